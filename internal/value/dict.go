@@ -1,0 +1,202 @@
+package value
+
+import (
+	"iter"
+	"math"
+	"slices"
+	"strings"
+)
+
+// Below this size, scanning the entries beats building and probing an index.
+const indexedFrom = 9
+
+// Dict is a mutable mapping that keeps insertion order, shared by reference. A nil *Dict reads as empty.
+// Keys must be Hashable; as in Python, 1, 1.0 and True are one key.
+type Dict struct {
+	// Ordered marks Python's OrderedDict, which Salt uses for pillar and SLS data.
+	// It prints differently, and the yaml filter does not sort it.
+	Ordered bool
+
+	entries []entry
+	index   map[any]int
+}
+
+type entry struct{ key, value Value }
+
+type tupleKey string
+
+// NewDict returns a dict of the given keys and values, which alternate.
+func NewDict(keysAndValues ...Value) *Dict {
+	d := &Dict{entries: make([]entry, 0, len(keysAndValues)/2)}
+	for i := 0; i+1 < len(keysAndValues); i += 2 {
+		d.Set(keysAndValues[i], keysAndValues[i+1])
+	}
+	return d
+}
+
+// Hashable reports whether v may be a key.
+func Hashable(v Value) bool {
+	switch v := v.(type) {
+	case nil, bool, int, float64, string, Markup, Secret:
+		return true
+	case Tuple:
+		return !slices.ContainsFunc(v, func(item Value) bool { return !Hashable(item) })
+	}
+	return false
+}
+
+// identity maps keys that Python treats as equal to one comparable Go value.
+func identity(key Value) any {
+	switch k := key.(type) {
+	case bool:
+		if k {
+			return 1
+		}
+		return 0
+	case float64:
+		if k == math.Trunc(k) && math.Abs(k) < 1<<62 {
+			return int(k)
+		}
+	case Markup:
+		return string(k)
+	case Secret:
+		return k.Reveal()
+	case Tuple:
+		parts := make([]string, len(k))
+		for i, item := range k {
+			if inner, ok := identity(item).(tupleKey); ok {
+				parts[i] = string(inner)
+			} else {
+				parts[i] = Repr(identity(item))
+			}
+		}
+		return tupleKey("(" + strings.Join(parts, ",") + ")")
+	}
+	return key
+}
+
+func (d *Dict) find(key Value) int {
+	if d == nil {
+		return -1
+	}
+	id := identity(key)
+	if d.index != nil {
+		if at, ok := d.index[id]; ok {
+			return at
+		}
+		return -1
+	}
+	for at := range d.entries {
+		if identity(d.entries[at].key) == id {
+			return at
+		}
+	}
+	return -1
+}
+
+// Len returns the number of entries.
+func (d *Dict) Len() int {
+	if d == nil {
+		return 0
+	}
+	return len(d.entries)
+}
+
+// Lookup returns the value of key, and whether the key is present.
+func (d *Dict) Lookup(key Value) (Value, bool) {
+	if at := d.find(key); at >= 0 {
+		return d.entries[at].value, true
+	}
+	return nil, false
+}
+
+// Get returns the value of key, or nil.
+func (d *Dict) Get(key Value) Value {
+	v, _ := d.Lookup(key)
+	return v
+}
+
+// Has reports whether key is present.
+func (d *Dict) Has(key Value) bool { return d.find(key) >= 0 }
+
+// Set adds key at the end, or replaces its value in place.
+func (d *Dict) Set(key, v Value) {
+	if at := d.find(key); at >= 0 {
+		d.entries[at].value = v
+		return
+	}
+	d.entries = append(d.entries, entry{key, v})
+	if d.index != nil {
+		d.index[identity(key)] = len(d.entries) - 1
+	} else if len(d.entries) >= indexedFrom {
+		d.index = make(map[any]int, 2*len(d.entries))
+		d.reindex(0)
+	}
+}
+
+// Delete removes key and returns the value it had.
+func (d *Dict) Delete(key Value) (Value, bool) {
+	at := d.find(key)
+	if at < 0 {
+		return nil, false
+	}
+	v := d.entries[at].value
+	d.entries = slices.Delete(d.entries, at, at+1)
+	if d.index != nil {
+		delete(d.index, identity(key))
+		d.reindex(at)
+	}
+	return v, true
+}
+
+func (d *Dict) reindex(from int) {
+	for at := from; at < len(d.entries); at++ {
+		d.index[identity(d.entries[at].key)] = at
+	}
+}
+
+// At returns the i-th entry.
+func (d *Dict) At(i int) (key, v Value) { return d.entries[i].key, d.entries[i].value }
+
+// All yields the entries in order.
+func (d *Dict) All() iter.Seq2[Value, Value] {
+	return func(yield func(Value, Value) bool) {
+		for i := 0; i < d.Len(); i++ {
+			if !yield(d.At(i)) {
+				return
+			}
+		}
+	}
+}
+
+// Keys returns the keys in order.
+func (d *Dict) Keys() []Value {
+	keys := make([]Value, d.Len())
+	for i := range keys {
+		keys[i] = d.entries[i].key
+	}
+	return keys
+}
+
+// Values returns the values in order.
+func (d *Dict) Values() []Value {
+	values := make([]Value, d.Len())
+	for i := range values {
+		values[i] = d.entries[i].value
+	}
+	return values
+}
+
+// Update sets every entry of other.
+func (d *Dict) Update(other *Dict) {
+	for key, v := range other.All() {
+		d.Set(key, v)
+	}
+}
+
+// Copy returns a shallow copy.
+func (d *Dict) Copy() *Dict {
+	dup := &Dict{Ordered: d != nil && d.Ordered, entries: make([]entry, 0, d.Len())}
+	dup.Update(d)
+	return dup
+}

@@ -1,0 +1,119 @@
+package value
+
+import "fmt"
+
+const (
+	// MaxDepth bounds how deeply values nest.
+	MaxDepth = 200
+	// maxVisits bounds one traversal. Shared references let a small value unfold into a huge one.
+	maxVisits = 1 << 24
+)
+
+// LimitError is the panic with which a traversal gives up on a cyclic or enormous value.
+// Only a template can build such a value, and the template engine turns the panic into an error.
+type LimitError struct{ Message string }
+
+func (e LimitError) Error() string { return e.Message }
+
+// walk is the budget of one traversal.
+type walk struct{ depth, visits int }
+
+func newWalk() *walk { return &walk{} }
+
+func (w *walk) enter(size int) {
+	w.depth++
+	w.visits += size + 1
+	if w.depth > MaxDepth {
+		panic(LimitError{fmt.Sprintf("a value contains itself or is past the nesting limit of %d", MaxDepth)})
+	}
+	if w.visits > maxVisits {
+		panic(LimitError{fmt.Sprintf("a value is past the size limit of %d elements", maxVisits)})
+	}
+}
+
+func (w *walk) leave() { w.depth-- }
+
+// DeepCopy returns a copy of v that shares nothing mutable with it.
+func DeepCopy(v Value) Value { return newWalk().copy(v, nil) }
+
+func (w *walk) copy(v Value, witness *Witness) Value {
+	switch v := v.(type) {
+	case Secret:
+		if witness != nil {
+			v.witness = witness
+		}
+		return v
+	case *List:
+		return &List{Items: w.copyItems(v.Items, witness)}
+	case Tuple:
+		return Tuple(w.copyItems(v, witness))
+	case *Dict:
+		w.enter(v.Len())
+		defer w.leave()
+		dup := v.Copy()
+		for i := range dup.entries {
+			dup.entries[i].value = w.copy(dup.entries[i].value, witness)
+		}
+		return dup
+	}
+	return v
+}
+
+func (w *walk) copyItems(items []Value, witness *Witness) []Value {
+	w.enter(len(items))
+	defer w.leave()
+	dup := make([]Value, len(items))
+	for i, item := range items {
+		dup[i] = w.copy(item, witness)
+	}
+	return dup
+}
+
+// Equal is Python's ==.
+func Equal(a, b Value) bool { return newWalk().equal(a, b) }
+
+func (w *walk) equal(a, b Value) bool {
+	switch a := a.(type) {
+	case *List:
+		b, ok := b.(*List)
+		return ok && (a == b || w.equalItems(a.Items, b.Items))
+	case Tuple:
+		b, ok := b.(Tuple)
+		return ok && w.equalItems(a, b)
+	case *Dict:
+		b, ok := b.(*Dict)
+		return ok && (a == b || w.equalDicts(a, b))
+	}
+	if _, ok := b.(Tuple); ok {
+		return false
+	}
+	return identity(a) == identity(b)
+}
+
+func (w *walk) equalItems(a, b []Value) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	w.enter(len(a))
+	defer w.leave()
+	for i := range a {
+		if !w.equal(a[i], b[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walk) equalDicts(a, b *Dict) bool {
+	if a.Len() != b.Len() {
+		return false
+	}
+	w.enter(a.Len())
+	defer w.leave()
+	for key, v := range a.All() {
+		if other, ok := b.Lookup(key); !ok || !w.equal(v, other) {
+			return false
+		}
+	}
+	return true
+}
