@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/suggest"
+)
+
+const maxConfigSize = 1 << 20
+
+// configEntry is a setting as it was typed. Each flag parses its own text, so `id: 010` stays 010.
+type configEntry struct {
+	pos    diag.Pos
+	values []string
+}
+
+// readConfig returns a configEntry for each setting that has a value in the file at path.
+func readConfig(path string, known []string) (map[string]any, error) {
+	pairs, err := readMapping(path)
+	if err != nil {
+		return nil, err
+	}
+	entries, lines := map[string]any{}, map[string]int{}
+	var problems diag.List
+	for pair := range slices.Chunk(pairs, 2) {
+		key, pos := pair[0].Value, diag.Pos{File: path, Line: pair[0].Line}
+		name := strings.ReplaceAll(strings.ToLower(key), "_", "-")
+		values, ok := scalars(pair[1])
+		switch {
+		case name == configFlag:
+			problems = append(problems, diag.At(pos, "a config file cannot name another one"))
+		case !slices.Contains(known, name):
+			problems = append(problems, diag.At(pos, "unknown setting %q%s", key, suggest.Hint(name, known)))
+		case lines[name] != 0:
+			problems = append(problems, diag.At(pos, "%s is already set on line %d", name, lines[name]))
+		case !ok:
+			problems = append(problems, diag.At(pos, "%s must be a value or a list of values", name))
+		case len(values) > 0:
+			entries[name] = configEntry{pos: pos, values: values}
+		}
+		lines[name] = pos.Line
+	}
+	return entries, problems.Err()
+}
+
+// readMapping returns the file's keys and values, which alternate.
+func readMapping(path string) ([]*yaml.Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("config file: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxConfigSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("config file: %w", err)
+	}
+	if len(data) > maxConfigSize {
+		return nil, fmt.Errorf("%s: larger than the limit for a config file, 1 MiB", path)
+	}
+
+	var document yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
+		return nil, fmt.Errorf("%s: holds more than one YAML document", path)
+	}
+	top := document.Content[0]
+	if top.Kind != yaml.MappingNode && !isNull(top) {
+		return nil, diag.At(diag.Pos{File: path, Line: top.Line}, "expected lines of the form `setting: value`")
+	}
+	return top.Content, nil
+}
+
+func scalars(node *yaml.Node) ([]string, bool) {
+	items := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		items = node.Content
+	}
+	var texts []string
+	for _, item := range items {
+		if item.Kind != yaml.ScalarNode {
+			return nil, false
+		}
+		if !isNull(item) {
+			texts = append(texts, item.Value)
+		}
+	}
+	return texts, true
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
