@@ -1,0 +1,30 @@
+BIN ?= bin
+PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
+
+# The race detector needs cgo, and so a C compiler.
+RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
+
+.PHONY: build $(PROGRAMS) test demo test-lab lint generate
+
+build: $(PROGRAMS)
+
+$(PROGRAMS):
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o $@ ./cmd/$(@F)
+
+test:
+	go test $(RACE) ./...
+
+demo: build
+	test/demo/run
+
+# Needs root; see docs/lab.md.
+test-lab:
+	test/lab/setup.sh
+	go test -tags lab -count=1 -timeout 15m ./test/lab/...
+
+lint:
+	go vet -tags lab ./...
+	golangci-lint run ./...
+
+generate:
+	buf generate

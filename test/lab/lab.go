@@ -1,0 +1,126 @@
+//go:build lab
+
+// Package lab gives tests throwaway Debian nodes that run real systemd. It needs root and a finished setup.sh.
+package lab
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Lab is a private network of nodes. Any number of labs can run at once, in one process or in several.
+type Lab struct {
+	// Share is a folder that every node sees, read-only, at /srv/share.
+	Share string
+
+	name     string
+	material string // the folder that setup.sh filled
+	project  string // the root of the Go module
+	booted   atomic.Int32
+}
+
+// New opens a lab that is removed, with its nodes, when the test ends or its process dies.
+func New(t testing.TB) *Lab {
+	t.Helper()
+	l := &Lab{
+		name:     "klab-" + strings.ToLower(rand.Text()[:8]),
+		material: cmp.Or(os.Getenv("KMASTER_LAB"), "/var/tmp/kmaster-lab"),
+		project:  filepath.Dir(mustRun(t, exec.Command("go", "env", "GOMOD"))),
+	}
+	l.Share = filepath.Join(l.material, "runs", l.name, "share")
+	l.hold(t)
+	return l
+}
+
+// hold starts the process that owns the lab. It cleans up when its standard input closes, and has a session of
+// its own, so a timeout, a panic or Ctrl-C leaves no node running.
+func (l *Lab) hold(t testing.TB) {
+	t.Helper()
+	var complaints bytes.Buffer
+	holder := l.script("hold")
+	holder.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	holder.Stderr = &complaints
+	stdin, err := holder.StdinPipe()
+	check(t, err)
+	stdout, err := holder.StdoutPipe()
+	check(t, err)
+	check(t, holder.Start())
+	t.Cleanup(func() {
+		if err := errors.Join(stdin.Close(), holder.Wait()); err != nil {
+			t.Errorf("lab %s: %v\n%s", l.name, err, &complaints)
+		}
+	})
+	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
+		t.Fatalf("lab %s did not open", l.name)
+	}
+}
+
+// Boot starts a bare node and waits until systemd has settled. Nodes get addresses from 10.77.0.10 upward.
+func (l *Lab) Boot(t testing.TB, name string) *Node {
+	t.Helper()
+	number := 9 + int(l.booted.Add(1))
+	n := &Node{Name: name, Address: fmt.Sprintf("10.77.0.%d", number), lab: l, number: number}
+	n.PowerOn(t)
+	return n
+}
+
+// Build compiles one of the project's programs, such as kminion, as it is released, and returns its path.
+func (l *Lab) Build(t testing.TB, program string) string {
+	t.Helper()
+	path := filepath.Join(l.Share, program)
+	mustRun(t, exec.Command("make", "-C", l.project, "BIN="+l.Share, path))
+	return path
+}
+
+// Eventually repeats try until it succeeds, and fails the test with its last error after two minutes.
+func Eventually(t testing.TB, what string, try func() error) {
+	t.Helper()
+	deadline := time.Now().Add(2 * time.Minute)
+	for err := try(); err != nil; err = try() {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s: %v", what, err)
+		}
+		time.Sleep(250 * time.Millisecond)
+	}
+}
+
+func (l *Lab) script(args ...string) *exec.Cmd {
+	return exec.Command(filepath.Join(l.project, "test", "lab", "node.sh"), append([]string{l.name}, args...)...)
+}
+
+// output returns a command's trimmed standard output. An error carries both streams and wraps *exec.ExitError.
+func output(cmd *exec.Cmd) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	if err != nil {
+		err = fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
+	}
+	return strings.TrimSpace(stdout.String()), err
+}
+
+func mustRun(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
+	text, err := output(cmd)
+	check(t, err)
+	return text
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
