@@ -2,6 +2,7 @@ package value
 
 import (
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -35,12 +36,16 @@ func NewDict(keysAndValues ...Value) *Dict {
 }
 
 // Hashable reports whether v may be a key.
-func Hashable(v Value) bool {
+func Hashable(v Value) bool { return newWalk().hashable(v) }
+
+func (w *walk) hashable(v Value) bool {
 	switch v := v.(type) {
 	case nil, bool, int, float64, string, Markup, Secret:
 		return true
 	case Tuple:
-		return !slices.ContainsFunc(v, func(item Value) bool { return !Hashable(item) })
+		w.enter(len(v))
+		defer w.leave()
+		return !slices.ContainsFunc(v, func(item Value) bool { return !w.hashable(item) })
 	}
 	return false
 }
@@ -63,12 +68,15 @@ func identity(key Value) any {
 		return k.Reveal()
 	case Tuple:
 		parts := make([]string, len(k))
+		size := 0
 		for i, item := range k {
 			if inner, ok := identity(item).(tupleKey); ok {
 				parts[i] = string(inner)
 			} else {
 				parts[i] = Repr(identity(item))
 			}
+			size += len(parts[i])
+			CheckText(size)
 		}
 		return tupleKey("(" + strings.Join(parts, ",") + ")")
 	}
@@ -187,6 +195,20 @@ func (d *Dict) Values() []Value {
 	return values
 }
 
+// Pairs returns the entries in order, each as a Tuple of key and value.
+func (d *Dict) Pairs() []Value {
+	pairs := make([]Value, d.Len())
+	flat := make([]Value, 2*len(pairs))
+	for i := range pairs {
+		flat[2*i], flat[2*i+1] = d.At(i)
+		pairs[i] = Tuple(flat[2*i : 2*i+2 : 2*i+2])
+	}
+	return pairs
+}
+
+// Clear removes every entry.
+func (d *Dict) Clear() { d.entries, d.index = nil, nil }
+
 // Update sets every entry of other.
 func (d *Dict) Update(other *Dict) {
 	for key, v := range other.All() {
@@ -196,7 +218,8 @@ func (d *Dict) Update(other *Dict) {
 
 // Copy returns a shallow copy.
 func (d *Dict) Copy() *Dict {
-	dup := &Dict{Ordered: d != nil && d.Ordered, entries: make([]entry, 0, d.Len())}
-	dup.Update(d)
-	return dup
+	if d == nil {
+		return &Dict{}
+	}
+	return &Dict{Ordered: d.Ordered, entries: slices.Clone(d.entries), index: maps.Clone(d.index)}
 }

@@ -13,12 +13,22 @@ func Str(v Value) string {
 	if text, ok := AsString(v); ok {
 		return text
 	}
+	if strict, ok := v.(Strict); ok {
+		return strict.Str()
+	}
 	return Repr(v)
 }
 
-// Repr is Python's repr(v).
+// Repr is Python's repr(v), with every mapping in braces.
 func Repr(v Value) string {
 	var p printer
+	p.print(v)
+	return p.String()
+}
+
+// OrderedRepr is like Repr, but spells an ordered mapping as OrderedDict([...]).
+func OrderedRepr(v Value) string {
+	p := printer{showOrdered: true}
 	p.print(v)
 	return p.String()
 }
@@ -26,6 +36,7 @@ func Repr(v Value) string {
 type printer struct {
 	strings.Builder
 	walk
+	showOrdered bool
 }
 
 func (p *printer) print(v Value) {
@@ -54,9 +65,13 @@ func (p *printer) print(v Value) {
 		}
 	case *Dict:
 		p.dict(v)
+	case Wrapper:
+		before, inner, after := v.Wrapped()
+		p.items(before, []Value{inner}, after)
 	case Foreign:
 		p.WriteString(v.Repr())
 	}
+	CheckText(p.Len())
 }
 
 func (p *printer) items(opening string, items []Value, closing string) {
@@ -73,6 +88,14 @@ func (p *printer) items(opening string, items []Value, closing string) {
 }
 
 func (p *printer) dict(d *Dict) {
+	if p.showOrdered && d != nil && d.Ordered {
+		if d.Len() == 0 {
+			p.WriteString("OrderedDict()")
+		} else {
+			p.items("OrderedDict([", d.Pairs(), "])")
+		}
+		return
+	}
 	p.enter(d.Len())
 	defer p.leave()
 	p.WriteByte('{')

@@ -33,6 +33,21 @@ type Foreign interface {
 	Repr() string
 }
 
+// Strict is a Foreign kind that decides for itself what str, bool and == mean.
+type Strict interface {
+	Foreign
+	Str() string
+	Truth() bool
+	Equal(other Value) bool
+}
+
+// Wrapper is a Foreign kind that prints as another value with text around it.
+// Printing goes through Wrapped, so that a cycle through the wrapper meets the nesting limit.
+type Wrapper interface {
+	Foreign
+	Wrapped() (before string, inner Value, after string)
+}
+
 // AsString returns the text of any string kind. Reading a Secret is witnessed.
 func AsString(v Value) (string, bool) {
 	switch v := v.(type) {
@@ -70,6 +85,8 @@ func Truth(v Value) bool {
 		return v != 0
 	case *Dict:
 		return v.Len() > 0
+	case Strict:
+		return v.Truth()
 	}
 	if text, ok := AsString(v); ok {
 		return text != ""

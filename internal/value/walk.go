@@ -5,6 +5,8 @@ import "fmt"
 const (
 	// MaxDepth bounds how deeply values nest.
 	MaxDepth = 200
+	// MaxText bounds the size of one text, in bytes.
+	MaxText = 64 << 20
 	// maxVisits bounds one traversal. Shared references let a small value unfold into a huge one.
 	maxVisits = 1 << 24
 )
@@ -14,6 +16,33 @@ const (
 type LimitError struct{ Message string }
 
 func (e LimitError) Error() string { return e.Message }
+
+// CheckText panics with a LimitError if a text of the given size is past MaxText.
+func CheckText(size int) {
+	if size > MaxText {
+		panic(LimitError{fmt.Sprintf("a text is past the size limit of %d MiB", MaxText>>20)})
+	}
+}
+
+// CatchLimit, when deferred, turns a LimitError panic into *err.
+func CatchLimit(err *error) {
+	switch caught := recover().(type) {
+	case nil:
+	case LimitError:
+		*err = caught
+	default:
+		panic(caught)
+	}
+}
+
+// Walk is the budget of a traversal in another package. The zero Walk is ready for use.
+type Walk struct{ walk }
+
+// Enter accounts for a container of the given size. It panics with a LimitError past the limits.
+func (w *Walk) Enter(size int) { w.enter(size) }
+
+// Leave undoes the nesting of Enter.
+func (w *Walk) Leave() { w.leave() }
 
 // walk is the budget of one traversal.
 type walk struct{ depth, visits int }
@@ -73,7 +102,12 @@ func (w *walk) copyItems(items []Value, witness *Witness) []Value {
 func Equal(a, b Value) bool { return newWalk().equal(a, b) }
 
 func (w *walk) equal(a, b Value) bool {
+	if strict, ok := b.(Strict); ok {
+		return strict.Equal(a)
+	}
 	switch a := a.(type) {
+	case Strict:
+		return a.Equal(b)
 	case *List:
 		b, ok := b.(*List)
 		return ok && (a == b || w.equalItems(a.Items, b.Items))

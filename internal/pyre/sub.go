@@ -1,0 +1,89 @@
+package pyre
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"kmaster/internal/value"
+)
+
+// subLimit bounds a substitution as a whole: each of its many matches may stay just under matchLimit.
+const subLimit = 30 * time.Second
+
+var replacementEscape = regexp.MustCompile(`(?s)\\(?:(0[0-7]{0,2}|[0-3][0-7]{2})|([0-9]{1,2})|g<([^>]+)>|(.?))`)
+
+// piece is literal text, followed by the text of a group unless group is negative.
+type piece struct {
+	text  string
+	group int
+}
+
+// Sub is re.subn: it replaces the first count matches, or all if count is 0, and tells how many there were.
+// The replacement may refer to groups as \1 and \g<name>.
+func (re *Regexp) Sub(text, repl string, count int) (string, int, error) {
+	pieces, err := re.parseReplacement(repl)
+	if err != nil {
+		return "", 0, fmt.Errorf("bad replacement: %w", err)
+	}
+	var out strings.Builder
+	done, copied, started := 0, 0, time.Now()
+	found, err := re.anywhere.FindStringMatch(text)
+	for ; found != nil && (count == 0 || done < count); done++ {
+		match := newMatch(text, found)
+		out.WriteString(text[copied:match.Start])
+		for _, piece := range pieces {
+			out.WriteString(piece.text)
+			if piece.group >= 0 {
+				group, _ := match.Group(piece.group)
+				out.WriteString(group)
+			}
+			if out.Len() > len(text)+value.MaxText {
+				return "", 0, fmt.Errorf("a substitution grows past the size limit of %d MiB", value.MaxText>>20)
+			}
+		}
+		if time.Since(started) > subLimit {
+			return "", 0, fmt.Errorf("a substitution is past the time limit of %v", subLimit)
+		}
+		copied = match.End
+		found, err = re.anywhere.FindNextMatch(found)
+	}
+	if err != nil {
+		return "", 0, errTooSlow
+	}
+	out.WriteString(text[copied:])
+	return out.String(), done, nil
+}
+
+func (re *Regexp) parseReplacement(repl string) ([]piece, error) {
+	var pieces []piece
+	for {
+		parts := replacementEscape.FindStringSubmatch(repl)
+		if parts == nil {
+			return append(pieces, piece{repl, -1}), nil
+		}
+		before, after, _ := strings.Cut(repl, parts[0])
+		next := piece{before, -1}
+		octal, group, other := parts[1], parts[2]+parts[3], parts[4]
+		switch control := strings.Index(`abfnrtv\`, other); {
+		case octal != "":
+			next.text += string(codePoint(parts[0]))
+		case group != "":
+			var err error
+			if next.group, err = groupNumber(group, re.names, re.groups); err != nil {
+				return nil, err
+			}
+		case other == "":
+			return nil, errors.New("bad escape at the end")
+		case control >= 0:
+			next.text += "\a\b\f\n\r\t\v\\"[control : control+1]
+		case other[0]|0x20 >= 'a' && other[0]|0x20 <= 'z':
+			return nil, fmt.Errorf("bad escape %s", parts[0])
+		default:
+			next.text += parts[0]
+		}
+		pieces, repl = append(pieces, next), after
+	}
+}

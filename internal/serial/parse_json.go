@@ -1,0 +1,76 @@
+package serial
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/value"
+)
+
+// ParseJSON reads one JSON value, keeping the order of keys. Its error is a diag.Problem in origin.
+func ParseJSON(origin string, data []byte) (value.Value, error) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	problem := func(offset int64, err error) error {
+		line := 1 + bytes.Count(data[:max(0, offset-1)], []byte("\n"))
+		return diag.At(diag.Pos{File: origin, Line: line}, "invalid JSON: %v", err)
+	}
+	// Only a check of the whole text gives offsets from its start.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		return nil, problem(syntax.Offset, syntax)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	v, err := decode(decoder, 0)
+	if err != nil {
+		return nil, problem(decoder.InputOffset(), err)
+	}
+	return v, nil
+}
+
+func decode(decoder *json.Decoder, depth int) (value.Value, error) {
+	token, err := decoder.Token()
+	switch token := token.(type) {
+	case json.Number:
+		return decodeNumber(token.String())
+	case json.Delim:
+		items, err := decodeItems(decoder, depth+1)
+		if token == '{' {
+			return value.NewDict(items...), err
+		}
+		return value.NewList(items...), err
+	}
+	return token, err
+}
+
+func decodeItems(decoder *json.Decoder, depth int) ([]value.Value, error) {
+	if depth > value.MaxDepth {
+		return nil, fmt.Errorf("past the nesting limit of %d", value.MaxDepth)
+	}
+	var items []value.Value
+	for decoder.More() {
+		item, err := decode(decoder, depth)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	_, err := decoder.Token()
+	return items, err
+}
+
+func decodeNumber(text string) (number value.Value, err error) {
+	if strings.ContainsAny(text, ".eE") {
+		number, err = strconv.ParseFloat(text, 64)
+	} else {
+		number, err = strconv.Atoi(text)
+	}
+	if err != nil {
+		return nil, errors.New("a number is past the limit of 64 bits")
+	}
+	return number, nil
+}
