@@ -1,0 +1,103 @@
+package view
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/report"
+)
+
+// jsonPrinter writes the report that scripts depend on. The job's own fields follow the nodes, since its status
+// is known last.
+type jsonPrinter struct {
+	w     *bufio.Writer
+	nodes object
+}
+
+func newJSON(w *bufio.Writer) *jsonPrinter {
+	w.WriteString("{\n  \"nodes\": ")
+	return &jsonPrinter{w: w, nodes: object{w: w, indent: "  "}}
+}
+
+func (p *jsonPrinter) node(id string, node report.Node) error {
+	node.Errors = append(diag.List{}, node.Errors...)
+	node.Warnings = append(diag.List{}, node.Warnings...)
+	node.States = slices.Clone(node.States)
+	if node.States == nil {
+		node.States = []report.State{}
+	}
+	for i := range node.States {
+		node.States[i].Changes = changesOf(node.States[i])
+	}
+	return p.nodes.add(id, node)
+}
+
+func (p *jsonPrinter) end(job report.Job, _ tally) error {
+	head, err := marshal(job, "")
+	if err != nil {
+		return err
+	}
+	p.nodes.close()
+	_, err = p.w.WriteString("," + string(head[1:]) + "\n")
+	return err
+}
+
+// changesOf never returns nil, which JSON would show as null.
+func changesOf(state report.State) report.Changes {
+	if state.Changes == nil {
+		return report.Changes{}
+	}
+	return state.Changes
+}
+
+// object writes a JSON object one member at a time.
+type object struct {
+	w       *bufio.Writer
+	indent  string // of the line on which the object starts
+	started bool
+}
+
+func (o *object) key(name string) error {
+	key, err := marshal(name, "")
+	if err != nil {
+		return err
+	}
+	opening := ",\n"
+	if !o.started {
+		opening, o.started = "{\n", true
+	}
+	_, err = o.w.WriteString(opening + o.indent + "  " + string(key) + ": ")
+	return err
+}
+
+func (o *object) add(name string, v any) error {
+	data, err := marshal(v, o.indent+"  ")
+	if err != nil {
+		return err
+	}
+	if err := o.key(name); err != nil {
+		return err
+	}
+	_, err = o.w.Write(data)
+	return err
+}
+
+func (o *object) close() {
+	if o.started {
+		o.w.WriteString("\n" + o.indent + "}")
+	} else {
+		o.w.WriteString("{}")
+	}
+}
+
+func marshal(v any, indent string) ([]byte, error) {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(indent, "  ")
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(data.Bytes(), []byte("\n")), err
+}

@@ -1,0 +1,84 @@
+package view
+
+import (
+	"bufio"
+	"fmt"
+	"strings"
+
+	"kmaster/internal/report"
+)
+
+// saltPrinter writes what `salt '*' state.apply --out json --static` does.
+type saltPrinter struct {
+	w      *bufio.Writer
+	nodes  object
+	dryRun bool
+}
+
+type saltState struct {
+	ID       string         `json:"__id__"`
+	RunNum   int            `json:"__run_num__"`
+	SLS      string         `json:"__sls__"`
+	Name     string         `json:"name"`
+	Result   *bool          `json:"result"`
+	Comment  string         `json:"comment"`
+	Changes  report.Changes `json:"changes"`
+	Duration float64        `json:"duration"`
+}
+
+func newSalt(w *bufio.Writer, dryRun bool) *saltPrinter {
+	return &saltPrinter{w: w, nodes: object{w: w}, dryRun: dryRun}
+}
+
+func (p *saltPrinter) node(id string, node report.Node) error {
+	problems := make([]string, len(node.Errors))
+	for i, problem := range node.Errors {
+		problems[i] = problem.Error()
+	}
+	ranToItsEnd := node.Status == report.NodeOK || node.Status == report.NodeChanged || node.Status == report.NodeFailed
+	switch {
+	case len(node.States) == 0 && !ranToItsEnd:
+		return p.nodes.add(id, fmt.Sprintf("Minion did not return. [%s]", node.Status))
+	case len(node.States) == 0 && len(problems) > 0:
+		return p.nodes.add(id, problems)
+	case !ranToItsEnd:
+		problems = append(problems, fmt.Sprintf("The run ended as %s.", node.Status))
+	}
+
+	if err := p.nodes.key(id); err != nil {
+		return err
+	}
+	states := object{w: p.w, indent: "  "}
+	defer states.close()
+	for i, state := range node.States {
+		module, function, _ := strings.Cut(state.Function, ".")
+		err := states.add(strings.Join([]string{module, state.ID, state.Name, function}, "_|-"), saltState{
+			ID: state.ID, RunNum: i, SLS: state.SLS, Name: state.Name, Result: p.result(state.Status),
+			Comment: state.Comment, Changes: changesOf(state), Duration: state.DurationMS,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	// A script that checks every result must see this node fail. The key is Salt's for a failure of no one state.
+	return states.add("no_|-states_|-states_|-None", saltState{
+		ID: "states", RunNum: len(node.States), Name: "states", Result: new(false),
+		Comment: strings.Join(problems, "\n"), Changes: report.Changes{},
+	})
+}
+
+// result is null for what has not been done.
+func (p *saltPrinter) result(status report.StateStatus) *bool {
+	if status == report.Unknown || status == report.Skipped || status == report.Changed && p.dryRun {
+		return nil
+	}
+	return new(status == report.OK || status == report.Changed)
+}
+
+func (p *saltPrinter) end(report.Job, tally) error {
+	p.nodes.close()
+	return p.w.WriteByte('\n')
+}

@@ -1,0 +1,78 @@
+package view
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/console"
+	"kmaster/internal/report"
+)
+
+// tally counts nodes by status.
+type tally map[report.NodeStatus]int
+
+// code is the one place where a job's outcome becomes an exit code.
+func (t tally) code(job report.JobStatus, changesCount bool) cli.Code {
+	code := cli.OK
+	for status := range t {
+		if status != report.NodeChanged || changesCount {
+			code = cli.Worst(code, meaningOf(status).code)
+		}
+	}
+	switch {
+	case job == report.JobRunning || job == report.JobPaused:
+		return cli.Unknown
+	case len(t) == 0, job != report.JobSucceeded && (code == cli.OK || code == cli.Changes):
+		return cli.Failed
+	}
+	return code
+}
+
+// meaning is what a node's status stands for.
+type meaning struct {
+	code  cli.Code
+	style console.Style
+	rank  int // reports end with what needs attention most, where the eye lands
+}
+
+func meaningOf(status report.NodeStatus) meaning {
+	switch status {
+	case report.NodeOK:
+		return meaning{cli.OK, console.Green, 0}
+	case report.NodeChanged:
+		return meaning{cli.Changes, console.Yellow, 1}
+	case report.NodePending, report.NodeRunning:
+		return meaning{cli.Unknown, console.Cyan, 2}
+	case report.NodeSkipped, report.NodeUnreachable, report.NodeInterrupted:
+		return meaning{cli.Incomplete, console.Magenta, 3}
+	default: // failed, rolled back, or a status from a newer master
+		return meaning{cli.Failed, console.Red, 4}
+	}
+}
+
+func compareStatuses(a, b report.NodeStatus) int {
+	if byRank := meaningOf(a).rank - meaningOf(b).rank; byRank != 0 {
+		return byRank
+	}
+	return strings.Compare(string(a), string(b))
+}
+
+func (t tally) total() int {
+	total := 0
+	for _, count := range t {
+		total += count
+	}
+	return total
+}
+
+// describe returns, say, "3 ok, 1 failed".
+func (t tally) describe(style textStyle) string {
+	var parts []string
+	for _, status := range slices.SortedFunc(maps.Keys(t), compareStatuses) {
+		parts = append(parts, style.Paint(meaningOf(status).style, fmt.Sprintf("%d %s", t[status], style.label(string(status)))))
+	}
+	return strings.Join(parts, ", ")
+}

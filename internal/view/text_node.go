@@ -1,0 +1,174 @@
+package view
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"kmaster/internal/console"
+	"kmaster/internal/diag"
+	"kmaster/internal/report"
+)
+
+const (
+	stateIndent  = "  "
+	detailIndent = "      "
+)
+
+// nodeText builds the lines below a node's name. It leaves out what differs between equal results, such as times.
+type nodeText struct {
+	strings.Builder
+	textStyle
+}
+
+func describeNode(node report.Node, style textStyle) string {
+	t := &nodeText{textStyle: style}
+	counts := map[report.StateStatus]int{}
+	for _, state := range node.States {
+		counts[state.Status]++
+		if t.verbose || state.Status != report.OK && state.Status != report.Skipped {
+			t.state(state)
+		}
+	}
+	t.problems(console.Yellow, "warning:", node.Warnings)
+	t.problems(console.Red, "error:", node.Errors)
+	t.counts(counts)
+	return t.String()
+}
+
+func styleOf(status report.StateStatus) console.Style {
+	switch status {
+	case report.OK:
+		return console.Green
+	case report.Changed:
+		return console.Yellow
+	case report.Unknown:
+		return console.Cyan
+	case report.Skipped:
+		return console.Faint
+	default:
+		return console.Red
+	}
+}
+
+func (t *nodeText) state(state report.State) {
+	label := fmt.Sprintf("%-*s", len(t.label(string(report.Changed))), t.label(string(state.Status)))
+	what := state.Function
+	if state.Name != state.ID {
+		first, rest, _ := strings.Cut(strings.TrimSpace(state.Name), "\n")
+		if what += " " + first; rest != "" {
+			what += " ..."
+		}
+	}
+	if state.Status == report.Failed && state.SLS != "" {
+		what += " (in " + state.SLS + ")"
+	}
+	fmt.Fprintf(t, "%s%s  %s  %s\n", stateIndent, t.Paint(styleOf(state.Status), label),
+		t.Paint(console.Bold, console.Line(state.ID)), t.Paint(console.Faint, console.Line(what)))
+	t.lines(detailIndent, state.Comment)
+	t.changes(detailIndent, state.Changes)
+}
+
+func (t *nodeText) lines(indent, text string) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		fmt.Fprintf(t, "%s%s\n", indent, console.Text(line))
+	}
+}
+
+// diff shows a carriage return, unlike lines: it may be all that changed.
+func (t *nodeText) diff(indent, text string) {
+	inHunk := false
+	for line := range strings.Lines(text) {
+		style := console.Plain
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			style, inHunk = console.Cyan, true
+		case !inHunk && (strings.HasPrefix(line, "---") || strings.HasPrefix(line, "+++")):
+			continue // the state's line names the file already
+		case strings.HasPrefix(line, "+"):
+			style = console.Green
+		case strings.HasPrefix(line, "-"):
+			style = console.Red
+		}
+		fmt.Fprintf(t, "%s%s\n", indent, t.Paint(style, console.Text(strings.TrimSuffix(line, "\n"))))
+	}
+}
+
+func (t *nodeText) changes(indent string, changes report.Changes) {
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
+		if _, isText := changes[key].(string); key != "diff" || !isText {
+			t.change(indent, key, changes[key])
+		}
+	}
+	if diff, ok := changes["diff"].(string); ok {
+		t.diff(indent, diff)
+	}
+}
+
+func (t *nodeText) change(indent, key string, v any) {
+	heading := indent + t.Paint(console.Faint, console.Line(key)+":")
+	nested, isMap := v.(map[string]any)
+	before, hasOld := nested["old"]
+	after, hasNew := nested["new"]
+	switch {
+	case hasOld && hasNew && len(nested) == 2:
+		fmt.Fprintf(t, "%s %s -> %s\n", heading, t.Paint(console.Red, inline(before)), t.Paint(console.Green, inline(after)))
+	case isMap:
+		fmt.Fprintln(t, heading)
+		t.changes(indent+"  ", nested)
+	case v == "", key == "pid", key == "retcode" && inline(v) == "0":
+	default:
+		if text, ok := v.(string); ok && strings.Contains(text, "\n") {
+			fmt.Fprintln(t, heading)
+			t.lines(indent+"  ", text)
+		} else {
+			fmt.Fprintln(t, heading, inline(v))
+		}
+	}
+}
+
+func inline(v any) string {
+	if v == nil || v == "" {
+		return "(none)"
+	}
+	if text, ok := v.(string); ok {
+		return console.Line(text)
+	}
+	data, err := marshal(v, "")
+	if err != nil {
+		return console.Line(fmt.Sprint(v))
+	}
+	var compact strings.Builder
+	for line := range strings.Lines(string(data)) {
+		compact.WriteString(strings.TrimSpace(line))
+		if strings.HasSuffix(line, ",\n") {
+			compact.WriteByte(' ')
+		}
+	}
+	return console.Line(compact.String())
+}
+
+func (t *nodeText) problems(style console.Style, kind string, problems diag.List) {
+	for _, problem := range problems {
+		first, rest, _ := strings.Cut(problem.Error(), "\n")
+		fmt.Fprintf(t, "%s%s %s\n", stateIndent, t.Paint(style, kind), console.Text(first))
+		t.lines(detailIndent, rest)
+	}
+}
+
+func (t *nodeText) counts(counts map[report.StateStatus]int) {
+	var parts []string
+	for _, status := range []report.StateStatus{report.Failed, report.Blocked, report.Changed, report.Unknown, report.Skipped} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], t.label(string(status))))
+		}
+	}
+	if counts[report.OK] > 0 {
+		parts = append(parts, fmt.Sprintf("%d unchanged", counts[report.OK]))
+	}
+	if len(parts) > 0 {
+		fmt.Fprintf(t, "%s%s\n", stateIndent, t.Paint(console.Faint, strings.Join(parts, ", ")))
+	}
+}

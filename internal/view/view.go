@@ -1,0 +1,143 @@
+// Package view prints a job's report as its nodes arrive, and derives the exit code from what it printed.
+package view
+
+import (
+	"bufio"
+	"io"
+	"os/user"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/console"
+	"kmaster/internal/report"
+)
+
+const saltFormat = "salt"
+
+// printer is one output format. It gets each node once, and must not hold a whole fleet's detail.
+// Write errors stay in the buffered writer that it was made with.
+type printer interface {
+	node(id string, node report.Node) error
+	end(job report.Job, nodes tally) error
+}
+
+// Flags are the choices that a user has about a report.
+type Flags struct {
+	output   *cli.Output
+	verbose  bool
+	exitCode bool
+}
+
+// AddFlags adds -o, --verbose and --exit-code to cmd.
+func AddFlags(cmd *cobra.Command) *Flags {
+	flags := AddFormatFlags(cmd)
+	cmd.Flags().BoolVar(&flags.exitCode, "exit-code", false, "exit with 2 if there are changes")
+	return flags
+}
+
+// AddFormatFlags adds -o and --verbose, for a command whose exit code does not depend on changes.
+func AddFormatFlags(cmd *cobra.Command) *Flags {
+	flags := &Flags{output: cli.AddOutput(cmd, cli.Text, cli.JSON, saltFormat)}
+	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "list unchanged and skipped states too, and name every node")
+	return flags
+}
+
+// Format returns the chosen output format.
+func (f *Flags) Format() string { return f.output.Format() }
+
+// PrintRun calls run, which converges this host, and shows its progress. It then prints the result as a job with
+// the one node id, and returns the error that the command should return.
+func (f *Flags) PrintRun(cmd *cobra.Command, id string, dryRun bool,
+	run func(progress func(done, total int, running string)) report.Node,
+) error {
+	job := report.Job{ID: localJob, Status: report.JobSucceeded, DryRun: dryRun, Started: time.Now().UTC()}
+	if account, err := user.Current(); err == nil {
+		job.User = account.Username
+	}
+	if f.Format() == saltFormat {
+		id = "local" // as salt-call names it
+	}
+	out := f.Open(cmd, job)
+	out.ShowProgress(1)
+	node := run(func(done, total int, running string) { out.Running(id, done, total, running) })
+	job.Finished = time.Now().UTC()
+	if node.Status != report.NodeOK && node.Status != report.NodeChanged {
+		job.Status = report.JobFailed
+	}
+	if err := out.Node(id, node); err != nil {
+		out.Close()
+		return err
+	}
+	if err := out.End(job); err != nil {
+		return err
+	}
+	return cli.Exit(out.Code(job))
+}
+
+// localJob is the ID of a run that no master knows of.
+const localJob = "local"
+
+// Report prints one job. Call Node for each node, then End. It is not safe for concurrent use, except for Running.
+type Report struct {
+	flags    *Flags
+	stdout   io.Writer
+	buffer   *bufio.Writer
+	printer  printer
+	progress *progress
+	nodes    tally
+}
+
+// Open starts the report of job on cmd's stdout.
+func (f *Flags) Open(cmd *cobra.Command, job report.Job) *Report {
+	r := &Report{flags: f, stdout: cmd.OutOrStdout(), progress: newProgress(cmd.ErrOrStderr()), nodes: tally{}}
+	r.buffer = bufio.NewWriter(r.progress.above(r.stdout))
+	switch f.Format() {
+	case cli.JSON:
+		r.printer = newJSON(r.buffer)
+	case saltFormat:
+		r.printer = newSalt(r.buffer, job.DryRun)
+	default:
+		r.printer = newText(r.buffer, textStyle{Painter: console.PainterFor(r.stdout), verbose: f.verbose, dryRun: job.DryRun})
+	}
+	return r
+}
+
+// ShowProgress starts a live display for a job with this many nodes, if stderr is a terminal.
+func (r *Report) ShowProgress(nodes int) {
+	// JSON arrives in parts of lines, which the display would overwrite.
+	if r.flags.Format() == cli.Text || !console.IsTerminal(r.stdout) {
+		r.progress.start(nodes)
+	}
+}
+
+// Running tells the live display that node id has finished done of its total states, and which one it is at.
+func (r *Report) Running(id string, done, total int, state string) {
+	r.progress.update(id, step{done: done, total: total, state: state})
+}
+
+// Node adds a node's result.
+func (r *Report) Node(id string, node report.Node) error {
+	r.nodes[node.Status]++
+	r.progress.finish(id, node.Status)
+	if err := r.printer.node(id, node); err != nil {
+		return err
+	}
+	return r.buffer.Flush()
+}
+
+// End completes the report with the job's last known head.
+func (r *Report) End(job report.Job) error {
+	r.Close()
+	if err := r.printer.end(job, r.nodes); err != nil {
+		return err
+	}
+	return r.buffer.Flush()
+}
+
+// Close removes the live display. End does so too.
+func (r *Report) Close() { r.progress.stop() }
+
+// Code returns the exit code that follows from job and the nodes printed so far.
+func (r *Report) Code(job report.Job) cli.Code { return r.nodes.code(job.Status, r.flags.exitCode) }
