@@ -1,0 +1,121 @@
+// Package saltyaml reads YAML by Salt's rules: YAML 1.1 scalars, decimal leading zeros, dates as text,
+// ordered mappings and no repeated keys.
+package saltyaml
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+// Options adapt Parse to a kind of file.
+type Options struct {
+	Ordered   bool // mappings are OrderedDicts, as in SLS and pillar files
+	Secrets   bool // the tag !secret is allowed
+	Sensitive bool // the text may hold a secret, so messages do not quote even its keys
+	// Locate maps a line of the text to its source, where the text was rendered. It may be nil.
+	Locate func(line int) diag.Pos
+}
+
+// Node is a value together with the lines on which its parts are written.
+type Node struct {
+	Value    value.Value
+	Key      value.Value // for an entry of a mapping
+	Line     int         // of the key, for an entry of a mapping
+	Children []Node      // the items of a list or the entries of a mapping
+}
+
+// IsMapping reports whether the node is a mapping.
+func (n Node) IsMapping() bool {
+	_, ok := n.Value.(*value.Dict)
+	return ok
+}
+
+// IsList reports whether the node is a list.
+func (n Node) IsList() bool {
+	_, ok := n.Value.(*value.List)
+	return ok
+}
+
+// Load returns the value of the one document in data, or nil if there is none. `!secret text` gives a value.Secret.
+func Load(origin string, data []byte) (value.Value, error) {
+	node, err := Parse(origin, data, Options{Secrets: true})
+	return node.Value, err
+}
+
+// Parse is Load with options and lines. Its messages never quote a value.
+func Parse(origin string, data []byte, opts Options) (Node, error) {
+	if opts.Locate == nil {
+		opts.Locate = func(line int) diag.Pos { return diag.Pos{File: origin, Line: line} }
+	}
+	data, err := tree.UTF8(origin, data)
+	if err != nil {
+		return Node{}, err
+	}
+	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(parserLimits{}))
+	if err != nil {
+		return Node{}, err
+	}
+	var document, second yaml.Node
+	if err := loader.Load(&document); errors.Is(err, io.EOF) {
+		return Node{}, nil
+	} else if err != nil {
+		return Node{}, syntaxError(err, data, opts)
+	}
+	if err := loader.Load(&second); err == nil {
+		return Node{}, diag.At(opts.Locate(second.Line), "a second YAML document starts here; a file holds only one")
+	} else if !errors.Is(err, io.EOF) {
+		return Node{}, syntaxError(err, data, opts)
+	}
+	b := builder{Options: opts}
+	return b.build(document.Content[0])
+}
+
+// parserLimits stops the parser early on deep input. Aliases are bounded while values are built.
+type parserLimits struct{}
+
+func (parserLimits) CheckDepth(depth int, _ *yaml.DepthContext) error {
+	if depth > value.MaxDepth {
+		return errTooDeep
+	}
+	return nil
+}
+
+func (parserLimits) CheckAlias(_, _ int) error { return nil }
+
+func syntaxError(err error, data []byte, opts Options) error {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return diag.At(opts.Locate(0), "invalid YAML")
+	}
+	line, message := load.Mark.Line, load.Message
+	switch {
+	case load.Stage == yaml.ReaderStage:
+		line = 1 + bytes.Count(data[:max(0, bytes.IndexFunc(data, isControl))], []byte("\n"))
+	case load.Stage != yaml.ScannerStage && load.Stage != yaml.ParserStage:
+		// The library would quote the anchor, which may be a password that starts with a star.
+		message = "an alias names no anchor; quote a value that starts with *"
+	case strings.Contains(message, "expected ':'"):
+		line = load.ContextMark.Line
+	case strings.Contains(message, "cannot start any token"):
+		message += "; indent with spaces, and quote a value that starts with %, @ or `"
+	case strings.Contains(message, "mapping values are not allowed"):
+		message += "; check the indentation, and quote a value that holds a colon and a space"
+	case load.ContextMsg != "" && load.ContextMark.Line != line && load.ContextMark.Line > 0:
+		message += " " + load.ContextMsg + " that starts at " + opts.Locate(load.ContextMark.Line).String()
+	case load.ContextMsg != "":
+		message += " " + load.ContextMsg
+	}
+	return diag.At(opts.Locate(line), "invalid YAML: %s", message)
+}
+
+func isControl(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r >= 0x7f && r < 0xa0 && r != 0x85
+}

@@ -1,0 +1,82 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"kmaster/internal/glob"
+	"kmaster/internal/pyre"
+	"kmaster/internal/suggest"
+	"kmaster/internal/value"
+)
+
+var matcherNames = []string{
+	"compound", "glob", "pcre", "list", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact", "ipcidr", "nodegroup",
+}
+
+func (p *parser) matcher(name, pattern, delimiter string) (test, error) {
+	if pattern == "" {
+		return nil, errors.New("a pattern is missing")
+	}
+	switch name {
+	case "glob":
+		return func(node Node) (bool, error) { return glob.Match(pattern, node.ID), nil }, nil
+	case "pcre":
+		matches, err := regexpTest(pattern, 0)
+		return func(node Node) (bool, error) { return matches(node.ID) }, err
+	case "list":
+		ids := map[string]bool{}
+		for id := range strings.SplitSeq(pattern, ",") {
+			ids[strings.TrimSpace(id)] = true
+		}
+		return func(node Node) (bool, error) { return ids[node.ID], nil }, nil
+	case "grain", "grain_pcre":
+		q, err := newQuery(name, pattern, delimiter)
+		return func(node Node) (bool, error) { return q.match(node.Grains) }, err
+	case "pillar", "pillar_pcre", "pillar_exact":
+		p.needsPillar = true
+		q, err := newQuery(name, pattern, delimiter)
+		return func(node Node) (bool, error) { return q.match(node.Pillar) }, err
+	case "ipcidr":
+		return addressTest(pattern)
+	case "nodegroup":
+		return p.nodegroup(pattern)
+	}
+	return nil, fmt.Errorf("there is no matcher %q%s", name, suggest.Hint(name, matcherNames))
+}
+
+func regexpTest(pattern string, flags pyre.Flags) (func(string) (bool, error), error) {
+	re, err := pyre.Compile(pattern, flags)
+	return func(text string) (bool, error) {
+		match, err := re.Match(text)
+		return match != nil, err
+	}, err
+}
+
+func addressTest(pattern string) (test, error) {
+	network, err := netip.ParsePrefix(pattern)
+	if addr, notAddr := netip.ParseAddr(pattern); notAddr == nil {
+		network, err = addr.Prefix(addr.BitLen())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%.100q is not an address or a network such as 10.0.0.0/8", pattern)
+	}
+	if network != network.Masked() {
+		return nil, fmt.Errorf("%s has host bits set; did you mean %s?", network, network.Masked())
+	}
+	grain := "ipv6"
+	if network.Addr().Is4() {
+		grain = "ipv4"
+	}
+	return func(node Node) (bool, error) {
+		addresses, _ := value.AsSequence(node.Grains.Get(grain))
+		for _, address := range addresses {
+			if addr, err := netip.ParseAddr(value.Str(address)); err == nil && network.Contains(addr) {
+				return true, nil
+			}
+		}
+		return false, nil
+	}, nil
+}

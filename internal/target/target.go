@@ -1,0 +1,61 @@
+// Package target decides which nodes a Salt target expression selects.
+package target
+
+import (
+	"fmt"
+	"strings"
+
+	"kmaster/internal/value"
+)
+
+// Node is what an expression can ask about. Grains and Pillar may be nil.
+type Node struct {
+	ID             string
+	Grains, Pillar *value.Dict
+}
+
+// Groups are nodegroups: each name with the words of its compound expression, or with its node IDs.
+type Groups map[string][]string
+
+// Expr is a parsed target. It is safe for concurrent use.
+type Expr struct {
+	text        string
+	test        test
+	needsPillar bool
+}
+
+type test func(Node) (bool, error)
+
+// Parse parses a compound expression.
+func Parse(expr string, groups Groups) (*Expr, error) { return ParseAs("compound", expr, groups) }
+
+// ParseAs parses expr for the matcher that a top file names with `match:`.
+func ParseAs(matcher, expr string, groups Groups) (*Expr, error) {
+	p := parser{groups: groups}
+	var t test
+	var err error
+	if matcher == "compound" {
+		t, err = p.compound(strings.Fields(expr))
+	} else {
+		t, err = p.matcher(matcher, expr, ":")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("target %.200q: %w", expr, err)
+	}
+	return &Expr{expr, t, p.needsPillar}, nil
+}
+
+// Match reports whether the expression selects node. It fails only if a regular expression runs too long.
+func (e *Expr) Match(node Node) (bool, error) {
+	ok, err := e.test(node)
+	if err != nil {
+		return false, fmt.Errorf("target %.200q: %w", e.text, err)
+	}
+	return ok, nil
+}
+
+// NeedsPillar reports whether Match may look at the node's pillar.
+func (e *Expr) NeedsPillar() bool { return e.needsPillar }
+
+// String returns the expression as it was written.
+func (e *Expr) String() string { return e.text }

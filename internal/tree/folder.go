@@ -1,0 +1,170 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// folder is one root on disk. Its paths, dir aside, are absolute and free of symbolic links.
+type folder struct {
+	dir     string // as the user named it
+	real    string
+	bounds  []string // where a symbolic link may lead
+	private string   // the pillar, which states must never expose; may be empty
+}
+
+// entry is a path of a folder with its links followed.
+type entry struct {
+	real, bound string
+	info        fs.FileInfo
+}
+
+func (f *folder) File(name string) (File, error) {
+	name = path.Clean(name)
+	e, err := f.resolve(name)
+	if err != nil {
+		return File{}, err
+	}
+	if e.info.IsDir() {
+		return File{}, notFound(name)
+	}
+	return f.file(name, e)
+}
+
+func (f *folder) file(name string, e entry) (File, error) {
+	return newFile(name, f.origin(name), e.info, func() (io.ReadCloser, error) {
+		inside, err := filepath.Rel(e.bound, e.real)
+		if err != nil {
+			return nil, err
+		}
+		return os.OpenInRoot(e.bound, inside)
+	})
+}
+
+func (f *folder) origin(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *folder) resolve(name string) (entry, error) {
+	written := filepath.Join(f.real, name)
+	if !visible(name) || within(f.private, written) {
+		return entry{}, notFound(name)
+	}
+	resolved, err := filepath.EvalSymlinks(written)
+	if isMissing(err) {
+		return entry{}, notFound(name)
+	}
+	if err != nil {
+		return entry{}, fmt.Errorf("%s: %w", f.origin(name), err)
+	}
+	if within(f.private, resolved) {
+		return entry{}, fmt.Errorf("%s is a link into the pillar, which would hand it to every node", f.origin(name))
+	}
+	at := slices.IndexFunc(f.bounds, func(bound string) bool {
+		return within(bound, resolved) && visible(path.Clean("./"+resolved[len(bound):]))
+	})
+	if at < 0 {
+		return entry{}, leavesTree(f.origin(name))
+	}
+	info, err := os.Lstat(resolved)
+	return entry{resolved, f.bounds[at], info}, err
+}
+
+func leavesTree(origin string) error {
+	return fmt.Errorf("%s is a link that leaves the tree; copy its target in, or name that folder with --states or --pillar", origin)
+}
+
+func (f *folder) Under(dir string) ([]File, error) {
+	w := walker{folder: f}
+	if err := w.visit(path.Clean(dir)); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(w.files, byPath)
+	return w.files, nil
+}
+
+type walker struct {
+	*folder
+	files   []File
+	folders int
+	open    []string // the folders being walked, to notice a link back to one
+}
+
+func (w *walker) visit(name string) error {
+	e, err := w.resolve(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case len(w.files) >= MaxFiles && !e.info.IsDir(), w.folders > MaxFiles:
+		return tooManyFiles(w.dir)
+	case e.info.IsDir():
+		return w.descend(name, e.real)
+	case len(w.open) == 0:
+		return nil // nothing lies under a file
+	}
+	file, err := w.file(name, e)
+	w.files = append(w.files, file)
+	return err
+}
+
+func (w *walker) descend(name, dir string) error {
+	if slices.ContainsFunc(w.open, func(open string) bool { return within(dir, open) }) {
+		return fmt.Errorf("%s is a link to a folder that contains it", w.origin(name))
+	}
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	w.folders++
+	w.open = append(w.open, dir)
+	for _, child := range children {
+		if err := w.visit(path.Join(name, child.Name())); err != nil {
+			return err
+		}
+	}
+	w.open = w.open[:len(w.open)-1]
+	return nil
+}
+
+func newFile(name, origin string, info fs.FileInfo, open func() (io.ReadCloser, error)) (File, error) {
+	if !info.Mode().IsRegular() {
+		return File{}, fmt.Errorf("%s is not a regular file; a tree cannot hold pipes, sockets or devices", origin)
+	}
+	if info.Size() > MaxFileSize {
+		return File{}, fmt.Errorf("%s is past the size limit of 2 GiB for one file", origin)
+	}
+	return File{Path: name, Origin: origin, Size: info.Size(), Mode: info.Mode().Perm(), Open: open}, nil
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// within reports whether name is dir or lies below it.
+func within(dir, name string) bool {
+	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
+	return dir != "" && ok && (rest == "" || rest[0] == '/')
+}
+
+// visible reports whether a clean path stays below its root and is not left there by an editor or by version control.
+func visible(name string) bool {
+	for part := range strings.SplitSeq(name, "/") {
+		switch {
+		case slices.Contains([]string{"", "..", ".git", ".hg", ".svn", ".DS_Store"}, part),
+			strings.HasSuffix(part, "~"),
+			strings.HasPrefix(part, ".#"),
+			part[0] == '#' && strings.HasSuffix(part, "#"),
+			part[0] == '.' && (strings.HasSuffix(part, ".swp") || strings.HasSuffix(part, ".swo")):
+			return false
+		}
+	}
+	return true
+}

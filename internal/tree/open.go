@@ -1,0 +1,186 @@
+package tree
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	// TopYAMLName is our top file, beside the states folder.
+	TopYAMLName = "top.sls.yaml"
+	// TopName is Salt's top file, at the root of the states or of the pillar.
+	TopName = "top.sls"
+)
+
+// Options say where a tree is. They are the flags --tree, --states and --pillar.
+type Options struct {
+	// Dir holds top.sls.yaml, states/ and pillar/, or a Salt checkout. The default is the working directory.
+	// It is ignored if States is given and does not list Dir's own states folder.
+	Dir    string
+	States []string // roots, of which the first that has a file wins
+	Pillar string   // a folder with top.sls, or one YAML or JSON file
+}
+
+// Open finds the parts of a tree on disk. It reads no file.
+func Open(opts Options) (*Tree, error) {
+	home, roots, err := locateStates(opts)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{Pillar: FromList(nil)}
+	private, err := t.openPillar(opts.Pillar, home)
+	if err != nil {
+		return nil, err
+	}
+	if t.States, err = joinRoots(home, roots, private); err != nil {
+		return nil, err
+	}
+	if home == nil {
+		return t, nil
+	}
+	top, err := home.File(TopYAMLName)
+	if isMissing(err) {
+		return t, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if other, err := t.States.File(TopName); err == nil {
+		return nil, fmt.Errorf("the tree has two top files, %s and %s; keep one", top.Origin, other.Origin)
+	}
+	t.TopYAML = &top
+	return t, nil
+}
+
+// locateStates returns the roots of the states, and the tree's folder unless it plays no part.
+func locateStates(opts Options) (home *folder, roots []*folder, err error) {
+	dir := cmp.Or(opts.Dir, ".")
+	if home, err = openFolder("--tree", dir); err != nil {
+		return nil, nil, err
+	}
+	own, err := ownStates(home)
+	if len(opts.States) == 0 {
+		return home, []*folder{own}, err
+	}
+	for _, name := range opts.States {
+		root, err := openFolder("--states", name)
+		if err != nil {
+			return nil, nil, err
+		}
+		roots = append(roots, root)
+	}
+	if own == nil || !slices.ContainsFunc(roots, func(root *folder) bool { return root.real == own.real }) {
+		home = nil
+	}
+	return home, roots, nil
+}
+
+func ownStates(home *folder) (*folder, error) {
+	states, err := home.child("states")
+	if err != nil {
+		return nil, err
+	}
+	salt, err := home.child("salt")
+	switch {
+	case err != nil:
+		return nil, err
+	case states != nil && salt != nil:
+		return nil, fmt.Errorf("both %s and %s exist; choose with --states", states.dir, salt.dir)
+	case states != nil || salt != nil:
+		return cmp.Or(states, salt), nil
+	}
+	hint := "name one with --tree or --states, or start one with `kmaster init`"
+	if _, err := home.File(TopName); err == nil {
+		hint = "it holds top.sls itself, so name it with --states"
+	}
+	return nil, fmt.Errorf("%s is not a tree, as it has no states/ or salt/ folder; %s", home.real, hint)
+}
+
+// child returns a subfolder as a root of its own, or nil if there is none.
+func (f *folder) child(name string) (*folder, error) {
+	e, err := f.resolve(name)
+	if isMissing(err) || err == nil && !e.info.IsDir() {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &folder{dir: f.origin(name), real: e.real, bounds: f.bounds}, nil
+}
+
+func openFolder(flag, dir string) (*folder, error) {
+	resolved, info, err := realPath(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if !info.IsDir() {
+		return nil, fmt.Errorf("%s: %s is not a folder", flag, dir)
+	}
+	return &folder{dir: dir, real: resolved, bounds: []string{resolved}}, nil
+}
+
+func realPath(name string) (string, os.FileInfo, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return "", nil, err
+	}
+	if name, err = filepath.Abs(name); err != nil {
+		return "", nil, err
+	}
+	name, err = filepath.EvalSymlinks(name)
+	return name, info, err
+}
+
+// openPillar sets the tree's pillar and returns its real path, which is empty if there is none.
+func (t *Tree) openPillar(name string, home *folder) (string, error) {
+	if name == "" {
+		if home == nil {
+			return "", nil
+		}
+		pillar, err := home.child("pillar")
+		if pillar == nil {
+			return "", err
+		}
+		t.Pillar = pillar
+		return pillar.real, nil
+	}
+	resolved, info, err := realPath(name)
+	if err != nil {
+		return "", fmt.Errorf("--pillar: %w", err)
+	}
+	if info.IsDir() {
+		pillar := &folder{dir: name, real: resolved, bounds: []string{resolved}}
+		if home != nil {
+			pillar.bounds = append(pillar.bounds, home.real)
+		}
+		t.Pillar = pillar
+		return resolved, nil
+	}
+	file, err := newFile(filepath.Base(name), name, info, func() (io.ReadCloser, error) { return os.Open(resolved) })
+	t.PillarData = &file
+	return resolved, err
+}
+
+// joinRoots lets links lead from one root to another or elsewhere in the tree, and hides the pillar from all of them.
+func joinRoots(home *folder, roots []*folder, pillar string) (Files, error) {
+	var bounds []string
+	var layers overlay
+	for _, root := range roots {
+		bounds = append(bounds, root.real)
+	}
+	if home != nil {
+		bounds = append(bounds, home.real)
+	}
+	for _, root := range roots {
+		if within(pillar, root.real) {
+			return nil, fmt.Errorf("the states in %s lie inside the pillar folder; keep the two apart", root.dir)
+		}
+		root.bounds, root.private = bounds, pillar
+		layers = append(layers, root)
+	}
+	return layers, nil
+}
