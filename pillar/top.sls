@@ -1,0 +1,6 @@
+# Later files win. Mappings are merged key by key; a list replaces the earlier one.
+base:
+  '*':
+    - defaults
+    - checksums
+    - site
