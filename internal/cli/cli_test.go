@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+// call is one run of a small program that has the shapes of the real ones.
+type call struct {
+	name, args, config string
+	env                map[string]string
+	want               string // in the output
+	code               Code
+}
+
+func (c call) run(t *testing.T) (string, Code) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("c.yaml", []byte(c.config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range c.env {
+		t.Setenv(name, text)
+	}
+	root := program()
+	var out bytes.Buffer
+	root.SetOut(&out)
+	root.SetErr(&out)
+	root.SetArgs(append([]string{}, strings.Fields(c.args)...))
+	code := Main(root, "APP")
+	return out.String(), Code(code)
+}
+
+func program() *cobra.Command {
+	apply := &cobra.Command{Use: "apply"}
+	id := apply.Flags().String("id", "default", "")
+	dryRun := apply.Flags().Bool("dry-run", false, "")
+	apply.Flags().Duration("wait", 0, "")
+	tree, output := AddTreeFlags(apply), AddOutput(apply)
+	apply.RunE = func(cmd *cobra.Command, _ []string) error {
+		slog.Debug("applying")
+		cmd.Printf("id=%s dry=%v set=%q output=%s\n", *id, *dryRun, tree.Set, output.Format())
+		return nil
+	}
+
+	create := &cobra.Command{Use: "create", Args: cobra.NoArgs}
+	pattern := create.Flags().String("id", "any", "")
+	create.Flags().String("ttl", "", "")
+	CommandLineOnly(create, "id")
+	cobra.CheckErr(create.MarkFlagRequired("ttl"))
+	create.Run = func(cmd *cobra.Command, _ []string) { cmd.Println("pattern=" + *pattern) }
+	token := &cobra.Command{Use: "token"}
+	token.AddCommand(create)
+
+	root := &cobra.Command{Use: "app"}
+	root.AddCommand(apply, token, &cobra.Command{Use: "lose", RunE: func(*cobra.Command, []string) error {
+		return fmt.Errorf("job 7: %w", ExitWith(Unknown, errors.New("lost\x1b[2J")))
+	}})
+	return root
+}
+
+func check(t *testing.T, calls []call) {
+	for _, c := range calls {
+		t.Run(c.name, func(t *testing.T) {
+			if out, code := c.run(t); code != c.code || !strings.Contains(out, c.want) {
+				t.Errorf("exit %d with:\n%s\nwant exit %d with %q", code, out, c.code, c.want)
+			}
+		})
+	}
+}
+
+func TestSettings(t *testing.T) {
+	const configured = "apply --config c.yaml"
+	type env = map[string]string
+	check(t, []call{
+		{name: "flag beats variable", args: configured + " --id flag", env: env{"APP_ID": "var"}, config: "id: file", want: "id=flag "},
+		{name: "variable beats file", args: configured, env: env{"APP_ID": "var"}, config: "id: file", want: "id=var "},
+		{name: "empty variable is unset", args: configured, env: env{"APP_ID": ""}, config: "id: file", want: "id=file "},
+		{name: "variable names the file", args: "apply", env: env{"APP_CONFIG": "c.yaml"}, config: "id: file", want: "id=file "},
+		{name: "variable with a dash and stray space", args: "apply", env: env{"APP_DRY_RUN": "true\r"}, want: "dry=true"},
+		{name: "BOM, CRLF, case and underscore", args: configured, config: "\ufeffID: é\r\ndry_run: true\r\noutput: JSON\r\n", want: "id=é dry=true set=[] output=json"},
+		{name: "JSON", args: configured, config: `{"id": "j"}`, want: "id=j "},
+		{name: "text stays as typed", args: configured, config: "id: 1.10", want: "id=1.10 "},
+		{name: "list", args: configured, config: "set: ['a=1,2', b=3]", want: `set=["a=1,2" "b=3"]`},
+		{name: "flag replaces list", args: configured + " --set c=4", config: "set: [b=3]", want: `set=["c=4"]`},
+		{name: "only comments", args: configured, config: "# id: x\n", want: "id=default "},
+		{name: "no value", args: configured, config: "id:\n", want: "id=default "},
+		{name: "key of another command", args: configured, config: "ttl: 1h", want: "id=default "},
+		{name: "setting fills a required flag", args: "token create", env: env{"APP_TTL": "1h"}, want: "pattern=any"},
+		{name: "command line only", args: "token create --ttl 1h --config c.yaml", env: env{"APP_ID": "var"}, config: "id: file", want: "pattern=any"},
+		{name: "help and version are not settings", args: "apply", env: env{"APP_VERSION": "1.2", "APP_HELP": "x"}, want: "id=default "},
+		{name: "misspelt variable", args: "apply", env: env{"APP_DRYRUN": "1"}, want: `"APP_DRYRUN" is ignored; did you mean APP_DRY_RUN?`},
+		{name: "logging", args: "apply --log-format json", env: env{"APP_LOG_LEVEL": "debug"}, want: `"msg":"applying"`},
+
+		{name: "misspelt key", args: configured, config: "id: x\ndry-rnu: true", code: Failed, want: `c.yaml:2: unknown setting "dry-rnu"; did you mean "dry-run"?`},
+		{name: "key twice", args: configured, config: "dry-run: true\ndry_run: false", code: Failed, want: "c.yaml:2: dry-run is already set on line 1"},
+		{name: "bad duration", args: configured, config: "\nwait: 15", code: Failed, want: `c.yaml:2: wait: "15" is not a duration`},
+		{name: "bad variable", args: "apply", env: env{"APP_DRY_RUN": "perhaps"}, code: Failed, want: `APP_DRY_RUN: "perhaps" is neither true nor false`},
+		{name: "list for one value", args: configured, config: "id: [a, b]", code: Failed, want: "c.yaml:1: id: takes one value"},
+		{name: "mapping for a value", args: configured, config: "id: {a: b}", code: Failed, want: "c.yaml:1: id must be a value"},
+		{name: "not a mapping", args: configured, config: "id=x", code: Failed, want: "c.yaml:1: expected lines of the form"},
+		{name: "two documents", args: configured, config: "id: a\n---\nid: b", code: Failed, want: "more than one YAML document"},
+		{name: "too large", args: configured, config: strings.Repeat("#", maxConfigSize+1), code: Failed, want: "limit for a config file"},
+		{name: "missing file", args: "apply --config none.yaml", code: Failed, want: "none.yaml: no such file"},
+	})
+}
+
+func TestUsageAndErrors(t *testing.T) {
+	check(t, []call{
+		{name: "no command", want: "Available Commands"},
+		{name: "version", args: "--version", want: "app " + Version()},
+		{name: "misspelt command", args: "aply", code: Failed, want: `unknown command "aply"; did you mean "apply"?`},
+		{name: "misspelt command with its flag", args: "aply --dry-run", code: Failed, want: `did you mean "apply"?`},
+		{name: "misspelt subcommand", args: "token craete", code: Failed, want: "did you mean \"create\"?\nSee 'app token --help'."},
+		{name: "missing subcommand", args: "token", code: Failed, want: "token needs a command: create"},
+		{name: "misspelt flag", args: "apply --dryrun", code: Failed, want: "did you mean --dry-run?"},
+		{name: "stray argument", args: "token create x", code: Failed, want: "usage: app token create"},
+		{name: "unknown format", args: "apply -o xml", code: Failed, want: "must be one of text, json"},
+		{name: "error with a code", args: "lose", code: Unknown, want: `app: job 7: lost\x1b[2J`},
+	})
+}
+
+func TestWorstFollowsThePrecedence(t *testing.T) {
+	order := []Code{0, 2, 3, 1, 4}
+	for i, lesser := range order {
+		for _, greater := range order[i:] {
+			if Worst(lesser, greater) != greater || Worst(greater, lesser) != greater {
+				t.Errorf("%d does not beat %d", greater, lesser)
+			}
+		}
+	}
+}
