@@ -1,0 +1,94 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Draft is what a state function plans against: a view of the host, plus the steps it has proposed so far.
+// It has no way to change the host.
+type Draft struct {
+	View
+	proposed layer
+	steps    []Step
+}
+
+// Steps returns the proposed steps, with canonical paths.
+func (d *Draft) Steps() []Step { return d.steps }
+
+// HasActions reports whether any step changes the running system.
+func (d *Draft) HasActions() bool {
+	return slices.ContainsFunc(d.steps, func(step Step) bool { _, ok := step.(Action); return ok })
+}
+
+// Act proposes an action.
+func (d *Draft) Act(action Action) { d.steps = append(d.steps, action) }
+
+// Propose adds a step, which later reads of the draft see. It refuses what the kernel would refuse.
+func (d *Draft) Propose(step Step) error {
+	step, err := d.check(step)
+	if err != nil {
+		return err
+	}
+	if err := d.proposed.record(step); err != nil {
+		return err
+	}
+	d.steps = append(d.steps, step)
+	return nil
+}
+
+func (d *Draft) check(step Step) (Step, error) {
+	var err error
+	switch s := step.(type) {
+	case WriteFile:
+		s.Path, err = d.replaceable(s.Path)
+		return s, err
+	case MakeLink:
+		s.Path, err = d.replaceable(s.Path)
+		return s, err
+	case MakeDir:
+		if s.Path, err = d.replaceable(s.Path); err == nil {
+			if _, missing := d.Lstat(s.Path); missing == nil {
+				err = pathError("create folder", s.Path, syscall.EEXIST)
+			}
+		}
+		return s, err
+	case SetAttributes:
+		s.Path, _, err = d.walk(s.Path, false)
+		return s, err
+	case SetTimes:
+		s.Path, _, err = d.walk(s.Path, true)
+		return s, err
+	case Remove:
+		if s.Path, _, err = d.walk(s.Path, false); s.Path == "/" {
+			err = errors.New("refusing to remove /")
+		}
+		return s, err
+	case Move:
+		if s.From, _, err = d.walk(s.From, false); err == nil {
+			s.To, err = d.replaceable(s.To)
+		}
+		if err == nil && strings.HasPrefix(s.To+"/", strings.TrimSuffix(s.From, "/")+"/") {
+			err = fmt.Errorf("cannot move %s into itself", s.From)
+		}
+		return s, err
+	}
+	return step, nil
+}
+
+// replaceable checks that a rename could put something at a path.
+func (d *Draft) replaceable(name string) (string, error) {
+	at, err := d.canonical(name, false)
+	if err != nil {
+		return "", err
+	}
+	if info, err := d.files.lstat(at); err == nil && info.IsDir() {
+		return "", pathError("replace", name, syscall.EISDIR)
+	}
+	_, err = d.files.lstat(path.Dir(at))
+	return at, err
+}

@@ -1,0 +1,124 @@
+package host
+
+import (
+	"crypto/rand"
+	"errors"
+	"path"
+	"slices"
+)
+
+// A group is flushed once it is this large, which bounds memory and the disk space of temporary files.
+const (
+	maxGroupSteps = 4096
+	maxGroupBytes = 8 << 20
+)
+
+// queued is a file step that waits for the next flush.
+type queued struct {
+	Step
+	state int
+	// temporary is where a new file or link is made before it is renamed into place.
+	// Its name starts with a dot, so that kubelet and other readers of whole folders pass over it.
+	temporary string
+}
+
+// StepError is the failure of a step that an earlier call accepted. The steps of all later states are dropped.
+type StepError struct {
+	State   int
+	Partial bool // some of the state's steps were carried out
+	Err     error
+}
+
+func (e *StepError) Error() string { return e.Err.Error() }
+func (e *StepError) Unwrap() error { return e.Err }
+
+func (h *Host) enqueue(step Step, state int) error {
+	item := queued{Step: step, state: state}
+	switch s := step.(type) {
+	case WriteFile:
+		item.temporary = h.temporaryFor(s.Path)
+		if s.Content.Size < 0 {
+			h.bytes += maxGroupBytes // a download belongs within its own state's time limit
+		}
+		h.bytes += max(s.Content.Size, 0)
+	case MakeLink:
+		item.temporary = path.Join(path.Dir(s.Path), temporaryName())
+	}
+	if err := h.pending.record(step); err != nil {
+		return err
+	}
+	if h.journal != nil {
+		h.queue = append(h.queue, item)
+	}
+	return nil
+}
+
+func temporaryName() string { return ".kminion-" + rand.Text()[:12] }
+
+// temporaryFor picks the nearest folder that is on disk already and stays there.
+func (h *Host) temporaryFor(target string) string {
+	dir := path.Dir(target)
+	for dir != "/" {
+		if _, hidden := h.pending.find(dir); !hidden {
+			break
+		}
+		dir = path.Dir(dir)
+	}
+	return path.Join(dir, temporaryName())
+}
+
+func (h *Host) groupIsFull() bool { return len(h.queue) >= maxGroupSteps || h.bytes >= maxGroupBytes }
+
+// Flush carries out the pending steps and makes them, and the journal, durable. In a dry run it does nothing.
+//
+// New content is written and synced under temporary names first. Only then is anything renamed,
+// so that after a power cut each file is whole: either the old one or the new one.
+func (h *Host) Flush() error {
+	if h.journal == nil {
+		return nil
+	}
+	queue := h.queue
+	if len(queue) == 0 {
+		return h.journal.Sync()
+	}
+	h.queue, h.bytes, h.pending.root = nil, 0, node{}
+	defer h.Forget()
+	w := &writer{root: h.disk.root, dirty: map[string]bool{}}
+	defer w.close()
+
+	if err := h.journal.NoteTemporary(w.temporaries(queue)); err != nil {
+		return &StepError{State: queue[0].state, Err: err}
+	}
+	ready, failure := w.prepareAll(queue)
+	if err := errors.Join(h.journal.Sync(), w.sync()); err != nil {
+		w.discard(queue)
+		return &StepError{State: queue[0].state, Err: err}
+	}
+	done := 0
+	for ; done < ready; done++ {
+		if err := w.perform(queue[done]); err != nil {
+			state := queue[done].state
+			failure = &StepError{State: state, Partial: done > 0 && queue[done-1].state == state, Err: err}
+			break
+		}
+	}
+	w.discard(queue[done:])
+	if err := w.sync(); err != nil {
+		return &StepError{State: queue[0].state, Partial: true, Err: err}
+	}
+	return failure
+}
+
+// prepareAll writes the temporary files, and returns how many steps can go ahead: those of the states before the
+// first one that failed.
+func (w *writer) prepareAll(queue []queued) (int, error) {
+	for _, item := range queue {
+		if write, ok := item.Step.(WriteFile); ok {
+			if err := w.prepare(write, item.temporary); err != nil {
+				first := slices.IndexFunc(queue, func(other queued) bool { return other.state == item.state })
+				return first, &StepError{State: item.state, Err: err}
+			}
+		}
+	}
+	return len(queue), nil
+}

@@ -1,0 +1,127 @@
+package host
+
+import (
+	"context"
+	"io/fs"
+	"time"
+
+	"kmaster/minion/process"
+)
+
+// Step is one change to the host, as data. Paths are absolute, and a link at the end of one is not followed.
+type Step interface{ isStep() }
+
+// ModeBits are the bits of a mode that chmod sets.
+const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// Unset in place of a user or group ID leaves the owner as it is, or as the kernel chooses for a new file.
+const Unset = -1
+
+// Owner is a user and a group ID, each of which may be Unset.
+type Owner struct{ UID, GID int }
+
+// NoOwner sets neither ID.
+var NoOwner = Owner{Unset, Unset}
+
+// WriteFile creates or atomically replaces a regular file.
+type WriteFile struct {
+	Path    string
+	Content Content
+	Mode    fs.FileMode
+	Owner   Owner
+}
+
+// MakeDir creates one folder, whose parent exists.
+type MakeDir struct {
+	Path  string
+	Mode  fs.FileMode
+	Owner Owner
+}
+
+// MakeLink creates a symbolic link, atomically replacing a link or a file.
+type MakeLink struct {
+	Path, Target string
+	Owner        Owner
+}
+
+// SetAttributes sets the owner and, unless the path is a link, the mode.
+type SetAttributes struct {
+	Path  string
+	Mode  fs.FileMode
+	Owner Owner
+}
+
+// SetTimes sets the access and modification times. A zero time is left as it is.
+type SetTimes struct {
+	Path               string
+	Accessed, Modified time.Time
+}
+
+// Remove deletes a path and everything below it.
+type Remove struct{ Path string }
+
+// Move renames a path within one file system.
+type Move struct{ From, To string }
+
+// Action is a change to the running system, such as a command or a restart.
+type Action struct {
+	// Run makes the change. Every earlier step is on disk by then.
+	Run func(ctx context.Context, live *Live) (Outcome, error)
+	// Predict, if set, stands in for Run in a dry run: it tells later states what they would find.
+	Predict func(facts Facts)
+	// Unforeseen says what kind of effects Predict cannot describe.
+	Unforeseen Unforeseen
+}
+
+// Unforeseen classifies effects that only become known by making a change.
+type Unforeseen int
+
+// The kinds of unforeseen effects.
+const (
+	Nothing         Unforeseen = iota
+	CommandEffects             // whatever a user's command does
+	PackageContents            // the files, users and units that packages bring or take away
+)
+
+// Outcome is what an action found out by running. It is reported even if the action fails.
+type Outcome struct {
+	Comment   string         // replaces the plan's comment, if set
+	Changes   map[string]any // replaces the plan's changes, if set
+	Unchanged bool           // it turned out that nothing was changed
+}
+
+// Live is the running system, which only an Action's Run can reach.
+type Live struct {
+	Facts
+	View
+}
+
+// Run runs a program.
+func (*Live) Run(ctx context.Context, command process.Command) (process.Result, error) {
+	return process.Run(ctx, command)
+}
+
+// Must runs a program and turns a failing exit code into an error.
+func (l *Live) Must(ctx context.Context, command process.Command) error {
+	result, err := l.Run(ctx, command)
+	if err != nil {
+		return err
+	}
+	return result.Err(command.Argv[0])
+}
+
+// Facts holds what is known about the host beyond its files, until the run ends.
+// Each package uses keys of a type of its own, as with context values.
+type Facts map[any]any
+
+// Assume records a fact for later states.
+func (f Facts) Assume(key, fact any) { f[key] = fact }
+
+func (WriteFile) isStep()     {}
+func (MakeDir) isStep()       {}
+func (MakeLink) isStep()      {}
+func (SetAttributes) isStep() {}
+func (SetTimes) isStep()      {}
+func (Remove) isStep()        {}
+func (Move) isStep()          {}
+func (Action) isStep()        {}

@@ -1,0 +1,170 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"kmaster/minion/process"
+)
+
+// maxLinks is the kernel's limit on links followed in one path.
+const maxLinks = 40
+
+// ErrStaged means that the live system was needed, and the node is only staged in a folder.
+var ErrStaged = errors.New("needs the live system")
+
+// View reads the host as the steps so far leave it, whether or not they have been carried out.
+type View struct {
+	host  *Host
+	files fileSystem
+}
+
+// Staged reports whether the node is a folder, with no running system behind it.
+func (v View) Staged() bool { return v.host.staged }
+
+// Lstat describes a path, without following a link at its end.
+func (v View) Lstat(name string) (Info, error) {
+	_, info, err := v.walk(name, false)
+	return info, err
+}
+
+// Stat describes what a path leads to.
+func (v View) Stat(name string) (Info, error) {
+	_, info, err := v.walk(name, true)
+	return info, err
+}
+
+// Resolve follows every link in a path. The path need not exist.
+func (v View) Resolve(name string) (string, error) { return v.canonical(name, true) }
+
+// Open returns the content of the regular file that a path leads to.
+func (v View) Open(name string) (Content, error) {
+	at, info, err := v.walk(name, true)
+	if err != nil {
+		return Content{}, err
+	}
+	if !info.IsFile() {
+		return Content{}, fmt.Errorf("%s is not a regular file", name)
+	}
+	content := v.files.open(at)
+	content.Size = info.Size
+	return content, nil
+}
+
+// ReadFile returns the text of the regular file that a path leads to.
+func (v View) ReadFile(name string) (string, error) {
+	content, err := v.Open(name)
+	if err != nil {
+		return "", err
+	}
+	return content.Read()
+}
+
+// ReadDir returns the sorted names in the folder that a path leads to.
+func (v View) ReadDir(name string) ([]string, error) {
+	at, info, err := v.walk(name, true)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, pathError("list", name, syscall.ENOTDIR)
+	}
+	names, err := v.files.list(at)
+	slices.Sort(names)
+	return names, err
+}
+
+// Query runs a program that only looks at the system. It does not see steps that a dry run has left out.
+func (v View) Query(ctx context.Context, command process.Command) (process.Result, error) {
+	if v.host.staged {
+		return process.Result{}, ErrStaged
+	}
+	return process.Run(ctx, command)
+}
+
+// Pending reports whether a step that has not been carried out changes the path or anything below it.
+func (v View) Pending(name string) bool {
+	for _, follow := range []bool{false, true} {
+		if at, err := v.canonical(name, follow); err == nil {
+			if n, hidden := v.host.pending.find(at); hidden || (n != nil && (n.info != nil || len(n.children) > 0)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Awaits reports whether a dry run has left out an action with unforeseen effects of this kind.
+func (v View) Awaits(kind Unforeseen) bool { return v.host.awaited[kind] }
+
+// Fact returns what an earlier action assumed under key.
+func Fact[T any](v View, key any) (T, bool) {
+	fact, ok := v.host.facts[key].(T)
+	return fact, ok
+}
+
+// Memo returns what query returns, asking again only after the host has been changed.
+func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
+	if answer, ok := v.host.memos[key].(T); ok {
+		return answer, nil
+	}
+	answer, err := query()
+	if err == nil {
+		v.host.memos[key] = answer
+	}
+	return answer, err
+}
+
+// IsMissing reports whether err means that nothing is at a path.
+func IsMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+func (v View) canonical(name string, follow bool) (string, error) {
+	at, _, err := v.walk(name, follow)
+	if errors.Is(err, fs.ErrNotExist) {
+		return at, nil
+	}
+	return at, err
+}
+
+// walk resolves links itself, so that they lead to pending files and never out of a staging root.
+// If the path does not exist, it still returns where the path would be.
+func (v View) walk(name string, follow bool) (string, Info, error) {
+	if !path.IsAbs(name) {
+		return "", Info{}, fmt.Errorf("%q is not an absolute path", name)
+	}
+	at, rest, links := "/", strings.TrimRight(name, "/"), 0
+	for rest != "" {
+		var element string
+		element, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/")
+		next := path.Join(at, element)
+		info, err := v.files.lstat(next)
+		switch {
+		case err != nil:
+			return path.Join(next, rest), Info{}, err
+		case info.IsLink() && (follow || rest != ""):
+			if links++; links > maxLinks {
+				return "", Info{}, pathError("resolve", name, syscall.ELOOP)
+			}
+			if path.IsAbs(info.Target) {
+				at = "/"
+			}
+			rest = strings.TrimRight(info.Target+"/"+rest, "/")
+		case rest == "":
+			return next, info, nil
+		case !info.IsDir():
+			return "", Info{}, pathError("resolve", next, syscall.ENOTDIR)
+		default:
+			at = next
+		}
+	}
+	info, err := v.files.lstat(at)
+	return at, info, err
+}

@@ -1,0 +1,205 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Up to this many paths are synced one by one. More share one sync of their file system.
+const maxSingleSyncs = 16
+
+// writer carries out file steps on disk.
+type writer struct {
+	root  string
+	dirty map[string]bool // real paths that are not yet synced
+
+	openPath string
+	open     *os.Root
+}
+
+// in opens a folder, and checks that no link has been put in its path since the plan was made.
+// Working relative to it, a user who owns part of the path cannot redirect root's writes.
+func (w *writer) in(dir string) (*os.Root, error) {
+	dir = path.Clean(w.root + dir)
+	if w.open != nil && w.openPath == dir {
+		return w.open, nil
+	}
+	w.close()
+	folder, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	opened, openErr := folder.Stat(".")
+	resolved, resolveErr := filepath.EvalSymlinks(dir)
+	named, statErr := os.Lstat(dir)
+	if err = errors.Join(openErr, resolveErr, statErr); err == nil && (resolved != dir || !os.SameFile(opened, named)) {
+		err = fmt.Errorf("%s was replaced by a link during the run", dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	w.open, w.openPath = folder, dir
+	return folder, nil
+}
+
+func (w *writer) close() {
+	if w.open != nil {
+		w.open.Close()
+		w.open = nil
+	}
+}
+
+// at runs change on the last element of a path, and names the whole path in any error.
+func (w *writer) at(target string, change func(folder *os.Root, name string) error) error {
+	folder, err := w.in(path.Dir(target))
+	if err == nil {
+		w.dirty[w.openPath] = true
+		err = change(folder, path.Base(strings.TrimPrefix(target, "/")))
+	}
+	return explain(target, err)
+}
+
+// explain names the target rather than the temporary file that the system call saw.
+func explain(target string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return fmt.Errorf("cannot change %s: %w", target, errno)
+	}
+	return fmt.Errorf("cannot change %s: %w", target, err)
+}
+
+func (w *writer) temporaries(queue []queued) []string {
+	var paths []string
+	for _, item := range queue {
+		if item.temporary != "" {
+			paths = append(paths, w.root+item.temporary)
+		}
+	}
+	return paths
+}
+
+func (w *writer) discard(queue []queued) {
+	for _, temporary := range w.temporaries(queue) {
+		_ = os.Remove(temporary) // most were never made, and the journal has the rest
+	}
+}
+
+func (w *writer) prepare(write WriteFile, temporary string) error {
+	folder, err := w.in(path.Dir(temporary))
+	if err != nil {
+		return explain(write.Path, err)
+	}
+	file, err := folder.OpenFile(path.Base(temporary), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return explain(write.Path, err)
+	}
+	if _, err := write.Content.WriteTo(file); err != nil {
+		file.Close()
+		return fmt.Errorf("cannot write %s: %w", write.Path, err)
+	}
+	if write.Owner != NoOwner {
+		err = file.Chown(write.Owner.UID, write.Owner.GID)
+	}
+	copyExtendedAttributes(w.root+write.Path, file)
+	// The mode comes last, because chown clears the setuid bit.
+	if err = errors.Join(err, file.Chmod(write.Mode), file.Close()); err == nil {
+		w.dirty[w.root+temporary] = true
+	}
+	return explain(write.Path, err)
+}
+
+func (w *writer) perform(item queued) error {
+	switch s := item.Step.(type) {
+	case WriteFile:
+		return w.rename(item.temporary, s.Path)
+	case Move:
+		defer w.close()
+		return w.rename(s.From, s.To)
+	case MakeDir:
+		return w.at(s.Path, func(folder *os.Root, name string) error {
+			if err := folder.Mkdir(name, 0o700); err != nil {
+				return err
+			}
+			return w.setAttributes(folder, name, SetAttributes(s))
+		})
+	case MakeLink:
+		return w.at(s.Path, func(folder *os.Root, name string) error {
+			temporary := path.Base(item.temporary)
+			if err := folder.Symlink(s.Target, temporary); err != nil {
+				return err
+			}
+			if err := folder.Lchown(temporary, s.Owner.UID, s.Owner.GID); err != nil {
+				return err
+			}
+			return folder.Rename(temporary, name)
+		})
+	case SetAttributes:
+		return w.at(s.Path, func(folder *os.Root, name string) error { return w.setAttributes(folder, name, s) })
+	case SetTimes:
+		w.dirty[w.root+s.Path] = true
+		return w.at(s.Path, func(folder *os.Root, name string) error { return folder.Chtimes(name, s.Accessed, s.Modified) })
+	case Remove:
+		return w.at(s.Path, (*os.Root).RemoveAll)
+	}
+	return nil
+}
+
+func (w *writer) setAttributes(folder *os.Root, name string, s SetAttributes) error {
+	if s.Owner != NoOwner {
+		if err := folder.Lchown(name, s.Owner.UID, s.Owner.GID); err != nil {
+			return err
+		}
+	}
+	info, err := folder.Lstat(name)
+	if err != nil || info.Mode()&fs.ModeSymlink != 0 {
+		return err
+	}
+	if info.IsDir() || info.Mode().IsRegular() {
+		w.dirty[w.root+s.Path] = true
+	}
+	return folder.Chmod(name, s.Mode)
+}
+
+func (w *writer) rename(from, to string) error {
+	common := path.Dir(from)
+	for common != "/" && !strings.HasPrefix(to, common+"/") {
+		common = path.Dir(common)
+	}
+	folder, err := w.in(common)
+	if err == nil {
+		below := len(strings.TrimSuffix(common, "/")) + 1
+		err = folder.Rename(from[below:], to[below:])
+	}
+	w.dirty[w.root+path.Dir(from)], w.dirty[w.root+path.Dir(to)] = true, true
+	return explain(to, err)
+}
+
+// sync makes all that was written so far durable.
+func (w *writer) sync() error {
+	defer clear(w.dirty)
+	if len(w.dirty) > maxSingleSyncs {
+		return syncFileSystems(w.dirty)
+	}
+	for name := range w.dirty {
+		file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if errors.Is(err, fs.ErrPermission) {
+			return syncFileSystems(w.dirty) // its own mode shuts out a minion that is not root
+		}
+		if err == nil {
+			err = errors.Join(file.Sync(), file.Close())
+		}
+		// EINVAL comes from file systems with nothing to sync, such as /proc.
+		if err != nil && !IsMissing(err) && !errors.Is(err, syscall.EINVAL) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+// Package process runs programs with bounded time and output.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// killGrace is how long a process group has between SIGTERM and SIGKILL.
+const killGrace = 2 * time.Second
+
+// Command is a program and its arguments. No shell is involved.
+type Command struct {
+	Argv    []string
+	Dir     string
+	Stdin   string
+	User    string        // run as this user, with that user's groups and home
+	Group   string        // run with this primary group
+	Env     []string      // KEY=value, added to the minion's own environment
+	Timeout time.Duration // 0 leaves only the context's deadline
+}
+
+// Result is how a command ended. A command that a signal ended has the code 128 plus the signal.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+	TimedOut       bool // by Command.Timeout
+}
+
+// Err returns nil if the command succeeded, and otherwise an error that holds what it printed.
+func (r Result) Err(what string) error {
+	said := strings.TrimSpace(r.Stderr)
+	if said == "" {
+		said = strings.TrimSpace(r.Stdout)
+	}
+	switch {
+	case r.TimedOut:
+		return fmt.Errorf("%s timed out", what)
+	case r.Code == 0:
+		return nil
+	case said == "":
+		return fmt.Errorf("%s exited with code %d", what, r.Code)
+	}
+	return fmt.Errorf("%s exited with code %d: %s", what, r.Code, said)
+}
+
+// Run runs c in a process group of its own, and ends that whole group on a timeout or when ctx ends.
+// The error is for a command that could not start or that ctx ended; an exit code is not an error.
+func Run(ctx context.Context, c Command) (Result, error) {
+	if len(c.Argv) == 0 {
+		return Result{}, errors.New("no command to run")
+	}
+	if ctx.Err() != nil {
+		return Result{}, context.Cause(ctx)
+	}
+	cmd, err := prepare(c)
+	if err != nil {
+		return Result{}, err
+	}
+	stdout, err := newCapture()
+	if err != nil {
+		return Result{}, err
+	}
+	stderr, err := newCapture()
+	if err != nil {
+		stdout.finish()
+		return Result{}, err
+	}
+	cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
+	var result Result
+	if err = cmd.Start(); err == nil {
+		result, err = wait(ctx, cmd, c.Timeout)
+	}
+	result.Stdout, result.Stderr = stdout.finish(), stderr.finish()
+	return result, err
+}
+
+func prepare(c Command) (*exec.Cmd, error) {
+	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
+	cmd.Dir = c.Dir
+	if c.Dir != "" {
+		// Left to exec, a missing folder is reported as a missing program.
+		if _, err := os.Stat(c.Dir); err != nil {
+			return nil, fmt.Errorf("working folder: %w", err)
+		}
+	}
+	if c.Stdin != "" {
+		cmd.Stdin = strings.NewReader(c.Stdin)
+		cmd.WaitDelay = killGrace
+	}
+	identity, err := lookupIdentity(c.User, c.Group)
+	if err != nil {
+		return nil, err
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: identity.credential}
+	for _, variable := range cmd.Environ() {
+		// The minion's settings include its join token.
+		if !strings.HasPrefix(variable, "KMINION_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(append(cmd.Env, identity.env...), c.Env...)
+	return cmd, nil
+}
+
+func wait(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (Result, error) {
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // the outcome is in cmd.ProcessState
+		close(exited)
+	}()
+	var expired <-chan time.Time
+	if timeout > 0 {
+		expired = time.After(timeout)
+	}
+	var result Result
+	var err error
+	select {
+	case <-exited:
+	case <-expired:
+		result.TimedOut = true
+		killGroup(cmd.Process.Pid, exited)
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+		killGroup(cmd.Process.Pid, exited)
+	}
+	result.Code = cmd.ProcessState.ExitCode()
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		result.Code = 128 + int(status.Signal())
+	}
+	return result, err
+}
+
+// killGroup ignores errors from kill: they mean that the group has already gone.
+func killGroup(leader int, exited <-chan struct{}) {
+	_ = syscall.Kill(-leader, syscall.SIGTERM)
+	select {
+	case <-exited:
+	case <-time.After(killGrace):
+	}
+	_ = syscall.Kill(-leader, syscall.SIGKILL)
+	<-exited
+}
