@@ -84,6 +84,9 @@ func (l *Lab) Build(t testing.TB, program string) string {
 	return path
 }
 
+// Kubernetes returns the folder of Kubernetes programs, which nodes see at /srv/kube.
+func (l *Lab) Kubernetes() string { return filepath.Join(l.material, "kube") }
+
 // Eventually repeats try until it succeeds, and fails the test with its last error after two minutes.
 func Eventually(t testing.TB, what string, try func() error) {
 	t.Helper()
