@@ -1,0 +1,103 @@
+// Package grains describes a machine under Salt's names, from its own files: no network call, no DNS and no program.
+package grains
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/saltyaml"
+	"kmaster/internal/serial"
+	"kmaster/internal/value"
+)
+
+// Collect returns the grains of this machine. An empty id stands for its fully qualified name.
+// A grain that the machine does not reveal is left out or empty, as in Salt.
+func Collect(id string) *value.Dict {
+	return machine{os.DirFS("/")}.collect(id, interfaces())
+}
+
+// Load is Collect, with the top-level keys of a YAML or JSON file replacing what was found. The file may be "".
+func Load(id, overridesFile string) (*value.Dict, error) {
+	grains := Collect(id)
+	if overridesFile == "" {
+		return grains, nil
+	}
+	data, err := os.ReadFile(overridesFile)
+	if err != nil {
+		return nil, fmt.Errorf("grains: %w", err)
+	}
+	// YAML 1.1 reads some JSON differently, such as the number 1e3.
+	parse := saltyaml.Load
+	if data = bytes.TrimPrefix(data, []byte("\ufeff")); json.Valid(data) {
+		parse = serial.ParseJSON
+	}
+	parsed, err := parse(overridesFile, data)
+	if err != nil {
+		return nil, err
+	}
+	overrides, isMapping := parsed.(*value.Dict)
+	if !isMapping && parsed != nil {
+		return nil, diag.At(diag.Pos{File: overridesFile}, "want a mapping of grains, got a value of type %s", value.TypeName(parsed))
+	}
+	grains.Update(overrides)
+	return grains, nil
+}
+
+// machine is the file system that grains are read from.
+type machine struct{ root fs.FS }
+
+// read returns a file's text without surrounding space, or "" if it cannot be read.
+func (m machine) read(name string) string {
+	data, _ := fs.ReadFile(m.root, name)
+	return strings.TrimSpace(string(data))
+}
+
+func (m machine) has(name string) bool {
+	_, err := fs.Stat(m.root, name)
+	return err == nil
+}
+
+func (m machine) collect(id string, links []link) *value.Dict {
+	grains := value.NewDict("id", id)
+	m.addNames(grains, links)
+	if id == "" {
+		id = value.Str(grains.Get("fqdn"))
+		grains.Set("id", id)
+	}
+	addAddresses(grains, links)
+	m.addResolver(grains)
+	m.addDistribution(grains, architecture())
+	m.addHardware(grains)
+	m.addSystem(grains)
+	hash := sha256.Sum256([]byte(id))
+	// Trees choose their syntax by these versions, so they name the Salt whose behaviour we follow.
+	grains.Update(value.NewDict(
+		"server_id", int(binary.BigEndian.Uint32(hash[len(hash)-4:])&(1<<31-1)),
+		"saltversion", "3007.8",
+		"saltversioninfo", value.NewList(3007, 8),
+		"pythonversion", value.NewList(3, 10, 0, "final", 0),
+		"pythonexecutable", "/usr/bin/python3",
+		"master", "salt",
+	))
+	return grains
+}
+
+// settings reads lines of the form key<separator>value. The first of a key wins.
+func settings(text, separator string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		key, setting, ok := strings.Cut(line, separator)
+		key = strings.TrimSpace(key)
+		if _, seen := found[key]; ok && !seen {
+			found[key] = strings.Trim(strings.TrimSpace(setting), `"'`)
+		}
+	}
+	return found
+}
