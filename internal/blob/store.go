@@ -1,0 +1,160 @@
+// Package blob keeps and moves content by its SHA-256, and verifies it whenever it is stored or read.
+package blob
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// MaxSize bounds one blob.
+const MaxSize = 2 << 30
+
+var (
+	// ErrInvalid marks a hash or content that a store refuses.
+	ErrInvalid = errors.New("invalid blob")
+	// ErrDamaged marks a stored blob that no longer matches its hash. The store has dropped it.
+	ErrDamaged = errors.New("its stored copy was damaged")
+)
+
+// Sum returns the hash of data.
+func Sum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// IsHash reports whether text is a lowercase hex SHA-256.
+func IsHash(text string) bool {
+	return len(text) == 2*sha256.Size && strings.Trim(text, "0123456789abcdef") == ""
+}
+
+// Durability says whether a store's blobs must survive a power cut.
+type Durability bool
+
+// A cache can do without syncing, since a torn blob fails verification and is fetched again.
+const (
+	Durable Durability = true
+	Cache   Durability = false
+)
+
+// Store is a folder of blobs, owned by one process. It is safe for concurrent use.
+type Store struct {
+	dir, incoming string
+	durability    Durability
+}
+
+// Open makes the folder if need be, and clears away what an interrupted transfer left.
+func Open(dir string, durability Durability) (*Store, error) {
+	s := &Store{dir: dir, incoming: filepath.Join(dir, ".incoming"), durability: durability}
+	if err := os.RemoveAll(s.incoming); err != nil {
+		return nil, err
+	}
+	return s, os.MkdirAll(s.incoming, 0o700)
+}
+
+func (s *Store) path(hash string) (string, error) {
+	if !IsHash(hash) {
+		return "", fmt.Errorf("%w: %.80q is not a SHA-256", ErrInvalid, hash)
+	}
+	return filepath.Join(s.dir, hash), nil
+}
+
+// Size returns the size of a blob, and whether the store has it.
+func (s *Store) Size(hash string) (int64, bool) {
+	path, err := s.path(hash)
+	if err != nil {
+		return 0, false
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, false
+	}
+	return info.Size(), true
+}
+
+// Put stores data and returns its hash.
+func (s *Store) Put(data []byte) (string, error) {
+	hash, group := Sum(data), &group{store: s}
+	if err := group.add(hash, bytes.NewReader(data)); err != nil {
+		return "", err
+	}
+	return hash, group.commit()
+}
+
+// Open reads a blob. If it is damaged, the reader fails with ErrDamaged before it yields the last bytes.
+func (s *Store) Open(hash string) (io.ReadCloser, error) {
+	file, err := s.OpenUnverified(hash)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return &verifier{file: file, left: info.Size(), want: hash, sum: sha256.New()}, nil
+}
+
+// OpenUnverified opens a blob for a caller that has verified it, or verifies the part that it reads.
+func (s *Store) OpenUnverified(hash string) (*os.File, error) {
+	path, err := s.path(hash)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+type verifier struct {
+	file *os.File
+	left int64
+	want string
+	sum  hash.Hash
+}
+
+func (v *verifier) Read(into []byte) (int, error) {
+	n, err := v.file.Read(into)
+	v.sum.Write(into[:n])
+	v.left -= int64(n)
+	if (v.left <= 0 || errors.Is(err, io.EOF)) && hex.EncodeToString(v.sum.Sum(nil)) != v.want {
+		_ = os.Remove(v.file.Name()) // if it stays, the next read refuses it too
+		return 0, fmt.Errorf("blob %.12s: %w", v.want, ErrDamaged)
+	}
+	return n, err
+}
+
+func (v *verifier) Close() error { return v.file.Close() }
+
+// Trim removes the oldest blobs that are not in use, until those that remain take at most spare bytes.
+func (s *Store) Trim(inUse map[string]bool, spare int64) error {
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return err
+	}
+	var unused []fs.FileInfo
+	for _, entry := range entries {
+		if IsHash(entry.Name()) && !inUse[entry.Name()] {
+			if info, err := entry.Info(); err == nil {
+				unused = append(unused, info)
+			}
+		}
+	}
+	slices.SortFunc(unused, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	const diskBlock = 4096
+	for _, info := range unused {
+		if spare -= max(info.Size(), diskBlock); spare < 0 {
+			if err := os.Remove(filepath.Join(s.dir, info.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

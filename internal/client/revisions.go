@@ -1,0 +1,108 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/revision"
+	"kmaster/internal/tree"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// Git is where a tree came from. Commit is empty outside a repository.
+type Git struct {
+	Commit string `json:"git_commit"`
+	Dirty  bool   `json:"git_dirty"`
+}
+
+// Revision is an uploaded tree.
+type Revision struct {
+	ID string `json:"id"`
+	Git
+	User         string    `json:"user"`
+	Created      time.Time `json:"created"`
+	Files        int       `json:"files"`
+	Size         int64     `json:"size"`
+	FleetDefault bool      `json:"fleet_default"` // set by Revisions and Preview
+}
+
+func revisionOf(r *pb.Revision, fleetDefault string) Revision {
+	return Revision{
+		ID: r.GetId(), Git: Git{Commit: r.GetSnapshot().GetGitCommit(), Dirty: r.GetSnapshot().GetGitDirty()},
+		User: r.GetUser(), Created: r.GetCreated().AsTime(), Files: int(r.GetFiles()), Size: r.GetSize(),
+		FleetDefault: r.GetId() == fleetDefault,
+	}
+}
+
+// Upload stores a tree as a revision, sending only the files that the master lacks.
+func (c *Client) Upload(ctx context.Context, t *tree.Tree, git Git) (Revision, error) {
+	packed, err := revision.Pack(t)
+	if err != nil {
+		return Revision{}, err
+	}
+	packed.Snapshot.GitCommit, packed.Snapshot.GitDirty = git.Commit, git.Dirty
+	var created *pb.CreateRevisionResponse
+	err = c.retry(ctx, func(heard func()) error {
+		missing, err := c.api.MissingBlobs(ctx, &pb.MissingBlobsRequest{Hashes: slices.Collect(maps.Keys(packed.Blobs))})
+		if err != nil {
+			return err
+		}
+		heard()
+		if len(missing.Hashes) > 0 {
+			if err := c.sendBlobs(ctx, packed, missing.Hashes); err != nil {
+				return err
+			}
+		}
+		created, err = c.api.CreateRevision(ctx, &pb.CreateRevisionRequest{Snapshot: packed.Snapshot})
+		return err
+	})
+	if err != nil {
+		return Revision{}, err
+	}
+	return revisionOf(created.Revision, ""), nil
+}
+
+func (c *Client) sendBlobs(ctx context.Context, packed *revision.Packed, hashes []string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.api.UploadBlobs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, hash := range hashes {
+		file, ok := packed.Blobs[hash]
+		if !ok {
+			return errors.New("the master asked for a file that is not in the tree")
+		}
+		content, err := file.Open()
+		if err != nil {
+			return err
+		}
+		err = blob.Send(hash, file.Size, content, func(chunk *pb.BlobChunk) error {
+			return stream.Send(&pb.UploadBlobsRequest{Chunk: chunk})
+		})
+		content.Close()
+		if errors.Is(err, io.EOF) {
+			break // the master ended the call, and its reply says why
+		} else if err != nil {
+			return err
+		}
+	}
+	_, err = stream.CloseAndRecv()
+	return err
+}
+
+// Revisions lists the revisions, newest first.
+func (c *Client) Revisions(ctx context.Context) ([]Revision, error) {
+	response, err := call(ctx, c, c.api.ListRevisions, &pb.ListRevisionsRequest{})
+	revisions := []Revision{}
+	for _, r := range response.GetRevisions() {
+		revisions = append(revisions, revisionOf(r, response.GetFleetDefault()))
+	}
+	return revisions, err
+}

@@ -1,0 +1,131 @@
+// Package revision turns a tree into manifests and blobs, and back.
+package revision
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/tree"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	manifestVersion = 1
+	maxFiles        = 100_000
+	maxManifest     = 64 << 20
+)
+
+// Packed is a tree that is ready to upload.
+type Packed struct {
+	Snapshot *pb.Snapshot
+	Blobs    map[string]tree.File // by hash, manifests included
+}
+
+// Pack hashes every file of a tree.
+func Pack(t *tree.Tree) (*Packed, error) {
+	states, err := t.States.Under("")
+	if err != nil {
+		return nil, err
+	}
+	var pillar []tree.File
+	if t.Pillar != nil {
+		if pillar, err = t.Pillar.Under(""); err != nil {
+			return nil, err
+		}
+	}
+	if len(states)+len(pillar) > maxFiles {
+		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", maxFiles)
+	}
+	if err := checkApart(states, pillar, t.PillarData); err != nil {
+		return nil, err
+	}
+	p := &Packed{Snapshot: &pb.Snapshot{}, Blobs: map[string]tree.File{}}
+	if p.Snapshot.States, err = p.addManifest(states); err != nil {
+		return nil, err
+	}
+	if p.Snapshot.Pillar, err = p.addManifest(pillar); err != nil {
+		return nil, err
+	}
+	if p.Snapshot.PillarData, err = p.addFile(t.PillarData); err != nil {
+		return nil, err
+	}
+	if p.Snapshot.TopYaml, err = p.addFile(t.TopYAML); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// checkApart refuses a pillar that lies inside the states, since any node may fetch any state file.
+func checkApart(states, pillar []tree.File, pillarData *tree.File) error {
+	private := map[string]bool{}
+	for _, file := range pillar {
+		private[file.Origin] = true
+	}
+	if pillarData != nil {
+		private[pillarData.Origin] = true
+	}
+	for _, file := range states {
+		if private[file.Origin] {
+			return fmt.Errorf("%s is both pillar and a state file, so every node could read it: move the pillar out of the states folder", file.Origin)
+		}
+	}
+	return nil
+}
+
+func (p *Packed) addManifest(files []tree.File) (string, error) {
+	manifest := &pb.Manifest{Version: manifestVersion}
+	for _, file := range files {
+		entry, err := p.addFile(&file)
+		if err != nil {
+			return "", err
+		}
+		manifest.Files = append(manifest.Files, entry)
+	}
+	data, err := proto.Marshal(manifest)
+	if err != nil {
+		return "", err
+	}
+	hash := blob.Sum(data)
+	p.Blobs[hash] = tree.File{Origin: "the manifest", Size: int64(len(data)), Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(data)), nil
+	}}
+	return hash, nil
+}
+
+func (p *Packed) addFile(file *tree.File) (*pb.ManifestFile, error) {
+	if file == nil {
+		return nil, nil
+	}
+	if !utf8.ValidString(file.Path) || !utf8.ValidString(file.Origin) {
+		return nil, fmt.Errorf("the file name %q is not UTF-8", file.Origin)
+	}
+	if file.Size > blob.MaxSize {
+		return nil, fmt.Errorf("%s is past the file size limit of %d GiB", file.Origin, blob.MaxSize>>30)
+	}
+	content, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	sum := sha256.New()
+	size, err := io.Copy(sum, content)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", file.Origin, err)
+	}
+	hash := hex.EncodeToString(sum.Sum(nil))
+	p.Blobs[hash] = *file
+	return &pb.ManifestFile{Path: file.Path, Origin: file.Origin, Hash: hash, Size: size, Mode: uint32(file.Mode.Perm())}, nil
+}
+
+// ID returns the ID of the revision that has this content.
+func ID(snapshot *pb.Snapshot) (string, error) {
+	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(snapshot)
+	return blob.Sum(data), err
+}

@@ -1,0 +1,78 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/value"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	maxGrains = 256 << 10
+	// Everything at which YAML or Python's splitlines starts a new line.
+	lineBreaks = "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
+)
+
+// EncodeGrains encodes what a node reports of itself. It refuses what DecodeGrains would.
+func EncodeGrains(grains *value.Dict) ([]byte, error) {
+	encoded, err := EncodeValue(grains)
+	if err != nil {
+		return nil, fmt.Errorf("grains: %w", err)
+	}
+	data, err := proto.Marshal(encoded)
+	if err != nil {
+		return nil, err
+	}
+	_, err = DecodeGrains(data)
+	return data, err
+}
+
+// DecodeGrains reads and checks what a node reported. No data means no grains.
+func DecodeGrains(data []byte) (*value.Dict, error) {
+	if len(data) == 0 {
+		return value.NewDict(), nil
+	}
+	if len(data) > maxGrains {
+		return nil, fmt.Errorf("the grains are past the grains limit of %d KiB", maxGrains>>10)
+	}
+	var encoded pb.Value
+	if err := proto.Unmarshal(data, &encoded); err != nil {
+		return nil, fmt.Errorf("grains: %w", err)
+	}
+	grains, err := DecodeDict(&encoded)
+	if err != nil {
+		return nil, fmt.Errorf("grains: %w", err)
+	}
+	for key, v := range grains.All() {
+		if breaksLine(key) || breaksLine(v) {
+			return nil, fmt.Errorf("the grain %.80q holds a line break, which grains may not", value.Str(key))
+		}
+	}
+	return grains, nil
+}
+
+func breaksLine(v value.Value) bool {
+	if text, ok := value.AsString(v); ok {
+		return strings.ContainsAny(text, lineBreaks)
+	}
+	items, _ := value.AsSequence(v)
+	if dict, ok := v.(*value.Dict); ok {
+		items = append(dict.Keys(), dict.Values()...)
+	}
+	return slices.ContainsFunc(items, breaksLine)
+}
+
+// AssignGrains replaces the grains that only a master may set, whatever the node reported.
+func AssignGrains(grains *value.Dict, id string, roles []string, provider string) {
+	grains.Set("id", id)
+	grains.Set("roles", value.Strings(roles))
+	if provider == "" {
+		grains.Delete("cloud")
+	} else {
+		grains.Set("cloud", provider)
+	}
+}
