@@ -29,6 +29,13 @@ func CommandLineOnly(cmd *cobra.Command, names ...string) {
 	}
 }
 
+// OnCommandLine reports whether a flag was typed, rather than filled from a variable or the config file.
+func OnCommandLine(cmd *cobra.Command, name string) bool {
+	typed := false
+	cmd.Flags().Visit(func(flag *pflag.Flag) { typed = typed || flag.Name == name })
+	return typed
+}
+
 // isSetting leaves out --help and --version too: scripts that install kmaster set KMASTER_VERSION.
 func isSetting(flag *pflag.Flag) bool {
 	_, excluded := flag.Annotations[commandLineOnly]

@@ -1,9 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -29,26 +29,28 @@ type progress struct {
 	started  time.Time
 	nodes    int
 	finished tally
-	busy     map[string]step
+	busy     []Step
 	drawn    int // lines on the screen
 }
 
-type step struct {
-	done, total int
-	state       string
+// Step is how far a busy node has come. Total is 0 until it has compiled its states.
+type Step struct {
+	Node        string
+	Done, Total int
+	State       string
 }
 
-func newProgress(w io.Writer) *progress {
-	return &progress{terminal: w, style: textStyle{Painter: console.PainterFor(w)}, finished: tally{}, busy: map[string]step{}}
+func newProgress(w io.Writer, head Head) *progress {
+	style := textStyle{Painter: console.PainterFor(w), dryRun: head.DryRun, command: head.Command}
+	return &progress{terminal: w, style: style, started: head.Started, nodes: head.Nodes, finished: tally{}}
 }
 
-func (p *progress) start(nodes int) {
+func (p *progress) start() {
 	if _, _, ok := console.Size(p.terminal); !ok {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.nodes, p.started = nodes, time.Now()
 	p.timer = time.AfterFunc(redrawEvery, p.redraw)
 }
 
@@ -62,16 +64,16 @@ func (p *progress) stop() {
 	}
 }
 
-func (p *progress) update(id string, at step) {
+func (p *progress) update(busy []Step) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.busy[id] = at
+	p.busy = busy
 }
 
 func (p *progress) finish(id string, status report.NodeStatus) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.busy, id)
+	p.busy = slices.DeleteFunc(p.busy, func(at Step) bool { return at.Node == id })
 	p.finished[status]++
 }
 
@@ -82,7 +84,7 @@ func (p *progress) redraw() {
 		return
 	}
 	if _, rows, ok := console.Size(p.terminal); ok {
-		p.show(p.lines(min(busyRows, max(rows-3, 0))))
+		p.show(p.lines(min(busyRows, max(rows-2, 0))))
 	}
 	p.timer.Reset(redrawEvery)
 }
@@ -101,33 +103,30 @@ func (p *progress) show(lines []string) {
 }
 
 func (p *progress) lines(rows int) []string {
-	ids := slices.SortedFunc(maps.Keys(p.busy), compareIDs)
-	shown := ids[:min(len(ids), rows)]
+	shown := p.busy[:min(len(p.busy), rows)]
 	width := 0
-	for _, id := range shown {
-		width = max(width, len(id))
+	for _, at := range shown {
+		width = max(width, len(at.Node))
 	}
 	var lines []string
-	for _, id := range shown {
-		lines = append(lines, fmt.Sprintf("  %-*s  %s", width, console.Line(id), p.describe(p.busy[id])))
+	for _, at := range shown {
+		lines = append(lines, fmt.Sprintf("  %-*s  %s", width, console.Line(at.Node), p.describe(at)))
 	}
-	if len(shown) < len(ids) {
-		lines = append(lines, p.style.Paint(console.Faint, fmt.Sprintf("  and %d more", len(ids)-len(shown))))
-	}
-	total := fmt.Sprintf("%s  %d of %s done", time.Since(p.started).Truncate(time.Second), p.finished.total(), console.Count(p.nodes, "node"))
+	elapsed := max(time.Since(p.started), 0).Truncate(time.Second)
+	total := fmt.Sprintf("%s  %d of %s done", elapsed, p.finished.total(), console.Count(p.nodes, "node"))
 	if len(p.finished) > 0 {
 		total += ": " + p.finished.describe(p.style)
 	}
 	return append(lines, total)
 }
 
-func (p *progress) describe(at step) string {
-	if at.total <= 0 {
-		return p.style.Paint(console.Faint, console.Line(at.state))
+func (p *progress) describe(at Step) string {
+	if at.Total <= 0 {
+		return p.style.Paint(console.Faint, cmp.Or(console.Line(at.State), "running"))
 	}
-	filled := min(max(at.done, 0), at.total) * barWidth / at.total
+	filled := min(max(at.Done, 0), at.Total) * barWidth / at.Total
 	bar := p.style.Paint(console.Cyan, strings.Repeat("━", filled)) + p.style.Paint(console.Faint, strings.Repeat("─", barWidth-filled))
-	return fmt.Sprintf("%s %*d/%d  %s", bar, len(fmt.Sprint(at.total)), at.done, at.total, console.Line(at.state))
+	return fmt.Sprintf("%s %*d/%d  %s", bar, len(fmt.Sprint(at.Total)), at.Done, at.Total, console.Line(at.State))
 }
 
 // above returns a writer to w that first takes the display off the screen, which the two may share.

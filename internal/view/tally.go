@@ -76,3 +76,10 @@ func (t tally) describe(style textStyle) string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// DescribeCounts words a job's numbers of nodes by status, as its report's last line does.
+func DescribeCounts(head Head, counts map[report.NodeStatus]int) string {
+	nodes := tally(maps.Clone(counts))
+	maps.DeleteFunc(nodes, func(_ report.NodeStatus, count int) bool { return count == 0 })
+	return nodes.describe(textStyle{dryRun: head.DryRun, command: head.Command})
+}

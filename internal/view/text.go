@@ -26,12 +26,16 @@ type textStyle struct {
 	console.Painter
 	verbose bool
 	dryRun  bool
+	command bool // as in Head
 }
 
 // label words the status of a node or a state.
 func (s textStyle) label(status string) string {
-	if s.dryRun && status == string(report.Changed) {
+	switch changed := status == string(report.Changed); {
+	case changed && s.dryRun:
 		return "would change"
+	case changed && s.command:
+		return "done"
 	}
 	return console.Line(status)
 }
@@ -40,6 +44,7 @@ func (s textStyle) label(status string) string {
 type textPrinter struct {
 	w      *bufio.Writer
 	style  textStyle
+	nodes  int // that the job has
 	groups map[result][]string
 	held   int // bytes of text in groups
 }
@@ -49,8 +54,9 @@ type result struct {
 	text   string
 }
 
-func newText(w *bufio.Writer, style textStyle) *textPrinter {
-	return &textPrinter{w: w, style: style, groups: map[result][]string{}}
+func newText(w *bufio.Writer, head Head, painter console.Painter, verbose bool) *textPrinter {
+	style := textStyle{Painter: painter, verbose: verbose, dryRun: head.DryRun, command: head.Command}
+	return &textPrinter{w: w, style: style, nodes: head.Nodes, groups: map[result][]string{}}
 }
 
 func (p *textPrinter) node(id string, node report.Node) error {
@@ -115,8 +121,12 @@ func (p *textPrinter) end(job report.Job, nodes tally) error {
 		outcome = fmt.Sprintf("%s in %s", job.Status, roundDuration(job.Finished.Sub(job.Started)))
 	}
 	summary := p.style.Paint(console.Bold, console.Line(subject+" "+outcome+"."))
-	if len(nodes) > 0 && job.ID != localJob {
-		summary += fmt.Sprintf(" %s: %s.", console.Count(nodes.total(), "node"), nodes.describe(p.style))
+	switch reported := nodes.total(); {
+	case job.ID == localJob || reported == 0:
+	case reported < p.nodes:
+		summary += fmt.Sprintf(" %d of %d nodes so far: %s.", reported, p.nodes, nodes.describe(p.style))
+	default:
+		summary += fmt.Sprintf(" %s: %s.", console.Count(reported, "node"), nodes.describe(p.style))
 	}
 	_, err := fmt.Fprintln(p.w, summary)
 	return err

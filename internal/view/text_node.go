@@ -26,6 +26,10 @@ func describeNode(node report.Node, style textStyle) string {
 	t := &nodeText{textStyle: style}
 	counts := map[report.StateStatus]int{}
 	for _, state := range node.States {
+		if t.command {
+			t.output(state)
+			continue
+		}
 		counts[state.Status]++
 		if t.verbose || state.Status != report.OK && state.Status != report.Skipped {
 			t.state(state)
@@ -68,6 +72,17 @@ func (t *nodeText) state(state report.State) {
 		t.Paint(console.Bold, console.Line(state.ID)), t.Paint(console.Faint, console.Line(what)))
 	t.lines(detailIndent, state.Comment)
 	t.changes(detailIndent, state.Changes)
+}
+
+// output shows a program's result as a shell would.
+func (t *nodeText) output(state report.State) {
+	for _, stream := range []string{"stdout", "stderr"} {
+		text, _ := state.Changes[stream].(string)
+		t.lines(stateIndent, text)
+	}
+	if state.Status != report.Changed && state.Status != report.OK {
+		fmt.Fprintf(t, "%s%s\n", stateIndent, t.Paint(styleOf(state.Status), console.Line(state.Comment)))
+	}
 }
 
 func (t *nodeText) lines(indent, text string) {

@@ -3,7 +3,7 @@ package view
 
 import (
 	"bufio"
-	"io"
+	"cmp"
 	"os/user"
 	"time"
 
@@ -47,6 +47,9 @@ func AddFormatFlags(cmd *cobra.Command) *Flags {
 // Format returns the chosen output format.
 func (f *Flags) Format() string { return f.output.Format() }
 
+// ExitCode reports whether changes count in the exit code.
+func (f *Flags) ExitCode() bool { return f.exitCode }
+
 // PrintRun calls run, which converges this host, and shows its progress. It then prints the result as a job with
 // the one node id, and returns the error that the command should return.
 func (f *Flags) PrintRun(cmd *cobra.Command, id string, dryRun bool,
@@ -59,18 +62,15 @@ func (f *Flags) PrintRun(cmd *cobra.Command, id string, dryRun bool,
 	if f.Format() == saltFormat {
 		id = "local" // as salt-call names it
 	}
-	out := f.Open(cmd, job)
-	out.ShowProgress(1)
-	node := run(func(done, total int, running string) { out.Running(id, done, total, running) })
+	out := f.Open(cmd, Head{Job: job, Nodes: 1})
+	node := run(func(done, total int, running string) {
+		out.Running([]Step{{Node: id, Done: done, Total: total, State: running}})
+	})
 	job.Finished = time.Now().UTC()
 	if node.Status != report.NodeOK && node.Status != report.NodeChanged {
 		job.Status = report.JobFailed
 	}
-	if err := out.Node(id, node); err != nil {
-		out.Close()
-		return err
-	}
-	if err := out.End(job); err != nil {
+	if err := cmp.Or(out.Node(id, node), out.End(job)); err != nil {
 		return err
 	}
 	return cli.Exit(out.Code(job))
@@ -79,43 +79,44 @@ func (f *Flags) PrintRun(cmd *cobra.Command, id string, dryRun bool,
 // localJob is the ID of a run that no master knows of.
 const localJob = "local"
 
+// Head is what is known of a job before its nodes arrive.
+type Head struct {
+	report.Job
+	Nodes   int  // how many it has
+	Command bool // it runs one program, whose output is all there is to show
+}
+
 // Report prints one job. Call Node for each node, then End. It is not safe for concurrent use, except for Running.
 type Report struct {
-	flags    *Flags
-	stdout   io.Writer
+	exitCode bool
 	buffer   *bufio.Writer
 	printer  printer
 	progress *progress
 	nodes    tally
 }
 
-// Open starts the report of job on cmd's stdout.
-func (f *Flags) Open(cmd *cobra.Command, job report.Job) *Report {
-	r := &Report{flags: f, stdout: cmd.OutOrStdout(), progress: newProgress(cmd.ErrOrStderr()), nodes: tally{}}
-	r.buffer = bufio.NewWriter(r.progress.above(r.stdout))
+// Open starts a report on cmd's stdout and, if its stderr is a terminal, a live display there.
+func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
+	stdout := cmd.OutOrStdout()
+	r := &Report{exitCode: f.exitCode, progress: newProgress(cmd.ErrOrStderr(), head), nodes: tally{}}
+	r.buffer = bufio.NewWriter(r.progress.above(stdout))
 	switch f.Format() {
 	case cli.JSON:
 		r.printer = newJSON(r.buffer)
 	case saltFormat:
-		r.printer = newSalt(r.buffer, job.DryRun)
+		r.printer = newSalt(r.buffer, head.DryRun)
 	default:
-		r.printer = newText(r.buffer, textStyle{Painter: console.PainterFor(r.stdout), verbose: f.verbose, dryRun: job.DryRun})
+		r.printer = newText(r.buffer, head, console.PainterFor(stdout), f.verbose)
+	}
+	// JSON arrives in parts of lines, which the display would overwrite.
+	if f.Format() == cli.Text || !console.IsTerminal(stdout) {
+		r.progress.start()
 	}
 	return r
 }
 
-// ShowProgress starts a live display for a job with this many nodes, if stderr is a terminal.
-func (r *Report) ShowProgress(nodes int) {
-	// JSON arrives in parts of lines, which the display would overwrite.
-	if r.flags.Format() == cli.Text || !console.IsTerminal(r.stdout) {
-		r.progress.start(nodes)
-	}
-}
-
-// Running tells the live display that node id has finished done of its total states, and which one it is at.
-func (r *Report) Running(id string, done, total int, state string) {
-	r.progress.update(id, step{done: done, total: total, state: state})
-}
+// Running tells the live display which nodes are busy, and with what.
+func (r *Report) Running(steps []Step) { r.progress.update(steps) }
 
 // Node adds a node's result.
 func (r *Report) Node(id string, node report.Node) error {
@@ -127,17 +128,14 @@ func (r *Report) Node(id string, node report.Node) error {
 	return r.buffer.Flush()
 }
 
-// End completes the report with the job's last known head.
+// End removes the live display, and completes the report with the job's last known state.
 func (r *Report) End(job report.Job) error {
-	r.Close()
+	r.progress.stop()
 	if err := r.printer.end(job, r.nodes); err != nil {
 		return err
 	}
 	return r.buffer.Flush()
 }
 
-// Close removes the live display. End does so too.
-func (r *Report) Close() { r.progress.stop() }
-
 // Code returns the exit code that follows from job and the nodes printed so far.
-func (r *Report) Code(job report.Job) cli.Code { return r.nodes.code(job.Status, r.flags.exitCode) }
+func (r *Report) Code(job report.Job) cli.Code { return r.nodes.code(job.Status, r.exitCode) }

@@ -41,7 +41,7 @@ func command(t *testing.T, args string) (*cobra.Command, *Flags, *bytes.Buffer) 
 func show(t *testing.T, args string, job report.Job, nodes ...namedNode) (string, cli.Code) {
 	t.Helper()
 	cmd, flags, out := command(t, args)
-	r := flags.Open(cmd, job)
+	r := flags.Open(cmd, Head{Job: job})
 	for _, node := range nodes {
 		if err := r.Node(node.id, node.Node); err != nil {
 			t.Fatal(err)
@@ -144,7 +144,7 @@ func TestNoFormatHoldsAFleetsDetail(t *testing.T) {
 	const nodes, size = 24, 1 << 20
 	for _, format := range []string{"text", "json", "salt"} {
 		cmd, flags, out := command(t, "-o "+format)
-		r := flags.Open(cmd, report.Job{})
+		r := flags.Open(cmd, Head{})
 		for i := range nodes {
 			state := report.State{Status: report.Changed, Comment: fmt.Sprint(i, strings.Repeat("x", size))}
 			if err := r.Node(fmt.Sprint(i), report.Node{Status: report.NodeChanged, States: []report.State{state}}); err != nil {
