@@ -1,0 +1,109 @@
+package harness
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"sync/atomic"
+	"testing"
+)
+
+// Cluster is a workspace with a running master. Its kmaster commands carry the admin's credentials.
+type Cluster struct {
+	*Workspace
+	Address string
+	Master  *Process
+}
+
+// NewCluster starts a master, with its data in the workspace's folder "master".
+func NewCluster(t testing.TB) *Cluster {
+	t.Helper()
+	c := &Cluster{Workspace: NewWorkspace(t), Address: FreeAddress(t)}
+	c.StartMaster()
+	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("master/admin.yaml"))
+	return c
+}
+
+// StartMaster starts the master, or starts it again, and waits until it answers.
+func (c *Cluster) StartMaster() {
+	c.t.Helper()
+	c.Master = c.Start("kmaster", "serve", "--config=", "--data-dir", "master", "--listen", c.Address)
+	Eventually(c.t, "the master has written admin.yaml", func() bool {
+		if !c.Master.Running() {
+			c.t.Fatalf("the master ended:\n%s", c.Master.Output())
+		}
+		return c.Exists("master/admin.yaml")
+	})
+	c.Kmaster("nodes", "list", "--config", "master/admin.yaml", "--wait", patience.String()).Expect(0)
+}
+
+// Kmaster runs a kmaster command to its end.
+func (c *Cluster) Kmaster(args ...string) Result {
+	c.t.Helper()
+	return c.Run("kmaster", args...)
+}
+
+// Token returns a join token, made with the given flags of `kmaster token create`.
+func (c *Cluster) Token(flags ...string) string {
+	c.t.Helper()
+	return c.Kmaster(append([]string{"token", "create"}, flags...)...).Expect(0).Line()
+}
+
+// Join enrols a minion with a new token, and waits until it is online. The minion has no --root, so the test's
+// states must keep to the workspace.
+func (c *Cluster) Join(id string, tokenFlags ...string) *Process {
+	c.t.Helper()
+	minion := c.StartMinion(id, "--token", c.Token(tokenFlags...))
+	c.AwaitOnline(id, true)
+	return minion
+}
+
+// StartMinion starts a minion, with its data in the workspace's folder "minions/ID", and does not wait for it.
+func (c *Cluster) StartMinion(id string, flags ...string) *Process {
+	c.t.Helper()
+	return c.Start("kminion", append([]string{"run", "--master", c.Address, "--id", id, "--data-dir", c.Path("minions/" + id)}, flags...)...)
+}
+
+// Node is an entry of `kmaster nodes list -o json`.
+type Node struct {
+	ID       string   `json:"id"`
+	Roles    []string `json:"roles"`
+	Provider string   `json:"provider"`
+	Online   bool     `json:"online"`
+	Revision string   `json:"revision"`
+}
+
+// Nodes lists the enrolled nodes.
+func (c *Cluster) Nodes() []Node {
+	c.t.Helper()
+	var nodes []Node
+	c.Kmaster("nodes", "list", "-o", "json").Expect(0).Decode(&nodes)
+	return nodes
+}
+
+// AwaitOnline waits until the master lists the node as online, or as offline.
+func (c *Cluster) AwaitOnline(id string, online bool) {
+	c.t.Helper()
+	Eventually(c.t, fmt.Sprintf("%s is listed with online=%v", id, online), func() bool {
+		return slices.ContainsFunc(c.Nodes(), func(node Node) bool { return node.ID == id && node.Online == online })
+	})
+}
+
+var portsTried atomic.Int32
+
+// FreeAddress returns a loopback address that nothing listens on. Its port lies below those that the kernel hands
+// out by itself, so that it stays free while a test has its master down.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	const first, count, perProcess = 12000, 20000, 200
+	for range count {
+		port := first + (os.Getpid()*perProcess+int(portsTried.Add(1)))%count
+		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
+			defer listener.Close()
+			return listener.Addr().String()
+		}
+	}
+	t.Fatal("no free port")
+	return ""
+}
