@@ -17,13 +17,14 @@ type Chunk struct {
 	Order        float64
 
 	// Args holds every other argument as Salt's lowstate has it, requisites and guards included.
-	// require_in, watch_in, onchanges_in, onfail_in and use are already rewritten onto their targets;
-	// prereq_in and listen_in are left to the engine. Chunks may share values, so treat them as read-only.
+	// require_in, watch_in, onchanges_in, onfail_in, prereq_in and use are already rewritten onto their targets;
+	// listen_in is left to the engine. Chunks may share values, so treat them as read-only.
 	Args *value.Dict
 
 	Pos       diag.Pos            // where the state is declared
 	ArgPos    map[string]diag.Pos // where each argument is written
 	Sensitive bool                // a render that contributed to this state read a secret
+	Warnings  diag.List           // what is written under the ID but ignored, as in Salt; on the ID's first chunk
 }
 
 // FunctionName returns the dotted name, such as file.managed.

@@ -2,6 +2,7 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -27,17 +28,23 @@ type Expr struct {
 type test func(Node) (bool, error)
 
 // Parse parses a compound expression.
-func Parse(expr string, groups Groups) (*Expr, error) { return ParseAs("compound", expr, groups) }
+func Parse(expr string, groups Groups) (*Expr, error) { return Matcher{}.Parse(expr, groups) }
 
-// ParseAs parses expr for the matcher that a top file names with `match:`.
-func ParseAs(matcher, expr string, groups Groups) (*Expr, error) {
+// Matcher is a kind of expression, such as a top file names with `match:`.
+type Matcher struct {
+	Name      string // the default is compound
+	Delimiter string // between the keys of grains and pillar; the default is a colon
+}
+
+// Parse parses an expression of the matcher's kind.
+func (m Matcher) Parse(expr string, groups Groups) (*Expr, error) {
 	p := parser{groups: groups}
 	var t test
 	var err error
-	if matcher == "compound" {
+	if m.Name == "" || m.Name == "compound" {
 		t, err = p.compound(strings.Fields(expr))
 	} else {
-		t, err = p.matcher(matcher, expr, ":")
+		t, err = p.matcher(m.Name, expr, cmp.Or(m.Delimiter, ":"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("target %.200q: %w", expr, err)

@@ -1,0 +1,228 @@
+// Package pillar compiles the private data of one node. It runs on the master, so its templates can reach
+// the pillar's files and the node's grains, and nothing else.
+package pillar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/render"
+	"kmaster/internal/saltyaml"
+	"kmaster/internal/top"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+// Compile returns the pillar of the node with the given grains. Each of set has the form a:b=value.
+// The result shares nothing with the cache or with other results.
+func Compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set []string, cache *render.Cache) (pillar *value.Dict, err error) {
+	defer value.CatchLimit(&err)
+	if t.PillarData != nil {
+		pillar, err = fromFile(*t.PillarData, cache)
+	} else {
+		pillar, err = fromFolder(ctx, t, grains, cache)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, assignment := range set {
+		if err := override(pillar, assignment); err != nil {
+			return nil, err
+		}
+	}
+	return pillar, nil
+}
+
+func fromFile(file tree.File, cache *render.Cache) (*value.Dict, error) {
+	source, err := render.Data(file, cache)
+	if err != nil {
+		return nil, err
+	}
+	root, err := parse(source)
+	pillar := value.NewDict()
+	if data, ok := root.Value.(*value.Dict); ok {
+		merge(pillar, data)
+	}
+	return pillar, err
+}
+
+func parse(source *render.Source) (saltyaml.Node, error) {
+	root, err := source.Parse(saltyaml.Options{Ordered: true, Secrets: true})
+	if err == nil && value.Truth(root.Value) && !root.IsMapping() {
+		err = source.Problem(root.Line, "a pillar file must be a mapping, not %s", value.TypeName(root.Value))
+	}
+	return root, err
+}
+
+// merge leaves src alone and keeps nothing of it, as it may come from the cache.
+func merge(dst, src *value.Dict) { value.Merge(dst, value.DeepCopy(src).(*value.Dict), false) }
+
+func fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.Cache) (*value.Dict, error) {
+	pillar := value.NewDict()
+	if t.Pillar == nil {
+		return pillar, nil
+	}
+	file, err := t.Pillar.File(tree.TopName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return pillar, refuseUnreachable(t.Pillar)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := compiler{r: render.New(t.Pillar, render.Node{Grains: grains}, cache), own: map[string]*value.Dict{}}
+	entries, err := top.MatchingPillar(ctx, t, c.r, file, cache)
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	for _, entry := range entries {
+		for _, name := range entry.Names {
+			if !listed[name.SLS] {
+				listed[name.SLS] = true
+				c.gather(ctx, pillar, request{pattern: name.SLS, pos: name.Pos, optional: entry.IgnoreMissing})
+			}
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return pillar, c.problems.Err()
+}
+
+// refuseUnreachable keeps a pillar folder without a top file from passing as an empty pillar.
+func refuseUnreachable(files tree.Files) error {
+	all, err := files.Under("")
+	if at := slices.IndexFunc(all, func(file tree.File) bool { return strings.HasSuffix(file.Path, ".sls") }); at >= 0 {
+		return fmt.Errorf("no node gets %s, as the pillar folder has no top.sls", all[at].Origin)
+	}
+	return err
+}
+
+type compiler struct {
+	r        *render.Renderer
+	own      map[string]*value.Dict // what each rendered file defines itself
+	problems diag.List
+}
+
+// request is a mention of pillar files in the top file or in an include.
+type request struct {
+	pattern  string
+	pos      diag.Pos
+	optional bool
+	depth    int         // of includes
+	key      string      // the path to nest the data under
+	defaults *value.Dict // template variables
+}
+
+// gather merges the files of a request into dst.
+func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
+	names, err := c.r.MatchSLS(req.pattern)
+	if err != nil {
+		c.problems = append(c.problems, diag.At(req.pos, "%v", err))
+		return
+	}
+	for _, name := range names {
+		// As in Salt, a file that is included again gives its own keys as first rendered. That also ends cycles.
+		data, rendered := c.own[name]
+		if !rendered || req.depth == 0 {
+			data = c.file(ctx, name, req)
+		}
+		if data.Len() == 0 {
+			continue
+		}
+		if req.key != "" {
+			for _, key := range slices.Backward(strings.Split(req.key, ":")) {
+				data = value.NewDict(key, data)
+			}
+		}
+		merge(dst, data)
+	}
+}
+
+// file returns a file's data over that of its includes, or nil after a problem.
+func (c *compiler) file(ctx context.Context, name string, req request) *value.Dict {
+	file, err := c.r.FindSLS(name)
+	if err != nil {
+		if _, missing := errors.AsType[render.MissingSLS](err); !missing || !req.optional {
+			c.problems = append(c.problems, diag.At(req.pos, "in the pillar, %v", err))
+		}
+		return nil
+	}
+	c.own[name] = nil
+	source, err := c.r.SLS(ctx, name, file, req.defaults)
+	var root saltyaml.Node
+	if err == nil {
+		root, err = parse(source)
+	}
+	c.problems = append(c.problems, diag.From(err)...)
+	own, _ := root.Value.(*value.Dict)
+	at := slices.IndexFunc(root.Children, func(entry saltyaml.Node) bool { return entry.Key == "include" })
+	if c.own[name] = own; at < 0 {
+		return own
+	}
+	own = own.Copy()
+	own.Delete("include")
+	c.own[name] = own
+	data := value.NewDict()
+	for _, include := range c.includes(source, file, root.Children[at], req) {
+		c.gather(ctx, data, include)
+	}
+	merge(data, own)
+	return data
+}
+
+func (c *compiler) includes(source *render.Source, file tree.File, list saltyaml.Node, outer request) []request {
+	fail := func(line int, format string, args ...any) []request {
+		c.problems = append(c.problems, source.Problem(line, format, args...))
+		return nil
+	}
+	if !list.IsList() {
+		return fail(list.Line, "include must be a list of SLS names")
+	}
+	if outer.depth >= value.MaxDepth {
+		return fail(list.Line, "includes are past the nesting limit of %d", value.MaxDepth)
+	}
+	var requests []request
+	defaults := outer.defaults
+	for _, item := range list.Children {
+		req := request{pos: source.Pos(item.Line), depth: outer.depth + 1}
+		name, valid := item.Value.(string)
+		if item.IsMapping() && len(item.Children) == 1 {
+			name = value.Str(item.Children[0].Key)
+			req.key, defaults, valid = includeOptions(item.Children[0])
+		}
+		if !valid {
+			return fail(item.Line, "an include must be an SLS name, alone or above `key: a:b` and a mapping `defaults:`")
+		}
+		if len(value.SecretTexts(defaults)) > 0 {
+			return fail(item.Line, "defaults cannot hold a secret, as the included file would turn it into plain text")
+		}
+		var err error
+		if req.pattern, err = render.Absolute(name, file); err != nil {
+			return fail(item.Line, "%v", err)
+		}
+		req.defaults = defaults // Salt hands them on to the plain includes that follow
+		requests = append(requests, req)
+	}
+	return requests
+}
+
+func includeOptions(options saltyaml.Node) (key string, defaults *value.Dict, valid bool) {
+	valid = options.IsMapping()
+	for _, option := range options.Children {
+		var ok bool
+		switch option.Key {
+		case "key":
+			key, ok = option.Value.(string)
+		case "defaults":
+			defaults, ok = option.Value.(*value.Dict)
+		}
+		valid = valid && (ok || option.Value == nil)
+	}
+	return key, defaults, valid
+}

@@ -1,0 +1,132 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"kmaster/internal/jinja"
+	"kmaster/internal/value"
+)
+
+func mergeFunctions() map[string]function {
+	return map[string]function{
+		"defaults.merge":    defaultsMerge,
+		"defaults.update":   defaultsUpdate,
+		"defaults.deepcopy": deepCopy,
+		"slsutil.update":    slsutilUpdate,
+		"slsutil.merge":     slsutilMerge,
+		"slsutil.merge_all": slsutilMergeAll,
+	}
+}
+
+func deepCopy(_ context.Context, args jinja.Args) (value.Value, error) {
+	var source value.Value
+	err := args.Unpack("source", &source)
+	return value.DeepCopy(source), err
+}
+
+// unpackDefaults reads the arguments that defaults.merge and defaults.update share. It returns the mapping to change.
+func unpackDefaults(args jinja.Args, second string, mergeLists *bool) (dest, other *value.Dict, err error) {
+	inPlace := true
+	if err := args.Unpack("dest?", &dest, second+"?", &other, "merge_lists?", mergeLists, "in_place?", &inPlace, "convert_none?", new(bool)); err != nil {
+		return nil, nil, err
+	}
+	if !inPlace {
+		return value.DeepCopy(dest.Copy()).(*value.Dict), other, nil
+	}
+	if dest == nil {
+		return nil, nil, fmt.Errorf("cannot merge %s into None in place", second)
+	}
+	return dest, other, nil
+}
+
+func defaultsMerge(_ context.Context, args jinja.Args) (value.Value, error) {
+	var mergeLists bool
+	dest, src, err := unpackDefaults(args, "src", &mergeLists)
+	if err != nil {
+		return nil, err
+	}
+	value.Merge(dest, src, mergeLists)
+	return dest, nil
+}
+
+func defaultsUpdate(_ context.Context, args jinja.Args) (value.Value, error) {
+	mergeLists := true
+	dest, defaults, err := unpackDefaults(args, "defaults", &mergeLists)
+	if err != nil {
+		return nil, err
+	}
+	for name, entry := range dest.All() {
+		own, ok := entry.(*value.Dict)
+		if !ok && entry != nil {
+			return nil, fmt.Errorf("the entry %q must be a mapping, not %s", value.Str(name), value.TypeName(entry))
+		}
+		merged := value.DeepCopy(defaults.Copy()).(*value.Dict)
+		value.Merge(merged, own, mergeLists)
+		dest.Set(name, merged)
+	}
+	return dest, nil
+}
+
+func slsutilUpdate(_ context.Context, args jinja.Args) (value.Value, error) {
+	var dest, update *value.Dict
+	recursive, mergeLists := true, false
+	if err := args.Unpack("dest", &dest, "upd", &update, "recursive_update?", &recursive, "merge_lists?", &mergeLists); err != nil {
+		return nil, err
+	}
+	if recursive {
+		value.Merge(dest, update, mergeLists)
+	} else {
+		dest.Update(update)
+	}
+	return dest, nil
+}
+
+func slsutilMerge(_ context.Context, args jinja.Args) (value.Value, error) {
+	var a, b *value.Dict
+	strategy, mergeLists := "smart", false
+	if err := args.Unpack("obj_a", &a, "obj_b", &b, "strategy?", &strategy, "renderer?", new(string), "merge_lists?", &mergeLists); err != nil {
+		return nil, err
+	}
+	return mergedCopy(strategy, a, b, mergeLists)
+}
+
+func slsutilMergeAll(_ context.Context, args jinja.Args) (value.Value, error) {
+	var items []value.Value
+	strategy, mergeLists := "smart", false
+	err := args.Unpack("lst", &items, "strategy?", &strategy, "renderer?", new(string), "merge_lists?", &mergeLists)
+	merged := value.NewDict()
+	for i := 0; i < len(items) && err == nil; i++ {
+		dict, ok := items[i].(*value.Dict)
+		if !ok {
+			return nil, fmt.Errorf("item %d must be a mapping, not %s", i, value.TypeName(items[i]))
+		}
+		merged, err = mergedCopy(strategy, merged, dict, mergeLists)
+	}
+	return merged, err
+}
+
+func mergedCopy(strategy string, a, b *value.Dict, mergeLists bool) (*value.Dict, error) {
+	if !slices.Contains([]string{"smart", "recurse", "overwrite", "list", "none"}, strategy) {
+		return nil, fmt.Errorf("the merge strategy %q is not supported; use smart, recurse, overwrite, list or none", strategy)
+	}
+	merged := value.DeepCopy(a).(*value.Dict)
+	mergeBy(strategy, merged, b, mergeLists && strategy != "none")
+	return merged, nil
+}
+
+func mergeBy(strategy string, dest, src *value.Dict, mergeLists bool) {
+	switch strategy {
+	case "overwrite":
+		dest.Update(src)
+	case "list":
+		for key, own := range dest.All() {
+			if other, ok := src.Lookup(key); ok {
+				dest.Set(key, value.NewList(own, other))
+			}
+		}
+	default:
+		value.Merge(dest, src, mergeLists)
+	}
+}

@@ -1,0 +1,79 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"kmaster/internal/glob"
+	"kmaster/internal/suggest"
+	"kmaster/internal/tree"
+)
+
+// MissingSLS is the error for a name that no file has.
+type MissingSLS struct{ name, hint string }
+
+func (e MissingSLS) Error() string { return fmt.Sprintf("there is no SLS %q%s", e.name, e.hint) }
+
+// FindSLS returns the file of a dotted name: a/b.sls, or else a/b/init.sls.
+func (r *Renderer) FindSLS(name string) (tree.File, error) {
+	stem := strings.ReplaceAll(name, ".", "/")
+	for _, suffix := range []string{".sls", "/init.sls"} {
+		if file, err := r.files.File(stem + suffix); !errors.Is(err, fs.ErrNotExist) {
+			return file, err
+		}
+	}
+	if strings.HasSuffix(name, ".sls") {
+		return tree.File{}, MissingSLS{name, "; leave out the .sls"}
+	}
+	names, _ := r.slsNames() // a tree that cannot be listed only costs the suggestion
+	return tree.File{}, MissingSLS{name, suggest.Hint(name, names)}
+}
+
+// MatchSLS returns the names that a glob stands for. Any other name, or a glob without a match, stands for itself.
+func (r *Renderer) MatchSLS(pattern string) ([]string, error) {
+	if !glob.IsPattern(pattern) {
+		return []string{pattern}, nil
+	}
+	names, err := r.slsNames()
+	if names = slices.DeleteFunc(names, func(name string) bool { return !glob.Match(pattern, name) }); len(names) == 0 {
+		names = []string{pattern}
+	}
+	return names, err
+}
+
+// Absolute resolves an include that starts with dots, written in file. One dot is the file's folder.
+func Absolute(include string, file tree.File) (string, error) {
+	rest := strings.TrimLeft(include, ".")
+	levels := len(include) - len(rest)
+	if levels == 0 {
+		return include, nil
+	}
+	parts := strings.Split(file.Path, "/")
+	if levels > len(parts) {
+		return "", fmt.Errorf("the include %q goes above the root of the tree", include)
+	}
+	return strings.TrimSuffix(strings.Join(append(parts[:len(parts)-levels], rest), "."), "."), nil
+}
+
+func (r *Renderer) allFiles() ([]tree.File, error) {
+	var err error
+	if r.listing == nil {
+		r.listing, err = r.files.Under("")
+	}
+	return r.listing, err
+}
+
+func (r *Renderer) slsNames() ([]string, error) {
+	files, err := r.allFiles()
+	var names []string
+	for _, file := range files {
+		if stem, ok := strings.CutSuffix(file.Path, ".sls"); ok {
+			names = append(names, strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}

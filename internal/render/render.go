@@ -1,0 +1,195 @@
+// Package render gives templates what Salt gives them: grains, pillar, context variables, imports from the tree
+// and the salt object with its functions.
+package render
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"kmaster/internal/jinja"
+	"kmaster/internal/saltyaml"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+// Node is what templates know of the node that they are rendered for.
+type Node struct {
+	Grains, Pillar *value.Dict
+	Host           Host // nil on the master, where asking about the host is an error
+}
+
+// ID returns the node's id grain.
+func (n Node) ID() string {
+	id, _ := value.AsString(n.Grains.Get("id"))
+	return id
+}
+
+// Call is a call of a function such as user.info. Kwargs may be nil.
+type Call struct {
+	Function string
+	Args     []value.Value
+	Kwargs   *value.Dict
+}
+
+// Host answers the functions that depend on more than the tree, the grains and the pillar.
+type Host interface {
+	// Call returns a value that the template may change.
+	Call(ctx context.Context, call Call) (value.Value, error)
+	// Has reports whether a function exists.
+	Has(function string) (bool, error)
+}
+
+// Renderer renders the templates of one node in one run. As in Salt, a template that changes the grains or the
+// pillar does so for those after it. It is not safe for concurrent use.
+type Renderer struct {
+	files   tree.Files
+	node    Node
+	cache   *Cache
+	witness *value.Witness
+	globals *value.Dict
+	opts    *value.Dict
+
+	functions map[string]function
+	listing   []tree.File       // every file, once something has asked
+	sources   map[string]string // the text of each file used, by origin
+	missing   string            // the function that was last looked up in vain
+	nested    nesting
+}
+
+// New returns a renderer with its own copy of the node's grains and pillar. The cache may be nil.
+func New(files tree.Files, node Node, cache *Cache) *Renderer {
+	r := &Renderer{files: files, cache: cache, witness: &value.Witness{}, sources: map[string]string{}}
+	own := func(d *value.Dict) *value.Dict {
+		if d == nil {
+			return value.NewDict()
+		}
+		return r.witness.Copy(d).(*value.Dict)
+	}
+	r.node = Node{own(node.Grains), own(node.Pillar), node.Host}
+	// Formulas read these to learn how they are run. The answers are those of a masterless Salt, and the same
+	// in a dry run, so that a preview renders what the apply will.
+	r.opts = value.NewDict(
+		"id", r.node.ID(), "__cli", "salt-call", "__role", "minion", "file_client", "local", "test", false,
+		"saltenv", nil, "pillarenv", nil, "renderer", "jinja|yaml", "user", "root", "root_dir", "/",
+		"config_dir", "/etc/salt", "cachedir", "/var/cache/salt/minion", "grains", r.node.Grains,
+	)
+	r.globals = value.NewDict(
+		"grains", r.node.Grains, "pillar", r.node.Pillar, "opts", r.opts, "salt", &saltObject{r: r}, "saltenv", "base",
+	)
+	return r
+}
+
+// Files returns the files that templates import from.
+func (r *Renderer) Files() tree.Files { return r.files }
+
+// Node returns the node as templates see it. Reading a secret of its pillar counts in SecretReads.
+func (r *Renderer) Node() Node { return r.node }
+
+// SecretReads grows whenever a pillar secret is read.
+func (r *Renderer) SecretReads() int64 { return r.witness.Reads() }
+
+// File renders a template of the tree. It and all that it imports see a copy of vars, which may be nil.
+func (r *Renderer) File(ctx context.Context, file tree.File, vars *value.Dict) (string, error) {
+	main, err := r.template(file)
+	if err != nil {
+		return "", err
+	}
+	out, err := r.run(ctx, main, vars)
+	return out.Text, err
+}
+
+// Text renders text as File does. Messages call it origin.
+func (r *Renderer) Text(ctx context.Context, origin, text string, vars *value.Dict) (string, error) {
+	template, err := jinja.Parse(origin, text)
+	if err != nil {
+		return "", err
+	}
+	out, err := r.run(ctx, jinja.File{Template: template}, vars)
+	return out.Text, err
+}
+
+func (r *Renderer) run(ctx context.Context, main jinja.File, vars *value.Dict) (out jinja.Output, err error) {
+	defer value.CatchLimit(&err)
+	globals := r.globals.Copy()
+	if vars != nil {
+		globals.Update(r.witness.Copy(vars).(*value.Dict))
+	}
+	before := r.SecretReads()
+	loadYAML := func(text string) (value.Value, error) {
+		node, err := r.cache.yaml("loaded YAML", text, saltyaml.Options{Sensitive: r.SecretReads() > before})
+		return node.Value, err
+	}
+	r.missing = ""
+	out, err = jinja.Env{Globals: globals, Load: r.load, LoadYAML: loadYAML}.Render(ctx, main)
+	if err != nil && ctx.Err() == nil {
+		err = r.explain(err, r.SecretReads() > before)
+	}
+	return out, err
+}
+
+// load finds an imported file: from the root, or from the importer if the name starts with ./ or ../.
+func (r *Renderer) load(name string, from jinja.File) (jinja.File, error) {
+	found, dir := strings.TrimLeft(name, "/"), path.Dir(name)
+	if strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
+		// Salt gives a file that is imported this way the importer's tpldir.
+		dir = path.Dir(from.Name)
+		found = path.Join(dir, name)
+	}
+	file, err := r.files.File(found)
+	if err != nil {
+		return jinja.File{}, err
+	}
+	loaded, err := r.template(file)
+	loaded.Vars = value.NewDict("tplfile", name, "tpldir", dir, "tpldot", dotted(dir, "."))
+	return loaded, err
+}
+
+func dotted(dir, separator string) string {
+	if dir == "." {
+		return ""
+	}
+	return strings.ReplaceAll(dir, "/", separator)
+}
+
+// FileKey tells the files of a tree apart, for use within a Memo key.
+type FileKey struct{ origin, path, hash string }
+
+// KeyOf returns the key of a file.
+func KeyOf(file tree.File) FileKey { return FileKey{file.Origin, file.Path, file.Hash} }
+
+type (
+	textKey     FileKey
+	templateKey struct{ origin, text string }
+)
+
+func (c *Cache) text(file tree.File) (string, error) {
+	return Memo(c, textKey(KeyOf(file)), int(file.Size)/8, file.Text)
+}
+
+func (r *Renderer) template(file tree.File) (jinja.File, error) {
+	text, err := r.cache.text(file)
+	if err != nil {
+		return jinja.File{}, err
+	}
+	return r.parse(file, text)
+}
+
+func (r *Renderer) parse(file tree.File, text string) (jinja.File, error) {
+	r.sources[file.Origin] = text
+	template, err := Memo(r.cache, templateKey{file.Origin, text}, len(text), func() (*jinja.Template, error) {
+		return jinja.Parse(file.Origin, text)
+	})
+	return jinja.File{Template: template, Name: file.Path}, err
+}
+
+// treeFile returns the file that a salt:// URL names.
+func (r *Renderer) treeFile(url string) (tree.File, error) {
+	name, ok := strings.CutPrefix(url, "salt://")
+	if !ok {
+		return tree.File{}, fmt.Errorf("%q is not a salt:// path: %w", url, fs.ErrInvalid)
+	}
+	return r.files.File(strings.TrimSuffix(name, "?saltenv=base"))
+}

@@ -1,0 +1,175 @@
+package render
+
+import (
+	"context"
+	"path"
+	"strings"
+	"sync"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/saltyaml"
+	"kmaster/internal/serial"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+const defaultPipeline = "jinja|yaml"
+
+// Source is the text of an SLS, top or data file after Jinja, ready to be parsed.
+type Source struct {
+	Origin    string
+	Text      string
+	Sensitive bool // the render read a secret
+
+	format string // yaml or json; empty for text
+	cache  *Cache
+	lines  func() []diag.Pos // the source of each line; nil if Jinja did not run
+	redact func(string) string
+}
+
+// Data returns a file that is plain JSON, if its name ends in .json, or else plain YAML.
+func Data(file tree.File, cache *Cache) (*Source, error) {
+	text, err := cache.text(file)
+	source := &Source{Origin: file.Origin, Text: withFinalNewline(text), format: "yaml", cache: cache}
+	if strings.EqualFold(path.Ext(file.Path), ".json") {
+		source.format = "json"
+	}
+	return source, err
+}
+
+// withFinalNewline keeps a block scalar at the end of a file the same however the file was saved.
+func withFinalNewline(text string) string {
+	if strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
+}
+
+// SLS renders the file of the SLS called name, with Salt's context variables and vars, which may be nil.
+func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *value.Dict) (*Source, error) {
+	text, err := r.cache.text(file)
+	if err != nil {
+		return nil, err
+	}
+	dir := path.Dir(file.Path)
+	all := vars.Copy()
+	all.Update(value.NewDict(
+		"sls", name, "tplpath", file.Origin, "tplfile", file.Path, "tpldir", dir, "tpldot", dotted(dir, "."),
+		"slspath", dotted(dir, "/"), "slsdotpath", dotted(dir, "."), "slscolonpath", dotted(dir, ":"), "sls_path", dotted(dir, "_"),
+	))
+	source, err := r.expand(ctx, file, withFinalNewline(text), defaultPipeline, all)
+	if err == nil && source.format == "" {
+		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer line must end in yaml or json")
+	}
+	return source, err
+}
+
+// expand runs the Jinja stage of the renderers that a #! line names, or else of pipeline.
+func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline string, vars *value.Dict) (*Source, error) {
+	if strings.HasPrefix(text, "#!") && !strings.HasPrefix(text, "#!/") {
+		pipeline, text, _ = strings.Cut(text[2:], "\n")
+		text = "\n" + text
+	}
+	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.redact}
+	useJinja := true
+	switch stages := strings.Join(strings.Fields(pipeline), ""); stages {
+	case "jinja":
+	case "jinja|yaml", "yaml_jinja":
+		source.format = "yaml"
+	case "jinja|json", "json_jinja":
+		source.format = "json"
+	case "yaml", "json":
+		source.format, useJinja = stages, false
+	default:
+		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1},
+			"the renderer %.60q is not supported; use jinja|yaml, yaml, jinja|json or json", stages)
+	}
+	if !useJinja || !strings.Contains(text, "{{") && !strings.Contains(text, "{%") && !strings.Contains(text, "{#") {
+		return source, nil
+	}
+	main, err := r.parse(file, text)
+	if err != nil {
+		return nil, err
+	}
+	before := r.SecretReads()
+	out, err := r.run(ctx, main, vars)
+	source.Text, source.lines, source.Sensitive = out.Text, sync.OnceValue(out.Sources), r.SecretReads() > before
+	return source, err
+}
+
+// Pos returns the place in the user's files that produced a line of the text.
+func (s *Source) Pos(line int) diag.Pos {
+	if s.lines != nil && line > 0 {
+		if lines := s.lines(); len(lines) > 0 {
+			return lines[min(line, len(lines))-1]
+		}
+	}
+	return diag.Pos{File: s.Origin, Line: line}
+}
+
+// Problem returns a problem at a line of the text. Whatever the message takes from the text must be in quotes,
+// so that it can be masked if the render read a secret.
+func (s *Source) Problem(line int, format string, args ...any) diag.Problem {
+	problem := diag.At(s.Pos(line), format, args...)
+	if s.Sensitive {
+		problem.Message = s.redact(problem.Message)
+	}
+	return problem
+}
+
+// Parse parses the text with the Ordered and Secrets of opts. The result is shared and must not be changed.
+// It may run while the renderer goes on to other files.
+func (s *Source) Parse(opts saltyaml.Options) (saltyaml.Node, error) {
+	if s.format == "yaml" {
+		opts.Locate, opts.Sensitive = s.Pos, s.Sensitive
+		return s.cache.yaml(s.Origin, s.Text, opts)
+	}
+	return s.cache.node(parseKey{s.Text, s.format, opts.Ordered, false}, s.Sensitive, func() (saltyaml.Node, error) {
+		if strings.TrimSpace(s.Text) == "" {
+			return saltyaml.Node{}, nil
+		}
+		v, err := serial.ParseJSON(s.Origin, []byte(s.Text))
+		if err == nil {
+			return nodeOf(v, opts.Ordered), nil
+		}
+		problem := diag.From(err)[0]
+		return saltyaml.Node{}, diag.Problem{Pos: s.Pos(problem.Line), Message: problem.Message}
+	})
+}
+
+type parseKey struct {
+	text, format     string
+	ordered, secrets bool
+}
+
+func (c *Cache) yaml(origin, text string, opts saltyaml.Options) (saltyaml.Node, error) {
+	return c.node(parseKey{text, "yaml", opts.Ordered, opts.Secrets}, opts.Sensitive, func() (saltyaml.Node, error) {
+		return saltyaml.Parse(origin, []byte(text), opts)
+	})
+}
+
+func (c *Cache) node(key parseKey, sensitive bool, parse func() (saltyaml.Node, error)) (saltyaml.Node, error) {
+	if sensitive {
+		return parse()
+	}
+	return Memo(c, key, len(key.text), parse)
+}
+
+// nodeOf gives parsed JSON the shape of parsed YAML, without lines.
+func nodeOf(v value.Value, ordered bool) saltyaml.Node {
+	node := saltyaml.Node{Value: v}
+	switch v := v.(type) {
+	case *value.List:
+		for _, item := range v.Items {
+			node.Children = append(node.Children, nodeOf(item, ordered))
+		}
+	case *value.Dict:
+		v.Ordered = ordered
+		for key, item := range v.All() {
+			child := nodeOf(item, ordered)
+			child.Key = key
+			node.Children = append(node.Children, child)
+		}
+	}
+	return node
+}
