@@ -32,24 +32,59 @@ func (r *Renderer) explain(err error, sensitive bool) error {
 	return problems
 }
 
-// redact masks the secrets in a message, and whatever it quotes that is not written in a source file,
-// as that may be made from a secret.
-func (r *Renderer) redact(message string) string {
-	secrets := value.SecretTexts(r.node.Pillar)
+// Mask replaces the pillar's secrets in text.
+func (r *Renderer) Mask(text string) string {
+	for _, secret := range r.secrets {
+		text = strings.ReplaceAll(text, secret, value.Masked)
+	}
+	return text
+}
+
+// secretsOf lists the secrets of a pillar, longest first, so that one that contains another is masked whole.
+func secretsOf(pillar *value.Dict) []string {
+	secrets := slices.DeleteFunc(value.SecretTexts(pillar), func(secret string) bool { return secret == "" })
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range secrets {
-		if secret != "" {
-			message = strings.ReplaceAll(message, secret, value.Masked)
+	return secrets
+}
+
+// written reports whether a template spells out text, which then is not made from a secret.
+func (r *Renderer) written(text string) bool {
+	for _, source := range r.sources {
+		if strings.Contains(source, text) {
+			return true
 		}
 	}
-	return quotedText.ReplaceAllStringFunc(message, func(quoted string) string {
-		text := quoted[1 : len(quoted)-1]
-		for _, source := range r.sources {
-			if strings.Contains(source, text) {
-				return quoted
-			}
+	return false
+}
+
+// Conceal returns a copy of v, from a render that read a secret, that keeps only what a template spells out.
+func (r *Renderer) Conceal(v value.Value) value.Value {
+	switch v := v.(type) {
+	case nil, bool:
+		return v
+	case *value.List:
+		list := value.NewList()
+		for _, item := range v.Items {
+			list.Items = append(list.Items, r.Conceal(item))
 		}
-		if ownWords.MatchString(text) {
+		return list
+	case *value.Dict:
+		dict := value.NewDict()
+		for key, item := range v.All() {
+			dict.Set(r.Conceal(key), r.Conceal(item))
+		}
+		return dict
+	}
+	if text := value.Str(v); !r.written(text) || r.Mask(text) != text {
+		return value.Masked
+	}
+	return v
+}
+
+// redact masks the secrets in a message, and whatever it quotes that may be made from one.
+func (r *Renderer) redact(message string) string {
+	return quotedText.ReplaceAllStringFunc(r.Mask(message), func(quoted string) string {
+		if text := quoted[1 : len(quoted)-1]; r.written(text) || ownWords.MatchString(text) {
 			return quoted
 		}
 		return quoted[:1] + value.Masked + quoted[:1]

@@ -136,7 +136,7 @@ func (w *walker) descend(name, dir string) error {
 
 func newFile(name, origin string, info fs.FileInfo, open func() (io.ReadCloser, error)) (File, error) {
 	if !info.Mode().IsRegular() {
-		return File{}, fmt.Errorf("%s is not a regular file; a tree cannot hold pipes, sockets or devices", origin)
+		return File{}, fmt.Errorf("%s is not a regular file, but a folder, pipe, socket or device", origin)
 	}
 	if info.Size() > MaxFileSize {
 		return File{}, fmt.Errorf("%s is past the size limit of 2 GiB for one file", origin)

@@ -160,9 +160,18 @@ func (t *Tree) openPillar(name string, home *folder) (string, error) {
 		t.Pillar = pillar
 		return resolved, nil
 	}
-	file, err := newFile(filepath.Base(name), name, info, func() (io.ReadCloser, error) { return os.Open(resolved) })
+	file, err := OpenFile(name)
 	t.PillarData = &file
 	return resolved, err
+}
+
+// OpenFile returns one regular file that the user has named, wherever it is.
+func OpenFile(name string) (File, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return File{}, err
+	}
+	return newFile(filepath.Base(name), name, info, func() (io.ReadCloser, error) { return os.Open(name) })
 }
 
 // joinRoots lets links lead from one root to another or elsewhere in the tree, and hides the pillar from all of them.

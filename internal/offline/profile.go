@@ -1,0 +1,117 @@
+// Package offline holds the commands that need only a tree: no master, no node and no credentials.
+package offline
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"kmaster/internal/pillar"
+	"kmaster/internal/render"
+	"kmaster/internal/saltyaml"
+	"kmaster/internal/sls"
+	"kmaster/internal/suggest"
+	"kmaster/internal/top"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+//go:embed debian.yaml
+var debianGrains []byte
+
+// Profile stands in for a node. Role and Provider may be empty, and Grains nil.
+type Profile struct {
+	Role, Provider top.Variant
+	// Grains replace those of the same name of a Debian host. A whole set, known by its saltversion, replaces all.
+	Grains *value.Dict
+}
+
+// String returns a name such as node/gce.
+func (p Profile) String() string { return strings.Trim(p.Role.Name+"/"+p.Provider.Name, "/") }
+
+// AllGrains returns the grains of the profile's node.
+func (p Profile) AllGrains() (*value.Dict, error) {
+	grains := value.NewDict()
+	if !p.Grains.Has("saltversion") {
+		id := "node"
+		if name := p.String(); name != "" {
+			id = strings.ReplaceAll(name, "/", "-")
+		}
+		debian, err := saltyaml.Load("debian.yaml", debianGrains)
+		if err != nil {
+			return nil, err
+		}
+		grains = value.NewDict("id", id, "host", id, "nodename", id, "localhost", id, "fqdn", id+".example.net")
+		grains.Update(debian.(*value.Dict))
+	}
+	grains.Update(p.Provider.Grains)
+	grains.Update(p.Role.Grains)
+	grains.Update(p.Grains)
+	if p.Role.Name != "" && !p.Role.Grains.Has("roles") {
+		grains.Set("roles", value.NewList(p.Role.Name))
+	}
+	if p.Provider.Name != "" && !p.Provider.Grains.Has("cloud") {
+		grains.Set("cloud", p.Provider.Name)
+	}
+	return grains, nil
+}
+
+// variant returns the role or provider called name. Without a matrix, any name will do.
+func variant(what, name string, known []top.Variant) (top.Variant, error) {
+	if name = strings.TrimSpace(name); name == "" || len(known) == 0 {
+		return top.Variant{Name: name}, nil
+	}
+	if at := slices.IndexFunc(known, func(v top.Variant) bool { return strings.EqualFold(v.Name, name) }); at >= 0 {
+		return known[at], nil
+	}
+	names := make([]string, len(known))
+	for i, v := range known {
+		names[i] = v.Name
+	}
+	return top.Variant{}, fmt.Errorf("the matrix has no %s %q, only %s%s", what, name, strings.Join(names, ", "), suggest.Hint(name, names))
+}
+
+// Compiler compiles one tree for any number of profiles, concurrently if need be.
+type Compiler struct {
+	Tree  *tree.Tree
+	Set   []string // pillar overrides
+	Calls Calls
+	Cache *render.Cache
+}
+
+// Compiled is a tree as one profile gets it. The renderer's Node has the grains and the pillar.
+type Compiled struct {
+	SLS      []string
+	Renderer *render.Renderer
+	Chunks   []*sls.Chunk
+}
+
+// Select does the master's part: the pillar and, unless names are given, the top file. It leaves Chunks empty.
+func (c Compiler) Select(ctx context.Context, profile Profile, names []string) (Compiled, error) {
+	grains, err := profile.AllGrains()
+	if err != nil {
+		return Compiled{}, err
+	}
+	data, err := pillar.Compile(ctx, c.Tree, grains, c.Set, c.Cache)
+	if err != nil {
+		return Compiled{}, err
+	}
+	if len(names) == 0 {
+		if names, err = top.Select(ctx, c.Tree, grains, data, c.Cache); err != nil {
+			return Compiled{}, err
+		}
+	}
+	node := render.Node{Grains: grains, Pillar: data, Host: c.Calls}
+	return Compiled{SLS: names, Renderer: render.New(c.Tree.States, node, c.Cache)}, nil
+}
+
+// Compile is Select followed by the node's part, the states.
+func (c Compiler) Compile(ctx context.Context, profile Profile, names []string) (Compiled, error) {
+	compiled, err := c.Select(ctx, profile, names)
+	if err == nil {
+		compiled.Chunks, err = sls.Compile(ctx, compiled.Renderer, compiled.SLS)
+	}
+	return compiled, err
+}

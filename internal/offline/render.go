@@ -1,0 +1,135 @@
+package offline
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/console"
+	"kmaster/internal/sls"
+	"kmaster/internal/top"
+)
+
+type renderOptions struct {
+	*treeFlags
+	output                       *cli.Output
+	role, provider, grains, file string
+	top, showSecrets             bool
+	fileText                     FileText
+}
+
+func renderCommand(fileText FileText) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "render [SLS...]",
+		Short: "Show the states that a node would get, with no master or node",
+		Long: "Compile the top file, or the named SLS files, for one profile: a Debian host with a role and a provider.\n" +
+			"Without --grains, the first role and provider of the matrix are the defaults. Nothing is executed.",
+		Example: "  kmaster render --role master --provider gce\n  kmaster render --role node --file /etc/docker/daemon.json\n" +
+			"  kmaster render nginx --states nginx-formula --pillar pillar.yaml --grains web1.json -o json",
+	}
+	o := &renderOptions{treeFlags: addTreeFlags(cmd), output: cli.AddOutput(cmd), fileText: fileText}
+	flags := cmd.Flags()
+	flags.StringVar(&o.role, "role", "", "the node's `role`")
+	flags.StringVar(&o.provider, "provider", "", "the node's `provider`")
+	flags.StringVar(&o.grains, "grains", "", "YAML or JSON `file` of the node's grains")
+	flags.BoolVar(&o.top, "top", false, "list the SLS names that the top file gives")
+	flags.StringVar(&o.file, "file", "", "print the text that would land at `path`")
+	flags.BoolVar(&o.showSecrets, "show-secrets", false, "print what is made from pillar secrets too")
+	cli.CommandLineOnly(cmd, "show-secrets")
+	cmd.MarkFlagsMutuallyExclusive("top", "file")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		return o.run(cmd.Context(), names, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	}
+	return cmd
+}
+
+func (o *renderOptions) run(ctx context.Context, names []string, stdout, stderr io.Writer) error {
+	if o.top && len(names) > 0 {
+		return cli.Usagef("--top lists what the top file gives, so it takes no SLS names")
+	}
+	compiler, matrix, err := o.open()
+	if err != nil {
+		return err
+	}
+	profile, err := o.profile(matrix, stderr)
+	if err != nil {
+		return err
+	}
+	compile := compiler.Compile
+	if o.top {
+		compile = compiler.Select
+	}
+	compiled, err := compile(ctx, profile, names)
+	if err != nil {
+		return err
+	}
+	printWarnings(stderr, compiled)
+	switch {
+	case o.top:
+		return printNames(stdout, compiled, o.output.IsJSON())
+	case o.file != "":
+		return o.printFile(ctx, stdout, compiled)
+	}
+	chunks := compiled.Chunks
+	if !o.showSecrets {
+		chunks = withoutSecrets(compiled)
+	}
+	if o.output.IsJSON() {
+		return printLowstate(stdout, chunks)
+	}
+	return printStates(stdout, chunks)
+}
+
+func (o *renderOptions) profile(matrix top.Matrix, stderr io.Writer) (p Profile, err error) {
+	if p.Role, err = variant("role", o.role, matrix.Roles); err != nil {
+		return p, err
+	}
+	if p.Provider, err = variant("provider", o.provider, matrix.Providers); err != nil {
+		return p, err
+	}
+	if o.grains != "" {
+		p.Grains, err = readFlag("--grains", o.grains, readGrains)
+		return p, err
+	}
+	chosen := p
+	if p.Role.Name == "" && len(matrix.Roles) > 0 {
+		p.Role = matrix.Roles[0]
+	}
+	if p.Provider.Name == "" && len(matrix.Providers) > 0 {
+		p.Provider = matrix.Providers[0]
+	}
+	if p != chosen {
+		fmt.Fprintf(stderr, "Rendering for %s; --role and --provider choose another profile.\n", console.Line(p.String()))
+	}
+	return p, nil
+}
+
+func (o *renderOptions) printFile(ctx context.Context, stdout io.Writer, compiled Compiled) error {
+	before := compiled.Renderer.SecretReads()
+	text, err := o.fileText(ctx, compiled.Renderer, compiled.Chunks, o.file)
+	if err != nil {
+		return err
+	}
+	sensitive := compiled.Renderer.SecretReads() > before || slices.ContainsFunc(compiled.Chunks, func(c *sls.Chunk) bool {
+		return c.Sensitive && c.Module == "file" && strings.HasPrefix(path.Clean(o.file)+"/", path.Clean(c.Name)+"/")
+	})
+	switch {
+	case sensitive && !o.showSecrets:
+		return fmt.Errorf("%s may be made from a pillar secret; --show-secrets prints it", o.file)
+	case o.output.IsJSON():
+		return cli.WriteJSON(stdout, struct {
+			Path string `json:"path"`
+			Text string `json:"text"`
+		}{o.file, string(text)})
+	case console.IsTerminal(stdout):
+		text = []byte(console.Text(string(text)))
+	}
+	_, err = stdout.Write(text)
+	return err
+}
