@@ -4,14 +4,13 @@ package accounts
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os/exec"
 	"strconv"
 	"strings"
 
 	"kmaster/minion/host"
 	"kmaster/minion/process"
+	"kmaster/minion/state"
 )
 
 // User is a line of the passwd database.
@@ -43,17 +42,11 @@ func AssumeUser(facts host.Facts, name string, user *User) { facts.Assume(userKe
 // AssumeGroup predicts a group, or with nil its absence.
 func AssumeGroup(facts host.Facts, name string, group *Group) { facts.Assume(groupKey(name), group) }
 
-// missingError wraps fs.ErrNotExist, so that a dry run treats a missing account like a missing file.
-type missingError struct{ kind, name string }
-
-func (e missingError) Error() string { return fmt.Sprintf("%s %s does not exist", e.kind, e.name) }
-func (missingError) Unwrap() error   { return fs.ErrNotExist }
-
 // LookupUser finds a user by name or number. If there is none, host.IsMissing holds for the error.
 func LookupUser(ctx context.Context, view host.View, name string) (User, error) {
 	if user, assumed := host.Fact[*User](view, userKey(name)); assumed {
 		if user == nil {
-			return User{}, missingError{"user", name}
+			return User{}, state.Missing("the user %s does not exist", name)
 		}
 		return *user, nil
 	}
@@ -62,7 +55,7 @@ func LookupUser(ctx context.Context, view host.View, name string) (User, error) 
 		return User{}, err
 	}
 	if len(fields) < 7 {
-		return User{}, missingError{"user", name}
+		return User{}, state.Missing("the user %s does not exist", name)
 	}
 	uid, uidErr := strconv.Atoi(fields[2])
 	gid, gidErr := strconv.Atoi(fields[3])
@@ -73,7 +66,7 @@ func LookupUser(ctx context.Context, view host.View, name string) (User, error) 
 func LookupGroup(ctx context.Context, view host.View, name string) (Group, error) {
 	if group, assumed := host.Fact[*Group](view, groupKey(name)); assumed {
 		if group == nil {
-			return Group{}, missingError{"group", name}
+			return Group{}, state.Missing("the group %s does not exist", name)
 		}
 		return *group, nil
 	}
@@ -82,7 +75,7 @@ func LookupGroup(ctx context.Context, view host.View, name string) (Group, error
 		return Group{}, err
 	}
 	if len(fields) < 4 {
-		return Group{}, missingError{"group", name}
+		return Group{}, state.Missing("the group %s does not exist", name)
 	}
 	gid, err := strconv.Atoi(fields[2])
 	return Group{fields[0], gid, strings.FieldsFunc(fields[3], func(r rune) bool { return r == ',' })}, err

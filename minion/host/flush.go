@@ -74,15 +74,33 @@ func (h *Host) groupIsFull() bool { return len(h.queue) >= maxGroupSteps || h.by
 // New content is written and synced under temporary names first. Only then is anything renamed,
 // so that after a power cut each file is whole: either the old one or the new one.
 func (h *Host) Flush() error {
-	if h.journal == nil {
+	if h.failure == nil && len(h.queue) > 0 {
+		h.failure = h.flushQueue()
+	}
+	switch {
+	case h.failure != nil:
+		return h.failure
+	case h.journal == nil:
 		return nil
 	}
+	return h.journal.Sync()
+}
+
+// Settled reports whether every accepted step of an apply has been carried out.
+func (h *Host) Settled() bool { return len(h.queue) == 0 && h.failure == nil }
+
+// TakeFailure returns the step that a flush failed on, if any. Until it is taken, the host refuses all work,
+// because whatever comes next was planned on top of that step.
+func (h *Host) TakeFailure() *StepError {
+	failure := h.failure
+	h.failure = nil
+	return failure
+}
+
+func (h *Host) flushQueue() *StepError {
 	queue := h.queue
-	if len(queue) == 0 {
-		return h.journal.Sync()
-	}
 	h.queue, h.bytes, h.pending.root = nil, 0, node{}
-	defer h.Forget()
+	defer h.forget()
 	w := &writer{root: h.disk.root, dirty: map[string]bool{}}
 	defer w.close()
 
@@ -111,7 +129,7 @@ func (h *Host) Flush() error {
 
 // prepareAll writes the temporary files, and returns how many steps can go ahead: those of the states before the
 // first one that failed.
-func (w *writer) prepareAll(queue []queued) (int, error) {
+func (w *writer) prepareAll(queue []queued) (int, *StepError) {
 	for _, item := range queue {
 		if write, ok := item.Step.(WriteFile); ok {
 			if err := w.prepare(write, item.temporary); err != nil {

@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"kmaster/minion/process"
 )
 
 // Journal is what must reach the disk ahead of the changes.
@@ -31,6 +33,7 @@ type Host struct {
 	pending layer
 	queue   []queued
 	bytes   int64 // of the content in queue
+	failure *StepError
 	facts   Facts
 	memos   map[any]any
 	awaited map[Unforeseen]bool
@@ -84,8 +87,11 @@ func (h *Host) Draft() *Draft {
 }
 
 // Accept takes over a draft's steps on behalf of the state with the given number. Actions run at once, or are
-// predicted in a dry run. File steps may stay pending: a later call then reports their failure, as a *StepError.
+// predicted in a dry run. File steps may stay pending, and fail later: see TakeFailure.
 func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, error) {
+	if h.failure != nil {
+		return Outcome{Unchanged: true}, h.failure
+	}
 	var total Outcome
 	total.Unchanged = len(draft.steps) > 0
 	for _, step := range draft.steps {
@@ -123,12 +129,21 @@ func (h *Host) act(ctx context.Context, action Action) (Outcome, error) {
 	if err := h.Flush(); err != nil {
 		return Outcome{Unchanged: true}, err
 	}
-	defer h.Forget()
+	defer h.forget()
 	return action.Run(ctx, &Live{Facts: h.facts, View: h.View()})
 }
 
-// Forget drops what is cached about the host. Call it after running anything that may have changed it.
-func (h *Host) Forget() {
+// Run flushes, and then runs a program that is not a step but may change anything, such as a guard.
+func (h *Host) Run(ctx context.Context, command process.Command) (process.Result, error) {
+	if err := h.Flush(); err != nil {
+		return process.Result{}, err
+	}
+	defer h.forget()
+	return h.View().Query(ctx, command)
+}
+
+// forget drops what is cached about the host.
+func (h *Host) forget() {
 	clear(h.memos)
 	if h.disk != nil {
 		clear(h.disk.folders)

@@ -24,6 +24,8 @@ type Command struct {
 	Group   string        // run with this primary group
 	Env     []string      // KEY=value, added to the minion's own environment
 	Timeout time.Duration // 0 leaves only the context's deadline
+
+	MergeOutput bool // standard error goes to Stdout too
 }
 
 // Result is how a command ended. A command that a signal ended has the code 128 plus the signal.
@@ -73,6 +75,9 @@ func Run(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 	cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
+	if c.MergeOutput {
+		cmd.Stderr = stdout.writer
+	}
 	var result Result
 	if err = cmd.Start(); err == nil {
 		result, err = wait(ctx, cmd, c.Timeout)

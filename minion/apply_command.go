@@ -1,0 +1,110 @@
+package minion
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/diag"
+	"kmaster/internal/pillar"
+	"kmaster/internal/render"
+	"kmaster/internal/report"
+	"kmaster/internal/top"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+	"kmaster/internal/view"
+	"kmaster/minion/converge"
+	"kmaster/minion/grains"
+)
+
+// localApply is the flags of kminion apply.
+type localApply struct {
+	tree                 *cli.TreeFlags
+	id, provider, grains string
+	roles                []string
+	dataDir, root        string
+	dryRun               bool
+	timeout              time.Duration
+}
+
+// ApplyCommand returns kminion apply, which converges this host with no master.
+func ApplyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply [SLS...]",
+		Short: "Converge this host to a tree, with no master",
+		Long:  "Converge this host to what the top file gives it, or to the named SLS files.",
+		Example: "  kminion apply --role node --provider gce --dry-run\n" +
+			"  kminion apply logrotate --root ./image --data-dir ./data",
+	}
+	a := &localApply{tree: cli.AddTreeFlags(cmd)}
+	output := view.AddFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&a.dataDir, "data-dir", "/var/lib/kminion", "`folder` for the run lock, owed restarts, downloads and backups")
+	flags.StringVar(&a.root, "root", "", "stage the node in this `folder`, and run nothing")
+	flags.StringVar(&a.id, "id", "", "the node's `name` (default: the host name)")
+	flags.StringArrayVar(&a.roles, "role", nil, "a `role` of the node (repeatable)")
+	flags.StringVar(&a.provider, "provider", "", "the node's `provider`")
+	flags.StringVar(&a.grains, "grains", "", "YAML or JSON `file` of grains, which win over the detected ones")
+	flags.BoolVar(&a.dryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.DurationVar(&a.timeout, "timeout", 0, "time limit of each state that sets none (default 1h)")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		files, err := tree.Open(a.tree.Options)
+		if err != nil {
+			return err
+		}
+		facts, err := a.loadGrains()
+		if err != nil {
+			return err
+		}
+		return output.PrintRun(cmd, value.Str(facts.Get("id")), a.dryRun, func(progress func(int, int, string)) report.Node {
+			return a.run(cmd.Context(), files, converge.Job{
+				States: files.States, SLS: names, WholeTop: len(names) == 0, DryRun: a.dryRun, Grains: facts,
+				Root: a.root, DataDir: a.dataDir, Timeout: a.timeout, Cache: render.NewCache(), Progress: progress,
+			})
+		})
+	}
+	return cmd
+}
+
+func (a *localApply) loadGrains() (*value.Dict, error) {
+	id := a.id
+	if id == "" {
+		var err error
+		if id, err = os.Hostname(); err != nil {
+			return nil, err
+		}
+	}
+	facts, err := grains.Load(id, a.grains)
+	if err != nil {
+		return nil, err
+	}
+	if a.id != "" {
+		facts.Set("id", a.id)
+	}
+	if a.roles != nil {
+		facts.Set("roles", value.Strings(a.roles))
+	}
+	if a.provider != "" {
+		facts.Set("cloud", a.provider)
+	}
+	return facts, nil
+}
+
+// run does the master's part, the pillar and the top file, and then the job.
+func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job) report.Node {
+	var err error
+	job.Pillar, err = pillar.Compile(ctx, files, job.Grains, a.tree.Set, job.Cache)
+	if err == nil && job.WholeTop {
+		job.SLS, err = top.Select(ctx, files, job.Grains, job.Pillar, job.Cache)
+	}
+	switch {
+	case err != nil:
+		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
+	case len(job.SLS) == 0:
+		return report.Node{Status: report.NodeOK, Warnings: diag.List{{Message: "the top file gives this node nothing"}}}
+	}
+	return converge.Run(ctx, job)
+}

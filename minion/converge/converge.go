@@ -1,0 +1,99 @@
+// Package converge runs one apply on this node, from the tree's files to the result.
+package converge
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/durable"
+	"kmaster/internal/render"
+	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+	"kmaster/minion/calls"
+	"kmaster/minion/engine"
+	"kmaster/minion/host"
+	"kmaster/minion/journal"
+	"kmaster/minion/states"
+)
+
+// Job is one apply.
+type Job struct {
+	States   tree.Files
+	SLS      []string
+	WholeTop bool // SLS is all that the top file gives this node
+	DryRun   bool
+	Grains   *value.Dict
+	Pillar   *value.Dict
+	Root     string        // stage the node in this folder
+	DataDir  string        // holds the run lock, the journal, downloads and backups
+	Timeout  time.Duration // for each state; 0 means engine.DefaultTimeout
+	Cache    *render.Cache // may be nil
+	Progress func(done, total int, running string)
+}
+
+// Run compiles and applies a job, once no other run holds the data folder. A tree that does not compile changes nothing.
+func Run(ctx context.Context, job Job) report.Node {
+	mask := newMask(value.SecretTexts(job.Pillar))
+	if progress := job.Progress; progress != nil {
+		job.Progress = func(done, total int, running string) { progress(done, total, mask.text(running)) }
+	}
+	node, err := run(ctx, job)
+	if err != nil {
+		node.Errors = append(node.Errors, diag.From(err)...)
+		node.Status = report.NodeFailed
+		if ctx.Err() != nil {
+			node.Status = report.NodeInterrupted
+		}
+	}
+	mask.node(&node)
+	return node
+}
+
+func run(ctx context.Context, job Job) (report.Node, error) {
+	dataDir, err := filepath.Abs(job.DataDir)
+	if err == nil {
+		err = os.MkdirAll(dataDir, 0o700)
+	}
+	if err != nil {
+		return report.Node{}, err
+	}
+	lock, err := durable.Lock(ctx, filepath.Join(dataDir, "run.lock"))
+	if err != nil {
+		return report.Node{}, err
+	}
+	defer lock.Close()
+
+	record, err := journal.Read(filepath.Join(dataDir, "journal"))
+	if err != nil {
+		return report.Node{}, err
+	}
+	var writeAhead host.Journal
+	if !job.DryRun {
+		if err := record.Sweep(); err != nil {
+			return report.Node{}, err
+		}
+		writeAhead = record
+	}
+	machine, err := host.New(job.Root, writeAhead)
+	if err != nil {
+		return report.Node{}, err
+	}
+	if job.Cache == nil {
+		job.Cache = render.NewCache()
+	}
+	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: calls.New(machine)}, job.Cache)
+	chunks, err := sls.Compile(ctx, renderer, job.SLS)
+	if err != nil {
+		return report.Node{}, err
+	}
+	node := engine.Run(ctx, chunks, engine.Options{
+		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: record, DataDir: dataDir,
+		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress,
+	})
+	return node, record.Close()
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"kmaster/internal/diag"
+	"kmaster/minion/journal"
+)
+
+func (t *task) reactor() journal.Reactor {
+	return journal.Reactor{Module: t.chunk.Module, ID: t.chunk.ID, Name: t.chunk.Name, Listen: t.listenerOf != nil}
+}
+
+// loadDebts hands what earlier runs left owing to the states that must react.
+func (r *run) loadDebts() {
+	if r.Journal == nil {
+		return
+	}
+	debts := r.Journal.Debts()
+	if len(debts) == 0 {
+		return
+	}
+	// The tree may have been edited since, not least to mend the reaction that failed.
+	heirs := map[journal.Reactor][]*task{}
+	for _, t := range r.tasks {
+		for _, spelling := range spellings(t.reactor()) {
+			heirs[spelling] = append(heirs[spelling], t)
+		}
+	}
+	for _, debt := range debts {
+		r.inherit(debt, heirs)
+	}
+}
+
+// spellings returns the keys under which a reactor is recognised: whole, by its ID alone, and by its name alone.
+func spellings(reactor journal.Reactor) []journal.Reactor {
+	module := reactor.Module
+	return []journal.Reactor{
+		{Module: module, ID: reactor.ID, Name: reactor.Name}, {Module: module, ID: reactor.ID}, {Module: module, Name: reactor.Name},
+	}
+}
+
+func (r *run) inherit(debt journal.Debt, heirs map[journal.Reactor][]*task) {
+	var found []*task
+	for _, spelling := range spellings(debt.Reactor) {
+		if found = heirs[spelling]; len(found) > 0 {
+			break
+		}
+	}
+	if len(found) == 0 && !r.WholeTop {
+		return
+	}
+	if len(found) == 0 {
+		r.warnings = append(r.warnings, diag.At(diag.Pos{}, "%s: %s had yet to react to a change of %s, but is no longer in the tree",
+			debt.Reactor.Module, debt.Reactor.ID, debt.Cause))
+	}
+	kept := false
+	for _, heir := range found {
+		if heir.listener != nil && (debt.Reactor.Listen || !heir.has(watch, watchAny, onChanges, onChangesAny)) {
+			heir = heir.listener
+		}
+		heir.owedFor = append(heir.owedFor, debt.Cause)
+		kept = kept || heir.reactor() == debt.Reactor
+		if !r.DryRun {
+			r.Journal.Owe(journal.Debt{Reactor: heir.reactor(), Cause: debt.Cause})
+		}
+	}
+	if !kept && !r.DryRun {
+		r.Journal.Withdraw(debt)
+	}
+}
+
+// owe records the reactions that a task's change calls for. The host syncs them before it makes the change.
+func (r *run) owe(t *task) {
+	if r.DryRun {
+		return
+	}
+	for _, reactor := range t.reactors {
+		if debt := (journal.Debt{Reactor: reactor.reactor(), Cause: t.chunk.ID}); r.Journal.Owe(debt) {
+			t.incurred = append(t.incurred, debt)
+		}
+	}
+}
+
+// withdraw cancels the debts of a change that did not happen.
+func (r *run) withdraw(t *task) {
+	for _, debt := range t.incurred {
+		r.Journal.Withdraw(debt)
+	}
+	t.incurred = nil
+}
+
+// payDebts clears what is owed to the reactors that have succeeded, once nothing of theirs can still fail.
+func (r *run) payDebts() {
+	if !r.Host.Settled() {
+		return
+	}
+	for _, t := range r.unpaid {
+		if !r.DryRun && t.result != nil && t.result.succeeded() {
+			if err := r.Journal.Pay(t.reactor()); err != nil {
+				r.errors = append(r.errors, diag.From(err)...)
+			}
+		}
+	}
+	r.unpaid = r.unpaid[:0]
+}

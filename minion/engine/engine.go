@@ -1,0 +1,171 @@
+// Package engine runs compiled states against a host. It owns everything that is not particular to one state
+// function: order, requisites, guards, retries, time limits and owed reactions.
+// A dry run and an apply take the same path through it; only the host treats their steps differently.
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/render"
+	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/minion/host"
+	"kmaster/minion/journal"
+	"kmaster/minion/state"
+)
+
+// DefaultTimeout bounds a state that sets no timeout of its own.
+const DefaultTimeout = time.Hour
+
+// Options is the setting of one run.
+type Options struct {
+	Functions map[string]*state.Definition
+	Host      *host.Host
+	Renderer  *render.Renderer
+	Journal   *journal.Journal // nil only if Offline
+	DataDir   string
+	DryRun    bool
+	WholeTop  bool          // the states are all that the node has, so a debt that none of them takes is void
+	Timeout   time.Duration // for each state; 0 means DefaultTimeout
+	Progress  func(done, total int, running string)
+
+	// Offline is a dry run with no node behind it, which shows what each state would write if it ran:
+	// guards and failed requisites hold nothing back.
+	Offline bool
+}
+
+// run is the progress of one call to Run.
+type run struct {
+	Options
+	tasks     []*task
+	listeners []*task
+	finished  []*task // in the order they ran; a task's position is its number for the host
+	warnings  diag.List
+	errors    diag.List
+
+	clock      clock
+	unpaid     []*task          // finished since the host last had nothing pending
+	doubtful   map[subject]bool // what an unknown state may or may not have changed
+	stopped    bool             // by failhard
+	cautious   bool             // a deferred step has failed, so steps are no longer deferred
+	generation int              // rises when results are taken back
+}
+
+// Run runs the states and returns the node's result.
+func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node {
+	r := &run{Options: options, doubtful: map[subject]bool{}}
+	if r.Timeout == 0 {
+		r.Timeout = DefaultTimeout
+	}
+	defer r.clock.release()
+	r.link(chunks)
+	r.loadDebts()
+	for r.pass(ctx) {
+	}
+	node := report.Node{Errors: r.errors, Warnings: r.warnings, States: make([]report.State, len(r.finished))}
+	for i, t := range r.finished {
+		node.States[i] = t.report()
+	}
+	node.Settle()
+	if ctx.Err() != nil && (r.unfinished() || node.Status == report.NodeFailed) {
+		node.Status = report.NodeInterrupted
+		node.Errors = append(node.Errors, diag.Problem{Message: "the run was interrupted: " + context.Cause(ctx).Error()})
+	}
+	return node
+}
+
+// pass runs every task that has no result. It reports whether results were taken back, so that another is needed.
+func (r *run) pass(ctx context.Context) bool {
+	generation := r.generation
+	for _, t := range r.tasks {
+		r.visit(ctx, t, generation)
+	}
+	for _, listener := range r.listeners {
+		if r.proceeds(ctx, generation) && listener.result == nil {
+			r.listen(ctx, listener)
+		}
+	}
+	if err := r.Host.Flush(); err != nil {
+		if _, ofStep := errors.AsType[*host.StepError](err); !ofStep {
+			r.errors = append(r.errors, diag.From(err)...)
+		}
+	}
+	r.reconcile()
+	return r.generation != generation
+}
+
+func (r *run) proceeds(ctx context.Context, generation int) bool {
+	return !r.stopped && r.generation == generation && ctx.Err() == nil
+}
+
+func (r *run) unfinished() bool {
+	for _, t := range r.tasks {
+		if t.result == nil {
+			return true
+		}
+	}
+	for _, listener := range r.listeners {
+		if listener.result == nil && r.heard(listener).level != no {
+			return true
+		}
+	}
+	return false
+}
+
+// finish records a task's result.
+func (r *run) finish(t *task, result result) {
+	t.result = &result
+	r.finished = append(r.finished, t)
+	r.unpaid = append(r.unpaid, t)
+	if !result.changed {
+		r.withdraw(t)
+	}
+	r.stopped = r.stopped || (!result.succeeded() && t.options.FailHard && !r.Offline)
+	r.reconcile()
+}
+
+// reconcile deals with a file step that failed after its state had finished. That state fails after all, and the
+// states since are taken back to be run again. They can have done nothing yet: anything but a file step flushes first.
+func (r *run) reconcile() {
+	failure := r.Host.TakeFailure()
+	if failure == nil {
+		r.payDebts()
+		return
+	}
+	culprit := r.finished[failure.State]
+	for _, later := range r.finished[failure.State+1:] {
+		r.withdraw(later)
+		later.result = nil
+	}
+	r.finished = r.finished[:failure.State+1]
+	culprit.result.failStep(failure)
+	if !culprit.result.changed {
+		r.withdraw(culprit)
+	}
+	r.stopped, r.cautious = culprit.options.FailHard, true
+	r.generation++
+}
+
+// clock bounds the time of one state after another. They share a context until one of them runs out of time,
+// so that content which a state has planned can still be read after the state has finished.
+type clock struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+func (c *clock) start(parent context.Context, limit time.Duration) (context.Context, func() bool) {
+	if c.ctx == nil || c.ctx.Err() != nil {
+		c.ctx, c.cancel = context.WithCancelCause(parent)
+	}
+	cancel := c.cancel
+	return c.ctx, time.AfterFunc(limit, func() { cancel(errors.New("timed out after " + limit.String())) }).Stop
+}
+
+func (c *clock) release() {
+	if c.cancel != nil {
+		c.cancel(nil)
+	}
+}

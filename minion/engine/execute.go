@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"kmaster/internal/report"
+	"kmaster/internal/value"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// execute runs a task whose requisites let it, as often as its retry allows.
+func (r *run) execute(ctx context.Context, t *task, v verdict) result {
+	if r.Progress != nil {
+		r.Progress(min(len(r.finished), len(r.tasks)), len(r.tasks), t.chunk.ID)
+	}
+	started := time.Now()
+	retry := t.options.Retry
+	outcome := r.attempt(ctx, t, v, false)
+	var history strings.Builder
+	for attempt := 1; attempt < retry.Attempts && !r.DryRun && outcome.succeeded() != retry.Until; attempt++ {
+		if !r.mayRetry() || !sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) {
+			break
+		}
+		fmt.Fprintf(&history, "Attempt %d: %s\n", attempt, outcome.comment)
+		earlier := outcome
+		if outcome = r.attempt(ctx, t, v, false); earlier.changed && !outcome.changed {
+			outcome.changed, outcome.changes = true, earlier.changes
+			if outcome.status == report.OK {
+				outcome.status = report.Changed
+			}
+		}
+	}
+	outcome.comment = history.String() + outcome.comment
+	outcome.duration = time.Since(started)
+	return outcome
+}
+
+// mayRetry clears the failure of the running state's own steps. That of an earlier state is left for reconcile.
+func (r *run) mayRetry() bool {
+	failure, ok := errors.AsType[*host.StepError](r.Host.Flush())
+	if ok && failure.State == len(r.finished) {
+		r.Host.TakeFailure()
+		return true
+	}
+	return !ok
+}
+
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+// attempt runs a task once. A preview stops at the plan.
+func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) result {
+	secretReads := r.Renderer.SecretReads()
+	function, err := r.decode(t)
+	if err != nil {
+		return failed(err)
+	}
+	if r.Host.View().Staged() && (t.definition.Reach == state.System || t.options.LiveOnly) {
+		return skipped()
+	}
+	limit := r.Timeout
+	if declares(function, "timeout") {
+		limit += t.options.Timeout
+	} else if t.options.Timeout > 0 {
+		limit = t.options.Timeout
+	}
+	ctx, stop := r.clock.start(ctx, limit)
+	defer stop()
+
+	guards, err := r.checkGuards(ctx, t, v.lineage)
+	switch {
+	case errors.Is(err, host.ErrStaged):
+		return skipped()
+	case err != nil:
+		return failed(err)
+	case guards.heldBy != "":
+		return result{status: report.OK, comment: guards.heldBy, lineage: v.lineage}
+	case guards.unsure != "":
+		v.unsure = guards.unsure
+	case r.doubtful[t.subject()]:
+		v.unsure = "an earlier state may or may not change " + t.chunk.Name
+	}
+	outcome := r.converge(ctx, t, function, v, preview)
+	if !preview && !declares(function, "check_cmd") {
+		r.check(ctx, t, &outcome)
+	}
+	if t.chunk.Sensitive || r.Renderer.SecretReads() != secretReads {
+		hideDiffs(outcome.changes)
+	}
+	return outcome
+}
+
+func skipped() result {
+	return result{status: report.Skipped, comment: "Needs the live system, and this node is staged"}
+}
+
+// converge carries out the function's own plan and then, if that has not done the job, its reaction.
+func (r *run) converge(ctx context.Context, t *task, function state.Function, v verdict, preview bool) result {
+	reactor, reacts := function.(state.Reactor)
+	own := result{status: report.OK}
+	switch {
+	case t.listenerOf == nil:
+		var plan state.Plan
+		own, plan = r.carryOut(ctx, t, function.Plan, v, preview)
+		if !reacts || v.react.level == no || !own.succeeded() || (own.changed && !plan.StillReact) {
+			return own
+		}
+	case !reacts:
+		return failed(t.explain(state.Invalid("listen", "%s has no reaction; use onchanges", t.definition.Name)))
+	}
+	if v.react.level == maybe && v.unsure == "" {
+		v.unsure = "whether it reacts depends on " + v.react.String()
+	}
+	reaction, _ := r.carryOut(ctx, t, reactor.React, v, preview)
+	if reaction.changed {
+		reaction.comment += " (after a change of " + v.react.String() + ")"
+	}
+	if own.changed {
+		if reaction.succeeded() && (own.status == report.Changed || !reaction.changed) {
+			reaction.status = own.status
+		}
+		merged := report.Changes{}
+		maps.Copy(merged, own.changes)
+		maps.Copy(merged, reaction.changes)
+		reaction.changed, reaction.pending, reaction.changes = true, own.pending, merged
+		reaction.comment = own.comment + ". " + reaction.comment
+	}
+	return reaction
+}
+
+// carryOut makes one plan and hands its steps to the host.
+func (r *run) carryOut(ctx context.Context, t *task, makePlan func(context.Context, *state.Env) (state.Plan, error),
+	v verdict, preview bool,
+) (result, state.Plan) {
+	if t.definition.Reach != state.Files {
+		if err := r.Host.Flush(); err != nil {
+			return failed(err), state.Plan{}
+		}
+	}
+	env := r.newEnv(t, v.lineage)
+	plan, err := makePlan(ctx, env)
+	if err != nil {
+		return r.unplanned(t, err, v, preview), plan
+	}
+	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, lineage: v.lineage, acts: env.Host.HasActions()}
+	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
+	if outcome.changed && !preview {
+		r.accept(ctx, t, env.Host, &outcome)
+	}
+	if outcome.changed && outcome.succeeded() {
+		outcome.status = report.Changed
+	}
+	if r.DryRun {
+		r.forecast(t, env.Host, plan, v, &outcome)
+	}
+	if plan.Failure != "" && outcome.succeeded() {
+		outcome.status, outcome.comment = report.Failed, plan.Failure
+	}
+	for _, note := range env.Notes() {
+		outcome.comment += ". " + note
+	}
+	return outcome, plan
+}
+
+func (r *run) newEnv(t *task, behind lineage) *state.Env {
+	env := &state.Env{
+		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.DryRun,
+		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind),
+	}
+	for _, required := range t.requisites[require] {
+		env.Required = append(env.Required, required.chunk)
+	}
+	return env
+}
+
+func (r *run) accept(ctx context.Context, t *task, draft *host.Draft, outcome *result) {
+	r.owe(t)
+	done, err := r.Host.Accept(ctx, draft, len(r.finished))
+	if err == nil && (r.cautious || t.options.Retry.Attempts > 0) {
+		err = r.Host.Flush()
+	}
+	if done.Comment != "" {
+		outcome.comment = done.Comment
+	}
+	if done.Changes != nil {
+		outcome.changes = done.Changes
+	}
+	if done.Unchanged {
+		outcome.changed, outcome.changes = false, done.Changes
+	}
+	if failure, ok := errors.AsType[*host.StepError](err); ok {
+		outcome.failStep(failure)
+	} else if err != nil {
+		outcome.status, outcome.comment = report.Failed, t.explain(err).Error()
+	}
+}
+
+// check lets check_cmd overrule the result. A dry run can ask it only if nothing that it may look at is pending.
+func (r *run) check(ctx context.Context, t *task, outcome *result) {
+	if len(t.options.CheckCmd) == 0 || r.Host.View().Staged() {
+		return
+	}
+	passed, err := r.allPass(ctx, t, value.Strings(t.options.CheckCmd).Items, outcome.lineage)
+	switch {
+	case err != nil:
+		outcome.status, outcome.comment = report.Failed, "check_cmd: "+err.Error()
+	case passed == no:
+		outcome.status, outcome.comment = report.Failed, "check_cmd failed after: "+outcome.comment
+	case passed == maybe && !outcome.changed:
+		outcome.status, outcome.comment = report.Unknown, "Cannot know: check_cmd cannot be tried until earlier changes are made"
+	case passed == yes && !outcome.succeeded():
+		outcome.status, outcome.comment = report.OK, "check_cmd overruled a failure: "+outcome.comment
+		if outcome.changed {
+			outcome.status = report.Changed
+		}
+	}
+}
+
+// hideDiffs replaces every diff, old side included, in the changes of a state that read a secret.
+func hideDiffs(changes report.Changes) {
+	for key, change := range changes {
+		if nested, ok := change.(report.Changes); ok {
+			hideDiffs(nested)
+		} else if key == "diff" {
+			changes[key] = "<hidden: a secret was used>"
+		}
+	}
+}

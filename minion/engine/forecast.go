@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"errors"
+
+	"kmaster/internal/report"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// This file decides where a dry run says unknown.
+
+// unforeseen names what a dry run has left out that may create or remove anything a state looks at.
+func (r *run) unforeseen(behind lineage) string {
+	switch {
+	case r.Host.View().Awaits(host.PackageContents):
+		return "an earlier package change"
+	case behind.command:
+		return "an earlier command"
+	}
+	return ""
+}
+
+// forecast completes the result of a plan that was not carried out.
+func (r *run) forecast(t *task, draft *host.Draft, plan state.Plan, v verdict, outcome *result) {
+	unsure := plan.Unsure
+	if (outcome.changed || r.doubtful[t.subject()]) && v.unsure != "" {
+		unsure = v.unsure
+	}
+	outcome.pending = outcome.pending || outcome.changed || unsure != ""
+	for _, step := range draft.Steps() {
+		switch step := step.(type) {
+		case host.Action:
+			outcome.command = outcome.command || step.Unforeseen == host.CommandEffects
+		case host.WriteFile:
+			if unsure != "" {
+				r.doubtful[subject{"file", step.Path}] = true
+			}
+		}
+	}
+	if unsure != "" && outcome.succeeded() {
+		outcome.status, outcome.comment = report.Unknown, "Cannot know: "+unsure+". "+outcome.comment
+		r.doubtful[t.subject()] = true
+	}
+}
+
+// unplanned is the result of a state whose plan failed.
+func (r *run) unplanned(t *task, err error, v verdict, preview bool) result {
+	view := r.Host.View()
+	unsure := v.unsure
+	switch missing := host.IsMissing(err); {
+	case errors.Is(err, host.ErrStaged):
+		return skipped()
+	case missing && preview:
+		return result{status: report.Changed} // the state with the prereq may be what supplies it
+	case missing && view.Awaits(host.PackageContents):
+		unsure = "an earlier package may supply what is missing"
+	case missing && view.Awaits(host.CommandEffects):
+		unsure = "an earlier command may supply what is missing"
+	}
+	if unsure == "" {
+		return failed(t.explain(err))
+	}
+	r.doubtful[t.subject()] = true
+	return result{
+		status: report.Unknown, comment: "Cannot know: " + unsure + ": " + t.explain(err).Error(),
+		lineage: lineage{pending: true, command: v.command},
+	}
+}

@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"errors"
+	"time"
+
+	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/minion/host"
+	"kmaster/minion/journal"
+	"kmaster/minion/state"
+)
+
+// task is one state in a run.
+type task struct {
+	chunk      *sls.Chunk
+	definition *state.Definition // nil if there is no such function
+	options    options
+	invalid    error // why the state cannot run, as far as that is known before its turn
+
+	requisites [requisiteKinds][]*task
+	reactors   []*task // to which a change of this state owes a reaction
+	listener   *task   // this state's reaction at the end of the run
+	listenerOf *task   // set on a listener
+
+	visiting, previewing bool
+	warned               bool
+	owedFor              []string       // states whose change in an earlier run still calls for a reaction
+	incurred             []journal.Debt // what this run's change added to the journal
+	result               *result
+}
+
+// subject is what a state is about: a path, a unit, a user.
+type subject struct{ module, name string }
+
+func (t *task) subject() subject { return subject{t.chunk.Module, t.chunk.Name} }
+
+// result is how a task ended.
+type result struct {
+	status   report.StateStatus
+	comment  string
+	changes  report.Changes
+	changed  bool // also of a state that then failed
+	duration time.Duration
+	lineage
+	acts bool // it runs something, which may fail whatever the plan says
+}
+
+// lineage is what a dry run has left out, in a state or the requisites behind it.
+type lineage struct {
+	pending bool // a change
+	command bool // a command
+}
+
+func (r *result) succeeded() bool { return r.status != report.Failed && r.status != report.Blocked }
+
+func failed(err error) result { return result{status: report.Failed, comment: err.Error()} }
+
+func (r *result) failStep(failure *host.StepError) {
+	r.status, r.comment, r.changed = report.Failed, failure.Error(), failure.Partial
+	if !r.changed {
+		r.changes = nil
+	}
+}
+
+// explain puts the file and line of a faulty argument in front of an error.
+func (t *task) explain(err error) error {
+	if argument, ok := errors.AsType[*state.ArgumentError](err); ok {
+		return &positioned{t.chunk.PosOf(argument.Name).String(), err}
+	}
+	return err
+}
+
+type positioned struct {
+	where string
+	err   error
+}
+
+func (p *positioned) Error() string { return p.where + ": " + p.err.Error() }
+func (p *positioned) Unwrap() error { return p.err }
+
+func (t *task) report() report.State {
+	out := report.State{
+		ID: t.chunk.ID, SLS: t.chunk.SLS, Function: t.chunk.FunctionName(), Name: t.chunk.Name,
+		Status: t.result.status, Comment: t.result.comment, Changes: t.result.changes,
+		DurationMS: float64(t.result.duration.Microseconds()) / 1000,
+	}
+	if t.listenerOf != nil {
+		out.ID, out.Function = "listener_"+out.ID, t.chunk.Module+".mod_watch"
+	}
+	return out
+}

@@ -1,0 +1,49 @@
+package files
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"kmaster/minion/host"
+)
+
+const (
+	hiddenDiff = "<show_changes=False>"
+	// maxDiffed bounds the files whose text goes into a report.
+	maxDiffed = 1 << 20
+)
+
+// Diff returns a unified diff from old, which is nil for a new file, to updated.
+// For content that is large, binary or not yet downloaded it returns a few words instead.
+func Diff(name string, old *host.Content, updated host.Content) (string, error) {
+	verb, from, before := "New", "/dev/null", host.Text("")
+	if old != nil {
+		verb, from, before = "Replace", name, *old
+	}
+	var texts [2]string
+	for i, content := range []host.Content{before, updated} {
+		switch {
+		case content.Size < 0:
+			return verb + " file, downloaded", nil
+		case content.Size > maxDiffed:
+			return verb + " large file", nil
+		}
+		text, err := content.Read()
+		if err != nil {
+			return "", err
+		}
+		if !IsText(text) {
+			return verb + " binary file", nil
+		}
+		texts[i] = text
+	}
+	if old == nil && texts[1] == "" {
+		return "New file", nil
+	}
+	return udiff.Unified(from, name, texts[0], texts[1]), nil
+}
+
+// IsText reports whether data is UTF-8 with no NUL.
+func IsText(data string) bool { return utf8.ValidString(data) && !strings.ContainsRune(data, 0) }

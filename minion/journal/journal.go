@@ -1,0 +1,222 @@
+// Package journal records on disk what a run still has to do, so that a crash or a failure does not lose it.
+//
+// The file is JSON lines: a header with the format's version, then records in the order they were made.
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"kmaster/internal/durable"
+)
+
+const formatVersion = 1
+
+// Reactor names a state that reacts to changes.
+type Reactor struct {
+	Module string `json:"module"`
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Listen bool   `json:"listen,omitempty"` // it reacts at the end of the run
+}
+
+// Debt is a reaction that a change calls for.
+type Debt struct {
+	Reactor Reactor `json:"reactor"`
+	Cause   string  `json:"cause"` // the ID of the state that changed
+}
+
+// record has exactly one field set.
+type record struct {
+	Version   int      `json:"version,omitempty"`
+	Owe       *Debt    `json:"owe,omitempty"`
+	Withdraw  *Debt    `json:"withdraw,omitempty"`
+	Paid      *Reactor `json:"paid,omitempty"`
+	Temporary []string `json:"temporary,omitempty"`
+}
+
+// Journal is the record of one minion. Its holder must have the run lock.
+type Journal struct {
+	path      string
+	owed      map[Debt]bool
+	causes    map[Reactor][]string // in the order they arose
+	reactors  []Reactor
+	temporary []string
+
+	file     *os.File // nil until something is written
+	unsent   []record
+	unsynced bool
+}
+
+// Read loads the journal at path, and writes nothing.
+func Read(path string) (*Journal, error) {
+	j := &Journal{path: path, owed: map[Debt]bool{}, causes: map[Reactor][]string{}}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return j, nil
+	} else if err != nil {
+		return nil, err
+	}
+	lines := slices.Collect(bytes.Lines(data))
+	var header record
+	if len(lines) == 0 || json.Unmarshal(lines[0], &header) != nil || header.Version == 0 {
+		return nil, fmt.Errorf("%s is damaged; remove it, and restart any service whose files the last run changed", path)
+	}
+	if header.Version > formatVersion {
+		return nil, fmt.Errorf("%s has format %d and this kminion reads up to %d; upgrade kminion", path, header.Version, formatVersion)
+	}
+	for _, line := range lines[1:] {
+		// A line that a power cut tore was never synced, so nothing that it announces has happened.
+		if r := (record{}); json.Unmarshal(line, &r) == nil {
+			j.replay(r)
+		}
+	}
+	return j, nil
+}
+
+func (j *Journal) replay(r record) {
+	switch {
+	case r.Owe != nil && !j.owed[*r.Owe]:
+		reactor := r.Owe.Reactor
+		if _, known := j.causes[reactor]; !known {
+			j.reactors = append(j.reactors, reactor)
+		}
+		j.owed[*r.Owe], j.causes[reactor] = true, append(j.causes[reactor], r.Owe.Cause)
+	case r.Withdraw != nil && j.owed[*r.Withdraw]:
+		delete(j.owed, *r.Withdraw)
+		j.causes[r.Withdraw.Reactor] = slices.DeleteFunc(j.causes[r.Withdraw.Reactor],
+			func(cause string) bool { return cause == r.Withdraw.Cause })
+	case r.Paid != nil && len(j.causes[*r.Paid]) > 0:
+		for _, cause := range j.causes[*r.Paid] {
+			delete(j.owed, Debt{*r.Paid, cause})
+		}
+		j.causes[*r.Paid] = nil
+	}
+	j.temporary = append(j.temporary, r.Temporary...)
+}
+
+func (j *Journal) add(r record) {
+	j.replay(r)
+	j.unsent = append(j.unsent, r)
+}
+
+// Debts lists what is owed.
+func (j *Journal) Debts() []Debt {
+	var debts []Debt
+	for _, reactor := range j.reactors {
+		for _, cause := range j.causes[reactor] {
+			debts = append(debts, Debt{reactor, cause})
+		}
+	}
+	return debts
+}
+
+// Owe records a debt, and reports whether it is new. It is durable after the next Sync.
+func (j *Journal) Owe(debt Debt) bool {
+	if j.owed[debt] {
+		return false
+	}
+	j.add(record{Owe: &debt})
+	return true
+}
+
+// Withdraw cancels a debt whose change did not happen.
+func (j *Journal) Withdraw(debt Debt) { j.add(record{Withdraw: &debt}) }
+
+// Pay clears all that a reactor is owed. It writes at once, so that a minion killed later does not react again.
+func (j *Journal) Pay(reactor Reactor) error {
+	if len(j.causes[reactor]) == 0 {
+		return nil
+	}
+	j.add(record{Paid: &reactor})
+	return j.send()
+}
+
+// NoteTemporary records files that are about to be made under a temporary name.
+func (j *Journal) NoteTemporary(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	j.unsent = append(j.unsent, record{Temporary: paths})
+	return j.send()
+}
+
+// Sweep deletes the temporary files of a run that died.
+func (j *Journal) Sweep() error {
+	if len(j.temporary) == 0 {
+		return nil
+	}
+	for _, path := range j.temporary {
+		_ = os.Remove(path) // most were renamed into place, and one that is stuck must not stop every run
+	}
+	j.temporary = nil
+	return j.compact()
+}
+
+// Sync makes every record durable.
+func (j *Journal) Sync() error {
+	if err := j.send(); err != nil || !j.unsynced {
+		return err
+	}
+	j.unsynced = false
+	return j.file.Sync()
+}
+
+// Close leaves on disk only what is still owed. A run that recorded nothing writes nothing.
+func (j *Journal) Close() error {
+	if j.file == nil && len(j.unsent) == 0 {
+		return nil
+	}
+	var err error
+	if j.file != nil {
+		err = j.file.Close()
+	}
+	j.file, j.unsent, j.unsynced = nil, nil, false
+	return errors.Join(err, j.compact())
+}
+
+func (j *Journal) send() error {
+	if len(j.unsent) == 0 {
+		return nil
+	}
+	if j.file == nil {
+		// Starting from a rewritten file, nothing is ever appended to a torn line.
+		if err := j.compact(); err != nil {
+			return err
+		}
+		file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return err
+		}
+		j.file = file
+	}
+	if _, err := j.file.Write(encode(j.unsent)); err != nil {
+		err = errors.Join(err, j.file.Close())
+		j.file = nil
+		return err
+	}
+	j.unsent, j.unsynced = j.unsent[:0], true
+	return nil
+}
+
+func (j *Journal) compact() error {
+	records := []record{{Version: formatVersion}}
+	for _, debt := range j.Debts() {
+		records = append(records, record{Owe: &debt})
+	}
+	return durable.WriteFile(j.path, encode(records), 0o600)
+}
+
+func encode(records []record) []byte {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	for _, r := range records {
+		_ = encoder.Encode(r) // strings into a buffer cannot fail
+	}
+	return lines.Bytes()
+}

@@ -1,0 +1,172 @@
+package source
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// maxDownload is the limit on one file.
+const maxDownload = 2 << 30
+
+// Redact returns a URL without the parts that may hold credentials.
+func Redact(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "the URL"
+	}
+	parsed.User, parsed.RawQuery = nil, ""
+	return parsed.String()
+}
+
+func (s Spec) remote(ctx context.Context, env *state.Env, address string, hasFallback bool) (Found, error) {
+	if s.Hash == "" && !s.SkipVerify {
+		return Found{}, state.Invalid("source", "the download %s needs source_hash, or skip_verify: True", Redact(address))
+	}
+	if hasFallback {
+		body, err := get(ctx, address)
+		if err != nil {
+			return Found{}, absentError{err}
+		}
+		body.Close()
+	}
+	found := Found{URL: address, Mode: 0o644}
+	if !s.SkipVerify {
+		var err error
+		if found.digest, err = s.expectedDigest(ctx, env, address); err != nil {
+			return Found{}, err
+		}
+	}
+	want := found.digest
+	found.Content = host.Content{Size: -1, Open: func() (io.ReadCloser, error) {
+		body, err := get(ctx, address)
+		if err != nil {
+			return nil, err
+		}
+		return newVerifier(body, address, want), nil
+	}}
+	if want.algorithm == "sha256" {
+		found.Content.Hash = want.hex
+	}
+	if s.SkipVerify {
+		// With no checksum, only the bytes can tell whether the file differs.
+		return found.Fetched(env)
+	}
+	return found, nil
+}
+
+func get(ctx context.Context, address string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	var response *http.Response
+	if err == nil {
+		// Otherwise Go would unpack a .gz that a server labels with Content-Encoding.
+		request.Header.Set("Accept-Encoding", "identity")
+		response, err = http.DefaultClient.Do(request)
+	}
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		err = quoting.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot download %s: %w", Redact(address), err)
+	}
+	if response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		return nil, fmt.Errorf("cannot download %s: %s", Redact(address), response.Status)
+	}
+	return response.Body, nil
+}
+
+// verifier turns the end of a download into an error if its checksum is wrong.
+type verifier struct {
+	io.ReadCloser
+	address string
+	want    digest
+	sum     hash.Hash // nil if there is no checksum to compare
+	size    int64
+}
+
+func newVerifier(body io.ReadCloser, address string, want digest) *verifier {
+	v := &verifier{ReadCloser: body, address: address, want: want}
+	if want.algorithm != "" {
+		v.sum = algorithms[want.algorithm]()
+	}
+	return v
+}
+
+func (v *verifier) Read(buffer []byte) (int, error) {
+	n, err := v.ReadCloser.Read(buffer)
+	if v.size += int64(n); v.size > maxDownload {
+		return n, fmt.Errorf("%s is past the limit of 2 GiB for one file", Redact(v.address))
+	}
+	if v.sum == nil {
+		return n, err
+	}
+	v.sum.Write(buffer[:n])
+	if errors.Is(err, io.EOF) {
+		if got := (digest{v.want.algorithm, hex.EncodeToString(v.sum.Sum(nil))}); got != v.want {
+			err = v.want.mismatch(v.address, got)
+		}
+	}
+	return n, err
+}
+
+// Fetched completes a download into the minion's cache, for content that is needed while planning.
+// The cache has one entry for each URL. Other sources are returned as they are.
+func (f Found) Fetched(env *state.Env) (Found, error) {
+	if f.Content.Size >= 0 {
+		return f, nil
+	}
+	if env.DataDir == "" {
+		return f, fmt.Errorf("%s is not downloaded offline", Redact(f.URL))
+	}
+	key := sha256.Sum256([]byte(f.URL))
+	cached := filepath.Join(env.DataDir, "downloads", hex.EncodeToString(key[:]))
+	content, err := openCached(cached)
+	valid := false
+	if err == nil && f.digest.algorithm != "" {
+		valid, err = f.Matches(content)
+	}
+	if err != nil || !valid {
+		if err := download(f.Content, cached); err != nil {
+			return f, err
+		}
+		content, err = openCached(cached)
+	}
+	f.Content = content
+	return f, err
+}
+
+func openCached(name string) (host.Content, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return host.Content{}, err
+	}
+	return host.Content{Size: info.Size(), Open: func() (io.ReadCloser, error) { return os.Open(name) }}, nil
+}
+
+// download needs no sync: an entry is verified, or fetched again, before each use.
+func download(content host.Content, name string) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	partial, err := os.OpenFile(name+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = content.WriteTo(partial)
+	if err = errors.Join(err, partial.Close()); err != nil {
+		return errors.Join(err, os.Remove(partial.Name()))
+	}
+	return os.Rename(partial.Name(), name)
+}

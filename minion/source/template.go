@@ -1,0 +1,51 @@
+package source
+
+import (
+	"context"
+	"strings"
+
+	"kmaster/internal/value"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// Template is the arguments that turn a source into a template.
+type Template struct {
+	Engine   string      `arg:"template" doc:"jinja renders the source as a template."`
+	Defaults *value.Dict `arg:"defaults" doc:"Variables for the template."`
+	Context  *value.Dict `arg:"context" doc:"Variables for the template, which win over defaults."`
+	extra    *value.Dict
+}
+
+// TakeExtra implements state.ExtraTaker: as in Salt, a template sees the arguments that its state does not know.
+func (t *Template) TakeExtra(extra *value.Dict) bool {
+	t.extra = extra
+	return t.Enabled()
+}
+
+// Enabled reports whether the source is a template.
+func (t *Template) Enabled() bool { return t.Engine != "" && t.Engine != "False" }
+
+// Render returns the source's content, rendered if it is a template. vars are the state's own variables.
+func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars *value.Dict) (Found, error) {
+	if !t.Enabled() {
+		return found, nil
+	}
+	if !strings.EqualFold(strings.TrimSpace(t.Engine), "jinja") {
+		return found, state.Invalid("template", "the template engine %s is not supported; there is only jinja", t.Engine)
+	}
+	all := value.NewDict("source", found.URL)
+	for _, layer := range []*value.Dict{vars, t.extra, t.Defaults, t.Context} {
+		all.Update(layer)
+	}
+	// Templates change their variables in place, and a state may be planned more than once.
+	all = value.DeepCopy(all).(*value.Dict)
+	var text string
+	var err error
+	if found.file != nil {
+		text, err = env.Renderer.File(ctx, *found.file, all)
+	} else if text, err = found.Content.Read(); err == nil {
+		text, err = env.Renderer.Text(ctx, Redact(found.URL), text, all)
+	}
+	return Found{URL: found.URL, Mode: found.Mode, Content: host.Text(text)}, err
+}

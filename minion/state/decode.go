@@ -1,0 +1,105 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"kmaster/internal/value"
+)
+
+// Argument is one field of a struct of arguments. The field's tags describe it:
+//
+//	Source string `arg:"source,required" doc:"Where the content comes from."`
+//
+// Further names in the arg tag are aliases. Embedded structs are flattened. A null value keeps the default.
+// A field is a string, bool, int, float64, time.Duration (seconds), []string (one value or a list), *value.Dict,
+// value.Value, an Unmarshaler, or a pointer to one of these where "not given" must be told from the zero value.
+type Argument struct {
+	Name     string
+	Aliases  []string
+	Required bool
+	Doc      string
+	index    []int
+}
+
+// argumentsByType caches reflection, which would otherwise be repeated for every state.
+var argumentsByType sync.Map
+
+// Arguments lists the arguments of the struct that target points to.
+func Arguments(target any) []Argument {
+	structType := reflect.TypeOf(target).Elem()
+	if cached, ok := argumentsByType.Load(structType); ok {
+		return cached.([]Argument)
+	}
+	var arguments []Argument
+	for _, field := range reflect.VisibleFields(structType) {
+		tag, tagged := field.Tag.Lookup("arg")
+		if !tagged {
+			continue
+		}
+		names := strings.Split(tag, ",")
+		required := slices.Contains(names, "required")
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "required" })
+		arguments = append(arguments, Argument{names[0], names[1:], required, field.Tag.Get("doc"), field.Index})
+	}
+	argumentsByType.Store(structType, arguments)
+	return arguments
+}
+
+// Default returns the value that the argument has in target.
+func (a Argument) Default(target any) any {
+	return reflect.ValueOf(target).Elem().FieldByIndex(a.index).Interface()
+}
+
+// ArgumentError is a fault in one argument, which the engine reports at that argument's line.
+type ArgumentError struct {
+	Name string
+	Err  error
+}
+
+func (e *ArgumentError) Error() string { return e.Name + ": " + e.Err.Error() }
+func (e *ArgumentError) Unwrap() error { return e.Err }
+
+// Invalid returns an ArgumentError.
+func Invalid(argument, format string, args ...any) error {
+	return &ArgumentError{argument, fmt.Errorf(format, args...)}
+}
+
+// Decode fills the struct that target points to, and returns the arguments that it has no field for.
+func Decode(target any, args *value.Dict) (*value.Dict, error) {
+	arguments := Arguments(target)
+	fields := reflect.ValueOf(target).Elem()
+	given := make([]bool, len(arguments))
+	var rest *value.Dict
+	for key, v := range args.All() {
+		name := value.Str(key)
+		at := slices.IndexFunc(arguments, func(a Argument) bool { return a.Name == name || slices.Contains(a.Aliases, name) })
+		if at < 0 {
+			if rest == nil {
+				rest = value.NewDict()
+			}
+			rest.Set(name, v)
+		} else if v != nil {
+			given[at] = true
+			if err := assign(fields.FieldByIndex(arguments[at].index), v); err != nil {
+				return nil, &ArgumentError{name, err}
+			}
+		}
+	}
+	for at, argument := range arguments {
+		if argument.Required && !given[at] {
+			return nil, &ArgumentError{argument.Name, errors.New("this argument is required")}
+		}
+	}
+	return rest, nil
+}
+
+// ExtraTaker is a function that uses arguments it has no field for, as file.managed hands them to its template.
+type ExtraTaker interface {
+	// TakeExtra reports whether the arguments will be used.
+	TakeExtra(extra *value.Dict) bool
+}

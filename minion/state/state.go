@@ -1,0 +1,99 @@
+// Package state is the contract between the engine and the state functions.
+//
+// A function is a struct of arguments with a Plan method. Plan reads the host through env.Host and proposes steps
+// to it; it changes nothing. Order, requisites, guards, retries, time limits and redaction are the engine's.
+package state
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"kmaster/internal/render"
+	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/minion/host"
+)
+
+// Function is the decoded arguments of one state.
+type Function interface {
+	// Plan proposes the steps that bring the host to the wanted state; none if it is there already.
+	// An error fails the state. If host.IsMissing holds for it, and a dry run has left out a package or a
+	// command that might supply what is missing, the state is unknown instead.
+	Plan(ctx context.Context, env *Env) (Plan, error)
+}
+
+// Reactor is a function with a reaction to watch and listen: Salt's mod_watch.
+type Reactor interface {
+	Function
+	React(ctx context.Context, env *Env) (Plan, error)
+}
+
+// Plan describes the steps that a function proposed. A dry run and an apply report the same words,
+// so a comment about a change is an imperative: "Restart kubelet".
+type Plan struct {
+	Comment string
+	Changes report.Changes // the state counts as changed if this or the proposed steps are not empty
+
+	// Failure, if set, fails the state although its steps are carried out.
+	Failure string
+	// Unsure says why a dry run cannot know the outcome. It makes the state unknown, and an apply ignores it.
+	Unsure string
+	// StillReact says that these changes do not do the work of a reaction, as enabling a service does not
+	// restart it. Otherwise a state that changes anything itself skips its reaction, as in Salt.
+	StillReact bool
+}
+
+// Env is what a function may use to plan.
+type Env struct {
+	Host     *host.Draft
+	Renderer *render.Renderer // templates, the tree's files, grains, pillar and salt[...] functions
+	DataDir  string           // the minion's root-only folder, for downloads and backups
+	Umask    fs.FileMode      // for files and folders that are given no mode
+	DryRun   bool             // only for deciding what can be known; it must not alter the plan
+
+	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a
+	// command that this state follows by a requisite. A plan that rests on something's absence is then Unsure.
+	Unforeseen string
+	// Required is the states that this one names under require, as cleaning a folder spares their files.
+	Required []*sls.Chunk
+
+	notes []string
+}
+
+// Note adds a remark to the state's comment, once.
+func (e *Env) Note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(e.notes, note) {
+		e.notes = append(e.notes, note)
+	}
+}
+
+// Notes returns the remarks made so far.
+func (e *Env) Notes() []string { return e.notes }
+
+// Reach is how much of a machine a function needs.
+type Reach int
+
+const (
+	// System needs the running system. It is skipped on a staged node, and plans with all files on disk.
+	System Reach = iota
+	// Files needs only the file system, through env.Host.
+	Files
+	// FilesAndSystem plans like System, but also runs on a staged node, where it checks env.Host.Staged.
+	FilesAndSystem
+)
+
+// Definition registers a function.
+type Definition struct {
+	Name    string          // such as file.managed
+	Summary string          // one sentence for the reference
+	New     func() Function // a pointer to the arguments, with their defaults set; see Decode for the tags
+	Reach   Reach
+
+	// Unsupported lists arguments that Salt knows and we do not implement. One that is not null fails the state.
+	// An entry such as "use_vt=False" also accepts that value, which must be what we do anyway.
+	Unsupported []string
+	// Ignored lists Salt's arguments that cannot affect the outcome here, such as output_loglevel.
+	Ignored []string
+}

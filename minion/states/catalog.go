@@ -1,0 +1,25 @@
+// Package states lists every state function. Each is implemented in a package below this one.
+package states
+
+import (
+	"slices"
+
+	"kmaster/minion/state"
+	"kmaster/minion/states/cmd"
+	"kmaster/minion/states/file"
+	"kmaster/minion/states/test"
+)
+
+// Catalog returns the state functions by name.
+func Catalog() map[string]*state.Definition {
+	definitions := slices.Concat(
+		cmd.Definitions(),
+		file.Definitions(),
+		test.Definitions(),
+	)
+	catalog := make(map[string]*state.Definition, len(definitions))
+	for i := range definitions {
+		catalog[definitions[i].Name] = &definitions[i]
+	}
+	return catalog
+}

@@ -1,0 +1,26 @@
+package file
+
+import (
+	"context"
+
+	"kmaster/internal/report"
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+type absent struct {
+	Name string `arg:"name" doc:"The absolute path."`
+}
+
+func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+	path, err := files.Absolute("name", a.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	err = env.Host.Propose(host.Remove{Path: path})
+	if host.IsMissing(err) {
+		return state.Plan{Comment: path + " is not present", Unsure: mayAppear(env, path)}, nil
+	}
+	return state.Plan{Comment: "Remove " + path, Changes: report.Changes{"removed": path}}, err
+}

@@ -1,0 +1,136 @@
+package file
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"kmaster/internal/pyre"
+	"kmaster/internal/value"
+	"kmaster/minion/files"
+	"kmaster/minion/source"
+	"kmaster/minion/state"
+)
+
+// fragments is the arguments that take part of a file's text from sources.
+type fragments struct {
+	source.Spec
+	Sources []string `arg:"sources" doc:"Several sources, all of which are used."`
+	Hashes  []string `arg:"source_hashes" doc:"The checksums of sources, in the same order."`
+	source.Template
+}
+
+func newFragments() fragments { return fragments{Template: source.Template{Engine: "jinja"}} }
+
+// TakeExtra implements state.ExtraTaker. These templates get no stray arguments.
+func (*fragments) TakeExtra(*value.Dict) bool { return false }
+
+// read returns the text of each source.
+func (f *fragments) read(ctx context.Context, env *state.Env, name string) ([]string, error) {
+	var specs []source.Spec
+	if f.Source != nil {
+		if len(f.Sources) > 0 {
+			return nil, state.Invalid("sources", "it cannot be combined with source")
+		}
+		specs = append(specs, f.Spec)
+	}
+	for i, url := range f.Sources {
+		specs = append(specs, source.Spec{Source: url, SkipVerify: f.SkipVerify})
+		if i < len(f.Hashes) {
+			specs[i].Hash = f.Hashes[i]
+		}
+	}
+	texts := make([]string, len(specs))
+	for i, spec := range specs {
+		found, err := spec.Find(ctx, env)
+		if err == nil {
+			found, err = f.Render(ctx, env, found, value.NewDict("name", name))
+		}
+		if err == nil {
+			texts[i], err = found.Content.Read()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
+}
+
+// addition is the arguments of a state that adds the texts that a file lacks.
+type addition struct {
+	Name     string   `arg:"name" doc:"The file's absolute path; it is created if need be."`
+	Text     []string `arg:"text" doc:"A text, or a list of texts that are looked for one by one."`
+	MakeDirs bool     `arg:"makedirs" doc:"Create missing parent folders."`
+	fragments
+}
+
+// add proposes what change makes of the file and the texts.
+func (a *addition) add(ctx context.Context, env *state.Env, change func(file string, texts []string) (string, error)) (state.Plan, error) {
+	name, err := files.Absolute("name", a.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	texts, err := a.read(ctx, env, name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if len(texts) == 0 {
+		if texts = a.Text; texts == nil {
+			return state.Plan{}, state.Invalid("text", "give text, source or sources")
+		}
+	}
+	changes, err := files.Edit(env, files.Spec{Path: name, MakeDirs: a.MakeDirs}, func(file string) (string, error) {
+		return change(file, texts)
+	})
+	return unsureIfSeeded(env, changes["newfile"] == nil, name)(planned(name, changes, err))
+}
+
+type appendText struct {
+	addition
+	IgnoreWhitespace bool `arg:"ignore_whitespace" doc:"False looks for each text as a regular expression, and not as whole lines with any spacing."`
+}
+
+func newAppend() state.Function {
+	return &appendText{addition: addition{fragments: newFragments()}, IgnoreWhitespace: true}
+}
+
+func (a *appendText) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	return a.add(ctx, env, func(file string, texts []string) (string, error) {
+		edited := file
+		for _, text := range texts {
+			has, err := a.holds(file, text)
+			if err != nil {
+				return "", &state.ArgumentError{Name: "text", Err: err}
+			}
+			if !has && text != "" {
+				edited = appendLines(edited, text)
+			}
+		}
+		return edited, nil
+	})
+}
+
+func (a *appendText) holds(file, text string) (bool, error) {
+	if a.IgnoreWhitespace {
+		return holdsLines(file, text)
+	}
+	// Salt looks only for the expression, and so appends for ever a text that does not match itself.
+	if strings.Contains(terminated(file, "\n"), terminated(text, "\n")) {
+		return true, nil
+	}
+	pattern, err := pyre.Compile(text, pyre.Multiline)
+	if err != nil {
+		return false, err
+	}
+	match, err := pattern.Search(file)
+	return match != nil, err
+}
+
+// holdsLines reports whether text stands in file as whole lines, however its words are spaced.
+func holdsLines(file, text string) (bool, error) {
+	words := strings.Fields(text)
+	for i, word := range words {
+		words[i] = regexp.QuoteMeta(word)
+	}
+	return regexp.MatchString(`(?m)^\s*`+strings.Join(words, `\s*`)+`\s*$`, strings.TrimPrefix(file, "\ufeff"))
+}

@@ -1,0 +1,115 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/process"
+	"kmaster/minion/shell"
+	"kmaster/minion/source"
+	"kmaster/minion/state"
+)
+
+// destination is the arguments of a state that writes a whole file.
+type destination struct {
+	Name string `arg:"name" doc:"The file's absolute path."`
+	files.Ownership
+	Mode        state.Mode `arg:"mode" doc:"The mode in octal, or keep for the source's."`
+	MakeDirs    bool       `arg:"makedirs" doc:"Create missing parent folders."`
+	DirMode     state.Mode `arg:"dir_mode" doc:"The mode of the parent folders that are created."`
+	Create      bool       `arg:"create" doc:"False manages the file only if it exists."`
+	ShowChanges bool       `arg:"show_changes,show_diff" doc:"False hides the diff."`
+	Backup      archival   `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
+	CheckCmd    string     `arg:"check_cmd" doc:"A command that must accept the new content, whose temporary path is appended to it."`
+	TmpDir      string     `arg:"tmp_dir" doc:"Where check_cmd's temporary file goes."`
+	TmpExt      string     `arg:"tmp_ext" doc:"The ending of that file's name."`
+}
+
+func newDestination() destination { return destination{Create: true, ShowChanges: true} }
+
+func (d *destination) spec(ctx context.Context, env *state.Env) (files.Spec, error) {
+	path, err := files.Absolute("name", d.Name)
+	if err != nil {
+		return files.Spec{}, err
+	}
+	owner, err := d.Resolve(ctx, env)
+	return files.Spec{Path: path, Owner: owner, Mode: d.Mode, MakeDirs: d.MakeDirs, DirMode: d.DirMode, HideDiff: !d.ShowChanges}, err
+}
+
+func notCreated(env *state.Env, path string) state.Plan {
+	return state.Plan{Comment: path + " does not exist, and create is False", Unsure: mayAppear(env, path)}
+}
+
+// mayAppear says why a dry run cannot be sure that a missing path stays missing, if it cannot.
+func mayAppear(env *state.Env, path string) string {
+	if env.Unforeseen == "" {
+		return ""
+	}
+	return env.Unforeseen + " may create " + path
+}
+
+// write proposes the content, behind check_cmd and after a backup where those are asked for.
+func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec, found source.Found) (state.Plan, error) {
+	old, err := env.Host.Open(spec.Path)
+	exists, same := err == nil, false
+	if exists {
+		if same, err = found.Matches(old); err != nil {
+			return state.Plan{}, err
+		}
+	}
+	unsure := ""
+	if !same && d.CheckCmd != "" && !env.Host.Staged() {
+		if found, err = found.Fetched(env); err == nil {
+			unsure, err = d.vet(ctx, env, found.Content)
+		}
+		if err != nil {
+			return state.Plan{}, err
+		}
+	}
+	if exists && !same {
+		if err := d.Backup.keep(env, spec.Path, old); err != nil {
+			return state.Plan{}, err
+		}
+	}
+	changes, err := files.PutUnless(env, spec, found.Content, func(host.Content) (bool, error) { return same, nil })
+	plan, err := planned(spec.Path, changes, err)
+	plan.Unsure = unsure
+	return plan, err
+}
+
+// vet puts check_cmd in front of the write. A dry run asks it at once, since it only reads;
+// a refusal there is not final if the command would have found the host changed.
+func (d *destination) vet(ctx context.Context, env *state.Env, content host.Content) (unsure string, err error) {
+	check := func(ctx context.Context, run func(context.Context, process.Command) (process.Result, error)) error {
+		candidate, err := files.Temporary(d.TmpDir, d.TmpExt, content)
+		if err != nil {
+			return err
+		}
+		defer os.Remove(candidate)
+		result, err := run(ctx, shell.Options{}.Command(d.CheckCmd+" "+shell.Quote(candidate)))
+		if err != nil {
+			return err
+		}
+		if !d.ShowChanges {
+			result.Stdout, result.Stderr = "", "" // checkers quote the line they refuse
+		}
+		if err := result.Err("check_cmd"); err != nil {
+			return fmt.Errorf("the new content was refused: %w", err)
+		}
+		return nil
+	}
+	if !env.DryRun {
+		env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+			return host.Outcome{Unchanged: true}, check(ctx, live.Run)
+		}})
+		return "", nil
+	}
+	err = check(ctx, env.Host.Query)
+	if err != nil && (env.Host.Pending("/") || env.Host.Awaits(host.PackageContents) || env.Host.Awaits(host.CommandEffects)) {
+		return "without the earlier changes, " + err.Error(), nil
+	}
+	return "", err
+}

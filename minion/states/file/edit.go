@@ -1,0 +1,81 @@
+package file
+
+import (
+	"fmt"
+	"strings"
+
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// editing is the arguments of a state that changes part of an existing file.
+type editing struct {
+	Name        string  `arg:"name" doc:"The file's absolute path."`
+	ShowChanges bool    `arg:"show_changes" doc:"False hides the diff."`
+	Backup      sidecar `arg:"backup" doc:"A suffix keeps the old version beside the file, False keeps none; by default it goes to the minion's data folder."`
+}
+
+func newEditing() editing { return editing{ShowChanges: true} }
+
+// edit proposes what change makes of the file's text. A missing file is an error, unless mayLack.
+func (e *editing) edit(env *state.Env, mayLack bool, change func(text string) (string, error)) (state.Plan, error) {
+	name, err := files.Absolute("name", e.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	info, err := env.Host.Stat(name)
+	switch {
+	case host.IsMissing(err) && mayLack:
+		return state.Plan{Comment: name + " does not exist", Unsure: mayAppear(env, name)}, nil
+	case host.IsMissing(err):
+		return state.Plan{}, state.Missing("%s does not exist", name)
+	case err != nil:
+		return state.Plan{}, err
+	}
+	changes, err := files.Edit(env, files.Spec{Path: name, HideDiff: !e.ShowChanges}, func(text string) (string, error) {
+		if strings.ContainsRune(text, 0) {
+			return "", fmt.Errorf("%s is a binary file", name)
+		}
+		edited, err := change(text)
+		if err == nil && edited != text {
+			err = e.Backup.keep(env, name, info, host.Text(text))
+		}
+		return edited, err
+	})
+	return planned(name, changes, err)
+}
+
+func trimLineEnd(line string) string { return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r") }
+
+// lineEnd returns the line ending that a text uses, so that added lines match it.
+func lineEnd(text string) string {
+	if first, _, found := strings.Cut(text, "\n"); found && strings.HasSuffix(first, "\r") {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// terminated returns text with every line ended by end, the last one too.
+func terminated(text, end string) string {
+	var lines strings.Builder
+	for line := range strings.Lines(text) {
+		lines.WriteString(trimLineEnd(line) + end)
+	}
+	return lines.String()
+}
+
+// appendLines adds lines to a text whose own last line may be unfinished.
+func appendLines(text, lines string) string {
+	end := lineEnd(text)
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += end
+	}
+	return text + terminated(lines, end)
+}
+
+// prependLines adds lines in front of a text, but behind its byte order mark.
+func prependLines(text, lines string) string {
+	rest := strings.TrimPrefix(text, "\ufeff")
+	return text[:len(text)-len(rest)] + terminated(lines, lineEnd(text)) + rest
+}

@@ -1,0 +1,55 @@
+// Package file has the states that manage files, folders and links.
+package file
+
+import (
+	"slices"
+
+	"kmaster/internal/report"
+	"kmaster/minion/state"
+)
+
+var (
+	windowsOnly = []string{"win_owner", "win_perms", "win_deny_perms", "win_inheritance", "win_perms_reset"}
+	encodings   = []string{"encoding=utf-8", "encoding_errors=strict"}
+	signatures  = []string{"signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"}
+)
+
+// Definitions lists the file functions.
+func Definitions() []state.Definition {
+	definitions := []state.Definition{
+		{Name: "file.managed", Summary: "Gives a file its content, owner and mode.", New: newManaged,
+			Unsupported: slices.Concat(encodings, signatures, []string{"attrs", "selinux", "verify_ssl=True"}),
+			Ignored:     []string{"keep_source", "use_etag"}},
+		{Name: "file.serialize", Summary: "Writes data as JSON or YAML.", New: newSerialize,
+			Unsupported: append([]string{"deserializer_opts"}, encodings...)},
+		{Name: "file.directory", Summary: "Makes a folder, and may set or remove what is in it.", New: newDirectory},
+		{Name: "file.recurse", Summary: "Copies a folder of the tree.", New: newRecurse,
+			Unsupported: []string{"keep_symlinks=False", "force_symlinks=False", "sym_mode"},
+			Ignored:     []string{"keep_source", "include_empty"}},
+		{Name: "file.symlink", Summary: "Makes a symbolic link.", New: func() state.Function { return &symlink{} },
+			Unsupported: []string{"inherit_user_and_group=False"},
+			Ignored:     []string{"atomic", "disallow_copy_and_unlink", "follow_symlinks"}},
+		{Name: "file.absent", Summary: "Removes a file, a link or a whole folder.", New: func() state.Function { return &absent{} }},
+		{Name: "file.replace", Summary: "Replaces the matches of a regular expression.", New: newReplace, Ignored: []string{"bufsize"}},
+		{Name: "file.append", Summary: "Adds the texts that a file lacks to its end.", New: newAppend},
+		{Name: "file.blockreplace", Summary: "Manages the lines between two markers.", New: newBlock},
+	}
+	for i := range definitions {
+		definitions[i].Reach = state.Files
+		definitions[i].Ignored = append(definitions[i].Ignored, windowsOnly...)
+	}
+	return definitions
+}
+
+// planned words the outcome of a plan for one path.
+func planned(path string, changes report.Changes, err error) (state.Plan, error) {
+	switch {
+	case err != nil:
+		return state.Plan{}, err
+	case len(changes) == 0:
+		return state.Plan{Comment: path + " is in the correct state"}, nil
+	case changes["newfile"] != nil:
+		return state.Plan{Comment: "Create " + path, Changes: changes}, nil
+	}
+	return state.Plan{Comment: "Update " + path, Changes: changes}, nil
+}

@@ -1,0 +1,143 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"kmaster/internal/value"
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/source"
+	"kmaster/minion/state"
+)
+
+type managed struct {
+	destination
+	source.Spec
+	source.Template
+	Contents        value.Value `arg:"contents" doc:"The text, or a list of lines."`
+	ContentsPillar  []string    `arg:"contents_pillar" doc:"The pillar key that holds the text, or a list of keys."`
+	ContentsGrains  []string    `arg:"contents_grains" doc:"The grain that holds the text, or a list of grains."`
+	ContentsNewline bool        `arg:"contents_newline" doc:"End the contents with a newline if they lack one."`
+	Delimiter       string      `arg:"contents_delimiter" doc:"What separates the parts of a pillar or grain key."`
+	AllowEmpty      bool        `arg:"allow_empty" doc:"False refuses empty contents."`
+	Replace         bool        `arg:"replace" doc:"False leaves the content of an existing file alone."`
+	FollowSymlinks  bool        `arg:"follow_symlinks" doc:"False replaces a link, instead of writing to where it leads."`
+}
+
+func newManaged() state.Function {
+	return &managed{destination: newDestination(), ContentsNewline: true, Delimiter: ":", AllowEmpty: true, Replace: true, FollowSymlinks: true}
+}
+
+func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	spec, err := m.spec(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	spec.NoFollow = !m.FollowSymlinks
+	given := 0
+	for _, isGiven := range []bool{value.Truth(m.Source), m.Contents != nil, m.ContentsPillar != nil, m.ContentsGrains != nil} {
+		if isGiven {
+			given++
+		}
+	}
+	if given > 1 {
+		return state.Plan{}, state.Invalid("contents", "give only one of source, contents, contents_pillar and contents_grains")
+	}
+	_, err = env.Host.Stat(spec.Path)
+	exists := err == nil
+	if !exists && !m.Create {
+		return notCreated(env, spec.Path), nil
+	}
+	if given == 0 || (exists && !m.Replace) {
+		changes, err := files.PutUnless(env, spec, host.Text(""), func(host.Content) (bool, error) { return true, nil })
+		return unsureIfSeeded(env, exists, spec.Path)(planned(spec.Path, changes, err))
+	}
+	found, err := m.content(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if m.Mode.Keep {
+		spec.Mode = files.Mode(found.Mode)
+	}
+	return unsureIfSeeded(env, exists || m.Replace, spec.Path)(m.write(ctx, env, spec, found))
+}
+
+// unsureIfSeeded marks a plan that creates a file only because nothing else has yet.
+func unsureIfSeeded(env *state.Env, certain bool, path string) func(state.Plan, error) (state.Plan, error) {
+	return func(plan state.Plan, err error) (state.Plan, error) {
+		if !certain && plan.Unsure == "" {
+			plan.Unsure = mayAppear(env, path)
+		}
+		return plan, err
+	}
+}
+
+func (m *managed) content(ctx context.Context, env *state.Env) (source.Found, error) {
+	vars := value.NewDict("name", m.Name, "user", orNone(m.User), "group", orNone(m.Group), "mode", nil)
+	if m.Mode.Given {
+		vars.Set("mode", state.Octal(m.Mode.Bits))
+	}
+	if value.Truth(m.Source) {
+		found, err := m.Find(ctx, env)
+		if err != nil {
+			return found, err
+		}
+		return m.Render(ctx, env, found, vars)
+	}
+	if m.Mode.Keep {
+		return source.Found{}, state.Invalid("mode", "keep needs a source")
+	}
+	text, err := m.inline(env)
+	if err != nil {
+		return source.Found{}, err
+	}
+	return m.Render(ctx, env, source.Found{URL: "the contents of " + m.Name, Content: host.Text(text)}, vars)
+}
+
+func orNone(text string) value.Value {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+// inline returns the text that contents, contents_pillar or contents_grains gives.
+func (m *managed) inline(env *state.Env) (string, error) {
+	argument, keys, data := "contents", m.ContentsPillar, env.Renderer.Node().Pillar
+	contents := m.Contents
+	if contents == nil {
+		argument = "contents_pillar"
+		if m.ContentsGrains != nil {
+			argument, keys, data = "contents_grains", m.ContentsGrains, env.Renderer.Node().Grains
+		}
+		parts := value.NewList()
+		for _, key := range keys {
+			part, found := value.Traverse(data, key, m.Delimiter)
+			if !found || part == nil {
+				return "", state.Invalid(argument, "%s is not set", key)
+			}
+			parts.Items = append(parts.Items, state.OneOrMany(part)...)
+		}
+		contents = parts
+	}
+	lines, err := state.Scalars(contents)
+	if err != nil {
+		return "", &state.ArgumentError{Name: argument, Err: fmt.Errorf("%w; for data, use file.serialize", err)}
+	}
+	if !m.AllowEmpty && strings.Join(lines, "") == "" {
+		return "", &state.ArgumentError{Name: argument, Err: errors.New("the text is empty, and allow_empty is False")}
+	}
+	var text strings.Builder
+	for _, line := range lines {
+		for part := range strings.Lines(line) {
+			text.WriteString(trimLineEnd(part) + "\n")
+		}
+	}
+	if last := len(lines) - 1; !m.ContentsNewline && last >= 0 && !strings.HasSuffix(lines[last], "\n") {
+		return strings.TrimSuffix(text.String(), "\n"), nil
+	}
+	return text.String(), nil
+}

@@ -1,0 +1,84 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"kmaster/internal/pyre"
+	"kmaster/internal/value"
+	"kmaster/minion/state"
+)
+
+type replace struct {
+	editing
+	Pattern          string      `arg:"pattern,required" doc:"A Python regular expression."`
+	Repl             string      `arg:"repl,required" doc:"The replacement, in which \\1 and \\g<name> stand for groups."`
+	Count            int         `arg:"count" doc:"How many matches to replace; 0 is all."`
+	Flags            regexpFlags `arg:"flags" doc:"A list of IGNORECASE, MULTILINE, DOTALL and VERBOSE, or their sum; by default MULTILINE."`
+	Append           bool        `arg:"append_if_not_found" doc:"Add the replacement at the end if nothing matches."`
+	Prepend          bool        `arg:"prepend_if_not_found" doc:"Add the replacement at the start if nothing matches."`
+	NotFoundContent  *string     `arg:"not_found_content" doc:"What to add instead of the replacement."`
+	IgnoreIfMissing  bool        `arg:"ignore_if_missing" doc:"Succeed if the file does not exist."`
+	BackslashLiteral bool        `arg:"backslash_literal" doc:"Take backslashes in the replacement as they are."`
+}
+
+func newReplace() state.Function {
+	return &replace{editing: newEditing(), Flags: regexpFlags(pyre.Multiline)}
+}
+
+func (r *replace) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+	if r.Append && r.Prepend {
+		return state.Plan{}, state.Invalid("append_if_not_found", "it cannot be combined with prepend_if_not_found")
+	}
+	pattern, err := pyre.Compile(r.Pattern, pyre.Flags(r.Flags))
+	if err != nil {
+		return state.Plan{}, &state.ArgumentError{Name: "pattern", Err: err}
+	}
+	replacement, addition := r.Repl, r.Repl
+	if r.BackslashLiteral {
+		replacement = strings.ReplaceAll(replacement, `\`, `\\`)
+	}
+	if r.NotFoundContent != nil {
+		addition = *r.NotFoundContent
+	}
+	return r.edit(env, r.IgnoreIfMissing, func(text string) (string, error) {
+		edited, matches, err := pattern.Sub(text, replacement, r.Count)
+		switch {
+		case err != nil:
+			return "", &state.ArgumentError{Name: "repl", Err: err}
+		case matches > 0 || (!r.Append && !r.Prepend):
+			return edited, nil
+		case strings.Contains("\n"+terminated(text, "\n"), "\n"+terminated(addition, "\n")):
+			return text, nil // added by an earlier run, though the pattern does not match it
+		case r.Prepend:
+			return prependLines(text, addition+"\n"), nil
+		}
+		return appendLines(text, addition+"\n"), nil
+	})
+}
+
+type regexpFlags pyre.Flags
+
+var flagNames = map[string]pyre.Flags{
+	"IGNORECASE": pyre.IgnoreCase, "I": pyre.IgnoreCase, "MULTILINE": pyre.Multiline, "M": pyre.Multiline,
+	"DOTALL": pyre.DotAll, "S": pyre.DotAll, "VERBOSE": pyre.Verbose, "X": pyre.Verbose,
+}
+
+func (f *regexpFlags) UnmarshalValue(v value.Value) error {
+	names, err := state.Scalars(v)
+	*f = 0
+	for _, name := range names {
+		flags, known := flagNames[strings.ToUpper(name)]
+		if number, err := strconv.Atoi(name); err == nil {
+			flags = pyre.Flags(number)
+			known = flags&^(pyre.IgnoreCase|pyre.Multiline|pyre.DotAll|pyre.Verbose) == 0
+		}
+		if !known {
+			return fmt.Errorf("%s is not one of IGNORECASE, MULTILINE, DOTALL and VERBOSE", name)
+		}
+		*f |= regexpFlags(flags)
+	}
+	return err
+}
