@@ -1,0 +1,118 @@
+package operator
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/client"
+	"kmaster/internal/console"
+	"kmaster/internal/tree"
+	"kmaster/internal/view"
+)
+
+type apply struct {
+	submission
+	tree *cli.TreeFlags
+	yes  bool
+}
+
+func applyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply [SLS...]",
+		Short: "Upload the tree and converge nodes to it",
+		Long: `Upload the tree, and converge every node, or those of --target, to the top file or to the named SLS files.
+On a terminal, apply asks before it changes anything. Ctrl-C stops watching and leaves the job running.`,
+		Example: `  kmaster apply --dry-run
+  kmaster apply --target 'role:node and provider:gce'
+  kmaster apply kubelet --set kubelet:config:maxPods=200 --yes`,
+	}
+	a := &apply{submission: submission{spec: client.Spec{Kind: client.Apply}, view: view.AddFlags(cmd)}, tree: cli.AddTreeFlags(cmd)}
+	flags := cmd.Flags()
+	flags.BoolVar(&a.spec.DryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask for confirmation")
+	flags.DurationVar(&a.spec.Timeout, "timeout", 0, "time limit of each state that sets none of its own")
+	a.define(cmd, a.prepare)
+	return cmd
+}
+
+// prepare uploads before it asks, because a target may match on the new revision's pillar.
+func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []string) error {
+	ctx := cmd.Context()
+	files, err := tree.Open(a.tree.Options)
+	if err != nil {
+		return err
+	}
+	source := inspectCheckout(ctx, a.tree.Options)
+	revision, err := master.Upload(ctx, files, source.Git)
+	if err != nil {
+		return err
+	}
+	a.spec.Revision, a.spec.SLS, a.spec.Set = revision.ID, names, a.tree.Set
+	preview, err := master.Preview(ctx, a.spec)
+	if err != nil {
+		return err
+	}
+
+	note(cmd, "%s", describeApply(a.spec, preview, source.Git))
+	if source.Dirty {
+		warn(cmd, "the checkout is dirty: the tree has changes that are not committed")
+	}
+	if fleet := preview.FleetDefault; fleet != nil {
+		if lag := source.behind(ctx, fleet.Commit); lag != "" {
+			warn(cmd, lag)
+		}
+	}
+	if a.yes || a.spec.DryRun || !console.IsTerminal(cmd.InOrStdin()) {
+		return nil
+	}
+	return confirm(cmd)
+}
+
+func describeApply(spec client.Spec, preview client.Preview, git client.Git) string {
+	verb, preposition := "Applying", "to"
+	if spec.DryRun {
+		verb, preposition = "Previewing", "on"
+	}
+	what := cmp.Or(strings.Join(spec.SLS, ", "), "the top file")
+	if git.Commit != "" {
+		what += " at commit " + shortHash(git.Commit)
+	}
+	if len(spec.Set) > 0 {
+		what += ", with " + console.Count(len(spec.Set), "pillar override") + ","
+	}
+	where := console.Count(preview.Nodes, "node")
+	if spec.Target != "" {
+		where += " matching " + shellQuote(spec.Target)
+	}
+	switch {
+	case preview.Offline > 0 && spec.SkipOffline:
+		where += fmt.Sprintf(" (leaving out the %d offline)", preview.Offline)
+	case preview.Offline > 0:
+		where += fmt.Sprintf(" (waiting up to %s for the %d offline)", spec.Wait, preview.Offline)
+	}
+	return fmt.Sprintf("%s %s %s %s.", verb, what, preposition, where)
+}
+
+func confirm(cmd *cobra.Command) error {
+	fmt.Fprint(cmd.ErrOrStderr(), "Continue? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // the end of input is a no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		if word == "y" || word == "yes" {
+			return nil
+		}
+	case <-cmd.Context().Done():
+		fmt.Fprintln(cmd.ErrOrStderr())
+	}
+	return errors.New("not confirmed; nothing was applied")
+}

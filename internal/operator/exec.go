@@ -1,0 +1,50 @@
+package operator
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/client"
+	"kmaster/internal/view"
+)
+
+func execCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "exec --target EXPR [flags] -- CMD [ARG...]",
+		Short: "Run a program on nodes",
+		Example: `  kmaster exec --target 'role:node' -- systemctl is-active kubelet
+  kmaster exec --target '*' --shell -- 'df -h / | tail -1'`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	s := &submission{spec: client.Spec{Kind: client.Exec}, view: view.AddFormatFlags(cmd)}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // in `exec grep -v x`, -v is grep's
+	shell := flags.Bool("shell", false, "join the arguments with spaces and run them with /bin/sh")
+	flags.DurationVar(&s.spec.Timeout, "timeout", 0, "time limit of the program")
+	s.define(cmd, func(_ *cobra.Command, _ *client.Client, args []string) error {
+		if s.spec.Target == "" {
+			return cli.Usagef("--target is required, before the program; '*' means every node")
+		}
+		s.spec.Argv = args
+		if *shell {
+			s.spec.Argv = []string{"/bin/sh", "-c", strings.Join(args, " ")}
+		}
+		return nil
+	})
+	cli.CommandLineOnly(cmd, "target", "shell")
+	return cmd
+}
+
+func pingCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "ping",
+		Short:   "Check that nodes answer",
+		Example: "  kmaster ping\n  kmaster ping --target 'role:master' --wait 2s",
+		Args:    cobra.NoArgs,
+	}
+	s := &submission{spec: client.Spec{Kind: client.Ping}, view: view.AddFormatFlags(cmd)}
+	s.define(cmd, func(*cobra.Command, *client.Client, []string) error { return nil })
+	return cmd
+}

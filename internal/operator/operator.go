@@ -1,0 +1,55 @@
+// Package operator holds the commands with which people run a fleet through its masters.
+package operator
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/client"
+)
+
+const defaultWait = 15 * time.Second
+
+// Commands returns the commands that talk to a master.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{
+		applyCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(),
+	}
+}
+
+// action is the work of a command that has a connection.
+type action func(cmd *cobra.Command, master *client.Client, args []string) error
+
+// connect gives cmd the settings that reach a master, and makes run its work.
+func connect(cmd *cobra.Command, run action) *client.Config {
+	config, flags := &client.Config{}, cmd.Flags()
+	flags.StringSliceVar(&config.Master, "master", nil, "masters to use in place of the config file's, as `HOST:PORT,...`")
+	flags.DurationVar(&config.Wait, "wait", defaultWait, "how long to wait for a master")
+	// Credentials belong in the config file or a variable, where other users cannot see them.
+	for name, text := range map[string]*string{"ca": &config.CA, "cert": &config.Cert, "key": &config.Key} {
+		flags.StringVar(text, name, "", "PEM text")
+		flags.Lookup(name).Hidden = true
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if config.Wait < 0 {
+			return cli.Usagef("--wait cannot be negative")
+		}
+		master, err := client.New(*config)
+		if err != nil {
+			return err
+		}
+		defer master.Close()
+		return run(cmd, master, args)
+	}
+	return config
+}
+
+// listGroup returns a group of commands that, called by itself, does what its `list` does.
+func listGroup(name, short string, list func() *cobra.Command, others ...*cobra.Command) *cobra.Command {
+	group := list()
+	group.Use, group.Short, group.Aliases = name, short, nil
+	group.AddCommand(append(others, list())...)
+	return group
+}

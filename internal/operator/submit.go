@@ -1,0 +1,155 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/client"
+	"kmaster/internal/console"
+	"kmaster/internal/report"
+	"kmaster/internal/view"
+)
+
+// submission is what the commands that start a job have in common.
+type submission struct {
+	spec   client.Spec
+	view   *view.Flags
+	detach bool
+}
+
+// define adds the flags that every job has. prepare completes s.spec, just before it is submitted.
+func (s *submission) define(cmd *cobra.Command, prepare action) {
+	flags := cmd.Flags()
+	flags.StringVarP(&s.spec.Target, "target", "t", "", "nodes to reach, as a compound `expression` such as 'role:node and not w3'")
+	flags.BoolVar(&s.spec.SkipOffline, "skip-offline", false, "leave out the nodes that are offline")
+	flags.BoolVar(&s.detach, "detach", false, "print the job's ID and leave it running")
+	var config *client.Config
+	config = connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		s.spec.Wait = config.Wait
+		if err := s.check(cmd); err != nil {
+			return err
+		}
+		if err := prepare(cmd, master, args); err != nil {
+			return err
+		}
+		return s.submit(cmd, master)
+	})
+	flags.Lookup("wait").Usage = "how long to wait for a master or an offline node"
+}
+
+func (s *submission) check(cmd *cobra.Command) error {
+	// --target "$UNSET" must not come to mean the whole fleet.
+	if cmd.Flags().Changed("target") && strings.TrimSpace(s.spec.Target) == "" {
+		return cli.Usagef("--target is empty; '*' means every node")
+	}
+	if s.spec.Timeout < 0 {
+		return cli.Usagef("--timeout cannot be negative")
+	}
+	if s.detach && s.view.ExitCode() {
+		return cli.Usagef("--detach ends before there is an outcome; give --exit-code to `kmaster jobs watch`")
+	}
+	return nil
+}
+
+func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
+	job, err := master.Submit(cmd.Context(), s.spec)
+	if err != nil {
+		return codeIfLost(err)
+	}
+	if job.LeftOut > 0 {
+		warn(cmd, "left out "+console.Count(job.LeftOut, "offline node"))
+	}
+	if !s.detach {
+		return follow(cmd, s.view, func(observer client.Observer) (client.Job, error) {
+			return master.Follow(cmd.Context(), job, observer)
+		})
+	}
+	note(cmd, "Follow it with: %s", watchCommandLine(cmd, job.ID))
+	if s.view.Format() != cli.Text {
+		return cli.WriteJSON(cmd.OutOrStdout(), job)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), job.ID)
+	return err
+}
+
+// source reports a job to an observer, and returns the job's last known head.
+type source func(client.Observer) (client.Job, error)
+
+// follow prints a job as it runs, and returns the error that its outcome calls for.
+func follow(cmd *cobra.Command, flags *view.Flags, watch source) error {
+	job, code, err := printJob(cmd, flags, watch)
+	switch {
+	case err == nil:
+		return cli.Exit(code)
+	case job.ID == "":
+		return err
+	case errors.Is(err, context.Canceled):
+		return cli.ExitWith(cli.Unknown, fmt.Errorf("job %s carries on; to attach again: %s", job.ID, watchCommandLine(cmd, job.ID)))
+	}
+	if _, lost := errors.AsType[*client.LostError](err); !lost {
+		err = fmt.Errorf("the outcome of job %s is unknown: %w", job.ID, err)
+	}
+	return cli.ExitWith(cli.Unknown, err)
+}
+
+// printJob prints what read reports. If that breaks off, the report is still completed, so that JSON parses.
+func printJob(cmd *cobra.Command, flags *view.Flags, read source) (client.Job, cli.Code, error) {
+	var out *view.Report
+	job, err := read(client.Observer{
+		Job: func(job client.Job) error {
+			out = flags.Open(cmd, headOf(job))
+			return nil
+		},
+		Node: func(id string, node report.Node) error { return out.Node(id, node) },
+		Progress: func(progress client.Progress) {
+			steps := make([]view.Step, len(progress.Running))
+			for i, node := range progress.Running {
+				steps[i] = view.Step(node)
+			}
+			out.Running(steps)
+		},
+	})
+	if out == nil {
+		return job, cli.Failed, err
+	}
+	if endErr := out.End(job.Job); err == nil {
+		err = endErr
+	}
+	return job, out.Code(job.Job), err
+}
+
+func headOf(job client.Job) view.Head {
+	return view.Head{Job: job.Job, Nodes: job.Counts.Total(), Command: job.Kind == client.Exec}
+}
+
+func codeIfLost(err error) error {
+	if _, lost := errors.AsType[*client.LostError](err); lost {
+		return cli.ExitWith(cli.Unknown, err)
+	}
+	return err
+}
+
+// watchCommandLine returns a command that can be pasted as it is: it reaches the same masters as cmd did.
+func watchCommandLine(cmd *cobra.Command, job string) string {
+	line := cmd.Root().Name() + " jobs watch " + job
+	if config, err := cmd.Flags().GetString("config"); err == nil && cli.OnCommandLine(cmd, "config") {
+		line += " --config " + shellQuote(config)
+	}
+	if masters, err := cmd.Flags().GetStringSlice("master"); err == nil && cli.OnCommandLine(cmd, "master") {
+		line += " --master " + shellQuote(strings.Join(masters, ","))
+	}
+	return line
+}
+
+func shellQuote(word string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,=@+"
+	if word != "" && strings.Trim(word, safe) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,104 @@
+package operator
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/client"
+	"kmaster/internal/pki"
+)
+
+func tokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "token",
+		Aliases: []string{"tokens"},
+		Short:   "Create, list and revoke join tokens",
+		Example: "  kmaster token create --role node --provider gce",
+	}
+	cmd.AddCommand(tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
+	return cmd
+}
+
+func tokenCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create",
+		Short: "Print a token with which nodes can enrol",
+		Long: `Print a token for ` + "`kminion run --token`" + `. It fixes the roles and the provider of the nodes that enrol with it,
+and tells them which masters to trust. It cannot be shown again.`,
+		Example: `  kmaster token create --role master --provider gce
+  kmaster token create --role node --provider gce --id 'worker-*' --uses 50 --ttl 30m`,
+		Args: cobra.NoArgs,
+	}
+	var grant client.Grant
+	output, flags := cli.AddOutput(cmd), cmd.Flags()
+	flags.StringSliceVar(&grant.Roles, "role", nil, "`role` of the nodes (repeatable)")
+	flags.StringVar(&grant.Provider, "provider", "", "`provider` of the nodes")
+	flags.StringVar(&grant.IDPattern, "id", "", "`glob` that the nodes' IDs must match")
+	flags.IntVar(&grant.Uses, "uses", 1, "how many nodes may enrol")
+	ttl := flags.Duration("ttl", time.Hour, "how long the token is good for")
+	cli.CommandLineOnly(cmd, "role", "provider", "id")
+	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+		if grant.Uses < 1 || *ttl <= 0 {
+			return cli.Usagef("--uses and --ttl must be greater than 0")
+		}
+		text, token, err := master.CreateToken(cmd.Context(), grant, *ttl)
+		if err != nil {
+			return err
+		}
+		return printResult(cmd, output, struct {
+			Text string `json:"token"`
+			client.Token
+		}{text, token}, text)
+	})
+	return cmd
+}
+
+func tokenListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the tokens that can still be used, without their secrets",
+		Example: "  kmaster token list",
+		Args:    cobra.NoArgs,
+	}
+	output := cli.AddOutput(cmd)
+	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+		tokens, err := master.Tokens(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return listing[client.Token]{
+			columns: []string{"ID", "ROLES", "PROVIDER", "NODES", "USED", "EXPIRES", "USER"},
+			row: func(token client.Token) []string {
+				used := fmt.Sprintf("%d/%d", token.Used, token.Uses)
+				return []string{token.ID, strings.Join(token.Roles, ","), token.Provider, token.IDPattern, used, localTime(token.Expires), token.User}
+			},
+			none: "No usable tokens.",
+		}.print(cmd, output, tokens)
+	})
+	return cmd
+}
+
+func tokenRevokeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "revoke ID|TOKEN",
+		Short:   "End a token early; nodes that enrolled with it stay",
+		Example: `  kmaster token revoke "$TOKEN"`,
+		Args:    cobra.ExactArgs(1),
+	}
+	output := cli.AddOutput(cmd)
+	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		id := strings.TrimSpace(args[0])
+		if token, err := pki.ParseToken(id); err == nil {
+			id = token.ID // the secret is not to be repeated
+		}
+		if err := master.RevokeToken(cmd.Context(), id); err != nil {
+			return err
+		}
+		return printResult(cmd, output, map[string]string{"revoked": id}, "Revoked "+id+".")
+	})
+	return cmd
+}
