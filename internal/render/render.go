@@ -4,6 +4,7 @@ package render
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -141,6 +142,9 @@ func (r *Renderer) load(name string, from jinja.File) (jinja.File, error) {
 		found = path.Join(dir, name)
 	}
 	file, err := r.files.File(found)
+	if errors.Is(err, fs.ErrNotExist) && found == name {
+		return jinja.File{}, fs.ErrNotExist // the engine names it
+	}
 	if err != nil {
 		return jinja.File{}, err
 	}

@@ -201,5 +201,10 @@ func unknownSerializer(format string) error {
 }
 
 func serializeYAML(data value.Value, options jinja.Args) (value.Value, error) {
-	return nil, unknownSerializer("yaml")
+	var flow value.Value
+	if err := options.Unpack("default_flow_style?", &flow, "allow_unicode?", new(bool)); err != nil {
+		return nil, err
+	}
+	text, err := serial.YAML(data, serial.YAMLOptions{Flow: value.Truth(flow), FlowLeaves: flow == nil})
+	return strings.TrimSuffix(strings.TrimSuffix(text, "\n...\n"), "\n"), err
 }

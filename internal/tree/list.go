@@ -113,7 +113,7 @@ func (o overlay) Under(dir string) ([]File, error) {
 	return merged, nil
 }
 
-func notFound(name string) error { return &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist} }
+func notFound(name string) error { return fmt.Errorf("%q: %w", name, fs.ErrNotExist) }
 
 func tooManyFiles(origin string) error {
 	return fmt.Errorf("%s is past the limit of %d files in a tree", origin, MaxFiles)

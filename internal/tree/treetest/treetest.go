@@ -1,0 +1,52 @@
+// Package treetest builds trees and values in memory for tests.
+package treetest
+
+import (
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"kmaster/internal/saltyaml"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+// Files returns the files of a txtar archive. Messages call each by its path.
+func Files(archive string) tree.Files {
+	texts := map[string]string{}
+	for _, file := range txtar.Parse([]byte(archive)).Files {
+		texts[file.Name] = string(file.Data)
+	}
+	return FromMap(texts)
+}
+
+// FromMap returns files with the given paths and texts.
+func FromMap(texts map[string]string) tree.Files {
+	fsys := fstest.MapFS{}
+	for name, text := range texts {
+		fsys[name] = &fstest.MapFile{Data: []byte(text), Mode: 0o644}
+	}
+	return tree.FromFS(fsys, "")
+}
+
+// Dict returns the mapping written in YAML, which may hold secrets.
+func Dict(t testing.TB, text string) *value.Dict {
+	t.Helper()
+	v, err := saltyaml.Load("test data", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v.(*value.Dict)
+}
+
+// WantError fails the test unless err holds each of the texts.
+func WantError(t testing.TB, err error, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("got the error %v\nwant one with %q", err, text)
+		}
+	}
+}
