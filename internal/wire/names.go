@@ -5,7 +5,11 @@ import (
 	"regexp"
 )
 
-const maxName = 253
+const (
+	// MaxAddresses bounds the addresses that are fixed for a node.
+	MaxAddresses = 64
+	maxName      = 253
+)
 
 var (
 	nameSyntax = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)

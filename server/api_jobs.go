@@ -1,0 +1,111 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// draft is a job whose target has been resolved.
+type draft struct {
+	job              *storepb.Job
+	nodes            []string
+	matched, offline int
+}
+
+// resolve checks a job, seals its --set values and freezes its list of nodes.
+func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec) (*draft, error) {
+	if err := checkSpec(spec); err != nil {
+		return nil, err
+	}
+	d := &draft{job: &storepb.Job{Spec: withoutSet(spec)}}
+	var err error
+	if d.job.SealedSet, err = a.catalog.SealSet(spec.GetApply().GetSet()); err != nil {
+		return nil, err
+	}
+	var source *storepb.Desired
+	if revision := spec.GetApply().GetRevision(); revision != "" {
+		source = &storepb.Desired{Revision: revision, SealedSet: d.job.SealedSet}
+	}
+	fleet := a.store.Nodes()
+	matched, err := a.catalog.Match(ctx, fleet, spec.Target, source)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range matched {
+		online := a.dispatcher.Online(node.Id)
+		if !online {
+			d.offline++
+		}
+		if online || !spec.SkipOffline {
+			d.nodes = append(d.nodes, node.Id)
+		}
+	}
+	d.matched = len(matched)
+	d.job.WholeFleet, d.job.LeftOut = d.matched == len(fleet), int32(d.matched-len(d.nodes))
+	switch {
+	case len(fleet) == 0:
+		return nil, errors.New("no node matched, because none is enrolled: see `kmaster token create` and `kminion run`")
+	case d.matched == 0:
+		return nil, fmt.Errorf("no node matched the target %.200q (%d enrolled)", spec.Target, len(fleet))
+	case len(d.nodes) == 0:
+		return nil, fmt.Errorf("no node matched that is online, and --skip-offline leaves out the %d offline", d.offline)
+	}
+	return d, nil
+}
+
+func withoutSet(spec *pb.JobSpec) *pb.JobSpec {
+	spec = proto.CloneOf(spec)
+	if apply := spec.GetApply(); apply != nil {
+		apply.Set = nil
+	}
+	return spec
+}
+
+func (a *operatorAPI) PreviewTarget(ctx context.Context, request *pb.PreviewTargetRequest) (*pb.PreviewTargetResponse, error) {
+	d, err := a.resolve(ctx, request.Spec)
+	if err != nil {
+		return nil, err
+	}
+	return &pb.PreviewTargetResponse{Nodes: int32(d.matched), Offline: int32(d.offline), FleetDefault: a.store.Revision(a.store.FleetDefault())}, nil
+}
+
+func (a *operatorAPI) SubmitJob(ctx context.Context, request *pb.SubmitJobRequest) (*pb.SubmitJobResponse, error) {
+	if err := wire.CheckID("job", request.Id); err != nil {
+		return nil, err
+	}
+	// A repeat must succeed even if its target no longer resolves.
+	if known := a.store.Job(request.Id); known != nil && known.User == caller(ctx) && proto.Equal(known.Spec, withoutSet(request.Spec)) {
+		return &pb.SubmitJobResponse{Job: known}, nil
+	}
+	d, err := a.resolve(ctx, request.Spec)
+	if err != nil {
+		return nil, err
+	}
+	d.job.Id = request.Id
+	if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: &storepb.SubmitJob{Job: d.job, Nodes: d.nodes}}}); err != nil {
+		return nil, err
+	}
+	a.log.Info("job submitted", "job", request.Id, "user", caller(ctx), "nodes", len(d.nodes))
+	return &pb.SubmitJobResponse{Job: a.store.Job(request.Id)}, nil
+}
+
+func (a *operatorAPI) ListJobs(_ context.Context, request *pb.ListJobsRequest) (*pb.ListJobsResponse, error) {
+	limit := int(request.Limit)
+	if limit <= 0 || limit > maxListed {
+		limit = maxListed
+	}
+	jobs, size := a.store.Jobs(limit), 0
+	for i, job := range jobs {
+		if size += proto.Size(job); size > wire.MaxMessage/2 {
+			return &pb.ListJobsResponse{Jobs: jobs[:i]}, nil
+		}
+	}
+	return &pb.ListJobsResponse{Jobs: jobs}, nil
+}

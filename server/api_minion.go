@@ -1,0 +1,199 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
+)
+
+// minionAPI trusts nothing that a node sends.
+type minionAPI struct {
+	pb.UnimplementedMinionServiceServer
+	*Server
+}
+
+func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
+	ctx := stream.Context()
+	node := caller(ctx)
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	if first.GetHello() == nil {
+		return errors.New("the stream must open with a hello")
+	}
+	if err := a.updateGrains(node, first.GetHello().Grains); err != nil {
+		return err
+	}
+	session := a.dispatcher.Attach(node)
+	defer session.Detach()
+	welcome := &pb.Welcome{Protocol: wire.Protocol, HeartbeatInterval: durationpb.New(a.dispatcher.HeartbeatInterval())}
+	if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Welcome{Welcome: welcome}}); err != nil {
+		return err
+	}
+
+	gone := make(chan error, 1)
+	go func() { gone <- a.receiveHeartbeats(stream, node) }()
+	for {
+		select {
+		case err := <-gone:
+			return err
+		case <-session.Replaced:
+			return status.Errorf(codes.Aborted, "another process has connected as %s: was this node's data folder copied?", node)
+		case <-session.Wake:
+		}
+		if _, err := a.authenticate(ctx); err != nil {
+			return err
+		}
+		for _, offer := range session.NewOffers() {
+			if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Offer{Offer: offer}}); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (a *minionAPI) receiveHeartbeats(stream pb.MinionService_AttachServer, node string) error {
+	for {
+		request, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		beat := request.GetHeartbeat()
+		if err := wire.CheckID("job", beat.GetJob()); err != nil {
+			return err
+		}
+		progress := beat.GetProgress()
+		a.dispatcher.Beat(node, &pb.Heartbeat{Job: beat.Job, Progress: &pb.Progress{
+			Done: progress.GetDone(), Total: progress.GetTotal(), Running: fmt.Sprintf("%.200s", progress.GetRunning()),
+		}})
+	}
+}
+
+// updateGrains writes to the log only if the grains have changed. Empty grains mean that there is no news.
+func (a *minionAPI) updateGrains(node string, grains []byte) error {
+	if len(grains) == 0 || bytes.Equal(grains, a.store.Node(node).GetGrains()) {
+		return nil
+	}
+	if _, err := wire.DecodeGrains(grains); err != nil {
+		return err
+	}
+	return a.store.Commit(&storepb.Command{Change: &storepb.Command_SetGrains{SetGrains: &storepb.SetGrains{Node: node, Grains: grains}}})
+}
+
+func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
+	node := caller(ctx)
+	a.dispatcher.Heard(node)
+	job, task := a.store.Task(request.Job, node)
+	if !a.store.Offered(request.Job, node) || job.GetSpec().GetPing() != nil {
+		return &pb.ClaimResponse{}, nil
+	}
+	work, err := a.prepare(ctx, job, node, request.Grains)
+	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
+		return nil, errors.Join(ctx.Err(), err)
+	}
+	if err != nil {
+		return &pb.ClaimResponse{}, a.dispatcher.End(ctx, job.Id, node, wire.Failure(report.NodeFailed, err))
+	}
+	if store.Status(task) == report.NodePending {
+		if err := a.dispatcher.Start(ctx, job.Id, node); err != nil {
+			return nil, err
+		}
+	}
+	if _, task = a.store.Task(job.Id, node); store.Status(task) != report.NodeRunning {
+		return &pb.ClaimResponse{}, nil
+	}
+	return work, nil
+}
+
+func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, grains []byte) (*pb.ClaimResponse, error) {
+	if err := a.updateGrains(id, grains); err != nil {
+		return nil, err
+	}
+	if exec := job.Spec.GetExec(); exec != nil {
+		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Exec{Exec: exec}}, nil
+	}
+	node := a.store.Node(id)
+	if node == nil {
+		return nil, store.NoNode(id)
+	}
+	assignment, err := a.catalog.Assign(ctx, job, node)
+	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Apply{Apply: assignment}}, err
+}
+
+// started reports whether the node claimed the task and has not yet reported on it.
+func started(task *storepb.Task) bool {
+	return store.Status(task) == report.NodeRunning || task.GetPresumed()
+}
+
+func (a *minionAPI) FetchBlobs(request *pb.FetchBlobsRequest, stream pb.MinionService_FetchBlobsServer) error {
+	job, task := a.store.Task(request.Job, caller(stream.Context()))
+	if !started(task) || job.Spec.GetApply() == nil {
+		return errors.New("this node is not running that apply")
+	}
+	sizes, err := a.catalog.Public(job.Spec.GetApply().Revision)
+	if err != nil {
+		return err
+	}
+	for _, hash := range request.Hashes {
+		size, public := sizes[hash]
+		if !public {
+			return fmt.Errorf("the blob %.64q is not a state file of the job's revision", hash)
+		}
+		err := a.sendBlob(stream, hash, size)
+		if errors.Is(err, blob.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+			a.log.Error("a stored file is damaged or missing", "blob", hash)
+			return errors.New("a file of this revision is damaged or missing on the master: apply the tree again to upload it")
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *minionAPI) sendBlob(stream pb.MinionService_FetchBlobsServer, hash string, size int64) error {
+	content, err := a.blobs.Open(hash)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return blob.Send(hash, size, content, func(chunk *pb.BlobChunk) error { return stream.Send(&pb.FetchBlobsResponse{Chunk: chunk}) })
+}
+
+func (a *minionAPI) Report(ctx context.Context, request *pb.ReportRequest) (*pb.ReportResponse, error) {
+	node := caller(ctx)
+	job, task := a.store.Task(request.Job, node)
+	switch pending := store.Status(task) == report.NodePending; {
+	case started(task), pending && job.Spec.GetPing() != nil:
+		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, checkedResult(request.Result))
+	case task == nil, pending:
+		return nil, errors.New("this node was not assigned that job")
+	}
+	return &pb.ReportResponse{}, nil // a repeat, or a ping answered too late
+}
+
+// checkedResult fails a node whose result is malformed. Refusing it would leave the job waiting.
+func checkedResult(result *pb.Result) *pb.Result {
+	final := []report.NodeStatus{report.NodeOK, report.NodeChanged, report.NodeFailed, report.NodeInterrupted}
+	if !slices.Contains(final, report.NodeStatus(result.GetStatus())) {
+		return wire.Failure(report.NodeFailed, fmt.Errorf("the node reported the invalid status %.20q", result.GetStatus()))
+	}
+	if len(result.Detail) > wire.MaxDetail {
+		return wire.Failure(report.NodeFailed, fmt.Errorf("the node's result is past the result limit of %d MiB", wire.MaxDetail>>20))
+	}
+	return result
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"context"
+
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
+)
+
+func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
+	return &pb.Node{
+		Id: node.GetId(), Roles: node.GetRoles(), Provider: node.GetProvider(), Addresses: node.GetAddresses(),
+		Enrolled: node.GetEnrolled(), Revision: node.GetDesired().GetRevision(), Online: a.dispatcher.Online(node.GetId()),
+	}
+}
+
+func (a *operatorAPI) ListNodes(request *pb.ListNodesRequest, stream pb.OperatorService_ListNodesServer) error {
+	nodes, err := a.catalog.Match(stream.Context(), a.store.Nodes(), request.Target, nil)
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		if err := stream.Send(&pb.ListNodesResponse{Node: a.describe(node)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *operatorAPI) GetNode(_ context.Context, request *pb.GetNodeRequest) (*pb.GetNodeResponse, error) {
+	node := a.store.Node(request.Id)
+	if node == nil {
+		return nil, store.NoNode(request.Id)
+	}
+	return &pb.GetNodeResponse{Node: a.describe(node), Grains: node.Grains}, nil
+}
+
+func (a *operatorAPI) SetNode(ctx context.Context, request *pb.SetNodeRequest) (*pb.SetNodeResponse, error) {
+	err := checkProvider(request.GetProvider())
+	if err == nil && request.Roles != nil {
+		request.Roles.Names, err = cleanRoles(request.Roles.Names)
+	}
+	if err == nil && request.Addresses != nil {
+		request.Addresses.Names, err = cleanAddresses(request.Addresses.Names)
+	}
+	if err == nil && a.store.Node(request.Id) == nil {
+		err = store.NoNode(request.Id)
+	}
+	if err == nil {
+		err = a.commit(ctx, &storepb.Command{Change: &storepb.Command_SetNode{SetNode: request}})
+	}
+	return &pb.SetNodeResponse{Node: a.describe(a.store.Node(request.Id))}, err
+}
+
+func (a *operatorAPI) RemoveNode(ctx context.Context, request *pb.RemoveNodeRequest) (*pb.RemoveNodeResponse, error) {
+	if err := wire.CheckName("node ID", request.Id); err != nil {
+		return nil, err
+	}
+	if err := wire.CheckID("request", request.Request); err != nil {
+		return nil, err
+	}
+	return &pb.RemoveNodeResponse{}, a.commit(ctx, &storepb.Command{Change: &storepb.Command_RemoveNode{RemoveNode: request}})
+}

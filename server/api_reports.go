@@ -1,0 +1,76 @@
+package server
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	progressInterval = 150 * time.Millisecond
+	progressNodes    = 20
+)
+
+func noJob(id string) error { return fmt.Errorf("there is no job %.64q", id) }
+
+func (a *operatorAPI) ShowJob(request *pb.ShowJobRequest, stream pb.OperatorService_ShowJobServer) error {
+	job, tasks := a.store.Tasks(request.Id)
+	if job == nil {
+		return noJob(request.Id)
+	}
+	if err := stream.Send(&pb.ShowJobResponse{Event: &pb.ShowJobResponse_Job{Job: job}}); err != nil {
+		return err
+	}
+	for _, task := range tasks {
+		if err := stream.Send(&pb.ShowJobResponse{Event: &pb.ShowJobResponse_Node{Node: a.dispatcher.Result(task)}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WatchJob reads from the stored state at its own pace, so a slow watcher holds up nothing and misses nothing.
+func (a *operatorAPI) WatchJob(request *pb.WatchJobRequest, stream pb.OperatorService_WatchJobServer) error {
+	head := a.store.Job(request.Id)
+	if head == nil {
+		return noJob(request.Id)
+	}
+	if err := stream.Send(&pb.WatchJobResponse{Event: &pb.WatchJobResponse_Job{Job: head}}); err != nil {
+		return err
+	}
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	var shown *pb.JobProgress
+	for sent := max(0, int(request.Received)); ; {
+		job, tasks, changed := a.store.Ended(request.Id, sent)
+		if job == nil {
+			return noJob(request.Id)
+		}
+		for _, task := range tasks {
+			if err := stream.Send(&pb.WatchJobResponse{Event: &pb.WatchJobResponse_Node{Node: a.dispatcher.Result(task)}}); err != nil {
+				return err
+			}
+		}
+		sent += len(tasks)
+		if job.Finished != nil {
+			return stream.Send(&pb.WatchJobResponse{Event: &pb.WatchJobResponse_Ended{Ended: job}})
+		}
+		select {
+		case <-stream.Context().Done():
+			return stream.Context().Err()
+		case <-changed:
+		case <-ticker.C:
+			progress := &pb.JobProgress{Nodes: job.Nodes, Running: a.dispatcher.Progress(job.Id, progressNodes)}
+			if proto.Equal(progress, shown) {
+				continue
+			}
+			shown = progress
+			if err := stream.Send(&pb.WatchJobResponse{Event: &pb.WatchJobResponse_Progress{Progress: progress}}); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/pillar"
+	"kmaster/internal/top"
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	evaluationLimit = time.Minute
+	maxAssignment   = wire.MaxMessage - 1<<10
+)
+
+func grainsOf(node *storepb.Node) (*value.Dict, error) {
+	grains, err := wire.DecodeGrains(node.Grains)
+	if err == nil {
+		wire.AssignGrains(grains, node.Id, node.Roles, node.Provider)
+	}
+	return grains, err
+}
+
+// evaluate runs one node's templates when a slot is free.
+func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error) (err error) {
+	select {
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() {
+		if cause := recover(); cause != nil { // a tree must fail its own job, not the master
+			err = fmt.Errorf("the master failed to evaluate the pillar or the top file: %v", cause)
+		}
+	}()
+	limited, cancel := context.WithTimeout(ctx, evaluationLimit)
+	defer cancel()
+	if err = work(limited); err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("the pillar and top file are past the evaluation limit of %s", evaluationLimit)
+	}
+	return err
+}
+
+func (c *Catalog) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired) (*loaded, *value.Dict, error) {
+	l, err := c.load(source.Revision)
+	if err != nil {
+		return nil, nil, err
+	}
+	set, err := c.openSet(source.SealedSet)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := pillar.Compile(ctx, l.tree, grains, set, l.cache)
+	return l, data, err
+}
+
+// Assign evaluates the pillar and the top file of an apply job for one node.
+func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.Node) (*pb.Assignment, error) {
+	apply := job.Spec.GetApply()
+	assignment := &pb.Assignment{
+		Sls: apply.Sls, WholeTop: len(apply.Sls) == 0, DryRun: apply.DryRun, StateTimeout: apply.StateTimeout,
+		Roles: node.Roles, Provider: node.Provider,
+	}
+	err := c.evaluate(ctx, func(ctx context.Context) error {
+		grains, err := grainsOf(node)
+		if err != nil {
+			return err
+		}
+		l, data, err := c.pillarOf(ctx, grains, &storepb.Desired{Revision: apply.Revision, SealedSet: job.SealedSet})
+		if err != nil {
+			return err
+		}
+		if assignment.WholeTop {
+			if assignment.Sls, err = top.Select(ctx, l.tree, grains, data, l.cache); err != nil {
+				return err
+			}
+		}
+		assignment.States = l.states
+		if assignment.Pillar, err = wire.EncodeValue(data); err != nil {
+			return fmt.Errorf("pillar: %w", err)
+		}
+		if proto.Size(assignment) > maxAssignment {
+			return fmt.Errorf("this node's pillar is past the pillar limit of %d MiB", wire.MaxMessage>>20)
+		}
+		return nil
+	})
+	return assignment, err
+}

@@ -1,0 +1,75 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"kmaster/internal/target"
+	"kmaster/internal/top"
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+// Match returns those of nodes that an expression selects; an empty one selects all. Nodegroups and the pillar come
+// from source. If that is nil, nodegroups come from the fleet default and each node's pillar from its desired state.
+func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression string, source *storepb.Desired) ([]*storepb.Node, error) {
+	if expression == "" || expression == "*" {
+		return nodes, nil
+	}
+	expr, err := c.parse(expression, cmp.Or(source.GetRevision(), c.state.FleetDefault()))
+	if err != nil {
+		return nil, err
+	}
+	selected, errs := make([]bool, len(nodes)), make([]error, cap(c.slots))
+	var workers sync.WaitGroup
+	for worker := range errs {
+		workers.Go(func() {
+			for i := worker; i < len(nodes) && errs[worker] == nil; i += len(errs) {
+				selected[i], errs[worker] = c.matchNode(ctx, expr, nodes[i], cmp.Or(source, nodes[i].Desired))
+			}
+		})
+	}
+	workers.Wait()
+	var matched []*storepb.Node
+	for i, node := range nodes {
+		if selected[i] {
+			matched = append(matched, node)
+		}
+	}
+	return matched, cmp.Or(errs...)
+}
+
+// parse reads a revision only for an expression that needs its nodegroups, so that a broken tree cannot block a ping.
+func (c *Catalog) parse(expression, revision string) (*target.Expr, error) {
+	expr, err := target.Parse(expression, nil)
+	if err == nil || revision == "" {
+		return expr, err
+	}
+	l, err := c.load(revision)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := top.ReadSettings(l.tree, l.cache)
+	if err != nil {
+		return nil, err
+	}
+	return target.Parse(expression, settings.Groups)
+}
+
+func (c *Catalog) matchNode(ctx context.Context, expr *target.Expr, node *storepb.Node, source *storepb.Desired) (matched bool, err error) {
+	subject := target.Node{ID: node.Id}
+	if subject.Grains, err = grainsOf(node); err == nil && expr.NeedsPillar() && source != nil {
+		err = c.evaluate(ctx, func(ctx context.Context) (err error) {
+			_, subject.Pillar, err = c.pillarOf(ctx, subject.Grains, source)
+			return err
+		})
+	}
+	if err == nil {
+		matched, err = expr.Match(subject)
+	}
+	if err != nil {
+		return false, fmt.Errorf("cannot tell whether the target selects %s: %w", node.Id, err)
+	}
+	return matched, nil
+}

@@ -1,0 +1,42 @@
+package server
+
+import (
+	"errors"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+)
+
+// ServeCommand returns `kmaster serve`.
+func ServeCommand() *cobra.Command {
+	var config Config
+	cmd := &cobra.Command{
+		Use:   "serve --data-dir DIR",
+		Short: "Run a master",
+		Long: "Run a master on one port. The first start makes the cluster's CA.\n" +
+			"Once the master serves, it writes DIR/admin.yaml, which other commands take with --config.",
+		Example: "  kmaster serve --data-dir /var/lib/kmaster --listen 0.0.0.0:4515 --advertise master.example.com:4515",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config.Log = slog.Default()
+			s, err := Start(cmd.Context(), config)
+			if err != nil {
+				return err
+			}
+			s.log.Info("serving", "address", s.Address(), "credentials", filepath.Join(config.DataDir, "admin.yaml"))
+			select {
+			case <-cmd.Context().Done():
+				s.log.Info("stopping")
+			case err = <-s.failed:
+			}
+			return errors.Join(err, s.Close())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.DataDir, "data-dir", "", "`folder` for the master's state and keys (required)")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:4515", "`HOST:PORT` to listen on; port 0 picks a free one")
+	flags.StringVar(&config.Advertise, "advertise", "", "`HOST:PORT` at which others reach this master, if it differs")
+	flags.DurationVar(&config.LostAfter, "lost-after", defaultLostAfter, "how long a node may be silent in mid-job before it is interrupted")
+	return cmd
+}

@@ -1,0 +1,83 @@
+package dispatch
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"kmaster/internal/blob"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
+)
+
+// A pack is closed once it is this large.
+const packSize = 16 << 20
+
+type result struct {
+	job, node string
+	*pb.Result
+}
+
+// End commits a node's result, after its detail is durable.
+func (d *Dispatcher) End(ctx context.Context, job, node string, r *pb.Result) error {
+	d.Heard(node)
+	return d.results.add(ctx, result{job, node, r})
+}
+
+// commitResults stores a batch's details as one blob, so that a whole fleet's results cost a few syncs.
+func (d *Dispatcher) commitResults(results []result) error {
+	var tasks []*storepb.Task
+	var pack []byte
+	packed := 0
+	for i, r := range results {
+		sum := sha256.Sum256(r.Detail)
+		tasks = append(tasks, &storepb.Task{
+			Job: r.job, Node: r.node, Status: r.Status,
+			Counts: &pb.StateCounts{Total: r.Counts.GetTotal(), Changed: r.Counts.GetChanged(), Failed: r.Counts.GetFailed()},
+			Detail: &storepb.DetailRef{Offset: int64(len(pack)), Size: int64(len(r.Detail)), Hash: sum[:]},
+		})
+		if pack = append(pack, r.Detail...); len(pack) < packSize && i+1 < len(results) {
+			continue
+		}
+		hash, err := d.packs.Put(pack)
+		if err != nil {
+			d.log.Error("cannot store results", "error", err)
+			return fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
+		}
+		for _, task := range tasks[packed:] {
+			task.Detail.Pack = hash
+		}
+		pack, packed = pack[:0], len(tasks)
+	}
+	return d.endTasks(tasks)
+}
+
+// Result returns a task as its node reported it. If the detail is lost, the status stands and the error says so.
+func (d *Dispatcher) Result(task *storepb.Task) *pb.NodeResult {
+	r := &pb.NodeResult{Node: task.Node, Error: task.Error, Result: &pb.Result{Status: task.Status, Counts: task.Counts}}
+	if task.Detail != nil {
+		var err error
+		if r.Result.Detail, err = d.readDetail(task.Detail); err != nil {
+			r.Error = "the master cannot read the detail of this result: " + err.Error()
+		}
+	}
+	return r
+}
+
+func (d *Dispatcher) readDetail(ref *storepb.DetailRef) ([]byte, error) {
+	pack, err := d.packs.OpenUnverified(ref.Pack)
+	if err != nil {
+		return nil, err
+	}
+	defer pack.Close()
+	detail := make([]byte, ref.Size)
+	if _, err := pack.ReadAt(detail, ref.Offset); err != nil {
+		return nil, err
+	}
+	if sum := sha256.Sum256(detail); !bytes.Equal(sum[:], ref.Hash) {
+		return nil, blob.ErrDamaged
+	}
+	return detail, nil
+}

@@ -1,0 +1,184 @@
+// Package server is the master: it serves the gRPC API on one port, on top of the replicated state.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/datadir"
+	"kmaster/internal/pki"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/catalog"
+	"kmaster/server/dispatch"
+	"kmaster/server/store"
+)
+
+const (
+	dataVersion      = 1
+	defaultLostAfter = 30 * time.Second
+	minLostAfter     = 100 * time.Millisecond
+)
+
+// Config is how to run a master.
+type Config struct {
+	DataDir   string
+	Listen    string        // HOST:PORT; port 0 picks a free one
+	Advertise string        // the address in admin.yaml, if it is not the one listened on
+	LostAfter time.Duration // how long a running node may be silent; 0 is the default
+	Log       *slog.Logger
+}
+
+// Server is a running master.
+type Server struct {
+	address    string
+	log        *slog.Logger
+	store      *store.Store
+	blobs      *blob.Store
+	authority  *pki.Authority
+	catalog    *catalog.Catalog
+	dispatcher *dispatch.Dispatcher
+	failed     chan error
+	closers    []func() error // run last to first
+}
+
+// Start returns once the master serves and admin.yaml is written. The context bounds only the start.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	s := &Server{log: config.Log, failed: make(chan error, 1)}
+	if err := s.start(ctx, config); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, config Config) error {
+	if config.LostAfter = cmp.Or(config.LostAfter, defaultLostAfter); config.LostAfter < minLostAfter {
+		return fmt.Errorf("--lost-after must be at least %s", minLostAfter)
+	}
+	if config.Advertise != "" {
+		if _, err := wire.Addresses([]string{config.Advertise}); err != nil {
+			return fmt.Errorf("--advertise: %w", err)
+		}
+	}
+	lock, err := datadir.Open(config.DataDir, "kmaster", dataVersion)
+	if err != nil {
+		return err
+	}
+	s.own(lock)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)
+	if err != nil {
+		return fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
+	}
+	s.address = cmp.Or(config.Advertise, reachable(listener.Addr().(*net.TCPAddr)))
+	if err = s.open(ctx, config); err == nil {
+		err = s.serve(listener)
+	}
+	if err != nil {
+		listener.Close()
+		return err
+	}
+	return s.writeAdminFile(filepath.Join(config.DataDir, "admin.yaml"))
+}
+
+func (s *Server) own(resource io.Closer) { s.closers = append(s.closers, resource.Close) }
+
+// reachable turns "every interface" into an address that can be dialled.
+func reachable(address *net.TCPAddr) string {
+	if address.IP.IsUnspecified() {
+		address = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: address.Port}
+	}
+	return address.String()
+}
+
+func (s *Server) open(ctx context.Context, config Config) error {
+	raftDir, err := datadir.Sub(config.DataDir, "raft")
+	if err != nil {
+		return err
+	}
+	if s.store, err = store.Open(ctx, raftDir, s.log); err != nil {
+		return err
+	}
+	s.own(s.store)
+	if s.blobs, err = openBlobs(config.DataDir, "blobs"); err != nil {
+		return err
+	}
+	packs, err := openBlobs(config.DataDir, "results")
+	if err != nil {
+		return err
+	}
+	key, err := s.unseal(filepath.Join(config.DataDir, "seal.key"))
+	if err != nil {
+		return err
+	}
+	s.catalog = catalog.New(s.store.State, s.blobs, key)
+	s.dispatcher = dispatch.New(s.store, packs, config.LostAfter, s.log)
+	return nil
+}
+
+func openBlobs(dataDir, name string) (*blob.Store, error) {
+	dir, err := datadir.Sub(dataDir, name)
+	if err != nil {
+		return nil, err
+	}
+	return blob.Open(dir, blob.Durable)
+}
+
+func (s *Server) serve(listener net.Listener) error {
+	tlsConfig, err := s.authority.ServerConfig(s.store.ID)
+	if err != nil {
+		return err
+	}
+	api := grpc.NewServer(
+		grpc.Creds(credentials.NewTLS(tlsConfig)),
+		grpc.UnaryInterceptor(s.guardCall),
+		grpc.StreamInterceptor(s.guardStream),
+		grpc.MaxRecvMsgSize(wire.MaxMessage),
+		grpc.MaxConcurrentStreams(64),
+		grpc.ReadBufferSize(4096), // there is one for each minion
+		grpc.ConnectionTimeout(30*time.Second),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 15 * time.Second, Timeout: 10 * time.Second}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		grpc.WaitForHandlers(true),
+	)
+	pb.RegisterEnrolmentServiceServer(api, &enrolmentAPI{Server: s})
+	pb.RegisterMinionServiceServer(api, &minionAPI{Server: s})
+	pb.RegisterOperatorServiceServer(api, &operatorAPI{Server: s})
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { s.dispatcher.Run(ctx) })
+	running.Go(func() { s.failed <- api.Serve(listener) })
+	s.closers = append(s.closers, func() error {
+		cancel() // first, so that nodes are not judged offline for the master's own stop
+		api.Stop()
+		running.Wait()
+		return nil
+	})
+	return nil
+}
+
+// Address is where clients reach the master.
+func (s *Server) Address() string { return s.address }
+
+// Close stops the master. Open jobs go on when it starts again.
+func (s *Server) Close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
+	s.closers = nil
+	return err
+}

@@ -1,0 +1,95 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/report"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// A client repeats a request for as long as it waits for a master, which is far less than this.
+const removalMemory = 24 * time.Hour
+
+func (c *change) updateNode(id string, update func(*storepb.Node)) error {
+	if c.nodes[id] == nil {
+		return NoNode(id)
+	}
+	node := proto.CloneOf(c.nodes[id])
+	update(node)
+	c.nodes[id] = node
+	return nil
+}
+
+// NoNode is the refusal for a node that is not enrolled.
+func NoNode(id string) error { return refuse("there is no node %.253q", id) }
+
+func (c *change) setNode(request *pb.SetNodeRequest) error {
+	return c.updateNode(request.Id, func(node *storepb.Node) {
+		if request.Roles != nil {
+			node.Roles = request.Roles.Names
+		}
+		if request.Provider != nil {
+			node.Provider = *request.Provider
+		}
+		if request.Addresses != nil {
+			node.Addresses = request.Addresses.Names
+		}
+	})
+}
+
+func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
+	if c.removals[request.Request] != nil {
+		return nil
+	}
+	if c.nodes[request.Id] == nil {
+		return NoNode(request.Id)
+	}
+	maps.DeleteFunc(c.removals, func(_ string, old *storepb.Removal) bool {
+		return c.now.AsTime().Sub(old.Time.AsTime()) > removalMemory
+	})
+	c.removals[request.Request] = &storepb.Removal{Request: request.Request, Time: c.now}
+	for _, j := range slices.Clone(c.queues[request.Id]) {
+		c.abandon(j, request.Id)
+	}
+	delete(c.nodes, request.Id)
+	c.woken = append(c.woken, request.Id)
+	return nil
+}
+
+// abandon ends the task of a node that is no longer enrolled.
+func (c *change) abandon(j *job, node string) {
+	status := report.NodeUnreachable
+	if Status(j.tasks[node]) == report.NodeRunning {
+		status = report.NodeInterrupted
+	}
+	c.settle(j, &storepb.Task{Job: j.record.Id, Node: node, Status: string(status), Error: "the node was removed"})
+}
+
+// Node returns a node, or nil.
+func (s *State) Node(id string) *storepb.Node {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.nodes[id]
+}
+
+// NodeCount returns the size of the fleet.
+func (s *State) NodeCount() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.nodes)
+}
+
+// Nodes lists the nodes, sorted by ID.
+func (s *State) Nodes() []*storepb.Node {
+	s.mu.RLock()
+	nodes := slices.Collect(maps.Values(s.nodes))
+	s.mu.RUnlock()
+	slices.SortFunc(nodes, func(a, b *storepb.Node) int { return cmp.Compare(a.Id, b.Id) })
+	return nodes
+}

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+// snapshot is the state at one moment. It only points to records, so it is quick to take and can be written
+// while commands go on. Equal states give equal snapshots.
+type snapshot []*storepb.Record
+
+func (s *State) snapshot() snapshot {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	records := snapshot{
+		{Item: &storepb.Record_Version{Version: version}},
+		{Item: &storepb.Record_LastSequence{LastSequence: s.lastSequence}},
+	}
+	add := func(record *storepb.Record) { records = append(records, record) }
+	if s.authority != nil {
+		add(&storepb.Record{Item: &storepb.Record_Authority{Authority: s.authority}})
+	}
+	if s.fleetDefault != nil {
+		add(&storepb.Record{Item: &storepb.Record_FleetDefault{FleetDefault: s.fleetDefault}})
+	}
+	for _, id := range sortedKeys(s.tokens) {
+		add(&storepb.Record{Item: &storepb.Record_Token{Token: s.tokens[id]}})
+	}
+	for _, id := range sortedKeys(s.nodes) {
+		add(&storepb.Record{Item: &storepb.Record_Node{Node: s.nodes[id]}})
+	}
+	for _, id := range sortedKeys(s.removals) {
+		add(&storepb.Record{Item: &storepb.Record_Removal{Removal: s.removals[id]}})
+	}
+	for _, id := range sortedKeys(s.revisions) {
+		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: s.revisions[id]}})
+	}
+	for _, j := range s.history {
+		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
+		for _, node := range slices.Concat(j.ended, sortedKeys(j.open)) {
+			add(&storepb.Record{Item: &storepb.Record_Task{Task: j.tasks[node]}})
+		}
+	}
+	return records
+}
+
+func sortedKeys[T any](items map[string]T) []string { return slices.Sorted(maps.Keys(items)) }
+
+func (records snapshot) write(w io.Writer) error {
+	buffered := bufio.NewWriter(w)
+	for _, record := range records {
+		if _, err := protodelim.MarshalTo(buffered, record); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+// restore replaces the whole state, or leaves it alone if the snapshot cannot be read.
+func (s *State) restore(r io.Reader) error {
+	restored, err := readSnapshot(bufio.NewReader(r))
+	if err != nil {
+		return fmt.Errorf("read a snapshot: %w", err)
+	}
+	s.mu.Lock()
+	old, wake := s.data, s.wake
+	s.data = restored
+	s.mu.Unlock()
+	for _, j := range old.openJobs {
+		close(j.changed)
+	}
+	for node := range old.nodes {
+		wake(node)
+	}
+	return nil
+}
+
+func readSnapshot(r *bufio.Reader) (data, error) {
+	d := newData()
+	var head storepb.Record
+	if err := protodelim.UnmarshalFrom(r, &head); err != nil {
+		return d, err
+	}
+	if head.GetVersion() != version {
+		return d, fmt.Errorf("it has version %d, and this kmaster reads version %d", head.GetVersion(), version)
+	}
+	for {
+		record := &storepb.Record{}
+		if err := protodelim.UnmarshalFrom(r, record); errors.Is(err, io.EOF) {
+			return d, nil
+		} else if err != nil {
+			return d, err
+		}
+		if err := d.add(record); err != nil {
+			return d, err
+		}
+	}
+}
+
+func (d *data) add(record *storepb.Record) error {
+	switch item := record.Item.(type) {
+	case *storepb.Record_LastSequence:
+		d.lastSequence = item.LastSequence
+	case *storepb.Record_Authority:
+		d.authority = item.Authority
+	case *storepb.Record_FleetDefault:
+		d.fleetDefault = item.FleetDefault
+	case *storepb.Record_Token:
+		d.tokens[item.Token.GetToken().GetId()] = item.Token
+	case *storepb.Record_Node:
+		d.nodes[item.Node.Id] = item.Node
+	case *storepb.Record_Removal:
+		d.removals[item.Removal.Request] = item.Removal
+	case *storepb.Record_Revision:
+		d.revisions[item.Revision.Id] = item.Revision
+	case *storepb.Record_Job:
+		d.addJob(item.Job)
+	case *storepb.Record_Task:
+		j := d.jobs[item.Task.Job]
+		if j == nil {
+			return errors.New("a task comes before its job")
+		}
+		d.putTask(j, item.Task)
+	default:
+		return errors.New("a record is of an unknown kind")
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+// Package store is the replicated state of a cluster: a deterministic state machine, and Raft around it.
+//
+// A stored record is never changed, only replaced. Readers may keep what they get, and must not change it.
+package store
+
+import (
+	"fmt"
+	"sync"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// version rises with each change to commands or snapshots that an older master would misread.
+const version = 1
+
+// Refusal is the state machine's answer to a command that cannot be carried out. Nothing has changed.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// State is the state machine. It is safe for concurrent use.
+type State struct {
+	mu sync.RWMutex
+	data
+	wake func(node string)
+}
+
+// data is what a snapshot holds, and the indexes that follow from it.
+type data struct {
+	authority    *storepb.Authority
+	fleetDefault *storepb.Desired
+	lastSequence uint64
+	tokens       map[string]*storepb.Token
+	nodes        map[string]*storepb.Node
+	removals     map[string]*storepb.Removal
+	revisions    map[string]*pb.Revision
+	jobs         map[string]*job
+
+	history  []*job            // oldest first
+	openJobs map[string]*job   // those with a task that has not ended
+	queues   map[string][]*job // by node: the jobs in which its task has not ended, oldest first
+}
+
+func newData() data {
+	return data{
+		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, removals: map[string]*storepb.Removal{},
+		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
+	}
+}
+
+func newState() *State { return &State{data: newData(), wake: func(string) {}} }
+
+// OnWake names the function to call when what a node may do has changed. It must not block.
+func (s *State) OnWake(wake func(node string)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wake = wake
+}
+
+// change is one command being applied.
+type change struct {
+	*data
+	now     *timestamppb.Timestamp
+	user    string
+	woken   []string
+	touched map[*job]bool
+}
+
+func (s *State) apply(command *storepb.Command) error {
+	s.mu.Lock()
+	c := &change{data: &s.data, now: command.Time, user: command.User, touched: map[*job]bool{}}
+	err := c.apply(command)
+	for j := range c.touched {
+		j.announce()
+	}
+	wake := s.wake
+	s.mu.Unlock()
+	for _, node := range c.woken {
+		wake(node)
+	}
+	return err
+}
+
+func (c *change) apply(command *storepb.Command) error {
+	switch change := command.Change.(type) {
+	case *storepb.Command_SetAuthority:
+		if c.authority == nil {
+			c.authority = change.SetAuthority
+		}
+	case *storepb.Command_CreateToken:
+		return c.createToken(change.CreateToken)
+	case *storepb.Command_RevokeToken:
+		return c.revokeToken(change.RevokeToken.Id)
+	case *storepb.Command_Enrol:
+		return c.enrol(change.Enrol)
+	case *storepb.Command_SetGrains:
+		return c.updateNode(change.SetGrains.Node, func(node *storepb.Node) { node.Grains = change.SetGrains.Grains })
+	case *storepb.Command_SetNode:
+		return c.setNode(change.SetNode)
+	case *storepb.Command_RemoveNode:
+		return c.removeNode(change.RemoveNode)
+	case *storepb.Command_CreateRevision:
+		c.createRevision(change.CreateRevision)
+	case *storepb.Command_SubmitJob:
+		return c.submitJob(change.SubmitJob)
+	case *storepb.Command_StartTasks:
+		for _, ref := range change.StartTasks.Tasks {
+			c.startTask(ref)
+		}
+	case *storepb.Command_EndTasks:
+		for _, task := range change.EndTasks.Tasks {
+			c.endTask(task)
+		}
+	default:
+		return refuse("the command is empty")
+	}
+	return nil
+}
+
+// Authority returns the CA, or nil before the first master has made it.
+func (s *State) Authority() *storepb.Authority {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.authority
+}

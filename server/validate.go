@@ -1,0 +1,82 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/dispatch"
+)
+
+const (
+	maxRoles = 64
+	maxSpec  = 256 << 10
+)
+
+// cleanRoles checks roles, and returns each once.
+func cleanRoles(roles []string) ([]string, error) {
+	if len(roles) > maxRoles {
+		return nil, fmt.Errorf("past the limit of %d roles on a node", maxRoles)
+	}
+	var clean []string
+	for _, role := range roles {
+		role = strings.TrimSpace(role)
+		if err := wire.CheckName("role", role); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(clean, role) {
+			clean = append(clean, role)
+		}
+	}
+	return clean, nil
+}
+
+func checkProvider(provider string) error {
+	if provider == "" {
+		return nil
+	}
+	return wire.CheckName("provider", provider)
+}
+
+// cleanAddresses checks IP addresses, and returns them in their usual spelling.
+func cleanAddresses(addresses []string) ([]string, error) {
+	if len(addresses) > wire.MaxAddresses {
+		return nil, fmt.Errorf("past the limit of %d addresses on a node", wire.MaxAddresses)
+	}
+	var clean []string
+	for _, text := range addresses {
+		address, err := netip.ParseAddr(strings.TrimSpace(text))
+		if err != nil || address.Zone() != "" {
+			return nil, fmt.Errorf("%.80q is not an IP address", text)
+		}
+		if !slices.Contains(clean, address.String()) {
+			clean = append(clean, address.String())
+		}
+	}
+	return clean, nil
+}
+
+func checkSpec(spec *pb.JobSpec) error {
+	if spec.GetWork() == nil {
+		return errors.New("the job has nothing to do")
+	}
+	if proto.Size(spec) > maxSpec {
+		return fmt.Errorf("the target, arguments and --set values are past the job size limit of %d KiB", maxSpec>>10)
+	}
+	if exec := spec.GetExec(); exec != nil && (len(exec.Argv) == 0 || exec.Argv[0] == "") {
+		return errors.New("no program is given")
+	}
+	for _, limit := range []time.Duration{spec.Wait.AsDuration(), spec.GetApply().GetStateTimeout().AsDuration(), spec.GetExec().GetTimeout().AsDuration()} {
+		if limit < 0 || limit > dispatch.MaxJobAge {
+			return fmt.Errorf("a wait or timeout of %s is negative or past the job time limit of %.0f hours", limit, dispatch.MaxJobAge.Hours())
+		}
+	}
+	return nil
+}
