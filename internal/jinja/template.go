@@ -3,20 +3,101 @@ package jinja
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
+	"unicode/utf8"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/jinja/internal/py"
+	"kmaster/internal/jinja/internal/syntax"
 )
 
 // Template is a parsed template.
-type Template struct{ origin, source string }
+type Template struct {
+	origin string
+	tree   *syntax.Tree
+	// endsInNewline tells that the source had a final newline. Jinja drops it; Salt adds it back to the main file.
+	endsInNewline bool
+	// static is the output of a source without markup.
+	static *Output
+}
 
-// Parse parses a template. The origin names it in errors and in the line map.
-func Parse(origin, source string) (*Template, error) { return &Template{origin, source}, nil }
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Parse parses a template, which must be UTF-8. The origin names it in errors and in the line map.
+func Parse(origin, source string) (*Template, error) {
+	source = strings.TrimPrefix(source, "\ufeff")
+	if strings.Contains(source, "\r") {
+		source = newlines.Replace(source)
+	}
+	if !utf8.ValidString(source) {
+		return nil, diag.At(diag.Pos{File: origin, Line: firstInvalidLine(source)}, "a template must be UTF-8 text")
+	}
+	body, endsInNewline := strings.CutSuffix(source, "\n")
+	tree, err := syntax.Parse(origin, body, builtins())
+	if err != nil {
+		return nil, err
+	}
+	t := &Template{origin: origin, tree: tree, endsInNewline: endsInNewline}
+	if len(tree.Body) == 1 {
+		if text, ok := tree.Body[0].(*syntax.Text); ok && len(text.Text) == len(body) {
+			t.static = &Output{Text: source, spans: []span{{template: t, line: 1, literal: true}}}
+		}
+	}
+	return t, nil
+}
+
+func firstInvalidLine(source string) int {
+	number := 1
+	for line := range strings.Lines(source) {
+		if !utf8.ValidString(line) {
+			break
+		}
+		number++
+	}
+	return number
+}
 
 // Render runs a template.
-func (env Env) Render(_ context.Context, file File) (Output, error) {
-	t := file.Template
-	if strings.Contains(t.source, "{{") || strings.Contains(t.source, "{%") {
-		return Output{}, errors.New("the Jinja evaluator is not built yet")
+func (env Env) Render(ctx context.Context, file File) (output Output, err error) {
+	if err := ctx.Err(); err != nil {
+		return Output{}, err
 	}
-	return Output{Text: t.source, spans: []span{{template: t, line: 1, literal: true}}}, nil
+	if file.Template.static != nil {
+		return *file.Template.static, nil
+	}
+	r := &render{env: env, library: builtins(), template: file.Template}
+	defer r.watch(ctx)()
+	defer func() {
+		// A master renders other people's templates, and must outlive a fault in this package.
+		switch caught := recover().(type) {
+		case nil:
+		case runtime.Error:
+			err = diag.At(r.pos(), "internal error: %v", caught)
+		default:
+			panic(caught)
+		}
+	}()
+	var out buffer
+	if err := py.Try(func() { r.run(&file, &scope{fixed: file.Vars}, &out) }); err != nil {
+		return Output{}, r.locate(err)
+	}
+	if file.Template.endsInNewline {
+		out.text.WriteByte('\n')
+	}
+	return *out.output(), nil
+}
+
+// locate gives err the position at which the render stopped, unless it has one.
+func (r *render) locate(err error) error {
+	if cause := r.ctx.Err(); cause != nil && errors.Is(err, cause) {
+		return cause
+	}
+	if problems := diag.From(err); problems[0].File != "" {
+		if len(problems) == 1 {
+			return problems[0]
+		}
+		return problems
+	}
+	return diag.At(r.pos(), "%v", err)
 }

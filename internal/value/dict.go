@@ -87,6 +87,9 @@ func (d *Dict) find(key Value) int {
 	if d == nil {
 		return -1
 	}
+	if text, ok := key.(string); ok {
+		return d.findText(text)
+	}
 	id := identity(key)
 	if d.index != nil {
 		if at, ok := d.index[id]; ok {
@@ -100,6 +103,36 @@ func (d *Dict) find(key Value) int {
 		}
 	}
 	return -1
+}
+
+// findText is find for the commonest kind of key, without boxing it.
+func (d *Dict) findText(text string) int {
+	if d.index != nil {
+		if at, ok := d.index[text]; ok {
+			return at
+		}
+		return -1
+	}
+	for at := range d.entries {
+		key, ok := d.entries[at].key.(string)
+		if !ok {
+			key, ok = AsString(d.entries[at].key)
+		}
+		if ok && key == text {
+			return at
+		}
+	}
+	return -1
+}
+
+// LookupText is Lookup for a key that is not yet a Value. It does not allocate.
+func (d *Dict) LookupText(key string) (Value, bool) {
+	if d != nil {
+		if at := d.findText(key); at >= 0 {
+			return d.entries[at].value, true
+		}
+	}
+	return nil, false
 }
 
 // Len returns the number of entries.

@@ -1,0 +1,62 @@
+package jinja_test
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/serial"
+	"kmaster/internal/value"
+)
+
+func readTable(t testing.TB, name string, into any) {
+	data, err := os.ReadFile("testdata/" + name)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The table holds the answers of Jinja 3.1.6 without Salt.
+func TestStockJinjaTable(t *testing.T) {
+	var cases []struct {
+		Name, Main, Expected string
+		Files                files
+		Context              json.RawMessage
+		Error                *diag.Pos
+	}
+	readTable(t, "jinja.json", &cases)
+	saltDiffers := map[string]string{"filter/tojson": `{"b": [1, true, null], "a": "x"}`}
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			context, err := serial.ParseJSON("context", c.Context)
+			if err != nil {
+				t.Fatal(err)
+			}
+			globals := context.(*value.Dict)
+			globals.Set("salt", lookups(globals))
+			out, err := c.Files.renderFile(t.Context(), c.Main, globals)
+			if c.Error != nil {
+				if problem, _ := errors.AsType[diag.Problem](err); problem.Pos != *c.Error {
+					t.Fatalf("got error %v, want one at %v", err, c.Error)
+				}
+				return
+			}
+			want, differs := saltDiffers[c.Name]
+			if !differs {
+				want = c.Expected
+			}
+			if strings.HasSuffix(c.Files[c.Main], "\n") {
+				want += "\n" // Salt puts back the final newline.
+			}
+			if err != nil || out.Text != want {
+				t.Errorf("%s\n got %q, %v\nwant %q", c.Files[c.Main], out.Text, err, want)
+			}
+		})
+	}
+}

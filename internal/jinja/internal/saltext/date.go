@@ -1,0 +1,80 @@
+package saltext
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"kmaster/internal/jinja/internal/py"
+	"kmaster/internal/value"
+)
+
+var dateDirective = regexp.MustCompile(`%(-?)(.)`)
+
+// dateLayouts are the directives of strftime that Go's layouts can spell. A time has no zone, as in Salt.
+var dateLayouts = map[string]string{
+	"a": "Mon", "A": "Monday", "b": "Jan", "h": "Jan", "B": "January", "c": "Mon Jan _2 15:04:05 2006",
+	"d": "02", "e": "_2", "D": "01/02/06", "x": "01/02/06", "F": "2006-01-02", "H": "15", "I": "03", "j": "002",
+	"m": "01", "M": "04", "p": "PM", "P": "pm", "r": "03:04:05 PM", "R": "15:04", "S": "05", "T": "15:04:05", "X": "15:04:05",
+	"y": "06", "Y": "2006", "z": "", "Z": "", "n": "\n", "t": "\t", "%": "%",
+}
+
+func formatDate(c py.Call, v py.Value) py.Value {
+	layout := "%Y-%m-%d"
+	c.Bind("format?", &layout)
+	py.CheckItems(len(layout))
+	moment := asTime(c, v)
+	return dateDirective.ReplaceAllStringFunc(layout, func(directive string) string {
+		letter, unpadded := strings.CutPrefix(directive[1:], "-")
+		text := dateField(moment, letter)
+		if number, err := strconv.Atoi(strings.TrimSpace(text)); unpadded && err == nil {
+			return strconv.Itoa(number)
+		}
+		return text
+	})
+}
+
+func asTime(c py.Call, v py.Value) time.Time {
+	if v == nil {
+		return time.Now()
+	}
+	seconds, ok := value.AsFloat(v)
+	if py.IsString(v) {
+		seconds, ok = py.ParseFloat(value.Str(v))
+	}
+	if !ok {
+		c.Reject(v, "None or the seconds since 1970")
+	}
+	return time.UnixMicro(int64(py.Truncate(math.Round(seconds * 1e6))))
+}
+
+func dateField(moment time.Time, letter string) string {
+	if layout, ok := dateLayouts[letter]; ok {
+		return moment.Format(layout)
+	}
+	isoYear, isoWeek := moment.ISOWeek()
+	fromSunday := int(moment.Weekday())
+	fromMonday := (fromSunday + 6) % 7
+	switch letter {
+	case "f":
+		return fmt.Sprintf("%06d", moment.Nanosecond()/1000)
+	case "s":
+		return strconv.FormatInt(moment.Unix(), 10)
+	case "w":
+		return strconv.Itoa(fromSunday)
+	case "u":
+		return strconv.Itoa(fromMonday + 1)
+	case "G":
+		return strconv.Itoa(isoYear)
+	case "V":
+		return fmt.Sprintf("%02d", isoWeek)
+	case "U":
+		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromSunday)/7)
+	case "W":
+		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromMonday)/7)
+	}
+	panic(py.Error("strftime: the directive %%%s is not supported", letter))
+}

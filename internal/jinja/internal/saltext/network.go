@@ -1,0 +1,220 @@
+package saltext
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kmaster/internal/jinja/internal/py"
+	"kmaster/internal/value"
+)
+
+const anyVersion = 0
+
+var networkFilters = py.Table{
+	"is_ip":              isAddress(anyVersion),
+	"is_ipv4":            isAddress(4),
+	"is_ipv6":            isAddress(6),
+	"ipaddr":             keepAddresses(anyVersion),
+	"ipv4":               keepAddresses(4),
+	"ipv6":               keepAddresses(6),
+	"ip_host":            eachNetwork(func(_ py.Call, a address) py.Value { return a.withLength() }),
+	"network_size":       eachNetwork(func(_ py.Call, a address) py.Value { return py.Binary("**", 2, a.BitLen()-a.bits) }),
+	"network_hosts":      eachNetwork(hosts),
+	"filter_by_networks": filterByNetworks,
+	"ipwrap":             py.OfValue(wrapAddresses),
+}
+
+// address is an IP address, perhaps written with the length of its network.
+type address struct {
+	netip.Addr
+	bits      int
+	hasLength bool
+}
+
+func parseAddress(v py.Value) (address, bool) {
+	text, _ := value.AsString(v)
+	host, length, hasLength := strings.Cut(text, "/")
+	addr, err := netip.ParseAddr(host)
+	a := address{addr, addr.BitLen(), hasLength}
+	if err != nil || !hasLength {
+		return a, err == nil
+	}
+	if mask, err := netip.ParseAddr(length); err == nil && mask.Is4() && addr.Is4() {
+		var size int
+		a.bits, size = net.IPMask(mask.AsSlice()).Size()
+		return a, size > 0
+	}
+	bits, err := strconv.ParseUint(length, 10, 8)
+	a.bits = int(bits)
+	return a, err == nil && a.bits <= addr.BitLen()
+}
+
+func (a address) withLength() string    { return a.String() + "/" + strconv.Itoa(a.bits) }
+func (a address) network() netip.Prefix { return netip.PrefixFrom(a.Addr, a.bits).Masked() }
+
+func (a address) text() py.Value {
+	if a.hasLength {
+		return a.withLength()
+	}
+	return a.String()
+}
+
+func (a address) inAny(networks string) bool {
+	return slices.ContainsFunc(strings.Fields(networks), func(network string) bool {
+		return netip.MustParsePrefix(network).Contains(a.WithZone(""))
+	})
+}
+
+// isPrivate follows Python, for which it means "not reachable globally".
+func (a address) isPrivate() bool {
+	return a.inAny("0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.168.0.0/16 " +
+		"198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 ::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10")
+}
+
+func (a address) is(option string) bool {
+	switch option {
+	case "":
+		return true
+	case "global", "public":
+		return !a.isPrivate()
+	case "private":
+		return a.isPrivate()
+	case "link-local", "link_local", "linklocal", "ll":
+		return a.IsLinkLocalUnicast()
+	case "loopback", "lo":
+		return a.IsLoopback()
+	case "multicast":
+		return a.IsMulticast()
+	case "reserved":
+		return a.inAny("240.0.0.0/4") || a.Is6() && !a.inAny("2000::/3 fc00::/7 fe80::/9 ff00::/8")
+	case "site-local", "site_local", "sl":
+		return a.inAny("fec0::/10")
+	case "unspecified":
+		return a.IsUnspecified()
+	}
+	panic(py.Error("unknown option '%s' for an IP address", option))
+}
+
+// addresses returns those of v, an address or a list, that have the version and all the options. IPv4 comes first.
+func addresses(v py.Value, version int, options string) (found []address, isList bool) {
+	py.Defined(v)
+	items, isList := value.AsSequence(v)
+	if iterator, ok := v.(*py.Iterator); ok {
+		items, isList = iterator.Items(), true
+	} else if !isList {
+		items = []py.Value{v}
+	}
+	for _, item := range items {
+		a, ok := parseAddress(item)
+		for option := range strings.SplitSeq(options, ",") {
+			ok = ok && a.is(strings.TrimSpace(option))
+		}
+		if ok && (version == anyVersion || a.Is4() == (version == 4)) {
+			found = append(found, a)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b address) int { return a.BitLen() - b.BitLen() })
+	return found, isList
+}
+
+// shaped gives a list for a list, and otherwise the one result or None.
+func shaped(results []py.Value, isList bool) py.Value {
+	switch {
+	case isList:
+		return value.NewList(results...)
+	case len(results) > 0:
+		return results[0]
+	}
+	return nil
+}
+
+func isAddress(version int) py.Builtin {
+	return func(c py.Call, v py.Value) py.Value { return py.IsString(keepAddresses(version)(c, v)) }
+}
+
+func keepAddresses(version int) py.Builtin {
+	return func(c py.Call, v py.Value) py.Value {
+		var options string
+		c.Bind("options?", &options)
+		found, isList := addresses(v, version, options)
+		return shaped(py.Map(found, address.text), isList)
+	}
+}
+
+func eachNetwork(describe func(py.Call, address) py.Value) py.Builtin {
+	return func(c py.Call, v py.Value) py.Value {
+		options, version := "", anyVersion
+		c.Bind("options?", &options, "version?", &version)
+		found, isList := addresses(v, version, options)
+		return shaped(py.Map(found, func(a address) py.Value { return describe(c, a) }), isList && len(found) > 0)
+	}
+}
+
+func hosts(c py.Call, a address) py.Value {
+	size := 1 << min(a.BitLen()-a.bits, 32)
+	py.CheckItems(size)
+	all := make([]py.Value, size)
+	for i, host := 0, a.network().Addr(); i < size; i, host = i+1, host.Next() {
+		all[i] = host.String()
+		c.Engine.Step()
+	}
+	switch {
+	case size <= 2:
+	case a.Is4():
+		all = all[1 : size-1]
+	default:
+		all = all[1:]
+	}
+	return value.NewList(all...)
+}
+
+func filterByNetworks(c py.Call, v py.Value) py.Value {
+	var given py.Value
+	if c.Bind("networks", &given); given == nil {
+		return v
+	}
+	parse := func(v py.Value) address {
+		a, ok := parseAddress(v)
+		if !ok {
+			py.Raise("%s: '%s' is not an IP address or network", c.Name, py.Str(v))
+		}
+		return a
+	}
+	networks := py.Map(py.Items(given), parse)
+	filter := func(ips py.Value) py.Value {
+		kept := value.NewList()
+		for _, ip := range py.Items(ips) {
+			for _, network := range networks {
+				if c.Engine.Step(); network.network().Contains(parse(ip).WithZone("")) {
+					kept.Items = append(kept.Items, ip)
+				}
+			}
+		}
+		return kept
+	}
+	byInterface, ok := v.(*value.Dict)
+	if !ok {
+		return filter(v)
+	}
+	filtered := value.NewDict()
+	for name, ips := range byInterface.All() {
+		filtered.Set(name, filter(ips))
+	}
+	return filtered
+}
+
+func wrapAddresses(v py.Value) py.Value {
+	wrap := func(item py.Value) py.Value {
+		if a, ok := parseAddress(item); ok && a.Is6() && !a.hasLength {
+			return "[" + a.String() + "]"
+		}
+		return item
+	}
+	if items, ok := value.AsSequence(v); ok {
+		return value.NewList(py.Map(items, wrap)...)
+	}
+	return wrap(v)
+}

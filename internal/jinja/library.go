@@ -1,0 +1,72 @@
+package jinja
+
+import (
+	"maps"
+	"sync"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/jinja/internal/py"
+	"kmaster/internal/jinja/internal/saltext"
+	"kmaster/internal/jinja/internal/stock"
+	"kmaster/internal/serial"
+	"kmaster/internal/value"
+)
+
+// library holds what every template can use. It never changes once built.
+type library struct{ filters, tests, globals py.Table }
+
+func (l *library) HasFilter(name string) bool { return l.filters[name] != nil }
+func (l *library) HasTest(name string) bool   { return l.tests[name] != nil }
+
+var builtins = sync.OnceValue(func() *library {
+	l := &library{filters: stock.Filters(), tests: stock.Tests(), globals: stock.Globals()}
+	maps.Copy(l.filters, saltext.Filters())
+	maps.Copy(l.tests, saltext.Tests())
+	maps.Copy(l.globals, saltext.Globals())
+	l.filters["load_yaml"] = loading(parseYAML)
+	l.filters["load_json"] = loading(func(_ Env, text string) (value.Value, error) { return serial.ParseJSON("", []byte(text)) })
+	l.filters["load_text"] = py.OfValue(func(v value.Value) value.Value {
+		if m, ok := v.(*module); ok {
+			return m.Str()
+		}
+		return v
+	})
+	l.tests["filter"] = py.OfValue(func(v value.Value) bool { return l.HasFilter(value.Str(v)) })
+	l.tests["test"] = py.OfValue(func(v value.Value) bool { return l.HasTest(value.Str(v)) })
+	l.tests["callable"] = py.OfValue(callable)
+	return l
+})
+
+func parseYAML(env Env, text string) (value.Value, error) {
+	if env.LoadYAML == nil {
+		py.Raise("YAML cannot be loaded here")
+	}
+	v, err := env.LoadYAML(text)
+	return py.Unordered(v), err
+}
+
+// loading makes a filter that parses text, and reports its errors where the text came from.
+func loading(parse func(Env, string) (value.Value, error)) py.Builtin {
+	return func(c py.Call, v value.Value) value.Value {
+		c.Bind()
+		f := c.Engine.(*frame)
+		source := f.captured
+		if m, ok := v.(*module); ok {
+			source, v = m.output, m.Str()
+		}
+		text := c.Text(v)
+		f.Charge(text)
+		parsed, err := parse(f.env, text)
+		if err == nil {
+			return parsed
+		}
+		problem := diag.From(err)[0]
+		if problem.Line > 0 && source != nil && source.Text == text {
+			py.Check(source.Locate(err))
+		}
+		if problem.Line > 0 {
+			py.Raise("%s: line %d of the text: %s", c.Name, problem.Line, problem.Message)
+		}
+		panic(py.Error("%s: %s", c.Name, problem.Message))
+	}
+}
