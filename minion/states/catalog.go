@@ -7,6 +7,10 @@ import (
 	"kmaster/minion/state"
 	"kmaster/minion/states/cmd"
 	"kmaster/minion/states/file"
+	"kmaster/minion/states/kmod"
+	"kmaster/minion/states/pkg"
+	"kmaster/minion/states/service"
+	"kmaster/minion/states/sysctl"
 	"kmaster/minion/states/test"
 )
 
@@ -15,6 +19,10 @@ func Catalog() map[string]*state.Definition {
 	definitions := slices.Concat(
 		cmd.Definitions(),
 		file.Definitions(),
+		kmod.Definitions(),
+		pkg.Definitions(),
+		service.Definitions(),
+		sysctl.Definitions(),
 		test.Definitions(),
 	)
 	catalog := make(map[string]*state.Definition, len(definitions))

@@ -1,0 +1,18 @@
+package state
+
+import "kmaster/internal/value"
+
+// Provider is the argument that picks an implementation: a name, or Salt's list of the form [{module: name}].
+type Provider string
+
+// UnmarshalValue implements Unmarshaler.
+func (p *Provider) UnmarshalValue(v value.Value) error {
+	if items := OneOrMany(v); len(items) == 1 {
+		if entry, ok := items[0].(*value.Dict); ok && entry.Len() == 1 {
+			_, v = entry.At(0)
+		}
+	}
+	name, err := Scalar(v)
+	*p = Provider(name)
+	return err
+}

@@ -1,0 +1,90 @@
+package pkg
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"kmaster/internal/report"
+	"kmaster/minion/host"
+)
+
+// record is what the host has of one package. The zero value is nothing.
+type record struct {
+	version  string // empty unless it is fully installed
+	broken   string // the version of one that is half installed
+	residue  bool   // removed, but its configuration is left
+	held     bool
+	provides []string
+}
+
+// inventory is the host's packages. Those of a foreign architecture are named NAME:ARCH.
+type inventory struct {
+	packages map[string]record
+	native   string // the architecture
+}
+
+// The keys of the memo of the inventory, and of the fact that holds a dry run's changes to it.
+type (
+	inventoryKey struct{ provider provider }
+	predictedKey struct{}
+)
+
+// currentInventory returns the packages as the states so far leave them. Callers must not change the result.
+func currentInventory(ctx context.Context, view host.View, p provider) (inventory, error) {
+	if predicted, ok := host.Fact[inventory](view, predictedKey{}); ok {
+		return predicted, nil
+	}
+	return host.Memo(view, inventoryKey{p}, func() (inventory, error) { return p.installed(ctx, view) })
+}
+
+// key drops the native architecture from a name.
+func (inv inventory) key(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(name, ":all"), ":"+inv.native)
+}
+
+// provided reports whether an installed package stands in for the name.
+func (inv inventory) provided(name string) bool {
+	for _, other := range inv.packages {
+		if other.version != "" && slices.Contains(other.provides, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// after returns the inventory that a transaction would leave, given the versions that it changes.
+func (inv inventory) after(t transaction, versions map[string]string) inventory {
+	next := inventory{maps.Clone(inv.packages), inv.native}
+	for name, version := range versions {
+		old := next.packages[name]
+		next.packages[name] = record{version: version, residue: version == "" && !t.purge, held: old.held, provides: old.provides}
+	}
+	for _, name := range slices.Concat(t.hold, t.unhold) {
+		changed := next.packages[name]
+		changed.held = slices.Contains(t.hold, name)
+		next.packages[name] = changed
+	}
+	return next
+}
+
+// changesTo describes each package that differs in next, in Salt's form.
+func (inv inventory) changesTo(next inventory, t transaction) report.Changes {
+	changes := report.Changes{}
+	for _, side := range []inventory{inv, next} {
+		for name := range side.packages {
+			old, now := inv.packages[name], next.packages[name]
+			again := t.Reinstall && slices.ContainsFunc(t.install, func(t target) bool { return t.name == name })
+			if !again && old.version == now.version && old.broken == now.broken && old.residue == now.residue && old.held == now.held {
+				continue
+			}
+			change := map[string]any{"old": old.version, "new": now.version}
+			if old.held != now.held {
+				change["hold"] = now.held
+			}
+			changes[name] = change
+		}
+	}
+	return changes
+}

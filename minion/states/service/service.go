@@ -1,0 +1,61 @@
+// Package service holds the service.* state functions, for systemd.
+package service
+
+import (
+	"errors"
+	"strings"
+
+	"kmaster/internal/value"
+	"kmaster/minion/state"
+	"kmaster/minion/systemd"
+)
+
+// Definitions lists the package's functions.
+func Definitions() []state.Definition {
+	unsupported := []string{"no_block=False", "enabled", "root", "skip_verify=False"}
+	ignored := []string{"sig"} // Salt uses it only where there is no systemd
+	define := func(name, summary string, fresh func() state.Function) state.Definition {
+		return state.Definition{Name: "service." + name, Summary: summary, New: fresh, Unsupported: unsupported, Ignored: ignored}
+	}
+	return []state.Definition{
+		define("running", "Keeps a unit running, and restarts it when a watched state changes.", func() state.Function { return &running{} }),
+		define("dead", "Keeps a unit stopped.", func() state.Function { return &dead{} }),
+		define("enabled", "Makes a unit start at boot.", func() state.Function { return &enabled{} }),
+		define("disabled", "Keeps a unit from starting at boot.", func() state.Function { return &disabled{} }),
+		define("masked", "Makes a unit impossible to start.", func() state.Function { return &masked{} }),
+		define("unmasked", "Removes a unit's mask.", func() state.Function { return &unmasked{} }),
+	}
+}
+
+// named is the arguments that every function has.
+type named struct {
+	Name     string         `arg:"name,required" doc:"The unit; a name with no type is a service."`
+	Provider state.Provider `arg:"provider" doc:"The service manager; there is only systemd."`
+}
+
+func (n named) unitName() (string, error) {
+	if n.Provider != "" && n.Provider != "systemd" && n.Provider != "systemd_service" {
+		return "", state.Invalid("provider", "%s is not supported; there is only systemd", n.Provider)
+	}
+	name, err := systemd.UnitName(n.Name)
+	if err != nil {
+		return "", &state.ArgumentError{Name: "name", Err: err}
+	}
+	return name, nil
+}
+
+// atBoot is the enable argument, for which Salt also reads text.
+type atBoot struct{ given, on bool }
+
+// UnmarshalValue implements state.Unmarshaler.
+func (a *atBoot) UnmarshalValue(v value.Value) error {
+	switch strings.ToLower(strings.TrimSpace(value.Str(v))) {
+	case "true", "1":
+		*a = atBoot{given: true, on: true}
+	case "false", "0", "none", "no", "off", "":
+		*a = atBoot{given: true}
+	default:
+		return errors.New("want True or False, without quotes")
+	}
+	return nil
+}
