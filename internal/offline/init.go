@@ -15,10 +15,11 @@ import (
 
 func initCommand(shipped fs.FS) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "init [DIR]",
-		Short: "Write the shipped Kubernetes tree",
-		Long:  "Write top.sls.yaml, states/ and pillar/ into DIR, or the working directory. If any of the files exists, nothing is written.",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "init [DIR]",
+		Short:   "Write the shipped Kubernetes tree",
+		Long:    "Write top.sls.yaml, states/ and pillar/ into DIR, or the working directory. If any of the files exists, nothing is written.",
+		Example: "  kmaster init tree",
+		Args:    cobra.MaximumNArgs(1),
 	}
 	output := cli.AddOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
