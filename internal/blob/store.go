@@ -104,6 +104,17 @@ func (s *Store) Open(hash string) (io.ReadCloser, error) {
 	return &verifier{file: file, left: info.Size(), want: hash, sum: sha256.New()}, nil
 }
 
+// Intact reads a blob through, and reports whether it is there and undamaged.
+func (s *Store) Intact(hash string) bool {
+	content, err := s.Open(hash)
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	_, err = io.Copy(io.Discard, content)
+	return err == nil
+}
+
 // OpenUnverified opens a blob for a caller that has verified it, or verifies the part that it reads.
 func (s *Store) OpenUnverified(hash string) (*os.File, error) {
 	path, err := s.path(hash)

@@ -88,9 +88,13 @@ func Dial(addresses []string, config *tls.Config, maxRedial time.Duration) (*Con
 }
 
 // Ready waits until a master answers. It tells failed of each attempt that fails, and gives up if that returns an error.
+// Only one caller at a time may pass a function.
 func (c *Conn) Ready(ctx context.Context, failed func(error) error) error {
 	if c.GetState() == connectivity.Ready {
 		return nil
+	}
+	if failed == nil {
+		return c.connect(ctx)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

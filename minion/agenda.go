@@ -1,0 +1,70 @@
+package minion
+
+import (
+	"slices"
+	"sync"
+
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// agenda is what the link and the worker share: the jobs on offer, and how far the current one has come.
+type agenda struct {
+	offered chan struct{} // tells the worker of an offer
+	news    chan struct{} // tells the link that a heartbeat is due
+
+	mu      sync.Mutex
+	waiting []string
+	current *pb.Heartbeat // nil when idle
+}
+
+func newAgenda() *agenda {
+	return &agenda{offered: make(chan struct{}, 1), news: make(chan struct{}, 1)}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// offer queues a job. A busy node answers with a heartbeat, so the master knows that it is there.
+func (a *agenda) offer(job string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if job != a.current.GetJob() && !slices.Contains(a.waiting, job) {
+		a.waiting = append(a.waiting, job)
+		signal(a.offered)
+	}
+	if a.current != nil {
+		signal(a.news)
+	}
+}
+
+// next makes the oldest offer the current job. With none, the node is idle.
+func (a *agenda) next() (string, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.current = nil; len(a.waiting) == 0 {
+		return "", false
+	}
+	a.current, a.waiting = &pb.Heartbeat{Job: a.waiting[0]}, a.waiting[1:]
+	return a.current.Job, true
+}
+
+func (a *agenda) progress(done, total int, running string) {
+	const longest = 200
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.current = &pb.Heartbeat{Job: a.current.GetJob(), Progress: &pb.Progress{
+		Done: int32(done), Total: int32(total), Running: wire.Text(running[:min(len(running), longest)]),
+	}}
+	signal(a.news)
+}
+
+func (a *agenda) heartbeat() *pb.Heartbeat {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.current
+}

@@ -1,0 +1,82 @@
+// Package filecache gives a job its state files from a local cache, and fetches what the cache lacks.
+package filecache
+
+import (
+	"io"
+	"sync"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/revision"
+	"kmaster/internal/tree"
+)
+
+const (
+	// Files up to this size are fetched together before the job starts; larger ones only if the node needs them.
+	smallFile = 256 << 10
+	// spare is how much of earlier revisions is kept, for going back to one.
+	spare = 256 << 20
+)
+
+// Fetch stores the given blobs of a revision in the cache, in one round trip.
+type Fetch func(hashes []string) error
+
+// Revision is the state files of one job.
+type Revision struct {
+	tree.Files
+	blobs *blob.Store
+	fetch Fetch
+	inUse map[string]bool
+
+	mu      sync.Mutex
+	fetched bool
+}
+
+// Load reads a manifest and makes sure of its small files. That takes two round trips at most, and none if all are cached.
+func Load(blobs *blob.Store, manifest string, fetch Fetch) (*Revision, error) {
+	r := &Revision{blobs: blobs, fetch: fetch, inUse: map[string]bool{manifest: true}}
+	files, err := revision.ReadManifest(manifest, r.open)
+	if err != nil {
+		return nil, err
+	}
+	var missing []string
+	for _, file := range files {
+		if !r.inUse[file.Hash] && file.Size <= smallFile {
+			if size, ok := blobs.Size(file.Hash); !ok || size != file.Size {
+				missing = append(missing, file.Hash)
+			}
+		}
+		r.inUse[file.Hash] = true
+	}
+	r.Files = tree.FromList(files)
+	if len(missing) > 0 {
+		err = r.get(missing)
+	}
+	return r, err
+}
+
+func (r *Revision) get(hashes []string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fetched = true
+	return r.fetch(hashes)
+}
+
+// open verifies a blob before its reader sees a byte, so that a damaged one can still be replaced.
+func (r *Revision) open(hash string) (io.ReadCloser, error) {
+	if !r.blobs.Intact(hash) {
+		if err := r.get([]string{hash}); err != nil {
+			return nil, err
+		}
+	}
+	return r.blobs.OpenUnverified(hash)
+}
+
+// Trim bounds the cache, if this job made it grow.
+func (r *Revision) Trim() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.fetched {
+		return nil
+	}
+	return r.blobs.Trim(r.inUse, spare)
+}

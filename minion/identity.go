@@ -1,0 +1,85 @@
+package minion
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"kmaster/internal/durable"
+	"kmaster/internal/pki"
+)
+
+const identityVersion = 1
+
+// identity is the node's credentials. The key is saved before it is first used, so that an enrolment whose reply
+// was lost can be repeated.
+type identity struct {
+	Version int     `json:"version"`
+	Key     string  `json:"key"`
+	ID      string  `json:"id"`
+	Cert    string  `json:"cert"` // empty until the node is enrolled
+	CA      pki.Pin `json:"ca"`
+	TokenID string  `json:"token_id"`
+}
+
+func (i *identity) tlsConfig() (*tls.Config, error) {
+	cert, err := tls.X509KeyPair([]byte(i.Cert), []byte(i.Key))
+	return pki.ClientConfig(i.CA, cert), err
+}
+
+func (d Daemon) identityPath() string { return filepath.Join(d.DataDir, "identity.json") }
+
+func (d Daemon) loadIdentity() (*identity, error) {
+	who := &identity{}
+	data, err := os.ReadFile(d.identityPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return who, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(data, who); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", d.identityPath(), err)
+	}
+	if who.Version != identityVersion {
+		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d", d.identityPath(), who.Version, identityVersion)
+	}
+	return who, nil
+}
+
+func (d Daemon) saveIdentity(who *identity) error {
+	who.Version = identityVersion
+	data, err := json.MarshalIndent(who, "", "  ")
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(d.identityPath(), append(data, '\n'), 0o600)
+}
+
+// identify returns the node's credentials, and enrols it if it has none.
+func (d Daemon) identify(ctx context.Context) (*identity, error) {
+	who, err := d.loadIdentity()
+	if err != nil {
+		return nil, err
+	}
+	if who.Cert == "" {
+		return d.enrol(ctx, who)
+	}
+	if d.ID != "" && d.ID != who.ID {
+		return nil, fmt.Errorf("the data folder %s belongs to the node %s, not %s: give each node its own --data-dir", d.DataDir, who.ID, d.ID)
+	}
+	if token, err := pki.ParseToken(d.Token); err == nil && token.CA != who.CA {
+		return nil, fmt.Errorf("the token is for another cluster than the one %s is enrolled in: to move the node, remove %s", who.ID, d.identityPath())
+	}
+	return who, nil
+}
+
+// hasNewToken keeps a removed node from coming back by itself with the token that is still in its settings.
+func (d Daemon) hasNewToken(who *identity) bool {
+	token, err := pki.ParseToken(d.Token)
+	return err == nil && token.ID != who.TokenID
+}

@@ -1,0 +1,145 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// progressPause spaces out heartbeats that carry news. A short job ends before it sends any.
+const progressPause = 200 * time.Millisecond
+
+var errRejected = errors.New("the master rejects this node")
+
+// link holds the stream to a master. Losing it does not disturb the worker.
+type link struct {
+	Daemon
+	conn   *wire.Conn
+	api    pb.MinionServiceClient
+	agenda *agenda
+	pong   *pb.Result
+}
+
+func (l *link) run(ctx context.Context) error {
+	complain, pause := l.complainer(), backoff{}
+	for {
+		if err := l.conn.Ready(ctx, func(failure error) error { complain(failure); return nil }); err != nil {
+			return err
+		}
+		began := time.Now()
+		welcomed, err := l.session(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case status.Code(err) == codes.Unauthenticated:
+			return fmt.Errorf("%w: %s", errRejected, status.Convert(err).Message())
+		case welcomed:
+			l.Log.Warn("lost the master", "error", status.Convert(err).Message())
+			complain = l.complainer()
+		default:
+			complain(err)
+		}
+		if time.Since(began) > wire.MaxRedial || welcomed && transient(err) {
+			pause = backoff{}
+		}
+		if err := pause.wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *link) session(ctx context.Context) (welcomed bool, err error) {
+	var beating sync.WaitGroup
+	defer beating.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, welcome, err := l.attach(ctx)
+	if err != nil {
+		return false, err
+	}
+	l.Log.Info("connected", "id", l.ID)
+	beating.Go(func() { l.sendHeartbeats(stream, welcome.HeartbeatInterval.AsDuration()) })
+	for err == nil {
+		var response *pb.AttachResponse
+		if response, err = stream.Recv(); err == nil {
+			err = l.accept(ctx, response.GetOffer())
+		}
+	}
+	return true, err
+}
+
+func (l *link) attach(ctx context.Context) (pb.MinionService_AttachClient, *pb.Welcome, error) {
+	encoded, err := l.encodedGrains()
+	if err != nil {
+		l.Log.Error("cannot gather grains, so the master keeps the last ones", "error", err)
+		encoded = nil
+	}
+	stream, err := l.api.Attach(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	// After io.EOF, Recv has the reason.
+	if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{Grains: encoded}}}); err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	response, err := stream.Recv()
+	if err != nil {
+		return nil, nil, err
+	}
+	if protocol := response.GetWelcome().GetProtocol(); protocol != wire.Protocol {
+		return nil, nil, fmt.Errorf("the master speaks protocol %d and this kminion %d: upgrade the older one", protocol, wire.Protocol)
+	}
+	return stream, response.GetWelcome(), nil
+}
+
+func (l *link) accept(ctx context.Context, offer *pb.Offer) error {
+	if err := wire.CheckID("job", offer.GetJob()); err != nil {
+		return err
+	}
+	if !offer.Ping {
+		l.agenda.offer(offer.Job)
+		return nil
+	}
+	if l.pong == nil {
+		l.pong = wire.EncodeResult(oneState(report.State{ID: "ping", Function: "test.ping", Name: l.ID, Status: report.OK, Comment: "pong"}))
+	}
+	// If this fails the session ends, and the next one is offered the ping again.
+	_, err := l.api.Report(ctx, &pb.ReportRequest{Job: offer.Job, Result: l.pong})
+	return err
+}
+
+// sendHeartbeats is silent while the node is idle: gRPC's keepalive then tells a dead connection.
+func (l *link) sendHeartbeats(stream pb.MinionService_AttachClient, interval time.Duration) {
+	ticker := time.NewTicker(max(interval, 10*time.Millisecond))
+	defer ticker.Stop()
+	var soon <-chan time.Time
+	for {
+		select {
+		case <-stream.Context().Done():
+			return
+		case <-l.agenda.news:
+			if soon == nil {
+				soon = time.After(progressPause)
+			}
+			continue
+		case <-soon:
+			soon = nil
+		case <-ticker.C:
+		}
+		if beat := l.agenda.heartbeat(); beat != nil {
+			if stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Heartbeat{Heartbeat: beat}}) != nil {
+				return // Recv fails too, and has the reason
+			}
+		}
+	}
+}

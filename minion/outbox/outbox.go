@@ -1,0 +1,83 @@
+// Package outbox keeps each job's result on disk until a master has committed it.
+package outbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/durable"
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const version = 1
+
+// Outbox is a folder with one file for each job.
+type Outbox struct{ Dir string }
+
+// Begin records that a job is about to run. The record is the result that stands if the minion dies.
+func (o Outbox) Begin(job string) error {
+	return o.Put(job, wire.Failure(report.NodeInterrupted,
+		errors.New("the minion or its machine stopped in mid-job, so part of the job may have been done")))
+}
+
+// Put stores a job's result, durably.
+func (o Outbox) Put(job string, result *pb.Result) error {
+	data, err := proto.Marshal(&pb.KeptResult{Version: version, Result: result})
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(filepath.Join(o.Dir, job), data, 0o600)
+}
+
+// Remove forgets a job. It need not be durable, because a master drops a result that it already has.
+func (o Outbox) Remove(job string) error {
+	if err := os.Remove(filepath.Join(o.Dir, job)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Load returns the results that an earlier process left, by job.
+func (o Outbox) Load() (map[string]*pb.Result, error) {
+	entries, err := os.ReadDir(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	results := map[string]*pb.Result{}
+	for _, entry := range entries {
+		path := filepath.Join(o.Dir, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") { // a write that was cut short
+			err = os.Remove(path)
+		} else if wire.CheckID("job", entry.Name()) == nil {
+			results[entry.Name()], err = read(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func read(path string) (*pb.Result, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var kept pb.KeptResult
+	readable := proto.Unmarshal(data, &kept) == nil
+	switch {
+	case readable && kept.Version > version:
+		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d", path, kept.Version, version)
+	case readable && kept.Result != nil:
+		return kept.Result, nil
+	}
+	return wire.Failure(report.NodeInterrupted, errors.New("the job started, and the node's record of its result is damaged")), nil
+}

@@ -1,0 +1,33 @@
+package minion
+
+import (
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// RunCommand returns `kminion run`.
+func RunCommand() *cobra.Command {
+	daemon := Daemon{Idle: debug.FreeOSMemory}
+	cmd := &cobra.Command{
+		Use:   "run --master HOST:PORT",
+		Short: "Run the daemon that takes jobs from a master",
+		Long: "Enrol this node if need be, then stay connected to a master and run its jobs.\n" +
+			"The token is needed once. In KMINION_TOKEN or a --config file, it stays out of the list of processes.",
+		Example: "  kminion run --master master.example.com:4515 --token \"$TOKEN\" --id worker-1",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			daemon.Log = slog.Default()
+			return daemon.Run(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&daemon.Masters, "master", nil, "`HOST:PORT` of a master; separate several with commas")
+	flags.StringVar(&daemon.Token, "token", "", "join `token` from kmaster token create")
+	flags.StringVar(&daemon.ID, "id", "", "this node's `name` (default: the host's, fixed at enrolment)")
+	flags.StringVar(&daemon.DataDir, "data-dir", "/var/lib/kminion", "`folder` for the node's key, journal and cache")
+	flags.StringVar(&daemon.Root, "root", "", "stage the node in this `folder`, and run nothing")
+	flags.StringVar(&daemon.GrainsFile, "grains", "", "YAML or JSON `file` of extra grains, read again for each job")
+	return cmd
+}

@@ -1,0 +1,125 @@
+package minion
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+	"kmaster/minion/grains"
+	"kmaster/minion/outbox"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// farewell is how long a stopping minion tries to deliver its last result. After that it stays in the outbox.
+const farewell = 2 * time.Second
+
+// worker runs one job at a time, each at most once: a job is in the outbox from before it starts until a master has
+// committed its end, no job is claimed while the outbox holds one, and a master grants no claim to a job that has ended.
+type worker struct {
+	Daemon
+	conn   *wire.Conn
+	api    pb.MinionServiceClient
+	agenda *agenda
+	outbox outbox.Outbox
+	cache  *blob.Store
+}
+
+func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
+	for job, result := range kept {
+		w.deliver(ctx, job, result)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.agenda.offered:
+		}
+		for job, ok := w.agenda.next(); ok && ctx.Err() == nil; job, ok = w.agenda.next() {
+			if result := w.perform(ctx, job); result != nil {
+				w.deliver(ctx, job, result)
+			}
+		}
+		if w.Idle != nil {
+			w.Idle()
+		}
+	}
+}
+
+// perform claims and runs a job. It returns nil if the job is no longer this node's to run.
+func (w *worker) perform(ctx context.Context, job string) *pb.Result {
+	request := &pb.ClaimRequest{Job: job}
+	found, unfit := grains.Load(w.ID, w.GrainsFile)
+	if unfit == nil {
+		if request.Grains, unfit = wire.EncodeGrains(found); unfit != nil {
+			request.Grains = nil
+		}
+	}
+	var work *pb.ClaimResponse
+	err := w.persist(ctx, func() (err error) {
+		work, err = w.api.Claim(ctx, request)
+		return err
+	})
+	if err != nil || work.Work == nil {
+		return nil
+	}
+	if err := w.outbox.Begin(job); err != nil {
+		return wire.Failure(report.NodeFailed, fmt.Errorf("nothing was run, because the node cannot record the job: %w", err))
+	}
+
+	var node report.Node
+	switch {
+	case work.GetExec() != nil:
+		node = w.exec(ctx, work.GetExec())
+	case unfit != nil:
+		node = failed(ctx, unfit)
+	default:
+		node = w.apply(ctx, job, work.GetApply(), found)
+	}
+	w.Log.Info("job ended", "job", job, "status", node.Status)
+	result := wire.EncodeResult(node)
+	if err := w.outbox.Put(job, result); err != nil {
+		w.Log.Error("cannot keep the result on disk", "job", job, "error", err)
+	}
+	return result
+}
+
+// deliver returns when the result is committed, or refused for good, or the minion is stopping.
+func (w *worker) deliver(ctx context.Context, job string, result *pb.Result) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
+	err := w.persist(ctx, func() error {
+		_, err := w.api.Report(lingering, &pb.ReportRequest{Job: job, Result: result})
+		return err
+	})
+	if refused(err) {
+		w.Log.Warn("the master refused a result", "job", job, "error", status.Convert(err).Message())
+	} else if err != nil {
+		return
+	}
+	if err := w.outbox.Remove(job); err != nil {
+		w.Log.Error("cannot remove a delivered result", "job", job, "error", err)
+	}
+}
+
+// refused reports whether a master has heard a call and will never accept it.
+func refused(err error) bool { return status.Code(err) == codes.FailedPrecondition }
+
+// persist makes a call, and repeats it until it succeeds or is refused, or ctx ends. The link logs outages.
+func (w *worker) persist(ctx context.Context, call func() error) error {
+	for pause := new(backoff); ; {
+		err := call()
+		if _, remote := status.FromError(err); err == nil || !remote || refused(err) {
+			return err
+		}
+		if pause.wait(ctx) != nil || w.conn.Ready(ctx, nil) != nil {
+			return err
+		}
+	}
+}
