@@ -103,7 +103,23 @@ func refuseUnreachable(files tree.Files) error {
 	return err
 }
 
+// maxValues bounds what includes multiply.
+const maxValues = 2_000_000
+
+func size(v value.Value) int {
+	items, _ := value.AsSequence(v)
+	if dict, ok := v.(*value.Dict); ok {
+		items = dict.Values()
+	}
+	total := 1
+	for _, item := range items {
+		total += size(item)
+	}
+	return total
+}
+
 type compiler struct {
+	merged   int
 	r        *render.Renderer
 	own      map[string]*value.Dict // what each rendered file defines itself
 	problems diag.List
@@ -127,6 +143,9 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 		return
 	}
 	for _, name := range names {
+		if c.merged > maxValues || ctx.Err() != nil {
+			return
+		}
 		// As in Salt, a file that is included again gives its own keys as first rendered. That also ends cycles.
 		data, rendered := c.own[name]
 		if !rendered || req.depth == 0 {
@@ -134,6 +153,10 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 		}
 		if data.Len() == 0 {
 			continue
+		}
+		if c.merged += size(data); c.merged > maxValues {
+			c.problems = append(c.problems, diag.At(req.pos, "the pillar is past the limit of %d merged values", maxValues))
+			return
 		}
 		if req.key != "" {
 			for _, key := range slices.Backward(strings.Split(req.key, ":")) {

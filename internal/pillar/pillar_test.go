@@ -45,7 +45,9 @@ func TestCompile(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
+	wide := "-- b.sls --\na: &a [" + strings.Repeat("1,", 1000) + "]\nb: [" + strings.Repeat("*a,", 500) + "]"
 	for archive, want := range map[string][]string{
+		onlyA + "include: [" + strings.Repeat("b,", 1000) + "]\n" + wide: {"limit of 2000000 merged values"},
 		"-- a.sls --\na: 1":                                                                    {"no top.sls"},
 		"-- top.sls --\nbase: {'I@a:b': [a]}":                                                  {"cannot match on the pillar"},
 		onlyA + "include: [b, c]\n-- c.sls --\n- 1":                                            {`a.sls:1: in the pillar, there is no SLS "b"`, "c.sls:1: a pillar file must be a mapping"},

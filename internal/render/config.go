@@ -27,7 +27,7 @@ func (r *Renderer) layers(omit omitted) []*value.Dict {
 }
 
 func (r *Renderer) configGet(_ context.Context, args jinja.Args) (value.Value, error) {
-	var fallback value.Value = ""
+	fallback := value.Value("")
 	var key string
 	var omit omitted
 	var merge value.Value

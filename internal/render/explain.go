@@ -50,7 +50,7 @@ func secretsOf(pillar *value.Dict) []string {
 // written reports whether a template spells out text, which then is not made from a secret.
 func (r *Renderer) written(text string) bool {
 	for _, source := range r.sources {
-		if strings.Contains(source, text) {
+		if text == "" || source().Lookup([]byte(text), 1) != nil {
 			return true
 		}
 	}

@@ -139,7 +139,7 @@ func (r *Renderer) fileText(_ context.Context, args jinja.Args) (value.Value, er
 
 func (r *Renderer) defaultsGet(_ context.Context, args jinja.Args) (value.Value, error) {
 	var key string
-	var fallback value.Value = ""
+	fallback := value.Value("")
 	if err := args.Unpack("key", &key, "default?", &fallback); err != nil {
 		return nil, err
 	}
@@ -206,9 +206,6 @@ func (r *Renderer) renderNested(ctx context.Context, args jinja.Args) (value.Val
 		}
 	}
 	source, err := r.expand(ctx, file, text, pipeline, vars)
-	if url == "" {
-		delete(r.sources, file.Origin) // it may be made from a secret
-	}
 	if err != nil {
 		if url == "" {
 			err = errors.New(err.Error()) // without a position, so that it gets that of the call

@@ -117,7 +117,7 @@ func (s store) getMerged(_ context.Context, args jinja.Args) (value.Value, error
 
 func (s store) item(_ context.Context, args jinja.Args) (value.Value, error) {
 	var keys []value.Value
-	var fallback value.Value = ""
+	fallback := value.Value("")
 	delimiter := ":"
 	if err := args.Unpack("*", &keys, "default?", &fallback, "delimiter?", &delimiter); err != nil {
 		return nil, err

@@ -12,6 +12,9 @@ import (
 	"kmaster/internal/tree"
 )
 
+// maxSuggestions bounds the searches of the whole tree for a misspelt name.
+const maxSuggestions = 20
+
 // MissingSLS is the error for a name that no file has.
 type MissingSLS struct{ name, hint string }
 
@@ -27,6 +30,9 @@ func (r *Renderer) FindSLS(name string) (tree.File, error) {
 	}
 	if strings.HasSuffix(name, ".sls") {
 		return tree.File{}, MissingSLS{name, "; leave out the .sls"}
+	}
+	if r.suggestions++; r.suggestions > maxSuggestions {
+		return tree.File{}, MissingSLS{name: name}
 	}
 	names, _ := r.slsNames() // a tree that cannot be listed only costs the suggestion
 	return tree.File{}, MissingSLS{name, suggest.Hint(name, names)}

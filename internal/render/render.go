@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"index/suffixarray"
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 
 	"kmaster/internal/jinja"
 	"kmaster/internal/saltyaml"
@@ -54,16 +56,17 @@ type Renderer struct {
 	globals *value.Dict
 	opts    *value.Dict
 
-	functions map[string]function
-	listing   []tree.File       // every file, once something has asked
-	sources   map[string]string // the text of each file used, by origin
-	missing   string            // the function that was last looked up in vain
-	nested    nesting
+	functions   map[string]function
+	listing     []tree.File                          // every file, once something has asked
+	sources     map[string]func() *suffixarray.Index // the text of each template used, by origin
+	missing     string                               // the function that was last looked up in vain
+	suggestions int
+	nested      nesting
 }
 
 // New returns a renderer with its own copy of the node's grains and pillar. The cache may be nil.
 func New(files tree.Files, node Node, cache *Cache) *Renderer {
-	r := &Renderer{files: files, cache: cache, witness: &value.Witness{}, sources: map[string]string{}}
+	r := &Renderer{files: files, cache: cache, witness: &value.Witness{}, sources: map[string]func() *suffixarray.Index{}}
 	own := func(d *value.Dict) *value.Dict {
 		if d == nil {
 			return value.NewDict()
@@ -184,7 +187,10 @@ func (r *Renderer) template(file tree.File) (jinja.File, error) {
 }
 
 func (r *Renderer) parse(file tree.File, text string) (jinja.File, error) {
-	r.sources[file.Origin] = text
+	// Text without a path was put together by a template, perhaps from a secret.
+	if r.sources[file.Origin] == nil && file.Path != "" {
+		r.sources[file.Origin] = sync.OnceValue(func() *suffixarray.Index { return suffixarray.New([]byte(text)) })
+	}
 	template, err := Memo(r.cache, templateKey{file.Origin, text}, len(text), func() (*jinja.Template, error) {
 		return jinja.Parse(file.Origin, text)
 	})
@@ -195,7 +201,7 @@ func (r *Renderer) parse(file tree.File, text string) (jinja.File, error) {
 func (r *Renderer) treeFile(url string) (tree.File, error) {
 	name, ok := strings.CutPrefix(url, "salt://")
 	if !ok {
-		return tree.File{}, fmt.Errorf("%q is not a salt:// path: %w", url, fs.ErrInvalid)
+		return tree.File{}, fmt.Errorf("%q is not a salt:// path", url)
 	}
 	return r.files.File(strings.TrimSuffix(name, "?saltenv=base"))
 }

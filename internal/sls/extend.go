@@ -35,8 +35,12 @@ func (c *compiler) extend(u *unit) {
 		for _, added := range extension.states {
 			s := target.state(added.module)
 			if s == nil {
-				s = &state{place: added.place, owner: target, module: added.module}
-				target.states = append(target.states, s)
+				added.owner = target
+				target.states = append(target.states, added)
+				for _, a := range added.args {
+					c.index(added, a)
+				}
+				continue
 			}
 			if len(added.functions) > 0 {
 				s.functions = added.functions

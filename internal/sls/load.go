@@ -29,12 +29,13 @@ type loader struct {
 	rendered []*parsedFile // each before the files that it includes
 	finished []*unit       // each after them
 	problems diag.List
+	reported map[diag.Problem]bool
 	parsing  sync.WaitGroup
 	slots    chan struct{}
 }
 
 func load(ctx context.Context, r *render.Renderer, names []string) *loader {
-	l := &loader{r: r, seen: map[string]bool{}, slots: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	l := &loader{r: r, seen: map[string]bool{}, reported: map[diag.Problem]bool{}, slots: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	for _, name := range names {
 		l.include(ctx, name, nil, func(err error) diag.Problem { return diag.Problem{Message: err.Error()} })
 	}
@@ -67,7 +68,8 @@ func (l *loader) file(ctx context.Context, u *unit, file tree.File) {
 	if u.source, err = l.r.SLS(ctx, u.name, file, nil); err != nil {
 		// A broken map.jinja fails every file that imports it in the same way.
 		for _, problem := range diag.From(err) {
-			if !slices.Contains(l.problems, problem) {
+			if !l.reported[problem] {
+				l.reported[problem] = true
 				l.problems = append(l.problems, problem)
 			}
 		}

@@ -151,7 +151,7 @@ func (p *parser) word(word string) (test, error) {
 	}
 	prefix, delimiter, pattern := parts[1], parts[2], parts[3]
 	matcher, ok := matcherOfPrefix[prefix]
-	if !ok || delimiter != "" && !strings.Contains("GPIJ", prefix) {
+	if !ok || delimiter != "" && !strings.ContainsAny(prefix, "GPIJ") {
 		return nil, fmt.Errorf("there is no matcher %s%s@; use G@, P@, I@, J@, E@, L@, S@ or N@", prefix, delimiter)
 	}
 	if delimiter == "" {

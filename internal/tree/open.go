@@ -18,8 +18,8 @@ const (
 
 // Options say where a tree is. They are the flags --tree, --states and --pillar.
 type Options struct {
-	// Dir holds top.sls.yaml, states/ and pillar/, or a Salt checkout. The default is the working directory.
-	// It is ignored if States is given and does not list Dir's own states folder.
+	// Dir holds top.sls.yaml, states/ and pillar/, or a Salt checkout. The default, the working directory,
+	// is ignored if States is given and does not list its own states folder.
 	Dir    string
 	States []string // roots, of which the first that has a file wins
 	Pillar string   // a folder with top.sls, or one YAML or JSON file
@@ -73,7 +73,7 @@ func locateStates(opts Options) (home *folder, roots []*folder, err error) {
 		}
 		roots = append(roots, root)
 	}
-	if own == nil || !slices.ContainsFunc(roots, func(root *folder) bool { return root.real == own.real }) {
+	if dir == "." && (own == nil || !slices.ContainsFunc(roots, func(root *folder) bool { return root.real == own.real })) {
 		home = nil
 	}
 	return home, roots, nil

@@ -83,6 +83,7 @@ func TestOpen(t *testing.T) {
 		{name: "ours", entries: ours, want: "a.sls=states/a.sls | top.sls=pillar/top.sls | top.sls.yaml"},
 		{name: "Salt checkout", entries: "x/salt/top.sls, x/pillar/p.sls", opts: tree.Options{Dir: "x"}, want: "top.sls=x/salt/top.sls | p.sls=x/pillar/p.sls |"},
 		{name: "foreign states leave the tree out", entries: ours, opts: states("f"), want: "a.sls=f/a.sls b.sls=f/b.sls | |"},
+		{name: "named tree with foreign states", entries: "t/top.sls.yaml, f/a", opts: tree.Options{Dir: "t", States: []string{"f"}}, want: "a=f/a | | t/top.sls.yaml"},
 		{name: "own states and a formula", entries: ours, opts: states("states", "f"), want: "a.sls=states/a.sls b.sls=f/b.sls | top.sls=pillar/top.sls | top.sls.yaml"},
 		{name: "pillar file among the states", entries: "a.sls, p.yaml", opts: tree.Options{States: []string{"."}, Pillar: "p.yaml"}, want: "a.sls=a.sls | | p.yaml"},
 		{name: "pillar folder among the states", entries: "a.sls, p/top.sls", opts: tree.Options{States: []string{"."}, Pillar: "p"}, want: "a.sls=a.sls | top.sls=p/top.sls |"},
