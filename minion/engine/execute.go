@@ -115,6 +115,9 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 	case t.listenerOf == nil:
 		var plan state.Plan
 		own, plan = r.carryOut(ctx, t, function.Plan, v, preview)
+		if own.changed && t.has(onChanges, onChangesAny) {
+			own.comment += v.changed.reason()
+		}
 		if !reacts || v.react.level == no || !own.succeeded() || (own.changed && !plan.StillReact) {
 			return own
 		}
@@ -126,7 +129,7 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 	}
 	reaction, _ := r.carryOut(ctx, t, reactor.React, v, preview)
 	if reaction.changed {
-		reaction.comment += " (after a change of " + v.react.String() + ")"
+		reaction.comment += v.react.reason()
 	}
 	if own.changed {
 		if reaction.succeeded() && (own.status == report.Changed || !reaction.changed) {

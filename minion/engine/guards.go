@@ -148,6 +148,6 @@ func (r *run) namesPendingPath(line, dir string) bool {
 		if wildcard := strings.IndexAny(word, "*?$"); wildcard >= 0 {
 			word = path.Dir(word[:wildcard])
 		}
-		return path.IsAbs(word) && r.Host.View().Pending(word)
+		return path.IsAbs(word) && word != "/" && r.Host.View().Pending(word)
 	})
 }

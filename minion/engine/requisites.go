@@ -36,11 +36,14 @@ func (g *trigger) raise(to level, cause string) {
 
 func (g *trigger) String() string { return strings.Join(g.causes, ", ") }
 
+func (g *trigger) reason() string { return " (after a change of " + g.String() + ")" }
+
 // verdict is what a state's requisites say once they have run.
 type verdict struct {
 	settled *result // the state does not run, and ends like this
 	unsure  string  // why a dry run cannot tell whether the state runs
-	react   trigger
+	react   trigger // under watch or listen
+	changed trigger // under onchanges
 	lineage
 }
 
@@ -122,10 +125,9 @@ func (r *run) preview(ctx context.Context, t *task, generation int) level {
 func (r *run) judge(t *task, upcoming trigger) verdict {
 	var v verdict
 	var blockers []string
-	var changed trigger
 	for _, cause := range t.owedFor {
 		v.react.raise(yes, cause+" in an earlier run")
-		changed.raise(yes, cause+" in an earlier run")
+		v.changed.raise(yes, cause+" in an earlier run")
 	}
 	for k := range listen {
 		group := tally(t.requisites[k])
@@ -140,7 +142,7 @@ func (r *run) judge(t *task, upcoming trigger) verdict {
 			case watch, watchAny:
 				v.react.raise(group.changed.level, cause)
 			case onChanges, onChangesAny:
-				changed.raise(group.changed.level, cause)
+				v.changed.raise(group.changed.level, cause)
 			default:
 			}
 		}
@@ -152,9 +154,9 @@ func (r *run) judge(t *task, upcoming trigger) verdict {
 		v.settled = &result{status: report.Blocked, comment: "One or more requisite failed: " + strings.Join(slices.Compact(blockers), ", ")}
 	default:
 		v.gate(t.has(prereq), upcoming, "no state under prereq is about to change")
-		v.gate(t.has(onChanges, onChangesAny), changed, "no state under onchanges changed")
+		v.gate(t.has(onChanges, onChangesAny), v.changed, "no state under onchanges changed")
 		// As in Salt, a change under onchanges runs the state whatever onfail says.
-		v.gate(t.has(onFail, onFailAny, onFailAll) && changed.level != yes, failure(t), "the states under onfail did not fail")
+		v.gate(t.has(onFail, onFailAny, onFailAll) && v.changed.level != yes, failure(t), "the states under onfail did not fail")
 	}
 	return v
 }

@@ -33,7 +33,12 @@ type task struct {
 // subject is what a state is about: a path, a unit, a user.
 type subject struct{ module, name string }
 
-func (t *task) subject() subject { return subject{t.chunk.Module, t.chunk.Name} }
+func (t *task) subject() subject {
+	if t.chunk.Module == "cmd" {
+		return subject{"cmd", t.chunk.ID + "\x00" + t.chunk.Name} // running a command twice is two things
+	}
+	return subject{t.chunk.Module, t.chunk.Name}
+}
 
 // result is how a task ended.
 type result struct {

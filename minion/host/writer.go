@@ -189,15 +189,15 @@ func (w *writer) sync() error {
 		return syncFileSystems(w.dirty)
 	}
 	for name := range w.dirty {
-		file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
 		if errors.Is(err, fs.ErrPermission) {
 			return syncFileSystems(w.dirty) // its own mode shuts out a minion that is not root
 		}
 		if err == nil {
 			err = errors.Join(file.Sync(), file.Close())
 		}
-		// EINVAL comes from file systems with nothing to sync, such as /proc.
-		if err != nil && !IsMissing(err) && !errors.Is(err, syscall.EINVAL) {
+		// A later step may have removed it, or put a link there. EINVAL is from file systems such as /proc.
+		if err != nil && !IsMissing(err) && !errors.Is(err, syscall.ELOOP) && !errors.Is(err, syscall.EINVAL) {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ func syncFileSystems(paths map[string]bool) error {
 		if unix.Lstat(name, &stat) != nil || synced[stat.Dev] {
 			continue // a later step removed it, and made its folder dirty
 		}
-		file, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+		file, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
 		if err != nil {
 			file, err = os.Open(path.Dir(name))
 		}

@@ -30,6 +30,8 @@ func Definitions() []state.Definition {
 			Unsupported: []string{"inherit_user_and_group=False"},
 			Ignored:     []string{"atomic", "disallow_copy_and_unlink", "follow_symlinks"}},
 		{Name: "file.absent", Summary: "Removes a file, a link or a whole folder.", New: func() state.Function { return &absent{} }},
+		{Name: "file.exists", Summary: "Fails unless a path exists.", New: func() state.Function { return &assertion{exists: true} }},
+		{Name: "file.missing", Summary: "Fails if a path exists.", New: func() state.Function { return &assertion{} }},
 		{Name: "file.replace", Summary: "Replaces the matches of a regular expression.", New: newReplace, Ignored: []string{"bufsize"}},
 		{Name: "file.append", Summary: "Adds the texts that a file lacks to its end.", New: newAppend},
 		{Name: "file.blockreplace", Summary: "Manages the lines between two markers.", New: newBlock},

@@ -20,7 +20,7 @@ type managed struct {
 	Contents        value.Value `arg:"contents" doc:"The text, or a list of lines."`
 	ContentsPillar  []string    `arg:"contents_pillar" doc:"The pillar key that holds the text, or a list of keys."`
 	ContentsGrains  []string    `arg:"contents_grains" doc:"The grain that holds the text, or a list of grains."`
-	ContentsNewline bool        `arg:"contents_newline" doc:"End the contents with a newline if they lack one."`
+	ContentsNewline bool        `arg:"contents_newline" doc:"False ends the contents without a newline."`
 	Delimiter       string      `arg:"contents_delimiter" doc:"What separates the parts of a pillar or grain key."`
 	AllowEmpty      bool        `arg:"allow_empty" doc:"False refuses empty contents."`
 	Replace         bool        `arg:"replace" doc:"False leaves the content of an existing file alone."`
@@ -132,12 +132,10 @@ func (m *managed) inline(env *state.Env) (string, error) {
 	}
 	var text strings.Builder
 	for _, line := range lines {
-		for part := range strings.Lines(line) {
-			text.WriteString(trimLineEnd(part) + "\n")
-		}
+		text.WriteString(terminated(line, "\n"))
 	}
-	if last := len(lines) - 1; !m.ContentsNewline && last >= 0 && !strings.HasSuffix(lines[last], "\n") {
-		return strings.TrimSuffix(text.String(), "\n"), nil
+	if !m.ContentsNewline {
+		return strings.TrimRight(text.String(), "\n"), nil
 	}
 	return text.String(), nil
 }

@@ -130,7 +130,7 @@ func (s *serialize) encode(data value.Value) (string, error) {
 	case rest.Len() > 0:
 		return "", state.Invalid("serializer_opts", "%s is not supported", value.Str(rest.Keys()[0]))
 	case s.Serializer == "yaml":
-		return "", state.Invalid("serializer", "yaml is not supported")
+		return serial.YAML(data, serial.YAMLOptions{Flow: forYAML.Flow})
 	}
 	return serial.JSON(data, serial.JSONOptions{SortKeys: forJSON.SortKeys, Indent: forJSON.Indent})
 }

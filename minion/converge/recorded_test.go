@@ -1,0 +1,134 @@
+package converge_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"kmaster/internal/report"
+	"kmaster/internal/serial"
+	"kmaster/internal/value"
+	"kmaster/minion/internal/statetest"
+)
+
+func TestMain(m *testing.M) {
+	syscall.Umask(0o022) // the recorded modes of files that commands create
+	os.Exit(m.Run())
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Each case holds a tree, the files that exist beforehand, and what Salt 3007.8 made of them.
+func TestAppliesAsSaltDoes(t *testing.T) {
+	cases, err := filepath.Glob("testdata/*.txtar")
+	if err != nil || len(cases) == 0 {
+		t.Fatal("no cases", err)
+	}
+	for _, name := range cases {
+		t.Run(filepath.Base(name), func(t *testing.T) {
+			archive, err := txtar.ParseFile(name)
+			must(t, err)
+			node, want := statetest.New(t, ""), map[string]string{}
+			for _, file := range archive.Files {
+				switch kind, rest, _ := strings.Cut(file.Name, "/"); kind {
+				case "states":
+					node.Put(rest, string(file.Data))
+				case "before":
+					path, mode, _ := strings.Cut(rest+" 644", " ")
+					node.Seed(map[string]string{path: "0" + mode[:3] + " " + string(file.Data)})
+				case "want":
+					want[rest] = string(file.Data)
+				default:
+					pillar, err := serial.ParseJSON(file.Name, file.Data)
+					must(t, err)
+					node.Job.Pillar.Update(pillar.(*value.Dict))
+				}
+			}
+			check := func(step string, result report.Node) {
+				got := strings.ReplaceAll(strings.Join(statetest.Statuses(result), "\n")+"\n", "blocked ", "failed ")
+				if got != node.Expand(want[step]) {
+					t.Fatalf("%s: want\n%sgot\n%s", step, want[step], statetest.Describe(result))
+				}
+			}
+			if want["dry-run"] != "" {
+				check("dry-run", node.DryRun())
+			}
+			check("apply", node.Apply())
+			var files map[string]string
+			must(t, json.Unmarshal([]byte(want["files.json"]), &files))
+			node.ExpectFiles(files)
+			check("apply-again", node.Apply())
+		})
+	}
+}
+
+func TestRequisitesAsSaltRunsThem(t *testing.T) {
+	data, err := os.ReadFile("../../internal/testdata/salt.json")
+	must(t, err)
+	var table struct {
+		States map[string]struct {
+			Call   string
+			Files  map[string]string
+			Answer json.RawMessage
+		}
+	}
+	must(t, json.Unmarshal(data, &table))
+	// A boolean is not a command. Salt runs such a state; we fail it.
+	refused := []string{"onlyif_boolean", "unless_boolean"}
+	ran := 0
+	for name, probe := range table.States {
+		var answers []struct {
+			Key, File, Mode, Text string
+			Result, Changed       bool
+		}
+		if probe.Call != "run" || json.Unmarshal(probe.Answer, &answers) != nil {
+			continue // the compiler's cases
+		}
+		ran++
+		t.Run(name, func(t *testing.T) {
+			node := statetest.New(t, "")
+			node.Job.SLS = []string{"m"}
+			for path, text := range probe.Files {
+				node.Put(path, strings.ReplaceAll(text, "@D@", "$DIR"))
+			}
+			result := node.Apply()
+			var got, want []string
+			for _, s := range result.States {
+				succeeded := s.Status != report.Failed && s.Status != report.Blocked
+				got = append(got, outcome(s.ID, succeeded, len(s.Changes) > 0))
+			}
+			files := map[string]string{}
+			for _, answer := range answers {
+				if answer.File != "" {
+					files[answer.File] = "0" + answer.Mode[2:] + " " + strings.ReplaceAll(answer.Text, "@D@", "$DIR")
+					continue
+				}
+				id := strings.ReplaceAll(strings.Split(answer.Key, "_|-")[1], "@D@", node.Dir)
+				runs := !slices.Contains(refused, id)
+				want = append(want, outcome(id, answer.Result && runs, answer.Changed && runs))
+			}
+			if !slices.Equal(got, want) {
+				t.Fatalf("got  %q\nwant %q\n%s", got, want, statetest.Describe(result))
+			}
+			node.ExpectFiles(files)
+		})
+	}
+	if ran < 10 {
+		t.Fatalf("only %d cases ran", ran)
+	}
+}
+
+func outcome(id string, succeeded, changed bool) string {
+	return id + map[bool]string{false: " failed"}[succeeded] + map[bool]string{true: " changed"}[changed]
+}

@@ -1,0 +1,71 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// spy runs a check whenever the journal is synced.
+type spy struct{ onSync func() }
+
+func (spy) NoteTemporary([]string) error { return nil }
+func (s spy) Sync() error                { s.onSync(); return nil }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func accept(t *testing.T, h *Host, state int, step Step) {
+	t.Helper()
+	draft := h.Draft()
+	must(t, draft.Propose(step))
+	_, err := h.Accept(t.Context(), draft, state)
+	must(t, err)
+}
+
+func TestManyFilesShareOneSyncThatComesBeforeAnyOfThem(t *testing.T) {
+	root, syncs := t.TempDir(), 0
+	visible := func() int {
+		names, err := filepath.Glob(root + "/f*")
+		must(t, err)
+		return len(names)
+	}
+	h, err := New(root, spy{func() {
+		if syncs++; visible() > 0 {
+			t.Error("a file was in place before the journal was synced")
+		}
+	}})
+	must(t, err)
+	for i := range 50 {
+		accept(t, h, i, WriteFile{"/f" + strings.Repeat("x", i), Text("text"), 0o644, NoOwner})
+	}
+	must(t, h.Flush())
+	if syncs != 1 || visible() != 50 {
+		t.Errorf("%d syncs, %d files", syncs, visible())
+	}
+}
+
+func TestAFolderSwappedForALinkDoesNotRedirectAWrite(t *testing.T) {
+	root, outside := t.TempDir(), t.TempDir()
+	must(t, os.Mkdir(root+"/home", 0o755))
+	h, err := New(root, spy{func() {}})
+	must(t, err)
+	accept(t, h, 7, WriteFile{"/home/keys", Text("text"), 0o600, NoOwner})
+	must(t, os.Remove(root+"/home"))
+	must(t, os.Symlink(outside, root+"/home"))
+
+	if err := h.Flush(); err == nil || !strings.Contains(err.Error(), "replaced by a link") {
+		t.Errorf("flush: %v", err)
+	}
+	if _, err := h.Accept(t.Context(), h.Draft(), 8); err == nil {
+		t.Error("the host took more work before the failure was dealt with")
+	}
+	if entries, _ := os.ReadDir(outside); len(entries) > 0 || h.TakeFailure().State != 7 {
+		t.Errorf("outside: %v", entries)
+	}
+}

@@ -1,0 +1,80 @@
+package journal
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func read(t rapid.TB, path string) *Journal {
+	j, err := Read(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return j
+}
+
+// A crash is a journal that is read again without being closed, perhaps with a torn last line.
+func TestWhatWasSyncedSurvivesACrash(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	rapid.Check(t, func(t *rapid.T) {
+		check := func(err error) {
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		check(os.RemoveAll(path))
+		j, model := read(t, path), map[Debt]bool{}
+		names := rapid.SampledFrom([]string{"a", "b\nc"})
+		for range rapid.IntRange(1, 10).Draw(t, "steps") {
+			debt := Debt{Reactor{Module: "service", ID: names.Draw(t, "reactor")}, names.Draw(t, "cause")}
+			switch rapid.IntRange(0, 4).Draw(t, "step") {
+			case 0, 1:
+				if j.Owe(debt) == model[debt] {
+					t.Fatalf("Owe misjudged whether %v is new", debt)
+				}
+				model[debt] = true
+			case 2:
+				j.Withdraw(debt)
+				delete(model, debt)
+			case 3:
+				check(j.Pay(debt.Reactor))
+				delete(model, Debt{debt.Reactor, "a"})
+				delete(model, Debt{debt.Reactor, "b\nc"})
+			case 4:
+				check(j.Sync())
+				if j.file != nil {
+					_, err := j.file.WriteString(`{"paid":{"modu`)
+					check(err)
+					check(j.file.Close())
+				}
+				j = read(t, path)
+			}
+		}
+		check(j.Close())
+		debts := read(t, path).Debts()
+		if len(debts) != len(model) || slices.ContainsFunc(debts, func(d Debt) bool { return !model[d] }) {
+			t.Fatalf("owed %v, want %v", debts, model)
+		}
+	})
+}
+
+func TestTheNextRunDeletesTemporaryFiles(t *testing.T) {
+	dir := t.TempDir()
+	path, stray := filepath.Join(dir, "journal"), filepath.Join(dir, ".stray")
+	if err := read(t, path).NoteTemporary([]string{stray, filepath.Join(dir, ".renamed")}); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(stray, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := read(t, path).Sweep(); err != nil {
+		t.Fatal(err)
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) != 1 || len(read(t, path).temporary) != 0 {
+		t.Errorf("left: %v", entries)
+	}
+}

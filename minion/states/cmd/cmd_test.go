@@ -1,0 +1,58 @@
+package cmd_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"kmaster/minion/internal/statetest"
+	"kmaster/minion/process"
+)
+
+func TestCommands(t *testing.T) {
+	t.Setenv("KMINION_TOKEN", "leaked")
+	for name, c := range map[string]struct{ state, status, stdout string }{
+		"environment":   {`cmd.run: [name: 'echo "$A $B $KMINION_TOKEN."', env: [A: 1, B: 'two words']]`, "changed", "1 two words ."},
+		"folder and path":  {`cmd.run: [name: 'pwd; echo ${PATH%%:*}', cwd: $DIR, prepend_path: /opt/x]`, "changed", "$DIR\n/opt/x"},
+		"stdin and umask":  {`cmd.run: [name: 'cat; umask', stdin: "in\n", umask: '027']`, "changed", "in\n0027"},
+		"a failure":     {`cmd.run: [name: 'echo why; exit 3']`, "failed", "why"},
+		"a good code":   {`cmd.run: [name: 'exit 3', success_retcodes: [3]]`, "changed", ""},
+		"hidden":        {`cmd.run: [name: 'echo key', hide_output: True]`, "changed", ""},
+		"stateful no":   {`cmd.run: [name: "echo; echo changed=no comment=fine", stateful: True]`, "ok", ""},
+		"stateful yes":  {`cmd.run: [name: "echo '{\"changed\": true}'", stateful: True]`, "changed", `{"changed": true}`},
+		"stateful junk": {`cmd.run: [name: "echo done", stateful: True]`, "failed", "done"},
+		"a script":      {`cmd.script: [name: 'salt://script one "two words"', template: jinja, context: {who: me}]`, "changed", "me 2 two words"},
+		"listed words":  {`cmd.script: [source: 'salt://script', args: [a, "$x's; b"], template: jinja, who: stray]`, "changed", "stray 2 $x's; b"},
+		"no script":     {`cmd.script: [source: 'salt://none']`, "failed", ""},
+		"no folder":     {`cmd.run: [name: pwd, cwd: $DIR/none]`, "failed", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := statetest.New(t, "x:\n  "+c.state)
+			node.Put("script", "#!/bin/sh\necho {{ who }} $# \"$2\"\n")
+			if stdout, _ := node.Apply(c.status + " x").States[0].Changes["stdout"].(string); stdout != node.Expand(c.stdout) {
+				t.Errorf("stdout: %q", stdout)
+			}
+		})
+	}
+}
+
+func TestLongOutputIsCutAndMarked(t *testing.T) {
+	stdout := statetest.New(t, "x: {cmd.run: [name: 'yes | head -c 5000000']}").Apply("changed x").States[0].Changes["stdout"].(string)
+	if len(stdout) != process.MaxOutput+len(process.CutMark) || !strings.HasSuffix(stdout, process.CutMark) {
+		t.Errorf("%d bytes, ending in %q", len(stdout), stdout[len(stdout)-50:])
+	}
+}
+
+func TestABackgroundChildIsNeitherAwaitedNorKilled(t *testing.T) {
+	node := statetest.New(t, "x: {cmd.run: [name: '(for i in $(seq 600); do [ -e go ] && break; sleep 0.1; done; echo late; touch done) &', cwd: $DIR]}")
+	node.Apply("changed x")
+	if len(node.Files()) > 0 {
+		t.Fatal("the apply waited for the child")
+	}
+	node.Seed(map[string]string{"go": "0644 "})
+	for deadline := time.Now().Add(20 * time.Second); node.Files()["done"] == ""; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the child died")
+		}
+	}
+}
