@@ -74,16 +74,17 @@ func (h *Host) groupIsFull() bool { return len(h.queue) >= maxGroupSteps || h.by
 // New content is written and synced under temporary names first. Only then is anything renamed,
 // so that after a power cut each file is whole: either the old one or the new one.
 func (h *Host) Flush() error {
-	if h.failure == nil && len(h.queue) > 0 {
+	switch {
+	case h.journal == nil:
+	case h.Settled():
+		return h.journal.Sync()
+	case h.failure == nil:
 		h.failure = h.flushQueue()
 	}
-	switch {
-	case h.failure != nil:
+	if h.failure != nil {
 		return h.failure
-	case h.journal == nil:
-		return nil
 	}
-	return h.journal.Sync()
+	return nil
 }
 
 // Settled reports whether every accepted step of an apply has been carried out.
