@@ -1,5 +1,12 @@
 # What every node needs before it can run containers.
 
+# Ahead of any package, after which a dry run could not tell whether a folder is still missing.
+kubernetes-folders:
+  file.directory:
+    - name: /etc/kubernetes/manifests
+    - mode: '0755'
+    - makedirs: true
+
 base-packages:
   pkg.installed:
     - pkgs: {{ pillar.base.packages|json }}
@@ -20,8 +27,3 @@ base-packages:
     - value: {{ value|json }}
     - config: /etc/sysctl.d/90-kubernetes.conf
 {% endfor %}
-
-kubernetes-folder:
-  file.directory:
-    - name: /etc/kubernetes
-    - mode: '0755'

@@ -23,7 +23,7 @@ kube-proxy-config:
     - dataset: {{ salt['pillar.get']('kube_proxy:config', defaults, merge=true)|json }}
     - mode: '0644'
     - require:
-      - file: kubernetes-folder
+      - file: kubernetes-folders
 
 kube-proxy-flags:
   file.managed:
@@ -31,7 +31,7 @@ kube-proxy-flags:
     - contents: {{ flags_variable('KUBE_PROXY_ARGS', pillar.kube_proxy.flags)|json }}
     - mode: '0644'
     - require:
-      - file: kubernetes-folder
+      - file: kubernetes-folders
 
 kube-proxy-unit:
   file.managed:

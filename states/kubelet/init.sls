@@ -31,13 +31,7 @@ include:
 
 {{ binary('kubelet') }}
 
-{% if credentials %}
 {{ kubeconfig('kubelet', credentials) }}
-{% else %}
-kubelet-kubeconfig:
-  file.absent:
-    - name: /etc/kubernetes/kubelet.kubeconfig
-{% endif %}
 
 kubelet-config:
   file.serialize:
@@ -46,7 +40,7 @@ kubelet-config:
     - dataset: {{ salt['pillar.get']('kubelet:config', defaults, merge=true)|json }}
     - mode: '0644'
     - require:
-      - file: kubernetes-folder
+      - file: kubernetes-folders
 
 kubelet-flags:
   file.managed:
@@ -54,14 +48,7 @@ kubelet-flags:
     - contents: {{ flags_variable('KUBELET_ARGS', salt['pillar.get']('kubelet:flags', flags, merge=true))|json }}
     - mode: '0644'
     - require:
-      - file: kubernetes-folder
-
-kubelet-manifests:
-  file.directory:
-    - name: /etc/kubernetes/manifests
-    - mode: '0755'
-    - require:
-      - file: kubernetes-folder
+      - file: kubernetes-folders
 
 kubelet-unit:
   file.managed:
@@ -74,7 +61,6 @@ kubelet:
     - enable: true
     - require:
       - service: containerd
-      - file: kubelet-manifests
     - watch:
       - file: kubelet-binary
       - file: kubelet-kubeconfig
