@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"kmaster/minion/state"
+	"kmaster/minion/states/account"
+	"kmaster/minion/states/archive"
 	"kmaster/minion/states/cmd"
 	"kmaster/minion/states/file"
 	"kmaster/minion/states/kmod"
@@ -17,6 +19,8 @@ import (
 // Catalog returns the state functions by name.
 func Catalog() map[string]*state.Definition {
 	definitions := slices.Concat(
+		archive.Definitions(),
+		account.Definitions(),
 		cmd.Definitions(),
 		file.Definitions(),
 		kmod.Definitions(),
