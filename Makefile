@@ -12,7 +12,7 @@ $(PROGRAMS):
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o $@ ./cmd/$(@F)
 
 test:
-	go test $(RACE) ./...
+	go test $(RACE) -count=1 ./...
 
 demo: build
 	test/demo/run
@@ -28,3 +28,4 @@ lint:
 
 generate:
 	buf generate
+	go run ./cmd/kmaster doc -o markdown > docs/states.md

@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/offline"
 	"kmaster/internal/operator"
 	"kmaster/minion/converge"
+	"kmaster/minion/reference"
 	"kmaster/server"
 )
 
@@ -27,7 +28,7 @@ Settings come from flags, then from KMASTER_* variables, then from the --config 
   kmaster token create --role node --provider gce    # for kminion run --token
   kmaster apply --dry-run`,
 	}
-	root.AddCommand(server.ServeCommand())
+	root.AddCommand(server.ServeCommand(), reference.Command())
 	root.AddCommand(operator.Commands()...)
 	root.AddCommand(offline.Commands(kmaster.Tree, converge.FileText)...)
 	os.Exit(cli.Main(root, "KMASTER"))

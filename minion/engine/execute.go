@@ -46,8 +46,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 func (r *run) mayRetry() bool {
 	failure, ok := errors.AsType[*host.StepError](r.Host.Flush())
 	if ok && failure.State == len(r.finished) {
-		r.Host.TakeFailure()
-		return true
+		return r.Host.TakeFailure() != nil
 	}
 	return !ok
 }

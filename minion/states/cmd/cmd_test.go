@@ -12,19 +12,19 @@ import (
 func TestCommands(t *testing.T) {
 	t.Setenv("KMINION_TOKEN", "leaked")
 	for name, c := range map[string]struct{ state, status, stdout string }{
-		"environment":   {`cmd.run: [name: 'echo "$A $B $KMINION_TOKEN."', env: [A: 1, B: 'two words']]`, "changed", "1 two words ."},
-		"folder and path":  {`cmd.run: [name: 'pwd; echo ${PATH%%:*}', cwd: $DIR, prepend_path: /opt/x]`, "changed", "$DIR\n/opt/x"},
-		"stdin and umask":  {`cmd.run: [name: 'cat; umask', stdin: "in\n", umask: '027']`, "changed", "in\n0027"},
-		"a failure":     {`cmd.run: [name: 'echo why; exit 3']`, "failed", "why"},
-		"a good code":   {`cmd.run: [name: 'exit 3', success_retcodes: [3]]`, "changed", ""},
-		"hidden":        {`cmd.run: [name: 'echo key', hide_output: True]`, "changed", ""},
-		"stateful no":   {`cmd.run: [name: "echo; echo changed=no comment=fine", stateful: True]`, "ok", ""},
-		"stateful yes":  {`cmd.run: [name: "echo '{\"changed\": true}'", stateful: True]`, "changed", `{"changed": true}`},
-		"stateful junk": {`cmd.run: [name: "echo done", stateful: True]`, "failed", "done"},
-		"a script":      {`cmd.script: [name: 'salt://script one "two words"', template: jinja, context: {who: me}]`, "changed", "me 2 two words"},
-		"listed words":  {`cmd.script: [source: 'salt://script', args: [a, "$x's; b"], template: jinja, who: stray]`, "changed", "stray 2 $x's; b"},
-		"no script":     {`cmd.script: [source: 'salt://none']`, "failed", ""},
-		"no folder":     {`cmd.run: [name: pwd, cwd: $DIR/none]`, "failed", ""},
+		"environment":     {`cmd.run: [name: 'echo "$A $B $KMINION_TOKEN."', env: [A: 1, B: 'two words']]`, "changed", "1 two words ."},
+		"folder and path": {`cmd.run: [name: 'pwd; echo ${PATH%%:*}', cwd: $DIR, prepend_path: /opt/x]`, "changed", "$DIR\n/opt/x"},
+		"stdin and umask": {`cmd.run: [name: 'cat; umask', stdin: "in\n", umask: '027']`, "changed", "in\n0027"},
+		"a failure":       {`cmd.run: [name: 'echo why; exit 3']`, "failed", "why"},
+		"a good code":     {`cmd.run: [name: 'exit 3', success_retcodes: [3]]`, "changed", ""},
+		"hidden":          {`cmd.run: [name: 'echo key', hide_output: True]`, "changed", ""},
+		"stateful no":     {`cmd.run: [name: "echo; echo changed=no comment=fine", stateful: True]`, "ok", ""},
+		"stateful yes":    {`cmd.run: [name: "echo '{\"changed\": true}'", stateful: True]`, "changed", `{"changed": true}`},
+		"stateful junk":   {`cmd.run: [name: "echo done", stateful: True]`, "failed", "done"},
+		"a script":        {`cmd.script: [name: 'salt://script one "two words"', template: jinja, context: {who: me}]`, "changed", "me 2 two words"},
+		"listed words":    {`cmd.script: [source: 'salt://script', args: [a, "$x's; b"], template: jinja, who: stray]`, "changed", "stray 2 $x's; b"},
+		"no script":       {`cmd.script: [source: 'salt://none']`, "failed", ""},
+		"no folder":       {`cmd.run: [name: pwd, cwd: $DIR/none]`, "failed", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			node := statetest.New(t, "x:\n  "+c.state)

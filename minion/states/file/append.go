@@ -115,7 +115,7 @@ func (a *appendText) holds(file, text string) (bool, error) {
 		return holdsLines(file, text)
 	}
 	// Salt looks only for the expression, and so appends for ever a text that does not match itself.
-	if strings.Contains(terminated(file, "\n"), terminated(text, "\n")) {
+	if strings.Contains(plainLines(file), terminated(text, "\n")) {
 		return true, nil
 	}
 	pattern, err := pyre.Compile(text, pyre.Multiline)

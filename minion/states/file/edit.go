@@ -14,6 +14,9 @@ type editing struct {
 	Name        string  `arg:"name" doc:"The file's absolute path."`
 	ShowChanges bool    `arg:"show_changes" doc:"False hides the diff."`
 	Backup      sidecar `arg:"backup" doc:"A suffix keeps the old version beside the file, False keeps none; by default it goes to the minion's data folder."`
+
+	owner files.Owner
+	mode  state.Mode
 }
 
 func newEditing() editing { return editing{ShowChanges: true} }
@@ -33,7 +36,7 @@ func (e *editing) edit(env *state.Env, mayLack bool, change func(text string) (s
 	case err != nil:
 		return state.Plan{}, err
 	}
-	changes, err := files.Edit(env, files.Spec{Path: name, HideDiff: !e.ShowChanges}, func(text string) (string, error) {
+	changes, err := files.Edit(env, files.Spec{Path: name, Owner: e.owner, Mode: e.mode, HideDiff: !e.ShowChanges}, func(text string) (string, error) {
 		if strings.ContainsRune(text, 0) {
 			return "", fmt.Errorf("%s is a binary file", name)
 		}
@@ -64,6 +67,9 @@ func terminated(text, end string) string {
 	}
 	return lines.String()
 }
+
+// plainLines returns a file's text without what differs between editors, for comparing lines.
+func plainLines(text string) string { return terminated(strings.TrimPrefix(text, "\ufeff"), "\n") }
 
 // appendLines adds lines to a text whose own last line may be unfinished.
 func appendLines(text, lines string) string {

@@ -55,17 +55,17 @@ func TestManaged(t *testing.T) {
 			tree: files{"raw": "\ufeff{{ x }}\r\n\x00\xff"}, after: files{"f": "0644 \ufeff{{ x }}\r\n\x00\xff"}},
 		"templated contents": {state: "file.managed: [name: $DIR/f, contents: \"{{ '{{ a }}' }}\", template: jinja, defaults: {a: 1}]",
 			after: files{"f": "0644 1\n"}},
-		"a grain":      {state: "file.managed: [name: $DIR/f, contents_grains: id]", after: files{"f": "0644 node1\n"}},
-		"Salt drops an empty item":  {state: "file.managed: [name: $DIR/f, contents: [a, '', b]]", after: files{"f": "0644 a\nb\n"}},
-		"umask":        {state: "file.managed: [name: $DIR/d/f, makedirs: True, umask: '077']", after: files{"d": "0700/", "d/f": "0600 "}},
-		"mode keep":    {state: "file.managed: [name: $DIR/f, source: $DIR/s, mode: keep]", before: files{"s": "0751 x"}, after: files{"s": "0751 x", "f": "0751 x"}},
-		"a folder":     {state: "file.managed: [name: $DIR/d, contents: x]", before: files{"d": "0755/"}, refusal: "is a folder"},
-		"two origins":  {state: "file.managed: [name: $DIR/f, contents: x, source: 'salt://s']", refusal: "only one of"},
-		"relative":     {state: "file.managed: [name: etc/f]", refusal: "not an absolute path"},
-		"no such key":  {state: "file.managed: [name: $DIR/f, contents_pillar: 'a:b']", refusal: "a:b is not set"},
-		"a mapping":    {state: "file.managed: [name: $DIR/f, contents: {a: 1}]", refusal: "file.serialize"},
-		"no such user": {state: "file.managed: [name: $DIR/f, user: no-such-user]", refusal: "user no-such-user does not exist"},
-		"mako":         {state: "file.managed: [name: $DIR/f, contents: x, template: mako]", refusal: "mako is not supported"},
+		"a grain":                  {state: "file.managed: [name: $DIR/f, contents_grains: id]", after: files{"f": "0644 node1\n"}},
+		"Salt drops an empty item": {state: "file.managed: [name: $DIR/f, contents: [a, '', b]]", after: files{"f": "0644 a\nb\n"}},
+		"umask":                    {state: "file.managed: [name: $DIR/d/f, makedirs: True, umask: '077']", after: files{"d": "0700/", "d/f": "0600 "}},
+		"mode keep":                {state: "file.managed: [name: $DIR/f, source: $DIR/s, mode: keep]", before: files{"s": "0751 x"}, after: files{"s": "0751 x", "f": "0751 x"}},
+		"a folder":                 {state: "file.managed: [name: $DIR/d, contents: x]", before: files{"d": "0755/"}, refusal: "is a folder"},
+		"two origins":              {state: "file.managed: [name: $DIR/f, contents: x, source: 'salt://s']", refusal: "only one of"},
+		"relative":                 {state: "file.managed: [name: etc/f]", refusal: "not an absolute path"},
+		"no such key":              {state: "file.managed: [name: $DIR/f, contents_pillar: 'a:b']", refusal: "a:b is not set"},
+		"a mapping":                {state: "file.managed: [name: $DIR/f, contents: {a: 1}]", refusal: "file.serialize"},
+		"no such user":             {state: "file.managed: [name: $DIR/f, user: no-such-user]", refusal: "user no-such-user does not exist"},
+		"mako":                     {state: "file.managed: [name: $DIR/f, contents: x, template: mako]", refusal: "mako is not supported"},
 		"a template's fault": {state: "file.managed: [name: $DIR/f, source: 'salt://t', template: jinja]",
 			tree: files{"t": "a\n{{ nope }}"}, refusal: "states/t:2"},
 		"check_cmd": {state: "file.managed: [name: $DIR/f, contents: bad, check_cmd: grep -q good]", refusal: "was refused"},
@@ -159,9 +159,6 @@ func TestSymlinkAndAbsent(t *testing.T) {
 }
 
 func TestEdits(t *testing.T) {
-	edit := func(state, before, after string) example {
-		return example{state: state, before: files{"f": "0640 " + before}, after: files{"f": "0640 " + after}}
-	}
 	check(t, map[string]example{
 		"lookahead and flags":     edit(`file.replace: [name: $DIR/f, pattern: '^a(?=\d)', repl: b, flags: [ignorecase, MULTILINE]]`, "A1\nax\na2", "b1\nax\nb2"),
 		"not UTF-8":               edit(`file.replace: [name: $DIR/f, pattern: old, repl: new]`, "caf\xe9 old \xff\n", "caf\xe9 new \xff\n"),

@@ -50,7 +50,7 @@ func (r *replace) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 			return "", &state.ArgumentError{Name: "repl", Err: err}
 		case matches > 0 || (!r.Append && !r.Prepend):
 			return edited, nil
-		case strings.Contains("\n"+terminated(strings.TrimPrefix(text, "\ufeff"), "\n"), "\n"+terminated(addition, "\n")):
+		case strings.Contains("\n"+plainLines(text), "\n"+terminated(addition, "\n")):
 			return text, nil // added by an earlier run, though the pattern does not match it
 		case r.Prepend:
 			return prependLines(text, addition+"\n"), nil

@@ -1,0 +1,86 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"kmaster/internal/pyre"
+	"kmaster/minion/state"
+)
+
+// commenting is the arguments of file.comment and file.uncomment.
+type commenting struct {
+	editing
+	Regex string `arg:"regex,required" doc:"A Python regular expression that matches the start of the lines, without the comment mark."`
+	Char  string `arg:"char" doc:"The comment mark."`
+}
+
+func newCommenting() commenting { return commenting{editing: newEditing(), Char: "#"} }
+
+// toggle comments or uncomments the lines that match. It fails if there are none either way, unless that is allowed.
+func (c *commenting) toggle(env *state.Env, commentOut, mayLack bool) (state.Plan, error) {
+	pattern, err := pyre.Compile(c.Regex, 0)
+	if err != nil {
+		return state.Plan{}, &state.ArgumentError{Name: "regex", Err: err}
+	}
+	if c.Char == "" {
+		return state.Plan{}, state.Invalid("char", "it is empty")
+	}
+	return c.edit(env, false, func(text string) (string, error) {
+		var edited strings.Builder
+		found := false
+		for line := range strings.Lines(text) {
+			indented := strings.TrimLeft(line, " \t")
+			bare := indented
+			for strings.HasPrefix(bare, c.Char) {
+				bare = bare[len(c.Char):]
+			}
+			commented := bare != indented
+			matched, err := matchesAny(pattern, trimLineEnd(line), trimLineEnd(bare), strings.TrimSpace(bare))
+			if err != nil {
+				return "", err
+			}
+			found = found || matched
+			switch {
+			case matched && commentOut && !commented:
+				line = c.Char + line
+			case matched && !commentOut && commented:
+				line = line[:len(line)-len(indented)] + bare
+			}
+			edited.WriteString(line)
+		}
+		if !found && !mayLack {
+			return "", fmt.Errorf("no line of %s matches %s", c.Name, c.Regex)
+		}
+		return edited.String(), nil
+	})
+}
+
+func matchesAny(pattern *pyre.Regexp, texts ...string) (bool, error) {
+	for _, text := range texts {
+		if match, err := pattern.Match(text); match != nil || err != nil {
+			return match != nil, err
+		}
+	}
+	return false, nil
+}
+
+type comment struct {
+	commenting
+	IgnoreMissing bool `arg:"ignore_missing" doc:"Succeed if no line matches."`
+}
+
+func newComment() state.Function { return &comment{commenting: newCommenting()} }
+
+func (c *comment) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+	return c.toggle(env, true, c.IgnoreMissing)
+}
+
+type uncomment struct{ commenting }
+
+func newUncomment() state.Function { return &uncomment{newCommenting()} }
+
+func (u *uncomment) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+	return u.toggle(env, false, false)
+}

@@ -1,0 +1,52 @@
+package file_test
+
+import (
+	"testing"
+
+	"kmaster/minion/internal/statetest"
+)
+
+func edit(state, before, after string) example {
+	return example{state: state, before: files{"f": "0640 " + before}, after: files{"f": "0640 " + after}}
+}
+
+func TestLineEdits(t *testing.T) {
+	check(t, map[string]example{
+		"prepend":    edit(`file.prepend: [name: $DIR/f, text: [a, b, c]]`, "x\nb\n", "a\nc\nx\nb\n"),
+		"header":     edit(`file.prepend: [name: $DIR/f, text: [a, b], header: True]`, "b\n", "a\nb\nb\n"),
+		"comment":    edit(`file.comment: [name: $DIR/f, regex: '^bind .*1$']`, "bind 1\r\n#bind 1\r\nbind 2\r\n", "#bind 1\r\n#bind 1\r\nbind 2\r\n"),
+		"uncomment":  edit(`file.uncomment: [name: $DIR/f, regex: en_US, char: ';']`, "; en_US\n;;en_US x\n; de\n", " en_US\nen_US x\n; de\n"),
+		"no match":   {state: `file.uncomment: [name: $DIR/f, regex: z]`, before: files{"f": "0644 #a\n"}, refusal: "no line of"},
+		"replace":    edit(`file.line: [name: $DIR/f, mode: Replace, match: '^\s*port', content: port 2]`, "a\n  port 1\nb", "a\n  port 2\nb\n"),
+		"delete":     edit(`file.line: [name: $DIR/f, mode: delete, content: 'x(1']`, "x(1\na\nx(12\n", "a\n"),
+		"after":      edit(`file.line: [name: $DIR/f, mode: ensure, content: new, after: a]`, "\ta\r\nb\r\n", "\ta\r\n\tnew\r\nb\r\n"),
+		"before":     edit(`file.line: [name: $DIR/f, mode: insert, content: new, before: b]`, "b\n", "new\nb\n"),
+		"between":    edit(`file.line: [name: $DIR/f, mode: ensure, content: new, after: a, before: b]`, "a\nold\nb\n", "a\nnew\nb\n"),
+		"at the end": edit(`file.line: [name: $DIR/f, mode: insert, content: new, location: end]`, "a", "a\nnew\n"),
+		"create":     {state: `file.line: [name: $DIR/f, mode: insert, content: new, location: start, create: True, file_mode: 600]`, after: files{"f": "0600 new\n"}},
+		"ambiguous":  {state: `file.line: [name: $DIR/f, mode: ensure, content: x, after: a]`, before: files{"f": "0644 a\na\n"}, refusal: "2 lines match"},
+	})
+}
+
+func TestCopyRenameAndTouch(t *testing.T) {
+	check(t, map[string]example{
+		"a file": {state: "file.copy: [name: $DIR/d/c, source: $DIR/s, makedirs: True]",
+			before: files{"s": "0750 x"}, after: files{"s": "0750 x", "d": "0755/", "d/c": "0750 x"}},
+		"forced folder": {state: "file.copy: [name: $DIR/c, source: $DIR/s, force: True]",
+			before: files{"s/f": "0600 x", "s/l": "-> f", "c/f/old": "0644 ", "c/stale": "0644 "},
+			after:  files{"s": "0755/", "s/f": "0600 x", "s/l": "-> f", "c": "0755/", "c/f": "0600 x", "c/l": "-> f"}},
+		"into a folder": {state: "file.copy: [name: $DIR/d, source: $DIR/s, subdir: True, mode: 600]",
+			before: files{"s": "0644 x", "d": "0755/"}, after: files{"s": "0644 x", "d": "0755/", "d/s": "0600 x"}},
+		"over its own folder": {state: "file.copy: [name: $DIR/d, source: $DIR/d/s, force: True]", before: files{"d/s": "0644 x"}, refusal: "inside the other"},
+		"no source":           {state: "file.copy: [name: $DIR/c, source: $DIR/s]", refusal: "does not exist"},
+		"rename": {state: "file.rename: [name: $DIR/b, source: $DIR/a, force: True]",
+			before: files{"a/f": "0644 x", "b": "0644 old"}, after: files{"b": "0755/", "b/f": "0644 x"}},
+		"touch":   {state: "file.touch: [name: $DIR/d/f, makedirs: True, mtime: 1000]", after: files{"d": "0755/", "d/f": "0644 "}},
+		"exists":  {state: "file.exists: [name: $DIR/f]", refusal: "does not exist"},
+		"missing": {state: "file.missing: [name: $DIR/f]", before: files{"f": "0644 "}, refusal: "exists"},
+	})
+	unforced := statetest.New(t, "x: {file.copy: [name: $DIR/c, source: $DIR/s]}\ny: {file.touch: [name: $DIR/c]}")
+	unforced.Seed(files{"s": "0644 new", "c": "0644 mine"})
+	unforced.Apply("ok x", "changed y")
+	unforced.ExpectFiles(files{"s": "0644 new", "c": "0644 mine"})
+}
