@@ -44,6 +44,9 @@ func Main(root *cobra.Command, envPrefix string) int {
 	explainArguments(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
+	if errors.Is(err, context.Canceled) && CodeOf(err) == Failed {
+		err = errors.New("interrupted")
+	}
 	printError(cmd, err)
 	return int(CodeOf(err))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -95,6 +96,10 @@ func fillFlags(cmd *cobra.Command, prefix string) error {
 			err = setFlag(flag, fmt.Sprintf("%s: %s", found.pos, flag.Name), found.values)
 		}
 	})
+	// A join token or a key must not reach the programs that states run.
+	for _, name := range known {
+		err = errors.Join(err, os.Unsetenv(variableName(prefix, name)))
+	}
 	return err
 }
 
