@@ -65,6 +65,9 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 		warn(cmd, "left out "+console.Count(job.LeftOut, "offline node"))
 	}
 	if !s.detach {
+		if job.Kind == client.Apply {
+			note(cmd, "Job %s has started.", job.ID)
+		}
 		return follow(cmd, s.view, func(observer client.Observer) (client.Job, error) {
 			return master.Follow(cmd.Context(), job, observer)
 		})
@@ -124,7 +127,7 @@ func printJob(cmd *cobra.Command, flags *view.Flags, read source) (client.Job, c
 }
 
 func headOf(job client.Job) view.Head {
-	return view.Head{Job: job.Job, Nodes: job.Counts.Total(), Command: job.Kind == client.Exec}
+	return view.Head{Job: job.Job, Nodes: job.Counts.Total(), Command: job.Kind != client.Apply}
 }
 
 func codeIfLost(err error) error {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"kmaster/internal/diag"
@@ -18,7 +19,7 @@ type jsonPrinter struct {
 }
 
 func newJSON(w *bufio.Writer) *jsonPrinter {
-	w.WriteString("{\n  \"nodes\": ")
+	fmt.Fprint(w, "{\n  \"nodes\": ")
 	return &jsonPrinter{w: w, nodes: object{w: w, indent: "  "}}
 }
 
@@ -87,9 +88,9 @@ func (o *object) add(name string, v any) error {
 
 func (o *object) close() {
 	if o.started {
-		o.w.WriteString("\n" + o.indent + "}")
+		fmt.Fprint(o.w, "\n"+o.indent+"}")
 	} else {
-		o.w.WriteString("{}")
+		fmt.Fprint(o.w, "{}")
 	}
 }
 

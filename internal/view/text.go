@@ -17,7 +17,7 @@ const (
 	// groupBudget bounds the text that waits for more nodes with the same result. Past it, groups are printed
 	// early, and an equal result may then show twice.
 	groupBudget = 8 << 20
-	// namedNodes is how many of a group's nodes are named when nothing went wrong on them.
+	// namedNodes is how many of a group's nodes are named, unless something went wrong or a program ran on them.
 	namedNodes = 12
 )
 
@@ -45,7 +45,7 @@ type textPrinter struct {
 	w      *bufio.Writer
 	style  textStyle
 	nodes  int // that the job has
-	groups map[result][]string
+	groups map[result]*group
 	held   int // bytes of text in groups
 }
 
@@ -56,15 +56,16 @@ type result struct {
 
 func newText(w *bufio.Writer, head Head, painter console.Painter, verbose bool) *textPrinter {
 	style := textStyle{Painter: painter, verbose: verbose, dryRun: head.DryRun, command: head.Command}
-	return &textPrinter{w: w, style: style, nodes: head.Nodes, groups: map[result][]string{}}
+	return &textPrinter{w: w, style: style, nodes: head.Nodes, groups: map[result]*group{}}
 }
 
 func (p *textPrinter) node(id string, node report.Node) error {
 	key := result{node.Status, describeNode(node, p.style)}
 	if p.groups[key] == nil {
+		p.groups[key] = newGroup()
 		p.held += len(key.text)
 	}
-	p.groups[key] = append(p.groups[key], id)
+	p.groups[key].add(id, node.States)
 	if p.held > groupBudget {
 		p.printGroups()
 	}
@@ -72,15 +73,20 @@ func (p *textPrinter) node(id string, node report.Node) error {
 }
 
 func (p *textPrinter) printGroups() {
-	for _, ids := range p.groups {
-		slices.SortFunc(ids, compareIDs)
+	for _, nodes := range p.groups {
+		slices.SortFunc(nodes.ids, compareIDs)
 	}
 	results := slices.SortedFunc(maps.Keys(p.groups), func(a, b result) int {
-		return cmp.Or(compareStatuses(a.status, b.status), compareIDs(p.groups[a][0], p.groups[b][0]))
+		return cmp.Or(compareStatuses(a.status, b.status), compareIDs(p.groups[a].ids[0], p.groups[b].ids[0]))
 	})
-	for _, group := range results {
-		status := p.style.Paint(meaningOf(group.status).style, p.style.label(string(group.status)))
-		fmt.Fprintf(p.w, "%s: %s\n%s\n", p.names(p.groups[group], group.status), status, group.text)
+	for _, shared := range results {
+		nodes := p.groups[shared]
+		status := p.style.Paint(meaningOf(shared.status).style, p.style.label(string(shared.status)))
+		fmt.Fprintf(p.w, "%s: %s\n%s", p.names(nodes.ids, shared.status), status, shared.text)
+		if counts := nodes.counts(p.style); counts != "" && !p.style.command {
+			fmt.Fprintln(p.w, stateIndent+p.style.Paint(console.Faint, counts))
+		}
+		fmt.Fprintln(p.w)
 	}
 	clear(p.groups)
 	p.held = 0
@@ -94,7 +100,7 @@ func compareIDs(a, b string) int {
 
 func (p *textPrinter) names(ids []string, status report.NodeStatus) string {
 	shown := ids
-	if !p.style.verbose && (status == report.NodeOK || status == report.NodeChanged) {
+	if !p.style.verbose && (status == report.NodeOK || status == report.NodeChanged && !p.style.command) {
 		shown = ids[:min(len(ids), namedNodes)]
 	}
 	names := p.style.Paint(console.Bold, console.Line(strings.Join(shown, ", ")))

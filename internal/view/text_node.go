@@ -16,7 +16,8 @@ const (
 	detailIndent = "      "
 )
 
-// nodeText builds the lines below a node's name. It leaves out what differs between equal results, such as times.
+// nodeText builds the lines below a node's name. It leaves out what differs between equal results, such as
+// times and the number of folded states.
 type nodeText struct {
 	strings.Builder
 	textStyle
@@ -24,20 +25,15 @@ type nodeText struct {
 
 func describeNode(node report.Node, style textStyle) string {
 	t := &nodeText{textStyle: style}
-	counts := map[report.StateStatus]int{}
 	for _, state := range node.States {
 		if t.command {
 			t.output(state)
-			continue
-		}
-		counts[state.Status]++
-		if t.verbose || state.Status != report.OK && state.Status != report.Skipped {
+		} else if t.verbose || state.Status != report.OK && state.Status != report.Skipped {
 			t.state(state)
 		}
 	}
 	t.problems(console.Yellow, "warning:", node.Warnings)
 	t.problems(console.Red, "error:", node.Errors)
-	t.counts(counts)
 	return t.String()
 }
 
@@ -71,7 +67,10 @@ func (t *nodeText) state(state report.State) {
 	fmt.Fprintf(t, "%s%s  %s  %s\n", stateIndent, t.Paint(styleOf(state.Status), label),
 		t.Paint(console.Bold, console.Line(state.ID)), t.Paint(console.Faint, console.Line(what)))
 	t.lines(detailIndent, state.Comment)
-	t.changes(detailIndent, state.Changes)
+	// Salt's newfile and cmd only repeat the name.
+	changes := maps.Clone(state.Changes)
+	maps.DeleteFunc(changes, func(key string, v any) bool { return (key == "newfile" || key == "cmd") && v == state.Name })
+	t.changes(detailIndent, changes)
 }
 
 // output shows a program's result as a shell would.
@@ -170,20 +169,5 @@ func (t *nodeText) problems(style console.Style, kind string, problems diag.List
 		first, rest, _ := strings.Cut(problem.Error(), "\n")
 		fmt.Fprintf(t, "%s%s %s\n", stateIndent, t.Paint(style, kind), console.Text(first))
 		t.lines(detailIndent, rest)
-	}
-}
-
-func (t *nodeText) counts(counts map[report.StateStatus]int) {
-	var parts []string
-	for _, status := range []report.StateStatus{report.Failed, report.Blocked, report.Changed, report.Unknown, report.Skipped} {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[status], t.label(string(status))))
-		}
-	}
-	if counts[report.OK] > 0 {
-		parts = append(parts, fmt.Sprintf("%d unchanged", counts[report.OK]))
-	}
-	if len(parts) > 0 {
-		fmt.Fprintf(t, "%s%s\n", stateIndent, t.Paint(console.Faint, strings.Join(parts, ", ")))
 	}
 }

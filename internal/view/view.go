@@ -83,7 +83,7 @@ const localJob = "local"
 type Head struct {
 	report.Job
 	Nodes   int  // how many it has
-	Command bool // it runs one program, whose output is all there is to show
+	Command bool // it is an exec or a ping: output is all there is to show
 }
 
 // Report prints one job. Call Node for each node, then End. It is not safe for concurrent use, except for Running.

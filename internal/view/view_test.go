@@ -3,6 +3,7 @@ package view
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -60,7 +61,7 @@ func changedNode(id string, pid int) namedNode {
 			"diff": "--- \n+++ \n@@ -1 +1 @@\n--- old\n+new\r\n", "mode": map[string]any{"old": "0644", "new": "0600"},
 		}},
 		{ID: "reload", SLS: "app", Function: "cmd.run", Name: "reload", Status: report.Changed, Changes: report.Changes{
-			"pid": pid, "retcode": 0, "stdout": "one\ntwo\n", "stderr": "", "units": []string{"a", "b"},
+			"cmd": "reload", "pid": pid, "retcode": 0, "stdout": "one\ntwo\n", "stderr": "", "units": []string{"a", "b"},
 		}},
 	}}}
 }
@@ -74,8 +75,10 @@ func bare(id string, status report.NodeStatus) namedNode {
 }
 
 func TestTextGroupsEqualResultsAndEndsWithFailures(t *testing.T) {
+	larger := changedNode("w10", 1)
+	larger.States = append(larger.States, report.State{ID: "more", Status: report.OK})
 	got, _ := show(t, "", finishedJob(report.JobFailed),
-		brokenNode("a"), changedNode("w10", 1), bare("gone", report.NodeUnreachable), changedNode("w2", 2))
+		brokenNode("a"), larger, bare("gone", report.NodeUnreachable), changedNode("w2", 2))
 	want := `w2, w10: changed
   changed  conf  file.managed /etc/app
       mode: 0644 -> 0600
@@ -87,7 +90,7 @@ func TestTextGroupsEqualResultsAndEndsWithFailures(t *testing.T) {
         one
         two
       units: ["a", "b"]
-  2 changed, 1 unchanged
+  2 changed, 1-2 unchanged
 
 gone: unreachable
 
@@ -113,6 +116,18 @@ func TestTextNamesEveryTroubledNodeAndTheRestOnRequest(t *testing.T) {
 	}
 	if !strings.Contains(verbose, "w19: changed") || !strings.Contains(verbose, "ok       pkgs  pkg.installed\n      Installed already") {
 		t.Errorf("verbose:\n%s", verbose)
+	}
+}
+
+func TestTextSaysHowMuchOfAnUnfinishedJobItCovers(t *testing.T) {
+	cmd, flags, out := command(t, "")
+	job := report.Job{ID: "7", Status: report.JobRunning}
+	r := flags.Open(cmd, Head{Job: job, Nodes: 3})
+	if err := errors.Join(r.Node("w1", report.Node{Status: report.NodeOK}), r.End(job)); err != nil {
+		t.Fatal(err)
+	}
+	if want := "w1: ok\n\nJob 7 is running. 1 of 3 nodes so far: 1 ok.\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out, want)
 	}
 }
 

@@ -109,6 +109,15 @@ func TestExecUsesAShellOnlyOnRequest(t *testing.T) {
 	equal(t, "stderr", strings.TrimSpace(changes["stderr"].(string)), "no")
 }
 
+func TestCommandsDoNotInheritTheMinionsSettings(t *testing.T) {
+	c, _ := fleet(t, "")
+	c.Env = append(c.Env, "KMINION_TOKEN="+c.Token(), "GREETING=hello")
+	c.StartMinion("w1")
+	c.AwaitOnline("w1", true)
+	c.Kmaster("exec", "--target", "w1", "--shell", `echo "$GREETING [$KMINION_TOKEN]"`).Expect(0, "hello []")
+	c.Kmaster("ping").Expect(0, "w1: ok\n\n")
+}
+
 func TestAMinionAppliesWithNoMaster(t *testing.T) {
 	t.Parallel()
 	w := harness.NewWorkspace(t)

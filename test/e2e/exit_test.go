@@ -60,7 +60,7 @@ func TestASilentNodeExitsWith3UnlessSomethingFailed(t *testing.T) {
 func TestMatchingNoNodeExitsWith1(t *testing.T) {
 	c, minions := fleet(t, greeting, "w1")
 	stop(c, "w1", minions["w1"])
-	for flags, says := range map[string]string{"--target role:none": "no node", "--target w1 --skip-offline": "offline", "--target (": "target"} {
+	for flags, says := range map[string]string{"--target role:none": "no node matched", "--target w1 --skip-offline": "offline", "--target (": "a term should follow"} {
 		for _, line := range []string{"apply " + flags, "apply --detach " + flags, "ping " + flags, "exec " + flags + " true"} {
 			inEveryFormat(t, c, 1, says, "kmaster "+line)
 		}
@@ -88,7 +88,7 @@ func TestAnInvalidCallExitsWith1(t *testing.T) {
 		"apply --dryrun":              "did you mean --dry-run?",
 		"apply -o yaml":               "must be one of text, json, salt",
 		"apply --tree master":         "is not a tree",
-		"apply absent":                "absent",
+		"apply absent":                `no SLS "absent"`,
 		"apply --set novalue":         "--set",
 		"apply --detach --exit-code":  "--detach",
 		"apply --config=":             "no credentials",

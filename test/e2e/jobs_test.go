@@ -142,7 +142,7 @@ func TestATimeoutKillsTheWholeProcessGroupAndFreesTheNode(t *testing.T) {
 		{"exec", "--timeout", "1s", "--target", "w1", "--shell", strings.ReplaceAll(hang, "$DIR", c.Dir)},
 	} {
 		c.Write("pid", "")
-		c.Kmaster(args...).Expect(1, "w1: failed", "1s")
+		c.Kmaster(args...).Expect(1, "w1: failed", "after 1s")
 		pid := strings.TrimSpace(c.Read("pid"))
 		equal(t, "the command started", pid != "", true)
 		harness.Eventually(t, "the command's child is dead", func() bool {

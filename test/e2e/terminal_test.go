@@ -73,13 +73,13 @@ func TestApplyNamesTheCommitAndSaysIfItIsDirtyOrBehind(t *testing.T) {
 	}
 	git("init")
 	first := commit()
-	equal(t, "stderr", c.Kmaster("apply").Expect(0).Stderr, "Applying the top file at commit "+first+" to 1 node.\n")
+	c.Kmaster("apply").Expect(0, "at commit "+first+" to 1 node.\nJob ") // with no warning in between
 
 	c.Write("states/new.sls", "")
 	c.Kmaster("apply", "--dry-run").Expect(0, "the checkout is dirty")
 	c.Kmaster("revisions").Expect(0, first+"-dirty")
 	second := commit()
-	equal(t, "stderr", c.Kmaster("apply").Expect(0).Stderr, "Applying the top file at commit "+second+" to 1 node.\n")
+	c.Kmaster("apply").Expect(0, "at commit "+second+" to 1 node.\nJob ")
 
 	git("checkout", first)
 	c.Kmaster("apply", "--dry-run").Expect(0, "1 commit behind the fleet, which runs commit "+second)
