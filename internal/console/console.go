@@ -35,6 +35,9 @@ func Text(text string) string { return escape(text, "\n\t") }
 func Line(text string) string { return escape(text, "") }
 
 func escape(text, keep string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text))
 	for text != "" {

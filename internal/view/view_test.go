@@ -156,8 +156,9 @@ func TestUsersTextCannotSteerTheTerminalOrForgeALine(t *testing.T) {
 }
 
 func TestNoFormatHoldsAFleetsDetail(t *testing.T) {
-	const nodes, size = 24, 1 << 20
-	for _, format := range []string{"text", "json", "salt"} {
+	const size = 1 << 16
+	for format, allowed := range map[string]int{"text": groupBudget, "json": 0, "salt": 0} {
+		nodes := allowed/size + 3
 		cmd, flags, out := command(t, "-o "+format)
 		r := flags.Open(cmd, Head{})
 		for i := range nodes {
@@ -166,7 +167,7 @@ func TestNoFormatHoldsAFleetsDetail(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if held := nodes*size - out.Len(); held > groupBudget {
+		if held := nodes*size - out.Len(); held > allowed {
 			t.Errorf("%s holds %d bytes", format, held)
 		}
 	}
