@@ -60,3 +60,40 @@ func TestStockJinjaTable(t *testing.T) {
 		})
 	}
 }
+
+// saltTable holds templates with the output of Salt 3007.8's Jinja environment, or nil where that fails.
+type saltTable struct {
+	Files files
+	P     json.RawMessage
+	Cases [][2]*string
+}
+
+func markOrdered(v value.Value) {
+	if dict, ok := v.(*value.Dict); ok {
+		dict.Ordered = true
+		for _, item := range dict.All() {
+			markOrdered(item)
+		}
+	}
+}
+
+func TestSaltTable(t *testing.T) {
+	var table saltTable
+	readTable(t, "salt.json", &table)
+	pillar, err := serial.ParseJSON("p", table.P)
+	if err != nil {
+		t.Fatal(err)
+	}
+	markOrdered(pillar)
+	for _, c := range table.Cases {
+		source, want := *c[0], c[1]
+		table.Files["main"] = source
+		out, err := table.Files.renderFile(t.Context(), "main", value.NewDict("p", value.DeepCopy(pillar)))
+		switch {
+		case want == nil && (err == nil || strings.Contains(err.Error(), "internal error")):
+			t.Errorf("%s\n got %q, %v\nwant a template error", source, out.Text, err)
+		case want != nil && (err != nil || out.Text != *want):
+			t.Errorf("%s\n got %q, %v\nwant %q", source, out.Text, err, *want)
+		}
+	}
+}

@@ -130,14 +130,11 @@ func (f *frame) compare(node *syntax.Compare) bool {
 }
 
 func (f *frame) concat(node *syntax.Concat) value.Value {
-	if f.autoescape {
-		return py.JoinEscaping(f.evalAll(node.Items), "")
+	items := f.evalAll(node.Items)
+	if f.line = node.Start(); f.autoescape {
+		return py.JoinEscaping(items, "")
 	}
-	return py.Join(node.Items, "", func(item syntax.Expr) string {
-		v := f.eval(item)
-		f.line = item.Start()
-		return py.Str(v)
-	})
+	return py.Join(items, "", py.Str)
 }
 
 func (f *frame) choose(node *syntax.Conditional) value.Value {

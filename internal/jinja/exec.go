@@ -140,6 +140,7 @@ func (f *frame) branch(node *syntax.If) flow {
 func (f *frame) write(text string, from span) {
 	if !f.muted {
 		from.template = f.file.Template
+		f.spend(len(text))
 		f.out.write(text, from)
 	}
 }
@@ -174,7 +175,6 @@ func (f *frame) capture(run func()) value.Value {
 	f.out, f.muted = &buffer{}, false
 	run()
 	f.captured = f.out.output()
-	f.chargeText(len(f.captured.Text))
 	if f.autoescape {
 		return value.Markup(f.captured.Text)
 	}

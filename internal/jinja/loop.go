@@ -30,18 +30,21 @@ func (f *frame) iterate(node *syntax.For, items value.Value, depth int) flow {
 	if node.Filter != nil {
 		l.pull = f.filtered(node, l.pull)
 	}
-	body := f.child()
+	// Jinja runs the else part unless some turn reached the end of the body, without break or continue.
+	body, completed := f.child(), false
 	for l.advance() {
 		f.line = node.Start()
 		f.Step()
 		body.scope.clear()
 		body.scope.set("loop", l)
 		body.assign(node.Target, l.current)
-		if body.exec(node.Body) == broke {
+		how := body.exec(node.Body)
+		if how == broke {
 			break
 		}
+		completed = completed || how == finished
 	}
-	if l.index < 0 && node.Else != nil {
+	if !completed && node.Else != nil {
 		return f.child().exec(node.Else)
 	}
 	return finished

@@ -50,7 +50,6 @@ func (f *frame) load(name value.Value) (*File, error) {
 func (f *frame) newModule(file *File, outer *scope) *module {
 	var out buffer
 	top := f.run(file, outer, &out)
-	f.chargeText(out.text.Len())
 	return &module{file.Name, top, out.output()}
 }
 

@@ -87,6 +87,7 @@ func (b *buffer) write(text string, from span) {
 		b.spans = append(b.spans, from)
 		b.inked = strings.TrimLeft(text[strings.LastIndexByte(text, '\n')+1:], " \t") != ""
 	}
+	b.text.Grow(len(text))
 	b.text.WriteString(text)
 }
 

@@ -32,6 +32,8 @@ const (
 type Regexp struct {
 	anywhere *regexp2.Regexp
 	atStart  func() (*regexp2.Regexp, error)
+	// notEmpty matches exactly where the search starts, and at least one character.
+	notEmpty func() (*regexp2.Regexp, error)
 	groups   int
 	names    map[string]int
 }
@@ -46,8 +48,10 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad regular expression %q: %w", pattern, err)
 	}
-	atStart := sync.OnceValues(func() (*regexp2.Regexp, error) { return compile(`\A(?:`+t.out.String()+`)`, t.flags) })
-	return &Regexp{anywhere: anywhere, atStart: atStart, groups: t.groups, names: t.names}, nil
+	between := func(before, after string) func() (*regexp2.Regexp, error) {
+		return sync.OnceValues(func() (*regexp2.Regexp, error) { return compile(before+"(?:"+t.out.String()+")"+after, t.flags) })
+	}
+	return &Regexp{anywhere: anywhere, atStart: between(`\A`, ""), notEmpty: between(`\G`, `(?!\G)`), groups: t.groups, names: t.names}, nil
 }
 
 func compile(pattern string, flags Flags) (*regexp2.Regexp, error) {
@@ -91,20 +95,16 @@ func (m *Match) Group(number int) (string, bool) {
 	return m.text[start : start+length], true
 }
 
-func newMatch(text string, found *regexp2.Match) *Match {
-	if found == nil {
-		return nil
-	}
-	start, length := found.ByteRange()
-	return &Match{Start: start, End: start + length, text: text, found: found}
-}
-
 func find(re *regexp2.Regexp, text string) (*Match, error) {
 	found, err := re.FindStringMatch(text)
 	if err != nil {
 		return nil, errTooSlow
 	}
-	return newMatch(text, found), nil
+	if found == nil {
+		return nil, nil
+	}
+	start, length := found.ByteRange()
+	return &Match{Start: start, End: start + length, text: text, found: found}, nil
 }
 
 // Search returns the first match anywhere in text, or nil.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dlclark/regexp2/v2"
+
 	"kmaster/internal/value"
 )
 
@@ -28,17 +30,28 @@ func (re *Regexp) Sub(text, repl string, count int) (string, int, error) {
 	if err != nil {
 		return "", 0, fmt.Errorf("bad replacement: %w", err)
 	}
+	// The library counts in characters. Copying by byte offsets keeps bytes that are not UTF-8 as they are.
+	chars, offsets := []rune(text), make([]int, 0, len(text)+1)
+	for offset := range text {
+		offsets = append(offsets, offset)
+	}
+	offsets = append(offsets, len(text))
 	var out strings.Builder
+	var found *regexp2.Match
 	done, copied, started := 0, 0, time.Now()
-	found, err := re.anywhere.FindStringMatch(text)
-	for ; found != nil && (count == 0 || done < count); done++ {
-		match := newMatch(text, found)
-		out.WriteString(text[copied:match.Start])
+	for ; count == 0 || done < count; done++ {
+		if found, err = re.next(chars, found); err != nil {
+			return "", 0, errTooSlow
+		}
+		if found == nil {
+			break
+		}
+		out.WriteString(text[copied:offsets[found.RuneIndex]])
 		for _, piece := range pieces {
 			out.WriteString(piece.text)
 			if piece.group >= 0 {
-				group, _ := match.Group(piece.group)
-				out.WriteString(group)
+				group := found.GroupByNumber(piece.group)
+				out.WriteString(text[offsets[group.RuneIndex]:offsets[group.RuneIndex+group.RuneLength]])
 			}
 			if out.Len() > len(text)+value.MaxText {
 				return "", 0, fmt.Errorf("a substitution grows past the size limit of %d MiB", value.MaxText>>20)
@@ -47,14 +60,30 @@ func (re *Regexp) Sub(text, repl string, count int) (string, int, error) {
 		if time.Since(started) > subLimit {
 			return "", 0, fmt.Errorf("a substitution is past the time limit of %v", subLimit)
 		}
-		copied = match.End
-		found, err = re.anywhere.FindNextMatch(found)
-	}
-	if err != nil {
-		return "", 0, errTooSlow
+		copied = offsets[found.RuneIndex+found.RuneLength]
 	}
 	out.WriteString(text[copied:])
 	return out.String(), done, nil
+}
+
+// next finds the match after previous, which may be nil.
+// After an empty match Python tries for a longer one in the same place, where the library would move on.
+func (re *Regexp) next(chars []rune, previous *regexp2.Match) (*regexp2.Match, error) {
+	if previous == nil {
+		return re.anywhere.FindRunesMatch(chars)
+	}
+	at := previous.RuneIndex + previous.RuneLength
+	if previous.RuneLength > 0 {
+		return re.anywhere.FindRunesMatchStartingAt(chars, at)
+	}
+	notEmpty, err := re.notEmpty()
+	if err != nil || at == len(chars) {
+		return nil, err
+	}
+	if found, err := notEmpty.FindRunesMatchStartingAt(chars, at); found != nil || err != nil {
+		return found, err
+	}
+	return re.anywhere.FindRunesMatchStartingAt(chars, at+1)
 }
 
 func (re *Regexp) parseReplacement(repl string) ([]piece, error) {

@@ -41,6 +41,10 @@ func translate(pattern string, flags Flags) (*translator, error) {
 		if err := t.element(); err != nil {
 			return nil, err
 		}
+		if t.flags&Verbose != flags&Verbose {
+			// (?x) holds for the whole pattern, wherever it stands.
+			return translate(pattern, t.flags)
+		}
 	}
 	return t, nil
 }

@@ -88,7 +88,7 @@ func (e *emitter) folded(text string, mayFold bool) {
 			e.put(string(c))
 			e.column, e.indenting, e.spaced, inBreaks = 0, true, true, true
 		default:
-			if inBreaks && c != ' ' {
+			if inBreaks {
 				e.newline()
 				inBreaks = false
 			}

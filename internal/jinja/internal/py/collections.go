@@ -171,8 +171,14 @@ func setDefault(c Call, v Value) Value {
 }
 
 func popItem(c Call, v Value) Value {
-	dict, last, at := v.(*value.Dict), true, 0
+	last := true
 	c.Bind("last?", &last)
+	return takeItem(c, v.(*value.Dict), last)
+}
+
+// takeItem removes the first or the last entry.
+func takeItem(c Call, dict *value.Dict, last bool) value.Tuple {
+	at := 0
 	if dict.Len() == 0 {
 		Raise("%s: there are no items", c.Name)
 	}

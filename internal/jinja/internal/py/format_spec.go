@@ -79,7 +79,7 @@ func formatValue(v Value, text string) string {
 	switch {
 	case IsString(v) && verbIn("s") && s.sign == "" && s.grouping == "" && s.align != '=':
 		return s.text(Str(v))
-	case isInteger && verbIn("bcdnoxX") && s.precision < 0:
+	case isInteger && verbIn("bcdnoxX") && s.precision < 0 && (s.grouping != "," || verbIn("d")):
 		return s.integer(integer)
 	case isNumber && verbIn("eEfFgGn%") && (s.verb != 0 || !isInteger):
 		return s.float(number)
@@ -137,15 +137,15 @@ func (s spec) float(f float64) string {
 func (s spec) floatDigits(f float64) string {
 	precision := s.precision
 	if precision < 0 {
-		if precision = 6; s.verb == 0 {
-			return value.Repr(f)
-		}
+		precision = 6
 	}
 	var text string
-	switch s.verb {
-	case 'e', 'E':
+	switch {
+	case s.verb == 0 && s.precision < 0:
+		text = value.Repr(f)
+	case s.verb == 'e' || s.verb == 'E':
 		text = strconv.FormatFloat(f, 'e', precision, 64)
-	case 'f', 'F', '%':
+	case s.verb == 'f' || s.verb == 'F' || s.verb == '%':
 		text = strconv.FormatFloat(f, 'f', precision, 64)
 	default:
 		text = s.general(f, max(precision, 1))

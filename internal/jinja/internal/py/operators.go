@@ -2,6 +2,7 @@ package py
 
 import (
 	"math"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -185,10 +186,30 @@ func floatOperation(op string, x, y float64) float64 {
 
 func floatPower(x, y float64) float64 {
 	result := math.Pow(x, y)
+	if whole, fraction := math.Modf(y); finite(result) && finite(x) && result != 0 && math.Abs(whole) < 1<<12 {
+		result = exactPower(x, int(whole)) * math.Pow(x, fraction)
+	}
 	if finite(x) && finite(y) && !finite(result) {
 		Raise("the result of ** is not a real number within the limit of 64 bits")
 	}
 	return result
+}
+
+// exactPower rounds once, as C's pow does. math.Pow rounds at each squaring, which shows in the last digits.
+func exactPower(x float64, exponent int) float64 {
+	const precision = 128
+	result, base := big.NewFloat(1).SetPrec(precision), big.NewFloat(x).SetPrec(precision)
+	for rest := magnitude(exponent); rest > 0; rest >>= 1 {
+		if rest&1 == 1 {
+			result.Mul(result, base)
+		}
+		base.Mul(base, base)
+	}
+	if exponent < 0 {
+		result.Quo(big.NewFloat(1), result)
+	}
+	rounded, _ := result.Float64()
+	return rounded
 }
 
 func finite(f float64) bool { return !math.IsInf(f, 0) && !math.IsNaN(f) }

@@ -100,7 +100,10 @@ var setMethods = Table{
 		}
 		return nil
 	},
-	"pop": func(c Call, v Value) Value { return popItem(c, v.(*Set).members).(value.Tuple)[0] },
+	"pop": func(c Call, v Value) Value {
+		c.Bind()
+		return takeItem(c, v.(*Set).members, false)[0]
+	},
 }
 
 func combining(combine func(s, other *Set) *Set) Builtin {

@@ -67,6 +67,8 @@ var stringMethods = Table{
 	"zfill":        zfill,
 	"expandtabs":   expandTabs,
 	"encode":       Encode,
+	"maketrans":    makeTranslation,
+	"translate":    translate,
 }
 
 func consistsOf(class func(rune) bool) func(string) bool {

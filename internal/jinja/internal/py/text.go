@@ -73,6 +73,7 @@ type Builder struct{ text strings.Builder }
 func (b *Builder) Add(parts ...string) {
 	for _, part := range parts {
 		value.CheckText(b.text.Len() + len(part))
+		b.text.Grow(len(part)) // Grow doubles, where appending to a large text would copy it far more often.
 		b.text.WriteString(part)
 	}
 }

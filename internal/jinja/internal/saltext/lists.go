@@ -180,7 +180,8 @@ func average(c py.Call, v py.Value) py.Value {
 func exactlyTrue(c py.Call, v py.Value) py.Value {
 	amount := 1
 	c.Bind("amount?", &amount)
-	return py.Len(v)-len(slices.DeleteFunc(slices.Clone(py.Items(v)), value.Truth)) == max(amount, 0)
+	items := py.Items(v)
+	return len(items)-len(slices.DeleteFunc(slices.Clone(items), value.Truth)) == max(amount, 0)
 }
 
 func substringInList(c py.Call, v py.Value) py.Value {

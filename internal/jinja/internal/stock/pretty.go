@@ -11,7 +11,7 @@ import (
 
 const prettyWidth = 80
 
-var wordAndSpace = regexp.MustCompile(`\S+\s*|\s+`)
+var wordAndSpace = regexp.MustCompile(`[^\s\pZ]+[\s\pZ]*|[\s\pZ]+`)
 
 // Pretty is Python's pprint.pformat.
 func Pretty(v py.Value) string {
