@@ -2,6 +2,7 @@ package saltyaml
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v4"
@@ -16,6 +17,9 @@ const (
 	// bytesPerValue makes a long text count as several values.
 	bytesPerValue = 64
 )
+
+// anchorName is stricter than the parser, which would take most of a password such as &x!9 for an anchor.
+var anchorName = regexp.MustCompile(`^[\w-]+$`)
 
 var errTooDeep = fmt.Errorf("past the nesting limit of %d", value.MaxDepth)
 
@@ -42,6 +46,9 @@ func (b *builder) build(n *yaml.Node) (Node, error) {
 	}
 	if n.Anchor == "" {
 		return b.construct(n)
+	}
+	if !anchorName.MatchString(n.Anchor) {
+		return b.fail(n.Line, "this is no name for an anchor; quote a value that starts with &")
 	}
 	size, deepest := b.size, b.deepest
 	b.deepest = b.depth

@@ -15,6 +15,9 @@ import (
 	"kmaster/internal/value"
 )
 
+// misplacedColon is how the parser words one of its errors.
+const misplacedColon = "mapping values are not allowed"
+
 // Options adapt Parse to a kind of file.
 type Options struct {
 	Ordered   bool // mappings are OrderedDicts, as in SLS and pillar files
@@ -59,23 +62,35 @@ func Parse(origin string, data []byte, opts Options) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
+	document, err := compose(data, opts)
+	if err != nil && strings.Contains(err.Error(), misplacedColon) {
+		document, err = compose(indentFlow(data), opts)
+	}
+	if document == nil {
+		return Node{}, err
+	}
+	b := builder{Options: opts}
+	return b.build(document)
+}
+
+// compose returns the parser's nodes for the one document in data, or nil.
+func compose(data []byte, opts Options) (*yaml.Node, error) {
 	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(parserLimits{}))
 	if err != nil {
-		return Node{}, err
+		return nil, err
 	}
 	var document, second yaml.Node
 	if err := loader.Load(&document); errors.Is(err, io.EOF) {
-		return Node{}, nil
+		return nil, nil
 	} else if err != nil {
-		return Node{}, syntaxError(err, data, opts)
+		return nil, syntaxError(err, data, opts)
 	}
 	if err := loader.Load(&second); err == nil {
-		return Node{}, diag.At(opts.Locate(second.Line), "a second YAML document starts here; a file holds only one")
+		return nil, diag.At(opts.Locate(second.Line), "a second YAML document starts here; a file holds only one")
 	} else if !errors.Is(err, io.EOF) {
-		return Node{}, syntaxError(err, data, opts)
+		return nil, syntaxError(err, data, opts)
 	}
-	b := builder{Options: opts}
-	return b.build(document.Content[0])
+	return document.Content[0], nil
 }
 
 // parserLimits stops the parser early on deep input. Aliases are bounded while values are built.
@@ -106,7 +121,7 @@ func syntaxError(err error, data []byte, opts Options) error {
 		line = load.ContextMark.Line
 	case strings.Contains(message, "cannot start any token"):
 		message += "; indent with spaces, and quote a value that starts with %, @ or `"
-	case strings.Contains(message, "mapping values are not allowed"):
+	case strings.Contains(message, misplacedColon):
 		message += "; check the indentation, and quote a value that holds a colon and a space"
 	case load.ContextMsg != "" && load.ContextMark.Line != line && load.ContextMark.Line > 0:
 		message += " " + load.ContextMsg + " that starts at " + opts.Locate(load.ContextMark.Line).String()

@@ -23,6 +23,7 @@ var documents = map[string]string{
 	"[!!str 1, !!int '2', !!float 3, !!bool 'no', !!binary aGk=]": "['1', 2, 3.0, False, 'hi']",
 	"a: &a {x: 1}\nb: &b {y: 2}\nc: {z: 3, <<: [*a, *b]}":         "{'a': {'x': 1}, 'b': {'y': 2}, 'c': {'y': 2, 'x': 1, 'z': 3}}",
 	"{=: 1, '<<': 2}": "{'=': 1, '<<': 2}",
+	"password: !":     "{'password': ''}",
 }
 
 func TestLoad(t *testing.T) {
@@ -65,7 +66,7 @@ func TestErrors(t *testing.T) {
 
 func TestMessagesQuoteNoValue(t *testing.T) {
 	for _, text := range []string{
-		"a: *hunter2", "a: !hunter2 x", "a: !!int hunter2", "a: hunter2: b", "a: 'hunter2", "a: [hunter2", "a: %hunter2",
+		"a: *hunter2", "a: &hunter2!", "a: !hunter2 x", "a: !!int hunter2", "a: hunter2: b", "a: 'hunter2", "a: [hunter2", "a: %hunter2",
 		"a: !!binary hunter2", "a: !hunter2!x y", "%hunter2\n---", "{hunter2: 1, hunter2: 2}", "a: !secret hunter2",
 	} {
 		_, err := saltyaml.Parse("f", []byte(text), saltyaml.Options{Sensitive: true})

@@ -90,7 +90,7 @@ func (b *builder) scalar(n *yaml.Node) (value.Value, error) {
 	switch {
 	case n.Style&yaml.TaggedStyle != 0:
 		return b.tagged(n.Tag, n.Value)
-	case n.Style != 0:
+	case n.Style != 0, n.Tag == "!" && n.Value == "":
 		return n.Value, nil
 	case n.Value == "=" || n.Value == "<<":
 		return nil, errors.New("this value has a special meaning in YAML; quote it")
