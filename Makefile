@@ -27,5 +27,5 @@ lint:
 	golangci-lint run ./...
 
 generate:
-	buf generate
+	cd proto && buf generate
 	go run ./cmd/kmaster doc -o markdown > docs/states.md

@@ -141,12 +141,15 @@ first_boot() {
   echo 'nameserver 127.0.0.1' >etc/resolv.conf
   tr -d - </proc/sys/kernel/random/uuid >etc/machine-id
   echo 'deb [trusted=yes] file:/srv/repo ./' >etc/apt/sources.list
-  for unit in systemd-{sysctl,binfmt,modules-load,udevd,udev-trigger,timesyncd,pstore,random-seed,remount-fs}.service \
+  for unit in systemd-{binfmt,modules-load,udevd,udev-trigger,timesyncd,pstore,random-seed,remount-fs}.service \
     proc-sys-fs-binfmt_misc.{automount,mount} sys-kernel-{debug,tracing,config}.mount sys-fs-fuse-connections.mount \
     dev-hugepages.mount modprobe@.service systemd-journald-audit.socket getty.target console-getty.service \
     {apt-daily,apt-daily-upgrade,fstrim,e2scrub_all}.timer e2scrub_reap.service; do
     ln -sf /dev/null "etc/systemd/system/$unit"
   done
+  mkdir -p etc/systemd/system/systemd-sysctl.service.d
+  printf '[Service]\nExecStart=\nExecStart=/usr/lib/systemd/systemd-sysctl --prefix=/net\n' \
+    >etc/systemd/system/systemd-sysctl.service.d/lab.conf
   touch etc/lab-node
 }
 

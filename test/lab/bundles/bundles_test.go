@@ -45,6 +45,7 @@ func TestShippedTree(t *testing.T) {
 	t.Run("no service has crashed", c.nothingCrashed)
 	t.Run("a flag reaches kubelet as it was written", c.oddFlag)
 	t.Run("with credentials the worker joins an API server", c.join)
+	t.Run("the worker comes back from a reboot", c.reboot)
 }
 
 func (c *cluster) nodes() []*lab.Node { return []*lab.Node{c.master, c.worker} }
@@ -88,7 +89,7 @@ func (c *cluster) dockerRuns(t *testing.T) {
 	for _, node := range c.nodes() {
 		prints(t, node, `docker load -qi /srv/images/web.tar >/dev/null; docker run --rm --hostname box localhost/web:1 hostname`, "box")
 		prints(t, node, `docker info --format '{{.LoggingDriver}}'`, "local")
-		prints(t, node, `iptables -S FORWARD | grep -e -P`, "-P FORWARD ACCEPT")
+		prints(t, node, `iptables -S FORWARD | sed -n 1p`, "-P FORWARD ACCEPT")
 	}
 }
 
@@ -178,6 +179,14 @@ kube_proxy: {credentials: {token: !secret kube-proxy-token}}
 	succeeds(t, c.worker, `iptables -t nat -S KUBE-SERVICES | grep -F 10.96.0.1/32`)
 	prints(t, c.worker, `curl -ks -o /dev/null -w '%{http_code}' https://127.0.0.1:10250/pods`, "401")
 	prints(t, c.worker, `stat -c %a /etc/kubernetes/*.kubeconfig`, "600\n600")
+}
+
+func (c *cluster) reboot(t *testing.T) {
+	c.worker.PowerOff(t)
+	c.worker.PowerOn(t)
+	prints(t, c.worker, `systemctl is-active containerd docker kubelet kube-proxy logrotate.timer | uniq`, "active")
+	prints(t, c.worker, `iptables -S FORWARD | sed -n 1p`, "-P FORWARD ACCEPT")
+	succeeds(t, c.server, `curl -fsS "http://$1:8080"`, c.worker.Address)
 }
 
 // invocations maps "node unit" to an ID that systemd renews whenever it starts the unit.
