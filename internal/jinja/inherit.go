@@ -17,11 +17,13 @@ type page struct {
 // run renders a file, and the files it extends, into out. It returns the variables they set.
 func (r *render) run(file *File, outer *scope, out *buffer) *scope {
 	p := &page{top: &scope{parent: outer}, files: []*File{file}}
-	for i := 0; i < len(p.files); i++ {
-		f := &frame{render: r, file: p.files[i], page: p, scope: p.top, out: out}
+	for {
+		f := &frame{render: r, file: p.files[len(p.files)-1], page: p, scope: p.top, out: out}
 		r.descend(f.file.Template, func() { f.exec(f.file.Template.tree.Body) })
+		if extended := f.muted; !extended {
+			return p.top
+		}
 	}
-	return p.top
 }
 
 func (f *frame) extend(node *syntax.Extends) {

@@ -11,7 +11,7 @@ import (
 
 // notText matches what YAML 1.1 reads as something other than a string.
 var notText = regexp.MustCompile(`^(?:` + strings.Join([]string{
-	`[yY]es|YES|[nN]o|NO|[tT]rue|TRUE|[fF]alse|FALSE|[oO]n|ON|[oO]ff|OFF|~|[nN]ull|NULL|<<|=|`,
+	`[yY]es|YES|[nN]o|NO|true|True|TRUE|false|False|FALSE|[oO]n|ON|[oO]ff|OFF|~|[nN]ull|NULL|<<|=|`,
 	`[-+]?(?:0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(?::[0-5]?[0-9])*)`,
 	`(?:[-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+][0-9]+)?`,
 	`[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(?:[iI]nf|INF)|\.(?:nan|NaN|NAN)`,

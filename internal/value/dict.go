@@ -202,10 +202,9 @@ func (d *Dict) At(i int) (key, v Value) { return d.entries[i].key, d.entries[i].
 // All yields the entries in order.
 func (d *Dict) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		for i := 0; i < d.Len(); i++ {
-			if !yield(d.At(i)) {
-				return
-			}
+		// The length is read each time, since the caller may delete entries.
+		for i := 0; i < d.Len() && yield(d.At(i)); {
+			i++
 		}
 	}
 }

@@ -24,7 +24,7 @@ func CheckText(size int) {
 	}
 }
 
-// CatchLimit, when deferred, turns a LimitError panic into *err.
+// CatchLimit turns a LimitError panic into *err. It must be deferred.
 func CatchLimit(err *error) {
 	switch caught := recover().(type) {
 	case nil:
