@@ -36,25 +36,31 @@ type Unit struct {
 
 // ReadUnit finds a unit's files. A unit with none is not an error.
 func ReadUnit(view host.View, name string) (Unit, error) {
-	unit := Unit{Name: name, settings: map[string][]string{}}
+	unit, err := locate(view, name)
 	template, instance := splitInstance(name)
-	for _, candidate := range slices.Compact([]string{name, template}) {
-		if err := unit.find(view, candidate); err != nil {
-			return unit, err
-		}
+	if base := path.Base(unit.File); base != template && len(unit.Masks) == 0 && slices.Contains(searchPath, path.Dir(unit.File)) {
+		unit, err = locate(view, withInstance(base, instance)) // the name was an alias
 	}
-	if unit.File != "" && path.Base(unit.File) != template && slices.Contains(searchPath, path.Dir(unit.File)) {
-		if real := withInstance(path.Base(unit.File), instance); real != name && len(unit.Masks) == 0 {
-			return ReadUnit(view, real)
-		}
+	if err != nil {
+		return unit, err
 	}
-	script := "/etc/init.d/" + strings.TrimSuffix(name, ".service")
+	script := "/etc/init.d/" + strings.TrimSuffix(unit.Name, ".service")
 	if unit.File == "" || path.Dir(unit.File) == "/run/systemd/generator.late" {
 		if info, err := view.Stat(script); err == nil && info.IsFile() && info.Mode&0o100 != 0 {
 			unit.File, unit.Script = script, true
 		}
 	}
 	return unit, unit.readSettings(view)
+}
+
+func locate(view host.View, name string) (Unit, error) {
+	unit := Unit{Name: name, settings: map[string][]string{}}
+	template, _ := splitInstance(name)
+	err := unit.find(view, name)
+	if err == nil && template != name {
+		err = unit.find(view, template)
+	}
+	return unit, err
 }
 
 func (u *Unit) find(view host.View, name string) error {

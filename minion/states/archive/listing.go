@@ -25,7 +25,7 @@ type listing struct {
 
 // listingFile names the format's version in its folder, so no release reads or replaces another's.
 func (x *extraction) listingFile() string {
-	return filepath.Join(x.env.DataDir, "archive-listings.v1", fmt.Sprintf("%x", sha256.Sum256([]byte(value.Repr(x.Source)))))
+	return filepath.Join(x.env.DataDir, "archive-listings.v1", fmt.Sprintf("%x", sha256.Sum256([]byte(value.Str(x.Source)))))
 }
 
 // cachedListing returns the zero listing if there is none that can be read.

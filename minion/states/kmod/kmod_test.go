@@ -1,0 +1,18 @@
+package kmod_test
+
+import (
+	"testing"
+
+	"kmaster/minion/internal/statetest"
+)
+
+func TestAStagedNodeGetsOnlyTheListForBoot(t *testing.T) {
+	node := statetest.New(t, "x: {kmod.present: [mods: [overlay, br-netfilter], persist: true]}\nbr_netfilter: {kmod.present: [persist: true]}")
+	node.Job.Root = node.Dir
+	node.Converges()
+	node.ExpectFiles(map[string]string{
+		"etc": "0755/", "etc/modules-load.d": "0755/", "etc/modules-load.d/salt_managed.conf": "0644 overlay\nbr-netfilter\n",
+	})
+	node.Put("main.sls", "--remove: kmod.present")
+	node.Refuses("not the name of a kernel module")
+}

@@ -1,0 +1,42 @@
+package sysctl_test
+
+import (
+	"testing"
+
+	"kmaster/minion/internal/statetest"
+)
+
+func staged(t *testing.T, sls string) *statetest.Node {
+	node := statetest.New(t, sls)
+	node.Job.Root = node.Dir
+	return node
+}
+
+func TestAStagedNodeGetsOnlyTheFile(t *testing.T) {
+	node := staged(t, "net.ipv4.ip_forward: {sysctl.present: [value: 1]}\nnot.in.this_kernel: {sysctl.present: [value: '1   2']}")
+	node.Converges()
+	node.ExpectFiles(map[string]string{
+		"etc": "0755/", "etc/sysctl.d": "0755/", "etc/sysctl.d/99-salt.conf": "0644 net.ipv4.ip_forward = 1\nnot.in.this_kernel = 1 2\n",
+	})
+}
+
+func TestOnlyLinesThatDifferAreRewritten(t *testing.T) {
+	node := staged(t, `a.same: {sysctl.present: [value: 1 2, config: /s.conf]}
+a.twice: {sysctl.present: [value: 3, config: /s.conf]}
+a.new: {sysctl.present: [value: 0, config: /s.conf]}`)
+	node.Seed(map[string]string{"s.conf": "0600 # a.new = 1\n a.same=1\t2 \r\na.twice = 3\n-a/twice = 4\na.other = 5"})
+	node.Apply("ok a.same", "changed a.twice", "changed a.new")
+	node.ExpectFiles(map[string]string{"s.conf": "0600 # a.new = 1\n a.same=1\t2 \r\na.twice = 3\n-a/twice = 3\na.other = 5\na.new = 0\n"})
+}
+
+func TestFaultyParametersAreRefused(t *testing.T) {
+	for arguments, want := range map[string]string{
+		"name: net/../../x, value: 1":      "not the name of a kernel parameter",
+		"name: 'a.b = 1', value: 1":        "not the name of a kernel parameter",
+		"name: a.b, value: on":             "1 or 0",
+		"name: a.b":                        "value: this argument is required",
+		"name: a.b, value: 1, config: a.c": "not an absolute path",
+	} {
+		staged(t, "x: {sysctl.present: ["+arguments+"]}").Refuses(want)
+	}
+}
