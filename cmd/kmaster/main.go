@@ -30,6 +30,6 @@ Settings come from flags, then from KMASTER_* variables, then from the --config 
 	}
 	root.AddCommand(server.ServeCommand(), reference.Command())
 	root.AddCommand(operator.Commands()...)
-	root.AddCommand(offline.Commands(kmaster.Tree, converge.FileText)...)
+	root.AddCommand(offline.Commands(kmaster.Tree, converge.Stage)...)
 	os.Exit(cli.Main(root, "KMASTER"))
 }

@@ -1,7 +1,6 @@
 package offline
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,9 +10,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/spf13/cobra"
 
-	"kmaster/internal/render"
-	"kmaster/internal/sls"
 	"kmaster/internal/tree/treetest"
+	"kmaster/minion/converge"
 )
 
 const example = `-- top.sls.yaml --
@@ -82,12 +80,9 @@ func enter(t *testing.T, save func(string) string) {
 
 func run(t *testing.T, line string) (stdout, stderr string, err error) {
 	shipped := fstest.MapFS{"states/a.sls": {Data: []byte("a: test.nop\n")}, "top.sls.yaml": {Data: []byte("base: {'*': [a]}\n")}}
-	contents := func(_ context.Context, _ *render.Renderer, chunks []*sls.Chunk, _ string) ([]byte, error) {
-		return []byte(chunks[0].Args.Get("contents").(string)), nil
-	}
 	var out, log strings.Builder
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(Commands(shipped, contents)...)
+	root.AddCommand(Commands(shipped, converge.Stage)...)
 	root.SetArgs(strings.Fields(line))
 	root.SetOut(&out)
 	root.SetErr(&log)

@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
 	"kmaster/internal/console"
-	"kmaster/internal/sls"
+	"kmaster/internal/staging"
 	"kmaster/internal/top"
 )
 
@@ -21,10 +18,10 @@ type renderOptions struct {
 	output                       *cli.Output
 	role, provider, grains, file string
 	top, showSecrets             bool
-	fileText                     FileText
+	stage                        staging.Func
 }
 
-func renderCommand(fileText FileText) *cobra.Command {
+func renderCommand(stage staging.Func) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render [SLS...]",
 		Short: "Show the states that a node would get, with no master or node",
@@ -33,7 +30,7 @@ func renderCommand(fileText FileText) *cobra.Command {
 		Example: "  kmaster render --role master --provider gce\n  kmaster render --role node --file /etc/docker/daemon.json\n" +
 			"  kmaster render nginx --states nginx-formula --pillar pillar.yaml --grains web1.json -o json",
 	}
-	o := &renderOptions{treeFlags: addTreeFlags(cmd), output: cli.AddOutput(cmd), fileText: fileText}
+	o := &renderOptions{treeFlags: addTreeFlags(cmd), output: cli.AddOutput(cmd), stage: stage}
 	flags := cmd.Flags()
 	flags.StringVar(&o.role, "role", "", "the node's `role`")
 	flags.StringVar(&o.provider, "provider", "", "the node's `provider`")
@@ -111,14 +108,10 @@ func (o *renderOptions) profile(matrix top.Matrix, stderr io.Writer) (p Profile,
 }
 
 func (o *renderOptions) printFile(ctx context.Context, stdout io.Writer, compiled Compiled) error {
-	before := compiled.Renderer.SecretReads()
-	text, err := o.fileText(ctx, compiled.Renderer, compiled.Chunks, o.file)
+	text, sensitive, err := fileText(o.stage(ctx, compiled.Renderer, compiled.Chunks), o.file)
 	if err != nil {
 		return err
 	}
-	sensitive := compiled.Renderer.SecretReads() > before || slices.ContainsFunc(compiled.Chunks, func(c *sls.Chunk) bool {
-		return c.Sensitive && c.Module == "file" && strings.HasPrefix(path.Clean(o.file)+"/", path.Clean(c.Name)+"/")
-	})
 	switch {
 	case sensitive && !o.showSecrets:
 		return fmt.Errorf("%s may be made from a pillar secret; --show-secrets prints it", o.file)

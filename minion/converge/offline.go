@@ -2,39 +2,80 @@ package converge
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"kmaster/internal/render"
-	"kmaster/internal/report"
 	"kmaster/internal/sls"
+	"kmaster/internal/staging"
+	"kmaster/internal/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/states"
 )
 
-// FileText returns the text that the states would leave at a path on a node with no files. It touches no machine.
-func FileText(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk, path string) ([]byte, error) {
-	blank := host.Blank()
-	node := engine.Run(ctx, chunks, engine.Options{
-		Functions: states.Catalog(), Host: blank, Renderer: renderer, DryRun: true, Offline: true,
+// Stage is a staging.Func: a dry run against a host with no files.
+func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
+	blank, catalog := host.Blank(), states.Catalog()
+	mask := newMask(value.SecretTexts(renderer.Node().Pillar))
+	node := staging.Node{At: func(path string) (staging.Entry, error) {
+		resolved, err := blank.View().Resolve(path)
+		if err != nil {
+			return staging.Entry{}, err
+		}
+		return entryAt(blank.View(), resolved)
+	}}
+	result := engine.Run(ctx, chunks, engine.Options{
+		Functions: catalog, Host: blank, Renderer: renderer, DryRun: true, Offline: true,
+		Trace: func(trace engine.Trace) {
+			if trace.Fault != nil {
+				trace.Fault.Message = mask.text(trace.Fault.Message)
+			}
+			node.States = append(node.States, staging.State{
+				Chunk: trace.Chunk, Supported: catalog[trace.Chunk.FunctionName()] != nil,
+				Fault: trace.Fault, NeedsNode: trace.Missing, Sensitive: trace.Sensitive, HidesDiff: hidesChanges(trace.Chunk),
+				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors,
+			})
+		},
 	})
-	for _, s := range node.States {
-		module, _, _ := strings.Cut(s.Function, ".")
-		concerns := s.Name == path || (s.Function == "file.recurse" && strings.HasPrefix(path, strings.TrimSuffix(s.Name, "/")+"/"))
-		if s.Status == report.Failed && module == "file" && concerns {
-			return nil, fmt.Errorf("the state %s fails: %s", s.ID, s.Comment)
+	mask.node(&result)
+	node.Warnings = result.Warnings
+	return node
+}
+
+func hidesChanges(chunk *sls.Chunk) bool {
+	return chunk.Args.Get("show_changes") == false || chunk.Args.Get("show_diff") == false
+}
+
+// written describes the paths that a state's steps touched, as that state has left them.
+func written(view host.View, steps []host.Step) []staging.Entry {
+	var entries []staging.Entry
+	seen := map[string]bool{}
+	for _, step := range steps {
+		for _, path := range host.PathsOf(step) {
+			if seen[path] {
+				continue
+			}
+			seen[path] = true
+			entry, err := entryAt(view, path)
+			if err != nil {
+				entry = staging.Entry{Path: path, Kind: staging.Removed}
+			}
+			entries = append(entries, entry)
 		}
 	}
-	content, err := blank.View().Open(path)
+	return entries
+}
+
+func entryAt(view host.View, path string) (staging.Entry, error) {
+	info, err := view.Lstat(path)
+	entry := staging.Entry{Path: path, Kind: staging.Folder, Mode: info.Mode & host.ModeBits, Target: info.Target}
 	switch {
-	case host.IsMissing(err):
-		return nil, fmt.Errorf("no state writes %s", path)
-	case err != nil:
-		return nil, err
-	case content.Size < 0:
-		return nil, fmt.Errorf("%s is a download, which is not fetched offline", path)
+	case err != nil || info.IsDir():
+		return entry, err
+	case info.IsLink():
+		entry.Kind = staging.Link
+		return entry, nil
 	}
-	text, err := content.Read()
-	return []byte(text), err
+	content, err := view.Open(path)
+	entry.Kind, entry.Size, entry.Hash, entry.Open = staging.File, content.Size, content.Hash, content.Open
+	return entry, err
 }

@@ -17,8 +17,8 @@ import (
 // options is the arguments that every state takes. A function may declare one of them for itself;
 // the engine then leaves check_cmd and timeout to it.
 type options struct {
-	OnlyIf   value.Value   `arg:"onlyif" doc:"Run only if all of these commands succeed."`
-	Unless   value.Value   `arg:"unless" doc:"Do not run if all of these commands succeed."`
+	OnlyIf   guard         `arg:"onlyif" doc:"Run only if all of these commands succeed."`
+	Unless   guard         `arg:"unless" doc:"Do not run if all of these commands succeed."`
 	Creates  []string      `arg:"creates" doc:"Do not run if all of these paths exist."`
 	CheckCmd []string      `arg:"check_cmd" doc:"Commands that decide, afterwards, whether the state succeeded."`
 	Retry    retry         `arg:"retry" doc:"True, or a mapping of attempts (2), interval (30 seconds), splay and until."`

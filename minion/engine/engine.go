@@ -35,6 +35,7 @@ type Options struct {
 	// Offline is a dry run with no node behind it, which shows what each state would write if it ran:
 	// guards and failed requisites hold nothing back.
 	Offline bool
+	Trace   func(Trace) // offline, called as each state ends
 }
 
 // run is the progress of one call to Run.
@@ -43,6 +44,7 @@ type run struct {
 	tasks     []*task
 	listeners []*task
 	finished  []*task // in the order they ran; a task's position is its number for the host
+	waiting   []*task // each for the next, which is one of its requisites
 	warnings  diag.List
 	errors    diag.List
 
@@ -119,6 +121,9 @@ func (r *run) unfinished() bool {
 func (r *run) finish(t *task, result result) {
 	t.result = &result
 	r.finished = append(r.finished, t)
+	if r.Trace != nil && t.listenerOf == nil {
+		r.Trace(t.trace())
+	}
 	r.unpaid = append(r.unpaid, t)
 	if !result.changed {
 		r.withdraw(t)

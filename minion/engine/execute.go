@@ -67,7 +67,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	if err != nil {
 		return failed(err)
 	}
-	if r.Host.View().Staged() && (t.definition.Reach == state.System || t.options.LiveOnly) {
+	if r.Host.View().Staged() && (t.definition.Reach == state.System || (t.options.LiveOnly && !r.Offline)) {
 		return skipped()
 	}
 	limit := r.Timeout
@@ -96,7 +96,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	if !preview && !declares(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
-	if t.chunk.Sensitive || r.Renderer.SecretReads() != secretReads {
+	if outcome.sensitive = t.chunk.Sensitive || r.Renderer.SecretReads() != secretReads; outcome.sensitive {
 		hideDiffs(outcome.changes)
 	}
 	return outcome
@@ -164,6 +164,9 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan func(context.Conte
 	}
 	if outcome.changed && outcome.succeeded() {
 		outcome.status = report.Changed
+	}
+	if r.Trace != nil {
+		outcome.steps = env.Host.Steps()
 	}
 	if r.DryRun {
 		r.forecast(t, env.Host, plan, v, &outcome)

@@ -29,12 +29,12 @@ func (r *run) forecast(t *task, draft *host.Draft, plan state.Plan, v verdict, o
 	}
 	outcome.pending = outcome.pending || outcome.changed || unsure != ""
 	for _, step := range draft.Steps() {
-		switch step := step.(type) {
-		case host.Action:
-			outcome.command = outcome.command || step.Unforeseen == host.CommandEffects
-		case host.WriteFile:
-			if unsure != "" {
-				r.doubtful[subject{"file", step.Path}] = true
+		if action, ok := step.(host.Action); ok && action.Unforeseen == host.CommandEffects {
+			outcome.command = true
+		}
+		if unsure != "" {
+			for _, path := range host.PathsOf(step) {
+				r.doubtful[subject{"file", path}] = true
 			}
 		}
 	}

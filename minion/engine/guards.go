@@ -21,7 +21,21 @@ type clearance struct {
 	unsure string // why a dry run cannot tell
 }
 
-func (t *task) hasCommandGuard() bool { return t.options.OnlyIf != nil || t.options.Unless != nil }
+// guard is the commands, or calls of functions, under onlyif or unless.
+type guard []value.Value
+
+func (g *guard) UnmarshalValue(v value.Value) error {
+	*g = state.OneOrMany(v)
+	for _, entry := range *g {
+		if _, isBool := entry.(bool); isBool {
+			return fmt.Errorf("%s is not a command, and Salt would run the state whatever it says; "+
+				"use {%% if %%}, or quote it as '%s'", value.Str(entry), strings.ToLower(value.Str(entry)))
+		}
+	}
+	return nil
+}
+
+func (t *task) hasCommandGuard() bool { return len(t.options.OnlyIf)+len(t.options.Unless) > 0 }
 
 // checkGuards evaluates creates, onlyif and unless. Any one of them can hold the state back.
 func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearance, error) {
@@ -38,18 +52,17 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 	}
 	for _, guard := range []struct {
 		name     string
-		written  value.Value
+		entries  guard
 		holdsOn  level
 		heldText string
 	}{
 		{"onlyif", t.options.OnlyIf, no, "onlyif condition is false"},
 		{"unless", t.options.Unless, yes, "unless condition is true"},
 	} {
-		entries := state.OneOrMany(guard.written)
-		if len(entries) == 0 {
+		if len(guard.entries) == 0 {
 			continue
 		}
-		passed, err := r.allPass(ctx, t, entries, behind)
+		passed, err := r.allPass(ctx, t, guard.entries, behind)
 		switch {
 		case err != nil:
 			return c, t.explain(&state.ArgumentError{Name: guard.name, Err: err})
@@ -78,12 +91,6 @@ func (r *run) allPass(ctx context.Context, t *task, entries []value.Value, behin
 	var how shell.Options
 	if _, err := state.Decode(&how, t.chunk.Args); err != nil {
 		return no, err
-	}
-	for _, entry := range entries {
-		if _, isBool := entry.(bool); isBool {
-			return no, fmt.Errorf("%s is not a command, and Salt would run the state whatever it says; "+
-				"use {%% if %%}, or quote it as '%s'", value.Str(entry), strings.ToLower(value.Str(entry)))
-		}
 	}
 	for _, entry := range entries {
 		call, isCall := entry.(*value.Dict)

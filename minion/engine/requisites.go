@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/report"
 )
 
@@ -52,8 +52,8 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	if t.result != nil || !r.proceeds(ctx, generation) {
 		return
 	}
-	t.visiting = true
-	defer func() { t.visiting = false }()
+	t.visiting, r.waiting = true, append(r.waiting, t)
+	defer func() { t.visiting, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, false)
 	switch {
 	case !ok || t.result != nil:
@@ -81,8 +81,7 @@ func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool
 			switch {
 			case target.result != nil:
 			case target.previewing || (target.visiting && k != prereq):
-				cycle := failed(fmt.Errorf("%s: recursive requisite: %s needs %s, which is waiting for it",
-					t.chunk.Pos, t.chunk.ID, target.chunk.ID))
+				cycle := failed(diag.At(t.chunk.Pos, "recursive requisite: %s", r.cycleFrom(target)))
 				return verdict{settled: &cycle}, true
 			case k == prereq:
 				upcoming.raise(r.preview(ctx, target, generation), target.chunk.ID)
@@ -97,10 +96,19 @@ func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool
 	return r.judge(t, upcoming), true
 }
 
+// cycleFrom returns the chain of requisites that leads from a waiting task back to it.
+func (r *run) cycleFrom(start *task) string {
+	var chain strings.Builder
+	for _, t := range r.waiting[slices.Index(r.waiting, start):] {
+		chain.WriteString(t.chunk.ID + " -> ")
+	}
+	return chain.String() + start.chunk.ID
+}
+
 // preview tells whether a task is about to change anything. A task that cannot succeed gets its result now.
 func (r *run) preview(ctx context.Context, t *task, generation int) level {
-	t.previewing = true
-	defer func() { t.previewing = false }()
+	t.previewing, r.waiting = true, append(r.waiting, t)
+	defer func() { t.previewing, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, true)
 	if !ok || t.result != nil {
 		return no

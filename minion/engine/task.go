@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
 	"kmaster/minion/host"
@@ -49,6 +50,10 @@ type result struct {
 	duration time.Duration
 	lineage
 	acts bool // it runs something, which may fail whatever the plan says
+
+	err       error // why it failed, if it did so before any step
+	sensitive bool
+	steps     []host.Step // kept only for a trace
 }
 
 // lineage is what a dry run has left out, in a state or the requisites behind it.
@@ -59,7 +64,7 @@ type lineage struct {
 
 func (r *result) succeeded() bool { return r.status != report.Failed && r.status != report.Blocked }
 
-func failed(err error) result { return result{status: report.Failed, comment: err.Error()} }
+func failed(err error) result { return result{status: report.Failed, comment: err.Error(), err: err} }
 
 func (r *result) failStep(failure *host.StepError) {
 	r.status, r.comment, r.changed = report.Failed, failure.Error(), failure.Partial
@@ -71,17 +76,17 @@ func (r *result) failStep(failure *host.StepError) {
 // explain puts the file and line of a faulty argument in front of an error.
 func (t *task) explain(err error) error {
 	if argument, ok := errors.AsType[*state.ArgumentError](err); ok {
-		return &positioned{t.chunk.PosOf(argument.Name).String(), err}
+		return &positioned{t.chunk.PosOf(argument.Name), err}
 	}
 	return err
 }
 
 type positioned struct {
-	where string
+	where diag.Pos
 	err   error
 }
 
-func (p *positioned) Error() string { return p.where + ": " + p.err.Error() }
+func (p *positioned) Error() string { return p.where.String() + ": " + p.err.Error() }
 func (p *positioned) Unwrap() error { return p.err }
 
 func (t *task) report() report.State {

@@ -117,6 +117,27 @@ type Facts map[any]any
 // Assume records a fact for later states.
 func (f Facts) Assume(key, fact any) { f[key] = fact }
 
+// PathsOf returns the paths that a step changes.
+func PathsOf(step Step) []string {
+	switch s := step.(type) {
+	case WriteFile:
+		return []string{s.Path}
+	case MakeDir:
+		return []string{s.Path}
+	case MakeLink:
+		return []string{s.Path}
+	case SetAttributes:
+		return []string{s.Path}
+	case SetTimes:
+		return []string{s.Path}
+	case Remove:
+		return []string{s.Path}
+	case Move:
+		return []string{s.From, s.To}
+	}
+	return nil
+}
+
 func (WriteFile) isStep()     {}
 func (MakeDir) isStep()       {}
 func (MakeLink) isStep()      {}

@@ -1,0 +1,45 @@
+package offline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/staging"
+)
+
+// fileText returns the text that a staged node has at a path, and whether a secret may have gone into it.
+func fileText(node staging.Node, name string) (text []byte, sensitive bool, err error) {
+	name = path.Clean(name)
+	entry, err := node.At(name)
+	for _, s := range node.States {
+		named := path.Clean(s.Chunk.Name)
+		concerns := named == name || (s.Chunk.Function == "recurse" && strings.HasPrefix(name, named+"/"))
+		if s.Fault != nil && s.Chunk.Module == "file" && concerns {
+			return nil, false, *s.Fault
+		}
+		writes := slices.ContainsFunc(s.Writes, func(w staging.Entry) bool { return w.Path == entry.Path })
+		sensitive = sensitive || (writes && s.Sensitive)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, false, fmt.Errorf("no state writes %s", name)
+	case err != nil:
+		return nil, false, err
+	case entry.Kind != staging.File:
+		return nil, false, fmt.Errorf("%s is a %s", name, entry.Kind)
+	case entry.Size < 0:
+		return nil, false, fmt.Errorf("%s is a download, which is not fetched offline", name)
+	}
+	reader, err := entry.Open()
+	if err != nil {
+		return nil, false, err
+	}
+	defer reader.Close()
+	text, err = io.ReadAll(reader)
+	return text, sensitive, err
+}

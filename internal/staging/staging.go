@@ -1,0 +1,66 @@
+// Package staging describes what compiled states would leave on a node that has no files.
+// The offline commands read it. The state functions, which this layer cannot import, produce it.
+package staging
+
+import (
+	"context"
+	"io"
+	"io/fs"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/render"
+	"kmaster/internal/sls"
+)
+
+// Func stages the states in memory. It touches no machine, runs nothing and downloads nothing.
+// Guards and failed requisites hold no state back, so every state shows what it would write.
+type Func func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) Node
+
+// Node is the outcome of staging.
+type Node struct {
+	States   []State   // in the order they would run
+	Warnings diag.List // arguments that nothing reads
+
+	// At returns what is at a path in the end, following links, or an error that wraps fs.ErrNotExist.
+	At func(path string) (Entry, error)
+}
+
+// State is one staged state.
+type State struct {
+	Chunk     *sls.Chunk
+	Supported bool // we have its function
+
+	// Fault is why it would fail: a faulty argument or template, a missing source or requisite, a cycle.
+	Fault *diag.Problem
+	// NeedsNode says that the fault is only the lack of something that a real node may have, such as a file to edit.
+	NeedsNode bool
+
+	Sensitive bool         // it read a secret, so what it writes must not be shown
+	HidesDiff bool         // by show_changes: False
+	Writes    []Entry      // what it puts at each path that it touches, parent folders included
+	Reactors  []*sls.Chunk // the states that react to its change, by watch, listen, onchanges or prereq
+}
+
+// Kind is what is at a path.
+type Kind string
+
+// The kinds of entries.
+const (
+	File    Kind = "file"
+	Folder  Kind = "folder"
+	Link    Kind = "link"
+	Removed Kind = "removed"
+)
+
+// Entry is what is at one path.
+type Entry struct {
+	Path   string
+	Kind   Kind
+	Mode   fs.FileMode // permissions
+	Target string      // of a link
+
+	// For a file. A download has the size -1, and must not be opened.
+	Size int64
+	Hash string // hex SHA-256, if it is known without reading
+	Open func() (io.ReadCloser, error)
+}
