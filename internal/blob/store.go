@@ -14,10 +14,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"kmaster/internal/tree"
 )
 
 // MaxSize bounds one blob.
-const MaxSize = 2 << 30
+const MaxSize = tree.MaxFileSize
 
 var (
 	// ErrInvalid marks a hash or content that a store refuses.

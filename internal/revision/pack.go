@@ -7,6 +7,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"path"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
@@ -18,7 +21,6 @@ import (
 
 const (
 	manifestVersion = 1
-	maxFiles        = 100_000
 	maxManifest     = 64 << 20
 )
 
@@ -26,6 +28,7 @@ const (
 type Packed struct {
 	Snapshot *pb.Snapshot
 	Blobs    map[string]tree.File // by hash, manifests included
+	folder   string
 }
 
 // Pack hashes every file of a tree.
@@ -40,13 +43,11 @@ func Pack(t *tree.Tree) (*Packed, error) {
 			return nil, err
 		}
 	}
-	if len(states)+len(pillar) > maxFiles {
-		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", maxFiles)
-	}
-	if err := checkApart(states, pillar, t.PillarData); err != nil {
-		return nil, err
+	if len(states)+len(pillar) > tree.MaxFiles {
+		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", tree.MaxFiles)
 	}
 	p := &Packed{Snapshot: &pb.Snapshot{}, Blobs: map[string]tree.File{}}
+	p.folder = commonFolder(slices.Concat(states, pillar), t.PillarData, t.TopYAML)
 	if p.Snapshot.States, err = p.addManifest(states); err != nil {
 		return nil, err
 	}
@@ -62,21 +63,28 @@ func Pack(t *tree.Tree) (*Packed, error) {
 	return p, nil
 }
 
-// checkApart refuses a pillar that lies inside the states, since any node may fetch any state file.
-func checkApart(states, pillar []tree.File, pillarData *tree.File) error {
-	private := map[string]bool{}
-	for _, file := range pillar {
-		private[file.Origin] = true
+// commonFolder returns the folder that holds all parts of a tree, with a final slash, or "". Leaving it out of origins
+// gives a tree the same ID and the same messages wherever it is checked out.
+func commonFolder(files []tree.File, singles ...*tree.File) string {
+	var parts []string
+	for _, file := range files {
+		parts = append(parts, strings.TrimSuffix(file.Origin, "/"+file.Path))
 	}
-	if pillarData != nil {
-		private[pillarData.Origin] = true
-	}
-	for _, file := range states {
-		if private[file.Origin] {
-			return fmt.Errorf("%s is both pillar and a state file, so every node could read it: move the pillar out of the states folder", file.Origin)
+	for _, file := range singles {
+		if file != nil {
+			parts = append(parts, file.Origin)
 		}
 	}
-	return nil
+	if len(parts) == 0 {
+		return ""
+	}
+	folder, _ := path.Split(parts[0])
+	for _, part := range parts {
+		for !strings.HasPrefix(part, folder) {
+			folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
+		}
+	}
+	return folder
 }
 
 func (p *Packed) addManifest(files []tree.File) (string, error) {
@@ -121,7 +129,9 @@ func (p *Packed) addFile(file *tree.File) (*pb.ManifestFile, error) {
 	}
 	hash := hex.EncodeToString(sum.Sum(nil))
 	p.Blobs[hash] = *file
-	return &pb.ManifestFile{Path: file.Path, Origin: file.Origin, Hash: hash, Size: size, Mode: uint32(file.Mode.Perm())}, nil
+	return &pb.ManifestFile{
+		Path: file.Path, Origin: strings.TrimPrefix(file.Origin, p.folder), Hash: hash, Size: size, Mode: uint32(file.Mode.Perm()),
+	}, nil
 }
 
 // ID returns the ID of the revision that has this content.

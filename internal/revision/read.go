@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -36,8 +37,8 @@ func ReadManifest(hash string, open Opener) ([]tree.File, error) {
 	if manifest.Version != manifestVersion {
 		return nil, fmt.Errorf("the manifest has version %d, and this program reads version %d", manifest.Version, manifestVersion)
 	}
-	if len(manifest.Files) > maxFiles {
-		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", maxFiles)
+	if len(manifest.Files) > tree.MaxFiles {
+		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", tree.MaxFiles)
 	}
 	files := make([]tree.File, len(manifest.Files))
 	for i, entry := range manifest.Files {
@@ -73,7 +74,7 @@ func Unpack(snapshot *pb.Snapshot, open Opener) (*tree.Tree, []tree.File, error)
 		return nil, nil, err
 	}
 	t := &tree.Tree{States: tree.FromList(states), Pillar: tree.FromList(pillar)}
-	all := append(append([]tree.File{}, states...), pillar...)
+	all := slices.Concat(states, pillar)
 	single := func(entry *pb.ManifestFile) (*tree.File, error) {
 		if entry == nil {
 			return nil, nil

@@ -1,0 +1,59 @@
+package pki
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func TestOnlyAMasterOfThePinnedCAIsTrusted(t *testing.T) {
+	ours, theirs := must(NewAuthority()), must(NewAuthority())
+	leaf := func(ca *Authority, role Role) *x509.Certificate {
+		return must(ca.Issue(Identity{Role: role, Name: "master"}, must(NewKey()).Public()))
+	}
+	pin := PinOf(ours.Certificate)
+	if err := verifyMaster(pin, []*x509.Certificate{leaf(ours, Master), ours.Certificate}); err != nil {
+		t.Error(err)
+	}
+	for name, chain := range map[string][]*x509.Certificate{
+		"nothing":                  nil,
+		"another cluster":          {leaf(theirs, Master), theirs.Certificate},
+		"our CA beside their leaf": {leaf(theirs, Master), theirs.Certificate, ours.Certificate},
+		"a minion":                 {leaf(ours, Minion), ours.Certificate},
+		"an admin":                 {leaf(ours, Admin), ours.Certificate},
+		"the CA itself":            {ours.Certificate},
+	} {
+		if err := verifyMaster(pin, chain); !errors.Is(err, ErrUntrusted) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestARequestMustProveItsKey(t *testing.T) {
+	request := must(NewRequest(must(NewKey())))
+	must(ParseRequest(request))
+	request[len(request)-1]++
+	if _, err := ParseRequest(request); err == nil {
+		t.Error("a request with a wrong signature was accepted")
+	}
+}
+
+func TestTokensSurvivePastingAndHideTheirSecret(t *testing.T) {
+	token := NewToken(PinOf(must(NewAuthority()).Certificate))
+	if got := must(ParseToken(" " + strings.ToUpper(token.Encode()) + "\r\n")); got != token {
+		t.Errorf("got %s, want %s", got.Encode(), token.Encode())
+	}
+	_, err := ParseToken(token.Encode()[:80])
+	if printed := fmt.Sprintf("%v %+v", err, token); err == nil || strings.Contains(printed, token.Secret) {
+		t.Errorf("a token that was cut short gave %s", printed)
+	}
+}

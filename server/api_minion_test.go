@@ -1,0 +1,128 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/client"
+	"kmaster/internal/pki"
+	"kmaster/internal/report"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+func (f *fixture) fetch(api pb.MinionServiceClient, job, hash string) error {
+	stream, err := api.FetchBlobs(f.ctx, &pb.FetchBlobsRequest{Job: job, Hashes: []string{hash}})
+	for err == nil {
+		_, err = stream.Recv()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func TestAMinionGetsOnlyWhatItWasAssigned(t *testing.T) {
+	f := newFixture(t)
+	a, b, admin := f.minion("a"), f.minion("b"), f.client()
+	const state, pillarSource, otherState = "x: test.nop\n", "key: {{ grains.id }}\n", "y: test.nop\n"
+	upload := func(text string) string {
+		return must(admin.Upload(f.ctx, &tree.Tree{
+			States: tree.FromFS(fstest.MapFS{"app.sls": {Data: []byte(text)}}, "states"),
+			Pillar: tree.FromFS(fstest.MapFS{"top.sls": {Data: []byte("base: {'*': [keys]}")}, "keys.sls": {Data: []byte(pillarSource)}}, "pillar"),
+		}, client.Git{})).ID
+	}
+	upload(otherState)
+	spec := client.Spec{Kind: client.Apply, Target: "a", Revision: upload(state), SLS: []string{"app"}, Wait: time.Minute}
+	job, next := must(admin.Submit(f.ctx, spec)).ID, must(admin.Submit(f.ctx, spec)).ID
+	result := &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}
+
+	_, err := a.Report(f.ctx, result)
+	wantError(t, err, "not assigned")
+	wantError(t, f.fetch(a, job, blob.Sum([]byte(state))), "not running")
+	if must(b.Claim(f.ctx, &pb.ClaimRequest{Job: job})).Work != nil || must(a.Claim(f.ctx, &pb.ClaimRequest{Job: next})).Work != nil {
+		t.Error("a claim was granted to another node, or out of turn")
+	}
+
+	for range 2 { // as after a lost reply
+		pillar := must(wire.DecodeDict(must(a.Claim(f.ctx, &pb.ClaimRequest{Job: job})).GetApply().GetPillar()))
+		if pillar.Get("key") != "a" {
+			t.Errorf("the pillar is %s", value.Repr(pillar))
+		}
+	}
+	if err := f.fetch(a, job, blob.Sum([]byte(state))); err != nil {
+		t.Error(err)
+	}
+	for _, hash := range []string{blob.Sum([]byte(pillarSource)), f.store.Revision(spec.Revision).Snapshot.Pillar, blob.Sum([]byte(otherState)), "../seal.key"} {
+		wantError(t, f.fetch(a, job, hash), "not a state file")
+	}
+	wantError(t, f.fetch(b, job, blob.Sum([]byte(state))), "not running")
+	_, err = b.Report(f.ctx, result)
+	wantError(t, err, "not assigned")
+
+	must(a.Report(f.ctx, result))
+	must(a.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.Failure(report.NodeFailed, errors.New("second thoughts"))}))
+	if got := f.store.Job(job).Status; got != "succeeded" || must(a.Claim(f.ctx, &pb.ClaimRequest{Job: job})).Work != nil {
+		t.Errorf("the job is %s after a second result, or could be claimed again", got)
+	}
+
+	must(a.Claim(f.ctx, &pb.ClaimRequest{Job: next}))
+	must(a.Report(f.ctx, &pb.ReportRequest{Job: next, Result: &pb.Result{Status: "pending"}}))
+	if got := f.store.Job(next).Status; got != "failed" {
+		t.Errorf("a malformed result left the job %s", got)
+	}
+}
+
+func TestOnlyChangedGrainsReachTheLog(t *testing.T) {
+	f := newFixture(t)
+	api := f.minion("a")
+	attach := func(rack string) (entries uint64, err error) {
+		before := f.store.Index()
+		grains := must(proto.Marshal(must(wire.EncodeValue(value.NewDict("rack", rack)))))
+		stream := must(api.Attach(f.ctx))
+		if err = stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{Grains: grains}}}); err == nil {
+			_, err = stream.Recv()
+		}
+		return f.store.Index() - before, err
+	}
+	for i, step := range []struct {
+		rack    string
+		entries uint64
+	}{{"r1", 1}, {"r1", 0}, {"r2", 1}} {
+		if got := must(attach(step.rack)); got != step.entries {
+			t.Errorf("attach %d wrote %d entries, want %d", i, got, step.entries)
+		}
+	}
+	entries, err := attach("r3\nroles: [master]")
+	wantError(t, err, "line break")
+	if entries != 0 {
+		t.Error("refused grains reached the log")
+	}
+}
+
+func TestRepeatedRequestsTakeEffectOnce(t *testing.T) {
+	f := newFixture(t)
+	f.enrol("a")
+	submit := &pb.SubmitJobRequest{Id: pki.NewID(), Spec: &pb.JobSpec{Work: &pb.JobSpec_Ping{Ping: &pb.Ping{}}}}
+	remove := &pb.RemoveNodeRequest{Id: "a", Request: pki.NewID()}
+	for range 2 {
+		must(f.operator.SubmitJob(f.ctx, submit))
+		must(f.operator.RemoveNode(f.ctx, remove))
+	}
+	f.enrol("a")
+	must(f.operator.RemoveNode(f.ctx, remove))
+	if jobs := f.store.Jobs(10); len(jobs) != 1 || f.store.Node("a") == nil {
+		t.Errorf("there are %d jobs, and the node is %v", len(jobs), f.store.Node("a"))
+	}
+	submit.Spec.Target = "a"
+	_, err := f.operator.SubmitJob(f.ctx, submit)
+	wantError(t, err, "another job has the ID")
+}

@@ -1,0 +1,36 @@
+package dispatch
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+)
+
+func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sizes []int
+		release, full := make(chan struct{}), errors.New("disk full")
+		b := newBatcher(func(items []int) error {
+			sizes = append(sizes, len(items))
+			<-release
+			return full
+		})
+		go b.run(t.Context())
+		var callers sync.WaitGroup
+		for i := range maxBatch + 4 {
+			callers.Go(func() {
+				if err := b.add(t.Context(), i); !errors.Is(err, full) {
+					t.Errorf("item %d got %v", i, err)
+				}
+			})
+			synctest.Wait()
+		}
+		close(release)
+		callers.Wait()
+		if !slices.Equal(sizes, []int{1, maxBatch, 3}) {
+			t.Errorf("the batches were %v", sizes)
+		}
+	})
+}

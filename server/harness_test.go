@@ -1,0 +1,95 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"kmaster/internal/client"
+	"kmaster/internal/pki"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got the error %v, want one with %q", err, text)
+	}
+}
+
+// fixture is a master that tests call through the bare API, as no well-behaved program would.
+type fixture struct {
+	*Server
+	t        *testing.T
+	ctx      context.Context
+	operator pb.OperatorServiceClient
+}
+
+func newFixture(t *testing.T) *fixture {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	f := &fixture{t: t, ctx: ctx}
+	f.Server = must(Start(ctx, Config{DataDir: t.TempDir(), Listen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)}))
+	t.Cleanup(func() {
+		if err := f.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	f.operator = pb.NewOperatorServiceClient(f.dial(issue(f.authority, pki.Admin, "admin")))
+	return f
+}
+
+func issue(authority *pki.Authority, role pki.Role, name string) tls.Certificate {
+	key := must(pki.NewKey())
+	cert := must(authority.Issue(pki.Identity{Role: role, Name: name}, key.Public()))
+	return tls.Certificate{Certificate: [][]byte{cert.Raw}, PrivateKey: key}
+}
+
+func (f *fixture) tlsConfig(certificates ...tls.Certificate) *tls.Config {
+	return pki.ClientConfig(pki.PinOf(f.authority.Certificate), certificates...)
+}
+
+func (f *fixture) dial(certificates ...tls.Certificate) *wire.Conn {
+	conn := must(wire.Dial([]string{f.Address()}, f.tlsConfig(certificates...), time.Second))
+	f.t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func (f *fixture) client() *client.Client {
+	key := must(pki.NewKey())
+	cert := must(f.authority.Issue(pki.Identity{Role: pki.Admin, Name: "admin"}, key.Public()))
+	c := must(client.New(client.Config{
+		Master: []string{f.Address()}, Wait: time.Minute,
+		CA: pki.EncodeCertificate(f.authority.Certificate.Raw), Cert: pki.EncodeCertificate(cert.Raw), Key: must(pki.EncodeKey(key)),
+	}))
+	f.t.Cleanup(func() { c.Close() })
+	return c
+}
+
+func (f *fixture) enrol(id string) tls.Certificate {
+	token, key := pki.NewToken(""), must(pki.NewKey())
+	must(f.operator.CreateToken(f.ctx, &pb.CreateTokenRequest{
+		Id: token.ID, SecretHash: pki.SecretHash(token.Secret), Grant: &pb.Grant{Uses: 1}, Ttl: durationpb.New(time.Hour),
+	}))
+	response := must(pb.NewEnrolmentServiceClient(f.dial()).Enrol(f.ctx, &pb.EnrolRequest{
+		TokenId: token.ID, TokenSecret: token.Secret, Node: id, CertificateRequest: must(pki.NewRequest(key)),
+	}))
+	return tls.Certificate{Certificate: [][]byte{response.Certificate}, PrivateKey: key}
+}
+
+func (f *fixture) minion(id string) pb.MinionServiceClient {
+	return pb.NewMinionServiceClient(f.dial(f.enrol(id)))
+}
