@@ -19,7 +19,7 @@ func fileText(node staging.Node, name string) (text []byte, sensitive bool, err 
 	for _, s := range node.States {
 		named := path.Clean(s.Chunk.Name)
 		concerns := named == name || (s.Chunk.Function == "recurse" && strings.HasPrefix(name, named+"/"))
-		if s.Fault != nil && s.Chunk.Module == "file" && concerns {
+		if s.Fault != nil && len(s.Writes) == 0 && s.Chunk.Module == "file" && concerns {
 			return nil, false, *s.Fault
 		}
 		writes := slices.ContainsFunc(s.Writes, func(w staging.Entry) bool { return w.Path == entry.Path })

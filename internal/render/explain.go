@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,19 +32,7 @@ func (r *Renderer) explain(err error, sensitive bool) error {
 }
 
 // Mask replaces the pillar's secrets in text.
-func (r *Renderer) Mask(text string) string {
-	for _, secret := range r.secrets {
-		text = strings.ReplaceAll(text, secret, value.Masked)
-	}
-	return text
-}
-
-// secretsOf lists the secrets of a pillar, longest first, so that one that contains another is masked whole.
-func secretsOf(pillar *value.Dict) []string {
-	secrets := slices.DeleteFunc(value.SecretTexts(pillar), func(secret string) bool { return secret == "" })
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return secrets
-}
+func (r *Renderer) Mask(text string) string { return r.mask.Text(text) }
 
 // written reports whether a template spells out text, which then is not made from a secret.
 func (r *Renderer) written(text string) bool {

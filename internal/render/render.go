@@ -52,7 +52,7 @@ type Renderer struct {
 	node    Node
 	cache   *Cache
 	witness *value.Witness
-	secrets []string
+	mask    value.Mask
 	globals *value.Dict
 	opts    *value.Dict
 
@@ -74,7 +74,7 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 		return r.witness.Copy(d).(*value.Dict)
 	}
 	r.node = Node{own(node.Grains), own(node.Pillar), node.Host}
-	r.secrets = secretsOf(r.node.Pillar)
+	r.mask = value.MaskOf(r.node.Pillar)
 	// Formulas read these to learn how they are run. The answers are those of a masterless Salt, and the same
 	// in a dry run, so that a preview renders what the apply will.
 	r.opts = value.NewDict(

@@ -38,9 +38,9 @@ type Job struct {
 
 // Run compiles and applies a job, once no other run holds the data folder. A tree that does not compile changes nothing.
 func Run(ctx context.Context, job Job) report.Node {
-	mask := newMask(value.SecretTexts(job.Pillar))
+	mask := mask{value.MaskOf(job.Pillar)}
 	if progress := job.Progress; progress != nil {
-		job.Progress = func(done, total int, running string) { progress(done, total, mask.text(running)) }
+		job.Progress = func(done, total int, running string) { progress(done, total, mask.Text(running)) }
 	}
 	node, err := run(ctx, job)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // Stage is a staging.Func: a dry run against a host with no files.
 func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
 	blank, catalog := host.Blank(), states.Catalog()
-	mask := newMask(value.SecretTexts(renderer.Node().Pillar))
+	mask := mask{value.MaskOf(renderer.Node().Pillar)}
 	node := staging.Node{At: func(path string) (staging.Entry, error) {
 		resolved, err := blank.View().Resolve(path)
 		if err != nil {
@@ -27,7 +27,7 @@ func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) 
 		Functions: catalog, Host: blank, Renderer: renderer, DryRun: true, Offline: true,
 		Trace: func(trace engine.Trace) {
 			if trace.Fault != nil {
-				trace.Fault.Message = mask.text(trace.Fault.Message)
+				trace.Fault.Message = mask.Text(trace.Fault.Message)
 			}
 			node.States = append(node.States, staging.State{
 				Chunk: trace.Chunk, Supported: catalog[trace.Chunk.FunctionName()] != nil,

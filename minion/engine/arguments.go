@@ -57,7 +57,7 @@ func (r *retry) UnmarshalValue(v value.Value) error {
 
 // handledElsewhere is consumed by the compiler, or is about Salt's own machinery and cannot change an outcome.
 var handledElsewhere = []string{
-	"order", "names", "use", "use_in", "require_in", "watch_in", "onchanges_in", "onfail_in", "prerequired",
+	"order", "names", "use", "use_in", "require_in", "watch_in", "onchanges_in", "onfail_in", "prereq_in",
 	"reload_modules", "parallel", "aggregate", "fire_event", "saltenv", "cmd_opts_exclude",
 }
 
@@ -72,6 +72,7 @@ var misnamed = map[string]string{"user": "runas", "owner": "user", "restart": "w
 
 func (r *run) newTask(chunk *sls.Chunk) *task {
 	t := &task{chunk: chunk, definition: r.Functions[chunk.FunctionName()]}
+	r.warnings = append(r.warnings, chunk.Warnings...)
 	if _, err := state.Decode(&t.options, chunk.Args); err != nil && t.definition != nil {
 		t.invalid = t.explain(err)
 	}
@@ -84,8 +85,7 @@ func declares(function state.Function, name string) bool {
 
 func isCommon(name string) bool {
 	_, forward := requisiteNames[name]
-	_, reversed := reversedNames[name]
-	return forward || reversed || slices.Contains(handledElsewhere, name) ||
+	return forward || name == listenIn || slices.Contains(handledElsewhere, name) ||
 		slices.ContainsFunc(state.Arguments((*options)(nil)), func(a state.Argument) bool { return a.Name == name })
 }
 

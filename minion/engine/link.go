@@ -37,8 +37,8 @@ var requisiteNames = map[string]kind{
 	"onchanges": onChanges, "onchanges_any": onChangesAny, "listen": listen,
 }
 
-// reversedNames are written on the target. The compiler has rewritten the other _in forms.
-var reversedNames = map[string]kind{"prereq_in": prereq, "listen_in": listen}
+// listenIn is written on the state that is listened to. The compiler has rewritten the other _in forms.
+const listenIn = "listen_in"
 
 // link makes the tasks and resolves every requisite to the tasks it names.
 func (r *run) link(chunks []*sls.Chunk) {
@@ -51,8 +51,7 @@ func (r *run) link(chunks []*sls.Chunk) {
 		for key, written := range t.chunk.Args.All() {
 			name := value.Str(key)
 			k, forward := requisiteNames[name]
-			reversedKind, reversed := reversedNames[name]
-			if !forward && !reversed {
+			if !forward && name != listenIn {
 				continue
 			}
 			targets, err := index.resolve(written)
@@ -64,7 +63,7 @@ func (r *run) link(chunks []*sls.Chunk) {
 				continue
 			}
 			for _, target := range targets {
-				target.add(reversedKind, t)
+				target.add(listen, t)
 			}
 		}
 	}

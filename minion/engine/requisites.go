@@ -58,6 +58,7 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	switch {
 	case !ok || t.result != nil:
 	case v.settled != nil:
+		_, _ = r.decode(t) // for its warnings: a misspelt requisite may be why the state does not run
 		v.settled.lineage = v.lineage
 		r.finish(t, *v.settled)
 	default:
@@ -68,7 +69,7 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 // prepare runs a task's requisites and judges them. It reports false if the run has moved on meanwhile.
 // A preview leaves out the states that have a prereq on the task, since they are what waits for the preview.
 func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool) (verdict, bool) {
-	if t.invalid != nil {
+	if t.invalid != nil && !r.Offline {
 		invalid := failed(t.invalid)
 		return verdict{settled: &invalid}, true
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -21,7 +22,7 @@ type Trace struct {
 
 func (t *task) trace() Trace {
 	trace := Trace{Chunk: t.chunk, Sensitive: t.result.sensitive, Steps: t.result.steps}
-	if err := t.result.err; err != nil {
+	if err := cmp.Or(t.invalid, t.result.err); err != nil {
 		trace.Fault, trace.Missing = &diag.Problem{Pos: t.chunk.Pos, Message: err.Error()}, host.IsMissing(err)
 		if argument, ok := errors.AsType[*positioned](err); ok {
 			trace.Fault = &diag.Problem{Pos: argument.where, Message: argument.err.Error()}

@@ -126,7 +126,10 @@ func (w *writer) perform(item queued) error {
 	case MakeDir:
 		return w.at(s.Path, func(folder *os.Root, name string) error {
 			if err := folder.Mkdir(name, 0o700); err != nil {
-				return err
+				// Another process may have made it since the plan.
+				if info, statErr := folder.Lstat(name); statErr != nil || !info.IsDir() {
+					return err
+				}
 			}
 			return w.setAttributes(folder, name, SetAttributes(s))
 		})
