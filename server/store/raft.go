@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -38,6 +39,10 @@ type Store struct {
 	ID   string // of this master
 	raft *raft.Raft
 	bolt *raftboltdb.BoltStore
+
+	// Raft may queue a command as it shuts down and never answer it, so Close waits for commits and bars new ones.
+	closing sync.RWMutex
+	closed  bool
 }
 
 // Open starts Raft in dir, and returns once everything that was ever committed there has been applied.
@@ -145,6 +150,11 @@ func (s *Store) Commit(command *storepb.Command) error {
 	if err != nil {
 		return Refusal(err.Error())
 	}
+	s.closing.RLock()
+	defer s.closing.RUnlock()
+	if s.closed {
+		return fmt.Errorf("%w: %w", ErrNotCommitted, raft.ErrRaftShutdown)
+	}
 	future := s.raft.Apply(entry, enqueueTimeout)
 	if err := future.Error(); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotCommitted, err)
@@ -158,6 +168,9 @@ func (s *Store) Index() uint64 { return s.raft.LastIndex() }
 
 // Close takes a snapshot, so that the next start has no log to replay, and stops.
 func (s *Store) Close() error {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	s.closed = true
 	err := s.raft.Snapshot().Error()
 	if errors.Is(err, raft.ErrNothingNewToSnapshot) {
 		err = nil
