@@ -50,11 +50,12 @@ func (g *groupPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 	}
 	if g.GID != nil && *g.GID != now.GID {
 		other, err := found(accounts.LookupGroup(ctx, env.Host.View, strconv.Itoa(*g.GID)))
-		if err != nil {
+		switch {
+		case err != nil:
 			return state.Plan{}, err
-		} else if other != nil && !g.NonUnique {
+		case other != nil && !g.NonUnique:
 			return state.Plan{}, state.Invalid("gid", "%d belongs to the group %s", *g.GID, other.Name)
-		} else if other != nil {
+		case other != nil:
 			argv = append(argv, "--non-unique")
 		}
 		now.GID, w.changes["gid"], argv = *g.GID, *g.GID, append(argv, "--gid", strconv.Itoa(*g.GID))

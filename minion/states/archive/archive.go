@@ -109,7 +109,7 @@ func (e *extracted) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	if err == nil {
 		err = x.enforceOwner()
 	}
-	if err == nil && !e.KeepSource && x.found != nil && !(needed && env.DryRun) {
+	if err == nil && !e.KeepSource && x.found != nil && (!needed || !env.DryRun) {
 		err = x.found.Discard(env)
 	}
 	plan := state.Plan{Comment: "The archive's files are in " + e.Name, Changes: x.changes}

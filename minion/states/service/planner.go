@@ -106,8 +106,13 @@ func (p *planner) flip(verb string, aspect systemd.Aspect, on bool, change func(
 		}
 		defer manager.Close()
 		defer record(live.Facts)
-		return host.Outcome{}, systemd.Observe(ctx, live, "along with "+p.unit.Name, func() error { return change(ctx, live, manager) })
+		return p.outcome(systemd.Observe(ctx, live, "along with "+p.unit.Name, func() error { return change(ctx, live, manager) }))
 	}})
+}
+
+// outcome reports a failure as Salt does, with false for the unit.
+func (p *planner) outcome(err error) (host.Outcome, error) {
+	return host.Outcome{Changes: report.Changes{p.name: err == nil}}, err
 }
 
 func (p *planner) job(job systemd.Job, settle *time.Duration) {
@@ -127,7 +132,7 @@ func (p *planner) claim(aspect systemd.Aspect, on bool, done string) {
 	p.env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		live.Assume(p.key(aspect), systemd.Setting{On: on})
 		if aspect == systemd.Active && on {
-			return host.Outcome{}, systemd.Confirm(ctx, live.View, p.unit.Name)
+			return p.outcome(systemd.Confirm(ctx, live.View, p.unit.Name))
 		}
 		return host.Outcome{}, nil
 	}})
