@@ -1,0 +1,101 @@
+// Package edit changes some lines of a configuration file and keeps the rest byte for byte.
+package edit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"kmaster/internal/value"
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// Line is a line without its ending.
+type Line struct {
+	Text    string
+	end     string
+	dropped bool
+}
+
+// Drop removes the line from its text. The other lines keep their numbers.
+func (l *Line) Drop() { l.dropped = true }
+
+// Text is the lines of a file.
+type Text struct {
+	Lines    []*Line
+	bom, end string
+}
+
+// Parse splits a text. Lines that are added later end as its first line does.
+func Parse(text string) *Text {
+	body := strings.TrimPrefix(text, "\ufeff")
+	t := &Text{bom: text[:len(text)-len(body)], end: "\n"}
+	for line := range strings.Lines(body) {
+		bare := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		t.Lines = append(t.Lines, &Line{Text: bare, end: line[len(bare):]})
+	}
+	if len(t.Lines) > 0 && t.Lines[0].end == "\r\n" {
+		t.end = "\r\n"
+	}
+	return t
+}
+
+// Insert puts lines in front of the one with the given number.
+func (t *Text) Insert(at int, texts ...string) {
+	added := make([]*Line, len(texts))
+	for i, text := range texts {
+		added[i] = &Line{Text: text, end: t.end}
+	}
+	t.Lines = slices.Insert(t.Lines, at, added...)
+}
+
+// Append adds lines at the end.
+func (t *Text) Append(texts ...string) { t.Insert(len(t.Lines), texts...) }
+
+func (t *Text) String() string {
+	kept := slices.DeleteFunc(slices.Clone(t.Lines), func(line *Line) bool { return line.dropped })
+	var text strings.Builder
+	text.WriteString(t.bom)
+	for i, line := range kept {
+		end := line.end
+		if i < len(kept)-1 && !strings.HasSuffix(end, "\n") {
+			end = t.end
+		}
+		text.WriteString(line.Text + end)
+	}
+	return text.String()
+}
+
+// File proposes what change makes of a file, which reads as empty if it is missing. The changes are a diff.
+func File(env *state.Env, path string, change func(*Text) error) (state.Plan, error) {
+	_, err := env.Host.Stat(path)
+	plan := state.Plan{Comment: path + " is in the correct state"}
+	if host.IsMissing(err) && env.Unforeseen != "" {
+		plan.Unsure = env.Unforeseen + " may create " + path
+	}
+	plan.Changes, err = files.Edit(env, files.Spec{Path: path}, func(old string) (string, error) {
+		if strings.ContainsRune(old, 0) {
+			return "", fmt.Errorf("%s is binary, or in an encoding such as UTF-16", path)
+		}
+		text := Parse(old)
+		err := change(text)
+		return text.String(), err
+	})
+	if len(plan.Changes) > 0 {
+		plan.Comment = "Update " + path
+	}
+	return plan, err
+}
+
+// Configured returns the path that a grain or a pillar key such as hosts.file gives, or else the usual one.
+func Configured(env *state.Env, key, usual string) (string, error) {
+	node := env.Renderer.Node()
+	for _, data := range []*value.Dict{node.Grains, node.Pillar} {
+		if path, found := value.Traverse(data, key, ":"); found {
+			return files.Absolute(key, value.Str(path))
+		}
+	}
+	return usual, nil
+}

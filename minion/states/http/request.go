@@ -1,0 +1,128 @@
+package http
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"kmaster/internal/value"
+	"kmaster/minion/host"
+	"kmaster/minion/internal/edit"
+	"kmaster/minion/state"
+)
+
+// request is the arguments that say what is sent.
+type request struct {
+	Name       string        `arg:"name" doc:"The http:// or https:// URL."`
+	Method     string        `arg:"method" doc:"The request's method."`
+	Params     *value.Dict   `arg:"params" doc:"Parameters to add to the URL."`
+	Data       value.Value   `arg:"data" doc:"The body: a text, or a mapping to send as a form."`
+	HeaderDict *value.Dict   `arg:"header_dict" doc:"Headers, as a mapping."`
+	HeaderList []string      `arg:"header_list" doc:"Headers, as a list of Name: value."`
+	Agent      string        `arg:"agent" doc:"The User-Agent header."`
+	Username   string        `arg:"username" doc:"The user for basic authentication."`
+	Password   string        `arg:"password" doc:"That user's password."`
+	VerifySSL  bool          `arg:"verify_ssl" doc:"False accepts any certificate."`
+	CABundle   string        `arg:"ca_bundle" doc:"A PEM file on the node, of the authorities to trust."`
+	Timeout    time.Duration `arg:"timeout" doc:"Seconds to allow each request."`
+}
+
+type answer struct {
+	status int
+	body   string
+}
+
+// prepare checks the arguments, and returns what sends the request.
+func (r *request) prepare(env *state.Env) (func(context.Context) (answer, error), error) {
+	address, err := url.Parse(strings.TrimSpace(r.Name))
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" {
+		return nil, state.Invalid("name", "want an http:// or https:// URL")
+	}
+	if r.Params.Len() > 0 {
+		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+form(r.Params), "&")
+	}
+	template, err := http.NewRequest(strings.ToUpper(r.Method), address.String(), nil)
+	if err != nil {
+		return nil, state.Invalid("method", "%q is not a method", r.Method)
+	}
+	body := ""
+	if fields, isForm := r.Data.(*value.Dict); isForm {
+		body = form(fields)
+	} else if r.Data != nil {
+		body = value.Str(r.Data)
+	}
+	if body != "" {
+		template.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	client, err := r.client(env)
+	return func(ctx context.Context) (answer, error) {
+		sent := template.Clone(ctx)
+		if body != "" {
+			sent.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+			sent.Body, sent.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		}
+		return exchange(client, sent)
+	}, cmp.Or(err, r.addHeaders(template))
+}
+
+func form(fields *value.Dict) string {
+	values := url.Values{}
+	for name, v := range fields.All() {
+		values.Add(value.Str(name), value.Str(v))
+	}
+	return values.Encode()
+}
+
+func (r *request) addHeaders(to *http.Request) error {
+	lines := append([]string{"User-Agent: " + cmp.Or(r.Agent, "kminion")}, r.HeaderList...)
+	for name, v := range r.HeaderDict.All() {
+		lines = append(lines, value.Str(name)+":"+value.Str(v))
+	}
+	for _, line := range lines {
+		name, content, isHeader := strings.Cut(line, ":")
+		if !isHeader {
+			return state.Invalid("header_list", "write each header as Name: value")
+		}
+		to.Header.Set(strings.TrimSpace(name), strings.TrimSpace(content))
+	}
+	to.Host = cmp.Or(to.Header.Get("Host"), to.Host)
+	if r.Username != "" {
+		to.SetBasicAuth(r.Username, r.Password)
+	}
+	return edit.OneLine("header_dict", lines...)
+}
+
+func (r *request) client(env *state.Env) (*http.Client, error) {
+	trust := &tls.Config{InsecureSkipVerify: !r.VerifySSL}
+	if r.CABundle != "" {
+		bundle, err := env.Host.ReadFile(r.CABundle)
+		if err != nil {
+			return nil, &state.ArgumentError{Name: "ca_bundle", Err: err}
+		}
+		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
+			return nil, state.Invalid("ca_bundle", "%s holds no PEM certificate", r.CABundle)
+		}
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
+	return &http.Client{Transport: transport, Timeout: r.Timeout}, nil
+}
+
+func exchange(client *http.Client, sent *http.Request) (answer, error) {
+	response, err := client.Do(sent)
+	if quoting, quotesURL := errors.AsType[*url.Error](err); quotesURL {
+		err = quoting.Err
+	}
+	if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+	body, err := host.Content{Size: -1, Open: func() (io.ReadCloser, error) { return response.Body, nil }}.Read()
+	return answer{response.StatusCode, body}, err
+}

@@ -1,0 +1,143 @@
+package mount
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"kmaster/minion/host"
+	"kmaster/minion/internal/tool"
+	"kmaster/minion/process"
+	"kmaster/minion/state"
+)
+
+// active is a file system that is mounted.
+type active struct {
+	source, fsType string
+	number         string // major:minor; empty in a prediction
+	options        []string
+}
+
+// activeKey is the key of the fact that predicts what is mounted at a point.
+type activeKey string
+
+// activeAt returns the topmost mount at a point, or nil.
+func activeAt(env *state.Env, name string) (*active, error) {
+	name, err := env.Host.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if predicted, ok := host.Fact[*active](env.Host.View, activeKey(name)); ok {
+		return predicted, nil
+	}
+	text, err := env.Host.ReadFile("/proc/self/mountinfo")
+	var top *active
+	for line := range strings.Lines(text) {
+		before, after, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " - ")
+		own, super := strings.Split(before, " "), strings.Split(after, " ")
+		if len(own) < 6 || len(super) < 3 || unescape(own[4]) != name {
+			continue
+		}
+		// Whether this mount is read-only is in its own options, whatever the file system's say.
+		shared := slices.DeleteFunc(strings.Split(unescape(super[2]), ","), func(option string) bool { return option == "rw" })
+		top = &active{unescape(super[1]), super[0], own[2], append(strings.Split(own[5], ","), shared...)}
+	}
+	return top, err
+}
+
+// isOf reports whether the mount is of the wanted device, by whichever of its names.
+func (a *active) isOf(ctx context.Context, env *state.Env, want entry) (bool, error) {
+	if _, afterHelper, _ := strings.Cut(want[device], "#"); a.source == want[device] || a.source == afterHelper {
+		return true, nil
+	}
+	if a.number != "" && want.isBind() {
+		from, fromErr := os.Stat(want[device])
+		to, toErr := os.Stat(want[point])
+		return fromErr == nil && toErr == nil && os.SameFile(from, to), nil
+	}
+	if !path.IsAbs(want[device]) && !isTag(want[device]) {
+		// A server's share is known by its name. For tmpfs and its like, the name means nothing.
+		return strings.TrimRight(a.source, "/") == strings.TrimRight(want[device], "/") ||
+			(!strings.Contains(want[device], ":") && a.fsType == want[fsType]), nil
+	}
+	node, err := deviceNode(ctx, env, want[device])
+	if err != nil {
+		return false, err
+	}
+	source, _ := env.Host.Resolve(a.source)                                            // what is not a path matches none
+	image, _ := env.Host.ReadFile("/sys/dev/block/" + a.number + "/loop/backing_file") // only loop devices have one
+	return node == source || node == strings.TrimSuffix(image, "\n") || (a.number != "" && deviceNumber(node) == a.number), nil
+}
+
+func isTag(name string) bool {
+	tag, _, _ := strings.Cut(name, "=")
+	return slices.Contains([]string{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, tag)
+}
+
+// deviceNode returns the path that a device's path or tag leads to.
+func deviceNode(ctx context.Context, env *state.Env, name string) (string, error) {
+	if isTag(name) {
+		result, err := tool.Query(ctx, env, process.Command{Argv: []string{"findfs", name}})
+		if err != nil {
+			return "", err
+		} else if result.Code != 0 {
+			return "", state.Missing("no device has %s", name)
+		}
+		name = strings.TrimSpace(result.Stdout)
+	}
+	return env.Host.Resolve(name)
+}
+
+func deviceNumber(node string) string {
+	info, err := os.Stat(node)
+	if err != nil || info.Mode()&os.ModeDevice == 0 {
+		return ""
+	}
+	number := uint64(info.Sys().(*syscall.Stat_t).Rdev) //nolint:unconvert // narrower on some systems
+	return fmt.Sprintf("%d:%d", unix.Major(number), unix.Minor(number))
+}
+
+// mounter proposes mount and umount commands.
+type mounter struct {
+	User string `arg:"user" doc:"The user to run mount and umount as."`
+}
+
+func (m mounter) act(env *state.Env, at string, result *active, argv ...string) error {
+	at, err := env.Host.Resolve(at)
+	if err != nil {
+		return err
+	}
+	action := tool.Action(process.Command{Argv: argv, User: m.User})
+	action.Predict = func(facts host.Facts) { facts.Assume(activeKey(at), result) }
+	action.Unforeseen = host.CommandEffects // other files appear below the mount point
+	env.Host.Act(action)
+	return tool.Require(argv[0])
+}
+
+func (m mounter) mount(env *state.Env, want entry) error {
+	for _, needed := range []string{want[point], want[device]} {
+		// A share's name starts with two slashes.
+		if _, err := env.Host.Stat(needed); host.IsMissing(err) && !strings.HasPrefix(needed, "//") {
+			return state.Missing("%s does not exist", needed)
+		}
+	}
+	return m.act(env, want[point], want.predicted(), "mount", "-t", want[fsType], "-o", want[options], "--", want[device], want[point])
+}
+
+func (m mounter) remount(env *state.Env, want entry) error {
+	return m.act(env, want[point], want.predicted(), "mount", "-t", want[fsType], "-o", "remount,"+want[options], "--", want[device], want[point])
+}
+
+func (m mounter) unmount(env *state.Env, at string) error {
+	return m.act(env, at, nil, "umount", "--", at)
+}
+
+func (e entry) predicted() *active {
+	return &active{source: e[device], fsType: e[fsType], options: e.optionList()}
+}
