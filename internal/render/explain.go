@@ -25,7 +25,7 @@ func (r *Renderer) explain(err error, sensitive bool) error {
 			p.Message = r.unknownFunction(r.missing).Error()
 		}
 		if sensitive {
-			p.Message = r.redact(p.Message)
+			p.Message = r.Redact(p.Message)
 		}
 	}
 	return problems
@@ -68,8 +68,8 @@ func (r *Renderer) Conceal(v value.Value) value.Value {
 	return v
 }
 
-// redact masks the secrets in a message, and whatever it quotes that may be made from one.
-func (r *Renderer) redact(message string) string {
+// Redact masks the secrets in a message, and whatever it quotes that may be made from one.
+func (r *Renderer) Redact(message string) string {
 	return quotedText.ReplaceAllStringFunc(r.Mask(message), func(quoted string) string {
 		if text := quoted[1 : len(quoted)-1]; r.written(text) || ownWords.MatchString(text) {
 			return quoted

@@ -104,6 +104,9 @@ func (r *Renderer) File(ctx context.Context, file tree.File, vars *value.Dict) (
 		return "", err
 	}
 	out, err := r.run(ctx, main, vars)
+	if trace := traceOf(ctx); trace != nil && err == nil {
+		trace.File(file, out)
+	}
 	return out.Text, err
 }
 

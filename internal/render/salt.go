@@ -43,6 +43,12 @@ func (r *Renderer) Call(ctx context.Context, call Call) (result value.Value, err
 	return f(ctx, jinja.Args{Positional: args.Items, Keywords: value.DeepCopy(call.Kwargs.Copy()).(*value.Dict)})
 }
 
+// Has reports whether the salt object has a function.
+func (r *Renderer) Has(function string) (bool, error) {
+	f, err := r.find(function)
+	return f != nil, err
+}
+
 // find returns the function called name, or nil if there is none.
 func (r *Renderer) find(name string) (function, error) {
 	if f, ok := r.pure()[name]; ok || r.node.Host == nil {

@@ -61,6 +61,9 @@ func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *v
 	if err == nil && source.format == "" {
 		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer line must end in yaml or json")
 	}
+	if trace := traceOf(ctx); trace != nil && err == nil {
+		trace.SLS(source)
+	}
 	return source, err
 }
 
@@ -70,7 +73,7 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 		pipeline, text, _ = strings.Cut(text[2:], "\n")
 		text = "\n" + text
 	}
-	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.redact}
+	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.Redact}
 	useJinja := true
 	switch stages := strings.Join(strings.Fields(pipeline), ""); stages {
 	case "jinja":

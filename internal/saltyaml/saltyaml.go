@@ -55,22 +55,33 @@ func Load(origin string, data []byte) (value.Value, error) {
 
 // Parse is Load with options and lines. Its messages never quote a value.
 func Parse(origin string, data []byte, opts Options) (Node, error) {
-	if opts.Locate == nil {
-		opts.Locate = func(line int) diag.Pos { return diag.Pos{File: origin, Line: line} }
-	}
+	opts = opts.located(origin)
 	data, err := tree.UTF8(origin, data)
 	if err != nil {
 		return Node{}, err
 	}
-	document, err := compose(data, opts)
-	if err != nil && strings.Contains(err.Error(), misplacedColon) {
-		document, err = compose(indentFlow(data), opts)
-	}
+	document, err := composeLeniently(data, opts)
 	if document == nil {
 		return Node{}, err
 	}
 	b := builder{Options: opts}
 	return b.build(document)
+}
+
+func (opts Options) located(origin string) Options {
+	if opts.Locate == nil {
+		opts.Locate = func(line int) diag.Pos { return diag.Pos{File: origin, Line: line} }
+	}
+	return opts
+}
+
+// composeLeniently also takes flow collections that continue left of their block.
+func composeLeniently(data []byte, opts Options) (*yaml.Node, error) {
+	document, err := compose(data, opts)
+	if err != nil && strings.Contains(err.Error(), misplacedColon) {
+		return compose(indentFlow(data), opts)
+	}
+	return document, err
 }
 
 // compose returns the parser's nodes for the one document in data, or nil.

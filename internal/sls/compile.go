@@ -34,7 +34,7 @@ func Compile(ctx context.Context, r *render.Renderer, names []string) ([]*Chunk,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &compiler{byID: map[string]*declaration{}, bySLS: map[string][]*declaration{}, problems: l.problems}
+	c := newCompiler(l)
 	incomplete := len(c.problems) > 0
 	for _, file := range l.rendered {
 		incomplete = !c.declare(file) || incomplete
@@ -61,6 +61,10 @@ func Compile(ctx context.Context, r *render.Renderer, names []string) ([]*Chunk,
 		return nil, c.problems
 	}
 	return chunks, nil
+}
+
+func newCompiler(l *loader) *compiler {
+	return &compiler{byID: map[string]*declaration{}, bySLS: map[string][]*declaration{}, problems: l.problems}
 }
 
 func (c *compiler) fail(at place, format string, args ...any) {

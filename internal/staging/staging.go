@@ -23,6 +23,20 @@ type Node struct {
 
 	// At returns what is at a path in the end, following links, or an error that wraps fs.ErrNotExist.
 	At func(path string) (Entry, error)
+	// Entry is At for the path itself: a link is not followed.
+	Entry func(path string) (Entry, error)
+	// Next stages a later run on the files that this one left. At and Entry then describe the later outcome.
+	Next Func
+	// Again stages states on top of this outcome, as the node's next run. At then answers for that run.
+	Again func(ctx context.Context, chunks []*sls.Chunk) Node
+}
+
+// Abilities is what a real node can do.
+type Abilities interface {
+	// Answers reports whether a node has a template function that asks about the host, such as user.info.
+	Answers(function string) bool
+	// TakesText reports whether a state function of a module would use an argument's value as text.
+	TakesText(module, argument string) bool
 }
 
 // State is one staged state.
@@ -34,6 +48,8 @@ type State struct {
 	Fault *diag.Problem
 	// NeedsNode says that the fault is only the lack of something that a real node may have, such as a file to edit.
 	NeedsNode bool
+	// Faults lists each of its faults that no node could mend.
+	Faults diag.List
 
 	Sensitive bool         // it read a secret, so what it writes must not be shown
 	HidesDiff bool         // by show_changes: False

@@ -28,6 +28,7 @@ type parser struct {
 	expanding    []string
 	depth, terms int
 	needsPillar  bool
+	grains       []string
 }
 
 func (p *parser) compound(words []string) (test, error) {

@@ -33,6 +33,8 @@ func (p *parser) matcher(name, pattern, delimiter string) (test, error) {
 		}
 		return func(node Node) (bool, error) { return ids[node.ID], nil }, nil
 	case "grain", "grain_pcre":
+		grain, _, _ := strings.Cut(pattern, delimiter)
+		p.grains = append(p.grains, grain)
 		q, err := newQuery(name, pattern, delimiter)
 		return func(node Node) (bool, error) { return q.match(node.Grains) }, err
 	case "pillar", "pillar_pcre", "pillar_exact":
@@ -40,7 +42,7 @@ func (p *parser) matcher(name, pattern, delimiter string) (test, error) {
 		q, err := newQuery(name, pattern, delimiter)
 		return func(node Node) (bool, error) { return q.match(node.Pillar) }, err
 	case "ipcidr":
-		return addressTest(pattern)
+		return p.addressTest(pattern)
 	case "nodegroup":
 		return p.nodegroup(pattern)
 	}
@@ -55,7 +57,7 @@ func regexpTest(pattern string, flags pyre.Flags) (func(string) (bool, error), e
 	}, err
 }
 
-func addressTest(pattern string) (test, error) {
+func (p *parser) addressTest(pattern string) (test, error) {
 	network, err := netip.ParsePrefix(pattern)
 	if addr, notAddr := netip.ParseAddr(pattern); notAddr == nil {
 		network, err = addr.Prefix(addr.BitLen())
@@ -70,6 +72,7 @@ func addressTest(pattern string) (test, error) {
 	if network.Addr().Is4() {
 		grain = "ipv4"
 	}
+	p.grains = append(p.grains, grain)
 	return func(node Node) (bool, error) {
 		addresses, _ := value.AsSequence(node.Grains.Get(grain))
 		for _, address := range addresses {

@@ -23,6 +23,7 @@ type Expr struct {
 	text        string
 	test        test
 	needsPillar bool
+	grains      []string
 }
 
 type test func(Node) (bool, error)
@@ -49,7 +50,7 @@ func (m Matcher) Parse(expr string, groups Groups) (*Expr, error) {
 	if err != nil {
 		return nil, fmt.Errorf("target %.200q: %w", expr, err)
 	}
-	return &Expr{expr, t, p.needsPillar}, nil
+	return &Expr{expr, t, p.needsPillar, p.grains}, nil
 }
 
 // Match reports whether the expression selects node. It fails only if a regular expression runs too long.
@@ -63,6 +64,9 @@ func (e *Expr) Match(node Node) (bool, error) {
 
 // NeedsPillar reports whether Match may look at the node's pillar.
 func (e *Expr) NeedsPillar() bool { return e.needsPillar }
+
+// Grains returns the names of the grains that Match may look at, other than the node's ID.
+func (e *Expr) Grains() []string { return e.grains }
 
 // String returns the expression as it was written.
 func (e *Expr) String() string { return e.text }

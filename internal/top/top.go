@@ -48,12 +48,21 @@ func Select(ctx context.Context, t *tree.Tree, grains, pillar *value.Dict, cache
 
 // Matching returns the entries of the tree's top file that select a node, in order.
 func Matching(ctx context.Context, t *tree.Tree, node render.Node, cache *render.Cache) ([]Entry, error) {
+	entries, err := Entries(ctx, t, node, cache)
+	if err != nil {
+		return nil, err
+	}
+	return matching(entries, node)
+}
+
+// Entries returns every entry of the tree's top file, as it is rendered for a node. They must not be changed.
+func Entries(ctx context.Context, t *tree.Tree, node render.Node, cache *render.Cache) ([]Entry, error) {
 	settings, err := ReadSettings(t, cache)
 	if err != nil {
 		return nil, err
 	}
 	if t.TopYAML != nil {
-		return matching(settings.entries, node)
+		return settings.entries, nil
 	}
 	file, err := t.States.File(tree.TopName)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -63,24 +72,25 @@ func Matching(ctx context.Context, t *tree.Tree, node render.Node, cache *render
 		return nil, err
 	}
 	node.Host = nil
-	entries, err := renderTop(ctx, render.New(t.States, node, cache), file, reader{groups: settings.Groups}, cache)
-	if err != nil {
-		return nil, err
-	}
-	return matching(entries, node)
+	return renderTop(ctx, render.New(t.States, node, cache), file, reader{groups: settings.Groups}, cache)
 }
 
 // MatchingPillar is Matching for the pillar's top file. r renders the pillar's files.
 func MatchingPillar(ctx context.Context, t *tree.Tree, r *render.Renderer, file tree.File, cache *render.Cache) ([]Entry, error) {
-	settings, err := ReadSettings(t, cache)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := renderTop(ctx, r, file, reader{groups: settings.Groups, pillar: true}, cache)
+	entries, err := PillarEntries(ctx, t, r, file, cache)
 	if err != nil {
 		return nil, err
 	}
 	return matching(entries, r.Node())
+}
+
+// PillarEntries is Entries for the pillar's top file.
+func PillarEntries(ctx context.Context, t *tree.Tree, r *render.Renderer, file tree.File, cache *render.Cache) ([]Entry, error) {
+	settings, err := ReadSettings(t, cache)
+	if err != nil {
+		return nil, err
+	}
+	return renderTop(ctx, r, file, reader{groups: settings.Groups, pillar: true}, cache)
 }
 
 type renderedKey struct {

@@ -14,7 +14,11 @@ import (
 
 // Stage is a staging.Func: a dry run against a host with no files.
 func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
-	blank, catalog := host.Blank(), states.Catalog()
+	return stageOn(ctx, host.Blank(), renderer, chunks)
+}
+
+func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
+	catalog := states.Catalog()
 	mask := mask{value.MaskOf(renderer.Node().Pillar)}
 	node := staging.Node{At: func(path string) (staging.Entry, error) {
 		resolved, err := blank.View().Resolve(path)
@@ -23,16 +27,22 @@ func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) 
 		}
 		return entryAt(blank.View(), resolved)
 	}}
+	node.Again = func(ctx context.Context, chunks []*sls.Chunk) staging.Node {
+		return stageOn(ctx, blank, renderer, chunks)
+	}
 	result := engine.Run(ctx, chunks, engine.Options{
 		Functions: catalog, Host: blank, Renderer: renderer, DryRun: true, Offline: true,
 		Trace: func(trace engine.Trace) {
 			if trace.Fault != nil {
 				trace.Fault.Message = mask.Text(trace.Fault.Message)
 			}
+			for i, fault := range trace.Faults {
+				trace.Faults[i].Message = mask.Text(fault.Message)
+			}
 			node.States = append(node.States, staging.State{
 				Chunk: trace.Chunk, Supported: catalog[trace.Chunk.FunctionName()] != nil,
 				Fault: trace.Fault, NeedsNode: trace.Missing, Sensitive: trace.Sensitive, HidesDiff: hidesChanges(trace.Chunk),
-				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors,
+				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors, Faults: trace.Faults,
 			})
 		},
 	})

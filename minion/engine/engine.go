@@ -122,7 +122,7 @@ func (r *run) finish(t *task, result result) {
 	t.result = &result
 	r.finished = append(r.finished, t)
 	if r.Trace != nil && t.listenerOf == nil {
-		r.Trace(t.trace())
+		r.Trace(r.trace(t))
 	}
 	r.unpaid = append(r.unpaid, t)
 	if !result.changed {

@@ -8,6 +8,7 @@ import (
 	"kmaster/internal/diag"
 	"kmaster/internal/sls"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 )
 
 // Trace is what a state's result does not say, for the offline commands.
@@ -15,19 +16,20 @@ type Trace struct {
 	Chunk     *sls.Chunk
 	Fault     *diag.Problem // why it failed
 	Missing   bool          // the fault is that the host lacks something
+	Faults    diag.List     // every fault that no host could mend
 	Sensitive bool
 	Steps     []host.Step
 	Reactors  []*sls.Chunk
 }
 
-func (t *task) trace() Trace {
+func (r *run) trace(t *task) Trace {
 	trace := Trace{Chunk: t.chunk, Sensitive: t.result.sensitive, Steps: t.result.steps}
 	if err := cmp.Or(t.invalid, t.result.err); err != nil {
-		trace.Fault, trace.Missing = &diag.Problem{Pos: t.chunk.Pos, Message: err.Error()}, host.IsMissing(err)
-		if argument, ok := errors.AsType[*positioned](err); ok {
-			trace.Fault = &diag.Problem{Pos: argument.where, Message: argument.err.Error()}
-		} else if problems := diag.From(err); problems[0].File != "" {
-			trace.Fault = &problems[0]
+		trace.Fault, trace.Missing = new(t.locate(err)), host.IsMissing(err)
+		for _, fault := range slices.Concat(unjoin(t.invalid), r.argumentFaults(t), []error{t.result.err}) {
+			if fault != nil && !host.IsMissing(fault) && !slices.Contains(trace.Faults, t.locate(fault)) {
+				trace.Faults = append(trace.Faults, t.locate(fault))
+			}
 		}
 	}
 	for _, reactor := range slices.Concat(t.reactors, t.requisites[preRequired]) {
@@ -36,4 +38,44 @@ func (t *task) trace() Trace {
 		}
 	}
 	return trace
+}
+
+// locate places an error at its argument, in its template, or else at the state.
+func (t *task) locate(err error) diag.Problem {
+	if argument, ok := errors.AsType[*positioned](err); ok {
+		return diag.Problem{Pos: argument.where, Message: argument.err.Error()}
+	}
+	if problems := diag.From(err); problems[0].File != "" {
+		return problems[0]
+	}
+	return diag.Problem{Pos: t.chunk.Pos, Message: err.Error()}
+}
+
+func unjoin(err error) []error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return []error{err}
+	}
+	var all []error
+	for _, part := range joined.Unwrap() {
+		all = append(all, unjoin(part)...)
+	}
+	return all
+}
+
+// argumentFaults decodes again and again without each faulty argument, since decoding stops at the first.
+func (r *run) argumentFaults(t *task) []error {
+	chunk := *t.chunk
+	chunk.Args = chunk.Args.Copy()
+	probe := &task{chunk: &chunk, definition: t.definition, options: t.options, warned: t.warned}
+	var faults []error
+	for {
+		_, err := r.decode(probe)
+		argument, ok := errors.AsType[*state.ArgumentError](err)
+		if !ok || !chunk.Args.Has(argument.Name) {
+			return faults
+		}
+		faults = append(faults, err)
+		chunk.Args.Delete(argument.Name)
+	}
 }

@@ -1,0 +1,44 @@
+package converge
+
+import (
+	"slices"
+	"strings"
+
+	"kmaster/internal/staging"
+	"kmaster/minion/calls"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+	"kmaster/minion/states"
+)
+
+// Abilities returns what this version's nodes can do.
+func Abilities() staging.Abilities { return abilities{calls.New(host.Blank()), states.Catalog()} }
+
+type abilities struct {
+	calls   *calls.Node
+	catalog map[string]*state.Definition
+}
+
+func (a abilities) Answers(function string) bool {
+	has, err := a.calls.Has(function)
+	return has && err == nil
+}
+
+func (a abilities) TakesText(module, name string) bool {
+	for _, definition := range a.catalog {
+		if !strings.HasPrefix(definition.Name, module+".") {
+			continue
+		}
+		function := definition.New()
+		for _, argument := range state.Arguments(function) {
+			if argument.Name != name && !slices.Contains(argument.Aliases, name) {
+				continue
+			}
+			switch argument.Default(function).(type) {
+			case string, *string, []string, nil:
+				return true
+			}
+		}
+	}
+	return false
+}
