@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -320,7 +321,8 @@ type Result struct {
 	Status string       `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
 	Counts *StateCounts `protobuf:"bytes,2,opt,name=counts,proto3" json:"counts,omitempty"`
 	// A Detail, compressed with DEFLATE.
-	Detail        []byte `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	Detail        []byte  `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	Upkeep        *Upkeep `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,6 +378,68 @@ func (x *Result) GetDetail() []byte {
 	return nil
 }
 
+func (x *Result) GetUpkeep() *Upkeep {
+	if x != nil {
+		return x.Upkeep
+	}
+	return nil
+}
+
+// Upkeep is what an apply has found that will need another one.
+type Upkeep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When the first of its certificates falls due.
+	Renewal *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=renewal,proto3" json:"renewal,omitempty"`
+	// The SLS under on_fleet_change that the node has, from the top file or by an include.
+	OnFleetChange []string `protobuf:"bytes,2,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Upkeep) Reset() {
+	*x = Upkeep{}
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Upkeep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Upkeep) ProtoMessage() {}
+
+func (x *Upkeep) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Upkeep.ProtoReflect.Descriptor instead.
+func (*Upkeep) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Upkeep) GetRenewal() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Renewal
+	}
+	return nil
+}
+
+func (x *Upkeep) GetOnFleetChange() []string {
+	if x != nil {
+		return x.OnFleetChange
+	}
+	return nil
+}
+
 type StateCounts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Total         uint32                 `protobuf:"varint,1,opt,name=total,proto3" json:"total,omitempty"`
@@ -387,7 +451,7 @@ type StateCounts struct {
 
 func (x *StateCounts) Reset() {
 	*x = StateCounts{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +463,7 @@ func (x *StateCounts) String() string {
 func (*StateCounts) ProtoMessage() {}
 
 func (x *StateCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +476,7 @@ func (x *StateCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateCounts.ProtoReflect.Descriptor instead.
 func (*StateCounts) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StateCounts) GetTotal() uint32 {
@@ -448,7 +512,7 @@ type Detail struct {
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +524,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +537,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Detail) GetVersion() uint32 {
@@ -515,7 +579,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +591,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +604,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Problem) GetFile() string {
@@ -581,7 +645,7 @@ type StateResult struct {
 
 func (x *StateResult) Reset() {
 	*x = StateResult{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -593,7 +657,7 @@ func (x *StateResult) String() string {
 func (*StateResult) ProtoMessage() {}
 
 func (x *StateResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -606,7 +670,7 @@ func (x *StateResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateResult.ProtoReflect.Descriptor instead.
 func (*StateResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StateResult) GetId() string {
@@ -677,7 +741,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +753,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +766,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Progress) GetDone() int32 {
@@ -731,7 +795,7 @@ var File_kmaster_v1_job_proto protoreflect.FileDescriptor
 const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14kmaster/v1/job.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\"\xf6\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x01\n" +
 	"\aJobSpec\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12!\n" +
@@ -749,11 +813,15 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x04Exec\x12\x12\n" +
 	"\x04argv\x18\x01 \x03(\tR\x04argv\x123\n" +
 	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"\x06\n" +
-	"\x04Ping\"i\n" +
+	"\x04Ping\"\x95\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12/\n" +
 	"\x06counts\x18\x02 \x01(\v2\x17.kmaster.v1.StateCountsR\x06counts\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\fR\x06detail\"U\n" +
+	"\x06detail\x18\x03 \x01(\fR\x06detail\x12*\n" +
+	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\"f\n" +
+	"\x06Upkeep\x124\n" +
+	"\arenewal\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12&\n" +
+	"\x0fon_fleet_change\x18\x02 \x03(\tR\ronFleetChange\"U\n" +
 	"\vStateCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\rR\achanged\x12\x16\n" +
@@ -793,36 +861,40 @@ func file_kmaster_v1_job_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_job_proto_rawDescData
 }
 
-var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_kmaster_v1_job_proto_goTypes = []any{
-	(*JobSpec)(nil),             // 0: kmaster.v1.JobSpec
-	(*Apply)(nil),               // 1: kmaster.v1.Apply
-	(*Exec)(nil),                // 2: kmaster.v1.Exec
-	(*Ping)(nil),                // 3: kmaster.v1.Ping
-	(*Result)(nil),              // 4: kmaster.v1.Result
-	(*StateCounts)(nil),         // 5: kmaster.v1.StateCounts
-	(*Detail)(nil),              // 6: kmaster.v1.Detail
-	(*Problem)(nil),             // 7: kmaster.v1.Problem
-	(*StateResult)(nil),         // 8: kmaster.v1.StateResult
-	(*Progress)(nil),            // 9: kmaster.v1.Progress
-	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
+	(*JobSpec)(nil),               // 0: kmaster.v1.JobSpec
+	(*Apply)(nil),                 // 1: kmaster.v1.Apply
+	(*Exec)(nil),                  // 2: kmaster.v1.Exec
+	(*Ping)(nil),                  // 3: kmaster.v1.Ping
+	(*Result)(nil),                // 4: kmaster.v1.Result
+	(*Upkeep)(nil),                // 5: kmaster.v1.Upkeep
+	(*StateCounts)(nil),           // 6: kmaster.v1.StateCounts
+	(*Detail)(nil),                // 7: kmaster.v1.Detail
+	(*Problem)(nil),               // 8: kmaster.v1.Problem
+	(*StateResult)(nil),           // 9: kmaster.v1.StateResult
+	(*Progress)(nil),              // 10: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),   // 11: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_kmaster_v1_job_proto_depIdxs = []int32{
-	10, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
+	11, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
 	1,  // 1: kmaster.v1.JobSpec.apply:type_name -> kmaster.v1.Apply
 	2,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
 	3,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
-	10, // 4: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
-	10, // 5: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
-	5,  // 6: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
-	7,  // 7: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
-	7,  // 8: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
-	8,  // 9: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	11, // 4: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
+	11, // 5: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
+	6,  // 6: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
+	5,  // 7: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
+	12, // 8: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
+	8,  // 9: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
+	8,  // 10: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
+	9,  // 11: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_job_proto_init() }
@@ -841,7 +913,7 @@ func file_kmaster_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_job_proto_rawDesc), len(file_kmaster_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -537,8 +537,12 @@ type Assignment struct {
 	StateTimeout *durationpb.Duration `protobuf:"bytes,5,opt,name=state_timeout,json=stateTimeout,proto3" json:"state_timeout,omitempty"`
 	Pillar       *Value               `protobuf:"bytes,6,opt,name=pillar,proto3" json:"pillar,omitempty"`
 	// The grains that the master assigns, which replace the node's own.
-	Roles         []string `protobuf:"bytes,7,rep,name=roles,proto3" json:"roles,omitempty"`
-	Provider      string   `protobuf:"bytes,8,opt,name=provider,proto3" json:"provider,omitempty"`
+	Roles         []string      `protobuf:"bytes,7,rep,name=roles,proto3" json:"roles,omitempty"`
+	Provider      string        `protobuf:"bytes,8,opt,name=provider,proto3" json:"provider,omitempty"`
+	Number        uint32        `protobuf:"varint,12,opt,name=number,proto3" json:"number,omitempty"`
+	Addresses     []string      `protobuf:"bytes,13,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Entitlements  *Entitlements `protobuf:"bytes,14,opt,name=entitlements,proto3" json:"entitlements,omitempty"`
+	OnFleetChange []string      `protobuf:"bytes,15,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -627,6 +631,34 @@ func (x *Assignment) GetProvider() string {
 		return x.Provider
 	}
 	return ""
+}
+
+func (x *Assignment) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Assignment) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *Assignment) GetEntitlements() *Entitlements {
+	if x != nil {
+		return x.Entitlements
+	}
+	return nil
+}
+
+func (x *Assignment) GetOnFleetChange() []string {
+	if x != nil {
+		return x.OnFleetChange
+	}
+	return nil
 }
 
 type FetchBlobsRequest struct {
@@ -871,7 +903,7 @@ var File_kmaster_v1_minion_proto protoreflect.FileDescriptor
 const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"\x17kmaster/v1/minion.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/value.proto\"|\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/value.proto\"|\n" +
 	"\rAttachRequest\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.kmaster.v1.HelloH\x00R\x05hello\x125\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeatB\t\n" +
@@ -897,7 +929,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04execB\x06\n" +
-	"\x04work\"\x89\x02\n" +
+	"\x04work\"\xa5\x03\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x10\n" +
@@ -907,7 +939,11 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\rstate_timeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\fstateTimeout\x12)\n" +
 	"\x06pillar\x18\x06 \x01(\v2\x11.kmaster.v1.ValueR\x06pillar\x12\x14\n" +
 	"\x05roles\x18\a \x03(\tR\x05roles\x12\x1a\n" +
-	"\bprovider\x18\b \x01(\tR\bprovider\"=\n" +
+	"\bprovider\x18\b \x01(\tR\bprovider\x12\x16\n" +
+	"\x06number\x18\f \x01(\rR\x06number\x12\x1c\n" +
+	"\taddresses\x18\r \x03(\tR\taddresses\x12<\n" +
+	"\fentitlements\x18\x0e \x01(\v2\x18.kmaster.v1.EntitlementsR\fentitlements\x12&\n" +
+	"\x0fon_fleet_change\x18\x0f \x03(\tR\ronFleetChange\"=\n" +
 	"\x11FetchBlobsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +
@@ -920,13 +956,16 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"KeptResult\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12*\n" +
-	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\xa2\x02\n" +
+	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\x83\x04\n" +
 	"\rMinionService\x12C\n" +
 	"\x06Attach\x12\x19.kmaster.v1.AttachRequest\x1a\x1a.kmaster.v1.AttachResponse(\x010\x01\x12<\n" +
 	"\x05Claim\x12\x18.kmaster.v1.ClaimRequest\x1a\x19.kmaster.v1.ClaimResponse\x12M\n" +
 	"\n" +
 	"FetchBlobs\x12\x1d.kmaster.v1.FetchBlobsRequest\x1a\x1e.kmaster.v1.FetchBlobsResponse0\x01\x12?\n" +
-	"\x06Report\x12\x19.kmaster.v1.ReportRequest\x1a\x1a.kmaster.v1.ReportResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\x06Report\x12\x19.kmaster.v1.ReportRequest\x1a\x1a.kmaster.v1.ReportResponse\x12B\n" +
+	"\aCertify\x12\x1a.kmaster.v1.CertifyRequest\x1a\x1b.kmaster.v1.CertifyResponse\x12B\n" +
+	"\aFetchCA\x12\x1a.kmaster.v1.FetchCARequest\x1a\x1b.kmaster.v1.FetchCAResponse\x12W\n" +
+	"\x0eFetchSharedKey\x12!.kmaster.v1.FetchSharedKeyRequest\x1a\".kmaster.v1.FetchSharedKeyResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_minion_proto_rawDescOnce sync.Once
@@ -942,26 +981,33 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 
 var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_kmaster_v1_minion_proto_goTypes = []any{
-	(*AttachRequest)(nil),       // 0: kmaster.v1.AttachRequest
-	(*Hello)(nil),               // 1: kmaster.v1.Hello
-	(*Heartbeat)(nil),           // 2: kmaster.v1.Heartbeat
-	(*AttachResponse)(nil),      // 3: kmaster.v1.AttachResponse
-	(*Welcome)(nil),             // 4: kmaster.v1.Welcome
-	(*Offer)(nil),               // 5: kmaster.v1.Offer
-	(*ClaimRequest)(nil),        // 6: kmaster.v1.ClaimRequest
-	(*ClaimResponse)(nil),       // 7: kmaster.v1.ClaimResponse
-	(*Assignment)(nil),          // 8: kmaster.v1.Assignment
-	(*FetchBlobsRequest)(nil),   // 9: kmaster.v1.FetchBlobsRequest
-	(*FetchBlobsResponse)(nil),  // 10: kmaster.v1.FetchBlobsResponse
-	(*ReportRequest)(nil),       // 11: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),      // 12: kmaster.v1.ReportResponse
-	(*KeptResult)(nil),          // 13: kmaster.v1.KeptResult
-	(*Progress)(nil),            // 14: kmaster.v1.Progress
-	(*durationpb.Duration)(nil), // 15: google.protobuf.Duration
-	(*Exec)(nil),                // 16: kmaster.v1.Exec
-	(*Value)(nil),               // 17: kmaster.v1.Value
-	(*BlobChunk)(nil),           // 18: kmaster.v1.BlobChunk
-	(*Result)(nil),              // 19: kmaster.v1.Result
+	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
+	(*Hello)(nil),                  // 1: kmaster.v1.Hello
+	(*Heartbeat)(nil),              // 2: kmaster.v1.Heartbeat
+	(*AttachResponse)(nil),         // 3: kmaster.v1.AttachResponse
+	(*Welcome)(nil),                // 4: kmaster.v1.Welcome
+	(*Offer)(nil),                  // 5: kmaster.v1.Offer
+	(*ClaimRequest)(nil),           // 6: kmaster.v1.ClaimRequest
+	(*ClaimResponse)(nil),          // 7: kmaster.v1.ClaimResponse
+	(*Assignment)(nil),             // 8: kmaster.v1.Assignment
+	(*FetchBlobsRequest)(nil),      // 9: kmaster.v1.FetchBlobsRequest
+	(*FetchBlobsResponse)(nil),     // 10: kmaster.v1.FetchBlobsResponse
+	(*ReportRequest)(nil),          // 11: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 12: kmaster.v1.ReportResponse
+	(*KeptResult)(nil),             // 13: kmaster.v1.KeptResult
+	(*Progress)(nil),               // 14: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 15: google.protobuf.Duration
+	(*Exec)(nil),                   // 16: kmaster.v1.Exec
+	(*Value)(nil),                  // 17: kmaster.v1.Value
+	(*Entitlements)(nil),           // 18: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 19: kmaster.v1.BlobChunk
+	(*Result)(nil),                 // 20: kmaster.v1.Result
+	(*CertifyRequest)(nil),         // 21: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 22: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 23: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 24: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 25: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 26: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
@@ -974,22 +1020,29 @@ var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	16, // 7: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
 	15, // 8: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
 	17, // 9: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	18, // 10: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	19, // 11: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	19, // 12: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 13: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	6,  // 14: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	9,  // 15: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	11, // 16: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	3,  // 17: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	7,  // 18: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	10, // 19: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	12, // 20: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	17, // [17:21] is the sub-list for method output_type
-	13, // [13:17] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	18, // 10: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	19, // 11: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	20, // 12: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	20, // 13: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 14: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	6,  // 15: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	9,  // 16: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	11, // 17: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	21, // 18: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	22, // 19: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	23, // 20: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 21: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	7,  // 22: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	10, // 23: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	12, // 24: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	24, // 25: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	25, // 26: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	26, // 27: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	21, // [21:28] is the sub-list for method output_type
+	14, // [14:21] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -997,6 +1050,7 @@ func file_kmaster_v1_minion_proto_init() {
 	if File_kmaster_v1_minion_proto != nil {
 		return
 	}
+	file_kmaster_v1_certificate_proto_init()
 	file_kmaster_v1_job_proto_init()
 	file_kmaster_v1_revision_proto_init()
 	file_kmaster_v1_value_proto_init()

@@ -19,10 +19,13 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	MinionService_Attach_FullMethodName     = "/kmaster.v1.MinionService/Attach"
-	MinionService_Claim_FullMethodName      = "/kmaster.v1.MinionService/Claim"
-	MinionService_FetchBlobs_FullMethodName = "/kmaster.v1.MinionService/FetchBlobs"
-	MinionService_Report_FullMethodName     = "/kmaster.v1.MinionService/Report"
+	MinionService_Attach_FullMethodName         = "/kmaster.v1.MinionService/Attach"
+	MinionService_Claim_FullMethodName          = "/kmaster.v1.MinionService/Claim"
+	MinionService_FetchBlobs_FullMethodName     = "/kmaster.v1.MinionService/FetchBlobs"
+	MinionService_Report_FullMethodName         = "/kmaster.v1.MinionService/Report"
+	MinionService_Certify_FullMethodName        = "/kmaster.v1.MinionService/Certify"
+	MinionService_FetchCA_FullMethodName        = "/kmaster.v1.MinionService/FetchCA"
+	MinionService_FetchSharedKey_FullMethodName = "/kmaster.v1.MinionService/FetchSharedKey"
 )
 
 // MinionServiceClient is the client API for MinionService service.
@@ -39,6 +42,10 @@ type MinionServiceClient interface {
 	FetchBlobs(ctx context.Context, in *FetchBlobsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FetchBlobsResponse], error)
 	// Report returns once the result is committed. It may be repeated.
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error)
+	// These serve a node that is running an apply, other than a dry run, under the policies of that job's revision.
+	Certify(ctx context.Context, in *CertifyRequest, opts ...grpc.CallOption) (*CertifyResponse, error)
+	FetchCA(ctx context.Context, in *FetchCARequest, opts ...grpc.CallOption) (*FetchCAResponse, error)
+	FetchSharedKey(ctx context.Context, in *FetchSharedKeyRequest, opts ...grpc.CallOption) (*FetchSharedKeyResponse, error)
 }
 
 type minionServiceClient struct {
@@ -101,6 +108,36 @@ func (c *minionServiceClient) Report(ctx context.Context, in *ReportRequest, opt
 	return out, nil
 }
 
+func (c *minionServiceClient) Certify(ctx context.Context, in *CertifyRequest, opts ...grpc.CallOption) (*CertifyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CertifyResponse)
+	err := c.cc.Invoke(ctx, MinionService_Certify_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *minionServiceClient) FetchCA(ctx context.Context, in *FetchCARequest, opts ...grpc.CallOption) (*FetchCAResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FetchCAResponse)
+	err := c.cc.Invoke(ctx, MinionService_FetchCA_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *minionServiceClient) FetchSharedKey(ctx context.Context, in *FetchSharedKeyRequest, opts ...grpc.CallOption) (*FetchSharedKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FetchSharedKeyResponse)
+	err := c.cc.Invoke(ctx, MinionService_FetchSharedKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // MinionServiceServer is the server API for MinionService service.
 // All implementations must embed UnimplementedMinionServiceServer
 // for forward compatibility.
@@ -115,6 +152,10 @@ type MinionServiceServer interface {
 	FetchBlobs(*FetchBlobsRequest, grpc.ServerStreamingServer[FetchBlobsResponse]) error
 	// Report returns once the result is committed. It may be repeated.
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
+	// These serve a node that is running an apply, other than a dry run, under the policies of that job's revision.
+	Certify(context.Context, *CertifyRequest) (*CertifyResponse, error)
+	FetchCA(context.Context, *FetchCARequest) (*FetchCAResponse, error)
+	FetchSharedKey(context.Context, *FetchSharedKeyRequest) (*FetchSharedKeyResponse, error)
 	mustEmbedUnimplementedMinionServiceServer()
 }
 
@@ -136,6 +177,15 @@ func (UnimplementedMinionServiceServer) FetchBlobs(*FetchBlobsRequest, grpc.Serv
 }
 func (UnimplementedMinionServiceServer) Report(context.Context, *ReportRequest) (*ReportResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Report not implemented")
+}
+func (UnimplementedMinionServiceServer) Certify(context.Context, *CertifyRequest) (*CertifyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Certify not implemented")
+}
+func (UnimplementedMinionServiceServer) FetchCA(context.Context, *FetchCARequest) (*FetchCAResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FetchCA not implemented")
+}
+func (UnimplementedMinionServiceServer) FetchSharedKey(context.Context, *FetchSharedKeyRequest) (*FetchSharedKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FetchSharedKey not implemented")
 }
 func (UnimplementedMinionServiceServer) mustEmbedUnimplementedMinionServiceServer() {}
 func (UnimplementedMinionServiceServer) testEmbeddedByValue()                       {}
@@ -212,6 +262,60 @@ func _MinionService_Report_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MinionService_Certify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CertifyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MinionServiceServer).Certify(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MinionService_Certify_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MinionServiceServer).Certify(ctx, req.(*CertifyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MinionService_FetchCA_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FetchCARequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MinionServiceServer).FetchCA(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MinionService_FetchCA_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MinionServiceServer).FetchCA(ctx, req.(*FetchCARequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MinionService_FetchSharedKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FetchSharedKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MinionServiceServer).FetchSharedKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MinionService_FetchSharedKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MinionServiceServer).FetchSharedKey(ctx, req.(*FetchSharedKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // MinionService_ServiceDesc is the grpc.ServiceDesc for MinionService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -226,6 +330,18 @@ var MinionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Report",
 			Handler:    _MinionService_Report_Handler,
+		},
+		{
+			MethodName: "Certify",
+			Handler:    _MinionService_Certify_Handler,
+		},
+		{
+			MethodName: "FetchCA",
+			Handler:    _MinionService_FetchCA_Handler,
+		},
+		{
+			MethodName: "FetchSharedKey",
+			Handler:    _MinionService_FetchSharedKey_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -1176,8 +1176,13 @@ type Node struct {
 	Addresses []string               `protobuf:"bytes,4,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	Online    bool                   `protobuf:"varint,5,opt,name=online,proto3" json:"online,omitempty"`
 	// Of the node's desired state.
-	Revision      string                 `protobuf:"bytes,6,opt,name=revision,proto3" json:"revision,omitempty"`
-	Enrolled      *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=enrolled,proto3" json:"enrolled,omitempty"`
+	Revision string                 `protobuf:"bytes,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Enrolled *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=enrolled,proto3" json:"enrolled,omitempty"`
+	// The status of the last apply of the whole top file that reached it, dry runs aside.
+	LastApply string `protobuf:"bytes,8,opt,name=last_apply,json=lastApply,proto3" json:"last_apply,omitempty"`
+	Number    uint32 `protobuf:"varint,9,opt,name=number,proto3" json:"number,omitempty"`
+	// When the first of its certificates falls due.
+	Renewal       *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=renewal,proto3" json:"renewal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1257,6 +1262,27 @@ func (x *Node) GetRevision() string {
 func (x *Node) GetEnrolled() *timestamppb.Timestamp {
 	if x != nil {
 		return x.Enrolled
+	}
+	return nil
+}
+
+func (x *Node) GetLastApply() string {
+	if x != nil {
+		return x.LastApply
+	}
+	return ""
+}
+
+func (x *Node) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Node) GetRenewal() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Renewal
 	}
 	return nil
 }
@@ -1694,11 +1720,13 @@ func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
 
 // Grant is what a token allows.
 type Grant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Roles         []string               `protobuf:"bytes,1,rep,name=roles,proto3" json:"roles,omitempty"`
-	Provider      string                 `protobuf:"bytes,2,opt,name=provider,proto3" json:"provider,omitempty"`
-	IdPattern     string                 `protobuf:"bytes,3,opt,name=id_pattern,json=idPattern,proto3" json:"id_pattern,omitempty"`
-	Uses          int32                  `protobuf:"varint,4,opt,name=uses,proto3" json:"uses,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Roles     []string               `protobuf:"bytes,1,rep,name=roles,proto3" json:"roles,omitempty"`
+	Provider  string                 `protobuf:"bytes,2,opt,name=provider,proto3" json:"provider,omitempty"`
+	IdPattern string                 `protobuf:"bytes,3,opt,name=id_pattern,json=idPattern,proto3" json:"id_pattern,omitempty"`
+	Uses      int32                  `protobuf:"varint,4,opt,name=uses,proto3" json:"uses,omitempty"`
+	// Its nodes converge to the fleet default by themselves.
+	Apply         bool `protobuf:"varint,5,opt,name=apply,proto3" json:"apply,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1759,6 +1787,13 @@ func (x *Grant) GetUses() int32 {
 		return x.Uses
 	}
 	return 0
+}
+
+func (x *Grant) GetApply() bool {
+	if x != nil {
+		return x.Apply
+	}
+	return false
 }
 
 type Token struct {
@@ -2132,7 +2167,7 @@ var File_kmaster_v1_operator_proto protoreflect.FileDescriptor
 const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/operator.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\"-\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\"-\n" +
 	"\x13MissingBlobsRequest\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\tR\x06hashes\".\n" +
 	"\x14MissingBlobsResponse\x12\x16\n" +
@@ -2205,7 +2240,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\x05R\x05limit\"7\n" +
 	"\x10ListJobsResponse\x12#\n" +
-	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\"\xd2\x01\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\"\xbf\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05roles\x18\x02 \x03(\tR\x05roles\x12\x1a\n" +
@@ -2213,7 +2248,12 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x16\n" +
 	"\x06online\x18\x05 \x01(\bR\x06online\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\tR\brevision\x126\n" +
-	"\benrolled\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\benrolled\"*\n" +
+	"\benrolled\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\benrolled\x12\x1d\n" +
+	"\n" +
+	"last_apply\x18\b \x01(\tR\tlastApply\x12\x16\n" +
+	"\x06number\x18\t \x01(\rR\x06number\x124\n" +
+	"\arenewal\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\"*\n" +
 	"\x10ListNodesRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\"9\n" +
 	"\x11ListNodesResponse\x12$\n" +
@@ -2236,13 +2276,14 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\tR\arequest\"\x14\n" +
-	"\x12RemoveNodeResponse\"l\n" +
+	"\x12RemoveNodeResponse\"\x82\x01\n" +
 	"\x05Grant\x12\x14\n" +
 	"\x05roles\x18\x01 \x03(\tR\x05roles\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x1d\n" +
 	"\n" +
 	"id_pattern\x18\x03 \x01(\tR\tidPattern\x12\x12\n" +
-	"\x04uses\x18\x04 \x01(\x05R\x04uses\"\xee\x01\n" +
+	"\x04uses\x18\x04 \x01(\x05R\x04uses\x12\x14\n" +
+	"\x05apply\x18\x05 \x01(\bR\x05apply\"\xee\x01\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x05grant\x18\x02 \x01(\v2\x11.kmaster.v1.GrantR\x05grant\x12\x12\n" +
@@ -2264,7 +2305,8 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x11.kmaster.v1.TokenR\x06tokens\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse2\xe9\t\n" +
+	"\x13RevokeTokenResponse2\xbc\n" +
+	"\n" +
 	"\x0fOperatorService\x12Q\n" +
 	"\fMissingBlobs\x12\x1f.kmaster.v1.MissingBlobsRequest\x1a .kmaster.v1.MissingBlobsResponse\x12P\n" +
 	"\vUploadBlobs\x12\x1e.kmaster.v1.UploadBlobsRequest\x1a\x1f.kmaster.v1.UploadBlobsResponse(\x01\x12W\n" +
@@ -2283,7 +2325,8 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1e.kmaster.v1.CreateTokenRequest\x1a\x1f.kmaster.v1.CreateTokenResponse\x12K\n" +
 	"\n" +
 	"ListTokens\x12\x1d.kmaster.v1.ListTokensRequest\x1a\x1e.kmaster.v1.ListTokensResponse\x12N\n" +
-	"\vRevokeToken\x12\x1e.kmaster.v1.RevokeTokenRequest\x1a\x1f.kmaster.v1.RevokeTokenResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\vRevokeToken\x12\x1e.kmaster.v1.RevokeTokenRequest\x1a\x1f.kmaster.v1.RevokeTokenResponse\x12Q\n" +
+	"\fCertifyAdmin\x12\x1f.kmaster.v1.CertifyAdminRequest\x1a .kmaster.v1.CertifyAdminResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_operator_proto_rawDescOnce sync.Once
@@ -2349,6 +2392,8 @@ var file_kmaster_v1_operator_proto_goTypes = []any{
 	(*Result)(nil),                 // 47: kmaster.v1.Result
 	(*durationpb.Duration)(nil),    // 48: google.protobuf.Duration
 	(*Progress)(nil),               // 49: kmaster.v1.Progress
+	(*CertifyAdminRequest)(nil),    // 50: kmaster.v1.CertifyAdminRequest
+	(*CertifyAdminResponse)(nil),   // 51: kmaster.v1.CertifyAdminResponse
 }
 var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	42, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
@@ -2374,56 +2419,59 @@ var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	11, // 20: kmaster.v1.ShowJobResponse.node:type_name -> kmaster.v1.NodeResult
 	10, // 21: kmaster.v1.ListJobsResponse.jobs:type_name -> kmaster.v1.Job
 	46, // 22: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	21, // 23: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
-	21, // 24: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
-	26, // 25: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
-	26, // 26: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
-	21, // 27: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
-	31, // 28: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
-	46, // 29: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
-	46, // 30: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	31, // 31: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
-	48, // 32: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	32, // 33: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
-	32, // 34: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
-	49, // 35: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
-	0,  // 36: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
-	2,  // 37: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
-	4,  // 38: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
-	6,  // 39: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
-	8,  // 40: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
-	12, // 41: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
-	14, // 42: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
-	17, // 43: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
-	19, // 44: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
-	22, // 45: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
-	24, // 46: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
-	27, // 47: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
-	29, // 48: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
-	33, // 49: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
-	35, // 50: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
-	37, // 51: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
-	1,  // 52: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
-	3,  // 53: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
-	5,  // 54: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
-	7,  // 55: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
-	9,  // 56: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
-	13, // 57: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
-	15, // 58: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
-	18, // 59: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
-	20, // 60: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
-	23, // 61: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
-	25, // 62: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
-	28, // 63: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
-	30, // 64: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
-	34, // 65: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
-	36, // 66: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
-	38, // 67: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
-	52, // [52:68] is the sub-list for method output_type
-	36, // [36:52] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	46, // 23: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
+	21, // 24: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
+	21, // 25: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
+	26, // 26: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
+	26, // 27: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
+	21, // 28: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
+	31, // 29: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
+	46, // 30: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
+	46, // 31: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	31, // 32: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
+	48, // 33: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	32, // 34: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
+	32, // 35: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
+	49, // 36: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
+	0,  // 37: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
+	2,  // 38: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
+	4,  // 39: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
+	6,  // 40: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
+	8,  // 41: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
+	12, // 42: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
+	14, // 43: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
+	17, // 44: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
+	19, // 45: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
+	22, // 46: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
+	24, // 47: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
+	27, // 48: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
+	29, // 49: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
+	33, // 50: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
+	35, // 51: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
+	37, // 52: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
+	50, // 53: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
+	1,  // 54: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
+	3,  // 55: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
+	5,  // 56: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
+	7,  // 57: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
+	9,  // 58: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
+	13, // 59: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
+	15, // 60: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
+	18, // 61: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
+	20, // 62: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
+	23, // 63: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
+	25, // 64: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
+	28, // 65: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
+	30, // 66: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
+	34, // 67: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
+	36, // 68: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
+	38, // 69: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
+	51, // 70: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
+	54, // [54:71] is the sub-list for method output_type
+	37, // [37:54] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_operator_proto_init() }
@@ -2431,6 +2479,7 @@ func file_kmaster_v1_operator_proto_init() {
 	if File_kmaster_v1_operator_proto != nil {
 		return
 	}
+	file_kmaster_v1_certificate_proto_init()
 	file_kmaster_v1_job_proto_init()
 	file_kmaster_v1_revision_proto_init()
 	file_kmaster_v1_operator_proto_msgTypes[15].OneofWrappers = []any{

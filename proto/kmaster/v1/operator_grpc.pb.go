@@ -35,6 +35,7 @@ const (
 	OperatorService_CreateToken_FullMethodName    = "/kmaster.v1.OperatorService/CreateToken"
 	OperatorService_ListTokens_FullMethodName     = "/kmaster.v1.OperatorService/ListTokens"
 	OperatorService_RevokeToken_FullMethodName    = "/kmaster.v1.OperatorService/RevokeToken"
+	OperatorService_CertifyAdmin_FullMethodName   = "/kmaster.v1.OperatorService/CertifyAdmin"
 )
 
 // OperatorServiceClient is the client API for OperatorService service.
@@ -62,6 +63,8 @@ type OperatorServiceClient interface {
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
+	// CertifyAdmin signs a client certificate in the Kubernetes group system:masters.
+	CertifyAdmin(ctx context.Context, in *CertifyAdminRequest, opts ...grpc.CallOption) (*CertifyAdminResponse, error)
 }
 
 type operatorServiceClient struct {
@@ -262,6 +265,16 @@ func (c *operatorServiceClient) RevokeToken(ctx context.Context, in *RevokeToken
 	return out, nil
 }
 
+func (c *operatorServiceClient) CertifyAdmin(ctx context.Context, in *CertifyAdminRequest, opts ...grpc.CallOption) (*CertifyAdminResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CertifyAdminResponse)
+	err := c.cc.Invoke(ctx, OperatorService_CertifyAdmin_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // OperatorServiceServer is the server API for OperatorService service.
 // All implementations must embed UnimplementedOperatorServiceServer
 // for forward compatibility.
@@ -287,6 +300,8 @@ type OperatorServiceServer interface {
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
+	// CertifyAdmin signs a client certificate in the Kubernetes group system:masters.
+	CertifyAdmin(context.Context, *CertifyAdminRequest) (*CertifyAdminResponse, error)
 	mustEmbedUnimplementedOperatorServiceServer()
 }
 
@@ -344,6 +359,9 @@ func (UnimplementedOperatorServiceServer) ListTokens(context.Context, *ListToken
 }
 func (UnimplementedOperatorServiceServer) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeToken not implemented")
+}
+func (UnimplementedOperatorServiceServer) CertifyAdmin(context.Context, *CertifyAdminRequest) (*CertifyAdminResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CertifyAdmin not implemented")
 }
 func (UnimplementedOperatorServiceServer) mustEmbedUnimplementedOperatorServiceServer() {}
 func (UnimplementedOperatorServiceServer) testEmbeddedByValue()                         {}
@@ -622,6 +640,24 @@ func _OperatorService_RevokeToken_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_CertifyAdmin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CertifyAdminRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).CertifyAdmin(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_CertifyAdmin_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).CertifyAdmin(ctx, req.(*CertifyAdminRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // OperatorService_ServiceDesc is the grpc.ServiceDesc for OperatorService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -676,6 +712,10 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeToken",
 			Handler:    _OperatorService_RevokeToken_Handler,
+		},
+		{
+			MethodName: "CertifyAdmin",
+			Handler:    _OperatorService_CertifyAdmin_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

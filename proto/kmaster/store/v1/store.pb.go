@@ -23,6 +23,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Chore is why the master applies a desired state by itself.
+type Chore int32
+
+const (
+	Chore_CHORE_UNSPECIFIED  Chore = 0
+	Chore_CHORE_CATCH_UP     Chore = 1
+	Chore_CHORE_FLEET_CHANGE Chore = 2
+	Chore_CHORE_RENEWAL      Chore = 3
+)
+
+// Enum value maps for Chore.
+var (
+	Chore_name = map[int32]string{
+		0: "CHORE_UNSPECIFIED",
+		1: "CHORE_CATCH_UP",
+		2: "CHORE_FLEET_CHANGE",
+		3: "CHORE_RENEWAL",
+	}
+	Chore_value = map[string]int32{
+		"CHORE_UNSPECIFIED":  0,
+		"CHORE_CATCH_UP":     1,
+		"CHORE_FLEET_CHANGE": 2,
+		"CHORE_RENEWAL":      3,
+	}
+)
+
+func (x Chore) Enum() *Chore {
+	p := new(Chore)
+	*p = x
+	return p
+}
+
+func (x Chore) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Chore) Descriptor() protoreflect.EnumDescriptor {
+	return file_kmaster_store_v1_store_proto_enumTypes[0].Descriptor()
+}
+
+func (Chore) Type() protoreflect.EnumType {
+	return &file_kmaster_store_v1_store_proto_enumTypes[0]
+}
+
+func (x Chore) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Chore.Descriptor instead.
+func (Chore) EnumDescriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{0}
+}
+
 // Command is one entry of the Raft log. It carries every time and ID, so applying it is deterministic,
 // and applying it a second time changes nothing.
 type Command struct {
@@ -44,6 +97,9 @@ type Command struct {
 	//	*Command_SubmitJob
 	//	*Command_StartTasks
 	//	*Command_EndTasks
+	//	*Command_CreateKey
+	//	*Command_HoldNames
+	//	*Command_SubmitChore
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -206,6 +262,33 @@ func (x *Command) GetEndTasks() *EndTasks {
 	return nil
 }
 
+func (x *Command) GetCreateKey() *SealedKey {
+	if x != nil {
+		if x, ok := x.Change.(*Command_CreateKey); ok {
+			return x.CreateKey
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetHoldNames() *HoldNames {
+	if x != nil {
+		if x, ok := x.Change.(*Command_HoldNames); ok {
+			return x.HoldNames
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetSubmitChore() *SubmitChore {
+	if x != nil {
+		if x, ok := x.Change.(*Command_SubmitChore); ok {
+			return x.SubmitChore
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -254,6 +337,18 @@ type Command_EndTasks struct {
 	EndTasks *EndTasks `protobuf:"bytes,14,opt,name=end_tasks,json=endTasks,proto3,oneof"`
 }
 
+type Command_CreateKey struct {
+	CreateKey *SealedKey `protobuf:"bytes,20,opt,name=create_key,json=createKey,proto3,oneof"`
+}
+
+type Command_HoldNames struct {
+	HoldNames *HoldNames `protobuf:"bytes,21,opt,name=hold_names,json=holdNames,proto3,oneof"`
+}
+
+type Command_SubmitChore struct {
+	SubmitChore *SubmitChore `protobuf:"bytes,22,opt,name=submit_chore,json=submitChore,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -276,13 +371,21 @@ func (*Command_StartTasks) isCommand_Change() {}
 
 func (*Command_EndTasks) isCommand_Change() {}
 
+func (*Command_CreateKey) isCommand_Change() {}
+
+func (*Command_HoldNames) isCommand_Change() {}
+
+func (*Command_SubmitChore) isCommand_Change() {}
+
 type Enrol struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TokenId       string                 `protobuf:"bytes,1,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
-	SecretHash    []byte                 `protobuf:"bytes,2,opt,name=secret_hash,json=secretHash,proto3" json:"secret_hash,omitempty"`
-	Node          string                 `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
-	KeyHash       []byte                 `protobuf:"bytes,4,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
-	Addresses     []string               `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	TokenId    string                 `protobuf:"bytes,1,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
+	SecretHash []byte                 `protobuf:"bytes,2,opt,name=secret_hash,json=secretHash,proto3" json:"secret_hash,omitempty"`
+	Node       string                 `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	KeyHash    []byte                 `protobuf:"bytes,4,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
+	Addresses  []string               `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// Where the request came from.
+	Source        string `protobuf:"bytes,6,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -352,6 +455,127 @@ func (x *Enrol) GetAddresses() []string {
 	return nil
 }
 
+func (x *Enrol) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+// HoldNames records names that a policy has let a node add to a certificate.
+type HoldNames struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Names         []string               `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldNames) Reset() {
+	*x = HoldNames{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldNames) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldNames) ProtoMessage() {}
+
+func (x *HoldNames) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldNames.ProtoReflect.Descriptor instead.
+func (*HoldNames) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *HoldNames) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *HoldNames) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+// SubmitChore is a job of the master's own. It takes those of the nodes that still need it when it is applied.
+type SubmitChore struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Chore         Chore                  `protobuf:"varint,2,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
+	Nodes         []string               `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubmitChore) Reset() {
+	*x = SubmitChore{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubmitChore) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubmitChore) ProtoMessage() {}
+
+func (x *SubmitChore) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubmitChore.ProtoReflect.Descriptor instead.
+func (*SubmitChore) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SubmitChore) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *SubmitChore) GetChore() Chore {
+	if x != nil {
+		return x.Chore
+	}
+	return Chore_CHORE_UNSPECIFIED
+}
+
+func (x *SubmitChore) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 type SetGrains struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
@@ -362,7 +586,7 @@ type SetGrains struct {
 
 func (x *SetGrains) Reset() {
 	*x = SetGrains{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +598,7 @@ func (x *SetGrains) String() string {
 func (*SetGrains) ProtoMessage() {}
 
 func (x *SetGrains) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +611,7 @@ func (x *SetGrains) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGrains.ProtoReflect.Descriptor instead.
 func (*SetGrains) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{2}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SetGrains) GetNode() string {
@@ -414,7 +638,7 @@ type SubmitJob struct {
 
 func (x *SubmitJob) Reset() {
 	*x = SubmitJob{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -426,7 +650,7 @@ func (x *SubmitJob) String() string {
 func (*SubmitJob) ProtoMessage() {}
 
 func (x *SubmitJob) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -439,7 +663,7 @@ func (x *SubmitJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJob.ProtoReflect.Descriptor instead.
 func (*SubmitJob) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SubmitJob) GetJob() *Job {
@@ -465,7 +689,7 @@ type StartTasks struct {
 
 func (x *StartTasks) Reset() {
 	*x = StartTasks{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -477,7 +701,7 @@ func (x *StartTasks) String() string {
 func (*StartTasks) ProtoMessage() {}
 
 func (x *StartTasks) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -490,7 +714,7 @@ func (x *StartTasks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartTasks.ProtoReflect.Descriptor instead.
 func (*StartTasks) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StartTasks) GetTasks() []*TaskRef {
@@ -510,7 +734,7 @@ type TaskRef struct {
 
 func (x *TaskRef) Reset() {
 	*x = TaskRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +746,7 @@ func (x *TaskRef) String() string {
 func (*TaskRef) ProtoMessage() {}
 
 func (x *TaskRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +759,7 @@ func (x *TaskRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskRef.ProtoReflect.Descriptor instead.
 func (*TaskRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TaskRef) GetJob() string {
@@ -561,7 +785,7 @@ type EndTasks struct {
 
 func (x *EndTasks) Reset() {
 	*x = EndTasks{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +797,7 @@ func (x *EndTasks) String() string {
 func (*EndTasks) ProtoMessage() {}
 
 func (x *EndTasks) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +810,7 @@ func (x *EndTasks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndTasks.ProtoReflect.Descriptor instead.
 func (*EndTasks) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *EndTasks) GetTasks() []*Task {
@@ -607,7 +831,7 @@ type Authority struct {
 
 func (x *Authority) Reset() {
 	*x = Authority{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +843,7 @@ func (x *Authority) String() string {
 func (*Authority) ProtoMessage() {}
 
 func (x *Authority) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +856,7 @@ func (x *Authority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authority.ProtoReflect.Descriptor instead.
 func (*Authority) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Authority) GetCertificate() []byte {
@@ -649,6 +873,69 @@ func (x *Authority) GetSealedKey() []byte {
 	return nil
 }
 
+// SealedKey is a named CA or a shared key. The first of a name stays.
+type SealedKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "CA kubernetes".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A CA's certificate, or a shared key's public half.
+	Public        []byte `protobuf:"bytes,2,opt,name=public,proto3" json:"public,omitempty"`
+	Sealed        []byte `protobuf:"bytes,3,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SealedKey) Reset() {
+	*x = SealedKey{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SealedKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SealedKey) ProtoMessage() {}
+
+func (x *SealedKey) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SealedKey.ProtoReflect.Descriptor instead.
+func (*SealedKey) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *SealedKey) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SealedKey) GetPublic() []byte {
+	if x != nil {
+		return x.Public
+	}
+	return nil
+}
+
+func (x *SealedKey) GetSealed() []byte {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
+}
+
 type Token struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *v1.Token              `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -659,7 +946,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +958,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +971,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Token) GetToken() *v1.Token {
@@ -711,15 +998,29 @@ type Node struct {
 	Addresses []string               `protobuf:"bytes,6,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	Enrolled  *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=enrolled,proto3" json:"enrolled,omitempty"`
 	// An encoded kmaster.v1.Value, as the node reported it.
-	Grains        []byte   `protobuf:"bytes,8,opt,name=grains,proto3" json:"grains,omitempty"`
-	Desired       *Desired `protobuf:"bytes,9,opt,name=desired,proto3" json:"desired,omitempty"`
+	Grains    []byte   `protobuf:"bytes,8,opt,name=grains,proto3" json:"grains,omitempty"`
+	Desired   *Desired `protobuf:"bytes,9,opt,name=desired,proto3" json:"desired,omitempty"`
+	LastApply *Attempt `protobuf:"bytes,10,opt,name=last_apply,json=lastApply,proto3" json:"last_apply,omitempty"`
+	Number    uint32   `protobuf:"varint,11,opt,name=number,proto3" json:"number,omitempty"`
+	// Its token was made with --apply.
+	FollowsDefault bool `protobuf:"varint,12,opt,name=follows_default,json=followsDefault,proto3" json:"follows_default,omitempty"`
+	// Names that are its own by more than its word: the address that it enrolled from, or those that a user has set.
+	ProvenAddresses []string   `protobuf:"bytes,13,rep,name=proven_addresses,json=provenAddresses,proto3" json:"proven_addresses,omitempty"`
+	ExtraNames      []string   `protobuf:"bytes,14,rep,name=extra_names,json=extraNames,proto3" json:"extra_names,omitempty"`
+	Upkeep          *v1.Upkeep `protobuf:"bytes,15,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
+	// The sequence of the newest desired state that it has tried to reach, with success or not.
+	Tried uint64 `protobuf:"varint,16,opt,name=tried,proto3" json:"tried,omitempty"`
+	// The version of the fleet that its on_fleet_change states were last applied to.
+	FleetVersion uint64 `protobuf:"varint,17,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
+	// When the master last had it apply in order to renew a certificate.
+	LastRenewal   *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=last_renewal,json=lastRenewal,proto3" json:"last_renewal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +1032,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +1045,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Node) GetId() string {
@@ -810,6 +1111,123 @@ func (x *Node) GetDesired() *Desired {
 	return nil
 }
 
+func (x *Node) GetLastApply() *Attempt {
+	if x != nil {
+		return x.LastApply
+	}
+	return nil
+}
+
+func (x *Node) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Node) GetFollowsDefault() bool {
+	if x != nil {
+		return x.FollowsDefault
+	}
+	return false
+}
+
+func (x *Node) GetProvenAddresses() []string {
+	if x != nil {
+		return x.ProvenAddresses
+	}
+	return nil
+}
+
+func (x *Node) GetExtraNames() []string {
+	if x != nil {
+		return x.ExtraNames
+	}
+	return nil
+}
+
+func (x *Node) GetUpkeep() *v1.Upkeep {
+	if x != nil {
+		return x.Upkeep
+	}
+	return nil
+}
+
+func (x *Node) GetTried() uint64 {
+	if x != nil {
+		return x.Tried
+	}
+	return 0
+}
+
+func (x *Node) GetFleetVersion() uint64 {
+	if x != nil {
+		return x.FleetVersion
+	}
+	return 0
+}
+
+func (x *Node) GetLastRenewal() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastRenewal
+	}
+	return nil
+}
+
+// Attempt is how an apply of the whole top file ended on a node that it reached.
+type Attempt struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Status string                 `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	// Of its job. An older job never replaces it.
+	Sequence      uint64 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Attempt) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *Attempt) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
 // Removal remembers a request that removed a node, so that repeating it succeeds and removes no other.
 type Removal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -821,7 +1239,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +1251,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +1264,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Removal) GetRequest() string {
@@ -876,7 +1294,7 @@ type Desired struct {
 
 func (x *Desired) Reset() {
 	*x = Desired{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1306,7 @@ func (x *Desired) String() string {
 func (*Desired) ProtoMessage() {}
 
 func (x *Desired) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1319,7 @@ func (x *Desired) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Desired.ProtoReflect.Descriptor instead.
 func (*Desired) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Desired) GetRevision() string {
@@ -934,17 +1352,21 @@ type Job struct {
 	WholeFleet bool  `protobuf:"varint,4,opt,name=whole_fleet,json=wholeFleet,proto3" json:"whole_fleet,omitempty"`
 	LeftOut    int32 `protobuf:"varint,5,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	// The state machine fills in the rest.
-	User          string                 `protobuf:"bytes,6,opt,name=user,proto3" json:"user,omitempty"`
-	Sequence      uint64                 `protobuf:"varint,7,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	Started       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=started,proto3" json:"started,omitempty"`
-	Finished      *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=finished,proto3" json:"finished,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	User         string                 `protobuf:"bytes,6,opt,name=user,proto3" json:"user,omitempty"`
+	Sequence     uint64                 `protobuf:"varint,7,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Started      *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=started,proto3" json:"started,omitempty"`
+	Finished     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=finished,proto3" json:"finished,omitempty"`
+	FleetVersion uint64                 `protobuf:"varint,10,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
+	Chore        Chore                  `protobuf:"varint,11,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
+	// Of the desired state that a chore applies. It is not a newer wish for being applied again.
+	DesiredSequence uint64 `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -956,7 +1378,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -969,7 +1391,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Job) GetId() string {
@@ -1035,6 +1457,27 @@ func (x *Job) GetFinished() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Job) GetFleetVersion() uint64 {
+	if x != nil {
+		return x.FleetVersion
+	}
+	return 0
+}
+
+func (x *Job) GetChore() Chore {
+	if x != nil {
+		return x.Chore
+	}
+	return Chore_CHORE_UNSPECIFIED
+}
+
+func (x *Job) GetDesiredSequence() uint64 {
+	if x != nil {
+		return x.DesiredSequence
+	}
+	return 0
+}
+
 // Task is one node's part in one job.
 type Task struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1046,14 +1489,16 @@ type Task struct {
 	// Why the master ended the task without a result.
 	Error string `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
 	// The master gave up on a running node, whose own result may still replace this one.
-	Presumed      bool `protobuf:"varint,7,opt,name=presumed,proto3" json:"presumed,omitempty"`
+	Presumed bool `protobuf:"varint,7,opt,name=presumed,proto3" json:"presumed,omitempty"`
+	// Only in a command: it moves to the node's record.
+	Upkeep        *v1.Upkeep `protobuf:"bytes,8,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1510,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1523,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Task) GetJob() string {
@@ -1130,6 +1575,13 @@ func (x *Task) GetPresumed() bool {
 	return false
 }
 
+func (x *Task) GetUpkeep() *v1.Upkeep {
+	if x != nil {
+		return x.Upkeep
+	}
+	return nil
+}
+
 // DetailRef locates a result's detail in a pack: one blob with the details that were committed together.
 type DetailRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1143,7 +1595,7 @@ type DetailRef struct {
 
 func (x *DetailRef) Reset() {
 	*x = DetailRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1607,7 @@ func (x *DetailRef) String() string {
 func (*DetailRef) ProtoMessage() {}
 
 func (x *DetailRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1620,7 @@ func (x *DetailRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetailRef.ProtoReflect.Descriptor instead.
 func (*DetailRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DetailRef) GetPack() string {
@@ -1214,6 +1666,8 @@ type Record struct {
 	//	*Record_Job
 	//	*Record_Task
 	//	*Record_LastSequence
+	//	*Record_FleetVersion
+	//	*Record_Key
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1221,7 +1675,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1687,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1700,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Record) GetItem() isRecord_Item {
@@ -1346,6 +1800,24 @@ func (x *Record) GetLastSequence() uint64 {
 	return 0
 }
 
+func (x *Record) GetFleetVersion() uint64 {
+	if x != nil {
+		if x, ok := x.Item.(*Record_FleetVersion); ok {
+			return x.FleetVersion
+		}
+	}
+	return 0
+}
+
+func (x *Record) GetKey() *SealedKey {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Key); ok {
+			return x.Key
+		}
+	}
+	return nil
+}
+
 type isRecord_Item interface {
 	isRecord_Item()
 }
@@ -1391,6 +1863,14 @@ type Record_LastSequence struct {
 	LastSequence uint64 `protobuf:"varint,10,opt,name=last_sequence,json=lastSequence,proto3,oneof"`
 }
 
+type Record_FleetVersion struct {
+	FleetVersion uint64 `protobuf:"varint,15,opt,name=fleet_version,json=fleetVersion,proto3,oneof"`
+}
+
+type Record_Key struct {
+	Key *SealedKey `protobuf:"bytes,16,opt,name=key,proto3,oneof"`
+}
+
 func (*Record_Version) isRecord_Item() {}
 
 func (*Record_Authority) isRecord_Item() {}
@@ -1411,11 +1891,15 @@ func (*Record_Task) isRecord_Item() {}
 
 func (*Record_LastSequence) isRecord_Item() {}
 
+func (*Record_FleetVersion) isRecord_Item() {}
+
+func (*Record_Key) isRecord_Item() {}
+
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\"\xa4\x06\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\"\xe4\a\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1435,15 +1919,28 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"submit_job\x18\f \x01(\v2\x1b.kmaster.store.v1.SubmitJobH\x00R\tsubmitJob\x12?\n" +
 	"\vstart_tasks\x18\r \x01(\v2\x1c.kmaster.store.v1.StartTasksH\x00R\n" +
 	"startTasks\x129\n" +
-	"\tend_tasks\x18\x0e \x01(\v2\x1a.kmaster.store.v1.EndTasksH\x00R\bendTasksB\b\n" +
-	"\x06change\"\x90\x01\n" +
+	"\tend_tasks\x18\x0e \x01(\v2\x1a.kmaster.store.v1.EndTasksH\x00R\bendTasks\x12<\n" +
+	"\n" +
+	"create_key\x18\x14 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\tcreateKey\x12<\n" +
+	"\n" +
+	"hold_names\x18\x15 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12B\n" +
+	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChoreB\b\n" +
+	"\x06change\"\xa8\x01\n" +
 	"\x05Enrol\x12\x19\n" +
 	"\btoken_id\x18\x01 \x01(\tR\atokenId\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
 	"secretHash\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x19\n" +
 	"\bkey_hash\x18\x04 \x01(\fR\akeyHash\x12\x1c\n" +
-	"\taddresses\x18\x05 \x03(\tR\taddresses\"7\n" +
+	"\taddresses\x18\x05 \x03(\tR\taddresses\x12\x16\n" +
+	"\x06source\x18\x06 \x01(\tR\x06source\"5\n" +
+	"\tHoldNames\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"d\n" +
+	"\vSubmitChore\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
+	"\x05chore\x18\x02 \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12\x14\n" +
+	"\x05nodes\x18\x03 \x03(\tR\x05nodes\"7\n" +
 	"\tSetGrains\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\"J\n" +
@@ -1461,11 +1958,15 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\tAuthority\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x1d\n" +
 	"\n" +
-	"sealed_key\x18\x02 \x01(\fR\tsealedKey\"Q\n" +
+	"sealed_key\x18\x02 \x01(\fR\tsealedKey\"O\n" +
+	"\tSealedKey\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06public\x18\x02 \x01(\fR\x06public\x12\x16\n" +
+	"\x06sealed\x18\x03 \x01(\fR\x06sealed\"Q\n" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\xa1\x02\n" +
+	"secretHash\"\x8e\x05\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -1475,7 +1976,22 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\taddresses\x18\x06 \x03(\tR\taddresses\x126\n" +
 	"\benrolled\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\benrolled\x12\x16\n" +
 	"\x06grains\x18\b \x01(\fR\x06grains\x123\n" +
-	"\adesired\x18\t \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\"S\n" +
+	"\adesired\x18\t \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x128\n" +
+	"\n" +
+	"last_apply\x18\n" +
+	" \x01(\v2\x19.kmaster.store.v1.AttemptR\tlastApply\x12\x16\n" +
+	"\x06number\x18\v \x01(\rR\x06number\x12'\n" +
+	"\x0ffollows_default\x18\f \x01(\bR\x0efollowsDefault\x12)\n" +
+	"\x10proven_addresses\x18\r \x03(\tR\x0fprovenAddresses\x12\x1f\n" +
+	"\vextra_names\x18\x0e \x03(\tR\n" +
+	"extraNames\x12*\n" +
+	"\x06upkeep\x18\x0f \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x14\n" +
+	"\x05tried\x18\x10 \x01(\x04R\x05tried\x12#\n" +
+	"\rfleet_version\x18\x11 \x01(\x04R\ffleetVersion\x12=\n" +
+	"\flast_renewal\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\"=\n" +
+	"\aAttempt\x12\x16\n" +
+	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\"S\n" +
 	"\aRemoval\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"`\n" +
@@ -1483,7 +1999,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1d\n" +
 	"\n" +
 	"sealed_set\x18\x02 \x01(\fR\tsealedSet\x12\x1a\n" +
-	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\xb7\x02\n" +
+	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\xb6\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x1d\n" +
@@ -1495,7 +2011,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04user\x18\x06 \x01(\tR\x04user\x12\x1a\n" +
 	"\bsequence\x18\a \x01(\x04R\bsequence\x124\n" +
 	"\astarted\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
-	"\bfinished\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\"\xdc\x01\n" +
+	"\bfinished\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\x12#\n" +
+	"\rfleet_version\x18\n" +
+	" \x01(\x04R\ffleetVersion\x12-\n" +
+	"\x05chore\x18\v \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12)\n" +
+	"\x10desired_sequence\x18\f \x01(\x04R\x0fdesiredSequence\"\x88\x02\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -1503,12 +2023,13 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06counts\x18\x04 \x01(\v2\x17.kmaster.v1.StateCountsR\x06counts\x123\n" +
 	"\x06detail\x18\x05 \x01(\v2\x1b.kmaster.store.v1.DetailRefR\x06detail\x12\x14\n" +
 	"\x05error\x18\x06 \x01(\tR\x05error\x12\x1a\n" +
-	"\bpresumed\x18\a \x01(\bR\bpresumed\"_\n" +
+	"\bpresumed\x18\a \x01(\bR\bpresumed\x12*\n" +
+	"\x06upkeep\x18\b \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\"_\n" +
 	"\tDetailRef\x12\x12\n" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xf5\x03\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xcd\x04\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -1520,8 +2041,15 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x03job\x18\b \x01(\v2\x15.kmaster.store.v1.JobH\x00R\x03job\x12,\n" +
 	"\x04task\x18\t \x01(\v2\x16.kmaster.store.v1.TaskH\x00R\x04task\x12%\n" +
 	"\rlast_sequence\x18\n" +
-	" \x01(\x04H\x00R\flastSequenceB\x06\n" +
-	"\x04itemB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	" \x01(\x04H\x00R\flastSequence\x12%\n" +
+	"\rfleet_version\x18\x0f \x01(\x04H\x00R\ffleetVersion\x12/\n" +
+	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03keyB\x06\n" +
+	"\x04item*]\n" +
+	"\x05Chore\x12\x15\n" +
+	"\x11CHORE_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eCHORE_CATCH_UP\x10\x01\x12\x16\n" +
+	"\x12CHORE_FLEET_CHANGE\x10\x02\x12\x11\n" +
+	"\rCHORE_RENEWAL\x10\x03B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_store_proto_rawDescOnce sync.Once
@@ -1535,72 +2063,89 @@ func file_kmaster_store_v1_store_proto_rawDescGZIP() []byte {
 	return file_kmaster_store_v1_store_proto_rawDescData
 }
 
-var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_kmaster_store_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_kmaster_store_v1_store_proto_goTypes = []any{
-	(*Command)(nil),               // 0: kmaster.store.v1.Command
-	(*Enrol)(nil),                 // 1: kmaster.store.v1.Enrol
-	(*SetGrains)(nil),             // 2: kmaster.store.v1.SetGrains
-	(*SubmitJob)(nil),             // 3: kmaster.store.v1.SubmitJob
-	(*StartTasks)(nil),            // 4: kmaster.store.v1.StartTasks
-	(*TaskRef)(nil),               // 5: kmaster.store.v1.TaskRef
-	(*EndTasks)(nil),              // 6: kmaster.store.v1.EndTasks
-	(*Authority)(nil),             // 7: kmaster.store.v1.Authority
-	(*Token)(nil),                 // 8: kmaster.store.v1.Token
-	(*Node)(nil),                  // 9: kmaster.store.v1.Node
-	(*Removal)(nil),               // 10: kmaster.store.v1.Removal
-	(*Desired)(nil),               // 11: kmaster.store.v1.Desired
-	(*Job)(nil),                   // 12: kmaster.store.v1.Job
-	(*Task)(nil),                  // 13: kmaster.store.v1.Task
-	(*DetailRef)(nil),             // 14: kmaster.store.v1.DetailRef
-	(*Record)(nil),                // 15: kmaster.store.v1.Record
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*v1.CreateTokenRequest)(nil), // 17: kmaster.v1.CreateTokenRequest
-	(*v1.RevokeTokenRequest)(nil), // 18: kmaster.v1.RevokeTokenRequest
-	(*v1.SetNodeRequest)(nil),     // 19: kmaster.v1.SetNodeRequest
-	(*v1.RemoveNodeRequest)(nil),  // 20: kmaster.v1.RemoveNodeRequest
-	(*v1.Revision)(nil),           // 21: kmaster.v1.Revision
-	(*v1.Token)(nil),              // 22: kmaster.v1.Token
-	(*v1.JobSpec)(nil),            // 23: kmaster.v1.JobSpec
-	(*v1.StateCounts)(nil),        // 24: kmaster.v1.StateCounts
+	(Chore)(0),                    // 0: kmaster.store.v1.Chore
+	(*Command)(nil),               // 1: kmaster.store.v1.Command
+	(*Enrol)(nil),                 // 2: kmaster.store.v1.Enrol
+	(*HoldNames)(nil),             // 3: kmaster.store.v1.HoldNames
+	(*SubmitChore)(nil),           // 4: kmaster.store.v1.SubmitChore
+	(*SetGrains)(nil),             // 5: kmaster.store.v1.SetGrains
+	(*SubmitJob)(nil),             // 6: kmaster.store.v1.SubmitJob
+	(*StartTasks)(nil),            // 7: kmaster.store.v1.StartTasks
+	(*TaskRef)(nil),               // 8: kmaster.store.v1.TaskRef
+	(*EndTasks)(nil),              // 9: kmaster.store.v1.EndTasks
+	(*Authority)(nil),             // 10: kmaster.store.v1.Authority
+	(*SealedKey)(nil),             // 11: kmaster.store.v1.SealedKey
+	(*Token)(nil),                 // 12: kmaster.store.v1.Token
+	(*Node)(nil),                  // 13: kmaster.store.v1.Node
+	(*Attempt)(nil),               // 14: kmaster.store.v1.Attempt
+	(*Removal)(nil),               // 15: kmaster.store.v1.Removal
+	(*Desired)(nil),               // 16: kmaster.store.v1.Desired
+	(*Job)(nil),                   // 17: kmaster.store.v1.Job
+	(*Task)(nil),                  // 18: kmaster.store.v1.Task
+	(*DetailRef)(nil),             // 19: kmaster.store.v1.DetailRef
+	(*Record)(nil),                // 20: kmaster.store.v1.Record
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*v1.CreateTokenRequest)(nil), // 22: kmaster.v1.CreateTokenRequest
+	(*v1.RevokeTokenRequest)(nil), // 23: kmaster.v1.RevokeTokenRequest
+	(*v1.SetNodeRequest)(nil),     // 24: kmaster.v1.SetNodeRequest
+	(*v1.RemoveNodeRequest)(nil),  // 25: kmaster.v1.RemoveNodeRequest
+	(*v1.Revision)(nil),           // 26: kmaster.v1.Revision
+	(*v1.Token)(nil),              // 27: kmaster.v1.Token
+	(*v1.Upkeep)(nil),             // 28: kmaster.v1.Upkeep
+	(*v1.JobSpec)(nil),            // 29: kmaster.v1.JobSpec
+	(*v1.StateCounts)(nil),        // 30: kmaster.v1.StateCounts
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
-	16, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
-	7,  // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
-	17, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
-	18, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
-	1,  // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
-	2,  // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
-	19, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
-	20, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
-	21, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
-	3,  // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
-	4,  // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
-	6,  // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
-	12, // 12: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	5,  // 13: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	13, // 14: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	22, // 15: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	16, // 16: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	11, // 17: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	16, // 18: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	23, // 19: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	16, // 20: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	16, // 21: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	24, // 22: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	14, // 23: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	7,  // 24: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	11, // 25: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	8,  // 26: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	9,  // 27: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	10, // 28: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	21, // 29: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	12, // 30: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	13, // 31: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
+	10, // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
+	22, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
+	23, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
+	2,  // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
+	5,  // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
+	24, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
+	25, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
+	26, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
+	6,  // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
+	7,  // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
+	9,  // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
+	11, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
+	3,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
+	4,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
+	0,  // 15: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
+	17, // 16: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	8,  // 17: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 18: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	27, // 19: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 20: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	16, // 21: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	14, // 22: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	28, // 23: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 24: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	21, // 25: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	29, // 26: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 27: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 28: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 29: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	30, // 30: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 31: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	28, // 32: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	10, // 33: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	16, // 34: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 35: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 36: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 37: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 38: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 39: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 40: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 41: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -1620,8 +2165,11 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_SubmitJob)(nil),
 		(*Command_StartTasks)(nil),
 		(*Command_EndTasks)(nil),
+		(*Command_CreateKey)(nil),
+		(*Command_HoldNames)(nil),
+		(*Command_SubmitChore)(nil),
 	}
-	file_kmaster_store_v1_store_proto_msgTypes[15].OneofWrappers = []any{
+	file_kmaster_store_v1_store_proto_msgTypes[19].OneofWrappers = []any{
 		(*Record_Version)(nil),
 		(*Record_Authority)(nil),
 		(*Record_FleetDefault)(nil),
@@ -1632,19 +2180,22 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_Job)(nil),
 		(*Record_Task)(nil),
 		(*Record_LastSequence)(nil),
+		(*Record_FleetVersion)(nil),
+		(*Record_Key)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_store_proto_rawDesc), len(file_kmaster_store_v1_store_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   16,
+			NumEnums:      1,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_kmaster_store_v1_store_proto_goTypes,
 		DependencyIndexes: file_kmaster_store_v1_store_proto_depIdxs,
+		EnumInfos:         file_kmaster_store_v1_store_proto_enumTypes,
 		MessageInfos:      file_kmaster_store_v1_store_proto_msgTypes,
 	}.Build()
 	File_kmaster_store_v1_store_proto = out.File
