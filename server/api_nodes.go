@@ -13,6 +13,7 @@ func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
 	return &pb.Node{
 		Id: node.GetId(), Roles: node.GetRoles(), Provider: node.GetProvider(), Addresses: node.GetAddresses(),
 		Enrolled: node.GetEnrolled(), Revision: node.GetDesired().GetRevision(), Online: a.dispatcher.Online(node.GetId()),
+		LastApply: node.GetLastApply().GetStatus(),
 	}
 }
 

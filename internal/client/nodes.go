@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kmaster/internal/pki"
+	"kmaster/internal/report"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -19,12 +20,16 @@ type Node struct {
 	Revision  string    `json:"revision"` // of its desired state; empty if it has never converged
 	Addresses []string  `json:"addresses"`
 	Enrolled  time.Time `json:"enrolled"`
+
+	// How the last apply of the whole top file that reached it ended; empty if none has.
+	LastApply report.NodeStatus `json:"last_apply"`
 }
 
 func nodeOf(n *pb.Node) Node {
 	return Node{
 		ID: n.GetId(), Roles: list(n.GetRoles()), Provider: n.GetProvider(), Online: n.GetOnline(),
 		Revision: n.GetRevision(), Addresses: list(n.GetAddresses()), Enrolled: n.GetEnrolled().AsTime(),
+		LastApply: report.NodeStatus(n.GetLastApply()),
 	}
 }
 

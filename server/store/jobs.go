@@ -157,7 +157,11 @@ func (c *change) settle(j *job, task *storepb.Task) {
 	}
 
 	apply := j.record.Spec.GetApply()
-	if apply == nil || apply.DryRun || len(apply.Sls) > 0 || Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
+	if apply == nil || apply.DryRun || len(apply.Sls) > 0 {
+		return
+	}
+	c.recordAttempt(j, task)
+	if Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
 		return
 	}
 	desired := &storepb.Desired{Revision: apply.Revision, SealedSet: j.record.SealedSet, Sequence: j.record.Sequence}
@@ -168,5 +172,15 @@ func (c *change) settle(j *job, task *storepb.Task) {
 	}
 	if j.record.WholeFleet && j.status() == report.JobSucceeded && c.fleetDefault.GetSequence() < desired.Sequence {
 		c.fleetDefault = desired
+	}
+}
+
+// recordAttempt notes on a node how an apply ended, unless it never got there.
+func (c *change) recordAttempt(j *job, task *storepb.Task) {
+	node, reached := c.nodes[task.Node], Status(task) != report.NodeUnreachable && Status(task) != report.NodeSkipped
+	if node != nil && reached && node.LastApply.GetSequence() <= j.record.Sequence {
+		node = proto.CloneOf(node)
+		node.LastApply = &storepb.Attempt{Status: task.Status, Sequence: j.record.Sequence}
+		c.nodes[node.Id] = node
 	}
 }

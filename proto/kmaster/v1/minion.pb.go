@@ -757,6 +757,135 @@ func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
 	return nil
 }
 
+type QueryMineRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Target        string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	TargetType    string                 `protobuf:"bytes,3,opt,name=target_type,json=targetType,proto3" json:"target_type,omitempty"`
+	Function      string                 `protobuf:"bytes,4,opt,name=function,proto3" json:"function,omitempty"`
+	Args          *Items                 `protobuf:"bytes,5,opt,name=args,proto3" json:"args,omitempty"`
+	Keywords      *Value                 `protobuf:"bytes,6,opt,name=keywords,proto3" json:"keywords,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueryMineRequest) Reset() {
+	*x = QueryMineRequest{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueryMineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueryMineRequest) ProtoMessage() {}
+
+func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
+func (*QueryMineRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *QueryMineRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *QueryMineRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *QueryMineRequest) GetTargetType() string {
+	if x != nil {
+		return x.TargetType
+	}
+	return ""
+}
+
+func (x *QueryMineRequest) GetFunction() string {
+	if x != nil {
+		return x.Function
+	}
+	return ""
+}
+
+func (x *QueryMineRequest) GetArgs() *Items {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *QueryMineRequest) GetKeywords() *Value {
+	if x != nil {
+		return x.Keywords
+	}
+	return nil
+}
+
+type QueryMineResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An encoded Value: a mapping from node IDs to what the function returns.
+	Answer        []byte `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueryMineResponse) Reset() {
+	*x = QueryMineResponse{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueryMineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueryMineResponse) ProtoMessage() {}
+
+func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
+func (*QueryMineResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *QueryMineResponse) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
 type ReportRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -767,7 +896,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -779,7 +908,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -792,7 +921,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -817,7 +946,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -829,7 +958,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -842,7 +971,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -856,7 +985,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +997,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +1010,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -948,7 +1077,17 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +
 	"\x12FetchBlobsResponse\x12+\n" +
-	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"M\n" +
+	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"\xcf\x01\n" +
+	"\x10QueryMineRequest\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1f\n" +
+	"\vtarget_type\x18\x03 \x01(\tR\n" +
+	"targetType\x12\x1a\n" +
+	"\bfunction\x18\x04 \x01(\tR\bfunction\x12%\n" +
+	"\x04args\x18\x05 \x01(\v2\x11.kmaster.v1.ItemsR\x04args\x12-\n" +
+	"\bkeywords\x18\x06 \x01(\v2\x11.kmaster.v1.ValueR\bkeywords\"+\n" +
+	"\x11QueryMineResponse\x12\x16\n" +
+	"\x06answer\x18\x01 \x01(\fR\x06answer\"M\n" +
 	"\rReportRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12*\n" +
 	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\"\x10\n" +
@@ -956,12 +1095,13 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"KeptResult\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12*\n" +
-	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\x83\x04\n" +
+	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\xcd\x04\n" +
 	"\rMinionService\x12C\n" +
 	"\x06Attach\x12\x19.kmaster.v1.AttachRequest\x1a\x1a.kmaster.v1.AttachResponse(\x010\x01\x12<\n" +
 	"\x05Claim\x12\x18.kmaster.v1.ClaimRequest\x1a\x19.kmaster.v1.ClaimResponse\x12M\n" +
 	"\n" +
-	"FetchBlobs\x12\x1d.kmaster.v1.FetchBlobsRequest\x1a\x1e.kmaster.v1.FetchBlobsResponse0\x01\x12?\n" +
+	"FetchBlobs\x12\x1d.kmaster.v1.FetchBlobsRequest\x1a\x1e.kmaster.v1.FetchBlobsResponse0\x01\x12H\n" +
+	"\tQueryMine\x12\x1c.kmaster.v1.QueryMineRequest\x1a\x1d.kmaster.v1.QueryMineResponse\x12?\n" +
 	"\x06Report\x12\x19.kmaster.v1.ReportRequest\x1a\x1a.kmaster.v1.ReportResponse\x12B\n" +
 	"\aCertify\x12\x1a.kmaster.v1.CertifyRequest\x1a\x1b.kmaster.v1.CertifyResponse\x12B\n" +
 	"\aFetchCA\x12\x1a.kmaster.v1.FetchCARequest\x1a\x1b.kmaster.v1.FetchCAResponse\x12W\n" +
@@ -979,7 +1119,7 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*Hello)(nil),                  // 1: kmaster.v1.Hello
@@ -992,57 +1132,64 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*Assignment)(nil),             // 8: kmaster.v1.Assignment
 	(*FetchBlobsRequest)(nil),      // 9: kmaster.v1.FetchBlobsRequest
 	(*FetchBlobsResponse)(nil),     // 10: kmaster.v1.FetchBlobsResponse
-	(*ReportRequest)(nil),          // 11: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 12: kmaster.v1.ReportResponse
-	(*KeptResult)(nil),             // 13: kmaster.v1.KeptResult
-	(*Progress)(nil),               // 14: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 15: google.protobuf.Duration
-	(*Exec)(nil),                   // 16: kmaster.v1.Exec
-	(*Value)(nil),                  // 17: kmaster.v1.Value
-	(*Entitlements)(nil),           // 18: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 19: kmaster.v1.BlobChunk
-	(*Result)(nil),                 // 20: kmaster.v1.Result
-	(*CertifyRequest)(nil),         // 21: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 22: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 23: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 24: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 25: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 26: kmaster.v1.FetchSharedKeyResponse
+	(*QueryMineRequest)(nil),       // 11: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 12: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 13: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 14: kmaster.v1.ReportResponse
+	(*KeptResult)(nil),             // 15: kmaster.v1.KeptResult
+	(*Progress)(nil),               // 16: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 17: google.protobuf.Duration
+	(*Exec)(nil),                   // 18: kmaster.v1.Exec
+	(*Value)(nil),                  // 19: kmaster.v1.Value
+	(*Entitlements)(nil),           // 20: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 21: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 22: kmaster.v1.Items
+	(*Result)(nil),                 // 23: kmaster.v1.Result
+	(*CertifyRequest)(nil),         // 24: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 25: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 26: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 27: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 28: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 29: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	14, // 2: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	16, // 2: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
 	4,  // 3: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
 	5,  // 4: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
-	15, // 5: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	17, // 5: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
 	8,  // 6: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	16, // 7: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	15, // 8: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	17, // 9: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	18, // 10: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	19, // 11: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	20, // 12: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	20, // 13: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 14: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	6,  // 15: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	9,  // 16: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	11, // 17: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	21, // 18: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	22, // 19: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	23, // 20: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 21: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	7,  // 22: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	10, // 23: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	12, // 24: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	24, // 25: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	25, // 26: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	26, // 27: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	21, // [21:28] is the sub-list for method output_type
-	14, // [14:21] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	18, // 7: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	17, // 8: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	19, // 9: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	20, // 10: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	21, // 11: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	22, // 12: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	19, // 13: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	23, // 14: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	23, // 15: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 16: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	6,  // 17: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	9,  // 18: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	11, // 19: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	13, // 20: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	24, // 21: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	25, // 22: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	26, // 23: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 24: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	7,  // 25: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	10, // 26: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	12, // 27: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	14, // 28: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	27, // 29: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	28, // 30: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	29, // 31: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	24, // [24:32] is the sub-list for method output_type
+	16, // [16:24] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1072,7 +1219,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,7 @@ const (
 	MinionService_Attach_FullMethodName         = "/kmaster.v1.MinionService/Attach"
 	MinionService_Claim_FullMethodName          = "/kmaster.v1.MinionService/Claim"
 	MinionService_FetchBlobs_FullMethodName     = "/kmaster.v1.MinionService/FetchBlobs"
+	MinionService_QueryMine_FullMethodName      = "/kmaster.v1.MinionService/QueryMine"
 	MinionService_Report_FullMethodName         = "/kmaster.v1.MinionService/Report"
 	MinionService_Certify_FullMethodName        = "/kmaster.v1.MinionService/Certify"
 	MinionService_FetchCA_FullMethodName        = "/kmaster.v1.MinionService/FetchCA"
@@ -40,6 +41,8 @@ type MinionServiceClient interface {
 	Claim(ctx context.Context, in *ClaimRequest, opts ...grpc.CallOption) (*ClaimResponse, error)
 	// FetchBlobs sends state files of the revision of a job that the node is running.
 	FetchBlobs(ctx context.Context, in *FetchBlobsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FetchBlobsResponse], error)
+	// QueryMine answers mine.get for an apply that the node is running.
+	QueryMine(ctx context.Context, in *QueryMineRequest, opts ...grpc.CallOption) (*QueryMineResponse, error)
 	// Report returns once the result is committed. It may be repeated.
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error)
 	// These serve a node that is running an apply, other than a dry run, under the policies of that job's revision.
@@ -98,6 +101,16 @@ func (c *minionServiceClient) FetchBlobs(ctx context.Context, in *FetchBlobsRequ
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type MinionService_FetchBlobsClient = grpc.ServerStreamingClient[FetchBlobsResponse]
 
+func (c *minionServiceClient) QueryMine(ctx context.Context, in *QueryMineRequest, opts ...grpc.CallOption) (*QueryMineResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(QueryMineResponse)
+	err := c.cc.Invoke(ctx, MinionService_QueryMine_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *minionServiceClient) Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReportResponse)
@@ -150,6 +163,8 @@ type MinionServiceServer interface {
 	Claim(context.Context, *ClaimRequest) (*ClaimResponse, error)
 	// FetchBlobs sends state files of the revision of a job that the node is running.
 	FetchBlobs(*FetchBlobsRequest, grpc.ServerStreamingServer[FetchBlobsResponse]) error
+	// QueryMine answers mine.get for an apply that the node is running.
+	QueryMine(context.Context, *QueryMineRequest) (*QueryMineResponse, error)
 	// Report returns once the result is committed. It may be repeated.
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
 	// These serve a node that is running an apply, other than a dry run, under the policies of that job's revision.
@@ -174,6 +189,9 @@ func (UnimplementedMinionServiceServer) Claim(context.Context, *ClaimRequest) (*
 }
 func (UnimplementedMinionServiceServer) FetchBlobs(*FetchBlobsRequest, grpc.ServerStreamingServer[FetchBlobsResponse]) error {
 	return status.Error(codes.Unimplemented, "method FetchBlobs not implemented")
+}
+func (UnimplementedMinionServiceServer) QueryMine(context.Context, *QueryMineRequest) (*QueryMineResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method QueryMine not implemented")
 }
 func (UnimplementedMinionServiceServer) Report(context.Context, *ReportRequest) (*ReportResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Report not implemented")
@@ -243,6 +261,24 @@ func _MinionService_FetchBlobs_Handler(srv interface{}, stream grpc.ServerStream
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type MinionService_FetchBlobsServer = grpc.ServerStreamingServer[FetchBlobsResponse]
+
+func _MinionService_QueryMine_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(QueryMineRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MinionServiceServer).QueryMine(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MinionService_QueryMine_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MinionServiceServer).QueryMine(ctx, req.(*QueryMineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _MinionService_Report_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReportRequest)
@@ -326,6 +362,10 @@ var MinionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Claim",
 			Handler:    _MinionService_Claim_Handler,
+		},
+		{
+			MethodName: "QueryMine",
+			Handler:    _MinionService_QueryMine_Handler,
 		},
 		{
 			MethodName: "Report",
