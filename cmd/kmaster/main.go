@@ -8,6 +8,9 @@ import (
 
 	"kmaster"
 	"kmaster/internal/cli"
+	"kmaster/internal/diffcmd"
+	"kmaster/internal/lint"
+	"kmaster/internal/matrix"
 	"kmaster/internal/offline"
 	"kmaster/internal/operator"
 	"kmaster/minion/converge"
@@ -31,5 +34,8 @@ Settings come from flags, then from KMASTER_* variables, then from the --config 
 	root.AddCommand(server.ServeCommand(), reference.Command())
 	root.AddCommand(operator.Commands()...)
 	root.AddCommand(offline.Commands(kmaster.Tree, converge.Stage)...)
+	root.AddCommand(diffcmd.Command(converge.Stage))
+	root.AddCommand(matrix.Command(converge.Stage))
+	root.AddCommand(lint.Command(converge.Stage, converge.Abilities()))
 	os.Exit(cli.Main(root, "KMASTER"))
 }
