@@ -1,0 +1,35 @@
+package mount_test
+
+import (
+	"testing"
+
+	"kmaster/minion/internal/statetest"
+)
+
+func TestFstab(t *testing.T) {
+	statetest.Edits(t, statetest.Staged, "etc/fstab", map[string]statetest.Edit{
+		"new": {SLS: "/mnt/a b/: {mount.mounted: [device: /dev/x, fstype: ext4, opts: [ro, nofail], pass_num: 2, mkmnt: true]}\n/swap: {mount.swap: []}",
+			Before: "# c", After: "# c\n/dev/x\t\t/mnt/a\\040b\text4\tro,nofail\t0 2\n/swap\t\tnone\tswap\tdefaults\t0 0\n"},
+		"other order": {SLS: "x: {mount.mounted: [name: /a, device: /dev/x, fstype: ext4, opts: 'ro,nofail']}", Before: "/dev/x /a/ ext4 nofail,ro\n"},
+		"by device":   {SLS: "/b: {mount.mounted: [device: /dev/x, fstype: xfs]}", Before: "/dev/x /a xfs defaults 0 0\n", After: "/dev/x\t\t/b\txfs\tdefaults\t0 0\n"},
+		"by name": {SLS: "tmpfs: {mount.fstab_present: [fs_file: /b, fs_vfstype: tmpfs]}",
+			Before: "tmpfs /a tmpfs ro\ntmpfs /b tmpfs ro\n", After: "tmpfs /a tmpfs ro\ntmpfs\t\t/b\ttmpfs\tdefaults\t0 0\n"},
+		"not_change":      {SLS: "x: {mount.fstab_present: [fs_file: /a, fs_vfstype: tmpfs, not_change: true]}", Before: "x /a tmpfs ro\n"},
+		"a swap priority": {SLS: "x: {mount.swap: [name: /swap]}", Before: "/swap none swap pri=5 0 0\n"},
+		"removed": {SLS: "/a: {mount.unmounted: [persist: true]}\n/s1: {mount.fstab_absent: [fs_file: none]}",
+			Before: "/dev/x /a xfs ro\n/s1 none swap sw\n/s2 none swap sw\n", After: "/s2 none swap sw\n"},
+		"an option":    {SLS: "/a: {mount.mounted: [device: --all, fstype: xfs]}", Refusal: "dash"},
+		"a line break": {SLS: `/a: {mount.mounted: [device: x, fstype: xfs, opts: "ro\nb"]}`, Refusal: "line break"},
+		"match_on":     {SLS: "/a: {mount.mounted: [device: x, fstype: xfs, match_on: nope]}", Refusal: "want auto"},
+	})
+}
+
+// Swap belongs to the whole kernel, so not even the lab can turn it on.
+func TestSwapIsTurnedOnOnceAndBeforeFstab(t *testing.T) {
+	n := statetest.New(t, "a: {mount.swap: [name: $DIR/s, config: $DIR/fstab]}\nb: {mount.swap: [name: $DIR/s, config: $DIR/fstab]}")
+	n.Seed(map[string]string{"s": "0600 "})
+	n.Program("swapon", "exit 1")
+	n.DryRun("changed a", "ok b")
+	n.Apply("failed a", "failed b")
+	n.ExpectFiles(map[string]string{"s": "0600 "})
+}
