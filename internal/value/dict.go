@@ -20,6 +20,7 @@ type Dict struct {
 
 	entries []entry
 	index   map[any]int
+	reads   *Reads // nil unless watched; a value leaves the dict only through valueAt
 }
 
 type entry struct{ key, value Value }
@@ -129,7 +130,7 @@ func (d *Dict) findText(text string) int {
 func (d *Dict) LookupText(key string) (Value, bool) {
 	if d != nil {
 		if at := d.findText(key); at >= 0 {
-			return d.entries[at].value, true
+			return d.valueAt(at), true
 		}
 	}
 	return nil, false
@@ -146,7 +147,7 @@ func (d *Dict) Len() int {
 // Lookup returns the value of key, and whether the key is present.
 func (d *Dict) Lookup(key Value) (Value, bool) {
 	if at := d.find(key); at >= 0 {
-		return d.entries[at].value, true
+		return d.valueAt(at), true
 	}
 	return nil, false
 }
@@ -181,7 +182,7 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 	if at < 0 {
 		return nil, false
 	}
-	v := d.entries[at].value
+	v := d.valueAt(at)
 	d.entries = slices.Delete(d.entries, at, at+1)
 	if d.index != nil {
 		delete(d.index, identity(key))
@@ -197,7 +198,7 @@ func (d *Dict) reindex(from int) {
 }
 
 // At returns the i-th entry.
-func (d *Dict) At(i int) (key, v Value) { return d.entries[i].key, d.entries[i].value }
+func (d *Dict) At(i int) (key, v Value) { return d.entries[i].key, d.valueAt(i) }
 
 // All yields the entries in order.
 func (d *Dict) All() iter.Seq2[Value, Value] {
@@ -222,7 +223,7 @@ func (d *Dict) Keys() []Value {
 func (d *Dict) Values() []Value {
 	values := make([]Value, d.Len())
 	for i := range values {
-		values[i] = d.entries[i].value
+		values[i] = d.valueAt(i)
 	}
 	return values
 }
@@ -253,5 +254,5 @@ func (d *Dict) Copy() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{Ordered: d.Ordered, entries: slices.Clone(d.entries), index: maps.Clone(d.index)}
+	return &Dict{Ordered: d.Ordered, entries: slices.Clone(d.entries), index: maps.Clone(d.index), reads: d.reads}
 }

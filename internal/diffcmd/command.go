@@ -1,0 +1,131 @@
+// Package diffcmd is `kmaster diff`: it finds the two versions of a tree and the profiles or nodes, and prints the report.
+package diffcmd
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/console"
+	"kmaster/internal/markup"
+	"kmaster/internal/staging"
+	"kmaster/internal/treediff"
+)
+
+// smallestLimit leaves room for a Markdown report's head, and for saying what is left out.
+const smallestLimit = 4096
+
+type options struct {
+	*cli.TreeFlags
+	output                   *cli.Output
+	stage                    staging.Func
+	calls, matrix, inventory string
+	exitCode                 bool
+	maxSize                  int
+}
+
+// Command returns `diff`.
+func Command(stage staging.Func) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff BASE [HEAD]",
+		Short: "Show what a change to the tree does to each profile or node",
+		Long: "Show the states that differ between two versions of the tree, with diffs of the rendered files and the reactions\n" +
+			"that follow. BASE and HEAD are git revisions or folders; HEAD defaults to the working tree. Nothing is executed.",
+		Example: "  kmaster diff HEAD\n  kmaster diff origin/main HEAD -o markdown > comment.md\n" +
+			"  kmaster nodes export > fleet.json && kmaster diff HEAD --inventory fleet.json",
+		Args: cobra.RangeArgs(1, 2),
+	}
+	o := &options{TreeFlags: cli.AddTreeFlags(cmd), output: cli.AddOutput(cmd, cli.Text, cli.JSON, "markdown", "html"), stage: stage}
+	flags := cmd.Flags()
+	flags.StringVar(&o.calls, "calls", "", "YAML or JSON `file` of answers to functions that ask about the host")
+	flags.StringVar(&o.matrix, "matrix", "", "`file` of roles and providers, in place of the matrix in top.sls.yaml")
+	flags.StringVar(&o.inventory, "inventory", "", "`file` from kmaster nodes export, whose nodes replace the matrix")
+	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 2 if there are changes")
+	flags.IntVar(&o.maxSize, "max-size", markup.CommentLimit, "the most `bytes` of Markdown to print; 0 is no limit")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return o.run(cmd.Context(), args, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	}
+	return cmd
+}
+
+// result is a report with what it is about.
+type result struct {
+	Base  string   `json:"base"`
+	Head  string   `json:"head"`
+	Notes []string `json:"notes"`
+	treediff.Report
+
+	noun string // what the report's profiles are
+}
+
+func (o *options) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	if o.maxSize != 0 && o.maxSize < smallestLimit {
+		return cli.Usagef("--max-size must be 0 or at least %d", smallestLimit)
+	}
+	scratch, err := os.MkdirTemp("", "kmaster-diff-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	r, err := o.compare(ctx, args, scratch)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(stdout)
+	switch o.output.Format() {
+	case cli.JSON:
+		err = cli.WriteJSON(out, r)
+	case "markdown":
+		_, err = out.WriteString(r.markdown(o.maxSize))
+	case "html":
+		err = r.writeHTML(out)
+	default:
+		r.writeText(out, console.PainterFor(stdout))
+	}
+	if err != nil {
+		return err
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	r.writeProblems(stderr)
+	switch {
+	case len(r.Errors) > 0:
+		return cli.Exit(cli.Failed)
+	case len(r.Changes) > 0 && o.exitCode:
+		return cli.Exit(cli.Changes)
+	}
+	return nil
+}
+
+func (o *options) compare(ctx context.Context, args []string, scratch string) (*result, error) {
+	base, head, err := o.versions(ctx, args, scratch)
+	if err != nil {
+		return nil, err
+	}
+	r := &result{Base: base.label, Head: head.label, Notes: append(append([]string{}, base.notes...), head.notes...), noun: "profile"}
+	subjects, err := o.subjects(r, base, head)
+	if err != nil {
+		return nil, err
+	}
+	comparison := treediff.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage}
+	if r.Report, err = comparison.Run(ctx, subjects); err != nil {
+		return nil, err
+	}
+	sides := map[treediff.Side]*version{treediff.Base: base, treediff.Head: head}
+	for _, problems := range [][]treediff.Problem{r.Errors, r.Warnings} {
+		for i, p := range problems {
+			problems[i].Problem = sides[p.Side].locate(p.Problem)
+		}
+	}
+	return r, nil
+}
+
+func (r *result) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,154 @@
+package diffcmd
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"kmaster/internal/inventory"
+	"kmaster/internal/offline"
+	"kmaster/internal/render"
+	"kmaster/internal/top"
+	"kmaster/internal/tree"
+	"kmaster/internal/treediff"
+	"kmaster/internal/value"
+)
+
+// subjects returns the nodes of the inventory, or else the profiles of the matrix.
+func (o *options) subjects(r *result, base, head *version) ([]treediff.Subject, error) {
+	calls, err := readFlag("--calls", o.calls, offline.ReadCalls)
+	if err != nil {
+		return nil, err
+	}
+	if o.inventory != "" {
+		r.noun = "node"
+		return o.nodes(calls)
+	}
+	var matrices [2]top.Matrix
+	for i, v := range []*version{base, head} {
+		if matrices[i], err = o.matrixOf(v); err != nil {
+			return nil, err
+		}
+	}
+	for i, matrix := range matrices {
+		if len(matrix.Roles)+len(matrix.Providers) == 0 {
+			matrices[i] = matrices[1-i]
+		}
+	}
+	return profiles(r, matrices, calls)
+}
+
+// readFlag reads the file that a flag names, if it names one.
+func readFlag[T any](flag, name string, read func(tree.File) (T, error)) (none T, err error) {
+	if name == "" {
+		return none, nil
+	}
+	file, err := tree.OpenFile(name)
+	if err != nil {
+		return none, fmt.Errorf("%s: %w", flag, err)
+	}
+	return read(file)
+}
+
+func (o *options) matrixOf(v *version) (top.Matrix, error) {
+	if o.matrix != "" || v.absent {
+		return readFlag("--matrix", o.matrix, top.ReadMatrix)
+	}
+	settings, err := top.ReadSettings(v.Tree, v.Cache)
+	if err != nil {
+		return top.Matrix{}, v.explain(err)
+	}
+	return settings.Matrix, nil
+}
+
+// profiles returns those of HEAD's matrix, and then those that only BASE has.
+func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treediff.Subject, error) {
+	var subjects []treediff.Subject
+	position := map[string]int{}
+	for side, matrix := range slices.Backward(matrices[:]) {
+		for _, role := range orOne(matrix.Roles) {
+			for _, provider := range orOne(matrix.Providers) {
+				profile := offline.Profile{Role: role, Provider: provider}
+				grains, err := profile.AllGrains()
+				if err != nil {
+					return nil, err
+				}
+				name := cmp.Or(profile.String(), "default")
+				if _, known := position[name]; !known {
+					position[name], subjects = len(subjects), append(subjects, treediff.Subject{Name: name})
+				}
+				subject := &subjects[position[name]]
+				*[]*treediff.Setting{&subject.Base, &subject.Head}[side] = treediff.Setting{Grains: grains, Host: calls}
+			}
+		}
+	}
+	for _, subject := range subjects {
+		switch {
+		case subject.Name == "default":
+			r.note("There is no matrix, so this is for one node with no role or provider; --matrix or --inventory gives others.")
+		case subject.Base.Grains == nil:
+			r.note("The profile %s is new, so all its states are added.", subject.Name)
+		case subject.Head.Grains == nil:
+			r.note("The profile %s has left the matrix, so all its states are removed.", subject.Name)
+		}
+	}
+	return subjects, nil
+}
+
+func orOne(variants []top.Variant) []top.Variant {
+	if len(variants) == 0 {
+		return []top.Variant{{}}
+	}
+	return variants
+}
+
+func (o *options) nodes(shared offline.Calls) ([]treediff.Subject, error) {
+	nodes, err := readFlag("--inventory", o.inventory, inventory.Read)
+	if err != nil {
+		return nil, err
+	}
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("%s has no nodes", o.inventory)
+	}
+	subjects := make([]treediff.Subject, len(nodes))
+	hosts := map[string]render.Host{"": shared}
+	for i, node := range nodes {
+		grains, err := node.AllGrains()
+		answers := string(node.Calls)
+		if hosts[answers] == nil && err == nil {
+			hosts[answers], err = recordedHost(node.Calls, shared)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: node %s: %v", o.inventory, node.ID, err.Error())
+		}
+		setting := treediff.Setting{Grains: grains, Host: hosts[answers]}
+		subjects[i] = treediff.Subject{Name: node.ID, Base: setting, Head: setting, Answers: answers}
+	}
+	return subjects, nil
+}
+
+// recorded answers from what a node recorded, and else from --calls.
+type recorded struct{ own, shared offline.Calls }
+
+func recordedHost(list []byte, shared offline.Calls) (render.Host, error) {
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(list)), nil }
+	own, err := offline.ReadCalls(tree.File{Path: "calls.json", Origin: "calls", Size: int64(len(list)), Open: open})
+	return recorded{own, shared}, err
+}
+
+func (r recorded) Call(ctx context.Context, call render.Call) (value.Value, error) {
+	if answer, err := r.own.Call(ctx, call); err == nil {
+		return answer, nil
+	}
+	return r.shared.Call(ctx, call)
+}
+
+func (r recorded) Has(function string) (bool, error) {
+	if exists, err := r.own.Has(function); err == nil {
+		return exists, nil
+	}
+	return r.shared.Has(function)
+}

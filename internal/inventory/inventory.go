@@ -1,0 +1,141 @@
+// Package inventory is the file that describes a fleet to the offline commands: `kmaster nodes export` writes it,
+// and `kmaster diff --inventory` reads it.
+package inventory
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/serial"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+const (
+	// Version is the format that this program writes, and the newest that it reads.
+	Version = 1
+	// MaxSize bounds an inventory file.
+	MaxSize = 1 << 30
+)
+
+// Node is one node of a fleet.
+type Node struct {
+	ID       string          `json:"id"`
+	Roles    []string        `json:"roles"`
+	Provider string          `json:"provider"`
+	Grains   json.RawMessage `json:"grains,omitempty"` // an object
+	Calls    json.RawMessage `json:"calls,omitempty"`  // a list, as in a --calls file
+}
+
+// AllGrains returns the node's grains, with those that a master fixes taken from its id, roles and provider.
+func (n Node) AllGrains() (*value.Dict, error) {
+	grains := value.NewDict()
+	if len(n.Grains) > 0 {
+		parsed, err := serial.ParseJSON("grains", n.Grains)
+		if err != nil {
+			return nil, err
+		}
+		var isObject bool
+		if grains, isObject = parsed.(*value.Dict); !isObject {
+			return nil, fmt.Errorf("grains must be an object, not %s", value.TypeName(parsed))
+		}
+	}
+	grains.Set("id", n.ID)
+	grains.Set("roles", value.Strings(n.Roles))
+	if n.Provider == "" {
+		grains.Delete("cloud")
+	} else {
+		grains.Set("cloud", n.Provider)
+	}
+	return grains, nil
+}
+
+// Writer writes an inventory, one node to a line. Until Close, what it has written is not a valid file.
+type Writer struct {
+	out     io.Writer
+	started bool
+}
+
+// NewWriter returns a writer to out.
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
+
+func head() string { return fmt.Sprintf(`{"version": %d, "nodes": [`, Version) }
+
+// Add writes a node.
+func (w *Writer) Add(node Node) error {
+	node.Roles = append([]string{}, node.Roles...)
+	line, err := json.Marshal(node)
+	if err != nil {
+		return fmt.Errorf("node %s: %w", node.ID, err)
+	}
+	before := ","
+	if !w.started {
+		before, w.started = head(), true
+	}
+	_, err = fmt.Fprintf(w.out, "%s\n%s", before, line)
+	return err
+}
+
+// Close ends the inventory.
+func (w *Writer) Close() error {
+	end := "\n]}\n"
+	if !w.started {
+		end = head() + end
+	}
+	_, err := io.WriteString(w.out, end)
+	return err
+}
+
+// Read returns the nodes of an inventory file.
+func Read(file tree.File) ([]Node, error) {
+	whole := diag.Pos{File: file.Origin}
+	if file.Size > MaxSize {
+		return nil, diag.At(whole, "the file is past the size limit of 1 GiB for an inventory")
+	}
+	data, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	var content struct {
+		Version int    `json:"version"`
+		Nodes   []Node `json:"nodes"`
+	}
+	// A field of another type does not stop the decoding, so the version of a newer format is still known.
+	err = json.Unmarshal(data, &content)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))}, "%v", err)
+	}
+	switch {
+	case content.Version > Version:
+		return nil, diag.At(whole, "the inventory has version %d, and this kmaster reads up to %d; upgrade it", content.Version, Version)
+	case content.Version < 1:
+		return nil, diag.At(whole, "this is not an inventory, as it has no version; `kmaster nodes export` writes one")
+	case err != nil:
+		return nil, diag.At(whole, "%v", err)
+	}
+	seen := map[string]bool{"": true}
+	for i, node := range content.Nodes {
+		if seen[node.ID] {
+			return nil, diag.At(whole, "node %d needs an id of its own, not %q", i+1, node.ID)
+		}
+		seen[node.ID] = true
+	}
+	return content.Nodes, nil
+}
+
+func readText(file tree.File) ([]byte, error) {
+	reader, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	data, err := io.ReadAll(reader)
+	if err != nil {
+		return nil, err
+	}
+	return tree.UTF8(file.Origin, data)
+}

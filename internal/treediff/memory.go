@@ -1,0 +1,113 @@
+package treediff
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"kmaster/internal/value"
+)
+
+type digest [sha256.Size]byte
+
+// inputs are all that the node's part of a comparison can depend on, the two trees aside.
+type inputs struct {
+	fixed  digest // everything but the values of grains
+	grains [2]*value.Dict
+}
+
+func newInputs(base, head selection, answers string) inputs {
+	data := appendText(nil, answers)
+	for _, s := range []selection{base, head} {
+		data = appendExact(appendExact(data, value.Strings(s.names)), s.node.Pillar)
+		for key, grain := range s.node.Grains.All() {
+			data = appendExact(data, key)
+			if _, recorded := key.(string); !recorded {
+				data = appendExact(data, grain)
+			}
+		}
+		data = append(data, ';')
+	}
+	return inputs{sha256.Sum256(data), [2]*value.Dict{base.node.Grains, head.node.Grains}}
+}
+
+func (in inputs) valuesOf(keys []string) digest {
+	var data []byte
+	for _, grains := range in.grains {
+		for _, key := range keys {
+			data = appendExact(data, grains.Get(key))
+		}
+	}
+	return sha256.Sum256(data)
+}
+
+// appendExact encodes v so that no two values which a template could tell apart give the same bytes.
+func appendExact(data []byte, v value.Value) []byte {
+	switch v := v.(type) {
+	case string:
+		return appendText(data, v)
+	case value.Secret:
+		return appendText(append(data, '!'), value.SecretTexts(v)[0])
+	case *value.List:
+		return appendItems(append(data, '['), v.Items)
+	case value.Tuple:
+		return appendItems(append(data, '('), v)
+	case *value.Dict:
+		data = strconv.AppendBool(append(data, '{'), v != nil && v.Ordered)
+		for key, item := range v.All() {
+			data = appendExact(appendExact(data, key), item)
+		}
+		return append(data, '}')
+	}
+	return fmt.Appendf(data, "<%T %#[1]v>", v)
+}
+
+func appendText(data []byte, text string) []byte {
+	return append(append(strconv.AppendInt(data, int64(len(text)), 10), '"'), text...)
+}
+
+func appendItems(data []byte, items []value.Value) []byte {
+	for _, item := range items {
+		data = appendExact(data, item)
+	}
+	return append(data, ']')
+}
+
+// memory lets nodes share an outcome. A comparison that read only some grains takes the same course for any node
+// that agrees on those and on the other inputs, whatever its id and addresses are.
+type memory struct {
+	mu     sync.RWMutex
+	groups map[digest][]*readSet
+}
+
+// readSet holds the outcomes of the comparisons that read the same grains, by the values of those.
+type readSet struct {
+	keys     []string
+	outcomes map[digest]*outcome
+}
+
+func (m *memory) recall(in inputs) *outcome {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, set := range m.groups[in.fixed] {
+		if result := set.outcomes[in.valuesOf(set.keys)]; result != nil {
+			return result
+		}
+	}
+	return nil
+}
+
+func (m *memory) keep(in inputs, keys []string, result *outcome) {
+	// Without a bound, nodes that each read other grains would make every search longer.
+	const mostReadSets = 64
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	sets := m.groups[in.fixed]
+	if at := slices.IndexFunc(sets, func(set *readSet) bool { return slices.Equal(set.keys, keys) }); at >= 0 {
+		sets[at].outcomes[in.valuesOf(keys)] = result
+	} else if len(sets) < mostReadSets {
+		m.groups[in.fixed] = append(sets, &readSet{keys, map[digest]*outcome{in.valuesOf(keys): result}})
+	}
+}

@@ -1,0 +1,131 @@
+package treediff
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/render"
+	"kmaster/internal/sls"
+	"kmaster/internal/staging"
+	"kmaster/internal/value"
+)
+
+// observed is one side, staged on a new node.
+type observed struct {
+	node     staging.Node
+	renderer *render.Renderer
+	states   []*state // in run order
+	byChunk  map[*sls.Chunk]*state
+	disk     disk
+}
+
+// state is a staged state, with what is compared of it.
+type state struct {
+	staging.State
+	side       *observed
+	position   int
+	partner    *state // the same state on the other side
+	writes     disk
+	rewrites   bool // an earlier state wrote one of its files
+	secret     bool
+	unrendered error // why a template among its sources is compared as written
+}
+
+func observe(ctx context.Context, stage staging.Func, c compiled) (*observed, error) {
+	o := &observed{node: stage(ctx, c.renderer, c.chunks), renderer: c.renderer, byChunk: map[*sls.Chunk]*state{}}
+	var err error
+	if o.disk, err = snapshot(o.node, writtenPaths(o.node)); err != nil {
+		return nil, err
+	}
+	written := map[string]bool{}
+	for i, staged := range o.node.States {
+		s := &state{State: staged, side: o, position: i, writes: disk{}}
+		s.secret = staged.Sensitive || staged.Chunk.Sensitive || len(value.SecretTexts(staged.Chunk.Args)) > 0
+		for _, entry := range staged.Writes {
+			s.rewrites = s.rewrites || entry.Kind == staging.File && written[entry.Path]
+			written[entry.Path] = true
+			if s.writes[entry.Path], err = describe(entry); err != nil {
+				return nil, err
+			}
+		}
+		o.states, o.byChunk[staged.Chunk] = append(o.states, s), s
+	}
+	return o, nil
+}
+
+// rendered reports whether the state's writes show all that its source, contents or data amount to.
+func (s *state) rendered() bool {
+	if s.Chunk.Module != "file" || s.Fault != nil || !slices.Contains([]string{"managed", "serialize", "recurse"}, s.Chunk.Function) {
+		return false
+	}
+	found := false
+	for _, entry := range s.Writes {
+		if entry.Kind == staging.File && entry.Size < 0 {
+			return false
+		}
+		found = found || entry.Kind == staging.File
+	}
+	// A file that is there already may get only a mode, and then its text is not this state's.
+	return found && (s.Chunk.Args.Get("replace") != false || !s.rewrites)
+}
+
+// hiding returns why the state's text must not be shown, or "".
+func (s *state) hiding() string {
+	switch {
+	case s == nil:
+	case s.secret:
+		return "a secret was used"
+	case s.HidesDiff:
+		return "show_changes=False"
+	}
+	return ""
+}
+
+// hidePaths adds to hidden the paths whose text must not be shown, with the reason. That includes copies of them.
+func (o *observed) hidePaths(hidden map[string]string) {
+	for _, s := range o.states {
+		reason := s.hiding()
+		for _, from := range texts(value.NewList(s.Chunk.Args.Get("source"), s.Chunk.Args.Get("sources"))) {
+			if from = strings.TrimPrefix(from, "file://"); reason == "" && path.IsAbs(from) {
+				reason = o.hiddenAt(from, hidden)
+			}
+		}
+		for _, entry := range s.Writes {
+			if reason != "" && entry.Kind != staging.Folder {
+				hidden[entry.Path] = reason
+			}
+		}
+	}
+}
+
+// hiddenAt returns a reason why something at or below name is hidden, or "".
+func (o *observed) hiddenAt(name string, hidden map[string]string) (reason string) {
+	names := []string{path.Clean(name)}
+	if entry, err := o.node.At(name); err == nil {
+		names = append(names, entry.Path)
+	}
+	for other, why := range hidden {
+		if slices.ContainsFunc(names, func(name string) bool { return other == name || strings.HasPrefix(other, name+"/") }) {
+			reason = max(reason, why)
+		}
+	}
+	return reason
+}
+
+// texts returns the plain strings in v, at any depth.
+func texts(v value.Value) []string {
+	if text, ok := v.(string); ok {
+		return []string{text}
+	}
+	items, _ := value.AsSequence(v)
+	if dict, ok := v.(*value.Dict); ok {
+		items = dict.Values()
+	}
+	var found []string
+	for _, item := range items {
+		found = append(found, texts(item)...)
+	}
+	return found
+}

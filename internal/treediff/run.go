@@ -1,0 +1,168 @@
+package treediff
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"kmaster/internal/mine"
+	"kmaster/internal/pillar"
+	"kmaster/internal/render"
+	"kmaster/internal/sls"
+	"kmaster/internal/staging"
+	"kmaster/internal/top"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+// Version is one side of a comparison.
+type Version struct {
+	Tree  *tree.Tree // nil if the tree does not exist there
+	Cache *render.Cache
+
+	mine mine.Source
+}
+
+// Subject is a profile or a node.
+type Subject struct {
+	Name       string
+	Base, Head Setting
+	// Answers is equal for subjects whose hosts give the same answers.
+	Answers string
+}
+
+// Setting is a subject as one side knows it.
+type Setting struct {
+	Grains *value.Dict // nil if that side has no such profile
+	Host   render.Host
+}
+
+// Comparison says what to compare.
+type Comparison struct {
+	Base, Head Version
+	Set        []string // pillar overrides, for both sides
+	Stage      staging.Func
+}
+
+// Run compares the versions for each subject, on all CPUs. A subject that does not compile on a side has errors
+// and no changes.
+func (c Comparison) Run(ctx context.Context, subjects []Subject) (Report, error) {
+	c.Base.mine = mineOf(c.Base, fleet(subjects, func(s Subject) Setting { return s.Base }))
+	c.Head.mine = mineOf(c.Head, fleet(subjects, func(s Subject) Setting { return s.Head }))
+	outcomes := make([]*outcome, len(subjects))
+	known := &memory{groups: map[digest][]*readSet{}}
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(subjects) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				outcomes[i] = c.subject(ctx, subjects[i], known)
+			}
+		})
+	}
+	workers.Wait()
+	if err := ctx.Err(); err != nil {
+		return Report{}, err
+	}
+	merged := newMerger()
+	for i, subject := range subjects {
+		merged.add(subject.Name, outcomes[i])
+	}
+	return merged.Report, nil
+}
+
+func fleet(subjects []Subject, side func(Subject) Setting) []*value.Dict {
+	var all []*value.Dict
+	for _, subject := range subjects {
+		if grains := side(subject).Grains; grains != nil {
+			all = append(all, grains)
+		}
+	}
+	return all
+}
+
+// selection is what a master would send to a node. Its zero value stands for no states at all.
+type selection struct {
+	version Version
+	node    render.Node
+	names   []string
+}
+
+func (c Comparison) selectFor(ctx context.Context, version Version, setting Setting) (selection, error) {
+	if version.Tree == nil || setting.Grains == nil {
+		return selection{}, nil
+	}
+	data, err := pillar.Compile(ctx, version.Tree, setting.Grains, c.Set, version.Cache)
+	if err != nil {
+		return selection{}, err
+	}
+	names, err := top.Select(ctx, version.Tree, setting.Grains, data, version.Cache)
+	return selection{version, render.Node{Grains: setting.Grains, Pillar: data, Host: setting.Host}, names}, err
+}
+
+// subject does the master's part for every subject, and the node's part unless its outcome is known.
+func (c Comparison) subject(ctx context.Context, subject Subject, known *memory) *outcome {
+	base, baseErr := c.selectFor(ctx, c.Base, subject.Base)
+	head, headErr := c.selectFor(ctx, c.Head, subject.Head)
+	if baseErr != nil || headErr != nil {
+		return failures(baseErr, headErr)
+	}
+	inputs := newInputs(base, head, subject.Answers)
+	if result := known.recall(inputs); result != nil {
+		return result
+	}
+	var reads value.Reads
+	result := c.compare(ctx, base, head, &reads)
+	known.keep(inputs, reads.Keys(), result)
+	return result
+}
+
+func failures(baseErr, headErr error) *outcome {
+	return &outcome{errors: append(failure(Head, headErr).errors, failure(Base, baseErr).errors...)}
+}
+
+// compiled is a selection with its states.
+type compiled struct {
+	renderer *render.Renderer
+	chunks   []*sls.Chunk
+}
+
+func (s selection) compile(ctx context.Context, reads *value.Reads) (compiled, error) {
+	if s.version.Tree == nil {
+		return compiled{renderer: render.New(tree.FromList(nil), s.node, nil)}, nil
+	}
+	host := &fleetHost{s.node.Host, mine.Caller{ID: s.node.ID(), Pillar: s.node.Pillar, Source: s.version.mine}, reads}
+	renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
+	renderer.WatchGrains(reads)
+	chunks, err := sls.Compile(ctx, renderer, s.names)
+	return compiled{renderer, chunks}, err
+}
+
+// compare stages each side on a new node and, if their files differ, HEAD once more on the node that BASE left.
+func (c Comparison) compare(ctx context.Context, base, head selection, reads *value.Reads) *outcome {
+	before, baseErr := base.compile(ctx, reads)
+	after, headErr := head.compile(ctx, reads)
+	if baseErr != nil || headErr != nil {
+		return failures(baseErr, headErr)
+	}
+	old, err := observe(ctx, c.Stage, before)
+	if err != nil {
+		return failure(Base, err)
+	}
+	fresh, err := observe(ctx, c.Stage, after)
+	if err != nil {
+		return failure(Head, err)
+	}
+	d, err := newDiffer(ctx, old, fresh)
+	if err == nil && d.differs() {
+		// Templates may have changed the renderer's grains and pillar, so it cannot serve twice.
+		if after, err = head.compile(ctx, reads); err == nil {
+			err = d.upgrade(old.node.Next(ctx, after.renderer, after.chunks))
+		}
+	}
+	if err != nil {
+		return failure(Head, err)
+	}
+	return d.outcome()
+}
