@@ -36,11 +36,12 @@ func Query(ctx context.Context, env *state.Env, command process.Command) (proces
 }
 
 // Action returns the action that runs commands in turn, up to the first that fails.
+// A failure withdraws the planned changes from the report, as they have not come about.
 func Action(commands ...process.Command) host.Action {
 	return host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		for i, command := range commands {
 			if err := live.Must(ctx, command); err != nil {
-				return host.Outcome{Unchanged: i == 0}, err
+				return host.Outcome{Unchanged: i == 0, Changes: map[string]any{}}, err
 			}
 		}
 		return host.Outcome{}, nil

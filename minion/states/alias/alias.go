@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/minion/host"
 	"kmaster/minion/internal/edit"
 	"kmaster/minion/internal/tool"
 	"kmaster/minion/process"
@@ -80,7 +81,9 @@ func update(env *state.Env, change func(*edit.Text)) (state.Plan, error) {
 		return nil
 	})
 	if len(plan.Changes) > 0 && !env.Host.Staged() && tool.Require("newaliases") == nil {
-		env.Host.Act(tool.Action(process.Command{Argv: []string{"newaliases"}}))
+		env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+			return host.Outcome{}, live.Must(ctx, process.Command{Argv: []string{"newaliases"}})
+		}})
 	}
 	return plan, err
 }

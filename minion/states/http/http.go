@@ -2,6 +2,7 @@
 package http
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,16 +105,17 @@ func (q *query) judge() (func(answer) error, error) {
 	case !slices.Contains([]string{"string", "list", "pcre"}, q.StatusType):
 		return nil, state.Invalid("status_type", "want string, list or pcre")
 	}
-	statusFits, textFits := func(code string) (bool, error) { return slices.Contains(q.Status, code), nil }, searchNothing
-	var err error
+	codes, match := strings.Join(q.Status, "|"), ""
 	if len(q.Status) == 0 {
-		statusFits = func(code string) (bool, error) { return code < "400", nil }
-	} else if q.StatusType == "pcre" {
-		statusFits, err = search("status", strings.Join(q.Status, "|"), true)
+		codes = "^[123]"
+	} else if q.StatusType != "pcre" {
+		codes = "^(" + codes + ")$"
 	}
-	if q.Match != nil && err == nil {
-		textFits, err = search("match", *q.Match, q.MatchType == "pcre")
+	if q.Match != nil {
+		match = *q.Match
 	}
+	statusFits, statusErr := search("status", codes, true)
+	textFits, err := search("match", match, q.MatchType == "pcre")
 	return func(got answer) error {
 		if fits, err := statusFits(strconv.Itoa(got.status)); err != nil || !fits {
 			return errors.Join(err, fmt.Errorf("the status is %d", got.status))
@@ -122,10 +124,8 @@ func (q *query) judge() (func(answer) error, error) {
 			return errors.Join(err, errors.New("the answer does not hold the match"))
 		}
 		return nil
-	}, err
+	}, cmp.Or(statusErr, err)
 }
-
-func searchNothing(string) (bool, error) { return true, nil }
 
 func search(argument, pattern string, isRegexp bool) (func(string) (bool, error), error) {
 	if !isRegexp {

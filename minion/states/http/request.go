@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -123,6 +124,9 @@ func exchange(client *http.Client, sent *http.Request) (answer, error) {
 		return answer{}, err
 	}
 	defer response.Body.Close()
-	body, err := host.Content{Size: -1, Open: func() (io.ReadCloser, error) { return response.Body, nil }}.Read()
-	return answer{response.StatusCode, body}, err
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, host.MaxText))
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		err = fmt.Errorf("the answer is past the limit of %d MiB for text", host.MaxText>>20)
+	}
+	return answer{response.StatusCode, string(body)}, err
 }

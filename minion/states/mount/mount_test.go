@@ -25,11 +25,13 @@ func TestFstab(t *testing.T) {
 }
 
 // Swap belongs to the whole kernel, so not even the lab can turn it on.
-func TestSwapIsTurnedOnOnceAndBeforeFstab(t *testing.T) {
+func TestSwapIsPlannedOnceAndFailsBeforeFstab(t *testing.T) {
 	n := statetest.New(t, "a: {mount.swap: [name: $DIR/s, config: $DIR/fstab]}\nb: {mount.swap: [name: $DIR/s, config: $DIR/fstab]}")
 	n.Seed(map[string]string{"s": "0600 "})
 	n.Program("swapon", "exit 1")
 	n.DryRun("changed a", "ok b")
-	n.Apply("failed a", "failed b")
+	if changes := n.Apply("failed a", "failed b").States[0].Changes; len(changes) > 0 {
+		t.Errorf("a failure reports %v", changes)
+	}
 	n.ExpectFiles(map[string]string{"s": "0600 "})
 }

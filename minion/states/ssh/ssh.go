@@ -53,12 +53,13 @@ func keyType(argument, enc, key string) (string, error) {
 		return "", state.Invalid(argument, "the public key is not valid base64")
 	}
 	own := embeddedType(blob)
+	signsWith := strings.HasPrefix(own, "ssh-rsa") && strings.HasPrefix(enc, "rsa-sha2-")
 	switch {
 	case enc == "" && own != "":
 		return own, nil
 	case !typeForm.MatchString(enc):
 		return "", state.Invalid("enc", "%q is not a type of key", enc)
-	case own != "" && own != enc && !(strings.HasPrefix(own, "ssh-rsa") && strings.HasPrefix(enc, "rsa-sha2-")):
+	case own != "" && own != enc && !signsWith:
 		return "", state.Invalid("enc", "the key's type is %s, not %s", own, enc)
 	}
 	return enc, nil
