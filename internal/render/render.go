@@ -105,7 +105,7 @@ func (r *Renderer) File(ctx context.Context, file tree.File, vars *value.Dict) (
 	}
 	out, err := r.run(ctx, main, vars)
 	if trace := traceOf(ctx); trace != nil && err == nil {
-		trace.File(file, out)
+		trace.File(out)
 	}
 	return out.Text, err
 }

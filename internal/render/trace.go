@@ -2,17 +2,18 @@ package render
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"kmaster/internal/jinja"
-	"kmaster/internal/tree"
 )
 
-// Trace is told of each render that succeeds, whichever renderer makes it.
+// Trace is told of renders, whichever renderer makes them.
 type Trace interface {
 	// SLS gets an SLS, pillar or top file after Jinja.
 	SLS(source *Source)
 	// File gets the output of a file's template.
-	File(template tree.File, output jinja.Output)
+	File(output jinja.Output)
 }
 
 type traceKey struct{}
@@ -26,3 +27,6 @@ func traceOf(ctx context.Context) Trace {
 	trace, _ := ctx.Value(traceKey{}).(Trace)
 	return trace
 }
+
+// Templates returns the origins of the files that the renderer has run or imported, even if that failed.
+func (r *Renderer) Templates() []string { return slices.Sorted(maps.Keys(r.sources)) }

@@ -17,10 +17,11 @@ var (
 
 // Salvaged is what can be compiled of a tree that may be broken. It is for checking, and must never be applied.
 type Salvaged struct {
-	Chunks   []*Chunk
-	Problems diag.List
-	Read     []string // the SLS files that were read whole
-	Broken   []string // those that are missing, or of which states were lost; references into them fail too
+	Chunks     []*Chunk
+	Problems   diag.List
+	Unreadable int      // how many of the first problems are from finding and rendering files
+	Read       []string // the SLS files that were read whole
+	Broken     []string // those that are missing, or of which states were lost; references into them fail too
 }
 
 // Salvage is Compile that carries on past every problem.
@@ -28,7 +29,7 @@ func Salvage(ctx context.Context, r *render.Renderer, names []string) Salvaged {
 	l := load(ctx, r, names)
 	l.followBroken(ctx)
 	c := newCompiler(l)
-	var result Salvaged
+	result := Salvaged{Unreadable: len(l.problems)}
 	broken := maps.Clone(l.seen)
 	for _, file := range l.rendered {
 		if c.declare(file) {

@@ -27,8 +27,6 @@ type Node struct {
 	Entry func(path string) (Entry, error)
 	// Next stages a later run on the files that this one left. At and Entry then describe the later outcome.
 	Next Func
-	// Again stages states on top of this outcome, as the node's next run. At then answers for that run.
-	Again func(ctx context.Context, chunks []*sls.Chunk) Node
 }
 
 // Abilities is what a real node can do.

@@ -27,7 +27,8 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 		}
 		return entryAt(blank.View(), resolved)
 	}}
-	node.Again = func(ctx context.Context, chunks []*sls.Chunk) staging.Node {
+	node.Entry = func(path string) (staging.Entry, error) { return entryAt(blank.View(), path) }
+	node.Next = func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
 		return stageOn(ctx, blank, renderer, chunks)
 	}
 	result := engine.Run(ctx, chunks, engine.Options{

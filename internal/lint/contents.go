@@ -1,0 +1,121 @@
+package lint
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/staging"
+	"kmaster/internal/tree"
+)
+
+// written is a file as the states leave it.
+type written struct {
+	path, text string
+	sensitive  bool                    // it may be made from a secret, so nothing of it is quoted
+	source     func(line int) diag.Pos // where a line comes from
+}
+
+// invalid returns the finding that the file does not parse.
+func (w written) invalid(line int, format, cause string) Finding {
+	f := invalidFile.at(w.source(line), "%s is not valid %s at its line %d", w.path, format, line)
+	if !w.sensitive {
+		f.Message += ": " + cause
+	}
+	if hasJinja(w.text) {
+		f.Fix = "If its source is a template, give the state `template: jinja`."
+	}
+	return f
+}
+
+// checkerFor returns what checks the files at a path, or nil.
+func checkerFor(name string) func(written) []Finding {
+	switch extension := strings.ToLower(path.Ext(name)); {
+	case extension == ".json":
+		return checkJSON
+	case extension == ".yaml", extension == ".yml":
+		return checkYAML
+	case extension == ".manifest" && strings.Contains(name, "/kubernetes/"):
+		return checkManifest
+	case unitPath.MatchString(name):
+		return checkUnit
+	}
+	return nil
+}
+
+// checkContents checks the files whose whole text the tree decides. Of one that it only edits, the rest is unknown.
+func (r *run) checkContents(staged staging.Node) {
+	writers := map[string][]staging.State{}
+	for _, s := range staged.States {
+		for _, entry := range s.Writes {
+			if entry.Kind == staging.File && checkerFor(entry.Path) != nil {
+				writers[entry.Path] = append(writers[entry.Path], s)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(writers)) {
+		states := writers[name]
+		entry, err := staged.At(name)
+		if err != nil || entry.Kind != staging.File || entry.Size <= 0 || !slices.ContainsFunc(states, givesText) {
+			continue
+		}
+		last := states[len(states)-1]
+		text, err := readText(entry)
+		if err != nil {
+			f := unchecked.at(last.Chunk.Pos, "%s was not parsed: %v", name, err)
+			f.Severity, f.Fix = Note, "Check it with check_cmd."
+			r.report(f)
+			continue
+		}
+		file := written{name, text, slices.ContainsFunc(states, func(s staging.State) bool { return s.Sensitive }), r.sourceOf(last, text)}
+		for _, f := range checkerFor(name)(file) {
+			r.report(r.about(last, f))
+		}
+	}
+}
+
+func givesText(s staging.State) bool {
+	return writesWhole(s.Chunk) && slices.ContainsFunc(s.Writes, func(entry staging.Entry) bool { return entry.Size != 0 && entry.Kind == staging.File })
+}
+
+func readText(entry staging.Entry) (string, error) {
+	if entry.Size > tree.MaxSourceSize {
+		return "", errors.New("it is past the size limit of 16 MiB")
+	}
+	reader, err := entry.Open()
+	if err != nil {
+		return "", err
+	}
+	defer reader.Close()
+	data, err := io.ReadAll(reader)
+	return strings.TrimPrefix(string(data), "\ufeff"), err
+}
+
+// sourceOf maps the lines of what a state wrote to its template, its source or its contents, or else to the state.
+func (r *run) sourceOf(s staging.State, text string) func(int) diag.Pos {
+	if output, ok := r.outputs[text]; ok {
+		return output.Source
+	}
+	return func(line int) diag.Pos {
+		if s.Chunk.Args.Has("contents") {
+			start := s.Chunk.PosOf("contents")
+			pos, lines := diag.Pos{File: start.File, Line: start.Line + line}, strings.Split(text, "\n")
+			if line <= len(lines) && r.files.line(pos) == strings.TrimSpace(lines[line-1]) {
+				return pos
+			}
+			return start
+		}
+		for _, url := range oneOrMany(s.Chunk.Args.Get("source")) {
+			for _, file := range r.treeFiles(url) {
+				if r.files.text(file.Origin) == text {
+					return diag.Pos{File: file.Origin, Line: line}
+				}
+			}
+		}
+		return s.Chunk.Pos
+	}
+}

@@ -1,0 +1,71 @@
+// Package lint finds what is wrong with a tree, for every profile at once, with no master or node.
+package lint
+
+import (
+	"context"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/render"
+	"kmaster/internal/staging"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+// Job is one check.
+type Job struct {
+	Tree      *tree.Tree
+	SLS       []string // in place of the top file
+	Set       []string // pillar overrides
+	Profiles  []Profile
+	Answers   render.Host // recorded answers to host calls
+	Stage     staging.Func
+	Abilities staging.Abilities
+}
+
+// Profile stands in for a node. A job needs at least one.
+type Profile struct {
+	Name   string
+	Grains *value.Dict
+}
+
+// linter is the progress of one job.
+type linter struct {
+	Job
+	cache     *render.Cache
+	files     *usedFiles
+	found     findings
+	rendered  map[string]bool   // the origins of SLS files
+	templates map[string]bool   // the origins of all files that went through Jinja
+	selected  map[diag.Pos]bool // the top file's entries that some profile matches
+}
+
+// Check runs a job. What is wrong with the tree is in the report; the error is for a check that could not be made.
+func Check(ctx context.Context, job Job) (Report, error) {
+	l := &linter{
+		Job: job, cache: render.NewCache(), found: findings{index: map[findingKey]int{}},
+		rendered: map[string]bool{}, templates: map[string]bool{}, selected: map[diag.Pos]bool{},
+	}
+	l.Tree, l.files = watchFiles(job.Tree)
+	report := Report{}
+	nodes := make([]*node, len(job.Profiles))
+	for i, profile := range job.Profiles {
+		report.Profiles = append(report.Profiles, profile.Name)
+		nodes[i] = l.newNode(ctx, profile)
+		if err := nodes[i].checkSelected(ctx); err != nil {
+			return Report{}, err
+		}
+	}
+	for _, n := range nodes {
+		n.checkUnselected(ctx)
+		n.checkPillarTop(ctx)
+	}
+	l.checkPillarData()
+	l.checkCalls()
+	if err := l.checkPythonModules(); err != nil {
+		return Report{}, err
+	}
+	report.SLSFiles = len(l.rendered)
+	report.Findings, report.Silenced = l.unsilenced()
+	report.tally()
+	return report, ctx.Err()
+}

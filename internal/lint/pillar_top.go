@@ -1,0 +1,77 @@
+package lint
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/render"
+	"kmaster/internal/saltyaml"
+	"kmaster/internal/top"
+	"kmaster/internal/tree"
+)
+
+var (
+	// fixedGrains are set by the master at enrolment.
+	fixedGrains = []string{"id", "roles", "cloud"}
+	grainUse    = regexp.MustCompile(`\bgrains(?:\.(?:get|fetch|item|has_value|equals)(?:['"]\s*\])?\s*\(\s*['"](\w+)|\[\s*['"](\w+)|\.(\w+)(?:[^\w('"]|$))`)
+)
+
+// checkPillarTop checks how the pillar's top file selects, and the files that it gives to no profile.
+func (n *node) checkPillarTop(ctx context.Context) {
+	file, err := n.Tree.Pillar.File(tree.TopName)
+	if err != nil {
+		return
+	}
+	r := n.newRun(n.Tree.Pillar, render.Node{Grains: n.Grains})
+	r.profile, r.guessed = "", true
+	const message = "a node reports its own grain %s, so any node can get the pillar that this selects"
+	inTags(n.files.files[file.Origin], grainUse, func(pos diag.Pos, grain string) {
+		if !slices.Contains(fixedGrains, grain) {
+			r.report(untrustedGrain.at(pos, message, grain))
+		}
+	})
+	entries, _ := top.PillarEntries(ctx, n.Tree, r.renderer, file, n.cache) // compiling the pillar has reported it
+	for _, entry := range entries {
+		holdsSecrets := r.checkPillarFiles(render.WithTrace(ctx, r), entry)
+		grains := entry.Target.Grains()
+		if at := slices.IndexFunc(grains, func(grain string) bool { return !slices.Contains(fixedGrains, grain) }); at >= 0 {
+			f := untrustedGrain.at(entry.Pos, message, grains[at])
+			if holdsSecrets {
+				f.Severity, f.Message = Error, f.Message+", which holds secrets"
+			}
+			r.report(f)
+		}
+	}
+	r.finish()
+}
+
+// checkPillarFiles renders the files of an entry that nothing has yet, and reports whether any of them marks a secret.
+func (r *run) checkPillarFiles(ctx context.Context, entry top.Entry) (holdsSecrets bool) {
+	for _, listed := range entry.Names {
+		names, _ := r.renderer.MatchSLS(listed.SLS) // without a listing there are no names
+		for _, name := range names {
+			file, err := r.renderer.FindSLS(name)
+			if err != nil {
+				if !entry.IgnoreMissing {
+					r.report(classify(diag.At(listed.Pos, "in the pillar, %v", err), renderError))
+				}
+				continue
+			}
+			holdsSecrets = holdsSecrets || strings.Contains(r.files.text(file.Origin), "!secret")
+			if r.rendered[file.Origin] {
+				continue
+			}
+			source, err := r.renderer.SLS(ctx, name, file, nil)
+			if err == nil {
+				_, err = source.Parse(saltyaml.Options{Secrets: true})
+			}
+			for _, problem := range diag.From(err) {
+				r.report(classify(problem, renderError))
+			}
+		}
+	}
+	return holdsSecrets
+}
