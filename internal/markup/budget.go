@@ -22,8 +22,8 @@ type Block struct {
 }
 
 // Fit returns head and the blocks, a blank line apart, in at most limit bytes, or in full if limit is 0. The blocks
-// come in order of importance: room goes to brief forms first, then to full ones. A last paragraph says what was left
-// out. head, which is always shown, must leave room for that.
+// come in order of importance: most of the room goes to brief forms first, and the rest to full ones. A last paragraph
+// says what was left out. head, which is always shown, must leave room for that.
 func Fit(head string, blocks []Block, limit int) string {
 	shown := make([]string, len(blocks))
 	size := len(head)
@@ -35,8 +35,9 @@ func Fit(head string, blocks []Block, limit int) string {
 		return join(head, shown)
 	}
 	room := limit - len(head) - noteRoom
+	forDetail := room / 4
 	for i, block := range blocks {
-		if shown[i] = ""; cost(shortest(block)) <= room {
+		if shown[i] = ""; cost(shortest(block)) <= room-forDetail {
 			shown[i] = shortest(block)
 			room -= cost(shown[i])
 		}
@@ -46,10 +47,11 @@ func Fit(head string, blocks []Block, limit int) string {
 		switch more := cost(block.Full) - cost(shown[i]); {
 		case more <= room || more == 0:
 			shown[i], room = block.Full, room-more
-		case shown[i] == "":
+		case shown[i] == "" && cost(shortest(block)) > room:
 			absent = append(absent, block.Name)
 		default:
-			shortened = append(shortened, block.Name)
+			room -= cost(shortest(block)) - cost(shown[i])
+			shown[i], shortened = shortest(block), append(shortened, block.Name)
 		}
 	}
 	note := fmt.Sprintf("> **Cut to fit %d characters.**%s%s `-o html` and `-o json` have everything.\n",

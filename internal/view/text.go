@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,54 +40,30 @@ func (s textStyle) label(status string) string {
 
 // textPrinter shows each distinct result once, under the names of the nodes that have it.
 type textPrinter struct {
-	w      *bufio.Writer
-	style  textStyle
-	nodes  int // that the job has
-	groups map[result]*group
-	held   int // bytes of text in groups
-}
-
-type result struct {
-	status report.NodeStatus
-	text   string
+	w *bufio.Writer
+	*grouping
 }
 
 func newText(w *bufio.Writer, head Head, painter console.Painter, verbose bool) *textPrinter {
-	style := textStyle{Painter: painter, verbose: verbose, dryRun: head.DryRun, command: head.Command}
-	return &textPrinter{w: w, style: style, nodes: head.Nodes, groups: map[result]*group{}}
+	return &textPrinter{w, newGrouping(head, painter, verbose)}
 }
 
 func (p *textPrinter) node(id string, node report.Node) error {
-	key := result{node.Status, describeNode(node, p.style)}
-	if p.groups[key] == nil {
-		p.groups[key] = newGroup()
-		p.held += len(key.text)
-	}
-	p.groups[key].add(id, node.States)
-	if p.held > groupBudget {
+	if p.add(id, node) {
 		p.printGroups()
 	}
 	return nil
 }
 
 func (p *textPrinter) printGroups() {
-	for _, nodes := range p.groups {
-		slices.SortFunc(nodes.ids, compareIDs)
-	}
-	results := slices.SortedFunc(maps.Keys(p.groups), func(a, b result) int {
-		return cmp.Or(compareStatuses(a.status, b.status), compareIDs(p.groups[a].ids[0], p.groups[b].ids[0]))
-	})
-	for _, shared := range results {
-		nodes := p.groups[shared]
-		status := p.style.Paint(meaningOf(shared.status).style, p.style.label(string(shared.status)))
-		fmt.Fprintf(p.w, "%s: %s\n%s", p.names(nodes.ids, shared.status), status, shared.text)
+	for _, nodes := range p.take() {
+		status := p.style.Paint(meaningOf(nodes.status).style, p.style.label(string(nodes.status)))
+		fmt.Fprintf(p.w, "%s: %s\n%s", p.names(nodes.ids, nodes.status), status, nodes.text)
 		if counts := nodes.counts(p.style); counts != "" && !p.style.command {
 			fmt.Fprintln(p.w, stateIndent+p.style.Paint(console.Faint, counts))
 		}
 		fmt.Fprintln(p.w)
 	}
-	clear(p.groups)
-	p.held = 0
 }
 
 // compareIDs puts w2 before w10.
@@ -112,6 +86,12 @@ func (p *textPrinter) names(ids []string, status report.NodeStatus) string {
 
 func (p *textPrinter) end(job report.Job, nodes tally) error {
 	p.printGroups()
+	_, err := fmt.Fprintln(p.w, p.summary(job, nodes))
+	return err
+}
+
+// subjectOf returns, say, "Dry run 7".
+func subjectOf(job report.Job) string {
 	subject := "Job"
 	switch {
 	case job.DryRun:
@@ -122,20 +102,26 @@ func (p *textPrinter) end(job report.Job, nodes tally) error {
 	if job.ID != localJob {
 		subject += " " + job.ID
 	}
-	outcome := "is " + string(job.Status)
-	if !job.Finished.IsZero() {
-		outcome = fmt.Sprintf("%s in %s", job.Status, roundDuration(job.Finished.Sub(job.Started)))
+	return subject
+}
+
+func outcomeOf(job report.Job) string {
+	if job.Finished.IsZero() {
+		return "is " + string(job.Status)
 	}
-	summary := p.style.Paint(console.Bold, console.Line(subject+" "+outcome+"."))
+	return fmt.Sprintf("%s in %s", job.Status, roundDuration(job.Finished.Sub(job.Started)))
+}
+
+func (g *grouping) summary(job report.Job, nodes tally) string {
+	summary := g.style.Paint(console.Bold, console.Line(subjectOf(job)+" "+outcomeOf(job)+"."))
 	switch reported := nodes.total(); {
 	case job.ID == localJob || reported == 0:
-	case reported < p.nodes:
-		summary += fmt.Sprintf(" %d of %d nodes so far: %s.", reported, p.nodes, nodes.describe(p.style))
+	case reported < g.nodes:
+		summary += fmt.Sprintf(" %d of %d nodes so far: %s.", reported, g.nodes, nodes.describe(g.style))
 	default:
-		summary += fmt.Sprintf(" %s: %s.", console.Count(reported, "node"), nodes.describe(p.style))
+		summary += fmt.Sprintf(" %s: %s.", console.Count(reported, "node"), nodes.describe(g.style))
 	}
-	_, err := fmt.Fprintln(p.w, summary)
-	return err
+	return summary
 }
 
 func roundDuration(d time.Duration) time.Duration {

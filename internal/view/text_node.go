@@ -28,13 +28,18 @@ func describeNode(node report.Node, style textStyle) string {
 	for _, state := range node.States {
 		if t.command {
 			t.output(state)
-		} else if t.verbose || state.Status != report.OK && state.Status != report.Skipped {
+		} else if t.lists(state) {
 			t.state(state)
 		}
 	}
 	t.problems(console.Yellow, "warning:", node.Warnings)
 	t.problems(console.Red, "error:", node.Errors)
 	return t.String()
+}
+
+// lists reports whether a state is shown, rather than only counted.
+func (s textStyle) lists(state report.State) bool {
+	return s.verbose || s.command || state.Status != report.OK && state.Status != report.Skipped
 }
 
 func styleOf(status report.StateStatus) console.Style {
@@ -54,6 +59,14 @@ func styleOf(status report.StateStatus) console.Style {
 
 func (t *nodeText) state(state report.State) {
 	label := fmt.Sprintf("%-*s", len(t.label(string(report.Changed))), t.label(string(state.Status)))
+	fmt.Fprintf(t, "%s%s  %s  %s\n", stateIndent, t.Paint(styleOf(state.Status), label),
+		t.Paint(console.Bold, console.Line(state.ID)), t.Paint(console.Faint, console.Line(captionOf(state))))
+	t.lines(detailIndent, state.Comment)
+	t.changes(detailIndent, newsOf(state))
+}
+
+// captionOf returns, say, "file.managed /etc/motd".
+func captionOf(state report.State) string {
 	what := state.Function
 	if state.Name != state.ID {
 		first, rest, _ := strings.Cut(strings.TrimSpace(state.Name), "\n")
@@ -64,13 +77,14 @@ func (t *nodeText) state(state report.State) {
 	if state.Status == report.Failed && state.SLS != "" {
 		what += " (in " + state.SLS + ")"
 	}
-	fmt.Fprintf(t, "%s%s  %s  %s\n", stateIndent, t.Paint(styleOf(state.Status), label),
-		t.Paint(console.Bold, console.Line(state.ID)), t.Paint(console.Faint, console.Line(what)))
-	t.lines(detailIndent, state.Comment)
-	// Salt's newfile and cmd only repeat the name.
+	return what
+}
+
+// newsOf returns a copy of a state's changes without Salt's newfile and cmd, which only repeat the name.
+func newsOf(state report.State) report.Changes {
 	changes := maps.Clone(state.Changes)
 	maps.DeleteFunc(changes, func(key string, v any) bool { return (key == "newfile" || key == "cmd") && v == state.Name })
-	t.changes(detailIndent, changes)
+	return changes
 }
 
 // output shows a program's result as a shell would.

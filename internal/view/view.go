@@ -14,7 +14,12 @@ import (
 	"kmaster/internal/report"
 )
 
-const saltFormat = "salt"
+const (
+	saltFormat     = "salt"
+	markdownFormat = "markdown"
+	htmlFormat     = "html"
+	junitFormat    = "junit"
+)
 
 // printer is one output format. It gets each node once, and must not hold a whole fleet's detail.
 // Write errors stay in the buffered writer that it was made with.
@@ -39,7 +44,7 @@ func AddFlags(cmd *cobra.Command) *Flags {
 
 // AddFormatFlags adds -o and --verbose, for a command whose exit code does not depend on changes.
 func AddFormatFlags(cmd *cobra.Command) *Flags {
-	flags := &Flags{output: cli.AddOutput(cmd, cli.Text, cli.JSON, saltFormat)}
+	flags := &Flags{output: cli.AddOutput(cmd, cli.Text, cli.JSON, saltFormat, markdownFormat, htmlFormat, junitFormat)}
 	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "list unchanged and skipped states too, and name every node")
 	return flags
 }
@@ -105,6 +110,12 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 		r.printer = newJSON(r.buffer)
 	case saltFormat:
 		r.printer = newSalt(r.buffer, head.DryRun)
+	case markdownFormat:
+		r.printer = newMarkdown(r.buffer, head, f.verbose)
+	case htmlFormat:
+		r.printer = newHTML(r.buffer, head, f.verbose)
+	case junitFormat:
+		r.printer = newJUnit(r.buffer, head)
 	default:
 		r.printer = newText(r.buffer, head, console.PainterFor(stdout), f.verbose)
 	}
