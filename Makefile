@@ -4,7 +4,7 @@ PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) test demo test-lab lint generate
+.PHONY: build $(PROGRAMS) test demo test-browser test-lab lint generate
 
 build: $(PROGRAMS)
 
@@ -17,15 +17,20 @@ test:
 demo: build
 	test/demo/run
 
+# Needs chromium on the PATH.
+test-browser:
+	go test -tags browser -count=1 ./test/browser/...
+
 # Needs root; see docs/lab.md.
 test-lab:
 	test/lab/setup.sh
 	go test -tags lab -count=1 -timeout 15m ./test/lab/...
 
 lint:
-	go vet -tags lab ./...
+	go vet -tags browser,lab ./...
 	golangci-lint run ./...
 
 generate:
 	cd proto && buf generate
 	go run ./cmd/kmaster doc -o markdown > docs/states.md
+	go run ./cmd/kmaster matrix --write docs/bundles.md

@@ -90,7 +90,7 @@ func (o *options) print(w io.Writer, t *table, broken bool) error {
 	case o.write != "" && broken:
 		return fmt.Errorf("%s is left as it was, because the tree has errors", o.write)
 	case o.check != "" || o.write != "":
-		return o.compare(w, t)
+		return o.compare(w, t.sound())
 	case o.why != "":
 		explanation, err := t.explain(strings.TrimSpace(o.why))
 		if err != nil {

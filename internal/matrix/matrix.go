@@ -50,6 +50,17 @@ func compute(ctx context.Context, compiler offline.Compiler, stage staging.Func,
 	return t, ctx.Err()
 }
 
+// sound returns the table as it would be if no bundle were broken.
+func (t *table) sound() *table {
+	sound := &table{Matrix: t.Matrix, bundles: t.bundles}
+	for _, p := range t.profiles {
+		mended := *p
+		mended.problems = nil
+		sound.profiles = append(sound.profiles, &mended)
+	}
+	return sound
+}
+
 func (t *table) profilesOf(provider int) []*profile {
 	return t.profiles[provider*len(t.Roles):][:len(t.Roles)]
 }

@@ -114,7 +114,7 @@ func (s share) items(bundle string) []markup.Item {
 			item.Note += " " + state.name
 		}
 		switch {
-		case state.Fault != nil && !state.NeedsNode:
+		case state.fails:
 			item.Badge = brokenBadge()
 		case state.Sensitive:
 			item.Badge = markup.Badge{Text: "secret", Tone: markup.Muted}
@@ -146,7 +146,7 @@ func shownFiles(s staging.State, hidden map[string]bool) []staging.Entry {
 		sources = []value.Value{s.Chunk.Args.Get("source")}
 	}
 	local := slices.ContainsFunc(sources, func(v value.Value) bool { return !strings.HasPrefix(value.Str(v), "salt://") })
-	if local || !slices.Contains([]string{"file.managed", "file.recurse", "file.serialize"}, s.Chunk.FunctionName()) {
+	if local || !writesWhole(s.Chunk) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.Writes), func(entry staging.Entry) bool {

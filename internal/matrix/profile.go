@@ -35,6 +35,7 @@ type reason struct {
 // state is a staged state, with what may be shown of it.
 type state struct {
 	staging.State
+	fails    bool
 	id, name string
 	files    []staging.Entry
 	mask     func(string) string
@@ -93,13 +94,13 @@ func (p *profile) selectBundles(ctx context.Context, compiler offline.Compiler, 
 
 // add files each state under its SLS and those that include it, and returns the ones that would fail.
 func (b builder) add(node staging.Node, renderer *render.Renderer) (faulty []staging.State) {
-	hidden := hiddenPaths(node)
+	hidden, failed := hiddenPaths(node), failing(node)
 	for _, staged := range node.States {
-		chunk, fails := staged.Chunk, staged.Fault != nil && !staged.NeedsNode
+		chunk, fails := staged.Chunk, failed[staged.Chunk]
 		if fails {
 			faulty = append(faulty, staged)
 		}
-		s := state{staged, renderer.Mask(chunk.ID), renderer.Mask(chunk.Name), shownFiles(staged, hidden), renderer.Mask}
+		s := state{staged, fails, renderer.Mask(chunk.ID), renderer.Mask(chunk.Name), shownFiles(staged, hidden), renderer.Mask}
 		for _, name := range append([]string{chunk.SLS}, chunk.IncludedFrom...) {
 			if fails {
 				b.blame(name, *staged.Fault)
@@ -189,6 +190,9 @@ func withoutRequisites(chunks []*sls.Chunk) []*sls.Chunk {
 			if stem, _, _ := strings.Cut(value.Str(key), "_"); !slices.Contains(requisites, stem) {
 				alone[i].Args.Set(key, v)
 			}
+		}
+		if isConditional(chunk) && !isConditional(alone[i]) {
+			alone[i].Args.Set("onlyif", "true") // stands in for onfail and the like; staging runs no guard
 		}
 	}
 	return alone
