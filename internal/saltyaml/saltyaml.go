@@ -139,6 +139,13 @@ func syntaxError(err error, data []byte, opts Options) error {
 	case load.ContextMsg != "":
 		message += " " + load.ContextMsg
 	}
+	// Text pasted from a web page has these. The parser stumbles on the line itself or on the next.
+	lines := bytes.Split(data, []byte("\n"))
+	for suspect := max(line-1, 1); suspect <= min(line, len(lines)); suspect++ {
+		if bytes.ContainsRune(lines[suspect-1], '\u00a0') {
+			message += "; " + opts.Locate(suspect).String() + " has a no-break space, which YAML does not take for a space"
+		}
+	}
 	return diag.At(opts.Locate(line), "invalid YAML: %s", message)
 }
 

@@ -1,0 +1,15 @@
+package saltyaml_test
+
+import (
+	"strings"
+	"testing"
+
+	"kmaster/internal/saltyaml"
+)
+
+func TestANoBreakSpaceIsNamed(t *testing.T) {
+	_, err := saltyaml.Load("p.sls", []byte("app:\n  port:\u00a080\n  who: me\n"))
+	if err == nil || !strings.Contains(err.Error(), "p.sls:2 has a no-break space") {
+		t.Errorf("got %v", err)
+	}
+}
