@@ -37,12 +37,9 @@ func MaskOf(v Value) Mask {
 	return Mask{strings.NewReplacer(pairs...)}
 }
 
-// IsEmpty reports whether there is no secret to replace.
-func (m Mask) IsEmpty() bool { return m.replacer == nil }
-
 // Text returns text with each secret replaced.
 func (m Mask) Text(text string) string {
-	if m.IsEmpty() {
+	if m.replacer == nil {
 		return text
 	}
 	return m.replacer.Replace(text)

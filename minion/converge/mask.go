@@ -1,18 +1,28 @@
 package converge
 
 import (
+	"regexp"
+	"strings"
+
 	"kmaster/internal/diag"
 	"kmaster/internal/report"
 	"kmaster/internal/value"
 )
 
-// mask keeps the secrets of a pillar out of a report.
+// mask keeps the secrets of a pillar, and credentials in URLs, out of a report.
 type mask struct{ value.Mask }
 
-func (m mask) node(node *report.Node) {
-	if m.IsEmpty() {
-		return
+// The user's part goes too: many servers take a token in its place.
+var urlCredentials = regexp.MustCompile(`(?i)\b(https?://)[^/\s"']*@`)
+
+func (m mask) Text(text string) string {
+	if text = m.Mask.Text(text); strings.Contains(text, "@") && strings.Contains(text, "://") {
+		return urlCredentials.ReplaceAllString(text, "${1}"+value.Masked+"@")
 	}
+	return text
+}
+
+func (m mask) node(node *report.Node) {
 	for _, problems := range []diag.List{node.Errors, node.Warnings} {
 		for i := range problems {
 			problems[i].Message = m.Text(problems[i].Message)
@@ -21,7 +31,9 @@ func (m mask) node(node *report.Node) {
 	for i := range node.States {
 		s := &node.States[i]
 		s.ID, s.Name, s.Comment = m.Text(s.ID), m.Text(s.Name), m.Text(s.Comment)
-		s.Changes = m.change(s.Changes).(report.Changes)
+		if len(s.Changes) > 0 {
+			s.Changes = m.change(s.Changes).(report.Changes)
+		}
 	}
 }
 
