@@ -129,7 +129,13 @@ func MakeParents(env *state.Env, name string, allowed bool, owner Owner, mode st
 	if err := MakeParents(env, parent, true, owner, mode); err != nil {
 		return err
 	}
-	return env.Host.Propose(host.MakeDir{Path: parent, Mode: mode.Or(0o777 &^ env.Umask), Owner: owner.IDs()})
+	return env.Host.Propose(host.MakeDir{Path: parent, Mode: FolderMode(env, parent, mode), Owner: owner.IDs()})
+}
+
+// FolderMode returns the mode of a new folder. If none is given it has its parent's setgid bit, as after mkdir.
+func FolderMode(env *state.Env, name string, mode state.Mode) fs.FileMode {
+	parent, _ := env.Host.Stat(path.Dir(name)) // proposing the folder reports a fault
+	return mode.Or(0o777&^env.Umask | parent.Mode&fs.ModeSetgid)
 }
 
 // SetAttributes proposes the owner and mode of an existing path, and returns the changes.

@@ -55,6 +55,20 @@ func (o Ownership) Resolve(ctx context.Context, env *state.Env) (Owner, error) {
 	return Owner{o, host.Owner{UID: uid, GID: gid}}, err
 }
 
+// ResolveWithGroup is Resolve, with the user's primary group if no group is given.
+func (o Ownership) ResolveWithGroup(ctx context.Context, env *state.Env) (Owner, error) {
+	owner, err := o.Resolve(ctx, env)
+	if err != nil || o.Group != "" || owner.ids.UID == host.Unset {
+		return owner, err
+	}
+	user, err := accounts.LookupUser(ctx, env.Host.View, o.User)
+	if host.IsMissing(err) {
+		return owner, nil // a number need not belong to any user
+	}
+	owner.names.Group, owner.ids.GID = strconv.Itoa(user.GID), user.GID
+	return owner, err
+}
+
 func resolveID(env *state.Env, kind, name string, lookup func() (int, error), isOurs func(int) bool) (int, error) {
 	if name == "" {
 		return host.Unset, nil

@@ -14,7 +14,9 @@ type Info struct {
 	Owner    Owner
 	Size     int64
 	Modified time.Time
-	Target   string // of a symbolic link
+	Target   string    // of a symbolic link
+	Device   uint64    // of its file system; a Move cannot leave that
+	Changed  time.Time // when its inode last changed on disk, which no program can set back
 }
 
 // IsDir reports whether it is a folder.
@@ -50,6 +52,7 @@ func (d *disk) lstat(path string) (Info, error) {
 	}
 	raw := stat.Sys().(*syscall.Stat_t)
 	info := Info{Mode: stat.Mode(), Owner: Owner{int(raw.Uid), int(raw.Gid)}, Size: stat.Size(), Modified: stat.ModTime()}
+	info.Device, info.Changed = inodeOf(raw)
 	switch {
 	case info.IsLink():
 		info.Target, err = os.Readlink(d.root + path)

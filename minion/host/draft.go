@@ -75,9 +75,20 @@ func (d *Draft) check(step Step) (Step, error) {
 		if err == nil && strings.HasPrefix(s.To+"/", strings.TrimSuffix(s.From, "/")+"/") {
 			err = fmt.Errorf("cannot move %s into itself", s.From)
 		}
+		if err == nil && !d.CanMove(s.From, s.To) {
+			err = fmt.Errorf("cannot move %s to %s, which is on another file system", s.From, s.To)
+		}
 		return s, err
 	}
 	return step, nil
+}
+
+// CanMove reports whether a path is on the same file system as the folder of another.
+func (d *Draft) CanMove(from, to string) bool {
+	// The folders are compared, because on overlayfs a file has the device of its own layer.
+	source, sourceErr := d.Stat(path.Dir(from))
+	target, targetErr := d.Stat(path.Dir(to))
+	return sourceErr == nil && targetErr == nil && source.Device == target.Device
 }
 
 // replaceable checks that a rename could put something at a path.

@@ -37,6 +37,8 @@ func (h *Host) enqueue(step Step, state int) error {
 	switch s := step.(type) {
 	case WriteFile:
 		item.temporary = h.temporaryFor(s.Path)
+		s.Owner.GID = h.groupFor(s, item.temporary)
+		item.Step = s
 		if s.Content.Size < 0 {
 			h.bytes += maxGroupBytes // a download belongs within its own state's time limit
 		}
@@ -65,6 +67,20 @@ func (h *Host) temporaryFor(target string) string {
 		dir = path.Dir(dir)
 	}
 	return path.Join(dir, temporaryName())
+}
+
+// groupFor returns the group to give a temporary file. That is made before the steps ahead of it,
+// so the kernel does not see a setgid bit that one of them gives the target's folder.
+func (h *Host) groupFor(write WriteFile, temporary string) int {
+	if write.Owner.GID != Unset || h.journal == nil {
+		return write.Owner.GID
+	}
+	planned, plannedErr := h.pending.lstat(path.Dir(write.Path))
+	actual, actualErr := h.disk.lstat(path.Dir(temporary))
+	if plannedErr != nil || actualErr != nil || ownerWithin(planned) == ownerWithin(actual) {
+		return Unset
+	}
+	return ownerWithin(planned).GID
 }
 
 func (h *Host) groupIsFull() bool { return len(h.queue) >= maxGroupSteps || h.bytes >= maxGroupBytes }
@@ -117,13 +133,15 @@ func (h *Host) flushQueue() *StepError {
 	for ; done < ready; done++ {
 		if err := w.perform(queue[done]); err != nil {
 			state := queue[done].state
-			failure = &StepError{State: state, Partial: done > 0 && queue[done-1].state == state, Err: err}
+			_, torn := errors.AsType[tornError](err)
+			failure = &StepError{State: state, Partial: torn || (done > 0 && queue[done-1].state == state), Err: err}
 			break
 		}
 	}
 	w.discard(queue[done:])
-	if err := w.sync(); err != nil {
-		return &StepError{State: queue[0].state, Partial: true, Err: err}
+	if err := w.sync(); err != nil && failure == nil {
+		// Blaming an earlier state would take back changes that were made, and with them the reactions they owe.
+		return &StepError{State: queue[len(queue)-1].state, Partial: true, Err: err}
 	}
 	return failure
 }

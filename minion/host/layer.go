@@ -137,13 +137,17 @@ func (l *layer) create(at string, info Info, content Content) error {
 	if err != nil {
 		return err
 	}
-	inherited := Owner{os.Geteuid(), os.Getegid()}
-	if parent.Mode&fs.ModeSetgid != 0 {
-		inherited.GID = parent.Owner.GID
-	}
-	info.Owner, info.Modified = info.Owner.Or(inherited), time.Now()
+	info.Owner, info.Modified, info.Device = info.Owner.Or(ownerWithin(parent)), time.Now(), parent.Device
 	*l.touch(at) = node{info: &info, replaced: true, content: content}
 	return nil
+}
+
+// ownerWithin returns the owner that the kernel gives to what this process creates in a folder.
+func ownerWithin(folder Info) Owner {
+	if folder.Mode&fs.ModeSetgid != 0 {
+		return Owner{os.Geteuid(), folder.Owner.GID}
+	}
+	return Owner{os.Geteuid(), os.Getegid()}
 }
 
 func (l *layer) update(at string, change func(*Info)) error {

@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -119,7 +120,11 @@ func (w *writer) prepare(write WriteFile, temporary string) error {
 func (w *writer) perform(item queued) error {
 	switch s := item.Step.(type) {
 	case WriteFile:
-		return w.rename(item.temporary, s.Path)
+		err := w.rename(item.temporary, s.Path)
+		if errors.Is(err, syscall.EBUSY) {
+			return w.overwrite(s, item.temporary)
+		}
+		return err
 	case Move:
 		defer w.close()
 		return w.rename(s.From, s.To)
@@ -153,6 +158,37 @@ func (w *writer) perform(item queued) error {
 		return w.at(s.Path, (*os.Root).RemoveAll)
 	}
 	return nil
+}
+
+// tornError is a failure that has left its target changed.
+type tornError struct{ error }
+
+// overwrite copies a temporary file into a target that is itself a mount point, as /etc/hosts is in a container.
+// Nothing can be renamed onto one, so this is the one write that is not atomic.
+func (w *writer) overwrite(write WriteFile, temporary string) error {
+	defer os.Remove(w.root + temporary)
+	content, err := (&disk{root: w.root}).open(temporary).Open()
+	if err != nil {
+		return explain(write.Path, err)
+	}
+	defer content.Close()
+	opened := false
+	err = w.at(write.Path, func(folder *os.Root, name string) error {
+		file, err := folder.OpenFile(name, os.O_WRONLY, 0)
+		if opened = err == nil; !opened {
+			return err
+		}
+		// The old blocks are reused, and cut only afterwards, so that a full disk cannot empty the file.
+		size, err := io.Copy(file, content)
+		if err == nil {
+			err = file.Truncate(size)
+		}
+		return errors.Join(err, file.Close(), w.setAttributes(folder, name, SetAttributes{write.Path, write.Mode, write.Owner}))
+	})
+	if err != nil && opened {
+		return tornError{err}
+	}
+	return err
 }
 
 func (w *writer) setAttributes(folder *os.Root, name string, s SetAttributes) error {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,4 +55,8 @@ func copyExtendedAttributes(from string, to *os.File) {
 			_ = unix.Fsetxattr(int(to.Fd()), name, buffer[:size], 0)
 		}
 	}
+}
+
+func inodeOf(stat *syscall.Stat_t) (device uint64, changed time.Time) {
+	return stat.Dev, time.Unix(stat.Ctim.Unix())
 }

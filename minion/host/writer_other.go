@@ -5,6 +5,7 @@ package host
 import (
 	"os"
 	"syscall"
+	"time"
 )
 
 // Minions run on Linux only. Elsewhere this package serves the offline commands, which write nothing.
@@ -12,3 +13,5 @@ import (
 func syncFileSystems(map[string]bool) error { return syscall.Sync() }
 
 func copyExtendedAttributes(string, *os.File) {}
+
+func inodeOf(*syscall.Stat_t) (uint64, time.Time) { return 0, time.Time{} }
