@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
@@ -115,10 +117,20 @@ func (m *Manager) reloadIfNeeded(ctx context.Context, view host.View, name strin
 		return err
 	}
 	status, err := m.Status(ctx, name)
-	if err != nil || (status.Loaded && !status.needsReload && !unit.differsFrom(view, status)) {
+	if err != nil || (status.Loaded && !status.needsReload && !unit.differsFrom(view, status) && !unit.backdatedSince(view, m.lastLoad())) {
 		return err
 	}
 	return m.Reload(ctx)
+}
+
+// lastLoad returns when systemd last began to read its units, or the zero time if it is too old to say.
+func (m *Manager) lastLoad() time.Time {
+	text, _ := m.bus.GetManagerProperty("UnitsLoadTimestamp")
+	microseconds, err := strconv.ParseInt(strings.TrimPrefix(text, "@t "), 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	return time.UnixMicro(microseconds)
 }
 
 // SetEnabled enables or disables a unit, and checks the result.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"kmaster/minion/host"
 )
@@ -156,5 +157,14 @@ func (u Unit) differsFrom(view host.View, loaded Status) bool {
 	known := resolve(append([]string{loaded.fragment, loaded.source}, loaded.dropIns...)...)
 	return slices.ContainsFunc(resolve(append([]string{u.File}, u.dropIns...)...), func(name string) bool {
 		return name != "" && !slices.Contains(known, name)
+	})
+}
+
+// backdatedSince reports whether one of the unit's files was put in place after a moment, with an earlier modification
+// time, as by tar or mv. NeedDaemonReload looks only for a later one.
+func (u Unit) backdatedSince(view host.View, moment time.Time) bool {
+	return slices.ContainsFunc(append([]string{u.File}, u.dropIns...), func(name string) bool {
+		info, err := view.Stat(name)
+		return err == nil && info.Changed.After(moment) && info.Modified.Before(info.Changed)
 	})
 }
