@@ -121,6 +121,13 @@ func (v *verifier) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
+// offlineError counts as something missing, since a real node could supply it.
+type offlineError struct{ url string }
+
+func (e offlineError) Error() string { return e.url + " is not downloaded offline" }
+
+func (offlineError) Unwrap() error { return os.ErrNotExist }
+
 // Fetched completes a download into the minion's cache, for content that is needed while planning.
 // The cache has one entry for each URL. Other sources are returned as they are.
 func (f Found) Fetched(env *state.Env) (Found, error) {
@@ -128,10 +135,9 @@ func (f Found) Fetched(env *state.Env) (Found, error) {
 		return f, nil
 	}
 	if env.DataDir == "" {
-		return f, fmt.Errorf("%s is not downloaded offline", Redact(f.URL))
+		return f, offlineError{Redact(f.URL)}
 	}
-	key := sha256.Sum256([]byte(f.URL))
-	cached := filepath.Join(env.DataDir, "downloads", hex.EncodeToString(key[:]))
+	cached := f.cachePath(env)
 	content, err := openCached(cached)
 	valid := false
 	if err == nil && f.digest.algorithm != "" {
@@ -145,6 +151,18 @@ func (f Found) Fetched(env *state.Env) (Found, error) {
 	}
 	f.Content = content
 	return f, err
+}
+
+// Discard deletes the copy that Fetched has kept of a download, if there is one.
+func (f Found) Discard(env *state.Env) error {
+	if env.DataDir == "" {
+		return nil
+	}
+	return os.RemoveAll(f.cachePath(env))
+}
+
+func (f Found) cachePath(env *state.Env) string {
+	return filepath.Join(env.DataDir, "downloads", fmt.Sprintf("%x", sha256.Sum256([]byte(f.URL))))
 }
 
 func openCached(name string) (host.Content, error) {
