@@ -71,7 +71,7 @@ var inheritedByGuards = []string{"cwd", "env", "shell", "prepend_path"}
 var misnamed = map[string]string{"user": "runas", "owner": "user", "restart": "watch"}
 
 func (r *run) newTask(chunk *sls.Chunk) *task {
-	t := &task{chunk: chunk, definition: r.Functions[chunk.FunctionName()]}
+	t := &task{chunk: chunk, definition: r.Functions[chunk.FunctionName()], sensitive: chunk.Sensitive}
 	r.warnings = append(r.warnings, chunk.Warnings...)
 	if _, err := state.Decode(&t.options, chunk.Args); err != nil && t.definition != nil {
 		t.invalid = t.explain(err)
@@ -173,6 +173,8 @@ func (r *run) unknownFunction(chunk *sls.Chunk) error {
 	slices.Sort(known)
 	if custom, err := r.Renderer.Files().File("_states/" + chunk.Module + ".py"); err == nil {
 		message += ": it is in " + custom.Origin + ", and Python modules cannot run"
+	} else if chunk.Module == "network" {
+		message += "; write the network manager's own file with file.managed, and watch that from its service"
 	} else if meant, found := suggest.Closest(chunk.FunctionName(), known); found {
 		message += "; did you mean " + meant + "?"
 	}

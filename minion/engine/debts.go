@@ -21,7 +21,11 @@ func (r *run) loadDebts() {
 	// The tree may have been edited since, not least to mend the reaction that failed.
 	heirs := map[journal.Reactor][]*task{}
 	for _, t := range r.tasks {
-		for _, spelling := range spellings(t.reactor()) {
+		known := spellings(t.reactor())
+		if !t.reacts() && !t.has(onChanges, onChangesAny) {
+			known = known[:1] // it would clear another's debt by doing nothing
+		}
+		for _, spelling := range known {
 			heirs[spelling] = append(heirs[spelling], t)
 		}
 	}
@@ -73,19 +77,39 @@ func (r *run) owe(t *task) {
 	if r.DryRun {
 		return
 	}
-	for _, reactor := range t.reactors {
-		if debt := (journal.Debt{Reactor: reactor.reactor(), Cause: t.chunk.ID}); r.Journal.Owe(debt) {
-			t.incurred = append(t.incurred, debt)
+	for _, s := range t.watchedAs {
+		if s.owedBy != nil {
+			continue // a reaction is owed once, however many changes call for it
+		}
+		s.owedBy = t
+		for _, reactor := range s.reactors {
+			if debt := (journal.Debt{Reactor: reactor.reactor(), Cause: t.chunk.ID}); r.Journal.Owe(debt) {
+				t.incurred = append(t.incurred, debt)
+			}
 		}
 	}
 }
 
-// withdraw cancels the debts of a change that did not happen.
+// withdraw cancels the debts of a change that did not happen. No later change stands, so none relies on them.
 func (r *run) withdraw(t *task) {
 	for _, debt := range t.incurred {
 		r.Journal.Withdraw(debt)
 	}
 	t.incurred = nil
+	for _, s := range t.watchedAs {
+		if s.owedBy == t {
+			s.owedBy = nil
+		}
+	}
+}
+
+// owed is the changes of earlier runs that a task has yet to react to.
+func (t *task) owed() trigger {
+	var owed trigger
+	for _, cause := range t.owedFor {
+		owed.raise(yes, cause+" in an earlier run")
+	}
+	return owed
 }
 
 // payDebts clears what is owed to the reactors that have succeeded, once nothing of theirs can still fail.

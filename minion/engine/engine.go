@@ -26,6 +26,7 @@ type Options struct {
 	Host      *host.Host
 	Renderer  *render.Renderer
 	Journal   *journal.Journal // nil only if Offline
+	Authority state.Authority  // nil without a master
 	DataDir   string
 	DryRun    bool
 	WholeTop  bool          // the states are all that the node has, so a debt that none of them takes is void
@@ -67,6 +68,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 	r.loadDebts()
 	for r.pass(ctx) {
 	}
+	r.hideSecrets()
 	node := report.Node{Errors: r.errors, Warnings: r.warnings, States: make([]report.State, len(r.finished))}
 	for i, t := range r.finished {
 		node.States[i] = t.report()

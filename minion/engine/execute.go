@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
 	"kmaster/internal/report"
+	"kmaster/internal/sls"
 	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -67,6 +70,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	if err != nil {
 		return failed(err)
 	}
+	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads
 	if r.Host.View().Staged() && (t.definition.Reach == state.System || (t.options.LiveOnly && !r.Offline)) {
 		return skipped()
 	}
@@ -96,9 +100,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	if !preview && !declares(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
-	if outcome.sensitive = t.chunk.Sensitive || r.Renderer.SecretReads() != secretReads; outcome.sensitive {
-		hideDiffs(outcome.changes)
-	}
+	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads
 	return outcome
 }
 
@@ -143,17 +145,18 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 	return reaction
 }
 
+type planner func(context.Context, *state.Env) (state.Plan, error)
+
 // carryOut makes one plan and hands its steps to the host.
-func (r *run) carryOut(ctx context.Context, t *task, makePlan func(context.Context, *state.Env) (state.Plan, error),
-	v verdict, preview bool,
-) (result, state.Plan) {
-	if t.definition.Reach != state.Files {
+func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict, preview bool) (result, state.Plan) {
+	// check_cmd flushes before the write that it guards, and would move the disk under content that is read later.
+	if t.definition.Reach != state.Files || len(t.options.CheckCmd) > 0 {
 		if err := r.Host.Flush(); err != nil {
 			return failed(err), state.Plan{}
 		}
 	}
 	env := r.newEnv(t, v.lineage)
-	plan, err := makePlan(ctx, env)
+	plan, err := planSafely(ctx, env, makePlan)
 	if err != nil {
 		return r.unplanned(t, err, v, preview), plan
 	}
@@ -183,12 +186,33 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan func(context.Conte
 func (r *run) newEnv(t *task, behind lineage) *state.Env {
 	env := &state.Env{
 		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.DryRun,
-		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind),
+		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority,
 	}
-	for _, required := range t.requisites[require] {
-		env.Required = append(env.Required, required.chunk)
+	secretReads := r.Renderer.SecretReads()
+	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
+	env.Required = func(yield func(*sls.Chunk) bool) {
+		for required := range slices.Concat(t.requisites[require], t.requisites[watch]).all() {
+			if !yield(required.chunk) {
+				return
+			}
+		}
 	}
 	return env
+}
+
+// planSafely confines a bug in a state function to its state. Planning changes nothing, so the run can go on.
+func planSafely(ctx context.Context, env *state.Env, makePlan planner) (plan state.Plan, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = Bug(cause)
+		}
+	}()
+	return makePlan(ctx, env)
+}
+
+// Bug describes a recovered panic, with the stack that is needed to mend it.
+func Bug(cause any) error {
+	return fmt.Errorf("internal error, which is a bug in kminion: %v\n%s", cause, debug.Stack())
 }
 
 func (r *run) accept(ctx context.Context, t *task, draft *host.Draft, outcome *result) {
@@ -230,17 +254,6 @@ func (r *run) check(ctx context.Context, t *task, outcome *result) {
 		outcome.status, outcome.comment = report.OK, "check_cmd overruled a failure: "+outcome.comment
 		if outcome.changed {
 			outcome.status = report.Changed
-		}
-	}
-}
-
-// hideDiffs replaces every diff, old side included, in the changes of a state that read a secret.
-func hideDiffs(changes report.Changes) {
-	for key, change := range changes {
-		if nested, ok := change.(report.Changes); ok {
-			hideDiffs(nested)
-		} else if key == "diff" {
-			changes[key] = "<hidden: a secret was used>"
 		}
 	}
 }

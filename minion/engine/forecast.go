@@ -46,6 +46,9 @@ func (r *run) forecast(t *task, draft *host.Draft, plan state.Plan, v verdict, o
 
 // unplanned is the result of a state whose plan failed.
 func (r *run) unplanned(t *task, err error, v verdict, preview bool) result {
+	if reason, ok := errors.AsType[state.Skip](err); ok {
+		return result{status: report.Skipped, comment: string(reason)}
+	}
 	view := r.Host.View()
 	unsure := v.unsure
 	switch missing := host.IsMissing(err); {
@@ -57,6 +60,8 @@ func (r *run) unplanned(t *task, err error, v verdict, preview bool) result {
 		unsure = "an earlier package may supply what is missing"
 	case missing && view.Awaits(host.CommandEffects):
 		unsure = "an earlier command may supply what is missing"
+	case missing && r.DryRun && t.options.Retry.Attempts > 1 && t.options.Retry.Until && !r.Offline:
+		unsure = "what is missing may appear before the last retry"
 	}
 	if unsure == "" {
 		return failed(t.explain(err))

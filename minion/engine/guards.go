@@ -45,6 +45,8 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 	}
 	if created, err := r.allExist(t.options.Creates); err != nil {
 		return c, t.explain(&state.ArgumentError{Name: "creates", Err: err})
+	} else if created && slices.ContainsFunc(t.options.Creates, func(name string) bool { return r.doubtful[subject{"file", r.fileOf(name)}] }) {
+		c.unsure = "an earlier state may or may not create " + strings.Join(t.options.Creates, ", ")
 	} else if created {
 		return clearance{heldBy: strings.Join(t.options.Creates, ", ") + " exists"}, nil
 	} else if cause := r.unforeseen(behind); cause != "" && len(t.options.Creates) > 0 {

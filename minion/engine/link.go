@@ -2,11 +2,8 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"kmaster/internal/glob"
 	"kmaster/internal/sls"
 	"kmaster/internal/value"
 	"kmaster/minion/state"
@@ -59,11 +56,9 @@ func (r *run) link(chunks []*sls.Chunk) {
 				t.invalid = errors.Join(t.invalid, t.explain(&state.ArgumentError{Name: name, Err: err}))
 			}
 			if forward {
-				t.add(k, targets...)
-				continue
-			}
-			for _, target := range targets {
-				target.add(listen, t)
+				t.requisites[k] = append(t.requisites[k], targets...)
+			} else {
+				t.attachTo(targets, listen)
 			}
 		}
 	}
@@ -72,33 +67,39 @@ func (r *run) link(chunks []*sls.Chunk) {
 	}
 }
 
-// add shares the index's slices where it can, since many states may name one large SLS.
-func (t *task) add(k kind, targets ...*task) {
-	if t.requisites[k] == nil {
-		t.requisites[k] = slices.Clip(targets)
-	} else {
-		t.requisites[k] = append(t.requisites[k], targets...)
+// attachTo makes t a requisite of each of the targets.
+func (t *task) attachTo(targets selections, k kind) {
+	if len(targets) == 0 {
+		return
+	}
+	self := &selection{tasks: []*task{t}}
+	for target := range targets.all() {
+		target.requisites[k] = append(target.requisites[k], self)
 	}
 }
 
 // linkBack tells the states that t names what they owe it.
 func (r *run) linkBack(t *task) {
-	for _, target := range t.requisites[prereq] {
-		target.add(preRequired, t)
+	t.attachTo(t.requisites[prereq], preRequired)
+	t.reactTo(t.requisites[onChanges], t.requisites[onChangesAny])
+	if t.has(watch, watchAny) && t.reacts() {
+		t.reactTo(t.requisites[watch], t.requisites[watchAny])
 	}
-	reactsTo := [][]*task{t.requisites[onChanges], t.requisites[onChangesAny]}
-	if len(t.requisites[watch])+len(t.requisites[watchAny]) > 0 && t.reacts() {
-		reactsTo = append(reactsTo, t.requisites[watch], t.requisites[watchAny])
-	}
-	for _, target := range slices.Concat(reactsTo...) {
-		target.reactors = append(target.reactors, t)
-	}
-	if len(t.requisites[listen]) > 0 {
-		t.listener = &task{chunk: t.chunk, definition: t.definition, options: t.options, listenerOf: t, warned: true}
+	if t.has(listen) {
+		t.listener = &task{chunk: t.chunk, definition: t.definition, options: t.options, listenerOf: t, warned: true, sensitive: t.sensitive}
 		r.listeners = append(r.listeners, t.listener)
-		for _, target := range t.requisites[listen] {
-			target.reactors = append(target.reactors, t.listener)
+		t.listener.reactTo(t.requisites[listen])
+	}
+}
+
+func (t *task) reactTo(targets ...selections) {
+	for _, s := range slices.Concat(targets...) {
+		if len(s.reactors) == 0 {
+			for _, target := range s.tasks {
+				target.watchedAs = append(target.watchedAs, s)
+			}
 		}
+		s.reactors = append(s.reactors, t)
 	}
 }
 
@@ -108,95 +109,4 @@ func (t *task) reacts() bool {
 	}
 	_, ok := t.definition.New().(state.Reactor)
 	return ok
-}
-
-// reference is one entry of a requisite: module "id" is any module, and "sls" names a file.
-type reference struct{ module, pattern string }
-
-// index finds the tasks that a reference names, in run order.
-type index struct {
-	all    []*task
-	byName map[string][]*task // by ID and by name
-	bySLS  map[string][]*task // by their own SLS and those that included it
-	found  map[reference][]*task
-}
-
-func newIndex(tasks []*task) *index {
-	x := &index{all: tasks, byName: make(map[string][]*task, 2*len(tasks)), bySLS: map[string][]*task{}, found: map[reference][]*task{}}
-	for _, t := range tasks {
-		x.byName[t.chunk.ID] = append(x.byName[t.chunk.ID], t)
-		if t.chunk.Name != t.chunk.ID {
-			x.byName[t.chunk.Name] = append(x.byName[t.chunk.Name], t)
-		}
-		x.bySLS[t.chunk.SLS] = append(x.bySLS[t.chunk.SLS], t)
-		for _, includer := range t.chunk.IncludedFrom {
-			x.bySLS[includer] = append(x.bySLS[includer], t)
-		}
-	}
-	return x
-}
-
-func (x *index) resolve(written value.Value) ([]*task, error) {
-	var targets []*task
-	var missing []string
-	for _, entry := range state.OneOrMany(written) {
-		for _, ref := range references(entry) {
-			found := x.find(ref)
-			if len(found) == 0 {
-				missing = append(missing, ref.module+": "+ref.pattern)
-			}
-			if targets == nil {
-				targets = slices.Clip(found)
-			} else {
-				targets = append(targets, found...)
-			}
-		}
-	}
-	if len(missing) > 0 {
-		return targets, fmt.Errorf("no state matches %s", strings.Join(missing, ", "))
-	}
-	return targets, nil
-}
-
-func references(entry value.Value) []reference {
-	dict, ok := entry.(*value.Dict)
-	if !ok {
-		return []reference{{"id", value.Str(entry)}}
-	}
-	var refs []reference
-	for module, pattern := range dict.All() {
-		if pattern != nil { // Salt passes over an entry that a template left empty
-			name, _, _ := strings.Cut(value.Str(module), ".")
-			refs = append(refs, reference{name, value.Str(pattern)})
-		}
-	}
-	return refs
-}
-
-func (x *index) find(ref reference) []*task {
-	found, cached := x.found[ref]
-	if cached {
-		return found
-	}
-	candidates := x.byName[ref.pattern]
-	if glob.IsPattern(ref.pattern) {
-		candidates = x.all
-	} else if ref.module == "sls" {
-		candidates = x.bySLS[ref.pattern]
-	}
-	for _, t := range candidates {
-		if ref.matches(t.chunk) {
-			found = append(found, t)
-		}
-	}
-	x.found[ref] = found
-	return found
-}
-
-func (ref reference) matches(chunk *sls.Chunk) bool {
-	if ref.module == "sls" {
-		return glob.Match(ref.pattern, chunk.SLS) || slices.Contains(chunk.IncludedFrom, ref.pattern)
-	}
-	return (ref.module == "id" || ref.module == chunk.Module) &&
-		(glob.Match(ref.pattern, chunk.ID) || glob.Match(ref.pattern, chunk.Name))
 }

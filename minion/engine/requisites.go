@@ -34,6 +34,12 @@ func (g *trigger) raise(to level, cause string) {
 	}
 }
 
+func (g *trigger) add(other trigger) {
+	for _, cause := range other.causes {
+		g.raise(other.level, cause)
+	}
+}
+
 func (g *trigger) String() string { return strings.Join(g.causes, ", ") }
 
 func (g *trigger) reason() string { return " (after a change of " + g.String() + ")" }
@@ -73,19 +79,19 @@ func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool
 		invalid := failed(t.invalid)
 		return verdict{settled: &invalid}, true
 	}
-	var upcoming trigger
+	var upcoming [listen]trigger
 	for k := range listen {
 		if k == preRequired && preview {
 			continue
 		}
-		for _, target := range t.requisites[k] {
+		for target := range r.unrun(t.requisites[k]) {
+			ahead := k == prereq || (preview && r.postponed(target, map[*task]bool{}))
 			switch {
-			case target.result != nil:
-			case target.previewing || (target.visiting && k != prereq):
+			case target.previewing || (target.visiting && !ahead):
 				cycle := failed(diag.At(t.chunk.Pos, "recursive requisite: %s", r.cycleFrom(target)))
 				return verdict{settled: &cycle}, true
-			case k == prereq:
-				upcoming.raise(r.preview(ctx, target, generation), target.chunk.ID)
+			case ahead:
+				upcoming[k].raise(r.preview(ctx, target, generation), target.chunk.ID)
 			default:
 				r.visit(ctx, target, generation)
 			}
@@ -94,7 +100,24 @@ func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool
 			}
 		}
 	}
-	return r.judge(t, upcoming), true
+	return r.judge(t, &upcoming), true
+}
+
+// postponed reports whether a task must wait for a state whose prereq is being decided.
+// It can then only be previewed, as when one prereq names both a package and the file that requires it.
+func (r *run) postponed(t *task, seen map[*task]bool) bool {
+	seen[t] = true
+	for k := range listen {
+		if k == prereq {
+			continue
+		}
+		for target := range r.unrun(t.requisites[k]) {
+			if (k == preRequired && (target.visiting || target.previewing)) || (!seen[target] && r.postponed(target, seen)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // cycleFrom returns the chain of requisites that leads from a waiting task back to it.
@@ -106,8 +129,17 @@ func (r *run) cycleFrom(start *task) string {
 	return chain.String() + start.chunk.ID
 }
 
+// glimpse is the answer of a preview, which holds until another task finishes.
+type glimpse struct {
+	level                level
+	finished, generation int
+}
+
 // preview tells whether a task is about to change anything. A task that cannot succeed gets its result now.
 func (r *run) preview(ctx context.Context, t *task, generation int) level {
+	if last := t.glimpse; last != nil && last.finished == len(r.finished) && last.generation == generation {
+		return last.level
+	}
 	t.previewing, r.waiting = true, append(r.waiting, t)
 	defer func() { t.previewing, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, true)
@@ -116,44 +148,43 @@ func (r *run) preview(ctx context.Context, t *task, generation int) level {
 	}
 	outcome := v.settled
 	if outcome == nil {
-		planned := r.attempt(ctx, t, v, true)
-		outcome = &planned
+		outcome = new(r.attempt(ctx, t, v, true))
 	}
-	switch {
-	case !outcome.succeeded():
+	if !outcome.succeeded() {
+		outcome.changed, outcome.changes = false, nil
 		r.finish(t, *outcome)
-	case outcome.status == report.Changed:
-		return yes
-	case outcome.status == report.Unknown:
-		return maybe
 	}
-	return no
+	t.glimpse = &glimpse{outcome.change(), len(r.finished), generation}
+	return t.glimpse.level
 }
 
-// judge applies Salt's rules to the results of a task's requisites.
-func (r *run) judge(t *task, upcoming trigger) verdict {
+// judge applies Salt's rules to the results of a task's requisites, and to what the previewed ones are about to do.
+func (r *run) judge(t *task, upcoming *[listen]trigger) verdict {
 	var v verdict
 	var blockers []string
-	for _, cause := range t.owedFor {
-		v.react.raise(yes, cause+" in an earlier run")
-		v.changed.raise(yes, cause+" in an earlier run")
+	owed := t.owed()
+	v.changed.add(owed)
+	if t.has(watch, watchAny) || !t.has(onChanges, onChangesAny) {
+		v.react.add(owed)
 	}
 	for k := range listen {
-		group := tally(t.requisites[k])
+		if !t.has(k) {
+			continue
+		}
+		group := r.tally(t.requisites[k])
+		group.changed.add(upcoming[k])
 		v.pending, v.command = v.pending || group.pending, v.command || group.command
 		excused := k == onFail || k == onFailAny || k == onFailAll ||
-			((k == requireAny || k == watchAny) && group.succeeded > 0) || (k == onChangesAny && group.changed.level != no)
+			((k == requireAny || k == watchAny) && group.ran > 0) || (k == onChangesAny && group.changed.level != no)
 		if !excused {
 			blockers = append(blockers, group.failures...)
 		}
-		for _, cause := range group.changed.causes {
-			switch k {
-			case watch, watchAny:
-				v.react.raise(group.changed.level, cause)
-			case onChanges, onChangesAny:
-				v.changed.raise(group.changed.level, cause)
-			default:
-			}
+		switch k {
+		case watch, watchAny:
+			v.react.add(group.changed)
+		case onChanges, onChangesAny:
+			v.changed.add(group.changed)
+		default:
 		}
 	}
 	switch {
@@ -162,10 +193,9 @@ func (r *run) judge(t *task, upcoming trigger) verdict {
 		slices.Sort(blockers)
 		v.settled = &result{status: report.Blocked, comment: "One or more requisite failed: " + strings.Join(slices.Compact(blockers), ", ")}
 	default:
-		v.gate(t.has(prereq), upcoming, "no state under prereq is about to change")
+		v.gate(t.has(prereq), upcoming[prereq], "no state under prereq is about to change")
 		v.gate(t.has(onChanges, onChangesAny), v.changed, "no state under onchanges changed")
-		// As in Salt, a change under onchanges runs the state whatever onfail says.
-		v.gate(t.has(onFail, onFailAny, onFailAll) && v.changed.level != yes, failure(t), "the states under onfail did not fail")
+		v.gate(t.has(onFail, onFailAny, onFailAll), r.failure(t), "the states under onfail did not fail")
 	}
 	return v
 }
@@ -179,72 +209,39 @@ func (v *verdict) gate(applies bool, g trigger, otherwise string) {
 	switch {
 	case !applies || v.settled != nil:
 	case g.level == no:
-		v.settled = &result{status: report.OK, comment: "Not run: " + otherwise}
+		v.settled = &result{status: report.OK, comment: "Not run: " + otherwise, gated: true}
 	case g.level == maybe:
 		v.unsure = "whether it runs depends on " + g.String()
 	}
 }
 
-// group sums up the results of one kind of requisite.
-type group struct {
-	succeeded int
-	failures  []string
-	changed   trigger
-	lineage
-}
-
-func tally(targets []*task) group {
-	var g group
-	for _, target := range targets {
-		result := target.result
-		switch {
-		case result == nil: // the target of a prereq runs later
-			continue
-		case !result.succeeded():
-			g.failures = append(g.failures, target.chunk.SLS+"."+target.chunk.ID)
-			continue
-		case result.status == report.Changed:
-			g.changed.raise(yes, target.chunk.ID)
-		case result.status == report.Unknown:
-			g.changed.raise(maybe, target.chunk.ID)
-		}
-		g.succeeded++
-		g.pending, g.command = g.pending || result.pending, g.command || result.command
-	}
-	return g
-}
-
 // failure tells whether every onfail requisite of a task is met.
-func failure(t *task) trigger {
+func (r *run) failure(t *task) trigger {
 	overall := trigger{level: yes}
 	for _, k := range []kind{onFail, onFailAny, onFailAll} {
-		if len(t.requisites[k]) == 0 {
+		if !t.has(k) {
 			continue
 		}
-		levels := make([]level, len(t.requisites[k]))
-		for i, target := range t.requisites[k] {
-			if !target.result.succeeded() {
-				levels[i] = yes
-			} else if target.result.status == report.Unknown || (target.result.acts && target.result.pending) {
-				levels[i] = maybe
-				overall.causes = append(overall.causes, target.chunk.ID)
-			}
-		}
+		group := r.tally(t.requisites[k])
+		met, mayBeMet := group.failed > 0, group.fallibles > 0
 		if k == onFailAll {
-			overall.level = min(overall.level, slices.Min(levels))
-		} else {
-			overall.level = min(overall.level, slices.Max(levels))
+			met, mayBeMet = met && group.succeeded == 0, mayBeMet && group.fallibles == group.succeeded
+		}
+		switch {
+		case met:
+		case mayBeMet:
+			overall = group.fallible
+		default:
+			return trigger{}
 		}
 	}
 	return overall
 }
 
-// heard tells whether a listener has anything to react to.
+// heard tells whether a listener has anything to react to. As in Salt, the change of a state that then failed counts.
 func (r *run) heard(listener *task) trigger {
-	heard := tally(listener.listenerOf.requisites[listen]).changed
-	for _, cause := range listener.owedFor {
-		heard.raise(yes, cause+" in an earlier run")
-	}
+	heard := r.tally(listener.listenerOf.requisites[listen]).touched
+	heard.add(listener.owed())
 	return heard
 }
 
@@ -254,11 +251,10 @@ func (r *run) listen(ctx context.Context, listener *task) {
 	if heard.level == no {
 		return
 	}
-	own := tally([]*task{listener.listenerOf})
-	if len(own.failures) > 0 && !r.Offline {
+	if own := summary(listener.listenerOf); own.failed > 0 && !r.Offline {
 		r.finish(listener, result{status: report.Blocked, comment: "One or more requisite failed: " + own.failures[0]})
 		return
 	}
-	behind := lineage{pending: r.DryRun, command: tally(listener.listenerOf.requisites[listen]).command}
+	behind := lineage{pending: r.DryRun, command: r.tally(listener.listenerOf.requisites[listen]).command}
 	r.finish(listener, r.execute(ctx, listener, verdict{react: heard, lineage: behind}))
 }

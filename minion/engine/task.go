@@ -19,12 +19,14 @@ type task struct {
 	options    options
 	invalid    error // why the state cannot run, as far as that is known before its turn
 
-	requisites [requisiteKinds][]*task
-	reactors   []*task // to which a change of this state owes a reaction
-	listener   *task   // this state's reaction at the end of the run
-	listenerOf *task   // set on a listener
+	requisites [requisiteKinds]selections
+	watchedAs  selections // those that hold this state and have reactors
+	listener   *task      // this state's reaction at the end of the run
+	listenerOf *task      // set on a listener
 
 	visiting, previewing bool
+	glimpse              *glimpse
+	sensitive            bool // compiling or planning it read a secret
 	warned               bool
 	owedFor              []string       // states whose change in an earlier run still calls for a reaction
 	incurred             []journal.Debt // what this run's change added to the journal
@@ -49,11 +51,11 @@ type result struct {
 	changed  bool // also of a state that then failed
 	duration time.Duration
 	lineage
-	acts bool // it runs something, which may fail whatever the plan says
+	gated bool // a requisite such as onchanges held it back
+	acts  bool // it runs something, which may fail whatever the plan says
 
-	err       error // why it failed, if it did so before any step
-	sensitive bool
-	steps     []host.Step // kept only for a trace
+	err   error       // why it failed, if it did so before any step
+	steps []host.Step // kept only for a trace
 }
 
 // lineage is what a dry run has left out, in a state or the requisites behind it.
@@ -63,6 +65,18 @@ type lineage struct {
 }
 
 func (r *result) succeeded() bool { return r.status != report.Failed && r.status != report.Blocked }
+
+// change tells whether a state that succeeded changed anything.
+func (r *result) change() level {
+	switch r.status {
+	case report.Changed:
+		return yes
+	case report.Unknown:
+		return maybe
+	default:
+		return no
+	}
+}
 
 func failed(err error) result { return result{status: report.Failed, comment: err.Error(), err: err} }
 

@@ -23,7 +23,7 @@ type Trace struct {
 }
 
 func (r *run) trace(t *task) Trace {
-	trace := Trace{Chunk: t.chunk, Sensitive: t.result.sensitive, Steps: t.result.steps}
+	trace := Trace{Chunk: t.chunk, Sensitive: t.sensitive, Steps: t.result.steps}
 	if err := cmp.Or(t.invalid, t.result.err); err != nil {
 		trace.Fault, trace.Missing = new(t.locate(err)), host.IsMissing(err)
 		for _, fault := range slices.Concat(unjoin(t.invalid), r.argumentFaults(t), []error{t.result.err}) {
@@ -32,9 +32,13 @@ func (r *run) trace(t *task) Trace {
 			}
 		}
 	}
-	for _, reactor := range slices.Concat(t.reactors, t.requisites[preRequired]) {
-		if !slices.Contains(trace.Reactors, reactor.chunk) {
-			trace.Reactors = append(trace.Reactors, reactor.chunk)
+	reactors, seen := []*task(nil), map[*sls.Chunk]bool{}
+	for _, s := range t.watchedAs {
+		reactors = append(reactors, s.reactors...)
+	}
+	for _, reactor := range slices.AppendSeq(reactors, t.requisites[preRequired].all()) {
+		if !seen[reactor.chunk] {
+			seen[reactor.chunk], trace.Reactors = true, append(trace.Reactors, reactor.chunk)
 		}
 	}
 	return trace

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"kmaster/internal/render"
@@ -53,11 +54,15 @@ type Env struct {
 	Umask    fs.FileMode      // for files and folders that are given no mode
 	DryRun   bool             // only for deciding what can be known; it must not alter the plan
 
+	// Authority is nil in a run that has no master.
+	Authority Authority
 	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a
 	// command that this state follows by a requisite. A plan that rests on something's absence is then Unsure.
 	Unforeseen string
-	// Required is the states that this one names under require, as cleaning a folder spares their files.
-	Required []*sls.Chunk
+	// Required is the states that this one names under require or watch, as cleaning a folder spares their files.
+	Required iter.Seq[*sls.Chunk]
+	// Sensitive reports whether the state has read a secret so far.
+	Sensitive func() bool
 
 	notes []string
 }

@@ -71,7 +71,7 @@ func (c *cleaning) clean(env *state.Env, root string, wanted []string, changes r
 	for _, name := range wanted {
 		keep(name)
 	}
-	for _, required := range env.Required {
+	for required := range env.Required {
 		// The folder itself, or one above it, would spare everything; only a recurse into it has files to spare.
 		if name := path.Clean(required.Name); required.Module == "file" {
 			whole[name] = name != root

@@ -83,6 +83,7 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 // vet puts check_cmd in front of the write. A dry run asks it at once, since it only reads;
 // a refusal there is not final if the command would have found the host changed.
 func (d *destination) vet(ctx context.Context, env *state.Env, content host.Content) (unsure string, err error) {
+	quiet := !d.ShowChanges || env.Sensitive()
 	check := func(ctx context.Context, run func(context.Context, process.Command) (process.Result, error)) error {
 		candidate, err := files.Temporary(d.TmpDir, d.TmpExt, content)
 		if err != nil {
@@ -93,7 +94,7 @@ func (d *destination) vet(ctx context.Context, env *state.Env, content host.Cont
 		if err != nil {
 			return err
 		}
-		if !d.ShowChanges {
+		if quiet {
 			result.Stdout, result.Stderr = "", "" // checkers quote the line they refuse
 		}
 		if err := result.Err("check_cmd"); err != nil {

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"kmaster/internal/glob"
+	"kmaster/internal/sls"
+	"kmaster/internal/value"
+	"kmaster/minion/state"
+)
+
+// reference is one entry of a requisite: module "id" is any module, and "sls" names a file.
+type reference struct{ module, pattern string }
+
+// index finds the tasks that a reference names, in run order.
+type index struct {
+	all    []*task
+	byName lookup // by ID and by name
+	bySLS  lookup // by their own SLS and those that included it
+	found  map[reference]*selection
+}
+
+// lookup holds the positions of tasks under their keys.
+type lookup struct {
+	positions map[string][]int
+	sorted    []string // the keys, once a glob has needed them
+}
+
+func (l *lookup) add(key string, position int) { l.positions[key] = append(l.positions[key], position) }
+
+// candidates returns, in order, the positions under every key that starts as the pattern does.
+func (l *lookup) candidates(pattern string) []int {
+	found := slices.Clone(l.positions[pattern])
+	if wildcard := strings.IndexAny(pattern, "*?["); wildcard >= 0 {
+		if l.sorted == nil {
+			l.sorted = slices.Sorted(maps.Keys(l.positions))
+		}
+		at, _ := slices.BinarySearch(l.sorted, pattern[:wildcard])
+		for ; at < len(l.sorted) && strings.HasPrefix(l.sorted[at], pattern[:wildcard]); at++ {
+			if glob.Match(pattern, l.sorted[at]) {
+				found = append(found, l.positions[l.sorted[at]]...)
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func newIndex(tasks []*task) *index {
+	x := &index{all: tasks, found: map[reference]*selection{}}
+	x.byName.positions, x.bySLS.positions = make(map[string][]int, 2*len(tasks)), map[string][]int{}
+	for i, t := range tasks {
+		x.byName.add(t.chunk.ID, i)
+		if t.chunk.Name != t.chunk.ID {
+			x.byName.add(t.chunk.Name, i)
+		}
+		x.bySLS.add(t.chunk.SLS, i)
+		for _, includer := range t.chunk.IncludedFrom {
+			x.bySLS.add(includer, i)
+		}
+	}
+	return x
+}
+
+func (x *index) resolve(written value.Value) (selections, error) {
+	var targets selections
+	var missing []string
+	for _, entry := range state.OneOrMany(written) {
+		for _, ref := range references(entry) {
+			if found := x.find(ref); len(found.tasks) > 0 {
+				targets = append(targets, found)
+			} else {
+				missing = append(missing, ref.module+": "+ref.pattern)
+			}
+		}
+	}
+	if len(missing) > 0 {
+		return targets, fmt.Errorf("no state matches %s", strings.Join(missing, ", "))
+	}
+	return targets, nil
+}
+
+func references(entry value.Value) []reference {
+	dict, ok := entry.(*value.Dict)
+	if !ok {
+		return []reference{{"id", value.Str(entry)}}
+	}
+	var refs []reference
+	for module, pattern := range dict.All() {
+		if pattern != nil { // Salt passes over an entry that a template left empty
+			name, _, _ := strings.Cut(value.Str(module), ".")
+			refs = append(refs, reference{name, value.Str(pattern)})
+		}
+	}
+	return refs
+}
+
+func (x *index) find(ref reference) *selection {
+	if found, cached := x.found[ref]; cached {
+		return found
+	}
+	keys, found := &x.byName, &selection{}
+	if ref.module == "sls" {
+		keys = &x.bySLS
+	}
+	for _, position := range keys.candidates(ref.pattern) {
+		if t := x.all[position]; ref.matches(t.chunk) {
+			found.tasks = append(found.tasks, t)
+		}
+	}
+	x.found[ref] = found
+	return found
+}
+
+func (ref reference) matches(chunk *sls.Chunk) bool {
+	if ref.module == "sls" {
+		return glob.Match(ref.pattern, chunk.SLS) || slices.Contains(chunk.IncludedFrom, ref.pattern)
+	}
+	return (ref.module == "id" || ref.module == chunk.Module) &&
+		(glob.Match(ref.pattern, chunk.ID) || glob.Match(ref.pattern, chunk.Name))
+}
