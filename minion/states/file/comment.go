@@ -37,7 +37,12 @@ func (c *commenting) toggle(env *state.Env, commentOut, mayLack bool) (state.Pla
 				bare = bare[len(c.Char):]
 			}
 			commented := bare != indented
-			matched, err := matchesAny(pattern, trimLineEnd(line), trimLineEnd(bare), strings.TrimSpace(bare))
+			// A line in force must match as it stands: an indented one may belong to a block, such as sshd's Match.
+			forms := []string{trimLineEnd(line)}
+			if commented || !commentOut {
+				forms = append(forms, trimLineEnd(bare), strings.TrimSpace(bare))
+			}
+			matched, err := matchesAny(pattern, forms...)
 			if err != nil {
 				return "", err
 			}

@@ -50,24 +50,40 @@ func (r *rename) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if _, err := env.Host.Lstat(from); host.IsMissing(err) {
+	original, err := env.Host.Lstat(from)
+	if host.IsMissing(err) {
 		return state.Plan{Comment: from + " has been moved already", Unsure: mayAppear(env, from)}, nil
+	} else if err != nil {
+		return state.Plan{}, err
 	}
-	if _, err := env.Host.Lstat(to); err == nil {
-		if !r.Force {
-			return occupied(to), nil
-		}
+	existing, err := env.Host.Lstat(to)
+	exists := err == nil
+	if exists && !r.Force {
+		return occupied(to), nil
+	}
+	if exists || original.IsDir() {
 		if err := refuseNesting(env, from, to); err != nil {
-			return state.Plan{}, err
-		}
-		if err := env.Host.Propose(host.Remove{Path: to}); err != nil {
 			return state.Plan{}, err
 		}
 	}
 	if err := files.MakeParents(env, to, r.MakeDirs, files.Owner{}, state.Mode{}); err != nil {
 		return state.Plan{}, err
 	}
-	return state.Plan{Comment: "Move " + from + " to " + to, Changes: report.Changes{to: from}}, env.Host.Propose(host.Move{From: from, To: to})
+	plan := state.Plan{Comment: "Move " + from + " to " + to, Changes: report.Changes{to: from}}
+	if !env.Host.CanMove(from, to) {
+		if err := mirror(env, from, to, original, files.OwnerOf); err != nil {
+			return plan, err
+		}
+		return plan, env.Host.Propose(host.Remove{Path: from})
+	}
+	// One file replaces another in a single step, so that a move which fails loses nothing.
+	// But rename does nothing for two hard links to one file, which their times give away.
+	if exists && (existing.IsDir() || original.IsDir() || existing.Changed.Equal(original.Changed)) {
+		if err := env.Host.Propose(host.Remove{Path: to}); err != nil {
+			return plan, err
+		}
+	}
+	return plan, env.Host.Propose(host.Move{From: from, To: to})
 }
 
 type copyPath struct {
@@ -101,7 +117,7 @@ func (c *copyPath) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 	}
 	owner, mode := files.OwnerOf(original.Owner), state.Mode{}
 	if !c.Preserve {
-		if owner, err = c.Resolve(ctx, env); err != nil {
+		if owner, err = c.ResolveWithGroup(ctx, env); err != nil {
 			return state.Plan{}, err
 		}
 		mode = c.Mode
@@ -110,14 +126,15 @@ func (c *copyPath) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 		return state.Plan{}, err
 	}
 	original.Mode = original.Mode.Type() | mode.Or(original.Mode&host.ModeBits)
-	if err := mirror(env, from, to, original, owner); err != nil || len(env.Host.Steps()) == 0 {
+	if err := mirror(env, from, to, original, func(host.Owner) files.Owner { return owner }); err != nil || len(env.Host.Steps()) == 0 {
 		return planned(to, nil, err)
 	}
 	return state.Plan{Comment: "Copy " + from + " to " + to, Changes: report.Changes{to: from}}, nil
 }
 
 // mirror proposes whatever makes to a copy of from, and nothing if it is one already.
-func mirror(env *state.Env, from, to string, original host.Info, owner files.Owner) error {
+func mirror(env *state.Env, from, to string, original host.Info, ownerFor func(host.Owner) files.Owner) error {
+	owner := ownerFor(original.Owner)
 	existing, err := env.Host.Lstat(to)
 	exists := err == nil
 	if exists && (existing.Mode.Type() != original.Mode.Type() || existing.Target != original.Target) {
@@ -144,10 +161,10 @@ func mirror(env *state.Env, from, to string, original host.Info, owner files.Own
 	if err != nil || original.IsLink() {
 		return err
 	}
-	return mirrorEntries(env, from, to, owner)
+	return mirrorEntries(env, from, to, ownerFor)
 }
 
-func mirrorEntries(env *state.Env, from, to string, owner files.Owner) error {
+func mirrorEntries(env *state.Env, from, to string, ownerFor func(host.Owner) files.Owner) error {
 	present, err := env.Host.ReadDir(to)
 	if err != nil {
 		return err
@@ -163,7 +180,7 @@ func mirrorEntries(env *state.Env, from, to string, owner files.Owner) error {
 	for _, name := range names {
 		var info host.Info
 		if info, err = env.Host.Lstat(path.Join(from, name)); err == nil {
-			err = mirror(env, path.Join(from, name), path.Join(to, name), info, owner)
+			err = mirror(env, path.Join(from, name), path.Join(to, name), info, ownerFor)
 		}
 		if err != nil {
 			break

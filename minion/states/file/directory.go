@@ -15,10 +15,10 @@ type directory struct {
 	Name string `arg:"name" doc:"The folder's absolute path."`
 	files.Ownership
 	DirMode  state.Mode `arg:"dir_mode,mode" doc:"The folder's mode in octal."`
-	FileMode state.Mode `arg:"file_mode" doc:"The mode of the files below, if recurse has mode."`
+	FileMode state.Mode `arg:"file_mode" doc:"The mode of the files below, if recurse has mode; by default dir_mode."`
 	MakeDirs bool       `arg:"makedirs" doc:"Create missing parent folders."`
 	Recurse  []string   `arg:"recurse" doc:"What to set below the folder: user, group, mode; also ignore_files, ignore_dirs, silent."`
-	MaxDepth *int       `arg:"max_depth" doc:"How many levels recurse goes down; 0 is the folder's own entries."`
+	MaxDepth *int       `arg:"max_depth" doc:"How many levels recurse goes down; 1 is the folder's own entries."`
 	cleaning
 	obstacle
 	AllowSymlink   bool `arg:"allow_symlink" doc:"Accept a link to a folder."`
@@ -80,7 +80,7 @@ func (d *directory) ensure(env *state.Env, name string, owner files.Owner, chang
 		return false, err
 	}
 	changes[name] = report.Changes{"directory": "new"}
-	return true, env.Host.Propose(host.MakeDir{Path: name, Mode: d.DirMode.Or(0o777 &^ env.Umask), Owner: owner.IDs()})
+	return true, env.Host.Propose(host.MakeDir{Path: name, Mode: files.FolderMode(env, name, d.DirMode), Owner: owner.IDs()})
 }
 
 // setBelow proposes the attributes of one path of many, and files its changes under its name.
@@ -118,7 +118,9 @@ func (d *directory) descend(ctx context.Context, env *state.Env, root string, al
 		case what == "user" || what == "group":
 			return state.Invalid("recurse", "it names %s, but the state sets none", what)
 		case what == "mode":
-			dirMode, fileMode = d.DirMode, d.FileMode
+			if dirMode, fileMode = d.DirMode, d.FileMode; !fileMode.Given {
+				fileMode = dirMode
+			}
 		case what != "ignore_files" && what != "ignore_dirs" && what != "silent":
 			return state.Invalid("recurse", "%s is not one of user, group, mode, ignore_files, ignore_dirs and silent", what)
 		}
@@ -137,7 +139,7 @@ func (d *directory) descend(ctx context.Context, env *state.Env, root string, al
 		}()
 	}
 	return files.Walk(env.Host.View, root, func(name string, info host.Info, depth int) error {
-		if d.MaxDepth != nil && depth > *d.MaxDepth {
+		if d.MaxDepth != nil && depth >= *d.MaxDepth {
 			return fs.SkipDir
 		}
 		follow := false

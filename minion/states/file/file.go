@@ -39,7 +39,7 @@ func Definitions() []state.Definition {
 		{Name: "file.comment", Summary: "Comments out the lines that match.", New: newComment},
 		{Name: "file.uncomment", Summary: "Uncomments the lines that match.", New: newUncomment},
 		{Name: "file.copy", Summary: "Copies a file or a folder on the node.", New: func() state.Function { return &copyPath{} }},
-		{Name: "file.rename", Summary: "Moves a file or a folder within a file system.", New: func() state.Function { return &rename{} }},
+		{Name: "file.rename", Summary: "Moves a file or a folder.", New: func() state.Function { return &rename{} }},
 		{Name: "file.touch", Summary: "Creates an empty file, or sets a file's times.", New: func() state.Function { return &touch{} }},
 		{Name: "file.blockreplace", Summary: "Manages the lines between two markers.", New: newBlock},
 	}

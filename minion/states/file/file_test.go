@@ -123,7 +123,7 @@ func TestDirectory(t *testing.T) {
 		"a file":    {state: "file.directory: [name: $DIR/a]", before: files{"a": "0644 x"}, refusal: "is a file"},
 		"backupname": {state: "file.directory: [name: $DIR/a, backupname: $DIR/old]",
 			before: files{"a": "0644 x"}, after: files{"a": "0755/", "old": "0644 x"}},
-		"recurse": {state: "file.directory: [name: $DIR/a, dir_mode: 750, file_mode: 640, recurse: [mode], max_depth: 0]",
+		"recurse": {state: "file.directory: [name: $DIR/a, dir_mode: 750, file_mode: 640, recurse: [mode], max_depth: 1]",
 			before: files{"a/f": "0644 ", "a/d/g": "0644 ", "a/l": "-> ../out", "out": "0644 "},
 			after:  files{"a": "0750/", "a/f": "0640 ", "a/d": "0750/", "a/d/g": "0644 ", "a/l": "-> ../out", "out": "0644 "}},
 		"clean": {state: "file.directory: [name: $DIR/a, clean: True, exclude_pat: 'E@\\.keep$', require: [file: kept]]\n" +
@@ -177,7 +177,7 @@ func TestEdits(t *testing.T) {
 
 func TestSerialize(t *testing.T) {
 	check(t, map[string]example{
-		"yaml": {state: "file.serialize: [name: $DIR/f, dataset: {b: [1, 'no'], a: {c: null}}]", after: files{"f": "0644 b:\n- 1\n- 'no'\na:\n  c: null\n"}},
+		"yaml": {state: "file.serialize: [name: $DIR/f, dataset: {b: [1, 'no'], a: {c: null}}]", after: files{"f": "0644 a:\n  c: null\nb:\n- 1\n- 'no'\n"}},
 		"merge": {state: "file.serialize: [name: $DIR/f, serializer: JSON, dataset: {a: {y: 2}}, merge_if_exists: True, serializer_opts: [indent: 1]]",
 			before: files{"f": `0600 {"a": {"x": 1}}`}, after: files{"f": "0600 {\n \"a\": {\n  \"x\": 1,\n  \"y\": 2\n }\n}\n"}},
 		"damaged": {state: "file.serialize: [name: $DIR/f, serializer: json, dataset: {a: 1}, merge_if_exists: True]", before: files{"f": "0644 {"}, refusal: "$DIR/f:1"},

@@ -39,6 +39,8 @@ func (l *line) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, state.Invalid("mode", "want ensure, replace, delete or insert")
 	case l.Content == nil && (l.Mode != "delete" || l.Match == ""):
 		return state.Plan{}, state.Invalid("content", "this argument is required")
+	case l.Match == "" && l.content() == "" && (l.Mode == "delete" || l.Mode == "replace"):
+		return state.Plan{}, state.Invalid("content", "it is empty, and would match every line; give match")
 	case l.Match == "":
 		l.Match = l.content()
 	}

@@ -36,7 +36,6 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if err != nil {
 		return state.Plan{}, err
 	}
-	spec.NoFollow = !m.FollowSymlinks
 	given := 0
 	for _, isGiven := range []bool{value.Truth(m.Source), m.Contents != nil, m.ContentsPillar != nil, m.ContentsGrains != nil} {
 		if isGiven {
@@ -48,6 +47,9 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	}
 	_, err = env.Host.Stat(spec.Path)
 	exists := err == nil
+	if !exists && !host.IsMissing(err) && m.FollowSymlinks {
+		return state.Plan{}, err
+	}
 	if !exists && !m.Create {
 		return notCreated(env, spec.Path), nil
 	}
@@ -55,6 +57,7 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		changes, err := files.PutUnless(env, spec, host.Text(""), func(host.Content) (bool, error) { return true, nil })
 		return unsureIfSeeded(env, exists, spec.Path)(planned(spec.Path, changes, err))
 	}
+	spec.NoFollow = !m.FollowSymlinks
 	found, err := m.content(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
@@ -126,6 +129,9 @@ func (m *managed) inline(env *state.Env) (string, error) {
 	lines, err := state.Scalars(contents)
 	if err != nil {
 		return "", &state.ArgumentError{Name: argument, Err: fmt.Errorf("%w; for data, use file.serialize", err)}
+	}
+	if len(lines) == 0 {
+		return "", state.Invalid(argument, "the list is empty; for an empty file, give ''")
 	}
 	if !m.AllowEmpty && strings.Join(lines, "") == "" {
 		return "", &state.ArgumentError{Name: argument, Err: errors.New("the text is empty, and allow_empty is False")}

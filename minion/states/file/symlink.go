@@ -69,7 +69,7 @@ func (s *symlink) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if s.Target == "" {
 		return state.Plan{}, state.Invalid("target", "it is empty")
 	}
-	owner, err := s.Resolve(ctx, env)
+	owner, err := s.ResolveWithGroup(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
 	}
