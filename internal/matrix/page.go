@@ -33,7 +33,9 @@ func (t *table) writeHTML(w io.Writer) error {
 		overview.Counts[0] = markup.Badge{Text: console.Count(len(faults), "error"), Tone: markup.Bad}
 		panel := markup.Panel{Title: "Errors", Open: true}
 		for _, f := range faults {
-			panel.Items = append(panel.Items, markup.Item{Badge: brokenBadge(), Title: f.where(), Text: f.Error(), Open: true})
+			panel.Items = append(panel.Items, markup.Item{
+				Badge: brokenBadge(), Title: strings.Join(f.Bundles, ", "), Note: strings.Join(f.Profiles, ", "), Text: f.Error(), Open: true,
+			})
 		}
 		page.Add(panel)
 	}
