@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"kmaster/internal/diag"
+	"kmaster/internal/member"
 	"kmaster/internal/serial"
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
@@ -20,6 +21,8 @@ const (
 	Version = 1
 	// MaxSize bounds an inventory file.
 	MaxSize = 1 << 30
+	// MaxCalls bounds the calls that a node records.
+	MaxCalls = 64 << 10
 )
 
 // Node is one node of a fleet.
@@ -44,49 +47,33 @@ func (n Node) AllGrains() (*value.Dict, error) {
 			return nil, fmt.Errorf("grains must be an object, not %s", value.TypeName(parsed))
 		}
 	}
-	grains.Set("id", n.ID)
-	grains.Set("roles", value.Strings(n.Roles))
-	if n.Provider == "" {
-		grains.Delete("cloud")
-	} else {
-		grains.Set("cloud", n.Provider)
+	// The number and addresses are only among the grains, where Assign would clear them.
+	fixed, exported := grains.Lookup(member.Grain)
+	member.Facts{ID: n.ID, Roles: n.Roles, Provider: n.Provider}.Assign(grains)
+	if exported {
+		grains.Set(member.Grain, fixed)
 	}
 	return grains, nil
 }
 
-// Writer writes an inventory, one node to a line. Until Close, what it has written is not a valid file.
-type Writer struct {
-	out     io.Writer
-	started bool
-}
-
-// NewWriter returns a writer to out.
-func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
-
-func head() string { return fmt.Sprintf(`{"version": %d, "nodes": [`, Version) }
-
-// Add writes a node.
-func (w *Writer) Add(node Node) error {
-	node.Roles = append([]string{}, node.Roles...)
-	line, err := json.Marshal(node)
-	if err != nil {
-		return fmt.Errorf("node %s: %w", node.ID, err)
+// Write writes an inventory, one node to a line.
+func Write(out io.Writer, nodes []Node) error {
+	if _, err := fmt.Fprintf(out, `{"version": %d, "nodes": [`, Version); err != nil {
+		return err
 	}
-	before := ","
-	if !w.started {
-		before, w.started = head(), true
+	separator := ""
+	for _, node := range nodes {
+		node.Roles = append([]string{}, node.Roles...)
+		line, err := json.Marshal(node)
+		if err != nil {
+			return fmt.Errorf("node %s: %w", node.ID, err)
+		}
+		if _, err := fmt.Fprintf(out, "%s\n%s", separator, line); err != nil {
+			return err
+		}
+		separator = ","
 	}
-	_, err = fmt.Fprintf(w.out, "%s\n%s", before, line)
-	return err
-}
-
-// Close ends the inventory.
-func (w *Writer) Close() error {
-	end := "\n]}\n"
-	if !w.started {
-		end = head() + end
-	}
-	_, err := io.WriteString(w.out, end)
+	_, err := io.WriteString(out, "\n]}\n")
 	return err
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 func nodesCommand() *cobra.Command {
-	return listGroup("nodes", "List, show, change and remove nodes", nodesListCommand, nodesShowCommand(), nodesSetCommand(), nodesRemoveCommand())
+	return listGroup("nodes", "List, show, change and remove nodes", nodesListCommand, nodesShowCommand(), nodesSetCommand(), nodesRemoveCommand(),
+		nodesExportCommand())
 }
 
 func nodesListCommand() *cobra.Command {

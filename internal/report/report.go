@@ -65,6 +65,8 @@ type Node struct {
 	Errors   diag.List  `json:"errors"`
 	Warnings diag.List  `json:"warnings"`
 	States   []State    `json:"states"`
+
+	Calls string `json:"-"` // what the host answered its templates, as the JSON of a --calls file
 }
 
 // State is one state's result.

@@ -243,10 +243,10 @@ func (d *differ) reportFaults(p *pair) {
 
 // fault is why a state would fail on any node, or nil.
 func (s *state) fault() *diag.Problem {
-	if s == nil || s.NeedsNode {
+	if s == nil || len(s.Faults) == 0 {
 		return nil
 	}
-	return s.Fault
+	return &s.Faults[0]
 }
 
 func (d *differ) warn(side Side, cause diag.Problem, preface string) {

@@ -29,6 +29,7 @@ const (
 func EncodeResult(node report.Node) *pb.Result {
 	result := &pb.Result{Status: string(node.Status), Counts: &pb.StateCounts{Total: uint32(len(node.States))}}
 	detail := &pb.Detail{Version: detailVersion, Errors: encodeProblems(node.Errors), Warnings: encodeProblems(node.Warnings)}
+	detail.Calls = []byte(node.Calls)
 	for _, state := range node.States {
 		switch state.Status {
 		case report.Changed, report.Unknown:
@@ -148,6 +149,7 @@ func decodeDetail(packed []byte, node *report.Node) error {
 		return fmt.Errorf("it has version %d, and this program reads version %d", detail.Version, detailVersion)
 	}
 	node.Errors, node.Warnings = decodeProblems(detail.Errors), decodeProblems(detail.Warnings)
+	node.Calls = string(detail.Calls)
 	for _, state := range detail.States {
 		changes := report.Changes{}
 		if len(state.Changes) > 0 {

@@ -501,11 +501,13 @@ func (x *StateCounts) GetFailed() uint32 {
 }
 
 type Detail struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	Errors        []*Problem             `protobuf:"bytes,2,rep,name=errors,proto3" json:"errors,omitempty"`
-	Warnings      []*Problem             `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	States        []*StateResult         `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Version  uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Errors   []*Problem             `protobuf:"bytes,2,rep,name=errors,proto3" json:"errors,omitempty"`
+	Warnings []*Problem             `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	States   []*StateResult         `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
+	// What the host answered its templates, as the JSON of a --calls file.
+	Calls         []byte `protobuf:"bytes,5,opt,name=calls,proto3" json:"calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -564,6 +566,13 @@ func (x *Detail) GetWarnings() []*Problem {
 func (x *Detail) GetStates() []*StateResult {
 	if x != nil {
 		return x.States
+	}
+	return nil
+}
+
+func (x *Detail) GetCalls() []byte {
+	if x != nil {
+		return x.Calls
 	}
 	return nil
 }
@@ -825,12 +834,13 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\vStateCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\rR\achanged\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xb1\x01\n" +
+	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xc7\x01\n" +
 	"\x06Detail\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12+\n" +
 	"\x06errors\x18\x02 \x03(\v2\x13.kmaster.v1.ProblemR\x06errors\x12/\n" +
 	"\bwarnings\x18\x03 \x03(\v2\x13.kmaster.v1.ProblemR\bwarnings\x12/\n" +
-	"\x06states\x18\x04 \x03(\v2\x17.kmaster.v1.StateResultR\x06states\"K\n" +
+	"\x06states\x18\x04 \x03(\v2\x17.kmaster.v1.StateResultR\x06states\x12\x14\n" +
+	"\x05calls\x18\x05 \x01(\fR\x05calls\"K\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x18\n" +

@@ -1288,8 +1288,10 @@ func (x *Node) GetRenewal() *timestamppb.Timestamp {
 }
 
 type ListNodesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Target        string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// Asks for each node's grains and last result too.
+	Inventory     bool `protobuf:"varint,2,opt,name=inventory,proto3" json:"inventory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1331,9 +1333,20 @@ func (x *ListNodesRequest) GetTarget() string {
 	return ""
 }
 
+func (x *ListNodesRequest) GetInventory() bool {
+	if x != nil {
+		return x.Inventory
+	}
+	return false
+}
+
 type ListNodesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Node          *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// An encoded Value: what the node reported.
+	Grains []byte `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"`
+	// Of the apply that node.last_apply is about, while its job is kept.
+	LastResult    *Result `protobuf:"bytes,3,opt,name=last_result,json=lastResult,proto3" json:"last_result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1371,6 +1384,20 @@ func (*ListNodesResponse) Descriptor() ([]byte, []int) {
 func (x *ListNodesResponse) GetNode() *Node {
 	if x != nil {
 		return x.Node
+	}
+	return nil
+}
+
+func (x *ListNodesResponse) GetGrains() []byte {
+	if x != nil {
+		return x.Grains
+	}
+	return nil
+}
+
+func (x *ListNodesResponse) GetLastResult() *Result {
+	if x != nil {
+		return x.LastResult
 	}
 	return nil
 }
@@ -2253,11 +2280,15 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"last_apply\x18\b \x01(\tR\tlastApply\x12\x16\n" +
 	"\x06number\x18\t \x01(\rR\x06number\x124\n" +
 	"\arenewal\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\"*\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\"H\n" +
 	"\x10ListNodesRequest\x12\x16\n" +
-	"\x06target\x18\x01 \x01(\tR\x06target\"9\n" +
+	"\x06target\x18\x01 \x01(\tR\x06target\x12\x1c\n" +
+	"\tinventory\x18\x02 \x01(\bR\tinventory\"\x86\x01\n" +
 	"\x11ListNodesResponse\x12$\n" +
-	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\" \n" +
+	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\x12\x16\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\x123\n" +
+	"\vlast_result\x18\x03 \x01(\v2\x12.kmaster.v1.ResultR\n" +
+	"lastResult\" \n" +
 	"\x0eGetNodeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"O\n" +
 	"\x0fGetNodeResponse\x12$\n" +
@@ -2421,57 +2452,58 @@ var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	46, // 22: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
 	46, // 23: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
 	21, // 24: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
-	21, // 25: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
-	26, // 26: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
-	26, // 27: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
-	21, // 28: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
-	31, // 29: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
-	46, // 30: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
-	46, // 31: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	31, // 32: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
-	48, // 33: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	32, // 34: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
-	32, // 35: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
-	49, // 36: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
-	0,  // 37: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
-	2,  // 38: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
-	4,  // 39: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
-	6,  // 40: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
-	8,  // 41: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
-	12, // 42: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
-	14, // 43: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
-	17, // 44: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
-	19, // 45: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
-	22, // 46: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
-	24, // 47: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
-	27, // 48: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
-	29, // 49: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
-	33, // 50: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
-	35, // 51: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
-	37, // 52: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
-	50, // 53: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
-	1,  // 54: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
-	3,  // 55: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
-	5,  // 56: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
-	7,  // 57: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
-	9,  // 58: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
-	13, // 59: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
-	15, // 60: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
-	18, // 61: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
-	20, // 62: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
-	23, // 63: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
-	25, // 64: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
-	28, // 65: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
-	30, // 66: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
-	34, // 67: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
-	36, // 68: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
-	38, // 69: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
-	51, // 70: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
-	54, // [54:71] is the sub-list for method output_type
-	37, // [37:54] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	47, // 25: kmaster.v1.ListNodesResponse.last_result:type_name -> kmaster.v1.Result
+	21, // 26: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
+	26, // 27: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
+	26, // 28: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
+	21, // 29: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
+	31, // 30: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
+	46, // 31: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
+	46, // 32: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	31, // 33: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
+	48, // 34: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	32, // 35: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
+	32, // 36: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
+	49, // 37: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
+	0,  // 38: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
+	2,  // 39: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
+	4,  // 40: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
+	6,  // 41: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
+	8,  // 42: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
+	12, // 43: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
+	14, // 44: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
+	17, // 45: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
+	19, // 46: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
+	22, // 47: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
+	24, // 48: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
+	27, // 49: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
+	29, // 50: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
+	33, // 51: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
+	35, // 52: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
+	37, // 53: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
+	50, // 54: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
+	1,  // 55: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
+	3,  // 56: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
+	5,  // 57: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
+	7,  // 58: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
+	9,  // 59: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
+	13, // 60: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
+	15, // 61: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
+	18, // 62: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
+	20, // 63: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
+	23, // 64: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
+	25, // 65: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
+	28, // 66: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
+	30, // 67: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
+	34, // 68: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
+	36, // 69: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
+	38, // 70: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
+	51, // 71: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
+	55, // [55:72] is the sub-list for method output_type
+	38, // [38:55] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_operator_proto_init() }

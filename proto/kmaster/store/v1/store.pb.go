@@ -1179,7 +1179,9 @@ type Attempt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Status string                 `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
 	// Of its job. An older job never replaces it.
-	Sequence      uint64 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Sequence uint64 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// Its job's ID.
+	Job           string `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1226,6 +1228,13 @@ func (x *Attempt) GetSequence() uint64 {
 		return x.Sequence
 	}
 	return 0
+}
+
+func (x *Attempt) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
 }
 
 // Removal remembers a request that removed a node, so that repeating it succeeds and removes no other.
@@ -1988,10 +1997,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06upkeep\x18\x0f \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x14\n" +
 	"\x05tried\x18\x10 \x01(\x04R\x05tried\x12#\n" +
 	"\rfleet_version\x18\x11 \x01(\x04R\ffleetVersion\x12=\n" +
-	"\flast_renewal\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\"=\n" +
+	"\flast_renewal\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
-	"\bsequence\x18\x02 \x01(\x04R\bsequence\"S\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
+	"\x03job\x18\x03 \x01(\tR\x03job\"S\n" +
 	"\aRemoval\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"`\n" +

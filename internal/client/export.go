@@ -1,0 +1,45 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"kmaster/internal/inventory"
+	"kmaster/internal/serial"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// Inventory returns the nodes that match target, or all if it is empty, with their grains and recorded calls.
+func (c *Client) Inventory(ctx context.Context, target string) (nodes []inventory.Node, err error) {
+	err = c.retry(ctx, func(func()) error {
+		nodes = nil
+		request := &pb.ListNodesRequest{Target: target, Inventory: true}
+		return receive(ctx, c.api.ListNodes, request, func(response *pb.ListNodesResponse) error {
+			node, err := inventoryNode(response)
+			if err != nil {
+				return fmt.Errorf("node %s: %w", node.ID, err)
+			}
+			nodes = append(nodes, node)
+			return nil
+		})
+	})
+	return nodes, err
+}
+
+func inventoryNode(response *pb.ListNodesResponse) (inventory.Node, error) {
+	node := inventory.Node{ID: response.Node.GetId(), Roles: response.Node.GetRoles(), Provider: response.Node.GetProvider()}
+	// A node is not trusted, and one that sends nonsense must not spoil the others' inventory.
+	if calls := []byte(wire.DecodeResult(response.LastResult).Calls); len(calls) <= inventory.MaxCalls && json.Valid(calls) {
+		node.Calls = calls
+	}
+	grains, err := wire.DecodeGrains(response.Grains)
+	if err != nil {
+		return node, err
+	}
+	nodeOf(response.Node).facts().Assign(grains)
+	text, err := serial.JSON(grains, serial.JSONOptions{})
+	node.Grains = json.RawMessage(text)
+	return node, err
+}

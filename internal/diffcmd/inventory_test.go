@@ -1,0 +1,110 @@
+package diffcmd
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kmaster"
+	"kmaster/internal/cli"
+	"kmaster/internal/inventory"
+	"kmaster/internal/offline"
+	"kmaster/internal/serial"
+	"kmaster/internal/value"
+)
+
+// fleet writes an inventory of nodes n0, n1 and so on, each with its own names, address and recorded answer.
+func fleet(t testing.TB, size int) string {
+	var nodes []inventory.Node
+	for i := range size {
+		id, address := fmt.Sprint("n", i), fmt.Sprintf("10.0.%d.%d", i/250, i%250+1)
+		own := value.NewDict("host", id, "fqdn", id+".example.net", "server_id", i, "ipv4", value.NewList(address), "rack", i%2)
+		grains, err := offline.Profile{Grains: own}.AllGrains()
+		must(t, err)
+		encoded, err := serial.JSON(grains, serial.JSONOptions{})
+		must(t, err)
+		nodes = append(nodes, inventory.Node{
+			ID: id, Roles: []string{[]string{"master", "node"}[min(i/3, 1)]}, Provider: []string{"gce", "aws", "vagrant", "azure"}[i/3%4],
+			Grains: json.RawMessage(encoded), Calls: fmt.Appendf(nil, `[{"fun": "network.get_hostname", "return": %q}]`, id),
+		})
+	}
+	var text strings.Builder
+	must(t, inventory.Write(&text, nodes))
+	path := filepath.Join(t.TempDir(), "fleet.json")
+	must(t, os.WriteFile(path, []byte(text.String()), 0o600))
+	return path
+}
+
+// Each expression differs between the nodes by another route, so a result that was wrongly shared would merge them.
+func TestNodesShareAResultOnlyIfItIsTheirs(t *testing.T) {
+	nodes := fleet(t, 3)
+	for expression, distinct := range map[string]int{
+		"grains.os": 1, "grains.rack": 2, "grains.id": 3, "grains['ipv4'][0]": 3, "grains.get('host')": 3, "grains": 3,
+		"grains|json": 3, "grains|yaml": 3, "grains.items()|list": 3, "grains.values()|list": 3, "grains.copy().fqdn": 3,
+		"grains|dictsort": 3, "dict(grains).host": 3, "grains.pop('host')": 3, "grains.setdefault('host', 1)": 3,
+		"'%(host)s' % grains": 3, "'{host}'.format(**grains)": 3, "grains|traverse('ipv4:0')": 3,
+		"grains.host if grains.rack else grains.os": 2, "opts.id": 3, "opts.grains.host": 3, "opts": 3,
+		"salt['grains.get']('ipv4:0')": 3, "salt['grains.items']().host": 3, "salt['grains.item']('host')": 3,
+		"salt['config.get']('id')": 3, "salt['config.get']('fqdn')": 3, "salt['grains.filter_by']({'n1': 1, 'default': 2}, 'host')": 2,
+		"salt['match.glob']('n1')": 2, "salt['match.ipcidr']('10.0.0.3')": 2, "salt['slsutil.merge']({}, grains).host": 3,
+		"salt['network.get_hostname']()": 3, "pillar.rack": 2,
+		"salt['mine.get']('*', 'grains.items')|list": 1, "salt['mine.get']('*', 'grains.items', exclude_minion=true)|list": 3,
+	} {
+		t.Run(expression, func(t *testing.T) {
+			t.Parallel()
+			base := chain + "-- pillar/top.sls --\nbase: {'*': [p]}\n-- pillar/p.sls --\nrack: 0\n"
+			edits := "-- states/c --\n{{ " + expression + " }}\n"
+			if expression == "pillar.rack" {
+				edits += "-- pillar/p.sls --\nrack: {{ grains.rack }}\n"
+			}
+			r := diffTrees(t, base, edits, "--inventory", nodes, "-o", "json").expect(cli.OK)
+			if got := len(r.report().Changes); got != distinct {
+				t.Errorf("%d distinct changes, want %d:\n%s", got, distinct, r.outline())
+			}
+		})
+	}
+}
+
+func TestBadInventories(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"version": 2, "nodes": {}}`:                         "version 2",
+		`[{"id": "a"}]`:                                       "nodes export",
+		"{\n\"version\": 1,\n]":                               "fleet.json:3",
+		`{"version": 1, "nodes": []}`:                         "no nodes",
+		`{"version": 1, "nodes": [{"id": "a"}, {"id": "a"}]}`: "an id of its own",
+		`{"version": 1, "nodes": [{"id": "a", "grains": 1}]}`: "node a: grains must be an object",
+	} {
+		dir := write(t, t.TempDir(), "-- fleet.json --\n\ufeff"+text)
+		diffTrees(t, chain, edit, "--inventory", dir+"/fleet.json").expect(cli.Failed, want)
+	}
+}
+
+// shipped returns a repository of the shipped tree, with one pillar value edited since its commit.
+func shipped(b *testing.B, maxPods string) string {
+	repo := newRepo(b)
+	must(b, os.CopyFS(repo, kmaster.Tree))
+	commit(b, repo)
+	return write(b, repo, "-- pillar/site.sls --\nkubelet: {config: {maxPods: "+maxPods+"}}\n")
+}
+
+func BenchmarkShippedTree(b *testing.B) {
+	repo := shipped(b, "200")
+	for b.Loop() {
+		diff(b, "HEAD", "--tree", repo).expect(cli.OK, "+maxPods: 200", "on 8 of 8 profiles")
+	}
+}
+
+func BenchmarkInventory(b *testing.B) {
+	nodes := fleet(b, 5000)
+	for name, maxPods := range map[string]string{"OneChange": "200", "AChangeForEachNode": "1{{ grains.server_id }}000"} {
+		b.Run(name, func(b *testing.B) {
+			repo := shipped(b, maxPods)
+			for b.Loop() {
+				diff(b, "HEAD", "--tree", repo, "--inventory", nodes).expect(cli.OK, "on 5000 of 5000 nodes")
+			}
+		})
+	}
+}
