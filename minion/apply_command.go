@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/cli"
 	"kmaster/internal/diag"
+	"kmaster/internal/member"
 	"kmaster/internal/pillar"
 	"kmaster/internal/render"
 	"kmaster/internal/report"
@@ -89,6 +90,9 @@ func (a *localApply) loadGrains() (*value.Dict, error) {
 	}
 	if a.provider != "" {
 		facts.Set("cloud", a.provider)
+	}
+	if !facts.Has(member.Grain) { // with no master, the node is a fleet of one
+		facts.Set(member.Grain, member.GrainOf(0, ownAddresses(facts)))
 	}
 	return facts, nil
 }

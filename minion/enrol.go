@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"google.golang.org/grpc/status"
 
@@ -81,6 +82,9 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 		})
 		if err != nil {
 			return nil, err
+		}
+		if at := slices.Index(request.Addresses, conn.LocalAddress()); at > 0 { // the likeliest to be right for other nodes too
+			request.Addresses = slices.Concat(request.Addresses[at:at+1], request.Addresses[:at], request.Addresses[at+1:])
 		}
 		if response, err = pb.NewEnrolmentServiceClient(conn).Enrol(ctx, request); err == nil {
 			return response, nil

@@ -73,16 +73,18 @@ func (w *worker) perform(ctx context.Context, job string) *pb.Result {
 	}
 
 	var node report.Node
+	upkeep := &pb.Upkeep{}
 	switch {
 	case work.GetExec() != nil:
 		node = w.exec(ctx, work.GetExec())
 	case unfit != nil:
 		node = failed(ctx, unfit)
 	default:
-		node = w.apply(ctx, job, work.GetApply(), found)
+		node = w.apply(ctx, job, work.GetApply(), found, upkeep)
 	}
 	w.Log.Info("job ended", "job", job, "status", node.Status)
 	result := wire.EncodeResult(node)
+	result.Upkeep = upkeep
 	if err := w.outbox.Put(job, result); err != nil {
 		w.Log.Error("cannot keep the result on disk", "job", job, "error", err)
 	}

@@ -3,7 +3,10 @@ package server
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
+
+	"google.golang.org/grpc/peer"
 
 	"kmaster/internal/pki"
 	"kmaster/internal/wire"
@@ -16,7 +19,7 @@ type enrolmentAPI struct {
 	*Server
 }
 
-func (a *enrolmentAPI) Enrol(_ context.Context, request *pb.EnrolRequest) (*pb.EnrolResponse, error) {
+func (a *enrolmentAPI) Enrol(ctx context.Context, request *pb.EnrolRequest) (*pb.EnrolResponse, error) {
 	if err := wire.CheckName("node ID", request.Node); err != nil {
 		return nil, err
 	}
@@ -30,7 +33,7 @@ func (a *enrolmentAPI) Enrol(_ context.Context, request *pb.EnrolRequest) (*pb.E
 	}
 	enrol := &storepb.Enrol{
 		TokenId: request.TokenId, SecretHash: pki.SecretHash(request.TokenSecret),
-		Node: request.Node, KeyHash: pki.KeyHash(signed.RawSubjectPublicKeyInfo), Addresses: addresses,
+		Node: request.Node, KeyHash: pki.KeyHash(signed.RawSubjectPublicKeyInfo), Addresses: addresses, Source: sourceOf(ctx),
 	}
 	done, err := a.store.CheckEnrol(enrol, time.Now())
 	if err == nil && !done {
@@ -46,4 +49,14 @@ func (a *enrolmentAPI) Enrol(_ context.Context, request *pb.EnrolRequest) (*pb.E
 	}
 	a.log.Info("node enrolled", "node", request.Node, "token", request.TokenId)
 	return &pb.EnrolResponse{Certificate: cert.Raw}, nil
+}
+
+// sourceOf returns the address that a call came from.
+func sourceOf(ctx context.Context) string {
+	if p, ok := peer.FromContext(ctx); ok {
+		if address, ok := p.Addr.(*net.TCPAddr); ok {
+			return address.IP.String()
+		}
+	}
+	return ""
 }

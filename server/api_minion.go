@@ -195,5 +195,9 @@ func checkedResult(result *pb.Result) *pb.Result {
 	if len(result.Detail) > wire.MaxDetail {
 		return wire.Failure(report.NodeFailed, fmt.Errorf("the node's result is past the result limit of %d MiB", wire.MaxDetail>>20))
 	}
+	var err error
+	if result.Upkeep, err = checkedUpkeep(result.Upkeep); err != nil {
+		return wire.Failure(report.NodeFailed, err)
+	}
 	return result
 }

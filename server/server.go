@@ -25,7 +25,9 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/catalog"
 	"kmaster/server/dispatch"
+	"kmaster/server/keyring"
 	"kmaster/server/store"
+	"kmaster/server/upkeep"
 )
 
 const (
@@ -50,6 +52,7 @@ type Server struct {
 	store      *store.Store
 	blobs      *blob.Store
 	authority  *pki.Authority
+	keyring    keyring.Keyring
 	catalog    *catalog.Catalog
 	dispatcher *dispatch.Dispatcher
 	failed     chan error
@@ -124,6 +127,7 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	s.keyring = keyring.Keyring{Store: s.store, Seal: key, Log: s.log}
 	s.catalog = catalog.New(s.store.State, s.blobs, key)
 	s.dispatcher = dispatch.New(s.store, packs, config.LostAfter, s.log)
 	return nil
@@ -161,6 +165,7 @@ func (s *Server) serve(listener net.Listener) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.dispatcher.Run(ctx) })
+	running.Go(func() { (&upkeep.Keeper{Store: s.store, Online: s.dispatcher.Online, Log: s.log}).Run(ctx) })
 	running.Go(func() { s.failed <- api.Serve(listener) })
 	s.closers = append(s.closers, func() error {
 		cancel() // first, so that nodes are not judged offline for the master's own stop

@@ -56,7 +56,7 @@ func cleanAddresses(addresses []string) ([]string, error) {
 		if err != nil || address.Zone() != "" {
 			return nil, fmt.Errorf("%.80q is not an IP address", text)
 		}
-		if !slices.Contains(clean, address.String()) {
+		if address = address.Unmap(); !slices.Contains(clean, address.String()) {
 			clean = append(clean, address.String())
 		}
 	}

@@ -18,6 +18,7 @@ import (
 const (
 	configFlag      = "config"
 	commandLineOnly = "kmaster_command_line_only"
+	otherSetting    = "kmaster_setting"
 )
 
 // CommandLineOnly keeps variables and the config file away from the named flags of cmd. It is for flags whose
@@ -28,6 +29,18 @@ func CommandLineOnly(cmd *cobra.Command, names ...string) {
 			panic(err)
 		}
 	}
+}
+
+// FillFrom has a flag filled from the setting of another name, for a command that gives that name a meaning of its own.
+func FillFrom(flag *pflag.Flag, setting string) {
+	flag.Annotations = map[string][]string{otherSetting: {setting}}
+}
+
+func settingOf(flag *pflag.Flag) string {
+	if setting := flag.Annotations[otherSetting]; setting != nil {
+		return setting[0]
+	}
+	return flag.Name
 }
 
 // OnCommandLine reports whether a flag was typed, rather than filled from a variable or the config file.
@@ -50,7 +63,7 @@ func settingNames(root *cobra.Command) []string {
 	for queue := []*cobra.Command{root}; len(queue) > 0; queue = append(queue[1:], queue[0].Commands()...) {
 		queue[0].LocalFlags().VisitAll(func(flag *pflag.Flag) {
 			if isSetting(flag) {
-				names[flag.Name] = true
+				names[settingOf(flag)] = true
 			}
 		})
 	}
@@ -89,11 +102,12 @@ func fillFlags(cmd *cobra.Command, prefix string) error {
 		if err != nil || flag.Changed || !isSetting(flag) {
 			return
 		}
-		switch found := settings.Get(flag.Name).(type) {
+		name := settingOf(flag)
+		switch found := settings.Get(name).(type) {
 		case string:
-			err = setFlag(flag, variableName(prefix, flag.Name), []string{strings.TrimSpace(found)})
+			err = setFlag(flag, variableName(prefix, name), []string{strings.TrimSpace(found)})
 		case configEntry:
-			err = setFlag(flag, fmt.Sprintf("%s: %s", found.pos, flag.Name), found.values)
+			err = setFlag(flag, fmt.Sprintf("%s: %s", found.pos, name), found.values)
 		}
 	})
 	// A join token or a key must not reach the programs that states run.

@@ -15,7 +15,7 @@ const defaultWait = 15 * time.Second
 // Commands returns the commands that talk to a master.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		applyCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(),
+		applyCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(), kubeconfigCommand(),
 	}
 }
 
@@ -28,8 +28,13 @@ func connect(cmd *cobra.Command, run action) *client.Config {
 	flags.StringSliceVar(&config.Master, "master", nil, "masters to use in place of the config file's, as `HOST:PORT,...`")
 	flags.DurationVar(&config.Wait, "wait", defaultWait, "how long to wait for a master")
 	// Credentials belong in the config file or a variable, where other users cannot see them.
-	for name, text := range map[string]*string{"ca": &config.CA, "cert": &config.Cert, "key": &config.Key} {
+	for setting, text := range map[string]*string{"ca": &config.CA, "cert": &config.Cert, "key": &config.Key} {
+		name := setting
+		if flags.Lookup(name) != nil { // kubeconfig has a --ca of its own
+			name = "master-" + name
+		}
 		flags.StringVar(text, name, "", "PEM text")
+		cli.FillFrom(flags.Lookup(name), setting)
 		flags.Lookup(name).Hidden = true
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

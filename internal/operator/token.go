@@ -39,8 +39,9 @@ and tells them which masters to trust. It cannot be shown again.`,
 	flags.StringVar(&grant.Provider, "provider", "", "`provider` of the nodes")
 	flags.StringVar(&grant.IDPattern, "id", "", "`glob` that the nodes' IDs must match")
 	flags.IntVar(&grant.Uses, "uses", 1, "how many nodes may enrol")
+	flags.BoolVar(&grant.Apply, "apply", false, "have the nodes converge to the fleet default when they join, or come back behind it")
 	ttl := flags.Duration("ttl", time.Hour, "how long the token is good for")
-	cli.CommandLineOnly(cmd, "role", "provider", "id")
+	cli.CommandLineOnly(cmd, "role", "provider", "id", "apply")
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		if grant.Uses < 1 || *ttl <= 0 {
 			return cli.Usagef("--uses and --ttl must be greater than 0")
@@ -71,10 +72,11 @@ func tokenListCommand() *cobra.Command {
 			return err
 		}
 		return listing[client.Token]{
-			columns: []string{"ID", "ROLES", "PROVIDER", "NODES", "USED", "EXPIRES", "USER"},
+			columns: []string{"ID", "ROLES", "PROVIDER", "NODES", "APPLY", "USED", "EXPIRES", "USER"},
 			row: func(token client.Token) []string {
 				used := fmt.Sprintf("%d/%d", token.Used, token.Uses)
-				return []string{token.ID, strings.Join(token.Roles, ","), token.Provider, token.IDPattern, used, localTime(token.Expires), token.User}
+				apply := map[bool]string{true: "yes", false: "no"}[token.Apply]
+				return []string{token.ID, strings.Join(token.Roles, ","), token.Provider, token.IDPattern, apply, used, localTime(token.Expires), token.User}
 			},
 			none: "No usable tokens.",
 		}.print(cmd, output, tokens)

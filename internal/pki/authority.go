@@ -55,14 +55,17 @@ type Authority struct {
 // NewKey makes a private key.
 func NewKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
 
-// NewAuthority makes a CA.
-func NewAuthority() (*Authority, error) {
+// NewAuthority makes the CA by which masters, nodes and users know each other.
+func NewAuthority() (*Authority, error) { return NewNamedAuthority("kmaster CA") }
+
+// NewNamedAuthority makes a CA.
+func NewNamedAuthority(name string) (*Authority, error) {
 	key, err := NewKey()
 	if err != nil {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject:               pkix.Name{CommonName: "kmaster CA"},
+		Subject:               pkix.Name{CommonName: name},
 		NotBefore:             time.Now().Add(-clockSkew),
 		NotAfter:              time.Now().Add(caLifetime),
 		KeyUsage:              x509.KeyUsageCertSign,

@@ -25,6 +25,10 @@ type Settings struct {
 	Rollout []Stage
 	Groups  target.Groups
 
+	Certificates  map[string]Policy
+	SharedKeys    map[string]*target.Expr // who may have each
+	OnFleetChange []Name
+
 	entries []Entry
 }
 
@@ -36,6 +40,7 @@ type Variant struct {
 	Name   string
 	Label  string      // a role's mark or a provider's title; the name if there is none
 	Grains *value.Dict // may be nil
+	Offset int         // a role's and a provider's add up to a number that no other profile has
 }
 
 // Stage is one step of a rollout. With neither Batch nor Percent, all its nodes go at once.
@@ -50,7 +55,7 @@ type settingsKey render.FileKey
 
 // ReadSettings reads top.sls.yaml or, in a tree without it, nodegroups.yaml among the states.
 func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
-	file, known := t.TopYAML, []string{"base", "matrix", "rollout", "nodegroups"}
+	file, known := t.TopYAML, []string{"base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "on_fleet_change"}
 	if file == nil {
 		groups, err := t.States.File(groupsFile)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -61,17 +66,25 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 		}
 		file, known = &groups, []string{"nodegroups"}
 	}
-	return render.Memo(cache, settingsKey(render.KeyOf(*file)), int(file.Size), func() (Settings, error) {
+	settings, err := render.Memo(cache, settingsKey(render.KeyOf(*file)), int(file.Size), func() (Settings, error) {
 		rd, root, err := open(*file)
 		if err != nil {
 			return Settings{}, err
 		}
 		sections := rd.fields(root, "this file", known...)
 		rd.readGroups(sections["nodegroups"])
-		settings := Settings{rd.matrix(sections["matrix"]), rd.rollout(sections["rollout"]), rd.groups, rd.entries(sections["base"])}
+		settings := Settings{
+			Matrix: rd.matrix(sections["matrix"]), Rollout: rd.rollout(sections["rollout"]), Groups: rd.groups,
+			Certificates: rd.policies(sections["certificates"]), SharedKeys: rd.sharedKeys(sections["shared_keys"]),
+			OnFleetChange: rd.fleetChange(sections["on_fleet_change"]), entries: rd.entries(sections["base"]),
+		}
 		slices.SortStableFunc(rd.problems, func(a, b diag.Problem) int { return a.Line - b.Line })
 		return settings, rd.problems.Err()
 	})
+	if err != nil {
+		return settings, err
+	}
+	return settings, checkFleetChange(t.States, settings.OnFleetChange)
 }
 
 // ReadMatrix reads a file that holds a matrix, with or without the key `matrix:` above it.
@@ -124,17 +137,18 @@ func (rd *reader) readGroups(section saltyaml.Node) {
 
 func (rd *reader) matrix(section saltyaml.Node) Matrix {
 	fields := rd.fields(section, "the matrix", "roles", "providers")
-	return Matrix{rd.variants(fields["roles"], "role", "mark"), rd.variants(fields["providers"], "provider", "title")}
+	roles := rd.variants(fields["roles"], "role", "mark", 1)
+	return Matrix{roles, rd.variants(fields["providers"], "provider", "title", max(len(roles), 1))}
 }
 
-func (rd *reader) variants(section saltyaml.Node, what, label string) []Variant {
+func (rd *reader) variants(section saltyaml.Node, what, label string, step int) []Variant {
 	var variants []Variant
 	for _, entry := range rd.mapping(section, what+"s") {
 		fields := rd.fields(entry, "a "+what, label, "grains")
 		name := rd.text(entry.Key, entry.Line, "the name of a "+what)
 		rd.mapping(fields["grains"], "grains")
 		grains, _ := fields["grains"].Value.(*value.Dict)
-		variants = append(variants, Variant{name, cmp.Or(rd.text(fields[label].Value, fields[label].Line, label), name), grains})
+		variants = append(variants, Variant{name, cmp.Or(rd.text(fields[label].Value, fields[label].Line, label), name), grains, len(variants) * step})
 	}
 	return variants
 }

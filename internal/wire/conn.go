@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -35,6 +36,7 @@ const (
 type Conn struct {
 	*grpc.ClientConn
 	failures chan error
+	local    atomic.Pointer[net.TCPAddr]
 }
 
 // Addresses reads lists of HOST:PORT, each of which may hold several, separated by commas.
@@ -140,8 +142,18 @@ func (c *Conn) dial(ctx context.Context, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		c.note(err)
+		return nil, err
 	}
-	return conn, err
+	c.local.Store(conn.LocalAddr().(*net.TCPAddr))
+	return conn, nil
+}
+
+// LocalAddress returns the IP address from which a master was last reached, or "".
+func (c *Conn) LocalAddress() string {
+	if local := c.local.Load(); local != nil {
+		return local.IP.String()
+	}
+	return ""
 }
 
 type observedTLS struct {

@@ -13,6 +13,7 @@ import (
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 func grainsOf(node *storepb.Node) (*value.Dict, error) {
 	grains, err := wire.DecodeGrains(node.Grains)
 	if err == nil {
-		wire.AssignGrains(grains, node.Id, node.Roles, node.Provider)
+		store.FactsOf(node).Assign(grains)
 	}
 	return grains, err
 }
@@ -67,7 +68,7 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 	apply := job.Spec.GetApply()
 	assignment := &pb.Assignment{
 		Sls: apply.Sls, WholeTop: len(apply.Sls) == 0, DryRun: apply.DryRun, StateTimeout: apply.StateTimeout,
-		Roles: node.Roles, Provider: node.Provider,
+		Roles: node.Roles, Provider: node.Provider, Number: node.Number, Addresses: node.Addresses,
 	}
 	err := c.evaluate(ctx, func(ctx context.Context) error {
 		grains, err := grainsOf(node)
@@ -82,6 +83,9 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 			if assignment.Sls, err = top.Select(ctx, l.tree, grains, data, l.cache); err != nil {
 				return err
 			}
+		}
+		if err := c.entitleAssignment(assignment, apply.Revision, node); err != nil {
+			return err
 		}
 		assignment.States = l.states
 		if assignment.Pillar, err = wire.EncodeValue(data); err != nil {

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"kmaster/internal/target"
-	"kmaster/internal/top"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -46,11 +45,7 @@ func (c *Catalog) parse(expression, revision string) (*target.Expr, error) {
 	if err == nil || revision == "" {
 		return expr, err
 	}
-	l, err := c.load(revision)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := top.ReadSettings(l.tree, l.cache)
+	settings, err := c.settings(revision)
 	if err != nil {
 		return nil, err
 	}

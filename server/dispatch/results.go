@@ -34,7 +34,7 @@ func (d *Dispatcher) commitResults(results []result) error {
 	for i, r := range results {
 		sum := sha256.Sum256(r.Detail)
 		tasks = append(tasks, &storepb.Task{
-			Job: r.job, Node: r.node, Status: r.Status,
+			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep,
 			Counts: &pb.StateCounts{Total: r.Counts.GetTotal(), Changed: r.Counts.GetChanged(), Failed: r.Counts.GetFailed()},
 			Detail: &storepb.DetailRef{Offset: int64(len(pack)), Size: int64(len(r.Detail)), Hash: sum[:]},
 		})

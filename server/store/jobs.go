@@ -104,7 +104,7 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 		return refuse("the job has no nodes")
 	}
 	c.lastSequence++
-	record.User, record.Sequence, record.Started = c.user, c.lastSequence, c.now
+	record.User, record.Sequence, record.Started, record.FleetVersion = c.user, c.lastSequence, c.now, c.fleetVersion
 	j := c.addJob(record)
 	for _, node := range submit.Nodes {
 		c.putTask(j, &storepb.Task{Job: record.Id, Node: node, Status: string(report.NodePending)})
@@ -148,6 +148,8 @@ func (c *change) endTask(task *storepb.Task) {
 
 // settle ends a task, and moves the desired states that it earns.
 func (c *change) settle(j *job, task *storepb.Task) {
+	c.recordUpkeep(j, task)
+	task.Upkeep = nil
 	c.putTask(j, task)
 	c.touched[j] = true
 	c.woken = append(c.woken, task.Node)
@@ -164,7 +166,7 @@ func (c *change) settle(j *job, task *storepb.Task) {
 	if Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
 		return
 	}
-	desired := &storepb.Desired{Revision: apply.Revision, SealedSet: j.record.SealedSet, Sequence: j.record.Sequence}
+	desired := &storepb.Desired{Revision: apply.Revision, SealedSet: j.record.SealedSet, Sequence: j.desiredSequence()}
 	if node := c.nodes[task.Node]; node != nil && node.Desired.GetSequence() < desired.Sequence {
 		node = proto.CloneOf(node)
 		node.Desired = desired
@@ -180,7 +182,7 @@ func (c *change) recordAttempt(j *job, task *storepb.Task) {
 	node, reached := c.nodes[task.Node], Status(task) != report.NodeUnreachable && Status(task) != report.NodeSkipped
 	if node != nil && reached && node.LastApply.GetSequence() <= j.record.Sequence {
 		node = proto.CloneOf(node)
-		node.LastApply = &storepb.Attempt{Status: task.Status, Sequence: j.record.Sequence}
+		node.LastApply = &storepb.Attempt{Status: task.Status, Sequence: j.record.Sequence, Job: j.record.Id}
 		c.nodes[node.Id] = node
 	}
 }

@@ -22,7 +22,7 @@ func (c *change) updateNode(id string, update func(*storepb.Node)) error {
 	}
 	node := proto.CloneOf(c.nodes[id])
 	update(node)
-	c.nodes[id] = node
+	c.putNode(node)
 	return nil
 }
 
@@ -38,7 +38,10 @@ func (c *change) setNode(request *pb.SetNodeRequest) error {
 			node.Provider = *request.Provider
 		}
 		if request.Addresses != nil {
-			node.Addresses = request.Addresses.Names
+			node.Addresses, node.ProvenAddresses = request.Addresses.Names, request.Addresses.Names
+		}
+		if !proto.Equal(node, c.nodes[node.Id]) {
+			c.fleetVersion++
 		}
 	})
 }
@@ -57,7 +60,8 @@ func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
 	for _, j := range slices.Clone(c.queues[request.Id]) {
 		c.abandon(j, request.Id)
 	}
-	delete(c.nodes, request.Id)
+	c.dropNode(request.Id)
+	c.fleetVersion++
 	c.woken = append(c.woken, request.Id)
 	return nil
 }

@@ -23,6 +23,7 @@ func (s *State) snapshot() snapshot {
 	records := snapshot{
 		{Item: &storepb.Record_Version{Version: version}},
 		{Item: &storepb.Record_LastSequence{LastSequence: s.lastSequence}},
+		{Item: &storepb.Record_FleetVersion{FleetVersion: s.fleetVersion}},
 	}
 	add := func(record *storepb.Record) { records = append(records, record) }
 	if s.authority != nil {
@@ -30,6 +31,9 @@ func (s *State) snapshot() snapshot {
 	}
 	if s.fleetDefault != nil {
 		add(&storepb.Record{Item: &storepb.Record_FleetDefault{FleetDefault: s.fleetDefault}})
+	}
+	for _, name := range sortedKeys(s.keys) {
+		add(&storepb.Record{Item: &storepb.Record_Key{Key: s.keys[name]}})
 	}
 	for _, id := range sortedKeys(s.tokens) {
 		add(&storepb.Record{Item: &storepb.Record_Token{Token: s.tokens[id]}})
@@ -109,6 +113,10 @@ func (d *data) add(record *storepb.Record) error {
 	switch item := record.Item.(type) {
 	case *storepb.Record_LastSequence:
 		d.lastSequence = item.LastSequence
+	case *storepb.Record_FleetVersion:
+		d.fleetVersion = item.FleetVersion
+	case *storepb.Record_Key:
+		d.keys[item.Key.Name] = item.Key
 	case *storepb.Record_Authority:
 		d.authority = item.Authority
 	case *storepb.Record_FleetDefault:
@@ -116,7 +124,7 @@ func (d *data) add(record *storepb.Record) error {
 	case *storepb.Record_Token:
 		d.tokens[item.Token.GetToken().GetId()] = item.Token
 	case *storepb.Record_Node:
-		d.nodes[item.Node.Id] = item.Node
+		d.putNode(item.Node)
 	case *storepb.Record_Removal:
 		d.removals[item.Removal.Request] = item.Removal
 	case *storepb.Record_Revision:

@@ -35,21 +35,26 @@ type data struct {
 	authority    *storepb.Authority
 	fleetDefault *storepb.Desired
 	lastSequence uint64
+	fleetVersion uint64 // rises when a node joins, leaves or is changed
+	keys         map[string]*storepb.SealedKey
 	tokens       map[string]*storepb.Token
 	nodes        map[string]*storepb.Node
 	removals     map[string]*storepb.Removal
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
 
-	history  []*job            // oldest first
-	openJobs map[string]*job   // those with a task that has not ended
-	queues   map[string][]*job // by node: the jobs in which its task has not ended, oldest first
+	history  []*job                     // oldest first
+	openJobs map[string]*job            // those with a task that has not ended
+	queues   map[string][]*job          // by node: the jobs in which its task has not ended, oldest first
+	numbered []bool                     // which node numbers are taken
+	claims   map[string]map[string]bool // by name or address: the nodes that lay claim to it
 }
 
 func newData() data {
 	return data{
 		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, removals: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
+		keys: map[string]*storepb.SealedKey{}, claims: map[string]map[string]bool{},
 	}
 }
 
@@ -92,6 +97,14 @@ func (c *change) apply(command *storepb.Command) error {
 		if c.authority == nil {
 			c.authority = change.SetAuthority
 		}
+	case *storepb.Command_CreateKey:
+		if c.keys[change.CreateKey.Name] == nil {
+			c.keys[change.CreateKey.Name] = change.CreateKey
+		}
+	case *storepb.Command_HoldNames:
+		return c.holdNames(change.HoldNames)
+	case *storepb.Command_SubmitChore:
+		return c.submitChore(change.SubmitChore)
 	case *storepb.Command_CreateToken:
 		return c.createToken(change.CreateToken)
 	case *storepb.Command_RevokeToken:

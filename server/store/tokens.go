@@ -95,10 +95,16 @@ func (c *change) enrol(enrol *storepb.Enrol) error {
 	token := proto.CloneOf(c.tokens[enrol.TokenId])
 	token.Token.Used++
 	c.tokens[enrol.TokenId] = token
-	c.nodes[enrol.Node] = &storepb.Node{
+	node := &storepb.Node{
 		Id: enrol.Node, KeyHash: enrol.KeyHash, TokenId: enrol.TokenId, Addresses: enrol.Addresses, Enrolled: c.now,
 		Roles: token.Token.Grant.GetRoles(), Provider: token.Token.Grant.GetProvider(),
+		Number: c.freeNumber(), FollowsDefault: token.Token.Grant.GetApply(),
 	}
+	if slices.Contains(node.Addresses, enrol.Source) {
+		node.ProvenAddresses = []string{enrol.Source}
+	}
+	c.putNode(node)
+	c.fleetVersion++
 	return nil
 }
 

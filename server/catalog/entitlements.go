@@ -1,0 +1,164 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"kmaster/internal/pki"
+	"kmaster/internal/target"
+	"kmaster/internal/top"
+	"kmaster/internal/value"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/keyring"
+	"kmaster/server/store"
+)
+
+func (c *Catalog) settings(revision string) (top.Settings, error) {
+	l, err := c.load(revision)
+	if err != nil {
+		return top.Settings{}, err
+	}
+	return top.ReadSettings(l.tree, l.cache)
+}
+
+// Entitlements applies a revision's policies to a node. It reads no grain that the node has reported.
+func (c *Catalog) Entitlements(revision string, node *storepb.Node) (pki.Entitlements, error) {
+	settings, err := c.settings(revision)
+	if err != nil || len(settings.Certificates)+len(settings.SharedKeys) == 0 {
+		return pki.Entitlements{}, err
+	}
+	e := &pb.Entitlements{
+		Now: timestamppb.Now(), Cas: map[string][]byte{},
+		Certificates: map[string]*pb.CertificateEntitlement{}, SharedKeys: map[string]*pb.KeyEntitlement{},
+	}
+	reserved := map[string]bool{} // the names that policies spell out for other nodes
+	for name, policy := range settings.Certificates {
+		e.Cas[policy.CA] = c.state.Key(keyring.CAName(policy.CA)).GetPublic()
+		if refusal := refusal("the policy "+name, policy.Target, node); refusal != "" {
+			e.Certificates[name] = &pb.CertificateEntitlement{Refusal: refusal}
+			for _, name := range policy.Names {
+				reserved[name] = true
+			}
+		}
+	}
+	for name, policy := range settings.Certificates {
+		if e.Certificates[name] == nil {
+			e.Certificates[name] = c.entitle(policy, node, reserved)
+		}
+	}
+	for name, allowed := range settings.SharedKeys {
+		key := &pb.KeyEntitlement{Refusal: refusal("the shared key "+name, allowed, node)}
+		if e.SharedKeys[name] = key; key.Refusal == "" {
+			key.PublicKey = c.state.Key(keyring.SharedKeyName(name)).GetPublic()
+		}
+	}
+	return pki.Entitlements{Entitlements: e}, nil
+}
+
+// refusal returns "" if a target selects a node.
+func refusal(what string, allowed *target.Expr, node *storepb.Node) string {
+	switch matches, err := store.FactsOf(node).Matches(allowed); {
+	case err != nil:
+		return fmt.Sprintf("%s: %v", what, err)
+	case !matches:
+		return fmt.Sprintf("%s is for %.200q, which %s does not match", what, allowed, node.Id)
+	}
+	return ""
+}
+
+func (c *Catalog) entitle(policy top.Policy, node *storepb.Node, reserved map[string]bool) *pb.CertificateEntitlement {
+	fill := func(text string) string { return strings.ReplaceAll(text, top.IDPlaceholder, node.Id) }
+	terms := &pb.Terms{
+		CommonName: fill(policy.CommonName), Client: policy.Client, Server: policy.Server,
+		Life: durationpb.New(time.Duration(policy.Days) * 24 * time.Hour),
+	}
+	for _, organization := range policy.Organizations {
+		terms.Organizations = append(terms.Organizations, fill(organization))
+	}
+	var claimed, withheld []string
+	for _, name := range policy.Names {
+		switch {
+		case name == top.AddressesPlaceholder:
+			claimed = append(claimed, node.Addresses...)
+		case strings.Contains(name, top.IDPlaceholder):
+			claimed = append(claimed, fill(name))
+		default:
+			terms.Names = append(terms.Names, name)
+		}
+	}
+	for _, text := range claimed {
+		if name, err := pki.CleanName(text); err == nil && (slices.Contains(terms.Names, name) || c.owns(node, name, reserved)) {
+			terms.Names = append(terms.Names, name)
+		} else {
+			withheld = append(withheld, text)
+		}
+	}
+	terms.Names = pki.Set(terms.Names)
+	return &pb.CertificateEntitlement{Ca: policy.CA, Terms: terms, ExtraNames: policy.ExtraNames, Withheld: withheld}
+}
+
+// owns judges a name that a node chose for itself at enrolment. Among claims that nothing proves, the oldest wins.
+func (c *Catalog) owns(node *storepb.Node, name string, reserved map[string]bool) bool {
+	proven := func(n *storepb.Node) bool {
+		return slices.Contains(n.ProvenAddresses, name) || slices.Contains(n.ExtraNames, name)
+	}
+	return proven(node) || !reserved[name] && !c.state.ClaimedBy(name, func(other *storepb.Node) bool {
+		return proven(other) || other.Enrolled.AsTime().Before(node.Enrolled.AsTime())
+	})
+}
+
+// NamesToHold returns those of a certificate's extra names that must now be kept from other nodes. It leaves out
+// the names of nodes under the same policy: control-plane nodes list each other.
+func (c *Catalog) NamesToHold(revision, policy string, node *storepb.Node, names []string) ([]string, error) {
+	settings, err := c.settings(revision)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.Contains(node.ExtraNames, name) || c.state.ClaimedBy(name, func(other *storepb.Node) bool {
+			return other.Id != node.Id && !slices.Contains(other.ExtraNames, name) && refusal("", settings.Certificates[policy].Target, other) == ""
+		})
+	}), nil
+}
+
+// entitleAssignment adds what the tree's settings give a node.
+func (c *Catalog) entitleAssignment(assignment *pb.Assignment, revision string, node *storepb.Node) error {
+	settings, err := c.settings(revision)
+	if err != nil {
+		return err
+	}
+	for _, name := range settings.OnFleetChange {
+		assignment.OnFleetChange = append(assignment.OnFleetChange, name.SLS)
+	}
+	entitlements, err := c.Entitlements(revision, node)
+	assignment.Entitlements = entitlements.Entitlements
+	return err
+}
+
+// PillarText returns a text from the pillar of a node's desired state, or "" if there is none.
+func (c *Catalog) PillarText(ctx context.Context, node *storepb.Node, path string) (text string, err error) {
+	if node.Desired == nil {
+		return "", nil
+	}
+	err = c.evaluate(ctx, func(ctx context.Context) error {
+		grains, err := grainsOf(node)
+		if err != nil {
+			return err
+		}
+		_, data, err := c.pillarOf(ctx, grains, node.Desired)
+		if err != nil {
+			return err
+		}
+		found, _ := value.Traverse(data, path, ":")
+		text, _ = found.(string)
+		return nil
+	})
+	return strings.TrimSpace(text), err
+}

@@ -1,0 +1,172 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"kmaster/internal/report"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	// choreWait is long because a node that misses a chore gets another at once.
+	choreWait = 10 * time.Minute
+	// renewalPause is the least time between two renewal jobs of one node.
+	renewalPause = time.Hour
+	// renewalTurn is how long a renewal keeps the next node waiting, at most.
+	renewalTurn = 10 * time.Minute
+)
+
+// ChoreUser returns the user that a chore's job is listed under, such as kmaster:catch-up.
+func ChoreUser(chore storepb.Chore) string {
+	return "kmaster:" + strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(chore.String(), "CHORE_")), "_", "-")
+}
+
+// errand is what a chore has one node apply.
+type errand struct {
+	desired *storepb.Desired
+	sls     []string // empty for the whole top file
+}
+
+// errandKey is equal for errands that can share a job.
+type errandKey struct {
+	sequence uint64
+	sls      string
+}
+
+func (e errand) key() errandKey { return errandKey{e.desired.Sequence, strings.Join(e.sls, " ")} }
+
+// errandOf is the one rule for whether a node needs a chore. A node that has a job needs none: that job may do the
+// work, or change what the node should be.
+func (d *data) errandOf(chore storepb.Chore, node *storepb.Node, now time.Time) (e errand, needed bool) {
+	switch chore {
+	case storepb.Chore_CHORE_CATCH_UP:
+		e.desired, needed = d.fleetDefault, node.GetFollowsDefault() && d.isBehind(node)
+	case storepb.Chore_CHORE_FLEET_CHANGE:
+		e = errand{node.GetDesired(), node.GetUpkeep().GetOnFleetChange()}
+		needed = len(e.sls) > 0 && node.FleetVersion < d.fleetVersion
+	case storepb.Chore_CHORE_RENEWAL:
+		e.desired, needed = node.GetDesired(), node.GetUpkeep().GetRenewal() != nil && !now.Before(nextRenewal(node))
+	}
+	return e, needed && e.desired != nil && len(d.queues[node.Id]) == 0
+}
+
+func (d *data) isBehind(node *storepb.Node) bool {
+	if node.Tried >= d.fleetDefault.GetSequence() {
+		return false
+	}
+	// Sealed values cannot be compared, so a default that has any is taken to differ.
+	same := node.Desired.GetRevision() == d.fleetDefault.Revision && len(node.Desired.GetSealedSet())+len(d.fleetDefault.SealedSet) == 0
+	return !same || node.Tried != node.Desired.GetSequence()
+}
+
+// nextRenewal doubles the pause after each attempt that leaves a certificate due.
+func nextRenewal(node *storepb.Node) time.Time {
+	due := node.Upkeep.Renewal.AsTime()
+	if node.LastRenewal == nil {
+		return due
+	}
+	last := node.LastRenewal.AsTime()
+	if next := last.Add(max(renewalPause, last.Sub(due))); next.After(due) {
+		return next
+	}
+	return due
+}
+
+// Due lists the nodes that need a chore, sorted, in groups that can each share a job.
+func (s *State) Due(chore storepb.Chore, now time.Time) (groups [][]string) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if chore == storepb.Chore_CHORE_RENEWAL && s.isRenewing(now) {
+		return nil
+	}
+	byErrand := map[errandKey][]string{}
+	for id, node := range s.nodes {
+		if e, needed := s.errandOf(chore, node, now); needed {
+			byErrand[e.key()] = append(byErrand[e.key()], id)
+		}
+	}
+	for _, group := range byErrand {
+		slices.Sort(group)
+		groups = append(groups, group)
+	}
+	slices.SortFunc(groups, func(a, b []string) int { return cmp.Compare(a[0], b[0]) })
+	return groups
+}
+
+func (d *data) isRenewing(now time.Time) bool {
+	for _, j := range d.openJobs {
+		if j.record.Chore == storepb.Chore_CHORE_RENEWAL && now.Sub(j.record.Started.AsTime()) < renewalTurn {
+			return true
+		}
+	}
+	return false
+}
+
+// submitChore decides anew, since a user's job may have been committed after the leader looked.
+func (c *change) submitChore(submit *storepb.SubmitChore) error {
+	var shared errand
+	var nodes []string
+	for _, id := range submit.Nodes {
+		if e, needed := c.errandOf(submit.Chore, c.nodes[id], c.now.AsTime()); needed && (nodes == nil || e.key() == shared.key()) {
+			shared, nodes = e, append(nodes, id)
+		}
+	}
+	if nodes == nil || c.jobs[submit.Job] != nil {
+		return nil
+	}
+	c.user = ChoreUser(submit.Chore)
+	return c.submitJob(&storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{
+		Id: submit.Job, Chore: submit.Chore, SealedSet: shared.desired.SealedSet, DesiredSequence: shared.desired.Sequence,
+		Spec: &pb.JobSpec{
+			Target: targetOf(nodes), Wait: durationpb.New(choreWait),
+			Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: shared.desired.Revision, Sls: shared.sls}},
+		},
+	}})
+}
+
+// targetOf is only for people to read: the job's nodes are its tasks.
+func targetOf(nodes []string) string {
+	const shown = 3
+	if len(nodes) > shown {
+		nodes = append(nodes[:shown:shown], "...")
+	}
+	return "L@" + strings.Join(nodes, ",")
+}
+
+// desiredSequence orders a job's revision among the desired states.
+func (j *job) desiredSequence() uint64 { return cmp.Or(j.record.DesiredSequence, j.record.Sequence) }
+
+// recordUpkeep notes what the end of an apply means for a node's chores. Any end but unreachable uses a chore up,
+// so that one which fails is not repeated without end.
+func (c *change) recordUpkeep(j *job, task *storepb.Task) {
+	apply, node := j.record.Spec.GetApply(), c.nodes[task.Node]
+	if apply == nil || apply.DryRun || node == nil || Status(task) == report.NodeUnreachable || Status(task) == report.NodeSkipped {
+		return
+	}
+	node = proto.CloneOf(node)
+	c.nodes[node.Id] = node
+	wholeTop := len(apply.Sls) == 0
+	if wholeTop {
+		node.Tried = max(node.Tried, j.desiredSequence())
+	}
+	converged := wholeTop && (Status(task) == report.NodeOK || Status(task) == report.NodeChanged) && j.desiredSequence() >= node.Desired.GetSequence()
+	if converged || j.record.Chore == storepb.Chore_CHORE_FLEET_CHANGE {
+		node.FleetVersion = max(node.FleetVersion, j.record.FleetVersion)
+	}
+	if j.record.Chore == storepb.Chore_CHORE_RENEWAL {
+		node.LastRenewal = j.record.Started
+	}
+	// Any other apply has seen only some of the node's certificates.
+	if known, due := node.Upkeep.GetRenewal(), task.Upkeep.GetRenewal(); converged {
+		node.Upkeep = task.Upkeep
+	} else if due != nil && (known == nil || due.AsTime().Before(known.AsTime())) {
+		node.Upkeep = &pb.Upkeep{Renewal: due, OnFleetChange: node.Upkeep.GetOnFleetChange()}
+	}
+}

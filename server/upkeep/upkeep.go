@@ -1,0 +1,89 @@
+// Package upkeep submits the applies that nobody asks for: a node's catching up with the fleet default, on_fleet_change
+// and the renewal of certificates. The state machine says who needs one; this package adds only who is online, and when.
+package upkeep
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"kmaster/internal/pki"
+	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/store"
+)
+
+const (
+	sweepInterval = 250 * time.Millisecond
+	firstPause    = time.Second
+	longestPause  = 30 * time.Second
+)
+
+// Keeper keeps nothing that matters in memory, so any leader can take over.
+type Keeper struct {
+	Store  *store.Store
+	Online func(node string) bool
+	Log    *slog.Logger
+
+	rounds pace // of on_fleet_change
+}
+
+// Run works until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			k.sweep(time.Now())
+		}
+	}
+}
+
+func (k *Keeper) sweep(now time.Time) {
+	k.submit(storepb.Chore_CHORE_CATCH_UP, k.due(storepb.Chore_CHORE_CATCH_UP, now)...)
+	if !now.Before(k.rounds.next) && k.submit(storepb.Chore_CHORE_FLEET_CHANGE, k.due(storepb.Chore_CHORE_FLEET_CHANGE, now)...) {
+		k.rounds.mark(now)
+	}
+	// One node at a time, since certificates that were made together fall due together, and each may restart a service.
+	if groups := k.due(storepb.Chore_CHORE_RENEWAL, now); len(groups) > 0 {
+		k.submit(storepb.Chore_CHORE_RENEWAL, groups[0][:1])
+	}
+}
+
+func (k *Keeper) due(chore storepb.Chore, now time.Time) (groups [][]string) {
+	for _, group := range k.Store.Due(chore, now) {
+		if group = slices.DeleteFunc(group, func(node string) bool { return !k.Online(node) }); len(group) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+// submit reports whether there was anything to submit. What is not committed is still due at a later sweep.
+func (k *Keeper) submit(chore storepb.Chore, groups ...[]string) bool {
+	for _, nodes := range groups {
+		submit := &storepb.SubmitChore{Job: pki.NewID(), Chore: chore, Nodes: nodes}
+		if err := k.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: submit}}); err != nil {
+			k.Log.Error("cannot submit a job", "user", store.ChoreUser(chore), "error", err)
+		} else if k.Store.Job(submit.Job) != nil {
+			k.Log.Info("job submitted", "job", submit.Job, "user", store.ChoreUser(chore), "nodes", len(nodes))
+		}
+	}
+	return len(groups) > 0
+}
+
+// pace answers a lone change at once, and spaces out the rounds for as long as changes keep coming.
+type pace struct {
+	next  time.Time
+	pause time.Duration
+}
+
+func (p *pace) mark(now time.Time) {
+	if p.pause = min(2*p.pause, longestPause); now.Sub(p.next) >= p.pause {
+		p.pause = firstPause
+	}
+	p.next = now.Add(p.pause)
+}
