@@ -12,6 +12,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/diag"
+	"kmaster/internal/member"
+	"kmaster/internal/pki"
+	"kmaster/internal/render"
 	"kmaster/internal/report"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
@@ -38,7 +41,7 @@ func oneState(state report.State) report.Node {
 	return node
 }
 
-func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignment, found *value.Dict) report.Node {
+func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignment, found *value.Dict, upkeep *pb.Upkeep) report.Node {
 	pillar, err := wire.DecodeDict(assignment.Pillar)
 	if err != nil {
 		return failed(ctx, fmt.Errorf("pillar: %w", err))
@@ -47,12 +50,17 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	if err != nil {
 		return failed(ctx, err)
 	}
-	wire.AssignGrains(found, w.ID, assignment.Roles, assignment.Provider)
-	node := converge.Run(ctx, converge.Job{
+	member.Facts{
+		ID: w.ID, Roles: assignment.Roles, Provider: assignment.Provider, Number: int(assignment.Number), Addresses: assignment.Addresses,
+	}.Assign(found)
+	rendered := renderedSLS{}
+	node := converge.Run(render.WithTrace(ctx, rendered), converge.Job{
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, DryRun: assignment.DryRun,
 		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir,
-		Timeout: assignment.StateTimeout.AsDuration(), Progress: w.agenda.progress,
+		Timeout: assignment.StateTimeout.AsDuration(), Progress: w.agenda.progress, Mine: w.mine(job),
+		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}, upkeep},
 	})
+	upkeep.OnFleetChange = rendered.among(files, assignment.OnFleetChange)
 	if len(assignment.Sls) == 0 {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "the top file gives this node nothing"})
 	}

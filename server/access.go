@@ -31,7 +31,11 @@ func roleFor(method string) (pki.Role, bool) {
 		return anyone, true
 	case pb.MinionService_Attach_FullMethodName,
 		pb.MinionService_Claim_FullMethodName,
+		pb.MinionService_Certify_FullMethodName,
+		pb.MinionService_FetchCA_FullMethodName,
+		pb.MinionService_FetchSharedKey_FullMethodName,
 		pb.MinionService_FetchBlobs_FullMethodName,
+		pb.MinionService_QueryMine_FullMethodName,
 		pb.MinionService_Report_FullMethodName:
 		return pki.Minion, true
 	case pb.OperatorService_MissingBlobs_FullMethodName,
@@ -47,6 +51,7 @@ func roleFor(method string) (pki.Role, bool) {
 		pb.OperatorService_GetNode_FullMethodName,
 		pb.OperatorService_SetNode_FullMethodName,
 		pb.OperatorService_RemoveNode_FullMethodName,
+		pb.OperatorService_CertifyAdmin_FullMethodName,
 		pb.OperatorService_CreateToken_FullMethodName,
 		pb.OperatorService_ListTokens_FullMethodName,
 		pb.OperatorService_RevokeToken_FullMethodName:

@@ -18,7 +18,7 @@ import (
 var (
 	callKeys = []string{"fun", "args", "kwargs", "return", "absent"}
 	// everyHost are the modules that any Linux node has, so that their existence needs no answer.
-	everyHost = []string{"cmd", "disk", "dnsutil", "environ", "file", "group", "http", "mine", "mount", "network", "pkg", "service", "status", "sysctl", "timezone", "user"}
+	everyHost = []string{"cmd", "dig", "disk", "dnsutil", "environ", "file", "group", "http", "mine", "mount", "network", "pkg", "service", "status", "sysctl", "timezone", "user"}
 )
 
 // Calls is a render.Host made of recorded answers. It never guesses one, and runs nothing. The zero Calls has none.

@@ -38,9 +38,11 @@ func (f *treeFlags) open() (c Compiler, matrix top.Matrix, err error) {
 	}
 	if f.matrix != "" {
 		matrix, err = readFlag("--matrix", f.matrix, top.ReadMatrix)
+		c.Fleet = matrix
 		return c, matrix, err
 	}
 	settings, err := top.ReadSettings(c.Tree, c.Cache)
+	c.Fleet = settings.Matrix
 	return c, settings.Matrix, err
 }
 

@@ -2,12 +2,15 @@
 package offline
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
+	"kmaster/internal/member"
 	"kmaster/internal/pillar"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
@@ -21,6 +24,9 @@ import (
 //go:embed debian.yaml
 var debianGrains []byte
 
+// firstAddress is the address in debian.yaml. Each further profile has the next.
+const firstAddress = "192.0.2.10"
+
 // Profile stands in for a node. Role and Provider may be empty, and Grains nil.
 type Profile struct {
 	Role, Provider top.Variant
@@ -31,6 +37,16 @@ type Profile struct {
 // String returns a name such as node/gce.
 func (p Profile) String() string { return strings.Trim(p.Role.Name+"/"+p.Provider.Name, "/") }
 
+func (p Profile) number() int { return p.Role.Offset + p.Provider.Offset }
+
+func (p Profile) address() string {
+	address := netip.MustParseAddr(firstAddress)
+	for range p.number() {
+		address = address.Next()
+	}
+	return address.String()
+}
+
 // AllGrains returns the grains of the profile's node.
 func (p Profile) AllGrains() (*value.Dict, error) {
 	grains := value.NewDict()
@@ -39,12 +55,13 @@ func (p Profile) AllGrains() (*value.Dict, error) {
 		if name := p.String(); name != "" {
 			id = strings.ReplaceAll(name, "/", "-")
 		}
-		debian, err := saltyaml.Load("debian.yaml", debianGrains)
+		debian, err := saltyaml.Load("debian.yaml", bytes.ReplaceAll(debianGrains, []byte(firstAddress), []byte(p.address())))
 		if err != nil {
 			return nil, err
 		}
 		grains = value.NewDict("id", id, "host", id, "nodename", id, "localhost", id, "fqdn", id+".example.net")
 		grains.Update(debian.(*value.Dict))
+		grains.Set(member.Grain, member.GrainOf(p.number(), []string{p.address()}))
 	}
 	grains.Update(p.Provider.Grains)
 	grains.Update(p.Role.Grains)
@@ -78,6 +95,7 @@ type Compiler struct {
 	Tree  *tree.Tree
 	Set   []string // pillar overrides
 	Calls Calls
+	Fleet top.Matrix // its profiles answer a mine.get that Calls does not
 	Cache *render.Cache
 }
 
@@ -103,7 +121,7 @@ func (c Compiler) Select(ctx context.Context, profile Profile, names []string) (
 			return Compiled{}, err
 		}
 	}
-	node := render.Node{Grains: grains, Pillar: data, Host: c.Calls}
+	node := render.Node{Grains: grains, Pillar: data, Host: c.host(grains, data)}
 	return Compiled{SLS: names, Renderer: render.New(c.Tree.States, node, c.Cache)}, nil
 }
 

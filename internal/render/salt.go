@@ -28,6 +28,9 @@ func (r *Renderer) pure() map[string]function {
 	return r.functions
 }
 
+// IsPure reports whether a function needs no host.
+func IsPure(name string) bool { return new(Renderer).pure()[name] != nil }
+
 // Call calls any function of the salt object, here or on the host.
 func (r *Renderer) Call(ctx context.Context, call Call) (result value.Value, err error) {
 	defer value.CatchLimit(&err)

@@ -27,14 +27,25 @@ func (r *Renderer) versionFunctions() map[string]function {
 		if ignoreEpoch {
 			x.epoch, y.epoch = "", ""
 		}
-		compare := compareDebian
 		if family := r.node.Grains.Get("os_family"); family == "RedHat" || family == "Suse" {
-			if compare = compareRPM; x.release == "" || y.release == "" {
-				x.release, y.release = "", ""
-			}
+			return x.compareAsRPM(y), nil
 		}
-		return cmp.Or(compareDigits(x.epoch, y.epoch), compare(x.upstream, y.upstream), compare(x.release, y.release)), nil
+		return x.compare(y, compareDebian), nil
 	}}
+}
+
+// CompareRPMVersions orders two versions by RPM's rules. The release counts only if both have one.
+func CompareRPMVersions(a, b string) int { return splitVersion(a).compareAsRPM(splitVersion(b)) }
+
+func (v version) compareAsRPM(other version) int {
+	if v.release == "" || other.release == "" {
+		v.release, other.release = "", ""
+	}
+	return v.compare(other, compareRPM)
+}
+
+func (v version) compare(other version, parts func(a, b string) int) int {
+	return cmp.Or(compareDigits(v.epoch, other.epoch), parts(v.upstream, other.upstream), parts(v.release, other.release))
 }
 
 type version struct{ epoch, upstream, release string }

@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"kmaster/internal/jinja"
+	"kmaster/internal/mine"
 	"kmaster/internal/render"
 	"kmaster/internal/value"
 	"kmaster/minion/host"
@@ -14,16 +15,37 @@ import (
 
 type function func(ctx context.Context, args jinja.Args) (value.Value, error)
 
+// Run is what the functions know of the apply that calls them.
+type Run struct {
+	Grains, Pillar *value.Dict
+	DataDir        string
+	DryRun         bool
+	Mine           mine.Source // if nil, the node answers for itself alone
+}
+
 // Node implements render.Host. Its answers include what earlier states have done or, in a dry run, would do to files.
 type Node struct {
+	Run
 	host      *host.Host
 	functions map[string]function
+	serials   *serials
 }
 
 // New returns the functions of a host.
-func New(machine *host.Host) *Node {
-	n := &Node{host: machine, functions: map[string]function{}}
-	for _, group := range []map[string]function{n.commandFunctions(), n.fileFunctions()} {
+func New(machine *host.Host, run Run) *Node {
+	if run.Mine == nil {
+		run.Mine = mine.Among(nil, run.Grains)
+	}
+	n := &Node{Run: run, host: machine}
+	n.functions = map[string]function{
+		"mine.get":       mine.Caller{ID: value.Str(run.Grains.Get("id")), Pillar: run.Pillar, Source: run.Mine}.Get,
+		"http.query":     httpQuery,
+		"dnsutil.serial": n.serial,
+	}
+	for _, group := range []map[string]function{
+		n.commandFunctions(), n.fileFunctions(), n.fileDetailFunctions(), n.accountFunctions(), n.systemFunctions(),
+		n.networkFunctions(), lookupFunctions(),
+	} {
 		maps.Copy(n.functions, group)
 	}
 	return n
@@ -39,4 +61,28 @@ func (n *Node) Call(ctx context.Context, call render.Call) (value.Value, error) 
 		return nil, fmt.Errorf("%s: %w", call.Function, err)
 	}
 	return answer, nil
+}
+
+// Exists reports whether a node has the function, which offline commands can then tell without one.
+func Exists(name string) bool { return New(host.Blank(), Run{}).functions[name] != nil }
+
+// onName adapts a function of one text, which Salt calls parameter.
+func onName(parameter string, answer func(ctx context.Context, name string) (value.Value, error)) function {
+	return func(ctx context.Context, args jinja.Args) (value.Value, error) {
+		var name value.Value
+		if err := args.Unpack(parameter, &name); err != nil {
+			return nil, err
+		}
+		return answer(ctx, value.Str(name))
+	}
+}
+
+// onNothing adapts a function with no arguments.
+func onNothing(answer func(ctx context.Context) (value.Value, error)) function {
+	return func(ctx context.Context, args jinja.Args) (value.Value, error) {
+		if err := args.Unpack(); err != nil {
+			return nil, err
+		}
+		return answer(ctx)
+	}
 }

@@ -18,9 +18,13 @@ import (
 	"kmaster/minion/states/http"
 	"kmaster/minion/states/ini"
 	"kmaster/minion/states/kmod"
+	"kmaster/minion/states/kubernetes"
 	"kmaster/minion/states/locale"
 	"kmaster/minion/states/mount"
+	"kmaster/minion/states/module"
 	"kmaster/minion/states/pkg"
+	"kmaster/minion/states/pkgrepo"
+	"kmaster/minion/states/pki"
 	"kmaster/minion/states/service"
 	"kmaster/minion/states/ssh"
 	"kmaster/minion/states/sysctl"
@@ -44,15 +48,19 @@ func Catalog() map[string]*state.Definition {
 		http.Definitions(),
 		ini.Definitions(),
 		kmod.Definitions(),
+		kubernetes.Definitions(),
 		locale.Definitions(),
 		mount.Definitions(),
 		pkg.Definitions(),
+		pkgrepo.Definitions(),
+		pki.Definitions(),
 		service.Definitions(),
 		ssh.Definitions(),
 		sysctl.Definitions(),
 		test.Definitions(),
 		timezone.Definitions(),
 	)
+	definitions = append(definitions, module.Definitions(definitions)...)
 	catalog := make(map[string]*state.Definition, len(definitions))
 	for i := range definitions {
 		catalog[definitions[i].Name] = &definitions[i]

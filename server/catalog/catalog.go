@@ -30,8 +30,9 @@ type Catalog struct {
 	seal  *seal.Key
 	slots chan struct{}
 
-	mu     sync.Mutex
-	recent []entry // most recently used first
+	mu      sync.Mutex
+	recent  []entry      // most recently used first
+	answers []mineAnswer // likewise
 }
 
 type entry struct {

@@ -34,8 +34,8 @@ func lockComplaint(result process.Result) string {
 	return found[1]
 }
 
-// aptError keeps the end of both outputs: apt explains unmet dependencies and failed scripts on the standard one.
-func aptError(program string, result process.Result) error {
+// outputError keeps the end of both outputs: apt explains unmet dependencies and failed scripts on the standard one.
+func outputError(program string, result process.Result) error {
 	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(result.Stdout+result.Stderr, "\r", "")), "\n")
 	result.Stderr = strings.Join(lines[max(len(lines)-errorLines, 0):], "\n")
 	return result.Err(program)
@@ -46,7 +46,7 @@ func (apt) run(ctx context.Context, s *session, argv ...string) error {
 	if err != nil {
 		return err
 	}
-	return aptError(argv[0], result)
+	return outputError(argv[0], result)
 }
 
 func (a apt) refresh(ctx context.Context, s *session) error {

@@ -33,7 +33,7 @@ func (a apt) query(ctx context.Context, view host.View, program string, args ...
 	if err != nil {
 		return "", err
 	}
-	return result.Stdout, aptError(program, result)
+	return result.Stdout, outputError(program, result)
 }
 
 func (a apt) offers(ctx context.Context, view host.View, names []string, fromRepo string) (map[string]offer, error) {

@@ -20,6 +20,9 @@ func (h *held) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
+	if p.manager == DNF {
+		return state.Plan{}, errNoHolds
+	}
 	wants, err := h.wants(p, validName)
 	if err != nil {
 		return state.Plan{}, err

@@ -16,7 +16,7 @@ import (
 const trustedAge = time.Hour
 
 // refreshedKey is the key of the fact that holds lists.configured as of this run's last refresh.
-type refreshedKey struct{}
+type refreshedKey Manager
 
 // needsRefresh reports whether an install would refresh the lists first.
 func (in *installation) needsRefresh(view host.View, l lists) bool {
@@ -26,7 +26,7 @@ func (in *installation) needsRefresh(view host.View, l lists) bool {
 	if !l.outdated() && time.Since(l.refreshed) < in.CacheValidTime {
 		return false
 	}
-	configured, done := host.Fact[time.Time](view, refreshedKey{})
+	configured, done := host.Fact[time.Time](view, refreshedKey(in.planner.manager))
 	return in.Refresh != nil || !done || !configured.Equal(l.configured)
 }
 
@@ -66,7 +66,7 @@ func (in *installation) plan(ctx context.Context) (state.Plan, error) {
 			if err := p.provider.refresh(ctx, s); err != nil {
 				return transaction{}, err
 			}
-			s.live.Assume(refreshedKey{}, l.configured)
+			s.live.Assume(refreshedKey(p.manager), l.configured)
 		}
 		s.settled = settled.Comment
 		return in.decide(ctx, s.live.View, inv)

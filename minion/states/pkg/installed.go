@@ -37,6 +37,9 @@ func (i *installed) plan(ctx context.Context, env *state.Env, newest bool) (stat
 	if err != nil {
 		return state.Plan{}, err
 	}
+	if p.manager == DNF && i.Hold != nil && *i.Hold {
+		return state.Plan{}, &state.ArgumentError{Name: "hold", Err: errNoHolds}
+	}
 	if i.FromRepo != "" && !validRepo.MatchString(i.FromRepo) {
 		return state.Plan{}, state.Invalid("fromrepo", "%q is not the name of a release", i.FromRepo)
 	}

@@ -19,7 +19,7 @@ type record struct {
 	provides []string
 }
 
-// inventory is the host's packages. Those of a foreign architecture are named NAME:ARCH.
+// inventory is the host's packages. Those of a foreign architecture are named NAME:ARCH, or NAME.ARCH with dnf.
 type inventory struct {
 	packages map[string]record
 	native   string // the architecture
@@ -27,21 +27,24 @@ type inventory struct {
 
 // The keys of the memo of the inventory, and of the fact that holds a dry run's changes to it.
 type (
-	inventoryKey struct{ provider provider }
-	predictedKey struct{}
+	inventoryKey Manager
+	predictedKey Manager
 )
 
 // currentInventory returns the packages as the states so far leave them. Callers must not change the result.
-func currentInventory(ctx context.Context, view host.View, p provider) (inventory, error) {
-	if predicted, ok := host.Fact[inventory](view, predictedKey{}); ok {
+func currentInventory(ctx context.Context, view host.View, m Manager) (inventory, error) {
+	if predicted, ok := host.Fact[inventory](view, predictedKey(m)); ok {
 		return predicted, nil
 	}
-	return host.Memo(view, inventoryKey{p}, func() (inventory, error) { return p.installed(ctx, view) })
+	return host.Memo(view, inventoryKey(m), func() (inventory, error) { return m.provider(true).installed(ctx, view) })
 }
 
 // key drops the native architecture from a name.
 func (inv inventory) key(name string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(name, ":all"), ":"+inv.native)
+	for _, suffix := range []string{":all", ":" + inv.native, ".noarch", "." + inv.native} {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	return name
 }
 
 // provided reports whether an installed package stands in for the name.

@@ -3,19 +3,19 @@ package pkg
 
 import (
 	"slices"
-	"time"
 
 	"kmaster/minion/state"
 )
 
 // Definitions lists the package's functions.
 func Definitions() []state.Definition {
-	selected := selection{LockTimeout: 5 * time.Minute}
+	selected := selection{LockTimeout: defaultLockTimeout}
 	ignored := []string{"normalize", "skip_suggestions", "resolve_capabilities", "report_reboot_exit_codes", "watch_flags"}
 	unsupported := []string{"env", "saltenv=base"}
 	unsupportedToInstall := slices.Concat(unsupported, []string{
 		"pkg_verify=False", "ignore_types", "verify_options", "only_upgrade=False", "debconf",
 		"downloadonly=False", "download_only=False", "force_yes=False", "allow_downgrades=True",
+		"enablerepo", "disablerepo", "disableexcludes", "setopt",
 	})
 	define := func(name, summary string, unsupported []string, fresh func() state.Function) state.Definition {
 		return state.Definition{Name: "pkg." + name, Summary: summary, New: fresh, Unsupported: unsupported, Ignored: ignored}

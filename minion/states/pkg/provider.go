@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -67,15 +68,34 @@ type fetching struct {
 	NewConfig  bool   `arg:"force_conf_new" doc:"Replace edited configuration files with the package's."`
 }
 
-func chooseProvider(env *state.Env, named state.Provider) (provider, error) {
-	switch named {
-	case "apt", "aptpkg":
-	case "":
-		if _, err := env.Host.Stat(dpkgStatus); host.IsMissing(err) {
-			return nil, errors.New("this node has no package manager that is supported; there is only apt")
-		}
-	default:
-		return nil, state.Invalid("provider", "%s is not supported; there is only apt", named)
+// Manager names a package manager.
+type Manager string
+
+// The package managers.
+const (
+	Apt Manager = "apt"
+	DNF Manager = "dnf"
+)
+
+// ChooseManager returns the package manager that a state names, or else the node's own.
+func ChooseManager(view host.View, grains *value.Dict, named state.Provider) (Manager, error) {
+	switch family := grains.Get("os_family"); {
+	case named == "apt", named == "aptpkg", named == "" && family == "Debian":
+		return Apt, nil
+	case named == "dnf", named == "yum", named == "yumpkg", named == "" && family == "RedHat":
+		return DNF, nil
+	case named != "":
+		return "", state.Invalid("provider", "%s is not supported; there are only apt and dnf", named)
 	}
-	return apt{readOnly: env.DryRun}, nil
+	if _, err := view.Stat(dpkgStatus); host.IsMissing(err) {
+		return "", errors.New("this node has no package manager that is supported; there are only apt and dnf")
+	}
+	return Apt, nil
+}
+
+func (m Manager) provider(readOnly bool) provider {
+	if m == DNF {
+		return dnf{readOnly: readOnly}
+	}
+	return apt{readOnly: readOnly}
 }

@@ -37,18 +37,19 @@ var (
 // planner holds what one state plans against.
 type planner struct {
 	env         *state.Env
+	manager     Manager
 	provider    provider
 	inventory   inventory
 	lockTimeout time.Duration
 }
 
 func (s selection) planner(ctx context.Context, env *state.Env) (*planner, error) {
-	chosen, err := chooseProvider(env, s.Provider)
+	manager, err := ChooseManager(env.Host.View, env.Renderer.Node().Grains, s.Provider)
 	if err != nil {
 		return nil, err
 	}
-	inv, err := currentInventory(ctx, env.Host.View, chosen)
-	return &planner{env, chosen, inv, s.LockTimeout}, err
+	inv, err := currentInventory(ctx, env.Host.View, manager)
+	return &planner{env, manager, manager.provider(env.DryRun), inv, s.LockTimeout}, err
 }
 
 func (s selection) wants(p *planner, valid *regexp.Regexp) ([]want, error) {

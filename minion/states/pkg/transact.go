@@ -93,7 +93,7 @@ func (p *planner) propose(
 	changes := p.inventory.changesTo(predicted, next.transaction)
 	action := host.Action{
 		Predict: func(facts host.Facts) {
-			facts.Assume(predictedKey{}, predicted)
+			facts.Assume(predictedKey(p.manager), predicted)
 			next.remember(facts, next.transaction, changes)
 		},
 		Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {

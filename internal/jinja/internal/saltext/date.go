@@ -26,15 +26,25 @@ func formatDate(c py.Call, v py.Value) py.Value {
 	layout := "%Y-%m-%d"
 	c.Bind("format?", &layout)
 	py.CheckItems(len(layout))
-	moment := asTime(c, v)
-	return dateDirective.ReplaceAllStringFunc(layout, func(directive string) string {
+	text, err := Strftime(asTime(c, v), layout)
+	py.Check(err)
+	return text
+}
+
+// Strftime formats a time as Python does.
+func Strftime(moment time.Time, layout string) (formatted string, err error) {
+	formatted = dateDirective.ReplaceAllStringFunc(layout, func(directive string) string {
 		letter, unpadded := strings.CutPrefix(directive[1:], "-")
-		text := dateField(moment, letter)
+		text, known := dateField(moment, letter)
+		if !known {
+			err = fmt.Errorf("strftime: the directive %%%s is not supported", letter)
+		}
 		if number, err := strconv.Atoi(strings.TrimSpace(text)); unpadded && err == nil {
 			return strconv.Itoa(number)
 		}
 		return text
 	})
+	return formatted, err
 }
 
 func asTime(c py.Call, v py.Value) time.Time {
@@ -51,30 +61,30 @@ func asTime(c py.Call, v py.Value) time.Time {
 	return time.UnixMicro(int64(py.Truncate(math.Round(seconds * 1e6))))
 }
 
-func dateField(moment time.Time, letter string) string {
+func dateField(moment time.Time, letter string) (text string, known bool) {
 	if layout, ok := dateLayouts[letter]; ok {
-		return moment.Format(layout)
+		return moment.Format(layout), true
 	}
 	isoYear, isoWeek := moment.ISOWeek()
 	fromSunday := int(moment.Weekday())
 	fromMonday := (fromSunday + 6) % 7
 	switch letter {
 	case "f":
-		return fmt.Sprintf("%06d", moment.Nanosecond()/1000)
+		return fmt.Sprintf("%06d", moment.Nanosecond()/1000), true
 	case "s":
-		return strconv.FormatInt(moment.Unix(), 10)
+		return strconv.FormatInt(moment.Unix(), 10), true
 	case "w":
-		return strconv.Itoa(fromSunday)
+		return strconv.Itoa(fromSunday), true
 	case "u":
-		return strconv.Itoa(fromMonday + 1)
+		return strconv.Itoa(fromMonday + 1), true
 	case "G":
-		return strconv.Itoa(isoYear)
+		return strconv.Itoa(isoYear), true
 	case "V":
-		return fmt.Sprintf("%02d", isoWeek)
+		return fmt.Sprintf("%02d", isoWeek), true
 	case "U":
-		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromSunday)/7)
+		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromSunday)/7), true
 	case "W":
-		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromMonday)/7)
+		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromMonday)/7), true
 	}
-	panic(py.Error("strftime: the directive %%%s is not supported", letter))
+	return "", false
 }

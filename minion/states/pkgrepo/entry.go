@@ -1,0 +1,71 @@
+package pkgrepo
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// entry is a line of sources.list.
+type entry struct {
+	disabled         bool
+	kind, uri, suite string
+	options          []string // each key=value
+	components       []string
+	comment          string
+}
+
+var entrySyntax = regexp.MustCompile(`^\s*(#+\s*)?(deb|deb-src)\s+(?:\[([^\]]*)\]\s*)?([\w+.-]+:[^\s#]+)\s+([^\s#]+)([^#]*)(#.*)?$`)
+
+func parseEntry(line string) (entry, bool) {
+	found := entrySyntax.FindStringSubmatch(line)
+	if found == nil {
+		return entry{}, false
+	}
+	return entry{found[1] != "", found[2], found[4], found[5], strings.Fields(found[3]), strings.Fields(found[6]), found[7]}, true
+}
+
+func (e entry) String() string {
+	words := []string{e.kind}
+	if e.disabled {
+		words = []string{"#", e.kind}
+	}
+	if len(e.options) > 0 {
+		words = append(words, "["+strings.Join(e.options, " ")+"]")
+	}
+	return strings.TrimSpace(strings.Join(slices.Concat(words, []string{e.uri, e.suite}, e.components, []string{e.comment}), " "))
+}
+
+func (e entry) option(key string) string {
+	for _, option := range e.options {
+		if text, ok := strings.CutPrefix(option, key+"="); ok {
+			return text
+		}
+	}
+	return ""
+}
+
+func (e *entry) setOption(key, text string) {
+	if text != "" {
+		e.options = append(slices.DeleteFunc(e.options, func(option string) bool { return strings.HasPrefix(option, key+"=") }), key+"="+text)
+	}
+}
+
+func sameURI(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
+
+// overlaps reports whether two lines name some of the same packages.
+func (e entry) overlaps(other entry) bool {
+	shared := len(e.components) == 0 || len(other.components) == 0 || len(e.lacking(other)) < len(other.components)
+	return e.kind == other.kind && sameURI(e.uri, other.uri) && e.suite == other.suite && shared
+}
+
+// lacking returns the components of other that e does not have.
+func (e entry) lacking(other entry) []string {
+	return slices.DeleteFunc(slices.Clone(other.components), func(name string) bool { return slices.Contains(e.components, name) })
+}
+
+// satisfies reports whether a line that overlaps the wanted one gives all that it does.
+func (e entry) satisfies(wanted entry) bool {
+	return e.disabled == wanted.disabled && len(e.lacking(wanted)) == 0 &&
+		slices.Equal(slices.Sorted(slices.Values(e.options)), slices.Sorted(slices.Values(wanted.options)))
+}

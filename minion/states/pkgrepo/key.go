@@ -1,0 +1,103 @@
+package pkgrepo
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"path"
+	"regexp"
+	"strings"
+
+	"kmaster/internal/report"
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/source"
+	"kmaster/minion/state"
+)
+
+// armored captures the Base64 of a key, which comes after the headers and before the checksum.
+var armored = regexp.MustCompile(`-----BEGIN PGP PUBLIC KEY BLOCK-----\s*\n(?:.*:.*\n)*([\w+/\s]+={0,2}?)\s*(?:=\S{4}\s*)?-----END`)
+
+// putKey proposes the key's file, and adds it to the changes. Like Salt, it asks a web server for the key only when
+// the repository changes, or also when the file is missing.
+func (m *managed) putKey(ctx context.Context, env *state.Env, target string, changes report.Changes) error {
+	switch {
+	case m.KeyURL == "" && m.KeyText == "":
+		return nil
+	case m.KeyURL != "" && m.KeyText != "":
+		return state.Invalid("key_text", "give key_url or key_text, not both")
+	case !path.IsAbs(target) || strings.Contains(target, ","):
+		return errors.New("a key needs one path in the line, as in [signed-by=/etc/apt/keyrings/NAME.gpg]")
+	case strings.HasPrefix(m.KeyURL, "http:") && !m.AllowInsecureKey:
+		return state.Invalid("key_url", "it starts with http://, and allow_insecure_key is False")
+	}
+	given := host.Text(m.KeyText)
+	if m.KeyURL != "" {
+		found, err := source.Spec{Source: m.KeyURL, SkipVerify: true}.Find(ctx, env)
+		if err != nil {
+			return err
+		}
+		given = found.Content
+	}
+	_, absence := env.Host.Stat(target)
+	if given.Size < 0 && absence == nil && len(changes) == 0 {
+		return nil
+	}
+	key, err := keyFile(given, path.Ext(target) == ".asc")
+	if err != nil {
+		return err
+	}
+	spec := files.Spec{Path: target, Mode: files.Mode(0o644), MakeDirs: true, HideDiff: true}
+	written, err := files.Put(env, spec, key)
+	if len(written) > 0 {
+		changes["key"] = target
+	}
+	return err
+}
+
+// keyFile returns a key in the form that apt expects of the file's name. A download waits until it is read.
+func keyFile(given host.Content, asText bool) (host.Content, error) {
+	convert := func() (host.Content, error) {
+		data, err := given.Read()
+		if err == nil {
+			data, err = convertKey(data, asText)
+		}
+		return host.Text(data), err
+	}
+	if given.Size >= 0 {
+		return convert()
+	}
+	return host.Content{Size: -1, Open: func() (io.ReadCloser, error) {
+		key, err := convert()
+		if err != nil {
+			return nil, err
+		}
+		return key.Open()
+	}}, nil
+}
+
+func convertKey(data string, asText bool) (string, error) {
+	binary := data
+	blocks := armored.FindAllStringSubmatch(data, -1)
+	if blocks != nil {
+		binary = ""
+	}
+	for _, block := range blocks {
+		decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(block[1]), ""))
+		if err != nil {
+			return "", errors.New("the key's text is damaged")
+		}
+		binary += string(decoded)
+	}
+	// The first byte is the tag of a public key packet, in the old format or the new.
+	switch {
+	case binary == "" || (binary[0]&0xfc != 0x98 && binary[0] != 0xc6):
+		return "", errors.New("the key is not an OpenPGP public key")
+	case !asText:
+		return binary, nil
+	case blocks == nil:
+		return "", errors.New("the key is binary, so the signed-by path must end with .gpg")
+	}
+	return data, nil
+}

@@ -1,0 +1,180 @@
+// Package pkgrepo has the states that configure the repositories of apt and dnf.
+package pkgrepo
+
+import (
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"strings"
+
+	"kmaster/internal/report"
+	"kmaster/internal/value"
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/internal/edit"
+	"kmaster/minion/state"
+	"kmaster/minion/states/pkg"
+)
+
+// Definitions lists the pkgrepo functions.
+func Definitions() []state.Definition {
+	return []state.Definition{
+		{
+			Name: "pkgrepo.managed", Reach: state.FilesAndSystem,
+			Summary:     "Configures a repository. With dnf, every further argument is a setting, such as baseurl or gpgcheck.",
+			New:         func() state.Function { return &managed{Refresh: true, AllowInsecureKey: true} },
+			Unsupported: []string{"copr", "consolidate=False", "comments", "ppa_auth", "basedir"}, Ignored: []string{"aptkey", "strict_config"},
+		},
+		{
+			Name: "pkgrepo.absent", Reach: state.FilesAndSystem, Summary: "Removes a repository.",
+			New:         func() state.Function { return &absent{Refresh: true} },
+			Unsupported: []string{"copr", "ppa_auth", "basedir"},
+			// Formulas give both functions the same arguments.
+			Ignored: []string{
+				"humanname", "baseurl", "mirrorlist", "enabled", "gpgcheck", "repo_gpgcheck", "gpgkey", "sslverify", "sslcacert",
+				"file", "keyserver", "key_url", "aptkey", "clean_file", "keyid_ppa",
+			},
+		},
+	}
+}
+
+type named struct {
+	Name     string         `arg:"name,required" doc:"For apt, a line of sources.list; for dnf, the repository's ID."`
+	Provider state.Provider `arg:"provider" doc:"The package manager; by default the node's own."`
+}
+
+// plan runs the planner for the node's package manager. As in Salt, only apt's lists are refreshed at once.
+func (n named) plan(env *state.Env, refresh bool, apt, dnf func() (report.Changes, error)) (report.Changes, error) {
+	manager, err := pkg.ChooseManager(env.Host.View, env.Renderer.Node().Grains, n.Provider)
+	if err != nil {
+		return nil, err
+	}
+	if manager == pkg.DNF {
+		return dnf()
+	}
+	changes, err := apt()
+	if err == nil && len(changes) > 0 && refresh && !env.Host.Staged() {
+		err = manager.Refresh(env)
+	}
+	return changes, err
+}
+
+type managed struct {
+	named
+	Enabled   *bool  `arg:"enabled" doc:"Whether the repository is used; it is by default."`
+	Disabled  *bool  `arg:"disabled" doc:"The opposite of enabled."`
+	HumanName string `arg:"humanname" doc:"For dnf, the description."`
+	File      string `arg:"file" doc:"The file for a repository that is in none yet."`
+	Refresh   bool   `arg:"refresh,refresh_db" doc:"For apt, refresh the package lists after a change."`
+	aptArguments
+
+	AllowInsecureKey bool `arg:"allow_insecure_key" doc:"Accept a key_url that starts with http://."`
+
+	settings *value.Dict
+}
+
+// TakeExtra implements state.ExtraTaker.
+func (m *managed) TakeExtra(extra *value.Dict) bool {
+	m.settings = extra
+	_, isLine := parseEntry(m.Name)
+	return !isLine
+}
+
+func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	if m.Enabled != nil && m.Disabled != nil {
+		return state.Plan{}, state.Invalid("disabled", "give enabled or disabled, not both")
+	}
+	changes, err := m.plan(env, m.Refresh,
+		func() (report.Changes, error) { return m.forApt(ctx, env) }, func() (report.Changes, error) { return m.forDNF(env) })
+	if len(changes) == 0 {
+		return state.Plan{Comment: "The repository is configured"}, err
+	}
+	changes["repo"] = withoutCredentials(m.Name)
+	return state.Plan{Comment: "Configure the repository", Changes: changes}, err
+}
+
+func (m *managed) enabled() bool {
+	return (m.Enabled == nil || *m.Enabled) && (m.Disabled == nil || !*m.Disabled)
+}
+
+type absent struct {
+	named
+	PPA     string `arg:"ppa" doc:"For apt, a Launchpad archive as owner/name, in place of name."`
+	KeyID   string `arg:"keyid" doc:"A key that Salt would delete with apt-key; it is left in place."`
+	Refresh bool   `arg:"refresh,refresh_db" doc:"For apt, refresh the package lists after a change."`
+}
+
+func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+	changes, err := a.plan(env, a.Refresh,
+		func() (report.Changes, error) { return a.forApt(env) }, func() (report.Changes, error) { return a.forDNF(env) })
+	if len(changes) == 0 {
+		return state.Plan{Comment: "The repository is not configured"}, err
+	}
+	if a.KeyID != "" {
+		env.Note("The key %s is left in place", a.KeyID)
+	}
+	changes["repo"] = withoutCredentials(a.Name)
+	return state.Plan{Comment: "Remove the repository", Changes: changes}, err
+}
+
+// document is one file of repositories.
+type document struct {
+	path, original string
+	*edit.Text
+}
+
+// readAll reads the files of a folder that have the extension.
+func readAll(view host.View, dir, extension string) ([]document, error) {
+	names, err := view.ReadDir(dir)
+	if err != nil && !host.IsMissing(err) {
+		return nil, err
+	}
+	var documents []document
+	for _, name := range names {
+		if path.Ext(name) == extension {
+			d, err := read(view, path.Join(dir, name))
+			if err != nil {
+				return nil, err
+			}
+			documents = append(documents, d)
+		}
+	}
+	return documents, nil
+}
+
+// read takes a missing file as empty.
+func read(view host.View, name string) (document, error) {
+	text, err := view.ReadFile(name)
+	if host.IsMissing(err) {
+		err = nil
+	}
+	return document{name, text, edit.Parse(text)}, err
+}
+
+// save proposes the documents that have changed. One that is left with nothing is removed.
+func save(env *state.Env, documents []document) (report.Changes, error) {
+	all, diff := report.Changes{}, ""
+	for _, d := range documents {
+		text := d.String()
+		if text == d.original {
+			continue
+		}
+		changes, err := files.Put(env, files.Spec{Path: d.path, MakeDirs: true}, host.Text(text))
+		if err == nil && strings.TrimSpace(text) == "" && d.path != aptSources {
+			err = env.Host.Propose(host.Remove{Path: d.path})
+		}
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, changes)
+		own, _ := changes["diff"].(string)
+		diff += withoutCredentials(own)
+		all["diff"] = diff
+	}
+	return all, nil
+}
+
+var credentials = regexp.MustCompile(`(://)[^/@\s]+@|(?m)^([ +-](?:proxy_)?password\s*=).*`)
+
+func withoutCredentials(text string) string { return credentials.ReplaceAllString(text, "${1}${2}") }
