@@ -11,7 +11,7 @@ import (
 
 const (
 	hiddenDiff = "<show_changes=False>"
-	// maxDiffed bounds the files whose text goes into a report.
+	// maxDiffed bounds a diff in a report, and the files that it is made from.
 	maxDiffed = 1 << 20
 )
 
@@ -42,7 +42,10 @@ func Diff(name string, old *host.Content, updated host.Content) (string, error) 
 	if old == nil && texts[1] == "" {
 		return "New file", nil
 	}
-	return udiff.Unified(from, name, texts[0], texts[1]), nil
+	if diff := udiff.Unified(from, name, texts[0], texts[1]); len(diff) <= maxDiffed {
+		return diff, nil
+	}
+	return verb + " large file", nil
 }
 
 // IsText reports whether data is UTF-8 with no NUL.
