@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	sls  = "-- states/main.sls --\n"
-	both = "[master/gce node/gce]"
+	mainSLS = "-- states/main.sls --\n"
+	both    = "[master/gce node/gce]"
 	// chain is a file, a command that follows its change, and a service that follows the command.
-	chain = sls + `conf: {file.managed: [name: /c, source: 'salt://c', template: jinja]}
+	chain = mainSLS + `conf: {file.managed: [name: /c, source: 'salt://c', template: jinja]}
 reload: {cmd.run: [onchanges: [conf]]}
 app: {service.running: [watch: [reload]]}
 bystander: {cmd.run: [require: [conf]]}
@@ -40,49 +40,49 @@ func TestChanges(t *testing.T) {
 		{"reactions at any remove", chain, "-- states/c --\ntwo\n", "modified conf " + both + " [reload app]", []string{"+++ /c\n", "-one\n", "+two\n"}},
 		{"one profile", chain, "-- states/c --\n{{ 'two' if 'node' in grains.roles else 'one' }}\n", "modified conf [node/gce] [reload app]", nil},
 		{"unequal changes", chain, "-- states/c --\n{{ grains.id }}\n", "modified conf [master/gce] [reload app]\nmodified conf [node/gce] [reload app]", nil},
-		{"added and removed", sls + commands("a b"), sls + commands("a c"), "added c " + both + " []\nremoved b " + both + " []", nil},
-		{"argument", sls + "p: {pkg.installed: [pkgs: [a, b]]}\n", sls + "p: {pkg.installed: [pkgs: [a, c]]}\n", "modified p " + both + " []", []string{"-  - b\n", "+  - c\n"}},
-		{"function", sls + "s: service.running\n", sls + "s: service.dead\n", "modified s " + both + " []", []string{"+function: service.dead"}},
-		{"name", sls + "s: {cmd.run: [name: a]}\n", sls + "s: {cmd.run: [name: b]}\n", "modified s " + both + " []", []string{"-name: a", "+name: b"}},
-		{"mode", sls + "/f: {file.managed: [mode: 644]}\n", sls + "/f: {file.managed: [mode: 4755]}\n", "modified /f " + both + " []", []string{"old mode 0644", "new mode 4755"}},
-		{"link", sls + "/l: {file.symlink: [target: /a]}\n", sls + "/l: {file.symlink: [target: /b]}\n", "modified /l " + both + " []", []string{"+<a link to /b>"}},
+		{"added and removed", mainSLS + commands("a b"), mainSLS + commands("a c"), "added c " + both + " []\nremoved b " + both + " []", nil},
+		{"argument", mainSLS + "p: {pkg.installed: [pkgs: [a, b]]}\n", mainSLS + "p: {pkg.installed: [pkgs: [a, c]]}\n", "modified p " + both + " []", []string{"-  - b\n", "+  - c\n"}},
+		{"function", mainSLS + "s: service.running\n", mainSLS + "s: service.dead\n", "modified s " + both + " []", []string{"+function: service.dead"}},
+		{"name", mainSLS + "s: {cmd.run: [name: a]}\n", mainSLS + "s: {cmd.run: [name: b]}\n", "modified s " + both + " []", []string{"-name: a", "+name: b"}},
+		{"mode", mainSLS + "/f: {file.managed: [mode: 644]}\n", mainSLS + "/f: {file.managed: [mode: 4755]}\n", "modified /f " + both + " []", []string{"old mode 0644", "new mode 4755"}},
+		{"link", mainSLS + "/l: {file.symlink: [target: /a]}\n", mainSLS + "/l: {file.symlink: [target: /b]}\n", "modified /l " + both + " []", []string{"+<a link to /b>"}},
 		{
-			"recursed file", sls + "/d: {file.recurse: [source: 'salt://d']}\n-- states/d/a --\n1\n-- states/d/e/b --\n1\n", "-- states/d/e/b --\n2\n",
+			"recursed file", mainSLS + "/d: {file.recurse: [source: 'salt://d']}\n-- states/d/a --\n1\n-- states/d/e/b --\n1\n", "-- states/d/e/b --\n2\n",
 			"modified /d " + both + " []",
 			[]string{"+++ /d/e/b", "!/d/a"},
 		},
 		{
-			"edit of a real node's file", sls + "/f: {file.replace: [pattern: a, repl: b]}\ns: {service.running: [listen: [/f]]}\n",
-			sls + "/f: {file.replace: [pattern: a, repl: c]}\ns: {service.running: [listen: [/f]]}\n", "modified /f " + both + " [s]",
+			"edit of a real node's file", mainSLS + "/f: {file.replace: [pattern: a, repl: b]}\ns: {service.running: [listen: [/f]]}\n",
+			mainSLS + "/f: {file.replace: [pattern: a, repl: c]}\ns: {service.running: [listen: [/f]]}\n", "modified /f " + both + " [s]",
 			[]string{"+repl: c"},
 		},
 		{
-			"script made from the pillar", sls + "s: {cmd.script: [source: 'salt://s', template: jinja]}\n-- states/s --\necho {{ pillar.n }}\n" +
+			"script made from the pillar", mainSLS + "s: {cmd.script: [source: 'salt://s', template: jinja]}\n-- states/s --\necho {{ pillar.n }}\n" +
 				"-- pillar/top.sls --\nbase: {'*': [p]}\n-- pillar/p.sls --\nn: 1\n", "-- pillar/p.sls --\nn: 2\n", "modified s " + both + " []",
 			[]string{"+echo 2"},
 		},
 		{
-			"download", sls + "/f: {file.managed: [source: 'https://example.net/1', skip_verify: true]}\n",
-			sls + "/f: {file.managed: [source: 'https://example.net/2', skip_verify: true]}\n", "modified /f " + both + " []",
+			"download", mainSLS + "/f: {file.managed: [source: 'https://example.net/1', skip_verify: true]}\n",
+			mainSLS + "/f: {file.managed: [source: 'https://example.net/2', skip_verify: true]}\n", "modified /f " + both + " []",
 			[]string{"+source: https://example.net/2", "!warning"},
 		},
 		{
-			"text that only a new node gets", sls + "/f: {file.managed: [contents: a, replace: false]}\nc: {cmd.wait: [watch: [/f]]}\n",
-			sls + "/f: {file.managed: [contents: b, replace: false]}\nc: {cmd.wait: [watch: [/f]]}\n", "modified /f " + both + " []",
+			"text that only a new node gets", mainSLS + "/f: {file.managed: [contents: a, replace: false]}\nc: {cmd.wait: [watch: [/f]]}\n",
+			mainSLS + "/f: {file.managed: [contents: b, replace: false]}\nc: {cmd.wait: [watch: [/f]]}\n", "modified /f " + both + " []",
 			[]string{"on a new node only", "+b"},
 		},
-		{"one state moved", sls + commands("a b c d e"), sls + commands("b c d a e"), "modified a " + both + " []", []string{"-before b", "+after d"}},
+		{"one state moved", mainSLS + commands("a b c d e"), mainSLS + commands("b c d a e"), "modified a " + both + " []", []string{"-before b", "+after d"}},
 		{
-			"a swap is blamed on the edited state", sls + commands("a b"), sls + "a: {cmd.run: [require: [b]]}\n" + commands("b"),
+			"a swap is blamed on the edited state", mainSLS + commands("a b"), mainSLS + "a: {cmd.run: [require: [b]]}\n" + commands("b"),
 			"modified a " + both + " []",
 			[]string{"run order"},
 		},
-		{"variable renamed", sls + "{% set a = 1 %}/f: {file.managed: [contents: {{ a }}]}\n", sls + "{% set b = 1 %}/f: {file.managed: [contents: {{ b }}]}\n", "", nil},
-		{"state in another file", sls + commands("a b"), sls + "include: [first]\n" + commands("b") + "-- states/first.sls --\n" + commands("a"), "", nil},
+		{"variable renamed", mainSLS + "{% set a = 1 %}/f: {file.managed: [contents: {{ a }}]}\n", mainSLS + "{% set b = 1 %}/f: {file.managed: [contents: {{ b }}]}\n", "", nil},
+		{"state in another file", mainSLS + commands("a b"), mainSLS + "include: [first]\n" + commands("b") + "-- states/first.sls --\n" + commands("a"), "", nil},
 		{"source renamed", chain, strings.NewReplacer("salt://c", "salt://d", "states/c", "states/d").Replace(chain), "", nil},
-		{"script renamed", sls + "s: {cmd.script: [source: 'salt://a']}\n-- states/a --\nx\n", sls + "s: {cmd.script: [source: 'salt://b']}\n-- states/b --\nx\n", "", nil},
-		{"arguments rewritten", sls + "/f: {file.managed: [mode: 644, contents: a]}\n", sls + "/f: {file.managed: [contents: [a], mode: '0644']}\n", "", nil},
-		{"template's own path", sls + "c: {cmd.run: [name: 'echo {{ tplpath }}']}\n", "", "", nil},
+		{"script renamed", mainSLS + "s: {cmd.script: [source: 'salt://a']}\n-- states/a --\nx\n", mainSLS + "s: {cmd.script: [source: 'salt://b']}\n-- states/b --\nx\n", "", nil},
+		{"arguments rewritten", mainSLS + "/f: {file.managed: [mode: 644, contents: a]}\n", mainSLS + "/f: {file.managed: [contents: [a], mode: '0644']}\n", "", nil},
+		{"template's own path", mainSLS + "c: {cmd.run: [name: 'echo {{ tplpath }}']}\n", "", "", nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -99,7 +99,7 @@ func TestChanges(t *testing.T) {
 }
 
 func TestSecretsShowOnlyThatTheyChanged(t *testing.T) {
-	base := sls + `include: [plain]
+	base := mainSLS + `include: [plain]
 /encoded: {file.managed: [contents: {{ pillar.key|base64_encode }}]}
 login: {cmd.run: [name: 'login {{ pillar.key|base64_encode }}', env: {KEY: {{ pillar.key|upper }} }]}
 -- states/plain.sls --
@@ -126,28 +126,28 @@ base: {'*': [p]}
 }
 
 func TestFaults(t *testing.T) {
-	good, broken := sls+commands("a"), sls+commands("a")+"{{ nothing }}\n"
+	good, broken := mainSLS+commands("a"), mainSLS+commands("a")+"{{ nothing }}\n"
 	diffTrees(t, good, broken, "--exit-code").expect(cli.Failed, "states/main.sls:2: ", "at HEAD", "!No changes", "!removed")
 	diffTrees(t, broken, good).expect(cli.Failed, "states/main.sls:2: ", "BASE has errors", "!No changes", "!added")
 	diffTrees(t, chain, "-- states/c --\n\n{{ nothing }}\n").expect(cli.Failed, "states/c:2: ")
 	diffTrees(t, good, "-- top.sls.yaml --\nbase: [\n").expect(cli.Failed, "HEAD", "top.sls.yaml:")
 	missing := "/f: {file.managed: [source: 'salt://missing']}\n"
 	diffTrees(t, good, good+missing).expect(cli.Failed, "states/main.sls:2: ")
-	diffTrees(t, good+missing, good+missing+commands("b")).expect(cli.OK, "fails on both sides", "added b")
-	diffTrees(t, sls+"a: {frob.nicated: [n: 1]}\n", sls+"a: {frob.nicated: [n: 2]}\n").expect(cli.OK, "+n: 2", "only the arguments")
+	diffTrees(t, good+missing, good+missing+commands("b")).expect(cli.OK, "fail on both sides", "added b")
+	diffTrees(t, mainSLS+"a: {frob.nicated: [n: 1]}\n", mainSLS+"a: {frob.nicated: [n: 2]}\n").expect(cli.OK, "+n: 2", "only the arguments")
 }
 
 func TestProfilesFollowEachSidesMatrix(t *testing.T) {
 	edits := "-- top.sls.yaml --\nmatrix: {roles: {node: {grains: {num_cpus: 9}}, edge: }, providers: {gce: }}\nbase: {'*': [main]}\n"
-	got := diffTrees(t, sls+"a: {cmd.run: [name: n{{ grains.num_cpus }}]}\n", edits, "-o", "json").expect(cli.OK, "edge/gce is new").outline()
-	if want := "modified a [node/gce] []\nadded a [edge/gce] []\nremoved a [master/gce] []"; got != want {
+	got := diffTrees(t, mainSLS+"a: {cmd.run: [name: n{{ grains.num_cpus }}]}\nb: {cmd.run: [name: {{ grains.ipv4[1] }}]}\n", edits, "-o", "json").expect(cli.OK, "edge/gce is new").outline()
+	if want := "modified a [node/gce] []\nadded a [edge/gce] []\nadded b [edge/gce] []\nremoved a [master/gce] []\nremoved b [master/gce] []"; got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }
 
 func TestMarkdownFitsAComment(t *testing.T) {
 	long := "-- states/c --\n" + strings.Repeat("a line of text\n", 20_000)
-	many := sls + "{% for i in range(2000) %}\n/file{{ i }}: {file.managed: [contents: text]}\n{% endfor %}\n"
+	many := mainSLS + "{% for i in range(2000) %}\n/file{{ i }}: {file.managed: [contents: text]}\n{% endfor %}\n"
 	for edits, texts := range map[string][]string{long: {"+a line of text", "lines left out"}, many: {"/file0", "eft out"}} {
 		r := diffTrees(t, chain, edits, "-o", "markdown").expect(cli.OK, texts...)
 		if len(r.stdout) > markup.CommentLimit {
@@ -157,7 +157,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 }
 
 func TestTreeContentStaysText(t *testing.T) {
-	edits := sls + `"<img src=x>\e[2J": {file.managed: [name: /f, contents: "<img src=y>\e[2J\n` + "```" + `"]}` + "\n"
+	edits := mainSLS + `"<img src=x>\e[2J": {file.managed: [name: /f, contents: "<img src=y>\e[2J\n` + "```" + `"]}` + "\n"
 	diffTrees(t, chain, edits).expect(cli.OK, "<img src=y>", "!\x1b")
 	diffTrees(t, chain, edits, "-o", "html").expect(cli.OK, "&lt;img src=y&gt;", "!<img")
 	diffTrees(t, chain, edits, "-o", "markdown").expect(cli.OK, "````diff\n", "!\x1b")

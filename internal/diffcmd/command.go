@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -108,7 +109,12 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &result{Base: base.label, Head: head.label, Notes: append(append([]string{}, base.notes...), head.notes...), noun: "profile"}
+	r := &result{Base: base.label, Head: head.label, Notes: []string{}, noun: "profile"}
+	for _, note := range slices.Concat(base.notes, head.notes) {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
 	subjects, err := o.subjects(r, base, head)
 	if err != nil {
 		return nil, err

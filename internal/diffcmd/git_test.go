@@ -57,9 +57,9 @@ func TestShallowCloneSaysWhatToFetch(t *testing.T) {
 func TestNothingRunsAndNothingIsTouched(t *testing.T) {
 	repo, mark := history(t), filepath.Join(t.TempDir(), "ran")
 	write(t, repo, "-- .gitattributes --\n* filter=mark export-ignore\n")
-	write(t, repo+"/deploy", sls+"a: {cmd.run: [name: touch "+mark+", unless: touch "+mark+"]}\n"+mark+": file.touch\n")
+	write(t, repo+"/deploy", mainSLS+"a: {cmd.run: [name: touch "+mark+", unless: touch "+mark+"]}\n"+mark+": file.touch\n")
 	commit(t, repo)
-	write(t, repo+"/deploy", sls+"{{ salt['cmd.run']('touch "+mark+"') }}\n")
+	write(t, repo+"/deploy", mainSLS+"{{ salt['cmd.run']('touch "+mark+"') }}\n")
 	index, err := os.ReadFile(repo + "/.git/index")
 	must(t, err)
 	for _, setting := range []string{"filter.mark.smudge", "filter.mark.clean", "core.fsmonitor"} {
@@ -98,7 +98,7 @@ func TestNamedPartsLinksAndSubmodules(t *testing.T) {
 }
 
 func TestLinkToElsewhereInTheTree(t *testing.T) {
-	repo := write(t, newRepo(t), twoRoles, sls+"/f: {file.managed: [source: 'salt://shared/f']}\n-- shared/f --\none\n")
+	repo := write(t, newRepo(t), twoRoles, mainSLS+"/f: {file.managed: [source: 'salt://shared/f']}\n-- shared/f --\none\n")
 	must(t, os.Symlink("../shared", repo+"/states/shared"))
 	commit(t, repo)
 	write(t, repo, "-- shared/f --\ntwo\n")

@@ -1,19 +1,29 @@
 package diffcmd
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
+	"time"
 
 	"kmaster"
 	"kmaster/internal/cli"
 	"kmaster/internal/inventory"
 	"kmaster/internal/offline"
+	"kmaster/internal/render"
 	"kmaster/internal/serial"
+	"kmaster/internal/sls"
+	"kmaster/internal/staging"
 	"kmaster/internal/value"
+	"kmaster/minion/converge"
 )
 
 // fleet writes an inventory of nodes n0, n1 and so on, each with its own names, address and recorded answer.
@@ -68,6 +78,22 @@ func TestNodesShareAResultOnlyIfItIsTheirs(t *testing.T) {
 	}
 }
 
+func TestNodesThatAgreeAreStagedOnce(t *testing.T) {
+	var stagings atomic.Int64
+	cmd := Command(func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
+		stagings.Add(1)
+		return converge.Stage(ctx, renderer, chunks)
+	})
+	base, head := write(t, t.TempDir(), twoRoles, chain), write(t, t.TempDir(), twoRoles, chain, "-- states/c --\n{{ grains.rack }}\n")
+	cmd.SetArgs([]string{base, head, "--inventory", fleet(t, 200)})
+	cmd.SetOut(io.Discard)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or two workers may both be first
+	must(t, cmd.ExecuteContext(t.Context()))
+	if got := stagings.Load(); got != 4 {
+		t.Errorf("%d stagings, want one for each rack on each side", got)
+	}
+}
+
 func TestBadInventories(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"version": 2, "nodes": {}}`:                         "version 2",
@@ -87,11 +113,28 @@ func shipped(b *testing.B, maxPods string) string {
 	repo := newRepo(b)
 	must(b, os.CopyFS(repo, kmaster.Tree))
 	commit(b, repo)
-	return write(b, repo, "-- pillar/site.sls --\nkubelet: {config: {maxPods: "+maxPods+"}}\n")
+	site, err := os.ReadFile(repo + "/pillar/site.sls")
+	must(b, err)
+	return write(b, repo, "-- pillar/site.sls --\n", string(site), "kubelet: {config: {maxPods: "+maxPods+"}}\n")
+}
+
+// reportCPU reports the processor time until the benchmark ends, which a busy machine does not stretch.
+func reportCPU(b *testing.B) func() {
+	used := func() (seconds float64) {
+		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+			var usage syscall.Rusage
+			must(b, syscall.Getrusage(who, &usage))
+			seconds += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+		}
+		return seconds
+	}
+	start := used()
+	return func() { b.ReportMetric((used()-start)/float64(b.N), "cpu-s/op") }
 }
 
 func BenchmarkShippedTree(b *testing.B) {
 	repo := shipped(b, "200")
+	defer reportCPU(b)()
 	for b.Loop() {
 		diff(b, "HEAD", "--tree", repo).expect(cli.OK, "+maxPods: 200", "on 8 of 8 profiles")
 	}
@@ -102,6 +145,7 @@ func BenchmarkInventory(b *testing.B) {
 	for name, maxPods := range map[string]string{"OneChange": "200", "AChangeForEachNode": "1{{ grains.server_id }}000"} {
 		b.Run(name, func(b *testing.B) {
 			repo := shipped(b, maxPods)
+			defer reportCPU(b)()
 			for b.Loop() {
 				diff(b, "HEAD", "--tree", repo, "--inventory", nodes).expect(cli.OK, "on 5000 of 5000 nodes")
 			}

@@ -1,6 +1,7 @@
 package diffcmd
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -111,7 +112,7 @@ func (r *result) writeHTML(w io.Writer) error {
 
 func problemPanel(badge markup.Badge, p treediff.Problem) markup.Panel {
 	return markup.Panel{
-		Title: p.Pos.String(), Note: "at " + string(p.Side) + ",", Badge: badge, Open: badge.Tone == markup.Bad,
+		Title: cmp.Or(p.Pos.String(), "The tree"), Note: "at " + string(p.Side) + ",", Badge: badge, Open: badge.Tone == markup.Bad,
 		Items: []markup.Item{{Text: p.Message, Open: true}},
 	}
 }

@@ -71,7 +71,7 @@ func (m model) edited(random *rand.Rand, edits int) model {
 }
 
 func (m model) write(t *testing.T) string {
-	archive := "-- top.sls.yaml --\nbase: {'*': [main]}\n-- pillar/top.sls --\nbase: {'*': [p]}\n" + sls + strings.Join(m.states, "\n") + "\n"
+	archive := "-- top.sls.yaml --\nbase: {'*': [main]}\n-- pillar/top.sls --\nbase: {'*': [p]}\n" + mainSLS + strings.Join(m.states, "\n") + "\n"
 	for name, text := range m.files {
 		archive += "-- " + name + " --\n" + text + "\n"
 	}

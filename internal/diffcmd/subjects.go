@@ -38,7 +38,20 @@ func (o *options) subjects(r *result, base, head *version) ([]treediff.Subject, 
 			matrices[i] = matrices[1-i]
 		}
 	}
+	matrices[0] = top.Matrix{Roles: placedAs(matrices[0].Roles, matrices[1].Roles), Providers: placedAs(matrices[0].Providers, matrices[1].Providers)}
 	return profiles(r, matrices, calls)
+}
+
+// placedAs gives BASE's variants their places in HEAD's matrix. A profile's number and address follow from its place,
+// and a new provider does not renumber real nodes.
+func placedAs(base, head []top.Variant) []top.Variant {
+	base = slices.Clone(base)
+	for i := range base {
+		if at := slices.IndexFunc(head, func(v top.Variant) bool { return v.Name == base[i].Name }); at >= 0 {
+			base[i].Offset = head[at].Offset
+		}
+	}
+	return base
 }
 
 // readFlag reads the file that a flag names, if it names one.

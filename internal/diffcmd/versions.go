@@ -177,7 +177,7 @@ func (v *version) partOfCommit(ctx context.Context, repo gittree.Repo, path stri
 			return "", err
 		}
 	}
-	v.notes = append(v.notes, fmt.Sprintf("%s is not in this git repository, so %s has it as it is on disk.", path, v.side))
+	v.notes = append(v.notes, path+" is not in this git repository, so it is taken as it is on disk.")
 	return path, nil
 }
 

@@ -225,13 +225,16 @@ func (d *differ) reactions(acting []*state) []string {
 // reportFaults makes an error of a state that fails at HEAD, unless it fails alike at BASE: that change is not to blame.
 func (d *differ) reportFaults(p *pair) {
 	before, after := p.old.fault(), p.fresh.fault()
+	alike := before != nil && after != nil && before.Message == after.Message
 	switch {
 	case after != nil && !p.fresh.Supported:
 		if p.changed() {
 			d.warn(Head, *after, "only the arguments of "+p.fresh.id()+" are compared: ")
 		}
-	case after != nil && before != nil && before.Message == after.Message:
-		d.warn(Head, *after, p.fresh.id()+" fails on both sides, so only its arguments and sources are compared: ")
+	case alike && !p.changed() && p.fresh.unrendered == nil:
+		d.warn(Head, diag.Problem{}, "unchanged states fail on both sides; `kmaster lint` lists them")
+	case alike:
+		d.warn(Head, *after, p.fresh.id()+" fails on both sides, so its diff may be incomplete: ")
 	case after != nil:
 		d.result.errors = append(d.result.errors, d.problem(Head, *after, ""))
 	case before != nil && p.old.Supported:

@@ -14,12 +14,19 @@ type digest [sha256.Size]byte
 
 // inputs are all that the node's part of a comparison can depend on, the two trees aside.
 type inputs struct {
-	fixed  digest // everything but the values of grains
-	grains [2]*value.Dict
+	fixed   digest // everything but the next two
+	grains  [2]*value.Dict
+	answers string
+}
+
+// usage is which of the inputs that differ from node to node a comparison has looked at.
+type usage struct {
+	grains value.Reads
+	host   bool
 }
 
 func newInputs(base, head selection, answers string) inputs {
-	data := appendText(nil, answers)
+	var data []byte
 	for _, s := range []selection{base, head} {
 		data = appendExact(appendExact(data, value.Strings(s.names)), s.node.Pillar)
 		for key, grain := range s.node.Grains.All() {
@@ -30,13 +37,16 @@ func newInputs(base, head selection, answers string) inputs {
 		}
 		data = append(data, ';')
 	}
-	return inputs{sha256.Sum256(data), [2]*value.Dict{base.node.Grains, head.node.Grains}}
+	return inputs{sha256.Sum256(data), [2]*value.Dict{base.node.Grains, head.node.Grains}, answers}
 }
 
-func (in inputs) valuesOf(keys []string) digest {
+func (in inputs) seenBy(set *readSet) digest {
 	var data []byte
+	if set.host {
+		data = appendText(data, in.answers)
+	}
 	for _, grains := range in.grains {
-		for _, key := range keys {
+		for _, key := range set.keys {
 			data = appendExact(data, grains.Get(key))
 		}
 	}
@@ -82,9 +92,10 @@ type memory struct {
 	groups map[digest][]*readSet
 }
 
-// readSet holds the outcomes of the comparisons that read the same grains, by the values of those.
+// readSet holds the outcomes of the comparisons that looked at the same inputs, by the values of those.
 type readSet struct {
 	keys     []string
+	host     bool
 	outcomes map[digest]*outcome
 }
 
@@ -92,22 +103,23 @@ func (m *memory) recall(in inputs) *outcome {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for _, set := range m.groups[in.fixed] {
-		if result := set.outcomes[in.valuesOf(set.keys)]; result != nil {
+		if result := set.outcomes[in.seenBy(set)]; result != nil {
 			return result
 		}
 	}
 	return nil
 }
 
-func (m *memory) keep(in inputs, keys []string, result *outcome) {
+func (m *memory) keep(in inputs, used *usage, result *outcome) {
 	// Without a bound, nodes that each read other grains would make every search longer.
 	const mostReadSets = 64
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	sets := m.groups[in.fixed]
-	if at := slices.IndexFunc(sets, func(set *readSet) bool { return slices.Equal(set.keys, keys) }); at >= 0 {
-		sets[at].outcomes[in.valuesOf(keys)] = result
+	sets, own := m.groups[in.fixed], &readSet{used.grains.Keys(), used.host, map[digest]*outcome{}}
+	if at := slices.IndexFunc(sets, func(set *readSet) bool { return set.host == own.host && slices.Equal(set.keys, own.keys) }); at >= 0 {
+		own = sets[at]
 	} else if len(sets) < mostReadSets {
-		m.groups[in.fixed] = append(sets, &readSet{keys, map[digest]*outcome{in.valuesOf(keys): result}})
+		m.groups[in.fixed] = append(sets, own)
 	}
+	own.outcomes[in.seenBy(own)] = result
 }

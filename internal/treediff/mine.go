@@ -33,21 +33,27 @@ func mineOf(version Version, fleet []*value.Dict) mine.Source {
 	}
 }
 
-// fleetHost answers a mine.get that has no recorded answer from the subjects.
+// fleetHost answers a mine.get that has no recorded answer from the subjects, and notes that it was asked.
 type fleetHost struct {
 	render.Host
 	caller mine.Caller
-	reads  *value.Reads
+	used   *usage
+}
+
+func (h *fleetHost) Has(function string) (bool, error) {
+	h.used.host = true
+	return h.Host.Has(function)
 }
 
 func (h *fleetHost) Call(ctx context.Context, call render.Call) (value.Value, error) {
+	h.used.host = true
 	answer, err := h.Host.Call(ctx, call)
 	if err == nil || call.Function != "mine.get" {
 		return answer, err
 	}
 	// Only exclude_minion, the fourth argument, makes the answer depend on who asks.
 	if len(call.Args) > 3 || call.Kwargs.Has("exclude_minion") {
-		h.reads.Add("id")
+		h.used.grains.Add("id")
 	}
 	return h.caller.Get(ctx, jinja.Args{Positional: call.Args, Keywords: call.Kwargs})
 }

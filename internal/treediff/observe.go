@@ -57,7 +57,7 @@ func observe(ctx context.Context, stage staging.Func, c compiled) (*observed, er
 
 // rendered reports whether the state's writes show all that its source, contents or data amount to.
 func (s *state) rendered() bool {
-	if s.Chunk.Module != "file" || s.Fault != nil || !slices.Contains([]string{"managed", "serialize", "recurse"}, s.Chunk.Function) {
+	if s.Chunk.Module != "file" || !slices.Contains([]string{"managed", "serialize", "recurse"}, s.Chunk.Function) {
 		return false
 	}
 	found := false

@@ -112,9 +112,9 @@ func (c Comparison) subject(ctx context.Context, subject Subject, known *memory)
 	if result := known.recall(inputs); result != nil {
 		return result
 	}
-	var reads value.Reads
-	result := c.compare(ctx, base, head, &reads)
-	known.keep(inputs, reads.Keys(), result)
+	var used usage
+	result := c.compare(ctx, base, head, &used)
+	known.keep(inputs, &used, result)
 	return result
 }
 
@@ -128,21 +128,21 @@ type compiled struct {
 	chunks   []*sls.Chunk
 }
 
-func (s selection) compile(ctx context.Context, reads *value.Reads) (compiled, error) {
+func (s selection) compile(ctx context.Context, used *usage) (compiled, error) {
 	if s.version.Tree == nil {
 		return compiled{renderer: render.New(tree.FromList(nil), s.node, nil)}, nil
 	}
-	host := &fleetHost{s.node.Host, mine.Caller{ID: s.node.ID(), Pillar: s.node.Pillar, Source: s.version.mine}, reads}
+	host := &fleetHost{s.node.Host, mine.Caller{ID: s.node.ID(), Pillar: s.node.Pillar, Source: s.version.mine}, used}
 	renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
-	renderer.WatchGrains(reads)
+	renderer.WatchGrains(&used.grains)
 	chunks, err := sls.Compile(ctx, renderer, s.names)
 	return compiled{renderer, chunks}, err
 }
 
 // compare stages each side on a new node and, if their files differ, HEAD once more on the node that BASE left.
-func (c Comparison) compare(ctx context.Context, base, head selection, reads *value.Reads) *outcome {
-	before, baseErr := base.compile(ctx, reads)
-	after, headErr := head.compile(ctx, reads)
+func (c Comparison) compare(ctx context.Context, base, head selection, used *usage) *outcome {
+	before, baseErr := base.compile(ctx, used)
+	after, headErr := head.compile(ctx, used)
 	if baseErr != nil || headErr != nil {
 		return failures(baseErr, headErr)
 	}
@@ -157,7 +157,7 @@ func (c Comparison) compare(ctx context.Context, base, head selection, reads *va
 	d, err := newDiffer(ctx, old, fresh)
 	if err == nil && d.differs() {
 		// Templates may have changed the renderer's grains and pillar, so it cannot serve twice.
-		if after, err = head.compile(ctx, reads); err == nil {
+		if after, err = head.compile(ctx, used); err == nil {
 			err = d.upgrade(old.node.Next(ctx, after.renderer, after.chunks))
 		}
 	}
