@@ -67,7 +67,7 @@ func open(flags *offline.TreeFlags) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	job := Job{Tree: compiler.Tree, Set: compiler.Set, Answers: compiler.Calls}
+	job := Job{Tree: compiler.Tree, Set: compiler.Set, Answers: compiler.Host}
 	for _, role := range orNone(matrix.Roles) {
 		for _, provider := range orNone(matrix.Providers) {
 			profile := offline.Profile{Role: role, Provider: provider}

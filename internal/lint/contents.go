@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/diag"
 	"kmaster/internal/staging"
 	"kmaster/internal/tree"
+	"kmaster/internal/value"
 )
 
 // written is a file as the states leave it.
@@ -71,11 +72,17 @@ func (r *run) checkContents(staged staging.Node) {
 			r.report(f)
 			continue
 		}
-		file := written{name, text, slices.ContainsFunc(states, func(s staging.State) bool { return s.Sensitive }), r.sourceOf(last, text)}
+		file := written{name, text, slices.ContainsFunc(states, r.mayWriteSecret), r.sourceOf(last, name, text)}
 		for _, f := range checkerFor(name)(file) {
 			r.report(r.about(last, f))
 		}
 	}
+}
+
+// mayWriteSecret also holds for a copy of a file on the node, which an earlier state may have made from one.
+func (r *run) mayWriteSecret(s staging.State) bool {
+	onNode := func(source value.Value) bool { return !strings.HasPrefix(value.Str(source), "salt://") }
+	return s.Sensitive || s.HidesDiff || r.renderer.SecretReads() > 0 && slices.ContainsFunc(oneOrMany(s.Chunk.Args.Get("source")), onNode)
 }
 
 func givesText(s staging.State) bool {
@@ -96,7 +103,7 @@ func readText(entry staging.Entry) (string, error) {
 }
 
 // sourceOf maps the lines of what a state wrote to its template, its source or its contents, or else to the state.
-func (r *run) sourceOf(s staging.State, text string) func(int) diag.Pos {
+func (r *run) sourceOf(s staging.State, name, text string) func(int) diag.Pos {
 	if output, ok := r.outputs[text]; ok {
 		return output.Source
 	}
@@ -110,10 +117,11 @@ func (r *run) sourceOf(s staging.State, text string) func(int) diag.Pos {
 			return start
 		}
 		for _, url := range oneOrMany(s.Chunk.Args.Get("source")) {
-			for _, file := range r.treeFiles(url) {
-				if r.files.text(file.Origin) == text {
-					return diag.Pos{File: file.Origin, Line: line}
-				}
+			if s.Chunk.Function == "recurse" {
+				url = value.Str(url) + strings.TrimPrefix(name, path.Clean(s.Chunk.Name))
+			}
+			if files := r.treeFiles(url); len(files) == 1 && r.files.text(files[0].Origin) == text {
+				return diag.Pos{File: files[0].Origin, Line: line}
 			}
 		}
 		return s.Chunk.Pos

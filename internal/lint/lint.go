@@ -13,11 +13,12 @@ import (
 
 // Job is one check.
 type Job struct {
-	Tree      *tree.Tree
-	SLS       []string // in place of the top file
-	Set       []string // pillar overrides
-	Profiles  []Profile
-	Answers   render.Host // recorded answers to host calls
+	Tree     *tree.Tree
+	SLS      []string // in place of the top file
+	Set      []string // pillar overrides
+	Profiles []Profile
+	// Answers returns the recorded answers to a node's host calls.
+	Answers   func(grains, pillar *value.Dict) render.Host
 	Stage     staging.Func
 	Abilities staging.Abilities
 }
@@ -61,9 +62,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	}
 	l.checkPillarData()
 	l.checkCalls()
-	if err := l.checkPythonModules(); err != nil {
-		return Report{}, err
-	}
+	l.checkPythonModules()
 	report.SLSFiles = len(l.rendered)
 	report.Findings, report.Silenced = l.unsilenced()
 	report.tally()

@@ -66,7 +66,7 @@ func TestTrees(t *testing.T) {
 			t.Fatal(err)
 		}
 		lines := strings.Split(strings.TrimSpace(string(txtar.Parse(archive).Comment)), "\n")
-		args := append(strings.Fields(lines[0])[1:], "-o", "json")
+		args := strings.Fields(lines[0] + " -o json")[1:]
 		for name, save := range map[string]func(string) string{
 			"plain":   asIs,
 			"windows": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },

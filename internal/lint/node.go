@@ -112,7 +112,7 @@ func (n *node) checkUnselected(ctx context.Context) {
 }
 
 func (n *node) statesRun() *run {
-	r := n.newRun(n.Tree.States, render.Node{Grains: n.Grains, Pillar: n.pillar, Host: n.host()})
+	r := n.newRun(n.Tree.States, render.Node{Grains: n.Grains, Pillar: n.pillar, Host: n.host(n.Grains, n.pillar)})
 	r.guessed = n.pillarBroken
 	return r
 }

@@ -73,6 +73,9 @@ func (r *run) finish() {
 		if !slices.ContainsFunc(rules, func(known rule) bool { return known.fix == f.Fix }) {
 			f.Fix = hide(f.Fix)
 		}
+		if f.Rule == unchecked.name {
+			f.Fix = r.concealNumbers(f.Fix)
+		}
 		r.found.add(f, r.profile)
 	}
 }

@@ -12,6 +12,16 @@ import (
 // word matches the pieces into which a path or a URL may be taken apart.
 var word = regexp.MustCompile(`[\pL\pN_+=]{3,}`)
 
+var number = regexp.MustCompile(`\b\d+\b`)
+
+// concealNumbers masks, in the arguments of a call, the numbers that may be made from a secret.
+func (r *run) concealNumbers(text string) string {
+	if r.renderer.SecretReads() == 0 {
+		return text
+	}
+	return number.ReplaceAllStringFunc(text, func(digits string) string { return value.Str(r.renderer.Conceal(digits)) })
+}
+
 // concealer returns a function that masks, in a message, the pillar's secrets and whatever a state that read one
 // holds without a template spelling it out.
 func (r *run) concealer() func(string) string {
@@ -27,13 +37,13 @@ func (r *run) concealer() func(string) string {
 	for _, text := range slices.Compact(derived) {
 		pairs = append(pairs, text, value.Masked)
 		for _, piece := range word.FindAllString(text, -1) {
-			pieces[strings.ToLower(piece)] = true
+			pieces[piece], pieces[strings.ToLower(piece)] = true, true
 		}
 	}
 	whole := strings.NewReplacer(pairs...)
 	return func(message string) string {
 		return word.ReplaceAllStringFunc(whole.Replace(r.renderer.Mask(message)), func(piece string) string {
-			if pieces[strings.ToLower(piece)] {
+			if pieces[piece] {
 				return value.Str(r.renderer.Conceal(piece))
 			}
 			return piece

@@ -26,7 +26,9 @@ type nodeHost struct {
 	abilities staging.Abilities
 }
 
-func (l *linter) host() render.Host { return nodeHost{l.Answers, l.Abilities} }
+func (l *linter) host(grains, pillar *value.Dict) render.Host {
+	return nodeHost{l.Answers(grains, pillar), l.Abilities}
+}
 
 func (h nodeHost) Has(function string) (bool, error) {
 	recorded, unknown := h.Host.Has(function)
@@ -52,7 +54,7 @@ func inTags(file *usedFile, pattern *regexp.Regexp, visit func(pos diag.Pos, nam
 // checkCalls lists the calls of functions that we lack which no render has reached: a render ends at its first,
 // and other grains or another pillar take other branches.
 func (l *linter) checkCalls() {
-	renderer := render.New(l.Tree.States, render.Node{Host: l.host()}, nil)
+	renderer := render.New(l.Tree.States, render.Node{Host: l.host(nil, nil)}, nil)
 	for _, origin := range slices.Sorted(maps.Keys(l.templates)) {
 		inTags(l.files.files[origin], saltCall, func(pos diag.Pos, function string) {
 			if has, err := renderer.Has(function); !has && err == nil {
@@ -81,8 +83,13 @@ func (r *run) checkGuards(staged staging.Node) {
 	}
 }
 
-func (l *linter) checkPythonModules() error {
+func (l *linter) checkPythonModules() {
 	files, err := l.Tree.States.Under("")
+	for _, problem := range diag.From(err) { // such a tree cannot be uploaded either
+		f := renderError.at(problem.Pos, "the states cannot be listed: %s", problem.Message)
+		f.Fix = "Mend that file, or move it out of the states."
+		l.found.add(f, "")
+	}
 	for _, file := range files {
 		if pythonPlugin.MatchString(file.Path) {
 			f := pythonModule.at(diag.Pos{File: file.Origin, Line: 1}, "this custom Python module is never run")
@@ -90,5 +97,4 @@ func (l *linter) checkPythonModules() error {
 			l.found.add(f, "")
 		}
 	}
-	return err
 }

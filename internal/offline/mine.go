@@ -17,7 +17,8 @@ type fleetHost struct {
 	caller   mine.Caller
 }
 
-func (c Compiler) host(grains, pillar *value.Dict) render.Host {
+// Host returns what answers the host calls of the node with the given grains and pillar.
+func (c Compiler) Host(grains, pillar *value.Dict) render.Host {
 	if len(c.Fleet.Roles)+len(c.Fleet.Providers) == 0 {
 		return c.Calls
 	}

@@ -121,7 +121,7 @@ func (c Compiler) Select(ctx context.Context, profile Profile, names []string) (
 			return Compiled{}, err
 		}
 	}
-	node := render.Node{Grains: grains, Pillar: data, Host: c.host(grains, data)}
+	node := render.Node{Grains: grains, Pillar: data, Host: c.Host(grains, data)}
 	return Compiled{SLS: names, Renderer: render.New(c.Tree.States, node, c.Cache)}, nil
 }
 

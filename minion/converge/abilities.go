@@ -12,7 +12,9 @@ import (
 )
 
 // Abilities returns what this version's nodes can do.
-func Abilities() staging.Abilities { return abilities{calls.New(host.Blank()), states.Catalog()} }
+func Abilities() staging.Abilities {
+	return abilities{calls.New(host.Blank(), calls.Run{}), states.Catalog()}
+}
 
 type abilities struct {
 	calls   *calls.Node
