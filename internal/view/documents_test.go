@@ -21,12 +21,12 @@ func failedNode(id, comment string) namedNode {
 	}}}
 }
 
-func wideNode(id string, states, lines int) namedNode {
+func wideNode(id string, states, lines, width int) namedNode {
 	node := bare(id, report.NodeChanged)
 	for i := range states {
 		node.States = append(node.States, report.State{
 			ID: fmt.Sprint("file", i), Function: "file.managed", Status: report.Changed,
-			Changes: report.Changes{"diff": strings.Repeat("+a line for "+id+"\n", lines)},
+			Changes: report.Changes{"diff": strings.Repeat("+"+strings.Repeat(id, width/len(id))+"\n", lines)},
 		})
 	}
 	return node
@@ -53,10 +53,10 @@ func TestMarkdownStartsWithFailuresAndKeepsTextAsText(t *testing.T) {
 }
 
 func TestMarkdownFitsACommentAndNeverLosesAFailure(t *testing.T) {
-	for _, size := range []struct{ nodes, states, lines int }{{1, 1, 50000}, {1, 3000, 3}, {30, 40, 40}, {5000, 1, 1}, {20, 1, 30000}} {
+	for _, size := range []struct{ nodes, states, lines, width int }{{1, 1, 5000, 20}, {1, 3000, 1, 20}, {30, 20, 10, 20}, {4200, 1, 1, 9}, {10, 1, 9, 100000}} {
 		var nodes []namedNode
 		for i := range size.nodes {
-			nodes = append(nodes, wideNode(fmt.Sprint("w", i), size.states, size.lines))
+			nodes = append(nodes, wideNode(fmt.Sprint("w", i), size.states, size.lines, size.width))
 		}
 		got, _ := show(t, "-o markdown", finishedJob(report.JobFailed), append(nodes, failedNode("z", "no such unit"))...)
 		if len(got) > markup.CommentLimit || !strings.Contains(got, "left out") && !strings.Contains(got, "Cut to fit") {
@@ -79,7 +79,7 @@ func TestHTMLIsWrittenBeforeALargeJobEnds(t *testing.T) {
 	cmd, flags, out := command(t, "-o html")
 	r := flags.Open(cmd, Head{Job: finishedJob(report.JobSucceeded)})
 	for i := 0; out.Len() < groupBudget/2; i++ {
-		node := wideNode(fmt.Sprint("w", i), 1, 50000)
+		node := wideNode(fmt.Sprint("w", i), 1, 9, 100000)
 		if err := r.Node(node.id, node.Node); err != nil || i > 20 {
 			t.Fatalf("%d bytes after %d nodes: %v", out.Len(), i, err)
 		}
