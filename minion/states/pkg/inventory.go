@@ -23,6 +23,7 @@ type record struct {
 type inventory struct {
 	packages map[string]record
 	native   string // the architecture
+	tidy     bool   // a removal leaves no residue
 }
 
 // The keys of the memo of the inventory, and of the fact that holds a dry run's changes to it.
@@ -59,10 +60,10 @@ func (inv inventory) provided(name string) bool {
 
 // after returns the inventory that a transaction would leave, given the versions that it changes.
 func (inv inventory) after(t transaction, versions map[string]string) inventory {
-	next := inventory{maps.Clone(inv.packages), inv.native}
+	next := inventory{maps.Clone(inv.packages), inv.native, inv.tidy}
 	for name, version := range versions {
 		old := next.packages[name]
-		next.packages[name] = record{version: version, residue: version == "" && !t.purge, held: old.held, provides: old.provides}
+		next.packages[name] = record{version: version, residue: version == "" && !t.purge && !inv.tidy, held: old.held, provides: old.provides}
 	}
 	for _, name := range slices.Concat(t.hold, t.unhold) {
 		changed := next.packages[name]

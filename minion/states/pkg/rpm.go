@@ -48,7 +48,7 @@ func (d dnf) installed(ctx context.Context, view host.View) (inventory, error) {
 	if err != nil && !host.IsMissing(err) {
 		return inventory{}, err
 	}
-	inv := inventory{packages: map[string]record{}}
+	inv := inventory{packages: map[string]record{}, tidy: true}
 	inv.native, text, _ = strings.Cut(text, "\n")
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)

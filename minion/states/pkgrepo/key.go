@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"kmaster/internal/report"
 	"kmaster/minion/files"
@@ -58,13 +59,13 @@ func (m *managed) putKey(ctx context.Context, env *state.Env, target string, cha
 
 // keyFile returns a key in the form that apt expects of the file's name. A download waits until it is read.
 func keyFile(given host.Content, asText bool) (host.Content, error) {
-	convert := func() (host.Content, error) {
+	convert := sync.OnceValues(func() (host.Content, error) {
 		data, err := given.Read()
 		if err == nil {
 			data, err = convertKey(data, asText)
 		}
 		return host.Text(data), err
-	}
+	})
 	if given.Size >= 0 {
 		return convert()
 	}
