@@ -3,12 +3,15 @@ package converge
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
 	"kmaster/internal/diag"
 	"kmaster/internal/durable"
+	"kmaster/internal/mine"
 	"kmaster/internal/render"
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
@@ -18,6 +21,7 @@ import (
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/journal"
+	"kmaster/minion/state"
 	"kmaster/minion/states"
 )
 
@@ -33,7 +37,10 @@ type Job struct {
 	DataDir  string        // holds the run lock, the journal, downloads and backups
 	Timeout  time.Duration // for each state; 0 means engine.DefaultTimeout
 	Cache    *render.Cache // may be nil
+	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
+
+	Authority state.Authority // nil without a master
 }
 
 // Run compiles and applies a job, once no other run holds the data folder. A tree that does not compile changes nothing.
@@ -54,7 +61,22 @@ func Run(ctx context.Context, job Job) report.Node {
 	return node
 }
 
-func run(ctx context.Context, job Job) (report.Node, error) {
+// journalName keeps each staging root's debts apart from the live system's. A staged run would clear those unpaid.
+func journalName(root string) (string, error) {
+	if root == "" {
+		return "journal", nil
+	}
+	root, err := filepath.Abs(root)
+	return fmt.Sprintf("journal-%.8x", sha256.Sum256([]byte(root))), err
+}
+
+func run(ctx context.Context, job Job) (node report.Node, err error) {
+	defer func() {
+		// The job fails and the daemon lives. The journal is as after a crash, which the next run can take up.
+		if cause := recover(); cause != nil {
+			err = engine.Bug(cause)
+		}
+	}()
 	dataDir, err := filepath.Abs(job.DataDir)
 	if err == nil {
 		err = os.MkdirAll(dataDir, 0o700)
@@ -68,7 +90,11 @@ func run(ctx context.Context, job Job) (report.Node, error) {
 	}
 	defer lock.Close()
 
-	record, err := journal.Read(filepath.Join(dataDir, "journal"))
+	name, err := journalName(job.Root)
+	if err != nil {
+		return report.Node{}, err
+	}
+	record, err := journal.Read(filepath.Join(dataDir, name))
 	if err != nil {
 		return report.Node{}, err
 	}
@@ -86,14 +112,18 @@ func run(ctx context.Context, job Job) (report.Node, error) {
 	if job.Cache == nil {
 		job.Cache = render.NewCache()
 	}
-	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: calls.New(machine)}, job.Cache)
+	functions := calls.New(machine, calls.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: dataDir, DryRun: job.DryRun, Mine: job.Mine})
+	recorder := &calls.Recorder{Host: functions}
+	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
+	recorder.Renderer = renderer
+	defer func() { node.Calls = recorder.JSON() }()
 	chunks, err := sls.Compile(ctx, renderer, job.SLS)
 	if err != nil {
 		return report.Node{}, err
 	}
-	node := engine.Run(ctx, chunks, engine.Options{
+	node = engine.Run(ctx, chunks, engine.Options{
 		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: record, DataDir: dataDir,
-		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress,
+		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress, Authority: job.Authority,
 	})
 	return node, record.Close()
 }
