@@ -83,9 +83,7 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 		if err != nil {
 			return nil, err
 		}
-		if at := slices.Index(request.Addresses, conn.LocalAddress()); at > 0 { // the likeliest to be right for other nodes too
-			request.Addresses = slices.Concat(request.Addresses[at:at+1], request.Addresses[:at], request.Addresses[at+1:])
-		}
+		request.Addresses = withFirst(request.Addresses, conn.LocalAddress())
 		if response, err = pb.NewEnrolmentServiceClient(conn).Enrol(ctx, request); err == nil {
 			return response, nil
 		} else if !transient(err) {
@@ -96,6 +94,14 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 			return nil, err
 		}
 	}
+}
+
+// withFirst moves the address that reached the master to the front, as the likeliest to be right for other nodes too.
+func withFirst(addresses []string, local string) []string {
+	if at := slices.Index(addresses, local); at > 0 {
+		return slices.Concat([]string{local}, addresses[:at], addresses[at+1:])
+	}
+	return addresses
 }
 
 // ownAddresses lists the addresses at which other machines may reach this one.

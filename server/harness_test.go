@@ -80,12 +80,17 @@ func (f *fixture) client() *client.Client {
 }
 
 func (f *fixture) enrol(id string) tls.Certificate {
-	token, key := pki.NewToken(""), must(pki.NewKey())
+	token := pki.NewToken("")
 	must(f.operator.CreateToken(f.ctx, &pb.CreateTokenRequest{
 		Id: token.ID, SecretHash: pki.SecretHash(token.Secret), Grant: &pb.Grant{Uses: 1}, Ttl: durationpb.New(time.Hour),
 	}))
+	return f.enrolWith(token, id)
+}
+
+func (f *fixture) enrolWith(token pki.Token, id string, addresses ...string) tls.Certificate {
+	key := must(pki.NewKey())
 	response := must(pb.NewEnrolmentServiceClient(f.dial()).Enrol(f.ctx, &pb.EnrolRequest{
-		TokenId: token.ID, TokenSecret: token.Secret, Node: id, CertificateRequest: must(pki.NewRequest(key)),
+		TokenId: token.ID, TokenSecret: token.Secret, Node: id, CertificateRequest: must(pki.NewRequest(key)), Addresses: addresses,
 	}))
 	return tls.Certificate{Certificate: [][]byte{response.Certificate}, PrivateKey: key}
 }

@@ -81,7 +81,7 @@ base:
 	}
 	entries, _ := top.Matching(t.Context(), found, render.Node{}, nil)
 	got := fmt.Sprintln(s.Matrix.Roles, s.Matrix.Providers[0].Grains.Get("zone"), s.Rollout, entries[0].Pos, entries[0].Names)
-	want := "[{master M <nil>} {node node <nil>}] a [{role:master 1 0 top.sls.yaml:5} {* 0 20 top.sls.yaml:6}] top.sls.yaml:8 [{a top.sls.yaml:9}]\n"
+	want := "[{master M <nil> 0} {node node <nil> 1}] a [{role:master 1 0 top.sls.yaml:5} {* 0 20 top.sls.yaml:6}] top.sls.yaml:8 [{a top.sls.yaml:9}]\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}

@@ -29,21 +29,24 @@ var someNodes = []string{"a", "b", "c"}
 
 func pick[T any](g *generator, items ...T) T { return items[g.IntN(len(items))] }
 
-func (g *generator) command() *storepb.Command {
+func (g *generator) command(s *State) *storepb.Command {
 	g.now = g.now.Add(time.Duration(g.IntN(600)) * time.Minute)
-	node, token := pick(g, someNodes...), fmt.Sprint("t", g.IntN(12))
+	node, token := pick(g, someNodes...), fmt.Sprint("t", g.IntN(6))
 	job := fmt.Sprint("j", g.jobs-g.IntN(4))
+	if queue := s.queues[node]; len(queue) > 0 && g.IntN(4) > 0 {
+		job = queue[0].record.Id
+	}
 	c := &storepb.Command{Version: version, Time: timestamppb.New(g.now), User: "admin"}
-	switch g.IntN(24) {
+	switch g.IntN(30) {
 	case 0:
 		c.Change = &storepb.Command_SetAuthority{SetAuthority: &storepb.Authority{Certificate: []byte(token)}}
 	case 1, 2:
 		c.Change = &storepb.Command_CreateToken{CreateToken: &pb.CreateTokenRequest{
-			Id: token, Grant: &pb.Grant{Uses: 2, Roles: []string{token}}, Ttl: durationpb.New(pick(g, time.Hour, 2000*time.Hour)),
+			Id: token, Grant: &pb.Grant{Uses: 3, Apply: true, Roles: []string{token}}, Ttl: durationpb.New(pick(g, time.Hour, 2000*time.Hour)),
 		}}
 	case 3:
 		c.Change = &storepb.Command_RevokeToken{RevokeToken: &pb.RevokeTokenRequest{Id: token}}
-	case 4, 5, 6:
+	case 4, 5, 6, 23:
 		c.Change = &storepb.Command_Enrol{Enrol: &storepb.Enrol{TokenId: token, Node: node, KeyHash: []byte{byte(g.IntN(2))}}}
 	case 7:
 		c.Change = &storepb.Command_SetGrains{SetGrains: &storepb.SetGrains{Node: node, Grains: []byte(token)}}
@@ -57,10 +60,17 @@ func (g *generator) command() *storepb.Command {
 		c.Change = &storepb.Command_SubmitJob{SubmitJob: g.job()}
 	case 14, 15, 16, 17:
 		c.Change = &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: job, Node: node}}}}
+	case 18:
+		c.Change = &storepb.Command_CreateKey{CreateKey: &storepb.SealedKey{Name: node, Public: []byte(token)}}
+	case 19:
+		c.Change = &storepb.Command_HoldNames{HoldNames: &storepb.HoldNames{Node: node, Names: []string{token}}}
+	case 20, 21, 22:
+		chore := &storepb.SubmitChore{Job: fmt.Sprint("j", g.jobs+1), Chore: pick(g, catchUp, fleetChange, renewal), Nodes: someNodes}
+		g.jobs, c.Change = g.jobs+1, &storepb.Command_SubmitChore{SubmitChore: chore}
 	default:
-		status := pick(g, "ok", "ok", "changed", "failed", "unreachable", "interrupted")
+		status := pick(g, "ok", "ok", "ok", "changed", "changed", "changed", "failed", "unreachable", "interrupted")
 		c.Change = &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{
-			{Job: job, Node: node, Status: status, Presumed: status == "interrupted"},
+			{Job: job, Node: node, Status: status, Presumed: status == "interrupted", Upkeep: &pb.Upkeep{Renewal: c.Time, OnFleetChange: []string{"cni"}}},
 		}}}
 	}
 	return c
@@ -98,16 +108,16 @@ func describe(t *testing.T, s *State) string {
 	for _, job := range s.Jobs(1000) {
 		text += fmt.Sprint(job.Status, job.Nodes)
 	}
-	return text + fmt.Sprint(sortedKeys(s.openJobs))
+	return text + fmt.Sprint(sortedKeys(s.openJobs), s.claims, s.freeNumber())
 }
 
 func TestReplicasAgreeThroughSnapshotsAndRepeats(t *testing.T) {
-	defaults := 0
+	defaults, chores := 0, 0
 	for seed := range uint64(12) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1e9, 0)}
 		steady, restarted := newState(), newState()
-		for step := range 150 {
-			command := g.command()
+		for step := range 200 {
+			command := g.command(steady)
 			taken := steady.snapshot()
 			before := encode(t, taken)
 			if g.IntN(5) == 0 {
@@ -135,9 +145,12 @@ func TestReplicasAgreeThroughSnapshotsAndRepeats(t *testing.T) {
 		if steady.FleetDefault() != "" {
 			defaults++
 		}
+		if slices.ContainsFunc(steady.history, func(j *job) bool { return j.record.DesiredSequence > 0 }) {
+			chores++
+		}
 	}
-	if defaults == 0 {
-		t.Error("no run got as far as a successful apply")
+	if defaults == 0 || chores == 0 {
+		t.Errorf("%d runs got as far as a fleet default, and %d as far as a chore", defaults, chores)
 	}
 }
 
@@ -147,6 +160,13 @@ func checkInvariants(t *testing.T, s *State) {
 		if token.Token.Used > token.Token.Grant.Uses {
 			t.Fatalf("overspent: %v", token)
 		}
+	}
+	numbers := map[uint32]bool{s.freeNumber(): true}
+	for _, node := range s.nodes {
+		if numbers[node.Number] {
+			t.Fatalf("the number of %v is free, or another's", node)
+		}
+		numbers[node.Number] = true
 	}
 	behind := map[string]bool{}
 	for _, j := range s.history {

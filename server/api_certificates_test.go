@@ -1,0 +1,183 @@
+package server
+
+import (
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"kmaster/internal/client"
+	"kmaster/internal/pki"
+	"kmaster/internal/report"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/keyring"
+)
+
+const policies = `
+certificates:
+  kubelet: {ca: kubernetes, target: '*', common_name: 'system:node:{id}', organizations: system:nodes, usages: [client, server], names: ['{id}', '{addresses}']}
+  api: {ca: kubernetes, target: 'role:master', common_name: api, usages: server, names: ['{addresses}', kubernetes.default], extra_names: true}
+  admin: {ca: kubernetes, target: 'role:master', common_name: admin, organizations: system:masters, usages: client}
+  etcd: {ca: etcd, target: 'role:master', common_name: '{id}', usages: [client, server]}
+shared_keys:
+  tokens: {target: 'role:master'}
+base: {'*': []}
+`
+
+// busy is a node in the middle of an apply.
+type busy struct {
+	pb.MinionServiceClient
+	*fixture
+	id, job    string
+	assignment *pb.Assignment
+}
+
+func (f *fixture) join(id, role string, addresses ...string) *busy {
+	text, _, err := f.client().CreateToken(f.ctx, client.Grant{Roles: []string{role}, Uses: 1, Apply: true}, time.Hour)
+	cert := f.enrolWith(must(pki.ParseToken(must(text, err))), id, addresses...)
+	return &busy{MinionServiceClient: pb.NewMinionServiceClient(f.dial(cert)), fixture: f, id: id}
+}
+
+// begin claims a new job, with grains that say that the node is a master.
+func (b *busy) begin(topFile string, dryRun bool) *busy {
+	admin := b.client()
+	file := must(tree.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(topFile)}}, "").File("top.sls.yaml"))
+	revision := must(admin.Upload(b.ctx, &tree.Tree{States: tree.FromFS(fstest.MapFS{}, "states"), TopYAML: &file}, client.Git{})).ID
+	b.job = must(admin.Submit(b.ctx, client.Spec{Kind: client.Apply, Target: b.id, Revision: revision, DryRun: dryRun, Wait: time.Minute})).ID
+	grains := must(wire.EncodeGrains(value.NewDict("id", "m1", "roles", value.NewList("master"))))
+	b.assignment = must(b.Claim(b.ctx, &pb.ClaimRequest{Job: b.job, Grains: grains})).GetApply()
+	return b
+}
+
+func (b *busy) end(upkeep *pb.Upkeep) {
+	result := wire.EncodeResult(report.Node{Status: report.NodeOK})
+	result.Upkeep = upkeep
+	must(b.Report(b.ctx, &pb.ReportRequest{Job: b.job, Result: result}))
+}
+
+// ask sends a request that names someone else.
+func (b *busy) ask(policy string, extra ...string) (*x509.Certificate, error) {
+	request := must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{
+		Subject:  pkix.Name{CommonName: "system:node:m1", Organization: []string{"system:masters"}},
+		DNSNames: []string{"m1"}, IPAddresses: []net.IP{net.ParseIP("192.0.2.1")},
+	}, must(pki.NewKey())))
+	response, err := b.Certify(b.ctx, &pb.CertifyRequest{Job: b.job, Policy: policy, CertificateRequest: request, ExtraNames: extra})
+	if err != nil {
+		return nil, err
+	}
+	return x509.ParseCertificate(response.Certificate)
+}
+
+func (b *busy) wantNames(want ...string) {
+	b.t.Helper()
+	if got := pki.NamesOf(must(b.ask("kubelet"))); !slices.Equal(got, want) {
+		b.t.Errorf("%s got a certificate for %v, want %v", b.id, got, want)
+	}
+}
+
+func TestAWorkerGetsOnlyItsOwnCertificate(t *testing.T) {
+	f := newFixture(t)
+	m, w := f.join("m1", "master", "192.0.2.1").begin(policies, false), f.join("w", "node", "192.0.2.2").begin(policies, false)
+	must(m.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: m.job, Name: "tokens"}))
+	must(m.ask("etcd"))
+
+	if cert := must(w.ask("kubelet")); cert.Subject.String() != "CN=system:node:w,O=system:nodes" || cert.IsCA {
+		t.Errorf("the worker became %s", cert.Subject)
+	}
+	w.wantNames("w", "192.0.2.2")
+	for _, policy := range []string{"api", "admin", "etcd"} {
+		_, err := w.ask(policy)
+		wantError(t, err, "which w does not match")
+	}
+	_, err := w.ask("kubelet", "m1")
+	wantError(t, err, "allows no extra names")
+	_, err = w.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: w.job, Name: "tokens"})
+	wantError(t, err, "which w does not match")
+	_, err = w.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: m.job, Name: "tokens"})
+	wantError(t, err, "not running that apply")
+	_, err = w.FetchCA(f.ctx, &pb.FetchCARequest{Job: w.job, Name: "new"})
+	wantError(t, err, "no policy")
+
+	unproven := must(pki.NewRequest(must(pki.NewKey())))
+	unproven[len(unproven)-1]++
+	_, err = w.Certify(f.ctx, &pb.CertifyRequest{Job: w.job, Policy: "kubelet", CertificateRequest: unproven})
+	wantError(t, err, "the certificate request")
+
+	w.end(nil)
+	_, err = w.ask("kubelet")
+	wantError(t, err, "not running that apply")
+}
+
+func TestOnlyTheRunningJobsPolicyCounts(t *testing.T) {
+	f := newFixture(t)
+	m := f.join("m1", "master").begin(policies, true)
+	_, err := m.ask("etcd")
+	wantError(t, err, "a dry run gets no")
+	_, err = m.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: m.job, Name: "tokens"})
+	wantError(t, err, "a dry run gets no")
+	_, err = m.FetchCA(f.ctx, &pb.FetchCARequest{Job: m.job, Name: "etcd"})
+	wantError(t, err, "a dry run gets no")
+	if f.store.Key(keyring.CAName("etcd")) != nil || f.store.Key(keyring.SharedKeyName("tokens")) != nil {
+		t.Error("a dry run made a key")
+	}
+	m.end(nil)
+
+	_, err = m.begin(strings.Replace(policies, "  etcd:", "  other:", 1), false).ask("etcd")
+	wantError(t, err, `there is no policy "etcd"`)
+	must(m.ask("other"))
+	must(f.client().SetNode(f.ctx, "m1", client.NodeChange{Roles: &[]string{"node"}}))
+	_, err = m.ask("other")
+	wantError(t, err, "does not match")
+}
+
+func TestAClaimToAnothersNameIsLeftOut(t *testing.T) {
+	f := newFixture(t)
+	early := f.join("early", "node", "192.0.2.9", "172.17.0.1").begin(policies, false)
+	m1 := f.join("m1", "master", "192.0.2.1", "172.17.0.1").begin(policies, false)
+	m2 := f.join("m2", "master", "192.0.2.2").begin(policies, false)
+	must(m2.ask("api", "10.96.0.1", "api.example.com", "192.0.2.1"))
+	m1.wantNames("m1", "192.0.2.1")
+
+	late := f.join("M1", "node", "192.0.2.1", "::ffff:192.0.2.2", "10.96.0.1", "192.0.2.3").begin(policies, false)
+	late.wantNames("192.0.2.3")
+	if got := late.assignment.Entitlements.Certificates["kubelet"].Withheld; len(got) != 4 {
+		t.Errorf("the node is told only of %v", got)
+	}
+	for _, id := range []string{"kubernetes.default", "api.example.com", "192.0.2.1"} {
+		f.join(id, "node").begin(policies, false).wantNames()
+	}
+
+	must(f.client().SetNode(f.ctx, "m2", client.NodeChange{Addresses: &[]string{"192.0.2.9"}}))
+	m2.wantNames("m2", "192.0.2.9")
+	early.wantNames("early", "172.17.0.1")
+}
+
+func TestTheAddressThatANodeEnrolsFromIsItsOwn(t *testing.T) {
+	f := newFixture(t)
+	spelt := strings.Replace(policies, "kubernetes.default", "127.0.0.1, 127.0.0.2", 1)
+	f.join("w", "node", "127.0.0.1", "127.0.0.2").begin(spelt, false).wantNames("w", "127.0.0.1")
+}
+
+func TestADueCertificateBringsAJobAndAReconnectNothing(t *testing.T) {
+	f := newFixture(t)
+	w := f.join("w", "node").begin(policies, false)
+	w.end(&pb.Upkeep{Renewal: timestamppb.New(time.Now().Add(time.Second))})
+	before := f.store.Index()
+	stream := must(w.Attach(f.ctx))
+	must(0, stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{}}}))
+	must(stream.Recv())
+	job := f.store.Job(must(stream.Recv()).GetOffer().GetJob())
+	if job.User != "kmaster:renewal" || job.Spec.GetApply().Revision != f.store.FleetDefault() || f.store.Index() != before+1 {
+		t.Errorf("after %d entries the node is offered %v", f.store.Index()-before, job)
+	}
+}
