@@ -13,7 +13,7 @@ func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
 	return &pb.Node{
 		Id: node.GetId(), Roles: node.GetRoles(), Provider: node.GetProvider(), Addresses: node.GetAddresses(),
 		Enrolled: node.GetEnrolled(), Revision: node.GetDesired().GetRevision(), Online: a.dispatcher.Online(node.GetId()),
-		LastApply: node.GetLastApply().GetStatus(),
+		LastApply: node.GetLastApply().GetStatus(), Number: node.GetNumber(), Renewal: node.GetUpkeep().GetRenewal(),
 	}
 }
 
@@ -23,7 +23,14 @@ func (a *operatorAPI) ListNodes(request *pb.ListNodesRequest, stream pb.Operator
 		return err
 	}
 	for _, node := range nodes {
-		if err := stream.Send(&pb.ListNodesResponse{Node: a.describe(node)}); err != nil {
+		response := &pb.ListNodesResponse{Node: a.describe(node)}
+		if request.Inventory {
+			response.Grains = node.Grains
+			if _, task := a.store.Task(node.LastApply.GetJob(), node.Id); task != nil {
+				response.LastResult = a.dispatcher.Result(task).Result
+			}
+		}
+		if err := stream.Send(response); err != nil {
 			return err
 		}
 	}

@@ -114,6 +114,9 @@ func (c Comparison) subject(ctx context.Context, subject Subject, known *memory)
 	}
 	var used usage
 	result := c.compare(ctx, base, head, &used)
+	for i, problem := range result.errors {
+		result.errors[i].Message = value.MaskOf(value.NewList(base.node.Pillar, head.node.Pillar)).Text(problem.Message)
+	}
 	known.keep(inputs, &used, result)
 	return result
 }
