@@ -157,6 +157,14 @@ func (r *run) namesPendingPath(line, dir string) bool {
 		if wildcard := strings.IndexAny(word, "*?$"); wildcard >= 0 {
 			word = path.Dir(word[:wildcard])
 		}
-		return path.IsAbs(word) && word != "/" && r.Host.View().Pending(word)
+		return path.IsAbs(word) && word != "/" && (r.Host.View().Pending(word) || r.packageMayBring(word))
 	})
+}
+
+func (r *run) packageMayBring(name string) bool {
+	if !r.Host.View().Awaits(host.PackageContents) {
+		return false
+	}
+	_, err := r.Host.View().Lstat(name)
+	return host.IsMissing(err)
 }

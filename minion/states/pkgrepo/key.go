@@ -4,11 +4,9 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"io"
 	"path"
 	"regexp"
 	"strings"
-	"sync"
 
 	"kmaster/internal/report"
 	"kmaster/minion/files"
@@ -33,6 +31,10 @@ func (m *managed) putKey(ctx context.Context, env *state.Env, target string, cha
 	case strings.HasPrefix(m.KeyURL, "http:") && !m.AllowInsecureKey:
 		return state.Invalid("key_url", "it starts with http://, and allow_insecure_key is False")
 	}
+	onWeb := strings.HasPrefix(strings.ToLower(strings.TrimSpace(m.KeyURL)), "http")
+	if _, err := env.Host.Stat(target); err == nil && onWeb && len(changes) == 0 {
+		return nil
+	}
 	given := host.Text(m.KeyText)
 	if m.KeyURL != "" {
 		found, err := source.Spec{Source: m.KeyURL, SkipVerify: true}.Find(ctx, env)
@@ -41,43 +43,22 @@ func (m *managed) putKey(ctx context.Context, env *state.Env, target string, cha
 		}
 		given = found.Content
 	}
-	_, absence := env.Host.Stat(target)
-	if given.Size < 0 && absence == nil && len(changes) == 0 {
-		return nil
+	key, err := given.Read()
+	if err == nil {
+		key, err = convertKey(key, path.Ext(target) == ".asc")
 	}
-	key, err := keyFile(given, path.Ext(target) == ".asc")
 	if err != nil {
 		return err
 	}
 	spec := files.Spec{Path: target, Mode: files.Mode(0o644), MakeDirs: true, HideDiff: true}
-	written, err := files.Put(env, spec, key)
+	written, err := files.Put(env, spec, host.Text(key))
 	if len(written) > 0 {
 		changes["key"] = target
 	}
 	return err
 }
 
-// keyFile returns a key in the form that apt expects of the file's name. A download waits until it is read.
-func keyFile(given host.Content, asText bool) (host.Content, error) {
-	convert := sync.OnceValues(func() (host.Content, error) {
-		data, err := given.Read()
-		if err == nil {
-			data, err = convertKey(data, asText)
-		}
-		return host.Text(data), err
-	})
-	if given.Size >= 0 {
-		return convert()
-	}
-	return host.Content{Size: -1, Open: func() (io.ReadCloser, error) {
-		key, err := convert()
-		if err != nil {
-			return nil, err
-		}
-		return key.Open()
-	}}, nil
-}
-
+// convertKey returns a key in the form that apt expects of the file's name.
 func convertKey(data string, asText bool) (string, error) {
 	binary := data
 	blocks := armored.FindAllStringSubmatch(data, -1)

@@ -51,7 +51,7 @@ func TestEdits(t *testing.T) {
 	}
 }
 
-func TestAKeyIsDownloadedOnceAndCredentialsStayOutOfTheReport(t *testing.T) {
+func TestASettledKeyIsNotDownloadedAndCredentialsStayOutOfTheReport(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
@@ -60,7 +60,9 @@ func TestAKeyIsDownloadedOnceAndCredentialsStayOutOfTheReport(t *testing.T) {
 	defer server.Close()
 	n := staged(t, "Debian", "x: {pkgrepo.managed: [name: 'deb [signed-by=/k.gpg] http://u:hunter2@x/a s main', key_url: '"+server.URL+"']}", nil)
 	changes := fmt.Sprint(n.Converges().States[0].Changes)
-	if got := n.Files()["k.gpg"]; got != "0644 \x98\x33\x04abcd" || requests.Load() != 1 || strings.Contains(changes, "hunter2") {
+	requests.Store(0)
+	n.Apply("ok x")
+	if got := n.Files()["k.gpg"]; got != "0644 \x98\x33\x04abcd" || requests.Load() != 0 || strings.Contains(changes, "hunter2") {
 		t.Errorf("after %d requests the key is %q, and the changes are %s", requests.Load(), got, changes)
 	}
 }

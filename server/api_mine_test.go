@@ -1,0 +1,60 @@
+package server
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"kmaster/internal/client"
+	"kmaster/internal/mine"
+	"kmaster/internal/report"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+func TestTheMineServesOnlyARunningApplyAndWithinItsLimit(t *testing.T) {
+	f := newFixture(t)
+	a, b, admin := f.minion("a"), f.minion("b"), f.client()
+	setGrains := func(node string, grains ...value.Value) {
+		change := &storepb.SetGrains{Node: node, Grains: must(wire.EncodeGrains(value.NewDict(grains...)))}
+		if err := f.store.Commit(&storepb.Command{Change: &storepb.Command_SetGrains{SetGrains: change}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	setGrains("b", "nodename", "first", "roles", value.NewList("master"))
+	for i := range 34 {
+		f.enrol(fmt.Sprint("big", i))
+		setGrains(fmt.Sprint("big", i), "bulk", strings.Repeat("x", 250<<10))
+	}
+	revision := must(admin.Upload(f.ctx, &tree.Tree{
+		States: tree.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop")}}, "states"), Pillar: tree.FromFS(fstest.MapFS{}, "pillar"),
+	}, client.Git{})).ID
+	job := must(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: "a", Revision: revision, SLS: []string{"app"}, Wait: time.Minute})).ID
+	expect := func(api pb.MinionServiceClient, target, function, want string) {
+		t.Helper()
+		response, err := api.QueryMine(f.ctx, must(wire.EncodeMineQuery(job, mine.Query{Target: target, TargetType: "compound", Function: function})))
+		if err != nil {
+			wantError(t, err, want)
+		} else if got := value.Repr(must(wire.DecodeMineAnswer(response.Answer))); got != want {
+			t.Errorf("%.40s of %s: got %.200s, want %s", function, target, got, want)
+		}
+	}
+
+	expect(a, "b", "test.ping", "not running that apply")
+	must(a.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
+	expect(b, "b", "test.ping", "not running that apply")
+	expect(a, "b", "network.get_hostname", "{'b': 'first'}")
+	expect(a, "role:master", "test.ping", "{}") // a node cannot choose its role
+	setGrains("b", "nodename", "second")
+	expect(a, "b", "network.get_hostname", "{'b': 'first'}") // the answer is shared
+	expect(a, "I@a:b", "test.ping", "by pillar is not allowed")
+	expect(a, "big*", "grains.items", "past the mine limit of 8 MiB")
+	expect(a, strings.Repeat("x", 20<<10), "test.ping", "past the mine query limit")
+	must(a.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
+	expect(a, "b", "network.get_hostname", "not running that apply")
+}
