@@ -58,7 +58,7 @@ func grain(grains *value.Dict, key, delimiter string, fallback value.Value) valu
 
 func grainsGet(args jinja.Args) (function, error) {
 	var key, delimiter string
-	var fallback value.Value = ""
+	fallback := value.Value("")
 	err := args.Unpack("key", &key, "default?", &fallback, "delimiter?", &delimiter)
 	return func(grains *value.Dict) value.Value { return grain(grains, key, delimiter, fallback) }, err
 }
@@ -66,7 +66,7 @@ func grainsGet(args jinja.Args) (function, error) {
 func grainsItem(args jinja.Args) (function, error) {
 	var keys []value.Value
 	var delimiter string
-	var fallback value.Value = ""
+	fallback := value.Value("")
 	err := args.Unpack("*", &keys, "default?", &fallback, "delimiter?", &delimiter)
 	return func(grains *value.Dict) value.Value {
 		items := value.NewDict()

@@ -121,7 +121,7 @@ func serveDNS(conn net.PacketConn) {
 			return
 		}
 		name, rest, _ := strings.Cut(string(buffer[12:size]), "\x00")
-		reply := append(buffer[:2:2], "\x81\x80\x00\x01\x00\x00\x00\x00\x00\x00"+name+"\x00"+rest[:4]...)
+		reply := []byte(string(buffer[:2]) + "\x81\x80\x00\x01\x00\x00\x00\x00\x00\x00" + name + "\x00" + rest[:4])
 		switch {
 		case strings.HasPrefix(name, "\x03bad"):
 			reply[3] |= 2

@@ -81,7 +81,7 @@ func (n *Node) packageVersion(ctx context.Context, args jinja.Args) (value.Value
 
 func environGet(_ context.Context, args jinja.Args) (value.Value, error) {
 	var key string
-	var fallback value.Value = ""
+	fallback := value.Value("")
 	if err := args.Unpack("key", &key, "default?", &fallback); err != nil {
 		return nil, err
 	}

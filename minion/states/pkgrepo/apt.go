@@ -127,7 +127,7 @@ func adjust(lines []line, wanted entry) bool {
 	case wanted.disabled:
 		for _, l := range active {
 			l.disabled = true
-			l.Text = l.entry.String()
+			l.Text = l.String()
 		}
 	case len(lines) > 0 && !slices.ContainsFunc(lines, func(l line) bool { return l.satisfies(wanted) }):
 		l := append(active, lines...)[0]
@@ -135,7 +135,7 @@ func adjust(lines []line, wanted entry) bool {
 			l.components = nil // they were not in use
 		}
 		l.disabled, l.options, l.components = false, wanted.options, append(l.components, l.lacking(wanted)...)
-		l.Text = l.entry.String()
+		l.Text = l.String()
 	}
 	return len(lines) > 0
 }
@@ -164,7 +164,7 @@ func (a *absent) forApt(env *state.Env) (report.Changes, error) {
 	documents, err := readSources(env.Host.View)
 	for _, l := range find(documents, matches) {
 		if l.components = (entry{components: components}).lacking(l.entry); len(components) > 0 && len(l.components) > 0 {
-			l.Text = l.entry.String()
+			l.Text = l.String()
 		} else {
 			l.Drop()
 		}
