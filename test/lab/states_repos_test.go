@@ -88,7 +88,7 @@ const once = `, onchanges: [file: trigger]]}`
 var moduleRows = []row{
 	{
 		name:  "a guard on a path that a pending package may bring",
-		setup: `publish bringer 1`,
+		setup: `publish bringer 1; apt-get -qq update`,
 		sls: `bringer: pkg.installed
 a: {cmd.run: [name: 'false', unless: test -s /etc/bringer.conf]}
 b: {cmd.run: [name: 'false', unless: test -s /etc/passwd]}`,
