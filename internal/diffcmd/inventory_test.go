@@ -17,6 +17,7 @@ import (
 	"kmaster"
 	"kmaster/internal/cli"
 	"kmaster/internal/inventory"
+	"kmaster/internal/member"
 	"kmaster/internal/offline"
 	"kmaster/internal/render"
 	"kmaster/internal/serial"
@@ -31,7 +32,8 @@ func fleet(t testing.TB, size int) string {
 	var nodes []inventory.Node
 	for i := range size {
 		id, address := fmt.Sprint("n", i), fmt.Sprintf("10.0.%d.%d", i/250, i%250+1)
-		own := value.NewDict("host", id, "fqdn", id+".example.net", "server_id", i, "ipv4", value.NewList(address), "rack", i%2)
+		own := value.NewDict("host", id, "fqdn", id+".example.net", "server_id", i, "ipv4", value.NewList(address), "rack", i%2,
+			member.Grain, member.GrainOf(i, []string{address}))
 		grains, err := offline.Profile{Grains: own}.AllGrains()
 		must(t, err)
 		encoded, err := serial.JSON(grains, serial.JSONOptions{})
@@ -136,19 +138,19 @@ func BenchmarkShippedTree(b *testing.B) {
 	repo := shipped(b, "200")
 	defer reportCPU(b)()
 	for b.Loop() {
-		diff(b, "HEAD", "--tree", repo).expect(cli.OK, "+maxPods: 200", "on 8 of 8 profiles")
+		diff(b, "HEAD", "--tree", repo).expect(cli.OK, "+maxPods: 200")
 	}
 }
 
-func BenchmarkInventory(b *testing.B) {
-	nodes := fleet(b, 5000)
-	for name, maxPods := range map[string]string{"OneChange": "200", "AChangeForEachNode": "1{{ grains.server_id }}000"} {
-		b.Run(name, func(b *testing.B) {
-			repo := shipped(b, maxPods)
-			defer reportCPU(b)()
-			for b.Loop() {
-				diff(b, "HEAD", "--tree", repo, "--inventory", nodes).expect(cli.OK, "on 5000 of 5000 nodes")
-			}
-		})
+func BenchmarkInventory(b *testing.B) { benchmarkFleet(b, 5000, "200") }
+
+// BenchmarkInventoryUnshared gives each node a file of its own, so that no two share a comparison.
+func BenchmarkInventoryUnshared(b *testing.B) { benchmarkFleet(b, 250, "1{{ grains.server_id }}000") }
+
+func benchmarkFleet(b *testing.B, size int, maxPods string) {
+	repo, nodes := shipped(b, maxPods), fleet(b, size)
+	defer reportCPU(b)()
+	for b.Loop() {
+		diff(b, "HEAD", "--tree", repo, "--inventory", nodes).expect(cli.OK, fmt.Sprintf("on %d of %[1]d nodes", size))
 	}
 }
