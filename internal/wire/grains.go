@@ -65,14 +65,3 @@ func breaksLine(v value.Value) bool {
 	}
 	return slices.ContainsFunc(items, breaksLine)
 }
-
-// AssignGrains replaces the grains that only a master may set, whatever the node reported.
-func AssignGrains(grains *value.Dict, id string, roles []string, provider string) {
-	grains.Set("id", id)
-	grains.Set("roles", value.Strings(roles))
-	if provider == "" {
-		grains.Delete("cloud")
-	} else {
-		grains.Set("cloud", provider)
-	}
-}

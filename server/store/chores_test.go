@@ -28,8 +28,8 @@ type story struct {
 
 func newStory(t *testing.T, nodes ...string) *story {
 	s := &story{State: newState(), t: t, now: time.Unix(1e9, 0)}
-	s.tokens["t"] = &storepb.Token{Token: &pb.Token{Grant: &pb.Grant{Uses: 100, Apply: true}, Expires: timestamppb.New(time.Unix(2e9, 0))}}
-	s.revisions["r1"], s.revisions["r2"] = &pb.Revision{}, &pb.Revision{}
+	s.tokens["t"] = &storepb.Token{Token: &pb.Token{Id: "t", Grant: &pb.Grant{Uses: 100, Apply: true}, Expires: timestamppb.New(time.Unix(2e9, 0))}}
+	s.revisions["r1"], s.revisions["r2"] = &pb.Revision{Id: "r1"}, &pb.Revision{Id: "r2"}
 	for _, node := range nodes {
 		s.join(node)
 	}

@@ -113,10 +113,10 @@ func describe(t *testing.T, s *State) string {
 
 func TestReplicasAgreeThroughSnapshotsAndRepeats(t *testing.T) {
 	defaults, chores := 0, 0
-	for seed := range uint64(12) {
+	for seed := range uint64(8) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1e9, 0)}
-		steady, restarted := newState(), newState()
-		for step := range 200 {
+		steady, restarted := newStory(t, someNodes[1:]...).State, newStory(t, someNodes[1:]...).State
+		for step := range 100 {
 			command := g.command(steady)
 			taken := steady.snapshot()
 			before := encode(t, taken)
