@@ -71,6 +71,26 @@ func TestWhenAnArchiveIsUnpackedAgain(t *testing.T) {
 	}
 }
 
+func TestEditsOutliveRunsUntilTheirOwnArchiveChanges(t *testing.T) {
+	node := statetest.New(t, `a: {archive.extracted: [name: $DIR, source: 'salt://a', source_hash_update: true]}
+b: {archive.extracted: [name: $DIR, source: 'salt://b', source_hash_update: true]}
+adopted: {archive.extracted: [name: $DIR, source: 'salt://c', source_hash_update: true]}`)
+	for _, name := range []string{"a", "b", "c"} {
+		node.Put(name, tarOf(name+" app/conf=v1"))
+	}
+	node.Seed(map[string]string{"c app/conf": "0640 v1"})
+	node.Converges()
+	node.Seed(map[string]string{"a app/conf": "0640 edited", "b app/conf": "0640 edited", "c app/conf": "0640 edited"})
+	node.Apply("ok a", "ok b", "ok adopted")
+	for _, version := range []string{"v2", "v1"} {
+		node.Put("b", tarOf("b app/conf="+version))
+		node.Apply("ok a", "changed b", "ok adopted")
+		if files := node.Files(); files["a app/conf"] != "0640 edited" || files["b app/conf"] != "0640 "+version {
+			t.Errorf("got %q", files)
+		}
+	}
+}
+
 func TestWhatIsInTheWay(t *testing.T) {
 	archive, before := tarOf("app/a=new"), map[string]string{"out/app/a/old": "0644 x", "out/app/extra": "0644 x", "out/other": "0644 x"}
 	for arguments, want := range map[string]string{"force: true": "x x", "clean: true": " x", "clean_parent: true": " "} {

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -67,11 +66,17 @@ func (x *extraction) compare() (bool, error) {
 	}
 	closely := x.Overwrite
 	if x.SourceHashUpdate && !closely {
-		unpacked, err := x.env.Host.ReadFile(x.marker())
-		if err != nil && !host.IsMissing(err) {
+		origins, err := x.readOrigins()
+		if err != nil {
 			return false, err
 		}
-		closely = unpacked != x.listing.Checksum
+		for _, top := range x.tops {
+			checksum, recorded := origins[top]
+			if !recorded {
+				return true, nil
+			}
+			closely = closely || checksum != x.listing.Checksum
+		}
 	}
 	for _, m := range x.members {
 		at := path.Join(x.target, m.Name)
@@ -88,16 +93,6 @@ func (x *extraction) compare() (bool, error) {
 		}
 	}
 	return false, nil
-}
-
-// marker is the file that holds the checksum of the last archive unpacked into the target. While it matches,
-// source_hash_update leaves files alone that were edited since. It is a file step, so it is written only with them.
-func (x *extraction) marker() string {
-	dataDir := x.env.DataDir
-	if x.env.Host.Staged() {
-		dataDir = "/var/lib/kminion"
-	}
-	return path.Join(dataDir, "unpacked.v1", fmt.Sprintf("%x", sha256.Sum256([]byte(x.target))))
 }
 
 // lookAt lets a link to a folder stand for a folder, as /lib does on most systems.

@@ -45,8 +45,7 @@ func (x *extraction) unpack(ctx context.Context) error {
 	}
 	x.changes["extracted_files"] = names
 	if x.SourceHashUpdate {
-		spec := files.Spec{Path: x.marker(), MakeDirs: true, HideDiff: true, Mode: files.Mode(0o600), DirMode: files.Mode(0o755)}
-		if _, err := files.Put(x.env, spec, host.Text(x.listing.Checksum)); err != nil {
+		if err := x.recordOrigins(); err != nil {
 			return err
 		}
 	}
