@@ -88,6 +88,20 @@ func TestTagsCommitsAndBranches(t *testing.T) {
 	r.expect("git -C app log --format=%s", "3 2")
 }
 
+func TestSubmodulesThatFailedAreFetchedByTheNextRun(t *testing.T) {
+	r := newRepository(t)
+	r.sh(`git config --global protocol.file.allow always; git init -q lib; commit lib a
+		git -C up submodule -q add "$PWD/lib"; git -C up commit -qm lib; mv lib away`)
+	r.latest("submodules: true").Apply("failed x")
+	r.sh("mv away lib")
+	r.Converges()
+	r.expect("cat app/lib/f", "a")
+
+	r.sh("commit lib b; git -C up/lib pull -q; git -C up commit -qam b; git -C app pull -q --no-recurse-submodules")
+	r.Converges()
+	r.expect("cat app/lib/f", "b")
+}
+
 func TestCredentialsStayOutOfReports(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()

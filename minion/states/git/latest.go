@@ -175,7 +175,11 @@ func (l *latest) finish(git client, want revision, onBranch bool) (commands []pr
 		commands = append(commands, git.command("branch", "--quiet", "--set-upstream-to", l.Remote+"/"+want.branch))
 	}
 	if l.Submodules {
-		commands = append(commands, git.command("submodule", "--quiet", "update", "--init", "--recursive"))
+		commands = append(commands, git.updateSubmodules())
 	}
 	return commands
+}
+
+func (c client) updateSubmodules() process.Command {
+	return c.command("submodule", "--quiet", "update", "--init", "--recursive")
 }

@@ -76,8 +76,8 @@ func (l *latest) update(ctx context.Context, git client, want revision) (state.P
 		if err := l.move(ctx, w, now, want, switching); err != nil {
 			return state.Plan{}, err
 		}
-	} else if now.dirty {
-		git.env.Note("It has local changes")
+	} else if err := l.stay(ctx, w, now); err != nil {
+		return state.Plan{}, err
 	}
 	if git.env.Host.Pending(l.Target) && (moving || l.ForceReset == "true") {
 		w.unsure = "an earlier state changes files in " + l.Target
@@ -89,6 +89,27 @@ func (l *latest) update(ctx context.Context, git client, want revision) (state.P
 	}
 	l.act(git.env, action(w.commands), want.commit)
 	return state.Plan{Comment: "Update " + l.Target + " from " + scrub(l.Name), Changes: w.changes, Unsure: w.unsure}, nil
+}
+
+// stay makes up for submodules that an earlier run failed to fetch, or was not asked for.
+func (l *latest) stay(ctx context.Context, w *work, now checkout) error {
+	if now.dirty {
+		w.env.Note("It has local changes")
+	}
+	if !l.Submodules || !l.UpdateHead {
+		return nil
+	}
+	status, _, err := w.ask(ctx, "submodule", "status", "--recursive")
+	// git never updates a submodule that opts out, so that one would seem to be behind for ever.
+	_, optsOut, optErr := w.ask(ctx, "config", "--file", ".gitmodules", "--get-regexp", `\.update$`, "^none$")
+	for line := range strings.Lines(status) {
+		if !optsOut && (line[0] == '-' || line[0] == '+') {
+			w.changes["submodules"] = "updated"
+			w.commands = append(w.commands, w.updateSubmodules())
+			break
+		}
+	}
+	return cmp.Or(err, optErr)
 }
 
 // compareTags deletes the tags that the server lacks, and reports whether it has any to fetch.
