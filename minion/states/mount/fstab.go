@@ -89,10 +89,14 @@ func (e entry) agrees(other entry, names []string) bool {
 	})
 }
 
+func isAuto(matchOn []string) bool {
+	return len(matchOn) == 0 || slices.Equal(matchOn, []string{"auto"})
+}
+
 // identity returns the names of the fields that match_on stands for.
 func (e entry) identity(matchOn []string) ([]string, error) {
 	switch {
-	case len(matchOn) == 0 || slices.Equal(matchOn, []string{"auto"}):
+	case isAuto(matchOn):
 		isLabel := !strings.ContainsAny(e[device], "/=:") // as of overlay or ramfs
 		if slices.Contains(sharedDevices, e[fsType]) || e.isBind() || isLabel {
 			return []string{"name"}, nil
@@ -143,12 +147,14 @@ func (t table) put(env *state.Env, want entry, matchOn []string, changes report.
 	if err != nil {
 		return err
 	}
+	// A second line for a mount point would leave the old device to be mounted there at the next boot.
+	ownsPoint := isAuto(matchOn) && path.IsAbs(want[point])
 	return t.update(env, func(text *edit.Text) {
 		var matching []*edit.Line
 		for _, line := range text.Lines {
 			if old, isEntry := parseEntry(line.Text); isEntry && old.agrees(want, fieldNames) {
 				return
-			} else if isEntry && old.agrees(want, identity) {
+			} else if isEntry && (old.agrees(want, identity) || (ownsPoint && old[point] == want[point])) {
 				// Of several lines for one device, that of the same mount point is meant.
 				if matching = append(matching, line); old[point] == want[point] {
 					matching[0] = line
