@@ -55,7 +55,7 @@ func (a *authorized) given(argument, text string) (authKey, error) {
 	k, whole := parseAuthKey(text)
 	if !whole {
 		k.enc = a.Enc
-		k.key, k.comment, _ = strings.Cut(text, " ")
+		k.key, k.comment, _ = strings.Cut(strings.ReplaceAll(text, "\t", " "), " ")
 	}
 	k.comment = strings.Join(strings.Fields(cmp.Or(k.comment, comment)), " ")
 	if k.options = cmp.Or(k.options, strings.Join(a.Options, ",")); k.options != "" && (!optionsForm.MatchString(k.options) || k.options[0] == '#') {
