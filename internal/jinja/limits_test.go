@@ -1,8 +1,14 @@
 package jinja_test
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"kmaster/internal/jinja"
+	"kmaster/internal/value"
 )
 
 // doubling applies an expression of ns.v to ns.v a hundred times, and then prints the result through a filter.
@@ -84,4 +90,35 @@ func TestLimitsAreNamed(t *testing.T) {
 			wantError(t, err, c[1])
 		})
 	}
+}
+
+func TestARenderHasAMinuteApartFromItsCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pass := func(d time.Duration) {
+			time.Sleep(d)
+			synctest.Wait()
+		}
+		tree := files{"slow": "x"}
+		env := jinja.Env{
+			Load: func(_ string, from jinja.File) (jinja.File, error) {
+				pass(31 * time.Second)
+				return tree.load("slow", from)
+			},
+			Globals: value.NewDict("wait", &jinja.Func{Name: "wait", Call: func(context.Context, jinja.Args) (value.Value, error) {
+				pass(time.Hour)
+				return "", nil
+			}}),
+		}
+		run := func(source string) error {
+			main, err := files{"main": source}.load("main", jinja.File{})
+			if err == nil {
+				_, err = env.Render(t.Context(), main)
+			}
+			return err
+		}
+		if err := run("{{ wait() }}{% include 'a' %}{{ wait() }}{{ 1 }}"); err != nil {
+			t.Error(err)
+		}
+		wantError(t, run("{% include 'a' %}{{ wait() }}{% include 'b' %}{{ 1 }}"), "time limit of 1m0s")
+	})
 }
