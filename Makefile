@@ -4,7 +4,7 @@ PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) test demo test-browser test-lab lint generate
+.PHONY: build $(PROGRAMS) test demo test-browser test-lab test-lab-ha lint generate
 
 build: $(PROGRAMS)
 
@@ -24,7 +24,11 @@ test-browser:
 # Needs root; see docs/lab.md.
 test-lab:
 	test/lab/setup.sh
-	go test -tags lab -count=1 -timeout 15m ./test/lab/...
+	go test -tags lab -count=1 -timeout 15m -skip '^TestHA' ./test/lab/...
+
+test-lab-ha:
+	test/lab/setup.sh
+	go test -tags lab -count=1 -timeout 20m -run '^TestHA' ./test/lab/bundles
 
 lint:
 	go vet -tags browser,lab ./...

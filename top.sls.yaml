@@ -1,3 +1,63 @@
+# Which nodes get which bundles from states/. They run in this order: the cluster first, then the housekeeping.
+base:
+  'role:master': [generate-cert, etcd, kube-apiserver, kube-controller-manager, kube-scheduler, kube-addons, kube-client-tools]
+  'role:node': [kube-api-proxy, kube-proxy]
+  '*': [base, cni, kubelet, docker, supervisord, debian-auto-upgrades]
+  'role:node or not provider:vagrant': [logrotate]
+  'I@ntp:enabled:true': [ntp]
+  # These are off until the pillar turns them on; see pillar/addons.sls.
+  # kmaster-lint: ignore-file unchecked because no profile has them on
+  'role:master and I@calico:enabled:true': [calico]
+  'role:master and I@cluster_autoscaler:enabled:true': [cluster-autoscaler]
+  'role:master and provider:gce and I@l7_gcp:enabled:true': [l7-gcp]
+  'role:master and I@admission_controls:enabled:true': [kube-admission-controls]
+  'role:master and I@image_archives:master:*': [kube-master-addons]
+  'role:node and I@image_archives:node:*': [kube-node-unpacker]
+  'I@registry_proxy:enabled:true': [kube-registry-proxy]
+  'role:node and I@e2e:enabled:true': [e2e]
+  'role:node and I@image_puller:enabled:true': [e2e-image-puller]
+
+# What the other nodes apply again when one joins, leaves or is changed.
+on_fleet_change: [cni]
+
+# The order in which a change reaches the fleet.
+rollout:
+  - {target: 'role:master', batch: 1}
+  - {target: 'role:node', batch: 20%}
+
+# Which node can have which certificate. The master fills one in from its policy alone.
+certificates:
+  kubelet:
+    ca: kubernetes
+    target: '*'
+    common_name: 'system:node:{id}'
+    organizations: ['system:nodes']
+    usages: [client, server]
+    names: ['{id}', '{addresses}']
+  kube-proxy: {ca: kubernetes, target: 'role:node', common_name: 'system:kube-proxy', usages: [client]}
+  kube-apiserver:
+    ca: kubernetes
+    target: 'role:master'
+    common_name: kube-apiserver
+    usages: [server]
+    names: ['{id}', '{addresses}', localhost, 127.0.0.1]
+    extra_names: true
+  kube-controller-manager: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-controller-manager', usages: [client]}
+  kube-scheduler: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-scheduler', usages: [client]}
+  admin: {ca: kubernetes, target: 'role:master', common_name: 'admin:{id}', organizations: ['system:masters'], usages: [client]}
+  kubelet-client: {ca: kubernetes, target: 'role:master', common_name: kube-apiserver, usages: [client]}
+  front-proxy-client: {ca: front-proxy, target: 'role:master', common_name: front-proxy-client, usages: [client]}
+  etcd-client: {ca: etcd, target: 'role:master', common_name: kube-apiserver, usages: [client]}
+  etcd:
+    ca: etcd
+    target: 'role:master'
+    common_name: '{id}'
+    usages: [client, server]
+    names: ['{id}', '{addresses}', localhost, 127.0.0.1]
+
+shared_keys:
+  service-account: {target: 'role:master'}
+
 # The node profiles that offline commands render.
 matrix:
   roles:
@@ -8,15 +68,5 @@ matrix:
     vagrant: {title: Vagrant}
     aws: {title: AWS}
     azure: {title: Azure}
-
-# The order in which a change reaches the fleet.
-rollout:
-  - {target: 'role:master', batch: 1}
-  - {target: 'role:node', batch: 20%}
-
-# Which nodes get which bundles from states/.
-base:
-  '*': [base, docker, kubelet]
-  'role:master': [etcd]
-  'role:node': [kube-proxy]
-  'role:node or not provider:vagrant': [logrotate]
+    openstack: {title: OpenStack}
+    hetzner: {title: Hetzner}

@@ -1,22 +1,33 @@
-# Every `config` is handed to its program as it stands, so it takes any setting that the program knows.
+# Every `config` and `flags` is handed to its program as it stands, so it takes any setting that the program knows.
 # In a `packages` list, `- name: version` pins a version.
 
 kubernetes:
   version: 1.34.10  # needs its entry in checksums.sls
   source: https://dl.k8s.io/release
+  load_balanced: false  # true if api_server is a load balancer, which workers then use too
+  node_cidr: 0.0.0.0/0  # picks the address of a node that has several
+  pod_cidr: 10.244.0.0/16
+  service_cidr: 10.96.0.0/16
+  dns_ip: 10.96.0.10  # within service_cidr
+  dns_domain: cluster.local
   cgroup_driver: systemd  # for kubelet and containerd, which must agree
-  ca_file: null  # where a node keeps the certificate of the cluster's CA
+
+provider: {}  # overrides states/providers.yaml
 
 base:
-  packages: [ca-certificates, iptables, kmod]
+  packages: [ca-certificates, curl, iproute2, iptables, kmod, nftables]
   kernel_modules: [overlay, br_netfilter]
   sysctl:
     net.ipv4.ip_forward: 1
     net.bridge.bridge-nf-call-iptables: 1  # or pods cannot reach a Service on their own node
 
+cni:
+  enabled: true
+  node_prefix: 24  # the size of each node's part of pod_cidr
+  mtu: 1400  # at most the network's, less 50 for VXLAN
+
 docker:
   packages:
-    - containerd
     - docker.io
     {%- if grains.os == 'Debian' and grains.oscodename != 'bookworm' %}
     - docker-cli
@@ -26,6 +37,7 @@ docker:
     log-driver: local
 
 containerd:
+  packages: [containerd, containernetworking-plugins]
   config:
     plugins:
       io.containerd.grpc.v1.cri:
@@ -35,24 +47,49 @@ containerd:
 
 etcd:
   packages: [etcd-server, etcd-client]
-  config:
-    # There is no TLS, so whoever reaches these ports owns the data.
-    listen-client-urls: http://127.0.0.1:2379
-    advertise-client-urls: http://127.0.0.1:2379
-    listen-peer-urls: http://127.0.0.1:2380
-    initial-advertise-peer-urls: http://127.0.0.1:2380
+  config: {}
+
+kube_apiserver:
+  names: []  # further names and addresses for its certificate
+  flags: {}
+
+kube_controller_manager:
+  flags: {}
+
+kube_scheduler:
+  flags: {}
 
 kubelet:
-  credentials: {}  # a kubeconfig's `user`; without one, kubelet runs static pods only
   flags: {}
   config:
     maxPods: 110
 
 kube_proxy:
-  credentials: {}
+  enabled: true
+  mode: systemd  # or static-pod
+  image: registry.k8s.io/kube-proxy  # for the static pod; its tag is the Kubernetes version
   flags: {}
   config:
-    mode: iptables
+    mode: iptables  # or nftables
+
+kube_api_proxy:
+  packages: [haproxy]
+
+supervisord:
+  packages: [supervisor]
+  watchdogs:  # each restarts the unit of its name once `check` has failed six times in a row, `interval` seconds apart
+    containerd: {interval: 10, check: ctr version}
+    docker: {interval: 10, check: 'curl -fsS --unix-socket /run/docker.sock http://localhost/_ping'}
+    kubelet: {interval: 10, check: 'curl -fsS http://127.0.0.1:10248/healthz'}
+
+auto_upgrades:
+  packages: [unattended-upgrades]
+  days: 1  # between upgrades; 0 is never
+  exclude: [containerd, docker, etcd]  # name prefixes; an upgrade would restart these, on every node in one morning
+
+ntp:
+  enabled: true
+  packages: [chrony]
 
 logrotate:
   packages: [logrotate]

@@ -2,5 +2,6 @@
 base:
   '*':
     - defaults
+    - addons
     - checksums
     - site

@@ -1,11 +1,30 @@
 # What every node needs before it can run containers.
 
+{% from 'cluster.jinja' import address, provider %}
+
+{% if not address or grains.id is not match('[a-z0-9]([-.a-z0-9]*[a-z0-9])?$') %}
+node-is-unfit:
+  test.fail_without_changes:
+    - comment: >-
+        A node needs an ID of lower-case letters, digits, dashes and dots, and an IPv4 address in kubernetes:node_cidr.
+        This one is {{ grains.id }}, at {{ grains.kmaster.addresses|join(', ') or 'no address' }}.
+    - failhard: true
+    - live_only: true
+{% endif %}
+
 # Ahead of any package, after which a dry run could not tell whether a folder is still missing.
 kubernetes-folders:
   file.directory:
-    - name: /etc/kubernetes/manifests
+    - names: [/etc/kubernetes/manifests, /etc/kubernetes/pki]
     - mode: '0755'
     - makedirs: true
+
+kubernetes-ca:
+  pki.ca:
+    - name: /etc/kubernetes/pki/ca.crt
+    - ca: kubernetes
+    - require:
+      - file: kubernetes-folders
 
 base-packages:
   pkg.installed:
@@ -20,7 +39,7 @@ base-packages:
       - pkg: base-packages
 {% endfor %}
 
-{% for name, value in pillar.base.sysctl|dictsort if value is not none %}
+{% for name, value in dict(provider.sysctl, **pillar.base.sysctl)|dictsort if value is not none %}
 {{ ('sysctl-' ~ name)|json }}:
   sysctl.present:
     - name: {{ name|json }}

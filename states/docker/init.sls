@@ -1,15 +1,8 @@
-# Docker, and the containerd that it shares with kubelet.
+# Docker, on the containerd that kubelet uses too.
 
 include:
   - base
-
-containerd-config:
-  file.managed:
-    - name: /etc/containerd/config.toml
-    - source: salt://docker/containerd.toml.jinja
-    - template: jinja
-    - mode: '0644'
-    - makedirs: true
+  - .containerd
 
 docker-config:
   file.serialize:
@@ -19,28 +12,18 @@ docker-config:
     - mode: '0644'
     - makedirs: true
 
-# Debian starts both daemons as it installs them, so their settings come first. So does base: a dockerd that
-# finds ip_forward off makes the FORWARD chain drop the traffic between pods.
+# After base: a dockerd that finds ip_forward off makes the FORWARD chain drop the traffic between pods.
 docker-packages:
   pkg.installed:
     - pkgs: {{ pillar.docker.packages|json }}
     - require:
       - sls: base
-      - file: containerd-config
+      - service: containerd
       - file: docker-config
-
-containerd:
-  service.running:
-    - enable: true
-    - watch:
-      - pkg: docker-packages
-      - file: containerd-config
 
 docker:
   service.running:
     - enable: true
-    - require:
-      - service: containerd
     - watch:
       - pkg: docker-packages
       - file: docker-config

@@ -1,4 +1,77 @@
-# A one-member etcd.
+# etcd, with a member on each control-plane node. Clients are local, and all connections need a certificate.
+
+{% from 'cluster.jinja' import address, address_of, masters %}
+
+{% set peers = [] %}
+{% for id, node in masters|dictsort %}
+  {% do peers.append(id ~ '=https://' ~ address_of(node) ~ ':2380') %}
+{% endfor %}
+
+{% load_yaml as defaults %}
+name: {{ grains.id|json }}
+data-dir: /var/lib/etcd/default
+initial-cluster: {{ peers|join(',')|json }}
+initial-advertise-peer-urls: https://{{ address }}:2380
+listen-peer-urls: https://0.0.0.0:2380
+listen-client-urls: https://127.0.0.1:2379
+advertise-client-urls: https://127.0.0.1:2379
+{% for side in ['', 'peer-'] %}
+{{ side }}cert-file: /etc/kubernetes/pki/etcd.crt
+{{ side }}key-file: /etc/kubernetes/pki/etcd.key
+{{ side }}trusted-ca-file: /etc/kubernetes/pki/etcd-ca.crt
+{{ side }}client-cert-auth: true
+{% endfor %}
+{% endload %}
+{% set config = salt['pillar.get']('etcd:config', defaults, merge=true) %}
+
+include:
+  - base
+  - generate-cert
+
+# First: after a pending package, a dry run could not tell whether the user is still missing.
+etcd-user:
+  user.present:
+    - name: etcd
+    - system: true
+    - usergroup: true
+    - home: /var/lib/etcd/
+    - shell: /usr/sbin/nologin
+    - order: first
+
+# etcd reads these for each connection, so a renewal needs no restart.
+etcd-certificate:
+  pki.certificate:
+    - name: /etc/kubernetes/pki/etcd.crt
+    - key: /etc/kubernetes/pki/etcd.key
+    - policy: etcd
+    - user: etcd
+    - require:
+      - user: etcd-user
+      - file: kubernetes-folders
+
+etcd-members:
+  file.managed:
+    - name: /etc/kubernetes/etcd-members
+    - contents: {{ config['initial-cluster'].split(',')|json }}
+    - mode: '0644'
+    - require:
+      - file: kubernetes-folders
+
+# Two new members beside one old one would have a quorum of their own. Until this passes, every apply repeats it.
+etcd-members-agree:
+  cmd.script:
+    - source: salt://etcd/check-members.sh
+    - env:
+        SELF: {{ config['initial-advertise-peer-urls']|json }}
+        DATA: {{ config['data-dir']|json }}
+        STATE: {{ config.get('initial-cluster-state', 'new')|json }}
+    - failhard: true
+    - onchanges:
+      - file: etcd-members
+    - require:
+      - pkg: base-packages
+      - pki: etcd-ca
+      - pki: etcd-certificate
 
 etcd-config:
   file.managed:
@@ -6,20 +79,37 @@ etcd-config:
     - mode: '0644'
     - contents:
       - '# Written by kmaster from the pillar key etcd:config.'
-      {%- for name, value in pillar.etcd.config|dictsort if value is not none %}
+      {%- for name, value in config|dictsort if value is not none %}
       - {{ ('ETCD_' ~ name|upper|replace('-', '_') ~ '=' ~ value|string|quote)|json }}
       {%- endfor %}
+    - require:
+      - cmd: etcd-members-agree
 
-# Debian starts etcd as it installs it, and the first start fixes the member's name and address.
+etcd-unit:
+  file.managed:
+    - name: /etc/systemd/system/etcd.service.d/kubernetes.conf
+    - contents: |
+        [Service]
+        # A start ends once there is a quorum, and the other members may still be installing.
+        TimeoutStartSec=5min
+        Restart=always
+        RestartSec=5
+    - mode: '0644'
+    - makedirs: true
+
+# Debian starts etcd as it installs it, and the first start fixes the members.
 etcd-packages:
   pkg.installed:
     - pkgs: {{ pillar.etcd.packages|json }}
     - require:
       - file: etcd-config
+      - file: etcd-unit
 
 etcd:
   service.running:
     - enable: true
     - watch:
       - pkg: etcd-packages
+      - pki: etcd-ca
       - file: etcd-config
+      - file: etcd-unit

@@ -1,52 +1,70 @@
-# kube-proxy, as a systemd unit. It waits for an API server that does not answer.
+# kube-proxy, as a systemd unit or as a static pod. Choosing one form, or neither, removes the other.
 
-{% from 'macros.jinja' import binary, flags_variable, kubeconfig %}
+{% from 'macros.jinja' import binary, certificate, daemon, kubeconfig %}
+{% set settings = pillar.kube_proxy %}
+{% if settings.mode not in ['systemd', 'static-pod'] %}
+  {{ raise('kube_proxy:mode must be systemd or static-pod; iptables or nftables goes in kube_proxy:config:mode') }}
+{% endif %}
+{% set form = settings.enabled and settings.mode %}
 
 {% load_yaml as defaults %}
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
-clientConnection:
-  kubeconfig: /etc/kubernetes/kube-proxy.kubeconfig
+clientConnection: {kubeconfig: /etc/kubernetes/kube-proxy.kubeconfig}
+hostnameOverride: {{ grains.id|json }}
+clusterCIDR: {{ pillar.kubernetes.pod_cidr|json }}
 {% endload %}
 
 include:
   - base
 
-{{ binary('kube-proxy') }}
+{% if form %}
+{{ certificate('kube-proxy') }}
 
-{{ kubeconfig('kube-proxy', pillar.kube_proxy.credentials) }}
+{{ kubeconfig('kube-proxy') }}
 
 kube-proxy-config:
   file.serialize:
     - name: /etc/kubernetes/kube-proxy.yaml
-    - serializer: yaml
     - dataset: {{ salt['pillar.get']('kube_proxy:config', defaults, merge=true)|json }}
     - mode: '0644'
     - require:
       - file: kubernetes-folders
+{% endif %}
 
-kube-proxy-flags:
-  file.managed:
-    - name: /etc/kubernetes/proxy
-    - contents: {{ flags_variable('KUBE_PROXY_ARGS', pillar.kube_proxy.flags)|json }}
-    - mode: '0644'
-    - require:
-      - file: kubernetes-folders
+{% if form == 'systemd' %}
+{{ binary('kube-proxy') }}
 
-kube-proxy-unit:
-  file.managed:
+{{ daemon('kube-proxy', settings.flags, require=['kube-proxy-no-pod'],
+    watch=['kube-proxy-certificate', 'kube-proxy-kubeconfig', 'kube-proxy-config']) }}
+{% else %}
+# Removals run first: after a pending package, a dry run could not tell whether there is anything to remove.
+kube-proxy-no-unit:
+  service.dead:
+    - name: kube-proxy
+    - enable: false
+    - order: first
+  file.absent:
     - name: /etc/systemd/system/kube-proxy.service
-    - source: salt://kube-proxy/kube-proxy.service
-    - mode: '0644'
-
-kube-proxy:
-  service.running:
-    - enable: true
+    - order: first
     - require:
-      - sls: base
-    - watch:
-      - file: kube-proxy-binary
+      - service: kube-proxy-no-unit
+{% endif %}
+
+{% if form == 'static-pod' %}
+kube-proxy-pod:
+  file.managed:
+    - name: /etc/kubernetes/manifests/kube-proxy.yaml
+    - source: salt://kube-proxy/pod.yaml.jinja
+    - template: jinja
+    - mode: '0644'
+    - require:
+      - kube-proxy-no-unit
       - file: kube-proxy-kubeconfig
       - file: kube-proxy-config
-      - file: kube-proxy-flags
-      - file: kube-proxy-unit
+{% else %}
+kube-proxy-no-pod:
+  file.absent:
+    - name: /etc/kubernetes/manifests/kube-proxy.yaml
+    - order: first
+{% endif %}

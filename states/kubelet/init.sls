@@ -1,69 +1,55 @@
-# kubelet, on containerd. It joins the API server once the pillar gives it credentials.
+# kubelet, on containerd.
 
-{% from 'macros.jinja' import binary, flags_variable, kubeconfig %}
-{% set credentials = pillar.kubelet.credentials %}
+{% from 'cluster.jinja' import address, provider %}
+{% from 'macros.jinja' import binary, certificate, daemon, kubeconfig %}
+{% if not salt['network.ip_in_subnet'](pillar.kubernetes.dns_ip, pillar.kubernetes.service_cidr) %}
+  {{ raise('kubernetes:dns_ip must lie in kubernetes:service_cidr') }}
+{% endif %}
 
-{% load_yaml as defaults %}
+{% load_yaml as config %}
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupDriver: {{ pillar.kubernetes.cgroup_driver|json }}
 staticPodPath: /etc/kubernetes/manifests
-{% if credentials %}
+clusterDNS: [{{ pillar.kubernetes.dns_ip|json }}]
+clusterDomain: {{ pillar.kubernetes.dns_domain|json }}
+resolvConf: /run/kubelet-resolv.conf
+tlsCertFile: /etc/kubernetes/pki/kubelet.crt
+tlsPrivateKeyFile: /etc/kubernetes/pki/kubelet.key
 authentication:
   anonymous: {enabled: false}
-  x509: {clientCAFile: {{ pillar.kubernetes.ca_file|json }}}
-{% else %}
-# No API server can vouch for a caller, so kubelet's own API stays shut.
-enableServer: false
-authentication:
-  anonymous: {enabled: false}
-  webhook: {enabled: false}
-authorization: {mode: AlwaysAllow}
+  x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}
+{% endload %}
+
+{% load_yaml as flags %}
+config: /etc/kubernetes/kubelet.yaml
+kubeconfig: /etc/kubernetes/kubelet.kubeconfig
+hostname-override: {{ grains.id|json }}
+node-ip: {{ address|json }}
+cloud-provider: {{ 'external' if provider.external_cloud_provider else 'null' }}
+{% if 'node' not in grains.get('roles', []) %}
+register-with-taints: node-role.kubernetes.io/control-plane=:NoSchedule
 {% endif %}
 {% endload %}
 
-{% set flags = {'kubeconfig': '/etc/kubernetes/kubelet.kubeconfig'} if credentials else {} %}
-
 include:
   - base
-  - docker
+  - docker.containerd
 
 {{ binary('kubelet') }}
 
-{{ kubeconfig('kubelet', credentials) }}
+{{ certificate('kubelet') }}
+
+{{ kubeconfig('kubelet') }}
 
 kubelet-config:
   file.serialize:
     - name: /etc/kubernetes/kubelet.yaml
-    - serializer: yaml
-    - dataset: {{ salt['pillar.get']('kubelet:config', defaults, merge=true)|json }}
+    - dataset: {{ salt['pillar.get']('kubelet:config', config, merge=true)|json }}
     - mode: '0644'
     - require:
       - file: kubernetes-folders
 
-kubelet-flags:
-  file.managed:
-    - name: /etc/kubernetes/kubelet
-    - contents: {{ flags_variable('KUBELET_ARGS', salt['pillar.get']('kubelet:flags', flags, merge=true))|json }}
-    - mode: '0644'
-    - require:
-      - file: kubernetes-folders
-
-kubelet-unit:
-  file.managed:
-    - name: /etc/systemd/system/kubelet.service
-    - source: salt://kubelet/kubelet.service
-    - mode: '0644'
-
-kubelet:
-  service.running:
-    - enable: true
-    - require:
-      - service: containerd
-    - watch:
-      - file: kubelet-binary
-      - file: kubelet-kubeconfig
-      - file: kubelet-config
-      - file: kubelet-flags
-      - file: kubelet-unit
+{{ daemon('kubelet', dict(flags, **pillar.kubelet.flags), require=['containerd'],
+    watch=['kubelet-certificate', 'kubelet-kubeconfig', 'kubelet-config']) }}

@@ -8,8 +8,8 @@ suite=trixie
 kubernetes=1.34
 packages=(
   docker.io docker-cli containerd runc containernetworking-plugins etcd-server etcd-client
-  iptables nftables conntrack supervisor logrotate chrony busybox-static
-  dnf rpm createrepo-c nginx openssh-server cron sudo git kmod tzdata gnupg xz-utils rsync
+  iptables nftables conntrack supervisor logrotate chrony busybox-static haproxy unattended-upgrades
+  dnf rpm createrepo-c nginx openssh-server cron sudo git kmod tzdata gnupg xz-utils rsync cloud-init
 )
 
 # part NAME INPUT... points $lab/NAME at a folder filled by build_NAME. The folder is named after its recipe and
@@ -84,8 +84,13 @@ CONF
 }
 
 build_kube() {
-  micromamba create -y -q -r "$PWD/mamba" -p "$PWD/env" -c conda-forge kubernetes-{server,node,client}="$kubernetes"
-  cp env/bin/kube{let,ctl,-proxy,-apiserver,-controller-manager,-scheduler} "$1"
+  micromamba create -y -q -r "$PWD/mamba" -p "$PWD/env" -c conda-forge kubernetes-{server,node,client}="$kubernetes" coredns
+  cp env/bin/kube{let,ctl,-proxy,-apiserver,-controller-manager,-scheduler} env/bin/coredns "$1"
+}
+
+build_dns() {
+  micromamba create -y -q -r "$PWD/mamba" -p "$PWD/env" -c conda-forge --no-deps coredns
+  cp env/bin/coredns "$1"
 }
 
 # Two busybox images that both `docker load` and `ctr images import` accept, made without a daemon or a registry.
@@ -118,4 +123,5 @@ install_tools
 part base "$suite"
 part repo "$(readlink "$lab/base")" "${packages[@]}"
 part kube "$kubernetes"
+part dns
 part images "$(readlink "$lab/repo")"

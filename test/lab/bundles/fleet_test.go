@@ -44,20 +44,26 @@ func (f *fleet) kmaster(args ...string) (string, error) {
 	return f.server.Try(`cd "$1"; exec kmaster --config /var/lib/kmaster/admin.yaml "${@:2}"`, append([]string{treeDir}, args...)...)
 }
 
-// enrol boots a bare node, starts kminion on it and waits until the master reaches it.
-func (f *fleet) enrol(t *testing.T, name, role, provider string) *lab.Node {
+// enrol boots a bare node, starts kminion on it with a token made with the given flags, and waits until it answers.
+func (f *fleet) enrol(t *testing.T, name string, tokenFlags ...string) *lab.Node {
 	t.Helper()
-	token, err := f.kmaster("token", "create", "--role", role, "--provider", provider)
+	token, err := f.kmaster(append([]string{"token", "create"}, tokenFlags...)...)
 	must(t, err)
 	node := f.lab.Boot(t, name)
+	node.Run(t, testdata(t, "prepare.sh"))
 	node.Install(t, f.kminion)
 	startUnit(t, node, "kminion",
 		fmt.Sprintf("kminion run --master %s --token %s --id %s --data-dir /var/lib/kminion", f.address(), token, name))
+	f.awaitMinion(t, name)
+	return node
+}
+
+func (f *fleet) awaitMinion(t *testing.T, name string) {
+	t.Helper()
 	lab.Eventually(t, name+" answers", func() error {
 		_, err := f.kmaster("ping", "--target", name)
 		return err
 	})
-	return node
 }
 
 // addPillar puts one more file at the end of the pillar's top file.
@@ -102,12 +108,12 @@ func (o outcome) notOK() []string {
 
 func startUnit(t *testing.T, node *lab.Node, name, command string) {
 	t.Helper()
-	node.WriteFile(t, "/etc/systemd/system/"+name+".service", "[Service]\nExecStart="+command+"\n", 0o600)
-	node.Run(t, `systemctl start "$1"`, name)
+	node.WriteFile(t, "/etc/systemd/system/"+name+".service", "[Service]\nExecStart="+command+"\n[Install]\nWantedBy=multi-user.target\n", 0o600)
+	node.Run(t, `systemctl enable --now "$1"`, name)
 	t.Cleanup(func() {
 		if t.Failed() {
-			journal, _ := node.Try(`journalctl --no-pager -n 20 -u "$1"`, name)
-			t.Logf("%s on %s:\n%s", name, node.Name, journal)
+			journal, _ := node.Try(`journalctl --no-pager -n 30 | cut -c-300`)
+			t.Logf("the journal of %s:\n%s", node.Name, journal)
 		}
 	})
 }
@@ -123,5 +129,28 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func prints(t *testing.T, node *lab.Node, script, want string) {
+	t.Helper()
+	if got := node.Run(t, script); got != want {
+		t.Errorf("on %s, %s\nprinted %q, want %q", node.Name, script, got, want)
+	}
+}
+
+// succeeds waits until a script does.
+func succeeds(t *testing.T, node *lab.Node, script string, args ...string) {
+	t.Helper()
+	lab.Eventually(t, "a check on "+node.Name+" passes", func() error {
+		_, err := node.Try(script, args...)
+		return err
+	})
+}
+
+func equal(t *testing.T, what string, got, want []string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
 	}
 }

@@ -1,4 +1,6 @@
 # What lab nodes need and real ones must not have; docs/lab.md gives the reasons.
+provider:
+  time_sources: [local stratum 10]
 base:
   kernel_modules: []
 containerd:
@@ -26,3 +28,8 @@ logrotate:
   rules:
     kubernetes:
       paths: [/var/lib/etcd/*.log]
+
+# So that a test need not wait for minutes.
+supervisord:
+  watchdogs:
+    docker: {interval: 2}

@@ -1,0 +1,27 @@
+# containerd, which Docker and kubelet share.
+
+include:
+  - base
+
+containerd-config:
+  file.managed:
+    - name: /etc/containerd/config.toml
+    - source: salt://docker/containerd.toml.jinja
+    - template: jinja
+    - mode: '0644'
+    - makedirs: true
+
+# Debian starts a daemon as it installs it, so its settings come first.
+containerd-packages:
+  pkg.installed:
+    - pkgs: {{ pillar.containerd.packages|json }}
+    - require:
+      - sls: base
+      - file: containerd-config
+
+containerd:
+  service.running:
+    - enable: true
+    - watch:
+      - pkg: containerd-packages
+      - file: containerd-config
