@@ -4,6 +4,8 @@ import (
 	"log/slog"
 	"runtime/debug"
 
+	"kmaster/internal/cli"
+
 	"github.com/spf13/cobra"
 )
 
@@ -29,5 +31,5 @@ func RunCommand() *cobra.Command {
 	flags.StringVar(&daemon.DataDir, "data-dir", "/var/lib/kminion", "`folder` for the node's key, journal and cache")
 	flags.StringVar(&daemon.Root, "root", "", "stage the node in this `folder`, and run nothing")
 	flags.StringVar(&daemon.GrainsFile, "grains", "", "YAML or JSON `file` of extra grains, read again for each job")
-	return cmd
+	return cli.Daemon(cmd)
 }

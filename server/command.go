@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"path/filepath"
 
+	"kmaster/internal/cli"
+
 	"github.com/spf13/cobra"
 )
 
@@ -38,5 +40,5 @@ func ServeCommand() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:4515", "`HOST:PORT` to listen on; port 0 picks a free one")
 	flags.StringVar(&config.Advertise, "advertise", "", "`HOST:PORT` at which others reach this master, if it differs")
 	flags.DurationVar(&config.LostAfter, "lost-after", defaultLostAfter, "how long a node may be silent in mid-job before it is interrupted")
-	return cmd
+	return cli.Daemon(cmd)
 }

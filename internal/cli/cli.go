@@ -30,7 +30,10 @@ func Main(root *cobra.Command, envPrefix string) int {
 	flags.String(configFlag, "", "read settings from this YAML `file`")
 	level := addChoice(flags, "log-level", "", "least severe `level` to log", "info", "debug", "warn", "error")
 	format := addChoice(flags, "log-format", "", "`format` of the log on stderr", "text", "json")
+	var floor heapFloor
+	defer floor.release()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		floor.raise(cmd)
 		if err := fillFlags(cmd, envPrefix); err != nil {
 			return err
 		}
