@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"kmaster/internal/member"
 	"kmaster/internal/pki"
 	"kmaster/internal/report"
 	"kmaster/internal/value"
@@ -23,14 +24,28 @@ type Node struct {
 
 	// How the last apply of the whole top file that reached it ended; empty if none has.
 	LastApply report.NodeStatus `json:"last_apply"`
+
+	Number  int       `json:"number"`
+	Renewal time.Time `json:"renewal,omitzero"` // when the first of its certificates falls due
+
+	// What the node says its firmware names; empty if that is no clear sign of a provider.
+	DetectedProvider string `json:"detected_provider"`
 }
 
 func nodeOf(n *pb.Node) Node {
-	return Node{
+	node := Node{
 		ID: n.GetId(), Roles: list(n.GetRoles()), Provider: n.GetProvider(), Online: n.GetOnline(),
 		Revision: n.GetRevision(), Addresses: list(n.GetAddresses()), Enrolled: n.GetEnrolled().AsTime(),
-		LastApply: report.NodeStatus(n.GetLastApply()),
+		LastApply: report.NodeStatus(n.GetLastApply()), Number: int(n.GetNumber()), DetectedProvider: n.GetDetectedProvider(),
 	}
+	if n.GetRenewal() != nil {
+		node.Renewal = n.Renewal.AsTime()
+	}
+	return node
+}
+
+func (n Node) facts() member.Facts {
+	return member.Facts{ID: n.ID, Roles: n.Roles, Provider: n.Provider, Number: n.Number, Addresses: n.Addresses}
 }
 
 // Nodes lists the nodes that match target, or all if it is empty, sorted by ID.
@@ -56,7 +71,7 @@ func (c *Client) Node(ctx context.Context, id string) (Node, *value.Dict, error)
 		return Node{}, nil, err
 	}
 	node := nodeOf(response.Node)
-	wire.AssignGrains(grains, node.ID, node.Roles, node.Provider)
+	node.facts().Assign(grains)
 	return node, grains, nil
 }
 

@@ -31,6 +31,7 @@ func nodesListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer warnOfProviders(cmd, nodes...)
 		none := "No nodes yet. Enrol one with a token from `kmaster token create`."
 		if *target != "" {
 			none = "No node matches " + shellQuote(*target) + "."
@@ -38,7 +39,7 @@ func nodesListCommand() *cobra.Command {
 		return listing[client.Node]{
 			columns: []string{"NODE", "STATUS", "ROLES", "PROVIDER", "REVISION"},
 			row: func(node client.Node) []string {
-				return []string{node.ID, presence(node), strings.Join(node.Roles, ","), node.Provider, shortHash(node.Revision)}
+				return []string{node.ID, presence(node), strings.Join(node.Roles, ","), providerOf(node), shortHash(node.Revision)}
 			},
 			none: none,
 		}.print(cmd, output, nodes)
@@ -66,6 +67,7 @@ func nodesShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer warnOfProviders(cmd, node)
 		if output.IsJSON() {
 			return printNodeAsJSON(cmd, node, grains)
 		}
@@ -97,7 +99,7 @@ func printNode(cmd *cobra.Command, node client.Node) error {
 		{"id:", node.ID},
 		{"status:", presence(node)},
 		{"roles:", strings.Join(node.Roles, ",")},
-		{"provider:", node.Provider},
+		{"provider:", providerOf(node)},
 		{"addresses:", strings.Join(node.Addresses, ",")},
 		{"revision:", node.Revision},
 		{"enrolled:", localTime(node.Enrolled)},

@@ -15,7 +15,7 @@ const defaultWait = 15 * time.Second
 // Commands returns the commands that talk to a master.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		applyCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(), kubeconfigCommand(),
+		applyCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(),
 	}
 }
 
@@ -24,6 +24,26 @@ type action func(cmd *cobra.Command, master *client.Client, args []string) error
 
 // connect gives cmd the settings that reach a master, and makes run its work.
 func connect(cmd *cobra.Command, run action) *client.Config {
+	config := addConnectionFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		master, err := dial(config)
+		if err != nil {
+			return err
+		}
+		defer master.Close()
+		return run(cmd, master, args)
+	}
+	return config
+}
+
+func dial(config *client.Config) (*client.Client, error) {
+	if config.Wait < 0 {
+		return nil, cli.Usagef("--wait cannot be negative")
+	}
+	return client.New(*config)
+}
+
+func addConnectionFlags(cmd *cobra.Command) *client.Config {
 	config, flags := &client.Config{}, cmd.Flags()
 	flags.StringSliceVar(&config.Master, "master", nil, "masters to use in place of the config file's, as `HOST:PORT,...`")
 	flags.DurationVar(&config.Wait, "wait", defaultWait, "how long to wait for a master")
@@ -36,17 +56,6 @@ func connect(cmd *cobra.Command, run action) *client.Config {
 		flags.StringVar(text, name, "", "PEM text")
 		cli.FillFrom(flags.Lookup(name), setting)
 		flags.Lookup(name).Hidden = true
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if config.Wait < 0 {
-			return cli.Usagef("--wait cannot be negative")
-		}
-		master, err := client.New(*config)
-		if err != nil {
-			return err
-		}
-		defer master.Close()
-		return run(cmd, master, args)
 	}
 	return config
 }

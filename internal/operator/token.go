@@ -34,19 +34,11 @@ and tells them which masters to trust. It cannot be shown again.`,
 		Args: cobra.NoArgs,
 	}
 	var grant client.Grant
-	output, flags := cli.AddOutput(cmd), cmd.Flags()
-	flags.StringSliceVar(&grant.Roles, "role", nil, "`role` of the nodes (repeatable)")
-	flags.StringVar(&grant.Provider, "provider", "", "`provider` of the nodes")
-	flags.StringVar(&grant.IDPattern, "id", "", "`glob` that the nodes' IDs must match")
-	flags.IntVar(&grant.Uses, "uses", 1, "how many nodes may enrol")
-	flags.BoolVar(&grant.Apply, "apply", false, "have the nodes converge to the fleet default when they join, or come back behind it")
-	ttl := flags.Duration("ttl", time.Hour, "how long the token is good for")
-	cli.CommandLineOnly(cmd, "role", "provider", "id", "apply")
+	var ttl time.Duration
+	output := cli.AddOutput(cmd)
+	addGrantFlags(cmd, &grant, &ttl, false)
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
-		if grant.Uses < 1 || *ttl <= 0 {
-			return cli.Usagef("--uses and --ttl must be greater than 0")
-		}
-		text, token, err := master.CreateToken(cmd.Context(), grant, *ttl)
+		text, token, err := createToken(cmd, master, grant, ttl)
 		if err != nil {
 			return err
 		}
@@ -56,6 +48,24 @@ and tells them which masters to trust. It cannot be shown again.`,
 		}{text, token}, text)
 	})
 	return cmd
+}
+
+func addGrantFlags(cmd *cobra.Command, grant *client.Grant, ttl *time.Duration, apply bool) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&grant.Roles, "role", nil, "`role` of the nodes (repeatable)")
+	flags.StringVar(&grant.Provider, "provider", "", "`provider` of the nodes")
+	flags.StringVar(&grant.IDPattern, "id", "", "`glob` that the nodes' IDs must match")
+	flags.IntVar(&grant.Uses, "uses", 1, "how many nodes may enrol")
+	flags.BoolVar(&grant.Apply, "apply", apply, "have the nodes converge to the fleet default when they join, or come back behind it")
+	flags.DurationVar(ttl, "ttl", time.Hour, "how long the token is good for")
+	cli.CommandLineOnly(cmd, "role", "provider", "id", "apply")
+}
+
+func createToken(cmd *cobra.Command, master *client.Client, grant client.Grant, ttl time.Duration) (string, client.Token, error) {
+	if grant.Uses < 1 || ttl <= 0 {
+		return "", client.Token{}, cli.Usagef("--uses and --ttl must be greater than 0")
+	}
+	return master.CreateToken(cmd.Context(), grant, ttl)
 }
 
 func tokenListCommand() *cobra.Command {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/cloudconfig"
 	"kmaster/internal/glob"
 	"kmaster/internal/suggest"
 	"kmaster/internal/tree"
@@ -20,12 +21,19 @@ type MissingSLS struct{ name, hint string }
 
 func (e MissingSLS) Error() string { return fmt.Sprintf("there is no SLS %q%s", e.name, e.hint) }
 
-// FindSLS returns the file of a dotted name: a/b.sls, or else a/b/init.sls.
+// FindSLS returns the file of a dotted name: a/b.sls, or else a/b/init.sls, or else a #cloud-config in a/b.yaml or .yml.
 func (r *Renderer) FindSLS(name string) (tree.File, error) {
 	stem := strings.ReplaceAll(name, ".", "/")
 	for _, suffix := range []string{".sls", "/init.sls"} {
 		if file, err := r.files.File(stem + suffix); !errors.Is(err, fs.ErrNotExist) {
 			return file, err
+		}
+	}
+	for _, suffix := range []string{".yaml", ".yml"} {
+		if file, err := r.files.File(stem + suffix); err == nil {
+			if data, err := file.Read(); err != nil || cloudconfig.Is(string(data)) {
+				return file, err
+			}
 		}
 	}
 	if strings.HasSuffix(name, ".sls") {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"kmaster/internal/cloudconfig"
 	"kmaster/internal/diag"
 	"kmaster/internal/saltyaml"
 	"kmaster/internal/serial"
@@ -20,6 +21,8 @@ type Source struct {
 	Origin    string
 	Text      string
 	Sensitive bool // the render read a secret
+	// CloudConfig marks a #cloud-config file, which has no Jinja and is no list of states.
+	CloudConfig bool
 
 	format string // yaml or json; empty for text
 	cache  *Cache
@@ -50,6 +53,9 @@ func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *v
 	text, err := r.cache.text(file)
 	if err != nil {
 		return nil, err
+	}
+	if cloudconfig.Is(text) {
+		return &Source{Origin: file.Origin, Text: withFinalNewline(text), CloudConfig: true, format: "yaml", cache: r.cache}, nil
 	}
 	dir := path.Dir(file.Path)
 	all := vars.Copy()

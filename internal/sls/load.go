@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"kmaster/internal/cloudconfig"
 	"kmaster/internal/diag"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
@@ -78,14 +79,17 @@ func (l *loader) file(ctx context.Context, u *unit, file tree.File) {
 	parsed := &parsedFile{unit: u}
 	l.rendered = append(l.rendered, parsed)
 	parse := func() { parsed.root, parsed.err = u.source.Parse(saltyaml.Options{Ordered: true}) }
-	if mayInclude(u.source.Text) {
+	switch {
+	case u.source.CloudConfig:
+		parsed.root, parsed.err = cloudconfig.Translate(u.name, file.Origin, u.source.Text)
+	case mayInclude(u.source.Text):
 		parse()
 		for _, entry := range parsed.root.Children {
 			if entry.Key == "include" {
 				l.includes(ctx, u, file, entry)
 			}
 		}
-	} else {
+	default:
 		l.slots <- struct{}{}
 		l.parsing.Go(func() {
 			parse()

@@ -75,6 +75,7 @@ func (m machine) collect(id string, links []link) *value.Dict {
 	m.addResolver(grains)
 	m.addDistribution(grains, architecture())
 	m.addHardware(grains)
+	m.addCloudHint(grains)
 	m.addSystem(grains)
 	hash := sha256.Sum256([]byte(id))
 	// Trees choose their syntax by these versions, so they name the Salt whose behaviour we follow.

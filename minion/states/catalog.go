@@ -9,6 +9,7 @@ import (
 	"kmaster/minion/states/alias"
 	"kmaster/minion/states/alternatives"
 	"kmaster/minion/states/archive"
+	"kmaster/minion/states/cloudconfig"
 	"kmaster/minion/states/cmd"
 	"kmaster/minion/states/cron"
 	"kmaster/minion/states/debconf"
@@ -39,6 +40,7 @@ func Catalog() map[string]*state.Definition {
 		alias.Definitions(),
 		alternatives.Definitions(),
 		archive.Definitions(),
+		cloudconfig.Definitions(),
 		cmd.Definitions(),
 		cron.Definitions(),
 		debconf.Definitions(),

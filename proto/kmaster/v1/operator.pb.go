@@ -1182,9 +1182,11 @@ type Node struct {
 	LastApply string `protobuf:"bytes,8,opt,name=last_apply,json=lastApply,proto3" json:"last_apply,omitempty"`
 	Number    uint32 `protobuf:"varint,9,opt,name=number,proto3" json:"number,omitempty"`
 	// When the first of its certificates falls due.
-	Renewal       *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=renewal,proto3" json:"renewal,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Renewal *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=renewal,proto3" json:"renewal,omitempty"`
+	// The provider that the node says its firmware names. It is not trusted.
+	DetectedProvider string `protobuf:"bytes,11,opt,name=detected_provider,json=detectedProvider,proto3" json:"detected_provider,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -1285,6 +1287,13 @@ func (x *Node) GetRenewal() *timestamppb.Timestamp {
 		return x.Renewal
 	}
 	return nil
+}
+
+func (x *Node) GetDetectedProvider() string {
+	if x != nil {
+		return x.DetectedProvider
+	}
+	return ""
 }
 
 type ListNodesRequest struct {
@@ -2267,7 +2276,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\x05R\x05limit\"7\n" +
 	"\x10ListJobsResponse\x12#\n" +
-	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\"\xbf\x02\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\"\xec\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05roles\x18\x02 \x03(\tR\x05roles\x12\x1a\n" +
@@ -2280,7 +2289,8 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"last_apply\x18\b \x01(\tR\tlastApply\x12\x16\n" +
 	"\x06number\x18\t \x01(\rR\x06number\x124\n" +
 	"\arenewal\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\"H\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12+\n" +
+	"\x11detected_provider\x18\v \x01(\tR\x10detectedProvider\"H\n" +
 	"\x10ListNodesRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x1c\n" +
 	"\tinventory\x18\x02 \x01(\bR\tinventory\"\x86\x01\n" +
