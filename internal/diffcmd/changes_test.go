@@ -32,6 +32,16 @@ func commands(ids string) string {
 	return text.String()
 }
 
+// grouped is a service that watches one of two files of commands.
+func grouped(name, watched, others string) string {
+	return fmt.Sprintf("%sinclude: [%s, rest]\ns: {service.running: [watch: [sls: %[2]s]]}\n-- states/%[2]s.sls --\n%s-- states/rest.sls --\n%s",
+		mainSLS, name, commands(watched), commands(others))
+}
+
+func policy(commonName string) string {
+	return twoRoles + "certificates: {p: {ca: c, target: '*', usages: [client], common_name: " + commonName + "}}\n"
+}
+
 func TestChanges(t *testing.T) {
 	for _, c := range []struct {
 		name, base, edits, outline string
@@ -82,6 +92,43 @@ func TestChanges(t *testing.T) {
 		{"source renamed", chain, strings.NewReplacer("salt://c", "salt://d", "states/c", "states/d").Replace(chain), "", nil},
 		{"script renamed", mainSLS + "s: {cmd.script: [source: 'salt://a']}\n-- states/a --\nx\n", mainSLS + "s: {cmd.script: [source: 'salt://b']}\n-- states/b --\nx\n", "", nil},
 		{"arguments rewritten", mainSLS + "/f: {file.managed: [mode: 644, contents: a]}\n", mainSLS + "/f: {file.managed: [contents: [a], mode: '0644']}\n", "", nil},
+		{
+			"a state leaves a watched file", grouped("a", "x y", "z"), grouped("a", "x", "y z"), "modified s " + both + " []",
+			[]string{"-  - cmd: y"},
+		},
+		{"a state joins a watched file", grouped("a", "x", "z"), grouped("a", "x y", "z"), "added y " + both + " [s]", nil},
+		{"watched file renamed", grouped("a", "x", "z"), grouped("b", "x", "z"), "", nil},
+		{"requisite respelt", mainSLS + "a: cmd.run\ns: {cmd.wait: [watch: [a]]}\n", mainSLS + "a: {cmd.run: [watch_in: [cmd: s]]}\ns: cmd.wait\n", "", nil},
+		{"listen_in added", mainSLS + "a: cmd.run\ns: cmd.wait\n", mainSLS + "a: {cmd.run: [listen_in: [cmd: s]]}\ns: cmd.wait\n", "modified s " + both + " []", []string{"+listen:"}},
+		{"script with arguments", mainSLS + "'salt://s now': cmd.script\n-- states/s --\none\n", "-- states/s --\ntwo\n", "modified salt://s now " + both + " []", []string{"+two"}},
+		{
+			"script's variable renamed", mainSLS + "s: {cmd.script: [source: 'salt://s', template: jinja, context: {a: 1}]}\n-- states/s --\n{{ a }}\n",
+			mainSLS + "s: {cmd.script: [source: 'salt://s', template: jinja, context: {b: 1}]}\n-- states/s --\n{{ b }}\n", "", nil,
+		},
+		{
+			"contents that are a template", mainSLS + "{% raw %}/f: {file.managed: [contents: 'n={{ pillar.n }}', template: jinja, create: false]}{% endraw %}\n" +
+				"-- pillar/top.sls --\nbase: {'*': [p]}\n-- pillar/p.sls --\nn: 1\n", "-- pillar/p.sls --\nn: 2\n", "modified /f " + both + " []",
+			[]string{"+n=2"},
+		},
+		{
+			"source on the node", mainSLS + "/f: {file.managed: [source: [/a, 'salt://s']]}\n-- states/s --\nx\n",
+			mainSLS + "/f: {file.managed: [source: [/b, 'salt://s']]}\n", "modified /f " + both + " []",
+			[]string{"+  - /b"},
+		},
+		{
+			"a node's own text emptied", mainSLS + "/f: file.managed\n", mainSLS + "/f: {file.managed: [contents: '', contents_newline: false]}\n",
+			"modified /f " + both + " []", nil,
+		},
+		{
+			"certificate's policy", policy("a") + mainSLS + "/c: {pki.certificate: [key: /k, policy: p]}\ns: {service.running: [watch: [/c]]}\n", policy("b"),
+			"modified /c " + both + " [s]",
+			[]string{"+    common_name: b", "top.sls.yaml has changed under certificates"},
+		},
+		{
+			"states that fail only when staged", mainSLS + "/f: {file.managed: [mode: 600]}\n", mainSLS + "/f: {file.managed: [mode: 600]}\n" +
+				"edit: {file.line: [name: /f, content: a, mode: ensure, after: b]}\nalarm: {test.fail_without_changes: [onfail: [edit]]}\n",
+			"added edit " + both + " []\nadded alarm " + both + " []", nil,
+		},
 		{"template's own path", mainSLS + "c: {cmd.run: [name: 'echo {{ tplpath }}']}\n", "", "", nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -123,6 +170,8 @@ base: {'*': [p]}
 		diffTrees(t, base+version("hunter2"), version("swordfish"), "-o", format).expect(cli.OK, texts...)
 	}
 	diffTrees(t, base+version("hunter2"), "").expect(cli.OK, "No changes")
+	misused := mainSLS + "/f: {file.managed: [mode: {{ pillar.key|upper }}]}\n/g: {file.managed: [source: salt://{{ pillar.key|upper }}]}\n"
+	diffTrees(t, base+version("hunter2"), misused).expect(cli.Failed, "is not in the tree", "!HUNTER")
 }
 
 func TestFaults(t *testing.T) {
@@ -133,7 +182,7 @@ func TestFaults(t *testing.T) {
 	diffTrees(t, good, "-- top.sls.yaml --\nbase: [\n").expect(cli.Failed, "HEAD", "top.sls.yaml:")
 	missing := "/f: {file.managed: [source: 'salt://missing']}\n"
 	diffTrees(t, good, good+missing).expect(cli.Failed, "states/main.sls:2: ")
-	diffTrees(t, good+missing, good+missing+commands("b")).expect(cli.OK, "fail on both sides", "added b")
+	diffTrees(t, good+missing, good+missing+commands("b")).expect(cli.OK, "fail on both sides", "added b", "See 1 warning.")
 	diffTrees(t, mainSLS+"a: {frob.nicated: [n: 1]}\n", mainSLS+"a: {frob.nicated: [n: 2]}\n").expect(cli.OK, "+n: 2", "only the arguments")
 }
 
@@ -160,5 +209,5 @@ func TestTreeContentStaysText(t *testing.T) {
 	edits := mainSLS + `"<img src=x>\e[2J": {file.managed: [name: /f, contents: "<img src=y>\e[2J\n` + "```" + `"]}` + "\n"
 	diffTrees(t, chain, edits).expect(cli.OK, "<img src=y>", "!\x1b")
 	diffTrees(t, chain, edits, "-o", "html").expect(cli.OK, "&lt;img src=y&gt;", "!<img")
-	diffTrees(t, chain, edits, "-o", "markdown").expect(cli.OK, "````diff\n", "!\x1b")
+	diffTrees(t, chain, edits, "-o", "markdown").expect(cli.OK, "````diff\n", "**\n\n**added**", "!\x1b")
 }

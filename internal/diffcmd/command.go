@@ -119,6 +119,7 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 	if err != nil {
 		return nil, err
 	}
+	r.noteSettings(base, head)
 	comparison := treediff.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage}
 	if r.Report, err = comparison.Run(ctx, subjects); err != nil {
 		return nil, err

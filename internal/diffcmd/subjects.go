@@ -82,20 +82,17 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 	var subjects []treediff.Subject
 	position := map[string]int{}
 	for side, matrix := range slices.Backward(matrices[:]) {
-		for _, role := range orOne(matrix.Roles) {
-			for _, provider := range orOne(matrix.Providers) {
-				profile := offline.Profile{Role: role, Provider: provider}
-				grains, err := profile.AllGrains()
-				if err != nil {
-					return nil, err
-				}
-				name := cmp.Or(profile.String(), "default")
-				if _, known := position[name]; !known {
-					position[name], subjects = len(subjects), append(subjects, treediff.Subject{Name: name})
-				}
-				subject := &subjects[position[name]]
-				*[]*treediff.Setting{&subject.Base, &subject.Head}[side] = treediff.Setting{Grains: grains, Host: calls}
+		for _, profile := range offline.Profiles(matrix) {
+			grains, err := profile.AllGrains()
+			if err != nil {
+				return nil, err
 			}
+			name := cmp.Or(profile.String(), "default")
+			if _, known := position[name]; !known {
+				position[name], subjects = len(subjects), append(subjects, treediff.Subject{Name: name})
+			}
+			subject := &subjects[position[name]]
+			*[]*treediff.Setting{&subject.Base, &subject.Head}[side] = treediff.Setting{Grains: grains, Host: calls}
 		}
 	}
 	for _, subject := range subjects {
@@ -109,13 +106,6 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 		}
 	}
 	return subjects, nil
-}
-
-func orOne(variants []top.Variant) []top.Variant {
-	if len(variants) == 0 {
-		return []top.Variant{{}}
-	}
-	return variants
 }
 
 func (o *options) nodes(shared offline.Calls) ([]treediff.Subject, error) {

@@ -59,6 +59,9 @@ func (r *result) summary() string {
 			sentences = append(sentences, fmt.Sprintf("%s has errors on %d of %s, so the comparison is incomplete.", side, len(failing), total))
 		}
 	}
+	if len(r.Warnings) > 0 {
+		sentences = append(sentences, "See "+console.Count(len(r.Warnings), "warning")+".")
+	}
 	return strings.Join(sentences, " ")
 }
 

@@ -68,22 +68,12 @@ func open(flags *offline.TreeFlags) (Job, error) {
 		return Job{}, err
 	}
 	job := Job{Tree: compiler.Tree, Set: compiler.Set, Answers: compiler.Host}
-	for _, role := range orNone(matrix.Roles) {
-		for _, provider := range orNone(matrix.Providers) {
-			profile := offline.Profile{Role: role, Provider: provider}
-			grains, err := profile.AllGrains()
-			if err != nil {
-				return Job{}, err
-			}
-			job.Profiles = append(job.Profiles, Profile{cmp.Or(profile.String(), "default"), grains})
+	for _, profile := range offline.Profiles(matrix) {
+		grains, err := profile.AllGrains()
+		if err != nil {
+			return Job{}, err
 		}
+		job.Profiles = append(job.Profiles, Profile{cmp.Or(profile.String(), "default"), grains})
 	}
 	return job, nil
-}
-
-func orNone(variants []top.Variant) []top.Variant {
-	if len(variants) == 0 {
-		return []top.Variant{{}}
-	}
-	return variants
 }

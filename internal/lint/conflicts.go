@@ -13,29 +13,12 @@ import (
 	"kmaster/internal/value"
 )
 
-// conditions are the arguments with which a state does not act on every run.
-var conditions = []string{"onlyif", "unless", "creates", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "prereq"}
-
-func isConditional(chunk *sls.Chunk) bool {
-	return slices.ContainsFunc(conditions, func(arg string) bool { return chunk.Args.Has(arg) })
-}
-
-// writesWhole reports whether a state decides all of a file's text.
-func writesWhole(chunk *sls.Chunk) bool {
-	return chunk.Module == "file" && slices.Contains([]string{"managed", "recurse", "serialize"}, chunk.Function)
-}
-
-func isEdit(chunk *sls.Chunk) bool {
-	return chunk.Module == "ini" || chunk.Module == "file" &&
-		slices.Contains([]string{"replace", "append", "prepend", "line", "comment", "uncomment", "blockreplace"}, chunk.Function)
-}
-
 // checkConflicts stages a second run. States that agree then change nothing, and those that fight change the
 // same path again. A condition may well settle a fight, except on an edit, whose need the other state renews.
 func (r *run) checkConflicts(ctx context.Context, staged staging.Node) {
 	var chunks []*sls.Chunk
 	for _, s := range staged.States {
-		if s.Chunk.FunctionName() != "file.touch" && (isEdit(s.Chunk) || !isConditional(s.Chunk)) {
+		if s.Chunk.FunctionName() != "file.touch" && (staging.IsEdit(s.Chunk) || !staging.IsConditional(s.Chunk)) {
 			chunks = append(chunks, s.Chunk)
 		}
 	}
@@ -52,7 +35,7 @@ func (r *run) checkConflicts(ctx context.Context, staged staging.Node) {
 	reported := map[[2]*sls.Chunk]bool{}
 	for _, name := range slices.Sorted(maps.Keys(writers)) {
 		all := writers[name]
-		owner := all[max(0, slices.IndexFunc(all, func(chunk *sls.Chunk) bool { return !isEdit(chunk) }))]
+		owner := all[max(0, slices.IndexFunc(all, func(chunk *sls.Chunk) bool { return !staging.IsEdit(chunk) }))]
 		for _, other := range all {
 			if pair := [2]*sls.Chunk{owner, other}; other != owner && !reported[pair] {
 				reported[pair] = true

@@ -11,7 +11,6 @@ import (
 	"kmaster/internal/diag"
 	"kmaster/internal/staging"
 	"kmaster/internal/tree"
-	"kmaster/internal/value"
 )
 
 // written is a file as the states leave it.
@@ -61,7 +60,7 @@ func (r *run) checkContents(staged staging.Node) {
 	for _, name := range slices.Sorted(maps.Keys(writers)) {
 		states := writers[name]
 		entry, err := staged.At(name)
-		if err != nil || entry.Kind != staging.File || entry.Size <= 0 || !slices.ContainsFunc(states, givesText) {
+		if err != nil || entry.Kind != staging.File || entry.Size <= 0 || !slices.ContainsFunc(states, staging.State.GivesText) {
 			continue
 		}
 		last := states[len(states)-1]
@@ -81,12 +80,37 @@ func (r *run) checkContents(staged staging.Node) {
 
 // mayWriteSecret also holds for a copy of a file on the node, which an earlier state may have made from one.
 func (r *run) mayWriteSecret(s staging.State) bool {
-	onNode := func(source value.Value) bool { return !strings.HasPrefix(value.Str(source), "salt://") }
-	return s.Sensitive || s.HidesDiff || r.renderer.SecretReads() > 0 && slices.ContainsFunc(oneOrMany(s.Chunk.Args.Get("source")), onNode)
+	return s.Sensitive || s.HidesDiff || r.renderer.SecretReads() > 0 && staging.FromElsewhere(s.Chunk)
 }
 
-func givesText(s staging.State) bool {
-	return writesWhole(s.Chunk) && slices.ContainsFunc(s.Writes, func(entry staging.Entry) bool { return entry.Size != 0 && entry.Kind == staging.File })
+// checkManifests checks the API versions of what kubernetes.applied sends. The state has checked that it parses.
+func (r *run) checkManifests(staged staging.Node) {
+	for _, s := range staged.States {
+		if s.Chunk.FunctionName() != "kubernetes.applied" {
+			continue
+		}
+		text := manifestOf(s)
+		documents, _ := parseYAML(text)
+		for _, f := range checkAPIs(written{s.Chunk.Name, text, s.Sensitive, r.sourceOf(s, s.Chunk.Name, text)}, documents) {
+			r.report(r.about(s, f))
+		}
+	}
+}
+
+// manifestOf returns a state's contents or source, or nothing if that is a download or cannot be read.
+func manifestOf(s staging.State) string {
+	for _, input := range s.Inputs() {
+		if len(input.Parts) != 1 || input.Parts[0].Err != nil || input.Argument != "source" && input.Argument != "contents" {
+			continue
+		}
+		if input.Parts[0].Rendered {
+			return input.Parts[0].Text
+		}
+		text, _ := input.Parts[0].File.Text()
+		return text
+	}
+	text, _ := s.Chunk.Args.Get("contents").(string)
+	return text
 }
 
 func readText(entry staging.Entry) (string, error) {
@@ -116,11 +140,11 @@ func (r *run) sourceOf(s staging.State, name, text string) func(int) diag.Pos {
 			}
 			return start
 		}
-		for _, url := range oneOrMany(s.Chunk.Args.Get("source")) {
+		for _, url := range staging.Texts(s.Chunk.Args.Get("source")) {
 			if s.Chunk.Function == "recurse" {
-				url = value.Str(url) + strings.TrimPrefix(name, path.Clean(s.Chunk.Name))
+				url += strings.TrimPrefix(name, path.Clean(s.Chunk.Name))
 			}
-			if files := r.treeFiles(url); len(files) == 1 && r.files.text(files[0].Origin) == text {
+			if files, _ := staging.TreeFiles(r.Tree.States, url); len(files) == 1 && r.files.text(files[0].Origin) == text {
 				return diag.Pos{File: files[0].Origin, Line: line}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kmaster/internal/diag"
+	"kmaster/internal/member"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
 	"kmaster/internal/top"
@@ -15,7 +16,7 @@ import (
 
 var (
 	// fixedGrains are set by the master at enrolment.
-	fixedGrains = []string{"id", "roles", "cloud"}
+	fixedGrains = []string{"id", "roles", "cloud", member.Grain}
 	grainUse    = regexp.MustCompile(`\bgrains(?:\.(?:get|fetch|item|has_value|equals)(?:['"]\s*\])?\s*\(\s*['"](\w+)|\[\s*['"](\w+)|\.(\w+)(?:[^\w('"]|$))`)
 )
 

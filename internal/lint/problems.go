@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,20 +83,10 @@ func (r *run) checkProblems(names []top.Name, staged staging.Node) {
 			r.report(f)
 		}
 	}
-	r.checkFaults(staged, func(problem diag.Problem) bool { return refused[problem.Pos] || lost.explains(problem) })
-}
-
-func (r *run) checkFaults(staged staging.Node, explained func(diag.Problem) bool) {
-	partial := map[string]bool{} // the staged files of which a node may have more
 	for _, s := range staged.States {
 		for _, problem := range s.Faults {
-			if f := r.fault(s, problem); !explained(problem) && (f.Rule != invalidState.name || !excused(s, f, partial)) {
-				r.report(f)
-			}
-		}
-		for _, entry := range s.Writes {
-			if _, known := partial[entry.Path]; !known || givesText(s) {
-				partial[entry.Path] = !givesText(s) || s.Chunk.Args.Get("replace") == false
+			if !refused[problem.Pos] && !lost.explains(problem) {
+				r.report(r.fault(s, problem))
 			}
 		}
 	}
@@ -110,14 +99,6 @@ func placeInTop(problem diag.Problem, names []top.Name) diag.Problem {
 		problem.Pos = names[at].Pos
 	}
 	return problem
-}
-
-// excused reports whether a state fails only because it is staged: it needs a download, it edits a file whose text
-// only a node knows, or it is there to fail when its condition holds.
-func excused(s staging.State, f Finding, partial map[string]bool) bool {
-	return strings.HasSuffix(f.Message, "is not downloaded offline") ||
-		isEdit(s.Chunk) && partial[path.Clean(s.Chunk.Name)] ||
-		s.Chunk.Module == "test" && f.Pos == s.Chunk.Pos && isConditional(s.Chunk)
 }
 
 func (r *run) fault(s staging.State, problem diag.Problem) Finding {

@@ -52,9 +52,9 @@ func (r *run) check(ctx context.Context, names []top.Name) {
 	r.compiled = sls.Salvage(ctx, r.renderer, patterns)
 	staged := r.Stage(ctx, r.renderer, r.compiled.Chunks)
 	r.checkProblems(names, staged)
-	r.checkSources(staged)
 	r.checkGuards(staged)
 	r.checkContents(staged)
+	r.checkManifests(staged)
 	r.checkConflicts(ctx, staged) // last, as it moves the staged node on
 	r.finish()
 }
@@ -64,7 +64,7 @@ func (r *run) finish() {
 	for _, origin := range r.renderer.Templates() {
 		r.templates[origin] = true
 	}
-	hide := r.concealer()
+	hide := staging.Concealer(r.renderer, r.compiled.Chunks)
 	for _, f := range r.pending {
 		if r.guessed && !f.portable && !r.holdsAnywhere(f) {
 			continue

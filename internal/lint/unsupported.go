@@ -83,6 +83,13 @@ func (r *run) checkGuards(staged staging.Node) {
 	}
 }
 
+func oneOrMany(v value.Value) []value.Value {
+	if items, ok := value.AsSequence(v); ok || v == nil {
+		return items
+	}
+	return []value.Value{v}
+}
+
 func (l *linter) checkPythonModules() {
 	files, err := l.Tree.States.Under("")
 	for _, problem := range diag.From(err) { // such a tree cannot be uploaded either

@@ -3,6 +3,7 @@ package markup
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +26,10 @@ type Block struct {
 // come in order of importance: most of the room goes to brief forms first, and the rest to full ones. A last paragraph
 // says what was left out. head, which is always shown, must leave room for that.
 func Fit(head string, blocks []Block, limit int) string {
+	head, blocks = terminated(head), slices.Clone(blocks)
+	for i, block := range blocks {
+		blocks[i].Full, blocks[i].Brief = terminated(block.Full), terminated(block.Brief)
+	}
 	shown := make([]string, len(blocks))
 	size := len(head)
 	for i, block := range blocks {
@@ -57,6 +62,13 @@ func Fit(head string, blocks []Block, limit int) string {
 	note := fmt.Sprintf("> **Cut to fit %d characters.**%s%s `-o html` and `-o json` have everything.\n",
 		limit, list("Shown without detail", shortened), list("Left out", absent))
 	return join(head, append(shown, note))
+}
+
+func terminated(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
 }
 
 func shortest(block Block) string {

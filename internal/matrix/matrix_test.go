@@ -101,7 +101,7 @@ func TestFormats(t *testing.T) {
 }
 
 func TestABreakShowsInItsCellsOnly(t *testing.T) {
-	const onAWS = "{% if grains.cloud == 'aws' %}\n"
+	const onAWS, webBroken = "{% if grains.cloud == 'aws' %}\n", "base,M n,M n db,M,M net.master,M,M web,,n!"
 	for name, test := range map[string]struct{ files, rows, message string }{
 		"nothing": {"", "base,M n,M n db,M,M net.master,M,M web,,n", ""},
 		"template": {"-- states/motd.j2 --\n" + onAWS + "{{ nope }}{% endif %}",
@@ -127,7 +127,15 @@ func TestABreakShowsInItsCellsOnly(t *testing.T) {
 			"base,M n,M n db,M,M net.master,M,M web,,n", ""},
 		"alarm beside a broken SLS": {"-- states/web.sls --\nalarm: {test.fail_without_changes: [onfail: [motd]]}\n-- states/base.sls --\n{{ nope }}",
 			"base,M! n!,M! n! db,M,M net.master,M,M web,,n", "states/base.sls:1:"},
-		"failure on purpose": {"-- states/web.sls --\nweb: test.fail_without_changes", "base,M n,M n db,M,M net.master,M,M web,,n!", "states/web.sls:1:"},
+		"failure on purpose":        {"-- states/web.sls --\nweb: test.fail_without_changes", "base,M n,M n db,M,M net.master,M,M web,,n!", "states/web.sls:1:"},
+		"script that is not there":  {"-- states/web.sls --\ns: {cmd.script: [source: 'salt://gone']}", webBroken, "salt://gone is not in the tree"},
+		"script's template":         {"-- states/web.sls --\n'salt://s now': {cmd.script: [template: jinja]}\n-- states/s --\n\n{{ nope }}", webBroken, "states/s:2:"},
+		"package that is not there": {"-- states/web.sls --\np: {pkg.installed: [sources: [p: 'salt://p.deb']]}", webBroken, "salt://p.deb"},
+		"edit's pattern":            {"-- states/web.sls --\n/etc/a: {file.replace: [pattern: (a, repl: b]}", webBroken, "bad regular expression"},
+		"edit's missing argument":   {"-- states/web.sls --\n/etc/a: {file.replace: [repl: b]}", webBroken, "pattern: this argument is required"},
+		"edit in a cycle":           {"-- states/web.sls --\n/etc/a: {file.replace: [pattern: a, repl: b, require: [/etc/a]]}", webBroken, "/etc/a -> /etc/a"},
+		"name made from a secret": {"-- pillar/top.sls --\nbase: {'*': [a]}\n-- pillar/a.sls --\nk: !secret hunter\n" +
+			"-- states/web.sls --\n'login {{ pillar.k|upper }}': {cmd.run: [require: [{{ pillar.k|upper }}x]]}", webBroken, "no state matches id: ****"},
 		"file that only a node has": {"-- states/web.sls --\n/etc/a: {file.replace: [pattern: a, repl: b]}",
 			"base,M n,M n db,M,M net.master,M,M web,,n", ""},
 	} {
@@ -142,7 +150,9 @@ func TestABreakShowsInItsCellsOnly(t *testing.T) {
 				t.Errorf("got %s, want %s", got, test.rows)
 			}
 			for _, format := range []string{"text", "json", "markdown", "html"} {
-				expect(t, "-o "+format, code)
+				if out := expect(t, "-o "+format, code); strings.Contains(out, "HUNTER") {
+					t.Errorf("a secret is in %s", out)
+				}
 			}
 		})
 	}

@@ -11,7 +11,6 @@ import (
 	"kmaster/internal/console"
 	"kmaster/internal/markup"
 	"kmaster/internal/staging"
-	"kmaster/internal/value"
 )
 
 // maxShownFile bounds a file whose text goes into the page.
@@ -111,18 +110,18 @@ func (s share) items(bundle string) []markup.Item {
 		items = append(items, markup.Item{Badge: brokenBadge(), Title: problem.Pos.String(), Text: problem.Message, Open: true})
 	}
 	for _, state := range s.states[bundle] {
-		item := markup.Item{Title: state.id, Note: state.Chunk.FunctionName()}
-		if state.name != state.id {
-			item.Note += " " + state.name
+		item := markup.Item{Title: staging.Label(state.renderer, state.Chunk, state.Chunk.ID), Note: state.Chunk.FunctionName()}
+		if state.Chunk.Name != state.Chunk.ID {
+			item.Note += " " + staging.Label(state.renderer, state.Chunk, state.Chunk.Name)
 		}
 		switch {
-		case state.fails:
+		case len(state.Faults) > 0:
 			item.Badge = brokenBadge()
 		case state.Sensitive:
 			item.Badge = markup.Badge{Text: "secret", Tone: markup.Muted}
 		}
 		for _, file := range state.files {
-			item.Diff += asNewFile(file, state.mask)
+			item.Diff += asNewFile(file, state.renderer.Mask)
 		}
 		items = append(items, item)
 	}
@@ -143,12 +142,7 @@ func hiddenPaths(node staging.Node) map[string]bool {
 // shownFiles returns the small files that a state makes from the tree alone. A copy of a file on the node is not
 // among them, since that may hold a secret.
 func shownFiles(s staging.State, hidden map[string]bool) []staging.Entry {
-	sources, isList := value.AsSequence(s.Chunk.Args.Get("source"))
-	if !isList && s.Chunk.Args.Has("source") {
-		sources = []value.Value{s.Chunk.Args.Get("source")}
-	}
-	local := slices.ContainsFunc(sources, func(v value.Value) bool { return !strings.HasPrefix(value.Str(v), "salt://") })
-	if local || !writesWhole(s.Chunk) {
+	if staging.FromElsewhere(s.Chunk) || !staging.WritesWhole(s.Chunk) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.Writes), func(entry staging.Entry) bool {

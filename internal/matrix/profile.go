@@ -35,10 +35,8 @@ type reason struct {
 // state is a staged state, with what may be shown of it.
 type state struct {
 	staging.State
-	fails    bool
-	id, name string
 	files    []staging.Entry
-	mask     func(string) string
+	renderer *render.Renderer
 }
 
 // builder compiles parts of one profile. Each compile needs a new renderer, since templates may change the pillar.
@@ -65,7 +63,7 @@ func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage st
 	chunks, err := sls.Compile(ctx, renderer, p.names)
 	if err != nil {
 		b.isolate(ctx, diag.From(err))
-	} else if faulty := b.add(stage(ctx, renderer, chunks), renderer); len(faulty) > 0 {
+	} else if faulty := b.add(ctx, renderer, chunks); len(faulty) > 0 {
 		b.blameIncluders(ctx, faulty)
 	}
 }
@@ -92,27 +90,30 @@ func (p *profile) selectBundles(ctx context.Context, compiler offline.Compiler, 
 	return nil
 }
 
-// add files each state under its SLS and those that include it, and returns the ones that would fail.
-func (b builder) add(node staging.Node, renderer *render.Renderer) (faulty []staging.State) {
-	hidden, failed := hiddenPaths(node), failing(node)
+// add stages states, files each under its SLS and those that include it, and returns the ones that would fail.
+func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) (faulty []staging.State) {
+	node := b.stage(ctx, renderer, chunks)
+	hidden, conceal := hiddenPaths(node), staging.Concealer(renderer, chunks)
 	for _, staged := range node.States {
-		chunk, fails := staged.Chunk, failed[staged.Chunk]
-		if fails {
+		for i, fault := range staged.Faults {
+			staged.Faults[i].Message = conceal(fault.Message)
+		}
+		if len(staged.Faults) > 0 {
 			faulty = append(faulty, staged)
 		}
-		s := state{staged, fails, renderer.Mask(chunk.ID), renderer.Mask(chunk.Name), shownFiles(staged, hidden), renderer.Mask}
-		for _, name := range append([]string{chunk.SLS}, chunk.IncludedFrom...) {
-			if fails {
-				b.blame(name, *staged.Fault)
-			}
+		s := state{staged, shownFiles(staged, hidden), renderer}
+		for _, name := range append([]string{staged.Chunk.SLS}, staged.Chunk.IncludedFrom...) {
+			b.blame(name, staged.Faults...)
 			b.states[name] = append(b.states[name], s)
 		}
 	}
 	return faulty
 }
 
-func (p *profile) blame(name string, problem diag.Problem) {
-	p.problems[name] = appendNew(p.problems[name], problem)
+func (p *profile) blame(name string, problems ...diag.Problem) {
+	if len(problems) > 0 {
+		p.problems[name] = appendNew(p.problems[name], problems...)
+	}
 }
 
 // blameIncluders finds the other bundles that include a faulty state. The compiler records only the first.
@@ -121,7 +122,7 @@ func (b builder) blameIncluders(ctx context.Context, faulty []staging.State) {
 		chunks, _ := sls.Compile(ctx, b.renderer(), []string{name}) // one that needs other bundles has been blamed if it was first
 		for _, staged := range faulty {
 			if slices.ContainsFunc(chunks, func(c *sls.Chunk) bool { return c.SLS == staged.Chunk.SLS }) {
-				b.blame(name, *staged.Fault)
+				b.blame(name, staged.Faults...)
 			}
 		}
 	}
@@ -150,7 +151,7 @@ func (b builder) isolate(ctx context.Context, problems diag.List) {
 		for _, chunk := range chunks {
 			files[chunk.Pos.File] = appendNew(files[chunk.Pos.File], name)
 		}
-		b.add(b.stage(ctx, renderer, withoutRequisites(chunks)), renderer)
+		b.add(ctx, renderer, withoutRequisites(chunks))
 	}
 	b.dropRepeatedStates()
 	for _, problem := range problems {
@@ -191,7 +192,7 @@ func withoutRequisites(chunks []*sls.Chunk) []*sls.Chunk {
 				alone[i].Args.Set(key, v)
 			}
 		}
-		if isConditional(chunk) && !isConditional(alone[i]) {
+		if staging.IsConditional(chunk) && !staging.IsConditional(alone[i]) {
 			alone[i].Args.Set("onlyif", "true") // stands in for onfail and the like; staging runs no guard
 		}
 	}

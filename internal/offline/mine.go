@@ -37,21 +37,13 @@ func (h fleetHost) Call(ctx context.Context, call render.Call) (value.Value, err
 }
 
 func (c Compiler) profileMine() (mine.Source, error) {
-	orNone := func(variants []top.Variant) []top.Variant {
-		if len(variants) == 0 {
-			return []top.Variant{{}}
-		}
-		return variants
-	}
 	var fleet []*value.Dict
-	for _, role := range orNone(c.Fleet.Roles) {
-		for _, provider := range orNone(c.Fleet.Providers) {
-			grains, err := Profile{Role: role, Provider: provider}.AllGrains()
-			if err != nil {
-				return nil, err
-			}
-			fleet = append(fleet, grains)
+	for _, profile := range Profiles(c.Fleet) {
+		grains, err := profile.AllGrains()
+		if err != nil {
+			return nil, err
 		}
+		fleet = append(fleet, grains)
 	}
 	settings, err := top.ReadSettings(c.Tree, c.Cache)
 	return mine.Among(settings.Groups, fleet...), err

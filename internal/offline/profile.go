@@ -37,6 +37,23 @@ type Profile struct {
 // String returns a name such as node/gce.
 func (p Profile) String() string { return strings.Trim(p.Role.Name+"/"+p.Provider.Name, "/") }
 
+// Profiles returns each role on each provider. Where a matrix has no roles or no providers, the profiles have none.
+func Profiles(matrix top.Matrix) []Profile {
+	orNone := func(variants []top.Variant) []top.Variant {
+		if len(variants) == 0 {
+			return []top.Variant{{}}
+		}
+		return variants
+	}
+	var profiles []Profile
+	for _, role := range orNone(matrix.Roles) {
+		for _, provider := range orNone(matrix.Providers) {
+			profiles = append(profiles, Profile{Role: role, Provider: provider})
+		}
+	}
+	return profiles
+}
+
 func (p Profile) number() int { return p.Role.Offset + p.Provider.Offset }
 
 func (p Profile) address() string {

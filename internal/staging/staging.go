@@ -1,5 +1,5 @@
 // Package staging describes what compiled states would leave on a node that has no files.
-// The offline commands read it. The state functions, which this layer cannot import, produce it.
+// The state functions, which this layer cannot import, produce it, and the offline commands all judge it by its rules.
 package staging
 
 import (
@@ -42,12 +42,17 @@ type State struct {
 	Chunk     *sls.Chunk
 	Supported bool // we have its function
 
-	// Fault is why it would fail: a faulty argument or template, a missing source or requisite, a cycle.
+	// Fault is why it did not stage, be it only for lack of something that a real node may have.
 	Fault *diag.Problem
-	// NeedsNode says that the fault is only the lack of something that a real node may have, such as a file to edit.
-	NeedsNode bool
-	// Faults lists each of its faults that no node could mend.
+	// Faults is why it would fail on any node: a faulty argument or template, a missing source or requisite, a cycle.
 	Faults diag.List
+	// Refusal is its function's objection to what the node has, if Fault is that.
+	Refusal *diag.Problem
+
+	// Inputs returns what its arguments name. It is nil in a later run.
+	Inputs func() []Input
+	// Targets returns the states that a requisite, such as watch, finds.
+	Targets func(requisite string) []*sls.Chunk
 
 	Sensitive bool         // it read a secret, so what it writes must not be shown
 	HidesDiff bool         // by show_changes: False

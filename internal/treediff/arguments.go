@@ -2,31 +2,29 @@ package treediff
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"kmaster/internal/staging"
-	"kmaster/internal/tree"
 	"kmaster/internal/value"
 )
 
 var (
+	textArguments     = []string{"source", "contents", "contents_pillar", "contents_grains", "dataset", "dataset_pillar"}
+	templateArguments = []string{"template", "context", "defaults"}
 	// contentArguments say how a file's text is made, which does not matter once the text itself is compared.
-	contentArguments = []string{
-		"source", "source_hash", "source_hash_name", "skip_verify", "template", "context", "defaults",
-		"contents", "contents_pillar", "contents_grains", "contents_newline", "contents_delimiter",
-		"dataset", "dataset_pillar", "serializer", "formatter", "serializer_opts",
+	contentArguments = slices.Concat(textArguments, templateArguments, []string{
+		"source_hash", "source_hash_name", "skip_verify", "contents_newline", "contents_delimiter", "serializer", "formatter", "serializer_opts",
+	})
+	forwardRequisites = []string{
+		"require", "require_any", "watch", "watch_any", "listen", "prereq", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all",
 	}
-	requisites = []string{
-		"require", "require_any", "watch", "watch_any", "listen", "listen_in", "prereq", "prerequired",
-		"onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all",
-	}
-	modeArguments  = []string{"mode", "dir_mode", "file_mode"}
-	ownerArguments = []string{"user", "group"}
+	// backwardRequisites show on the state at the other end.
+	backwardRequisites = []string{"require_in", "watch_in", "listen_in", "prereq_in", "prerequired", "onchanges_in", "onfail_in"}
+	requisites         = slices.Concat(forwardRequisites, backwardRequisites)
+	modeArguments      = []string{"mode", "dir_mode", "file_mode"}
+	ownerArguments     = []string{"user", "group"}
 	// openArguments may be shown of a state that hides its text.
 	openArguments = slices.Concat(requisites, modeArguments, ownerArguments, []string{"name", "function", "makedirs", "show_changes", "show_diff"})
 )
@@ -45,7 +43,7 @@ type source struct {
 }
 
 // arguments returns what is compared of a state besides its writes. It has none if the state is nil.
-func (s *state) arguments(ctx context.Context, withContent bool) (map[string]argument, error) {
+func (s *state) arguments(leftOut []string, withInputs bool) (map[string]argument, error) {
 	if s == nil {
 		return nil, nil
 	}
@@ -54,15 +52,17 @@ func (s *state) arguments(ctx context.Context, withContent bool) (map[string]arg
 	args := map[string]argument{}
 	for key, v := range given.All() {
 		name := value.Str(key)
-		if !withContent && slices.Contains(contentArguments, name) {
+		if slices.Contains(leftOut, name) {
 			continue
 		}
 		arg := argument{value: s.normal(name, v)}
-		meaning, err := s.meaning(ctx, arg.value, &arg.sources)
-		if err != nil {
-			return nil, err
+		inputs := map[string]value.Value{}
+		if withInputs {
+			if err := s.readInputs(name, &arg, inputs); err != nil {
+				return nil, err
+			}
 		}
-		arg.exact = string(appendExact(nil, meaning))
+		arg.exact = string(appendExact(nil, meaning(arg.value, inputs)))
 		args[name] = arg
 	}
 	return args, nil
@@ -77,20 +77,31 @@ func (s *state) normal(name string, v value.Value) value.Value {
 		// Their order follows that of the files, and counts only if the run order changes with it.
 		items = slices.SortedFunc(slices.Values(items), func(a, b value.Value) int { return cmp.Compare(value.Repr(a), value.Repr(b)) })
 		return value.NewList(slices.CompactFunc(items, value.Equal)...)
-	case s.Chunk.Module == "file" && slices.Contains(modeArguments, name) && strings.Trim(value.Str(v), "01234567") == "":
+	case s.isMode(name, v):
 		return "0" + strings.TrimLeft(value.Str(v), "0")
 	case name == "contents_pillar" || name == "dataset_pillar":
 		return s.lookUp(node.Pillar, v)
 	case name == "contents_grains":
 		return s.lookUp(node.Grains, v)
+	case name == "policy" && s.Chunk.Module == "pki":
+		if policy, known := s.side.policies[value.Str(v)]; known {
+			return value.NewDict(v, value.NewDict(
+				"ca", policy.CA, "common_name", policy.CommonName, "organizations", value.Strings(policy.Organizations),
+				"client", policy.Client, "server", policy.Server, "names", value.Strings(policy.Names), "days", policy.Days,
+			))
+		}
 	}
 	return v
+}
+
+func (s *state) isMode(name string, v value.Value) bool {
+	return s.Chunk.Module == "file" && slices.Contains(modeArguments, name) && strings.Trim(value.Str(v), "01234567") == ""
 }
 
 func (s *state) lookUp(data *value.Dict, keys value.Value) value.Value {
 	delimiter, _ := s.Chunk.Args.Get("contents_delimiter").(string)
 	found := value.NewDict()
-	for _, key := range texts(keys) {
+	for _, key := range staging.Texts(keys) {
 		v, _ := value.Traverse(data, key, cmp.Or(delimiter, ":"))
 		found.Set(key, v)
 	}
@@ -98,38 +109,23 @@ func (s *state) lookUp(data *value.Dict, keys value.Value) value.Value {
 	return found
 }
 
-// meaning returns v with its mappings sorted, and with the content of each file of the tree in place of its name.
-func (s *state) meaning(ctx context.Context, v value.Value, sources *[]source) (value.Value, error) {
+// meaning returns v with its mappings sorted, and with what each input holds in place of its name.
+func meaning(v value.Value, inputs map[string]value.Value) value.Value {
+	if text, ok := v.(string); ok && inputs[text] != nil {
+		return inputs[text]
+	}
 	items, isList := value.AsSequence(v)
 	if dict, ok := v.(*value.Dict); ok {
 		items, isList = append([]value.Value{nil}, sortedPairs(dict)...), true
 	}
-	if isList {
-		meant := make(value.Tuple, len(items))
-		for i, part := range items {
-			var err error
-			if meant[i], err = s.meaning(ctx, part, sources); err != nil {
-				return nil, err
-			}
-		}
-		return meant, nil
+	if !isList {
+		return v
 	}
-	url, _ := v.(string)
-	name, inTree := strings.CutPrefix(url, "salt://")
-	if !inTree {
-		return v, nil
+	meant := make(value.Tuple, len(items))
+	for i, part := range items {
+		meant[i] = meaning(part, inputs)
 	}
-	name, _, _ = strings.Cut(name, "?")
-	found, err := s.read(ctx, strings.Trim(name, "/"))
-	if len(found) == 0 {
-		return v, err
-	}
-	*sources = append(*sources, found...)
-	meant := value.NewList()
-	for _, file := range found {
-		meant.Items = append(meant.Items, strings.TrimPrefix(file.url, "salt://"+name), file.hash)
-	}
-	return meant, err
+	return meant
 }
 
 func sortedPairs(dict *value.Dict) []value.Value {
@@ -140,47 +136,58 @@ func sortedPairs(dict *value.Dict) []value.Value {
 	return pairs
 }
 
-// read returns the file of the tree at name, or the files below it.
-func (s *state) read(ctx context.Context, name string) ([]source, error) {
-	all := s.side.renderer.Files()
-	file, err := all.File(name)
-	files := []tree.File{file}
-	if errors.Is(err, fs.ErrNotExist) {
-		files, err = all.Under(name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	found := make([]source, len(files))
-	for i, file := range files {
-		found[i].url = "salt://" + file.Path
-		if found[i].item, err = s.content(ctx, file); err != nil {
-			return nil, err
+// readInputs adds to arg the sources that it names, and to meanings what each of its texts stands for.
+// A template that needs more than is known offline is compared as written.
+func (s *state) readInputs(name string, arg *argument, meanings map[string]value.Value) error {
+	for _, input := range s.Inputs() {
+		if input.Err != nil {
+			return input.Err
 		}
+		if input.Argument != name || len(input.Parts) == 0 {
+			continue
+		}
+		meant := value.NewList()
+		if _, words, found := strings.Cut(input.Given, " "); found && input.URL != "" {
+			meant.Items = append(meant.Items, words) // a script's arguments
+		}
+		for _, part := range input.Parts {
+			s.secret, s.unrendered = s.secret || part.Sensitive, cmp.Or(s.unrendered, part.Err)
+			found, err := sourceOf(input, part)
+			if err != nil {
+				return err
+			}
+			arg.sources = append(arg.sources, found)
+			meant.Items = append(meant.Items, strings.TrimPrefix(found.url, cmp.Or(input.URL, found.url)), found.hash)
+		}
+		meanings[input.Given] = meant
 	}
-	return found, nil
+	return nil
 }
 
-// content renders a source if it is a template. One that needs more than is known offline is compared as written.
-func (s *state) content(ctx context.Context, file tree.File) (item, error) {
-	args, renderer := s.Chunk.Args, s.side.renderer
-	engine, given := args.Lookup("template")
-	byDefault := !given && s.Chunk.Module == "file" && slices.Contains([]string{"append", "prepend", "blockreplace"}, s.Chunk.Function)
-	if byDefault || strings.EqualFold(value.Str(engine), "jinja") {
-		vars := value.NewDict("name", s.Chunk.Name, "source", "salt://"+file.Path)
-		for _, layer := range []value.Value{args, args.Get("defaults"), args.Get("context")} {
-			dict, _ := layer.(*value.Dict)
-			vars.Update(dict)
-		}
-		reads := renderer.SecretReads()
-		text, err := renderer.File(ctx, file, vars)
-		if err == nil {
-			s.secret = s.secret || renderer.SecretReads() != reads
-			return textItem(text)
-		}
-		s.unrendered = err
+func sourceOf(input staging.Input, part *staging.Part) (found source, err error) {
+	found.url = "salt://" + part.Path
+	if input.URL == "" {
+		found.url = input.Argument
 	}
-	return describe(staging.Entry{Path: file.Origin, Kind: staging.File, Size: file.Size, Hash: file.Hash, Open: file.Open})
+	switch {
+	case part.Rendered:
+		found.item, err = textItem(part.Text)
+	case input.URL == "":
+		found.item, err = textItem(input.Given)
+	default:
+		found.item, err = describe(staging.Entry{Path: part.Origin, Kind: staging.File, Size: part.Size, Hash: part.Hash, Open: part.Open})
+	}
+	return found, err
+}
+
+// spendsVariables reports whether the state has templates, and their results show all that its variables amount to.
+func (s *state) spendsVariables() bool {
+	if s == nil || staging.FromElsewhere(s.Chunk) {
+		return false
+	}
+	return len(s.Inputs()) > 0 && !slices.ContainsFunc(s.Inputs(), func(input staging.Input) bool {
+		return len(input.Parts) == 0 || slices.ContainsFunc(input.Parts, func(part *staging.Part) bool { return !part.Rendered })
+	})
 }
 
 // changedArguments returns the names of the arguments that differ, sorted.

@@ -2,7 +2,6 @@ package treediff
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"path"
 	"slices"
@@ -26,10 +25,10 @@ type differ struct {
 	result     outcome
 }
 
-func newDiffer(ctx context.Context, old, fresh *observed) (*differ, error) {
+func newDiffer(old, fresh *observed) (*differ, error) {
 	d := &differ{old: old, fresh: fresh, pairs: match(old, fresh), upgraded: old.disk, owners: map[string]*pair{}, hidden: map[string]string{}}
 	for _, p := range d.pairs {
-		if err := p.compareArguments(ctx); err != nil {
+		if err := p.compareArguments(); err != nil {
 			return nil, err
 		}
 	}
@@ -257,7 +256,7 @@ func (d *differ) warn(side Side, cause diag.Problem, preface string) {
 }
 
 func (d *differ) problem(side Side, cause diag.Problem, preface string) Problem {
-	cause.Message = d.mask(preface + cause.Message)
+	cause.Message = d.mask(preface + d.old.conceal(d.fresh.conceal(cause.Message)))
 	return Problem{Problem: cause, Side: side}
 }
 

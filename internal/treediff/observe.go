@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/render"
 	"kmaster/internal/sls"
 	"kmaster/internal/staging"
+	"kmaster/internal/top"
 	"kmaster/internal/value"
 )
 
@@ -19,6 +20,8 @@ type observed struct {
 	states   []*state // in run order
 	byChunk  map[*sls.Chunk]*state
 	disk     disk
+	policies map[string]top.Policy
+	conceal  func(message string) string
 }
 
 // state is a staged state, with what is compared of it.
@@ -35,6 +38,7 @@ type state struct {
 
 func observe(ctx context.Context, stage staging.Func, c compiled) (*observed, error) {
 	o := &observed{node: stage(ctx, c.renderer, c.chunks), renderer: c.renderer, byChunk: map[*sls.Chunk]*state{}}
+	o.policies, o.conceal = c.policies, staging.Concealer(c.renderer, c.chunks)
 	var err error
 	if o.disk, err = snapshot(o.node, writtenPaths(o.node)); err != nil {
 		return nil, err
@@ -57,7 +61,9 @@ func observe(ctx context.Context, stage staging.Func, c compiled) (*observed, er
 
 // rendered reports whether the state's writes show all that its source, contents or data amount to.
 func (s *state) rendered() bool {
-	if s.Chunk.Module != "file" || !slices.Contains([]string{"managed", "serialize", "recurse"}, s.Chunk.Function) {
+	// With no text given, a real node keeps the text that it has; and a source on the node may be there for it alone.
+	if !staging.WritesWhole(s.Chunk) || staging.FromElsewhere(s.Chunk) ||
+		!slices.ContainsFunc(textArguments, func(name string) bool { return s.Chunk.Args.Get(name) != nil }) {
 		return false
 	}
 	found := false
@@ -87,7 +93,7 @@ func (s *state) hiding() string {
 func (o *observed) hidePaths(hidden map[string]string) {
 	for _, s := range o.states {
 		reason := s.hiding()
-		for _, from := range texts(value.NewList(s.Chunk.Args.Get("source"), s.Chunk.Args.Get("sources"))) {
+		for _, from := range staging.Texts(value.NewList(s.Chunk.Args.Get("source"), s.Chunk.Args.Get("sources"))) {
 			if from = strings.TrimPrefix(from, "file://"); reason == "" && path.IsAbs(from) {
 				reason = o.hiddenAt(from, hidden)
 			}
@@ -112,20 +118,4 @@ func (o *observed) hiddenAt(name string, hidden map[string]string) (reason strin
 		}
 	}
 	return reason
-}
-
-// texts returns the plain strings in v, at any depth.
-func texts(v value.Value) []string {
-	if text, ok := v.(string); ok {
-		return []string{text}
-	}
-	items, _ := value.AsSequence(v)
-	if dict, ok := v.(*value.Dict); ok {
-		items = dict.Values()
-	}
-	var found []string
-	for _, item := range items {
-		found = append(found, texts(item)...)
-	}
-	return found
 }

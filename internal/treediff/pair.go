@@ -2,11 +2,11 @@ package treediff
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"kmaster/internal/staging"
 	"kmaster/internal/value"
 )
 
@@ -55,14 +55,26 @@ func match(old, fresh *observed) []*pair {
 	return pairs
 }
 
-func (p *pair) compareArguments(ctx context.Context) (err error) {
+func (p *pair) compareArguments() (err error) {
 	p.rendered = (p.old == nil || p.old.rendered()) && (p.fresh == nil || p.fresh.rendered())
-	if p.oldArgs, err = p.old.arguments(ctx, !p.rendered); err != nil {
+	var leftOut []string
+	if p.rendered {
+		leftOut = contentArguments
+	} else if p.old.spendsVariables() && p.fresh.spendsVariables() {
+		leftOut = templateArguments
+	}
+	if p.kind() == Modified {
+		leftOut = slices.Concat(leftOut, backwardRequisites)
+	}
+	if p.oldArgs, err = p.old.arguments(leftOut, !p.rendered); err != nil {
 		return err
 	}
-	p.freshArgs, err = p.fresh.arguments(ctx, !p.rendered)
+	if p.freshArgs, err = p.fresh.arguments(leftOut, !p.rendered); err != nil {
+		return err
+	}
+	p.compareRequisites()
 	p.changedArgs = changedArguments(p.oldArgs, p.freshArgs)
-	return err
+	return nil
 }
 
 func (p *pair) kind() Kind {
@@ -178,7 +190,7 @@ func (s *state) show(name string, arg argument) string {
 	v := arg.value
 	if name == "name" {
 		v = s.name()
-	} else if s.Chunk.Sensitive && name != "function" && !slices.Contains(modeArguments, name) {
+	} else if s.Chunk.Sensitive && name != "function" && !s.isMode(name, v) {
 		v = s.side.renderer.Conceal(v)
 	}
 	var out strings.Builder
@@ -186,17 +198,9 @@ func (s *state) show(name string, arg argument) string {
 	return out.String()
 }
 
-// name returns the state's name, unless it is a command that may be made from a secret.
-func (s *state) name() string { return s.unlessDerived(s.Chunk.Name) }
+func (s *state) name() string { return staging.Label(s.side.renderer, s.Chunk, s.Chunk.Name) }
 
-func (s *state) id() string { return s.unlessDerived(s.Chunk.ID) }
-
-func (s *state) unlessDerived(text string) string {
-	if !s.Chunk.Sensitive || s.Chunk.Module == "file" {
-		return text
-	}
-	return value.Str(s.side.renderer.Conceal(text))
-}
+func (s *state) id() string { return staging.Label(s.side.renderer, s.Chunk, s.Chunk.ID) }
 
 func writeValue(out *strings.Builder, indent, label string, v value.Value) {
 	items, _ := value.AsSequence(v)

@@ -129,17 +129,22 @@ func failures(baseErr, headErr error) *outcome {
 type compiled struct {
 	renderer *render.Renderer
 	chunks   []*sls.Chunk
+	policies map[string]top.Policy
 }
 
 func (s selection) compile(ctx context.Context, used *usage) (compiled, error) {
 	if s.version.Tree == nil {
 		return compiled{renderer: render.New(tree.FromList(nil), s.node, nil)}, nil
 	}
+	settings, err := top.ReadSettings(s.version.Tree, s.version.Cache)
+	if err != nil {
+		return compiled{}, err
+	}
 	host := &fleetHost{s.node.Host, mine.Caller{ID: s.node.ID(), Pillar: s.node.Pillar, Source: s.version.mine}, used}
 	renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
 	renderer.WatchGrains(&used.grains)
 	chunks, err := sls.Compile(ctx, renderer, s.names)
-	return compiled{renderer, chunks}, err
+	return compiled{renderer, chunks, settings.Certificates}, err
 }
 
 // compare stages each side on a new node and, if their files differ, HEAD once more on the node that BASE left.
@@ -157,7 +162,7 @@ func (c Comparison) compare(ctx context.Context, base, head selection, used *usa
 	if err != nil {
 		return failure(Head, err)
 	}
-	d, err := newDiffer(ctx, old, fresh)
+	d, err := newDiffer(old, fresh)
 	if err == nil && d.differs() {
 		// Templates may have changed the renderer's grains and pillar, so it cannot serve twice.
 		if after, err = head.compile(ctx, used); err == nil {

@@ -3,6 +3,7 @@ package converge
 import (
 	"context"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/render"
 	"kmaster/internal/sls"
 	"kmaster/internal/staging"
@@ -14,7 +15,9 @@ import (
 
 // Stage is a staging.Func: a dry run against a host with no files.
 func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
-	return stageOn(ctx, host.Blank(), renderer, chunks)
+	node := stageOn(ctx, host.Blank(), renderer, chunks)
+	staging.Review(ctx, renderer, node.States)
+	return node
 }
 
 func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
@@ -34,16 +37,18 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 	result := engine.Run(ctx, chunks, engine.Options{
 		Functions: catalog, Host: blank, Renderer: renderer, DryRun: true, Offline: true,
 		Trace: func(trace engine.Trace) {
-			if trace.Fault != nil {
-				trace.Fault.Message = mask.Text(trace.Fault.Message)
+			for _, fault := range []*diag.Problem{trace.Fault, trace.Refusal} {
+				if fault != nil {
+					fault.Message = mask.Text(fault.Message)
+				}
 			}
 			for i, fault := range trace.Faults {
 				trace.Faults[i].Message = mask.Text(fault.Message)
 			}
 			node.States = append(node.States, staging.State{
 				Chunk: trace.Chunk, Supported: catalog[trace.Chunk.FunctionName()] != nil,
-				Fault: trace.Fault, NeedsNode: trace.Missing, Sensitive: trace.Sensitive, HidesDiff: hidesChanges(trace.Chunk),
-				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors, Faults: trace.Faults,
+				Fault: trace.Fault, Refusal: trace.Refusal, Sensitive: trace.Sensitive, HidesDiff: hidesChanges(trace.Chunk),
+				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors, Faults: trace.Faults, Targets: trace.Targets,
 			})
 		},
 	})

@@ -15,17 +15,23 @@ import (
 type Trace struct {
 	Chunk     *sls.Chunk
 	Fault     *diag.Problem // why it failed
-	Missing   bool          // the fault is that the host lacks something
 	Faults    diag.List     // every fault that no host could mend
+	Refusal   *diag.Problem // the one of them that is about no argument, template or requisite
 	Sensitive bool
 	Steps     []host.Step
 	Reactors  []*sls.Chunk
+	Targets   func(requisite string) []*sls.Chunk
 }
 
 func (r *run) trace(t *task) Trace {
-	trace := Trace{Chunk: t.chunk, Sensitive: t.sensitive, Steps: t.result.steps}
+	trace := Trace{Chunk: t.chunk, Sensitive: t.sensitive, Steps: t.result.steps, Targets: t.targets}
+	if err := t.result.err; err != nil && t.definition != nil && diag.From(err)[0].File == "" {
+		if _, ofArgument := errors.AsType[*state.ArgumentError](err); !ofArgument {
+			trace.Refusal = new(t.locate(err))
+		}
+	}
 	if err := cmp.Or(t.invalid, t.result.err); err != nil {
-		trace.Fault, trace.Missing = new(t.locate(err)), host.IsMissing(err)
+		trace.Fault = new(t.locate(err))
 		for _, fault := range slices.Concat(unjoin(t.invalid), r.argumentFaults(t), []error{t.result.err}) {
 			if fault != nil && !host.IsMissing(fault) && !slices.Contains(trace.Faults, t.locate(fault)) {
 				trace.Faults = append(trace.Faults, t.locate(fault))
@@ -42,6 +48,16 @@ func (r *run) trace(t *task) Trace {
 		}
 	}
 	return trace
+}
+
+func (t *task) targets(requisite string) []*sls.Chunk {
+	var chunks []*sls.Chunk
+	if k, known := requisiteNames[requisite]; known {
+		for target := range t.requisites[k].all() {
+			chunks = append(chunks, target.chunk)
+		}
+	}
+	return chunks
 }
 
 // locate places an error at its argument, in its template, or else at the state.

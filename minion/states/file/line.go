@@ -119,7 +119,7 @@ func anchor(lines []string, argument, sought string) (int, error) {
 	}
 	found, err := findLines(lines, sought)
 	if err == nil && len(found) != 1 {
-		err = state.Invalid(argument, "%d lines match, and there must be exactly one", len(found))
+		err = fmt.Errorf("%s: %d lines match, and there must be exactly one", argument, len(found))
 	}
 	if err != nil {
 		return 0, err
@@ -185,7 +185,7 @@ func (l *line) place(lines []string, mayReplace bool) ([]string, error) {
 	case after < 0 && before < 0:
 		return nil, state.Invalid("mode", "%s needs before or after to say where the line goes", l.Mode)
 	case both && before <= after:
-		return nil, state.Invalid("before", "its line does not come after that of after")
+		return nil, fmt.Errorf("before: its line in %s does not come after that of after", l.Name)
 	case (after >= 0 && l.isAt(lines, after+1)) || l.isAt(lines, before-1):
 		return lines, nil
 	case both && mayReplace && before == after+2:
