@@ -88,11 +88,6 @@ build_kube() {
   cp env/bin/kube{let,ctl,-proxy,-apiserver,-controller-manager,-scheduler} env/bin/coredns "$1"
 }
 
-build_dns() {
-  micromamba create -y -q -r "$PWD/mamba" -p "$PWD/env" -c conda-forge --no-deps coredns
-  cp env/bin/coredns "$1"
-}
-
 # Two busybox images that both `docker load` and `ctr images import` accept, made without a daemon or a registry.
 build_images() {
   local applet name digest
@@ -123,5 +118,4 @@ install_tools
 part base "$suite"
 part repo "$(readlink "$lab/base")" "${packages[@]}"
 part kube "$kubernetes"
-part dns
 part images "$(readlink "$lab/repo")"

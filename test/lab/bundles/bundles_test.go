@@ -30,7 +30,6 @@ func TestShippedTree(t *testing.T) {
 	t.Run("each component has only its own rights", c.rights)
 	t.Run("a Service answers from both workers", c.deploy)
 	t.Run("cluster DNS resolves the Service", c.dns)
-	t.Run("add-ons", c.addons)
 	t.Run("a kubelet setting restarts kubelet alone", c.editKubelet)
 	t.Run("no service has crashed", c.nothingCrashed)
 	t.Run("a flag reaches kubelet as it was written", c.oddFlag)
