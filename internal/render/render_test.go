@@ -81,6 +81,7 @@ func TestFunctions(t *testing.T) {
 		"salt.slsutil.renderer(string='{{ 1 }}x', default_renderer='jinja')":                                 "1x",
 		"salt.slsutil.serialize('json', {'b': 1, 'a': 'é'})":                                                 `{"b": 1, "a": "é"}`,
 		"salt.slsutil.serialize('yaml', {'b': [1], 'a': 'é'}, default_flow_style=False, allow_unicode=True)": "a: é\nb:\n- 1",
+		"salt.slsutil.serialize('yaml', odict([('b', 1), ('a', 2)]))":                                        "{a: 2, b: 1}",
 		"salt.slsutil.deserialize('yaml', 'a: yes')":                                                         "{'a': True}",
 
 		"salt.match.compound('web* and G@roles:web'), salt.match.list(['a', 'web1'])": "(True, True)",

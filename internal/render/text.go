@@ -205,6 +205,6 @@ func serializeYAML(data value.Value, options jinja.Args) (value.Value, error) {
 	if err := options.Unpack("default_flow_style?", &flow, "allow_unicode?", new(bool)); err != nil {
 		return nil, err
 	}
-	text, err := serial.YAML(data, serial.YAMLOptions{Flow: value.Truth(flow), FlowLeaves: flow == nil})
+	text, err := serial.YAML(data, serial.YAMLOptions{Flow: value.Truth(flow), FlowLeaves: flow == nil, SortKeys: true})
 	return strings.TrimSuffix(strings.TrimSuffix(text, "\n...\n"), "\n"), err
 }

@@ -22,6 +22,8 @@ type YAMLOptions struct {
 	Flow bool
 	// FlowLeaves does so only for collections that hold nothing but scalars. It is default_flow_style=None.
 	FlowLeaves bool
+	// SortKeys sorts ordered mappings too, as Salt's yaml serializer does.
+	SortKeys bool
 }
 
 // YAML is Salt's safe_dump, which is PyYAML on libyaml. The text ends in a newline.
@@ -70,13 +72,13 @@ func identityOf(v value.Value) any {
 }
 
 // children returns the items of a sequence, or the keys and values of a mapping in turn.
-func children(v value.Value) (items []value.Value, isCollection bool) {
+func (e *emitter) children(v value.Value) (items []value.Value, isCollection bool) {
 	dict, ok := v.(*value.Dict)
 	if !ok {
 		return value.AsSequence(v)
 	}
 	pairs := dict.Pairs()
-	if dict.Len() > 0 && !dict.Ordered && sortPairs(pairs) != nil {
+	if dict.Len() > 0 && (e.SortKeys || !dict.Ordered) && sortPairs(pairs) != nil {
 		pairs = dict.Pairs()
 	}
 	for _, pair := range pairs {
@@ -99,7 +101,7 @@ func (e *emitter) findAnchors(v value.Value) {
 		return
 	}
 	e.anchors[id] = &anchor{}
-	items, _ := children(v)
+	items, _ := e.children(v)
 	e.walk.Enter(len(items))
 	defer e.walk.Leave()
 	for _, item := range items {
@@ -152,7 +154,7 @@ func (e *emitter) node(v value.Value, where place) {
 		e.mark("&"+a.name, true)
 	}
 	defer func(outer int) { e.indent = outer }(e.indent)
-	items, isCollection := children(v)
+	items, isCollection := e.children(v)
 	_, isMapping := v.(*value.Dict)
 	switch {
 	case !isCollection:

@@ -130,34 +130,7 @@ func (s *serialize) encode(data value.Value) (string, error) {
 	case rest.Len() > 0:
 		return "", state.Invalid("serializer_opts", "%s is not supported", value.Str(rest.Keys()[0]))
 	case s.Serializer == "yaml":
-		return serial.YAML(unordered(data), serial.YAMLOptions{Flow: forYAML.Flow})
+		return serial.YAML(value.DeepCopy(data), serial.YAMLOptions{Flow: forYAML.Flow, SortKeys: true})
 	}
 	return serial.JSON(data, serial.JSONOptions{SortKeys: forJSON.SortKeys, Indent: forJSON.Indent})
-}
-
-// unordered returns a copy whose mappings are written with sorted keys, as this state writes them in Salt.
-func unordered(data value.Value) value.Value {
-	seen := map[value.Value]bool{}
-	var visit func(v value.Value)
-	visit = func(v value.Value) {
-		switch collection := v.(type) {
-		case *value.Dict:
-			if !seen[v] {
-				seen[v], collection.Ordered = true, false
-				for _, item := range collection.All() {
-					visit(item)
-				}
-			}
-		case *value.List:
-			if !seen[v] {
-				seen[v] = true
-				for _, item := range collection.Items {
-					visit(item)
-				}
-			}
-		}
-	}
-	data = value.DeepCopy(data)
-	visit(data)
-	return data
 }
