@@ -28,6 +28,7 @@ type recurse struct {
 	ShowChanges bool       `arg:"show_changes,show_diff" doc:"False hides the diffs."`
 	Backup      archival   `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
 	MakeDirs    bool       `arg:"makedirs" doc:"Has no effect: missing parents are always created."`
+	KeepLinks   bool       `arg:"keep_symlinks" doc:"Only adds a note: a tree holds what its links lead to, and that is copied."`
 	cleaning
 }
 
@@ -51,6 +52,9 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	owner, err := r.Resolve(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
+	}
+	if r.KeepLinks {
+		env.Note("Any links in the source are copied as files, despite keep_symlinks")
 	}
 	changes := report.Changes{}
 	folder := &directory{DirMode: r.DirMode, MakeDirs: true, AllowSymlink: true}
