@@ -73,21 +73,35 @@ func TestAppliesAsSaltDoes(t *testing.T) {
 	}
 }
 
-func TestRequisitesAsSaltRunsThem(t *testing.T) {
+// probe is a tree, and Salt's answer to one call on it.
+type probe struct {
+	Call   string
+	Files  map[string]string
+	Answer json.RawMessage
+}
+
+func readProbes(t *testing.T) map[string]probe {
 	data, err := os.ReadFile("../../internal/testdata/salt.json")
 	must(t, err)
-	var table struct {
-		States map[string]struct {
-			Call   string
-			Files  map[string]string
-			Answer json.RawMessage
-		}
-	}
+	var table struct{ States map[string]probe }
 	must(t, json.Unmarshal(data, &table))
+	return table.States
+}
+
+func (p probe) node(t *testing.T) *statetest.Node {
+	node := statetest.New(t, "")
+	node.Job.SLS = []string{"m"}
+	for path, text := range p.Files {
+		node.Put(path, strings.ReplaceAll(text, "@D@", "$DIR"))
+	}
+	return node
+}
+
+func TestRequisitesAsSaltRunsThem(t *testing.T) {
 	// A boolean is not a command. Salt runs such a state; we fail it.
 	refused := []string{"onlyif_boolean", "unless_boolean"}
 	ran := 0
-	for name, probe := range table.States {
+	for name, probe := range readProbes(t) {
 		var answers []struct {
 			Key, File, Mode, Text string
 			Result, Changed       bool
@@ -97,11 +111,7 @@ func TestRequisitesAsSaltRunsThem(t *testing.T) {
 		}
 		ran++
 		t.Run(name, func(t *testing.T) {
-			node := statetest.New(t, "")
-			node.Job.SLS = []string{"m"}
-			for path, text := range probe.Files {
-				node.Put(path, strings.ReplaceAll(text, "@D@", "$DIR"))
-			}
+			node := probe.node(t)
 			result := node.Apply()
 			var got, want []string
 			for _, s := range result.States {
@@ -127,6 +137,40 @@ func TestRequisitesAsSaltRunsThem(t *testing.T) {
 	if ran < 10 {
 		t.Fatalf("only %d cases ran", ran)
 	}
+}
+
+func TestADryRunAsSaltPredictsIt(t *testing.T) {
+	probe := readProbes(t)["test-mode"]
+	var answers []struct {
+		Key, File string
+		Changed   bool
+	}
+	must(t, json.Unmarshal(probe.Answer, &answers))
+	var want []string
+	files := map[string]string{}
+	for _, answer := range answers {
+		if answer.File != "" {
+			files[answer.File] = "0644 " // guards really run
+			continue
+		}
+		// A pending change triggers onfail in Salt, and not here.
+		id := strings.Split(answer.Key, "_|-")[1]
+		want = append(want, outcome(id, true, answer.Changed && id != "of"))
+	}
+	node := probe.node(t)
+	result := node.Run(t.Context(), true)
+	var got []string
+	for _, s := range result.States {
+		got = append(got, outcome(s.ID, s.Status != report.Failed, len(s.Changes) > 0))
+	}
+	if len(want) == 0 || !slices.Equal(got, want) {
+		t.Fatalf("got  %q\nwant %q\n%s", got, want, statetest.Describe(result))
+	}
+	node.ExpectFiles(files)
+}
+
+func TestADottedRequisiteIsRefusedAsInSalt(t *testing.T) {
+	readProbes(t)["dotted-requisite"].node(t).Refuses("test.nop")
 }
 
 func outcome(id string, succeeded, changed bool) string {
