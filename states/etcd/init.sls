@@ -1,6 +1,7 @@
 # etcd, with a member on each control-plane node. Clients are local, and all connections need a certificate.
 
-{% from 'cluster.jinja' import address, address_of, masters %}
+{% from 'cluster.jinja' import address, address_of %}
+{% from 'control-plane.jinja' import masters %}
 
 {% set peers = [] %}
 {% for id, node in masters|dictsort %}
@@ -65,7 +66,6 @@ etcd-members-agree:
         SELF: {{ config['initial-advertise-peer-urls']|json }}
         DATA: {{ config['data-dir']|json }}
         STATE: {{ config.get('initial-cluster-state', 'new')|json }}
-    - failhard: true
     - onchanges:
       - file: etcd-members
     - require:

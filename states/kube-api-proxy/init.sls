@@ -1,7 +1,7 @@
 # HAProxy on a worker's loopback, which passes each connection to an API server that is ready.
 # A worker that reaches the API directly gets nothing here.
 
-{% from 'cluster.jinja' import api_server, is_master, local_api %}
+{% from 'control-plane.jinja' import api_server, is_master, local_api %}
 
 include:
   - base
