@@ -37,9 +37,10 @@ func (h fleetHost) Call(ctx context.Context, call render.Call) (value.Value, err
 }
 
 func (c Compiler) profileMine() (mine.Source, error) {
+	type grainsKey Profile
 	var fleet []*value.Dict
 	for _, profile := range Profiles(c.Fleet) {
-		grains, err := profile.AllGrains()
+		grains, err := render.Memo(c.Cache, grainsKey(profile), len(debianGrains), profile.AllGrains)
 		if err != nil {
 			return nil, err
 		}
