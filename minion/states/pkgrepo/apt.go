@@ -18,7 +18,6 @@ import (
 const (
 	aptSources = "/etc/apt/sources.list"
 	aptFolder  = aptSources + ".d"
-	keyAdvice  = "this is not supported; give the deb line a signed-by path, and its key in key_url or key_text"
 )
 
 type aptArguments struct {
@@ -27,9 +26,10 @@ type aptArguments struct {
 	Architectures []string `arg:"architectures" doc:"For apt, the line's arch option."`
 	SignedBy      string   `arg:"signedby" doc:"For apt, the line's signed-by option."`
 	CleanFile     bool     `arg:"clean_file" doc:"For apt, leave nothing else in file."`
-	KeyURL        string   `arg:"key_url" doc:"For apt, a URL of the key to put at the signed-by path."`
+	KeyURL        string   `arg:"key_url" doc:"For apt, a URL of the key to put at the signed-by path, or else in trusted.gpg.d."`
 	KeyText       string   `arg:"key_text" doc:"For apt, that key itself."`
-	KeyID         []string `arg:"keyid,keyserver" doc:"Refused: use key_url or key_text."`
+	KeyID         keyIDs   `arg:"keyid" doc:"For apt, the ID or fingerprint of a key to get from keyserver, or a list of them."`
+	KeyServer     string   `arg:"keyserver" doc:"For apt, a key server's name, or its hkp:// or hkps:// URL."`
 	PPA           string   `arg:"ppa" doc:"Refused: write out the archive's line and key."`
 }
 
@@ -64,11 +64,8 @@ func notALine(name string) error {
 }
 
 func (m *managed) wantedEntry() (entry, error) {
-	switch {
-	case m.PPA != "" || strings.HasPrefix(m.Name, "ppa:"):
-		return entry{}, state.Invalid("ppa", keyAdvice)
-	case len(m.KeyID) > 0:
-		return entry{}, state.Invalid("keyid", keyAdvice)
+	if m.PPA != "" || strings.HasPrefix(m.Name, "ppa:") {
+		return entry{}, state.Invalid("ppa", "this is not supported; give the archive's deb line, and its key in keyid or key_url")
 	}
 	wanted, ok := parseEntry(strings.TrimSpace(m.Name))
 	wanted.disabled, wanted.suite = wanted.disabled || !m.enabled(), cmp.Or(m.Dist, wanted.suite)
@@ -114,7 +111,7 @@ func (m *managed) forApt(ctx context.Context, env *state.Env) (report.Changes, e
 	}
 	changes, err := save(env, documents)
 	if err == nil {
-		err = m.putKey(ctx, env, wanted.option("signed-by"), changes)
+		err = m.putKey(ctx, env, wanted, changes)
 	}
 	return changes, err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -67,16 +68,55 @@ func TestASettledKeyIsNotDownloadedAndCredentialsStayOutOfTheReport(t *testing.T
 	}
 }
 
+// The keys are Debian's, and their fingerprints are gpg's.
+func TestKeysComeFromAKeyServerOnceAndOnlyThoseAskedFor(t *testing.T) {
+	read := func(name string) string {
+		data, err := os.ReadFile("testdata/" + name + ".gpg")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(data)
+	}
+	bookworm, trixie := read("bookworm"), read("trixie")
+	const bookwormID, trixieID = "4D64FEC119C2029067D6E791F8D2585B8783D481", "762F67A0B2C39DE4"
+	keys := map[string]string{bookwormID: bookworm, trixieID: trixie, "8783D481": bookworm + trixie, "AAAAAAAA": trixie, "B2C39DE4": trixie[:99]}
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		fmt.Fprint(w, keys[strings.TrimPrefix(r.URL.RequestURI(), "/pks/lookup?op=get&options=mr&search=0x")])
+	}))
+	defer server.Close()
+	node := func(arguments string, files map[string]string) *statetest.Node {
+		return staged(t, "Debian", fmt.Sprintf("x: {pkgrepo.managed: [name: 'deb http://x/a s main', keyserver: '%s', %s]}", server.Listener.Addr(), arguments), files)
+	}
+
+	n := node("keyid: ["+bookwormID+", 0x"+trixieID+"]", nil)
+	path := n.Converges().States[0].Changes["key"].(string)
+	requests.Store(0)
+	n.Apply("ok x")
+	if !strings.HasPrefix(path, "/etc/apt/trusted.gpg.d/") || n.Files()[path[1:]] != "0644 "+bookworm+trixie || requests.Load() != 0 {
+		t.Errorf("%s holds %q, after %d more requests", path, n.Files()[path[1:]], requests.Load())
+	}
+	n = node("signedby: /k.gpg, keyid: "+trixieID, map[string]string{"k.gpg": "0644 " + bookworm})
+	if n.Converges(); n.Files()["k.gpg"] != "0644 "+bookworm+trixie {
+		t.Error("the keyring does not hold both its own key and the new one")
+	}
+	node("keyid: 8783D481", nil).Refuses("not the one key")
+	node("keyid: AAAAAAAA", nil).Refuses("not the one key")
+	node("keyid: B2C39DE4", nil).Refuses("damaged")
+}
+
 func TestRefusals(t *testing.T) {
 	const line = "name: 'deb http://x/a s main'"
 	for sls, want := range map[string]string{
-		"managed: [" + line + ", keyid: AB, keyserver: k]":              "keyid: this is not supported; give the deb line a signed-by path",
+		"managed: [" + line + ", keyid: AB, keyserver: k]":              "not 8, 16 or 40 hexadecimal digits",
+		"managed: [" + line + ", keyid: C300EE8C]":                      "keyid needs a key server",
 		"managed: [ppa: a/b]":                                           "ppa: this is not supported",
 		"managed: [name: nginx]":                                        "is not a line such as",
 		"managed: [name: 'deb http://x/a s']":                           "a suite needs components",
 		"managed: [" + line + `, dist: "s\nmore"]`:                      "is not a line such as",
 		"managed: [" + line + ", file: /etc/x.list]":                    "apt reads such lines only from",
-		"managed: [" + line + ", key_text: k]":                          "a key needs one path in the line",
+		"managed: [" + line + ", key_text: k, signedby: ABCD]":          "a key needs one path in the line",
 		"managed: [" + line + ", key_text: '<html>', signedby: /k.gpg]": "not an OpenPGP public key",
 		"absent: [name: 'deb http://y t main']":                         "the repository is in /etc/apt/sources.list.d/y.sources",
 		"managed: [name: ../x, provider: dnf, baseurl: u]":              "is not the ID of a repository",
