@@ -34,8 +34,19 @@ func (a *minionAPI) applicant(ctx context.Context, id string) (who applicant, er
 	case job.Spec.GetApply().DryRun:
 		return who, errors.New("a dry run gets no certificate and no key")
 	}
-	who.Entitlements, err = a.catalog.Entitlements(who.revision, who.node)
-	return who, err
+	if who.Entitlements, err = a.catalog.Entitlements(who.revision, who.node); err != nil {
+		return who, err
+	}
+	// A node could otherwise keep old policies for good, by failing each new revision and reporting a renewal as due.
+	unwatched := job.Chore != storepb.Chore_CHORE_UNSPECIFIED || task.Presumed
+	if newer := a.store.NewerRevision(job, who.node); unwatched && newer != "" {
+		allowed, err := a.catalog.Entitlements(newer, who.node)
+		if err != nil {
+			return who, fmt.Errorf("the policies of a newer revision cannot be read: %w", err)
+		}
+		who.LimitTo(allowed, "a newer revision no longer gives this node that; apply the tree to it")
+	}
+	return who, nil
 }
 
 func (a *minionAPI) Certify(ctx context.Context, request *pb.CertifyRequest) (*pb.CertifyResponse, error) {

@@ -59,8 +59,10 @@ func (b *busy) begin(topFile string, dryRun bool) *busy {
 	return b
 }
 
-func (b *busy) end(upkeep *pb.Upkeep) {
-	result := wire.EncodeResult(report.Node{Status: report.NodeOK})
+func (b *busy) end(upkeep *pb.Upkeep) { b.endAs(report.NodeOK, upkeep) }
+
+func (b *busy) endAs(status report.NodeStatus, upkeep *pb.Upkeep) {
+	result := wire.EncodeResult(report.Node{Status: status})
 	result.Upkeep = upkeep
 	must(b.Report(b.ctx, &pb.ReportRequest{Job: b.job, Result: result}))
 }
@@ -180,4 +182,34 @@ func TestADueCertificateBringsAJobAndAReconnectNothing(t *testing.T) {
 	if job.User != "kmaster:renewal" || job.Spec.GetApply().Revision != f.store.FleetDefault() || f.store.Index() != before+1 {
 		t.Errorf("after %d entries the node is offered %v", f.store.Index()-before, job)
 	}
+}
+
+func TestANameMadeFromAnIDHasOneOwner(t *testing.T) {
+	f := newFixture(t)
+	inDomain := strings.Replace(policies, "['{id}', '{addresses}']", "['{id}', '{id}.Example.com']", 1)
+	f.join("m1", "master").begin(inDomain, false).wantNames("m1", "m1.example.com")
+	f.join("M1", "node").begin(inDomain, false).wantNames()
+	f.join("m1.example.com", "node").begin(inDomain, false).wantNames("m1.example.com.example.com")
+}
+
+func TestFailingANewRevisionDoesNotKeepTheOldPolicies(t *testing.T) {
+	f := newFixture(t)
+	loose := strings.ReplaceAll(policies, "'role:master'", "'*'")
+	w := f.join("w", "node").begin(strings.Replace(loose, "ca: etcd, target: '*', common_name: '{id}'", "ca: etcd, target: '*', common_name: root", 1), false)
+	w.end(nil)
+	w.begin(strings.Replace(policies, "ca: etcd, target: 'role:master'", "ca: etcd, target: '*'", 1), false)
+	w.endAs(report.NodeFailed, &pb.Upkeep{Renewal: timestamppb.Now()})
+
+	stream := must(w.Attach(f.ctx))
+	must(0, stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{}}}))
+	must(stream.Recv())
+	w.job = must(stream.Recv()).GetOffer().GetJob()
+	must(w.Claim(f.ctx, &pb.ClaimRequest{Job: w.job}))
+	w.wantNames("w")
+	for _, policy := range []string{"admin", "etcd"} {
+		_, err := w.ask(policy)
+		wantError(t, err, "a newer revision")
+	}
+	_, err := w.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: w.job, Name: "tokens"})
+	wantError(t, err, "a newer revision")
 }

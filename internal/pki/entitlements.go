@@ -28,6 +28,27 @@ func (e Entitlements) CA(name string) ([]byte, error) {
 	return find(e.GetCas(), name, "no policy under certificates in top.sls.yaml has the CA %.80q%s")
 }
 
+// LimitTo refuses, for a reason, each certificate and shared key that goes beyond what allowed gives.
+func (e Entitlements) LimitTo(allowed Entitlements, reason string) {
+	for name, certificate := range e.GetCertificates() {
+		if other, err := allowed.Certificate(name); certificate.Refusal == "" && (err != nil || !covers(other, certificate)) {
+			certificate.Refusal = "the policy " + name + ": " + reason
+		}
+	}
+	for name, key := range e.GetSharedKeys() {
+		if _, err := allowed.SharedKey(name); key.Refusal == "" && err != nil {
+			key.Refusal = "the shared key " + name + ": " + reason
+		}
+	}
+}
+
+func covers(wide, narrow *pb.CertificateEntitlement) bool {
+	w, n := wide.Terms, narrow.Terms
+	within := func(some, all []string) bool { return sameSet(Set(some, all), all) }
+	return wide.Ca == narrow.Ca && w.CommonName == n.CommonName && within(n.Organizations, w.Organizations) &&
+		(w.Client || !n.Client) && (w.Server || !n.Server) && (wide.ExtraNames || !narrow.ExtraNames && within(n.Names, w.Names))
+}
+
 func granted[T interface{ GetRefusal() string }](all map[string]T, name, missing string) (T, error) {
 	entitlement, err := find(all, name, missing)
 	if err == nil && entitlement.GetRefusal() != "" {

@@ -38,19 +38,20 @@ func (c *Catalog) Entitlements(revision string, node *storepb.Node) (pki.Entitle
 		Now: timestamppb.Now(), Cas: map[string][]byte{},
 		Certificates: map[string]*pb.CertificateEntitlement{}, SharedKeys: map[string]*pb.KeyEntitlement{},
 	}
-	reserved := map[string]bool{} // the names that policies spell out for other nodes
+	rivals := rivals{reserved: map[string]bool{}}
 	for name, policy := range settings.Certificates {
 		e.Cas[policy.CA] = c.state.Key(keyring.CAName(policy.CA)).GetPublic()
+		rivals.addPatterns(policy)
 		if refusal := refusal("the policy "+name, policy.Target, node); refusal != "" {
 			e.Certificates[name] = &pb.CertificateEntitlement{Refusal: refusal}
 			for _, name := range policy.Names {
-				reserved[name] = true
+				rivals.reserved[name] = true
 			}
 		}
 	}
 	for name, policy := range settings.Certificates {
 		if e.Certificates[name] == nil {
-			e.Certificates[name] = c.entitle(policy, node, reserved)
+			e.Certificates[name] = c.entitle(policy, node, rivals)
 		}
 	}
 	for name, allowed := range settings.SharedKeys {
@@ -73,7 +74,7 @@ func refusal(what string, allowed *target.Expr, node *storepb.Node) string {
 	return ""
 }
 
-func (c *Catalog) entitle(policy top.Policy, node *storepb.Node, reserved map[string]bool) *pb.CertificateEntitlement {
+func (c *Catalog) entitle(policy top.Policy, node *storepb.Node, rivals rivals) *pb.CertificateEntitlement {
 	fill := func(text string) string { return strings.ReplaceAll(text, top.IDPlaceholder, node.Id) }
 	terms := &pb.Terms{
 		CommonName: fill(policy.CommonName), Client: policy.Client, Server: policy.Server,
@@ -94,7 +95,7 @@ func (c *Catalog) entitle(policy top.Policy, node *storepb.Node, reserved map[st
 		}
 	}
 	for _, text := range claimed {
-		if name, err := pki.CleanName(text); err == nil && (slices.Contains(terms.Names, name) || c.owns(node, name, reserved)) {
+		if name, err := pki.CleanName(text); err == nil && (slices.Contains(terms.Names, name) || c.owns(node, name, rivals)) {
 			terms.Names = append(terms.Names, name)
 		} else {
 			withheld = append(withheld, text)
@@ -102,16 +103,6 @@ func (c *Catalog) entitle(policy top.Policy, node *storepb.Node, reserved map[st
 	}
 	terms.Names = pki.Set(terms.Names)
 	return &pb.CertificateEntitlement{Ca: policy.CA, Terms: terms, ExtraNames: policy.ExtraNames, Withheld: withheld}
-}
-
-// owns judges a name that a node chose for itself at enrolment. Among claims that nothing proves, the oldest wins.
-func (c *Catalog) owns(node *storepb.Node, name string, reserved map[string]bool) bool {
-	proven := func(n *storepb.Node) bool {
-		return slices.Contains(n.ProvenAddresses, name) || slices.Contains(n.ExtraNames, name)
-	}
-	return proven(node) || !reserved[name] && !c.state.ClaimedBy(name, func(other *storepb.Node) bool {
-		return proven(other) || other.Enrolled.AsTime().Before(node.Enrolled.AsTime())
-	})
 }
 
 // NamesToHold returns those of a certificate's extra names that must now be kept from other nodes. It leaves out

@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"kmaster/internal/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -17,8 +16,9 @@ import (
 const (
 	// choreWait is long because a node that misses a chore gets another at once.
 	choreWait = 10 * time.Minute
-	// renewalPause is the least time between two renewal jobs of one node.
-	renewalPause = time.Hour
+	// These bound the time between two attempts at a node's renewal.
+	renewalPause        = time.Hour
+	longestRenewalPause = 8 * time.Hour
 	// renewalTurn is how long a renewal keeps the next node waiting, at most.
 	renewalTurn = 10 * time.Minute
 )
@@ -49,12 +49,17 @@ func (d *data) errandOf(chore storepb.Chore, node *storepb.Node, now time.Time) 
 	case storepb.Chore_CHORE_CATCH_UP:
 		e.desired, needed = d.fleetDefault, node.GetFollowsDefault() && d.isBehind(node)
 	case storepb.Chore_CHORE_FLEET_CHANGE:
-		e = errand{node.GetDesired(), node.GetUpkeep().GetOnFleetChange()}
+		e = errand{revisionOfChores(node), node.GetUpkeep().GetOnFleetChange()}
 		needed = len(e.sls) > 0 && node.FleetVersion < d.fleetVersion
 	case storepb.Chore_CHORE_RENEWAL:
-		e.desired, needed = node.GetDesired(), node.GetUpkeep().GetRenewal() != nil && !now.Before(nextRenewal(node))
+		e.desired, needed = revisionOfChores(node), node.GetUpkeep().GetRenewal() != nil && !now.Before(nextRenewal(node))
 	}
 	return e, needed && e.desired != nil && len(d.queues[node.Id]) == 0
+}
+
+// revisionOfChores is a node's desired state, unless a later apply has got part of the way. Nobody has asked to undo that.
+func revisionOfChores(node *storepb.Node) *storepb.Desired {
+	return cmp.Or(node.GetBegun(), node.GetDesired())
 }
 
 func (d *data) isBehind(node *storepb.Node) bool {
@@ -63,7 +68,7 @@ func (d *data) isBehind(node *storepb.Node) bool {
 	}
 	// Sealed values cannot be compared, so a default that has any is taken to differ.
 	same := node.Desired.GetRevision() == d.fleetDefault.Revision && len(node.Desired.GetSealedSet())+len(d.fleetDefault.SealedSet) == 0
-	return !same || node.Tried != node.Desired.GetSequence()
+	return !same || max(node.Tried, node.Begun.GetSequence()) != node.Desired.GetSequence()
 }
 
 // nextRenewal doubles the pause after each attempt that leaves a certificate due.
@@ -73,7 +78,7 @@ func nextRenewal(node *storepb.Node) time.Time {
 		return due
 	}
 	last := node.LastRenewal.AsTime()
-	if next := last.Add(max(renewalPause, last.Sub(due))); next.After(due) {
+	if next := last.Add(min(max(renewalPause, last.Sub(due)), longestRenewalPause)); next.After(due) {
 		return next
 	}
 	return due
@@ -143,30 +148,40 @@ func targetOf(nodes []string) string {
 // desiredSequence orders a job's revision among the desired states.
 func (j *job) desiredSequence() uint64 { return cmp.Or(j.record.DesiredSequence, j.record.Sequence) }
 
-// recordUpkeep notes what the end of an apply means for a node's chores. Any end but unreachable uses a chore up,
-// so that one which fails is not repeated without end.
-func (c *change) recordUpkeep(j *job, task *storepb.Task) {
-	apply, node := j.record.Spec.GetApply(), c.nodes[task.Node]
-	if apply == nil || apply.DryRun || node == nil || Status(task) == report.NodeUnreachable || Status(task) == report.NodeSkipped {
+// desired is the desired state that a job stands for, if it applies the whole top file.
+func (j *job) desired() *storepb.Desired {
+	apply := j.record.Spec.GetApply()
+	if apply == nil || apply.DryRun || len(apply.Sls) > 0 {
+		return nil
+	}
+	return &storepb.Desired{Revision: apply.Revision, SealedSet: j.record.SealedSet, Sequence: j.desiredSequence()}
+}
+
+// recordAsked notes a user's apply on its nodes, which have no say in that.
+func (c *change) recordAsked(j *job) {
+	asked := j.desired()
+	if asked == nil || j.record.Chore != storepb.Chore_CHORE_UNSPECIFIED {
 		return
 	}
-	node = proto.CloneOf(node)
-	c.nodes[node.Id] = node
-	wholeTop := len(apply.Sls) == 0
-	if wholeTop {
-		node.Tried = max(node.Tried, j.desiredSequence())
+	asked.SealedSet = nil
+	for id := range j.open {
+		node := proto.CloneOf(c.nodes[id])
+		node.Asked = asked
+		c.nodes[id] = node
 	}
-	converged := wholeTop && (Status(task) == report.NodeOK || Status(task) == report.NodeChanged) && j.desiredSequence() >= node.Desired.GetSequence()
-	if converged || j.record.Chore == storepb.Chore_CHORE_FLEET_CHANGE {
-		node.FleetVersion = max(node.FleetVersion, j.record.FleetVersion)
+}
+
+// NewerRevision returns what a user has asked of a node, or made the fleet default, since the revision of a job.
+// It returns "" if that is nothing else.
+func (s *State) NewerRevision(job *storepb.Job, node *storepb.Node) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	newest := node.Asked
+	if s.fleetDefault.GetSequence() > newest.GetSequence() {
+		newest = s.fleetDefault
 	}
-	if j.record.Chore == storepb.Chore_CHORE_RENEWAL {
-		node.LastRenewal = j.record.Started
+	if newest.GetSequence() <= cmp.Or(job.DesiredSequence, job.Sequence) || newest.Revision == job.Spec.GetApply().GetRevision() {
+		return ""
 	}
-	// Any other apply has seen only some of the node's certificates.
-	if known, due := node.Upkeep.GetRenewal(), task.Upkeep.GetRenewal(); converged {
-		node.Upkeep = task.Upkeep
-	} else if due != nil && (known == nil || due.AsTime().Before(known.AsTime())) {
-		node.Upkeep = &pb.Upkeep{Renewal: due, OnFleetChange: node.Upkeep.GetOnFleetChange()}
-	}
+	return newest.Revision
 }

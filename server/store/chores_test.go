@@ -152,13 +152,46 @@ func TestRenewalsTakeTurnsAndBackOff(t *testing.T) {
 	s.end(running, "ok", later)
 
 	var attempts []float64
-	for ; s.now.Sub(due) < 20*time.Hour; s.now = s.now.Add(10 * time.Minute) {
+	for ; s.now.Sub(due) < 41*time.Hour; s.now = s.now.Add(10 * time.Minute) {
 		for _, nodes := range s.Due(renewal, s.now) {
 			s.end(s.chore(renewal, nodes...), "failed", later)
 			attempts = append(attempts, s.now.Sub(due).Hours())
 		}
 	}
-	if !slices.Equal(attempts, []float64{0, 1, 2, 4, 8, 16}) {
+	if !slices.Equal(attempts, []float64{0, 1, 2, 4, 8, 16, 24, 32, 40}) {
 		t.Errorf("a failing renewal was tried after %v hours", attempts)
+	}
+}
+
+func TestASilentNodeDoesNotKeepTheTurnToRenew(t *testing.T) {
+	s := newStory(t, "a", "b")
+	s.end(s.submit("r1", "a", "b"), "ok", &pb.Upkeep{Renewal: timestamppb.New(s.now)})
+	s.end(s.chore(renewal, "a"), "unreachable", nil)
+	s.wantDue(renewal, "b")
+}
+
+func TestAChoreDoesNotUndoAnApplyWhoseResultIsLate(t *testing.T) {
+	s := newStory(t, "a")
+	s.end(s.submit("r1", "a"), "ok", &pb.Upkeep{Renewal: timestamppb.New(s.now)})
+	s.end(s.submit("r2", "a"), "interrupted", nil)
+	if got := s.Job(s.chore(renewal, "a")).Spec.GetApply().Revision; got != "r2" {
+		t.Errorf("the renewal applies %s", got)
+	}
+}
+
+func TestAnInterruptedChoreIsRepeatedOnce(t *testing.T) {
+	s := newStory(t, "a")
+	s.end(s.submit("r1", "a"), "ok", &pb.Upkeep{OnFleetChange: []string{"cni"}})
+	s.join("b")
+	for chore, node := range map[storepb.Chore]string{catchUp: "b", fleetChange: "a"} {
+		first := s.chore(chore, node)
+		s.do(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: first, Node: node}}}}})
+		s.do(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{
+			{Job: first, Node: node, Status: "interrupted", Presumed: true},
+		}}}})
+		s.end(first, "interrupted", nil) // as the node says after its reboot
+		s.wantDue(chore, node)
+		s.end(s.chore(chore, node), "interrupted", nil)
+		s.wantDue(chore)
 	}
 }

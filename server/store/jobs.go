@@ -114,6 +114,7 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 			c.abandon(j, node)
 		}
 	}
+	c.recordAsked(j)
 	c.woken = submit.Nodes
 	return nil
 }
@@ -158,15 +159,14 @@ func (c *change) settle(j *job, task *storepb.Task) {
 		j.record.Finished = c.now
 	}
 
-	apply := j.record.Spec.GetApply()
-	if apply == nil || apply.DryRun || len(apply.Sls) > 0 {
+	desired := j.desired()
+	if desired == nil {
 		return
 	}
 	c.recordAttempt(j, task)
 	if Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
 		return
 	}
-	desired := &storepb.Desired{Revision: apply.Revision, SealedSet: j.record.SealedSet, Sequence: j.desiredSequence()}
 	if node := c.nodes[task.Node]; node != nil && node.Desired.GetSequence() < desired.Sequence {
 		node = proto.CloneOf(node)
 		node.Desired = desired

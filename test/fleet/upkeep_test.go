@@ -124,3 +124,26 @@ func TestNodesLearnOfEachOtherInAFewJobs(t *testing.T) {
 	join("next", 5)
 	agree()
 }
+
+func TestAFleetChangeKeepsToWhatAFailedApplyHasDone(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	apply := func(prefix, more string, want statuses) {
+		t.Helper()
+		content := routes()
+		content["states/base.sls"] += more
+		c.run(client.Spec{Kind: client.Apply, Revision: c.upload(content), Set: []string{"prefix=" + prefix}, Wait: patience}).want(t, want)
+	}
+	old, _ := c.staged("a"), c.staged("b")
+	apply("old", "", statuses{"a": "changed", "b": "changed"})
+	fresh := c.staged("c")
+	apply("new", "\nfault: test.fail_without_changes", statuses{"a": "failed", "b": "failed", "c": "failed"})
+	apply("never", "\n{{ nothing.compiles }}", statuses{"a": "failed", "b": "failed", "c": "failed"})
+
+	c.staged("d")
+	eventually(t, "a has learnt of d", func() bool { return strings.Contains(old.file("routes"), "d=3") })
+	if got := old.file("routes"); got != "new b=1 c=2 d=3\n" {
+		t.Fatalf("a's routes are %q", got)
+	}
+	fresh.awaitFile("routes", "new a=0 b=1 d=3\n")
+}

@@ -1013,9 +1013,15 @@ type Node struct {
 	// The version of the fleet that its on_fleet_change states were last applied to.
 	FleetVersion uint64 `protobuf:"varint,17,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
 	// When the master last had it apply in order to renew a certificate.
-	LastRenewal   *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=last_renewal,json=lastRenewal,proto3" json:"last_renewal,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LastRenewal *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=last_renewal,json=lastRenewal,proto3" json:"last_renewal,omitempty"`
+	// The newest apply of the whole top file that has succeeded on it, or may have changed it.
+	Begun *Desired `protobuf:"bytes,19,opt,name=begun,proto3" json:"begun,omitempty"`
+	// The newest apply of the whole top file that a user has submitted for it, whatever the node made of it.
+	Asked *Desired `protobuf:"bytes,20,opt,name=asked,proto3" json:"asked,omitempty"`
+	// The job of a chore that was interrupted, until an apply runs to its end.
+	InterruptedChore string `protobuf:"bytes,21,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -1172,6 +1178,27 @@ func (x *Node) GetLastRenewal() *timestamppb.Timestamp {
 		return x.LastRenewal
 	}
 	return nil
+}
+
+func (x *Node) GetBegun() *Desired {
+	if x != nil {
+		return x.Begun
+	}
+	return nil
+}
+
+func (x *Node) GetAsked() *Desired {
+	if x != nil {
+		return x.Asked
+	}
+	return nil
+}
+
+func (x *Node) GetInterruptedChore() string {
+	if x != nil {
+		return x.InterruptedChore
+	}
+	return ""
 }
 
 // Attempt is how an apply of the whole top file ended on a node that it reached.
@@ -1975,7 +2002,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\x8e\x05\n" +
+	"secretHash\"\x9d\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -1997,7 +2024,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06upkeep\x18\x0f \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x14\n" +
 	"\x05tried\x18\x10 \x01(\x04R\x05tried\x12#\n" +
 	"\rfleet_version\x18\x11 \x01(\x04R\ffleetVersion\x12=\n" +
-	"\flast_renewal\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\"O\n" +
+	"\flast_renewal\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\x12/\n" +
+	"\x05begun\x18\x13 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05begun\x12/\n" +
+	"\x05asked\x18\x14 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05asked\x12+\n" +
+	"\x11interrupted_chore\x18\x15 \x01(\tR\x10interruptedChore\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
@@ -2134,28 +2164,30 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	14, // 22: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
 	28, // 23: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
 	21, // 24: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	21, // 25: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	29, // 26: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 27: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 28: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 29: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	30, // 30: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 31: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	28, // 32: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	10, // 33: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	16, // 34: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 35: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 36: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 37: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 38: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 39: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 40: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 41: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	16, // 25: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	16, // 26: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	21, // 27: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	29, // 28: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 29: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 30: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 31: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	30, // 32: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 33: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	28, // 34: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	10, // 35: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	16, // 36: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 37: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 38: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 39: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 40: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 41: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 42: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 43: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
