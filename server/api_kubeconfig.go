@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	pb "kmaster/proto/kmaster/v1"
@@ -41,6 +44,15 @@ func (a *operatorAPI) CertifyAdmin(ctx context.Context, request *pb.CertifyAdmin
 	return response, nil
 }
 
+// isLoopback reports whether a host or a URL is one that only the cluster's own nodes can use.
+func isLoopback(server string) bool {
+	host := strings.Trim(server, "[]")
+	if parsed, err := url.Parse("https://" + strings.TrimPrefix(server, "https://")); err == nil && net.ParseIP(host) == nil {
+		host = parsed.Hostname()
+	}
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
 // apiServer asks control-plane nodes only, since a pillar can depend on what its node says of itself.
 func (a *operatorAPI) apiServer(ctx context.Context) (string, error) {
 	var addresses []string
@@ -48,7 +60,7 @@ func (a *operatorAPI) apiServer(ctx context.Context) (string, error) {
 		if !slices.Contains(node.Roles, controlPlaneRole) {
 			continue
 		}
-		if server, err := a.catalog.PillarText(ctx, node, apiServerKey); server != "" || err != nil {
+		if server, err := a.catalog.PillarText(ctx, node, apiServerKey); server != "" && !isLoopback(server) || err != nil {
 			return server, err
 		}
 		if a.dispatcher.Online(node.Id) {

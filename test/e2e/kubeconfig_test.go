@@ -45,7 +45,10 @@ func TestKubeconfig(t *testing.T) {
 	equal(t, "the subject", pair.Leaf.Subject.String(), "CN=kmaster:admin,O=system:masters")
 	equal(t, "its life", time.Until(pair.Leaf.NotAfter).Round(time.Hour), 2*time.Hour)
 
-	for given, want := range map[string]string{"api.example.com": "https://api.example.com:6443", "192.0.2.1:443": "https://192.0.2.1:443"} {
+	for given, want := range map[string]string{
+		"api.example.com": "https://api.example.com:6443", "192.0.2.1:443": "https://192.0.2.1:443",
+		"https://127.0.0.1:6443": "https://[2001:db8::1]:6443", "localhost": "https://[2001:db8::1]:6443",
+	} {
 		c.Kmaster("apply", "--set", "kubernetes:api_server="+given).Expect(0)
 		c.Kmaster("kubeconfig").Expect(0, want)
 	}
