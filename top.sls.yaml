@@ -40,7 +40,9 @@ certificates:
     target: 'role:master'
     common_name: kube-apiserver
     usages: [server]
-    names: ['{id}', '{addresses}', localhost, 127.0.0.1]
+    # No worker can claim a name that is spelt out here. Add your load balancer's, and change the last two with the pillar.
+    names: ['{id}', '{addresses}', localhost, 127.0.0.1, kubernetes, kubernetes.default, kubernetes.default.svc,
+            kubernetes.default.svc.cluster.local, 10.96.0.1]
     extra_names: true
   kube-controller-manager: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-controller-manager', usages: [client]}
   kube-scheduler: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-scheduler', usages: [client]}

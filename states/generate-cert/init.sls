@@ -9,8 +9,8 @@
 include:
   - base
 
-{{ certificate('kube-apiserver', [host[0], address_in(cluster.service_cidr, 1), 'kubernetes', 'kubernetes.default',
-    'kubernetes.default.svc', 'kubernetes.default.svc.' ~ cluster.dns_domain] + pillar.kube_apiserver.names) }}
+{{ certificate('kube-apiserver', [host[0], address_in(cluster.service_cidr, 1), 'kubernetes.default.svc.' ~ cluster.dns_domain]
+    + pillar.kube_apiserver.names) }}
 
 {% for name in ['admin', 'kube-controller-manager', 'kube-scheduler', 'kubelet-client', 'etcd-client', 'front-proxy-client'] %}
 {{ certificate(name) }}
