@@ -101,6 +101,9 @@ func TestBadInventories(t *testing.T) {
 		`{"version": 2, "nodes": {}}`:                         "version 2",
 		`[{"id": "a"}]`:                                       "nodes export",
 		"{\n\"version\": 1,\n]":                               "fleet.json:3",
+		`{"version": 1, "nodes": [{"id": "a", "role": []}]}`:  `unknown field "role"`,
+		`{"version": 1, "nodes": [{"id": "a"}`:                "ends too soon",
+		`{"version": 1, "nodes": [{"id": "a"}]} {}`:           "more text follows",
 		`{"version": 1, "nodes": []}`:                         "no nodes",
 		`{"version": 1, "nodes": [{"id": "a"}, {"id": "a"}]}`: "an id of its own",
 		`{"version": 1, "nodes": [{"id": "a", "grains": 1}]}`: "node a: grains must be an object",
@@ -111,13 +114,13 @@ func TestBadInventories(t *testing.T) {
 }
 
 // shipped returns a repository of the shipped tree, with one pillar value edited since its commit.
-func shipped(b *testing.B, maxPods string) string {
+func shipped(b *testing.B) string {
 	repo := newRepo(b)
 	must(b, os.CopyFS(repo, kmaster.Tree))
 	commit(b, repo)
 	site, err := os.ReadFile(repo + "/pillar/site.sls")
 	must(b, err)
-	return write(b, repo, "-- pillar/site.sls --\n", string(site), "kubelet: {config: {maxPods: "+maxPods+"}}\n")
+	return write(b, repo, "-- pillar/site.sls --\n", string(site), "kubelet: {config: {maxPods: 200}}\n")
 }
 
 // reportCPU reports the processor time until the benchmark ends, which a busy machine does not stretch.
@@ -135,20 +138,34 @@ func reportCPU(b *testing.B) func() {
 }
 
 func BenchmarkShippedTree(b *testing.B) {
-	repo := shipped(b, "200")
+	repo := shipped(b)
 	defer reportCPU(b)()
 	for b.Loop() {
 		diff(b, "HEAD", "--tree", repo).expect(cli.OK, "+maxPods: 200")
 	}
 }
 
-func BenchmarkInventory(b *testing.B) { benchmarkFleet(b, 5000, "200") }
+// BenchmarkInventoryShared has 100 templates that read only grains which many nodes have in common.
+func BenchmarkInventoryShared(b *testing.B) {
+	const files = mainSLS + `{% for i in range(100) %}
+/f{{ i }}: {file.managed: [source: 'salt://t', template: jinja]}
+s{{ i }}: {service.running: [watch: [/f{{ i }}]]}
+{% endfor %}
+-- states/t --
+{{ grains.cloud }} {{ grains.rack }} {{ grains.roles }} {{ pillar.n if name == '/f0' }}
+-- pillar/top.sls --
+base: {'*': [p]}
+`
+	repo := write(b, newRepo(b), twoRoles, files, "-- pillar/p.sls --\nn: 1\n")
+	commit(b, repo)
+	benchmarkFleet(b, write(b, repo, "-- pillar/p.sls --\nn: 2\n"), 5000)
+}
 
-// BenchmarkInventoryUnshared gives each node a file of its own, so that no two share a comparison.
-func BenchmarkInventoryUnshared(b *testing.B) { benchmarkFleet(b, 250, "1{{ grains.server_id }}000") }
+// BenchmarkInventoryShipped shares nothing, as the shipped tree gives each node files of its own.
+func BenchmarkInventoryShipped(b *testing.B) { benchmarkFleet(b, shipped(b), 250) }
 
-func benchmarkFleet(b *testing.B, size int, maxPods string) {
-	repo, nodes := shipped(b, maxPods), fleet(b, size)
+func benchmarkFleet(b *testing.B, repo string, size int) {
+	nodes := fleet(b, size)
 	defer reportCPU(b)()
 	for b.Loop() {
 		diff(b, "HEAD", "--tree", repo, "--inventory", nodes).expect(cli.OK, fmt.Sprintf("on %d of %[1]d nodes", size))

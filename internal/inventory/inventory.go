@@ -91,8 +91,14 @@ func Read(file tree.File) ([]Node, error) {
 		Version int    `json:"version"`
 		Nodes   []Node `json:"nodes"`
 	}
-	// A field of another type does not stop the decoding, so the version of a newer format is still known.
-	err = json.Unmarshal(data, &content)
+	// A field that is unknown or of another type does not stop the decoding, so the version of a newer format is still known.
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&content); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, diag.At(whole, "the file ends too soon")
+	} else if err == nil && len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
+		return nil, diag.At(whole, "more text follows the inventory; to join two, put all nodes in one list")
+	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))}, "%v", err)
 	}
@@ -100,7 +106,7 @@ func Read(file tree.File) ([]Node, error) {
 	case content.Version > Version:
 		return nil, diag.At(whole, "the inventory has version %d, and this kmaster reads up to %d; upgrade it", content.Version, Version)
 	case content.Version < 1:
-		return nil, diag.At(whole, "this is not an inventory, as it has no version; `kmaster nodes export` writes one")
+		return nil, diag.At(whole, "this is not an inventory, as it has no version that is a whole number; `kmaster nodes export` writes one")
 	case err != nil:
 		return nil, diag.At(whole, "%v", err)
 	}

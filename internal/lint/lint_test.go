@@ -118,8 +118,20 @@ func TestShippedTreeIsClean(t *testing.T) {
 		t.Fatal(err)
 	}
 	out, code := lint(t, "--tree", dir, "--strict", "-o", "json")
-	if report := decode[Report](t, out); code != cli.OK || len(report.Findings)+report.Silenced > 0 || report.SLSFiles < 5 || len(report.Profiles) < 2 {
+	report := decode[Report](t, out)
+	if code != cli.OK || len(report.Findings) > 0 || report.SLSFiles < 5 || len(report.Profiles) < 2 {
 		t.Errorf("exit code %d with %s", code, out)
+	}
+	// All that it may silence is the top file's notes on the bundles that are off by default.
+	top, err := os.ReadFile(dir + "/top.sls.yaml")
+	if err == nil {
+		err = os.WriteFile(dir+"/top.sls.yaml", directive.ReplaceAll(top, []byte("#")), 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if out, code = lint(t, "--tree", dir, "--strict", "-o", "json"); code != cli.OK || decode[Report](t, out).Silenced > 0 {
+		t.Errorf("without the top file's comments, exit code %d with %s", code, out)
 	}
 }
 

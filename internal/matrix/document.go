@@ -104,7 +104,7 @@ func (d document) differences(table string) []string {
 	}
 	found := differentCells(have, want)
 	if len(found) == 0 && (!slices.EqualFunc(have, want, slices.Equal) || !slices.Equal(haveText, wantText)) {
-		return []string{"the cells are right, but their order, the names or the text beside the table differ"}
+		return []string{"the order differs, or a repeated row, a spare cell or the text beside the table"}
 	}
 	return found
 }
@@ -151,6 +151,7 @@ func byName(rows [][]string) map[string][]string {
 }
 
 // parseTable returns a table's rows, none shorter than its heading, and the words outside it.
+// Without a rule below the first row, there is no table.
 func parseTable(text string) (rows [][]string, words []string) {
 	for line := range strings.Lines(text) {
 		if !strings.Contains(line, "|") {
@@ -164,9 +165,10 @@ func parseTable(text string) (rows [][]string, words []string) {
 		if len(rows) > 0 {
 			row = append(row, make([]string, max(0, len(rows[0])-len(row)))...)
 		}
-		if !ruleCell.MatchString(row[0]) {
-			rows = append(rows, row)
-		}
+		rows = append(rows, row)
 	}
-	return rows, words
+	if len(rows) < 2 || slices.ContainsFunc(rows[1], func(cell string) bool { return !ruleCell.MatchString(cell) }) {
+		return nil, words
+	}
+	return slices.Delete(rows, 1, 2), words
 }

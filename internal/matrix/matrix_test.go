@@ -240,6 +240,10 @@ func TestWriteChangesOnlyTheTable(t *testing.T) {
 		t.Errorf("the mode changed: %v, %v", info, err)
 	}
 	written := read(t, "real.md")
+	for old, edited := range map[string]string{"|---|---|---|\r\n": "", "| web ": "| - | M | M |\r\n| web "} {
+		put(t, "edited.md", strings.Replace(written, old, edited, 1))
+		expect(t, "--check edited.md", cli.Failed, "is stale")
+	}
 	put(t, "states/web.sls", "{{ nope }}")
 	expect(t, "--write doc.md", cli.Failed, "left as it was", "states/web.sls:1")
 	expect(t, "--check doc.md", cli.Failed, "up to date", "states/web.sls:1")
