@@ -13,7 +13,7 @@ refuse() {
 # ask PEER returns curl's status if there is no answer, and refuses an answer that has other members.
 ask() {
   local answer members
-  answer=$(curl -fs --noproxy '*' --max-time 5 --cacert etcd-ca.crt --cert etcd.crt --key etcd.key "$1/members") || return
+  answer=$(curl -fs --http1.1 --noproxy '*' --max-time 5 --cacert etcd-ca.crt --cert etcd.crt --key etcd.key "$1/members") || return
   members=$(grep -oP '"peerURLs":\["\K[^"]+' <<<"$answer" | LC_ALL=C sort | xargs)
   [ "$members" = "${peers[*]}" ] || refuse "The etcd at $1 has the members $members, but the inventory has ${peers[*]}"
 }
