@@ -21,7 +21,7 @@ etcd-cafile: {{ pki }}/etcd-ca.crt
 etcd-certfile: {{ pki }}/etcd-client.crt
 etcd-keyfile: {{ pki }}/etcd-client.key
 
-kubelet-preferred-address-types: InternalIP
+kubelet-preferred-address-types: InternalIP,ExternalIP  # a Hetzner node may have only the second
 kubelet-certificate-authority: {{ pki }}/ca.crt
 kubelet-client-certificate: {{ pki }}/kubelet-client.crt
 kubelet-client-key: {{ pki }}/kubelet-client.key
