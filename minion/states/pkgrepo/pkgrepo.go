@@ -24,7 +24,7 @@ func Definitions() []state.Definition {
 			Name: "pkgrepo.managed", Reach: state.FilesAndSystem,
 			Summary:     "Configures a repository. With dnf, every further argument is a setting, such as baseurl or gpgcheck.",
 			New:         func() state.Function { return &managed{Refresh: true, AllowInsecureKey: true} },
-			Unsupported: []string{"copr", "consolidate=False", "comments", "ppa_auth", "basedir"}, Ignored: []string{"aptkey", "strict_config"},
+			Unsupported: []string{"copr", "consolidate=False", "ppa_auth", "basedir"}, Ignored: []string{"aptkey", "comments", "strict_config"},
 		},
 		{
 			Name: "pkgrepo.absent", Reach: state.FilesAndSystem, Summary: "Removes a repository.",

@@ -37,7 +37,7 @@ func TestEdits(t *testing.T) {
 		{"absent: [name: 'deb http://x/a s main']", sources, "deb http://x/a s main contrib\ndeb http://x/a t main\n", "deb http://x/a s contrib\ndeb http://x/a t main\n"},
 		{"absent: [ppa: nginx/stable]", own, "deb https://ppa.launchpadcontent.net/nginx/stable/ubuntu noble main\n", ""},
 		{
-			"managed: [name: b, baseurl: 'http://new', gpgcheck: true, gpgkey: [k1, k2], enabled: false]", repo,
+			"managed: [name: b, comments: [by salt], baseurl: 'http://new', gpgcheck: true, gpgkey: [k1, k2], enabled: false]", repo,
 			"[b]\nmirrorlist=m\ngpgcheck = yes\ngpgkey=k0\n  k1\n\n# next\n[c]\nmirrorlist=m\n",
 			"[b]\ngpgcheck = yes\ngpgkey=k1 k2\nenabled=0\nbaseurl=http://new\n\n# next\n[c]\nmirrorlist=m\n",
 		},
