@@ -3,7 +3,11 @@
 package browser
 
 import (
+	"encoding/csv"
+	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"kmaster/test/harness"
@@ -15,11 +19,18 @@ func TestTheMatrix(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	w.Run("kmaster", "init").Expect(0)
 	b := open(t, w.Run("kmaster", "matrix", "-o", "html").Expect(0).Stdout)
-	b.expect(visible("tbody th"), "base|docker|etcd|kube-proxy|kubelet|logrotate")
-	b.expect(visible("tr:nth-child(6) .cell"), "M n|n|M n|M n")
+	rows, err := csv.NewReader(strings.NewReader(w.Run("kmaster", "matrix", "-o", "csv").Expect(0).Stdout)).ReadAll()
+	must(t, err)
+	var bundles, marks []string
+	for _, row := range rows[1:] {
+		bundles, marks = append(bundles, row[0]), append(marks, row[1:]...)
+	}
+	b.expect(visible("tbody th"), strings.Join(bundles, "|"))
+	b.expect(`[...document.querySelectorAll("td")].map(e => e.textContent).join("|")`, strings.Join(marks, "|"))
 	b.expect(visible(".panel"), "")
 
-	const logrotateOnVagrant = "tr:nth-child(6) td:nth-child(3) .cell"
+	logrotateOnVagrant := fmt.Sprintf("tr:nth-child(%d) td:nth-child(%d) .cell", slices.Index(bundles, "logrotate")+1, slices.Index(rows[0], "Vagrant")+1)
+	b.expect(visible(logrotateOnVagrant), "n")
 	b.click(logrotateOnVagrant)
 	b.expect(visible(".panel > summary b"), "logrotate")
 	b.expect(visible(".diff"), "")
@@ -39,6 +50,19 @@ func TestTheMatrix(t *testing.T) {
 	b.expect(background, "rgb(15, 18, 24)")
 	b.click("#theme")
 	b.expect(background, "rgb(245, 246, 248)")
+}
+
+func TestADiff(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	for side, pods := range map[string]string{"before": "110", "after": "{{ 200 if 'node' in grains.roles else 110 }}"} {
+		w.Write(side+"/top.sls.yaml", "matrix: {roles: {master: , node: }, providers: {gce: }}\nbase: {'*': [main]}\n")
+		w.Write(side+"/states/main.sls", "settings: {file.managed: [name: /a, contents: \"maxPods: "+pods+"\"]}\n")
+	}
+	b := open(t, w.Run("kmaster", "diff", "./before", "./after", "-o", "html").Expect(0).Stdout)
+	b.expect(visible(".cell"), "no changes|1 change")
+	b.click(".cell.changed")
+	b.expect(visible(".panel > summary b, .diff .bad, .diff .good"), "settings|-maxPods: 110|+maxPods: 200")
+	b.photograph("diff")
 }
 
 func TestAJob(t *testing.T) {
