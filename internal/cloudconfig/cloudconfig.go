@@ -82,14 +82,11 @@ func (t *translator) list(n node) []node {
 	return n.Children
 }
 
-// text returns a string, or fallback for a key that is not there.
-func (t *translator) text(n node, what, fallback string) string {
+// text returns a string, which is empty for a key that is not there.
+func (t *translator) text(n node, what string) string {
 	text, ok := n.Value.(string)
 	if !ok && n.Value != nil {
 		t.fail(n, "%s is read as %s, not as text; quote it", what, value.TypeName(n.Value))
-	}
-	if !ok {
-		return fallback
 	}
 	return text
 }
@@ -100,7 +97,7 @@ func (t *translator) packages(section node) {
 		name, isName := item.Value.(string)
 		name, version, _ := strings.Cut(name, "=")
 		if !isName && item.IsList() && len(item.Children) == 2 {
-			name, version = t.text(item.Children[0], "the name", ""), t.text(item.Children[1], "the version", "")
+			name, version = t.text(item.Children[0], "the name"), t.text(item.Children[1], "the version")
 		} else if !isName {
 			t.fail(item, "a package must be a name or [name, version]")
 		}
@@ -120,7 +117,7 @@ func (t *translator) commands(section node) {
 	var lines []string
 	for _, item := range t.list(section) {
 		if !item.IsList() {
-			lines = append(lines, t.text(item, "the command", ""))
+			lines = append(lines, t.text(item, "the command"))
 			continue
 		}
 		words := make([]string, len(item.Children))
@@ -145,7 +142,7 @@ func (t *translator) word(n node) string {
 	if n.Value == nil {
 		t.fail(n, "the argument is read as null, not as text; quote it")
 	}
-	return t.text(n, "the argument", "")
+	return t.text(n, "the argument")
 }
 
 func (t *translator) declare(line int, id, function string, arguments *value.Dict) {

@@ -58,18 +58,18 @@ func (t *translator) file(entry node, room int) *file {
 	if keys == nil {
 		return nil
 	}
-	name := t.text(keys["path"], "path", "")
+	name := t.text(keys["path"], "path")
 	if !path.IsAbs(name) {
 		t.fail(entry, "an entry of write_files needs an absolute path")
 		return nil
 	}
-	content, err := decode(t.text(keys["content"], "content", ""), t.text(keys["encoding"], "encoding", ""), room)
+	content, err := decode(t.text(keys["content"], "content"), t.text(keys["encoding"], "encoding"), room)
 	if err != nil {
 		t.fail(entry, "%s: %v", name, err)
 	}
 	return &file{
 		line: entry.Line, path: path.Clean(name), parts: []string{content},
-		owner: t.text(keys["owner"], "owner", ""), mode: t.permissions(keys["permissions"]),
+		owner: t.text(keys["owner"], "owner"), mode: t.permissions(keys["permissions"]),
 		appends: t.flag(keys["append"]), deferred: t.flag(keys["defer"]),
 	}
 }

@@ -23,6 +23,9 @@ var (
 
 // checkValues finds the values and keys of an SLS or pillar file that YAML turns into something else.
 func (l *linter) checkValues(source *render.Source) []Finding {
+	if source.CloudConfig {
+		return nil // its translation refuses every number or boolean that is out of place
+	}
 	var found []Finding
 	holdsStates := l.files.has(source.Origin) && !l.files.files[source.Origin].inPillar
 	for _, plain := range saltyaml.Plains([]byte(source.Text)) {

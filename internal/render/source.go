@@ -55,7 +55,11 @@ func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *v
 		return nil, err
 	}
 	if cloudconfig.Is(text) {
-		return &Source{Origin: file.Origin, Text: withFinalNewline(text), CloudConfig: true, format: "yaml", cache: r.cache}, nil
+		source := &Source{Origin: file.Origin, Text: withFinalNewline(text), CloudConfig: true, format: "yaml", cache: r.cache}
+		if trace := traceOf(ctx); trace != nil {
+			trace.SLS(source)
+		}
+		return source, nil
 	}
 	dir := path.Dir(file.Path)
 	all := vars.Copy()

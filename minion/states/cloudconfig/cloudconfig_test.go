@@ -74,6 +74,13 @@ func TestAnyContentLandsByteForByte(t *testing.T) {
 	n.ExpectFiles(want)
 }
 
+func TestAppendingLeavesTheModeAndHappensOnce(t *testing.T) {
+	n := statetest.New(t, "x: {cloudconfig.written: [name: $DIR/f, contents: ' b', append: true]}")
+	n.Seed(map[string]string{"f": "0440 a"})
+	n.Converges()
+	n.ExpectFiles(map[string]string{"f": "0440 a b"})
+}
+
 func TestContentHasALimit(t *testing.T) {
 	staged(t, "write_files: [{path: /a, encoding: gz+b64, content: "+packed(t, make([]byte, 64<<20+1))+"}]").Refuses("limit of 64 MiB")
 }
