@@ -61,16 +61,21 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	}
 	defer client.Close()
 	// Files that a dry run has left out may be the certificates that either side lacks.
-	if err := a.await(ctx, client, env.DryRun); err != nil && env.DryRun && (isUnavailable(err) || env.Host.Pending("/")) {
+	if err := await(ctx, client, a.patience(env)); err != nil && env.DryRun && (isUnavailable(err) || env.Host.Pending("/")) {
 		return unsure(err), nil
 	} else if err != nil {
 		return state.Plan{}, err
 	}
-	return propose(ctx, env, client, objects)
+	return a.propose(ctx, env, client, objects)
 }
 
-func propose(ctx context.Context, env *state.Env, client *kubeapi.Client, objects []*object) (state.Plan, error) {
-	todo, err := sift(env.Host.View, compareAll(ctx, client, objects))
+func (a *applied) propose(ctx context.Context, env *state.Env, client *kubeapi.Client, objects []*object) (state.Plan, error) {
+	// A kind is served only a moment after an earlier state, or another node, has created its CRD.
+	var todo *pending
+	err := retry(ctx, min(a.patience(env), settleTime), host.IsMissing, func() (err error) {
+		todo, err = sift(env.Host.View, compareAll(ctx, client, objects))
+		return err
+	})
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -148,12 +153,15 @@ func (a *applied) open(env *state.Env) (client *kubeapi.Client, isPending bool, 
 	return client, isPending, err
 }
 
-// await waits until the server is ready. A dry run asks once.
-func (a *applied) await(ctx context.Context, client *kubeapi.Client, dryRun bool) error {
-	wait := a.Wait
-	if dryRun {
-		wait = 0
+// patience is how long to wait for the server. A dry run asks once.
+func (a *applied) patience(env *state.Env) time.Duration {
+	if env.DryRun {
+		return 0
 	}
+	return a.Wait
+}
+
+func await(ctx context.Context, client *kubeapi.Client, wait time.Duration) error {
 	err := retry(ctx, wait, isUnavailable, func() error {
 		ctx, cancel := context.WithTimeout(ctx, probeTime)
 		defer cancel()

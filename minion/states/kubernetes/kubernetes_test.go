@@ -20,9 +20,9 @@ import (
 type server struct {
 	*httptest.Server
 	sync.Mutex
-	objects          map[string][]byte
-	requests, writes int
-	notReady         int // answers to come
+	objects           map[string][]byte
+	requests, writes  int
+	notReady, noKinds int // answers to come
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -38,6 +38,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if s.notReady--; s.notReady >= 0 {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
+	case r.URL.Path == "/api/v1" && s.noKinds > 0:
+		s.noKinds--
+		w.WriteHeader(http.StatusNotFound)
 	case r.URL.Path == "/api/v1":
 		fmt.Fprint(w, `{"resources": [{"name": "secrets/x", "kind": "Secret"}, {"name": "secrets", "kind": "Secret", "namespaced": true},
 			{"name": "configmaps", "kind": "ConfigMap", "namespaced": true}]}`)
@@ -98,7 +101,7 @@ func TestOnlyWhatDiffersIsWritten(t *testing.T) {
 
 func TestOnlyAnApplyWaitsForTheServer(t *testing.T) {
 	n, s := setUp(t, two)
-	s.notReady = 3
+	s.notReady, s.noKinds = 3, 3
 	n.DryRun("unknown m")
 	n.Apply("changed m")
 	s.Close()

@@ -1,0 +1,3 @@
+include: [base]
+admin-kubeconfig: test.nop
+kube-apiserver: test.nop

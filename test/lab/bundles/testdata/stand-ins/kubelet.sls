@@ -1,0 +1,4 @@
+include: [docker.containerd]
+kubelet:
+  service.running:
+    - name: dbus
