@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
 	"kmaster/internal/console"
+	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	"kmaster/internal/view"
 )
@@ -67,6 +68,10 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 		if lag := source.behind(ctx, fleet.Commit); lag != "" {
 			warn(cmd, lag)
 		}
+	}
+	// A tree that cannot be read fails in the job, with its position.
+	if settings, _ := top.ReadSettings(files, nil); len(settings.Rollout) > 0 && preview.Nodes > 1 && !a.spec.DryRun {
+		note(cmd, "All of them start at once: the stages under rollout are not enforced. Use --target to go in steps.")
 	}
 	if a.yes || a.spec.DryRun || !console.IsTerminal(cmd.InOrStdin()) {
 		return nil
