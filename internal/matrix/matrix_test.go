@@ -240,7 +240,7 @@ func TestWriteChangesOnlyTheTable(t *testing.T) {
 		t.Errorf("the mode changed: %v, %v", info, err)
 	}
 	written := read(t, "real.md")
-	for old, edited := range map[string]string{"|---|---|---|\r\n": "", "| web ": "| - | M | M |\r\n| web "} {
+	for old, edited := range map[string]string{"|---|---|---|\r\n": "", "| web": "| - | M | M |\r\n| web"} {
 		put(t, "edited.md", strings.Replace(written, old, edited, 1))
 		expect(t, "--check edited.md", cli.Failed, "is stale")
 	}
