@@ -139,6 +139,7 @@ func (c *cluster) join(t *testing.T) {
 	c.awaitReady(t)
 	loadImages(t, c.workers[len(c.workers)-1])
 	c.deploy(t)
+	succeeds(t, c.server, `kmaster --config /var/lib/kmaster/admin.yaml jobs list | grep -E 'kmaster:catch-up +succeeded'`)
 	equal(t, "the restarts", c.restartedSince(t, before), nil)
 }
 
