@@ -98,6 +98,9 @@ func (c *Client) retry(ctx context.Context, attempt func(heard func()) error) er
 		if err == nil {
 			err = attempt(func() { answered = true })
 		}
+		if limit, limited := ctx.Deadline(); limited && !time.Now().Before(limit) {
+			<-ctx.Done() // the master knows the deadline too, and may have ended the call first
+		}
 		switch {
 		case err == nil:
 			return nil
