@@ -68,7 +68,12 @@ func TestAppliesAsSaltDoes(t *testing.T) {
 			var files map[string]string
 			must(t, json.Unmarshal([]byte(want["files.json"]), &files))
 			node.ExpectFiles(files)
-			check("apply-again", node.Apply())
+			// Only root can read a file whose mode shuts out its owner. Anyone else must be told so.
+			if again := node.Apply(); os.Geteuid() == 0 || !strings.Contains(want["files.json"], `"00`) {
+				check("apply-again", again)
+			} else if said := statetest.Describe(again); again.Status != report.NodeFailed || !strings.Contains(said, "permission denied") {
+				t.Fatalf("an unreadable file passed:\n%s", said)
+			}
 		})
 	}
 }
