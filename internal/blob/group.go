@@ -33,13 +33,14 @@ func (g *group) add(hash string, content io.Reader) error {
 	}
 	file, err := os.CreateTemp(g.store.incoming, "")
 	if err != nil {
-		return err
+		return durable.Explain(g.store.dir, err)
 	}
 	if err := copyVerified(file, content, hash); err != nil {
 		file.Close()
 		os.Remove(file.Name())
-		return err
+		return durable.Explain(g.store.dir, err)
 	}
+	g.store.leases.renew(hash)
 	if g.pending = append(g.pending, incoming{file, path}); len(g.pending) == groupSize {
 		return g.commit()
 	}
@@ -69,7 +70,7 @@ func (g *group) commit() error {
 	running.Wait()
 	g.pending = nil
 	if err := errors.Join(errs...); err != nil || g.store.durability == Cache {
-		return err
+		return durable.Explain(g.store.dir, err)
 	}
 	return durable.SyncDir(g.store.dir)
 }

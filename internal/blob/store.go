@@ -3,6 +3,7 @@ package blob
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/durable"
 	"kmaster/internal/tree"
 )
 
@@ -52,15 +54,16 @@ const (
 type Store struct {
 	dir, incoming string
 	durability    Durability
+	leases        *leases
 }
 
 // Open makes the folder if need be, and clears away what an interrupted transfer left.
 func Open(dir string, durability Durability) (*Store, error) {
-	s := &Store{dir: dir, incoming: filepath.Join(dir, ".incoming"), durability: durability}
+	s := &Store{dir: dir, incoming: filepath.Join(dir, ".incoming"), durability: durability, leases: newLeases()}
 	if err := os.RemoveAll(s.incoming); err != nil {
 		return nil, err
 	}
-	return s, os.MkdirAll(s.incoming, 0o700)
+	return s, durable.Explain(dir, os.MkdirAll(s.incoming, 0o700))
 }
 
 func (s *Store) path(hash string) (string, error) {
@@ -70,12 +73,13 @@ func (s *Store) path(hash string) (string, error) {
 	return filepath.Join(s.dir, hash), nil
 }
 
-// Size returns the size of a blob, and whether the store has it.
+// Size returns the size of a blob, and whether the store has it. If so, no sweep deletes it for a while.
 func (s *Store) Size(hash string) (int64, bool) {
 	path, err := s.path(hash)
 	if err != nil {
 		return 0, false
 	}
+	s.leases.renew(hash)
 	info, err := os.Stat(path)
 	if err != nil {
 		return 0, false
@@ -90,6 +94,19 @@ func (s *Store) Put(data []byte) (string, error) {
 		return "", err
 	}
 	return hash, group.commit()
+}
+
+// PutAll stores the blobs that each hands to put, with few syncs. Those that were whole are kept even if each fails.
+func (s *Store) PutAll(each func(put func(hash string, content io.Reader) error) error) error {
+	defer s.Pin()()
+	group := &group{store: s}
+	err := each(func(hash string, content io.Reader) error {
+		if s.durability == Durable {
+			content = headroom{content, s.dir}
+		}
+		return group.add(hash, content)
+	})
+	return cmp.Or(err, group.commit())
 }
 
 // Open reads a blob. If it is damaged, the reader fails with ErrDamaged before it yields the last bytes.

@@ -33,20 +33,20 @@ func Send(hash string, size int64, content io.Reader, send func(*pb.BlobChunk) e
 // Receive stores the blobs of a stream, which ends when next returns io.EOF. Those that arrived whole are kept
 // even if the stream breaks, so that another attempt has less to do.
 func (s *Store) Receive(next func() (*pb.BlobChunk, error)) error {
-	group := &group{store: s}
-	for {
-		chunk, err := next()
-		if errors.Is(err, io.EOF) {
-			return group.commit()
+	return s.PutAll(func(put func(string, io.Reader) error) error {
+		for {
+			chunk, err := next()
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			if err == nil {
+				err = put(chunk.GetHash(), &chunkReader{data: chunk.GetData(), last: chunk.GetLast(), next: next})
+			}
+			if err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			err = group.add(chunk.GetHash(), &chunkReader{data: chunk.GetData(), last: chunk.GetLast(), next: next})
-		}
-		if err != nil {
-			_ = group.commit() // the first error is the one to report
-			return err
-		}
-	}
+	})
 }
 
 type chunkReader struct {

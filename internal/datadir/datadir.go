@@ -13,32 +13,42 @@ import (
 	"kmaster/internal/durable"
 )
 
+const (
+	formatFile = "format"
+	lockFile   = "daemon.lock"
+)
+
+var errNoFolder = errors.New("no data folder is given: pass --data-dir")
+
 // Open makes and locks the data folder of the named program. A folder of another program or of a newer format
 // is refused untouched.
 func Open(dir, program string, version int) (io.Closer, error) {
 	if dir == "" {
-		return nil, errors.New("no data folder is given: pass --data-dir")
+		return nil, errNoFolder
 	}
 	if err := makePrivate(dir); err != nil {
 		return nil, fmt.Errorf("the data folder %s: %w", dir, err)
 	}
-	formatFile := filepath.Join(dir, "format")
-	marked, err := checkFormat(formatFile, program, version)
+	marked, err := checkFormat(filepath.Join(dir, formatFile), program, version)
 	if err != nil {
 		return nil, fmt.Errorf("the data folder %s: %w", dir, err)
 	}
-	lock, err := durable.TryLock(filepath.Join(dir, "daemon.lock"))
+	lock, err := durable.TryLock(filepath.Join(dir, lockFile))
 	if errors.Is(err, durable.ErrLocked) {
 		return nil, fmt.Errorf("the data folder %s is in use by another %s: stop that one, or give this one its own --data-dir", dir, program)
 	}
 	if err != nil || marked {
 		return lock, err
 	}
-	if err := durable.WriteFile(formatFile, fmt.Appendf(nil, "%s %d\n", program, version), 0o600); err != nil {
+	if err := writeFormat(dir, program, version); err != nil {
 		lock.Close()
-		return nil, err
+		return nil, errors.Join(err, os.Remove(filepath.Join(dir, lockFile)))
 	}
 	return lock, nil
+}
+
+func writeFormat(dir, program string, version int) error {
+	return durable.WriteFile(filepath.Join(dir, formatFile), fmt.Appendf(nil, "%s %d\n", program, version), 0o600)
 }
 
 // makePrivate closes only a new or empty folder to others: one that is in use may be shared on purpose,
@@ -82,6 +92,8 @@ func checkFormat(path, program string, version int) (marked bool, err error) {
 	switch _, err := fmt.Sscan(string(data), &owner, &found); {
 	case err != nil:
 		return false, fmt.Errorf("its format file is unreadable: %w", err)
+	case owner == unfinished:
+		return false, errors.New("a restore into it has not finished: if none is running, empty the folder and restore again")
 	case owner != program:
 		return false, fmt.Errorf("it belongs to %s, not to %s", owner, program)
 	case found != version:
@@ -94,7 +106,7 @@ func checkFormat(path, program string, version int) (marked bool, err error) {
 func Sub(dir, name string) (string, error) {
 	path := filepath.Join(dir, name)
 	if err := os.MkdirAll(path, 0o700); err != nil {
-		return "", err
+		return "", durable.Explain(dir, err)
 	}
 	return path, durable.SyncDir(dir)
 }

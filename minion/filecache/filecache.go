@@ -2,10 +2,13 @@
 package filecache
 
 import (
+	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/durable"
 	"kmaster/internal/revision"
 	"kmaster/internal/tree"
 )
@@ -49,16 +52,22 @@ func Load(blobs *blob.Store, manifest string, fetch Fetch) (*Revision, error) {
 	}
 	r.Files = tree.FromList(files)
 	if len(missing) > 0 {
-		err = r.get(missing)
+		if err := r.get(missing); err != nil {
+			return nil, errors.Join(err, r.Trim())
+		}
 	}
-	return r, err
+	return r, nil
 }
 
 func (r *Revision) get(hashes []string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.fetched = true
-	return r.fetch(hashes)
+	err := r.fetch(slices.Clone(hashes))
+	if durable.IsFull(err) && r.blobs.Trim(r.inUse, 0) == nil { // earlier revisions make way
+		err = r.fetch(slices.DeleteFunc(hashes, r.blobs.Intact))
+	}
+	return err
 }
 
 // open verifies a blob before its reader sees a byte, so that a damaged one can still be replaced.

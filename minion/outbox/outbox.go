@@ -2,6 +2,7 @@
 package outbox
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +18,11 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-const version = 1
+const (
+	version = 1
+	// spareSize is set aside, so that a node whose disk has filled can still record a job, such as one that clears it.
+	spareSize = 64 << 10
+)
 
 // Outbox is a folder with one file for each job.
 type Outbox struct{ Dir string }
@@ -34,11 +39,27 @@ func (o Outbox) Put(job string, result *pb.Result) error {
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(filepath.Join(o.Dir, job), data, 0o600)
+	path := filepath.Join(o.Dir, job)
+	if err = durable.WriteFile(path, data, 0o600); durable.IsFull(err) && os.Remove(o.spare()) == nil {
+		err = durable.WriteFile(path, data, 0o600)
+	}
+	return err
+}
+
+func (o Outbox) spare() string { return o.Dir + ".spare" }
+
+// setAside takes the spare space, or as much as there is. It is random, since some file systems compress.
+func (o Outbox) setAside() {
+	if info, err := os.Stat(o.spare()); err != nil || info.Size() < spareSize {
+		filler := make([]byte, spareSize)
+		rand.Read(filler)
+		_ = os.WriteFile(o.spare(), filler, 0o600) // jobs can do without
+	}
 }
 
 // Remove forgets a job. It need not be durable, because a master drops a result that it already has.
 func (o Outbox) Remove(job string) error {
+	defer o.setAside()
 	if err := os.Remove(filepath.Join(o.Dir, job)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -51,6 +72,7 @@ func (o Outbox) Load() (map[string]*pb.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer o.setAside()
 	results := map[string]*pb.Result{}
 	for _, entry := range entries {
 		path := filepath.Join(o.Dir, entry.Name())
