@@ -93,8 +93,10 @@ func (w *worker) fetch(ctx context.Context, job string, hashes []string) error {
 			return response.GetChunk(), err
 		})
 	})
-	if err != nil {
-		return errors.New("fetch files from the master: " + status.Convert(err).Message())
+	if answer, remote := status.FromError(err); !remote {
+		return fmt.Errorf("fetch files from the master: %w", err)
+	} else if err != nil {
+		return errors.New("fetch files from the master: " + answer.Message())
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func (t tally) code(job report.JobStatus, changesCount bool) cli.Code {
 	switch {
 	case job == report.JobRunning || job == report.JobPaused:
 		return cli.Unknown
-	case len(t) == 0, job != report.JobSucceeded && (code == cli.OK || code == cli.Changes):
+	case len(t) == 0, job == report.JobCancelled, job != report.JobSucceeded && (code == cli.OK || code == cli.Changes):
 		return cli.Failed
 	}
 	return code

@@ -42,6 +42,7 @@ type data struct {
 	removals     map[string]*storepb.Removal
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
+	past
 
 	history  []*job                     // oldest first
 	openJobs map[string]*job            // those with a task that has not ended
@@ -52,6 +53,8 @@ type data struct {
 
 func newData() data {
 	return data{
+		past: newPast(),
+
 		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, removals: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
 		keys: map[string]*storepb.SealedKey{}, claims: map[string]map[string]bool{},

@@ -100,6 +100,9 @@ type Command struct {
 	//	*Command_CreateKey
 	//	*Command_HoldNames
 	//	*Command_SubmitChore
+	//	*Command_Prune
+	//	*Command_CancelJob
+	//	*Command_Restore
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -289,6 +292,33 @@ func (x *Command) GetSubmitChore() *SubmitChore {
 	return nil
 }
 
+func (x *Command) GetPrune() *Prune {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Prune); ok {
+			return x.Prune
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetCancelJob() *CancelJob {
+	if x != nil {
+		if x, ok := x.Change.(*Command_CancelJob); ok {
+			return x.CancelJob
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetRestore() *Restore {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Restore); ok {
+			return x.Restore
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -349,6 +379,18 @@ type Command_SubmitChore struct {
 	SubmitChore *SubmitChore `protobuf:"bytes,22,opt,name=submit_chore,json=submitChore,proto3,oneof"`
 }
 
+type Command_Prune struct {
+	Prune *Prune `protobuf:"bytes,50,opt,name=prune,proto3,oneof"`
+}
+
+type Command_CancelJob struct {
+	CancelJob *CancelJob `protobuf:"bytes,51,opt,name=cancel_job,json=cancelJob,proto3,oneof"`
+}
+
+type Command_Restore struct {
+	Restore *Restore `protobuf:"bytes,52,opt,name=restore,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -376,6 +418,12 @@ func (*Command_CreateKey) isCommand_Change() {}
 func (*Command_HoldNames) isCommand_Change() {}
 
 func (*Command_SubmitChore) isCommand_Change() {}
+
+func (*Command_Prune) isCommand_Change() {}
+
+func (*Command_CancelJob) isCommand_Change() {}
+
+func (*Command_Restore) isCommand_Change() {}
 
 type Enrol struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -1396,6 +1444,7 @@ type Job struct {
 	Chore        Chore                  `protobuf:"varint,11,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
 	// Of the desired state that a chore applies. It is not a newer wish for being applied again.
 	DesiredSequence uint64 `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
+	Cancelled       bool   `protobuf:"varint,50,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1512,6 +1561,13 @@ func (x *Job) GetDesiredSequence() uint64 {
 		return x.DesiredSequence
 	}
 	return 0
+}
+
+func (x *Job) GetCancelled() bool {
+	if x != nil {
+		return x.Cancelled
+	}
+	return false
 }
 
 // Task is one node's part in one job.
@@ -1704,6 +1760,8 @@ type Record struct {
 	//	*Record_LastSequence
 	//	*Record_FleetVersion
 	//	*Record_Key
+	//	*Record_RevisionUse
+	//	*Record_Past
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1854,6 +1912,24 @@ func (x *Record) GetKey() *SealedKey {
 	return nil
 }
 
+func (x *Record) GetRevisionUse() *RevisionUse {
+	if x != nil {
+		if x, ok := x.Item.(*Record_RevisionUse); ok {
+			return x.RevisionUse
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetPast() *Past {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Past); ok {
+			return x.Past
+		}
+	}
+	return nil
+}
+
 type isRecord_Item interface {
 	isRecord_Item()
 }
@@ -1907,6 +1983,14 @@ type Record_Key struct {
 	Key *SealedKey `protobuf:"bytes,16,opt,name=key,proto3,oneof"`
 }
 
+type Record_RevisionUse struct {
+	RevisionUse *RevisionUse `protobuf:"bytes,50,opt,name=revision_use,json=revisionUse,proto3,oneof"`
+}
+
+type Record_Past struct {
+	Past *Past `protobuf:"bytes,51,opt,name=past,proto3,oneof"`
+}
+
 func (*Record_Version) isRecord_Item() {}
 
 func (*Record_Authority) isRecord_Item() {}
@@ -1931,11 +2015,15 @@ func (*Record_FleetVersion) isRecord_Item() {}
 
 func (*Record_Key) isRecord_Item() {}
 
+func (*Record_RevisionUse) isRecord_Item() {}
+
+func (*Record_Past) isRecord_Item() {}
+
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\"\xe4\a\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a kmaster/store/v1/retention.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\"\x8a\t\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1960,7 +2048,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"create_key\x18\x14 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\tcreateKey\x12<\n" +
 	"\n" +
 	"hold_names\x18\x15 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12B\n" +
-	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChoreB\b\n" +
+	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12/\n" +
+	"\x05prune\x182 \x01(\v2\x17.kmaster.store.v1.PruneH\x00R\x05prune\x12<\n" +
+	"\n" +
+	"cancel_job\x183 \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
+	"\arestore\x184 \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestoreB\b\n" +
 	"\x06change\"\xa8\x01\n" +
 	"\x05Enrol\x12\x19\n" +
 	"\btoken_id\x18\x01 \x01(\tR\atokenId\x12\x1f\n" +
@@ -2039,7 +2131,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1d\n" +
 	"\n" +
 	"sealed_set\x18\x02 \x01(\fR\tsealedSet\x12\x1a\n" +
-	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\xb6\x03\n" +
+	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\xd4\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x1d\n" +
@@ -2055,7 +2147,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rfleet_version\x18\n" +
 	" \x01(\x04R\ffleetVersion\x12-\n" +
 	"\x05chore\x18\v \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12)\n" +
-	"\x10desired_sequence\x18\f \x01(\x04R\x0fdesiredSequence\"\x88\x02\n" +
+	"\x10desired_sequence\x18\f \x01(\x04R\x0fdesiredSequence\x12\x1c\n" +
+	"\tcancelled\x182 \x01(\bR\tcancelled\"\x88\x02\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2069,7 +2162,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xcd\x04\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xbf\x05\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2083,7 +2176,9 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rlast_sequence\x18\n" +
 	" \x01(\x04H\x00R\flastSequence\x12%\n" +
 	"\rfleet_version\x18\x0f \x01(\x04H\x00R\ffleetVersion\x12/\n" +
-	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03keyB\x06\n" +
+	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03key\x12B\n" +
+	"\frevision_use\x182 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12,\n" +
+	"\x04past\x183 \x01(\v2\x16.kmaster.store.v1.PastH\x00R\x04pastB\x06\n" +
 	"\x04item*]\n" +
 	"\x05Chore\x12\x15\n" +
 	"\x11CHORE_UNSPECIFIED\x10\x00\x12\x12\n" +
@@ -2133,10 +2228,15 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*v1.SetNodeRequest)(nil),     // 24: kmaster.v1.SetNodeRequest
 	(*v1.RemoveNodeRequest)(nil),  // 25: kmaster.v1.RemoveNodeRequest
 	(*v1.Revision)(nil),           // 26: kmaster.v1.Revision
-	(*v1.Token)(nil),              // 27: kmaster.v1.Token
-	(*v1.Upkeep)(nil),             // 28: kmaster.v1.Upkeep
-	(*v1.JobSpec)(nil),            // 29: kmaster.v1.JobSpec
-	(*v1.StateCounts)(nil),        // 30: kmaster.v1.StateCounts
+	(*Prune)(nil),                 // 27: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 28: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 29: kmaster.store.v1.Restore
+	(*v1.Token)(nil),              // 30: kmaster.v1.Token
+	(*v1.Upkeep)(nil),             // 31: kmaster.v1.Upkeep
+	(*v1.JobSpec)(nil),            // 32: kmaster.v1.JobSpec
+	(*v1.StateCounts)(nil),        // 33: kmaster.v1.StateCounts
+	(*RevisionUse)(nil),           // 34: kmaster.store.v1.RevisionUse
+	(*Past)(nil),                  // 35: kmaster.store.v1.Past
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -2154,40 +2254,45 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	11, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
 	3,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
 	4,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
-	0,  // 15: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
-	17, // 16: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	8,  // 17: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 18: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	27, // 19: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 20: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	16, // 21: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	14, // 22: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	28, // 23: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 24: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	16, // 25: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	16, // 26: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	21, // 27: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	29, // 28: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 29: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 30: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 31: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	30, // 32: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 33: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	28, // 34: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	10, // 35: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	16, // 36: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 37: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 38: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 39: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 40: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 41: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 42: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 43: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	27, // 15: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	28, // 16: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	29, // 17: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	0,  // 18: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
+	17, // 19: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	8,  // 20: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 21: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	30, // 22: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 23: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	16, // 24: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	14, // 25: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	31, // 26: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 27: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	16, // 28: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	16, // 29: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	21, // 30: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	32, // 31: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 32: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 33: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 34: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	33, // 35: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 36: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	31, // 37: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	10, // 38: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	16, // 39: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 40: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 41: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 42: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 43: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 44: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 45: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 46: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	34, // 47: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	35, // 48: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	49, // [49:49] is the sub-list for method output_type
+	49, // [49:49] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2195,6 +2300,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	if File_kmaster_store_v1_store_proto != nil {
 		return
 	}
+	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_SetAuthority)(nil),
 		(*Command_CreateToken)(nil),
@@ -2210,6 +2316,9 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_CreateKey)(nil),
 		(*Command_HoldNames)(nil),
 		(*Command_SubmitChore)(nil),
+		(*Command_Prune)(nil),
+		(*Command_CancelJob)(nil),
+		(*Command_Restore)(nil),
 	}
 	file_kmaster_store_v1_store_proto_msgTypes[19].OneofWrappers = []any{
 		(*Record_Version)(nil),
@@ -2224,6 +2333,8 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_LastSequence)(nil),
 		(*Record_FleetVersion)(nil),
 		(*Record_Key)(nil),
+		(*Record_RevisionUse)(nil),
+		(*Record_Past)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
