@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,48 +18,8 @@ import (
 
 	"kmaster/internal/pki"
 	"kmaster/internal/wire"
-	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )
-
-// anyone stands for callers with or without a certificate.
-const anyone pki.Role = "anyone"
-
-// roleFor says who may call a method. Nobody may call one that is not listed.
-func roleFor(method string) (pki.Role, bool) {
-	switch method {
-	case pb.EnrolmentService_Enrol_FullMethodName:
-		return anyone, true
-	case pb.MinionService_Attach_FullMethodName,
-		pb.MinionService_Claim_FullMethodName,
-		pb.MinionService_Certify_FullMethodName,
-		pb.MinionService_FetchCA_FullMethodName,
-		pb.MinionService_FetchSharedKey_FullMethodName,
-		pb.MinionService_FetchBlobs_FullMethodName,
-		pb.MinionService_QueryMine_FullMethodName,
-		pb.MinionService_Report_FullMethodName:
-		return pki.Minion, true
-	case pb.OperatorService_MissingBlobs_FullMethodName,
-		pb.OperatorService_UploadBlobs_FullMethodName,
-		pb.OperatorService_CreateRevision_FullMethodName,
-		pb.OperatorService_ListRevisions_FullMethodName,
-		pb.OperatorService_PreviewTarget_FullMethodName,
-		pb.OperatorService_SubmitJob_FullMethodName,
-		pb.OperatorService_WatchJob_FullMethodName,
-		pb.OperatorService_ShowJob_FullMethodName,
-		pb.OperatorService_ListJobs_FullMethodName,
-		pb.OperatorService_ListNodes_FullMethodName,
-		pb.OperatorService_GetNode_FullMethodName,
-		pb.OperatorService_SetNode_FullMethodName,
-		pb.OperatorService_RemoveNode_FullMethodName,
-		pb.OperatorService_CertifyAdmin_FullMethodName,
-		pb.OperatorService_CreateToken_FullMethodName,
-		pb.OperatorService_ListTokens_FullMethodName,
-		pb.OperatorService_RevokeToken_FullMethodName:
-		return pki.Admin, true
-	}
-	return "", false
-}
 
 func (s *Server) guardCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 	if err := s.authorize(ctx, info.FullMethod); err != nil {
@@ -76,17 +37,21 @@ func (s *Server) guardStream(service any, stream grpc.ServerStream, info *grpc.S
 }
 
 func (s *Server) authorize(ctx context.Context, method string) error {
-	role, listed := roleFor(method)
+	rule, listed := rules[method]
 	if !listed {
 		return status.Error(codes.PermissionDenied, "nobody may call "+method)
 	}
-	if role != anyone {
+	if rule.who != anyone && certificateOf(ctx) == nil {
+		return status.Error(codes.Unauthenticated, "this needs a client certificate")
+	}
+	if rule.who != anyone {
 		who, err := s.authenticate(ctx)
 		if err != nil {
 			return err
 		}
-		if who.Role != role {
-			return status.Errorf(codes.PermissionDenied, "this needs a certificate with the role %s, and the caller's has the role %s", role, who.Role)
+		audienceOf := map[pki.Role][]audience{pki.Minion: {minions}, pki.Master: {masters}, pki.Admin: {viewers, operators, admins}}
+		if !slices.Contains(audienceOf[who.Role], rule.who) {
+			return status.Errorf(codes.PermissionDenied, "this needs %s, and the caller's certificate has the role %s", rule.who, who.Role)
 		}
 	}
 	if protocol := metadata.ValueFromIncomingContext(ctx, wire.ProtocolHeader); len(protocol) != 1 || protocol[0] != strconv.Itoa(wire.Protocol) {
@@ -113,8 +78,8 @@ func (s *Server) authenticate(ctx context.Context) (pki.Identity, error) {
 
 func certificateOf(ctx context.Context) *x509.Certificate {
 	if p, ok := peer.FromContext(ctx); ok {
-		if info, ok := p.AuthInfo.(credentials.TLSInfo); ok && len(info.State.VerifiedChains) > 0 {
-			return info.State.VerifiedChains[0][0]
+		if info, ok := p.AuthInfo.(credentials.TLSInfo); ok && len(info.State.PeerCertificates) > 0 {
+			return info.State.PeerCertificates[0]
 		}
 	}
 	return nil

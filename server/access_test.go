@@ -68,7 +68,7 @@ func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
 		{"a minion's name with another key", f.dial(issue(f.authority, pki.Minion, "admin")), "", codes.Unauthenticated},
 		{"an admin", f.dial(issue(f.authority, pki.Admin, "admin")), "OperatorService", codes.PermissionDenied},
 		{"a master", f.dial(issue(f.authority, pki.Master, "m")), "", codes.PermissionDenied},
-		{"the role anyone", f.dial(issue(f.authority, anyone, "x")), "", codes.PermissionDenied},
+		{"the role anyone", f.dial(issue(f.authority, "anyone", "x")), "", codes.PermissionDenied},
 	}
 	if len(methods()) == 0 {
 		t.Fatal("no methods were found")

@@ -2,6 +2,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -23,13 +24,16 @@ const (
 	Master Role = "master"
 	Minion Role = "minion"
 	Admin  Role = "admin"
+	User   Role = "user" // what a user may do is in the masters' state, where it can be changed
 )
 
+// DefaultLife is how long the certificate of a master, a node or a user is good for.
+const DefaultLife = 90 * 24 * time.Hour
+
 const (
-	year         = 365 * 24 * time.Hour
-	caLifetime   = 20 * year
-	leafLifetime = 5 * year
-	clockSkew    = 24 * time.Hour // a node that has just booted may not have set its clock yet
+	year       = 365 * 24 * time.Hour
+	caLifetime = 20 * year
+	clockSkew  = 24 * time.Hour // a node that has just booted may not have set its clock yet
 )
 
 // Identity is whom a certificate names.
@@ -50,6 +54,7 @@ func IdentityOf(cert *x509.Certificate) Identity {
 type Authority struct {
 	Certificate *x509.Certificate
 	Key         *ecdsa.PrivateKey
+	Life        time.Duration // of the certificates that Issue makes; 0 is DefaultLife
 }
 
 // NewKey makes a private key.
@@ -77,12 +82,26 @@ func NewNamedAuthority(name string) (*Authority, error) {
 	return &Authority{Certificate: cert, Key: key}, err
 }
 
+// Expiry returns when a certificate that is issued now expires.
+func (a *Authority) Expiry() time.Time { return time.Now().Add(a.life()).Truncate(time.Second) }
+
+func (a *Authority) life() time.Duration { return cmp.Or(a.Life, DefaultLife) }
+
 // Issue certifies that key belongs to who. Only a master's certificate can serve.
 func (a *Authority) Issue(who Identity, key crypto.PublicKey) (*x509.Certificate, error) {
+	return a.IssueUntil(who, key, a.Expiry())
+}
+
+// IssueUntil is Issue for a life that ends at a given time.
+func (a *Authority) IssueUntil(who Identity, key crypto.PublicKey, expiry time.Time) (*x509.Certificate, error) {
+	start := expiry.Add(-a.life())
+	if now := time.Now(); start.After(now) { // the expiry was set when lives were longer
+		start = now
+	}
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: who.Name, OrganizationalUnit: []string{string(who.Role)}},
-		NotBefore:   time.Now().Add(-clockSkew),
-		NotAfter:    time.Now().Add(leafLifetime),
+		NotBefore:   start.Add(-clockSkew),
+		NotAfter:    expiry,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
@@ -90,6 +109,14 @@ func (a *Authority) Issue(who Identity, key crypto.PublicKey) (*x509.Certificate
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
 	}
 	return sign(template, a.Certificate, key, a.Key)
+}
+
+// CAWarning returns what to say of a cluster's CA that is in its last year, or "".
+func CAWarning(ca *x509.Certificate, now time.Time) string {
+	if ca.NotAfter.Sub(now) > year {
+		return ""
+	}
+	return fmt.Sprintf("the cluster's CA expires on %s and cannot be renewed: move the nodes to a new cluster before then", ca.NotAfter.Format(time.DateOnly))
 }
 
 // IssueWithKey makes a key and certifies it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 func must[T any](v T, err error) T {
@@ -21,7 +22,7 @@ func TestOnlyAMasterOfThePinnedCAIsTrusted(t *testing.T) {
 		return must(ca.Issue(Identity{Role: role, Name: "master"}, must(NewKey()).Public()))
 	}
 	pin := PinOf(ours.Certificate)
-	if err := verifyMaster(pin, []*x509.Certificate{leaf(ours, Master), ours.Certificate}); err != nil {
+	if err := verifyMaster(pin, []*x509.Certificate{leaf(ours, Master), ours.Certificate}, time.Now()); err != nil {
 		t.Error(err)
 	}
 	for name, chain := range map[string][]*x509.Certificate{
@@ -29,10 +30,10 @@ func TestOnlyAMasterOfThePinnedCAIsTrusted(t *testing.T) {
 		"another cluster":          {leaf(theirs, Master), theirs.Certificate},
 		"our CA beside their leaf": {leaf(theirs, Master), theirs.Certificate, ours.Certificate},
 		"a minion":                 {leaf(ours, Minion), ours.Certificate},
-		"an admin":                 {leaf(ours, Admin), ours.Certificate},
+		"a user":                   {leaf(ours, User), ours.Certificate},
 		"the CA itself":            {ours.Certificate},
 	} {
-		if err := verifyMaster(pin, chain); !errors.Is(err, ErrUntrusted) {
+		if err := verifyMaster(pin, chain, time.Now()); !errors.Is(err, ErrUntrusted) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -143,6 +143,87 @@ func (x *EnrolResponse) GetCertificate() []byte {
 	return nil
 }
 
+type RenewRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewRequest) Reset() {
+	*x = RenewRequest{}
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewRequest) ProtoMessage() {}
+
+func (x *RenewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
+func (*RenewRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_enrolment_proto_rawDescGZIP(), []int{2}
+}
+
+type RenewResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// DER.
+	Certificate   []byte `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewResponse) Reset() {
+	*x = RenewResponse{}
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewResponse) ProtoMessage() {}
+
+func (x *RenewResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
+func (*RenewResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_enrolment_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RenewResponse) GetCertificate() []byte {
+	if x != nil {
+		return x.Certificate
+	}
+	return nil
+}
+
 var File_kmaster_v1_enrolment_proto protoreflect.FileDescriptor
 
 const file_kmaster_v1_enrolment_proto_rawDesc = "" +
@@ -156,9 +237,13 @@ const file_kmaster_v1_enrolment_proto_rawDesc = "" +
 	"\x13certificate_request\x18\x04 \x01(\fR\x12certificateRequest\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\tR\taddresses\"1\n" +
 	"\rEnrolResponse\x12 \n" +
-	"\vcertificate\x18\x01 \x01(\fR\vcertificate2P\n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\x0e\n" +
+	"\fRenewRequest\"1\n" +
+	"\rRenewResponse\x12 \n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate2\x8e\x01\n" +
 	"\x10EnrolmentService\x12<\n" +
-	"\x05Enrol\x12\x18.kmaster.v1.EnrolRequest\x1a\x19.kmaster.v1.EnrolResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\x05Enrol\x12\x18.kmaster.v1.EnrolRequest\x1a\x19.kmaster.v1.EnrolResponse\x12<\n" +
+	"\x05Renew\x12\x18.kmaster.v1.RenewRequest\x1a\x19.kmaster.v1.RenewResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_enrolment_proto_rawDescOnce sync.Once
@@ -172,16 +257,20 @@ func file_kmaster_v1_enrolment_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_enrolment_proto_rawDescData
 }
 
-var file_kmaster_v1_enrolment_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_kmaster_v1_enrolment_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_kmaster_v1_enrolment_proto_goTypes = []any{
 	(*EnrolRequest)(nil),  // 0: kmaster.v1.EnrolRequest
 	(*EnrolResponse)(nil), // 1: kmaster.v1.EnrolResponse
+	(*RenewRequest)(nil),  // 2: kmaster.v1.RenewRequest
+	(*RenewResponse)(nil), // 3: kmaster.v1.RenewResponse
 }
 var file_kmaster_v1_enrolment_proto_depIdxs = []int32{
 	0, // 0: kmaster.v1.EnrolmentService.Enrol:input_type -> kmaster.v1.EnrolRequest
-	1, // 1: kmaster.v1.EnrolmentService.Enrol:output_type -> kmaster.v1.EnrolResponse
-	1, // [1:2] is the sub-list for method output_type
-	0, // [0:1] is the sub-list for method input_type
+	2, // 1: kmaster.v1.EnrolmentService.Renew:input_type -> kmaster.v1.RenewRequest
+	1, // 2: kmaster.v1.EnrolmentService.Enrol:output_type -> kmaster.v1.EnrolResponse
+	3, // 3: kmaster.v1.EnrolmentService.Renew:output_type -> kmaster.v1.RenewResponse
+	2, // [2:4] is the sub-list for method output_type
+	0, // [0:2] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
 	0, // [0:0] is the sub-list for extension extendee
 	0, // [0:0] is the sub-list for field type_name
@@ -198,7 +287,7 @@ func file_kmaster_v1_enrolment_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_enrolment_proto_rawDesc), len(file_kmaster_v1_enrolment_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,16 +20,19 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	EnrolmentService_Enrol_FullMethodName = "/kmaster.v1.EnrolmentService/Enrol"
+	EnrolmentService_Renew_FullMethodName = "/kmaster.v1.EnrolmentService/Renew"
 )
 
 // EnrolmentServiceClient is the client API for EnrolmentService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// EnrolmentService is the only service open to callers without a certificate.
+// EnrolmentService gives out the certificates that the other services ask for.
 type EnrolmentServiceClient interface {
 	// Enrol spends a token and certifies a node's key. Repeating it with the same token, ID and key succeeds.
 	Enrol(ctx context.Context, in *EnrolRequest, opts ...grpc.CallOption) (*EnrolResponse, error)
+	// Renew certifies anew the key of the certificate that a node or a user has connected with, which may have expired.
+	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error)
 }
 
 type enrolmentServiceClient struct {
@@ -50,14 +53,26 @@ func (c *enrolmentServiceClient) Enrol(ctx context.Context, in *EnrolRequest, op
 	return out, nil
 }
 
+func (c *enrolmentServiceClient) Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RenewResponse)
+	err := c.cc.Invoke(ctx, EnrolmentService_Renew_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // EnrolmentServiceServer is the server API for EnrolmentService service.
 // All implementations must embed UnimplementedEnrolmentServiceServer
 // for forward compatibility.
 //
-// EnrolmentService is the only service open to callers without a certificate.
+// EnrolmentService gives out the certificates that the other services ask for.
 type EnrolmentServiceServer interface {
 	// Enrol spends a token and certifies a node's key. Repeating it with the same token, ID and key succeeds.
 	Enrol(context.Context, *EnrolRequest) (*EnrolResponse, error)
+	// Renew certifies anew the key of the certificate that a node or a user has connected with, which may have expired.
+	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
 	mustEmbedUnimplementedEnrolmentServiceServer()
 }
 
@@ -70,6 +85,9 @@ type UnimplementedEnrolmentServiceServer struct{}
 
 func (UnimplementedEnrolmentServiceServer) Enrol(context.Context, *EnrolRequest) (*EnrolResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Enrol not implemented")
+}
+func (UnimplementedEnrolmentServiceServer) Renew(context.Context, *RenewRequest) (*RenewResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Renew not implemented")
 }
 func (UnimplementedEnrolmentServiceServer) mustEmbedUnimplementedEnrolmentServiceServer() {}
 func (UnimplementedEnrolmentServiceServer) testEmbeddedByValue()                          {}
@@ -110,6 +128,24 @@ func _EnrolmentService_Enrol_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _EnrolmentService_Renew_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenewRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EnrolmentServiceServer).Renew(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EnrolmentService_Renew_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EnrolmentServiceServer).Renew(ctx, req.(*RenewRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // EnrolmentService_ServiceDesc is the grpc.ServiceDesc for EnrolmentService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -120,6 +156,10 @@ var EnrolmentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Enrol",
 			Handler:    _EnrolmentService_Enrol_Handler,
+		},
+		{
+			MethodName: "Renew",
+			Handler:    _EnrolmentService_Renew_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
