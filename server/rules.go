@@ -40,6 +40,7 @@ var rules = map[string]rule{
 	pb.OperatorService_ListRevisions_FullMethodName: {who: viewers},
 	pb.OperatorService_WatchJob_FullMethodName:      {who: viewers},
 	pb.OperatorService_ShowJob_FullMethodName:       {who: viewers},
+	pb.OperatorService_GetSecretKey_FullMethodName:  {who: viewers},
 	pb.OperatorService_ListJobs_FullMethodName:      {who: viewers},
 	pb.OperatorService_ListNodes_FullMethodName:     {who: viewers},
 	pb.OperatorService_GetNode_FullMethodName:       {who: viewers},

@@ -83,6 +83,9 @@ func (f *frame) Filter(name string, v value.Value, args Args) value.Value {
 	if filter == nil {
 		py.Raise("no filter named '%s'", name)
 	}
+	if f.env.Filter != nil {
+		return py.Must(f.env.Filter(name, v, func(v value.Value) value.Value { return f.builtin(name, filter, v, args) }))
+	}
 	return f.builtin(name, filter, v, args)
 }
 

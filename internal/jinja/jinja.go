@@ -39,6 +39,8 @@ type Env struct {
 	// LoadYAML parses text for load_yaml and import_yaml. The result is copied, so it may come from a cache.
 	// The lines of diag problems in its error are mapped back to the template.
 	LoadYAML func(text string) (value.Value, error)
+	// Filter takes the place of each use of a filter on v. It may run the filter, on any value, through apply.
+	Filter func(name string, v value.Value, apply func(value.Value) value.Value) (value.Value, error)
 }
 
 // Args are the arguments of a call: Positional []value.Value, and Keywords *value.Dict, which may be nil.

@@ -2203,7 +2203,7 @@ var File_kmaster_v1_operator_proto protoreflect.FileDescriptor
 const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/operator.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\"-\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x17kmaster/v1/secret.proto\"-\n" +
 	"\x13MissingBlobsRequest\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\tR\x06hashes\".\n" +
 	"\x14MissingBlobsResponse\x12\x16\n" +
@@ -2346,8 +2346,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x11.kmaster.v1.TokenR\x06tokens\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse2\xbc\n" +
-	"\n" +
+	"\x13RevokeTokenResponse2\x8f\v\n" +
 	"\x0fOperatorService\x12Q\n" +
 	"\fMissingBlobs\x12\x1f.kmaster.v1.MissingBlobsRequest\x1a .kmaster.v1.MissingBlobsResponse\x12P\n" +
 	"\vUploadBlobs\x12\x1e.kmaster.v1.UploadBlobsRequest\x1a\x1f.kmaster.v1.UploadBlobsResponse(\x01\x12W\n" +
@@ -2367,6 +2366,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\n" +
 	"ListTokens\x12\x1d.kmaster.v1.ListTokensRequest\x1a\x1e.kmaster.v1.ListTokensResponse\x12N\n" +
 	"\vRevokeToken\x12\x1e.kmaster.v1.RevokeTokenRequest\x1a\x1f.kmaster.v1.RevokeTokenResponse\x12Q\n" +
+	"\fGetSecretKey\x12\x1f.kmaster.v1.GetSecretKeyRequest\x1a .kmaster.v1.GetSecretKeyResponse\x12Q\n" +
 	"\fCertifyAdmin\x12\x1f.kmaster.v1.CertifyAdminRequest\x1a .kmaster.v1.CertifyAdminResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
@@ -2433,8 +2433,10 @@ var file_kmaster_v1_operator_proto_goTypes = []any{
 	(*Result)(nil),                 // 47: kmaster.v1.Result
 	(*durationpb.Duration)(nil),    // 48: google.protobuf.Duration
 	(*Progress)(nil),               // 49: kmaster.v1.Progress
-	(*CertifyAdminRequest)(nil),    // 50: kmaster.v1.CertifyAdminRequest
-	(*CertifyAdminResponse)(nil),   // 51: kmaster.v1.CertifyAdminResponse
+	(*GetSecretKeyRequest)(nil),    // 50: kmaster.v1.GetSecretKeyRequest
+	(*CertifyAdminRequest)(nil),    // 51: kmaster.v1.CertifyAdminRequest
+	(*GetSecretKeyResponse)(nil),   // 52: kmaster.v1.GetSecretKeyResponse
+	(*CertifyAdminResponse)(nil),   // 53: kmaster.v1.CertifyAdminResponse
 }
 var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	42, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
@@ -2491,26 +2493,28 @@ var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	33, // 51: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
 	35, // 52: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
 	37, // 53: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
-	50, // 54: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
-	1,  // 55: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
-	3,  // 56: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
-	5,  // 57: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
-	7,  // 58: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
-	9,  // 59: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
-	13, // 60: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
-	15, // 61: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
-	18, // 62: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
-	20, // 63: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
-	23, // 64: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
-	25, // 65: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
-	28, // 66: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
-	30, // 67: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
-	34, // 68: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
-	36, // 69: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
-	38, // 70: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
-	51, // 71: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
-	55, // [55:72] is the sub-list for method output_type
-	38, // [38:55] is the sub-list for method input_type
+	50, // 54: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
+	51, // 55: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
+	1,  // 56: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
+	3,  // 57: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
+	5,  // 58: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
+	7,  // 59: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
+	9,  // 60: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
+	13, // 61: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
+	15, // 62: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
+	18, // 63: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
+	20, // 64: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
+	23, // 65: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
+	25, // 66: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
+	28, // 67: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
+	30, // 68: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
+	34, // 69: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
+	36, // 70: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
+	38, // 71: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
+	52, // 72: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
+	53, // 73: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
+	56, // [56:74] is the sub-list for method output_type
+	38, // [38:56] is the sub-list for method input_type
 	38, // [38:38] is the sub-list for extension type_name
 	38, // [38:38] is the sub-list for extension extendee
 	0,  // [0:38] is the sub-list for field type_name
@@ -2524,6 +2528,7 @@ func file_kmaster_v1_operator_proto_init() {
 	file_kmaster_v1_certificate_proto_init()
 	file_kmaster_v1_job_proto_init()
 	file_kmaster_v1_revision_proto_init()
+	file_kmaster_v1_secret_proto_init()
 	file_kmaster_v1_operator_proto_msgTypes[15].OneofWrappers = []any{
 		(*WatchJobResponse_Job)(nil),
 		(*WatchJobResponse_Node)(nil),

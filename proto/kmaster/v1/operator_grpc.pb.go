@@ -35,6 +35,7 @@ const (
 	OperatorService_CreateToken_FullMethodName    = "/kmaster.v1.OperatorService/CreateToken"
 	OperatorService_ListTokens_FullMethodName     = "/kmaster.v1.OperatorService/ListTokens"
 	OperatorService_RevokeToken_FullMethodName    = "/kmaster.v1.OperatorService/RevokeToken"
+	OperatorService_GetSecretKey_FullMethodName   = "/kmaster.v1.OperatorService/GetSecretKey"
 	OperatorService_CertifyAdmin_FullMethodName   = "/kmaster.v1.OperatorService/CertifyAdmin"
 )
 
@@ -63,6 +64,8 @@ type OperatorServiceClient interface {
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
+	// GetSecretKey returns the public key for pillar values, and makes the pair at first use.
+	GetSecretKey(ctx context.Context, in *GetSecretKeyRequest, opts ...grpc.CallOption) (*GetSecretKeyResponse, error)
 	// CertifyAdmin signs a client certificate in the Kubernetes group system:masters.
 	CertifyAdmin(ctx context.Context, in *CertifyAdminRequest, opts ...grpc.CallOption) (*CertifyAdminResponse, error)
 }
@@ -265,6 +268,16 @@ func (c *operatorServiceClient) RevokeToken(ctx context.Context, in *RevokeToken
 	return out, nil
 }
 
+func (c *operatorServiceClient) GetSecretKey(ctx context.Context, in *GetSecretKeyRequest, opts ...grpc.CallOption) (*GetSecretKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSecretKeyResponse)
+	err := c.cc.Invoke(ctx, OperatorService_GetSecretKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operatorServiceClient) CertifyAdmin(ctx context.Context, in *CertifyAdminRequest, opts ...grpc.CallOption) (*CertifyAdminResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CertifyAdminResponse)
@@ -300,6 +313,8 @@ type OperatorServiceServer interface {
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
+	// GetSecretKey returns the public key for pillar values, and makes the pair at first use.
+	GetSecretKey(context.Context, *GetSecretKeyRequest) (*GetSecretKeyResponse, error)
 	// CertifyAdmin signs a client certificate in the Kubernetes group system:masters.
 	CertifyAdmin(context.Context, *CertifyAdminRequest) (*CertifyAdminResponse, error)
 	mustEmbedUnimplementedOperatorServiceServer()
@@ -359,6 +374,9 @@ func (UnimplementedOperatorServiceServer) ListTokens(context.Context, *ListToken
 }
 func (UnimplementedOperatorServiceServer) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeToken not implemented")
+}
+func (UnimplementedOperatorServiceServer) GetSecretKey(context.Context, *GetSecretKeyRequest) (*GetSecretKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSecretKey not implemented")
 }
 func (UnimplementedOperatorServiceServer) CertifyAdmin(context.Context, *CertifyAdminRequest) (*CertifyAdminResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CertifyAdmin not implemented")
@@ -640,6 +658,24 @@ func _OperatorService_RevokeToken_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_GetSecretKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSecretKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).GetSecretKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_GetSecretKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).GetSecretKey(ctx, req.(*GetSecretKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _OperatorService_CertifyAdmin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CertifyAdminRequest)
 	if err := dec(in); err != nil {
@@ -712,6 +748,10 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeToken",
 			Handler:    _OperatorService_RevokeToken_Handler,
+		},
+		{
+			MethodName: "GetSecretKey",
+			Handler:    _OperatorService_GetSecretKey_Handler,
 		},
 		{
 			MethodName: "CertifyAdmin",
