@@ -54,7 +54,7 @@ func (d *data) errandOf(chore storepb.Chore, node *storepb.Node, now time.Time) 
 	case storepb.Chore_CHORE_RENEWAL:
 		e.desired, needed = revisionOfChores(node), node.GetUpkeep().GetRenewal() != nil && !now.Before(nextRenewal(node))
 	}
-	return e, needed && e.desired != nil && len(d.queues[node.Id]) == 0
+	return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && len(d.queues[node.Id]) == 0
 }
 
 // revisionOfChores is a node's desired state, unless a later apply has got part of the way. Nobody has asked to undo that.

@@ -47,6 +47,7 @@ func (s *State) snapshot() snapshot {
 	for _, id := range sortedKeys(s.revisions) {
 		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: s.revisions[id]}})
 	}
+	records = append(records, s.pastRecords()...)
 	for _, j := range s.history {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
 		for _, node := range slices.Concat(j.ended, sortedKeys(j.open)) {
@@ -129,6 +130,10 @@ func (d *data) add(record *storepb.Record) error {
 		d.removals[item.Removal.Request] = item.Removal
 	case *storepb.Record_Revision:
 		d.revisions[item.Revision.Id] = item.Revision
+	case *storepb.Record_Past:
+		d.addPast(item.Past)
+	case *storepb.Record_RevisionUse:
+		d.revisionUses[item.RevisionUse.Revision] = item.RevisionUse
 	case *storepb.Record_Job:
 		d.addJob(item.Job)
 	case *storepb.Record_Task:

@@ -104,6 +104,12 @@ func (c *change) apply(command *storepb.Command) error {
 		if c.keys[change.CreateKey.Name] == nil {
 			c.keys[change.CreateKey.Name] = change.CreateKey
 		}
+	case *storepb.Command_Prune:
+		c.prune(change.Prune)
+	case *storepb.Command_CancelJob:
+		return c.cancelJob(change.CancelJob)
+	case *storepb.Command_Restore:
+		c.restoredSequence = c.lastSequence
 	case *storepb.Command_HoldNames:
 		return c.holdNames(change.HoldNames)
 	case *storepb.Command_SubmitChore:
