@@ -92,3 +92,16 @@ func (s *State) Running(id string, limit int) []string {
 	}
 	return nodes
 }
+
+// Packs returns the hashes of the result packs that some job refers to.
+func (s *State) Packs() map[string]bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	packs := map[string]bool{}
+	for _, j := range s.history {
+		for _, pack := range j.packs {
+			packs[pack] = true
+		}
+	}
+	return packs
+}

@@ -15,6 +15,7 @@ type job struct {
 	tasks   map[string]*storepb.Task // by node
 	open    map[string]bool          // the nodes whose task has not ended
 	ended   []string                 // the others, in the order they ended
+	packs   []string                 // that hold the details of its results
 	counts  map[string]int32         // tasks by status
 	changed chan struct{}            // closed and replaced whenever a task changes
 }
@@ -34,6 +35,8 @@ func (j *job) announce() {
 
 func (j *job) status() report.JobStatus {
 	switch {
+	case j.record.Cancelled:
+		return report.JobCancelled
 	case len(j.open) > 0:
 		return report.JobRunning
 	case int(j.counts[string(report.NodeOK)]+j.counts[string(report.NodeChanged)]) == len(j.tasks):
@@ -54,6 +57,9 @@ func (d *data) putTask(j *job, task *storepb.Task) {
 	node, old := task.Node, j.tasks[task.Node]
 	j.tasks[node] = task
 	j.counts[task.Status]++
+	if pack := task.Detail.GetPack(); pack != "" && (j.packs == nil || pack != j.packs[len(j.packs)-1]) {
+		j.packs = append(j.packs, pack)
+	}
 	if old != nil {
 		if j.counts[old.Status]--; j.counts[old.Status] == 0 {
 			delete(j.counts, old.Status)
@@ -97,6 +103,9 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 		}
 		return nil
 	}
+	if c.isPruned[record.GetId()] {
+		return refuse("the job %s has already run, and its record has been pruned", record.Id)
+	}
 	if apply := record.GetSpec().GetApply(); apply != nil && c.revisions[apply.Revision] == nil {
 		return refuse("there is no revision %.64q", apply.Revision)
 	}
@@ -115,6 +124,7 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 		}
 	}
 	c.recordAsked(j)
+	c.recordUse(j)
 	c.woken = submit.Nodes
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -12,9 +11,6 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
-
-// A client repeats a request for as long as it waits for a master, which is far less than this.
-const removalMemory = 24 * time.Hour
 
 func (c *change) updateNode(id string, update func(*storepb.Node)) error {
 	if c.nodes[id] == nil {
@@ -53,9 +49,6 @@ func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
 	if c.nodes[request.Id] == nil {
 		return NoNode(request.Id)
 	}
-	maps.DeleteFunc(c.removals, func(_ string, old *storepb.Removal) bool {
-		return c.now.AsTime().Sub(old.Time.AsTime()) > removalMemory
-	})
 	c.removals[request.Request] = &storepb.Removal{Request: request.Request, Time: c.now}
 	for _, j := range slices.Clone(c.queues[request.Id]) {
 		c.abandon(j, request.Id)

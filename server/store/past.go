@@ -1,7 +1,17 @@
 package store
 
 import (
+	"slices"
+	"time"
+
 	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+const (
+	// rememberedJobs bounds the IDs of pruned jobs, which keep a delayed repeat of a submission from running again.
+	rememberedJobs = 100_000
+	// freshFor is well within the grace that pruning gives a revision.
+	freshFor = 5 * time.Minute
 )
 
 // past is what pruning and restoring add to the state.
@@ -14,4 +24,52 @@ type past struct {
 
 func newPast() past {
 	return past{revisionUses: map[string]*storepb.RevisionUse{}, isPruned: map[string]bool{}}
+}
+
+func (p *past) pastRecords() snapshot {
+	records := snapshot{{Item: &storepb.Record_Past{Past: &storepb.Past{PrunedJobs: slices.Clone(p.prunedJobs), RestoredSequence: p.restoredSequence}}}}
+	for _, id := range sortedKeys(p.revisionUses) {
+		records = append(records, &storepb.Record{Item: &storepb.Record_RevisionUse{RevisionUse: p.revisionUses[id]}})
+	}
+	return records
+}
+
+func (p *past) addPast(record *storepb.Past) {
+	p.restoredSequence = record.RestoredSequence
+	for _, id := range record.PrunedJobs {
+		p.rememberJob(id)
+	}
+}
+
+func (p *past) rememberJob(id string) {
+	if len(p.prunedJobs) >= rememberedJobs {
+		delete(p.isPruned, p.prunedJobs[0])
+		p.prunedJobs = p.prunedJobs[1:]
+	}
+	p.prunedJobs, p.isPruned[id] = append(p.prunedJobs, id), true
+}
+
+// useRevision starts a revision's grace anew.
+func (c *change) useRevision(id string) {
+	c.revisionUses[id] = &storepb.RevisionUse{Revision: id, Used: c.now, Applied: c.revisionUses[id].GetApplied()}
+}
+
+// recordUse notes that a new job names a revision.
+func (c *change) recordUse(j *job) {
+	apply := j.record.Spec.GetApply()
+	if apply == nil {
+		return
+	}
+	c.useRevision(apply.Revision)
+	if j.desired() != nil && j.record.Chore == storepb.Chore_CHORE_UNSPECIFIED {
+		c.revisionUses[apply.Revision].Applied = j.record.Sequence
+	}
+}
+
+// RevisionIsFresh reports whether a revision exists, and will not be pruned before a job can be submitted for it.
+func (s *State) RevisionIsFresh(id string, now time.Time) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	use := s.revisionUses[id]
+	return use != nil && now.Sub(use.Used.AsTime()) < freshFor
 }
