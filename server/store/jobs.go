@@ -132,7 +132,7 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 func (c *change) startTask(ref *storepb.TaskRef) {
 	j := c.jobs[ref.Job]
 	if j != nil && Status(j.tasks[ref.Node]) == report.NodePending && c.mayStart(j, ref.Node) {
-		c.putTask(j, &storepb.Task{Job: ref.Job, Node: ref.Node, Status: string(report.NodeRunning)})
+		c.putTask(j, &storepb.Task{Job: ref.Job, Node: ref.Node, Status: string(report.NodeRunning), Ticket: ref.Ticket, Started: c.now})
 		c.touched[j] = true
 	}
 }
@@ -145,7 +145,7 @@ func (c *change) endTask(task *storepb.Task) {
 	}
 	var current bool
 	switch old := j.tasks[task.Node]; {
-	case Status(task) == report.NodeUnreachable:
+	case Status(task) == report.NodeUnreachable, task.Unstarted:
 		current = Status(old) == report.NodePending
 	case task.Presumed:
 		current = Status(old) == report.NodeRunning

@@ -776,6 +776,7 @@ type TaskRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Node          string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	Ticket        uint64                 `protobuf:"fixed64,65,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -822,6 +823,13 @@ func (x *TaskRef) GetNode() string {
 		return x.Node
 	}
 	return ""
+}
+
+func (x *TaskRef) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
 }
 
 type EndTasks struct {
@@ -1583,7 +1591,12 @@ type Task struct {
 	// The master gave up on a running node, whose own result may still replace this one.
 	Presumed bool `protobuf:"varint,7,opt,name=presumed,proto3" json:"presumed,omitempty"`
 	// Only in a command: it moves to the node's record.
-	Upkeep        *v1.Upkeep `protobuf:"bytes,8,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
+	Upkeep *v1.Upkeep `protobuf:"bytes,8,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
+	// While it runs: the ticket of the claim that started it, and when.
+	Ticket  uint64                 `protobuf:"fixed64,65,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Started *timestamppb.Timestamp `protobuf:"bytes,66,opt,name=started,proto3" json:"started,omitempty"`
+	// This end says that nothing ran, so it holds only for a task that is still pending.
+	Unstarted     bool `protobuf:"varint,67,opt,name=unstarted,proto3" json:"unstarted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1672,6 +1685,27 @@ func (x *Task) GetUpkeep() *v1.Upkeep {
 		return x.Upkeep
 	}
 	return nil
+}
+
+func (x *Task) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *Task) GetStarted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *Task) GetUnstarted() bool {
+	if x != nil {
+		return x.Unstarted
+	}
+	return false
 }
 
 // DetailRef locates a result's detail in a pack: one blob with the details that were committed together.
@@ -2077,10 +2111,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"=\n" +
 	"\n" +
 	"StartTasks\x12/\n" +
-	"\x05tasks\x18\x01 \x03(\v2\x19.kmaster.store.v1.TaskRefR\x05tasks\"/\n" +
+	"\x05tasks\x18\x01 \x03(\v2\x19.kmaster.store.v1.TaskRefR\x05tasks\"G\n" +
 	"\aTaskRef\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
-	"\x04node\x18\x02 \x01(\tR\x04node\"8\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
+	"\x06ticket\x18A \x01(\x06R\x06ticket\"8\n" +
 	"\bEndTasks\x12,\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x16.kmaster.store.v1.TaskR\x05tasks\"L\n" +
 	"\tAuthority\x12 \n" +
@@ -2148,7 +2183,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	" \x01(\x04R\ffleetVersion\x12-\n" +
 	"\x05chore\x18\v \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12)\n" +
 	"\x10desired_sequence\x18\f \x01(\x04R\x0fdesiredSequence\x12\x1c\n" +
-	"\tcancelled\x182 \x01(\bR\tcancelled\"\x88\x02\n" +
+	"\tcancelled\x182 \x01(\bR\tcancelled\"\xf4\x02\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2157,7 +2192,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06detail\x18\x05 \x01(\v2\x1b.kmaster.store.v1.DetailRefR\x06detail\x12\x14\n" +
 	"\x05error\x18\x06 \x01(\tR\x05error\x12\x1a\n" +
 	"\bpresumed\x18\a \x01(\bR\bpresumed\x12*\n" +
-	"\x06upkeep\x18\b \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\"_\n" +
+	"\x06upkeep\x18\b \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
+	"\x06ticket\x18A \x01(\x06R\x06ticket\x124\n" +
+	"\astarted\x18B \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1c\n" +
+	"\tunstarted\x18C \x01(\bR\tunstarted\"_\n" +
 	"\tDetailRef\x12\x12\n" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -2277,22 +2315,23 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	33, // 35: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
 	19, // 36: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
 	31, // 37: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	10, // 38: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	16, // 39: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 40: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 41: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 42: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 43: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 44: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 45: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 46: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	34, // 47: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	35, // 48: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
-	49, // [49:49] is the sub-list for method output_type
-	49, // [49:49] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	21, // 38: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	10, // 39: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	16, // 40: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 41: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 42: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 43: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 44: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 45: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 46: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 47: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	34, // 48: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	35, // 49: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
