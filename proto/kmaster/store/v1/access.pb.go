@@ -84,30 +84,29 @@ func (x *User) GetSealedKey() []byte {
 	return nil
 }
 
-// SetAdminKey gives the built-in admin a key. It changes nothing unless the key to replace is the current one.
-type SetAdminKey struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Replaces      []byte                 `protobuf:"bytes,1,opt,name=replaces,proto3" json:"replaces,omitempty"`
-	KeyHash       []byte                 `protobuf:"bytes,2,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
-	SealedKey     []byte                 `protobuf:"bytes,3,opt,name=sealed_key,json=sealedKey,proto3" json:"sealed_key,omitempty"`
+type RemoveUser struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request *v1.RemoveUserRequest  `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	// What takes the place of the built-in admin.
+	Successor     *User `protobuf:"bytes,2,opt,name=successor,proto3" json:"successor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SetAdminKey) Reset() {
-	*x = SetAdminKey{}
+func (x *RemoveUser) Reset() {
+	*x = RemoveUser{}
 	mi := &file_kmaster_store_v1_access_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SetAdminKey) String() string {
+func (x *RemoveUser) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SetAdminKey) ProtoMessage() {}
+func (*RemoveUser) ProtoMessage() {}
 
-func (x *SetAdminKey) ProtoReflect() protoreflect.Message {
+func (x *RemoveUser) ProtoReflect() protoreflect.Message {
 	mi := &file_kmaster_store_v1_access_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -119,28 +118,21 @@ func (x *SetAdminKey) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SetAdminKey.ProtoReflect.Descriptor instead.
-func (*SetAdminKey) Descriptor() ([]byte, []int) {
+// Deprecated: Use RemoveUser.ProtoReflect.Descriptor instead.
+func (*RemoveUser) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_access_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *SetAdminKey) GetReplaces() []byte {
+func (x *RemoveUser) GetRequest() *v1.RemoveUserRequest {
 	if x != nil {
-		return x.Replaces
+		return x.Request
 	}
 	return nil
 }
 
-func (x *SetAdminKey) GetKeyHash() []byte {
+func (x *RemoveUser) GetSuccessor() *User {
 	if x != nil {
-		return x.KeyHash
-	}
-	return nil
-}
-
-func (x *SetAdminKey) GetSealedKey() []byte {
-	if x != nil {
-		return x.SealedKey
+		return x.Successor
 	}
 	return nil
 }
@@ -148,7 +140,7 @@ func (x *SetAdminKey) GetSealedKey() []byte {
 // ExtendUser moves a user's expiry forward.
 type ExtendUser struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Request       *v1.ExtendUserRequest  `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
 	Expires       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires,proto3" json:"expires,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -184,11 +176,11 @@ func (*ExtendUser) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_access_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *ExtendUser) GetName() string {
+func (x *ExtendUser) GetRequest() *v1.ExtendUserRequest {
 	if x != nil {
-		return x.Name
+		return x.Request
 	}
-	return ""
+	return nil
 }
 
 func (x *ExtendUser) GetExpires() *timestamppb.Timestamp {
@@ -200,10 +192,12 @@ func (x *ExtendUser) GetExpires() *timestamppb.Timestamp {
 
 // Deed is something that a user did, which changes nothing but the audit log.
 type Deed struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Action        string                 `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
-	Subject       string                 `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
-	Detail        string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Action  string                 `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	Subject string                 `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	Detail  string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	// The idempotency key.
+	Request       []byte `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -259,13 +253,20 @@ func (x *Deed) GetDetail() string {
 	return ""
 }
 
+func (x *Deed) GetRequest() []byte {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
 type AuditRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Entry *v1.AuditEntry         `protobuf:"bytes,1,opt,name=entry,proto3" json:"entry,omitempty"`
 	// The hash of the NodeSet, if the nodes are too many to list in the entry.
 	NodeSet []byte `protobuf:"bytes,2,opt,name=node_set,json=nodeSet,proto3" json:"node_set,omitempty"`
-	// Tells a repeat of the command.
-	Fingerprint   []byte `protobuf:"bytes,3,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// The command's idempotency key, if the state has no other way to tell a repeat.
+	Request       []byte `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,9 +315,9 @@ func (x *AuditRecord) GetNodeSet() []byte {
 	return nil
 }
 
-func (x *AuditRecord) GetFingerprint() []byte {
+func (x *AuditRecord) GetRequest() []byte {
 	if x != nil {
-		return x.Fingerprint
+		return x.Request
 	}
 	return nil
 }
@@ -384,24 +385,24 @@ const file_kmaster_store_v1_access_proto_rawDesc = "" +
 	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x1d\n" +
 	"\n" +
-	"sealed_key\x18\x03 \x01(\fR\tsealedKey\"c\n" +
-	"\vSetAdminKey\x12\x1a\n" +
-	"\breplaces\x18\x01 \x01(\fR\breplaces\x12\x19\n" +
-	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x1d\n" +
+	"sealed_key\x18\x03 \x01(\fR\tsealedKey\"{\n" +
 	"\n" +
-	"sealed_key\x18\x03 \x01(\fR\tsealedKey\"V\n" +
+	"RemoveUser\x127\n" +
+	"\arequest\x18\x01 \x01(\v2\x1d.kmaster.v1.RemoveUserRequestR\arequest\x124\n" +
+	"\tsuccessor\x18\x02 \x01(\v2\x16.kmaster.store.v1.UserR\tsuccessor\"{\n" +
 	"\n" +
-	"ExtendUser\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"P\n" +
+	"ExtendUser\x127\n" +
+	"\arequest\x18\x01 \x01(\v2\x1d.kmaster.v1.ExtendUserRequestR\arequest\x124\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"j\n" +
 	"\x04Deed\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail\"x\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x18\n" +
+	"\arequest\x18\x04 \x01(\fR\arequest\"p\n" +
 	"\vAuditRecord\x12,\n" +
 	"\x05entry\x18\x01 \x01(\v2\x16.kmaster.v1.AuditEntryR\x05entry\x12\x19\n" +
-	"\bnode_set\x18\x02 \x01(\fR\anodeSet\x12 \n" +
-	"\vfingerprint\x18\x03 \x01(\fR\vfingerprint\"3\n" +
+	"\bnode_set\x18\x02 \x01(\fR\anodeSet\x12\x18\n" +
+	"\arequest\x18\x03 \x01(\fR\arequest\"3\n" +
 	"\aNodeSet\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\fR\x05nodesB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
@@ -421,24 +422,29 @@ func file_kmaster_store_v1_access_proto_rawDescGZIP() []byte {
 var file_kmaster_store_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_kmaster_store_v1_access_proto_goTypes = []any{
 	(*User)(nil),                  // 0: kmaster.store.v1.User
-	(*SetAdminKey)(nil),           // 1: kmaster.store.v1.SetAdminKey
+	(*RemoveUser)(nil),            // 1: kmaster.store.v1.RemoveUser
 	(*ExtendUser)(nil),            // 2: kmaster.store.v1.ExtendUser
 	(*Deed)(nil),                  // 3: kmaster.store.v1.Deed
 	(*AuditRecord)(nil),           // 4: kmaster.store.v1.AuditRecord
 	(*NodeSet)(nil),               // 5: kmaster.store.v1.NodeSet
 	(*v1.User)(nil),               // 6: kmaster.v1.User
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*v1.AuditEntry)(nil),         // 8: kmaster.v1.AuditEntry
+	(*v1.RemoveUserRequest)(nil),  // 7: kmaster.v1.RemoveUserRequest
+	(*v1.ExtendUserRequest)(nil),  // 8: kmaster.v1.ExtendUserRequest
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*v1.AuditEntry)(nil),         // 10: kmaster.v1.AuditEntry
 }
 var file_kmaster_store_v1_access_proto_depIdxs = []int32{
-	6, // 0: kmaster.store.v1.User.user:type_name -> kmaster.v1.User
-	7, // 1: kmaster.store.v1.ExtendUser.expires:type_name -> google.protobuf.Timestamp
-	8, // 2: kmaster.store.v1.AuditRecord.entry:type_name -> kmaster.v1.AuditEntry
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	6,  // 0: kmaster.store.v1.User.user:type_name -> kmaster.v1.User
+	7,  // 1: kmaster.store.v1.RemoveUser.request:type_name -> kmaster.v1.RemoveUserRequest
+	0,  // 2: kmaster.store.v1.RemoveUser.successor:type_name -> kmaster.store.v1.User
+	8,  // 3: kmaster.store.v1.ExtendUser.request:type_name -> kmaster.v1.ExtendUserRequest
+	9,  // 4: kmaster.store.v1.ExtendUser.expires:type_name -> google.protobuf.Timestamp
+	10, // 5: kmaster.store.v1.AuditRecord.entry:type_name -> kmaster.v1.AuditEntry
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_access_proto_init() }
