@@ -11,6 +11,7 @@ const (
 	anyone    audience = "anyone" // with or without a certificate
 	minions   audience = "a node"
 	masters   audience = "a master"
+	holders   audience = "a node or a user" // whose certificate may have expired
 	viewers   audience = "the role viewer"
 	operators audience = "the role operator"
 	admins    audience = "the role admin"
@@ -22,11 +23,23 @@ type rule struct {
 	// noSync skips the wait until this master has caught up with the leader. The call then works without a quorum,
 	// and may miss the newest changes, a removal among them.
 	noSync bool
+	// limited lets in operators who are limited to a target. The handler must then keep to their scope: see scope.go.
+	limited bool
 }
 
 // rules lists every method. Nobody may call one that is not here.
 var rules = map[string]rule{
 	pb.EnrolmentService_Enrol_FullMethodName: {who: anyone},
+
+	pb.EnrolmentService_Renew_FullMethodName: {who: holders, limited: true},
+
+	pb.UserService_WhoAmI_FullMethodName:     {who: viewers, limited: true},
+	pb.UserService_Audit_FullMethodName:      {who: viewers},
+	pb.UserService_ListUsers_FullMethodName:  {who: admins},
+	pb.UserService_AddUser_FullMethodName:    {who: admins},
+	pb.UserService_SetUser_FullMethodName:    {who: admins},
+	pb.UserService_ExtendUser_FullMethodName: {who: admins},
+	pb.UserService_RemoveUser_FullMethodName: {who: admins},
 
 	pb.MinionService_Attach_FullMethodName:         {who: minions},
 	pb.MinionService_Claim_FullMethodName:          {who: minions},
@@ -37,19 +50,19 @@ var rules = map[string]rule{
 	pb.MinionService_QueryMine_FullMethodName:      {who: minions},
 	pb.MinionService_Report_FullMethodName:         {who: minions},
 
-	pb.OperatorService_ListRevisions_FullMethodName: {who: viewers},
-	pb.OperatorService_WatchJob_FullMethodName:      {who: viewers},
-	pb.OperatorService_ShowJob_FullMethodName:       {who: viewers},
+	pb.OperatorService_ListRevisions_FullMethodName: {who: viewers, limited: true},
+	pb.OperatorService_WatchJob_FullMethodName:      {who: viewers, limited: true},
+	pb.OperatorService_ShowJob_FullMethodName:       {who: viewers, limited: true},
 	pb.OperatorService_GetSecretKey_FullMethodName:  {who: viewers},
-	pb.OperatorService_ListJobs_FullMethodName:      {who: viewers},
-	pb.OperatorService_ListNodes_FullMethodName:     {who: viewers},
-	pb.OperatorService_GetNode_FullMethodName:       {who: viewers},
+	pb.OperatorService_ListJobs_FullMethodName:      {who: viewers, limited: true},
+	pb.OperatorService_ListNodes_FullMethodName:     {who: viewers, limited: true},
+	pb.OperatorService_GetNode_FullMethodName:       {who: viewers, limited: true},
 
-	pb.OperatorService_MissingBlobs_FullMethodName:   {who: operators},
+	pb.OperatorService_MissingBlobs_FullMethodName:   {who: operators, limited: true},
 	pb.OperatorService_UploadBlobs_FullMethodName:    {who: operators},
-	pb.OperatorService_CreateRevision_FullMethodName: {who: operators},
-	pb.OperatorService_PreviewTarget_FullMethodName:  {who: operators},
-	pb.OperatorService_SubmitJob_FullMethodName:      {who: operators},
+	pb.OperatorService_CreateRevision_FullMethodName: {who: operators, limited: true},
+	pb.OperatorService_PreviewTarget_FullMethodName:  {who: operators, limited: true},
+	pb.OperatorService_SubmitJob_FullMethodName:      {who: operators, limited: true},
 
 	pb.OperatorService_SetNode_FullMethodName:      {who: admins},
 	pb.OperatorService_RemoveNode_FullMethodName:   {who: admins},

@@ -36,6 +36,8 @@ type Config struct {
 	Advertise string        // the address in admin.yaml, if it is not the one listened on
 	LostAfter time.Duration // how long a running node may be silent; 0 is the default
 	Log       *slog.Logger
+
+	CertificateLife time.Duration // of masters, nodes and users; 0 is the default
 }
 
 // Server is a running master.

@@ -301,13 +301,15 @@ func (x *Snapshot) GetGitDirty() bool {
 }
 
 type Revision struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Snapshot      *Snapshot              `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
-	User          string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
-	Files         int32                  `protobuf:"varint,5,opt,name=files,proto3" json:"files,omitempty"`
-	Size          int64                  `protobuf:"varint,6,opt,name=size,proto3" json:"size,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Snapshot *Snapshot              `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	User     string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	Created  *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
+	Files    int32                  `protobuf:"varint,5,opt,name=files,proto3" json:"files,omitempty"`
+	Size     int64                  `protobuf:"varint,6,opt,name=size,proto3" json:"size,omitempty"`
+	// An apply of its whole top file has succeeded on a node, so limited operators may apply it.
+	Applied       bool `protobuf:"varint,7,opt,name=applied,proto3" json:"applied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +386,13 @@ func (x *Revision) GetSize() int64 {
 	return 0
 }
 
+func (x *Revision) GetApplied() bool {
+	if x != nil {
+		return x.Applied
+	}
+	return false
+}
+
 var File_kmaster_v1_revision_proto protoreflect.FileDescriptor
 
 const file_kmaster_v1_revision_proto_rawDesc = "" +
@@ -411,14 +420,15 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\btop_yaml\x18\x04 \x01(\v2\x18.kmaster.v1.ManifestFileR\atopYaml\x12\x1d\n" +
 	"\n" +
 	"git_commit\x18\x05 \x01(\tR\tgitCommit\x12\x1b\n" +
-	"\tgit_dirty\x18\x06 \x01(\bR\bgitDirty\"\xc0\x01\n" +
+	"\tgit_dirty\x18\x06 \x01(\bR\bgitDirty\"\xda\x01\n" +
 	"\bRevision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x124\n" +
 	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x14\n" +
 	"\x05files\x18\x05 \x01(\x05R\x05files\x12\x12\n" +
-	"\x04size\x18\x06 \x01(\x03R\x04sizeB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\x04size\x18\x06 \x01(\x03R\x04size\x12\x18\n" +
+	"\aapplied\x18\a \x01(\bR\aappliedB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_revision_proto_rawDescOnce sync.Once

@@ -84,6 +84,8 @@ type Command struct {
 	Time    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
 	// Who asked; empty for a node or the master itself.
 	User string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	// The hash of the key that the user called with.
+	UserKey []byte `protobuf:"bytes,40,opt,name=user_key,json=userKey,proto3" json:"user_key,omitempty"`
 	// Types that are valid to be assigned to Change:
 	//
 	//	*Command_SetAuthority
@@ -100,6 +102,12 @@ type Command struct {
 	//	*Command_CreateKey
 	//	*Command_HoldNames
 	//	*Command_SubmitChore
+	//	*Command_CreateAdmin
+	//	*Command_AddUser
+	//	*Command_SetUser
+	//	*Command_ExtendUser
+	//	*Command_RemoveUser
+	//	*Command_Deed
 	//	*Command_Prune
 	//	*Command_CancelJob
 	//	*Command_Restore
@@ -157,6 +165,13 @@ func (x *Command) GetUser() string {
 		return x.User
 	}
 	return ""
+}
+
+func (x *Command) GetUserKey() []byte {
+	if x != nil {
+		return x.UserKey
+	}
+	return nil
 }
 
 func (x *Command) GetChange() isCommand_Change {
@@ -292,6 +307,60 @@ func (x *Command) GetSubmitChore() *SubmitChore {
 	return nil
 }
 
+func (x *Command) GetCreateAdmin() *User {
+	if x != nil {
+		if x, ok := x.Change.(*Command_CreateAdmin); ok {
+			return x.CreateAdmin
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetAddUser() *User {
+	if x != nil {
+		if x, ok := x.Change.(*Command_AddUser); ok {
+			return x.AddUser
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetSetUser() *v1.SetUserRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_SetUser); ok {
+			return x.SetUser
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetExtendUser() *ExtendUser {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ExtendUser); ok {
+			return x.ExtendUser
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetRemoveUser() *RemoveUser {
+	if x != nil {
+		if x, ok := x.Change.(*Command_RemoveUser); ok {
+			return x.RemoveUser
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetDeed() *Deed {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Deed); ok {
+			return x.Deed
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetPrune() *Prune {
 	if x != nil {
 		if x, ok := x.Change.(*Command_Prune); ok {
@@ -379,6 +448,31 @@ type Command_SubmitChore struct {
 	SubmitChore *SubmitChore `protobuf:"bytes,22,opt,name=submit_chore,json=submitChore,proto3,oneof"`
 }
 
+type Command_CreateAdmin struct {
+	// The built-in admin's first key.
+	CreateAdmin *User `protobuf:"bytes,41,opt,name=create_admin,json=createAdmin,proto3,oneof"`
+}
+
+type Command_AddUser struct {
+	AddUser *User `protobuf:"bytes,42,opt,name=add_user,json=addUser,proto3,oneof"`
+}
+
+type Command_SetUser struct {
+	SetUser *v1.SetUserRequest `protobuf:"bytes,43,opt,name=set_user,json=setUser,proto3,oneof"`
+}
+
+type Command_ExtendUser struct {
+	ExtendUser *ExtendUser `protobuf:"bytes,44,opt,name=extend_user,json=extendUser,proto3,oneof"`
+}
+
+type Command_RemoveUser struct {
+	RemoveUser *RemoveUser `protobuf:"bytes,45,opt,name=remove_user,json=removeUser,proto3,oneof"`
+}
+
+type Command_Deed struct {
+	Deed *Deed `protobuf:"bytes,46,opt,name=deed,proto3,oneof"`
+}
+
 type Command_Prune struct {
 	Prune *Prune `protobuf:"bytes,50,opt,name=prune,proto3,oneof"`
 }
@@ -418,6 +512,18 @@ func (*Command_CreateKey) isCommand_Change() {}
 func (*Command_HoldNames) isCommand_Change() {}
 
 func (*Command_SubmitChore) isCommand_Change() {}
+
+func (*Command_CreateAdmin) isCommand_Change() {}
+
+func (*Command_AddUser) isCommand_Change() {}
+
+func (*Command_SetUser) isCommand_Change() {}
+
+func (*Command_ExtendUser) isCommand_Change() {}
+
+func (*Command_RemoveUser) isCommand_Change() {}
+
+func (*Command_Deed) isCommand_Change() {}
 
 func (*Command_Prune) isCommand_Change() {}
 
@@ -1794,6 +1900,9 @@ type Record struct {
 	//	*Record_LastSequence
 	//	*Record_FleetVersion
 	//	*Record_Key
+	//	*Record_User
+	//	*Record_NodeSet
+	//	*Record_Audit
 	//	*Record_RevisionUse
 	//	*Record_Past
 	Item          isRecord_Item `protobuf_oneof:"item"`
@@ -1946,6 +2055,33 @@ func (x *Record) GetKey() *SealedKey {
 	return nil
 }
 
+func (x *Record) GetUser() *User {
+	if x != nil {
+		if x, ok := x.Item.(*Record_User); ok {
+			return x.User
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetNodeSet() *NodeSet {
+	if x != nil {
+		if x, ok := x.Item.(*Record_NodeSet); ok {
+			return x.NodeSet
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetAudit() *AuditRecord {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Audit); ok {
+			return x.Audit
+		}
+	}
+	return nil
+}
+
 func (x *Record) GetRevisionUse() *RevisionUse {
 	if x != nil {
 		if x, ok := x.Item.(*Record_RevisionUse); ok {
@@ -2017,6 +2153,19 @@ type Record_Key struct {
 	Key *SealedKey `protobuf:"bytes,16,opt,name=key,proto3,oneof"`
 }
 
+type Record_User struct {
+	User *User `protobuf:"bytes,40,opt,name=user,proto3,oneof"`
+}
+
+type Record_NodeSet struct {
+	// Each comes before the audit records that name it.
+	NodeSet *NodeSet `protobuf:"bytes,41,opt,name=node_set,json=nodeSet,proto3,oneof"`
+}
+
+type Record_Audit struct {
+	Audit *AuditRecord `protobuf:"bytes,42,opt,name=audit,proto3,oneof"`
+}
+
 type Record_RevisionUse struct {
 	RevisionUse *RevisionUse `protobuf:"bytes,50,opt,name=revision_use,json=revisionUse,proto3,oneof"`
 }
@@ -2049,6 +2198,12 @@ func (*Record_FleetVersion) isRecord_Item() {}
 
 func (*Record_Key) isRecord_Item() {}
 
+func (*Record_User) isRecord_Item() {}
+
+func (*Record_NodeSet) isRecord_Item() {}
+
+func (*Record_Audit) isRecord_Item() {}
+
 func (*Record_RevisionUse) isRecord_Item() {}
 
 func (*Record_Past) isRecord_Item() {}
@@ -2057,11 +2212,12 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a kmaster/store/v1/retention.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\"\x8a\t\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/retention.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\x80\f\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
-	"\x04user\x18\x03 \x01(\tR\x04user\x12B\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\x12\x19\n" +
+	"\buser_key\x18( \x01(\fR\auserKey\x12B\n" +
 	"\rset_authority\x18\x04 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\fsetAuthority\x12C\n" +
 	"\fcreate_token\x18\x05 \x01(\v2\x1e.kmaster.v1.CreateTokenRequestH\x00R\vcreateToken\x12C\n" +
 	"\frevoke_token\x18\x06 \x01(\v2\x1e.kmaster.v1.RevokeTokenRequestH\x00R\vrevokeToken\x12/\n" +
@@ -2082,7 +2238,15 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"create_key\x18\x14 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\tcreateKey\x12<\n" +
 	"\n" +
 	"hold_names\x18\x15 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12B\n" +
-	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12/\n" +
+	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12;\n" +
+	"\fcreate_admin\x18) \x01(\v2\x16.kmaster.store.v1.UserH\x00R\vcreateAdmin\x123\n" +
+	"\badd_user\x18* \x01(\v2\x16.kmaster.store.v1.UserH\x00R\aaddUser\x127\n" +
+	"\bset_user\x18+ \x01(\v2\x1a.kmaster.v1.SetUserRequestH\x00R\asetUser\x12?\n" +
+	"\vextend_user\x18, \x01(\v2\x1c.kmaster.store.v1.ExtendUserH\x00R\n" +
+	"extendUser\x12?\n" +
+	"\vremove_user\x18- \x01(\v2\x1c.kmaster.store.v1.RemoveUserH\x00R\n" +
+	"removeUser\x12,\n" +
+	"\x04deed\x18. \x01(\v2\x16.kmaster.store.v1.DeedH\x00R\x04deed\x12/\n" +
 	"\x05prune\x182 \x01(\v2\x17.kmaster.store.v1.PruneH\x00R\x05prune\x12<\n" +
 	"\n" +
 	"cancel_job\x183 \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
@@ -2200,7 +2364,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xbf\x05\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xdc\x06\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2214,7 +2378,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rlast_sequence\x18\n" +
 	" \x01(\x04H\x00R\flastSequence\x12%\n" +
 	"\rfleet_version\x18\x0f \x01(\x04H\x00R\ffleetVersion\x12/\n" +
-	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03key\x12B\n" +
+	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03key\x12,\n" +
+	"\x04user\x18( \x01(\v2\x16.kmaster.store.v1.UserH\x00R\x04user\x126\n" +
+	"\bnode_set\x18) \x01(\v2\x19.kmaster.store.v1.NodeSetH\x00R\anodeSet\x125\n" +
+	"\x05audit\x18* \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
 	"\frevision_use\x182 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12,\n" +
 	"\x04past\x183 \x01(\v2\x16.kmaster.store.v1.PastH\x00R\x04pastB\x06\n" +
 	"\x04item*]\n" +
@@ -2266,15 +2433,22 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*v1.SetNodeRequest)(nil),     // 24: kmaster.v1.SetNodeRequest
 	(*v1.RemoveNodeRequest)(nil),  // 25: kmaster.v1.RemoveNodeRequest
 	(*v1.Revision)(nil),           // 26: kmaster.v1.Revision
-	(*Prune)(nil),                 // 27: kmaster.store.v1.Prune
-	(*CancelJob)(nil),             // 28: kmaster.store.v1.CancelJob
-	(*Restore)(nil),               // 29: kmaster.store.v1.Restore
-	(*v1.Token)(nil),              // 30: kmaster.v1.Token
-	(*v1.Upkeep)(nil),             // 31: kmaster.v1.Upkeep
-	(*v1.JobSpec)(nil),            // 32: kmaster.v1.JobSpec
-	(*v1.StateCounts)(nil),        // 33: kmaster.v1.StateCounts
-	(*RevisionUse)(nil),           // 34: kmaster.store.v1.RevisionUse
-	(*Past)(nil),                  // 35: kmaster.store.v1.Past
+	(*User)(nil),                  // 27: kmaster.store.v1.User
+	(*v1.SetUserRequest)(nil),     // 28: kmaster.v1.SetUserRequest
+	(*ExtendUser)(nil),            // 29: kmaster.store.v1.ExtendUser
+	(*RemoveUser)(nil),            // 30: kmaster.store.v1.RemoveUser
+	(*Deed)(nil),                  // 31: kmaster.store.v1.Deed
+	(*Prune)(nil),                 // 32: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 33: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 34: kmaster.store.v1.Restore
+	(*v1.Token)(nil),              // 35: kmaster.v1.Token
+	(*v1.Upkeep)(nil),             // 36: kmaster.v1.Upkeep
+	(*v1.JobSpec)(nil),            // 37: kmaster.v1.JobSpec
+	(*v1.StateCounts)(nil),        // 38: kmaster.v1.StateCounts
+	(*NodeSet)(nil),               // 39: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 40: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 41: kmaster.store.v1.RevisionUse
+	(*Past)(nil),                  // 42: kmaster.store.v1.Past
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -2292,46 +2466,55 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	11, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
 	3,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
 	4,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
-	27, // 15: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	28, // 16: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	29, // 17: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	0,  // 18: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
-	17, // 19: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	8,  // 20: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 21: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	30, // 22: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 23: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	16, // 24: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	14, // 25: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	31, // 26: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 27: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	16, // 28: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	16, // 29: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	21, // 30: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	32, // 31: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 32: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 33: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 34: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	33, // 35: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 36: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	31, // 37: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 38: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	10, // 39: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	16, // 40: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 41: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 42: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 43: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 44: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 45: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 46: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 47: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	34, // 48: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	35, // 49: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	27, // 15: kmaster.store.v1.Command.create_admin:type_name -> kmaster.store.v1.User
+	27, // 16: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	28, // 17: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	29, // 18: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	30, // 19: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	31, // 20: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
+	32, // 21: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	33, // 22: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	34, // 23: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	0,  // 24: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
+	17, // 25: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	8,  // 26: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 27: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	35, // 28: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 29: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	16, // 30: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	14, // 31: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	36, // 32: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 33: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	16, // 34: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	16, // 35: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	21, // 36: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	37, // 37: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 38: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 39: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 40: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	38, // 41: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 42: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	36, // 43: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 44: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	10, // 45: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	16, // 46: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 47: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 48: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 49: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 50: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 51: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 52: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 53: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	27, // 54: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	39, // 55: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	40, // 56: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	41, // 57: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	42, // 58: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	59, // [59:59] is the sub-list for method output_type
+	59, // [59:59] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2339,6 +2522,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	if File_kmaster_store_v1_store_proto != nil {
 		return
 	}
+	file_kmaster_store_v1_access_proto_init()
 	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_SetAuthority)(nil),
@@ -2355,6 +2539,12 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_CreateKey)(nil),
 		(*Command_HoldNames)(nil),
 		(*Command_SubmitChore)(nil),
+		(*Command_CreateAdmin)(nil),
+		(*Command_AddUser)(nil),
+		(*Command_SetUser)(nil),
+		(*Command_ExtendUser)(nil),
+		(*Command_RemoveUser)(nil),
+		(*Command_Deed)(nil),
 		(*Command_Prune)(nil),
 		(*Command_CancelJob)(nil),
 		(*Command_Restore)(nil),
@@ -2372,6 +2562,9 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_LastSequence)(nil),
 		(*Record_FleetVersion)(nil),
 		(*Record_Key)(nil),
+		(*Record_User)(nil),
+		(*Record_NodeSet)(nil),
+		(*Record_Audit)(nil),
 		(*Record_RevisionUse)(nil),
 		(*Record_Past)(nil),
 	}
