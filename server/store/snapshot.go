@@ -29,6 +29,9 @@ func (s *State) snapshot() snapshot {
 	if s.authority != nil {
 		add(&storepb.Record{Item: &storepb.Record_Authority{Authority: s.authority}})
 	}
+	if s.roster != nil {
+		add(&storepb.Record{Item: &storepb.Record_Roster{Roster: s.roster}})
+	}
 	if s.fleetDefault != nil {
 		add(&storepb.Record{Item: &storepb.Record_FleetDefault{FleetDefault: s.fleetDefault}})
 	}
@@ -118,6 +121,8 @@ func (d *data) add(record *storepb.Record) error {
 		d.fleetVersion = item.FleetVersion
 	case *storepb.Record_Key:
 		d.keys[item.Key.Name] = item.Key
+	case *storepb.Record_Roster:
+		d.roster = item.Roster
 	case *storepb.Record_Authority:
 		d.authority = item.Authority
 	case *storepb.Record_FleetDefault:

@@ -33,6 +33,7 @@ type State struct {
 // data is what a snapshot holds, and the indexes that follow from it.
 type data struct {
 	authority    *storepb.Authority
+	roster       *storepb.Roster
 	fleetDefault *storepb.Desired
 	lastSequence uint64
 	fleetVersion uint64 // rises when a node joins, leaves or is changed

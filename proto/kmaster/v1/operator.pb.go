@@ -1762,7 +1762,9 @@ type Grant struct {
 	IdPattern string                 `protobuf:"bytes,3,opt,name=id_pattern,json=idPattern,proto3" json:"id_pattern,omitempty"`
 	Uses      int32                  `protobuf:"varint,4,opt,name=uses,proto3" json:"uses,omitempty"`
 	// Its nodes converge to the fleet default by themselves.
-	Apply         bool `protobuf:"varint,5,opt,name=apply,proto3" json:"apply,omitempty"`
+	Apply bool `protobuf:"varint,5,opt,name=apply,proto3" json:"apply,omitempty"`
+	// It lets masters join, and no node.
+	Master        bool `protobuf:"varint,30,opt,name=master,proto3" json:"master,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1828,6 +1830,13 @@ func (x *Grant) GetUses() int32 {
 func (x *Grant) GetApply() bool {
 	if x != nil {
 		return x.Apply
+	}
+	return false
+}
+
+func (x *Grant) GetMaster() bool {
+	if x != nil {
+		return x.Master
 	}
 	return false
 }
@@ -2317,14 +2326,15 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\tR\arequest\"\x14\n" +
-	"\x12RemoveNodeResponse\"\x82\x01\n" +
+	"\x12RemoveNodeResponse\"\x9a\x01\n" +
 	"\x05Grant\x12\x14\n" +
 	"\x05roles\x18\x01 \x03(\tR\x05roles\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x1d\n" +
 	"\n" +
 	"id_pattern\x18\x03 \x01(\tR\tidPattern\x12\x12\n" +
 	"\x04uses\x18\x04 \x01(\x05R\x04uses\x12\x14\n" +
-	"\x05apply\x18\x05 \x01(\bR\x05apply\"\xee\x01\n" +
+	"\x05apply\x18\x05 \x01(\bR\x05apply\x12\x16\n" +
+	"\x06master\x18\x1e \x01(\bR\x06master\"\xee\x01\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x05grant\x18\x02 \x01(\v2\x11.kmaster.v1.GrantR\x05grant\x12\x12\n" +

@@ -102,6 +102,8 @@ type Command struct {
 	//	*Command_CreateKey
 	//	*Command_HoldNames
 	//	*Command_SubmitChore
+	//	*Command_JoinMaster
+	//	*Command_ChangeMaster
 	//	*Command_CreateAdmin
 	//	*Command_AddUser
 	//	*Command_SetUser
@@ -307,6 +309,24 @@ func (x *Command) GetSubmitChore() *SubmitChore {
 	return nil
 }
 
+func (x *Command) GetJoinMaster() *JoinMaster {
+	if x != nil {
+		if x, ok := x.Change.(*Command_JoinMaster); ok {
+			return x.JoinMaster
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetChangeMaster() *ChangeMaster {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangeMaster); ok {
+			return x.ChangeMaster
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetCreateAdmin() *User {
 	if x != nil {
 		if x, ok := x.Change.(*Command_CreateAdmin); ok {
@@ -448,6 +468,14 @@ type Command_SubmitChore struct {
 	SubmitChore *SubmitChore `protobuf:"bytes,22,opt,name=submit_chore,json=submitChore,proto3,oneof"`
 }
 
+type Command_JoinMaster struct {
+	JoinMaster *JoinMaster `protobuf:"bytes,30,opt,name=join_master,json=joinMaster,proto3,oneof"`
+}
+
+type Command_ChangeMaster struct {
+	ChangeMaster *ChangeMaster `protobuf:"bytes,31,opt,name=change_master,json=changeMaster,proto3,oneof"`
+}
+
 type Command_CreateAdmin struct {
 	// The built-in admin's first key.
 	CreateAdmin *User `protobuf:"bytes,41,opt,name=create_admin,json=createAdmin,proto3,oneof"`
@@ -512,6 +540,10 @@ func (*Command_CreateKey) isCommand_Change() {}
 func (*Command_HoldNames) isCommand_Change() {}
 
 func (*Command_SubmitChore) isCommand_Change() {}
+
+func (*Command_JoinMaster) isCommand_Change() {}
+
+func (*Command_ChangeMaster) isCommand_Change() {}
 
 func (*Command_CreateAdmin) isCommand_Change() {}
 
@@ -1900,6 +1932,7 @@ type Record struct {
 	//	*Record_LastSequence
 	//	*Record_FleetVersion
 	//	*Record_Key
+	//	*Record_Roster
 	//	*Record_User
 	//	*Record_NodeSet
 	//	*Record_Audit
@@ -2055,6 +2088,15 @@ func (x *Record) GetKey() *SealedKey {
 	return nil
 }
 
+func (x *Record) GetRoster() *Roster {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Roster); ok {
+			return x.Roster
+		}
+	}
+	return nil
+}
+
 func (x *Record) GetUser() *User {
 	if x != nil {
 		if x, ok := x.Item.(*Record_User); ok {
@@ -2153,6 +2195,10 @@ type Record_Key struct {
 	Key *SealedKey `protobuf:"bytes,16,opt,name=key,proto3,oneof"`
 }
 
+type Record_Roster struct {
+	Roster *Roster `protobuf:"bytes,30,opt,name=roster,proto3,oneof"`
+}
+
 type Record_User struct {
 	User *User `protobuf:"bytes,40,opt,name=user,proto3,oneof"`
 }
@@ -2198,6 +2244,8 @@ func (*Record_FleetVersion) isRecord_Item() {}
 
 func (*Record_Key) isRecord_Item() {}
 
+func (*Record_Roster) isRecord_Item() {}
+
 func (*Record_User) isRecord_Item() {}
 
 func (*Record_NodeSet) isRecord_Item() {}
@@ -2212,7 +2260,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/retention.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\x80\f\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/retention.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\x88\r\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2238,7 +2286,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"create_key\x18\x14 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\tcreateKey\x12<\n" +
 	"\n" +
 	"hold_names\x18\x15 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12B\n" +
-	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12;\n" +
+	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12?\n" +
+	"\vjoin_master\x18\x1e \x01(\v2\x1c.kmaster.store.v1.JoinMasterH\x00R\n" +
+	"joinMaster\x12E\n" +
+	"\rchange_master\x18\x1f \x01(\v2\x1e.kmaster.store.v1.ChangeMasterH\x00R\fchangeMaster\x12;\n" +
 	"\fcreate_admin\x18) \x01(\v2\x16.kmaster.store.v1.UserH\x00R\vcreateAdmin\x123\n" +
 	"\badd_user\x18* \x01(\v2\x16.kmaster.store.v1.UserH\x00R\aaddUser\x127\n" +
 	"\bset_user\x18+ \x01(\v2\x1a.kmaster.v1.SetUserRequestH\x00R\asetUser\x12?\n" +
@@ -2364,7 +2415,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xdc\x06\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\x90\a\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2378,7 +2429,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rlast_sequence\x18\n" +
 	" \x01(\x04H\x00R\flastSequence\x12%\n" +
 	"\rfleet_version\x18\x0f \x01(\x04H\x00R\ffleetVersion\x12/\n" +
-	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03key\x12,\n" +
+	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03key\x122\n" +
+	"\x06roster\x18\x1e \x01(\v2\x18.kmaster.store.v1.RosterH\x00R\x06roster\x12,\n" +
 	"\x04user\x18( \x01(\v2\x16.kmaster.store.v1.UserH\x00R\x04user\x126\n" +
 	"\bnode_set\x18) \x01(\v2\x19.kmaster.store.v1.NodeSetH\x00R\anodeSet\x125\n" +
 	"\x05audit\x18* \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
@@ -2433,22 +2485,25 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*v1.SetNodeRequest)(nil),     // 24: kmaster.v1.SetNodeRequest
 	(*v1.RemoveNodeRequest)(nil),  // 25: kmaster.v1.RemoveNodeRequest
 	(*v1.Revision)(nil),           // 26: kmaster.v1.Revision
-	(*User)(nil),                  // 27: kmaster.store.v1.User
-	(*v1.SetUserRequest)(nil),     // 28: kmaster.v1.SetUserRequest
-	(*ExtendUser)(nil),            // 29: kmaster.store.v1.ExtendUser
-	(*RemoveUser)(nil),            // 30: kmaster.store.v1.RemoveUser
-	(*Deed)(nil),                  // 31: kmaster.store.v1.Deed
-	(*Prune)(nil),                 // 32: kmaster.store.v1.Prune
-	(*CancelJob)(nil),             // 33: kmaster.store.v1.CancelJob
-	(*Restore)(nil),               // 34: kmaster.store.v1.Restore
-	(*v1.Token)(nil),              // 35: kmaster.v1.Token
-	(*v1.Upkeep)(nil),             // 36: kmaster.v1.Upkeep
-	(*v1.JobSpec)(nil),            // 37: kmaster.v1.JobSpec
-	(*v1.StateCounts)(nil),        // 38: kmaster.v1.StateCounts
-	(*NodeSet)(nil),               // 39: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 40: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 41: kmaster.store.v1.RevisionUse
-	(*Past)(nil),                  // 42: kmaster.store.v1.Past
+	(*JoinMaster)(nil),            // 27: kmaster.store.v1.JoinMaster
+	(*ChangeMaster)(nil),          // 28: kmaster.store.v1.ChangeMaster
+	(*User)(nil),                  // 29: kmaster.store.v1.User
+	(*v1.SetUserRequest)(nil),     // 30: kmaster.v1.SetUserRequest
+	(*ExtendUser)(nil),            // 31: kmaster.store.v1.ExtendUser
+	(*RemoveUser)(nil),            // 32: kmaster.store.v1.RemoveUser
+	(*Deed)(nil),                  // 33: kmaster.store.v1.Deed
+	(*Prune)(nil),                 // 34: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 35: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 36: kmaster.store.v1.Restore
+	(*v1.Token)(nil),              // 37: kmaster.v1.Token
+	(*v1.Upkeep)(nil),             // 38: kmaster.v1.Upkeep
+	(*v1.JobSpec)(nil),            // 39: kmaster.v1.JobSpec
+	(*v1.StateCounts)(nil),        // 40: kmaster.v1.StateCounts
+	(*Roster)(nil),                // 41: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 42: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 43: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 44: kmaster.store.v1.RevisionUse
+	(*Past)(nil),                  // 45: kmaster.store.v1.Past
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -2466,55 +2521,58 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	11, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
 	3,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
 	4,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
-	27, // 15: kmaster.store.v1.Command.create_admin:type_name -> kmaster.store.v1.User
-	27, // 16: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
-	28, // 17: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
-	29, // 18: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
-	30, // 19: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	31, // 20: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
-	32, // 21: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	33, // 22: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	34, // 23: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	0,  // 24: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
-	17, // 25: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	8,  // 26: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 27: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	35, // 28: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 29: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	16, // 30: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	14, // 31: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	36, // 32: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 33: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	16, // 34: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	16, // 35: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	21, // 36: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	37, // 37: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 38: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 39: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 40: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	38, // 41: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 42: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	36, // 43: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 44: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	10, // 45: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	16, // 46: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 47: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 48: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 49: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 50: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 51: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 52: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 53: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	27, // 54: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	39, // 55: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	40, // 56: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	41, // 57: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	42, // 58: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
-	59, // [59:59] is the sub-list for method output_type
-	59, // [59:59] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	27, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
+	28, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
+	29, // 17: kmaster.store.v1.Command.create_admin:type_name -> kmaster.store.v1.User
+	29, // 18: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	30, // 19: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	31, // 20: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	32, // 21: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	33, // 22: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
+	34, // 23: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	35, // 24: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	36, // 25: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	0,  // 26: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
+	17, // 27: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	8,  // 28: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 29: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	37, // 30: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 31: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	16, // 32: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	14, // 33: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	38, // 34: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 35: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	16, // 36: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	16, // 37: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	21, // 38: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	39, // 39: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 40: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 41: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 42: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	40, // 43: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 44: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	38, // 45: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 46: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	10, // 47: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	16, // 48: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 49: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 50: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 51: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 52: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 53: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 54: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 55: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	41, // 56: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	29, // 57: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	42, // 58: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	43, // 59: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	44, // 60: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	45, // 61: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	62, // [62:62] is the sub-list for method output_type
+	62, // [62:62] is the sub-list for method input_type
+	62, // [62:62] is the sub-list for extension type_name
+	62, // [62:62] is the sub-list for extension extendee
+	0,  // [0:62] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2524,6 +2582,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	}
 	file_kmaster_store_v1_access_proto_init()
 	file_kmaster_store_v1_retention_proto_init()
+	file_kmaster_store_v1_roster_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_SetAuthority)(nil),
 		(*Command_CreateToken)(nil),
@@ -2539,6 +2598,8 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_CreateKey)(nil),
 		(*Command_HoldNames)(nil),
 		(*Command_SubmitChore)(nil),
+		(*Command_JoinMaster)(nil),
+		(*Command_ChangeMaster)(nil),
 		(*Command_CreateAdmin)(nil),
 		(*Command_AddUser)(nil),
 		(*Command_SetUser)(nil),
@@ -2562,6 +2623,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_LastSequence)(nil),
 		(*Record_FleetVersion)(nil),
 		(*Record_Key)(nil),
+		(*Record_Roster)(nil),
 		(*Record_User)(nil),
 		(*Record_NodeSet)(nil),
 		(*Record_Audit)(nil),
