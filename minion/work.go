@@ -56,7 +56,7 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	rendered := renderedSLS{}
 	node := converge.Run(render.WithTrace(ctx, rendered), converge.Job{
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, DryRun: assignment.DryRun,
-		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir,
+		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(),
 		Timeout: assignment.StateTimeout.AsDuration(), Progress: w.agenda.progress, Mine: w.mine(job),
 		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}, upkeep},
 	})
@@ -105,6 +105,9 @@ func (w *worker) exec(ctx context.Context, exec *pb.Exec) report.Node {
 	state := report.State{ID: "exec", Function: "cmd.run", Name: strings.Join(exec.Argv, " ")}
 	if w.Root != "" {
 		state.Status, state.Comment = report.Skipped, "nothing is run on a node that is staged under --root"
+		return oneState(state)
+	}
+	if w.execOnSelf(ctx, exec.Argv, &state) {
 		return oneState(state)
 	}
 	w.agenda.progress(0, 1, state.Name)

@@ -2,7 +2,9 @@ package minion
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -19,8 +21,9 @@ import (
 // farewell is how long a stopping minion tries to deliver its last result. After that it stays in the outbox.
 const farewell = 2 * time.Second
 
-// worker runs one job at a time, each at most once: a job is in the outbox from before it starts until a master has
-// committed its end, no job is claimed while the outbox holds one, and a master grants no claim to a job that has ended.
+// worker runs one job at a time, each at most once. A job's start is committed with the ticket of one claim, and only
+// that ticket is ever given the work. It is never written down, so neither a later process nor a copy of the data folder
+// has it. The job is in the outbox from before it starts until a master has committed its end.
 type worker struct {
 	Daemon
 	conn   *wire.Conn
@@ -34,6 +37,7 @@ func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
 	for job, result := range kept {
 		w.deliver(ctx, job, result)
 	}
+	w.settleSelf(ctx)
 	for {
 		select {
 		case <-ctx.Done():
@@ -43,6 +47,7 @@ func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
 		for job, ok := w.agenda.next(); ok && ctx.Err() == nil; job, ok = w.agenda.next() {
 			if result := w.perform(ctx, job); result != nil {
 				w.deliver(ctx, job, result)
+				w.settleSelf(ctx)
 			}
 		}
 		if w.Idle != nil {
@@ -53,20 +58,19 @@ func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
 
 // perform claims and runs a job. It returns nil if the job is no longer this node's to run.
 func (w *worker) perform(ctx context.Context, job string) *pb.Result {
-	request := &pb.ClaimRequest{Job: job}
+	request := &pb.ClaimRequest{Job: job, Ticket: rand.Uint64()}
 	found, unfit := grains.Load(w.ID, w.GrainsFile)
 	if unfit == nil {
 		if request.Grains, unfit = wire.EncodeGrains(found); unfit != nil {
 			request.Grains = nil
 		}
 	}
-	var work *pb.ClaimResponse
-	err := w.persist(ctx, func() (err error) {
-		work, err = w.api.Claim(ctx, request)
-		return err
-	})
-	if err != nil || work.Work == nil {
-		return nil
+	work := w.claim(ctx, request)
+	switch {
+	case work.GetApply() == nil && work.GetExec() == nil:
+		return work.GetFailure()
+	case ctx.Err() != nil:
+		return wire.Failure(report.NodeInterrupted, errors.New("the minion was stopped as the job began, and nothing was run"))
 	}
 	if err := w.outbox.Begin(job); err != nil {
 		return wire.Failure(report.NodeFailed, fmt.Errorf("nothing was run, because the node cannot record the job: %w", err))
@@ -91,13 +95,37 @@ func (w *worker) perform(ctx context.Context, job string) *pb.Result {
 	return result
 }
 
+// claim awaits its answer even as the minion stops, since no later process can take up a claim that was committed.
+func (w *worker) claim(ctx context.Context, request *pb.ClaimRequest) (work *pb.ClaimResponse) {
+	lingering, cancel := linger(ctx)
+	defer cancel()
+	err := w.persist(ctx, func() (err error) {
+		work, err = w.api.Claim(lingering, request)
+		return err
+	})
+	if refused(err) {
+		w.Log.Warn("the master refused a claim", "job", request.Job, "error", status.Convert(err).Message())
+	}
+	return work
+}
+
+// linger returns a context that ends a little after ctx.
+func linger(ctx context.Context) (context.Context, func()) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })
+	return lingering, func() { stop(); cancel() }
+}
+
 // deliver returns when the result is committed, or refused for good, or the minion is stopping.
 func (w *worker) deliver(ctx context.Context, job string, result *pb.Result) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lingering, cancel := linger(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
+	tries := 0
 	err := w.persist(ctx, func() error {
 		_, err := w.api.Report(lingering, &pb.ReportRequest{Job: job, Result: result})
+		if tries++; tries == 3 && err != nil && !refused(err) { // a failover takes fewer
+			w.Log.Warn("cannot deliver a result, and will keep trying", "job", job, "error", status.Convert(err).Message())
+		}
 		return err
 	})
 	if refused(err) {

@@ -4,6 +4,7 @@ package cmd
 import (
 	"context"
 
+	"kmaster/internal/report"
 	"kmaster/minion/state"
 )
 
@@ -31,6 +32,10 @@ type run struct {
 }
 
 func (r *run) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+	if job, ok := env.Self.Asked(r.Name); ok && (r.RunAs == "" || r.RunAs == "root") {
+		env.Host.Act(env.Self.Action(job))
+		return state.Plan{Comment: env.Self.Describe(job), Changes: report.Changes{"cmd": r.Name}}, nil
+	}
 	return r.propose(env, r.Name, func(ctx context.Context, start starter) (ending, error) {
 		return start(ctx, r.Command(r.Name))
 	})
