@@ -16,6 +16,7 @@ const defaultWait = 15 * time.Second
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		applyCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(),
+		secretCommand(),
 	}
 }
 

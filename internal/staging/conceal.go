@@ -62,8 +62,11 @@ func appendDerived(derived []string, renderer *render.Renderer, v value.Value) [
 
 // Label returns a state's ID or name, unless it may be made from a secret. A file's path is needed to follow a report.
 func Label(renderer *render.Renderer, chunk *sls.Chunk, text string) string {
-	if !chunk.Sensitive || chunk.Module == "file" {
+	switch {
+	case !chunk.Sensitive:
 		return renderer.Mask(text)
+	case chunk.Module == "file":
+		return renderer.Scrub(text)
 	}
 	return value.Str(renderer.Conceal(text))
 }

@@ -48,6 +48,8 @@ type State struct {
 	Faults diag.List
 	// Refusal is its function's objection to what the node has, if Fault is that.
 	Refusal *diag.Problem
+	// NeedsValue says that it refused the stand-in for an encrypted value. That is not among its Faults.
+	NeedsValue bool
 
 	// Inputs returns what its arguments name. It is nil in a later run.
 	Inputs func() []Input

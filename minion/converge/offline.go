@@ -34,9 +34,12 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 	node.Next = func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
 		return stageOn(ctx, blank, renderer, chunks)
 	}
+	standInReads := renderer.StandInReads()
 	result := engine.Run(ctx, chunks, engine.Options{
 		Functions: catalog, Host: blank, Renderer: renderer, DryRun: true, Offline: true,
 		Trace: func(trace engine.Trace) {
+			needsValue := excuseStandIn(renderer, &trace, renderer.StandInReads() > standInReads)
+			standInReads = renderer.StandInReads()
 			for _, fault := range []*diag.Problem{trace.Fault, trace.Refusal} {
 				if fault != nil {
 					fault.Message = mask.Text(fault.Message)
@@ -46,7 +49,7 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 				trace.Faults[i].Message = mask.Text(fault.Message)
 			}
 			node.States = append(node.States, staging.State{
-				Chunk: trace.Chunk, Supported: catalog[trace.Chunk.FunctionName()] != nil,
+				Chunk: trace.Chunk, NeedsValue: needsValue, Supported: catalog[trace.Chunk.FunctionName()] != nil,
 				Fault: trace.Fault, Refusal: trace.Refusal, Sensitive: trace.Sensitive, HidesDiff: hidesChanges(trace.Chunk),
 				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors, Faults: trace.Faults, Targets: trace.Targets,
 			})
