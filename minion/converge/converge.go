@@ -23,6 +23,7 @@ import (
 	"kmaster/minion/journal"
 	"kmaster/minion/state"
 	"kmaster/minion/states"
+	"kmaster/minion/systemd"
 )
 
 // Job is one apply.
@@ -41,6 +42,7 @@ type Job struct {
 	Progress func(done, total int, running string)
 
 	Authority state.Authority // nil without a master
+	Self      *systemd.Self   // nil unless the daemon runs in a unit
 }
 
 // Run compiles and applies a job, once no other run holds the data folder. A tree that does not compile changes nothing.
@@ -122,7 +124,7 @@ func run(ctx context.Context, job Job) (node report.Node, err error) {
 		return report.Node{}, err
 	}
 	node = engine.Run(ctx, chunks, engine.Options{
-		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: record, DataDir: dataDir,
+		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: record, DataDir: dataDir, Self: job.Self,
 		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress, Authority: job.Authority,
 	})
 	return node, record.Close()

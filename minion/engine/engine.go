@@ -15,6 +15,7 @@ import (
 	"kmaster/minion/host"
 	"kmaster/minion/journal"
 	"kmaster/minion/state"
+	"kmaster/minion/systemd"
 )
 
 // DefaultTimeout bounds a state that sets no timeout of its own.
@@ -27,6 +28,7 @@ type Options struct {
 	Renderer  *render.Renderer
 	Journal   *journal.Journal // nil only if Offline
 	Authority state.Authority  // nil without a master
+	Self      *systemd.Self    // nil unless the daemon runs in a unit
 	DataDir   string
 	DryRun    bool
 	WholeTop  bool          // the states are all that the node has, so a debt that none of them takes is void

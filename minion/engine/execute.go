@@ -186,7 +186,7 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 func (r *run) newEnv(t *task, behind lineage) *state.Env {
 	env := &state.Env{
 		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.DryRun,
-		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority,
+		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }

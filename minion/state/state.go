@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
 	"kmaster/minion/host"
+	"kmaster/minion/systemd"
 )
 
 // Function is the decoded arguments of one state.
@@ -56,6 +57,8 @@ type Env struct {
 
 	// Authority is nil in a run that has no master.
 	Authority Authority
+	// Self is the unit that the daemon runs in. It is nil outside the daemon, or outside systemd.
+	Self *systemd.Self
 	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a
 	// command that this state follows by a requisite. A plan that rests on something's absence is then Unsure.
 	Unforeseen string

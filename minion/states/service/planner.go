@@ -57,10 +57,10 @@ func (p *planner) key(aspect systemd.Aspect) systemd.Switch {
 	return systemd.Switch{Unit: p.unit.Name, Aspect: aspect}
 }
 
-// predicted returns what an earlier state of a dry run would have made of a switch.
+// predicted returns what an earlier state of a dry run would have made of a switch, or what one has put off.
 func (p *planner) predicted(aspect systemd.Aspect) (on, known bool) {
 	setting, known := host.Fact[systemd.Setting](p.env.Host.View, p.key(aspect))
-	return setting.On, known && p.env.DryRun
+	return setting.On, known && (p.env.DryRun || aspect == systemd.Active && p.env.Self.Is(p.unit.Name))
 }
 
 func (p *planner) isRunning() bool {
@@ -117,6 +117,11 @@ func (p *planner) outcome(err error) (host.Outcome, error) {
 
 func (p *planner) job(job systemd.Job, settle *time.Duration) {
 	p.cycled = true
+	if p.env.Self.Is(p.unit.Name) && job != systemd.Reload {
+		p.steps = append(p.steps, p.env.Self.Describe(job))
+		p.env.Host.Act(p.env.Self.Action(job))
+		return
+	}
 	p.flip(string(job), systemd.Active, job != systemd.Stop, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
 		return manager.Do(ctx, live.View, job, p.unit.Name, settle)
 	})

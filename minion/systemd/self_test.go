@@ -1,0 +1,57 @@
+package systemd
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestTheDaemonsUnitComesFromItsCgroup(t *testing.T) {
+	for cgroups, want := range map[string]string{
+		"0::/system.slice/kminion.service\n":                                                 "kminion.service",
+		"0::/system.slice/system-agent.slice/agent@a.service/payload\n":                      "agent@a.service",
+		"4:memory:/system.slice/x.service\n1:name=systemd:/system.slice/k.service\n0::/\n":   "k.service",
+		"0::/machine.slice/systemd-nspawn@n.service/payload/system.slice/kminion.service\n":  "kminion.service",
+		"0::/system.slice/containerd.service/docker-1.scope\n":                               "",
+		"0::/user.slice/user-0.slice/session-1.scope\n":                                      "",
+		"0::/user.slice/user-1000.slice/user@1000.service/app.slice/kminion.service\n0::/\n": "",
+		"": "",
+	} {
+		if got := unitOf(cgroups); got != want {
+			t.Errorf("%q gives %q, want %q", cgroups, got, want)
+		}
+	}
+}
+
+func TestOnlyAPlainRestartOrStopOfTheDaemonIsRecognised(t *testing.T) {
+	self := &Self{unit: "kminion.service"}
+	for command, want := range map[string]Job{
+		"systemctl restart kminion":                                     Restart,
+		" /usr/bin/systemctl  --no-block try-restart kminion.service\n": Restart,
+		"systemctl daemon-reload && systemctl restart kminion":          Restart,
+		"systemctl daemon-reload\nsystemctl restart kminion\n":          Restart,
+		"sudo service kminion stop":                                     Stop,
+		"systemctl stop kminion --no-block":                             Stop,
+		"systemctl restart kminion2":                                    "",
+		"systemctl restart kminion nginx":                               "",
+		"systemctl restart\nkminion":                                    "",
+		"systemctl restart kminion && touch /done":                      "",
+		"ssh other systemctl restart kminion":                           "",
+		"systemctl status kminion":                                      "",
+	} {
+		if got, ok := self.Asked(command); got != want || ok != (want != "") {
+			t.Errorf("%q gives %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestANewerRecordOfAnOwedRestartIsLeftAlone(t *testing.T) {
+	self := &Self{"kminion.service", filepath.Join(t.TempDir(), "owed-restart")}
+	if err := os.WriteFile(self.path, []byte(`{"version":2,"job":"restart"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if job, err := self.read(); job != "" || err == nil || !strings.Contains(err.Error(), "newer kminion") {
+		t.Errorf("got %q and %v", job, err)
+	}
+}
