@@ -14,8 +14,10 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/grpclog"
 
 	"kmaster/internal/console"
+	"kmaster/internal/logs"
 )
 
 // Main runs root and returns the exit code. Before a command runs, each flag that was not given is filled from
@@ -67,12 +69,8 @@ func startLogging(w io.Writer, levelName, format string) error {
 	if err := level.UnmarshalText([]byte(levelName)); err != nil {
 		return err
 	}
-	options := &slog.HandlerOptions{Level: level}
-	var handler slog.Handler = slog.NewTextHandler(w, options)
-	if format == "json" {
-		handler = slog.NewJSONHandler(w, options)
-	}
-	slog.SetDefault(slog.New(handler))
+	slog.SetDefault(logs.New(w, level, format == "json"))
+	grpclog.SetLoggerV2(logs.ForGRPC(slog.Default()))
 	return nil
 }
 
