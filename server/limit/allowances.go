@@ -1,0 +1,70 @@
+package limit
+
+import (
+	"math"
+	"time"
+
+	"kmaster/internal/pace"
+	"kmaster/internal/pki"
+)
+
+// docs/security.md states these figures.
+const (
+	maxStrangers        = 2048 // connections that have shown no certificate
+	maxStrangersAtOnce  = 256  // of those, from one source
+	strangerGrace       = 5 * time.Second
+	callBytes           = 2 << 10 // what opening a call counts as, so that the byte rate bounds refused calls too
+	failedEnrolmentWait = time.Second
+)
+
+// allowance bounds a share.
+type allowance struct {
+	maxConns, maxCalls, maxHeld int
+	byteRate                    pace.Rate
+}
+
+var (
+	noRate           = pace.Rate{Burst: 1, PerSecond: math.Inf(1)}
+	failedEnrolments = pace.Rate{Burst: 32, PerSecond: 1}
+
+	// Each connection without a current certificate is a caller of its own.
+	stranger = allowance{maxConns: 1, maxCalls: 2, maxHeld: 128 << 10, byteRate: pace.Rate{Burst: 256 << 10, PerSecond: 32 << 10}}
+	minion   = allowance{maxConns: 4, maxCalls: 8, maxHeld: math.MaxInt, byteRate: pace.Rate{Burst: 32 << 20, PerSecond: 1 << 20}}
+	user     = allowance{maxConns: 256, maxCalls: 256, maxHeld: math.MaxInt, byteRate: noRate}
+	master   = allowance{maxConns: math.MaxInt, maxCalls: math.MaxInt, maxHeld: math.MaxInt, byteRate: noRate}
+)
+
+func allowanceOf(role pki.Role) *allowance {
+	switch role {
+	case pki.Minion:
+		return &minion
+	case pki.Master:
+		return &master
+	default:
+		return &user
+	}
+}
+
+// Cost is a kind of work that a minion can cause.
+type Cost int
+
+// The costs.
+const (
+	Message   Cost = iota // any request or heartbeat
+	Write                 // to the Raft log
+	Render                // of its pillar
+	Signature             // or other use of a key
+	MineQuery
+	costs
+)
+
+var prices = [costs]struct {
+	limit string
+	rate  pace.Rate
+}{
+	Message:   {"messages", pace.Rate{Burst: 2000, PerSecond: 500}},
+	Write:     {"writes", pace.Rate{Burst: 32, PerSecond: 0.5}},
+	Render:    {"renders", pace.Rate{Burst: 16, PerSecond: 1}},
+	Signature: {"signatures", pace.Rate{Burst: 100, PerSecond: 1}},
+	MineQuery: {"mine_queries", pace.Rate{Burst: 200, PerSecond: 10}},
+}

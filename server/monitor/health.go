@@ -1,0 +1,43 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+)
+
+const healthInterval = 250 * time.Millisecond
+
+// Run keeps the health in step with the quorum. Once ctx ends, the master is not serving for good.
+func (m *Monitor) Run(ctx context.Context) {
+	ticker := time.NewTicker(healthInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			m.judge()
+		case <-ctx.Done():
+			m.Health.Shutdown()
+			return
+		}
+	}
+}
+
+func (m *Monitor) judge() {
+	verdict := healthpb.HealthCheckResponse_NOT_SERVING
+	if m.master.Store.InTouch() {
+		verdict = healthpb.HealthCheckResponse_SERVING
+	}
+	m.Health.SetServingStatus("", verdict)
+}
+
+func (m *Monitor) answerProbe(w http.ResponseWriter, r *http.Request) {
+	answer, _ := m.Health.Check(r.Context(), &healthpb.HealthCheckRequest{}) // it fails only for an unknown service
+	if answer.GetStatus() != healthpb.HealthCheckResponse_SERVING {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	fmt.Fprintln(w, answer.GetStatus())
+}
