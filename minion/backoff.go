@@ -2,7 +2,6 @@ package minion
 
 import (
 	"context"
-	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -12,22 +11,14 @@ import (
 	"kmaster/internal/wire"
 )
 
-const (
-	firstPause        = 200 * time.Millisecond
-	complaintInterval = 5 * time.Minute
-)
+const complaintInterval = 5 * time.Minute
 
-// backoff is a pause that doubles, with jitter so that a fleet does not move in step.
-type backoff struct{ ceiling time.Duration }
+// backoff is the pause between a minion's tries.
+type backoff struct{ wire.Backoff }
 
 func (b *backoff) wait(ctx context.Context) error {
-	b.ceiling = min(max(firstPause, 2*b.ceiling), wire.MaxRedial)
-	select {
-	case <-time.After(b.ceiling/2 + rand.N(b.ceiling/2)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	b.Max = wire.MaxRedial
+	return b.Wait(ctx)
 }
 
 // transient reports whether a call failed for want of a working master, rather than being refused.

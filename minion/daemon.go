@@ -87,6 +87,11 @@ func (d Daemon) serve(ctx context.Context, who *identity) error {
 		return err
 	}
 	defer conn.Close()
+	known, err := d.loadMasters(who)
+	if err != nil {
+		return err
+	}
+	conn.SetLearned(known.Masters)
 	w, err := d.newWorker(conn)
 	if err != nil {
 		return err
@@ -99,7 +104,7 @@ func (d Daemon) serve(ctx context.Context, who *identity) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { w.run(ctx, kept) })
-	err = (&link{Daemon: d, conn: conn, api: w.api, agenda: w.agenda}).run(ctx)
+	err = (&link{Daemon: d, conn: conn, api: w.api, agenda: w.agenda, known: known}).run(ctx)
 	stop()
 	running.Wait()
 	return err

@@ -28,6 +28,7 @@ type link struct {
 	api    pb.MinionServiceClient
 	agenda *agenda
 	pong   *pb.Result
+	known  *knownMasters
 }
 
 func (l *link) run(ctx context.Context) error {
@@ -36,8 +37,12 @@ func (l *link) run(ctx context.Context) error {
 		if err := l.conn.Ready(ctx, func(failure error) error { complain(failure); return nil }); err != nil {
 			return err
 		}
+		if !l.known.kept {
+			l.conn.Spread(ctx) // or a fleet that was given one master would stay with it
+		}
 		began := time.Now()
 		welcomed, err := l.session(ctx)
+		l.keepMasters()
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -67,11 +72,14 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	l.Log.Info("connected", "id", l.ID)
+	l.learn(welcome.Masters.GetAddresses())
+	l.Log.Info("connected", "id", l.ID, "master", l.conn.Master())
 	beating.Go(func() { l.sendHeartbeats(stream, welcome.HeartbeatInterval.AsDuration()) })
 	for err == nil {
 		var response *pb.AttachResponse
-		if response, err = stream.Recv(); err == nil {
+		if response, err = stream.Recv(); response.GetMasters() != nil {
+			l.learn(response.GetMasters().Addresses)
+		} else if err == nil {
 			err = l.accept(ctx, response.GetOffer())
 		}
 	}

@@ -1,5 +1,5 @@
 // Package client is the Go API with which operator commands talk to a master.
-// Every call retries by itself while no master answers, for at most Config.Wait.
+// Every call moves from master to master by itself until one serves it, for at most Config.Wait.
 package client
 
 import (
@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/pki"
@@ -20,14 +18,8 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-const (
-	// minWait leaves time for a handshake, however short the wait that was asked for.
-	minWait    = time.Second
-	retryPause = 100 * time.Millisecond
-)
-
-// ErrNoMaster means that no master answered in time.
-var ErrNoMaster = errors.New("no master answered")
+// minWait leaves time for a handshake, however short the wait that was asked for.
+const minWait = time.Second
 
 // Config holds the keys of admin.yaml (master, ca, cert, key), which are flags too.
 type Config struct {
@@ -38,11 +30,10 @@ type Config struct {
 
 // Client is a connection to a cluster's masters. It is safe for concurrent use.
 type Client struct {
-	conn    *wire.Conn
-	api     pb.OperatorServiceClient
-	masters string
-	ca      pki.Pin
-	wait    time.Duration
+	conn *wire.Conn
+	api  pb.OperatorServiceClient
+	ca   pki.Pin
+	wait time.Duration
 }
 
 // New checks the settings. It connects at the first call.
@@ -73,52 +64,13 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	return &Client{
-		conn: conn, api: pb.NewOperatorServiceClient(conn), masters: strings.Join(addresses, ", "),
+		conn: conn, api: pb.NewOperatorServiceClient(conn),
 		ca: pki.PinOf(ca), wait: max(config.Wait, minWait),
 	}, nil
 }
 
 // Close ends the connection.
 func (c *Client) Close() error { return c.conn.Close() }
-
-// retry repeats attempt while no master is available. An attempt calls heard whenever a master answers in mid-call,
-// which starts the wait anew.
-func (c *Client) retry(ctx context.Context, attempt func(heard func()) error) error {
-	deadline, cause := time.Now().Add(c.wait), errors.New("timed out")
-	for {
-		waiting, cancel := context.WithDeadline(ctx, deadline)
-		err := c.conn.Ready(waiting, func(failure error) error {
-			if cause = failure; errors.Is(failure, pki.ErrUntrusted) {
-				return failure
-			}
-			return nil
-		})
-		cancel()
-		answered := false
-		if err == nil {
-			err = attempt(func() { answered = true })
-		}
-		if limit, limited := ctx.Deadline(); limited && !time.Now().Before(limit) {
-			<-ctx.Done() // the master knows the deadline too, and may have ended the call first
-		}
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case status.Code(err) == codes.Unavailable:
-			cause = plain(err)
-		case !errors.Is(err, context.DeadlineExceeded):
-			return plain(err)
-		}
-		if answered {
-			deadline = time.Now().Add(c.wait)
-		} else if !time.Now().Before(deadline) {
-			return fmt.Errorf("%w at %s within %s: %w", ErrNoMaster, c.masters, c.wait, cause)
-		}
-		time.Sleep(retryPause)
-	}
-}
 
 // plain strips gRPC's wrapping from the master's message.
 func plain(err error) error {

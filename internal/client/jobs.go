@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"kmaster/internal/pki"
 	"kmaster/internal/report"
+	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -122,7 +126,7 @@ func (e *LostError) Unwrap() error { return e.Err }
 
 // lost turns the failure to reach a master into a LostError.
 func lost(job string, err error) error {
-	if errors.Is(err, ErrNoMaster) || errors.Is(err, pki.ErrUntrusted) {
+	if errors.Is(err, ErrNoMaster) || errors.Is(err, ErrNoQuorum) || errors.Is(err, pki.ErrUntrusted) {
 		return &LostError{Job: job, Err: err}
 	}
 	return err
@@ -150,22 +154,23 @@ func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
 func (c *Client) Submit(ctx context.Context, spec Spec) (Job, error) {
 	request := &pb.SubmitJobRequest{Id: pki.NewID(), Spec: spec.encode()}
 	var response *pb.SubmitJobResponse
-	sent := false
+	inDoubt := false // a try has ended without a word on whether the job was proposed
 	err := c.retry(ctx, func(func()) (err error) {
-		sent = true
 		response, err = c.api.SubmitJob(ctx, request)
+		inDoubt = inDoubt || !wire.IsNoQuorum(err) && slices.Contains(undecided, status.Code(err))
 		return err
 	})
 	switch {
 	case err == nil:
 		return jobOf(response.Job), nil
-	case !sent:
-		return Job{}, err
-	case ctx.Err() != nil:
+	case inDoubt: // even after a refusal, since the earlier try may yet be committed
 		return Job{}, &LostError{Job: request.Id, Err: err}
 	}
-	return Job{}, lost(request.Id, err)
+	return Job{}, err
 }
+
+// undecided are the codes that a call can end with although it took effect.
+var undecided = []codes.Code{codes.Unavailable, codes.Canceled, codes.DeadlineExceeded, codes.Internal, codes.Unknown}
 
 // Jobs lists the newest jobs, newest first: at most limit, or 1,000 if that is 0.
 func (c *Client) Jobs(ctx context.Context, limit int) ([]Job, error) {

@@ -49,7 +49,7 @@ func (c *Client) Follow(ctx context.Context, job Job, observer Observer) (Job, e
 }
 
 func (c *Client) watch(ctx context.Context, id string, r *reading) (Job, error) {
-	err := c.retry(ctx, func(heard func()) error {
+	err := c.retryWithin(ctx, c.wait, func(heard func()) error {
 		return receive(ctx, c.api.WatchJob, &pb.WatchJobRequest{Id: id, Received: r.nodes}, func(response *pb.WatchJobResponse) error {
 			heard()
 			switch event := response.Event.(type) {

@@ -5,20 +5,14 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
-	"strconv"
-	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/connectivity"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/resolver"
-	"google.golang.org/grpc/resolver/manual"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 )
 
 const (
@@ -26,157 +20,193 @@ const (
 	Protocol = 1
 	// ProtocolHeader carries the caller's protocol on every call.
 	ProtocolHeader = "kmaster-protocol"
+	// MastersHeader carries the addresses of all masters on an answer.
+	MastersHeader = "kmaster-masters"
 	// MaxMessage bounds one gRPC message.
 	MaxMessage = 16 << 20
 	// MaxRedial is the longest that a minion waits between attempts to reach a master.
 	MaxRedial = 8 * time.Second
 )
 
-// Conn is a connection to whichever of several masters answers. It redials by itself, with jittered backoff.
+// Conn is a connection to one of several masters at a time. It learns the others from their answers, and moves on from
+// one that dies, falls silent or answers Unavailable. Calls under way then fail as Unavailable, for the caller to repeat.
 type Conn struct {
-	*grpc.ClientConn
-	failures chan error
-	local    atomic.Pointer[net.TCPAddr]
-}
+	config    *tls.Config
+	maxRedial time.Duration
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+	wanted    chan struct{} // somebody waits for a link
 
-// Addresses reads lists of HOST:PORT, each of which may hold several, separated by commas.
-func Addresses(lists []string) ([]string, error) {
-	var addresses []string
-	for address := range strings.SplitSeq(strings.Join(lists, ","), ",") {
-		if address = strings.TrimSpace(address); address == "" {
-			continue
-		}
-		host, port, _ := net.SplitHostPort(address)
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
-			return nil, fmt.Errorf("the master address %q is not HOST:PORT, such as master.example.com:4515", address)
-		}
-		addresses = append(addresses, address)
-	}
-	if len(addresses) == 0 {
-		return nil, errors.New("no master is given: pass --master HOST:PORT")
-	}
-	return addresses, nil
+	mu      sync.Mutex
+	book    book
+	current *link
+	links   uint64        // how many there have been
+	failure error         // of the latest attempt
+	changed chan struct{} // closed and replaced when current or failure changes; nil once the Conn is closed
 }
 
 // Dial prepares a connection, which waits at most maxRedial between attempts. It sends nothing until it is used.
 func Dial(addresses []string, config *tls.Config, maxRedial time.Duration) (*Conn, error) {
-	conn := &Conn{failures: make(chan error, 1)}
-	var state resolver.State
-	for _, address := range addresses {
-		state.Addresses = append(state.Addresses, resolver.Address{Addr: address})
+	if len(addresses) == 0 {
+		return nil, errNoAddress
 	}
-	masters := manual.NewBuilderWithScheme("kmaster")
-	masters.InitialState(state)
-
-	const jitter = 0.5
-	var err error
-	conn.ClientConn, err = grpc.NewClient("kmaster:///master",
-		grpc.WithResolvers(masters),
-		grpc.WithContextDialer(conn.dial),
-		grpc.WithTransportCredentials(observedTLS{credentials.NewTLS(config), conn}),
-		grpc.WithPerRPCCredentials(protocolHeader{}),
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{
-				BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: jitter,
-				MaxDelay: time.Duration(float64(maxRedial) / (1 + jitter)),
-			},
-			MinConnectTimeout: 20 * time.Second,
-		}),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessage)),
-		grpc.WithReadBufferSize(4096),
-	)
-	return conn, err
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Conn{
+		config: config, maxRedial: maxRedial, stop: stop, book: newBook(addresses),
+		wanted: make(chan struct{}, 1), changed: make(chan struct{}),
+	}
+	c.running.Go(func() { c.keepLinked(ctx) })
+	return c, nil
 }
 
-// Ready waits until a master answers. It tells failed of each attempt that fails, and gives up if that returns an error.
-// Only one caller at a time may pass a function.
+// Close ends the connection and its calls.
+func (c *Conn) Close() error {
+	c.stop()
+	c.running.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.changed != nil {
+		close(c.changed)
+		c.changed = nil
+	}
+	return nil
+}
+
+// Ready waits until a master answers. It tells failed, if that is not nil, of attempts that fail, and gives up if that
+// returns an error.
 func (c *Conn) Ready(ctx context.Context, failed func(error) error) error {
-	if c.GetState() == connectivity.Ready {
-		return nil
-	}
-	if failed == nil {
-		return c.connect(ctx)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	done := make(chan error, 1)
-	go func() { done <- c.connect(ctx) }()
-	for {
-		select {
-		case err := <-done:
-			return err
-		case failure := <-c.failures:
+	_, err := c.await(ctx, failed)
+	return err
+}
+
+func (c *Conn) await(ctx context.Context, failed func(error) error) (*link, error) {
+	for waited := false; ; waited = true {
+		c.mu.Lock()
+		l, failure, changed := c.current, c.failure, c.changed
+		c.mu.Unlock()
+		switch {
+		case changed == nil:
+			return nil, net.ErrClosed
+		case l != nil && l.ctx.Err() == nil:
+			return l, nil
+		case waited && failure != nil && failed != nil:
 			if err := failed(failure); err != nil {
-				return err
+				return nil, err
 			}
 		}
-	}
-}
-
-func (c *Conn) connect(ctx context.Context) error {
-	for {
-		switch state := c.GetState(); state {
-		case connectivity.Ready:
-			return nil
-		case connectivity.Shutdown:
-			return net.ErrClosed
+		select {
+		case c.wanted <- struct{}{}:
 		default:
-			c.Connect()
-			if !c.WaitForStateChange(ctx, state) {
-				return ctx.Err()
-			}
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
 }
 
-// note keeps the cause of a failed attempt, which gRPC would only pass on as text.
-func (c *Conn) note(err error) {
-	select {
-	case c.failures <- err:
-	default:
+// publish tells those who wait of a new link, or why there is none.
+func (c *Conn) publish(l *link, failure error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current, c.failure = l, failure; l != nil {
+		c.links++
 	}
+	close(c.changed)
+	c.changed = make(chan struct{})
 }
 
-func (c *Conn) dial(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+// Links counts the connections made so far. Two calls reached the same master if it has not risen between them.
+func (c *Conn) Links() uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.links
+}
+
+// Master returns the address of the master in use, or "".
+func (c *Conn) Master() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == nil {
+		return ""
+	}
+	return c.current.address
+}
+
+// LocalAddress returns the IP address from which the master in use was reached, or "".
+func (c *Conn) LocalAddress() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == nil {
+		return ""
+	}
+	return c.current.local.Load().IP.String()
+}
+
+// forCall returns the link for a call, which fails with the first attempt to make one.
+func (c *Conn) forCall(ctx context.Context) (*link, error) {
+	l, err := c.await(ctx, func(failure error) error { return status.Error(codes.Unavailable, failure.Error()) })
+	if errors.Is(err, net.ErrClosed) {
+		return nil, status.Error(codes.Canceled, "the connection is closed")
+	} else if err != nil && ctx.Err() != nil {
+		return nil, status.FromContextError(ctx.Err()).Err()
+	}
+	return l, err
+}
+
+// Invoke makes a unary call.
+func (c *Conn) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
+	l, err := c.forCall(ctx)
 	if err != nil {
-		c.note(err)
+		return err
+	}
+	var header metadata.MD
+	err = l.Invoke(ctx, method, request, response, append([]grpc.CallOption{grpc.Header(&header)}, options...)...)
+	c.learn(header)
+	return c.settle(ctx, l, err)
+}
+
+// NewStream begins a streaming call.
+func (c *Conn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	l, err := c.forCall(ctx)
+	if err != nil {
 		return nil, err
 	}
-	c.local.Store(conn.LocalAddr().(*net.TCPAddr))
-	return conn, nil
-}
-
-// LocalAddress returns the IP address from which a master was last reached, or "".
-func (c *Conn) LocalAddress() string {
-	if local := c.local.Load(); local != nil {
-		return local.IP.String()
-	}
-	return ""
-}
-
-type observedTLS struct {
-	credentials.TransportCredentials
-	conn *Conn
-}
-
-func (o observedTLS) ClientHandshake(ctx context.Context, authority string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	conn, info, err := o.TransportCredentials.ClientHandshake(ctx, authority, raw)
+	opened, err := l.NewStream(ctx, desc, method, options...)
 	if err != nil {
-		o.conn.note(fmt.Errorf("%s: %w", raw.RemoteAddr(), err))
+		return nil, c.settle(ctx, l, err)
 	}
-	return conn, info, err
+	return &stream{ClientStream: opened, ctx: ctx, conn: c, link: l}, nil
 }
 
-func (o observedTLS) Clone() credentials.TransportCredentials {
-	return observedTLS{o.TransportCredentials.Clone(), o.conn}
+// settle returns the error that a call's caller should see, and leaves a master that cannot serve.
+func (c *Conn) settle(ctx context.Context, l *link, err error) error {
+	code := status.Code(err)
+	if code == codes.Unavailable && len(c.others(l)) > 0 {
+		l.drop(err)
+	}
+	if code == codes.Canceled && ctx.Err() == nil && l.ctx.Err() != nil {
+		// Only the words carry over: what the master said of another call need not hold for this one.
+		return status.Error(codes.Unavailable, status.Convert(context.Cause(l.ctx)).Message())
+	}
+	return err
 }
 
-type protocolHeader struct{}
-
-func (protocolHeader) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{ProtocolHeader: strconv.Itoa(Protocol)}, nil
+type stream struct {
+	grpc.ClientStream
+	ctx     context.Context
+	conn    *Conn
+	link    *link
+	greeted bool
 }
 
-func (protocolHeader) RequireTransportSecurity() bool { return true }
+func (s *stream) RecvMsg(message any) error {
+	err := s.ClientStream.RecvMsg(message)
+	if !s.greeted {
+		s.greeted = true
+		header, _ := s.Header() // a stream that failed early has none
+		s.conn.learn(header)
+	}
+	return s.conn.settle(s.ctx, s.link, err)
+}

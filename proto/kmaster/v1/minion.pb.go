@@ -208,6 +208,7 @@ type AttachResponse struct {
 	//
 	//	*AttachResponse_Welcome
 	//	*AttachResponse_Offer
+	//	*AttachResponse_Masters
 	Message       isAttachResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -268,6 +269,15 @@ func (x *AttachResponse) GetOffer() *Offer {
 	return nil
 }
 
+func (x *AttachResponse) GetMasters() *MasterAddresses {
+	if x != nil {
+		if x, ok := x.Message.(*AttachResponse_Masters); ok {
+			return x.Masters
+		}
+	}
+	return nil
+}
+
 type isAttachResponse_Message interface {
 	isAttachResponse_Message()
 }
@@ -280,21 +290,73 @@ type AttachResponse_Offer struct {
 	Offer *Offer `protobuf:"bytes,2,opt,name=offer,proto3,oneof"`
 }
 
+type AttachResponse_Masters struct {
+	// Sent whenever the list changes.
+	Masters *MasterAddresses `protobuf:"bytes,3,opt,name=masters,proto3,oneof"`
+}
+
 func (*AttachResponse_Welcome) isAttachResponse_Message() {}
 
 func (*AttachResponse_Offer) isAttachResponse_Message() {}
+
+func (*AttachResponse_Masters) isAttachResponse_Message() {}
+
+type MasterAddresses struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Addresses     []string               `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MasterAddresses) Reset() {
+	*x = MasterAddresses{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MasterAddresses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MasterAddresses) ProtoMessage() {}
+
+func (x *MasterAddresses) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MasterAddresses.ProtoReflect.Descriptor instead.
+func (*MasterAddresses) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *MasterAddresses) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
 
 type Welcome struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
 	Protocol          uint32                 `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	HeartbeatInterval *durationpb.Duration   `protobuf:"bytes,2,opt,name=heartbeat_interval,json=heartbeatInterval,proto3" json:"heartbeat_interval,omitempty"`
+	Masters           *MasterAddresses       `protobuf:"bytes,3,opt,name=masters,proto3" json:"masters,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +368,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +381,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Welcome) GetProtocol() uint32 {
@@ -336,6 +398,13 @@ func (x *Welcome) GetHeartbeatInterval() *durationpb.Duration {
 	return nil
 }
 
+func (x *Welcome) GetMasters() *MasterAddresses {
+	if x != nil {
+		return x.Masters
+	}
+	return nil
+}
+
 // Offer tells a node that it may claim a job. A ping is answered at once, with no claim.
 type Offer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -347,7 +416,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +428,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +441,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Offer) GetJob() string {
@@ -393,14 +462,16 @@ type ClaimRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// As in Hello, gathered just now.
-	Grains        []byte `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"`
+	Grains []byte `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"`
+	// A random number that is committed with the start. Only a claim with the same number is given the work again.
+	Ticket        uint64 `protobuf:"fixed64,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClaimRequest) Reset() {
 	*x = ClaimRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -412,7 +483,7 @@ func (x *ClaimRequest) String() string {
 func (*ClaimRequest) ProtoMessage() {}
 
 func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -425,7 +496,7 @@ func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimRequest.ProtoReflect.Descriptor instead.
 func (*ClaimRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ClaimRequest) GetJob() string {
@@ -442,14 +513,22 @@ func (x *ClaimRequest) GetGrains() []byte {
 	return nil
 }
 
+func (x *ClaimRequest) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
 type ClaimResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Unset if there is nothing left to run: the job has ended for this node.
+	// Unset if there is nothing to run: the job has ended for this node, or another ticket has started it.
 	//
 	// Types that are valid to be assigned to Work:
 	//
 	//	*ClaimResponse_Apply
 	//	*ClaimResponse_Exec
+	//	*ClaimResponse_Failure
 	Work          isClaimResponse_Work `protobuf_oneof:"work"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -457,7 +536,7 @@ type ClaimResponse struct {
 
 func (x *ClaimResponse) Reset() {
 	*x = ClaimResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +548,7 @@ func (x *ClaimResponse) String() string {
 func (*ClaimResponse) ProtoMessage() {}
 
 func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +561,7 @@ func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimResponse.ProtoReflect.Descriptor instead.
 func (*ClaimResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ClaimResponse) GetWork() isClaimResponse_Work {
@@ -510,6 +589,15 @@ func (x *ClaimResponse) GetExec() *Exec {
 	return nil
 }
 
+func (x *ClaimResponse) GetFailure() *Result {
+	if x != nil {
+		if x, ok := x.Work.(*ClaimResponse_Failure); ok {
+			return x.Failure
+		}
+	}
+	return nil
+}
+
 type isClaimResponse_Work interface {
 	isClaimResponse_Work()
 }
@@ -522,9 +610,16 @@ type ClaimResponse_Exec struct {
 	Exec *Exec `protobuf:"bytes,2,opt,name=exec,proto3,oneof"`
 }
 
+type ClaimResponse_Failure struct {
+	// The start is committed, but the work could not be prepared again. The node reports this.
+	Failure *Result `protobuf:"bytes,3,opt,name=failure,proto3,oneof"`
+}
+
 func (*ClaimResponse_Apply) isClaimResponse_Work() {}
 
 func (*ClaimResponse_Exec) isClaimResponse_Work() {}
+
+func (*ClaimResponse_Failure) isClaimResponse_Work() {}
 
 // Assignment is one node's share of an apply.
 type Assignment struct {
@@ -549,7 +644,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -561,7 +656,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -574,7 +669,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Assignment) GetStates() string {
@@ -671,7 +766,7 @@ type FetchBlobsRequest struct {
 
 func (x *FetchBlobsRequest) Reset() {
 	*x = FetchBlobsRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +778,7 @@ func (x *FetchBlobsRequest) String() string {
 func (*FetchBlobsRequest) ProtoMessage() {}
 
 func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +791,7 @@ func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FetchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FetchBlobsRequest) GetJob() string {
@@ -722,7 +817,7 @@ type FetchBlobsResponse struct {
 
 func (x *FetchBlobsResponse) Reset() {
 	*x = FetchBlobsResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +829,7 @@ func (x *FetchBlobsResponse) String() string {
 func (*FetchBlobsResponse) ProtoMessage() {}
 
 func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +842,7 @@ func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsResponse.ProtoReflect.Descriptor instead.
 func (*FetchBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
@@ -771,7 +866,7 @@ type QueryMineRequest struct {
 
 func (x *QueryMineRequest) Reset() {
 	*x = QueryMineRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +878,7 @@ func (x *QueryMineRequest) String() string {
 func (*QueryMineRequest) ProtoMessage() {}
 
 func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +891,7 @@ func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
 func (*QueryMineRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *QueryMineRequest) GetJob() string {
@@ -851,7 +946,7 @@ type QueryMineResponse struct {
 
 func (x *QueryMineResponse) Reset() {
 	*x = QueryMineResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +958,7 @@ func (x *QueryMineResponse) String() string {
 func (*QueryMineResponse) ProtoMessage() {}
 
 func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +971,7 @@ func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
 func (*QueryMineResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *QueryMineResponse) GetAnswer() []byte {
@@ -896,7 +991,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1003,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1016,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -946,7 +1041,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1053,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1066,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -985,7 +1080,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1092,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1105,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -1041,23 +1136,29 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\"O\n" +
 	"\tHeartbeat\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x120\n" +
-	"\bprogress\x18\x02 \x01(\v2\x14.kmaster.v1.ProgressR\bprogress\"w\n" +
+	"\bprogress\x18\x02 \x01(\v2\x14.kmaster.v1.ProgressR\bprogress\"\xb0\x01\n" +
 	"\x0eAttachResponse\x12/\n" +
 	"\awelcome\x18\x01 \x01(\v2\x13.kmaster.v1.WelcomeH\x00R\awelcome\x12)\n" +
-	"\x05offer\x18\x02 \x01(\v2\x11.kmaster.v1.OfferH\x00R\x05offerB\t\n" +
-	"\amessage\"o\n" +
+	"\x05offer\x18\x02 \x01(\v2\x11.kmaster.v1.OfferH\x00R\x05offer\x127\n" +
+	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesH\x00R\amastersB\t\n" +
+	"\amessage\"/\n" +
+	"\x0fMasterAddresses\x12\x1c\n" +
+	"\taddresses\x18\x01 \x03(\tR\taddresses\"\xa6\x01\n" +
 	"\aWelcome\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12H\n" +
-	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"-\n" +
+	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x125\n" +
+	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesR\amasters\"-\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
-	"\x04ping\x18\x02 \x01(\bR\x04ping\"8\n" +
+	"\x04ping\x18\x02 \x01(\bR\x04ping\"P\n" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
-	"\x06grains\x18\x02 \x01(\fR\x06grains\"o\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
+	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\x9f\x01\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
-	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04execB\x06\n" +
+	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
+	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailureB\x06\n" +
 	"\x04work\"\xa5\x03\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
@@ -1119,77 +1220,81 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*Hello)(nil),                  // 1: kmaster.v1.Hello
 	(*Heartbeat)(nil),              // 2: kmaster.v1.Heartbeat
 	(*AttachResponse)(nil),         // 3: kmaster.v1.AttachResponse
-	(*Welcome)(nil),                // 4: kmaster.v1.Welcome
-	(*Offer)(nil),                  // 5: kmaster.v1.Offer
-	(*ClaimRequest)(nil),           // 6: kmaster.v1.ClaimRequest
-	(*ClaimResponse)(nil),          // 7: kmaster.v1.ClaimResponse
-	(*Assignment)(nil),             // 8: kmaster.v1.Assignment
-	(*FetchBlobsRequest)(nil),      // 9: kmaster.v1.FetchBlobsRequest
-	(*FetchBlobsResponse)(nil),     // 10: kmaster.v1.FetchBlobsResponse
-	(*QueryMineRequest)(nil),       // 11: kmaster.v1.QueryMineRequest
-	(*QueryMineResponse)(nil),      // 12: kmaster.v1.QueryMineResponse
-	(*ReportRequest)(nil),          // 13: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 14: kmaster.v1.ReportResponse
-	(*KeptResult)(nil),             // 15: kmaster.v1.KeptResult
-	(*Progress)(nil),               // 16: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 17: google.protobuf.Duration
-	(*Exec)(nil),                   // 18: kmaster.v1.Exec
-	(*Value)(nil),                  // 19: kmaster.v1.Value
-	(*Entitlements)(nil),           // 20: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 21: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 22: kmaster.v1.Items
-	(*Result)(nil),                 // 23: kmaster.v1.Result
-	(*CertifyRequest)(nil),         // 24: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 25: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 26: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 27: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 28: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 29: kmaster.v1.FetchSharedKeyResponse
+	(*MasterAddresses)(nil),        // 4: kmaster.v1.MasterAddresses
+	(*Welcome)(nil),                // 5: kmaster.v1.Welcome
+	(*Offer)(nil),                  // 6: kmaster.v1.Offer
+	(*ClaimRequest)(nil),           // 7: kmaster.v1.ClaimRequest
+	(*ClaimResponse)(nil),          // 8: kmaster.v1.ClaimResponse
+	(*Assignment)(nil),             // 9: kmaster.v1.Assignment
+	(*FetchBlobsRequest)(nil),      // 10: kmaster.v1.FetchBlobsRequest
+	(*FetchBlobsResponse)(nil),     // 11: kmaster.v1.FetchBlobsResponse
+	(*QueryMineRequest)(nil),       // 12: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 13: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 14: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 15: kmaster.v1.ReportResponse
+	(*KeptResult)(nil),             // 16: kmaster.v1.KeptResult
+	(*Progress)(nil),               // 17: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 18: google.protobuf.Duration
+	(*Exec)(nil),                   // 19: kmaster.v1.Exec
+	(*Result)(nil),                 // 20: kmaster.v1.Result
+	(*Value)(nil),                  // 21: kmaster.v1.Value
+	(*Entitlements)(nil),           // 22: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 23: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 24: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 25: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 26: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 27: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 28: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 29: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 30: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	16, // 2: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
-	4,  // 3: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
-	5,  // 4: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
-	17, // 5: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
-	8,  // 6: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	18, // 7: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	17, // 8: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	19, // 9: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	20, // 10: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	21, // 11: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	22, // 12: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	19, // 13: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	23, // 14: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	23, // 15: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 16: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	6,  // 17: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	9,  // 18: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	11, // 19: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	13, // 20: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	24, // 21: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	25, // 22: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	26, // 23: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 24: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	7,  // 25: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	10, // 26: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	12, // 27: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	14, // 28: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	27, // 29: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	28, // 30: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	29, // 31: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	24, // [24:32] is the sub-list for method output_type
-	16, // [16:24] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	17, // 2: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	5,  // 3: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
+	6,  // 4: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
+	4,  // 5: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
+	18, // 6: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	4,  // 7: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
+	9,  // 8: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	19, // 9: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	20, // 10: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	18, // 11: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	21, // 12: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	22, // 13: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	23, // 14: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	24, // 15: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	21, // 16: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	20, // 17: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	20, // 18: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 19: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	7,  // 20: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	10, // 21: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	12, // 22: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	14, // 23: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	25, // 24: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	26, // 25: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	27, // 26: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 27: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	8,  // 28: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	11, // 29: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	13, // 30: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	15, // 31: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	28, // 32: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	29, // 33: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	30, // 34: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	27, // [27:35] is the sub-list for method output_type
+	19, // [19:27] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1208,10 +1313,12 @@ func file_kmaster_v1_minion_proto_init() {
 	file_kmaster_v1_minion_proto_msgTypes[3].OneofWrappers = []any{
 		(*AttachResponse_Welcome)(nil),
 		(*AttachResponse_Offer)(nil),
+		(*AttachResponse_Masters)(nil),
 	}
-	file_kmaster_v1_minion_proto_msgTypes[7].OneofWrappers = []any{
+	file_kmaster_v1_minion_proto_msgTypes[8].OneofWrappers = []any{
 		(*ClaimResponse_Apply)(nil),
 		(*ClaimResponse_Exec)(nil),
+		(*ClaimResponse_Failure)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1219,7 +1326,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
