@@ -15,8 +15,14 @@ import (
 // fsm is the State as Raft drives it. After an entry that it cannot read, it applies and snapshots nothing more:
 // skipping one would make masters differ.
 type fsm struct {
-	state  *State
-	halted atomic.Pointer[error]
+	state     *State
+	snapshots *snapshotStore
+	changed   *signal
+	halt      func(error)
+
+	applied  atomic.Uint64
+	halted   atomic.Pointer[error]
+	arrivals arrivals
 }
 
 func (f *fsm) err() error {
@@ -24,6 +30,19 @@ func (f *fsm) err() error {
 		return *err
 	}
 	return nil
+}
+
+func (f *fsm) fail(err error) error {
+	f.halted.Store(&err)
+	f.halt(err)
+	return err
+}
+
+func (f *fsm) reach(index uint64) {
+	if f.err() == nil {
+		f.applied.Store(index)
+		f.changed.raise()
+	}
 }
 
 func (f *fsm) Apply(entry *raft.Log) any {
@@ -36,11 +55,17 @@ func (f *fsm) Apply(entry *raft.Log) any {
 		err = fmt.Errorf("it has version %d, and this kmaster reads version %d", command.Version, version)
 	}
 	if err != nil {
-		f.halted.Store(new(fmt.Errorf("entry %d of the Raft log: %w", entry.Index, err)))
-		return f.err()
+		return f.fail(fmt.Errorf("entry %d of the Raft log: %w", entry.Index, err))
 	}
-	return f.state.apply(command)
+	defer f.reach(entry.Index)
+	if err := f.state.apply(command); err != nil {
+		return err
+	}
+	f.arrivals.note(command)
+	return nil
 }
+
+func (f *fsm) StoreConfiguration(index uint64, _ raft.Configuration) { f.reach(index) }
 
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	if err := f.err(); err != nil {
@@ -51,7 +76,13 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 
 func (f *fsm) Restore(content io.ReadCloser) error {
 	defer content.Close()
-	return f.state.restore(content)
+	index := f.snapshots.opened.Load()
+	if err := f.state.restore(content); err != nil {
+		return f.fail(err)
+	}
+	f.arrivals.noteAll()
+	f.reach(index)
+	return nil
 }
 
 func (records snapshot) Persist(sink raft.SnapshotSink) error {

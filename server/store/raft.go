@@ -1,74 +1,83 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"kmaster/internal/durable"
-	"kmaster/internal/pki"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
 const (
-	idKey          = "kmaster.id"
-	keptSnapshots  = 2
-	enqueueTimeout = 10 * time.Second
-	electionLimit  = 30 * time.Second
+	logFile       = "raft.db"
+	idKey         = "kmaster.id"
+	keptSnapshots = 2
+	// A follower gives up on its leader after one to three of these.
+	heartbeatTimeout = 750 * time.Millisecond
+	electionLimit    = 30 * time.Second
+	snapshotLimit    = 30 * time.Second
 )
 
-// ErrNotCommitted means that Raft gave no answer. The command may still take effect, and is safe to repeat.
-var ErrNotCommitted = errors.New("the master could not commit to its Raft log")
-
-// Store is the State, changed only through Raft. It has one voter.
+// Store is the State, changed only through Raft. Raft knows masters by their IDs alone: addresses are in the roster.
 type Store struct {
 	*State
-	ID   string // of this master
-	raft *raft.Raft
-	bolt *raftboltdb.BoltStore
+	ID string // of this master
 
-	// Raft may queue a command as it shuts down and never answer it, so Close waits for commits and bars new ones.
-	closing sync.RWMutex
-	closed  bool
+	log     *slog.Logger
+	raft    *raft.Raft
+	disk    *disk
+	commits commitClock
+	machine *fsm
+	streams *streamLayer
+	network atomic.Pointer[Network]
+	reign   atomic.Pointer[reign]
+	led     atomic.Bool // this master has led, and has heard of no other leader since
+	changed signal      // of the reign, the roster or the applied index
+	rounds  rounds
+
+	membership atomic.Pointer[storepb.Membership]
+	saving     sync.Mutex // held to change membership
+
+	life    context.Context // ends when the store halts or closes
+	halt    context.CancelCauseFunc
+	running sync.WaitGroup
 }
 
-// Open starts Raft in dir, and returns once everything that was ever committed there has been applied.
+// Open starts Raft in dir. A lone master has then applied everything that was ever committed there. One of several
+// has not, and talks to the others once it is given a Network.
 func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
-	logger := hclog.New(&hclog.LoggerOptions{
-		Name: "raft", Level: hclog.Error, DisableTime: true, Output: slog.NewLogLogger(log.Handler(), slog.LevelError).Writer(),
-	})
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, logger)
+	snapshots, err := openSnapshots(dir, log)
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, "raft.db")
+	path := filepath.Join(dir, logFile)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := bootstrap(path, snapshots); err != nil {
-			return nil, fmt.Errorf("create %s: %w", path, err)
+			return nil, fmt.Errorf("create %s: %w", path, durable.Explain(dir, err))
 		}
 	}
-	s := &Store{State: newState()}
-	if s.bolt, err = openBolt(path); err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+	bolt, err := openBolt(path)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, durable.Explain(dir, err))
 	}
-	if err := s.start(ctx, snapshots, logger); err != nil {
-		if s.raft != nil {
-			err = errors.Join(err, s.raft.Shutdown().Error())
-		}
-		return nil, errors.Join(err, s.bolt.Close())
+	s := &Store{State: newState(), log: log, disk: guardDisk(dir, bolt, log)}
+	s.life, s.halt = context.WithCancelCause(context.Background())
+	if err := s.start(ctx, snapshots); err != nil {
+		return nil, errors.Join(err, s.stop())
 	}
 	return s, nil
 }
@@ -80,100 +89,147 @@ func openBolt(path string) (*raftboltdb.BoltStore, error) {
 	})
 }
 
-func raftConfig(id string) *raft.Config {
+func raftConfig(id string, log *slog.Logger) *raft.Config {
 	config := raft.DefaultConfig()
-	config.LocalID = raft.ServerID(id)
-	config.BatchApplyCh = true
-	config.MaxAppendEntries = 256
+	config.LocalID, config.Logger = raft.ServerID(id), raftLogger(log)
+	config.BatchApplyCh, config.MaxAppendEntries = true, 256
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
+	config.CommitTimeout = 20 * time.Millisecond // how soon a follower hears that an entry is committed
+	config.TrailingLogs, config.SnapshotThreshold, config.SnapshotInterval = 1024, 4096, 5*time.Second
+	config.ShutdownOnRemove = false
 	return config
 }
 
-// bootstrap builds the first log aside, since a crash halfway would leave one that can never elect a leader.
-func bootstrap(path string, snapshots raft.SnapshotStore) error {
-	draft := path + ".new"
-	if err := os.RemoveAll(draft); err != nil {
-		return err
-	}
-	bolt, err := openBolt(draft)
+func (s *Store) start(ctx context.Context, snapshots *snapshotStore) error {
+	id, membership, err := readMembership(s.disk)
 	if err != nil {
 		return err
 	}
-	id := pki.NewID()
-	address, transport := raft.NewInmemTransport(raft.ServerAddress(id))
-	voters := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(id), Address: address}}}
-	err = errors.Join(bolt.Set([]byte(idKey), []byte(id)), raft.BootstrapCluster(raftConfig(id), bolt, bolt, snapshots, transport, voters), bolt.Close())
+	s.ID = id
+	s.membership.Store(membership)
+	if membership.Proof != "" {
+		return errors.New("this master has begun to join a cluster: start it with --join and --token again, or empty its data folder")
+	}
+	if s.Member(id).GetStanding() == storepb.Standing_STANDING_REMOVED {
+		return ErrRemoved
+	}
+	logs, err := raft.NewLogCache(512, watchedLog{s.disk, s})
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(draft, path); err != nil {
-		return err
+	s.machine = &fsm{state: s.State, snapshots: snapshots, changed: &s.changed, halt: s.halt}
+	s.reign.Store(newReign(s.life, "", 0))
+	transport := s.newTransport()
+	if s.raft, err = raft.NewRaft(raftConfig(id, s.log), s.machine, logs, s.disk, snapshots, transport); err != nil {
+		return errors.Join(cmp.Or(s.machine.err(), err), transport.Close())
 	}
-	return durable.SyncDir(filepath.Dir(path))
+	s.running.Go(s.followReigns)
+	s.running.Go(s.followRoster)
+	s.running.Go(func() { s.WhileLeading(s.life, s.reconcile) })
+	if !s.alone() {
+		return nil
+	}
+	return s.electSelf(ctx)
 }
 
-func (s *Store) start(ctx context.Context, snapshots raft.SnapshotStore, logger hclog.Logger) error {
-	id, err := s.bolt.Get([]byte(idKey))
-	if err != nil {
-		return fmt.Errorf("read this master's ID: %w", err)
-	}
-	s.ID = string(id)
-	logs, err := raft.NewLogCache(512, s.bolt)
-	if err != nil {
-		return err
-	}
-	config, machine := raftConfig(s.ID), &fsm{state: s.State}
-	config.Logger = logger
-	_, transport := raft.NewInmemTransport(raft.ServerAddress(s.ID))
-	if s.raft, err = raft.NewRaft(config, machine, logs, s.bolt, snapshots, transport); err != nil {
-		return err
-	}
-	// A lone voter has no leader to wait for. Lowering the heartbeat timeout makes Raft stand for election at once.
+// electSelf spares a lone voter the wait for a leader: lowering the heartbeat timeout makes Raft stand at once.
+func (s *Store) electSelf(ctx context.Context) error {
 	timing := s.raft.ReloadableConfig()
-	timing.HeartbeatTimeout -= time.Millisecond
+	timing.HeartbeatTimeout += time.Millisecond
 	if err := s.raft.ReloadConfig(timing); err != nil {
 		return err
 	}
-	select {
-	case <-s.raft.LeaderCh():
-	case <-time.After(electionLimit):
-		return errors.New("no Raft leader was elected")
-	case <-ctx.Done():
-		return ctx.Err()
+	timing.HeartbeatTimeout = heartbeatTimeout
+	if err := s.raft.ReloadConfig(timing); err != nil {
+		return err
 	}
-	return errors.Join(s.raft.Barrier(0).Error(), machine.err())
+	ctx, cancel := context.WithTimeout(ctx, electionLimit)
+	defer cancel()
+	if err := s.until(ctx, s.led.Load); err != nil {
+		return s.disk.explain(fmt.Errorf("start Raft: %w", err))
+	}
+	return nil
 }
 
-// Commit stamps a command with the time, makes it durable and applies it. Its error is a Refusal or ErrNotCommitted.
-func (s *Store) Commit(command *storepb.Command) error {
-	command.Version, command.Time = version, timestamppb.Now()
-	entry, err := proto.Marshal(command)
-	if err != nil {
-		return Refusal(err.Error())
+// watchedLog halts one of several masters if a write fails, so that the others go on without it.
+// A lone master stays up, to say why it takes no changes.
+type watchedLog struct {
+	raft.LogStore
+	store *Store
+}
+
+func (l watchedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
+
+func (l watchedLog) StoreLogs(entries []*raft.Log) error {
+	err := l.LogStore.StoreLogs(entries)
+	if err != nil && !l.store.Lone() {
+		l.store.halt(fmt.Errorf("cannot write the Raft log: %w", err))
 	}
-	s.closing.RLock()
-	defer s.closing.RUnlock()
-	if s.closed {
-		return fmt.Errorf("%w: %w", ErrNotCommitted, raft.ErrRaftShutdown)
-	}
-	future := s.raft.Apply(entry, enqueueTimeout)
-	if err := future.Error(); err != nil {
-		return fmt.Errorf("%w: %w", ErrNotCommitted, err)
-	}
-	err, _ = future.Response().(error)
 	return err
+}
+
+// snapshotStore remembers the index of the snapshot that was last opened, which Raft does not tell a state machine.
+type snapshotStore struct {
+	raft.SnapshotStore
+	opened atomic.Uint64
+}
+
+func openSnapshots(dir string, log *slog.Logger) (*snapshotStore, error) {
+	files, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, raftLogger(log))
+	return &snapshotStore{SnapshotStore: files}, err
+}
+
+func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, content, err := s.SnapshotStore.Open(id)
+	if err == nil {
+		s.opened.Store(meta.Index)
+	}
+	return meta, content, err
 }
 
 // Index is the number of the last entry in the Raft log.
 func (s *Store) Index() uint64 { return s.raft.LastIndex() }
 
+// Halted is closed once this master must serve no more. Err says why.
+func (s *Store) Halted() <-chan struct{} { return s.life.Done() }
+
+// Err returns why the store has halted, or nil.
+func (s *Store) Err() error { return context.Cause(s.life) }
+
 // Close takes a snapshot, so that the next start has no log to replay, and stops.
 func (s *Store) Close() error {
-	s.closing.Lock()
-	defer s.closing.Unlock()
-	s.closed = true
-	err := s.raft.Snapshot().Error()
-	if errors.Is(err, raft.ErrNothingNewToSnapshot) {
-		err = nil
+	if s.Err() == nil && s.disk.full.Load() == nil {
+		ctx, cancel := context.WithTimeout(s.life, snapshotLimit)
+		defer cancel()
+		if _, err := await(ctx, s.raft.Snapshot); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+			s.log.Warn("cannot take a snapshot; the next start replays the log", "error", s.disk.explain(err))
+		}
 	}
-	return errors.Join(err, s.raft.Shutdown().Error(), s.bolt.Close())
+	return s.stop()
+}
+
+func (s *Store) stop() (err error) {
+	s.halt(raft.ErrRaftShutdown)
+	s.disk.close()
+	s.running.Wait()
+	if s.raft != nil {
+		err = s.raft.Shutdown().Error()
+	}
+	return errors.Join(err, s.disk.Close())
+}
+
+// await waits for Raft's answer to a request, which never comes if Raft is stuck on its disk or shuts down meanwhile.
+func await[F raft.Future](ctx context.Context, request func() F) (F, error) {
+	var future F
+	done := make(chan error, 1)
+	go func() {
+		future = request()
+		done <- future.Error()
+	}()
+	select {
+	case err := <-done:
+		return future, err
+	case <-ctx.Done():
+		return *new(F), context.Cause(ctx)
+	}
 }

@@ -54,7 +54,10 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	if err := errors.Join(err, s.raft.Apply(entry, 0).Error()); err != nil {
 		t.Fatal(err)
 	}
-	errs := map[string]error{"a later command": s.Commit(createRevision("r")), "a snapshot of it": s.Close()}
+	errs := map[string]error{"a later command": s.Commit(createRevision("r")), "a read": s.Sync(t.Context())}
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
 	_, errs["opening it"] = Open(t.Context(), dir, slog.New(slog.DiscardHandler))
 	newer := snapshot{{Item: &storepb.Record_Version{Version: version + 1}}}
 	errs["a newer snapshot"] = newState().restore(bytes.NewReader(encode(t, newer)))

@@ -13,6 +13,7 @@ func (c *change) createRevision(revision *pb.Revision) {
 		revision.User, revision.Created = c.user, c.now
 		c.revisions[revision.Id] = revision
 	}
+	c.useRevision(revision.Id)
 }
 
 // Revision returns a revision, or nil.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/subtle"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,9 +15,6 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// An expired token is remembered for a while, to say why it fails and to let a node finish its enrolment.
-const tokenMemory = 30 * 24 * time.Hour
-
 func (c *change) createToken(request *pb.CreateTokenRequest) error {
 	if known := c.tokens[request.Id]; known != nil {
 		if !bytes.Equal(known.SecretHash, request.SecretHash) {
@@ -26,9 +22,6 @@ func (c *change) createToken(request *pb.CreateTokenRequest) error {
 		}
 		return nil
 	}
-	maps.DeleteFunc(c.tokens, func(_ string, old *storepb.Token) bool {
-		return c.now.AsTime().Sub(old.Token.Expires.AsTime()) > tokenMemory
-	})
 	c.tokens[request.Id] = &storepb.Token{SecretHash: request.SecretHash, Token: &pb.Token{
 		Id: request.Id, Grant: request.Grant, User: c.user, Created: c.now,
 		Expires: timestamppb.New(c.now.AsTime().Add(request.Ttl.AsDuration())),
@@ -59,11 +52,32 @@ func checkUsable(token *pb.Token, now time.Time) error {
 	return nil
 }
 
+// findToken returns the token of that secret, if it is for the kind of caller that presents it.
+func (d *data) findToken(id string, secretHash []byte, master bool) (*storepb.Token, error) {
+	token := d.tokens[id]
+	switch {
+	case token == nil || subtle.ConstantTimeCompare(token.SecretHash, secretHash) != 1:
+		return nil, refuse("the master does not know this token")
+	case master && !token.Token.Grant.GetMaster():
+		return nil, refuse("the token is for nodes: make one with `kmaster token create --for master`")
+	case !master && token.Token.Grant.GetMaster():
+		return nil, refuse("the token is for masters: make one with `kmaster token create`, without --for master")
+	}
+	return token, nil
+}
+
+func (c *change) useToken(id string) *storepb.Token {
+	token := proto.CloneOf(c.tokens[id])
+	token.Token.Used++
+	c.tokens[id] = token
+	return token
+}
+
 // checkEnrol says whether an enrolment would be refused, or has already happened.
 func (d *data) checkEnrol(enrol *storepb.Enrol, now time.Time) (done bool, err error) {
-	token := d.tokens[enrol.TokenId]
-	if token == nil || subtle.ConstantTimeCompare(token.SecretHash, enrol.SecretHash) != 1 {
-		return false, refuse("the master does not know this token")
+	token, err := d.findToken(enrol.TokenId, enrol.SecretHash, false)
+	if err != nil {
+		return false, err
 	}
 	node := d.nodes[enrol.Node]
 	if node != nil && bytes.Equal(node.KeyHash, enrol.KeyHash) {
@@ -92,9 +106,7 @@ func (c *change) enrol(enrol *storepb.Enrol) error {
 	if done, err := c.checkEnrol(enrol, c.now.AsTime()); done || err != nil {
 		return err
 	}
-	token := proto.CloneOf(c.tokens[enrol.TokenId])
-	token.Token.Used++
-	c.tokens[enrol.TokenId] = token
+	token := c.useToken(enrol.TokenId)
 	node := &storepb.Node{
 		Id: enrol.Node, KeyHash: enrol.KeyHash, TokenId: enrol.TokenId, Addresses: enrol.Addresses, Enrolled: c.now,
 		Roles: token.Token.Grant.GetRoles(), Provider: token.Token.Grant.GetProvider(),

@@ -1,0 +1,118 @@
+// Package peers keeps a master connected to the other members of its cluster, and knows which of them answer.
+package peers
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/store"
+)
+
+// Peer is another master that answers. Calls on Conn fail once it has been silent for a few seconds.
+type Peer struct {
+	ID   string
+	Conn grpc.ClientConnInterface
+}
+
+// Pool is safe for concurrent use.
+type Pool struct {
+	store   *store.Store
+	address string // of this master
+	tls     *tls.Config
+	log     *slog.Logger
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	links map[string]*link
+}
+
+// Start connects to the members of the store's roster, as it changes, until Close.
+func Start(s *store.Store, address string, config *tls.Config, log *slog.Logger) *Pool {
+	ctx, stop := context.WithCancel(context.Background())
+	p := &Pool{store: s, address: address, tls: config, log: log, stop: stop, links: map[string]*link{}}
+	p.running.Go(func() { s.WatchRoster(ctx, func(roster *storepb.Roster) { p.follow(ctx, roster) }) })
+	s.Connect(p)
+	return p
+}
+
+// Close ends all connections and their calls.
+func (p *Pool) Close() error {
+	p.stop()
+	p.running.Wait()
+	return nil
+}
+
+func (p *Pool) follow(ctx context.Context, roster *storepb.Roster) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, member := range roster.GetMembers() {
+		switch l := p.links[member.Id]; {
+		case member.Id == p.store.ID:
+		case member.Standing == storepb.Standing_STANDING_REMOVED:
+			if l != nil {
+				l.stop()
+				delete(p.links, member.Id)
+			}
+		case l == nil:
+			p.link(ctx, member.Id, member.Address, member.Address)
+		case l.listed != member.Address:
+			p.move(l, member.Address)
+			p.links[member.Id].listed = member.Address
+		}
+	}
+}
+
+func (p *Pool) link(ctx context.Context, id, address, listed string) {
+	l := &link{pool: p, parent: ctx, id: id, address: address, listed: listed}
+	ctx, l.stop = context.WithCancel(ctx)
+	p.links[id] = l
+	p.running.Go(func() { l.keep(ctx) })
+}
+
+func (p *Pool) move(l *link, address string) {
+	if l.address != address && l.parent.Err() == nil {
+		l.stop()
+		p.link(l.parent, l.id, address, l.listed)
+	}
+}
+
+// Heard notes where a member says that it listens. One that has moved may be needed for the quorum that records it.
+func (p *Pool) Heard(id, address string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if l := p.links[id]; l != nil {
+		p.move(l, address)
+	}
+}
+
+// Conn returns the connection to a master, if it answers.
+func (p *Pool) Conn(id string) (grpc.ClientConnInterface, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if l := p.links[id]; l != nil {
+		if conn := l.conn.Load(); conn != nil {
+			return conn, true
+		}
+	}
+	return nil, false
+}
+
+// Leader returns the connection to the leader, if that is another master and it answers.
+func (p *Pool) Leader() (grpc.ClientConnInterface, bool) { return p.Conn(p.store.Leader()) }
+
+// Others lists the other masters that answer.
+func (p *Pool) Others() []Peer {
+	var others []Peer
+	for _, member := range p.store.Roster().GetMembers() {
+		if conn, ok := p.Conn(member.Id); ok {
+			others = append(others, Peer{member.Id, conn})
+		}
+	}
+	return others
+}

@@ -1,0 +1,270 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+const (
+	// QuorumWait is how long a call waits for a quorum. It outlasts an election.
+	QuorumWait = 3 * time.Second
+	// catchUpWait is how long a call waits for a master that lags behind its leader.
+	catchUpWait = 10 * time.Second
+)
+
+// ErrNotCommitted means that Raft gave no answer. The command may still take effect, and is safe to repeat.
+var ErrNotCommitted = errors.New("the master could not commit to its Raft log")
+
+// ErrNoQuorum is an ErrNotCommitted after which the command has certainly not been proposed.
+var ErrNoQuorum error = noQuorum{}
+
+type noQuorum struct{}
+
+func (noQuorum) Error() string { return "the masters have no quorum" }
+func (noQuorum) Unwrap() error { return ErrNotCommitted }
+
+func notLeading() *storepb.Verdict { return &storepb.Verdict{NotLeading: true} }
+
+// Commit makes a command durable on a quorum, and returns once this master has applied it. The leader stamps it with
+// the time. Its error is a Refusal or ErrNotCommitted.
+func (s *Store) Commit(command *storepb.Command) error {
+	defer s.commits.since(time.Now())
+	verdict, err := s.askLeader(func(r *reign) (*storepb.Verdict, error) {
+		if r.leader == s.ID {
+			return s.Propose(r.ctx, command)
+		}
+		peer := s.peer(r.leader)
+		if peer == nil {
+			return notLeading(), nil
+		}
+		verdict, err := peer.Propose(r.ctx, &storepb.ProposeRequest{Command: command})
+		if err != nil {
+			return nil, fmt.Errorf("%w: lost touch with the leader: %w", ErrNotCommitted, plain(err))
+		}
+		return verdict, nil
+	})
+	if err == nil && verdict.Refusal != "" {
+		return Refusal(verdict.Refusal)
+	}
+	return err
+}
+
+// askLeader repeats a request until a leader takes it, and then catches up with the verdict.
+func (s *Store) askLeader(ask func(*reign) (*storepb.Verdict, error)) (*storepb.Verdict, error) {
+	for deadline := time.Now().Add(QuorumWait); s.Err() == nil; pause(s.life) {
+		if r := s.reign.Load(); r.leader != "" {
+			verdict, err := ask(r)
+			if err != nil {
+				return nil, err
+			}
+			if !verdict.NotLeading {
+				return verdict, s.catchUp(verdict.Index)
+			}
+		}
+		if time.Now().After(deadline) {
+			return nil, s.lackOfQuorum()
+		}
+	}
+	return nil, fmt.Errorf("%w: %w", ErrNotCommitted, s.Err())
+}
+
+func (s *Store) catchUp(index uint64) error {
+	applied := func() bool { return s.machine.applied.Load() >= index }
+	if applied() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(s.life, catchUpWait, errors.New("it lags behind the leader"))
+	defer cancel()
+	if err := s.until(ctx, applied); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotCommitted, err)
+	}
+	return nil
+}
+
+func (s *Store) lackOfQuorum() error {
+	voters, answering := s.voters(), 0
+	for _, id := range voters {
+		if s.Answers(id) {
+			answering++
+		}
+	}
+	switch {
+	case len(voters) == 0:
+		return fmt.Errorf("%w: this master is joining, and has yet to hear from a leader", ErrNoQuorum)
+	case answering > len(voters)/2:
+		return s.disk.explain(fmt.Errorf("%w: %d of %d masters answer, but none leads yet", ErrNoQuorum, answering, len(voters)))
+	}
+	return fmt.Errorf("%w: %d of %d masters answer, and %d must; see `kmaster masters list`", ErrNoQuorum, answering, len(voters), len(voters)/2+1)
+}
+
+// Propose commits a command if this master leads.
+func (s *Store) Propose(ctx context.Context, command *storepb.Command) (*storepb.Verdict, error) {
+	r := s.reign.Load()
+	if !r.ours() {
+		return notLeading(), nil
+	}
+	command.Version, command.Time = version, timestamppb.Now()
+	entry, err := proto.Marshal(command)
+	if err != nil {
+		return nil, Refusal(err.Error())
+	}
+	ctx, cancel := r.bound(ctx)
+	defer cancel()
+	future, err := await(ctx, func() raft.ApplyFuture { return s.raft.Apply(entry, 0) })
+	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+		return notLeading(), nil
+	}
+	if err == nil {
+		err, _ = future.Response().(error)
+		if s.machine.err() == nil {
+			verdict := &storepb.Verdict{Index: future.Index()}
+			if err != nil {
+				verdict.Refusal = err.Error()
+			}
+			return verdict, nil
+		}
+		err = s.machine.err()
+	}
+	return nil, s.disk.explain(fmt.Errorf("%w: %w", ErrNotCommitted, err))
+}
+
+// rounds lets concurrent callers share a read barrier. A caller joins only one that has yet to start.
+type rounds struct {
+	mu      sync.Mutex
+	next    *round
+	running bool
+}
+
+type round struct {
+	done chan struct{}
+	err  error
+}
+
+func (q *rounds) join(barrier func() error) *round {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.next == nil {
+		q.next = &round{done: make(chan struct{})}
+	}
+	if !q.running {
+		q.running = true
+		go func() {
+			for r := q.take(); r != nil; r = q.take() {
+				r.err = barrier()
+				close(r.done)
+				if r.err != nil {
+					q.fail(r.err)
+				}
+			}
+		}()
+	}
+	return q.next
+}
+
+func (q *rounds) take() *round {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	r := q.next
+	q.next, q.running = nil, r != nil
+	return r
+}
+
+// fail spares those who came during a barrier that failed a second wait.
+func (q *rounds) fail(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.next != nil {
+		q.next.err = err
+		close(q.next.done)
+		q.next = nil
+	}
+}
+
+// Sync returns once this master has applied all that was committed before the call. It writes nothing.
+func (s *Store) Sync(ctx context.Context) error {
+	if s.led.Load() && s.alone() && s.Err() == nil {
+		return nil
+	}
+	r := s.rounds.join(s.barrier)
+	select {
+	case <-r.done:
+		return r.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Store) barrier() error {
+	_, err := s.askLeader(func(r *reign) (*storepb.Verdict, error) {
+		ctx, cancel := context.WithTimeout(r.ctx, QuorumWait)
+		defer cancel()
+		if r.leader == s.ID {
+			return s.ReadIndex(ctx), nil
+		}
+		if peer := s.peer(r.leader); peer != nil {
+			if verdict, err := peer.ReadIndex(ctx, &storepb.ReadIndexRequest{}); err == nil {
+				return verdict, nil
+			}
+		}
+		return notLeading(), nil
+	})
+	return err
+}
+
+// ReadIndex returns the entry that a master must have applied to be up to date, if this master leads.
+func (s *Store) ReadIndex(ctx context.Context) *storepb.Verdict {
+	r := s.reign.Load()
+	if !r.ours() {
+		return notLeading()
+	}
+	index := s.raft.CommitIndex()
+	if index <= r.barrier.Load() {
+		index = s.machine.applied.Load() // the entries that open a term never reach a state machine
+	}
+	if !s.confirm(ctx, r) {
+		return notLeading()
+	}
+	return &storepb.Verdict{Index: index}
+}
+
+// confirm asks a quorum whether the reign goes on. Raft's own VerifyLeader will not do: it counts masters that have
+// no vote, and answers that were on their way before the question.
+func (s *Store) confirm(ctx context.Context, r *reign) bool {
+	ctx, cancel := r.bound(ctx)
+	defer cancel()
+	voters := s.voters()
+	answers := make(chan bool, len(voters))
+	for _, id := range voters {
+		go func() {
+			if id == s.ID {
+				answers <- s.Term() == r.term
+			} else if peer := s.peer(id); peer == nil {
+				answers <- false
+			} else {
+				response, err := peer.Term(ctx, &storepb.TermRequest{})
+				answers <- err == nil && response.Term <= r.term
+			}
+		}()
+	}
+	agreed := 0
+	for range voters {
+		if <-answers {
+			if agreed++; agreed > len(voters)/2 {
+				return s.Term() == r.term
+			}
+		}
+	}
+	return false
+}
+
+// Term is the newest Raft term that this master knows of.
+func (s *Store) Term() uint64 { return s.raft.CurrentTerm() }

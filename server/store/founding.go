@@ -1,0 +1,165 @@
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"kmaster/internal/durable"
+	"kmaster/internal/pki"
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+// createLog builds a log with a new ID aside, since a crash halfway would leave one that can never elect a leader.
+func createLog(path string, fill func(id string, bolt *raftboltdb.BoltStore) error) error {
+	draft := path + ".new"
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	bolt, err := openBolt(draft)
+	if err != nil {
+		return err
+	}
+	id := pki.NewID()
+	if err := errors.Join(bolt.Set([]byte(idKey), []byte(id)), fill(id, bolt), bolt.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	return durable.SyncDir(filepath.Dir(path))
+}
+
+// soleVoter returns what Raft needs to write down a cluster of one, offline.
+func soleVoter(id string) (*raft.Config, raft.Transport, raft.Configuration) {
+	address, transport := raft.NewInmemTransport(raft.ServerAddress(id))
+	return raftConfig(id, slog.New(slog.DiscardHandler)), transport, raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(id), Address: address}}}
+}
+
+func bootstrap(path string, snapshots raft.SnapshotStore) error {
+	return createLog(path, func(id string, bolt *raftboltdb.BoltStore) error {
+		config, transport, voters := soleVoter(id)
+		return raft.BootstrapCluster(config, bolt, bolt, snapshots, transport, voters)
+	})
+}
+
+// found makes, in an empty folder, a cluster of one new master that starts from state.
+func found(dir string, state *State) error {
+	snapshots, err := openSnapshots(dir, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	state.roster = nil
+	return createLog(filepath.Join(dir, logFile), func(id string, bolt *raftboltdb.BoltStore) error {
+		config, transport, voters := soleVoter(id)
+		if err := raft.BootstrapCluster(config, bolt, bolt, snapshots, transport, voters); err != nil {
+			return err
+		}
+		// The snapshot must stand in for the first entry, or a master that joins would be sent the log alone.
+		sink, err := snapshots.Create(raft.SnapshotVersionMax, 1, 1, voters, 1, transport)
+		if err != nil {
+			return err
+		}
+		return errors.Join(state.snapshot().Persist(sink), bolt.DeleteRange(1, 1))
+	})
+}
+
+// Applicant is a stopped master's folder, on its way into a cluster.
+type Applicant struct {
+	ID string
+	// Proof lets the master repeat its request. It is empty if the folder belongs to a cluster already.
+	Proof     string
+	Authority *storepb.Authority // of that cluster, if it has had several masters
+	path      string
+}
+
+// Apply prepares dir to join a cluster, unless it is part of one.
+func Apply(dir string) (*Applicant, error) {
+	path := filepath.Join(dir, logFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		err := createLog(path, func(_ string, bolt *raftboltdb.BoltStore) error {
+			return writeMembership(bolt, &storepb.Membership{Proof: rand.Text()})
+		})
+		if err != nil {
+			return nil, fmt.Errorf("create %s: %w", path, err)
+		}
+	}
+	bolt, err := openBolt(path)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	defer bolt.Close()
+	id, membership, err := readMembership(bolt)
+	return &Applicant{ID: id, Proof: membership.GetProof(), Authority: membership.GetAuthority(), path: path}, err
+}
+
+// Admit records that the cluster has let the master in. Open then works.
+func (a *Applicant) Admit(authority *storepb.Authority, roster *storepb.Roster) error {
+	bolt, err := openBolt(a.path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeMembership(bolt, &storepb.Membership{Authority: authority, Roster: roster}), bolt.Close())
+}
+
+// Recover makes the stopped master in dir the only member of its cluster, with all that its log holds.
+// It returns the masters that it has removed.
+func Recover(dir string, log *slog.Logger) ([]Master, error) {
+	path := filepath.Join(dir, logFile)
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	snapshots, err := openSnapshots(dir, log)
+	if err != nil {
+		return nil, err
+	}
+	bolt, err := openBolt(path)
+	if err != nil {
+		return nil, err
+	}
+	defer bolt.Close()
+	id, membership, err := readMembership(bolt)
+	if err != nil {
+		return nil, err
+	}
+	machine := &survivor{id: id, known: membership.Roster, fsm: &fsm{state: newState(), snapshots: snapshots, changed: &signal{}, halt: func(error) {}}}
+	config, transport, voters := soleVoter(id)
+	if err := raft.RecoverCluster(config, machine, bolt, bolt, snapshots, transport, voters); err != nil {
+		return nil, err
+	}
+	return machine.dropped, writeMembership(bolt, &storepb.Membership{Authority: machine.state.authority, Roster: machine.state.roster})
+}
+
+// survivor is a state machine whose snapshot has every other master removed.
+type survivor struct {
+	*fsm
+	id      string
+	known   *storepb.Roster
+	dropped []Master
+}
+
+func (s *survivor) Snapshot() (raft.FSMSnapshot, error) {
+	roster := newer(s.state.roster, s.known)
+	self := findMember(roster, s.id)
+	if s.err() == nil && (s.state.authority == nil || findMember(s.state.roster, s.id).GetStanding() <= joining) {
+		return nil, errors.New("this master never caught up with its cluster: recover another")
+	}
+	if self.GetStanding() == removed {
+		return nil, ErrRemoved
+	}
+	for _, member := range currentMembers(roster) {
+		if member.Id != s.id {
+			s.dropped = append(s.dropped, Master{ID: member.Id, Address: member.Address})
+			roster = withMember(roster, &storepb.Member{Id: member.Id, Address: member.Address, Standing: removed})
+		}
+	}
+	s.state.roster = withMember(roster, &storepb.Member{Id: s.id, Address: self.GetAddress(), Standing: caughtUp})
+	return s.fsm.Snapshot()
+}

@@ -1,0 +1,174 @@
+package store
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// signal wakes all who wait for the next change.
+type signal struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+func (s *signal) wait() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+func (s *signal) raise() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}
+
+// until waits for a condition on the reign, the roster or the state.
+func (s *Store) until(ctx context.Context, holds func() bool) error {
+	for {
+		changed := s.changed.wait()
+		if err := s.Err(); err != nil || holds() {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-s.life.Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// reign is a time for which this master knows of one leader, or of none.
+type reign struct {
+	leader string
+	term   uint64
+	ctx    context.Context
+	end    context.CancelCauseFunc
+	// On the leader: the index of an entry of its own that it has applied, and so all earlier ones. Zero until then.
+	barrier atomic.Uint64
+}
+
+func newReign(life context.Context, leader string, term uint64) *reign {
+	r := &reign{leader: leader, term: term}
+	r.ctx, r.end = context.WithCancelCause(life)
+	return r
+}
+
+func (r *reign) ours() bool { return r.barrier.Load() > 0 && r.ctx.Err() == nil }
+
+// bound returns a context that ends with the reign too.
+func (r *reign) bound(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(r.ctx, func() { cancel(context.Cause(r.ctx)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func (s *Store) followReigns() {
+	events := make(chan raft.Observation, 1)
+	s.raft.RegisterObserver(raft.NewObserver(events, false, nil))
+	for {
+		term := s.raft.CurrentTerm()
+		_, leader := s.raft.LeaderWithID()
+		if term != s.raft.CurrentTerm() {
+			continue
+		}
+		if r := s.reign.Load(); r.leader != string(leader) || r.term != term {
+			s.begin(newReign(s.life, string(leader), term))
+		}
+		select {
+		case <-events:
+		case <-s.life.Done():
+			s.raft.Shutdown() // a halted master neither leads nor votes
+			return
+		}
+	}
+}
+
+func (s *Store) begin(r *reign) {
+	s.reign.Swap(r).end(raft.ErrLeadershipLost)
+	if r.leader == s.ID {
+		s.running.Go(func() { s.takeOffice(r) })
+	} else if r.leader != "" {
+		s.led.Store(false)
+	}
+	if r.leader != "" && !s.Lone() {
+		s.log.Info("a master leads", "id", r.leader, "address", s.Member(r.leader).GetAddress(), "term", r.term)
+	}
+	s.changed.raise()
+}
+
+func (s *Store) takeOffice(r *reign) {
+	for ok := true; ok; ok = pause(r.ctx) {
+		if future, err := await(r.ctx, func() raft.Future { return s.raft.Barrier(0) }); err == nil {
+			r.barrier.Store(future.(raft.IndexFuture).Index())
+			s.led.Store(true)
+			s.changed.raise()
+			return
+		}
+	}
+}
+
+// pause waits before a retry, and reports whether ctx is still going.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(25 * time.Millisecond):
+		return true
+	}
+}
+
+// WhileLeading calls lead for each spell of leadership, once this master has applied all that came before.
+// Its context ends with the spell. WhileLeading returns when ctx ends or the store halts.
+func (s *Store) WhileLeading(ctx context.Context, lead func(context.Context)) {
+	var r *reign
+	for ctx.Err() == nil && s.until(ctx, func() bool { r = s.reign.Load(); return r.ours() }) == nil {
+		spell, cancel := r.bound(ctx)
+		lead(spell)
+		<-spell.Done()
+		cancel()
+	}
+}
+
+// Leader returns the ID of the leader, or "" if this master knows of none.
+func (s *Store) Leader() string { return s.reign.Load().leader }
+
+// InTouch reports whether this master leads, or has just heard from the leader.
+func (s *Store) InTouch() bool {
+	r := s.reign.Load()
+	if r.leader == "" || r.leader == s.ID {
+		return r.ours()
+	}
+	return r.ctx.Err() == nil && time.Since(s.raft.LastContact()) < 2*heartbeatTimeout
+}
+
+// HandOver passes leadership to another master, if this one leads and a voter answers.
+func (s *Store) HandOver() {
+	r := s.reign.Load()
+	for _, m := range s.Staying(s.ID) {
+		if r.leader != s.ID || !s.Answers(m.ID) {
+			continue
+		}
+		_, _ = await(r.ctx, func() raft.Future { // the reign tells whether it worked
+			return s.raft.LeadershipTransferToServer(raft.ServerID(m.ID), raft.ServerAddress(m.ID))
+		})
+		if s.raft.State() != raft.Leader {
+			// The successor may need this master's vote.
+			ctx, cancel := context.WithTimeout(s.life, heartbeatTimeout)
+			_ = s.until(ctx, func() bool { return s.Leader() != "" && s.Leader() != s.ID })
+			cancel()
+			return
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+// maxMasters leaves a cluster of five room to replace two.
+const maxMasters = 7
+
+const (
+	joining  = storepb.Standing_STANDING_JOINING
+	caughtUp = storepb.Standing_STANDING_CAUGHT_UP
+	leaving  = storepb.Standing_STANDING_LEAVING
+	removed  = storepb.Standing_STANDING_REMOVED
+)
+
+func findMember(roster *storepb.Roster, id string) *storepb.Member {
+	for _, member := range roster.GetMembers() {
+		if member.Id == id {
+			return member
+		}
+	}
+	return nil
+}
+
+func currentMembers(roster *storepb.Roster) []*storepb.Member {
+	return slices.DeleteFunc(slices.Clone(roster.GetMembers()), func(m *storepb.Member) bool { return m.Standing == removed })
+}
+
+// withMember returns the next edition of a roster.
+func withMember(roster *storepb.Roster, member *storepb.Member) *storepb.Roster {
+	members := slices.Clone(roster.GetMembers())
+	if at := slices.Index(members, findMember(roster, member.Id)); at >= 0 {
+		members[at] = member
+	} else {
+		members = append(members, member)
+	}
+	return &storepb.Roster{Edition: roster.GetEdition() + 1, Members: members}
+}
+
+// IsLoopback reports whether a HOST:PORT can be reached from its own machine only.
+func IsLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+}
+
+// checkAddress refuses an address at which the other masters could not tell or reach a master.
+func checkAddress(roster *storepb.Roster, id, address string) error {
+	const remedy = "start it with a --listen or an --advertise that the others can reach"
+	for _, other := range currentMembers(roster) {
+		switch {
+		case other.Id == id:
+		case strings.EqualFold(other.Address, address):
+			return refuse("the master %s has the address %s: if it is gone for good, run `kmaster masters remove %[1]s` first", other.Id, address)
+		case IsLoopback(address) && !IsLoopback(other.Address):
+			return refuse("this master has the loopback address %s, which the master at %s cannot reach: %s", address, other.Address, remedy)
+		case !IsLoopback(address) && IsLoopback(other.Address) && findMember(roster, id) == nil:
+			return refuse("the master %s has the loopback address %s, which this one cannot reach: %s", other.Id, other.Address, remedy)
+		}
+	}
+	return nil
+}
+
+// checkJoin says whether a join would be refused, or has already happened.
+func (d *data) checkJoin(join *storepb.JoinMaster, now time.Time) (done bool, err error) {
+	token, err := d.findToken(join.TokenId, join.SecretHash, true)
+	if err != nil {
+		return false, err
+	}
+	if known := findMember(d.roster, join.Member.GetId()); known != nil {
+		if known.Standing != joining || !bytes.Equal(known.ProofHash, join.Member.ProofHash) || token.Token.Revoked {
+			return false, refuse("the master %s cannot join again: empty its data folder, and use a new token", known.Id)
+		}
+		return true, nil
+	}
+	if err := checkUsable(token.Token, now); err != nil {
+		return false, err
+	}
+	if len(currentMembers(d.roster)) >= maxMasters {
+		return false, refuse("past the limit of %d masters in a cluster", maxMasters)
+	}
+	return false, checkAddress(d.roster, join.Member.GetId(), join.Member.GetAddress())
+}
+
+// CheckJoin says whether a join would be refused or has already happened, so that neither reaches the log.
+func (s *State) CheckJoin(join *storepb.JoinMaster, now time.Time) (done bool, err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.checkJoin(join, now)
+}
+
+func (c *change) joinMaster(join *storepb.JoinMaster) error {
+	if done, err := c.checkJoin(join, c.now.AsTime()); done || err != nil {
+		return err
+	}
+	c.useToken(join.TokenId)
+	c.roster = withMember(c.roster, &storepb.Member{
+		Id: join.Member.GetId(), Address: join.Member.GetAddress(), ProofHash: join.Member.GetProofHash(), Standing: joining,
+	})
+	return nil
+}
+
+func (c *change) changeMaster(request *storepb.ChangeMaster) error {
+	old := findMember(c.roster, request.Id)
+	switch {
+	case c.roster == nil:
+		old = &storepb.Member{Id: request.Id, Standing: caughtUp} // the first master
+	case old == nil:
+		return refuse("there is no master %.64q", request.Id)
+	}
+	member := proto.CloneOf(old)
+	member.Address, member.Standing = cmp.Or(request.Address, old.Address), max(request.Standing, old.Standing)
+	if proto.Equal(member, old) {
+		return nil
+	}
+	if member.Standing >= caughtUp {
+		member.ProofHash = nil
+	}
+	roster := withMember(c.roster, member)
+	if !slices.ContainsFunc(roster.Members, func(m *storepb.Member) bool { return m.Standing == caughtUp }) {
+		return refuse("%s is the last master that votes", member.Id)
+	}
+	c.roster = roster
+	return nil
+}
