@@ -40,5 +40,6 @@ func ServeCommand() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:4515", "`HOST:PORT` to listen on; port 0 picks a free one")
 	flags.StringVar(&config.Advertise, "advertise", "", "`HOST:PORT` at which others reach this master, if it differs")
 	flags.DurationVar(&config.LostAfter, "lost-after", defaultLostAfter, "how long a node may be silent in mid-job before it is interrupted")
+	flags.StringVar(&config.MetricsListen, "metrics-listen", "", "`HOST:PORT` for /metrics and /healthz, over plain HTTP (default: off)")
 	return cli.Daemon(cmd)
 }

@@ -1,6 +1,8 @@
 package server
 
 import (
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -29,6 +31,10 @@ type rule struct {
 
 // rules lists every method. Nobody may call one that is not here.
 var rules = map[string]rule{
+	healthpb.Health_Check_FullMethodName: {who: anyone, noSync: true},
+	healthpb.Health_List_FullMethodName:  {who: anyone, noSync: true},
+	healthpb.Health_Watch_FullMethodName: {who: anyone, noSync: true},
+
 	pb.EnrolmentService_Enrol_FullMethodName: {who: anyone},
 
 	pb.EnrolmentService_Renew_FullMethodName: {who: holders, limited: true},
@@ -53,7 +59,7 @@ var rules = map[string]rule{
 	pb.OperatorService_ListRevisions_FullMethodName: {who: viewers, limited: true},
 	pb.OperatorService_WatchJob_FullMethodName:      {who: viewers, limited: true},
 	pb.OperatorService_ShowJob_FullMethodName:       {who: viewers, limited: true},
-	pb.OperatorService_GetSecretKey_FullMethodName:  {who: viewers},
+	pb.OperatorService_GetSecretKey_FullMethodName:  {who: viewers, limited: true},
 	pb.OperatorService_ListJobs_FullMethodName:      {who: viewers, limited: true},
 	pb.OperatorService_ListNodes_FullMethodName:     {who: viewers, limited: true},
 	pb.OperatorService_GetNode_FullMethodName:       {who: viewers, limited: true},

@@ -20,6 +20,8 @@ import (
 	"kmaster/server/catalog"
 	"kmaster/server/dispatch"
 	"kmaster/server/keyring"
+	"kmaster/server/limit"
+	"kmaster/server/monitor"
 	"kmaster/server/store"
 )
 
@@ -37,6 +39,7 @@ type Config struct {
 	LostAfter time.Duration // how long a running node may be silent; 0 is the default
 	Log       *slog.Logger
 
+	MetricsListen   string        // HOST:PORT for metrics over HTTP; empty is none
 	CertificateLife time.Duration // of masters, nodes and users; 0 is the default
 }
 
@@ -52,6 +55,10 @@ type Server struct {
 	dispatcher *dispatch.Dispatcher
 	failed     chan error
 	closers    []func() error // run last to first
+
+	limiter        *limit.Limiter
+	monitor        *monitor.Monitor
+	metricsAddress string
 }
 
 // Start returns once the master serves and admin.yaml is written. The context bounds only the start.
@@ -83,6 +90,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 	s.address = cmp.Or(config.Advertise, reachable(listener.Addr().(*net.TCPAddr)))
 	if err = s.open(ctx, config); err == nil {
+		err = s.openMonitor(ctx, config)
+	}
+	if err == nil {
 		err = s.serve(listener)
 	}
 	if err != nil {
