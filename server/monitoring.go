@@ -1,0 +1,40 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"kmaster/server/limit"
+	"kmaster/server/monitor"
+)
+
+// openMonitor makes the monitor and the limiter, and serves metrics if they are asked for.
+func (s *Server) openMonitor(ctx context.Context, config Config) error {
+	s.monitor = monitor.New(monitor.Master{Store: s.store, Online: s.dispatcher.Online, Expiry: s.expiries, DataDir: config.DataDir, Log: s.log})
+	s.limiter = limit.New(s.monitor.Hit)
+	if config.MetricsListen == "" {
+		return nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.MetricsListen)
+	if err != nil {
+		return fmt.Errorf("--metrics-listen: %w", err)
+	}
+	s.metricsAddress = listener.Addr().String()
+	s.log.Info("serving metrics", "address", s.metricsAddress)
+	web, done := s.monitor.HTTP(), make(chan struct{})
+	go func() {
+		defer close(done)
+		s.log.Debug("metrics have stopped", "cause", web.Serve(listener))
+	}()
+	s.closers = append(s.closers, func() error {
+		defer func() { <-done }()
+		return web.Close()
+	})
+	return nil
+}
+
+func (s *Server) expiries() map[string]time.Time {
+	return map[string]time.Time{"ca": s.authority.Certificate.NotAfter}
+}
