@@ -22,6 +22,8 @@ import (
 	"kmaster/server/keyring"
 	"kmaster/server/limit"
 	"kmaster/server/monitor"
+	"kmaster/server/peers"
+	"kmaster/server/replica"
 	"kmaster/server/store"
 )
 
@@ -39,6 +41,9 @@ type Config struct {
 	LostAfter time.Duration // how long a running node may be silent; 0 is the default
 	Log       *slog.Logger
 
+	Join  []string // masters of the cluster to join, unless the data folder is part of it already
+	Token string   // made with --for master
+
 	MetricsListen   string        // HOST:PORT for metrics over HTTP; empty is none
 	CertificateLife time.Duration // of masters, nodes and users; 0 is the default
 }
@@ -49,6 +54,9 @@ type Server struct {
 	log        *slog.Logger
 	store      *store.Store
 	blobs      *blob.Store
+	peers      *peers.Pool
+	blobCopies *replica.Set
+	packCopies *replica.Set
 	authority  *pki.Authority
 	keyring    keyring.Keyring
 	catalog    *catalog.Catalog

@@ -113,6 +113,10 @@ func (c *change) apply(command *storepb.Command) error {
 		c.restoredSequence = c.lastSequence
 	case *storepb.Command_HoldNames:
 		return c.holdNames(change.HoldNames)
+	case *storepb.Command_JoinMaster:
+		return c.joinMaster(change.JoinMaster)
+	case *storepb.Command_ChangeMaster:
+		return c.changeMaster(change.ChangeMaster)
 	case *storepb.Command_SubmitChore:
 		return c.submitChore(change.SubmitChore)
 	case *storepb.Command_CreateToken:
