@@ -75,9 +75,8 @@ func found(dir string, state *State) error {
 type Applicant struct {
 	ID string
 	// Proof lets the master repeat its request. It is empty if the folder belongs to a cluster already.
-	Proof     string
-	Authority *storepb.Authority // of that cluster, if it has had several masters
-	path      string
+	Proof string
+	path  string
 }
 
 // Apply prepares dir to join a cluster, unless it is part of one.
@@ -97,7 +96,7 @@ func Apply(dir string) (*Applicant, error) {
 	}
 	defer bolt.Close()
 	id, membership, err := readMembership(bolt)
-	return &Applicant{ID: id, Proof: membership.GetProof(), Authority: membership.GetAuthority(), path: path}, err
+	return &Applicant{ID: id, Proof: membership.GetProof(), path: path}, err
 }
 
 // Admit records that the cluster has let the master in. Open then works.

@@ -28,6 +28,7 @@ const (
 	keptSnapshots = 2
 	// A follower gives up on its leader after one to three of these.
 	heartbeatTimeout = 750 * time.Millisecond
+	leaderLease      = 700 * time.Millisecond
 	electionLimit    = 30 * time.Second
 	snapshotLimit    = 30 * time.Second
 )
@@ -93,7 +94,7 @@ func raftConfig(id string, log *slog.Logger) *raft.Config {
 	config := raft.DefaultConfig()
 	config.LocalID, config.Logger = raft.ServerID(id), raftLogger(log)
 	config.BatchApplyCh, config.MaxAppendEntries = true, 256
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, leaderLease
 	config.CommitTimeout = 20 * time.Millisecond // how soon a follower hears that an entry is committed
 	config.TrailingLogs, config.SnapshotThreshold, config.SnapshotInterval = 1024, 4096, 5*time.Second
 	config.ShutdownOnRemove = false
@@ -135,11 +136,7 @@ func (s *Store) start(ctx context.Context, snapshots *snapshotStore) error {
 // electSelf spares a lone voter the wait for a leader: lowering the heartbeat timeout makes Raft stand at once.
 func (s *Store) electSelf(ctx context.Context) error {
 	timing := s.raft.ReloadableConfig()
-	timing.HeartbeatTimeout += time.Millisecond
-	if err := s.raft.ReloadConfig(timing); err != nil {
-		return err
-	}
-	timing.HeartbeatTimeout = heartbeatTimeout
+	timing.HeartbeatTimeout -= time.Millisecond
 	if err := s.raft.ReloadConfig(timing); err != nil {
 		return err
 	}

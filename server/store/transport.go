@@ -131,15 +131,21 @@ type RaftStream interface {
 	Recv() (*storepb.RaftBytes, error)
 }
 
-// ServeRaft hands Raft a connection from another master, and returns when that is over.
-func (s *Store) ServeRaft(ctx context.Context, stream RaftStream) {
+// ServeRaft hands Raft a connection from another master, and returns when that is over or the master is removed.
+func (s *Store) ServeRaft(ctx context.Context, from string, stream RaftStream) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		defer cancel()
+		_ = s.AwaitRemoval(ctx, from)
+	}()
 	ours, rafts := net.Pipe()
 	select {
 	case s.streams.accepted <- rafts:
 		bridge(ctx, ours, stream)
-	case <-s.life.Done():
 	case <-ctx.Done():
 	}
+	return s.CheckMember(from)
 }
 
 // bridge copies both ways until either fails. The caller then ends the stream.
