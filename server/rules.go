@@ -3,6 +3,7 @@ package server
 import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -38,6 +39,19 @@ var rules = map[string]rule{
 	pb.EnrolmentService_Enrol_FullMethodName: {who: anyone},
 
 	pb.EnrolmentService_Renew_FullMethodName: {who: holders, limited: true},
+
+	storepb.JoinService_Join_FullMethodName:       {who: anyone},
+	pb.MastersService_ListMasters_FullMethodName:  {who: viewers, limited: true, noSync: true},
+	pb.MastersService_RemoveMaster_FullMethodName: {who: admins},
+
+	storepb.PeerService_Raft_FullMethodName:      {who: masters, noSync: true},
+	storepb.PeerService_Greet_FullMethodName:     {who: masters, noSync: true},
+	storepb.PeerService_Propose_FullMethodName:   {who: masters, noSync: true},
+	storepb.PeerService_ReadIndex_FullMethodName: {who: masters, noSync: true},
+	storepb.PeerService_Term_FullMethodName:      {who: masters, noSync: true},
+	storepb.ReplicaService_Lacks_FullMethodName:  {who: masters, noSync: true},
+	storepb.ReplicaService_Put_FullMethodName:    {who: masters, noSync: true},
+	storepb.ReplicaService_Get_FullMethodName:    {who: masters, noSync: true},
 
 	pb.UserService_WhoAmI_FullMethodName:     {who: viewers, limited: true},
 	pb.UserService_Audit_FullMethodName:      {who: viewers},

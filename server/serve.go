@@ -13,7 +13,7 @@ import (
 	"kmaster/server/upkeep"
 )
 
-func (s *Server) serve(listener net.Listener) error {
+func (s *Server) serve(listener net.Listener, dataDir string) error {
 	tlsConfig, err := s.authority.ServerConfig(s.store.ID)
 	if err != nil {
 		return err
@@ -21,6 +21,7 @@ func (s *Server) serve(listener net.Listener) error {
 	api := grpc.NewServer(append(s.limitedOptions(), grpc.Creds(s.limiter.Credentials(credentials.NewTLS(tlsConfig))))...)
 	healthpb.RegisterHealthServer(api, s.monitor.Health)
 	pb.RegisterEnrolmentServiceServer(api, &enrolmentAPI{Server: s})
+	s.registerCluster(api, dataDir)
 	pb.RegisterMinionServiceServer(api, &minionAPI{Server: s})
 	pb.RegisterOperatorServiceServer(api, &operatorAPI{Server: s})
 

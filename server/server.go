@@ -16,7 +16,6 @@ import (
 	"kmaster/internal/blob"
 	"kmaster/internal/datadir"
 	"kmaster/internal/pki"
-	"kmaster/internal/wire"
 	"kmaster/server/catalog"
 	"kmaster/server/dispatch"
 	"kmaster/server/keyring"
@@ -37,7 +36,7 @@ const (
 type Config struct {
 	DataDir   string
 	Listen    string        // HOST:PORT; port 0 picks a free one
-	Advertise string        // the address in admin.yaml, if it is not the one listened on
+	Advertise string        // the address that others are told, if it is not the one listened on
 	LostAfter time.Duration // how long a running node may be silent; 0 is the default
 	Log       *slog.Logger
 
@@ -83,7 +82,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return fmt.Errorf("--lost-after must be at least %s", minLostAfter)
 	}
 	if config.Advertise != "" {
-		if _, err := wire.Addresses([]string{config.Advertise}); err != nil {
+		if err := checkMasterAddress(config.Advertise); err != nil {
 			return fmt.Errorf("--advertise: %w", err)
 		}
 	}
@@ -101,13 +100,13 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		err = s.openMonitor(ctx, config)
 	}
 	if err == nil {
-		err = s.serve(listener)
+		err = s.serve(listener, config.DataDir)
 	}
 	if err != nil {
 		listener.Close()
 		return err
 	}
-	return s.writeAdminFile(filepath.Join(config.DataDir, "admin.yaml"))
+	return s.takePart(filepath.Join(config.DataDir, "admin.yaml"))
 }
 
 func (s *Server) own(resource io.Closer) { s.closers = append(s.closers, resource.Close) }
@@ -125,7 +124,7 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if s.store, err = store.Open(ctx, raftDir, s.log); err != nil {
+	if s.store, err = s.openStore(ctx, config, raftDir); err != nil {
 		return err
 	}
 	s.own(s.store)
@@ -136,12 +135,15 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	key, err := s.unseal(filepath.Join(config.DataDir, "seal.key"))
+	key, err := s.unseal(filepath.Join(config.DataDir, sealFile))
 	if err != nil {
 		return err
 	}
+	if err := s.connect(packs); err != nil {
+		return err
+	}
 	s.keyring = keyring.Keyring{Store: s.store, Seal: key, Log: s.log}
-	s.catalog = catalog.New(s.store.State, s.blobs, key)
+	s.catalog = catalog.New(s.store.State, s.blobCopies, key)
 	s.dispatcher = dispatch.New(s.store, packs, config.LostAfter, s.log)
 	return nil
 }

@@ -33,6 +33,7 @@ Settings come from flags, then from KMASTER_* variables, then from the --config 
 	}
 	root.AddCommand(server.ServeCommand(), reference.Command())
 	root.AddCommand(operator.Commands()...)
+	root.AddCommand(operator.MastersCommand(server.RecoverCommand()))
 	root.AddCommand(offline.Commands(kmaster.Tree, converge.Stage)...)
 	root.AddCommand(diffcmd.Command(converge.Stage))
 	root.AddCommand(matrix.Command(converge.Stage))

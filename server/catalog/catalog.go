@@ -3,13 +3,13 @@ package catalog
 
 import (
 	"fmt"
+	"io"
 	"runtime"
 	"slices"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/blob"
 	"kmaster/internal/render"
 	"kmaster/internal/revision"
 	"kmaster/internal/tree"
@@ -23,10 +23,16 @@ const (
 	setPurpose = "--set values"
 )
 
+// Blobs holds the files of revisions. Open may fetch one from another master.
+type Blobs interface {
+	Open(hash string) (io.ReadCloser, error)
+	Size(hash string) (int64, bool)
+}
+
 // Catalog keeps the revisions in use parsed, and bounds how many nodes are evaluated at once.
 type Catalog struct {
 	state *store.State
-	blobs *blob.Store
+	blobs Blobs
 	seal  *seal.Key
 	slots chan struct{}
 
@@ -48,7 +54,7 @@ type loaded struct {
 }
 
 // New returns a catalog of the revisions in state.
-func New(state *store.State, blobs *blob.Store, key *seal.Key) *Catalog {
+func New(state *store.State, blobs Blobs, key *seal.Key) *Catalog {
 	return &Catalog{state: state, blobs: blobs, seal: key, slots: make(chan struct{}, runtime.GOMAXPROCS(0))}
 }
 
