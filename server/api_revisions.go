@@ -1,14 +1,16 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
 )
 
 const (
@@ -29,10 +31,7 @@ func (a *operatorAPI) commit(ctx context.Context, command *storepb.Command) erro
 }
 
 func (a *operatorAPI) MissingBlobs(_ context.Context, request *pb.MissingBlobsRequest) (*pb.MissingBlobsResponse, error) {
-	return &pb.MissingBlobsResponse{Hashes: slices.DeleteFunc(request.Hashes, func(hash string) bool {
-		_, present := a.blobs.Size(hash)
-		return present
-	})}, nil
+	return &pb.MissingBlobsResponse{Hashes: a.blobCopies.Lacking(request.Hashes)}, nil
 }
 
 func (a *operatorAPI) UploadBlobs(stream pb.OperatorService_UploadBlobsServer) error {
@@ -50,11 +49,21 @@ func (a *operatorAPI) CreateRevision(ctx context.Context, request *pb.CreateRevi
 	if proto.Size(request.Snapshot) > maxSnapshot {
 		return nil, errors.New("the revision's description is too large")
 	}
+	var hashes []string
+	var absent error
+	if !a.store.Lone() { // the caller may have uploaded to another master
+		if hashes, absent = a.shelves().FetchRevision(ctx, request.Snapshot); errors.Is(absent, store.ErrNotCommitted) {
+			return nil, absent
+		}
+	}
 	revision, err := a.catalog.Describe(request.Snapshot)
-	if err != nil {
+	if err := cmp.Or(err, absent); err != nil {
 		return nil, err
 	}
-	if a.store.Revision(revision.Id) == nil {
+	if err := a.blobCopies.Spread(ctx, hashes); err != nil {
+		return nil, err
+	}
+	if !a.store.RevisionIsFresh(revision.Id, time.Now()) {
 		err = a.commit(ctx, &storepb.Command{Change: &storepb.Command_CreateRevision{CreateRevision: revision}})
 	}
 	return &pb.CreateRevisionResponse{Revision: a.store.Revision(revision.Id)}, err

@@ -24,6 +24,8 @@ func (a *operatorAPI) CreateToken(ctx context.Context, request *pb.CreateTokenRe
 		return nil, errors.New("--uses must be at least 1")
 	case request.Ttl.AsDuration() <= 0:
 		return nil, errors.New("--ttl must be more than 0")
+	case grant.Master && (len(grant.Roles) > 0 || grant.Provider != "" || grant.IdPattern != "" || grant.Apply):
+		return nil, errors.New("--role, --provider, --id and --apply describe nodes, and do not go with --for master")
 	case len(grant.IdPattern) > maxIDPattern:
 		return nil, fmt.Errorf("--id is past the limit of %d characters", maxIDPattern)
 	}

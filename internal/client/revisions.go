@@ -52,11 +52,11 @@ func (c *Client) Upload(ctx context.Context, t *tree.Tree, git Git) (Revision, e
 		if err != nil {
 			return err
 		}
-		heard()
 		if len(missing.Hashes) > 0 {
 			if err := c.sendBlobs(ctx, packed, missing.Hashes); err != nil {
 				return err
 			}
+			heard()
 		}
 		created, err = c.api.CreateRevision(ctx, &pb.CreateRevisionRequest{Snapshot: packed.Snapshot})
 		return err

@@ -17,6 +17,7 @@ type Grant struct {
 	IDPattern string   `json:"id_pattern"` // a glob; empty allows any ID
 	Uses      int      `json:"uses"`       // at least 1
 	Apply     bool     `json:"apply"`      // its nodes converge to the fleet default by themselves
+	Master    bool     `json:"for_master"` // it lets masters join, and no node
 }
 
 // Token is a join token, without its secret.
@@ -33,7 +34,7 @@ func tokenOf(t *pb.Token) Token {
 	grant := t.GetGrant()
 	return Token{
 		ID:    t.GetId(),
-		Grant: Grant{Roles: list(grant.GetRoles()), Provider: grant.GetProvider(), IDPattern: grant.GetIdPattern(), Uses: int(grant.GetUses()), Apply: grant.GetApply()},
+		Grant: Grant{Roles: list(grant.GetRoles()), Provider: grant.GetProvider(), IDPattern: grant.GetIdPattern(), Uses: int(grant.GetUses()), Apply: grant.GetApply(), Master: grant.GetMaster()},
 		Used:  int(t.GetUsed()), User: t.GetUser(), Created: t.GetCreated().AsTime(), Expires: t.GetExpires().AsTime(),
 	}
 }
@@ -43,7 +44,7 @@ func (c *Client) CreateToken(ctx context.Context, grant Grant, ttl time.Duration
 	token := pki.NewToken(c.ca)
 	response, err := call(ctx, c, c.api.CreateToken, &pb.CreateTokenRequest{
 		Id: token.ID, SecretHash: pki.SecretHash(token.Secret), Ttl: durationpb.New(ttl),
-		Grant: &pb.Grant{Roles: grant.Roles, Provider: grant.Provider, IdPattern: grant.IDPattern, Uses: clamp(grant.Uses), Apply: grant.Apply},
+		Grant: &pb.Grant{Roles: grant.Roles, Provider: grant.Provider, IdPattern: grant.IDPattern, Uses: clamp(grant.Uses), Apply: grant.Apply, Master: grant.Master},
 	})
 	if err != nil {
 		return "", Token{}, err

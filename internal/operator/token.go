@@ -26,18 +26,27 @@ func tokenCommand() *cobra.Command {
 func tokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create",
-		Short: "Print a token with which nodes can enrol",
+		Short: "Print a token with which nodes can enrol, or a master can join",
 		Long: `Print a token for ` + "`kminion run --token`" + `. It fixes the roles and the provider of the nodes that enrol with it,
-and tells them which masters to trust. It cannot be shown again.`,
+and tells them which masters to trust. It cannot be shown again.
+
+With --for master it is for ` + "`kmaster serve --join`" + ` instead, and whoever has it can take over the cluster.`,
 		Example: `  kmaster token create --role master --provider gce
-  kmaster token create --role node --provider gce --id 'worker-*' --uses 50 --ttl 30m`,
+  kmaster token create --role node --provider gce --id 'worker-*' --uses 50 --ttl 30m
+  kmaster token create --for master`,
 		Args: cobra.NoArgs,
 	}
 	var grant client.Grant
 	var ttl time.Duration
 	output := cli.AddOutput(cmd)
 	addGrantFlags(cmd, &grant, &ttl, false)
+	holder := cmd.Flags().String("for", "node", "`kind` of machine that joins with it: node or master")
+	cli.CommandLineOnly(cmd, "for")
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+		kind := strings.ToLower(strings.TrimSpace(*holder))
+		if grant.Master = kind == "master"; !grant.Master && kind != "node" {
+			return cli.Usagef("--for must be node or master")
+		}
 		text, token, err := createToken(cmd, master, grant, ttl)
 		if err != nil {
 			return err
@@ -82,11 +91,11 @@ func tokenListCommand() *cobra.Command {
 			return err
 		}
 		return listing[client.Token]{
-			columns: []string{"ID", "ROLES", "PROVIDER", "NODES", "APPLY", "USED", "EXPIRES", "USER"},
+			columns: []string{"ID", "FOR", "ROLES", "PROVIDER", "NODES", "APPLY", "USED", "EXPIRES", "USER"},
 			row: func(token client.Token) []string {
 				used := fmt.Sprintf("%d/%d", token.Used, token.Uses)
-				apply := map[bool]string{true: "yes", false: "no"}[token.Apply]
-				return []string{token.ID, strings.Join(token.Roles, ","), token.Provider, token.IDPattern, apply, used, localTime(token.Expires), token.User}
+				kind := map[bool]string{true: "master", false: "node"}[token.Master]
+				return []string{token.ID, kind, strings.Join(token.Roles, ","), token.Provider, token.IDPattern, yesOrNo(token.Apply), used, localTime(token.Expires), token.User}
 			},
 			none: "No usable tokens.",
 		}.print(cmd, output, tokens)

@@ -12,29 +12,26 @@ import (
 // Cluster is a workspace with a running master. Its kmaster commands carry the admin's credentials.
 type Cluster struct {
 	*Workspace
-	Address string
-	Master  *Process
+	Address string   // of the first master
+	Master  *Process // its process, as StartMaster left it
+	Masters []*Master
 }
 
-// NewCluster starts a master, with its data in the workspace's folder "master".
-func NewCluster(t testing.TB) *Cluster {
+// NewCluster starts a master with the given flags of `kmaster serve`, and its data in the workspace's folder "master".
+func NewCluster(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
 	c := &Cluster{Workspace: NewWorkspace(t), Address: FreeAddress(t)}
+	c.Masters = []*Master{{Dir: "master", Address: c.Address, Flags: flags, cluster: c}}
 	c.StartMaster()
 	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("master/admin.yaml"))
 	return c
 }
 
-// StartMaster starts the master, or starts it again, and waits until it answers.
+// StartMaster starts the first master, or starts it again, and waits until it answers.
 func (c *Cluster) StartMaster() {
 	c.t.Helper()
-	c.Master = c.Start("kmaster", "serve", "--config=", "--data-dir", "master", "--listen", c.Address)
-	Eventually(c.t, "the master has written admin.yaml", func() bool {
-		if !c.Master.Running() {
-			c.t.Fatalf("the master ended:\n%s", c.Master.Output())
-		}
-		return c.Exists("master/admin.yaml")
-	})
+	c.Masters[0].Start()
+	c.Master = c.Masters[0].Process
 	c.Kmaster("nodes", "list", "--config", "master/admin.yaml", "--wait", patience.String()).Expect(0)
 }
 
@@ -62,7 +59,7 @@ func (c *Cluster) Join(id string, tokenFlags ...string) *Process {
 // StartMinion starts a minion, with its data in the workspace's folder "minions/ID", and does not wait for it.
 func (c *Cluster) StartMinion(id string, flags ...string) *Process {
 	c.t.Helper()
-	return c.Start("kminion", append([]string{"run", "--master", c.Address, "--id", id, "--data-dir", c.Path("minions/" + id)}, flags...)...)
+	return c.Start("kminion", append([]string{"run", "--master", c.Addresses(), "--id", id, "--data-dir", c.Path("minions/" + id)}, flags...)...)
 }
 
 // Node is an entry of `kmaster nodes list -o json`.

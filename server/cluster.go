@@ -1,0 +1,135 @@
+package server
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"kmaster/internal/blob"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/peers"
+	"kmaster/server/replica"
+)
+
+const enlistPause = 200 * time.Millisecond
+
+// connect links this master to the others. It waits for none of them: they may need it for their quorum.
+func (s *Server) connect(packs *blob.Store) error {
+	if err := s.store.CheckAddress(s.address); err != nil {
+		return err
+	}
+	if s.store.Lone() {
+		if err := s.recordAddress(); err != nil {
+			return err
+		}
+	}
+	tlsConfig, err := s.authority.PeerConfig(s.store.ID)
+	if err != nil {
+		return err
+	}
+	s.peers = peers.Start(s.store, s.address, tlsConfig, s.log)
+	s.own(s.peers)
+	s.blobCopies = replica.New(storepb.Shelf_SHELF_REVISIONS, s.blobs, s.store, s.peers)
+	s.packCopies = replica.New(storepb.Shelf_SHELF_RESULTS, packs, s.store, s.peers)
+	return nil
+}
+
+func (s *Server) shelves() replica.Shelves {
+	return replica.Shelves{Revisions: s.blobCopies, Results: s.packCopies, Log: s.log}
+}
+
+func (s *Server) registerCluster(api grpc.ServiceRegistrar, dataDir string) {
+	pb.RegisterMastersServiceServer(api, &mastersAPI{Server: s})
+	storepb.RegisterJoinServiceServer(api, &joinAPI{Server: s, sealPath: filepath.Join(dataDir, sealFile)})
+	storepb.RegisterPeerServiceServer(api, &peerAPI{Server: s})
+	storepb.RegisterReplicaServiceServer(api, replica.Service{Shelves: s.shelves()})
+}
+
+// takePart writes admin.yaml and keeps up this master's membership. It comes last in a start, so that a stop begins
+// with handing over leadership.
+func (s *Server) takePart(adminFile string) error {
+	listed := s.masterAddresses()
+	if err := s.writeAdminFile(adminFile); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { s.enlist(ctx) })
+	running.Go(func() { s.shelves().Keep(ctx) })
+	running.Go(func() {
+		s.store.WatchRoster(ctx, func(*storepb.Roster) {
+			if addresses := s.masterAddresses(); !slices.Equal(addresses, listed) {
+				if err := s.writeAdminFile(adminFile); err != nil {
+					s.log.Error("cannot rewrite admin.yaml", "error", err)
+				}
+				listed = addresses
+			}
+		})
+	})
+	s.closers = append(s.closers, func() error {
+		cancel()
+		s.store.HandOver()
+		running.Wait()
+		return nil
+	})
+	return nil
+}
+
+func (s *Server) masterAddresses() []string {
+	var addresses []string
+	for _, m := range s.store.Masters() {
+		addresses = append(addresses, m.Address)
+	}
+	return addresses
+}
+
+func (s *Server) recordAddress() error {
+	if s.store.Member(s.store.ID).GetAddress() == s.address {
+		return nil
+	}
+	return s.store.ChangeMaster(&storepb.ChangeMaster{Id: s.store.ID, Address: s.address})
+}
+
+// enlist records where this master listens and, if it is joining, asks for a vote once it has everything.
+func (s *Server) enlist(ctx context.Context) {
+	for complaint := ""; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(enlistPause):
+		}
+		if !s.store.InTouch() {
+			continue
+		}
+		err := s.catchUp(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if err.Error() != complaint {
+			complaint = err.Error()
+			s.log.Warn("this master has yet to catch up", "error", err)
+		}
+	}
+}
+
+func (s *Server) catchUp(ctx context.Context) error {
+	if err := s.store.Sync(ctx); err != nil {
+		return err
+	}
+	if err := s.recordAddress(); err != nil || s.store.Member(s.store.ID).GetStanding() != storepb.Standing_STANDING_JOINING {
+		return err
+	}
+	if err := s.shelves().Complete(ctx); err != nil {
+		return err
+	}
+	err := s.store.ChangeMaster(&storepb.ChangeMaster{Id: s.store.ID, Standing: storepb.Standing_STANDING_CAUGHT_UP})
+	if err == nil {
+		s.log.Info("this master has caught up, and gets a vote", "id", s.store.ID)
+	}
+	return err
+}
