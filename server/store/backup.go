@@ -3,8 +3,6 @@ package store
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -53,7 +51,7 @@ func ReadImage(r io.Reader, taken time.Time) (s *State, cancelled []string, err 
 	}
 	reason := fmt.Sprintf("the cluster was restored from a backup of %s, and the node may have run the job after that", taken.UTC().Format(time.RFC3339))
 	commands := []*storepb.Command{{Change: &storepb.Command_Restore{Restore: &storepb.Restore{Taken: timestamppb.New(taken)}}}}
-	cancelled = slices.Sorted(maps.Keys(s.openJobs))
+	cancelled = sortedKeys(s.openJobs)
 	for _, id := range cancelled {
 		commands = append(commands, &storepb.Command{Change: &storepb.Command_CancelJob{CancelJob: &storepb.CancelJob{Job: id, Reason: reason}}})
 	}
@@ -65,6 +63,9 @@ func ReadImage(r io.Reader, taken time.Time) (s *State, cancelled []string, err 
 	}
 	return s, cancelled, nil
 }
+
+// Restore makes, in an empty folder, the Raft of one new master that starts from what ReadImage returned.
+func Restore(dir string, state *State) error { return found(dir, state) }
 
 // predatesRestore reports whether a desired state comes from a backup, so that its node may since have had a newer one.
 func (d *data) predatesRestore(desired *storepb.Desired) bool {

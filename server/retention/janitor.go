@@ -1,0 +1,131 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/durable"
+	"kmaster/internal/revision"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
+)
+
+// reminderRounds is how many rounds pass between two warnings of nodes that a restore has left without upkeep.
+const reminderRounds = 60
+
+// Janitor does one master's share.
+type Janitor struct {
+	Settings
+	Store        *store.Store
+	Blobs, Packs *blob.Store
+	Open         revision.Opener // fetches a manifest that only other masters have
+	DataDir      string
+	Log          *slog.Logger
+
+	read  map[string]bool // the revisions whose blobs are in inUse
+	inUse map[string]bool
+}
+
+// Run works until ctx ends.
+func (j *Janitor) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { j.Store.WhileLeading(ctx, j.lead) })
+	j.repeat(ctx, func(int) error {
+		j.removeTemporaries(time.Now().Add(-time.Hour))
+		return j.sweep(ctx)
+	})
+}
+
+// repeat pauses between rounds, where a ticker would let two come together and shorten a reprieve.
+func (j *Janitor) repeat(ctx context.Context, work func(round int) error) {
+	for round := 0; ; round++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(j.interval()):
+		}
+		if err := work(round); err != nil && ctx.Err() == nil {
+			j.Log.Warn("cannot prune", "error", err)
+		}
+	}
+}
+
+func (j *Janitor) lead(ctx context.Context) {
+	j.repeat(ctx, func(round int) error {
+		if nodes := j.Store.Unconfirmed(); nodes > 0 && round%reminderRounds == 0 {
+			j.Log.Warn("since the restore, these nodes get no renewal or fleet change: run `kmaster apply` with the current tree", "nodes", nodes)
+		}
+		if keep := j.command(); j.Store.HasSurplus(keep, time.Now()) {
+			return j.Store.Commit(&storepb.Command{Change: &storepb.Command_Prune{Prune: keep}})
+		}
+		return nil
+	})
+}
+
+// sweep first catches up, since a state that lags does not know what has come into use.
+func (j *Janitor) sweep(ctx context.Context) error {
+	if err := j.Store.Sync(ctx); err != nil {
+		return err
+	}
+	packs, packsErr := j.Packs.Sweep(j.Store.Packs())
+	blobs, err := 0, j.findBlobs(j.Store.Revisions())
+	if err == nil {
+		blobs, err = j.Blobs.Sweep(j.inUse)
+	}
+	if packs+blobs > 0 {
+		j.Log.Info("deleted unused files", "blobs", blobs, "result_packs", packs)
+	}
+	return errors.Join(packsErr, err)
+}
+
+// findBlobs reads the manifests of new revisions only, unless one has been pruned.
+func (j *Janitor) findBlobs(revisions []*pb.Revision) error {
+	known := 0
+	for _, r := range revisions {
+		if j.read[r.Id] {
+			known++
+		}
+	}
+	if j.read == nil || known < len(j.read) {
+		j.read, j.inUse = map[string]bool{}, map[string]bool{}
+	}
+	for _, r := range revisions {
+		if j.read[r.Id] {
+			continue
+		}
+		hashes, err := revision.Hashes(r.Snapshot, j.Open)
+		if err != nil {
+			return fmt.Errorf("no blob is deleted while the files of the revision %.12s are unknown: %w", r.Id, err)
+		}
+		for _, hash := range hashes {
+			j.inUse[hash] = true
+		}
+		j.read[r.Id] = true
+	}
+	return nil
+}
+
+// removeTemporaries deletes the files and Raft snapshots that a crash left half written before a time.
+func (j *Janitor) removeTemporaries(before time.Time) {
+	for _, pattern := range []string{durable.TemporaryPrefix + "*", "raft/snapshots/*.tmp"} {
+		names, _ := fs.Glob(os.DirFS(j.DataDir), pattern) // it fails only for a bad pattern
+		for _, name := range names {
+			path := filepath.Join(j.DataDir, name)
+			if info, err := os.Lstat(path); err == nil && info.ModTime().Before(before) {
+				if err := os.RemoveAll(path); err != nil {
+					j.Log.Warn("cannot delete a temporary file", "error", err)
+				}
+			}
+		}
+	}
+}
