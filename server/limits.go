@@ -24,8 +24,8 @@ import (
 func (s *Server) limitedOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.InTapHandle(s.limiter.Admit),
-		grpc.ChainUnaryInterceptor(s.limitCall, s.guardCall, s.chargeCall),
-		grpc.ChainStreamInterceptor(s.limitStream, s.guardStream, s.chargeStream),
+		grpc.ChainUnaryInterceptor(s.limitCall, s.nameMastersOnCall, s.guardCall, s.chargeCall),
+		grpc.ChainStreamInterceptor(s.limitStream, s.nameMastersOnStream, s.guardStream, s.chargeStream),
 		grpc.MaxRecvMsgSize(wire.MaxMessage),
 		grpc.MaxHeaderListSize(16 << 10),
 		grpc.MaxConcurrentStreams(1024), // for masters; the limiter gives all others less
@@ -111,7 +111,9 @@ func (c chargedStream) RecvMsg(request any) error {
 // costsOf lists the work that a node's request may cause.
 func (s *Server) costsOf(node string, request any) []limit.Cost {
 	costs, writes := []limit.Cost{limit.Message}, false
-	differ := func(grains []byte) bool { return len(grains) > 0 && !bytes.Equal(grains, s.store.Node(node).GetGrains()) }
+	differ := func(grains []byte) bool {
+		return len(grains) > 0 && !bytes.Equal(grains, s.store.Node(node).GetGrains())
+	}
 	switch request := request.(type) {
 	case *pb.ReportRequest, *pb.FetchBlobsRequest, *pb.FetchCARequest:
 	case *pb.AttachRequest:

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/upkeep"
 )
@@ -22,6 +23,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	healthpb.RegisterHealthServer(api, s.monitor.Health)
 	pb.RegisterEnrolmentServiceServer(api, &enrolmentAPI{Server: s})
 	s.registerCluster(api, dataDir)
+	storepb.RegisterPresenceServiceServer(api, &presenceAPI{Server: s})
 	pb.RegisterMinionServiceServer(api, &minionAPI{Server: s})
 	pb.RegisterOperatorServiceServer(api, &operatorAPI{Server: s})
 
@@ -29,7 +31,9 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	var running sync.WaitGroup
 	running.Go(func() { s.monitor.Run(ctx) })
 	running.Go(func() { s.dispatcher.Run(ctx) })
-	running.Go(func() { (&upkeep.Keeper{Store: s.store, Online: s.dispatcher.Online, Log: s.log}).Run(ctx) })
+	running.Go(func() {
+		s.store.WhileLeading(ctx, (&upkeep.Keeper{Store: s.store, Online: s.dispatcher.Attached, Log: s.log}).Run)
+	})
 	running.Go(func() { s.failed <- api.Serve(listener) })
 	s.closers = append(s.closers, func() error {
 		cancel() // first, so that nodes are not judged offline for the master's own stop

@@ -144,7 +144,9 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	}
 	s.keyring = keyring.Keyring{Store: s.store, Seal: key, Log: s.log}
 	s.catalog = catalog.New(s.store.State, s.blobCopies, key)
-	s.dispatcher = dispatch.New(s.store, packs, config.LostAfter, s.log)
+	s.dispatcher = dispatch.New(dispatch.Config{
+		Store: s.store, Peers: s.peers, Packs: packs, PackCopies: s.packCopies, LostAfter: config.LostAfter, Log: s.log,
+	})
 	return nil
 }
 
