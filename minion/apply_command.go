@@ -99,16 +99,20 @@ func (a *localApply) loadGrains() (*value.Dict, error) {
 
 // run does the master's part, the pillar and the top file, and then the job.
 func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job) report.Node {
-	var err error
-	job.Pillar, err = pillar.Compile(ctx, files, job.Grains, a.tree.Set, job.Cache)
-	if err == nil && job.WholeTop {
-		job.SLS, err = top.Select(ctx, files, job.Grains, job.Pillar, job.Cache)
-	}
-	switch {
+	switch err := a.assign(ctx, files, &job); {
 	case err != nil:
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 	case len(job.SLS) == 0:
 		return report.Node{Status: report.NodeOK, Warnings: diag.List{{Message: "the top file gives this node nothing"}}}
 	}
 	return converge.Run(ctx, job)
+}
+
+func (a *localApply) assign(ctx context.Context, files *tree.Tree, job *converge.Job) (err error) {
+	defer value.CatchLimit(&err) // a target may read an encrypted value
+	job.Pillar, err = pillar.Keys{Locked: true}.Compile(ctx, files, job.Grains, a.tree.Set, job.Cache)
+	if err == nil && job.WholeTop {
+		job.SLS, err = top.Select(ctx, files, job.Grains, job.Pillar, job.Cache)
+	}
+	return err
 }

@@ -73,6 +73,9 @@ func (r *run) checkContents(staged staging.Node) {
 		}
 		file := written{name, text, slices.ContainsFunc(states, r.mayWriteSecret), r.sourceOf(last, name, text)}
 		for _, f := range checkerFor(name)(file) {
+			if f.Rule == invalidFile.name && r.renderer.HasStandIn(text) {
+				f = needsValue(f.Pos, name+" was not parsed")
+			}
 			r.report(r.about(last, f))
 		}
 	}

@@ -61,6 +61,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 		n.checkPillarTop(ctx)
 	}
 	l.checkPillarData()
+	l.checkSecrets()
 	l.checkCalls()
 	l.checkPythonModules()
 	report.SLSFiles = len(l.rendered)

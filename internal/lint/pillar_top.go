@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/member"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
+	"kmaster/internal/secret"
 	"kmaster/internal/top"
 	"kmaster/internal/tree"
 )
@@ -22,11 +23,12 @@ var (
 
 // checkPillarTop checks how the pillar's top file selects, and the files that it gives to no profile.
 func (n *node) checkPillarTop(ctx context.Context) {
-	file, err := n.Tree.Pillar.File(tree.TopName)
+	r := n.newRun(n.Tree.Pillar, render.Node{})
+	r.renderer = render.NewForPillar(n.Tree.Pillar, n.Grains, n.cache)
+	file, err := r.renderer.Files().File(tree.TopName)
 	if err != nil {
 		return
 	}
-	r := n.newRun(n.Tree.Pillar, render.Node{Grains: n.Grains})
 	r.profile, r.guessed = "", true
 	const message = "a node reports its own grain %s, so any node can get the pillar that this selects"
 	inTags(n.files.files[file.Origin], grainUse, func(pos diag.Pos, grain string) {
@@ -61,7 +63,8 @@ func (r *run) checkPillarFiles(ctx context.Context, entry top.Entry) (holdsSecre
 				}
 				continue
 			}
-			holdsSecrets = holdsSecrets || strings.Contains(r.files.text(file.Origin), "!secret")
+			text := r.files.text(file.Origin)
+			holdsSecrets = holdsSecrets || strings.Contains(text, "!secret") || secret.Holds(text)
 			if r.rendered[file.Origin] {
 				continue
 			}

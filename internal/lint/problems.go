@@ -17,6 +17,7 @@ var wordings = []struct {
 	pattern *regexp.Regexp
 }{
 	{unchecked, regexp.MustCompile(`only a node can answer this`)},
+	{invalidSecret, regexp.MustCompile(`^the pillar key .* encrypted value|an encrypted value is decrypted only|key cannot be an encrypted|would work on the ciphertext`)},
 	{missingSLS, regexp.MustCompile(`there is no SLS "(.*?)"`)},
 	{unsupportedState, regexp.MustCompile(`^the state function (\S+) is not supported`)},
 	{unsupportedFunction, regexp.MustCompile(`the function (\S+) is not (?:supported|available)`)},
@@ -84,6 +85,9 @@ func (r *run) checkProblems(names []top.Name, staged staging.Node) {
 		}
 	}
 	for _, s := range staged.States {
+		if s.NeedsValue {
+			r.report(needsValue(s.Chunk.Pos, "this state was not checked"))
+		}
 		for _, problem := range s.Faults {
 			if !refused[problem.Pos] && !lost.explains(problem) {
 				r.report(r.fault(s, problem))

@@ -54,6 +54,10 @@ var (
 		"Put it in quotes; if a template prints it, end the expression with `| json`."}
 	untrustedGrain = rule{"untrusted-grain", Warning, true, "The pillar's top file selects by a grain that nodes choose",
 		"Select by ID, role: or provider:, which the master fixes. Let states or pillar files branch on other grains."}
+	invalidSecret = rule{"invalid-secret", Error, true, "An encrypted value is damaged, or stands where nothing decrypts it",
+		"Paste the whole line that `kmaster secret encrypt` prints, as a value in the pillar."}
+	plainSecret = rule{"plain-secret", Warning, true, "A !secret is in clear in git and on the masters",
+		"Replace it with the line that `kmaster secret encrypt` prints."}
 	invalidFile = rule{"invalid-file", Error, false, "A written JSON, YAML or systemd file does not parse",
 		"Correct its source; `kmaster render --file PATH` prints the text."}
 	unsplitVariable = rule{"unsplit-variable", Warning, true, "A unit passes a list of arguments as one",
@@ -68,6 +72,7 @@ var (
 	rules = []rule{
 		renderError, invalidState, conflictingID, missingSLS, missingSource, missingRequisite, cycle, pathConflict,
 		unknownArgument, ignored, unsupportedArgument, unsupportedState, unsupportedFunction, unsupportedRenderer,
-		pythonModule, yamlValue, untrustedGrain, invalidFile, unsplitVariable, removedAPI, unchecked, unknownRule,
+		pythonModule, yamlValue, untrustedGrain, invalidSecret, plainSecret, invalidFile, unsplitVariable, removedAPI,
+		unchecked, unknownRule,
 	}
 )

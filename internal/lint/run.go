@@ -8,6 +8,7 @@ import (
 	"kmaster/internal/diag"
 	"kmaster/internal/jinja"
 	"kmaster/internal/render"
+	"kmaster/internal/secret"
 	"kmaster/internal/sls"
 	"kmaster/internal/staging"
 	"kmaster/internal/top"
@@ -69,7 +70,7 @@ func (r *run) finish() {
 		if r.guessed && !f.portable && !r.holdsAnywhere(f) {
 			continue
 		}
-		f.Message, f.lacks = hide(f.Message), hide(f.lacks)
+		f.Message, f.lacks = secret.Elide(hide(f.Message)), hide(f.lacks)
 		if !slices.ContainsFunc(rules, func(known rule) bool { return known.fix == f.Fix }) {
 			f.Fix = hide(f.Fix)
 		}

@@ -18,7 +18,7 @@ func printWarnings(w io.Writer, compiled Compiled) {
 	}
 	for _, chunk := range compiled.Chunks {
 		for _, warning := range chunk.Warnings {
-			fmt.Fprintln(w, "warning:", console.Line(warning.Error()))
+			fmt.Fprintln(w, "warning:", console.Line(compiled.Renderer.ScrubProblems(warning).Error()))
 		}
 	}
 }
@@ -80,10 +80,10 @@ func withoutSecrets(compiled Compiled) []*sls.Chunk {
 			continue
 		}
 		hidden := *chunk
-		hidden.ID, hidden.Name = compiled.Renderer.Mask(chunk.ID), compiled.Renderer.Mask(chunk.Name)
+		hidden.ID, hidden.Name = compiled.Renderer.Scrub(chunk.ID), compiled.Renderer.Scrub(chunk.Name)
 		hidden.Args = value.NewDict()
 		for key, v := range chunk.Args.All() {
-			hidden.Args.Set(compiled.Renderer.Mask(value.Str(key)), compiled.Renderer.Conceal(v))
+			hidden.Args.Set(compiled.Renderer.Scrub(value.Str(key)), compiled.Renderer.Conceal(v))
 		}
 		chunks[i] = &hidden
 	}

@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/console"
 	"kmaster/internal/staging"
 	"kmaster/internal/top"
+	"kmaster/internal/value"
 )
 
 type renderOptions struct {
@@ -67,6 +68,9 @@ func (o *renderOptions) run(ctx context.Context, names []string, stdout, stderr 
 		return err
 	}
 	printWarnings(stderr, compiled)
+	if o.showSecrets && len(value.StandInTexts(compiled.Renderer.Node().Pillar)) > 0 {
+		fmt.Fprintln(stderr, "warning: only a master can decrypt the pillar's encrypted values, so each is shown as a made-up text")
+	}
 	switch {
 	case o.top:
 		return printNames(stdout, compiled, o.output.IsJSON())

@@ -13,29 +13,52 @@ import (
 	"kmaster/internal/diag"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
+	"kmaster/internal/secret"
 	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
 )
 
 // Compile returns the pillar of the node with the given grains. Each of set has the form a:b=value.
-// The result shares nothing with the cache or with other results.
-func Compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set []string, cache *render.Cache) (pillar *value.Dict, err error) {
+// The result shares nothing with the cache or with other results. Each encrypted value has a stand-in.
+func Compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set []string, cache *render.Cache) (*value.Dict, error) {
+	return Keys{}.Compile(ctx, t, grains, set, cache)
+}
+
+// Compile is the function Compile, with the encrypted values opened as k says.
+func (k Keys) Compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set []string, cache *render.Cache) (*value.Dict, error) {
+	o := opener{Keys: k, files: map[string]tree.File{}}
+	pillar, err := o.compile(ctx, t, grains, set, cache)
+	if err == nil {
+		return pillar, nil
+	}
+	if !secret.Holds(err.Error()) {
+		return nil, err
+	}
+	problems := slices.Clone(diag.From(err))
+	for i := range problems {
+		problems[i].Message = secret.Elide(problems[i].Message)
+	}
+	return nil, problems
+}
+
+func (o *opener) compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set []string, cache *render.Cache) (pillar *value.Dict, err error) {
 	defer value.CatchLimit(&err)
 	if t.PillarData != nil {
-		pillar, err = fromFile(*t.PillarData, cache)
+		pillar, err = fromFile(secret.Stamped(o.noteFile(*t.PillarData)), cache)
 	} else {
-		pillar, err = fromFolder(ctx, t, grains, cache)
+		pillar, err = o.fromFolder(ctx, t, grains, cache)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for _, assignment := range set {
-		if err := override(pillar, assignment); err != nil {
+		if err := override(pillar, secret.Stamp(assignment)); err != nil {
 			return nil, err
 		}
 	}
-	return pillar, nil
+	o.open(pillar)
+	return pillar, o.problems.Err()
 }
 
 func fromFile(file tree.File, cache *render.Cache) (*value.Dict, error) {
@@ -62,19 +85,20 @@ func parse(source *render.Source) (saltyaml.Node, error) {
 // merge leaves src alone and keeps nothing of it, as it may come from the cache.
 func merge(dst, src *value.Dict) { value.Merge(dst, value.DeepCopy(src).(*value.Dict), false) }
 
-func fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.Cache) (*value.Dict, error) {
+func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.Cache) (*value.Dict, error) {
 	pillar := value.NewDict()
 	if t.Pillar == nil {
 		return pillar, nil
 	}
-	file, err := t.Pillar.File(tree.TopName)
+	r := render.NewForPillar(tree.Mapped(t.Pillar, o.noteFile), grains, cache)
+	file, err := r.Files().File(tree.TopName)
 	if errors.Is(err, fs.ErrNotExist) {
 		return pillar, refuseUnreachable(t.Pillar)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c := compiler{r: render.New(t.Pillar, render.Node{Grains: grains}, cache), own: map[string]*value.Dict{}}
+	c := compiler{r: r, own: map[string]*value.Dict{}}
 	entries, err := top.MatchingPillar(ctx, t, c.r, file, cache)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func override(pillar *value.Dict, assignment string) error {
 		}
 		present = dict.Get(typed[i])
 	}
-	if _, secret := present.(value.Secret); secret && v != nil && value.Hashable(v) {
+	if isSecret(present) && v != nil && value.Hashable(v) {
 		v = value.NewSecret(value.Str(v))
 	}
 	for _, key := range slices.Backward(typed) {

@@ -11,12 +11,14 @@ import (
 
 var (
 	quotedText = regexp.MustCompile(`(?s)\B'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`)
+	// unrelated are the failures that no secret's value can cause, and those that have the hint already.
+	unrelated = regexp.MustCompile(`is undefined|'dict object' has no|no (filter|test) named|only a node can|is not supported|is a stand-in`)
 	// ownWords are what messages quote of their own accord.
 	ownWords = regexp.MustCompile(`^((dict|list|tuple|str|int|float|bool|None|NoneType)( object)?|[-+*/<>=%]{1,2}|fun|args|kwargs|return|absent)$`)
 )
 
 // explain improves the error of a failed render.
-func (r *Renderer) explain(err error, sensitive bool) error {
+func (r *Renderer) explain(err error, sensitive, stoodIn bool) error {
 	problems := slices.Clone(diag.From(err))
 	for i := range problems {
 		p := &problems[i]
@@ -26,6 +28,9 @@ func (r *Renderer) explain(err error, sensitive bool) error {
 		}
 		if sensitive {
 			p.Message = r.Redact(p.Message)
+		}
+		if stoodIn && !unrelated.MatchString(p.Message) {
+			p.Message += standInHint
 		}
 	}
 	return problems
@@ -68,9 +73,9 @@ func (r *Renderer) Conceal(v value.Value) value.Value {
 	return v
 }
 
-// Redact masks the secrets in a message, and whatever it quotes that may be made from one.
+// Redact is Scrub for a message, which also masks whatever it quotes that may be made from a secret.
 func (r *Renderer) Redact(message string) string {
-	return quotedText.ReplaceAllStringFunc(r.Mask(message), func(quoted string) string {
+	return quotedText.ReplaceAllStringFunc(r.Scrub(message), func(quoted string) string {
 		if text := quoted[1 : len(quoted)-1]; r.written(text) || ownWords.MatchString(text) {
 			return quoted
 		}

@@ -14,6 +14,7 @@ import (
 
 	"kmaster/internal/jinja"
 	"kmaster/internal/saltyaml"
+	"kmaster/internal/secret"
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
 )
@@ -56,6 +57,10 @@ type Renderer struct {
 	globals *value.Dict
 	opts    *value.Dict
 
+	ofPillar bool
+	standIns map[string]bool // the texts that stand in for encrypted values
+	scrubber func() *scrubber
+
 	functions   map[string]function
 	listing     []tree.File                          // every file, once something has asked
 	sources     map[string]func() *suffixarray.Index // the text of each template used, by origin
@@ -66,7 +71,10 @@ type Renderer struct {
 
 // New returns a renderer with its own copy of the node's grains and pillar. The cache may be nil.
 func New(files tree.Files, node Node, cache *Cache) *Renderer {
-	r := &Renderer{files: files, cache: cache, witness: &value.Witness{}, sources: map[string]func() *suffixarray.Index{}}
+	r := &Renderer{
+		files: tree.Mapped(files, secret.Guarded), cache: cache, witness: &value.Witness{},
+		sources: map[string]func() *suffixarray.Index{}, standIns: map[string]bool{},
+	}
 	own := func(d *value.Dict) *value.Dict {
 		if d == nil {
 			return value.NewDict()
@@ -74,7 +82,10 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 		return r.witness.Copy(d).(*value.Dict)
 	}
 	r.node = Node{own(node.Grains), own(node.Pillar), node.Host}
-	r.mask = value.MaskOf(r.node.Pillar)
+	r.mask, r.scrubber = value.MaskOf(r.node.Pillar), lazyScrubber(node)
+	for _, text := range value.StandInTexts(r.node.Pillar) {
+		r.standIns[text] = true
+	}
 	// Formulas read these to learn how they are run. The answers are those of a masterless Salt, and the same
 	// in a dry run, so that a preview renders what the apply will.
 	r.opts = value.NewDict(
@@ -126,15 +137,15 @@ func (r *Renderer) run(ctx context.Context, main jinja.File, vars *value.Dict) (
 	if vars != nil {
 		globals.Update(r.witness.Copy(vars).(*value.Dict))
 	}
-	before := r.SecretReads()
+	before, standIns := r.SecretReads(), r.StandInReads()
 	loadYAML := func(text string) (value.Value, error) {
 		node, err := r.cache.yaml("loaded YAML", text, saltyaml.Options{Sensitive: r.SecretReads() > before})
 		return node.Value, err
 	}
 	r.missing = ""
-	out, err = jinja.Env{Globals: globals, Load: r.load, LoadYAML: loadYAML}.Render(ctx, main)
+	out, err = jinja.Env{Globals: globals, Load: r.load, LoadYAML: loadYAML, Filter: r.filterHook()}.Render(ctx, main)
 	if err != nil && ctx.Err() == nil {
-		err = r.explain(err, r.SecretReads() > before)
+		err = r.explain(err, r.SecretReads() > before, r.StandInReads() > standIns)
 	}
 	return out, err
 }

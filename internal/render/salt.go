@@ -20,9 +20,12 @@ func (r *Renderer) pure() map[string]function {
 		r.functions = map[string]function{}
 		for _, group := range []map[string]function{
 			r.lookupFunctions(), r.matchFunctions(), r.treeFunctions(), r.versionFunctions(),
-			mergeFunctions(), textFunctions(), networkFunctions(),
+			mergeFunctions(), networkFunctions(),
 		} {
 			maps.Copy(r.functions, group)
+		}
+		for name, f := range textFunctions() {
+			r.functions[name] = r.guardText(name, f)
 		}
 	}
 	return r.functions

@@ -163,6 +163,7 @@ func (d *differ) outcome() *outcome {
 			d.result.changes = append(d.result.changes, d.change(p))
 		}
 	}
+	d.warnOfEncrypted("", d.old.renderer.Node().Pillar, d.fresh.renderer.Node().Pillar)
 	// A copy, so that the staged nodes are not kept with it.
 	return new(d.result)
 }
@@ -236,6 +237,10 @@ func (d *differ) reportFaults(p *pair) {
 		d.warn(Head, *after, p.fresh.id()+" fails on both sides, so its diff may be incomplete: ")
 	case after != nil:
 		d.result.errors = append(d.result.errors, d.problem(Head, *after, ""))
+	case p.fresh != nil && p.fresh.NeedsValue:
+		if p.changed() {
+			d.warn(Head, diag.Problem{Pos: p.fresh.Chunk.Pos}, "only the arguments of "+p.fresh.id()+" are compared, as it needs the real value of a secret")
+		}
 	case before != nil && p.old.Supported:
 		d.warn(Base, *before, p.old.id()+" fails there, so its files count as absent: ")
 	case p.fresh != nil && p.fresh.unrendered != nil:

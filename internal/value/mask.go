@@ -2,7 +2,11 @@ package value
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,10 +17,13 @@ type Mask struct{ replacer *strings.Replacer }
 func MaskOf(v Value) Mask {
 	secrets := SecretTexts(v)
 	// Output may hold one line of a key, indented, and not the whole of it. Very short lines would mask ordinary text.
-	const shortestLine = 8
+	const shortestLine, shortestChanged = 8, 6
 	texts := slices.Clone(secrets)
 	for _, secret := range secrets {
 		texts = append(texts, strings.TrimSpace(secret))
+		if len(secret) >= shortestChanged {
+			texts = append(append(texts, strings.ToUpper(secret), strings.ToLower(secret)), Encodings(secret)...)
+		}
 		for line := range strings.Lines(secret) {
 			if line = strings.TrimSpace(line); len(line) >= shortestLine {
 				texts = append(texts, line)
@@ -35,6 +42,22 @@ func MaskOf(v Value) Mask {
 		return Mask{}
 	}
 	return Mask{strings.NewReplacer(pairs...)}
+}
+
+// Encodings returns the forms in which programs commonly pass a text on.
+func Encodings(text string) []string {
+	quoted := strconv.Quote(text)
+	forms := []string{
+		quoted[1 : len(quoted)-1], url.QueryEscape(text), url.PathEscape(text), hex.EncodeToString([]byte(text)),
+		base64.StdEncoding.EncodeToString([]byte(text)),
+	}
+	// Within a longer text, such as user:password, its base64 depends on where it starts, and its ends on its neighbours.
+	for skip := range min(3, len(text)) {
+		if rest := text[skip:]; len(rest) >= 6 {
+			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
+		}
+	}
+	return forms
 }
 
 // Text returns text with each secret replaced.

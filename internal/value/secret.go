@@ -10,15 +10,31 @@ const Masked = "**********"
 type Secret struct {
 	text    *string
 	witness *Witness
+	standIn bool    // the text is made up, as the value is encrypted and the key is not here
+	locked  *string // why there is no text
 }
 
 // NewSecret marks text as secret.
 func NewSecret(text string) Secret { return Secret{text: &text} }
 
-// Reveal returns the text, and tells the secret's witness, if it has one.
+// NewStandIn returns a secret whose text takes the place of an encrypted value, offline.
+func NewStandIn(text string) Secret { return Secret{text: &text, standIn: true} }
+
+// NewLocked returns an encrypted value that can be passed around, and whose reading fails with the given message.
+func NewLocked(message string) Secret { return Secret{text: new(""), locked: &message} }
+
+// IsStandIn reports whether the text is made up.
+func (s Secret) IsStandIn() bool { return s.standIn }
+
+// Reveal returns the text, and tells the secret's witness, if it has one. A locked secret panics with a LimitError.
 func (s Secret) Reveal() string {
+	if s.locked != nil {
+		panic(LimitError{*s.locked})
+	}
 	if s.witness != nil {
-		s.witness.reads.Add(1)
+		if s.witness.reads.Add(1); s.standIn {
+			s.witness.standInReads.Add(1)
+		}
 	}
 	return *s.text
 }
@@ -27,10 +43,13 @@ func (s Secret) Reveal() string {
 func (Secret) String() string { return Masked }
 
 // Witness counts reads of secrets. Comparing the count before and after a render tells whether it read one.
-type Witness struct{ reads atomic.Int64 }
+type Witness struct{ reads, standInReads atomic.Int64 }
 
 // Reads returns how often the witnessed secrets have been revealed.
 func (w *Witness) Reads() int64 { return w.reads.Load() }
+
+// StandInReads returns how many of those reads were of stand-ins.
+func (w *Witness) StandInReads() int64 { return w.standInReads.Load() }
 
 // Copy returns a deep copy of v whose secrets report to w.
 func (w *Witness) Copy(v Value) Value {
@@ -39,16 +58,39 @@ func (w *Witness) Copy(v Value) Value {
 
 // SecretTexts lists the text of every secret in v, for masking. It does not count as a read.
 func SecretTexts(v Value) []string {
-	if secret, ok := v.(Secret); ok {
-		return []string{*secret.text}
+	return appendSecrets(nil, v, func(Secret) bool { return true })
+}
+
+// StandInTexts is SecretTexts for the stand-ins alone.
+func StandInTexts(v Value) []string { return appendSecrets(nil, v, Secret.IsStandIn) }
+
+func appendSecrets(texts []string, v Value, wanted func(Secret) bool) []string {
+	if secret, ok := v.(Secret); ok && wanted(secret) {
+		return append(texts, *secret.text)
 	}
-	var texts []string
 	items, _ := AsSequence(v)
 	if dict, ok := v.(*Dict); ok {
 		items = dict.Values()
 	}
 	for _, item := range items {
-		texts = append(texts, SecretTexts(item)...)
+		texts = appendSecrets(texts, item, wanted)
 	}
 	return texts
+}
+
+// WithoutSecrets replaces each secret in v by the mask, in place, and returns v.
+func WithoutSecrets(v Value) Value {
+	switch v := v.(type) {
+	case Secret:
+		return Masked
+	case *List:
+		for i, item := range v.Items {
+			v.Items[i] = WithoutSecrets(item)
+		}
+	case *Dict:
+		for i := range v.Len() {
+			v.entries[i].value = WithoutSecrets(v.entries[i].value)
+		}
+	}
+	return v
 }

@@ -87,6 +87,8 @@ func Truth(v Value) bool {
 		return v.Len() > 0
 	case Strict:
 		return v.Truth()
+	case Secret:
+		return v.locked != nil || v.Reveal() != "" // nothing empty is ever encrypted
 	}
 	if text, ok := AsString(v); ok {
 		return text != ""

@@ -11,8 +11,8 @@ const (
 	maxVisits = 1 << 24
 )
 
-// LimitError is the panic with which a traversal gives up on a cyclic or enormous value.
-// Only a template can build such a value, and the template engine turns the panic into an error.
+// LimitError is the panic with which a traversal gives up on a cyclic or enormous value, or on a locked secret.
+// The template engine and the state engine turn it into an error.
 type LimitError struct{ Message string }
 
 func (e LimitError) Error() string { return e.Message }

@@ -25,7 +25,7 @@ func (m mask) Text(text string) string {
 func (m mask) node(node *report.Node) {
 	for _, problems := range []diag.List{node.Errors, node.Warnings} {
 		for i := range problems {
-			problems[i].Message = m.Text(problems[i].Message)
+			problems[i].File, problems[i].Message = m.Text(problems[i].File), m.Text(problems[i].Message)
 		}
 	}
 	for i := range node.States {

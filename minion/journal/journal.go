@@ -1,4 +1,5 @@
-// Package journal records on disk what a run still has to do, so that a crash or a failure does not lose it.
+// Package journal records on disk what a run still has to do, so that a crash or a failure does not lose it,
+// and which files hold secrets, so that no later diff shows one.
 //
 // The file is JSON lines: a header with the format's version, then records in the order they were made.
 package journal
@@ -38,6 +39,8 @@ type record struct {
 	Withdraw  *Debt    `json:"withdraw,omitempty"`
 	Paid      *Reactor `json:"paid,omitempty"`
 	Temporary []string `json:"temporary,omitempty"`
+	Secret    string   `json:"secret,omitempty"` // a file that holds one
+	Plain     string   `json:"plain,omitempty"`  // a file that no longer does
 }
 
 // Journal is the record of one minion. Its holder must have the run lock.
@@ -47,6 +50,7 @@ type Journal struct {
 	causes    map[Reactor][]string // in the order they arose
 	reactors  []Reactor
 	temporary []string
+	secrets   map[string]bool
 
 	file     *os.File // nil until something is written
 	unsent   []record
@@ -55,7 +59,7 @@ type Journal struct {
 
 // Read loads the journal at path, and writes nothing.
 func Read(path string) (*Journal, error) {
-	j := &Journal{path: path, owed: map[Debt]bool{}, causes: map[Reactor][]string{}}
+	j := &Journal{path: path, owed: map[Debt]bool{}, causes: map[Reactor][]string{}, secrets: map[string]bool{}}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, nil
@@ -96,6 +100,10 @@ func (j *Journal) replay(r record) {
 			delete(j.owed, Debt{*r.Paid, cause})
 		}
 		j.causes[*r.Paid] = nil
+	case r.Secret != "":
+		j.secrets[r.Secret] = true
+	case r.Plain != "":
+		delete(j.secrets, r.Plain)
 	}
 	j.temporary = append(j.temporary, r.Temporary...)
 }
@@ -167,7 +175,7 @@ func (j *Journal) Sync() error {
 	return j.file.Sync()
 }
 
-// Close leaves on disk only what is still owed. A run that recorded nothing writes nothing.
+// Close leaves on disk only what is still owed, and which files hold secrets. A run that recorded nothing writes nothing.
 func (j *Journal) Close() error {
 	if j.file == nil && len(j.unsent) == 0 {
 		return nil
@@ -208,6 +216,9 @@ func (j *Journal) compact() error {
 	records := []record{{Version: formatVersion}}
 	for _, debt := range j.Debts() {
 		records = append(records, record{Owe: &debt})
+	}
+	for _, path := range j.Secrets() {
+		records = append(records, record{Secret: path})
 	}
 	return durable.WriteFile(j.path, encode(records), 0o600)
 }

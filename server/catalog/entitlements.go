@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"kmaster/internal/pillar"
 	"kmaster/internal/pki"
 	"kmaster/internal/target"
 	"kmaster/internal/top"
@@ -143,7 +144,7 @@ func (c *Catalog) PillarText(ctx context.Context, node *storepb.Node, path strin
 		if err != nil {
 			return err
 		}
-		_, data, err := c.pillarOf(ctx, grains, node.Desired)
+		_, data, err := c.pillarOf(ctx, grains, node.Desired, pillar.Keys{})
 		if err != nil {
 			return err
 		}

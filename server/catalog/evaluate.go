@@ -3,16 +3,20 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
+	"filippo.io/age"
 	"google.golang.org/protobuf/proto"
 
 	"kmaster/internal/pillar"
+	"kmaster/internal/secret"
 	"kmaster/internal/top"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/keyring"
 	"kmaster/server/store"
 )
 
@@ -50,7 +54,7 @@ func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error
 	return err
 }
 
-func (c *Catalog) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired) (*loaded, *value.Dict, error) {
+func (c *Catalog) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired, keys pillar.Keys) (*loaded, *value.Dict, error) {
 	l, err := c.load(source.Revision)
 	if err != nil {
 		return nil, nil, err
@@ -59,8 +63,20 @@ func (c *Catalog) pillarOf(ctx context.Context, grains *value.Dict, source *stor
 	if err != nil {
 		return nil, nil, err
 	}
-	data, err := pillar.Compile(ctx, l.tree, grains, set, l.cache)
+	data, err := keys.Compile(ctx, l.tree, grains, set, l.cache)
 	return l, data, err
+}
+
+// keys decrypt, so they are only for a pillar that goes to its node.
+func (c *Catalog) keys() pillar.Keys {
+	identity := sync.OnceValues(func() (*age.X25519Identity, error) { return keyring.Identity(c.state, c.seal) })
+	return pillar.Keys{Decrypt: func(ciphertext secret.Ciphertext) (string, error) {
+		key, err := identity()
+		if err != nil {
+			return "", err
+		}
+		return ciphertext.Decrypt(key)
+	}}
 }
 
 // Assign evaluates the pillar and the top file of an apply job for one node.
@@ -75,7 +91,7 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 		if err != nil {
 			return err
 		}
-		l, data, err := c.pillarOf(ctx, grains, &storepb.Desired{Revision: apply.Revision, SealedSet: job.SealedSet})
+		l, data, err := c.pillarOf(ctx, grains, &storepb.Desired{Revision: apply.Revision, SealedSet: job.SealedSet}, c.keys())
 		if err != nil {
 			return err
 		}

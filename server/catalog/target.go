@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"sync"
 
+	"kmaster/internal/pillar"
 	"kmaster/internal/target"
+	"kmaster/internal/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -56,7 +58,8 @@ func (c *Catalog) matchNode(ctx context.Context, expr *target.Expr, node *storep
 	subject := target.Node{ID: node.Id}
 	if subject.Grains, err = grainsOf(node); err == nil && expr.NeedsPillar() && source != nil {
 		err = c.evaluate(ctx, func(ctx context.Context) (err error) {
-			_, subject.Pillar, err = c.pillarOf(ctx, subject.Grains, source)
+			_, subject.Pillar, err = c.pillarOf(ctx, subject.Grains, source, pillar.Keys{})
+			value.WithoutSecrets(subject.Pillar) // or I@password:a* would spell one out
 			return err
 		})
 	}

@@ -1,4 +1,5 @@
-// Package keyring keeps the named CAs and the shared keys: made at first use, and sealed in the replicated state.
+// Package keyring keeps the named CAs, the shared keys and the key of the pillar's secrets: made at first use, and
+// sealed in the replicated state.
 package keyring
 
 import (
@@ -8,7 +9,6 @@ import (
 	"log/slog"
 
 	"kmaster/internal/pki"
-	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/seal"
 	"kmaster/server/store"
 )
@@ -82,7 +82,5 @@ func (k Keyring) create(name string, generate generator) error {
 	if err != nil {
 		return err
 	}
-	k.Log.Info("making a key", "name", name)
-	sealed := &storepb.SealedKey{Name: name, Public: public, Sealed: k.Seal.Seal(name, []byte(text))}
-	return k.Store.Commit(&storepb.Command{Change: &storepb.Command_CreateKey{CreateKey: sealed}})
+	return k.commit(name, public, text)
 }
