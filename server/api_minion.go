@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/dispatch"
 	"kmaster/server/store"
 )
 
@@ -24,6 +25,7 @@ import (
 type minionAPI struct {
 	pb.UnimplementedMinionServiceServer
 	*Server
+	fetched fetchedJobs
 }
 
 func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
@@ -41,7 +43,11 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	}
 	session := a.dispatcher.Attach(node)
 	defer session.Detach()
-	welcome := &pb.Welcome{Protocol: wire.Protocol, HeartbeatInterval: durationpb.New(a.dispatcher.HeartbeatInterval())}
+	if err := a.dispatcher.Announce(ctx); err != nil {
+		return err
+	}
+	told := &pb.MasterAddresses{Addresses: a.dispatcher.Masters()}
+	welcome := &pb.Welcome{Protocol: wire.Protocol, HeartbeatInterval: durationpb.New(a.dispatcher.HeartbeatInterval()), Masters: told}
 	if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Welcome{Welcome: welcome}}); err != nil {
 		return err
 	}
@@ -54,10 +60,18 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 			return err
 		case <-session.Replaced:
 			return status.Errorf(codes.Aborted, "another process has connected as %s: was this node's data folder copied?", node)
+		case <-a.dispatcher.Stranded():
+			return dispatch.ErrStranded
 		case <-session.Wake:
 		}
 		if _, err := a.authenticate(ctx); err != nil {
 			return err
+		}
+		if addresses := a.dispatcher.Masters(); !slices.Equal(addresses, told.Addresses) {
+			told = &pb.MasterAddresses{Addresses: addresses}
+			if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Masters{Masters: told}}); err != nil {
+				return err
+			}
 		}
 		for _, offer := range session.NewOffers() {
 			if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Offer{Offer: offer}}); err != nil {
@@ -95,46 +109,6 @@ func (a *minionAPI) updateGrains(node string, grains []byte) error {
 	return a.store.Commit(&storepb.Command{Change: &storepb.Command_SetGrains{SetGrains: &storepb.SetGrains{Node: node, Grains: grains}}})
 }
 
-func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
-	node := caller(ctx)
-	a.dispatcher.Heard(node)
-	job, task := a.store.Task(request.Job, node)
-	if !a.store.Offered(request.Job, node) || job.GetSpec().GetPing() != nil {
-		return &pb.ClaimResponse{}, nil
-	}
-	work, err := a.prepare(ctx, job, node, request.Grains)
-	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
-		return nil, errors.Join(ctx.Err(), err)
-	}
-	if err != nil {
-		return &pb.ClaimResponse{}, a.dispatcher.End(ctx, job.Id, node, wire.Failure(report.NodeFailed, err))
-	}
-	if store.Status(task) == report.NodePending {
-		if err := a.dispatcher.Start(ctx, job.Id, node); err != nil {
-			return nil, err
-		}
-	}
-	if _, task = a.store.Task(job.Id, node); store.Status(task) != report.NodeRunning {
-		return &pb.ClaimResponse{}, nil
-	}
-	return work, nil
-}
-
-func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, grains []byte) (*pb.ClaimResponse, error) {
-	if err := a.updateGrains(id, grains); err != nil {
-		return nil, err
-	}
-	if exec := job.Spec.GetExec(); exec != nil {
-		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Exec{Exec: exec}}, nil
-	}
-	node := a.store.Node(id)
-	if node == nil {
-		return nil, store.NoNode(id)
-	}
-	assignment, err := a.catalog.Assign(ctx, job, node)
-	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Apply{Apply: assignment}}, err
-}
-
 // started reports whether the node claimed the task and has not yet reported on it.
 func started(task *storepb.Task) bool {
 	return store.Status(task) == report.NodeRunning || task.GetPresumed()
@@ -144,6 +118,9 @@ func (a *minionAPI) FetchBlobs(request *pb.FetchBlobsRequest, stream pb.MinionSe
 	job, task := a.store.Task(request.Job, caller(stream.Context()))
 	if !started(task) || job.Spec.GetApply() == nil {
 		return errors.New("this node is not running that apply")
+	}
+	if err := a.fetchRevision(stream.Context(), job); err != nil {
+		return err
 	}
 	sizes, err := a.catalog.Public(job.Spec.GetApply().Revision)
 	if err != nil {
@@ -166,7 +143,7 @@ func (a *minionAPI) FetchBlobs(request *pb.FetchBlobsRequest, stream pb.MinionSe
 }
 
 func (a *minionAPI) sendBlob(stream pb.MinionService_FetchBlobsServer, hash string, size int64) error {
-	content, err := a.blobs.Open(hash)
+	content, err := a.blobCopies.Open(hash)
 	if err != nil {
 		return err
 	}

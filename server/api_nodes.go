@@ -19,6 +19,9 @@ func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
 }
 
 func (a *operatorAPI) ListNodes(request *pb.ListNodesRequest, stream pb.OperatorService_ListNodesServer) error {
+	if err := a.dispatcher.Refresh(stream.Context()); err != nil {
+		return err
+	}
 	nodes, err := a.catalog.Match(stream.Context(), a.store.Nodes(), request.Target, nil)
 	if err != nil {
 		return err
@@ -28,7 +31,11 @@ func (a *operatorAPI) ListNodes(request *pb.ListNodesRequest, stream pb.Operator
 		if request.Inventory {
 			response.Grains = node.Grains
 			if _, task := a.store.Task(node.LastApply.GetJob(), node.Id); task != nil {
-				response.LastResult = a.dispatcher.Result(task).Result
+				last, err := a.dispatcher.Result(stream.Context(), task)
+				if err != nil {
+					return err
+				}
+				response.LastResult = last.Result
 			}
 		}
 		if err := stream.Send(response); err != nil {
@@ -38,7 +45,10 @@ func (a *operatorAPI) ListNodes(request *pb.ListNodesRequest, stream pb.Operator
 	return nil
 }
 
-func (a *operatorAPI) GetNode(_ context.Context, request *pb.GetNodeRequest) (*pb.GetNodeResponse, error) {
+func (a *operatorAPI) GetNode(ctx context.Context, request *pb.GetNodeRequest) (*pb.GetNodeResponse, error) {
+	if err := a.dispatcher.Refresh(ctx); err != nil {
+		return nil, err
+	}
 	node := a.store.Node(request.Id)
 	if node == nil {
 		return nil, store.NoNode(request.Id)

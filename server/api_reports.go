@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/dispatch"
 )
 
 const (
@@ -25,7 +26,11 @@ func (a *operatorAPI) ShowJob(request *pb.ShowJobRequest, stream pb.OperatorServ
 		return err
 	}
 	for _, task := range tasks {
-		if err := stream.Send(&pb.ShowJobResponse{Event: &pb.ShowJobResponse_Node{Node: a.dispatcher.Result(task)}}); err != nil {
+		result, err := a.dispatcher.Result(stream.Context(), task)
+		if err != nil {
+			return err
+		}
+		if err := stream.Send(&pb.ShowJobResponse{Event: &pb.ShowJobResponse_Node{Node: result}}); err != nil {
 			return err
 		}
 	}
@@ -50,7 +55,11 @@ func (a *operatorAPI) WatchJob(request *pb.WatchJobRequest, stream pb.OperatorSe
 			return noJob(request.Id)
 		}
 		for _, task := range tasks {
-			if err := stream.Send(&pb.WatchJobResponse{Event: &pb.WatchJobResponse_Node{Node: a.dispatcher.Result(task)}}); err != nil {
+			result, err := a.dispatcher.Result(stream.Context(), task)
+			if err != nil {
+				return err
+			}
+			if err := stream.Send(&pb.WatchJobResponse{Event: &pb.WatchJobResponse_Node{Node: result}}); err != nil {
 				return err
 			}
 		}
@@ -61,6 +70,8 @@ func (a *operatorAPI) WatchJob(request *pb.WatchJobRequest, stream pb.OperatorSe
 		select {
 		case <-stream.Context().Done():
 			return stream.Context().Err()
+		case <-a.dispatcher.Stranded():
+			return dispatch.ErrStranded
 		case <-changed:
 		case <-ticker.C:
 			progress := &pb.JobProgress{Nodes: job.Nodes, Running: a.dispatcher.Progress(job.Id, progressNodes)}

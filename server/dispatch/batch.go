@@ -13,7 +13,7 @@ const maxBatch = 512
 type batcher[T any] struct {
 	requests chan request[T]
 	stopped  chan struct{}
-	commit   func([]T) error
+	commit   func(context.Context, []T) error
 }
 
 type request[T any] struct {
@@ -21,7 +21,7 @@ type request[T any] struct {
 	done chan error
 }
 
-func newBatcher[T any](commit func([]T) error) *batcher[T] {
+func newBatcher[T any](commit func(context.Context, []T) error) *batcher[T] {
 	return &batcher[T]{requests: make(chan request[T]), stopped: make(chan struct{}), commit: commit}
 }
 
@@ -48,7 +48,7 @@ func (b *batcher[T]) run(ctx context.Context) {
 			for i, r := range batch {
 				items[i] = r.item
 			}
-			err := b.commit(items)
+			err := b.commit(ctx, items)
 			for _, r := range batch {
 				r.done <- err
 			}

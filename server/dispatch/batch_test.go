@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -12,7 +13,7 @@ func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sizes []int
 		release, full := make(chan struct{}), errors.New("disk full")
-		b := newBatcher(func(items []int) error {
+		b := newBatcher(func(_ context.Context, items []int) error {
 			sizes = append(sizes, len(items))
 			<-release
 			return full

@@ -11,37 +11,72 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
+const lostAfter = 30 * time.Second
+
+func at(second int) time.Time { return time.Unix(1e9+int64(second), 0) }
+
+func jobAt(submitted time.Time, wait time.Duration) *storepb.Job {
+	return &storepb.Job{Started: timestamppb.New(submitted), Spec: &pb.JobSpec{Wait: durationpb.New(wait)}}
+}
+
 func TestDeadlines(t *testing.T) {
-	at := func(second int) time.Time { return time.Unix(1e9+int64(second), 0) }
-	online, day := &Session{}, int(MaxJobAge.Seconds())
-	// Each job is submitted at second 100. A master needs 8 seconds to get its nodes back.
+	day := int(MaxJobAge.Seconds())
+	// Each job is submitted and, if it runs, started at second 100. A master needs 8 seconds to get its nodes back.
 	for _, test := range []struct {
 		name, status string
 		wait         time.Duration
 		masterStart  int
-		presence     *presence
+		seen         []standing
 		lastSecond   int
 		end          string
 	}{
-		{"offline since before the job", "pending", 15, 0, &presence{absentSince: at(50)}, 115, "unreachable"},
-		{"left while it waited its turn", "pending", 15, 0, &presence{absentSince: at(500)}, 515, "unreachable"},
+		{"offline since before the job", "pending", 15, 0, []standing{{absentSince: at(50)}}, 115, "unreachable"},
+		{"left while it waited its turn", "pending", 15, 0, []standing{{absentSince: at(500)}}, 515, "unreachable"},
 		{"never seen", "pending", 15, 0, nil, 115, "unreachable"},
 		{"not back after a master restart", "pending", 15, 900, nil, 923, "unreachable"},
-		{"connected but frozen", "pending", 1, 0, &presence{session: online, absentSince: at(100)}, 105, "unreachable"},
-		{"busy with an earlier job", "pending", 1, 0, &presence{session: online}, 100 + day, "unreachable"},
-		{"silent in mid-job", "running", 15, 0, &presence{heard: at(200)}, 230, "interrupted"},
+		{"connected but frozen", "pending", 1, 0, []standing{{attached: true, absentSince: at(100)}}, 105, "unreachable"},
+		{"busy with an earlier job", "pending", 1, 0, []standing{{attached: true}}, 100 + day, "unreachable"},
+		{"busy, with a dead connection elsewhere", "pending", 1, 0, []standing{{attached: true, absentSince: at(100)}, {attached: true}}, 100 + day, "unreachable"},
+		{"not back after its master died", "pending", 15, 0, []standing{{absentSince: at(200), excused: at(208)}}, 223, "unreachable"},
+		{"silent in mid-job", "running", 15, 0, []standing{{heard: at(200)}}, 230, "interrupted"},
+		{"started through a master that has yet to say so", "running", 15, 0, []standing{{heard: at(20)}}, 130, "interrupted"},
+		{"heard last by another master", "running", 15, 0, []standing{{heard: at(300)}, {heard: at(200)}}, 330, "interrupted"},
+		{"running, and not back after its master died", "running", 15, 0, []standing{{heard: at(200), excused: at(210)}}, 240, "interrupted"},
 		{"running, and not back after a master restart", "running", 15, 900, nil, 938, "interrupted"},
-		{"unheard while the master was stalled", "running", 15, 900, &presence{heard: at(200)}, 930, "interrupted"},
-		{"sending heartbeats for ever", "running", 15, 0, &presence{session: online, heard: at(100 + day)}, 100 + day, "interrupted"},
+		{"sending heartbeats for ever", "running", 15, 0, []standing{{attached: true, heard: at(100 + day)}}, 100 + day, "interrupted"},
 	} {
-		job := &storepb.Job{Started: timestamppb.New(at(100)), Spec: &pb.JobSpec{Wait: durationpb.New(test.wait * time.Second)}}
-		judge := func(second int) *storepb.Task {
-			c := clock{now: at(second), awake: at(test.masterStart), returnBy: at(test.masterStart + 8), lostAfter: 30 * time.Second}
-			return c.judge(job, &storepb.Task{Status: test.status}, test.presence)
+		p := newPresence("a", time.Now)
+		p.returnBy = at(test.masterStart + 8)
+		for i, seen := range test.seen {
+			p.sighting(string(rune('a'+i)), "n").standing = seen
 		}
-		early, late := judge(test.lastSecond), judge(test.lastSecond+1)
+		job, task := jobAt(at(100), test.wait*time.Second), &storepb.Task{Node: "n", Status: test.status, Started: timestamppb.New(at(100))}
+		early, late := p.judge(at(test.lastSecond), lostAfter, job, task), p.judge(at(test.lastSecond+1), lostAfter, job, task)
 		if early != nil || late.GetStatus() != test.end || late.Presumed != (test.status == "running") {
 			t.Errorf("%s: %v at second %d, and %v a second later", test.name, early, test.lastSecond, late)
+		}
+	}
+}
+
+func TestTheClockLeavesOutStallsAndTimeOutOfTouch(t *testing.T) {
+	wall := at(0)
+	c := clock{wall: func() time.Time { return wall }, read: wall}
+	pass := func(seconds, step int) {
+		for range seconds / step {
+			wall = wall.Add(time.Duration(step) * time.Second)
+			c.now()
+		}
+	}
+	pass(10, 1)
+	pass(60, 60)
+	pass(10, 1)
+	c.stopped = true
+	pass(120, 1)
+	c.stopped = false
+	pass(10, 1)
+	for second, want := range map[int]int{5: 5, 40: 10, 75: 15, 100: 20, 205: 25, 210: 30} {
+		if got := c.at(at(second)); !got.Equal(at(want)) {
+			t.Errorf("at second %d the clock read %s, want %d s", second, got.Sub(at(0)), want)
 		}
 	}
 }

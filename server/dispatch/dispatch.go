@@ -1,5 +1,5 @@
-// Package dispatch moves jobs along: it knows which nodes are attached, commits their starts and results in batches,
-// and ends the tasks of nodes that stay away. What it keeps in memory can be lost without harm.
+// Package dispatch moves jobs along: it knows which nodes are attached to any master, commits their starts and results
+// in batches, and on the leader ends the tasks of nodes that stay away. What it keeps in memory can be lost without harm.
 package dispatch
 
 import (
@@ -10,52 +10,89 @@ import (
 
 	"kmaster/internal/blob"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/peers"
+	"kmaster/server/replica"
 	"kmaster/server/store"
 )
 
-// Dispatcher is safe for concurrent use.
-type Dispatcher struct {
-	store     *store.Store
-	packs     *blob.Store
-	log       *slog.Logger
-	lostAfter time.Duration
-	starts    *batcher[*storepb.TaskRef]
-	results   *batcher[result]
-
-	mu    sync.Mutex
-	nodes map[string]*presence
+// Config is what a dispatcher works with.
+type Config struct {
+	Store      *store.Store
+	Peers      *peers.Pool
+	Packs      *blob.Store // the details of results
+	PackCopies *replica.Set
+	LostAfter  time.Duration // how long a running node may go without a heartbeat
+	Log        *slog.Logger
 }
 
-// New returns a dispatcher that keeps the details of results in packs, and gives up on a running node
-// after lostAfter without a heartbeat.
-func New(s *store.Store, packs *blob.Store, lostAfter time.Duration, log *slog.Logger) *Dispatcher {
-	d := &Dispatcher{store: s, packs: packs, log: log, lostAfter: lostAfter, nodes: map[string]*presence{}}
-	d.starts = newBatcher(func(tasks []*storepb.TaskRef) error {
-		return s.Commit(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: tasks}}})
+// Dispatcher is safe for concurrent use.
+type Dispatcher struct {
+	Config
+	starts    *batcher[*storepb.TaskRef]
+	results   *batcher[result]
+	exchanges *batcher[struct{}]
+
+	mu sync.Mutex // never held while calling the store
+	presence
+	held     map[*Session]bool // those that were due offers while this master was out of touch
+	stranded chan struct{}
+	masters  []string
+}
+
+// New returns a dispatcher, which does nothing until it is Run.
+func New(config Config) *Dispatcher {
+	d := &Dispatcher{Config: config, presence: newPresence(config.Store.ID, time.Now), held: map[*Session]bool{}, stranded: make(chan struct{})}
+	d.starts = newBatcher(func(_ context.Context, tasks []*storepb.TaskRef) error {
+		return d.Store.Commit(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: tasks}}})
 	})
 	d.results = newBatcher(d.commitResults)
-	s.OnWake(d.wake)
+	d.exchanges = newBatcher(func(ctx context.Context, _ []struct{}) error { return d.callLeader(ctx) })
+	d.Store.OnWake(d.wake)
 	return d
 }
 
 // Run works until ctx ends. Deadlines count from when it is called, so call it when nodes can attach.
 func (d *Dispatcher) Run(ctx context.Context) {
+	grace := d.timeToReturn()
+	d.mu.Lock()
+	d.grace, d.returnBy = grace, d.clock.now().Add(grace)
+	d.mu.Unlock()
+	d.noteMasters()
+
 	var running sync.WaitGroup
 	running.Go(func() { d.starts.run(ctx) })
 	running.Go(func() { d.results.run(ctx) })
-	d.enforceDeadlines(ctx)
+	running.Go(func() { d.exchanges.run(ctx) })
+	running.Go(func() { d.keepInTouch(ctx) })
+	running.Go(func() { every(ctx, pruneInterval, d.prune) })
+	running.Go(func() {
+		every(ctx, exchangeInterval, func() { _ = d.exchanges.add(ctx, struct{}{}) }) // the next one makes up for a failure
+	})
+	d.Store.WhileLeading(ctx, d.lead)
 	running.Wait()
 }
 
-// HeartbeatInterval is how often a busy node must be heard from.
-func (d *Dispatcher) HeartbeatInterval() time.Duration { return d.lostAfter / 6 }
+func every(ctx context.Context, interval time.Duration, work func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			work()
+		}
+	}
+}
 
-// Start commits that a node starts a job, if it still may. The caller reads the outcome from the store.
-func (d *Dispatcher) Start(ctx context.Context, job, node string) error {
-	d.Heard(node)
-	return d.starts.add(ctx, &storepb.TaskRef{Job: job, Node: node})
+// HeartbeatInterval is how often a busy node must be heard from.
+func (d *Dispatcher) HeartbeatInterval() time.Duration { return d.LostAfter / 6 }
+
+// Start commits that a node starts a job with a ticket, if it still may. The caller reads the outcome from the store.
+func (d *Dispatcher) Start(ctx context.Context, job, node string, ticket uint64) error {
+	return d.starts.add(ctx, &storepb.TaskRef{Job: job, Node: node, Ticket: ticket})
 }
 
 func (d *Dispatcher) endTasks(tasks []*storepb.Task) error {
-	return d.store.Commit(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: tasks}}})
+	return d.Store.Commit(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: tasks}}})
 }

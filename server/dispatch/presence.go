@@ -7,142 +7,182 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// presence is what this master has seen of a node since it started.
+const pruneInterval = time.Minute
+
+// presence is one master's copy of what all masters have seen of the nodes.
 type presence struct {
-	session     *Session
+	self     string
+	clock    clock
+	grace    time.Duration // how long nodes need to find a master again
+	returnBy time.Time     // when every live node should have attached after the cluster's start
+	nodes    map[string][]*sighting
+
+	leader    *partner            // while it follows, and the last exchange succeeded
+	followers map[string]*partner // while it leads
+	settled   bool                // as the leader last said
+}
+
+// sighting is what one master knows of one node. Only that master changes it, unless it falls silent.
+type sighting struct {
+	master, node string
+	session      *Session // at this master only
+	standing
+}
+
+// standing is what is known of a node, in times of the clock.
+type standing struct {
+	attached    bool
 	absentSince time.Time // when it left, or was made an offer that it has not answered; zero if neither
-	heard       time.Time // its last heartbeat, claim or result
+	heard       time.Time // when it last showed that it is at work on a job
+	excused     time.Time // its master failed, and it has until then to find another
 	beat        *pb.Heartbeat
 }
 
-// Session is one node's stream.
-type Session struct {
-	// Wake says that the node's record or offers may have changed.
-	Wake <-chan struct{}
-	// Replaced is closed when the same node attaches again.
-	Replaced <-chan struct{}
-
-	dispatcher     *Dispatcher
-	node           string
-	wake, replaced chan struct{}
-	sent           []*pb.Offer
+func newPresence(self string, wall func() time.Time) presence {
+	return presence{self: self, clock: clock{wall: wall, read: wall()}, nodes: map[string][]*sighting{}}
 }
 
-// of must be called with the lock held.
-func (d *Dispatcher) of(node string) *presence {
-	if d.nodes[node] == nil {
-		d.nodes[node] = &presence{}
+func (p *presence) find(master, node string) *sighting {
+	for _, s := range p.nodes[node] {
+		if s.master == master {
+			return s
+		}
 	}
-	return d.nodes[node]
+	return nil
 }
 
-// Attach marks a node online. A newer session wins, since the older may be a connection that died unnoticed.
-func (d *Dispatcher) Attach(node string) *Session {
-	s := &Session{dispatcher: d, node: node, wake: make(chan struct{}, 1), replaced: make(chan struct{})}
-	s.Wake, s.Replaced = s.wake, s.replaced
-	s.wake <- struct{}{}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	p := d.of(node)
-	if p.session != nil {
-		close(p.session.replaced)
+func (p *presence) sighting(master, node string) *sighting {
+	s := p.find(master, node)
+	if s == nil {
+		s = &sighting{master: master, node: node}
+		p.nodes[node] = append(p.nodes[node], s)
 	}
-	p.session = s
 	return s
 }
 
-// Detach marks the node offline, unless it has attached again.
-func (s *Session) Detach() {
-	d := s.dispatcher
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if p := d.nodes[s.node]; p != nil && p.session == s {
-		p.session = nil
-		p.expect()
-	}
-}
-
-func (p *presence) expect() {
-	if p.absentSince.IsZero() {
-		p.absentSince = time.Now()
-	}
-}
-
-// NewOffers returns the offers that this session has not yet been given.
-func (s *Session) NewOffers() []*pb.Offer {
-	d := s.dispatcher
-	offers := d.store.Offers(s.node)
-	fresh := slices.DeleteFunc(slices.Clone(offers), func(offer *pb.Offer) bool {
-		return slices.ContainsFunc(s.sent, func(sent *pb.Offer) bool { return sent.Job == offer.Job })
-	})
-	s.sent = offers
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if p := d.of(s.node); len(fresh) > 0 {
-		p.expect()
-	} else if len(offers) == 0 && p.session == s {
-		p.absentSince = time.Time{}
-	}
-	return fresh
-}
-
-func (d *Dispatcher) wake(node string) {
-	removed := d.store.Node(node) == nil
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	p := d.nodes[node]
-	if p != nil && p.session != nil {
-		select {
-		case p.session.wake <- struct{}{}:
-		default:
+func (p *presence) each(visit func(*sighting)) {
+	for _, sightings := range p.nodes {
+		for _, s := range sightings {
+			visit(s)
 		}
 	}
-	if removed {
-		delete(d.nodes, node)
+}
+
+// changed queues a sighting for the other masters. A node that has found a master needs no excuse any more.
+func (p *presence) changed(s *sighting) {
+	if all := p.nodes[s.node]; slices.ContainsFunc(all, func(other *sighting) bool { return other.attached }) {
+		for _, other := range all {
+			if !other.attached {
+				other.endExcuse(p.clock.now())
+			}
+		}
+	}
+	if p.leader != nil && s.master == p.self {
+		p.leader.unsent[s] = true
+	}
+	for id, follower := range p.followers {
+		if id != s.master {
+			follower.unsent[s] = true
+		}
 	}
 }
 
-// Heard notes a sign of life from a node.
-func (d *Dispatcher) Heard(node string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.of(node).hear()
-}
-
-func (p *presence) hear() {
-	p.heard, p.absentSince = time.Now(), time.Time{}
-	if p.session == nil { // a call can outlive the stream
-		p.absentSince = p.heard
+func (s *standing) endExcuse(now time.Time) {
+	if s.excused.After(now) {
+		s.excused = now
 	}
 }
 
-// Beat notes a node's heartbeat.
-func (d *Dispatcher) Beat(node string, beat *pb.Heartbeat) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	p := d.of(node)
-	p.hear()
-	p.beat = beat
+func (s *standing) expect(now time.Time) {
+	if s.absentSince.IsZero() {
+		s.absentSince = now
+	}
 }
 
-// Online reports whether a node holds a stream.
+// excuse gives the nodes of some masters, which can no longer speak for them, time to turn up again.
+func (p *presence) excuse(failed func(master string) bool) {
+	now := p.clock.now()
+	p.each(func(s *sighting) {
+		if s.attached && failed(s.master) {
+			if s.attached, s.excused = s.session != nil, now.Add(p.grace); !s.attached {
+				s.expect(now)
+			}
+			p.changed(s)
+		}
+	})
+}
+
+// standing joins a node's sightings in its favour, since one may be of a connection that died unnoticed.
+// It reports false for a node that no master has seen.
+func (p *presence) standing(node string) (joined standing, seen bool) {
+	present := false
+	for _, s := range p.nodes[node] {
+		if s.beat != nil && (joined.beat == nil || s.heard.After(joined.heard)) {
+			joined.beat = s.beat
+		}
+		present = present || s.absentSince.IsZero()
+		joined.attached = joined.attached || s.attached
+		joined.absentSince = latest(joined.absentSince, s.absentSince)
+		joined.heard, joined.excused = latest(joined.heard, s.heard), latest(joined.excused, s.excused)
+	}
+	if present {
+		joined.absentSince = time.Time{}
+	}
+	return joined, len(p.nodes[node]) > 0
+}
+
+func (p *presence) online(node string) bool {
+	s, _ := p.standing(node)
+	return s.attached || s.excused.After(p.clock.now())
+}
+
+// Online reports whether a node holds a stream to any master, or has just lost one through that master's failure.
+// What other masters have seen is a moment old, unless Refresh was called.
 func (d *Dispatcher) Online(node string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.nodes[node] != nil && d.nodes[node].session != nil
+	return d.online(node)
+}
+
+// Attached is Online without the nodes that are looking for another master.
+func (d *Dispatcher) Attached(node string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, _ := d.standing(node)
+	return s.attached
 }
 
 // Progress returns how far some of a job's running nodes have come.
 func (d *Dispatcher) Progress(job string, limit int) map[string]*pb.Progress {
-	running := d.store.Running(job, limit)
+	running := d.Store.Running(job, limit)
 	progress := make(map[string]*pb.Progress, len(running))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, node := range running {
 		progress[node] = &pb.Progress{}
-		if p := d.nodes[node]; p != nil && p.beat.GetJob() == job {
-			progress[node] = p.beat.Progress
+		if s, _ := d.standing(node); s.beat.GetJob() == job {
+			progress[node] = s.beat.Progress
 		}
 	}
 	return progress
+}
+
+// prune forgets the nodes that were removed.
+func (d *Dispatcher) prune() {
+	var away []string
+	d.mu.Lock()
+	for node := range d.nodes {
+		if !d.online(node) {
+			away = append(away, node)
+		}
+	}
+	d.mu.Unlock()
+	away = slices.DeleteFunc(away, func(node string) bool { return d.Store.Node(node) != nil })
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, node := range away {
+		if !d.online(node) {
+			delete(d.nodes, node)
+		}
+	}
 }

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 
 	"kmaster/internal/blob"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/replica"
 	"kmaster/server/store"
 )
 
@@ -18,32 +20,41 @@ const packSize = 16 << 20
 type result struct {
 	job, node string
 	*pb.Result
+	unstarted bool
 }
 
-// End commits a node's result, after its detail is durable.
+// End commits a node's result, after its detail is durable on a quorum.
 func (d *Dispatcher) End(ctx context.Context, job, node string, r *pb.Result) error {
-	d.Heard(node)
-	return d.results.add(ctx, result{job, node, r})
+	d.Answered(node)
+	return d.results.add(ctx, result{job: job, node: node, Result: r})
+}
+
+// EndUnstarted is End for a task that cannot start. It changes nothing if the task has started meanwhile.
+func (d *Dispatcher) EndUnstarted(ctx context.Context, job, node string, r *pb.Result) error {
+	return d.results.add(ctx, result{job: job, node: node, Result: r, unstarted: true})
 }
 
 // commitResults stores a batch's details as one blob, so that a whole fleet's results cost a few syncs.
-func (d *Dispatcher) commitResults(results []result) error {
+func (d *Dispatcher) commitResults(ctx context.Context, results []result) error {
 	var tasks []*storepb.Task
 	var pack []byte
 	packed := 0
 	for i, r := range results {
 		sum := sha256.Sum256(r.Detail)
 		tasks = append(tasks, &storepb.Task{
-			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep,
+			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep, Unstarted: r.unstarted,
 			Counts: &pb.StateCounts{Total: r.Counts.GetTotal(), Changed: r.Counts.GetChanged(), Failed: r.Counts.GetFailed()},
 			Detail: &storepb.DetailRef{Offset: int64(len(pack)), Size: int64(len(r.Detail)), Hash: sum[:]},
 		})
 		if pack = append(pack, r.Detail...); len(pack) < packSize && i+1 < len(results) {
 			continue
 		}
-		hash, err := d.packs.Put(pack)
+		hash, err := d.Packs.Put(pack)
+		if err == nil {
+			err = d.PackCopies.Spread(ctx, []string{hash})
+		}
 		if err != nil {
-			d.log.Error("cannot store results", "error", err)
+			d.Log.Error("cannot store results", "error", err)
 			return fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
 		}
 		for _, task := range tasks[packed:] {
@@ -54,20 +65,30 @@ func (d *Dispatcher) commitResults(results []result) error {
 	return d.endTasks(tasks)
 }
 
-// Result returns a task as its node reported it. If the detail is lost, the status stands and the error says so.
-func (d *Dispatcher) Result(task *storepb.Task) *pb.NodeResult {
+// Result returns a task as its node reported it. If the detail is lost, the status stands and the result says so.
+// It fails only where another master may do better.
+func (d *Dispatcher) Result(ctx context.Context, task *storepb.Task) (*pb.NodeResult, error) {
 	r := &pb.NodeResult{Node: task.Node, Error: task.Error, Result: &pb.Result{Status: task.Status, Counts: task.Counts}}
-	if task.Detail != nil {
-		var err error
-		if r.Result.Detail, err = d.readDetail(task.Detail); err != nil {
-			r.Error = "the master cannot read the detail of this result: " + err.Error()
+	if task.Detail == nil {
+		return r, nil
+	}
+	var err error
+	if r.Result.Detail, err = d.readDetail(task.Detail); err != nil && !d.Store.Lone() {
+		d.Packs.Intact(task.Detail.Pack) // drops a damaged copy
+		if err = d.PackCopies.Fetch(ctx, []string{task.Detail.Pack}); err == nil {
+			r.Result.Detail, err = d.readDetail(task.Detail)
+		} else if !errors.Is(err, replica.ErrLost) {
+			return nil, err
 		}
 	}
-	return r
+	if err != nil {
+		r.Error = "the master cannot read the detail of this result: " + err.Error()
+	}
+	return r, nil
 }
 
 func (d *Dispatcher) readDetail(ref *storepb.DetailRef) ([]byte, error) {
-	pack, err := d.packs.OpenUnverified(ref.Pack)
+	pack, err := d.Packs.OpenUnverified(ref.Pack)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/replica"
+	"kmaster/server/store"
+)
+
+// Claim gives the work only to the ticket that the start was committed with. That holds however far this master lags,
+// however often a claim is repeated, and whichever masters two processes of one node ask.
+func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
+	node := caller(ctx)
+	a.dispatcher.Answered(node)
+	ours := func(task *storepb.Task) bool {
+		return store.Status(task) == report.NodeRunning && task.Ticket == request.Ticket
+	}
+	job, task := a.store.Task(request.Job, node)
+	pending := store.Status(task) == report.NodePending
+	if !a.store.Offered(request.Job, node) || job.GetSpec().GetPing() != nil || !pending && !ours(task) {
+		return &pb.ClaimResponse{}, nil
+	}
+	work, err := a.prepare(ctx, job, node, request.Grains)
+	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
+		return nil, errors.Join(ctx.Err(), err)
+	}
+	if err != nil {
+		work = &pb.ClaimResponse{Work: &pb.ClaimResponse_Failure{Failure: wire.Failure(report.NodeFailed, err)}}
+	}
+	// Each of these needs a quorum, so a master that was cut off while it evaluated the pillar releases none.
+	switch {
+	case !pending:
+		err = a.store.Sync(ctx)
+	case work.GetFailure() != nil:
+		err = a.dispatcher.EndUnstarted(ctx, job.Id, node, work.GetFailure())
+	default:
+		err = a.dispatcher.Start(ctx, job.Id, node, request.Ticket)
+	}
+	if _, task = a.store.Task(job.Id, node); err != nil || !ours(task) {
+		return &pb.ClaimResponse{}, err
+	}
+	return work, nil
+}
+
+func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, grains []byte) (*pb.ClaimResponse, error) {
+	if err := a.updateGrains(id, grains); err != nil {
+		return nil, err
+	}
+	if exec := job.Spec.GetExec(); exec != nil {
+		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Exec{Exec: exec}}, nil
+	}
+	if err := a.fetchRevision(ctx, job); err != nil {
+		return nil, err
+	}
+	node := a.store.Node(id)
+	if node == nil {
+		return nil, store.NoNode(id)
+	}
+	assignment, err := a.catalog.Assign(ctx, job, node)
+	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Apply{Apply: assignment}}, err
+}
+
+// keptFetches is more than the applies that a fleet runs at once, as a rule. A miss costs a look at each file.
+const keptFetches = 16
+
+// fetchedJobs is the recent jobs whose revision this master has made sure of.
+type fetchedJobs struct {
+	mu     sync.Mutex
+	recent []*fetchedJob
+}
+
+type fetchedJob struct {
+	id   string
+	turn chan struct{} // held by the one caller that is fetching
+	done bool
+}
+
+func (f *fetchedJobs) of(id string) *fetchedJob {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if at := slices.IndexFunc(f.recent, func(job *fetchedJob) bool { return job.id == id }); at >= 0 {
+		return f.recent[at]
+	}
+	job := &fetchedJob{id: id, turn: make(chan struct{}, 1)}
+	f.recent = append(f.recent[max(0, len(f.recent)-keptFetches+1):], job)
+	return job
+}
+
+// fetchRevision gets the files of a job's revision that this master lacks, so that their absence is not taken for a
+// fault of the tree. A file that no master has is left to fail whatever reads it.
+func (a *minionAPI) fetchRevision(ctx context.Context, job *storepb.Job) error {
+	snapshot := a.store.Revision(job.GetSpec().GetApply().GetRevision()).GetSnapshot()
+	if snapshot == nil || a.store.Lone() {
+		return nil
+	}
+	fetched := a.fetched.of(job.Id)
+	select {
+	case fetched.turn <- struct{}{}:
+		defer func() { <-fetched.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if fetched.done {
+		return nil
+	}
+	_, err := replica.Shelves{Revisions: a.blobCopies}.FetchRevision(ctx, snapshot)
+	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
+		return errors.Join(ctx.Err(), err)
+	}
+	fetched.done = true
+	return nil
+}

@@ -1,0 +1,141 @@
+package dispatch
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+// A follower that is silent for longer no longer speaks for its nodes.
+const silenceLimit = 1500 * time.Millisecond
+
+var (
+	errNotLeading = errors.New("this master does not lead")
+	errNoSeries   = errors.New("the leader does not know this series of exchanges")
+)
+
+// partner is the other end of a series of exchanges.
+type partner struct {
+	series uint64 // 0 for a follower that has not called since the election
+	heard  time.Time
+	unsent map[*sighting]bool
+}
+
+func (p *presence) newPartner(series uint64) *partner {
+	return &partner{series: series, heard: p.clock.now(), unsent: map[*sighting]bool{}}
+}
+
+// beginLeading keeps what the last leader passed on, and gives each master a moment to confirm its part.
+func (p *presence) beginLeading(masters []string) {
+	p.leader, p.followers = nil, map[string]*partner{}
+	await := func(master string) {
+		if master != p.self && p.followers[master] == nil {
+			p.followers[master] = p.newPartner(0)
+		}
+	}
+	for _, master := range masters {
+		await(master)
+	}
+	p.each(func(s *sighting) { await(s.master) })
+}
+
+// settle gives up on silent followers, and reports whether all the rest have called.
+func (p *presence) settle() bool {
+	settled := true
+	for id, follower := range p.followers {
+		if p.clock.now().Sub(follower.heard) > silenceLimit {
+			delete(p.followers, id)
+			p.excuse(func(master string) bool { return master == id })
+		} else if follower.series == 0 {
+			settled = false
+		}
+	}
+	return settled
+}
+
+// ask opens a follower's side of an exchange. If that fails, leader must be set to nil.
+func (p *presence) ask() *storepb.ExchangeRequest {
+	first := p.leader == nil
+	if first {
+		p.leader = p.newPartner(rand.Uint64() | 1)
+		p.each(func(s *sighting) {
+			if s.master == p.self {
+				p.leader.unsent[s] = true
+			}
+		})
+	}
+	return &storepb.ExchangeRequest{Series: p.leader.series, First: first, Sightings: p.takeUnsent(p.leader)}
+}
+
+// answer is the leader's side.
+func (p *presence) answer(id string, request *storepb.ExchangeRequest) (*storepb.ExchangeResponse, error) {
+	if p.followers == nil {
+		return nil, errNotLeading
+	}
+	if request.First {
+		p.followers[id] = p.newPartner(request.Series)
+		p.excuse(func(master string) bool { return master == id }) // it may have restarted, and lost them
+		p.each(func(s *sighting) { p.followers[id].unsent[s] = true })
+	}
+	follower := p.followers[id]
+	if follower == nil || follower.series != request.Series {
+		return nil, errNoSeries
+	}
+	follower.heard = p.clock.now()
+	for _, news := range request.Sightings {
+		p.record(id, news)
+	}
+	return &storepb.ExchangeResponse{Settled: p.settle(), Sightings: p.takeUnsent(follower), SinceReturn: age(follower.heard, p.returnBy)}, nil
+}
+
+// accept closes a follower's side. Of its own sightings it takes only those from before a restart.
+func (p *presence) accept(request *storepb.ExchangeRequest, response *storepb.ExchangeResponse) {
+	if request.First {
+		p.excuse(func(master string) bool { return master != p.self })
+	}
+	for _, news := range response.Sightings {
+		if news.Master != p.self || p.find(p.self, news.Node) == nil {
+			p.record(news.Master, news)
+		}
+	}
+	p.settled, p.returnBy = response.Settled, ago(p.clock.now(), response.SinceReturn)
+}
+
+func (p *presence) takeUnsent(to *partner) []*storepb.Sighting {
+	now, news := p.clock.now(), make([]*storepb.Sighting, 0, len(to.unsent))
+	for s := range to.unsent {
+		news = append(news, &storepb.Sighting{
+			Master: s.master, Node: s.node, Attached: s.attached, Beat: s.beat,
+			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Excused: age(now, s.excused),
+		})
+	}
+	to.unsent = map[*sighting]bool{}
+	return news
+}
+
+func (p *presence) record(master string, news *storepb.Sighting) {
+	s, now := p.sighting(master, news.Node), p.clock.now()
+	s.standing = standing{
+		attached: news.Attached, beat: news.Beat,
+		absentSince: ago(now, news.Absent), heard: ago(now, news.Heard), excused: ago(now, news.Excused),
+	}
+	p.changed(s)
+}
+
+func age(now, t time.Time) *durationpb.Duration {
+	if t.IsZero() {
+		return nil
+	}
+	return durationpb.New(now.Sub(t))
+}
+
+func ago(now time.Time, age *durationpb.Duration) time.Time {
+	if age == nil {
+		return time.Time{}
+	}
+	return now.Add(-age.AsDuration())
+}
