@@ -54,11 +54,11 @@ func Compile(ctx context.Context, r *render.Renderer, names []string) ([]*Chunk,
 		c.rewriteRequisites()
 	}
 	if len(c.problems) > 0 {
-		return nil, c.problems
+		return nil, r.ScrubProblems(c.problems)
 	}
 	chunks := c.chunks()
 	if len(c.problems) > 0 {
-		return nil, c.problems
+		return nil, r.ScrubProblems(c.problems)
 	}
 	return chunks, nil
 }

@@ -71,7 +71,7 @@ var inheritedByGuards = []string{"cwd", "env", "shell", "prepend_path"}
 var misnamed = map[string]string{"user": "runas", "owner": "user", "restart": "watch"}
 
 func (r *run) newTask(chunk *sls.Chunk) *task {
-	t := &task{chunk: chunk, definition: r.Functions[chunk.FunctionName()], sensitive: chunk.Sensitive}
+	t := &task{chunk: chunk, label: r.label(chunk), definition: r.Functions[chunk.FunctionName()], sensitive: chunk.Sensitive}
 	r.warnings = append(r.warnings, chunk.Warnings...)
 	if _, err := state.Decode(&t.options, chunk.Args); err != nil && t.definition != nil {
 		t.invalid = t.explain(err)

@@ -6,7 +6,7 @@ import (
 )
 
 func (t *task) reactor() journal.Reactor {
-	return journal.Reactor{Module: t.chunk.Module, ID: t.chunk.ID, Name: t.chunk.Name, Listen: t.listenerOf != nil}
+	return journal.Reactor{Module: t.chunk.Module, ID: t.label, Name: t.chunk.Name, Listen: t.listenerOf != nil}
 }
 
 // loadDebts hands what earlier runs left owing to the states that must react.
@@ -83,7 +83,7 @@ func (r *run) owe(t *task) {
 		}
 		s.owedBy = t
 		for _, reactor := range s.reactors {
-			if debt := (journal.Debt{Reactor: reactor.reactor(), Cause: t.chunk.ID}); r.Journal.Owe(debt) {
+			if debt := (journal.Debt{Reactor: reactor.reactor(), Cause: t.label}); r.Journal.Owe(debt) {
 				t.incurred = append(t.incurred, debt)
 			}
 		}

@@ -51,6 +51,7 @@ type run struct {
 	warnings  diag.List
 	errors    diag.List
 
+	secrets    secrecy
 	clock      clock
 	unpaid     []*task          // finished since the host last had nothing pending
 	doubtful   map[subject]bool // what an unknown state may or may not have changed

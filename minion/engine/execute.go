@@ -21,7 +21,7 @@ import (
 // execute runs a task whose requisites let it, as often as its retry allows.
 func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 	if r.Progress != nil {
-		r.Progress(min(len(r.finished), len(r.tasks)), len(r.tasks), t.chunk.ID)
+		r.Progress(min(len(r.finished), len(r.tasks)), len(r.tasks), t.label)
 	}
 	started := time.Now()
 	retry := t.options.Retry
@@ -160,6 +160,7 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 	if err != nil {
 		return r.unplanned(t, err, v, preview), plan
 	}
+	r.trackSecrets(t, env)
 	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, lineage: v.lineage, acts: env.Host.HasActions()}
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
 	if outcome.changed && !preview {
@@ -212,6 +213,9 @@ func planSafely(ctx context.Context, env *state.Env, makePlan planner) (plan sta
 
 // Bug describes a recovered panic, with the stack that is needed to mend it.
 func Bug(cause any) error {
+	if refusal, ok := cause.(value.LimitError); ok { // no bug: a value that is too large, or encrypted
+		return refusal
+	}
 	return fmt.Errorf("internal error, which is a bug in kminion: %v\n%s", cause, debug.Stack())
 }
 

@@ -86,7 +86,7 @@ func (r *run) linkBack(t *task) {
 		t.reactTo(t.requisites[watch], t.requisites[watchAny])
 	}
 	if t.has(listen) {
-		t.listener = &task{chunk: t.chunk, definition: t.definition, options: t.options, listenerOf: t, warned: true, sensitive: t.sensitive}
+		t.listener = &task{chunk: t.chunk, label: t.label, definition: t.definition, options: t.options, listenerOf: t, warned: true, sensitive: t.sensitive}
 		r.listeners = append(r.listeners, t.listener)
 		t.listener.reactTo(t.requisites[listen])
 	}

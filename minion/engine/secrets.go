@@ -1,43 +1,87 @@
 package engine
 
 import (
+	"maps"
 	"path"
+	"slices"
+	"strings"
 
 	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/internal/staging"
 	"kmaster/internal/value"
+	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
 
-// hideSecrets hides the diffs of each state that read a secret, and of every other state on the same file or a copy
-// of it. Masking is not enough for those: the lines around an edit may hold a secret that is encoded, or out of date.
-func (r *run) hideSecrets() {
-	secret := map[string]bool{}
-	for _, t := range r.tasks {
-		if t.sensitive && path.IsAbs(t.chunk.Name) && t.chunk.Function != "directory" {
-			secret[r.fileOf(t.chunk.Name)] = true
+const hiddenText = "<hidden: a secret was used>"
+
+// secrecy is what a run knows about the files that hold secrets. The journal has those of earlier runs.
+type secrecy struct {
+	files map[string]bool    // that a state of this run gives a secret, folders of file.recurse included
+	wrote map[*task][]string // the files whose content each state replaces
+}
+
+// label returns a state's ID as it may be shown.
+func (r *run) label(chunk *sls.Chunk) string {
+	if chunk.Sensitive && !r.Offline {
+		return r.Renderer.Scrub(chunk.ID)
+	}
+	return chunk.ID
+}
+
+// trackSecrets notes the files into which a plan may put a secret. The host syncs the journal before it writes them.
+func (r *run) trackSecrets(t *task, env *state.Env) {
+	if r.Offline {
+		return
+	}
+	if r.secrets.wrote == nil {
+		r.secrets = secrecy{files: map[string]bool{}, wrote: map[*task][]string{}}
+	}
+	var written []string
+	for _, step := range env.Host.Steps() {
+		switch step := step.(type) {
+		case host.WriteFile:
+			written = append(written, step.Path)
+		case host.Move:
+			written = append(written, step.To)
 		}
 	}
-	for _, t := range r.finished {
-		for _, source := range state.OneOrMany(t.chunk.Args.Get("source")) {
-			if name, isText := value.AsString(source); isText && r.isSecret(secret, name) {
-				secret[r.fileOf(t.chunk.Name)] = true
-			}
+	if len(written) > 0 {
+		r.secrets.wrote[t] = append(r.secrets.wrote[t], written...)
+	}
+	// An edit keeps what the file had, and may leave a backup of it.
+	if !env.Sensitive() && !r.copiesSecret(t) && (staging.WritesWhole(t.chunk) || !r.isSecret(t.chunk.Name)) {
+		return
+	}
+	if path.IsAbs(t.chunk.Name) && t.chunk.Module != "cmd" && t.chunk.Function != "directory" {
+		name := r.fileOf(t.chunk.Name)
+		r.secrets.files[name] = true
+		if info, err := r.Host.View().Lstat(name); err == nil && !info.IsDir() {
+			written = append(written, name) // it may hold the secret already
 		}
 	}
-	for _, t := range r.finished {
-		if len(t.result.changes) > 0 && (t.sensitive || r.isSecret(secret, t.chunk.Name)) {
-			hideDiffs(t.result.changes)
+	for _, name := range written {
+		if r.secrets.files[name] = true; !r.DryRun {
+			r.Journal.NoteSecret(name)
 		}
 	}
 }
 
-// isSecret reports whether a path, or a folder above it, is among the secret ones.
-func (r *run) isSecret(secret map[string]bool, name string) bool {
-	if len(secret) == 0 || !path.IsAbs(name) {
+func (r *run) copiesSecret(t *task) bool {
+	return slices.ContainsFunc(staging.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources"))), func(source string) bool {
+		return r.isSecret(strings.TrimPrefix(source, "file://"))
+	})
+}
+
+// isSecret reports whether a path holds a secret now, or did after an earlier run.
+func (r *run) isSecret(name string) bool {
+	remembered := r.Journal != nil && r.Journal.HasSecrets()
+	if len(r.secrets.files) == 0 && !remembered || !path.IsAbs(name) {
 		return false
 	}
 	for name = r.fileOf(name); name != "/"; name = path.Dir(name) {
-		if secret[name] {
+		if r.secrets.files[name] || remembered && r.Journal.HoldsSecret(name) {
 			return true
 		}
 	}
@@ -51,13 +95,123 @@ func (r *run) fileOf(name string) string {
 	return path.Clean(name)
 }
 
-// hideDiffs replaces every diff, old side included.
-func hideDiffs(changes report.Changes) {
+// hideSecrets hides the diffs of each state that read a secret, and of every other state on a file that has or had one.
+// Masking is not enough for those: the lines around an edit may hold a secret that is encoded, or out of date.
+// All else that such a state reports is scrubbed.
+func (r *run) hideSecrets() {
+	if r.Offline {
+		return // nothing of the results is shown
+	}
+	for _, t := range r.tasks { // a guard may have kept it from planning
+		if t.sensitive && r.secrets.files != nil && path.IsAbs(t.chunk.Name) && t.chunk.Module != "cmd" && t.chunk.Function != "directory" {
+			r.secrets.files[r.fileOf(t.chunk.Name)] = true
+		}
+	}
+	files := slices.Collect(maps.Keys(r.secrets.files))
+	if r.Journal != nil {
+		files = append(files, r.Journal.Secrets()...)
+	}
+	if len(files) == 0 && r.Renderer.SecretReads() == 0 {
+		return
+	}
+	names := r.nameMask()
+	for _, t := range r.finished {
+		t.result.comment = names.Replace(t.result.comment)
+		if t.sensitive || r.touchesSecret(t, files) {
+			t.result.comment = r.Renderer.Scrub(t.result.comment)
+			t.result.changes = r.conceal(t.result.changes)
+			if t.chunk.Module == "git" && t.result.changes["old"] != nil { // a setting's last value
+				t.result.changes["old"] = hiddenText
+			}
+		}
+	}
+	r.forgetSecrets()
+	r.errors, r.warnings = r.Renderer.ScrubProblems(r.errors.Err()), r.Renderer.ScrubProblems(r.warnings.Err())
+	for _, t := range r.finished {
+		if t.chunk.Sensitive {
+			shown, scrub := *t.chunk, r.Renderer.Scrub
+			shown.ID, shown.Name, shown.Module, shown.Function = t.label, scrub(shown.Name), scrub(shown.Module), scrub(shown.Function)
+			t.chunk = &shown
+		}
+	}
+}
+
+// nameMask scrubs the IDs and names of sensitive states where other states mention them.
+func (r *run) nameMask() *strings.Replacer {
+	var pairs []string
+	for _, t := range r.tasks {
+		for _, text := range []string{t.chunk.ID, t.chunk.Name} {
+			if t.chunk.Sensitive && r.Renderer.Scrub(text) != text {
+				pairs = append(pairs, text, r.Renderer.Scrub(text))
+			}
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// touchesSecret reports whether a state writes or copies one of the secret files, or has a command that names one.
+func (r *run) touchesSecret(t *task, files []string) bool {
+	if len(t.result.changes) == 0 && t.result.succeeded() {
+		return false
+	}
+	return r.isSecret(t.chunk.Name) || r.copiesSecret(t) || slices.ContainsFunc(r.secrets.wrote[t], r.isSecret) ||
+		t.chunk.Module == "cmd" && slices.ContainsFunc(files, func(file string) bool { return strings.Contains(t.chunk.Name, file) })
+}
+
+// conceal replaces every diff, old side included, and scrubs the rest.
+func (r *run) conceal(changes report.Changes) report.Changes {
+	if len(changes) == 0 {
+		return changes
+	}
+	concealed := make(report.Changes, len(changes))
 	for key, change := range changes {
-		if nested, ok := change.(report.Changes); ok {
-			hideDiffs(nested)
-		} else if key == "diff" {
-			changes[key] = "<hidden: a secret was used>"
+		if _, nested := change.(report.Changes); key == "diff" && !nested {
+			concealed[key] = hiddenText
+		} else {
+			concealed[r.Renderer.Scrub(key)] = r.concealChange(change)
+		}
+	}
+	return concealed
+}
+
+func (r *run) concealChange(change any) any {
+	switch change := change.(type) {
+	case string:
+		return r.Renderer.Scrub(change)
+	case report.Changes:
+		return r.conceal(change)
+	case []string:
+		return concealEach(r, change)
+	case []any:
+		return concealEach(r, change)
+	}
+	return change
+}
+
+func concealEach[T any](r *run, changes []T) []any {
+	concealed := make([]any, len(changes))
+	for i, change := range changes {
+		concealed[i] = r.concealChange(change)
+	}
+	return concealed
+}
+
+// forgetSecrets drops the record of each file that is gone, or that has been replaced whole by one without a secret.
+func (r *run) forgetSecrets() {
+	if r.DryRun || len(r.errors) > 0 || !r.Host.Settled() {
+		return
+	}
+	for t, written := range r.secrets.wrote {
+		for _, name := range written {
+			if t.result != nil && t.result.status == report.Changed && staging.WritesWhole(t.chunk) &&
+				!r.secrets.files[name] && !t.chunk.Args.Has("merge_if_exists") {
+				r.Journal.ForgetSecret(name)
+			}
+		}
+	}
+	for _, name := range r.Journal.Secrets() {
+		if _, err := r.Host.View().Lstat(name); host.IsMissing(err) {
+			r.Journal.ForgetSecret(name)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 // task is one state in a run.
 type task struct {
 	chunk      *sls.Chunk
+	label      string            // its ID, without what may be made from a secret
 	definition *state.Definition // nil if there is no such function
 	options    options
 	invalid    error // why the state cannot run, as far as that is known before its turn
