@@ -88,11 +88,7 @@ func (s *Self) Asked(command string) (Job, bool) {
 
 // Describe says what Action does.
 func (s *Self) Describe(job Job) string {
-	verb := "Restart"
-	if job == Stop {
-		verb = "Stop"
-	}
-	return verb + " " + s.unit + " last, once this job's result is saved"
+	return fmt.Sprintf("%s runs this job, so its %s comes last, once the result is saved", s.unit, job)
 }
 
 // Action puts off a job, and tells later states what it will leave.

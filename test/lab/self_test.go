@@ -39,7 +39,7 @@ func bootAgent(t *testing.T) agent {
 	a.Install(t, l.Build(t, "kmaster"))
 	a.sh(t, `unit kmaster 'ExecStart=kmaster serve --data-dir /var/lib/kmaster'
 		systemctl start kmaster
-		until test -f /var/lib/kmaster/admin.yaml; do sleep 0.1; done
+		until test -f /var/lib/kmaster/admin.yaml; do systemctl is-active kmaster; sleep 0.1; done
 		unit agent "ExecStart=kminion run --master 127.0.0.1:4515 --id n1 --token $(`+asAdmin+`token create)" \
 			'ExecStartPre=sh -c "echo >>/root/starts"' KillMode=process Restart=on-failure
 		systemctl start agent`)
@@ -88,10 +88,8 @@ func TestAJobThatRestartsTheMinionFinishesFirst(t *testing.T) {
 			if got.Status != "changed" || got.statuses() != preview.statuses() {
 				t.Errorf("previewed\n%s\nand got\n%s", preview, got)
 			}
-			const putOff = "Restart agent.service last"
-			if version != "module" && (!strings.Contains(preview.String(), putOff) || !strings.Contains(got.String(), putOff)) {
-				t.Errorf("previewed\n%s\nand got\n%s", preview, got)
-			}
+			preview.says(t, "start comes last")
+			got.says(t, "start comes last")
 			a.sh(t, `test -f /root/last-`+version)
 			a.restsAfter(t, "1", "MARK="+version)
 			if again := a.fleetApply(t, ""); again.Status != "ok" {
@@ -125,6 +123,14 @@ func TestAJobThatRestartsTheMinionFinishesFirst(t *testing.T) {
 		a.put(t, "mended", watch)
 		a.fleetApply(t, "")
 		a.restsAfter(t, "1", "MARK=mended")
+	})
+
+	t.Run("a restart inside a script interrupts the job", func(t *testing.T) {
+		a.put(t, "script", "script:\n  cmd.run: [name: 'systemctl daemon-reload; echo; systemctl restart agent']")
+		if got := a.fleetApply(t, ""); got.Status != "interrupted" {
+			t.Errorf("got\n%s", got)
+		}
+		a.restsAfter(t, "1", "MARK=script")
 	})
 
 	t.Run("a stop", func(t *testing.T) {

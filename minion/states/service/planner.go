@@ -95,9 +95,13 @@ func (p *planner) doubtAbsence() {
 	}
 }
 
+func (p *planner) describe(verb string) {
+	p.steps = append(p.steps, strings.ToUpper(verb[:1])+verb[1:]+" "+p.name)
+}
+
 // flip proposes an action that leaves a switch on or off.
 func (p *planner) flip(verb string, aspect systemd.Aspect, on bool, change func(context.Context, *host.Live, *systemd.Manager) error) {
-	p.steps = append(p.steps, strings.ToUpper(verb[:1])+verb[1:]+" "+p.name)
+	p.describe(verb)
 	record := func(facts host.Facts) { facts.Assume(p.key(aspect), systemd.Setting{On: on}) }
 	p.env.Host.Act(host.Action{Predict: record, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		manager, err := systemd.Connect(ctx, live.View)
@@ -118,7 +122,8 @@ func (p *planner) outcome(err error) (host.Outcome, error) {
 func (p *planner) job(job systemd.Job, settle *time.Duration) {
 	p.cycled = true
 	if p.env.Self.Is(p.unit.Name) && job != systemd.Reload {
-		p.steps = append(p.steps, p.env.Self.Describe(job))
+		p.describe(string(job))
+		p.env.Note("%s", p.env.Self.Describe(job))
 		p.env.Host.Act(p.env.Self.Action(job))
 		return
 	}
