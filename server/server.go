@@ -163,6 +163,9 @@ func (s *Server) Address() string { return s.address }
 
 // Close stops the master. Open jobs go on when it starts again.
 func (s *Server) Close() (err error) {
+	if s.monitor != nil {
+		s.monitor.Health.Shutdown()
+	}
 	for _, closer := range slices.Backward(s.closers) {
 		err = errors.Join(err, closer())
 	}
