@@ -13,7 +13,7 @@ dns_autoscaler:
 
 hcloud:  # on Hetzner
   image: docker.io/hetznercloud/hcloud-cloud-controller-manager:v1.35.0
-  token: null  # `!secret ...`, for masters only; or make the Secret kube-system/hcloud yourself
+  token: null  # from `kmaster secret encrypt`, for masters only; or make the Secret kube-system/hcloud yourself
   network: null  # the name or ID of the nodes' private network
   flags: {}
 
