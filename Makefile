@@ -4,7 +4,7 @@ PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) test demo test-browser test-lab test-lab-ha lint generate
+.PHONY: build $(PROGRAMS) test test-fulldisk demo test-browser test-lab test-lab-ha lint generate
 
 build: $(PROGRAMS)
 
@@ -13,6 +13,10 @@ $(PROGRAMS):
 
 test:
 	go test $(RACE) -count=1 ./...
+
+# Needs user namespaces, to mount small file systems of its own.
+test-fulldisk:
+	go test -tags fulldisk -count=1 ./test/fulldisk
 
 demo: build
 	test/demo/run
@@ -31,7 +35,7 @@ test-lab-ha:
 	go test -tags lab -count=1 -timeout 20m -run '^TestHA' ./test/lab/bundles
 
 lint:
-	go vet -tags browser,lab ./...
+	go vet -tags browser,fulldisk,lab ./...
 	golangci-lint run ./...
 
 generate:

@@ -46,5 +46,6 @@ func ServeCommand() *cobra.Command {
 	flags.StringVar(&config.Token, "token", "", "`token` to join with, from kmaster token create --for master")
 	flags.DurationVar(&config.LostAfter, "lost-after", defaultLostAfter, "how long a node may be silent in mid-job before it is interrupted")
 	flags.StringVar(&config.MetricsListen, "metrics-listen", "", "`HOST:PORT` for /metrics and /healthz, over plain HTTP (default: off)")
+	config.Keep.AddFlags(flags)
 	return cli.Daemon(cmd)
 }

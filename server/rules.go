@@ -86,6 +86,8 @@ var rules = map[string]rule{
 	pb.OperatorService_PreviewTarget_FullMethodName:  {who: operators, limited: true},
 	pb.OperatorService_SubmitJob_FullMethodName:      {who: operators, limited: true},
 
+	pb.BackupService_Backup_FullMethodName: {who: admins},
+
 	pb.OperatorService_SetNode_FullMethodName:      {who: admins},
 	pb.OperatorService_RemoveNode_FullMethodName:   {who: admins},
 	pb.OperatorService_CertifyAdmin_FullMethodName: {who: admins},

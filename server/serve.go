@@ -24,6 +24,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	pb.RegisterEnrolmentServiceServer(api, &enrolmentAPI{Server: s})
 	s.registerCluster(api, dataDir)
 	storepb.RegisterPresenceServiceServer(api, &presenceAPI{Server: s})
+	pb.RegisterBackupServiceServer(api, &backupAPI{Server: s, dataDir: dataDir, results: s.packs})
 	pb.RegisterMinionServiceServer(api, &minionAPI{Server: s})
 	pb.RegisterOperatorServiceServer(api, &operatorAPI{Server: s})
 
@@ -31,6 +32,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	var running sync.WaitGroup
 	running.Go(func() { s.monitor.Run(ctx) })
 	running.Go(func() { s.dispatcher.Run(ctx) })
+	running.Go(func() { s.janitor.Run(ctx) })
 	running.Go(func() {
 		s.store.WhileLeading(ctx, (&upkeep.Keeper{Store: s.store, Online: s.dispatcher.Attached, Log: s.log}).Run)
 	})

@@ -23,6 +23,7 @@ import (
 	"kmaster/server/monitor"
 	"kmaster/server/peers"
 	"kmaster/server/replica"
+	"kmaster/server/retention"
 	"kmaster/server/store"
 )
 
@@ -40,6 +41,8 @@ type Config struct {
 	LostAfter time.Duration // how long a running node may be silent; 0 is the default
 	Log       *slog.Logger
 
+	Keep retention.Settings
+
 	Join  []string // masters of the cluster to join, unless the data folder is part of it already
 	Token string   // made with --for master
 
@@ -53,6 +56,8 @@ type Server struct {
 	log        *slog.Logger
 	store      *store.Store
 	blobs      *blob.Store
+	packs      *blob.Store
+	janitor    *retention.Janitor
 	peers      *peers.Pool
 	blobCopies *replica.Set
 	packCopies *replica.Set
@@ -141,6 +146,10 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	}
 	if err := s.connect(packs); err != nil {
 		return err
+	}
+	s.packs = packs
+	s.janitor = &retention.Janitor{
+		Settings: config.Keep, Store: s.store, Blobs: s.blobs, Packs: packs, Open: s.blobCopies.Open, DataDir: config.DataDir, Log: s.log,
 	}
 	s.keyring = keyring.Keyring{Store: s.store, Seal: key, Log: s.log}
 	s.catalog = catalog.New(s.store.State, s.blobCopies, key)

@@ -31,7 +31,7 @@ Settings come from flags, then from KMASTER_* variables, then from the --config 
   kmaster token create --role node --provider gce    # for kminion run --token
   kmaster apply --dry-run`,
 	}
-	root.AddCommand(server.ServeCommand(), reference.Command())
+	root.AddCommand(server.ServeCommand(), server.RestoreCommand(), reference.Command())
 	root.AddCommand(operator.Commands()...)
 	root.AddCommand(operator.MastersCommand(server.RecoverCommand()))
 	root.AddCommand(offline.Commands(kmaster.Tree, converge.Stage)...)
