@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"io"
+	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -125,4 +126,38 @@ func TestRepeatedRequestsTakeEffectOnce(t *testing.T) {
 	submit.Spec.Target = "a"
 	_, err := f.operator.SubmitJob(f.ctx, submit)
 	wantError(t, err, "another job has the ID")
+}
+
+func TestOnlyTheTicketThatStartedAJobGetsItsWork(t *testing.T) {
+	f := newFixture(t)
+	api := f.minion("a")
+	job := must(f.client().Submit(f.ctx, client.Spec{Kind: client.Exec, Argv: []string{"true"}, Wait: time.Minute})).ID
+	granted := func(ticket uint64) bool {
+		return must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job, Ticket: ticket})).Work != nil
+	}
+	winners := make(chan uint64, 4)
+	var claiming sync.WaitGroup
+	for ticket := range uint64(cap(winners)) {
+		claiming.Go(func() {
+			if granted(ticket + 1) {
+				winners <- ticket + 1
+			}
+		})
+	}
+	if claiming.Wait(); len(winners) != 1 {
+		t.Fatalf("%d claims were granted", len(winners))
+	}
+	winner := <-winners
+	if !granted(winner) || granted(99) {
+		t.Error("a repeat was refused, or a later process was given the work")
+	}
+
+	// A repeat that was held up on its way, and fails, must not end the job that the node is running.
+	late := must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job, Ticket: winner, Grains: []byte("damaged")}))
+	if err := f.dispatcher.EndUnstarted(f.ctx, job, "a", late.GetFailure()); err != nil || late.GetFailure().GetStatus() != "failed" {
+		t.Fatalf("the repeat got %v: %v", late, err)
+	}
+	if got := f.store.Job(job).Status; got != "running" {
+		t.Errorf("the job is %s", got)
+	}
 }
