@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -70,12 +72,13 @@ func (s *Server) writeAdminFile(path string) error {
 	if err != nil {
 		return err
 	}
+	addresses := append([]string{s.address}, slices.DeleteFunc(s.masterAddresses(), func(address string) bool { return address == s.address })...)
 	data, err := yaml.Marshal(struct {
 		Master string `yaml:"master"`
 		CA     string `yaml:"ca"`
 		Cert   string `yaml:"cert"`
 		Key    string `yaml:"key"`
-	}{s.address, pki.EncodeCertificate(s.authority.Certificate.Raw), pki.EncodeCertificate(cert.Raw), keyText})
+	}{strings.Join(addresses, ","), pki.EncodeCertificate(s.authority.Certificate.Raw), pki.EncodeCertificate(cert.Raw), keyText})
 	if err != nil {
 		return err
 	}

@@ -205,14 +205,11 @@ func (s *Store) Close() error {
 	return s.stop()
 }
 
-func (s *Store) stop() (err error) {
+func (s *Store) stop() error {
 	s.halt(raft.ErrRaftShutdown)
 	s.disk.close()
 	s.running.Wait()
-	if s.raft != nil {
-		err = s.raft.Shutdown().Error()
-	}
-	return errors.Join(err, s.disk.Close())
+	return s.disk.Close()
 }
 
 // await waits for Raft's answer to a request, which never comes if Raft is stuck on its disk or shuts down meanwhile.

@@ -89,7 +89,7 @@ func (s *Store) followReigns() {
 		select {
 		case <-events:
 		case <-s.life.Done():
-			s.raft.Shutdown() // a halted master neither leads nor votes
+			_ = s.raft.Shutdown().Error() // a halted master neither leads nor votes; this only waits
 			return
 		}
 	}
@@ -168,6 +168,7 @@ func (s *Store) HandOver() {
 			ctx, cancel := context.WithTimeout(s.life, heartbeatTimeout)
 			_ = s.until(ctx, func() bool { return s.Leader() != "" && s.Leader() != s.ID })
 			cancel()
+			s.log.Info("handed over leadership", "to", s.Leader())
 			return
 		}
 	}

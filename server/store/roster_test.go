@@ -1,0 +1,71 @@
+package store
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/raft"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+func TestMastersMustBeAbleToReachEachOther(t *testing.T) {
+	for _, c := range []struct{ other, id, address, want string }{
+		{"127.0.0.1:1", "new", "localhost:2", ""},
+		{"a.example:1", "new", "192.0.2.1:1", ""},
+		{"a.example:1", "new", "A.example:1", "masters remove other"},
+		{"a.example:1", "new", "gone.example:1", ""},
+		{"a.example:1", "new", "127.0.0.1:1", "this master has the loopback address"},
+		{"a.example:1", "known", "[::1]:1", "this master has the loopback address"},
+		{"a.example:1", "new", "0.0.0.0:1", "this master has the loopback address"},
+		{"127.0.0.1:1", "new", "b.example:1", "the master other has the loopback address"},
+		{"127.0.0.1:1", "known", "b.example:1", ""}, // one has to be the first to leave loopback
+	} {
+		roster := &storepb.Roster{Members: []*storepb.Member{
+			{Id: "other", Address: c.other, Standing: caughtUp}, {Id: "gone", Address: "gone.example:1", Standing: removed},
+		}}
+		if c.id == "known" {
+			roster = withMember(roster, &storepb.Member{Id: c.id, Address: "127.0.0.1:9", Standing: caughtUp})
+		}
+		if err := checkAddress(roster, c.id, c.address); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v gave %v", c, err)
+		}
+	}
+}
+
+func TestAStandingOnlyRisesAndOneVoterStays(t *testing.T) {
+	s := newState()
+	s.roster = &storepb.Roster{Members: []*storepb.Member{{Id: "a", Standing: caughtUp}, {Id: "b", Standing: caughtUp}}}
+	set := func(id string, standing storepb.Standing) error {
+		return s.apply(&storepb.Command{Change: &storepb.Command_ChangeMaster{ChangeMaster: &storepb.ChangeMaster{Id: id, Standing: standing}}})
+	}
+	if err := errors.Join(set("a", leaving), set("a", caughtUp)); err != nil || findMember(s.roster, "a").Standing != leaving || s.roster.Edition != 1 {
+		t.Errorf("%v, with the roster %v", err, s.roster)
+	}
+	if set("b", leaving) == nil || set("c", caughtUp) == nil {
+		t.Errorf("the roster became %v", s.roster)
+	}
+}
+
+type brokenLog struct{ raft.LogStore }
+
+func (brokenLog) StoreLogs([]*raft.Log) error { return errors.New("input/output error") }
+
+func TestALogThatCannotBeWrittenHaltsOneOfSeveralMasters(t *testing.T) {
+	s, err := Open(t.Context(), t.TempDir(), slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	log := watchedLog{brokenLog{}, s}
+	if log.StoreLog(&raft.Log{}) == nil || s.Sync(t.Context()) != nil {
+		t.Fatalf("a lone master has halted: %v", s.Err())
+	}
+	s.Learn(&storepb.Roster{Edition: 1, Members: []*storepb.Member{{Id: s.ID, Standing: caughtUp}, {Id: "other", Standing: joining}}})
+	_ = log.StoreLog(&raft.Log{})
+	if err := s.Sync(t.Context()); err == nil || !strings.Contains(err.Error(), "input/output error") || s.InTouch() {
+		t.Errorf("a read gave %v; in touch: %v", err, s.InTouch())
+	}
+}
