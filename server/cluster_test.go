@@ -168,6 +168,26 @@ func TestEveryMasterTakesCommandsAndReadsTheNewest(t *testing.T) {
 	}
 }
 
+func TestALoneMasterComesBackAtAnotherAddress(t *testing.T) {
+	first := startMember(t, Config{Advertise: "localhost:1"})
+	if err := first.Close(); err != nil {
+		t.Fatal(err)
+	}
+	again := must(Start(t.Context(), Config{DataDir: first.dir, Listen: "127.0.0.1:0", Log: first.log}))
+	defer again.Close()
+	want := store.Master{ID: first.store.ID, Address: again.Address(), Voter: true, Leader: true}
+	if got := again.store.Masters(); len(got) != 1 || got[0] != want {
+		t.Errorf("the masters are %v, want %v", got, want)
+	}
+	grow(t, member{again, first.dir})
+}
+
+func TestAJoinFromAfarNeedsAnAddressThatOthersCanReach(t *testing.T) {
+	for address, want := range map[string]string{"127.0.0.1:4515": "loopback address", "a:1,b:2": "not one HOST:PORT", "a\nb:1": "not one HOST:PORT"} {
+		wantError(t, checkJoinRequest(&storepb.JoinRequest{Id: pki.NewID(), Address: address, Proof: "p"}, "192.0.2.7"), want)
+	}
+}
+
 func TestOnlyMembersMayCallAsMasters(t *testing.T) {
 	leader, follower, _ := startThree(t)
 	as := func(name string) storepb.PeerServiceClient {

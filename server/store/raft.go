@@ -155,6 +155,10 @@ type watchedLog struct {
 	store *Store
 }
 
+// IsMonotonic makes Raft drop the log when a snapshot replaces it. The end of that log may never have been committed,
+// and must not be sent to another master.
+func (watchedLog) IsMonotonic() bool { return true }
+
 func (l watchedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 
 func (l watchedLog) StoreLogs(entries []*raft.Log) error {
