@@ -40,7 +40,7 @@ func (a *mastersAPI) RemoveMaster(ctx context.Context, request *pb.RemoveMasterR
 			return nil, err
 		}
 		leave := &storepb.ChangeMaster{Id: member.Id, Standing: storepb.Standing_STANDING_LEAVING}
-		if err := a.store.Commit(&storepb.Command{User: caller(ctx), Change: &storepb.Command_ChangeMaster{ChangeMaster: leave}}); err != nil {
+		if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_ChangeMaster{ChangeMaster: leave}}); err != nil {
 			return nil, err
 		}
 	}

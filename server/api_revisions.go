@@ -24,12 +24,6 @@ type operatorAPI struct {
 	*Server
 }
 
-// commit records a change in the caller's name.
-func (a *operatorAPI) commit(ctx context.Context, command *storepb.Command) error {
-	command.User = caller(ctx)
-	return a.store.Commit(command)
-}
-
 func (a *operatorAPI) MissingBlobs(_ context.Context, request *pb.MissingBlobsRequest) (*pb.MissingBlobsResponse, error) {
 	return &pb.MissingBlobsResponse{Hashes: a.blobCopies.Lacking(request.Hashes)}, nil
 }

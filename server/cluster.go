@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -52,25 +51,16 @@ func (s *Server) registerCluster(api grpc.ServiceRegistrar, dataDir string) {
 
 // takePart writes admin.yaml and keeps up this master's membership. It comes last in a start, so that a stop begins
 // with handing over leadership.
-func (s *Server) takePart(adminFile string) error {
-	listed := s.masterAddresses()
-	if err := s.writeAdminFile(adminFile); err != nil {
+func (s *Server) takePart(adminPath string) error {
+	file := &adminFile{path: adminPath}
+	if err := s.refreshAdminFile(file); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.enlist(ctx) })
 	running.Go(func() { s.shelves().Keep(ctx) })
-	running.Go(func() {
-		s.store.WatchRoster(ctx, func(*storepb.Roster) {
-			if addresses := s.masterAddresses(); !slices.Equal(addresses, listed) {
-				if err := s.writeAdminFile(adminFile); err != nil {
-					s.log.Error("cannot rewrite admin.yaml", "error", err)
-				}
-				listed = addresses
-			}
-		})
-	})
+	running.Go(func() { s.followAccess(ctx, file) })
 	s.closers = append(s.closers, func() error {
 		cancel()
 		s.store.HandOver()
@@ -78,14 +68,6 @@ func (s *Server) takePart(adminFile string) error {
 		return nil
 	})
 	return nil
-}
-
-func (s *Server) masterAddresses() []string {
-	var addresses []string
-	for _, m := range s.store.Masters() {
-		addresses = append(addresses, m.Address)
-	}
-	return addresses
 }
 
 func (s *Server) recordAddress() error {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"kmaster/internal/cli"
+	"kmaster/internal/pki"
 
 	"github.com/spf13/cobra"
 )
@@ -47,5 +48,6 @@ func ServeCommand() *cobra.Command {
 	flags.DurationVar(&config.LostAfter, "lost-after", defaultLostAfter, "how long a node may be silent in mid-job before it is interrupted")
 	flags.StringVar(&config.MetricsListen, "metrics-listen", "", "`HOST:PORT` for /metrics and /healthz, over plain HTTP (default: off)")
 	config.Keep.AddFlags(flags)
+	flags.DurationVar(&config.CertificateLife, "certificate-life", pki.DefaultLife, "how long the certificates of masters, nodes and users are good for")
 	return cli.Daemon(cmd)
 }

@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
-	"kmaster/internal/durable"
 	"kmaster/internal/pki"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/seal"
@@ -60,28 +57,4 @@ func (s *Server) createAuthority(key *seal.Key) error {
 	return s.store.Commit(&storepb.Command{Change: &storepb.Command_SetAuthority{SetAuthority: &storepb.Authority{
 		Certificate: authority.Certificate.Raw, SealedKey: key.Seal(caPurpose, []byte(keyText)),
 	}}})
-}
-
-// writeAdminFile issues new credentials at every start. Copies of earlier ones stay valid.
-func (s *Server) writeAdminFile(path string) error {
-	cert, key, err := s.authority.IssueWithKey(pki.Identity{Role: pki.Admin, Name: "admin"})
-	if err != nil {
-		return err
-	}
-	keyText, err := pki.EncodeKey(key)
-	if err != nil {
-		return err
-	}
-	addresses := append([]string{s.address}, slices.DeleteFunc(s.masterAddresses(), func(address string) bool { return address == s.address })...)
-	data, err := yaml.Marshal(struct {
-		Master string `yaml:"master"`
-		CA     string `yaml:"ca"`
-		Cert   string `yaml:"cert"`
-		Key    string `yaml:"key"`
-	}{strings.Join(addresses, ","), pki.EncodeCertificate(s.authority.Certificate.Raw), pki.EncodeCertificate(cert.Raw), keyText})
-	if err != nil {
-		return err
-	}
-	const head = "# Whoever has this file is root on every node. `kmaster serve` rewrites it at each start.\n"
-	return durable.WriteFile(path, append([]byte(head), data...), 0o600)
 }

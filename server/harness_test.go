@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/ecdsa"
 	"crypto/tls"
 	"log/slog"
 	"strings"
@@ -48,13 +49,20 @@ func newFixture(t *testing.T) *fixture {
 			t.Error(err)
 		}
 	})
-	f.operator = pb.NewOperatorServiceClient(f.dial(issue(f.authority, pki.Admin, "admin")))
+	f.operator = pb.NewOperatorServiceClient(f.dial(f.admin()))
 	return f
 }
 
 func issue(authority *pki.Authority, role pki.Role, name string) tls.Certificate {
 	key := must(pki.NewKey())
 	cert := must(authority.Issue(pki.Identity{Role: role, Name: name}, key.Public()))
+	return tls.Certificate{Certificate: [][]byte{cert.Raw}, PrivateKey: key}
+}
+
+// admin returns a certificate of the built-in admin.
+func (f *fixture) admin() tls.Certificate {
+	key, _, err := f.adminKey(f.store.User("admin").Seed)
+	cert := must(f.authority.Issue(pki.Identity{Role: pki.User, Name: "admin"}, must(key, err).Public()))
 	return tls.Certificate{Certificate: [][]byte{cert.Raw}, PrivateKey: key}
 }
 
@@ -69,11 +77,11 @@ func (f *fixture) dial(certificates ...tls.Certificate) *wire.Conn {
 }
 
 func (f *fixture) client() *client.Client {
-	key := must(pki.NewKey())
-	cert := must(f.authority.Issue(pki.Identity{Role: pki.Admin, Name: "admin"}, key.Public()))
+	admin := f.admin()
 	c := must(client.New(client.Config{
 		Master: []string{f.Address()}, Wait: time.Minute,
-		CA: pki.EncodeCertificate(f.authority.Certificate.Raw), Cert: pki.EncodeCertificate(cert.Raw), Key: must(pki.EncodeKey(key)),
+		CA: pki.EncodeCertificate(f.authority.Certificate.Raw), Cert: pki.EncodeCertificate(admin.Certificate[0]),
+		Key: must(pki.EncodeKey(admin.PrivateKey.(*ecdsa.PrivateKey))),
 	}))
 	f.t.Cleanup(func() { c.Close() })
 	return c

@@ -19,14 +19,15 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	if err != nil {
 		return err
 	}
-	api := grpc.NewServer(append(s.limitedOptions(), grpc.Creds(s.limiter.Credentials(credentials.NewTLS(tlsConfig))))...)
+	api := grpc.NewServer(append(s.limitedOptions(), grpc.Creds(sessionCredentials{s.limiter.Credentials(credentials.NewTLS(tlsConfig))}))...)
 	healthpb.RegisterHealthServer(api, s.monitor.Health)
 	pb.RegisterEnrolmentServiceServer(api, &enrolmentAPI{Server: s})
 	s.registerCluster(api, dataDir)
 	storepb.RegisterPresenceServiceServer(api, &presenceAPI{Server: s})
 	pb.RegisterBackupServiceServer(api, &backupAPI{Server: s, dataDir: dataDir, results: s.packs})
 	pb.RegisterMinionServiceServer(api, &minionAPI{Server: s})
-	pb.RegisterOperatorServiceServer(api, &operatorAPI{Server: s})
+	pb.RegisterOperatorServiceServer(api, scopedAPI{&operatorAPI{Server: s}})
+	pb.RegisterUserServiceServer(api, &userAPI{Server: s})
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

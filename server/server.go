@@ -11,6 +11,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"kmaster/internal/blob"
@@ -71,6 +72,8 @@ type Server struct {
 	limiter        *limit.Limiter
 	monitor        *monitor.Monitor
 	metricsAddress string
+
+	streams sync.Map // the open ones, as a set of *guardedStream
 }
 
 // Start returns once the master serves and admin.yaml is written. The context bounds only the start.
@@ -85,6 +88,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) start(ctx context.Context, config Config) error {
 	if config.LostAfter = cmp.Or(config.LostAfter, defaultLostAfter); config.LostAfter < minLostAfter {
 		return fmt.Errorf("--lost-after must be at least %s", minLostAfter)
+	}
+	if config.CertificateLife != 0 && config.CertificateLife < minCertificateLife {
+		return fmt.Errorf("--certificate-life must be at least %s", minCertificateLife)
 	}
 	if config.Advertise != "" {
 		if err := checkMasterAddress(config.Advertise); err != nil {
@@ -144,6 +150,7 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	s.authority.Life = config.CertificateLife
 	if err := s.connect(packs); err != nil {
 		return err
 	}

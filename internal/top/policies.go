@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kmaster/internal/diag"
+	"kmaster/internal/member"
 	"kmaster/internal/pki"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
@@ -150,12 +151,8 @@ func (rd *reader) trustedTarget(node saltyaml.Node) *target.Expr {
 		rd.fail(node.Line, "%v", err)
 		return nil
 	}
-	untrusted := func(grain string) bool { return grain != "id" && grain != "roles" && grain != "cloud" }
-	const rule = "this target may use only a node's ID, role and provider"
-	if at := slices.IndexFunc(expr.Grains(), untrusted); at >= 0 {
-		rd.fail(node.Line, "%s: a node chooses its own grain %.80q", rule, expr.Grains()[at])
-	} else if expr.NeedsPillar() {
-		rd.fail(node.Line, "%s: the pillar can depend on grains that a node chooses", rule)
+	if err := member.CheckFixed(expr); err != nil {
+		rd.fail(node.Line, "this target may use only a node's ID, role and provider: %v", err)
 	}
 	return expr
 }

@@ -51,6 +51,7 @@ func (s *State) snapshot() snapshot {
 		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: s.revisions[id]}})
 	}
 	records = append(records, s.pastRecords()...)
+	s.saveAccess(add)
 	for _, j := range s.history {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
 		for _, node := range slices.Concat(j.ended, sortedKeys(j.open)) {
@@ -82,6 +83,7 @@ func (s *State) restore(r io.Reader) error {
 	old, wake := s.data, s.wake
 	s.data = restored
 	s.mu.Unlock()
+	s.signalAccess()
 	for _, j := range old.openJobs {
 		close(j.changed)
 	}
@@ -139,6 +141,12 @@ func (d *data) add(record *storepb.Record) error {
 		d.addPast(item.Past)
 	case *storepb.Record_RevisionUse:
 		d.revisionUses[item.RevisionUse.Revision] = item.RevisionUse
+	case *storepb.Record_User:
+		d.users[item.User.GetUser().GetName()] = item.User
+	case *storepb.Record_NodeSet:
+		d.audit.addSet(item.NodeSet)
+	case *storepb.Record_Audit:
+		d.audit.push(item.Audit)
 	case *storepb.Record_Job:
 		d.addJob(item.Job)
 	case *storepb.Record_Task:

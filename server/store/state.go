@@ -28,6 +28,8 @@ type State struct {
 	mu sync.RWMutex
 	data
 	wake func(node string)
+
+	accessChanged chan struct{}
 }
 
 // data is what a snapshot holds, and the indexes that follow from it.
@@ -44,6 +46,7 @@ type data struct {
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
 	past
+	access
 
 	history  []*job                     // oldest first
 	openJobs map[string]*job            // those with a task that has not ended
@@ -54,7 +57,7 @@ type data struct {
 
 func newData() data {
 	return data{
-		past: newPast(),
+		past: newPast(), access: newAccess(),
 
 		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, removals: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
@@ -62,7 +65,9 @@ func newData() data {
 	}
 }
 
-func newState() *State { return &State{data: newData(), wake: func(string) {}} }
+func newState() *State {
+	return &State{data: newData(), wake: func(string) {}, accessChanged: make(chan struct{}, 1)}
+}
 
 // OnWake names the function to call when what a node may do has changed. It must not block.
 func (s *State) OnWake(wake func(node string)) {
@@ -83,7 +88,10 @@ type change struct {
 func (s *State) apply(command *storepb.Command) error {
 	s.mu.Lock()
 	c := &change{data: &s.data, now: command.Time, user: command.User, touched: map[*job]bool{}}
-	err := c.apply(command)
+	err := c.applyAs(command)
+	if takesRights(command) {
+		s.signalAccess()
+	}
 	for j := range c.touched {
 		j.announce()
 	}
@@ -111,6 +119,15 @@ func (c *change) apply(command *storepb.Command) error {
 		return c.cancelJob(change.CancelJob)
 	case *storepb.Command_Restore:
 		c.restoredSequence = c.lastSequence
+	case *storepb.Command_AddUser:
+		return c.addUser(change.AddUser)
+	case *storepb.Command_SetUser:
+		return c.setUser(change.SetUser)
+	case *storepb.Command_ExtendUser:
+		return c.extendUser(change.ExtendUser)
+	case *storepb.Command_RemoveUser:
+		return c.removeUser(change.RemoveUser)
+	case *storepb.Command_Deed: // only the audit log changes
 	case *storepb.Command_HoldNames:
 		return c.holdNames(change.HoldNames)
 	case *storepb.Command_JoinMaster:

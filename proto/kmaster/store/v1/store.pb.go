@@ -104,7 +104,6 @@ type Command struct {
 	//	*Command_SubmitChore
 	//	*Command_JoinMaster
 	//	*Command_ChangeMaster
-	//	*Command_CreateAdmin
 	//	*Command_AddUser
 	//	*Command_SetUser
 	//	*Command_ExtendUser
@@ -327,15 +326,6 @@ func (x *Command) GetChangeMaster() *ChangeMaster {
 	return nil
 }
 
-func (x *Command) GetCreateAdmin() *User {
-	if x != nil {
-		if x, ok := x.Change.(*Command_CreateAdmin); ok {
-			return x.CreateAdmin
-		}
-	}
-	return nil
-}
-
 func (x *Command) GetAddUser() *User {
 	if x != nil {
 		if x, ok := x.Change.(*Command_AddUser); ok {
@@ -476,11 +466,6 @@ type Command_ChangeMaster struct {
 	ChangeMaster *ChangeMaster `protobuf:"bytes,31,opt,name=change_master,json=changeMaster,proto3,oneof"`
 }
 
-type Command_CreateAdmin struct {
-	// The built-in admin's first key.
-	CreateAdmin *User `protobuf:"bytes,41,opt,name=create_admin,json=createAdmin,proto3,oneof"`
-}
-
 type Command_AddUser struct {
 	AddUser *User `protobuf:"bytes,42,opt,name=add_user,json=addUser,proto3,oneof"`
 }
@@ -544,8 +529,6 @@ func (*Command_SubmitChore) isCommand_Change() {}
 func (*Command_JoinMaster) isCommand_Change() {}
 
 func (*Command_ChangeMaster) isCommand_Change() {}
-
-func (*Command_CreateAdmin) isCommand_Change() {}
 
 func (*Command_AddUser) isCommand_Change() {}
 
@@ -2260,7 +2243,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/retention.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\x88\r\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/retention.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\xcb\f\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2289,8 +2272,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12?\n" +
 	"\vjoin_master\x18\x1e \x01(\v2\x1c.kmaster.store.v1.JoinMasterH\x00R\n" +
 	"joinMaster\x12E\n" +
-	"\rchange_master\x18\x1f \x01(\v2\x1e.kmaster.store.v1.ChangeMasterH\x00R\fchangeMaster\x12;\n" +
-	"\fcreate_admin\x18) \x01(\v2\x16.kmaster.store.v1.UserH\x00R\vcreateAdmin\x123\n" +
+	"\rchange_master\x18\x1f \x01(\v2\x1e.kmaster.store.v1.ChangeMasterH\x00R\fchangeMaster\x123\n" +
 	"\badd_user\x18* \x01(\v2\x16.kmaster.store.v1.UserH\x00R\aaddUser\x127\n" +
 	"\bset_user\x18+ \x01(\v2\x1a.kmaster.v1.SetUserRequestH\x00R\asetUser\x12?\n" +
 	"\vextend_user\x18, \x01(\v2\x1c.kmaster.store.v1.ExtendUserH\x00R\n" +
@@ -2523,56 +2505,55 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	4,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
 	27, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
 	28, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
-	29, // 17: kmaster.store.v1.Command.create_admin:type_name -> kmaster.store.v1.User
-	29, // 18: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
-	30, // 19: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
-	31, // 20: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
-	32, // 21: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	33, // 22: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
-	34, // 23: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	35, // 24: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	36, // 25: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	0,  // 26: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
-	17, // 27: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	8,  // 28: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 29: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	37, // 30: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 31: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	16, // 32: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	14, // 33: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	38, // 34: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 35: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	16, // 36: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	16, // 37: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	21, // 38: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	39, // 39: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 40: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 41: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 42: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	40, // 43: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 44: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	38, // 45: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 46: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	10, // 47: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	16, // 48: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 49: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 50: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 51: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 52: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 53: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 54: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 55: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	41, // 56: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	29, // 57: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	42, // 58: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	43, // 59: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	44, // 60: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	45, // 61: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
-	62, // [62:62] is the sub-list for method output_type
-	62, // [62:62] is the sub-list for method input_type
-	62, // [62:62] is the sub-list for extension type_name
-	62, // [62:62] is the sub-list for extension extendee
-	0,  // [0:62] is the sub-list for field type_name
+	29, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	30, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	31, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	32, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	33, // 21: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
+	34, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	35, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	36, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	0,  // 25: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
+	17, // 26: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	8,  // 27: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 28: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	37, // 29: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 30: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	16, // 31: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	14, // 32: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	38, // 33: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 34: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	16, // 35: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	16, // 36: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	21, // 37: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	39, // 38: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 39: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 40: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 41: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	40, // 42: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 43: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	38, // 44: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 45: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	10, // 46: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	16, // 47: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 48: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 49: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 50: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 51: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 52: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 53: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 54: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	41, // 55: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	29, // 56: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	42, // 57: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	43, // 58: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	44, // 59: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	45, // 60: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	61, // [61:61] is the sub-list for method output_type
+	61, // [61:61] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2600,7 +2581,6 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_SubmitChore)(nil),
 		(*Command_JoinMaster)(nil),
 		(*Command_ChangeMaster)(nil),
-		(*Command_CreateAdmin)(nil),
 		(*Command_AddUser)(nil),
 		(*Command_SetUser)(nil),
 		(*Command_ExtendUser)(nil),

@@ -1,0 +1,103 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"kmaster/internal/pki"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// garbler fills messages with odd values, and with IDs that exist so that a request gets past the first check.
+type garbler struct {
+	*rand.Rand
+	job string
+}
+
+func (g garbler) fill(message protoreflect.Message, depth int) protoreflect.Message {
+	fields := message.Descriptor().Fields()
+	for i := range fields.Len() {
+		switch field := fields.Get(i); {
+		case field.Name() == "job" && field.Kind() == protoreflect.StringKind && g.IntN(4) > 0:
+			message.Set(field, protoreflect.ValueOf(g.job))
+		case g.IntN(4) == 0, field.IsMap(), field.Message() != nil && depth == 0:
+		case field.IsList():
+			list := message.Mutable(field).List()
+			list.Append(g.value(field, list.NewElement(), depth))
+		default:
+			message.Set(field, g.value(field, message.NewField(field), depth))
+		}
+	}
+	return message
+}
+
+func (g garbler) value(field protoreflect.FieldDescriptor, zero protoreflect.Value, depth int) protoreflect.Value {
+	texts := []string{"a", "*", "../seal.key", "/etc/passwd", "-rf", "a\x00\n", "{{ 1 }}", "E@(", strings.Repeat("a", 64), strings.Repeat("(", 3000), g.job, pki.NewID()}
+	text, number := texts[g.IntN(len(texts))], []int64{-1, 1, 1<<31 - 1, 1 << 62}[g.IntN(4)]
+	switch zero.Interface().(type) {
+	case protoreflect.Message:
+		return protoreflect.ValueOf(g.fill(dynamicpb.NewMessage(field.Message()), depth-1))
+	case string:
+		return protoreflect.ValueOf(text)
+	case []byte:
+		return protoreflect.ValueOf([]byte(text))
+	case bool:
+		return protoreflect.ValueOf(true)
+	case int32:
+		return protoreflect.ValueOf(int32(number))
+	case uint32:
+		return protoreflect.ValueOf(uint32(number))
+	case int64:
+		return protoreflect.ValueOf(number)
+	case uint64:
+		return protoreflect.ValueOf(uint64(number))
+	}
+	return zero
+}
+
+func TestMalformedRequestsLeaveTheMasterServing(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	g := garbler{Rand: rand.New(rand.NewPCG(6, 6))}
+	admin := f.dial(f.admin())
+	for method, rule := range rules {
+		if rule.who == masters || !strings.HasPrefix(method, "/kmaster.") {
+			continue
+		}
+		conn, node := admin, "n"+pki.NewID()
+		if rule.who == minions {
+			conn, g.job = f.dial(f.enrol(node)), f.submitApply(node, "a: 1")
+			must(pb.NewMinionServiceClient(conn).Claim(f.ctx, &pb.ClaimRequest{Job: g.job}))
+		}
+		found := must(protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(method[1:], "/", "."))))
+		for range 15 {
+			request := g.fill(dynamicpb.NewMessage(found.(protoreflect.MethodDescriptor).Input()), 4).Interface()
+			ctx, cancel := context.WithTimeout(f.ctx, 5*time.Second)
+			stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
+			if err == nil {
+				_ = errors.Join(stream.SendMsg(request), stream.CloseSend()) // RecvMsg has the status
+				err = stream.RecvMsg(&emptypb.Empty{})
+			}
+			cancel()
+			if status.Code(err) == codes.Internal {
+				t.Errorf("%s with %.600v: %v", method, request, err)
+			}
+		}
+	}
+	api := f.minion("last")
+	if must(api.Claim(f.ctx, &pb.ClaimRequest{Job: f.submitApply("last", "a: 1")})).Work == nil {
+		t.Error("an honest node got no work")
+	}
+}
