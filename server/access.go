@@ -3,84 +3,182 @@ package server
 import (
 	"bytes"
 	"context"
-	"crypto/x509"
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/pki"
 	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )
 
+// principal is a caller whose certificate the cluster still honours.
+type principal struct {
+	pki.Identity
+	user *storepb.User // nil for a node or a master
+}
+
+type principalKey struct{}
+
 func (s *Server) guardCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-	if err := s.authorize(ctx, info.FullMethod); err != nil {
-		return nil, err
+	var response any
+	who, err := s.authorize(ctx, info.FullMethod)
+	if err == nil {
+		response, err = handler(context.WithValue(ctx, principalKey{}, who), request)
 	}
-	response, err := handler(ctx, request)
-	return response, toStatus(err)
+	return response, s.conclude(ctx, info.FullMethod, err)
 }
 
 func (s *Server) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	if err := s.authorize(stream.Context(), info.FullMethod); err != nil {
-		return err
+	who, err := s.authorize(stream.Context(), info.FullMethod)
+	if err == nil {
+		err = s.whileEntitled(stream, who, func(stream grpc.ServerStream) error { return handler(service, stream) })
 	}
-	return toStatus(handler(service, stream))
+	return s.conclude(stream.Context(), info.FullMethod, err)
 }
 
-func (s *Server) authorize(ctx context.Context, method string) error {
+// conclude gives an error its status, and logs a call that was refused for who made it.
+func (s *Server) conclude(ctx context.Context, method string, err error) error {
+	err = toStatus(err)
+	if code := status.Code(err); code == codes.PermissionDenied || code == codes.Unauthenticated {
+		var who pki.Identity
+		if cert := certificateOf(ctx); cert != nil {
+			who = pki.IdentityOf(cert)
+		}
+		s.log.Warn("call refused", "method", method, "caller", who.Name, "kind", who.Role, "from", sourceOf(ctx), "reason", status.Convert(err).Message())
+	}
+	return err
+}
+
+// authorize runs for every call, since a connection can outlive its holder's rights.
+func (s *Server) authorize(ctx context.Context, method string) (who principal, err error) {
 	rule, listed := rules[method]
 	if !listed {
-		return status.Error(codes.PermissionDenied, "nobody may call "+method)
-	}
-	if rule.who != anyone && certificateOf(ctx) == nil {
-		return status.Error(codes.Unauthenticated, "this needs a client certificate")
+		return who, status.Error(codes.PermissionDenied, "nobody may call "+method)
 	}
 	if rule.who != anyone {
-		who, err := s.authenticate(ctx)
-		if err != nil {
-			return err
-		}
-		audienceOf := map[pki.Role][]audience{pki.Minion: {minions}, pki.Master: {masters}, pki.Admin: {viewers, operators, admins}}
-		if !slices.Contains(audienceOf[who.Role], rule.who) {
-			return status.Errorf(codes.PermissionDenied, "this needs %s, and the caller's certificate has the role %s", rule.who, who.Role)
+		if err := checkCertificate(ctx, rule, time.Now()); err != nil {
+			return who, err
 		}
 	}
-	if protocol := metadata.ValueFromIncomingContext(ctx, wire.ProtocolHeader); len(protocol) != 1 || protocol[0] != strconv.Itoa(wire.Protocol) {
-		return status.Errorf(codes.Unimplemented, "the master speaks protocol %d and the caller %.8s: upgrade the older one", wire.Protocol, protocol)
+	if err := checkProtocol(ctx, method); err != nil {
+		return who, err
 	}
-	return nil
+	if !rule.noSync {
+		if err := s.store.Sync(ctx); err != nil {
+			return who, err
+		}
+	}
+	if rule.who == anyone {
+		return who, nil
+	}
+	if who, err = s.authenticate(ctx); err != nil {
+		return who, err
+	}
+	return who, rule.admit(who)
 }
 
-// authenticate runs for every call, since a connection can outlive its certificate or its node.
-func (s *Server) authenticate(ctx context.Context) (pki.Identity, error) {
+// checkProtocol lets health checks pass, which other people's programs make.
+func checkProtocol(ctx context.Context, method string) error {
+	protocol := metadata.ValueFromIncomingContext(ctx, wire.ProtocolHeader)
+	if slices.Equal(protocol, []string{strconv.Itoa(wire.Protocol)}) || strings.HasPrefix(method, "/"+healthpb.Health_ServiceDesc.ServiceName+"/") {
+		return nil
+	}
+	return status.Errorf(codes.Unimplemented, "the master speaks protocol %d and the caller %.8s: upgrade the older one", wire.Protocol, protocol)
+}
+
+func checkCertificate(ctx context.Context, rule rule, now time.Time) error {
 	cert := certificateOf(ctx)
-	if cert == nil {
-		return pki.Identity{}, status.Error(codes.Unauthenticated, "this needs a client certificate")
+	switch {
+	case cert == nil:
+		return status.Error(codes.Unauthenticated, "this needs a client certificate")
+	case rule.who == holders:
+		return nil
+	case now.Before(cert.NotBefore):
+		return status.Errorf(codes.Unavailable, "the certificate is good from %s, and this master's clock says %s: the clock of a master is wrong",
+			cert.NotBefore.Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	case !now.After(cert.NotAfter):
+		return nil
+	case pki.IdentityOf(cert).Role == pki.User:
+		return expired(pki.IdentityOf(cert).Name, cert.NotAfter, now)
 	}
-	if time.Now().After(cert.NotAfter) {
-		return pki.Identity{}, status.Error(codes.Unauthenticated, "the client certificate has expired")
+	// Not a refusal: nodes and masters get a new one by themselves, and must keep what they came to deliver.
+	return status.Error(codes.Unavailable, "the certificate has expired, and must be renewed first")
+}
+
+func expired(user string, expiry, now time.Time) error {
+	remedy := "have an admin run `kmaster users renew " + user + "`, and try again"
+	if user == store.BuiltInAdmin {
+		remedy = "use the admin.yaml in the data folder of a running master, which is always current"
 	}
-	who := pki.IdentityOf(cert)
-	if who.Role == pki.Minion && !bytes.Equal(s.store.Node(who.Name).GetKeyHash(), pki.KeyHash(cert.RawSubjectPublicKeyInfo)) {
-		return pki.Identity{}, status.Errorf(codes.Unauthenticated, "the node %s was removed from the cluster", who.Name)
+	return status.Errorf(codes.Unauthenticated, "the certificate expired at %s, and the master's clock says %s: %s",
+		expiry.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339), remedy)
+}
+
+// authenticate looks up the holder of the caller's certificate in the state as it is now.
+func (s *Server) authenticate(ctx context.Context) (principal, error) {
+	caller := sessionOf(ctx)
+	who := principal{Identity: pki.IdentityOf(caller.certificate)}
+	switch who.Role {
+	case pki.Minion:
+		if !bytes.Equal(s.store.Node(who.Name).GetKeyHash(), caller.keyHash) {
+			return who, status.Errorf(codes.Unauthenticated, "the node %s was removed from the cluster", who.Name)
+		}
+	case pki.Master:
+		if err := s.store.CheckMember(who.Name); err != nil {
+			return who, status.Error(codes.Unauthenticated, err.Error())
+		}
+	case pki.User:
+		who.user = s.store.User(who.Name)
+		return who, s.checkUserKey(who, caller.keyHash)
+	default:
+		return who, status.Errorf(codes.Unauthenticated, "the certificate is of the unknown kind %.20q", who.Role)
 	}
 	return who, nil
 }
 
-func certificateOf(ctx context.Context) *x509.Certificate {
-	if p, ok := peer.FromContext(ctx); ok {
-		if info, ok := p.AuthInfo.(credentials.TLSInfo); ok && len(info.State.PeerCertificates) > 0 {
-			return info.State.PeerCertificates[0]
+func (s *Server) checkUserKey(who principal, keyHash []byte) error {
+	if who.Name != store.BuiltInAdmin {
+		if !bytes.Equal(who.user.GetKeyHash(), keyHash) {
+			return status.Errorf(codes.Unauthenticated, "the user %s was removed", who.Name)
 		}
+		return nil
+	}
+	_, current, err := s.adminKey(who.user.Seed)
+	if err == nil && !bytes.Equal(current, keyHash) {
+		return status.Error(codes.Unauthenticated, "this admin.yaml was revoked: use the one that is now in the data folder of a master")
+	}
+	return err
+}
+
+func (r rule) admit(who principal) error {
+	rights := who.user.GetUser().GetRights()
+	kind, within := "a node", []audience{minions, holders}
+	switch who.Role {
+	case pki.Master:
+		kind, within = "a master", []audience{masters}
+	case pki.User:
+		kind, within = "a user with the role "+rights.Role, map[string][]audience{
+			store.Viewer:   {holders, viewers},
+			store.Operator: {holders, viewers, operators},
+			store.Admin:    {holders, viewers, operators, admins},
+		}[rights.Role]
+	}
+	switch {
+	case !slices.Contains(within, r.who):
+		return status.Errorf(codes.PermissionDenied, "this needs %s, and %s is %s", r.who, who.Name, kind)
+	case rights.GetTarget() != "" && !r.limited:
+		return status.Errorf(codes.PermissionDenied, "this is not open to %s, who is an operator limited to %q", who.Name, rights.Target)
 	}
 	return nil
 }
@@ -88,8 +186,30 @@ func certificateOf(ctx context.Context) *x509.Certificate {
 // caller names the user or node behind a call that was authorized. It is the only source of a caller's identity.
 func caller(ctx context.Context) string { return pki.IdentityOf(certificateOf(ctx)).Name }
 
+func storedUserOf(ctx context.Context) *storepb.User {
+	who, _ := ctx.Value(principalKey{}).(principal)
+	return who.user
+}
+
+// userOf returns the user behind a call, as it was when the call was authorized.
+func userOf(ctx context.Context) *pb.User { return storedUserOf(ctx).GetUser() }
+
+// commit records a change in the calling user's name. The state machine checks the user again, and audits it.
+func (s *Server) commit(ctx context.Context, command *storepb.Command) error {
+	command.User, command.UserKey = caller(ctx), storedUserOf(ctx).GetKeyHash()
+	return s.store.Commit(command)
+}
+
+// auditDeed audits what the calling user is about to be given, where no other command would.
+func (s *Server) auditDeed(ctx context.Context, deed *storepb.Deed) error {
+	return s.commit(ctx, &storepb.Command{Change: &storepb.Command_Deed{Deed: deed}})
+}
+
 // toStatus sorts errors into those that are worth a retry, which are Unavailable, and refusals.
 func toStatus(err error) error {
+	if errors.Is(err, store.ErrNoQuorum) {
+		return wire.NoQuorum(err)
+	}
 	if _, ok := status.FromError(err); ok {
 		return err
 	}

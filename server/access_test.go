@@ -66,7 +66,7 @@ func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
 		{"a minion named admin", f.dial(f.enrol("admin")), "MinionService", codes.PermissionDenied},
 		{"a removed minion", f.dial(removed), "", codes.Unauthenticated},
 		{"a minion's name with another key", f.dial(issue(f.authority, pki.Minion, "admin")), "", codes.Unauthenticated},
-		{"an admin", f.dial(issue(f.authority, pki.Admin, "admin")), "OperatorService", codes.PermissionDenied},
+		{"an admin", f.dial(f.admin()), "OperatorService", codes.PermissionDenied},
 		{"a master", f.dial(issue(f.authority, pki.Master, "m")), "", codes.PermissionDenied},
 		{"the role anyone", f.dial(issue(f.authority, "anyone", "x")), "", codes.PermissionDenied},
 	}
@@ -85,17 +85,18 @@ func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
 			}
 		}
 	}
-	wantError(t, f.authorize(f.ctx, "/kmaster.v1.OperatorService/Unlisted"), "nobody may call")
+	_, err := f.authorize(f.ctx, "/kmaster.v1.OperatorService/Unlisted")
+	wantError(t, err, "nobody may call")
 }
 
 func TestBadHandshakesReachNoMethod(t *testing.T) {
 	f := newFixture(t)
-	wrongKey := issue(f.authority, pki.Admin, "admin")
+	wrongKey := f.admin()
 	wrongKey.PrivateKey = must(pki.NewKey())
-	old := f.tlsConfig(issue(f.authority, pki.Admin, "admin"))
+	old := f.tlsConfig(f.admin())
 	old.MinVersion, old.MaxVersion = tls.VersionTLS12, tls.VersionTLS12
 	for name, config := range map[string]*tls.Config{
-		"a foreign CA":  f.tlsConfig(issue(must(pki.NewAuthority()), pki.Admin, "admin")),
+		"a foreign CA":  f.tlsConfig(issue(must(pki.NewAuthority()), pki.User, "admin")),
 		"the wrong key": f.tlsConfig(wrongKey),
 		"TLS 1.2":       old,
 	} {
@@ -109,7 +110,7 @@ func TestBadHandshakesReachNoMethod(t *testing.T) {
 
 func TestAnotherProtocolIsRefused(t *testing.T) {
 	f := newFixture(t)
-	config := f.tlsConfig(issue(f.authority, pki.Admin, "admin"))
+	config := f.tlsConfig(f.admin())
 	conn := must(grpc.NewClient("passthrough:///"+f.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config))))
 	defer conn.Close()
 	_, err := pb.NewOperatorServiceClient(conn).ListTokens(metadata.AppendToOutgoingContext(f.ctx, wire.ProtocolHeader, "2"), &pb.ListTokensRequest{})

@@ -1,15 +1,19 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
 )
 
 // draft is a job whose target has been resolved.
@@ -29,6 +33,9 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec) (*draft, er
 	if d.job.SealedSet, err = a.catalog.SealSet(spec.GetApply().GetSet()); err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(denied(a.store.CheckWork(userOf(ctx), d.job)), checkTarget(ctx, spec.Target)); err != nil {
+		return nil, err
+	}
 	var source *storepb.Desired
 	if revision := spec.GetApply().GetRevision(); revision != "" {
 		source = &storepb.Desired{Revision: revision, SealedSet: d.job.SealedSet}
@@ -37,6 +44,17 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec) (*draft, er
 	matched, err := a.catalog.Match(ctx, fleet, spec.Target, source)
 	if err != nil {
 		return nil, err
+	}
+	if err := a.checkScope(ctx, matched...); err != nil {
+		return nil, err
+	}
+	if err := a.checkNamedSLS(ctx, d.job, matched); err != nil {
+		return nil, err
+	}
+	if spec.SkipOffline {
+		if err := a.dispatcher.Refresh(ctx); err != nil {
+			return nil, err
+		}
 	}
 	for _, node := range matched {
 		online := a.dispatcher.Online(node.Id)
@@ -48,7 +66,9 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec) (*draft, er
 		}
 	}
 	d.matched = len(matched)
-	d.job.WholeFleet, d.job.LeftOut = d.matched == len(fleet), int32(d.matched-len(d.nodes))
+	d.job.LeftOut = int32(d.matched - len(d.nodes))
+	// The fleet default reaches nodes that have yet to join, in anyone's scope.
+	d.job.WholeFleet = d.matched == len(fleet) && !store.IsLimited(userOf(ctx))
 	switch {
 	case len(fleet) == 0:
 		return nil, errors.New("no node matched, because none is enrolled: see `kmaster token create` and `kminion run`")
@@ -81,7 +101,7 @@ func (a *operatorAPI) SubmitJob(ctx context.Context, request *pb.SubmitJobReques
 		return nil, err
 	}
 	// A repeat must succeed even if its target no longer resolves.
-	if known := a.store.Job(request.Id); known != nil && known.User == caller(ctx) && proto.Equal(known.Spec, withoutSet(request.Spec)) {
+	if known := a.store.Job(request.Id); known != nil && known.User == caller(ctx) && maySee(userOf(ctx), known) && proto.Equal(known.Spec, withoutSet(request.Spec)) {
 		return &pb.SubmitJobResponse{Job: known}, nil
 	}
 	d, err := a.resolve(ctx, request.Spec)
@@ -96,12 +116,16 @@ func (a *operatorAPI) SubmitJob(ctx context.Context, request *pb.SubmitJobReques
 	return &pb.SubmitJobResponse{Job: a.store.Job(request.Id)}, nil
 }
 
-func (a *operatorAPI) ListJobs(_ context.Context, request *pb.ListJobsRequest) (*pb.ListJobsResponse, error) {
+func (a *operatorAPI) ListJobs(ctx context.Context, request *pb.ListJobsRequest) (*pb.ListJobsResponse, error) {
 	limit := int(request.Limit)
 	if limit <= 0 || limit > maxListed {
 		limit = maxListed
 	}
 	jobs, size := a.store.Jobs(limit), 0
+	if user := userOf(ctx); store.IsLimited(user) {
+		jobs = slices.DeleteFunc(a.store.Jobs(math.MaxInt), func(job *pb.Job) bool { return !maySee(user, job) })
+		jobs = jobs[:min(len(jobs), limit)]
+	}
 	for i, job := range jobs {
 		if size += proto.Size(job); size > wire.MaxMessage/2 {
 			return &pb.ListJobsResponse{Jobs: jobs[:i]}, nil

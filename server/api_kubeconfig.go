@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/pki"
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/keyring"
 )
@@ -38,6 +40,12 @@ func (a *operatorAPI) CertifyAdmin(ctx context.Context, request *pb.CertifyAdmin
 	terms := &pb.Terms{CommonName: "kmaster:" + caller(ctx), Organizations: []string{"system:masters"}, Client: true, Life: request.Ttl}
 	cert, ca, err := a.certify(caller(ctx), request.Ca, terms, request.CertificateRequest)
 	if err != nil {
+		return nil, err
+	}
+	deed := &storepb.Deed{
+		Action: "kubeconfig", Subject: request.Ca, Detail: "ttl=" + request.Ttl.AsDuration().String(), Request: pki.KeyHash(cert.RawSubjectPublicKeyInfo),
+	}
+	if err := a.auditDeed(ctx, deed); err != nil {
 		return nil, err
 	}
 	response.Certificate, response.Ca = cert.Raw, ca.Raw

@@ -24,11 +24,12 @@ const (
 )
 
 type User struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	User    *v1.User               `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
-	KeyHash []byte                 `protobuf:"bytes,2,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
-	// The private key of the built-in admin, from which every master writes its admin.yaml.
-	SealedKey     []byte `protobuf:"bytes,3,opt,name=sealed_key,json=sealedKey,proto3" json:"sealed_key,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  *v1.User               `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	// Empty for the built-in admin until its first key is replaced.
+	KeyHash []byte `protobuf:"bytes,2,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
+	// Masters derive the built-in admin's key from this and the CA's key.
+	Seed          string `protobuf:"bytes,3,opt,name=seed,proto3" json:"seed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -77,11 +78,11 @@ func (x *User) GetKeyHash() []byte {
 	return nil
 }
 
-func (x *User) GetSealedKey() []byte {
+func (x *User) GetSeed() string {
 	if x != nil {
-		return x.SealedKey
+		return x.Seed
 	}
-	return nil
+	return ""
 }
 
 type RemoveUser struct {
@@ -380,12 +381,11 @@ var File_kmaster_store_v1_access_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x1dkmaster/store/v1/access.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15kmaster/v1/user.proto\"f\n" +
+	"\x1dkmaster/store/v1/access.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15kmaster/v1/user.proto\"[\n" +
 	"\x04User\x12$\n" +
 	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\x12\x19\n" +
-	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x1d\n" +
-	"\n" +
-	"sealed_key\x18\x03 \x01(\fR\tsealedKey\"{\n" +
+	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x12\n" +
+	"\x04seed\x18\x03 \x01(\tR\x04seed\"{\n" +
 	"\n" +
 	"RemoveUser\x127\n" +
 	"\arequest\x18\x01 \x01(\v2\x1d.kmaster.v1.RemoveUserRequestR\arequest\x124\n" +

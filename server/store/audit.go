@@ -1,0 +1,183 @@
+package store
+
+import (
+	"bytes"
+	"compress/flate"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	// The oldest entries make way.
+	maxAuditEntries = 100_000
+	maxAuditBytes   = 64 << 20
+	// A longer list of nodes is kept once, however many entries have it.
+	maxListedNodes = 4
+	// A client repeats a request for as long as it waits for a master.
+	repeatWindow = time.Hour
+)
+
+// auditLog is who did what. Its entries refer to nothing else in the state, so they outlive jobs, revisions and users.
+type auditLog struct {
+	records []*storepb.AuditRecord // oldest first
+	sets    map[string]*nodeSet    // by hash
+	size    int
+}
+
+type nodeSet struct {
+	record *storepb.NodeSet
+	uses   int
+}
+
+func (l *auditLog) note(record *storepb.AuditRecord, now *timestamppb.Timestamp) {
+	entry := record.Entry
+	if l.isRepeat(record, now.AsTime()) {
+		return
+	}
+	entry.Sequence, entry.Time, entry.NodeCount = 1, now, uint32(len(entry.Nodes))
+	if len(l.records) > 0 {
+		entry.Sequence = l.records[len(l.records)-1].Entry.Sequence + 1
+	}
+	if len(entry.Nodes) > maxListedNodes {
+		record.NodeSet, entry.Nodes = l.share(entry.Nodes), nil
+	}
+	l.push(record)
+	for len(l.records) > maxAuditEntries || l.size > maxAuditBytes && len(l.records) > 1 {
+		l.dropOldest()
+	}
+}
+
+func (l *auditLog) isRepeat(record *storepb.AuditRecord, now time.Time) bool {
+	for _, old := range slices.Backward(l.records) {
+		if len(record.Request) == 0 || now.Sub(old.Entry.Time.AsTime()) > repeatWindow {
+			break
+		}
+		a, b := old.Entry, record.Entry
+		if bytes.Equal(old.Request, record.Request) && a.User == b.User && a.Action == b.Action && a.Subject == b.Subject && a.Detail == b.Detail {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *auditLog) share(nodes []string) []byte {
+	text := []byte(strings.Join(slices.Sorted(slices.Values(nodes)), "\n"))
+	hash := sha256.Sum256(text)
+	if l.sets[string(hash[:])] == nil {
+		var packed bytes.Buffer // nothing below can fail on it
+		w, _ := flate.NewWriter(&packed, flate.DefaultCompression)
+		_, _ = w.Write(text)
+		_ = w.Close()
+		l.addSet(&storepb.NodeSet{Hash: hash[:], Nodes: bytes.Clone(packed.Bytes())})
+	}
+	return hash[:]
+}
+
+func (l *auditLog) addSet(set *storepb.NodeSet) {
+	l.sets[string(set.Hash)] = &nodeSet{record: set}
+	l.size += len(set.Nodes)
+}
+
+func (l *auditLog) push(record *storepb.AuditRecord) {
+	if set := l.sets[string(record.NodeSet)]; set != nil {
+		set.uses++
+	}
+	l.records = append(l.records, record)
+	l.size += proto.Size(record)
+}
+
+func (l *auditLog) dropOldest() {
+	record := l.records[0]
+	l.records[0], l.records = nil, l.records[1:]
+	l.size -= proto.Size(record)
+	if set := l.sets[string(record.NodeSet)]; set != nil {
+		if set.uses--; set.uses == 0 {
+			delete(l.sets, string(record.NodeSet))
+			l.size -= len(set.record.Nodes)
+		}
+	}
+}
+
+func (l *auditLog) save(add func(*storepb.Record)) {
+	for _, hash := range sortedKeys(l.sets) {
+		add(&storepb.Record{Item: &storepb.Record_NodeSet{NodeSet: l.sets[hash].record}})
+	}
+	for _, record := range l.records {
+		add(&storepb.Record{Item: &storepb.Record_Audit{Audit: record}})
+	}
+}
+
+// Audit sends what a request selects from the audit log as it stands now. A slow receiver holds up nothing.
+func (s *State) Audit(request *pb.AuditRequest, send func(*pb.AuditResponse) error) error {
+	s.mu.RLock()
+	records, reader := slices.Clone(s.audit.records), nodeReader{sets: map[string][]byte{}}
+	for hash, set := range s.audit.sets {
+		reader.sets[hash] = set.record.Nodes
+	}
+	s.mu.RUnlock()
+
+	if len(records) > 0 {
+		if oldest := records[0].Entry; oldest.Sequence > request.After+1 && !request.Since.AsTime().After(oldest.Time.AsTime()) {
+			if err := send(&pb.AuditResponse{Event: &pb.AuditResponse_KeptSince{KeptSince: oldest.Time}}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, record := range records {
+		if !selects(request, record.Entry) {
+			continue
+		}
+		nodes, err := reader.nodesOf(record)
+		if err != nil {
+			return err
+		}
+		if request.Node != "" && !slices.Contains(nodes, request.Node) {
+			continue
+		}
+		entry := proto.CloneOf(record.Entry)
+		if entry.Nodes = nodes; request.MaxNodes > 0 {
+			entry.Nodes = nodes[:min(uint32(len(nodes)), request.MaxNodes)]
+		}
+		if err := send(&pb.AuditResponse{Event: &pb.AuditResponse_Entry{Entry: entry}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func selects(request *pb.AuditRequest, entry *pb.AuditEntry) bool {
+	at := entry.Time.AsTime()
+	return entry.Sequence > request.After && (request.User == "" || strings.EqualFold(request.User, entry.User)) &&
+		!at.Before(request.Since.AsTime()) && (request.Until == nil || at.Before(request.Until.AsTime()))
+}
+
+// nodeReader unpacks node sets, and remembers the last, which the next entry is likely to have too.
+type nodeReader struct {
+	sets  map[string][]byte
+	hash  []byte
+	nodes []string
+}
+
+func (r *nodeReader) nodesOf(record *storepb.AuditRecord) ([]string, error) {
+	if len(record.NodeSet) == 0 {
+		return record.Entry.Nodes, nil
+	}
+	if !bytes.Equal(r.hash, record.NodeSet) {
+		text, err := io.ReadAll(flate.NewReader(bytes.NewReader(r.sets[string(record.NodeSet)])))
+		if err != nil {
+			return nil, errors.Join(errors.New("a list of nodes in the audit log is damaged"), err)
+		}
+		r.hash, r.nodes = record.NodeSet, strings.Split(string(text), "\n")
+	}
+	return r.nodes, nil
+}
