@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"kmaster/internal/durable"
 	"kmaster/internal/pki"
@@ -25,11 +26,22 @@ type identity struct {
 	Cert    string  `json:"cert"` // empty until the node is enrolled
 	CA      pki.Pin `json:"ca"`
 	TokenID string  `json:"token_id"`
+
+	current atomic.Pointer[tls.Certificate] // Cert, or what has renewed it
+}
+
+func (i *identity) use(cert string) error {
+	pair, err := tls.X509KeyPair([]byte(cert), []byte(i.Key))
+	if err == nil {
+		i.current.Store(&pair)
+	}
+	return err
 }
 
 func (i *identity) tlsConfig() (*tls.Config, error) {
-	cert, err := tls.X509KeyPair([]byte(i.Cert), []byte(i.Key))
-	return pki.ClientConfig(i.CA, cert), err
+	config := pki.ClientConfig(i.CA)
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return i.current.Load(), nil }
+	return config, i.use(i.Cert)
 }
 
 func (d Daemon) identityPath() string { return filepath.Join(d.DataDir, "identity.json") }

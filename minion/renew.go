@@ -1,0 +1,65 @@
+package minion
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc/status"
+
+	"kmaster/internal/pki"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	// A timer does not notice that the machine was suspended or its clock set.
+	longestRenewalNap = 10 * time.Minute
+	renewalLimit      = 30 * time.Second
+)
+
+// keepCertified renews the node's certificate whenever it is due, or has expired, until ctx ends.
+func (d Daemon) keepCertified(ctx context.Context, conn *wire.Conn, who *identity) {
+	var complained time.Time
+	for pause := new(backoff); ctx.Err() == nil; {
+		cert := who.current.Load().Leaf
+		if !pki.IsDue(cert, time.Now()) {
+			pause = new(backoff)
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(time.Until(pki.Renewal(cert)), longestRenewalNap)):
+			}
+			continue
+		}
+		if err := d.renew(ctx, conn, who); err != nil && ctx.Err() == nil && time.Since(complained) > complaintInterval {
+			complained = time.Now()
+			d.Log.Warn("cannot renew this node's certificate, and will keep trying", "expires", cert.NotAfter, "error", status.Convert(err).Message())
+		}
+		if pause.wait(ctx) != nil { // after a success too: by a wrong clock, the new certificate is due as well
+			return
+		}
+	}
+}
+
+func (d Daemon) renew(ctx context.Context, conn *wire.Conn, who *identity) error {
+	ctx, cancel := context.WithTimeout(ctx, renewalLimit)
+	defer cancel()
+	if err := conn.Ready(ctx, nil); err != nil {
+		return err
+	}
+	response, err := pb.NewEnrolmentServiceClient(conn).Renew(ctx, &pb.RenewRequest{})
+	if err != nil {
+		return err
+	}
+	text := pki.EncodeCertificate(response.Certificate)
+	if err := who.use(text); err != nil {
+		return err
+	}
+	expires := who.current.Load().Leaf.NotAfter
+	if pki.IsDue(who.current.Load().Leaf, time.Now()) {
+		d.Log.Warn("this machine's clock or the master's is wrong: a new certificate is already near its end", "expires", expires)
+	} else {
+		d.Log.Info("certificate renewed", "expires", expires)
+	}
+	// If the disk is full, the old certificate stays there, and is renewed again after a restart.
+	return d.saveIdentity(&identity{Key: who.Key, ID: who.ID, Cert: text, CA: who.CA, TokenID: who.TokenID})
+}
