@@ -104,6 +104,7 @@ func (d Daemon) serve(ctx context.Context, who *identity) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { w.run(ctx, kept) })
+	running.Go(func() { d.keepCertified(ctx, conn, who) })
 	err = (&link{Daemon: d, conn: conn, api: w.api, agenda: w.agenda, known: known}).run(ctx)
 	stop()
 	running.Wait()

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"kmaster/internal/pki"
 	storepb "kmaster/proto/kmaster/store/v1"

@@ -56,9 +56,6 @@ func New(config Config) (*Client, error) {
 	if err := cert.Leaf.CheckSignatureFrom(ca); err != nil {
 		return nil, errors.New("the certificate in the setting cert does not come from the CA in the setting ca")
 	}
-	if time.Now().After(cert.Leaf.NotAfter) {
-		return nil, fmt.Errorf("the certificate expired on %s: restart the master and use the admin.yaml that it writes", cert.Leaf.NotAfter.Format(time.DateOnly))
-	}
 	conn, err := wire.Dial(addresses, pki.ClientConfig(pki.PinOf(ca), cert), time.Second)
 	if err != nil {
 		return nil, err

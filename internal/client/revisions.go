@@ -29,13 +29,14 @@ type Revision struct {
 	Files        int       `json:"files"`
 	Size         int64     `json:"size"`
 	FleetDefault bool      `json:"fleet_default"` // set by Revisions and Preview
+	Applied      bool      `json:"applied"`       // whole and with success, so limited operators may apply it
 }
 
 func revisionOf(r *pb.Revision, fleetDefault string) Revision {
 	return Revision{
 		ID: r.GetId(), Git: Git{Commit: r.GetSnapshot().GetGitCommit(), Dirty: r.GetSnapshot().GetGitDirty()},
 		User: r.GetUser(), Created: r.GetCreated().AsTime(), Files: int(r.GetFiles()), Size: r.GetSize(),
-		FleetDefault: r.GetId() == fleetDefault,
+		FleetDefault: r.GetId() == fleetDefault, Applied: r.GetApplied(),
 	}
 }
 

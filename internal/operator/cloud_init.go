@@ -92,7 +92,7 @@ func (c *cloudInit) obtainToken(cmd *cobra.Command, config *client.Config) (pki.
 	if strings.TrimSpace(strings.Join(c.grant.Roles, "")) == "" {
 		return pki.Token{}, cli.Usagef("give --role, or a --token")
 	}
-	master, err := dial(config)
+	master, err := dial(cmd, config)
 	if err != nil {
 		return pki.Token{}, err
 	}

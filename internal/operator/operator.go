@@ -16,7 +16,7 @@ const defaultWait = 15 * time.Second
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		applyCommand(), backupCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(),
-		secretCommand(),
+		usersCommand(), whoamiCommand(), auditCommand(), secretCommand(),
 	}
 }
 
@@ -27,7 +27,7 @@ type action func(cmd *cobra.Command, master *client.Client, args []string) error
 func connect(cmd *cobra.Command, run action) *client.Config {
 	config := addConnectionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		master, err := dial(config)
+		master, err := dial(cmd, config)
 		if err != nil {
 			return err
 		}
@@ -37,9 +37,12 @@ func connect(cmd *cobra.Command, run action) *client.Config {
 	return config
 }
 
-func dial(config *client.Config) (*client.Client, error) {
+func dial(cmd *cobra.Command, config *client.Config) (*client.Client, error) {
 	if config.Wait < 0 {
 		return nil, cli.Usagef("--wait cannot be negative")
+	}
+	if err := renewIfDue(cmd, config); err != nil {
+		return nil, err
 	}
 	return client.New(*config)
 }

@@ -42,6 +42,8 @@ func revisionRow(revision client.Revision) []string {
 	}
 	if revision.FleetDefault {
 		fleet = "default"
+	} else if revision.Applied {
+		fleet = "applied"
 	}
 	return []string{shortHash(revision.ID), localTime(revision.Created), revision.User, commit, strconv.Itoa(revision.Files), fleet}
 }

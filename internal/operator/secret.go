@@ -51,18 +51,16 @@ A value of one line loses its final line break, such as echo adds. One of severa
 A terminal does not show what is typed.`,
 		Example: `  echo 'correct horse' | kmaster secret encrypt
   kmaster secret encrypt --recipient "$(cat recipient.txt)" < server.key`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 { // and it must not be quoted back
-				return cli.Usagef("give the value on stdin: an argument shows in the shell's history and the list of processes")
-			}
-			return nil
-		},
+		Args: cobra.ArbitraryArgs, // to refuse one without quoting it
 	}
 	output, config := cli.AddOutput(cmd), addConnectionFlags(cmd)
 	key := cmd.Flags().String("recipient", "", "the public `key` that \"kmaster secret key\" prints, in place of asking a master")
 	exact := cmd.Flags().Bool("exact", false, "keep the final line break of a one-line value too")
 	cli.CommandLineOnly(cmd, "exact")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if len(args) > 0 {
+			return cli.Usagef("give the value on stdin: an argument shows in the shell's history and the list of processes")
+		}
 		if *key == "" && !cmd.Flags().Changed("recipient") {
 			if *key, err = fetchSecretKey(cmd.Context(), config); err != nil {
 				return err
@@ -89,7 +87,7 @@ A terminal does not show what is typed.`,
 }
 
 func fetchSecretKey(ctx context.Context, config *client.Config) (string, error) {
-	master, err := dial(config)
+	master, err := dial(cmd, config)
 	if err != nil {
 		return "", fmt.Errorf("%w; or pass --recipient, which needs no master", err)
 	}
