@@ -105,7 +105,7 @@ func unpackBackup(archive io.Reader, dir string) (*backup.Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := durable.WriteFile(filepath.Join(dir, "seal.key"), contents.SealKey, 0o600); err != nil {
+	if err := durable.WriteFile(filepath.Join(dir, sealFile), contents.SealKey, 0o600); err != nil {
 		return nil, err
 	}
 	raftDir, err := datadir.Sub(dir, "raft")

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"kmaster/internal/durable"
 )
 
 // Up to this many paths are synced one by one. More share one sync of their file system.
@@ -72,7 +74,7 @@ func explain(target string, err error) error {
 		return nil
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("cannot change %s: %w", target, errno)
+		return fmt.Errorf("cannot change %s: %w", target, durable.Explain(path.Dir(target), errno))
 	}
 	return fmt.Errorf("cannot change %s: %w", target, err)
 }
@@ -104,7 +106,7 @@ func (w *writer) prepare(write WriteFile, temporary string) error {
 	}
 	if _, err := write.Content.WriteTo(file); err != nil {
 		file.Close()
-		return fmt.Errorf("cannot write %s: %w", write.Path, err)
+		return fmt.Errorf("cannot write %s: %w", write.Path, durable.Explain(path.Dir(write.Path), err))
 	}
 	if write.Owner != NoOwner {
 		err = file.Chown(write.Owner.UID, write.Owner.GID)

@@ -83,3 +83,6 @@ func (d *disk) explain(err error) error {
 	}
 	return fmt.Errorf("%w: %w", err, *full)
 }
+
+// ExplainDisk adds to a failure that the Raft log's disk is full, if it is: a lone master then cannot even lead.
+func (s *Store) ExplainDisk(err error) error { return s.disk.explain(err) }

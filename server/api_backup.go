@@ -1,0 +1,54 @@
+package server
+
+import (
+	"bufio"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"kmaster/internal/blob"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/backup"
+)
+
+const backupPiece = 128 << 10
+
+type backupAPI struct {
+	pb.UnimplementedBackupServiceServer
+	*Server
+	dataDir string
+	results *blob.Store
+}
+
+func (a *backupAPI) Backup(request *pb.BackupRequest, stream pb.BackupService_BackupServer) error {
+	ctx := stream.Context()
+	sealKey, err := os.ReadFile(filepath.Join(a.dataDir, sealFile))
+	if err != nil {
+		return err
+	}
+	a.log.Info("backup started", "user", caller(ctx))
+	out := bufio.NewWriterSize(backupStream{stream}, backupPiece)
+	summary, err := backup.Source{
+		State: a.store.State, SealKey: sealKey, AllowMissing: request.AllowMissing,
+		Blobs: backup.Files{Store: a.blobs, Fetch: a.blobCopies.Fetch}, Packs: backup.Files{Store: a.results, Fetch: a.packCopies.Fetch},
+	}.Write(ctx, out)
+	if err == nil {
+		err = out.Flush()
+	}
+	if err != nil {
+		return err
+	}
+	return stream.Send(&pb.BackupResponse{Piece: &pb.BackupResponse_Summary{Summary: summary}})
+}
+
+type backupStream struct{ pb.BackupService_BackupServer }
+
+func (s backupStream) Write(data []byte) (int, error) {
+	for piece := range slices.Chunk(data, backupPiece) {
+		// gRPC may hold on to a message.
+		if err := s.Send(&pb.BackupResponse{Piece: &pb.BackupResponse_Data{Data: slices.Clone(piece)}}); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}
