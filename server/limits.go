@@ -63,7 +63,7 @@ func (s *Server) contain(ctx context.Context, method string, handle func() error
 		return err
 	}
 	defer call.End()
-	if strings.HasPrefix(method, "/"+pb.EnrolmentService_ServiceDesc.ServiceName+"/") && certificateOf(ctx) == nil {
+	if rules[method].who == anyone && strings.HasPrefix(method, "/kmaster.") { // it takes a token
 		return call.Enrol(handle)
 	}
 	return handle()
@@ -124,7 +124,9 @@ func (s *Server) costsOf(node string, request any) []limit.Cost {
 		costs = append(costs, limit.MineQuery)
 	case *pb.CertifyRequest:
 		costs, writes = append(costs, limit.Signature), len(request.ExtraNames) > 0
-	default: // a shared key, a renewal, and whatever has no price of its own
+	case *pb.RenewRequest, *pb.FetchSharedKeyRequest:
+		costs = append(costs, limit.Signature)
+	default: // a new kind of request is dear until it has a price of its own
 		costs, writes = append(costs, limit.Signature), true
 	}
 	if writes {

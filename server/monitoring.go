@@ -35,6 +35,13 @@ func (s *Server) openMonitor(ctx context.Context, config Config) error {
 	return nil
 }
 
+// expiries leaves out nodes, masters and the built-in admin, whom expiry does not lock out.
 func (s *Server) expiries() map[string]time.Time {
-	return map[string]time.Time{"ca": s.authority.Certificate.NotAfter}
+	first := map[string]time.Time{"ca": s.authority.Certificate.NotAfter}
+	for _, user := range s.store.Users() {
+		if at := user.Expires.AsTime(); user.Expires != nil && (first["user"].IsZero() || at.Before(first["user"])) {
+			first["user"] = at
+		}
+	}
+	return first
 }

@@ -11,7 +11,7 @@ import (
 
 const healthInterval = 250 * time.Millisecond
 
-// Run keeps the health in step with the quorum. Once ctx ends, the master is not serving for good.
+// Run keeps the health in step with the quorum, until ctx ends or Health is shut down.
 func (m *Monitor) Run(ctx context.Context) {
 	ticker := time.NewTicker(healthInterval)
 	defer ticker.Stop()
@@ -20,7 +20,6 @@ func (m *Monitor) Run(ctx context.Context) {
 		case <-ticker.C:
 			m.judge()
 		case <-ctx.Done():
-			m.Health.Shutdown()
 			return
 		}
 	}
