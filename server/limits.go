@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
@@ -115,7 +116,7 @@ func (s *Server) costsOf(node string, request any) []limit.Cost {
 		return len(grains) > 0 && !bytes.Equal(grains, s.store.Node(node).GetGrains())
 	}
 	switch request := request.(type) {
-	case *pb.ReportRequest, *pb.FetchBlobsRequest, *pb.FetchCARequest:
+	case *pb.ReportRequest, *pb.FetchBlobsRequest, *pb.FetchCARequest, *healthpb.HealthCheckRequest:
 	case *pb.AttachRequest:
 		writes = differ(request.GetHello().GetGrains())
 	case *pb.ClaimRequest:

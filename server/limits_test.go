@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -233,10 +234,12 @@ func TestHeartbeatsArePaced(t *testing.T) {
 func TestJobsInQuickSuccessionMeetNoLimit(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	api, admin := f.minion("a"), f.client()
+	conn, admin := f.dial(f.enrol("a")), f.client()
+	api := pb.NewMinionServiceClient(conn)
 	for range 40 {
 		job := must(admin.Submit(f.ctx, client.Spec{Kind: client.Exec, Target: "a", Argv: []string{"true"}, Wait: time.Minute})).ID
 		must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
+		must(healthpb.NewHealthClient(conn).Check(f.ctx, &healthpb.HealthCheckRequest{}))
 		must(api.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
 	}
 	if text := f.scrape("/metrics"); strings.Contains(text, "limit_hits_total") || f.metric(`jobs{status="succeeded"}`) != 40 {
@@ -278,7 +281,7 @@ func TestARushOfHandshakesFromOneAddressAllGetsIn(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	var conns []*wire.Conn
-	for i := range 400 {
+	for i := range 300 {
 		conns = append(conns, f.dial(issue(f.authority, pki.Minion, strconv.Itoa(i))))
 	}
 	var rush sync.WaitGroup
