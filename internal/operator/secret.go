@@ -2,7 +2,6 @@ package operator
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"unicode/utf8"
 
@@ -62,7 +61,7 @@ A terminal does not show what is typed.`,
 			return cli.Usagef("give the value on stdin: an argument shows in the shell's history and the list of processes")
 		}
 		if *key == "" && !cmd.Flags().Changed("recipient") {
-			if *key, err = fetchSecretKey(cmd.Context(), config); err != nil {
+			if *key, err = fetchSecretKey(cmd, config); err != nil {
 				return err
 			}
 		}
@@ -86,13 +85,13 @@ A terminal does not show what is typed.`,
 	return cmd
 }
 
-func fetchSecretKey(ctx context.Context, config *client.Config) (string, error) {
+func fetchSecretKey(cmd *cobra.Command, config *client.Config) (string, error) {
 	master, err := dial(cmd, config)
 	if err != nil {
 		return "", fmt.Errorf("%w; or pass --recipient, which needs no master", err)
 	}
 	defer master.Close()
-	return master.SecretKey(ctx)
+	return master.SecretKey(cmd.Context())
 }
 
 // withoutLineBreak takes from one line of text what echo or an editor has added to it.
