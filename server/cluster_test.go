@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,7 +89,8 @@ func grow(t *testing.T, members ...member) []member {
 	members = append(members, startMember(t, Config{Join: []string{members[0].Address()}, Token: token.Encode()}))
 	for _, m := range members {
 		soon(t, func() error {
-			return unless(len(m.store.Staying("")) == len(members) && len(m.peers.Others()) == len(members)-1, "a master has no vote")
+			silent := slices.ContainsFunc(members, func(other member) bool { return !m.store.Answers(other.store.ID) })
+			return unless(len(m.store.Staying("")) == len(members) && !silent, "a master has no vote")
 		})
 	}
 	return members

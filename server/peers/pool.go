@@ -13,12 +13,6 @@ import (
 	"kmaster/server/store"
 )
 
-// Peer is another master that answers. Calls on Conn fail once it has been silent for a few seconds.
-type Peer struct {
-	ID   string
-	Conn grpc.ClientConnInterface
-}
-
 // Pool is safe for concurrent use.
 type Pool struct {
 	store   *store.Store
@@ -91,7 +85,7 @@ func (p *Pool) Heard(id, address string) {
 	}
 }
 
-// Conn returns the connection to a master, if it answers.
+// Conn returns the connection to a master, if it answers. Calls on it fail once the master has been silent for a few seconds.
 func (p *Pool) Conn(id string) (grpc.ClientConnInterface, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -105,14 +99,3 @@ func (p *Pool) Conn(id string) (grpc.ClientConnInterface, bool) {
 
 // Leader returns the connection to the leader, if that is another master and it answers.
 func (p *Pool) Leader() (grpc.ClientConnInterface, bool) { return p.Conn(p.store.Leader()) }
-
-// Others lists the other masters that answer.
-func (p *Pool) Others() []Peer {
-	var others []Peer
-	for _, member := range p.store.Roster().GetMembers() {
-		if conn, ok := p.Conn(member.Id); ok {
-			others = append(others, Peer{member.Id, conn})
-		}
-	}
-	return others
-}

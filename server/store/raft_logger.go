@@ -19,8 +19,8 @@ type raftSink struct{ log *slog.Logger }
 func (r raftSink) Accept(_ string, level hclog.Level, message string, args ...any) {
 	switch message {
 	case "failed to make requestVote RPC", "failed to heartbeat to", "failed to appendEntries to",
-		"failed to decode incoming command", "failed to flush response":
-		return // a master that stops answering is logged once, by whoever greets it
+		"failed to decode incoming command", "failed to flush response", "peer has newer term, stopping replication":
+		return // a master that stops answering is logged once, and so is a new leader
 	}
 	if level >= hclog.Error {
 		r.log.Error("raft: "+message, args...)
