@@ -49,6 +49,9 @@ func (s *Server) guardStream(service any, stream grpc.ServerStream, info *grpc.S
 
 // conclude gives an error its status, and logs a call that was refused for who made it.
 func (s *Server) conclude(ctx context.Context, method string, err error) error {
+	if errors.Is(err, store.ErrNotCommitted) {
+		err = s.store.ExplainDisk(err)
+	}
 	err = toStatus(err)
 	if code := status.Code(err); code == codes.PermissionDenied || code == codes.Unauthenticated {
 		var who pki.Identity

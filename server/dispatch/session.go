@@ -68,9 +68,11 @@ func (s *Session) NewOffers() []*pb.Offer {
 		d.held[s] = true
 		return nil
 	}
-	fresh := slices.DeleteFunc(slices.Clone(offers), func(offer *pb.Offer) bool {
-		return slices.ContainsFunc(s.sent, func(sent *pb.Offer) bool { return sent.Job == offer.Job })
-	})
+	sent := make(map[string]bool, len(s.sent))
+	for _, offer := range s.sent {
+		sent[offer.Job] = true
+	}
+	fresh := slices.DeleteFunc(slices.Clone(offers), func(offer *pb.Offer) bool { return sent[offer.Job] })
 	s.sent = offers
 	switch expected := !s.sighting.absentSince.IsZero(); {
 	case len(fresh) > 0 && !expected:

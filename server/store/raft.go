@@ -177,7 +177,7 @@ type snapshotStore struct {
 
 func openSnapshots(dir string, log *slog.Logger) (*snapshotStore, error) {
 	files, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, raftLogger(log))
-	return &snapshotStore{SnapshotStore: files}, err
+	return &snapshotStore{SnapshotStore: tidySnapshots{files, dir}}, err
 }
 
 func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
