@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"kmaster/internal/blob"
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/backup"
 )
@@ -26,7 +27,9 @@ func (a *backupAPI) Backup(request *pb.BackupRequest, stream pb.BackupService_Ba
 	if err != nil {
 		return err
 	}
-	a.log.Info("backup started", "user", caller(ctx))
+	if err := a.auditDeed(ctx, &storepb.Deed{Action: "backup"}); err != nil {
+		return err
+	}
 	out := bufio.NewWriterSize(backupStream{stream}, backupPiece)
 	summary, err := backup.Source{
 		State: a.store.State, SealKey: sealKey, AllowMissing: request.AllowMissing,

@@ -56,7 +56,7 @@ func ReadImage(r io.Reader, taken time.Time) (s *State, cancelled []string, err 
 		commands = append(commands, &storepb.Command{Change: &storepb.Command_CancelJob{CancelJob: &storepb.CancelJob{Job: id, Reason: reason}}})
 	}
 	for _, command := range commands {
-		command.Version, command.Time = version, timestamppb.Now()
+		command.Version, command.Time, command.User = version, timestamppb.Now(), "kmaster:restore"
 		if err := s.apply(command); err != nil {
 			return nil, nil, err
 		}
