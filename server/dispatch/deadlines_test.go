@@ -80,3 +80,16 @@ func TestTheClockLeavesOutStallsAndTimeOutOfTouch(t *testing.T) {
 		}
 	}
 }
+
+func TestAFleetThatIsStillComingBackGetsMoreTimeUpToALimit(t *testing.T) {
+	wall := at(0)
+	p := newPresence("a", func() time.Time { return wall })
+	p.returnBy, p.lastCall = at(8), at(32)
+	for second := range 60 {
+		wall = at(second)
+		p.sighting("a", wall.String())
+	}
+	if !p.returnBy.Equal(at(31)) {
+		t.Errorf("the fleet had %s", p.returnBy.Sub(at(0)))
+	}
+}

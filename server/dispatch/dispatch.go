@@ -56,6 +56,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	grace := d.timeToReturn()
 	d.mu.Lock()
 	d.grace, d.returnBy = grace, d.clock.now().Add(grace)
+	d.lastCall = d.returnBy.Add(3 * grace)
 	d.mu.Unlock()
 	d.noteMasters()
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -15,6 +16,7 @@ type presence struct {
 	clock    clock
 	grace    time.Duration // how long nodes need to find a master again
 	returnBy time.Time     // when every live node should have attached after the cluster's start
+	lastCall time.Time     // the latest to which a slow return can put that off
 	nodes    map[string][]*sighting
 
 	leader    *partner            // while it follows, and the last exchange succeeded
@@ -54,10 +56,21 @@ func (p *presence) find(master, node string) *sighting {
 func (p *presence) sighting(master, node string) *sighting {
 	s := p.find(master, node)
 	if s == nil {
+		if len(p.nodes[node]) == 0 {
+			p.awaitStragglers()
+		}
 		s = &sighting{master: master, node: node}
 		p.nodes[node] = append(p.nodes[node], s)
 	}
 	return s
+}
+
+// awaitStragglers allows another redial while the fleet is still coming back, since a busy master turns some nodes away.
+func (p *presence) awaitStragglers() {
+	now := p.clock.now()
+	if next := now.Add(wire.MaxRedial); now.Before(p.returnBy) && next.Before(p.lastCall) {
+		p.returnBy = latest(p.returnBy, next)
+	}
 }
 
 func (p *presence) each(visit func(*sighting)) {

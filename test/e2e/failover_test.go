@@ -19,17 +19,19 @@ work:
     - name: echo ran >>$DIR/{{ grains.id }}.log; until [ {{ grains.id }} = quick -o -e $DIR/open ]; do sleep 0.05; done; echo through
 `
 
+const connected = "msg=connected"
+
 // joinAt enrols a minion that is given one master only, and waits until it has connected.
 func joinAt(c *harness.Cluster, m *harness.Master, id string) *harness.Process {
 	minion := c.Start("kminion", "run", "--master", m.Address, "--id", id, "--data-dir", "minions/"+id, "--token", c.Token())
-	minion.Await("connected")
+	minion.Await(connected)
 	return minion
 }
 
 // masterOf returns the master that a minion last said it had connected to.
 func masterOf(c *harness.Cluster, minion *harness.Process) *harness.Master {
 	log := minion.Output()
-	line, _, _ := strings.Cut(log[strings.LastIndex(log, "connected"):], "\n")
+	line, _, _ := strings.Cut(log[strings.LastIndex(log, connected):], "\n")
 	return c.Masters[slices.IndexFunc(c.Masters, func(m *harness.Master) bool { return strings.Contains(line, m.Address) })]
 }
 
@@ -74,7 +76,7 @@ func TestAnApplyOutlivesItsLeader(t *testing.T) {
 
 	// The one master that the minion was given is gone, so it needs those that it has kept.
 	minions["w1"].Kill()
-	c.Start("kminion", "run", "--master", leader.Address, "--data-dir", "minions/w1").Await("connected")
+	c.Start("kminion", "run", "--master", leader.Address, "--data-dir", "minions/w1").Await(connected)
 }
 
 func TestAnApplyOutlivesAPausedMaster(t *testing.T) {
@@ -155,14 +157,14 @@ func TestANodeAtTwoMastersRunsEachJobOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	twin := c.StartMinion("w1", "--data-dir", "minions/copy")
-	twin.Await("connected")
+	twin.Await(connected)
 	harness.Eventually(t, "the two are at different masters", func() bool {
 		if masterOf(c, twin) != masterOf(c, original) {
 			return true
 		}
 		twin.Kill()
 		twin = c.StartMinion("w1", "--data-dir", "minions/copy")
-		twin.Await("connected")
+		twin.Await(connected)
 		return false
 	})
 	want := ""
