@@ -152,10 +152,11 @@ run: {cmd.run: [name: $DIR/show]}
 	typed.Type(marker + "x\x7f\r")
 	screen := typed.Wait().Expect(0).Stdout
 	unsaid(t, "the terminal", screen, marker)
+	words := strings.Fields(screen)
 
 	c.Write("states/pem", "{{ pillar.db.pem | base64_encode }}\n")
 	c.Write("states/show", "#!/bin/sh\necho host={{ pillar.db.host }} port={{ pillar.db.port }} password={{ pillar.db.password }}\n")
-	setPillar(c.Workspace, "", "db: {host: db01primary.example, port: 5432, password: "+screen[strings.Index(screen, "kmsecret"):]+"  }")
+	setPillar(c.Workspace, "", "db: {host: db01primary.example, port: 5432, password: "+words[len(words)-1]+"}")
 	set := "db:pem=" + encrypt(t, harness.NewWorkspace(t), pem, "--recipient", recipient)
 	c.Kmaster("apply", "--set", set).Expect(0, "+db01primary.example", "host=db01primary.example port=5432 password=**********")
 	equal(t, "a value of several lines", c.Read("pem"), base64.StdEncoding.EncodeToString([]byte(pem))+"\n")
