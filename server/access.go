@@ -2,7 +2,9 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"slices"
 	"strconv"
@@ -69,10 +71,8 @@ func (s *Server) authorize(ctx context.Context, method string) (who principal, e
 	if !listed {
 		return who, status.Error(codes.PermissionDenied, "nobody may call "+method)
 	}
-	if rule.who != anyone {
-		if err := checkCertificate(ctx, rule, time.Now()); err != nil {
-			return who, err
-		}
+	if rule.who != anyone && certificateOf(ctx) == nil {
+		return who, status.Error(codes.Unauthenticated, "this needs a client certificate")
 	}
 	if err := checkProtocol(ctx, method); err != nil {
 		return who, err
@@ -88,7 +88,10 @@ func (s *Server) authorize(ctx context.Context, method string) (who principal, e
 	if who, err = s.authenticate(ctx); err != nil {
 		return who, err
 	}
-	return who, rule.admit(who)
+	if rule.who != holders { // after the check for removal, or a removed node would wait for a renewal for good
+		err = checkDates(certificateOf(ctx), time.Now())
+	}
+	return who, cmp.Or(err, rule.admit(who))
 }
 
 // checkProtocol lets health checks pass, which other people's programs make.
@@ -100,13 +103,8 @@ func checkProtocol(ctx context.Context, method string) error {
 	return status.Errorf(codes.Unimplemented, "the master speaks protocol %d and the caller %.8s: upgrade the older one", wire.Protocol, protocol)
 }
 
-func checkCertificate(ctx context.Context, rule rule, now time.Time) error {
-	cert := certificateOf(ctx)
+func checkDates(cert *x509.Certificate, now time.Time) error {
 	switch {
-	case cert == nil:
-		return status.Error(codes.Unauthenticated, "this needs a client certificate")
-	case rule.who == holders:
-		return nil
 	case now.Before(cert.NotBefore):
 		return status.Errorf(codes.Unavailable, "the certificate is good from %s, and this master's clock says %s: the clock of a master is wrong",
 			cert.NotBefore.Format(time.RFC3339), now.UTC().Format(time.RFC3339))

@@ -1,18 +1,22 @@
 package server
 
 import (
+	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -21,29 +25,26 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// methods lists every method of the API, with its service.
-func methods() map[string]protoreflect.Name {
-	all := map[string]protoreflect.Name{}
-	for file := range func(yield func(protoreflect.FileDescriptor) bool) {
-		protoregistry.GlobalFiles.RangeFilesByPackage("kmaster.v1", yield)
-	} {
+// methods lists every method whose descriptor is linked in, which takes in all that a master can register.
+func methods() (all []string) {
+	for file := range protoregistry.GlobalFiles.RangeFiles {
 		for i := range file.Services().Len() {
 			service := file.Services().Get(i)
 			for j := range service.Methods().Len() {
-				all[fmt.Sprintf("/%s/%s", service.FullName(), service.Methods().Get(j).Name())] = service.Name()
+				all = append(all, fmt.Sprintf("/%s/%s", service.FullName(), service.Methods().Get(j).Name()))
 			}
 		}
 	}
 	return all
 }
 
-// callEmpty calls a method of any shape with one empty message.
+// callEmpty calls a method of any shape with one empty message, and reads the first answer.
 func (f *fixture) callEmpty(conn *wire.Conn, method string) codes.Code {
-	stream, err := conn.NewStream(f.ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
+	ctx, cancel := context.WithCancel(f.ctx)
+	defer cancel()
+	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
 	if err == nil {
 		_ = errors.Join(stream.SendMsg(&emptypb.Empty{}), stream.CloseSend()) // RecvMsg has the status
-	}
-	for err == nil {
 		err = stream.RecvMsg(&emptypb.Empty{})
 	}
 	if errors.Is(err, io.EOF) {
@@ -52,36 +53,93 @@ func (f *fixture) callEmpty(conn *wire.Conn, method string) codes.Code {
 	return status.Code(err)
 }
 
+// whoIsServed is written from the manual, not from the rules.
+func whoIsServed() map[string][]string {
+	served := map[string][]string{}
+	for kinds, names := range map[string]string{
+		"everyone": "Health/Check Health/List Health/Watch EnrolmentService/Enrol JoinService/Join",
+		"minion": `MinionService/Attach MinionService/Claim MinionService/FetchBlobs MinionService/QueryMine MinionService/Report
+			MinionService/Certify MinionService/FetchCA MinionService/FetchSharedKey`,
+		"master": `PeerService/Raft PeerService/Greet PeerService/Propose PeerService/ReadIndex PeerService/Term
+			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange`,
+		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew",
+		"viewer limited operator admin": `UserService/WhoAmI MastersService/ListMasters OperatorService/GetSecretKey
+			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes`,
+		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.
+		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode",
+		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision",
+		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob",
+		"admin": `UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser
+			OperatorService/SetNode OperatorService/RemoveNode OperatorService/CertifyAdmin OperatorService/CreateToken
+			OperatorService/ListTokens OperatorService/RevokeToken MastersService/RemoveMaster BackupService/Backup`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			served[name] = strings.Fields(kinds)
+		}
+	}
+	return served
+}
+
+// expire returns a certificate for the same holder and key that ended a while ago.
+func (f *fixture) expire(cert tls.Certificate) tls.Certificate {
+	leaf := must(x509.ParseCertificate(cert.Certificate[0]))
+	cert.Certificate = [][]byte{must(f.authority.IssueUntil(pki.IdentityOf(leaf), leaf.PublicKey, time.Now().Add(-time.Hour))).Raw}
+	return cert
+}
+
 func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
-	removed := f.enrol("removed")
-	must(f.operator.RemoveNode(f.ctx, &pb.RemoveNodeRequest{Id: "removed", Request: pki.NewID()}))
-	callers := []struct {
-		name    string
-		conn    *wire.Conn
-		service protoreflect.Name // which it may call, besides enrolment
+	goneNode, goneUser := f.enrol("gone"), f.addUser("gone", "admin", "")
+	must(f.operator.RemoveNode(f.ctx, &pb.RemoveNodeRequest{Id: "gone", Request: pki.NewID()}))
+	must(f.users().RemoveUser(f.ctx, &pb.RemoveUserRequest{Name: "gone", Request: pki.NewID()}))
+	master := issue(f.authority, pki.Master, f.store.ID)
+	callers := map[string]struct {
+		cert    tls.Certificate
 		refusal codes.Code
 	}{
-		{"no certificate", f.dial(), "", codes.Unauthenticated},
-		{"a minion named admin", f.dial(f.enrol("admin")), "MinionService", codes.PermissionDenied},
-		{"a removed minion", f.dial(removed), "", codes.Unauthenticated},
-		{"a minion's name with another key", f.dial(issue(f.authority, pki.Minion, "admin")), "", codes.Unauthenticated},
-		{"an admin", f.dial(f.admin()), "OperatorService", codes.PermissionDenied},
-		{"a master", f.dial(issue(f.authority, pki.Master, "m")), "", codes.PermissionDenied},
-		{"the role anyone", f.dial(issue(f.authority, "anyone", "x")), "", codes.PermissionDenied},
+		"minion":   {f.enrol("admin"), codes.PermissionDenied},
+		"master":   {master, codes.PermissionDenied},
+		"viewer":   {f.addUser("v", "viewer", ""), codes.PermissionDenied},
+		"limited":  {f.addUser("l", "operator", "role:web"), codes.PermissionDenied},
+		"operator": {f.addUser("o", "operator", ""), codes.PermissionDenied},
+		"admin":    {f.addUser("a", "admin", ""), codes.PermissionDenied},
+
+		"foreign":                  {issue(must(pki.NewAuthority()), pki.User, "admin"), codes.Unavailable},
+		"no certificate":           {tls.Certificate{}, codes.Unauthenticated},
+		"removed minion":           {goneNode, codes.Unauthenticated},
+		"removed user":             {goneUser, codes.Unauthenticated},
+		"master that is no member": {issue(f.authority, pki.Master, "m"), codes.Unauthenticated},
+		"minion with another key":  {issue(f.authority, pki.Minion, "admin"), codes.Unauthenticated},
+		"user with another key":    {issue(f.authority, pki.User, "a"), codes.Unauthenticated},
+		"admin with another key":   {issue(f.authority, pki.User, "admin"), codes.Unauthenticated},
+		"unknown kind":             {issue(f.authority, "admin", "admin"), codes.Unauthenticated},
+		"expired admin":            {f.expire(f.admin()), codes.Unauthenticated},
+		"expired removed minion":   {f.expire(goneNode), codes.Unauthenticated},
+		"expired-minion":           {f.expire(f.enrol("late")), codes.Unavailable},
 	}
-	if len(methods()) == 0 {
-		t.Fatal("no methods were found")
+	served := whoIsServed()
+	if len(methods()) != len(served) || len(rules) != len(served) {
+		t.Errorf("there are %d methods, %d rules and %d expectations", len(methods()), len(rules), len(served))
 	}
-	for method, service := range methods() {
-		for _, caller := range callers {
-			got := f.callEmpty(caller.conn, method)
-			if service == "EnrolmentService" || service == caller.service {
+	for kind, caller := range callers {
+		conn := f.dial(caller.cert)
+		for _, method := range methods() {
+			kinds, listed := served[method[strings.LastIndex(method, ".")+1:]]
+			if !listed {
+				t.Fatalf("nothing says who may call %s", method)
+			}
+			if strings.HasPrefix(kind, "expired") { // the master soon hangs up on these
+				conn.Close()
+				conn = f.dial(caller.cert)
+			}
+			got := f.callEmpty(conn, method)
+			if kind != "foreign" && (kinds[0] == "everyone" || slices.Contains(kinds, kind)) {
 				if got != codes.OK && got != codes.FailedPrecondition {
-					t.Errorf("%s by %s: %s, want it served", method, caller.name, got)
+					t.Errorf("%s by %s: %s, want it served", method, kind, got)
 				}
 			} else if got != caller.refusal {
-				t.Errorf("%s by %s: %s, want %s", method, caller.name, got, caller.refusal)
+				t.Errorf("%s by %s: %s, want %s", method, kind, got, caller.refusal)
 			}
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 // The columns are fixed, since rows are printed as they arrive.
 const (
-	auditRow        = "%-19s  %-18s  %-14s  %-12s  %-12s  %-18s  %-24s  %s\n"
+	auditRow        = "%-19s  %-18s  %-14s  %-12s  %-12s  %-12s  %-16s  %s\n"
 	auditShownNodes = 3
 )
 

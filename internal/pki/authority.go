@@ -23,7 +23,6 @@ type Role string
 const (
 	Master Role = "master"
 	Minion Role = "minion"
-	Admin  Role = "admin"
 	User   Role = "user" // what a user may do is in the masters' state, where it can be changed
 )
 

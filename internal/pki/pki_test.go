@@ -58,3 +58,21 @@ func TestTokensSurvivePastingAndHideTheirSecret(t *testing.T) {
 		t.Errorf("a token that was cut short gave %s", printed)
 	}
 }
+
+func TestAWrongClockIsNamed(t *testing.T) {
+	ca := must(NewAuthority())
+	chain := []*x509.Certificate{must(ca.Issue(Identity{Role: Master, Name: "m"}, must(NewKey()).Public())), ca.Certificate}
+	for _, skew := range []time.Duration{-2 * clockSkew, DefaultLife + time.Hour} {
+		err := verifyMaster(PinOf(ca.Certificate), chain, time.Now().Add(skew))
+		if err == nil || errors.Is(err, ErrUntrusted) || !strings.Contains(err.Error(), "clock") {
+			t.Errorf("with a clock that is off by %s: %v", skew, err)
+		}
+	}
+}
+
+func TestTheCAWarnsInItsLastYear(t *testing.T) {
+	ca := must(NewAuthority()).Certificate
+	if early, late := CAWarning(ca, ca.NotAfter.Add(-2*year)), CAWarning(ca, ca.NotAfter.Add(-year/2)); early != "" || late == "" {
+		t.Errorf("got %q, and later %q", early, late)
+	}
+}

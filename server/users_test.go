@@ -1,0 +1,59 @@
+package server
+
+import (
+	"crypto/tls"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"kmaster/internal/pki"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+func (f *fixture) users() pb.UserServiceClient { return pb.NewUserServiceClient(f.dial(f.admin())) }
+
+func (f *fixture) addUser(name, role, target string) tls.Certificate {
+	key := must(pki.NewKey())
+	response := must(f.users().AddUser(f.ctx, &pb.AddUserRequest{
+		Name: name, Rights: &pb.Rights{Role: role, Target: target}, CertificateRequest: must(pki.NewRequest(key)),
+	}))
+	return tls.Certificate{Certificate: [][]byte{response.Certificate}, PrivateKey: key}
+}
+
+func TestRemovalEndsAStreamThatIsWaitingForItsCaller(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	upload := must(pb.NewOperatorServiceClient(f.dial(f.addUser("o", "operator", ""))).UploadBlobs(f.ctx))
+	attach := must(f.minion("n").Attach(f.ctx))
+	for open := 0; open < 2 && f.ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		open = 0
+		for range f.streams.Range {
+			open++
+		}
+	}
+	must(f.users().RemoveUser(f.ctx, &pb.RemoveUserRequest{Name: "o", Request: pki.NewID()}))
+	must(f.operator.RemoveNode(f.ctx, &pb.RemoveNodeRequest{Id: "n", Request: pki.NewID()}))
+	for _, err := range []error{upload.RecvMsg(&pb.UploadBlobsResponse{}), attach.RecvMsg(&pb.AttachResponse{})} {
+		if status.Code(err) != codes.Unavailable {
+			t.Errorf("the stream ended with %v, want its connection closed", err)
+		}
+	}
+}
+
+func TestAnExpiredCopyRenewsWhileItsUserIsCurrent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	stale := f.expire(f.addUser("ci", "viewer", ""))
+	_, err := pb.NewUserServiceClient(f.dial(stale)).WhoAmI(f.ctx, &pb.WhoAmIRequest{})
+	wantError(t, err, "the certificate expired at")
+	renewed := stale
+	renewed.Certificate = [][]byte{must(pb.NewEnrolmentServiceClient(f.dial(stale)).Renew(f.ctx, &pb.RenewRequest{})).Certificate}
+	must(pb.NewUserServiceClient(f.dial(renewed)).WhoAmI(f.ctx, &pb.WhoAmIRequest{}))
+
+	must(f.users().RemoveUser(f.ctx, &pb.RemoveUserRequest{Name: "ci", Request: pki.NewID()}))
+	f.addUser("ci", "viewer", "")
+	_, err = pb.NewEnrolmentServiceClient(f.dial(stale)).Renew(f.ctx, &pb.RenewRequest{})
+	wantError(t, err, "the user ci was removed")
+}
