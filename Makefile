@@ -4,7 +4,7 @@ PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) test test-fulldisk demo test-browser test-lab test-lab-ha lint generate
+.PHONY: build $(PROGRAMS) test test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha lint generate
 
 build: $(PROGRAMS)
 
@@ -25,6 +25,14 @@ demo: build
 test-browser:
 	go test -tags browser -count=1 ./test/browser/...
 
+# CHAOS_SEED and CHAOS_FAULTS choose the schedule of faults.
+test-chaos:
+	go test -tags chaos -count=1 -v -run '^TestFaults' ./test/chaos
+
+chaos:
+	CHAOS_FAULTS=$(or $(CHAOS_FAULTS),220) go test -tags chaos -count=1 -v -timeout 60m ./test/chaos
+	go test -tags chaos -count=1 -v -run AThousandMinions ./test/fleet
+
 # Needs root; see docs/lab.md.
 test-lab:
 	test/lab/setup.sh
@@ -35,7 +43,7 @@ test-lab-ha:
 	go test -tags lab -count=1 -timeout 20m -run '^TestHA' ./test/lab/bundles
 
 lint:
-	go vet -tags browser,fulldisk,lab ./...
+	go vet -tags browser,chaos,fulldisk,lab ./...
 	golangci-lint run ./...
 
 generate:

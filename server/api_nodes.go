@@ -58,6 +58,9 @@ func (a *operatorAPI) GetNode(ctx context.Context, request *pb.GetNodeRequest) (
 
 func (a *operatorAPI) SetNode(ctx context.Context, request *pb.SetNodeRequest) (*pb.SetNodeResponse, error) {
 	err := checkProvider(request.GetProvider())
+	if err == nil && request.Request != "" {
+		err = wire.CheckID("request", request.Request)
+	}
 	if err == nil && request.Roles != nil {
 		request.Roles.Names, err = cleanRoles(request.Roles.Names)
 	}

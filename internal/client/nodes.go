@@ -84,7 +84,7 @@ type NodeChange struct {
 
 // SetNode changes what enrolment fixed.
 func (c *Client) SetNode(ctx context.Context, id string, change NodeChange) (Node, error) {
-	request := &pb.SetNodeRequest{Id: id, Provider: change.Provider}
+	request := &pb.SetNodeRequest{Id: id, Provider: change.Provider, Request: pki.NewID()}
 	if change.Roles != nil {
 		request.Roles = &pb.Names{Names: *change.Roles}
 	}

@@ -48,7 +48,7 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 		id := change.RevokeToken.Id
 		return unless(c.tokens[id].GetToken().GetRevoked(), &pb.AuditEntry{Action: "token revoke", Subject: id}), nil
 	case *storepb.Command_SetNode:
-		return c.describeSetNode(change.SetNode), nil
+		return unless(c.removals[change.SetNode.Request] != nil, c.describeSetNode(change.SetNode)), nil
 	case *storepb.Command_RemoveNode:
 		remove := change.RemoveNode
 		return unless(c.removals[remove.Request] != nil, &pb.AuditEntry{Action: "nodes remove", Nodes: []string{remove.Id}}), nil

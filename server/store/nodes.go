@@ -26,7 +26,13 @@ func (c *change) updateNode(id string, update func(*storepb.Node)) error {
 func NoNode(id string) error { return refuse("there is no node %.253q", id) }
 
 func (c *change) setNode(request *pb.SetNodeRequest) error {
+	if c.removals[request.Request] != nil {
+		return nil
+	}
 	return c.updateNode(request.Id, func(node *storepb.Node) {
+		if request.Request != "" {
+			c.removals[request.Request] = &storepb.Removal{Request: request.Request, Time: c.now}
+		}
 		if request.Roles != nil {
 			node.Roles = request.Roles.Names
 		}

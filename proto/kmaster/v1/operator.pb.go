@@ -1554,11 +1554,13 @@ func (x *Names) GetNames() []string {
 
 // SetNodeRequest leaves alone what is unset.
 type SetNodeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Roles         *Names                 `protobuf:"bytes,2,opt,name=roles,proto3" json:"roles,omitempty"`
-	Provider      *string                `protobuf:"bytes,3,opt,name=provider,proto3,oneof" json:"provider,omitempty"`
-	Addresses     *Names                 `protobuf:"bytes,4,opt,name=addresses,proto3" json:"addresses,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Id        string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Roles     *Names                 `protobuf:"bytes,2,opt,name=roles,proto3" json:"roles,omitempty"`
+	Provider  *string                `protobuf:"bytes,3,opt,name=provider,proto3,oneof" json:"provider,omitempty"`
+	Addresses *Names                 `protobuf:"bytes,4,opt,name=addresses,proto3" json:"addresses,omitempty"`
+	// The idempotency key. Without one, a repeat that comes late takes back a newer change.
+	Request       string `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1619,6 +1621,13 @@ func (x *SetNodeRequest) GetAddresses() *Names {
 		return x.Addresses
 	}
 	return nil
+}
+
+func (x *SetNodeRequest) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
 }
 
 type SetNodeResponse struct {
@@ -2314,12 +2323,13 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\"\x1d\n" +
 	"\x05Names\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xa8\x01\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xc2\x01\n" +
 	"\x0eSetNodeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x05roles\x18\x02 \x01(\v2\x11.kmaster.v1.NamesR\x05roles\x12\x1f\n" +
 	"\bprovider\x18\x03 \x01(\tH\x00R\bprovider\x88\x01\x01\x12/\n" +
-	"\taddresses\x18\x04 \x01(\v2\x11.kmaster.v1.NamesR\taddressesB\v\n" +
+	"\taddresses\x18\x04 \x01(\v2\x11.kmaster.v1.NamesR\taddresses\x12\x18\n" +
+	"\arequest\x18\x05 \x01(\tR\arequestB\v\n" +
 	"\t_provider\"7\n" +
 	"\x0fSetNodeResponse\x12$\n" +
 	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\"=\n" +

@@ -1441,7 +1441,7 @@ func (x *Attempt) GetJob() string {
 	return ""
 }
 
-// Removal remembers a request that removed a node, so that repeating it succeeds and removes no other.
+// Removal remembers a request that removed or changed something, so that repeating it succeeds and does nothing.
 type Removal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       string                 `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
