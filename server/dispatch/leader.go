@@ -74,6 +74,9 @@ func (d *Dispatcher) Announce(ctx context.Context) error { return d.exchangeUnti
 func (d *Dispatcher) Refresh(ctx context.Context) error { return d.exchangeUntil(ctx, true) }
 
 func (d *Dispatcher) exchangeUntil(ctx context.Context, settled bool) error {
+	if d.Store.Lone() {
+		return nil
+	}
 	for began := time.Now(); ; time.Sleep(refreshPause) {
 		err := d.exchanges.add(ctx, struct{}{})
 		d.mu.Lock()
