@@ -1,0 +1,133 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// cast is who plays which part in a fault.
+type cast struct {
+	network                   *network
+	leader, follower, another *daemon
+	minions                   []*daemon // the victims
+	fleet                     []string
+	silent                    bool // cuts drop packets, and do not reset connections
+}
+
+func (c cast) masters() []string   { return names(c.leader, c.follower, c.another) }
+func (c cast) followers() []string { return names(c.follower, c.another) }
+
+func (c cast) part(these, those []string) func() {
+	return c.network.sever(between(these, those, c.silent))
+}
+
+type harm int
+
+const (
+	harmless harm = iota
+	losesLeader
+	losesQuorum
+)
+
+type kind struct {
+	name   string
+	harm   harm
+	inject func(cast) (heal func())
+}
+
+var masterFaults = []kind{
+	{"kill the leader", losesLeader, func(c cast) func() { return kill(c.leader) }},
+	{"stop the leader", losesLeader, func(c cast) func() { return stop(c.leader) }},
+	{"pause the leader", losesLeader, func(c cast) func() { return pause(c.leader) }},
+	{"cut the leader from its followers", losesLeader, func(c cast) func() { return c.part(names(c.leader), c.followers()) }},
+	{"cut the leader from everyone", losesLeader, func(c cast) func() {
+		return c.part(names(c.leader), slices.Concat(c.followers(), c.fleet, []string{clients}))
+	}},
+	{"cut the leader's way out", losesLeader, func(c cast) func() { return c.network.sever(oneWay(names(c.leader), c.followers(), c.silent)) }},
+	{"cut the leader's way in", harmless, func(c cast) func() { return c.network.sever(oneWay(c.followers(), names(c.leader), c.silent)) }},
+	{"cut the leader from one follower", harmless, func(c cast) func() { return c.part(names(c.leader), names(c.follower)) }},
+	{"kill a follower", harmless, func(c cast) func() { return kill(c.follower) }},
+	{"stop a follower", harmless, func(c cast) func() { return stop(c.follower) }},
+	{"pause a follower", harmless, func(c cast) func() { return pause(c.follower) }},
+	{"cut a follower from the others", harmless, func(c cast) func() { return c.part(names(c.follower), names(c.leader, c.another)) }},
+	{"kill two masters", losesQuorum, func(c cast) func() { return kill(c.leader, c.follower) }},
+	{"kill all masters", losesQuorum, func(c cast) func() { return kill(c.leader, c.follower, c.another) }},
+	{"pause both followers", losesQuorum, func(c cast) func() { return pause(c.follower, c.another) }},
+	{"cut all masters apart", losesQuorum, func(c cast) func() { return c.part(c.masters(), c.masters()) }},
+}
+
+var minionFaults = []kind{
+	{"kill minions", harmless, func(c cast) func() { return kill(c.minions...) }},
+	{"stop minions", harmless, func(c cast) func() { return stop(c.minions...) }},
+	{"pause minions", harmless, func(c cast) func() { return pause(c.minions...) }},
+	{"cut minions from the masters", harmless, func(c cast) func() { return c.part(names(c.minions...), c.masters()) }},
+	{"drop what minions send", harmless, func(c cast) func() { return c.network.sever(oneWay(names(c.minions...), c.masters(), true)) }},
+	{"drop what minions are sent", harmless, func(c cast) func() { return c.network.sever(oneWay(c.masters(), names(c.minions...), true)) }},
+}
+
+func kill(daemons ...*daemon) func() {
+	each(daemons, (*daemon).kill)
+	return func() { each(daemons, (*daemon).start) }
+}
+
+func stop(daemons ...*daemon) func() {
+	each(daemons, (*daemon).stop)
+	return func() { each(daemons, (*daemon).start) }
+}
+
+func pause(daemons ...*daemon) func() {
+	each(daemons, func(d *daemon) { d.signal(syscall.SIGSTOP) })
+	return func() { each(daemons, func(d *daemon) { d.signal(syscall.SIGCONT) }) }
+}
+
+// fault is an entry of the schedule. Which master it hits depends on who leads by then.
+type fault struct {
+	kind
+	delay, length time.Duration
+	silent        bool
+	follower      int
+	minions       []int
+}
+
+// round is a fault of the masters, and one of minions that begins near it and may outlast several rounds.
+type round struct{ masters, minions fault }
+
+// schedule draws at least count faults. It deals kinds and minions like cards, so that a short run has variety.
+func schedule(seed uint64, count int) (rounds []round) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	masterKind, minionKind, minion := dealer(random, len(masterFaults)), dealer(random, len(minionFaults)), dealer(random, liveCount+stagedCount)
+	draw := func(k kind, latest, longest time.Duration) fault {
+		return fault{
+			kind: k, delay: time.Duration(random.Int64N(int64(latest))), length: time.Duration(random.Int64N(int64(longest))),
+			silent: random.IntN(3) > 0, follower: random.IntN(masterCount - 1),
+		}
+	}
+	for 2*len(rounds) < count {
+		r := round{draw(masterFaults[masterKind()], 2*time.Second, 6*time.Second), draw(minionFaults[minionKind()], 4*time.Second, 15*time.Second)}
+		if len(rounds) == 0 {
+			r.masters.kind = masterFaults[0] // no run goes without the commonest
+		}
+		for range 1 + random.IntN(3) {
+			r.minions.minions = append(r.minions.minions, minion())
+		}
+		slices.Sort(r.minions.minions)
+		r.minions.minions = slices.Compact(r.minions.minions)
+		rounds = append(rounds, r)
+	}
+	return rounds
+}
+
+func dealer(random *rand.Rand, size int) func() int {
+	var deck []int
+	return func() (card int) {
+		if len(deck) == 0 {
+			deck = random.Perm(size)
+		}
+		card, deck = deck[0], deck[1:]
+		return card
+	}
+}
