@@ -20,7 +20,8 @@ import (
 func (c *cluster) logEntries() int {
 	request := must(http.NewRequestWithContext(c.ctx, http.MethodGet, "http://"+c.config.MetricsListen+"/metrics", nil))
 	request.Close = true
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	check(c.t, err)
 	defer response.Body.Close()
 	value := regexp.MustCompile(`(?m)^\w+_raft_commit_index (.*)$`).FindSubmatch(must(io.ReadAll(response.Body)))[1]
 	return int(must(strconv.ParseFloat(string(value), 64)))
