@@ -129,7 +129,7 @@ func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
 			if !listed {
 				t.Fatalf("nothing says who may call %s", method)
 			}
-			if strings.HasPrefix(kind, "expired") { // the master soon hangs up on these
+			if kind == "foreign" || strings.HasPrefix(kind, "expired") { // the master hangs up on these, and a redial would back off
 				conn.Close()
 				conn = f.dial(caller.cert)
 			}

@@ -2,13 +2,16 @@ package server
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"kmaster/internal/pki"
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -56,4 +59,25 @@ func TestAnExpiredCopyRenewsWhileItsUserIsCurrent(t *testing.T) {
 	f.addUser("ci", "viewer", "")
 	_, err = pb.NewEnrolmentServiceClient(f.dial(stale)).Renew(f.ctx, &pb.RenewRequest{})
 	wantError(t, err, "the user ci was removed")
+}
+
+func TestUseInTheLastThirdExtendsAUserOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	cert := f.expire(issue(f.authority, pki.User, "ci"))
+	user := &storepb.User{
+		User:    &pb.User{Name: "ci", Rights: &pb.Rights{Role: "operator", Target: "w*"}, Expires: timestamppb.New(time.Now().Add(time.Hour))},
+		KeyHash: pki.KeyHash(must(x509.ParseCertificate(cert.Certificate[0])).RawSubjectPublicKeyInfo),
+	}
+	if err := f.store.Commit(&storepb.Command{Change: &storepb.Command_AddUser{AddUser: user}}); err != nil {
+		t.Fatal(err)
+	}
+	renew := func() time.Time {
+		response := must(pb.NewEnrolmentServiceClient(f.dial(cert)).Renew(f.ctx, &pb.RenewRequest{}))
+		return must(x509.ParseCertificate(response.Certificate)).NotAfter
+	}
+	first, index := renew(), f.store.Index()
+	if time.Until(first) < pki.DefaultLife-time.Hour || !renew().Equal(first) || f.store.Index() != index {
+		t.Errorf("renewed until %s, and a second renewal made %d commits", first, f.store.Index()-index)
+	}
 }

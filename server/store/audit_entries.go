@@ -153,7 +153,7 @@ func (c *change) describeSetNode(set *pb.SetNodeRequest) *pb.AuditEntry {
 	if set.Provider != nil && *set.Provider != node.GetProvider() {
 		changes = append(changes, "provider="+*set.Provider)
 	}
-	if names := set.Addresses.GetNames(); set.Addresses != nil && !(slices.Equal(names, node.GetAddresses()) && slices.Equal(names, node.GetProvenAddresses())) {
+	if names := set.Addresses.GetNames(); set.Addresses != nil && (!slices.Equal(names, node.GetAddresses()) || !slices.Equal(names, node.GetProvenAddresses())) {
 		changes = append(changes, "addresses="+strings.Join(names, ","))
 	}
 	return unless(changes == nil, &pb.AuditEntry{Action: "nodes set", Nodes: []string{set.Id}, Detail: strings.Join(changes, " ")})
