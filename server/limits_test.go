@@ -276,21 +276,3 @@ func TestAGrainStaysLiteralInThePillar(t *testing.T) {
 		t.Errorf("the pillar is %s", value.Repr(pillar))
 	}
 }
-
-func TestARushOfHandshakesFromOneAddressAllGetsIn(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t)
-	var conns []*wire.Conn
-	for i := range 300 {
-		conns = append(conns, f.dial(issue(f.authority, pki.Minion, strconv.Itoa(i))))
-	}
-	var rush sync.WaitGroup
-	for _, conn := range conns {
-		rush.Go(func() {
-			if err := conn.Ready(f.ctx, nil); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	rush.Wait()
-}

@@ -3,7 +3,9 @@ package server
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,9 +72,11 @@ func (g garbler) value(field protoreflect.FieldDescriptor, zero protoreflect.Val
 func TestMalformedRequestsLeaveTheMasterServing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
+	f.ctx = t.Context() // hundreds of calls may outlast the fixture's patience
 	g := garbler{Rand: rand.New(rand.NewPCG(6, 6))}
 	admin := f.dial(f.admin())
-	for method, rule := range rules {
+	for _, method := range slices.Sorted(maps.Keys(rules)) {
+		rule := rules[method]
 		if rule.who == masters || !strings.HasPrefix(method, "/kmaster.") {
 			continue
 		}
@@ -84,14 +88,14 @@ func TestMalformedRequestsLeaveTheMasterServing(t *testing.T) {
 		found := must(protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(method[1:], "/", "."))))
 		for range 15 {
 			request := g.fill(dynamicpb.NewMessage(found.(protoreflect.MethodDescriptor).Input()), 4).Interface()
-			ctx, cancel := context.WithTimeout(f.ctx, 5*time.Second)
+			ctx, cancel := context.WithTimeout(f.ctx, time.Minute)
 			stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
 			if err == nil {
 				_ = errors.Join(stream.SendMsg(request), stream.CloseSend()) // RecvMsg has the status
 				err = stream.RecvMsg(&emptypb.Empty{})
 			}
 			cancel()
-			if status.Code(err) == codes.Internal {
+			if code := status.Code(err); code == codes.Internal || code == codes.DeadlineExceeded {
 				t.Errorf("%s with %.600v: %v", method, request, err)
 			}
 		}

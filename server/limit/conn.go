@@ -1,7 +1,6 @@
 package limit
 
 import (
-	"container/list"
 	"crypto/sha256"
 	"errors"
 	"net"
@@ -57,12 +56,13 @@ type conn struct {
 	net.Conn
 	limiter *Limiter
 	source  netip.Prefix
-	opened  time.Duration
 	gone    chan struct{}
 	once    sync.Once
 
 	share    *share        // nil during the handshake; set once, under the Limiter's lock
-	stranger *list.Element // its place among the strangers, or nil
+	stranger bool          // it is among the strangers
+	since    time.Duration // when it was opened, plus the time that the master has kept it waiting
+	queued   bool          // the handshake waits for a token
 	computes bool          // the handshake holds a token
 }
 
@@ -75,27 +75,25 @@ func sourceOf(address net.Addr) netip.Prefix {
 }
 
 func (l *Limiter) admit(raw net.Conn) (*conn, error) {
-	c := &conn{Conn: raw, limiter: l, source: sourceOf(raw.RemoteAddr()), opened: l.now(), gone: make(chan struct{})}
+	c := &conn{Conn: raw, limiter: l, source: sourceOf(raw.RemoteAddr()), since: l.now(), stranger: true, gone: make(chan struct{})}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return nil, net.ErrClosed
 	}
-	var oldest *conn
-	if fellows := l.bySource[c.source]; len(fellows) >= maxStrangersAtOnce {
-		oldest = fellows[0]
-	} else if l.strangers.Len() >= maxStrangers {
-		oldest = l.strangers.Front().Value.(*conn)
-	}
-	if oldest != nil {
+	if fellows := l.bySource[c.source]; len(fellows) >= maxStrangersAtOnce || len(l.strangers) >= maxStrangers {
 		l.hit("handshakes")
+		if len(fellows) < maxStrangersAtOnce {
+			fellows = l.strangers
+		}
 		// Idle connections cannot keep others out, and in a rush those that got in have time to finish.
-		if c.opened-oldest.opened < strangerGrace {
+		at := slices.IndexFunc(fellows, func(other *conn) bool { return !other.queued && c.since-other.since >= strangerGrace })
+		if at < 0 {
 			return nil, errCrowded
 		}
-		oldest.drop()
+		fellows[at].drop()
 	}
-	l.conns[raw.RemoteAddr()], c.stranger = c, l.strangers.PushBack(c)
+	l.conns[raw.RemoteAddr()], l.strangers = c, append(l.strangers, c)
 	l.bySource[c.source] = append(l.bySource[c.source], c)
 	return c, nil
 }
@@ -105,7 +103,7 @@ func (c *conn) identify(info credentials.AuthInfo) error {
 	l := c.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if c.stranger == nil {
+	if !c.stranger {
 		return net.ErrClosed
 	}
 	secured, _ := info.(credentials.TLSInfo)
@@ -124,12 +122,11 @@ func (c *conn) identify(info credentials.AuthInfo) error {
 }
 
 func (c *conn) leaveStrangers() {
-	if c.stranger == nil {
+	if !c.stranger {
 		return
 	}
 	l := c.limiter
-	l.strangers.Remove(c.stranger)
-	c.stranger = nil
+	l.strangers, c.stranger = c.outOf(l.strangers), false
 	if l.bySource[c.source] = c.outOf(l.bySource[c.source]); len(l.bySource[c.source]) == 0 {
 		delete(l.bySource, c.source)
 	}
@@ -189,8 +186,17 @@ func (c *conn) Write(p []byte) (int, error) {
 // compute waits for a turn at the processors. A handshake has it only from a read to its next use of the network,
 // so a slow client holds up nobody, and a rush leaves time for Raft and for those who are connected.
 func (c *conn) compute() error {
+	l, began := c.limiter, c.limiter.now()
+	l.mu.Lock()
+	c.queued = true
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		c.queued, c.since = false, c.since+l.now()-began
+	}()
 	select {
-	case c.limiter.computing <- struct{}{}:
+	case l.computing <- struct{}{}:
 		c.computes = true
 		return nil
 	case <-c.gone:

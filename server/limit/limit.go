@@ -5,7 +5,6 @@
 package limit
 
 import (
-	"container/list"
 	"hash/maphash"
 	"maps"
 	"net"
@@ -27,7 +26,7 @@ type Limiter struct {
 	mu        sync.Mutex
 	closed    bool
 	conns     map[net.Addr]*conn // by the very value of RemoteAddr, which gRPC hands to each call
-	strangers list.List          // the connections that have shown no certificate, oldest first
+	strangers []*conn            // the connections that have shown no certificate, oldest first
 	bySource  map[netip.Prefix][]*conn
 	shares    map[[32]byte]*share // by the hash of a public key: a removed node cannot spend its successor's
 	sweepAt   int

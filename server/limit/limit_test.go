@@ -105,3 +105,28 @@ func TestReconnectingEarnsNothingAndExpiryEndsAShare(t *testing.T) {
 		}
 	})
 }
+
+func TestAHandshakeIsNotEvictedForTheMastersOwnDelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(func(string) {})
+		for range cap(l.computing) {
+			l.computing <- struct{}{}
+		}
+		for range maxStrangersAtOnce {
+			c := mustAdmit(t, l, from("192.0.2.1"))
+			go func() {
+				if err := c.compute(); err != nil {
+					t.Error(err)
+				}
+				c.yield()
+			}()
+		}
+		time.Sleep(time.Minute)
+		_, whileQueued := l.admit(from("192.0.2.1"))
+		<-l.computing
+		synctest.Wait()
+		if _, justAfter := l.admit(from("192.0.2.1")); !errors.Is(whileQueued, errCrowded) || !errors.Is(justAfter, errCrowded) {
+			t.Errorf("newcomers got %v and %v", whileQueued, justAfter)
+		}
+	})
+}
