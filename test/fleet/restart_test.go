@@ -29,7 +29,7 @@ func (c *cluster) logEntries() int {
 
 func (c *cluster) awaitAllOnline(count int) {
 	eventually(c.t, "all nodes are online", func() bool {
-		time.Sleep(100 * time.Millisecond) // a listing is costly
+		time.Sleep(time.Duration(count) * time.Millisecond) // a listing is costly
 		nodes := must(c.Nodes(c.ctx, ""))
 		return len(nodes) == count && !slices.ContainsFunc(nodes, func(n client.Node) bool { return !n.Online })
 	})
@@ -37,6 +37,7 @@ func (c *cluster) awaitAllOnline(count int) {
 
 func restartUnder(t *testing.T, count int) {
 	c := newCluster(t, func(config *server.Config) { config.MetricsListen = harness.FreeAddress(t) })
+	c.ctx = t.Context() // a large fleet outlasts the usual limit
 	restart := func() int {
 		before := c.logEntries()
 		c.stopMaster()
@@ -51,7 +52,9 @@ func restartUnder(t *testing.T, count int) {
 		n := &node{cluster: c}
 		n.Masters, n.ID, n.Token, n.DataDir, n.Log = []string{c.admin.Master}, fmt.Sprint("n", i), token, t.TempDir(), slog.New(slog.DiscardHandler)
 		n.launch()
-		want[n.ID] = report.NodeOK
+		if want[n.ID] = report.NodeOK; len(want)%200 == 0 {
+			c.awaitAllOnline(len(want))
+		}
 	}
 	c.awaitAllOnline(count)
 
