@@ -154,9 +154,12 @@ type Apply struct {
 	// Empty means what the top file gives each node.
 	Sls []string `protobuf:"bytes,2,rep,name=sls,proto3" json:"sls,omitempty"`
 	// Pillar overrides, as a:b=value. A master seals them and never sends them back.
-	Set           []string             `protobuf:"bytes,3,rep,name=set,proto3" json:"set,omitempty"`
-	DryRun        bool                 `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	StateTimeout  *durationpb.Duration `protobuf:"bytes,5,opt,name=state_timeout,json=stateTimeout,proto3" json:"state_timeout,omitempty"`
+	Set          []string             `protobuf:"bytes,3,rep,name=set,proto3" json:"set,omitempty"`
+	DryRun       bool                 `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	StateTimeout *durationpb.Duration `protobuf:"bytes,5,opt,name=state_timeout,json=stateTimeout,proto3" json:"state_timeout,omitempty"`
+	Rollout      *Rollout             `protobuf:"bytes,6,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// Removes orphans that have not been modified.
+	Prune         bool `protobuf:"varint,7,opt,name=prune,proto3" json:"prune,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +229,116 @@ func (x *Apply) GetStateTimeout() *durationpb.Duration {
 	return nil
 }
 
+func (x *Apply) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+func (x *Apply) GetPrune() bool {
+	if x != nil {
+		return x.Prune
+	}
+	return false
+}
+
+// Rollout is how an apply spreads over its nodes, and what happens if it fails.
+type Rollout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Nodes at a time, as a number or as a share. Either replaces the batches of the top file.
+	Batch       int32                `protobuf:"varint,1,opt,name=batch,proto3" json:"batch,omitempty"`
+	Percent     int32                `protobuf:"varint,2,opt,name=percent,proto3" json:"percent,omitempty"`
+	Canary      int32                `protobuf:"varint,3,opt,name=canary,proto3" json:"canary,omitempty"`
+	Soak        *durationpb.Duration `protobuf:"bytes,4,opt,name=soak,proto3" json:"soak,omitempty"`
+	MaxFailures int32                `protobuf:"varint,5,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"`
+	// If the rollout fails, every node that it touched undoes its changes.
+	Rollback bool `protobuf:"varint,6,opt,name=rollback,proto3" json:"rollback,omitempty"`
+	// A node undoes its changes by itself unless a master commits its result in this time.
+	ConfirmWithin *durationpb.Duration `protobuf:"bytes,7,opt,name=confirm_within,json=confirmWithin,proto3" json:"confirm_within,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rollout) Reset() {
+	*x = Rollout{}
+	mi := &file_kmaster_v1_job_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rollout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rollout) ProtoMessage() {}
+
+func (x *Rollout) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_job_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
+func (*Rollout) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Rollout) GetBatch() int32 {
+	if x != nil {
+		return x.Batch
+	}
+	return 0
+}
+
+func (x *Rollout) GetPercent() int32 {
+	if x != nil {
+		return x.Percent
+	}
+	return 0
+}
+
+func (x *Rollout) GetCanary() int32 {
+	if x != nil {
+		return x.Canary
+	}
+	return 0
+}
+
+func (x *Rollout) GetSoak() *durationpb.Duration {
+	if x != nil {
+		return x.Soak
+	}
+	return nil
+}
+
+func (x *Rollout) GetMaxFailures() int32 {
+	if x != nil {
+		return x.MaxFailures
+	}
+	return 0
+}
+
+func (x *Rollout) GetRollback() bool {
+	if x != nil {
+		return x.Rollback
+	}
+	return false
+}
+
+func (x *Rollout) GetConfirmWithin() *durationpb.Duration {
+	if x != nil {
+		return x.ConfirmWithin
+	}
+	return nil
+}
+
 type Exec struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Argv          []string               `protobuf:"bytes,1,rep,name=argv,proto3" json:"argv,omitempty"`
@@ -236,7 +349,7 @@ type Exec struct {
 
 func (x *Exec) Reset() {
 	*x = Exec{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[2]
+	mi := &file_kmaster_v1_job_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -248,7 +361,7 @@ func (x *Exec) String() string {
 func (*Exec) ProtoMessage() {}
 
 func (x *Exec) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[2]
+	mi := &file_kmaster_v1_job_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -261,7 +374,7 @@ func (x *Exec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exec.ProtoReflect.Descriptor instead.
 func (*Exec) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Exec) GetArgv() []string {
@@ -286,7 +399,7 @@ type Ping struct {
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[3]
+	mi := &file_kmaster_v1_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +411,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[3]
+	mi := &file_kmaster_v1_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +424,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 // Result is how a job went on one node.
@@ -321,15 +434,17 @@ type Result struct {
 	Status string       `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
 	Counts *StateCounts `protobuf:"bytes,2,opt,name=counts,proto3" json:"counts,omitempty"`
 	// A Detail, compressed with DEFLATE.
-	Detail        []byte  `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
-	Upkeep        *Upkeep `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
+	Detail []byte  `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	Upkeep *Upkeep `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
+	// The node has undone the job, or has tried to. This replaces its earlier result, whose detail it includes.
+	Undone        bool `protobuf:"varint,5,opt,name=undone,proto3" json:"undone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[4]
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -341,7 +456,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[4]
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -354,7 +469,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Result) GetStatus() string {
@@ -385,6 +500,13 @@ func (x *Result) GetUpkeep() *Upkeep {
 	return nil
 }
 
+func (x *Result) GetUndone() bool {
+	if x != nil {
+		return x.Undone
+	}
+	return false
+}
+
 // Upkeep is what an apply has found that will need another one.
 type Upkeep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -398,7 +520,7 @@ type Upkeep struct {
 
 func (x *Upkeep) Reset() {
 	*x = Upkeep{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -410,7 +532,7 @@ func (x *Upkeep) String() string {
 func (*Upkeep) ProtoMessage() {}
 
 func (x *Upkeep) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +545,7 @@ func (x *Upkeep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upkeep.ProtoReflect.Descriptor instead.
 func (*Upkeep) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Upkeep) GetRenewal() *timestamppb.Timestamp {
@@ -451,7 +573,7 @@ type StateCounts struct {
 
 func (x *StateCounts) Reset() {
 	*x = StateCounts{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -463,7 +585,7 @@ func (x *StateCounts) String() string {
 func (*StateCounts) ProtoMessage() {}
 
 func (x *StateCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -476,7 +598,7 @@ func (x *StateCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateCounts.ProtoReflect.Descriptor instead.
 func (*StateCounts) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StateCounts) GetTotal() uint32 {
@@ -514,7 +636,7 @@ type Detail struct {
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +648,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +661,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Detail) GetVersion() uint32 {
@@ -588,7 +710,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -600,7 +722,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -613,7 +735,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Problem) GetFile() string {
@@ -654,7 +776,7 @@ type StateResult struct {
 
 func (x *StateResult) Reset() {
 	*x = StateResult{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -666,7 +788,7 @@ func (x *StateResult) String() string {
 func (*StateResult) ProtoMessage() {}
 
 func (x *StateResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -679,7 +801,7 @@ func (x *StateResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateResult.ProtoReflect.Descriptor instead.
 func (*StateResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StateResult) GetId() string {
@@ -750,7 +872,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +884,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +897,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Progress) GetDone() int32 {
@@ -812,22 +934,33 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x05apply\x18\x04 \x01(\v2\x11.kmaster.v1.ApplyH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x05 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12&\n" +
 	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04pingB\x06\n" +
-	"\x04work\"\xa0\x01\n" +
+	"\x04work\"\xe5\x01\n" +
 	"\x05Apply\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x10\n" +
 	"\x03sls\x18\x02 \x03(\tR\x03sls\x12\x10\n" +
 	"\x03set\x18\x03 \x03(\tR\x03set\x12\x17\n" +
 	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12>\n" +
-	"\rstate_timeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\fstateTimeout\"O\n" +
+	"\rstate_timeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\fstateTimeout\x12-\n" +
+	"\arollout\x18\x06 \x01(\v2\x13.kmaster.v1.RolloutR\arollout\x12\x14\n" +
+	"\x05prune\x18\a \x01(\bR\x05prune\"\x81\x02\n" +
+	"\aRollout\x12\x14\n" +
+	"\x05batch\x18\x01 \x01(\x05R\x05batch\x12\x18\n" +
+	"\apercent\x18\x02 \x01(\x05R\apercent\x12\x16\n" +
+	"\x06canary\x18\x03 \x01(\x05R\x06canary\x12-\n" +
+	"\x04soak\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x04soak\x12!\n" +
+	"\fmax_failures\x18\x05 \x01(\x05R\vmaxFailures\x12\x1a\n" +
+	"\brollback\x18\x06 \x01(\bR\brollback\x12@\n" +
+	"\x0econfirm_within\x18\a \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\"O\n" +
 	"\x04Exec\x12\x12\n" +
 	"\x04argv\x18\x01 \x03(\tR\x04argv\x123\n" +
 	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"\x06\n" +
-	"\x04Ping\"\x95\x01\n" +
+	"\x04Ping\"\xad\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12/\n" +
 	"\x06counts\x18\x02 \x01(\v2\x17.kmaster.v1.StateCountsR\x06counts\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\fR\x06detail\x12*\n" +
-	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\"f\n" +
+	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
+	"\x06undone\x18\x05 \x01(\bR\x06undone\"f\n" +
 	"\x06Upkeep\x124\n" +
 	"\arenewal\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12&\n" +
 	"\x0fon_fleet_change\x18\x02 \x03(\tR\ronFleetChange\"U\n" +
@@ -871,40 +1004,44 @@ func file_kmaster_v1_job_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_job_proto_rawDescData
 }
 
-var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_kmaster_v1_job_proto_goTypes = []any{
 	(*JobSpec)(nil),               // 0: kmaster.v1.JobSpec
 	(*Apply)(nil),                 // 1: kmaster.v1.Apply
-	(*Exec)(nil),                  // 2: kmaster.v1.Exec
-	(*Ping)(nil),                  // 3: kmaster.v1.Ping
-	(*Result)(nil),                // 4: kmaster.v1.Result
-	(*Upkeep)(nil),                // 5: kmaster.v1.Upkeep
-	(*StateCounts)(nil),           // 6: kmaster.v1.StateCounts
-	(*Detail)(nil),                // 7: kmaster.v1.Detail
-	(*Problem)(nil),               // 8: kmaster.v1.Problem
-	(*StateResult)(nil),           // 9: kmaster.v1.StateResult
-	(*Progress)(nil),              // 10: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),   // 11: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*Rollout)(nil),               // 2: kmaster.v1.Rollout
+	(*Exec)(nil),                  // 3: kmaster.v1.Exec
+	(*Ping)(nil),                  // 4: kmaster.v1.Ping
+	(*Result)(nil),                // 5: kmaster.v1.Result
+	(*Upkeep)(nil),                // 6: kmaster.v1.Upkeep
+	(*StateCounts)(nil),           // 7: kmaster.v1.StateCounts
+	(*Detail)(nil),                // 8: kmaster.v1.Detail
+	(*Problem)(nil),               // 9: kmaster.v1.Problem
+	(*StateResult)(nil),           // 10: kmaster.v1.StateResult
+	(*Progress)(nil),              // 11: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 }
 var file_kmaster_v1_job_proto_depIdxs = []int32{
-	11, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
+	12, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
 	1,  // 1: kmaster.v1.JobSpec.apply:type_name -> kmaster.v1.Apply
-	2,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
-	3,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
-	11, // 4: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
-	11, // 5: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
-	6,  // 6: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
-	5,  // 7: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
-	12, // 8: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
-	8,  // 9: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
-	8,  // 10: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
-	9,  // 11: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	3,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
+	4,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
+	12, // 4: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
+	2,  // 5: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
+	12, // 6: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
+	12, // 7: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
+	12, // 8: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
+	7,  // 9: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
+	6,  // 10: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
+	13, // 11: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
+	9,  // 12: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
+	9,  // 13: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
+	10, // 14: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_job_proto_init() }
@@ -923,7 +1060,7 @@ func file_kmaster_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_job_proto_rawDesc), len(file_kmaster_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -529,6 +529,7 @@ type ClaimResponse struct {
 	//	*ClaimResponse_Apply
 	//	*ClaimResponse_Exec
 	//	*ClaimResponse_Failure
+	//	*ClaimResponse_Undo
 	Work          isClaimResponse_Work `protobuf_oneof:"work"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -598,6 +599,15 @@ func (x *ClaimResponse) GetFailure() *Result {
 	return nil
 }
 
+func (x *ClaimResponse) GetUndo() *Undo {
+	if x != nil {
+		if x, ok := x.Work.(*ClaimResponse_Undo); ok {
+			return x.Undo
+		}
+	}
+	return nil
+}
+
 type isClaimResponse_Work interface {
 	isClaimResponse_Work()
 }
@@ -615,11 +625,54 @@ type ClaimResponse_Failure struct {
 	Failure *Result `protobuf:"bytes,3,opt,name=failure,proto3,oneof"`
 }
 
+type ClaimResponse_Undo struct {
+	Undo *Undo `protobuf:"bytes,4,opt,name=undo,proto3,oneof"`
+}
+
 func (*ClaimResponse_Apply) isClaimResponse_Work() {}
 
 func (*ClaimResponse_Exec) isClaimResponse_Work() {}
 
 func (*ClaimResponse_Failure) isClaimResponse_Work() {}
+
+func (*ClaimResponse_Undo) isClaimResponse_Work() {}
+
+// Undo tells a node to take back what it did in this job. It may be given more than once.
+type Undo struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Undo) Reset() {
+	*x = Undo{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Undo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Undo) ProtoMessage() {}
+
+func (x *Undo) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Undo.ProtoReflect.Descriptor instead.
+func (*Undo) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
+}
 
 // Assignment is one node's share of an apply.
 type Assignment struct {
@@ -638,13 +691,18 @@ type Assignment struct {
 	Addresses     []string      `protobuf:"bytes,13,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	Entitlements  *Entitlements `protobuf:"bytes,14,opt,name=entitlements,proto3" json:"entitlements,omitempty"`
 	OnFleetChange []string      `protobuf:"bytes,15,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
+	Revision      string        `protobuf:"bytes,16,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The node records what it replaces, since it may have to undo the job.
+	Undoable      bool                 `protobuf:"varint,17,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	ConfirmWithin *durationpb.Duration `protobuf:"bytes,18,opt,name=confirm_within,json=confirmWithin,proto3" json:"confirm_within,omitempty"`
+	Prune         bool                 `protobuf:"varint,19,opt,name=prune,proto3" json:"prune,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +714,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +727,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Assignment) GetStates() string {
@@ -756,6 +814,34 @@ func (x *Assignment) GetOnFleetChange() []string {
 	return nil
 }
 
+func (x *Assignment) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Assignment) GetUndoable() bool {
+	if x != nil {
+		return x.Undoable
+	}
+	return false
+}
+
+func (x *Assignment) GetConfirmWithin() *durationpb.Duration {
+	if x != nil {
+		return x.ConfirmWithin
+	}
+	return nil
+}
+
+func (x *Assignment) GetPrune() bool {
+	if x != nil {
+		return x.Prune
+	}
+	return false
+}
+
 type FetchBlobsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -766,7 +852,7 @@ type FetchBlobsRequest struct {
 
 func (x *FetchBlobsRequest) Reset() {
 	*x = FetchBlobsRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +864,7 @@ func (x *FetchBlobsRequest) String() string {
 func (*FetchBlobsRequest) ProtoMessage() {}
 
 func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +877,7 @@ func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FetchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FetchBlobsRequest) GetJob() string {
@@ -817,7 +903,7 @@ type FetchBlobsResponse struct {
 
 func (x *FetchBlobsResponse) Reset() {
 	*x = FetchBlobsResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -829,7 +915,7 @@ func (x *FetchBlobsResponse) String() string {
 func (*FetchBlobsResponse) ProtoMessage() {}
 
 func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -842,7 +928,7 @@ func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsResponse.ProtoReflect.Descriptor instead.
 func (*FetchBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
@@ -866,7 +952,7 @@ type QueryMineRequest struct {
 
 func (x *QueryMineRequest) Reset() {
 	*x = QueryMineRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +964,7 @@ func (x *QueryMineRequest) String() string {
 func (*QueryMineRequest) ProtoMessage() {}
 
 func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +977,7 @@ func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
 func (*QueryMineRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *QueryMineRequest) GetJob() string {
@@ -946,7 +1032,7 @@ type QueryMineResponse struct {
 
 func (x *QueryMineResponse) Reset() {
 	*x = QueryMineResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1044,7 @@ func (x *QueryMineResponse) String() string {
 func (*QueryMineResponse) ProtoMessage() {}
 
 func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1057,7 @@ func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
 func (*QueryMineResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *QueryMineResponse) GetAnswer() []byte {
@@ -991,7 +1077,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1003,7 +1089,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1016,7 +1102,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -1041,7 +1127,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1139,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1152,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -1080,7 +1166,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1178,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1191,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -1154,12 +1240,14 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
-	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\x9f\x01\n" +
+	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\xc7\x01\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
-	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailureB\x06\n" +
-	"\x04work\"\xa5\x03\n" +
+	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailure\x12&\n" +
+	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undoB\x06\n" +
+	"\x04work\"\x06\n" +
+	"\x04Undo\"\xb5\x04\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x10\n" +
@@ -1173,7 +1261,11 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x06number\x18\f \x01(\rR\x06number\x12\x1c\n" +
 	"\taddresses\x18\r \x03(\tR\taddresses\x12<\n" +
 	"\fentitlements\x18\x0e \x01(\v2\x18.kmaster.v1.EntitlementsR\fentitlements\x12&\n" +
-	"\x0fon_fleet_change\x18\x0f \x03(\tR\ronFleetChange\"=\n" +
+	"\x0fon_fleet_change\x18\x0f \x03(\tR\ronFleetChange\x12\x1a\n" +
+	"\brevision\x18\x10 \x01(\tR\brevision\x12\x1a\n" +
+	"\bundoable\x18\x11 \x01(\bR\bundoable\x12@\n" +
+	"\x0econfirm_within\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\x12\x14\n" +
+	"\x05prune\x18\x13 \x01(\bR\x05prune\"=\n" +
 	"\x11FetchBlobsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +
@@ -1220,7 +1312,7 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*Hello)(nil),                  // 1: kmaster.v1.Hello
@@ -1231,70 +1323,73 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*Offer)(nil),                  // 6: kmaster.v1.Offer
 	(*ClaimRequest)(nil),           // 7: kmaster.v1.ClaimRequest
 	(*ClaimResponse)(nil),          // 8: kmaster.v1.ClaimResponse
-	(*Assignment)(nil),             // 9: kmaster.v1.Assignment
-	(*FetchBlobsRequest)(nil),      // 10: kmaster.v1.FetchBlobsRequest
-	(*FetchBlobsResponse)(nil),     // 11: kmaster.v1.FetchBlobsResponse
-	(*QueryMineRequest)(nil),       // 12: kmaster.v1.QueryMineRequest
-	(*QueryMineResponse)(nil),      // 13: kmaster.v1.QueryMineResponse
-	(*ReportRequest)(nil),          // 14: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 15: kmaster.v1.ReportResponse
-	(*KeptResult)(nil),             // 16: kmaster.v1.KeptResult
-	(*Progress)(nil),               // 17: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 18: google.protobuf.Duration
-	(*Exec)(nil),                   // 19: kmaster.v1.Exec
-	(*Result)(nil),                 // 20: kmaster.v1.Result
-	(*Value)(nil),                  // 21: kmaster.v1.Value
-	(*Entitlements)(nil),           // 22: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 23: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 24: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 25: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 26: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 27: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 28: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 29: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 30: kmaster.v1.FetchSharedKeyResponse
+	(*Undo)(nil),                   // 9: kmaster.v1.Undo
+	(*Assignment)(nil),             // 10: kmaster.v1.Assignment
+	(*FetchBlobsRequest)(nil),      // 11: kmaster.v1.FetchBlobsRequest
+	(*FetchBlobsResponse)(nil),     // 12: kmaster.v1.FetchBlobsResponse
+	(*QueryMineRequest)(nil),       // 13: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 14: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 15: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 16: kmaster.v1.ReportResponse
+	(*KeptResult)(nil),             // 17: kmaster.v1.KeptResult
+	(*Progress)(nil),               // 18: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 19: google.protobuf.Duration
+	(*Exec)(nil),                   // 20: kmaster.v1.Exec
+	(*Result)(nil),                 // 21: kmaster.v1.Result
+	(*Value)(nil),                  // 22: kmaster.v1.Value
+	(*Entitlements)(nil),           // 23: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 24: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 25: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 26: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 27: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 28: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 29: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 30: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 31: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	17, // 2: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	18, // 2: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
 	5,  // 3: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
 	6,  // 4: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
 	4,  // 5: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
-	18, // 6: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	19, // 6: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
 	4,  // 7: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
-	9,  // 8: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	19, // 9: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	20, // 10: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
-	18, // 11: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	21, // 12: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	22, // 13: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	23, // 14: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	24, // 15: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	21, // 16: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	20, // 17: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	20, // 18: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 19: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	7,  // 20: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	10, // 21: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	12, // 22: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	14, // 23: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	25, // 24: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	26, // 25: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	27, // 26: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 27: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	8,  // 28: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	11, // 29: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	13, // 30: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	15, // 31: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	28, // 32: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	29, // 33: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	30, // 34: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	27, // [27:35] is the sub-list for method output_type
-	19, // [19:27] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	10, // 8: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	20, // 9: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	21, // 10: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	9,  // 11: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
+	19, // 12: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	22, // 13: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	23, // 14: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	19, // 15: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	24, // 16: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	25, // 17: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	22, // 18: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	21, // 19: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	21, // 20: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 21: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	7,  // 22: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	11, // 23: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	13, // 24: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	15, // 25: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	26, // 26: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	27, // 27: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	28, // 28: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 29: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	8,  // 30: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	12, // 31: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	14, // 32: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	16, // 33: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	29, // 34: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	30, // 35: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	31, // 36: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	29, // [29:37] is the sub-list for method output_type
+	21, // [21:29] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1319,6 +1414,7 @@ func file_kmaster_v1_minion_proto_init() {
 		(*ClaimResponse_Apply)(nil),
 		(*ClaimResponse_Exec)(nil),
 		(*ClaimResponse_Failure)(nil),
+		(*ClaimResponse_Undo)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1326,7 +1422,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
