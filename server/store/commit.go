@@ -19,6 +19,8 @@ const (
 	QuorumWait = 3 * time.Second
 	// catchUpWait is how long a call waits for a master that lags behind its leader.
 	catchUpWait = 10 * time.Second
+	// touchInterval is how often such a call checks that there is still hope.
+	touchInterval = 100 * time.Millisecond
 )
 
 // ErrNotCommitted means that Raft gave no answer. The command may still take effect, and is safe to repeat.
@@ -26,6 +28,8 @@ var ErrNotCommitted = errors.New("the master could not commit to its Raft log")
 
 // ErrNoQuorum is an ErrNotCommitted after which the command has certainly not been proposed.
 var ErrNoQuorum error = noQuorum{}
+
+var errWithdrawn = fmt.Errorf("%w: it is stopping", ErrNotCommitted)
 
 type noQuorum struct{}
 
@@ -70,6 +74,9 @@ func (s *Store) askLeader(ask func(*reign) (*storepb.Verdict, error)) (*storepb.
 				return verdict, s.catchUp(verdict.Index)
 			}
 		}
+		if s.withdrawn.Load() {
+			return nil, errWithdrawn
+		}
 		if time.Now().After(deadline) {
 			return nil, s.lackOfQuorum()
 		}
@@ -82,13 +89,27 @@ func (s *Store) catchUp(index uint64) error {
 	if applied() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeoutCause(s.life, catchUpWait, errors.New("it lags behind the leader"))
-	defer cancel()
-	if err := s.until(ctx, applied); err != nil {
-		return fmt.Errorf("%w: %w", ErrNotCommitted, err)
+	for began := time.Now(); ; {
+		ctx, cancel := context.WithTimeout(s.life, touchInterval)
+		err := s.until(ctx, applied)
+		cancel()
+		switch waited := time.Since(began); {
+		case err == nil:
+			return nil
+		case s.Err() != nil:
+			return fmt.Errorf("%w: %w", ErrNotCommitted, s.Err())
+		case s.withdrawn.Load():
+			return errWithdrawn
+		case waited > QuorumWait && !s.InTouch():
+			return fmt.Errorf("%w: it has lost touch with the leader", ErrNotCommitted)
+		case waited > catchUpWait:
+			return fmt.Errorf("%w: it lags behind the leader", ErrNotCommitted)
+		}
 	}
-	return nil
 }
+
+// Withdraw says that the other masters can no longer reach this one, so that no call waits for what they would send.
+func (s *Store) Withdraw() { s.withdrawn.Store(true) }
 
 func (s *Store) lackOfQuorum() error {
 	voters, answering := s.voters(), 0

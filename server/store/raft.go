@@ -50,6 +50,8 @@ type Store struct {
 	changed signal      // of the reign, the roster or the applied index
 	rounds  rounds
 
+	withdrawn atomic.Bool
+
 	membership atomic.Pointer[storepb.Membership]
 	saving     sync.Mutex // held to change membership
 
