@@ -40,6 +40,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	running.Go(func() { s.failed <- api.Serve(listener) })
 	s.closers = append(s.closers, func() error {
 		cancel() // first, so that nodes are not judged offline for the master's own stop
+		s.store.Withdraw()
 		s.limiter.Close()
 		api.Stop()
 		running.Wait()
