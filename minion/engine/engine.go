@@ -34,6 +34,7 @@ type Options struct {
 	WholeTop  bool          // the states are all that the node has, so a debt that none of them takes is void
 	Timeout   time.Duration // for each state; 0 means DefaultTimeout
 	Progress  func(done, total int, running string)
+	Footprint func(Footprint) // called for each state when the run ends; may be nil
 
 	// Offline is a dry run with no node behind it, which shows what each state would write if it ran:
 	// guards and failed requisites hold nothing back.
@@ -52,6 +53,7 @@ type run struct {
 	errors    diag.List
 
 	secrets    secrecy
+	sights     map[*task]*host.Sight
 	clock      clock
 	unpaid     []*task          // finished since the host last had nothing pending
 	doubtful   map[subject]bool // what an unknown state may or may not have changed
@@ -71,6 +73,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 	r.loadDebts()
 	for r.pass(ctx) {
 	}
+	r.reportFootprints()
 	r.hideSecrets()
 	node := report.Node{Errors: r.errors, Warnings: r.warnings, States: make([]report.State, len(r.finished))}
 	for i, t := range r.finished {

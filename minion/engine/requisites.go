@@ -68,7 +68,7 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 		v.settled.lineage = v.lineage
 		r.finish(t, *v.settled)
 	default:
-		r.finish(t, r.execute(ctx, t, v))
+		r.finish(t, r.executeInSight(ctx, t, v))
 	}
 }
 

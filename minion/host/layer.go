@@ -15,6 +15,7 @@ import (
 type layer struct {
 	below fileSystem
 	root  node
+	sight *Sight // of the host's own layer: where lookups are recorded, if anywhere
 }
 
 // node is a path that a step touched, or a folder above one.

@@ -75,6 +75,7 @@ func (v View) ReadDir(name string) ([]string, error) {
 	if !info.IsDir() {
 		return nil, pathError("list", name, syscall.ENOTDIR)
 	}
+	v.host.pending.sight.add(Sight{Listed: []string{at}})
 	names, err := v.files.list(at)
 	slices.Sort(names)
 	return names, err
@@ -111,12 +112,17 @@ func Fact[T any](v View, key any) (T, bool) {
 
 // Memo returns what query returns, asking again only after the host has been changed.
 func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
-	if answer, ok := v.host.memos[key].(T); ok {
+	known, _ := v.host.memos[key].(memo)
+	if answer, ok := known.answer.(T); ok {
+		v.host.pending.sight.add(known.sight)
 		return answer, nil
 	}
+	var sight Sight
+	outer := v.host.Record(&sight)
+	defer func() { v.host.Record(outer); outer.add(sight) }()
 	answer, err := query()
 	if err == nil {
-		v.host.memos[key] = answer
+		v.host.memos[key] = memo{answer, sight}
 	}
 	return answer, err
 }
@@ -136,7 +142,8 @@ func (v View) canonical(name string, follow bool) (string, error) {
 
 // walk resolves links itself, so that they lead to pending files and never out of a staging root.
 // If the path does not exist, it still returns where the path would be.
-func (v View) walk(name string, follow bool) (string, Info, error) {
+func (v View) walk(name string, follow bool) (at string, _ Info, _ error) {
+	defer func() { v.host.pending.sight.see(at) }()
 	if !path.IsAbs(name) {
 		return "", Info{}, fmt.Errorf("%q is not an absolute path", name)
 	}
@@ -150,6 +157,7 @@ func (v View) walk(name string, follow bool) (string, Info, error) {
 		case err != nil:
 			return path.Join(next, rest), Info{}, err
 		case info.IsLink() && (follow || rest != ""):
+			v.host.pending.sight.see(next)
 			if links++; links > maxLinks {
 				return "", Info{}, pathError("resolve", name, syscall.ELOOP)
 			}
@@ -160,6 +168,7 @@ func (v View) walk(name string, follow bool) (string, Info, error) {
 		case rest == "":
 			return next, info, nil
 		case !info.IsDir():
+			v.host.pending.sight.see(next)
 			return "", Info{}, pathError("resolve", next, syscall.ENOTDIR)
 		default:
 			at = next

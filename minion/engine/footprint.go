@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/minion/host"
+	"kmaster/minion/systemd"
+)
+
+// Footprint is what one state depends on, whether or not it changed anything.
+type Footprint struct {
+	Position int // among the chunks of the run
+	Chunk    *sls.Chunk
+	Status   report.StateStatus // empty if the run ended before it
+	// Sight has all that the state manages or reads, sorted, and always its name if that is a path.
+	// A state that a guard or a requisite held back has looked at no more than its guards did.
+	host.Sight
+	Units []string
+}
+
+// executeInSight runs a task and records what it looks at.
+func (r *run) executeInSight(ctx context.Context, t *task, v verdict) result {
+	if r.Footprint != nil && t.listenerOf == nil {
+		if r.sights == nil {
+			r.sights = make(map[*task]*host.Sight, len(r.tasks))
+		}
+		r.sights[t] = &host.Sight{}
+		defer r.Host.Record(r.Host.Record(r.sights[t]))
+	}
+	return r.execute(ctx, t, v)
+}
+
+func (r *run) reportFootprints() {
+	if r.Footprint == nil {
+		return
+	}
+	for position, t := range r.tasks {
+		footprint := Footprint{Position: position, Chunk: t.chunk, Units: r.unitsOf(t)}
+		if t.result != nil {
+			footprint.Status = t.result.status
+		}
+		if sight := r.sights[t]; sight != nil {
+			footprint.Sight = *sight
+		}
+		if name := path.Clean(t.chunk.Name); path.IsAbs(name) && t.chunk.Module != "cmd" && !slices.Contains(footprint.Paths, name) {
+			footprint.Paths = append(footprint.Paths, r.fileOf(name))
+		}
+		slices.Sort(footprint.Paths)
+		slices.Sort(footprint.Listed)
+		footprint.Paths, footprint.Listed = slices.Compact(footprint.Paths), slices.Compact(footprint.Listed)
+		r.Footprint(footprint)
+	}
+}
+
+// unitsOf returns the unit of a service state, under the name that systemd gives it if the state names an alias.
+func (r *run) unitsOf(t *task) []string {
+	if t.chunk.Module != "service" || r.Host.View().Staged() {
+		return nil
+	}
+	name, err := systemd.UnitName(t.chunk.Name)
+	if err != nil {
+		return nil
+	}
+	if unit, err := systemd.ReadUnit(r.Host.View(), name); err == nil {
+		name = unit.Name
+	}
+	return []string{name}
+}

@@ -1,0 +1,32 @@
+package host
+
+// Sight is what has been looked at through a host's views. Paths are canonical and need not exist.
+// A path can occur more than once.
+type Sight struct {
+	Paths  []string // where each lookup ended, and the links that it followed
+	Listed []string // folders whose entries were read
+}
+
+// Record adds all that is looked at from now on to a sight, or to none. It returns the one that was recorded before.
+func (h *Host) Record(sight *Sight) (before *Sight) {
+	before, h.pending.sight = h.pending.sight, sight
+	return before
+}
+
+func (s *Sight) see(path string) {
+	if s != nil && path != "" && (len(s.Paths) == 0 || s.Paths[len(s.Paths)-1] != path) {
+		s.Paths = append(s.Paths, path)
+	}
+}
+
+func (s *Sight) add(other Sight) {
+	if s != nil {
+		s.Paths, s.Listed = append(s.Paths, other.Paths...), append(s.Listed, other.Listed...)
+	}
+}
+
+// memo is an answer, and what was looked at to find it. Each state that uses the answer depends on that.
+type memo struct {
+	answer any
+	sight  Sight
+}
