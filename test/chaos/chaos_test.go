@@ -28,9 +28,13 @@ func setting(t *testing.T, name, fallback string) uint64 {
 func TestFaultsLoseNothing(t *testing.T) {
 	t.Parallel()
 	seed, count := setting(t, "CHAOS_SEED", "1"), setting(t, "CHAOS_FAULTS", "20")
-	t.Logf("CHAOS_SEED=%d CHAOS_FAULTS=%d", seed, count)
+	size := setting(t, "CHAOS_MASTERS", "3")
+	if size != 3 && size != 5 {
+		t.Fatal("CHAOS_MASTERS must be 3 or 5")
+	}
+	t.Logf("CHAOS_SEED=%d CHAOS_FAULTS=%d CHAOS_MASTERS=%d", seed, count, size)
 	var running sync.WaitGroup
-	c := newCluster(t)
+	c := newCluster(t, int(size))
 	running.Go(func() { c.endure(seed, int(count)) })
 	running.Wait()
 }
@@ -47,8 +51,8 @@ func (c *cluster) endure(seed uint64, count int) {
 		w.watchers.Wait()
 		if t.Failed() {
 			t.Logf("the faults of CHAOS_SEED=%d CHAOS_FAULTS=%d:\n%s", seed, count, strings.Join(n.diary, "\n"))
-			w.saveHistory()
 		}
+		w.saveHistory()
 	}()
 
 	n.run(schedule(seed, count))
@@ -58,10 +62,10 @@ func (c *cluster) endure(seed uint64, count int) {
 	w.awaitEnds()
 	n.note("every job has ended")
 	w.applyEveryRevision()
-	each(c.daemons[masterCount:], (*daemon).stop)
+	each(c.daemons[c.size:], (*daemon).stop)
 	w.gatherReports()
 	w.countRuns()
-	each(c.daemons[:masterCount], (*daemon).stop)
+	each(c.daemons[:c.size], (*daemon).stop)
 
 	for _, problem := range w.audit() {
 		t.Error(problem)

@@ -29,7 +29,6 @@ import (
 )
 
 const (
-	masterCount = 3
 	liveCount   = 14 // minions that run programs
 	stagedCount = 6  // minions that apply states in a folder
 	patience    = 90 * time.Second
@@ -40,6 +39,7 @@ type cluster struct {
 	t       *testing.T
 	ctx     context.Context // ends at the first failure that the test cannot go on from
 	abort   context.CancelFunc
+	size    int // how many masters
 	dir     string
 	began   time.Time
 	network *network
@@ -59,13 +59,13 @@ type master struct {
 	api  pb.OperatorServiceClient
 }
 
-func newCluster(t *testing.T) *cluster {
+func newCluster(t *testing.T, size int) *cluster {
 	harness.Program(t, "kmaster")
 	dir, err := os.MkdirTemp("", "kmaster-chaos-")
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &cluster{t: t, dir: dir, began: time.Now(), network: newNetwork()}
+	c := &cluster{t: t, size: size, dir: dir, began: time.Now(), network: newNetwork()}
 	c.ctx, c.abort = context.WithCancel(t.Context())
 	t.Cleanup(c.close)
 	return c
@@ -88,7 +88,7 @@ func (c *cluster) start() {
 
 func (c *cluster) close() {
 	each(c.daemons, (*daemon).kill)
-	if c.t.Failed() {
+	if c.t.Failed() || os.Getenv("CHAOS_KEEP") != "" {
 		c.t.Logf("the logs, the history and all data folders are in %s", c.dir)
 	} else if err := os.RemoveAll(c.dir); err != nil {
 		c.t.Error(err)
@@ -159,11 +159,11 @@ func (c *cluster) startMasters() {
 	})
 	admin := c.connect()
 	defer admin.Close()
-	token, _, err := admin.CreateToken(c.ctx, client.Grant{Master: true, Uses: masterCount - 1}, time.Hour)
+	token, _, err := admin.CreateToken(c.ctx, client.Grant{Master: true, Uses: c.size - 1}, time.Hour)
 	c.must(err)
-	c.token, _, err = admin.CreateToken(c.ctx, client.Grant{Uses: liveCount + stagedCount + masterCount}, 24*time.Hour)
+	c.token, _, err = admin.CreateToken(c.ctx, client.Grant{Uses: liveCount + stagedCount + c.size}, 24*time.Hour)
 	c.must(err)
-	for range masterCount - 1 {
+	for range c.size - 1 {
 		c.startMaster("--join", first.advertised, "--token", token)
 	}
 	for _, m := range c.masters {
@@ -227,7 +227,7 @@ func (c *cluster) awaitMinions() {
 	defer admin.Close()
 	c.await("every minion is online", func(ctx context.Context) error {
 		nodes, err := admin.Nodes(ctx, "")
-		for _, d := range c.daemons[masterCount:] {
+		for _, d := range c.daemons[c.size:] {
 			if err == nil && !slices.ContainsFunc(nodes, func(n client.Node) bool { return n.ID == d.name && n.Online }) {
 				err = fmt.Errorf("%s is not", d.name)
 			}
@@ -249,7 +249,7 @@ func (c *cluster) awaitLeader() (leader *master) {
 			}
 			voters := slices.DeleteFunc(response.Masters, func(s *pb.MasterStatus) bool { return !s.Voter })
 			at := slices.IndexFunc(voters, (*pb.MasterStatus).GetLeader)
-			if len(voters) < masterCount || at < 0 || leader != nil && leader.advertised != voters[at].Address {
+			if len(voters) < c.size || at < 0 || leader != nil && leader.advertised != voters[at].Address {
 				return fmt.Errorf("%s lists %v", m.name, voters)
 			}
 			leader = c.masters[slices.Index(c.config.Master, voters[at].Address)]

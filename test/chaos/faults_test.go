@@ -11,15 +11,20 @@ import (
 
 // cast is who plays which part in a fault.
 type cast struct {
-	network                   *network
-	leader, follower, another *daemon
-	minions                   []*daemon // the victims
-	fleet                     []string
-	silent                    bool // cuts drop packets, and do not reset connections
+	network        *network
+	leader         *daemon
+	minority, rest []*daemon // the followers: as many as the cluster can do without, and the others
+	minions        []*daemon // the victims
+	fleet          []string
+	silent         bool // cuts drop packets, and do not reset connections
 }
 
-func (c cast) masters() []string   { return names(c.leader, c.follower, c.another) }
-func (c cast) followers() []string { return names(c.follower, c.another) }
+func (c cast) masters() []string   { return append(c.followers(), c.leader.name) }
+func (c cast) followers() []string { return names(slices.Concat(c.minority, c.rest)...) }
+
+func (c cast) leaderAnd(followers ...[]*daemon) []*daemon {
+	return append(slices.Concat(followers...), c.leader)
+}
 
 func (c cast) part(these, those []string) func() {
 	return c.network.sever(between(these, those, c.silent))
@@ -49,14 +54,14 @@ var masterFaults = []kind{
 	}},
 	{"cut the leader's way out", losesLeader, func(c cast) func() { return c.network.sever(oneWay(names(c.leader), c.followers(), c.silent)) }},
 	{"cut the leader's way in", harmless, func(c cast) func() { return c.network.sever(oneWay(c.followers(), names(c.leader), c.silent)) }},
-	{"cut the leader from one follower", harmless, func(c cast) func() { return c.part(names(c.leader), names(c.follower)) }},
-	{"kill a follower", harmless, func(c cast) func() { return kill(c.follower) }},
-	{"stop a follower", harmless, func(c cast) func() { return stop(c.follower) }},
-	{"pause a follower", harmless, func(c cast) func() { return pause(c.follower) }},
-	{"cut a follower from the others", harmless, func(c cast) func() { return c.part(names(c.follower), names(c.leader, c.another)) }},
-	{"kill two masters", losesQuorum, func(c cast) func() { return kill(c.leader, c.follower) }},
-	{"kill all masters", losesQuorum, func(c cast) func() { return kill(c.leader, c.follower, c.another) }},
-	{"pause both followers", losesQuorum, func(c cast) func() { return pause(c.follower, c.another) }},
+	{"cut the leader from a minority", harmless, func(c cast) func() { return c.part(names(c.leader), names(c.minority...)) }},
+	{"kill a minority", harmless, func(c cast) func() { return kill(c.minority...) }},
+	{"stop a minority", harmless, func(c cast) func() { return stop(c.minority...) }},
+	{"pause a minority", harmless, func(c cast) func() { return pause(c.minority...) }},
+	{"cut off a minority", harmless, func(c cast) func() { return c.part(names(c.minority...), names(c.leaderAnd(c.rest)...)) }},
+	{"kill a majority", losesQuorum, func(c cast) func() { return kill(c.leaderAnd(c.minority)...) }},
+	{"kill all masters", losesQuorum, func(c cast) func() { return kill(c.leaderAnd(c.minority, c.rest)...) }},
+	{"pause all followers", losesQuorum, func(c cast) func() { return pause(slices.Concat(c.minority, c.rest)...) }},
 	{"cut all masters apart", losesQuorum, func(c cast) func() { return c.part(c.masters(), c.masters()) }},
 }
 
@@ -89,7 +94,7 @@ type fault struct {
 	kind
 	delay, length time.Duration
 	silent        bool
-	follower      int
+	follower      int // where the minority begins
 	minions       []int
 }
 
@@ -103,7 +108,7 @@ func schedule(seed uint64, count int) (rounds []round) {
 	draw := func(k kind, latest, longest time.Duration) fault {
 		return fault{
 			kind: k, delay: time.Duration(random.Int64N(int64(latest))), length: time.Duration(random.Int64N(int64(longest))),
-			silent: random.IntN(3) > 0, follower: random.IntN(masterCount - 1),
+			silent: random.IntN(3) > 0, follower: random.IntN(4),
 		}
 	}
 	for 2*len(rounds) < count {

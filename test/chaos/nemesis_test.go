@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -30,10 +31,9 @@ func (n *nemesis) run(rounds []round) {
 	for _, r := range rounds {
 		leader := n.awaitLeader()
 		followers := n.mastersBut(leader)
-		parts := cast{
-			network: n.network, fleet: names(fleet...),
-			leader: leader.daemon, follower: followers[r.masters.follower], another: followers[1-r.masters.follower],
-		}
+		first, half := r.masters.follower%len(followers), len(followers)/2
+		followers = slices.Concat(followers[first:], followers[:first])
+		parts := cast{network: n.network, fleet: names(fleet...), leader: leader.daemon, minority: followers[:half], rest: followers[half:]}
 		running.Go(func() { n.strikeMinions(r.minions, parts, fleet) })
 		n.strikeMasters(r.masters, parts)
 	}
@@ -43,7 +43,7 @@ func (n *nemesis) run(rounds []round) {
 func (n *nemesis) strikeMasters(f fault, parts cast) {
 	sleep(n.ctx, f.delay)
 	began := time.Now()
-	defer n.inject(f, parts, fmt.Sprintf("leader %s, follower %s", parts.leader.name, parts.follower.name))()
+	defer n.inject(f, parts, fmt.Sprintf("leader %s, minority %s", parts.leader.name, names(parts.minority...)))()
 	if f.harm != losesQuorum {
 		n.load.probe()
 		took := time.Since(began)
@@ -87,4 +87,7 @@ func (n *nemesis) note(format string, args ...any) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.diary = append(n.diary, fmt.Sprintf("%s %7.3f s  ", time.Now().Format(clock), n.now().Seconds())+fmt.Sprintf(format, args...))
+	if err := os.WriteFile(n.path("logs", "faults.log"), []byte(strings.Join(n.diary, "\n")+"\n"), 0o600); err != nil {
+		n.fail("%v", err)
+	}
 }
