@@ -8,6 +8,7 @@ import (
 
 	"kmaster/internal/pki"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/keyring"
 	"kmaster/server/seal"
 )
 
@@ -44,6 +45,10 @@ func (s *Server) unseal(path string) (*seal.Key, error) {
 }
 
 func (s *Server) createAuthority(key *seal.Key) error {
+	// First, since only a start that finds no CA comes here again.
+	if err := (keyring.Keyring{Store: s.store, Seal: key, Log: s.log}).MakeIdentity(); err != nil {
+		return err
+	}
 	authority, err := pki.NewAuthority()
 	if err != nil {
 		return err

@@ -123,9 +123,7 @@ func (s *Server) costsOf(node string, request any) []limit.Cost {
 		costs, writes = append(costs, limit.Render), differ(request.Grains)
 	case *pb.QueryMineRequest:
 		costs = append(costs, limit.MineQuery)
-	case *pb.CertifyRequest:
-		costs, writes = append(costs, limit.Signature), len(request.ExtraNames) > 0
-	case *pb.RenewRequest, *pb.FetchSharedKeyRequest:
+	case *pb.CertifyRequest, *pb.RenewRequest, *pb.FetchSharedKeyRequest:
 		costs = append(costs, limit.Signature)
 	default: // a new kind of request is dear until it has a price of its own
 		costs, writes = append(costs, limit.Signature), true

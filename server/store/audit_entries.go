@@ -115,9 +115,12 @@ func (c *change) describeJob(submit *storepb.SubmitJob) *pb.AuditEntry {
 }
 
 func describeToken(token *pb.CreateTokenRequest) *pb.AuditEntry {
-	grant := token.Grant
+	grant, bearer := token.Grant, ""
+	if grant.GetMaster() {
+		bearer = "master"
+	}
 	return &pb.AuditEntry{Action: "token create", Subject: token.Id, Detail: settings(
-		"roles", strings.Join(grant.GetRoles(), ","), "provider", grant.GetProvider(), "id", grant.GetIdPattern(),
+		"for", bearer, "roles", strings.Join(grant.GetRoles(), ","), "provider", grant.GetProvider(), "id", grant.GetIdPattern(),
 		"uses", fmt.Sprint(grant.GetUses()), "ttl", token.Ttl.AsDuration().Round(time.Second).String(),
 	)}
 }

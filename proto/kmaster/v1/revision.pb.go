@@ -218,12 +218,14 @@ func (x *ManifestFile) GetMode() uint32 {
 type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Hashes of manifests. Minions can read the first only.
-	States        string        `protobuf:"bytes,1,opt,name=states,proto3" json:"states,omitempty"`
-	Pillar        string        `protobuf:"bytes,2,opt,name=pillar,proto3" json:"pillar,omitempty"`
-	PillarData    *ManifestFile `protobuf:"bytes,3,opt,name=pillar_data,json=pillarData,proto3" json:"pillar_data,omitempty"`
-	TopYaml       *ManifestFile `protobuf:"bytes,4,opt,name=top_yaml,json=topYaml,proto3" json:"top_yaml,omitempty"`
-	GitCommit     string        `protobuf:"bytes,5,opt,name=git_commit,json=gitCommit,proto3" json:"git_commit,omitempty"`
-	GitDirty      bool          `protobuf:"varint,6,opt,name=git_dirty,json=gitDirty,proto3" json:"git_dirty,omitempty"`
+	States     string        `protobuf:"bytes,1,opt,name=states,proto3" json:"states,omitempty"`
+	Pillar     string        `protobuf:"bytes,2,opt,name=pillar,proto3" json:"pillar,omitempty"`
+	PillarData *ManifestFile `protobuf:"bytes,3,opt,name=pillar_data,json=pillarData,proto3" json:"pillar_data,omitempty"`
+	TopYaml    *ManifestFile `protobuf:"bytes,4,opt,name=top_yaml,json=topYaml,proto3" json:"top_yaml,omitempty"`
+	GitCommit  string        `protobuf:"bytes,5,opt,name=git_commit,json=gitCommit,proto3" json:"git_commit,omitempty"`
+	GitDirty   bool          `protobuf:"varint,6,opt,name=git_dirty,json=gitDirty,proto3" json:"git_dirty,omitempty"`
+	// The same for every checkout of the same files. By this a limited operator finds a revision that was applied.
+	Content       string `protobuf:"bytes,7,opt,name=content,proto3" json:"content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +300,13 @@ func (x *Snapshot) GetGitDirty() bool {
 		return x.GitDirty
 	}
 	return false
+}
+
+func (x *Snapshot) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
 }
 
 type Revision struct {
@@ -411,7 +420,7 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\x06origin\x18\x02 \x01(\tR\x06origin\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04mode\x18\x05 \x01(\rR\x04mode\"\xe6\x01\n" +
+	"\x04mode\x18\x05 \x01(\rR\x04mode\"\x80\x02\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x16\n" +
 	"\x06pillar\x18\x02 \x01(\tR\x06pillar\x129\n" +
@@ -420,7 +429,8 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\btop_yaml\x18\x04 \x01(\v2\x18.kmaster.v1.ManifestFileR\atopYaml\x12\x1d\n" +
 	"\n" +
 	"git_commit\x18\x05 \x01(\tR\tgitCommit\x12\x1b\n" +
-	"\tgit_dirty\x18\x06 \x01(\bR\bgitDirty\"\xda\x01\n" +
+	"\tgit_dirty\x18\x06 \x01(\bR\bgitDirty\x12\x18\n" +
+	"\acontent\x18\a \x01(\tR\acontent\"\xda\x01\n" +
 	"\bRevision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\x12\x12\n" +
