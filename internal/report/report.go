@@ -65,6 +65,7 @@ type Node struct {
 	Errors   diag.List  `json:"errors"`
 	Warnings diag.List  `json:"warnings"`
 	States   []State    `json:"states"`
+	Orphans  []Orphan   `json:"orphans"`
 
 	Calls string `json:"-"` // what the host answered its templates, as the JSON of a --calls file
 }
@@ -79,6 +80,22 @@ type State struct {
 	Comment    string      `json:"comment"`
 	Changes    Changes     `json:"changes"`
 	DurationMS float64     `json:"duration_ms"`
+
+	Irreversible bool   `json:"irreversible,omitempty"` // an undo cannot take its change back
+	Fingerprint  string `json:"-"`                      // of its change, under a key of the node; only in a dry run for a plan
+}
+
+// Changing reports whether a state changes something, or may.
+func (s State) Changing() bool { return s.Status == Changed || s.Status == Unknown }
+
+// Orphan is a path that an earlier revision created and that the applied one does not manage.
+type Orphan struct {
+	Path   string `json:"path"`
+	Type   string `json:"type"`  // file, link or folder
+	State  string `json:"state"` // the ID of the state that made it
+	SLS    string `json:"sls"`
+	Pruned bool   `json:"pruned"`         // in a dry run: would be
+	Kept   string `json:"kept,omitempty"` // why --prune leaves it
 }
 
 // Changes describes what a state changed, under Salt's keys: diff, mode, stdout, retcode and so on.

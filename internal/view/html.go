@@ -93,7 +93,7 @@ func (g *group) title() string {
 	return fmt.Sprintf("%s and %d more", strings.Join(g.ids[:namedNodes], ", "), len(g.ids)-namedNodes)
 }
 
-// items returns the group's errors and warnings, and then its states in the order they ran.
+// items returns the group's errors, warnings and orphans, and then its states in the order they ran.
 func (g *group) items(style textStyle) []markup.Item {
 	var items []markup.Item
 	for _, problem := range g.shown.Errors {
@@ -101,6 +101,9 @@ func (g *group) items(style textStyle) []markup.Item {
 	}
 	for _, problem := range g.shown.Warnings {
 		items = append(items, markup.Item{Badge: markup.Badge{Text: "warning", Tone: markup.Changed}, Title: problem.Pos.String(), Text: problem.Message, Open: true})
+	}
+	if lines := describeOrphans(g.shown.Orphans); len(lines) > 0 {
+		items = append(items, markup.Item{Badge: markup.Badge{Text: "orphans", Tone: markup.Info}, Text: strings.Join(lines, "\n"), Open: true})
 	}
 	for _, state := range g.shown.States {
 		item := itemOf(state, style)

@@ -26,6 +26,7 @@ func newJSON(w *bufio.Writer) *jsonPrinter {
 func (p *jsonPrinter) node(id string, node report.Node) error {
 	node.Errors = append(diag.List{}, node.Errors...)
 	node.Warnings = append(diag.List{}, node.Warnings...)
+	node.Orphans = append([]report.Orphan{}, node.Orphans...)
 	node.States = slices.Clone(node.States)
 	if node.States == nil {
 		node.States = []report.State{}

@@ -26,6 +26,7 @@ type junitSuite struct {
 	Skipped  int         `xml:"skipped,attr"`
 	Time     string      `xml:"time,attr"`
 	Cases    []junitCase `xml:"testcase"`
+	Orphans  string      `xml:"system-out,omitempty"`
 	Warnings string      `xml:"system-err,omitempty"`
 }
 
@@ -51,6 +52,9 @@ func newJUnit(w *bufio.Writer, head Head) *junitPrinter {
 
 func (p *junitPrinter) node(id string, node report.Node) error {
 	suite := junitSuite{Name: console.Line(id), Warnings: console.Text(node.Warnings.Error())}
+	for _, line := range describeOrphans(node.Orphans) {
+		suite.Orphans += "orphan: " + line + "\n"
+	}
 	total := 0.0
 	for _, state := range node.States {
 		total += state.DurationMS

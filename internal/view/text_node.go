@@ -32,9 +32,27 @@ func describeNode(node report.Node, style textStyle) string {
 			t.state(state)
 		}
 	}
+	for _, line := range describeOrphans(node.Orphans) {
+		fmt.Fprintf(t, "%s%s %s\n", stateIndent, t.Paint(console.Cyan, "orphan:"), line)
+	}
 	t.problems(console.Yellow, "warning:", node.Warnings)
 	t.problems(console.Red, "error:", node.Errors)
 	return t.String()
+}
+
+// describeOrphans has a line for each orphan that stays. One that is pruned shows as a state.
+func describeOrphans(orphans []report.Orphan) (lines []string) {
+	for _, orphan := range orphans {
+		if orphan.Pruned {
+			continue
+		}
+		fate := "--prune removes it"
+		if orphan.Kept != "" {
+			fate = "--prune keeps it: " + orphan.Kept
+		}
+		lines = append(lines, console.Line(fmt.Sprintf("%s (a %s from %s; %s)", orphan.Path, orphan.Type, orphan.SLS, fate)))
+	}
+	return lines
 }
 
 // lists reports whether a state is shown, rather than only counted.

@@ -21,7 +21,7 @@ const (
 	// MaxDetail bounds one node's result, compressed.
 	MaxDetail      = 8 << 20
 	maxRawDetail   = 64 << 20
-	maxDetailItems = 500_000 // states and problems
+	maxDetailItems = 500_000 // states, problems and orphans
 	detailVersion  = 1
 )
 
@@ -30,6 +30,11 @@ func EncodeResult(node report.Node) *pb.Result {
 	result := &pb.Result{Status: string(node.Status), Counts: &pb.StateCounts{Total: uint32(len(node.States))}}
 	detail := &pb.Detail{Version: detailVersion, Errors: encodeProblems(node.Errors), Warnings: encodeProblems(node.Warnings)}
 	detail.Calls = []byte(node.Calls)
+	for _, o := range node.Orphans {
+		detail.Orphans = append(detail.Orphans, &pb.Orphan{
+			Path: Text(o.Path), Type: o.Type, State: Text(o.State), Sls: Text(o.SLS), Pruned: o.Pruned, Kept: Text(o.Kept),
+		})
+	}
 	for _, state := range node.States {
 		switch state.Status {
 		case report.Changed, report.Unknown:
@@ -68,6 +73,7 @@ func encodeState(state report.State) *pb.StateResult {
 	encoded := &pb.StateResult{
 		Id: Text(state.ID), Sls: Text(state.SLS), Function: Text(state.Function), Name: Text(state.Name),
 		Status: string(state.Status), Comment: Text(state.Comment), Microseconds: int64(math.Round(state.DurationMS * 1000)),
+		Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
 	}
 	if len(state.Changes) > 0 {
 		var err error
@@ -107,7 +113,7 @@ func shorten(detail *pb.Detail, limit int) {
 // deflate returns nil if the detail is past a limit.
 func deflate(detail *pb.Detail) []byte {
 	raw, err := proto.Marshal(detail)
-	if err != nil || len(raw) > maxRawDetail || len(detail.States)+len(detail.Errors)+len(detail.Warnings) >= maxDetailItems {
+	if err != nil || len(raw) > maxRawDetail || len(detail.States)+len(detail.Errors)+len(detail.Warnings)+len(detail.Orphans) >= maxDetailItems {
 		return nil
 	}
 	var packed bytes.Buffer
@@ -150,6 +156,9 @@ func decodeDetail(packed []byte, node *report.Node) error {
 	}
 	node.Errors, node.Warnings = decodeProblems(detail.Errors), decodeProblems(detail.Warnings)
 	node.Calls = string(detail.Calls)
+	for _, o := range detail.Orphans {
+		node.Orphans = append(node.Orphans, report.Orphan{Path: o.Path, Type: o.Type, State: o.State, SLS: o.Sls, Pruned: o.Pruned, Kept: o.Kept})
+	}
 	for _, state := range detail.States {
 		changes := report.Changes{}
 		if len(state.Changes) > 0 {
@@ -160,6 +169,7 @@ func decodeDetail(packed []byte, node *report.Node) error {
 		node.States = append(node.States, report.State{
 			ID: state.Id, SLS: state.Sls, Function: state.Function, Name: state.Name, Status: report.StateStatus(state.Status),
 			Comment: state.Comment, Changes: changes, DurationMS: float64(state.Microseconds) / 1000,
+			Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
 		})
 	}
 	return nil

@@ -159,7 +159,13 @@ type Apply struct {
 	StateTimeout *durationpb.Duration `protobuf:"bytes,5,opt,name=state_timeout,json=stateTimeout,proto3" json:"state_timeout,omitempty"`
 	Rollout      *Rollout             `protobuf:"bytes,6,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	// Removes orphans that have not been modified.
-	Prune         bool `protobuf:"varint,7,opt,name=prune,proto3" json:"prune,omitempty"`
+	Prune bool `protobuf:"varint,7,opt,name=prune,proto3" json:"prune,omitempty"`
+	// In this dry run each node fingerprints its changes, so that the job can serve as a plan.
+	SavePlan bool `protobuf:"varint,95,opt,name=save_plan,json=savePlan,proto3" json:"save_plan,omitempty"`
+	// The ID of such a dry run. This job takes its nodes and --set values, and each node is held to its changes.
+	Plan string `protobuf:"bytes,96,opt,name=plan,proto3" json:"plan,omitempty"`
+	// The keys of set, which a master fills in for a dry run that saves a plan.
+	SetKeys       []string `protobuf:"bytes,97,rep,name=set_keys,json=setKeys,proto3" json:"set_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +247,27 @@ func (x *Apply) GetPrune() bool {
 		return x.Prune
 	}
 	return false
+}
+
+func (x *Apply) GetSavePlan() bool {
+	if x != nil {
+		return x.SavePlan
+	}
+	return false
+}
+
+func (x *Apply) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
+}
+
+func (x *Apply) GetSetKeys() []string {
+	if x != nil {
+		return x.SetKeys
+	}
+	return nil
 }
 
 // Rollout is how an apply spreads over its nodes, and what happens if it fails.
@@ -629,7 +656,8 @@ type Detail struct {
 	Warnings []*Problem             `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	States   []*StateResult         `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
 	// What the host answered its templates, as the JSON of a --calls file.
-	Calls         []byte `protobuf:"bytes,5,opt,name=calls,proto3" json:"calls,omitempty"`
+	Calls         []byte    `protobuf:"bytes,5,opt,name=calls,proto3" json:"calls,omitempty"`
+	Orphans       []*Orphan `protobuf:"bytes,95,rep,name=orphans,proto3" json:"orphans,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -699,6 +727,98 @@ func (x *Detail) GetCalls() []byte {
 	return nil
 }
 
+func (x *Detail) GetOrphans() []*Orphan {
+	if x != nil {
+		return x.Orphans
+	}
+	return nil
+}
+
+// Orphan is a path that an earlier revision created and that the applied one does not manage.
+type Orphan struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Type          string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	State         string                 `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
+	Sls           string                 `protobuf:"bytes,4,opt,name=sls,proto3" json:"sls,omitempty"`
+	Pruned        bool                   `protobuf:"varint,5,opt,name=pruned,proto3" json:"pruned,omitempty"`
+	Kept          string                 `protobuf:"bytes,6,opt,name=kept,proto3" json:"kept,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Orphan) Reset() {
+	*x = Orphan{}
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Orphan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Orphan) ProtoMessage() {}
+
+func (x *Orphan) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Orphan.ProtoReflect.Descriptor instead.
+func (*Orphan) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Orphan) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Orphan) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Orphan) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Orphan) GetSls() string {
+	if x != nil {
+		return x.Sls
+	}
+	return ""
+}
+
+func (x *Orphan) GetPruned() bool {
+	if x != nil {
+		return x.Pruned
+	}
+	return false
+}
+
+func (x *Orphan) GetKept() string {
+	if x != nil {
+		return x.Kept
+	}
+	return ""
+}
+
 type Problem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
@@ -710,7 +830,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +842,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +855,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Problem) GetFile() string {
@@ -770,13 +890,15 @@ type StateResult struct {
 	// A JSON object, or empty.
 	Changes       []byte `protobuf:"bytes,7,opt,name=changes,proto3" json:"changes,omitempty"`
 	Microseconds  int64  `protobuf:"varint,8,opt,name=microseconds,proto3" json:"microseconds,omitempty"`
+	Irreversible  bool   `protobuf:"varint,90,opt,name=irreversible,proto3" json:"irreversible,omitempty"`
+	Fingerprint   string `protobuf:"bytes,95,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StateResult) Reset() {
 	*x = StateResult{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -788,7 +910,7 @@ func (x *StateResult) String() string {
 func (*StateResult) ProtoMessage() {}
 
 func (x *StateResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -801,7 +923,7 @@ func (x *StateResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateResult.ProtoReflect.Descriptor instead.
 func (*StateResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StateResult) GetId() string {
@@ -860,6 +982,20 @@ func (x *StateResult) GetMicroseconds() int64 {
 	return 0
 }
 
+func (x *StateResult) GetIrreversible() bool {
+	if x != nil {
+		return x.Irreversible
+	}
+	return false
+}
+
+func (x *StateResult) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
 // Progress is how far a node has come in a job.
 type Progress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -872,7 +1008,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +1020,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +1033,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Progress) GetDone() int32 {
@@ -934,7 +1070,7 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x05apply\x18\x04 \x01(\v2\x11.kmaster.v1.ApplyH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x05 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12&\n" +
 	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04pingB\x06\n" +
-	"\x04work\"\xe5\x01\n" +
+	"\x04work\"\xb1\x02\n" +
 	"\x05Apply\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x10\n" +
 	"\x03sls\x18\x02 \x03(\tR\x03sls\x12\x10\n" +
@@ -942,7 +1078,10 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12>\n" +
 	"\rstate_timeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\fstateTimeout\x12-\n" +
 	"\arollout\x18\x06 \x01(\v2\x13.kmaster.v1.RolloutR\arollout\x12\x14\n" +
-	"\x05prune\x18\a \x01(\bR\x05prune\"\x81\x02\n" +
+	"\x05prune\x18\a \x01(\bR\x05prune\x12\x1b\n" +
+	"\tsave_plan\x18_ \x01(\bR\bsavePlan\x12\x12\n" +
+	"\x04plan\x18` \x01(\tR\x04plan\x12\x19\n" +
+	"\bset_keys\x18a \x03(\tR\asetKeys\"\x81\x02\n" +
 	"\aRollout\x12\x14\n" +
 	"\x05batch\x18\x01 \x01(\x05R\x05batch\x12\x18\n" +
 	"\apercent\x18\x02 \x01(\x05R\apercent\x12\x16\n" +
@@ -967,17 +1106,25 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\vStateCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\rR\achanged\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xc7\x01\n" +
+	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xf5\x01\n" +
 	"\x06Detail\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12+\n" +
 	"\x06errors\x18\x02 \x03(\v2\x13.kmaster.v1.ProblemR\x06errors\x12/\n" +
 	"\bwarnings\x18\x03 \x03(\v2\x13.kmaster.v1.ProblemR\bwarnings\x12/\n" +
 	"\x06states\x18\x04 \x03(\v2\x17.kmaster.v1.StateResultR\x06states\x12\x14\n" +
-	"\x05calls\x18\x05 \x01(\fR\x05calls\"K\n" +
+	"\x05calls\x18\x05 \x01(\fR\x05calls\x12,\n" +
+	"\aorphans\x18_ \x03(\v2\x12.kmaster.v1.OrphanR\aorphans\"\x84\x01\n" +
+	"\x06Orphan\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
+	"\x05state\x18\x03 \x01(\tR\x05state\x12\x10\n" +
+	"\x03sls\x18\x04 \x01(\tR\x03sls\x12\x16\n" +
+	"\x06pruned\x18\x05 \x01(\bR\x06pruned\x12\x12\n" +
+	"\x04kept\x18\x06 \x01(\tR\x04kept\"K\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xcf\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x95\x02\n" +
 	"\vStateResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03sls\x18\x02 \x01(\tR\x03sls\x12\x1a\n" +
@@ -986,7 +1133,9 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x06status\x18\x05 \x01(\tR\x06status\x12\x18\n" +
 	"\acomment\x18\x06 \x01(\tR\acomment\x12\x18\n" +
 	"\achanges\x18\a \x01(\fR\achanges\x12\"\n" +
-	"\fmicroseconds\x18\b \x01(\x03R\fmicroseconds\"N\n" +
+	"\fmicroseconds\x18\b \x01(\x03R\fmicroseconds\x12\"\n" +
+	"\firreversible\x18Z \x01(\bR\firreversible\x12 \n" +
+	"\vfingerprint\x18_ \x01(\tR\vfingerprint\"N\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x05R\x04done\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x05R\x05total\x12\x18\n" +
@@ -1004,7 +1153,7 @@ func file_kmaster_v1_job_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_job_proto_rawDescData
 }
 
-var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_kmaster_v1_job_proto_goTypes = []any{
 	(*JobSpec)(nil),               // 0: kmaster.v1.JobSpec
 	(*Apply)(nil),                 // 1: kmaster.v1.Apply
@@ -1015,33 +1164,35 @@ var file_kmaster_v1_job_proto_goTypes = []any{
 	(*Upkeep)(nil),                // 6: kmaster.v1.Upkeep
 	(*StateCounts)(nil),           // 7: kmaster.v1.StateCounts
 	(*Detail)(nil),                // 8: kmaster.v1.Detail
-	(*Problem)(nil),               // 9: kmaster.v1.Problem
-	(*StateResult)(nil),           // 10: kmaster.v1.StateResult
-	(*Progress)(nil),              // 11: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Orphan)(nil),                // 9: kmaster.v1.Orphan
+	(*Problem)(nil),               // 10: kmaster.v1.Problem
+	(*StateResult)(nil),           // 11: kmaster.v1.StateResult
+	(*Progress)(nil),              // 12: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_kmaster_v1_job_proto_depIdxs = []int32{
-	12, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
+	13, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
 	1,  // 1: kmaster.v1.JobSpec.apply:type_name -> kmaster.v1.Apply
 	3,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
 	4,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
-	12, // 4: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
+	13, // 4: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
 	2,  // 5: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
-	12, // 6: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
-	12, // 7: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
-	12, // 8: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
+	13, // 6: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
+	13, // 7: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
+	13, // 8: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
 	7,  // 9: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
 	6,  // 10: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
-	13, // 11: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
-	9,  // 12: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
-	9,  // 13: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
-	10, // 14: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	14, // 11: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
+	10, // 12: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
+	10, // 13: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
+	11, // 14: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
+	9,  // 15: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_job_proto_init() }
@@ -1060,7 +1211,7 @@ func file_kmaster_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_job_proto_rawDesc), len(file_kmaster_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
