@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"kmaster/internal/report"
+)
+
+// This file places health checks after the changes that they judge.
+
+func (t *task) isCheck() bool { return t.chunk.Module == "check" }
+
+// runsLast reports whether a task waits for the end of the run, unless another names it as a requisite.
+// A check with failhard or an early order is there to stop what follows it, so it keeps its place.
+func (t *task) runsLast() bool { return t.isCheck() && !t.options.FailHard && !t.chunk.Early() }
+
+// reactBeforeCheck runs the listen reactions that no later state can call for again, which at the end of the run
+// is all of them. It reports whether the run goes on.
+func (r *run) reactBeforeCheck(ctx context.Context, generation int) bool {
+	for _, listener := range r.listeners {
+		if r.proceeds(ctx, generation) && listener.result == nil && r.hasHeardAll(listener) {
+			r.listen(ctx, listener)
+		}
+	}
+	return r.proceeds(ctx, generation)
+}
+
+func (r *run) hasHeardAll(listener *task) bool {
+	for target := range r.unrun(listener.listenerOf.requisites[listen]) {
+		if !target.isCheck() {
+			return false
+		}
+	}
+	return listener.listenerOf.result != nil
+}
+
+// followsChanges reports whether a task is a check, in a run that has changed something or may have.
+func (r *run) followsChanges(t *task) bool {
+	return t.isCheck() && slices.ContainsFunc(r.finished, func(earlier *task) bool {
+		return earlier.result.changed || earlier.result.status == report.Unknown
+	})
+}
