@@ -90,8 +90,12 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 // pass runs every task that has no result. It reports whether results were taken back, so that another is needed.
 func (r *run) pass(ctx context.Context) bool {
 	generation := r.generation
-	for _, t := range r.tasks {
-		r.visit(ctx, t, generation)
+	for _, last := range []bool{false, true} {
+		for _, t := range r.tasks {
+			if t.runsLast() == last {
+				r.visit(ctx, t, generation)
+			}
+		}
 	}
 	for _, listener := range r.listeners {
 		if r.proceeds(ctx, generation) && listener.result == nil {

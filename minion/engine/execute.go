@@ -190,6 +190,7 @@ func (r *run) newEnv(t *task, behind lineage) *state.Env {
 		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()
+	env.AfterChanges = r.followsChanges(t)
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
 	env.Required = func(yield func(*sls.Chunk) bool) {
 		for required := range slices.Concat(t.requisites[require], t.requisites[watch]).all() {

@@ -28,6 +28,9 @@ func (r *run) forecast(t *task, draft *host.Draft, plan state.Plan, v verdict, o
 		unsure = v.unsure
 	}
 	outcome.pending = outcome.pending || outcome.changed || unsure != ""
+	if r.followsChanges(t) {
+		outcome.pending, outcome.acts = true, true // it was not tried, so an onfail may yet fire
+	}
 	for _, step := range draft.Steps() {
 		if action, ok := step.(host.Action); ok && action.Unforeseen == host.CommandEffects {
 			outcome.command = true

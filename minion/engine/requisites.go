@@ -67,7 +67,7 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 		_, _ = r.decode(t) // for its warnings: a misspelt requisite may be why the state does not run
 		v.settled.lineage = v.lineage
 		r.finish(t, *v.settled)
-	default:
+	case !t.isCheck() || r.reactBeforeCheck(ctx, generation):
 		r.finish(t, r.executeInSight(ctx, t, v))
 	}
 }

@@ -64,6 +64,8 @@ type Env struct {
 	Unforeseen string
 	// Required is the states that this one names under require or watch, as cleaning a folder spares their files.
 	Required iter.Seq[*sls.Chunk]
+	// AfterChanges tells a health check that an earlier state of the run has changed something or, in a dry run, may.
+	AfterChanges bool
 	// Sensitive reports whether the state has read a secret so far.
 	Sensitive func() bool
 
