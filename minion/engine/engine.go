@@ -36,6 +36,8 @@ type Options struct {
 	Progress  func(done, total int, running string)
 	Footprint func(Footprint) // called for each state when the run ends; may be nil
 
+	Proposed func(Proposal) // called for each plan that a state makes; may be nil
+
 	// Offline is a dry run with no node behind it, which shows what each state would write if it ran:
 	// guards and failed requisites hold nothing back.
 	Offline bool

@@ -161,6 +161,7 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 		return r.unplanned(t, err, v, preview), plan
 	}
 	r.trackSecrets(t, env)
+	r.announce(t, env.Host, plan, preview)
 	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, lineage: v.lineage, acts: env.Host.HasActions()}
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
 	if outcome.changed && !preview {

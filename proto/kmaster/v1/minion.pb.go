@@ -696,6 +696,10 @@ type Assignment struct {
 	Undoable      bool                 `protobuf:"varint,17,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	ConfirmWithin *durationpb.Duration `protobuf:"bytes,18,opt,name=confirm_within,json=confirmWithin,proto3" json:"confirm_within,omitempty"`
 	Prune         bool                 `protobuf:"varint,19,opt,name=prune,proto3" json:"prune,omitempty"`
+	// The node fingerprints the changes of this dry run.
+	SavePlan bool `protobuf:"varint,95,opt,name=save_plan,json=savePlan,proto3" json:"save_plan,omitempty"`
+	// The changing states of its result in such a dry run. It refuses the job if they would now differ.
+	Plan          *Result `protobuf:"bytes,96,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -840,6 +844,20 @@ func (x *Assignment) GetPrune() bool {
 		return x.Prune
 	}
 	return false
+}
+
+func (x *Assignment) GetSavePlan() bool {
+	if x != nil {
+		return x.SavePlan
+	}
+	return false
+}
+
+func (x *Assignment) GetPlan() *Result {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
 }
 
 type FetchBlobsRequest struct {
@@ -1247,7 +1265,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailure\x12&\n" +
 	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undoB\x06\n" +
 	"\x04work\"\x06\n" +
-	"\x04Undo\"\xb5\x04\n" +
+	"\x04Undo\"\xfa\x04\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x10\n" +
@@ -1265,7 +1283,9 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\brevision\x18\x10 \x01(\tR\brevision\x12\x1a\n" +
 	"\bundoable\x18\x11 \x01(\bR\bundoable\x12@\n" +
 	"\x0econfirm_within\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\x12\x14\n" +
-	"\x05prune\x18\x13 \x01(\bR\x05prune\"=\n" +
+	"\x05prune\x18\x13 \x01(\bR\x05prune\x12\x1b\n" +
+	"\tsave_plan\x18_ \x01(\bR\bsavePlan\x12&\n" +
+	"\x04plan\x18` \x01(\v2\x12.kmaster.v1.ResultR\x04plan\"=\n" +
 	"\x11FetchBlobsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +
@@ -1364,32 +1384,33 @@ var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	22, // 13: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
 	23, // 14: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
 	19, // 15: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	24, // 16: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	25, // 17: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	22, // 18: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	21, // 19: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	21, // 20: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 21: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	7,  // 22: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	11, // 23: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	13, // 24: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	15, // 25: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	26, // 26: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	27, // 27: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	28, // 28: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 29: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	8,  // 30: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	12, // 31: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	14, // 32: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	16, // 33: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	29, // 34: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	30, // 35: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	31, // 36: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	29, // [29:37] is the sub-list for method output_type
-	21, // [21:29] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	21, // 16: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	24, // 17: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	25, // 18: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	22, // 19: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	21, // 20: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	21, // 21: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 22: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	7,  // 23: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	11, // 24: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	13, // 25: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	15, // 26: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	26, // 27: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	27, // 28: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	28, // 29: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 30: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	8,  // 31: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	12, // 32: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	14, // 33: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	16, // 34: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	29, // 35: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	30, // 36: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	31, // 37: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	30, // [30:38] is the sub-list for method output_type
+	22, // [22:30] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
