@@ -84,6 +84,8 @@ var rules = map[string]rule{
 	pb.OperatorService_UploadBlobs_FullMethodName:    {who: operators},
 	pb.OperatorService_CreateRevision_FullMethodName: {who: operators, limited: true},
 	pb.OperatorService_PreviewTarget_FullMethodName:  {who: operators, limited: true},
+	pb.OperatorService_SteerJob_FullMethodName:       {who: operators, limited: true},
+	pb.OperatorService_ChooseRollback_FullMethodName: {who: operators, limited: true},
 	pb.OperatorService_SubmitJob_FullMethodName:      {who: operators, limited: true},
 
 	pb.BackupService_Backup_FullMethodName: {who: admins},

@@ -49,6 +49,7 @@ type data struct {
 	access
 
 	history  []*job                     // oldest first
+	rollouts []*job                     // the jobs with a course that have not finished, oldest first
 	openJobs map[string]*job            // those with a task that has not ended
 	queues   map[string][]*job          // by node: the jobs in which its task has not ended, oldest first
 	numbered []bool                     // which node numbers are taken

@@ -407,9 +407,11 @@ func (x *Welcome) GetMasters() *MasterAddresses {
 
 // Offer tells a node that it may claim a job. A ping is answered at once, with no claim.
 type Offer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Ping          bool                   `protobuf:"varint,2,opt,name=ping,proto3" json:"ping,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Ping  bool                   `protobuf:"varint,2,opt,name=ping,proto3" json:"ping,omitempty"`
+	// The job is offered again, to be undone.
+	Undo          bool `protobuf:"varint,80,opt,name=undo,proto3" json:"undo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -454,6 +456,13 @@ func (x *Offer) GetJob() string {
 func (x *Offer) GetPing() bool {
 	if x != nil {
 		return x.Ping
+	}
+	return false
+}
+
+func (x *Offer) GetUndo() bool {
+	if x != nil {
+		return x.Undo
 	}
 	return false
 }
@@ -1251,10 +1260,11 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\aWelcome\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12H\n" +
 	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x125\n" +
-	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesR\amasters\"-\n" +
+	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesR\amasters\"A\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
-	"\x04ping\x18\x02 \x01(\bR\x04ping\"P\n" +
+	"\x04ping\x18\x02 \x01(\bR\x04ping\x12\x12\n" +
+	"\x04undo\x18P \x01(\bR\x04undo\"P\n" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +

@@ -208,7 +208,8 @@ type RevisionUse struct {
 	// When it was last uploaded or named by a job.
 	Used *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=used,proto3" json:"used,omitempty"`
 	// The sequence of the last job in which a user applied its whole top file.
-	Applied       uint64 `protobuf:"varint,3,opt,name=applied,proto3" json:"applied,omitempty"`
+	Applied       uint64       `protobuf:"varint,3,opt,name=applied,proto3" json:"applied,omitempty"`
+	Last          *Application `protobuf:"bytes,80,opt,name=last,proto3" json:"last,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +265,13 @@ func (x *RevisionUse) GetApplied() uint64 {
 	return 0
 }
 
+func (x *RevisionUse) GetLast() *Application {
+	if x != nil {
+		return x.Last
+	}
+	return nil
+}
+
 // Past is what the state remembers of history that it no longer has.
 type Past struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -271,8 +279,10 @@ type Past struct {
 	PrunedJobs []string `protobuf:"bytes,1,rep,name=pruned_jobs,json=prunedJobs,proto3" json:"pruned_jobs,omitempty"`
 	// The last job sequence of the backup that the state was restored from.
 	RestoredSequence uint64 `protobuf:"varint,2,opt,name=restored_sequence,json=restoredSequence,proto3" json:"restored_sequence,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The last fleet default that differed from the current one.
+	PreviousDefault *Desired `protobuf:"bytes,80,opt,name=previous_default,json=previousDefault,proto3" json:"previous_default,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Past) Reset() {
@@ -319,11 +329,18 @@ func (x *Past) GetRestoredSequence() uint64 {
 	return 0
 }
 
+func (x *Past) GetPreviousDefault() *Desired {
+	if x != nil {
+		return x.PreviousDefault
+	}
+	return nil
+}
+
 var File_kmaster_store_v1_retention_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_retention_proto_rawDesc = "" +
 	"\n" +
-	" kmaster/store/v1/retention.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x01\n" +
+	" kmaster/store/v1/retention.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ekmaster/store/v1/desired.proto\"\xb1\x01\n" +
 	"\x05Prune\x12+\n" +
 	"\x03age\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x12\n" +
 	"\x04jobs\x18\x02 \x01(\x03R\x04jobs\x12\x18\n" +
@@ -334,15 +351,17 @@ const file_kmaster_store_v1_retention_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\";\n" +
 	"\aRestore\x120\n" +
-	"\x05taken\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05taken\"s\n" +
+	"\x05taken\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05taken\"\xa6\x01\n" +
 	"\vRevisionUse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12.\n" +
 	"\x04used\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04used\x12\x18\n" +
-	"\aapplied\x18\x03 \x01(\x04R\aapplied\"T\n" +
+	"\aapplied\x18\x03 \x01(\x04R\aapplied\x121\n" +
+	"\x04last\x18P \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x04last\"\x9a\x01\n" +
 	"\x04Past\x12\x1f\n" +
 	"\vpruned_jobs\x18\x01 \x03(\tR\n" +
 	"prunedJobs\x12+\n" +
-	"\x11restored_sequence\x18\x02 \x01(\x04R\x10restoredSequenceB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\x11restored_sequence\x18\x02 \x01(\x04R\x10restoredSequence\x12D\n" +
+	"\x10previous_default\x18P \x01(\v2\x19.kmaster.store.v1.DesiredR\x0fpreviousDefaultB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_retention_proto_rawDescOnce sync.Once
@@ -365,17 +384,21 @@ var file_kmaster_store_v1_retention_proto_goTypes = []any{
 	(*Past)(nil),                  // 4: kmaster.store.v1.Past
 	(*durationpb.Duration)(nil),   // 5: google.protobuf.Duration
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*Application)(nil),           // 7: kmaster.store.v1.Application
+	(*Desired)(nil),               // 8: kmaster.store.v1.Desired
 }
 var file_kmaster_store_v1_retention_proto_depIdxs = []int32{
 	5, // 0: kmaster.store.v1.Prune.age:type_name -> google.protobuf.Duration
 	5, // 1: kmaster.store.v1.Prune.grace:type_name -> google.protobuf.Duration
 	6, // 2: kmaster.store.v1.Restore.taken:type_name -> google.protobuf.Timestamp
 	6, // 3: kmaster.store.v1.RevisionUse.used:type_name -> google.protobuf.Timestamp
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	7, // 4: kmaster.store.v1.RevisionUse.last:type_name -> kmaster.store.v1.Application
+	8, // 5: kmaster.store.v1.Past.previous_default:type_name -> kmaster.store.v1.Desired
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_retention_proto_init() }
@@ -383,6 +406,7 @@ func file_kmaster_store_v1_retention_proto_init() {
 	if File_kmaster_store_v1_retention_proto != nil {
 		return
 	}
+	file_kmaster_store_v1_desired_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

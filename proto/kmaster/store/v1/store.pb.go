@@ -112,6 +112,8 @@ type Command struct {
 	//	*Command_Prune
 	//	*Command_CancelJob
 	//	*Command_Restore
+	//	*Command_SteerJob
+	//	*Command_TimeUp
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -398,6 +400,24 @@ func (x *Command) GetRestore() *Restore {
 	return nil
 }
 
+func (x *Command) GetSteerJob() *v1.SteerJobRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_SteerJob); ok {
+			return x.SteerJob
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetTimeUp() *TimeUp {
+	if x != nil {
+		if x, ok := x.Change.(*Command_TimeUp); ok {
+			return x.TimeUp
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -498,6 +518,14 @@ type Command_Restore struct {
 	Restore *Restore `protobuf:"bytes,52,opt,name=restore,proto3,oneof"`
 }
 
+type Command_SteerJob struct {
+	SteerJob *v1.SteerJobRequest `protobuf:"bytes,80,opt,name=steer_job,json=steerJob,proto3,oneof"`
+}
+
+type Command_TimeUp struct {
+	TimeUp *TimeUp `protobuf:"bytes,81,opt,name=time_up,json=timeUp,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -545,6 +573,10 @@ func (*Command_Prune) isCommand_Change() {}
 func (*Command_CancelJob) isCommand_Change() {}
 
 func (*Command_Restore) isCommand_Change() {}
+
+func (*Command_SteerJob) isCommand_Change() {}
+
+func (*Command_TimeUp) isCommand_Change() {}
 
 type Enrol struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -690,6 +722,7 @@ type SubmitChore struct {
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Chore         Chore                  `protobuf:"varint,2,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
 	Nodes         []string               `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Stages        []*Stage               `protobuf:"bytes,80,rep,name=stages,proto3" json:"stages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -741,6 +774,13 @@ func (x *SubmitChore) GetChore() Chore {
 func (x *SubmitChore) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *SubmitChore) GetStages() []*Stage {
+	if x != nil {
+		return x.Stages
 	}
 	return nil
 }
@@ -798,9 +838,11 @@ func (x *SetGrains) GetGrains() []byte {
 }
 
 type SubmitJob struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Nodes         []string               `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Nodes []string               `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Empty, or with each of the nodes in one.
+	Stages        []*Stage `protobuf:"bytes,80,rep,name=stages,proto3" json:"stages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -845,6 +887,13 @@ func (x *SubmitJob) GetJob() *Job {
 func (x *SubmitJob) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *SubmitJob) GetStages() []*Stage {
+	if x != nil {
+		return x.Stages
 	}
 	return nil
 }
@@ -1196,9 +1245,12 @@ type Node struct {
 	// The newest apply of the whole top file that a user has submitted for it, whatever the node made of it.
 	Asked *Desired `protobuf:"bytes,20,opt,name=asked,proto3" json:"asked,omitempty"`
 	// The job of a chore that was interrupted, until an apply runs to its end.
-	InterruptedChore string `protobuf:"bytes,21,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	InterruptedChore string    `protobuf:"bytes,21,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
+	Undoable         *Undoable `protobuf:"bytes,80,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	// The SLS that have been applied to it by name and with success, until it has a desired state.
+	NamedSls      []string `protobuf:"bytes,81,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -1378,6 +1430,20 @@ func (x *Node) GetInterruptedChore() string {
 	return ""
 }
 
+func (x *Node) GetUndoable() *Undoable {
+	if x != nil {
+		return x.Undoable
+	}
+	return nil
+}
+
+func (x *Node) GetNamedSls() []string {
+	if x != nil {
+		return x.NamedSls
+	}
+	return nil
+}
+
 // Attempt is how an apply of the whole top file ended on a node that it reached.
 type Attempt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1494,68 +1560,6 @@ func (x *Removal) GetTime() *timestamppb.Timestamp {
 	return nil
 }
 
-// Desired is a revision with its pillar overrides.
-type Desired struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Revision  string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	SealedSet []byte                 `protobuf:"bytes,2,opt,name=sealed_set,json=sealedSet,proto3" json:"sealed_set,omitempty"`
-	// Of the job that set it. An older job never replaces it.
-	Sequence      uint64 `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Desired) Reset() {
-	*x = Desired{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Desired) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Desired) ProtoMessage() {}
-
-func (x *Desired) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Desired.ProtoReflect.Descriptor instead.
-func (*Desired) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
-}
-
-func (x *Desired) GetRevision() string {
-	if x != nil {
-		return x.Revision
-	}
-	return ""
-}
-
-func (x *Desired) GetSealedSet() []byte {
-	if x != nil {
-		return x.SealedSet
-	}
-	return nil
-}
-
-func (x *Desired) GetSequence() uint64 {
-	if x != nil {
-		return x.Sequence
-	}
-	return 0
-}
-
 type Job struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Id        string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1572,15 +1576,22 @@ type Job struct {
 	FleetVersion uint64                 `protobuf:"varint,10,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
 	Chore        Chore                  `protobuf:"varint,11,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
 	// Of the desired state that a chore applies. It is not a newer wish for being applied again.
-	DesiredSequence uint64 `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
-	Cancelled       bool   `protobuf:"varint,50,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	DesiredSequence uint64  `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
+	Cancelled       bool    `protobuf:"varint,50,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	Course          *Course `protobuf:"bytes,80,opt,name=course,proto3" json:"course,omitempty"`
+	// When it was paused, until it is resumed.
+	Paused *timestamppb.Timestamp `protobuf:"bytes,81,opt,name=paused,proto3" json:"paused,omitempty"`
+	// When its current batch began or it was resumed. Deadlines count from then, if it is set.
+	Turn *timestamppb.Timestamp `protobuf:"bytes,82,opt,name=turn,proto3" json:"turn,omitempty"`
+	// Its top file could not be read at submission, so it must not run: it may have stages.
+	StagesUnread  bool `protobuf:"varint,83,opt,name=stages_unread,json=stagesUnread,proto3" json:"stages_unread,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1592,7 +1603,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1605,7 +1616,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Job) GetId() string {
@@ -1699,6 +1710,34 @@ func (x *Job) GetCancelled() bool {
 	return false
 }
 
+func (x *Job) GetCourse() *Course {
+	if x != nil {
+		return x.Course
+	}
+	return nil
+}
+
+func (x *Job) GetPaused() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Paused
+	}
+	return nil
+}
+
+func (x *Job) GetTurn() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *Job) GetStagesUnread() bool {
+	if x != nil {
+		return x.StagesUnread
+	}
+	return false
+}
+
 // Task is one node's part in one job.
 type Task struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1717,14 +1756,24 @@ type Task struct {
 	Ticket  uint64                 `protobuf:"fixed64,65,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	Started *timestamppb.Timestamp `protobuf:"bytes,66,opt,name=started,proto3" json:"started,omitempty"`
 	// This end says that nothing ran, so it holds only for a task that is still pending.
-	Unstarted     bool `protobuf:"varint,67,opt,name=unstarted,proto3" json:"unstarted,omitempty"`
+	Unstarted bool `protobuf:"varint,67,opt,name=unstarted,proto3" json:"unstarted,omitempty"`
+	// In a rollout: the index of its stage, and its batch once those are laid out.
+	Stage int32 `protobuf:"varint,80,opt,name=stage,proto3" json:"stage,omitempty"`
+	Batch int32 `protobuf:"varint,81,opt,name=batch,proto3" json:"batch,omitempty"`
+	// It ended before its turn, so it does not count against the failure budget.
+	Excused bool     `protobuf:"varint,82,opt,name=excused,proto3" json:"excused,omitempty"`
+	Undo    UndoStep `protobuf:"varint,83,opt,name=undo,proto3,enum=kmaster.store.v1.UndoStep" json:"undo,omitempty"`
+	// While it is open for an undo: how the apply ended.
+	AppliedStatus string `protobuf:"bytes,84,opt,name=applied_status,json=appliedStatus,proto3" json:"applied_status,omitempty"`
+	// What had been asked of the node before a job that may be rolled back.
+	AskedBefore   *Desired `protobuf:"bytes,85,opt,name=asked_before,json=askedBefore,proto3" json:"asked_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1736,7 +1785,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1749,7 +1798,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Task) GetJob() string {
@@ -1829,6 +1878,48 @@ func (x *Task) GetUnstarted() bool {
 	return false
 }
 
+func (x *Task) GetStage() int32 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
+}
+
+func (x *Task) GetBatch() int32 {
+	if x != nil {
+		return x.Batch
+	}
+	return 0
+}
+
+func (x *Task) GetExcused() bool {
+	if x != nil {
+		return x.Excused
+	}
+	return false
+}
+
+func (x *Task) GetUndo() UndoStep {
+	if x != nil {
+		return x.Undo
+	}
+	return UndoStep_UNDO_STEP_UNSPECIFIED
+}
+
+func (x *Task) GetAppliedStatus() string {
+	if x != nil {
+		return x.AppliedStatus
+	}
+	return ""
+}
+
+func (x *Task) GetAskedBefore() *Desired {
+	if x != nil {
+		return x.AskedBefore
+	}
+	return nil
+}
+
 // DetailRef locates a result's detail in a pack: one blob with the details that were committed together.
 type DetailRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1842,7 +1933,7 @@ type DetailRef struct {
 
 func (x *DetailRef) Reset() {
 	*x = DetailRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1854,7 +1945,7 @@ func (x *DetailRef) String() string {
 func (*DetailRef) ProtoMessage() {}
 
 func (x *DetailRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1867,7 +1958,7 @@ func (x *DetailRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetailRef.ProtoReflect.Descriptor instead.
 func (*DetailRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DetailRef) GetPack() string {
@@ -1928,7 +2019,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +2031,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +2044,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Record) GetItem() isRecord_Item {
@@ -2243,7 +2334,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/retention.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\xcb\f\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\xbc\r\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2283,7 +2374,9 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05prune\x182 \x01(\v2\x17.kmaster.store.v1.PruneH\x00R\x05prune\x12<\n" +
 	"\n" +
 	"cancel_job\x183 \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
-	"\arestore\x184 \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestoreB\b\n" +
+	"\arestore\x184 \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestore\x12:\n" +
+	"\tsteer_job\x18P \x01(\v2\x1b.kmaster.v1.SteerJobRequestH\x00R\bsteerJob\x123\n" +
+	"\atime_up\x18Q \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUpB\b\n" +
 	"\x06change\"\xa8\x01\n" +
 	"\x05Enrol\x12\x19\n" +
 	"\btoken_id\x18\x01 \x01(\tR\atokenId\x12\x1f\n" +
@@ -2295,17 +2388,19 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06source\x18\x06 \x01(\tR\x06source\"5\n" +
 	"\tHoldNames\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"d\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"\x95\x01\n" +
 	"\vSubmitChore\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
 	"\x05chore\x18\x02 \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12\x14\n" +
-	"\x05nodes\x18\x03 \x03(\tR\x05nodes\"7\n" +
+	"\x05nodes\x18\x03 \x03(\tR\x05nodes\x12/\n" +
+	"\x06stages\x18P \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"7\n" +
 	"\tSetGrains\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
-	"\x06grains\x18\x02 \x01(\fR\x06grains\"J\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\"{\n" +
 	"\tSubmitJob\x12'\n" +
 	"\x03job\x18\x01 \x01(\v2\x15.kmaster.store.v1.JobR\x03job\x12\x14\n" +
-	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"=\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodes\x12/\n" +
+	"\x06stages\x18P \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"=\n" +
 	"\n" +
 	"StartTasks\x12/\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x19.kmaster.store.v1.TaskRefR\x05tasks\"G\n" +
@@ -2326,7 +2421,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\x9d\x06\n" +
+	"secretHash\"\xf2\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -2351,19 +2446,16 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\flast_renewal\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\x12/\n" +
 	"\x05begun\x18\x13 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05begun\x12/\n" +
 	"\x05asked\x18\x14 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05asked\x12+\n" +
-	"\x11interrupted_chore\x18\x15 \x01(\tR\x10interruptedChore\"O\n" +
+	"\x11interrupted_chore\x18\x15 \x01(\tR\x10interruptedChore\x126\n" +
+	"\bundoable\x18P \x01(\v2\x1a.kmaster.store.v1.UndoableR\bundoable\x12\x1b\n" +
+	"\tnamed_sls\x18Q \x03(\tR\bnamedSls\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
 	"\x03job\x18\x03 \x01(\tR\x03job\"S\n" +
 	"\aRemoval\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12.\n" +
-	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"`\n" +
-	"\aDesired\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1d\n" +
-	"\n" +
-	"sealed_set\x18\x02 \x01(\fR\tsealedSet\x12\x1a\n" +
-	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\xd4\x03\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8f\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x1d\n" +
@@ -2380,7 +2472,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	" \x01(\x04R\ffleetVersion\x12-\n" +
 	"\x05chore\x18\v \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12)\n" +
 	"\x10desired_sequence\x18\f \x01(\x04R\x0fdesiredSequence\x12\x1c\n" +
-	"\tcancelled\x182 \x01(\bR\tcancelled\"\xf4\x02\n" +
+	"\tcancelled\x182 \x01(\bR\tcancelled\x120\n" +
+	"\x06course\x18P \x01(\v2\x18.kmaster.store.v1.CourseR\x06course\x122\n" +
+	"\x06paused\x18Q \x01(\v2\x1a.google.protobuf.TimestampR\x06paused\x12.\n" +
+	"\x04turn\x18R \x01(\v2\x1a.google.protobuf.TimestampR\x04turn\x12#\n" +
+	"\rstages_unread\x18S \x01(\bR\fstagesUnread\"\xcf\x04\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2392,7 +2488,13 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06upkeep\x18\b \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
 	"\x06ticket\x18A \x01(\x06R\x06ticket\x124\n" +
 	"\astarted\x18B \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1c\n" +
-	"\tunstarted\x18C \x01(\bR\tunstarted\"_\n" +
+	"\tunstarted\x18C \x01(\bR\tunstarted\x12\x14\n" +
+	"\x05stage\x18P \x01(\x05R\x05stage\x12\x14\n" +
+	"\x05batch\x18Q \x01(\x05R\x05batch\x12\x18\n" +
+	"\aexcused\x18R \x01(\bR\aexcused\x12.\n" +
+	"\x04undo\x18S \x01(\x0e2\x1a.kmaster.store.v1.UndoStepR\x04undo\x12%\n" +
+	"\x0eapplied_status\x18T \x01(\tR\rappliedStatus\x12<\n" +
+	"\fasked_before\x18U \x01(\v2\x19.kmaster.store.v1.DesiredR\vaskedBefore\"_\n" +
 	"\tDetailRef\x12\x12\n" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -2438,7 +2540,7 @@ func file_kmaster_store_v1_store_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_store_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(Chore)(0),                    // 0: kmaster.store.v1.Chore
 	(*Command)(nil),               // 1: kmaster.store.v1.Command
@@ -2456,104 +2558,120 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*Node)(nil),                  // 13: kmaster.store.v1.Node
 	(*Attempt)(nil),               // 14: kmaster.store.v1.Attempt
 	(*Removal)(nil),               // 15: kmaster.store.v1.Removal
-	(*Desired)(nil),               // 16: kmaster.store.v1.Desired
-	(*Job)(nil),                   // 17: kmaster.store.v1.Job
-	(*Task)(nil),                  // 18: kmaster.store.v1.Task
-	(*DetailRef)(nil),             // 19: kmaster.store.v1.DetailRef
-	(*Record)(nil),                // 20: kmaster.store.v1.Record
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*v1.CreateTokenRequest)(nil), // 22: kmaster.v1.CreateTokenRequest
-	(*v1.RevokeTokenRequest)(nil), // 23: kmaster.v1.RevokeTokenRequest
-	(*v1.SetNodeRequest)(nil),     // 24: kmaster.v1.SetNodeRequest
-	(*v1.RemoveNodeRequest)(nil),  // 25: kmaster.v1.RemoveNodeRequest
-	(*v1.Revision)(nil),           // 26: kmaster.v1.Revision
-	(*JoinMaster)(nil),            // 27: kmaster.store.v1.JoinMaster
-	(*ChangeMaster)(nil),          // 28: kmaster.store.v1.ChangeMaster
-	(*User)(nil),                  // 29: kmaster.store.v1.User
-	(*v1.SetUserRequest)(nil),     // 30: kmaster.v1.SetUserRequest
-	(*ExtendUser)(nil),            // 31: kmaster.store.v1.ExtendUser
-	(*RemoveUser)(nil),            // 32: kmaster.store.v1.RemoveUser
-	(*Deed)(nil),                  // 33: kmaster.store.v1.Deed
-	(*Prune)(nil),                 // 34: kmaster.store.v1.Prune
-	(*CancelJob)(nil),             // 35: kmaster.store.v1.CancelJob
-	(*Restore)(nil),               // 36: kmaster.store.v1.Restore
-	(*v1.Token)(nil),              // 37: kmaster.v1.Token
-	(*v1.Upkeep)(nil),             // 38: kmaster.v1.Upkeep
-	(*v1.JobSpec)(nil),            // 39: kmaster.v1.JobSpec
-	(*v1.StateCounts)(nil),        // 40: kmaster.v1.StateCounts
-	(*Roster)(nil),                // 41: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 42: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 43: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 44: kmaster.store.v1.RevisionUse
-	(*Past)(nil),                  // 45: kmaster.store.v1.Past
+	(*Job)(nil),                   // 16: kmaster.store.v1.Job
+	(*Task)(nil),                  // 17: kmaster.store.v1.Task
+	(*DetailRef)(nil),             // 18: kmaster.store.v1.DetailRef
+	(*Record)(nil),                // 19: kmaster.store.v1.Record
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*v1.CreateTokenRequest)(nil), // 21: kmaster.v1.CreateTokenRequest
+	(*v1.RevokeTokenRequest)(nil), // 22: kmaster.v1.RevokeTokenRequest
+	(*v1.SetNodeRequest)(nil),     // 23: kmaster.v1.SetNodeRequest
+	(*v1.RemoveNodeRequest)(nil),  // 24: kmaster.v1.RemoveNodeRequest
+	(*v1.Revision)(nil),           // 25: kmaster.v1.Revision
+	(*JoinMaster)(nil),            // 26: kmaster.store.v1.JoinMaster
+	(*ChangeMaster)(nil),          // 27: kmaster.store.v1.ChangeMaster
+	(*User)(nil),                  // 28: kmaster.store.v1.User
+	(*v1.SetUserRequest)(nil),     // 29: kmaster.v1.SetUserRequest
+	(*ExtendUser)(nil),            // 30: kmaster.store.v1.ExtendUser
+	(*RemoveUser)(nil),            // 31: kmaster.store.v1.RemoveUser
+	(*Deed)(nil),                  // 32: kmaster.store.v1.Deed
+	(*Prune)(nil),                 // 33: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 34: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 35: kmaster.store.v1.Restore
+	(*v1.SteerJobRequest)(nil),    // 36: kmaster.v1.SteerJobRequest
+	(*TimeUp)(nil),                // 37: kmaster.store.v1.TimeUp
+	(*Stage)(nil),                 // 38: kmaster.store.v1.Stage
+	(*v1.Token)(nil),              // 39: kmaster.v1.Token
+	(*Desired)(nil),               // 40: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 41: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 42: kmaster.store.v1.Undoable
+	(*v1.JobSpec)(nil),            // 43: kmaster.v1.JobSpec
+	(*Course)(nil),                // 44: kmaster.store.v1.Course
+	(*v1.StateCounts)(nil),        // 45: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 46: kmaster.store.v1.UndoStep
+	(*Roster)(nil),                // 47: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 48: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 49: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 50: kmaster.store.v1.RevisionUse
+	(*Past)(nil),                  // 51: kmaster.store.v1.Past
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
-	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
+	20, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
 	10, // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
-	22, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
-	23, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
+	21, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
+	22, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
 	2,  // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
 	5,  // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
-	24, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
-	25, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
-	26, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
+	23, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
+	24, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
+	25, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
 	6,  // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
 	7,  // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
 	9,  // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
 	11, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
 	3,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
 	4,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
-	27, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
-	28, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
-	29, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
-	30, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
-	31, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
-	32, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	33, // 21: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
-	34, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	35, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	36, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	0,  // 25: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
-	17, // 26: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	8,  // 27: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 28: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	37, // 29: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 30: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	16, // 31: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	14, // 32: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	38, // 33: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 34: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	16, // 35: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	16, // 36: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	21, // 37: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	39, // 38: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 39: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 40: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 41: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	40, // 42: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 43: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	38, // 44: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 45: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	10, // 46: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	16, // 47: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 48: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 49: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 50: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 51: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 52: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 53: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 54: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	41, // 55: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	29, // 56: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	42, // 57: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	43, // 58: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	44, // 59: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	45, // 60: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
-	61, // [61:61] is the sub-list for method output_type
-	61, // [61:61] is the sub-list for method input_type
-	61, // [61:61] is the sub-list for extension type_name
-	61, // [61:61] is the sub-list for extension extendee
-	0,  // [0:61] is the sub-list for field type_name
+	26, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
+	27, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
+	28, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	29, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	30, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	31, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	32, // 21: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
+	33, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	34, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	35, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	36, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
+	37, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
+	0,  // 27: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
+	38, // 28: kmaster.store.v1.SubmitChore.stages:type_name -> kmaster.store.v1.Stage
+	16, // 29: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	38, // 30: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	8,  // 31: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	17, // 32: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	39, // 33: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	20, // 34: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	40, // 35: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	14, // 36: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	41, // 37: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	20, // 38: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	40, // 39: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	40, // 40: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	42, // 41: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	20, // 42: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	43, // 43: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	20, // 44: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	20, // 45: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 46: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	44, // 47: kmaster.store.v1.Job.course:type_name -> kmaster.store.v1.Course
+	20, // 48: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	20, // 49: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	45, // 50: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	18, // 51: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	41, // 52: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	20, // 53: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	46, // 54: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	40, // 55: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	10, // 56: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	40, // 57: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	12, // 58: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	13, // 59: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	15, // 60: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	25, // 61: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	16, // 62: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	17, // 63: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	11, // 64: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	47, // 65: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	28, // 66: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	48, // 67: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	49, // 68: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	50, // 69: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	51, // 70: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	71, // [71:71] is the sub-list for method output_type
+	71, // [71:71] is the sub-list for method input_type
+	71, // [71:71] is the sub-list for extension type_name
+	71, // [71:71] is the sub-list for extension extendee
+	0,  // [0:71] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2562,7 +2680,9 @@ func file_kmaster_store_v1_store_proto_init() {
 		return
 	}
 	file_kmaster_store_v1_access_proto_init()
+	file_kmaster_store_v1_desired_proto_init()
 	file_kmaster_store_v1_retention_proto_init()
+	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_SetAuthority)(nil),
@@ -2589,8 +2709,10 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_Prune)(nil),
 		(*Command_CancelJob)(nil),
 		(*Command_Restore)(nil),
+		(*Command_SteerJob)(nil),
+		(*Command_TimeUp)(nil),
 	}
-	file_kmaster_store_v1_store_proto_msgTypes[19].OneofWrappers = []any{
+	file_kmaster_store_v1_store_proto_msgTypes[18].OneofWrappers = []any{
 		(*Record_Version)(nil),
 		(*Record_Authority)(nil),
 		(*Record_FleetDefault)(nil),
@@ -2616,7 +2738,7 @@ func file_kmaster_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_store_proto_rawDesc), len(file_kmaster_store_v1_store_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
