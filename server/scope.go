@@ -9,7 +9,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/revision"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
@@ -84,14 +83,8 @@ func (a scopedAPI) CreateRevision(ctx context.Context, request *pb.CreateRevisio
 	if !store.IsLimited(userOf(ctx)) {
 		return a.operatorAPI.CreateRevision(ctx, request)
 	}
-	id, err := revision.ID(request.Snapshot)
-	if err != nil {
-		return nil, err
-	}
-	if known := a.store.Revision(id); known.GetApplied() {
-		return &pb.CreateRevisionResponse{Revision: known}, nil
-	}
-	return nil, denied(store.NotApplied(userOf(ctx)))
+	found, err := a.store.FindApplied(userOf(ctx), request.Snapshot)
+	return &pb.CreateRevisionResponse{Revision: found}, denied(err)
 }
 
 func (a scopedAPI) checkJob(ctx context.Context, id string) error {
