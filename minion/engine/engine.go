@@ -34,6 +34,7 @@ type Options struct {
 	WholeTop  bool          // the states are all that the node has, so a debt that none of them takes is void
 	Timeout   time.Duration // for each state; 0 means DefaultTimeout
 	Progress  func(done, total int, running string)
+	Focus     *Focus          // nil runs all states
 	Footprint func(Footprint) // called for each state when the run ends; may be nil
 
 	Proposed func(Proposal) // called for each plan that a state makes; may be nil
@@ -55,6 +56,7 @@ type run struct {
 	errors    diag.List
 
 	secrets    secrecy
+	aside      map[*task]bool // by the focus
 	sights     map[*task]*host.Sight
 	clock      clock
 	unpaid     []*task          // finished since the host last had nothing pending
@@ -66,7 +68,7 @@ type run struct {
 
 // Run runs the states and returns the node's result.
 func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node {
-	r := &run{Options: options, doubtful: map[subject]bool{}}
+	r := &run{Options: options, doubtful: map[subject]bool{}, aside: map[*task]bool{}}
 	if r.Timeout == 0 {
 		r.Timeout = DefaultTimeout
 	}
@@ -76,6 +78,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 	for r.pass(ctx) {
 	}
 	r.reportFootprints()
+	r.keepFocused()
 	r.hideSecrets()
 	node := report.Node{Errors: r.errors, Warnings: r.warnings, States: make([]report.State, len(r.finished))}
 	for i, t := range r.finished {
@@ -142,7 +145,7 @@ func (r *run) finish(t *task, result result) {
 	if !result.changed {
 		r.withdraw(t)
 	}
-	r.stopped = r.stopped || (!result.succeeded() && t.options.FailHard && !r.Offline)
+	r.stopped = r.stopped || (!result.succeeded() && t.options.FailHard && !r.Offline && !r.checking())
 	r.reconcile()
 }
 

@@ -20,6 +20,8 @@ type Footprint struct {
 	// A state that a guard or a requisite held back has looked at no more than its guards did.
 	host.Sight
 	Units []string
+	// DescribesNode is false for a state that acts on every run, or only as a reaction. It cannot drift.
+	DescribesNode bool
 }
 
 // executeInSight runs a task and records what it looks at.
@@ -39,7 +41,10 @@ func (r *run) reportFootprints() {
 		return
 	}
 	for position, t := range r.tasks {
-		footprint := Footprint{Position: position, Chunk: t.chunk, Units: r.unitsOf(t)}
+		if r.aside[t] {
+			continue
+		}
+		footprint := Footprint{Position: position, Chunk: t.chunk, Units: r.unitsOf(t), DescribesNode: t.describesNode()}
 		if t.result != nil {
 			footprint.Status = t.result.status
 		}

@@ -61,7 +61,10 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	t.visiting, r.waiting = true, append(r.waiting, t)
 	defer func() { t.visiting, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, false)
+	v = r.narrow(t, v)
 	switch {
+	case ok && t.result == nil && r.aside[t]:
+		r.finish(t, *v.settled)
 	case !ok || t.result != nil:
 	case v.settled != nil:
 		_, _ = r.decode(t) // for its warnings: a misspelt requisite may be why the state does not run
@@ -137,6 +140,9 @@ type glimpse struct {
 
 // preview tells whether a task is about to change anything. A task that cannot succeed gets its result now.
 func (r *run) preview(ctx context.Context, t *task, generation int) level {
+	if r.checking() || !r.inFocus(t) {
+		return no
+	}
 	if last := t.glimpse; last != nil && last.finished == len(r.finished) && last.generation == generation {
 		return last.level
 	}
@@ -240,6 +246,9 @@ func (r *run) failure(t *task) trigger {
 
 // heard tells whether a listener has anything to react to. As in Salt, the change of a state that then failed counts.
 func (r *run) heard(listener *task) trigger {
+	if r.checking() {
+		return listener.owed()
+	}
 	heard := r.tally(listener.listenerOf.requisites[listen]).touched
 	heard.add(listener.owed())
 	return heard

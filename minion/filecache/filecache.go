@@ -4,6 +4,7 @@ package filecache
 import (
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 
@@ -26,17 +27,19 @@ type Fetch func(hashes []string) error
 // Revision is the state files of one job.
 type Revision struct {
 	tree.Files
-	blobs *blob.Store
-	fetch Fetch
-	inUse map[string]bool
+	blobs  *blob.Store
+	fetch  Fetch
+	inUse  map[string]bool
+	pinned []string
 
 	mu      sync.Mutex
 	fetched bool
 }
 
 // Load reads a manifest and makes sure of its small files. That takes two round trips at most, and none if all are cached.
-func Load(blobs *blob.Store, manifest string, fetch Fetch) (*Revision, error) {
-	r := &Revision{blobs: blobs, fetch: fetch, inUse: map[string]bool{manifest: true}}
+// The files of the pinned manifests are never trimmed to make room.
+func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned ...string) (*Revision, error) {
+	r := &Revision{blobs: blobs, fetch: fetch, pinned: pinned, inUse: map[string]bool{manifest: true}}
 	files, err := revision.ReadManifest(manifest, r.open)
 	if err != nil {
 		return nil, err
@@ -64,7 +67,7 @@ func (r *Revision) get(hashes []string) error {
 	defer r.mu.Unlock()
 	r.fetched = true
 	err := r.fetch(slices.Clone(hashes))
-	if durable.IsFull(err) && r.blobs.Trim(r.inUse, 0) == nil { // earlier revisions make way
+	if durable.IsFull(err) && r.trim(0) == nil { // earlier revisions make way
 		err = r.fetch(slices.DeleteFunc(hashes, r.blobs.Intact))
 	}
 	return err
@@ -87,5 +90,17 @@ func (r *Revision) Trim() error {
 	if !r.fetched {
 		return nil
 	}
-	return r.blobs.Trim(r.inUse, spare)
+	return r.trim(spare)
+}
+
+func (r *Revision) trim(spare int64) error {
+	keep := maps.Clone(r.inUse)
+	for _, manifest := range r.pinned {
+		keep[manifest] = true
+		files, _ := revision.ReadManifest(manifest, r.blobs.Open) // without it, its files are of no use
+		for _, file := range files {
+			keep[file.Hash] = true
+		}
+	}
+	return r.blobs.Trim(keep, spare)
 }

@@ -25,6 +25,9 @@ type View struct {
 	files fileSystem
 }
 
+// Disk returns the host without the steps that are pending.
+func (h *Host) Disk() View { return View{h, h.pending.below} }
+
 // Staged reports whether the node is a folder, with no running system behind it.
 func (v View) Staged() bool { return v.host.staged }
 

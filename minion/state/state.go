@@ -55,6 +55,8 @@ type Env struct {
 	Umask    fs.FileMode      // for files and folders that are given no mode
 	DryRun   bool             // only for deciding what can be known; it must not alter the plan
 
+	// Drift is set in a check or repair of drift, for which a download that has no checksum stays as it was last fetched.
+	Drift bool
 	// Authority is nil in a run that has no master.
 	Authority Authority
 	// Self is the unit that the daemon runs in. It is nil outside the daemon, or outside systemd.

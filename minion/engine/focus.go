@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"slices"
+
+	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/minion/host"
+)
+
+// Focus narrows a run to some states; the others count as unchanged, and are left out of the result.
+// A dry run then checks each by itself, with no reactions but those still owed. An apply runs their reactions too.
+type Focus struct {
+	Only func(*sls.Chunk) bool
+	// Reported is filled in by the run, with the chunk behind each state of its result.
+	Reported []*sls.Chunk
+}
+
+func (r *run) checking() bool { return r.Focus != nil && r.DryRun }
+
+func (t *task) isGated() bool {
+	return t.has(onChanges, onChangesAny, onFail, onFailAny, onFailAll, prereq)
+}
+
+// describesNode reports whether a state would change only if the node differs from it. Others act on every run,
+// follow something beyond the node, or run only as a reaction.
+func (t *task) describesNode() bool {
+	chunk := t.chunk
+	switch name := chunk.FunctionName(); {
+	case t.isGated(), slices.Contains([]string{"test", "check", "http", "kubernetes"}, chunk.Module):
+		return false
+	case name == "pkg.latest", name == "git.latest", chunk.Module == "pkg" && chunk.Args.Get("version") == "latest":
+		return false
+	case chunk.Module == "cmd", chunk.Module == "module", name == "file.touch" && chunk.Args.Get("mtime") == nil:
+		return t.hasCommandGuard() || len(t.options.Creates) > 0
+	}
+	return true
+}
+
+func (r *run) inFocus(t *task) bool {
+	return r.Focus == nil || t.describesNode() && r.Focus.Only(t.chunk)
+}
+
+// narrow changes what a task's requisites say to what the focus makes of it.
+func (r *run) narrow(t *task, v verdict) verdict {
+	if r.Focus == nil {
+		return v
+	}
+	if r.checking() {
+		v = verdict{lineage: v.lineage}
+		if owed := t.owed(); t.has(watch, watchAny) || !t.has(onChanges, onChangesAny) {
+			v.react = owed
+		} else {
+			v.changed = owed
+		}
+	}
+	triggered := v.react.level != no && t.reacts() || v.changed.level != no || !r.checking() && t.isGated() && v.settled == nil
+	if r.inFocus(t) || triggered {
+		delete(r.aside, t)
+		return v
+	}
+	if r.aside[t] = true; v.settled == nil {
+		v.settled = &result{status: report.OK}
+	}
+	return v
+}
+
+// keepFocused drops the results of the states that were set aside.
+func (r *run) keepFocused() {
+	if r.Focus == nil {
+		return
+	}
+	r.finished = slices.DeleteFunc(r.finished, func(t *task) bool { return r.aside[t] })
+	for _, t := range r.finished {
+		r.Focus.Reported = append(r.Focus.Reported, t.chunk)
+		// Old package lists leave open which version would come, not whether the package is missing.
+		if t.chunk.Module == "pkg" && t.result.status == report.Unknown && t.result.changed && !t.hasCommandGuard() {
+			t.result.status = report.Changed
+		}
+	}
+	if r.checking() {
+		r.excuseRoundTrips()
+	}
+}
+
+// excuseRoundTrips takes back the changes of states that together leave a file as it is, as when one writes it
+// and the next appends to it.
+func (r *run) excuseRoundTrips() {
+	byFile := map[string][]*task{}
+	for _, t := range r.finished {
+		if written := r.secrets.wrote[t]; t.result.status == report.Changed && !t.result.acts && len(written) == 1 {
+			byFile[written[0]] = append(byFile[written[0]], t)
+		}
+	}
+	for name, writers := range byFile {
+		if len(writers) > 1 && sameFile(r.Host.View(), r.Host.Disk(), name) {
+			for _, t := range writers {
+				t.result = &result{status: report.OK}
+			}
+		}
+	}
+}
+
+func sameFile(a, b host.View, name string) bool {
+	infoA, errA := a.Lstat(name)
+	infoB, errB := b.Lstat(name)
+	if errA != nil || errB != nil || infoA.Mode != infoB.Mode || infoA.Owner != infoB.Owner || infoA.Size != infoB.Size {
+		return false
+	}
+	textA, errA := a.ReadFile(name)
+	textB, errB := b.ReadFile(name)
+	return errA == nil && errB == nil && textA == textB
+}
