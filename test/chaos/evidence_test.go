@@ -27,7 +27,7 @@ import (
 
 // awaitEnds waits for every job to end, and for results that are still on their way.
 func (w *workload) awaitEnds() {
-	for _, j := range w.jobs {
+	inBatches(w.cluster, w.jobs, func(j *job) {
 		w.await("job "+j.id+" ends", func(ctx context.Context) error {
 			final, err := w.masters[0].report(ctx, j)
 			if final.status == report.JobRunning {
@@ -35,7 +35,7 @@ func (w *workload) awaitEnds() {
 			}
 			return err
 		})
-	}
+	})
 	w.watchers.Wait()
 	for _, d := range slices.Concat(w.live, w.staged) {
 		w.await(d.name+" has delivered its results", func(context.Context) error {
@@ -59,7 +59,7 @@ func (w *workload) applyEveryRevision() {
 	w.awaitMinions()
 	user := w.connect()
 	defer user.Close()
-	for _, r := range w.revisions {
+	inBatches(w.cluster, w.revisions, func(r upload) {
 		head, err := user.Submit(w.ctx, client.Spec{Kind: client.Apply, Revision: r.id, Target: "witness-*", Wait: patience})
 		if err == nil {
 			ctx, cancel := context.WithTimeout(w.ctx, patience)
@@ -68,9 +68,16 @@ func (w *workload) applyEveryRevision() {
 		}
 		for _, d := range witnesses {
 			if err != nil || head.Status != report.JobSucceeded || w.read("roots", d.name, "srv", r.tag) != content(r.tag) {
-				w.must(fmt.Errorf("revision %s cannot be applied on %s: job %s is %s: %w", r.id, d.name, head.ID, head.Status, err))
+				w.fail("revision %s cannot be applied on %s: job %s is %s (error: %v)", r.id, d.name, head.ID, head.Status, err)
 			}
 		}
+	})
+}
+
+func inBatches[T any](c *cluster, items []T, do func(T)) {
+	for batch := range slices.Chunk(items, 16) {
+		each(batch, do)
+		c.must(c.ctx.Err())
 	}
 }
 
@@ -84,7 +91,7 @@ func (c *cluster) read(names ...string) string {
 
 // gatherReports asks every master for every job.
 func (w *workload) gatherReports() {
-	for _, j := range w.jobs {
+	inBatches(w.cluster, w.jobs, func(j *job) {
 		j.reports = map[string]finalReport{}
 		for _, m := range w.masters {
 			w.await(m.name+" shows job "+j.id, func(ctx context.Context) (err error) {
@@ -92,7 +99,7 @@ func (w *workload) gatherReports() {
 				return err
 			})
 		}
-	}
+	})
 }
 
 func (m *master) report(ctx context.Context, j *job) (final finalReport, err error) {

@@ -155,7 +155,7 @@ func (w *workload) submit(user *client.Client, j *job, spec client.Spec) error {
 }
 
 func (w *workload) follow(user *client.Client, j *job, head client.Job) {
-	const mostWatchers = 40 // a user may have only so many connections
+	const mostWatchers = 200 // so that a long outage does not use up the user's share of connections
 	defer w.watching.Add(-1)
 	if w.watching.Add(1) > mostWatchers {
 		return
