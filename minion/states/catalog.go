@@ -9,6 +9,7 @@ import (
 	"kmaster/minion/states/alias"
 	"kmaster/minion/states/alternatives"
 	"kmaster/minion/states/archive"
+	"kmaster/minion/states/check"
 	"kmaster/minion/states/cloudconfig"
 	"kmaster/minion/states/cmd"
 	"kmaster/minion/states/cron"
@@ -40,6 +41,7 @@ func Catalog() map[string]*state.Definition {
 		alias.Definitions(),
 		alternatives.Definitions(),
 		archive.Definitions(),
+		check.Definitions(),
 		cloudconfig.Definitions(),
 		cmd.Definitions(),
 		cron.Definitions(),

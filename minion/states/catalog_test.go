@@ -30,6 +30,9 @@ var converging = map[string]string{
 
 // checking holds the functions that never write, and so end the same way on every run.
 var checking = map[string]struct{ arguments, planned, applied string }{
+	"check.command":                  {"name: 'true'", "ok", "ok"},
+	"check.http":                     {"name: 'URL'", "ok", "ok"},
+	"check.tcp":                      {"name: 'ADDRESS'", "ok", "ok"},
 	"file.exists":                    {"name: $DIR", "ok", "ok"},
 	"file.missing":                   {"name: $DIR", "failed", "failed"},
 	"http.query":                     {"name: 'URL', status: 200", "unknown", "ok"},
@@ -67,9 +70,10 @@ func TestFunctionsConverge(t *testing.T) {
 func TestChecksWriteNothing(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
+	places := strings.NewReplacer("URL", server.URL, "ADDRESS", server.Listener.Addr().String())
 	for function, c := range checking {
 		t.Run(function, func(t *testing.T) {
-			node := statetest.New(t, "x: {"+function+": ["+strings.ReplaceAll(c.arguments, "URL", server.URL)+"]}")
+			node := statetest.New(t, "x: {"+function+": ["+places.Replace(c.arguments)+"]}")
 			node.DryRun(c.planned + " x")
 			node.Apply(c.applied + " x")
 			node.Apply(c.applied + " x")

@@ -2,16 +2,11 @@
 package http
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+	"net/http"
 	"time"
 
-	"kmaster/internal/pyre"
 	"kmaster/minion/host"
 	"kmaster/minion/source"
 	"kmaster/minion/state"
@@ -28,8 +23,8 @@ func Definitions() []state.Definition {
 	with := func(waitFor time.Duration) func() state.Function {
 		return func() state.Function {
 			return &query{
-				request:   request{Method: "GET", VerifySSL: true, Timeout: time.Minute},
-				MatchType: "string", StatusType: "string", WaitFor: waitFor, Interval: time.Second,
+				Request: Request{Method: "GET"}, Expectation: Expectation{MatchType: "string", StatusType: "string"},
+				VerifySSL: true, Timeout: time.Minute, WaitFor: waitFor, Interval: time.Second,
 			}
 		}
 	}
@@ -42,28 +37,37 @@ func Definitions() []state.Definition {
 }
 
 type query struct {
-	request
-	Match      *string       `arg:"match" doc:"A text that the answer must hold."`
-	MatchType  string        `arg:"match_type" doc:"pcre takes match as a regular expression."`
-	Status     []string      `arg:"status" doc:"The expected status code, or a list of them."`
-	StatusType string        `arg:"status_type" doc:"pcre takes status as a regular expression."`
-	WaitFor    time.Duration `arg:"wait_for" doc:"Seconds to keep trying."`
-	Interval   time.Duration `arg:"request_interval" doc:"Seconds between tries."`
+	Request
+	VerifySSL bool          `arg:"verify_ssl" doc:"False accepts any certificate."`
+	Timeout   time.Duration `arg:"timeout" doc:"Seconds to allow each request."`
+	Expectation
+	WaitFor  time.Duration `arg:"wait_for" doc:"Seconds to keep trying."`
+	Interval time.Duration `arg:"request_interval" doc:"Seconds between tries."`
 }
 
 func (q *query) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	judge, err := q.judge()
+	if q.Match == nil && len(q.Status) == 0 {
+		return state.Plan{}, state.Invalid("status", "give match or status, or both")
+	}
+	judge, err := q.Judge("^[123]") // an error page fails whatever its text
 	if err != nil {
 		return state.Plan{}, err
 	}
-	send, err := q.prepare(env)
+	send, err := q.Prepare()
 	if err != nil {
 		return state.Plan{}, err
 	}
+	trust, err := q.Trust(env.Host.View)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	trust.InsecureSkipVerify = !q.VerifySSL
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
+	client := &http.Client{Transport: transport, Timeout: q.Timeout}
 	address := source.Redact(q.Name)
 	env.Host.Act(host.Action{Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {
 		err := q.repeat(ctx, func(ctx context.Context) error {
-			got, err := send(ctx)
+			got, err := send(ctx, client)
 			if err != nil {
 				return err
 			}
@@ -93,50 +97,4 @@ func (q *query) repeat(ctx context.Context, try func(context.Context) error) err
 		case <-time.After(min(max(q.Interval, 10*time.Millisecond), left)):
 		}
 	}
-}
-
-// judge returns the test of an answer. With no status to expect, an error page fails whatever its text.
-func (q *query) judge() (func(answer) error, error) {
-	switch {
-	case q.Match == nil && len(q.Status) == 0:
-		return nil, state.Invalid("status", "give match or status, or both")
-	case !slices.Contains([]string{"string", "pcre"}, q.MatchType):
-		return nil, state.Invalid("match_type", "want string or pcre")
-	case !slices.Contains([]string{"string", "list", "pcre"}, q.StatusType):
-		return nil, state.Invalid("status_type", "want string, list or pcre")
-	}
-	codes, match := strings.Join(q.Status, "|"), ""
-	if len(q.Status) == 0 {
-		codes = "^[123]"
-	} else if q.StatusType != "pcre" {
-		codes = "^(" + codes + ")$"
-	}
-	if q.Match != nil {
-		match = *q.Match
-	}
-	statusFits, statusErr := search("status", codes, true)
-	textFits, err := search("match", match, q.MatchType == "pcre")
-	return func(got answer) error {
-		if fits, err := statusFits(strconv.Itoa(got.status)); err != nil || !fits {
-			return errors.Join(err, fmt.Errorf("the status is %d", got.status))
-		}
-		if fits, err := textFits(got.body); err != nil || !fits {
-			return errors.Join(err, errors.New("the answer does not hold the match"))
-		}
-		return nil
-	}, cmp.Or(statusErr, err)
-}
-
-func search(argument, pattern string, isRegexp bool) (func(string) (bool, error), error) {
-	if !isRegexp {
-		return func(text string) (bool, error) { return strings.Contains(text, pattern), nil }, nil
-	}
-	expression, err := pyre.Compile(pattern, 0)
-	if err != nil {
-		return nil, &state.ArgumentError{Name: argument, Err: err}
-	}
-	return func(text string) (bool, error) {
-		match, err := expression.Search(text)
-		return match != nil, err
-	}, nil
 }

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"kmaster/internal/value"
 	"kmaster/minion/host"
@@ -19,29 +18,28 @@ import (
 	"kmaster/minion/state"
 )
 
-// request is the arguments that say what is sent.
-type request struct {
-	Name       string        `arg:"name" doc:"The http:// or https:// URL."`
-	Method     string        `arg:"method" doc:"The request's method."`
-	Params     *value.Dict   `arg:"params" doc:"Parameters to add to the URL."`
-	Data       value.Value   `arg:"data" doc:"The body: a text, or a mapping to send as a form."`
-	HeaderDict *value.Dict   `arg:"header_dict" doc:"Headers, as a mapping."`
-	HeaderList []string      `arg:"header_list" doc:"Headers, as a list of Name: value."`
-	Agent      string        `arg:"agent" doc:"The User-Agent header."`
-	Username   string        `arg:"username" doc:"The user for basic authentication."`
-	Password   string        `arg:"password" doc:"That user's password."`
-	VerifySSL  bool          `arg:"verify_ssl" doc:"False accepts any certificate."`
-	CABundle   string        `arg:"ca_bundle" doc:"A PEM file on the node, of the authorities to trust."`
-	Timeout    time.Duration `arg:"timeout" doc:"Seconds to allow each request."`
+// Request is the arguments that say what is sent, and to whom.
+type Request struct {
+	Name       string      `arg:"name" doc:"The http:// or https:// URL."`
+	Method     string      `arg:"method" doc:"The request's method."`
+	Params     *value.Dict `arg:"params" doc:"Parameters to add to the URL."`
+	Data       value.Value `arg:"data" doc:"The body: a text, or a mapping to send as a form."`
+	HeaderDict *value.Dict `arg:"header_dict" doc:"Headers, as a mapping."`
+	HeaderList []string    `arg:"header_list" doc:"Headers, as a list of Name: value."`
+	Agent      string      `arg:"agent" doc:"The User-Agent header."`
+	Username   string      `arg:"username" doc:"The user for basic authentication."`
+	Password   string      `arg:"password" doc:"That user's password."`
+	CABundle   string      `arg:"ca_bundle" doc:"A PEM file on the node, of the authorities to trust."`
 }
 
-type answer struct {
-	status int
-	body   string
+// Answer is a server's status code and text.
+type Answer struct {
+	Status int
+	Body   string
 }
 
-// prepare checks the arguments, and returns what sends the request.
-func (r *request) prepare(env *state.Env) (func(context.Context) (answer, error), error) {
+// Prepare checks the arguments, and returns what sends the request.
+func (r *Request) Prepare() (func(context.Context, *http.Client) (Answer, error), error) {
 	address, err := url.Parse(strings.TrimSpace(r.Name))
 	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" {
 		return nil, state.Invalid("name", "want an http:// or https:// URL")
@@ -62,15 +60,14 @@ func (r *request) prepare(env *state.Env) (func(context.Context) (answer, error)
 	if body != "" {
 		template.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
-	client, err := r.client(env)
-	return func(ctx context.Context) (answer, error) {
+	return func(ctx context.Context, client *http.Client) (Answer, error) {
 		sent := template.Clone(ctx)
 		if body != "" {
 			sent.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
 			sent.Body, sent.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 		}
 		return exchange(client, sent)
-	}, cmp.Or(err, r.addHeaders(template))
+	}, r.addHeaders(template)
 }
 
 func form(fields *value.Dict) string {
@@ -81,7 +78,7 @@ func form(fields *value.Dict) string {
 	return values.Encode()
 }
 
-func (r *request) addHeaders(to *http.Request) error {
+func (r *Request) addHeaders(to *http.Request) error {
 	lines := append([]string{"User-Agent: " + cmp.Or(r.Agent, "kminion")}, r.HeaderList...)
 	for name, v := range r.HeaderDict.All() {
 		lines = append(lines, value.Str(name)+":"+value.Str(v))
@@ -100,10 +97,11 @@ func (r *request) addHeaders(to *http.Request) error {
 	return edit.OneLine("header_dict", lines...)
 }
 
-func (r *request) client(env *state.Env) (*http.Client, error) {
-	trust := &tls.Config{InsecureSkipVerify: !r.VerifySSL}
+// Trust returns the TLS settings that verify the server.
+func (r *Request) Trust(view host.View) (*tls.Config, error) {
+	trust := &tls.Config{}
 	if r.CABundle != "" {
-		bundle, err := env.Host.ReadFile(r.CABundle)
+		bundle, err := view.ReadFile(r.CABundle)
 		if err != nil {
 			return nil, &state.ArgumentError{Name: "ca_bundle", Err: err}
 		}
@@ -111,22 +109,21 @@ func (r *request) client(env *state.Env) (*http.Client, error) {
 			return nil, state.Invalid("ca_bundle", "%s holds no PEM certificate", r.CABundle)
 		}
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
-	return &http.Client{Transport: transport, Timeout: r.Timeout}, nil
+	return trust, nil
 }
 
-func exchange(client *http.Client, sent *http.Request) (answer, error) {
+func exchange(client *http.Client, sent *http.Request) (Answer, error) {
 	response, err := client.Do(sent)
 	if quoting, quotesURL := errors.AsType[*url.Error](err); quotesURL {
 		err = quoting.Err
 	}
 	if err != nil {
-		return answer{}, err
+		return Answer{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, host.MaxText))
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		err = fmt.Errorf("the answer is past the limit of %d MiB for text", host.MaxText>>20)
 	}
-	return answer{response.StatusCode, string(body)}, err
+	return Answer{response.StatusCode, string(body)}, err
 }
