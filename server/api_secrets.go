@@ -7,6 +7,5 @@ import (
 )
 
 func (a *operatorAPI) GetSecretKey(context.Context, *pb.GetSecretKeyRequest) (*pb.GetSecretKeyResponse, error) {
-	recipient, err := a.keyring.Recipient()
-	return &pb.GetSecretKeyResponse{Recipient: recipient}, err
+	return &pb.GetSecretKeyResponse{Recipient: a.keyring.Recipient()}, nil
 }

@@ -80,15 +80,11 @@ func Parse(text string) (Ciphertext, error) {
 	return Ciphertext{data[:end]}, nil
 }
 
-// Decrypt returns the value. A nil identity is that of a cluster which has none yet.
+// Decrypt returns the value.
 func (c Ciphertext) Decrypt(identity *age.X25519Identity) (string, error) {
-	errForeign := errors.New("the value was encrypted for another cluster; encrypt it again with `kmaster secret encrypt` against this one")
-	if identity == nil {
-		return "", errForeign
-	}
 	r, err := age.Decrypt(bytes.NewReader(c.file), identity)
 	if _, foreign := errors.AsType[*age.NoIdentityMatchError](err); foreign {
-		return "", errForeign
+		return "", errors.New("the value was encrypted for another cluster; encrypt it again with `kmaster secret encrypt` against this one")
 	} else if err != nil {
 		return "", errDamaged
 	}

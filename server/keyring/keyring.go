@@ -1,5 +1,5 @@
-// Package keyring keeps the named CAs, the shared keys and the key of the pillar's secrets: made at first use, and
-// sealed in the replicated state.
+// Package keyring keeps keys sealed in the replicated state: that of the pillar's secrets, and the named CAs and shared
+// keys, which are made at first use.
 package keyring
 
 import (

@@ -1,8 +1,6 @@
 package keyring
 
 import (
-	"fmt"
-
 	"filippo.io/age"
 
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -12,27 +10,21 @@ import (
 
 const identityName = "key of the pillar's secrets"
 
-// Recipient returns the public key to which pillar values are encrypted, and makes the pair if need be.
-func (k Keyring) Recipient() (string, error) {
-	if k.Store.Key(identityName) == nil {
-		identity, err := age.GenerateX25519Identity()
-		if err == nil {
-			err = k.commit(identityName, []byte(identity.Recipient().String()), identity.String())
-		}
-		if err != nil {
-			return "", fmt.Errorf("make the %s: %w", identityName, err)
-		}
+// MakeIdentity makes the key of the pillar's secrets. That is part of founding a cluster, so that every backup has it.
+func (k Keyring) MakeIdentity() error {
+	identity, err := age.GenerateX25519Identity()
+	if err != nil {
+		return err
 	}
-	return string(k.Store.Key(identityName).Public), nil
+	return k.commit(identityName, []byte(identity.Recipient().String()), identity.String())
 }
 
-// Identity returns the key that decrypts pillar values, or nil if nobody has asked for its Recipient yet.
+// Recipient returns the public key to which pillar values are encrypted.
+func (k Keyring) Recipient() string { return string(k.Store.Key(identityName).GetPublic()) }
+
+// Identity returns the key that decrypts pillar values.
 func Identity(state *store.State, key *seal.Key) (*age.X25519Identity, error) {
-	stored := state.Key(identityName)
-	if stored == nil {
-		return nil, nil //nolint:nilnil // a cluster without the key is no fault
-	}
-	text, err := key.Open(identityName, stored.Sealed)
+	text, err := key.Open(identityName, state.Key(identityName).GetSealed())
 	if err != nil {
 		return nil, err
 	}
