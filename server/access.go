@@ -179,7 +179,7 @@ func (r rule) admit(who principal) error {
 	case !slices.Contains(within, r.who):
 		return status.Errorf(codes.PermissionDenied, "this needs %s, and %s is %s", r.who, who.Name, kind)
 	case rights.GetTarget() != "" && !r.limited:
-		return status.Errorf(codes.PermissionDenied, "this is not open to %s, who is an operator limited to %q", who.Name, rights.Target)
+		return status.Errorf(codes.PermissionDenied, "this is not open to %s, who is an operator limited to %q: ask an unlimited user", who.Name, rights.Target)
 	}
 	return nil
 }

@@ -118,12 +118,23 @@ nodes, and apply to them what an unlimited user has applied.`,
 		if err != nil {
 			return errors.Join(err, os.Remove(path))
 		}
+		warnOfEmptyScope(cmd, master, user)
 		return printResult(cmd, output, struct {
 			client.User
 			File string `json:"file"`
 		}{user, path}, fmt.Sprintf("Added %s. The credentials are in %s.", describeUser(user), path))
 	})
 	return cmd
+}
+
+// warnOfEmptyScope only warns, since the nodes may have yet to join.
+func warnOfEmptyScope(cmd *cobra.Command, master *client.Client, user client.User) {
+	if user.Target == "" {
+		return
+	}
+	if nodes, err := master.Nodes(cmd.Context(), user.Target); err == nil && len(nodes) == 0 {
+		warn(cmd, shellQuote(user.Target)+" selects no node at present")
+	}
 }
 
 // reserve comes first, so that no user is added whose key has nowhere to go.
@@ -181,6 +192,7 @@ func usersSetCommand() *cobra.Command {
 			return client.User{}, "", err
 		}
 		user, err := master.SetUser(cmd.Context(), name, rights)
+		warnOfEmptyScope(cmd, master, user)
 		line := "Now " + describeUser(user) + "."
 		if user.Role == "operator" && user.Target == "" {
 			line = "Now " + describeUser(user) + ", on every node."

@@ -48,10 +48,11 @@ func Pack(t *tree.Tree) (*Packed, error) {
 	}
 	p := &Packed{Snapshot: &pb.Snapshot{}, Blobs: map[string]tree.File{}}
 	p.folder = commonFolder(slices.Concat(states, pillar), t.PillarData, t.TopYAML)
-	if p.Snapshot.States, err = p.addManifest(states); err != nil {
+	var inStates, inPillar []*pb.ManifestFile
+	if p.Snapshot.States, inStates, err = p.addManifest(states); err != nil {
 		return nil, err
 	}
-	if p.Snapshot.Pillar, err = p.addManifest(pillar); err != nil {
+	if p.Snapshot.Pillar, inPillar, err = p.addManifest(pillar); err != nil {
 		return nil, err
 	}
 	if p.Snapshot.PillarData, err = p.addFile(t.PillarData); err != nil {
@@ -60,6 +61,7 @@ func Pack(t *tree.Tree) (*Packed, error) {
 	if p.Snapshot.TopYaml, err = p.addFile(t.TopYAML); err != nil {
 		return nil, err
 	}
+	p.Snapshot.Content = contentOf(inStates, inPillar, []*pb.ManifestFile{p.Snapshot.PillarData, p.Snapshot.TopYaml})
 	return p, nil
 }
 
@@ -87,24 +89,24 @@ func commonFolder(files []tree.File, singles ...*tree.File) string {
 	return folder
 }
 
-func (p *Packed) addManifest(files []tree.File) (string, error) {
+func (p *Packed) addManifest(files []tree.File) (string, []*pb.ManifestFile, error) {
 	manifest := &pb.Manifest{Version: manifestVersion}
 	for _, file := range files {
 		entry, err := p.addFile(&file)
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
 		manifest.Files = append(manifest.Files, entry)
 	}
 	data, err := proto.Marshal(manifest)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	hash := blob.Sum(data)
 	p.Blobs[hash] = tree.File{Origin: "the manifest", Size: int64(len(data)), Open: func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(data)), nil
 	}}
-	return hash, nil
+	return hash, manifest.Files, nil
 }
 
 func (p *Packed) addFile(file *tree.File) (*pb.ManifestFile, error) {

@@ -3,6 +3,7 @@ package revision
 import (
 	"bytes"
 	"io"
+	"io/fs"
 	"testing"
 	"testing/fstest"
 
@@ -70,6 +71,28 @@ func TestBadManifestsAreRefused(t *testing.T) {
 		data := must(proto.Marshal(manifest))
 		if _, err := ReadManifest("", func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }); err == nil {
 			t.Errorf("%v was accepted", manifest)
+		}
+	}
+}
+
+func TestContentIsWhatGitKeeps(t *testing.T) {
+	sum := func(part, name, text string, mode fs.FileMode) string {
+		files, none := fstest.MapFS{name: {Data: []byte(text), Mode: mode}}, fstest.MapFS{}
+		if part == "pillar" {
+			files, none = none, files
+		}
+		return must(Pack(&tree.Tree{States: tree.FromFS(files, part), Pillar: tree.FromFS(none, "pillar")})).Snapshot.Content
+	}
+	want := sum("states", "a.sls", "a", 0o644)
+	if sum("salt", "a.sls", "a", 0o600) != want {
+		t.Error("a umask or a folder's name counts")
+	}
+	for what, got := range map[string]string{
+		"part": sum("pillar", "a.sls", "a", 0o644), "name": sum("states", "b.sls", "a", 0o644),
+		"text": sum("states", "a.sls", "b", 0o644), "executable bit": sum("states", "a.sls", "a", 0o755),
+	} {
+		if got == want {
+			t.Errorf("a file's %s does not count", what)
 		}
 	}
 }

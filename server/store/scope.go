@@ -61,7 +61,7 @@ func (d *data) checkScope(user *pb.User, nodes []string) error {
 		}
 	}
 	if outside > 0 {
-		return refuse("%s is limited to %q, and this reaches beyond it, to %d of the %d nodes selected: pass a --target within that scope",
+		return refuse("%s is limited to %q, and this reaches beyond it, to %d of the %d nodes selected: pass --target %[2]q, or a part of it",
 			user.Name, scope, outside, len(nodes))
 	}
 	return nil
@@ -84,19 +84,13 @@ func (d *data) checkJob(user *pb.User, job *storepb.Job, nodes []string) error {
 		return refuse("a limited operator cannot move the fleet default")
 	case job.GetSpec().GetPing() != nil:
 	case apply == nil:
-		return refuse("%s is a limited operator, who may apply and ping but run no program", user.Name)
+		return refuse("%s is a limited operator, who may apply and ping but run no program: ask an unlimited user", user.Name)
 	case len(job.SealedSet) > 0:
-		return refuse("%s is a limited operator, who may not use --set", user.Name)
+		return refuse("%s is a limited operator, who may not use --set: have the value committed to the pillar, and applied by an unlimited user", user.Name)
 	case !d.revisions[apply.Revision].GetApplied():
-		return NotApplied(user)
+		return notApplied(user, "this revision is none: see `kmaster revisions`")
 	}
 	return d.checkScope(user, nodes)
-}
-
-// NotApplied is the refusal for a revision that a limited operator may not use.
-func NotApplied(user *pb.User) error {
-	return refuse("%s is a limited operator, who may only apply a revision whose whole top file an unlimited user has applied with success: "+
-		"use a clean checkout of a commit that `kmaster revisions` lists as applied", user.Name)
 }
 
 // noteApplied need not ask whose job it is: a limited operator's has a revision that is marked already.

@@ -30,6 +30,7 @@ func TestALimitedOperatorGetsItsShareOnly(t *testing.T) {
 	add("G@os:Debian").Expect(1, `a node chooses its own grain "os"`)
 	add("E@w.*").Expect(1, "not regular expressions")
 	add("").Expect(1, "--target is empty")
+	c.Kmaster("users", "add", "typo", "--role", "operator", "--target", "role:wbe").Expect(0, "selects no node")
 	add("role:web").Expect(0, "web.yaml")
 	add("role:web").Expect(1, "never overwritten")
 	if info, err := os.Stat(c.Path("web.yaml")); err != nil || info.Mode() != 0o600 {
@@ -38,16 +39,17 @@ func TestALimitedOperatorGetsItsShareOnly(t *testing.T) {
 	as(c, "web", "whoami").Expect(0, "operator, limited to", "role:web")
 
 	const unapplied = "an unlimited user has applied"
-	as(c, "web", "apply", "--target", "w").Expect(1, unapplied)
+	as(c, "web", "apply", "--target", "w").Expect(1, unapplied, "this one is new")
 	c.Kmaster("apply", "--dry-run").Expect(0)
 	c.Kmaster("apply", "site", "--target", "w").Expect(0)
-	as(c, "web", "apply", "--target", "w", "--dry-run").Expect(1, unapplied)
+	as(c, "web", "apply", "--target", "w", "--dry-run").Expect(1, unapplied, "only dry runs")
 	theirs := c.Kmaster("apply", "-o", "json", "--set", "password=hunter2").Expect(0).Report("d=ok w=ok")
 	c.Kmaster("exec", "--target", "d", "--", "echo", "hunter2").Expect(0)
 
 	as(c, "web", "apply", "--target", "role:web").Expect(0)
+	equal(t, "checking out with another umask", os.Chmod(c.Path("states/site.sls"), 0o660), nil)
 	as(c, "web", "apply", "site", "--target", "w").Expect(0)
-	as(c, "web", "apply").Expect(1, "reaches beyond it")
+	as(c, "web", "apply").Expect(1, "reaches beyond it", `pass --target "role:web"`)
 	as(c, "web", "ping", "--target", "w or d", "--skip-offline").Expect(1, "reaches beyond it")
 	as(c, "web", "ping", "--target", "nothing").Expect(1, "no node matched")
 	as(c, "web", "ping", "--target", "w or I@password:h*").Expect(1, "only a node's ID, role and provider")
@@ -72,7 +74,8 @@ func TestALimitedOperatorGetsItsShareOnly(t *testing.T) {
 	if len(entries) != 2 || entries[0].Revision != theirs.Revision || !slices.Equal(entries[0].Nodes, []string{"w"}) {
 		t.Errorf("got %+v", entries)
 	}
-	as(c, "web", "audit").Expect(0, "enrol", "users set", "dry run")
+	c.Token("--for", "master")
+	as(c, "web", "audit").Expect(0, "enrol", "users set", "dry run", "for=master")
 	equal(t, "an early audit", as(c, "web", "audit", "--until", "2001-01-01", "-o", "json").Line(), "[]")
 	c.Master.Await("call refused")
 }
