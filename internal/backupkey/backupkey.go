@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"filippo.io/age"
@@ -17,6 +18,9 @@ import (
 
 // magic is how an age file starts.
 const magic = "age-encryption.org/"
+
+// aroundBreaks is the space that editors and pasting leave at the ends of lines, and age refuses.
+var aroundBreaks = regexp.MustCompile(`\s*[\r\n]\s*`)
 
 // IsEncrypted reports whether what comes next is an age file.
 func IsEncrypted(in *bufio.Reader) bool {
@@ -106,7 +110,7 @@ func (k *Key) identities() ([]age.Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	identities, err := age.ParseIdentities(strings.NewReader(text))
+	identities, err := age.ParseIdentities(strings.NewReader(aroundBreaks.ReplaceAllString(strings.TrimSpace(text), "\n")))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a file of age secret keys, as age-keygen writes", k.identityFile) // age's error may quote it
 	}

@@ -1,11 +1,13 @@
 package backupkey
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -101,6 +103,9 @@ func readText(path string) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxKeyFile+1))
 	if len(data) > maxKeyFile {
 		return "", fmt.Errorf("%s is past the key file limit of %d KiB", path, maxKeyFile>>10)
+	}
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 { // as UTF-16, a passphrase would be one that nobody can type
+		return "", fmt.Errorf("%s is not text in UTF-8", path)
 	}
 	return strings.TrimPrefix(string(data), "\ufeff"), err
 }

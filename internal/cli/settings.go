@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -89,7 +90,9 @@ func fillFlags(cmd *cobra.Command, prefix string) error {
 	}
 	if path := settings.GetString(configFlag); path != "" {
 		entries, err := readConfig(path, known)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) && !OnCommandLine(cmd, configFlag) { // such as the admin.yaml of a master that is being restored
+			return fmt.Errorf("%w; %s names it, and --config= uses none", err, variableName(prefix, configFlag))
+		} else if err != nil {
 			return err
 		}
 		if err := settings.MergeConfigMap(entries); err != nil {

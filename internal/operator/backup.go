@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"filippo.io/age"
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/backupkey"
@@ -36,6 +37,9 @@ func backupCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := checkRecipients(cmd, master, recipients); err != nil {
+			return err
+		}
 		made, err := master.Backup(cmd.Context(), args[0], *allowMissing, recipients...)
 		if err != nil {
 			return err
@@ -51,6 +55,21 @@ func backupCommand() *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+// checkRecipients refuses the key of the pillar's secrets, which looks like any other recipient.
+func checkRecipients(cmd *cobra.Command, master *client.Client, recipients []age.Recipient) error {
+	own, err := master.SecretKey(cmd.Context())
+	if err != nil {
+		return err
+	}
+	for _, recipient := range recipients {
+		if key, ok := recipient.(*age.X25519Recipient); ok && key.String() == own {
+			return errors.New("--recipient is the key of this cluster's secrets, whose private half is inside the backup, " +
+				"so nobody could restore it: make a key with age-keygen, or use a passphrase")
+		}
+	}
+	return nil
 }
 
 // checkBackupPath lets a backup replace nothing but an empty file or another backup.

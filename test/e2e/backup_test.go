@@ -20,7 +20,7 @@ func backupKey(t *testing.T, c *harness.Cluster) *age.X25519Identity {
 	t.Helper()
 	key, err := age.GenerateX25519Identity()
 	equal(t, "making a key", err, nil)
-	c.Write("key", "\ufeff# a comment\r\n"+key.String()+"\r\n")
+	c.Write("key", "\ufeff# a comment\r\n \r\n"+key.String()+" \r\n")
 	return key
 }
 
@@ -33,13 +33,16 @@ func TestARestoredMasterTakesOverTheFleet(t *testing.T) {
 	c.Await("w1.runs")
 	c.Kmaster("backup", "b.age", "--recipient", backupKey(t, c).Recipient().String()).Expect(0, "2 nodes, 2 revisions and 2 jobs")
 	later := detach(c, "--wait", "10m")
+	firstSecret := encrypt(t, c.Workspace, marker, "--config", c.Path("master/admin.yaml"))
 	c.Write("old-admin.yaml", c.Read("master/admin.yaml"))
 	c.Master.Kill()
 	equal(t, "removing the folder", os.RemoveAll(c.Path("master")), nil)
 
+	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("master/admin.yaml"))
+	c.Run("kmaster", "restore", "b.age", "--data-dir", "master").Expect(1, "KMASTER_CONFIG names it, and --config= uses none")
+	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("old-admin.yaml"))
 	c.Kmaster("restore", "b.age", "--config=", "--data-dir", "master", "--identity", "key").Expect(0, "2 jobs, 1 of them cancelled")
 	c.StartMaster()
-	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("old-admin.yaml"))
 	watched := c.Kmaster("jobs", "watch", open, "-o", "json").Expect(1, "restored from a backup").Report("w1=interrupted w2=skipped")
 	equal(t, "the job's status", watched.Status, report.JobCancelled)
 	c.Kmaster("jobs", "show", later).Expect(1, "there is no job")
@@ -55,6 +58,10 @@ func TestARestoredMasterTakesOverTheFleet(t *testing.T) {
 	c.States(greeting)
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("w1=changed w2=changed")
 	equal(t, "the runs of the cancelled job", c.Read("w1.runs")+c.Read("w2.runs"), "run\n")
+
+	c.States("secret: {file.managed: [name: $DIR/secret, contents_pillar: word, contents_newline: false]}")
+	c.Kmaster("apply", "--target", "w1", "--set", "word="+firstSecret).Expect(0)
+	equal(t, "a value that was first encrypted after the backup", c.Read("secret"), marker)
 }
 
 func TestOldMastersDoNotMixWithARestoredOne(t *testing.T) {
@@ -123,6 +130,9 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 	backup := func(args ...string) harness.Result {
 		return c.Kmaster(append([]string{"backup", "--recipient", key.Recipient().String()}, args...)...)
 	}
+	backup("own.age", "--recipient", c.Kmaster("secret", "key").Expect(0).Line()).Expect(1, "nobody could restore it")
+	c.Write("utf16", "\xff\xfep\x00w\x00")
+	c.Kmaster("backup", "b.age", "--passphrase-file", "utf16").Expect(1, "not text in UTF-8")
 	backup("top.sls.yaml").Expect(1, "is not a backup")
 	packs, _ := filepath.Glob(c.Path("master/results/[0-9a-f]*")) // the pattern is good
 	equal(t, "damaging a pack", os.WriteFile(packs[0], []byte("rot"), 0o600), nil)
