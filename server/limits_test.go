@@ -179,7 +179,7 @@ func TestAMinionThatCausesWorkIsSlowedAlone(t *testing.T) {
 			_, err := api.Claim(ctx, &pb.ClaimRequest{Job: job})
 			return err
 		}},
-		{"signatures", 100, func(ctx context.Context, api pb.MinionServiceClient, job string, _ int) error {
+		{"signatures", 1000, func(ctx context.Context, api pb.MinionServiceClient, job string, _ int) error {
 			_, err := api.Certify(ctx, &pb.CertifyRequest{Job: job})
 			return err
 		}},
@@ -274,5 +274,17 @@ func TestAGrainStaysLiteralInThePillar(t *testing.T) {
 	work := must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job, Grains: must(wire.EncodeGrains(value.NewDict("rack", grain)))}))
 	if pillar := must(wire.DecodeDict(work.GetApply().GetPillar())); pillar.Len() != 1 || pillar.Get("rack") != grain {
 		t.Errorf("the pillar is %s", value.Repr(pillar))
+	}
+}
+
+func TestANodeWithManyCertificatesMeetsNoLimit(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	node := f.join("m1", "master").begin(policies, false)
+	for i := range 500 {
+		must(node.ask("api", "site"+strconv.Itoa(i/10)+".example.com"))
+	}
+	if hits := f.hits("signatures") + f.hits("writes"); hits > 0 {
+		t.Errorf("the node was held up %v times", hits)
 	}
 }

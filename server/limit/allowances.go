@@ -53,7 +53,7 @@ const (
 	Message   Cost = iota // any request or heartbeat
 	Write                 // to the Raft log
 	Render                // of its pillar
-	Signature             // or other use of a key
+	Signature             // or other use of a key, with the small write that holds a certificate's extra names
 	MineQuery
 	costs
 )
@@ -65,6 +65,6 @@ var prices = [costs]struct {
 	Message:   {"messages", pace.Rate{Burst: 2000, PerSecond: 500}},
 	Write:     {"writes", pace.Rate{Burst: 32, PerSecond: 0.5}},
 	Render:    {"renders", pace.Rate{Burst: 16, PerSecond: 1}},
-	Signature: {"signatures", pace.Rate{Burst: 100, PerSecond: 1}},
+	Signature: {"signatures", pace.Rate{Burst: 1000, PerSecond: 1}},
 	MineQuery: {"mine_queries", pace.Rate{Burst: 200, PerSecond: 10}},
 }
