@@ -27,7 +27,7 @@ type localApply struct {
 	id, provider, grains string
 	roles                []string
 	dataDir, root        string
-	dryRun               bool
+	dryRun, prune        bool
 	timeout              time.Duration
 }
 
@@ -50,8 +50,13 @@ func ApplyCommand() *cobra.Command {
 	flags.StringVar(&a.provider, "provider", "", "the node's `provider`")
 	flags.StringVar(&a.grains, "grains", "", "YAML or JSON `file` of grains, which win over the detected ones")
 	flags.BoolVar(&a.dryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.BoolVar(&a.prune, "prune", false, "remove what earlier applies created and the tree no longer manages, unless it has been modified")
+	cli.CommandLineOnly(cmd, "prune")
 	flags.DurationVar(&a.timeout, "timeout", 0, "time limit of each state that sets none (default 1h)")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if a.prune && len(names) > 0 {
+			return cli.Usagef("--prune needs the whole top file: named SLS files do not say what else the node manages")
+		}
 		files, err := tree.Open(a.tree.Options)
 		if err != nil {
 			return err
@@ -62,7 +67,7 @@ func ApplyCommand() *cobra.Command {
 		}
 		return output.PrintRun(cmd, value.Str(facts.Get("id")), a.dryRun, func(progress func(int, int, string)) report.Node {
 			return a.run(cmd.Context(), files, converge.Job{
-				States: files.States, SLS: names, WholeTop: len(names) == 0, DryRun: a.dryRun, Grains: facts,
+				States: files.States, SLS: names, WholeTop: len(names) == 0, DryRun: a.dryRun, Prune: a.prune, Grains: facts,
 				Root: a.root, DataDir: a.dataDir, Timeout: a.timeout, Cache: render.NewCache(), Progress: progress,
 			})
 		})

@@ -4,6 +4,7 @@ package converge
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,8 @@ import (
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/journal"
+	"kmaster/minion/ledger"
+	"kmaster/minion/plan"
 	"kmaster/minion/state"
 	"kmaster/minion/states"
 	"kmaster/minion/systemd"
@@ -35,11 +38,17 @@ type Job struct {
 	Grains   *value.Dict
 	Pillar   *value.Dict
 	Root     string        // stage the node in this folder
-	DataDir  string        // holds the run lock, the journal, downloads and backups
+	DataDir  string        // holds the run lock, the journal, the ledger, downloads and backups
 	Timeout  time.Duration // for each state; 0 means engine.DefaultTimeout
 	Cache    *render.Cache // may be nil
 	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
+
+	Prune     bool                   // remove the orphans that have not been modified
+	SavePlan  bool                   // fingerprint the changes of this dry run
+	Plan      *plan.Plan             // refuse the job unless these are still its changes
+	Focus     *engine.Focus          // nil runs all states
+	Footprint func(engine.Footprint) // called for each state when the run ends; may be nil
 
 	Authority state.Authority // nil without a master
 	Self      *systemd.Self   // nil unless the daemon runs in a unit
@@ -60,6 +69,7 @@ func Run(ctx context.Context, job Job) report.Node {
 		}
 	}
 	mask.node(&node)
+	mask.orphans(node.Orphans)
 	return node
 }
 
@@ -79,53 +89,74 @@ func run(ctx context.Context, job Job) (node report.Node, err error) {
 			err = engine.Bug(cause)
 		}
 	}()
-	dataDir, err := filepath.Abs(job.DataDir)
-	if err == nil {
-		err = os.MkdirAll(dataDir, 0o700)
+	if job.DataDir, err = filepath.Abs(job.DataDir); err == nil {
+		err = os.MkdirAll(job.DataDir, 0o700)
 	}
 	if err != nil {
 		return report.Node{}, err
 	}
-	lock, err := durable.Lock(ctx, filepath.Join(dataDir, "run.lock"))
+	lock, err := durable.Lock(ctx, filepath.Join(job.DataDir, "run.lock"))
 	if err != nil {
 		return report.Node{}, err
 	}
 	defer lock.Close()
+	if job.Cache == nil {
+		job.Cache = render.NewCache()
+	}
+	if job.SavePlan || job.Plan != nil {
+		return runForPlan(ctx, job)
+	}
+	return pass(ctx, job, nil)
+}
 
+// pass is one dry run or apply, under the run lock. The witness may be nil.
+func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node, err error) {
 	name, err := journalName(job.Root)
 	if err != nil {
 		return report.Node{}, err
 	}
-	record, err := journal.Read(filepath.Join(dataDir, name))
+	record, err := journal.Read(filepath.Join(job.DataDir, name))
 	if err != nil {
 		return report.Node{}, err
 	}
+	created, err := ledger.Read(ledgerPath(job.DataDir, name), "")
+	if err != nil {
+		return report.Node{}, err
+	}
+	defer func() { err = errors.Join(err, created.Close()) }()
 	var writeAhead host.Journal
 	if !job.DryRun {
 		if err := record.Sweep(); err != nil {
 			return report.Node{}, err
 		}
-		writeAhead = record
+		writeAhead = journalAndLedger{record, created}
 	}
 	machine, err := host.New(job.Root, writeAhead)
 	if err != nil {
 		return report.Node{}, err
 	}
-	if job.Cache == nil {
-		job.Cache = render.NewCache()
-	}
-	functions := calls.New(machine, calls.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: dataDir, DryRun: job.DryRun, Mine: job.Mine})
+	functions := calls.New(machine, calls.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: job.DataDir, DryRun: job.DryRun, Mine: job.Mine})
 	recorder := &calls.Recorder{Host: functions}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
 	defer func() { node.Calls = recorder.JSON() }()
+	var rendering ledger.Rendering
+	machine.Record(&rendering.Sight)
 	chunks, err := sls.Compile(ctx, renderer, job.SLS)
+	machine.Record(nil)
 	if err != nil {
 		return report.Node{}, err
 	}
-	node = engine.Run(ctx, chunks, engine.Options{
-		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: record, DataDir: dataDir, Self: job.Self,
+	options := engine.Options{
+		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: record, DataDir: job.DataDir, Self: job.Self,
 		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress, Authority: job.Authority,
-	})
-	return node, record.Close()
+		Focus: job.Focus, Footprint: job.Footprint,
+	}
+	keeper := &ledger.Run{Ledger: created, Host: machine, Renderer: renderer, Private: privateFolder(job), DryRun: job.DryRun, WholeTop: job.WholeTop}
+	observe(&options, keeper, witness)
+	node = engine.Run(ctx, chunks, options)
+	keeper.Settle()
+	rendering.Calls = recorder.JSON
+	err = keeper.ReportOrphans(ctx, &node, rendering, job.Prune)
+	return node, errors.Join(err, record.Close())
 }

@@ -1,0 +1,137 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+)
+
+// maxListed bounds the differences that are spelt out.
+const maxListed = 50
+
+// Plan is the states that a node's dry run has reported as changed or unknown.
+type Plan struct{ States []report.State }
+
+// identity is how a state is found again, as it reads after a trip to the master.
+type identity struct{ id, function, name string }
+
+func identify(state report.State) identity {
+	return identity{wire.Text(state.ID), wire.Text(state.Function), wire.Text(state.Name)}
+}
+
+func (i identity) String() string {
+	if i.name == i.id {
+		return fmt.Sprintf("%s (%s)", i.id, i.function)
+	}
+	return fmt.Sprintf("%s (%s %s)", i.id, i.function, i.name)
+}
+
+// pair calls visit with each of the states and its counterpart in the plan, if any. It returns the planned ones that are left.
+func (p Plan) pair(states []report.State, visit func(now report.State, planned *report.State)) (left []report.State) {
+	waiting := map[identity][]int{} // masked names can be equal
+	for i, state := range p.States {
+		waiting[identify(state)] = append(waiting[identify(state)], i)
+	}
+	paired := make([]bool, len(p.States))
+	for _, now := range states {
+		// A health check changes nothing, and is for the apply itself to judge.
+		if strings.HasPrefix(now.Function, "check.") || now.Status == report.OK || now.Status == report.Skipped {
+			continue
+		}
+		var planned *report.State
+		if queue := waiting[identify(now)]; len(queue) > 0 {
+			planned, paired[queue[0]], waiting[identify(now)] = &p.States[queue[0]], true, queue[1:]
+		}
+		visit(now, planned)
+	}
+	for i, state := range p.States {
+		if !paired[i] {
+			left = append(left, state)
+		}
+	}
+	return left
+}
+
+// Differences says how a fresh dry run departs from the plan. A state that was unknown may go either way.
+func (p Plan) Differences(states []report.State) diag.List {
+	var found []string
+	left := p.pair(states, func(now report.State, planned *report.State) {
+		var what string
+		switch {
+		case now.Status == report.Blocked && planned == nil:
+			return // what blocks it is listed, or is a health check
+		case !now.Changing():
+			what = "would now fail"
+		case planned == nil:
+			what = "would now change, and the plan does not list it"
+		default:
+			if what = describeDifference(*planned, now); what == "" {
+				return
+			}
+		}
+		found = append(found, strings.TrimSpace(fmt.Sprintf("%s %s\n%s\n%s", identify(now), what, now.Comment, diffOf(now))))
+	})
+	for _, planned := range left {
+		if planned.Status == report.Changed {
+			found = append(found, fmt.Sprintf("%s is in the plan, and would no longer change", identify(planned)))
+		}
+	}
+	return problems(found)
+}
+
+func diffOf(state report.State) string {
+	diff, _ := state.Changes["diff"].(string)
+	return diff
+}
+
+func describeDifference(planned, now report.State) string {
+	switch {
+	case differs(planned, now, replaced):
+		return "would replace something else than was planned: its file has been changed since"
+	case differs(planned, now, content):
+		return "would write other content than was planned"
+	case differs(planned, now, arguments):
+		return "has other arguments than were planned"
+	case differs(planned, now, steps):
+		return "would change other paths, modes or owners than were planned"
+	case differs(planned, now, action) && planned.Status == report.Changed:
+		return "would do something else than was planned"
+	}
+	return ""
+}
+
+// differs compares one aspect, if both runs could know it.
+func differs(planned, now report.State, a aspect) bool {
+	ours, theirs := strings.Split(planned.Fingerprint, "."), strings.Split(now.Fingerprint, ".")
+	if len(ours) != int(aspects) || len(theirs) != int(aspects) {
+		return false
+	}
+	return ours[a] != "" && theirs[a] != "" && ours[a] != theirs[a]
+}
+
+// Surprises says what an apply has done that the plan did not list, as after a command that edits a managed file.
+func (p Plan) Surprises(states []report.State) diag.List {
+	var found []string
+	p.pair(states, func(now report.State, planned *report.State) {
+		switch {
+		case planned == nil && (now.Status == report.Changed || len(now.Changes) > 0):
+			found = append(found, fmt.Sprintf("%s made a change that the plan does not list", identify(now)))
+		case planned != nil && planned.Status == report.Changed && differs(*planned, now, content):
+			found = append(found, fmt.Sprintf("%s wrote other content than the plan shows", identify(now)))
+		}
+	})
+	return problems(found)
+}
+
+func problems(messages []string) (list diag.List) {
+	for _, message := range messages[:min(len(messages), maxListed)] {
+		list = append(list, diag.Problem{Message: message})
+	}
+	if len(messages) > maxListed {
+		list = append(list, diag.Problem{Message: fmt.Sprintf("%d more states depart from the plan", len(messages)-maxListed)})
+	}
+	return list
+}
