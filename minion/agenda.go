@@ -29,11 +29,11 @@ func signal(c chan struct{}) {
 	}
 }
 
-// offer queues a job. A busy node answers with a heartbeat, so the master knows that it is there.
+// offer queues a job, even the current one: that may be its undo. A busy node answers with a heartbeat, so the master knows that it is there.
 func (a *agenda) offer(job string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if job != a.current.GetJob() && !slices.Contains(a.waiting, job) {
+	if !slices.Contains(a.waiting, job) {
 		a.waiting = append(a.waiting, job)
 		signal(a.offered)
 	}

@@ -59,6 +59,11 @@ func Dial(addresses []string, config *tls.Config, maxRedial time.Duration) (*Con
 	return c, nil
 }
 
+// Another prepares a second connection to the same masters, which shares no socket with this one.
+func (c *Conn) Another(maxRedial time.Duration) (*Conn, error) {
+	return Dial(c.Masters(), c.config, maxRedial)
+}
+
 // Close ends the connection and its calls.
 func (c *Conn) Close() error {
 	c.stop()

@@ -165,7 +165,9 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, lineage: v.lineage, acts: env.Host.HasActions()}
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
 	if outcome.changed && !preview {
+		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.chunk.FunctionName(), Reacts: v.react.level != no || v.changed.level != no})
 		r.accept(ctx, t, env.Host, &outcome)
+		t.irreversible = t.irreversible || outcome.changed && env.Host.Irreversible()
 	}
 	if outcome.changed && outcome.succeeded() {
 		outcome.status = report.Changed

@@ -29,6 +29,7 @@ type task struct {
 	glimpse              *glimpse
 	sensitive            bool // compiling or planning it read a secret
 	warned               bool
+	irreversible         bool           // it has changed something that no undo takes back
 	owedFor              []string       // states whose change in an earlier run still calls for a reaction
 	incurred             []journal.Debt // what this run's change added to the journal
 	result               *result
@@ -108,7 +109,7 @@ func (t *task) report() report.State {
 	out := report.State{
 		ID: t.chunk.ID, SLS: t.chunk.SLS, Function: t.chunk.FunctionName(), Name: t.chunk.Name,
 		Status: t.result.status, Comment: t.result.comment, Changes: t.result.changes,
-		DurationMS: float64(t.result.duration.Microseconds()) / 1000,
+		DurationMS: float64(t.result.duration.Microseconds()) / 1000, Irreversible: t.irreversible,
 	}
 	if t.listenerOf != nil {
 		out.ID, out.Function = "listener_"+out.ID, t.chunk.Module+".mod_watch"

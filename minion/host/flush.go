@@ -118,14 +118,14 @@ func (h *Host) flushQueue() *StepError {
 	queue := h.queue
 	h.queue, h.bytes, h.pending.root = nil, 0, node{}
 	defer h.forget()
-	w := &writer{root: h.disk.root, dirty: map[string]bool{}}
+	w := &writer{root: h.disk.root, dirty: map[string]bool{}, recorder: h.recorder}
 	defer w.close()
 
 	if err := h.journal.NoteTemporary(w.temporaries(queue)); err != nil {
 		return &StepError{State: queue[0].state, Err: err}
 	}
 	ready, failure := w.prepareAll(queue)
-	if err := errors.Join(h.journal.Sync(), w.sync()); err != nil {
+	if err := errors.Join(h.journal.Sync(), w.syncRecord(), w.sync()); err != nil {
 		w.discard(queue)
 		return &StepError{State: queue[0].state, Err: err}
 	}
@@ -146,16 +146,28 @@ func (h *Host) flushQueue() *StepError {
 	return failure
 }
 
-// prepareAll writes the temporary files, and returns how many steps can go ahead: those of the states before the
+// prepareAll writes the temporary files and the undo record, and returns how many steps can go ahead: those of the states before the
 // first one that failed.
 func (w *writer) prepareAll(queue []queued) (int, *StepError) {
 	for _, item := range queue {
+		var err error
 		if write, ok := item.Step.(WriteFile); ok {
-			if err := w.prepare(write, item.temporary); err != nil {
-				first := slices.IndexFunc(queue, func(other queued) bool { return other.state == item.state })
-				return first, &StepError{State: item.state, Err: err}
-			}
+			err = w.prepare(write, item.temporary)
+		}
+		if err == nil && w.recorder != nil {
+			err = unrecorded(w.recorder.Save(w.root, item.Step))
+		}
+		if err != nil {
+			first := slices.IndexFunc(queue, func(other queued) bool { return other.state == item.state })
+			return first, &StepError{State: item.state, Err: err}
 		}
 	}
 	return len(queue), nil
+}
+
+func (w *writer) syncRecord() error {
+	if w.recorder == nil {
+		return nil
+	}
+	return unrecorded(w.recorder.Sync())
 }

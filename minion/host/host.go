@@ -37,6 +37,9 @@ type Host struct {
 	facts   Facts
 	memos   map[any]any
 	awaited map[Unforeseen]bool
+
+	recorder Recorder // nil unless the run is undoable
+	author   Author
 }
 
 // New returns the live system or, if root is set, the node staged in that folder.
@@ -130,7 +133,11 @@ func (h *Host) act(ctx context.Context, action Action) (Outcome, error) {
 		return Outcome{Unchanged: true}, err
 	}
 	defer h.forget()
-	return action.Run(ctx, &Live{Facts: h.facts, View: h.View()})
+	live := &Live{Facts: h.facts, View: h.View()}
+	if h.recorder != nil {
+		return h.runRecorded(ctx, action, live)
+	}
+	return action.Run(ctx, live)
 }
 
 // Run flushes, and then runs a program that is not a step but may change anything, such as a guard.

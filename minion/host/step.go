@@ -71,6 +71,10 @@ type Action struct {
 	Predict func(facts Facts)
 	// Unforeseen says what kind of effects Predict cannot describe.
 	Unforeseen Unforeseen
+	// Undo, if set, says how to take the change back. Without it the action is irreversible, unless it is Harmless.
+	Undo Inverter
+	// Harmless says that the action leaves nothing to take back, as with a check, a pause or a refreshed cache.
+	Harmless bool
 }
 
 // Unforeseen classifies effects that only become known by making a change.

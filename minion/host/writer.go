@@ -1,6 +1,8 @@
 package host
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +23,8 @@ const maxSingleSyncs = 16
 type writer struct {
 	root  string
 	dirty map[string]bool // real paths that are not yet synced
+
+	recorder Recorder // may be nil
 
 	openPath string
 	open     *os.Root
@@ -104,7 +108,7 @@ func (w *writer) prepare(write WriteFile, temporary string) error {
 	if err != nil {
 		return explain(write.Path, err)
 	}
-	if _, err := write.Content.WriteTo(file); err != nil {
+	if err := w.fill(file, write.Content); err != nil {
 		file.Close()
 		return fmt.Errorf("cannot write %s: %w", write.Path, durable.Explain(path.Dir(write.Path), err))
 	}
@@ -117,6 +121,17 @@ func (w *writer) prepare(write WriteFile, temporary string) error {
 		w.dirty[w.root+temporary] = true
 	}
 	return explain(write.Path, err)
+}
+
+func (w *writer) fill(file *os.File, content Content) error {
+	if w.recorder == nil {
+		_, err := content.WriteTo(file)
+		return err
+	}
+	sum := sha256.New()
+	_, err := content.WriteTo(io.MultiWriter(file, sum))
+	w.recorder.Writes(hex.EncodeToString(sum.Sum(nil)))
+	return err
 }
 
 func (w *writer) perform(item queued) error {
@@ -153,6 +168,8 @@ func (w *writer) perform(item queued) error {
 		})
 	case SetAttributes:
 		return w.at(s.Path, func(folder *os.Root, name string) error { return w.setAttributes(folder, name, s) })
+	case SetExtended:
+		return w.at(s.Path, func(folder *os.Root, name string) error { return w.setExtended(folder, name, s) })
 	case SetTimes:
 		w.dirty[w.root+s.Path] = true
 		return w.at(s.Path, func(folder *os.Root, name string) error { return folder.Chtimes(name, s.Accessed, s.Modified) })

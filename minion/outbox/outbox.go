@@ -28,9 +28,12 @@ const (
 type Outbox struct{ Dir string }
 
 // Begin records that a job is about to run. The record is the result that stands if the minion dies.
-func (o Outbox) Begin(job string) error {
-	return o.Put(job, wire.Failure(report.NodeInterrupted,
-		errors.New("the minion or its machine stopped in mid-job, so part of the job may have been done")))
+func (o Outbox) Begin(job string) error { return o.Put(job, Interrupted()) }
+
+// Interrupted is the result of a job whose minion died.
+func Interrupted() *pb.Result {
+	return wire.Failure(report.NodeInterrupted,
+		errors.New("the minion or its machine stopped in mid-job, so part of the job may have been done"))
 }
 
 // Put stores a job's result, durably.

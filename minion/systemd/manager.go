@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,6 +46,12 @@ func booted(view host.View) (bool, error) {
 	return err == nil, err
 }
 
+// Booted reports whether systemd is known to run the node.
+func Booted(view host.View) bool {
+	running, _ := booted(view)
+	return running
+}
+
 // Close ends the connection.
 func (m *Manager) Close() { m.bus.Close() }
 
@@ -62,6 +69,7 @@ type Status struct {
 	needsReload      bool
 	fragment, source string
 	dropIns          []string
+	dependents       []string // the units that a job on this one may stop
 }
 
 // Running reports whether the unit is up.
@@ -93,6 +101,8 @@ func (m *Manager) Status(ctx context.Context, name string) (Status, error) {
 		needsReload:    property[bool](all, "NeedDaemonReload"),
 		fragment:       property[string](all, "FragmentPath"), source: property[string](all, "SourcePath"),
 		dropIns: property[[]string](all, "DropInPaths"),
+		dependents: slices.Concat(property[[]string](all, "RequiredBy"), property[[]string](all, "BoundBy"),
+			property[[]string](all, "ConsistsOf"), property[[]string](all, "Conflicts"), property[[]string](all, "ConflictedBy")),
 	}, nil
 }
 

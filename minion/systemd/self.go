@@ -94,7 +94,8 @@ func (s *Self) Describe(job Job) string {
 // Action puts off a job, and tells later states what it will leave.
 func (s *Self) Action(job Job) host.Action {
 	assume := func(facts host.Facts) { facts.Assume(Switch{s.unit, Active}, Setting{On: job != Stop}) }
-	return host.Action{Predict: assume, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+	undo := host.Known(host.Inverse{Kind: host.UnitActive, Name: s.unit, Was: WasOn, Job: string(job)})
+	return host.Action{Predict: assume, Undo: undo, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		if err := s.Owe(ctx, job); err != nil {
 			return host.Outcome{Unchanged: true}, err
 		}

@@ -87,7 +87,7 @@ func (c call) act(ctx context.Context, env *state.Env, create func(render.Call) 
 		return state.Plan{}, err
 	}
 	plan, err := function.Plan(ctx, env)
-	env.Host.Act(host.Action{Run: func(context.Context, *host.Live) (host.Outcome, error) {
+	env.Host.Act(host.Action{Harmless: true, Run: func(context.Context, *host.Live) (host.Outcome, error) {
 		results[c.key] = true
 		return host.Outcome{Changes: results}, nil
 	}})

@@ -49,7 +49,7 @@ func (*refreshDB) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 func (m Manager) Refresh(env *state.Env) error {
 	chosen := m.provider(false)
 	before, err := chosen.lists(env.Host.View)
-	env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+	env.Host.Act(host.Action{Harmless: true, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		if before.outdated() {
 			live.Assume(blindKey{}, true) // as it is for a dry run, which leaves this out
 		}

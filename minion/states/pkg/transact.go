@@ -170,7 +170,7 @@ func (p *planner) claim(names []string, settled state.Plan) state.Plan {
 			delete(facts, dependencyKey(name))
 		}
 	}
-	p.env.Host.Act(host.Action{Predict: forget, Run: func(_ context.Context, live *host.Live) (host.Outcome, error) {
+	p.env.Host.Act(host.Action{Predict: forget, Harmless: true, Run: func(_ context.Context, live *host.Live) (host.Outcome, error) {
 		forget(live.Facts)
 		return host.Outcome{}, nil
 	}})

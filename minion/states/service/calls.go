@@ -76,7 +76,7 @@ func (c *cycle) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 type daemonReload struct{}
 
 func (*daemonReload) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+	env.Host.Act(host.Action{Undo: host.Known(host.Inverse{Kind: host.UnitsLoaded}), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		manager, err := systemd.Connect(ctx, live.View)
 		if err != nil {
 			return host.Outcome{Unchanged: true}, err

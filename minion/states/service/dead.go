@@ -26,7 +26,7 @@ func (d *dead) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	} else {
 		p.job(systemd.Stop, nil)
 		if d.InitDelay > 0 {
-			env.Host.Act(host.Action{Run: d.pause})
+			env.Host.Act(host.Action{Harmless: true, Run: d.pause})
 		}
 	}
 	// As in Salt, a unit that does not exist is dead whatever enable says.

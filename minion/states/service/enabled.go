@@ -51,7 +51,8 @@ func (p *planner) setEnabled(want bool) error {
 	case now == systemd.Static:
 		p.env.Note("%s has nothing to %s: only other units start it", p.unit.Name, verb)
 	case now != goal:
-		p.flip(verb, systemd.AtBoot, want, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
+		undo := host.Known(host.Inverse{Kind: host.UnitAtBoot, Name: p.unit.Name, Was: now.Was()})
+		p.flip(verb, systemd.AtBoot, want, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
 			return manager.SetEnabled(ctx, live, p.unit.Name, want)
 		})
 	default:

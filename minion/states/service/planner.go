@@ -100,10 +100,12 @@ func (p *planner) describe(verb string) {
 }
 
 // flip proposes an action that leaves a switch on or off.
-func (p *planner) flip(verb string, aspect systemd.Aspect, on bool, change func(context.Context, *host.Live, *systemd.Manager) error) {
+func (p *planner) flip(verb string, aspect systemd.Aspect, on bool, undo host.Inverter,
+	change func(context.Context, *host.Live, *systemd.Manager) error,
+) {
 	p.describe(verb)
 	record := func(facts host.Facts) { facts.Assume(p.key(aspect), systemd.Setting{On: on}) }
-	p.env.Host.Act(host.Action{Predict: record, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+	p.env.Host.Act(host.Action{Predict: record, Undo: undo, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		manager, err := systemd.Connect(ctx, live.View)
 		if err != nil {
 			return host.Outcome{Unchanged: true}, err
@@ -127,7 +129,11 @@ func (p *planner) job(job systemd.Job, settle *time.Duration) {
 		p.env.Host.Act(p.env.Self.Action(job))
 		return
 	}
-	p.flip(string(job), systemd.Active, job != systemd.Stop, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
+	var undo host.Inverter
+	if !p.unit.RunsOnce() {
+		undo = systemd.InverseOf(job, p.unit.Name, p.status.Was())
+	}
+	p.flip(string(job), systemd.Active, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
 		return manager.Do(ctx, live.View, job, p.unit.Name, settle)
 	})
 }
@@ -139,7 +145,14 @@ func (p *planner) claim(aspect systemd.Aspect, on bool, done string) {
 		return
 	}
 	p.steps = append(p.steps, fmt.Sprintf("%s was %s %s", p.name, done, setting.Cause))
-	p.env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+	inverse := host.Inverse{Kind: host.UnitActive, Name: p.unit.Name, Was: systemd.WasOn}
+	if on {
+		inverse.Was = systemd.WasOff
+	}
+	if aspect == systemd.AtBoot {
+		inverse.Kind = host.UnitAtBoot
+	}
+	p.env.Host.Act(host.Action{Undo: host.Known(inverse), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		live.Assume(p.key(aspect), systemd.Setting{On: on})
 		if aspect == systemd.Active && on {
 			return p.outcome(systemd.Confirm(ctx, live.View, p.unit.Name))

@@ -102,6 +102,10 @@ func (p *present) planLive(env *state.Env, name string) (differs bool, err error
 	}
 	env.Host.Act(host.Action{
 		Predict: func(facts host.Facts) { facts.Assume(liveKey(at), p.Value) },
+		Undo: func(_ context.Context, live *host.Live) ([]host.Inverse, error) {
+			was, err := read(live.View, at)
+			return []host.Inverse{{Kind: host.KernelParameter, Name: at, Was: string(was)}}, err
+		},
 		Run: func(_ context.Context, live *host.Live) (host.Outcome, error) {
 			if err := os.WriteFile(at, []byte(p.Value+"\n"), 0); err != nil {
 				return host.Outcome{Unchanged: true}, fmt.Errorf("cannot set %s to %s: %w", name, p.Value, errors.Unwrap(err))

@@ -1,0 +1,141 @@
+package undo
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"kmaster/internal/durable"
+	"kmaster/internal/report"
+	"kmaster/minion/host"
+)
+
+// history is a log as it is read back.
+type history struct {
+	header    entry
+	originals []*image // in the order in which the run came to them
+	index     map[name]int
+	handled   map[string]bool // the substance of every file and link that the run found, wrote or left
+	settings  []setting
+	lasting   []host.Author
+	left      map[name]*image
+	leftSet   map[string]string
+	damaged   bool
+}
+
+// progress is how far an undo has come. The file exists from before its first change.
+type progress struct {
+	Foreign []name       `json:"foreign"` // the paths that others had changed when it began
+	Outcome *report.Node `json:"outcome,omitempty"`
+}
+
+// checkVersion refuses a record of a newer kminion.
+func checkVersion(dir string) error {
+	file, err := os.Open(filepath.Join(dir, logFile))
+	if err != nil {
+		return nil //nolint:nilerr // it has no version to refuse
+	}
+	defer file.Close()
+	var header struct{ Version int }
+	if json.NewDecoder(file).Decode(&header) == nil && header.Version > formatVersion {
+		return fmt.Errorf("%s has format %d and this kminion reads up to %d; upgrade kminion", file.Name(), header.Version, formatVersion)
+	}
+	return nil
+}
+
+func readHistory(dir string) (*history, error) {
+	h := &history{index: map[name]int{}, handled: map[string]bool{}, left: map[name]*image{}, leftSet: map[string]string{}}
+	file, err := os.Open(filepath.Join(dir, logFile))
+	if host.IsMissing(err) {
+		return h, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := checkVersion(dir); err != nil {
+		return nil, err
+	}
+	for lines := bufio.NewReader(file); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) { // a torn last line was never synced, so nothing that it announces has happened
+			h.damaged = h.damaged || h.header.Version == 0
+			return h, nil
+		} else if err != nil {
+			return nil, err
+		}
+		var e entry
+		if json.Unmarshal(line, &e) != nil {
+			h.damaged = true
+			continue
+		}
+		h.replay(e)
+	}
+}
+
+func (h *history) replay(e entry) {
+	switch {
+	case e.Version != 0:
+		h.header = e
+	case e.Original != nil:
+		h.handled[e.Original.substance()] = true
+		if at, known := h.index[e.Original.Path]; known {
+			h.originals[at] = e.Original
+		} else {
+			h.index[e.Original.Path], h.originals = len(h.originals), append(h.originals, e.Original)
+		}
+	case e.Writes != "":
+		h.handled[e.Writes] = true
+	case e.Setting != nil:
+		h.settings = append(h.settings, *e.Setting)
+	case e.Lasts != nil:
+		h.lasting = append(h.lasting, *e.Lasts)
+	case e.Retracted != nil:
+		if at := slices.Index(h.lasting, *e.Retracted); at >= 0 {
+			h.lasting = slices.Delete(h.lasting, at, at+1)
+		}
+	case e.Left != nil:
+		h.left[e.Left.Path], h.handled[e.Left.substance()] = e.Left, true
+	case e.LeftSet != nil:
+		h.leftSet[e.LeftSet.Name] = e.LeftSet.Was
+	}
+}
+
+// HasChanges reports whether the run recorded in dir has changed anything, or may have.
+func HasChanges(dir string) bool {
+	h, err := readHistory(dir)
+	return err != nil || h.damaged || len(h.originals)+len(h.settings)+len(h.lasting) > 0
+}
+
+// Unfinished reports whether an undo of the record in dir was cut short.
+func Unfinished(dir string) bool {
+	p, err := readProgress(dir)
+	return err == nil && p != nil && p.Outcome == nil
+}
+
+// readProgress returns nil if no undo has begun.
+func readProgress(dir string) (*progress, error) {
+	data, err := os.ReadFile(filepath.Join(dir, progressFile))
+	if host.IsMissing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var p progress
+	if err := json.Unmarshal(data, &p); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(dir, progressFile), err)
+	}
+	return &p, nil
+}
+
+func (p *progress) write(dir string) error {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(filepath.Join(dir, progressFile), data, 0o600)
+}

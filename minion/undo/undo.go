@@ -1,0 +1,150 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/report"
+	"kmaster/minion/host"
+	"kmaster/minion/journal"
+	"kmaster/minion/systemd"
+)
+
+// Options is the setting of one undo.
+type Options struct {
+	Dir     string           // the record
+	Journal *journal.Journal // whose holder has the run lock
+	Self    *systemd.Self    // nil unless the daemon runs in a unit
+
+	Restored func() error // takes the minion's own records of the files back, once all of those are
+}
+
+// undoing is the progress of one call to Run.
+type undoing struct {
+	Options
+	*history
+	progress *progress
+	machine  *host.Host
+	paths    []*restoration
+	outcome  report.Node
+
+	reloads     bool // systemd has to read its units again
+	filesFailed bool
+	owes        []journal.Reactor // reactions that are left to the next apply
+	paid        map[journal.Reactor]bool
+}
+
+// Run takes back the run recorded in a folder, and returns what it did: rolled-back, or failed if something could not
+// be restored. Called again, it finishes an undo that was cut short, or repeats the outcome of one that was not.
+func Run(ctx context.Context, options Options) (report.Node, error) {
+	u := &undoing{Options: options, paid: map[journal.Reactor]bool{}, outcome: report.Node{Status: report.NodeRolledBack}}
+	var err error
+	if u.history, err = readHistory(u.Dir); err != nil {
+		return u.outcome, err
+	}
+	if u.header.Version == 0 && !u.damaged {
+		return u.outcome, u.Restored() // the run changed nothing
+	}
+	if u.progress, err = readProgress(u.Dir); err != nil {
+		return u.outcome, err
+	}
+	resumed := u.progress != nil
+	if !resumed {
+		u.progress = &progress{}
+	} else if u.progress.Outcome != nil {
+		return *u.progress.Outcome, nil
+	}
+	if u.machine, err = host.New("", u.Journal); err != nil {
+		return u.outcome, err
+	}
+	u.survey(resumed)
+	u.fail(u.progress.write(u.Dir)) // a node that cannot write this still needs its services back
+	u.takeBack(ctx)
+	if ctx.Err() != nil {
+		return u.outcome, errors.Join(context.Cause(ctx), u.Journal.Close())
+	}
+	u.settleJournal()
+	u.progress.Outcome = &u.outcome
+	u.fail(u.progress.write(u.Dir))
+	return u.outcome, nil
+}
+
+func (u *undoing) takeBack(ctx context.Context) {
+	if u.damaged {
+		u.fail(fmt.Errorf("the record in %s is damaged, so part of the job may remain", u.Dir))
+	}
+	for _, file := range u.header.Secrets {
+		u.Journal.NoteSecret(file)
+	}
+	settings := firstSettings(u.settings)
+	if u.unwind(ctx, settings); ctx.Err() != nil {
+		return
+	}
+	u.restoreFiles(ctx)
+	u.resume(ctx, settings)
+	for _, author := range u.lasting {
+		if !author.Reacts {
+			u.warn("%s (%s) cannot be undone", author.ID, author.Function)
+			continue
+		}
+		// It was written for the job's files, and may do harm with the old ones. The tree that comes next knows better.
+		u.owes = append(u.owes, author.Reactor)
+		u.warn("%s (%s) cannot be undone, and has not been run for the restored files: the next apply runs it", author.ID, author.Function)
+	}
+}
+
+// settleJournal drops the debts and secrets that came with the job's files, unless some of those remain.
+// What was owed before the job is owed again, except to a unit that has just been restarted.
+func (u *undoing) settleJournal() {
+	if !u.filesFailed && !u.damaged {
+		for _, debt := range u.Journal.Debts() {
+			u.Journal.Withdraw(debt)
+		}
+		u.forgetSecrets()
+		u.fail(u.Restored())
+	}
+	for _, debt := range u.header.Debts {
+		if !u.paid[debt.Reactor] {
+			u.Journal.Owe(debt)
+		}
+	}
+	for _, reactor := range u.owes {
+		u.Journal.Owe(journal.Debt{Reactor: reactor, Cause: "what was restored"})
+	}
+	u.fail(u.Journal.Close())
+}
+
+// forgetSecrets spares a file whose content the job did not change: it was only found to hold a secret, and still does.
+func (u *undoing) forgetSecrets() {
+	for _, file := range u.Journal.Secrets() {
+		at, recorded := u.index[u.header.Root+name(file)]
+		if _, before := slices.BinarySearch(u.header.Secrets, file); before || !recorded {
+			continue
+		}
+		if r := u.paths[at]; !r.original.Exists || !r.found.sameSubstance(r.original) {
+			u.Journal.ForgetSecret(file)
+		}
+	}
+}
+
+// note adds what was done, or could not be, as a state.
+func (u *undoing) note(kind, subject, done string, err error) {
+	state := report.State{ID: subject, Function: "undo." + kind, Name: subject, Status: report.Changed, Comment: done}
+	if err != nil {
+		state.Status, state.Comment, u.outcome.Status = report.Failed, done+": "+err.Error(), report.NodeFailed
+	}
+	u.outcome.States = append(u.outcome.States, state)
+}
+
+func (u *undoing) warn(format string, args ...any) {
+	u.outcome.Warnings = append(u.outcome.Warnings, diag.Problem{Message: fmt.Sprintf(format, args...)})
+}
+
+func (u *undoing) fail(err error) {
+	if err != nil {
+		u.outcome.Status, u.outcome.Errors = report.NodeFailed, append(u.outcome.Errors, diag.From(err)...)
+	}
+}
