@@ -28,6 +28,7 @@ type localApply struct {
 	roles                []string
 	dataDir, root        string
 	dryRun, prune        bool
+	rollback             bool
 	timeout              time.Duration
 }
 
@@ -52,6 +53,7 @@ func ApplyCommand() *cobra.Command {
 	flags.BoolVar(&a.dryRun, "dry-run", false, "show what would change, and change nothing")
 	flags.BoolVar(&a.prune, "prune", false, "remove what earlier applies created and the tree no longer manages, unless it has been modified")
 	cli.CommandLineOnly(cmd, "prune")
+	flags.BoolVar(&a.rollback, "rollback", false, "if the run fails, restore the files, sysctls and services that it changed")
 	flags.DurationVar(&a.timeout, "timeout", 0, "time limit of each state that sets none (default 1h)")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if a.prune && len(names) > 0 {
@@ -109,6 +111,8 @@ func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 	case len(job.SLS) == 0:
 		return report.Node{Status: report.NodeOK, Warnings: diag.List{{Message: "the top file gives this node nothing"}}}
+	case a.rollback:
+		return converge.RunOrUndo(ctx, job)
 	}
 	return converge.Run(ctx, job)
 }

@@ -100,6 +100,9 @@ func captionOf(state report.State) string {
 	if state.Status == report.Failed && state.SLS != "" {
 		what += " (in " + state.SLS + ")"
 	}
+	if state.Irreversible {
+		what += " [no undo]"
+	}
 	return what
 }
 

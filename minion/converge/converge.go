@@ -44,6 +44,7 @@ type Job struct {
 	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
 
+	Undoable  string                 // record what the apply replaces under this job ID, for Undo
 	Prune     bool                   // remove the orphans that have not been modified
 	SavePlan  bool                   // fingerprint the changes of this dry run
 	Plan      *plan.Plan             // refuse the job unless these are still its changes
@@ -60,7 +61,12 @@ func Run(ctx context.Context, job Job) report.Node {
 	if progress := job.Progress; progress != nil {
 		job.Progress = func(done, total int, running string) { progress(done, total, mask.Text(running)) }
 	}
-	node, err := run(ctx, job)
+	var node report.Node
+	warnings, err := job.finishUndo(ctx)
+	if err == nil {
+		node, err = run(ctx, job)
+	}
+	node.Warnings = append(node.Warnings, warnings...)
 	if err != nil {
 		node.Errors = append(node.Errors, diag.From(err)...)
 		node.Status = report.NodeFailed
@@ -119,7 +125,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	if err != nil {
 		return report.Node{}, err
 	}
-	created, err := ledger.Read(ledgerPath(job.DataDir, name), "")
+	created, err := ledger.Read(ledgerPath(job.DataDir, name), job.Undoable)
 	if err != nil {
 		return report.Node{}, err
 	}
@@ -139,6 +145,11 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	recorder := &calls.Recorder{Host: functions}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
+	endRecord, err := job.recordUndo(machine, record, renderer)
+	if err != nil {
+		return report.Node{}, err
+	}
+	defer func() { err = errors.Join(err, endRecord()) }()
 	defer func() { node.Calls = recorder.JSON() }()
 	var rendering ledger.Rendering
 	machine.Record(&rendering.Sight)

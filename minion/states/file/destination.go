@@ -103,7 +103,7 @@ func (d *destination) vet(ctx context.Context, env *state.Env, content host.Cont
 		return nil
 	}
 	if !env.DryRun {
-		env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+		env.Host.Act(host.Action{Harmless: true, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 			return host.Outcome{Unchanged: true}, check(ctx, live.Run)
 		}})
 		return "", nil
