@@ -18,6 +18,7 @@ import (
 	"kmaster/internal/value"
 	"kmaster/internal/view"
 	"kmaster/minion/converge"
+	"kmaster/minion/drift"
 	"kmaster/minion/grains"
 )
 
@@ -114,7 +115,7 @@ func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job
 	case a.rollback:
 		return converge.RunOrUndo(ctx, job)
 	}
-	return converge.Run(ctx, job)
+	return drift.ApplyLocally(ctx, job)
 }
 
 func (a *localApply) assign(ctx context.Context, files *tree.Tree, job *converge.Job) (err error) {

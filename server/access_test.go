@@ -61,10 +61,10 @@ func whoIsServed() map[string][]string {
 		"minion": `MinionService/Attach MinionService/Claim MinionService/FetchBlobs MinionService/QueryMine MinionService/Report
 			MinionService/Certify MinionService/FetchCA MinionService/FetchSharedKey`,
 		"master": `PeerService/Raft PeerService/Greet PeerService/Propose PeerService/ReadIndex PeerService/Term
-			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange`,
+			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange DriftService/ShareDrift`,
 		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew",
 		"viewer limited operator admin": `UserService/WhoAmI MastersService/ListMasters OperatorService/GetSecretKey
-			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes`,
+			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift`,
 		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.
 		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode",
 		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob",

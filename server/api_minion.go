@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/board"
 	"kmaster/server/dispatch"
 	"kmaster/server/store"
 )
@@ -53,7 +54,9 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	}
 
 	gone := make(chan error, 1)
-	go func() { gone <- a.receiveHeartbeats(stream, node) }()
+	drift := a.drift.Open(node)
+	defer drift.Close()
+	go func() { gone <- a.receiveHeartbeats(stream, node, drift) }()
 	for {
 		select {
 		case err := <-gone:
@@ -81,11 +84,17 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	}
 }
 
-func (a *minionAPI) receiveHeartbeats(stream pb.MinionService_AttachServer, node string) error {
+func (a *minionAPI) receiveHeartbeats(stream pb.MinionService_AttachServer, node string, drift *board.Slot) error {
 	for {
 		request, err := stream.Recv()
 		if err != nil {
 			return err
+		}
+		if request.GetDrift() != nil {
+			if err := drift.Put(request.GetDrift()); err != nil {
+				return err
+			}
+			continue
 		}
 		beat := request.GetHeartbeat()
 		if err := wire.CheckID("job", beat.GetJob()); err != nil {
@@ -111,7 +120,7 @@ func (a *minionAPI) updateGrains(node string, grains []byte) error {
 
 // started reports whether the node claimed the task and has not yet reported on it.
 func started(task *storepb.Task) bool {
-	return store.Status(task) == report.NodeRunning || task.GetPresumed()
+	return store.Status(task) == report.NodeRunning && !store.IsUndo(task) || task.GetPresumed()
 }
 
 func (a *minionAPI) FetchBlobs(request *pb.FetchBlobsRequest, stream pb.MinionService_FetchBlobsServer) error {
@@ -155,6 +164,9 @@ func (a *minionAPI) Report(ctx context.Context, request *pb.ReportRequest) (*pb.
 	node := caller(ctx)
 	job, task := a.store.Task(request.Job, node)
 	switch pending := store.Status(task) == report.NodePending; {
+	case request.Result.GetUndone() && store.IsUndoable(job.GetSpec().GetApply()) && task != nil:
+		return &pb.ReportResponse{}, a.takeUndo(ctx, task, request.Result)
+	case store.IsUndo(task): // the result of the undo will include it
 	case started(task), pending && job.Spec.GetPing() != nil:
 		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, checkedResult(request.Result))
 	case task == nil, pending:
@@ -176,5 +188,6 @@ func checkedResult(result *pb.Result) *pb.Result {
 	if result.Upkeep, err = checkedUpkeep(result.Upkeep); err != nil {
 		return wire.Failure(report.NodeFailed, err)
 	}
+	result.Undone = false
 	return result
 }

@@ -55,6 +55,9 @@ var rules = map[string]rule{
 	storepb.ReplicaService_Put_FullMethodName:    {who: masters, noSync: true},
 	storepb.ReplicaService_Get_FullMethodName:    {who: masters, noSync: true},
 
+	pb.DriftService_ListDrift_FullMethodName:  {who: viewers, limited: true},
+	pb.DriftService_ShareDrift_FullMethodName: {who: masters, noSync: true},
+
 	pb.UserService_WhoAmI_FullMethodName:     {who: viewers, limited: true},
 	pb.UserService_Audit_FullMethodName:      {who: viewers},
 	pb.UserService_ListUsers_FullMethodName:  {who: admins},

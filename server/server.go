@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/blob"
 	"kmaster/internal/datadir"
 	"kmaster/internal/pki"
+	"kmaster/server/board"
 	"kmaster/server/catalog"
 	"kmaster/server/dispatch"
 	"kmaster/server/keyring"
@@ -66,6 +67,7 @@ type Server struct {
 	keyring    keyring.Keyring
 	catalog    *catalog.Catalog
 	dispatcher *dispatch.Dispatcher
+	drift      board.Board
 	failed     chan error
 	closers    []func() error // run last to first
 

@@ -16,7 +16,7 @@ const defaultWait = 15 * time.Second
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		applyCommand(), backupCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(),
-		usersCommand(), whoamiCommand(), auditCommand(), secretCommand(),
+		usersCommand(), whoamiCommand(), auditCommand(), driftCommand(), secretCommand(),
 	}
 }
 

@@ -189,7 +189,7 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 
 func (r *run) newEnv(t *task, behind lineage) *state.Env {
 	env := &state.Env{
-		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.DryRun,
+		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.DryRun, Drift: r.Focus != nil,
 		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()

@@ -139,7 +139,7 @@ func (f Found) Fetched(env *state.Env) (Found, error) {
 	}
 	cached := f.cachePath(env)
 	content, err := openCached(cached)
-	valid := false
+	valid := env.Drift
 	if err == nil && f.digest.algorithm != "" {
 		valid, err = f.Matches(content)
 	}

@@ -28,6 +28,7 @@ type AttachRequest struct {
 	//
 	//	*AttachRequest_Hello
 	//	*AttachRequest_Heartbeat
+	//	*AttachRequest_Drift
 	Message       isAttachRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -88,6 +89,15 @@ func (x *AttachRequest) GetHeartbeat() *Heartbeat {
 	return nil
 }
 
+func (x *AttachRequest) GetDrift() *DriftReport {
+	if x != nil {
+		if x, ok := x.Message.(*AttachRequest_Drift); ok {
+			return x.Drift
+		}
+	}
+	return nil
+}
+
 type isAttachRequest_Message interface {
 	isAttachRequest_Message()
 }
@@ -100,9 +110,15 @@ type AttachRequest_Heartbeat struct {
 	Heartbeat *Heartbeat `protobuf:"bytes,2,opt,name=heartbeat,proto3,oneof"`
 }
 
+type AttachRequest_Drift struct {
+	Drift *DriftReport `protobuf:"bytes,100,opt,name=drift,proto3,oneof"`
+}
+
 func (*AttachRequest_Hello) isAttachRequest_Message() {}
 
 func (*AttachRequest_Heartbeat) isAttachRequest_Message() {}
+
+func (*AttachRequest_Drift) isAttachRequest_Message() {}
 
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1240,10 +1256,11 @@ var File_kmaster_v1_minion_proto protoreflect.FileDescriptor
 const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"\x17kmaster/v1/minion.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/value.proto\"|\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/value.proto\"\xad\x01\n" +
 	"\rAttachRequest\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.kmaster.v1.HelloH\x00R\x05hello\x125\n" +
-	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeatB\t\n" +
+	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeat\x12/\n" +
+	"\x05drift\x18d \x01(\v2\x17.kmaster.v1.DriftReportH\x00R\x05driftB\t\n" +
 	"\amessage\"\x1f\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\"O\n" +
@@ -1362,65 +1379,67 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*ReportRequest)(nil),          // 15: kmaster.v1.ReportRequest
 	(*ReportResponse)(nil),         // 16: kmaster.v1.ReportResponse
 	(*KeptResult)(nil),             // 17: kmaster.v1.KeptResult
-	(*Progress)(nil),               // 18: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 19: google.protobuf.Duration
-	(*Exec)(nil),                   // 20: kmaster.v1.Exec
-	(*Result)(nil),                 // 21: kmaster.v1.Result
-	(*Value)(nil),                  // 22: kmaster.v1.Value
-	(*Entitlements)(nil),           // 23: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 24: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 25: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 26: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 27: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 28: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 29: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 30: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 31: kmaster.v1.FetchSharedKeyResponse
+	(*DriftReport)(nil),            // 18: kmaster.v1.DriftReport
+	(*Progress)(nil),               // 19: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
+	(*Exec)(nil),                   // 21: kmaster.v1.Exec
+	(*Result)(nil),                 // 22: kmaster.v1.Result
+	(*Value)(nil),                  // 23: kmaster.v1.Value
+	(*Entitlements)(nil),           // 24: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 25: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 26: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 27: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 28: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 29: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 30: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 31: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 32: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	18, // 2: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
-	5,  // 3: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
-	6,  // 4: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
-	4,  // 5: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
-	19, // 6: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
-	4,  // 7: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
-	10, // 8: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	20, // 9: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	21, // 10: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
-	9,  // 11: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	19, // 12: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	22, // 13: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	23, // 14: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	19, // 15: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	21, // 16: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	24, // 17: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	25, // 18: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	22, // 19: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	21, // 20: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	21, // 21: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 22: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	7,  // 23: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	11, // 24: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	13, // 25: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	15, // 26: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	26, // 27: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	27, // 28: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	28, // 29: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 30: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	8,  // 31: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	12, // 32: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	14, // 33: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	16, // 34: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	29, // 35: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	30, // 36: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	31, // 37: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	30, // [30:38] is the sub-list for method output_type
-	22, // [22:30] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	18, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
+	19, // 3: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	5,  // 4: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
+	6,  // 5: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
+	4,  // 6: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
+	20, // 7: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	4,  // 8: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
+	10, // 9: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	21, // 10: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	22, // 11: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	9,  // 12: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
+	20, // 13: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	23, // 14: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	24, // 15: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	20, // 16: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	22, // 17: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	25, // 18: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	26, // 19: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	23, // 20: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	22, // 21: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	22, // 22: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 23: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	7,  // 24: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	11, // 25: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	13, // 26: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	15, // 27: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	27, // 28: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	28, // 29: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	29, // 30: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 31: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	8,  // 32: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	12, // 33: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	14, // 34: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	16, // 35: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	30, // 36: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	31, // 37: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	32, // 38: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	31, // [31:39] is the sub-list for method output_type
+	23, // [23:31] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1429,12 +1448,14 @@ func file_kmaster_v1_minion_proto_init() {
 		return
 	}
 	file_kmaster_v1_certificate_proto_init()
+	file_kmaster_v1_drift_proto_init()
 	file_kmaster_v1_job_proto_init()
 	file_kmaster_v1_revision_proto_init()
 	file_kmaster_v1_value_proto_init()
 	file_kmaster_v1_minion_proto_msgTypes[0].OneofWrappers = []any{
 		(*AttachRequest_Hello)(nil),
 		(*AttachRequest_Heartbeat)(nil),
+		(*AttachRequest_Drift)(nil),
 	}
 	file_kmaster_v1_minion_proto_msgTypes[3].OneofWrappers = []any{
 		(*AttachResponse_Welcome)(nil),
