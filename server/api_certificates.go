@@ -29,7 +29,7 @@ func (a *minionAPI) applicant(ctx context.Context, id string) (who applicant, er
 	who.node, who.revision = a.store.Node(caller(ctx)), job.GetSpec().GetApply().GetRevision()
 	switch {
 	// A task that the master gave up on stays open to its node's result, but must not keep old policies alive.
-	case !started(task) || who.revision == "" || who.node == nil || time.Since(job.Started.AsTime()) > dispatch.MaxJobAge:
+	case !started(task) || who.revision == "" || who.node == nil || time.Since(task.Started.AsTime()) > dispatch.MaxJobAge:
 		return who, errors.New("this node is not running that apply")
 	case job.Spec.GetApply().DryRun:
 		return who, errors.New("a dry run gets no certificate and no key")

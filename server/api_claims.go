@@ -14,13 +14,26 @@ import (
 	"kmaster/server/store"
 )
 
-// Claim gives the work only to the ticket that the start was committed with. That holds however far this master lags,
-// however often a claim is repeated, and whichever masters two processes of one node ask.
-func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
+// Claim answers with an undo or with the job's work. A job that cannot start just then is offered anew when it can.
+func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (response *pb.ClaimResponse, err error) {
 	node := caller(ctx)
 	a.dispatcher.Answered(node)
+	if _, task := a.store.Task(request.Job, node); store.IsUndo(task) || a.store.OwesUndo(request.Job, node) {
+		response, err = a.claimUndo(ctx, task, request.Ticket)
+	} else {
+		response, err = a.claimWork(ctx, node, request)
+	}
+	if job, task := a.store.Task(request.Job, node); err == nil && store.Status(task) == report.NodePending && job.Spec.GetPing() == nil {
+		a.dispatcher.Reoffer(job.Id, node)
+	}
+	return response, err
+}
+
+// claimWork gives the work only to the ticket that the start was committed with. That holds however far this master lags,
+// however often a claim is repeated, and whichever masters two processes of one node ask.
+func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
 	ours := func(task *storepb.Task) bool {
-		return store.Status(task) == report.NodeRunning && task.Ticket == request.Ticket
+		return store.Status(task) == report.NodeRunning && task.Ticket == request.Ticket && !store.IsUndo(task)
 	}
 	job, task := a.store.Task(request.Job, node)
 	pending := store.Status(task) == report.NodePending

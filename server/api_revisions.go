@@ -65,5 +65,5 @@ func (a *operatorAPI) CreateRevision(ctx context.Context, request *pb.CreateRevi
 
 func (a *operatorAPI) ListRevisions(context.Context, *pb.ListRevisionsRequest) (*pb.ListRevisionsResponse, error) {
 	revisions := a.store.Revisions()
-	return &pb.ListRevisionsResponse{Revisions: revisions[:min(len(revisions), maxListed)], FleetDefault: a.store.FleetDefault()}, nil
+	return &pb.ListRevisionsResponse{Revisions: revisions[:min(len(revisions), maxListed)], FleetDefault: a.store.FleetDefault(), History: a.store.History()}, nil
 }

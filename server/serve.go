@@ -35,7 +35,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	running.Go(func() { s.dispatcher.Run(ctx) })
 	running.Go(func() { s.janitor.Run(ctx) })
 	running.Go(func() {
-		s.store.WhileLeading(ctx, (&upkeep.Keeper{Store: s.store, Online: s.dispatcher.Attached, Log: s.log}).Run)
+		s.store.WhileLeading(ctx, (&upkeep.Keeper{Store: s.store, Catalog: s.catalog, Online: s.dispatcher.Attached, Log: s.log}).Run)
 	})
 	running.Go(func() { s.failed <- api.Serve(listener) })
 	s.closers = append(s.closers, func() error {

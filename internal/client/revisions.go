@@ -30,6 +30,14 @@ type Revision struct {
 	Size         int64     `json:"size"`
 	FleetDefault bool      `json:"fleet_default"` // set by Revisions and Preview
 	Applied      bool      `json:"applied"`       // whole and with success, so limited operators may apply it
+
+	// Set by Revisions.
+	AppliedAt       time.Time `json:"applied_at,omitzero"` // the last time that Applied speaks of
+	AppliedBy       string    `json:"applied_by,omitempty"`
+	Job             string    `json:"job,omitempty"`
+	WithSet         bool      `json:"with_set"`
+	Nodes           int       `json:"nodes"`            // whose desired state it is now
+	PreviousDefault bool      `json:"previous_default"` // the fleet default before the current one
 }
 
 func revisionOf(r *pb.Revision, fleetDefault string) Revision {
@@ -103,7 +111,13 @@ func (c *Client) Revisions(ctx context.Context) ([]Revision, error) {
 	response, err := call(ctx, c, c.api.ListRevisions, &pb.ListRevisionsRequest{})
 	revisions := []Revision{}
 	for _, r := range response.GetRevisions() {
-		revisions = append(revisions, revisionOf(r, response.GetFleetDefault()))
+		listed, history := revisionOf(r, response.GetFleetDefault()), response.History[r.Id]
+		listed.AppliedBy, listed.Job, listed.WithSet = history.GetUser(), history.GetJob(), history.GetWithSet()
+		listed.Nodes, listed.PreviousDefault = int(history.GetNodes()), history.GetPreviousDefault()
+		if history.GetTime() != nil {
+			listed.AppliedAt = history.Time.AsTime()
+		}
+		revisions = append(revisions, listed)
 	}
 	return revisions, err
 }

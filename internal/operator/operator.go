@@ -15,7 +15,7 @@ const defaultWait = 15 * time.Second
 // Commands returns the commands that talk to a master.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		applyCommand(), backupCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(),
+		applyCommand(), backupCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), rollbackCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(),
 		usersCommand(), whoamiCommand(), auditCommand(), driftCommand(), secretCommand(),
 	}
 }

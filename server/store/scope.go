@@ -6,10 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	"kmaster/internal/member"
-	"kmaster/internal/report"
 	"kmaster/internal/target"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
@@ -91,14 +88,4 @@ func (d *data) checkJob(user *pb.User, job *storepb.Job, nodes []string) error {
 		return notApplied(user, "this revision is none: see `kmaster revisions`")
 	}
 	return d.checkScope(user, nodes)
-}
-
-// noteApplied need not ask whose job it is: a limited operator's has a revision that is marked already.
-func (c *change) noteApplied(j *job) {
-	revision := c.revisions[j.desired().GetRevision()]
-	if revision != nil && !revision.Applied && j.counts[string(report.NodeOK)]+j.counts[string(report.NodeChanged)] > 0 {
-		revision = proto.CloneOf(revision)
-		revision.Applied = true
-		c.revisions[revision.Id] = revision
-	}
 }

@@ -118,6 +118,10 @@ func (c *change) apply(command *storepb.Command) error {
 		c.prune(change.Prune)
 	case *storepb.Command_CancelJob:
 		return c.cancelJob(change.CancelJob)
+	case *storepb.Command_SteerJob:
+		return c.steerJob(change.SteerJob)
+	case *storepb.Command_TimeUp:
+		c.timeUp(change.TimeUp)
 	case *storepb.Command_Restore:
 		c.restoredSequence = c.lastSequence
 	case *storepb.Command_AddUser:

@@ -53,9 +53,7 @@ func (c *change) applyAs(command *storepb.Command) error {
 	if record != nil {
 		c.audit.note(record, c.now)
 	}
-	for j := range c.touched {
-		c.noteApplied(j)
-	}
+	c.moveRolloutsOn()
 	return nil
 }
 
@@ -73,6 +71,8 @@ func (c *change) authorize(command *storepb.Command) error {
 		return nil
 	case role == Operator && command.GetSubmitJob() != nil:
 		return c.checkJob(user, command.GetSubmitJob().Job, command.GetSubmitJob().Nodes)
+	case role == Operator && command.GetSteerJob() != nil:
+		return c.checkSteering(user, command.GetSteerJob().Id)
 	case role == Operator && command.GetCreateRevision() != nil && !IsLimited(user):
 		return nil
 	}

@@ -129,13 +129,3 @@ func TestAMinionAppliesWithNoMaster(t *testing.T) {
 	equal(t, "file", w.Read("root/etc/motd"), "hello\n")
 	w.Run("kminion", append(apply, "--dry-run", "--exit-code")...).Expect(0, "1 unchanged")
 }
-
-func TestApplySaysThatRolloutStagesAreNotEnforced(t *testing.T) {
-	t.Parallel()
-	c := harness.NewCluster(t)
-	c.Join("w1")
-	c.Join("w2")
-	c.States("x: test.nop")
-	c.Write("top.sls.yaml", "rollout: [{target: '*', batch: 1}]\nbase: {'*': [main]}\n")
-	c.Kmaster("apply").Expect(0, "rollout are not enforced")
-}
