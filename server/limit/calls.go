@@ -94,6 +94,7 @@ func (c *Call) Enrol(attempt func() error) error {
 	if c.suspect(failures) && !l.pause("enrolment", failedEnrolmentWait, c.ctx.Done()) {
 		return status.FromContextError(c.ctx.Err()).Err()
 	}
+	defer c.excuse()()
 	err := attempt()
 	if err != nil && status.Code(err) != codes.Unavailable {
 		l.mu.Lock()

@@ -62,7 +62,7 @@ type conn struct {
 	share    *share        // nil during the handshake; set once, under the Limiter's lock
 	stranger bool          // it is among the strangers
 	since    time.Duration // when it was opened, plus the time that the master has kept it waiting
-	queued   bool          // the handshake waits for a token
+	excused  int           // how many things it is waiting for the master to do
 	computes bool          // the handshake holds a token
 }
 
@@ -87,7 +87,7 @@ func (l *Limiter) admit(raw net.Conn) (*conn, error) {
 			fellows = l.strangers
 		}
 		// Idle connections cannot keep others out, and in a rush those that got in have time to finish.
-		at := slices.IndexFunc(fellows, func(other *conn) bool { return !other.queued && c.since-other.since >= strangerGrace })
+		at := slices.IndexFunc(fellows, func(other *conn) bool { return other.excused == 0 && c.since-other.since >= strangerGrace })
 		if at < 0 {
 			return nil, errCrowded
 		}
@@ -186,21 +186,30 @@ func (c *conn) Write(p []byte) (int, error) {
 // compute waits for a turn at the processors. A handshake has it only from a read to its next use of the network,
 // so a slow client holds up nobody, and a rush leaves time for Raft and for those who are connected.
 func (c *conn) compute() error {
-	l, began := c.limiter, c.limiter.now()
-	l.mu.Lock()
-	c.queued = true
-	l.mu.Unlock()
-	defer func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		c.queued, c.since = false, c.since+l.now()-began
-	}()
+	defer c.excuse()()
 	select {
-	case l.computing <- struct{}{}:
+	case c.limiter.computing <- struct{}{}:
 		c.computes = true
 		return nil
 	case <-c.gone:
 		return net.ErrClosed
+	}
+}
+
+// excuse stops a stranger's grace from running while the delay is the master's own.
+func (c *conn) excuse() (end func()) {
+	l := c.limiter
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if c.excused++; c.excused == 1 {
+		c.since -= l.now()
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if c.excused--; c.excused == 0 {
+			c.since += l.now()
+		}
 	}
 }
 

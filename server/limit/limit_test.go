@@ -130,3 +130,24 @@ func TestAHandshakeIsNotEvictedForTheMastersOwnDelay(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEnrolmentIsNotEvictedForASlowCommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(func(string) {})
+		commit := func() error { time.Sleep(time.Minute); return nil }
+		for range maxStrangersAtOnce {
+			call := &Call{conn: mustAdmit(t, l, from("192.0.2.1")), ctx: t.Context()}
+			go func() {
+				if err := call.Enrol(commit); err != nil {
+					t.Error(err)
+				}
+			}()
+		}
+		for i, want := range []error{errCrowded, errCrowded, nil} { // during the commit, just after it, and once they are idle
+			time.Sleep(31 * time.Second)
+			if _, err := l.admit(from("192.0.2.1")); !errors.Is(err, want) {
+				t.Errorf("newcomer %d got %v, want %v", i, err, want)
+			}
+		}
+	})
+}
