@@ -31,11 +31,13 @@ type worker struct {
 	agenda *agenda
 	outbox outbox.Outbox
 	cache  *blob.Store
+	last   *undoable // nil unless the last real apply can be undone
 }
 
 func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
+	w.resume(ctx, kept)
 	for job, result := range kept {
-		w.deliver(ctx, job, result)
+		w.conclude(ctx, job, result)
 	}
 	w.settleSelf(ctx)
 	for {
@@ -46,7 +48,7 @@ func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
 		}
 		for job, ok := w.agenda.next(); ok && ctx.Err() == nil; job, ok = w.agenda.next() {
 			if result := w.perform(ctx, job); result != nil {
-				w.deliver(ctx, job, result)
+				w.conclude(ctx, job, result)
 				w.settleSelf(ctx)
 			}
 		}
@@ -67,14 +69,22 @@ func (w *worker) perform(ctx context.Context, job string) *pb.Result {
 	}
 	work := w.claim(ctx, request)
 	switch {
+	case work.GetUndo() != nil:
+		return w.undo(ctx, job)
 	case work.GetApply() == nil && work.GetExec() == nil:
 		return work.GetFailure()
 	case ctx.Err() != nil:
 		return wire.Failure(report.NodeInterrupted, errors.New("the minion was stopped as the job began, and nothing was run"))
 	}
-	if err := w.outbox.Begin(job); err != nil {
+	err := w.outbox.Begin(job)
+	if err == nil {
+		err = w.beginApply(job, work.GetApply())
+	}
+	if err != nil {
 		return wire.Failure(report.NodeFailed, fmt.Errorf("nothing was run, because the node cannot record the job: %w", err))
 	}
+	ctx, release := w.withLifeline(ctx, job, work.GetApply().GetConfirmWithin().AsDuration())
+	defer release()
 
 	var node report.Node
 	upkeep := &pb.Upkeep{}
@@ -89,10 +99,15 @@ func (w *worker) perform(ctx context.Context, job string) *pb.Result {
 	w.Log.Info("job ended", "job", job, "status", node.Status)
 	result := wire.EncodeResult(node)
 	result.Upkeep = upkeep
+	w.endApply(job, result, errors.Is(context.Cause(ctx), errCutOff))
+	w.keep(job, result)
+	return result
+}
+
+func (w *worker) keep(job string, result *pb.Result) {
 	if err := w.outbox.Put(job, result); err != nil {
 		w.Log.Error("cannot keep the result on disk", "job", job, "error", err)
 	}
-	return result
 }
 
 // claim awaits its answer even as the minion stops, since no later process can take up a claim that was committed.
@@ -133,6 +148,10 @@ func (w *worker) deliver(ctx context.Context, job string, result *pb.Result) {
 	} else if err != nil {
 		return
 	}
+	w.forget(job)
+}
+
+func (w *worker) forget(job string) {
 	if err := w.outbox.Remove(job); err != nil {
 		w.Log.Error("cannot remove a delivered result", "job", job, "error", err)
 	}
@@ -143,12 +162,21 @@ func refused(err error) bool { return status.Code(err) == codes.FailedPreconditi
 
 // persist makes a call, and repeats it until it succeeds or is refused, or ctx ends. The link logs outages.
 func (w *worker) persist(ctx context.Context, call func() error) error {
-	for pause := new(backoff); ; {
+	return persistOn(ctx, w.conn, call)
+}
+
+func persistOn(ctx context.Context, conn *wire.Conn, call func() error) error {
+	over := func() bool { return false }
+	defer func() { over() }()
+	for pause, first := new(backoff), true; ; first = false {
 		err := call()
 		if _, remote := status.FromError(err); err == nil || !remote || refused(err) {
 			return err
 		}
-		if pause.wait(ctx) != nil || w.conn.Ready(ctx, nil) != nil {
+		if first {
+			over = awaitMaster(ctx)
+		}
+		if pause.wait(ctx) != nil || conn.Ready(ctx, nil) != nil {
 			return err
 		}
 	}

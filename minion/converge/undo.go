@@ -1,0 +1,171 @@
+package converge
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/durable"
+	"kmaster/internal/render"
+	"kmaster/internal/report"
+	"kmaster/internal/value"
+	"kmaster/minion/host"
+	"kmaster/minion/journal"
+	"kmaster/minion/ledger"
+	"kmaster/minion/undo"
+)
+
+// localPrefix starts the ID of a run that has no master, and can start no job's.
+const localPrefix = "local+"
+
+// beside returns the absolute path of a file that, like the journal, each staging root has of its own.
+func (job Job) beside(kind string) (string, error) {
+	name, err := journalName(job.Root)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(filepath.Join(job.DataDir, kind+strings.TrimPrefix(name, "journal")))
+}
+
+// UndoRecord returns the folder of the record that job.Undoable names.
+func (job Job) UndoRecord() (string, error) {
+	records, err := job.beside("undo")
+	return filepath.Join(records, job.Undoable), err
+}
+
+// recordUndo has an undoable apply record what it replaces, until end is called.
+func (job Job) recordUndo(machine *host.Host, owed *journal.Journal, renderer *render.Renderer) (end func() error, err error) {
+	if job.Undoable == "" || job.DryRun {
+		return func() error { return nil }, nil
+	}
+	dir, err := job.UndoRecord()
+	if err != nil {
+		return nil, err
+	}
+	mask := mask{value.MaskOf(job.Pillar)}
+	record, err := undo.Begin(dir, owed, func(name string) string {
+		if renderer.SecretReads() > 0 {
+			name = renderer.Scrub(name)
+		}
+		return mask.Text(name)
+	})
+	machine.RecordWith(record)
+	return record.Close, err
+}
+
+// Undo takes back the apply that job.Undoable names, and returns its result followed by what the undo did.
+// It needs only that, Root, DataDir and Self of the job. If ctx ends first, a later call or apply finishes the work.
+func Undo(ctx context.Context, job Job, first report.Node) report.Node {
+	done, err := job.undo(ctx)
+	if err != nil {
+		done.Status, done.Errors = report.NodeFailed, append(done.Errors, diag.From(fmt.Errorf("cannot undo the job: %w", err))...)
+	}
+	return report.Node{
+		Status: done.Status, Calls: first.Calls, States: slices.Concat(first.States, done.States),
+		Errors: slices.Concat(first.Errors, done.Errors), Warnings: slices.Concat(first.Warnings, done.Warnings),
+	}
+}
+
+func (job Job) undo(ctx context.Context) (report.Node, error) {
+	dir, dirErr := job.UndoRecord()
+	journalPath, journalErr := job.beside("journal")
+	if err := cmp.Or(dirErr, journalErr); err != nil {
+		return report.Node{}, err
+	}
+	lock, err := durable.Lock(ctx, filepath.Join(job.DataDir, "run.lock"))
+	if err != nil {
+		return report.Node{}, err
+	}
+	defer lock.Close()
+	owed, err := journal.Read(journalPath)
+	if err == nil {
+		err = owed.Sweep()
+	}
+	if err != nil {
+		return report.Node{}, err
+	}
+	created := ledgerPath(filepath.Split(journalPath))
+	return undo.Run(ctx, undo.Options{
+		Dir: dir, Journal: owed, Self: job.Self, Restored: func() error { return ledger.Restore(created, job.Undoable) },
+	})
+}
+
+// eachRecord calls do with the job that would undo each record of the node.
+func (job Job) eachRecord(do func(recorded Job, dir string) error) error {
+	records, err := job.beside("undo")
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(records)
+	if host.IsMissing(err) {
+		return nil
+	}
+	for _, entry := range entries {
+		job.Undoable = entry.Name()
+		err = errors.Join(err, do(job, filepath.Join(records, entry.Name())))
+	}
+	return err
+}
+
+// finishUndo completes an undo that was cut short, so that an apply starts from one state or the other.
+func (job Job) finishUndo(ctx context.Context) (warnings diag.List, err error) {
+	if job.DryRun {
+		return nil, nil
+	}
+	err = job.eachRecord(func(recorded Job, dir string) error {
+		if !undo.Unfinished(dir) {
+			return nil
+		}
+		done, err := recorded.undo(ctx)
+		if err == nil {
+			warnings = append(warnings, diag.Problem{Message: "an undo that was cut short has been finished first, and ended " + string(done.Status)})
+			warnings = slices.Concat(warnings, done.Errors, done.Warnings)
+		}
+		return err
+	})
+	return warnings, err
+}
+
+// DiscardRecords deletes the undo records of the master's jobs.
+func (job Job) DiscardRecords() error { return job.discard(false) }
+
+func (job Job) discard(local bool) error {
+	return job.eachRecord(func(recorded Job, dir string) error {
+		if strings.HasPrefix(recorded.Undoable, localPrefix) != local || undo.Unfinished(dir) {
+			return nil
+		}
+		return undo.Discard(dir)
+	})
+}
+
+// RunOrUndo is Run for a node with no master, which undoes the run unless it succeeds.
+func RunOrUndo(ctx context.Context, job Job) report.Node {
+	if job.DryRun {
+		return Run(ctx, job)
+	}
+	job.Undoable = localPrefix + rand.Text()
+	dir, err := job.UndoRecord()
+	if err = errors.Join(err, os.MkdirAll(job.DataDir, 0o700)); err != nil {
+		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
+	}
+	lock, err := durable.Lock(ctx, filepath.Join(job.DataDir, "rollback.lock")) // so that no other run discards this record
+	if err != nil {
+		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
+	}
+	defer lock.Close()
+	node := Run(ctx, job)
+	if node.Status != report.NodeOK && node.Status != report.NodeChanged && undo.HasChanges(dir) {
+		node = Undo(context.WithoutCancel(ctx), job, node)
+	}
+	if err := job.discard(true); err != nil {
+		node.Warnings = append(node.Warnings, diag.From(err)...)
+	}
+	return node
+}
