@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"kmaster/internal/blob"
 	"kmaster/internal/datadir"
 	"kmaster/internal/wire"
+	"kmaster/minion/drift"
 	"kmaster/minion/grains"
 	"kmaster/minion/outbox"
 	pb "kmaster/proto/kmaster/v1"
@@ -28,6 +30,10 @@ type Daemon struct {
 	GrainsFile string
 	Log        *slog.Logger
 	Idle       func() // called when a job is done and no other waits; may be nil
+
+	Drift         string        // off, report or repair; empty is off, which costs nothing
+	DriftInterval time.Duration // between full checks; 0 is the default
+	drift         *drift.Monitor
 }
 
 // Run works until ctx ends, which is not an error, or until something happens that waiting cannot mend.
@@ -40,6 +46,9 @@ func (d Daemon) Run(ctx context.Context) error {
 
 func (d Daemon) run(ctx context.Context) (err error) {
 	if d.Masters, err = wire.Addresses(d.Masters); err != nil {
+		return err
+	}
+	if err := new(d.driftConfig(nil)).Check(); err != nil {
 		return err
 	}
 	if _, err := d.encodedGrains(); err != nil {
@@ -105,7 +114,8 @@ func (d Daemon) serve(ctx context.Context, who *identity) error {
 	var running sync.WaitGroup
 	running.Go(func() { w.run(ctx, kept) })
 	running.Go(func() { d.keepCertified(ctx, conn, who) })
-	err = (&link{Daemon: d, conn: conn, api: w.api, agenda: w.agenda, known: known}).run(ctx)
+	running.Go(func() { w.drift.Run(ctx) })
+	err = (&link{Daemon: w.Daemon, conn: conn, api: w.api, agenda: w.agenda, known: known}).run(ctx)
 	stop()
 	running.Wait()
 	return err
@@ -118,10 +128,16 @@ func (d Daemon) newWorker(conn *wire.Conn) (*worker, error) {
 		return nil, err
 	}
 	w.outbox = outbox.Outbox{Dir: results}
+	if w.last, err = d.loadUndoable(); err != nil {
+		return nil, err
+	}
 	cache, err := datadir.Sub(d.DataDir, "blobs")
 	if err != nil {
 		return nil, err
 	}
-	w.cache, err = blob.Open(cache, blob.Cache)
+	if w.cache, err = blob.Open(cache, blob.Cache); err != nil {
+		return nil, err
+	}
+	w.drift, err = drift.Open(d.driftConfig(w.cache))
 	return w, err
 }
