@@ -113,9 +113,9 @@ func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job
 	case len(job.SLS) == 0:
 		return report.Node{Status: report.NodeOK, Warnings: diag.List{{Message: "the top file gives this node nothing"}}}
 	case a.rollback:
-		return converge.RunOrUndo(ctx, job)
+		return drift.ApplyLocally(ctx, job, converge.RunOrUndo)
 	}
-	return drift.ApplyLocally(ctx, job)
+	return drift.ApplyLocally(ctx, job, converge.Run)
 }
 
 func (a *localApply) assign(ctx context.Context, files *tree.Tree, job *converge.Job) (err error) {

@@ -131,8 +131,15 @@ func (l *link) sendHeartbeats(stream pb.MinionService_AttachClient, interval tim
 	ticker := time.NewTicker(max(interval, 10*time.Millisecond))
 	defer ticker.Stop()
 	var soon <-chan time.Time
-	for {
+	drift := driftSender{monitor: l.drift}
+	for drift.send(stream); ; {
 		select {
+		case <-drift.news:
+			drift.send(stream)
+			continue
+		case <-drift.rested:
+			drift.listen()
+			continue
 		case <-stream.Context().Done():
 			return
 		case <-l.agenda.news:

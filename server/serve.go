@@ -27,6 +27,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	pb.RegisterBackupServiceServer(api, &backupAPI{Server: s, dataDir: dataDir, results: s.packs})
 	pb.RegisterMinionServiceServer(api, &minionAPI{Server: s})
 	pb.RegisterOperatorServiceServer(api, scopedAPI{&operatorAPI{Server: s}})
+	pb.RegisterDriftServiceServer(api, &driftAPI{Server: s})
 	pb.RegisterUserServiceServer(api, &userAPI{Server: s})
 
 	ctx, cancel := context.WithCancel(context.Background())

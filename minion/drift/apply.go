@@ -1,0 +1,271 @@
+package drift
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/blob"
+	"kmaster/internal/diag"
+	"kmaster/internal/mine"
+	"kmaster/internal/report"
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	"kmaster/minion/converge"
+	"kmaster/minion/engine"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// Pinned returns the manifests whose files the cache must keep.
+func (m *Monitor) Pinned() []string {
+	kept, _ := m.shelf.load() // a check reports the error
+	return slices.DeleteFunc([]string{kept.GetState().GetStates(), kept.GetStateBefore().GetStates()}, func(hash string) bool { return hash == "" })
+}
+
+// application is one apply, as far as it bears on the desired state.
+type application struct {
+	*Monitor
+	job        string
+	assignment *pb.Assignment
+	kept       *pb.KeptDesired
+	next       *pb.DesiredState
+	holdBefore string
+	guarded    bool
+	footprints index
+	parts      map[string]bool
+}
+
+// Apply runs a job in place of converge.Run. One that succeeds for the whole top file becomes the desired state.
+// Any other that changes something holds repair, which would take the change back.
+func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignment, job converge.Job) report.Node {
+	if m.Mode == wire.DriftOff {
+		if !job.DryRun {
+			if err := m.shelf.remove(m.shelf.desiredPath()); err != nil { // it is about to go out of date
+				return notRun(err)
+			}
+		}
+		return converge.Run(ctx, job)
+	}
+	defer m.pause()()
+	if job.DryRun {
+		return converge.Run(ctx, job)
+	}
+	a, err := m.begin(id, assignment, job.Grains)
+	if err != nil {
+		return notRun(err)
+	}
+	job.Mine, job.Footprint = a.recording(job.Mine), a.note
+	node := converge.Run(ctx, job)
+	if err := a.end(node); err != nil {
+		node.Warnings = append(node.Warnings, diag.Problem{Message: "cannot record the desired state: " + err.Error()})
+	}
+	return node
+}
+
+func notRun(err error) report.Node {
+	return report.Node{Status: report.NodeFailed, Errors: diag.From(fmt.Errorf("nothing was run, because drift repair cannot be held: %w", err))}
+}
+
+func (m *Monitor) begin(job string, assignment *pb.Assignment, grains *value.Dict) (*application, error) {
+	encoded, err := wire.EncodeValue(grains)
+	if err != nil {
+		return nil, err
+	}
+	a := &application{Monitor: m, job: job, assignment: assignment, holdBefore: m.shelf.hold(), footprints: index{}, parts: map[string]bool{}}
+	a.kept, _ = m.shelf.load() // a damaged one is replaced
+	a.next = &pb.DesiredState{
+		Revision: assignment.Revision, States: assignment.States, Sls: assignment.Sls, Pillar: assignment.Pillar, Grains: encoded,
+		Root: m.Root, TimeoutNanoseconds: int64(assignment.StateTimeout.AsDuration()), Mine: map[string]*pb.Value{},
+	}
+	if a.holdBefore == "" && a.hasSameInputs() && assignment.WholeTop && len(a.kept.State.LaterParts) == 0 {
+		return a, nil // all that it can do, a repair would do too
+	}
+	return a, a.guard()
+}
+
+func (a *application) hasSameInputs() bool {
+	old := a.kept.State
+	return old != nil && old.Revision == a.next.Revision && old.States == a.next.States && proto.Equal(old.Pillar, a.next.Pillar) &&
+		proto.Equal(old.Grains, a.next.Grains) && (!a.assignment.WholeTop || slices.Equal(old.Sls, a.next.Sls))
+}
+
+// guard holds repair before anything is changed, so that a crash leaves it held.
+func (a *application) guard() (err error) {
+	if a.guarded {
+		return nil
+	}
+	if a.kept = (&pb.KeptDesired{State: a.kept.State}); a.assignment.Undoable {
+		a.kept.Undoable, a.kept.StateBefore, a.kept.HoldBefore = a.job, a.kept.State, a.holdBefore
+		err = a.shelf.save(a.kept)
+	}
+	if err == nil && a.kept.State != nil {
+		err = a.shelf.setHold(a.whyHeld())
+	}
+	a.guarded = err == nil
+	return err
+}
+
+func (a *application) whyHeld() string {
+	if a.assignment.WholeTop {
+		return "job " + a.job + " has changed the node without succeeding"
+	}
+	return "job " + a.job + " has changed the node with named SLS"
+}
+
+func questionOf(query mine.Query) (string, error) {
+	request, err := wire.EncodeMineQuery("", query)
+	if err != nil {
+		return "", err
+	}
+	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
+	return blob.Sum(data), err
+}
+
+// recording keeps the mine's answers.
+func (a *application) recording(source mine.Source) mine.Source {
+	return func(ctx context.Context, query mine.Query) (*value.Dict, error) {
+		answer, err := source(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		question, err := questionOf(query)
+		if err == nil {
+			a.next.Mine[question], err = wire.EncodeValue(answer)
+		}
+		if err == nil && !proto.Equal(a.next.Mine[question], a.kept.GetState().GetMine()[question]) {
+			err = a.guard()
+		}
+		return answer, err
+	}
+}
+
+func (a *application) note(footprint engine.Footprint) {
+	a.parts[footprint.Chunk.SLS] = true
+	a.footprints.note(footprint, a.hidden())
+}
+
+func (a *application) end(node report.Node) error {
+	succeeded, changed := node.Status == report.NodeOK || node.Status == report.NodeChanged, mayHaveChanged(node)
+	a.next.Parts, a.next.Entitlements = slices.Sorted(maps.Keys(a.parts)), a.assignment.Entitlements
+	a.cues.forgiveAll()
+	if succeeded && a.assignment.WholeTop {
+		return a.move(changed)
+	}
+	if changed {
+		a.cues.raise(everything)
+	}
+	switch foreign := func(part string) bool { return !slices.Contains(a.kept.State.Parts, part) }; {
+	case succeeded && a.hasSameInputs() && !slices.ContainsFunc(a.next.Parts, foreign):
+		if err := a.amend(); err != nil {
+			return err
+		}
+	case changed || !a.guarded:
+		return nil
+	}
+	return a.shelf.setHold(a.holdBefore)
+}
+
+func mayHaveChanged(node report.Node) bool {
+	return node.Status == report.NodeInterrupted || node.Status != report.NodeRolledBack && slices.ContainsFunc(node.States, func(state report.State) bool {
+		return state.Status == report.Changed || len(state.Changes) > 0
+	})
+}
+
+// move makes the apply the desired state. It counts as a full check.
+func (a *application) move(changed bool) error {
+	old, next := proto.CloneOf(a.kept.State), a.next
+	if !changed && old.GetEntitlements() != nil {
+		old.Entitlements.Now = next.Entitlements.GetNow() // the time alone is not worth a write
+	}
+	if !proto.Equal(old, next) {
+		a.kept.State = next
+		if err := a.shelf.save(a.kept); err != nil {
+			return err
+		}
+	}
+	a.revision, a.fault, a.checked = next.Revision, nil, time.Now()
+	clear(a.findings)
+	clear(a.fights)
+	a.adopt(a.footprints, true)
+	a.scheduleFull()
+	return a.shelf.setHold("")
+}
+
+// amend takes in a part of the desired state that was applied again, as the master has done when a certificate falls
+// due or the fleet changes. The other parts keep the answers with which they were applied.
+func (a *application) amend() error {
+	state := proto.CloneOf(a.kept.State)
+	state.Entitlements = a.next.Entitlements
+	if len(a.next.Mine) > 0 {
+		state.LaterParts = slices.Compact(slices.Sorted(slices.Values(append(state.LaterParts, a.next.Parts...))))
+		answers := map[string]*pb.Value{}
+		for _, layer := range []map[string]*pb.Value{state.Mine, state.LaterMine, a.next.Mine} {
+			maps.Copy(answers, layer)
+		}
+		state.LaterMine = answers
+	}
+	a.kept.State = state
+	return a.shelf.save(a.kept)
+}
+
+// Undo calls undo, which takes back a job and reports whether it restored everything. If so, the desired state
+// moves back too. It may be repeated.
+func (m *Monitor) Undo(job string, undo func() (restored bool)) {
+	if m.Mode == wire.DriftOff {
+		m.complain(m.shelf.remove(m.shelf.desiredPath()))
+		undo()
+		return
+	}
+	defer m.pause()()
+	m.cues.forgiveAll()
+	m.cues.raise(everything)
+	kept, _ := m.shelf.load() // the check reports the error
+	if kept.Undoable != job {
+		undo()
+		return
+	}
+	m.complain(m.shelf.setHold("job " + job + " was not wholly undone"))
+	restored := undo()
+	kept.State = kept.StateBefore
+	m.revision = kept.State.GetRevision()
+	err := m.shelf.save(kept)
+	if err == nil && restored {
+		err = m.shelf.setHold(kept.HoldBefore)
+	}
+	m.complain(err)
+}
+
+func (m *Monitor) complain(err error) {
+	if err != nil {
+		m.Log.Error("cannot record the desired state", "error", err)
+	}
+}
+
+// ApplyLocally runs a job that no master has given. If the daemon keeps a desired state in the same data folder,
+// and the job changes something, its repair is held.
+func ApplyLocally(ctx context.Context, job converge.Job, run func(context.Context, converge.Job) report.Node) report.Node {
+	root, err := absolute(job.Root)
+	if err != nil {
+		return notRun(err)
+	}
+	s := shelf{job.DataDir, root}
+	if kept, err := s.load(); job.DryRun || kept.State == nil && !errors.Is(err, errNewer) {
+		return run(ctx, job)
+	}
+	before := s.hold()
+	if err := s.setHold("kminion apply has changed the node"); err != nil {
+		return notRun(err)
+	}
+	node := run(ctx, job)
+	if !mayHaveChanged(node) {
+		if err := s.setHold(before); err != nil {
+			node.Warnings = append(node.Warnings, diag.Problem{Message: "drift repair stays held: " + err.Error()})
+		}
+	}
+	return node
+}
