@@ -13,6 +13,7 @@ import (
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/catalog"
 	"kmaster/server/store"
 )
 
@@ -21,16 +22,18 @@ type draft struct {
 	job              *storepb.Job
 	nodes            []string
 	matched, offline int
+	stages           []*storepb.Stage
+	warnings         []string
 }
 
-// resolve checks a job, seals its --set values and freezes its list of nodes.
-func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec) (*draft, error) {
+// resolve checks a job, seals its --set values and freezes its list of nodes and their stages.
+func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uint64) (*draft, error) {
 	if err := checkSpec(spec); err != nil {
 		return nil, err
 	}
 	d := &draft{job: &storepb.Job{Spec: withoutSet(spec)}}
 	var err error
-	if d.job.SealedSet, err = a.catalog.SealSet(spec.GetApply().GetSet()); err != nil {
+	if d.job.SealedSet, err = a.sealSet(spec.GetApply(), setFrom); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(denied(a.store.CheckWork(userOf(ctx), d.job)), checkTarget(ctx, spec.Target)); err != nil {
@@ -56,13 +59,14 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec) (*draft, er
 			return nil, err
 		}
 	}
+	var included []*storepb.Node
 	for _, node := range matched {
 		online := a.dispatcher.Online(node.Id)
 		if !online {
 			d.offline++
 		}
 		if online || !spec.SkipOffline {
-			d.nodes = append(d.nodes, node.Id)
+			d.nodes, included = append(d.nodes, node.Id), append(included, node)
 		}
 	}
 	d.matched = len(matched)
@@ -76,8 +80,14 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec) (*draft, er
 		return nil, fmt.Errorf("no node matched the target %.200q (%d enrolled)", spec.Target, len(fleet))
 	case len(d.nodes) == 0:
 		return nil, fmt.Errorf("no node matched that is online, and --skip-offline leaves out the %d offline", d.offline)
+	case source == nil || !store.IsRealApply(spec):
+		return d, nil
 	}
-	return d, nil
+	d.stages, d.warnings, err = a.catalog.Stages(ctx, included, source, spec.GetApply().Rollout)
+	if errors.Is(err, catalog.ErrStagesUnread) { // the job then fails on each node, and says where the fault is
+		d.job.StagesUnread, err = true, nil
+	}
+	return d, err
 }
 
 func withoutSet(spec *pb.JobSpec) *pb.JobSpec {
@@ -89,11 +99,14 @@ func withoutSet(spec *pb.JobSpec) *pb.JobSpec {
 }
 
 func (a *operatorAPI) PreviewTarget(ctx context.Context, request *pb.PreviewTargetRequest) (*pb.PreviewTargetResponse, error) {
-	d, err := a.resolve(ctx, request.Spec)
+	d, err := a.resolve(ctx, request.Spec, request.SetFrom)
 	if err != nil {
 		return nil, err
 	}
-	return &pb.PreviewTargetResponse{Nodes: int32(d.matched), Offline: int32(d.offline), FleetDefault: a.store.Revision(a.store.FleetDefault())}, nil
+	return &pb.PreviewTargetResponse{
+		Nodes: int32(d.matched), Offline: int32(d.offline), FleetDefault: a.store.Revision(a.store.FleetDefault()),
+		Legs: a.store.Legs(d.stages, request.Spec.GetApply()), Warnings: d.warnings,
+	}, nil
 }
 
 func (a *operatorAPI) SubmitJob(ctx context.Context, request *pb.SubmitJobRequest) (*pb.SubmitJobResponse, error) {
@@ -104,12 +117,12 @@ func (a *operatorAPI) SubmitJob(ctx context.Context, request *pb.SubmitJobReques
 	if known := a.store.Job(request.Id); known != nil && known.User == caller(ctx) && maySee(userOf(ctx), known) && proto.Equal(known.Spec, withoutSet(request.Spec)) {
 		return &pb.SubmitJobResponse{Job: known}, nil
 	}
-	d, err := a.resolve(ctx, request.Spec)
+	d, err := a.resolve(ctx, request.Spec, request.SetFrom)
 	if err != nil {
 		return nil, err
 	}
 	d.job.Id = request.Id
-	if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: &storepb.SubmitJob{Job: d.job, Nodes: d.nodes}}}); err != nil {
+	if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: &storepb.SubmitJob{Job: d.job, Nodes: d.nodes, Stages: d.stages}}}); err != nil {
 		return nil, err
 	}
 	a.log.Info("job submitted", "job", request.Id, "user", caller(ctx), "nodes", len(d.nodes))

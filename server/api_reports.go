@@ -74,7 +74,7 @@ func (a *operatorAPI) WatchJob(request *pb.WatchJobRequest, stream pb.OperatorSe
 			return dispatch.ErrStranded
 		case <-changed:
 		case <-ticker.C:
-			progress := &pb.JobProgress{Nodes: job.Nodes, Running: a.dispatcher.Progress(job.Id, progressNodes)}
+			progress := &pb.JobProgress{Nodes: job.Nodes, Running: a.dispatcher.Progress(job.Id, progressNodes), Position: job.Position}
 			if proto.Equal(progress, shown) {
 				continue
 			}

@@ -6,9 +6,9 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -73,9 +73,13 @@ func checkSpec(spec *pb.JobSpec) error {
 	if exec := spec.GetExec(); exec != nil && (len(exec.Argv) == 0 || exec.Argv[0] == "") {
 		return errors.New("no program is given")
 	}
-	for _, limit := range []time.Duration{spec.Wait.AsDuration(), spec.GetApply().GetStateTimeout().AsDuration(), spec.GetExec().GetTimeout().AsDuration()} {
-		if limit < 0 || limit > dispatch.MaxJobAge {
-			return fmt.Errorf("a wait or timeout of %s is negative or past the job time limit of %.0f hours", limit, dispatch.MaxJobAge.Hours())
+	rollout := spec.GetApply().GetRollout()
+	if min(rollout.GetBatch(), rollout.GetPercent(), rollout.GetCanary(), rollout.GetMaxFailures()) < 0 || rollout.GetPercent() > 100 {
+		return errors.New("a batch, a number of canaries or a failure budget is negative, or a share is past 100%")
+	}
+	for _, given := range []*durationpb.Duration{spec.Wait, spec.GetApply().GetStateTimeout(), spec.GetExec().GetTimeout(), rollout.GetSoak(), rollout.GetConfirmWithin()} {
+		if limit := given.AsDuration(); limit < 0 || limit > dispatch.MaxJobAge {
+			return fmt.Errorf("a wait, soak or timeout of %s is negative or past the job time limit of %.0f hours", limit, dispatch.MaxJobAge.Hours())
 		}
 	}
 	return nil

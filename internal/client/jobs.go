@@ -40,7 +40,10 @@ type Spec struct {
 	Revision string
 	SLS      []string // empty means the top file
 	Set      []string // a:b=value
+	SetFrom  uint64   // takes the Set of an earlier apply: see ChooseRollback
 	DryRun   bool
+	Prune    bool
+	Rollout  Rollout
 
 	// For Exec. For a shell, pass sh -c.
 	Argv []string
@@ -52,6 +55,7 @@ func (s Spec) encode() *pb.JobSpec {
 	case Apply:
 		spec.Work = &pb.JobSpec_Apply{Apply: &pb.Apply{
 			Revision: s.Revision, Sls: s.SLS, Set: s.Set, DryRun: s.DryRun, StateTimeout: durationpb.New(s.Timeout),
+			Prune: s.Prune, Rollout: s.Rollout.encode(),
 		}}
 	case Exec:
 		spec.Work = &pb.JobSpec_Exec{Exec: &pb.Exec{Argv: s.Argv, Timeout: durationpb.New(s.Timeout)}}
@@ -83,12 +87,13 @@ func countsOf(nodes map[string]int32) Counts {
 // Job is the head of a job's report, and what was asked for.
 type Job struct {
 	report.Job
-	Kind    Kind     `json:"kind"`
-	Target  string   `json:"target"`
-	SLS     []string `json:"sls,omitempty"`
-	Argv    []string `json:"argv,omitempty"`
-	Counts  Counts   `json:"counts"`
-	LeftOut int      `json:"left_out"` // offline nodes that SkipOffline left out
+	Kind     Kind     `json:"kind"`
+	Target   string   `json:"target"`
+	SLS      []string `json:"sls,omitempty"`
+	Argv     []string `json:"argv,omitempty"`
+	Counts   Counts   `json:"counts"`
+	LeftOut  int      `json:"left_out"`           // offline nodes that SkipOffline left out
+	Position string   `json:"position,omitempty"` // of an open job: its stage, or what it waits for
 }
 
 func jobOf(j *pb.Job) Job {
@@ -99,7 +104,7 @@ func jobOf(j *pb.Job) Job {
 			Revision: apply.GetRevision(), DryRun: apply.GetDryRun(), Started: j.GetStarted().AsTime(),
 		},
 		Kind: Ping, Target: j.GetSpec().GetTarget(), SLS: apply.GetSls(), Argv: exec.GetArgv(),
-		Counts: countsOf(j.GetNodes()), LeftOut: int(j.GetLeftOut()),
+		Counts: countsOf(j.GetNodes()), LeftOut: int(j.GetLeftOut()), Position: j.GetPosition(),
 	}
 	if apply != nil {
 		job.Kind = Apply
@@ -137,13 +142,18 @@ type Preview struct {
 	Nodes        int       // that match the target
 	Offline      int       // of those
 	FleetDefault *Revision // nil if there is none yet
+	Legs         []Leg     // empty if there are no stages
+	Warnings     []string
 }
 
 // Preview resolves a job's target and submits nothing. It fails where Submit would, as when no node matches.
 // The revision may be left empty; a target that reads the pillar then uses each node's desired state.
 func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
-	response, err := call(ctx, c, c.api.PreviewTarget, &pb.PreviewTargetRequest{Spec: spec.encode()})
-	preview := Preview{Nodes: int(response.GetNodes()), Offline: int(response.GetOffline())}
+	response, err := call(ctx, c, c.api.PreviewTarget, &pb.PreviewTargetRequest{Spec: spec.encode(), SetFrom: spec.SetFrom})
+	preview := Preview{Nodes: int(response.GetNodes()), Offline: int(response.GetOffline()), Warnings: response.GetWarnings()}
+	for _, leg := range response.GetLegs() {
+		preview.Legs = append(preview.Legs, Leg{Name: leg.Name, Nodes: int(leg.Nodes), Batch: int(leg.Batch)})
+	}
 	if r := response.GetFleetDefault(); r != nil {
 		preview.FleetDefault = new(revisionOf(r, r.Id))
 	}
@@ -152,7 +162,7 @@ func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
 
 // Submit starts a job, once however often it has to ask. If the request may have arrived, the error is a *LostError.
 func (c *Client) Submit(ctx context.Context, spec Spec) (Job, error) {
-	request := &pb.SubmitJobRequest{Id: pki.NewID(), Spec: spec.encode()}
+	request := &pb.SubmitJobRequest{Id: pki.NewID(), Spec: spec.encode(), SetFrom: spec.SetFrom}
 	var response *pb.SubmitJobResponse
 	inDoubt := false // a try has ended without a word on whether the job was proposed
 	err := c.retry(ctx, func(func()) (err error) {

@@ -22,8 +22,9 @@ type Observer struct {
 
 // Progress is a running job at a glance.
 type Progress struct {
-	Counts  Counts
-	Running []NodeProgress // up to 20 of the running nodes, sorted by ID
+	Counts   Counts
+	Running  []NodeProgress // up to 20 of the running nodes, sorted by ID
+	Position string         // as in Job
 }
 
 // NodeProgress is how far one node has come. Total is 0 until it has compiled its states.
@@ -123,7 +124,7 @@ func (r *reading) progress(p *pb.JobProgress) {
 	if r.observer.Progress == nil {
 		return
 	}
-	progress := Progress{Counts: countsOf(p.Nodes)}
+	progress := Progress{Counts: countsOf(p.Nodes), Position: p.Position}
 	for _, id := range slices.Sorted(maps.Keys(p.Running)) {
 		node := p.Running[id]
 		progress.Running = append(progress.Running, NodeProgress{Node: id, Done: int(node.GetDone()), Total: int(node.GetTotal()), State: node.GetRunning()})

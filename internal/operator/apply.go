@@ -12,7 +12,6 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
 	"kmaster/internal/console"
-	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	"kmaster/internal/view"
 )
@@ -31,15 +30,25 @@ func applyCommand() *cobra.Command {
 On a terminal, apply asks before it changes anything. Ctrl-C stops watching and leaves the job running.`,
 		Example: `  kmaster apply --dry-run
   kmaster apply --target 'role:node and provider:gce'
-  kmaster apply kubelet --set kubelet:config:maxPods=200 --yes`,
+  kmaster apply kubelet --set kubelet:config:maxPods=200 --yes
+  kmaster apply --canary 1 --batch 25% --soak 2m --rollback`,
 	}
-	a := &apply{submission: submission{spec: client.Spec{Kind: client.Apply}, view: view.AddFlags(cmd)}, tree: cli.AddTreeFlags(cmd)}
+	a := newApply(cmd)
+	a.tree = cli.AddTreeFlags(cmd)
+	a.define(cmd, a.prepare)
+	return cmd
+}
+
+// newApply adds the flags that apply and rollback share.
+func newApply(cmd *cobra.Command) *apply {
+	a := &apply{submission: submission{spec: client.Spec{Kind: client.Apply}, view: view.AddFlags(cmd)}}
 	flags := cmd.Flags()
 	flags.BoolVar(&a.spec.DryRun, "dry-run", false, "show what would change, and change nothing")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask for confirmation")
 	flags.DurationVar(&a.spec.Timeout, "timeout", 0, "time limit of each state that sets none of its own")
-	a.define(cmd, a.prepare)
-	return cmd
+	flags.BoolVar(&a.spec.Prune, "prune", false, "remove what earlier revisions created and this one does not manage, unless it was modified")
+	addRolloutFlags(cmd, &a.spec.Rollout)
+	return a
 }
 
 // prepare uploads before it asks, because a target may match on the new revision's pillar.
@@ -55,12 +64,10 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 		return err
 	}
 	a.spec.Revision, a.spec.SLS, a.spec.Set = revision.ID, names, a.tree.Set
-	preview, err := master.Preview(ctx, a.spec)
+	preview, err := a.preview(cmd, master, source.Git, len(a.spec.Set))
 	if err != nil {
 		return err
 	}
-
-	note(cmd, "%s", describeApply(a.spec, preview, source.Git))
 	if source.Dirty {
 		warn(cmd, "the checkout is dirty: the tree has changes that are not committed")
 	}
@@ -69,17 +76,33 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 			warn(cmd, lag)
 		}
 	}
-	// A tree that cannot be read fails in the job, with its position.
-	if settings, _ := top.ReadSettings(files, nil); len(settings.Rollout) > 0 && preview.Nodes > 1 && !a.spec.DryRun {
-		note(cmd, "All of them start at once: the stages under rollout are not enforced. Use --target to go in steps.")
+	return a.ask(cmd)
+}
+
+// preview says what a.spec would apply, where, and in which order.
+func (a *apply) preview(cmd *cobra.Command, master *client.Client, git client.Git, overrides int) (client.Preview, error) {
+	preview, err := master.Preview(cmd.Context(), a.spec)
+	if err != nil {
+		return preview, err
 	}
+	note(cmd, "%s", describeApply(a.spec, preview, git, overrides))
+	if !a.spec.DryRun {
+		describeRollout(cmd, a.spec.Rollout, preview.Legs)
+	}
+	for _, warning := range preview.Warnings {
+		warn(cmd, warning)
+	}
+	return preview, nil
+}
+
+func (a *apply) ask(cmd *cobra.Command) error {
 	if a.yes || a.spec.DryRun || !console.IsTerminal(cmd.InOrStdin()) {
 		return nil
 	}
 	return confirm(cmd)
 }
 
-func describeApply(spec client.Spec, preview client.Preview, git client.Git) string {
+func describeApply(spec client.Spec, preview client.Preview, git client.Git, overrides int) string {
 	verb, preposition := "Applying", "to"
 	if spec.DryRun {
 		verb, preposition = "Previewing", "on"
@@ -88,8 +111,8 @@ func describeApply(spec client.Spec, preview client.Preview, git client.Git) str
 	if git.Commit != "" {
 		what += " at commit " + shortHash(git.Commit)
 	}
-	if len(spec.Set) > 0 {
-		what += ", with " + console.Count(len(spec.Set), "pillar override") + ","
+	if overrides > 0 {
+		what += ", with " + console.Count(overrides, "pillar override") + ","
 	}
 	where := console.Count(preview.Nodes, "node")
 	if spec.Target != "" {

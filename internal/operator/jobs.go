@@ -12,7 +12,10 @@ import (
 )
 
 func jobsCommand() *cobra.Command {
-	return listGroup("jobs", "List, show and follow jobs", jobsListCommand, jobsShowCommand(), jobsWatchCommand())
+	return listGroup("jobs", "List, show, follow and steer jobs", jobsListCommand, jobsShowCommand(), jobsWatchCommand(),
+		jobsSteerCommand("cancel", client.Cancel, "Skip a job's nodes that have not started, and let the others finish"),
+		jobsSteerCommand("pause", client.Pause, "Start no more nodes of an apply, until it is resumed"),
+		jobsSteerCommand("resume", client.Resume, "Let a paused apply go on"))
 }
 
 func jobsListCommand() *cobra.Command {
@@ -69,9 +72,12 @@ func jobsShowCommand() *cobra.Command {
 	}
 	flags := view.AddFormatFlags(cmd)
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
-		_, _, err := printJob(cmd, flags, func(observer client.Observer) (client.Job, error) {
+		job, _, err := printJob(cmd, flags, func(observer client.Observer) (client.Job, error) {
 			return master.Show(cmd.Context(), strings.TrimSpace(args[0]), observer)
 		})
+		if job.Position != "" {
+			note(cmd, "The job is %s.", job.Position)
+		}
 		return err
 	})
 	return cmd

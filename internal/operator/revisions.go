@@ -16,7 +16,7 @@ func revisionsCommand() *cobra.Command {
 func revisionsListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List the uploaded revisions, newest first",
+		Short:   "List the revisions, newest first, with when each was last applied and how many nodes have it",
 		Example: "  kmaster revisions\n  kmaster revisions -o json",
 		Args:    cobra.NoArgs,
 	}
@@ -27,7 +27,7 @@ func revisionsListCommand() *cobra.Command {
 			return err
 		}
 		return listing[client.Revision]{
-			columns: []string{"REVISION", "CREATED", "USER", "COMMIT", "FILES", "FLEET"},
+			columns: []string{"REVISION", "CREATED", "USER", "COMMIT", "FILES", "APPLIED", "BY", "NODES", "FLEET"},
 			row:     revisionRow,
 			none:    "No revisions yet. `kmaster apply` uploads one.",
 		}.print(cmd, output, revisions)
@@ -36,14 +36,26 @@ func revisionsListCommand() *cobra.Command {
 }
 
 func revisionRow(revision client.Revision) []string {
-	commit, fleet := shortHash(revision.Commit), ""
+	commit, applied, fleet := shortHash(revision.Commit), "", ""
 	if revision.Dirty {
 		commit += "-dirty"
 	}
-	if revision.FleetDefault {
+	switch {
+	case revision.FleetDefault:
 		fleet = "default"
-	} else if revision.Applied {
+	case revision.PreviousDefault:
+		fleet = "previous"
+	case revision.Applied:
 		fleet = "applied"
 	}
-	return []string{shortHash(revision.ID), localTime(revision.Created), revision.User, commit, strconv.Itoa(revision.Files), fleet}
+	if !revision.AppliedAt.IsZero() {
+		applied = localTime(revision.AppliedAt)
+	}
+	if revision.WithSet {
+		applied += " with --set"
+	}
+	return []string{
+		shortHash(revision.ID), localTime(revision.Created), revision.User, commit, strconv.Itoa(revision.Files),
+		applied, revision.AppliedBy, strconv.Itoa(revision.Nodes), fleet,
+	}
 }

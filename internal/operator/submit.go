@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -49,6 +50,9 @@ func (s *submission) check(cmd *cobra.Command) error {
 	}
 	if s.spec.Timeout < 0 {
 		return cli.Usagef("--timeout cannot be negative")
+	}
+	if err := checkRollout(s.spec.Rollout); err != nil {
+		return err
 	}
 	if s.detach && s.view.ExitCode() {
 		return cli.Usagef("--detach ends before there is an outcome; give --exit-code to `kmaster jobs watch`")
@@ -103,9 +107,12 @@ func follow(cmd *cobra.Command, flags *view.Flags, watch source) error {
 // printJob prints what read reports. If that breaks off, the report is still completed, so that JSON parses.
 func printJob(cmd *cobra.Command, flags *view.Flags, read source) (client.Job, cli.Code, error) {
 	var out *view.Report
+	var head view.Head
+	var told string
 	job, err := read(client.Observer{
 		Job: func(job client.Job) error {
-			out = flags.Open(cmd, headOf(job))
+			head = headOf(job)
+			out = flags.Open(cmd, head)
 			return nil
 		},
 		Node: func(id string, node report.Node) error { return out.Node(id, node) },
@@ -113,6 +120,14 @@ func printJob(cmd *cobra.Command, flags *view.Flags, read source) (client.Job, c
 			steps := make([]view.Step, len(progress.Running))
 			for i, node := range progress.Running {
 				steps[i] = view.Step(node)
+			}
+			switch {
+			case progress.Position == "":
+			case console.IsTerminal(cmd.ErrOrStderr()):
+				steps = slices.Insert(steps, 0, view.Step{State: progress.Position + ": " + view.DescribeCounts(head, progress.Counts)})
+			case progress.Position != told:
+				told = progress.Position
+				note(cmd, "The job is %s.", told)
 			}
 			out.Running(steps)
 		},

@@ -85,6 +85,10 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 	assignment := &pb.Assignment{
 		Sls: apply.Sls, WholeTop: len(apply.Sls) == 0, DryRun: apply.DryRun, StateTimeout: apply.StateTimeout,
 		Roles: node.Roles, Provider: node.Provider, Number: node.Number, Addresses: node.Addresses,
+		Revision: apply.Revision, Prune: apply.Prune, Undoable: store.IsUndoable(apply),
+	}
+	if assignment.Undoable {
+		assignment.ConfirmWithin = apply.Rollout.ConfirmWithin
 	}
 	err := c.evaluate(ctx, func(ctx context.Context) error {
 		grains, err := grainsOf(node)
@@ -102,6 +106,9 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 		}
 		if err := c.entitleAssignment(assignment, apply.Revision, node); err != nil {
 			return err
+		}
+		if job.StagesUnread { // a fault in the top file itself has been reported above, with its position
+			return ErrStagesUnread
 		}
 		assignment.States = l.states
 		if assignment.Pillar, err = wire.EncodeValue(data); err != nil {

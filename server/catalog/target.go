@@ -22,6 +22,12 @@ func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression s
 	if err != nil {
 		return nil, err
 	}
+	matched, _, err := c.split(ctx, nodes, expr, source)
+	return matched, err
+}
+
+// split keeps the order of nodes.
+func (c *Catalog) split(ctx context.Context, nodes []*storepb.Node, expr *target.Expr, source *storepb.Desired) (matched, rest []*storepb.Node, err error) {
 	selected, errs := make([]bool, len(nodes)), make([]error, cap(c.slots))
 	var workers sync.WaitGroup
 	for worker := range errs {
@@ -32,13 +38,14 @@ func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression s
 		})
 	}
 	workers.Wait()
-	var matched []*storepb.Node
 	for i, node := range nodes {
 		if selected[i] {
 			matched = append(matched, node)
+		} else {
+			rest = append(rest, node)
 		}
 	}
-	return matched, cmp.Or(errs...)
+	return matched, rest, cmp.Or(errs...)
 }
 
 // parse reads a revision only for an expression that needs its nodegroups, so that a broken tree cannot block a ping.

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -11,7 +12,7 @@ import (
 )
 
 const (
-	// MaxJobAge ends a job whatever its nodes say.
+	// MaxJobAge ends a task whatever its node says. In a rollout it counts from the turn of the task's batch.
 	MaxJobAge = 24 * time.Hour
 	// A connected node has at least this long to answer an offer, however short the job's wait.
 	minAnswerTime = 5 * time.Second
@@ -25,6 +26,29 @@ func (d *Dispatcher) enforceDeadlines() {
 			return
 		}
 	}
+	for _, job := range d.Store.Resting() {
+		d.mu.Lock()
+		up := d.timeUp(d.clock.now(), job)
+		d.mu.Unlock()
+		if up == nil {
+			continue
+		}
+		if err := d.Store.Commit(&storepb.Command{Change: &storepb.Command_TimeUp{TimeUp: up}}); err != nil {
+			d.Log.Error("cannot end a job's wait", "job", job.Id, "error", err)
+			return
+		}
+	}
+}
+
+// timeUp returns the end of a soak that is over, or of a pause that is past its limit.
+func (p *presence) timeUp(now time.Time, job *storepb.Job) *storepb.TimeUp {
+	switch soaking := job.Course.GetSoaking(); {
+	case job.Paused != nil && now.Sub(p.clock.at(job.Paused.AsTime())) > store.MaxPause:
+		return &storepb.TimeUp{Job: job.Id, Paused: job.Paused}
+	case soaking != nil && now.Sub(p.clock.at(soaking.AsTime())) >= job.Spec.GetApply().GetRollout().GetSoak().AsDuration():
+		return &storepb.TimeUp{Job: job.Id, Soaking: soaking}
+	}
+	return nil
 }
 
 // overdue looks at open tasks only, so its cost does not grow with the fleet or the history.
@@ -35,7 +59,7 @@ func (d *Dispatcher) overdue() (ends []*storepb.Task) {
 	if !settled {
 		return nil
 	}
-	d.Store.EachOpenTask(func(job *storepb.Job, task *storepb.Task) {
+	d.Store.EachDueTask(func(job *storepb.Job, task *storepb.Task) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if end := d.judge(now, d.LostAfter, job, task); end != nil {
@@ -54,7 +78,7 @@ func (p *presence) judge(now time.Time, lostAfter time.Duration, job *storepb.Jo
 	if s.heard.IsZero() {
 		s.heard = p.returnBy
 	}
-	running, submitted := store.Status(task) == report.NodeRunning, p.clock.at(job.Started.AsTime())
+	running, submitted := store.Status(task) == report.NodeRunning, p.clock.at(cmp.Or(job.Turn, job.Started).AsTime())
 	var reason string
 	switch {
 	case now.Sub(latest(submitted, p.returnBy)) > MaxJobAge:
@@ -68,6 +92,9 @@ func (p *presence) judge(now time.Time, lostAfter time.Duration, job *storepb.Jo
 		return nil
 	}
 	end := &storepb.Task{Job: task.Job, Node: task.Node, Status: string(report.NodeUnreachable), Error: reason}
+	if store.IsUndo(task) {
+		end.Undo, end.Error = task.Undo, "the node is offline or silent; it will undo the job when it returns, unless it applies another first"
+	}
 	if running {
 		end.Status, end.Presumed = string(report.NodeInterrupted), true
 	}

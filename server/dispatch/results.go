@@ -46,6 +46,9 @@ func (d *Dispatcher) commitResults(ctx context.Context, results []result) error 
 			Counts: &pb.StateCounts{Total: r.Counts.GetTotal(), Changed: r.Counts.GetChanged(), Failed: r.Counts.GetFailed()},
 			Detail: &storepb.DetailRef{Offset: int64(len(pack)), Size: int64(len(r.Detail)), Hash: sum[:]},
 		})
+		if r.Undone {
+			tasks[i].Undo = storepb.UndoStep_UNDO_STEP_ANSWERED
+		}
 		if pack = append(pack, r.Detail...); len(pack) < packSize && i+1 < len(results) {
 			continue
 		}

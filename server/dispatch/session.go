@@ -68,11 +68,13 @@ func (s *Session) NewOffers() []*pb.Offer {
 		d.held[s] = true
 		return nil
 	}
-	sent := make(map[string]bool, len(s.sent))
+	sent := make(map[string]*pb.Offer, len(s.sent))
 	for _, offer := range s.sent {
-		sent[offer.Job] = true
+		sent[offer.Job] = offer
 	}
-	fresh := slices.DeleteFunc(slices.Clone(offers), func(offer *pb.Offer) bool { return sent[offer.Job] })
+	fresh := slices.DeleteFunc(slices.Clone(offers), func(offer *pb.Offer) bool {
+		return sent[offer.Job] != nil && sent[offer.Job].Undo == offer.Undo
+	})
 	s.sent = offers
 	switch expected := !s.sighting.absentSince.IsZero(); {
 	case len(fresh) > 0 && !expected:
@@ -83,6 +85,16 @@ func (s *Session) NewOffers() []*pb.Offer {
 		d.changed(s.sighting)
 	}
 	return fresh
+}
+
+// Reoffer forgets that a job was offered, after its claim came at a moment when it could not start, as in a pause.
+func (d *Dispatcher) Reoffer(job, node string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s := d.find(d.self, node); s != nil && s.session != nil {
+		s.session.sent = slices.DeleteFunc(s.session.sent, func(offer *pb.Offer) bool { return offer.Job == job })
+		s.session.rouse()
+	}
 }
 
 func (d *Dispatcher) wake(node string) {

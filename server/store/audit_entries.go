@@ -70,6 +70,8 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 		return unless(member.GetStanding() >= leaving, &pb.AuditEntry{Action: "masters remove", Subject: member.GetId(), Detail: member.GetAddress()}), nil
 	case *storepb.Command_CancelJob:
 		return c.describeCancel(change.CancelJob.Job), nil
+	case *storepb.Command_SteerJob:
+		return c.describeSteer(change.SteerJob), nil
 	case *storepb.Command_Deed:
 		deed := change.Deed
 		return &pb.AuditEntry{Action: deed.Action, Subject: deed.Subject, Detail: deed.Detail}, deed.Request
@@ -141,10 +143,18 @@ func (c *change) describeJoin(join *storepb.JoinMaster) *pb.AuditEntry {
 
 func (c *change) describeCancel(id string) *pb.AuditEntry {
 	j := c.jobs[id]
-	if j == nil || j.record.Cancelled {
+	if j == nil || len(j.open) == 0 {
 		return nil
 	}
 	return &pb.AuditEntry{Action: "jobs cancel", Subject: id, Nodes: sortedKeys(j.open)}
+}
+
+func (c *change) describeSteer(request *pb.SteerJobRequest) *pb.AuditEntry {
+	if !c.steers(request) {
+		return nil
+	}
+	action := strings.ToLower(strings.TrimPrefix(request.Action.String(), "ACTION_"))
+	return &pb.AuditEntry{Action: "jobs " + action, Subject: request.Id, Nodes: sortedKeys(c.jobs[request.Id].open)}
 }
 
 func (c *change) describeSetNode(set *pb.SetNodeRequest) *pb.AuditEntry {

@@ -16,6 +16,8 @@ import (
 const (
 	// choreWait is long because a node that misses a chore gets another at once.
 	choreWait = 10 * time.Minute
+	// stagedChoreWait is short because the nodes of later batches wait too.
+	stagedChoreWait = 30 * time.Second
 	// These bound the time between two attempts at a node's renewal.
 	renewalPause        = time.Hour
 	longestRenewalPause = 8 * time.Hour
@@ -54,7 +56,19 @@ func (d *data) errandOf(chore storepb.Chore, node *storepb.Node, now time.Time) 
 	case storepb.Chore_CHORE_RENEWAL:
 		e.desired, needed = revisionOfChores(node), node.GetUpkeep().GetRenewal() != nil && !now.Before(nextRenewal(node))
 	}
-	return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && len(d.queues[node.Id]) == 0
+	return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && d.isIdle(node.Id)
+}
+
+func (d *data) isIdle(node string) bool {
+	return len(d.queues[node]) == 0 && !d.isHeld(node, d.lastSequence+1) && d.owedUndo(node) == nil
+}
+
+// RevisionOfChore returns what a chore would have a node apply now, or nil.
+func (s *State) RevisionOfChore(chore storepb.Chore, node string, now time.Time) *storepb.Desired {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	e, _ := s.errandOf(chore, s.nodes[node], now)
+	return e.desired
 }
 
 // revisionOfChores is a node's desired state, unless a later apply has got part of the way. Nobody has asked to undo that.
@@ -88,7 +102,7 @@ func nextRenewal(node *storepb.Node) time.Time {
 func (s *State) Due(chore storepb.Chore, now time.Time) (groups [][]string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if chore == storepb.Chore_CHORE_RENEWAL && s.isRenewing(now) {
+	if chore == storepb.Chore_CHORE_RENEWAL && s.renewalWaits(now) {
 		return nil
 	}
 	byErrand := map[errandKey][]string{}
@@ -105,9 +119,9 @@ func (s *State) Due(chore storepb.Chore, now time.Time) (groups [][]string) {
 	return groups
 }
 
-func (d *data) isRenewing(now time.Time) bool {
+func (d *data) renewalWaits(now time.Time) bool {
 	for _, j := range d.openJobs {
-		if j.record.Chore == storepb.Chore_CHORE_RENEWAL && now.Sub(j.record.Started.AsTime()) < renewalTurn {
+		if j.takesTurnsWithChores() && now.Sub(j.record.Started.AsTime()) < renewalTurn {
 			return true
 		}
 	}
@@ -127,10 +141,15 @@ func (c *change) submitChore(submit *storepb.SubmitChore) error {
 		return nil
 	}
 	c.user = ChoreUser(submit.Chore)
-	return c.submitJob(&storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{
+	stages, wait := submit.Stages, stagedChoreWait
+	// New nodes need not wait for other chores.
+	if len(stages) == 0 || !slices.ContainsFunc(nodes, func(id string) bool { return !isNew(c.nodes[id], shared.sls) }) {
+		stages, wait = nil, choreWait
+	}
+	return c.submitJob(&storepb.SubmitJob{Nodes: nodes, Stages: stages, Job: &storepb.Job{
 		Id: submit.Job, Chore: submit.Chore, SealedSet: shared.desired.SealedSet, DesiredSequence: shared.desired.Sequence,
 		Spec: &pb.JobSpec{
-			Target: targetOf(nodes), Wait: durationpb.New(choreWait),
+			Target: targetOf(nodes), Wait: durationpb.New(wait),
 			Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: shared.desired.Revision, Sls: shared.sls}},
 		},
 	}})

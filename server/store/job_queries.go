@@ -10,10 +10,11 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-func (j *job) summary() *pb.Job {
+func (d *data) summary(j *job) *pb.Job {
 	return &pb.Job{
 		Id: j.record.Id, Spec: j.record.Spec, User: j.record.User, Status: string(j.status()),
 		Started: j.record.Started, Finished: j.record.Finished, Nodes: maps.Clone(j.counts), LeftOut: j.record.LeftOut,
+		Position: d.position(j),
 	}
 }
 
@@ -22,7 +23,7 @@ func (s *State) Job(id string) *pb.Job {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if j := s.jobs[id]; j != nil {
-		return j.summary()
+		return s.summary(j)
 	}
 	return nil
 }
@@ -33,7 +34,7 @@ func (s *State) Jobs(limit int) []*pb.Job {
 	defer s.mu.RUnlock()
 	var jobs []*pb.Job
 	for _, j := range slices.Backward(s.history[max(0, len(s.history)-limit):]) {
-		jobs = append(jobs, j.summary())
+		jobs = append(jobs, s.summary(j))
 	}
 	return jobs
 }
@@ -56,11 +57,12 @@ func (s *State) Tasks(id string) (*pb.Job, []*storepb.Task) {
 	if j == nil {
 		return nil, nil
 	}
-	return j.summary(), slices.SortedFunc(maps.Values(j.tasks), func(a, b *storepb.Task) int { return cmp.Compare(a.Node, b.Node) })
+	return s.summary(j), slices.SortedFunc(maps.Values(j.tasks), func(a, b *storepb.Task) int { return cmp.Compare(a.Node, b.Node) })
 }
 
 // Ended returns a job's summary, or nil, and the tasks that had ended at that moment, without the first skip.
 // Their order is the same on every master. The channel is closed at the job's next change.
+// An undoable job lists none before it has finished, since their statuses may still change.
 func (s *State) Ended(id string, skip int) (*pb.Job, []*storepb.Task, <-chan struct{}) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -68,11 +70,14 @@ func (s *State) Ended(id string, skip int) (*pb.Job, []*storepb.Task, <-chan str
 	if j == nil {
 		return nil, nil, nil
 	}
+	if j.isUndoable() && j.record.Finished == nil {
+		return s.summary(j), nil, j.changed
+	}
 	var tasks []*storepb.Task
 	for _, node := range j.ended[min(skip, len(j.ended)):] {
 		tasks = append(tasks, j.tasks[node])
 	}
-	return j.summary(), tasks, j.changed
+	return s.summary(j), tasks, j.changed
 }
 
 // Running lists the first few nodes that are running a job, by ID.
@@ -104,4 +109,17 @@ func (s *State) Packs() map[string]bool {
 		}
 	}
 	return packs
+}
+
+// OpenApply returns the ID of the newest open job in which a user applies a whole top file, or "".
+func (s *State) OpenApply() string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var newest *storepb.Job
+	for _, j := range s.openJobs {
+		if j.desired() != nil && !j.isChore() && j.record.Sequence > newest.GetSequence() {
+			newest = j.record
+		}
+	}
+	return newest.GetId()
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -10,6 +11,7 @@ import (
 )
 
 // job is a job with its tasks. A task goes from pending to running to an end, and may skip running.
+// A rollback opens it once more.
 type job struct {
 	record  *storepb.Job
 	tasks   map[string]*storepb.Task // by node
@@ -18,6 +20,10 @@ type job struct {
 	packs   []string                 // that hold the details of its results
 	counts  map[string]int32         // tasks by status
 	changed chan struct{}            // closed and replaced whenever a task changes
+
+	// Of a rollout only.
+	batches  map[int32]map[string]bool // the nodes in open, by batch
+	failures int                       // tasks that count against its budget
 }
 
 // Status returns a task's status, which is empty for nil.
@@ -37,18 +43,27 @@ func (j *job) status() report.JobStatus {
 	switch {
 	case j.record.Cancelled:
 		return report.JobCancelled
+	case j.record.Paused != nil:
+		return report.JobPaused
 	case len(j.open) > 0:
 		return report.JobRunning
-	case int(j.counts[string(report.NodeOK)]+j.counts[string(report.NodeChanged)]) == len(j.tasks):
+	case j.succeeded() == len(j.tasks) && !j.isUndoing():
 		return report.JobSucceeded
 	}
 	return report.JobFailed
+}
+
+func (j *job) succeeded() int {
+	return int(j.counts[string(report.NodeOK)] + j.counts[string(report.NodeChanged)])
 }
 
 func (d *data) addJob(record *storepb.Job) *job {
 	j := &job{record: record, tasks: map[string]*storepb.Task{}, counts: map[string]int32{}, changed: make(chan struct{})}
 	d.jobs[record.Id] = j
 	d.history = append(d.history, j)
+	if record.Course != nil && record.Finished == nil {
+		d.rollouts = append(d.rollouts, j)
+	}
 	return j
 }
 
@@ -65,8 +80,11 @@ func (d *data) putTask(j *job, task *storepb.Task) {
 			delete(j.counts, old.Status)
 		}
 	}
+	if j.record.Course != nil {
+		j.indexRollout(old, task)
+	}
 	switch {
-	case old == nil && IsOpen(task):
+	case !IsOpen(old) && IsOpen(task):
 		d.enqueue(j, node)
 	case old == nil:
 		j.ended = append(j.ended, node)
@@ -76,18 +94,40 @@ func (d *data) putTask(j *job, task *storepb.Task) {
 	}
 }
 
+func (j *job) indexRollout(old, task *storepb.Task) {
+	if j.spendsBudget(old) {
+		j.failures--
+	}
+	if j.spendsBudget(task) {
+		j.failures++
+	}
+	if delete(j.batches[old.GetBatch()], task.Node); len(j.batches[old.GetBatch()]) == 0 {
+		delete(j.batches, old.GetBatch())
+	}
+	if IsOpen(task) {
+		if j.batches == nil {
+			j.batches = map[int32]map[string]bool{}
+		}
+		if j.batches[task.Batch] == nil {
+			j.batches[task.Batch] = map[string]bool{}
+		}
+		j.batches[task.Batch][task.Node] = true
+	}
+}
+
 func (d *data) enqueue(j *job, node string) {
 	if j.open == nil {
 		j.open = map[string]bool{}
 		d.openJobs[j.record.Id] = j
 	}
 	j.open[node] = true
-	d.queues[node] = append(d.queues[node], j)
+	at, _ := slices.BinarySearchFunc(d.queues[node], j, func(a, b *job) int { return cmp.Compare(a.record.Sequence, b.record.Sequence) })
+	d.queues[node] = slices.Insert(d.queues[node], at, j)
 }
 
 func (d *data) dequeue(j *job, node string) {
 	if delete(j.open, node); len(j.open) == 0 {
-		j.open = nil
+		j.open, j.batches = nil, nil
 		delete(d.openJobs, j.record.Id)
 	}
 	if d.queues[node] = slices.DeleteFunc(d.queues[node], func(queued *job) bool { return queued == j }); len(d.queues[node]) == 0 {
@@ -114,9 +154,17 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 	}
 	c.lastSequence++
 	record.User, record.Sequence, record.Started, record.FleetVersion = c.user, c.lastSequence, c.now, c.fleetVersion
+	var stageOf map[string]int32
+	record.Course, stageOf = courseOf(submit)
 	j := c.addJob(record)
+	c.touched[j] = true
+	c.recordUse(j)
 	for _, node := range submit.Nodes {
-		c.putTask(j, &storepb.Task{Job: record.Id, Node: node, Status: string(report.NodePending)})
+		task := &storepb.Task{Job: record.Id, Node: node, Status: string(report.NodePending), Stage: stageOf[node]}
+		if j.settings().GetRollback() && j.desired() != nil {
+			task.AskedBefore = c.nodes[node].GetAsked()
+		}
+		c.putTask(j, task)
 	}
 	for _, node := range submit.Nodes {
 		if c.nodes[node] == nil {
@@ -124,7 +172,6 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 		}
 	}
 	c.recordAsked(j)
-	c.recordUse(j)
 	c.woken = submit.Nodes
 	return nil
 }
@@ -132,8 +179,13 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 func (c *change) startTask(ref *storepb.TaskRef) {
 	j := c.jobs[ref.Job]
 	if j != nil && Status(j.tasks[ref.Node]) == report.NodePending && c.mayStart(j, ref.Node) {
-		c.putTask(j, &storepb.Task{Job: ref.Job, Node: ref.Node, Status: string(report.NodeRunning), Ticket: ref.Ticket, Started: c.now})
+		task := proto.CloneOf(j.tasks[ref.Node])
+		task.Status, task.Ticket, task.Started = string(report.NodeRunning), ref.Ticket, c.now
+		c.putTask(j, task)
 		c.touched[j] = true
+		if !IsUndo(task) {
+			c.recordUndoable(j, ref.Node)
+		}
 	}
 }
 
@@ -145,6 +197,9 @@ func (c *change) endTask(task *storepb.Task) {
 	}
 	var current bool
 	switch old := j.tasks[task.Node]; {
+	case task.Undo == storepb.UndoStep_UNDO_STEP_ANSWERED:
+		c.endUndo(j, task)
+	case IsUndo(old) != IsUndo(task): // the end of an apply is not that of its undo
 	case Status(task) == report.NodeUnreachable, task.Unstarted:
 		current = Status(old) == report.NodePending
 	case task.Presumed:
@@ -159,31 +214,45 @@ func (c *change) endTask(task *storepb.Task) {
 
 // settle ends a task, and moves the desired states that it earns.
 func (c *change) settle(j *job, task *storepb.Task) {
-	c.recordUpkeep(j, task)
+	old := j.tasks[task.Node]
+	switch answered := task.Undo == storepb.UndoStep_UNDO_STEP_ANSWERED; {
+	case IsUndo(old) && !answered:
+		task = missedUndo(old, task.Error)
+	case old.Undo == storepb.UndoStep_UNDO_STEP_MISSED && !answered:
+		task.Undo, task.Error = old.Undo, notUndone+"its result came after the rollback"
+	case !answered && !j.isUndoing() && (!task.Unstarted || !j.settings().GetRollback()):
+		c.recordUpkeep(j, task)
+		c.recordDesired(j, task)
+	}
 	task.Upkeep = nil
+	if j.record.Course != nil || task.Presumed {
+		task.Stage, task.Batch, task.Started, task.AskedBefore = old.Stage, old.Batch, old.Started, old.AskedBefore
+		task.Excused = Status(old) == report.NodePending && !j.isTurnOf(task.Node)
+	}
 	c.putTask(j, task)
 	c.touched[j] = true
 	c.woken = append(c.woken, task.Node)
-	if len(j.open) == 0 && j.record.Finished == nil {
-		j.record = proto.CloneOf(j.record)
-		j.record.Finished = c.now
+	if j.desired() != nil {
+		c.recordAttempt(j, task)
 	}
+	// A rollout may have an undo to come, so it finishes only when it is advanced.
+	if len(j.open) == 0 && j.record.Finished == nil && j.record.Course == nil {
+		c.finish(j)
+	} else if j.record.Finished != nil || len(j.open) > 0 {
+		c.conclude(j)
+	}
+}
 
-	desired := j.desired()
-	if desired == nil {
+func (c *change) recordDesired(j *job, task *storepb.Task) {
+	node := c.nodes[task.Node]
+	if node == nil || !j.isRealApply() || Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
 		return
 	}
-	c.recordAttempt(j, task)
-	if Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
-		return
-	}
-	if node := c.nodes[task.Node]; node != nil && node.Desired.GetSequence() < desired.Sequence {
-		node = proto.CloneOf(node)
-		node.Desired = desired
-		c.nodes[node.Id] = node
-	}
-	if j.record.WholeFleet && j.status() == report.JobSucceeded && c.fleetDefault.GetSequence() < desired.Sequence {
-		c.fleetDefault = desired
+	if desired := j.desired(); desired == nil {
+		recordNamed(c.editNode(node.Id), j.record.Spec.GetApply().Sls)
+	} else if node.Desired.GetSequence() < desired.Sequence {
+		node = c.editNode(node.Id)
+		node.Desired, node.NamedSls = desired, nil
 	}
 }
 

@@ -14,12 +14,13 @@ const (
 	freshFor = 5 * time.Minute
 )
 
-// past is what pruning and restoring add to the state.
+// past is what pruning, restoring and rolling back add to the state.
 type past struct {
 	revisionUses     map[string]*storepb.RevisionUse
 	prunedJobs       []string // oldest first
 	isPruned         map[string]bool
 	restoredSequence uint64
+	previousDefault  *storepb.Desired
 }
 
 func newPast() past {
@@ -27,7 +28,9 @@ func newPast() past {
 }
 
 func (p *past) pastRecords() snapshot {
-	records := snapshot{{Item: &storepb.Record_Past{Past: &storepb.Past{PrunedJobs: slices.Clone(p.prunedJobs), RestoredSequence: p.restoredSequence}}}}
+	records := snapshot{{Item: &storepb.Record_Past{Past: &storepb.Past{
+		PrunedJobs: slices.Clone(p.prunedJobs), RestoredSequence: p.restoredSequence, PreviousDefault: p.previousDefault,
+	}}}}
 	for _, id := range sortedKeys(p.revisionUses) {
 		records = append(records, &storepb.Record{Item: &storepb.Record_RevisionUse{RevisionUse: p.revisionUses[id]}})
 	}
@@ -35,7 +38,7 @@ func (p *past) pastRecords() snapshot {
 }
 
 func (p *past) addPast(record *storepb.Past) {
-	p.restoredSequence = record.RestoredSequence
+	p.restoredSequence, p.previousDefault = record.RestoredSequence, record.PreviousDefault
 	for _, id := range record.PrunedJobs {
 		p.rememberJob(id)
 	}
@@ -51,7 +54,8 @@ func (p *past) rememberJob(id string) {
 
 // useRevision starts a revision's grace anew.
 func (c *change) useRevision(id string) {
-	c.revisionUses[id] = &storepb.RevisionUse{Revision: id, Used: c.now, Applied: c.revisionUses[id].GetApplied()}
+	old := c.revisionUses[id]
+	c.revisionUses[id] = &storepb.RevisionUse{Revision: id, Used: c.now, Applied: old.GetApplied(), Last: old.GetLast()}
 }
 
 // recordUse notes that a new job names a revision.

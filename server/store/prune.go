@@ -36,9 +36,13 @@ func (d *data) surplusUnder(keep *storepb.Prune, now time.Time) surplus {
 
 func (d *data) surplusJobs(keep *storepb.Prune, now time.Time) map[*job]bool {
 	found := map[*job]bool{}
+	owed := map[*job]bool{} // it stays until its last node has undone it
+	for node := range d.nodes {
+		owed[d.owedUndo(node)] = true
+	}
 	var jobs, results int64
 	for _, j := range slices.Backward(d.history) {
-		if j.record.Finished == nil {
+		if j.record.Finished == nil || owed[j] {
 			continue
 		}
 		jobs, results = jobs+1, results+int64(len(j.tasks))
@@ -50,17 +54,25 @@ func (d *data) surplusJobs(keep *storepb.Prune, now time.Time) map[*job]bool {
 	return found
 }
 
-// neededRevisions are those that a node, the fleet or a job that stays refers to, and the last few that were applied.
+// neededRevisions are those that a node, the fleet or a job that stays refers to, those that an undo or a
+// rollback would return to, and the last few that were applied.
 func (d *data) neededRevisions(last int, leaving map[*job]bool) map[string]bool {
-	needed := map[string]bool{d.fleetDefault.GetRevision(): true}
+	needed := map[string]bool{d.fleetDefault.GetRevision(): true, d.previousDefault.GetRevision(): true}
 	for _, node := range d.nodes {
-		for _, desired := range []*storepb.Desired{node.Desired, node.Begun, node.Asked} {
+		for _, desired := range []*storepb.Desired{node.Desired, node.Begun, node.Asked, node.Undoable.GetDesired(), node.Undoable.GetBegun()} {
 			needed[desired.GetRevision()] = true
 		}
 	}
 	for _, j := range d.history {
 		if !leaving[j] {
 			needed[j.record.Spec.GetApply().GetRevision()] = true
+			needed[j.record.Course.GetDefaultBefore().GetRevision()] = true
+			needed[j.record.Course.GetPreviousDefaultBefore().GetRevision()] = true
+		}
+	}
+	for _, j := range d.rollouts {
+		for _, task := range j.tasks {
+			needed[task.AskedBefore.GetRevision()] = true
 		}
 	}
 	uses := slices.SortedFunc(maps.Values(d.revisionUses), func(a, b *storepb.RevisionUse) int { return cmp.Compare(b.Applied, a.Applied) })

@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/pki"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/catalog"
 	"kmaster/server/store"
 )
 
@@ -21,9 +22,10 @@ const (
 
 // Keeper keeps nothing that matters in memory, so any leader can take over.
 type Keeper struct {
-	Store  *store.Store
-	Online func(node string) bool
-	Log    *slog.Logger
+	Store   *store.Store
+	Catalog *catalog.Catalog
+	Online  func(node string) bool
+	Log     *slog.Logger
 
 	rounds pace // of on_fleet_change
 }
@@ -37,19 +39,19 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			k.sweep(time.Now())
+			k.sweep(ctx, time.Now())
 		}
 	}
 }
 
-func (k *Keeper) sweep(now time.Time) {
-	k.submit(storepb.Chore_CHORE_CATCH_UP, k.due(storepb.Chore_CHORE_CATCH_UP, now)...)
-	if !now.Before(k.rounds.next) && k.submit(storepb.Chore_CHORE_FLEET_CHANGE, k.due(storepb.Chore_CHORE_FLEET_CHANGE, now)...) {
+func (k *Keeper) sweep(ctx context.Context, now time.Time) {
+	k.submit(ctx, storepb.Chore_CHORE_CATCH_UP, k.due(storepb.Chore_CHORE_CATCH_UP, now)...)
+	if !now.Before(k.rounds.next) && k.submit(ctx, storepb.Chore_CHORE_FLEET_CHANGE, k.due(storepb.Chore_CHORE_FLEET_CHANGE, now)...) {
 		k.rounds.mark(now)
 	}
 	// One node at a time, since certificates that were made together fall due together, and each may restart a service.
 	if groups := k.due(storepb.Chore_CHORE_RENEWAL, now); len(groups) > 0 {
-		k.submit(storepb.Chore_CHORE_RENEWAL, groups[0][:1])
+		k.submit(ctx, storepb.Chore_CHORE_RENEWAL, groups[0][:1])
 	}
 }
 
@@ -63,9 +65,9 @@ func (k *Keeper) due(chore storepb.Chore, now time.Time) (groups [][]string) {
 }
 
 // submit reports whether there was anything to submit. What is not committed is still due at a later sweep.
-func (k *Keeper) submit(chore storepb.Chore, groups ...[]string) bool {
+func (k *Keeper) submit(ctx context.Context, chore storepb.Chore, groups ...[]string) bool {
 	for _, nodes := range groups {
-		submit := &storepb.SubmitChore{Job: pki.NewID(), Chore: chore, Nodes: nodes}
+		submit := &storepb.SubmitChore{Job: pki.NewID(), Chore: chore, Nodes: nodes, Stages: k.stages(ctx, chore, nodes)}
 		if err := k.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: submit}}); err != nil {
 			k.Log.Error("cannot submit a job", "user", store.ChoreUser(chore), "error", err)
 		} else if k.Store.Job(submit.Job) != nil {
@@ -73,6 +75,25 @@ func (k *Keeper) submit(chore storepb.Chore, groups ...[]string) bool {
 		}
 	}
 	return len(groups) > 0
+}
+
+// stages follows the rollout of the revision that a chore applies. If that cannot be read, nodes go one at a time.
+func (k *Keeper) stages(ctx context.Context, chore storepb.Chore, ids []string) []*storepb.Stage {
+	if chore == storepb.Chore_CHORE_RENEWAL { // it has one node
+		return nil
+	}
+	var nodes []*storepb.Node
+	for _, id := range ids {
+		if node := k.Store.Node(id); node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	if source := k.Store.RevisionOfChore(chore, ids[0], time.Now()); source != nil {
+		if stages, _, err := k.Catalog.Stages(ctx, nodes, source, nil); err == nil {
+			return stages
+		}
+	}
+	return []*storepb.Stage{{Name: "all nodes", Batch: 1, Nodes: ids}}
 }
 
 // pace answers a lone change at once, and spaces out the rounds for as long as changes keep coming.

@@ -23,6 +23,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type SteerJobRequest_Action int32
+
+const (
+	SteerJobRequest_ACTION_UNSPECIFIED SteerJobRequest_Action = 0
+	SteerJobRequest_ACTION_CANCEL      SteerJobRequest_Action = 1
+	SteerJobRequest_ACTION_PAUSE       SteerJobRequest_Action = 2
+	SteerJobRequest_ACTION_RESUME      SteerJobRequest_Action = 3
+)
+
+// Enum value maps for SteerJobRequest_Action.
+var (
+	SteerJobRequest_Action_name = map[int32]string{
+		0: "ACTION_UNSPECIFIED",
+		1: "ACTION_CANCEL",
+		2: "ACTION_PAUSE",
+		3: "ACTION_RESUME",
+	}
+	SteerJobRequest_Action_value = map[string]int32{
+		"ACTION_UNSPECIFIED": 0,
+		"ACTION_CANCEL":      1,
+		"ACTION_PAUSE":       2,
+		"ACTION_RESUME":      3,
+	}
+)
+
+func (x SteerJobRequest_Action) Enum() *SteerJobRequest_Action {
+	p := new(SteerJobRequest_Action)
+	*p = x
+	return p
+}
+
+func (x SteerJobRequest_Action) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SteerJobRequest_Action) Descriptor() protoreflect.EnumDescriptor {
+	return file_kmaster_v1_operator_proto_enumTypes[0].Descriptor()
+}
+
+func (SteerJobRequest_Action) Type() protoreflect.EnumType {
+	return &file_kmaster_v1_operator_proto_enumTypes[0]
+}
+
+func (x SteerJobRequest_Action) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SteerJobRequest_Action.Descriptor instead.
+func (SteerJobRequest_Action) EnumDescriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{15, 0}
+}
+
 type MissingBlobsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Hashes        []string               `protobuf:"bytes,1,rep,name=hashes,proto3" json:"hashes,omitempty"`
@@ -318,8 +370,10 @@ func (*ListRevisionsRequest) Descriptor() ([]byte, []int) {
 type ListRevisionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Newest first.
-	Revisions     []*Revision `protobuf:"bytes,1,rep,name=revisions,proto3" json:"revisions,omitempty"`
-	FleetDefault  string      `protobuf:"bytes,2,opt,name=fleet_default,json=fleetDefault,proto3" json:"fleet_default,omitempty"`
+	Revisions    []*Revision `protobuf:"bytes,1,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	FleetDefault string      `protobuf:"bytes,2,opt,name=fleet_default,json=fleetDefault,proto3" json:"fleet_default,omitempty"`
+	// By revision. One that was only uploaded has none.
+	History       map[string]*RevisionHistory `protobuf:"bytes,3,rep,name=history,proto3" json:"history,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -368,16 +422,235 @@ func (x *ListRevisionsResponse) GetFleetDefault() string {
 	return ""
 }
 
+func (x *ListRevisionsResponse) GetHistory() map[string]*RevisionHistory {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+type RevisionHistory struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of the last apply of its whole top file that succeeded on some node and was not rolled back.
+	Job     string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	User    string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Time    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	WithSet bool                   `protobuf:"varint,4,opt,name=with_set,json=withSet,proto3" json:"with_set,omitempty"`
+	// How many nodes have it as their desired state.
+	Nodes int32 `protobuf:"varint,5,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	// It was the fleet default before the current one.
+	PreviousDefault bool `protobuf:"varint,6,opt,name=previous_default,json=previousDefault,proto3" json:"previous_default,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *RevisionHistory) Reset() {
+	*x = RevisionHistory{}
+	mi := &file_kmaster_v1_operator_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevisionHistory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevisionHistory) ProtoMessage() {}
+
+func (x *RevisionHistory) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_operator_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevisionHistory.ProtoReflect.Descriptor instead.
+func (*RevisionHistory) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RevisionHistory) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *RevisionHistory) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *RevisionHistory) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *RevisionHistory) GetWithSet() bool {
+	if x != nil {
+		return x.WithSet
+	}
+	return false
+}
+
+func (x *RevisionHistory) GetNodes() int32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+func (x *RevisionHistory) GetPreviousDefault() bool {
+	if x != nil {
+		return x.PreviousDefault
+	}
+	return false
+}
+
+type ChooseRollbackRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A prefix of a revision's ID or git commit. Empty leaves the choice to the master.
+	Revision      string `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Target        string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChooseRollbackRequest) Reset() {
+	*x = ChooseRollbackRequest{}
+	mi := &file_kmaster_v1_operator_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChooseRollbackRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChooseRollbackRequest) ProtoMessage() {}
+
+func (x *ChooseRollbackRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_operator_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChooseRollbackRequest.ProtoReflect.Descriptor instead.
+func (*ChooseRollbackRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ChooseRollbackRequest) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *ChooseRollbackRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+type ChooseRollbackResponse struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Revision *Revision              `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Names the --set values that it was applied with; 0 if there were none.
+	SetFrom   uint64 `protobuf:"varint,2,opt,name=set_from,json=setFrom,proto3" json:"set_from,omitempty"`
+	SetValues int32  `protobuf:"varint,3,opt,name=set_values,json=setValues,proto3" json:"set_values,omitempty"`
+	// Why this one, in words that follow its name.
+	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChooseRollbackResponse) Reset() {
+	*x = ChooseRollbackResponse{}
+	mi := &file_kmaster_v1_operator_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChooseRollbackResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChooseRollbackResponse) ProtoMessage() {}
+
+func (x *ChooseRollbackResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_operator_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChooseRollbackResponse.ProtoReflect.Descriptor instead.
+func (*ChooseRollbackResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ChooseRollbackResponse) GetRevision() *Revision {
+	if x != nil {
+		return x.Revision
+	}
+	return nil
+}
+
+func (x *ChooseRollbackResponse) GetSetFrom() uint64 {
+	if x != nil {
+		return x.SetFrom
+	}
+	return 0
+}
+
+func (x *ChooseRollbackResponse) GetSetValues() int32 {
+	if x != nil {
+		return x.SetValues
+	}
+	return 0
+}
+
+func (x *ChooseRollbackResponse) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type PreviewTargetRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Spec          *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Spec  *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	// As in SubmitJobRequest.
+	SetFrom       uint64 `protobuf:"varint,2,opt,name=set_from,json=setFrom,proto3" json:"set_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PreviewTargetRequest) Reset() {
 	*x = PreviewTargetRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[8]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -389,7 +662,7 @@ func (x *PreviewTargetRequest) String() string {
 func (*PreviewTargetRequest) ProtoMessage() {}
 
 func (x *PreviewTargetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[8]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -402,7 +675,7 @@ func (x *PreviewTargetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewTargetRequest.ProtoReflect.Descriptor instead.
 func (*PreviewTargetRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PreviewTargetRequest) GetSpec() *JobSpec {
@@ -412,18 +685,28 @@ func (x *PreviewTargetRequest) GetSpec() *JobSpec {
 	return nil
 }
 
+func (x *PreviewTargetRequest) GetSetFrom() uint64 {
+	if x != nil {
+		return x.SetFrom
+	}
+	return 0
+}
+
 type PreviewTargetResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nodes         int32                  `protobuf:"varint,1,opt,name=nodes,proto3" json:"nodes,omitempty"`
-	Offline       int32                  `protobuf:"varint,2,opt,name=offline,proto3" json:"offline,omitempty"`
-	FleetDefault  *Revision              `protobuf:"bytes,3,opt,name=fleet_default,json=fleetDefault,proto3" json:"fleet_default,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Nodes        int32                  `protobuf:"varint,1,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	Offline      int32                  `protobuf:"varint,2,opt,name=offline,proto3" json:"offline,omitempty"`
+	FleetDefault *Revision              `protobuf:"bytes,3,opt,name=fleet_default,json=fleetDefault,proto3" json:"fleet_default,omitempty"`
+	// Empty if the job has no stages.
+	Legs          []*Leg   `protobuf:"bytes,4,rep,name=legs,proto3" json:"legs,omitempty"`
+	Warnings      []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PreviewTargetResponse) Reset() {
 	*x = PreviewTargetResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[9]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +718,7 @@ func (x *PreviewTargetResponse) String() string {
 func (*PreviewTargetResponse) ProtoMessage() {}
 
 func (x *PreviewTargetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[9]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +731,7 @@ func (x *PreviewTargetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewTargetResponse.ProtoReflect.Descriptor instead.
 func (*PreviewTargetResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PreviewTargetResponse) GetNodes() int32 {
@@ -472,6 +755,91 @@ func (x *PreviewTargetResponse) GetFleetDefault() *Revision {
 	return nil
 }
 
+func (x *PreviewTargetResponse) GetLegs() []*Leg {
+	if x != nil {
+		return x.Legs
+	}
+	return nil
+}
+
+func (x *PreviewTargetResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+// Leg is a run of batches within a rollout.
+type Leg struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Nodes int32                  `protobuf:"varint,2,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	// Nodes at a time.
+	Batch int32 `protobuf:"varint,3,opt,name=batch,proto3" json:"batch,omitempty"`
+	// Its nodes all start, whatever becomes of each other.
+	Together      bool `protobuf:"varint,4,opt,name=together,proto3" json:"together,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leg) Reset() {
+	*x = Leg{}
+	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leg) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leg) ProtoMessage() {}
+
+func (x *Leg) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leg.ProtoReflect.Descriptor instead.
+func (*Leg) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Leg) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Leg) GetNodes() int32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+func (x *Leg) GetBatch() int32 {
+	if x != nil {
+		return x.Batch
+	}
+	return 0
+}
+
+func (x *Leg) GetTogether() bool {
+	if x != nil {
+		return x.Together
+	}
+	return false
+}
+
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -484,14 +852,16 @@ type Job struct {
 	// How many nodes have each status.
 	Nodes map[string]int32 `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// How many nodes matched the target and were left out for being offline.
-	LeftOut       int32 `protobuf:"varint,8,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	LeftOut int32 `protobuf:"varint,8,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	// Where an open job stands, if there is more to say than that it runs: its stage, a soak, a pause, an earlier job.
+	Position      string `protobuf:"bytes,9,opt,name=position,proto3" json:"position,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[10]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +873,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[10]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +886,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Job) GetId() string {
@@ -575,6 +945,118 @@ func (x *Job) GetLeftOut() int32 {
 	return 0
 }
 
+func (x *Job) GetPosition() string {
+	if x != nil {
+		return x.Position
+	}
+	return ""
+}
+
+type SteerJobRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Action SteerJobRequest_Action `protobuf:"varint,2,opt,name=action,proto3,enum=kmaster.v1.SteerJobRequest_Action" json:"action,omitempty"`
+	// The idempotency key.
+	Request       string `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SteerJobRequest) Reset() {
+	*x = SteerJobRequest{}
+	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SteerJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SteerJobRequest) ProtoMessage() {}
+
+func (x *SteerJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SteerJobRequest.ProtoReflect.Descriptor instead.
+func (*SteerJobRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *SteerJobRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SteerJobRequest) GetAction() SteerJobRequest_Action {
+	if x != nil {
+		return x.Action
+	}
+	return SteerJobRequest_ACTION_UNSPECIFIED
+}
+
+func (x *SteerJobRequest) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
+type SteerJobResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SteerJobResponse) Reset() {
+	*x = SteerJobResponse{}
+	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SteerJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SteerJobResponse) ProtoMessage() {}
+
+func (x *SteerJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SteerJobResponse.ProtoReflect.Descriptor instead.
+func (*SteerJobResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SteerJobResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
 type NodeResult struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Node   string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
@@ -587,7 +1069,7 @@ type NodeResult struct {
 
 func (x *NodeResult) Reset() {
 	*x = NodeResult{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +1081,7 @@ func (x *NodeResult) String() string {
 func (*NodeResult) ProtoMessage() {}
 
 func (x *NodeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +1094,7 @@ func (x *NodeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeResult.ProtoReflect.Descriptor instead.
 func (*NodeResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *NodeResult) GetNode() string {
@@ -639,15 +1121,17 @@ func (x *NodeResult) GetError() string {
 type SubmitJobRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The caller chooses the ID, which is also the idempotency key.
-	Id            string   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Spec          *JobSpec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
+	Id   string   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Spec *JobSpec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
+	// Takes the --set values of an earlier apply of the same revision, as ChooseRollback named them.
+	SetFrom       uint64 `protobuf:"varint,3,opt,name=set_from,json=setFrom,proto3" json:"set_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubmitJobRequest) Reset() {
 	*x = SubmitJobRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +1143,7 @@ func (x *SubmitJobRequest) String() string {
 func (*SubmitJobRequest) ProtoMessage() {}
 
 func (x *SubmitJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +1156,7 @@ func (x *SubmitJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJobRequest.ProtoReflect.Descriptor instead.
 func (*SubmitJobRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SubmitJobRequest) GetId() string {
@@ -689,6 +1173,13 @@ func (x *SubmitJobRequest) GetSpec() *JobSpec {
 	return nil
 }
 
+func (x *SubmitJobRequest) GetSetFrom() uint64 {
+	if x != nil {
+		return x.SetFrom
+	}
+	return 0
+}
+
 type SubmitJobResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -698,7 +1189,7 @@ type SubmitJobResponse struct {
 
 func (x *SubmitJobResponse) Reset() {
 	*x = SubmitJobResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -710,7 +1201,7 @@ func (x *SubmitJobResponse) String() string {
 func (*SubmitJobResponse) ProtoMessage() {}
 
 func (x *SubmitJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -723,7 +1214,7 @@ func (x *SubmitJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJobResponse.ProtoReflect.Descriptor instead.
 func (*SubmitJobResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SubmitJobResponse) GetJob() *Job {
@@ -744,7 +1235,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +1247,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +1260,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WatchJobRequest) GetId() string {
@@ -801,7 +1292,7 @@ type WatchJobResponse struct {
 
 func (x *WatchJobResponse) Reset() {
 	*x = WatchJobResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -813,7 +1304,7 @@ func (x *WatchJobResponse) String() string {
 func (*WatchJobResponse) ProtoMessage() {}
 
 func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -826,7 +1317,7 @@ func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobResponse.ProtoReflect.Descriptor instead.
 func (*WatchJobResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WatchJobResponse) GetEvent() isWatchJobResponse_Event {
@@ -904,14 +1395,16 @@ type JobProgress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Nodes map[string]int32       `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Some of the nodes that are running.
-	Running       map[string]*Progress `protobuf:"bytes,2,rep,name=running,proto3" json:"running,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Running map[string]*Progress `protobuf:"bytes,2,rep,name=running,proto3" json:"running,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// As in Job.
+	Position      string `protobuf:"bytes,3,opt,name=position,proto3" json:"position,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobProgress) Reset() {
 	*x = JobProgress{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1416,7 @@ func (x *JobProgress) String() string {
 func (*JobProgress) ProtoMessage() {}
 
 func (x *JobProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1429,7 @@ func (x *JobProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobProgress.ProtoReflect.Descriptor instead.
 func (*JobProgress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *JobProgress) GetNodes() map[string]int32 {
@@ -953,6 +1446,13 @@ func (x *JobProgress) GetRunning() map[string]*Progress {
 	return nil
 }
 
+func (x *JobProgress) GetPosition() string {
+	if x != nil {
+		return x.Position
+	}
+	return ""
+}
+
 type ShowJobRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -962,7 +1462,7 @@ type ShowJobRequest struct {
 
 func (x *ShowJobRequest) Reset() {
 	*x = ShowJobRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1474,7 @@ func (x *ShowJobRequest) String() string {
 func (*ShowJobRequest) ProtoMessage() {}
 
 func (x *ShowJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1487,7 @@ func (x *ShowJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowJobRequest.ProtoReflect.Descriptor instead.
 func (*ShowJobRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ShowJobRequest) GetId() string {
@@ -1010,7 +1510,7 @@ type ShowJobResponse struct {
 
 func (x *ShowJobResponse) Reset() {
 	*x = ShowJobResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1522,7 @@ func (x *ShowJobResponse) String() string {
 func (*ShowJobResponse) ProtoMessage() {}
 
 func (x *ShowJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1535,7 @@ func (x *ShowJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowJobResponse.ProtoReflect.Descriptor instead.
 func (*ShowJobResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ShowJobResponse) GetEvent() isShowJobResponse_Event {
@@ -1088,7 +1588,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1600,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1613,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListJobsRequest) GetLimit() int32 {
@@ -1133,7 +1633,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1645,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1658,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1191,7 +1691,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1703,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1716,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{21}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Node) GetId() string {
@@ -1307,7 +1807,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1819,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1832,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{22}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListNodesRequest) GetTarget() string {
@@ -1362,7 +1862,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1874,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1887,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{23}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListNodesResponse) GetNode() *Node {
@@ -1420,7 +1920,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1432,7 +1932,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1445,7 +1945,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{24}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetNodeRequest) GetId() string {
@@ -1466,7 +1966,7 @@ type GetNodeResponse struct {
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1978,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1991,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{25}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetNodeResponse) GetNode() *Node {
@@ -1517,7 +2017,7 @@ type Names struct {
 
 func (x *Names) Reset() {
 	*x = Names{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1529,7 +2029,7 @@ func (x *Names) String() string {
 func (*Names) ProtoMessage() {}
 
 func (x *Names) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1542,7 +2042,7 @@ func (x *Names) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Names.ProtoReflect.Descriptor instead.
 func (*Names) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{26}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Names) GetNames() []string {
@@ -1567,7 +2067,7 @@ type SetNodeRequest struct {
 
 func (x *SetNodeRequest) Reset() {
 	*x = SetNodeRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1579,7 +2079,7 @@ func (x *SetNodeRequest) String() string {
 func (*SetNodeRequest) ProtoMessage() {}
 
 func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1592,7 +2092,7 @@ func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeRequest.ProtoReflect.Descriptor instead.
 func (*SetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{27}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetNodeRequest) GetId() string {
@@ -1639,7 +2139,7 @@ type SetNodeResponse struct {
 
 func (x *SetNodeResponse) Reset() {
 	*x = SetNodeResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +2151,7 @@ func (x *SetNodeResponse) String() string {
 func (*SetNodeResponse) ProtoMessage() {}
 
 func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +2164,7 @@ func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeResponse.ProtoReflect.Descriptor instead.
 func (*SetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{28}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SetNodeResponse) GetNode() *Node {
@@ -1685,7 +2185,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1697,7 +2197,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1710,7 +2210,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{29}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -1735,7 +2235,7 @@ type RemoveNodeResponse struct {
 
 func (x *RemoveNodeResponse) Reset() {
 	*x = RemoveNodeResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1747,7 +2247,7 @@ func (x *RemoveNodeResponse) String() string {
 func (*RemoveNodeResponse) ProtoMessage() {}
 
 func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1760,7 +2260,7 @@ func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{30}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{36}
 }
 
 // Grant is what a token allows.
@@ -1780,7 +2280,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1792,7 +2292,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1805,7 +2305,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{31}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Grant) GetRoles() []string {
@@ -1865,7 +2365,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1877,7 +2377,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1890,7 +2390,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{32}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Token) GetId() string {
@@ -1955,7 +2455,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2467,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2480,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{33}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CreateTokenRequest) GetId() string {
@@ -2020,7 +2520,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2032,7 +2532,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2045,7 +2545,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{34}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -2063,7 +2563,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2575,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2588,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{35}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{41}
 }
 
 type ListTokensResponse struct {
@@ -2101,7 +2601,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2113,7 +2613,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2126,7 +2626,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{36}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2145,7 +2645,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2157,7 +2657,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2170,7 +2670,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{37}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -2188,7 +2688,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2200,7 +2700,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2213,7 +2713,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{38}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{44}
 }
 
 var File_kmaster_v1_operator_proto protoreflect.FileDescriptor
@@ -2233,16 +2733,44 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\bsnapshot\x18\x01 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\"J\n" +
 	"\x16CreateRevisionResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.kmaster.v1.RevisionR\brevision\"\x16\n" +
-	"\x14ListRevisionsRequest\"p\n" +
+	"\x14ListRevisionsRequest\"\x93\x02\n" +
 	"\x15ListRevisionsResponse\x122\n" +
 	"\trevisions\x18\x01 \x03(\v2\x14.kmaster.v1.RevisionR\trevisions\x12#\n" +
-	"\rfleet_default\x18\x02 \x01(\tR\ffleetDefault\"?\n" +
+	"\rfleet_default\x18\x02 \x01(\tR\ffleetDefault\x12H\n" +
+	"\ahistory\x18\x03 \x03(\v2..kmaster.v1.ListRevisionsResponse.HistoryEntryR\ahistory\x1aW\n" +
+	"\fHistoryEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x121\n" +
+	"\x05value\x18\x02 \x01(\v2\x1b.kmaster.v1.RevisionHistoryR\x05value:\x028\x01\"\xc3\x01\n" +
+	"\x0fRevisionHistory\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12.\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x19\n" +
+	"\bwith_set\x18\x04 \x01(\bR\awithSet\x12\x14\n" +
+	"\x05nodes\x18\x05 \x01(\x05R\x05nodes\x12)\n" +
+	"\x10previous_default\x18\x06 \x01(\bR\x0fpreviousDefault\"K\n" +
+	"\x15ChooseRollbackRequest\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\"\x9c\x01\n" +
+	"\x16ChooseRollbackResponse\x120\n" +
+	"\brevision\x18\x01 \x01(\v2\x14.kmaster.v1.RevisionR\brevision\x12\x19\n" +
+	"\bset_from\x18\x02 \x01(\x04R\asetFrom\x12\x1d\n" +
+	"\n" +
+	"set_values\x18\x03 \x01(\x05R\tsetValues\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"Z\n" +
 	"\x14PreviewTargetRequest\x12'\n" +
-	"\x04spec\x18\x01 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\"\x82\x01\n" +
+	"\x04spec\x18\x01 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x19\n" +
+	"\bset_from\x18\x02 \x01(\x04R\asetFrom\"\xc3\x01\n" +
 	"\x15PreviewTargetResponse\x12\x14\n" +
 	"\x05nodes\x18\x01 \x01(\x05R\x05nodes\x12\x18\n" +
 	"\aoffline\x18\x02 \x01(\x05R\aoffline\x129\n" +
-	"\rfleet_default\x18\x03 \x01(\v2\x14.kmaster.v1.RevisionR\ffleetDefault\"\xdf\x02\n" +
+	"\rfleet_default\x18\x03 \x01(\v2\x14.kmaster.v1.RevisionR\ffleetDefault\x12#\n" +
+	"\x04legs\x18\x04 \x03(\v2\x0f.kmaster.v1.LegR\x04legs\x12\x1a\n" +
+	"\bwarnings\x18\x05 \x03(\tR\bwarnings\"a\n" +
+	"\x03Leg\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x14\n" +
+	"\x05batch\x18\x03 \x01(\x05R\x05batch\x12\x1a\n" +
+	"\btogether\x18\x04 \x01(\bR\btogether\"\xfb\x02\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x12\n" +
@@ -2251,19 +2779,32 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\astarted\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
 	"\bfinished\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\x120\n" +
 	"\x05nodes\x18\a \x03(\v2\x1a.kmaster.v1.Job.NodesEntryR\x05nodes\x12\x19\n" +
-	"\bleft_out\x18\b \x01(\x05R\aleftOut\x1a8\n" +
+	"\bleft_out\x18\b \x01(\x05R\aleftOut\x12\x1a\n" +
+	"\bposition\x18\t \x01(\tR\bposition\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"b\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xd1\x01\n" +
+	"\x0fSteerJobRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12:\n" +
+	"\x06action\x18\x02 \x01(\x0e2\".kmaster.v1.SteerJobRequest.ActionR\x06action\x12\x18\n" +
+	"\arequest\x18\x03 \x01(\tR\arequest\"X\n" +
+	"\x06Action\x12\x16\n" +
+	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rACTION_CANCEL\x10\x01\x12\x10\n" +
+	"\fACTION_PAUSE\x10\x02\x12\x11\n" +
+	"\rACTION_RESUME\x10\x03\"5\n" +
+	"\x10SteerJobResponse\x12!\n" +
+	"\x03job\x18\x01 \x01(\v2\x0f.kmaster.v1.JobR\x03job\"b\n" +
 	"\n" +
 	"NodeResult\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error\"K\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\"f\n" +
 	"\x10SubmitJobRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
-	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\"6\n" +
+	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x19\n" +
+	"\bset_from\x18\x03 \x01(\x04R\asetFrom\"6\n" +
 	"\x11SubmitJobResponse\x12!\n" +
 	"\x03job\x18\x01 \x01(\v2\x0f.kmaster.v1.JobR\x03job\"=\n" +
 	"\x0fWatchJobRequest\x12\x0e\n" +
@@ -2274,10 +2815,11 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x04node\x18\x02 \x01(\v2\x16.kmaster.v1.NodeResultH\x00R\x04node\x125\n" +
 	"\bprogress\x18\x03 \x01(\v2\x17.kmaster.v1.JobProgressH\x00R\bprogress\x12'\n" +
 	"\x05ended\x18\x04 \x01(\v2\x0f.kmaster.v1.JobH\x00R\x05endedB\a\n" +
-	"\x05event\"\x93\x02\n" +
+	"\x05event\"\xaf\x02\n" +
 	"\vJobProgress\x128\n" +
 	"\x05nodes\x18\x01 \x03(\v2\".kmaster.v1.JobProgress.NodesEntryR\x05nodes\x12>\n" +
-	"\arunning\x18\x02 \x03(\v2$.kmaster.v1.JobProgress.RunningEntryR\arunning\x1a8\n" +
+	"\arunning\x18\x02 \x03(\v2$.kmaster.v1.JobProgress.RunningEntryR\arunning\x12\x1a\n" +
+	"\bposition\x18\x03 \x01(\tR\bposition\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2366,7 +2908,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x11.kmaster.v1.TokenR\x06tokens\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse2\x8f\v\n" +
+	"\x13RevokeTokenResponse2\xaf\f\n" +
 	"\x0fOperatorService\x12Q\n" +
 	"\fMissingBlobs\x12\x1f.kmaster.v1.MissingBlobsRequest\x1a .kmaster.v1.MissingBlobsResponse\x12P\n" +
 	"\vUploadBlobs\x12\x1e.kmaster.v1.UploadBlobsRequest\x1a\x1f.kmaster.v1.UploadBlobsResponse(\x01\x12W\n" +
@@ -2376,7 +2918,9 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\tSubmitJob\x12\x1c.kmaster.v1.SubmitJobRequest\x1a\x1d.kmaster.v1.SubmitJobResponse\x12G\n" +
 	"\bWatchJob\x12\x1b.kmaster.v1.WatchJobRequest\x1a\x1c.kmaster.v1.WatchJobResponse0\x01\x12D\n" +
 	"\aShowJob\x12\x1a.kmaster.v1.ShowJobRequest\x1a\x1b.kmaster.v1.ShowJobResponse0\x01\x12E\n" +
-	"\bListJobs\x12\x1b.kmaster.v1.ListJobsRequest\x1a\x1c.kmaster.v1.ListJobsResponse\x12J\n" +
+	"\bListJobs\x12\x1b.kmaster.v1.ListJobsRequest\x1a\x1c.kmaster.v1.ListJobsResponse\x12E\n" +
+	"\bSteerJob\x12\x1b.kmaster.v1.SteerJobRequest\x1a\x1c.kmaster.v1.SteerJobResponse\x12W\n" +
+	"\x0eChooseRollback\x12!.kmaster.v1.ChooseRollbackRequest\x1a\".kmaster.v1.ChooseRollbackResponse\x12J\n" +
 	"\tListNodes\x12\x1c.kmaster.v1.ListNodesRequest\x1a\x1d.kmaster.v1.ListNodesResponse0\x01\x12B\n" +
 	"\aGetNode\x12\x1a.kmaster.v1.GetNodeRequest\x1a\x1b.kmaster.v1.GetNodeResponse\x12B\n" +
 	"\aSetNode\x12\x1a.kmaster.v1.SetNodeRequest\x1a\x1b.kmaster.v1.SetNodeResponse\x12K\n" +
@@ -2401,143 +2945,163 @@ func file_kmaster_v1_operator_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_operator_proto_rawDescData
 }
 
-var file_kmaster_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_kmaster_v1_operator_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_kmaster_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_kmaster_v1_operator_proto_goTypes = []any{
-	(*MissingBlobsRequest)(nil),    // 0: kmaster.v1.MissingBlobsRequest
-	(*MissingBlobsResponse)(nil),   // 1: kmaster.v1.MissingBlobsResponse
-	(*UploadBlobsRequest)(nil),     // 2: kmaster.v1.UploadBlobsRequest
-	(*UploadBlobsResponse)(nil),    // 3: kmaster.v1.UploadBlobsResponse
-	(*CreateRevisionRequest)(nil),  // 4: kmaster.v1.CreateRevisionRequest
-	(*CreateRevisionResponse)(nil), // 5: kmaster.v1.CreateRevisionResponse
-	(*ListRevisionsRequest)(nil),   // 6: kmaster.v1.ListRevisionsRequest
-	(*ListRevisionsResponse)(nil),  // 7: kmaster.v1.ListRevisionsResponse
-	(*PreviewTargetRequest)(nil),   // 8: kmaster.v1.PreviewTargetRequest
-	(*PreviewTargetResponse)(nil),  // 9: kmaster.v1.PreviewTargetResponse
-	(*Job)(nil),                    // 10: kmaster.v1.Job
-	(*NodeResult)(nil),             // 11: kmaster.v1.NodeResult
-	(*SubmitJobRequest)(nil),       // 12: kmaster.v1.SubmitJobRequest
-	(*SubmitJobResponse)(nil),      // 13: kmaster.v1.SubmitJobResponse
-	(*WatchJobRequest)(nil),        // 14: kmaster.v1.WatchJobRequest
-	(*WatchJobResponse)(nil),       // 15: kmaster.v1.WatchJobResponse
-	(*JobProgress)(nil),            // 16: kmaster.v1.JobProgress
-	(*ShowJobRequest)(nil),         // 17: kmaster.v1.ShowJobRequest
-	(*ShowJobResponse)(nil),        // 18: kmaster.v1.ShowJobResponse
-	(*ListJobsRequest)(nil),        // 19: kmaster.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),       // 20: kmaster.v1.ListJobsResponse
-	(*Node)(nil),                   // 21: kmaster.v1.Node
-	(*ListNodesRequest)(nil),       // 22: kmaster.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),      // 23: kmaster.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),         // 24: kmaster.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),        // 25: kmaster.v1.GetNodeResponse
-	(*Names)(nil),                  // 26: kmaster.v1.Names
-	(*SetNodeRequest)(nil),         // 27: kmaster.v1.SetNodeRequest
-	(*SetNodeResponse)(nil),        // 28: kmaster.v1.SetNodeResponse
-	(*RemoveNodeRequest)(nil),      // 29: kmaster.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),     // 30: kmaster.v1.RemoveNodeResponse
-	(*Grant)(nil),                  // 31: kmaster.v1.Grant
-	(*Token)(nil),                  // 32: kmaster.v1.Token
-	(*CreateTokenRequest)(nil),     // 33: kmaster.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),    // 34: kmaster.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),      // 35: kmaster.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),     // 36: kmaster.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),     // 37: kmaster.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),    // 38: kmaster.v1.RevokeTokenResponse
-	nil,                            // 39: kmaster.v1.Job.NodesEntry
-	nil,                            // 40: kmaster.v1.JobProgress.NodesEntry
-	nil,                            // 41: kmaster.v1.JobProgress.RunningEntry
-	(*BlobChunk)(nil),              // 42: kmaster.v1.BlobChunk
-	(*Snapshot)(nil),               // 43: kmaster.v1.Snapshot
-	(*Revision)(nil),               // 44: kmaster.v1.Revision
-	(*JobSpec)(nil),                // 45: kmaster.v1.JobSpec
-	(*timestamppb.Timestamp)(nil),  // 46: google.protobuf.Timestamp
-	(*Result)(nil),                 // 47: kmaster.v1.Result
-	(*durationpb.Duration)(nil),    // 48: google.protobuf.Duration
-	(*Progress)(nil),               // 49: kmaster.v1.Progress
-	(*GetSecretKeyRequest)(nil),    // 50: kmaster.v1.GetSecretKeyRequest
-	(*CertifyAdminRequest)(nil),    // 51: kmaster.v1.CertifyAdminRequest
-	(*GetSecretKeyResponse)(nil),   // 52: kmaster.v1.GetSecretKeyResponse
-	(*CertifyAdminResponse)(nil),   // 53: kmaster.v1.CertifyAdminResponse
+	(SteerJobRequest_Action)(0),    // 0: kmaster.v1.SteerJobRequest.Action
+	(*MissingBlobsRequest)(nil),    // 1: kmaster.v1.MissingBlobsRequest
+	(*MissingBlobsResponse)(nil),   // 2: kmaster.v1.MissingBlobsResponse
+	(*UploadBlobsRequest)(nil),     // 3: kmaster.v1.UploadBlobsRequest
+	(*UploadBlobsResponse)(nil),    // 4: kmaster.v1.UploadBlobsResponse
+	(*CreateRevisionRequest)(nil),  // 5: kmaster.v1.CreateRevisionRequest
+	(*CreateRevisionResponse)(nil), // 6: kmaster.v1.CreateRevisionResponse
+	(*ListRevisionsRequest)(nil),   // 7: kmaster.v1.ListRevisionsRequest
+	(*ListRevisionsResponse)(nil),  // 8: kmaster.v1.ListRevisionsResponse
+	(*RevisionHistory)(nil),        // 9: kmaster.v1.RevisionHistory
+	(*ChooseRollbackRequest)(nil),  // 10: kmaster.v1.ChooseRollbackRequest
+	(*ChooseRollbackResponse)(nil), // 11: kmaster.v1.ChooseRollbackResponse
+	(*PreviewTargetRequest)(nil),   // 12: kmaster.v1.PreviewTargetRequest
+	(*PreviewTargetResponse)(nil),  // 13: kmaster.v1.PreviewTargetResponse
+	(*Leg)(nil),                    // 14: kmaster.v1.Leg
+	(*Job)(nil),                    // 15: kmaster.v1.Job
+	(*SteerJobRequest)(nil),        // 16: kmaster.v1.SteerJobRequest
+	(*SteerJobResponse)(nil),       // 17: kmaster.v1.SteerJobResponse
+	(*NodeResult)(nil),             // 18: kmaster.v1.NodeResult
+	(*SubmitJobRequest)(nil),       // 19: kmaster.v1.SubmitJobRequest
+	(*SubmitJobResponse)(nil),      // 20: kmaster.v1.SubmitJobResponse
+	(*WatchJobRequest)(nil),        // 21: kmaster.v1.WatchJobRequest
+	(*WatchJobResponse)(nil),       // 22: kmaster.v1.WatchJobResponse
+	(*JobProgress)(nil),            // 23: kmaster.v1.JobProgress
+	(*ShowJobRequest)(nil),         // 24: kmaster.v1.ShowJobRequest
+	(*ShowJobResponse)(nil),        // 25: kmaster.v1.ShowJobResponse
+	(*ListJobsRequest)(nil),        // 26: kmaster.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),       // 27: kmaster.v1.ListJobsResponse
+	(*Node)(nil),                   // 28: kmaster.v1.Node
+	(*ListNodesRequest)(nil),       // 29: kmaster.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),      // 30: kmaster.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),         // 31: kmaster.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),        // 32: kmaster.v1.GetNodeResponse
+	(*Names)(nil),                  // 33: kmaster.v1.Names
+	(*SetNodeRequest)(nil),         // 34: kmaster.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),        // 35: kmaster.v1.SetNodeResponse
+	(*RemoveNodeRequest)(nil),      // 36: kmaster.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),     // 37: kmaster.v1.RemoveNodeResponse
+	(*Grant)(nil),                  // 38: kmaster.v1.Grant
+	(*Token)(nil),                  // 39: kmaster.v1.Token
+	(*CreateTokenRequest)(nil),     // 40: kmaster.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),    // 41: kmaster.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),      // 42: kmaster.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),     // 43: kmaster.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),     // 44: kmaster.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),    // 45: kmaster.v1.RevokeTokenResponse
+	nil,                            // 46: kmaster.v1.ListRevisionsResponse.HistoryEntry
+	nil,                            // 47: kmaster.v1.Job.NodesEntry
+	nil,                            // 48: kmaster.v1.JobProgress.NodesEntry
+	nil,                            // 49: kmaster.v1.JobProgress.RunningEntry
+	(*BlobChunk)(nil),              // 50: kmaster.v1.BlobChunk
+	(*Snapshot)(nil),               // 51: kmaster.v1.Snapshot
+	(*Revision)(nil),               // 52: kmaster.v1.Revision
+	(*timestamppb.Timestamp)(nil),  // 53: google.protobuf.Timestamp
+	(*JobSpec)(nil),                // 54: kmaster.v1.JobSpec
+	(*Result)(nil),                 // 55: kmaster.v1.Result
+	(*durationpb.Duration)(nil),    // 56: google.protobuf.Duration
+	(*Progress)(nil),               // 57: kmaster.v1.Progress
+	(*GetSecretKeyRequest)(nil),    // 58: kmaster.v1.GetSecretKeyRequest
+	(*CertifyAdminRequest)(nil),    // 59: kmaster.v1.CertifyAdminRequest
+	(*GetSecretKeyResponse)(nil),   // 60: kmaster.v1.GetSecretKeyResponse
+	(*CertifyAdminResponse)(nil),   // 61: kmaster.v1.CertifyAdminResponse
 }
 var file_kmaster_v1_operator_proto_depIdxs = []int32{
-	42, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
-	43, // 1: kmaster.v1.CreateRevisionRequest.snapshot:type_name -> kmaster.v1.Snapshot
-	44, // 2: kmaster.v1.CreateRevisionResponse.revision:type_name -> kmaster.v1.Revision
-	44, // 3: kmaster.v1.ListRevisionsResponse.revisions:type_name -> kmaster.v1.Revision
-	45, // 4: kmaster.v1.PreviewTargetRequest.spec:type_name -> kmaster.v1.JobSpec
-	44, // 5: kmaster.v1.PreviewTargetResponse.fleet_default:type_name -> kmaster.v1.Revision
-	45, // 6: kmaster.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	46, // 7: kmaster.v1.Job.started:type_name -> google.protobuf.Timestamp
-	46, // 8: kmaster.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	39, // 9: kmaster.v1.Job.nodes:type_name -> kmaster.v1.Job.NodesEntry
-	47, // 10: kmaster.v1.NodeResult.result:type_name -> kmaster.v1.Result
-	45, // 11: kmaster.v1.SubmitJobRequest.spec:type_name -> kmaster.v1.JobSpec
-	10, // 12: kmaster.v1.SubmitJobResponse.job:type_name -> kmaster.v1.Job
-	10, // 13: kmaster.v1.WatchJobResponse.job:type_name -> kmaster.v1.Job
-	11, // 14: kmaster.v1.WatchJobResponse.node:type_name -> kmaster.v1.NodeResult
-	16, // 15: kmaster.v1.WatchJobResponse.progress:type_name -> kmaster.v1.JobProgress
-	10, // 16: kmaster.v1.WatchJobResponse.ended:type_name -> kmaster.v1.Job
-	40, // 17: kmaster.v1.JobProgress.nodes:type_name -> kmaster.v1.JobProgress.NodesEntry
-	41, // 18: kmaster.v1.JobProgress.running:type_name -> kmaster.v1.JobProgress.RunningEntry
-	10, // 19: kmaster.v1.ShowJobResponse.job:type_name -> kmaster.v1.Job
-	11, // 20: kmaster.v1.ShowJobResponse.node:type_name -> kmaster.v1.NodeResult
-	10, // 21: kmaster.v1.ListJobsResponse.jobs:type_name -> kmaster.v1.Job
-	46, // 22: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	46, // 23: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
-	21, // 24: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
-	47, // 25: kmaster.v1.ListNodesResponse.last_result:type_name -> kmaster.v1.Result
-	21, // 26: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
-	26, // 27: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
-	26, // 28: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
-	21, // 29: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
-	31, // 30: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
-	46, // 31: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
-	46, // 32: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	31, // 33: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
-	48, // 34: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	32, // 35: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
-	32, // 36: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
-	49, // 37: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
-	0,  // 38: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
-	2,  // 39: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
-	4,  // 40: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
-	6,  // 41: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
-	8,  // 42: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
-	12, // 43: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
-	14, // 44: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
-	17, // 45: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
-	19, // 46: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
-	22, // 47: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
-	24, // 48: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
-	27, // 49: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
-	29, // 50: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
-	33, // 51: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
-	35, // 52: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
-	37, // 53: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
-	50, // 54: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
-	51, // 55: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
-	1,  // 56: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
-	3,  // 57: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
-	5,  // 58: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
-	7,  // 59: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
-	9,  // 60: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
-	13, // 61: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
-	15, // 62: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
-	18, // 63: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
-	20, // 64: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
-	23, // 65: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
-	25, // 66: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
-	28, // 67: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
-	30, // 68: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
-	34, // 69: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
-	36, // 70: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
-	38, // 71: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
-	52, // 72: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
-	53, // 73: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
-	56, // [56:74] is the sub-list for method output_type
-	38, // [38:56] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	50, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
+	51, // 1: kmaster.v1.CreateRevisionRequest.snapshot:type_name -> kmaster.v1.Snapshot
+	52, // 2: kmaster.v1.CreateRevisionResponse.revision:type_name -> kmaster.v1.Revision
+	52, // 3: kmaster.v1.ListRevisionsResponse.revisions:type_name -> kmaster.v1.Revision
+	46, // 4: kmaster.v1.ListRevisionsResponse.history:type_name -> kmaster.v1.ListRevisionsResponse.HistoryEntry
+	53, // 5: kmaster.v1.RevisionHistory.time:type_name -> google.protobuf.Timestamp
+	52, // 6: kmaster.v1.ChooseRollbackResponse.revision:type_name -> kmaster.v1.Revision
+	54, // 7: kmaster.v1.PreviewTargetRequest.spec:type_name -> kmaster.v1.JobSpec
+	52, // 8: kmaster.v1.PreviewTargetResponse.fleet_default:type_name -> kmaster.v1.Revision
+	14, // 9: kmaster.v1.PreviewTargetResponse.legs:type_name -> kmaster.v1.Leg
+	54, // 10: kmaster.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	53, // 11: kmaster.v1.Job.started:type_name -> google.protobuf.Timestamp
+	53, // 12: kmaster.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	47, // 13: kmaster.v1.Job.nodes:type_name -> kmaster.v1.Job.NodesEntry
+	0,  // 14: kmaster.v1.SteerJobRequest.action:type_name -> kmaster.v1.SteerJobRequest.Action
+	15, // 15: kmaster.v1.SteerJobResponse.job:type_name -> kmaster.v1.Job
+	55, // 16: kmaster.v1.NodeResult.result:type_name -> kmaster.v1.Result
+	54, // 17: kmaster.v1.SubmitJobRequest.spec:type_name -> kmaster.v1.JobSpec
+	15, // 18: kmaster.v1.SubmitJobResponse.job:type_name -> kmaster.v1.Job
+	15, // 19: kmaster.v1.WatchJobResponse.job:type_name -> kmaster.v1.Job
+	18, // 20: kmaster.v1.WatchJobResponse.node:type_name -> kmaster.v1.NodeResult
+	23, // 21: kmaster.v1.WatchJobResponse.progress:type_name -> kmaster.v1.JobProgress
+	15, // 22: kmaster.v1.WatchJobResponse.ended:type_name -> kmaster.v1.Job
+	48, // 23: kmaster.v1.JobProgress.nodes:type_name -> kmaster.v1.JobProgress.NodesEntry
+	49, // 24: kmaster.v1.JobProgress.running:type_name -> kmaster.v1.JobProgress.RunningEntry
+	15, // 25: kmaster.v1.ShowJobResponse.job:type_name -> kmaster.v1.Job
+	18, // 26: kmaster.v1.ShowJobResponse.node:type_name -> kmaster.v1.NodeResult
+	15, // 27: kmaster.v1.ListJobsResponse.jobs:type_name -> kmaster.v1.Job
+	53, // 28: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	53, // 29: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
+	28, // 30: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
+	55, // 31: kmaster.v1.ListNodesResponse.last_result:type_name -> kmaster.v1.Result
+	28, // 32: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
+	33, // 33: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
+	33, // 34: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
+	28, // 35: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
+	38, // 36: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
+	53, // 37: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
+	53, // 38: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	38, // 39: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
+	56, // 40: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	39, // 41: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
+	39, // 42: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
+	9,  // 43: kmaster.v1.ListRevisionsResponse.HistoryEntry.value:type_name -> kmaster.v1.RevisionHistory
+	57, // 44: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
+	1,  // 45: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
+	3,  // 46: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
+	5,  // 47: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
+	7,  // 48: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
+	12, // 49: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
+	19, // 50: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
+	21, // 51: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
+	24, // 52: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
+	26, // 53: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
+	16, // 54: kmaster.v1.OperatorService.SteerJob:input_type -> kmaster.v1.SteerJobRequest
+	10, // 55: kmaster.v1.OperatorService.ChooseRollback:input_type -> kmaster.v1.ChooseRollbackRequest
+	29, // 56: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
+	31, // 57: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
+	34, // 58: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
+	36, // 59: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
+	40, // 60: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
+	42, // 61: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
+	44, // 62: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
+	58, // 63: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
+	59, // 64: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
+	2,  // 65: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
+	4,  // 66: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
+	6,  // 67: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
+	8,  // 68: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
+	13, // 69: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
+	20, // 70: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
+	22, // 71: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
+	25, // 72: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
+	27, // 73: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
+	17, // 74: kmaster.v1.OperatorService.SteerJob:output_type -> kmaster.v1.SteerJobResponse
+	11, // 75: kmaster.v1.OperatorService.ChooseRollback:output_type -> kmaster.v1.ChooseRollbackResponse
+	30, // 76: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
+	32, // 77: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
+	35, // 78: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
+	37, // 79: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
+	41, // 80: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
+	43, // 81: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
+	45, // 82: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
+	60, // 83: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
+	61, // 84: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
+	65, // [65:85] is the sub-list for method output_type
+	45, // [45:65] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_operator_proto_init() }
@@ -2549,29 +3113,30 @@ func file_kmaster_v1_operator_proto_init() {
 	file_kmaster_v1_job_proto_init()
 	file_kmaster_v1_revision_proto_init()
 	file_kmaster_v1_secret_proto_init()
-	file_kmaster_v1_operator_proto_msgTypes[15].OneofWrappers = []any{
+	file_kmaster_v1_operator_proto_msgTypes[21].OneofWrappers = []any{
 		(*WatchJobResponse_Job)(nil),
 		(*WatchJobResponse_Node)(nil),
 		(*WatchJobResponse_Progress)(nil),
 		(*WatchJobResponse_Ended)(nil),
 	}
-	file_kmaster_v1_operator_proto_msgTypes[18].OneofWrappers = []any{
+	file_kmaster_v1_operator_proto_msgTypes[24].OneofWrappers = []any{
 		(*ShowJobResponse_Job)(nil),
 		(*ShowJobResponse_Node)(nil),
 	}
-	file_kmaster_v1_operator_proto_msgTypes[27].OneofWrappers = []any{}
+	file_kmaster_v1_operator_proto_msgTypes[33].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_operator_proto_rawDesc), len(file_kmaster_v1_operator_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   42,
+			NumEnums:      1,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_kmaster_v1_operator_proto_goTypes,
 		DependencyIndexes: file_kmaster_v1_operator_proto_depIdxs,
+		EnumInfos:         file_kmaster_v1_operator_proto_enumTypes,
 		MessageInfos:      file_kmaster_v1_operator_proto_msgTypes,
 	}.Build()
 	File_kmaster_v1_operator_proto = out.File

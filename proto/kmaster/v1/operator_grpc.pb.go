@@ -28,6 +28,8 @@ const (
 	OperatorService_WatchJob_FullMethodName       = "/kmaster.v1.OperatorService/WatchJob"
 	OperatorService_ShowJob_FullMethodName        = "/kmaster.v1.OperatorService/ShowJob"
 	OperatorService_ListJobs_FullMethodName       = "/kmaster.v1.OperatorService/ListJobs"
+	OperatorService_SteerJob_FullMethodName       = "/kmaster.v1.OperatorService/SteerJob"
+	OperatorService_ChooseRollback_FullMethodName = "/kmaster.v1.OperatorService/ChooseRollback"
 	OperatorService_ListNodes_FullMethodName      = "/kmaster.v1.OperatorService/ListNodes"
 	OperatorService_GetNode_FullMethodName        = "/kmaster.v1.OperatorService/GetNode"
 	OperatorService_SetNode_FullMethodName        = "/kmaster.v1.OperatorService/SetNode"
@@ -57,6 +59,10 @@ type OperatorServiceClient interface {
 	// ShowJob sends the job as it stands, then all its nodes by ID.
 	ShowJob(ctx context.Context, in *ShowJobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ShowJobResponse], error)
 	ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (*ListJobsResponse, error)
+	// SteerJob cancels, pauses or resumes a job.
+	SteerJob(ctx context.Context, in *SteerJobRequest, opts ...grpc.CallOption) (*SteerJobResponse, error)
+	// ChooseRollback says which earlier apply a rollback would repeat. It changes nothing.
+	ChooseRollback(ctx context.Context, in *ChooseRollbackRequest, opts ...grpc.CallOption) (*ChooseRollbackResponse, error)
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListNodesResponse], error)
 	GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error)
 	SetNode(ctx context.Context, in *SetNodeRequest, opts ...grpc.CallOption) (*SetNodeResponse, error)
@@ -189,6 +195,26 @@ func (c *operatorServiceClient) ListJobs(ctx context.Context, in *ListJobsReques
 	return out, nil
 }
 
+func (c *operatorServiceClient) SteerJob(ctx context.Context, in *SteerJobRequest, opts ...grpc.CallOption) (*SteerJobResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SteerJobResponse)
+	err := c.cc.Invoke(ctx, OperatorService_SteerJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) ChooseRollback(ctx context.Context, in *ChooseRollbackRequest, opts ...grpc.CallOption) (*ChooseRollbackResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ChooseRollbackResponse)
+	err := c.cc.Invoke(ctx, OperatorService_ChooseRollback_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operatorServiceClient) ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListNodesResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &OperatorService_ServiceDesc.Streams[3], OperatorService_ListNodes_FullMethodName, cOpts...)
@@ -306,6 +332,10 @@ type OperatorServiceServer interface {
 	// ShowJob sends the job as it stands, then all its nodes by ID.
 	ShowJob(*ShowJobRequest, grpc.ServerStreamingServer[ShowJobResponse]) error
 	ListJobs(context.Context, *ListJobsRequest) (*ListJobsResponse, error)
+	// SteerJob cancels, pauses or resumes a job.
+	SteerJob(context.Context, *SteerJobRequest) (*SteerJobResponse, error)
+	// ChooseRollback says which earlier apply a rollback would repeat. It changes nothing.
+	ChooseRollback(context.Context, *ChooseRollbackRequest) (*ChooseRollbackResponse, error)
 	ListNodes(*ListNodesRequest, grpc.ServerStreamingServer[ListNodesResponse]) error
 	GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error)
 	SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error)
@@ -353,6 +383,12 @@ func (UnimplementedOperatorServiceServer) ShowJob(*ShowJobRequest, grpc.ServerSt
 }
 func (UnimplementedOperatorServiceServer) ListJobs(context.Context, *ListJobsRequest) (*ListJobsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListJobs not implemented")
+}
+func (UnimplementedOperatorServiceServer) SteerJob(context.Context, *SteerJobRequest) (*SteerJobResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SteerJob not implemented")
+}
+func (UnimplementedOperatorServiceServer) ChooseRollback(context.Context, *ChooseRollbackRequest) (*ChooseRollbackResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ChooseRollback not implemented")
 }
 func (UnimplementedOperatorServiceServer) ListNodes(*ListNodesRequest, grpc.ServerStreamingServer[ListNodesResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListNodes not implemented")
@@ -535,6 +571,42 @@ func _OperatorService_ListJobs_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(OperatorServiceServer).ListJobs(ctx, req.(*ListJobsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_SteerJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SteerJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).SteerJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_SteerJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).SteerJob(ctx, req.(*SteerJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_ChooseRollback_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ChooseRollbackRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).ChooseRollback(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_ChooseRollback_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).ChooseRollback(ctx, req.(*ChooseRollbackRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -724,6 +796,14 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListJobs",
 			Handler:    _OperatorService_ListJobs_Handler,
+		},
+		{
+			MethodName: "SteerJob",
+			Handler:    _OperatorService_SteerJob_Handler,
+		},
+		{
+			MethodName: "ChooseRollback",
+			Handler:    _OperatorService_ChooseRollback_Handler,
 		},
 		{
 			MethodName: "GetNode",

@@ -1,0 +1,122 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/client"
+	"kmaster/internal/console"
+)
+
+func addRolloutFlags(cmd *cobra.Command, r *client.Rollout) {
+	flags := cmd.Flags()
+	flags.Var(batchFlag{r}, "batch", "nodes at a time in every stage, as `N|N%`, in place of the top file's sizes")
+	flags.IntVar(&r.Canary, "canary", 0, "let the first `N` nodes go before all others")
+	flags.DurationVar(&r.Soak, "soak", 0, "how long to wait between batches")
+	flags.IntVar(&r.MaxFailures, "max-failures", 0, "go on until more than `N` nodes have failed")
+	flags.BoolVar(&r.Rollback, "rollback", false, "if the rollout fails, undo it on every node that it changed")
+	flags.DurationVar(&r.ConfirmWithin, "confirm-within", 0, "have a node undo its changes unless a master confirms its result in this time")
+}
+
+// batchFlag reads a number of nodes or a percentage.
+type batchFlag struct{ *client.Rollout }
+
+func (b batchFlag) Type() string { return "size" }
+
+func (b batchFlag) String() string {
+	switch {
+	case b.Percent > 0:
+		return fmt.Sprint(b.Percent, "%")
+	case b.Batch > 0:
+		return strconv.Itoa(b.Batch)
+	}
+	return ""
+}
+
+func (b batchFlag) Set(text string) error {
+	number, share := strings.CutSuffix(strings.TrimSpace(text), "%")
+	n, err := strconv.Atoi(strings.TrimSpace(number))
+	if err != nil || n < 1 || share && n > 100 {
+		return errors.New("a batch is a number of nodes from 1, or a share from 1% to 100%")
+	}
+	if b.Batch, b.Percent = n, 0; share {
+		b.Batch, b.Percent = 0, n
+	}
+	return nil
+}
+
+func checkRollout(r client.Rollout) error {
+	if r.Canary < 0 || r.Soak < 0 || r.MaxFailures < 0 || r.ConfirmWithin < 0 {
+		return cli.Usagef("--canary, --soak, --max-failures and --confirm-within cannot be negative")
+	}
+	return nil
+}
+
+// describeRollout tells the order in which nodes will go, and which flags that leaves with nothing to do.
+func describeRollout(cmd *cobra.Command, r client.Rollout, legs []client.Leg) {
+	for i, leg := range legs {
+		pace := fmt.Sprintf(", %d at a time", leg.Batch)
+		if leg.Nodes == 1 {
+			pace = ""
+		} else if leg.Batch == leg.Nodes {
+			pace = ", all at once"
+		}
+		note(cmd, "  %d. %s: %s%s", i+1, leg.Name, console.Count(leg.Nodes, "node"), pace)
+	}
+	if len(legs) == 0 && (r.Soak > 0 || r.MaxFailures > 0 && !r.Rollback) {
+		warn(cmd, "all nodes start at once, so --soak and --max-failures hold none back: pass --batch or --canary")
+	}
+}
+
+func jobsSteerCommand(name string, how client.Steering, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " ID", Short: short, Example: "  kmaster jobs " + name + " \"$JOB\"", Args: cobra.ExactArgs(1)}
+	output := cli.AddOutput(cmd)
+	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		job, err := master.Steer(cmd.Context(), strings.TrimSpace(args[0]), how)
+		if err != nil {
+			return err
+		}
+		stands := string(job.Status)
+		if job.Position != "" {
+			stands = job.Position
+		}
+		return printResult(cmd, output, job, fmt.Sprintf("Job %s is %s.", job.ID, stands))
+	})
+	return cmd
+}
+
+func rollbackCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rollback [REVISION]",
+		Short: "Apply an earlier revision again",
+		Long: `Apply the whole top file of an earlier revision, with the --set values that it was applied with. It needs no checkout.
+REVISION is the start of an ID or of a git commit in ` + "`kmaster revisions`" + `. Without it, nodes go back to the fleet default
+if a later apply has moved any of them away from that, and otherwise to the fleet default before it.`,
+		Example: `  kmaster rollback --dry-run
+  kmaster rollback 4f2a9c --target 'role:node' --batch 1 --prune`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	a := newApply(cmd)
+	a.define(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		name := strings.TrimSpace(strings.Join(args, ""))
+		if len(args) > 0 && name == "" {
+			return cli.Usagef("the revision is empty")
+		}
+		earlier, err := master.ChooseRollback(cmd.Context(), name, a.spec.Target)
+		if err != nil {
+			return err
+		}
+		a.spec.Revision, a.spec.SetFrom = earlier.Revision.ID, earlier.SetFrom
+		note(cmd, "Going back to revision %s, %s.", shortHash(earlier.Revision.ID), earlier.Reason)
+		if _, err := a.preview(cmd, master, earlier.Revision.Git, earlier.SetValues); err != nil {
+			return err
+		}
+		return a.ask(cmd)
+	})
+	return cmd
+}

@@ -1,0 +1,68 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"kmaster/internal/member"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// ErrStagesUnread means that a revision's top file could not be read.
+var ErrStagesUnread = errors.New("the master could not read the top file's rollout stages when the job was submitted: apply again")
+
+// Stages puts each node in the first stage of a revision's rollout that selects it, and the rest in a last one. It
+// returns none if neither the tree nor the flags ask for any. A warning names each stage that nodes could opt out of.
+func (c *Catalog) Stages(ctx context.Context, nodes []*storepb.Node, source *storepb.Desired, flags *pb.Rollout) (stages []*storepb.Stage, warnings []string, err error) {
+	settings, err := c.settings(source.Revision)
+	if err != nil {
+		return nil, nil, ErrStagesUnread
+	}
+	overridden := flags.GetBatch() > 0 || flags.GetPercent() > 0
+	if len(settings.Rollout) == 0 && !overridden && flags.GetCanary() == 0 {
+		return nil, nil, nil
+	}
+	add := func(stage *storepb.Stage, members []*storepb.Node) {
+		if overridden {
+			stage.Batch, stage.Percent = flags.Batch, flags.Percent
+		}
+		for _, node := range members {
+			stage.Nodes = append(stage.Nodes, node.Id)
+		}
+		if len(members) > 0 {
+			stages = append(stages, stage)
+		}
+	}
+	for _, stage := range settings.Rollout {
+		name := fmt.Sprintf("%.80s", stage.Target)
+		if err := member.CheckFixed(stage.Target); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s: a node can choose whether it is in the stage %s, since %v; select by ID, role or provider", stage.Pos, name, err))
+		}
+		var members []*storepb.Node
+		if members, nodes, err = c.split(ctx, nodes, stage.Target, source); err != nil {
+			return nil, nil, fmt.Errorf("%s: the stage %s: %w", stage.Pos, name, err)
+		}
+		add(&storepb.Stage{Name: name, Batch: int32(min(stage.Batch, len(members))), Percent: int32(stage.Percent)}, members)
+	}
+	rest := &storepb.Stage{Name: "nodes in no stage"}
+	if len(settings.Rollout) == 0 {
+		rest.Name = "all nodes"
+	}
+	add(rest, nodes)
+	return stages, warnings, nil
+}
+
+// SameSet reports whether sealed --set values are these.
+func (c *Catalog) SameSet(sealed []byte, set []string) bool {
+	opened, err := c.openSet(sealed)
+	return err == nil && slices.Equal(opened, set)
+}
+
+// CountSet returns how many --set values are sealed.
+func (c *Catalog) CountSet(sealed []byte) (int, error) {
+	set, err := c.openSet(sealed)
+	return len(set), err
+}
