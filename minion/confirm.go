@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 

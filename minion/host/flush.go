@@ -55,7 +55,10 @@ func (h *Host) enqueue(step Step, state int) error {
 	return nil
 }
 
-func temporaryName() string { return ".kminion-" + rand.Text()[:12] }
+// TemporaryPrefix starts the name of a file that waits to be renamed into place.
+const TemporaryPrefix = ".kminion-"
+
+func temporaryName() string { return TemporaryPrefix + rand.Text()[:12] }
 
 // temporaryFor picks the nearest folder that is on disk already and stays there.
 func (h *Host) temporaryFor(target string) string {

@@ -176,7 +176,7 @@ func (r *Record) keepTree(root, at string) error {
 	}
 	entries, err := os.ReadDir(root + at)
 	for _, child := range entries {
-		if err == nil {
+		if err == nil && !strings.HasPrefix(child.Name(), host.TemporaryPrefix) { // the group's own new files
 			err = r.keepTree(root, path.Join(at, child.Name()))
 		}
 	}
