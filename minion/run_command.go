@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 
 	"kmaster/internal/cli"
+	"kmaster/internal/wire"
+	"kmaster/minion/drift"
 
 	"github.com/spf13/cobra"
 )
@@ -31,5 +33,7 @@ func RunCommand() *cobra.Command {
 	flags.StringVar(&daemon.DataDir, "data-dir", "/var/lib/kminion", "`folder` for the node's key, journal and cache")
 	flags.StringVar(&daemon.Root, "root", "", "stage the node in this `folder`, and run nothing")
 	flags.StringVar(&daemon.GrainsFile, "grains", "", "YAML or JSON `file` of extra grains, read again for each job")
+	flags.StringVar(&daemon.Drift, "drift", wire.DriftReport, "what to do when the node departs from its last successful apply: `off|report|repair`")
+	flags.DurationVar(&daemon.DriftInterval, "drift-interval", drift.DefaultInterval, "time between full checks, which find the drift that causes no event")
 	return cli.Daemon(cmd)
 }

@@ -46,17 +46,20 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	if err != nil {
 		return failed(ctx, fmt.Errorf("pillar: %w", err))
 	}
-	files, err := filecache.Load(w.cache, assignment.States, func(hashes []string) error { return w.fetch(ctx, job, hashes) })
+	files, err := filecache.Load(w.cache, assignment.States, func(hashes []string) error { return w.fetch(ctx, job, hashes) }, w.drift.Pinned)
 	if err != nil {
 		return failed(ctx, err)
 	}
 	member.Facts{
 		ID: w.ID, Roles: assignment.Roles, Provider: assignment.Provider, Number: int(assignment.Number), Addresses: assignment.Addresses,
 	}.Assign(found)
-	rendered := renderedSLS{}
-	node := converge.Run(render.WithTrace(ctx, rendered), converge.Job{
+	rendered, undoable := renderedSLS{}, ""
+	if assignment.Undoable {
+		undoable = job
+	}
+	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, converge.Job{
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, DryRun: assignment.DryRun,
-		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(),
+		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(), Undoable: undoable,
 		Timeout: assignment.StateTimeout.AsDuration(), Progress: w.agenda.progress, Mine: w.mine(job),
 		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}, upkeep},
 	})

@@ -30,7 +30,7 @@ type Revision struct {
 	blobs  *blob.Store
 	fetch  Fetch
 	inUse  map[string]bool
-	pinned []string
+	pinned func() []string
 
 	mu      sync.Mutex
 	fetched bool
@@ -38,7 +38,7 @@ type Revision struct {
 
 // Load reads a manifest and makes sure of its small files. That takes two round trips at most, and none if all are cached.
 // The files of the pinned manifests are never trimmed to make room.
-func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned ...string) (*Revision, error) {
+func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned func() []string) (*Revision, error) {
 	r := &Revision{blobs: blobs, fetch: fetch, pinned: pinned, inUse: map[string]bool{manifest: true}}
 	files, err := revision.ReadManifest(manifest, r.open)
 	if err != nil {
@@ -95,7 +95,7 @@ func (r *Revision) Trim() error {
 
 func (r *Revision) trim(spare int64) error {
 	keep := maps.Clone(r.inUse)
-	for _, manifest := range r.pinned {
+	for _, manifest := range r.pinned() {
 		keep[manifest] = true
 		files, _ := revision.ReadManifest(manifest, r.blobs.Open) // without it, its files are of no use
 		for _, file := range files {

@@ -3,6 +3,7 @@ package filecache
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"testing/fstest"
 
@@ -34,7 +35,7 @@ func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
 				must(cache.Put(must(packed.Blobs[hash].Read())))
 			}
 			return nil
-		}))
+		}, nil))
 		for _, file := range must(files.Under("")) {
 			if !slices.Equal(must(file.Read()), states[file.Path].Data) {
 				t.Errorf("%s differs", file.Path)
@@ -43,5 +44,25 @@ func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
 		if !slices.Equal(trips, want) {
 			t.Errorf("the fetches had %v blobs, want %v", trips, want)
 		}
+	}
+}
+
+func TestAFullCacheKeepsPinnedFiles(t *testing.T) {
+	cache := must(blob.Open(t.TempDir(), blob.Cache))
+	store := func(text string) string {
+		packed := must(revision.Pack(&tree.Tree{States: tree.FromFS(fstest.MapFS{"file": {Data: []byte(text)}}, "states")}))
+		for _, content := range packed.Blobs {
+			must(cache.Put(must(content.Read())))
+		}
+		return packed.Snapshot.States
+	}
+	pinned := store("pinned")
+	store("old")
+	full := func([]string) error { return syscall.ENOSPC }
+	if _, err := Load(cache, blob.Sum(nil), full, func() []string { return []string{pinned} }); err == nil {
+		t.Fatal("a revision was loaded with no room for it")
+	}
+	if kept, old := cache.Intact(pinned) && cache.Intact(blob.Sum([]byte("pinned"))), cache.Intact(blob.Sum([]byte("old"))); !kept || old {
+		t.Errorf("the pinned revision is kept: %v; the old one: %v", kept, old)
 	}
 }

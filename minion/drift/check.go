@@ -1,0 +1,164 @@
+package drift
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/x509"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"kmaster/internal/mine"
+	"kmaster/internal/pki"
+	"kmaster/internal/report"
+	"kmaster/internal/sls"
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	"kmaster/minion/converge"
+	"kmaster/minion/engine"
+	"kmaster/minion/filecache"
+	"kmaster/minion/state"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// finding is a state that differs, or of which a check could not tell.
+type finding struct {
+	report.State
+	waits bool // a repair has found that it needs a master
+}
+
+// outcome is how one state went in a run.
+type outcome struct {
+	key key
+	report.State
+}
+
+// check looks at the states that depend on the cues. It reports false if it was cut short; the cues then stand.
+func (m *Monitor) check(ctx context.Context, raised []cue) bool {
+	all := m.index == nil || m.fault != nil || slices.Contains(raised, everything)
+	m.files.renew(raised)
+	only := m.index.affected(append(m.files.follow(m.cues.interests()), raised...))
+	chosen, seen := func(state key) bool { return all || only[state] }, index{}
+	outcomes, err := m.run(ctx, true, chosen, seen)
+	if ctx.Err() != nil {
+		m.cues.raise(raised...)
+		return false
+	}
+	if err != nil && m.fault == nil {
+		m.Log.Error("cannot check for drift", "error", err)
+	}
+	price := fruitlessPrice
+	if m.fault = err; err == nil {
+		m.adopt(seen, all)
+		if m.conclude(chosen, outcomes) {
+			price = fruitfulPrice
+		}
+	}
+	m.cues.charge(raised, price, time.Now())
+	if all && err == nil {
+		m.checked = time.Now()
+	}
+	if all || err != nil || m.files.failure != nil && time.Until(m.nextFull) > fallbackInterval {
+		m.scheduleFull()
+	}
+	return true
+}
+
+// conclude replaces the findings of the chosen states, and reports whether that makes a difference.
+func (m *Monitor) conclude(chosen func(key) bool, outcomes []outcome) bool {
+	before := maps.Clone(m.findings)
+	maps.DeleteFunc(m.findings, func(state key, _ *finding) bool { return chosen(state) })
+	for _, o := range outcomes {
+		if o.Status == report.OK || o.Status == report.Skipped {
+			continue
+		}
+		o.State = abridge(o.State)
+		if old := before[o.key]; old != nil && reflect.DeepEqual(old.State, o.State) {
+			m.findings[o.key] = old
+		} else if m.findings[o.key] = (&finding{State: o.State}); old == nil && o.Status == report.Changed {
+			m.Log.Warn("drift", "state", o.ID, "function", o.Function)
+		}
+	}
+	return !maps.Equal(before, m.findings)
+}
+
+// run runs the chosen states of the desired state. If seen is not nil, it gets their footprints.
+func (m *Monitor) run(ctx context.Context, dryRun bool, chosen func(key) bool, seen index) (outcomes []outcome, err error) {
+	kept, err := m.shelf.load()
+	desired := kept.State
+	if m.revision = desired.GetRevision(); desired == nil {
+		return nil, err
+	}
+	passes := []map[string]*pb.Value{desired.Mine}
+	if len(desired.LaterParts) > 0 {
+		passes = append(passes, desired.LaterMine)
+	}
+	for pass, answers := range passes {
+		job, err := m.jobOf(desired, answers)
+		if err != nil {
+			return outcomes, err
+		}
+		job.DryRun, job.Focus = dryRun, &engine.Focus{Only: func(chunk *sls.Chunk) bool {
+			return slices.Contains(desired.LaterParts, chunk.SLS) == (pass > 0) && chosen(keyOf(chunk))
+		}}
+		if seen != nil {
+			job.Footprint = func(footprint engine.Footprint) { seen.note(footprint, m.hidden()) }
+		}
+		node := converge.Run(ctx, job)
+		for i, chunk := range job.Focus.Reported {
+			outcomes = append(outcomes, outcome{keyOf(chunk), node.States[i]})
+		}
+		if err := node.Errors.Err(); err != nil {
+			return outcomes, err
+		}
+	}
+	return outcomes, nil
+}
+
+func (m *Monitor) jobOf(desired *pb.DesiredState, answers map[string]*pb.Value) (converge.Job, error) {
+	files, filesErr := filecache.Load(m.Cache, desired.States, func([]string) error {
+		return errors.New("a file of the desired state is not in this node's cache; an apply fetches it")
+	}, m.Pinned)
+	pillar, pillarErr := wire.DecodeDict(desired.Pillar)
+	grains, grainsErr := wire.DecodeDict(desired.Grains)
+	return converge.Job{
+		States: files, SLS: desired.Sls, Grains: grains, Pillar: pillar, Root: m.Root, DataDir: m.DataDir, Self: m.Self(),
+		Timeout: time.Duration(desired.TimeoutNanoseconds), Mine: replay(answers), Authority: absentMaster{desired.Entitlements},
+	}, errors.Join(filesErr, pillarErr, grainsErr)
+}
+
+func replay(answers map[string]*pb.Value) mine.Source {
+	return func(_ context.Context, query mine.Query) (*value.Dict, error) {
+		question, err := questionOf(query)
+		if err != nil {
+			return nil, err
+		}
+		if answers[question] == nil {
+			return nil, errors.New("the last apply did not ask the mine this, so the node has no answer")
+		}
+		return wire.DecodeDict(answers[question])
+	}
+}
+
+const errNeedsMaster state.Skip = "Repair waits for an apply, since only a master can supply this"
+
+// absentMaster is the state.Authority of a run that no master has asked for.
+type absentMaster struct{ entitlements *pb.Entitlements }
+
+func (a absentMaster) Entitlements() pki.Entitlements {
+	return pki.Entitlements{Entitlements: a.entitlements}
+}
+
+func (absentMaster) RenewAt(time.Time) {}
+
+func (absentMaster) Certify(context.Context, string, *ecdsa.PrivateKey, []string) (*x509.Certificate, error) {
+	return nil, errNeedsMaster
+}
+
+func (absentMaster) FetchCA(context.Context, string) ([]byte, error) { return nil, errNeedsMaster }
+
+func (absentMaster) FetchSharedKey(context.Context, string) (*ecdsa.PrivateKey, error) {
+	return nil, errNeedsMaster
+}

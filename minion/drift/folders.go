@@ -1,0 +1,145 @@
+package drift
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"kmaster/minion/host"
+)
+
+// The reader rests after so many events that are no news, which bounds what a busy neighbour costs. Meanwhile the
+// kernel folds repeated writes to one file into one event.
+const (
+	idleEvents = 1000
+	restTime   = 100 * time.Millisecond
+)
+
+// folderWatch turns inotify's events into cues. It watches folders, since a watch on a file ends when that is replaced.
+type folderWatch struct {
+	root string
+	cues *cues
+
+	watcher    *fsnotify.Watcher // nil until there is something to watch
+	reading    sync.WaitGroup
+	closed     bool
+	failure    error        // why some folder is not watched
+	overflowed atomic.Int64 // when events were last lost, in Unix seconds
+}
+
+func (w *folderWatch) onDisk(name string) string { return path.Join("/", w.root, name) }
+
+// follow watches those folders of the interests that exist, and no others. It returns a cue for each new one.
+func (w *folderWatch) follow(interests map[cue]bool) (added []cue) {
+	if w.failure = nil; w.closed || w.watcher == nil && len(interests) == 0 {
+		return nil
+	}
+	if w.watcher == nil {
+		if w.watcher, w.failure = fsnotify.NewWatcher(); w.failure != nil {
+			w.failure = fmt.Errorf("%w; see fs.inotify.max_user_instances", w.failure)
+			return nil
+		}
+		watcher := w.watcher
+		w.reading.Go(func() { w.read(watcher) })
+	}
+	watched := map[string]bool{}
+	for _, folder := range w.watcher.WatchList() {
+		if watched[folder] = true; !interests[cue{ofSubtree, w.inNode(folder)}] {
+			_ = w.watcher.Remove(folder) // fails only if the kernel has dropped it already
+		}
+	}
+	for one := range interests {
+		if one.kind == ofSubtree && !watched[w.onDisk(one.name)] && w.add(one.name) {
+			added = append(added, one)
+		}
+	}
+	return added
+}
+
+func (w *folderWatch) add(folder string) bool {
+	// A link in place of a folder would share the watch of its target. The root alone may be one.
+	info, err := os.Lstat(w.onDisk(folder))
+	if err == nil && (info.IsDir() || folder == "/") {
+		if err = w.watcher.Add(w.onDisk(folder)); err == nil {
+			return true
+		}
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		w.failure = errors.New("the limit fs.inotify.max_user_watches is reached")
+	} else if err != nil && !host.IsMissing(err) {
+		w.failure = fmt.Errorf("%s: %w", folder, err)
+	}
+	return false
+}
+
+// renew watches afresh the folders that may have been replaced: a watch stays with a folder that is moved away.
+func (w *folderWatch) renew(raised []cue) {
+	if w.watcher == nil {
+		return
+	}
+	for _, folder := range w.watcher.WatchList() {
+		if slices.ContainsFunc(raised, func(one cue) bool {
+			return one == everything || one.kind == ofSubtree && isWithin(w.inNode(folder), one.name)
+		}) {
+			_ = w.watcher.Remove(folder) // as in follow
+		}
+	}
+}
+
+func (w *folderWatch) inNode(name string) string {
+	return path.Join("/", strings.TrimPrefix(path.Clean(name), w.root))
+}
+
+func (w *folderWatch) read(watcher *fsnotify.Watcher) {
+	var last fsnotify.Event
+	for idle := 0; ; {
+		select {
+		case err, open := <-watcher.Errors:
+			if !open {
+				return
+			}
+			if errors.Is(err, fsnotify.ErrEventOverflow) {
+				w.overflowed.Store(time.Now().Unix())
+			}
+			w.cues.raise(everything)
+		case event, open := <-watcher.Events:
+			if !open {
+				return
+			}
+			if !w.offer(event) {
+				if idle++; idle >= idleEvents || event == last && event.Op == fsnotify.Write {
+					idle = 0
+					time.Sleep(restTime)
+				}
+			}
+			last = event
+		}
+	}
+}
+
+func (w *folderWatch) offer(event fsnotify.Event) (news bool) {
+	name := w.inNode(event.Name)
+	news = w.cues.offer(cue{ofPath, name})
+	if event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename) {
+		news = w.cues.offer(cue{ofSubtree, name}) || news
+		news = w.cues.offer(cue{ofListing, path.Dir(name)}) || news
+	}
+	return news
+}
+
+func (w *folderWatch) close() {
+	if w.closed = true; w.watcher != nil {
+		w.watcher.Close()
+		w.reading.Wait()
+		w.watcher = nil
+	}
+}

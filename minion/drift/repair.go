@@ -1,0 +1,114 @@
+package drift
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const (
+	freeRepairs  = 3 // of one state, before the pauses begin
+	firstPause   = 10 * time.Second
+	longestPause = time.Hour
+	// peace is how long a state must stay as it should be for its repairs to be forgotten.
+	peace = 5 * time.Minute
+)
+
+// fight counts the repairs of one state that have followed each other closely.
+type fight struct {
+	label   string
+	repairs int
+	next    time.Time // the earliest time for another
+	again   bool      // it has differed during a pause
+}
+
+func (f *fight) repaired(now time.Time) {
+	if f.repairs, f.next = f.repairs+1, now; f.repairs >= freeRepairs {
+		f.next = now.Add(min(firstPause<<min(f.repairs-freeRepairs, 10), longestPause))
+	}
+}
+
+// mayRepair reports whether the findings are sound, and nothing but drift stands behind them.
+func (m *Monitor) mayRepair() bool {
+	return m.Mode == wire.DriftRepair && m.fault == nil && len(m.findings) > 0 && m.shelf.hold() == ""
+}
+
+func (f *finding) isRepairable() bool { return f.Status == report.Changed && !f.waits }
+
+// nextRepair returns when a pause ends or a fight is over.
+func (m *Monitor) nextRepair() (next time.Time) {
+	for state, f := range m.fights {
+		if found := m.findings[state]; found == nil {
+			next = earliest(next, f.next.Add(peace))
+		} else if found.isRepairable() && f.next.After(time.Now()) {
+			next = earliest(next, f.next)
+		}
+	}
+	return next
+}
+
+// dueRepairs returns the states to repair now, and counts that against them.
+func (m *Monitor) dueRepairs(now time.Time) map[key]bool {
+	maps.DeleteFunc(m.fights, func(state key, f *fight) bool { return m.findings[state] == nil && now.Sub(f.next) >= peace })
+	if !m.mayRepair() {
+		return nil
+	}
+	due := map[key]bool{}
+	for state, found := range m.findings {
+		if !found.isRepairable() {
+			continue
+		}
+		if m.fights[state] == nil {
+			m.fights[state] = &fight{label: found.ID}
+		}
+		if f := m.fights[state]; !now.Before(f.next) {
+			due[state] = true
+		} else if !f.again {
+			f.again = true
+			m.Log.Warn("a state does not stay repaired, so repair backs off", "state", f.label, "repairs", f.repairs)
+		}
+	}
+	return due
+}
+
+// repair runs the states that differ and their reactions, and reports whether there were any.
+// A job waits for it, since half a repair may be a stopped service.
+func (m *Monitor) repair(ctx context.Context) bool {
+	defer m.publish()
+	due := m.dueRepairs(time.Now())
+	if len(due) == 0 {
+		return false
+	}
+	outcomes, err := m.run(ctx, false, func(state key) bool { return due[state] }, nil)
+	record := &pb.Repair{Time: timestamppb.Now()}
+	if err != nil {
+		record.Failures = append(record.Failures, brief(err.Error()))
+	}
+	for _, o := range outcomes {
+		switch found := m.findings[o.key]; {
+		case o.Status == report.Changed:
+			record.Changed = appendFew(record.Changed, o.ID)
+		case o.Status == report.Failed, o.Status == report.Blocked:
+			record.Failures = appendFew(record.Failures, o.ID+": "+o.Comment)
+		case o.Status == report.Skipped && found != nil:
+			found.waits = true
+		}
+		m.cues.raise(cue{ofState, string(o.key)})
+	}
+	for state := range due {
+		m.fights[state].repaired(time.Now())
+		m.cues.raise(cue{ofState, string(state)})
+	}
+	if len(record.Changed)+len(record.Failures) > 0 {
+		m.repairs = append(m.repairs[max(0, len(m.repairs)-maxRepairs+1):], record)
+		m.Log.Info("repair ended", "changed", record.Changed, "failures", record.Failures)
+	}
+	m.Repaired(ctx)
+	return true
+}

@@ -1,0 +1,148 @@
+package drift
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"kmaster/internal/diag"
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// These keep a report within wire.MaxDriftReport.
+const (
+	maxFindings     = 100
+	maxFindingBytes = 32 << 10 // of them all, compressed
+	maxDiff         = 8 << 10
+	maxRepairs      = 10
+	maxNames        = 8 // in each list of a repair, and of fights
+	maxText         = 160
+)
+
+// News says that Report has changed.
+func (m *Monitor) News() <-chan struct{} { return m.news }
+
+// Report returns what the node knows of its drift. Callers must not change it.
+func (m *Monitor) Report() *pb.DriftReport {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.report
+}
+
+func (m *Monitor) publishBusy() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.wanted > 0 {
+		m.report = proto.CloneOf(m.report)
+		m.report.Busy = "it is running a job"
+		signal(m.news)
+	}
+}
+
+func (m *Monitor) publish() {
+	next := &pb.DriftReport{Mode: m.Mode, Revision: m.revision, Findings: m.encodeFindings(), Notices: m.notices(), Repairs: m.repairs}
+	if !m.checked.IsZero() {
+		next.Checked = timestamppb.New(m.checked)
+	}
+	if m.cues.awaitsAll() {
+		next.Busy = "a full check is about to run"
+	}
+	if m.Mode == wire.DriftRepair && m.revision != "" {
+		next.Held = brief(m.shelf.hold())
+	}
+	for _, state := range slices.Sorted(maps.Keys(m.fights)) {
+		if f := m.fights[state]; f.again && len(next.Fights) < maxNames {
+			next.Fights = append(next.Fights, &pb.Fight{State: brief(f.label), Repairs: uint32(f.repairs), Next: timestamppb.New(f.next)})
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !proto.Equal(next, m.report) {
+		m.report = next
+		signal(m.news)
+	}
+}
+
+func (m *Monitor) notices() (notices []string) {
+	if err := m.files.failure; err != nil {
+		notices = append(notices, brief(fmt.Sprintf("some files are only checked every %s: %v", min(m.Interval, fallbackInterval), err)))
+	}
+	if lost := time.Unix(m.files.overflowed.Load(), 0); time.Since(lost) < m.Interval {
+		notices = append(notices, "inotify's queue overflowed, so all states were checked; see fs.inotify.max_queued_events")
+	}
+	if err := m.units.failure.Load(); err != nil {
+		notices = append(notices, brief(fmt.Sprintf("units are only checked every %s: %v", m.Interval, *err)))
+	}
+	return notices
+}
+
+// encodeFindings lists as many as fit, and counts all.
+func (m *Monitor) encodeFindings() *pb.Result {
+	if m.fault != nil {
+		return wire.EncodeResult(report.Node{Errors: diag.List{{Message: cut(m.fault.Error(), maxDiff)}}, Status: report.NodeFailed})
+	}
+	if len(m.findings) == 0 {
+		return nil
+	}
+	states, counts := make([]report.State, 0, len(m.findings)), &pb.StateCounts{Total: uint32(len(m.findings))}
+	for _, found := range m.findings {
+		state := found.State
+		if found.waits {
+			state.Comment += ". " + string(errNeedsMaster)
+		}
+		if states = append(states, state); state.Status == report.Changed {
+			counts.Changed++
+		} else if state.Status != report.Unknown {
+			counts.Failed++
+		}
+	}
+	slices.SortFunc(states, func(a, b report.State) int {
+		return cmp.Or(cmp.Compare(a.Status, b.Status), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Name, b.Name))
+	})
+	for listed := min(len(states), maxFindings); ; listed /= 2 {
+		if result := wire.EncodeResult(report.Node{States: states[:listed]}); len(result.Detail) <= maxFindingBytes {
+			result.Counts = counts
+			return result
+		}
+	}
+}
+
+// abridge bounds what is kept of one finding.
+func abridge(state report.State) report.State {
+	state.DurationMS, state.Comment, state.Name = 0, cut(state.Comment, maxDiff/4), cut(state.Name, maxDiff/4)
+	if diff, ok := state.Changes["diff"].(string); ok {
+		state.Changes["diff"] = cut(diff, maxDiff)
+	}
+	if encoded, _ := json.Marshal(state.Changes); len(encoded) > 2*maxDiff { // EncodeResult reports an error
+		state.Changes = report.Changes{"cut": true}
+	}
+	return state
+}
+
+func cut(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit] + " [cut]"
+	}
+	return wire.Text(text)
+}
+
+func brief(text string) string { return cut(text, maxText) }
+
+// appendFew ends a list that is too long with an ellipsis.
+func appendFew(list []string, text string) []string {
+	switch {
+	case len(list) < maxNames:
+		return append(list, brief(text))
+	case len(list) == maxNames:
+		return append(list, "...")
+	}
+	return list
+}

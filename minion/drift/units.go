@@ -1,0 +1,129 @@
+package drift
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/dbus"
+	"github.com/godbus/dbus/v5"
+
+	"kmaster/internal/wire"
+)
+
+const (
+	systemdName   = "org.freedesktop.systemd1"
+	unitInterface = systemdName + ".Unit"
+)
+
+// unitWatch turns systemd's signals into cues.
+type unitWatch struct {
+	cues *cues
+
+	units   atomic.Pointer[map[string]string] // by the last element of their object paths
+	failure atomic.Pointer[error]             // why there is no connection
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	closed  bool
+}
+
+// follow connects once there is a unit among the interests.
+func (w *unitWatch) follow(interests map[cue]bool) {
+	units := map[string]string{}
+	for one := range interests {
+		if one.kind == ofUnit {
+			units[systemd.PathBusEscape(one.name)] = one.name
+		}
+	}
+	if w.units.Store(&units); len(units) == 0 || w.stop != nil || w.closed {
+		return
+	}
+	var ctx context.Context
+	ctx, w.stop = context.WithCancel(context.Background())
+	w.running.Go(func() {
+		for pause := (wire.Backoff{Max: time.Minute}); ; {
+			began := time.Now()
+			w.setFailure(new(w.listen(ctx)))
+			if time.Since(began) > time.Second {
+				pause = wire.Backoff{Max: time.Minute}
+			}
+			if pause.Wait(ctx) != nil {
+				return
+			}
+		}
+	})
+}
+
+func (w *unitWatch) setFailure(err *error) {
+	w.failure.Store(err)
+	signal(w.cues.raised)
+}
+
+// connect takes systemd's private socket if it may, which needs no bus daemon and sends every signal unasked.
+func connect(ctx context.Context) (*dbus.Conn, error) {
+	if os.Geteuid() != 0 {
+		bus, err := dbus.ConnectSystemBus(dbus.WithContext(ctx))
+		if err != nil {
+			return nil, err
+		}
+		return bus, bus.AddMatchSignal(dbus.WithMatchSender(systemdName), dbus.WithMatchArg(0, unitInterface))
+	}
+	bus, err := dbus.Dial("unix:path=/run/systemd/private", dbus.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return bus, bus.Auth([]dbus.Auth{dbus.AuthExternal("0")})
+}
+
+// listen returns when the connection ends, as it does when systemd is executed anew.
+func (w *unitWatch) listen(ctx context.Context) error {
+	ctx, disconnect := context.WithCancel(ctx)
+	defer disconnect()
+	giveUp := time.AfterFunc(10*time.Second, disconnect)
+	defer giveUp.Stop()
+	bus, err := connect(ctx)
+	if err != nil {
+		return err
+	}
+	signals := make(chan *dbus.Signal, 64)
+	bus.Signal(signals)
+	if err := bus.Object(systemdName, "/org/freedesktop/systemd1").CallWithContext(ctx, systemdName+".Manager.Subscribe", 0).Err; err != nil {
+		return err
+	}
+	giveUp.Stop()
+	w.setFailure(nil)
+	for _, unit := range *w.units.Load() { // for the time without a connection
+		w.cues.raise(cue{ofUnit, unit})
+	}
+	for {
+		select {
+		case <-bus.Context().Done():
+			return errors.New("systemd has closed the connection")
+		case received := <-signals:
+			if received != nil && settles(received) {
+				w.cues.offer(cue{ofUnit, (*w.units.Load())[path.Base(string(received.Path))]})
+			}
+		}
+	}
+}
+
+// settles reports whether a signal shows a unit up or down, rather than on its way.
+func settles(received *dbus.Signal) bool {
+	if len(received.Body) < 2 || received.Body[0] != unitInterface {
+		return false
+	}
+	changed, _ := received.Body[1].(map[string]dbus.Variant)
+	state := changed["ActiveState"].Value()
+	return state == "active" || state == "inactive" || state == "failed"
+}
+
+func (w *unitWatch) close() {
+	if w.closed = true; w.stop != nil {
+		w.stop()
+		w.running.Wait()
+	}
+}
