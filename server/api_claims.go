@@ -77,6 +77,9 @@ func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, gr
 		return nil, store.NoNode(id)
 	}
 	assignment, err := a.catalog.Assign(ctx, job, node)
+	if err == nil {
+		err = a.assignPlan(ctx, job, node, assignment)
+	}
 	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Apply{Apply: assignment}}, err
 }
 

@@ -36,6 +36,10 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	if d.job.SealedSet, err = a.sealSet(spec.GetApply(), setFrom); err != nil {
 		return nil, err
 	}
+	matched, err := a.adoptPlan(ctx, d.job, spec)
+	if err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(denied(a.store.CheckWork(userOf(ctx), d.job)), checkTarget(ctx, spec.Target)); err != nil {
 		return nil, err
 	}
@@ -44,9 +48,10 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 		source = &storepb.Desired{Revision: revision, SealedSet: d.job.SealedSet}
 	}
 	fleet := a.store.Nodes()
-	matched, err := a.catalog.Match(ctx, fleet, spec.Target, source)
-	if err != nil {
-		return nil, err
+	if matched == nil {
+		if matched, err = a.catalog.Match(ctx, fleet, spec.Target, source); err != nil {
+			return nil, err
+		}
 	}
 	if err := a.checkScope(ctx, matched...); err != nil {
 		return nil, err
@@ -93,7 +98,7 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 func withoutSet(spec *pb.JobSpec) *pb.JobSpec {
 	spec = proto.CloneOf(spec)
 	if apply := spec.GetApply(); apply != nil {
-		apply.Set = nil
+		apply.Set, apply.SetKeys = nil, keysOf(apply)
 	}
 	return spec
 }

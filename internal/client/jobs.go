@@ -43,6 +43,8 @@ type Spec struct {
 	SetFrom  uint64   // takes the Set of an earlier apply: see ChooseRollback
 	DryRun   bool
 	Prune    bool
+	SavePlan bool   // the dry run can serve as a plan
+	Plan     string // the ID of such a dry run, to which the nodes are held
 	Rollout  Rollout
 
 	// For Exec. For a shell, pass sh -c.
@@ -55,7 +57,7 @@ func (s Spec) encode() *pb.JobSpec {
 	case Apply:
 		spec.Work = &pb.JobSpec_Apply{Apply: &pb.Apply{
 			Revision: s.Revision, Sls: s.SLS, Set: s.Set, DryRun: s.DryRun, StateTimeout: durationpb.New(s.Timeout),
-			Prune: s.Prune, Rollout: s.Rollout.encode(),
+			Prune: s.Prune, Rollout: s.Rollout.encode(), SavePlan: s.SavePlan, Plan: s.Plan,
 		}}
 	case Exec:
 		spec.Work = &pb.JobSpec_Exec{Exec: &pb.Exec{Argv: s.Argv, Timeout: durationpb.New(s.Timeout)}}

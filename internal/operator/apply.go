@@ -35,7 +35,7 @@ On a terminal, apply asks before it changes anything. Ctrl-C stops watching and 
 	}
 	a := newApply(cmd)
 	a.tree = cli.AddTreeFlags(cmd)
-	a.define(cmd, a.prepare)
+	a.define(cmd, withPlans(cmd, a))
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ type submission struct {
 	spec   client.Spec
 	view   *view.Flags
 	detach bool
+
+	afterwards func(*cobra.Command, *client.Client, client.Job) error // called once the job has ended; may be nil
 }
 
 // define adds the flags that every job has. prepare completes s.spec, just before it is submitted.
@@ -72,9 +75,14 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 		if job.Kind == client.Apply {
 			note(cmd, "Job %s has started.", job.ID)
 		}
-		return follow(cmd, s.view, func(observer client.Observer) (client.Job, error) {
-			return master.Follow(cmd.Context(), job, observer)
+		outcome := follow(cmd, s.view, func(observer client.Observer) (_ client.Job, err error) {
+			job, err = master.Follow(cmd.Context(), job, observer)
+			return job, err
 		})
+		if s.afterwards == nil || job.Finished.IsZero() {
+			return outcome
+		}
+		return cmp.Or(s.afterwards(cmd, master, job), outcome)
 	}
 	note(cmd, "Follow it with: %s", watchCommandLine(cmd, job.ID))
 	if s.view.Format() != cli.Text {

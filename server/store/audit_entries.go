@@ -111,6 +111,12 @@ func (c *change) describeJob(submit *storepb.SubmitJob) *pb.AuditEntry {
 		if entry.Detail = strings.Join(apply.Sls, " "); len(job.SealedSet) > 0 {
 			entry.Detail = strings.TrimSpace("--set " + entry.Detail)
 		}
+		if apply.Prune {
+			entry.Detail = strings.TrimSpace("--prune " + entry.Detail)
+		}
+		if apply.Plan != "" {
+			entry.Detail = strings.TrimSpace("--plan " + apply.Plan + " " + entry.Detail)
+		}
 		withRevision(entry, c.revisions[apply.Revision])
 	}
 	return unless(c.jobs[job.GetId()] != nil, entry)

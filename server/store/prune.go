@@ -40,6 +40,9 @@ func (d *data) surplusJobs(keep *storepb.Prune, now time.Time) map[*job]bool {
 	for node := range d.nodes {
 		owed[d.owedUndo(node)] = true
 	}
+	for _, j := range d.openJobs { // and a plan for as long as nodes may be held to it
+		owed[d.jobs[j.record.Spec.GetApply().GetPlan()]] = true
+	}
 	var jobs, results int64
 	for _, j := range slices.Backward(d.history) {
 		if j.record.Finished == nil || owed[j] {
