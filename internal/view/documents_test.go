@@ -119,3 +119,19 @@ func TestJUnitFailsWheneverTheJobDoes(t *testing.T) {
 	text, _ := show(t, "-o junit", finishedJob(report.JobFailed), failedNode("w", "a < b"))
 	inOrder(t, text, `<testcase classname="w" name="start (cmd.run (in app))" time="1.500">`, `<failure message="a &lt; b">`)
 }
+
+func TestOrphansShowInEveryFormatForPeople(t *testing.T) {
+	node := bare("w1", report.NodeOK)
+	node.Orphans = []report.Orphan{
+		{Path: "/etc/old", Type: "file", SLS: "app"},
+		{Path: "/etc/edited\x1b", Type: "file", SLS: "app", Kept: "its mode has been modified"},
+		{Path: "/etc/gone", Type: "link", SLS: "app", Pruned: true},
+	}
+	for _, format := range []string{"text", "markdown", "html", "junit"} {
+		got, code := show(t, "--exit-code -o "+format, finishedJob(report.JobSucceeded), node)
+		inOrder(t, got, "/etc/old (a file from app; --prune removes it)", `/etc/edited\x1b (a file from app; --prune keeps it: its mode has been modified)`)
+		if strings.Contains(got, "/etc/gone") || code != cli.OK {
+			t.Errorf("%s: exit code %d:\n%s", format, code, got)
+		}
+	}
+}

@@ -197,9 +197,9 @@ func TestJSONHasNoNulls(t *testing.T) {
 		Status: report.NodeOK, States: []report.State{{ID: "i", SLS: "s", Function: "test.nop", Name: "n", Status: report.OK, DurationMS: 1.5}},
 	}})
 	assertJSON(t, got, `{`+head+`, "nodes": {
-		"a\"": {"status": "failed", "errors": [{"file": "states/app.sls", "line": 3, "message": "no such key"}], "warnings": [], "states": []},
+		"a\"": {"status": "failed", "errors": [{"file": "states/app.sls", "line": 3, "message": "no such key"}], "warnings": [], "states": [], "orphans": []},
 		"b": {"status": "ok", "errors": [], "warnings": [], "states": [{"id": "i", "sls": "s", "function": "test.nop", "name": "n",
-			"status": "ok", "comment": "", "changes": {}, "duration_ms": 1.5}]}}}`)
+			"status": "ok", "comment": "", "changes": {}, "duration_ms": 1.5}], "orphans": []}}}`)
 }
 
 func TestSaltFormat(t *testing.T) {

@@ -23,6 +23,7 @@ type claims struct {
 	paths    map[string]bool // with the folders above them
 	trees    map[string]bool // named by states that were held back, and so looked at nothing in them
 	heldIDs  map[stateKey]bool
+	modules  map[string]bool   // of held-back states whose names do not say which file they edit, as with authorized keys
 	subjects map[stateKey]bool // by name, of the states that may keep files without looking at them again
 }
 
@@ -56,6 +57,7 @@ func isDropIn(name string) bool {
 // widen adds what states name without having looked at it.
 func (r *Run) widen(c *claims, rendering Rendering) {
 	c.trees, c.heldIDs, c.subjects = map[string]bool{}, map[stateKey]bool{}, map[stateKey]bool{}
+	c.modules = map[string]bool{}
 	texts := words(rendering.Calls())
 	for _, footprint := range r.footprints {
 		chunk := footprint.Chunk
@@ -64,6 +66,8 @@ func (r *Run) widen(c *claims, rendering Rendering) {
 			c.heldIDs[stateKey{chunk.Module, chunk.ID}] = true
 			if name, err := r.Host.View().Resolve(chunk.Name); err == nil {
 				c.trees[name] = true
+			} else {
+				c.modules[chunk.Module] = true
 			}
 		}
 		if !r.planned[chunk] || chunk.FunctionName() != "file.recurse" && chunk.FunctionName() != "file.directory" {
@@ -98,6 +102,6 @@ func words(text string) []string {
 }
 
 func (c *claims) cover(e entry) bool {
-	return c.paths[e.Path] || c.heldIDs[stateKey{e.Module, e.ID}] || c.subjects[stateKey{e.Module, e.Name}] ||
+	return c.paths[e.Path] || c.modules[e.Module] || c.heldIDs[stateKey{e.Module, e.ID}] || c.subjects[stateKey{e.Module, e.Name}] ||
 		within(e.Path, func(dir string) bool { return c.trees[dir] })
 }
