@@ -70,6 +70,9 @@ func checkSpec(spec *pb.JobSpec) error {
 	if proto.Size(spec) > maxSpec {
 		return fmt.Errorf("the target, arguments and --set values are past the job size limit of %d KiB", maxSpec>>10)
 	}
+	if apply := spec.GetApply(); apply.GetPrune() && len(apply.Sls) > 0 {
+		return errors.New("--prune needs the whole top file: named SLS files do not say what else a node manages")
+	}
 	if exec := spec.GetExec(); exec != nil && (len(exec.Argv) == 0 || exec.Argv[0] == "") {
 		return errors.New("no program is given")
 	}
