@@ -53,6 +53,17 @@ func (a *agenda) next() (string, bool) {
 	return a.current.Job, true
 }
 
+// takeUp makes a job of an earlier process the current one, until done is called.
+func (a *agenda) takeUp(job string) (done func()) {
+	set := func(current *pb.Heartbeat) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.current = current
+	}
+	set(&pb.Heartbeat{Job: job})
+	return func() { set(nil) }
+}
+
 func (a *agenda) progress(done, total int, running string) {
 	const longest = 200
 	a.mu.Lock()

@@ -43,6 +43,7 @@ func (w *worker) resume(ctx context.Context, kept map[string]*pb.Result) {
 		w.endApply(last.Job, last.result(), false)
 	}
 	delete(kept, last.Job)
+	defer w.agenda.takeUp(last.Job)()
 	w.conclude(ctx, last.Job, last.result())
 }
 

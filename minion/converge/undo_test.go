@@ -18,6 +18,7 @@ import (
 
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
+	"kmaster/internal/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/host"
 	"kmaster/minion/internal/statetest"
@@ -75,6 +76,10 @@ func debts(t *testing.T, node *statetest.Node) (owed []string) {
 	return owed
 }
 
+// aclForUser77 is u::rwx,u:77:r,g::r,m::rx,o::- as the kernel stores it.
+const aclForUser77 = "\x02\x00\x00\x00" + "\x01\x00\x07\x00\xff\xff\xff\xff" + "\x02\x00\x04\x00\x4d\x00\x00\x00" +
+	"\x04\x00\x04\x00\xff\xff\xff\xff" + "\x10\x00\x05\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff"
+
 // randomNode returns a node with random files on the paths that its random states fight over.
 func randomNode(t *testing.T, seed uint64) (*statetest.Node, map[string]string) {
 	random := rand.New(rand.NewPCG(seed, 2))
@@ -96,6 +101,9 @@ func randomNode(t *testing.T, seed uint64) (*statetest.Node, map[string]string) 
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if random.IntN(3) == 0 { // a link takes none, nor does every file system
 			_ = unix.Lsetxattr(filepath.Join(node.Dir, name), "user.mark", []byte(name), 0)
+		}
+		if random.IntN(4) == 0 {
+			_ = unix.Lsetxattr(filepath.Join(node.Dir, name), "system.posix_acl_access", []byte(aclForUser77), 0)
 		}
 		if random.IntN(3) == 0 && os.Geteuid() == 0 && files[name][0] != '4' {
 			must(t, os.Lchown(filepath.Join(node.Dir, name), 1234, 4321))
@@ -248,6 +256,26 @@ func TestAnUndoOwesAgainWhatWasOwedBefore(t *testing.T) {
 	undo(t, node, report.NodeRolledBack)
 	if owed := debts(t, node); !slices.Equal(owed, []string{"load"}) {
 		t.Errorf("%q is owed", owed)
+	}
+}
+
+func TestAnUndoShowsNoSecretAndRemembersWhichFilesHoldOne(t *testing.T) {
+	node := undoable(t, "old: {file.managed: [name: $DIR/old, contents_pillar: key]}")
+	node.Job.Pillar.Set("key", value.NewSecret("quokka-walrus"))
+	node.Apply("changed old")
+	node.Put("main.sls", `
+old: {file.managed: [name: $DIR/old, contents: plain]}
+new: {file.managed: [name: $DIR/new, contents_pillar: key]}
+named: {file.managed: [name: '$DIR/{{ pillar.key|upper }}', contents: x]}
+'true {{ pillar.key }}': {cmd.run: []}`)
+	node.Apply()
+	node.Job.Pillar = nil
+	if said := statetest.Describe(undo(t, node, report.NodeRolledBack, "cannot be undone")); strings.Contains(strings.ToLower(said), "quokka") {
+		t.Error(said)
+	}
+	record, err := journal.Read(filepath.Join(node.Job.DataDir, "journal"))
+	if must(t, err); !slices.Equal(record.Secrets(), []string{node.Expand("$DIR/old")}) || len(node.Files()) != 1 {
+		t.Errorf("of %q, these hold secrets: %q", node.Files(), record.Secrets())
 	}
 }
 

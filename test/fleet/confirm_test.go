@@ -1,0 +1,69 @@
+package fleet
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"kmaster/internal/client"
+	"kmaster/internal/report"
+)
+
+// cutOff has a node change a file and lose its masters before the run ends. It returns the job and the file.
+func cutOff(t *testing.T, c *cluster, link *relay, within time.Duration) (job, conf string) {
+	g, conf := newGate(t), filepath.Join(t.TempDir(), "conf")
+	check(t, os.WriteFile(conf, []byte("old"), 0o600))
+	job = c.submit(client.Spec{Kind: client.Apply, Wait: patience, Rollout: client.Rollout{ConfirmWithin: within}, Revision: c.upload(files{
+		"top.sls.yaml": "base: {'*': [main]}",
+		"states/main.sls": fmt.Sprintf("conf: {file.managed: [name: '%s', contents: new]}\n"+
+			"wait: {cmd.run: [name: 'until test -e %s; do sleep 0.02; done']}", conf, g.open),
+	})})
+	eventually(t, "the file is changed", func() bool { return contents(conf) == "new\n" })
+	link.setCut(true)
+	g.release(t)
+	return job, conf
+}
+
+func TestANodeUndoesAChangeThatNoMasterConfirms(t *testing.T) {
+	for name, restart := range map[string]bool{"at its deadline": false, "after a restart": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t)
+			n := c.newNode("n1")
+			link := n.behindRelay()
+			job, conf := cutOff(t, c, link, time.Second)
+			if restart {
+				check(t, n.halt())
+				n.launch()
+			}
+			eventually(t, "the file is back", func() bool { return contents(conf) == "old" })
+			link.setCut(false)
+			eventually(t, "the master hears of it", func() bool { return c.show(job).nodes["n1"].Status == report.NodeRolledBack })
+			got := c.show(job).nodes["n1"]
+			last := got.States[len(got.States)-1]
+			if got.States[0].ID != "conf" || last.Function != "undo.file" || !strings.Contains(got.Errors.Error(), "no master confirmed it within 1s") {
+				t.Errorf("%+v", got)
+			}
+		})
+	}
+}
+
+func TestAChangeThatIsConfirmedLateStays(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	n := c.newNode("n1")
+	link := n.behindRelay()
+	job, conf := cutOff(t, c, link, patience)
+	eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
+	link.setCut(false)
+	c.await(job).want(t, statuses{"n1": report.NodeChanged})
+	c.run(shell("true")).want(t, statuses{"n1": report.NodeChanged})
+	link.setCut(true)
+	check(t, n.halt())
+	if kept := contents(filepath.Join(n.DataDir, "undoable.json")); strings.Contains(kept, `"within"`) || contents(conf) != "new\n" {
+		t.Errorf("the file has %q, and the next minion finds %s", contents(conf), kept)
+	}
+}
