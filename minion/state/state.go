@@ -45,6 +45,9 @@ type Plan struct {
 	// StillReact says that these changes do not do the work of a reaction, as enabling a service does not
 	// restart it. Otherwise a state that changes anything itself skips its reaction, as in Salt.
 	StillReact bool
+	// Input, if set, is what an action works from and the arguments do not fix, such as a rendered script.
+	// A saved plan is bound to it.
+	Input *host.Content
 }
 
 // Env is what a function may use to plan.

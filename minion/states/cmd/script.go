@@ -54,7 +54,7 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		}
 		uid = user.UID
 	}
-	return s.propose(env, source.Redact(found.URL), func(ctx context.Context, start starter) (ending, error) {
+	plan, err := s.propose(env, source.Redact(found.URL), func(ctx context.Context, start starter) (ending, error) {
 		// As in Salt, cwd holds the script: it is the way round a /tmp that is mounted noexec.
 		name, err := files.Temporary(s.Dir, path.Ext(source.Redact(found.URL)), found.Content)
 		if err != nil {
@@ -66,6 +66,8 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		}
 		return start(ctx, s.Command(shell.Quote(name)+" "+arguments))
 	})
+	plan.Input = &found.Content
+	return plan, err
 }
 
 func (s *script) React(ctx context.Context, env *state.Env) (state.Plan, error) {

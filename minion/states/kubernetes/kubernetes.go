@@ -44,7 +44,7 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if _, err := files.Absolute("kubeconfig", a.Kubeconfig); err != nil {
 		return state.Plan{}, err
 	}
-	objects, err := a.manifest(ctx, env)
+	objects, text, err := a.manifest(ctx, env)
 	if env.Host.Staged() && (err == nil || host.IsMissing(err)) {
 		return state.Plan{}, host.ErrStaged
 	} else if err != nil {
@@ -66,7 +66,9 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	} else if err != nil {
 		return state.Plan{}, err
 	}
-	return a.propose(ctx, env, client, objects)
+	plan, err := a.propose(ctx, env, client, objects)
+	plan.Input = new(host.Text(text))
+	return plan, err
 }
 
 func (a *applied) propose(ctx context.Context, env *state.Env, client *kubeapi.Client, objects []*object) (state.Plan, error) {
@@ -113,35 +115,35 @@ func changesOf(changes []*change) report.Changes {
 	return report.Changes{"objects": labels, "diff": diff.String()}
 }
 
-func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*object, err error) {
+func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*object, text string, err error) {
 	found := source.Found{URL: "contents", Content: host.Text(a.Contents)}
 	if value.Truth(a.Source) == (a.Contents != "") {
-		return nil, state.Invalid("source", "give either source or contents")
+		return nil, "", state.Invalid("source", "give either source or contents")
 	} else if a.Contents == "" {
 		if found, err = a.Find(ctx, env); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 	}
 	if found.Content.Size < 0 && env.Host.Staged() {
-		return nil, host.ErrStaged
+		return nil, "", host.ErrStaged
 	}
 	if found, err = found.Fetched(env); err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if found.Content.Size > maxManifest {
-		return nil, state.Invalid("source", "the manifest is past the limit of 16 MiB")
+		return nil, "", state.Invalid("source", "the manifest is past the limit of 16 MiB")
 	}
 	if found, err = a.Render(ctx, env, found, value.NewDict("name", a.Name)); err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	text, err := found.Content.Read()
+	text, err = found.Content.Read()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if objects, err = parseManifest(source.Redact(found.URL), text); err != nil {
-		return nil, fmt.Errorf("in the manifest, %v", err) //nolint:errorlint // its line is not one of the tree
+		return nil, "", fmt.Errorf("in the manifest, %v", err) //nolint:errorlint // its line is not one of the tree
 	}
-	return objects, nil
+	return objects, text, nil
 }
 
 // open also reports whether a certificate or key that it read is one that a dry run has not really written.
