@@ -57,7 +57,7 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	if assignment.Undoable {
 		undoable = job
 	}
-	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, converge.Job{
+	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, rendered, converge.Job{
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, DryRun: assignment.DryRun,
 		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(), Undoable: undoable,
 		Prune: assignment.Prune, SavePlan: assignment.SavePlan, Plan: planOf(assignment),

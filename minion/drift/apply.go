@@ -37,12 +37,13 @@ type application struct {
 	holdBefore string
 	guarded    bool
 	footprints index
-	parts      map[string]bool
+	parts      map[string]bool // the SLS that gave it states
 }
 
 // Apply runs a job in place of converge.Run. One that succeeds for the whole top file becomes the desired state.
 // Any other that changes something holds repair, which would take the change back.
-func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignment, job converge.Job) report.Node {
+// The run fills in rendered, with the origins of its SLS files.
+func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignment, rendered map[string]bool, job converge.Job) report.Node {
 	if m.Mode == wire.DriftOff {
 		if !job.DryRun {
 			if err := m.shelf.remove(m.shelf.desiredPath()); err != nil { // it is about to go out of date
@@ -61,6 +62,7 @@ func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignmen
 	}
 	job.Mine, job.Footprint = a.recording(job.Mine), a.note
 	node := converge.Run(ctx, job)
+	a.next.Rendered, a.next.Entitlements = slices.Sorted(maps.Keys(rendered)), assignment.Entitlements
 	if err := a.end(node); err != nil {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "cannot record the desired state: " + err.Error()})
 	}
@@ -151,7 +153,6 @@ func (a *application) note(footprint engine.Footprint) {
 
 func (a *application) end(node report.Node) error {
 	succeeded, changed := node.Status == report.NodeOK || node.Status == report.NodeChanged, mayHaveChanged(node)
-	a.next.Parts, a.next.Entitlements = slices.Sorted(maps.Keys(a.parts)), a.assignment.Entitlements
 	a.cues.forgiveAll()
 	if succeeded && a.assignment.WholeTop {
 		return a.move(changed)
@@ -159,8 +160,8 @@ func (a *application) end(node report.Node) error {
 	if changed {
 		a.cues.raise(everything)
 	}
-	switch foreign := func(part string) bool { return !slices.Contains(a.kept.State.Parts, part) }; {
-	case succeeded && a.hasSameInputs() && !slices.ContainsFunc(a.next.Parts, foreign):
+	switch foreign := func(part string) bool { return !slices.Contains(a.kept.State.Rendered, part) }; {
+	case succeeded && a.hasSameInputs() && !slices.ContainsFunc(a.next.Rendered, foreign):
 		if err := a.amend(); err != nil {
 			return err
 		}
@@ -202,7 +203,9 @@ func (a *application) amend() error {
 	state := proto.CloneOf(a.kept.State)
 	state.Entitlements = a.next.Entitlements
 	if len(a.next.Mine) > 0 {
-		state.LaterParts = slices.Compact(slices.Sorted(slices.Values(append(state.LaterParts, a.next.Parts...))))
+		state.LaterParts = slices.AppendSeq(append(state.LaterParts, a.next.Sls...), maps.Keys(a.parts))
+		slices.Sort(state.LaterParts)
+		state.LaterParts = slices.Compact(state.LaterParts)
 		answers := map[string]*pb.Value{}
 		for _, layer := range []map[string]*pb.Value{state.Mine, state.LaterMine, a.next.Mine} {
 			maps.Copy(answers, layer)

@@ -114,9 +114,9 @@ type DesiredState struct {
 	Entitlements       *Entitlements `protobuf:"bytes,8,opt,name=entitlements,proto3" json:"entitlements,omitempty"`
 	// The mine's answers, by the hash of each question.
 	Mine map[string]*Value `protobuf:"bytes,9,rep,name=mine,proto3" json:"mine,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The SLS that gave it states, included ones too.
-	Parts []string `protobuf:"bytes,10,rep,name=parts,proto3" json:"parts,omitempty"`
-	// The parts that were applied again since, and what the mine answered then.
+	// The origins of its SLS files, included ones too.
+	Rendered []string `protobuf:"bytes,10,rep,name=rendered,proto3" json:"rendered,omitempty"`
+	// The SLS that were applied again since, and what the mine answered then.
 	LaterParts    []string          `protobuf:"bytes,11,rep,name=later_parts,json=laterParts,proto3" json:"later_parts,omitempty"`
 	LaterMine     map[string]*Value `protobuf:"bytes,12,rep,name=later_mine,json=laterMine,proto3" json:"later_mine,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
@@ -216,9 +216,9 @@ func (x *DesiredState) GetMine() map[string]*Value {
 	return nil
 }
 
-func (x *DesiredState) GetParts() []string {
+func (x *DesiredState) GetRendered() []string {
 	if x != nil {
-		return x.Parts
+		return x.Rendered
 	}
 	return nil
 }
@@ -249,7 +249,7 @@ const file_kmaster_v1_desired_proto_rawDesc = "" +
 	"\bundoable\x18\x03 \x01(\tR\bundoable\x12;\n" +
 	"\fstate_before\x18\x04 \x01(\v2\x18.kmaster.v1.DesiredStateR\vstateBefore\x12\x1f\n" +
 	"\vhold_before\x18\x05 \x01(\tR\n" +
-	"holdBefore\"\x81\x05\n" +
+	"holdBefore\"\x87\x05\n" +
 	"\fDesiredState\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
 	"\x06states\x18\x02 \x01(\tR\x06states\x12\x10\n" +
@@ -259,9 +259,9 @@ const file_kmaster_v1_desired_proto_rawDesc = "" +
 	"\x04root\x18\x06 \x01(\tR\x04root\x12/\n" +
 	"\x13timeout_nanoseconds\x18\a \x01(\x03R\x12timeoutNanoseconds\x12<\n" +
 	"\fentitlements\x18\b \x01(\v2\x18.kmaster.v1.EntitlementsR\fentitlements\x126\n" +
-	"\x04mine\x18\t \x03(\v2\".kmaster.v1.DesiredState.MineEntryR\x04mine\x12\x14\n" +
-	"\x05parts\x18\n" +
-	" \x03(\tR\x05parts\x12\x1f\n" +
+	"\x04mine\x18\t \x03(\v2\".kmaster.v1.DesiredState.MineEntryR\x04mine\x12\x1a\n" +
+	"\brendered\x18\n" +
+	" \x03(\tR\brendered\x12\x1f\n" +
 	"\vlater_parts\x18\v \x03(\tR\n" +
 	"laterParts\x12F\n" +
 	"\n" +
