@@ -73,6 +73,11 @@ func (g *generator) command(s *State) *storepb.Command {
 			{Job: job, Node: node, Status: status, Presumed: status == "interrupted", Upkeep: &pb.Upkeep{Renewal: c.Time, OnFleetChange: []string{"cni"}}},
 		}}}
 	}
+	// These come from nodes and masters, and a user's would be audited each time.
+	if c.GetStartTasks() != nil || c.GetEndTasks() != nil || c.GetSetGrains() != nil || c.GetHoldNames() != nil ||
+		c.GetSetAuthority() != nil || c.GetCreateKey() != nil || c.GetSubmitChore() != nil {
+		c.User = ""
+	}
 	return c
 }
 
