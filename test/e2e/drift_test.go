@@ -86,11 +86,11 @@ $DIR/out/{{ i % 20 }}/{{ i }}: {file.managed: [contents: '{{ i }}', makedirs: tr
 
 	var took time.Duration
 	for i := range 3 { // the first may meet the check that follows the apply
-		name, began := fmt.Sprintf("out/%d/%d", i, i), time.Now()
+		name, used, began := fmt.Sprintf("out/%d/%d", i, i), minion.CPUTime(), time.Now()
 		c.Write(name, "edited")
 		harness.Eventually(t, "the file is repaired", func() bool { return c.Read(name) == fmt.Sprintln(i) })
 		took = time.Since(began)
-		t.Logf("a hand edit was repaired in %s", took.Round(time.Millisecond))
+		t.Logf("a hand edit was repaired in %s, with %s of CPU", took.Round(time.Millisecond), minion.CPUTime()-used)
 		harness.Eventually(t, "the minion rests", func() bool { return cpuOver(minion, 200*time.Millisecond) == 0 })
 	}
 	if took > 20*time.Second {
