@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/report"
 	"kmaster/internal/value"
+	"kmaster/minion/converge"
 	"kmaster/minion/internal/statetest"
 	"kmaster/minion/ledger"
 )
@@ -186,6 +187,20 @@ func TestAnOrphanNamedAfterASecretIsMasked(t *testing.T) {
 	if got, result := revise(t, node, keptState, false); len(got) != 1 || strings.Contains(fmt.Sprint(result), "hunter2") {
 		t.Errorf("%+v", result)
 	}
+}
+
+func TestAnUndoTakesTheLedgerBackWithTheFiles(t *testing.T) {
+	node := statetest.New(t, "")
+	wantOrphans(t, node, keptState+droppedState)
+	node.Job.Prune, node.Job.Undoable = true, "job"
+	first := wantOrphans(t, node, strings.Replace(keptState, "contents: k", "contents: newer", 1), "sub/f pruned", "sub pruned")
+	for range 2 {
+		if undone := converge.Undo(t.Context(), node.Job, first); undone.Status != report.NodeRolledBack {
+			t.Fatal(statetest.Describe(undone))
+		}
+	}
+	node.Job.Prune, node.Job.Undoable = false, ""
+	wantOrphans(t, node, "other: test.nop", "sub/f", "sub", "kept")
 }
 
 func TestTheLedgerIsWrittenAheadAndOnlyForChanges(t *testing.T) {

@@ -56,20 +56,23 @@ first: {file.managed: [name: $DIR/first, contents: x]}
 same: {file.managed: [name: $DIR/same, contents: same]}
 edited: {file.managed: [name: $DIR/edited, source: 'salt://t', template: jinja, show_changes: false]}
 gone: {file.absent: [name: $DIR/gone]}
+script: {cmd.script: [source: 'salt://s', template: jinja]}
 run: {cmd.run: [name: 'echo {{ grains.word }} >$DIR/ran', env: {A: '{{ grains.env }}'}]}`
 	for want, depart := range map[string]func(*statetest.Node){
-		"same (file.managed $DIR/same) would now change":               func(n *statetest.Node) { n.Seed(map[string]string{"same": "0644 other\n"}) },
-		"first (file.managed $DIR/first) is in the plan, and would no": func(n *statetest.Node) { n.Seed(map[string]string{"first": "0644 x\n"}) },
-		"edited (file.managed $DIR/edited) would replace something":    func(n *statetest.Node) { n.Seed(map[string]string{"edited": "0644 mine\n"}) },
-		"gone (file.absent $DIR/gone) would replace something":         func(n *statetest.Node) { n.Seed(map[string]string{"gone/new": "0644 mine\n"}) },
-		"edited (file.managed $DIR/edited) would write other content":  func(n *statetest.Node) { n.Job.Grains.Set("text", "b") },
-		"run (cmd.run echo b >$DIR/ran) would now change":              func(n *statetest.Node) { n.Job.Grains.Set("word", "b") },
-		"run (cmd.run echo a >$DIR/ran) has other arguments":           func(n *statetest.Node) { n.Job.Grains.Set("env", "b") },
-		"first (file.managed $DIR/first) would now fail":               func(n *statetest.Node) { n.Seed(map[string]string{"first": "0755/"}) },
+		"same (file.managed $DIR/same) would now change":                     func(n *statetest.Node) { n.Seed(map[string]string{"same": "0644 other\n"}) },
+		"first (file.managed $DIR/first) is in the plan, and would no":       func(n *statetest.Node) { n.Seed(map[string]string{"first": "0644 x\n"}) },
+		"edited (file.managed $DIR/edited) would replace something":          func(n *statetest.Node) { n.Seed(map[string]string{"edited": "0644 mine\n"}) },
+		"gone (file.absent $DIR/gone) would replace something":               func(n *statetest.Node) { n.Seed(map[string]string{"gone/new": "0644 mine\n"}) },
+		"edited (file.managed $DIR/edited) would write or run other content": func(n *statetest.Node) { n.Job.Grains.Set("text", "b") },
+		"script (cmd.script) would write or run other content":               func(n *statetest.Node) { n.Job.Grains.Set("script", "b") },
+		"run (cmd.run echo b >$DIR/ran) would now change":                    func(n *statetest.Node) { n.Job.Grains.Set("word", "b") },
+		"run (cmd.run echo a >$DIR/ran) has other arguments":                 func(n *statetest.Node) { n.Job.Grains.Set("env", "b") },
+		"first (file.managed $DIR/first) would now fail":                     func(n *statetest.Node) { n.Seed(map[string]string{"first": "0755/"}) },
 	} {
 		node := statetest.New(t, sls)
 		node.Put("t", "{{ grains.text }}")
-		node.Job.Grains = value.NewDict("id", "n", "text", "a", "word", "a", "env", "a")
+		node.Put("s", "echo {{ grains.script }}")
+		node.Job.Grains = value.NewDict("id", "n", "script", "a", "text", "a", "word", "a", "env", "a")
 		node.Seed(map[string]string{"same": "0644 same\n", "edited": "0644 old\n", "gone/f": "0644 f\n"})
 		savePlan(t, node)
 		depart(node)
@@ -111,7 +114,7 @@ copy: {file.managed: [name: $DIR/copy, source: $DIR/source]}`)
 	savePlan(t, node)
 	got := node.Apply("changed meddle", "changed f", "changed copy").Warnings.Error()
 	if want := node.Expand("f (file.managed $DIR/f) made a change that the plan does not list\n" +
-		"copy (file.managed $DIR/copy) wrote other content than the plan shows"); got != want {
+		"copy (file.managed $DIR/copy) used other content than the plan shows"); got != want {
 		t.Error(got)
 	}
 }
@@ -147,7 +150,7 @@ func TestAFingerprintFollowsASecretAndTellsNothingOfIt(t *testing.T) {
 		}
 	}
 	node.Job.Pillar.Set("token", value.NewSecret("another secret"))
-	wantRefusal(t, node, "would write other content")
+	wantRefusal(t, node, "would write or run other content")
 }
 
 // plannedTree has a state of a random kind for each of some paths, and random files at those.

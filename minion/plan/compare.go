@@ -65,6 +65,8 @@ func (p Plan) Differences(states []report.State) diag.List {
 			return // what blocks it is listed, or is a health check
 		case !now.Changing():
 			what = "would now fail"
+		case planned == nil && now.Status == report.Unknown:
+			what = "may now change, and the plan does not list it"
 		case planned == nil:
 			what = "would now change, and the plan does not list it"
 		default:
@@ -75,11 +77,17 @@ func (p Plan) Differences(states []report.State) diag.List {
 		found = append(found, strings.TrimSpace(fmt.Sprintf("%s %s\n%s\n%s", identify(now), what, now.Comment, diffOf(now))))
 	})
 	for _, planned := range left {
-		if planned.Status == report.Changed {
+		if isCertain(planned) {
 			found = append(found, fmt.Sprintf("%s is in the plan, and would no longer change", identify(planned)))
 		}
 	}
 	return problems(found)
+}
+
+// isCertain reports whether a change is sure to be needed. That of a Kubernetes object never is: the objects are
+// shared, so an earlier node of the same job may have made it.
+func isCertain(state report.State) bool {
+	return state.Status == report.Changed && !strings.HasPrefix(state.Function, "kubernetes.")
 }
 
 func diffOf(state report.State) string {
@@ -92,12 +100,12 @@ func describeDifference(planned, now report.State) string {
 	case differs(planned, now, replaced):
 		return "would replace something else than was planned: its file has been changed since"
 	case differs(planned, now, content):
-		return "would write other content than was planned"
+		return "would write or run other content than was planned"
 	case differs(planned, now, arguments):
 		return "has other arguments than were planned"
 	case differs(planned, now, steps):
 		return "would change other paths, modes or owners than were planned"
-	case differs(planned, now, action) && planned.Status == report.Changed:
+	case differs(planned, now, action) && isCertain(planned) && isCertain(now):
 		return "would do something else than was planned"
 	}
 	return ""
@@ -120,7 +128,7 @@ func (p Plan) Surprises(states []report.State) diag.List {
 		case planned == nil && (now.Status == report.Changed || len(now.Changes) > 0):
 			found = append(found, fmt.Sprintf("%s made a change that the plan does not list", identify(now)))
 		case planned != nil && planned.Status == report.Changed && differs(*planned, now, content):
-			found = append(found, fmt.Sprintf("%s wrote other content than the plan shows", identify(now)))
+			found = append(found, fmt.Sprintf("%s used other content than the plan shows", identify(now)))
 		}
 	})
 	return problems(found)

@@ -61,6 +61,9 @@ func (w *Witness) Proposed(proposal engine.Proposal) {
 		described, _ := json.Marshal(proposal.Plan.Changes) // the report says if they cannot be encoded
 		fmt.Fprintf(c.hashes[action], "%q %s\n", proposal.Plan.Comment, described)
 	}
+	if input := proposal.Plan.Input; input != nil {
+		c.addContent("", *input)
+	}
 	for _, step := range proposal.After.Steps() {
 		paths := host.PathsOf(step)
 		if len(paths) > 0 && w.Private != "" && strings.HasPrefix(paths[0]+"/", w.Private+"/") {
@@ -105,15 +108,19 @@ func (c *change) add(step host.Step) {
 	case host.WriteFile:
 		fmt.Fprintf(c.hashes[steps], "write %q %v %v\n", s.Path, s.Mode, s.Owner)
 		c.written = append(c.written, s.Path)
-		if s.Content.Size < 0 && s.Content.Hash == "" {
-			c.hashes[content] = nil // a download with a checksum of another kind, which is among the arguments
-		}
-		if c.hashes[content] != nil {
-			sum, err := s.Content.SHA256()
-			fmt.Fprintf(c.hashes[content], "%q %s %v\n", s.Path, sum, err != nil)
-		}
+		c.addContent(s.Path, s.Content)
 	default:
 		fmt.Fprintf(c.hashes[steps], "%#v\n", s)
+	}
+}
+
+func (c *change) addContent(name string, data host.Content) {
+	if data.Size < 0 && data.Hash == "" {
+		c.hashes[content] = nil // a download with a checksum of another kind, which is among the arguments
+	}
+	if c.hashes[content] != nil {
+		sum, err := data.SHA256()
+		fmt.Fprintf(c.hashes[content], "%q %s %v\n", name, sum, err != nil)
 	}
 }
 
