@@ -93,3 +93,27 @@ func TestAFleetThatIsStillComingBackGetsMoreTimeUpToALimit(t *testing.T) {
 		t.Errorf("the fleet had %s", p.returnBy.Sub(at(0)))
 	}
 }
+
+func TestALateBatchHasItsWholeWaitFromItsTurn(t *testing.T) {
+	p := newPresence("a", time.Now)
+	p.returnBy = at(8)
+	turn := 2 * int(MaxJobAge.Seconds())
+	job, task := jobAt(at(0), 15*time.Second), &storepb.Task{Node: "n", Status: "pending"}
+	job.Turn = timestamppb.New(at(turn))
+	if early, late := p.judge(at(turn+15), lostAfter, job, task), p.judge(at(turn+16), lostAfter, job, task); early != nil || late.GetStatus() != "unreachable" {
+		t.Errorf("%v as its wait ends, and %v a second later", early, late)
+	}
+}
+
+func TestASoakEndsOnTimeAndAPauseAtItsLimit(t *testing.T) {
+	p := newPresence("a", time.Now)
+	spec := &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Rollout: &pb.Rollout{Soak: durationpb.New(time.Minute)}}}}
+	for last, job := range map[int]*storepb.Job{
+		59:                       {Spec: spec, Course: &storepb.Course{Soaking: timestamppb.New(at(0))}},
+		int(MaxJobAge.Seconds()): {Spec: spec, Paused: timestamppb.New(at(0))},
+	} {
+		if early, late := p.timeUp(at(last), job), p.timeUp(at(last+1), job); early != nil || late == nil || late.Paused != job.Paused {
+			t.Errorf("%v at second %d, and %v a second later", early, last, late)
+		}
+	}
+}
