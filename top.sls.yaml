@@ -20,7 +20,7 @@ base:
 # What the other nodes apply again when one joins, leaves or is changed.
 on_fleet_change: [cni]
 
-# The order in which a change should reach the fleet. kmaster does not enforce it: stage a change with --target.
+# The order in which a change reaches the fleet, and how many nodes at a time. New nodes go together.
 rollout:
   - {target: 'role:master', batch: 1}
   - {target: 'role:node', batch: 20%}

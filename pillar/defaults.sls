@@ -14,6 +14,12 @@ kubernetes:
 
 provider: {}  # overrides states/providers.yaml
 
+checks:  # in seconds
+  enabled: true
+  stable_for: 5  # that a daemon must have been running
+  timeout: 90
+  api_timeout: 300  # for a worker's API server, which in a first apply is still being installed
+
 base:
   packages: [ca-certificates, curl, iproute2, iptables, kmod, nftables]
   kernel_modules: [overlay, br_netfilter]

@@ -26,6 +26,12 @@ kubernetes-ca:
     - require:
       - file: kubernetes-folders
 
+check-unit-script:
+  file.managed:
+    - name: /usr/local/sbin/check-unit
+    - source: salt://checks/check-unit.sh
+    - mode: '0755'
+
 base-packages:
   pkg.installed:
     - pkgs: {{ pillar.base.packages|json }}

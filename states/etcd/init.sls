@@ -2,6 +2,7 @@
 
 {% from 'cluster.jinja' import address, address_of %}
 {% from 'control-plane.jinja' import masters %}
+{% from 'macros.jinja' import stays_up %}
 
 {% set peers = [] %}
 {% for id, node in masters|dictsort %}
@@ -113,3 +114,20 @@ etcd:
       - pki: etcd-ca
       - file: etcd-config
       - file: etcd-unit
+
+{{ stays_up('etcd') }}
+
+{% if pillar.checks.enabled %}
+# etcd answers this with a read that needs a quorum, and fails it while there is an alarm.
+etcd-healthy:
+  check.http:
+    - name: {{ (config['advertise-client-urls'].split(',')[0] ~ '/health')|json }}
+    - match: '"health":"true"'
+    - ca_bundle: /etc/kubernetes/pki/etcd-ca.crt
+    - cert: /etc/kubernetes/pki/etcd-client.crt
+    - key: /etc/kubernetes/pki/etcd-client.key
+    - timeout: {{ pillar.checks.timeout|json }}
+    - require:
+      - check: etcd-stays-up
+      - pki: etcd-client-certificate
+{% endif %}

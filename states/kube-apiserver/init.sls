@@ -1,6 +1,7 @@
 # The API server, on its node's etcd member.
 
 {% from 'cluster.jinja' import address %}
+{% from 'control-plane.jinja' import local_api %}
 {% from 'macros.jinja' import binary, daemon, kubeconfig %}
 {% set pki = '/etc/kubernetes/pki' %}
 
@@ -66,3 +67,13 @@ kubelet-access:
     - require:
       - file: admin-kubeconfig
       - service: kube-apiserver
+
+{% if pillar.checks.enabled %}
+kube-apiserver-ready:
+  check.http:
+    - name: {{ local_api }}/readyz
+    - ca_bundle: {{ pki }}/ca.crt
+    - timeout: {{ pillar.checks.timeout|json }}
+    - require:
+      - check: kube-apiserver-stays-up
+{% endif %}

@@ -1,5 +1,6 @@
 # kube-proxy, as a systemd unit or as a static pod. Choosing one form, or neither, removes the other.
 
+{% from 'control-plane.jinja' import has_api %}
 {% from 'macros.jinja' import binary, certificate, daemon, kubeconfig %}
 {% set settings = pillar.kube_proxy %}
 {% if settings.mode not in ['systemd', 'static-pod'] %}
@@ -67,4 +68,23 @@ kube-proxy-no-pod:
   file.absent:
     - name: /etc/kubernetes/manifests/kube-proxy.yaml
     - order: first
+{% endif %}
+
+{% if form and pillar.checks.enabled and has_api %}
+{% set healthz = settings.config.get('healthzBindAddress') or '0.0.0.0:10256' %}
+# Until it has read the Services and written their rules, kube-proxy says that it was last updated in the year 1.
+kube-proxy-healthy:
+  check.http:
+    - name: {{ ('http://' ~ healthz|regex_replace('^0\\.0\\.0\\.0', '127.0.0.1') ~ ('' if ':' in healthz else ':10256') ~ '/livez')|json }}
+    - match: '"lastUpdated": ?"2'
+    - match_type: pcre
+    - timeout: {{ pillar.checks.api_timeout|json }}
+    {%- if form == 'systemd' %}
+    - require:
+      - check: kube-proxy-stays-up
+    {%- else %}
+    - stable_for: {{ pillar.checks.stable_for|json }}
+    - require:
+      - file: kube-proxy-pod
+    {%- endif %}
 {% endif %}
