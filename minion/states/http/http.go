@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"kmaster/minion/host"
@@ -65,7 +66,8 @@ func (q *query) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
 	client := &http.Client{Transport: transport, Timeout: q.Timeout}
 	address := source.Redact(q.Name)
-	env.Host.Act(host.Action{Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {
+	readOnly := strings.EqualFold(q.Method, http.MethodGet) || strings.EqualFold(q.Method, http.MethodHead)
+	env.Host.Act(host.Action{Harmless: readOnly, Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {
 		err := q.repeat(ctx, func(ctx context.Context) error {
 			got, err := send(ctx, client)
 			if err != nil {
