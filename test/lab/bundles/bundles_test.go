@@ -32,6 +32,7 @@ func TestShippedTree(t *testing.T) {
 	t.Run("cluster DNS resolves the Service", c.dns)
 	t.Run("a kubelet setting restarts kubelet alone", c.editKubelet)
 	t.Run("no service has crashed", c.nothingCrashed)
+	t.Run("a revision that breaks kubelet stops at the first worker and is undone", c.undoBrokenKubelet)
 	t.Run("a flag reaches kubelet as it was written", c.oddFlag)
 	t.Run("supervisord restarts a daemon that hangs", c.watchdog)
 	t.Run("kube-proxy changes form and mode", c.switchProxy)
@@ -73,11 +74,25 @@ func (c *cluster) converge(t *testing.T) {
 
 func (c *cluster) secondApply(t *testing.T) {
 	before, downloads, began := c.invocations(t), c.downloads.Load(), time.Now()
-	equal(t, "the changes", c.apply(t).notOK(), nil)
+	applied := c.apply(t)
 	t.Logf("the apply took %s", time.Since(began))
+	equal(t, "the changes", applied.notOK(), nil)
+	for name, node := range applied.Nodes {
+		if len(node.Orphans) > 0 {
+			t.Errorf("%s has the orphans %v", name, node.Orphans)
+		}
+	}
+	c.noDrift(t)
 	equal(t, "the restarts", c.restartedSince(t, before), nil)
 	if extra := c.downloads.Load() - downloads; extra != 0 {
 		t.Errorf("%d binaries were downloaded again", extra)
+	}
+}
+
+func (c *cluster) noDrift(t *testing.T) {
+	t.Helper()
+	if _, err := c.kmaster("drift", "--exit-code"); err != nil {
+		t.Error(err)
 	}
 }
 

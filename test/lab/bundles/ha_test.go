@@ -17,6 +17,7 @@ func TestHAControlPlane(t *testing.T) {
 	prints(t, c.console(), admin+`etcdctl member list | grep -c started`, "3")
 	t.Run("a second apply changes nothing", c.secondApply)
 	t.Run("no service has crashed", c.nothingCrashed)
+	t.Run("a change reaches the control plane one node at a time", c.rollControlPlane)
 
 	// The pillar's address is this one's.
 	c.masters[0].PowerOff(t)
