@@ -55,7 +55,7 @@ func (d Daemon) loadUndoable() (*undoable, error) {
 		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d", d.undoablePath(), last.Version, undoableVersion)
 	case err != nil || wire.CheckID("job", last.Job) != nil:
 		d.Log.Error("the last job cannot be undone, since its file is damaged", "file", d.undoablePath())
-		return nil, nil
+		return nil, nil //nolint:nilerr // the node must still take jobs
 	}
 	return &last, nil
 }
