@@ -67,8 +67,8 @@ func whoIsServed() map[string][]string {
 			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift`,
 		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.
 		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode",
-		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob",
-		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob OperatorService/ChooseRollback",
+		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback",
+		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob",
 		"admin": `UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser
 			OperatorService/SetNode OperatorService/RemoveNode OperatorService/CertifyAdmin OperatorService/CreateToken
 			OperatorService/ListTokens OperatorService/RevokeToken MastersService/RemoveMaster BackupService/Backup`,
