@@ -24,7 +24,7 @@ func (r *Run) ReportOrphans(ctx context.Context, node *report.Node, rendering Re
 	}
 	orphans, err := r.find(ctx, rendering)
 	if err != nil {
-		node.Warnings = append(node.Warnings, diag.Problem{Message: "orphans are neither listed nor pruned: " + err.Error()})
+		node.Warnings = append(node.Warnings, diag.At(diag.Pos{}, "orphans are neither listed nor pruned: %v", err))
 		return nil
 	}
 	verdicts := r.judge(ctx, orphans)
@@ -135,7 +135,6 @@ func (r *Run) prune(ctx context.Context, node *report.Node, orphans []entry) (er
 		}
 		err = cmp.Or(err, r.Host.Flush())
 	}
-	r.Host.TakeFailure()
 	watchers := r.globWatchers()
 	for i, e := range orphans {
 		_, statErr := r.Host.View().Lstat(e.Path)

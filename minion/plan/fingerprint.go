@@ -126,16 +126,16 @@ func (c *change) addContent(name string, data host.Content) {
 
 // describeReplaced writes down all that a step would destroy.
 func (w *Witness) describeReplaced(to hash.Hash, step host.Step) {
-	describe := func(name string, info host.Info, _ int) error {
+	describe := func(name string, info host.Info) {
 		fmt.Fprintf(to, "%q %v %v %q\n", name, info.Mode, info.Owner, info.Target)
-		return nil
 	}
-	describeWhole := func(name string, info host.Info, depth int) error {
+	describeWhole := func(name string, info host.Info, _ int) error {
 		if old, err := w.Disk.Open(name); err == nil && info.IsFile() {
 			sum, err := old.SHA256()
 			fmt.Fprintln(to, sum, err != nil)
 		}
-		return describe(name, info, depth)
+		describe(name, info)
+		return nil
 	}
 	for _, name := range host.PathsOf(step) {
 		info, err := w.Disk.Lstat(name)
@@ -145,7 +145,7 @@ func (w *Witness) describeReplaced(to hash.Hash, step host.Step) {
 		switch step.(type) {
 		case host.SetTimes:
 		case host.SetAttributes:
-			err = describe(name, info, 0)
+			describe(name, info)
 		default:
 			if err = describeWhole(name, info, 0); info.IsDir() {
 				err = files.Walk(w.Disk, name, describeWhole)
