@@ -26,7 +26,14 @@ func TryLock(path string) (io.Closer, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return file, nil
+	return heldLock{file}, nil
+}
+
+type heldLock struct{ file *os.File }
+
+// Close unlocks first: a child that is being started shares the descriptor, and with it the lock, until its exec.
+func (l heldLock) Close() error {
+	return errors.Join(syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN), l.file.Close())
 }
 
 // Lock is TryLock that waits its turn. It polls, because a blocking flock cannot be cancelled.
