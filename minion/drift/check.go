@@ -37,6 +37,7 @@ type outcome struct {
 
 // check looks at the states that depend on the cues. It reports false if it was cut short; the cues then stand.
 func (m *Monitor) check(ctx context.Context, raised []cue) bool {
+	defer m.busyAfter(2*time.Second, "a check is running")()
 	all := m.index == nil || m.fault != nil || slices.Contains(raised, everything)
 	m.files.renew(raised)
 	only := m.index.affected(append(m.files.follow(m.cues.interests()), raised...))

@@ -183,9 +183,9 @@ func (m *Monitor) pause() (resume func()) {
 	}
 	m.mu.Unlock()
 	m.turn.Lock()
-	slow := time.AfterFunc(time.Second, m.publishBusy)
+	stop := m.busyAfter(time.Second, "it is running a job")
 	return func() {
-		slow.Stop()
+		stop()
 		m.mu.Lock()
 		m.wanted--
 		m.mu.Unlock()

@@ -85,6 +85,7 @@ func (m *Monitor) repair(ctx context.Context) bool {
 	if len(due) == 0 {
 		return false
 	}
+	defer m.busyAfter(2*time.Second, "a repair is running")()
 	outcomes, err := m.run(ctx, false, func(state key) bool { return due[state] }, nil)
 	record := &pb.Repair{Time: timestamppb.Now()}
 	if err != nil {

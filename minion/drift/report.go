@@ -37,13 +37,21 @@ func (m *Monitor) Report() *pb.DriftReport {
 	return m.report
 }
 
-func (m *Monitor) publishBusy() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.wanted > 0 {
+// busyAfter marks the report as out of date, unless stop is called in time. The next publish takes the mark off.
+func (m *Monitor) busyAfter(delay time.Duration, why string) (stop func()) {
+	marked := make(chan struct{})
+	timer := time.AfterFunc(delay, func() {
+		defer close(marked)
+		m.mu.Lock()
+		defer m.mu.Unlock()
 		m.report = proto.CloneOf(m.report)
-		m.report.Busy = "it is running a job"
+		m.report.Busy = why
 		signal(m.news)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-marked
+		}
 	}
 }
 

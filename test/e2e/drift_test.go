@@ -19,7 +19,7 @@ always: {cmd.run: [name: echo run >> $DIR/runs]}
 
 func awaitDrift(t *testing.T, c *harness.Cluster, text string) harness.Result {
 	t.Helper()
-	harness.Eventually(t, "kmaster drift says "+text, func() bool { return strings.Contains(c.Kmaster("drift").Stdout, text) })
+	harness.Eventually(t, "kmaster drift says "+text, func() bool { return strings.Contains(c.Kmaster("drift", "--wait", "1s").Stdout, text) })
 	return c.Kmaster("drift", "--exit-code")
 }
 

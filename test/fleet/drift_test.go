@@ -252,6 +252,7 @@ func TestTheFullCheckFindsWhatSendsNoEventAndYieldsToAJob(t *testing.T) {
 	n.awaitDrifted("guarded")
 	check(t, os.WriteFile(filepath.Join(dir, "slow"), []byte("x"), 0o644))
 	eventually(t, "a check hangs", func() bool { return contents(filepath.Join(dir, "stuck")) != "" })
+	n.awaitDrift("the node says so", func(drift client.Drift) bool { return drift.Reason == "a check is running" })
 	c.apply(oneSLS("quick: test.nop")).want(t, statuses{"n1": report.NodeOK})
 	n.awaitDrifted()
 }
