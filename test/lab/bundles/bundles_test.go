@@ -175,8 +175,8 @@ func (c *cluster) editKubelet(t *testing.T) {
 		changes = append(changes, node.Name+" kubelet changed", node.Name+" kubelet-config changed")
 		restarts = append(restarts, node.Name+" kubelet.service")
 	}
-	equal(t, "the dry run", c.apply(t, "--dry-run").notOK(), changes)
-	equal(t, "the changes", c.apply(t).notOK(), changes)
+	equal(t, "the dry run", c.apply(t, "--dry-run", "--save-plan", "/root/plan").notOK(), changes)
+	equal(t, "the changes", c.apply(t, "--plan", "/root/plan").notOK(), changes)
 	equal(t, "the restarts", c.restartedSince(t, before), restarts)
 	succeeds(t, c.console(), admin+`test "$(kubectl get node w1 -o 'jsonpath={.status.capacity.pods}')" = 64`)
 }
