@@ -8,6 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"kmaster/internal/blob"
 	"kmaster/internal/revision"
 	"kmaster/internal/tree"
@@ -56,7 +59,15 @@ func (c *Client) Upload(ctx context.Context, t *tree.Tree, git Git) (Revision, e
 	}
 	packed.Snapshot.GitCommit, packed.Snapshot.GitDirty = git.Commit, git.Dirty
 	var created *pb.CreateRevisionResponse
+	create := func() (err error) {
+		created, err = c.api.CreateRevision(ctx, &pb.CreateRevisionRequest{Snapshot: packed.Snapshot})
+		return err
+	}
 	err = c.retry(ctx, func(heard func()) error {
+		// A tree that the master has whole costs one small call, however many files it has.
+		if err := create(); status.Code(err) != codes.FailedPrecondition {
+			return err
+		}
 		missing, err := c.api.MissingBlobs(ctx, &pb.MissingBlobsRequest{Hashes: slices.Collect(maps.Keys(packed.Blobs))})
 		if err != nil {
 			return err
@@ -67,8 +78,7 @@ func (c *Client) Upload(ctx context.Context, t *tree.Tree, git Git) (Revision, e
 			}
 			heard()
 		}
-		created, err = c.api.CreateRevision(ctx, &pb.CreateRevisionRequest{Snapshot: packed.Snapshot})
-		return err
+		return create()
 	})
 	if err != nil {
 		return Revision{}, err

@@ -18,7 +18,11 @@ import (
 	"google.golang.org/grpc/metadata"
 )
 
-const connectLimit = 20 * time.Second
+const (
+	connectLimit = 20 * time.Second
+	// window is how much a master may send ahead. Left to gRPC it starts at 64 KiB, and takes a round trip for each doubling.
+	window = 4 << 20
+)
 
 // link is one connection to one master. It is never redialled.
 type link struct {
@@ -43,6 +47,8 @@ func openLink(ctx context.Context, address string, config *tls.Config) (*link, e
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessage)),
 		grpc.WithReadBufferSize(4096),
+		grpc.WithStaticStreamWindowSize(window),
+		grpc.WithStaticConnWindowSize(window),
 		grpc.WithIdleTimeout(0),
 	)
 	if err != nil {

@@ -7,12 +7,8 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-const (
-	// rememberedJobs bounds the IDs of pruned jobs, which keep a delayed repeat of a submission from running again.
-	rememberedJobs = 100_000
-	// freshFor is well within the grace that pruning gives a revision.
-	freshFor = 5 * time.Minute
-)
+// rememberedJobs bounds the IDs of pruned jobs, which keep a delayed repeat of a submission from running again.
+const rememberedJobs = 100_000
 
 // past is what pruning, restoring and rolling back add to the state.
 type past struct {
@@ -70,10 +66,10 @@ func (c *change) recordUse(j *job) {
 	}
 }
 
-// RevisionIsFresh reports whether a revision exists, and will not be pruned before a job can be submitted for it.
-func (s *State) RevisionIsFresh(id string, now time.Time) bool {
+// RevisionUsedSince reports whether a revision exists, and its grace began after a time.
+func (s *State) RevisionUsedSince(id string, since time.Time) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	use := s.revisionUses[id]
-	return use != nil && now.Sub(use.Used.AsTime()) < freshFor
+	return use != nil && use.Used.AsTime().After(since)
 }

@@ -102,11 +102,11 @@ func TestWhichRevisionsStay(t *testing.T) {
 	}
 	s.upload("again")
 	s.now = s.now.Add(31 * day)
-	if s.RevisionIsFresh("again", s.now) || !s.RevisionIsFresh(s.upload("again"), s.now) {
+	if since := s.now.Add(-time.Minute); s.RevisionUsedSince("again", since) || !s.RevisionUsedSince(s.upload("again"), since) {
 		t.Error("only an upload should make the revision fresh")
 	}
 	s.reload()
-	s.pruneAfter(freshFor, keeping(9, 9, 3))
+	s.pruneAfter(5*time.Minute, keeping(9, 9, 3))
 	wantKeys(t, s.revisions, "again asked begun default desired last1 last2 last3")
 	s.pruneAfter(time.Hour, keeping(9, 9, 1))
 	wantKeys(t, s.revisions, "asked begun default desired last1")
