@@ -43,6 +43,9 @@ func (a *operatorAPI) CreateRevision(ctx context.Context, request *pb.CreateRevi
 	if proto.Size(request.Snapshot) > maxSnapshot {
 		return nil, errors.New("the revision's description is too large")
 	}
+	if request.OnlyIfHeld && !a.blobCopies.Holds(request.Snapshot) {
+		return &pb.CreateRevisionResponse{}, nil
+	}
 	var hashes []string
 	var absent error
 	if !a.store.Lone() { // the caller may have uploaded to another master

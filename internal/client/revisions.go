@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"kmaster/internal/blob"
 	"kmaster/internal/revision"
 	"kmaster/internal/tree"
@@ -59,13 +56,13 @@ func (c *Client) Upload(ctx context.Context, t *tree.Tree, git Git) (Revision, e
 	}
 	packed.Snapshot.GitCommit, packed.Snapshot.GitDirty = git.Commit, git.Dirty
 	var created *pb.CreateRevisionResponse
-	create := func() (err error) {
-		created, err = c.api.CreateRevision(ctx, &pb.CreateRevisionRequest{Snapshot: packed.Snapshot})
+	create := func(onlyIfHeld bool) (err error) {
+		created, err = c.api.CreateRevision(ctx, &pb.CreateRevisionRequest{Snapshot: packed.Snapshot, OnlyIfHeld: onlyIfHeld})
 		return err
 	}
 	err = c.retry(ctx, func(heard func()) error {
 		// A tree that the master has whole costs one small call, however many files it has.
-		if err := create(); status.Code(err) != codes.FailedPrecondition {
+		if err := create(true); err != nil || created.Revision != nil {
 			return err
 		}
 		missing, err := c.api.MissingBlobs(ctx, &pb.MissingBlobsRequest{Hashes: slices.Collect(maps.Keys(packed.Blobs))})
@@ -78,7 +75,7 @@ func (c *Client) Upload(ctx context.Context, t *tree.Tree, git Git) (Revision, e
 			}
 			heard()
 		}
-		return create()
+		return create(false)
 	})
 	if err != nil {
 		return Revision{}, err

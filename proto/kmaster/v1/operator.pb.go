@@ -244,8 +244,10 @@ func (*UploadBlobsResponse) Descriptor() ([]byte, []int) {
 }
 
 type CreateRevisionRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Snapshot      *Snapshot              `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unless this master has every file on its own disk, it does nothing and answers with no revision.
+	OnlyIfHeld    bool      `protobuf:"varint,2,opt,name=only_if_held,json=onlyIfHeld,proto3" json:"only_if_held,omitempty"`
+	Snapshot      *Snapshot `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,6 +280,13 @@ func (x *CreateRevisionRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use CreateRevisionRequest.ProtoReflect.Descriptor instead.
 func (*CreateRevisionRequest) Descriptor() ([]byte, []int) {
 	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CreateRevisionRequest) GetOnlyIfHeld() bool {
+	if x != nil {
+		return x.OnlyIfHeld
+	}
+	return false
 }
 
 func (x *CreateRevisionRequest) GetSnapshot() *Snapshot {
@@ -2728,8 +2737,10 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x06hashes\x18\x01 \x03(\tR\x06hashes\"A\n" +
 	"\x12UploadBlobsRequest\x12+\n" +
 	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"\x15\n" +
-	"\x13UploadBlobsResponse\"I\n" +
-	"\x15CreateRevisionRequest\x120\n" +
+	"\x13UploadBlobsResponse\"k\n" +
+	"\x15CreateRevisionRequest\x12 \n" +
+	"\fonly_if_held\x18\x02 \x01(\bR\n" +
+	"onlyIfHeld\x120\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\"J\n" +
 	"\x16CreateRevisionResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.kmaster.v1.RevisionR\brevision\"\x16\n" +
