@@ -149,7 +149,9 @@ func (f Found) Fetched(env *state.Env) (Found, error) {
 		}
 		content, err = openCached(cached)
 	}
-	f.Content = content
+	if f.Content = content; err == nil {
+		err = markUsed(cached)
+	}
 	return f, err
 }
 
@@ -176,6 +178,9 @@ func openCached(name string) (host.Content, error) {
 // download needs no sync: an entry is verified, or fetched again, before each use.
 func download(content host.Content, name string) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	if err := trimDownloads(filepath.Dir(name)); err != nil {
 		return err
 	}
 	partial, err := os.OpenFile(name+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
