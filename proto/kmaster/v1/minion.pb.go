@@ -28,6 +28,7 @@ type AttachRequest struct {
 	//
 	//	*AttachRequest_Hello
 	//	*AttachRequest_Heartbeat
+	//	*AttachRequest_Pong
 	//	*AttachRequest_Drift
 	Message       isAttachRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
@@ -89,6 +90,15 @@ func (x *AttachRequest) GetHeartbeat() *Heartbeat {
 	return nil
 }
 
+func (x *AttachRequest) GetPong() string {
+	if x != nil {
+		if x, ok := x.Message.(*AttachRequest_Pong); ok {
+			return x.Pong
+		}
+	}
+	return ""
+}
+
 func (x *AttachRequest) GetDrift() *DriftReport {
 	if x != nil {
 		if x, ok := x.Message.(*AttachRequest_Drift); ok {
@@ -110,6 +120,11 @@ type AttachRequest_Heartbeat struct {
 	Heartbeat *Heartbeat `protobuf:"bytes,2,opt,name=heartbeat,proto3,oneof"`
 }
 
+type AttachRequest_Pong struct {
+	// The ID of a ping that was offered.
+	Pong string `protobuf:"bytes,3,opt,name=pong,proto3,oneof"`
+}
+
 type AttachRequest_Drift struct {
 	Drift *DriftReport `protobuf:"bytes,100,opt,name=drift,proto3,oneof"`
 }
@@ -117,6 +132,8 @@ type AttachRequest_Drift struct {
 func (*AttachRequest_Hello) isAttachRequest_Message() {}
 
 func (*AttachRequest_Heartbeat) isAttachRequest_Message() {}
+
+func (*AttachRequest_Pong) isAttachRequest_Message() {}
 
 func (*AttachRequest_Drift) isAttachRequest_Message() {}
 
@@ -1256,10 +1273,11 @@ var File_kmaster_v1_minion_proto protoreflect.FileDescriptor
 const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"\x17kmaster/v1/minion.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/value.proto\"\xad\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/value.proto\"\xc3\x01\n" +
 	"\rAttachRequest\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.kmaster.v1.HelloH\x00R\x05hello\x125\n" +
-	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeat\x12/\n" +
+	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeat\x12\x14\n" +
+	"\x04pong\x18\x03 \x01(\tH\x00R\x04pong\x12/\n" +
 	"\x05drift\x18d \x01(\v2\x17.kmaster.v1.DriftReportH\x00R\x05driftB\t\n" +
 	"\amessage\"\x1f\n" +
 	"\x05Hello\x12\x16\n" +
@@ -1455,6 +1473,7 @@ func file_kmaster_v1_minion_proto_init() {
 	file_kmaster_v1_minion_proto_msgTypes[0].OneofWrappers = []any{
 		(*AttachRequest_Hello)(nil),
 		(*AttachRequest_Heartbeat)(nil),
+		(*AttachRequest_Pong)(nil),
 		(*AttachRequest_Drift)(nil),
 	}
 	file_kmaster_v1_minion_proto_msgTypes[3].OneofWrappers = []any{
