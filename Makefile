@@ -4,7 +4,7 @@ PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) test test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha lint generate
+.PHONY: build $(PROGRAMS) test test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate
 
 build: $(PROGRAMS)
 
@@ -41,6 +41,14 @@ test-lab:
 test-lab-ha:
 	test/lab/setup.sh
 	go test -tags lab -count=1 -timeout 20m -run '^TestHA' ./test/lab/bundles
+
+# See docs/performance.md.
+bench:
+	go run ./test/bench/node
+
+bench-fleet:
+	go run ./test/bench/fleet
+	go run ./test/bench/footprint
 
 lint:
 	go vet -tags browser,chaos,fulldisk,lab ./...
