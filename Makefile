@@ -42,9 +42,9 @@ test-lab-ha:
 	test/lab/setup.sh
 	go test -tags lab -count=1 -timeout 20m -run '^TestHA' ./test/lab/bundles
 
-# See docs/performance.md.
+# These need user namespaces; see docs/performance.md.
 bench:
-	go run ./test/bench/node
+	go run ./test/bench/node $(BENCH)
 
 bench-fleet:
 	go run ./test/bench/fleet

@@ -29,7 +29,7 @@ const (
 	maxDays        = 3650
 )
 
-var plainName = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
+var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // Policy says which nodes may have a certificate, and all that goes into it.
 type Policy struct {
@@ -44,7 +44,7 @@ type Policy struct {
 }
 
 // IsPlainName reports whether text can name a policy, a CA, a shared key or an SLS under on_fleet_change.
-func IsPlainName(text string) bool { return plainName.MatchString(text) }
+func IsPlainName(text string) bool { return len(text) <= 253 && plainName.MatchString(text) }
 
 func (rd *reader) policies(section saltyaml.Node) map[string]Policy {
 	policies := map[string]Policy{}

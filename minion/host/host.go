@@ -152,6 +152,7 @@ func (h *Host) Run(ctx context.Context, command process.Command) (process.Result
 // forget drops what is cached about the host.
 func (h *Host) forget() {
 	clear(h.memos)
+	h.pending.dropRecent()
 	if h.disk != nil {
 		clear(h.disk.folders)
 	}
