@@ -64,13 +64,16 @@ func (w *unitWatch) setFailure(err *error) {
 }
 
 // connect takes systemd's private socket if it may, which needs no bus daemon and sends every signal unasked.
+// Asking would do harm: a call that follows the handshake closely can go unanswered there.
 func connect(ctx context.Context) (*dbus.Conn, error) {
 	if os.Geteuid() != 0 {
 		bus, err := dbus.ConnectSystemBus(dbus.WithContext(ctx))
 		if err != nil {
 			return nil, err
 		}
-		return bus, bus.AddMatchSignal(dbus.WithMatchSender(systemdName), dbus.WithMatchArg(0, unitInterface))
+		return bus, errors.Join(
+			bus.AddMatchSignal(dbus.WithMatchSender(systemdName), dbus.WithMatchArg(0, unitInterface)),
+			bus.Object(systemdName, "/org/freedesktop/systemd1").CallWithContext(ctx, systemdName+".Manager.Subscribe", 0).Err)
 	}
 	bus, err := dbus.Dial("unix:path=/run/systemd/private", dbus.WithContext(ctx))
 	if err != nil {
@@ -91,9 +94,6 @@ func (w *unitWatch) listen(ctx context.Context) error {
 	}
 	signals := make(chan *dbus.Signal, 64)
 	bus.Signal(signals)
-	if err := bus.Object(systemdName, "/org/freedesktop/systemd1").CallWithContext(ctx, systemdName+".Manager.Subscribe", 0).Err; err != nil {
-		return err
-	}
 	giveUp.Stop()
 	w.setFailure(nil)
 	for _, unit := range *w.units.Load() { // for the time without a connection
