@@ -2,9 +2,9 @@ package minion
 
 import (
 	"log/slog"
-	"runtime/debug"
 
 	"kmaster/internal/cli"
+	"kmaster/internal/idle"
 	"kmaster/internal/wire"
 	"kmaster/minion/drift"
 
@@ -13,7 +13,7 @@ import (
 
 // RunCommand returns `kminion run`.
 func RunCommand() *cobra.Command {
-	daemon := Daemon{Idle: debug.FreeOSMemory}
+	daemon := Daemon{Idle: idle.Releaser()}
 	cmd := &cobra.Command{
 		Use:   "run --master HOST:PORT",
 		Short: "Run the daemon that takes jobs from a master",

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"kmaster/internal/cli"
+	"kmaster/internal/idle"
 	"kmaster/internal/pki"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ func ServeCommand() *cobra.Command {
 			"  kmaster serve --data-dir /var/lib/kmaster --listen 10.0.0.2:4515 --join 10.0.0.1:4515 --token \"$TOKEN\"",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config.Log = slog.Default()
+			config.Log, config.Idle = slog.Default(), idle.Releaser()
 			s, err := Start(cmd.Context(), config)
 			if err != nil {
 				return err

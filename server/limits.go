@@ -31,6 +31,8 @@ func (s *Server) limitedOptions() []grpc.ServerOption {
 		grpc.MaxHeaderListSize(16 << 10),
 		grpc.MaxConcurrentStreams(1024), // for masters; the limiter gives all others less
 		grpc.ReadBufferSize(4096),       // there is one for each minion
+		grpc.StaticStreamWindowSize(wire.Window),
+		grpc.StaticConnWindowSize(wire.Window),
 		grpc.ConnectionTimeout(30 * time.Second),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 15 * time.Second, Timeout: 10 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
@@ -58,6 +60,9 @@ func (s *Server) contain(ctx context.Context, method string, handle func() error
 			err = status.Error(codes.Internal, "internal error, which is a bug in kmaster: see the master's log")
 		}
 		s.monitor.Called(method, status.Code(err))
+		if s.idle != nil {
+			s.idle()
+		}
 	}()
 	call := limit.CallOf(ctx)
 	if err := call.Begin(); err != nil {
@@ -117,7 +122,7 @@ func (s *Server) costsOf(node string, request any) []limit.Cost {
 	}
 	switch request := request.(type) {
 	case *pb.ReportRequest, *pb.FetchBlobsRequest, *pb.FetchCARequest, *healthpb.HealthCheckRequest:
-	case *pb.AttachRequest:
+	case *pb.AttachRequest: // a pong writes once, for a job of a user's
 		writes = differ(request.GetHello().GetGrains())
 	case *pb.ClaimRequest:
 		costs, writes = append(costs, limit.Render), differ(request.Grains)

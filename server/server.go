@@ -44,6 +44,7 @@ type Config struct {
 	Log       *slog.Logger
 
 	Keep retention.Settings
+	Idle func() // called when a call ends; may be nil
 
 	Join  []string // masters of the cluster to join, unless the data folder is part of it already
 	Token string   // made with --for master
@@ -56,6 +57,7 @@ type Config struct {
 type Server struct {
 	address    string
 	log        *slog.Logger
+	idle       func()
 	store      *store.Store
 	blobs      *blob.Store
 	packs      *blob.Store
@@ -80,7 +82,7 @@ type Server struct {
 
 // Start returns once the master serves and admin.yaml is written. The context bounds only the start.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{log: config.Log, failed: make(chan error, 1)}
+	s := &Server{log: config.Log, idle: config.Idle, failed: make(chan error, 1)}
 	if err := s.start(ctx, config); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
