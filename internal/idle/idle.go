@@ -1,0 +1,36 @@
+// Package idle gives a daemon's spare memory back to the system once its work has stopped. Go takes minutes to do that.
+package idle
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+)
+
+const quiet = 2 * time.Second
+
+// Releaser returns the function to call whenever a piece of work ends.
+func Releaser() func() {
+	var r releaser
+	timer := time.AfterFunc(quiet, r.release)
+	return func() { timer.Reset(quiet) }
+}
+
+type releaser struct {
+	allocated atomic.Uint64 // by the last release
+}
+
+// release waits for as much garbage as there is live heap, so that a large daemon does not pay for each small call.
+func (r *releaser) release() {
+	heap := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(heap)
+	allocated, live := heap[0].Value.Uint64(), heap[1].Value.Uint64()
+	if allocated-r.allocated.Load() < live {
+		return
+	}
+	r.allocated.Store(allocated)
+	runtime.GC() // a sync.Pool lets go only at the second collection
+	debug.FreeOSMemory()
+}

@@ -1,0 +1,24 @@
+package idle
+
+import (
+	"runtime"
+	"sync"
+	"testing"
+)
+
+func TestMemoryIsReleasedOnlyAfterMuchWork(t *testing.T) {
+	const size = 64 << 20
+	var r releaser
+	var pool sync.Pool
+	var first, second runtime.MemStats
+	r.release()
+	runtime.ReadMemStats(&first)
+	if held := first.HeapSys - first.HeapReleased; held > size/2 {
+		t.Errorf("%d bytes are still held", held)
+	}
+	r.release()
+	if runtime.ReadMemStats(&second); second.NumForcedGC != first.NumForcedGC {
+		t.Error("it collected again, though nothing had happened")
+	}
+	runtime.KeepAlive(&pool)
+}
