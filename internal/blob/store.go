@@ -177,11 +177,16 @@ func (s *Store) Trim(inUse map[string]bool, spare int64) error {
 			}
 		}
 	}
+	return TrimOldest(s.dir, unused, spare)
+}
+
+// TrimOldest removes the oldest of some files of a folder, until the rest of them take at most spare bytes.
+func TrimOldest(dir string, unused []fs.FileInfo, spare int64) error {
 	slices.SortFunc(unused, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	const diskBlock = 4096
 	for _, info := range unused {
 		if spare -= max(info.Size(), diskBlock); spare < 0 {
-			if err := os.Remove(filepath.Join(s.dir, info.Name())); err != nil {
+			if err := os.Remove(filepath.Join(dir, info.Name())); err != nil {
 				return err
 			}
 		}
