@@ -29,6 +29,9 @@ type entry struct {
 
 func (f *folder) File(name string) (File, error) {
 	name = path.Clean(name)
+	if file, ok := f.plainFile(name); ok {
+		return file, nil
+	}
 	e, err := f.resolve(name)
 	if err != nil {
 		return File{}, err
@@ -39,14 +42,32 @@ func (f *folder) File(name string) (File, error) {
 	return f.file(name, e)
 }
 
+// plainFile is the short way to a file that no link leads to, and that nothing is wrong with.
+func (f *folder) plainFile(name string) (File, bool) {
+	written := filepath.Join(f.real, name)
+	if !visible(name) || within(f.private, written) {
+		return File{}, false
+	}
+	size, mode, ok := statDirect(written)
+	return File{Path: name, Origin: f.origin(name), Size: size, Mode: mode, Open: opener(f.real, written)}, ok && size <= MaxFileSize
+}
+
 func (f *folder) file(name string, e entry) (File, error) {
-	return newFile(name, f.origin(name), e.info, func() (io.ReadCloser, error) {
-		inside, err := filepath.Rel(e.bound, e.real)
+	return newFile(name, f.origin(name), e.info, opener(e.bound, e.real))
+}
+
+// opener opens a resolved path. A link that has been put in it since cannot lead out of bound.
+func opener(bound, resolved string) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) {
+		if file, ok := openDirect(resolved); ok {
+			return file, nil
+		}
+		inside, err := filepath.Rel(bound, resolved)
 		if err != nil {
 			return nil, err
 		}
-		return os.OpenInRoot(e.bound, inside)
-	})
+		return os.OpenInRoot(bound, inside)
+	}
 }
 
 func (f *folder) origin(name string) string { return filepath.Join(f.dir, name) }
@@ -97,6 +118,10 @@ type walker struct {
 }
 
 func (w *walker) visit(name string) error {
+	if file, ok := w.plainFile(name); ok && len(w.open) > 0 && len(w.files) < MaxFiles {
+		w.files = append(w.files, file)
+		return nil
+	}
 	e, err := w.resolve(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -9,7 +9,7 @@ import (
 )
 
 // Below this size, scanning the entries beats building and probing an index.
-const indexedFrom = 9
+const indexedFrom = 21
 
 // Dict is a mutable mapping that keeps insertion order, shared by reference. A nil *Dict reads as empty.
 // Keys must be Hashable; as in Python, 1, 1.0 and True are one key.
@@ -244,6 +244,9 @@ func (d *Dict) Clear() { d.entries, d.index = nil, nil }
 
 // Update sets every entry of other.
 func (d *Dict) Update(other *Dict) {
+	if other.Len() > 0 {
+		d.entries = slices.Grow(d.entries, other.Len())
+	}
 	for key, v := range other.All() {
 		d.Set(key, v)
 	}

@@ -80,13 +80,12 @@ func (r *run) newTask(chunk *sls.Chunk) *task {
 }
 
 func declares(function state.Function, name string) bool {
-	return slices.ContainsFunc(state.Arguments(function), func(a state.Argument) bool { return a.Name == name })
+	return state.Takes(function, name)
 }
 
 func isCommon(name string) bool {
 	_, forward := requisiteNames[name]
-	return forward || name == listenIn || slices.Contains(handledElsewhere, name) ||
-		slices.ContainsFunc(state.Arguments((*options)(nil)), func(a state.Argument) bool { return a.Name == name })
+	return forward || name == listenIn || slices.Contains(handledElsewhere, name) || state.Takes((*options)(nil), name)
 }
 
 // decode returns the task's function with its arguments filled in.

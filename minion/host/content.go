@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"strings"
+	"sync"
 )
 
 // MaxText bounds a file that a state reads whole in order to edit it.
@@ -20,9 +22,8 @@ type Content struct {
 
 // Text returns content that is held in memory.
 func Text(text string) Content {
-	data := []byte(text)
-	return Content{Size: int64(len(data)), Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(data)), nil
+	return Content{Size: int64(len(text)), Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(text)), nil
 	}}
 }
 
@@ -53,13 +54,15 @@ func (c Content) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	defer reader.Close()
-	// Sized to the content: io.Copy's 32 KiB would dominate the cost of small files.
-	size := int64(256 << 10)
-	if c.Size >= 0 {
-		size = min(size, c.Size+bytes.MinRead)
-	}
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{reader}, make([]byte, size))
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{reader}, buffer[:])
 }
+
+type copyBuffer [128 << 10]byte
+
+// copyBuffers are shared, because a new one would dominate the cost of a small file.
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
 
 // SHA256 returns the content's hash in hex, reading it only if the hash is not known.
 func (c Content) SHA256() (string, error) {

@@ -16,6 +16,8 @@ type layer struct {
 	below fileSystem
 	root  node
 	sight *Sight // of the host's own layer: where lookups are recorded, if anywhere
+
+	recent recentFile // of the host's own layer
 }
 
 // node is a path that a step touched, or a folder above one.
@@ -101,6 +103,7 @@ func (l *layer) list(at string) ([]string, error) {
 
 // record shows the effect of a file step whose paths are canonical and that check has accepted.
 func (l *layer) record(step Step) error {
+	l.dropRecent()
 	switch s := step.(type) {
 	case WriteFile:
 		return l.create(s.Path, Info{Mode: s.Mode, Owner: s.Owner, Size: s.Content.Size}, s.Content)

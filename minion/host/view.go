@@ -89,6 +89,7 @@ func (v View) Query(ctx context.Context, command process.Command) (process.Resul
 	if v.host.staged {
 		return process.Result{}, ErrStaged
 	}
+	v.host.pending.dropRecent()
 	return process.Run(ctx, command)
 }
 
@@ -150,11 +151,17 @@ func (v View) walk(name string, follow bool) (at string, _ Info, _ error) {
 	if !path.IsAbs(name) {
 		return "", Info{}, fmt.Errorf("%q is not an absolute path", name)
 	}
-	at, rest, links := "/", strings.TrimRight(name, "/"), 0
+	if recent := &v.host.pending.recent; recent.path == name && recent.draft == v.files {
+		return name, recent.info, nil
+	}
+	at, rest, links, clean := "/", strings.TrimRight(name, "/"), 0, path.Clean(name) == name
 	for rest != "" {
-		var element string
-		element, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/")
-		next := path.Join(at, element)
+		var element, next string
+		if element, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/"); clean && links == 0 {
+			next = strings.TrimSuffix(name[:len(name)-len(rest)], "/")
+		} else {
+			next = path.Join(at, element)
+		}
 		info, err := v.files.lstat(next)
 		switch {
 		case err != nil:
@@ -169,6 +176,7 @@ func (v View) walk(name string, follow bool) (at string, _ Info, _ error) {
 			}
 			rest = strings.TrimRight(info.Target+"/"+rest, "/")
 		case rest == "":
+			v.remember(next, info)
 			return next, info, nil
 		case !info.IsDir():
 			v.host.pending.sight.see(next)

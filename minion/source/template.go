@@ -38,8 +38,6 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 	for _, layer := range []*value.Dict{vars, t.extra, t.Defaults, t.Context} {
 		all.Update(layer)
 	}
-	// Templates change their variables in place, and a state may be planned more than once.
-	all = value.DeepCopy(all).(*value.Dict)
 	var text string
 	var err error
 	if found.file != nil {

@@ -26,16 +26,30 @@ type Argument struct {
 	index    []int
 }
 
-// argumentsByType caches reflection, which would otherwise be repeated for every state.
-var argumentsByType sync.Map
+// signature is the arguments of one struct type.
+type signature struct {
+	arguments []Argument
+	positions map[string]int // by name and by alias
+}
+
+// signatures caches reflection, which would otherwise be repeated for every state.
+var signatures sync.Map
 
 // Arguments lists the arguments of the struct that target points to.
-func Arguments(target any) []Argument {
+func Arguments(target any) []Argument { return signatureOf(target).arguments }
+
+// Takes reports whether the struct that target points to has an argument with this name or alias.
+func Takes(target any, name string) bool {
+	_, found := signatureOf(target).positions[name]
+	return found
+}
+
+func signatureOf(target any) *signature {
 	structType := reflect.TypeOf(target).Elem()
-	if cached, ok := argumentsByType.Load(structType); ok {
-		return cached.([]Argument)
+	if cached, ok := signatures.Load(structType); ok {
+		return cached.(*signature)
 	}
-	var arguments []Argument
+	s := &signature{positions: map[string]int{}}
 	for _, field := range reflect.VisibleFields(structType) {
 		tag, tagged := field.Tag.Lookup("arg")
 		if !tagged {
@@ -44,10 +58,15 @@ func Arguments(target any) []Argument {
 		names := strings.Split(tag, ",")
 		required := slices.Contains(names, "required")
 		names = slices.DeleteFunc(names, func(name string) bool { return name == "required" })
-		arguments = append(arguments, Argument{names[0], names[1:], required, field.Tag.Get("doc"), field.Index})
+		for _, name := range names {
+			if _, taken := s.positions[name]; !taken {
+				s.positions[name] = len(s.arguments)
+			}
+		}
+		s.arguments = append(s.arguments, Argument{names[0], names[1:], required, field.Tag.Get("doc"), field.Index})
 	}
-	argumentsByType.Store(structType, arguments)
-	return arguments
+	signatures.Store(structType, s)
+	return s
 }
 
 // Default returns the value that the argument has in target.
@@ -71,14 +90,14 @@ func Invalid(argument, format string, args ...any) error {
 
 // Decode fills the struct that target points to, and returns the arguments that it has no field for.
 func Decode(target any, args *value.Dict) (*value.Dict, error) {
-	arguments := Arguments(target)
+	s := signatureOf(target)
+	arguments := s.arguments
 	fields := reflect.ValueOf(target).Elem()
 	given := make([]bool, len(arguments))
 	var rest *value.Dict
 	for key, v := range args.All() {
 		name := value.Str(key)
-		at := slices.IndexFunc(arguments, func(a Argument) bool { return a.Name == name || slices.Contains(a.Aliases, name) })
-		if at < 0 {
+		if at, known := s.positions[name]; !known {
 			if rest == nil {
 				rest = value.NewDict()
 			}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/value"
@@ -28,10 +29,14 @@ var (
 	word        = regexp.MustCompile(`\S+`)
 	punctuated  = regexp.MustCompile(`^((?:\(|&lt;)*)(.*?)((?:[).,]|&gt;)*)$`)
 	email       = regexp.MustCompile(`^\S+@\w[\w.-]*\.\w+$`)
-	webAddress  = regexp.MustCompile(`(?i)^(?:(?:https?://|www\.)(?:[\w%-]+\.)*(?:[a-z]{2,63}|xn--[\w%]{2,59})` +
+)
+
+// webAddress is compiled on first use: its counted repeats would slow the start of every program.
+var webAddress = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(?:(?:https?://|www\.)(?:[\w%-]+\.)*(?:[a-z]{2,63}|xn--[\w%]{2,59})` +
 		`|(?:[\w%-]{2,63}\.)+(?:com|net|int|edu|gov|org|info|mil)` +
 		`|https?://(?:\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\]))(?::\d{1,5})?(?:[/?#]\S*)?$`)
-)
+})
 
 func stripTags(v py.Value) string {
 	text := htmlTag.ReplaceAllString(htmlComment.ReplaceAllString(py.Str(v), ""), "")
@@ -119,7 +124,7 @@ func (l linker) link(address string) string {
 	}
 	mailbox, hasMailto := strings.CutPrefix(address, "mailto:")
 	switch {
-	case webAddress.MatchString(address):
+	case webAddress().MatchString(address):
 		label := address
 		if l.maxLength >= 0 && py.Len(address) > l.maxLength {
 			label = value.Str(py.Slice(address, nil, l.maxLength, nil)) + "..."
