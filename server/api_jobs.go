@@ -108,9 +108,11 @@ func (a *operatorAPI) PreviewTarget(ctx context.Context, request *pb.PreviewTarg
 	if err != nil {
 		return nil, err
 	}
+	apply := request.Spec.GetApply()
+	legs := a.store.Legs(d.stages, apply)
 	return &pb.PreviewTargetResponse{
 		Nodes: int32(d.matched), Offline: int32(d.offline), FleetDefault: a.store.Revision(a.store.FleetDefault()),
-		Legs: a.store.Legs(d.stages, request.Spec.GetApply()), Warnings: d.warnings,
+		Legs: legs, Warnings: append(d.warnings, warnOfNewNodes(legs, apply.GetRollout())...),
 	}, nil
 }
 

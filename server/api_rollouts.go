@@ -14,6 +14,9 @@ import (
 	"kmaster/server/store"
 )
 
+// minRevisionPrefix keeps `kmaster rollback 1`, meant as one step back, from choosing a revision that starts with 1.
+const minRevisionPrefix = 4
+
 func (a scopedAPI) SteerJob(ctx context.Context, request *pb.SteerJobRequest) (*pb.SteerJobResponse, error) {
 	if err := a.checkJob(ctx, request.Id); err != nil {
 		return nil, err
@@ -54,6 +57,7 @@ func (a scopedAPI) ChooseRollback(ctx context.Context, request *pb.ChooseRollbac
 }
 
 // defaultRollback goes back one step: to the fleet default if some of the target have left it, or else to the one before.
+// An apply that changed nothing or was undone counts as a step, or a rollback after it would drop a good revision.
 func (a scopedAPI) defaultRollback(ctx context.Context, target string) (*storepb.Desired, string, error) {
 	if err := checkTarget(ctx, target); err != nil {
 		return nil, "", err
@@ -63,7 +67,7 @@ func (a scopedAPI) defaultRollback(ctx context.Context, target string) (*storepb
 		err = a.checkScope(ctx, nodes...)
 	}
 	current, previous := a.store.Defaults()
-	left := slices.DeleteFunc(nodes, func(node *storepb.Node) bool { return !store.HasLeft(node, current) })
+	left := slices.DeleteFunc(slices.Clone(nodes), func(node *storepb.Node) bool { return !store.HasLeft(node, current) })
 	switch open := a.store.OpenApply(); {
 	case err != nil:
 		return nil, "", err
@@ -73,6 +77,8 @@ func (a scopedAPI) defaultRollback(ctx context.Context, target string) (*storepb
 		return nil, "", errors.New("there is no fleet default to go back to: name one of `kmaster revisions`")
 	case len(left) > 0:
 		return current, "the current fleet default, from which a later apply has moved " + console.Count(len(left), "node"), nil
+	case a.store.LastTriedToReplace(current, nodes):
+		return current, "the current fleet default, which the last apply did not replace", nil
 	case previous == nil:
 		return nil, "", errors.New("the fleet default has no earlier one, and no node has left it: name one of `kmaster revisions`")
 	}
@@ -80,6 +86,9 @@ func (a scopedAPI) defaultRollback(ctx context.Context, target string) (*storepb
 }
 
 func (a scopedAPI) namedRollback(name string) (*storepb.Desired, string, error) {
+	if len(name) < minRevisionPrefix {
+		return nil, "", fmt.Errorf("%q is too short: give at least %d characters of an ID or a git commit in `kmaster revisions`", name, minRevisionPrefix)
+	}
 	prefix := strings.ToLower(name)
 	matches := slices.DeleteFunc(a.store.Revisions(), func(revision *pb.Revision) bool {
 		return !strings.HasPrefix(revision.Id, prefix) && !strings.HasPrefix(revision.Snapshot.GetGitCommit(), prefix)
@@ -98,6 +107,13 @@ func (a scopedAPI) namedRollback(name string) (*storepb.Desired, string, error) 
 		return nil, "", fmt.Errorf("the revision %.64q has never been applied whole and with success, so there is nothing to go back to", name)
 	case len(applied) > 1:
 		return nil, "", fmt.Errorf("%.64q could mean %d revisions, such as %s and %s: give more of the ID", name, len(ids), ids[0], ids[1])
+	}
+	// A later apply to a few nodes must not choose the whole fleet's --set values.
+	current, previous := a.store.Defaults()
+	for _, fleet := range []*storepb.Desired{current, previous} {
+		if fleet.GetRevision() == applied[0].Revision {
+			return fleet, "as it was last applied to the whole fleet", nil
+		}
 	}
 	return applied[0], "as it was last applied", nil
 }
@@ -118,4 +134,17 @@ func (a *operatorAPI) sealSet(apply *pb.Apply, from uint64) ([]byte, error) {
 		}
 	}
 	return nil, errors.New("the apply to go back to has been superseded meanwhile: run the command again")
+}
+
+// warnOfNewNodes says so when nodes that have never converged will not keep to the pace that the flags ask for.
+func warnOfNewNodes(legs []*pb.Leg, flags *pb.Rollout) []string {
+	for _, leg := range legs {
+		exceeds := func(limit int32) bool { return limit > 0 && leg.Nodes > limit }
+		share := (leg.Nodes*flags.GetPercent() + 99) / 100
+		if leg.Together && (exceeds(flags.GetBatch()) || exceeds(share) || exceeds(flags.GetCanary())) {
+			return []string{fmt.Sprintf("%d nodes have never converged, and start all at once so that a new cluster can form: "+
+				"--batch and --canary do not hold them back. To take fewer at a time, pass --target", leg.Nodes)}
+		}
+	}
+	return nil
 }

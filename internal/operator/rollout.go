@@ -68,8 +68,13 @@ func describeRollout(cmd *cobra.Command, r client.Rollout, legs []client.Leg) {
 		}
 		note(cmd, "  %d. %s: %s%s", i+1, leg.Name, console.Count(leg.Nodes, "node"), pace)
 	}
-	if len(legs) == 0 && (r.Soak > 0 || r.MaxFailures > 0 && !r.Rollback) {
-		warn(cmd, "all nodes start at once, so --soak and --max-failures hold none back: pass --batch or --canary")
+	const idle = "all nodes start at once, so --soak and --max-failures hold none back"
+	switch {
+	case r.Soak == 0 && (r.MaxFailures == 0 || r.Rollback):
+	case len(legs) == 0:
+		warn(cmd, idle+": pass --batch or --canary")
+	case len(legs) == 1 && legs[0].Batch == legs[0].Nodes:
+		warn(cmd, idle)
 	}
 }
 
@@ -96,7 +101,7 @@ func rollbackCommand() *cobra.Command {
 		Short: "Apply an earlier revision again",
 		Long: `Apply the whole top file of an earlier revision, with the --set values that it was applied with. It needs no checkout.
 REVISION is the start of an ID or of a git commit in ` + "`kmaster revisions`" + `. Without it, nodes go back to the fleet default
-if a later apply has moved any of them away from that, and otherwise to the fleet default before it.`,
+if a later apply has moved any of them away from that or the last one tried to, and otherwise to the fleet default before it.`,
 		Example: `  kmaster rollback --dry-run
   kmaster rollback 4f2a9c --target 'role:node' --batch 1 --prune`,
 		Args: cobra.MaximumNArgs(1),
@@ -115,6 +120,9 @@ if a later apply has moved any of them away from that, and otherwise to the flee
 		note(cmd, "Going back to revision %s, %s.", shortHash(earlier.Revision.ID), earlier.Reason)
 		if _, err := a.preview(cmd, master, earlier.Revision.Git, earlier.SetValues); err != nil {
 			return err
+		}
+		if earlier.Revision.Dirty {
+			warn(cmd, "the revision is from a dirty checkout, so it differs from its commit")
 		}
 		return a.ask(cmd)
 	})

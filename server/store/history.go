@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -111,4 +112,20 @@ func (s *State) History() map[string]*pb.RevisionHistory {
 func HasLeft(node *storepb.Node, desired *storepb.Desired) bool {
 	at := revisionOfChores(node)
 	return at.GetSequence() > desired.GetSequence() && !SameDesired(at, desired)
+}
+
+// LastTriedToReplace reports whether the last apply of the whole top file that a user gave any of some nodes came
+// after a desired state, and was of something else.
+func (s *State) LastTriedToReplace(desired *storepb.Desired, nodes []*storepb.Node) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, j := range slices.Backward(s.history) {
+		if j.record.Sequence <= desired.GetSequence() {
+			break
+		}
+		if tried := j.desired(); tried != nil && !j.isChore() && slices.ContainsFunc(nodes, func(node *storepb.Node) bool { return j.tasks[node.Id] != nil }) {
+			return !SameDesired(tried, desired)
+		}
+	}
+	return false
 }

@@ -131,7 +131,7 @@ func (d *data) earlierApply(j *job) (found *job) {
 		if !other.isRealApply() || other.record.Sequence >= j.record.Sequence || found != nil && other.record.Sequence < found.record.Sequence {
 			continue
 		}
-		if j.isChore() && other.takesTurnsWithChores() || overlap(j, other) {
+		if j.isChore() && other.takesTurnsWithChores() || overlap(j.tasks, other.tasks) {
 			found = other
 		}
 	}
@@ -142,12 +142,12 @@ func (j *job) takesTurnsWithChores() bool {
 	return j.isChore() && j.record.Course != nil || j.record.Chore == storepb.Chore_CHORE_RENEWAL
 }
 
-func overlap(a, b *job) bool {
-	if len(a.tasks) > len(b.tasks) {
+func overlap[T any](a, b map[string]T) bool {
+	if len(a) > len(b) {
 		a, b = b, a
 	}
-	for node := range a.tasks {
-		if b.tasks[node] != nil {
+	for node := range a {
+		if _, shared := b[node]; shared {
 			return true
 		}
 	}
@@ -176,7 +176,7 @@ func (c *change) stop(j *job) {
 	}
 	record := c.edit(j)
 	record.Course.Stopped = fmt.Sprintf("%s, and --max-failures is %d", reason, j.settings().GetMaxFailures())
-	together := legOf(record.Course).Together && record.Paused == nil
+	together := legOf(record.Course).GetTogether() && record.Paused == nil
 	record.Paused, record.Course.Soaking = nil, nil
 	for _, node := range sortedKeys(j.open) {
 		if task := j.tasks[node]; Status(task) == report.NodePending && (!together || task.Batch != record.Course.Batch) {
@@ -205,7 +205,7 @@ func (c *change) finish(j *job) {
 func (c *change) release(j *job) {
 	c.woken = append(c.woken, j.ended...)
 	for _, later := range c.openJobs {
-		if later.record.Course == nil && later.isRealApply() && later.record.Sequence > j.record.Sequence && overlap(j, later) {
+		if later.record.Course == nil && later.isRealApply() && later.record.Sequence > j.record.Sequence && overlap(j.tasks, later.tasks) {
 			c.edit(later).Turn = c.now
 		}
 	}
@@ -240,10 +240,22 @@ func (d *data) position(j *job) string {
 	if own := j.position(); own != "" || j.record.Course != nil || j.record.Finished != nil || !j.isRealApply() {
 		return own
 	}
-	for _, other := range d.rollouts {
-		if other.record.Sequence < j.record.Sequence && overlap(j, other) {
-			return "waiting for the earlier job " + other.record.Id
+	first := j
+	for _, other := range d.openJobs {
+		if other.record.Sequence < first.record.Sequence && other.holdsUp(j) {
+			first = other
 		}
 	}
-	return ""
+	if first == j {
+		return ""
+	}
+	return "waiting for the earlier job " + first.record.Id
+}
+
+// holdsUp reports whether a later plain apply waits for a job, and not merely for a node that is busy.
+func (j *job) holdsUp(later *job) bool {
+	if j.record.Course != nil {
+		return overlap(j.tasks, later.tasks)
+	}
+	return j.record.Paused != nil && overlap(j.open, later.open)
 }

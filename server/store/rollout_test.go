@@ -203,3 +203,29 @@ func TestARestoreEndsARolloutWithoutUndoingIt(t *testing.T) {
 	s.wantJob(job, "cancelled a=changed b=interrupted")
 	s.want("open rollouts", len(s.rollouts), "0")
 }
+
+func TestAnApplyBehindAPausedOneSaysSo(t *testing.T) {
+	s := convergedStory(t, "a", "b")
+	paused, behind, beside := s.submit("r2", "a"), s.submit("r1", "a"), s.submit("r1", "b")
+	pause := &pb.SteerJobRequest{Id: paused, Request: "p", Action: pb.SteerJobRequest_ACTION_PAUSE}
+	s.do(&storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: pause}})
+	s.want("the job behind it", s.Job(behind).Position, "waiting for the earlier job "+paused)
+	s.want("the job beside it", s.Job(beside).Position, "")
+}
+
+func TestOnlyTheLastApplyOnANodeCountsAsATryToReplaceTheDefault(t *testing.T) {
+	s := convergedStory(t, "a", "b")
+	tried := func() string {
+		current, _ := s.Defaults()
+		return fmt.Sprint(s.LastTriedToReplace(current, s.Nodes()[:1]), s.LastTriedToReplace(current, s.Nodes()[1:]))
+	}
+	s.want("at first", tried(), "false false")
+	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}}, stage(1, "a b"))
+	s.turn(job, "a=failed")
+	s.turn(job, "a=rolled-back")
+	s.want("after an undo", tried(), "true true")
+	s.end(s.submit("r1", "a"), "ok", nil)
+	s.want("after the default is applied to a", tried(), "false true")
+	s.end(s.submit("r1", "a", "b"), "ok", nil)
+	s.want("after it is applied to all", tried(), "false false")
+}
