@@ -216,8 +216,8 @@ func (a *application) amend() error {
 	return a.shelf.save(a.kept)
 }
 
-// Undo calls undo, which takes back a job and reports whether it restored everything. If so, the desired state
-// moves back too. It may be repeated.
+// Undo calls undo, which takes back a job and reports whether it restored everything. The desired state
+// moves back either way, and repair stays held if something remains. It may be repeated.
 func (m *Monitor) Undo(job string, undo func() (restored bool)) {
 	if m.Mode == wire.DriftOff {
 		m.complain(m.shelf.remove(m.shelf.desiredPath()))
@@ -232,13 +232,18 @@ func (m *Monitor) Undo(job string, undo func() (restored bool)) {
 		undo()
 		return
 	}
-	m.complain(m.shelf.setHold("job " + job + " was not wholly undone"))
+	holdAfter := kept.HoldBefore
+	if m.shelf.hold() == heldLocally { // the undo does not take that run back
+		holdAfter = heldLocally
+	} else {
+		m.complain(m.shelf.setHold("job " + job + " was not wholly undone"))
+	}
 	restored := undo()
 	kept.State = kept.StateBefore
 	m.revision = kept.State.GetRevision()
 	err := m.shelf.save(kept)
 	if err == nil && restored {
-		err = m.shelf.setHold(kept.HoldBefore)
+		err = m.shelf.setHold(holdAfter)
 	}
 	m.complain(err)
 }
@@ -248,6 +253,8 @@ func (m *Monitor) complain(err error) {
 		m.Log.Error("cannot record the desired state", "error", err)
 	}
 }
+
+const heldLocally = "kminion apply has changed the node"
 
 // ApplyLocally runs a job that no master has given. If the daemon keeps a desired state in the same data folder,
 // and the job changes something, its repair is held.
@@ -261,14 +268,18 @@ func ApplyLocally(ctx context.Context, job converge.Job, run func(context.Contex
 		return run(ctx, job)
 	}
 	before := s.hold()
-	if err := s.setHold("kminion apply has changed the node"); err != nil {
+	if err := s.setHold(heldLocally); err != nil {
 		return notRun(err)
 	}
 	node := run(ctx, job)
-	if !mayHaveChanged(node) {
-		if err := s.setHold(before); err != nil {
-			node.Warnings = append(node.Warnings, diag.Problem{Message: "drift repair stays held: " + err.Error()})
-		}
+	// A job that had the run lock first may have set or lifted the hold since.
+	if changed, held := mayHaveChanged(node), s.hold() == heldLocally; changed && !held {
+		err = s.setHold(heldLocally)
+	} else if !changed && held {
+		err = s.setHold(before)
+	}
+	if err != nil {
+		node.Warnings = append(node.Warnings, diag.Problem{Message: "cannot record whether drift repair is held: " + err.Error()})
 	}
 	return node
 }
