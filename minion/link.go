@@ -11,7 +11,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/report"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -27,7 +26,6 @@ type link struct {
 	conn   *wire.Conn
 	api    pb.MinionServiceClient
 	agenda *agenda
-	pong   *pb.Result
 	known  *knownMasters
 }
 
@@ -80,7 +78,7 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 		if response, err = stream.Recv(); response.GetMasters() != nil {
 			l.learn(response.GetMasters().Addresses)
 		} else if err == nil {
-			err = l.accept(ctx, response.GetOffer())
+			err = l.accept(stream, response.GetOffer())
 		}
 	}
 	return true, err
@@ -107,10 +105,10 @@ func (l *link) attach(ctx context.Context) (pb.MinionService_AttachClient, *pb.W
 	if protocol := response.GetWelcome().GetProtocol(); protocol != wire.Protocol {
 		return nil, nil, fmt.Errorf("the master speaks protocol %d and this kminion %d: upgrade the older one", protocol, wire.Protocol)
 	}
-	return stream, response.GetWelcome(), nil
+	return &sharedStream{MinionService_AttachClient: stream}, response.GetWelcome(), nil
 }
 
-func (l *link) accept(ctx context.Context, offer *pb.Offer) error {
+func (l *link) accept(stream pb.MinionService_AttachClient, offer *pb.Offer) error {
 	if err := wire.CheckID("job", offer.GetJob()); err != nil {
 		return err
 	}
@@ -118,12 +116,23 @@ func (l *link) accept(ctx context.Context, offer *pb.Offer) error {
 		l.agenda.offer(offer.Job)
 		return nil
 	}
-	if l.pong == nil {
-		l.pong = wire.EncodeResult(oneState(report.State{ID: "ping", Function: "test.ping", Name: l.ID, Status: report.OK, Comment: "pong"}))
+	// If this is lost so is the session, and the next one is offered the ping again.
+	if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Pong{Pong: offer.Job}}); !errors.Is(err, io.EOF) {
+		return err
 	}
-	// If this fails the session ends, and the next one is offered the ping again.
-	_, err := l.api.Report(ctx, &pb.ReportRequest{Job: offer.Job, Result: l.pong})
-	return err
+	return nil // Recv has the reason
+}
+
+// sharedStream lets pongs and heartbeats go from different goroutines.
+type sharedStream struct {
+	pb.MinionService_AttachClient
+	sending sync.Mutex
+}
+
+func (s *sharedStream) Send(request *pb.AttachRequest) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	return s.MinionService_AttachClient.Send(request)
 }
 
 // sendHeartbeats is silent while the node is idle: gRPC's keepalive then tells a dead connection.

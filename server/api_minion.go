@@ -56,7 +56,7 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	gone := make(chan error, 1)
 	drift := a.drift.Open(node)
 	defer drift.Close()
-	go func() { gone <- a.receiveHeartbeats(stream, node, drift) }()
+	go func() { gone <- a.receive(stream, node, drift) }()
 	for {
 		select {
 		case err := <-gone:
@@ -84,27 +84,41 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	}
 }
 
-func (a *minionAPI) receiveHeartbeats(stream pb.MinionService_AttachServer, node string, drift *board.Slot) error {
+func (a *minionAPI) receive(stream pb.MinionService_AttachServer, node string, drift *board.Slot) error {
 	for {
 		request, err := stream.Recv()
+		switch {
+		case err != nil:
+		case request.GetDrift() != nil:
+			err = drift.Put(request.GetDrift())
+		case request.GetPong() != "":
+			err = a.takePong(stream.Context(), node, request.GetPong())
+		default:
+			err = a.takeHeartbeat(node, request.GetHeartbeat())
+		}
 		if err != nil {
 			return err
 		}
-		if request.GetDrift() != nil {
-			if err := drift.Put(request.GetDrift()); err != nil {
-				return err
-			}
-			continue
-		}
-		beat := request.GetHeartbeat()
-		if err := wire.CheckID("job", beat.GetJob()); err != nil {
-			return err
-		}
-		progress := beat.GetProgress()
-		a.dispatcher.Beat(node, &pb.Heartbeat{Job: beat.Job, Progress: &pb.Progress{
-			Done: progress.GetDone(), Total: progress.GetTotal(), Running: fmt.Sprintf("%.200s", progress.GetRunning()),
-		}})
 	}
+}
+
+// takePong stores no detail, since every pong is the same.
+func (a *minionAPI) takePong(ctx context.Context, node, id string) error {
+	if job, task := a.store.Task(id, node); job.GetSpec().GetPing() == nil || store.Status(task) != report.NodePending {
+		return nil // a repeat, or too late
+	}
+	return a.dispatcher.End(ctx, id, node, &pb.Result{Status: string(report.NodeOK), Counts: &pb.StateCounts{Total: 1}})
+}
+
+func (a *minionAPI) takeHeartbeat(node string, beat *pb.Heartbeat) error {
+	if err := wire.CheckID("job", beat.GetJob()); err != nil {
+		return err
+	}
+	progress := beat.GetProgress()
+	a.dispatcher.Beat(node, &pb.Heartbeat{Job: beat.Job, Progress: &pb.Progress{
+		Done: progress.GetDone(), Total: progress.GetTotal(), Running: fmt.Sprintf("%.200s", progress.GetRunning()),
+	}})
+	return nil
 }
 
 // updateGrains writes to the log only if the grains have changed. Empty grains mean that there is no news.
@@ -163,16 +177,16 @@ func (a *minionAPI) sendBlob(stream pb.MinionService_FetchBlobsServer, hash stri
 func (a *minionAPI) Report(ctx context.Context, request *pb.ReportRequest) (*pb.ReportResponse, error) {
 	node := caller(ctx)
 	job, task := a.store.Task(request.Job, node)
-	switch pending := store.Status(task) == report.NodePending; {
+	switch {
 	case request.Result.GetUndone() && store.IsUndoable(job.GetSpec().GetApply()) && task != nil:
 		return &pb.ReportResponse{}, a.takeUndo(ctx, task, request.Result)
 	case store.IsUndo(task): // the result of the undo will include it
-	case started(task), pending && job.Spec.GetPing() != nil:
+	case started(task):
 		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, checkedResult(request.Result))
-	case task == nil, pending:
+	case task == nil, store.Status(task) == report.NodePending:
 		return nil, errors.New("this node was not assigned that job")
 	}
-	return &pb.ReportResponse{}, nil // a repeat, or a ping answered too late
+	return &pb.ReportResponse{}, nil // a repeat
 }
 
 // checkedResult fails a node whose result is malformed. Refusing it would leave the job waiting.

@@ -114,6 +114,9 @@ func (r *reading) node(result *pb.NodeResult) error {
 		return nil
 	}
 	node := wire.DecodeResult(result.Result)
+	if r.job.Kind == Ping && node.Status == report.NodeOK { // the master keeps only the status
+		node.States = []report.State{{ID: "ping", Function: "test.ping", Name: result.Node, Status: report.OK, Comment: "pong", Changes: report.Changes{}}}
+	}
 	if result.Error != "" {
 		node.Errors = append(node.Errors, diag.From(errors.New(result.Error))...)
 	}

@@ -20,8 +20,9 @@ import (
 
 const (
 	connectLimit = 20 * time.Second
-	// window is how much a master may send ahead. Left to gRPC it starts at 64 KiB, and takes a round trip for each doubling.
-	window = 4 << 20
+	// Window is how much either end may send ahead. Left to gRPC it starts at 64 KiB and takes a round trip for each
+	// doubling, and every small message costs a probe and its answer besides.
+	Window = 4 << 20
 )
 
 // link is one connection to one master. It is never redialled.
@@ -47,8 +48,8 @@ func openLink(ctx context.Context, address string, config *tls.Config) (*link, e
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessage)),
 		grpc.WithReadBufferSize(4096),
-		grpc.WithStaticStreamWindowSize(window),
-		grpc.WithStaticConnWindowSize(window),
+		grpc.WithStaticStreamWindowSize(Window),
+		grpc.WithStaticConnWindowSize(Window),
 		grpc.WithIdleTimeout(0),
 	)
 	if err != nil {

@@ -2,18 +2,33 @@ package dispatch
 
 import (
 	"context"
+	"time"
 
+	"kmaster/internal/report"
 	"kmaster/server/store"
 )
 
-// A batch stays well below the size at which a Raft entry delays heartbeats.
-const maxBatch = 512
+const (
+	// A batch stays well below the size at which a Raft entry delays heartbeats.
+	maxBatch = 512
+	// A commit costs the master more than all else that it does for a node, so a large job's nodes wait for each other.
+	lingerPerNode = 100 * time.Microsecond
+	longestLinger = 50 * time.Millisecond
+)
 
-// batcher commits together whatever arrived during the last commit. A lone item waits for nothing.
+// lingerFor returns how long a node's start or result should wait for those of the job's other nodes.
+func (d *Dispatcher) lingerFor(job string) time.Duration {
+	nodes := d.Store.Job(job).GetNodes()
+	others := nodes[string(report.NodePending)] + nodes[string(report.NodeRunning)] - 1
+	return min(time.Duration(others)*lingerPerNode, longestLinger)
+}
+
+// batcher commits together whatever arrived during the last commit, or while the first item lingered.
 type batcher[T any] struct {
 	requests chan request[T]
 	stopped  chan struct{}
 	commit   func(context.Context, []T) error
+	linger   func(T) time.Duration
 }
 
 type request[T any] struct {
@@ -22,7 +37,7 @@ type request[T any] struct {
 }
 
 func newBatcher[T any](commit func(context.Context, []T) error) *batcher[T] {
-	return &batcher[T]{requests: make(chan request[T]), stopped: make(chan struct{}), commit: commit}
+	return &batcher[T]{requests: make(chan request[T]), stopped: make(chan struct{}), commit: commit, linger: func(T) time.Duration { return 0 }}
 }
 
 // add returns when the item's batch has been committed.
@@ -60,6 +75,15 @@ func (b *batcher[T]) run(ctx context.Context) {
 
 func (b *batcher[T]) gather(first request[T]) []request[T] {
 	batch := []request[T]{first}
+	due := time.After(b.linger(first.item))
+	for lingering := true; lingering && len(batch) < maxBatch; {
+		select {
+		case r := <-b.requests:
+			batch = append(batch, r)
+		case <-due:
+			lingering = false
+		}
+	}
 	for len(batch) < maxBatch {
 		select {
 		case r := <-b.requests:

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
@@ -31,6 +32,30 @@ func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
 		close(release)
 		callers.Wait()
 		if !slices.Equal(sizes, []int{1, maxBatch, 3}) {
+			t.Errorf("the batches were %v", sizes)
+		}
+	})
+}
+
+func TestATrickleSharesCommitsWhileTheFirstLingers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sizes []int
+		b := newBatcher(func(_ context.Context, items []int) error {
+			sizes = append(sizes, len(items))
+			return nil
+		})
+		b.linger = func(int) time.Duration { return 45 * time.Millisecond }
+		go b.run(t.Context())
+		var callers sync.WaitGroup
+		for i := range 12 {
+			callers.Go(func() {
+				if err := b.add(t.Context(), i); err != nil {
+					t.Error(err)
+				}
+			})
+			time.Sleep(10 * time.Millisecond)
+		}
+		if callers.Wait(); !slices.Equal(sizes, []int{5, 5, 2}) {
 			t.Errorf("the batches were %v", sizes)
 		}
 	})

@@ -45,7 +45,9 @@ func New(config Config) *Dispatcher {
 	d.starts = newBatcher(func(_ context.Context, tasks []*storepb.TaskRef) error {
 		return d.Store.Commit(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: tasks}}})
 	})
+	d.starts.linger = func(task *storepb.TaskRef) time.Duration { return d.lingerFor(task.Job) }
 	d.results = newBatcher(d.commitResults)
+	d.results.linger = func(r result) time.Duration { return d.lingerFor(r.job) }
 	d.exchanges = newBatcher(func(ctx context.Context, _ []struct{}) error { return d.callLeader(ctx) })
 	d.Store.OnWake(d.wake)
 	return d

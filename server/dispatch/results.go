@@ -38,34 +38,44 @@ func (d *Dispatcher) EndUnstarted(ctx context.Context, job, node string, r *pb.R
 func (d *Dispatcher) commitResults(ctx context.Context, results []result) error {
 	var tasks []*storepb.Task
 	var pack []byte
-	packed := 0
+	var packed []*storepb.DetailRef
 	for i, r := range results {
-		sum := sha256.Sum256(r.Detail)
-		tasks = append(tasks, &storepb.Task{
+		task := &storepb.Task{
 			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep, Unstarted: r.unstarted,
 			Counts: &pb.StateCounts{Total: r.Counts.GetTotal(), Changed: r.Counts.GetChanged(), Failed: r.Counts.GetFailed()},
-			Detail: &storepb.DetailRef{Offset: int64(len(pack)), Size: int64(len(r.Detail)), Hash: sum[:]},
-		})
-		if r.Undone {
-			tasks[i].Undo = storepb.UndoStep_UNDO_STEP_ANSWERED
 		}
-		if pack = append(pack, r.Detail...); len(pack) < packSize && i+1 < len(results) {
+		if tasks = append(tasks, task); r.Undone {
+			task.Undo = storepb.UndoStep_UNDO_STEP_ANSWERED
+		}
+		if len(r.Detail) > 0 { // a ping has none
+			sum := sha256.Sum256(r.Detail)
+			task.Detail = &storepb.DetailRef{Offset: int64(len(pack)), Size: int64(len(r.Detail)), Hash: sum[:]}
+			pack, packed = append(pack, r.Detail...), append(packed, task.Detail)
+		}
+		if len(pack) == 0 || len(pack) < packSize && i+1 < len(results) {
 			continue
 		}
-		hash, err := d.Packs.Put(pack)
-		if err == nil {
-			err = d.PackCopies.Spread(ctx, []string{hash})
+		if err := d.storePack(ctx, pack, packed); err != nil {
+			return err
 		}
-		if err != nil {
-			d.Log.Error("cannot store results", "error", err)
-			return fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
-		}
-		for _, task := range tasks[packed:] {
-			task.Detail.Pack = hash
-		}
-		pack, packed = pack[:0], len(tasks)
+		pack, packed = pack[:0], packed[:0]
 	}
 	return d.endTasks(tasks)
+}
+
+func (d *Dispatcher) storePack(ctx context.Context, pack []byte, details []*storepb.DetailRef) error {
+	hash, err := d.Packs.Put(pack)
+	if err == nil {
+		err = d.PackCopies.Spread(ctx, []string{hash})
+	}
+	if err != nil {
+		d.Log.Error("cannot store results", "error", err)
+		return fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
+	}
+	for _, detail := range details {
+		detail.Pack = hash
+	}
+	return nil
 }
 
 // Result returns a task as its node reported it. If the detail is lost, the status stands and the result says so.

@@ -10,8 +10,10 @@ import (
 
 // docs/security.md states these figures.
 const (
-	maxStrangers        = 2048 // connections that have shown no certificate
-	maxStrangersAtOnce  = 256  // of those, from one source
+	maxStrangers        = 2048             // connections that have shown no certificate
+	maxStrangersAtOnce  = 256              // of those, from one source
+	maxWaiting          = 16384            // for room among them
+	longestWait         = 10 * time.Second // half of what a caller allows for connecting
 	strangerGrace       = 5 * time.Second
 	callBytes           = 2 << 10 // what opening a call counts as, so that the byte rate bounds refused calls too
 	failedEnrolmentWait = time.Second
@@ -25,6 +27,7 @@ type allowance struct {
 
 var (
 	noRate           = pace.Rate{Burst: 1, PerSecond: math.Inf(1)}
+	evictionsByLine  = pace.Rate{Burst: 8, PerSecond: 16}
 	failedEnrolments = pace.Rate{Burst: 32, PerSecond: 1}
 
 	// Each connection without a current certificate is a caller of its own.

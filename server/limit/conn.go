@@ -35,7 +35,7 @@ func (g gate) Clone() credentials.TransportCredentials {
 }
 
 func (g gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	c, err := g.limiter.admit(raw)
+	c, err := g.limiter.enter(raw)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,15 +82,15 @@ func (l *Limiter) admit(raw net.Conn) (*conn, error) {
 		return nil, net.ErrClosed
 	}
 	if fellows := l.bySource[c.source]; len(fellows) >= maxStrangersAtOnce || len(l.strangers) >= maxStrangers {
-		l.hit("handshakes")
 		if len(fellows) < maxStrangersAtOnce {
 			fellows = l.strangers
 		}
 		// Idle connections cannot keep others out, and in a rush those that got in have time to finish.
 		at := slices.IndexFunc(fellows, func(other *conn) bool { return other.excused == 0 && c.since-other.since >= strangerGrace })
-		if at < 0 {
+		if q := l.lines[c.source]; at < 0 || q != nil && !q.evictions.Try(evictionsByLine, c.since) {
 			return nil, errCrowded
 		}
+		l.hit("handshakes")
 		fellows[at].drop()
 	}
 	l.conns[raw.RemoteAddr()], l.strangers = c, append(l.strangers, c)
@@ -129,6 +129,9 @@ func (c *conn) leaveStrangers() {
 	l.strangers, c.stranger = c.outOf(l.strangers), false
 	if l.bySource[c.source] = c.outOf(l.bySource[c.source]); len(l.bySource[c.source]) == 0 {
 		delete(l.bySource, c.source)
+	}
+	if q := l.lines[c.source]; q != nil {
+		q.advance()
 	}
 }
 

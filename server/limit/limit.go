@@ -22,12 +22,15 @@ type Limiter struct {
 	began     time.Time
 	computing chan struct{} // holds a token for each handshake that is using a processor
 	seed      maphash.Seed
+	files     int // see spareFiles
 
 	mu        sync.Mutex
 	closed    bool
 	conns     map[net.Addr]*conn // by the very value of RemoteAddr, which gRPC hands to each call
 	strangers []*conn            // the connections that have shown no certificate, oldest first
 	bySource  map[netip.Prefix][]*conn
+	lines     map[netip.Prefix]*line
+	waiting   int                 // in all lines
 	shares    map[[32]byte]*share // by the hash of a public key: a removed node cannot spend its successor's
 	sweepAt   int
 	failures  [1024]pace.Bucket // sources share these, so that any number of them costs no memory
@@ -36,7 +39,7 @@ type Limiter struct {
 // New returns a Limiter that calls hit, which must not block, with the name of a limit each time that it takes effect.
 func New(hit func(limit string)) *Limiter {
 	return &Limiter{
-		hit: hit, began: time.Now(), seed: maphash.MakeSeed(),
+		hit: hit, began: time.Now(), seed: maphash.MakeSeed(), files: spareFiles(), lines: map[netip.Prefix]*line{},
 		computing: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)*3/4)),
 		conns:     map[net.Addr]*conn{}, bySource: map[netip.Prefix][]*conn{}, shares: map[[32]byte]*share{},
 	}

@@ -16,6 +16,7 @@ import (
 
 const (
 	sweepInterval = 250 * time.Millisecond
+	restPerNode   = 200 * time.Microsecond // a sweep looks at every node, so a large fleet gets fewer
 	firstPause    = time.Second
 	longestPause  = 30 * time.Second
 )
@@ -32,13 +33,11 @@ type Keeper struct {
 
 // Run works until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(max(sweepInterval, time.Duration(k.Store.NodeCount())*restPerNode)):
 			k.sweep(ctx, time.Now())
 		}
 	}

@@ -1,0 +1,96 @@
+package limit
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"kmaster/internal/pace"
+)
+
+// line is the connections from one source that wait for room among the strangers. Nothing is read from them, so a wait
+// costs neither side anything, where a refusal costs the caller a new connection and new keys each time.
+type line struct {
+	front   chan struct{} // held by the one that is next
+	vacancy chan struct{} // a stranger from the source has left
+	length  int
+	// Callers that are slow because they all came at once would otherwise keep ousting each other, and none would finish.
+	evictions pace.Bucket
+}
+
+// spareFiles is how many connections the master may hold and still let more wait: it needs files for its own work.
+func spareFiles() int {
+	var files syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // with no answer, nobody waits
+	return int(min(files.Cur, 1<<30) / 4 * 3)
+}
+
+// enter admits a connection, after those from its source that came before it.
+func (l *Limiter) enter(raw net.Conn) (*conn, error) {
+	source := sourceOf(raw.RemoteAddr())
+	l.mu.Lock()
+	open := l.lines[source] == nil
+	l.mu.Unlock()
+	if open {
+		if c, err := l.admit(raw); !errors.Is(err, errCrowded) {
+			return c, err
+		}
+	}
+	l.hit("handshakes")
+	q := l.join(source)
+	if q == nil {
+		return nil, errCrowded
+	}
+	defer l.leave(source)
+	late := time.After(longestWait)
+	select {
+	case q.front <- struct{}{}:
+		defer func() { <-q.front }()
+	case <-late:
+		return nil, errCrowded
+	}
+	for {
+		if c, err := l.admit(raw); !errors.Is(err, errCrowded) {
+			return c, err
+		}
+		select {
+		case <-q.vacancy:
+		case <-time.After(strangerGrace / 20): // by when one may have to make way, or another source have made room
+		case <-late:
+			return nil, errCrowded
+		}
+	}
+}
+
+// join returns nil if too many wait.
+func (l *Limiter) join(source netip.Prefix) *line {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiting >= min(maxWaiting, l.files-len(l.conns)) {
+		return nil
+	}
+	if l.lines[source] == nil {
+		l.lines[source] = &line{front: make(chan struct{}, 1), vacancy: make(chan struct{}, 1)}
+	}
+	l.waiting++
+	l.lines[source].length++
+	return l.lines[source]
+}
+
+func (l *Limiter) leave(source netip.Prefix) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.waiting--
+	if l.lines[source].length--; l.lines[source].length == 0 {
+		delete(l.lines, source)
+	}
+}
+
+func (q *line) advance() {
+	select {
+	case q.vacancy <- struct{}{}:
+	default:
+	}
+}

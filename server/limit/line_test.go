@@ -1,0 +1,90 @@
+package limit
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestARushFromOneAddressIsServedWithNoRefusalAndNoIdleTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rounds = 8
+		l, began := New(func(string) {}), time.Now()
+		l.files = rounds * maxStrangersAtOnce * 2
+		var fleet sync.WaitGroup
+		for range rounds * maxStrangersAtOnce {
+			fleet.Go(func() {
+				s := from("192.0.2.1")
+				c, err := l.enter(s)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				if time.Sleep(100 * time.Millisecond); s.closed {
+					t.Error("it had to make way")
+				}
+				c.Close()
+			})
+		}
+		if fleet.Wait(); time.Since(began) != rounds*100*time.Millisecond || l.waiting+len(l.lines) != 0 {
+			t.Errorf("it took %s, and left %d waiting in %d lines", time.Since(began), l.waiting, len(l.lines))
+		}
+	})
+}
+
+func TestSlowCallersInARushDoNotAllOustEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(func(string) {})
+		l.files = 4 * maxStrangersAtOnce
+		var fleet sync.WaitGroup
+		var ousted atomic.Int32
+		for range 2 * maxStrangersAtOnce {
+			fleet.Go(func() {
+				if c, err := l.enter(from("192.0.2.1")); err != nil {
+					t.Error(err)
+				} else if !l.pause("", strangerGrace+time.Second, c.gone) {
+					ousted.Add(1)
+				} else {
+					c.Close()
+				}
+			})
+		}
+		if fleet.Wait(); ousted.Load() == 0 || ousted.Load() > 32 {
+			t.Errorf("%d had to make way", ousted.Load())
+		}
+	})
+}
+
+func TestTheLineIsBoundedAndEndsWithTheMaster(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(func(string) {})
+		l.files = maxStrangersAtOnce + 1
+		for range maxStrangersAtOnce {
+			mustAdmit(t, l, from("192.0.2.1")).excuse()
+		}
+		outcomes := make(chan error)
+		knock := func(ip string) {
+			go func() { _, err := l.enter(from(ip)); outcomes <- err }()
+			synctest.Wait()
+		}
+		expect := func(who string, want error, after time.Duration) {
+			began := time.Now()
+			if err := <-outcomes; !errors.Is(err, want) || time.Since(began) != after {
+				t.Errorf("%s got %v after %s, want %v after %s", who, err, time.Since(began), want, after)
+			}
+		}
+		knock("192.0.2.1")
+		knock("192.0.2.1")
+		expect("one past the spare files", errCrowded, 0)
+		expect("one that waited", errCrowded, longestWait)
+		knock("192.0.2.1")
+		knock("192.0.2.2")
+		expect("one from another address", nil, 0)
+		l.Close()
+		expect("one that waited at the stop", net.ErrClosed, 0)
+	})
+}

@@ -1,0 +1,31 @@
+package server
+
+import (
+	"testing"
+	"time"
+
+	"kmaster/internal/client"
+	"kmaster/internal/report"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
+)
+
+func TestAPongEndsOnlyAPingAndStoresNoDetail(t *testing.T) {
+	f := newFixture(t)
+	stream, admin := must(hello(f.ctx, f.minion("a"), nil)), f.client()
+	exec := must(admin.Submit(f.ctx, client.Spec{Kind: client.Exec, Argv: []string{"true"}, Wait: time.Minute})).ID
+	ping := must(admin.Submit(f.ctx, client.Spec{Kind: client.Ping, Wait: time.Minute})).ID
+	for _, job := range []string{"no such job", exec, ping, ping} {
+		if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Pong{Pong: job}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var got report.Node
+	must(admin.Watch(f.ctx, ping, client.Observer{Node: func(_ string, node report.Node) error { got = node; return nil }}))
+	if got.Status != report.NodeOK || len(got.States) != 1 || got.States[0].Name != "a" || got.States[0].Comment != "pong" {
+		t.Errorf("the ping's result is %+v", got)
+	}
+	if _, task := f.store.Task(exec, "a"); store.Status(task) != report.NodePending || len(f.store.Packs()) != 0 {
+		t.Errorf("the exec is %s, and there are %d packs", task.Status, len(f.store.Packs()))
+	}
+}
