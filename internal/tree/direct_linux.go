@@ -10,16 +10,25 @@ import (
 // Most paths have no link anywhere in them, and the kernel can vouch for that in one call. When these functions
 // report false, for whatever reason (a kernel before 5.6 is one), the caller follows the path element by element.
 
-// statDirect describes the regular file at a path without links.
-func statDirect(name string) (size int64, permissions fs.FileMode, ok bool) {
-	fd, err := openWithoutLinks(name, unix.O_PATH)
+// lookDirect describes the regular file at a path without links, and reads it if it is smaller than limit.
+func lookDirect(name string, limit int64) (found look, ok bool) {
+	fd, err := openWithoutLinks(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
-		return 0, 0, false
+		return look{}, false
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
-	ok = unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG
-	return stat.Size, fs.FileMode(stat.Mode).Perm(), ok
+	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return look{}, false
+	}
+	found = look{size: stat.Size, mode: fs.FileMode(stat.Mode).Perm()}
+	if found.size >= limit {
+		return found, true
+	}
+	buffer := make([]byte, found.size+1) // the spare byte shows a file that has grown
+	n, err := unix.Read(fd, buffer)
+	found.content = buffer[:found.size]
+	return found, err == nil && n == len(found.content)
 }
 
 // openDirect opens the file at a path without links.

@@ -2,13 +2,10 @@
 
 package tree
 
-import (
-	"io/fs"
-	"os"
-)
+import "os"
 
 // Only Linux can vouch that a path has no links. Elsewhere every path is followed element by element.
 
-func statDirect(string) (size int64, permissions fs.FileMode, ok bool) { return 0, 0, false }
+func lookDirect(string, int64) (look, bool) { return look{}, false }
 
 func openDirect(string) (*os.File, bool) { return nil, false }

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,7 @@ type entry struct {
 
 func (f *folder) File(name string) (File, error) {
 	name = path.Clean(name)
-	if file, ok := f.plainFile(name); ok {
+	if file, ok := f.plainFile(name, smallFile); ok {
 		return file, nil
 	}
 	e, err := f.resolve(name)
@@ -42,14 +43,30 @@ func (f *folder) File(name string) (File, error) {
 	return f.file(name, e)
 }
 
+// A file that is asked for by name is about to be read. Below this size, that is done while it is open anyway.
+const smallFile = 8 << 10
+
+// look is what one visit to a file has found.
+type look struct {
+	size    int64
+	mode    fs.FileMode
+	content []byte // nil if it was not read
+}
+
 // plainFile is the short way to a file that no link leads to, and that nothing is wrong with.
-func (f *folder) plainFile(name string) (File, bool) {
+func (f *folder) plainFile(name string, readBelow int64) (File, bool) {
 	written := filepath.Join(f.real, name)
 	if !visible(name) || within(f.private, written) {
 		return File{}, false
 	}
-	size, mode, ok := statDirect(written)
-	return File{Path: name, Origin: f.origin(name), Size: size, Mode: mode, Open: opener(f.real, written)}, ok && size <= MaxFileSize
+	found, ok := lookDirect(written, readBelow)
+	file := File{Path: name, Origin: f.origin(name), Size: found.size, Mode: found.mode}
+	if found.content == nil {
+		file.Open = opener(f.real, written)
+	} else {
+		file.Open = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(found.content)), nil }
+	}
+	return file, ok && found.size <= MaxFileSize
 }
 
 func (f *folder) file(name string, e entry) (File, error) {
@@ -118,7 +135,7 @@ type walker struct {
 }
 
 func (w *walker) visit(name string) error {
-	if file, ok := w.plainFile(name); ok && len(w.open) > 0 && len(w.files) < MaxFiles {
+	if file, ok := w.plainFile(name, 0); ok && len(w.open) > 0 && len(w.files) < MaxFiles {
 		w.files = append(w.files, file)
 		return nil
 	}
