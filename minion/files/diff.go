@@ -1,6 +1,7 @@
 package files
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -42,10 +43,19 @@ func Diff(name string, old *host.Content, updated host.Content) (string, error) 
 	if old == nil && texts[1] == "" {
 		return "New file", nil
 	}
-	if diff := udiff.Unified(from, name, texts[0], texts[1]); len(diff) <= maxDiffed {
+	if diff := unified(from, name, texts[0], texts[1]); len(diff) <= maxDiffed {
 		return diff, nil
 	}
 	return verb + " large file", nil
+}
+
+// unified spares a new file the search for common lines, which would be a tenth of a first apply.
+func unified(from, to, before, after string) string {
+	lines := strings.Count(after, "\n")
+	if before != "" || lines < 2 || !strings.HasSuffix(after, "\n") {
+		return udiff.Unified(from, to, before, after)
+	}
+	return fmt.Sprintf("--- %s\n+++ %s\n@@ -0,0 +1,%d @@\n+%s\n", from, to, lines, strings.ReplaceAll(after[:len(after)-1], "\n", "\n+"))
 }
 
 // IsText reports whether data is UTF-8 with no NUL.
