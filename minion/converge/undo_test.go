@@ -308,3 +308,37 @@ func treeOf(sources map[string]string) tree.Files {
 	}
 	return tree.FromFS(files, "states")
 }
+
+func TestAnUndoKeepsWhatALaterRunHasComeToOwe(t *testing.T) {
+	node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: x]}")
+	node.Apply("changed conf")
+	node.Job.Undoable = ""
+	node.Put("main.sls", "other: {file.managed: [name: $DIR/other, contents: x]}\nload: {cmd.wait: [name: 'false', watch: [other]]}")
+	node.Apply("changed other", "failed load")
+	node.Job.Undoable = undoableJob
+	undo(t, node, report.NodeRolledBack)
+	if owed := debts(t, node); !slices.Equal(owed, []string{"load"}) {
+		t.Errorf("%q is owed", owed)
+	}
+}
+
+func TestAReactionThatTheJobNeverReachedStaysOwedOnlyAfterAReboot(t *testing.T) {
+	for _, rebooted := range []bool{false, true} {
+		node := undoable(t, `
+conf: {file.managed: [name: $DIR/conf, contents: x]}
+bad: {test.fail_without_changes: []}
+load: {cmd.wait: [name: 'true', watch: [conf], require: [bad]]}`)
+		node.Apply("changed conf", "failed bad", "blocked load")
+		if rebooted {
+			dir, err := node.Job.UndoRecord()
+			must(t, err)
+			log, err := os.ReadFile(filepath.Join(dir, "log"))
+			must(t, err)
+			must(t, os.WriteFile(filepath.Join(dir, "log"), []byte(strings.Replace(string(log), `"boot":"`, `"boot":"earlier `, 1)), 0o600))
+		}
+		result := undo(t, node, report.NodeRolledBack)
+		if owed := debts(t, node); slices.Contains(owed, "load") != rebooted || strings.Contains(result.Warnings.Error(), "rebooted") != rebooted {
+			t.Errorf("rebooted: %v; %q is owed after\n%s", rebooted, owed, statetest.Describe(result))
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"kmaster/internal/durable"
 	"kmaster/internal/report"
 	"kmaster/minion/host"
+	"kmaster/minion/journal"
 )
 
 // history is a log as it is read back.
@@ -25,6 +26,7 @@ type history struct {
 	lasting   []host.Author
 	left      map[name]*image
 	leftSet   map[string]string
+	leftOwed  *[]journal.Debt // nil if the run was cut short
 	damaged   bool
 }
 
@@ -102,6 +104,8 @@ func (h *history) replay(e entry) {
 		h.left[e.Left.Path], h.handled[e.Left.substance()] = e.Left, true
 	case e.LeftSet != nil:
 		h.leftSet[e.LeftSet.Name] = e.LeftSet.Was
+	case e.LeftOwed != nil:
+		h.leftOwed = e.LeftOwed
 	}
 }
 

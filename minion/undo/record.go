@@ -32,6 +32,7 @@ const (
 type entry struct {
 	Version int            `json:"version,omitempty"`
 	Root    name           `json:"root,omitempty"`    // with the version: the staging root
+	Boot    string         `json:"boot,omitempty"`    // with the version: the kernel's ID of this boot
 	Debts   []journal.Debt `json:"debts,omitempty"`   // with the version: what was owed before the run
 	Secrets []string       `json:"secrets,omitempty"` // with the version: the files that held secrets
 
@@ -42,8 +43,9 @@ type entry struct {
 	Retracted *host.Author `json:"retracted,omitempty"`
 
 	// These come when the run has ended.
-	Left    *image        `json:"left,omitempty"`
-	LeftSet *host.Inverse `json:"left_set,omitempty"`
+	Left     *image          `json:"left,omitempty"`
+	LeftSet  *host.Inverse   `json:"left_set,omitempty"`
+	LeftOwed *[]journal.Debt `json:"left_owed,omitempty"`
 }
 
 // setting is an inverse and where it came from.
@@ -56,6 +58,7 @@ type setting struct {
 // Record is the host.Recorder of one run. It writes nothing until the run changes something.
 type Record struct {
 	dir     string
+	owed    *journal.Journal
 	conceal func(string) string
 	header  entry
 
@@ -73,7 +76,7 @@ type Record struct {
 // Begin starts a record in dir, in place of any that is there. conceal takes the secrets out of a name.
 func Begin(dir string, owed *journal.Journal, conceal func(string) string) (*Record, error) {
 	return &Record{
-		dir: dir, conceal: conceal, header: entry{Version: formatVersion, Debts: owed.Debts(), Secrets: owed.Secrets()},
+		dir: dir, owed: owed, conceal: conceal, header: entry{Version: formatVersion, Debts: owed.Debts(), Secrets: owed.Secrets()},
 		originals: map[name]*image{}, children: map[name][]string{}, parameters: map[string]bool{}, lasting: map[host.Author]bool{},
 	}, Discard(dir)
 }
@@ -100,6 +103,7 @@ func (r *Record) open() error {
 	if r.log != nil {
 		return nil
 	}
+	r.header.Boot = bootID()
 	header, _ := json.Marshal(r.header)
 	header = append(header, '\n')
 	if err := os.MkdirAll(r.dir, 0o700); err != nil {
@@ -119,6 +123,12 @@ func (r *Record) open() error {
 	}
 	r.content, r.logSize = content, int64(len(header))
 	return nil
+}
+
+// bootID is empty where the kernel gives none.
+func bootID() string {
+	id, _ := readParameter("/proc/sys/kernel/random/boot_id")
+	return id
 }
 
 // Sync implements host.Recorder. The log never names content that is not on disk, and a write that fails is
@@ -269,7 +279,7 @@ func (r *Record) concealed(author host.Author) host.Author {
 	return author
 }
 
-// Close records how the run has left each path and kernel parameter, so that an undo can tell what others change.
+// Close records how the run has left each path, kernel parameter and debt, so that an undo can tell what others change.
 func (r *Record) Close() error {
 	for _, original := range r.originals {
 		if left, err := lookAgain(original); err == nil { // otherwise it is judged as after a crash
@@ -281,6 +291,9 @@ func (r *Record) Close() error {
 		if left, err := readParameter(at); err == nil {
 			r.add(entry{LeftSet: &host.Inverse{Name: at, Was: left}})
 		}
+	}
+	if r.log != nil {
+		r.add(entry{LeftOwed: new(append([]journal.Debt{}, r.owed.Debts()...))}) // null would read as no entry
 	}
 	err := r.Sync()
 	if r.log != nil {

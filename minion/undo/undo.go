@@ -100,9 +100,7 @@ func (u *undoing) takeBack(ctx context.Context) {
 // What was owed before the job is owed again, except to a unit that has just been restarted.
 func (u *undoing) settleJournal() {
 	if !u.filesFailed && !u.damaged {
-		for _, debt := range u.Journal.Debts() {
-			u.Journal.Withdraw(debt)
-		}
+		u.withdrawDebts()
 		u.forgetSecrets()
 		u.fail(u.Restored())
 	}
@@ -115,6 +113,25 @@ func (u *undoing) settleJournal() {
 		u.Journal.Owe(journal.Debt{Reactor: reactor, Cause: "what was restored"})
 	}
 	u.fail(u.Journal.Close())
+}
+
+// withdrawDebts spares what a repair or another run has come to owe since. After a reboot it spares the job's own too:
+// a service that the job never got to restart has then started with the job's files.
+func (u *undoing) withdrawDebts() {
+	debts := u.Journal.Debts()
+	if u.leftOwed != nil {
+		debts = *u.leftOwed
+	}
+	rebooted, warned := u.header.Boot != bootID(), map[journal.Reactor]bool{}
+	for _, debt := range debts {
+		switch reactor := debt.Reactor; {
+		case !rebooted || u.paid[reactor]:
+			u.Journal.Withdraw(debt)
+		case !warned[reactor]:
+			warned[reactor], u.owes = true, append(u.owes, reactor)
+			u.warn("%s (%s) may have loaded the job's files when the node rebooted: the next apply runs its reaction", reactor.ID, reactor.Module)
+		}
+	}
 }
 
 // forgetSecrets spares a file whose content the job did not change: it was only found to hold a secret, and still does.
