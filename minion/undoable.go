@@ -28,7 +28,8 @@ const undoableVersion = 1
 type undoable struct {
 	Version int    `json:"version"`
 	Job     string `json:"job"`
-	Result  []byte `json:"result"` // a pb.Result: of the run, or of its undo once Undone
+	Result  []byte `json:"result"`            // a pb.Result: of the run, or of its undo once Undone
+	Changed bool   `json:"changed,omitempty"` // the run left a record, so an undo that finds none has lost it
 
 	// Within is set for as long as the job awaits a master's acknowledgement, and Deadline from the end of its run.
 	Within   time.Duration `json:"within,omitempty"`
@@ -110,9 +111,13 @@ func (w *worker) beginApply(job string, assignment *pb.Assignment) error {
 	if err := w.undoJob("").DiscardRecords(); err != nil || !assignment.Undoable {
 		return err
 	}
-	w.last = &undoable{Version: undoableVersion, Job: job, Within: assignment.ConfirmWithin.AsDuration()}
-	w.last.setResult(outbox.Interrupted())
-	return w.saveUndoable(w.last)
+	next := &undoable{Version: undoableVersion, Job: job, Within: assignment.ConfirmWithin.AsDuration()}
+	next.setResult(outbox.Interrupted())
+	if err := w.saveUndoable(next); err != nil {
+		return err // the job does not run, so nothing awaits an acknowledgement
+	}
+	w.last = next
+	return nil
 }
 
 // endApply keeps the result of an undoable job, and starts the wait for its acknowledgement.
@@ -124,7 +129,7 @@ func (w *worker) endApply(job string, result *pb.Result, cutOff bool) {
 	if w.last.Deadline = time.Now(); !cutOff {
 		w.last.Deadline = w.last.Deadline.Add(w.last.Within)
 	}
-	if w.last.Within > 0 && !w.hasChanged(job) {
+	if w.last.Changed = w.hasChanged(job); !w.last.Changed {
 		w.last.Within = 0
 	}
 	w.remember(w.last)
@@ -149,6 +154,11 @@ func (w *worker) undo(ctx context.Context, job string) *pb.Result {
 		node.Errors = append(node.Errors, diag.Problem{Message: last.Unasked})
 	}
 	w.drift.Undo(job, func() bool {
+		if last.Changed && !w.hasChanged(job) {
+			node.Status = report.NodeFailed
+			node.Errors = append(node.Errors, diag.Problem{Message: "the job cannot be undone: its record is gone from the node's data folder"})
+			return false
+		}
 		node = converge.Undo(ctx, w.undoJob(job), node)
 		return node.Status == report.NodeRolledBack
 	})

@@ -67,3 +67,22 @@ func TestAChangeThatIsConfirmedLateStays(t *testing.T) {
 		t.Errorf("the file has %q, and the next minion finds %s", contents(conf), kept)
 	}
 }
+
+func TestAnUndoWhoseRecordIsGoneFails(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	n := c.newNode("n1")
+	link := n.behindRelay()
+	job, conf := cutOff(t, c, link, patience)
+	eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
+	check(t, n.halt())
+	check(t, os.RemoveAll(filepath.Join(n.DataDir, "undo")))
+	kept := filepath.Join(n.DataDir, "undoable.json")
+	check(t, os.WriteFile(kept, []byte(strings.Replace(contents(kept), `"deadline":"2`, `"deadline":"1`, 1)), 0o600)) // long past
+	n.launch()
+	link.setCut(false)
+	eventually(t, "the master hears of it", func() bool { return strings.Contains(c.show(job).nodes["n1"].Errors.Error(), "its record is gone") })
+	if status := c.show(job).nodes["n1"].Status; status != report.NodeFailed || contents(conf) != "new\n" {
+		t.Errorf("the node is %s, with %q", status, contents(conf))
+	}
+}
