@@ -103,6 +103,8 @@ func TestNothingIsPrunedThatTheRevisionMayStillNeed(t *testing.T) {
 		"replace false":     {droppedState, "other: {file.managed: [name: $DIR/sub/f, contents: y, replace: false]}"},
 		"source":            {droppedState, "other: {file.copy: [name: $DIR/copy, source: $DIR/sub/f]}"},
 		"target of a link":  {droppedState, "other: {file.symlink: [name: $DIR/link, target: $DIR/sub/f]}"},
+		"relative target":   {droppedState, "other: {file.symlink: [name: $DIR/link, target: sub/f]}"},
+		"relative to cwd":   {droppedState, "other: {cmd.wait: [name: sh ./f, cwd: $DIR/sub]}"},
 		"in a command":      {droppedState, "other: {cmd.wait: [name: sh $DIR/sub/f]}"},
 		"creates":           {droppedState, "other: {cmd.run: [name: 'false', creates: $DIR/sub/f]}"},
 		"template asks":     {droppedState, "{% if not salt['file.file_exists']('$DIR/sub/f') %}" + droppedState + "{% endif %}"},

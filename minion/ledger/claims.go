@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"kmaster/internal/sls"
@@ -86,7 +87,7 @@ func (r *Run) widen(c *claims, rendering Rendering) {
 
 const maxPath = 4096
 
-// mentions returns a state's arguments, and the words of its commands.
+// mentions returns a state's arguments, the words of its commands, and the paths that those may be relative names of.
 func mentions(chunk *sls.Chunk) []string {
 	args := chunk.Args.Copy()
 	args.Delete("contents")
@@ -94,7 +95,21 @@ func mentions(chunk *sls.Chunk) []string {
 	if chunk.Module == "cmd" || chunk.Module == "cron" || chunk.Module == "check" {
 		commands = append(commands, chunk.Name)
 	}
-	return append(staging.Texts(args), words(strings.Join(commands, " "))...)
+	texts := words(strings.Join(commands, " "))
+	if cwd, ok := args.Get("cwd").(string); ok {
+		texts = append(texts, below(cwd, texts)...)
+	}
+	return slices.Concat(staging.Texts(args), texts, below(path.Dir(chunk.Name), staging.Texts(args.Get("target"))))
+}
+
+// below reads the relative names as paths in a folder.
+func below(dir string, names []string) (paths []string) {
+	for _, name := range names {
+		if !path.IsAbs(name) {
+			paths = append(paths, path.Join(dir, name))
+		}
+	}
+	return paths
 }
 
 func words(text string) []string {
