@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -29,9 +30,24 @@ const (
 
 // auditLog is who did what. Its entries refer to nothing else in the state, so they outlive jobs, revisions and users.
 type auditLog struct {
-	records []*storepb.AuditRecord // oldest first
-	sets    map[string]*nodeSet    // by hash
+	records []packedRecord      // oldest first
+	sets    map[string]*nodeSet // by hash
 	size    int
+}
+
+// packedRecord is an audit record as a snapshot has it, which takes a third of the memory of the message.
+type packedRecord []byte
+
+// packRecord cannot fail: only bad UTF-8 would do that, and a record's texts come from commands, which were encoded once.
+func packRecord(record *storepb.AuditRecord) packedRecord {
+	packed, _ := proto.Marshal(&storepb.Record{Item: &storepb.Record_Audit{Audit: record}})
+	return packed
+}
+
+func (p packedRecord) unpack() *storepb.AuditRecord {
+	var record storepb.Record
+	_ = proto.Unmarshal(p, &record) // packRecord has made it
+	return record.GetAudit()
 }
 
 type nodeSet struct {
@@ -46,7 +62,7 @@ func (l *auditLog) note(record *storepb.AuditRecord, now *timestamppb.Timestamp)
 	}
 	entry.Sequence, entry.Time, entry.NodeCount = 1, now, uint32(len(entry.Nodes))
 	if len(l.records) > 0 {
-		entry.Sequence = l.records[len(l.records)-1].Entry.Sequence + 1
+		entry.Sequence = l.records[len(l.records)-1].unpack().Entry.Sequence + 1
 	}
 	if len(entry.Nodes) > maxListedNodes {
 		record.NodeSet, entry.Nodes = l.share(entry.Nodes), nil
@@ -58,8 +74,15 @@ func (l *auditLog) note(record *storepb.AuditRecord, now *timestamppb.Timestamp)
 }
 
 func (l *auditLog) isRepeat(record *storepb.AuditRecord, now time.Time) bool {
-	for _, old := range slices.Backward(l.records) {
-		if len(record.Request) == 0 || now.Sub(old.Entry.Time.AsTime()) > repeatWindow {
+	if len(record.Request) == 0 {
+		return false
+	}
+	for _, packed := range slices.Backward(l.records) {
+		if !bytes.Contains(packed, record.Request) { // far quicker than unpacking
+			continue
+		}
+		old := packed.unpack()
+		if now.Sub(old.Entry.Time.AsTime()) > repeatWindow {
 			break
 		}
 		a, b := old.Entry, record.Entry
@@ -92,14 +115,15 @@ func (l *auditLog) push(record *storepb.AuditRecord) {
 	if set := l.sets[string(record.NodeSet)]; set != nil {
 		set.uses++
 	}
-	l.records = append(l.records, record)
-	l.size += proto.Size(record)
+	packed := packRecord(record)
+	l.records = append(l.records, packed)
+	l.size += len(packed)
 }
 
 func (l *auditLog) dropOldest() {
-	record := l.records[0]
+	record := l.records[0].unpack()
+	l.size -= len(l.records[0])
 	l.records[0], l.records = nil, l.records[1:]
-	l.size -= proto.Size(record)
 	if set := l.sets[string(record.NodeSet)]; set != nil {
 		if set.uses--; set.uses == 0 {
 			delete(l.sets, string(record.NodeSet))
@@ -112,8 +136,10 @@ func (l *auditLog) save(add func(*storepb.Record)) {
 	for _, hash := range sortedKeys(l.sets) {
 		add(&storepb.Record{Item: &storepb.Record_NodeSet{NodeSet: l.sets[hash].record}})
 	}
-	for _, record := range l.records {
-		add(&storepb.Record{Item: &storepb.Record_Audit{Audit: record}})
+	for _, packed := range l.records {
+		record := &storepb.Record{}
+		record.ProtoReflect().SetUnknown(protoreflect.RawFields(packed)) // which is written out as it is
+		add(record)
 	}
 }
 
@@ -127,13 +153,14 @@ func (s *State) Audit(request *pb.AuditRequest, send func(*pb.AuditResponse) err
 	s.mu.RUnlock()
 
 	if len(records) > 0 {
-		if oldest := records[0].Entry; oldest.Sequence > request.After+1 && !request.Since.AsTime().After(oldest.Time.AsTime()) {
+		if oldest := records[0].unpack().Entry; oldest.Sequence > request.After+1 && !request.Since.AsTime().After(oldest.Time.AsTime()) {
 			if err := send(&pb.AuditResponse{Event: &pb.AuditResponse_KeptSince{KeptSince: oldest.Time}}); err != nil {
 				return err
 			}
 		}
 	}
-	for _, record := range records {
+	for _, packed := range records {
+		record := packed.unpack()
 		if !selects(request, record.Entry) {
 			continue
 		}
@@ -144,7 +171,7 @@ func (s *State) Audit(request *pb.AuditRequest, send func(*pb.AuditResponse) err
 		if request.Node != "" && !slices.Contains(nodes, request.Node) {
 			continue
 		}
-		entry := proto.CloneOf(record.Entry)
+		entry := record.Entry
 		if entry.Nodes = nodes; request.MaxNodes > 0 {
 			entry.Nodes = nodes[:min(uint32(len(nodes)), request.MaxNodes)]
 		}
