@@ -8,7 +8,8 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-const chunkSize = 128 << 10
+// A chunk and its framing fit the 32 KiB buffers of gRPC, whose next size is 1 MiB.
+const chunkSize = 32<<10 - 128
 
 // Send streams a blob of about size bytes in chunks.
 func Send(hash string, size int64, content io.Reader, send func(*pb.BlobChunk) error) error {
