@@ -89,7 +89,7 @@ func (b *bench) apply(c *cluster, minions int) error {
 
 // cpu measures the master in the same job with a larger fleet.
 func (b *bench) cpu(c *cluster, minions int) error {
-	if err := errors.Join(writeTree(c.path("tree"), "/out"), c.enrolHosted(minions)); err != nil {
+	if err := errors.Join(writeTree(c.path("tree"), "/out"), c.enrolHosted(minions, b.atOnce)); err != nil {
 		return err
 	}
 	first, err := c.applyWorkload(report.NodeChanged)

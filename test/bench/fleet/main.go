@@ -16,7 +16,7 @@ import (
 // bench is one run: its settings, and what it has found.
 type bench struct {
 	dir, bin       string
-	runs           int
+	runs, atOnce   int
 	targets, costs [][]string
 }
 
@@ -37,14 +37,15 @@ func run() error {
 	only := flag.String("row", "", "run only this row: apply, cpu or scale")
 	minions := flag.Int("minions", 0, "size of the fleet (default: 10 for apply, 1000 for cpu, 10000 for scale)")
 	flag.IntVar(&b.runs, "runs", 5, "times to repeat each timed command")
+	flag.IntVar(&b.atOnce, "at-once", 200, "minions that enrol at the same time, up to 1250")
 	flag.StringVar(&b.bin, "bin", "", "`folder` with a kmaster and a kminion to measure, such as ones with symbols for a profiler (default: build them)")
 	flag.Parse()
 	rows := []row{{"apply", 10, b.apply}, {"cpu", 1000, b.cpu}, {"scale", 10000, b.scale}}
 	if rows = slices.DeleteFunc(rows, func(r row) bool { return *only != "" && r.name != *only }); len(rows) == 0 {
 		return fmt.Errorf("there is no row %q", *only)
 	}
-	if b.runs < 1 || *minions < 0 {
-		return errors.New("-runs and -minions must be positive")
+	if b.runs < 1 || b.atOnce < 1 || *minions < 0 {
+		return errors.New("-runs, -at-once and -minions must be positive")
 	}
 	err := b.measure(rows, *minions)
 	fmt.Printf("%s\n%s\n%s\n", measure.Table(b.targets...), measure.Table(b.costs...), measure.Hardware())

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"kmaster/minion"
 )
@@ -25,14 +26,14 @@ func shares(minions int, start func(first, count int) error) error {
 	return nil
 }
 
-// enrolHosted starts a fleet in a few processes. The minions of each enrol at once, and it waits for them to connect.
-func (c *cluster) enrolHosted(minions int) error {
+// enrolHosted starts a fleet in a few processes. It returns when all have connected.
+func (c *cluster) enrolHosted(minions, atOnce int) error {
 	token, err := c.token(minions)
 	if err != nil {
 		return err
 	}
 	return shares(minions, func(first, count int) error {
-		err := c.addHost(self("host-minions", c.address, token, c.dir, strconv.Itoa(first), strconv.Itoa(count)), count)
+		err := c.addHost(self("host-minions", c.address, token, c.dir, strconv.Itoa(first), strconv.Itoa(count), strconv.Itoa(atOnce)), count)
 		if err == nil {
 			_, err = c.hosts[len(c.hosts)-1].take("connected", count)
 		}
@@ -67,8 +68,14 @@ func (c *cluster) addHost(cmd *exec.Cmd, minions int) error {
 // hostMinions runs the real daemon many times over, until one fails.
 func hostMinions(args []string) error {
 	address, token, dir := args[0], args[1], args[2]
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	atOnce, err := strconv.Atoi(args[5])
+	if err != nil {
+		return err
+	}
+	lines, joining := slog.NewJSONHandler(os.Stderr, nil), make(chan struct{}, atOnce)
 	return forShare(args[3], args[4], func(id string) error {
+		joining <- struct{}{}
+		log := slog.New(onConnect{lines, sync.OnceFunc(func() { <-joining })})
 		root := filepath.Join(dir, "roots", id)
 		if err := os.MkdirAll(root, 0o755); err != nil {
 			return err
@@ -76,6 +83,19 @@ func hostMinions(args []string) error {
 		daemon := minion.Daemon{Masters: []string{address}, Token: token, ID: id, DataDir: filepath.Join(dir, "data", id), Root: root, Log: log}
 		return daemon.Run(context.Background())
 	})
+}
+
+// onConnect is a log that also acts when its minion connects.
+type onConnect struct {
+	slog.Handler
+	act func()
+}
+
+func (o onConnect) Handle(ctx context.Context, record slog.Record) error {
+	if record.Message == "connected" {
+		o.act()
+	}
+	return o.Handler.Handle(ctx, record)
 }
 
 // forShare runs a function for each node of a share, and returns when the first ends.

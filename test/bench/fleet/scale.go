@@ -26,11 +26,11 @@ func (b *bench) scale(c *cluster, minions int) error {
 	if err != nil {
 		return err
 	}
-	enrolment, err := c.spend(func() error { return c.enrolHosted(minions) })
+	enrolment, err := c.spend(func() error { return c.enrolHosted(minions, b.atOnce) })
 	if err != nil {
 		return err
 	}
-	b.cost(fmt.Sprintf("%d minions enrol from one address, %d at once", minions, min(minions, perHost)), "%.1f s", enrolment.wall.Seconds())
+	b.cost(fmt.Sprintf("%d minions enrol from one address, %d at once", minions, min(minions, perHost, b.atOnce)), "%.1f s", enrolment.wall.Seconds())
 	b.cost("CPU for an enrolment and the first connection", "%s", enrolment.perMinion(minions))
 	if err := b.ping(c, minions); err != nil {
 		return err
