@@ -9,7 +9,11 @@ import (
 	"time"
 )
 
-const quiet = 2 * time.Second
+const (
+	quiet = 2 * time.Second
+	// A heap up to this size is collected in milliseconds.
+	smallHeap = 32 << 20
+)
 
 // Releaser returns the function to call whenever a piece of work ends.
 func Releaser() func() {
@@ -22,12 +26,12 @@ type releaser struct {
 	allocated atomic.Uint64 // by the last release
 }
 
-// release waits for as much garbage as there is live heap, so that a large daemon does not pay for each small call.
+// release lets a large heap gather its own size in garbage first, so that its daemon does not pay for each small call.
 func (r *releaser) release() {
 	heap := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(heap)
 	allocated, live := heap[0].Value.Uint64(), heap[1].Value.Uint64()
-	if allocated-r.allocated.Load() < live {
+	if live > smallHeap && allocated-r.allocated.Load() < live {
 		return
 	}
 	r.allocated.Store(allocated)

@@ -6,14 +6,16 @@ import (
 	"testing"
 )
 
-func TestMemoryIsReleasedOnlyAfterMuchWork(t *testing.T) {
+func TestALargeHeapIsReleasedOnlyAfterMuchWork(t *testing.T) {
 	const size = 64 << 20
 	var r releaser
 	var pool sync.Pool
 	var first, second runtime.MemStats
+	live := make([]byte, size)
+	pool.Put(new([size]byte))
 	r.release()
 	runtime.ReadMemStats(&first)
-	if held := first.HeapSys - first.HeapReleased; held > size/2 {
+	if held := first.HeapSys - first.HeapReleased; held > size+size/2 {
 		t.Errorf("%d bytes are still held", held)
 	}
 	r.release()
@@ -21,4 +23,5 @@ func TestMemoryIsReleasedOnlyAfterMuchWork(t *testing.T) {
 		t.Error("it collected again, though nothing had happened")
 	}
 	runtime.KeepAlive(&pool)
+	runtime.KeepAlive(live)
 }
