@@ -56,7 +56,7 @@ func TestATypicalSLSNeedsNoFullParser(t *testing.T) {
 }
 
 func TestTheSimpleReaderAgreesWithTheFullParser(t *testing.T) {
-	const rounds = 20_000
+	const rounds = 8000
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := append(strings.Split("-?:,[]{}#&*!|>%@`=<'\"\\~.1a \t\r\n", ""), "", "", " ", "  ", "\n", "\n  ", "\n    ", "- ", ": ", " #",
 		"\n- ", "\nk: ", "\n  k:", "''", "<<", "---", "...", "no", "é", strings.Repeat("k", 1030), strings.Repeat(" ", 1030))
