@@ -151,6 +151,7 @@ func (c *cluster) follow(ctx context.Context, job client.Job, online int) error 
 // Go sets the heap's next goal at twice what is live, stacks and globals included.
 func (c *cluster) sample(ctx context.Context, jobs int) (sample, error) {
 	const kept, collections, goal, goroutines = "kmaster_jobs", "go_gc_duration_seconds_count", "go_memstats_next_gc_bytes", "go_goroutines"
+	time.Sleep(3 * time.Second) // the daemons give memory back after two
 	var metrics figures
 	if err := await(ctx, "the history is pruned", func() (_ bool, err error) {
 		metrics, err = c.scrape(kept, collections, goal, goroutines)
