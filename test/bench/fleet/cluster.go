@@ -61,7 +61,8 @@ func (c *cluster) close() {
 
 func (c *cluster) startMaster() (err error) {
 	c.master, err = c.start(exec.Command(filepath.Join(c.bin, "kmaster"), "serve", "--data-dir", c.path("master"),
-		"--listen", c.address, "--metrics-listen", "127.0.0.1:0", "--log-format", "json"))
+		"--listen", c.address, "--metrics-listen", "127.0.0.1:0", "--log-format", "json",
+		"--lost-after", patience.String())) // a minion that shares a core with thousands is late with its heartbeats
 	if err != nil {
 		return err
 	}
@@ -81,6 +82,11 @@ func (c *cluster) restart() (entries int, err error) {
 		return 0, err
 	}
 	c.master.stop(syscall.SIGTERM)
+	for _, h := range c.hosts {
+		if _, err := h.take("connected", 0); err != nil { // earlier reconnections do not count
+			return 0, err
+		}
+	}
 	if err := c.startMaster(); err != nil {
 		return 0, err
 	}
