@@ -1,4 +1,4 @@
-// Package pace has token buckets of one word each, so that a master can keep several for every node.
+// Package pace spaces work out in time. Its token buckets are one word each, so that a master can keep several for every node.
 package pace
 
 import "time"

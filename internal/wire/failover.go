@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/pki"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -48,16 +49,7 @@ type Backoff struct {
 // Wait pauses, unless ctx ends first.
 func (b *Backoff) Wait(ctx context.Context) error {
 	b.ceiling = min(max(firstPause, 2*b.ceiling), b.Max)
-	return sleep(ctx, b.ceiling/2+rand.N(b.ceiling/2+1))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return pace.Sleep(ctx, b.ceiling/2+rand.N(b.ceiling/2+1))
 }
 
 // keepLinked makes a link whenever one is wanted, until ctx ends.
@@ -85,7 +77,7 @@ func (c *Conn) keepLinked(ctx context.Context) {
 func (c *Conn) hold(ctx context.Context, l *link) (next *link) {
 	defer context.AfterFunc(ctx, func() { l.drop(errors.New("the connection is closed")) })()
 	interval := max(time.Second, c.maxRedial/3)
-	for wait := interval; next == nil && sleep(l.ctx, wait) == nil; {
+	for wait := interval; next == nil && pace.Sleep(l.ctx, wait) == nil; {
 		if wait = interval - l.quiet(); wait > 0 {
 			continue
 		}
@@ -109,7 +101,7 @@ func (c *Conn) replaceIfSilent(l *link) *link {
 		l.probe(unanswered)
 		answered()
 	}()
-	for sleep(unanswered, silenceLimit) == nil {
+	for pace.Sleep(unanswered, silenceLimit) == nil {
 		if l.quiet() < silenceLimit { // the answer is queued behind other data
 			continue
 		}

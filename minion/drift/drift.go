@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/pace"
 	"kmaster/internal/wire"
 	"kmaster/minion/systemd"
 	pb "kmaster/proto/kmaster/v1"
@@ -128,7 +129,7 @@ func (m *Monitor) Run(ctx context.Context) {
 			return
 		case <-alarm:
 		case <-m.cues.raised:
-			if !sleep(ctx, settleTime) {
+			if pace.Sleep(ctx, settleTime) != nil {
 				return
 			}
 		}
@@ -218,14 +219,5 @@ func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
 	"kmaster/internal/value"
@@ -28,7 +29,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 	outcome := r.attempt(ctx, t, v, false)
 	var history strings.Builder
 	for attempt := 1; attempt < retry.Attempts && !r.DryRun && outcome.succeeded() != retry.Until; attempt++ {
-		if !r.mayRetry() || !sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) {
+		if !r.mayRetry() || pace.Sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) != nil {
 			break
 		}
 		fmt.Fprintf(&history, "Attempt %d: %s\n", attempt, outcome.comment)
@@ -52,15 +53,6 @@ func (r *run) mayRetry() bool {
 		return r.Host.TakeFailure() != nil
 	}
 	return !ok
-}
-
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }
 
 // attempt runs a task once. A preview stops at the plan.

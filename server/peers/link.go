@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/pki"
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -50,22 +51,13 @@ func (l *link) keep(ctx context.Context) {
 		if code := status.Code(err); (code == codes.Unauthenticated || code == codes.PermissionDenied) && strings.Contains(message, store.ErrRemoved.Error()) {
 			l.pool.store.Expel()
 		}
-		if !sleep(ctx, redialAfter) {
+		if pace.Sleep(ctx, redialAfter) != nil {
 			return
 		}
 		if !missed && time.Since(heard) > complainAfter {
 			missed = true
 			log.Warn("a master does not answer", "error", message)
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }
 
@@ -87,7 +79,7 @@ func (l *link) converse(ctx context.Context, answered func()) error {
 			return err
 		}
 		l.conn.Store(conn)
-		if answered(); !sleep(ctx, greetEvery) {
+		if answered(); pace.Sleep(ctx, greetEvery) != nil {
 			return ctx.Err()
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/pace"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/peers"
 	"kmaster/server/store"
@@ -195,17 +196,8 @@ func (s *Set) deliver(ctx context.Context, m store.Master, hashes []string) erro
 		if err == nil {
 			return nil
 		}
-		if time.Now().After(deadline) || !sleep(ctx, 100*time.Millisecond) {
+		if time.Now().After(deadline) || pace.Sleep(ctx, 100*time.Millisecond) != nil {
 			return failedAt(m, err)
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/revision"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
@@ -111,7 +112,7 @@ func (s Shelves) Keep(ctx context.Context) {
 	state := s.Revisions.store
 	var left store.Arrivals
 	var scanned, retried time.Time
-	for sleep(ctx, lookEvery) {
+	for pace.Sleep(ctx, lookEvery) == nil {
 		if state.Lone() || !state.InTouch() {
 			continue
 		}
