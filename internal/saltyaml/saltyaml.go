@@ -60,13 +60,6 @@ func Parse(origin string, data []byte, opts Options) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
-	if node, ok := parseSimple(string(data), opts); ok {
-		return node, nil
-	}
-	return parseFull(data, opts)
-}
-
-func parseFull(data []byte, opts Options) (Node, error) {
 	document, err := composeLeniently(data, opts)
 	if document == nil {
 		return Node{}, err
