@@ -24,7 +24,6 @@ type heapFloor []byte
 func (f *heapFloor) raise(cmd *cobra.Command) {
 	if cmd.Annotations[daemonAnnotation] == "" {
 		*f = make([]byte, 24<<20)
-		preferHugePages(len(*f))
 	}
 }
 
