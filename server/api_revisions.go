@@ -60,7 +60,7 @@ func (a *operatorAPI) CreateRevision(ctx context.Context, request *pb.CreateRevi
 	if err := a.blobCopies.Spread(ctx, hashes); err != nil {
 		return nil, err
 	}
-	if !a.store.RevisionUsedSince(revision.Id, time.Now().Add(-a.janitor.Settings.Grace()/2)) { // or it might be pruned before its job comes
+	if !a.store.RevisionUsedSince(revision.Id, time.Now().Add(-a.janitor.Grace()/2)) { // or it might be pruned before its job comes
 		err = a.commit(ctx, &storepb.Command{Change: &storepb.Command_CreateRevision{CreateRevision: revision}})
 	}
 	return &pb.CreateRevisionResponse{Revision: a.store.Revision(revision.Id)}, err

@@ -21,8 +21,8 @@ func (c *cluster) watching(id, mode string, roles ...string) *node {
 	return n.start()
 }
 
-func (n *node) edit(path, text string) {
-	check(n.cluster.t, os.WriteFile(filepath.Join(n.Root, path), []byte(text), 0o644))
+func (n *node) spoil(path string) {
+	check(n.cluster.t, os.WriteFile(filepath.Join(n.Root, path), []byte("bad"), 0o644))
 }
 
 func (n *node) awaitDrift(what string, holds func(client.Drift) bool) (drift client.Drift) {
@@ -102,7 +102,7 @@ func TestFindingsReachEveryMasterAndOutliveOne(t *testing.T) {
 	c := newCluster(t)
 	n := c.watching("n1", "report")
 	c.apply(motd("good"))
-	n.edit("etc/motd", "bad")
+	n.spoil("etc/motd")
 	n.awaitDrifted("/etc/motd")
 	c.stopMaster()
 	c.startMaster()
@@ -157,15 +157,15 @@ func TestRepairBacksOffFromAFight(t *testing.T) {
 	n := c.watching("n1", "repair")
 	c.apply(oneSLS("/a: {file.managed: [contents: good]}\n/b: {file.managed: [contents: good]}"))
 	for range 3 {
-		n.edit("a", "bad")
+		n.spoil("a")
 		n.awaitFile("a", "good\n")
 	}
-	n.edit("a", "bad")
+	n.spoil("a")
 	drift := n.awaitDrift("a fight is reported", func(drift client.Drift) bool { return len(drift.Fights) > 0 })
 	if fight := drift.Fights[0]; fight.State != "/a" || fight.Repairs != 3 || drift.Status != client.DriftFound {
 		t.Fatalf("%+v", drift)
 	}
-	n.edit("b", "bad")
+	n.spoil("b")
 	n.awaitFile("b", "good\n")
 	if n.file("a") != "bad" && time.Now().Before(drift.Fights[0].Next) {
 		t.Error("a was repaired during the pause")
@@ -196,7 +196,7 @@ func TestRepairTakesBackNoApply(t *testing.T) {
 	c.apply(motd("good"))
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(motd("dry")), DryRun: true})
 	c.apply(oneSLS("stop: test.fail_without_changes"))
-	n.edit("etc/motd", "bad")
+	n.spoil("etc/motd")
 	n.awaitFile("etc/motd", "good")
 	c.staged("n2")
 	c.apply(motd("good"))
@@ -206,7 +206,7 @@ func TestRepairTakesBackNoApply(t *testing.T) {
 		t.Fatalf("n1 is %s", status)
 	}
 	n.awaitDrifted()
-	n.edit("etc/motd", "bad")
+	n.spoil("etc/motd")
 	n.awaitFile("etc/motd", "good")
 }
 
@@ -220,8 +220,8 @@ func TestAFleetChangeIsNeitherDriftNorAHold(t *testing.T) {
 	c.follower("n1")
 	n.awaitFile("routes", "to n1=1\n")
 	c.chores("")
-	n.edit("routes", "bad")
-	n.edit("peers", "bad")
+	n.spoil("routes")
+	n.spoil("peers")
 	n.awaitFile("routes", "to n1=1\n")
 	n.awaitFile("peers", "0\n") // it is not under on_fleet_change, so its change waits for an apply
 }
@@ -232,8 +232,8 @@ func TestACertificateWaitsForAMaster(t *testing.T) {
 	n := c.watching("n1", "repair", "node")
 	c.apply(certified()).want(t, statuses{"n1": report.NodeChanged})
 	ca := n.file("pki/ca.crt")
-	n.edit("pki/node.crt", "bad")
-	n.edit("pki/ca.crt", "bad")
+	n.spoil("pki/node.crt")
+	n.spoil("pki/ca.crt")
 	n.awaitFile("pki/ca.crt", ca)
 	n.awaitDrift("the certificate waits", func(drift client.Drift) bool {
 		return len(drift.States) == 1 && strings.Contains(drift.States[0].Comment, "only a master") && len(drift.Fights) == 0
