@@ -37,7 +37,7 @@ type Revision struct {
 }
 
 // Load reads a manifest and makes sure of its small files. That takes two round trips at most, and none if all are cached.
-// The files of the pinned manifests are never trimmed to make room.
+// The files of the pinned manifests are trimmed only if the disk is full.
 func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned func() []string) (*Revision, error) {
 	r := &Revision{blobs: blobs, fetch: fetch, pinned: pinned, inUse: map[string]bool{manifest: true}}
 	files, err := revision.ReadManifest(manifest, r.open)
@@ -67,8 +67,12 @@ func (r *Revision) get(hashes []string) error {
 	defer r.mu.Unlock()
 	r.fetched = true
 	err := r.fetch(slices.Clone(hashes))
-	if durable.IsFull(err) && r.trim(0) == nil { // earlier revisions make way
-		err = r.fetch(slices.DeleteFunc(hashes, r.blobs.Intact))
+	// Earlier revisions make way, and then the pinned ones: a node that cannot hold two must still take an apply.
+	for _, pinned := range []func() []string{r.pinned, func() []string { return nil }} {
+		if durable.IsFull(err) && r.trim(pinned(), 0) == nil {
+			hashes = slices.DeleteFunc(hashes, r.blobs.Intact)
+			err = r.fetch(slices.Clone(hashes))
+		}
 	}
 	return err
 }
@@ -90,12 +94,12 @@ func (r *Revision) Trim() error {
 	if !r.fetched {
 		return nil
 	}
-	return r.trim(spare)
+	return r.trim(r.pinned(), spare)
 }
 
-func (r *Revision) trim(spare int64) error {
+func (r *Revision) trim(pinned []string, spare int64) error {
 	keep := maps.Clone(r.inUse)
-	for _, manifest := range r.pinned() {
+	for _, manifest := range pinned {
 		keep[manifest] = true
 		files, _ := revision.ReadManifest(manifest, r.blobs.Open) // without it, its files are of no use
 		for _, file := range files {

@@ -47,7 +47,7 @@ func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
 	}
 }
 
-func TestAFullCacheKeepsPinnedFiles(t *testing.T) {
+func TestAFullCacheGivesUpPinnedFilesLast(t *testing.T) {
 	cache := must(blob.Open(t.TempDir(), blob.Cache))
 	store := func(text string) string {
 		packed := must(revision.Pack(&tree.Tree{States: tree.FromFS(fstest.MapFS{"file": {Data: []byte(text)}}, "states")}))
@@ -58,11 +58,15 @@ func TestAFullCacheKeepsPinnedFiles(t *testing.T) {
 	}
 	pinned := store("pinned")
 	store("old")
-	full := func([]string) error { return syscall.ENOSPC }
+	var held [][2]bool // at each attempt: the pinned revision, and the old one
+	full := func([]string) error {
+		held = append(held, [2]bool{cache.Intact(pinned) && cache.Intact(blob.Sum([]byte("pinned"))), cache.Intact(blob.Sum([]byte("old")))})
+		return syscall.ENOSPC
+	}
 	if _, err := Load(cache, blob.Sum(nil), full, func() []string { return []string{pinned} }); err == nil {
 		t.Fatal("a revision was loaded with no room for it")
 	}
-	if kept, old := cache.Intact(pinned) && cache.Intact(blob.Sum([]byte("pinned"))), cache.Intact(blob.Sum([]byte("old"))); !kept || old {
-		t.Errorf("the pinned revision is kept: %v; the old one: %v", kept, old)
+	if want := [][2]bool{{true, true}, {true, false}, {false, false}}; !slices.Equal(held, want) {
+		t.Errorf("the cache held %v, want %v", held, want)
 	}
 }
