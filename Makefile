@@ -1,4 +1,5 @@
 BIN ?= bin
+VERSION := $(shell packaging/version.sh)
 PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
 
 # The race detector needs cgo, and so a C compiler.
@@ -9,7 +10,7 @@ RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)
 build: $(PROGRAMS)
 
 $(PROGRAMS):
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o $@ ./cmd/$(@F)
+	VERSION='$(VERSION)' packaging/build.sh $@
 
 test:
 	go test $(RACE) -count=1 ./...
