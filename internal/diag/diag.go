@@ -24,11 +24,13 @@ func (p Pos) String() string {
 type Problem struct {
 	Pos
 	Message string `json:"message"`
+	Class   Class  `json:"-"`
 }
 
-// At returns a problem at pos.
+// At returns a problem at pos. It has the class of an error that format wraps with %w.
 func At(pos Pos, format string, args ...any) Problem {
-	return Problem{Pos: pos, Message: fmt.Sprintf(format, args...)}
+	err := fmt.Errorf(format, args...)
+	return Problem{Pos: pos, Message: err.Error(), Class: ClassOf(err)}
 }
 
 func (p Problem) Error() string {
@@ -71,5 +73,5 @@ func From(err error) List {
 	if problem, ok := errors.AsType[Problem](err); ok {
 		return List{problem}
 	}
-	return List{{Message: err.Error()}}
+	return List{{Message: err.Error(), Class: ClassOf(err)}}
 }
