@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -22,23 +23,16 @@ func newAgenda() *agenda {
 	return &agenda{offered: make(chan struct{}, 1), news: make(chan struct{}, 1)}
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 // offer queues a job, even the current one: that may be its undo. A busy node answers with a heartbeat, so the master knows that it is there.
 func (a *agenda) offer(job string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !slices.Contains(a.waiting, job) {
 		a.waiting = append(a.waiting, job)
-		signal(a.offered)
+		pace.Signal(a.offered)
 	}
 	if a.current != nil {
-		signal(a.news)
+		pace.Signal(a.news)
 	}
 }
 
@@ -71,7 +65,7 @@ func (a *agenda) progress(done, total int, running string) {
 	a.current = &pb.Heartbeat{Job: a.current.GetJob(), Progress: &pb.Progress{
 		Done: int32(done), Total: int32(total), Running: wire.Text(running[:min(len(running), longest)]),
 	}}
-	signal(a.news)
+	pace.Signal(a.news)
 }
 
 func (a *agenda) heartbeat() *pb.Heartbeat {

@@ -14,3 +14,11 @@ func Sleep(ctx context.Context, duration time.Duration) error {
 		return ctx.Err()
 	}
 }
+
+// Signal wakes the reader of a channel that has room for one, and never waits. Signals that are not yet read count as one.
+func Signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

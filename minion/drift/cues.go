@@ -4,6 +4,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"kmaster/internal/pace"
 )
 
 // cue is a reason to check the states that depend on something.
@@ -72,7 +74,7 @@ func (c *cues) raise(raised ...cue) (fresh bool) {
 	for _, one := range raised {
 		if !c.pending[one] {
 			c.pending[one], fresh = true, true
-			signal(c.raised)
+			pace.Signal(c.raised)
 		}
 	}
 	return fresh

@@ -192,7 +192,7 @@ func (m *Monitor) pause() (resume func()) {
 		m.mu.Unlock()
 		m.publish()
 		m.turn.Unlock()
-		signal(m.cues.raised)
+		pace.Signal(m.cues.raised)
 	}
 }
 
@@ -213,11 +213,4 @@ func earliest(times ...time.Time) (first time.Time) {
 		}
 	}
 	return first
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

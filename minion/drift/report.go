@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"kmaster/internal/diag"
+	"kmaster/internal/pace"
 	"kmaster/internal/report"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -46,7 +47,7 @@ func (m *Monitor) busyAfter(delay time.Duration, why string) (stop func()) {
 		defer m.mu.Unlock()
 		m.report = proto.CloneOf(m.report)
 		m.report.Busy = why
-		signal(m.news)
+		pace.Signal(m.news)
 	})
 	return func() {
 		if !timer.Stop() {
@@ -75,7 +76,7 @@ func (m *Monitor) publish() {
 	defer m.mu.Unlock()
 	if !proto.Equal(next, m.report) {
 		m.report = next
-		signal(m.news)
+		pace.Signal(m.news)
 	}
 }
 

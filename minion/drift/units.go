@@ -12,6 +12,7 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/wire"
 )
 
@@ -60,7 +61,7 @@ func (w *unitWatch) follow(interests map[cue]bool) {
 
 func (w *unitWatch) setFailure(err *error) {
 	w.failure.Store(err)
-	signal(w.cues.raised)
+	pace.Signal(w.cues.raised)
 }
 
 // connect takes systemd's private socket if it may, which needs no bus daemon and sends every signal unasked.
