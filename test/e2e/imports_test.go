@@ -34,7 +34,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal": {"internal", "proto"},
 		"server":   {"server", "internal", "proto"},
 		"minion":   {"minion", "internal", "proto"},
-		"cmd":      {".", "server", "minion", "internal", "proto"},
+		"cmd":      {".", "cmd", "server", "minion", "internal", "proto"},
 		"test":     {".", "test", "server", "minion", "internal", "proto"},
 	}
 	layer := func(path string) (string, bool) {
