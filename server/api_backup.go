@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"kmaster/internal/blob"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/backup"
@@ -18,7 +17,6 @@ type backupAPI struct {
 	pb.UnimplementedBackupServiceServer
 	*Server
 	dataDir string
-	results *blob.Store
 }
 
 func (a *backupAPI) Backup(request *pb.BackupRequest, stream pb.BackupService_BackupServer) error {
@@ -33,7 +31,7 @@ func (a *backupAPI) Backup(request *pb.BackupRequest, stream pb.BackupService_Ba
 	out := bufio.NewWriterSize(backupStream{stream}, backupPiece)
 	summary, err := backup.Source{
 		State: a.store.State, SealKey: sealKey, AllowMissing: request.AllowMissing,
-		Blobs: backup.Files{Store: a.blobs, Fetch: a.blobCopies.Fetch}, Packs: backup.Files{Store: a.results, Fetch: a.packCopies.Fetch},
+		Blobs: backup.Files{Store: a.blobs, Fetch: a.blobCopies.Fetch}, Packs: backup.Files{Store: a.packs, Fetch: a.packCopies.Fetch},
 	}.Write(ctx, out)
 	if err == nil {
 		err = out.Flush()

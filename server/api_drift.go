@@ -6,8 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc"
-
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -23,28 +22,17 @@ type driftAPI struct {
 	*Server
 }
 
-// nodeCollector takes the place of the stream of ListNodes.
-type nodeCollector struct {
-	grpc.ServerStream
-	nodes []*pb.Node
-}
-
-func (c *nodeCollector) Send(response *pb.ListNodesResponse) error {
-	c.nodes = append(c.nodes, response.Node)
-	return nil
-}
-
-// ListDrift covers exactly the nodes that the caller could list.
 func (a *driftAPI) ListDrift(request *pb.ListDriftRequest, stream pb.DriftService_ListDriftServer) error {
-	listed := &nodeCollector{ServerStream: stream}
-	if err := (scopedAPI{&operatorAPI{Server: a.Server}}).ListNodes(&pb.ListNodesRequest{Target: request.Target}, listed); err != nil {
+	nodes, err := a.visibleNodes(stream.Context(), request.Target)
+	if err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(listed.nodes, driftBatch) {
+	for batch := range slices.Chunk(nodes, driftBatch) {
 		reports := a.gather(stream.Context(), batch)
 		for _, node := range batch {
 			if err := stream.Send(&pb.ListDriftResponse{
-				Node: node.Id, Online: node.Online, Revision: node.Revision, FleetDefault: a.store.FleetDefault(), Report: reports[node.Id].GetReport(),
+				Node: node.Id, Online: a.dispatcher.Online(node.Id), Revision: node.Desired.GetRevision(),
+				FleetDefault: a.store.FleetDefault(), Report: reports[node.Id].GetReport(),
 			}); err != nil {
 				return err
 			}
@@ -54,7 +42,7 @@ func (a *driftAPI) ListDrift(request *pb.ListDriftRequest, stream pb.DriftServic
 }
 
 // gather asks every master. The newest report counts, since a master can hold a stream that has died unnoticed.
-func (a *driftAPI) gather(ctx context.Context, nodes []*pb.Node) map[string]*pb.ShareDriftResponse {
+func (a *driftAPI) gather(ctx context.Context, nodes []*storepb.Node) map[string]*pb.ShareDriftResponse {
 	ctx, cancel := context.WithTimeout(ctx, sharePatience)
 	defer cancel()
 	request := &pb.ShareDriftRequest{}

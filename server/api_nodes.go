@@ -19,10 +19,7 @@ func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
 }
 
 func (a *operatorAPI) ListNodes(request *pb.ListNodesRequest, stream pb.OperatorService_ListNodesServer) error {
-	if err := a.dispatcher.Refresh(stream.Context()); err != nil {
-		return err
-	}
-	nodes, err := a.catalog.Match(stream.Context(), a.store.Nodes(), request.Target, nil)
+	nodes, err := a.visibleNodes(stream.Context(), request.Target)
 	if err != nil {
 		return err
 	}

@@ -19,11 +19,6 @@ const (
 	maxListed = 1000
 )
 
-type operatorAPI struct {
-	pb.UnimplementedOperatorServiceServer
-	*Server
-}
-
 func (a *operatorAPI) MissingBlobs(_ context.Context, request *pb.MissingBlobsRequest) (*pb.MissingBlobsResponse, error) {
 	return &pb.MissingBlobsResponse{Hashes: a.blobCopies.Lacking(request.Hashes)}, nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
-	"kmaster/internal/blob"
+	"kmaster/internal/pace"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/peers"
@@ -18,7 +18,7 @@ import (
 const enlistPause = 200 * time.Millisecond
 
 // connect links this master to the others. It waits for none of them: they may need it for their quorum.
-func (s *Server) connect(packs *blob.Store) error {
+func (s *Server) connect() error {
 	if err := s.store.CheckAddress(s.address); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (s *Server) connect(packs *blob.Store) error {
 	s.peers = peers.Start(s.store, s.address, tlsConfig, s.log)
 	s.own(s.peers)
 	s.blobCopies = replica.New(storepb.Shelf_SHELF_REVISIONS, s.blobs, s.store, s.peers)
-	s.packCopies = replica.New(storepb.Shelf_SHELF_RESULTS, packs, s.store, s.peers)
+	s.packCopies = replica.New(storepb.Shelf_SHELF_RESULTS, s.packs, s.store, s.peers)
 	return nil
 }
 
@@ -79,12 +79,7 @@ func (s *Server) recordAddress() error {
 
 // enlist records where this master listens and, if it is joining, asks for a vote once it has everything.
 func (s *Server) enlist(ctx context.Context) {
-	for complaint := ""; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(enlistPause):
-		}
+	for complaint := ""; pace.Sleep(ctx, enlistPause) == nil; {
 		if !s.store.InTouch() {
 			continue
 		}

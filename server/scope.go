@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -117,26 +118,18 @@ func (a scopedAPI) GetNode(ctx context.Context, request *pb.GetNodeRequest) (*pb
 	return a.operatorAPI.GetNode(ctx, request)
 }
 
-// ListNodes lists a limited operator's own nodes, unless it is asked for others.
-func (a scopedAPI) ListNodes(request *pb.ListNodesRequest, stream pb.OperatorService_ListNodesServer) error {
-	ctx := stream.Context()
-	switch user := userOf(ctx); {
-	case !store.IsLimited(user):
-	case request.Target == "":
-		request.Target = user.Rights.Target
-	default:
-		if err := checkTarget(ctx, request.Target); err != nil {
-			return err
-		}
-		nodes, err := a.catalog.Match(ctx, a.store.Nodes(), request.Target, nil)
-		if err != nil {
-			return err
-		}
-		if err := a.checkScope(ctx, nodes...); err != nil {
-			return err
-		}
-		// The target is resolved again, and a node may have joined by then.
-		request.Target = "( " + request.Target + " ) and ( " + user.Rights.Target + " )"
+// visibleNodes selects nodes for a list, once it is known which are online. A limited operator gets their own, unless
+// they ask for others.
+func (s *Server) visibleNodes(ctx context.Context, target string) ([]*storepb.Node, error) {
+	if err := checkTarget(ctx, target); err != nil {
+		return nil, err
 	}
-	return a.operatorAPI.ListNodes(request, stream)
+	if err := s.dispatcher.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	nodes, err := s.catalog.Match(ctx, s.store.Nodes(), cmp.Or(target, userOf(ctx).GetRights().GetTarget()), nil)
+	if err != nil {
+		return nil, err
+	}
+	return nodes, s.checkScope(ctx, nodes...)
 }

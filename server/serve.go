@@ -14,6 +14,12 @@ import (
 	"kmaster/server/upkeep"
 )
 
+// operatorAPI has its methods in the api_ files, by topic.
+type operatorAPI struct {
+	pb.UnimplementedOperatorServiceServer
+	*Server
+}
+
 func (s *Server) serve(listener net.Listener, dataDir string) error {
 	tlsConfig, err := s.authority.ServerConfig(s.store.ID)
 	if err != nil {
@@ -24,7 +30,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	pb.RegisterEnrolmentServiceServer(api, &enrolmentAPI{Server: s})
 	s.registerCluster(api, dataDir)
 	storepb.RegisterPresenceServiceServer(api, &presenceAPI{Server: s})
-	pb.RegisterBackupServiceServer(api, &backupAPI{Server: s, dataDir: dataDir, results: s.packs})
+	pb.RegisterBackupServiceServer(api, &backupAPI{Server: s, dataDir: dataDir})
 	pb.RegisterMinionServiceServer(api, &minionAPI{Server: s})
 	pb.RegisterOperatorServiceServer(api, scopedAPI{&operatorAPI{Server: s}})
 	pb.RegisterDriftServiceServer(api, &driftAPI{Server: s})

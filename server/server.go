@@ -146,8 +146,7 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	if s.blobs, err = openBlobs(config.DataDir, "blobs"); err != nil {
 		return err
 	}
-	packs, err := openBlobs(config.DataDir, "results")
-	if err != nil {
+	if s.packs, err = openBlobs(config.DataDir, "results"); err != nil {
 		return err
 	}
 	key, err := s.unseal(filepath.Join(config.DataDir, sealFile))
@@ -155,17 +154,16 @@ func (s *Server) open(ctx context.Context, config Config) error {
 		return err
 	}
 	s.authority.Life = config.CertificateLife
-	if err := s.connect(packs); err != nil {
+	if err := s.connect(); err != nil {
 		return err
 	}
-	s.packs = packs
 	s.janitor = &retention.Janitor{
-		Settings: config.Keep, Store: s.store, Blobs: s.blobs, Packs: packs, Open: s.blobCopies.Open, DataDir: config.DataDir, Log: s.log,
+		Settings: config.Keep, Store: s.store, Blobs: s.blobs, Packs: s.packs, Open: s.blobCopies.Open, DataDir: config.DataDir, Log: s.log,
 	}
 	s.keyring = keyring.Keyring{Store: s.store, Seal: key, Log: s.log}
 	s.catalog = catalog.New(s.store.State, s.blobCopies, key)
 	s.dispatcher = dispatch.New(dispatch.Config{
-		Store: s.store, Peers: s.peers, Packs: packs, PackCopies: s.packCopies, LostAfter: config.LostAfter, Log: s.log,
+		Store: s.store, Peers: s.peers, Packs: s.packs, PackCopies: s.packCopies, LostAfter: config.LostAfter, Log: s.log,
 	})
 	return nil
 }

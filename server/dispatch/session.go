@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"kmaster/internal/pace"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -50,12 +51,7 @@ func (s *Session) Detach() {
 	}
 }
 
-func (s *Session) rouse() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *Session) rouse() { pace.Signal(s.wake) }
 
 // NewOffers returns the offers that this session has not yet been given. While the master is out of touch there are
 // none, and the session is woken once it is back.

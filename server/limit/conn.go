@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/grpc/credentials"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/pki"
 )
 
@@ -131,7 +132,7 @@ func (c *conn) leaveStrangers() {
 		delete(l.bySource, c.source)
 	}
 	if q := l.lines[c.source]; q != nil {
-		q.advance()
+		pace.Signal(q.vacancy)
 	}
 }
 

@@ -87,10 +87,3 @@ func (l *Limiter) leave(source netip.Prefix) {
 		delete(l.lines, source)
 	}
 }
-
-func (q *line) advance() {
-	select {
-	case q.vacancy <- struct{}{}:
-	default:
-	}
-}

@@ -48,10 +48,10 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 		id := change.RevokeToken.Id
 		return unless(c.tokens[id].GetToken().GetRevoked(), &pb.AuditEntry{Action: "token revoke", Subject: id}), nil
 	case *storepb.Command_SetNode:
-		return unless(c.removals[change.SetNode.Request] != nil, c.describeSetNode(change.SetNode)), nil
+		return unless(c.handled[change.SetNode.Request] != nil, c.describeSetNode(change.SetNode)), nil
 	case *storepb.Command_RemoveNode:
 		remove := change.RemoveNode
-		return unless(c.removals[remove.Request] != nil, &pb.AuditEntry{Action: "nodes remove", Nodes: []string{remove.Id}}), nil
+		return unless(c.handled[remove.Request] != nil, &pb.AuditEntry{Action: "nodes remove", Nodes: []string{remove.Id}}), nil
 	case *storepb.Command_AddUser:
 		user := change.AddUser.GetUser()
 		return unless(c.users[user.GetName()] != nil, &pb.AuditEntry{Action: "users add", Subject: user.GetName(), Detail: DescribeRights(user.GetRights())}), nil
@@ -64,7 +64,7 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 		return &pb.AuditEntry{Action: "users renew", Subject: extend.GetName()}, []byte(extend.GetRequest())
 	case *storepb.Command_RemoveUser:
 		remove := change.RemoveUser.GetRequest()
-		return unless(c.removals[remove.GetRequest()] != nil, &pb.AuditEntry{Action: "users remove", Subject: remove.GetName()}), nil
+		return unless(c.handled[remove.GetRequest()] != nil, &pb.AuditEntry{Action: "users remove", Subject: remove.GetName()}), nil
 	case *storepb.Command_ChangeMaster: // users change nothing else of a master
 		member := findMember(c.roster, change.ChangeMaster.Id)
 		return unless(member.GetStanding() >= leaving, &pb.AuditEntry{Action: "masters remove", Subject: member.GetId(), Detail: member.GetAddress()}), nil

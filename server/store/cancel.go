@@ -52,7 +52,7 @@ func (c *change) cancel(j *job, reason string) {
 func (c *change) steers(request *pb.SteerJobRequest) bool {
 	j := c.jobs[request.Id]
 	switch {
-	case j == nil, c.removals[request.Request] != nil:
+	case j == nil, c.handled[request.Request] != nil:
 		return false
 	case request.Action == pb.SteerJobRequest_ACTION_CANCEL:
 		return !j.record.Cancelled
@@ -61,7 +61,7 @@ func (c *change) steers(request *pb.SteerJobRequest) bool {
 }
 
 func (c *change) steerJob(request *pb.SteerJobRequest) error {
-	if c.removals[request.Request] != nil {
+	if c.handled[request.Request] != nil {
 		return nil
 	}
 	j := c.jobs[request.Id]
@@ -80,7 +80,7 @@ func (c *change) steerJob(request *pb.SteerJobRequest) error {
 		record.Paused, record.Turn = nil, c.now
 		c.woken = sortedKeys(j.open)
 	}
-	c.removals[request.Request] = &storepb.Removal{Request: request.Request, Time: c.now}
+	c.markHandled(request.Request)
 	return nil
 }
 

@@ -26,12 +26,12 @@ func (c *change) updateNode(id string, update func(*storepb.Node)) error {
 func NoNode(id string) error { return refuse("there is no node %.253q", id) }
 
 func (c *change) setNode(request *pb.SetNodeRequest) error {
-	if c.removals[request.Request] != nil {
+	if c.handled[request.Request] != nil {
 		return nil
 	}
 	return c.updateNode(request.Id, func(node *storepb.Node) {
 		if request.Request != "" {
-			c.removals[request.Request] = &storepb.Removal{Request: request.Request, Time: c.now}
+			c.markHandled(request.Request)
 		}
 		if request.Roles != nil {
 			node.Roles = request.Roles.Names
@@ -49,13 +49,13 @@ func (c *change) setNode(request *pb.SetNodeRequest) error {
 }
 
 func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
-	if c.removals[request.Request] != nil {
+	if c.handled[request.Request] != nil {
 		return nil
 	}
 	if c.nodes[request.Id] == nil {
 		return NoNode(request.Id)
 	}
-	c.removals[request.Request] = &storepb.Removal{Request: request.Request, Time: c.now}
+	c.markHandled(request.Request)
 	for _, j := range slices.Clone(c.queues[request.Id]) {
 		c.abandon(j, request.Id)
 	}

@@ -14,8 +14,8 @@ const repeatMemory = 24 * time.Hour
 
 // surplus is what retention settings let go at one moment.
 type surplus struct {
-	jobs                        map[*job]bool
-	revisions, tokens, removals []string
+	jobs                       map[*job]bool
+	revisions, tokens, handled []string
 }
 
 func (d *data) surplusUnder(keep *storepb.Prune, now time.Time) surplus {
@@ -26,9 +26,9 @@ func (d *data) surplusUnder(keep *storepb.Prune, now time.Time) surplus {
 			s.revisions = append(s.revisions, id)
 		}
 	}
-	for request, removal := range d.removals {
-		if now.Sub(removal.Time.AsTime()) > repeatMemory {
-			s.removals = append(s.removals, request)
+	for request, record := range d.handled {
+		if now.Sub(record.Time.AsTime()) > repeatMemory {
+			s.handled = append(s.handled, request)
 		}
 	}
 	return s
@@ -113,7 +113,7 @@ func (s *State) HasSurplus(keep *storepb.Prune, now time.Time) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	found := s.surplusUnder(keep, now)
-	return len(found.jobs)+len(found.revisions)+len(found.tokens)+len(found.removals) > 0
+	return len(found.jobs)+len(found.revisions)+len(found.tokens)+len(found.handled) > 0
 }
 
 func (c *change) prune(keep *storepb.Prune) {
@@ -134,7 +134,7 @@ func (c *change) prune(keep *storepb.Prune) {
 	for _, id := range found.tokens {
 		delete(c.tokens, id)
 	}
-	for _, request := range found.removals {
-		delete(c.removals, request)
+	for _, request := range found.handled {
+		delete(c.handled, request)
 	}
 }

@@ -2,52 +2,13 @@ package store
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"kmaster/internal/pace"
 )
-
-// signal wakes all who wait for the next change.
-type signal struct {
-	mu   sync.Mutex
-	next chan struct{}
-}
-
-func (s *signal) wait() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.next == nil {
-		s.next = make(chan struct{})
-	}
-	return s.next
-}
-
-func (s *signal) raise() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.next != nil {
-		close(s.next)
-		s.next = nil
-	}
-}
-
-// until waits for a condition on the reign, the roster or the state.
-func (s *Store) until(ctx context.Context, holds func() bool) error {
-	for {
-		changed := s.changed.wait()
-		if err := s.Err(); err != nil || holds() {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-s.life.Done():
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
 
 // reign is a time for which this master knows of one leader, or of none.
 type reign struct {
@@ -120,14 +81,7 @@ func (s *Store) takeOffice(r *reign) {
 }
 
 // pause waits before a retry, and reports whether ctx is still going.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(25 * time.Millisecond):
-		return true
-	}
-}
+func pause(ctx context.Context) bool { return pace.Sleep(ctx, 25*time.Millisecond) == nil }
 
 // WhileLeading calls lead for each spell of leadership, once this master has applied all that came before.
 // Its context ends with the spell. WhileLeading returns when ctx ends or the store halts.

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protodelim"
 
+	"kmaster/internal/pace"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -44,8 +45,8 @@ func (s *State) snapshot() snapshot {
 	for _, id := range sortedKeys(s.nodes) {
 		add(&storepb.Record{Item: &storepb.Record_Node{Node: s.nodes[id]}})
 	}
-	for _, id := range sortedKeys(s.removals) {
-		add(&storepb.Record{Item: &storepb.Record_Removal{Removal: s.removals[id]}})
+	for _, id := range sortedKeys(s.handled) {
+		add(&storepb.Record{Item: &storepb.Record_Removal{Removal: s.handled[id]}})
 	}
 	for _, id := range sortedKeys(s.revisions) {
 		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: s.revisions[id]}})
@@ -83,7 +84,7 @@ func (s *State) restore(r io.Reader) error {
 	old, wake := s.data, s.wake
 	s.data = restored
 	s.mu.Unlock()
-	s.signalAccess()
+	pace.Signal(s.accessChanged)
 	for _, j := range old.openJobs {
 		close(j.changed)
 	}
@@ -134,7 +135,7 @@ func (d *data) add(record *storepb.Record) error {
 	case *storepb.Record_Node:
 		d.putNode(item.Node)
 	case *storepb.Record_Removal:
-		d.removals[item.Removal.Request] = item.Removal
+		d.handled[item.Removal.Request] = item.Removal
 	case *storepb.Record_Revision:
 		d.revisions[item.Revision.Id] = item.Revision
 	case *storepb.Record_Past:

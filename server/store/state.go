@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"kmaster/internal/pace"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -42,7 +43,7 @@ type data struct {
 	keys         map[string]*storepb.SealedKey
 	tokens       map[string]*storepb.Token
 	nodes        map[string]*storepb.Node
-	removals     map[string]*storepb.Removal
+	handled      map[string]*storepb.Removal // recent requests that must not take effect twice
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
 	past
@@ -60,7 +61,7 @@ func newData() data {
 	return data{
 		past: newPast(), access: newAccess(),
 
-		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, removals: map[string]*storepb.Removal{},
+		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, handled: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
 		keys: map[string]*storepb.SealedKey{}, claims: map[string]map[string]bool{},
 	}
@@ -86,12 +87,16 @@ type change struct {
 	touched map[*job]bool
 }
 
+func (c *change) markHandled(request string) {
+	c.handled[request] = &storepb.Removal{Request: request, Time: c.now}
+}
+
 func (s *State) apply(command *storepb.Command) error {
 	s.mu.Lock()
 	c := &change{data: &s.data, now: command.Time, user: command.User, touched: map[*job]bool{}}
 	err := c.applyAs(command)
 	if takesRights(command) {
-		s.signalAccess()
+		pace.Signal(s.accessChanged)
 	}
 	for j := range c.touched {
 		j.announce()

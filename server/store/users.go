@@ -136,7 +136,7 @@ func (c *change) extendUser(extend *storepb.ExtendUser) error {
 func (c *change) removeUser(remove *storepb.RemoveUser) error {
 	name, request := remove.GetRequest().GetName(), remove.GetRequest().GetRequest()
 	switch {
-	case c.removals[request] != nil:
+	case c.handled[request] != nil:
 		return nil
 	case c.users[name] == nil:
 		return NoUser(name)
@@ -145,7 +145,7 @@ func (c *change) removeUser(remove *storepb.RemoveUser) error {
 	default:
 		delete(c.users, name)
 	}
-	c.removals[request] = &storepb.Removal{Request: request, Time: c.now}
+	c.markHandled(request)
 	return nil
 }
 
@@ -168,13 +168,6 @@ func (s *State) Users() (users []*pb.User) {
 
 // AccessChanged signals to its one reader that a node or a user may have lost rights.
 func (s *State) AccessChanged() <-chan struct{} { return s.accessChanged }
-
-func (s *State) signalAccess() {
-	select {
-	case s.accessChanged <- struct{}{}:
-	default:
-	}
-}
 
 func takesRights(command *storepb.Command) bool {
 	switch command.Change.(type) {
