@@ -1,5 +1,5 @@
-// Package cli runs a program's commands: it gives them their settings, and turns their errors into messages and
-// exit codes.
+// Package cli runs a program's commands: it gives them their settings and their completion, and turns their errors
+// into messages and exit codes.
 package cli
 
 import (
@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,36 +17,24 @@ import (
 
 	"kmaster/internal/console"
 	"kmaster/internal/logs"
+	"kmaster/internal/version"
 )
 
-// Main runs root and returns the exit code. Before a command runs, each flag that was not given is filled from
-// the variable envPrefix_FLAG_NAME or else from the --config file, and slog's default logger is set up.
-// The command's context ends on the first SIGINT or SIGTERM; a second one kills the process.
+// Main prepares root, runs it and returns the exit code. The command's context ends on the first SIGINT or SIGTERM;
+// a second one kills the process.
 func Main(root *cobra.Command, envPrefix string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	flags := root.PersistentFlags()
-	flags.String(configFlag, "", "read settings from this YAML `file`")
-	level := addChoice(flags, "log-level", "", "least severe `level` to log", "info", "debug", "warn", "error")
-	format := addChoice(flags, "log-format", "", "`format` of the log on stderr", "text", "json")
+	Prepare(root, envPrefix)
 	var floor heapFloor
 	defer floor.release()
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+	configure := root.PersistentPreRunE
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		floor.raise(cmd)
-		if err := fillFlags(cmd, envPrefix); err != nil {
-			return err
-		}
-		return startLogging(cmd.ErrOrStderr(), level.chosen, format.chosen)
+		return configure(cmd, args)
 	}
-	root.Version = Version()
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
-	root.SilenceErrors, root.SilenceUsage = true, true
-	root.InitDefaultCompletionCmd()
-	root.SetFlagErrorFunc(explainFlagError)
-	explainArguments(root)
-
 	cmd, err := root.ExecuteContextC(ctx)
 	if errors.Is(err, context.Canceled) && CodeOf(err) == Failed {
 		err = errors.New("interrupted")
@@ -56,12 +43,53 @@ func Main(root *cobra.Command, envPrefix string) int {
 	return int(CodeOf(err))
 }
 
-// Version is the version that the Go toolchain stamped on this build, from the git tag or commit.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+// Prepare gives root the flags and commands that both programs have. Before a command runs, each flag that was not
+// given is then filled from the variable envPrefix_FLAG_NAME or else from the --config file, and slog is set up.
+func Prepare(root *cobra.Command, envPrefix string) {
+	annotate(root, prefixAnnotation, envPrefix)
+	var level, format string
+	flags := root.PersistentFlags()
+	flags.String(configFlag, "", "read settings from this YAML `file`")
+	AddChoice(flags, &level, "log-level", "least severe `level` to log", "info", "debug", "warn", "error")
+	AddChoice(flags, &format, "log-format", "`format` of the log on stderr", "text", "json")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case cmd.Name() == cobra.ShellCompRequestCmd:
+			attachCompletion(root)
+			return startLogging(io.Discard, level, format)
+		case cmd == root || cmd.Annotations[builtInAnnotation] != "": // help must not depend on the settings being right
+			return nil
+		}
+		known := flagNamesOf(root)
+		warnOfMisspeltVariables(cmd, known.settings)
+		if err := fillFlags(cmd, known); err != nil {
+			return err
+		}
+		return startLogging(cmd.ErrOrStderr(), level, format)
 	}
-	return "(devel)"
+	root.Version = version.String()
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(explainFlagError)
+	addCompletionCommand(root)
+	explainArguments(root)
+	addHelpCommand(root)
+}
+
+func annotate(cmd *cobra.Command, key, text string) {
+	if cmd.Annotations == nil {
+		cmd.Annotations = map[string]string{}
+	}
+	cmd.Annotations[key] = text
+}
+
+// AllCommands lists root and the commands at any depth below it.
+func AllCommands(root *cobra.Command) []*cobra.Command {
+	all := []*cobra.Command{root}
+	for _, child := range root.Commands() {
+		all = append(all, AllCommands(child)...)
+	}
+	return all
 }
 
 func startLogging(w io.Writer, levelName, format string) error {
@@ -83,4 +111,10 @@ func printError(cmd *cobra.Command, err error) {
 	if _, ok := errors.AsType[usageError](err); ok {
 		fmt.Fprintf(w, "See '%s --help'.\n", cmd.CommandPath())
 	}
+}
+
+// Warn tells the user of something that does not stop the command.
+func Warn(cmd *cobra.Command, message string) {
+	w := cmd.ErrOrStderr()
+	fmt.Fprintln(w, console.PainterFor(w).Paint(console.Yellow, "warning:"), console.Line(message))
 }

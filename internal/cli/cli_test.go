@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"kmaster/internal/version"
 )
 
 // call is one run of a small program that has the shapes of the real ones.
@@ -107,19 +109,25 @@ func TestSettings(t *testing.T) {
 		{name: "not a mapping", args: configured, config: "id=x", code: Failed, want: "c.yaml:1: expected lines of the form"},
 		{name: "two documents", args: configured, config: "id: a\n---\nid: b", code: Failed, want: "more than one YAML document"},
 		{name: "too large", args: configured, config: strings.Repeat("#", maxConfigSize+1), code: Failed, want: "limit for a config file"},
-		{name: "missing file", args: "apply --config none.yaml", code: Failed, want: "none.yaml: no such file"},
+		{name: "missing file", args: "apply --config none.yaml", code: Failed, want: "none.yaml does not exist"},
+		{name: "folder for a file", args: "apply", env: env{"APP_CONFIG": "."}, code: Failed, want: "is a folder: name the YAML file in it; APP_CONFIG names it"},
+		{name: "flag that is no setting", args: configured, config: "no-descriptions: true", code: Failed, want: "give --no-descriptions on the command line"},
+		{name: "completion needs no settings", args: "completion bash", env: env{"APP_CONFIG": "none.yaml"}, want: "__start_app"},
+		{name: "nor does help", args: "help apply", env: env{"APP_CONFIG": "none.yaml"}, want: "--dry-run"},
 	})
 }
 
 func TestUsageAndErrors(t *testing.T) {
 	check(t, []call{
 		{name: "no command", want: "Available Commands"},
-		{name: "version", args: "--version", want: "app " + Version()},
+		{name: "version", args: "--version", want: "app " + version.String()},
 		{name: "misspelt command", args: "aply", code: Failed, want: `unknown command "aply"; did you mean "apply"?`},
 		{name: "misspelt command with its flag", args: "aply --dry-run", code: Failed, want: `did you mean "apply"?`},
 		{name: "misspelt subcommand", args: "token craete", code: Failed, want: "did you mean \"create\"?\nSee 'app token --help'."},
 		{name: "missing subcommand", args: "token", code: Failed, want: "token needs a command: create"},
 		{name: "misspelt flag", args: "apply --dryrun", code: Failed, want: "did you mean --dry-run?"},
+		{name: "misspelt help topic", args: "help token craete", code: Failed, want: `did you mean "create"?`},
+		{name: "duration without a unit", args: "apply --wait 15", code: Failed, want: `--wait: "15" is not a duration such as 30s`},
 		{name: "stray argument", args: "token create x", code: Failed, want: "usage: app token create"},
 		{name: "unknown format", args: "apply -o xml", code: Failed, want: "must be one of text, json"},
 		{name: "error with a code", args: "lose", code: Unknown, want: `app: job 7: lost\x1b[2J`},

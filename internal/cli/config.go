@@ -2,12 +2,15 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"go.yaml.in/yaml/v4"
 
@@ -24,7 +27,7 @@ type configEntry struct {
 }
 
 // readConfig returns a configEntry for each setting that has a value in the file at path.
-func readConfig(path string, known []string) (map[string]any, error) {
+func readConfig(path string, known flagNames) (map[string]any, error) {
 	pairs, err := readMapping(path)
 	if err != nil {
 		return nil, err
@@ -38,8 +41,11 @@ func readConfig(path string, known []string) (map[string]any, error) {
 		switch {
 		case name == configFlag:
 			problems = append(problems, diag.At(pos, "a config file cannot name another one"))
-		case !slices.Contains(known, name):
-			problems = append(problems, diag.At(pos, "unknown setting %q%s", key, suggest.Hint(name, known)))
+		case !slices.Contains(known.settings, name) && slices.Contains(known.others, name):
+			problems = append(problems, diag.At(pos, "%s is not a setting: give --%[1]s on the command line", name))
+		case !slices.Contains(known.settings, name):
+			hint := cmp.Or(suggest.Hint(name, known.settings), "; settings have the names of the flags that --help lists")
+			problems = append(problems, diag.At(pos, "unknown setting %q%s", key, hint))
 		case lines[name] != 0:
 			problems = append(problems, diag.At(pos, "%s is already set on line %d", name, lines[name]))
 		case !ok:
@@ -52,16 +58,33 @@ func readConfig(path string, known []string) (map[string]any, error) {
 	return entries, problems.Err()
 }
 
+type unreadableConfig struct {
+	path  string
+	cause error
+}
+
+func (e *unreadableConfig) Error() string {
+	switch {
+	case errors.Is(e.cause, fs.ErrNotExist):
+		return fmt.Sprintf("the config file %s does not exist: check the path", e.path)
+	case errors.Is(e.cause, fs.ErrPermission):
+		return fmt.Sprintf("this user may not read the config file %s: use sudo, or a copy of your own", e.path)
+	case errors.Is(e.cause, syscall.EISDIR):
+		return fmt.Sprintf("the config file %s is a folder: name the YAML file in it", e.path)
+	}
+	return "config file: " + e.cause.Error()
+}
+
 // readMapping returns the file's keys and values, which alternate.
 func readMapping(path string) ([]*yaml.Node, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("config file: %w", err)
+		return nil, &unreadableConfig{path, err}
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxConfigSize+1))
 	if err != nil {
-		return nil, fmt.Errorf("config file: %w", err)
+		return nil, &unreadableConfig{path, err}
 	}
 	if len(data) > maxConfigSize {
 		return nil, fmt.Errorf("%s: larger than the limit for a config file, 1 MiB", path)

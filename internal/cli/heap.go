@@ -10,10 +10,7 @@ const daemonAnnotation = "daemon"
 
 // Daemon marks a command that runs for long, and so should keep its heap small.
 func Daemon(cmd *cobra.Command) *cobra.Command {
-	if cmd.Annotations == nil {
-		cmd.Annotations = map[string]string{}
-	}
-	cmd.Annotations[daemonAnnotation] = "true"
+	annotate(cmd, daemonAnnotation, "true")
 	return cmd
 }
 

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -20,6 +18,8 @@ const (
 	configFlag      = "config"
 	commandLineOnly = "kmaster_command_line_only"
 	otherSetting    = "kmaster_setting"
+
+	prefixAnnotation = "variable-prefix"
 )
 
 // CommandLineOnly keeps variables and the config file away from the named flags of cmd. It is for flags whose
@@ -51,58 +51,73 @@ func OnCommandLine(cmd *cobra.Command, name string) bool {
 	return typed
 }
 
-// isSetting leaves out --help and --version too: scripts that install kmaster set KMASTER_VERSION.
-func isSetting(flag *pflag.Flag) bool {
+// IsSetting reports whether a variable or the config file can fill a flag. That leaves out --help and --version too:
+// scripts that install kmaster set KMASTER_VERSION.
+func IsSetting(flag *pflag.Flag) bool {
 	_, excluded := flag.Annotations[commandLineOnly]
 	_, builtIn := flag.Annotations[cobra.FlagSetByCobraAnnotation]
 	return !excluded && !builtIn
 }
 
-// settingNames lists the settings of all the program's commands, since one config file serves them all.
-func settingNames(root *cobra.Command) []string {
-	names := map[string]bool{}
-	for queue := []*cobra.Command{root}; len(queue) > 0; queue = append(queue[1:], queue[0].Commands()...) {
-		queue[0].LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			if isSetting(flag) {
-				names[settingOf(flag)] = true
+// flagNames covers all the program's commands, since one config file serves them all.
+type flagNames struct {
+	settings []string // sorted
+	others   []string
+}
+
+func flagNamesOf(root *cobra.Command) (names flagNames) {
+	for _, cmd := range AllCommands(root) {
+		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			if IsSetting(flag) {
+				names.settings = append(names.settings, settingOf(flag))
+			} else {
+				names.others = append(names.others, flag.Name)
 			}
 		})
 	}
-	return slices.Sorted(maps.Keys(names))
+	slices.Sort(names.settings)
+	names.settings = slices.Compact(names.settings)
+	return names
 }
+
+func prefixOf(cmd *cobra.Command) string { return cmd.Root().Annotations[prefixAnnotation] }
 
 func variableName(prefix, flag string) string {
 	return prefix + "_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// fillFlags gives each flag of cmd that was not on the command line its variable's value, or the config file's.
-func fillFlags(cmd *cobra.Command, prefix string) error {
-	prefix = strings.TrimSuffix(prefix, "_")
-	known := settingNames(cmd.Root())
-	warnOfMisspeltVariables(cmd, prefix, known)
-
+// loadSettings returns the variables, as strings, over the config file's entries.
+func loadSettings(cmd *cobra.Command, known flagNames) (*viper.Viper, error) {
 	settings := viper.New()
-	settings.SetEnvPrefix(prefix)
+	settings.SetEnvPrefix(prefixOf(cmd))
 	settings.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
 	settings.AutomaticEnv()
 	if err := settings.BindPFlag(configFlag, cmd.Flags().Lookup(configFlag)); err != nil {
+		return nil, err
+	}
+	path := settings.GetString(configFlag)
+	if path == "" {
+		return settings, nil
+	}
+	entries, err := readConfig(path, known)
+	if _, unreadable := errors.AsType[*unreadableConfig](err); unreadable && !OnCommandLine(cmd, configFlag) {
+		// Such as the admin.yaml of a master that is being restored.
+		return nil, fmt.Errorf("%w; %s names it, and --config= uses none", err, variableName(prefixOf(cmd), configFlag))
+	} else if err != nil {
+		return nil, err
+	}
+	return settings, settings.MergeConfigMap(entries)
+}
+
+// fillFlags gives each flag of cmd that was not on the command line its variable's value, or the config file's.
+func fillFlags(cmd *cobra.Command, known flagNames) error {
+	prefix := prefixOf(cmd)
+	settings, err := loadSettings(cmd, known)
+	if err != nil {
 		return err
 	}
-	if path := settings.GetString(configFlag); path != "" {
-		entries, err := readConfig(path, known)
-		if errors.Is(err, fs.ErrNotExist) && !OnCommandLine(cmd, configFlag) { // such as the admin.yaml of a master that is being restored
-			return fmt.Errorf("%w; %s names it, and --config= uses none", err, variableName(prefix, configFlag))
-		} else if err != nil {
-			return err
-		}
-		if err := settings.MergeConfigMap(entries); err != nil {
-			return err
-		}
-	}
-
-	var err error
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if err != nil || flag.Changed || !isSetting(flag) {
+		if err != nil || flag.Changed || !IsSetting(flag) {
 			return
 		}
 		name := settingOf(flag)
@@ -114,7 +129,7 @@ func fillFlags(cmd *cobra.Command, prefix string) error {
 		}
 	})
 	// A join token or a key must not reach the programs that states run.
-	for _, name := range known {
+	for _, name := range known.settings {
 		err = errors.Join(err, os.Unsetenv(variableName(prefix, name)))
 	}
 	return err
@@ -139,6 +154,8 @@ func describeBadValue(flag *pflag.Flag, text string, err error) string {
 		return fmt.Sprintf("%q is neither true nor false", text)
 	case "duration":
 		return fmt.Sprintf("%q is not a duration such as 30s, 5m or 2h", text)
+	case "int":
+		return fmt.Sprintf("%q is not a whole number", text)
 	default:
 		return fmt.Sprintf("invalid value %q: %v", text, err)
 	}
@@ -146,13 +163,14 @@ func describeBadValue(flag *pflag.Flag, text string, err error) string {
 
 // warnOfMisspeltVariables only warns, and only of near misses, because other software shares the prefix:
 // Kubernetes sets KMASTER_PORT in every pod beside a service named kmaster.
-func warnOfMisspeltVariables(cmd *cobra.Command, prefix string, known []string) {
+func warnOfMisspeltVariables(cmd *cobra.Command, known []string) {
+	prefix := prefixOf(cmd)
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		rest, ours := strings.CutPrefix(name, prefix+"_")
 		closest, near := suggest.Closest(strings.ReplaceAll(rest, "_", "-"), known)
 		if meant := variableName(prefix, closest); ours && near && meant != name {
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s: warning: the variable %q is ignored; did you mean %s?\n", cmd.Root().Name(), name, meant)
+			Warn(cmd, fmt.Sprintf("the variable %q is ignored; did you mean %s?", name, meant))
 		}
 	}
 }

@@ -72,6 +72,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
 		return refuseUnknownCommand(cmd, args)
 	}
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return Usagef("--%s: %s", bad.GetFlag().Name, describeBadValue(bad.GetFlag(), bad.GetValue(), bad.Unwrap()))
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok || unknown.GetSpecifiedShortnames() != "" {
 		return usageError{err}
