@@ -50,7 +50,7 @@ func ReadImage(r io.Reader, taken time.Time) (s *State, cancelled []string, err 
 		return nil, nil, err
 	}
 	reason := fmt.Sprintf("the cluster was restored from a backup of %s, and the node may have run the job after that", taken.UTC().Format(time.RFC3339))
-	commands := []*storepb.Command{{Change: &storepb.Command_Restore{Restore: &storepb.Restore{Taken: timestamppb.New(taken)}}}}
+	commands := []*storepb.Command{{Change: &storepb.Command_Restore{Restore: &storepb.Restore{}}}}
 	cancelled = sortedKeys(s.openJobs)
 	for _, id := range cancelled {
 		commands = append(commands, &storepb.Command{Change: &storepb.Command_CancelJob{CancelJob: &storepb.CancelJob{Job: id, Reason: reason}}})

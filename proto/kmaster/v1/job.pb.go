@@ -161,11 +161,11 @@ type Apply struct {
 	// Removes orphans that have not been modified.
 	Prune bool `protobuf:"varint,7,opt,name=prune,proto3" json:"prune,omitempty"`
 	// In this dry run each node fingerprints its changes, so that the job can serve as a plan.
-	SavePlan bool `protobuf:"varint,95,opt,name=save_plan,json=savePlan,proto3" json:"save_plan,omitempty"`
+	SavePlan bool `protobuf:"varint,8,opt,name=save_plan,json=savePlan,proto3" json:"save_plan,omitempty"`
 	// The ID of such a dry run. This job takes its nodes and --set values, and each node is held to its changes.
-	Plan string `protobuf:"bytes,96,opt,name=plan,proto3" json:"plan,omitempty"`
+	Plan string `protobuf:"bytes,9,opt,name=plan,proto3" json:"plan,omitempty"`
 	// The keys of set, which a master fills in for a dry run that saves a plan.
-	SetKeys       []string `protobuf:"bytes,97,rep,name=set_keys,json=setKeys,proto3" json:"set_keys,omitempty"`
+	SetKeys       []string `protobuf:"bytes,10,rep,name=set_keys,json=setKeys,proto3" json:"set_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -657,7 +657,7 @@ type Detail struct {
 	States   []*StateResult         `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
 	// What the host answered its templates, as the JSON of a --calls file.
 	Calls         []byte    `protobuf:"bytes,5,opt,name=calls,proto3" json:"calls,omitempty"`
-	Orphans       []*Orphan `protobuf:"bytes,95,rep,name=orphans,proto3" json:"orphans,omitempty"`
+	Orphans       []*Orphan `protobuf:"bytes,6,rep,name=orphans,proto3" json:"orphans,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -888,12 +888,14 @@ type StateResult struct {
 	Status   string                 `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
 	Comment  string                 `protobuf:"bytes,6,opt,name=comment,proto3" json:"comment,omitempty"`
 	// A JSON object, or empty.
-	Changes       []byte `protobuf:"bytes,7,opt,name=changes,proto3" json:"changes,omitempty"`
-	Microseconds  int64  `protobuf:"varint,8,opt,name=microseconds,proto3" json:"microseconds,omitempty"`
-	Irreversible  bool   `protobuf:"varint,90,opt,name=irreversible,proto3" json:"irreversible,omitempty"`
-	Fingerprint   string `protobuf:"bytes,95,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Changes      []byte `protobuf:"bytes,7,opt,name=changes,proto3" json:"changes,omitempty"`
+	Microseconds int64  `protobuf:"varint,8,opt,name=microseconds,proto3" json:"microseconds,omitempty"`
+	// When it began, in microseconds after the end of the last state that has this field, or else after the Unix epoch.
+	StartMicroseconds *int64 `protobuf:"zigzag64,9,opt,name=start_microseconds,json=startMicroseconds,proto3,oneof" json:"start_microseconds,omitempty"`
+	Irreversible      bool   `protobuf:"varint,10,opt,name=irreversible,proto3" json:"irreversible,omitempty"`
+	Fingerprint       string `protobuf:"bytes,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *StateResult) Reset() {
@@ -978,6 +980,13 @@ func (x *StateResult) GetChanges() []byte {
 func (x *StateResult) GetMicroseconds() int64 {
 	if x != nil {
 		return x.Microseconds
+	}
+	return 0
+}
+
+func (x *StateResult) GetStartMicroseconds() int64 {
+	if x != nil && x.StartMicroseconds != nil {
+		return *x.StartMicroseconds
 	}
 	return 0
 }
@@ -1079,9 +1088,10 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\rstate_timeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\fstateTimeout\x12-\n" +
 	"\arollout\x18\x06 \x01(\v2\x13.kmaster.v1.RolloutR\arollout\x12\x14\n" +
 	"\x05prune\x18\a \x01(\bR\x05prune\x12\x1b\n" +
-	"\tsave_plan\x18_ \x01(\bR\bsavePlan\x12\x12\n" +
-	"\x04plan\x18` \x01(\tR\x04plan\x12\x19\n" +
-	"\bset_keys\x18a \x03(\tR\asetKeys\"\x81\x02\n" +
+	"\tsave_plan\x18\b \x01(\bR\bsavePlan\x12\x12\n" +
+	"\x04plan\x18\t \x01(\tR\x04plan\x12\x19\n" +
+	"\bset_keys\x18\n" +
+	" \x03(\tR\asetKeys\"\x81\x02\n" +
 	"\aRollout\x12\x14\n" +
 	"\x05batch\x18\x01 \x01(\x05R\x05batch\x12\x18\n" +
 	"\apercent\x18\x02 \x01(\x05R\apercent\x12\x16\n" +
@@ -1113,7 +1123,7 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\bwarnings\x18\x03 \x03(\v2\x13.kmaster.v1.ProblemR\bwarnings\x12/\n" +
 	"\x06states\x18\x04 \x03(\v2\x17.kmaster.v1.StateResultR\x06states\x12\x14\n" +
 	"\x05calls\x18\x05 \x01(\fR\x05calls\x12,\n" +
-	"\aorphans\x18_ \x03(\v2\x12.kmaster.v1.OrphanR\aorphans\"\x84\x01\n" +
+	"\aorphans\x18\x06 \x03(\v2\x12.kmaster.v1.OrphanR\aorphans\"\x84\x01\n" +
 	"\x06Orphan\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
@@ -1124,7 +1134,7 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\aProblem\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\x95\x02\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xe0\x02\n" +
 	"\vStateResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03sls\x18\x02 \x01(\tR\x03sls\x12\x1a\n" +
@@ -1133,9 +1143,12 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x06status\x18\x05 \x01(\tR\x06status\x12\x18\n" +
 	"\acomment\x18\x06 \x01(\tR\acomment\x12\x18\n" +
 	"\achanges\x18\a \x01(\fR\achanges\x12\"\n" +
-	"\fmicroseconds\x18\b \x01(\x03R\fmicroseconds\x12\"\n" +
-	"\firreversible\x18Z \x01(\bR\firreversible\x12 \n" +
-	"\vfingerprint\x18_ \x01(\tR\vfingerprint\"N\n" +
+	"\fmicroseconds\x18\b \x01(\x03R\fmicroseconds\x122\n" +
+	"\x12start_microseconds\x18\t \x01(\x12H\x00R\x11startMicroseconds\x88\x01\x01\x12\"\n" +
+	"\firreversible\x18\n" +
+	" \x01(\bR\firreversible\x12 \n" +
+	"\vfingerprint\x18\v \x01(\tR\vfingerprintB\x15\n" +
+	"\x13_start_microseconds\"N\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x05R\x04done\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x05R\x05total\x12\x18\n" +
@@ -1205,6 +1218,7 @@ func file_kmaster_v1_job_proto_init() {
 		(*JobSpec_Exec)(nil),
 		(*JobSpec_Ping)(nil),
 	}
+	file_kmaster_v1_job_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -126,7 +126,7 @@ type AttachRequest_Pong struct {
 }
 
 type AttachRequest_Drift struct {
-	Drift *DriftReport `protobuf:"bytes,100,opt,name=drift,proto3,oneof"`
+	Drift *DriftReport `protobuf:"bytes,4,opt,name=drift,proto3,oneof"`
 }
 
 func (*AttachRequest_Hello) isAttachRequest_Message() {}
@@ -379,10 +379,11 @@ func (x *MasterAddresses) GetAddresses() []string {
 }
 
 type Welcome struct {
-	state             protoimpl.MessageState `protogen:"open.v1"`
-	Protocol          uint32                 `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
-	HeartbeatInterval *durationpb.Duration   `protobuf:"bytes,2,opt,name=heartbeat_interval,json=heartbeatInterval,proto3" json:"heartbeat_interval,omitempty"`
-	Masters           *MasterAddresses       `protobuf:"bytes,3,opt,name=masters,proto3" json:"masters,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The newest that both speak, of those in the caller's kmaster-protocol header.
+	Protocol          uint32               `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	HeartbeatInterval *durationpb.Duration `protobuf:"bytes,2,opt,name=heartbeat_interval,json=heartbeatInterval,proto3" json:"heartbeat_interval,omitempty"`
+	Masters           *MasterAddresses     `protobuf:"bytes,3,opt,name=masters,proto3" json:"masters,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -444,7 +445,7 @@ type Offer struct {
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Ping  bool                   `protobuf:"varint,2,opt,name=ping,proto3" json:"ping,omitempty"`
 	// The job is offered again, to be undone.
-	Undo          bool `protobuf:"varint,80,opt,name=undo,proto3" json:"undo,omitempty"`
+	Undo          bool `protobuf:"varint,3,opt,name=undo,proto3" json:"undo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -729,19 +730,19 @@ type Assignment struct {
 	// The grains that the master assigns, which replace the node's own.
 	Roles         []string      `protobuf:"bytes,7,rep,name=roles,proto3" json:"roles,omitempty"`
 	Provider      string        `protobuf:"bytes,8,opt,name=provider,proto3" json:"provider,omitempty"`
-	Number        uint32        `protobuf:"varint,12,opt,name=number,proto3" json:"number,omitempty"`
-	Addresses     []string      `protobuf:"bytes,13,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	Entitlements  *Entitlements `protobuf:"bytes,14,opt,name=entitlements,proto3" json:"entitlements,omitempty"`
-	OnFleetChange []string      `protobuf:"bytes,15,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
-	Revision      string        `protobuf:"bytes,16,opt,name=revision,proto3" json:"revision,omitempty"`
+	Number        uint32        `protobuf:"varint,9,opt,name=number,proto3" json:"number,omitempty"`
+	Addresses     []string      `protobuf:"bytes,10,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Entitlements  *Entitlements `protobuf:"bytes,11,opt,name=entitlements,proto3" json:"entitlements,omitempty"`
+	OnFleetChange []string      `protobuf:"bytes,12,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
+	Revision      string        `protobuf:"bytes,13,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The node records what it replaces, since it may have to undo the job.
-	Undoable      bool                 `protobuf:"varint,17,opt,name=undoable,proto3" json:"undoable,omitempty"`
-	ConfirmWithin *durationpb.Duration `protobuf:"bytes,18,opt,name=confirm_within,json=confirmWithin,proto3" json:"confirm_within,omitempty"`
-	Prune         bool                 `protobuf:"varint,19,opt,name=prune,proto3" json:"prune,omitempty"`
+	Undoable      bool                 `protobuf:"varint,14,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	ConfirmWithin *durationpb.Duration `protobuf:"bytes,15,opt,name=confirm_within,json=confirmWithin,proto3" json:"confirm_within,omitempty"`
+	Prune         bool                 `protobuf:"varint,16,opt,name=prune,proto3" json:"prune,omitempty"`
 	// The node fingerprints the changes of this dry run.
-	SavePlan bool `protobuf:"varint,95,opt,name=save_plan,json=savePlan,proto3" json:"save_plan,omitempty"`
+	SavePlan bool `protobuf:"varint,17,opt,name=save_plan,json=savePlan,proto3" json:"save_plan,omitempty"`
 	// The changing states of its result in such a dry run. It refuses the job if they would now differ.
-	Plan          *Result `protobuf:"bytes,96,opt,name=plan,proto3" json:"plan,omitempty"`
+	Plan          *Result `protobuf:"bytes,18,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1278,7 +1279,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x05hello\x18\x01 \x01(\v2\x11.kmaster.v1.HelloH\x00R\x05hello\x125\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeat\x12\x14\n" +
 	"\x04pong\x18\x03 \x01(\tH\x00R\x04pong\x12/\n" +
-	"\x05drift\x18d \x01(\v2\x17.kmaster.v1.DriftReportH\x00R\x05driftB\t\n" +
+	"\x05drift\x18\x04 \x01(\v2\x17.kmaster.v1.DriftReportH\x00R\x05driftB\t\n" +
 	"\amessage\"\x1f\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\"O\n" +
@@ -1299,7 +1300,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x05Offer\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04ping\x18\x02 \x01(\bR\x04ping\x12\x12\n" +
-	"\x04undo\x18P \x01(\bR\x04undo\"P\n" +
+	"\x04undo\x18\x03 \x01(\bR\x04undo\"P\n" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
@@ -1321,16 +1322,17 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x06pillar\x18\x06 \x01(\v2\x11.kmaster.v1.ValueR\x06pillar\x12\x14\n" +
 	"\x05roles\x18\a \x03(\tR\x05roles\x12\x1a\n" +
 	"\bprovider\x18\b \x01(\tR\bprovider\x12\x16\n" +
-	"\x06number\x18\f \x01(\rR\x06number\x12\x1c\n" +
-	"\taddresses\x18\r \x03(\tR\taddresses\x12<\n" +
-	"\fentitlements\x18\x0e \x01(\v2\x18.kmaster.v1.EntitlementsR\fentitlements\x12&\n" +
-	"\x0fon_fleet_change\x18\x0f \x03(\tR\ronFleetChange\x12\x1a\n" +
-	"\brevision\x18\x10 \x01(\tR\brevision\x12\x1a\n" +
-	"\bundoable\x18\x11 \x01(\bR\bundoable\x12@\n" +
-	"\x0econfirm_within\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\x12\x14\n" +
-	"\x05prune\x18\x13 \x01(\bR\x05prune\x12\x1b\n" +
-	"\tsave_plan\x18_ \x01(\bR\bsavePlan\x12&\n" +
-	"\x04plan\x18` \x01(\v2\x12.kmaster.v1.ResultR\x04plan\"=\n" +
+	"\x06number\x18\t \x01(\rR\x06number\x12\x1c\n" +
+	"\taddresses\x18\n" +
+	" \x03(\tR\taddresses\x12<\n" +
+	"\fentitlements\x18\v \x01(\v2\x18.kmaster.v1.EntitlementsR\fentitlements\x12&\n" +
+	"\x0fon_fleet_change\x18\f \x03(\tR\ronFleetChange\x12\x1a\n" +
+	"\brevision\x18\r \x01(\tR\brevision\x12\x1a\n" +
+	"\bundoable\x18\x0e \x01(\bR\bundoable\x12@\n" +
+	"\x0econfirm_within\x18\x0f \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\x12\x14\n" +
+	"\x05prune\x18\x10 \x01(\bR\x05prune\x12\x1b\n" +
+	"\tsave_plan\x18\x11 \x01(\bR\bsavePlan\x12&\n" +
+	"\x04plan\x18\x12 \x01(\v2\x12.kmaster.v1.ResultR\x04plan\"=\n" +
 	"\x11FetchBlobsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +

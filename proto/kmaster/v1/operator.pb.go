@@ -246,8 +246,8 @@ func (*UploadBlobsResponse) Descriptor() ([]byte, []int) {
 type CreateRevisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unless this master has every file on its own disk, it does nothing and answers with no revision.
-	OnlyIfHeld    bool      `protobuf:"varint,2,opt,name=only_if_held,json=onlyIfHeld,proto3" json:"only_if_held,omitempty"`
-	Snapshot      *Snapshot `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	OnlyIfHeld    bool      `protobuf:"varint,1,opt,name=only_if_held,json=onlyIfHeld,proto3" json:"only_if_held,omitempty"`
+	Snapshot      *Snapshot `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2282,7 +2282,7 @@ type Grant struct {
 	// Its nodes converge to the fleet default by themselves.
 	Apply bool `protobuf:"varint,5,opt,name=apply,proto3" json:"apply,omitempty"`
 	// It lets masters join, and no node.
-	Master        bool `protobuf:"varint,30,opt,name=master,proto3" json:"master,omitempty"`
+	Master        bool `protobuf:"varint,6,opt,name=master,proto3" json:"master,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2739,9 +2739,9 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"\x15\n" +
 	"\x13UploadBlobsResponse\"k\n" +
 	"\x15CreateRevisionRequest\x12 \n" +
-	"\fonly_if_held\x18\x02 \x01(\bR\n" +
+	"\fonly_if_held\x18\x01 \x01(\bR\n" +
 	"onlyIfHeld\x120\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\"J\n" +
+	"\bsnapshot\x18\x02 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\"J\n" +
 	"\x16CreateRevisionResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.kmaster.v1.RevisionR\brevision\"\x16\n" +
 	"\x14ListRevisionsRequest\"\x93\x02\n" +
@@ -2897,7 +2897,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"id_pattern\x18\x03 \x01(\tR\tidPattern\x12\x12\n" +
 	"\x04uses\x18\x04 \x01(\x05R\x04uses\x12\x14\n" +
 	"\x05apply\x18\x05 \x01(\bR\x05apply\x12\x16\n" +
-	"\x06master\x18\x1e \x01(\bR\x06master\"\xee\x01\n" +
+	"\x06master\x18\x06 \x01(\bR\x06master\"\xee\x01\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x05grant\x18\x02 \x01(\v2\x11.kmaster.v1.GrantR\x05grant\x12\x12\n" +

@@ -160,7 +160,6 @@ func (x *CancelJob) GetReason() string {
 // Restore marks the state as one that has come from a backup.
 type Restore struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Taken         *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=taken,proto3" json:"taken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,13 +194,6 @@ func (*Restore) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_retention_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Restore) GetTaken() *timestamppb.Timestamp {
-	if x != nil {
-		return x.Taken
-	}
-	return nil
-}
-
 type RevisionUse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Revision string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -209,7 +201,7 @@ type RevisionUse struct {
 	Used *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=used,proto3" json:"used,omitempty"`
 	// The sequence of the last job in which a user applied its whole top file.
 	Applied       uint64       `protobuf:"varint,3,opt,name=applied,proto3" json:"applied,omitempty"`
-	Last          *Application `protobuf:"bytes,80,opt,name=last,proto3" json:"last,omitempty"`
+	Last          *Application `protobuf:"bytes,4,opt,name=last,proto3" json:"last,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,7 +272,7 @@ type Past struct {
 	// The last job sequence of the backup that the state was restored from.
 	RestoredSequence uint64 `protobuf:"varint,2,opt,name=restored_sequence,json=restoredSequence,proto3" json:"restored_sequence,omitempty"`
 	// The last fleet default that differed from the current one.
-	PreviousDefault *Desired `protobuf:"bytes,80,opt,name=previous_default,json=previousDefault,proto3" json:"previous_default,omitempty"`
+	PreviousDefault *Desired `protobuf:"bytes,3,opt,name=previous_default,json=previousDefault,proto3" json:"previous_default,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -349,19 +341,18 @@ const file_kmaster_store_v1_retention_proto_rawDesc = "" +
 	"\x05grace\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05grace\"5\n" +
 	"\tCancelJob\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\";\n" +
-	"\aRestore\x120\n" +
-	"\x05taken\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05taken\"\xa6\x01\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\t\n" +
+	"\aRestore\"\xa6\x01\n" +
 	"\vRevisionUse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12.\n" +
 	"\x04used\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04used\x12\x18\n" +
 	"\aapplied\x18\x03 \x01(\x04R\aapplied\x121\n" +
-	"\x04last\x18P \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x04last\"\x9a\x01\n" +
+	"\x04last\x18\x04 \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x04last\"\x9a\x01\n" +
 	"\x04Past\x12\x1f\n" +
 	"\vpruned_jobs\x18\x01 \x03(\tR\n" +
 	"prunedJobs\x12+\n" +
 	"\x11restored_sequence\x18\x02 \x01(\x04R\x10restoredSequence\x12D\n" +
-	"\x10previous_default\x18P \x01(\v2\x19.kmaster.store.v1.DesiredR\x0fpreviousDefaultB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\x10previous_default\x18\x03 \x01(\v2\x19.kmaster.store.v1.DesiredR\x0fpreviousDefaultB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_retention_proto_rawDescOnce sync.Once
@@ -390,15 +381,14 @@ var file_kmaster_store_v1_retention_proto_goTypes = []any{
 var file_kmaster_store_v1_retention_proto_depIdxs = []int32{
 	5, // 0: kmaster.store.v1.Prune.age:type_name -> google.protobuf.Duration
 	5, // 1: kmaster.store.v1.Prune.grace:type_name -> google.protobuf.Duration
-	6, // 2: kmaster.store.v1.Restore.taken:type_name -> google.protobuf.Timestamp
-	6, // 3: kmaster.store.v1.RevisionUse.used:type_name -> google.protobuf.Timestamp
-	7, // 4: kmaster.store.v1.RevisionUse.last:type_name -> kmaster.store.v1.Application
-	8, // 5: kmaster.store.v1.Past.previous_default:type_name -> kmaster.store.v1.Desired
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	6, // 2: kmaster.store.v1.RevisionUse.used:type_name -> google.protobuf.Timestamp
+	7, // 3: kmaster.store.v1.RevisionUse.last:type_name -> kmaster.store.v1.Application
+	8, // 4: kmaster.store.v1.Past.previous_default:type_name -> kmaster.store.v1.Desired
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_retention_proto_init() }

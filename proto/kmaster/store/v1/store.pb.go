@@ -85,7 +85,7 @@ type Command struct {
 	// Who asked; empty for a node or the master itself.
 	User string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	// The hash of the key that the user called with.
-	UserKey []byte `protobuf:"bytes,40,opt,name=user_key,json=userKey,proto3" json:"user_key,omitempty"`
+	UserKey []byte `protobuf:"bytes,4,opt,name=user_key,json=userKey,proto3" json:"user_key,omitempty"`
 	// Types that are valid to be assigned to Change:
 	//
 	//	*Command_SetAuthority
@@ -423,107 +423,107 @@ type isCommand_Change interface {
 }
 
 type Command_SetAuthority struct {
-	SetAuthority *Authority `protobuf:"bytes,4,opt,name=set_authority,json=setAuthority,proto3,oneof"`
+	SetAuthority *Authority `protobuf:"bytes,5,opt,name=set_authority,json=setAuthority,proto3,oneof"`
 }
 
 type Command_CreateToken struct {
-	CreateToken *v1.CreateTokenRequest `protobuf:"bytes,5,opt,name=create_token,json=createToken,proto3,oneof"`
+	CreateToken *v1.CreateTokenRequest `protobuf:"bytes,6,opt,name=create_token,json=createToken,proto3,oneof"`
 }
 
 type Command_RevokeToken struct {
-	RevokeToken *v1.RevokeTokenRequest `protobuf:"bytes,6,opt,name=revoke_token,json=revokeToken,proto3,oneof"`
+	RevokeToken *v1.RevokeTokenRequest `protobuf:"bytes,7,opt,name=revoke_token,json=revokeToken,proto3,oneof"`
 }
 
 type Command_Enrol struct {
-	Enrol *Enrol `protobuf:"bytes,7,opt,name=enrol,proto3,oneof"`
+	Enrol *Enrol `protobuf:"bytes,8,opt,name=enrol,proto3,oneof"`
 }
 
 type Command_SetGrains struct {
-	SetGrains *SetGrains `protobuf:"bytes,8,opt,name=set_grains,json=setGrains,proto3,oneof"`
+	SetGrains *SetGrains `protobuf:"bytes,9,opt,name=set_grains,json=setGrains,proto3,oneof"`
 }
 
 type Command_SetNode struct {
-	SetNode *v1.SetNodeRequest `protobuf:"bytes,9,opt,name=set_node,json=setNode,proto3,oneof"`
+	SetNode *v1.SetNodeRequest `protobuf:"bytes,10,opt,name=set_node,json=setNode,proto3,oneof"`
 }
 
 type Command_RemoveNode struct {
-	RemoveNode *v1.RemoveNodeRequest `protobuf:"bytes,10,opt,name=remove_node,json=removeNode,proto3,oneof"`
+	RemoveNode *v1.RemoveNodeRequest `protobuf:"bytes,11,opt,name=remove_node,json=removeNode,proto3,oneof"`
 }
 
 type Command_CreateRevision struct {
-	CreateRevision *v1.Revision `protobuf:"bytes,11,opt,name=create_revision,json=createRevision,proto3,oneof"`
+	CreateRevision *v1.Revision `protobuf:"bytes,12,opt,name=create_revision,json=createRevision,proto3,oneof"`
 }
 
 type Command_SubmitJob struct {
-	SubmitJob *SubmitJob `protobuf:"bytes,12,opt,name=submit_job,json=submitJob,proto3,oneof"`
+	SubmitJob *SubmitJob `protobuf:"bytes,13,opt,name=submit_job,json=submitJob,proto3,oneof"`
 }
 
 type Command_StartTasks struct {
-	StartTasks *StartTasks `protobuf:"bytes,13,opt,name=start_tasks,json=startTasks,proto3,oneof"`
+	StartTasks *StartTasks `protobuf:"bytes,14,opt,name=start_tasks,json=startTasks,proto3,oneof"`
 }
 
 type Command_EndTasks struct {
-	EndTasks *EndTasks `protobuf:"bytes,14,opt,name=end_tasks,json=endTasks,proto3,oneof"`
+	EndTasks *EndTasks `protobuf:"bytes,15,opt,name=end_tasks,json=endTasks,proto3,oneof"`
 }
 
 type Command_CreateKey struct {
-	CreateKey *SealedKey `protobuf:"bytes,20,opt,name=create_key,json=createKey,proto3,oneof"`
+	CreateKey *SealedKey `protobuf:"bytes,16,opt,name=create_key,json=createKey,proto3,oneof"`
 }
 
 type Command_HoldNames struct {
-	HoldNames *HoldNames `protobuf:"bytes,21,opt,name=hold_names,json=holdNames,proto3,oneof"`
+	HoldNames *HoldNames `protobuf:"bytes,17,opt,name=hold_names,json=holdNames,proto3,oneof"`
 }
 
 type Command_SubmitChore struct {
-	SubmitChore *SubmitChore `protobuf:"bytes,22,opt,name=submit_chore,json=submitChore,proto3,oneof"`
+	SubmitChore *SubmitChore `protobuf:"bytes,18,opt,name=submit_chore,json=submitChore,proto3,oneof"`
 }
 
 type Command_JoinMaster struct {
-	JoinMaster *JoinMaster `protobuf:"bytes,30,opt,name=join_master,json=joinMaster,proto3,oneof"`
+	JoinMaster *JoinMaster `protobuf:"bytes,19,opt,name=join_master,json=joinMaster,proto3,oneof"`
 }
 
 type Command_ChangeMaster struct {
-	ChangeMaster *ChangeMaster `protobuf:"bytes,31,opt,name=change_master,json=changeMaster,proto3,oneof"`
+	ChangeMaster *ChangeMaster `protobuf:"bytes,20,opt,name=change_master,json=changeMaster,proto3,oneof"`
 }
 
 type Command_AddUser struct {
-	AddUser *User `protobuf:"bytes,42,opt,name=add_user,json=addUser,proto3,oneof"`
+	AddUser *User `protobuf:"bytes,21,opt,name=add_user,json=addUser,proto3,oneof"`
 }
 
 type Command_SetUser struct {
-	SetUser *v1.SetUserRequest `protobuf:"bytes,43,opt,name=set_user,json=setUser,proto3,oneof"`
+	SetUser *v1.SetUserRequest `protobuf:"bytes,22,opt,name=set_user,json=setUser,proto3,oneof"`
 }
 
 type Command_ExtendUser struct {
-	ExtendUser *ExtendUser `protobuf:"bytes,44,opt,name=extend_user,json=extendUser,proto3,oneof"`
+	ExtendUser *ExtendUser `protobuf:"bytes,23,opt,name=extend_user,json=extendUser,proto3,oneof"`
 }
 
 type Command_RemoveUser struct {
-	RemoveUser *RemoveUser `protobuf:"bytes,45,opt,name=remove_user,json=removeUser,proto3,oneof"`
+	RemoveUser *RemoveUser `protobuf:"bytes,24,opt,name=remove_user,json=removeUser,proto3,oneof"`
 }
 
 type Command_Deed struct {
-	Deed *Deed `protobuf:"bytes,46,opt,name=deed,proto3,oneof"`
+	Deed *Deed `protobuf:"bytes,25,opt,name=deed,proto3,oneof"`
 }
 
 type Command_Prune struct {
-	Prune *Prune `protobuf:"bytes,50,opt,name=prune,proto3,oneof"`
+	Prune *Prune `protobuf:"bytes,26,opt,name=prune,proto3,oneof"`
 }
 
 type Command_CancelJob struct {
-	CancelJob *CancelJob `protobuf:"bytes,51,opt,name=cancel_job,json=cancelJob,proto3,oneof"`
+	CancelJob *CancelJob `protobuf:"bytes,27,opt,name=cancel_job,json=cancelJob,proto3,oneof"`
 }
 
 type Command_Restore struct {
-	Restore *Restore `protobuf:"bytes,52,opt,name=restore,proto3,oneof"`
+	Restore *Restore `protobuf:"bytes,28,opt,name=restore,proto3,oneof"`
 }
 
 type Command_SteerJob struct {
-	SteerJob *v1.SteerJobRequest `protobuf:"bytes,80,opt,name=steer_job,json=steerJob,proto3,oneof"`
+	SteerJob *v1.SteerJobRequest `protobuf:"bytes,29,opt,name=steer_job,json=steerJob,proto3,oneof"`
 }
 
 type Command_TimeUp struct {
-	TimeUp *TimeUp `protobuf:"bytes,81,opt,name=time_up,json=timeUp,proto3,oneof"`
+	TimeUp *TimeUp `protobuf:"bytes,30,opt,name=time_up,json=timeUp,proto3,oneof"`
 }
 
 func (*Command_SetAuthority) isCommand_Change() {}
@@ -722,7 +722,7 @@ type SubmitChore struct {
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Chore         Chore                  `protobuf:"varint,2,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
 	Nodes         []string               `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Stages        []*Stage               `protobuf:"bytes,80,rep,name=stages,proto3" json:"stages,omitempty"`
+	Stages        []*Stage               `protobuf:"bytes,4,rep,name=stages,proto3" json:"stages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -842,7 +842,7 @@ type SubmitJob struct {
 	Job   *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Nodes []string               `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// Empty, or with each of the nodes in one.
-	Stages        []*Stage `protobuf:"bytes,80,rep,name=stages,proto3" json:"stages,omitempty"`
+	Stages        []*Stage `protobuf:"bytes,3,rep,name=stages,proto3" json:"stages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -946,7 +946,7 @@ type TaskRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Node          string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
-	Ticket        uint64                 `protobuf:"fixed64,65,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Ticket        uint64                 `protobuf:"fixed64,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1246,9 +1246,9 @@ type Node struct {
 	Asked *Desired `protobuf:"bytes,20,opt,name=asked,proto3" json:"asked,omitempty"`
 	// The job of a chore that was interrupted, until an apply runs to its end.
 	InterruptedChore string    `protobuf:"bytes,21,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
-	Undoable         *Undoable `protobuf:"bytes,80,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	Undoable         *Undoable `protobuf:"bytes,22,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	// The SLS that have been applied to it by name and with success, until it has a desired state.
-	NamedSls      []string `protobuf:"bytes,81,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
+	NamedSls      []string `protobuf:"bytes,23,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1577,14 +1577,14 @@ type Job struct {
 	Chore        Chore                  `protobuf:"varint,11,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
 	// Of the desired state that a chore applies. It is not a newer wish for being applied again.
 	DesiredSequence uint64  `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
-	Cancelled       bool    `protobuf:"varint,50,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
-	Course          *Course `protobuf:"bytes,80,opt,name=course,proto3" json:"course,omitempty"`
+	Cancelled       bool    `protobuf:"varint,13,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	Course          *Course `protobuf:"bytes,14,opt,name=course,proto3" json:"course,omitempty"`
 	// When it was paused, until it is resumed.
-	Paused *timestamppb.Timestamp `protobuf:"bytes,81,opt,name=paused,proto3" json:"paused,omitempty"`
+	Paused *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=paused,proto3" json:"paused,omitempty"`
 	// When its current batch began or it was resumed. Deadlines count from then, if it is set.
-	Turn *timestamppb.Timestamp `protobuf:"bytes,82,opt,name=turn,proto3" json:"turn,omitempty"`
+	Turn *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=turn,proto3" json:"turn,omitempty"`
 	// Its top file could not be read at submission, so it must not run: it may have stages.
-	StagesUnread  bool `protobuf:"varint,83,opt,name=stages_unread,json=stagesUnread,proto3" json:"stages_unread,omitempty"`
+	StagesUnread  bool `protobuf:"varint,17,opt,name=stages_unread,json=stagesUnread,proto3" json:"stages_unread,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1753,20 +1753,20 @@ type Task struct {
 	// Only in a command: it moves to the node's record.
 	Upkeep *v1.Upkeep `protobuf:"bytes,8,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
 	// While it runs: the ticket of the claim that started it, and when.
-	Ticket  uint64                 `protobuf:"fixed64,65,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	Started *timestamppb.Timestamp `protobuf:"bytes,66,opt,name=started,proto3" json:"started,omitempty"`
+	Ticket  uint64                 `protobuf:"fixed64,9,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Started *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=started,proto3" json:"started,omitempty"`
 	// This end says that nothing ran, so it holds only for a task that is still pending.
-	Unstarted bool `protobuf:"varint,67,opt,name=unstarted,proto3" json:"unstarted,omitempty"`
+	Unstarted bool `protobuf:"varint,11,opt,name=unstarted,proto3" json:"unstarted,omitempty"`
 	// In a rollout: the index of its stage, and its batch once those are laid out.
-	Stage int32 `protobuf:"varint,80,opt,name=stage,proto3" json:"stage,omitempty"`
-	Batch int32 `protobuf:"varint,81,opt,name=batch,proto3" json:"batch,omitempty"`
+	Stage int32 `protobuf:"varint,12,opt,name=stage,proto3" json:"stage,omitempty"`
+	Batch int32 `protobuf:"varint,13,opt,name=batch,proto3" json:"batch,omitempty"`
 	// It ended before its turn, so it does not count against the failure budget.
-	Excused bool     `protobuf:"varint,82,opt,name=excused,proto3" json:"excused,omitempty"`
-	Undo    UndoStep `protobuf:"varint,83,opt,name=undo,proto3,enum=kmaster.store.v1.UndoStep" json:"undo,omitempty"`
+	Excused bool     `protobuf:"varint,14,opt,name=excused,proto3" json:"excused,omitempty"`
+	Undo    UndoStep `protobuf:"varint,15,opt,name=undo,proto3,enum=kmaster.store.v1.UndoStep" json:"undo,omitempty"`
 	// While it is open for an undo: how the apply ended.
-	AppliedStatus string `protobuf:"bytes,84,opt,name=applied_status,json=appliedStatus,proto3" json:"applied_status,omitempty"`
+	AppliedStatus string `protobuf:"bytes,16,opt,name=applied_status,json=appliedStatus,proto3" json:"applied_status,omitempty"`
 	// What had been asked of the node before a job that may be rolled back.
-	AskedBefore   *Desired `protobuf:"bytes,85,opt,name=asked_before,json=askedBefore,proto3" json:"asked_before,omitempty"`
+	AskedBefore   *Desired `protobuf:"bytes,17,opt,name=asked_before,json=askedBefore,proto3" json:"asked_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2262,36 +2262,36 @@ type Record_LastSequence struct {
 }
 
 type Record_FleetVersion struct {
-	FleetVersion uint64 `protobuf:"varint,15,opt,name=fleet_version,json=fleetVersion,proto3,oneof"`
+	FleetVersion uint64 `protobuf:"varint,11,opt,name=fleet_version,json=fleetVersion,proto3,oneof"`
 }
 
 type Record_Key struct {
-	Key *SealedKey `protobuf:"bytes,16,opt,name=key,proto3,oneof"`
+	Key *SealedKey `protobuf:"bytes,12,opt,name=key,proto3,oneof"`
 }
 
 type Record_Roster struct {
-	Roster *Roster `protobuf:"bytes,30,opt,name=roster,proto3,oneof"`
+	Roster *Roster `protobuf:"bytes,13,opt,name=roster,proto3,oneof"`
 }
 
 type Record_User struct {
-	User *User `protobuf:"bytes,40,opt,name=user,proto3,oneof"`
+	User *User `protobuf:"bytes,14,opt,name=user,proto3,oneof"`
 }
 
 type Record_NodeSet struct {
 	// Each comes before the audit records that name it.
-	NodeSet *NodeSet `protobuf:"bytes,41,opt,name=node_set,json=nodeSet,proto3,oneof"`
+	NodeSet *NodeSet `protobuf:"bytes,15,opt,name=node_set,json=nodeSet,proto3,oneof"`
 }
 
 type Record_Audit struct {
-	Audit *AuditRecord `protobuf:"bytes,42,opt,name=audit,proto3,oneof"`
+	Audit *AuditRecord `protobuf:"bytes,16,opt,name=audit,proto3,oneof"`
 }
 
 type Record_RevisionUse struct {
-	RevisionUse *RevisionUse `protobuf:"bytes,50,opt,name=revision_use,json=revisionUse,proto3,oneof"`
+	RevisionUse *RevisionUse `protobuf:"bytes,17,opt,name=revision_use,json=revisionUse,proto3,oneof"`
 }
 
 type Record_Past struct {
-	Past *Past `protobuf:"bytes,51,opt,name=past,proto3,oneof"`
+	Past *Past `protobuf:"bytes,18,opt,name=past,proto3,oneof"`
 }
 
 func (*Record_Version) isRecord_Item() {}
@@ -2339,44 +2339,44 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x19\n" +
-	"\buser_key\x18( \x01(\fR\auserKey\x12B\n" +
-	"\rset_authority\x18\x04 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\fsetAuthority\x12C\n" +
-	"\fcreate_token\x18\x05 \x01(\v2\x1e.kmaster.v1.CreateTokenRequestH\x00R\vcreateToken\x12C\n" +
-	"\frevoke_token\x18\x06 \x01(\v2\x1e.kmaster.v1.RevokeTokenRequestH\x00R\vrevokeToken\x12/\n" +
-	"\x05enrol\x18\a \x01(\v2\x17.kmaster.store.v1.EnrolH\x00R\x05enrol\x12<\n" +
+	"\buser_key\x18\x04 \x01(\fR\auserKey\x12B\n" +
+	"\rset_authority\x18\x05 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\fsetAuthority\x12C\n" +
+	"\fcreate_token\x18\x06 \x01(\v2\x1e.kmaster.v1.CreateTokenRequestH\x00R\vcreateToken\x12C\n" +
+	"\frevoke_token\x18\a \x01(\v2\x1e.kmaster.v1.RevokeTokenRequestH\x00R\vrevokeToken\x12/\n" +
+	"\x05enrol\x18\b \x01(\v2\x17.kmaster.store.v1.EnrolH\x00R\x05enrol\x12<\n" +
 	"\n" +
-	"set_grains\x18\b \x01(\v2\x1b.kmaster.store.v1.SetGrainsH\x00R\tsetGrains\x127\n" +
-	"\bset_node\x18\t \x01(\v2\x1a.kmaster.v1.SetNodeRequestH\x00R\asetNode\x12@\n" +
-	"\vremove_node\x18\n" +
-	" \x01(\v2\x1d.kmaster.v1.RemoveNodeRequestH\x00R\n" +
+	"set_grains\x18\t \x01(\v2\x1b.kmaster.store.v1.SetGrainsH\x00R\tsetGrains\x127\n" +
+	"\bset_node\x18\n" +
+	" \x01(\v2\x1a.kmaster.v1.SetNodeRequestH\x00R\asetNode\x12@\n" +
+	"\vremove_node\x18\v \x01(\v2\x1d.kmaster.v1.RemoveNodeRequestH\x00R\n" +
 	"removeNode\x12?\n" +
-	"\x0fcreate_revision\x18\v \x01(\v2\x14.kmaster.v1.RevisionH\x00R\x0ecreateRevision\x12<\n" +
+	"\x0fcreate_revision\x18\f \x01(\v2\x14.kmaster.v1.RevisionH\x00R\x0ecreateRevision\x12<\n" +
 	"\n" +
-	"submit_job\x18\f \x01(\v2\x1b.kmaster.store.v1.SubmitJobH\x00R\tsubmitJob\x12?\n" +
-	"\vstart_tasks\x18\r \x01(\v2\x1c.kmaster.store.v1.StartTasksH\x00R\n" +
+	"submit_job\x18\r \x01(\v2\x1b.kmaster.store.v1.SubmitJobH\x00R\tsubmitJob\x12?\n" +
+	"\vstart_tasks\x18\x0e \x01(\v2\x1c.kmaster.store.v1.StartTasksH\x00R\n" +
 	"startTasks\x129\n" +
-	"\tend_tasks\x18\x0e \x01(\v2\x1a.kmaster.store.v1.EndTasksH\x00R\bendTasks\x12<\n" +
+	"\tend_tasks\x18\x0f \x01(\v2\x1a.kmaster.store.v1.EndTasksH\x00R\bendTasks\x12<\n" +
 	"\n" +
-	"create_key\x18\x14 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\tcreateKey\x12<\n" +
+	"create_key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\tcreateKey\x12<\n" +
 	"\n" +
-	"hold_names\x18\x15 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12B\n" +
-	"\fsubmit_chore\x18\x16 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12?\n" +
-	"\vjoin_master\x18\x1e \x01(\v2\x1c.kmaster.store.v1.JoinMasterH\x00R\n" +
+	"hold_names\x18\x11 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12B\n" +
+	"\fsubmit_chore\x18\x12 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12?\n" +
+	"\vjoin_master\x18\x13 \x01(\v2\x1c.kmaster.store.v1.JoinMasterH\x00R\n" +
 	"joinMaster\x12E\n" +
-	"\rchange_master\x18\x1f \x01(\v2\x1e.kmaster.store.v1.ChangeMasterH\x00R\fchangeMaster\x123\n" +
-	"\badd_user\x18* \x01(\v2\x16.kmaster.store.v1.UserH\x00R\aaddUser\x127\n" +
-	"\bset_user\x18+ \x01(\v2\x1a.kmaster.v1.SetUserRequestH\x00R\asetUser\x12?\n" +
-	"\vextend_user\x18, \x01(\v2\x1c.kmaster.store.v1.ExtendUserH\x00R\n" +
+	"\rchange_master\x18\x14 \x01(\v2\x1e.kmaster.store.v1.ChangeMasterH\x00R\fchangeMaster\x123\n" +
+	"\badd_user\x18\x15 \x01(\v2\x16.kmaster.store.v1.UserH\x00R\aaddUser\x127\n" +
+	"\bset_user\x18\x16 \x01(\v2\x1a.kmaster.v1.SetUserRequestH\x00R\asetUser\x12?\n" +
+	"\vextend_user\x18\x17 \x01(\v2\x1c.kmaster.store.v1.ExtendUserH\x00R\n" +
 	"extendUser\x12?\n" +
-	"\vremove_user\x18- \x01(\v2\x1c.kmaster.store.v1.RemoveUserH\x00R\n" +
+	"\vremove_user\x18\x18 \x01(\v2\x1c.kmaster.store.v1.RemoveUserH\x00R\n" +
 	"removeUser\x12,\n" +
-	"\x04deed\x18. \x01(\v2\x16.kmaster.store.v1.DeedH\x00R\x04deed\x12/\n" +
-	"\x05prune\x182 \x01(\v2\x17.kmaster.store.v1.PruneH\x00R\x05prune\x12<\n" +
+	"\x04deed\x18\x19 \x01(\v2\x16.kmaster.store.v1.DeedH\x00R\x04deed\x12/\n" +
+	"\x05prune\x18\x1a \x01(\v2\x17.kmaster.store.v1.PruneH\x00R\x05prune\x12<\n" +
 	"\n" +
-	"cancel_job\x183 \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
-	"\arestore\x184 \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestore\x12:\n" +
-	"\tsteer_job\x18P \x01(\v2\x1b.kmaster.v1.SteerJobRequestH\x00R\bsteerJob\x123\n" +
-	"\atime_up\x18Q \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUpB\b\n" +
+	"cancel_job\x18\x1b \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
+	"\arestore\x18\x1c \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestore\x12:\n" +
+	"\tsteer_job\x18\x1d \x01(\v2\x1b.kmaster.v1.SteerJobRequestH\x00R\bsteerJob\x123\n" +
+	"\atime_up\x18\x1e \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUpB\b\n" +
 	"\x06change\"\xa8\x01\n" +
 	"\x05Enrol\x12\x19\n" +
 	"\btoken_id\x18\x01 \x01(\tR\atokenId\x12\x1f\n" +
@@ -2393,21 +2393,21 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
 	"\x05chore\x18\x02 \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12\x14\n" +
 	"\x05nodes\x18\x03 \x03(\tR\x05nodes\x12/\n" +
-	"\x06stages\x18P \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"7\n" +
+	"\x06stages\x18\x04 \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"7\n" +
 	"\tSetGrains\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\"{\n" +
 	"\tSubmitJob\x12'\n" +
 	"\x03job\x18\x01 \x01(\v2\x15.kmaster.store.v1.JobR\x03job\x12\x14\n" +
 	"\x05nodes\x18\x02 \x03(\tR\x05nodes\x12/\n" +
-	"\x06stages\x18P \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"=\n" +
+	"\x06stages\x18\x03 \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"=\n" +
 	"\n" +
 	"StartTasks\x12/\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x19.kmaster.store.v1.TaskRefR\x05tasks\"G\n" +
 	"\aTaskRef\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
-	"\x06ticket\x18A \x01(\x06R\x06ticket\"8\n" +
+	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"8\n" +
 	"\bEndTasks\x12,\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x16.kmaster.store.v1.TaskR\x05tasks\"L\n" +
 	"\tAuthority\x12 \n" +
@@ -2447,8 +2447,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05begun\x18\x13 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05begun\x12/\n" +
 	"\x05asked\x18\x14 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05asked\x12+\n" +
 	"\x11interrupted_chore\x18\x15 \x01(\tR\x10interruptedChore\x126\n" +
-	"\bundoable\x18P \x01(\v2\x1a.kmaster.store.v1.UndoableR\bundoable\x12\x1b\n" +
-	"\tnamed_sls\x18Q \x03(\tR\bnamedSls\"O\n" +
+	"\bundoable\x18\x16 \x01(\v2\x1a.kmaster.store.v1.UndoableR\bundoable\x12\x1b\n" +
+	"\tnamed_sls\x18\x17 \x03(\tR\bnamedSls\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
@@ -2472,11 +2472,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	" \x01(\x04R\ffleetVersion\x12-\n" +
 	"\x05chore\x18\v \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12)\n" +
 	"\x10desired_sequence\x18\f \x01(\x04R\x0fdesiredSequence\x12\x1c\n" +
-	"\tcancelled\x182 \x01(\bR\tcancelled\x120\n" +
-	"\x06course\x18P \x01(\v2\x18.kmaster.store.v1.CourseR\x06course\x122\n" +
-	"\x06paused\x18Q \x01(\v2\x1a.google.protobuf.TimestampR\x06paused\x12.\n" +
-	"\x04turn\x18R \x01(\v2\x1a.google.protobuf.TimestampR\x04turn\x12#\n" +
-	"\rstages_unread\x18S \x01(\bR\fstagesUnread\"\xcf\x04\n" +
+	"\tcancelled\x18\r \x01(\bR\tcancelled\x120\n" +
+	"\x06course\x18\x0e \x01(\v2\x18.kmaster.store.v1.CourseR\x06course\x122\n" +
+	"\x06paused\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x06paused\x12.\n" +
+	"\x04turn\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x04turn\x12#\n" +
+	"\rstages_unread\x18\x11 \x01(\bR\fstagesUnread\"\xcf\x04\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2486,15 +2486,16 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05error\x18\x06 \x01(\tR\x05error\x12\x1a\n" +
 	"\bpresumed\x18\a \x01(\bR\bpresumed\x12*\n" +
 	"\x06upkeep\x18\b \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
-	"\x06ticket\x18A \x01(\x06R\x06ticket\x124\n" +
-	"\astarted\x18B \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1c\n" +
-	"\tunstarted\x18C \x01(\bR\tunstarted\x12\x14\n" +
-	"\x05stage\x18P \x01(\x05R\x05stage\x12\x14\n" +
-	"\x05batch\x18Q \x01(\x05R\x05batch\x12\x18\n" +
-	"\aexcused\x18R \x01(\bR\aexcused\x12.\n" +
-	"\x04undo\x18S \x01(\x0e2\x1a.kmaster.store.v1.UndoStepR\x04undo\x12%\n" +
-	"\x0eapplied_status\x18T \x01(\tR\rappliedStatus\x12<\n" +
-	"\fasked_before\x18U \x01(\v2\x19.kmaster.store.v1.DesiredR\vaskedBefore\"_\n" +
+	"\x06ticket\x18\t \x01(\x06R\x06ticket\x124\n" +
+	"\astarted\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1c\n" +
+	"\tunstarted\x18\v \x01(\bR\tunstarted\x12\x14\n" +
+	"\x05stage\x18\f \x01(\x05R\x05stage\x12\x14\n" +
+	"\x05batch\x18\r \x01(\x05R\x05batch\x12\x18\n" +
+	"\aexcused\x18\x0e \x01(\bR\aexcused\x12.\n" +
+	"\x04undo\x18\x0f \x01(\x0e2\x1a.kmaster.store.v1.UndoStepR\x04undo\x12%\n" +
+	"\x0eapplied_status\x18\x10 \x01(\tR\rappliedStatus\x12<\n" +
+	"\fasked_before\x18\x11 \x01(\v2\x19.kmaster.store.v1.DesiredR\vaskedBefore\"_\n" +
 	"\tDetailRef\x12\x12\n" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -2512,14 +2513,14 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04task\x18\t \x01(\v2\x16.kmaster.store.v1.TaskH\x00R\x04task\x12%\n" +
 	"\rlast_sequence\x18\n" +
 	" \x01(\x04H\x00R\flastSequence\x12%\n" +
-	"\rfleet_version\x18\x0f \x01(\x04H\x00R\ffleetVersion\x12/\n" +
-	"\x03key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03key\x122\n" +
-	"\x06roster\x18\x1e \x01(\v2\x18.kmaster.store.v1.RosterH\x00R\x06roster\x12,\n" +
-	"\x04user\x18( \x01(\v2\x16.kmaster.store.v1.UserH\x00R\x04user\x126\n" +
-	"\bnode_set\x18) \x01(\v2\x19.kmaster.store.v1.NodeSetH\x00R\anodeSet\x125\n" +
-	"\x05audit\x18* \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
-	"\frevision_use\x182 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12,\n" +
-	"\x04past\x183 \x01(\v2\x16.kmaster.store.v1.PastH\x00R\x04pastB\x06\n" +
+	"\rfleet_version\x18\v \x01(\x04H\x00R\ffleetVersion\x12/\n" +
+	"\x03key\x18\f \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03key\x122\n" +
+	"\x06roster\x18\r \x01(\v2\x18.kmaster.store.v1.RosterH\x00R\x06roster\x12,\n" +
+	"\x04user\x18\x0e \x01(\v2\x16.kmaster.store.v1.UserH\x00R\x04user\x126\n" +
+	"\bnode_set\x18\x0f \x01(\v2\x19.kmaster.store.v1.NodeSetH\x00R\anodeSet\x125\n" +
+	"\x05audit\x18\x10 \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
+	"\frevision_use\x18\x11 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12,\n" +
+	"\x04past\x18\x12 \x01(\v2\x16.kmaster.store.v1.PastH\x00R\x04pastB\x06\n" +
 	"\x04item*]\n" +
 	"\x05Chore\x12\x15\n" +
 	"\x11CHORE_UNSPECIFIED\x10\x00\x12\x12\n" +
