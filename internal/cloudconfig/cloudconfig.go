@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/diag"
 	"kmaster/internal/saltyaml"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/suggest"
 	"kmaster/internal/value"
 )
@@ -122,7 +123,7 @@ func (t *translator) commands(section node) {
 		}
 		words := make([]string, len(item.Children))
 		for i, word := range item.Children {
-			words[i] = "'" + strings.ReplaceAll(t.word(word), "'", `'\''`) + "'"
+			words[i] = shellquote.Always(t.word(word))
 		}
 		lines = append(lines, strings.Join(words, " "))
 	}

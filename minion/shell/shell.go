@@ -70,9 +70,6 @@ func home(name string) string {
 	return "/"
 }
 
-// Quote makes text one word of a shell command.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 // Environment is variables as KEY=value.
 type Environment []string
 

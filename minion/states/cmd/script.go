@@ -7,10 +7,10 @@ import (
 	"path"
 	"strings"
 
+	"kmaster/internal/shellquote"
 	"kmaster/internal/value"
 	"kmaster/minion/accounts"
 	"kmaster/minion/files"
-	"kmaster/minion/shell"
 	"kmaster/minion/source"
 	"kmaster/minion/state"
 )
@@ -43,7 +43,7 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	} else if len(s.Args) > 1 {
 		arguments = ""
 		for _, word := range s.Args {
-			arguments += " " + shell.Quote(word)
+			arguments += " " + shellquote.Quote(word)
 		}
 	}
 	uid := os.Geteuid()
@@ -64,7 +64,7 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		if err := errors.Join(os.Chmod(name, 0o700), os.Lchown(name, uid, -1)); err != nil {
 			return ending{}, err
 		}
-		return start(ctx, s.Command(shell.Quote(name)+" "+arguments))
+		return start(ctx, s.Command(shellquote.Quote(name)+" "+arguments))
 	})
 	plan.Input = &found.Content
 	return plan, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"kmaster/internal/shellquote"
 	"kmaster/minion/files"
 	"kmaster/minion/host"
 	"kmaster/minion/process"
@@ -90,7 +91,7 @@ func (d *destination) vet(ctx context.Context, env *state.Env, content host.Cont
 			return err
 		}
 		defer os.Remove(candidate)
-		result, err := run(ctx, shell.Options{}.Command(d.CheckCmd+" "+shell.Quote(candidate)))
+		result, err := run(ctx, shell.Options{}.Command(d.CheckCmd+" "+shellquote.Quote(candidate)))
 		if err != nil {
 			return err
 		}

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"strings"
 
+	"kmaster/internal/shellquote"
 	"kmaster/minion/files"
 	"kmaster/minion/internal/edit"
-	"kmaster/minion/shell"
 	"kmaster/minion/state"
 )
 
@@ -35,7 +35,7 @@ func (a access) variables(env *state.Env, url string) ([]string, error) {
 		if _, err := env.Host.Stat(key); err != nil {
 			return nil, &state.ArgumentError{Name: "identity", Err: err}
 		}
-		ssh += " -i " + shell.Quote(key)
+		ssh += " -i " + shellquote.Quote(key)
 		variables = []string{"GIT_SSH_COMMAND=" + ssh}
 	}
 	if a.HTTPSUser == "" && a.HTTPSPass == "" {
