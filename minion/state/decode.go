@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/value"
 )
 
@@ -86,6 +87,11 @@ func (e *ArgumentError) Unwrap() error { return e.Err }
 // Invalid returns an ArgumentError.
 func Invalid(argument, format string, args ...any) error {
 	return &ArgumentError{argument, fmt.Errorf(format, args...)}
+}
+
+// Unsupported is Invalid for an argument, or a value of one, that works only in Salt.
+func Unsupported(argument, format string, args ...any) error {
+	return &ArgumentError{argument, diag.Errorf(diag.UnsupportedArgument, argument, format, args...)}
 }
 
 // Decode fills the struct that target points to, and returns the arguments that it has no field for.

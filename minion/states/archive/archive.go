@@ -74,7 +74,7 @@ func (e *extracted) check() error {
 	}
 	switch {
 	case !slices.Contains([]string{"", "tar", "zip"}, strings.ToLower(e.Format)):
-		return state.Invalid("archive_format", "%s is not supported; there are tar and zip", e.Format)
+		return state.Unsupported("archive_format", "%s is not supported; there are tar and zip", e.Format)
 	case e.Clean && e.CleanParent:
 		return state.Invalid("clean_parent", "give either clean or clean_parent")
 	case e.OwnershipOn != "" && !within(e.Name, path.Clean(e.OwnershipOn)):

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/value"
 	"kmaster/minion/state"
 )
@@ -39,7 +40,7 @@ func (o *options) UnmarshalValue(v value.Value) error {
 		case word == "--no-same-owner", letters && strings.Contains(word, "o"):
 			o.noSameOwner = true
 		case !letters && !slices.Contains(harmlessWords, word):
-			return fmt.Errorf("the option %s is not supported", word)
+			return diag.Errorf(diag.UnsupportedArgument, "options", "the option %s is not supported", word)
 		}
 	}
 	return err

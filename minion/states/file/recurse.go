@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
 	"kmaster/internal/tree"
@@ -142,7 +143,7 @@ func (r *recurse) members(env *state.Env, root string) ([]member, error) {
 		}
 		return members, nil
 	}
-	return nil, state.Invalid("source", "the tree has no folder %s", strings.Join(r.Sources, " or "))
+	return nil, state.Invalid("source", "%w", diag.Errorf(diag.MissingSource, "", "the tree has no folder %s", strings.Join(r.Sources, " or ")))
 }
 
 func (r *recurse) wants(relative string) (bool, error) {

@@ -34,7 +34,7 @@ func (s *serialize) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	}
 	s.Serializer = strings.ToLower(strings.TrimSpace(s.Serializer))
 	if s.Serializer != "json" && s.Serializer != "yaml" {
-		return state.Plan{}, state.Invalid("serializer", "%s is not supported; there are json and yaml", s.Serializer)
+		return state.Plan{}, state.Unsupported("serializer", "%s is not supported; there are json and yaml", s.Serializer)
 	}
 	data, err := s.data(env)
 	if err != nil {
@@ -128,7 +128,7 @@ func (s *serialize) encode(data value.Value) (string, error) {
 	case err != nil:
 		return "", &state.ArgumentError{Name: "serializer_opts", Err: err}
 	case rest.Len() > 0:
-		return "", state.Invalid("serializer_opts", "%s is not supported", value.Str(rest.Keys()[0]))
+		return "", state.Unsupported("serializer_opts", "%s is not supported", value.Str(rest.Keys()[0]))
 	case s.Serializer == "yaml":
 		return serial.YAML(value.DeepCopy(data), serial.YAMLOptions{Flow: forYAML.Flow, SortKeys: true})
 	}

@@ -27,7 +27,7 @@ func (a access) variables(env *state.Env, url string) ([]string, error) {
 	ssh := "ssh -o BatchMode=yes -o IdentitiesOnly=yes"
 	for _, key := range a.Identity {
 		if strings.Contains(key, "://") {
-			return nil, state.Invalid("identity", "a key at a URL is not supported; put it on the node with file.managed")
+			return nil, state.Unsupported("identity", "a key at a URL is not supported; put it on the node with file.managed")
 		}
 		if _, err := files.Absolute("identity", key); err != nil {
 			return nil, err

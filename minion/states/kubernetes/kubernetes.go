@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/report"
 	"kmaster/internal/value"
 	"kmaster/minion/files"
@@ -141,7 +142,8 @@ func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*obje
 		return nil, "", err
 	}
 	if objects, err = parseManifest(source.Redact(found.URL), text); err != nil {
-		return nil, "", fmt.Errorf("in the manifest, %v", err) //nolint:errorlint // its line is not one of the tree
+		// Not wrapped, as its line is not one of the tree.
+		return nil, "", diag.Errorf(diag.ClassOf(err).Kind, "", "in the manifest, %v", err)
 	}
 	return objects, text, nil
 }

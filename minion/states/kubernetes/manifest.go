@@ -175,5 +175,5 @@ func invalidYAML(start diag.Pos, err error) error {
 			cause = load.Message
 		}
 	}
-	return diag.At(start, "invalid YAML: %s", cause)
+	return diag.At(start, "invalid YAML: %s", cause).Of(diag.Unparsable, "")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/render"
 	"kmaster/internal/report"
 	"kmaster/internal/value"
@@ -95,12 +96,12 @@ func newStyle(key string, arguments value.Value) call {
 func (r *run) check(c call) error {
 	switch {
 	case r.actors[c.Function] == nil && !isTemplateFunction(c.Function):
-		return fmt.Errorf("the function %s is not supported", c.Function)
+		return diag.Errorf(diag.UnsupportedFunction, c.Function, "the function %s is not supported", c.Function)
 	case r.RunAs == "" || c.Kwargs.Has("runas"):
 	case runsCommand(c.Function):
 		c.Kwargs.Set("runas", r.RunAs)
 	case r.RunAs != "root":
-		return state.Invalid("runas", "%s cannot run as another user", c.Function)
+		return state.Unsupported("runas", "%s cannot run as another user", c.Function)
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func notALine(name string) error {
 
 func (m *managed) wantedEntry() (entry, error) {
 	if m.PPA != "" || strings.HasPrefix(m.Name, "ppa:") {
-		return entry{}, state.Invalid("ppa", "this is not supported; give the archive's deb line, and its key in keyid or key_url")
+		return entry{}, state.Unsupported("ppa", "this is not supported; give the archive's deb line, and its key in keyid or key_url")
 	}
 	wanted, ok := parseEntry(strings.TrimSpace(m.Name))
 	wanted.disabled, wanted.suite = wanted.disabled || !m.enabled(), cmp.Or(m.Dist, wanted.suite)

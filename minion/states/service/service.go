@@ -35,7 +35,7 @@ type named struct {
 
 func (n named) unitName() (string, error) {
 	if n.Provider != "" && n.Provider != "systemd" && n.Provider != "systemd_service" {
-		return "", state.Invalid("provider", "%s is not supported; there is only systemd", n.Provider)
+		return "", state.Unsupported("provider", "%s is not supported; there is only systemd", n.Provider)
 	}
 	name, err := systemd.UnitName(n.Name)
 	if err != nil {

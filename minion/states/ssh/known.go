@@ -157,7 +157,7 @@ func (p *knownPresent) verify(ctx context.Context, env *state.Env, fingerprint s
 		return nil
 	})
 	if err == nil && !found {
-		err = state.Invalid("key", "scanning a host is not supported; give the key that ssh-keyscan prints for %s", p.Name)
+		err = state.Unsupported("key", "scanning a host is not supported; give the key that ssh-keyscan prints for %s", p.Name)
 	}
 	return plan, err
 }
