@@ -164,3 +164,15 @@ func TestOnlyAnApplyMovesAZonesSerial(t *testing.T) {
 		}
 	}
 }
+
+func TestStoredSerialsHaveAVersion(t *testing.T) {
+	for stored, want := range map[string]string{
+		`{"version":1,"zones":{"a":2999010101}}`: "2999010101",
+		`{"version":2,"zones":[]}`:               "error: has version 2, and this kminion reads version 1: upgrade kminion",
+	} {
+		n := statetest.New(t, "")
+		n.Job.DataDir = n.Dir
+		n.Seed(map[string]string{"dns-serials": "0600 " + stored})
+		expect(t, n, map[string]string{"dnsutil.serial('a')": want})
+	}
+}

@@ -71,10 +71,12 @@ func readSerials(name string) (*serials, error) {
 		err = json.Unmarshal(data, kept)
 	}
 	switch {
+	case kept.Version > serialsVersion:
+		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d: upgrade kminion", name, kept.Version, serialsVersion)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s: %w", name, err)
 	case kept.Version != serialsVersion || kept.Zones == nil:
-		return nil, fmt.Errorf("%s is not in format %d; upgrade kminion", name, serialsVersion)
+		return nil, fmt.Errorf("%s is damaged", name)
 	}
 	return kept, nil
 }

@@ -22,6 +22,8 @@ const (
 	signalPatience = time.Minute
 )
 
+var errNewer = errors.New("upgrade kminion")
+
 // Self is the unit that the daemon runs in. Restarting or stopping it would cut a job short, so the job only records
 // that on disk, and Settle does it once the result is safe. A nil *Self is no unit.
 type Self struct{ unit, path string }
@@ -108,6 +110,9 @@ func (s *Self) Action(job Job) host.Action {
 func (s *Self) Owe(ctx context.Context, job Job) error {
 	if job != Stop {
 		job = Restart
+	}
+	if _, err := s.read(); errors.Is(err, errNewer) {
+		return err
 	}
 	manager, err := s.prepare(ctx, job)
 	if err != nil {
@@ -204,8 +209,11 @@ func (s *Self) read() (Job, error) {
 		return "", err
 	}
 	var record owed
-	if json.Unmarshal(data, &record) != nil || record.Version != selfVersion || (record.Job != Restart && record.Job != Stop) {
-		return "", fmt.Errorf("%s is damaged or from a newer kminion; remove it, and restart %s", s.path, s.unit)
+	switch err := json.Unmarshal(data, &record); {
+	case record.Version > selfVersion:
+		return "", fmt.Errorf("%s has version %d, and this kminion reads version %d: %w", s.path, record.Version, selfVersion, errNewer)
+	case err != nil, record.Version != selfVersion, record.Job != Restart && record.Job != Stop:
+		return "", fmt.Errorf("%s is damaged; remove it, and restart %s", s.path, s.unit)
 	}
 	return record.Job, nil
 }

@@ -46,12 +46,29 @@ func TestOnlyAPlainRestartOrStopOfTheDaemonIsRecognised(t *testing.T) {
 	}
 }
 
-func TestANewerRecordOfAnOwedRestartIsLeftAlone(t *testing.T) {
+func recorded(t *testing.T, record string) *Self {
 	self := &Self{"kminion.service", filepath.Join(t.TempDir(), "owed-restart")}
-	if err := os.WriteFile(self.path, []byte(`{"version":2,"job":"restart"}`), 0o600); err != nil {
+	if err := os.WriteFile(self.path, []byte(record), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if job, err := self.read(); job != "" || err == nil || !strings.Contains(err.Error(), "newer kminion") {
+	return self
+}
+
+func TestTheFirstFormatOfAnOwedRestartIsRead(t *testing.T) {
+	if job, err := recorded(t, `{"version":1,"job":"restart"}`).read(); job != Restart || err != nil {
 		t.Errorf("got %q and %v", job, err)
+	}
+}
+
+func TestANewerRecordOfAnOwedRestartIsLeftAlone(t *testing.T) {
+	const record = `{"version":2,"job":["restart"]}`
+	self := recorded(t, record)
+	for _, err := range []error{self.Settle(t.Context()), self.Owe(t.Context(), Stop)} {
+		if err == nil || !strings.Contains(err.Error(), "has version 2, and this kminion reads version 1: upgrade kminion") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if got, err := os.ReadFile(self.path); string(got) != record {
+		t.Errorf("the record is now %q (%v)", got, err)
 	}
 }
