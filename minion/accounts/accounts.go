@@ -42,6 +42,12 @@ func AssumeUser(facts host.Facts, name string, user *User) { facts.Assume(userKe
 // AssumeGroup predicts a group, or with nil its absence.
 func AssumeGroup(facts host.Facts, name string, group *Group) { facts.Assume(groupKey(name), group) }
 
+// IsPredicted reports whether a dry run has left out a change to the user.
+func IsPredicted(view host.View, name string) bool {
+	_, assumed := host.Fact[*User](view, userKey(name))
+	return assumed
+}
+
 // LookupUser finds a user by name or number. If there is none, host.IsMissing holds for the error.
 func LookupUser(ctx context.Context, view host.View, name string) (User, error) {
 	if user, assumed := host.Fact[*User](view, userKey(name)); assumed {

@@ -19,22 +19,20 @@ func (n *Node) accountFunctions() map[string]function {
 			names, err := n.namesIn(ctx, "passwd", func([]string) bool { return true })
 			return value.Strings(names), err
 		}),
-		"user.list_groups":   n.userField("groups", value.NewList()),
+		"user.list_groups":   onName("name", n.listGroups),
 		"user.primary_group": onName("name", n.primaryGroup),
 	}
 }
 
-func (n *Node) userField(key string, none value.Value) function {
-	return onName("name", func(ctx context.Context, name string) (value.Value, error) {
-		info, err := n.userInfo(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		if found, ok := info.(*value.Dict).Lookup(key); ok {
-			return found, nil
-		}
-		return value.DeepCopy(none), nil
-	})
+func (n *Node) listGroups(ctx context.Context, name string) (value.Value, error) {
+	info, err := n.userInfo(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if groups, exists := info.(*value.Dict).Lookup("groups"); exists {
+		return groups, nil
+	}
+	return value.NewList(), nil
 }
 
 func (n *Node) primaryGroup(ctx context.Context, name string) (value.Value, error) {

@@ -77,6 +77,14 @@ type Env struct {
 	notes []string
 }
 
+// MayCreate returns the Unsure of a plan that rests on something's absence; "" if nothing unforeseen precedes it.
+func (e *Env) MayCreate(what string) string {
+	if e.Unforeseen == "" {
+		return ""
+	}
+	return e.Unforeseen + " may create " + what
+}
+
 // Note adds a remark to the state's comment, once.
 func (e *Env) Note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(e.notes, note) {

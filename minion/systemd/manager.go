@@ -120,6 +120,18 @@ func (m *Manager) Reload(ctx context.Context) error {
 	return nil
 }
 
+// ReloadAction returns the action of a daemon-reload.
+func ReloadAction() host.Action {
+	return host.Action{Undo: host.Known(host.Inverse{Kind: host.UnitsLoaded}), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+		manager, err := Connect(ctx, live.View)
+		if err != nil {
+			return host.Outcome{Unchanged: true}, err
+		}
+		defer manager.Close()
+		return host.Outcome{}, manager.Reload(ctx)
+	}}
+}
+
 // reloadIfNeeded asks every time: any state or command may have changed a file since the last answer.
 func (m *Manager) reloadIfNeeded(ctx context.Context, view host.View, name string) error {
 	unit, err := ReadUnit(view, name)

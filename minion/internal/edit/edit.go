@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/report"
 	"kmaster/internal/value"
 	"kmaster/minion/files"
 	"kmaster/minion/host"
@@ -21,6 +22,13 @@ type Line struct {
 
 // Drop removes the line from its text. The other lines keep their numbers.
 func (l *Line) Drop() { l.dropped = true }
+
+// Drop drops each of the lines.
+func Drop(lines []*Line) {
+	for _, line := range lines {
+		line.Drop()
+	}
+}
 
 // Text is the lines of a file.
 type Text struct {
@@ -68,22 +76,25 @@ func (t *Text) String() string {
 	return text.String()
 }
 
-// File proposes what change makes of a file, which reads as empty if it is missing. The changes are a diff.
-func File(env *state.Env, path string, change func(*Text) error) (state.Plan, error) {
-	_, err := env.Host.Stat(path)
-	plan := state.Plan{Comment: path + " is in the correct state"}
-	if host.IsMissing(err) && env.Unforeseen != "" {
-		plan.Unsure = env.Unforeseen + " may create " + path
-	}
-	plan.Changes, err = files.Edit(env, files.Spec{Path: path}, func(old string) (string, error) {
+// Lines proposes what change makes of a file, which reads as empty if it is missing. The changes are a diff.
+func Lines(env *state.Env, spec files.Spec, change func(*Text) error) (report.Changes, error) {
+	return files.Edit(env, spec, func(old string) (string, error) {
 		if strings.ContainsRune(old, 0) {
-			return "", fmt.Errorf("%s is binary, or in an encoding such as UTF-16", path)
+			return "", fmt.Errorf("%s is binary, or in an encoding such as UTF-16", spec.Path)
 		}
 		text := Parse(old)
 		err := change(text)
 		return text.String(), err
 	})
-	if len(plan.Changes) > 0 {
+}
+
+// File is Lines for a state that does nothing else, with the whole plan.
+func File(env *state.Env, path string, change func(*Text) error) (plan state.Plan, err error) {
+	if _, absence := env.Host.Stat(path); host.IsMissing(absence) {
+		plan.Unsure = env.MayCreate(path)
+	}
+	plan.Changes, err = Lines(env, files.Spec{Path: path}, change)
+	if plan.Comment = path + " is in the correct state"; len(plan.Changes) > 0 {
 		plan.Comment = "Update " + path
 	}
 	return plan, err

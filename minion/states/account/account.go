@@ -2,13 +2,12 @@
 package account
 
 import (
-	"context"
-	"fmt"
 	"regexp"
 	"strings"
 
 	"kmaster/internal/report"
 	"kmaster/minion/host"
+	"kmaster/minion/internal/tool"
 	"kmaster/minion/process"
 	"kmaster/minion/state"
 )
@@ -67,21 +66,16 @@ func (w *work) propose(env *state.Env, predict func(host.Facts)) {
 	if len(w.commands) == 0 {
 		return
 	}
-	env.Host.Act(host.Action{Predict: predict, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-		for i, command := range w.commands {
-			if err := live.Must(ctx, command); err != nil {
-				return host.Outcome{Unchanged: i == 0}, err
-			}
-		}
-		return host.Outcome{}, nil
-	}})
+	action := tool.Action(w.commands...)
+	action.Predict = predict
+	env.Host.Act(action)
 }
 
 // plan describes the work on an account that is wanted, such as "user etcd".
 func (w *work) plan(env *state.Env, account string, existed bool) state.Plan {
 	switch {
 	case !existed:
-		return state.Plan{Comment: "Create the " + account, Changes: w.changes, Unsure: mayAppear(env, account)}
+		return state.Plan{Comment: "Create the " + account, Changes: w.changes, Unsure: env.MayCreate("the " + account)}
 	case len(w.changes) > 0:
 		return state.Plan{Comment: "Update the " + account, Changes: w.changes}
 	}
@@ -89,14 +83,7 @@ func (w *work) plan(env *state.Env, account string, existed bool) state.Plan {
 }
 
 func absent(env *state.Env, account string) state.Plan {
-	return state.Plan{Comment: "There is no " + account, Unsure: mayAppear(env, account)}
-}
-
-func mayAppear(env *state.Env, account string) string {
-	if env.Unforeseen == "" {
-		return ""
-	}
-	return fmt.Sprintf("%s may create the %s", env.Unforeseen, account)
+	return state.Plan{Comment: "There is no " + account, Unsure: env.MayCreate("the " + account)}
 }
 
 // loginDefault returns a setting of /etc/login.defs, or "".

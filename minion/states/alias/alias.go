@@ -65,12 +65,6 @@ func (e *entry) hasTargets(targets string) bool {
 	})
 }
 
-func drop(lines []*edit.Line) {
-	for _, line := range lines {
-		line.Drop()
-	}
-}
-
 func update(env *state.Env, change func(*edit.Text)) (state.Plan, error) {
 	path, err := edit.Configured(env, "aliases.file", "/etc/aliases")
 	if err != nil {
@@ -95,7 +89,7 @@ type absent struct {
 func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	return update(env, func(text *edit.Text) {
 		for _, e := range find(text, strings.TrimSpace(a.Name)) {
-			drop(e.lines)
+			edit.Drop(e.lines)
 		}
 	})
 }
@@ -123,10 +117,10 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 		}
 		if first := found[0]; !first.hasTargets(targets) {
 			first.lines[0].Text = name + ": " + targets + first.comment
-			drop(first.lines[1:])
+			edit.Drop(first.lines[1:])
 		}
 		for _, repeated := range found[1:] {
-			drop(repeated.lines)
+			edit.Drop(repeated.lines)
 		}
 	})
 }

@@ -40,8 +40,8 @@ func (w *written) Plan(ctx context.Context, env *state.Env) (plan state.Plan, er
 		old, err := env.Host.ReadFile(path)
 		if err != nil && !host.IsMissing(err) {
 			return plan, err
-		} else if err != nil && env.Unforeseen != "" {
-			plan.Unsure = env.Unforeseen + " may create " + path
+		} else if err != nil {
+			plan.Unsure = env.MayCreate(path)
 		}
 		text = appendOnce(old, w.Contents)
 	}

@@ -20,7 +20,7 @@ func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	}
 	err = env.Host.Propose(host.Remove{Path: path})
 	if host.IsMissing(err) {
-		return state.Plan{Comment: path + " is not present", Unsure: mayAppear(env, path)}, nil
+		return state.Plan{Comment: path + " is not present", Unsure: env.MayCreate(path)}, nil
 	}
 	return state.Plan{Comment: "Remove " + path, Changes: report.Changes{"removed": path}}, err
 }

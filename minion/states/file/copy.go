@@ -52,7 +52,7 @@ func (r *rename) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	}
 	original, err := env.Host.Lstat(from)
 	if host.IsMissing(err) {
-		return state.Plan{Comment: from + " has been moved already", Unsure: mayAppear(env, from)}, nil
+		return state.Plan{Comment: from + " has been moved already", Unsure: env.MayCreate(from)}, nil
 	} else if err != nil {
 		return state.Plan{}, err
 	}

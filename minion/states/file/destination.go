@@ -41,15 +41,7 @@ func (d *destination) spec(ctx context.Context, env *state.Env) (files.Spec, err
 }
 
 func notCreated(env *state.Env, path string) state.Plan {
-	return state.Plan{Comment: path + " does not exist, and create is False", Unsure: mayAppear(env, path)}
-}
-
-// mayAppear says why a dry run cannot be sure that a missing path stays missing, if it cannot.
-func mayAppear(env *state.Env, path string) string {
-	if env.Unforeseen == "" {
-		return ""
-	}
-	return env.Unforeseen + " may create " + path
+	return state.Plan{Comment: path + " does not exist, and create is False", Unsure: env.MayCreate(path)}
 }
 
 // write proposes the content, behind check_cmd and after a backup where those are asked for.

@@ -50,7 +50,7 @@ func (d *directory) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	}
 	plan, err := planned(name, changes, err)
 	if created {
-		plan.Comment, plan.Unsure = "Create "+name, mayAppear(env, name)
+		plan.Comment, plan.Unsure = "Create "+name, env.MayCreate(name)
 	} else if len(changes) == 0 && (d.Clean || len(d.Recurse) > 0) && env.Unforeseen != "" {
 		plan.Unsure = env.Unforeseen + " may add to " + name
 	}

@@ -30,7 +30,7 @@ func (e *editing) edit(env *state.Env, mayLack bool, change func(text string) (s
 	info, err := env.Host.Stat(name)
 	switch {
 	case host.IsMissing(err) && mayLack:
-		return state.Plan{Comment: name + " does not exist", Unsure: mayAppear(env, name)}, nil
+		return state.Plan{Comment: name + " does not exist", Unsure: env.MayCreate(name)}, nil
 	case host.IsMissing(err):
 		return state.Plan{}, state.Missing("%s does not exist", name)
 	case err != nil:

@@ -31,5 +31,5 @@ func (a *assertion) Plan(_ context.Context, env *state.Env) (state.Plan, error) 
 	case a.exists:
 		return state.Plan{}, state.Missing("%s does not exist", name)
 	}
-	return state.Plan{Comment: name + " does not exist", Unsure: mayAppear(env, name)}, nil
+	return state.Plan{Comment: name + " does not exist", Unsure: env.MayCreate(name)}, nil
 }

@@ -72,7 +72,7 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 func unsureIfSeeded(env *state.Env, certain bool, path string) func(state.Plan, error) (state.Plan, error) {
 	return func(plan state.Plan, err error) (state.Plan, error) {
 		if !certain && plan.Unsure == "" {
-			plan.Unsure = mayAppear(env, path)
+			plan.Unsure = env.MayCreate(path)
 		}
 		return plan, err
 	}

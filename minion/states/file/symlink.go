@@ -77,7 +77,7 @@ func (s *symlink) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	info, err := env.Host.Lstat(name)
 	switch {
 	case host.IsMissing(err):
-		plan.Unsure = mayAppear(env, name)
+		plan.Unsure = env.MayCreate(name)
 		err = files.MakeParents(env, name, s.MakeDirs, owner, s.Mode)
 	case err != nil:
 	case !info.IsLink():

@@ -101,15 +101,9 @@ func (d *document) addSection(name string) error {
 
 func (d *document) removeSection(name string) error {
 	if s := d.sections[name]; s != nil {
-		drop(s.lines)
+		edit.Drop(s.lines)
 	}
 	return nil
-}
-
-func drop(lines []*edit.Line) {
-	for _, line := range lines {
-		line.Drop()
-	}
 }
 
 func (d *document) remove(name string, unwanted func(key string) bool) {
@@ -117,7 +111,7 @@ func (d *document) remove(name string, unwanted func(key string) bool) {
 		for key, options := range s.options {
 			for _, o := range options {
 				if unwanted(key) {
-					drop(o.lines)
+					edit.Drop(o.lines)
 				}
 			}
 		}
@@ -144,9 +138,9 @@ func (d *document) set(name, key, want string) error {
 	} else if slices.ContainsFunc(existing, func(o *option) bool { return o.value != want }) {
 		first := existing[0]
 		first.lines[0].Text = cmp.Or(first.prefix, indentOf(first.lines[0].Text)+key+joint) + want
-		drop(first.lines[1:])
+		edit.Drop(first.lines[1:])
 		for _, repeated := range existing[1:] {
-			drop(repeated.lines)
+			edit.Drop(repeated.lines)
 		}
 	}
 	return nil

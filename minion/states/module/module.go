@@ -2,6 +2,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -128,8 +129,7 @@ func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		if err != nil {
 			return state.Plan{}, fmt.Errorf("%s: %w", c.Function, err)
 		}
-		plan.Unsure += own.Unsure
-		plan.Failure += own.Failure
+		plan.Unsure, plan.Failure = cmp.Or(plan.Unsure, own.Unsure), cmp.Or(plan.Failure, own.Failure)
 	}
 	plan.Comment = "Call " + strings.Join(names, ", ")
 	return plan, nil

@@ -2,10 +2,10 @@ package pkg
 
 import (
 	"context"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"kmaster/minion/host"
 	"kmaster/minion/process"
@@ -33,7 +33,10 @@ func (a apt) query(ctx context.Context, view host.View, program string, args ...
 	if err != nil {
 		return "", err
 	}
-	return result.Stdout, outputError(program, result)
+	if err := outputError(program, result); err != nil {
+		return "", err
+	}
+	return result.Whole(program)
 }
 
 func (a apt) offers(ctx context.Context, view host.View, names []string, fromRepo string) (map[string]offer, error) {
@@ -87,15 +90,6 @@ func (apt) lists(view host.View) (lists, error) {
 		downloads, _ := view.Stat(aptLists + "/partial") // without it, the lists count as missing
 		l.refreshed = downloads.Modified
 	}
-	const folder = "/etc/apt/sources.list.d"
-	sources, err := view.ReadDir(folder)
-	if err != nil && !host.IsMissing(err) {
-		return l, err
-	}
-	for _, name := range append(sources, ".", "../sources.list") {
-		if info, err := view.Stat(path.Join(folder, name)); err == nil && info.Modified.After(l.configured) {
-			l.configured = info.Modified
-		}
-	}
+	l.configured = slices.MaxFunc([]time.Time{lastChange(view, "/etc/apt/sources.list"), lastChange(view, "/etc/apt/sources.list.d")}, time.Time.Compare)
 	return l, nil
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"kmaster/minion/host"
 	"kmaster/minion/process"
@@ -203,15 +202,4 @@ func (dnf) lists(view host.View) (lists, error) {
 	}
 	l.configured = lastChange(view, dnfRepos)
 	return l, nil
-}
-
-// lastChange returns the latest time of a folder and its entries; the zero time if there is no such folder.
-func lastChange(view host.View, dir string) (latest time.Time) {
-	names, _ := view.ReadDir(dir)
-	for _, name := range append(names, ".") {
-		if info, err := view.Stat(path.Join(dir, name)); err == nil && info.Modified.After(latest) {
-			latest = info.Modified
-		}
-	}
-	return latest
 }

@@ -3,6 +3,7 @@ package pkg
 import (
 	"context"
 	"errors"
+	"path"
 	"time"
 
 	"kmaster/internal/value"
@@ -43,6 +44,17 @@ type lists struct {
 
 // outdated reports whether the lists do not describe the repositories that are configured now.
 func (l lists) outdated() bool { return l.refreshed.IsZero() || l.configured.After(l.refreshed) }
+
+// lastChange returns the latest time of a file, or of a folder and its entries; the zero time if there is neither.
+func lastChange(view host.View, at string) (latest time.Time) {
+	names, _ := view.ReadDir(at)
+	for _, name := range append(names, ".") {
+		if info, err := view.Stat(path.Join(at, name)); err == nil && info.Modified.After(latest) {
+			latest = info.Modified
+		}
+	}
+	return latest
+}
 
 // transaction is one change to the installed packages.
 type transaction struct {

@@ -76,13 +76,6 @@ func (c *cycle) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 type daemonReload struct{}
 
 func (*daemonReload) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	env.Host.Act(host.Action{Undo: host.Known(host.Inverse{Kind: host.UnitsLoaded}), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-		manager, err := systemd.Connect(ctx, live.View)
-		if err != nil {
-			return host.Outcome{Unchanged: true}, err
-		}
-		defer manager.Close()
-		return host.Outcome{}, manager.Reload(ctx)
-	}})
+	env.Host.Act(systemd.ReloadAction())
 	return state.Plan{}, nil
 }

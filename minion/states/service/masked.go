@@ -89,14 +89,7 @@ func (p *planner) changeMask(verb string, step host.Step) error {
 		return err
 	}
 	p.steps = append(p.steps, verb+" "+p.name)
-	p.env.Host.Act(host.Action{Undo: host.Known(host.Inverse{Kind: host.UnitsLoaded}), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-		manager, err := systemd.Connect(ctx, live.View)
-		if err != nil {
-			return host.Outcome{}, err
-		}
-		defer manager.Close()
-		return host.Outcome{}, manager.Reload(ctx)
-	}})
+	p.env.Host.Act(systemd.ReloadAction())
 	p.unit, err = systemd.ReadUnit(p.env.Host.View, p.unit.Name)
 	return err
 }
