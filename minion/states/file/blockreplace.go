@@ -1,12 +1,14 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"kmaster/internal/pyre"
+	"kmaster/minion/internal/edit"
 	"kmaster/minion/state"
 )
 
@@ -32,8 +34,12 @@ func (b *block) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if len(ways) > 1 {
 		return state.Plan{}, state.Invalid("append_if_not_found", "give only one place for a missing block")
 	}
+	b.Start, b.End = trimLineEnd(b.Start), trimLineEnd(b.End)
 	if b.Start == "" || b.End == "" {
 		return state.Plan{}, state.Invalid("marker_start", "a marker cannot be empty")
+	}
+	if err := cmp.Or(edit.OneLine("marker_start", b.Start), edit.OneLine("marker_end", b.End)); err != nil {
+		return state.Plan{}, err
 	}
 	texts, err := b.read(ctx, env, b.Name)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kmaster/internal/pyre"
+	"kmaster/minion/internal/edit"
 	"kmaster/minion/state"
 )
 
@@ -24,8 +25,11 @@ func (c *commenting) toggle(env *state.Env, commentOut, mayLack bool) (state.Pla
 	if err != nil {
 		return state.Plan{}, &state.ArgumentError{Name: "regex", Err: err}
 	}
-	if c.Char == "" {
+	mark := strings.TrimLeft(c.Char, " \t") // as it is found again, behind a line's indentation
+	if mark == "" {
 		return state.Plan{}, state.Invalid("char", "it is empty")
+	} else if err := edit.OneLine("char", mark); err != nil {
+		return state.Plan{}, err
 	}
 	return c.edit(env, false, func(text string) (string, error) {
 		var edited strings.Builder
@@ -33,8 +37,8 @@ func (c *commenting) toggle(env *state.Env, commentOut, mayLack bool) (state.Pla
 		for line := range strings.Lines(text) {
 			indented := strings.TrimLeft(line, " \t")
 			bare := indented
-			for strings.HasPrefix(bare, c.Char) {
-				bare = bare[len(c.Char):]
+			for strings.HasPrefix(bare, mark) {
+				bare = bare[len(mark):]
 			}
 			commented := bare != indented
 			// A line in force must match as it stands: an indented one may belong to a block, such as sshd's Match.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"kmaster/internal/shellquote"
 	"kmaster/minion/files"
@@ -83,7 +84,7 @@ func (d *destination) vet(ctx context.Context, env *state.Env, content host.Cont
 			return err
 		}
 		defer os.Remove(candidate)
-		result, err := run(ctx, shell.Options{}.Command(d.CheckCmd+" "+shellquote.Quote(candidate)))
+		result, err := run(ctx, shell.Options{}.Command(strings.TrimSpace(d.CheckCmd)+" "+shellquote.Quote(candidate)))
 		if err != nil {
 			return err
 		}

@@ -40,8 +40,9 @@ func (e *editing) edit(env *state.Env, mayLack bool, change func(text string) (s
 		if strings.ContainsRune(text, 0) {
 			return "", fmt.Errorf("%s is a binary file", name)
 		}
-		edited, err := change(text)
-		if err == nil && edited != text {
+		body := strings.TrimPrefix(text, "\ufeff") // a byte order mark is no part of the first line
+		edited, err := change(body)
+		if edited = text[:len(text)-len(body)] + edited; err == nil && edited != text {
 			err = e.Backup.keep(env, name, info, host.Text(text))
 		}
 		return edited, err

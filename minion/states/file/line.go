@@ -15,7 +15,7 @@ import (
 type line struct {
 	editing
 	Mode     string  `arg:"mode,required" doc:"ensure, replace, delete or insert."`
-	Content  *string `arg:"content" doc:"The line."`
+	Content  *string `arg:"content" doc:"The line, or several."`
 	Match    string  `arg:"match" doc:"A regular expression or a text in the line to replace or delete; by default the content."`
 	Location string  `arg:"location" doc:"For insert: start or end."`
 	Before   string  `arg:"before" doc:"A regular expression or a text in the one line that must follow."`
@@ -30,7 +30,7 @@ type line struct {
 func newLine() state.Function { return &line{editing: newEditing(), Indent: true} }
 
 func (l *line) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	l.Mode = strings.ToLower(l.Mode)
+	l.Mode, l.Location = strings.ToLower(strings.TrimSpace(l.Mode)), strings.ToLower(strings.TrimSpace(l.Location))
 	change := map[string]func([]string) ([]string, error){
 		"delete": l.delete, "replace": l.replace, "insert": l.insert, "ensure": l.ensure,
 	}[l.Mode]
@@ -41,6 +41,8 @@ func (l *line) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, state.Invalid("content", "this argument is required")
 	case l.Match == "" && l.content() == "" && (l.Mode == "delete" || l.Mode == "replace"):
 		return state.Plan{}, state.Invalid("content", "it is empty, and would match every line; give match")
+	case l.Match == "" && l.height() > 1 && (l.Mode == "delete" || l.Mode == "replace"):
+		return state.Plan{}, state.Invalid("content", "it has several lines, and would match none; give match")
 	case l.Match == "":
 		l.Match = l.content()
 	}
@@ -77,17 +79,20 @@ func (l *line) content() string {
 	if l.Content == nil {
 		return ""
 	}
-	return trimLineEnd(*l.Content)
+	return strings.TrimRight(*l.Content, "\r\n")
 }
+
+// height is the number of the content's lines.
+func (l *line) height() int { return 1 + strings.Count(l.content(), "\n") }
 
 // joinLines ends the lines that lack an ending, and leaves the others as they are.
 func joinLines(lines []string, end string) string {
 	var text strings.Builder
 	for _, line := range lines {
-		text.WriteString(line)
 		if !strings.HasSuffix(line, "\n") {
-			text.WriteString(end)
+			line = terminated(line+"\n", end)
 		}
+		text.WriteString(line)
 	}
 	return text.String()
 }
@@ -135,8 +140,24 @@ func (l *line) like(neighbour string) string {
 	return neighbour[:len(neighbour)-len(strings.TrimLeft(neighbour, " \t"))] + strings.TrimLeft(l.content(), " \t")
 }
 
-func (l *line) isAt(lines []string, at int) bool {
-	return at >= 0 && at < len(lines) && strings.TrimSpace(lines[at]) == strings.TrimSpace(l.content())
+// startsAt reports whether the content stands in the lines from a position on, however it is indented.
+func (l *line) startsAt(lines []string, at int) bool {
+	want := strings.Split(l.content(), "\n")
+	return at >= 0 && at+len(want) <= len(lines) && slices.EqualFunc(lines[at:at+len(want)], want, func(a, b string) bool {
+		return strings.TrimSpace(a) == strings.TrimSpace(b)
+	})
+}
+
+func (l *line) endsAt(lines []string, at int) bool { return l.startsAt(lines, at+1-l.height()) }
+
+// covers reports whether a line is a part of the content.
+func (l *line) covers(lines []string, at int) bool {
+	for above := range l.height() {
+		if l.startsAt(lines, at-above) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *line) delete(lines []string) ([]string, error) {
@@ -149,8 +170,11 @@ func (l *line) delete(lines []string) ([]string, error) {
 
 func (l *line) replace(lines []string) ([]string, error) {
 	found, err := findLines(lines, l.Match)
-	if len(found) > 0 && trimLineEnd(lines[found[0]]) != l.like(lines[found[0]]) {
-		lines[found[0]] = l.like(lines[found[0]])
+	if len(found) == 0 || (l.height() > 1 && l.covers(lines, found[0])) {
+		return lines, err
+	}
+	if old := lines[found[0]]; trimLineEnd(old) != l.like(old) {
+		lines[found[0]] = l.like(old)
 	}
 	return lines, err
 }
@@ -161,7 +185,7 @@ func (l *line) insert(lines []string) ([]string, error) {
 		return l.place(lines, false)
 	case l.Location != "start" && l.Location != "end":
 		return nil, state.Invalid("location", "want start or end")
-	case l.Location == "start" && l.isAt(lines, 0), l.Location == "end" && l.isAt(lines, last):
+	case l.Location == "start" && l.startsAt(lines, 0), l.Location == "end" && l.endsAt(lines, last):
 		return lines, nil
 	case l.Location == "start" || last < 0:
 		return slices.Insert(lines, 0, l.content()), nil
@@ -186,7 +210,7 @@ func (l *line) place(lines []string, mayReplace bool) ([]string, error) {
 		return nil, state.Invalid("mode", "%s needs before or after to say where the line goes", l.Mode)
 	case both && before <= after:
 		return nil, fmt.Errorf("before: its line in %s does not come after that of after", l.Name)
-	case (after >= 0 && l.isAt(lines, after+1)) || l.isAt(lines, before-1):
+	case (after >= 0 && l.startsAt(lines, after+1)) || l.endsAt(lines, before-1):
 		return lines, nil
 	case both && mayReplace && before == after+2:
 		lines[after+1] = l.like(lines[after])

@@ -50,3 +50,34 @@ func TestCopyRenameAndTouch(t *testing.T) {
 	unforced.Apply("ok x", "changed y")
 	unforced.ExpectFiles(files{"s": "0644 new", "c": "0644 mine"})
 }
+
+func TestEditsOfFilesFromOtherEditors(t *testing.T) {
+	const bom = "\ufeff"
+	check(t, map[string]example{
+		"replace BOM":        edit(`file.replace: [name: $DIR/f, pattern: '^a=.*', repl: a=2, append_if_not_found: True]`, bom+"a=1\n", bom+"a=2\n"),
+		"comment BOM":        edit(`file.comment: [name: $DIR/f, regex: ^a]`, bom+"a\n", bom+"#a\n"),
+		"uncomment BOM":      edit(`file.uncomment: [name: $DIR/f, regex: ^a]`, bom+"#a\n", bom+"a\n"),
+		"first line BOM":     edit(`file.line: [name: $DIR/f, mode: insert, content: new, location: ' Start']`, bom+"a\n", bom+"new\na\n"),
+		"replace to the end": edit(`file.replace: [name: $DIR/f, pattern: '^a=.*', repl: a=2]`, "a=1\r\nz\r\n", "a=2\r\nz\r\n"),
+		"replace at the end": edit(`file.replace: [name: $DIR/f, pattern: "1$", repl: "2\nb"]`, "a=1\r\n", "a=2\r\nb\r\n"),
+		"replace the CR":     edit(`file.replace: [name: $DIR/f, pattern: '\r$', repl: '']`, "a\r\nb\r\n", "a\nb\n"),
+		"replace mixed ends": edit(`file.replace: [name: $DIR/f, pattern: a, repl: z]`, "a\r\nb\n", "z\r\nb\n"),
+	})
+}
+
+func TestArgumentsWithLineBreaksSettle(t *testing.T) {
+	check(t, map[string]example{
+		"lines at the end":   edit(`file.line: [name: $DIR/f, mode: insert, content: "x\ny\n\n", location: end]`, "a\r\n", "a\r\nx\r\ny\r\n"),
+		"lines at the start": edit(`file.line: [name: $DIR/f, mode: insert, content: "x\ny", location: start]`, "a\n", "x\ny\na\n"),
+		"lines after":        edit(`file.line: [name: $DIR/f, mode: ensure, content: "x\ny", after: a]`, "a\nb\n", "a\nx\ny\nb\n"),
+		"lines before":       edit(`file.line: [name: $DIR/f, mode: ensure, content: "x\ny", before: b]`, "a\nb\n", "a\nx\ny\nb\n"),
+		"lines for one":      edit(`file.line: [name: $DIR/f, mode: replace, content: "x\nport 2", match: port]`, "port 1\n", "x\nport 2\n"),
+		"lines to delete":    {state: `file.line: [name: $DIR/f, mode: delete, content: "x\ny"]`, before: files{"f": "0644 x\ny\n"}, refusal: "several lines"},
+		"ended markers": edit(`file.blockreplace: [name: $DIR/f, marker_start: "#<\n", marker_end: "#>\n", content: x, append_if_not_found: True]`,
+			"a\r\n", "a\r\n#<\r\nx\r\n#>\r\n"),
+		"a marker of two lines": {state: `file.blockreplace: [name: $DIR/f, marker_start: "#\n#<", append_if_not_found: True]`,
+			before: files{"f": "0644 a\n"}, refusal: "marker_start: the text must not hold a line break"},
+		"an indented mark":   edit(`file.comment: [name: $DIR/f, regex: '.*a', char: ' #']`, "a\n", " #a\n"),
+		"an ended check_cmd": {state: `file.managed: [name: $DIR/f, contents: good, check_cmd: "grep -q good\n"]`, after: files{"f": "0644 good\n"}},
+	})
+}

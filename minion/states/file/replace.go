@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -43,7 +44,7 @@ func (r *replace) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	if r.NotFoundContent != nil {
 		addition = *r.NotFoundContent
 	}
-	return r.edit(env, r.IgnoreIfMissing, func(text string) (string, error) {
+	change := func(text string) (string, error) {
 		edited, matches, err := pattern.Sub(text, replacement, r.Count)
 		switch {
 		case err != nil:
@@ -56,7 +57,25 @@ func (r *replace) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 			return prependLines(text, addition+"\n"), nil
 		}
 		return appendLines(text, addition+"\n"), nil
-	})
+	}
+	if !carriageReturn.MatchString(r.Pattern + " " + r.Repl) {
+		change = acrossCRLF(change)
+	}
+	return r.edit(env, r.IgnoreIfMissing, change)
+}
+
+// carriageReturn finds the spellings of one, with which a state shows that it deals with line ends itself.
+var carriageReturn = regexp.MustCompile(`\r|\\(r|x0[dD]|015)`)
+
+// acrossCRLF lets change see LF where all the lines of a text end in CRLF: $ would not match before the CR, and .* would eat it.
+func acrossCRLF(change func(string) (string, error)) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if ends := strings.Count(text, "\r\n"); ends == 0 || ends != strings.Count(text, "\n") {
+			return change(text)
+		}
+		edited, err := change(strings.ReplaceAll(text, "\r\n", "\n"))
+		return strings.ReplaceAll(edited, "\n", "\r\n"), err
+	}
 }
 
 type regexpFlags pyre.Flags
