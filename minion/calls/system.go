@@ -14,6 +14,7 @@ import (
 	"kmaster/minion/host"
 	"kmaster/minion/states/pkg"
 	"kmaster/minion/states/service"
+	"kmaster/minion/states/sysctl"
 )
 
 func (n *Node) systemFunctions() map[string]function {
@@ -42,10 +43,7 @@ func (n *Node) systemFunctions() map[string]function {
 			if n.host.View().Staged() {
 				return nil, host.ErrStaged
 			}
-			if !strings.Contains(name, "/") {
-				name = strings.ReplaceAll(name, ".", "/")
-			}
-			text, err := n.host.View().ReadFile("/proc/sys/" + name)
+			text, err := n.host.View().ReadFile(sysctl.Path(name))
 			return strings.TrimSpace(text), err
 		}),
 	}

@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/report"
 	"kmaster/minion/files"
 	"kmaster/minion/host"
+	"kmaster/minion/internal/edit"
 	"kmaster/minion/process"
 	"kmaster/minion/state"
 )
@@ -66,9 +67,7 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		loads, err := planLoad(ctx, env, module)
 		var edited report.Changes
 		if err == nil && p.Persist {
-			edited, err = files.Edit(env, files.Spec{Path: bootList, MakeDirs: true}, func(text string) (string, error) {
-				return withModule(text, module), nil
-			})
+			edited, err = listForBoot(env, module)
 		}
 		switch {
 		case err != nil:
@@ -85,13 +84,13 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	return state.Plan{Comment: "Load " + strings.Join(slices.Sorted(maps.Keys(changes)), ", "), Changes: changes}, nil
 }
 
-func withModule(text, module string) string {
-	for line := range strings.Lines(text) {
-		if canonical(strings.TrimSpace(line)) == canonical(module) {
-			return text
+func listForBoot(env *state.Env, module string) (report.Changes, error) {
+	return edit.Lines(env, files.Spec{Path: bootList, MakeDirs: true}, func(text *edit.Text) error {
+		if !slices.ContainsFunc(text.Lines, func(line *edit.Line) bool { return canonical(strings.TrimSpace(line.Text)) == canonical(module) }) {
+			text.Append(module)
 		}
-	}
-	return files.AppendLine(text, module)
+		return nil
+	})
 }
 
 func planLoad(ctx context.Context, env *state.Env, module string) (bool, error) {

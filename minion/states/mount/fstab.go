@@ -35,7 +35,7 @@ var (
 )
 
 func parseEntry(line string) (entry, bool) {
-	fields := strings.Fields(line)
+	fields := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' }) // to mount, no other space parts fields
 	if len(fields) < 3 || fields[0][0] == '#' {
 		return entry{}, false
 	}

@@ -22,6 +22,8 @@ func TestFstab(t *testing.T) {
 		"a swap priority": {SLS: "x: {mount.swap: [name: /swap]}", Before: "/swap none swap pri=5 0 0\n"},
 		"removed": {SLS: "/a: {mount.unmounted: [persist: true]}\n/s1: {mount.fstab_absent: [fs_file: none]}",
 			Before: "/dev/x /a xfs ro\n/s1 none swap sw\n/s2 none swap sw\n", After: "/s2 none swap sw\n"},
+		"a space that is not ASCII": {SLS: "\"/a\u3000b\": {mount.mounted: [device: tmpfs, fstype: tmpfs]}",
+			Before: "# c\n", After: "# c\ntmpfs\t\t/a\u3000b\ttmpfs\tdefaults\t0 0\n"},
 		"an option":    {SLS: "/a: {mount.mounted: [device: --all, fstype: xfs]}", Refusal: "dash"},
 		"a line break": {SLS: `/a: {mount.mounted: [device: x, fstype: xfs, opts: "ro\nb"]}`, Refusal: "line break"},
 		"match_on":     {SLS: "/a: {mount.mounted: [device: x, fstype: xfs, match_on: nope]}", Refusal: "want auto"},

@@ -68,16 +68,17 @@ func (m *managed) wantedEntry() (entry, error) {
 		return entry{}, state.Unsupported("ppa", "this is not supported; give the archive's deb line, and its key in keyid or key_url")
 	}
 	wanted, ok := parseEntry(strings.TrimSpace(m.Name))
-	wanted.disabled, wanted.suite = wanted.disabled || !m.enabled(), cmp.Or(m.Dist, wanted.suite)
+	wanted.disabled, wanted.suite = wanted.disabled || !m.enabled(), cmp.Or(strings.TrimSpace(m.Dist), wanted.suite)
 	if m.Components != nil {
 		wanted.components = strings.Fields(strings.ReplaceAll(strings.Join(m.Components, " "), ",", " "))
 	}
 	wanted.setOption("arch", strings.ReplaceAll(strings.Join(m.Architectures, ","), " ", ""))
-	wanted.setOption("signed-by", m.SignedBy)
+	wanted.setOption("signed-by", strings.TrimSpace(m.SignedBy))
 	// One line that apt cannot read would stop it from working at all.
-	text := wanted.String()
-	if _, valid := parseEntry(text); !ok || !valid || strings.ContainsAny(text, "\r\n") {
+	if !ok {
 		return entry{}, notALine(m.Name)
+	} else if !wanted.readsBack() {
+		return entry{}, notALine(wanted.String())
 	} else if strings.HasSuffix(wanted.suite, "/") != (len(wanted.components) == 0) {
 		return entry{}, state.Invalid("name", "a suite needs components, unless it ends with a slash, and then it can have none")
 	}

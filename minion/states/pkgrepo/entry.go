@@ -36,6 +36,13 @@ func (e entry) String() string {
 	return strings.TrimSpace(strings.Join(slices.Concat(words, []string{e.uri, e.suite}, e.components, []string{e.comment}), " "))
 }
 
+// readsBack reports whether apt would read the entry's line as this entry.
+func (e entry) readsBack() bool {
+	read, ok := parseEntry(e.String())
+	return ok && !strings.ContainsAny(e.String(), "\r\n") && read.uri == e.uri && read.suite == e.suite &&
+		slices.Equal(read.components, e.components) && slices.Equal(read.options, e.options)
+}
+
 func (e entry) option(key string) string {
 	for _, option := range e.options {
 		if text, ok := strings.CutPrefix(option, key+"="); ok {

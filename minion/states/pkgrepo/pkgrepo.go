@@ -175,6 +175,6 @@ func save(env *state.Env, documents []document) (report.Changes, error) {
 	return all, nil
 }
 
-var credentials = regexp.MustCompile(`(://)[^/@\s]+@|(?m)^([ +-](?:proxy_)?password\s*=).*`)
+var credentials = regexp.MustCompile(`(://)[^/\s]+@|(?m)^([ +-](?:proxy_)?password\s*=).*`)
 
 func withoutCredentials(text string) string { return credentials.ReplaceAllString(text, "${1}${2}") }

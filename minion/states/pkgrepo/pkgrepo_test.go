@@ -20,8 +20,7 @@ const (
 )
 
 func staged(t *testing.T, family, sls string, files map[string]string) *statetest.Node {
-	n := statetest.New(t, sls)
-	n.Job.Root = n.Dir
+	n := statetest.Staged(t, sls)
 	n.Job.Grains.Set("os_family", family)
 	n.Seed(files)
 	return n
@@ -34,6 +33,7 @@ func TestEdits(t *testing.T) {
 		{"managed: [name: 'deb http://x/a s main']", own, "#deb http://x/a s main non-free\n", "deb http://x/a s main\n"},
 		{"managed: [name: 'deb http://x/a s main', enabled: false]", own, "deb http://x/a s main\ndeb-src http://x/a s main\n", "# deb http://x/a s main\ndeb-src http://x/a s main\n"},
 		{"managed: [name: 'deb http://x/a s main', clean_file: true, file: /" + own + "]", own, "deb http://x/a s main\ndeb http://old s main\n", "deb http://x/a s main\n"},
+		{"managed: [name: 'deb http://x/a s main', dist: 't ', signedby: ' /k.gpg']", sources, "", "deb [signed-by=/k.gpg] http://x/a t main\n"},
 		{"absent: [name: 'deb http://x/a s main']", sources, "deb http://x/a s main contrib\ndeb http://x/a t main\n", "deb http://x/a s contrib\ndeb http://x/a t main\n"},
 		{"absent: [ppa: nginx/stable]", own, "deb https://ppa.launchpadcontent.net/nginx/stable/ubuntu noble main\n", ""},
 		{
@@ -59,7 +59,7 @@ func TestASettledKeyIsNotDownloadedAndCredentialsStayOutOfTheReport(t *testing.T
 		fmt.Fprint(w, key)
 	}))
 	defer server.Close()
-	n := staged(t, "Debian", "x: {pkgrepo.managed: [name: 'deb [signed-by=/k.gpg] http://u:hunter2@x/a s main', key_url: '"+server.URL+"']}", nil)
+	n := staged(t, "Debian", "x: {pkgrepo.managed: [name: 'deb [signed-by=/k.gpg] http://u:p@hunter2@x/a s main', key_url: '"+server.URL+"']}", nil)
 	changes := fmt.Sprint(n.Converges().States[0].Changes)
 	requests.Store(0)
 	n.Apply("ok x")
@@ -115,6 +115,9 @@ func TestRefusals(t *testing.T) {
 		"managed: [name: nginx]":                                        "is not a line such as",
 		"managed: [name: 'deb http://x/a s']":                           "a suite needs components",
 		"managed: [" + line + `, dist: "s\nmore"]`:                      "is not a line such as",
+		"managed: [" + line + ", dist: 's t']":                          "is not a line such as",
+		"managed: [" + line + ", signedby: /my key.gpg]":                "is not a line such as",
+		"managed: [" + line + ", comps: 'a#b']":                         "is not a line such as",
 		"managed: [" + line + ", file: /etc/x.list]":                    "apt reads such lines only from",
 		"managed: [" + line + ", key_text: k, signedby: ABCD]":          "a key needs one path in the line",
 		"managed: [" + line + ", key_text: '<html>', signedby: /k.gpg]": "not an OpenPGP public key",

@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/value"
 	"kmaster/minion/files"
 	"kmaster/minion/host"
+	"kmaster/minion/internal/edit"
 	"kmaster/minion/state"
 	"kmaster/minion/states/kmod"
 )
@@ -53,8 +54,8 @@ type liveKey string
 
 var validName = regexp.MustCompile(`^\w[\w-]*([./][\w@:+-]+)+$`)
 
-// procPath follows sysctl.d: if the first separator is a dot, a slash stands for a dot within an element.
-func procPath(name string) string {
+// Path returns the file of a parameter. As in sysctl.d, if the first separator is a dot, a slash stands for a dot within an element.
+func Path(name string) string {
 	if at := strings.IndexAny(name, "./"); at >= 0 && name[at] == '.' {
 		name = strings.NewReplacer(".", "/", "/", ".").Replace(name)
 	}
@@ -77,8 +78,9 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	} else if differs, err = p.planLive(env, name); err != nil {
 		return state.Plan{}, err
 	}
-	edited, err := files.Edit(env, files.Spec{Path: config, MakeDirs: true}, func(text string) (string, error) {
-		return persist(text, name, p.Value), nil
+	edited, err := edit.Lines(env, files.Spec{Path: config, MakeDirs: true}, func(text *edit.Text) error {
+		persist(text, name, p.Value)
+		return nil
 	})
 	if !differs && len(edited) == 0 {
 		return state.Plan{Comment: fmt.Sprintf("%s is %s", name, p.Value)}, err
@@ -87,7 +89,7 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 }
 
 func (p *present) planLive(env *state.Env, name string) (differs bool, err error) {
-	at := procPath(name)
+	at := Path(name)
 	now, predicted := host.Fact[setting](env.Host.View, liveKey(at))
 	if !predicted {
 		now, err = read(env.Host.View, at)
@@ -134,20 +136,17 @@ func same(live, want setting) bool {
 }
 
 // persist corrects every line that sets the parameter, since the last one wins, or else adds one.
-func persist(text, name string, want setting) string {
-	var edited strings.Builder
+func persist(text *edit.Text, name string, want setting) {
 	found := false
-	for line := range strings.Lines(text) {
-		key, old, isSetting := strings.Cut(line, "=")
-		if key = strings.TrimSpace(key); isSetting && procPath(strings.TrimLeft(key, "\ufeff-")) == procPath(name) {
+	for _, line := range text.Lines {
+		key, old, isSetting := strings.Cut(line.Text, "=")
+		if key = strings.TrimSpace(key); isSetting && Path(strings.TrimPrefix(key, "-")) == Path(name) {
 			if found = true; normalize(old) != want {
-				line = fmt.Sprintf("%s = %s\n", key, want)
+				line.Text = fmt.Sprintf("%s = %s", key, want)
 			}
 		}
-		edited.WriteString(line)
 	}
-	if found {
-		return edited.String()
+	if !found {
+		text.Append(fmt.Sprintf("%s = %s", name, want))
 	}
-	return files.AppendLine(text, fmt.Sprintf("%s = %s", name, want))
 }

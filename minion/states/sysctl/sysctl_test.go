@@ -6,14 +6,8 @@ import (
 	"kmaster/minion/internal/statetest"
 )
 
-func staged(t *testing.T, sls string) *statetest.Node {
-	node := statetest.New(t, sls)
-	node.Job.Root = node.Dir
-	return node
-}
-
 func TestAStagedNodeGetsOnlyTheFile(t *testing.T) {
-	node := staged(t, "net.ipv4.ip_forward: {sysctl.present: [value: 1]}\nnot.in.this_kernel: {sysctl.present: [value: '1   2']}")
+	node := statetest.Staged(t, "net.ipv4.ip_forward: {sysctl.present: [value: 1]}\nnot.in.this_kernel: {sysctl.present: [value: '1   2']}")
 	node.Converges()
 	node.ExpectFiles(map[string]string{
 		"etc": "0755/", "etc/sysctl.d": "0755/", "etc/sysctl.d/99-salt.conf": "0644 net.ipv4.ip_forward = 1\nnot.in.this_kernel = 1 2\n",
@@ -21,7 +15,7 @@ func TestAStagedNodeGetsOnlyTheFile(t *testing.T) {
 }
 
 func TestOnlyLinesThatDifferAreRewritten(t *testing.T) {
-	node := staged(t, `a.same: {sysctl.present: [value: 1 2, config: /s.conf]}
+	node := statetest.Staged(t, `a.same: {sysctl.present: [value: 1 2, config: /s.conf]}
 a.twice: {sysctl.present: [value: 3, config: /s.conf]}
 a.new: {sysctl.present: [value: 0, config: /s.conf]}`)
 	node.Seed(map[string]string{"s.conf": "0600 # a.new = 1\n a.same=1\t2 \r\na.twice = 3\n-a/twice = 4\na.other = 5"})
@@ -37,6 +31,13 @@ func TestFaultyParametersAreRefused(t *testing.T) {
 		"name: a.b":                        "value: this argument is required",
 		"name: a.b, value: 1, config: a.c": "not an absolute path",
 	} {
-		staged(t, "x: {sysctl.present: ["+arguments+"]}").Refuses(want)
+		statetest.Staged(t, "x: {sysctl.present: ["+arguments+"]}").Refuses(want)
 	}
+}
+
+func TestTheFileKeepsItsLineEnds(t *testing.T) {
+	statetest.Edits(t, statetest.Staged, "s.conf", map[string]statetest.Edit{"CRLF": {
+		SLS:    "a.b: {sysctl.present: [value: 2, config: /s.conf]}\na.c: {sysctl.present: [value: 3, config: /s.conf]}",
+		Before: "\ufeffa.b=1\r\n", After: "\ufeffa.b = 2\r\na.c = 3\r\n",
+	}})
 }
