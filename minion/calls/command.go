@@ -25,7 +25,11 @@ func (n *Node) commandFunctions() map[string]function {
 	answering := func(mergeOutput bool, answer func(process.Result) value.Value) function {
 		return func(ctx context.Context, args jinja.Args) (value.Value, error) {
 			result, err := n.run(ctx, args, mergeOutput)
-			return answer(result), err
+			given := answer(result)
+			if _, isCode := given.(int); !isCode && err == nil && max(len(result.Stdout), len(result.Stderr)) > process.MaxOutput {
+				err = fmt.Errorf("the output is past the limit of %d MiB for captured output", process.MaxOutput>>20)
+			}
+			return given, err
 		}
 	}
 	stdout := func(r process.Result) value.Value { return r.Stdout }

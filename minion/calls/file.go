@@ -68,7 +68,10 @@ func onPath(answer func(name string) (value.Value, error)) function {
 
 func (n *Node) search(_ context.Context, args jinja.Args) (value.Value, error) {
 	var name, expression string
-	var mayLack, multiline bool
+	var mayLack, multiline bool // a missing file never matches, and ^ and $ always match at each line
+	if len(args.Positional) > 2 {
+		return nil, errors.New("give the arguments after the pattern by name") // Salt's next is flags
+	}
 	if err := args.Unpack("path", &name, "pattern", &expression, "ignore_if_missing?", &mayLack, "multiline?", &multiline); err != nil {
 		return nil, err
 	}

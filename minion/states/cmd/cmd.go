@@ -31,12 +31,12 @@ type run struct {
 	execution
 }
 
-func (r *run) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if job, ok := env.Self.Asked(r.Name); ok && (r.RunAs == "" || r.RunAs == "root") {
 		env.Host.Act(env.Self.Action(job))
 		return state.Plan{Comment: env.Self.Describe(job), Changes: report.Changes{"cmd": r.Name}}, nil
 	}
-	return r.propose(env, r.Name, func(ctx context.Context, start starter) (ending, error) {
+	return r.propose(ctx, env, r.Name, func(ctx context.Context, start starter) (ending, error) {
 		return start(ctx, r.Command(r.Name))
 	})
 }

@@ -36,6 +36,20 @@ func TestCommands(t *testing.T) {
 	}
 }
 
+func TestAListOfOneArgumentIsOneWord(t *testing.T) {
+	node := statetest.New(t, `x: {cmd.script: [source: 'salt://script', args: ['a $b; echo c']]}`)
+	node.Put("script", "#!/bin/sh\necho $# \"$1\"\n")
+	if stdout := node.Apply("changed x").States[0].Changes["stdout"]; stdout != "1 a $b; echo c" {
+		t.Errorf("stdout: %q", stdout)
+	}
+}
+
+func TestADryRunForeseesThatAnAccountIsMissing(t *testing.T) {
+	statetest.New(t, "x: {cmd.run: [name: pwd, runas: no-such-user]}").Refuses("runas: the user no-such-user does not exist")
+	statetest.New(t, "x: {cmd.run: [name: pwd, group: no-such-group]}").Refuses("group: the group no-such-group does not exist")
+	statetest.New(t, "u: {user.present: [name: no-such-user]}\nx: {cmd.run: [name: pwd, runas: no-such-user]}").DryRun("changed u", "changed x")
+}
+
 func TestLongOutputIsCutAndMarked(t *testing.T) {
 	stdout := statetest.New(t, "x: {cmd.run: [name: 'yes | head -c 5000000']}").Apply("changed x").States[0].Changes["stdout"].(string)
 	if len(stdout) != process.MaxOutput+len(process.CutMark) || !strings.HasSuffix(stdout, process.CutMark) {

@@ -1,15 +1,18 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"kmaster/internal/report"
+	"kmaster/minion/accounts"
 	"kmaster/minion/host"
 	"kmaster/minion/process"
 	"kmaster/minion/shell"
@@ -36,8 +39,11 @@ type (
 )
 
 // propose adds the action that runs a command. launch prepares the process and hands it to its starter.
-func (e *execution) propose(env *state.Env, name string, launch func(context.Context, starter) (ending, error)) (state.Plan, error) {
-	if err := e.checkFolder(env); err != nil {
+func (e *execution) propose(
+	ctx context.Context, env *state.Env, name string, launch func(context.Context, starter) (ending, error),
+) (state.Plan, error) {
+	_, err := e.uid(ctx, env)
+	if err := cmp.Or(err, e.checkGroup(ctx, env), e.checkFolder(env)); err != nil {
 		return state.Plan{}, err
 	}
 	env.Host.Act(host.Action{
@@ -62,6 +68,28 @@ func (e *execution) propose(env *state.Env, name string, launch func(context.Con
 		plan.Unsure = "the command says itself whether it changes anything"
 	}
 	return plan, nil
+}
+
+// uid returns the user that the command runs as.
+func (e *execution) uid(ctx context.Context, env *state.Env) (int, error) {
+	if e.RunAs == "" {
+		return os.Geteuid(), nil
+	}
+	user, err := accounts.LookupUser(ctx, env.Host.View, e.RunAs)
+	if err != nil {
+		return 0, &state.ArgumentError{Name: "runas", Err: err}
+	}
+	return user.UID, nil
+}
+
+func (e *execution) checkGroup(ctx context.Context, env *state.Env) error {
+	if e.Group == "" {
+		return nil
+	}
+	if _, err := accounts.LookupGroup(ctx, env.Host.View, e.Group); err != nil {
+		return &state.ArgumentError{Name: "group", Err: err}
+	}
+	return nil
 }
 
 func (e *execution) checkFolder(env *state.Env) error {

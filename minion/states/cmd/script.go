@@ -9,15 +9,14 @@ import (
 
 	"kmaster/internal/shellquote"
 	"kmaster/internal/value"
-	"kmaster/minion/accounts"
 	"kmaster/minion/files"
 	"kmaster/minion/source"
 	"kmaster/minion/state"
 )
 
 type script struct {
-	Name string   `arg:"name" doc:"The script's URL if there is no source; words after the first are its arguments."`
-	Args []string `arg:"args" doc:"The script's arguments: text as the shell splits it, or a list of words."`
+	Name string      `arg:"name" doc:"The script's URL if there is no source; words after the first are its arguments."`
+	Args value.Value `arg:"args" doc:"The script's arguments: text as the shell splits it, or a list of words."`
 	source.Spec
 	source.Template
 	execution
@@ -38,23 +37,16 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if len(s.Args) == 1 {
-		arguments = s.Args[0]
-	} else if len(s.Args) > 1 {
-		arguments = ""
-		for _, word := range s.Args {
-			arguments += " " + shellquote.Quote(word)
+	if value.Truth(s.Args) {
+		if arguments, err = shellWords(s.Args); err != nil {
+			return state.Plan{}, &state.ArgumentError{Name: "args", Err: err}
 		}
 	}
-	uid := os.Geteuid()
-	if s.RunAs != "" {
-		user, err := accounts.LookupUser(ctx, env.Host.View, s.RunAs)
-		if err != nil {
-			return state.Plan{}, &state.ArgumentError{Name: "runas", Err: err}
-		}
-		uid = user.UID
+	uid, err := s.uid(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
 	}
-	plan, err := s.propose(env, source.Redact(found.URL), func(ctx context.Context, start starter) (ending, error) {
+	plan, err := s.propose(ctx, env, source.Redact(found.URL), func(ctx context.Context, start starter) (ending, error) {
 		// As in Salt, cwd holds the script: it is the way round a /tmp that is mounted noexec.
 		name, err := files.Temporary(s.Dir, path.Ext(source.Redact(found.URL)), found.Content)
 		if err != nil {
@@ -68,6 +60,17 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	})
 	plan.Input = &found.Content
 	return plan, err
+}
+
+// shellWords leaves a text for the shell to split, and quotes the items of a list.
+func shellWords(args value.Value) (string, error) {
+	words, err := state.Scalars(args)
+	if _, isList := value.AsSequence(args); isList {
+		for i, word := range words {
+			words[i] = shellquote.Quote(word)
+		}
+	}
+	return strings.Join(words, " "), err
 }
 
 func (s *script) React(ctx context.Context, env *state.Env) (state.Plan, error) {
