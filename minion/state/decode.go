@@ -16,7 +16,8 @@ import (
 //
 //	Source string `arg:"source,required" doc:"Where the content comes from."`
 //
-// Further names in the arg tag are aliases. Embedded structs are flattened. A null value keeps the default.
+// Further names in the arg tag are aliases, which yield to the first.
+// Embedded structs are flattened. A null value keeps the default.
 // A field is a string, bool, int, float64, time.Duration (seconds), []string (one value or a list), *value.Dict,
 // value.Value, an Unmarshaler, or a pointer to one of these where "not given" must be told from the zero value.
 type Argument struct {
@@ -108,7 +109,7 @@ func Decode(target any, args *value.Dict) (*value.Dict, error) {
 				rest = value.NewDict()
 			}
 			rest.Set(name, v)
-		} else if v != nil {
+		} else if own := arguments[at].Name; v != nil && (name == own || args.Get(own) == nil) {
 			given[at] = true
 			if err := assign(fields.FieldByIndex(arguments[at].index), v); err != nil {
 				return nil, &ArgumentError{name, err}

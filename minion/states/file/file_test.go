@@ -186,3 +186,11 @@ func TestSerialize(t *testing.T) {
 		"toml":    {state: "file.serialize: [name: $DIR/f, serializer: toml, dataset: {a: 1}]", refusal: "toml is not supported"},
 	})
 }
+
+func TestAnAliasYieldsToTheArgumentsOwnName(t *testing.T) {
+	check(t, map[string]example{
+		"before": {state: "file.directory: [name: $DIR/d, mode: 755, dir_mode: 700]", after: files{"d": "0700/"}},
+		"after":  {state: "file.directory: [name: $DIR/d, dir_mode: 700, mode: 755]", after: files{"d": "0700/"}},
+		"null":   {state: "file.directory: [name: $DIR/d, mode: 750, dir_mode: null]", after: files{"d": "0750/"}},
+	})
+}
