@@ -2,12 +2,13 @@ package minion
 
 import (
 	"context"
-	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
+	"kmaster/internal/datadir"
 	"kmaster/internal/diag"
 	"kmaster/internal/member"
 	"kmaster/internal/pillar"
@@ -45,10 +46,10 @@ func ApplyCommand() *cobra.Command {
 	a := &localApply{tree: cli.AddTreeFlags(cmd)}
 	output := view.AddFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&a.dataDir, "data-dir", "/var/lib/kminion", "`folder` for the run lock, owed restarts, downloads and backups")
+	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir, "`folder` for the run lock, owed restarts, downloads and backups")
 	flags.StringVar(&a.root, "root", "", "stage the node in this `folder`, and run nothing")
-	flags.StringVar(&a.id, "id", "", "the node's `name` (default: the host name)")
-	flags.StringArrayVar(&a.roles, "role", nil, "a `role` of the node (repeatable)")
+	flags.StringVar(&a.id, "id", "", "the node's `name` (default: the host's full name)")
+	flags.StringSliceVar(&a.roles, "role", nil, "a `role` of the node (repeatable)")
 	flags.StringVar(&a.provider, "provider", "", "the node's `provider`")
 	flags.StringVar(&a.grains, "grains", "", "YAML or JSON `file` of grains, which win over the detected ones")
 	flags.BoolVar(&a.dryRun, "dry-run", false, "show what would change, and change nothing")
@@ -57,8 +58,8 @@ func ApplyCommand() *cobra.Command {
 	flags.BoolVar(&a.rollback, "rollback", false, "if the run fails, restore the files, sysctls and services that it changed")
 	flags.DurationVar(&a.timeout, "timeout", 0, "time limit of each state that sets none (default 1h)")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		if a.prune && len(names) > 0 {
-			return cli.Usagef("--prune needs the whole top file: named SLS files do not say what else the node manages")
+		if err := a.check(names); err != nil {
+			return err
 		}
 		files, err := tree.Open(a.tree.Options)
 		if err != nil {
@@ -66,6 +67,9 @@ func ApplyCommand() *cobra.Command {
 		}
 		facts, err := a.loadGrains()
 		if err != nil {
+			return err
+		}
+		if err := datadir.Check(a.dataDir, "kminion", dataVersion); err != nil {
 			return err
 		}
 		return output.PrintRun(cmd, value.Str(facts.Get("id")), a.dryRun, func(progress func(int, int, string)) report.Node {
@@ -78,15 +82,22 @@ func ApplyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *localApply) loadGrains() (*value.Dict, error) {
-	id := a.id
-	if id == "" {
-		var err error
-		if id, err = os.Hostname(); err != nil {
-			return nil, err
-		}
+func (a *localApply) check(names []string) error {
+	switch {
+	case a.prune && len(names) > 0:
+		return cli.Usagef("--prune needs the whole top file: named SLS files do not say what else the node manages")
+	case a.timeout < 0:
+		return cli.Usagef("--timeout cannot be negative")
 	}
-	facts, err := grains.Load(id, a.grains)
+	a.id, a.provider = strings.TrimSpace(a.id), strings.TrimSpace(a.provider)
+	for i, role := range a.roles {
+		a.roles[i] = strings.TrimSpace(role)
+	}
+	return nil
+}
+
+func (a *localApply) loadGrains() (*value.Dict, error) {
+	facts, err := grains.Load(a.id, a.grains)
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,16 @@ package minion
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"strings"
 	"time"
+	"unicode"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"kmaster/internal/pki"
 	"kmaster/internal/wire"
 )
 
@@ -31,13 +35,27 @@ func transient(err error) bool {
 	}
 }
 
-// complainer returns a function that logs why no master can be used, without filling the log during a long outage.
+// complainer returns a function that logs why no master can be used. It does not fill the log during a long outage,
+// but tells of a new cause at once.
 func (d Daemon) complainer() func(error) {
-	var last time.Time
+	told := map[string]time.Time{}
 	return func(err error) {
-		if time.Since(last) > complaintInterval {
-			last = time.Now()
-			d.Log.Warn("cannot reach a master, and will keep trying", "master", strings.Join(d.Masters, ","), "error", status.Convert(err).Message())
+		maps.DeleteFunc(told, func(_ string, at time.Time) bool { return time.Since(at) > complaintInterval })
+		message := status.Convert(err).Message()
+		if errors.Is(err, pki.ErrUntrusted) {
+			message += "; check --master or, if the cluster was made anew, remove " + d.identityPath() + " and pass a new --token"
+		}
+		if cause := strings.Map(withoutDigit, message); told[cause].IsZero() {
+			told[cause] = time.Now()
+			d.Log.Warn("cannot reach a master, and will keep trying", "master", strings.Join(d.Masters, ","), "error", message)
 		}
 	}
+}
+
+// withoutDigit makes messages alike that differ only in a time or a port.
+func withoutDigit(r rune) rune {
+	if unicode.IsDigit(r) {
+		return -1
+	}
+	return r
 }

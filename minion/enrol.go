@@ -74,10 +74,13 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 	complain := d.complainer()
 	for pause := new(backoff); ; {
 		err := conn.Ready(ctx, func(failure error) error {
-			if errors.Is(failure, pki.ErrUntrusted) {
+			switch {
+			case errors.Is(failure, pki.ErrUntrusted):
 				return fmt.Errorf("cannot enrol: %w; check that --master and --token belong together", failure)
+			case errors.Is(failure, wire.ErrStranger):
+				return fmt.Errorf("cannot enrol: %w", failure)
 			}
-			complain(failure)
+			complain(failure) // of a wrong clock too, which a machine that has just booted may yet set
 			return nil
 		})
 		if err != nil {

@@ -3,7 +3,6 @@ package minion
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,7 +37,7 @@ func (d Daemon) loadMasters(who *identity) (*knownMasters, error) {
 	known := &knownMasters{kept: true}
 	switch err := json.Unmarshal(data, known); {
 	case known.Version > mastersVersion:
-		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d", d.mastersPath(), known.Version, mastersVersion)
+		return nil, newerFormat(d.mastersPath(), known.Version, mastersVersion)
 	case err != nil:
 		d.Log.Warn("the list of masters is damaged, and will be learned again", "file", d.mastersPath(), "error", err)
 		return none, nil

@@ -2,14 +2,18 @@ package minion
 
 import (
 	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
+	"kmaster/internal/datadir"
 	"kmaster/internal/idle"
 	"kmaster/internal/wire"
 	"kmaster/minion/drift"
-
-	"github.com/spf13/cobra"
 )
+
+const defaultDataDir = "/var/lib/kminion"
 
 // RunCommand returns `kminion run`.
 func RunCommand() *cobra.Command {
@@ -23,17 +27,23 @@ func RunCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			daemon.Log = slog.Default()
+			if err := datadir.Check(daemon.DataDir, "kminion", dataVersion); err != nil {
+				return err
+			}
+			if os.Geteuid() != 0 && daemon.Root == "" {
+				daemon.Log.Warn("kminion is not root, so states that change the system will fail: run it as root, or stage the node with --root")
+			}
 			return daemon.Run(cmd.Context())
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&daemon.Masters, "master", nil, "`HOST:PORT` of a master; separate several with commas")
 	flags.StringVar(&daemon.Token, "token", "", "join `token` from kmaster token create")
-	flags.StringVar(&daemon.ID, "id", "", "this node's `name` (default: the host's, fixed at enrolment)")
-	flags.StringVar(&daemon.DataDir, "data-dir", "/var/lib/kminion", "`folder` for the node's key, journal and cache")
+	flags.StringVar(&daemon.ID, "id", "", "this node's `name` (default: the host's full name; fixed at enrolment)")
+	flags.StringVar(&daemon.DataDir, "data-dir", defaultDataDir, "`folder` for the node's key, journal and cache")
 	flags.StringVar(&daemon.Root, "root", "", "stage the node in this `folder`, and run nothing")
 	flags.StringVar(&daemon.GrainsFile, "grains", "", "YAML or JSON `file` of extra grains, read again for each job")
-	flags.StringVar(&daemon.Drift, "drift", wire.DriftReport, "what to do when the node departs from its last successful apply: `off|report|repair`")
+	cli.AddChoice(flags, &daemon.Drift, "drift", "`mode` for when the node departs from its last successful apply", wire.DriftReport, wire.DriftRepair, wire.DriftOff)
 	flags.DurationVar(&daemon.DriftInterval, "drift-interval", drift.DefaultInterval, "time between full checks, which find the drift that causes no event")
 	return cli.Daemon(cmd)
 }

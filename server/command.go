@@ -3,13 +3,16 @@ package server
 import (
 	"errors"
 	"log/slog"
+	"net"
 	"path/filepath"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
 	"kmaster/internal/idle"
 	"kmaster/internal/pki"
-
-	"github.com/spf13/cobra"
+	"kmaster/server/store"
 )
 
 // ServeCommand returns `kmaster serve`.
@@ -30,6 +33,12 @@ func ServeCommand() *cobra.Command {
 				return err
 			}
 			s.log.Info("serving", "address", s.Address(), "credentials", filepath.Join(config.DataDir, "admin.yaml"))
+			if _, err := daemon.SdNotify(true, daemon.SdNotifyReady); err != nil {
+				s.log.Warn("cannot tell systemd that the master serves", "error", err)
+			}
+			if store.IsLoopback(s.Address()) {
+				s.log.Info(loopbackAdvice(config.Listen))
+			}
 			select {
 			case <-cmd.Context().Done():
 				s.log.Info("stopping")
@@ -51,4 +60,12 @@ func ServeCommand() *cobra.Command {
 	config.Keep.AddFlags(flags)
 	flags.DurationVar(&config.CertificateLife, "certificate-life", pki.DefaultLife, "how long the certificates of masters, nodes and users are good for")
 	return cli.Daemon(cmd)
+}
+
+// loopbackAdvice is for a master whose admin.yaml has a loopback address.
+func loopbackAdvice(listen string) string {
+	if host, _, _ := net.SplitHostPort(listen); host == "" || net.ParseIP(host).IsUnspecified() {
+		return "admin.yaml has a loopback address: to use it from other machines, or to add masters, pass --advertise HOST:PORT"
+	}
+	return "only this machine can reach this master: for nodes on others, pass --listen 0.0.0.0:4515 and --advertise HOST:4515"
 }

@@ -2,14 +2,15 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -72,7 +73,7 @@ func (s *Server) join(ctx context.Context, applicant *store.Applicant, addresses
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	response, err := askToJoin(ctx, addresses, token.CA, &storepb.JoinRequest{
+	response, err := s.askToJoin(ctx, addresses, token.CA, &storepb.JoinRequest{
 		TokenId: token.ID, TokenSecret: token.Secret, Id: applicant.ID, Address: s.address, Proof: applicant.Proof,
 	})
 	if err != nil {
@@ -87,84 +88,38 @@ func (s *Server) join(ctx context.Context, applicant *store.Applicant, addresses
 	return applicant.Admit(response.Authority, response.Roster)
 }
 
-func askToJoin(ctx context.Context, addresses []string, ca pki.Pin, request *storepb.JoinRequest) (*storepb.JoinResponse, error) {
+// askToJoin waits a while for a master, and gives up at a refusal.
+func (s *Server) askToJoin(ctx context.Context, addresses []string, ca pki.Pin, request *storepb.JoinRequest) (*storepb.JoinResponse, error) {
 	conn, err := wire.Dial(addresses, pki.ClientConfig(ca), time.Second)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	ctx, cancel := context.WithTimeout(ctx, joinWait)
+	limited, cancel := context.WithTimeout(ctx, joinWait)
 	defer cancel()
-	cause := "timed out"
-	for pause := (wire.Backoff{Max: time.Second}); ; {
-		err := conn.Ready(ctx, func(failure error) error { return failure })
-		if errors.Is(err, pki.ErrUntrusted) {
-			return nil, err
+	cause := wire.Silent(strings.Join(addresses, ", ")).Error()
+	for pause, told := (wire.Backoff{Max: time.Second}), false; ; told = true {
+		var response *storepb.JoinResponse
+		err := conn.Ready(limited, func(failure error) error { return failure })
+		reached := err == nil
+		if reached {
+			response, err = storepb.NewJoinServiceClient(conn).Join(limited, request)
 		}
-		if err == nil {
-			var response *storepb.JoinResponse
-			if response, err = storepb.NewJoinServiceClient(conn).Join(ctx, request); err == nil {
-				return response, nil
-			} else if status.Code(err) != codes.Unavailable && ctx.Err() == nil {
-				return nil, errors.New(status.Convert(err).Message())
+		switch {
+		case err == nil:
+			return response, nil
+		case errors.Is(err, pki.ErrUntrusted):
+			return nil, fmt.Errorf("%w; check that --join and --token belong together", err)
+		case limited.Err() != nil:
+		case wire.IsMistake(err), reached && status.Code(err) != codes.Unavailable:
+			return nil, errors.New(status.Convert(err).Message())
+		default:
+			if cause = status.Convert(err).Message(); !told {
+				s.log.Warn("cannot join yet, and will keep trying", "for", joinWait, "error", cause)
 			}
 		}
-		if ctx.Err() == nil {
-			cause = status.Convert(err).Message()
-		}
-		if pause.Wait(ctx) != nil {
-			return nil, fmt.Errorf("no master let it in within %s: %s", joinWait, cause)
+		if pause.Wait(limited) != nil {
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("no master let it in within %s: %s", joinWait, cause))
 		}
 	}
-}
-
-type joinAPI struct {
-	storepb.UnimplementedJoinServiceServer
-	*Server
-	sealPath string
-}
-
-func (a *joinAPI) Join(ctx context.Context, request *storepb.JoinRequest) (*storepb.JoinResponse, error) {
-	if err := checkJoinRequest(request, sourceOf(ctx)); err != nil {
-		return nil, err
-	}
-	join := &storepb.JoinMaster{
-		TokenId: request.TokenId, SecretHash: pki.SecretHash(request.TokenSecret),
-		Member: &storepb.Member{Id: request.Id, Address: request.Address, ProofHash: pki.SecretHash(request.Proof)},
-	}
-	done, err := a.store.CheckJoin(join, time.Now())
-	if err == nil && !done {
-		err = a.store.Commit(&storepb.Command{Change: &storepb.Command_JoinMaster{JoinMaster: join}})
-	}
-	if err != nil {
-		a.log.Warn("a master failed to join", "address", request.Address, "error", err)
-		return nil, err
-	}
-	a.log.Info("a master joins", "id", request.Id, "address", request.Address, "token", request.TokenId)
-	key, err := os.ReadFile(a.sealPath)
-	return &storepb.JoinResponse{SealKey: key, Authority: a.store.Authority(), Roster: a.store.Roster()}, err
-}
-
-func checkJoinRequest(request *storepb.JoinRequest, source string) error {
-	if err := errors.Join(wire.CheckID("master", request.Id), checkMasterAddress(request.Address)); err != nil {
-		return err
-	}
-	if request.Proof == "" {
-		return errors.New("the request has no proof")
-	}
-	if store.IsLoopback(request.Address) && !store.IsLoopback(net.JoinHostPort(source, "0")) {
-		return fmt.Errorf("this master calls from %s but has the loopback address %s: start it with a --listen or an --advertise that the others can reach", source, request.Address)
-	}
-	return nil
-}
-
-// checkMasterAddress accepts one HOST:PORT, which can go into headers and files as it is.
-func checkMasterAddress(address string) error {
-	host, _, _ := net.SplitHostPort(address)
-	if _, err := pki.CleanName(host); err == nil {
-		if parsed, err := wire.Addresses([]string{address}); err == nil && parsed[0] == address {
-			return nil
-		}
-	}
-	return fmt.Errorf("the master address %.80q is not one HOST:PORT, such as master.example.com:4515", address)
 }

@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"time"
 
 	"kmaster/server/limit"
@@ -17,9 +15,9 @@ func (s *Server) openMonitor(ctx context.Context, config Config) error {
 	if config.MetricsListen == "" {
 		return nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.MetricsListen)
+	listener, err := listen(ctx, "--metrics-listen", config.MetricsListen)
 	if err != nil {
-		return fmt.Errorf("--metrics-listen: %w", err)
+		return err
 	}
 	s.metricsAddress = listener.Addr().String()
 	s.log.Info("serving metrics", "address", s.metricsAddress)

@@ -1,7 +1,9 @@
 package server
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -46,8 +48,8 @@ Changes that had not reached that master are lost. The others are removed, and m
 
 func recoverMaster(dataDir string, log *slog.Logger) ([]store.Master, error) {
 	dir := filepath.Join(dataDir, "raft")
-	if _, err := os.Stat(dir); err != nil && dataDir != "" {
-		return nil, fmt.Errorf("%s is not a master's data folder: %w", dataDir, err)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && dataDir != "" {
+		return nil, fmt.Errorf("%s is not a master's data folder: pass the --data-dir that `kmaster serve` had", dataDir)
 	}
 	lock, err := datadir.Open(dataDir, "kmaster", dataVersion)
 	if err != nil {

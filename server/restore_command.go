@@ -16,6 +16,7 @@ import (
 	"kmaster/internal/console"
 	"kmaster/internal/datadir"
 	"kmaster/internal/durable"
+	"kmaster/internal/shellquote"
 	"kmaster/server/backup"
 	"kmaster/server/store"
 )
@@ -57,15 +58,15 @@ func RestoreCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("cannot restore %s: %w", args[0], err)
 		}
+		if r.Missing > 0 {
+			cli.Warn(cmd, "the backup was made without "+console.Count(int(r.Missing), "file"))
+		}
 		if output.IsJSON() {
 			return cli.WriteJSON(cmd.OutOrStdout(), r)
 		}
-		if r.Missing > 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "kmaster: warning: the backup was made without %s\n", console.Count(int(r.Missing), "file"))
-		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Restored the backup of %s: %s, %s and %s, %d of them cancelled.\n"+afterRestore,
 			r.Taken.Format(time.RFC3339), console.Count(int(r.Nodes), "node"), console.Count(int(r.Revisions), "revision"),
-			console.Count(int(r.Jobs), "job"), len(r.Cancelled), console.Line(*dir))
+			console.Count(int(r.Jobs), "job"), len(r.Cancelled), console.Line(shellquote.Quote(*dir)))
 		return err
 	}
 	return cmd

@@ -26,6 +26,7 @@ type Config struct {
 	Master        []string // HOST:PORT; an item may hold several, separated by commas
 	CA, Cert, Key string   // PEM text
 	Wait          time.Duration
+	NoRedial      bool // give up as soon as each master has failed to connect
 }
 
 // Client is a connection to a cluster's masters. It is safe for concurrent use.
@@ -34,12 +35,14 @@ type Client struct {
 	api  pb.OperatorServiceClient
 	ca   pki.Pin
 	wait time.Duration
+
+	noRedial bool
 }
 
 // New checks the settings. It connects at the first call.
 func New(config Config) (*Client, error) {
 	if config.CA == "" || config.Cert == "" || config.Key == "" {
-		return nil, errors.New("no credentials: pass --config with the admin.yaml that `kmaster serve` wrote in its data folder")
+		return nil, errors.New("no credentials: pass --config, or set KMASTER_CONFIG, to name the admin.yaml in a master's data folder or a file from `kmaster users add`")
 	}
 	addresses, err := wire.Addresses(config.Master)
 	if err != nil {
@@ -47,14 +50,14 @@ func New(config Config) (*Client, error) {
 	}
 	ca, err := pki.ParseCertificate(config.CA)
 	if err != nil {
-		return nil, fmt.Errorf("the setting ca: %w", err)
+		return nil, damaged("the setting ca is not a certificate")
 	}
 	cert, err := tls.X509KeyPair([]byte(config.Cert), []byte(config.Key))
 	if err != nil {
-		return nil, fmt.Errorf("the settings cert and key: %w", err)
+		return nil, damaged("the settings cert and key are not a certificate and its key")
 	}
 	if err := cert.Leaf.CheckSignatureFrom(ca); err != nil {
-		return nil, errors.New("the certificate in the setting cert does not come from the CA in the setting ca")
+		return nil, damaged("the certificate in the setting cert does not come from the CA in the setting ca")
 	}
 	conn, err := wire.Dial(addresses, pki.ClientConfig(pki.PinOf(ca), cert), time.Second)
 	if err != nil {
@@ -62,8 +65,12 @@ func New(config Config) (*Client, error) {
 	}
 	return &Client{
 		conn: conn, api: pb.NewOperatorServiceClient(conn),
-		ca: pki.PinOf(ca), wait: max(config.Wait, minWait),
+		ca: pki.PinOf(ca), wait: max(config.Wait, minWait), noRedial: config.NoRedial,
 	}, nil
+}
+
+func damaged(fault string) error {
+	return fmt.Errorf("the credentials are damaged, as %s: copy the whole file again", fault)
 }
 
 // Close ends the connection.

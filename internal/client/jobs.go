@@ -91,11 +91,11 @@ type Job struct {
 	report.Job
 	Kind     Kind     `json:"kind"`
 	Target   string   `json:"target"`
-	SLS      []string `json:"sls,omitempty"`
-	Argv     []string `json:"argv,omitempty"`
+	SLS      []string `json:"sls"`
+	Argv     []string `json:"argv"`
 	Counts   Counts   `json:"counts"`
-	LeftOut  int      `json:"left_out"`           // offline nodes that SkipOffline left out
-	Position string   `json:"position,omitempty"` // of an open job: its stage, or what it waits for
+	LeftOut  int      `json:"left_out"` // offline nodes that SkipOffline left out
+	Position string   `json:"position"` // of an open job: its stage, or what it waits for
 }
 
 func jobOf(j *pb.Job) Job {
@@ -105,7 +105,7 @@ func jobOf(j *pb.Job) Job {
 			ID: j.GetId(), Status: report.JobStatus(j.GetStatus()), User: j.GetUser(),
 			Revision: apply.GetRevision(), DryRun: apply.GetDryRun(), Started: j.GetStarted().AsTime(),
 		},
-		Kind: Ping, Target: j.GetSpec().GetTarget(), SLS: apply.GetSls(), Argv: exec.GetArgv(),
+		Kind: Ping, Target: j.GetSpec().GetTarget(), SLS: list(apply.GetSls()), Argv: list(exec.GetArgv()),
 		Counts: countsOf(j.GetNodes()), LeftOut: int(j.GetLeftOut()), Position: j.GetPosition(),
 	}
 	if apply != nil {
@@ -133,7 +133,7 @@ func (e *LostError) Unwrap() error { return e.Err }
 
 // lost turns the failure to reach a master into a LostError.
 func lost(job string, err error) error {
-	if errors.Is(err, ErrNoMaster) || errors.Is(err, ErrNoQuorum) || errors.Is(err, pki.ErrUntrusted) {
+	if errors.Is(err, ErrNoMaster) || errors.Is(err, ErrNoQuorum) || wire.IsMistake(err) {
 		return &LostError{Job: job, Err: err}
 	}
 	return err

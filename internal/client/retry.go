@@ -46,7 +46,7 @@ func (o *outage) cameRound(master string) bool {
 }
 
 func (c *Client) retryWithin(ctx context.Context, quorumWait time.Duration, attempt func(heard func()) error) error {
-	o, cause := newOutage(), errors.New("timed out")
+	o, cause := newOutage(), wire.Silent("it")
 	for {
 		err := c.connect(ctx, o.began.Add(c.wait), &cause)
 		master, links, answered := c.conn.Master(), c.conn.Links(), false
@@ -87,7 +87,10 @@ func (c *Client) connect(ctx context.Context, deadline time.Time, cause *error) 
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	return c.conn.Ready(ctx, func(failure error) error {
-		if *cause = failure; errors.Is(failure, pki.ErrUntrusted) {
+		switch *cause = failure; {
+		case errors.Is(failure, pki.ErrUntrusted):
+			return fmt.Errorf("%w; check the address, and use the credentials of the cluster that runs there", failure)
+		case c.noRedial || wire.IsMistake(failure):
 			return failure
 		}
 		return nil

@@ -33,8 +33,8 @@ type Revision struct {
 
 	// Set by Revisions.
 	AppliedAt       time.Time `json:"applied_at,omitzero"` // the last time that Applied speaks of
-	AppliedBy       string    `json:"applied_by,omitempty"`
-	Job             string    `json:"job,omitempty"`
+	AppliedBy       string    `json:"applied_by"`
+	Job             string    `json:"job"`
 	WithSet         bool      `json:"with_set"`
 	Nodes           int       `json:"nodes"`            // whose desired state it is now
 	PreviousDefault bool      `json:"previous_default"` // the fleet default before the current one

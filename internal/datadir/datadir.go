@@ -2,15 +2,19 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
 	"syscall"
 
 	"kmaster/internal/durable"
+	"kmaster/internal/shellquote"
 )
 
 const (
@@ -27,24 +31,54 @@ func Open(dir, program string, version int) (io.Closer, error) {
 		return nil, errNoFolder
 	}
 	if err := makePrivate(dir); err != nil {
-		return nil, fmt.Errorf("the data folder %s: %w", dir, err)
+		return nil, unusable(dir, err)
 	}
 	marked, err := checkFormat(filepath.Join(dir, formatFile), program, version)
 	if err != nil {
-		return nil, fmt.Errorf("the data folder %s: %w", dir, err)
+		return nil, unusable(dir, err)
 	}
 	lock, err := durable.TryLock(filepath.Join(dir, lockFile))
 	if errors.Is(err, durable.ErrLocked) {
 		return nil, fmt.Errorf("the data folder %s is in use by another %s: stop that one, or give this one its own --data-dir", dir, program)
 	}
-	if err != nil || marked {
-		return lock, err
+	if err != nil {
+		return nil, unusable(dir, err)
+	}
+	if marked {
+		return lock, nil
 	}
 	if err := writeFormat(dir, program, version); err != nil {
 		lock.Close()
 		return nil, errors.Join(err, os.Remove(filepath.Join(dir, lockFile)))
 	}
 	return lock, nil
+}
+
+// Check changes and locks nothing. It refuses a folder that this user can neither write to nor make, and one of another
+// program or of a newer format.
+func Check(dir, program string, version int) error {
+	if dir == "" {
+		return errNoFolder
+	}
+	nearest := dir
+	if missing := missingFolders(dir); len(missing) > 0 {
+		nearest = filepath.Dir(missing[len(missing)-1])
+	}
+	const writeAndEnter = 0o3
+	_, err := checkFormat(filepath.Join(dir, formatFile), program, version)
+	return unusable(dir, cmp.Or(err, syscall.Access(nearest, writeAndEnter)))
+}
+
+func unusable(dir string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("this user may not write to the data folder %s: use sudo, or pass --data-dir with a folder of your own", dir)
+	case errors.Is(err, syscall.ENOTDIR):
+		return fmt.Errorf("the data folder %s is a file, or lies under one: pass --data-dir with a folder", dir)
+	}
+	return fmt.Errorf("the data folder %s: %w", dir, err)
 }
 
 func writeFormat(dir, program string, version int) error {
@@ -63,7 +97,11 @@ func makePrivate(dir string) error {
 	}
 	owner := int(info.Sys().(*syscall.Stat_t).Uid)
 	if owner != os.Geteuid() && owner != 0 {
-		return fmt.Errorf("it belongs to user %d, who could read and replace the keys in it", owner)
+		name := "#" + strconv.Itoa(owner)
+		if account, err := user.LookupId(name[1:]); err == nil {
+			name = account.Username
+		}
+		return fmt.Errorf("it belongs to user %s, who could read and replace the keys in it: run this as that user (runuser -u %s -- ...), or use another --data-dir", name, shellquote.Quote(name))
 	}
 	entries, err := os.ReadDir(dir)
 	switch {
@@ -95,9 +133,9 @@ func checkFormat(path, program string, version int) (marked bool, err error) {
 	case owner == unfinished:
 		return false, errors.New("a restore into it has not finished: if none is running, empty the folder and restore again")
 	case owner != program:
-		return false, fmt.Errorf("it belongs to %s, not to %s", owner, program)
+		return false, fmt.Errorf("it belongs to %s, not to %s: give each program its own --data-dir", owner, program)
 	case found != version:
-		return false, fmt.Errorf("it has format %d, and this %s reads format %d: use a newer %s", found, program, version, program)
+		return false, fmt.Errorf("it has format %d, and this %s reads format %d: upgrade %s", found, program, version, program)
 	}
 	return true, nil
 }

@@ -64,7 +64,7 @@ func TestAWrongClockIsNamed(t *testing.T) {
 	chain := []*x509.Certificate{must(ca.Issue(Identity{Role: Master, Name: "m"}, must(NewKey()).Public())), ca.Certificate}
 	for _, skew := range []time.Duration{-2 * clockSkew, DefaultLife + time.Hour} {
 		err := verifyMaster(PinOf(ca.Certificate), chain, time.Now().Add(skew))
-		if err == nil || errors.Is(err, ErrUntrusted) || !strings.Contains(err.Error(), "clock") {
+		if !errors.Is(err, ErrClock) || errors.Is(err, ErrUntrusted) {
 			t.Errorf("with a clock that is off by %s: %v", skew, err)
 		}
 	}

@@ -12,8 +12,12 @@ import (
 	"time"
 )
 
-// ErrUntrusted means that whatever answered is not a master of the expected cluster.
-var ErrUntrusted = errors.New("not a master of this cluster")
+var (
+	// ErrUntrusted means that whatever answered is not a master of the expected cluster.
+	ErrUntrusted = errors.New("not a master of this cluster")
+	// ErrClock means that a master's certificate is not good at this machine's time.
+	ErrClock = errors.New("this machine's clock or the master's is wrong")
+)
 
 // Pin identifies a CA: the hex SHA-256 of its certificate.
 type Pin string
@@ -97,8 +101,8 @@ func verifyMaster(pin Pin, chain []*x509.Certificate, now time.Time) error {
 	case IdentityOf(leaf).Role != Master:
 		return fmt.Errorf("%w: its certificate is not a master's", ErrUntrusted)
 	case now.Before(leaf.NotBefore) || now.After(leaf.NotAfter): // by its own clock, a master's certificate is always good
-		return fmt.Errorf("this machine's clock or the master's is wrong: it is %s here, and the master's certificate is good from %s to %s",
-			now.UTC().Format(time.RFC3339), leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
+		return fmt.Errorf("%w: it is %s here, and the master's certificate is good from %s to %s; compare `date -u` on both, and set the wrong one",
+			ErrClock, now.UTC().Format(time.RFC3339), leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
 	case now.After(ca.NotAfter):
 		return fmt.Errorf("the cluster's CA expired on %s", ca.NotAfter.Format(time.DateOnly))
 	}

@@ -5,13 +5,17 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 )
 
 const tokenPrefix = "km1"
 
-var tokenSyntax = regexp.MustCompile(`^` + tokenPrefix + `\.([0-9a-f]{12})\.([0-9a-f]{32})\.([0-9a-f]{64})$`)
+var (
+	tokenVersion = regexp.MustCompile(`^km([2-9]|[1-9][0-9]{1,3})\.`)
+	tokenSyntax  = regexp.MustCompile(`^` + tokenPrefix + `\.([0-9a-f]{12})\.([0-9a-f]{32})\.([0-9a-f]{64})$`)
+)
 
 // Token lets a node enrol, and tells it which CA to trust.
 type Token struct {
@@ -25,7 +29,11 @@ func NewToken(ca Pin) Token { return Token{ID: NewID(), Secret: randomHex(16), C
 
 // ParseToken reads a token. Its error never repeats the text.
 func ParseToken(text string) (Token, error) {
-	parts := tokenSyntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	text = strings.ToLower(strings.TrimSpace(text))
+	if newer := tokenVersion.FindStringSubmatch(text); newer != nil {
+		return Token{}, fmt.Errorf("the token has version %s, and this program reads version 1: upgrade it", newer[1])
+	}
+	parts := tokenSyntax.FindStringSubmatch(text)
 	if parts == nil {
 		return Token{}, errors.New("the token is malformed or cut short: pass the whole line that `kmaster token create` printed")
 	}

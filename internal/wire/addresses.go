@@ -23,8 +23,8 @@ func Addresses(lists []string) ([]string, error) {
 			continue
 		}
 		host, port, _ := net.SplitHostPort(address)
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
-			return nil, fmt.Errorf("the master address %q is not HOST:PORT, such as master.example.com:4515", address)
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" || strings.ContainsAny(host, " \t/@") {
+			return nil, fmt.Errorf("the master address %q is not HOST:PORT: write it as master.example.com:4515", address)
 		}
 		addresses = append(addresses, address)
 	}

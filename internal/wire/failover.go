@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/pace"
-	"kmaster/internal/pki"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -155,7 +154,7 @@ func (c *Conn) search(ctx context.Context, addresses []string, failed func(error
 // telling picks the failure to report. A stranger at one address does not mean that the credentials are wrong.
 func telling(failures map[string]error) (err error) {
 	for _, address := range slices.Sorted(maps.Keys(failures)) {
-		if err = failures[address]; !errors.Is(err, pki.ErrUntrusted) {
+		if err = failures[address]; !IsMistake(err) {
 			break
 		}
 	}

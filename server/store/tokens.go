@@ -57,7 +57,7 @@ func (d *data) findToken(id string, secretHash []byte, master bool) (*storepb.To
 	token := d.tokens[id]
 	switch {
 	case token == nil || subtle.ConstantTimeCompare(token.SecretHash, secretHash) != 1:
-		return nil, refuse("the master does not know this token")
+		return nil, refuse("the master does not know this token: check that it was copied exactly, or make another with `kmaster token create`")
 	case master && !token.Token.Grant.GetMaster():
 		return nil, refuse("the token is for nodes: make one with `kmaster token create --for master`")
 	case !master && token.Token.Grant.GetMaster():
@@ -87,7 +87,7 @@ func (d *data) checkEnrol(enrol *storepb.Enrol, now time.Time) (done bool, err e
 		return false, err
 	}
 	if pattern := token.Token.Grant.GetIdPattern(); pattern != "" && !glob.Match(pattern, enrol.Node) {
-		return false, refuse("the token is for IDs that match %q, and %s does not", pattern, enrol.Node)
+		return false, refuse("the token is for IDs that match %q, and %s does not: pass an --id that does", pattern, enrol.Node)
 	}
 	if node != nil {
 		return false, refuse("a node with the ID %s is already enrolled: choose another --id, or run `kmaster nodes remove %s`", node.Id, node.Id)
