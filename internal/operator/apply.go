@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
 	"kmaster/internal/console"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/tree"
 	"kmaster/internal/view"
 )
@@ -45,8 +46,9 @@ func newApply(cmd *cobra.Command) *apply {
 	flags := cmd.Flags()
 	flags.BoolVar(&a.spec.DryRun, "dry-run", false, "show what would change, and change nothing")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask for confirmation")
-	flags.DurationVar(&a.spec.Timeout, "timeout", 0, "time limit of each state that sets none of its own")
+	flags.DurationVar(&a.spec.Timeout, "timeout", 0, "time limit of each state that sets none of its own (default 1h)")
 	flags.BoolVar(&a.spec.Prune, "prune", false, "remove what earlier revisions created and this one does not manage, unless it was modified")
+	cli.CommandLineOnly(cmd, "prune")
 	addRolloutFlags(cmd, &a.spec.Rollout)
 	return a
 }
@@ -58,7 +60,7 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 	if err != nil {
 		return err
 	}
-	source := inspectCheckout(ctx, a.tree.Options)
+	source := inspectCheckout(ctx, a.tree.Options, files)
 	revision, err := master.Upload(ctx, files, source.Git)
 	if err != nil {
 		return err
@@ -69,11 +71,11 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 		return err
 	}
 	if source.Dirty {
-		warn(cmd, "the checkout is dirty: the tree has changes that are not committed")
+		cli.Warn(cmd, "the checkout is dirty: the tree has changes that are not committed")
 	}
 	if fleet := preview.FleetDefault; fleet != nil {
 		if lag := source.behind(ctx, fleet.Commit); lag != "" {
-			warn(cmd, lag)
+			cli.Warn(cmd, lag)
 		}
 	}
 	return a.ask(cmd)
@@ -90,7 +92,7 @@ func (a *apply) preview(cmd *cobra.Command, master *client.Client, git client.Gi
 		describeRollout(cmd, a.spec.Rollout, preview.Legs)
 	}
 	for _, warning := range preview.Warnings {
-		warn(cmd, warning)
+		cli.Warn(cmd, warning)
 	}
 	return preview, nil
 }
@@ -116,7 +118,7 @@ func describeApply(spec client.Spec, preview client.Preview, git client.Git, ove
 	}
 	where := console.Count(preview.Nodes, "node")
 	if spec.Target != "" {
-		where += " matching " + shellQuote(spec.Target)
+		where += " matching " + shellquote.Quote(spec.Target)
 	}
 	switch {
 	case preview.Offline > 0 && spec.SkipOffline:

@@ -88,7 +88,7 @@ func printAudit(cmd *cobra.Command, master *client.Client, query client.AuditQue
 		note(cmd, "No entries.")
 	}
 	if !keptSince.IsZero() {
-		warn(cmd, "the audit log is full, and has dropped what came before "+localTime(keptSince))
+		cli.Warn(cmd, "the audit log is full, and has dropped what came before "+localTime(keptSince))
 	}
 	return err
 }
@@ -110,15 +110,12 @@ func writeAuditRow(w io.Writer, entry client.AuditEntry, first bool) error {
 	if first {
 		fmt.Fprintf(w, auditRow, "TIME", "USER", "ACTION", "SUBJECT", "REVISION", "COMMIT", "NODES", "DETAIL")
 	}
-	nodes, commit := strings.Join(entry.Nodes, ","), shortHash(entry.Commit)
+	nodes := strings.Join(entry.Nodes, ",")
 	if more := entry.NodeCount - len(entry.Nodes); more > 0 {
 		nodes += fmt.Sprintf(",+%d", more)
 	}
-	if entry.Dirty {
-		commit += "-dirty"
-	}
 	var cells []any
-	for _, cell := range []string{localTime(entry.Time), entry.User, entry.Action, entry.Subject, shortHash(entry.Revision), commit, nodes, entry.Detail} {
+	for _, cell := range []string{localTime(entry.Time), entry.User, entry.Action, entry.Subject, shortHash(entry.Revision), commitOf(entry.Git), nodes, entry.Detail} {
 		cells = append(cells, cmp.Or(console.Line(cell), "-"))
 	}
 	_, err := fmt.Fprintf(w, auditRow, cells...)

@@ -45,14 +45,10 @@ func backupCommand() *cobra.Command {
 			return err
 		}
 		if made.Missing > 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "kmaster: warning: the backup lacks %s that no master has intact\n", console.Count(int(made.Missing), "file"))
+			cli.Warn(cmd, "the backup lacks "+console.Count(int(made.Missing), "file")+" that no master has intact")
 		}
-		if output.IsJSON() {
-			return cli.WriteJSON(cmd.OutOrStdout(), made)
-		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %s, %s and %s.\n", console.Line(args[0]),
-			console.Count(int(made.Nodes), "node"), console.Count(int(made.Revisions), "revision"), console.Count(int(made.Jobs), "job"))
-		return err
+		return printResult(cmd, output, made, fmt.Sprintf("Wrote %s: %s, %s and %s.", args[0],
+			console.Count(int(made.Nodes), "node"), console.Count(int(made.Revisions), "revision"), console.Count(int(made.Jobs), "job")))
 	})
 	return cmd
 }

@@ -20,14 +20,21 @@ type checkout struct {
 	dir string
 }
 
-func inspectCheckout(ctx context.Context, options tree.Options) checkout {
+func inspectCheckout(ctx context.Context, options tree.Options, files *tree.Tree) checkout {
 	c := checkout{dir: options.Dir}
 	// Only what is uploaded can make the tree dirty.
 	parts := []string{tree.TopYAMLName, "states", "salt", "pillar"}
 	if len(options.States) > 0 {
 		c.dir, parts = options.States[0], nil
 	}
-	for _, path := range append(slices.Clone(options.States), options.Pillar) {
+	named := append(slices.Clone(options.States), options.Pillar)
+	if files.TopYAML != nil { // with --states too, the tree's folder may supply this and the pillar
+		named = append(named, files.TopYAML.Origin)
+	}
+	if top, err := files.Pillar.File(tree.TopName); err == nil {
+		named = append(named, filepath.Dir(top.Origin))
+	}
+	for _, path := range named {
 		if full, err := filepath.Abs(path); err == nil && path != "" {
 			parts = append(parts, full)
 		}

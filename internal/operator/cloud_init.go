@@ -70,7 +70,7 @@ func (c *cloudInit) run(cmd *cobra.Command, config *client.Config) error {
 	for _, address := range masters {
 		host, _, _ := net.SplitHostPort(address)
 		if ip := net.ParseIP(host); host == "localhost" || ip.IsLoopback() || ip.IsUnspecified() {
-			warn(cmd, "another machine cannot reach a master at "+address+"; give --node-master")
+			cli.Warn(cmd, "another machine cannot reach a master at "+address+"; give --node-master")
 		}
 	}
 	if c.output.IsJSON() {

@@ -14,6 +14,8 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
 	"kmaster/internal/console"
+	"kmaster/internal/pace"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/view"
 )
 
@@ -38,7 +40,7 @@ func driftCommand() *cobra.Command {
 		case len(fleet.Nodes) == 0 && *target == "":
 			return errors.New("no node is enrolled")
 		case len(fleet.Nodes) == 0:
-			return errors.New("no node matches " + shellQuote(*target))
+			return errors.New("no node matches " + shellquote.Quote(*target))
 		case output.IsJSON():
 			err = cli.WriteJSON(cmd.OutOrStdout(), fleet)
 		default:
@@ -60,10 +62,8 @@ func awaitDrift(ctx context.Context, master *client.Client, target string, wait 
 		if err != nil || countDrift(fleet)[client.DriftPending] == 0 || !time.Now().Before(deadline) {
 			return fleet, err
 		}
-		select {
-		case <-ctx.Done():
-			return fleet, ctx.Err()
-		case <-time.After(min(pause, time.Until(deadline))):
+		if err := pace.Sleep(ctx, min(pause, time.Until(deadline))); err != nil {
+			return fleet, err
 		}
 	}
 }

@@ -22,7 +22,7 @@ func execCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // in `exec grep -v x`, -v is grep's
 	shell := flags.Bool("shell", false, "join the arguments with spaces and run them with /bin/sh")
-	flags.DurationVar(&s.spec.Timeout, "timeout", 0, "time limit of the program")
+	flags.DurationVar(&s.spec.Timeout, "timeout", 0, "time limit of the program (default 1h)")
 	s.define(cmd, func(_ *cobra.Command, _ *client.Client, args []string) error {
 		if s.spec.Target == "" {
 			return cli.Usagef("--target is required, before the program; '*' means every node")

@@ -2,12 +2,14 @@ package operator
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/view"
 )
 
@@ -49,7 +51,7 @@ func jobsListCommand() *cobra.Command {
 func describeWork(job client.Job) string {
 	words := append([]string{string(job.Kind)}, job.SLS...)
 	for _, arg := range job.Argv {
-		words = append(words, shellQuote(arg))
+		words = append(words, shellquote.Quote(arg))
 	}
 	if job.DryRun {
 		words = append(words, "--dry-run")
@@ -95,6 +97,19 @@ func jobsWatchCommand() *cobra.Command {
 		return follow(cmd, flags, func(observer client.Observer) (client.Job, error) {
 			return master.Watch(cmd.Context(), strings.TrimSpace(args[0]), observer)
 		})
+	})
+	return cmd
+}
+
+func jobsSteerCommand(name string, how client.Steering, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " ID", Short: short, Example: "  kmaster jobs " + name + " \"$JOB\"", Args: cobra.ExactArgs(1)}
+	output := cli.AddOutput(cmd)
+	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		job, err := master.Steer(cmd.Context(), strings.TrimSpace(args[0]), how)
+		if err != nil {
+			return err
+		}
+		return printResult(cmd, output, job, fmt.Sprintf("Job %s is %s.", job.ID, cmp.Or(job.Position, string(job.Status))))
 	})
 	return cmd
 }

@@ -11,7 +11,7 @@ import (
 
 // MastersCommand returns `kmaster masters`, with the given commands that work on a stopped master.
 func MastersCommand(offline ...*cobra.Command) *cobra.Command {
-	return listGroup("masters", "List, remove and recover masters", mastersListCommand, append(offline, mastersRemoveCommand())...)
+	return withCompletion(listGroup("masters", "List, remove and recover masters", mastersListCommand, append(offline, mastersRemoveCommand())...))[0]
 }
 
 func mastersListCommand() *cobra.Command {
@@ -58,10 +58,10 @@ func warnOfQuorum(cmd *cobra.Command, masters []client.Master) {
 		return // the master that answered is joining
 	}
 	if reachable <= voters/2 {
-		warn(cmd, fmt.Sprintf("there is no quorum: %d of %d voters answer, and %d must", reachable, voters, voters/2+1))
+		cli.Warn(cmd, fmt.Sprintf("there is no quorum: %d of %d voters answer, and %d must", reachable, voters, voters/2+1))
 	}
 	if voters%2 == 0 {
-		warn(cmd, fmt.Sprintf("%d voters survive no more failures than %d: add or remove one", voters, voters-1))
+		cli.Warn(cmd, fmt.Sprintf("%d voters survive no more failures than %d: add or remove one", voters, voters-1))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
 	"kmaster/internal/serial"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/value"
 )
 
@@ -34,7 +35,7 @@ func nodesListCommand() *cobra.Command {
 		defer warnOfProviders(cmd, nodes...)
 		none := "No nodes yet. Enrol one with a token from `kmaster token create`."
 		if *target != "" {
-			none = "No node matches " + shellQuote(*target) + "."
+			none = "No node matches " + shellquote.Quote(*target) + "."
 		}
 		return listing[client.Node]{
 			columns: []string{"NODE", "STATUS", "ROLES", "PROVIDER", "REVISION"},
@@ -63,7 +64,7 @@ func nodesShowCommand() *cobra.Command {
 	}
 	output := cli.AddOutput(cmd)
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
-		node, grains, err := master.Node(cmd.Context(), args[0])
+		node, grains, err := master.Node(cmd.Context(), strings.TrimSpace(args[0]))
 		if err != nil {
 			return err
 		}
@@ -134,7 +135,7 @@ func nodesSetCommand() *cobra.Command {
 		if change == (client.NodeChange{}) {
 			return cli.Usagef("nothing to set: give --role, --provider or --address")
 		}
-		node, err := master.SetNode(cmd.Context(), args[0], change)
+		node, err := master.SetNode(cmd.Context(), strings.TrimSpace(args[0]), change)
 		if err != nil {
 			return err
 		}
@@ -156,10 +157,11 @@ func nodesRemoveCommand() *cobra.Command {
 	}
 	output := cli.AddOutput(cmd)
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
-		if err := master.RemoveNode(cmd.Context(), args[0]); err != nil {
+		id := strings.TrimSpace(args[0])
+		if err := master.RemoveNode(cmd.Context(), id); err != nil {
 			return err
 		}
-		return printResult(cmd, output, map[string]string{"removed": args[0]}, "Removed "+args[0]+".")
+		return printResult(cmd, output, map[string]string{"removed": id}, "Removed "+id+".")
 	})
 	return cmd
 }

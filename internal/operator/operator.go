@@ -2,6 +2,7 @@
 package operator
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,10 +15,11 @@ const defaultWait = 15 * time.Second
 
 // Commands returns the commands that talk to a master.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{
-		applyCommand(), backupCommand(), execCommand(), pingCommand(), jobsCommand(), nodesCommand(), revisionsCommand(), rollbackCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(),
-		usersCommand(), whoamiCommand(), auditCommand(), driftCommand(), secretCommand(),
-	}
+	return withCompletion(
+		applyCommand(), rollbackCommand(), execCommand(), pingCommand(), driftCommand(), jobsCommand(), revisionsCommand(),
+		nodesCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(), secretCommand(),
+		usersCommand(), whoamiCommand(), auditCommand(), backupCommand(),
+	)
 }
 
 // action is the work of a command that has a connection.
@@ -35,6 +37,19 @@ func connect(cmd *cobra.Command, run action) *client.Config {
 		return run(cmd, master, args)
 	}
 	return config
+}
+
+// ConnectIf gives cmd the settings that reach a master, and makes run its work. The master is nil, and no
+// credentials are needed, unless the flag behind wanted is set.
+func ConnectIf(cmd *cobra.Command, wanted *bool, run func(cmd *cobra.Command, master *client.Client, args []string) error) {
+	connect(cmd, run)
+	connected := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *wanted {
+			return connected(cmd, args)
+		}
+		return run(cmd, nil, args)
+	}
 }
 
 func dial(cmd *cobra.Command, config *client.Config) (*client.Client, error) {
@@ -67,7 +82,12 @@ func addConnectionFlags(cmd *cobra.Command) *client.Config {
 // listGroup returns a group of commands that, called by itself, does what its `list` does.
 func listGroup(name, short string, list func() *cobra.Command, others ...*cobra.Command) *cobra.Command {
 	group := list()
-	group.Use, group.Short, group.Aliases = name, short, nil
+	group.Use, group.Short = name, short
+	group.Example = "  kmaster " + name
+	for _, other := range others {
+		first, _, _ := strings.Cut(other.Example, "\n")
+		group.Example += "\n" + first
+	}
 	group.AddCommand(append(others, list())...)
 	return group
 }

@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/console"
 	"kmaster/internal/planfile"
 	"kmaster/internal/report"
+	"kmaster/internal/shellquote"
 )
 
 // namedNewcomers is how many of the nodes that a plan leaves out are named.
@@ -68,7 +69,7 @@ func (p *plans) prepareSaving() error {
 
 func (p *plans) save(cmd *cobra.Command, master *client.Client, job client.Job) error {
 	if job.Status != report.JobSucceeded {
-		warn(cmd, fmt.Sprintf("no plan was saved, and %s is as it was: the dry run has not succeeded on every node "+
+		cli.Warn(cmd, fmt.Sprintf("no plan was saved, and %s is as it was: the dry run has not succeeded on every node "+
 			"(--target or --skip-offline can leave some out)", p.saveTo))
 		return nil
 	}
@@ -76,7 +77,7 @@ func (p *plans) save(cmd *cobra.Command, master *client.Client, job client.Job) 
 		return fmt.Errorf("no plan was saved: %w", err)
 	}
 	note(cmd, "Saved the plan for %s. Apply it with: %s apply --plan %s",
-		console.Count(job.Counts.Total(), "node"), cmd.Root().Name(), shellQuote(p.saveTo))
+		console.Count(job.Counts.Total(), "node"), cmd.Root().Name(), shellquote.Quote(p.saveTo))
 	return nil
 }
 
@@ -120,7 +121,7 @@ func (p *plans) contradiction(cmd *cobra.Command, plan planfile.Head, names []st
 func noteNewcomers(cmd *cobra.Command, master *client.Client, file *planfile.File) {
 	nodes, err := master.Nodes(cmd.Context(), file.Target)
 	if err != nil {
-		warn(cmd, "cannot tell whether the plan's target now matches more nodes: "+err.Error())
+		cli.Warn(cmd, "cannot tell whether the plan's target now matches more nodes: "+err.Error())
 	}
 	var left []string
 	for _, node := range nodes {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
+	"kmaster/internal/client"
 	"kmaster/internal/console"
 )
 
@@ -63,11 +64,13 @@ func note(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), console.Line(fmt.Sprintf(format, args...)))
 }
 
-func warn(cmd *cobra.Command, message string) {
-	w := cmd.ErrOrStderr()
-	fmt.Fprintln(w, console.PainterFor(w).Paint(console.Yellow, "warning:"), console.Line(message))
-}
-
 func shortHash(hash string) string { return hash[:min(len(hash), 12)] }
+
+func commitOf(git client.Git) string {
+	if git.Dirty {
+		return shortHash(git.Commit) + "-dirty"
+	}
+	return shortHash(git.Commit)
+}
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

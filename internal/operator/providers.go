@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/internal/cli"
 	"kmaster/internal/client"
 )
 
@@ -31,6 +32,6 @@ func warnOfProviders(cmd *cobra.Command, nodes ...client.Node) {
 	if len(nodes) > 1 {
 		others = fmt.Sprintf(" (and %d more)", len(nodes)-1)
 	}
-	warn(cmd, fmt.Sprintf("provider mismatch%s: %s is enrolled for %s, but its firmware says %s. If that is right: kmaster nodes set %s --provider %s",
+	cli.Warn(cmd, fmt.Sprintf("provider mismatch%s: %s is enrolled for %s, but its firmware says %s. If that is right: kmaster nodes set %s --provider %s",
 		others, first.ID, first.Provider, first.DetectedProvider, first.ID, first.DetectedProvider))
 }

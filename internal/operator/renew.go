@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
 	"kmaster/internal/pki"
+	"kmaster/internal/wire"
 )
 
 // renewalWait keeps a renewal that could be put off from delaying the command for long.
@@ -18,7 +19,7 @@ const renewalWait = 3 * time.Second
 func renewIfDue(cmd *cobra.Command, config *client.Config) error {
 	now := time.Now()
 	if ca, err := pki.ParseCertificate(config.CA); err == nil && pki.CAWarning(ca, now) != "" {
-		warn(cmd, pki.CAWarning(ca, now))
+		cli.Warn(cmd, pki.CAWarning(ca, now))
 	}
 	old, _ := pki.ParseCertificate(config.Cert) // client.New says what is wrong with it
 	if old == nil || !pki.IsDue(old, now) {
@@ -34,11 +35,14 @@ func renewIfDue(cmd *cobra.Command, config *client.Config) error {
 	}
 	defer master.Close()
 	renewed, err := master.Renew(cmd.Context())
-	if err != nil && usable {
-		warn(cmd, fmt.Sprintf("the certificate expires at %s, and could not be renewed: %v", localTime(old.NotAfter), err))
+	if err != nil && usable && !wire.IsMistake(err) {
+		cli.Warn(cmd, fmt.Sprintf("the certificate expires at %s, and could not be renewed: %v", localTime(old.NotAfter), err))
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if fresh, err := pki.ParseCertificate(renewed); err == nil && pki.IsDue(fresh, now) {
+		cli.Warn(cmd, fmt.Sprintf("%v, since a new certificate is already near its end: compare `date -u` on both, and set the wrong one", pki.ErrClock))
 	}
 	path, err := cli.ReplaceSetting(cmd, "cert", config.Cert, renewed)
 	config.Cert = renewed
@@ -46,10 +50,10 @@ func renewIfDue(cmd *cobra.Command, config *client.Config) error {
 	case err == nil:
 		note(cmd, "Renewed the certificate in %s.", path)
 	case pki.IdentityOf(old).Name == builtInAdmin:
-		warn(cmd, fmt.Sprintf("these credentials stop working at %s, as a renewal cannot be saved (%v): "+
+		cli.Warn(cmd, fmt.Sprintf("these credentials stop working at %s, as a renewal cannot be saved (%v): "+
 			"copy admin.yaml from a master again, or see `kmaster users add`", localTime(old.NotAfter), err))
 	default:
-		warn(cmd, fmt.Sprintf("the certificate was renewed for this command only (%v), which works for as long as it is used regularly: "+
+		cli.Warn(cmd, fmt.Sprintf("the certificate was renewed for this command only (%v), which works for as long as it is used regularly: "+
 			"to save a renewal, run `kmaster whoami` with a writable copy of the file", err))
 	}
 	return nil

@@ -17,7 +17,7 @@ func revisionsListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List the revisions, newest first, with when each was last applied and how many nodes have it",
-		Example: "  kmaster revisions\n  kmaster revisions -o json",
+		Example: "  kmaster revisions list\n  kmaster revisions list -o json",
 		Args:    cobra.NoArgs,
 	}
 	output := cli.AddOutput(cmd)
@@ -36,10 +36,7 @@ func revisionsListCommand() *cobra.Command {
 }
 
 func revisionRow(revision client.Revision) []string {
-	commit, applied, fleet := shortHash(revision.Commit), "", ""
-	if revision.Dirty {
-		commit += "-dirty"
-	}
+	applied, fleet := "", ""
 	switch {
 	case revision.FleetDefault:
 		fleet = "default"
@@ -55,7 +52,7 @@ func revisionRow(revision client.Revision) []string {
 		applied += " with --set"
 	}
 	return []string{
-		shortHash(revision.ID), localTime(revision.Created), revision.User, commit, strconv.Itoa(revision.Files),
+		shortHash(revision.ID), localTime(revision.Created), revision.User, commitOf(revision.Git), strconv.Itoa(revision.Files),
 		applied, revision.AppliedBy, strconv.Itoa(revision.Nodes), fleet,
 	}
 }

@@ -72,59 +72,8 @@ func describeRollout(cmd *cobra.Command, r client.Rollout, legs []client.Leg) {
 	switch {
 	case r.Soak == 0 && (r.MaxFailures == 0 || r.Rollback):
 	case len(legs) == 0:
-		warn(cmd, idle+": pass --batch or --canary")
+		cli.Warn(cmd, idle+": pass --batch or --canary")
 	case len(legs) == 1 && legs[0].Batch == legs[0].Nodes:
-		warn(cmd, idle)
+		cli.Warn(cmd, idle)
 	}
-}
-
-func jobsSteerCommand(name string, how client.Steering, short string) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " ID", Short: short, Example: "  kmaster jobs " + name + " \"$JOB\"", Args: cobra.ExactArgs(1)}
-	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
-		job, err := master.Steer(cmd.Context(), strings.TrimSpace(args[0]), how)
-		if err != nil {
-			return err
-		}
-		stands := string(job.Status)
-		if job.Position != "" {
-			stands = job.Position
-		}
-		return printResult(cmd, output, job, fmt.Sprintf("Job %s is %s.", job.ID, stands))
-	})
-	return cmd
-}
-
-func rollbackCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "rollback [REVISION]",
-		Short: "Apply an earlier revision again",
-		Long: `Apply the whole top file of an earlier revision, with the --set values that it was applied with. It needs no checkout.
-REVISION is the start of an ID or of a git commit in ` + "`kmaster revisions`" + `. Without it, nodes go back to the fleet default
-if a later apply has moved any of them away from that or the last one tried to, and otherwise to the fleet default before it.`,
-		Example: `  kmaster rollback --dry-run
-  kmaster rollback 4f2a9c --target 'role:node' --batch 1 --prune`,
-		Args: cobra.MaximumNArgs(1),
-	}
-	a := newApply(cmd)
-	a.define(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
-		name := strings.TrimSpace(strings.Join(args, ""))
-		if len(args) > 0 && name == "" {
-			return cli.Usagef("the revision is empty")
-		}
-		earlier, err := master.ChooseRollback(cmd.Context(), name, a.spec.Target)
-		if err != nil {
-			return err
-		}
-		a.spec.Revision, a.spec.SetFrom = earlier.Revision.ID, earlier.SetFrom
-		note(cmd, "Going back to revision %s, %s.", shortHash(earlier.Revision.ID), earlier.Reason)
-		if _, err := a.preview(cmd, master, earlier.Revision.Git, earlier.SetValues); err != nil {
-			return err
-		}
-		if earlier.Revision.Dirty {
-			warn(cmd, "the revision is from a dirty checkout, so it differs from its commit")
-		}
-		return a.ask(cmd)
-	})
-	return cmd
 }

@@ -36,7 +36,7 @@ func secretKeyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printField(cmd, output, "recipient", recipient)
+		return printResult(cmd, output, map[string]string{"recipient": recipient}, recipient)
 	})
 	return cmd
 }
@@ -80,7 +80,7 @@ A terminal does not show what is typed.`,
 		if err != nil {
 			return err
 		}
-		return printField(cmd, output, "ciphertext", ciphertext)
+		return printResult(cmd, output, map[string]string{"ciphertext": ciphertext}, ciphertext)
 	}
 	return cmd
 }
@@ -104,12 +104,4 @@ func withoutLineBreak(plain []byte) []byte {
 		line = bytes.TrimSuffix(line, []byte("\r"))
 	}
 	return bytes.TrimPrefix(line, []byte("\ufeff"))
-}
-
-func printField(cmd *cobra.Command, output *cli.Output, name, text string) error {
-	if output.IsJSON() {
-		return cli.WriteJSON(cmd.OutOrStdout(), map[string]string{name: text})
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
-	return err
 }

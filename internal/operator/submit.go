@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/client"
 	"kmaster/internal/console"
 	"kmaster/internal/report"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/view"
 )
 
@@ -69,7 +70,7 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 		return codeIfLost(err)
 	}
 	if job.LeftOut > 0 {
-		warn(cmd, "left out "+console.Count(job.LeftOut, "offline node"))
+		cli.Warn(cmd, "left out "+console.Count(job.LeftOut, "offline node"))
 	}
 	if !s.detach {
 		if job.Kind == client.Apply {
@@ -85,7 +86,7 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 		return cmp.Or(s.afterwards(cmd, master, job), outcome)
 	}
 	note(cmd, "Follow it with: %s", watchCommandLine(cmd, job.ID))
-	if s.view.Format() != cli.Text {
+	if s.view.IsJSON() {
 		return cli.WriteJSON(cmd.OutOrStdout(), job)
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), job.ID)
@@ -164,18 +165,10 @@ func codeIfLost(err error) error {
 func watchCommandLine(cmd *cobra.Command, job string) string {
 	line := cmd.Root().Name() + " jobs watch " + job
 	if config, err := cmd.Flags().GetString("config"); err == nil && cli.OnCommandLine(cmd, "config") {
-		line += " --config " + shellQuote(config)
+		line += " --config " + shellquote.Quote(config)
 	}
 	if masters, err := cmd.Flags().GetStringSlice("master"); err == nil && cli.OnCommandLine(cmd, "master") {
-		line += " --master " + shellQuote(strings.Join(masters, ","))
+		line += " --master " + shellquote.Quote(strings.Join(masters, ","))
 	}
 	return line
-}
-
-func shellQuote(word string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,=@+"
-	if word != "" && strings.Trim(word, safe) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -40,13 +40,11 @@ With --for master it is for ` + "`kmaster serve --join`" + ` instead, and whoeve
 	var ttl time.Duration
 	output := cli.AddOutput(cmd)
 	addGrantFlags(cmd, &grant, &ttl, false)
-	holder := cmd.Flags().String("for", "node", "`kind` of machine that joins with it: node or master")
+	var holder string
+	cli.AddChoice(cmd.Flags(), &holder, "for", "`kind` of machine that joins with it", "node", "master")
 	cli.CommandLineOnly(cmd, "for")
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
-		kind := strings.ToLower(strings.TrimSpace(*holder))
-		if grant.Master = kind == "master"; !grant.Master && kind != "node" {
-			return cli.Usagef("--for must be node or master")
-		}
+		grant.Master = holder == "master"
 		text, token, err := createToken(cmd, master, grant, ttl)
 		if err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
 	"kmaster/internal/durable"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/wire"
 )
 
@@ -26,7 +27,7 @@ func usersCommand() *cobra.Command {
 
 func describeUser(user client.User) string {
 	if user.Target != "" {
-		return fmt.Sprintf("%s (%s, limited to %s)", user.Name, user.Role, shellQuote(user.Target))
+		return fmt.Sprintf("%s (%s, limited to %s)", user.Name, user.Role, shellquote.Quote(user.Target))
 	}
 	return fmt.Sprintf("%s (%s)", user.Name, user.Role)
 }
@@ -50,7 +51,7 @@ func whoamiCommand() *cobra.Command {
 }
 
 func usersListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the users", Example: "  kmaster users", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List the users", Example: "  kmaster users list", Args: cobra.NoArgs}
 	output := cli.AddOutput(cmd)
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		users, err := master.Users(cmd.Context())
@@ -75,8 +76,8 @@ func userRow(user client.User) []string {
 // addRightsFlags returns a function that checks the flags and gives their rights.
 func addRightsFlags(cmd *cobra.Command) func() (client.Rights, error) {
 	var rights client.Rights
-	cmd.Flags().StringVar(&rights.Role, "role", "", "`role`: admin, operator or viewer (required)")
-	cmd.Flags().StringVar(&rights.Target, "target", "", "limit an operator to the nodes that this `expression` selects by ID, role and provider")
+	cli.AddChoice(cmd.Flags(), &rights.Role, "role", "`role` of the user (required)", "", "admin", "operator", "viewer")
+	cmd.Flags().StringVarP(&rights.Target, "target", "t", "", "limit an operator to the nodes that this `expression` selects by ID, role and provider")
 	cli.CommandLineOnly(cmd, "role", "target")
 	return func() (client.Rights, error) {
 		switch {
@@ -133,7 +134,7 @@ func warnOfEmptyScope(cmd *cobra.Command, master *client.Client, user client.Use
 		return
 	}
 	if nodes, err := master.Nodes(cmd.Context(), user.Target); err == nil && len(nodes) == 0 {
-		warn(cmd, shellQuote(user.Target)+" selects no node at present")
+		cli.Warn(cmd, shellquote.Quote(user.Target)+" selects no node at present")
 	}
 }
 

@@ -5,7 +5,6 @@ package planfile
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -83,25 +82,16 @@ func (h Head) complete() Head {
 	return h
 }
 
-func marshal(v any, indent string) ([]byte, error) {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(indent, "  ")
-	err := encoder.Encode(v)
-	return bytes.TrimSpace(data.Bytes()), err
-}
-
 // Write saves a plan whole or not at all, one node at a time. It is private, as its diffs may be of private files.
 func Write(path string, source Source) error {
 	return durable.Write(path, 0o600, func(file io.Writer) error {
 		w, separator := bufio.NewWriter(file), ""
 		err := source(func(head Head) error {
-			data, err := marshal(head.complete(), "")
+			data, err := report.JSON(head.complete(), "")
 			fmt.Fprintf(w, "%s,\n  \"nodes\": {", bytes.TrimSuffix(data, []byte("\n}")))
 			return err
 		}, func(id string, node report.Node) error {
-			data, err := marshal(partOf(node), "    ")
+			data, err := report.JSON(partOf(node), "    ")
 			fmt.Fprintf(w, "%s\n    %q: %s", separator, id, data) // IDs are plain ASCII
 			separator = ","
 			return err

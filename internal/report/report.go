@@ -81,8 +81,9 @@ type State struct {
 	Changes    Changes     `json:"changes"`
 	DurationMS float64     `json:"duration_ms"`
 
-	Irreversible bool   `json:"irreversible,omitempty"` // an undo cannot take its change back
-	Fingerprint  string `json:"-"`                      // of its change, under a key of the node; only in a dry run for a plan
+	Started      time.Time `json:"-"`                      // zero if the state never ran
+	Irreversible bool      `json:"irreversible,omitempty"` // an undo cannot take its change back
+	Fingerprint  string    `json:"-"`                      // of its change, under a key of the node; only in a dry run for a plan
 }
 
 // Changing reports whether a state changes something, or may.

@@ -2,8 +2,6 @@ package view
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -38,7 +36,7 @@ func (p *jsonPrinter) node(id string, node report.Node) error {
 }
 
 func (p *jsonPrinter) end(job report.Job, _ tally) error {
-	head, err := marshal(job, "")
+	head, err := report.JSON(job, "")
 	if err != nil {
 		return err
 	}
@@ -63,7 +61,7 @@ type object struct {
 }
 
 func (o *object) key(name string) error {
-	key, err := marshal(name, "")
+	key, err := report.JSON(name, "")
 	if err != nil {
 		return err
 	}
@@ -76,7 +74,7 @@ func (o *object) key(name string) error {
 }
 
 func (o *object) add(name string, v any) error {
-	data, err := marshal(v, o.indent+"  ")
+	data, err := report.JSON(v, o.indent+"  ")
 	if err != nil {
 		return err
 	}
@@ -93,13 +91,4 @@ func (o *object) close() {
 	} else {
 		fmt.Fprint(o.w, "{}")
 	}
-}
-
-func marshal(v any, indent string) ([]byte, error) {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(indent, "  ")
-	err := encoder.Encode(v)
-	return bytes.TrimSuffix(data.Bytes(), []byte("\n")), err
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"strings"
+	"time"
 
 	"kmaster/internal/report"
 )
@@ -23,6 +24,7 @@ type saltState struct {
 	Result   *bool          `json:"result"`
 	Comment  string         `json:"comment"`
 	Changes  report.Changes `json:"changes"`
+	Start    string         `json:"start_time,omitempty"`
 	Duration float64        `json:"duration"`
 }
 
@@ -54,7 +56,7 @@ func (p *saltPrinter) node(id string, node report.Node) error {
 		module, function, _ := strings.Cut(state.Function, ".")
 		err := states.add(strings.Join([]string{module, state.ID, state.Name, function}, "_|-"), saltState{
 			ID: state.ID, RunNum: i, SLS: state.SLS, Name: state.Name, Result: p.result(state.Status),
-			Comment: state.Comment, Changes: changesOf(state), Duration: state.DurationMS,
+			Comment: state.Comment, Changes: changesOf(state), Start: timeOfDay(state.Started), Duration: state.DurationMS,
 		})
 		if err != nil {
 			return err
@@ -68,6 +70,13 @@ func (p *saltPrinter) node(id string, node report.Node) error {
 		ID: "states", RunNum: len(node.States), Name: "states", Result: new(false),
 		Comment: strings.Join(problems, "\n"), Changes: report.Changes{},
 	})
+}
+
+func timeOfDay(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format("15:04:05.000000")
 }
 
 // result is null for what has not been done.

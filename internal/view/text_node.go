@@ -190,7 +190,7 @@ func inline(v any) string {
 	if text, ok := v.(string); ok {
 		return console.Line(text)
 	}
-	data, err := marshal(v, "")
+	data, err := report.JSON(v, "")
 	if err != nil {
 		return console.Line(fmt.Sprint(v))
 	}

@@ -49,8 +49,8 @@ func AddFormatFlags(cmd *cobra.Command) *Flags {
 	return flags
 }
 
-// Format returns the chosen output format.
-func (f *Flags) Format() string { return f.output.Format() }
+// IsJSON reports whether the chosen format is a kind of JSON.
+func (f *Flags) IsJSON() bool { return f.output.IsJSON() || f.output.Format() == saltFormat }
 
 // ExitCode reports whether changes count in the exit code.
 func (f *Flags) ExitCode() bool { return f.exitCode }
@@ -64,7 +64,7 @@ func (f *Flags) PrintRun(cmd *cobra.Command, id string, dryRun bool,
 	if account, err := user.Current(); err == nil {
 		job.User = account.Username
 	}
-	if f.Format() == saltFormat {
+	if f.output.Format() == saltFormat {
 		id = "local" // as salt-call names it
 	}
 	out := f.Open(cmd, Head{Job: job, Nodes: 1})
@@ -105,7 +105,7 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 	stdout := cmd.OutOrStdout()
 	r := &Report{exitCode: f.exitCode, progress: newProgress(cmd.ErrOrStderr(), head), nodes: tally{}}
 	r.buffer = bufio.NewWriter(r.progress.above(stdout))
-	switch f.Format() {
+	switch f.output.Format() {
 	case cli.JSON:
 		r.printer = newJSON(r.buffer)
 	case saltFormat:
@@ -120,7 +120,7 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 		r.printer = newText(r.buffer, head, console.PainterFor(stdout), f.verbose)
 	}
 	// JSON arrives in parts of lines, which the display would overwrite.
-	if f.Format() == cli.Text || !console.IsTerminal(stdout) {
+	if f.output.Format() == cli.Text || !console.IsTerminal(stdout) {
 		r.progress.start()
 	}
 	return r
