@@ -81,7 +81,7 @@ func (f *frame) applyFilter(node *syntax.Filter, v value.Value) value.Value {
 func (f *frame) Filter(name string, v value.Value, args Args) value.Value {
 	filter := f.library.filters[name]
 	if filter == nil {
-		py.Raise("no filter named '%s'", name)
+		py.Check(diag.Errorf(diag.UnsupportedFunction, name, "no filter named '%s'", name))
 	}
 	if f.env.Filter != nil {
 		return py.Must(f.env.Filter(name, v, func(v value.Value) value.Value { return f.builtin(name, filter, v, args) }))
@@ -93,7 +93,7 @@ func (f *frame) Filter(name string, v value.Value, args Args) value.Value {
 func (f *frame) Test(name string, v value.Value, args Args) bool {
 	test := f.library.tests[name]
 	if test == nil {
-		py.Raise("no test named '%s'", name)
+		py.Check(diag.Errorf(diag.UnsupportedFunction, name, "no test named '%s'", name))
 	}
 	return value.Truth(f.builtin(name, test, v, args))
 }

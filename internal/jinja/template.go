@@ -99,5 +99,5 @@ func (r *render) locate(err error) error {
 		}
 		return problems
 	}
-	return diag.At(r.pos(), "%v", err)
+	return diag.At(r.pos(), "%w", err)
 }

@@ -59,7 +59,7 @@ func (r *run) checkPillarFiles(ctx context.Context, entry top.Entry) (holdsSecre
 			file, err := r.renderer.FindSLS(name)
 			if err != nil {
 				if !entry.IgnoreMissing {
-					r.report(classify(diag.At(listed.Pos, "in the pillar, %v", err), renderError))
+					r.report(classify(diag.At(listed.Pos, "in the pillar, %w", err), renderError))
 				}
 				continue
 			}

@@ -98,7 +98,7 @@ func (c Calls) Call(_ context.Context, call render.Call) (value.Value, error) {
 	}
 	answer, ok := c.answers[key]
 	if !ok {
-		return nil, fmt.Errorf(`only a node can answer this; add to the list in the --calls file: %s, "return": ...}`, key)
+		return nil, diag.Errorf(diag.Unanswered, "", `only a node can answer this; add to the list in the --calls file: %s, "return": ...}`, key)
 	}
 	return value.DeepCopy(answer), nil
 }

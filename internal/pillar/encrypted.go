@@ -51,7 +51,7 @@ func (o *opener) open(v value.Value) value.Value {
 		for key, item := range v.All() {
 			name := value.Str(key)
 			if secret.Holds(name) {
-				o.problems = append(o.problems, diag.At(o.find(name), "a key cannot be an encrypted value"))
+				o.problems = append(o.problems, diag.At(o.find(name), "a key cannot be an encrypted value").Of(diag.BadSecret, ""))
 				continue
 			}
 			o.path = append(o.path, name)
@@ -84,7 +84,7 @@ func (o *opener) openText(text string) value.Secret {
 		if fault.Written != "" {
 			where = o.find(fault.Written)
 		}
-		o.problems = append(o.problems, diag.At(where, "the pillar key %s: %v", key, fault.Err))
+		o.problems = append(o.problems, diag.At(where, "the pillar key %s: %v", key, fault.Err).Of(diag.BadSecret, ""))
 	case o.Decrypt == nil && o.Locked:
 		return value.NewLocked(fmt.Sprintf("the pillar key %s is encrypted, and only a master can decrypt it; "+
 			"apply through one, or give the value with --set %[1]s=VALUE", key))

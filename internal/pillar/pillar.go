@@ -195,8 +195,8 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 func (c *compiler) file(ctx context.Context, name string, req request) *value.Dict {
 	file, err := c.r.FindSLS(name)
 	if err != nil {
-		if _, missing := errors.AsType[render.MissingSLS](err); !missing || !req.optional {
-			c.problems = append(c.problems, diag.At(req.pos, "in the pillar, %v", err))
+		if diag.ClassOf(err).Kind != diag.MissingSLS || !req.optional {
+			c.problems = append(c.problems, diag.At(req.pos, "in the pillar, %w", err))
 		}
 		return nil
 	}

@@ -2,10 +2,10 @@ package render
 
 import (
 	"context"
-	"fmt"
 	"hash/crc32"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/jinja"
 	"kmaster/internal/secret"
 	"kmaster/internal/tree"
@@ -46,7 +46,7 @@ func checkKept(what string, result value.Value, inputs ...value.Value) error {
 	}
 	for _, input := range inputs {
 		if holds(input) {
-			return fmt.Errorf("%s would work on the ciphertext, as values are decrypted only after the pillar's templates have run; "+
+			return diag.Errorf(diag.BadSecret, "", "%s would work on the ciphertext, as values are decrypted only after the pillar's templates have run; "+
 				"use it in a state, or encrypt its result", what)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 var (
 	quotedText = regexp.MustCompile(`(?s)\B'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`)
-	// unrelated are the failures that no secret's value can cause, and those that have the hint already.
-	unrelated = regexp.MustCompile(`is undefined|'dict object' has no|no (filter|test) named|only a node can|is not supported|is a stand-in`)
+	// unrelated are further failures that no secret's value can cause, and those that have the hint already.
+	unrelated = regexp.MustCompile(`is undefined|'dict object' has no|is not supported|is a stand-in`)
 	// ownWords are what messages quote of their own accord.
 	ownWords = regexp.MustCompile(`^((dict|list|tuple|str|int|float|bool|None|NoneType)( object)?|[-+*/<>=%]{1,2}|fun|args|kwargs|return|absent)$`)
 )
@@ -24,12 +24,12 @@ func (r *Renderer) explain(err error, sensitive, stoodIn bool) error {
 		p := &problems[i]
 		_, bare, _ := strings.Cut(r.missing, ".")
 		if r.missing != "" && (strings.Contains(p.Message, "'"+r.missing+"'") || strings.Contains(p.Message, "salt object' has no attribute '"+bare+"'")) {
-			p.Message = r.unknownFunction(r.missing).Error()
+			*p = diag.At(p.Pos, "%w", r.unknownFunction(r.missing))
 		}
 		if sensitive {
 			p.Message = r.Redact(p.Message)
 		}
-		if stoodIn && !unrelated.MatchString(p.Message) {
+		if kind := p.Class.Kind; stoodIn && kind != diag.UnsupportedFunction && kind != diag.Unanswered && !unrelated.MatchString(p.Message) {
 			p.Message += standInHint
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/jinja"
 	"kmaster/internal/saltyaml"
 	"kmaster/internal/tree"
@@ -208,7 +209,9 @@ func (r *Renderer) renderNested(ctx context.Context, args jinja.Args) (value.Val
 	source, err := r.expand(ctx, file, text, pipeline, vars)
 	if err != nil {
 		if url == "" {
-			err = errors.New(err.Error()) // without a position, so that it gets that of the call
+			// Without a position, it gets that of the call.
+			class := diag.ClassOf(err)
+			err = diag.Errorf(class.Kind, class.Subject, "%s", err.Error())
 		}
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/cloudconfig"
+	"kmaster/internal/diag"
 	"kmaster/internal/glob"
 	"kmaster/internal/suggest"
 	"kmaster/internal/tree"
@@ -16,12 +17,12 @@ import (
 // maxSuggestions bounds the searches of the whole tree for a misspelt name.
 const maxSuggestions = 20
 
-// MissingSLS is the error for a name that no file has.
-type MissingSLS struct{ name, hint string }
-
-func (e MissingSLS) Error() string { return fmt.Sprintf("there is no SLS %q%s", e.name, e.hint) }
+func missingSLS(name, hint string) error {
+	return diag.Errorf(diag.MissingSLS, name, "there is no SLS %q%s", name, hint)
+}
 
 // FindSLS returns the file of a dotted name: a/b.sls, or else a/b/init.sls, or else a #cloud-config in a/b.yaml or .yml.
+// If there is none, the error is of the kind diag.MissingSLS.
 func (r *Renderer) FindSLS(name string) (tree.File, error) {
 	stem := strings.ReplaceAll(name, ".", "/")
 	for _, suffix := range []string{".sls", "/init.sls"} {
@@ -37,13 +38,13 @@ func (r *Renderer) FindSLS(name string) (tree.File, error) {
 		}
 	}
 	if strings.HasSuffix(name, ".sls") {
-		return tree.File{}, MissingSLS{name, "; leave out the .sls"}
+		return tree.File{}, missingSLS(name, "; leave out the .sls")
 	}
 	if r.suggestions++; r.suggestions > maxSuggestions {
-		return tree.File{}, MissingSLS{name: name}
+		return tree.File{}, missingSLS(name, "")
 	}
 	names, _ := r.slsNames() // a tree that cannot be listed only costs the suggestion
-	return tree.File{}, MissingSLS{name, suggest.Hint(name, names)}
+	return tree.File{}, missingSLS(name, suggest.Hint(name, names))
 }
 
 // MatchSLS returns the names that a glob stands for. Any other name, or a glob without a match, stands for itself.

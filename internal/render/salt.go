@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/jinja"
 	"kmaster/internal/suggest"
 	"kmaster/internal/value"
@@ -78,11 +79,11 @@ func (r *Renderer) find(name string) (function, error) {
 }
 
 func (r *Renderer) unknownFunction(name string) error {
+	cause := "is not supported"
 	if r.node.Host == nil {
-		return fmt.Errorf("the function %s is not available in top and pillar files, which cannot reach a node, a program or the network%s",
-			name, r.functionHint(name))
+		cause = "is not available in top and pillar files, which cannot reach a node, a program or the network"
 	}
-	return fmt.Errorf("the function %s is not supported%s", name, r.functionHint(name))
+	return diag.Errorf(diag.UnsupportedFunction, name, "the function %s %s%s", name, cause, r.functionHint(name))
 }
 
 func (r *Renderer) functionHint(name string) string {

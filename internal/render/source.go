@@ -95,7 +95,7 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 		source.format, useJinja = stages, false
 	default:
 		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1},
-			"the renderer %.60q is not supported; use jinja|yaml, yaml, jinja|json or json", stages)
+			"the renderer %.60q is not supported; use jinja|yaml, yaml, jinja|json or json", stages).Of(diag.UnsupportedRenderer, stages)
 	}
 	if !useJinja || !strings.Contains(text, "{{") && !strings.Contains(text, "{%") && !strings.Contains(text, "{#") {
 		return source, nil
@@ -146,7 +146,8 @@ func (s *Source) Parse(opts saltyaml.Options) (saltyaml.Node, error) {
 			return nodeOf(v, opts.Ordered), nil
 		}
 		problem := diag.From(err)[0]
-		return saltyaml.Node{}, diag.Problem{Pos: s.Pos(problem.Line), Message: problem.Message}
+		problem.Pos = s.Pos(problem.Line)
+		return saltyaml.Node{}, problem
 	})
 }
 

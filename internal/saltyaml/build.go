@@ -184,7 +184,7 @@ func (b *builder) dict(line int, entries []Node) (Node, error) {
 		if b.Sensitive {
 			name = ""
 		}
-		return b.fail(entry.Line, "conflicting ID%s: the same key is at %s", name, b.Locate(first.Line))
+		return Node{}, diag.At(b.Locate(entry.Line), "conflicting ID%s: the same key is at %s", name, b.Locate(first.Line)).Of(diag.ConflictingID, "")
 	}
 	return Node{Value: dict, Line: line, Children: entries}, nil
 }

@@ -119,7 +119,7 @@ func (parserLimits) CheckAlias(_, _ int) error { return nil }
 func syntaxError(err error, data []byte, opts Options) error {
 	load, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
-		return diag.At(opts.Locate(0), "invalid YAML")
+		return diag.At(opts.Locate(0), "invalid YAML").Of(diag.Unparsable, "")
 	}
 	line, message := load.Mark.Line, load.Message
 	switch {
@@ -146,7 +146,7 @@ func syntaxError(err error, data []byte, opts Options) error {
 			message += "; " + opts.Locate(suspect).String() + " has a no-break space, which YAML does not take for a space"
 		}
 	}
-	return diag.At(opts.Locate(line), "invalid YAML: %s", message)
+	return diag.At(opts.Locate(line), "invalid YAML: %s", message).Of(diag.Unparsable, "")
 }
 
 func isControl(r rune) bool {

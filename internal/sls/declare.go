@@ -37,7 +37,7 @@ func (c *compiler) declare(file *parsedFile) bool {
 				continue
 			}
 			if other, taken := c.byID[d.id]; taken {
-				conflicts = append(conflicts, d.problem("conflicting ID %q: it is also declared at %s, and IDs are global", d.id, other.pos()))
+				conflicts = append(conflicts, d.problem("conflicting ID %q: it is also declared at %s, and IDs are global", d.id, other.pos()).Of(diag.ConflictingID, ""))
 				continue
 			}
 			c.byID[d.id] = d

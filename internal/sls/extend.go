@@ -3,6 +3,7 @@ package sls
 import (
 	"slices"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/glob"
 	"kmaster/internal/saltyaml"
 	"kmaster/internal/value"
@@ -133,10 +134,12 @@ func (c *compiler) findOne(at place, what, module string, name value.Value) *sta
 		return found[0]
 	case len(found) > 1:
 		c.fail(at, "%s is ambiguous: %q is in the states at %s and %s; use an ID", what, text, found[0].pos(), found[1].pos())
-	case glob.IsPattern(text):
-		c.fail(at, "%s finds no %q state with the ID or name %q; it does not take globs", what, module, text)
 	default:
-		c.fail(at, "%s finds no %q state with the ID or name %q; is an include missing?", what, module, text)
+		hint := "is an include missing?"
+		if glob.IsPattern(text) {
+			hint = "it does not take globs"
+		}
+		c.fail(at, "%w", diag.Errorf(diag.MissingRequisite, text, "%s finds no %q state with the ID or name %q; %s", what, module, text, hint))
 	}
 	return nil
 }

@@ -38,11 +38,13 @@ type loader struct {
 func load(ctx context.Context, r *render.Renderer, names []string) *loader {
 	l := &loader{r: r, seen: map[string]bool{}, reported: map[diag.Problem]bool{}, slots: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	for _, name := range names {
-		l.include(ctx, name, nil, func(err error) diag.Problem { return diag.Problem{Message: err.Error()} })
+		l.include(ctx, name, nil, unplaced)
 	}
 	l.parsing.Wait()
 	return l
 }
+
+func unplaced(err error) diag.Problem { return diag.At(diag.Pos{}, "%w", err) }
 
 // include loads the files that pattern names. blame places an error where the pattern is written.
 func (l *loader) include(ctx context.Context, pattern string, from []string, blame func(error) diag.Problem) {
@@ -131,7 +133,7 @@ func (l *loader) includes(ctx context.Context, u *unit, file tree.File, list sal
 			fail(item.Line, "an include must be the name of an SLS, not %s", value.TypeName(item.Value))
 			continue
 		}
-		blame := func(err error) diag.Problem { return u.source.Problem(item.Line, "%v", err) }
+		blame := func(err error) diag.Problem { return u.source.Problem(item.Line, "%w", err) }
 		if name, err := render.Absolute(name, file); err != nil {
 			l.problems = append(l.problems, blame(err))
 		} else {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/value"
 )
 
@@ -116,7 +117,8 @@ func (w *rewriter) targets(s *state, a arg, item value.Value) (found []*state) {
 		return nil
 	}
 	if found == nil {
-		s.warn(a.place, "%s is ignored for %q, which matches no state", a.key, value.Str(name))
+		text := value.Str(name)
+		s.warn(a.place, "%w", diag.Errorf(diag.MissingRequisite, text, "%s is ignored for %q, which matches no state", a.key, text))
 	}
 	return found
 }

@@ -77,7 +77,7 @@ func (l *loader) followIncludes(ctx context.Context, name string) {
 	for _, item := range plainInclude.FindAllStringSubmatch(includeBlock.FindString(text), -1) {
 		included, err := render.Absolute(item[1], file)
 		if _, missing := l.r.FindSLS(included); err == nil && missing == nil {
-			l.include(ctx, included, []string{name}, func(err error) diag.Problem { return diag.From(err)[0] })
+			l.include(ctx, included, []string{name}, unplaced)
 		}
 	}
 }

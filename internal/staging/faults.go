@@ -40,7 +40,7 @@ func (s *State) checkInputs(renderer *render.Renderer) {
 		switch {
 		case !s.opens(input.Argument) || slices.ContainsFunc(s.Faults, func(fault diag.Problem) bool { return fault.Pos == pos }):
 		case len(input.Parts) == 0 && (input.Argument != "source" || !settled):
-			s.Faults = append(s.Faults, diag.At(pos, "source: %s is not in the tree", renderer.Mask(input.URL)))
+			s.Faults = append(s.Faults, diag.At(pos, "source: %s is not in the tree", renderer.Mask(input.URL)).Of(diag.MissingSource, ""))
 		case sound && len(input.Parts) == 1 && input.Parts[0].Err != nil && s.Chunk.Function != "recurse":
 			fault := diag.From(input.Parts[0].Err)[0]
 			if input.URL == "" {

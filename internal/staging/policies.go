@@ -41,7 +41,7 @@ func (stage Func) WithPolicies(t *tree.Tree, cache *render.Cache) Func {
 			given := s.Chunk.Args.Get(ref.argument)
 			if name := value.Str(given); isPKI && given != nil && len(s.Faults) == 0 && !slices.Contains(ref.known, name) {
 				node.States[i].Faults = diag.List{diag.At(s.Chunk.PosOf(ref.argument),
-					"%s: top.sls.yaml has no %s %.80q%s", ref.argument, ref.what, renderer.Mask(name), suggest.Hint(name, ref.known))}
+					"%s: top.sls.yaml has no %s %.80q%s", ref.argument, ref.what, renderer.Mask(name), suggest.Hint(name, ref.known)).Of(diag.BadArgument, "")}
 			}
 		}
 		return node

@@ -100,7 +100,7 @@ func checkFleetChange(states tree.Files, names []Name) error {
 	var problems diag.List
 	for _, name := range names {
 		if _, err := render.New(states, render.Node{}, nil).FindSLS(name.SLS); err != nil {
-			problems = append(problems, diag.At(name.Pos, "on_fleet_change: %v", err))
+			problems = append(problems, diag.At(name.Pos, "on_fleet_change: %w", err))
 		}
 	}
 	return problems.Err()

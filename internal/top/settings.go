@@ -109,7 +109,8 @@ func open(file tree.File) (*reader, saltyaml.Node, error) {
 	root, err := rd.parse()
 	if err != nil && strings.Contains(source.Text, "{%") {
 		problem := diag.From(err)[0]
-		err = diag.At(problem.Pos, "%s; this file is plain YAML, and only top.sls may hold Jinja", problem.Message)
+		problem.Message += "; this file is plain YAML, and only top.sls may hold Jinja"
+		err = problem
 	}
 	return rd, root, err
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/value"
 )
@@ -24,7 +25,9 @@ func Filters() py.Table {
 
 func refuse(table py.Table, reason, names string) {
 	for name := range strings.FieldsSeq(names) {
-		table[name] = func(c py.Call, _ py.Value) py.Value { panic(py.Error("'%s' is not supported: %s", c.Name, reason)) }
+		table[name] = func(c py.Call, _ py.Value) py.Value {
+			panic(py.Error("%w", diag.Errorf(diag.UnsupportedFunction, c.Name, "'%s' is not supported: %s", c.Name, reason)))
+		}
 	}
 }
 

@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"kmaster/internal/diag"
+)
 
 // tuple parses items separated by commas. One item without a comma is itself.
 func (p *parser) tuple(item func() Expr) Expr {
@@ -130,7 +134,7 @@ func (p *parser) dottedName() string {
 func (p *parser) filter(operand Expr) *Filter {
 	node := &Filter{Line: p.line(), Operand: operand, Name: p.dottedName()}
 	if !p.library.HasFilter(node.Name) {
-		p.unknown = append(p.unknown, problem(node.Start(), "no filter named '%s'", node.Name))
+		p.unknown = append(p.unknown, problem(node.Start(), "no filter named '%s'", node.Name).Of(diag.UnsupportedFunction, node.Name))
 	}
 	if p.at("(") {
 		node.Args = p.arguments()
@@ -142,7 +146,7 @@ func (p *parser) test(operand Expr) Expr {
 	negated := p.skip("not")
 	node := &Test{Line: p.line(), Operand: operand, Name: p.dottedName()}
 	if !p.library.HasTest(node.Name) {
-		p.unknown = append(p.unknown, problem(node.Start(), "no test named '%s'", node.Name))
+		p.unknown = append(p.unknown, problem(node.Start(), "no test named '%s'", node.Name).Of(diag.UnsupportedFunction, node.Name))
 	}
 	switch kind := p.current.kind; {
 	case p.at("("):
