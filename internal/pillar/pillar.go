@@ -131,12 +131,8 @@ func refuseUnreachable(files tree.Files) error {
 const maxValues = 2_000_000
 
 func size(v value.Value) int {
-	items, _ := value.AsSequence(v)
-	if dict, ok := v.(*value.Dict); ok {
-		items = dict.Values()
-	}
 	total := 1
-	for _, item := range items {
+	for _, item := range value.Children(v) {
 		total += size(item)
 	}
 	return total

@@ -133,12 +133,8 @@ func Texts(v value.Value) []string {
 	if text, ok := v.(string); ok {
 		return []string{text}
 	}
-	items, _ := value.AsSequence(v)
-	if dict, ok := v.(*value.Dict); ok {
-		items = dict.Values()
-	}
 	var found []string
-	for _, item := range items {
+	for _, item := range value.Children(v) {
 		found = append(found, Texts(item)...)
 	}
 	return found

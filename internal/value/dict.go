@@ -37,15 +37,15 @@ func NewDict(keysAndValues ...Value) *Dict {
 }
 
 // Hashable reports whether v may be a key.
-func Hashable(v Value) bool { return newWalk().hashable(v) }
+func Hashable(v Value) bool { return new(Walk).hashable(v) }
 
-func (w *walk) hashable(v Value) bool {
+func (w *Walk) hashable(v Value) bool {
 	switch v := v.(type) {
 	case nil, bool, int, float64, string, Markup, Secret:
 		return true
 	case Tuple:
-		w.enter(len(v))
-		defer w.leave()
+		w.Enter(len(v))
+		defer w.Leave()
 		return !slices.ContainsFunc(v, func(item Value) bool { return !w.hashable(item) })
 	}
 	return false

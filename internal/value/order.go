@@ -37,9 +37,9 @@ func AsFloat(v Value) (float64, bool) {
 }
 
 // Compare orders numbers, texts, lists and tuples as Python does. Its error is an UnorderedError.
-func Compare(a, b Value) (int, error) { return newWalk().compare(a, b) }
+func Compare(a, b Value) (int, error) { return new(Walk).compare(a, b) }
 
-func (w *walk) compare(a, b Value) (int, error) {
+func (w *Walk) compare(a, b Value) (int, error) {
 	switch left := a.(type) {
 	case int, bool, float64:
 		x, leftIsInt := AsInt(a)
@@ -66,10 +66,10 @@ func (w *walk) compare(a, b Value) (int, error) {
 	return 0, UnorderedError{a, b}
 }
 
-func (w *walk) compareItems(a, b []Value) (int, error) {
+func (w *Walk) compareItems(a, b []Value) (int, error) {
 	shared := min(len(a), len(b))
-	w.enter(shared)
-	defer w.leave()
+	w.Enter(shared)
+	defer w.Leave()
 	for i := range shared {
 		if !w.equal(a[i], b[i]) {
 			return w.compare(a[i], b[i])

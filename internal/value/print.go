@@ -35,7 +35,7 @@ func OrderedRepr(v Value) string {
 
 type printer struct {
 	strings.Builder
-	walk
+	walk        Walk
 	showOrdered bool
 }
 
@@ -75,8 +75,8 @@ func (p *printer) print(v Value) {
 }
 
 func (p *printer) items(opening string, items []Value, closing string) {
-	p.enter(len(items))
-	defer p.leave()
+	p.walk.Enter(len(items))
+	defer p.walk.Leave()
 	p.WriteString(opening)
 	for i, item := range items {
 		if i > 0 {
@@ -96,8 +96,8 @@ func (p *printer) dict(d *Dict) {
 		}
 		return
 	}
-	p.enter(d.Len())
-	defer p.leave()
+	p.walk.Enter(d.Len())
+	defer p.walk.Leave()
 	p.WriteByte('{')
 	for i := range d.Len() {
 		if i > 0 {

@@ -53,7 +53,7 @@ func (w *Witness) StandInReads() int64 { return w.standInReads.Load() }
 
 // Copy returns a deep copy of v whose secrets report to w.
 func (w *Witness) Copy(v Value) Value {
-	return newWalk().copy(v, w)
+	return new(Walk).copy(v, w)
 }
 
 // SecretTexts lists the text of every secret in v, for masking. It does not count as a read.
@@ -68,11 +68,7 @@ func appendSecrets(texts []string, v Value, wanted func(Secret) bool) []string {
 	if secret, ok := v.(Secret); ok && wanted(secret) {
 		return append(texts, *secret.text)
 	}
-	items, _ := AsSequence(v)
-	if dict, ok := v.(*Dict); ok {
-		items = dict.Values()
-	}
-	for _, item := range items {
+	for _, item := range Children(v) {
 		texts = appendSecrets(texts, item, wanted)
 	}
 	return texts

@@ -81,11 +81,11 @@ func spelledKey(text string) (Value, bool) {
 
 // Merge merges src into dst deeply, in place, as Salt's dictupdate.update does. Values taken from src are shared,
 // not copied. Lists are replaced, unless mergeLists is set: then the items that dst lacks are added.
-func Merge(dst, src *Dict, mergeLists bool) { newWalk().merge(dst, src, mergeLists) }
+func Merge(dst, src *Dict, mergeLists bool) { new(Walk).merge(dst, src, mergeLists) }
 
-func (w *walk) merge(dst, src *Dict, mergeLists bool) {
-	w.enter(src.Len())
-	defer w.leave()
+func (w *Walk) merge(dst, src *Dict, mergeLists bool) {
+	w.Enter(src.Len())
+	defer w.Leave()
 	for key, incoming := range src.All() {
 		switch present := dst.Get(key).(type) {
 		case *Dict:
@@ -102,7 +102,7 @@ func (w *walk) merge(dst, src *Dict, mergeLists bool) {
 	}
 }
 
-func (w *walk) union(present, incoming *List) *List {
+func (w *Walk) union(present, incoming *List) *List {
 	items := w.copyItems(present.Items, nil)
 	for _, item := range incoming.Items {
 		if !slices.ContainsFunc(present.Items, func(other Value) bool { return w.equal(item, other) }) {

@@ -72,6 +72,15 @@ func AsSequence(v Value) ([]Value, bool) {
 	return nil, false
 }
 
+// Children returns the items of a list or a tuple, or the values of a mapping. Anything else has none.
+func Children(v Value) []Value {
+	if dict, ok := v.(*Dict); ok {
+		return dict.Values()
+	}
+	items, _ := AsSequence(v)
+	return items
+}
+
 // Truth is Python's bool(v).
 func Truth(v Value) bool {
 	switch v := v.(type) {

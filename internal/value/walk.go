@@ -35,21 +35,11 @@ func CatchLimit(err *error) {
 	}
 }
 
-// Walk is the budget of a traversal in another package. The zero Walk is ready for use.
-type Walk struct{ walk }
+// Walk is the budget of one traversal. The zero Walk is ready for use.
+type Walk struct{ depth, visits int }
 
 // Enter accounts for a container of the given size. It panics with a LimitError past the limits.
-func (w *Walk) Enter(size int) { w.enter(size) }
-
-// Leave undoes the nesting of Enter.
-func (w *Walk) Leave() { w.leave() }
-
-// walk is the budget of one traversal.
-type walk struct{ depth, visits int }
-
-func newWalk() *walk { return &walk{} }
-
-func (w *walk) enter(size int) {
+func (w *Walk) Enter(size int) {
 	w.depth++
 	w.visits += size + 1
 	if w.depth > MaxDepth {
@@ -60,12 +50,40 @@ func (w *walk) enter(size int) {
 	}
 }
 
-func (w *walk) leave() { w.depth-- }
+// Leave undoes the nesting of Enter.
+func (w *Walk) Leave() { w.depth-- }
+
+// Map returns a copy of a list, a tuple or a mapping, with f's result in place of each item. Anything else is
+// returned as it is.
+func (w *Walk) Map(v Value, f func(Value) Value) Value {
+	each := func(items []Value) []Value {
+		w.Enter(len(items))
+		defer w.Leave()
+		mapped := make([]Value, len(items))
+		for i, item := range items {
+			mapped[i] = f(item)
+		}
+		return mapped
+	}
+	switch v := v.(type) {
+	case *List:
+		return &List{Items: each(v.Items)}
+	case Tuple:
+		return Tuple(each(v))
+	case *Dict:
+		dup := v.Copy()
+		for i, item := range each(v.Values()) {
+			dup.entries[i].value = item
+		}
+		return dup
+	}
+	return v
+}
 
 // DeepCopy returns a copy of v that shares nothing mutable with it.
-func DeepCopy(v Value) Value { return newWalk().copy(v, nil) }
+func DeepCopy(v Value) Value { return new(Walk).copy(v, nil) }
 
-func (w *walk) copy(v Value, witness *Witness) Value {
+func (w *Walk) copy(v Value, witness *Witness) Value {
 	switch v := v.(type) {
 	case Secret:
 		if witness != nil {
@@ -77,8 +95,8 @@ func (w *walk) copy(v Value, witness *Witness) Value {
 	case Tuple:
 		return Tuple(w.copyItems(v, witness))
 	case *Dict:
-		w.enter(v.Len())
-		defer w.leave()
+		w.Enter(v.Len())
+		defer w.Leave()
 		dup := v.Copy()
 		for i := range dup.entries {
 			dup.entries[i].value = w.copy(dup.entries[i].value, witness)
@@ -88,9 +106,9 @@ func (w *walk) copy(v Value, witness *Witness) Value {
 	return v
 }
 
-func (w *walk) copyItems(items []Value, witness *Witness) []Value {
-	w.enter(len(items))
-	defer w.leave()
+func (w *Walk) copyItems(items []Value, witness *Witness) []Value {
+	w.Enter(len(items))
+	defer w.Leave()
 	dup := make([]Value, len(items))
 	for i, item := range items {
 		dup[i] = w.copy(item, witness)
@@ -99,9 +117,9 @@ func (w *walk) copyItems(items []Value, witness *Witness) []Value {
 }
 
 // Equal is Python's ==.
-func Equal(a, b Value) bool { return newWalk().equal(a, b) }
+func Equal(a, b Value) bool { return new(Walk).equal(a, b) }
 
-func (w *walk) equal(a, b Value) bool {
+func (w *Walk) equal(a, b Value) bool {
 	if strict, ok := b.(Strict); ok {
 		return strict.Equal(a)
 	}
@@ -124,12 +142,12 @@ func (w *walk) equal(a, b Value) bool {
 	return identity(a) == identity(b)
 }
 
-func (w *walk) equalItems(a, b []Value) bool {
+func (w *Walk) equalItems(a, b []Value) bool {
 	if len(a) != len(b) {
 		return false
 	}
-	w.enter(len(a))
-	defer w.leave()
+	w.Enter(len(a))
+	defer w.Leave()
 	for i := range a {
 		if !w.equal(a[i], b[i]) {
 			return false
@@ -138,12 +156,12 @@ func (w *walk) equalItems(a, b []Value) bool {
 	return true
 }
 
-func (w *walk) equalDicts(a, b *Dict) bool {
+func (w *Walk) equalDicts(a, b *Dict) bool {
 	if a.Len() != b.Len() {
 		return false
 	}
-	w.enter(a.Len())
-	defer w.leave()
+	w.Enter(a.Len())
+	defer w.Leave()
 	for key, v := range a.All() {
 		if other, ok := b.Lookup(key); !ok || !w.equal(v, other) {
 			return false

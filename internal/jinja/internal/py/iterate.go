@@ -8,6 +8,13 @@ import (
 	"kmaster/internal/value"
 )
 
+// Sequence is a kind of the engine that holds items, such as a range.
+type Sequence interface {
+	value.Foreign
+	// Items returns the items, which the caller must not change. It uses up an iterator.
+	Items() []Value
+}
+
 // Iterable reports whether Items accepts v.
 func Iterable(v Value) bool {
 	switch v := v.(type) {

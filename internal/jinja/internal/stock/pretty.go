@@ -22,31 +22,21 @@ func Pretty(v py.Value) string {
 
 // sortedKeys copies v with the keys of its plain mappings sorted.
 func sortedKeys(v py.Value, walk *value.Walk) py.Value {
-	each := func(items []py.Value) []py.Value {
-		walk.Enter(len(items))
-		defer walk.Leave()
-		return py.Map(items, func(item py.Value) py.Value { return sortedKeys(item, walk) })
+	v = walk.Map(v, func(item py.Value) py.Value { return sortedKeys(item, walk) })
+	dict, ok := v.(*value.Dict)
+	if !ok || dict.Ordered {
+		return v
 	}
-	switch v := v.(type) {
-	case *value.List:
-		return value.NewList(each(v.Items)...)
-	case value.Tuple:
-		return value.Tuple(each(v))
-	case *value.Dict:
-		keys := v.Keys()
-		if !v.Ordered {
-			slices.SortStableFunc(keys, func(a, b py.Value) int {
-				order, _ := value.Compare(a, b) // Keys without an order go by their types.
-				return cmp.Or(order, cmp.Compare(value.TypeName(a), value.TypeName(b)))
-			})
-		}
-		sorted := &value.Dict{Ordered: v.Ordered}
-		for i, item := range each(py.Map(keys, v.Get)) {
-			sorted.Set(keys[i], item)
-		}
-		return sorted
+	keys := dict.Keys()
+	slices.SortStableFunc(keys, func(a, b py.Value) int {
+		order, _ := value.Compare(a, b) // Keys without an order go by their types.
+		return cmp.Or(order, cmp.Compare(value.TypeName(a), value.TypeName(b)))
+	})
+	sorted := value.NewDict()
+	for _, key := range keys {
+		sorted.Set(key, dict.Get(key))
 	}
-	return v
+	return sorted
 }
 
 type prettyPrinter struct{ out py.Builder }
