@@ -62,7 +62,7 @@ func loading(parse func(Env, string) (value.Value, error)) py.Builtin {
 		}
 		problem := diag.From(err)[0]
 		if problem.Line > 0 && source != nil && source.Text == text {
-			py.Check(source.Locate(err))
+			py.Check(source.locate(err))
 		}
 		if problem.Line > 0 {
 			py.Raise("%s: line %d of the text: %s", c.Name, problem.Line, problem.Message)

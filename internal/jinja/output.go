@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"sort"
 	"strings"
 
 	"kmaster/internal/diag"
@@ -29,37 +28,58 @@ type span struct {
 	inner   *Output
 }
 
-// Source returns the place in a template that produced a line of the text. Lines count from 1.
-func (o Output) Source(line int) diag.Pos {
-	if len(o.spans) == 0 {
+// LineMap holds, for each line of a rendered text, the place in a template that produced it.
+type LineMap []diag.Pos
+
+// At returns the place of a line, counted from 1. A line past the end has that of the last.
+func (m LineMap) At(line int) diag.Pos {
+	if len(m) == 0 {
 		return diag.Pos{}
 	}
-	rest := o.Text
-	for ; line > 1; line-- {
-		_, after, found := strings.Cut(rest, "\n")
-		if !found || after == "" {
-			break
-		}
-		rest = after
-	}
-	offset := len(o.Text) - len(strings.TrimLeft(rest, " \t"))
-	from := o.spans[max(0, sort.Search(len(o.spans), func(i int) bool { return o.spans[i].offset > offset })-1)]
-	lines := strings.Count(o.Text[min(from.offset, offset):offset], "\n")
-	switch {
-	case from.inner != nil:
-		return from.inner.Source(lines + 1)
-	case from.literal:
-		return diag.Pos{File: from.template.origin, Line: from.line + lines}
-	}
-	return diag.Pos{File: from.template.origin, Line: from.line}
+	return m[min(max(line, 1), len(m))-1]
 }
 
-// Locate moves the problems in err, whose lines count in the text, to their places in the templates.
-func (o Output) Locate(err error) error {
+// LineMap works out where the text's lines came from.
+func (o Output) LineMap() LineMap { return o.lineMap(map[*Output]LineMap{}) }
+
+func (o Output) lineMap(inner map[*Output]LineMap) LineMap {
+	if len(o.spans) == 0 {
+		return nil
+	}
+	all := make(LineMap, 0, strings.Count(o.Text, "\n")+1)
+	at, start, within := 0, 0, 0 // the current span, the offset of the line, and the lines since the span began
+	for line := range strings.Lines(o.Text) {
+		ink := start + len(line) - len(strings.TrimLeft(line, " \t"))
+		for at+1 < len(o.spans) && o.spans[at+1].offset <= ink {
+			at++
+			within = strings.Count(o.Text[o.spans[at].offset:ink], "\n")
+		}
+		from := o.spans[at]
+		pos := diag.Pos{File: from.template.origin, Line: from.line}
+		if from.inner != nil {
+			if _, known := inner[from.inner]; !known {
+				inner[from.inner] = from.inner.lineMap(inner)
+			}
+			if lines := inner[from.inner]; len(lines) > 0 {
+				pos = lines.At(within + 1)
+			}
+		} else if from.literal {
+			pos.Line += within
+		}
+		all = append(all, pos)
+		start += len(line)
+		within++
+	}
+	return all
+}
+
+// locate moves the problems in err, whose lines count in the text, to their places in the templates.
+func (o Output) locate(err error) error {
 	var located diag.List
+	lines := o.LineMap()
 	for _, problem := range diag.From(err) {
-		if problem.Line > 0 && len(o.spans) > 0 {
-			problem.Pos = o.Source(problem.Line)
+		if problem.Line > 0 && len(lines) > 0 {
+			problem.Pos = lines.At(problem.Line)
 		}
 		located = append(located, problem)
 	}

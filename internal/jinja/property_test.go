@@ -86,7 +86,7 @@ func FuzzRender(f *testing.F) {
 		table.Files["main"] = source
 		out, err := table.Files.renderFile(ctx, "main", value.NewDict("p", value.NewDict("a", value.NewList(1, value.NewSecret("s")))))
 		if err == nil && out.Text != "" {
-			out.Source(1 + strings.Count(out.Text, "\n"))
+			out.LineMap().At(1 + strings.Count(out.Text, "\n"))
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			return

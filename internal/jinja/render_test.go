@@ -92,7 +92,7 @@ main:16
 			t.Fatalf("got %q, %v", lines, err)
 		}
 		for i, line := range lines {
-			if got := out.Source(i + 1).String(); got != strings.Fields(line)[0] {
+			if got := out.LineMap().At(i + 1).String(); got != strings.Fields(line)[0] {
 				t.Errorf("line %q maps to %s", line, got)
 			}
 		}

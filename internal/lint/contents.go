@@ -132,7 +132,7 @@ func readText(entry staging.Entry) (string, error) {
 // sourceOf maps the lines of what a state wrote to its template, its source or its contents, or else to the state.
 func (r *run) sourceOf(s staging.State, name, text string) func(int) diag.Pos {
 	if output, ok := r.outputs[text]; ok {
-		return output.Source
+		return output.LineMap().At
 	}
 	return func(line int) diag.Pos {
 		if s.Chunk.Args.Has("contents") {

@@ -3,11 +3,13 @@ package render
 import (
 	"context"
 	"path"
+	"strconv"
 	"strings"
 	"sync"
 
 	"kmaster/internal/cloudconfig"
 	"kmaster/internal/diag"
+	"kmaster/internal/jinja"
 	"kmaster/internal/saltyaml"
 	"kmaster/internal/serial"
 	"kmaster/internal/tree"
@@ -26,7 +28,7 @@ type Source struct {
 
 	format string // yaml or json; empty for text
 	cache  *Cache
-	lines  func() []diag.Pos // the source of each line; nil if Jinja did not run
+	lines  func() jinja.LineMap // nil if Jinja did not run
 	redact func(string) string
 }
 
@@ -106,18 +108,35 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 	}
 	before := r.SecretReads()
 	out, err := r.run(ctx, main, vars)
-	source.Text, source.lines, source.Sensitive = out.Text, sync.OnceValue(out.Sources), r.SecretReads() > before
+	source.Text, source.lines, source.Sensitive = out.Text, sync.OnceValue(out.LineMap), r.SecretReads() > before
 	return source, err
 }
 
 // Pos returns the place in the user's files that produced a line of the text.
 func (s *Source) Pos(line int) diag.Pos {
-	if s.lines != nil && line > 0 {
-		if lines := s.lines(); len(lines) > 0 {
-			return lines[min(line, len(lines))-1]
-		}
+	if s.lines != nil && line > 0 && len(s.lines()) > 0 {
+		return s.lines().At(line)
 	}
 	return diag.Pos{File: s.Origin, Line: line}
+}
+
+// SourceKey tells rendered files apart, for use within a Memo key.
+type SourceKey struct{ origin, text, places string }
+
+// Key is equal for sources that have the same text from the same places. Two branches of a template may well write
+// the same text.
+func (s *Source) Key() SourceKey {
+	var places []byte
+	if s.lines != nil {
+		file := s.Origin
+		for _, pos := range s.lines() {
+			if pos.File != file {
+				file, places = pos.File, strconv.AppendQuote(places, pos.File)
+			}
+			places = append(strconv.AppendInt(places, int64(pos.Line), 10), ' ')
+		}
+	}
+	return SourceKey{s.Origin, s.Text, string(places)}
 }
 
 // Problem returns a problem at a line of the text. Whatever the message takes from the text must be in quotes,

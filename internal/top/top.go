@@ -94,8 +94,7 @@ func PillarEntries(ctx context.Context, t *tree.Tree, r *render.Renderer, file t
 }
 
 type renderedKey struct {
-	file   render.FileKey
-	text   string
+	source render.SourceKey
 	pillar bool
 }
 
@@ -108,7 +107,7 @@ func renderTop(ctx context.Context, r *render.Renderer, file tree.File, rd reade
 	if source.Sensitive {
 		cache = nil
 	}
-	return render.Memo(cache, renderedKey{render.KeyOf(file), source.Text, rd.pillar}, len(source.Text), func() ([]Entry, error) {
+	return render.Memo(cache, renderedKey{source.Key(), rd.pillar}, len(source.Text), func() ([]Entry, error) {
 		root, err := rd.parse()
 		if err != nil {
 			return nil, err

@@ -86,3 +86,14 @@ base:
 		t.Errorf("got  %swant %s", got, want)
 	}
 }
+
+func TestBranchesWithOneTextKeepTheirLines(t *testing.T) {
+	found := open(salts + "base:\n{% if grains.cloud == 'gce' %}\n  '*': [a]\n{% else %}\n  '*': [a]\n{% endif %}\n")
+	cache := render.NewCache()
+	for cloud, want := range map[string]int{"gce": 3, "aws": 5} {
+		entries, err := top.Matching(t.Context(), found, render.Node{Grains: treetest.Dict(t, "cloud: "+cloud)}, cache)
+		if err != nil || entries[0].Pos.Line != want {
+			t.Errorf("%s gets %v, %v; want the entry of line %d", cloud, entries, err, want)
+		}
+	}
+}
