@@ -48,6 +48,7 @@ func TestCompile(t *testing.T) {
 	for _, c := range []struct{ name, archive, want string }{
 		{"glob and environment in an include", "include: ['x.*', {base: y}]\n-- x/b.sls --\nb: t.f\n-- x/a/init.sls --\na: t.f\n-- y.sls --\ny: t.f", "a b y"},
 		{"include spelt with an escape", "\"\\x69nclude\": [y]\n-- y.sls --\ny: t.f", "y"},
+		{"include spelt over two lines", "?  \"inc\\\n  lude\"\n: [y]\n-- y.sls --\ny: t.f", "y"},
 		{"exclude", "include: [a, b]\nexclude: [{sls: 'a*'}, {id: b1}]\n-- a.sls --\ninclude: [c]\na: t.f\n-- b.sls --\nb1: t.f\nb2: t.f\n-- c.sls --\nc: t.f", "c b2"},
 		{"an excluded file extends nothing", "include: [a]\nexclude: [a]\nx: t.f\n-- a.sls --\nextend: {x: {t: [k: 1]}}\na: {t.f: [require_in: [x]]}", "x"},
 		{"name replaces names", "x: {t.f: [names: [a, b]]}\nextend: {x: {t: [name: c]}}", "c"},

@@ -3,7 +3,6 @@ package sls
 import (
 	"context"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 
@@ -101,11 +100,23 @@ func (l *loader) file(ctx context.Context, u *unit, file tree.File) {
 	l.finished = append(l.finished, u)
 }
 
-// mayInclude is false only for text that cannot have the key include, even spelt with escapes or a tag.
+// mayInclude is false only for text that cannot have the key include, even spelt with a tag, an escape, or an escaped
+// line break between two of its letters.
 func mayInclude(text string) bool {
-	return slices.ContainsFunc([]string{"include", `\x`, `\u`, `\U`, `? "`, "!!"}, func(sign string) bool {
-		return strings.Contains(text, sign)
-	})
+	if strings.Contains(text, "include") || strings.Contains(text, "!!") {
+		return true
+	}
+	for {
+		before, after, _ := strings.Cut(text, `\`)
+		if after == "" {
+			return false
+		}
+		inWord := before != "" && strings.Contains("includ", before[len(before)-1:])
+		if strings.Contains("xuU", after[:1]) || inWord && (after[0] == '\n' || after[0] == '\r') {
+			return true
+		}
+		text = after
+	}
 }
 
 func (l *loader) includes(ctx context.Context, u *unit, file tree.File, list saltyaml.Node) {
