@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"strconv"
-	"strings"
 
 	"kmaster/internal/jinja"
+	"kmaster/internal/pyip"
 	"kmaster/internal/value"
 )
 
@@ -18,26 +17,14 @@ func networkFunctions() map[string]function {
 		"network.calc_net":     calcNet,
 		"network.convert_cidr": convertCIDR,
 		"network.ip_in_subnet": ipInSubnet,
-		"network.is_private":   ofAddress(func(a netip.Addr) bool { return a.IsPrivate() || a.IsLoopback() || a.IsLinkLocalUnicast() }),
+		"network.is_private":   ofAddress(pyip.IsPrivate),
 		"network.is_loopback":  ofAddress(netip.Addr.IsLoopback),
 	}
 }
 
-// parseNetwork reads an address, alone or with a prefix length or a dotted mask, and clears its host bits.
 func parseNetwork(text string) (netip.Prefix, error) {
-	address, length, hasLength := strings.Cut(text, "/")
-	addr, err := netip.ParseAddr(address)
-	bits := addr.BitLen()
-	if mask, notMask := netip.ParseAddr(length); notMask == nil {
-		var size int
-		if bits, size = net.IPMask(mask.AsSlice()).Size(); size == 0 {
-			bits = -1
-		}
-	} else if hasLength && err == nil {
-		bits, err = strconv.Atoi(length)
-	}
-	if network := netip.PrefixFrom(addr, bits); err == nil && network.IsValid() {
-		return network.Masked(), nil
+	if address, ok := pyip.Parse(text); ok {
+		return address.Network(), nil
 	}
 	return netip.Prefix{}, fmt.Errorf("%q is not an address or a network", text)
 }

@@ -93,6 +93,7 @@ func TestFunctions(t *testing.T) {
 		"salt.file.basename('/a/b'), salt.file.join('a', '/b', 'c', '')":                       "('b', '/b/c/')",
 		"salt.hashutil.md5_digest('a'), salt.hashutil.base64_encodestring('a')":                `('0cc175b9c0f1b6a831c399e269772661', 'YQ==\n')`,
 		"salt.network.calc_net('10.1.2.3', '255.255.0.0'), salt.network.calc_net('fd00::1/8')": "('10.1.0.0/16', 'fd00::/8')",
+		"salt.network.is_private('198.18.0.1'), salt.network.is_private('100.64.0.1')":         "(True, False)",
 		"salt.network.ip_in_subnet('10.1.2.3', '10.0.0.0/8')":                                  "True",
 		"salt.network.convert_cidr('10.0.0.0/23')":                                             "{'network': '10.0.0.0', 'netmask': '255.255.254.0', 'broadcast': '10.0.1.255'}",
 		"salt.log.debug('x'), salt.slsutil.boolstr(0)":                                         "(True, 'false')",

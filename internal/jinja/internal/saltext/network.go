@@ -1,13 +1,11 @@
 package saltext
 
 import (
-	"net"
-	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"kmaster/internal/jinja/internal/py"
+	"kmaster/internal/pyip"
 	"kmaster/internal/value"
 )
 
@@ -20,68 +18,35 @@ var networkFilters = py.Table{
 	"ipaddr":             keepAddresses(anyVersion),
 	"ipv4":               keepAddresses(4),
 	"ipv6":               keepAddresses(6),
-	"ip_host":            eachNetwork(func(_ py.Call, a address) py.Value { return a.withLength() }),
-	"network_size":       eachNetwork(func(_ py.Call, a address) py.Value { return py.Binary("**", 2, a.BitLen()-a.bits) }),
+	"ip_host":            eachNetwork(func(_ py.Call, a address) py.Value { return a.WithLength() }),
+	"network_size":       eachNetwork(func(_ py.Call, a address) py.Value { return py.Binary("**", 2, a.BitLen()-a.Bits) }),
 	"network_hosts":      eachNetwork(hosts),
 	"filter_by_networks": filterByNetworks,
 	"ipwrap":             py.OfValue(wrapAddresses),
 }
 
-// address is an IP address, perhaps written with the length of its network.
-type address struct {
-	netip.Addr
-	bits      int
-	hasLength bool
-}
+type address = pyip.Address
 
 func parseAddress(v py.Value) (address, bool) {
 	text, _ := value.AsString(v)
-	host, length, hasLength := strings.Cut(text, "/")
-	addr, err := netip.ParseAddr(host)
-	a := address{addr, addr.BitLen(), hasLength}
-	if err != nil || !hasLength {
-		return a, err == nil
-	}
-	if mask, err := netip.ParseAddr(length); err == nil && mask.Is4() && addr.Is4() {
-		var size int
-		a.bits, size = net.IPMask(mask.AsSlice()).Size()
-		return a, size > 0
-	}
-	bits, err := strconv.ParseUint(length, 10, 8)
-	a.bits = int(bits)
-	return a, err == nil && a.bits <= addr.BitLen()
+	return pyip.Parse(text)
 }
 
-func (a address) withLength() string    { return a.String() + "/" + strconv.Itoa(a.bits) }
-func (a address) network() netip.Prefix { return netip.PrefixFrom(a.Addr, a.bits).Masked() }
-
-func (a address) text() py.Value {
-	if a.hasLength {
-		return a.withLength()
+func asWritten(a address) py.Value {
+	if a.HasLength {
+		return a.WithLength()
 	}
 	return a.String()
 }
 
-func (a address) inAny(networks string) bool {
-	return slices.ContainsFunc(strings.Fields(networks), func(network string) bool {
-		return netip.MustParsePrefix(network).Contains(a.WithZone(""))
-	})
-}
-
-// isPrivate follows Python, for which it means "not reachable globally".
-func (a address) isPrivate() bool {
-	return a.inAny("0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.168.0.0/16 " +
-		"198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 ::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10")
-}
-
-func (a address) is(option string) bool {
+func hasOption(a address, option string) bool {
 	switch option {
 	case "":
 		return true
 	case "global", "public":
-		return !a.isPrivate()
+		return !pyip.IsPrivate(a.Addr)
 	case "private":
-		return a.isPrivate()
+		return pyip.IsPrivate(a.Addr)
 	case "link-local", "link_local", "linklocal", "ll":
 		return a.IsLinkLocalUnicast()
 	case "loopback", "lo":
@@ -89,9 +54,9 @@ func (a address) is(option string) bool {
 	case "multicast":
 		return a.IsMulticast()
 	case "reserved":
-		return a.inAny("240.0.0.0/4") || a.Is6() && !a.inAny("2000::/3 fc00::/7 fe80::/9 ff00::/8")
+		return pyip.IsReserved(a.Addr)
 	case "site-local", "site_local", "sl":
-		return a.inAny("fec0::/10")
+		return pyip.IsSiteLocal(a.Addr)
 	case "unspecified":
 		return a.IsUnspecified()
 	}
@@ -110,7 +75,7 @@ func addresses(v py.Value, version int, options string) (found []address, isList
 	for _, item := range items {
 		a, ok := parseAddress(item)
 		for option := range strings.SplitSeq(options, ",") {
-			ok = ok && a.is(strings.TrimSpace(option))
+			ok = ok && hasOption(a, strings.TrimSpace(option))
 		}
 		if ok && (version == anyVersion || a.Is4() == (version == 4)) {
 			found = append(found, a)
@@ -140,7 +105,7 @@ func keepAddresses(version int) py.Builtin {
 		var options string
 		c.Bind("options?", &options)
 		found, isList := addresses(v, version, options)
-		return shaped(py.Map(found, address.text), isList)
+		return shaped(py.Map(found, asWritten), isList)
 	}
 }
 
@@ -154,10 +119,10 @@ func eachNetwork(describe func(py.Call, address) py.Value) py.Builtin {
 }
 
 func hosts(c py.Call, a address) py.Value {
-	size := 1 << min(a.BitLen()-a.bits, 32)
+	size := 1 << min(a.BitLen()-a.Bits, 32)
 	py.CheckItems(size)
 	all := make([]py.Value, size)
-	for i, host := 0, a.network().Addr(); i < size; i, host = i+1, host.Next() {
+	for i, host := 0, a.Network().Addr(); i < size; i, host = i+1, host.Next() {
 		all[i] = host.String()
 		c.Engine.Step()
 	}
@@ -188,7 +153,7 @@ func filterByNetworks(c py.Call, v py.Value) py.Value {
 		kept := value.NewList()
 		for _, ip := range py.Items(ips) {
 			for _, network := range networks {
-				if c.Engine.Step(); network.network().Contains(parse(ip).WithZone("")) {
+				if c.Engine.Step(); network.Network().Contains(parse(ip).WithZone("")) {
 					kept.Items = append(kept.Items, ip)
 				}
 			}
@@ -208,7 +173,7 @@ func filterByNetworks(c py.Call, v py.Value) py.Value {
 
 func wrapAddresses(v py.Value) py.Value {
 	wrap := func(item py.Value) py.Value {
-		if a, ok := parseAddress(item); ok && a.Is6() && !a.hasLength {
+		if a, ok := parseAddress(item); ok && a.Is6() && !a.HasLength {
 			return "[" + a.String() + "]"
 		}
 		return item
