@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/console"
 	"kmaster/internal/markup"
+	"kmaster/internal/offline"
 	"kmaster/internal/staging"
 	"kmaster/internal/treediff"
 )
@@ -22,12 +23,12 @@ import (
 const smallestLimit = 4096
 
 type options struct {
-	*cli.TreeFlags
-	output                   *cli.Output
-	stage                    staging.Func
-	calls, matrix, inventory string
-	exitCode                 bool
-	maxSize                  int
+	*offline.TreeFlags
+	output    *cli.Output
+	stage     staging.Func
+	inventory string
+	exitCode  bool
+	maxSize   int
 }
 
 // Command returns `diff`.
@@ -41,10 +42,8 @@ func Command(stage staging.Func) *cobra.Command {
 			"  kmaster nodes export > fleet.json && kmaster diff HEAD --inventory fleet.json",
 		Args: cobra.RangeArgs(1, 2),
 	}
-	o := &options{TreeFlags: cli.AddTreeFlags(cmd), output: cli.AddOutput(cmd, cli.Text, cli.JSON, "markdown", "html"), stage: stage}
+	o := &options{TreeFlags: offline.AddTreeFlags(cmd), output: cli.AddOutput(cmd, cli.Text, cli.JSON, "markdown", "html"), stage: stage}
 	flags := cmd.Flags()
-	flags.StringVar(&o.calls, "calls", "", "YAML or JSON `file` of answers to functions that ask about the host")
-	flags.StringVar(&o.matrix, "matrix", "", "`file` of roles and providers, in place of the matrix in top.sls.yaml")
 	flags.StringVar(&o.inventory, "inventory", "", "`file` from kmaster nodes export, whose nodes replace the matrix")
 	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 2 if there are changes")
 	flags.IntVar(&o.maxSize, "max-size", markup.CommentLimit, "the most `bytes` of Markdown to print; 0 is no limit")

@@ -2,7 +2,6 @@ package diffcmd
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,7 +18,7 @@ import (
 
 // subjects returns the nodes of the inventory, or else the profiles of the matrix.
 func (o *options) subjects(r *result, base, head *version) ([]treediff.Subject, error) {
-	calls, err := readFlag("--calls", o.calls, offline.ReadCalls)
+	calls, err := offline.ReadFlag("--calls", o.CallsFile, offline.ReadCalls)
 	if err != nil {
 		return nil, err
 	}
@@ -54,21 +53,9 @@ func placedAs(base, head []top.Variant) []top.Variant {
 	return base
 }
 
-// readFlag reads the file that a flag names, if it names one.
-func readFlag[T any](flag, name string, read func(tree.File) (T, error)) (none T, err error) {
-	if name == "" {
-		return none, nil
-	}
-	file, err := tree.OpenFile(name)
-	if err != nil {
-		return none, fmt.Errorf("%s: %w", flag, err)
-	}
-	return read(file)
-}
-
 func (o *options) matrixOf(v *version) (top.Matrix, error) {
-	if o.matrix != "" || v.absent {
-		return readFlag("--matrix", o.matrix, top.ReadMatrix)
+	if o.MatrixFile != "" || v.absent {
+		return offline.ReadFlag("--matrix", o.MatrixFile, top.ReadMatrix)
 	}
 	settings, err := top.ReadSettings(v.Tree, v.Cache)
 	if err != nil {
@@ -87,7 +74,7 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 			if err != nil {
 				return nil, err
 			}
-			name := cmp.Or(profile.String(), "default")
+			name := profile.Name()
 			if _, known := position[name]; !known {
 				position[name], subjects = len(subjects), append(subjects, treediff.Subject{Name: name})
 			}
@@ -97,7 +84,7 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 	}
 	for _, subject := range subjects {
 		switch {
-		case subject.Name == "default":
+		case subject.Name == offline.Unnamed:
 			r.note("There is no matrix, so this is for one node with no role or provider; --matrix or --inventory gives others.")
 		case subject.Base.Grains == nil:
 			r.note("The profile %s is new, so all its states are added.", subject.Name)
@@ -109,7 +96,7 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 }
 
 func (o *options) nodes(shared offline.Calls) ([]treediff.Subject, error) {
-	nodes, err := readFlag("--inventory", o.inventory, inventory.Read)
+	nodes, err := offline.ReadFlag("--inventory", o.inventory, inventory.Read)
 	if err != nil {
 		return nil, err
 	}

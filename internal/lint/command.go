@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
@@ -10,7 +9,6 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/offline"
 	"kmaster/internal/staging"
-	"kmaster/internal/top"
 )
 
 var writers = map[string]func(Report, io.Writer) error{
@@ -57,23 +55,17 @@ func Command(stage staging.Func, abilities staging.Abilities) *cobra.Command {
 }
 
 func open(flags *offline.TreeFlags) (Job, error) {
-	compiler, matrix, err := flags.Open()
-	if err != nil && compiler.Tree != nil {
-		// A faulty top.sls.yaml is for the check to report, among the rest.
-		if _, faulty := top.ReadSettings(compiler.Tree, nil); faulty != nil && faulty.Error() == err.Error() {
-			err = nil
-		}
-	}
+	compiler, err := flags.OpenFaulty()
 	if err != nil {
 		return Job{}, err
 	}
 	job := Job{Tree: compiler.Tree, Set: compiler.Set, Answers: compiler.Host}
-	for _, profile := range offline.Profiles(matrix) {
+	for _, profile := range offline.Profiles(compiler.Fleet) {
 		grains, err := profile.AllGrains()
 		if err != nil {
 			return Job{}, err
 		}
-		job.Profiles = append(job.Profiles, Profile{cmp.Or(profile.String(), "default"), grains})
+		job.Profiles = append(job.Profiles, Profile{profile.Name(), grains})
 	}
 	return job, nil
 }

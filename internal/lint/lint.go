@@ -47,6 +47,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 		rendered: map[string]bool{}, templates: map[string]bool{}, selected: map[diag.Pos]bool{},
 	}
 	l.Tree, l.files = watchFiles(job.Tree)
+	l.Stage = job.Stage.WithPolicies(l.Tree, l.cache)
 	report := Report{}
 	nodes := make([]*node, len(job.Profiles))
 	for i, profile := range job.Profiles {

@@ -51,7 +51,7 @@ func (r *run) check(ctx context.Context, names []top.Name) {
 		patterns[i] = name.SLS
 	}
 	r.compiled = sls.Salvage(ctx, r.renderer, patterns)
-	staged := r.Stage.WithPolicies(r.Tree, r.cache)(ctx, r.renderer, r.compiled.Chunks)
+	staged := r.Stage(ctx, r.renderer, r.compiled.Chunks)
 	r.checkProblems(names, staged)
 	r.checkGuards(staged)
 	r.checkContents(staged)

@@ -61,15 +61,15 @@ func (o *options) run(cmd *cobra.Command, master *client.Client, _ []string) err
 			return cli.Usagef("--%s prints text or json, not %s", name, o.output.Format())
 		}
 	}
-	compiler, matrix, err := o.tree.Open()
+	compiler, err := o.tree.Open()
 	if err != nil {
 		return err
 	}
-	if len(matrix.Roles) == 0 || len(matrix.Providers) == 0 {
+	if len(compiler.Fleet.Roles) == 0 || len(compiler.Fleet.Providers) == 0 {
 		return errors.New("the matrix needs a role and a provider; list them under `matrix:` in top.sls.yaml, or in a --matrix file:\n" +
 			"roles: {master: {mark: M}, node: {mark: n}}\nproviders: {gce: {title: GCE}}")
 	}
-	t, err := compute(cmd.Context(), compiler, o.stage, matrix)
+	t, err := compute(cmd.Context(), compiler, o.stage)
 	if err == nil && o.live {
 		t.fleet, err = readFleet(cmd.Context(), master, compiler.Tree, t.profiles)
 	}

@@ -24,12 +24,13 @@ type table struct {
 }
 
 // compute compiles and stages every profile.
-func compute(ctx context.Context, compiler offline.Compiler, stage staging.Func, matrix top.Matrix) (*table, error) {
-	t := &table{Matrix: matrix}
+func compute(ctx context.Context, compiler offline.Compiler, stage staging.Func) (*table, error) {
+	t := &table{Matrix: compiler.Fleet}
+	stage = stage.WithPolicies(compiler.Tree, compiler.Cache)
 	var work sync.WaitGroup
 	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for _, provider := range matrix.Providers {
-		for _, role := range matrix.Roles {
+	for _, provider := range t.Providers {
+		for _, role := range t.Roles {
 			p := &profile{Profile: offline.Profile{Role: role, Provider: provider}}
 			t.profiles = append(t.profiles, p)
 			slots <- struct{}{}

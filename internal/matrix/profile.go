@@ -58,7 +58,7 @@ func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage st
 	}
 	b := builder{p, func() *render.Renderer {
 		return render.New(compiler.Tree.States, compiled.Renderer.Node(), compiler.Cache)
-	}, stage.WithPolicies(compiler.Tree, compiler.Cache)}
+	}, stage}
 	renderer := b.renderer()
 	chunks, err := sls.Compile(ctx, renderer, p.names)
 	if err != nil {

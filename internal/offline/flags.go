@@ -13,43 +13,55 @@ import (
 	"kmaster/internal/value"
 )
 
-// treeFlags are what any command that compiles profiles takes.
-type treeFlags struct {
+// TreeFlags are what any command that compiles profiles takes: the tree's flags, --calls and --matrix.
+type TreeFlags struct {
 	*cli.TreeFlags
-	calls, matrix string
+	CallsFile, MatrixFile string
 }
 
-func addTreeFlags(cmd *cobra.Command) *treeFlags {
-	f := &treeFlags{TreeFlags: cli.AddTreeFlags(cmd)}
-	cmd.Flags().StringVar(&f.calls, "calls", "", "YAML or JSON `file` of answers to functions that ask about the host")
-	cmd.Flags().StringVar(&f.matrix, "matrix", "", "`file` of roles and providers, in place of the matrix in top.sls.yaml")
+// AddTreeFlags adds them to cmd.
+func AddTreeFlags(cmd *cobra.Command) *TreeFlags {
+	f := &TreeFlags{TreeFlags: cli.AddTreeFlags(cmd)}
+	cmd.Flags().StringVar(&f.CallsFile, "calls", "", "YAML or JSON `file` of answers to functions that ask about the host")
+	cmd.Flags().StringVar(&f.MatrixFile, "matrix", "", "`file` of roles and providers, in place of the matrix in top.sls.yaml")
 	return f
 }
 
-func (f *treeFlags) open() (c Compiler, matrix top.Matrix, err error) {
-	c = Compiler{Set: f.Set, Cache: render.NewCache()}
-	if c.Tree, err = tree.Open(f.Options); err != nil {
-		return c, matrix, err
+// Open returns a compiler of the tree, whose Fleet is the matrix.
+func (f *TreeFlags) Open() (Compiler, error) {
+	c, err := f.OpenFaulty()
+	if err == nil && f.MatrixFile == "" {
+		_, err = top.ReadSettings(c.Tree, c.Cache)
 	}
-	if f.calls != "" {
-		if c.Calls, err = readFlag("--calls", f.calls, ReadCalls); err != nil {
-			return c, matrix, err
-		}
-	}
-	if f.matrix != "" {
-		matrix, err = readFlag("--matrix", f.matrix, top.ReadMatrix)
-		c.Fleet = matrix
-		return c, matrix, err
-	}
-	settings, err := top.ReadSettings(c.Tree, c.Cache)
-	c.Fleet = settings.Matrix
-	return c, settings.Matrix, err
+	return c, err
 }
 
-func readFlag[T any](flag, name string, read func(tree.File) (T, error)) (result T, err error) {
+// OpenFaulty is Open for a command that reports the faults of top.sls.yaml itself. It takes what it can of the matrix.
+func (f *TreeFlags) OpenFaulty() (c Compiler, err error) {
+	c = Compiler{Set: f.Set, Cache: render.NewCache()}
+	if c.Tree, err = tree.Open(f.Options); err != nil {
+		return c, err
+	}
+	if c.Calls, err = ReadFlag("--calls", f.CallsFile, ReadCalls); err != nil {
+		return c, err
+	}
+	if f.MatrixFile != "" {
+		c.Fleet, err = ReadFlag("--matrix", f.MatrixFile, top.ReadMatrix)
+		return c, err
+	}
+	settings, _ := top.ReadSettings(c.Tree, c.Cache)
+	c.Fleet = settings.Matrix
+	return c, nil
+}
+
+// ReadFlag reads the file that a flag names, if it names one.
+func ReadFlag[T any](flag, name string, read func(tree.File) (T, error)) (none T, err error) {
+	if name == "" {
+		return none, nil
+	}
 	file, err := tree.OpenFile(name)
 	if err != nil {
-		return result, fmt.Errorf("%s: %w", flag, err)
+		return none, fmt.Errorf("%s: %w", flag, err)
 	}
 	return read(file)
 }

@@ -3,6 +3,7 @@ package offline
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -36,6 +37,12 @@ type Profile struct {
 
 // String returns a name such as node/gce.
 func (p Profile) String() string { return strings.Trim(p.Role.Name+"/"+p.Provider.Name, "/") }
+
+// Unnamed is what reports call the one profile of a tree that has no matrix.
+const Unnamed = "default"
+
+// Name is String for a report.
+func (p Profile) Name() string { return cmp.Or(p.String(), Unnamed) }
 
 // Profiles returns each role on each provider. Where a matrix has no roles or no providers, the profiles have none.
 func Profiles(matrix top.Matrix) []Profile {

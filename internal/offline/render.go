@@ -15,7 +15,7 @@ import (
 )
 
 type renderOptions struct {
-	*treeFlags
+	*TreeFlags
 	output                       *cli.Output
 	role, provider, grains, file string
 	top, showSecrets             bool
@@ -31,7 +31,7 @@ func renderCommand(stage staging.Func) *cobra.Command {
 		Example: "  kmaster render --role master --provider gce\n  kmaster render --role node --file /etc/docker/daemon.json\n" +
 			"  kmaster render nginx --states nginx-formula --pillar pillar.yaml --grains web1.json -o json",
 	}
-	o := &renderOptions{treeFlags: addTreeFlags(cmd), output: cli.AddOutput(cmd), stage: stage}
+	o := &renderOptions{TreeFlags: AddTreeFlags(cmd), output: cli.AddOutput(cmd), stage: stage}
 	flags := cmd.Flags()
 	flags.StringVar(&o.role, "role", "", "the node's `role`")
 	flags.StringVar(&o.provider, "provider", "", "the node's `provider`")
@@ -51,11 +51,11 @@ func (o *renderOptions) run(ctx context.Context, names []string, stdout, stderr 
 	if o.top && len(names) > 0 {
 		return cli.Usagef("--top lists what the top file gives, so it takes no SLS names")
 	}
-	compiler, matrix, err := o.open()
+	compiler, err := o.Open()
 	if err != nil {
 		return err
 	}
-	profile, err := o.profile(matrix, stderr)
+	profile, err := o.profile(compiler.Fleet, stderr)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (o *renderOptions) profile(matrix top.Matrix, stderr io.Writer) (p Profile,
 		return p, err
 	}
 	if o.grains != "" {
-		p.Grains, err = readFlag("--grains", o.grains, readGrains)
+		p.Grains, err = ReadFlag("--grains", o.grains, readGrains)
 		return p, err
 	}
 	chosen := p

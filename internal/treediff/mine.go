@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"kmaster/internal/jinja"
 	"kmaster/internal/mine"
 	"kmaster/internal/render"
 	"kmaster/internal/top"
@@ -33,27 +32,22 @@ func mineOf(version Version, fleet []*value.Dict) mine.Source {
 	}
 }
 
-// fleetHost answers a mine.get that has no recorded answer from the subjects, and notes that it was asked.
-type fleetHost struct {
+// watchedHost notes what a comparison asks of the host.
+type watchedHost struct {
 	render.Host
-	caller mine.Caller
-	used   *usage
+	used *usage
 }
 
-func (h *fleetHost) Has(function string) (bool, error) {
+func (h watchedHost) Has(function string) (bool, error) {
 	h.used.host = true
 	return h.Host.Has(function)
 }
 
-func (h *fleetHost) Call(ctx context.Context, call render.Call) (value.Value, error) {
+func (h watchedHost) Call(ctx context.Context, call render.Call) (value.Value, error) {
 	h.used.host = true
-	answer, err := h.Host.Call(ctx, call)
-	if err == nil || call.Function != "mine.get" {
-		return answer, err
-	}
-	// Only exclude_minion, the fourth argument, makes the answer depend on who asks.
-	if len(call.Args) > 3 || call.Kwargs.Has("exclude_minion") {
+	// Only exclude_minion, the fourth argument, makes the mine's answer depend on who asks.
+	if call.Function == "mine.get" && (len(call.Args) > 3 || call.Kwargs.Has("exclude_minion")) {
 		h.used.grains.Add("id")
 	}
-	return h.caller.Get(ctx, jinja.Args{Positional: call.Args, Keywords: call.Kwargs})
+	return h.Host.Call(ctx, call)
 }

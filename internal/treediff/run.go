@@ -140,7 +140,7 @@ func (s selection) compile(ctx context.Context, used *usage) (compiled, error) {
 	if err != nil {
 		return compiled{}, err
 	}
-	host := &fleetHost{s.node.Host, mine.Caller{ID: s.node.ID(), Pillar: s.node.Pillar, Source: s.version.mine}, used}
+	host := watchedHost{mine.Caller{ID: s.node.ID(), Pillar: s.node.Pillar, Source: s.version.mine}.Behind(s.node.Host), used}
 	renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
 	renderer.WatchGrains(&used.grains)
 	chunks, err := sls.Compile(ctx, renderer, s.names)
