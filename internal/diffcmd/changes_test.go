@@ -211,3 +211,11 @@ func TestTreeContentStaysText(t *testing.T) {
 	diffTrees(t, chain, edits, "-o", "html").expect(cli.OK, "&lt;img src=y&gt;", "!<img")
 	diffTrees(t, chain, edits, "-o", "markdown").expect(cli.OK, "````diff\n", "**\n\n**added**", "!\x1b")
 }
+
+func TestAPolicyThatTheTreeLacks(t *testing.T) {
+	const certificate = mainSLS + "c: {pki.certificate: [name: /c.crt, key: /c.key, policy: %s]}\n"
+	base := strings.Replace(policy("a"), "{p:", "{kubelet:", 1) + fmt.Sprintf(certificate, "kubelet")
+	diffTrees(t, base, fmt.Sprintf(certificate, "kubelte")).
+		expect(cli.Failed, `main.sls:1: policy: top.sls.yaml has no policy "kubelte"; did you mean "kubelet"? (at HEAD`)
+	diffTrees(t, base, twoRoles).expect(cli.Failed, `has no policy "kubelet"`)
+}

@@ -21,7 +21,8 @@ type Version struct {
 	Tree  *tree.Tree // nil if the tree does not exist there
 	Cache *render.Cache
 
-	mine mine.Source
+	mine  mine.Source
+	stage staging.Func
 }
 
 // Subject is a profile or a node.
@@ -48,8 +49,8 @@ type Comparison struct {
 // Run compares the versions for each subject, on all CPUs. A subject that does not compile on a side has errors
 // and no changes.
 func (c Comparison) Run(ctx context.Context, subjects []Subject) (Report, error) {
-	c.Base.mine = mineOf(c.Base, fleet(subjects, func(s Subject) Setting { return s.Base }))
-	c.Head.mine = mineOf(c.Head, fleet(subjects, func(s Subject) Setting { return s.Head }))
+	c.Base.prepare(c.Stage, fleet(subjects, func(s Subject) Setting { return s.Base }))
+	c.Head.prepare(c.Stage, fleet(subjects, func(s Subject) Setting { return s.Head }))
 	outcomes := make([]*outcome, len(subjects))
 	known := &memory{groups: map[digest][]*readSet{}}
 	var next atomic.Int64
@@ -72,6 +73,12 @@ func (c Comparison) Run(ctx context.Context, subjects []Subject) (Report, error)
 	return merged.Report, nil
 }
 
+func (v *Version) prepare(stage staging.Func, fleet []*value.Dict) {
+	if v.Tree != nil {
+		v.mine, v.stage = mineOf(*v, fleet), stage.WithPolicies(v.Tree, v.Cache)
+	}
+}
+
 func fleet(subjects []Subject, side func(Subject) Setting) []*value.Dict {
 	var all []*value.Dict
 	for _, subject := range subjects {
@@ -82,7 +89,7 @@ func fleet(subjects []Subject, side func(Subject) Setting) []*value.Dict {
 	return all
 }
 
-// selection is what a master would send to a node. Its zero value stands for no states at all.
+// selection is what a master would send to a node. One with no tree stands for no states at all.
 type selection struct {
 	version Version
 	node    render.Node
@@ -91,7 +98,7 @@ type selection struct {
 
 func (c Comparison) selectFor(ctx context.Context, version Version, setting Setting) (selection, error) {
 	if version.Tree == nil || setting.Grains == nil {
-		return selection{}, nil
+		return selection{version: Version{stage: c.Stage}}, nil
 	}
 	data, err := pillar.Compile(ctx, version.Tree, setting.Grains, c.Set, version.Cache)
 	if err != nil {
@@ -113,7 +120,7 @@ func (c Comparison) subject(ctx context.Context, subject Subject, known *memory)
 		return result
 	}
 	var used usage
-	result := c.compare(ctx, base, head, &used)
+	result := compare(ctx, base, head, &used)
 	for i, problem := range result.errors {
 		result.errors[i].Message = value.MaskOf(value.NewList(base.node.Pillar, head.node.Pillar)).Text(problem.Message)
 	}
@@ -148,17 +155,17 @@ func (s selection) compile(ctx context.Context, used *usage) (compiled, error) {
 }
 
 // compare stages each side on a new node and, if their files differ, HEAD once more on the node that BASE left.
-func (c Comparison) compare(ctx context.Context, base, head selection, used *usage) *outcome {
+func compare(ctx context.Context, base, head selection, used *usage) *outcome {
 	before, baseErr := base.compile(ctx, used)
 	after, headErr := head.compile(ctx, used)
 	if baseErr != nil || headErr != nil {
 		return failures(baseErr, headErr)
 	}
-	old, err := observe(ctx, c.Stage, before)
+	old, err := observe(ctx, base.version.stage, before)
 	if err != nil {
 		return failure(Base, err)
 	}
-	fresh, err := observe(ctx, c.Stage, after)
+	fresh, err := observe(ctx, head.version.stage, after)
 	if err != nil {
 		return failure(Head, err)
 	}
