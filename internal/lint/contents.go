@@ -2,7 +2,6 @@ package lint
 
 import (
 	"errors"
-	"io"
 	"maps"
 	"path"
 	"slices"
@@ -49,7 +48,8 @@ func checkerFor(name string) func(written) []Finding {
 
 // checkContents checks the files whose whole text the tree decides. Of one that it only edits, the rest is unknown.
 func (r *run) checkContents(staged staging.Node) {
-	writers := map[string][]staging.State{}
+	writers, hidden := map[string][]staging.State{}, map[string]string{}
+	staged.HidePaths(hidden)
 	for _, s := range staged.States {
 		for _, entry := range s.Writes {
 			if entry.Kind == staging.File && checkerFor(entry.Path) != nil {
@@ -71,7 +71,7 @@ func (r *run) checkContents(staged staging.Node) {
 			r.report(f)
 			continue
 		}
-		file := written{name, text, slices.ContainsFunc(states, r.mayWriteSecret), r.sourceOf(last, name, text)}
+		file := written{name, text, hidden[entry.Path] != "", r.sourceOf(last, name, text)}
 		for _, f := range checkerFor(name)(file) {
 			if f.Rule == invalidFile.name && r.renderer.HasStandIn(text) {
 				f = needsValue(f.Pos, name+" was not parsed")
@@ -79,11 +79,6 @@ func (r *run) checkContents(staged staging.Node) {
 			r.report(r.about(last, f))
 		}
 	}
-}
-
-// mayWriteSecret also holds for a copy of a file on the node, which an earlier state may have made from one.
-func (r *run) mayWriteSecret(s staging.State) bool {
-	return s.Sensitive || s.HidesDiff || r.renderer.SecretReads() > 0 && staging.FromElsewhere(s.Chunk)
 }
 
 // checkManifests checks the API versions of what kubernetes.applied sends. The state has checked that it parses.
@@ -120,12 +115,7 @@ func readText(entry staging.Entry) (string, error) {
 	if entry.Size > tree.MaxSourceSize {
 		return "", errors.New("it is past the size limit of 16 MiB")
 	}
-	reader, err := entry.Open()
-	if err != nil {
-		return "", err
-	}
-	defer reader.Close()
-	data, err := io.ReadAll(reader)
+	data, err := entry.Read()
 	return strings.TrimPrefix(string(data), "\ufeff"), err
 }
 

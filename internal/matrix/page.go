@@ -128,25 +128,14 @@ func (s share) items(bundle string) []markup.Item {
 	return items
 }
 
-// hiddenPaths returns the paths that some state would keep out of diffs.
-func hiddenPaths(node staging.Node) map[string]bool {
-	hidden := map[string]bool{}
-	for _, s := range node.States {
-		for _, entry := range s.Writes {
-			hidden[entry.Path] = hidden[entry.Path] || s.Sensitive || s.HidesDiff
-		}
-	}
-	return hidden
-}
-
 // shownFiles returns the small files that a state makes from the tree alone. A copy of a file on the node is not
 // among them, since that may hold a secret.
-func shownFiles(s staging.State, hidden map[string]bool) []staging.Entry {
+func shownFiles(s staging.State, hidden map[string]string) []staging.Entry {
 	if staging.FromElsewhere(s.Chunk) || !staging.WritesWhole(s.Chunk) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.Writes), func(entry staging.Entry) bool {
-		return entry.Kind != staging.File || hidden[entry.Path] || entry.Size <= 0 || entry.Size > maxShownFile
+		return entry.Kind != staging.File || hidden[entry.Path] != "" || entry.Size <= 0 || entry.Size > maxShownFile
 	})
 }
 
@@ -154,12 +143,7 @@ func shownFiles(s staging.State, hidden map[string]bool) []staging.Entry {
 func asNewFile(file staging.Entry, mask func(string) string) string {
 	var diff strings.Builder
 	fmt.Fprintf(&diff, "+++ %s (%04o)\n", console.Line(mask(file.Path)), file.Mode.Perm())
-	reader, err := file.Open()
-	if err != nil {
-		return diff.String() + err.Error() + "\n"
-	}
-	defer reader.Close()
-	text, err := io.ReadAll(reader)
+	text, err := file.Read()
 	if err != nil {
 		return diff.String() + err.Error() + "\n"
 	}

@@ -93,7 +93,8 @@ func (p *profile) selectBundles(ctx context.Context, compiler offline.Compiler, 
 // add stages states, files each under its SLS and those that include it, and returns the ones that would fail.
 func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) (faulty []staging.State) {
 	node := b.stage(ctx, renderer, chunks)
-	hidden, conceal := hiddenPaths(node), staging.Concealer(renderer, chunks)
+	hidden, conceal := map[string]string{}, staging.Concealer(renderer, chunks)
+	node.HidePaths(hidden)
 	for _, staged := range node.States {
 		for i, fault := range staged.Faults {
 			staged.Faults[i].Message = conceal(fault.Message)

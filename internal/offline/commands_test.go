@@ -48,6 +48,9 @@ größe: é
   file.managed:
     - mode: 600
     - contents: {{ pillar.password|upper }}
+-- states/copy.sls --
+include: [secret]
+/etc/copy: {file.managed: [source: /etc/key]}
 -- salt-top/top.sls --
 base:
   '*':
@@ -154,6 +157,7 @@ func TestRenderErrors(t *testing.T) {
 		"render --calls grains.yaml":    {"grains.yaml:1: the calls must be a list"},
 		"render --grains calls.json":    {"calls.json: grains must be a mapping"},
 		"render --matrix nope":          {"--matrix: stat nope"},
+		"render copy --file /etc/copy":  {"--show-secrets"},
 		"render secret --file /etc/key": {"--show-secrets"},
 	} {
 		out, _, err := run(t, line)

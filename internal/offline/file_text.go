@@ -3,10 +3,8 @@ package offline
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"kmaster/internal/staging"
@@ -22,8 +20,6 @@ func fileText(node staging.Node, name string) (text []byte, sensitive bool, err 
 		if s.Fault != nil && len(s.Writes) == 0 && s.Chunk.Module == "file" && concerns {
 			return nil, false, *s.Fault
 		}
-		writes := slices.ContainsFunc(s.Writes, func(w staging.Entry) bool { return w.Path == entry.Path })
-		sensitive = sensitive || (writes && s.Sensitive)
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -35,11 +31,8 @@ func fileText(node staging.Node, name string) (text []byte, sensitive bool, err 
 	case entry.Size < 0:
 		return nil, false, fmt.Errorf("%s is a download, which is not fetched offline", name)
 	}
-	reader, err := entry.Open()
-	if err != nil {
-		return nil, false, err
-	}
-	defer reader.Close()
-	text, err = io.ReadAll(reader)
-	return text, sensitive, err
+	hidden := map[string]string{}
+	node.HidePaths(hidden)
+	text, err = entry.Read()
+	return text, hidden[entry.Path] == staging.UsedSecret, err
 }

@@ -124,8 +124,11 @@ func TreeFiles(all tree.Files, url string) ([]tree.File, error) {
 
 // FromElsewhere reports whether one of a state's sources is a download or a file of the node.
 func FromElsewhere(chunk *sls.Chunk) bool {
-	sources := value.NewList(chunk.Args.Get("source"), chunk.Args.Get("sources"))
-	return slices.ContainsFunc(Texts(sources), func(url string) bool { return !strings.HasPrefix(strings.TrimSpace(url), treeScheme) })
+	return slices.ContainsFunc(sourcesOf(chunk), func(url string) bool { return !strings.HasPrefix(strings.TrimSpace(url), treeScheme) })
+}
+
+func sourcesOf(chunk *sls.Chunk) []string {
+	return Texts(value.NewList(chunk.Args.Get("source"), chunk.Args.Get("sources")))
 }
 
 // Texts returns the plain strings in v, at any depth.

@@ -85,3 +85,13 @@ type Entry struct {
 	Hash string // hex SHA-256, if it is known without reading
 	Open func() (io.ReadCloser, error)
 }
+
+// Read returns all of a file.
+func (e Entry) Read() ([]byte, error) {
+	content, err := e.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(content)
+}

@@ -105,7 +105,7 @@ func (s *state) lookUp(data *value.Dict, keys value.Value) value.Value {
 		v, _ := value.Traverse(data, key, cmp.Or(delimiter, ":"))
 		found.Set(key, v)
 	}
-	s.secret = s.secret || len(value.SecretTexts(found)) > 0
+	s.Sensitive = s.Sensitive || len(value.SecretTexts(found)) > 0
 	return found
 }
 
@@ -151,7 +151,7 @@ func (s *state) readInputs(name string, arg *argument, meanings map[string]value
 			meant.Items = append(meant.Items, words) // a script's arguments
 		}
 		for _, part := range input.Parts {
-			s.secret, s.unrendered = s.secret || part.Sensitive, cmp.Or(s.unrendered, part.Err)
+			s.Sensitive, s.unrendered = s.Sensitive || part.Sensitive, cmp.Or(s.unrendered, part.Err)
 			found, err := sourceOf(input, part)
 			if err != nil {
 				return err

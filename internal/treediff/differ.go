@@ -34,7 +34,7 @@ func newDiffer(old, fresh *observed) (*differ, error) {
 	}
 	markMoves(d.pairs, len(old.states))
 	for i, side := range []*observed{old, fresh} {
-		side.hidePaths(d.hidden)
+		side.node.HidePaths(d.hidden)
 		d.masks[i] = value.MaskOf(side.renderer.Node().Pillar)
 	}
 	return d, nil

@@ -2,9 +2,7 @@ package treediff
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	"kmaster/internal/render"
 	"kmaster/internal/sls"
@@ -26,14 +24,13 @@ type observed struct {
 
 // state is a staged state, with what is compared of it.
 type state struct {
-	staging.State
-	side       *observed
-	position   int
-	partner    *state // the same state on the other side
-	writes     disk
-	rewrites   bool // an earlier state wrote one of its files
-	secret     bool
-	unrendered error // why a template among its sources is compared as written
+	*staging.State // it is Sensitive too if a secret shows only in comparing it
+	side           *observed
+	position       int
+	partner        *state // the same state on the other side
+	writes         disk
+	rewrites       bool  // an earlier state wrote one of its files
+	unrendered     error // why a template among its sources is compared as written
 }
 
 func observe(ctx context.Context, stage staging.Func, c compiled) (*observed, error) {
@@ -44,9 +41,10 @@ func observe(ctx context.Context, stage staging.Func, c compiled) (*observed, er
 		return nil, err
 	}
 	written := map[string]bool{}
-	for i, staged := range o.node.States {
+	for i := range o.node.States {
+		staged := &o.node.States[i]
 		s := &state{State: staged, side: o, position: i, writes: disk{}}
-		s.secret = staged.Sensitive || staged.Chunk.Sensitive || len(value.SecretTexts(staged.Chunk.Args)) > 0
+		s.Sensitive = staged.Sensitive || staged.Chunk.Sensitive || len(value.SecretTexts(staged.Chunk.Args)) > 0
 		for _, entry := range staged.Writes {
 			s.rewrites = s.rewrites || entry.Kind == staging.File && written[entry.Path]
 			written[entry.Path] = true
@@ -77,45 +75,10 @@ func (s *state) rendered() bool {
 	return found && (s.Chunk.Args.Get("replace") != false || !s.rewrites)
 }
 
-// hiding returns why the state's text must not be shown, or "".
+// hiding is Hiding for a state that may be nil.
 func (s *state) hiding() string {
-	switch {
-	case s == nil:
-	case s.secret:
-		return "a secret was used"
-	case s.HidesDiff:
-		return "show_changes=False"
+	if s == nil {
+		return ""
 	}
-	return ""
-}
-
-// hidePaths adds to hidden the paths whose text must not be shown, with the reason. That includes copies of them.
-func (o *observed) hidePaths(hidden map[string]string) {
-	for _, s := range o.states {
-		reason := s.hiding()
-		for _, from := range staging.Texts(value.NewList(s.Chunk.Args.Get("source"), s.Chunk.Args.Get("sources"))) {
-			if from = strings.TrimPrefix(from, "file://"); reason == "" && path.IsAbs(from) {
-				reason = o.hiddenAt(from, hidden)
-			}
-		}
-		for _, entry := range s.Writes {
-			if reason != "" && entry.Kind != staging.Folder {
-				hidden[entry.Path] = reason
-			}
-		}
-	}
-}
-
-// hiddenAt returns a reason why something at or below name is hidden, or "".
-func (o *observed) hiddenAt(name string, hidden map[string]string) (reason string) {
-	names := []string{path.Clean(name)}
-	if entry, err := o.node.At(name); err == nil {
-		names = append(names, entry.Path)
-	}
-	for other, why := range hidden {
-		if slices.ContainsFunc(names, func(name string) bool { return other == name || strings.HasPrefix(other, name+"/") }) {
-			reason = max(reason, why)
-		}
-	}
-	return reason
+	return s.Hiding()
 }
