@@ -104,3 +104,9 @@ func TestLinkToElsewhereInTheTree(t *testing.T) {
 	write(t, repo, "-- shared/f --\ntwo\n")
 	diff(t, "HEAD", "--tree", repo).expect(cli.OK, "-one", "+two")
 }
+
+func TestAFolderWithNoTree(t *testing.T) {
+	for _, dir := range []string{t.TempDir(), newRepo(t), t.TempDir() + "/absent"} {
+		diff(t, "HEAD", "--tree", dir).expect(cli.Failed, "kmaster init", "!revision")
+	}
+}

@@ -36,6 +36,12 @@ type version struct {
 func (o *options) versions(ctx context.Context, args []string, scratch string) (base, head *version, err error) {
 	base, head = &version{side: treediff.Base}, &version{side: treediff.Head, label: "the working tree"}
 	head.options, head.home = o.Options, cmp.Or(o.Dir, ".")
+	// A command that was run in the wrong folder should say so, not what git makes of that folder.
+	if len(args) == 1 {
+		if _, err := tree.Open(o.Options); err != nil {
+			return nil, nil, err
+		}
+	}
 	for i, v := range []*version{base, head}[:len(args)] {
 		if err := v.find(ctx, args[i], o.Options, filepath.Join(scratch, string(v.side))); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", v.side, err)

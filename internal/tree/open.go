@@ -114,11 +114,14 @@ func (f *folder) child(name string) (*folder, error) {
 
 func openFolder(flag, dir string) (*folder, error) {
 	resolved, info, err := realPath(dir)
+	if isMissing(err) {
+		return nil, fmt.Errorf("%s: there is no folder %s; correct the path, or start a tree with `kmaster init`", flag, dir)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	if !info.IsDir() {
-		return nil, fmt.Errorf("%s: %s is not a folder", flag, dir)
+		return nil, fmt.Errorf("%s: %s is not a folder; name the folder that holds it", flag, dir)
 	}
 	return &folder{dir: dir, real: resolved, bounds: []string{resolved}}, nil
 }

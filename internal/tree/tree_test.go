@@ -95,7 +95,7 @@ func TestOpen(t *testing.T) {
 		{name: "states as the tree", entries: "top.sls", problem: "name it with --states"},
 		{name: "two tops", entries: ours + ", states/top.sls", problem: "two top files, top.sls.yaml and states/top.sls"},
 		{name: "two layouts", entries: "states/a, salt/a", problem: "both states and salt"},
-		{name: "missing root", entries: ours, opts: states("nope"), problem: "--states: stat nope"},
+		{name: "missing root", entries: ours, opts: states("nope"), problem: "--states: there is no folder nope"},
 		{name: "states in the pillar", entries: "s/a", opts: tree.Options{States: []string{"s"}, Pillar: "."}, problem: "inside the pillar"},
 		{name: "link out", entries: "outside, t/states/a -> ../../outside", opts: tree.Options{Dir: "t"}, problem: "t/states/a is a link that leaves the tree"},
 		{name: "root links out", entries: "outside/a, t/states -> ../outside", opts: tree.Options{Dir: "t"}, problem: "leaves the tree"},
