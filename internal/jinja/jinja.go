@@ -14,8 +14,10 @@ package jinja
 
 import (
 	"context"
+	"time"
 
 	"kmaster/internal/jinja/internal/py"
+	"kmaster/internal/jinja/internal/saltext"
 	"kmaster/internal/value"
 )
 
@@ -81,4 +83,9 @@ type Object interface {
 func Plain(v value.Value) (plain value.Value, err error) {
 	err = py.Try(func() { plain = py.Plain(v) })
 	return plain, err
+}
+
+// Strftime formats a time as the filter of that name does.
+func Strftime(moment time.Time, layout string) (string, error) {
+	return saltext.Strftime(moment, layout)
 }

@@ -1,10 +1,10 @@
-// Package offline holds the commands that need only a tree: no master, no node and no credentials.
+// Package offline compiles a tree for profiles, which stand in for nodes, with no master, node or credentials.
+// It holds `init` and `render`, and the flags that the other offline commands share.
 package offline
 
 import (
 	"bytes"
 	"cmp"
-	"context"
 	_ "embed"
 	"fmt"
 	"net/netip"
@@ -12,13 +12,9 @@ import (
 	"strings"
 
 	"kmaster/internal/member"
-	"kmaster/internal/pillar"
-	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
-	"kmaster/internal/sls"
 	"kmaster/internal/suggest"
 	"kmaster/internal/top"
-	"kmaster/internal/tree"
 	"kmaster/internal/value"
 )
 
@@ -112,48 +108,4 @@ func variant(what, name string, known []top.Variant) (top.Variant, error) {
 		names[i] = v.Name
 	}
 	return top.Variant{}, fmt.Errorf("the matrix has no %s %q, only %s%s", what, name, strings.Join(names, ", "), suggest.Hint(name, names))
-}
-
-// Compiler compiles one tree for any number of profiles, concurrently if need be.
-type Compiler struct {
-	Tree  *tree.Tree
-	Set   []string // pillar overrides
-	Calls Calls
-	Fleet top.Matrix // its profiles answer a mine.get that Calls does not
-	Cache *render.Cache
-}
-
-// Compiled is a tree as one profile gets it. The renderer's Node has the grains and the pillar.
-type Compiled struct {
-	SLS      []string
-	Renderer *render.Renderer
-	Chunks   []*sls.Chunk
-}
-
-// Select does the master's part: the pillar and, unless names are given, the top file. It leaves Chunks empty.
-func (c Compiler) Select(ctx context.Context, profile Profile, names []string) (Compiled, error) {
-	grains, err := profile.AllGrains()
-	if err != nil {
-		return Compiled{}, err
-	}
-	data, err := pillar.Compile(ctx, c.Tree, grains, c.Set, c.Cache)
-	if err != nil {
-		return Compiled{}, err
-	}
-	if len(names) == 0 {
-		if names, err = top.Select(ctx, c.Tree, grains, data, c.Cache); err != nil {
-			return Compiled{}, err
-		}
-	}
-	node := render.Node{Grains: grains, Pillar: data, Host: c.Host(grains, data)}
-	return Compiled{SLS: names, Renderer: render.New(c.Tree.States, node, c.Cache)}, nil
-}
-
-// Compile is Select followed by the node's part, the states.
-func (c Compiler) Compile(ctx context.Context, profile Profile, names []string) (Compiled, error) {
-	compiled, err := c.Select(ctx, profile, names)
-	if err == nil {
-		compiled.Chunks, err = sls.Compile(ctx, compiled.Renderer, compiled.SLS)
-	}
-	return compiled, err
 }

@@ -177,21 +177,6 @@ func dotted(dir, separator string) string {
 	return strings.ReplaceAll(dir, "/", separator)
 }
 
-// FileKey tells the files of a tree apart, for use within a Memo key.
-type FileKey struct{ origin, path, hash string }
-
-// KeyOf returns the key of a file.
-func KeyOf(file tree.File) FileKey { return FileKey{file.Origin, file.Path, file.Hash} }
-
-type (
-	textKey     FileKey
-	templateKey struct{ origin, text string }
-)
-
-func (c *Cache) text(file tree.File) (string, error) {
-	return Memo(c, textKey(KeyOf(file)), int(file.Size)/8, file.Text)
-}
-
 func (r *Renderer) template(file tree.File) (jinja.File, error) {
 	text, err := r.cache.text(file)
 	if err != nil {

@@ -170,24 +170,6 @@ func (s *Source) Parse(opts saltyaml.Options) (saltyaml.Node, error) {
 	})
 }
 
-type parseKey struct {
-	text, format     string
-	ordered, secrets bool
-}
-
-func (c *Cache) yaml(origin, text string, opts saltyaml.Options) (saltyaml.Node, error) {
-	return c.node(parseKey{text, "yaml", opts.Ordered, opts.Secrets}, opts.Sensitive, func() (saltyaml.Node, error) {
-		return saltyaml.Parse(origin, []byte(text), opts)
-	})
-}
-
-func (c *Cache) node(key parseKey, sensitive bool, parse func() (saltyaml.Node, error)) (saltyaml.Node, error) {
-	if sensitive {
-		return parse()
-	}
-	return Memo(c, key, len(key.text), parse)
-}
-
 // nodeOf gives parsed JSON the shape of parsed YAML, without lines.
 func nodeOf(v value.Value, ordered bool) saltyaml.Node {
 	node := saltyaml.Node{Value: v}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"kmaster/internal/jinja"
+	"kmaster/internal/value"
 )
 
 // Trace is told of renders, whichever renderer makes them.
@@ -30,3 +31,9 @@ func traceOf(ctx context.Context) Trace {
 
 // Templates returns the origins of the files that the renderer has run or imported, even if that failed.
 func (r *Renderer) Templates() []string { return slices.Sorted(maps.Keys(r.sources)) }
+
+// WatchGrains records in reads which grains are read from now on, by templates or by state functions.
+func (r *Renderer) WatchGrains(reads *value.Reads) {
+	reads.Watch(r.node.Grains)
+	reads.Watch(r.opts) // it repeats the id
+}

@@ -37,3 +37,6 @@ func (c *Chunk) PosOf(arg string) diag.Pos {
 	}
 	return c.Pos
 }
+
+// Early reports whether the state's order puts it ahead of all that have none.
+func (c *Chunk) Early() bool { return c.Order < firstOrder }
