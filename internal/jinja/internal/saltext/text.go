@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/glob"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/pyre"
+	"kmaster/internal/shellquote"
 	"kmaster/internal/value"
 )
 
@@ -39,7 +40,6 @@ var textFilters = py.Table{
 
 var (
 	hexNumber = regexp.MustCompile(`^\s*[-+]?(?:0[xX]_?)?[[:xdigit:]](?:_?[[:xdigit:]])*\s*$`)
-	shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 	humanSize = regexp.MustCompile(`^([0-9.]*)\s*(.*)$`)
 	sizeUnit  = regexp.MustCompile(`^(?:b|[kmgtpezy](?:i?b)?)$`)
 )
@@ -48,10 +48,12 @@ func shellQuote(c py.Call, v py.Value) py.Value {
 	if c.Bind(); !value.Truth(v) {
 		return "''"
 	}
-	if shellSafe.MatchString(c.Text(v)) {
-		return v
+	text := c.Text(v)
+	value.CheckText(len(text) + strings.Count(text, "'")*len(`"'"'`)) // before it is made
+	if quoted := shellquote.Quote(text); quoted != text {
+		return quoted
 	}
-	return "'" + py.Replace(c.Text(v), "'", `'"'"'`, -1) + "'"
+	return v
 }
 
 func toBool(v py.Value) bool {
