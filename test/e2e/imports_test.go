@@ -29,13 +29,14 @@ func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
 	// Keys and values are top-level folders; "." is the root package, which holds the shipped tree.
 	mayImport := map[string][]string{
-		".":        {},
-		"proto":    {"proto"},
-		"internal": {"internal", "proto"},
-		"server":   {"server", "internal", "proto"},
-		"minion":   {"minion", "internal", "proto"},
-		"cmd":      {".", "cmd", "server", "minion", "internal", "proto"},
-		"test":     {".", "test", "server", "minion", "internal", "proto"},
+		".":         {},
+		"proto":     {"proto"},
+		"internal":  {"internal", "proto"},
+		"server":    {"server", "internal", "proto"},
+		"minion":    {"minion", "internal", "proto"},
+		"packaging": {"cmd", "internal"},
+		"cmd":       {".", "cmd", "server", "minion", "internal", "proto"},
+		"test":      {".", "test", "server", "minion", "internal", "proto"},
 	}
 	layer := func(path string) (string, bool) {
 		parts := append(strings.Split(path, "/"), ".")
@@ -63,4 +64,11 @@ func TestOnlyTheMasterLinksRaft(t *testing.T) {
 		equal(t, "kmaster links "+part, strings.Contains(goList(t, "-deps", "./cmd/kmaster"), part), true)
 		equal(t, "kminion links "+part, strings.Contains(goList(t, "-deps", "./cmd/kminion"), part), false)
 	}
+}
+
+func TestNoProgramLinksTheManPageGenerator(t *testing.T) {
+	t.Parallel()
+	const part = "github.com/spf13/cobra/doc"
+	equal(t, "the generator links "+part, strings.Contains(goList(t, "-deps", "./packaging/manuals"), part), true)
+	equal(t, "a program links "+part, strings.Contains(goList(t, "-deps", "./cmd/..."), part), false)
 }
