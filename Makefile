@@ -2,18 +2,42 @@ BIN ?= bin
 VERSION := $(shell packaging/version.sh)
 PROGRAMS := $(BIN)/kmaster $(BIN)/kminion
 
+# For install and dist; see docs/install.md.
+PREFIX ?= /usr/local
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+FORMATS ?= tar deb rpm
+MAINTAINER ?= kmaster <kmaster@example.invalid>
+NFPM_VERSION := v2.48.0
+NFPM ?= bin/tools/nfpm-$(NFPM_VERSION)/nfpm
+
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) test test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate
+.PHONY: build $(PROGRAMS) install dist test test-install test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate
 
 build: $(PROGRAMS)
 
 $(PROGRAMS):
 	VERSION='$(VERSION)' packaging/build.sh $@
 
+install:
+	VERSION='$(VERSION)' PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' packaging/install.sh kmaster $(if $(filter linux,$(shell go env GOOS)),kminion)
+
+# Only the default folder is emptied first.
+dist: $(if $(filter deb rpm,$(FORMATS)),$(NFPM))
+	$(if $(filter dist,$(DIST)),rm -rf dist)
+	VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' FORMATS='$(FORMATS)' MAINTAINER='$(MAINTAINER)' NFPM='$(NFPM)' packaging/dist.sh '$(DIST)'
+
+bin/tools/nfpm-%/nfpm:
+	CGO_ENABLED=0 GOBIN='$(abspath $(@D))' go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$*
+
 test:
 	go test $(RACE) -count=1 ./...
+
+# Installs from the archive, and from a clone of the last commit. Needs git, GNU tar and man.
+test-install:
+	go test -tags install -count=1 ./test/install
 
 # Needs user namespaces, to mount small file systems of its own.
 test-fulldisk:
@@ -52,7 +76,7 @@ bench-fleet:
 	go run ./test/bench/footprint
 
 lint:
-	go vet -tags browser,chaos,fulldisk,lab ./...
+	go vet -tags browser,chaos,fulldisk,install,lab ./...
 	golangci-lint run ./...
 
 generate:
