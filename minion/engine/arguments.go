@@ -106,9 +106,9 @@ func (r *run) decode(t *task) (state.Function, error) {
 		listed, acceptable := unsupported(t.definition, name, v)
 		switch {
 		case name == "runas" && t.definition.Reach != state.Files && v != nil && v != "root" && !t.hasCommandGuard():
-			return nil, t.explain(state.Invalid(name, "%s cannot run as another user", t.definition.Name))
+			return nil, t.explain(state.Unsupported(name, "%s cannot run as another user", t.definition.Name))
 		case listed && !acceptable:
-			return nil, t.explain(state.Invalid(name, "Salt has this argument, but %s does not support it", t.definition.Name))
+			return nil, t.explain(state.Unsupported(name, "Salt has this argument, but %s does not support it", t.definition.Name))
 		case !listed && name != "name" && !isCommon(name) && !slices.Contains(t.definition.Ignored, name):
 			extra.Set(name, v)
 		}
@@ -158,7 +158,7 @@ func (r *run) warnAbout(t *task, function state.Function, extra *value.Dict, use
 			message += "; did you mean " + meant + "?"
 		}
 		if !used || (found && len(name) > 4) {
-			r.warnings = append(r.warnings, diag.Problem{Pos: t.chunk.PosOf(name), Message: message})
+			r.warnings = append(r.warnings, diag.Problem{Pos: t.chunk.PosOf(name), Message: message}.Of(diag.UnknownArgument, ""))
 		}
 	}
 }
@@ -177,5 +177,5 @@ func (r *run) unknownFunction(chunk *sls.Chunk) error {
 	} else if meant, found := suggest.Closest(chunk.FunctionName(), known); found {
 		message += "; did you mean " + meant + "?"
 	}
-	return diag.Problem{Pos: chunk.Pos, Message: message}
+	return diag.Problem{Pos: chunk.Pos, Message: message}.Of(diag.UnsupportedState, chunk.FunctionName())
 }

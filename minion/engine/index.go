@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/glob"
 	"kmaster/internal/sls"
 	"kmaster/internal/value"
@@ -67,18 +67,18 @@ func newIndex(tasks []*task) *index {
 
 func (x *index) resolve(written value.Value) (selections, error) {
 	var targets selections
-	var missing []string
+	var missing, patterns []string
 	for _, entry := range state.OneOrMany(written) {
 		for _, ref := range references(entry) {
 			if found := x.find(ref); len(found.tasks) > 0 {
 				targets = append(targets, found)
 			} else {
-				missing = append(missing, ref.module+": "+ref.pattern)
+				missing, patterns = append(missing, ref.module+": "+ref.pattern), append(patterns, ref.pattern)
 			}
 		}
 	}
 	if len(missing) > 0 {
-		return targets, fmt.Errorf("no state matches %s", strings.Join(missing, ", "))
+		return targets, diag.Errorf(diag.MissingRequisite, strings.Join(patterns, "\n"), "no state matches %s", strings.Join(missing, ", "))
 	}
 	return targets, nil
 }

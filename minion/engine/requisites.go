@@ -91,7 +91,7 @@ func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool
 			ahead := k == prereq || (preview && r.postponed(target, map[*task]bool{}))
 			switch {
 			case target.previewing || (target.visiting && !ahead):
-				cycle := failed(diag.At(t.chunk.Pos, "recursive requisite: %s", r.cycleFrom(target)))
+				cycle := failed(diag.At(t.chunk.Pos, "recursive requisite: %s", r.cycleFrom(target)).Of(diag.Cycle, ""))
 				return verdict{settled: &cycle}, true
 			case ahead:
 				upcoming[k].raise(r.preview(ctx, target, generation), target.chunk.ID)

@@ -63,12 +63,14 @@ func (t *task) targets(requisite string) []*sls.Chunk {
 // locate places an error at its argument, in its template, or else at the state.
 func (t *task) locate(err error) diag.Problem {
 	if argument, ok := errors.AsType[*positioned](err); ok {
-		return diag.Problem{Pos: argument.where, Message: argument.err.Error()}
+		problem := diag.At(argument.where, "%w", argument.err)
+		problem.Class.Kind = cmp.Or(problem.Class.Kind, diag.BadArgument)
+		return problem
 	}
 	if problems := diag.From(err); problems[0].File != "" {
 		return problems[0]
 	}
-	return diag.Problem{Pos: t.chunk.Pos, Message: err.Error()}
+	return diag.At(t.chunk.Pos, "%w", err)
 }
 
 func unjoin(err error) []error {

@@ -4,11 +4,11 @@ package source
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
 	"kmaster/minion/host"
@@ -77,7 +77,7 @@ func (s Spec) find(ctx context.Context, env *state.Env, url string, hasFallback 
 	case scheme == "http" || scheme == "https":
 		return s.remote(ctx, env, url, hasFallback)
 	}
-	return Found{}, state.Invalid("source", "%s:// is not supported; use salt://, https://, http:// or a path", scheme)
+	return Found{}, state.Unsupported("source", "%s:// is not supported; use salt://, https://, http:// or a path", scheme)
 }
 
 // TreePath returns the path in the tree that a salt:// URL names.
@@ -88,7 +88,7 @@ func TreePath(url string) (string, error) {
 	}
 	name, environment, named := strings.Cut(rest, "?saltenv=")
 	if named && environment != "base" {
-		return "", state.Invalid("source", "the environment %s is not supported; there is only base", environment)
+		return "", state.Unsupported("source", "the environment %s is not supported; there is only base", environment)
 	}
 	if name = path.Clean(strings.TrimLeft(name, "/")); !fs.ValidPath(name) {
 		return "", state.Invalid("source", "%s leads out of the tree", url)
@@ -104,7 +104,7 @@ func inTree(env *state.Env, url string) (Found, error) {
 	file, err := env.Renderer.Files().File(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Not wrapped: no package or command can supply a file of the tree.
-		return Found{}, absentError{fmt.Errorf("%s is not in the tree", url)}
+		return Found{}, absentError{diag.Errorf(diag.MissingSource, "", "%s is not in the tree", url)}
 	}
 	return FromTree(file), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -32,7 +33,8 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 		return found, nil
 	}
 	if !strings.EqualFold(strings.TrimSpace(t.Engine), "jinja") {
-		return found, state.Invalid("template", "the template engine %s is not supported; there is only jinja", t.Engine)
+		return found, state.Invalid("template", "%w",
+			diag.Errorf(diag.UnsupportedRenderer, t.Engine, "the template engine %s is not supported; there is only jinja", t.Engine))
 	}
 	all := value.NewDict("source", found.URL)
 	for _, layer := range []*value.Dict{vars, t.extra, t.Defaults, t.Context} {
