@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -53,7 +52,7 @@ func (d Daemon) loadUndoable() (*undoable, error) {
 	var last undoable
 	switch err := json.Unmarshal(data, &last); {
 	case last.Version > undoableVersion:
-		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d", d.undoablePath(), last.Version, undoableVersion)
+		return nil, durable.CheckVersion(d.undoablePath(), "kminion", last.Version, undoableVersion)
 	case err != nil || wire.CheckID("job", last.Job) != nil:
 		d.Log.Error("the last job cannot be undone, since its file is damaged", "file", d.undoablePath())
 		return nil, nil //nolint:nilerr // the node must still take jobs

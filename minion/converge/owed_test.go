@@ -101,7 +101,7 @@ func TestANewerJournalIsRefusedUntouched(t *testing.T) {
 	must(t, os.MkdirAll(node.Job.DataDir, 0o700))
 	journal, newer := filepath.Join(node.Job.DataDir, "journal"), "{\"version\":99}\n"
 	must(t, os.WriteFile(journal, []byte(newer), 0o600))
-	node.Refuses("has format 99")
+	node.Refuses("has version 99")
 	if text, err := os.ReadFile(journal); err != nil || string(text) != newer {
 		t.Errorf("the journal is now %q, %v", text, err)
 	}

@@ -234,8 +234,9 @@ func TestARecordIsPrivateAndOnlyWrittenForAChange(t *testing.T) {
 
 func TestADamagedOrNewerRecordRestoresNothingWrong(t *testing.T) {
 	for file, c := range map[string]struct{ text, want string }{
-		"log":     {`{"version":2}` + "\n", "upgrade kminion"},
-		"content": {"odd", "the node's copy of it is damaged"},
+		"log":      {`{"version":2}` + "\n", "upgrade kminion"},
+		"progress": {`{"version":2,"foreign":{}}`, "upgrade kminion"},
+		"content":  {"odd", "the node's copy of it is damaged"},
 	} {
 		node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
 		node.Seed(map[string]string{"conf": "0644 old"})

@@ -2,7 +2,6 @@ package drift
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -252,34 +251,4 @@ func (m *Monitor) complain(err error) {
 	if err != nil {
 		m.Log.Error("cannot record the desired state", "error", err)
 	}
-}
-
-const heldLocally = "kminion apply has changed the node"
-
-// ApplyLocally runs a job that no master has given. If the daemon keeps a desired state in the same data folder,
-// and the job changes something, its repair is held.
-func ApplyLocally(ctx context.Context, job converge.Job, run func(context.Context, converge.Job) report.Node) report.Node {
-	root, err := absolute(job.Root)
-	if err != nil {
-		return notRun(err)
-	}
-	s := shelf{job.DataDir, root}
-	if kept, err := s.load(); job.DryRun || kept.State == nil && !errors.Is(err, errNewer) {
-		return run(ctx, job)
-	}
-	before := s.hold()
-	if err := s.setHold(heldLocally); err != nil {
-		return notRun(err)
-	}
-	node := run(ctx, job)
-	// A job that had the run lock first may have set or lifted the hold since.
-	if changed, held := mayHaveChanged(node), s.hold() == heldLocally; changed && !held {
-		err = s.setHold(heldLocally)
-	} else if !changed && held {
-		err = s.setHold(before)
-	}
-	if err != nil {
-		node.Warnings = append(node.Warnings, diag.Problem{Message: "cannot record whether drift repair is held: " + err.Error()})
-	}
-	return node
 }

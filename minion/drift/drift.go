@@ -7,7 +7,6 @@ package drift
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/durable"
 	"kmaster/internal/pace"
 	"kmaster/internal/wire"
 	"kmaster/minion/systemd"
@@ -98,8 +98,8 @@ func Open(config Config) (*Monitor, error) {
 	m := &Monitor{Config: config, shelf: shelf{config.DataDir, config.Root}, cues: newCues(), news: make(chan struct{}, 1)}
 	m.files, m.units = folderWatch{root: m.Root, cues: m.cues}, unitWatch{cues: m.cues}
 	m.findings, m.fights, m.report = map[key]*finding{}, map[key]*fight{}, &pb.DriftReport{Mode: m.Mode}
-	kept, err := m.shelf.load()
-	if errors.Is(err, errNewer) {
+	kept, err := m.shelf.open()
+	if durable.IsNewer(err) {
 		return nil, err
 	}
 	if m.Mode != wire.DriftOff && (err != nil || kept.State != nil) {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -13,9 +14,11 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-const keptVersion = 1
-
-var errNewer = errors.New("it was written by a newer kminion")
+const (
+	keptVersion = 1
+	holdVersion = 1
+	holdHeader  = "kminion-hold %d\n" // the reason follows
+)
 
 // shelf is the two files that outlive the process: the desired state, and the reason why repair is held, if it is.
 type shelf struct{ dir, root string }
@@ -35,7 +38,7 @@ func (s shelf) load() (*pb.KeptDesired, error) {
 	switch {
 	case err != nil:
 	case kept.Version > keptVersion:
-		err = errNewer
+		return &pb.KeptDesired{}, durable.CheckVersion(s.desiredPath(), "kminion", int(kept.Version), keptVersion)
 	case kept.Version == 0:
 		err = errors.New("it is damaged")
 	case kept.State != nil && kept.State.Root != s.root:
@@ -64,18 +67,47 @@ func (s shelf) remove(path string) error {
 	return durable.SyncDir(s.dir)
 }
 
-// hold returns why nothing may be repaired, or "".
+// hold returns why nothing may be repaired, or "". A file that cannot be read holds repair too.
 func (s shelf) hold() string {
-	text, err := os.ReadFile(s.holdPath())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	reason, err := s.readHold()
+	if err != nil {
 		return err.Error()
 	}
-	return string(text)
+	return reason
+}
+
+func (s shelf) readHold() (reason string, err error) {
+	data, err := os.ReadFile(s.holdPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	var version int
+	_, err = fmt.Sscanf(string(data), holdHeader, &version)
+	if newer := durable.CheckVersion(s.holdPath(), "kminion", version, holdVersion); newer != nil {
+		return "", newer
+	}
+	if _, reason, _ = strings.Cut(string(data), "\n"); err != nil || reason == "" {
+		return "", fmt.Errorf("%s is damaged", s.holdPath())
+	}
+	return reason, nil
 }
 
 func (s shelf) setHold(reason string) error {
-	if reason == "" {
+	switch _, err := s.readHold(); {
+	case durable.IsNewer(err):
+		return err
+	case reason == "":
 		return s.remove(s.holdPath())
 	}
-	return durable.WriteFile(s.holdPath(), []byte(reason), 0o600)
+	return durable.WriteFile(s.holdPath(), append(fmt.Appendf(nil, holdHeader, holdVersion), reason...), 0o600)
+}
+
+// open is load, and also refuses a hold of a newer kminion.
+func (s shelf) open() (*pb.KeptDesired, error) {
+	if _, err := s.readHold(); durable.IsNewer(err) {
+		return &pb.KeptDesired{}, err
+	}
+	return s.load()
 }

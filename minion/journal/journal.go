@@ -71,8 +71,8 @@ func Read(path string) (*Journal, error) {
 	if len(lines) == 0 || json.Unmarshal(lines[0], &header) != nil || header.Version == 0 {
 		return nil, fmt.Errorf("%s is damaged; remove it, and restart any service whose files the last run changed", path)
 	}
-	if header.Version > formatVersion {
-		return nil, fmt.Errorf("%s has format %d and this kminion reads up to %d; upgrade kminion", path, header.Version, formatVersion)
+	if err := durable.CheckVersion(path, "kminion", header.Version, formatVersion); err != nil {
+		return nil, err
 	}
 	for _, line := range lines[1:] {
 		// A line that a power cut tore was never synced, so nothing that it announces has happened.

@@ -90,8 +90,8 @@ func load(path string) (head header, body []byte, err error) {
 	if json.Unmarshal(first, &head) != nil || head.Version == 0 {
 		return head, nil, fmt.Errorf("%s is damaged; remove it, and the node forgets which files it has created", path)
 	}
-	if head.Version > formatVersion {
-		return head, nil, fmt.Errorf("%s has format %d and this kminion reads up to %d; upgrade kminion", path, head.Version, formatVersion)
+	if err := durable.CheckVersion(path, "kminion", head.Version, formatVersion); err != nil {
+		return head, nil, err
 	}
 	return head, body, nil
 }

@@ -4,7 +4,6 @@ package outbox
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -100,7 +99,7 @@ func read(path string) (*pb.Result, error) {
 	readable := proto.Unmarshal(data, &kept) == nil
 	switch {
 	case readable && kept.Version > version:
-		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d", path, kept.Version, version)
+		return nil, durable.CheckVersion(path, "kminion", int(kept.Version), version)
 	case readable && kept.Result != nil:
 		return kept.Result, nil
 	}

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	keyFile   = "plan.key"
-	keyFormat = "kminion-plan-key 1 %x\n"
-	keySize   = 32
+	keyFile    = "plan.key"
+	keyFormat  = "kminion-plan-key %d %x\n"
+	keyVersion = 1
+	keySize    = 32
 )
 
 // Key never leaves the node, so a fingerprint confirms no guess at a secret.
@@ -28,14 +29,19 @@ func LoadKey(dataDir string, saving bool) (Key, error) {
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && saving:
 		rand.Read(key)
-		return key, durable.WriteFile(path, fmt.Appendf(nil, keyFormat, key), 0o600)
+		return key, durable.WriteFile(path, fmt.Appendf(nil, keyFormat, keyVersion, key), 0o600)
 	case missing:
 		return nil, fmt.Errorf("the plan cannot be checked, because %s is gone; save a new plan", path)
 	case err != nil:
 		return nil, err
 	}
-	if _, err := fmt.Sscanf(string(data), keyFormat, &key); err != nil || len(key) != keySize {
-		return nil, fmt.Errorf("%s is not a plan key of version 1; remove it, and save a new plan", path)
+	var version int
+	_, err = fmt.Sscanf(string(data), keyFormat, &version, &key)
+	if newer := durable.CheckVersion(path, "kminion", version, keyVersion); newer != nil {
+		return nil, newer
+	}
+	if err != nil || len(key) != keySize {
+		return nil, fmt.Errorf("%s is damaged; remove it, and save a new plan", path)
 	}
 	return key, nil
 }

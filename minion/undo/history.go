@@ -4,14 +4,12 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"kmaster/internal/durable"
-	"kmaster/internal/report"
 	"kmaster/minion/host"
 	"kmaster/minion/journal"
 )
@@ -30,22 +28,19 @@ type history struct {
 	damaged   bool
 }
 
-// progress is how far an undo has come. The file exists from before its first change.
-type progress struct {
-	Foreign []name       `json:"foreign"` // the paths that others had changed when it began
-	Outcome *report.Node `json:"outcome,omitempty"`
-}
-
-// checkVersion refuses a record of a newer kminion.
+// checkVersion refuses a record of a newer kminion. Each of its JSON files starts with an object that has the version.
 func checkVersion(dir string) error {
-	file, err := os.Open(filepath.Join(dir, logFile))
-	if err != nil {
-		return nil //nolint:nilerr // it has no version to refuse
-	}
-	defer file.Close()
-	var header struct{ Version int }
-	if json.NewDecoder(file).Decode(&header) == nil && header.Version > formatVersion {
-		return fmt.Errorf("%s has format %d and this kminion reads up to %d; upgrade kminion", file.Name(), header.Version, formatVersion)
+	for _, name := range []string{logFile, progressFile} {
+		file, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			continue // it has no version to refuse
+		}
+		var header struct{ Version int }
+		_ = json.NewDecoder(file).Decode(&header) // nor has one that is damaged
+		file.Close()
+		if err := durable.CheckVersion(file.Name(), "kminion", header.Version, formatVersion); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -113,33 +108,4 @@ func (h *history) replay(e entry) {
 func HasChanges(dir string) bool {
 	h, err := readHistory(dir)
 	return err != nil || h.damaged || len(h.originals)+len(h.settings)+len(h.lasting) > 0
-}
-
-// Unfinished reports whether an undo of the record in dir was cut short.
-func Unfinished(dir string) bool {
-	p, err := readProgress(dir)
-	return err == nil && p != nil && p.Outcome == nil
-}
-
-// readProgress returns nil if no undo has begun.
-func readProgress(dir string) (*progress, error) {
-	data, err := os.ReadFile(filepath.Join(dir, progressFile))
-	if host.IsMissing(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var p progress
-	if err := json.Unmarshal(data, &p); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(dir, progressFile), err)
-	}
-	return &p, nil
-}
-
-func (p *progress) write(dir string) error {
-	data, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
-	return durable.WriteFile(filepath.Join(dir, progressFile), data, 0o600)
 }

@@ -63,7 +63,7 @@ func (i *image) modified() time.Time { return time.Unix(0, i.Modified) }
 func look(at name) (*image, error) {
 	found, dir := &image{Path: at}, path.Dir(string(at))
 	info, err := os.Lstat(string(at))
-	if host.IsMissing(err) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+	if host.IsMissing(err) || errors.Is(err, syscall.ELOOP) {
 		return found, nil
 	}
 	if resolved, linkErr := filepath.EvalSymlinks(dir); linkErr == nil && resolved != dir {

@@ -274,5 +274,5 @@ func TestAnUnchangedApplyLeavesTheDesiredStateUnwritten(t *testing.T) {
 	n.start().awaitDrift("the damage is reported", func(drift client.Drift) bool { return drift.Status == client.DriftFailed })
 	n.stop()
 	check(t, os.WriteFile(path, []byte{0x08, 2}, 0o600)) // version 2
-	wantError(t, n.Run(c.ctx), "newer kminion")
+	wantError(t, n.Run(c.ctx), "upgrade kminion")
 }
