@@ -28,6 +28,10 @@ func (m mask) node(node *report.Node) {
 			problems[i].File, problems[i].Message = m.Text(problems[i].File), m.Text(problems[i].Message)
 		}
 	}
+	for i := range node.Orphans {
+		o := &node.Orphans[i]
+		o.Path, o.State, o.Kept = m.Text(o.Path), m.Text(o.State), m.Text(o.Kept)
+	}
 	for i := range node.States {
 		s := &node.States[i]
 		s.ID, s.Name, s.Comment = m.Text(s.ID), m.Text(s.Name), m.Text(s.Comment)

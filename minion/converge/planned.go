@@ -47,7 +47,7 @@ func fingerprinted(ctx context.Context, job Job, key plan.Key) (report.Node, err
 	if err != nil {
 		return report.Node{}, err
 	}
-	witness := &plan.Witness{Key: key, Disk: disk.View(), Private: privateFolder(job), DryRun: job.DryRun}
+	witness := &plan.Witness{Key: key, Disk: disk.View(), Private: job.privateFolder(), DryRun: job.DryRun}
 	node, err := pass(ctx, job, witness)
 	witness.Stamp(&node)
 	return node, err

@@ -25,15 +25,6 @@ import (
 // localPrefix starts the ID of a run that has no master, and can start no job's.
 const localPrefix = "local+"
 
-// beside returns the absolute path of a file that, like the journal, each staging root has of its own.
-func (job Job) beside(kind string) (string, error) {
-	name, err := journalName(job.Root)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(filepath.Join(job.DataDir, kind+strings.TrimPrefix(name, "journal")))
-}
-
 // UndoRecord returns the folder of the record that job.Undoable names.
 func (job Job) UndoRecord() (string, error) {
 	records, err := job.beside("undo")
@@ -76,10 +67,11 @@ func Undo(ctx context.Context, job Job, first report.Node) report.Node {
 func (job Job) undo(ctx context.Context) (report.Node, error) {
 	dir, dirErr := job.UndoRecord()
 	journalPath, journalErr := job.beside("journal")
-	if err := cmp.Or(dirErr, journalErr); err != nil {
+	ledgerPath, ledgerErr := job.beside("ledger")
+	if err := cmp.Or(dirErr, journalErr, ledgerErr); err != nil {
 		return report.Node{}, err
 	}
-	lock, err := durable.Lock(ctx, filepath.Join(job.DataDir, "run.lock"))
+	lock, err := job.lock(ctx)
 	if err != nil {
 		return report.Node{}, err
 	}
@@ -91,9 +83,8 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 	if err != nil {
 		return report.Node{}, err
 	}
-	created := ledgerPath(filepath.Split(journalPath))
 	return undo.Run(ctx, undo.Options{
-		Dir: dir, Journal: owed, Self: job.Self, Restored: func() error { return ledger.Restore(created, job.Undoable) },
+		Dir: dir, Journal: owed, Self: job.Self, Restored: func() error { return ledger.Restore(ledgerPath, job.Undoable) },
 	})
 }
 

@@ -40,7 +40,7 @@ type application struct {
 }
 
 // Apply runs a job in place of converge.Run. One that succeeds for the whole top file becomes the desired state.
-// Any other that changes something holds repair, which would take the change back.
+// Any other that may have changed something holds repair, which would take the change back.
 // The run fills in rendered, with the origins of its SLS files.
 func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignment, rendered map[string]bool, job converge.Job) report.Node {
 	if m.Mode == wire.DriftOff {
@@ -113,9 +113,9 @@ func (a *application) guard() (err error) {
 
 func (a *application) whyHeld() string {
 	if a.assignment.WholeTop {
-		return "job " + a.job + " has changed the node without succeeding"
+		return "job " + a.job + " may have changed the node without succeeding"
 	}
-	return "job " + a.job + " has changed the node with named SLS"
+	return "job " + a.job + " may have changed the node with named SLS"
 }
 
 func questionOf(query mine.Query) (string, error) {
@@ -151,7 +151,7 @@ func (a *application) note(footprint engine.Footprint) {
 }
 
 func (a *application) end(node report.Node) error {
-	succeeded, changed := node.Status == report.NodeOK || node.Status == report.NodeChanged, mayHaveChanged(node)
+	succeeded, changed := node.Status == report.NodeOK || node.Status == report.NodeChanged, node.MayHaveChanged()
 	a.cues.forgiveAll()
 	if succeeded && a.assignment.WholeTop {
 		return a.move(changed)
@@ -168,12 +168,6 @@ func (a *application) end(node report.Node) error {
 		return nil
 	}
 	return a.shelf.setHold(a.holdBefore)
-}
-
-func mayHaveChanged(node report.Node) bool {
-	return node.Status == report.NodeInterrupted || node.Status != report.NodeRolledBack && slices.ContainsFunc(node.States, func(state report.State) bool {
-		return state.Status == report.Changed || len(state.Changes) > 0
-	})
 }
 
 // move makes the apply the desired state. It counts as a full check.

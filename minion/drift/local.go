@@ -9,10 +9,10 @@ import (
 	"kmaster/minion/converge"
 )
 
-const heldLocally = "kminion apply has changed the node"
+const heldLocally = "kminion apply may have changed the node"
 
 // ApplyLocally runs a job that no master has given. If the daemon keeps a desired state in the same data folder,
-// and the job changes something, its repair is held.
+// and the job may have changed something, its repair is held.
 func ApplyLocally(ctx context.Context, job converge.Job, run func(context.Context, converge.Job) report.Node) report.Node {
 	root, err := absolute(job.Root)
 	if err != nil {
@@ -33,7 +33,7 @@ func ApplyLocally(ctx context.Context, job converge.Job, run func(context.Contex
 	}
 	node := run(ctx, job)
 	// A job that had the run lock first may have set or lifted the hold since.
-	if changed, held := mayHaveChanged(node), s.hold() == heldLocally; changed && !held {
+	if changed, held := node.MayHaveChanged(), s.hold() == heldLocally; changed && !held {
 		err = s.setHold(heldLocally)
 	} else if !changed && held {
 		err = s.setHold(before)

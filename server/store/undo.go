@@ -47,16 +47,10 @@ func (c *change) takeBack(j *job, id string, owed bool) bool {
 	return true
 }
 
-// mayHaveChanged counts a failed state too, which may have got part of the way.
+// mayHaveChanged reports whether a task may have left changes that no undo has dealt with.
 func mayHaveChanged(task *storepb.Task) bool {
-	switch Status(task) {
-	case report.NodeChanged, report.NodeInterrupted:
-		return task.Undo != storepb.UndoStep_UNDO_STEP_ANSWERED
-	case report.NodeFailed:
-		return task.Undo != storepb.UndoStep_UNDO_STEP_ANSWERED && task.Counts.GetChanged()+task.Counts.GetFailed() > 0
-	default:
-		return false
-	}
+	return task.Undo != storepb.UndoStep_UNDO_STEP_ANSWERED &&
+		Status(task).MayHaveChanged(int(task.Counts.GetChanged()), int(task.Counts.GetFailed()))
 }
 
 // rollBack forgets a failed rollout in every node's record, and opens again the tasks of the nodes that it changed.

@@ -192,10 +192,10 @@ func TestRepairTakesBackNoApply(t *testing.T) {
 		}
 	}
 
-	// Neither a dry run nor a failure that changes nothing holds repair, and an undo moves the desired state back.
+	// Neither a dry run nor a tree that does not compile holds repair, and an undo moves the desired state back.
 	c.apply(motd("good"))
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(motd("dry")), DryRun: true})
-	c.apply(oneSLS("stop: test.fail_without_changes"))
+	c.apply(oneSLS("{{ nope.nope }}"))
 	n.spoil("etc/motd")
 	n.awaitFile("etc/motd", "good")
 	c.staged("n2")
