@@ -106,6 +106,7 @@ func TestNothingIsPrunedThatTheRevisionMayStillNeed(t *testing.T) {
 		"relative target":   {droppedState, "other: {file.symlink: [name: $DIR/link, target: sub/f]}"},
 		"relative to cwd":   {droppedState, "other: {cmd.wait: [name: sh ./f, cwd: $DIR/sub]}"},
 		"in a command":      {droppedState, "other: {cmd.wait: [name: sh $DIR/sub/f]}"},
+		"between colons":    {droppedState, "other: {cmd.wait: [name: 'docker run -v $DIR/sub/f:/f:ro app']}"},
 		"creates":           {droppedState, "other: {cmd.run: [name: 'false', creates: $DIR/sub/f]}"},
 		"template asks":     {droppedState, "{% if not salt['file.file_exists']('$DIR/sub/f') %}" + droppedState + "{% endif %}"},
 		"template runs":     {droppedState, "{% if salt['cmd.retcode']('test -e $DIR/sub/f') %}" + droppedState + "{% endif %}"},
@@ -124,6 +125,32 @@ func TestNothingIsPrunedThatTheRevisionMayStillNeed(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWhatACopiedLinkLeadsToIsNoOrphan(t *testing.T) {
+	node := statetest.New(t, "")
+	node.Job.Prune = true
+	node.Seed(map[string]string{"from/link": "-> ../hop"})
+	const copied = "copied: {file.copy: [name: $DIR/to, source: $DIR/from]}\n"
+	wantOrphans(t, node, keptState+droppedState+copied+"hop: {file.symlink: [name: $DIR/hop, target: sub/f]}")
+	wantOrphans(t, node, keptState+copied)
+	wantOrphans(t, node, keptState, "to/link pruned", "to pruned", "sub/f pruned", "sub pruned", "hop pruned")
+}
+
+func TestADryRunListsWhatAnUnknownStateMayLetGo(t *testing.T) {
+	node := statetest.New(t, "")
+	wantOrphans(t, node, keptState+droppedState)
+	// The state cannot be planned before the command has run, and then it no longer wants its old file.
+	const moved = keptState + `
+make: {cmd.run: [name: echo y > $DIR/made]}
+dropped: {file.managed: [name: $DIR/new, source: $DIR/made]}`
+	const doubt = ": an unknown state may still manage it"
+	if listed, _ := revise(t, node, moved, true); !slices.Equal(listed, []string{"sub/f" + doubt, "sub" + doubt}) {
+		t.Errorf("orphans: %q", listed)
+	}
+	node.Job.Prune = true
+	node.DryRun("ok kept", "changed make", "unknown dropped", node.Expand("unknown $DIR/sub/f"), node.Expand("unknown $DIR/sub"))
+	wantOrphans(t, node, moved, "sub/f pruned", "sub pruned")
 }
 
 func TestAFileThatAHeldBackStateMayShareIsNoOrphan(t *testing.T) {

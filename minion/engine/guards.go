@@ -147,10 +147,20 @@ func (r *run) callPasses(ctx context.Context, guard *value.Dict) (bool, error) {
 	return value.Truth(answer), err
 }
 
+// Words returns what may be paths in a command. A word with colons counts whole and in parts, as in "-v /here:/there".
+func Words(line string) []string {
+	words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(" \t\n\\'\"`;&|<>()=,[]{}", c) })
+	for _, word := range words {
+		if strings.Contains(word, ":") {
+			words = append(words, strings.FieldsFunc(word, func(c rune) bool { return c == ':' })...)
+		}
+	}
+	return words
+}
+
 // namesPendingPath reports whether any word of a command is a path that the dry run has left unchanged.
 func (r *run) namesPendingPath(line, dir string) bool {
-	words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(" \t\n'\"`;&|<>()=,:[]{}", c) })
-	return slices.ContainsFunc(words, func(word string) bool {
+	return slices.ContainsFunc(Words(line), func(word string) bool {
 		if !path.IsAbs(word) {
 			word = path.Join(dir, word)
 		}

@@ -1,13 +1,16 @@
 package ledger
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"kmaster/internal/report"
 	"kmaster/internal/sls"
 	"kmaster/internal/staging"
 	"kmaster/internal/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/host"
 )
 
@@ -21,12 +24,38 @@ type stateKey struct{ module, text string }
 
 // claims is all that the states of a run may still need. A path that is in doubt is claimed.
 type claims struct {
-	paths    map[string]bool // with the folders above them
-	trees    map[string]bool // named by states that were held back, and so looked at nothing in them
-	heldIDs  map[stateKey]bool
-	modules  map[string]bool   // of held-back states whose names do not say which file they edit, as with authorized keys
-	subjects map[stateKey]bool // by name, of the states that may keep files without looking at them again
+	paths  map[string]bool // with the folders above them
+	held   reach           // of the states that were held back
+	unsure reach           // that the unknown states of a dry run will have if the apply holds them back
 }
+
+// reach is what some states may manage without having looked at it.
+type reach struct {
+	trees    map[string]bool
+	ids      map[stateKey]bool
+	modules  map[string]bool   // of states whose names do not say which file they edit, as with authorized keys
+	subjects map[stateKey]bool // by name
+}
+
+func newReach() reach {
+	return reach{trees: map[string]bool{}, ids: map[stateKey]bool{}, modules: map[string]bool{}, subjects: map[stateKey]bool{}}
+}
+
+func (h reach) add(view host.View, chunk *sls.Chunk) {
+	h.ids[stateKey{chunk.Module, chunk.ID}], h.subjects[stateKey{chunk.Module, chunk.Name}] = true, true
+	if name, err := view.Resolve(chunk.Name); err == nil {
+		h.trees[name] = true
+	} else {
+		h.modules[chunk.Module] = true
+	}
+}
+
+func (h reach) covers(e entry) bool {
+	return h.modules[e.Module] || h.ids[stateKey{e.Module, e.ID}] || h.subjects[stateKey{e.Module, e.Name}] ||
+		within(e.Path, func(dir string) bool { return h.trees[dir] })
+}
+
+func (c *claims) cover(e entry) bool { return c.paths[e.Path] || c.held.covers(e) }
 
 func (c *claims) add(name string) {
 	for ; len(name) > 1 && !c.paths[name]; name = path.Dir(name) {
@@ -57,22 +86,19 @@ func isDropIn(name string) bool {
 
 // widen adds what states name without having looked at it.
 func (r *Run) widen(c *claims, rendering Rendering) {
-	c.trees, c.heldIDs, c.subjects = map[string]bool{}, map[stateKey]bool{}, map[stateKey]bool{}
-	c.modules = map[string]bool{}
-	texts := words(rendering.Calls())
+	c.held, c.unsure = newReach(), newReach()
+	texts := engine.Words(rendering.Calls())
 	for _, footprint := range r.footprints {
 		chunk := footprint.Chunk
 		texts = append(texts, mentions(chunk)...)
-		if !r.planned[chunk] {
-			c.heldIDs[stateKey{chunk.Module, chunk.ID}] = true
-			if name, err := r.Host.View().Resolve(chunk.Name); err == nil {
-				c.trees[name] = true
-			} else {
-				c.modules[chunk.Module] = true
-			}
+		if footprint.Status == report.Unknown {
+			c.unsure.add(r.Host.View(), chunk)
+		} else if !r.planned[chunk] {
+			c.held.add(r.Host.View(), chunk)
 		}
-		if !r.planned[chunk] || chunk.FunctionName() != "file.recurse" && chunk.FunctionName() != "file.directory" {
-			c.subjects[stateKey{chunk.Module, chunk.Name}] = true
+		// These two look at all that they keep. Others, such as an archive, may not look again.
+		if chunk.FunctionName() != "file.recurse" && chunk.FunctionName() != "file.directory" {
+			c.held.subjects[stateKey{chunk.Module, chunk.Name}] = true
 		}
 	}
 	for _, text := range texts {
@@ -82,6 +108,20 @@ func (r *Run) widen(c *claims, rendering Rendering) {
 				c.add(resolved)
 			}
 		}
+	}
+}
+
+// followLinks claims what the links that stay lead to, as those of a copied folder or an archive.
+func (r *Run) followLinks(c *claims) {
+	var sight host.Sight
+	defer r.Host.Record(r.Host.Record(&sight))
+	for _, e := range r.Ledger.entries {
+		if e.Mode&fs.ModeSymlink != 0 && (!e.Top || c.cover(e)) {
+			_, _ = r.Host.View().Resolve(e.Path) // the sight has its way, however far that goes
+		}
+	}
+	for _, name := range sight.Paths {
+		c.add(name)
 	}
 }
 
@@ -95,7 +135,7 @@ func mentions(chunk *sls.Chunk) []string {
 	if chunk.Module == "cmd" || chunk.Module == "cron" || chunk.Module == "check" {
 		commands = append(commands, chunk.Name)
 	}
-	texts := words(strings.Join(commands, " "))
+	texts := engine.Words(strings.Join(commands, " "))
 	if cwd, ok := args.Get("cwd").(string); ok {
 		texts = append(texts, below(cwd, texts)...)
 	}
@@ -110,13 +150,4 @@ func below(dir string, names []string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(" \t\n\\'\"`;&|<>()=,[]{}", c) })
-}
-
-func (c *claims) cover(e entry) bool {
-	return c.paths[e.Path] || c.modules[e.Module] || c.heldIDs[stateKey{e.Module, e.ID}] || c.subjects[stateKey{e.Module, e.Name}] ||
-		within(e.Path, func(dir string) bool { return c.trees[dir] })
 }

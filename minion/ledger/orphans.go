@@ -16,6 +16,8 @@ import (
 // pruneFunction is the function of the states that report a removal.
 const pruneFunction = "orphan.pruned"
 
+const doubt = "an unknown state may still manage it"
+
 // ReportOrphans lists the orphans in the result of a run, and removes them if asked to. It does nothing unless the
 // run was of the whole top file and succeeded: only then is it known what the revision manages.
 func (r *Run) ReportOrphans(ctx context.Context, node *report.Node, rendering Rendering, prune bool) error {
@@ -29,6 +31,9 @@ func (r *Run) ReportOrphans(ctx context.Context, node *report.Node, rendering Re
 	}
 	verdicts := r.judge(ctx, orphans)
 	for i, e := range orphans {
+		if !prune && r.doubtful[e.Path] {
+			verdicts[i] = cmp.Or(verdicts[i], doubt)
+		}
 		node.Orphans = append(node.Orphans, report.Orphan{
 			Path: cmp.Or(e.Shown, e.Path), Type: e.kind(), State: cmp.Or(e.Label, e.ID), SLS: e.SLS, Kept: verdicts[i],
 		})
@@ -54,6 +59,7 @@ func (r *Run) find(ctx context.Context, rendering Rendering) ([]entry, error) {
 		return nil, nil
 	}
 	r.widen(claims, rendering)
+	r.followLinks(claims)
 	orphans = slices.DeleteFunc(orphans, func(e entry) bool {
 		if claims.cover(e) {
 			return true
@@ -66,6 +72,12 @@ func (r *Run) find(ctx context.Context, rendering Rendering) ([]entry, error) {
 	packaged, err := packagedAmong(ctx, r.Host.View(), orphans)
 	orphans = slices.DeleteFunc(orphans, func(e entry) bool { return r.disownIf(packaged[e.Path], e) })
 	slices.SortFunc(orphans, func(a, b entry) int { return strings.Compare(b.Path, a.Path) })
+	r.doubtful = map[string]bool{}
+	for _, e := range orphans {
+		if r.doubtful[e.Path] || claims.unsure.covers(e) {
+			r.doubtful[e.Path], r.doubtful[path.Dir(e.Path)] = true, true
+		}
+	}
 	return orphans, err
 }
 
@@ -140,7 +152,7 @@ func (r *Run) prune(ctx context.Context, node *report.Node, orphans []entry) (er
 		_, statErr := r.Host.View().Lstat(e.Path)
 		if orphan := &node.Orphans[i]; orphan.Kept == "" && r.disownIf(host.IsMissing(statErr), e) {
 			orphan.Pruned = true
-			node.States = append(node.States, r.stateOf(*orphan))
+			node.States = append(node.States, r.stateOf(*orphan, r.doubtful[e.Path]))
 			node.Warnings = append(node.Warnings, aftermath(e, watchers)...)
 		}
 	}
@@ -165,12 +177,14 @@ func (r *Run) remove(ctx context.Context, e entry, orphan *report.Orphan, number
 	return err
 }
 
-func (r *Run) stateOf(orphan report.Orphan) report.State {
+func (r *Run) stateOf(orphan report.Orphan, doubtful bool) report.State {
 	state := report.State{
 		ID: orphan.Path, SLS: orphan.SLS, Function: pruneFunction, Name: orphan.Path, Status: report.Changed,
 		Comment: "Remove the " + orphan.Type + ", which no state manages any more", Changes: report.Changes{"removed": orphan.Path},
 	}
-	if r.Host.View().Awaits(host.PackageContents) {
+	if doubtful {
+		state.Status, state.Comment = report.Unknown, "Cannot know: "+doubt+". "+state.Comment
+	} else if r.Host.View().Awaits(host.PackageContents) {
 		state.Status, state.Comment = report.Unknown, "Cannot know: an earlier package change may take it over. "+state.Comment
 	}
 	return state

@@ -24,6 +24,7 @@ type Run struct {
 	footprints []engine.Footprint
 	touched    map[string]bool // the recorded paths that a step changes
 	removed    map[string]bool // with all below them
+	doubtful   map[string]bool // the orphans of a dry run that the apply may not find
 }
 
 // Proposed records what a state is about to create, and how it changes what was created earlier.

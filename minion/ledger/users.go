@@ -81,22 +81,23 @@ func unitAt(name string) string {
 }
 
 // whyUnitStays keeps the file of a running unit, without which systemd could no longer stop it properly.
+// It names no unit, as the path may be made from a secret.
 func whyUnitStays(ctx context.Context, view host.View, name string) string {
 	unit := unitAt(name)
-	if unit == "" || strings.Contains(unit, "@.") || view.Staged() {
+	if unit == "" || view.Staged() {
 		return ""
 	}
 	manager, err := systemd.Connect(ctx, view)
-	var status systemd.Status
+	inUse := false
 	if err == nil {
 		defer manager.Close()
-		status, err = manager.Status(ctx, unit)
+		inUse, err = manager.InUse(ctx, unit)
 	}
 	switch {
 	case err != nil:
-		return "systemd does not say whether " + unit + " runs"
-	case !status.Stopped():
-		return unit + " still runs; stop it first, as with service.dead"
+		return "systemd does not say whether its unit runs"
+	case inUse:
+		return "its unit still runs; stop that first, as with service.dead"
 	}
 	return ""
 }
