@@ -200,3 +200,10 @@ held: {cmd.run: [name: 'false', unless: [{fun: file.search, args: [$DIR/answers,
 	node.Apply("changed answers", "ok held")
 	node.ExpectFiles(map[string]string{"seed": "0644 ", "answers": "0644 ['out', 'err']\n3 / True\nTrue False ['.', '..', 'seed']\n"})
 }
+
+func TestARetryLooksAtTheNodeAfresh(t *testing.T) {
+	node := statetest.New(t, `
+leave: {cmd.run: [name: 'mkdir $DIR/d; (sleep 0.5; rmdir $DIR/d) >/dev/null 2>&1 &']}
+gone: {file.missing: [name: $DIR/d, retry: {attempts: 300, interval: 0.05}]}`)
+	node.Apply("changed leave", "ok gone")
+}

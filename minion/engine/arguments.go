@@ -79,10 +79,6 @@ func (r *run) newTask(chunk *sls.Chunk) *task {
 	return t
 }
 
-func declares(function state.Function, name string) bool {
-	return state.Takes(function, name)
-}
-
 func isCommon(name string) bool {
 	_, forward := requisiteNames[name]
 	return forward || name == listenIn || slices.Contains(handledElsewhere, name) || state.Takes((*options)(nil), name)

@@ -32,6 +32,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 		if !r.mayRetry() || pace.Sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) != nil {
 			break
 		}
+		r.Host.Forget()
 		fmt.Fprintf(&history, "Attempt %d: %s\n", attempt, outcome.comment)
 		earlier := outcome
 		if outcome = r.attempt(ctx, t, v, false); earlier.changed && !outcome.changed {
@@ -67,7 +68,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 		return skipped()
 	}
 	limit := r.Timeout
-	if declares(function, "timeout") {
+	if state.Takes(function, "timeout") {
 		limit += t.options.Timeout
 	} else if t.options.Timeout > 0 {
 		limit = t.options.Timeout
@@ -89,7 +90,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 		v.unsure = "an earlier state may or may not change " + t.chunk.Name
 	}
 	outcome := r.converge(ctx, t, function, v, preview)
-	if !preview && !declares(function, "check_cmd") {
+	if !preview && !state.Takes(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
 	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads

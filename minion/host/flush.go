@@ -120,7 +120,7 @@ func (h *Host) TakeFailure() *StepError {
 func (h *Host) flushQueue() *StepError {
 	queue := h.queue
 	h.queue, h.bytes, h.pending.root = nil, 0, node{}
-	defer h.forget()
+	defer h.Forget()
 	w := &writer{root: h.disk.root, dirty: map[string]bool{}, recorder: h.recorder}
 	defer w.close()
 

@@ -132,7 +132,7 @@ func (h *Host) act(ctx context.Context, action Action) (Outcome, error) {
 	if err := h.Flush(); err != nil {
 		return Outcome{Unchanged: true}, err
 	}
-	defer h.forget()
+	defer h.Forget()
 	live := &Live{Facts: h.facts, View: h.View()}
 	if h.recorder != nil {
 		return h.runRecorded(ctx, action, live)
@@ -145,12 +145,12 @@ func (h *Host) Run(ctx context.Context, command process.Command) (process.Result
 	if err := h.Flush(); err != nil {
 		return process.Result{}, err
 	}
-	defer h.forget()
+	defer h.Forget()
 	return h.View().Query(ctx, command)
 }
 
-// forget drops what is cached about the host.
-func (h *Host) forget() {
+// Forget drops what is cached about the host, for a caller that has waited for it to change.
+func (h *Host) Forget() {
 	clear(h.memos)
 	h.pending.dropRecent()
 	if h.disk != nil {
