@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -86,10 +85,9 @@ func (w *folderWatch) renew(raised []cue) {
 	if w.watcher == nil {
 		return
 	}
+	named := setOf(raised)
 	for _, folder := range w.watcher.WatchList() {
-		if slices.ContainsFunc(raised, func(one cue) bool {
-			return one == everything || one.kind == ofSubtree && isWithin(w.inNode(folder), one.name)
-		}) {
+		if named[everything] || named.hasFolderOf(w.inNode(folder)) {
 			_ = w.watcher.Remove(folder) // as in follow
 		}
 	}

@@ -53,26 +53,35 @@ func (x index) note(footprint engine.Footprint, hidden []string) {
 	x[keyOf(footprint.Chunk)] = cues
 }
 
+// cueSet is the cues of one check.
+type cueSet map[cue]bool
+
+func setOf(raised []cue) cueSet {
+	set := make(cueSet, len(raised))
+	for _, one := range raised {
+		set[one] = true
+	}
+	return set
+}
+
+// hasFolderOf reports whether the set has a subtree that is a path or holds it.
+func (s cueSet) hasFolderOf(name string) bool {
+	for name != "/" && !s[cue{ofSubtree, name}] {
+		name = path.Dir(name)
+	}
+	return s[cue{ofSubtree, name}]
+}
+
 // affected returns the states that depend on any of the cues.
 func (x index) affected(raised []cue) map[key]bool {
-	found, named := map[key]bool{}, map[cue]bool{}
+	found, named := map[key]bool{}, setOf(raised)
 	subtrees := false
 	for _, one := range raised {
-		named[one], subtrees = true, subtrees || one.kind == ofSubtree
-		if one.kind == ofState {
+		if subtrees = subtrees || one.kind == ofSubtree; one.kind == ofState {
 			found[key(one.name)] = true
 		}
 	}
-	hit := func(one cue) bool {
-		for at := one.name; subtrees && one.kind != ofUnit; at = path.Dir(at) {
-			if named[cue{ofSubtree, at}] {
-				return true
-			} else if at == "/" {
-				break
-			}
-		}
-		return named[one]
-	}
+	hit := func(one cue) bool { return named[one] || subtrees && one.kind != ofUnit && named.hasFolderOf(one.name) }
 	for state, cues := range x {
 		if slices.ContainsFunc(cues, hit) {
 			found[state] = true

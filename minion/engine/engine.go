@@ -112,7 +112,7 @@ func (r *run) pass(ctx context.Context) bool {
 			r.errors = append(r.errors, diag.From(err)...)
 		}
 	}
-	r.reconcile()
+	r.reconcile(nil)
 	return r.generation != generation
 }
 
@@ -146,12 +146,14 @@ func (r *run) finish(t *task, result result) {
 		r.withdraw(t)
 	}
 	r.stopped = r.stopped || (!result.succeeded() && t.options.FailHard && !r.Offline && !r.checking())
-	r.reconcile()
+	r.reconcile(t)
 }
 
 // reconcile deals with a file step that failed after its state had finished. That state fails after all, and the
 // states since are taken back to be run again. They can have done nothing yet: anything but a file step flushes first.
-func (r *run) reconcile() {
+//
+// If the step is of the task that has just ended, nothing has seen its result, and the pass goes on.
+func (r *run) reconcile(justEnded *task) {
 	failure := r.Host.TakeFailure()
 	if failure == nil {
 		r.payDebts()
@@ -168,7 +170,9 @@ func (r *run) reconcile() {
 		r.withdraw(culprit)
 	}
 	r.stopped, r.cautious = culprit.options.FailHard, true
-	r.generation++
+	if culprit != justEnded {
+		r.generation++
+	}
 }
 
 // clock bounds the time of one state after another. They share a context until one of them runs out of time,

@@ -107,7 +107,11 @@ func sameFile(a, b host.View, name string) bool {
 	if errA != nil || errB != nil || infoA.Mode != infoB.Mode || infoA.Owner != infoB.Owner || infoA.Size != infoB.Size {
 		return false
 	}
-	textA, errA := a.ReadFile(name)
-	textB, errB := b.ReadFile(name)
-	return errA == nil && errB == nil && textA == textB
+	contentA, errA := a.Open(name)
+	contentB, errB := b.Open(name)
+	if errA != nil || errB != nil {
+		return false
+	}
+	same, err := contentA.Equal(contentB)
+	return same && err == nil
 }

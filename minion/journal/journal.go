@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -46,9 +47,9 @@ type record struct {
 // Journal is the record of one minion. Its holder must have the run lock.
 type Journal struct {
 	path      string
-	owed      map[Debt]bool
-	causes    map[Reactor][]string // in the order they arose
-	reactors  []Reactor
+	owed      map[Reactor]map[string]int // each cause, with its place in the order in which they arose
+	arisen    int
+	reactors  []Reactor // in the order of their first debts
 	temporary []string
 	secrets   map[string]bool
 
@@ -59,7 +60,7 @@ type Journal struct {
 
 // Read loads the journal at path, and writes nothing.
 func Read(path string) (*Journal, error) {
-	j := &Journal{path: path, owed: map[Debt]bool{}, causes: map[Reactor][]string{}, secrets: map[string]bool{}}
+	j := &Journal{path: path, owed: map[Reactor]map[string]int{}, secrets: map[string]bool{}}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, nil
@@ -85,21 +86,17 @@ func Read(path string) (*Journal, error) {
 
 func (j *Journal) replay(r record) {
 	switch {
-	case r.Owe != nil && !j.owed[*r.Owe]:
+	case r.Owe != nil && !j.owes(*r.Owe):
 		reactor := r.Owe.Reactor
-		if _, known := j.causes[reactor]; !known {
-			j.reactors = append(j.reactors, reactor)
+		if j.owed[reactor] == nil {
+			j.owed[reactor], j.reactors = map[string]int{}, append(j.reactors, reactor)
 		}
-		j.owed[*r.Owe], j.causes[reactor] = true, append(j.causes[reactor], r.Owe.Cause)
-	case r.Withdraw != nil && j.owed[*r.Withdraw]:
-		delete(j.owed, *r.Withdraw)
-		j.causes[r.Withdraw.Reactor] = slices.DeleteFunc(j.causes[r.Withdraw.Reactor],
-			func(cause string) bool { return cause == r.Withdraw.Cause })
-	case r.Paid != nil && len(j.causes[*r.Paid]) > 0:
-		for _, cause := range j.causes[*r.Paid] {
-			delete(j.owed, Debt{*r.Paid, cause})
-		}
-		j.causes[*r.Paid] = nil
+		j.arisen++
+		j.owed[reactor][r.Owe.Cause] = j.arisen
+	case r.Withdraw != nil:
+		delete(j.owed[r.Withdraw.Reactor], r.Withdraw.Cause)
+	case r.Paid != nil:
+		clear(j.owed[*r.Paid])
 	case r.Secret != "":
 		j.secrets[r.Secret] = true
 	case r.Plain != "":
@@ -107,6 +104,8 @@ func (j *Journal) replay(r record) {
 	}
 	j.temporary = append(j.temporary, r.Temporary...)
 }
+
+func (j *Journal) owes(debt Debt) bool { return j.owed[debt.Reactor][debt.Cause] > 0 }
 
 func (j *Journal) add(r record) {
 	j.replay(r)
@@ -117,7 +116,8 @@ func (j *Journal) add(r record) {
 func (j *Journal) Debts() []Debt {
 	var debts []Debt
 	for _, reactor := range j.reactors {
-		for _, cause := range j.causes[reactor] {
+		causes := j.owed[reactor]
+		for _, cause := range slices.SortedFunc(maps.Keys(causes), func(a, b string) int { return causes[a] - causes[b] }) {
 			debts = append(debts, Debt{reactor, cause})
 		}
 	}
@@ -126,7 +126,7 @@ func (j *Journal) Debts() []Debt {
 
 // Owe records a debt, and reports whether it is new. It is durable after the next Sync.
 func (j *Journal) Owe(debt Debt) bool {
-	if j.owed[debt] {
+	if j.owes(debt) {
 		return false
 	}
 	j.add(record{Owe: &debt})
@@ -138,7 +138,7 @@ func (j *Journal) Withdraw(debt Debt) { j.add(record{Withdraw: &debt}) }
 
 // Pay clears all that a reactor is owed. It writes at once, so that a minion killed later does not react again.
 func (j *Journal) Pay(reactor Reactor) error {
-	if len(j.causes[reactor]) == 0 {
+	if len(j.owed[reactor]) == 0 {
 		return nil
 	}
 	j.add(record{Paid: &reactor})
