@@ -1,9 +1,10 @@
 package process
 
 import (
+	"errors"
 	"io"
 	"os"
-	"sync"
+	"syscall"
 	"time"
 )
 
@@ -18,13 +19,11 @@ const (
 
 // capture drains a pipe for as long as anything writes to it, so a daemon that the command left gets no SIGPIPE.
 type capture struct {
-	writer  *os.File
-	drained chan struct{}
+	reader, writer *os.File
+	done           chan struct{} // closed when kept and cut are final
 
-	mu       sync.Mutex
-	kept     []byte
-	cut      bool
-	finished bool
+	kept []byte
+	cut  bool
 }
 
 func newCapture() (*capture, error) {
@@ -32,37 +31,46 @@ func newCapture() (*capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &capture{writer: writer, drained: make(chan struct{})}
-	go func() {
-		defer close(c.drained)
-		defer reader.Close()
-		_, _ = io.Copy(c, reader) // neither side can fail
-	}()
+	c := &capture{reader: reader, writer: writer, done: make(chan struct{})}
+	go c.drain()
 	return c, nil
 }
 
-func (c *capture) Write(data []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.finished {
-		room := MaxOutput - len(c.kept)
-		c.cut = c.cut || len(data) > room
-		c.kept = append(c.kept, data[:min(room, len(data))]...)
+func (c *capture) drain() {
+	defer c.reader.Close()
+	if _, err := io.Copy(c, c.reader); errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = c.reader.SetReadDeadline(time.Time{}) // it has just worked
+		c.takeWaiting()
 	}
+	close(c.done)
+	_, _ = io.Copy(io.Discard, c.reader)
+}
+
+// takeWaiting keeps what the pipe holds now. On a busy machine, the time can be up before the command's last words are read.
+func (c *capture) takeWaiting() {
+	raw, _ := c.reader.SyscallConn() // it fails only for a nil file
+	_ = raw.Read(func(fd uintptr) bool {
+		buffer := make([]byte, MaxOutput+1)
+		n, _ := syscall.Read(int(fd), buffer) // an empty pipe gives EAGAIN
+		_, _ = c.Write(buffer[:max(n, 0)])
+		return true
+	})
+}
+
+func (c *capture) Write(data []byte) (int, error) {
+	room := MaxOutput - len(c.kept)
+	c.cut = c.cut || len(data) > room
+	c.kept = append(c.kept, data[:min(room, len(data))]...)
 	return len(data), nil
 }
 
-func (c *capture) finish() string {
+// finish returns the output once nothing holds the pipe, or the wait is over.
+func (c *capture) finish(wait time.Duration) string {
 	c.writer.Close()
-	select {
-	case <-c.drained:
-	case <-time.After(lingering):
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	_ = c.reader.SetReadDeadline(time.Now().Add(wait)) // it fails if the pipe has ended already
+	<-c.done
 	text := string(c.kept)
-	c.kept, c.finished = nil, true
-	if c.cut {
+	if c.kept = nil; c.cut {
 		text += CutMark
 	}
 	return text

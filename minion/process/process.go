@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -52,6 +53,14 @@ func (r Result) Err(what string) error {
 	return fmt.Errorf("%s exited with code %d: %s", what, r.Code, said)
 }
 
+// Whole returns the standard output of a command that succeeded, unless it was cut.
+func (r Result) Whole(what string) (string, error) {
+	if len(r.Stdout) >= MaxOutput {
+		return "", fmt.Errorf("the answer of %s is past the limit of %d MiB for captured output", what, MaxOutput>>20)
+	}
+	return r.Stdout, r.Err(what)
+}
+
 // Run runs c in a process group of its own, and ends that whole group on a timeout or when ctx ends.
 // The error is for a command that could not start or that ctx ended; an exit code is not an error.
 func Run(ctx context.Context, c Command) (Result, error) {
@@ -71,7 +80,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	}
 	stderr, err := newCapture()
 	if err != nil {
-		stdout.finish()
+		stdout.finish(0)
 		return Result{}, err
 	}
 	cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
@@ -82,7 +91,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if err = cmd.Start(); err == nil {
 		result, err = wait(ctx, cmd, c.Timeout)
 	}
-	result.Stdout, result.Stderr = stdout.finish(), stderr.finish()
+	result.Stdout, result.Stderr = stdout.finish(lingering), stderr.finish(lingering)
 	return result, err
 }
 
@@ -104,12 +113,8 @@ func prepare(c Command) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: identity.credential}
-	for _, variable := range cmd.Environ() {
-		// The minion's settings include its join token.
-		if !strings.HasPrefix(variable, "KMINION_") {
-			cmd.Env = append(cmd.Env, variable)
-		}
-	}
+	// The minion's settings include its join token. Env must not end up nil, which would mean all of them.
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "KMINION_") })
 	cmd.Env = append(append(cmd.Env, identity.env...), c.Env...)
 	return cmd, nil
 }

@@ -1,0 +1,49 @@
+package process
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestOutputThatIsStillInThePipeWhenTheWaitEndsIsKept(t *testing.T) {
+	for range 100 {
+		c, err := newCapture()
+		if err != nil {
+			t.Fatal(err)
+		}
+		raw, err := c.writer.SyscallConn()
+		var held int // as by a daemon that the command has left
+		if err != nil || raw.Control(func(fd uintptr) { held, err = syscall.Dup(int(fd)) }) != nil || err != nil {
+			t.Fatal(err)
+		}
+		if _, err := c.writer.WriteString("last words"); err != nil {
+			t.Fatal(err)
+		}
+		got := c.finish(0)
+		if _, err := syscall.Write(held, []byte("more")); got != "last words" || err != nil {
+			t.Fatalf("kept %q; the daemon's write: %v", got, err)
+		}
+		syscall.Close(held)
+	}
+}
+
+func TestLongOutputIsCutAndNotTakenForWhole(t *testing.T) {
+	result, err := Run(t.Context(), Command{Argv: []string{"head", "-c", "2000000", "/dev/zero"}})
+	if _, refusal := result.Whole("head"); err != nil || refusal == nil || len(result.Stdout) != MaxOutput+len(CutMark) {
+		t.Errorf("%d bytes, %v, %v", len(result.Stdout), err, refusal)
+	}
+}
+
+func TestNoCommandSeesTheMinionsSettingsEvenIfThereAreNoOthers(t *testing.T) {
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		t.Setenv(name, "") // to have it restored
+		os.Unsetenv(name)
+	}
+	t.Setenv("KMINION_TOKEN", "secret")
+	if result, err := Run(t.Context(), Command{Argv: []string{"/usr/bin/env"}}); err != nil || result.Stdout != "" {
+		t.Errorf("%q, %v", result.Stdout, err)
+	}
+}
