@@ -9,12 +9,15 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"kmaster/internal/report"
+	"kmaster/internal/sls"
 	"kmaster/internal/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/internal/statetest"
 )
 
@@ -206,4 +209,15 @@ func TestARetryLooksAtTheNodeAfresh(t *testing.T) {
 leave: {cmd.run: [name: 'mkdir $DIR/d; (sleep 0.5; rmdir $DIR/d) >/dev/null 2>&1 &']}
 gone: {file.missing: [name: $DIR/d, retry: {attempts: 300, interval: 0.05}]}`)
 	node.Apply("changed leave", "ok gone")
+}
+
+func TestADryRunDoesNotChangeWhatDriftExpectsOfADownload(t *testing.T) {
+	var served atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, served.Add(1)) }))
+	defer server.Close()
+	node := statetest.New(t, "f: {file.managed: [name: $DIR/f, source: '"+server.URL+"', skip_verify: true]}")
+	node.Apply("changed f")
+	node.DryRun("changed f")
+	node.Job.Focus = &engine.Focus{Only: func(*sls.Chunk) bool { return true }}
+	node.Apply("ok f")
 }

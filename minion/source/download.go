@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"kmaster/internal/durable"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -129,7 +130,7 @@ func (e offlineError) Error() string { return e.url + " is not downloaded offlin
 func (offlineError) Unwrap() error { return os.ErrNotExist }
 
 // Fetched completes a download into the minion's cache, for content that is needed while planning.
-// The cache has one entry for each URL. Other sources are returned as they are.
+// With no checksum it is fetched each time, except for drift, which goes by the last apply. Other sources are returned as they are.
 func (f Found) Fetched(env *state.Env) (Found, error) {
 	if f.Content.Size >= 0 {
 		return f, nil
@@ -163,8 +164,13 @@ func (f Found) Discard(env *state.Env) error {
 	return os.RemoveAll(f.cachePath(env))
 }
 
+// cachePath keeps apart what a dry run fetches with no checksum: drift repair would put it in place.
 func (f Found) cachePath(env *state.Env) string {
-	return filepath.Join(env.DataDir, "downloads", fmt.Sprintf("%x", sha256.Sum256([]byte(f.URL))))
+	name := fmt.Sprintf("%x", sha256.Sum256([]byte(f.URL)))
+	if f.digest.algorithm == "" && env.DryRun && !env.Drift {
+		name += ".preview"
+	}
+	return filepath.Join(env.DataDir, "downloads", name)
 }
 
 func openCached(name string) (host.Content, error) {
@@ -175,7 +181,7 @@ func openCached(name string) (host.Content, error) {
 	return host.Content{Size: info.Size(), Open: func() (io.ReadCloser, error) { return os.Open(name) }}, nil
 }
 
-// download needs no sync: an entry is verified, or fetched again, before each use.
+// download syncs its file, since nothing could show that one with no checksum was torn by a power cut.
 func download(content host.Content, name string) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
@@ -183,13 +189,8 @@ func download(content host.Content, name string) error {
 	if err := trimDownloads(filepath.Dir(name)); err != nil {
 		return err
 	}
-	partial, err := os.OpenFile(name+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	return durable.Write(name, 0o600, func(file io.Writer) error {
+		_, err := content.WriteTo(file)
 		return err
-	}
-	_, err = content.WriteTo(partial)
-	if err = errors.Join(err, partial.Close()); err != nil {
-		return errors.Join(err, os.Remove(partial.Name()))
-	}
-	return os.Rename(partial.Name(), name)
+	})
 }
