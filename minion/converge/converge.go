@@ -3,11 +3,11 @@ package converge
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"time"
 
 	"kmaster/internal/diag"
+	"kmaster/internal/durable"
 	"kmaster/internal/mine"
 	"kmaster/internal/render"
 	"kmaster/internal/report"
@@ -75,7 +75,7 @@ func run(ctx context.Context, job Job) (node report.Node, err error) {
 		}
 	}()
 	if job.DataDir, err = filepath.Abs(job.DataDir); err == nil {
-		err = os.MkdirAll(job.DataDir, 0o700)
+		err = durable.MkdirAll(job.DataDir, 0o700)
 	}
 	if err != nil {
 		return report.Node{}, err

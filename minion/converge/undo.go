@@ -143,7 +143,7 @@ func RunOrUndo(ctx context.Context, job Job) report.Node {
 	}
 	job.Undoable = localPrefix + rand.Text()
 	dir, err := job.UndoRecord()
-	if err = errors.Join(err, os.MkdirAll(job.DataDir, 0o700)); err != nil {
+	if err = errors.Join(err, durable.MkdirAll(job.DataDir, 0o700)); err != nil {
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 	}
 	lock, err := durable.Lock(ctx, filepath.Join(job.DataDir, "rollback.lock")) // so that no other run discards this record

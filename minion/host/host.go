@@ -10,9 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
+	"kmaster/internal/durable"
 	"kmaster/minion/process"
 )
 
@@ -49,7 +49,7 @@ func New(root string, journal Journal) (*Host, error) {
 	h.staged, h.journal = root != "", journal
 	if h.staged {
 		if journal != nil {
-			if err := os.MkdirAll(root, 0o755); err != nil {
+			if err := durable.MkdirAll(root, 0o755); err != nil {
 				return nil, fmt.Errorf("staging root: %w", err)
 			}
 		}

@@ -23,6 +23,7 @@ const maxSingleSyncs = 16
 type writer struct {
 	root  string
 	dirty map[string]bool // real paths that are not yet synced
+	moved bool            // one of those has another name by now
 
 	recorder Recorder // may be nil
 
@@ -144,6 +145,7 @@ func (w *writer) perform(item queued) error {
 		return err
 	case Move:
 		defer w.close()
+		w.noteMove(s.From)
 		return w.rename(s.From, s.To)
 	case MakeDir:
 		return w.at(s.Path, func(folder *os.Root, name string) error {
@@ -240,10 +242,20 @@ func (w *writer) rename(from, to string) error {
 	return explain(to, err)
 }
 
+// noteMove sees to it that a path which is about to be renamed is synced all the same.
+func (w *writer) noteMove(from string) {
+	if len(w.dirty) > maxSingleSyncs {
+		return
+	}
+	for name := range w.dirty {
+		w.moved = w.moved || strings.HasPrefix(name+"/", w.root+from+"/")
+	}
+}
+
 // sync makes all that was written so far durable.
 func (w *writer) sync() error {
 	defer clear(w.dirty)
-	if len(w.dirty) > maxSingleSyncs {
+	if len(w.dirty) > maxSingleSyncs || w.moved {
 		return syncFileSystems(w.dirty)
 	}
 	for name := range w.dirty {

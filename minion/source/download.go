@@ -183,7 +183,7 @@ func openCached(name string) (host.Content, error) {
 
 // download syncs its file, since nothing could show that one with no checksum was torn by a power cut.
 func download(content host.Content, name string) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
 	if err := trimDownloads(filepath.Dir(name)); err != nil {

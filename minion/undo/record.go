@@ -106,16 +106,14 @@ func (r *Record) open() error {
 	r.header.Boot = bootID()
 	header, _ := json.Marshal(r.header)
 	header = append(header, '\n')
-	if err := os.MkdirAll(r.dir, 0o700); err != nil {
+	if err := durable.MkdirAll(r.dir, 0o700); err != nil {
 		return err
 	}
 	content, err := os.OpenFile(filepath.Join(r.dir, contentFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	records := filepath.Dir(r.dir) // which may be new too
-	err = durable.WriteFile(filepath.Join(r.dir, logFile), header, 0o600)
-	if err = errors.Join(err, durable.SyncDir(records), durable.SyncDir(filepath.Dir(records))); err == nil {
+	if err = durable.WriteFile(filepath.Join(r.dir, logFile), header, 0o600); err == nil {
 		r.log, err = os.OpenFile(filepath.Join(r.dir, logFile), os.O_WRONLY, 0)
 	}
 	if err != nil {
