@@ -102,8 +102,8 @@ func (l *link) attach(ctx context.Context) (pb.MinionService_AttachClient, *pb.W
 	if err != nil {
 		return nil, nil, err
 	}
-	if protocol := response.GetWelcome().GetProtocol(); protocol != wire.Protocol {
-		return nil, nil, fmt.Errorf("the master speaks protocol %d and this kminion %d: upgrade the older one", protocol, wire.Protocol)
+	if err := wire.CheckProtocol(response.GetWelcome().GetProtocol()); err != nil {
+		return nil, nil, err
 	}
 	return &sharedStream{MinionService_AttachClient: stream}, response.GetWelcome(), nil
 }

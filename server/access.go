@@ -7,14 +7,12 @@ import (
 	"crypto/x509"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/pki"
@@ -96,11 +94,11 @@ func (s *Server) authorize(ctx context.Context, method string) (who principal, e
 
 // checkProtocol lets health checks pass, which other people's programs make.
 func checkProtocol(ctx context.Context, method string) error {
-	protocol := metadata.ValueFromIncomingContext(ctx, wire.ProtocolHeader)
-	if slices.Equal(protocol, []string{strconv.Itoa(wire.Protocol)}) || strings.HasPrefix(method, "/"+healthpb.Health_ServiceDesc.ServiceName+"/") {
+	if strings.HasPrefix(method, "/"+healthpb.Health_ServiceDesc.ServiceName+"/") {
 		return nil
 	}
-	return status.Errorf(codes.Unimplemented, "the master speaks protocol %d and the caller %.8s: upgrade the older one", wire.Protocol, protocol)
+	_, err := wire.AgreeProtocol(ctx)
+	return err
 }
 
 func checkDates(cert *x509.Certificate, now time.Time) error {

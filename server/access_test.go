@@ -171,6 +171,17 @@ func TestAnotherProtocolIsRefused(t *testing.T) {
 	config := f.tlsConfig(f.admin())
 	conn := must(grpc.NewClient("passthrough:///"+f.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config))))
 	defer conn.Close()
-	_, err := pb.NewOperatorServiceClient(conn).ListTokens(metadata.AppendToOutgoingContext(f.ctx, wire.ProtocolHeader, "2"), &pb.ListTokensRequest{})
-	wantError(t, err, "the master speaks protocol 1 and the caller [2]")
+	list := func(ctx context.Context) error {
+		_, err := pb.NewOperatorServiceClient(conn).ListTokens(ctx, &pb.ListTokensRequest{})
+		return err
+	}
+	speaking := func(protocols string) context.Context {
+		return metadata.AppendToOutgoingContext(f.ctx, wire.ProtocolHeader, protocols)
+	}
+	wantError(t, list(speaking("2-3")), "the master speaks protocol 1, and this program speaks 2-3: upgrade the master")
+	wantError(t, list(speaking("0")), "the master speaks protocol 1, and this program speaks 0: upgrade this program")
+	wantError(t, list(f.ctx), "send the header `kmaster-protocol: 1`")
+	if err := list(speaking("1-3")); err != nil {
+		t.Errorf("a newer caller that still speaks protocol 1: %v", err)
+	}
 }

@@ -32,6 +32,10 @@ type minionAPI struct {
 func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	ctx := stream.Context()
 	node := caller(ctx)
+	protocol, err := wire.AgreeProtocol(ctx)
+	if err != nil {
+		return err
+	}
 	first, err := stream.Recv()
 	if err != nil {
 		return err
@@ -48,7 +52,7 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 		return err
 	}
 	told := &pb.MasterAddresses{Addresses: a.dispatcher.Masters()}
-	welcome := &pb.Welcome{Protocol: wire.Protocol, HeartbeatInterval: durationpb.New(a.dispatcher.HeartbeatInterval()), Masters: told}
+	welcome := &pb.Welcome{Protocol: protocol, HeartbeatInterval: durationpb.New(a.dispatcher.HeartbeatInterval()), Masters: told}
 	if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Welcome{Welcome: welcome}}); err != nil {
 		return err
 	}

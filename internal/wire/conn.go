@@ -16,10 +16,6 @@ import (
 )
 
 const (
-	// Protocol rises with each change that an older peer could misread.
-	Protocol = 1
-	// ProtocolHeader carries the caller's protocol on every call.
-	ProtocolHeader = "kmaster-protocol"
 	// MastersHeader carries the addresses of all masters on an answer.
 	MastersHeader = "kmaster-masters"
 	// MaxMessage bounds one gRPC message.

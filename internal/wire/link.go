@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -134,11 +133,3 @@ func (o observedConn) Read(into []byte) (int, error) {
 	o.link.read.Store(int64(time.Since(o.link.opened)))
 	return n, err
 }
-
-type protocolHeader struct{}
-
-func (protocolHeader) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{ProtocolHeader: strconv.Itoa(Protocol)}, nil
-}
-
-func (protocolHeader) RequireTransportSecurity() bool { return true }
