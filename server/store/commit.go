@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -41,6 +40,10 @@ func notLeading() *storepb.Verdict { return &storepb.Verdict{NotLeading: true} }
 // the time. Its error is a Refusal or ErrNotCommitted.
 func (s *Store) Commit(command *storepb.Command) error {
 	defer s.commits.since(time.Now())
+	command, err := inOwnVersion(command)
+	if err != nil {
+		return err
+	}
 	verdict, err := s.askLeader(func(r *reign) (*storepb.Verdict, error) {
 		if r.leader == s.ID {
 			return s.Propose(r.ctx, command)
@@ -132,10 +135,10 @@ func (s *Store) Propose(ctx context.Context, command *storepb.Command) (*storepb
 	if !r.ours() {
 		return notLeading(), nil
 	}
-	command.Version, command.Time = version, timestamppb.Now()
-	entry, err := proto.Marshal(command)
+	command.Time = timestamppb.Now()
+	entry, err := encodeEntry(command)
 	if err != nil {
-		return nil, Refusal(err.Error())
+		return nil, err
 	}
 	ctx, cancel := r.bound(ctx)
 	defer cancel()

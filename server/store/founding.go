@@ -90,7 +90,7 @@ func Apply(dir string) (*Applicant, error) {
 			return nil, fmt.Errorf("create %s: %w", path, err)
 		}
 	}
-	bolt, err := openBolt(path)
+	bolt, err := readBolt(path)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
@@ -119,7 +119,7 @@ func Recover(dir string, log *slog.Logger) ([]Master, error) {
 	if err != nil {
 		return nil, err
 	}
-	bolt, err := openBolt(path)
+	bolt, err := openStored(path, snapshots)
 	if err != nil {
 		return nil, err
 	}

@@ -2,14 +2,10 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
-	"google.golang.org/protobuf/proto"
-
-	storepb "kmaster/proto/kmaster/store/v1"
 )
 
 // fsm is the State as Raft drives it. After an entry that it cannot read, it applies and snapshots nothing more:
@@ -49,13 +45,9 @@ func (f *fsm) Apply(entry *raft.Log) any {
 	if err := f.err(); err != nil {
 		return err
 	}
-	command := &storepb.Command{}
-	err := proto.Unmarshal(entry.Data, command)
-	if err == nil && command.Version != version {
-		err = fmt.Errorf("it has version %d, and this kmaster reads version %d", command.Version, version)
-	}
+	command, err := decodeEntry(entry)
 	if err != nil {
-		return f.fail(fmt.Errorf("entry %d of the Raft log: %w", entry.Index, err))
+		return f.fail(err)
 	}
 	defer f.reach(entry.Index)
 	if err := f.state.apply(command); err != nil {

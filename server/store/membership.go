@@ -38,8 +38,8 @@ func readMembership(bolt raft.StableStore) (string, *storepb.Membership, error) 
 	if err != nil && !errors.Is(err, raftboltdb.ErrKeyNotFound) {
 		return "", nil, fmt.Errorf("read this master's membership: %w", err)
 	}
-	if membership.Version != version {
-		return "", nil, fmt.Errorf("this master's membership has version %d, and this kmaster reads version %d", membership.Version, version)
+	if err := checkVersion(membership.Version); err != nil {
+		return "", nil, fmt.Errorf("this master's membership: %w", err)
 	}
 	return string(id), membership, nil
 }

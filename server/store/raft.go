@@ -73,7 +73,7 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
 			return nil, fmt.Errorf("create %s: %w", path, durable.Explain(dir, err))
 		}
 	}
-	bolt, err := openBolt(path)
+	bolt, err := openStored(path, snapshots)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, durable.Explain(dir, err))
 	}
@@ -85,11 +85,24 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
 	return s, nil
 }
 
+// openStored is openBolt for a log that a newer kmaster may have written.
+func openStored(path string, snapshots *snapshotStore) (*raftboltdb.BoltStore, error) {
+	if err := checkStored(path, snapshots.SnapshotStore); err != nil {
+		return nil, err
+	}
+	return openBolt(path)
+}
+
 func openBolt(path string) (*raftboltdb.BoltStore, error) {
 	return raftboltdb.New(raftboltdb.Options{
 		Path: path, MsgpackUseNewTimeFormat: true,
 		BoltOptions: &bbolt.Options{NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
 	})
+}
+
+// readBolt leaves the file as it is, which opening it for writing does not.
+func readBolt(path string) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{ReadOnly: true}})
 }
 
 func raftConfig(id string, log *slog.Logger) *raft.Config {

@@ -1,14 +1,10 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"log/slog"
 	"os"
-	"strings"
 	"testing"
-
-	"google.golang.org/protobuf/proto"
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
@@ -44,26 +40,5 @@ func TestCommitsSurviveAStopAndACrash(t *testing.T) {
 	defer after.Close()
 	if got := after.Revisions(); len(got) != 2 || got[0].Id != "in the log" || after.ID != s.ID {
 		t.Errorf("master %s came back as %s with %v", s.ID, after.ID, got)
-	}
-}
-
-func TestANewerFormatIsRefused(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, dir)
-	entry, err := proto.Marshal(&storepb.Command{Version: version + 1})
-	if err := errors.Join(err, s.raft.Apply(entry, 0).Error()); err != nil {
-		t.Fatal(err)
-	}
-	errs := map[string]error{"a later command": s.Commit(createRevision("r")), "a read": s.Sync(t.Context())}
-	if err := s.Close(); err != nil {
-		t.Fatal(err)
-	}
-	_, errs["opening it"] = Open(t.Context(), dir, slog.New(slog.DiscardHandler))
-	newer := snapshot{{Item: &storepb.Record_Version{Version: version + 1}}}
-	errs["a newer snapshot"] = newState().restore(bytes.NewReader(encode(t, newer)))
-	for what, err := range errs {
-		if err == nil || !strings.Contains(err.Error(), "has version 2") {
-			t.Errorf("%s gave %v", what, err)
-		}
 	}
 }

@@ -97,15 +97,15 @@ func (s *State) restore(r io.Reader) error {
 func readSnapshot(r *bufio.Reader) (data, error) {
 	d := newData()
 	var head storepb.Record
-	if err := protodelim.UnmarshalFrom(r, &head); err != nil {
+	if err := readRecord(r, &head); err != nil {
 		return d, err
 	}
-	if head.GetVersion() != version {
-		return d, fmt.Errorf("it has version %d, and this kmaster reads version %d", head.GetVersion(), version)
+	if err := checkVersion(head.GetVersion()); err != nil {
+		return d, err
 	}
 	for {
 		record := &storepb.Record{}
-		if err := protodelim.UnmarshalFrom(r, record); errors.Is(err, io.EOF) {
+		if err := readRecord(r, record); errors.Is(err, io.EOF) {
 			return d, nil
 		} else if err != nil {
 			return d, err
