@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -26,6 +27,7 @@ import (
 	"kmaster/server/peers"
 	"kmaster/server/replica"
 	"kmaster/server/retention"
+	"kmaster/server/seal"
 	"kmaster/server/store"
 )
 
@@ -135,6 +137,10 @@ func reachable(address *net.TCPAddr) string {
 }
 
 func (s *Server) open(ctx context.Context, config Config) error {
+	// Before Raft writes anything.
+	if _, err := seal.Load(filepath.Join(config.DataDir, sealFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	raftDir, err := datadir.Sub(config.DataDir, "raft")
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func ReadManifest(hash string, open Opener) ([]tree.File, error) {
 		return nil, fmt.Errorf("manifest: %w", err)
 	}
 	if manifest.Version != manifestVersion {
-		return nil, fmt.Errorf("the manifest has version %d, and this program reads version %d", manifest.Version, manifestVersion)
+		return nil, fmt.Errorf("the manifest has version %d, and this program reads version %d: upgrade it", manifest.Version, manifestVersion)
 	}
 	if len(manifest.Files) > tree.MaxFiles {
 		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", tree.MaxFiles)

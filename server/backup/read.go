@@ -74,7 +74,7 @@ func checkVersion(in *bufio.Reader) error {
 		return errors.New("it is not a kmaster backup")
 	}
 	if found != version {
-		return fmt.Errorf("it has version %d, and this kmaster reads version %d: use a newer kmaster", found, version)
+		return fmt.Errorf("it has version %d, and this kmaster reads version %d: upgrade kmaster", found, version)
 	}
 	return nil
 }

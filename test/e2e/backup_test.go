@@ -115,7 +115,7 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 		{whole + "x", "cut short or altered"},
 		{string(altered), "cut short or altered"},
 		{encrypt([]byte("something else")), "not a kmaster backup"},
-		{encrypt(bytes.Replace(archive, []byte("backup 1"), []byte("backup 2"), 1)), "use a newer kmaster"},
+		{encrypt(bytes.Replace(archive, []byte("backup 1"), []byte("backup 2"), 1)), "upgrade kmaster"},
 		{encrypt(bytes.Replace(archive, []byte("plain"), []byte("PLAIN"), 1)), "does not have the hash"},
 		{encrypt(archive[:len(archive)-2048]), "cut short"},
 	} {
