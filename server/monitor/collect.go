@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sys/unix"
 
+	"kmaster/internal/durable"
 	"kmaster/internal/report"
 )
 
@@ -86,11 +86,11 @@ func (m Master) collectFleet(s scrape) {
 }
 
 func (m Master) collectDisk(s scrape) {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(m.DataDir, &disk); err != nil {
+	free, size, err := durable.Space(m.DataDir)
+	if err != nil {
 		m.Log.Warn("cannot measure the disk", "error", err)
 		return
 	}
-	s.gauge("disk_size_bytes", "Size of the data folder's file system.", float64(disk.Blocks)*float64(disk.Bsize))
-	s.gauge("disk_free_bytes", "Space available in the data folder's file system.", float64(disk.Bavail)*float64(disk.Bsize))
+	s.gauge("disk_size_bytes", "Size of the data folder's file system.", float64(size))
+	s.gauge("disk_free_bytes", "Space available in the data folder's file system.", float64(free))
 }

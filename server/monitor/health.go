@@ -7,21 +7,16 @@ import (
 	"time"
 
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"kmaster/internal/pace"
 )
 
 const healthInterval = 250 * time.Millisecond
 
 // Run keeps the health in step with the quorum, until ctx ends or Health is shut down.
 func (m *Monitor) Run(ctx context.Context) {
-	ticker := time.NewTicker(healthInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			m.judge()
-		case <-ctx.Done():
-			return
-		}
+	for pace.Sleep(ctx, healthInterval) == nil {
+		m.judge()
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/blob"
 	"kmaster/internal/durable"
+	"kmaster/internal/pace"
 	"kmaster/internal/revision"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
@@ -48,12 +49,7 @@ func (j *Janitor) Run(ctx context.Context) {
 
 // repeat pauses between rounds, where a ticker would let two come together and shorten a reprieve.
 func (j *Janitor) repeat(ctx context.Context, work func(round int) error) {
-	for round := 0; ; round++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(j.interval()):
-		}
+	for round := 0; pace.Sleep(ctx, j.interval()) == nil; round++ {
 		if err := work(round); err != nil && ctx.Err() == nil {
 			j.Log.Warn("cannot prune", "error", err)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/pki"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/catalog"
@@ -28,18 +29,13 @@ type Keeper struct {
 	Online  func(node string) bool
 	Log     *slog.Logger
 
-	rounds pace // of on_fleet_change
+	rounds spacing // of on_fleet_change
 }
 
 // Run works until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(max(sweepInterval, time.Duration(k.Store.NodeCount())*restPerNode)):
-			k.sweep(ctx, time.Now())
-		}
+	for pace.Sleep(ctx, max(sweepInterval, time.Duration(k.Store.NodeCount())*restPerNode)) == nil {
+		k.sweep(ctx, time.Now())
 	}
 }
 
@@ -95,13 +91,13 @@ func (k *Keeper) stages(ctx context.Context, chore storepb.Chore, ids []string) 
 	return []*storepb.Stage{{Name: "all nodes", Batch: 1, Nodes: ids}}
 }
 
-// pace answers a lone change at once, and spaces out the rounds for as long as changes keep coming.
-type pace struct {
+// spacing answers a lone change at once, and spaces out the rounds for as long as changes keep coming.
+type spacing struct {
 	next  time.Time
 	pause time.Duration
 }
 
-func (p *pace) mark(now time.Time) {
+func (p *spacing) mark(now time.Time) {
 	if p.pause = min(2*p.pause, longestPause); now.Sub(p.next) >= p.pause {
 		p.pause = firstPause
 	}

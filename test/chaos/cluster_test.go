@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"kmaster/internal/client"
+	"kmaster/internal/pace"
 	"kmaster/internal/pki"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -119,21 +120,12 @@ func (c *cluster) await(what string, attempt func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
 	for err := attempt(ctx); err != nil; {
-		if !sleep(ctx, 100*time.Millisecond) {
+		if pace.Sleep(ctx, 100*time.Millisecond) != nil {
 			c.must(fmt.Errorf("gave up waiting until %s: %w", what, err))
 		}
 		if latest := attempt(ctx); latest == nil || ctx.Err() == nil {
 			err = latest
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }
 

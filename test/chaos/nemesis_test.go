@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"kmaster/internal/pace"
 )
 
 const clock = "15:04:05.000"
@@ -41,7 +43,7 @@ func (n *nemesis) run(rounds []round) {
 
 // strikeMasters keeps up a fault that leaves a quorum until a job has been accepted in spite of it.
 func (n *nemesis) strikeMasters(f fault, parts cast) {
-	sleep(n.ctx, f.delay)
+	n.wait(f.delay)
 	began := time.Now()
 	defer n.inject(f, parts, fmt.Sprintf("leader %s, minority %s", parts.leader.name, names(parts.minority...)))()
 	if f.harm != losesQuorum {
@@ -54,19 +56,22 @@ func (n *nemesis) strikeMasters(f fault, parts cast) {
 			n.mu.Unlock()
 		}
 	}
-	sleep(n.ctx, f.length-time.Since(began))
+	n.wait(f.length - time.Since(began))
 }
 
 func (n *nemesis) strikeMinions(f fault, parts cast, fleet []*daemon) {
-	sleep(n.ctx, f.delay)
+	n.wait(f.delay)
 	for _, i := range f.minions {
 		fleet[i].faulty.Lock()
 		defer fleet[i].faulty.Unlock()
 		parts.minions = append(parts.minions, fleet[i])
 	}
 	defer n.inject(f, parts, strings.Join(names(parts.minions...), " "))()
-	sleep(n.ctx, f.length)
+	n.wait(f.length)
 }
+
+// wait ends early with the test, so that each fault is healed at once.
+func (n *nemesis) wait(duration time.Duration) { _ = pace.Sleep(n.ctx, duration) }
 
 func (n *nemesis) inject(f fault, parts cast, who string) (heal func()) {
 	if parts.silent = f.silent; strings.HasPrefix(f.name, "cut") {

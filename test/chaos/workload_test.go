@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"kmaster/internal/client"
+	"kmaster/internal/pace"
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
 	"kmaster/internal/tree/treetest"
@@ -39,11 +40,11 @@ type upload struct{ id, tag string }
 func (w *workload) start(seed uint64) (stop func()) {
 	ctx, cancel := context.WithCancel(w.ctx)
 	var streams uint64
-	user := func(pace time.Duration, act func(*rand.Rand)) {
+	user := func(interval time.Duration, act func(*rand.Rand)) {
 		streams++
 		random := rand.New(rand.NewPCG(seed, streams))
 		w.users.Go(func() {
-			for sleep(ctx, time.Duration(random.Int64N(int64(2*pace)))) {
+			for pace.Sleep(ctx, time.Duration(random.Int64N(int64(2*interval)))) == nil {
 				act(random)
 			}
 		})
