@@ -22,6 +22,8 @@ func Definitions() []state.Definition {
 			Ignored:     []string{"keep_source", "use_etag"}},
 		{Name: "file.serialize", Summary: "Writes data as JSON or YAML.", New: newSerialize,
 			Unsupported: append([]string{"deserializer_opts"}, encodings...)},
+		{Name: "file.decode", Summary: "Writes the bytes that a Base64 text stands for.", New: func() state.Function { return &decode{} },
+			Unsupported: []string{"encoding_type=base64"}, Ignored: []string{"checksum"}},
 		{Name: "file.directory", Summary: "Makes a folder, and may set or remove what is in it.", New: newDirectory},
 		{Name: "file.recurse", Summary: "Copies a folder of the tree.", New: newRecurse,
 			Unsupported: []string{"force_symlinks=False"},
