@@ -3,8 +3,6 @@ package mount
 
 import (
 	"cmp"
-	"context"
-	"strconv"
 	"strings"
 
 	"kmaster/internal/report"
@@ -65,60 +63,4 @@ func planned(subject string, changes report.Changes, err error) (state.Plan, err
 func mountPoint(argument, name string) (string, error) {
 	point, err := files.Absolute(argument, name)
 	return point, cmp.Or(err, edit.OneLine(argument, name))
-}
-
-type fstabAbsent struct {
-	Name  string `arg:"name" doc:"The device."`
-	Point string `arg:"fs_file,required" doc:"The mount point, or none."`
-	table
-}
-
-func (f *fstabAbsent) point() (string, error) {
-	if f.Point == "none" || f.Point == "swap" {
-		return f.Point, nil
-	}
-	return mountPoint("fs_file", f.Point)
-}
-
-func (f *fstabAbsent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	point, err := f.point()
-	changes := report.Changes{}
-	if err == nil {
-		err = f.remove(env, point, f.Name, changes)
-	}
-	return planned(point, changes, err)
-}
-
-type fstabPresent struct {
-	fstabAbsent
-	Type      string   `arg:"fs_vfstype,required" doc:"The type of file system."`
-	Options   []string `arg:"fs_mntops" doc:"The options, as a list or with commas."`
-	Dump      int      `arg:"fs_freq" doc:"The dump field."`
-	Pass      int      `arg:"fs_passno" doc:"The order in which fsck checks it."`
-	Mount     bool     `arg:"mount" doc:"False does not mount a new line."`
-	MatchOn   []string `arg:"match_on" doc:"The fields that identify the line: auto, or some of device, name, fstype, opts, dump and pass_num."`
-	NotChange bool     `arg:"not_change" doc:"Leave a line that matches as it is."`
-}
-
-func (f *fstabPresent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	point, err := f.point()
-	if err != nil {
-		return state.Plan{}, err
-	}
-	want := entry{f.Name, point, f.Type, strings.Join(f.Options, ","), strconv.Itoa(f.Dump), strconv.Itoa(f.Pass)}
-	if err := want.tidy("name", "fs_vfstype", "fs_mntops"); err != nil {
-		return state.Plan{}, err
-	}
-	old, err := f.find(env, want, f.MatchOn)
-	changes := report.Changes{}
-	if err == nil && old == nil && f.Mount && strings.HasPrefix(point, "/") && isLive(env) {
-		var now *active
-		if now, err = activeAt(env, point); err == nil && now == nil {
-			changes["mount"], err = true, mounter{}.mount(env, want)
-		}
-	}
-	if err == nil && (old == nil || !f.NotChange) {
-		err = f.put(env, want, f.MatchOn, changes)
-	}
-	return planned(point, changes, err)
 }
