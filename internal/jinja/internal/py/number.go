@@ -16,6 +16,9 @@ var (
 
 // ParseInt is int(text, base). It raises only if the number does not fit.
 func ParseInt(text string, base int) (int, bool) {
+	if plain, err := strconv.Atoi(text); err == nil && base == 10 {
+		return plain, true
+	}
 	parts := intText.FindStringSubmatch(strings.ToLower(strings.TrimFunc(text, IsSpace)))
 	if parts == nil {
 		return 0, false
