@@ -13,7 +13,6 @@ var (
 	// declared matches an ID or a name.
 	declared   = regexp.MustCompile(`(?m)^(?:([^\s#-].*?):(?:[ \t]+[\w.]+)?|[ \t]*- name:[ \t]+(.*?))[ \t\r]*(?:#.*)?$`)
 	expression = regexp.MustCompile(`\{\{.*?\}\}`)
-	nextTarget = regexp.MustCompile(`, \w+: `)
 )
 
 // lostStates are the IDs, names and SLS names that a run may lack only because a file is broken.
@@ -57,11 +56,10 @@ func (r *run) lostStates() lostStates {
 
 // explains reports whether a problem is a reference to nothing but lost states.
 func (l lostStates) explains(problem diag.Problem) bool {
-	kind, targets := recognise(problem.Message, rule{})
-	if kind != missingRequisite || len(l.exact) == 0 {
+	if problem.Class.Kind != diag.MissingRequisite || len(l.exact) == 0 {
 		return false
 	}
-	return !slices.ContainsFunc(nextTarget.Split(targets, -1), func(target string) bool {
+	return !slices.ContainsFunc(strings.Split(problem.Class.Subject, "\n"), func(target string) bool {
 		return !l.exact[target] && !glob.IsPattern(target) &&
 			!slices.ContainsFunc(l.patterns, func(pattern string) bool { return glob.Match(pattern, target) })
 	})

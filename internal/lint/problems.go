@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,49 +9,38 @@ import (
 	"kmaster/internal/diag"
 	"kmaster/internal/staging"
 	"kmaster/internal/top"
+	"kmaster/internal/value"
 )
 
-// wordings sorts the messages of the compiler and the engine into rules. The first match wins, and its group
-// names what is missing. The tests provoke each through the real code.
-var wordings = []struct {
-	rule    rule
-	pattern *regexp.Regexp
-}{
-	{unchecked, regexp.MustCompile(`only a node can answer this`)},
-	{invalidSecret, regexp.MustCompile(`^the pillar key .* encrypted value|an encrypted value is decrypted only|key cannot be an encrypted|would work on the ciphertext`)},
-	{missingSLS, regexp.MustCompile(`there is no SLS "(.*?)"`)},
-	{unsupportedState, regexp.MustCompile(`^the state function (\S+) is not supported`)},
-	{unsupportedFunction, regexp.MustCompile(`the function (\S+) is not (?:supported|available)`)},
-	{unsupportedFunction, regexp.MustCompile(`no (?:filter|test) named '(.*?)'`)},
-	{unsupportedRenderer, regexp.MustCompile(`the (?:renderer|template engine) "?(.*?)"? is not supported`)},
-	{unsupportedArgument, regexp.MustCompile(`^(\w+): (?:Salt has this argument|.* is not supported|.* cannot run as another user)`)},
-	{unknownArgument, regexp.MustCompile(`^\S+ has no argument `)},
-	{cycle, regexp.MustCompile(`^recursive requisite: `)},
-	{conflictingID, regexp.MustCompile(`^conflicting ID`)},
-	{missingSource, regexp.MustCompile(`^source: (?:salt://.* is not in the tree|the tree has no folder)`)},
-	{missingRequisite, regexp.MustCompile(`^\w+: no state matches \w+: (.*)`)},
-	{missingRequisite, regexp.MustCompile(`^\w+ (?:finds no ".*?" state with the ID or name|is ignored for) "(.*?)"`)},
-	{renderError, regexp.MustCompile(`^invalid (?:YAML|JSON)`)},
+// ruleOfKind sorts the problems of the compiler and the engine into rules.
+var ruleOfKind = map[diag.Kind]rule{
+	diag.Unparsable:          renderError,
+	diag.BadArgument:         invalidState,
+	diag.Unanswered:          unchecked,
+	diag.BadSecret:           invalidSecret,
+	diag.ConflictingID:       conflictingID,
+	diag.Cycle:               cycle,
+	diag.UnknownArgument:     unknownArgument,
+	diag.MissingSource:       missingSource,
+	diag.MissingSLS:          missingSLS,
+	diag.MissingRequisite:    missingRequisite,
+	diag.UnsupportedState:    unsupportedState,
+	diag.UnsupportedArgument: unsupportedArgument,
+	diag.UnsupportedFunction: unsupportedFunction,
+	diag.UnsupportedRenderer: unsupportedRenderer,
 }
 
 var suggestion = regexp.MustCompile(`; did you mean (.*\?)$`)
 
-// recognise returns the rule of a message, and the name in it.
-func recognise(message string, otherwise rule) (rule, string) {
-	for _, wording := range wordings {
-		if match := wording.pattern.FindStringSubmatch(message); match != nil {
-			return wording.rule, strings.Join(match[1:], "")
-		}
-	}
-	return otherwise, ""
-}
-
-// classify turns a problem into a finding.
+// classify turns a problem into a finding. Where its message ends in advice, that becomes the fix.
 func classify(problem diag.Problem, otherwise rule) Finding {
-	kind, name := recognise(problem.Message, otherwise)
+	kind := cmp.Or(ruleOfKind[problem.Class.Kind], otherwise)
 	f := kind.at(problem.Pos, "%s", strings.ReplaceAll(problem.Message, "\n", "; "))
 	if strings.HasPrefix(kind.name, "unsupported-") {
-		f.lacks = name
+		// What the message has masked must not come out in the summary.
+		if f.lacks = problem.Class.Subject; !strings.Contains(problem.Message, f.lacks) {
+			f.lacks = value.Masked
+		}
 	}
 	if match := suggestion.FindStringSubmatch(f.Message); match != nil {
 		f.Message, f.Fix = strings.TrimSuffix(f.Message, match[0]), "Did you mean "+match[1]
@@ -98,8 +88,10 @@ func (r *run) checkProblems(names []top.Name, staged staging.Node) {
 
 // placeInTop gives a missing SLS that no file includes the line of the top file that names it.
 func placeInTop(problem diag.Problem, names []top.Name) diag.Problem {
-	_, missing := recognise(problem.Message, missingSLS)
-	if at := slices.IndexFunc(names, func(name top.Name) bool { return name.SLS == missing }); at >= 0 && problem.File == "" {
+	if problem.Class.Kind != diag.MissingSLS || problem.File != "" {
+		return problem
+	}
+	if at := slices.IndexFunc(names, func(name top.Name) bool { return name.SLS == problem.Class.Subject }); at >= 0 {
 		problem.Pos = names[at].Pos
 	}
 	return problem
@@ -107,7 +99,7 @@ func placeInTop(problem diag.Problem, names []top.Name) diag.Problem {
 
 func (r *run) fault(s staging.State, problem diag.Problem) Finding {
 	otherwise := renderError
-	if argument, _, _ := strings.Cut(problem.Message, ": "); problem.Pos == s.Chunk.PosOf(argument) || problem.Pos == s.Chunk.Pos {
+	if problem.Pos == s.Chunk.Pos {
 		otherwise = invalidState
 	}
 	if s.Sensitive || s.Chunk.Sensitive {
