@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -79,10 +80,51 @@ func (c Content) Equal(other Content) (bool, error) {
 	if c.Size >= 0 && other.Size >= 0 && c.Size != other.Size {
 		return false, nil
 	}
+	if c.Hash == "" && other.Hash == "" {
+		return sameBytes(c, other)
+	}
 	ours, err := c.SHA256()
 	if err != nil {
 		return false, err
 	}
 	theirs, err := other.SHA256()
 	return ours == theirs, err
+}
+
+func sameBytes(a, b Content) (bool, error) {
+	var readers [2]io.Reader
+	for i, content := range []Content{a, b} {
+		reader, err := content.Open()
+		if err != nil {
+			return false, err
+		}
+		defer reader.Close()
+		readers[i] = reader
+	}
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	const half = len(buffer) / 2
+	for {
+		ours, oursErr := fill(readers[0], buffer[:half])
+		theirs, theirsErr := fill(readers[1], buffer[half:])
+		if err := cmp.Or(oursErr, theirsErr); err != nil || !bytes.Equal(ours, theirs) {
+			return false, err
+		}
+		if len(ours) < half {
+			return true, nil
+		}
+	}
+}
+
+// fill reads until the buffer is full or the content ends. io.ReadFull would give the same error for that end
+// as for a stream that was cut short.
+func fill(reader io.Reader, buffer []byte) ([]byte, error) {
+	for filled := 0; ; {
+		n, err := reader.Read(buffer[filled:])
+		if filled += n; err == io.EOF {
+			return buffer[:filled], nil
+		} else if err != nil || filled == len(buffer) {
+			return buffer[:filled], err
+		}
+	}
 }

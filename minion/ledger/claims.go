@@ -65,7 +65,7 @@ func (c *claims) add(name string) {
 
 // seen returns the claims on what the states have looked at, which as a rule settles every entry.
 func (r *Run) seen(rendering Rendering) *claims {
-	c := &claims{paths: make(map[string]bool, len(r.Ledger.entries))}
+	c := &claims{paths: make(map[string]bool, len(r.Ledger.entries()))}
 	for _, name := range rendering.Sight.Paths {
 		c.add(name)
 	}
@@ -115,7 +115,7 @@ func (r *Run) widen(c *claims, rendering Rendering) {
 func (r *Run) followLinks(c *claims) {
 	var sight host.Sight
 	defer r.Host.Record(r.Host.Record(&sight))
-	for _, e := range r.Ledger.entries {
+	for _, e := range r.Ledger.entries() {
 		if e.Mode&fs.ModeSymlink != 0 && (!e.Top || c.cover(e)) {
 			_, _ = r.Host.View().Resolve(e.Path) // the sight has its way, however far that goes
 		}

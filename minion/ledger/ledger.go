@@ -14,6 +14,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"kmaster/internal/durable"
 )
@@ -53,8 +54,10 @@ type maker struct {
 type Ledger struct {
 	path    string
 	undoing string // the job whose undo must be able to take the ledger back
-	entries map[string]entry
 	stored  []byte // the entries as they were read, if undoing
+	empty   bool   // when it was read
+	// entries decodes them at its first call, which an unchanged apply of named SLS files never makes.
+	entries func() map[string]entry
 
 	file   *os.File // nil until something is written
 	unsent []entry
@@ -62,21 +65,27 @@ type Ledger struct {
 
 // Read loads the ledger at path, and writes nothing. If undoable names a job, Restore can take back what it records.
 func Read(path, undoable string) (*Ledger, error) {
-	l := &Ledger{path: path, undoing: undoable, entries: map[string]entry{}}
 	_, body, err := load(path)
 	if err != nil {
 		return nil, err
 	}
+	l := &Ledger{path: path, undoing: undoable, empty: len(body) == 0}
 	if undoable != "" {
 		l.stored = body
 	}
+	l.entries = sync.OnceValue(func() map[string]entry { return decode(body) })
+	return l, nil
+}
+
+func decode(body []byte) map[string]entry {
+	entries := make(map[string]entry, bytes.Count(body, []byte("\n")))
 	for line := range bytes.Lines(body) {
 		// A line that a power cut tore was never synced, so what it announces has not happened.
 		if e := (entry{}); json.Unmarshal(line, &e) == nil {
-			l.replay(e)
+			replay(entries, e)
 		}
 	}
-	return l, nil
+	return entries
 }
 
 func load(path string) (head header, body []byte, err error) {
@@ -112,16 +121,16 @@ func Restore(path, job string) error {
 	return os.Remove(path + beforeSuffix)
 }
 
-func (l *Ledger) replay(e entry) {
+func replay(entries map[string]entry, e entry) {
 	if e.Gone {
-		delete(l.entries, e.Path)
+		delete(entries, e.Path)
 	} else {
-		l.entries[e.Path] = e
+		entries[e.Path] = e
 	}
 }
 
 func (l *Ledger) put(e entry) {
-	l.replay(e)
+	replay(l.entries(), e)
 	l.unsent = append(l.unsent, e)
 }
 
@@ -154,8 +163,8 @@ func (l *Ledger) rewrite() (err error) {
 		l.undoing, l.stored = "", nil
 	}
 	data := encode(header{Version: formatVersion})
-	for _, path := range slices.Sorted(maps.Keys(l.entries)) {
-		data = append(data, encode(l.entries[path])...)
+	for _, path := range slices.Sorted(maps.Keys(l.entries())) {
+		data = append(data, encode(l.entries()[path])...)
 	}
 	if err := durable.WriteFile(l.path, data, 0o600); err != nil {
 		return err

@@ -49,7 +49,7 @@ func (r *Run) ReportOrphans(ctx context.Context, node *report.Node, rendering Re
 func (r *Run) find(ctx context.Context, rendering Rendering) ([]entry, error) {
 	claims := r.seen(rendering)
 	var orphans []entry
-	for _, e := range r.Ledger.entries {
+	for _, e := range r.Ledger.entries() {
 		if !claims.paths[e.Path] && e.Top {
 			orphans = append(orphans, e)
 		}
@@ -91,7 +91,7 @@ func (r *Run) disownIf(lost bool, e entry) bool {
 // adopt hands to the top file what was made by a named SLS, once the same state is part of the top file.
 func (r *Run) adopt() {
 	var inTop map[stateKey]bool
-	for _, e := range r.Ledger.entries {
+	for _, e := range r.Ledger.entries() {
 		if e.Top || r.DryRun {
 			continue
 		}

@@ -65,7 +65,7 @@ func (r *Run) Proposed(proposal engine.Proposal) {
 }
 
 func (r *Run) noteContent(name string, proposal engine.Proposal) {
-	old, known := r.Ledger.entries[name]
+	old, known := r.Ledger.entries()[name]
 	_, err := proposal.Before.Lstat(name)
 	created := host.IsMissing(err)
 	if !created && !known || r.Private != "" && within(name, func(dir string) bool { return dir == r.Private }) {
@@ -94,7 +94,7 @@ func (r *Run) noteContent(name string, proposal engine.Proposal) {
 
 // noteAttributes takes over only those that the step changes. One that was set by hand still counts as a modification.
 func (r *Run) noteAttributes(name string, proposal engine.Proposal) {
-	e, known := r.Ledger.entries[name]
+	e, known := r.Ledger.entries()[name]
 	if !known {
 		return
 	}
@@ -117,9 +117,10 @@ func (r *Run) noteAttributes(name string, proposal engine.Proposal) {
 
 // Seek returns what must be told each state's footprint, or nil if the run can find no orphan. Call it before the run.
 func (r *Run) Seek() func(engine.Footprint) {
-	if r.seeking = r.WholeTop && len(r.Ledger.entries) > 0; !r.seeking {
+	if r.seeking = r.WholeTop && !r.Ledger.empty; !r.seeking {
 		return nil
 	}
+	go r.Ledger.entries() // beside the states, since the run's end needs them
 	return func(footprint engine.Footprint) { r.footprints = append(r.footprints, footprint) }
 }
 
@@ -129,7 +130,7 @@ func (r *Run) Settle() {
 		return
 	}
 	view := r.Host.View()
-	for name, e := range r.Ledger.entries {
+	for name, e := range r.Ledger.entries() {
 		if !r.touched[name] && !within(name, func(dir string) bool { return r.removed[dir] }) {
 			continue
 		}
