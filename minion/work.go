@@ -117,7 +117,7 @@ func (w *worker) exec(ctx context.Context, exec *pb.Exec) report.Node {
 	w.agenda.progress(0, 1, state.Name)
 	timeout, began := cmp.Or(exec.Timeout.AsDuration(), engine.DefaultTimeout), time.Now()
 	result, err := process.Run(ctx, process.Command{Argv: exec.Argv, Timeout: timeout})
-	state.DurationMS = float64(time.Since(began).Microseconds()) / 1000
+	state.Started, state.DurationMS = began, float64(time.Since(began).Microseconds())/1000
 	state.Changes = report.Changes{"stdout": result.Stdout, "stderr": result.Stderr, "retcode": result.Code}
 	switch {
 	case err != nil && ctx.Err() != nil:

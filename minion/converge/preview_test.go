@@ -107,6 +107,7 @@ func TestTheDryRunOfFileStatesEqualsTheApply(t *testing.T) {
 			planned, applied := node.DryRun(), node.Apply()
 			for i := range planned.States {
 				planned.States[i].DurationMS, applied.States[i].DurationMS = 0, 0
+				planned.States[i].Started = applied.States[i].Started
 				if applied.States[i].Status == "failed" { // the kernel and the plan word a missing path differently
 					planned.States[i].Comment, applied.States[i].Comment = "", ""
 				}

@@ -121,6 +121,7 @@ func TestTheDryRunEqualsTheApplyAndTheUndoRestoresEveryByte(t *testing.T) {
 		context := fmt.Sprintf("seed %d:\n%s\n%s", seed, sources["main.sls"], statetest.Describe(applied))
 		for i := range planned.States {
 			planned.States[i].DurationMS, applied.States[i].DurationMS = 0, 0
+			planned.States[i].Started = applied.States[i].Started
 			if applied.States[i].Status == report.Failed { // the kernel and the plan word a missing path differently
 				planned.States[i].Comment, applied.States[i].Comment = "", ""
 			}

@@ -126,7 +126,8 @@ func (m *Monitor) encodeFindings() *pb.Result {
 
 // abridge bounds what is kept of one finding.
 func abridge(state report.State) report.State {
-	state.DurationMS, state.Comment, state.Name = 0, cut(state.Comment, maxDiff/4), cut(state.Name, maxDiff/4)
+	state.Started, state.DurationMS = time.Time{}, 0 // so that the same finding compares equal
+	state.Comment, state.Name = cut(state.Comment, maxDiff/4), cut(state.Name, maxDiff/4)
 	if diff, ok := state.Changes["diff"].(string); ok {
 		state.Changes["diff"] = cut(diff, maxDiff)
 	}

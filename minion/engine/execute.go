@@ -43,7 +43,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 		}
 	}
 	outcome.comment = history.String() + outcome.comment
-	outcome.duration = time.Since(started)
+	outcome.started, outcome.duration = started, time.Since(started)
 	return outcome
 }
 

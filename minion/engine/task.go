@@ -51,6 +51,7 @@ type result struct {
 	comment  string
 	changes  report.Changes
 	changed  bool // also of a state that then failed
+	started  time.Time
 	duration time.Duration
 	lineage
 	gated bool // a requisite such as onchanges held it back
@@ -109,7 +110,7 @@ func (t *task) report() report.State {
 	out := report.State{
 		ID: t.chunk.ID, SLS: t.chunk.SLS, Function: t.chunk.FunctionName(), Name: t.chunk.Name,
 		Status: t.result.status, Comment: t.result.comment, Changes: t.result.changes,
-		DurationMS: float64(t.result.duration.Microseconds()) / 1000, Irreversible: t.irreversible,
+		DurationMS: float64(t.result.duration.Microseconds()) / 1000, Started: t.result.started, Irreversible: t.irreversible,
 	}
 	if t.listenerOf != nil {
 		out.ID, out.Function = "listener_"+out.ID, t.chunk.Module+".mod_watch"
