@@ -1,9 +1,13 @@
 package process
 
 import (
+	"context"
+	"errors"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -13,15 +17,11 @@ type identity struct {
 	env        []string
 }
 
-func lookupIdentity(userName, groupName string) (identity, error) {
+func lookupIdentity(ctx context.Context, userName, groupName string) (identity, error) {
 	who := identity{}
 	credential := &syscall.Credential{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid()), NoSetGroups: true}
 	if userName != "" {
-		account, err := user.Lookup(userName)
-		if err != nil {
-			return who, err
-		}
-		groups, err := account.GroupIds()
+		account, groups, err := lookupUser(ctx, userName)
 		if err != nil {
 			return who, err
 		}
@@ -32,7 +32,7 @@ func lookupIdentity(userName, groupName string) (identity, error) {
 		who.env = []string{"HOME=" + account.HomeDir, "USER=" + account.Username, "LOGNAME=" + account.Username}
 	}
 	if groupName != "" {
-		group, err := user.LookupGroup(groupName)
+		group, err := lookupGroup(ctx, groupName)
 		if err != nil {
 			return who, err
 		}
@@ -45,7 +45,52 @@ func lookupIdentity(userName, groupName string) (identity, error) {
 	return who, nil
 }
 
-// number parses an ID from os/user, which has already checked that it is one.
+// lookupUser also returns the IDs of the user's groups. Without cgo, os/user reads only the local files, so the
+// system's programs are asked for a user from a directory such as LDAP.
+func lookupUser(ctx context.Context, name string) (*user.User, []string, error) {
+	account, err := user.Lookup(name)
+	if err == nil {
+		groups, err := account.GroupIds()
+		return account, groups, err
+	}
+	if _, unknown := errors.AsType[user.UnknownUserError](err); unknown {
+		if entry := ask(ctx, ":", "getent", "passwd", "--", name); len(entry) == 7 {
+			if groups := ask(ctx, " ", "id", "-G", "--", name); areIDs(entry[2:4]) && areIDs(groups) {
+				return &user.User{Username: entry[0], Uid: entry[2], Gid: entry[3], HomeDir: entry[5]}, groups, nil
+			}
+		}
+	}
+	return nil, nil, err
+}
+
+func lookupGroup(ctx context.Context, name string) (*user.Group, error) {
+	group, err := user.LookupGroup(name)
+	if _, unknown := errors.AsType[user.UnknownGroupError](err); unknown {
+		if entry := ask(ctx, ":", "getent", "group", "--", name); len(entry) == 4 && areIDs(entry[2:3]) {
+			return &user.Group{Name: entry[0], Gid: entry[2]}, nil
+		}
+	}
+	return group, err
+}
+
+// ask returns the fields of a program's answer, or none if it fails.
+func ask(ctx context.Context, separator string, argv ...string) []string {
+	result, err := Run(ctx, Command{Argv: argv})
+	if err != nil || result.Code != 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimSpace(result.Stdout), separator)
+}
+
+// areIDs keeps a garbled answer from passing for 0, which is root.
+func areIDs(fields []string) bool {
+	return len(fields) > 0 && !slices.ContainsFunc(fields, func(field string) bool {
+		_, err := strconv.ParseUint(field, 10, 32)
+		return err != nil
+	})
+}
+
+// number parses an ID that has been checked to be one.
 func number(id string) uint32 {
 	n, _ := strconv.Atoi(id)
 	return uint32(n)

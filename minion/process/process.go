@@ -70,7 +70,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	cmd, err := prepare(c)
+	cmd, err := prepare(ctx, c)
 	if err != nil {
 		return Result{}, err
 	}
@@ -95,7 +95,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	return result, err
 }
 
-func prepare(c Command) (*exec.Cmd, error) {
+func prepare(ctx context.Context, c Command) (*exec.Cmd, error) {
 	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
 	cmd.Dir = c.Dir
 	if c.Dir != "" {
@@ -108,7 +108,7 @@ func prepare(c Command) (*exec.Cmd, error) {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 		cmd.WaitDelay = killGrace
 	}
-	identity, err := lookupIdentity(c.User, c.Group)
+	identity, err := lookupIdentity(ctx, c.User, c.Group)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,8 @@ package process
 
 import (
 	"os"
+	"path/filepath"
+	"reflect"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,5 +47,33 @@ func TestNoCommandSeesTheMinionsSettingsEvenIfThereAreNoOthers(t *testing.T) {
 	t.Setenv("KMINION_TOKEN", "secret")
 	if result, err := Run(t.Context(), Command{Argv: []string{"/usr/bin/env"}}); err != nil || result.Stdout != "" {
 		t.Errorf("%q, %v", result.Stdout, err)
+	}
+}
+
+func TestAUserFromADirectoryIsFound(t *testing.T) {
+	bin := t.TempDir()
+	for name, script := range map[string]string{
+		"id": "echo 7001 7002",
+		"getent": `case $3 in
+			remote) echo remote:*:7000:7001::/home/remote:/bin/sh;;
+			garbled) echo garbled:*:x:7001::/:/bin/sh;;
+			team) echo team:*:7002:remote;;
+			*) exit 2;;
+		esac`,
+	} {
+		if err := os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\n"+script), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PATH", bin)
+	who, err := lookupIdentity(t.Context(), "remote", "team")
+	want := &syscall.Credential{Uid: 7000, Gid: 7002, Groups: []uint32{7001, 7002}}
+	if err != nil || !reflect.DeepEqual(who.credential, want) || who.env[0] != "HOME=/home/remote" {
+		t.Errorf("%+v, %q, %v", who.credential, who.env, err)
+	}
+	for _, name := range []string{"garbled", "absent"} {
+		if _, err := lookupIdentity(t.Context(), name, ""); err == nil {
+			t.Errorf("%s was found", name)
+		}
 	}
 }
