@@ -40,7 +40,7 @@ func Load(path string) (*Key, error) {
 	var found int
 	var secret []byte
 	if _, err := fmt.Sscanf(string(data), keyFormat, &found, &secret); found > version {
-		return nil, newer(path, found)
+		return nil, durable.CheckVersion(path, "kmaster", found, version)
 	} else if err != nil || found != version || len(secret) != keySize {
 		return nil, fmt.Errorf("%s is not a seal key of version %d", path, version)
 	}
@@ -60,7 +60,7 @@ func (k *Key) Seal(purpose string, data []byte) []byte {
 // Open undoes Seal.
 func (k *Key) Open(purpose string, sealed []byte) ([]byte, error) {
 	if len(sealed) > 0 && sealed[0] > version {
-		return nil, newer("the sealed "+purpose, int(sealed[0]))
+		return nil, durable.CheckVersion("the sealed "+purpose, "kmaster", int(sealed[0]), version)
 	} else if len(sealed) == 0 || sealed[0] != version {
 		return nil, fmt.Errorf("the %s is not sealed in version %d", purpose, version)
 	}
@@ -69,8 +69,4 @@ func (k *Key) Open(purpose string, sealed []byte) ([]byte, error) {
 		return nil, errors.New("seal.key does not open the " + purpose + ": it is another cluster's key")
 	}
 	return data, nil
-}
-
-func newer(what string, found int) error {
-	return fmt.Errorf("%s has version %d, and this kmaster reads version %d: upgrade kmaster", what, found, version)
 }
