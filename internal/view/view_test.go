@@ -203,11 +203,13 @@ func TestJSONHasNoNulls(t *testing.T) {
 }
 
 func TestSaltFormat(t *testing.T) {
-	states := []report.State{{ID: "i", SLS: "s", Function: "file.managed", Name: "/n", Status: report.OK, Comment: "c", DurationMS: 2}}
+	states := []report.State{{ID: "i", SLS: "s", Function: "file.managed", Name: "/n", Status: report.OK, Comment: "c", DurationMS: 2,
+		Started: time.Date(2026, 1, 2, 3, 4, 5, 60000, time.UTC)}}
 	got, _ := show(t, "-o salt", finishedJob(report.JobFailed), brokenNode("a"), bare("b", report.NodeUnreachable), bare("c", report.NodeOK),
 		namedNode{"d", report.Node{Status: report.NodeInterrupted, States: states}})
 	assertJSON(t, got, `{"a": ["states/app.sls:3: no such key"], "b": "Minion did not return. [unreachable]", "c": {}, "d": {
-		"file_|-i_|-/n_|-managed": {"__id__": "i", "__run_num__": 0, "__sls__": "s", "name": "/n", "result": true, "comment": "c", "changes": {}, "duration": 2},
+		"file_|-i_|-/n_|-managed": {"__id__": "i", "__run_num__": 0, "__sls__": "s", "name": "/n", "result": true, "comment": "c", "changes": {},
+			"start_time": "03:04:05.000060", "duration": 2},
 		"no_|-states_|-states_|-None": {"__id__": "states", "__run_num__": 1, "__sls__": "", "name": "states", "result": false,
 			"comment": "The run ended as interrupted.", "changes": {}, "duration": 0}}}`)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -35,6 +36,7 @@ func EncodeResult(node report.Node) *pb.Result {
 			Path: Text(o.Path), Type: o.Type, State: Text(o.State), Sls: Text(o.SLS), Pruned: o.Pruned, Kept: Text(o.Kept),
 		})
 	}
+	var clock stateClock
 	for _, state := range node.States {
 		switch state.Status {
 		case report.Changed, report.Unknown:
@@ -43,7 +45,9 @@ func EncodeResult(node report.Node) *pb.Result {
 			result.Counts.Failed++
 		case report.OK, report.Skipped:
 		}
-		detail.States = append(detail.States, encodeState(state))
+		encoded := encodeState(state)
+		clock.write(encoded, state.Started)
+		detail.States = append(detail.States, encoded)
 	}
 	if result.Detail = deflate(detail); result.Detail != nil {
 		return result
@@ -82,6 +86,26 @@ func encodeState(state report.State) *pb.StateResult {
 		}
 	}
 	return encoded
+}
+
+// stateClock is when the last state ended, in Unix microseconds. The next start is sent as the pause since then,
+// which takes a byte or two.
+type stateClock int64
+
+func (c *stateClock) write(state *pb.StateResult, started time.Time) {
+	if !started.IsZero() {
+		state.StartMicroseconds = new(started.UnixMicro() - int64(*c))
+		*c = stateClock(started.UnixMicro() + state.Microseconds)
+	}
+}
+
+func (c *stateClock) read(state *pb.StateResult) time.Time {
+	if state.StartMicroseconds == nil {
+		return time.Time{}
+	}
+	started := int64(*c) + *state.StartMicroseconds
+	*c = stateClock(started + state.Microseconds)
+	return time.UnixMicro(started).UTC()
 }
 
 func encodeProblems(problems diag.List) []*pb.Problem {
@@ -152,13 +176,14 @@ func decodeDetail(packed []byte, node *report.Node) error {
 		return err
 	}
 	if detail.Version != detailVersion {
-		return fmt.Errorf("it has version %d, and this program reads version %d", detail.Version, detailVersion)
+		return fmt.Errorf("it has version %d, and this program reads version %d: upgrade it", detail.Version, detailVersion)
 	}
 	node.Errors, node.Warnings = decodeProblems(detail.Errors), decodeProblems(detail.Warnings)
 	node.Calls = string(detail.Calls)
 	for _, o := range detail.Orphans {
 		node.Orphans = append(node.Orphans, report.Orphan{Path: o.Path, Type: o.Type, State: o.State, SLS: o.Sls, Pruned: o.Pruned, Kept: o.Kept})
 	}
+	var clock stateClock
 	for _, state := range detail.States {
 		changes := report.Changes{}
 		if len(state.Changes) > 0 {
@@ -169,7 +194,7 @@ func decodeDetail(packed []byte, node *report.Node) error {
 		node.States = append(node.States, report.State{
 			ID: state.Id, SLS: state.Sls, Function: state.Function, Name: state.Name, Status: report.StateStatus(state.Status),
 			Comment: state.Comment, Changes: changes, DurationMS: float64(state.Microseconds) / 1000,
-			Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
+			Started: clock.read(state), Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
 		})
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -98,9 +99,11 @@ func TestResultsArriveWholeAndUnchangedStatesCostLittle(t *testing.T) {
 		node.States = append(node.States, report.State{
 			ID: fmt.Sprint("file-", i), SLS: "files", Function: "file.managed", Name: fmt.Sprint("/etc/app/file-", i),
 			Status: report.OK, Comment: "The file is as it should be", Changes: report.Changes{}, DurationMS: float64(i%90) / 1000,
+			Started: time.UnixMicro(1_700_000_000_000_000 + int64(i)*70).UTC(),
 		})
 	}
 	node.States[0].Status, node.States[0].Changes = report.Failed, report.Changes{"retcode": 2.0, "names": []any{"a", nil}}
+	node.States[5].Started = time.Time{}
 	result := EncodeResult(node)
 	if !reflect.DeepEqual(DecodeResult(result), node) || result.Counts.Total != 1000 || result.Counts.Failed != 1 {
 		t.Errorf("the result changed on the way; its counts are %v", result.Counts)
@@ -144,7 +147,7 @@ func TestAddresses(t *testing.T) {
 	if got, err := Addresses([]string{" a:1, b:2,", "[::1]:3"}); err != nil || !slices.Equal(got, []string{"a:1", "b:2", "[::1]:3"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, bad := range []string{"", "host", ":4515", "host:0", "host:99999", "https://host:4515"} {
+	for _, bad := range []string{"", "host", ":4515", "host:0", "host:99999", "https://host:4515", "a b:4515", "root@host:4515"} {
 		if _, err := Addresses([]string{bad}); err == nil {
 			t.Errorf("%q was accepted", bad)
 		}
