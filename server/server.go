@@ -108,9 +108,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	s.own(lock)
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)
+	listener, err := listen(ctx, "--listen", config.Listen)
 	if err != nil {
-		return fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
+		return err
 	}
 	s.address = cmp.Or(config.Advertise, reachable(listener.Addr().(*net.TCPAddr)))
 	if err = s.open(ctx, config); err == nil {

@@ -77,11 +77,11 @@ func (l *link) shakeHands(ctx context.Context) error {
 	case l.GetState() == connectivity.Ready:
 		return nil
 	case l.failure.Load() != nil:
-		return *l.failure.Load()
+		return explain(l.address, *l.failure.Load())
 	case ctx.Err() != nil:
-		return fmt.Errorf("%s did not answer within %s", l.address, connectLimit)
+		return Silent(l.address)
 	}
-	return fmt.Errorf("%s closed the connection", l.address)
+	return hungUp(l.address)
 }
 
 func (l *link) dial(ctx context.Context, _ string) (net.Conn, error) {
@@ -114,7 +114,7 @@ type observedTLS struct {
 func (o observedTLS) ClientHandshake(ctx context.Context, authority string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	conn, info, err := o.TransportCredentials.ClientHandshake(ctx, authority, observedConn{raw, o.link})
 	if err != nil {
-		o.link.failure.Store(new(fmt.Errorf("%s: %w", raw.RemoteAddr(), err)))
+		o.link.failure.Store(&err)
 	}
 	return conn, info, err
 }

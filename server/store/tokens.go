@@ -40,7 +40,10 @@ func (c *change) revokeToken(id string) error {
 }
 
 func checkUsable(token *pb.Token, now time.Time) error {
-	const remedy = "make another with `kmaster token create`"
+	remedy := "make another with `kmaster token create`"
+	if token.Grant.GetMaster() {
+		remedy = "make another with `kmaster token create --for master`"
+	}
 	switch {
 	case token.Revoked:
 		return refuse("the token was revoked: %s", remedy)
