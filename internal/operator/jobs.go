@@ -89,7 +89,7 @@ func jobsWatchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "watch ID",
 		Short:   "Follow a job to its end, and exit as the command that started it would",
-		Example: "  JOB=$(kmaster apply --detach)\n  kmaster jobs watch \"$JOB\"",
+		Example: "  kmaster jobs watch \"$JOB\"\n  kmaster jobs watch \"$(kmaster apply --detach)\" --exit-code",
 		Args:    cobra.ExactArgs(1),
 	}
 	flags := view.AddFlags(cmd)

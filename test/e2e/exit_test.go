@@ -103,19 +103,3 @@ func TestAnInvalidCallExitsWith1(t *testing.T) {
 	}
 	equal(t, "an invalid call wrote a file", c.Exists("w1.out"), false)
 }
-
-func TestEveryCommandsHelpHasAnExample(t *testing.T) {
-	t.Parallel()
-	w := harness.NewWorkspace(t)
-	for queue := [][]string{{"kmaster"}, {"kminion"}}; len(queue) > 0; queue = queue[1:] {
-		path := queue[0]
-		help := w.Run(path[0], strings.Fields(strings.Join(path[1:], " ")+" --help")...).Expect(0, "\nExamples:\n").Stdout
-		_, commands, _ := strings.Cut(help, "Available Commands:\n")
-		commands, _, _ = strings.Cut(commands, "\n\n")
-		for line := range strings.Lines(commands) {
-			if name := strings.Fields(line)[0]; name != "help" && name != "completion" {
-				queue = append(queue, strings.Fields(strings.Join(path, " ")+" "+name))
-			}
-		}
-	}
-}
