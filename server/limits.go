@@ -25,7 +25,8 @@ func (s *Server) limitedOptions() []grpc.ServerOption {
 		grpc.MaxRecvMsgSize(wire.MaxMessage),
 		grpc.MaxHeaderListSize(16 << 10),
 		grpc.MaxConcurrentStreams(1024), // for masters; the limiter gives all others less
-		grpc.ReadBufferSize(4096),       // there is one for each minion
+		grpc.ReadBufferSize(0),          // TLS has one already
+		grpc.WriteBufferSize(8 << 10),   // a broadcast holds one for each minion
 		grpc.StaticStreamWindowSize(wire.Window),
 		grpc.StaticConnWindowSize(wire.Window),
 		grpc.ConnectionTimeout(30 * time.Second),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"kmaster/internal/report"
 	"kmaster/server/store"
 )
 
@@ -12,23 +11,16 @@ const (
 	// A batch stays well below the size at which a Raft entry delays heartbeats.
 	maxBatch = 512
 	// A commit costs the master more than all else that it does for a node, so a large job's nodes wait for each other.
-	lingerPerNode = 100 * time.Microsecond
-	longestLinger = 50 * time.Millisecond
+	lingerPerNode = 250 * time.Microsecond
+	longestLinger = 250 * time.Millisecond
 )
-
-// lingerFor returns how long a node's start or result should wait for those of the job's other nodes.
-func (d *Dispatcher) lingerFor(job string) time.Duration {
-	nodes := d.Store.Job(job).GetNodes()
-	others := nodes[string(report.NodePending)] + nodes[string(report.NodeRunning)] - 1
-	return min(time.Duration(others)*lingerPerNode, longestLinger)
-}
 
 // batcher commits together whatever arrived during the last commit, or while the first item lingered.
 type batcher[T any] struct {
 	requests chan request[T]
 	stopped  chan struct{}
 	commit   func(context.Context, []T) error
-	linger   func(T) time.Duration
+	expected func(T) int // how many items may soon come with one, itself included
 }
 
 type request[T any] struct {
@@ -37,7 +29,7 @@ type request[T any] struct {
 }
 
 func newBatcher[T any](commit func(context.Context, []T) error) *batcher[T] {
-	return &batcher[T]{requests: make(chan request[T]), stopped: make(chan struct{}), commit: commit, linger: func(T) time.Duration { return 0 }}
+	return &batcher[T]{requests: make(chan request[T]), stopped: make(chan struct{}), commit: commit, expected: func(T) int { return 1 }}
 }
 
 // add returns when the item's batch has been committed.
@@ -74,9 +66,9 @@ func (b *batcher[T]) run(ctx context.Context) {
 }
 
 func (b *batcher[T]) gather(first request[T]) []request[T] {
-	batch := []request[T]{first}
-	due := time.After(b.linger(first.item))
-	for lingering := true; lingering && len(batch) < maxBatch; {
+	batch, expected := []request[T]{first}, b.expected(first.item)
+	due := time.After(min(time.Duration(expected-1)*lingerPerNode, longestLinger))
+	for lingering := true; lingering && len(batch) < min(expected, maxBatch); {
 		select {
 		case r := <-b.requests:
 			batch = append(batch, r)

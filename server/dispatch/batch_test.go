@@ -44,7 +44,7 @@ func TestATrickleSharesCommitsWhileTheFirstLingers(t *testing.T) {
 			sizes = append(sizes, len(items))
 			return nil
 		})
-		b.linger = func(int) time.Duration { return 45 * time.Millisecond }
+		b.expected = func(int) int { return 1 + int(45*time.Millisecond/lingerPerNode) }
 		go b.run(t.Context())
 		var callers sync.WaitGroup
 		for i := range 12 {
@@ -57,6 +57,27 @@ func TestATrickleSharesCommitsWhileTheFirstLingers(t *testing.T) {
 		}
 		if callers.Wait(); !slices.Equal(sizes, []int{5, 5, 2}) {
 			t.Errorf("the batches were %v", sizes)
+		}
+	})
+}
+
+func TestNobodyLingersOnceAllHaveCome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const nodes = 100
+		commits, began := 0, time.Now()
+		b := newBatcher(func(context.Context, []int) error { commits++; return nil })
+		b.expected = func(int) int { return nodes }
+		go b.run(t.Context())
+		var callers sync.WaitGroup
+		for i := range nodes {
+			callers.Go(func() {
+				if err := b.add(t.Context(), i); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		if callers.Wait(); commits != 1 || time.Since(began) != 0 {
+			t.Errorf("it took %d commits and %s", commits, time.Since(began))
 		}
 	})
 }

@@ -17,10 +17,13 @@ const (
 	// A connected node has at least this long to answer an offer, however short the job's wait.
 	minAnswerTime = 5 * time.Second
 	sweepInterval = 100 * time.Millisecond
+	// A sweep looks at every open task, so those of a large job are swept less often.
+	sweepPausePerTask = 2 * time.Millisecond
+	longestSweepPause = time.Second
 )
 
-func (d *Dispatcher) enforceDeadlines() {
-	for batch := range slices.Chunk(d.overdue(), maxBatch) {
+func (d *Dispatcher) enforceDeadlines(ends []*storepb.Task) {
+	for batch := range slices.Chunk(ends, maxBatch) {
 		if err := d.endTasks(batch); err != nil {
 			d.Log.Error("cannot end overdue tasks", "error", err)
 			return
@@ -52,21 +55,22 @@ func (p *presence) timeUp(now time.Time, job *storepb.Job) *storepb.TimeUp {
 }
 
 // overdue looks at open tasks only, so its cost does not grow with the fleet or the history.
-func (d *Dispatcher) overdue() (ends []*storepb.Task) {
+func (d *Dispatcher) overdue() (ends []*storepb.Task, judged int) {
 	d.mu.Lock()
 	settled, now := d.settle(), d.clock.now()
 	d.mu.Unlock()
 	if !settled {
-		return nil
+		return nil, 0
 	}
 	d.Store.EachDueTask(func(job *storepb.Job, task *storepb.Task) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
+		judged++
 		if end := d.judge(now, d.LostAfter, job, task); end != nil {
 			ends = append(ends, end)
 		}
 	})
-	return ends
+	return ends, judged
 }
 
 // judge returns the end of an open task whose time is up.

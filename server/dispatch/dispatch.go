@@ -45,9 +45,9 @@ func New(config Config) *Dispatcher {
 	d.starts = newBatcher(func(_ context.Context, tasks []*storepb.TaskRef) error {
 		return d.Store.Commit(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: tasks}}})
 	})
-	d.starts.linger = func(task *storepb.TaskRef) time.Duration { return d.lingerFor(task.Job) }
+	d.starts.expected = func(task *storepb.TaskRef) int { return d.Store.InTurn(task.Job).Pending }
 	d.results = newBatcher(d.commitResults)
-	d.results.linger = func(r result) time.Duration { return d.lingerFor(r.job) }
+	d.results.expected = func(r result) int { return d.Store.InTurn(r.job).Open }
 	d.exchanges = newBatcher(func(ctx context.Context, _ []struct{}) error { return d.callLeader(ctx) })
 	d.Store.OnWake(d.wake)
 	return d

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"kmaster/internal/pace"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/store"
 )
@@ -29,7 +30,11 @@ func (d *Dispatcher) lead(ctx context.Context) {
 	d.mu.Lock()
 	d.beginLeading(masters)
 	d.mu.Unlock()
-	every(ctx, sweepInterval, d.enforceDeadlines)
+	for pause := sweepInterval; pace.Sleep(ctx, pause) == nil; {
+		ends, judged := d.overdue()
+		d.enforceDeadlines(ends)
+		pause = min(max(time.Duration(judged)*sweepPausePerTask, sweepInterval), longestSweepPause)
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.followers = nil

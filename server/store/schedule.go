@@ -72,16 +72,38 @@ func (s *State) Offered(id, node string) bool {
 	return j != nil && j.open[node] && s.mayStart(j, node)
 }
 
+// inTurn returns the nodes with an open task, but for those in other batches of a rollout.
+func (j *job) inTurn() map[string]bool {
+	if j.record.Course != nil {
+		return j.batches[j.record.Course.Batch]
+	}
+	return j.open
+}
+
+// Turn counts the tasks that have a job's turn.
+type Turn struct {
+	Open    int
+	Pending int
+}
+
+// InTurn takes the same time for a job of any size.
+func (s *State) InTurn(id string) Turn {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	j := s.jobs[id]
+	if j == nil {
+		return Turn{}
+	}
+	open := len(j.inTurn())
+	return Turn{Open: open, Pending: max(0, open-int(j.counts[string(report.NodeRunning)]))}
+}
+
 // EachDueTask calls visit for every task that is running or has its job's turn. Visit must not call the State.
 func (s *State) EachDueTask(visit func(*storepb.Job, *storepb.Task)) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, j := range s.openJobs {
-		nodes := j.open
-		if j.record.Course != nil {
-			nodes = j.batches[j.record.Course.Batch]
-		}
-		for node := range nodes {
+		for node := range j.inTurn() {
 			// A plain apply behind a rollout has no deadline yet.
 			due := j.isTurnOf(node) && (!j.isRealApply() || !s.isHeld(node, j.record.Sequence))
 			if task := j.tasks[node]; due || Status(task) == report.NodeRunning {

@@ -60,7 +60,7 @@ func (c *cluster) startBroadcaster(streams int) (*broadcaster, error) {
 		return nil, err
 	}
 	b := &broadcaster{joined: make(chan chan struct{}, streams), replies: make(chan error, streams)}
-	b.server = grpc.NewServer(grpc.Creds(credentials.NewTLS(config)), grpc.ReadBufferSize(4096),
+	b.server = grpc.NewServer(grpc.Creds(credentials.NewTLS(config)), grpc.ReadBufferSize(0), grpc.WriteBufferSize(8<<10),
 		grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(wire.Window))
 	pb.RegisterMinionServiceServer(b.server, b)
 	go func() { _ = b.server.Serve(listener) }() // a failure shows as streams that never open

@@ -20,8 +20,6 @@ const (
 	samples  = 10
 	// A batch is that many jobs at once: an apply of a new revision, and then applies of it, execs and pings.
 	batch = 50
-	// The master keeps an audit entry and the ID of each of the last 100,000 jobs, whatever its retention.
-	bytesRemembered = 256
 )
 
 // sample is a cluster's use of the machine while no job is open. The minion is the first, which is online.
@@ -74,16 +72,16 @@ func kib(bytes int64) string { return fmt.Sprintf("%d KiB", bytes>>10) }
 func judgeGrowth(taken []sample) string {
 	table := [][]string{{"Growth for each job", "Figure", "Target", ""}}
 	for _, m := range []struct {
-		name, why string
-		most      float64
-		of        func(sample) int64
+		name string
+		most float64
+		of   func(sample) int64
 	}{
-		{"Master's heap, bytes", "an audit entry and an ID, for the last 100,000 jobs", bytesRemembered, func(s sample) int64 { return s.heap }},
-		{"Goroutines", "flat", 0.001, func(s sample) int64 { return s.goroutines }},
-		{"Blobs and results, bytes", "flat", 64, func(s sample) int64 { return s.files }},
-		{"Raft, bytes", "the same entry and ID, in two snapshots", 2 * bytesRemembered, func(s sample) int64 { return s.raft }},
-		{"Minion's anonymous memory, bytes", "flat", 128, func(s sample) int64 { return s.minionMemory }},
-		{"Minion's data, bytes", "flat", 1, func(s sample) int64 { return s.minionData }},
+		{"Master's heap, bytes", 64, func(s sample) int64 { return s.heap }},
+		{"Goroutines", 0.001, func(s sample) int64 { return s.goroutines }},
+		{"Blobs and results, bytes", 64, func(s sample) int64 { return s.files }},
+		{"Raft, bytes", 64, func(s sample) int64 { return s.raft }},
+		{"Minion's anonymous memory, bytes", 128, func(s sample) int64 { return s.minionMemory }},
+		{"Minion's data, bytes", 1, func(s sample) int64 { return s.minionData }},
 	} {
 		var slopes []float64
 		for i := 3; i < len(taken); i++ {
@@ -92,7 +90,7 @@ func judgeGrowth(taken []sample) string {
 			}
 		}
 		slope := measure.Median(slopes)
-		table = append(table, []string{m.name, fmt.Sprintf("%.3g", slope), fmt.Sprintf("under %g: %s", m.most, m.why), measure.Verdict(slope < m.most)})
+		table = append(table, []string{m.name, fmt.Sprintf("%.3g", slope), fmt.Sprintf("flat: under %g", m.most), measure.Verdict(slope < m.most)})
 	}
 	return measure.Table(table...)
 }
