@@ -2,12 +2,15 @@ package reference
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
 	"kmaster/internal/suggest"
+	"kmaster/minion/states"
 )
 
 // Command returns kmaster doc.
@@ -19,6 +22,9 @@ func Command() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}
 	output := cli.AddOutput(cmd, "text", "json", "markdown")
+	cli.CompleteArgument(cmd, func(*cobra.Command) ([]cli.Candidate, error) {
+		return cli.Words(slices.Sorted(maps.Keys(states.Catalog()))), nil
+	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		topic := strings.ToLower(strings.TrimSpace(strings.Join(args, "")))
 		functions, err := about(topic)
