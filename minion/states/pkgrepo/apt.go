@@ -75,11 +75,12 @@ func (m *managed) wantedEntry() (entry, error) {
 	wanted.setOption("arch", strings.ReplaceAll(strings.Join(m.Architectures, ","), " ", ""))
 	wanted.setOption("signed-by", strings.TrimSpace(m.SignedBy))
 	// One line that apt cannot read would stop it from working at all.
-	if !ok {
+	switch {
+	case !ok:
 		return entry{}, notALine(m.Name)
-	} else if !wanted.readsBack() {
+	case !wanted.readsBack():
 		return entry{}, notALine(wanted.String())
-	} else if strings.HasSuffix(wanted.suite, "/") != (len(wanted.components) == 0) {
+	case strings.HasSuffix(wanted.suite, "/") != (len(wanted.components) == 0):
 		return entry{}, state.Invalid("name", "a suite needs components, unless it ends with a slash, and then it can have none")
 	}
 	return wanted, nil
