@@ -1,0 +1,216 @@
+package upgrade
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"kmaster/internal/revision"
+	"kmaster/minion/plan"
+	"kmaster/minion/undo"
+	"kmaster/server/seal"
+	"kmaster/test/harness"
+)
+
+var addFixture = flag.Bool("add-fixture", false, "store what the current programs write as the next fixture")
+
+// format is one thing with a version of its own.
+type format struct {
+	name  string
+	files string // a pattern
+	// within hands change the parts of a file that have this format, and stores what it returns. Nil is the whole file.
+	within func(s site, name string, change func([]byte) []byte)
+	mark   string // a regular expression whose group is the version: digits, or one byte
+	// open returns what is said of the site once a part has been changed to this.
+	open func(s site, part []byte) string
+}
+
+const (
+	inJSON  = `"version": ?(\d+)`
+	inProto = `(?s)^\x08(.)`
+	inLine  = `^[a-z-]+ (\d+)`
+	raftLog = "master/raft/raft.db"
+)
+
+var formats = []format{
+	{"master folder", "master/format", nil, inLine, startsMaster},
+	{"seal key", "master/seal.key", nil, inLine, startsMaster},
+	{"Raft command", raftLog, lastCommand, inProto, startsMaster},
+	{"membership", raftLog, membership, inProto, startsMaster},
+	{"snapshot", "master/raft/snapshots/*/state.bin", snapshot, `(?s)^\x02\x08(.)`, startsMaster},
+	{"sealed value", raftLog, sealedCAKey, `(?s)^(.)`, func(s site, part []byte) string {
+		key, err := seal.Load(s.Path("master/seal.key"))
+		check(s.t, err)
+		_, err = key.Open("CA key", part)
+		return fmt.Sprint(err)
+	}},
+	{"manifest", "master/blobs/[^.]*", nil, `(?s)^\x08(.)\x12`, func(_ site, part []byte) string {
+		_, err := revision.ReadManifest("", func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(part)), nil })
+		return fmt.Sprint(err)
+	}},
+	{"result detail", "master/results/[^.]*", firstDetail, inProto, decodesDetail},
+
+	{"minion folder", "minions/w1/format", nil, inLine, startsMinion},
+	{"minion folder, without the daemon", "minions/w1/format", nil, inLine, appliesIn("minions/w1")},
+	{"identity", "minions/*/identity.json", nil, inJSON, startsMinion},
+	{"known masters", "minions/*/masters.json", nil, inJSON, startsMinion},
+	{"outbox", "minions/*/outbox/*", nil, inProto, startsMinion},
+	{"desired state", "minions/*/desired", nil, inProto, startsMinion},
+	{"repair hold", "minions/*/repair.hold", nil, inLine, startsMinion},
+	{"undoable job", "minions/*/undoable.json", nil, inJSON, startsMinion},
+	{"journal", "minions/*/journal*", nil, inJSON, appliesIn("minions/w1")},
+	{"ledger", "minions/*/ledger*", nil, inJSON, appliesIn("minions/w1")},
+	{"DNS serials", "local/dns-serials", nil, inJSON, appliesIn("local")},
+	{"undo log", "minions/*/undo*/*/log", nil, inJSON, discardsUndo},
+	{"undo progress", "minions/*/undo*/*/progress", nil, inJSON, discardsUndo},
+	{"plan key", "minions/*/plan.key", nil, inLine, func(s site, _ []byte) string {
+		_, err := plan.LoadKey(s.Path("minions/w2"), true)
+		return fmt.Sprint(err)
+	}},
+
+	{"backup", "backup.age", decrypted, inLine, runs("kmaster restore backup.age --identity backup.key --data-dir restored")},
+	{"plan", "plan.json", nil, inJSON, runs("kmaster --config admin.yaml apply --plan plan.json")},
+	{"inventory", "inventory.json", nil, inJSON, runs("kmaster diff . . --inventory inventory.json")},
+	{"ciphertext", "pillar/site.sls", nil, `kmsecret(\d+)_`, runs("kmaster render --role db")},
+	{"token", "token", nil, `^km(\d+)\.`, func(s site, part []byte) string {
+		return refusal(s.Start("kminion", "run", "--master", s.address, "--data-dir", s.t.TempDir(), "--token", string(part)))
+	}},
+}
+
+// covered lists the other files of data folders. Each is content, or goes by the version of its folder or its neighbour.
+var covered = []string{
+	"master/admin.yaml", "master/raft/snapshots/*/meta.json", "minions/*/blobs/*", "minions/*/undo*/*/content", "local/ledger", "local/journal",
+}
+
+func TestFormats(t *testing.T) {
+	t.Parallel()
+	current := record(t)
+	if *addFixture {
+		add(t, current)
+	}
+	t.Run("every file has a format", func(t *testing.T) { expectAllListed(t, current) })
+	t.Run("every version has a fixture", func(t *testing.T) { expectFixtures(t, current) })
+	for _, f := range formats {
+		t.Run("a newer "+f.name+" is refused untouched", func(t *testing.T) {
+			t.Parallel()
+			f.expectRefusal(t, current)
+		})
+	}
+}
+
+func expectAllListed(t *testing.T, current fixture) {
+	patterns := slices.Clone(covered)
+	for _, f := range formats {
+		patterns = append(patterns, strings.Replace(f.files, "/w1/", "/*/", 1))
+	}
+	for name, file := range current {
+		folder, _, _ := strings.Cut(name, "/")
+		matches := func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok }
+		if slices.Contains([]string{"master", "minions", "local"}, folder) && !file.Mode.IsDir() && !slices.ContainsFunc(patterns, matches) {
+			t.Errorf("%s is in no table of formats: see docs/upgrades.md", name)
+		}
+	}
+}
+
+func expectFixtures(t *testing.T, current fixture) {
+	missing := versionsIn(t, current)
+	for _, name := range committed(t) {
+		kept := versionsIn(t, load(t, name))
+		missing = slices.DeleteFunc(missing, func(version string) bool { return slices.Contains(kept, version) })
+	}
+	if len(missing) > 0 {
+		t.Errorf("no fixture has %q: run go test ./test/upgrade -run TestFormats -add-fixture", missing)
+	}
+}
+
+func versionsIn(t *testing.T, files fixture) (versions []string) {
+	s, _ := openCopy(t, files)
+	for _, f := range formats {
+		f.visit(s, func(part []byte, version int, _ []byte) []byte {
+			versions = append(versions, fmt.Sprint(f.name, " ", version))
+			return part
+		})
+	}
+	return slices.Compact(versions)
+}
+
+// visit replaces each part of this format by what choose returns. It is given the part as it is, and one version on.
+func (f format) visit(s site, choose func(part []byte, version int, newer []byte) []byte) {
+	change := func(part []byte) []byte {
+		at := regexp.MustCompile(f.mark).FindSubmatchIndex(part)
+		if at == nil {
+			return part
+		}
+		version, err := strconv.Atoi(string(part[at[2]:at[3]]))
+		next := []byte(strconv.Itoa(version + 1))
+		if err != nil {
+			version, next = int(part[at[2]]), []byte{part[at[2]] + 1}
+		}
+		return choose(part, version, slices.Concat(part[:at[2]], next, part[at[3]:]))
+	}
+	if f.within == nil {
+		s.editFiles(f.files, change)
+		return
+	}
+	for _, name := range s.glob(f.files) {
+		f.within(s, name, change)
+	}
+}
+
+func (f format) expectRefusal(t *testing.T, current fixture) {
+	s, _ := openCopy(t, current)
+	var version int
+	var changed []byte
+	f.visit(s, func(_ []byte, found int, newer []byte) []byte {
+		version, changed = found, newer
+		return newer
+	})
+	if changed == nil {
+		t.Fatalf("no version is found in %s", f.files)
+	}
+	before := capture(t, s.Dir)
+	want := regexp.MustCompile(fmt.Sprintf(`(version|format) %d\b.* reads .*\b%d\b.*upgrade`, version+1, version))
+	if said := f.open(s, changed); !want.MatchString(said) {
+		t.Errorf("want both versions and what to upgrade, in: %s", said)
+	}
+	after := capture(t, s.Dir)
+	for name, file := range after {
+		if was := before[name]; was == nil || !bytes.Equal(was.Data, file.Data) {
+			t.Errorf("%s was written", name)
+		}
+	}
+	for name := range before {
+		if after[name] == nil {
+			t.Errorf("%s was removed", name)
+		}
+	}
+}
+
+func refusal(program *harness.Process) string {
+	result := program.Wait().Expect(1)
+	return result.Stdout + result.Stderr
+}
+
+func startsMaster(s site, _ []byte) string { return refusal(s.serve("master")) }
+
+func startsMinion(s site, _ []byte) string { return refusal(s.startMinion("w1")) }
+
+func appliesIn(dataDir string) func(site, []byte) string {
+	return runs("kminion apply zone --data-dir " + dataDir)
+}
+
+func runs(command string) func(site, []byte) string {
+	words := strings.Fields(command)
+	return func(s site, _ []byte) string { return refusal(s.Start(words[0], words[1:]...)) }
+}
+
+func discardsUndo(s site, _ []byte) string {
+	return fmt.Sprint(undo.Discard(s.Path(s.glob("minions/w2/undo*/*/progress")[0] + "/..")))
+}
