@@ -127,9 +127,9 @@ func TestAJoinIsRefusedWithItsCause(t *testing.T) {
 	join(other.Path("master"), token).Expect(1, "belongs to another cluster")
 
 	// The cluster has let it in, and it fails before it has stored that. The token's one use is spent.
-	c.Write("new/seal.key", "another's")
+	c.Write("new/seal.key", other.Read("master/seal.key"))
 	join("new", token).Expect(1, "seal.key is another cluster's key")
-	equal(t, "seal.key", c.Read("new/seal.key"), "another's")
+	equal(t, "seal.key", c.Read("new/seal.key"), other.Read("master/seal.key"))
 	join("newer", token).Expect(1, "used up")
 	if err := os.Remove(c.Path("new/seal.key")); err != nil {
 		t.Fatal(err)
