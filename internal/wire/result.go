@@ -28,7 +28,9 @@ const (
 
 // EncodeResult packs a node's result. One that is too large loses its longest texts, and says so.
 func EncodeResult(node report.Node) *pb.Result {
-	result := &pb.Result{Status: string(node.Status), Counts: &pb.StateCounts{Total: uint32(len(node.States))}}
+	changed, failed := node.Count()
+	counts := &pb.StateCounts{Total: uint32(len(node.States)), Changed: uint32(changed), Failed: uint32(failed)}
+	result := &pb.Result{Status: string(node.Status), Counts: counts}
 	detail := &pb.Detail{Version: detailVersion, Errors: encodeProblems(node.Errors), Warnings: encodeProblems(node.Warnings)}
 	detail.Calls = []byte(node.Calls)
 	for _, o := range node.Orphans {
@@ -38,13 +40,6 @@ func EncodeResult(node report.Node) *pb.Result {
 	}
 	var clock stateClock
 	for _, state := range node.States {
-		switch state.Status {
-		case report.Changed, report.Unknown:
-			result.Counts.Changed++
-		case report.Failed, report.Blocked:
-			result.Counts.Failed++
-		case report.OK, report.Skipped:
-		}
 		encoded := encodeState(state)
 		clock.write(encoded, state.Started)
 		detail.States = append(detail.States, encoded)
