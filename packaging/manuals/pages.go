@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
+
+	"kmaster/internal/cli"
 )
 
 // optionsWidth fits a page of 80 columns, after its indent.
@@ -16,6 +19,9 @@ const optionsWidth = 71
 // codeOrMarkup matches a `code span`, which help text shares with Markdown, or a character that only Markdown gives a meaning.
 var codeOrMarkup = regexp.MustCompile("`[^`]*`|[\\\\*_\\[\\]<>&#|]")
 
+// indented matches text that is laid out by hand.
+var indented = regexp.MustCompile(`(?m)^[ \t]`)
+
 // writePages changes the commands as it goes, since cobra reads their help text as Markdown.
 func writePages(root *cobra.Command, version, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -23,30 +29,21 @@ func writePages(root *cobra.Command, version, dir string) error {
 	}
 	root.DisableAutoGenTag = true
 	root.InitDefaultVersionFlag()
-	walk(root, toMarkdown)
-	// Cobra's own list of options has no placeholders such as DIR, so toMarkdown has written that of --help.
-	walk(root, func(cmd *cobra.Command) {
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	})
-	return doc.GenManTree(root, &doc.GenManHeader{Source: root.Name() + " " + version, Manual: "kmaster manual"}, dir)
-}
-
-func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
-	visit(cmd)
-	for _, child := range cmd.Commands() {
-		walk(child, visit)
+	for _, cmd := range cli.AllCommands(root) {
+		toMarkdown(cmd)
 	}
+	// Cobra's own list of options has no placeholders such as DIR, so toMarkdown has written that of --help.
+	for _, cmd := range cli.AllCommands(root) {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	}
+	return doc.GenManTree(root, &doc.GenManHeader{Source: root.Name() + " " + version, Manual: "kmaster manual"}, dir)
 }
 
 func toMarkdown(cmd *cobra.Command) {
 	cmd.InitDefaultHelpFlag()
-	text := cmd.Long
-	if text == "" {
-		text = cmd.Short + "."
-	}
 	var page strings.Builder
-	for paragraph := range strings.SplitSeq(text, "\n\n") {
-		if strings.Contains("\n"+paragraph, "\n ") { // laid out by hand
+	for paragraph := range strings.SplitSeq(cmp.Or(cmd.Long, cmd.Short+"."), "\n\n") {
+		if indented.MatchString(paragraph) {
 			page.WriteString(verbatim(paragraph))
 		} else {
 			page.WriteString(escape(paragraph) + "\n\n")
