@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -84,8 +85,12 @@ func (l *Lab) Build(t testing.TB, program string) string {
 	return path
 }
 
-// Kubernetes returns the folder of Kubernetes programs, which nodes see at /srv/kube.
-func (l *Lab) Kubernetes() string { return filepath.Join(l.material, "kube") }
+// Dist runs `make dist` for the nodes' platform, with variables such as FORMATS=deb. Nodes find the result in /srv/share/FOLDER.
+func (l *Lab) Dist(t testing.TB, folder string, variables ...string) {
+	t.Helper()
+	args := []string{"-C", l.project, "dist", "DIST=" + filepath.Join(l.Share, folder), "PLATFORMS=linux/" + runtime.GOARCH}
+	mustRun(t, exec.Command("make", append(args, variables...)...))
+}
 
 // Eventually repeats try until it succeeds, and fails the test with its last error after two minutes.
 func Eventually(t testing.TB, what string, try func() error) {

@@ -73,7 +73,7 @@ func (c *cluster) converge(t *testing.T) {
 }
 
 func (c *cluster) secondApply(t *testing.T) {
-	before, downloads, began := c.invocations(t), c.downloads.Load(), time.Now()
+	before, downloads, began := c.invocations(t), c.Downloads.Load(), time.Now()
 	applied := c.apply(t)
 	t.Logf("the apply took %s", time.Since(began))
 	equal(t, "the changes", applied.notOK(), nil)
@@ -84,7 +84,7 @@ func (c *cluster) secondApply(t *testing.T) {
 	}
 	c.noDrift(t)
 	equal(t, "the restarts", c.restartedSince(t, before), nil)
-	if extra := c.downloads.Load() - downloads; extra != 0 {
+	if extra := c.Downloads.Load() - downloads; extra != 0 {
 		t.Errorf("%d binaries were downloaded again", extra)
 	}
 }

@@ -5,11 +5,8 @@ package bundles
 import (
 	"fmt"
 	"maps"
-	"net/http"
-	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"kmaster/test/lab"
@@ -18,10 +15,9 @@ import (
 // cluster is a fleet whose nodes start bare and get the shipped tree.
 type cluster struct {
 	*fleet
+	*lab.Release
 	provider         string
 	masters, workers []*lab.Node
-	version          string // of Kubernetes
-	downloads        atomic.Int32
 }
 
 // admin starts a script for a control-plane node, in which kubectl and etcdctl then work.
@@ -39,7 +35,9 @@ func newCluster(t *testing.T, provider string, masters, workers int) *cluster {
 	for range workers {
 		c.addWorker(t)
 	}
-	c.serveBinaries(t)
+	c.Release = c.lab.ServeKubernetes(t, c.server)
+	c.addPillar(t, "release", c.Pillar)
+	c.addPillar(t, "api", fmt.Sprintf("kubernetes: {api_server: %q}", c.apiServer()))
 	return c
 }
 
@@ -64,19 +62,6 @@ func (c *cluster) kubectl(t *testing.T, line string, args ...string) string {
 }
 
 func (c *cluster) console() *lab.Node { return c.masters[len(c.masters)-1] }
-
-// serveBinaries stands in for the Kubernetes download site and points the pillar at it.
-func (c *cluster) serveBinaries(t *testing.T) {
-	c.version = strings.TrimPrefix(c.server.Run(t, `/srv/kube/kubelet --version`), "Kubernetes v")
-	files := http.StripPrefix("/v"+c.version+"/bin/linux/"+runtime.GOARCH, http.FileServer(http.Dir(c.lab.Kubernetes())))
-	source := c.lab.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c.downloads.Add(1)
-		files.ServeHTTP(w, r)
-	}))
-	checksums := c.server.Run(t, `cd /srv/kube; sha256sum kube* | while read -r sum name; do printf "$name: '$sum', "; done`)
-	c.addPillar(t, "release", fmt.Sprintf("kubernetes: {api_server: %q, source: %q, version: %s, sha256: {%[3]s: {%s: {%s}}}}",
-		c.apiServer(), source, c.version, runtime.GOARCH, checksums))
-}
 
 func (c *cluster) awaitReady(t *testing.T) {
 	t.Helper()

@@ -106,7 +106,7 @@ func (c *cluster) switchProxy(t *testing.T) {
 
 	for _, node := range c.workers {
 		node.Run(t, `nft delete table ip kube-proxy`)
-		node.Run(t, testdata(t, "image.sh"), "registry.k8s.io/kube-proxy:v"+c.version, "/srv/kube/kube-proxy", "/usr/sbin/nft")
+		node.Run(t, testdata(t, "image.sh"), "registry.k8s.io/kube-proxy:v"+c.Version, "/srv/kube/kube-proxy", "/usr/sbin/nft")
 	}
 	c.apply(t, "kube-proxy", "--target", "role:node", "--set", "kube_proxy:config:mode=nftables", "--set", "kube_proxy:mode=static-pod")
 	expect("kube-proxy.yaml", "nftables", "1")
