@@ -14,7 +14,7 @@ NFPM ?= bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) install dist test test-install test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate
+.PHONY: build $(PROGRAMS) install dist test test-install test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate check-proto freeze-proto
 
 build: $(PROGRAMS)
 
@@ -59,7 +59,7 @@ chaos:
 	go test -tags chaos -count=1 -v -run AThousandMinions ./test/fleet
 
 # Needs root; see docs/lab.md.
-test-lab:
+test-lab: $(NFPM)
 	test/lab/setup.sh
 	go test -tags lab -count=1 -timeout 15m -skip '^TestHA' ./test/lab/...
 
@@ -83,3 +83,11 @@ generate:
 	cd proto && buf generate
 	go run ./cmd/kmaster doc -o markdown > docs/states.md
 	go run ./cmd/kmaster matrix --write docs/bundles.md
+
+# Needs buf. docs/states.md and docs/bundles.md are checked by the tests.
+check-proto:
+	proto/check
+
+# For a release: from then on, check-proto refuses changes that would break this API.
+freeze-proto: check-proto
+	cd proto && buf build --exclude-source-info -o released.binpb
