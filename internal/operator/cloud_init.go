@@ -39,6 +39,7 @@ The user data holds that token: whoever can read it can enrol a node until the t
 	flags.StringVar(&c.url, "minion-url", "", "`URL` from which machines download kminion")
 	flags.StringVar(&c.sha256, "minion-sha256", "", "SHA-256 of that file, in `hex`")
 	flags.StringSliceVar(&c.nodeMasters, "node-master", nil, "the masters as machines reach them, as `HOST:PORT,...` (default: --master)")
+	cli.CommandLineOnly(cmd, "token") // a master's settings have one that admits masters
 	config := addConnectionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.run(cmd, config) }
 	return cmd

@@ -42,5 +42,7 @@ func TestUserDataNeedsNoMasterWithAToken(t *testing.T) {
 	c.Kmaster("token", "list").Expect(0, "No usable tokens")
 	token := c.Token("--role", "node")
 	c.Master.Kill()
+	c.Write("master.yaml", "token: "+token)
+	c.Run("kmaster", append(download, "--config", "master.yaml", "--master", "127.0.0.1:1")...).Expect(1, "give --role")
 	c.Kmaster(append(download, "--token", token, "--master", "[fd00::1]:4515")...).Expect(0, "token: "+token, "[fd00::1]:4515")
 }
