@@ -1,27 +1,31 @@
 package cli
 
 import (
+	"os"
 	"runtime"
-
-	"github.com/spf13/cobra"
+	"runtime/debug"
+	"runtime/metrics"
 )
 
-const daemonAnnotation = "daemon"
+// Go collects when the heap has doubled. That costs a small heap a quarter of its process's time, and doubles a large
+// one that is mostly connections or states that stay. So the heap may grow by headroom, or by half if that is more.
+const (
+	headroom     = 24 << 20
+	leastPercent = 50
+	smallestHeap = 4 << 20 // as Go reckons
+)
 
-// Daemon marks a command that runs for long, and so should keep its heap small.
-func Daemon(cmd *cobra.Command) *cobra.Command {
-	annotate(cmd, daemonAnnotation, "true")
-	return cmd
-}
-
-// heapFloor spares a short command the collections of a heap that is still tiny, which cost it a fifth of its time.
-// The block is never touched, so it takes no memory; it only raises the size at which the collector starts.
-type heapFloor []byte
-
-func (f *heapFloor) raise(cmd *cobra.Command) {
-	if cmd.Annotations[daemonAnnotation] == "" {
-		*f = make([]byte, 24<<20)
+// paceCollector leaves alone a process whose user has set GOGC.
+func paceCollector() {
+	if os.Getenv("GOGC") == "" {
+		setHeadroom(struct{}{})
 	}
 }
 
-func (f *heapFloor) release() { runtime.KeepAlive(*f) }
+// setHeadroom runs again after each collection.
+func setHeadroom(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(max(leastPercent, 100*headroom/max(smallestHeap, live[0].Value.Uint64()))))
+	runtime.AddCleanup(new(*byte), setHeadroom, struct{}{})
+}

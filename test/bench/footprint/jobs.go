@@ -146,13 +146,14 @@ func (c *cluster) follow(ctx context.Context, job client.Job, online int) error 
 }
 
 // sample waits for pruning and then for two collections, which the garbage of scraping brings about.
-// Go sets the heap's next goal at twice what is live, stacks and globals included.
+// What is live follows from the heap's next goal, and the share by which that exceeds it.
 func (c *cluster) sample(ctx context.Context, jobs int) (sample, error) {
 	const kept, collections, goal, goroutines = "kmaster_jobs", "go_gc_duration_seconds_count", "go_memstats_next_gc_bytes", "go_goroutines"
+	const percent = "go_gc_gogc_percent"
 	time.Sleep(3 * time.Second) // the daemons give memory back after two
 	var metrics figures
 	if err := await(ctx, "the history is pruned", func() (_ bool, err error) {
-		metrics, err = c.scrape(kept, collections, goal, goroutines)
+		metrics, err = c.scrape(kept, collections, goal, goroutines, percent)
 		return metrics[kept] <= keptJobs, err
 	}); err != nil {
 		return sample{}, err
@@ -171,7 +172,7 @@ func (c *cluster) sample(ctx context.Context, jobs int) (sample, error) {
 	}
 	raft, cache := use("master/raft"), use(nodeID(0), "data/blobs")
 	s := sample{
-		jobs: jobs, heap: int64(metrics[goal] / 2), goroutines: int64(metrics[goroutines]), files: use("master/blobs") + use("master/results"), raft: raft,
+		jobs: jobs, heap: int64(metrics[goal] / (1 + metrics[percent]/100)), goroutines: int64(metrics[goroutines]), files: use("master/blobs") + use("master/results"), raft: raft,
 		minionMemory: minion.anonymous, minionData: use(nodeID(0), "data") - cache, minionCache: cache,
 	}
 	return s, err
