@@ -113,7 +113,7 @@ func (o *options) compare(w io.Writer, t *table) error {
 	stale, verdict := len(differences) > 0, "The table in %s is up to date."
 	switch {
 	case stale && o.write != "":
-		verdict, err = "Updated the table in %s:", doc.write(t.markdownTable())
+		verdict, err = "Updated the table in %s. What was stale:", doc.write(t.markdownTable())
 	case stale:
 		verdict = "The table in %s is stale; `kmaster matrix --write %[1]s` refreshes it:"
 	}
