@@ -111,8 +111,8 @@ func mayInclude(text string) bool {
 		if after == "" {
 			return false
 		}
-		inWord := before != "" && strings.Contains("includ", before[len(before)-1:])
-		if strings.Contains("xuU", after[:1]) || inWord && (after[0] == '\n' || after[0] == '\r') {
+		inWord := before != "" && strings.ContainsAny(before[len(before)-1:], "include")
+		if strings.ContainsAny(after[:1], "xuU") || inWord && (after[0] == '\n' || after[0] == '\r') {
 			return true
 		}
 		text = after
