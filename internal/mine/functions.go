@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/glob"
 	"kmaster/internal/jinja"
 	"kmaster/internal/member"
+	"kmaster/internal/pyip"
 	"kmaster/internal/value"
 )
 
@@ -151,5 +152,5 @@ func (f AddressFilter) passes(address netip.Addr) bool {
 	case f.network.IsValid():
 		return f.network.Contains(address)
 	}
-	return f.kind == "" || (f.kind == "public") == (address.IsGlobalUnicast() && !address.IsPrivate())
+	return f.kind == "" || (f.kind == "private") == pyip.IsPrivate(address)
 }
