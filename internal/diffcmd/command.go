@@ -119,6 +119,9 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 		return nil, err
 	}
 	r.noteSettings(base, head)
+	if o.inventory == "" {
+		o.noteUnmatched(ctx, r, base, head, subjects)
+	}
 	comparison := treediff.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage}
 	if r.Report, err = comparison.Run(ctx, subjects); err != nil {
 		return nil, err
