@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -82,7 +84,7 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	case len(fleet) == 0:
 		return nil, errors.New("no node matched, because none is enrolled: see `kmaster token create` and `kminion run`")
 	case d.matched == 0:
-		return nil, fmt.Errorf("no node matched the target %.200q (%d enrolled)", spec.Target, len(fleet))
+		return nil, fmt.Errorf("no node matched the target %.200q (%d enrolled)%s", spec.Target, len(fleet), targetHint(spec.Target))
 	case len(d.nodes) == 0:
 		return nil, fmt.Errorf("no node matched that is online, and --skip-offline leaves out the %d offline", d.offline)
 	case source == nil || !store.IsRealApply(spec):
@@ -152,4 +154,20 @@ func (a *operatorAPI) ListJobs(ctx context.Context, request *pb.ListJobsRequest)
 		}
 	}
 	return &pb.ListJobsResponse{Jobs: jobs}, nil
+}
+
+var loneGlob = regexp.MustCompile(`^[^@\s]+$`)
+
+// targetHint is for a target that was meant as a list or a grain, and was read as a glob of IDs.
+func targetHint(target string) string {
+	key, _, hasKey := strings.Cut(target, ":")
+	switch {
+	case !loneGlob.MatchString(target) || key == "role" || key == "provider":
+		return ""
+	case hasKey:
+		return "; to match a grain, start with G@"
+	case strings.Contains(target, ","):
+		return "; to list IDs, start with L@"
+	}
+	return ""
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -29,14 +30,23 @@ func explainArguments(cmd *cobra.Command) {
 	} else if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			if check(cmd, args) != nil {
-				return Usagef("wrong number of arguments (%d); usage: %s", len(args), cmd.UseLine())
+				return Usagef("wrong number of arguments (%d); usage: %s%s", len(args), cmd.UseLine(), targetHint(cmd, args))
 			}
 			return nil
 		}
+	} else if strings.Contains(cmd.Use, "[SLS...]") {
+		cmd.Args = refuseSaltArguments
 	}
 	for _, child := range cmd.Commands() {
 		explainArguments(child)
 	}
+}
+
+func targetHint(cmd *cobra.Command, args []string) string {
+	if len(args) > 0 && cmd.Flags().ShorthandLookup("t") != nil {
+		return "; --target chooses nodes"
+	}
+	return ""
 }
 
 func askForCommand(cmd *cobra.Command, _ []string) error {
@@ -50,7 +60,7 @@ func refuseUnknownCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	hint := suggest.Hint(args[0], commandNames(cmd))
+	hint := cmp.Or(saltHint(args...), suggest.Hint(args[0], commandNames(cmd)))
 	if byPrefix := cmd.SuggestionsFor(args[0]); hint == "" && len(byPrefix) == 1 {
 		hint = suggest.Hint(byPrefix[0], byPrefix)
 	}
@@ -76,8 +86,14 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		return Usagef("--%s: %s", bad.GetFlag().Name, describeBadValue(bad.GetFlag(), bad.GetValue(), bad.Unwrap()))
 	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" {
+	if !ok {
 		return usageError{err}
+	}
+	if unknown.GetSpecifiedShortnames() != "" {
+		return Usagef("%w%s", err, saltHint("-"+unknown.GetSpecifiedName()))
+	}
+	if hint := saltHint("--" + unknown.GetSpecifiedName()); hint != "" {
+		return Usagef("%w%s", err, hint)
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })

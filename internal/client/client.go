@@ -42,7 +42,7 @@ type Client struct {
 // New checks the settings. It connects at the first call.
 func New(config Config) (*Client, error) {
 	if config.CA == "" || config.Cert == "" || config.Key == "" {
-		return nil, errors.New("no credentials: pass --config, or set KMASTER_CONFIG, to name the admin.yaml in a master's data folder or a file from `kmaster users add`")
+		return nil, errors.New("no credentials: pass --config, or set KMASTER_CONFIG, to name the admin.yaml in a master's data folder or a file from `kmaster users add`; `kmaster serve` starts a master")
 	}
 	addresses, err := wire.Addresses(config.Master)
 	if err != nil {

@@ -45,6 +45,9 @@ func classify(problem diag.Problem, otherwise rule) Finding {
 	if match := suggestion.FindStringSubmatch(f.Message); match != nil {
 		f.Message, f.Fix = strings.TrimSuffix(f.Message, match[0]), "Did you mean "+match[1]
 	}
+	if problem, advice, found := strings.Cut(f.Message, "; add one "); found {
+		f.Message, f.Fix = problem, "Add one "+advice+"."
+	}
 	if question, answer, found := strings.Cut(f.Message, "; add to "); found && kind == unchecked {
 		f.Message, f.Fix = "this file could not be checked from here on: "+question, "Add to "+answer
 	}

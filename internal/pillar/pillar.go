@@ -122,7 +122,7 @@ func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dic
 func refuseUnreachable(files tree.Files) error {
 	all, err := files.Under("")
 	if at := slices.IndexFunc(all, func(file tree.File) bool { return strings.HasSuffix(file.Path, ".sls") }); at >= 0 {
-		return fmt.Errorf("no node gets %s, as the pillar folder has no top.sls", all[at].Origin)
+		return fmt.Errorf("no node gets %s, as the pillar folder has no top.sls; add one that selects it", all[at].Origin)
 	}
 	return err
 }

@@ -181,6 +181,8 @@ func TestJobsThatCannotStartAreRefused(t *testing.T) {
 	wantError(t, err, "none is enrolled")
 	c.staged("a")
 	for text, spec := range map[string]client.Spec{
+		"start with G@":                  {Kind: client.Ping, Target: "os:Debian"},
+		"start with L@":                  {Kind: client.Ping, Target: "a,b"},
 		`no node matched the target "b"`: {Kind: client.Ping, Target: "b"},
 		"a and":                          {Kind: client.Ping, Target: "a and"},
 		"there is no revision":           {Kind: client.Apply},
