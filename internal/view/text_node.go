@@ -40,9 +40,9 @@ func describeNode(node report.Node, style textStyle) string {
 	return t.String()
 }
 
-// States returns the text that a report shows for these states of a dry run or an apply.
+// States returns the text that a report shows for these states of a dry run.
 func States(states []report.State, paint console.Painter) string {
-	return describeNode(report.Node{States: states}, textStyle{Painter: paint})
+	return describeNode(report.Node{States: states}, textStyle{Painter: paint, dryRun: true})
 }
 
 // describeOrphans has a line for each orphan that stays. One that is pruned shows as a state.
