@@ -13,13 +13,8 @@ import (
 )
 
 func tokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "token",
-		Aliases: []string{"tokens"},
-		Short:   "Create, list and revoke join tokens",
-		Example: "  kmaster token create --role node --provider gce",
-	}
-	cmd.AddCommand(tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
+	cmd := listGroup("token", "Create, list and revoke join tokens", tokenListCommand, tokenCreateCommand(), tokenRevokeCommand())
+	cmd.Aliases = []string{"tokens"}
 	return cmd
 }
 
