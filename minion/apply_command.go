@@ -61,7 +61,7 @@ func ApplyCommand() *cobra.Command {
 		if err := a.check(names); err != nil {
 			return err
 		}
-		files, err := tree.Open(a.tree.Options)
+		files, err := a.tree.OpenTree()
 		if err != nil {
 			return err
 		}

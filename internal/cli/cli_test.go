@@ -40,7 +40,7 @@ func (c call) run(t *testing.T) (string, Code) {
 }
 
 func program() *cobra.Command {
-	apply := &cobra.Command{Use: "apply"}
+	apply := &cobra.Command{Use: "apply [SLS...]"}
 	id := apply.Flags().String("id", "default", "")
 	dryRun := apply.Flags().Bool("dry-run", false, "")
 	apply.Flags().Duration("wait", 0, "")
@@ -125,6 +125,11 @@ func TestUsageAndErrors(t *testing.T) {
 		{name: "misspelt command with its flag", args: "aply --dry-run", code: Failed, want: `did you mean "apply"?`},
 		{name: "misspelt subcommand", args: "token craete", code: Failed, want: "did you mean \"create\"?\nSee 'app token --help'."},
 		{name: "missing subcommand", args: "token", code: Failed, want: "token needs a command: create"},
+		{name: "Salt's function", args: "web* test.ping", code: Failed, want: "for Salt's test.ping, use `kmaster ping"},
+		{name: "Salt's flag", args: "apply --async", code: Failed, want: "use --detach"},
+		{name: "Salt's short flag", args: "apply -G os:Debian", code: Failed, want: "for Salt's -G, use --target"},
+		{name: "Salt's keyword", args: "apply web test=True", code: Failed, want: "app: test= is not the name of an SLS; for Salt's test=, use --dry-run"},
+		{name: "Salt's list", args: "apply web,db", code: Failed, want: "separate names with spaces"},
 		{name: "misspelt flag", args: "apply --dryrun", code: Failed, want: "did you mean --dry-run?"},
 		{name: "misspelt help topic", args: "help token craete", code: Failed, want: `did you mean "create"?`},
 		{name: "duration without a unit", args: "apply --wait 15", code: Failed, want: `--wait: "15" is not a duration such as 30s`},
@@ -132,6 +137,30 @@ func TestUsageAndErrors(t *testing.T) {
 		{name: "unknown format", args: "apply -o xml", code: Failed, want: "must be one of text, json"},
 		{name: "error with a code", args: "lose", code: Unknown, want: `app: job 7: lost\x1b[2J`},
 	})
+}
+
+func TestAPillarThatStatesPutAsideGetsAWarning(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, dir := range []string{"salt", "pillar", "formula"} {
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for args, want := range map[string]bool{
+		"": false, "--states formula": true, "--states formula --states salt": false, "--states formula --pillar pillar": false,
+	} {
+		var log strings.Builder
+		cmd := &cobra.Command{}
+		cmd.SetErr(&log)
+		flags := AddTreeFlags(cmd)
+		err := cmd.ParseFlags(strings.Fields(args))
+		if err == nil {
+			_, err = flags.OpenTree()
+		}
+		if err != nil || strings.Contains(log.String(), "is not used") != want {
+			t.Errorf("%q gave %v and %q", args, err, log.String())
+		}
+	}
 }
 
 func TestWorstFollowsThePrecedence(t *testing.T) {

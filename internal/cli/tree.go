@@ -10,14 +10,25 @@ import (
 type TreeFlags struct {
 	tree.Options
 	Set []string // each of the form a:b=value
+
+	cmd *cobra.Command
 }
 
 // AddTreeFlags adds --tree, --states, --pillar and --set to cmd.
 func AddTreeFlags(cmd *cobra.Command) *TreeFlags {
-	chosen, flags := &TreeFlags{}, cmd.Flags()
+	chosen, flags := &TreeFlags{cmd: cmd}, cmd.Flags()
 	flags.StringVar(&chosen.Dir, "tree", ".", "`folder` with top.sls.yaml, states/ and pillar/, or a Salt checkout")
 	flags.StringArrayVar(&chosen.States, "states", nil, "`folder` of state files, in place of the tree's (repeatable; the first match wins)")
 	flags.StringVar(&chosen.Pillar, "pillar", "", "`path` of a pillar folder, or of one YAML or JSON file that is the whole pillar")
 	flags.StringArrayVar(&chosen.Set, "set", nil, "override a pillar key, as `a:b=value` (repeatable)")
 	return chosen
+}
+
+// OpenTree opens the tree. It warns if --states has put the working folder's pillar aside, as a formula then runs on its defaults.
+func (f *TreeFlags) OpenTree() (*tree.Tree, error) {
+	opened, err := tree.Open(f.Options)
+	if err == nil && opened.PillarLeftOut {
+		Warn(f.cmd, "the pillar in this folder is not used, as --states does not name this tree's states; add them with --states too, or pass --pillar pillar")
+	}
+	return opened, err
 }

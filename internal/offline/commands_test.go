@@ -111,6 +111,7 @@ var outputs = map[string]string{
 	"render motd --role node -o json":                     `"place": "Debian·16 é"`,
 	"render motd -o json":                                 `"contents": "日本\n語\n"`,
 	"render motd --grains grains.yaml":                    "place: x {{ 7*7 }}·4",
+	"render --id web1":                                    "    web1\n",
 	"render --set greeting=hi":                            "greeting: hi",
 	"render --grains grains.yaml --top":                   "motd\nhost\n",
 	"render --matrix matrix.yaml":                         "Debian·2",

@@ -39,7 +39,7 @@ func (f *TreeFlags) Open() (Compiler, error) {
 // OpenFaulty is Open for a command that reports the faults of top.sls.yaml itself. It takes what it can of the matrix.
 func (f *TreeFlags) OpenFaulty() (c Compiler, err error) {
 	c = Compiler{Set: f.Set, Cache: render.NewCache()}
-	if c.Tree, err = tree.Open(f.Options); err != nil {
+	if c.Tree, err = f.OpenTree(); err != nil {
 		return c, err
 	}
 	if c.Calls, err = ReadFlag("--calls", f.CallsFile, ReadCalls); err != nil {

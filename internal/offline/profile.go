@@ -27,6 +27,7 @@ const firstAddress = "192.0.2.10"
 // Profile stands in for a node. Role and Provider may be empty, and Grains nil.
 type Profile struct {
 	Role, Provider top.Variant
+	ID             string // in place of the one made from the role and the provider, or given in Grains
 	// Grains replace those of the same name of a Debian host. A whole set, known by its saltversion, replaces all.
 	Grains *value.Dict
 }
@@ -86,6 +87,9 @@ func (p Profile) AllGrains() (*value.Dict, error) {
 	grains.Update(p.Provider.Grains)
 	grains.Update(p.Role.Grains)
 	grains.Update(p.Grains)
+	if p.ID != "" {
+		grains.Set("id", p.ID)
+	}
 	if p.Role.Name != "" && !p.Role.Grains.Has("roles") {
 		grains.Set("roles", value.NewList(p.Role.Name))
 	}

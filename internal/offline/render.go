@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,10 +17,10 @@ import (
 
 type renderOptions struct {
 	*TreeFlags
-	output                       *cli.Output
-	role, provider, grains, file string
-	top, showSecrets             bool
-	stage                        staging.Func
+	output                           *cli.Output
+	id, role, provider, grains, file string
+	top, showSecrets                 bool
+	stage                            staging.Func
 }
 
 func renderCommand(stage staging.Func) *cobra.Command {
@@ -29,10 +30,12 @@ func renderCommand(stage staging.Func) *cobra.Command {
 		Long: "Compile the top file, or the named SLS files, for one profile: a Debian host with a role and a provider.\n" +
 			"Without --grains, the first role and provider of the matrix are the defaults. Nothing is executed.",
 		Example: "  kmaster render --role master --provider gce\n  kmaster render --role node --file /etc/docker/daemon.json\n" +
+			"  kmaster render --id web1 --top\n" +
 			"  kmaster render nginx --states nginx-formula --pillar pillar.yaml --grains web1.json -o json",
 	}
 	o := &renderOptions{TreeFlags: AddTreeFlags(cmd), output: cli.AddOutput(cmd), stage: stage}
 	flags := cmd.Flags()
+	flags.StringVar(&o.id, "id", "", "the node's `name`, for targets such as 'web*'")
 	flags.StringVar(&o.role, "role", "", "the node's `role`")
 	flags.StringVar(&o.provider, "provider", "", "the node's `provider`")
 	flags.StringVar(&o.grains, "grains", "", "YAML or JSON `file` of the node's grains")
@@ -88,6 +91,7 @@ func (o *renderOptions) run(ctx context.Context, names []string, stdout, stderr 
 }
 
 func (o *renderOptions) profile(matrix top.Matrix, stderr io.Writer) (p Profile, err error) {
+	p.ID = strings.TrimSpace(o.id)
 	if p.Role, err = variant("role", o.role, matrix.Roles); err != nil {
 		return p, err
 	}

@@ -13,7 +13,6 @@ import (
 	"kmaster/internal/client"
 	"kmaster/internal/console"
 	"kmaster/internal/shellquote"
-	"kmaster/internal/tree"
 	"kmaster/internal/view"
 )
 
@@ -56,7 +55,7 @@ func newApply(cmd *cobra.Command) *apply {
 // prepare uploads before it asks, because a target may match on the new revision's pillar.
 func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []string) error {
 	ctx := cmd.Context()
-	files, err := tree.Open(a.tree.Options)
+	files, err := a.tree.OpenTree()
 	if err != nil {
 		return err
 	}

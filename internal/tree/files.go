@@ -30,4 +30,6 @@ type Tree struct {
 	Pillar     Files // a folder with top.sls; empty if there is none
 	PillarData *File // one YAML or JSON file that is the whole pillar, in place of Pillar
 	TopYAML    *File // top.sls.yaml; if nil, the top file is top.sls in States
+
+	PillarLeftOut bool // the working directory has a pillar, but Options.States made it play no part
 }

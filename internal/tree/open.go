@@ -40,6 +40,8 @@ func Open(opts Options) (*Tree, error) {
 		return nil, err
 	}
 	if home == nil {
+		info, err := os.Stat("pillar")
+		t.PillarLeftOut = opts.Pillar == "" && err == nil && info.IsDir()
 		return t, nil
 	}
 	top, err := home.File(TopYAMLName)
