@@ -152,7 +152,7 @@ func (w *worker) undo(ctx context.Context, job string) *pb.Result {
 	if last.Unasked != "" {
 		node.Errors = append(node.Errors, diag.Problem{Message: last.Unasked})
 	}
-	w.drift.Undo(job, func() bool {
+	w.drift.Undo(ctx, job, func() bool {
 		if last.Changed && !w.hasChanged(job) {
 			node.Status = report.NodeFailed
 			node.Errors = append(node.Errors, diag.Problem{Message: "the job cannot be undone: its record is gone from the node's data folder"})

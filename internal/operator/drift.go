@@ -137,7 +137,7 @@ func driftRemarks(node client.Drift, fleetDefault string) (remarks []string) {
 		add("fight: %s differed again after %d repairs; the next is not before %s", fight.State, fight.Repairs, localTime(fight.Next))
 	}
 	if node.Held != "" {
-		add("repair is held until an apply of the whole top file succeeds: %s", node.Held)
+		add("repair is held because %s; a successful `kmaster apply` of the whole top file ends that", node.Held)
 	}
 	if node.Behind {
 		add("its desired state is revision %s, and the fleet default is %s; `kmaster apply --dry-run` shows changes that wait",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -46,7 +47,7 @@ func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignmen
 	if m.Mode == wire.DriftOff {
 		if !job.DryRun {
 			if err := m.shelf.remove(m.shelf.desiredPath()); err != nil { // it is about to go out of date
-				return notRun(err)
+				return notRun(ctx, err)
 			}
 		}
 		return converge.Run(ctx, job)
@@ -55,9 +56,14 @@ func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignmen
 	if job.DryRun {
 		return converge.Run(ctx, job)
 	}
+	lock, err := m.shelf.lock(ctx)
+	if err != nil {
+		return notRun(ctx, err)
+	}
+	defer lock.Close()
 	a, err := m.begin(id, assignment, job.Grains)
 	if err != nil {
-		return notRun(err)
+		return notRun(ctx, err)
 	}
 	job.Mine, job.Footprint = a.recording(job.Mine), a.note
 	node := converge.Run(ctx, job)
@@ -68,7 +74,10 @@ func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignmen
 	return node
 }
 
-func notRun(err error) report.Node {
+func notRun(ctx context.Context, err error) report.Node {
+	if ctx.Err() != nil {
+		return report.Node{Status: report.NodeInterrupted, Errors: diag.From(fmt.Errorf("nothing was run: %w", err))}
+	}
 	return report.Node{Status: report.NodeFailed, Errors: diag.From(fmt.Errorf("nothing was run, because drift repair cannot be held: %w", err))}
 }
 
@@ -159,15 +168,28 @@ func (a *application) end(node report.Node) error {
 	if changed {
 		a.cues.raise(everything)
 	}
-	switch foreign := func(part string) bool { return !slices.Contains(a.kept.State.Rendered, part) }; {
-	case succeeded && a.hasSameInputs() && !slices.ContainsFunc(a.next.Rendered, foreign):
+	// The master applies a part again by itself, so the hold of its failure must not wait for a person.
+	hold, forPart := a.holdBefore, "applying "+strings.Join(a.next.Sls, ", ")+" again has not succeeded"
+	switch isPart := a.isPartOfDesired(); {
+	case isPart && succeeded:
 		if err := a.amend(); err != nil {
 			return err
 		}
+		if hold == forPart {
+			hold = ""
+		}
+	case isPart && changed && (hold == "" || hold == forPart):
+		hold = forPart
 	case changed || !a.guarded:
 		return nil
 	}
-	return a.shelf.setHold(a.holdBefore)
+	return a.shelf.setHold(hold)
+}
+
+// isPartOfDesired reports whether the apply was of named SLS that the desired state has, with the same inputs.
+func (a *application) isPartOfDesired() bool {
+	foreign := func(part string) bool { return !slices.Contains(a.kept.State.Rendered, part) }
+	return !a.assignment.WholeTop && a.hasSameInputs() && !slices.ContainsFunc(a.next.Rendered, foreign)
 }
 
 // move makes the apply the desired state. It counts as a full check.
@@ -210,14 +232,21 @@ func (a *application) amend() error {
 }
 
 // Undo calls undo, which takes back a job and reports whether it restored everything. The desired state
-// moves back either way, and repair stays held if something remains. It may be repeated.
-func (m *Monitor) Undo(job string, undo func() (restored bool)) {
+// moves back either way, and repair stays held if something remains. It may be repeated, and must be if ctx has ended.
+func (m *Monitor) Undo(ctx context.Context, job string, undo func() (restored bool)) {
 	if m.Mode == wire.DriftOff {
 		m.complain(m.shelf.remove(m.shelf.desiredPath()))
 		undo()
 		return
 	}
 	defer m.pause()()
+	if lock, err := m.shelf.lock(ctx); err == nil {
+		defer lock.Close()
+	} else if ctx.Err() != nil {
+		return
+	} else {
+		m.complain(err) // the undo matters more than its turn
+	}
 	m.cues.forgiveAll()
 	m.cues.raise(everything)
 	kept, _ := m.shelf.load() // the check reports the error

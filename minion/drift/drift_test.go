@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -15,8 +14,6 @@ import (
 
 	"kmaster/internal/report"
 	"kmaster/internal/wire"
-	"kmaster/minion/converge"
-	pb "kmaster/proto/kmaster/v1"
 )
 
 func open(t *testing.T) *Monitor {
@@ -101,22 +98,5 @@ func TestAFolderThatCannotBeWatchedIsReportedAndCheckedSooner(t *testing.T) {
 	m.scheduleFull()
 	if notices := m.notices(); len(notices) != 1 || !strings.Contains(notices[0], "only checked every 1m") || time.Until(m.nextFull) > time.Minute {
 		t.Errorf("notices: %q; the next full check is in %s", notices, time.Until(m.nextFull))
-	}
-}
-
-func TestALocalApplyHoldsRepairThroughAJobAndItsUndo(t *testing.T) {
-	m := open(t)
-	desired := &pb.DesiredState{Root: m.Root}
-	if err := m.shelf.save(&pb.KeptDesired{State: desired, StateBefore: desired, Undoable: "job"}); err != nil {
-		t.Fatal(err)
-	}
-	ApplyLocally(t.Context(), converge.Job{DataDir: m.DataDir, Root: m.Root}, func(context.Context, converge.Job) report.Node {
-		m.complain(m.shelf.setHold("")) // the job had the run lock first, and succeeds
-		return report.Node{Status: report.NodeChanged, States: []report.State{{Status: report.Changed}}}
-	})
-	afterJob := m.shelf.hold()
-	m.Undo("job", func() bool { return true })
-	if afterUndo := m.shelf.hold(); afterJob != heldLocally || afterUndo != heldLocally {
-		t.Errorf("the hold is %q after the job, and %q after its undo", afterJob, afterUndo)
 	}
 }

@@ -1,15 +1,20 @@
 package drift
 
 import (
+	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
-	"testing/fstest"
+	"time"
 
+	"kmaster/internal/blob"
 	"kmaster/internal/report"
-	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/internal/value"
+	"kmaster/internal/wire"
 	"kmaster/minion/converge"
+	"kmaster/minion/systemd"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -28,7 +33,7 @@ func TestARunThatFailsWithoutReportingItsChangeHoldsRepair(t *testing.T) {
 			t.Fatal(err)
 		}
 		node := ApplyLocally(t.Context(), converge.Job{
-			States: tree.FromFS(fstest.MapFS{"main.sls": {Data: []byte(c.sls)}}, "states"), SLS: []string{"main"}, DataDir: s.dir,
+			States: treetest.FromMap(map[string]string{"main.sls": c.sls}), SLS: []string{"main"}, DataDir: s.dir,
 			Grains: value.NewDict(), Pillar: value.NewDict("mark", mark),
 			Progress: func(_, _ int, running string) {
 				if running == "boom" {
@@ -39,5 +44,77 @@ func TestARunThatFailsWithoutReportingItsChangeHoldsRepair(t *testing.T) {
 		if _, err := os.Stat(mark); node.Status != report.NodeFailed || (err == nil) != c.changes || (s.hold() != "") != c.changes {
 			t.Errorf("%s: the mark: %v; the hold: %q; %+v", name, err, s.hold(), node)
 		}
+	}
+}
+
+// drifted returns a monitor that has found one state to repair.
+func drifted(t *testing.T) *Monitor {
+	m := open(t)
+	m.Mode, m.Log, m.Self, m.Repaired = wire.DriftRepair, slog.New(slog.DiscardHandler), func() *systemd.Self { return nil }, func(context.Context) {}
+	m.findings["state"] = &finding{State: report.State{Status: report.Changed}}
+	var err error
+	if m.Cache, err = blob.Open(t.TempDir(), blob.Cache); err == nil {
+		err = m.shelf.save(&pb.KeptDesired{State: &pb.DesiredState{Root: m.Root}, Undoable: "job"})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+// applyLocally calls during in place of a run that ends with the status.
+func (m *Monitor) applyLocally(ctx context.Context, status report.NodeStatus, during func()) report.Node {
+	return ApplyLocally(ctx, converge.Job{DataDir: m.DataDir, Root: m.Root}, func(context.Context, converge.Job) report.Node {
+		during()
+		return report.Node{Status: status}
+	})
+}
+
+func TestALocalApplyOvertakesNothingThatHasReadTheHold(t *testing.T) {
+	for name, start := range map[string]func(m *Monitor, during func()){
+		"a repair": func(m *Monitor, during func()) {
+			m.Repaired = func(context.Context) { during() }
+			m.repair(t.Context())
+		},
+		"a job": func(m *Monitor, during func()) {
+			m.Apply(t.Context(), "job", &pb.Assignment{}, nil, converge.Job{
+				States: treetest.Files("-- main.sls --\nx: test.nop"), SLS: []string{"main"}, DataDir: m.DataDir, Root: m.Root,
+				Grains: value.NewDict(), Pillar: value.NewDict(), Progress: func(int, int, string) { during() },
+			})
+		},
+		"an undo":       func(m *Monitor, during func()) { m.Undo(t.Context(), "job", func() bool { during(); return true }) },
+		"another apply": func(m *Monitor, during func()) { m.applyLocally(t.Context(), report.NodeOK, during) },
+	} {
+		m := drifted(t)
+		var status report.NodeStatus
+		start(m, func() {
+			brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+			defer cancel()
+			status = m.applyLocally(brief, report.NodeChanged, func() {}).Status
+		})
+		if status != report.NodeInterrupted {
+			t.Errorf("during %s, an apply did not wait, and ended %q", name, status)
+		}
+	}
+}
+
+func TestARepairWaitsForALocalApplyAndGoesByItsOutcome(t *testing.T) {
+	for status, want := range map[report.NodeStatus]bool{report.NodeOK: true, report.NodeChanged: false} {
+		m, repaired := drifted(t), make(chan bool, 1)
+		m.applyLocally(t.Context(), status, func() {
+			go func() { repaired <- m.repair(t.Context()) }()
+			time.Sleep(20 * time.Millisecond) // a repair that did not wait would be over
+		})
+		if got := <-repaired; got != want {
+			t.Errorf("after an apply that ended %s, repaired is %v", status, got)
+		}
+	}
+}
+
+func TestALocalApplyHoldsRepairThroughTheUndoOfAJob(t *testing.T) {
+	m := drifted(t)
+	m.applyLocally(t.Context(), report.NodeChanged, func() {})
+	if m.Undo(t.Context(), "job", func() bool { return true }); m.shelf.hold() != heldLocally {
+		t.Errorf("the hold is %q", m.shelf.hold())
 	}
 }

@@ -34,9 +34,9 @@ func (f *fight) repaired(now time.Time) {
 	}
 }
 
-// mayRepair reports whether the findings are sound, and nothing but drift stands behind them.
-func (m *Monitor) mayRepair() bool {
-	return m.Mode == wire.DriftRepair && m.fault == nil && len(m.findings) > 0 && m.shelf.hold() == ""
+// wantsRepair reports whether there are findings, and they are sound.
+func (m *Monitor) wantsRepair() bool {
+	return m.Mode == wire.DriftRepair && m.fault == nil && len(m.findings) > 0
 }
 
 func (f *finding) isRepairable() bool { return f.Status == report.Changed && !f.waits }
@@ -53,10 +53,9 @@ func (m *Monitor) nextRepair() (next time.Time) {
 	return next
 }
 
-// dueRepairs returns the states to repair now, and counts that against them.
+// dueRepairs returns the states to repair now, and counts that against them. Its caller has the shelf's lock.
 func (m *Monitor) dueRepairs(now time.Time) map[key]bool {
-	maps.DeleteFunc(m.fights, func(state key, f *fight) bool { return m.findings[state] == nil && now.Sub(f.next) >= peace })
-	if !m.mayRepair() {
+	if m.shelf.hold() != "" {
 		return nil
 	}
 	due := map[key]bool{}
@@ -81,11 +80,23 @@ func (m *Monitor) dueRepairs(now time.Time) map[key]bool {
 // A job waits for it, since half a repair may be a stopped service.
 func (m *Monitor) repair(ctx context.Context) bool {
 	defer m.publish()
+	maps.DeleteFunc(m.fights, func(state key, f *fight) bool { return m.findings[state] == nil && time.Since(f.next) >= peace })
+	if !m.wantsRepair() {
+		return false
+	}
+	defer m.busyAfter(2*time.Second, "a repair is running")()
+	lock, err := m.shelf.lock(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			m.Log.Error("cannot repair", "error", err)
+		}
+		return false
+	}
+	defer lock.Close()
 	due := m.dueRepairs(time.Now())
 	if len(due) == 0 {
 		return false
 	}
-	defer m.busyAfter(2*time.Second, "a repair is running")()
 	outcomes, err := m.run(ctx, false, func(state key) bool { return due[state] }, nil)
 	record := &pb.Repair{Time: timestamppb.Now()}
 	if err != nil {

@@ -1,8 +1,10 @@
 package drift
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -65,6 +67,15 @@ func (s shelf) remove(path string) error {
 		return err
 	}
 	return durable.SyncDir(s.dir)
+}
+
+// lock waits until no other apply, undo or repair is under way. The run lock will not do: each reads the hold before
+// its run, and may set it afterwards.
+func (s shelf) lock(ctx context.Context) (io.Closer, error) {
+	if err := durable.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	return durable.Lock(ctx, filepath.Join(s.dir, "repair.lock"))
 }
 
 // hold returns why nothing may be repaired, or "". A file that cannot be read holds repair too.

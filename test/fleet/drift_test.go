@@ -226,6 +226,41 @@ func TestAFleetChangeIsNeitherDriftNorAHold(t *testing.T) {
 	n.awaitFile("peers", "0\n") // it is not under on_fleet_change, so its change waits for an apply
 }
 
+func TestTheHoldOfAFailedPartEndsWhenThatPartSucceeds(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	n := c.watching("n1", "repair")
+	const part = "/%s: {file.managed: [contents: good]}\n/%[1]s.broken: file.missing"
+	revision := c.upload(files{
+		"top.sls.yaml": "base: {'*': [a, b]}", "states/a.sls": fmt.Sprintf(part, "a"), "states/b.sls": fmt.Sprintf(part, "b"),
+	})
+	apply := func(want report.NodeStatus, sls ...string) {
+		t.Helper()
+		c.run(client.Spec{Kind: client.Apply, Revision: revision, SLS: sls}).want(t, statuses{"n1": want})
+	}
+	failAndMend := func(sls string) {
+		t.Helper()
+		n.spoil(sls + ".broken")
+		apply(report.NodeFailed, sls)
+		check(t, os.Remove(filepath.Join(n.Root, sls+".broken")))
+	}
+	apply(report.NodeChanged)
+	failAndMend("a")
+	apply(report.NodeOK, "b")
+	n.awaitDrift("repair is held", func(drift client.Drift) bool { return drift.Held != "" })
+	apply(report.NodeOK, "a")
+	n.spoil("a")
+	n.awaitFile("a", "good\n")
+
+	failAndMend("a")
+	failAndMend("b")
+	apply(report.NodeOK, "a")
+	n.spoil("b")
+	if drift := n.awaitDrifted("/b"); drift.Held == "" {
+		t.Errorf("one part has ended the hold of another: %+v", drift)
+	}
+}
+
 func TestACertificateWaitsForAMaster(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
