@@ -60,6 +60,9 @@ func (o *options) matchTargets(ctx context.Context, v *version, grains *value.Di
 	}
 	mask := value.MaskOf(data)
 	for _, entry := range entries {
+		if entry.Target.NeedsPillar() {
+			continue // a switch that is off; the change that turns it on is compared
+		}
 		found, err := entry.Target.Match(target.Node{ID: node.ID(), Grains: grains, Pillar: data})
 		if err != nil {
 			return err

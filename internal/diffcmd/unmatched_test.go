@@ -11,7 +11,7 @@ func TestTargetsThatNoProfileMatchesAreNamed(t *testing.T) {
 	diffTrees(t, main, "").expect(cli.OK, "No changes", "!Not compared")
 	diffTrees(t, main, `-- top.sls.yaml --
 matrix: {roles: {master: , node: }, providers: {gce: }}
-base: {'role:node': [main], 'role:master': [main], 'web*': [web]}
+base: {'role:node': [main], 'role:master': [main], 'web*': [web], 'I@web:enabled:true': [web]}
 -- states/web.sls --
 b: test.nop
 -- pillar/top.sls --
