@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/pki"
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -51,8 +52,8 @@ func (f *fixture) join(id, role string, addresses ...string) *busy {
 // begin claims a new job, with grains that say that the node is a master.
 func (b *busy) begin(topFile string, dryRun bool) *busy {
 	admin := b.client()
-	file := must(tree.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(topFile)}}, "").File("top.sls.yaml"))
-	revision := must(admin.Upload(b.ctx, &tree.Tree{States: tree.FromFS(fstest.MapFS{}, "states"), TopYAML: &file}, client.Git{})).ID
+	file := must(treetest.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(topFile)}}, "").File("top.sls.yaml"))
+	revision := must(admin.Upload(b.ctx, &tree.Tree{States: treetest.FromFS(fstest.MapFS{}, "states"), TopYAML: &file}, client.Git{})).ID
 	b.job = must(admin.Submit(b.ctx, client.Spec{Kind: client.Apply, Target: b.id, Revision: revision, DryRun: dryRun, Wait: time.Minute})).ID
 	grains := must(wire.EncodeGrains(value.NewDict("id", "m1", "roles", value.NewList("master"))))
 	b.assignment = must(b.Claim(b.ctx, &pb.ClaimRequest{Job: b.job, Grains: grains})).GetApply()

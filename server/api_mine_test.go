@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/mine"
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -32,7 +33,7 @@ func TestTheMineServesOnlyARunningApplyAndWithinItsLimit(t *testing.T) {
 		setGrains(fmt.Sprint("big", i), "bulk", strings.Repeat("x", 250<<10))
 	}
 	revision := must(admin.Upload(f.ctx, &tree.Tree{
-		States: tree.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop")}}, "states"), Pillar: tree.FromFS(fstest.MapFS{}, "pillar"),
+		States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop")}}, "states"), Pillar: treetest.FromFS(fstest.MapFS{}, "pillar"),
 	}, client.Git{})).ID
 	job := must(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: "a", Revision: revision, SLS: []string{"app"}, Wait: time.Minute})).ID
 	expect := func(api pb.MinionServiceClient, target, function, want string) {

@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/pki"
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -37,8 +38,8 @@ func TestAMinionGetsOnlyWhatItWasAssigned(t *testing.T) {
 	const state, pillarSource, otherState = "x: test.nop\n", "key: {{ grains.id }}\n", "y: test.nop\n"
 	upload := func(text string) string {
 		return must(admin.Upload(f.ctx, &tree.Tree{
-			States: tree.FromFS(fstest.MapFS{"app.sls": {Data: []byte(text)}}, "states"),
-			Pillar: tree.FromFS(fstest.MapFS{"top.sls": {Data: []byte("base: {'*': [keys]}")}, "keys.sls": {Data: []byte(pillarSource)}}, "pillar"),
+			States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: []byte(text)}}, "states"),
+			Pillar: treetest.FromFS(fstest.MapFS{"top.sls": {Data: []byte("base: {'*': [keys]}")}, "keys.sls": {Data: []byte(pillarSource)}}, "pillar"),
 		}, client.Git{})).ID
 	}
 	upload(otherState)

@@ -19,6 +19,7 @@ import (
 	"kmaster/internal/pki"
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -52,8 +53,8 @@ func (f *fixture) hammer(limit string, call func(ctx context.Context, i int)) (c
 func (f *fixture) submitApply(target, pillar string) string {
 	admin := f.client()
 	revision := must(admin.Upload(f.ctx, &tree.Tree{
-		States: tree.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop\n")}}, "states"),
-		Pillar: tree.FromFS(fstest.MapFS{"top.sls": {Data: []byte("base: {'*': [p]}")}, "p.sls": {Data: []byte(pillar)}}, "pillar"),
+		States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop\n")}}, "states"),
+		Pillar: treetest.FromFS(fstest.MapFS{"top.sls": {Data: []byte("base: {'*': [p]}")}, "p.sls": {Data: []byte(pillar)}}, "pillar"),
 	}, client.Git{}))
 	return must(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: target, Revision: revision.ID, SLS: []string{"app"}, Wait: time.Minute})).ID
 }

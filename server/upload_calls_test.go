@@ -8,13 +8,14 @@ import (
 	"kmaster/internal/blob"
 	"kmaster/internal/client"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 )
 
 func TestATreeThatTheMasterHoldsIsNotListedOrSentAgain(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	admin, content := f.client(), []byte("x: test.nop\n")
-	files := &tree.Tree{States: tree.FromFS(fstest.MapFS{"app.sls": {Data: content}}, "states")}
+	files := &tree.Tree{States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: content}}, "states")}
 	upload := func(wantLists float64) string {
 		t.Helper()
 		id := must(admin.Upload(f.ctx, files, client.Git{})).ID

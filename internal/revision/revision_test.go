@@ -11,6 +11,7 @@ import (
 
 	"kmaster/internal/blob"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -23,7 +24,7 @@ func must[T any](v T, err error) T {
 
 func TestATreeComesBackAsItWasPacked(t *testing.T) {
 	states := fstest.MapFS{"a/b.sls": {Data: []byte("b")}, "a.sls": {}, "a-b/run.sh": {Data: []byte("run"), Mode: 0o755}}
-	original := &tree.Tree{States: tree.FromFS(states, "states"), Pillar: tree.FromFS(fstest.MapFS{"top.sls": {Data: []byte("p")}}, "pillar")}
+	original := &tree.Tree{States: treetest.FromFS(states, "states"), Pillar: treetest.FromFS(fstest.MapFS{"top.sls": {Data: []byte("p")}}, "pillar")}
 	packed := must(Pack(original))
 	unpacked, all, err := Unpack(packed.Snapshot, func(hash string) (io.ReadCloser, error) { return packed.Blobs[hash].Open() })
 	if err != nil || len(all) != 4 {
@@ -37,7 +38,7 @@ func TestATreeComesBackAsItWasPacked(t *testing.T) {
 		t.Error("the same tree has another ID")
 	}
 	states["a.sls"].Data = []byte("edited")
-	if must(ID(must(Pack(&tree.Tree{States: tree.FromFS(states, "states"), Pillar: original.Pillar})).Snapshot)) == id {
+	if must(ID(must(Pack(&tree.Tree{States: treetest.FromFS(states, "states"), Pillar: original.Pillar})).Snapshot)) == id {
 		t.Error("an edited tree has the same ID")
 	}
 }
@@ -51,7 +52,7 @@ func TestOriginsDoNotDependOnWhereTheTreeIs(t *testing.T) {
 		{"/srv/salt/base", "/srv/pillar/base", "salt/base/top.sls pillar/base/top.sls"},
 		{"/srv/salt", "pillar", "/srv/salt/top.sls pillar/top.sls"},
 	} {
-		packed := must(Pack(&tree.Tree{States: tree.FromFS(top, test[0]), Pillar: tree.FromFS(top, test[1])}))
+		packed := must(Pack(&tree.Tree{States: treetest.FromFS(top, test[0]), Pillar: treetest.FromFS(top, test[1])}))
 		_, all, err := Unpack(packed.Snapshot, func(hash string) (io.ReadCloser, error) { return packed.Blobs[hash].Open() })
 		if err != nil || all[0].Origin+" "+all[1].Origin != test[2] {
 			t.Errorf("%q: got %v, %v", test, all, err)
@@ -81,7 +82,7 @@ func TestContentIsWhatGitKeeps(t *testing.T) {
 		if part == "pillar" {
 			files, none = none, files
 		}
-		return must(Pack(&tree.Tree{States: tree.FromFS(files, part), Pillar: tree.FromFS(none, "pillar")})).Snapshot.Content
+		return must(Pack(&tree.Tree{States: treetest.FromFS(files, part), Pillar: treetest.FromFS(none, "pillar")})).Snapshot.Content
 	}
 	want := sum("states", "a.sls", "a", 0o644)
 	if sum("salt", "a.sls", "a", 0o600) != want {

@@ -7,11 +7,12 @@ import (
 	"testing/fstest"
 
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 )
 
 func settingsOf(t *testing.T, text string) (Settings, error) {
 	t.Helper()
-	files := tree.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(text)}, "cni/init.sls": {}}, "")
+	files := treetest.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(text)}, "cni/init.sls": {}}, "")
 	file, err := files.File("top.sls.yaml")
 	if err != nil {
 		t.Fatal(err)

@@ -3,7 +3,6 @@ package tree
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -35,54 +34,6 @@ func (l list) Under(dir string) ([]File, error) {
 	from, _ := slices.BinarySearchFunc(l, File{Path: dir + "/"}, byPath)
 	to, _ := slices.BinarySearchFunc(l, File{Path: dir + string('/'+1)}, byPath)
 	return slices.Clone(l[from:to]), nil
-}
-
-// FromFS returns the files of fsys as a set. Messages put originPrefix, such as "states", before each path.
-func FromFS(fsys fs.FS, originPrefix string) Files { return fsFiles{fsys, originPrefix} }
-
-type fsFiles struct {
-	fsys   fs.FS
-	prefix string
-}
-
-func (s fsFiles) File(name string) (File, error) {
-	name = path.Clean(name)
-	if !visible(name) {
-		return File{}, notFound(name)
-	}
-	info, err := fs.Stat(s.fsys, name)
-	if isMissing(err) || err == nil && info.IsDir() {
-		return File{}, notFound(name)
-	}
-	if err != nil {
-		return File{}, err
-	}
-	return newFile(name, path.Join(s.prefix, name), info, func() (io.ReadCloser, error) { return s.fsys.Open(name) })
-}
-
-func (s fsFiles) Under(dir string) ([]File, error) {
-	if dir = path.Clean(dir); !visible(dir) {
-		return nil, nil
-	}
-	var files []File
-	err := fs.WalkDir(s.fsys, dir, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil && !isMissing(err) {
-			return err
-		}
-		if name == dir || entry.IsDir() || !visible(name) {
-			return nil
-		}
-		file, err := s.File(name)
-		if files = append(files, file); len(files) > MaxFiles {
-			return tooManyFiles(s.prefix)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(files, byPath)
-	return files, nil
 }
 
 // overlay is several sets, of which the first that has a path wins.

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"testing/fstest"
 
 	"pgregory.net/rapid"
 
@@ -141,13 +140,6 @@ func TestLimits(t *testing.T) {
 	large, _ := found.States.File("large")
 	_, err = large.Read()
 	treetest.WantError(t, err, "states/large", "16 MiB")
-
-	many := fstest.MapFS{}
-	for i := range tree.MaxFiles + 1 {
-		many[fmt.Sprint(i)] = &fstest.MapFile{}
-	}
-	_, err = tree.FromFS(many, "states").Under("")
-	treetest.WantError(t, err, "limit of 100000 files")
 }
 
 func TestEncodings(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/internal/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/host"
@@ -308,7 +309,7 @@ func treeOf(sources map[string]string) tree.Files {
 	for name, text := range sources {
 		files[name] = &fstest.MapFile{Data: []byte(text), Mode: 0o644}
 	}
-	return tree.FromFS(files, "states")
+	return treetest.FromFS(files, "states")
 }
 
 func TestAnUndoKeepsWhatALaterRunHasComeToOwe(t *testing.T) {

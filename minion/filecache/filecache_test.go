@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/blob"
 	"kmaster/internal/revision"
 	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 )
 
 func must[T any](v T, err error) T {
@@ -24,7 +25,7 @@ func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
 	for i := range 300 {
 		states[fmt.Sprint("small", i)] = &fstest.MapFile{Data: fmt.Append(nil, i%200)}
 	}
-	packed := must(revision.Pack(&tree.Tree{States: tree.FromFS(states, "states")}))
+	packed := must(revision.Pack(&tree.Tree{States: treetest.FromFS(states, "states")}))
 	cache := must(blob.Open(t.TempDir(), blob.Cache))
 	// The first job fetches the manifest, every distinct small file and, when it is opened, the large one.
 	for _, want := range [][]int{{1, 200, 1}, nil} {
@@ -50,7 +51,7 @@ func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
 func TestAFullCacheGivesUpPinnedFilesLast(t *testing.T) {
 	cache := must(blob.Open(t.TempDir(), blob.Cache))
 	store := func(text string) string {
-		packed := must(revision.Pack(&tree.Tree{States: tree.FromFS(fstest.MapFS{"file": {Data: []byte(text)}}, "states")}))
+		packed := must(revision.Pack(&tree.Tree{States: treetest.FromFS(fstest.MapFS{"file": {Data: []byte(text)}}, "states")}))
 		for _, content := range packed.Blobs {
 			must(cache.Put(must(content.Read())))
 		}

@@ -2,6 +2,8 @@
 package treetest
 
 import (
+	"io"
+	"path"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -28,7 +30,19 @@ func FromMap(texts map[string]string) tree.Files {
 	for name, text := range texts {
 		fsys[name] = &fstest.MapFile{Data: []byte(text), Mode: 0o644}
 	}
-	return tree.FromFS(fsys, "")
+	return FromFS(fsys, "")
+}
+
+// FromFS returns the files of fsys. Messages put originPrefix, such as "states", before each path.
+func FromFS(fsys fstest.MapFS, originPrefix string) tree.Files {
+	var files []tree.File
+	for name, file := range fsys {
+		files = append(files, tree.File{
+			Path: name, Origin: path.Join(originPrefix, name), Size: int64(len(file.Data)), Mode: file.Mode.Perm(),
+			Open: func() (io.ReadCloser, error) { return fsys.Open(name) },
+		})
+	}
+	return tree.FromList(files)
 }
 
 // Dict returns the mapping written in YAML, which may hold secrets.

@@ -15,7 +15,7 @@ import (
 	"testing/fstest"
 
 	"kmaster/internal/report"
-	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/internal/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/state"
@@ -116,7 +116,7 @@ func describe(at string, mode fs.FileMode) (string, error) {
 // Run runs the job.
 func (n *Node) Run(ctx context.Context, dryRun bool) report.Node {
 	job := n.Job
-	job.States, job.DryRun = tree.FromFS(n.tree, "states"), dryRun
+	job.States, job.DryRun = treetest.FromFS(n.tree, "states"), dryRun
 	return converge.Run(ctx, job)
 }
 

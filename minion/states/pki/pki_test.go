@@ -17,7 +17,7 @@ import (
 
 	"kmaster/internal/pki"
 	"kmaster/internal/report"
-	"kmaster/internal/tree"
+	"kmaster/internal/tree/treetest"
 	"kmaster/minion/converge"
 	"kmaster/minion/internal/statetest"
 	pb "kmaster/proto/kmaster/v1"
@@ -51,7 +51,7 @@ type master struct {
 func newMaster(t *testing.T) *master {
 	m := &master{ca: must(pki.NewNamedAuthority("site")), shared: must(pki.NewKey()), now: time.Now().Truncate(time.Second)}
 	m.job = converge.Job{
-		States: tree.FromFS(fstest.MapFS{"site.sls": {Data: []byte(site)}}, "states"), SLS: []string{"site"},
+		States: treetest.FromFS(fstest.MapFS{"site.sls": {Data: []byte(site)}}, "states"), SLS: []string{"site"},
 		Root: t.TempDir(), DataDir: t.TempDir(), Authority: m,
 	}
 	return m
