@@ -56,15 +56,11 @@ func (d Daemon) loadIdentity() (*identity, error) {
 	}
 	switch err := json.Unmarshal(data, who); {
 	case who.Version > identityVersion:
-		return nil, newerFormat(d.identityPath(), who.Version, identityVersion)
+		return nil, durable.CheckVersion(d.identityPath(), "kminion", who.Version, identityVersion)
 	case err != nil || who.Version != identityVersion:
 		return nil, fmt.Errorf("%s is damaged: to enrol anew, remove it, run `kmaster nodes remove` for this node, and pass a new --token", d.identityPath())
 	}
 	return who, nil
-}
-
-func newerFormat(path string, found, known int) error {
-	return fmt.Errorf("%s has version %d, and this kminion reads version %d: upgrade kminion", path, found, known)
 }
 
 func (d Daemon) saveIdentity(who *identity) error {

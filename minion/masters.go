@@ -37,7 +37,7 @@ func (d Daemon) loadMasters(who *identity) (*knownMasters, error) {
 	known := &knownMasters{kept: true}
 	switch err := json.Unmarshal(data, known); {
 	case known.Version > mastersVersion:
-		return nil, newerFormat(d.mastersPath(), known.Version, mastersVersion)
+		return nil, durable.CheckVersion(d.mastersPath(), "kminion", known.Version, mastersVersion)
 	case err != nil:
 		d.Log.Warn("the list of masters is damaged, and will be learned again", "file", d.mastersPath(), "error", err)
 		return none, nil

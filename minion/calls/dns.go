@@ -72,7 +72,7 @@ func readSerials(name string) (*serials, error) {
 	}
 	switch {
 	case kept.Version > serialsVersion:
-		return nil, fmt.Errorf("%s has version %d, and this kminion reads version %d: upgrade kminion", name, kept.Version, serialsVersion)
+		return nil, durable.CheckVersion(name, "kminion", kept.Version, serialsVersion)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s: %w", name, err)
 	case kept.Version != serialsVersion || kept.Zones == nil:

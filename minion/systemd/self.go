@@ -22,8 +22,6 @@ const (
 	signalPatience = time.Minute
 )
 
-var errNewer = errors.New("upgrade kminion")
-
 // Self is the unit that the daemon runs in. Restarting or stopping it would cut a job short, so the job only records
 // that on disk, and Settle does it once the result is safe. A nil *Self is no unit.
 type Self struct{ unit, path string }
@@ -111,7 +109,7 @@ func (s *Self) Owe(ctx context.Context, job Job) error {
 	if job != Stop {
 		job = Restart
 	}
-	if _, err := s.read(); errors.Is(err, errNewer) {
+	if _, err := s.read(); durable.IsNewer(err) {
 		return err
 	}
 	manager, err := s.prepare(ctx, job)
@@ -211,7 +209,7 @@ func (s *Self) read() (Job, error) {
 	var record owed
 	switch err := json.Unmarshal(data, &record); {
 	case record.Version > selfVersion:
-		return "", fmt.Errorf("%s has version %d, and this kminion reads version %d: %w", s.path, record.Version, selfVersion, errNewer)
+		return "", durable.CheckVersion(s.path, "kminion", record.Version, selfVersion)
 	case err != nil, record.Version != selfVersion, record.Job != Restart && record.Job != Stop:
 		return "", fmt.Errorf("%s is damaged; remove it, and restart %s", s.path, s.unit)
 	}
