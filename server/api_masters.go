@@ -72,7 +72,7 @@ func (a *mastersAPI) prepareRemoval(ctx context.Context, member *storepb.Member,
 	if len(staying) == 0 {
 		return fmt.Errorf("%s is the last master that votes", member.Id)
 	}
-	answering := slices.DeleteFunc(slices.Clone(staying), func(m store.Master) bool { return !a.store.Answers(m.ID) })
+	answering := slices.DeleteFunc(slices.Clone(staying), func(m store.Master) bool { return !a.store.AnswersNow(ctx, m.ID) })
 	if len(answering) <= len(staying)/2 {
 		return fmt.Errorf("without %s there would be no quorum, as only %d of the other %d masters answer: remove those that are gone first",
 			member.Id, len(answering), len(staying))

@@ -329,3 +329,12 @@ func TestALaggingMasterIsCaughtUpByASnapshot(t *testing.T) {
 		t.Error("it caught up from the log")
 	}
 }
+
+func TestARemovalDoesNotCountOnAMasterThatHasJustDied(t *testing.T) {
+	leader, follower, dead := startThree(t)
+	if err := dead.Close(); err != nil {
+		t.Fatal(err)
+	}
+	api := &mastersAPI{Server: leader.Server}
+	wantError(t, api.prepareRemoval(t.Context(), leader.store.Member(follower.store.ID), false), "there would be no quorum")
+}

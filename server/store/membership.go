@@ -210,7 +210,7 @@ func (s *Store) place(ctx context.Context, member *storepb.Member) (done bool, e
 	case member.Standing == joining && !present:
 		_, err = await(ctx, func() raft.Future { return s.raft.AddNonvoter(id, address, 0, 0) })
 	case member.Standing == caughtUp && !slices.Contains(s.voters(), member.Id):
-		if !s.Answers(member.Id) {
+		if !s.AnswersNow(ctx, member.Id) {
 			return false, nil
 		}
 		_, err = await(ctx, func() raft.Future { return s.raft.AddVoter(id, address, 0, 0) })

@@ -38,8 +38,20 @@ func (s *Store) peer(id string) storepb.PeerServiceClient {
 	return nil
 }
 
-// Answers reports whether a master is this one, or answers it.
+// Answers reports whether a master is this one, or answered it within the last few seconds.
 func (s *Store) Answers(id string) bool { return id == s.ID || s.peer(id) != nil }
+
+// AnswersNow asks a master. A change of the voters needs that: one that counts on a master that has just died costs the quorum.
+func (s *Store) AnswersNow(ctx context.Context, id string) bool {
+	peer := s.peer(id)
+	if peer == nil {
+		return id == s.ID
+	}
+	ctx, cancel := context.WithTimeout(ctx, QuorumWait)
+	defer cancel()
+	_, err := peer.Term(ctx, &storepb.TermRequest{})
+	return err == nil
+}
 
 func plain(err error) error { return errors.New(status.Convert(err).Message()) }
 
