@@ -54,7 +54,7 @@ func TestDriftAndIntendedChangeAreReportedApart(t *testing.T) {
 	awaitDrift(t, c, "n1: failed").Expect(1, "could not be checked")
 	stop(c, "n1", minions["n1"])
 	c.Kmaster("drift", "--exit-code").Expect(3, "n1: unreachable")
-	c.StartMinion("n1", "--drift", "sometimes").Wait().Expect(1, "off, report or repair")
+	c.StartMinion("n1", "--drift", "sometimes").Wait().Expect(1, "report, repair, off")
 	c.StartMinion("n1", "--drift", "off")
 	awaitDrift(t, c, "--drift off").Expect(3)
 }
