@@ -133,11 +133,13 @@ func (b *bench) reconnect(c *cluster, minions, forStart int) error {
 	used, cpuErr := cpu(c.master)
 	snapshot, err := c.snapshotSize()
 	_, pingErr := c.job(outcome{report.NodeOK, 1}, "ping")
-	if err := errors.Join(cpuErr, err, pingErr); err != nil {
+	_, peak, memoryErr := measure.Memory(c.master.cmd.Process.Pid)
+	if err := errors.Join(cpuErr, err, pingErr, memoryErr); err != nil {
 		return err
 	}
 	b.target(fmt.Sprintf("%d minions after a master's restart", minions), fmt.Sprintf("back %.1f s after the stop, with %d Raft entries more than a restart with none", took.Seconds(), entries-forStart),
 		"60 s, and no entry", took <= time.Minute && entries <= forStart)
+	b.target("Master's peak memory as they return, and in a ping", measure.MiB(peak), "under 1 GiB", peak < 1<<30)
 	b.cost("Master's CPU for a handshake and a hello, with its own start", "%.2f ms", each(used, minions))
 	b.cost(fmt.Sprintf("Raft snapshot, with %d jobs", b.runs+1), "%s, or %d bytes for each minion", measure.MiB(snapshot), snapshot/int64(minions))
 	return nil
