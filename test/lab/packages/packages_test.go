@@ -30,6 +30,8 @@ func TestPackages(t *testing.T) {
 			prepare: `apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends dnf rpm; rpm --initdb`,
 		})
 	})
+	rpm.Run(t, admin+`kmaster exec --target rpm --shell 'setsid sleep 1000 >/dev/null 2>&1 &'
+		echo 'drift: mistake' >>/etc/kminion/kminion.yaml; systemctl restart kminion`)
 	if !t.Run("apt", func(t *testing.T) {
 		lifeCycle(t, deb, manager{format: "deb", install: "apt-get install -y", remove: "apt-get remove -y", purge: "apt-get purge -y kmaster kminion"})
 	}) {
@@ -38,6 +40,10 @@ func TestPackages(t *testing.T) {
 	t.Run("the master is confined", func(t *testing.T) { confined(t, deb) })
 	t.Run("root restores a backup, and cannot spoil the data folder", func(t *testing.T) { restore(t, deb) })
 	t.Run("the archive's services join, with every setting uncommented", func(t *testing.T) { fromArchive(t, boot(t, l, "tar"), deb) })
+	t.Run("a minion that cannot start tries less and less often, and spares what it started", func(t *testing.T) {
+		succeeds(t, rpm, `pause=$(systemctl show -P RestartUSecNext kminion); [ "${pause%%[.sm]*}" -gt 10 ] || [[ $pause = *min* ]]`)
+		prints(t, rpm, `pgrep -cfx 'sleep 1000'`, "1")
+	})
 	t.Run("a job removes its own minion", func(t *testing.T) {
 		deb.Run(t, admin+`kmaster exec --target deb -- apt-get remove -y kminion; ! test -e /usr/bin/kminion`)
 		prints(t, deb, `dpkg --audit`, "")
@@ -88,6 +94,8 @@ func confined(t *testing.T, node *lab.Node) {
 		"kmaster CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2")
 	t.Log(node.Run(t, `systemd-analyze security --threshold=15 kmaster | tail -1`))
 	prints(t, node, `systemd-analyze verify --man=no kmaster.service kminion.service 2>&1`, "")
+
+	node.Run(t, `for _ in {1..6}; do systemctl restart kmaster kminion; done`)
 
 	// A mistake in the settings fails the start, in place of a service that seems to run.
 	node.Run(t, `echo 'lissen: x' >>/etc/kmaster/kmaster.yaml
