@@ -35,7 +35,7 @@ bin/tools/nfpm-%/nfpm:
 test:
 	go test $(RACE) -count=1 ./...
 
-# Installs from the archive, and from a clone of the last commit. Needs git, GNU tar and man.
+# Installs from the archive, and from a clone. Needs git, GNU tar and man.
 test-install:
 	go test -tags install -count=1 ./test/install
 

@@ -51,6 +51,7 @@ pack() {
 
 wanted() { [[ " $FORMATS " = *" $1 "* ]]; }
 
+[[ $VERSION =~ ^[0-9][0-9A-Za-z.+~]*$ ]] || { echo "VERSION must be like 1.2.3 or 1.2.3~rc1, and is \"$VERSION\"" >&2; exit 1; }
 for format in $FORMATS; do
   [[ $format =~ ^(tar|deb|rpm)$ ]] || { echo "FORMATS has \"$format\", which is not tar, deb or rpm" >&2; exit 1; }
 done

@@ -9,9 +9,9 @@ tag='$Format:%(describe:tags=true,abbrev=0,match=v[0-9]*)$'
 hash='$Format:%h$'
 commits=0
 
-if [ -e .git ] && command -v git >/dev/null; then
+if [ -e .git ] && command -v git >/dev/null && head=$(git rev-parse --short HEAD); then
 	tag=$(git describe --tags --abbrev=0 --match 'v[0-9]*' 2>/dev/null || true)
-	hash=$(git rev-parse --short HEAD)
+	hash=$head
 	commits=$(git rev-list --count HEAD)
 	[ -z "$(git --no-optional-locks status --porcelain --untracked-files=no)" ] || hash=$hash.dirty
 fi

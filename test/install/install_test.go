@@ -22,6 +22,10 @@ func TestArchive(t *testing.T) {
 
 	checkInstalled(t, prefix, "/usr/local/bin/NAME", "1.2.3")
 	checkPages(t, prefix)
+	for _, mistake := range []string{"VERSION=v1.2.3", "FORMATS=zip"} {
+		name, _, _ := strings.Cut(mistake, "=")
+		contains(t, sh(t, project(t), `! make -s dist DIST="$1" FORMATS=tar "$2" 2>&1`, dist, mistake), name+" ")
+	}
 	for program, module := range map[string]string{"kmaster": "github.com/hashicorp/raft v", "kminion": "google.golang.org/grpc v"} {
 		contains(t, read(t, prefix, "share/doc", program, "third-party-licences.txt"), "== Go go1.", "== "+module, "Apache License")
 	}
@@ -31,7 +35,10 @@ func TestArchive(t *testing.T) {
 func TestCloneAndMakeInstall(t *testing.T) {
 	work := t.TempDir()
 	clone, prefix := filepath.Join(work, "clone"), filepath.Join(work, "my programs")
-	sh(t, work, `git clone -q "file://$1" clone; make -C clone install PREFIX="$2"`, project(t), prefix)
+	// The origin has the files as they are now, committed or not.
+	sh(t, work, `git init -q origin; cd origin; git --work-tree="$1" add -A
+		git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -q -m snapshot`, project(t))
+	sh(t, work, `git clone -q "file://$PWD/origin" clone; make -C clone install PREFIX="$1"`, prefix)
 	version := sh(t, clone, `echo "+$(git rev-list --count HEAD).g$(git rev-parse --short HEAD)"`)
 	if left := sh(t, clone, `git status --porcelain --ignored`); left != "" {
 		t.Errorf("make install left in the clone:\n%s", left)
