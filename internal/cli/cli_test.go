@@ -130,6 +130,7 @@ func TestUsageAndErrors(t *testing.T) {
 		{name: "Salt's short flag", args: "apply -G os:Debian", code: Failed, want: "for Salt's -G, use --target"},
 		{name: "Salt's keyword", args: "apply web test=True", code: Failed, want: "app: test= is not the name of an SLS; for Salt's test=, use --dry-run"},
 		{name: "Salt's list", args: "apply web,db", code: Failed, want: "separate names with spaces"},
+		{name: "no-break space in the config", args: "apply --config c.yaml", config: "id: a\nwait:\u00a05s\n", code: Failed, want: "a plain space"},
 		{name: "misspelt flag", args: "apply --dryrun", code: Failed, want: "did you mean --dry-run?"},
 		{name: "misspelt help topic", args: "help token craete", code: Failed, want: `did you mean "create"?`},
 		{name: "duration without a unit", args: "apply --wait 15", code: Failed, want: `--wait: "15" is not a duration such as 30s`},

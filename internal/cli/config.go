@@ -18,7 +18,10 @@ import (
 	"kmaster/internal/suggest"
 )
 
-const maxConfigSize = 1 << 20
+const (
+	maxConfigSize = 1 << 20
+	configForm    = "expected lines of the form `setting: value`, with a plain space after the colon and none before the setting"
+)
 
 // configEntry is a setting as it was typed. Each flag parses its own text, so `id: 010` stays 010.
 type configEntry struct {
@@ -95,14 +98,14 @@ func readMapping(path string) ([]*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w; %s", path, err, configForm)
 	}
 	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
 		return nil, fmt.Errorf("%s: holds more than one YAML document", path)
 	}
 	top := document.Content[0]
 	if top.Kind != yaml.MappingNode && !isNull(top) {
-		return nil, diag.At(diag.Pos{File: path, Line: top.Line}, "expected lines of the form `setting: value`")
+		return nil, diag.At(diag.Pos{File: path, Line: top.Line}, configForm)
 	}
 	return top.Content, nil
 }
