@@ -48,7 +48,7 @@ func secretEncryptCommand() *cobra.Command {
 		Long: `Encrypt a value so that only this cluster's masters can read it. The value does not leave this process.
 A value of one line loses its final line break, such as echo adds. One of several lines is kept exactly.
 A terminal does not show what is typed.`,
-		Example: `  echo 'correct horse' | kmaster secret encrypt
+		Example: `  echo 'q8Zr4vTn2LxW' | kmaster secret encrypt
   kmaster secret encrypt --recipient "$(cat recipient.txt)" < server.key`,
 		Args: cobra.ArbitraryArgs, // to refuse one without quoting it
 	}
