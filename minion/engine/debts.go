@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"kmaster/internal/diag"
 	"kmaster/minion/journal"
 )
@@ -8,6 +10,9 @@ import (
 func (t *task) reactor() journal.Reactor {
 	return journal.Reactor{Module: t.chunk.Module, ID: t.label, Name: t.chunk.Name, Listen: t.listenerOf != nil}
 }
+
+// followUp is the debt of a state to its own change; see state.Plan.FollowUp.
+func (t *task) followUp() journal.Debt { return journal.Debt{Reactor: t.reactor(), Cause: t.label} }
 
 // loadDebts hands what earlier runs left owing to the states that must react.
 func (r *run) loadDebts() {
@@ -49,6 +54,11 @@ func (r *run) inherit(debt journal.Debt, heirs map[journal.Reactor][]*task) {
 			break
 		}
 	}
+	if len(found) == 0 && debt.Cause == debt.Reactor.ID { // a follow-up, whose state may have been mended by a new name
+		found = slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool {
+			return t.chunk.Module != debt.Reactor.Module || t.label != debt.Reactor.ID
+		})
+	}
 	if len(found) == 0 && !r.WholeTop {
 		return
 	}
@@ -83,10 +93,14 @@ func (r *run) owe(t *task) {
 		}
 		s.owedBy = t
 		for _, reactor := range s.reactors {
-			if debt := (journal.Debt{Reactor: reactor.reactor(), Cause: t.label}); r.Journal.Owe(debt) {
-				t.incurred = append(t.incurred, debt)
-			}
+			r.incur(t, journal.Debt{Reactor: reactor.reactor(), Cause: t.label})
 		}
+	}
+}
+
+func (r *run) incur(t *task, debt journal.Debt) {
+	if !r.DryRun && r.Journal.Owe(debt) {
+		t.incurred = append(t.incurred, debt)
 	}
 }
 

@@ -158,7 +158,11 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, lineage: v.lineage, acts: env.Host.HasActions()}
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
 	if outcome.changed && !preview {
-		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.chunk.FunctionName(), Reacts: v.react.level != no || v.changed.level != no})
+		reacts := v.react.level != no || v.changed.level != no || plan.FollowUp
+		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.chunk.FunctionName(), Reacts: reacts})
+		if plan.FollowUp {
+			r.incur(t, t.followUp())
+		}
 		r.accept(ctx, t, env.Host, &outcome)
 		t.irreversible = t.irreversible || outcome.changed && env.Host.Irreversible()
 	}
@@ -187,6 +191,7 @@ func (r *run) newEnv(t *task, behind lineage) *state.Env {
 	}
 	secretReads := r.Renderer.SecretReads()
 	env.AfterChanges = r.followsChanges(t)
+	env.FollowUpOwed = len(t.owedFor) > 0 || slices.Contains(t.incurred, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
 	env.Required = func(yield func(*sls.Chunk) bool) {
 		for required := range slices.Concat(t.requisites[require], t.requisites[watch]).all() {

@@ -45,6 +45,9 @@ type Plan struct {
 	// StillReact says that these changes do not do the work of a reaction, as enabling a service does not
 	// restart it. Otherwise a state that changes anything itself skips its reaction, as in Salt.
 	StillReact bool
+	// FollowUp says that an action must follow the state's files, as newaliases does, and that no later plan could
+	// tell from the host whether it has. Until the state succeeds, its later plans have Env.FollowUpOwed.
+	FollowUp bool
 	// Input, if set, is what an action works from and the arguments do not fix, such as a rendered script.
 	// A saved plan is bound to it.
 	Input *host.Content
@@ -71,6 +74,8 @@ type Env struct {
 	Required iter.Seq[*sls.Chunk]
 	// AfterChanges tells a health check that an earlier state of the run has changed something or, in a dry run, may.
 	AfterChanges bool
+	// FollowUpOwed tells a function that sets Plan.FollowUp to propose that action even if its files are as wanted.
+	FollowUpOwed bool
 	// Sensitive reports whether the state has read a secret so far.
 	Sensitive func() bool
 

@@ -80,7 +80,17 @@ signed-lib: pkg.installed`,
 		sls:  `repo: {pkgrepo.absent: [name: ` + signedLine + `]}`, want: "changed",
 		probe: `apt-cache policy | grep -c /opt/signed || ls /etc/apt/sources.list.d`, prints: "0 own.list",
 	},
+	{name: "a refresh fails", sls: lateRepo, planned: "changed", want: "failed"},
+	{name: "a refresh that failed is still owed", sls: lateRepo, planned: "changed", want: "failed"},
+	{
+		name: "an owed refresh is made up for", setup: `REPO=/opt/late publish late 1`,
+		sls: lateRepo, want: "changed", says: "Refresh the package lists",
+		probe: `apt-cache pkgnames | grep -x late`, prints: "late",
+	},
+	{name: "the late repository goes", sls: `repo: {pkgrepo.absent: [name: 'deb file:/opt/late ./']}`, want: "changed"},
 }
+
+const lateRepo = `repo: {pkgrepo.managed: [name: 'deb [trusted=yes] file:/opt/late ./', file: /etc/apt/sources.list.d/late.list]}`
 
 // once holds a call back in the second apply.
 const once = `, onchanges: [file: trigger]]}`

@@ -49,6 +49,14 @@ t-both: {service.running: [unmask: true, enable: true, init_delay: 0]}`,
 		probe: `show t-hide LoadState; systemctl is-active t-show t-both; systemctl is-enabled t-both`, prints: "masked active active enabled",
 	},
 	{
+		name: "a mask whose reload was cut off",
+		setup: `daemon t-late; mv /etc/systemd/system/t-late.service /usr/lib/systemd/system; systemctl daemon-reload; systemctl start t-late
+			ln -s /dev/null /etc/systemd/system/t-late.service
+			printf '%s\n' '{"version":1}' '{"owe":{"reactor":{"module":"service","id":"t-late","name":"t-late"},"cause":"t-late"}}' >/var/lib/kminion/journal`,
+		sls: "t-late: service.masked", want: "changed", says: "Reload systemd",
+		probe: `show t-late LoadState`, prints: "masked",
+	},
+	{
 		name: "aliases, instances, static, indirect and oneshot units",
 		setup: `unit t-named 'ExecStart=sleep infinity' '[Install]' Alias=t-alias.service WantedBy=multi-user.target; ln -s t-named.service /etc/systemd/system/t-alias.service
 			daemon t-each@; unit t-static Type=oneshot RemainAfterExit=yes ExecStart=true; unit t-indirect ExecStart=true '[Install]' Also=t-named.service`,

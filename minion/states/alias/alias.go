@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/report"
 	"kmaster/minion/host"
 	"kmaster/minion/internal/edit"
 	"kmaster/minion/internal/tool"
@@ -74,7 +75,11 @@ func update(env *state.Env, change func(*edit.Text)) (state.Plan, error) {
 		change(text)
 		return nil
 	})
-	if len(plan.Changes) > 0 && !env.Host.Staged() && tool.Require("newaliases") == nil {
+	plan.FollowUp = (len(plan.Changes) > 0 || env.FollowUpOwed) && !env.Host.Staged() && tool.Require("newaliases") == nil
+	if plan.FollowUp {
+		if len(plan.Changes) == 0 {
+			plan.Comment, plan.Changes = "Run newaliases for an earlier change", report.Changes{"newaliases": true}
+		}
 		env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 			return host.Outcome{}, live.Must(ctx, process.Command{Argv: []string{"newaliases"}})
 		}})

@@ -23,3 +23,34 @@ func TestNewaliasesRunsAfterAChange(t *testing.T) {
 	n.Converges()
 	n.ExpectFiles(map[string]string{"aliases": "0644 x: y\n", "db": "0600 x: y\n"})
 }
+
+func TestNewaliasesIsOwedUntilItSucceeds(t *testing.T) {
+	n := statetest.New(t, "x: {alias.present: [target: y]}")
+	n.Job.Pillar.Set("aliases.file", n.Dir+"/aliases")
+	n.Program("newaliases", "exit 1")
+	n.Apply("failed x")
+	n.Apply("failed x")
+	n.Program("newaliases", "cat $DIR/aliases >>$DIR/db; chmod 600 $DIR/db")
+	n.Converges()
+	n.ExpectFiles(map[string]string{"aliases": "0644 x: y\n", "db": "0600 x: y\n"})
+}
+
+func TestARetryRunsNewaliasesAgain(t *testing.T) {
+	n := statetest.New(t, "x: {alias.present: [target: y, retry: {attempts: 2, interval: 0}]}")
+	n.Job.Pillar.Set("aliases.file", n.Dir+"/aliases")
+	n.Program("newaliases", "exit 1")
+	n.Apply("failed x")
+}
+
+func TestNewaliasesStaysOwedByARenamedState(t *testing.T) {
+	n := statetest.New(t, "x: {alias.absent: [name: a]}")
+	n.Job.Pillar.Set("aliases.file", n.Dir+"/aliases")
+	n.Seed(map[string]string{"aliases": "0644 a: y\n"})
+	n.Program("newaliases", "exit 1")
+	n.Apply("failed x")
+	n.Put("main.sls", "x: {alias.absent: [name: b]}")
+	n.Program("newaliases", "exit 0")
+	if warnings := n.Converges().Warnings; len(warnings) > 0 {
+		t.Errorf("got the warnings %v", warnings)
+	}
+}

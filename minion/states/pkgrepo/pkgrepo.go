@@ -38,19 +38,30 @@ type named struct {
 }
 
 // plan runs the planner for the node's package manager. As in Salt, only apt's lists are refreshed at once.
-func (n named) plan(env *state.Env, refresh bool, apt, dnf func() (report.Changes, error)) (report.Changes, error) {
+func (n named) plan(env *state.Env, refresh bool, settled, changing string, apt, dnf func() (report.Changes, error)) (state.Plan, error) {
 	manager, err := pkg.ChooseManager(env.Host.View, env.Renderer.Node().Grains, n.Provider)
 	if err != nil {
-		return nil, err
+		return state.Plan{}, err
 	}
+	edit := apt
 	if manager == pkg.DNF {
-		return dnf()
+		edit, refresh = dnf, false
 	}
-	changes, err := apt()
-	if err == nil && len(changes) > 0 && refresh && !env.Host.Staged() {
+	changes, err := edit()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	plan := state.Plan{Comment: settled, FollowUp: refresh && !env.Host.Staged() && (len(changes) > 0 || env.FollowUpOwed)}
+	if len(changes) > 0 {
+		changes["repo"] = withoutCredentials(n.Name)
+		plan.Comment, plan.Changes = changing, changes
+	} else if plan.FollowUp {
+		plan.Comment, plan.Changes = "Refresh the package lists for an earlier change", report.Changes{"refresh": true}
+	}
+	if plan.FollowUp {
 		err = manager.Refresh(env)
 	}
-	return changes, err
+	return plan, err
 }
 
 type managed struct {
@@ -78,13 +89,8 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if m.Enabled != nil && m.Disabled != nil {
 		return state.Plan{}, state.Invalid("disabled", "give enabled or disabled, not both")
 	}
-	changes, err := m.plan(env, m.Refresh,
+	return m.plan(env, m.Refresh, "The repository is configured", "Configure the repository",
 		func() (report.Changes, error) { return m.forApt(ctx, env) }, func() (report.Changes, error) { return m.forDNF(env) })
-	if len(changes) == 0 {
-		return state.Plan{Comment: "The repository is configured"}, err
-	}
-	changes["repo"] = withoutCredentials(m.Name)
-	return state.Plan{Comment: "Configure the repository", Changes: changes}, err
 }
 
 func (m *managed) enabled() bool {
@@ -99,14 +105,10 @@ type absent struct {
 }
 
 func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	changes, err := a.plan(env, a.Refresh,
+	plan, err := a.plan(env, a.Refresh, "The repository is not configured", "Remove the repository",
 		func() (report.Changes, error) { return a.forApt(env) }, func() (report.Changes, error) { return a.forDNF(env) })
-	if len(changes) == 0 {
-		return state.Plan{Comment: "The repository is not configured"}, err
-	}
-	if a.KeyID != "" {
+	if len(plan.Changes) > 0 && a.KeyID != "" {
 		env.Note("The key %s is left in place", a.KeyID)
 	}
-	changes["repo"] = withoutCredentials(a.Name)
-	return state.Plan{Comment: "Remove the repository", Changes: changes}, err
+	return plan, err
 }

@@ -24,13 +24,13 @@ func (m *masked) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	}
 	at := p.maskPath(m.Runtime)
 	if isMask, err := p.isMask(at); err != nil || isMask {
-		return p.plan("masked"), err
+		return p.maskPlan("masked"), err
 	}
 	if _, err := env.Host.Lstat(at); err == nil {
 		return state.Plan{}, fmt.Errorf("cannot mask %s: the mask would replace %s", p.unit.Name, at)
 	}
 	err = p.changeMask("Mask", host.MakeLink{Path: at, Target: "/dev/null", Owner: host.NoOwner})
-	return p.plan("masked"), err
+	return p.maskPlan("masked"), err
 }
 
 type unmasked masked
@@ -41,7 +41,18 @@ func (u *unmasked) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 		return state.Plan{}, err
 	}
 	err = p.unmask(u.Runtime)
-	return p.plan("not masked in " + path.Dir(p.maskPath(u.Runtime))), err
+	return p.maskPlan("not masked in " + path.Dir(p.maskPath(u.Runtime))), err
+}
+
+// maskPlan is plan for a mask, which counts only once systemd has reloaded.
+func (p *planner) maskPlan(condition string) state.Plan {
+	if len(p.steps) == 0 && p.env.FollowUpOwed {
+		p.steps = append(p.steps, "Reload systemd for an earlier change")
+		p.env.Host.Act(systemd.ReloadAction())
+	}
+	plan := p.plan(condition)
+	plan.FollowUp = len(p.steps) > 0
+	return plan
 }
 
 // unmasking is the arguments with which other functions remove a mask first.
