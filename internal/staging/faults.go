@@ -68,13 +68,12 @@ func (s State) GivesText() bool {
 
 // WritesWhole reports whether a state's function replaces files, rather than edits them.
 func WritesWhole(chunk *sls.Chunk) bool {
-	return chunk.Module == "file" && slices.Contains([]string{"managed", "recurse", "serialize"}, chunk.Function)
+	return chunk.IsAny("file.managed", "file.recurse", "file.serialize")
 }
 
 // IsEdit reports whether a state changes a part of a file.
 func IsEdit(chunk *sls.Chunk) bool {
-	return chunk.Module == "ini" || chunk.Module == "file" &&
-		slices.Contains([]string{"replace", "append", "prepend", "line", "comment", "uncomment", "blockreplace"}, chunk.Function)
+	return chunk.IsAny("ini", "file.replace", "file.append", "file.prepend", "file.line", "file.comment", "file.uncomment", "file.blockreplace")
 }
 
 // IsConditional reports whether a guard or a requisite may keep a state from acting.

@@ -26,12 +26,12 @@ func (t *task) isGated() bool {
 // follow something beyond the node, or run only as a reaction.
 func (t *task) describesNode() bool {
 	chunk := t.chunk
-	switch name := chunk.FunctionName(); {
-	case t.isGated(), slices.Contains([]string{"test", "check", "http", "kubernetes"}, chunk.Module):
+	switch {
+	case t.isGated(), chunk.IsAny("test", "check", "http", "kubernetes"):
 		return false
-	case name == "pkg.latest", name == "git.latest", chunk.Module == "pkg" && chunk.Args.Get("version") == "latest":
+	case chunk.IsAny("pkg.latest", "git.latest"), chunk.IsAny("pkg") && chunk.Args.Get("version") == "latest":
 		return false
-	case chunk.Module == "cmd", chunk.Module == "module", name == "file.touch" && chunk.Args.Get("mtime") == nil:
+	case chunk.IsAny("cmd", "module"), chunk.IsAny("file.touch") && chunk.Args.Get("mtime") == nil:
 		return t.hasCommandGuard() || len(t.options.Creates) > 0
 	}
 	return true

@@ -164,7 +164,7 @@ func (w *Witness) Footprint(footprint engine.Footprint) {
 
 // writesFreshBytes reports whether a state's content is random, or made on the master by the first node that needs it.
 func writesFreshBytes(chunk *sls.Chunk) bool {
-	return chunk.Module == "pki" || chunk.FunctionName() == "ssh_known_hosts.present"
+	return chunk.IsAny("pki", "ssh_known_hosts.present")
 }
 
 // Stamp gives each changing state of the run's result its fingerprint.
