@@ -3,6 +3,7 @@ package alias_test
 import (
 	"testing"
 
+	"kmaster/minion/converge"
 	"kmaster/minion/internal/statetest"
 )
 
@@ -53,4 +54,18 @@ func TestNewaliasesStaysOwedByARenamedState(t *testing.T) {
 	if warnings := n.Converges().Warnings; len(warnings) > 0 {
 		t.Errorf("got the warnings %v", warnings)
 	}
+}
+
+func TestNewaliasesIsOwedAfterAnUndo(t *testing.T) {
+	n := statetest.New(t, "x: {alias.present: [target: new]}")
+	n.Job.Pillar.Set("aliases.file", n.Dir+"/aliases")
+	n.Seed(map[string]string{"aliases": "0644 x: old\n"})
+	n.Program("newaliases", "cat $DIR/aliases >$DIR/db; chmod 600 $DIR/db")
+	n.Job.Undoable = "job"
+	converge.Undo(t.Context(), n.Job, n.Apply("changed x"))
+	n.ExpectFiles(map[string]string{"aliases": "0644 x: old\n", "db": "0600 x: new\n"})
+	n.Job.Undoable = ""
+	n.Put("main.sls", "x: {alias.present: [target: old]}")
+	n.Converges()
+	n.ExpectFiles(map[string]string{"aliases": "0644 x: old\n", "db": "0600 x: old\n"})
 }
