@@ -147,6 +147,9 @@ type survivor struct {
 func (s *survivor) Snapshot() (raft.FSMSnapshot, error) {
 	roster := newer(s.state.roster, s.known)
 	self := findMember(roster, s.id)
+	if s.err() == nil && s.state.authority != nil && roster == nil {
+		return nil, errors.New("this folder was restored, and is a cluster of its own already: start it with `kmaster serve`")
+	}
 	if s.err() == nil && (s.state.authority == nil || findMember(s.state.roster, s.id).GetStanding() <= joining) {
 		return nil, errors.New("this master never caught up with its cluster: recover another")
 	}

@@ -42,6 +42,7 @@ func TestARestoredMasterTakesOverTheFleet(t *testing.T) {
 	c.Run("kmaster", "restore", "b.age", "--data-dir", "master").Expect(1, "KMASTER_CONFIG names it, and --config= uses none")
 	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("old-admin.yaml"))
 	c.Kmaster("restore", "b.age", "--config=", "--data-dir", "master", "--identity", "key").Expect(0, "2 jobs, 1 of them cancelled")
+	c.Kmaster("masters", "recover", "--config=", "--data-dir", "master").Expect(1, "is a cluster of its own already")
 	c.StartMaster()
 	watched := c.Kmaster("jobs", "watch", open, "-o", "json").Expect(1, "restored from a backup").Report("w1=interrupted w2=skipped")
 	equal(t, "the job's status", watched.Status, report.JobCancelled)
