@@ -8,10 +8,10 @@ import (
 )
 
 // Go collects when the heap has doubled. That costs a small heap a quarter of its process's time, and doubles a large
-// one that is mostly connections or states that stay. So the heap may grow by headroom, or by half if that is more.
+// one that is mostly connections or states that stay.
 const (
 	headroom     = 24 << 20
-	leastPercent = 50
+	largeHeap    = 256 << 20
 	smallestHeap = 4 << 20 // as Go reckons
 )
 
@@ -26,6 +26,14 @@ func paceCollector() {
 func setHeadroom(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(max(leastPercent, 100*headroom/max(smallestHeap, live[0].Value.Uint64()))))
+	debug.SetGCPercent(growthPercent(live[0].Value.Uint64()))
 	runtime.AddCleanup(new(*byte), setHeadroom, struct{}{})
+}
+
+// growthPercent lets a heap grow by the headroom, or by half if that is more. A large one may grow by a quarter.
+func growthPercent(live uint64) int {
+	if live > largeHeap {
+		return 25
+	}
+	return int(max(50, 100*headroom/max(smallestHeap, live)))
 }

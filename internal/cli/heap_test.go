@@ -10,7 +10,7 @@ import (
 func TestTheHeapsHeadroomFollowsItsSize(t *testing.T) {
 	t.Setenv("GOGC", "")
 	paceCollector()
-	for _, c := range []struct{ held, least, most uint64 }{{0, 200, 600}, {4 * headroom, 50, 50}, {0, 200, 600}} {
+	for _, c := range []struct{ held, least, most uint64 }{{0, 200, 600}, {4 * headroom, 50, 50}, {largeHeap, 25, 25}, {0, 200, 600}} {
 		held, percent := make([]byte, c.held), []metrics.Sample{{Name: "/gc/gogc:percent"}}
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 			runtime.GC()
