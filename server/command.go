@@ -9,6 +9,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
+	"kmaster/internal/cli"
 	"kmaster/internal/idle"
 	"kmaster/internal/pki"
 	"kmaster/server/store"
@@ -58,7 +59,7 @@ func ServeCommand() *cobra.Command {
 	flags.StringVar(&config.MetricsListen, "metrics-listen", "", "`HOST:PORT` for /metrics and /healthz, over plain HTTP (default: off)")
 	config.Keep.AddFlags(flags)
 	flags.DurationVar(&config.CertificateLife, "certificate-life", pki.DefaultLife, "how long the certificates of masters, nodes and users are good for")
-	return cmd
+	return cli.SteadyHeap(cmd)
 }
 
 // loopbackAdvice is for a master whose admin.yaml has a loopback address.

@@ -27,8 +27,14 @@ func Main(root *cobra.Command, envPrefix string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	paceCollector()
 	Prepare(root, envPrefix)
+	var floor heapFloor
+	defer floor.release()
+	configure := root.PersistentPreRunE
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		floor.pace(cmd)
+		return configure(cmd, args)
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if errors.Is(err, context.Canceled) && CodeOf(err) == Failed {
 		err = errors.New("interrupted")

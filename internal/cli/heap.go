@@ -4,36 +4,31 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
+
+	"github.com/spf13/cobra"
 )
 
-// Go collects when the heap has doubled. That costs a small heap a quarter of its process's time, and doubles a large
-// one that is mostly connections or states that stay.
-const (
-	headroom     = 24 << 20
-	largeHeap    = 256 << 20
-	smallestHeap = 4 << 20 // as Go reckons
-)
+const steadyHeapAnnotation = "steady-heap"
 
-// paceCollector leaves alone a process whose user has set GOGC.
-func paceCollector() {
-	if os.Getenv("GOGC") == "" {
-		setHeadroom(struct{}{})
+// SteadyHeap marks a command whose heap is mostly connections that stay. Go would let that double before it collects.
+func SteadyHeap(cmd *cobra.Command) *cobra.Command {
+	annotate(cmd, steadyHeapAnnotation, "true")
+	return cmd
+}
+
+// heapFloor spares a run the collections of a heap that is still tiny, which cost it a quarter of its time.
+// The block is never touched, so it takes no memory; it only raises the size at which the collector starts.
+type heapFloor []byte
+
+// pace leaves alone a process whose user has set GOGC.
+func (f *heapFloor) pace(cmd *cobra.Command) {
+	switch {
+	case os.Getenv("GOGC") != "":
+	case cmd.Annotations[steadyHeapAnnotation] != "":
+		debug.SetGCPercent(50)
+	default:
+		*f = make([]byte, 24<<20)
 	}
 }
 
-// setHeadroom runs again after each collection.
-func setHeadroom(struct{}) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(growthPercent(live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*byte), setHeadroom, struct{}{})
-}
-
-// growthPercent lets a heap grow by the headroom, or by half if that is more. A large one may grow by a quarter.
-func growthPercent(live uint64) int {
-	if live > largeHeap {
-		return 25
-	}
-	return int(max(50, 100*headroom/max(smallestHeap, live)))
-}
+func (f *heapFloor) release() { runtime.KeepAlive(*f) }

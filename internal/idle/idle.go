@@ -11,7 +11,7 @@ import (
 
 const (
 	quiet = 2 * time.Second
-	// A heap up to this size is collected in milliseconds.
+	// A heap with up to this much to scan is collected in milliseconds.
 	smallHeap = 32 << 20
 )
 
@@ -28,10 +28,10 @@ type releaser struct {
 
 // release lets a large heap gather its own size in garbage first, so that its daemon does not pay for each small call.
 func (r *releaser) release() {
-	heap := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	heap := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)
-	allocated, live := heap[0].Value.Uint64(), heap[1].Value.Uint64()
-	if live > smallHeap && allocated-r.allocated.Load() < live {
+	allocated, scanned := heap[0].Value.Uint64(), heap[1].Value.Uint64()
+	if scanned > smallHeap && allocated-r.allocated.Load() < scanned {
 		return
 	}
 	r.allocated.Store(allocated)

@@ -11,7 +11,7 @@ func TestALargeHeapIsReleasedOnlyAfterMuchWork(t *testing.T) {
 	var r releaser
 	var pool sync.Pool
 	var first, second runtime.MemStats
-	live := make([]byte, size)
+	live := make([]*byte, size/8)
 	pool.Put(new([size]byte))
 	r.release()
 	runtime.ReadMemStats(&first)
@@ -24,4 +24,18 @@ func TestALargeHeapIsReleasedOnlyAfterMuchWork(t *testing.T) {
 	}
 	runtime.KeepAlive(&pool)
 	runtime.KeepAlive(live)
+}
+
+func TestABlockWithNothingToScanDoesNotMakeAHeapLarge(t *testing.T) {
+	var r releaser
+	var first, second runtime.MemStats
+	block := make([]byte, 2*smallHeap)
+	r.release()
+	r.release() // by now, what other tests held is gone
+	runtime.ReadMemStats(&first)
+	r.release()
+	if runtime.ReadMemStats(&second); second.NumForcedGC == first.NumForcedGC {
+		t.Error("it did not collect")
+	}
+	runtime.KeepAlive(block)
 }
