@@ -13,6 +13,7 @@ import (
 type agenda struct {
 	offered chan struct{} // tells the worker of an offer
 	news    chan struct{} // tells the link that a heartbeat is due
+	ended   chan struct{} // a job has a result
 
 	mu      sync.Mutex
 	waiting []string
@@ -20,7 +21,7 @@ type agenda struct {
 }
 
 func newAgenda() *agenda {
-	return &agenda{offered: make(chan struct{}, 1), news: make(chan struct{}, 1)}
+	return &agenda{offered: make(chan struct{}, 1), news: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
 }
 
 // offer queues a job, even the current one: that may be its undo. A busy node answers with a heartbeat, so the master knows that it is there.

@@ -146,6 +146,9 @@ func (l *link) sendHeartbeats(stream pb.MinionService_AttachClient, interval tim
 		case <-drift.news:
 			drift.send(stream)
 			continue
+		case <-l.agenda.ended: // whoever sees the result may ask for the drift next, so the pause must not hold that back
+			drift.listen()
+			continue
 		case <-drift.rested:
 			drift.listen()
 			continue

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/pace"
 	"kmaster/internal/report"
 	"kmaster/internal/wire"
 	"kmaster/minion/grains"
@@ -48,6 +49,7 @@ func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
 		}
 		for job, ok := w.agenda.next(); ok && ctx.Err() == nil; job, ok = w.agenda.next() {
 			if result := w.perform(ctx, job); result != nil {
+				pace.Signal(w.agenda.ended)
 				w.conclude(ctx, job, result)
 				w.settleSelf(ctx)
 			}

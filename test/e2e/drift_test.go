@@ -118,3 +118,12 @@ func cpuOver(p *harness.Process, period time.Duration) time.Duration {
 	time.Sleep(period)
 	return p.CPUTime() - before
 }
+
+func TestDriftIsCurrentAsSoonAsAnApplyHasEnded(t *testing.T) {
+	c, _ := fleet(t, twoFiles, "n1")
+	for _, word := range []string{"three", "four", "five", "six", "seven"} {
+		c.States(strings.Replace(twoFiles, "two", word, 1))
+		c.Kmaster("apply").Expect(0)
+		c.Kmaster("drift", "--exit-code").Expect(0, "No drift")
+	}
+}
