@@ -75,9 +75,10 @@ bench-fleet:
 	go run ./test/bench/fleet
 	go run ./test/bench/footprint
 
+# The linter's cache holds absolute paths, so one that checkouts share reports on another's files.
 lint:
 	go vet -tags browser,chaos,fulldisk,install,lab ./...
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE='$(abspath bin/lint-cache)' golangci-lint run ./...
 
 generate:
 	cd proto && buf generate
