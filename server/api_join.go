@@ -11,7 +11,6 @@ import (
 	"kmaster/internal/pki"
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
 )
 
 type joinAPI struct {
@@ -48,7 +47,7 @@ func checkJoinRequest(request *storepb.JoinRequest, source string) error {
 	if request.Proof == "" {
 		return errors.New("the request has no proof")
 	}
-	if store.IsLoopback(request.Address) && !store.IsLoopback(net.JoinHostPort(source, "0")) {
+	if wire.IsLoopback(request.Address) && !wire.IsLoopback(source) {
 		return fmt.Errorf("this master calls from %s but has the loopback address %s: start it with a --listen or an --advertise that the others can reach", source, request.Address)
 	}
 	return nil

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"kmaster/internal/pki"
+	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/keyring"
@@ -52,13 +51,10 @@ func (a *operatorAPI) CertifyAdmin(ctx context.Context, request *pb.CertifyAdmin
 	return response, nil
 }
 
-// isLoopback reports whether a host or a URL is one that only the cluster's own nodes can use.
-func isLoopback(server string) bool {
-	host := strings.Trim(server, "[]")
-	if parsed, err := url.Parse("https://" + strings.TrimPrefix(server, "https://")); err == nil && net.ParseIP(host) == nil {
-		host = parsed.Hostname()
-	}
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+// onlyForNodes reports whether an API server's host or URL is one that only the cluster's own nodes can use.
+func onlyForNodes(server string) bool {
+	address, _, _ := strings.Cut(strings.TrimPrefix(server, "https://"), "/")
+	return wire.IsLoopback(address)
 }
 
 // apiServer asks control-plane nodes only, since a pillar can depend on what its node says of itself.
@@ -68,7 +64,7 @@ func (a *operatorAPI) apiServer(ctx context.Context) (string, error) {
 		if !slices.Contains(node.Roles, controlPlaneRole) {
 			continue
 		}
-		if server, err := a.catalog.PillarText(ctx, node, apiServerKey); server != "" && !isLoopback(server) || err != nil {
+		if server, err := a.catalog.PillarText(ctx, node, apiServerKey); server != "" && !onlyForNodes(server) || err != nil {
 			return server, err
 		}
 		if a.dispatcher.Online(node.Id) {

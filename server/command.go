@@ -12,7 +12,7 @@ import (
 	"kmaster/internal/cli"
 	"kmaster/internal/idle"
 	"kmaster/internal/pki"
-	"kmaster/server/store"
+	"kmaster/internal/wire"
 )
 
 // ServeCommand returns `kmaster serve`.
@@ -36,7 +36,7 @@ func ServeCommand() *cobra.Command {
 			if _, err := daemon.SdNotify(true, daemon.SdNotifyReady); err != nil {
 				s.log.Warn("cannot tell systemd that the master serves", "error", err)
 			}
-			if store.IsLoopback(s.Address()) {
+			if wire.IsLoopback(s.Address()) {
 				s.log.Info(loopbackAdvice(config.Listen))
 			}
 			select {

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"net"
 	"strings"
 	"time"
 
@@ -69,8 +68,7 @@ func (c *cloudInit) run(cmd *cobra.Command, config *client.Config) error {
 		return err
 	}
 	for _, address := range masters {
-		host, _, _ := net.SplitHostPort(address)
-		if ip := net.ParseIP(host); host == "localhost" || ip.IsLoopback() || ip.IsUnspecified() {
+		if wire.IsLoopback(address) {
 			cli.Warn(cmd, "another machine cannot reach a master at "+address+"; give --node-master")
 		}
 	}

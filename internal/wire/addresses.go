@@ -34,6 +34,16 @@ func Addresses(lists []string) ([]string, error) {
 	return addresses, nil
 }
 
+// IsLoopback reports whether a HOST or a HOST:PORT leads to the machine that dials it.
+func IsLoopback(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		host = strings.Trim(address, "[]")
+	}
+	ip := net.ParseIP(host)
+	return strings.EqualFold(host, "localhost") || ip.IsLoopback() || ip.IsUnspecified()
+}
+
 // book is the masters that a Conn knows. Its slices are replaced, never changed.
 type book struct {
 	given, learned []string

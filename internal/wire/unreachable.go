@@ -53,7 +53,7 @@ func explain(address string, err error) error {
 }
 
 func adviceOnRefusal(address string) string {
-	if host, _, _ := net.SplitHostPort(address); host == "127.0.0.1" || host == "::1" || host == "localhost" {
+	if IsLoopback(address) {
 		return "start `kmaster serve` on this machine, or give the address of the one where it runs"
 	}
 	return "check that `kmaster serve` runs there, with a --listen such as 0.0.0.0:4515; by default only its own machine can reach it"

@@ -3,14 +3,13 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -48,13 +47,6 @@ func withMember(roster *storepb.Roster, member *storepb.Member) *storepb.Roster 
 	return &storepb.Roster{Edition: roster.GetEdition() + 1, Members: members}
 }
 
-// IsLoopback reports whether a HOST:PORT can be reached from its own machine only.
-func IsLoopback(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
-}
-
 // checkAddress refuses an address at which the other masters could not tell or reach a master.
 func checkAddress(roster *storepb.Roster, id, address string) error {
 	const remedy = "start it with a --listen or an --advertise that the others can reach"
@@ -63,9 +55,9 @@ func checkAddress(roster *storepb.Roster, id, address string) error {
 		case other.Id == id:
 		case strings.EqualFold(other.Address, address):
 			return refuse("the master %s has the address %s: if it is gone for good, run `kmaster masters remove %[1]s` first", other.Id, address)
-		case IsLoopback(address) && !IsLoopback(other.Address):
+		case wire.IsLoopback(address) && !wire.IsLoopback(other.Address):
 			return refuse("this master has the loopback address %s, which the master at %s cannot reach: %s", address, other.Address, remedy)
-		case !IsLoopback(address) && IsLoopback(other.Address) && findMember(roster, id) == nil:
+		case !wire.IsLoopback(address) && wire.IsLoopback(other.Address) && findMember(roster, id) == nil:
 			return refuse("the master %s has the loopback address %s, which this one cannot reach: %s", other.Id, other.Address, remedy)
 		}
 	}
