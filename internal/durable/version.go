@@ -23,6 +23,14 @@ func CheckVersion(path, program string, found, known int) error {
 	return nil
 }
 
+// RequireVersion is CheckVersion for a format that has no earlier version to read, so that a lower number is damage.
+func RequireVersion(path, program string, found, known int) error {
+	if found < known {
+		return fmt.Errorf("%s is damaged: it gives version %d, which no %s writes", path, found, program)
+	}
+	return CheckVersion(path, program, found, known)
+}
+
 // IsNewer reports whether err comes from CheckVersion.
 func IsNewer(err error) bool {
 	_, newer := errors.AsType[*NewerError](err)

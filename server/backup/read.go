@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/durable"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )
@@ -73,10 +74,7 @@ func checkVersion(in *bufio.Reader) error {
 	if _, err := fmt.Sscanf(string(line), headFormat, &found); err != nil {
 		return errors.New("it is not a kmaster backup")
 	}
-	if found != version {
-		return fmt.Errorf("it has version %d, and this kmaster reads version %d: upgrade kmaster", found, version)
-	}
-	return nil
+	return durable.RequireVersion("it", "kmaster", found, version)
 }
 
 func (r *reader) readHead(c *Contents) (err error) {

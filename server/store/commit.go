@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -46,7 +47,7 @@ func (s *Store) Commit(command *storepb.Command) error {
 	}
 	verdict, err := s.askLeader(func(r *reign) (*storepb.Verdict, error) {
 		if r.leader == s.ID {
-			return s.Propose(r.ctx, command)
+			return s.propose(r.ctx, command)
 		}
 		peer := s.peer(r.leader)
 		if peer == nil {
@@ -129,14 +130,21 @@ func (s *Store) lackOfQuorum() error {
 	return fmt.Errorf("%w: %d of %d masters answer, and %d must; see `kmaster masters list`", ErrNoQuorum, answering, len(voters), len(voters)/2+1)
 }
 
-// Propose commits a command if this master leads.
+// Propose commits another master's command if this one leads.
 func (s *Store) Propose(ctx context.Context, command *storepb.Command) (*storepb.Verdict, error) {
+	if err := checkReadable(command); err != nil {
+		return nil, err
+	}
+	return s.propose(ctx, command)
+}
+
+func (s *Store) propose(ctx context.Context, command *storepb.Command) (*storepb.Verdict, error) {
 	r := s.reign.Load()
 	if !r.ours() {
 		return notLeading(), nil
 	}
 	command.Time = timestamppb.Now()
-	entry, err := encodeEntry(command)
+	entry, err := proto.Marshal(command)
 	if err != nil {
 		return nil, err
 	}

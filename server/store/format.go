@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/proto"
 
+	"kmaster/internal/durable"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -22,10 +23,7 @@ var (
 )
 
 func checkVersion(found uint32) error {
-	if found != version {
-		return fmt.Errorf("it has version %d, and this kmaster reads version %d: upgrade kmaster", found, version)
-	}
-	return nil
+	return durable.RequireVersion("it", "kmaster", int(found), version)
 }
 
 // decodeWhole refuses a message of which it would lose a part: a master that went on without that would differ from the
@@ -69,16 +67,16 @@ func inOwnVersion(command *storepb.Command) (*storepb.Command, error) {
 	return own, nil
 }
 
-// encodeEntry keeps out of the log what a newer master has proposed, and would halt this one.
-func encodeEntry(command *storepb.Command) ([]byte, error) {
+// checkReadable keeps out of the log what a newer master has proposed, and would halt this one.
+func checkReadable(command *storepb.Command) error {
 	entry, err := proto.Marshal(command)
 	if err == nil {
 		_, err = decodeCommand(entry)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: the leader cannot read the command: %w", ErrNotCommitted, err)
+		return fmt.Errorf("%w: the leader cannot read the command: %w", ErrNotCommitted, err)
 	}
-	return entry, nil
+	return nil
 }
 
 // readRecord reads the next record of a snapshot, or returns io.EOF.
