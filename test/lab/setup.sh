@@ -9,7 +9,7 @@ kubernetes=1.34
 packages=(
   docker.io docker-cli containerd runc containernetworking-plugins etcd-server etcd-client
   iptables nftables conntrack supervisor logrotate chrony busybox-static haproxy unattended-upgrades
-  dnf rpm createrepo-c nginx openssh-server cron sudo git kmod tzdata gnupg xz-utils rsync cloud-init
+  dnf rpm createrepo-c nginx openssh-server cron sudo git kmod tzdata locales gnupg xz-utils rsync cloud-init
 )
 
 # part NAME INPUT... points $lab/NAME at a folder filled by build_NAME. The folder is named after its recipe and

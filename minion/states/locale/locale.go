@@ -95,10 +95,14 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if _, err := env.Host.Stat("/usr/share/i18n/locales/" + definition); err != nil {
 		return state.Plan{}, state.Missing("there is no definition of %s in /usr/share/i18n/locales; is the locales package installed?", definition)
 	}
+	// First, since a locale that exists is not looked at again.
+	if err := keep(env, name+" "+charset); err != nil {
+		return state.Plan{}, err
+	}
 	generate := tool.Action(process.Command{Argv: []string{"localedef", "-i", definition, "-f", charset, name}})
 	generate.Predict = func(facts host.Facts) { facts.Assume(generatedKey(normal(name)), true) }
 	env.Host.Act(generate)
-	return state.Plan{Comment: "Generate the locale " + name, Changes: report.Changes{"locale": name}}, keep(env, name+" "+charset)
+	return state.Plan{Comment: "Generate the locale " + name, Changes: report.Changes{"locale": name}}, nil
 }
 
 // keep lists a locale in Debian's locale.gen, without which the next upgrade would delete it.
