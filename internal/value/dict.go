@@ -30,6 +30,9 @@ type tupleKey string
 // NewDict returns a dict of the given keys and values, which alternate.
 func NewDict(keysAndValues ...Value) *Dict {
 	d := &Dict{entries: make([]entry, 0, len(keysAndValues)/2)}
+	if cap(d.entries) >= indexedFrom {
+		d.index = make(map[any]int, cap(d.entries))
+	}
 	for i := 0; i+1 < len(keysAndValues); i += 2 {
 		d.Set(keysAndValues[i], keysAndValues[i+1])
 	}

@@ -8,14 +8,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"kmaster/internal/value"
-	pb "kmaster/proto/kmaster/v1"
 )
 
-const (
-	maxGrains = 256 << 10
-	// Everything at which YAML or Python's splitlines starts a new line.
-	lineBreaks = "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
-)
+const maxGrains = 256 << 10
 
 // EncodeGrains encodes what a node reports of itself. It refuses what DecodeGrains would.
 func EncodeGrains(grains *value.Dict) ([]byte, error) {
@@ -39,11 +34,7 @@ func DecodeGrains(data []byte) (*value.Dict, error) {
 	if len(data) > maxGrains {
 		return nil, fmt.Errorf("the grains are past the grains limit of %d KiB", maxGrains>>10)
 	}
-	var encoded pb.Value
-	if err := proto.Unmarshal(data, &encoded); err != nil {
-		return nil, fmt.Errorf("grains: %w", err)
-	}
-	grains, err := DecodeDict(&encoded)
+	grains, err := readDict(data)
 	if err != nil {
 		return nil, fmt.Errorf("grains: %w", err)
 	}
@@ -57,11 +48,23 @@ func DecodeGrains(data []byte) (*value.Dict, error) {
 
 func breaksLine(v value.Value) bool {
 	if text, ok := value.AsString(v); ok {
-		return strings.ContainsAny(text, lineBreaks)
+		return strings.ContainsFunc(text, isLineBreak)
+	}
+	dict, _ := v.(*value.Dict)
+	for key, item := range dict.All() {
+		if breaksLine(key) || breaksLine(item) {
+			return true
+		}
 	}
 	items, _ := value.AsSequence(v)
-	if dict, ok := v.(*value.Dict); ok {
-		items = append(dict.Keys(), dict.Values()...)
-	}
 	return slices.ContainsFunc(items, breaksLine)
+}
+
+// isLineBreak is true of everything at which YAML or Python's splitlines starts a new line.
+func isLineBreak(r rune) bool {
+	switch r {
+	case '\n', '\r', '\v', '\f', '\x1c', '\x1d', '\x1e', '\u0085', '\u2028', '\u2029':
+		return true
+	}
+	return false
 }

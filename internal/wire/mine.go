@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"google.golang.org/protobuf/proto"
-
 	"kmaster/internal/mine"
 	"kmaster/internal/value"
 	pb "kmaster/proto/kmaster/v1"
@@ -22,7 +20,7 @@ func EncodeMineQuery(job string, query mine.Query) (*pb.QueryMineRequest, error)
 func DecodeMineQuery(request *pb.QueryMineRequest) (mine.Query, error) {
 	query := mine.Query{Target: request.Target, TargetType: request.TargetType, Function: request.Function}
 	var err error
-	if query.Args.Positional, err = decodeItems(request.Args, 0); err == nil {
+	if query.Args.Positional, err = decodeItems(request.Args); err == nil {
 		query.Args.Keywords, err = DecodeDict(request.Keywords)
 	}
 	return query, err
@@ -30,9 +28,5 @@ func DecodeMineQuery(request *pb.QueryMineRequest) (mine.Query, error) {
 
 // DecodeMineAnswer reads the answer of a QueryMineResponse.
 func DecodeMineAnswer(answer []byte) (*value.Dict, error) {
-	var encoded pb.Value
-	if err := proto.Unmarshal(answer, &encoded); err != nil {
-		return nil, err
-	}
-	return DecodeDict(&encoded)
+	return readDict(answer)
 }
