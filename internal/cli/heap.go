@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"kmaster/internal/pace"
 )
 
 const steadyHeapAnnotation = "steady-heap"
@@ -25,10 +30,29 @@ func (f *heapFloor) pace(cmd *cobra.Command) {
 	switch {
 	case os.Getenv("GOGC") != "":
 	case cmd.Annotations[steadyHeapAnnotation] != "":
-		debug.SetGCPercent(50)
+		go limitGarbage(cmd.Context())
 	default:
 		*f = make([]byte, 24<<20)
 	}
 }
 
 func (f *heapFloor) release() { runtime.KeepAlive(*f) }
+
+// limitGarbage follows the size of what is in use, until ctx ends.
+func limitGarbage(ctx context.Context) {
+	used := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	for percent := 100; pace.Sleep(ctx, time.Second) == nil; {
+		metrics.Read(used)
+		if fitting := garbagePercent(used[0].Value.Uint64() + used[1].Value.Uint64()); fitting != percent {
+			percent = fitting
+			debug.SetGCPercent(percent)
+		}
+	}
+}
+
+// garbagePercent trades CPU for memory only where there is much to gain. Its lower bound keeps the collector's
+// share of the CPU from growing with the fleet.
+func garbagePercent(used uint64) int {
+	const garbage, least, most = 80 << 20, 15, 100
+	return int(min(max(100*garbage/(used+1), least), most))
+}
