@@ -3,6 +3,7 @@ package minion
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"kmaster/internal/pace"
 	"kmaster/internal/wire"
@@ -11,9 +12,11 @@ import (
 
 // agenda is what the link and the worker share: the jobs on offer, and how far the current one has come.
 type agenda struct {
-	offered chan struct{} // tells the worker of an offer
-	news    chan struct{} // tells the link that a heartbeat is due
-	ended   chan struct{} // a job has a result
+	offered  chan struct{} // tells the worker of an offer
+	busy     chan struct{} // tells the link that an offer has to wait
+	advanced chan struct{} // and that the current job has come further
+	ended    chan struct{} // a job has a result
+	pause    atomic.Int64  // what the master has asked for between reports of the current job's progress
 
 	mu      sync.Mutex
 	waiting []string
@@ -21,7 +24,7 @@ type agenda struct {
 }
 
 func newAgenda() *agenda {
-	return &agenda{offered: make(chan struct{}, 1), news: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
+	return &agenda{offered: make(chan struct{}, 1), busy: make(chan struct{}, 1), advanced: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
 }
 
 // offer queues a job, even the current one: that may be its undo. A busy node answers with a heartbeat, so the master knows that it is there.
@@ -33,7 +36,7 @@ func (a *agenda) offer(job string) {
 		pace.Signal(a.offered)
 	}
 	if a.current != nil {
-		pace.Signal(a.news)
+		pace.Signal(a.busy)
 	}
 }
 
@@ -66,7 +69,7 @@ func (a *agenda) progress(done, total int, running string) {
 	a.current = &pb.Heartbeat{Job: a.current.GetJob(), Progress: &pb.Progress{
 		Done: int32(done), Total: int32(total), Running: wire.Text(running[:min(len(running), longest)]),
 	}}
-	pace.Signal(a.news)
+	pace.Signal(a.advanced)
 }
 
 func (a *agenda) heartbeat() *pb.Heartbeat {

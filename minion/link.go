@@ -15,8 +15,8 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// progressPause spaces out heartbeats that carry news. A short job ends before it sends any.
-const progressPause = 200 * time.Millisecond
+// newsPause spaces out heartbeats that carry news. A short job ends before it sends any.
+const newsPause = 200 * time.Millisecond
 
 var errRejected = errors.New("the master rejects this node")
 
@@ -139,7 +139,7 @@ func (s *sharedStream) Send(request *pb.AttachRequest) error {
 func (l *link) sendHeartbeats(stream pb.MinionService_AttachClient, interval time.Duration) {
 	ticker := time.NewTicker(max(interval, 10*time.Millisecond))
 	defer ticker.Stop()
-	var soon <-chan time.Time
+	var answer, progress <-chan time.Time
 	drift := driftSender{monitor: l.drift}
 	for drift.send(stream); ; {
 		select {
@@ -148,19 +148,27 @@ func (l *link) sendHeartbeats(stream pb.MinionService_AttachClient, interval tim
 			continue
 		case <-l.agenda.ended: // whoever sees the result may ask for the drift next, so the pause must not hold that back
 			drift.listen()
+			progress = nil // the next job may want it sooner
 			continue
 		case <-drift.rested:
 			drift.listen()
 			continue
 		case <-stream.Context().Done():
 			return
-		case <-l.agenda.news:
-			if soon == nil {
-				soon = time.After(progressPause)
+		case <-l.agenda.busy:
+			if answer == nil {
+				answer = time.After(newsPause)
 			}
 			continue
-		case <-soon:
-			soon = nil
+		case <-l.agenda.advanced:
+			if progress == nil {
+				progress = time.After(max(newsPause, time.Duration(l.agenda.pause.Load())))
+			}
+			continue
+		case <-answer:
+			answer = nil
+		case <-progress:
+			progress = nil
 		case <-ticker.C:
 		}
 		if beat := l.agenda.heartbeat(); beat != nil {

@@ -70,6 +70,7 @@ func (w *worker) perform(ctx context.Context, job string) *pb.Result {
 		}
 	}
 	work := w.claim(ctx, request)
+	w.agenda.pause.Store(int64(work.GetProgressPause().AsDuration()))
 	switch {
 	case work.GetUndo() != nil:
 		return w.undo(ctx, job)

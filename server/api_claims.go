@@ -3,6 +3,9 @@ package server
 import (
 	"context"
 	"errors"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"kmaster/internal/report"
 	"kmaster/internal/wire"
@@ -10,6 +13,9 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )
+
+// progressRate is how many reports of progress a job's nodes may send in a second, all together. Nobody can read more.
+const progressRate = 200
 
 // Claim answers with an undo or with the job's work. A job that cannot start just then is offered anew when it can.
 func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (response *pb.ClaimResponse, err error) {
@@ -56,6 +62,7 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	if _, task = a.store.Task(job.Id, node); err != nil || !ours(task) {
 		return &pb.ClaimResponse{}, err
 	}
+	work.ProgressPause = durationpb.New(time.Duration(a.store.InTurn(job.Id).Open) * time.Second / progressRate)
 	return work, nil
 }
 

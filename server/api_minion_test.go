@@ -162,3 +162,18 @@ func TestOnlyTheTicketThatStartedAJobGetsItsWork(t *testing.T) {
 		t.Errorf("the job is %s", got)
 	}
 }
+
+func TestTheNodesOfALargerJobReportProgressLessOften(t *testing.T) {
+	f := newFixture(t)
+	a, admin := f.minion("a"), f.client()
+	for _, id := range []string{"b", "c", "d"} {
+		f.enrol(id)
+	}
+	for target, nodes := range map[string]time.Duration{"a": 1, "*": 4} {
+		job := must(admin.Submit(f.ctx, client.Spec{Kind: client.Exec, Target: target, Argv: []string{"true"}, Wait: time.Minute})).ID
+		if pause := must(a.Claim(f.ctx, &pb.ClaimRequest{Job: job})).ProgressPause.AsDuration(); pause != nodes*time.Second/progressRate {
+			t.Errorf("a job of %d nodes asks for a pause of %v", nodes, pause)
+		}
+		must(a.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
+	}
+}

@@ -573,7 +573,9 @@ type ClaimResponse struct {
 	//	*ClaimResponse_Exec
 	//	*ClaimResponse_Failure
 	//	*ClaimResponse_Undo
-	Work          isClaimResponse_Work `protobuf_oneof:"work"`
+	Work isClaimResponse_Work `protobuf_oneof:"work"`
+	// The least time between two reports of this job's progress. Regular heartbeats go on regardless.
+	ProgressPause *durationpb.Duration `protobuf:"bytes,5,opt,name=progress_pause,json=progressPause,proto3" json:"progress_pause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -647,6 +649,13 @@ func (x *ClaimResponse) GetUndo() *Undo {
 		if x, ok := x.Work.(*ClaimResponse_Undo); ok {
 			return x.Undo
 		}
+	}
+	return nil
+}
+
+func (x *ClaimResponse) GetProgressPause() *durationpb.Duration {
+	if x != nil {
+		return x.ProgressPause
 	}
 	return nil
 }
@@ -1304,12 +1313,13 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
-	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\xc7\x01\n" +
+	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\x89\x02\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
 	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailure\x12&\n" +
-	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undoB\x06\n" +
+	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undo\x12@\n" +
+	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPauseB\x06\n" +
 	"\x04work\"\x06\n" +
 	"\x04Undo\"\xfa\x04\n" +
 	"\n" +
@@ -1429,37 +1439,38 @@ var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	21, // 10: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
 	22, // 11: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
 	9,  // 12: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	20, // 13: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	23, // 14: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	24, // 15: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	20, // 16: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	22, // 17: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	25, // 18: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	26, // 19: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	23, // 20: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	22, // 21: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	22, // 22: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 23: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	7,  // 24: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	11, // 25: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	13, // 26: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	15, // 27: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	27, // 28: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	28, // 29: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	29, // 30: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 31: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	8,  // 32: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	12, // 33: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	14, // 34: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	16, // 35: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	30, // 36: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	31, // 37: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	32, // 38: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	31, // [31:39] is the sub-list for method output_type
-	23, // [23:31] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	20, // 13: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	20, // 14: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	23, // 15: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	24, // 16: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	20, // 17: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	22, // 18: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	25, // 19: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	26, // 20: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	23, // 21: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	22, // 22: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	22, // 23: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 24: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	7,  // 25: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	11, // 26: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	13, // 27: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	15, // 28: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	27, // 29: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	28, // 30: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	29, // 31: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 32: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	8,  // 33: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	12, // 34: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	14, // 35: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	16, // 36: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	30, // 37: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	31, // 38: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	32, // 39: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	32, // [32:40] is the sub-list for method output_type
+	24, // [24:32] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
