@@ -65,6 +65,7 @@ func TestAMachineIsDescribedFromItsFiles(t *testing.T) {
 		"etc/hosts":                     "127.0.0.1 localhost\n# 10.0.0.1 web1.old web1\n192.0.2.10 web1.example.net web1\n",
 		"etc/resolv.conf":               "nameserver 192.0.2.1\nsearch a b\n",
 		"proc/meminfo":                  "MemTotal:        8140800 kB\nSwapTotal:  0 kB\n",
+		"proc/cpuinfo":                  "processor\t: 0\nFeatures\t: fp asimd\nCPU part\t: 0xd0c\n\nprocessor\t: 1\n",
 		"sys/devices/system/cpu/online": "0-3,8\n",
 		"sys/class/dmi/id/sys_vendor":   "QEMU\n",
 		"run/systemd/system/x":          "",
@@ -77,6 +78,7 @@ func TestAMachineIsDescribedFromItsFiles(t *testing.T) {
 		"id host domain fqdn_ip4":    "'web1.example.net' 'web1' 'example.net' ['192.0.2.10']",
 		"ipv4 ip_interfaces":         "['10.0.0.2', '127.0.0.1'] {'lo': ['127.0.0.1', '::1'], 'eth0': ['10.0.0.2']}",
 		"num_cpus mem_total virtual": "5 7950 'kvm'",
+		"cpu_model cpu_flags":        "'Unknown' ['fp', 'asimd']",
 		"init systemd":               "'systemd' {'version': '252', 'features': ''}",
 	} {
 		if got := pick(grains, names); got != want {

@@ -2,6 +2,7 @@ package grains
 
 import (
 	"bufio"
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,7 @@ func (m machine) addHardware(grains *value.Dict) {
 	memory := settings(m.read("proc/meminfo"), ":")
 	grains.Update(value.NewDict(
 		"num_cpus", countRanges(m.read("sys/devices/system/cpu/online")),
-		"cpu_model", processor["model name"],
+		"cpu_model", cmp.Or(processor["model name"], "Unknown"), // arm64 names none
 		"cpu_flags", value.Strings(strings.Fields(processor["flags"]+" "+processor["Features"])),
 		"mem_total", mebibytes(memory["MemTotal"]), "swap_total", mebibytes(memory["SwapTotal"]),
 	))
