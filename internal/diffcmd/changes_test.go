@@ -182,7 +182,8 @@ func TestFaults(t *testing.T) {
 	diffTrees(t, good, "-- top.sls.yaml --\nbase: [\n").expect(cli.Failed, "HEAD", "top.sls.yaml:")
 	missing := "/f: {file.managed: [source: 'salt://missing']}\n"
 	diffTrees(t, good, good+missing).expect(cli.Failed, "states/main.sls:2: ")
-	diffTrees(t, good+missing, good+missing+commands("b")).expect(cli.OK, "fail on both sides", "added b", "See 1 warning.")
+	failing := good + missing + "/g: {file.managed: [source: 'salt://missing']}\n"
+	diffTrees(t, failing, failing+commands("b")).expect(cli.OK, "states/main.sls:2: unchanged states fail on both sides, starting with /f;", "added b", "See 1 warning.")
 	diffTrees(t, mainSLS+"a: {frob.nicated: [n: 1]}\n", mainSLS+"a: {frob.nicated: [n: 2]}\n").expect(cli.OK, "+n: 2", "only the arguments")
 }
 

@@ -23,6 +23,8 @@ type differ struct {
 	hidden     map[string]string   // why the text of a path must not be shown
 	masks      [2]value.Mask
 	result     outcome
+
+	namedOldFault bool // a warning names an unchanged state that fails on both sides
 }
 
 func newDiffer(old, fresh *observed) (*differ, error) {
@@ -232,7 +234,12 @@ func (d *differ) reportFaults(p *pair) {
 			d.warn(Head, *after, "only the arguments of "+p.fresh.id()+" are compared: ")
 		}
 	case alike && !p.changed() && p.fresh.unrendered == nil:
-		d.warn(Head, diag.Problem{}, "unchanged states fail on both sides; `kmaster lint` lists them")
+		// Lint knows no inventory, so name one. Its cause may differ on every node, and would part their warnings.
+		if !d.namedOldFault {
+			d.warn(Head, diag.Problem{Pos: p.fresh.Chunk.Pos}, "unchanged states fail on both sides, starting with "+p.fresh.id()+
+				"; `kmaster lint` or a dry run lists them")
+		}
+		d.namedOldFault = true
 	case alike:
 		d.warn(Head, *after, p.fresh.id()+" fails on both sides, so its diff may be incomplete: ")
 	case after != nil:
