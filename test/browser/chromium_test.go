@@ -163,6 +163,7 @@ func (b *tab) photograph(name string) {
 	if *screenshots == "" {
 		return
 	}
+	must(b.t, os.MkdirAll(*screenshots, 0o755))
 	for _, scheme := range []string{"light", "dark"} {
 		b.prefer(scheme)
 		var picture struct{ Data []byte }
