@@ -4,6 +4,7 @@ package manual
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"regexp"
 	"slices"
@@ -61,7 +62,8 @@ var shellToken = regexp.MustCompile(`#.*|(?:'[^']*'|"[^"]*"|[^\s'"|&;<>()])+|[|&
 // calls returns the words of each call of kmaster or kminion in a shell script.
 func calls(script string) (all [][]string) {
 	var words []string
-	for _, token := range shellToken.FindAllString(strings.ReplaceAll(script, "\\\n", " ")+"\n", -1) {
+	script = strings.NewReplacer("\\\n", " ", " 2>", " >").Replace(script)
+	for _, token := range shellToken.FindAllString(script+"\n", -1) {
 		switch {
 		case strings.ContainsAny(token[:1], "#|&;<>()\n"):
 			if words != nil {
@@ -117,10 +119,17 @@ func TestAWrongExampleDoesNotParse(t *testing.T) {
 	}
 }
 
-func TestTheScriptsOfTheReferencePagesParse(t *testing.T) {
-	for _, name := range []string{"commands.md", "configuration.md", "operations.md", "troubleshooting.md"} {
-		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page(t, name), -1) {
-			for _, words := range calls(block[1]) {
+// script matches an sh block, a line at a prompt, or an indented command.
+var script = regexp.MustCompile("(?ms)^```sh\n(.*?)```|^\\$ ([^\n]*)|^    (km(?:aster|inion) [^\n]*)")
+
+func TestTheCommandsOfThePagesParse(t *testing.T) {
+	pages, _ := fs.Glob(os.DirFS("../../docs"), "*.md") // the pattern is well formed
+	for _, name := range append(pages, "../README.md") {
+		if name == "install.md" || name == "tutorial.md" {
+			continue // the lab runs these, in which kmaster is also a unit and a user
+		}
+		for _, block := range script.FindAllStringSubmatch(page(t, name), -1) {
+			for _, words := range calls(strings.Join(block[1:], "")) {
 				if _, err := parse(words); err != nil {
 					t.Errorf("%s has %q: %v", name, words, err)
 				}
