@@ -1,8 +1,11 @@
-# A control-plane machine and two workers that enrol with a master on this host. It has not been run.
+# A control-plane machine and two workers that enrol with a master on this host.
+# `vagrant up` has never been run. `vagrant validate --ignore-provider` passes with Vagrant 2.3, and the lab
+# runs ENROL on a Debian 13 node, with a stand-in for swapoff.
 #
 #   make build      # on another system than Linux, put a Linux build at bin/kminion
 #   bin/kmaster serve --data-dir ~/.kmaster --listen 0.0.0.0:4515 --advertise 127.0.0.1:4515 &
 #   export KMASTER_CONFIG=~/.kmaster/admin.yaml
+#   until [ -e "$KMASTER_CONFIG" ]; do sleep 1; done
 #   export MASTER_TOKEN=$(bin/kmaster token create --role master --provider vagrant)
 #   export NODE_TOKEN=$(bin/kmaster token create --role node --provider vagrant --uses 2)
 #   vagrant up

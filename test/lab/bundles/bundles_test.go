@@ -21,6 +21,7 @@ func TestShippedTree(t *testing.T) {
 	}
 	loadImages(t, c.nodes()...)
 	t.Run("a second apply changes nothing", c.secondApply)
+	t.Run("an add-on that is switched off stays until kubectl deletes it", c.dropAddon)
 	t.Run("etcd stores and returns a key", c.etcdStores)
 	t.Run("docker runs a container", c.dockerRuns)
 	t.Run("kubelet runs a static pod", c.kubeletRuns)
@@ -96,8 +97,21 @@ func (c *cluster) noDrift(t *testing.T) {
 	}
 }
 
+func (c *cluster) dropAddon(t *testing.T) {
+	const manifest, list = "/etc/kubernetes/addons/limit-ranges.yaml", admin + `kubectl get limitranges -o name`
+	c.apply(t, "--target", "cp1", "--set", "admission_controls:enabled=true")
+	if orphans := c.apply(t, "--target", "cp1").Nodes["cp1"].Orphans; len(orphans) != 1 || orphans[0].Path != manifest {
+		t.Errorf("got the orphans %v", orphans)
+	}
+	prints(t, c.console(), list, "limitrange/limits")
+	c.kubectl(t, "delete -f "+manifest)
+	c.apply(t, "--target", "cp1", "--prune")
+	prints(t, c.console(), list+"; ls /etc/kubernetes/addons", "coredns.yaml\ndns-autoscaler.yaml")
+}
+
 func (c *cluster) etcdStores(t *testing.T) {
 	prints(t, c.masters[0], admin+`etcdctl put colour teal >/dev/null; etcdctl get --print-value-only colour`, "teal")
+	c.masters[0].Run(t, admin+`cd; etcdctl snapshot save etcd.db; grep -q teal etcd.db`)
 }
 
 func (c *cluster) dockerRuns(t *testing.T) {

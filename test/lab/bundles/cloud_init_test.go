@@ -4,16 +4,66 @@ package bundles
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
+
+	"kmaster/test/lab"
 )
 
-// Of cloud-init, only the schema check runs: its boot stages look for a metadata service. kminion carries out the user data.
-func TestUserDataEnrolsANode(t *testing.T) {
+const (
+	// smallTree stands in for the shipped tree, which takes minutes to apply.
+	smallTree = "/root/small"
+	seed      = "/var/lib/cloud/seed/nocloud/user-data"
+)
+
+func TestMachinesEnrolThemselves(t *testing.T) {
 	f := startFleet(t)
+	f.server.WriteFile(t, smallTree+"/salt/top.sls", "base: {'role:node': [motd]}\n", 0o644)
+	f.server.WriteFile(t, smallTree+"/salt/motd.sls", "/etc/motd: {file.managed: [contents: '{{ grains.id }} on {{ grains.cloud }}']}\n", 0o644)
+	if t.Run("by the Vagrantfile's script", f.vagrantScript) {
+		f.apply(t, "--tree", smallTree) // sets the fleet default
+		t.Run("by cloud-init", f.cloudInit)
+	}
+}
+
+// vagrantScript does what the Vagrantfile's provisioners do.
+func (f *fleet) vagrantScript(t *testing.T) {
+	vagrantfile, err := os.ReadFile("../../../Vagrantfile")
+	must(t, err)
+	unit, err := os.ReadFile("../../../internal/userdata/kminion.service")
+	must(t, err)
+	script := regexp.MustCompile(`(?s)<<~'SCRIPT'\n(.*)\nSCRIPT\n`).FindStringSubmatch(string(vagrantfile))
+	if script == nil {
+		t.Fatal("the Vagrantfile has no script")
+	}
+	node := f.lab.Boot(t, "w1")
+	node.WriteFile(t, "/root/enrol", strings.ReplaceAll(script[1], "192.168.56.1:4515", f.address()), 0o600)
+	node.WriteFile(t, "/tmp/kminion.service", string(unit), 0o644)
+	// A node's swap is the machine's, so it must not be switched off.
+	node.Run(t, `ln -s /bin/true /usr/local/sbin/swapoff
+		printf '/dev/sda2 /data ext4 noauto\n/dev/sda3\tnone\tswap\tnoauto\n' >/etc/fstab
+		cp /srv/share/kminion /tmp`)
+	const provision = `TOKEN=$1 bash /root/enrol`
+
+	if _, err := node.Try(provision, ""); err == nil || !strings.Contains(err.Error(), "Set MASTER_TOKEN and NODE_TOKEN") {
+		t.Errorf("with no token: %v", err)
+	}
+	token, err := f.kmaster("token", "create", "--role", "node", "--provider", "vagrant")
+	must(t, err)
+	// Provisioning again needs no token, and takes a used one.
+	for _, given := range []string{token, "", token} {
+		node.Run(t, provision, given)
+		f.awaitMinion(t, "w1")
+	}
+	prints(t, node, `cat /etc/fstab; stat -c %a /etc/kminion/*; systemctl is-enabled kminion`, "/dev/sda2 /data ext4 noauto\n600\nenabled")
+}
+
+func (f *fleet) cloudInit(t *testing.T) {
 	program, err := os.ReadFile(f.kminion)
 	must(t, err)
 	const query = `a=$(reboot)&b=[1];%27`
@@ -22,35 +72,36 @@ func TestUserDataEnrolsANode(t *testing.T) {
 			http.ServeFile(w, r, f.kminion)
 		}
 	}))
-	node := f.lab.Boot(t, "fresh")
-	boot := func(sum [32]byte) (string, error) {
+	userData := func(sum [32]byte) string {
 		text, err := f.kmaster("cloud-init", "--role", "node", "--provider", "gce",
 			"--minion-url", address+"/kminion?"+query, "--minion-sha256", fmt.Sprintf("%x", sum))
 		must(t, err)
-		node.WriteFile(t, "/root/states/boot.sls", text+"\n", 0o600)
-		return node.Try(`/srv/share/kminion apply boot --states /root/states --data-dir /root/data`)
+		return text + "\n"
 	}
+	node := f.lab.Boot(t, "image")
+	node.Run(t, testdata(t, "cloud-init.sh"), "fresh")
+	node.WriteFile(t, seed, userData(sha256.Sum256(program)), 0o600)
+	node.PowerOff(t)
+	node.PowerOn(t)
 
-	if text, err := boot([32]byte{}); err == nil || !strings.Contains(text, "does not have the SHA-256") {
+	// It exits with 2 after a warning, as it does if the user data is not true to its schema.
+	mentions(t, node.Run(t, `cloud-init status --wait --long`), true, "status: done", "DataSourceNoCloud")
+	succeeds(t, node, `test "$(cat /etc/motd)" = 'fresh on gce'`)
+	prints(t, node, `stat -c '%a %U' /etc/kminion/* | xargs; systemctl is-enabled kminion`, "600 root 600 root\nenabled")
+	userDataAsABundle(t, node, userData([32]byte{}))
+}
+
+// userDataAsABundle checks that kminion would write the files that cloud-init has, and that a wrong download is not installed.
+func userDataAsABundle(t *testing.T, node *lab.Node, wrongChecksum string) {
+	const apply = `/srv/share/kminion apply boot --id n --states /root/states --data-dir /root/data "$@"`
+	node.Run(t, `install -D "$1" /root/states/boot.sls; rm /usr/local/bin/kminion`, seed)
+	var preview outcome
+	must(t, json.Unmarshal([]byte(node.Run(t, apply, "--dry-run", "-o", "json")), &preview))
+	equal(t, "the changes", preview.notOK(), []string{"n boot:runcmd changed", "n boot:runcmd-done changed"})
+
+	node.WriteFile(t, "/root/states/boot.sls", wrongChecksum, 0o600)
+	if text, err := node.Try(apply); err == nil || !strings.Contains(text, "does not have the SHA-256") {
 		t.Errorf("with a wrong checksum: %v\n%s", err, text)
 	}
 	prints(t, node, `ls -A /usr/local/bin`, "")
-	_, err = boot(sha256.Sum256(program))
-	must(t, err)
-	f.awaitMinion(t, "fresh")
-	node.Run(t, `/srv/share/kminion apply boot --states /root/states --data-dir /root/data --dry-run --exit-code`)
-	listed, err := f.kmaster("nodes", "list", "--target", "role:node and provider:gce")
-	must(t, err)
-	mentions(t, listed, true, "fresh")
-	prints(t, node, `stat -c '%a %U' /etc/kminion/* | xargs; systemctl is-enabled kminion`, "600 root 600 root\nenabled")
-
-	node.Run(t, `apt-get -qq update
-		DEBIAN_FRONTEND=noninteractive apt-get -qq install -y python3-{configobj,jinja2,jsonpatch,jsonschema,requests,yaml} >/dev/null
-		dpkg-deb -x /srv/repo/cloud-init_*.deb /root/unpacked`)
-	const check = `PYTHONPATH=/root/unpacked/usr/lib/python3/dist-packages /root/unpacked/usr/bin/cloud-init schema --config-file "$1"`
-	mentions(t, node.Run(t, check, "/root/states/boot.sls"), true, "Valid schema")
-	node.Run(t, `sed s/permissions:/mode:/ /root/states/boot.sls >/root/broken`)
-	if text, err := node.Try(check, "/root/broken"); err == nil {
-		t.Errorf("the check takes a wrong key too: %s", text)
-	}
 }

@@ -122,6 +122,7 @@ func TestAddons(t *testing.T) {
 		{"three applies at once wait for the server and agree", b.startTogether},
 		{"every manifest of every provider is accepted", b.everyProvider},
 		{"an edit is applied as the dry run shows it", b.edit},
+		{"kubectl deletes the optional bundles, and nothing else", b.deleteOptional},
 		{"a manifest brings its own namespace, kind and account", b.selfContained},
 		{"a refused manifest changes nothing and shows no secret", b.refusals},
 		{"images come from archives and mirrors", b.images},
@@ -195,6 +196,15 @@ func (b *bench) edit(t *testing.T) {
 
 	b.kubectl(t, `-n kube-system set image deployment/coredns coredns=by-hand`)
 	mentions(t, b.converges(t, "kube-addons"), true, "-        image: by-hand")
+}
+
+func (b *bench) deleteOptional(t *testing.T) {
+	for _, name := range []string{"calico-pool", "calico-endpoint", "cluster-autoscaler", "cluster-autoscaler-env", "l7-gcp", "limit-ranges"} {
+		b.kubectl(t, "delete -f /etc/kubernetes/addons/"+name+".yaml")
+	}
+	left := b.kubectl(t, `get -A -o name deployments,services,configmaps,secrets,serviceaccounts,limitranges,ippools,clusterroles,roles`)
+	mentions(t, left, false, "ippool", "services-endpoint", "cluster-autoscaler", "glbc", "default-http-backend", "limitrange")
+	b.expect(t, report.NodeOK, "kube-addons")
 }
 
 // manifest makes the SLS `own` apply a text.
