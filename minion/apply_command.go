@@ -61,6 +61,9 @@ func ApplyCommand() *cobra.Command {
 		if err := a.check(names); err != nil {
 			return err
 		}
+		if err := checkRoot(cmd, a.root); err != nil {
+			return err
+		}
 		files, err := a.tree.OpenTree()
 		if err != nil {
 			return err

@@ -27,6 +27,9 @@ func RunCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			daemon.Log = slog.Default()
+			if err := checkRoot(cmd, daemon.Root); err != nil {
+				return err
+			}
 			if err := datadir.Check(daemon.DataDir, "kminion", dataVersion); err != nil {
 				return err
 			}
@@ -46,4 +49,12 @@ func RunCommand() *cobra.Command {
 	cli.AddChoice(flags, &daemon.Drift, "drift", "`mode` for when the node departs from its last successful apply", wire.DriftReport, wire.DriftRepair, wire.DriftOff)
 	flags.DurationVar(&daemon.DriftInterval, "drift-interval", drift.DefaultInterval, "time between full checks, which find the drift that causes no event")
 	return cmd
+}
+
+// checkRoot keeps --root "$UNSET" from meaning the live system.
+func checkRoot(cmd *cobra.Command, root string) error {
+	if cmd.Flags().Changed("root") && root == "" {
+		return cli.Usagef("--root is empty: name a folder, or leave it out to change this machine itself")
+	}
+	return nil
 }

@@ -105,6 +105,8 @@ var mistakes = []mistake{
 	{"kmaster apply", "is not a tree", "kmaster init", exits},
 	{"kmaster render", "is not a tree", "kmaster init", exits},
 	{"kminion apply --data-dir $NEW --root $NEW.root", "is not a tree", "--tree", exits},
+	{"kminion apply --tree tree --data-dir $NEW --dry-run --root=", "--root is empty", "name a folder", exits},
+	{"kminion run --data-dir $NEW --root=", "--root is empty", "name a folder", exits},
 	{command + "--config=", "no credentials", "admin.yaml", exits},
 	{command + "--config admin.yaml", "does not exist", "check the path", exits},
 	{command + "--config master", "is a folder", "name the YAML file", exits},
