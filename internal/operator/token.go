@@ -67,6 +67,9 @@ func createToken(cmd *cobra.Command, master *client.Client, grant client.Grant, 
 	if grant.Uses < 1 || ttl <= 0 {
 		return "", client.Token{}, cli.Usagef("--uses and --ttl must be greater than 0")
 	}
+	if cmd.Flags().Changed("id") && grant.IDPattern == "" { // as from a variable that is not set
+		return "", client.Token{}, cli.Usagef("--id is empty: leave it out to let a node take any ID")
+	}
 	return master.CreateToken(cmd.Context(), grant, ttl)
 }
 

@@ -95,6 +95,11 @@ func TestAnEmptyTargetIsNotTheWholeFleet(t *testing.T) {
 	equal(t, "jobs", len(jobs(c)), 0)
 }
 
+func TestAnEmptyPatternDoesNotAdmitEveryID(t *testing.T) {
+	t.Parallel()
+	harness.NewCluster(t).Kmaster("token", "create", "--id", "").Expect(1, "--id is empty")
+}
+
 func TestExecUsesAShellOnlyOnRequest(t *testing.T) {
 	c, _ := fleet(t, "", "w1", "w2")
 	c.Kmaster("exec", "--target", "*", "--", "echo", "$((1+1)); a  b").Expect(0, "w1, w2: done\n  $((1+1)); a  b\n")
