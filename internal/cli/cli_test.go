@@ -104,6 +104,8 @@ func TestSettings(t *testing.T) {
 		{name: "key twice", args: configured, config: "dry-run: true\ndry_run: false", code: Failed, want: "c.yaml:2: dry-run is already set on line 1"},
 		{name: "bad duration", args: configured, config: "\nwait: 15", code: Failed, want: `c.yaml:2: wait: "15" is not a duration`},
 		{name: "bad variable", args: "apply", env: env{"APP_DRY_RUN": "perhaps"}, code: Failed, want: `APP_DRY_RUN: "perhaps" is neither true nor false`},
+		{name: "tilde in the file", args: configured, config: "tree: ~/salt", code: Failed, want: `c.yaml:1: tree: only a shell expands the ~ of "~/salt"`},
+		{name: "tilde in a variable", args: "apply", env: env{"APP_STATES": "~/salt"}, code: Failed, want: "APP_STATES: only a shell expands"},
 		{name: "list for one value", args: configured, config: "id: [a, b]", code: Failed, want: "c.yaml:1: id: takes one value"},
 		{name: "mapping for a value", args: configured, config: "id: {a: b}", code: Failed, want: "c.yaml:1: id must be a value"},
 		{name: "not a mapping", args: configured, config: "id=x", code: Failed, want: "c.yaml:1: expected lines of the form"},

@@ -140,6 +140,9 @@ func setFlag(flag *pflag.Flag, source string, values []string) error {
 		return fmt.Errorf("%s: takes one value, not a list of %d", source, len(values))
 	}
 	for _, text := range values {
+		if strings.HasPrefix(text, "~/") { // or a folder named ~ is made, which is dangerous to remove
+			return fmt.Errorf("%s: only a shell expands the ~ of %q: write the whole path", source, text)
+		}
 		if err := flag.Value.Set(text); err != nil {
 			return fmt.Errorf("%s: %s", source, describeBadValue(flag, text, err))
 		}
