@@ -1,0 +1,66 @@
+package minion
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"kmaster/internal/pace"
+	"kmaster/minion/drift"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+type countingStream struct {
+	pb.MinionService_AttachClient
+	ctx   context.Context
+	beats atomic.Int32
+}
+
+func (s *countingStream) Context() context.Context { return s.ctx }
+
+func (s *countingStream) Send(request *pb.AttachRequest) error {
+	if request.GetHeartbeat() != nil {
+		s.beats.Add(1)
+	}
+	return nil
+}
+
+func TestOnlyProgressWaitsForThePauseThatTheMasterAsksFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const interval, pause = time.Minute, 10 * time.Second
+		a, stream := newAgenda(), &countingStream{ctx: t.Context()}
+		l := &link{Daemon: Daemon{drift: &drift.Monitor{}}, agenda: a}
+		go l.sendHeartbeats(stream, interval)
+		expect := func(what string, within time.Duration, want int32) {
+			t.Helper()
+			time.Sleep(within)
+			synctest.Wait()
+			if got := stream.beats.Swap(0); got != want {
+				t.Errorf("%s: %d heartbeats, want %d", what, got, want)
+			}
+		}
+
+		a.takeUp("large")
+		a.pause.Store(int64(pause))
+		a.progress(1, 3, "a")
+		expect("progress, within the pause", time.Second, 0)
+		a.offer("small")
+		expect("an offer that has to wait", time.Second, 1)
+		expect("progress, after the pause", pause, 1)
+
+		a.progress(2, 3, "b")
+		expect("more progress", time.Second, 0)
+		pace.Signal(a.ended)
+		synctest.Wait()
+		a.next()
+		a.pause.Store(0)
+		a.progress(1, 2, "c")
+		expect("progress of the next job", time.Second, 1)
+
+		a.pause.Store(int64(time.Hour))
+		a.progress(2, 2, "d")
+		expect("a regular heartbeat", interval, 1)
+	})
+}
