@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 
 	"kmaster/internal/pki"
@@ -53,7 +54,8 @@ func explain(address string, err error) error {
 }
 
 func adviceOnRefusal(address string) string {
-	if IsLoopback(address) {
+	// A master with the default --listen refuses the rest of 127.0.0.0/8, where Debian puts a machine's own name.
+	if IsLoopback(address) && (!strings.HasPrefix(address, "127.") || strings.HasPrefix(address, "127.0.0.1:")) {
 		return "start `kmaster serve` on this machine, or give the address of the one where it runs"
 	}
 	return "check that `kmaster serve` runs there, with a --listen such as 0.0.0.0:4515; by default only its own machine can reach it"
