@@ -47,7 +47,7 @@ func ApplyCommand() *cobra.Command {
 	output := view.AddFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir, "`folder` for the run lock, owed restarts, downloads and backups")
-	flags.StringVar(&a.root, "root", "", "stage the node in this `folder`, and run nothing")
+	addRootFlag(cmd, &a.root)
 	flags.StringVar(&a.id, "id", "", "the node's `name` (default: the host's full name)")
 	flags.StringSliceVar(&a.roles, "role", nil, "a `role` of the node (repeatable)")
 	flags.StringVar(&a.provider, "provider", "", "the node's `provider`")
@@ -59,9 +59,6 @@ func ApplyCommand() *cobra.Command {
 	flags.DurationVar(&a.timeout, "timeout", 0, "time limit of each state that sets none (default 1h)")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if err := a.check(names); err != nil {
-			return err
-		}
-		if err := checkRoot(cmd, a.root); err != nil {
 			return err
 		}
 		files, err := a.tree.OpenTree()

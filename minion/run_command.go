@@ -27,9 +27,6 @@ func RunCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			daemon.Log = slog.Default()
-			if err := checkRoot(cmd, daemon.Root); err != nil {
-				return err
-			}
 			if err := datadir.Check(daemon.DataDir, "kminion", dataVersion); err != nil {
 				return err
 			}
@@ -44,17 +41,14 @@ func RunCommand() *cobra.Command {
 	flags.StringVar(&daemon.Token, "token", "", "join `token` from kmaster token create")
 	flags.StringVar(&daemon.ID, "id", "", "this node's `name` (default: the host's full name; fixed at enrolment)")
 	flags.StringVar(&daemon.DataDir, "data-dir", defaultDataDir, "`folder` for the node's key, journal and cache")
-	flags.StringVar(&daemon.Root, "root", "", "stage the node in this `folder`, and run nothing")
+	addRootFlag(cmd, &daemon.Root)
 	flags.StringVar(&daemon.GrainsFile, "grains", "", "YAML or JSON `file` of extra grains, read again for each job")
 	cli.AddChoice(flags, &daemon.Drift, "drift", "`mode` for when the node departs from its last successful apply", wire.DriftReport, wire.DriftRepair, wire.DriftOff)
 	flags.DurationVar(&daemon.DriftInterval, "drift-interval", drift.DefaultInterval, "time between full checks, which find the drift that causes no event")
 	return cmd
 }
 
-// checkRoot keeps --root "$UNSET" from meaning the live system.
-func checkRoot(cmd *cobra.Command, root string) error {
-	if cmd.Flags().Changed("root") && root == "" {
-		return cli.Usagef("--root is empty: name a folder, or leave it out to change this machine itself")
-	}
-	return nil
+func addRootFlag(cmd *cobra.Command, root *string) {
+	cmd.Flags().StringVar(root, "root", "", "stage the node in this `folder`, and run nothing")
+	cli.NeverEmpty(cmd, "root", "name a folder, or leave it out to change this machine itself")
 }

@@ -44,6 +44,8 @@ func program() *cobra.Command {
 	id := apply.Flags().String("id", "default", "")
 	dryRun := apply.Flags().Bool("dry-run", false, "")
 	apply.Flags().Duration("wait", 0, "")
+	apply.Flags().String("root", "", "")
+	NeverEmpty(apply, "root", "name one")
 	tree, output := AddTreeFlags(apply), AddOutput(apply)
 	apply.RunE = func(cmd *cobra.Command, _ []string) error {
 		slog.Debug("applying")
@@ -55,6 +57,7 @@ func program() *cobra.Command {
 	pattern := create.Flags().String("id", "any", "")
 	create.Flags().String("ttl", "", "")
 	CommandLineOnly(create, "id")
+	NeverEmpty(create, "id", "leave it out")
 	cobra.CheckErr(create.MarkFlagRequired("ttl"))
 	create.Run = func(cmd *cobra.Command, _ []string) { cmd.Println("pattern=" + *pattern) }
 	token := &cobra.Command{Use: "token"}
@@ -116,6 +119,21 @@ func TestSettings(t *testing.T) {
 		{name: "flag that is no setting", args: configured, config: "no-descriptions: true", code: Failed, want: "give --no-descriptions on the command line"},
 		{name: "completion needs no settings", args: "completion bash", env: env{"APP_CONFIG": "none.yaml"}, want: "__start_app"},
 		{name: "nor does help", args: "help apply", env: env{"APP_CONFIG": "none.yaml"}, want: "--dry-run"},
+	})
+}
+
+func TestALimitIsNeverEmpty(t *testing.T) {
+	const configured = "apply --config c.yaml"
+	empty := map[string]string{"APP_ROOT": "", "APP_ID": ""}
+	check(t, []call{
+		{name: "flag", args: configured + " --root=", config: "root: a", code: Failed, want: "--root is empty: name one"},
+		{name: "variable", args: configured, env: empty, config: "root: a", code: Failed, want: "APP_ROOT is empty: name one"},
+		{name: "variable of spaces", args: "apply", env: map[string]string{"APP_ROOT": " \r"}, code: Failed, want: "APP_ROOT is empty"},
+		{name: "key with no value", args: configured, config: "\nROOT:\r\n", code: Failed, want: "c.yaml:2: root is empty: name one"},
+		{name: "key with empty text", args: configured, config: "root: ''", code: Failed, want: "c.yaml:1: root is empty"},
+		{name: "flag over both", args: configured + " --root a", env: empty, config: "root:", want: "id=default "},
+		{name: "variable over the file", args: configured, env: map[string]string{"APP_ROOT": "a"}, config: "root:", want: "id=default "},
+		{name: "not a setting", args: "token create --ttl 1h --config c.yaml", env: empty, config: "id:", want: "pattern=any"},
 	})
 }
 

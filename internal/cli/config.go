@@ -26,10 +26,10 @@ const (
 // configEntry is a setting as it was typed. Each flag parses its own text, so `id: 010` stays 010.
 type configEntry struct {
 	pos    diag.Pos
-	values []string
+	values []string // none for a key with no value
 }
 
-// readConfig returns a configEntry for each setting that has a value in the file at path.
+// readConfig returns a configEntry for each setting in the file at path.
 func readConfig(path string, known flagNames) (map[string]any, error) {
 	pairs, err := readMapping(path)
 	if err != nil {
@@ -53,7 +53,7 @@ func readConfig(path string, known flagNames) (map[string]any, error) {
 			problems = append(problems, diag.At(pos, "%s is already set on line %d", name, lines[name]))
 		case !ok:
 			problems = append(problems, diag.At(pos, "%s must be a value or a list of values", name))
-		case len(values) > 0:
+		default:
 			entries[name] = configEntry{pos: pos, values: values}
 		}
 		lines[name] = pos.Line

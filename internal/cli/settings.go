@@ -117,15 +117,21 @@ func fillFlags(cmd *cobra.Command, known flagNames) error {
 		return err
 	}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if err != nil || flag.Changed || !IsSetting(flag) {
+		if err != nil {
 			return
 		}
 		name := settingOf(flag)
-		switch found := settings.Get(name).(type) {
+		setting := settings.Get(name)
+		if err = checkNotEmpty(flag, prefix, setting); err != nil || flag.Changed || !IsSetting(flag) {
+			return
+		}
+		switch found := setting.(type) {
 		case string:
 			err = setFlag(flag, variableName(prefix, name), []string{strings.TrimSpace(found)})
 		case configEntry:
-			err = setFlag(flag, fmt.Sprintf("%s: %s", found.pos, name), found.values)
+			if len(found.values) > 0 {
+				err = setFlag(flag, fmt.Sprintf("%s: %s", found.pos, name), found.values)
+			}
 		}
 	})
 	// A join token or a key must not reach the programs that states run.

@@ -31,12 +31,13 @@ type submission struct {
 func (s *submission) define(cmd *cobra.Command, prepare action) {
 	flags := cmd.Flags()
 	flags.StringVarP(&s.spec.Target, "target", "t", "", "nodes to reach, as a compound `expression` such as 'role:node and not w3'")
+	cli.NeverEmpty(cmd, "target", "'*' means every node")
 	flags.BoolVar(&s.spec.SkipOffline, "skip-offline", false, "leave out the nodes that are offline")
 	flags.BoolVar(&s.detach, "detach", false, "print the job's ID and leave it running")
 	var config *client.Config
 	config = connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		s.spec.Wait = config.Wait
-		if err := s.check(cmd); err != nil {
+		if err := s.check(); err != nil {
 			return err
 		}
 		if err := prepare(cmd, master, args); err != nil {
@@ -47,11 +48,7 @@ func (s *submission) define(cmd *cobra.Command, prepare action) {
 	flags.Lookup("wait").Usage = "how long to wait for a master or an offline node"
 }
 
-func (s *submission) check(cmd *cobra.Command) error {
-	// --target "$UNSET" must not come to mean the whole fleet.
-	if cmd.Flags().Changed("target") && strings.TrimSpace(s.spec.Target) == "" {
-		return cli.Usagef("--target is empty; '*' means every node")
-	}
+func (s *submission) check() error {
 	if s.spec.Timeout < 0 {
 		return cli.Usagef("--timeout cannot be negative")
 	}

@@ -61,14 +61,12 @@ func addGrantFlags(cmd *cobra.Command, grant *client.Grant, ttl *time.Duration, 
 	flags.BoolVar(&grant.Apply, "apply", apply, "have the nodes converge to the fleet default when they join, or come back behind it")
 	flags.DurationVar(ttl, "ttl", time.Hour, "how long the token is good for")
 	cli.CommandLineOnly(cmd, "role", "provider", "id", "apply")
+	cli.NeverEmpty(cmd, "id", "leave it out to let a node take any ID")
 }
 
 func createToken(cmd *cobra.Command, master *client.Client, grant client.Grant, ttl time.Duration) (string, client.Token, error) {
 	if grant.Uses < 1 || ttl <= 0 {
 		return "", client.Token{}, cli.Usagef("--uses and --ttl must be greater than 0")
-	}
-	if cmd.Flags().Changed("id") && grant.IDPattern == "" { // as from a variable that is not set
-		return "", client.Token{}, cli.Usagef("--id is empty: leave it out to let a node take any ID")
 	}
 	return master.CreateToken(cmd.Context(), grant, ttl)
 }

@@ -79,12 +79,10 @@ func addRightsFlags(cmd *cobra.Command) func() (client.Rights, error) {
 	cli.AddChoice(cmd.Flags(), &rights.Role, "role", "`role` of the user (required)", "", "admin", "operator", "viewer")
 	cmd.Flags().StringVarP(&rights.Target, "target", "t", "", "limit an operator to the nodes that this `expression` selects by ID, role and provider")
 	cli.CommandLineOnly(cmd, "role", "target")
+	cli.NeverEmpty(cmd, "target", "leave it out to give the operator every node")
 	return func() (client.Rights, error) {
-		switch {
-		case rights.Role == "":
+		if rights.Role == "" {
 			return rights, cli.Usagef("pass --role admin, operator or viewer")
-		case cmd.Flags().Changed("target") && strings.TrimSpace(rights.Target) == "": // as from a variable that is not set
-			return rights, cli.Usagef("--target is empty: leave it out to give the operator every node")
 		}
 		return rights, nil
 	}

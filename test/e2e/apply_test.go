@@ -90,6 +90,8 @@ func TestANodeCannotChooseItsRoleOrProvider(t *testing.T) {
 func TestAnEmptyTargetIsNotTheWholeFleet(t *testing.T) {
 	c, _ := fleet(t, greeting, "w1")
 	c.Kmaster("apply", "--target", "").Expect(1, "--target is empty")
+	c.Env = append(c.Env, "KMASTER_TARGET=")
+	c.Kmaster("apply").Expect(1, "KMASTER_TARGET is empty")
 	c.Env = append(c.Env, "KMASTER_TARGET=*")
 	c.Kmaster("exec", "--", "true").Expect(1, "--target is required")
 	equal(t, "jobs", len(jobs(c)), 0)
