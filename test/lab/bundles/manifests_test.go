@@ -199,6 +199,7 @@ func (b *bench) edit(t *testing.T) {
 }
 
 func (b *bench) deleteOptional(t *testing.T) {
+	b.expect(t, report.NodeChanged, "kube-addons") // takes back the settings of the step before
 	for _, name := range []string{"calico-pool", "calico-endpoint", "cluster-autoscaler", "cluster-autoscaler-env", "l7-gcp", "limit-ranges"} {
 		b.kubectl(t, "delete -f /etc/kubernetes/addons/"+name+".yaml")
 	}
