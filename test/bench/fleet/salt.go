@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 
 	"kmaster/test/bench/internal/measure"
 )
+
+var errSaltStuck = errors.New("a job of Salt's did not end")
 
 func hasSalt() bool {
 	for _, program := range []string{"salt", "salt-master", "salt-minion"} {
@@ -102,9 +105,15 @@ func (s saltFleet) start(program, name, file, settings string) error {
 func call[T any](s saltFleet, timeout time.Duration, args ...string) (answers map[string]T, took time.Duration, err error) {
 	var out bytes.Buffer
 	flags := []string{"--config-dir", filepath.Join(s.dir, "master"), "--timeout", fmt.Sprint(timeout.Seconds()), "--out", "json", "*"}
-	cmd := exec.Command("salt", append(flags, args...)...)
-	cmd.Stdout = &out
+	limit := time.Duration(max(s.minions, 10)) * 7 * time.Second // about five times what an apply takes
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "salt", append(flags, args...)...)
+	cmd.Stdout, cmd.WaitDelay = &out, time.Second
 	usage, err := measure.Run(cmd)
+	if ctx.Err() != nil {
+		return nil, 0, fmt.Errorf("%w in %v", errSaltStuck, limit)
+	}
 	for stream := json.NewDecoder(bytes.NewReader(out.Bytes())); err == nil && stream.More(); {
 		err = stream.Decode(&answers)
 	}
@@ -125,6 +134,10 @@ func (s saltFleet) apply(mayChange bool) (time.Duration, error) {
 		Changes map[string]any
 	}
 	answers, took, err := call[map[string]state](s, patience, "state.apply", "bench")
+	if errors.Is(err, errSaltStuck) { // it happens now and then, and says nothing of Salt's speed
+		progress(err.Error() + ", so that turn is repeated")
+		answers, took, err = call[map[string]state](s, patience, "state.apply", "bench")
+	}
 	for id, states := range answers {
 		for name, got := range states {
 			if !got.Result || len(got.Changes) > 0 && !mayChange {
