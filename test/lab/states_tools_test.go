@@ -68,6 +68,14 @@ c: {alternatives.set: [name: t-tool, path: /bin/true]}`,
 		probe: `grep ^de_ /etc/locale.gen; LC_ALL=de_DE.UTF-8 date -d 2020-03-01 +%B`, prints: "de_DE.UTF-8 UTF-8 März",
 	},
 	{
+		name: "a misspelt character set is not listed", sls: "fr_FR.UTF-9: {locale.present: []}", want: "failed", says: "no character set UTF-9",
+		probe: `grep -c ^fr_ /etc/locale.gen || true`, prints: "0",
+	},
+	{
+		name: "a character set as `locale -a` prints it", sls: "fr_FR.iso88591: {locale.present: []}", want: "changed",
+		probe: `grep ^fr_ /etc/locale.gen; LC_ALL=fr_FR.iso88591 locale charmap`, prints: "fr_FR.iso88591 ISO-8859-1 ISO-8859-1",
+	},
+	{
 		name: "debconf",
 		sls: `t-app: {debconf.set: [data: {t-app/on: {type: boolean, value: false}, t-app/pass: {type: password, value: 'a b#c'}, t-app/none: {type: string, value: ''}}]}
 again: {debconf.set: [name: t-app, data: {t-app/on: {type: boolean, value: 'false'}}]}`,

@@ -2,6 +2,7 @@
 package locale
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -35,13 +36,7 @@ func (l locale) parse() (name, definition, charset string, err error) {
 	if parts == nil {
 		return "", "", "", state.Invalid("name", "%q is not the name of a locale", l.Name)
 	}
-	if charset = parts[5]; charset == "" {
-		charset = parts[3]
-	}
-	if normal(charset) == "utf8" {
-		charset = "UTF-8"
-	}
-	return parts[1], parts[2] + parts[4], charset, nil
+	return parts[1], parts[2] + parts[4], cmp.Or(parts[5], parts[3]), nil
 }
 
 // normal makes en_US.UTF-8 and en_US.utf8 equal.
@@ -95,6 +90,9 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if _, err := env.Host.Stat("/usr/share/i18n/locales/" + definition); err != nil {
 		return state.Plan{}, state.Missing("there is no definition of %s in /usr/share/i18n/locales; is the locales package installed?", definition)
 	}
+	if charset, err = charmap(env, charset); err != nil {
+		return state.Plan{}, err
+	}
 	// First, since a locale that exists is not looked at again.
 	if err := keep(env, name+" "+charset); err != nil {
 		return state.Plan{}, err
@@ -103,6 +101,21 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	generate.Predict = func(facts host.Facts) { facts.Assume(generatedKey(normal(name)), true) }
 	env.Host.Act(generate)
 	return state.Plan{Comment: "Generate the locale " + name, Changes: report.Changes{"locale": name}}, nil
+}
+
+// charmap returns the system's spelling of a character set. Any other in locale.gen would trouble each upgrade of locales.
+func charmap(env *state.Env, charset string) (string, error) {
+	const folder = "/usr/share/i18n/charmaps"
+	files, err := env.Host.ReadDir(folder)
+	if err != nil && !host.IsMissing(err) {
+		return "", err
+	}
+	for _, file := range files {
+		if name := strings.TrimSuffix(file, ".gz"); normal(name) == normal(charset) {
+			return name, nil
+		}
+	}
+	return "", state.Missing("there is no character set %s in %s; `locale -m` lists them", charset, folder)
 }
 
 // keep lists a locale in Debian's locale.gen, without which the next upgrade would delete it.
