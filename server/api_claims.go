@@ -70,15 +70,18 @@ func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, gr
 	if err := a.updateGrains(id, grains); err != nil {
 		return nil, err
 	}
-	if exec := job.Spec.GetExec(); exec != nil {
-		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Exec{Exec: exec}}, nil
-	}
 	if err := a.fetchRevision(ctx, job); err != nil {
 		return nil, err
 	}
 	node := a.store.Node(id)
 	if node == nil {
 		return nil, store.NoNode(id)
+	}
+	if err := a.catalog.CheckStillSelected(ctx, job, node); err != nil {
+		return nil, err
+	}
+	if exec := job.Spec.GetExec(); exec != nil {
+		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Exec{Exec: exec}}, nil
 	}
 	assignment, err := a.catalog.Assign(ctx, job, node)
 	if err == nil {

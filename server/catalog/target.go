@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"kmaster/internal/member"
 	"kmaster/internal/pillar"
 	"kmaster/internal/target"
 	"kmaster/internal/value"
@@ -24,6 +25,28 @@ func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression s
 	}
 	matched, _, err := c.split(ctx, nodes, expr, source)
 	return matched, err
+}
+
+// CheckStillSelected refuses a node whose grains, as it has just reported them, no longer meet its job's target.
+// The list was made from those that it had reported before.
+func (c *Catalog) CheckStillSelected(ctx context.Context, job *storepb.Job, node *storepb.Node) error {
+	expression, source := job.Spec.GetTarget(), node.Desired
+	if expression == "" || job.Chore != storepb.Chore_CHORE_UNSPECIFIED {
+		return nil
+	}
+	revision := job.Spec.GetApply().GetRevision()
+	if revision != "" {
+		source = &storepb.Desired{Revision: revision, SealedSet: job.SealedSet}
+	}
+	expr, err := c.parse(expression, cmp.Or(revision, c.state.FleetDefault()))
+	if err != nil || member.CheckFixed(expr) == nil {
+		return err
+	}
+	matched, err := c.matchNode(ctx, expr, node, source)
+	if err == nil && !matched {
+		err = fmt.Errorf("nothing was run, because the node has changed and the target %.200q no longer selects it", expression)
+	}
+	return err
 }
 
 // split keeps the order of nodes.

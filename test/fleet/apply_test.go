@@ -51,6 +51,25 @@ func TestDesiredStateMovesOnlyWithASuccessfulWholeApply(t *testing.T) {
 	}
 }
 
+func TestANodeThatItsTargetNoLongerSelectsRunsNothing(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	inZone := func(n *node, zone string) { check(t, os.WriteFile(n.GrainsFile, []byte("zone: "+zone), 0o600)) }
+	stays, moves := c.newNode("stays"), c.newNode("moves")
+	for _, n := range []*node{stays, moves} {
+		n.Root, n.GrainsFile = t.TempDir(), filepath.Join(t.TempDir(), "grains.yaml")
+		inZone(n, "a")
+		n.start()
+	}
+	inZone(moves, "b")
+	spec := client.Spec{Kind: client.Apply, Wait: patience, Revision: c.upload(motd("zone a\n")), Target: "G@zone:a"}
+	c.run(spec).want(t, statuses{"stays": "changed", "moves": "failed"})
+	if _, err := os.Stat(filepath.Join(moves.Root, "etc/motd")); err == nil {
+		t.Error("the node that left the zone was changed")
+	}
+	c.run(spec).want(t, statuses{"stays": "ok"})
+}
+
 func TestANodeCannotChooseItsRoleProviderOrID(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
