@@ -73,6 +73,11 @@ func (n *Node) groupInfo(ctx context.Context, name string) (value.Value, error) 
 func (n *Node) namesIn(ctx context.Context, database string, wanted func(fields []string) bool) ([]string, error) {
 	type listingKey string
 	view := n.host.View()
+	if view.Pending("/etc/" + database) { // getent reads the disk
+		if err := n.host.Flush(); err != nil {
+			return nil, err
+		}
+	}
 	text, err := host.Memo(view, listingKey(database), func() (string, error) {
 		if view.Staged() {
 			return view.ReadFile("/etc/" + database)

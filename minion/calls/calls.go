@@ -39,7 +39,7 @@ func New(machine *host.Host, run Run) *Node {
 	n := &Node{Run: run, host: machine}
 	n.functions = map[string]function{
 		"mine.get":       mine.Caller{ID: value.Str(run.Grains.Get("id")), Pillar: run.Pillar, Source: run.Mine}.Get,
-		"http.query":     httpQuery,
+		"http.query":     n.httpQuery,
 		"dnsutil.serial": n.serial,
 	}
 	for _, group := range []map[string]function{

@@ -42,13 +42,16 @@ type httpArguments struct {
 }
 
 // httpQuery is http.query. As in Salt, a failed request is an answer with the key error.
-func httpQuery(ctx context.Context, args jinja.Args) (value.Value, error) {
+func (n *Node) httpQuery(ctx context.Context, args jinja.Args) (value.Value, error) {
 	given := httpArguments{Method: http.MethodGet, Timeout: time.Minute, DecodeType: "auto", RaiseError: true, Verify: true}
 	if err := state.Bind(&given, args.Positional, args.Keywords); err != nil {
 		return nil, err
 	}
 	if !given.Verify {
 		return nil, errors.New("verify_ssl=False is not supported; add the server's CA to the node")
+	}
+	if err := n.host.Flush(); err != nil { // the server may be this node
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, given.Timeout)
 	defer cancel()

@@ -143,7 +143,8 @@ type planner func(context.Context, *state.Env) (state.Plan, error)
 // carryOut makes one plan and hands its steps to the host.
 func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict, preview bool) (result, state.Plan) {
 	// check_cmd flushes before the write that it guards, and would move the disk under content that is read later.
-	if t.definition.Reach != state.Files || len(t.options.CheckCmd) > 0 {
+	// A download may take long, or come from this very node.
+	if t.definition.Reach != state.Files || len(t.options.CheckCmd) > 0 || (!r.Host.Settled() && t.mayDownload()) {
 		if err := r.Host.Flush(); err != nil {
 			return failed(err), state.Plan{}
 		}

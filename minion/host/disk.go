@@ -17,7 +17,11 @@ type Info struct {
 	Target   string    // of a symbolic link
 	Device   uint64    // of its file system; a Move cannot leave that
 	Changed  time.Time // when its inode last changed on disk, which no program can set back
+
+	shared inode // set only for a file with several hard links
 }
+
+type inode struct{ device, number uint64 }
 
 // IsDir reports whether it is a folder.
 func (i Info) IsDir() bool { return i.Mode.IsDir() }
@@ -58,6 +62,8 @@ func (d *disk) lstat(path string) (Info, error) {
 		info.Target, err = os.Readlink(d.root + path)
 	case info.IsDir():
 		d.folders[path] = info
+	case raw.Nlink > 1:
+		info.shared = inode{info.Device, raw.Ino}
 	}
 	return info, err
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"path"
@@ -20,6 +21,9 @@ type queued struct {
 	// temporary is where a new file or link is made before it is renamed into place.
 	// Its name starts with a dot, so that kubelet and other readers of whole folders pass over it.
 	temporary string
+	// Of a WriteFile:
+	basis    *basis // nil if an earlier step has replaced or removed the target
+	inherits bool   // the file on disk is the one that it replaces, and whose extended attributes it takes
 }
 
 // StepError is the failure of a step that an earlier call accepted. The steps of all later states are dropped.
@@ -39,15 +43,26 @@ func (h *Host) enqueue(step Step, state int) error {
 		item.temporary = h.temporaryFor(s.Path)
 		s.Owner.GID = h.groupFor(s, item.temporary)
 		item.Step = s
+		earlier, hidden := h.pending.find(s.Path)
+		item.inherits = !hidden || (earlier != nil && earlier.inherits)
+		if !hidden && h.journal != nil {
+			item.basis = new(h.disk.basisOf(s.Path))
+		}
 		if s.Content.Size < 0 {
 			h.bytes += maxGroupBytes // a download belongs within its own state's time limit
 		}
 		h.bytes += max(s.Content.Size, 0)
+	case Move:
+		h.bytes += maxGroupBytes // later files take extended attributes from the disk, where these must be in place
 	case MakeLink:
 		item.temporary = path.Join(path.Dir(s.Path), temporaryName())
 	}
 	if err := h.pending.record(step); err != nil {
 		return err
+	}
+	h.dropMemos(step)
+	if item.inherits {
+		h.pending.touch(PathsOf(step)[0]).inherits = true
 	}
 	if h.journal != nil {
 		h.queue = append(h.queue, item)
@@ -119,7 +134,7 @@ func (h *Host) TakeFailure() *StepError {
 
 func (h *Host) flushQueue() *StepError {
 	queue := h.queue
-	h.queue, h.bytes, h.pending.root = nil, 0, node{}
+	h.queue, h.bytes, h.pending.root, h.pending.linked = nil, 0, node{}, nil
 	defer h.Forget()
 	w := &writer{root: h.disk.root, dirty: map[string]bool{}, recorder: h.recorder}
 	defer w.close()
@@ -127,13 +142,14 @@ func (h *Host) flushQueue() *StepError {
 	if err := h.journal.NoteTemporary(w.temporaries(queue)); err != nil {
 		return &StepError{State: queue[0].state, Err: err}
 	}
-	ready, failure := w.prepareAll(queue)
+	failure := w.prepareAll(queue)
 	if err := errors.Join(h.journal.Sync(), w.syncRecord(), w.sync()); err != nil {
 		w.discard(queue)
 		return &StepError{State: queue[0].state, Err: err}
 	}
+	failure = cmp.Or(h.disk.firstOutdated(stepsBefore(failure, queue)), failure)
 	done := 0
-	for ; done < ready; done++ {
+	for ready := len(stepsBefore(failure, queue)); done < ready; done++ {
 		if err := w.perform(queue[done]); err != nil {
 			state := queue[done].state
 			_, torn := errors.AsType[tornError](err)
@@ -149,23 +165,29 @@ func (h *Host) flushQueue() *StepError {
 	return failure
 }
 
-// prepareAll writes the temporary files and the undo record, and returns how many steps can go ahead: those of the states before the
-// first one that failed.
-func (w *writer) prepareAll(queue []queued) (int, *StepError) {
+// stepsBefore returns the steps that can go ahead: those of the states before the one that failed, if any did.
+func stepsBefore(failure *StepError, queue []queued) []queued {
+	if failure == nil {
+		return queue
+	}
+	return queue[:slices.IndexFunc(queue, func(item queued) bool { return item.state == failure.State })]
+}
+
+// prepareAll writes the temporary files and the undo record, up to the first failure.
+func (w *writer) prepareAll(queue []queued) *StepError {
 	for _, item := range queue {
 		var err error
 		if write, ok := item.Step.(WriteFile); ok {
-			err = w.prepare(write, item.temporary)
+			err = w.prepare(write, item.temporary, item.inherits)
 		}
 		if err == nil && w.recorder != nil {
 			err = unrecorded(w.recorder.Save(w.root, item.Step))
 		}
 		if err != nil {
-			first := slices.IndexFunc(queue, func(other queued) bool { return other.state == item.state })
-			return first, &StepError{State: item.state, Err: err}
+			return &StepError{State: item.state, Err: err}
 		}
 	}
-	return len(queue), nil
+	return nil
 }
 
 func (w *writer) syncRecord() error {

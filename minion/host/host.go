@@ -35,7 +35,7 @@ type Host struct {
 	bytes   int64 // of the content in queue
 	failure *StepError
 	facts   Facts
-	memos   map[any]any
+	memos   map[any]memo
 	awaited map[Unforeseen]bool
 
 	recorder Recorder // nil unless the run is undoable
@@ -75,7 +75,7 @@ func New(root string, journal Journal) (*Host, error) {
 func Blank() *Host {
 	return &Host{
 		staged: true, pending: layer{below: emptyDisk{}},
-		facts: Facts{}, memos: map[any]any{}, awaited: map[Unforeseen]bool{},
+		facts: Facts{}, memos: map[any]memo{}, awaited: map[Unforeseen]bool{},
 	}
 }
 

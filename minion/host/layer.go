@@ -15,7 +15,9 @@ import (
 type layer struct {
 	below fileSystem
 	root  node
-	sight *Sight // of the host's own layer: where lookups are recorded, if anywhere
+	// linked has the attributes that steps gave to files with several names, since those hold for every name.
+	linked map[inode]Info
+	sight  *Sight // of the host's own layer: where lookups are recorded, if anywhere
 
 	recent recentFile // of the host's own layer
 }
@@ -27,6 +29,7 @@ type node struct {
 	gone     bool    // removed
 	replaced bool    // made anew, so nothing below shows through
 	content  Content // of a replaced file
+	inherits bool    // a replaced file has the extended attributes of the one on disk
 }
 
 // find returns the node at a path, if there is one, and whether a step hides what lies below it.
@@ -61,15 +64,19 @@ func (l *layer) touch(at string) *node {
 	return n
 }
 
-func (l *layer) lstat(at string) (Info, error) {
-	n, hidden := l.find(at)
-	switch {
+func (l *layer) lstat(at string) (info Info, err error) {
+	switch n, hidden := l.find(at); {
 	case n != nil && n.info != nil:
-		return *n.info, nil
+		info = *n.info
 	case hidden:
 		return Info{}, pathError("lstat", at, syscall.ENOENT)
+	default:
+		info, err = l.below.lstat(at)
 	}
-	return l.below.lstat(at)
+	if latest, ok := l.linked[info.shared]; ok {
+		return latest, nil
+	}
+	return info, err
 }
 
 func (l *layer) open(at string) Content {
@@ -161,6 +168,12 @@ func (l *layer) update(at string, change func(*Info)) error {
 	}
 	change(&info)
 	l.touch(at).info = &info
+	if info.shared != (inode{}) {
+		if l.linked == nil {
+			l.linked = map[inode]Info{}
+		}
+		l.linked[info.shared] = info
+	}
 	return nil
 }
 

@@ -1,5 +1,11 @@
 package host
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
 // Sight is what has been looked at through a host's views. Paths are canonical and need not exist.
 // A path can occur more than once.
 type Sight struct {
@@ -29,4 +35,13 @@ func (s *Sight) add(other Sight) {
 type memo struct {
 	answer any
 	sight  Sight
+}
+
+// dropMemos forgets the answers that rest on a path which a step changes.
+func (h *Host) dropMemos(step Step) {
+	for _, changed := range PathsOf(step) {
+		maps.DeleteFunc(h.memos, func(_ any, known memo) bool {
+			return slices.ContainsFunc(known.sight.Paths, func(seen string) bool { return strings.HasPrefix(seen+"/", changed+"/") })
+		})
+	}
 }

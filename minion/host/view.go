@@ -116,7 +116,7 @@ func Fact[T any](v View, key any) (T, bool) {
 
 // Memo returns what query returns, asking again only after the host has been changed.
 func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
-	known, _ := v.host.memos[key].(memo)
+	known := v.host.memos[key]
 	if answer, ok := known.answer.(T); ok {
 		v.host.pending.sight.add(known.sight)
 		return answer, nil

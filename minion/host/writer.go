@@ -100,7 +100,7 @@ func (w *writer) discard(queue []queued) {
 	}
 }
 
-func (w *writer) prepare(write WriteFile, temporary string) error {
+func (w *writer) prepare(write WriteFile, temporary string, inherits bool) error {
 	folder, err := w.in(path.Dir(temporary))
 	if err != nil {
 		return explain(write.Path, err)
@@ -116,7 +116,9 @@ func (w *writer) prepare(write WriteFile, temporary string) error {
 	if write.Owner != NoOwner {
 		err = file.Chown(write.Owner.UID, write.Owner.GID)
 	}
-	copyExtendedAttributes(w.root+write.Path, file)
+	if inherits {
+		copyExtendedAttributes(w.root+write.Path, file)
+	}
 	// The mode comes last, because chown clears the setuid bit.
 	if err = errors.Join(err, file.Chmod(write.Mode), file.Close()); err == nil {
 		w.dirty[w.root+temporary] = true

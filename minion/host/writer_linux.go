@@ -38,7 +38,11 @@ func syncFileSystems(paths map[string]bool) error {
 // As with cp -a, an attribute that the file system or the user's rights do not allow is left out.
 func copyExtendedAttributes(from string, to *os.File) {
 	size, err := unix.Llistxattr(from, nil)
-	if err != nil || size == 0 {
+	if err != nil {
+		return
+	}
+	_ = unix.Fremovexattr(int(to.Fd()), "system.posix_acl_access") // from its folder's default, which the old file may not have
+	if size == 0 {
 		return
 	}
 	const maxAttribute = 64 << 10

@@ -50,13 +50,7 @@ func (s Spec) remote(ctx context.Context, env *state.Env, address string, hasFal
 		}
 	}
 	want := found.digest
-	found.Content = host.Content{Size: -1, Open: func() (io.ReadCloser, error) {
-		body, err := get(ctx, address)
-		if err != nil {
-			return nil, err
-		}
-		return newVerifier(body, address, want), nil
-	}}
+	found.Content = host.Content{Size: -1, Open: verified(func() (io.ReadCloser, error) { return get(ctx, address) }, address, want)}
 	if want.algorithm == "sha256" {
 		found.Content.Hash = want.hex
 	}
@@ -88,7 +82,7 @@ func get(ctx context.Context, address string) (io.ReadCloser, error) {
 	return response.Body, nil
 }
 
-// verifier turns the end of a download into an error if its checksum is wrong.
+// verifier turns the end of a source into an error if its checksum is wrong.
 type verifier struct {
 	io.ReadCloser
 	address string
@@ -97,12 +91,20 @@ type verifier struct {
 	size    int64
 }
 
-func newVerifier(body io.ReadCloser, address string, want digest) *verifier {
-	v := &verifier{ReadCloser: body, address: address, want: want}
-	if want.algorithm != "" {
-		v.sum = algorithms[want.algorithm]()
+type opener = func() (io.ReadCloser, error)
+
+func verified(open opener, address string, want digest) opener {
+	return func() (io.ReadCloser, error) {
+		body, err := open()
+		if err != nil {
+			return nil, err
+		}
+		v := &verifier{ReadCloser: body, address: address, want: want}
+		if want.algorithm != "" {
+			v.sum = algorithms[want.algorithm]()
+		}
+		return v, nil
 	}
-	return v
 }
 
 func (v *verifier) Read(buffer []byte) (int, error) {

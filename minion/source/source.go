@@ -136,6 +136,7 @@ func (s Spec) local(ctx context.Context, env *state.Env, name string) (Found, er
 	if err == nil && got != want {
 		err = want.mismatch(name, got)
 	}
+	content.Open = verified(content.Open, name, want) // it is read again when it is written
 	return Found{URL: name, Content: content, Mode: info.Mode}, err
 }
 

@@ -1,0 +1,31 @@
+package host
+
+import "fmt"
+
+// basis is what was on disk at a path when a write to it was accepted. The write waits for the next flush, and an edit
+// of a shared file, such as authorized_keys, must not drop what another program has put there by then.
+type basis struct {
+	info   Info
+	exists bool
+}
+
+func (d *disk) basisOf(path string) basis {
+	info, err := d.lstat(path)
+	return basis{info, err == nil}
+}
+
+// equal leaves out the time of the inode's last change, which a new hard link moves too.
+func (b basis) equal(other basis) bool {
+	return b.exists == other.exists && b.info.Size == other.info.Size && b.info.Modified.Equal(other.info.Modified) &&
+		b.info.Mode == other.info.Mode && b.info.Owner == other.info.Owner
+}
+
+// firstOutdated finds the first write whose target is no longer as it was. No step of the queue may have been carried out.
+func (d *disk) firstOutdated(queue []queued) *StepError {
+	for _, item := range queue {
+		if write, ok := item.Step.(WriteFile); ok && item.basis != nil && !item.basis.equal(d.basisOf(write.Path)) {
+			return &StepError{State: item.state, Err: fmt.Errorf("another program changed %s during the run, so it is left as it is: apply again", write.Path)}
+		}
+	}
+	return nil
+}
