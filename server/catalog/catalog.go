@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -35,6 +36,8 @@ type Catalog struct {
 	blobs Blobs
 	seal  *seal.Key
 	slots chan struct{}
+
+	lastTarget atomic.Pointer[jobTarget]
 
 	mu      sync.Mutex
 	recent  []entry      // most recently used first

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	"kmaster/internal/member"
 	"kmaster/internal/pillar"
 	"kmaster/internal/target"
 	"kmaster/internal/value"
@@ -27,8 +26,14 @@ func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression s
 	return matched, err
 }
 
-// CheckStillSelected refuses a node whose grains, as it has just reported them, no longer meet its job's target.
-// The list was made from those that it had reported before.
+// jobTarget spares each claim the parsing of a target, which may list the whole fleet.
+type jobTarget struct {
+	job  string
+	expr *target.Expr
+}
+
+// CheckStillSelected refuses a node that no longer meets its job's target. The job's list was made from the roles
+// that it had then, and from grains that it may have reported long before.
 func (c *Catalog) CheckStillSelected(ctx context.Context, job *storepb.Job, node *storepb.Node) error {
 	expression, source := job.Spec.GetTarget(), node.Desired
 	if expression == "" || job.Chore != storepb.Chore_CHORE_UNSPECIFIED {
@@ -38,13 +43,18 @@ func (c *Catalog) CheckStillSelected(ctx context.Context, job *storepb.Job, node
 	if revision != "" {
 		source = &storepb.Desired{Revision: revision, SealedSet: job.SealedSet}
 	}
-	expr, err := c.parse(expression, cmp.Or(revision, c.state.FleetDefault()))
-	if err != nil || member.CheckFixed(expr) == nil {
-		return err
+	last := c.lastTarget.Load()
+	if last == nil || last.job != job.Id {
+		expr, err := c.parse(expression, cmp.Or(revision, c.state.FleetDefault()))
+		if err != nil {
+			return err
+		}
+		last = &jobTarget{job.Id, expr}
+		c.lastTarget.Store(last)
 	}
-	matched, err := c.matchNode(ctx, expr, node, source)
+	matched, err := c.matchNode(ctx, last.expr, node, source)
 	if err == nil && !matched {
-		err = fmt.Errorf("nothing was run, because the node has changed and the target %.200q no longer selects it", expression)
+		err = fmt.Errorf("nothing was run, because the target %.200q no longer selects this node", expression)
 	}
 	return err
 }

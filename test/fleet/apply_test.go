@@ -68,6 +68,15 @@ func TestANodeThatItsTargetNoLongerSelectsRunsNothing(t *testing.T) {
 		t.Error("the node that left the zone was changed")
 	}
 	c.run(spec).want(t, statuses{"stays": "ok"})
+
+	must(c.SetNode(c.ctx, "moves", client.NodeChange{Roles: &[]string{"node"}}))
+	moves.stop()
+	moves.awaitOnline(false)
+	spec.Target = "role:node"
+	job := c.submit(spec)
+	must(c.SetNode(c.ctx, "moves", client.NodeChange{Roles: &[]string{"master"}}))
+	moves.start()
+	c.await(job).want(t, statuses{"moves": "failed"})
 }
 
 func TestANodeCannotChooseItsRoleProviderOrID(t *testing.T) {
