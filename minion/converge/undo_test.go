@@ -184,10 +184,24 @@ data: {file.directory: [name: $DIR/data, mode: 700]}`)
 	node.Seed(map[string]string{"edited": "0644 old", "locked": "0644 old", "own": "0644 old", "log": "0644 one"})
 	node.Apply()
 	node.Seed(map[string]string{"edited": "0644 by hand", "locked": "0600 job\n", "log": "0600 one two", "data/db": "0644 rows"})
-	undo(t, node, report.NodeFailed, "failed $DIR/edited", "failed $DIR/locked", "changed since the job", "$DIR/data stays")
+	undo(t, node, report.NodeFailed, "failed $DIR/edited", "failed $DIR/locked", "since the job did", "$DIR/data stays", "also changed $DIR/own")
 	node.ExpectFiles(map[string]string{
 		"edited": "0644 by hand", "locked": "0600 job\n", "own": "0644 old", "log": "0644 one two", "data": "0700/", "data/db": "0644 rows",
 	})
+}
+
+func TestAnUndoLeavesWhatOthersWroteWhileTheJobRan(t *testing.T) {
+	node := undoable(t, `
+first: {cmd.run: [name: 'true']}
+keys: {file.append: [name: $DIR/keys, text: managed]}
+own: {file.managed: [name: $DIR/own, contents: job]}
+written: {check.command: [name: 'true']}
+last: {check.command: [name: 'true']}`)
+	node.Seed(map[string]string{"keys": "0644 first\n", "own": "0644 old"})
+	meanwhile(t, node, "last", "keys", "first\nmanaged\nother\n")
+	node.Apply()
+	undo(t, node, report.NodeFailed, "failed $DIR/keys", "since the job did")
+	node.ExpectFiles(map[string]string{"keys": "0644 first\nmanaged\nother\n", "own": "0644 old"})
 }
 
 func TestAnUndoNamesHardLinksAndSpecialFiles(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	errForeign  = errors.New("it has been changed since the job, so it is left as it is")
+	errForeign  = errors.New("something else has changed it since the job did, so it is left as it is")
 	errNotEmpty = errors.New("the folder that the job made there holds files that it did not make")
 )
 
@@ -202,6 +202,9 @@ func (u *undoing) reportPath(r *restoration) {
 	original := r.original
 	u.reloads = u.reloads || systemd.IsUnitFile(string(original.Path))
 	left := u.left[original.Path]
+	if r.err == nil && u.reworked[original.Path] {
+		u.warn("a command of the job, or another program, also changed %s while the job ran; that is undone too", original.Shown)
+	}
 	switch {
 	case r.err != nil:
 		u.filesFailed = true
@@ -216,7 +219,7 @@ func (u *undoing) reportPath(r *restoration) {
 	default:
 		u.note("file", original.Shown, "Restore it", nil)
 		if original.Whole && original.isFile() && original.Links > 1 {
-			u.warn("%s is restored as a file of its own, and no longer as a hard link", original.Shown)
+			u.warn("%s is restored as a file of its own, and no longer as a hard link; its other names keep any mode or owner that the job set", original.Shown)
 		}
 	}
 }

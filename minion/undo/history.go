@@ -26,6 +26,10 @@ type history struct {
 	leftSet   map[string]string
 	leftOwed  *[]journal.Debt // nil if the run was cut short
 	damaged   bool
+
+	acted    bool          // the run had an action, which may have changed any file
+	exposed  int           // how many of the originals it had come to before its last action
+	reworked map[name]bool // files that it left with content which no step wrote
 }
 
 // checkVersion refuses a record of a newer kminion. Each of its JSON files starts with an object that has the version.
@@ -46,7 +50,9 @@ func checkVersion(dir string) error {
 }
 
 func readHistory(dir string) (*history, error) {
-	h := &history{index: map[name]int{}, handled: map[string]bool{}, left: map[name]*image{}, leftSet: map[string]string{}}
+	h := &history{
+		index: map[name]int{}, handled: map[string]bool{}, left: map[name]*image{}, leftSet: map[string]string{}, reworked: map[name]bool{},
+	}
 	file, err := os.Open(filepath.Join(dir, logFile))
 	if host.IsMissing(err) {
 		return h, nil
@@ -75,6 +81,9 @@ func readHistory(dir string) (*history, error) {
 }
 
 func (h *history) replay(e entry) {
+	if e.Setting != nil || e.Lasts != nil {
+		h.acted, h.exposed = true, len(h.originals)
+	}
 	switch {
 	case e.Version != 0:
 		h.header = e
@@ -96,12 +105,24 @@ func (h *history) replay(e entry) {
 			h.lasting = slices.Delete(h.lasting, at, at+1)
 		}
 	case e.Left != nil:
-		h.left[e.Left.Path], h.handled[e.Left.substance()] = e.Left, true
+		h.replayLeft(e.Left)
 	case e.LeftSet != nil:
 		h.leftSet[e.LeftSet.Name] = e.LeftSet.Was
 	case e.LeftOwed != nil:
 		h.leftOwed = e.LeftOwed
 	}
+}
+
+// replayLeft does not take for the run's own what only another program can have written while the run went on.
+func (h *history) replayLeft(left *image) {
+	if at, known := h.index[left.Path]; known && left.substance() != "" && !h.handled[left.substance()] {
+		// What an action puts in a folder that the run made is recorded as absent.
+		if at >= h.exposed && (!h.acted || h.originals[at].Exists) {
+			return
+		}
+		h.reworked[left.Path] = true
+	}
+	h.left[left.Path], h.handled[left.substance()] = left, true
 }
 
 // HasChanges reports whether the run recorded in dir has changed anything, or may have.
