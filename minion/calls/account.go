@@ -72,15 +72,15 @@ func (n *Node) groupInfo(ctx context.Context, name string) (value.Value, error) 
 // namesIn returns the sorted names of the wanted entries of the passwd or group database, directory services included.
 func (n *Node) namesIn(ctx context.Context, database string, wanted func(fields []string) bool) ([]string, error) {
 	type listingKey string
-	view := n.host.View()
-	if view.Pending("/etc/" + database) { // getent reads the disk
-		if err := n.host.Flush(); err != nil {
-			return nil, err
-		}
-	}
+	view, file := n.host.View(), "/etc/"+database
 	text, err := host.Memo(view, listingKey(database), func() (string, error) {
-		if view.Staged() {
-			return view.ReadFile("/etc/" + database)
+		if view.Pending(file) { // getent reads the disk
+			if err := n.host.Flush(); err != nil {
+				return "", err
+			}
+		}
+		if view.Staged() || view.Pending(file) {
+			return view.ReadFile(file)
 		}
 		result, err := view.Query(ctx, process.Command{Argv: []string{"getent", database}})
 		if err != nil {

@@ -21,8 +21,10 @@ import (
 
 // meanwhile plays another program, which writes a file as the named state begins.
 func meanwhile(t *testing.T, node *statetest.Node, state, name, text string) {
+	done := false
 	node.Job.Progress = func(_, _ int, running string) {
-		if running == state {
+		if running == state && !done {
+			done = true
 			must(t, os.WriteFile(filepath.Join(node.Dir, name), []byte(text), 0o644))
 		}
 	}
@@ -34,15 +36,18 @@ func TestAWaitingEditDoesNotDropAnotherProgramsWrite(t *testing.T) {
 			node := statetest.New(t, `
 earlier: {file.managed: [name: $DIR/earlier, contents: x]}
 keys: {file.append: [name: $DIR/keys, text: managed]}
-later: {file.managed: [name: $DIR/later, contents: x]}`)
+later: {file.managed: [name: $DIR/later, contents: x]}
+reload: {cmd.wait: [name: echo once >>$DIR/reloads, watch: [keys]]}`)
 			node.Seed(before)
 			meanwhile(t, node, "later", "keys", "first\nother\n")
-			result := node.Apply("changed earlier", "failed keys", "changed later")
-			if !strings.Contains(result.States[1].Comment, "another program changed") {
+			result := node.Apply("changed earlier", "changed keys", "changed later", "changed reload")
+			if len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0].Message, "another program changed") {
 				t.Error(statetest.Describe(result))
 			}
-			node.Job.Progress = nil
-			node.Apply("ok earlier", "changed keys", "ok later")
+			node.Apply("ok earlier", "ok keys", "ok later", "ok reload")
+			if got := node.Files()["reloads"][5:]; got != "once\n" {
+				t.Errorf("the reactions wrote %q", got)
+			}
 			if got := node.Files()["keys"][5:]; got != "first\nother\nmanaged\n" {
 				t.Errorf("the file has %q", got)
 			}

@@ -62,7 +62,6 @@ type run struct {
 	unpaid     []*task          // finished since the host last had nothing pending
 	doubtful   map[subject]bool // what an unknown state may or may not have changed
 	stopped    bool             // by failhard
-	cautious   bool             // a deferred step has failed, so steps are no longer deferred
 	generation int              // rises when results are taken back
 }
 
@@ -153,26 +152,40 @@ func (r *run) finish(t *task, result result) {
 // states since are taken back to be run again. They can have done nothing yet: anything but a file step flushes first.
 //
 // If the step is of the task that has just ended, nothing has seen its result, and the pass goes on.
+// A state whose plan is merely outdated is taken back too.
 func (r *run) reconcile(justEnded *task) {
 	failure := r.Host.TakeFailure()
 	if failure == nil {
 		r.payDebts()
 		return
 	}
+	r.Host.StopWaiting()
 	culprit := r.finished[failure.State]
-	for _, later := range r.finished[failure.State+1:] {
-		r.withdraw(later)
-		later.result = nil
+	if failure.Outdated {
+		r.takeBack(failure.State)
+		r.warnings = append(r.warnings, diag.At(culprit.chunk.Pos, "%v, so %s and the states after it were planned again", failure, culprit.label))
+		r.stopped = false
+		r.generation++
+		return
 	}
-	r.finished = r.finished[:failure.State+1]
+	r.takeBack(failure.State + 1)
 	culprit.result.failStep(failure)
 	if !culprit.result.changed {
 		r.withdraw(culprit)
 	}
-	r.stopped, r.cautious = culprit.options.FailHard, true
+	r.stopped = culprit.options.FailHard
 	if culprit != justEnded {
 		r.generation++
 	}
+}
+
+// takeBack drops the results from a position on.
+func (r *run) takeBack(from int) {
+	for _, t := range r.finished[from:] {
+		r.withdraw(t)
+		t.result = nil
+	}
+	r.finished = r.finished[:from]
 }
 
 // clock bounds the time of one state after another. They share a context until one of them runs out of time,

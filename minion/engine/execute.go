@@ -225,7 +225,7 @@ func Bug(cause any) error {
 func (r *run) accept(ctx context.Context, t *task, draft *host.Draft, outcome *result) {
 	r.owe(t)
 	done, err := r.Host.Accept(ctx, draft, len(r.finished))
-	if err == nil && (r.cautious || t.options.Retry.Attempts > 0) {
+	if err == nil && t.options.Retry.Attempts > 0 {
 		err = r.Host.Flush()
 	}
 	if done.Comment != "" {

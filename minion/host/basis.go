@@ -24,7 +24,7 @@ func (b basis) equal(other basis) bool {
 func (d *disk) firstOutdated(queue []queued) *StepError {
 	for _, item := range queue {
 		if write, ok := item.Step.(WriteFile); ok && item.basis != nil && !item.basis.equal(d.basisOf(write.Path)) {
-			return &StepError{State: item.state, Err: fmt.Errorf("another program changed %s during the run, so it is left as it is: apply again", write.Path)}
+			return &StepError{State: item.state, Outdated: true, Err: fmt.Errorf("another program changed %s during the run", write.Path)}
 		}
 	}
 	return nil

@@ -22,21 +22,23 @@ type queued struct {
 	// Its name starts with a dot, so that kubelet and other readers of whole folders pass over it.
 	temporary string
 	// Of a WriteFile:
-	basis    *basis // nil if an earlier step has replaced or removed the target
+	basis    *basis // nil if the step does not wait, or an earlier one has replaced or removed the target
 	inherits bool   // the file on disk is the one that it replaces, and whose extended attributes it takes
 }
 
 // StepError is the failure of a step that an earlier call accepted. The steps of all later states are dropped.
 type StepError struct {
-	State   int
-	Partial bool // some of the state's steps were carried out
-	Err     error
+	State    int
+	Partial  bool // some of the state's steps were carried out
+	Outdated bool // the state was planned against a file that has changed since, and none of its steps was carried out
+	Err      error
 }
 
 func (e *StepError) Error() string { return e.Err.Error() }
 func (e *StepError) Unwrap() error { return e.Err }
 
-func (h *Host) enqueue(step Step, state int) error {
+// enqueue makes a step pending. If it may wait for later states, the flush first checks that its target is still as it is now.
+func (h *Host) enqueue(step Step, state int, waits bool) error {
 	item := queued{Step: step, state: state}
 	switch s := step.(type) {
 	case WriteFile:
@@ -45,21 +47,21 @@ func (h *Host) enqueue(step Step, state int) error {
 		item.Step = s
 		earlier, hidden := h.pending.find(s.Path)
 		item.inherits = !hidden || (earlier != nil && earlier.inherits)
-		if !hidden && h.journal != nil {
-			item.basis = new(h.disk.basisOf(s.Path))
-		}
 		if s.Content.Size < 0 {
-			h.bytes += maxGroupBytes // a download belongs within its own state's time limit
+			h.due = true // a download belongs within its own state's time limit
+		} else if waits && !hidden && h.journal != nil {
+			item.basis = new(h.disk.basisOf(s.Path))
 		}
 		h.bytes += max(s.Content.Size, 0)
 	case Move:
-		h.bytes += maxGroupBytes // later files take extended attributes from the disk, where these must be in place
+		h.due = true // later files take extended attributes from the disk, where these must be in place
 	case MakeLink:
 		item.temporary = path.Join(path.Dir(s.Path), temporaryName())
 	}
 	if err := h.pending.record(step); err != nil {
 		return err
 	}
+	h.due = h.due || h.pending.linked != nil // on overlayfs, a change of attributes parts a name from its hard links
 	h.dropMemos(step)
 	if item.inherits {
 		h.pending.touch(PathsOf(step)[0]).inherits = true
@@ -101,7 +103,12 @@ func (h *Host) groupFor(write WriteFile, temporary string) int {
 	return ownerWithin(planned).GID
 }
 
-func (h *Host) groupIsFull() bool { return len(h.queue) >= maxGroupSteps || h.bytes >= maxGroupBytes }
+// StopWaiting has each later state's steps flushed as they are accepted.
+func (h *Host) StopWaiting() { h.eager = true }
+
+func (h *Host) groupIsDue() bool {
+	return h.due || len(h.queue) >= maxGroupSteps || h.bytes >= maxGroupBytes
+}
 
 // Flush carries out the pending steps and makes them, and the journal, durable. In a dry run it does nothing.
 //
@@ -134,7 +141,7 @@ func (h *Host) TakeFailure() *StepError {
 
 func (h *Host) flushQueue() *StepError {
 	queue := h.queue
-	h.queue, h.bytes, h.pending.root, h.pending.linked = nil, 0, node{}, nil
+	h.queue, h.bytes, h.due, h.pending.root, h.pending.linked = nil, 0, false, node{}, nil
 	defer h.Forget()
 	w := &writer{root: h.disk.root, dirty: map[string]bool{}, recorder: h.recorder}
 	defer w.close()
@@ -142,8 +149,11 @@ func (h *Host) flushQueue() *StepError {
 	if err := h.journal.NoteTemporary(w.temporaries(queue)); err != nil {
 		return &StepError{State: queue[0].state, Err: err}
 	}
-	failure := w.prepareAll(queue)
-	if err := errors.Join(h.journal.Sync(), w.syncRecord(), w.sync()); err != nil {
+	failure := tryEach(queue, w.prepareStep)
+	synced := errors.Join(h.journal.Sync(), w.sync())
+	// The originals are saved last, so that they lack as little as can be of what other programs write.
+	failure = cmp.Or(tryEach(stepsBefore(failure, queue), w.save), failure)
+	if err := errors.Join(synced, w.syncRecord()); err != nil {
 		w.discard(queue)
 		return &StepError{State: queue[0].state, Err: err}
 	}
@@ -173,21 +183,28 @@ func stepsBefore(failure *StepError, queue []queued) []queued {
 	return queue[:slices.IndexFunc(queue, func(item queued) bool { return item.state == failure.State })]
 }
 
-// prepareAll writes the temporary files and the undo record, up to the first failure.
-func (w *writer) prepareAll(queue []queued) *StepError {
+// tryEach stops at the first failure.
+func tryEach(queue []queued, try func(queued) error) *StepError {
 	for _, item := range queue {
-		var err error
-		if write, ok := item.Step.(WriteFile); ok {
-			err = w.prepare(write, item.temporary, item.inherits)
-		}
-		if err == nil && w.recorder != nil {
-			err = unrecorded(w.recorder.Save(w.root, item.Step))
-		}
-		if err != nil {
+		if err := try(item); err != nil {
 			return &StepError{State: item.state, Err: err}
 		}
 	}
 	return nil
+}
+
+func (w *writer) prepareStep(item queued) error {
+	if write, ok := item.Step.(WriteFile); ok {
+		return w.prepare(write, item.temporary, item.inherits)
+	}
+	return nil
+}
+
+func (w *writer) save(item queued) error {
+	if w.recorder == nil {
+		return nil
+	}
+	return unrecorded(w.recorder.Save(w.root, item.Step))
 }
 
 func (w *writer) syncRecord() error {

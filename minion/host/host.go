@@ -33,6 +33,8 @@ type Host struct {
 	pending layer
 	queue   []queued
 	bytes   int64 // of the content in queue
+	due     bool  // the queue must not wait for another state
+	eager   bool  // no queue does
 	failure *StepError
 	facts   Facts
 	memos   map[any]memo
@@ -97,11 +99,12 @@ func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, er
 	}
 	var total Outcome
 	total.Unchanged = len(draft.steps) > 0
+	waits := !h.eager && !draft.HasActions() // a state that has acted cannot be planned again
 	for _, step := range draft.steps {
 		action, isAction := step.(Action)
 		if !isAction {
 			total.Unchanged = false
-			if err := h.enqueue(step, state); err != nil {
+			if err := h.enqueue(step, state, waits); err != nil {
 				return total, err
 			}
 			continue
@@ -112,7 +115,7 @@ func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, er
 			return total, err
 		}
 	}
-	if h.groupIsFull() {
+	if h.groupIsDue() || (!waits && !h.Settled()) {
 		return total, h.Flush()
 	}
 	return total, nil

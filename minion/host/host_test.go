@@ -69,3 +69,21 @@ func TestAFolderSwappedForALinkDoesNotRedirectAWrite(t *testing.T) {
 		t.Errorf("outside: %v", entries)
 	}
 }
+
+// On overlayfs, a change of mode parts a name from its hard links, which the next state must see.
+func TestAChangeToAHardLinkIsNotTakenOnTrust(t *testing.T) {
+	root := t.TempDir()
+	must(t, os.WriteFile(root+"/a", nil, 0o600))
+	must(t, os.Link(root+"/a", root+"/b"))
+	h, err := New(root, spy{func() {}})
+	must(t, err)
+	draft := h.Draft()
+	must(t, draft.Propose(SetAttributes{"/a", 0o640, NoOwner}))
+	if other, _ := draft.Lstat("/b"); other.Mode != 0o600 {
+		t.Errorf("the same state sees %v on the other name", other.Mode)
+	}
+	_, err = h.Accept(t.Context(), draft, 0)
+	if must(t, err); !h.Settled() {
+		t.Error("the change is still waiting")
+	}
+}

@@ -16,6 +16,7 @@ type layer struct {
 	below fileSystem
 	root  node
 	// linked has the attributes that steps gave to files with several names, since those hold for every name.
+	// A draft keeps none, so that a state sets each name.
 	linked map[inode]Info
 	sight  *Sight // of the host's own layer: where lookups are recorded, if anywhere
 
@@ -168,7 +169,7 @@ func (l *layer) update(at string, change func(*Info)) error {
 	}
 	change(&info)
 	l.touch(at).info = &info
-	if info.shared != (inode{}) {
+	if _, isDraft := l.below.(*layer); !isDraft && info.shared != (inode{}) {
 		if l.linked == nil {
 			l.linked = map[inode]Info{}
 		}

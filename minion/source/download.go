@@ -79,7 +79,22 @@ func get(ctx context.Context, address string) (io.ReadCloser, error) {
 		response.Body.Close()
 		return nil, fmt.Errorf("cannot download %s: %s", Redact(address), response.Status)
 	}
-	return response.Body, nil
+	return &bounded{ReadCloser: response.Body, address: address}, nil
+}
+
+// bounded ends a download that is past the limit.
+type bounded struct {
+	io.ReadCloser
+	address string
+	size    int64
+}
+
+func (b *bounded) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	if b.size += int64(n); b.size > maxDownload {
+		return n, fmt.Errorf("%s is past the limit of 2 GiB for one file", Redact(b.address))
+	}
+	return n, err
 }
 
 // verifier turns the end of a source into an error if its checksum is wrong.
@@ -87,34 +102,26 @@ type verifier struct {
 	io.ReadCloser
 	address string
 	want    digest
-	sum     hash.Hash // nil if there is no checksum to compare
-	size    int64
+	sum     hash.Hash
 }
 
 type opener = func() (io.ReadCloser, error)
 
 func verified(open opener, address string, want digest) opener {
+	if want.algorithm == "" {
+		return open
+	}
 	return func() (io.ReadCloser, error) {
 		body, err := open()
 		if err != nil {
 			return nil, err
 		}
-		v := &verifier{ReadCloser: body, address: address, want: want}
-		if want.algorithm != "" {
-			v.sum = algorithms[want.algorithm]()
-		}
-		return v, nil
+		return &verifier{body, address, want, algorithms[want.algorithm]()}, nil
 	}
 }
 
 func (v *verifier) Read(buffer []byte) (int, error) {
 	n, err := v.ReadCloser.Read(buffer)
-	if v.size += int64(n); v.size > maxDownload {
-		return n, fmt.Errorf("%s is past the limit of 2 GiB for one file", Redact(v.address))
-	}
-	if v.sum == nil {
-		return n, err
-	}
 	v.sum.Write(buffer[:n])
 	if errors.Is(err, io.EOF) {
 		if got := (digest{v.want.algorithm, hex.EncodeToString(v.sum.Sum(nil))}); got != v.want {
