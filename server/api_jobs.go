@@ -45,11 +45,7 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	if err := cmp.Or(denied(a.store.CheckWork(userOf(ctx), d.job)), checkTarget(ctx, spec.Target)); err != nil {
 		return nil, err
 	}
-	var source *storepb.Desired
-	if revision := spec.GetApply().GetRevision(); revision != "" {
-		source = &storepb.Desired{Revision: revision, SealedSet: d.job.SealedSet}
-	}
-	fleet := a.store.Nodes()
+	source, fleet := catalog.SourceOf(d.job), a.store.Nodes()
 	if matched == nil {
 		if matched, err = a.catalog.Match(ctx, fleet, spec.Target, source); err != nil {
 			return nil, err

@@ -55,7 +55,7 @@ func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error
 }
 
 func (c *Catalog) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired, keys pillar.Keys) (*loaded, *value.Dict, error) {
-	l, err := c.load(source.Revision)
+	l, err := c.load(source.GetRevision())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -95,7 +95,7 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 		if err != nil {
 			return err
 		}
-		l, data, err := c.pillarOf(ctx, grains, &storepb.Desired{Revision: apply.Revision, SealedSet: job.SealedSet}, c.keys())
+		l, data, err := c.pillarOf(ctx, grains, SourceOf(job), c.keys())
 		if err != nil {
 			return err
 		}

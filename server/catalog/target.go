@@ -15,7 +15,7 @@ import (
 // Match returns those of nodes that an expression selects; an empty one selects all. Nodegroups and the pillar come
 // from source. If that is nil, nodegroups come from the fleet default and each node's pillar from its desired state.
 func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression string, source *storepb.Desired) ([]*storepb.Node, error) {
-	if expression == "" || expression == "*" {
+	if selectsAll(expression) {
 		return nodes, nil
 	}
 	expr, err := c.parse(expression, cmp.Or(source.GetRevision(), c.state.FleetDefault()))
@@ -24,6 +24,17 @@ func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression s
 	}
 	matched, _, err := c.split(ctx, nodes, expr, source)
 	return matched, err
+}
+
+func selectsAll(expression string) bool { return expression == "" || expression == "*" }
+
+// SourceOf returns the revision and --set values that a job applies, or nil if it applies none.
+func SourceOf(job *storepb.Job) *storepb.Desired {
+	revision := job.Spec.GetApply().GetRevision()
+	if revision == "" {
+		return nil
+	}
+	return &storepb.Desired{Revision: revision, SealedSet: job.SealedSet}
 }
 
 // jobTarget spares each claim the parsing of a target, which may list the whole fleet.
@@ -35,24 +46,20 @@ type jobTarget struct {
 // CheckStillSelected refuses a node that no longer meets its job's target. The job's list was made from the roles
 // that it had then, and from grains that it may have reported long before.
 func (c *Catalog) CheckStillSelected(ctx context.Context, job *storepb.Job, node *storepb.Node) error {
-	expression, source := job.Spec.GetTarget(), node.Desired
-	if expression == "" || job.Chore != storepb.Chore_CHORE_UNSPECIFIED {
+	expression, source := job.Spec.GetTarget(), SourceOf(job)
+	if selectsAll(expression) || job.Chore != storepb.Chore_CHORE_UNSPECIFIED {
 		return nil
-	}
-	revision := job.Spec.GetApply().GetRevision()
-	if revision != "" {
-		source = &storepb.Desired{Revision: revision, SealedSet: job.SealedSet}
 	}
 	last := c.lastTarget.Load()
 	if last == nil || last.job != job.Id {
-		expr, err := c.parse(expression, cmp.Or(revision, c.state.FleetDefault()))
+		expr, err := c.parse(expression, cmp.Or(source.GetRevision(), c.state.FleetDefault()))
 		if err != nil {
 			return err
 		}
 		last = &jobTarget{job.Id, expr}
 		c.lastTarget.Store(last)
 	}
-	matched, err := c.matchNode(ctx, last.expr, node, source)
+	matched, err := c.matchNode(ctx, last.expr, node, cmp.Or(source, node.Desired))
 	if err == nil && !matched {
 		err = fmt.Errorf("nothing was run, because the target %.200q no longer selects this node", expression)
 	}
