@@ -61,7 +61,7 @@ func (h *Host) enqueue(step Step, state int, waits bool) error {
 	if err := h.pending.record(step); err != nil {
 		return err
 	}
-	h.due = h.due || h.pending.linked != nil // on overlayfs, a change of attributes parts a name from its hard links
+	h.due = h.due || !waits || h.pending.linked != nil // on overlayfs, a change of attributes parts a name from its hard links
 	h.dropMemos(step)
 	if item.inherits {
 		h.pending.touch(PathsOf(step)[0]).inherits = true

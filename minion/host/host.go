@@ -115,7 +115,7 @@ func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, er
 			return total, err
 		}
 	}
-	if h.groupIsDue() || (!waits && !h.Settled()) {
+	if h.groupIsDue() {
 		return total, h.Flush()
 	}
 	return total, nil
