@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"syscall"
 )
 
@@ -72,7 +71,7 @@ func (d *Draft) check(step Step) (Step, error) {
 		if s.From, _, err = d.walk(s.From, false); err == nil {
 			s.To, err = d.replaceable(s.To)
 		}
-		if err == nil && strings.HasPrefix(s.To+"/", strings.TrimSuffix(s.From, "/")+"/") {
+		if err == nil && Within(s.To, s.From) {
 			err = fmt.Errorf("cannot move %s into itself", s.From)
 		}
 		if err == nil && !d.CanMove(s.From, s.To) {

@@ -3,7 +3,6 @@ package host
 import (
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Sight is what has been looked at through a host's views. Paths are canonical and need not exist.
@@ -41,7 +40,7 @@ type memo struct {
 func (h *Host) dropMemos(step Step) {
 	for _, changed := range PathsOf(step) {
 		maps.DeleteFunc(h.memos, func(_ any, known memo) bool {
-			return slices.ContainsFunc(known.sight.Paths, func(seen string) bool { return strings.HasPrefix(seen+"/", changed+"/") })
+			return slices.ContainsFunc(known.sight.Paths, func(seen string) bool { return Within(seen, changed) })
 		})
 	}
 }

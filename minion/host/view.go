@@ -131,6 +131,11 @@ func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
 	return answer, err
 }
 
+// Within reports whether a clean path is a folder, or lies below it.
+func Within(name, folder string) bool {
+	return strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
+}
+
 // IsMissing reports whether err means that nothing is at a path.
 func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)

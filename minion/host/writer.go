@@ -250,7 +250,7 @@ func (w *writer) noteMove(from string) {
 		return
 	}
 	for name := range w.dirty {
-		w.moved = w.moved || strings.HasPrefix(name+"/", w.root+from+"/")
+		w.moved = w.moved || Within(name, w.root+from)
 	}
 }
 

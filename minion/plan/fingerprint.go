@@ -66,7 +66,7 @@ func (w *Witness) Proposed(proposal engine.Proposal) {
 	}
 	for _, step := range proposal.After.Steps() {
 		paths := host.PathsOf(step)
-		if len(paths) > 0 && w.Private != "" && strings.HasPrefix(paths[0]+"/", w.Private+"/") {
+		if len(paths) > 0 && w.Private != "" && host.Within(paths[0], w.Private) {
 			continue
 		}
 		c.add(step)

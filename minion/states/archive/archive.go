@@ -77,16 +77,12 @@ func (e *extracted) check() error {
 		return state.Unsupported("archive_format", "%s is not supported; there are tar and zip", e.Format)
 	case e.Clean && e.CleanParent:
 		return state.Invalid("clean_parent", "give either clean or clean_parent")
-	case e.OwnershipOn != "" && !within(e.Name, path.Clean(e.OwnershipOn)):
+	case e.OwnershipOn != "" && !host.Within(path.Clean(e.OwnershipOn), e.Name):
 		return state.Invalid("enforce_ownership_on", "%s is not within %s", e.OwnershipOn, e.Name)
 	case e.IfMissing != "":
 		_, err = files.Absolute("if_missing", e.IfMissing)
 	}
 	return err
-}
-
-func within(folder, name string) bool {
-	return strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
 func (e *extracted) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {

@@ -93,7 +93,7 @@ func (x *extraction) remove(at string) error {
 // confined follows the links in a path, those that the archive has made included, and refuses one that leaves the target.
 func (x *extraction) confined(name string, m member) (string, error) {
 	at, err := x.env.Host.Resolve(path.Join(x.target, name))
-	if err == nil && !within(x.target, at) {
+	if err == nil && !host.Within(at, x.target) {
 		err = fmt.Errorf("the archive's member %q leads out of the folder through a link", m.Name)
 	} else if err != nil {
 		err = fmt.Errorf("cannot place the archive's member %q: %s", m.Name, err.Error()) // not to be taken for absence
@@ -168,7 +168,7 @@ func (x *extraction) modeOf(m member) fs.FileMode {
 
 // ownerAt returns the state's owner, if it applies to a path within the target.
 func (x *extraction) ownerAt(name string) files.Owner {
-	if x.OwnershipOn != "" && !within(path.Clean(x.OwnershipOn), path.Join(x.Name, name)) {
+	if x.OwnershipOn != "" && !host.Within(path.Join(x.Name, name), path.Clean(x.OwnershipOn)) {
 		return files.Owner{}
 	}
 	return x.owner

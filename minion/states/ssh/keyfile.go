@@ -56,7 +56,7 @@ func locate(ctx context.Context, env *state.Env, user, config string) (keyFile, 
 }
 
 func (f keyFile) inHome(name string) bool {
-	return f.home != "" && f.home != "/" && strings.HasPrefix(name+"/", f.home+"/")
+	return f.home != "" && f.home != "/" && host.Within(name, f.home)
 }
 
 // resolve follows links. After one that the user could have made, the path must end within the user's home.
