@@ -44,6 +44,9 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 		return &pb.ClaimResponse{}, nil
 	}
 	work, err := a.prepare(ctx, job, node, request.Grains)
+	if err == nil {
+		err = wire.FitMinion(ctx, work)
+	}
 	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
 		return nil, errors.Join(ctx.Err(), err)
 	}
@@ -64,28 +67,4 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	}
 	work.ProgressPause = durationpb.New(time.Duration(a.store.InTurn(job.Id).Open) * time.Second / progressRate)
 	return work, nil
-}
-
-func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, grains []byte) (*pb.ClaimResponse, error) {
-	if err := a.updateGrains(id, grains); err != nil {
-		return nil, err
-	}
-	if err := a.fetchRevision(ctx, job); err != nil {
-		return nil, err
-	}
-	node := a.store.Node(id)
-	if node == nil {
-		return nil, store.NoNode(id)
-	}
-	if err := a.catalog.CheckStillSelected(ctx, job, node); err != nil {
-		return nil, err
-	}
-	if exec := job.Spec.GetExec(); exec != nil {
-		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Exec{Exec: exec}}, nil
-	}
-	assignment, err := a.catalog.Assign(ctx, job, node)
-	if err == nil {
-		err = a.assignPlan(ctx, job, node, assignment)
-	}
-	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Apply{Apply: assignment}}, err
 }

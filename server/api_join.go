@@ -23,6 +23,9 @@ func (a *joinAPI) Join(ctx context.Context, request *storepb.JoinRequest) (*stor
 	if err := checkJoinRequest(request, sourceOf(ctx)); err != nil {
 		return nil, err
 	}
+	if has, _ := wire.AgreeProtocol(ctx); has < a.store.ClusterVersion() {
+		return nil, fmt.Errorf("the cluster is at version %d, and this master has version %d: upgrade it", a.store.ClusterVersion(), has)
+	}
 	join := &storepb.JoinMaster{
 		TokenId: request.TokenId, SecretHash: pki.SecretHash(request.TokenSecret),
 		Member: &storepb.Member{Id: request.Id, Address: request.Address, ProofHash: pki.SecretHash(request.Proof)},

@@ -21,10 +21,10 @@ type mastersAPI struct {
 }
 
 func (a *mastersAPI) ListMasters(context.Context, *pb.ListMastersRequest) (*pb.ListMastersResponse, error) {
-	response := &pb.ListMastersResponse{}
+	response := &pb.ListMastersResponse{ClusterVersion: a.store.ClusterVersion()}
 	for _, m := range a.store.Masters() {
 		response.Masters = append(response.Masters, &pb.MasterStatus{
-			Id: m.ID, Address: m.Address, Leader: m.Leader, Voter: m.Voter, Reachable: a.store.Answers(m.ID),
+			Id: m.ID, Address: m.Address, Leader: m.Leader, Voter: m.Voter, Reachable: a.store.Answers(m.ID), Version: a.store.VersionOf(m.ID),
 		})
 	}
 	return response, nil

@@ -14,7 +14,7 @@ func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
 		Id: node.GetId(), Roles: node.GetRoles(), Provider: node.GetProvider(), Addresses: node.GetAddresses(),
 		Enrolled: node.GetEnrolled(), Revision: node.GetDesired().GetRevision(), Online: a.dispatcher.Online(node.GetId()),
 		LastApply: node.GetLastApply().GetStatus(), Number: node.GetNumber(), Renewal: node.GetUpkeep().GetRenewal(),
-		DetectedProvider: detectedProvider(node),
+		DetectedProvider: detectedProvider(node), Unvouched: node.GetUnvouched(), Warnings: a.nodeWarnings(node),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -24,10 +25,11 @@ func (a *peerAPI) Greet(ctx context.Context, request *storepb.GreetRequest) (*st
 		return nil, err
 	}
 	a.peers.Heard(caller(ctx), request.Address)
+	response := &storepb.GreetResponse{Version: wire.Protocol}
 	if roster := a.store.Roster(); roster.GetEdition() > request.Edition {
-		return &storepb.GreetResponse{Roster: roster}, nil
+		response.Roster = roster
 	}
-	return &storepb.GreetResponse{}, nil
+	return response, nil
 }
 
 func (a *peerAPI) Propose(ctx context.Context, request *storepb.ProposeRequest) (*storepb.Verdict, error) {

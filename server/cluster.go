@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	"kmaster/internal/pace"
+	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/peers"
@@ -24,6 +25,9 @@ func (s *Server) connect() error {
 	}
 	if s.store.Lone() {
 		if err := s.recordAddress(); err != nil {
+			return err
+		}
+		if _, err := s.store.RaiseVersion(); err != nil {
 			return err
 		}
 	}
@@ -59,6 +63,7 @@ func (s *Server) takePart(adminPath string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.enlist(ctx) })
+	running.Go(func() { s.store.WhileLeading(ctx, s.raiseVersion) })
 	running.Go(func() { s.shelves().Keep(ctx) })
 	running.Go(func() { s.followAccess(ctx, file) })
 	s.closers = append(s.closers, func() error {
@@ -68,6 +73,16 @@ func (s *Server) takePart(adminPath string) error {
 		return nil
 	})
 	return nil
+}
+
+// raiseVersion waits until every master has this one's cluster version, and puts it in force.
+func (s *Server) raiseVersion(ctx context.Context) {
+	for before := s.store.ClusterVersion(); before < wire.Protocol && pace.Sleep(ctx, enlistPause) == nil; {
+		if done, _ := s.store.RaiseVersion(); done { // after an error, the next try or the next leader does it
+			s.log.Info("every master is upgraded", "cluster_version", s.store.ClusterVersion())
+			return
+		}
+	}
 }
 
 func (s *Server) recordAddress() error {

@@ -103,7 +103,7 @@ func jobOf(j *pb.Job) Job {
 	job := Job{
 		Job: report.Job{
 			ID: j.GetId(), Status: report.JobStatus(j.GetStatus()), User: j.GetUser(),
-			Revision: apply.GetRevision(), DryRun: apply.GetDryRun(), Started: j.GetStarted().AsTime(),
+			Revision: apply.GetRevision(), DryRun: apply.GetDryRun(), Started: j.GetStarted().AsTime(), Error: j.GetError(),
 		},
 		Kind: Ping, Target: j.GetSpec().GetTarget(), SLS: list(apply.GetSls()), Argv: list(exec.GetArgv()),
 		Counts: countsOf(j.GetNodes()), LeftOut: int(j.GetLeftOut()), Position: j.GetPosition(),

@@ -57,6 +57,7 @@ type Job struct {
 	DryRun   bool      `json:"dry_run"`
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
+	Error    string    `json:"error,omitempty"` // why the job failed although no node did
 }
 
 // Node is one node's result, with its states in the order they ran.

@@ -48,7 +48,9 @@ type Stage struct {
 	Target  *target.Expr
 	Batch   int // nodes at a time
 	Percent int // share of the stage's nodes at a time
-	Pos     diag.Pos
+	// NewTogether lets the nodes that have never converged start all at once, as the members of a new cluster must.
+	NewTogether bool
+	Pos         diag.Pos
 }
 
 type settingsKey render.FileKey
@@ -161,7 +163,7 @@ func (rd *reader) rollout(section saltyaml.Node) []Stage {
 	}
 	var stages []Stage
 	for _, item := range section.Children {
-		fields := rd.fields(item, "a stage", "target", "batch")
+		fields := rd.fields(item, "a stage", "target", "batch", "new_nodes")
 		stage := Stage{Pos: rd.source.Pos(item.Line)}
 		var err error
 		if stage.Target, err = target.Parse(rd.text(fields["target"].Value, item.Line, "target"), rd.groups); err != nil {
@@ -176,6 +178,12 @@ func (rd *reader) rollout(section saltyaml.Node) []Stage {
 				stage.Percent = n
 			default:
 				stage.Batch = n
+			}
+		}
+		if mode, given := fields["new_nodes"]; given {
+			word := strings.ToLower(value.Str(mode.Value))
+			if stage.NewTogether = word == "together"; !stage.NewTogether && word != "batched" {
+				rd.fail(mode.Line, "new_nodes must be together or batched")
 			}
 		}
 		stages = append(stages, stage)

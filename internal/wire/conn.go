@@ -163,7 +163,9 @@ func (c *Conn) Invoke(ctx context.Context, method string, request, response any,
 		return err
 	}
 	var header metadata.MD
-	err = l.Invoke(ctx, method, request, response, append([]grpc.CallOption{grpc.Header(&header)}, options...)...)
+	err = insist(ctx, request, func(ctx context.Context) error {
+		return l.Invoke(ctx, method, request, response, append([]grpc.CallOption{grpc.Header(&header)}, options...)...)
+	})
 	c.learn(header)
 	return c.settle(ctx, l, err)
 }

@@ -9,11 +9,13 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 )
 
 const (
-	// Protocol is the newest that this program speaks. It rises with each change that an older peer could misread.
-	Protocol       = 1
+	// Protocol is the newest that this program speaks. It rises with each change that an older peer could misread,
+	// and is also the newest cluster version that a master has.
+	Protocol       = 2
 	oldestProtocol = 1
 	// ProtocolHeader carries the caller's protocols on every call: one, or a range such as 1-3.
 	ProtocolHeader = "kmaster-protocol"
@@ -72,10 +74,41 @@ func CheckProtocol(chosen uint32) error {
 	return err
 }
 
+// FitMinion leaves out of a node's work what its minion may do without, and refuses work that needs a newer one.
+func FitMinion(ctx context.Context, work proto.Message) error {
+	protocol, err := AgreeProtocol(ctx)
+	if err != nil || protocol == Protocol {
+		return err
+	}
+	if lacking := Downgrade(work, protocol); lacking != nil {
+		return fmt.Errorf("nothing was run, because this node's kminion speaks protocol %d, and %s needs %d: upgrade kminion, as by an apply of the whole top file",
+			protocol, lacking.Feature, lacking.Version)
+	}
+	return nil
+}
+
+// neededKey holds the oldest protocol in which a call may be served.
+type neededKey struct{}
+
+// insist makes a call that only a master which knows its request will serve. An older one would drop what is new.
+func insist(ctx context.Context, request any, call func(context.Context) error) error {
+	message, _ := request.(proto.Message)
+	needed := Needs(message)
+	if needed == nil {
+		return call(ctx)
+	}
+	err := call(context.WithValue(ctx, neededKey{}, needed.Version))
+	if status.Code(err) == codes.Unimplemented {
+		return status.Errorf(codes.Unimplemented, "%s needs protocol %d: %s", needed.Feature, needed.Version, status.Convert(err).Message())
+	}
+	return err
+}
+
 type protocolHeader struct{}
 
-func (protocolHeader) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{ProtocolHeader: spoken.String()}, nil
+func (protocolHeader) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
+	needed, _ := ctx.Value(neededKey{}).(uint32)
+	return map[string]string{ProtocolHeader: protocols{max(spoken.oldest, needed), spoken.newest}.String()}, nil
 }
 
 func (protocolHeader) RequireTransportSecurity() bool { return true }

@@ -41,7 +41,7 @@ func (d *Dispatcher) commitResults(ctx context.Context, results []result) error 
 	var packed []*storepb.DetailRef
 	for i, r := range results {
 		task := &storepb.Task{
-			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep, Unstarted: r.unstarted,
+			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep, Unstarted: r.unstarted, UnreadSetKeys: r.UnreadSetKeys,
 			Counts: &pb.StateCounts{Total: r.Counts.GetTotal(), Changed: r.Counts.GetChanged(), Failed: r.Counts.GetFailed()},
 		}
 		if tasks = append(tasks, task); r.Undone {

@@ -36,6 +36,7 @@ type link struct {
 	listed      string // its address in the roster
 	stop        context.CancelFunc
 	conn        atomic.Pointer[lanes] // nil unless it answers
+	version     atomic.Uint32         // as of its last answer
 }
 
 func (l *link) keep(ctx context.Context) {
@@ -115,6 +116,7 @@ func (l *link) greet(ctx context.Context, conn *lanes) error {
 	s := l.pool.store
 	response, err := storepb.NewPeerServiceClient(conn).Greet(ctx, &storepb.GreetRequest{Address: l.pool.address, Edition: s.Roster().GetEdition()})
 	if err == nil {
+		l.version.Store(max(response.Version, 1))
 		s.Learn(response.Roster)
 	}
 	return err

@@ -99,3 +99,13 @@ func (p *Pool) Conn(id string) (grpc.ClientConnInterface, bool) {
 
 // Leader returns the connection to the leader, if that is another master and it answers.
 func (p *Pool) Leader() (grpc.ClientConnInterface, bool) { return p.Conn(p.store.Leader()) }
+
+// Version returns the newest cluster version that a master has, or 0 if it does not answer.
+func (p *Pool) Version(id string) uint32 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if l := p.links[id]; l != nil && l.conn.Load() != nil {
+		return l.version.Load()
+	}
+	return 0
+}

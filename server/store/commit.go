@@ -41,7 +41,7 @@ func notLeading() *storepb.Verdict { return &storepb.Verdict{NotLeading: true} }
 // the time. Its error is a Refusal or ErrNotCommitted.
 func (s *Store) Commit(command *storepb.Command) error {
 	defer s.commits.since(time.Now())
-	command, err := inOwnVersion(command)
+	command, err := s.inClusterVersion(command)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,10 @@ var (
 )
 
 func checkVersion(found uint32) error {
-	return durable.RequireVersion("it", "kmaster", int(found), version)
+	if found < firstVersion {
+		return durable.RequireVersion("it", "kmaster", int(found), firstVersion)
+	}
+	return durable.CheckVersion("it", "kmaster", int(found), version)
 }
 
 // decodeWhole refuses a message of which it would lose a part: a master that went on without that would differ from the
@@ -51,20 +54,6 @@ func decodeEntry(entry *raft.Log) (*storepb.Command, error) {
 		return nil, fmt.Errorf("entry %d of the Raft log: %w", entry.Index, err)
 	}
 	return command, nil
-}
-
-// inOwnVersion returns a copy of a command without the fields that a newer caller has put in its request.
-func inOwnVersion(command *storepb.Command) (*storepb.Command, error) {
-	data, err := proto.Marshal(command)
-	own := &storepb.Command{}
-	if err == nil {
-		err = knownOnly.Unmarshal(data, own)
-	}
-	if err != nil {
-		return nil, Refusal(err.Error())
-	}
-	own.Version = version
-	return own, nil
 }
 
 // checkReadable keeps out of the log what a newer master has proposed, and would halt this one.

@@ -47,7 +47,7 @@ func (j *job) status() report.JobStatus {
 		return report.JobPaused
 	case len(j.open) > 0:
 		return report.JobRunning
-	case j.succeeded() == len(j.tasks) && !j.isUndoing():
+	case j.succeeded() == len(j.tasks) && !j.isUndoing() && j.record.Error == "":
 		return report.JobSucceeded
 	}
 	return report.JobFailed

@@ -30,7 +30,7 @@ func readMembership(bolt raft.StableStore) (string, *storepb.Membership, error) 
 	if err != nil {
 		return "", nil, fmt.Errorf("read this master's ID: %w", err)
 	}
-	membership := &storepb.Membership{Version: version}
+	membership := &storepb.Membership{Version: firstVersion}
 	data, err := bolt.Get([]byte(membershipKey))
 	if err == nil {
 		err = proto.Unmarshal(data, membership)
@@ -45,7 +45,7 @@ func readMembership(bolt raft.StableStore) (string, *storepb.Membership, error) 
 }
 
 func writeMembership(bolt raft.StableStore, membership *storepb.Membership) error {
-	membership.Version = version
+	membership.Version = firstVersion // no cluster version has changed it
 	data, err := proto.Marshal(membership)
 	if err != nil {
 		return err

@@ -192,7 +192,7 @@ func (c *change) skip(j *job, node, reason string) {
 // finish ends a job that has no open task.
 func (c *change) finish(j *job) {
 	record := c.edit(j)
-	record.Finished, record.Paused = c.now, nil
+	record.Finished, record.Paused, record.Error = c.now, nil, c.judge(j)
 	if record.Course != nil {
 		record.Course.Soaking, record.Course.Behind = nil, ""
 		c.rollouts = slices.DeleteFunc(c.rollouts, func(open *job) bool { return open == j })

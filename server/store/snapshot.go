@@ -22,7 +22,7 @@ func (s *State) snapshot() snapshot {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	records := snapshot{
-		{Item: &storepb.Record_Version{Version: version}},
+		{Item: &storepb.Record_Version{Version: s.version}},
 		{Item: &storepb.Record_LastSequence{LastSequence: s.lastSequence}},
 		{Item: &storepb.Record_FleetVersion{FleetVersion: s.fleetVersion}},
 	}
@@ -103,6 +103,7 @@ func readSnapshot(r *bufio.Reader) (data, error) {
 	if err := checkVersion(head.GetVersion()); err != nil {
 		return d, err
 	}
+	d.version = head.GetVersion()
 	for {
 		record := &storepb.Record{}
 		if err := readRecord(r, record); errors.Is(err, io.EOF) {

@@ -14,9 +14,6 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// version rises with each change to commands or snapshots that an older master would misread.
-const version = 1
-
 // Refusal is the state machine's answer to a command that cannot be carried out. Nothing has changed.
 type Refusal string
 
@@ -35,6 +32,7 @@ type State struct {
 
 // data is what a snapshot holds, and the indexes that follow from it.
 type data struct {
+	version      uint32 // of the cluster
 	authority    *storepb.Authority
 	roster       *storepb.Roster
 	fleetDefault *storepb.Desired
@@ -59,7 +57,7 @@ type data struct {
 
 func newData() data {
 	return data{
-		past: newPast(), access: newAccess(),
+		version: firstVersion, past: newPast(), access: newAccess(),
 
 		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, handled: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
@@ -119,6 +117,8 @@ func (c *change) apply(command *storepb.Command) error {
 		if c.keys[change.CreateKey.Name] == nil {
 			c.keys[change.CreateKey.Name] = change.CreateKey
 		}
+	case *storepb.Command_RaiseVersion:
+		return c.raiseVersion(change.RaiseVersion)
 	case *storepb.Command_Prune:
 		c.prune(change.Prune)
 	case *storepb.Command_CancelJob:

@@ -84,6 +84,7 @@ func (c *change) recordDesired(j *job, task *storepb.Task) {
 	} else if node.Desired.GetSequence() < desired.Sequence {
 		node = c.editNode(node.Id)
 		node.Desired, node.NamedSls = desired, nil
+		node.HasStates = c.version >= 2 && task.Counts.GetTotal() > 0
 	}
 }
 

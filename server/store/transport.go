@@ -23,6 +23,8 @@ const (
 type Network interface {
 	// Conn returns a connection to a master if that master answers. Its calls fail once it no longer does.
 	Conn(id string) (grpc.ClientConnInterface, bool)
+	// Version returns the newest cluster version that a master has, or 0 if it does not answer.
+	Version(id string) uint32
 }
 
 // Connect lets the store talk to the other masters.

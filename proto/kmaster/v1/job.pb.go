@@ -165,7 +165,15 @@ type Apply struct {
 	// The ID of such a dry run. This job takes its nodes and --set values, and each node is held to its changes.
 	Plan string `protobuf:"bytes,9,opt,name=plan,proto3" json:"plan,omitempty"`
 	// The keys of set, which a master fills in for a dry run that saves a plan.
-	SetKeys       []string `protobuf:"bytes,10,rep,name=set_keys,json=setKeys,proto3" json:"set_keys,omitempty"`
+	SetKeys []string `protobuf:"bytes,10,rep,name=set_keys,json=setKeys,proto3" json:"set_keys,omitempty"`
+	// Nodes may be left with no state.
+	AllowNoStates bool `protobuf:"varint,11,opt,name=allow_no_states,json=allowNoStates,proto3" json:"allow_no_states,omitempty"`
+	// Nodes may lose their pillar.
+	AllowNoPillar bool `protobuf:"varint,12,opt,name=allow_no_pillar,json=allowNoPillar,proto3" json:"allow_no_pillar,omitempty"`
+	// The job is a rollback, which takes steps off each node's history and adds none.
+	GoesBack bool `protobuf:"varint,13,opt,name=goes_back,json=goesBack,proto3" json:"goes_back,omitempty"`
+	// As ChooseRollback gave it: each node gets the revision that was chosen for it, unless that choice has changed.
+	Choice        string `protobuf:"bytes,14,opt,name=choice,proto3" json:"choice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +276,34 @@ func (x *Apply) GetSetKeys() []string {
 		return x.SetKeys
 	}
 	return nil
+}
+
+func (x *Apply) GetAllowNoStates() bool {
+	if x != nil {
+		return x.AllowNoStates
+	}
+	return false
+}
+
+func (x *Apply) GetAllowNoPillar() bool {
+	if x != nil {
+		return x.AllowNoPillar
+	}
+	return false
+}
+
+func (x *Apply) GetGoesBack() bool {
+	if x != nil {
+		return x.GoesBack
+	}
+	return false
+}
+
+func (x *Apply) GetChoice() string {
+	if x != nil {
+		return x.Choice
+	}
+	return ""
 }
 
 // Rollout is how an apply spreads over its nodes, and what happens if it fails.
@@ -464,7 +500,9 @@ type Result struct {
 	Detail []byte  `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
 	Upkeep *Upkeep `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
 	// The node has undone the job, or has tried to. This replaces its earlier result, whose detail it includes.
-	Undone        bool `protobuf:"varint,5,opt,name=undone,proto3" json:"undone,omitempty"`
+	Undone bool `protobuf:"varint,5,opt,name=undone,proto3" json:"undone,omitempty"`
+	// Those of the assignment's new_set_keys that nothing read.
+	UnreadSetKeys []string `protobuf:"bytes,6,rep,name=unread_set_keys,json=unreadSetKeys,proto3" json:"unread_set_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -532,6 +570,13 @@ func (x *Result) GetUndone() bool {
 		return x.Undone
 	}
 	return false
+}
+
+func (x *Result) GetUnreadSetKeys() []string {
+	if x != nil {
+		return x.UnreadSetKeys
+	}
+	return nil
 }
 
 // Upkeep is what an apply has found that will need another one.
@@ -1071,7 +1116,7 @@ var File_kmaster_v1_job_proto protoreflect.FileDescriptor
 const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14kmaster/v1/job.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"\xf6\x01\n" +
 	"\aJobSpec\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12!\n" +
@@ -1079,7 +1124,7 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x05apply\x18\x04 \x01(\v2\x11.kmaster.v1.ApplyH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x05 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12&\n" +
 	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04pingB\x06\n" +
-	"\x04work\"\xb1\x02\n" +
+	"\x04work\"\x9f\x04\n" +
 	"\x05Apply\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x10\n" +
 	"\x03sls\x18\x02 \x03(\tR\x03sls\x12\x10\n" +
@@ -1091,7 +1136,11 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\tsave_plan\x18\b \x01(\bR\bsavePlan\x12\x12\n" +
 	"\x04plan\x18\t \x01(\tR\x04plan\x12\x19\n" +
 	"\bset_keys\x18\n" +
-	" \x03(\tR\asetKeys\"\x81\x02\n" +
+	" \x03(\tR\asetKeys\x12A\n" +
+	"\x0fallow_no_states\x18\v \x01(\bB\x19ړ\x19\x15\b\x02\x12\x11--allow-no-statesR\rallowNoStates\x12A\n" +
+	"\x0fallow_no_pillar\x18\f \x01(\bB\x19ړ\x19\x15\b\x02\x12\x11--allow-no-pillarR\rallowNoPillar\x12#\n" +
+	"\tgoes_back\x18\r \x01(\bB\x06ړ\x19\x02\b\x02R\bgoesBack\x12A\n" +
+	"\x06choice\x18\x0e \x01(\tB)ړ\x19%\b\x02\x12!a rollback that names no revisionR\x06choice\"\x81\x02\n" +
 	"\aRollout\x12\x14\n" +
 	"\x05batch\x18\x01 \x01(\x05R\x05batch\x12\x18\n" +
 	"\apercent\x18\x02 \x01(\x05R\apercent\x12\x16\n" +
@@ -1103,13 +1152,14 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x04Exec\x12\x12\n" +
 	"\x04argv\x18\x01 \x03(\tR\x04argv\x123\n" +
 	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"\x06\n" +
-	"\x04Ping\"\xad\x01\n" +
+	"\x04Ping\"\xdd\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12/\n" +
 	"\x06counts\x18\x02 \x01(\v2\x17.kmaster.v1.StateCountsR\x06counts\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\fR\x06detail\x12*\n" +
 	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
-	"\x06undone\x18\x05 \x01(\bR\x06undone\"f\n" +
+	"\x06undone\x18\x05 \x01(\bR\x06undone\x12.\n" +
+	"\x0funread_set_keys\x18\x06 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"f\n" +
 	"\x06Upkeep\x124\n" +
 	"\arenewal\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12&\n" +
 	"\x0fon_fleet_change\x18\x02 \x03(\tR\ronFleetChange\"U\n" +
@@ -1213,6 +1263,7 @@ func file_kmaster_v1_job_proto_init() {
 	if File_kmaster_v1_job_proto != nil {
 		return
 	}
+	file_kmaster_v1_since_proto_init()
 	file_kmaster_v1_job_proto_msgTypes[0].OneofWrappers = []any{
 		(*JobSpec_Apply)(nil),
 		(*JobSpec_Exec)(nil),

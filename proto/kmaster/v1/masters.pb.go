@@ -28,7 +28,9 @@ type MasterStatus struct {
 	Leader  bool                   `protobuf:"varint,3,opt,name=leader,proto3" json:"leader,omitempty"`
 	Voter   bool                   `protobuf:"varint,4,opt,name=voter,proto3" json:"voter,omitempty"`
 	// From the master that answers.
-	Reachable     bool `protobuf:"varint,5,opt,name=reachable,proto3" json:"reachable,omitempty"`
+	Reachable bool `protobuf:"varint,5,opt,name=reachable,proto3" json:"reachable,omitempty"`
+	// The newest cluster version that its program has; 0 if it does not answer.
+	Version       uint32 `protobuf:"varint,6,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -98,6 +100,13 @@ func (x *MasterStatus) GetReachable() bool {
 	return false
 }
 
+func (x *MasterStatus) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 type ListMastersRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -135,10 +144,12 @@ func (*ListMastersRequest) Descriptor() ([]byte, []int) {
 }
 
 type ListMastersResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Masters       []*MasterStatus        `protobuf:"bytes,1,rep,name=masters,proto3" json:"masters,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Masters []*MasterStatus        `protobuf:"bytes,1,rep,name=masters,proto3" json:"masters,omitempty"`
+	// The version that is in force.
+	ClusterVersion uint32 `protobuf:"varint,2,opt,name=cluster_version,json=clusterVersion,proto3" json:"cluster_version,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ListMastersResponse) Reset() {
@@ -176,6 +187,13 @@ func (x *ListMastersResponse) GetMasters() []*MasterStatus {
 		return x.Masters
 	}
 	return nil
+}
+
+func (x *ListMastersResponse) GetClusterVersion() uint32 {
+	if x != nil {
+		return x.ClusterVersion
+	}
+	return 0
 }
 
 type RemoveMasterRequest struct {
@@ -281,16 +299,18 @@ var File_kmaster_v1_masters_proto protoreflect.FileDescriptor
 const file_kmaster_v1_masters_proto_rawDesc = "" +
 	"\n" +
 	"\x18kmaster/v1/masters.proto\x12\n" +
-	"kmaster.v1\"\x84\x01\n" +
+	"kmaster.v1\x1a\x16kmaster/v1/since.proto\"\xa6\x01\n" +
 	"\fMasterStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x16\n" +
 	"\x06leader\x18\x03 \x01(\bR\x06leader\x12\x14\n" +
 	"\x05voter\x18\x04 \x01(\bR\x05voter\x12\x1c\n" +
-	"\treachable\x18\x05 \x01(\bR\treachable\"\x14\n" +
-	"\x12ListMastersRequest\"I\n" +
+	"\treachable\x18\x05 \x01(\bR\treachable\x12 \n" +
+	"\aversion\x18\x06 \x01(\rB\x06ړ\x19\x02\b\x02R\aversion\"\x14\n" +
+	"\x12ListMastersRequest\"z\n" +
 	"\x13ListMastersResponse\x122\n" +
-	"\amasters\x18\x01 \x03(\v2\x18.kmaster.v1.MasterStatusR\amasters\"C\n" +
+	"\amasters\x18\x01 \x03(\v2\x18.kmaster.v1.MasterStatusR\amasters\x12/\n" +
+	"\x0fcluster_version\x18\x02 \x01(\rB\x06ړ\x19\x02\b\x02R\x0eclusterVersion\"C\n" +
 	"\x13RemoveMasterRequest\x12\x16\n" +
 	"\x06master\x18\x01 \x01(\tR\x06master\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"&\n" +
@@ -338,6 +358,7 @@ func file_kmaster_v1_masters_proto_init() {
 	if File_kmaster_v1_masters_proto != nil {
 		return
 	}
+	file_kmaster_v1_since_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -384,8 +384,10 @@ type Welcome struct {
 	Protocol          uint32               `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	HeartbeatInterval *durationpb.Duration `protobuf:"bytes,2,opt,name=heartbeat_interval,json=heartbeatInterval,proto3" json:"heartbeat_interval,omitempty"`
 	Masters           *MasterAddresses     `protobuf:"bytes,3,opt,name=masters,proto3" json:"masters,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The newest apply that may have changed the node, as far as the masters know.
+	Latest        *LatestApply `protobuf:"bytes,4,opt,name=latest,proto3" json:"latest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Welcome) Reset() {
@@ -439,6 +441,66 @@ func (x *Welcome) GetMasters() *MasterAddresses {
 	return nil
 }
 
+func (x *Welcome) GetLatest() *LatestApply {
+	if x != nil {
+		return x.Latest
+	}
+	return nil
+}
+
+type LatestApply struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Revision string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// As in Assignment.
+	Sequence      uint64 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LatestApply) Reset() {
+	*x = LatestApply{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LatestApply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LatestApply) ProtoMessage() {}
+
+func (x *LatestApply) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LatestApply.ProtoReflect.Descriptor instead.
+func (*LatestApply) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *LatestApply) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *LatestApply) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
 // Offer tells a node that it may claim a job. A ping is answered at once, with no claim.
 type Offer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -452,7 +514,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +526,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +539,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Offer) GetJob() string {
@@ -514,7 +576,7 @@ type ClaimRequest struct {
 
 func (x *ClaimRequest) Reset() {
 	*x = ClaimRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +588,7 @@ func (x *ClaimRequest) String() string {
 func (*ClaimRequest) ProtoMessage() {}
 
 func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +601,7 @@ func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimRequest.ProtoReflect.Descriptor instead.
 func (*ClaimRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ClaimRequest) GetJob() string {
@@ -576,13 +638,15 @@ type ClaimResponse struct {
 	Work isClaimResponse_Work `protobuf_oneof:"work"`
 	// The least time between two reports of this job's progress. Regular heartbeats go on regardless.
 	ProgressPause *durationpb.Duration `protobuf:"bytes,5,opt,name=progress_pause,json=progressPause,proto3" json:"progress_pause,omitempty"`
+	// With an exec: the secrets of the node's pillar, which its result must not show.
+	Secrets       *Value `protobuf:"bytes,6,opt,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClaimResponse) Reset() {
 	*x = ClaimResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -594,7 +658,7 @@ func (x *ClaimResponse) String() string {
 func (*ClaimResponse) ProtoMessage() {}
 
 func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -607,7 +671,7 @@ func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimResponse.ProtoReflect.Descriptor instead.
 func (*ClaimResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ClaimResponse) GetWork() isClaimResponse_Work {
@@ -660,6 +724,13 @@ func (x *ClaimResponse) GetProgressPause() *durationpb.Duration {
 	return nil
 }
 
+func (x *ClaimResponse) GetSecrets() *Value {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
 type isClaimResponse_Work interface {
 	isClaimResponse_Work()
 }
@@ -698,7 +769,7 @@ type Undo struct {
 
 func (x *Undo) Reset() {
 	*x = Undo{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -710,7 +781,7 @@ func (x *Undo) String() string {
 func (*Undo) ProtoMessage() {}
 
 func (x *Undo) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -723,7 +794,7 @@ func (x *Undo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undo.ProtoReflect.Descriptor instead.
 func (*Undo) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
 }
 
 // Assignment is one node's share of an apply.
@@ -751,14 +822,26 @@ type Assignment struct {
 	// The node fingerprints the changes of this dry run.
 	SavePlan bool `protobuf:"varint,17,opt,name=save_plan,json=savePlan,proto3" json:"save_plan,omitempty"`
 	// The changing states of its result in such a dry run. It refuses the job if they would now differ.
-	Plan          *Result `protobuf:"bytes,18,opt,name=plan,proto3" json:"plan,omitempty"`
+	Plan *Result `protobuf:"bytes,18,opt,name=plan,proto3" json:"plan,omitempty"`
+	// Orders applies. A job of the master's own has that of the user's apply which it repeats.
+	Sequence uint64 `protobuf:"varint,19,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// The master has started the job by itself, so it leaves alone what a later apply has set.
+	Automatic bool `protobuf:"varint,20,opt,name=automatic,proto3" json:"automatic,omitempty"`
+	// With automatic: the ID of the newest such later apply, which was of named SLS.
+	Hotfix string `protobuf:"bytes,21,opt,name=hotfix,proto3" json:"hotfix,omitempty"`
+	// Only certificates and what reacts to them are applied. An older minion applies all the SLS.
+	CertificatesOnly bool `protobuf:"varint,22,opt,name=certificates_only,json=certificatesOnly,proto3" json:"certificates_only,omitempty"`
+	// The node has had states, and fails if it is given none.
+	NeedsStates bool `protobuf:"varint,23,opt,name=needs_states,json=needsStates,proto3" json:"needs_states,omitempty"`
+	// The keys of --set that the node's pillar lacks, and that nothing on the master has read.
+	NewSetKeys    []string `protobuf:"bytes,24,rep,name=new_set_keys,json=newSetKeys,proto3" json:"new_set_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +853,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +866,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Assignment) GetStates() string {
@@ -912,6 +995,48 @@ func (x *Assignment) GetPlan() *Result {
 	return nil
 }
 
+func (x *Assignment) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *Assignment) GetAutomatic() bool {
+	if x != nil {
+		return x.Automatic
+	}
+	return false
+}
+
+func (x *Assignment) GetHotfix() string {
+	if x != nil {
+		return x.Hotfix
+	}
+	return ""
+}
+
+func (x *Assignment) GetCertificatesOnly() bool {
+	if x != nil {
+		return x.CertificatesOnly
+	}
+	return false
+}
+
+func (x *Assignment) GetNeedsStates() bool {
+	if x != nil {
+		return x.NeedsStates
+	}
+	return false
+}
+
+func (x *Assignment) GetNewSetKeys() []string {
+	if x != nil {
+		return x.NewSetKeys
+	}
+	return nil
+}
+
 type FetchBlobsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -922,7 +1047,7 @@ type FetchBlobsRequest struct {
 
 func (x *FetchBlobsRequest) Reset() {
 	*x = FetchBlobsRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -934,7 +1059,7 @@ func (x *FetchBlobsRequest) String() string {
 func (*FetchBlobsRequest) ProtoMessage() {}
 
 func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -947,7 +1072,7 @@ func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FetchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *FetchBlobsRequest) GetJob() string {
@@ -973,7 +1098,7 @@ type FetchBlobsResponse struct {
 
 func (x *FetchBlobsResponse) Reset() {
 	*x = FetchBlobsResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1110,7 @@ func (x *FetchBlobsResponse) String() string {
 func (*FetchBlobsResponse) ProtoMessage() {}
 
 func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1123,7 @@ func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsResponse.ProtoReflect.Descriptor instead.
 func (*FetchBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
@@ -1022,7 +1147,7 @@ type QueryMineRequest struct {
 
 func (x *QueryMineRequest) Reset() {
 	*x = QueryMineRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1034,7 +1159,7 @@ func (x *QueryMineRequest) String() string {
 func (*QueryMineRequest) ProtoMessage() {}
 
 func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1047,7 +1172,7 @@ func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
 func (*QueryMineRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *QueryMineRequest) GetJob() string {
@@ -1102,7 +1227,7 @@ type QueryMineResponse struct {
 
 func (x *QueryMineResponse) Reset() {
 	*x = QueryMineResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1114,7 +1239,7 @@ func (x *QueryMineResponse) String() string {
 func (*QueryMineResponse) ProtoMessage() {}
 
 func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1127,7 +1252,7 @@ func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
 func (*QueryMineResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *QueryMineResponse) GetAnswer() []byte {
@@ -1147,7 +1272,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1284,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1297,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -1197,7 +1322,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1209,7 +1334,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1222,7 +1347,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -1236,7 +1361,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +1373,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +1386,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -1283,7 +1408,7 @@ var File_kmaster_v1_minion_proto protoreflect.FileDescriptor
 const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"\x17kmaster/v1/minion.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/value.proto\"\xc3\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xc3\x01\n" +
 	"\rAttachRequest\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.kmaster.v1.HelloH\x00R\x05hello\x125\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeat\x12\x14\n" +
@@ -1301,11 +1426,15 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesH\x00R\amastersB\t\n" +
 	"\amessage\"/\n" +
 	"\x0fMasterAddresses\x12\x1c\n" +
-	"\taddresses\x18\x01 \x03(\tR\taddresses\"\xa6\x01\n" +
+	"\taddresses\x18\x01 \x03(\tR\taddresses\"\xdf\x01\n" +
 	"\aWelcome\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12H\n" +
 	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x125\n" +
-	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesR\amasters\"A\n" +
+	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesR\amasters\x127\n" +
+	"\x06latest\x18\x04 \x01(\v2\x17.kmaster.v1.LatestApplyB\x06ړ\x19\x02\b\x02R\x06latest\"E\n" +
+	"\vLatestApply\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1a\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\"A\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04ping\x18\x02 \x01(\bR\x04ping\x12\x12\n" +
@@ -1313,15 +1442,16 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
-	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\x89\x02\n" +
+	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\xbe\x02\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
 	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailure\x12&\n" +
 	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undo\x12@\n" +
-	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPauseB\x06\n" +
+	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPause\x123\n" +
+	"\asecrets\x18\x06 \x01(\v2\x11.kmaster.v1.ValueB\x06ړ\x19\x02\b\x02R\asecretsB\x06\n" +
 	"\x04work\"\x06\n" +
-	"\x04Undo\"\xfa\x04\n" +
+	"\x04Undo\"\xde\a\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x10\n" +
@@ -1342,7 +1472,14 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x0econfirm_within\x18\x0f \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\x12\x14\n" +
 	"\x05prune\x18\x10 \x01(\bR\x05prune\x12\x1b\n" +
 	"\tsave_plan\x18\x11 \x01(\bR\bsavePlan\x12&\n" +
-	"\x04plan\x18\x12 \x01(\v2\x12.kmaster.v1.ResultR\x04plan\"=\n" +
+	"\x04plan\x18\x12 \x01(\v2\x12.kmaster.v1.ResultR\x04plan\x12\"\n" +
+	"\bsequence\x18\x13 \x01(\x04B\x06ړ\x19\x02\b\x02R\bsequence\x12$\n" +
+	"\tautomatic\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\tautomatic\x12g\n" +
+	"\x06hotfix\x18\x15 \x01(\tBOړ\x19K\b\x02\x12Gkeeping an apply of named SLS in place during a job of the master's ownR\x06hotfix\x123\n" +
+	"\x11certificates_only\x18\x16 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\x12)\n" +
+	"\fneeds_states\x18\x17 \x01(\bB\x06ړ\x19\x02\b\x02R\vneedsStates\x12O\n" +
+	"\fnew_set_keys\x18\x18 \x03(\tB-ړ\x19)\b\x02\x12%checking that a new --set key is readR\n" +
+	"newSetKeys\"=\n" +
 	"\x11FetchBlobsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +
@@ -1389,7 +1526,7 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*Hello)(nil),                  // 1: kmaster.v1.Hello
@@ -1397,80 +1534,83 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachResponse)(nil),         // 3: kmaster.v1.AttachResponse
 	(*MasterAddresses)(nil),        // 4: kmaster.v1.MasterAddresses
 	(*Welcome)(nil),                // 5: kmaster.v1.Welcome
-	(*Offer)(nil),                  // 6: kmaster.v1.Offer
-	(*ClaimRequest)(nil),           // 7: kmaster.v1.ClaimRequest
-	(*ClaimResponse)(nil),          // 8: kmaster.v1.ClaimResponse
-	(*Undo)(nil),                   // 9: kmaster.v1.Undo
-	(*Assignment)(nil),             // 10: kmaster.v1.Assignment
-	(*FetchBlobsRequest)(nil),      // 11: kmaster.v1.FetchBlobsRequest
-	(*FetchBlobsResponse)(nil),     // 12: kmaster.v1.FetchBlobsResponse
-	(*QueryMineRequest)(nil),       // 13: kmaster.v1.QueryMineRequest
-	(*QueryMineResponse)(nil),      // 14: kmaster.v1.QueryMineResponse
-	(*ReportRequest)(nil),          // 15: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 16: kmaster.v1.ReportResponse
-	(*KeptResult)(nil),             // 17: kmaster.v1.KeptResult
-	(*DriftReport)(nil),            // 18: kmaster.v1.DriftReport
-	(*Progress)(nil),               // 19: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
-	(*Exec)(nil),                   // 21: kmaster.v1.Exec
-	(*Result)(nil),                 // 22: kmaster.v1.Result
-	(*Value)(nil),                  // 23: kmaster.v1.Value
-	(*Entitlements)(nil),           // 24: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 25: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 26: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 27: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 28: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 29: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 30: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 31: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 32: kmaster.v1.FetchSharedKeyResponse
+	(*LatestApply)(nil),            // 6: kmaster.v1.LatestApply
+	(*Offer)(nil),                  // 7: kmaster.v1.Offer
+	(*ClaimRequest)(nil),           // 8: kmaster.v1.ClaimRequest
+	(*ClaimResponse)(nil),          // 9: kmaster.v1.ClaimResponse
+	(*Undo)(nil),                   // 10: kmaster.v1.Undo
+	(*Assignment)(nil),             // 11: kmaster.v1.Assignment
+	(*FetchBlobsRequest)(nil),      // 12: kmaster.v1.FetchBlobsRequest
+	(*FetchBlobsResponse)(nil),     // 13: kmaster.v1.FetchBlobsResponse
+	(*QueryMineRequest)(nil),       // 14: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 15: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 16: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 17: kmaster.v1.ReportResponse
+	(*KeptResult)(nil),             // 18: kmaster.v1.KeptResult
+	(*DriftReport)(nil),            // 19: kmaster.v1.DriftReport
+	(*Progress)(nil),               // 20: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
+	(*Exec)(nil),                   // 22: kmaster.v1.Exec
+	(*Result)(nil),                 // 23: kmaster.v1.Result
+	(*Value)(nil),                  // 24: kmaster.v1.Value
+	(*Entitlements)(nil),           // 25: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 26: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 27: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 28: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 29: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 30: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 31: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 32: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 33: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	18, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
-	19, // 3: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	19, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
+	20, // 3: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
 	5,  // 4: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
-	6,  // 5: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
+	7,  // 5: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
 	4,  // 6: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
-	20, // 7: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	21, // 7: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
 	4,  // 8: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
-	10, // 9: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	21, // 10: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	22, // 11: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
-	9,  // 12: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	20, // 13: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	20, // 14: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	23, // 15: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	24, // 16: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	20, // 17: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	22, // 18: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	25, // 19: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	26, // 20: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	23, // 21: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	22, // 22: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	22, // 23: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 24: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	7,  // 25: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	11, // 26: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	13, // 27: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	15, // 28: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	27, // 29: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	28, // 30: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	29, // 31: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 32: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	8,  // 33: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	12, // 34: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	14, // 35: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	16, // 36: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	30, // 37: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	31, // 38: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	32, // 39: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	32, // [32:40] is the sub-list for method output_type
-	24, // [24:32] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	6,  // 9: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
+	11, // 10: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	22, // 11: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	23, // 12: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	10, // 13: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
+	21, // 14: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	24, // 15: kmaster.v1.ClaimResponse.secrets:type_name -> kmaster.v1.Value
+	21, // 16: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	24, // 17: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	25, // 18: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	21, // 19: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	23, // 20: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	26, // 21: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	27, // 22: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	24, // 23: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	23, // 24: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	23, // 25: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 26: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	8,  // 27: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	12, // 28: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	14, // 29: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	16, // 30: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	28, // 31: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	29, // 32: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	30, // 33: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 34: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	9,  // 35: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	13, // 36: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	15, // 37: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	17, // 38: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	31, // 39: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	32, // 40: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	33, // 41: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	34, // [34:42] is the sub-list for method output_type
+	26, // [26:34] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1482,6 +1622,7 @@ func file_kmaster_v1_minion_proto_init() {
 	file_kmaster_v1_drift_proto_init()
 	file_kmaster_v1_job_proto_init()
 	file_kmaster_v1_revision_proto_init()
+	file_kmaster_v1_since_proto_init()
 	file_kmaster_v1_value_proto_init()
 	file_kmaster_v1_minion_proto_msgTypes[0].OneofWrappers = []any{
 		(*AttachRequest_Hello)(nil),
@@ -1494,7 +1635,7 @@ func file_kmaster_v1_minion_proto_init() {
 		(*AttachResponse_Offer)(nil),
 		(*AttachResponse_Masters)(nil),
 	}
-	file_kmaster_v1_minion_proto_msgTypes[8].OneofWrappers = []any{
+	file_kmaster_v1_minion_proto_msgTypes[9].OneofWrappers = []any{
 		(*ClaimResponse_Apply)(nil),
 		(*ClaimResponse_Exec)(nil),
 		(*ClaimResponse_Failure)(nil),
@@ -1506,7 +1647,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

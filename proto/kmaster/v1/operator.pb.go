@@ -72,7 +72,7 @@ func (x SteerJobRequest_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SteerJobRequest_Action.Descriptor instead.
 func (SteerJobRequest_Action) EnumDescriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{15, 0}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{16, 0}
 }
 
 type MissingBlobsRequest struct {
@@ -585,7 +585,11 @@ type ChooseRollbackResponse struct {
 	SetFrom   uint64 `protobuf:"varint,2,opt,name=set_from,json=setFrom,proto3" json:"set_from,omitempty"`
 	SetValues int32  `protobuf:"varint,3,opt,name=set_values,json=setValues,proto3" json:"set_values,omitempty"`
 	// Why this one, in words that follow its name.
-	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// For Apply.choice. Empty if the request named a revision.
+	Choice string `protobuf:"bytes,5,opt,name=choice,proto3" json:"choice,omitempty"`
+	// Where nodes go, if they do not all go to one revision.
+	Groups        []*RollbackGroup `protobuf:"bytes,6,rep,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -648,6 +652,81 @@ func (x *ChooseRollbackResponse) GetReason() string {
 	return ""
 }
 
+func (x *ChooseRollbackResponse) GetChoice() string {
+	if x != nil {
+		return x.Choice
+	}
+	return ""
+}
+
+func (x *ChooseRollbackResponse) GetGroups() []*RollbackGroup {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+type RollbackGroup struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Revision string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Nodes    int32                  `protobuf:"varint,2,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	// The first few.
+	Ids           []string `protobuf:"bytes,3,rep,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollbackGroup) Reset() {
+	*x = RollbackGroup{}
+	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollbackGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollbackGroup) ProtoMessage() {}
+
+func (x *RollbackGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollbackGroup.ProtoReflect.Descriptor instead.
+func (*RollbackGroup) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RollbackGroup) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *RollbackGroup) GetNodes() int32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+func (x *RollbackGroup) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 type PreviewTargetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Spec  *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
@@ -659,7 +738,7 @@ type PreviewTargetRequest struct {
 
 func (x *PreviewTargetRequest) Reset() {
 	*x = PreviewTargetRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +750,7 @@ func (x *PreviewTargetRequest) String() string {
 func (*PreviewTargetRequest) ProtoMessage() {}
 
 func (x *PreviewTargetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[11]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +763,7 @@ func (x *PreviewTargetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewTargetRequest.ProtoReflect.Descriptor instead.
 func (*PreviewTargetRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PreviewTargetRequest) GetSpec() *JobSpec {
@@ -707,15 +786,17 @@ type PreviewTargetResponse struct {
 	Offline      int32                  `protobuf:"varint,2,opt,name=offline,proto3" json:"offline,omitempty"`
 	FleetDefault *Revision              `protobuf:"bytes,3,opt,name=fleet_default,json=fleetDefault,proto3" json:"fleet_default,omitempty"`
 	// Empty if the job has no stages.
-	Legs          []*Leg   `protobuf:"bytes,4,rep,name=legs,proto3" json:"legs,omitempty"`
-	Warnings      []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Legs     []*Leg   `protobuf:"bytes,4,rep,name=legs,proto3" json:"legs,omitempty"`
+	Warnings []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// What the targeted nodes run, wholly or in part, each once.
+	Running       []*Revision `protobuf:"bytes,6,rep,name=running,proto3" json:"running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PreviewTargetResponse) Reset() {
 	*x = PreviewTargetResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +808,7 @@ func (x *PreviewTargetResponse) String() string {
 func (*PreviewTargetResponse) ProtoMessage() {}
 
 func (x *PreviewTargetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[12]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +821,7 @@ func (x *PreviewTargetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewTargetResponse.ProtoReflect.Descriptor instead.
 func (*PreviewTargetResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PreviewTargetResponse) GetNodes() int32 {
@@ -778,6 +859,13 @@ func (x *PreviewTargetResponse) GetWarnings() []string {
 	return nil
 }
 
+func (x *PreviewTargetResponse) GetRunning() []*Revision {
+	if x != nil {
+		return x.Running
+	}
+	return nil
+}
+
 // Leg is a run of batches within a rollout.
 type Leg struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -793,7 +881,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +893,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[13]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +906,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Leg) GetName() string {
@@ -863,14 +951,16 @@ type Job struct {
 	// How many nodes matched the target and were left out for being offline.
 	LeftOut int32 `protobuf:"varint,8,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	// Where an open job stands, if there is more to say than that it runs: its stage, a soak, a pause, an earlier job.
-	Position      string `protobuf:"bytes,9,opt,name=position,proto3" json:"position,omitempty"`
+	Position string `protobuf:"bytes,9,opt,name=position,proto3" json:"position,omitempty"`
+	// Why the job failed although no node did.
+	Error         string `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +972,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[14]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +985,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Job) GetId() string {
@@ -961,6 +1051,13 @@ func (x *Job) GetPosition() string {
 	return ""
 }
 
+func (x *Job) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 type SteerJobRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -973,7 +1070,7 @@ type SteerJobRequest struct {
 
 func (x *SteerJobRequest) Reset() {
 	*x = SteerJobRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1082,7 @@ func (x *SteerJobRequest) String() string {
 func (*SteerJobRequest) ProtoMessage() {}
 
 func (x *SteerJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[15]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1095,7 @@ func (x *SteerJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SteerJobRequest.ProtoReflect.Descriptor instead.
 func (*SteerJobRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SteerJobRequest) GetId() string {
@@ -1031,7 +1128,7 @@ type SteerJobResponse struct {
 
 func (x *SteerJobResponse) Reset() {
 	*x = SteerJobResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1043,7 +1140,7 @@ func (x *SteerJobResponse) String() string {
 func (*SteerJobResponse) ProtoMessage() {}
 
 func (x *SteerJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[16]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,7 +1153,7 @@ func (x *SteerJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SteerJobResponse.ProtoReflect.Descriptor instead.
 func (*SteerJobResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SteerJobResponse) GetJob() *Job {
@@ -1078,7 +1175,7 @@ type NodeResult struct {
 
 func (x *NodeResult) Reset() {
 	*x = NodeResult{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1090,7 +1187,7 @@ func (x *NodeResult) String() string {
 func (*NodeResult) ProtoMessage() {}
 
 func (x *NodeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[17]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1103,7 +1200,7 @@ func (x *NodeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeResult.ProtoReflect.Descriptor instead.
 func (*NodeResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *NodeResult) GetNode() string {
@@ -1140,7 +1237,7 @@ type SubmitJobRequest struct {
 
 func (x *SubmitJobRequest) Reset() {
 	*x = SubmitJobRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1249,7 @@ func (x *SubmitJobRequest) String() string {
 func (*SubmitJobRequest) ProtoMessage() {}
 
 func (x *SubmitJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[18]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1262,7 @@ func (x *SubmitJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJobRequest.ProtoReflect.Descriptor instead.
 func (*SubmitJobRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SubmitJobRequest) GetId() string {
@@ -1198,7 +1295,7 @@ type SubmitJobResponse struct {
 
 func (x *SubmitJobResponse) Reset() {
 	*x = SubmitJobResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1307,7 @@ func (x *SubmitJobResponse) String() string {
 func (*SubmitJobResponse) ProtoMessage() {}
 
 func (x *SubmitJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[19]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1320,7 @@ func (x *SubmitJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJobResponse.ProtoReflect.Descriptor instead.
 func (*SubmitJobResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SubmitJobResponse) GetJob() *Job {
@@ -1244,7 +1341,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1353,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[20]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1366,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WatchJobRequest) GetId() string {
@@ -1301,7 +1398,7 @@ type WatchJobResponse struct {
 
 func (x *WatchJobResponse) Reset() {
 	*x = WatchJobResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1410,7 @@ func (x *WatchJobResponse) String() string {
 func (*WatchJobResponse) ProtoMessage() {}
 
 func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[21]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1423,7 @@ func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobResponse.ProtoReflect.Descriptor instead.
 func (*WatchJobResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{21}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WatchJobResponse) GetEvent() isWatchJobResponse_Event {
@@ -1413,7 +1510,7 @@ type JobProgress struct {
 
 func (x *JobProgress) Reset() {
 	*x = JobProgress{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1425,7 +1522,7 @@ func (x *JobProgress) String() string {
 func (*JobProgress) ProtoMessage() {}
 
 func (x *JobProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[22]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1438,7 +1535,7 @@ func (x *JobProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobProgress.ProtoReflect.Descriptor instead.
 func (*JobProgress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{22}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *JobProgress) GetNodes() map[string]int32 {
@@ -1471,7 +1568,7 @@ type ShowJobRequest struct {
 
 func (x *ShowJobRequest) Reset() {
 	*x = ShowJobRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1483,7 +1580,7 @@ func (x *ShowJobRequest) String() string {
 func (*ShowJobRequest) ProtoMessage() {}
 
 func (x *ShowJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[23]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1496,7 +1593,7 @@ func (x *ShowJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowJobRequest.ProtoReflect.Descriptor instead.
 func (*ShowJobRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{23}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ShowJobRequest) GetId() string {
@@ -1519,7 +1616,7 @@ type ShowJobResponse struct {
 
 func (x *ShowJobResponse) Reset() {
 	*x = ShowJobResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1628,7 @@ func (x *ShowJobResponse) String() string {
 func (*ShowJobResponse) ProtoMessage() {}
 
 func (x *ShowJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[24]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1641,7 @@ func (x *ShowJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowJobResponse.ProtoReflect.Descriptor instead.
 func (*ShowJobResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{24}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ShowJobResponse) GetEvent() isShowJobResponse_Event {
@@ -1597,7 +1694,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1609,7 +1706,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[25]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1622,7 +1719,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{25}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListJobsRequest) GetLimit() int32 {
@@ -1642,7 +1739,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1654,7 +1751,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[26]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1667,7 +1764,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{26}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1694,13 +1791,17 @@ type Node struct {
 	Renewal *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=renewal,proto3" json:"renewal,omitempty"`
 	// The provider that the node says its firmware names. It is not trusted.
 	DetectedProvider string `protobuf:"bytes,11,opt,name=detected_provider,json=detectedProvider,proto3" json:"detected_provider,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Neither its token nor an admin has vouched for its ID.
+	Unvouched bool `protobuf:"varint,12,opt,name=unvouched,proto3" json:"unvouched,omitempty"`
+	// What needs attention, each with the way forward.
+	Warnings      []string `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1813,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[27]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1826,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{27}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Node) GetId() string {
@@ -1805,6 +1906,20 @@ func (x *Node) GetDetectedProvider() string {
 	return ""
 }
 
+func (x *Node) GetUnvouched() bool {
+	if x != nil {
+		return x.Unvouched
+	}
+	return false
+}
+
+func (x *Node) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 type ListNodesRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -1816,7 +1931,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +1943,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[28]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +1956,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{28}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListNodesRequest) GetTarget() string {
@@ -1871,7 +1986,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +1998,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[29]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +2011,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{29}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListNodesResponse) GetNode() *Node {
@@ -1929,7 +2044,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2056,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[30]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2069,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{30}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetNodeRequest) GetId() string {
@@ -1975,7 +2090,7 @@ type GetNodeResponse struct {
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2102,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[31]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2115,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{31}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetNodeResponse) GetNode() *Node {
@@ -2026,7 +2141,7 @@ type Names struct {
 
 func (x *Names) Reset() {
 	*x = Names{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2038,7 +2153,7 @@ func (x *Names) String() string {
 func (*Names) ProtoMessage() {}
 
 func (x *Names) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[32]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2051,7 +2166,7 @@ func (x *Names) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Names.ProtoReflect.Descriptor instead.
 func (*Names) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{32}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Names) GetNames() []string {
@@ -2069,14 +2184,16 @@ type SetNodeRequest struct {
 	Provider  *string                `protobuf:"bytes,3,opt,name=provider,proto3,oneof" json:"provider,omitempty"`
 	Addresses *Names                 `protobuf:"bytes,4,opt,name=addresses,proto3" json:"addresses,omitempty"`
 	// The idempotency key. Without one, a repeat that comes late takes back a newer change.
-	Request       string `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
+	Request string `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
+	// An admin vouches for the node's ID.
+	Vouch         bool `protobuf:"varint,6,opt,name=vouch,proto3" json:"vouch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetNodeRequest) Reset() {
 	*x = SetNodeRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2088,7 +2205,7 @@ func (x *SetNodeRequest) String() string {
 func (*SetNodeRequest) ProtoMessage() {}
 
 func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[33]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2101,7 +2218,7 @@ func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeRequest.ProtoReflect.Descriptor instead.
 func (*SetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{33}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SetNodeRequest) GetId() string {
@@ -2139,6 +2256,13 @@ func (x *SetNodeRequest) GetRequest() string {
 	return ""
 }
 
+func (x *SetNodeRequest) GetVouch() bool {
+	if x != nil {
+		return x.Vouch
+	}
+	return false
+}
+
 type SetNodeResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
@@ -2148,7 +2272,7 @@ type SetNodeResponse struct {
 
 func (x *SetNodeResponse) Reset() {
 	*x = SetNodeResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2160,7 +2284,7 @@ func (x *SetNodeResponse) String() string {
 func (*SetNodeResponse) ProtoMessage() {}
 
 func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[34]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2173,7 +2297,7 @@ func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeResponse.ProtoReflect.Descriptor instead.
 func (*SetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{34}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SetNodeResponse) GetNode() *Node {
@@ -2194,7 +2318,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2330,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[35]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2343,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{35}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2244,7 +2368,7 @@ type RemoveNodeResponse struct {
 
 func (x *RemoveNodeResponse) Reset() {
 	*x = RemoveNodeResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +2380,7 @@ func (x *RemoveNodeResponse) String() string {
 func (*RemoveNodeResponse) ProtoMessage() {}
 
 func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[36]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +2393,7 @@ func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{36}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{37}
 }
 
 // Grant is what a token allows.
@@ -2289,7 +2413,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2425,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[37]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2438,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{37}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Grant) GetRoles() []string {
@@ -2374,7 +2498,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2386,7 +2510,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[38]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2399,7 +2523,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{38}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Token) GetId() string {
@@ -2464,7 +2588,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[39]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2476,7 +2600,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[39]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2489,7 +2613,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{39}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenRequest) GetId() string {
@@ -2529,7 +2653,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[40]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2541,7 +2665,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[40]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2554,7 +2678,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{40}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -2572,7 +2696,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[41]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2584,7 +2708,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[41]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2597,7 +2721,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{41}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{42}
 }
 
 type ListTokensResponse struct {
@@ -2610,7 +2734,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[42]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2622,7 +2746,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[42]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2635,7 +2759,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{42}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2654,7 +2778,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[43]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2666,7 +2790,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[43]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2679,7 +2803,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{43}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -2697,7 +2821,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_kmaster_v1_operator_proto_msgTypes[44]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2709,7 +2833,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_operator_proto_msgTypes[44]
+	mi := &file_kmaster_v1_operator_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2722,7 +2846,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{44}
+	return file_kmaster_v1_operator_proto_rawDescGZIP(), []int{45}
 }
 
 var File_kmaster_v1_operator_proto protoreflect.FileDescriptor
@@ -2730,7 +2854,7 @@ var File_kmaster_v1_operator_proto protoreflect.FileDescriptor
 const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/operator.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x17kmaster/v1/secret.proto\"-\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x17kmaster/v1/secret.proto\x1a\x16kmaster/v1/since.proto\"-\n" +
 	"\x13MissingBlobsRequest\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\tR\x06hashes\".\n" +
 	"\x14MissingBlobsResponse\x12\x16\n" +
@@ -2761,27 +2885,34 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x10previous_default\x18\x06 \x01(\bR\x0fpreviousDefault\"K\n" +
 	"\x15ChooseRollbackRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
-	"\x06target\x18\x02 \x01(\tR\x06target\"\x9c\x01\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\"\xf7\x01\n" +
 	"\x16ChooseRollbackResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.kmaster.v1.RevisionR\brevision\x12\x19\n" +
 	"\bset_from\x18\x02 \x01(\x04R\asetFrom\x12\x1d\n" +
 	"\n" +
 	"set_values\x18\x03 \x01(\x05R\tsetValues\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"Z\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x1e\n" +
+	"\x06choice\x18\x05 \x01(\tB\x06ړ\x19\x02\b\x02R\x06choice\x129\n" +
+	"\x06groups\x18\x06 \x03(\v2\x19.kmaster.v1.RollbackGroupB\x06ړ\x19\x02\b\x02R\x06groups\"S\n" +
+	"\rRollbackGroup\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12\x14\n" +
+	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x10\n" +
+	"\x03ids\x18\x03 \x03(\tR\x03ids\"Z\n" +
 	"\x14PreviewTargetRequest\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x19\n" +
-	"\bset_from\x18\x02 \x01(\x04R\asetFrom\"\xc3\x01\n" +
+	"\bset_from\x18\x02 \x01(\x04R\asetFrom\"\xfb\x01\n" +
 	"\x15PreviewTargetResponse\x12\x14\n" +
 	"\x05nodes\x18\x01 \x01(\x05R\x05nodes\x12\x18\n" +
 	"\aoffline\x18\x02 \x01(\x05R\aoffline\x129\n" +
 	"\rfleet_default\x18\x03 \x01(\v2\x14.kmaster.v1.RevisionR\ffleetDefault\x12#\n" +
 	"\x04legs\x18\x04 \x03(\v2\x0f.kmaster.v1.LegR\x04legs\x12\x1a\n" +
-	"\bwarnings\x18\x05 \x03(\tR\bwarnings\"a\n" +
+	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x126\n" +
+	"\arunning\x18\x06 \x03(\v2\x14.kmaster.v1.RevisionB\x06ړ\x19\x02\b\x02R\arunning\"a\n" +
 	"\x03Leg\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x14\n" +
 	"\x05batch\x18\x03 \x01(\x05R\x05batch\x12\x1a\n" +
-	"\btogether\x18\x04 \x01(\bR\btogether\"\xfb\x02\n" +
+	"\btogether\x18\x04 \x01(\bR\btogether\"\x99\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x12\n" +
@@ -2791,7 +2922,9 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\bfinished\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\x120\n" +
 	"\x05nodes\x18\a \x03(\v2\x1a.kmaster.v1.Job.NodesEntryR\x05nodes\x12\x19\n" +
 	"\bleft_out\x18\b \x01(\x05R\aleftOut\x12\x1a\n" +
-	"\bposition\x18\t \x01(\tR\bposition\x1a8\n" +
+	"\bposition\x18\t \x01(\tR\bposition\x12\x1c\n" +
+	"\x05error\x18\n" +
+	" \x01(\tB\x06ړ\x19\x02\b\x02R\x05error\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2847,7 +2980,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\x05R\x05limit\"7\n" +
 	"\x10ListJobsResponse\x12#\n" +
-	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\"\xec\x02\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\"\xb6\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05roles\x18\x02 \x03(\tR\x05roles\x12\x1a\n" +
@@ -2861,7 +2994,9 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x06number\x18\t \x01(\rR\x06number\x124\n" +
 	"\arenewal\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12+\n" +
-	"\x11detected_provider\x18\v \x01(\tR\x10detectedProvider\"H\n" +
+	"\x11detected_provider\x18\v \x01(\tR\x10detectedProvider\x12$\n" +
+	"\tunvouched\x18\f \x01(\bB\x06ړ\x19\x02\b\x02R\tunvouched\x12\"\n" +
+	"\bwarnings\x18\r \x03(\tB\x06ړ\x19\x02\b\x02R\bwarnings\"H\n" +
 	"\x10ListNodesRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x1c\n" +
 	"\tinventory\x18\x02 \x01(\bR\tinventory\"\x86\x01\n" +
@@ -2876,13 +3011,14 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\"\x1d\n" +
 	"\x05Names\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xc2\x01\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xf2\x01\n" +
 	"\x0eSetNodeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x05roles\x18\x02 \x01(\v2\x11.kmaster.v1.NamesR\x05roles\x12\x1f\n" +
 	"\bprovider\x18\x03 \x01(\tH\x00R\bprovider\x88\x01\x01\x12/\n" +
 	"\taddresses\x18\x04 \x01(\v2\x11.kmaster.v1.NamesR\taddresses\x12\x18\n" +
-	"\arequest\x18\x05 \x01(\tR\arequestB\v\n" +
+	"\arequest\x18\x05 \x01(\tR\arequest\x12.\n" +
+	"\x05vouch\x18\x06 \x01(\bB\x18ړ\x19\x14\b\x02\x12\x10approving a nodeR\x05vouchB\v\n" +
 	"\t_provider\"7\n" +
 	"\x0fSetNodeResponse\x12$\n" +
 	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\"=\n" +
@@ -2957,7 +3093,7 @@ func file_kmaster_v1_operator_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_v1_operator_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
+var file_kmaster_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_kmaster_v1_operator_proto_goTypes = []any{
 	(SteerJobRequest_Action)(0),    // 0: kmaster.v1.SteerJobRequest.Action
 	(*MissingBlobsRequest)(nil),    // 1: kmaster.v1.MissingBlobsRequest
@@ -2971,148 +3107,151 @@ var file_kmaster_v1_operator_proto_goTypes = []any{
 	(*RevisionHistory)(nil),        // 9: kmaster.v1.RevisionHistory
 	(*ChooseRollbackRequest)(nil),  // 10: kmaster.v1.ChooseRollbackRequest
 	(*ChooseRollbackResponse)(nil), // 11: kmaster.v1.ChooseRollbackResponse
-	(*PreviewTargetRequest)(nil),   // 12: kmaster.v1.PreviewTargetRequest
-	(*PreviewTargetResponse)(nil),  // 13: kmaster.v1.PreviewTargetResponse
-	(*Leg)(nil),                    // 14: kmaster.v1.Leg
-	(*Job)(nil),                    // 15: kmaster.v1.Job
-	(*SteerJobRequest)(nil),        // 16: kmaster.v1.SteerJobRequest
-	(*SteerJobResponse)(nil),       // 17: kmaster.v1.SteerJobResponse
-	(*NodeResult)(nil),             // 18: kmaster.v1.NodeResult
-	(*SubmitJobRequest)(nil),       // 19: kmaster.v1.SubmitJobRequest
-	(*SubmitJobResponse)(nil),      // 20: kmaster.v1.SubmitJobResponse
-	(*WatchJobRequest)(nil),        // 21: kmaster.v1.WatchJobRequest
-	(*WatchJobResponse)(nil),       // 22: kmaster.v1.WatchJobResponse
-	(*JobProgress)(nil),            // 23: kmaster.v1.JobProgress
-	(*ShowJobRequest)(nil),         // 24: kmaster.v1.ShowJobRequest
-	(*ShowJobResponse)(nil),        // 25: kmaster.v1.ShowJobResponse
-	(*ListJobsRequest)(nil),        // 26: kmaster.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),       // 27: kmaster.v1.ListJobsResponse
-	(*Node)(nil),                   // 28: kmaster.v1.Node
-	(*ListNodesRequest)(nil),       // 29: kmaster.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),      // 30: kmaster.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),         // 31: kmaster.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),        // 32: kmaster.v1.GetNodeResponse
-	(*Names)(nil),                  // 33: kmaster.v1.Names
-	(*SetNodeRequest)(nil),         // 34: kmaster.v1.SetNodeRequest
-	(*SetNodeResponse)(nil),        // 35: kmaster.v1.SetNodeResponse
-	(*RemoveNodeRequest)(nil),      // 36: kmaster.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),     // 37: kmaster.v1.RemoveNodeResponse
-	(*Grant)(nil),                  // 38: kmaster.v1.Grant
-	(*Token)(nil),                  // 39: kmaster.v1.Token
-	(*CreateTokenRequest)(nil),     // 40: kmaster.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),    // 41: kmaster.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),      // 42: kmaster.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),     // 43: kmaster.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),     // 44: kmaster.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),    // 45: kmaster.v1.RevokeTokenResponse
-	nil,                            // 46: kmaster.v1.ListRevisionsResponse.HistoryEntry
-	nil,                            // 47: kmaster.v1.Job.NodesEntry
-	nil,                            // 48: kmaster.v1.JobProgress.NodesEntry
-	nil,                            // 49: kmaster.v1.JobProgress.RunningEntry
-	(*BlobChunk)(nil),              // 50: kmaster.v1.BlobChunk
-	(*Snapshot)(nil),               // 51: kmaster.v1.Snapshot
-	(*Revision)(nil),               // 52: kmaster.v1.Revision
-	(*timestamppb.Timestamp)(nil),  // 53: google.protobuf.Timestamp
-	(*JobSpec)(nil),                // 54: kmaster.v1.JobSpec
-	(*Result)(nil),                 // 55: kmaster.v1.Result
-	(*durationpb.Duration)(nil),    // 56: google.protobuf.Duration
-	(*Progress)(nil),               // 57: kmaster.v1.Progress
-	(*GetSecretKeyRequest)(nil),    // 58: kmaster.v1.GetSecretKeyRequest
-	(*CertifyAdminRequest)(nil),    // 59: kmaster.v1.CertifyAdminRequest
-	(*GetSecretKeyResponse)(nil),   // 60: kmaster.v1.GetSecretKeyResponse
-	(*CertifyAdminResponse)(nil),   // 61: kmaster.v1.CertifyAdminResponse
+	(*RollbackGroup)(nil),          // 12: kmaster.v1.RollbackGroup
+	(*PreviewTargetRequest)(nil),   // 13: kmaster.v1.PreviewTargetRequest
+	(*PreviewTargetResponse)(nil),  // 14: kmaster.v1.PreviewTargetResponse
+	(*Leg)(nil),                    // 15: kmaster.v1.Leg
+	(*Job)(nil),                    // 16: kmaster.v1.Job
+	(*SteerJobRequest)(nil),        // 17: kmaster.v1.SteerJobRequest
+	(*SteerJobResponse)(nil),       // 18: kmaster.v1.SteerJobResponse
+	(*NodeResult)(nil),             // 19: kmaster.v1.NodeResult
+	(*SubmitJobRequest)(nil),       // 20: kmaster.v1.SubmitJobRequest
+	(*SubmitJobResponse)(nil),      // 21: kmaster.v1.SubmitJobResponse
+	(*WatchJobRequest)(nil),        // 22: kmaster.v1.WatchJobRequest
+	(*WatchJobResponse)(nil),       // 23: kmaster.v1.WatchJobResponse
+	(*JobProgress)(nil),            // 24: kmaster.v1.JobProgress
+	(*ShowJobRequest)(nil),         // 25: kmaster.v1.ShowJobRequest
+	(*ShowJobResponse)(nil),        // 26: kmaster.v1.ShowJobResponse
+	(*ListJobsRequest)(nil),        // 27: kmaster.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),       // 28: kmaster.v1.ListJobsResponse
+	(*Node)(nil),                   // 29: kmaster.v1.Node
+	(*ListNodesRequest)(nil),       // 30: kmaster.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),      // 31: kmaster.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),         // 32: kmaster.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),        // 33: kmaster.v1.GetNodeResponse
+	(*Names)(nil),                  // 34: kmaster.v1.Names
+	(*SetNodeRequest)(nil),         // 35: kmaster.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),        // 36: kmaster.v1.SetNodeResponse
+	(*RemoveNodeRequest)(nil),      // 37: kmaster.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),     // 38: kmaster.v1.RemoveNodeResponse
+	(*Grant)(nil),                  // 39: kmaster.v1.Grant
+	(*Token)(nil),                  // 40: kmaster.v1.Token
+	(*CreateTokenRequest)(nil),     // 41: kmaster.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),    // 42: kmaster.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),      // 43: kmaster.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),     // 44: kmaster.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),     // 45: kmaster.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),    // 46: kmaster.v1.RevokeTokenResponse
+	nil,                            // 47: kmaster.v1.ListRevisionsResponse.HistoryEntry
+	nil,                            // 48: kmaster.v1.Job.NodesEntry
+	nil,                            // 49: kmaster.v1.JobProgress.NodesEntry
+	nil,                            // 50: kmaster.v1.JobProgress.RunningEntry
+	(*BlobChunk)(nil),              // 51: kmaster.v1.BlobChunk
+	(*Snapshot)(nil),               // 52: kmaster.v1.Snapshot
+	(*Revision)(nil),               // 53: kmaster.v1.Revision
+	(*timestamppb.Timestamp)(nil),  // 54: google.protobuf.Timestamp
+	(*JobSpec)(nil),                // 55: kmaster.v1.JobSpec
+	(*Result)(nil),                 // 56: kmaster.v1.Result
+	(*durationpb.Duration)(nil),    // 57: google.protobuf.Duration
+	(*Progress)(nil),               // 58: kmaster.v1.Progress
+	(*GetSecretKeyRequest)(nil),    // 59: kmaster.v1.GetSecretKeyRequest
+	(*CertifyAdminRequest)(nil),    // 60: kmaster.v1.CertifyAdminRequest
+	(*GetSecretKeyResponse)(nil),   // 61: kmaster.v1.GetSecretKeyResponse
+	(*CertifyAdminResponse)(nil),   // 62: kmaster.v1.CertifyAdminResponse
 }
 var file_kmaster_v1_operator_proto_depIdxs = []int32{
-	50, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
-	51, // 1: kmaster.v1.CreateRevisionRequest.snapshot:type_name -> kmaster.v1.Snapshot
-	52, // 2: kmaster.v1.CreateRevisionResponse.revision:type_name -> kmaster.v1.Revision
-	52, // 3: kmaster.v1.ListRevisionsResponse.revisions:type_name -> kmaster.v1.Revision
-	46, // 4: kmaster.v1.ListRevisionsResponse.history:type_name -> kmaster.v1.ListRevisionsResponse.HistoryEntry
-	53, // 5: kmaster.v1.RevisionHistory.time:type_name -> google.protobuf.Timestamp
-	52, // 6: kmaster.v1.ChooseRollbackResponse.revision:type_name -> kmaster.v1.Revision
-	54, // 7: kmaster.v1.PreviewTargetRequest.spec:type_name -> kmaster.v1.JobSpec
-	52, // 8: kmaster.v1.PreviewTargetResponse.fleet_default:type_name -> kmaster.v1.Revision
-	14, // 9: kmaster.v1.PreviewTargetResponse.legs:type_name -> kmaster.v1.Leg
-	54, // 10: kmaster.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	53, // 11: kmaster.v1.Job.started:type_name -> google.protobuf.Timestamp
-	53, // 12: kmaster.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	47, // 13: kmaster.v1.Job.nodes:type_name -> kmaster.v1.Job.NodesEntry
-	0,  // 14: kmaster.v1.SteerJobRequest.action:type_name -> kmaster.v1.SteerJobRequest.Action
-	15, // 15: kmaster.v1.SteerJobResponse.job:type_name -> kmaster.v1.Job
-	55, // 16: kmaster.v1.NodeResult.result:type_name -> kmaster.v1.Result
-	54, // 17: kmaster.v1.SubmitJobRequest.spec:type_name -> kmaster.v1.JobSpec
-	15, // 18: kmaster.v1.SubmitJobResponse.job:type_name -> kmaster.v1.Job
-	15, // 19: kmaster.v1.WatchJobResponse.job:type_name -> kmaster.v1.Job
-	18, // 20: kmaster.v1.WatchJobResponse.node:type_name -> kmaster.v1.NodeResult
-	23, // 21: kmaster.v1.WatchJobResponse.progress:type_name -> kmaster.v1.JobProgress
-	15, // 22: kmaster.v1.WatchJobResponse.ended:type_name -> kmaster.v1.Job
-	48, // 23: kmaster.v1.JobProgress.nodes:type_name -> kmaster.v1.JobProgress.NodesEntry
-	49, // 24: kmaster.v1.JobProgress.running:type_name -> kmaster.v1.JobProgress.RunningEntry
-	15, // 25: kmaster.v1.ShowJobResponse.job:type_name -> kmaster.v1.Job
-	18, // 26: kmaster.v1.ShowJobResponse.node:type_name -> kmaster.v1.NodeResult
-	15, // 27: kmaster.v1.ListJobsResponse.jobs:type_name -> kmaster.v1.Job
-	53, // 28: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	53, // 29: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
-	28, // 30: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
-	55, // 31: kmaster.v1.ListNodesResponse.last_result:type_name -> kmaster.v1.Result
-	28, // 32: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
-	33, // 33: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
-	33, // 34: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
-	28, // 35: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
-	38, // 36: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
-	53, // 37: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
-	53, // 38: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	38, // 39: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
-	56, // 40: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	39, // 41: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
-	39, // 42: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
-	9,  // 43: kmaster.v1.ListRevisionsResponse.HistoryEntry.value:type_name -> kmaster.v1.RevisionHistory
-	57, // 44: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
-	1,  // 45: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
-	3,  // 46: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
-	5,  // 47: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
-	7,  // 48: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
-	12, // 49: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
-	19, // 50: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
-	21, // 51: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
-	24, // 52: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
-	26, // 53: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
-	16, // 54: kmaster.v1.OperatorService.SteerJob:input_type -> kmaster.v1.SteerJobRequest
-	10, // 55: kmaster.v1.OperatorService.ChooseRollback:input_type -> kmaster.v1.ChooseRollbackRequest
-	29, // 56: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
-	31, // 57: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
-	34, // 58: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
-	36, // 59: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
-	40, // 60: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
-	42, // 61: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
-	44, // 62: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
-	58, // 63: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
-	59, // 64: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
-	2,  // 65: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
-	4,  // 66: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
-	6,  // 67: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
-	8,  // 68: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
-	13, // 69: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
-	20, // 70: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
-	22, // 71: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
-	25, // 72: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
-	27, // 73: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
-	17, // 74: kmaster.v1.OperatorService.SteerJob:output_type -> kmaster.v1.SteerJobResponse
-	11, // 75: kmaster.v1.OperatorService.ChooseRollback:output_type -> kmaster.v1.ChooseRollbackResponse
-	30, // 76: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
-	32, // 77: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
-	35, // 78: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
-	37, // 79: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
-	41, // 80: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
-	43, // 81: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
-	45, // 82: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
-	60, // 83: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
-	61, // 84: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
-	65, // [65:85] is the sub-list for method output_type
-	45, // [45:65] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	51, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
+	52, // 1: kmaster.v1.CreateRevisionRequest.snapshot:type_name -> kmaster.v1.Snapshot
+	53, // 2: kmaster.v1.CreateRevisionResponse.revision:type_name -> kmaster.v1.Revision
+	53, // 3: kmaster.v1.ListRevisionsResponse.revisions:type_name -> kmaster.v1.Revision
+	47, // 4: kmaster.v1.ListRevisionsResponse.history:type_name -> kmaster.v1.ListRevisionsResponse.HistoryEntry
+	54, // 5: kmaster.v1.RevisionHistory.time:type_name -> google.protobuf.Timestamp
+	53, // 6: kmaster.v1.ChooseRollbackResponse.revision:type_name -> kmaster.v1.Revision
+	12, // 7: kmaster.v1.ChooseRollbackResponse.groups:type_name -> kmaster.v1.RollbackGroup
+	55, // 8: kmaster.v1.PreviewTargetRequest.spec:type_name -> kmaster.v1.JobSpec
+	53, // 9: kmaster.v1.PreviewTargetResponse.fleet_default:type_name -> kmaster.v1.Revision
+	15, // 10: kmaster.v1.PreviewTargetResponse.legs:type_name -> kmaster.v1.Leg
+	53, // 11: kmaster.v1.PreviewTargetResponse.running:type_name -> kmaster.v1.Revision
+	55, // 12: kmaster.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	54, // 13: kmaster.v1.Job.started:type_name -> google.protobuf.Timestamp
+	54, // 14: kmaster.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	48, // 15: kmaster.v1.Job.nodes:type_name -> kmaster.v1.Job.NodesEntry
+	0,  // 16: kmaster.v1.SteerJobRequest.action:type_name -> kmaster.v1.SteerJobRequest.Action
+	16, // 17: kmaster.v1.SteerJobResponse.job:type_name -> kmaster.v1.Job
+	56, // 18: kmaster.v1.NodeResult.result:type_name -> kmaster.v1.Result
+	55, // 19: kmaster.v1.SubmitJobRequest.spec:type_name -> kmaster.v1.JobSpec
+	16, // 20: kmaster.v1.SubmitJobResponse.job:type_name -> kmaster.v1.Job
+	16, // 21: kmaster.v1.WatchJobResponse.job:type_name -> kmaster.v1.Job
+	19, // 22: kmaster.v1.WatchJobResponse.node:type_name -> kmaster.v1.NodeResult
+	24, // 23: kmaster.v1.WatchJobResponse.progress:type_name -> kmaster.v1.JobProgress
+	16, // 24: kmaster.v1.WatchJobResponse.ended:type_name -> kmaster.v1.Job
+	49, // 25: kmaster.v1.JobProgress.nodes:type_name -> kmaster.v1.JobProgress.NodesEntry
+	50, // 26: kmaster.v1.JobProgress.running:type_name -> kmaster.v1.JobProgress.RunningEntry
+	16, // 27: kmaster.v1.ShowJobResponse.job:type_name -> kmaster.v1.Job
+	19, // 28: kmaster.v1.ShowJobResponse.node:type_name -> kmaster.v1.NodeResult
+	16, // 29: kmaster.v1.ListJobsResponse.jobs:type_name -> kmaster.v1.Job
+	54, // 30: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	54, // 31: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
+	29, // 32: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
+	56, // 33: kmaster.v1.ListNodesResponse.last_result:type_name -> kmaster.v1.Result
+	29, // 34: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
+	34, // 35: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
+	34, // 36: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
+	29, // 37: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
+	39, // 38: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
+	54, // 39: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
+	54, // 40: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	39, // 41: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
+	57, // 42: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	40, // 43: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
+	40, // 44: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
+	9,  // 45: kmaster.v1.ListRevisionsResponse.HistoryEntry.value:type_name -> kmaster.v1.RevisionHistory
+	58, // 46: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
+	1,  // 47: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
+	3,  // 48: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
+	5,  // 49: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
+	7,  // 50: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
+	13, // 51: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
+	20, // 52: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
+	22, // 53: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
+	25, // 54: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
+	27, // 55: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
+	17, // 56: kmaster.v1.OperatorService.SteerJob:input_type -> kmaster.v1.SteerJobRequest
+	10, // 57: kmaster.v1.OperatorService.ChooseRollback:input_type -> kmaster.v1.ChooseRollbackRequest
+	30, // 58: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
+	32, // 59: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
+	35, // 60: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
+	37, // 61: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
+	41, // 62: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
+	43, // 63: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
+	45, // 64: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
+	59, // 65: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
+	60, // 66: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
+	2,  // 67: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
+	4,  // 68: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
+	6,  // 69: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
+	8,  // 70: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
+	14, // 71: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
+	21, // 72: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
+	23, // 73: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
+	26, // 74: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
+	28, // 75: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
+	18, // 76: kmaster.v1.OperatorService.SteerJob:output_type -> kmaster.v1.SteerJobResponse
+	11, // 77: kmaster.v1.OperatorService.ChooseRollback:output_type -> kmaster.v1.ChooseRollbackResponse
+	31, // 78: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
+	33, // 79: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
+	36, // 80: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
+	38, // 81: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
+	42, // 82: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
+	44, // 83: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
+	46, // 84: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
+	61, // 85: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
+	62, // 86: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
+	67, // [67:87] is the sub-list for method output_type
+	47, // [47:67] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_operator_proto_init() }
@@ -3124,24 +3263,25 @@ func file_kmaster_v1_operator_proto_init() {
 	file_kmaster_v1_job_proto_init()
 	file_kmaster_v1_revision_proto_init()
 	file_kmaster_v1_secret_proto_init()
-	file_kmaster_v1_operator_proto_msgTypes[21].OneofWrappers = []any{
+	file_kmaster_v1_since_proto_init()
+	file_kmaster_v1_operator_proto_msgTypes[22].OneofWrappers = []any{
 		(*WatchJobResponse_Job)(nil),
 		(*WatchJobResponse_Node)(nil),
 		(*WatchJobResponse_Progress)(nil),
 		(*WatchJobResponse_Ended)(nil),
 	}
-	file_kmaster_v1_operator_proto_msgTypes[24].OneofWrappers = []any{
+	file_kmaster_v1_operator_proto_msgTypes[25].OneofWrappers = []any{
 		(*ShowJobResponse_Job)(nil),
 		(*ShowJobResponse_Node)(nil),
 	}
-	file_kmaster_v1_operator_proto_msgTypes[33].OneofWrappers = []any{}
+	file_kmaster_v1_operator_proto_msgTypes[34].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_operator_proto_rawDesc), len(file_kmaster_v1_operator_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   49,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
+	v1 "kmaster/proto/kmaster/v1"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -28,7 +29,9 @@ type Desired struct {
 	Revision  string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	SealedSet []byte                 `protobuf:"bytes,2,opt,name=sealed_set,json=sealedSet,proto3" json:"sealed_set,omitempty"`
 	// Of the job that set it. An older job never replaces it.
-	Sequence      uint64 `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Sequence uint64 `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// A rollback has asked for it.
+	GoesBack      bool `protobuf:"varint,4,opt,name=goes_back,json=goesBack,proto3" json:"goes_back,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -82,6 +85,13 @@ func (x *Desired) GetSequence() uint64 {
 		return x.Sequence
 	}
 	return 0
+}
+
+func (x *Desired) GetGoesBack() bool {
+	if x != nil {
+		return x.GoesBack
+	}
+	return false
 }
 
 // Application is a user's apply of a whole top file that has succeeded on some node.
@@ -153,21 +163,239 @@ func (x *Application) GetTime() *timestamppb.Timestamp {
 	return nil
 }
 
+// Hotfix is a user's apply of named SLS that may have taken a node past its revision.
+type Hotfix struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Desired *Desired               `protobuf:"bytes,1,opt,name=desired,proto3" json:"desired,omitempty"`
+	Job     string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	Sls     []string               `protobuf:"bytes,3,rep,name=sls,proto3" json:"sls,omitempty"`
+	// What the master's own jobs apply at this revision, in place of the node's.
+	Upkeep *v1.Upkeep `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
+	// As in Node.
+	FleetVersion  uint64 `protobuf:"varint,5,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hotfix) Reset() {
+	*x = Hotfix{}
+	mi := &file_kmaster_store_v1_desired_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hotfix) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hotfix) ProtoMessage() {}
+
+func (x *Hotfix) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_desired_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hotfix.ProtoReflect.Descriptor instead.
+func (*Hotfix) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_desired_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Hotfix) GetDesired() *Desired {
+	if x != nil {
+		return x.Desired
+	}
+	return nil
+}
+
+func (x *Hotfix) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Hotfix) GetSls() []string {
+	if x != nil {
+		return x.Sls
+	}
+	return nil
+}
+
+func (x *Hotfix) GetUpkeep() *v1.Upkeep {
+	if x != nil {
+		return x.Upkeep
+	}
+	return nil
+}
+
+func (x *Hotfix) GetFleetVersion() uint64 {
+	if x != nil {
+		return x.FleetVersion
+	}
+	return 0
+}
+
+// FailedJob is a job of the master's own that has failed on a node, which no apply has mended since.
+type FailedJob struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Such as kmaster:renewal.
+	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Revision      string                 `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Time          *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FailedJob) Reset() {
+	*x = FailedJob{}
+	mi := &file_kmaster_store_v1_desired_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FailedJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FailedJob) ProtoMessage() {}
+
+func (x *FailedJob) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_desired_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FailedJob.ProtoReflect.Descriptor instead.
+func (*FailedJob) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_desired_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FailedJob) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *FailedJob) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *FailedJob) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *FailedJob) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+// Destination is where a rollback takes some of its nodes.
+type Destination struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Desired *Desired               `protobuf:"bytes,1,opt,name=desired,proto3" json:"desired,omitempty"`
+	// Sorted.
+	Nodes         []string `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Destination) Reset() {
+	*x = Destination{}
+	mi := &file_kmaster_store_v1_desired_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Destination) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Destination) ProtoMessage() {}
+
+func (x *Destination) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_desired_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Destination.ProtoReflect.Descriptor instead.
+func (*Destination) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_desired_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Destination) GetDesired() *Desired {
+	if x != nil {
+		return x.Desired
+	}
+	return nil
+}
+
+func (x *Destination) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 var File_kmaster_store_v1_desired_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_desired_proto_rawDesc = "" +
 	"\n" +
-	"\x1ekmaster/store/v1/desired.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"`\n" +
+	"\x1ekmaster/store/v1/desired.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\x1a\x16kmaster/v1/since.proto\"\x85\x01\n" +
 	"\aDesired\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1d\n" +
 	"\n" +
 	"sealed_set\x18\x02 \x01(\fR\tsealedSet\x12\x1a\n" +
-	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\x98\x01\n" +
+	"\bsequence\x18\x03 \x01(\x04R\bsequence\x12#\n" +
+	"\tgoes_back\x18\x04 \x01(\bB\x06ړ\x19\x02\b\x02R\bgoesBack\"\x98\x01\n" +
 	"\vApplication\x123\n" +
 	"\adesired\x18\x01 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12.\n" +
-	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04timeB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xb2\x01\n" +
+	"\x06Hotfix\x123\n" +
+	"\adesired\x18\x01 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12\x10\n" +
+	"\x03job\x18\x02 \x01(\tR\x03job\x12\x10\n" +
+	"\x03sls\x18\x03 \x03(\tR\x03sls\x12*\n" +
+	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12#\n" +
+	"\rfleet_version\x18\x05 \x01(\x04R\ffleetVersion\"}\n" +
+	"\tFailedJob\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\tR\brevision\x12.\n" +
+	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"X\n" +
+	"\vDestination\x123\n" +
+	"\adesired\x18\x01 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12\x14\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodesB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_desired_proto_rawDescOnce sync.Once
@@ -181,20 +409,28 @@ func file_kmaster_store_v1_desired_proto_rawDescGZIP() []byte {
 	return file_kmaster_store_v1_desired_proto_rawDescData
 }
 
-var file_kmaster_store_v1_desired_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_kmaster_store_v1_desired_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_kmaster_store_v1_desired_proto_goTypes = []any{
 	(*Desired)(nil),               // 0: kmaster.store.v1.Desired
 	(*Application)(nil),           // 1: kmaster.store.v1.Application
-	(*timestamppb.Timestamp)(nil), // 2: google.protobuf.Timestamp
+	(*Hotfix)(nil),                // 2: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 3: kmaster.store.v1.FailedJob
+	(*Destination)(nil),           // 4: kmaster.store.v1.Destination
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*v1.Upkeep)(nil),             // 6: kmaster.v1.Upkeep
 }
 var file_kmaster_store_v1_desired_proto_depIdxs = []int32{
 	0, // 0: kmaster.store.v1.Application.desired:type_name -> kmaster.store.v1.Desired
-	2, // 1: kmaster.store.v1.Application.time:type_name -> google.protobuf.Timestamp
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	5, // 1: kmaster.store.v1.Application.time:type_name -> google.protobuf.Timestamp
+	0, // 2: kmaster.store.v1.Hotfix.desired:type_name -> kmaster.store.v1.Desired
+	6, // 3: kmaster.store.v1.Hotfix.upkeep:type_name -> kmaster.v1.Upkeep
+	5, // 4: kmaster.store.v1.FailedJob.time:type_name -> google.protobuf.Timestamp
+	0, // 5: kmaster.store.v1.Destination.desired:type_name -> kmaster.store.v1.Desired
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_desired_proto_init() }
@@ -208,7 +444,7 @@ func file_kmaster_store_v1_desired_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_desired_proto_rawDesc), len(file_kmaster_store_v1_desired_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

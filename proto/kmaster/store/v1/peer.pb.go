@@ -380,7 +380,9 @@ func (x *GreetRequest) GetEdition() uint64 {
 type GreetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set if it is newer than the caller's.
-	Roster        *Roster `protobuf:"bytes,1,opt,name=roster,proto3" json:"roster,omitempty"`
+	Roster *Roster `protobuf:"bytes,1,opt,name=roster,proto3" json:"roster,omitempty"`
+	// The newest cluster version that the master has. Unset means 1.
+	Version       uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -420,6 +422,13 @@ func (x *GreetResponse) GetRoster() *Roster {
 		return x.Roster
 	}
 	return nil
+}
+
+func (x *GreetResponse) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
 }
 
 type ProposeRequest struct {
@@ -789,7 +798,7 @@ var File_kmaster_store_v1_peer_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x1bkmaster/store/v1/peer.proto\x12\x10kmaster.store.v1\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1ckmaster/store/v1/store.proto\x1a\x19kmaster/v1/revision.proto\"\xa9\x01\n" +
+	"\x1bkmaster/store/v1/peer.proto\x12\x10kmaster.store.v1\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1ckmaster/store/v1/store.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\"\xa9\x01\n" +
 	"\n" +
 	"Membership\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
@@ -810,9 +819,10 @@ const file_kmaster_store_v1_peer_proto_rawDesc = "" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"B\n" +
 	"\fGreetRequest\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x18\n" +
-	"\aedition\x18\x02 \x01(\x04R\aedition\"A\n" +
+	"\aedition\x18\x02 \x01(\x04R\aedition\"c\n" +
 	"\rGreetResponse\x120\n" +
-	"\x06roster\x18\x01 \x01(\v2\x18.kmaster.store.v1.RosterR\x06roster\"E\n" +
+	"\x06roster\x18\x01 \x01(\v2\x18.kmaster.store.v1.RosterR\x06roster\x12 \n" +
+	"\aversion\x18\x02 \x01(\rB\x06ړ\x19\x02\b\x02R\aversion\"E\n" +
 	"\x0eProposeRequest\x123\n" +
 	"\acommand\x18\x01 \x01(\v2\x19.kmaster.store.v1.CommandR\acommand\"\x12\n" +
 	"\x10ReadIndexRequest\"Z\n" +

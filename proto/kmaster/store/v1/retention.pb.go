@@ -11,6 +11,7 @@ import (
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
+	_ "kmaster/proto/kmaster/v1"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -273,8 +274,10 @@ type Past struct {
 	RestoredSequence uint64 `protobuf:"varint,2,opt,name=restored_sequence,json=restoredSequence,proto3" json:"restored_sequence,omitempty"`
 	// The last fleet default that differed from the current one.
 	PreviousDefault *Desired `protobuf:"bytes,3,opt,name=previous_default,json=previousDefault,proto3" json:"previous_default,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What the histories of nodes refer to.
+	Earlier       []*Desired `protobuf:"bytes,4,rep,name=earlier,proto3" json:"earlier,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Past) Reset() {
@@ -328,11 +331,18 @@ func (x *Past) GetPreviousDefault() *Desired {
 	return nil
 }
 
+func (x *Past) GetEarlier() []*Desired {
+	if x != nil {
+		return x.Earlier
+	}
+	return nil
+}
+
 var File_kmaster_store_v1_retention_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_retention_proto_rawDesc = "" +
 	"\n" +
-	" kmaster/store/v1/retention.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ekmaster/store/v1/desired.proto\"\xb1\x01\n" +
+	" kmaster/store/v1/retention.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x16kmaster/v1/since.proto\"\xb1\x01\n" +
 	"\x05Prune\x12+\n" +
 	"\x03age\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x12\n" +
 	"\x04jobs\x18\x02 \x01(\x03R\x04jobs\x12\x18\n" +
@@ -347,12 +357,13 @@ const file_kmaster_store_v1_retention_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12.\n" +
 	"\x04used\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04used\x12\x18\n" +
 	"\aapplied\x18\x03 \x01(\x04R\aapplied\x121\n" +
-	"\x04last\x18\x04 \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x04last\"\x9a\x01\n" +
+	"\x04last\x18\x04 \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x04last\"\xd7\x01\n" +
 	"\x04Past\x12\x1f\n" +
 	"\vpruned_jobs\x18\x01 \x03(\tR\n" +
 	"prunedJobs\x12+\n" +
 	"\x11restored_sequence\x18\x02 \x01(\x04R\x10restoredSequence\x12D\n" +
-	"\x10previous_default\x18\x03 \x01(\v2\x19.kmaster.store.v1.DesiredR\x0fpreviousDefaultB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\x10previous_default\x18\x03 \x01(\v2\x19.kmaster.store.v1.DesiredR\x0fpreviousDefault\x12;\n" +
+	"\aearlier\x18\x04 \x03(\v2\x19.kmaster.store.v1.DesiredB\x06ړ\x19\x02\b\x02R\aearlierB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_retention_proto_rawDescOnce sync.Once
@@ -384,11 +395,12 @@ var file_kmaster_store_v1_retention_proto_depIdxs = []int32{
 	6, // 2: kmaster.store.v1.RevisionUse.used:type_name -> google.protobuf.Timestamp
 	7, // 3: kmaster.store.v1.RevisionUse.last:type_name -> kmaster.store.v1.Application
 	8, // 4: kmaster.store.v1.Past.previous_default:type_name -> kmaster.store.v1.Desired
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	8, // 5: kmaster.store.v1.Past.earlier:type_name -> kmaster.store.v1.Desired
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_retention_proto_init() }

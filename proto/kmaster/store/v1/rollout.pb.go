@@ -86,7 +86,11 @@ type Stage struct {
 	Batch   int32                  `protobuf:"varint,2,opt,name=batch,proto3" json:"batch,omitempty"`
 	Percent int32                  `protobuf:"varint,3,opt,name=percent,proto3" json:"percent,omitempty"`
 	// Only in a command: each task then names its stage.
-	Nodes         []string `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []string `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Its nodes that have never converged start all at once.
+	NewTogether bool `protobuf:"varint,5,opt,name=new_together,json=newTogether,proto3" json:"new_together,omitempty"`
+	// How many of its nodes may be at work in all jobs together; 0 for any number.
+	Limit         int32 `protobuf:"varint,6,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -147,6 +151,20 @@ func (x *Stage) GetNodes() []string {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *Stage) GetNewTogether() bool {
+	if x != nil {
+		return x.NewTogether
+	}
+	return false
+}
+
+func (x *Stage) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
 }
 
 // Course is how far a rollout has come: an apply that goes in stages, or that may be undone.
@@ -286,7 +304,11 @@ type Undoable struct {
 	InterruptedChore string                 `protobuf:"bytes,7,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
 	NamedSls         []string               `protobuf:"bytes,8,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
 	// The job has been rolled back, and the node has yet to hear of it.
-	Owed          bool `protobuf:"varint,9,opt,name=owed,proto3" json:"owed,omitempty"`
+	Owed          bool       `protobuf:"varint,9,opt,name=owed,proto3" json:"owed,omitempty"`
+	History       []uint64   `protobuf:"varint,10,rep,packed,name=history,proto3" json:"history,omitempty"`
+	Hotfixes      []*Hotfix  `protobuf:"bytes,11,rep,name=hotfixes,proto3" json:"hotfixes,omitempty"`
+	HasStates     bool       `protobuf:"varint,12,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
+	FailedJob     *FailedJob `protobuf:"bytes,13,opt,name=failed_job,json=failedJob,proto3" json:"failed_job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +406,34 @@ func (x *Undoable) GetOwed() bool {
 	return false
 }
 
+func (x *Undoable) GetHistory() []uint64 {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+func (x *Undoable) GetHotfixes() []*Hotfix {
+	if x != nil {
+		return x.Hotfixes
+	}
+	return nil
+}
+
+func (x *Undoable) GetHasStates() bool {
+	if x != nil {
+		return x.HasStates
+	}
+	return false
+}
+
+func (x *Undoable) GetFailedJob() *FailedJob {
+	if x != nil {
+		return x.FailedJob
+	}
+	return nil
+}
+
 // TimeUp is the leader's word that a wait of a job has run out.
 type TimeUp struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -450,12 +500,14 @@ var File_kmaster_store_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x1ekmaster/store/v1/rollout.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\"a\n" +
+	"\x1ekmaster/store/v1/rollout.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x16kmaster/v1/since.proto\"\xaa\x01\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05batch\x18\x02 \x01(\x05R\x05batch\x12\x18\n" +
 	"\apercent\x18\x03 \x01(\x05R\apercent\x12\x14\n" +
-	"\x05nodes\x18\x04 \x03(\tR\x05nodes\"\xd9\x03\n" +
+	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12)\n" +
+	"\fnew_together\x18\x05 \x01(\bB\x06ړ\x19\x02\b\x02R\vnewTogether\x12\x1c\n" +
+	"\x05limit\x18\x06 \x01(\x05B\x06ړ\x19\x02\b\x02R\x05limit\"\xd9\x03\n" +
 	"\x06Course\x12/\n" +
 	"\x06stages\x18\x01 \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\x12\x16\n" +
 	"\x06behind\x18\x02 \x01(\tR\x06behind\x12#\n" +
@@ -467,7 +519,7 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\x0edefault_before\x18\b \x01(\v2\x19.kmaster.store.v1.DesiredR\rdefaultBefore\x12Q\n" +
 	"\x17previous_default_before\x18\t \x01(\v2\x19.kmaster.store.v1.DesiredR\x15previousDefaultBefore\x12L\n" +
 	"\x12application_before\x18\n" +
-	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\xc7\x02\n" +
+	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\x92\x04\n" +
 	"\bUndoable\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x123\n" +
 	"\adesired\x18\x02 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12/\n" +
@@ -477,7 +529,14 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\rfleet_version\x18\x06 \x01(\x04R\ffleetVersion\x12+\n" +
 	"\x11interrupted_chore\x18\a \x01(\tR\x10interruptedChore\x12\x1b\n" +
 	"\tnamed_sls\x18\b \x03(\tR\bnamedSls\x12\x12\n" +
-	"\x04owed\x18\t \x01(\bR\x04owed\"\x84\x01\n" +
+	"\x04owed\x18\t \x01(\bR\x04owed\x12 \n" +
+	"\ahistory\x18\n" +
+	" \x03(\x04B\x06ړ\x19\x02\b\x02R\ahistory\x12<\n" +
+	"\bhotfixes\x18\v \x03(\v2\x18.kmaster.store.v1.HotfixB\x06ړ\x19\x02\b\x02R\bhotfixes\x12%\n" +
+	"\n" +
+	"has_states\x18\f \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12B\n" +
+	"\n" +
+	"failed_job\x18\r \x01(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\tfailedJob\"\x84\x01\n" +
 	"\x06TimeUp\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x124\n" +
 	"\asoaking\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\asoaking\x122\n" +
@@ -513,6 +572,8 @@ var file_kmaster_store_v1_rollout_proto_goTypes = []any{
 	(*Desired)(nil),               // 7: kmaster.store.v1.Desired
 	(*Application)(nil),           // 8: kmaster.store.v1.Application
 	(*v1.Upkeep)(nil),             // 9: kmaster.v1.Upkeep
+	(*Hotfix)(nil),                // 10: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 11: kmaster.store.v1.FailedJob
 }
 var file_kmaster_store_v1_rollout_proto_depIdxs = []int32{
 	1,  // 0: kmaster.store.v1.Course.stages:type_name -> kmaster.store.v1.Stage
@@ -524,13 +585,15 @@ var file_kmaster_store_v1_rollout_proto_depIdxs = []int32{
 	7,  // 6: kmaster.store.v1.Undoable.desired:type_name -> kmaster.store.v1.Desired
 	7,  // 7: kmaster.store.v1.Undoable.begun:type_name -> kmaster.store.v1.Desired
 	9,  // 8: kmaster.store.v1.Undoable.upkeep:type_name -> kmaster.v1.Upkeep
-	6,  // 9: kmaster.store.v1.TimeUp.soaking:type_name -> google.protobuf.Timestamp
-	6,  // 10: kmaster.store.v1.TimeUp.paused:type_name -> google.protobuf.Timestamp
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	10, // 9: kmaster.store.v1.Undoable.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	11, // 10: kmaster.store.v1.Undoable.failed_job:type_name -> kmaster.store.v1.FailedJob
+	6,  // 11: kmaster.store.v1.TimeUp.soaking:type_name -> google.protobuf.Timestamp
+	6,  // 12: kmaster.store.v1.TimeUp.paused:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_rollout_proto_init() }

@@ -114,6 +114,7 @@ type Command struct {
 	//	*Command_Restore
 	//	*Command_SteerJob
 	//	*Command_TimeUp
+	//	*Command_RaiseVersion
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -418,6 +419,15 @@ func (x *Command) GetTimeUp() *TimeUp {
 	return nil
 }
 
+func (x *Command) GetRaiseVersion() *RaiseVersion {
+	if x != nil {
+		if x, ok := x.Change.(*Command_RaiseVersion); ok {
+			return x.RaiseVersion
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -526,6 +536,10 @@ type Command_TimeUp struct {
 	TimeUp *TimeUp `protobuf:"bytes,30,opt,name=time_up,json=timeUp,proto3,oneof"`
 }
 
+type Command_RaiseVersion struct {
+	RaiseVersion *RaiseVersion `protobuf:"bytes,31,opt,name=raise_version,json=raiseVersion,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -578,6 +592,61 @@ func (*Command_SteerJob) isCommand_Change() {}
 
 func (*Command_TimeUp) isCommand_Change() {}
 
+func (*Command_RaiseVersion) isCommand_Change() {}
+
+// RaiseVersion puts a cluster version in force, which every master of that edition of the roster has.
+type RaiseVersion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Edition       uint64                 `protobuf:"varint,2,opt,name=edition,proto3" json:"edition,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RaiseVersion) Reset() {
+	*x = RaiseVersion{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RaiseVersion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RaiseVersion) ProtoMessage() {}
+
+func (x *RaiseVersion) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RaiseVersion.ProtoReflect.Descriptor instead.
+func (*RaiseVersion) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RaiseVersion) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *RaiseVersion) GetEdition() uint64 {
+	if x != nil {
+		return x.Edition
+	}
+	return 0
+}
+
 type Enrol struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	TokenId    string                 `protobuf:"bytes,1,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
@@ -593,7 +662,7 @@ type Enrol struct {
 
 func (x *Enrol) Reset() {
 	*x = Enrol{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[1]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +674,7 @@ func (x *Enrol) String() string {
 func (*Enrol) ProtoMessage() {}
 
 func (x *Enrol) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[1]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +687,7 @@ func (x *Enrol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enrol.ProtoReflect.Descriptor instead.
 func (*Enrol) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{1}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Enrol) GetTokenId() string {
@@ -674,7 +743,7 @@ type HoldNames struct {
 
 func (x *HoldNames) Reset() {
 	*x = HoldNames{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +755,7 @@ func (x *HoldNames) String() string {
 func (*HoldNames) ProtoMessage() {}
 
 func (x *HoldNames) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[2]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +768,7 @@ func (x *HoldNames) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldNames.ProtoReflect.Descriptor instead.
 func (*HoldNames) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{2}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *HoldNames) GetNode() string {
@@ -729,7 +798,7 @@ type SubmitChore struct {
 
 func (x *SubmitChore) Reset() {
 	*x = SubmitChore{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +810,7 @@ func (x *SubmitChore) String() string {
 func (*SubmitChore) ProtoMessage() {}
 
 func (x *SubmitChore) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +823,7 @@ func (x *SubmitChore) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitChore.ProtoReflect.Descriptor instead.
 func (*SubmitChore) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SubmitChore) GetJob() string {
@@ -795,7 +864,7 @@ type SetGrains struct {
 
 func (x *SetGrains) Reset() {
 	*x = SetGrains{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +876,7 @@ func (x *SetGrains) String() string {
 func (*SetGrains) ProtoMessage() {}
 
 func (x *SetGrains) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +889,7 @@ func (x *SetGrains) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGrains.ProtoReflect.Descriptor instead.
 func (*SetGrains) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SetGrains) GetNode() string {
@@ -849,7 +918,7 @@ type SubmitJob struct {
 
 func (x *SubmitJob) Reset() {
 	*x = SubmitJob{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +930,7 @@ func (x *SubmitJob) String() string {
 func (*SubmitJob) ProtoMessage() {}
 
 func (x *SubmitJob) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[5]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +943,7 @@ func (x *SubmitJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJob.ProtoReflect.Descriptor instead.
 func (*SubmitJob) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SubmitJob) GetJob() *Job {
@@ -907,7 +976,7 @@ type StartTasks struct {
 
 func (x *StartTasks) Reset() {
 	*x = StartTasks{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +988,7 @@ func (x *StartTasks) String() string {
 func (*StartTasks) ProtoMessage() {}
 
 func (x *StartTasks) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +1001,7 @@ func (x *StartTasks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartTasks.ProtoReflect.Descriptor instead.
 func (*StartTasks) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StartTasks) GetTasks() []*TaskRef {
@@ -953,7 +1022,7 @@ type TaskRef struct {
 
 func (x *TaskRef) Reset() {
 	*x = TaskRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -965,7 +1034,7 @@ func (x *TaskRef) String() string {
 func (*TaskRef) ProtoMessage() {}
 
 func (x *TaskRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -978,7 +1047,7 @@ func (x *TaskRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskRef.ProtoReflect.Descriptor instead.
 func (*TaskRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TaskRef) GetJob() string {
@@ -1011,7 +1080,7 @@ type EndTasks struct {
 
 func (x *EndTasks) Reset() {
 	*x = EndTasks{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1092,7 @@ func (x *EndTasks) String() string {
 func (*EndTasks) ProtoMessage() {}
 
 func (x *EndTasks) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1105,7 @@ func (x *EndTasks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndTasks.ProtoReflect.Descriptor instead.
 func (*EndTasks) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EndTasks) GetTasks() []*Task {
@@ -1057,7 +1126,7 @@ type Authority struct {
 
 func (x *Authority) Reset() {
 	*x = Authority{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +1138,7 @@ func (x *Authority) String() string {
 func (*Authority) ProtoMessage() {}
 
 func (x *Authority) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +1151,7 @@ func (x *Authority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authority.ProtoReflect.Descriptor instead.
 func (*Authority) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Authority) GetCertificate() []byte {
@@ -1113,7 +1182,7 @@ type SealedKey struct {
 
 func (x *SealedKey) Reset() {
 	*x = SealedKey{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1194,7 @@ func (x *SealedKey) String() string {
 func (*SealedKey) ProtoMessage() {}
 
 func (x *SealedKey) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1207,7 @@ func (x *SealedKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SealedKey.ProtoReflect.Descriptor instead.
 func (*SealedKey) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SealedKey) GetName() string {
@@ -1172,7 +1241,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1253,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1266,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Token) GetToken() *v1.Token {
@@ -1248,14 +1317,23 @@ type Node struct {
 	InterruptedChore string    `protobuf:"bytes,21,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
 	Undoable         *Undoable `protobuf:"bytes,22,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	// The SLS that have been applied to it by name and with success, until it has a desired state.
-	NamedSls      []string `protobuf:"bytes,23,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
+	NamedSls []string `protobuf:"bytes,23,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
+	// Neither its token nor an admin has vouched for its ID.
+	Unvouched bool `protobuf:"varint,24,opt,name=unvouched,proto3" json:"unvouched,omitempty"`
+	// The sequences of the desired states that it had before, oldest first.
+	History []uint64 `protobuf:"varint,25,rep,packed,name=history,proto3" json:"history,omitempty"`
+	// Those since its last apply of the whole top file, oldest first.
+	Hotfixes []*Hotfix `protobuf:"bytes,26,rep,name=hotfixes,proto3" json:"hotfixes,omitempty"`
+	// Its desired state has a state.
+	HasStates     bool       `protobuf:"varint,27,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
+	FailedJob     *FailedJob `protobuf:"bytes,28,opt,name=failed_job,json=failedJob,proto3" json:"failed_job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1345,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1358,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Node) GetId() string {
@@ -1444,6 +1522,41 @@ func (x *Node) GetNamedSls() []string {
 	return nil
 }
 
+func (x *Node) GetUnvouched() bool {
+	if x != nil {
+		return x.Unvouched
+	}
+	return false
+}
+
+func (x *Node) GetHistory() []uint64 {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+func (x *Node) GetHotfixes() []*Hotfix {
+	if x != nil {
+		return x.Hotfixes
+	}
+	return nil
+}
+
+func (x *Node) GetHasStates() bool {
+	if x != nil {
+		return x.HasStates
+	}
+	return false
+}
+
+func (x *Node) GetFailedJob() *FailedJob {
+	if x != nil {
+		return x.FailedJob
+	}
+	return nil
+}
+
 // Attempt is how an apply of the whole top file ended on a node that it reached.
 type Attempt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1458,7 +1571,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1583,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1596,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Attempt) GetStatus() string {
@@ -1518,7 +1631,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1643,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1656,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Removal) GetRequest() string {
@@ -1584,14 +1697,20 @@ type Job struct {
 	// When its current batch began or it was resumed. Deadlines count from then, if it is set.
 	Turn *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=turn,proto3" json:"turn,omitempty"`
 	// Its top file could not be read at submission, so it must not run: it may have stages.
-	StagesUnread  bool `protobuf:"varint,17,opt,name=stages_unread,json=stagesUnread,proto3" json:"stages_unread,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	StagesUnread bool `protobuf:"varint,17,opt,name=stages_unread,json=stagesUnread,proto3" json:"stages_unread,omitempty"`
+	// Why it failed although no node did.
+	Error string `protobuf:"bytes,18,opt,name=error,proto3" json:"error,omitempty"`
+	// Of a rollback: the nodes that get something other than the job's revision and --set values.
+	Destinations []*Destination `protobuf:"bytes,19,rep,name=destinations,proto3" json:"destinations,omitempty"`
+	// It applies only certificates and what reacts to them.
+	CertificatesOnly bool `protobuf:"varint,20,opt,name=certificates_only,json=certificatesOnly,proto3" json:"certificates_only,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1722,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1735,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Job) GetId() string {
@@ -1738,6 +1857,27 @@ func (x *Job) GetStagesUnread() bool {
 	return false
 }
 
+func (x *Job) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *Job) GetDestinations() []*Destination {
+	if x != nil {
+		return x.Destinations
+	}
+	return nil
+}
+
+func (x *Job) GetCertificatesOnly() bool {
+	if x != nil {
+		return x.CertificatesOnly
+	}
+	return false
+}
+
 // Task is one node's part in one job.
 type Task struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1766,14 +1906,16 @@ type Task struct {
 	// While it is open for an undo: how the apply ended.
 	AppliedStatus string `protobuf:"bytes,16,opt,name=applied_status,json=appliedStatus,proto3" json:"applied_status,omitempty"`
 	// What had been asked of the node before a job that may be rolled back.
-	AskedBefore   *Desired `protobuf:"bytes,17,opt,name=asked_before,json=askedBefore,proto3" json:"asked_before,omitempty"`
+	AskedBefore *Desired `protobuf:"bytes,17,opt,name=asked_before,json=askedBefore,proto3" json:"asked_before,omitempty"`
+	// As in Result.
+	UnreadSetKeys []string `protobuf:"bytes,18,rep,name=unread_set_keys,json=unreadSetKeys,proto3" json:"unread_set_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +1927,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +1940,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Task) GetJob() string {
@@ -1920,6 +2062,13 @@ func (x *Task) GetAskedBefore() *Desired {
 	return nil
 }
 
+func (x *Task) GetUnreadSetKeys() []string {
+	if x != nil {
+		return x.UnreadSetKeys
+	}
+	return nil
+}
+
 // DetailRef locates a result's detail in a pack: one blob with the details that were committed together.
 type DetailRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1933,7 +2082,7 @@ type DetailRef struct {
 
 func (x *DetailRef) Reset() {
 	*x = DetailRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1945,7 +2094,7 @@ func (x *DetailRef) String() string {
 func (*DetailRef) ProtoMessage() {}
 
 func (x *DetailRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1958,7 +2107,7 @@ func (x *DetailRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetailRef.ProtoReflect.Descriptor instead.
 func (*DetailRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DetailRef) GetPack() string {
@@ -2019,7 +2168,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2031,7 +2180,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2044,7 +2193,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Record) GetItem() isRecord_Item {
@@ -2334,7 +2483,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x15kmaster/v1/user.proto\"\xbc\r\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\x8b\x0e\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2376,8 +2525,12 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"cancel_job\x18\x1b \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
 	"\arestore\x18\x1c \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestore\x12:\n" +
 	"\tsteer_job\x18\x1d \x01(\v2\x1b.kmaster.v1.SteerJobRequestH\x00R\bsteerJob\x123\n" +
-	"\atime_up\x18\x1e \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUpB\b\n" +
-	"\x06change\"\xa8\x01\n" +
+	"\atime_up\x18\x1e \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUp\x12M\n" +
+	"\rraise_version\x18\x1f \x01(\v2\x1e.kmaster.store.v1.RaiseVersionB\x06ړ\x19\x02\b\x02H\x00R\fraiseVersionB\b\n" +
+	"\x06change\"B\n" +
+	"\fRaiseVersion\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
+	"\aedition\x18\x02 \x01(\x04R\aedition\"\xa8\x01\n" +
 	"\x05Enrol\x12\x19\n" +
 	"\btoken_id\x18\x01 \x01(\tR\atokenId\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
@@ -2421,7 +2574,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\xf2\x06\n" +
+	"secretHash\"\xe3\b\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -2448,14 +2601,21 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05asked\x18\x14 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05asked\x12+\n" +
 	"\x11interrupted_chore\x18\x15 \x01(\tR\x10interruptedChore\x126\n" +
 	"\bundoable\x18\x16 \x01(\v2\x1a.kmaster.store.v1.UndoableR\bundoable\x12\x1b\n" +
-	"\tnamed_sls\x18\x17 \x03(\tR\bnamedSls\"O\n" +
+	"\tnamed_sls\x18\x17 \x03(\tR\bnamedSls\x12$\n" +
+	"\tunvouched\x18\x18 \x01(\bB\x06ړ\x19\x02\b\x02R\tunvouched\x12 \n" +
+	"\ahistory\x18\x19 \x03(\x04B\x06ړ\x19\x02\b\x02R\ahistory\x12<\n" +
+	"\bhotfixes\x18\x1a \x03(\v2\x18.kmaster.store.v1.HotfixB\x06ړ\x19\x02\b\x02R\bhotfixes\x12%\n" +
+	"\n" +
+	"has_states\x18\x1b \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12B\n" +
+	"\n" +
+	"failed_job\x18\x1c \x01(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\tfailedJob\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
 	"\x03job\x18\x03 \x01(\tR\x03job\"S\n" +
 	"\aRemoval\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12.\n" +
-	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8f\x05\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xd0\x06\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x1d\n" +
@@ -2476,7 +2636,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06course\x18\x0e \x01(\v2\x18.kmaster.store.v1.CourseR\x06course\x122\n" +
 	"\x06paused\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x06paused\x12.\n" +
 	"\x04turn\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x04turn\x12#\n" +
-	"\rstages_unread\x18\x11 \x01(\bR\fstagesUnread\"\xcf\x04\n" +
+	"\rstages_unread\x18\x11 \x01(\bR\fstagesUnread\x12\x1c\n" +
+	"\x05error\x18\x12 \x01(\tB\x06ړ\x19\x02\b\x02R\x05error\x12l\n" +
+	"\fdestinations\x18\x13 \x03(\v2\x1d.kmaster.store.v1.DestinationB)ړ\x19%\b\x02\x12!a rollback that names no revisionR\fdestinations\x123\n" +
+	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\"\xff\x04\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2495,7 +2658,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\aexcused\x18\x0e \x01(\bR\aexcused\x12.\n" +
 	"\x04undo\x18\x0f \x01(\x0e2\x1a.kmaster.store.v1.UndoStepR\x04undo\x12%\n" +
 	"\x0eapplied_status\x18\x10 \x01(\tR\rappliedStatus\x12<\n" +
-	"\fasked_before\x18\x11 \x01(\v2\x19.kmaster.store.v1.DesiredR\vaskedBefore\"_\n" +
+	"\fasked_before\x18\x11 \x01(\v2\x19.kmaster.store.v1.DesiredR\vaskedBefore\x12.\n" +
+	"\x0funread_set_keys\x18\x12 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"_\n" +
 	"\tDetailRef\x12\x12\n" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -2541,138 +2705,146 @@ func file_kmaster_store_v1_store_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_store_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(Chore)(0),                    // 0: kmaster.store.v1.Chore
 	(*Command)(nil),               // 1: kmaster.store.v1.Command
-	(*Enrol)(nil),                 // 2: kmaster.store.v1.Enrol
-	(*HoldNames)(nil),             // 3: kmaster.store.v1.HoldNames
-	(*SubmitChore)(nil),           // 4: kmaster.store.v1.SubmitChore
-	(*SetGrains)(nil),             // 5: kmaster.store.v1.SetGrains
-	(*SubmitJob)(nil),             // 6: kmaster.store.v1.SubmitJob
-	(*StartTasks)(nil),            // 7: kmaster.store.v1.StartTasks
-	(*TaskRef)(nil),               // 8: kmaster.store.v1.TaskRef
-	(*EndTasks)(nil),              // 9: kmaster.store.v1.EndTasks
-	(*Authority)(nil),             // 10: kmaster.store.v1.Authority
-	(*SealedKey)(nil),             // 11: kmaster.store.v1.SealedKey
-	(*Token)(nil),                 // 12: kmaster.store.v1.Token
-	(*Node)(nil),                  // 13: kmaster.store.v1.Node
-	(*Attempt)(nil),               // 14: kmaster.store.v1.Attempt
-	(*Removal)(nil),               // 15: kmaster.store.v1.Removal
-	(*Job)(nil),                   // 16: kmaster.store.v1.Job
-	(*Task)(nil),                  // 17: kmaster.store.v1.Task
-	(*DetailRef)(nil),             // 18: kmaster.store.v1.DetailRef
-	(*Record)(nil),                // 19: kmaster.store.v1.Record
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
-	(*v1.CreateTokenRequest)(nil), // 21: kmaster.v1.CreateTokenRequest
-	(*v1.RevokeTokenRequest)(nil), // 22: kmaster.v1.RevokeTokenRequest
-	(*v1.SetNodeRequest)(nil),     // 23: kmaster.v1.SetNodeRequest
-	(*v1.RemoveNodeRequest)(nil),  // 24: kmaster.v1.RemoveNodeRequest
-	(*v1.Revision)(nil),           // 25: kmaster.v1.Revision
-	(*JoinMaster)(nil),            // 26: kmaster.store.v1.JoinMaster
-	(*ChangeMaster)(nil),          // 27: kmaster.store.v1.ChangeMaster
-	(*User)(nil),                  // 28: kmaster.store.v1.User
-	(*v1.SetUserRequest)(nil),     // 29: kmaster.v1.SetUserRequest
-	(*ExtendUser)(nil),            // 30: kmaster.store.v1.ExtendUser
-	(*RemoveUser)(nil),            // 31: kmaster.store.v1.RemoveUser
-	(*Deed)(nil),                  // 32: kmaster.store.v1.Deed
-	(*Prune)(nil),                 // 33: kmaster.store.v1.Prune
-	(*CancelJob)(nil),             // 34: kmaster.store.v1.CancelJob
-	(*Restore)(nil),               // 35: kmaster.store.v1.Restore
-	(*v1.SteerJobRequest)(nil),    // 36: kmaster.v1.SteerJobRequest
-	(*TimeUp)(nil),                // 37: kmaster.store.v1.TimeUp
-	(*Stage)(nil),                 // 38: kmaster.store.v1.Stage
-	(*v1.Token)(nil),              // 39: kmaster.v1.Token
-	(*Desired)(nil),               // 40: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 41: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 42: kmaster.store.v1.Undoable
-	(*v1.JobSpec)(nil),            // 43: kmaster.v1.JobSpec
-	(*Course)(nil),                // 44: kmaster.store.v1.Course
-	(*v1.StateCounts)(nil),        // 45: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 46: kmaster.store.v1.UndoStep
-	(*Roster)(nil),                // 47: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 48: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 49: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 50: kmaster.store.v1.RevisionUse
-	(*Past)(nil),                  // 51: kmaster.store.v1.Past
+	(*RaiseVersion)(nil),          // 2: kmaster.store.v1.RaiseVersion
+	(*Enrol)(nil),                 // 3: kmaster.store.v1.Enrol
+	(*HoldNames)(nil),             // 4: kmaster.store.v1.HoldNames
+	(*SubmitChore)(nil),           // 5: kmaster.store.v1.SubmitChore
+	(*SetGrains)(nil),             // 6: kmaster.store.v1.SetGrains
+	(*SubmitJob)(nil),             // 7: kmaster.store.v1.SubmitJob
+	(*StartTasks)(nil),            // 8: kmaster.store.v1.StartTasks
+	(*TaskRef)(nil),               // 9: kmaster.store.v1.TaskRef
+	(*EndTasks)(nil),              // 10: kmaster.store.v1.EndTasks
+	(*Authority)(nil),             // 11: kmaster.store.v1.Authority
+	(*SealedKey)(nil),             // 12: kmaster.store.v1.SealedKey
+	(*Token)(nil),                 // 13: kmaster.store.v1.Token
+	(*Node)(nil),                  // 14: kmaster.store.v1.Node
+	(*Attempt)(nil),               // 15: kmaster.store.v1.Attempt
+	(*Removal)(nil),               // 16: kmaster.store.v1.Removal
+	(*Job)(nil),                   // 17: kmaster.store.v1.Job
+	(*Task)(nil),                  // 18: kmaster.store.v1.Task
+	(*DetailRef)(nil),             // 19: kmaster.store.v1.DetailRef
+	(*Record)(nil),                // 20: kmaster.store.v1.Record
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*v1.CreateTokenRequest)(nil), // 22: kmaster.v1.CreateTokenRequest
+	(*v1.RevokeTokenRequest)(nil), // 23: kmaster.v1.RevokeTokenRequest
+	(*v1.SetNodeRequest)(nil),     // 24: kmaster.v1.SetNodeRequest
+	(*v1.RemoveNodeRequest)(nil),  // 25: kmaster.v1.RemoveNodeRequest
+	(*v1.Revision)(nil),           // 26: kmaster.v1.Revision
+	(*JoinMaster)(nil),            // 27: kmaster.store.v1.JoinMaster
+	(*ChangeMaster)(nil),          // 28: kmaster.store.v1.ChangeMaster
+	(*User)(nil),                  // 29: kmaster.store.v1.User
+	(*v1.SetUserRequest)(nil),     // 30: kmaster.v1.SetUserRequest
+	(*ExtendUser)(nil),            // 31: kmaster.store.v1.ExtendUser
+	(*RemoveUser)(nil),            // 32: kmaster.store.v1.RemoveUser
+	(*Deed)(nil),                  // 33: kmaster.store.v1.Deed
+	(*Prune)(nil),                 // 34: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 35: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 36: kmaster.store.v1.Restore
+	(*v1.SteerJobRequest)(nil),    // 37: kmaster.v1.SteerJobRequest
+	(*TimeUp)(nil),                // 38: kmaster.store.v1.TimeUp
+	(*Stage)(nil),                 // 39: kmaster.store.v1.Stage
+	(*v1.Token)(nil),              // 40: kmaster.v1.Token
+	(*Desired)(nil),               // 41: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 42: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 43: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 44: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 45: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 46: kmaster.v1.JobSpec
+	(*Course)(nil),                // 47: kmaster.store.v1.Course
+	(*Destination)(nil),           // 48: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 49: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 50: kmaster.store.v1.UndoStep
+	(*Roster)(nil),                // 51: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 52: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 53: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 54: kmaster.store.v1.RevisionUse
+	(*Past)(nil),                  // 55: kmaster.store.v1.Past
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
-	20, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
-	10, // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
-	21, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
-	22, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
-	2,  // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
-	5,  // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
-	23, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
-	24, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
-	25, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
-	6,  // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
-	7,  // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
-	9,  // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
-	11, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
-	3,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
-	4,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
-	26, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
-	27, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
-	28, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
-	29, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
-	30, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
-	31, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	32, // 21: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
-	33, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	34, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	35, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	36, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
-	37, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
-	0,  // 27: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
-	38, // 28: kmaster.store.v1.SubmitChore.stages:type_name -> kmaster.store.v1.Stage
-	16, // 29: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	38, // 30: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	8,  // 31: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	17, // 32: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	39, // 33: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	20, // 34: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	40, // 35: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	14, // 36: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	41, // 37: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	20, // 38: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	40, // 39: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	40, // 40: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	42, // 41: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	20, // 42: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	43, // 43: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	20, // 44: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	20, // 45: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 46: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	44, // 47: kmaster.store.v1.Job.course:type_name -> kmaster.store.v1.Course
-	20, // 48: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	20, // 49: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	45, // 50: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	18, // 51: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	41, // 52: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	20, // 53: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	46, // 54: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	40, // 55: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	10, // 56: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	40, // 57: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	12, // 58: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	13, // 59: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	15, // 60: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	25, // 61: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	16, // 62: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	17, // 63: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	11, // 64: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	47, // 65: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	28, // 66: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	48, // 67: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	49, // 68: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	50, // 69: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	51, // 70: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
-	71, // [71:71] is the sub-list for method output_type
-	71, // [71:71] is the sub-list for method input_type
-	71, // [71:71] is the sub-list for extension type_name
-	71, // [71:71] is the sub-list for extension extendee
-	0,  // [0:71] is the sub-list for field type_name
+	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
+	11, // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
+	22, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
+	23, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
+	3,  // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
+	6,  // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
+	24, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
+	25, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
+	26, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
+	7,  // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
+	8,  // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
+	10, // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
+	12, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
+	4,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
+	5,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
+	27, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
+	28, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
+	29, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	30, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	31, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	32, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	33, // 21: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
+	34, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	35, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	36, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	37, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
+	38, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
+	2,  // 27: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
+	0,  // 28: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
+	39, // 29: kmaster.store.v1.SubmitChore.stages:type_name -> kmaster.store.v1.Stage
+	17, // 30: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	39, // 31: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,  // 32: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 33: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	40, // 34: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 35: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	41, // 36: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	15, // 37: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	42, // 38: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 39: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	41, // 40: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	41, // 41: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	43, // 42: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	44, // 43: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	45, // 44: kmaster.store.v1.Node.failed_job:type_name -> kmaster.store.v1.FailedJob
+	21, // 45: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	46, // 46: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 47: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 48: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 49: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
+	47, // 50: kmaster.store.v1.Job.course:type_name -> kmaster.store.v1.Course
+	21, // 51: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	21, // 52: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	48, // 53: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	49, // 54: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 55: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	42, // 56: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 57: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	50, // 58: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	41, // 59: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	11, // 60: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	41, // 61: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	13, // 62: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	14, // 63: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	16, // 64: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 65: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 66: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 67: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12, // 68: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	51, // 69: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	29, // 70: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	52, // 71: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	53, // 72: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	54, // 73: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	55, // 74: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	75, // [75:75] is the sub-list for method output_type
+	75, // [75:75] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2712,8 +2884,9 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_Restore)(nil),
 		(*Command_SteerJob)(nil),
 		(*Command_TimeUp)(nil),
+		(*Command_RaiseVersion)(nil),
 	}
-	file_kmaster_store_v1_store_proto_msgTypes[18].OneofWrappers = []any{
+	file_kmaster_store_v1_store_proto_msgTypes[19].OneofWrappers = []any{
 		(*Record_Version)(nil),
 		(*Record_Authority)(nil),
 		(*Record_FleetDefault)(nil),
@@ -2739,7 +2912,7 @@ func file_kmaster_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_store_proto_rawDesc), len(file_kmaster_store_v1_store_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

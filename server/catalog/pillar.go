@@ -1,0 +1,49 @@
+package catalog
+
+import (
+	"context"
+	"sync"
+
+	"filippo.io/age"
+
+	"kmaster/internal/pillar"
+	"kmaster/internal/secret"
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/keyring"
+	"kmaster/server/store"
+)
+
+func grainsOf(node *storepb.Node) (*value.Dict, error) {
+	grains, err := wire.DecodeGrains(node.Grains)
+	if err == nil {
+		store.FactsOf(node).Assign(grains)
+	}
+	return grains, err
+}
+
+func (c *Catalog) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired, keys pillar.Keys) (*loaded, *value.Dict, error) {
+	l, err := c.load(source.GetRevision())
+	if err != nil {
+		return nil, nil, err
+	}
+	set, err := c.openSet(source.SealedSet)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := keys.Compile(ctx, l.tree, grains, set, l.cache)
+	return l, data, err
+}
+
+// keys decrypt, so they are only for a pillar that goes to its node.
+func (c *Catalog) keys() pillar.Keys {
+	identity := sync.OnceValues(func() (*age.X25519Identity, error) { return keyring.Identity(c.state, c.seal) })
+	return pillar.Keys{Decrypt: func(ciphertext secret.Ciphertext) (string, error) {
+		key, err := identity()
+		if err != nil {
+			return "", err
+		}
+		return ciphertext.Decrypt(key)
+	}}
+}
