@@ -25,6 +25,8 @@ type Problem struct {
 	Pos
 	Message string `json:"message"`
 	Class   Class  `json:"-"`
+	// PrivateFrom is the line of Message from which on it may quote a file that is not world-readable; 0 if it does not.
+	PrivateFrom int `json:"-"`
 }
 
 // At returns a problem at pos. It has the class of an error that format wraps with %w.

@@ -85,6 +85,10 @@ type State struct {
 	Started      time.Time `json:"-"`                      // zero if the state never ran
 	Irreversible bool      `json:"irreversible,omitempty"` // an undo cannot take its change back
 	Fingerprint  string    `json:"-"`                      // of its change, under a key of the node; only in a dry run for a plan
+
+	// These say which parts may hold private text; see Public. The name of an exec goes with its changes.
+	PrivateChanges bool `json:"-"`
+	PrivateComment bool `json:"-"`
 }
 
 // Changing reports whether a state changes something, or may.

@@ -39,6 +39,7 @@ type Host struct {
 	facts   Facts
 	memos   map[any]memo
 	awaited map[Unforeseen]bool
+	opened  []string // for TakeOpened
 
 	recorder Recorder // nil unless the run is undoable
 	author   Author

@@ -55,6 +55,9 @@ func (v View) Open(name string) (Content, error) {
 	if !info.IsFile() {
 		return Content{}, fmt.Errorf("%s is not a regular file", name)
 	}
+	if opened := v.host.opened; len(opened) == 0 || opened[len(opened)-1] != at {
+		v.host.opened = append(opened, at)
+	}
 	content := v.files.open(at)
 	content.Size = info.Size
 	return content, nil
