@@ -24,11 +24,14 @@ func AddTreeFlags(cmd *cobra.Command) *TreeFlags {
 	return chosen
 }
 
-// OpenTree opens the tree. It warns if --states has put the working folder's pillar aside, as a formula then runs on its defaults.
+// OpenTree opens the tree. It warns if --states has put the working folder's pillar or settings aside.
 func (f *TreeFlags) OpenTree() (*tree.Tree, error) {
 	opened, err := tree.Open(f.Options)
 	if err == nil && opened.PillarLeftOut {
 		Warn(f.cmd, "the pillar in this folder is not used, as --states does not name this tree's states; add them with --states too, or pass --pillar pillar")
+	}
+	if err == nil && opened.SettingsLeftOut {
+		Warn(f.cmd, "the top.sls.yaml in this folder is not used, as --states does not name this tree's states; move it next to top.sls, or name this folder with --tree")
 	}
 	return opened, err
 }

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -47,6 +48,12 @@ func Pack(t *tree.Tree) (*Packed, error) {
 		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", tree.MaxFiles)
 	}
 	p := &Packed{Snapshot: &pb.Snapshot{}, Blobs: map[string]tree.File{}}
+	// A fault in the settings fails each node of a job. But an earlier master would not see two top files as one.
+	settings, settingsErr := top.ReadSettings(t, nil)
+	if _, err := t.States.File(tree.TopName); err == nil && t.TopYAML != nil && settingsErr != nil {
+		return nil, settingsErr
+	}
+	Mark(p.Snapshot, settings)
 	p.folder = commonFolder(slices.Concat(states, pillar), t.PillarData, t.TopYAML)
 	var inStates, inPillar []*pb.ManifestFile
 	if p.Snapshot.States, inStates, err = p.addManifest(states); err != nil {

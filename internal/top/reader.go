@@ -18,6 +18,8 @@ type reader struct {
 	groups   target.Groups
 	pillar   bool // it is the pillar's top file
 	problems diag.List
+
+	setsNewNodes bool
 }
 
 func (rd *reader) parse() (saltyaml.Node, error) { return rd.source.Parse(saltyaml.Options{}) }

@@ -29,6 +29,9 @@ type Settings struct {
 	SharedKeys    map[string]*target.Expr // who may have each
 	OnFleetChange []Name
 
+	BesideSaltTop bool // there are both top.sls.yaml and top.sls
+	SetsNewNodes  bool // a stage has the key new_nodes
+
 	entries []Entry
 }
 
@@ -53,40 +56,68 @@ type Stage struct {
 	Pos         diag.Pos
 }
 
-type settingsKey render.FileKey
+type settingsKey struct{ ours, groups, saltTop render.FileKey }
 
-// ReadSettings reads top.sls.yaml or, in a tree without it, nodegroups.yaml among the states.
+// ReadSettings reads top.sls.yaml, and nodegroups.yaml unless top.sls.yaml is the only top file.
 func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
-	file, known := t.TopYAML, []string{"base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "on_fleet_change"}
-	if file == nil {
-		groups, err := t.States.File(groupsFile)
-		if errors.Is(err, fs.ErrNotExist) {
-			return Settings{}, nil
-		}
-		if err != nil {
-			return Settings{}, err
-		}
-		file, known = &groups, []string{"nodegroups"}
+	var ours, saltTop, groups tree.File // each has no origin if it plays no part
+	var err error
+	if t.TopYAML != nil {
+		ours = *t.TopYAML
+		saltTop, _ = t.States.File(tree.TopName) // Entries reports what is wrong with it
 	}
-	settings, err := render.Memo(cache, settingsKey(render.KeyOf(*file)), int(file.Size), func() (Settings, error) {
-		rd, root, err := open(*file)
-		if err != nil {
+	if t.TopYAML == nil || saltTop.Origin != "" {
+		if groups, err = t.States.File(groupsFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Settings{}, err
 		}
-		sections := rd.fields(root, "this file", known...)
-		rd.readGroups(sections["nodegroups"])
-		settings := Settings{
-			Matrix: rd.matrix(sections["matrix"]), Rollout: rd.rollout(sections["rollout"]), Groups: rd.groups,
-			Certificates: rd.policies(sections["certificates"]), SharedKeys: rd.sharedKeys(sections["shared_keys"]),
-			OnFleetChange: rd.fleetChange(sections["on_fleet_change"]), entries: rd.entries(sections["base"]),
-		}
-		slices.SortStableFunc(rd.problems, func(a, b diag.Problem) int { return a.Line - b.Line })
-		return settings, rd.problems.Err()
-	})
+	}
+	key := settingsKey{render.KeyOf(ours), render.KeyOf(groups), render.KeyOf(saltTop)}
+	settings, err := render.Memo(cache, key, int(ours.Size+groups.Size), func() (Settings, error) { return readSettings(ours, groups, saltTop) })
 	if err != nil {
 		return settings, err
 	}
 	return settings, checkFleetChange(t.States, settings.OnFleetChange)
+}
+
+func readSettings(ours, groups, saltTop tree.File) (Settings, error) {
+	rd, sections, err := openSections(ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "on_fleet_change")
+	if err != nil {
+		return Settings{}, err
+	}
+	apart, theirs, err := openSections(groups, "nodegroups")
+	if err != nil {
+		return Settings{}, err
+	}
+	// A group of either file may name one of the other.
+	rd.groups = target.Groups{}
+	apart.groups = rd.groups
+	earlier, later := apart.readGroups(theirs["nodegroups"]), rd.readGroups(sections["nodegroups"])
+	apart.checkGroups(earlier)
+	rd.checkGroups(later)
+	settings := Settings{
+		Matrix: rd.matrix(sections["matrix"]), Rollout: rd.rollout(sections["rollout"]), Groups: rd.groups,
+		Certificates: rd.policies(sections["certificates"]), SharedKeys: rd.sharedKeys(sections["shared_keys"]),
+		OnFleetChange: rd.fleetChange(sections["on_fleet_change"]), entries: rd.entries(sections["base"]),
+		BesideSaltTop: saltTop.Origin != "",
+	}
+	settings.SetsNewNodes = rd.setsNewNodes
+	if settings.BesideSaltTop && len(settings.entries) > 0 {
+		rd.fail(sections["base"].Line, "the tree has two top files, as both this and %s have targets; move these there, or remove that file", saltTop.Origin)
+	}
+	slices.SortStableFunc(rd.problems, func(a, b diag.Problem) int { return a.Line - b.Line })
+	return settings, append(rd.problems, apart.problems...).Err()
+}
+
+// openSections takes a file without an origin for an empty one.
+func openSections(file tree.File, known ...string) (*reader, map[string]saltyaml.Node, error) {
+	if file.Origin == "" {
+		return &reader{}, nil, nil
+	}
+	rd, root, err := open(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	return rd, rd.fields(root, "this file", known...), nil
 }
 
 // ReadMatrix reads a file that holds a matrix, with or without the key `matrix:` above it.
@@ -117,8 +148,7 @@ func open(file tree.File) (*reader, saltyaml.Node, error) {
 	return rd, root, err
 }
 
-func (rd *reader) readGroups(section saltyaml.Node) {
-	rd.groups = target.Groups{}
+func (rd *reader) readGroups(section saltyaml.Node) []saltyaml.Node {
 	entries := rd.mapping(section, "nodegroups")
 	for _, entry := range entries {
 		words, ok := value.AsSequence(entry.Value)
@@ -129,8 +159,16 @@ func (rd *reader) readGroups(section saltyaml.Node) {
 		for _, word := range words {
 			fields = append(fields, strings.Fields(value.Str(word))...)
 		}
-		rd.groups[value.Str(entry.Key)] = fields
+		name := value.Str(entry.Key)
+		if other, taken := rd.groups[name]; taken && !slices.Equal(other, fields) {
+			rd.fail(entry.Line, "the nodegroup %q is also in %s, and differs; keep one", name, groupsFile)
+		}
+		rd.groups[name] = fields
 	}
+	return entries
+}
+
+func (rd *reader) checkGroups(entries []saltyaml.Node) {
 	for _, entry := range entries {
 		if _, err := (target.Matcher{Name: "nodegroup"}).Parse(value.Str(entry.Key), rd.groups); err != nil {
 			rd.fail(entry.Line, "%v", err)
@@ -181,6 +219,7 @@ func (rd *reader) rollout(section saltyaml.Node) []Stage {
 			}
 		}
 		if mode, given := fields["new_nodes"]; given {
+			rd.setsNewNodes = true
 			word := strings.ToLower(value.Str(mode.Value))
 			if stage.NewTogether = word == "together"; !stage.NewTogether && word != "batched" {
 				rd.fail(mode.Line, "new_nodes must be together or batched")

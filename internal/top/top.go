@@ -61,11 +61,14 @@ func Entries(ctx context.Context, t *tree.Tree, node render.Node, cache *render.
 	if err != nil {
 		return nil, err
 	}
-	if t.TopYAML != nil {
+	if len(settings.entries) > 0 {
 		return settings.entries, nil
 	}
 	file, err := t.States.File(tree.TopName)
 	if errors.Is(err, fs.ErrNotExist) {
+		if t.TopYAML != nil {
+			return nil, nil
+		}
 		return nil, errors.New("the tree has no top file: add top.sls.yaml beside the states or top.sls among them, or name the SLS files to use")
 	}
 	if err != nil {

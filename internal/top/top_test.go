@@ -25,7 +25,7 @@ func selectFor(t *testing.T, archive string) (string, error) {
 	return strings.Join(names, " "), err
 }
 
-const ours, salts = "-- top.sls.yaml --\n", "-- top.sls --\n"
+const ours, salts, groups = "-- top.sls.yaml --\n", "-- top.sls --\n", "-- nodegroups.yaml --\n"
 
 func TestSelect(t *testing.T) {
 	for archive, want := range map[string]string{
@@ -35,7 +35,11 @@ func TestSelect(t *testing.T) {
 		salts + "base:\n  '*':\n    - {{ grains.cloud }}.{{ salt['pillar.get']('tier') }}\n  'web*':\n":                         "gce.gold",
 		salts + "base: {'role:web': [match: grain, a], 'os:Red Hat': [match: grain, b], 'w.b': [match: pcre, c]}":               "a b c",
 		salts + "base: {'tier:g*': [match: pillar, a], 'tier:g*d': [match: pillar_exact, b], 'x,web1': [match: list, base: c]}": "a c",
-		salts: "",
+		ours + "nodegroups: {g: 'N@h'}\n" + salts + "base: {'N@g': [a], 'N@h': [b]}\n" + groups + "nodegroups: {h: web1}":       "a b",
+		ours + "nodegroups: {g: web1}\nbase:\n" + salts + "base: {'N@h': [a]}\n" + groups + "nodegroups: {h: 'N@g', g: web1}":   "a",
+		ours + "base: {'*': [a]}\n" + groups + "some: data":                                                                     "a",
+		ours + "rollout: []": "",
+		salts:                "",
 	} {
 		if got, err := selectFor(t, archive); got != want || err != nil {
 			t.Errorf("%s gave %q, %v; want %q", archive, got, err, want)
@@ -45,15 +49,17 @@ func TestSelect(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for archive, want := range map[string][]string{
-		"":                                    {"no top file"},
-		salts + "base: {}\ndev: {'*': [a]}":   {`top.sls:2: the environment "dev"`},
-		salts + "base: {'*': [dev: a]}":       {`"dev" is not supported`},
-		salts + "{#\n#}\nbase:\n  a b: [c]":   {`top.sls:4: target "a b"`},
-		salts + "base: {a: [match: grian]}":   {`did you mean "grain"`},
-		salts + "base: {'*': [no]}":           {"read as bool"},
-		salts + "{{ salt['cmd.run']('id') }}": {"top.sls:1:", "cmd.run is not available in top and pillar files"},
-		ours + "{% if x %}\nbase: {}":         {"only top.sls may hold Jinja"},
-		ours + "nodegroups: {a: 'N@b'}":       {`no nodegroup "b"`},
+		"":                                                       {"no top file"},
+		salts + "base: {}\ndev: {'*': [a]}":                      {`top.sls:2: the environment "dev"`},
+		salts + "base: {'*': [dev: a]}":                          {`"dev" is not supported`},
+		salts + "{#\n#}\nbase:\n  a b: [c]":                      {`top.sls:4: target "a b"`},
+		salts + "base: {a: [match: grian]}":                      {`did you mean "grain"`},
+		salts + "base: {'*': [no]}":                              {"read as bool"},
+		salts + "{{ salt['cmd.run']('id') }}":                    {"top.sls:1:", "cmd.run is not available in top and pillar files"},
+		ours + "{% if x %}\nbase: {}":                            {"only top.sls may hold Jinja"},
+		ours + "base: {'*': [a]}\n" + salts + "base: {'*': [b]}": {"top.sls.yaml:1: the tree has two top files"},
+		ours + "nodegroups: {g: a}\n" + salts + groups + "nodegroups: {g: b, h: 'N@i'}": {`top.sls.yaml:1: the nodegroup "g" is also in`, `nodegroups.yaml:1:`},
+		ours + "nodegroups: {a: 'N@b'}": {`no nodegroup "b"`},
 		ours + "rolout: []\nmatrix:\n  roles: {a: {mrak: M}}\n  providers: [gce]\nrollout:\n- {target: '*', batch: 0}\n- {batch: 120%}": {
 			`:1: this file has no key "rolout"`, `did you mean "rollout"`, `:3: a role has no key "mrak"`, ":4: providers must be a mapping",
 			":6: batch must", ":7: batch must", ":7: target",
@@ -81,7 +87,7 @@ base:
 	}
 	entries, _ := top.Matching(t.Context(), found, render.Node{}, nil)
 	got := fmt.Sprintln(s.Matrix.Roles, s.Matrix.Providers[0].Grains.Get("zone"), s.Rollout, entries[0].Pos, entries[0].Names)
-	want := "[{master M <nil> 0} {node node <nil> 1}] a [{role:master 1 0 top.sls.yaml:5} {* 0 20 top.sls.yaml:6}] top.sls.yaml:8 [{a top.sls.yaml:9}]\n"
+	want := "[{master M <nil> 0} {node node <nil> 1}] a [{role:master 1 0 false top.sls.yaml:5} {* 0 20 false top.sls.yaml:6}] top.sls.yaml:8 [{a top.sls.yaml:9}]\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}

@@ -29,7 +29,8 @@ type Tree struct {
 	States     Files
 	Pillar     Files // a folder with top.sls; empty if there is none
 	PillarData *File // one YAML or JSON file that is the whole pillar, in place of Pillar
-	TopYAML    *File // top.sls.yaml; if nil, the top file is top.sls in States
+	TopYAML    *File // top.sls.yaml, if there is one; unless it has targets, the top file is top.sls in States
 
-	PillarLeftOut bool // the working directory has a pillar, but Options.States made it play no part
+	PillarLeftOut   bool // the working directory has a pillar, but Options.States made it play no part
+	SettingsLeftOut bool // likewise its top.sls.yaml, though the states have Salt's top file and no settings
 }

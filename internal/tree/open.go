@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// TopYAMLName is our top file, beside the states folder.
+	// TopYAMLName is our top file, beside the states folder or in it.
 	TopYAMLName = "top.sls.yaml"
 	// TopName is Salt's top file, at the root of the states or of the pillar.
 	TopName = "top.sls"
@@ -39,22 +39,16 @@ func Open(opts Options) (*Tree, error) {
 	if t.States, err = joinRoots(home, roots, private); err != nil {
 		return nil, err
 	}
+	if t.TopYAML, err = findTopYAML(home, roots); err != nil {
+		return nil, err
+	}
 	if home == nil {
 		info, err := os.Stat("pillar")
 		t.PillarLeftOut = opts.Pillar == "" && err == nil && info.IsDir()
-		return t, nil
+		if _, err := os.Stat(TopYAMLName); err == nil && t.TopYAML == nil {
+			t.SettingsLeftOut = slices.ContainsFunc(roots, hasSaltTop)
+		}
 	}
-	top, err := home.File(TopYAMLName)
-	if isMissing(err) {
-		return t, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if other, err := t.States.File(TopName); err == nil {
-		return nil, fmt.Errorf("the tree has two top files, %s and %s; keep one", top.Origin, other.Origin)
-	}
-	t.TopYAML = &top
 	return t, nil
 }
 

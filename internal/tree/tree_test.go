@@ -80,6 +80,11 @@ func TestOpen(t *testing.T) {
 	}{
 		{name: "ours", entries: ours, want: "a.sls=states/a.sls | top.sls=pillar/top.sls | top.sls.yaml"},
 		{name: "Salt checkout", entries: "x/salt/top.sls, x/pillar/p.sls", opts: tree.Options{Dir: "x"}, want: "top.sls=x/salt/top.sls | p.sls=x/pillar/p.sls |"},
+		{name: "settings beside Salt's states", entries: "top.sls.yaml, salt/top.sls", want: "top.sls=salt/top.sls | | top.sls.yaml"},
+		{name: "settings beside named states", entries: "srv/top.sls.yaml, srv/salt/top.sls", opts: states("srv/salt"), want: "top.sls=srv/salt/top.sls | | srv/top.sls.yaml"},
+		{name: "settings next to top.sls", entries: "salt/top.sls.yaml, salt/top.sls", want: "top.sls=salt/top.sls top.sls.yaml=salt/top.sls.yaml | | salt/top.sls.yaml"},
+		{name: "settings linked to top.sls", entries: "top.sls.yaml, salt/top.sls.yaml -> ../top.sls.yaml", want: "top.sls.yaml=top.sls.yaml | | top.sls.yaml"},
+		{name: "settings of a formula", entries: "s/top.sls, f/top.sls.yaml", opts: states("f", "s"), want: "top.sls=s/top.sls top.sls.yaml=f/top.sls.yaml | |"},
 		{name: "foreign states leave the tree out", entries: ours, opts: states("f"), want: "a.sls=f/a.sls b.sls=f/b.sls | |"},
 		{name: "named tree with foreign states", entries: "t/top.sls.yaml, f/a", opts: tree.Options{Dir: "t", States: []string{"f"}}, want: "a=f/a | | t/top.sls.yaml"},
 		{name: "own states and a formula", entries: ours, opts: states("states", "f"), want: "a.sls=states/a.sls b.sls=f/b.sls | top.sls=pillar/top.sls | top.sls.yaml"},
@@ -91,7 +96,7 @@ func TestOpen(t *testing.T) {
 
 		{name: "no tree", entries: "README.md", problem: "kmaster init"},
 		{name: "states as the tree", entries: "top.sls", problem: "name it with --states"},
-		{name: "two tops", entries: ours + ", states/top.sls", problem: "two top files, top.sls.yaml and states/top.sls"},
+		{name: "settings twice", entries: ours + ", states/top.sls, states/top.sls.yaml", problem: "both top.sls.yaml and states/top.sls.yaml"},
 		{name: "two layouts", entries: "states/a, salt/a", problem: "both states and salt"},
 		{name: "missing root", entries: ours, opts: states("nope"), problem: "--states: there is no folder nope"},
 		{name: "states in the pillar", entries: "s/a", opts: tree.Options{States: []string{"s"}, Pillar: "."}, problem: "inside the pillar"},

@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/render"
 	"kmaster/internal/revision"
+	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/seal"
@@ -63,7 +64,7 @@ func New(state *store.State, blobs Blobs, key *seal.Key) *Catalog {
 
 // Describe checks that a snapshot is well formed and that all its blobs are here.
 func (c *Catalog) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
-	_, files, err := revision.Unpack(snapshot, c.blobs.Open)
+	t, files, err := revision.Unpack(snapshot, c.blobs.Open)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +74,9 @@ func (c *Catalog) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
 			return nil, fmt.Errorf("%s has not been uploaded whole", file.Origin)
 		}
 		described.Size += file.Size
+	}
+	if settings, err := top.ReadSettings(t, nil); err == nil { // a client need not know what they mean
+		revision.Mark(snapshot, settings)
 	}
 	described.Id, err = revision.ID(snapshot)
 	return described, err

@@ -86,9 +86,11 @@ func (x *BlobChunk) GetLast() bool {
 
 // Manifest lists files, sorted by path. It is stored as a blob.
 type Manifest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	Files         []*ManifestFile        `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Files   []*ManifestFile        `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	// What git ignores among the states, sorted. A folder that stands for all below it ends in a slash.
+	Ignored       []string `protobuf:"bytes,3,rep,name=ignored,proto3" json:"ignored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -137,14 +139,23 @@ func (x *Manifest) GetFiles() []*ManifestFile {
 	return nil
 }
 
+func (x *Manifest) GetIgnored() []string {
+	if x != nil {
+		return x.Ignored
+	}
+	return nil
+}
+
 type ManifestFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// What messages call the file.
-	Origin        string `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
-	Hash          string `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
-	Size          int64  `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
-	Mode          uint32 `protobuf:"varint,5,opt,name=mode,proto3" json:"mode,omitempty"`
+	Origin string `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	Hash   string `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
+	Size   int64  `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
+	Mode   uint32 `protobuf:"varint,5,opt,name=mode,proto3" json:"mode,omitempty"`
+	// In the manifest of one node: why it may not have the file. The hash and the size then say nothing of the content.
+	Withheld      string `protobuf:"bytes,6,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -214,6 +225,13 @@ func (x *ManifestFile) GetMode() uint32 {
 	return 0
 }
 
+func (x *ManifestFile) GetWithheld() string {
+	if x != nil {
+		return x.Withheld
+	}
+	return ""
+}
+
 // Snapshot is the content of a revision, whose ID is the hash of this message.
 type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -225,9 +243,13 @@ type Snapshot struct {
 	GitCommit  string        `protobuf:"bytes,5,opt,name=git_commit,json=gitCommit,proto3" json:"git_commit,omitempty"`
 	GitDirty   bool          `protobuf:"varint,6,opt,name=git_dirty,json=gitDirty,proto3" json:"git_dirty,omitempty"`
 	// The same for every checkout of the same files. By this a limited operator finds a revision that was applied.
-	Content       string `protobuf:"bytes,7,opt,name=content,proto3" json:"content,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Content string `protobuf:"bytes,7,opt,name=content,proto3" json:"content,omitempty"`
+	// What the settings use that an earlier master would misread.
+	SettingsBesideTop bool `protobuf:"varint,8,opt,name=settings_beside_top,json=settingsBesideTop,proto3" json:"settings_beside_top,omitempty"`
+	NewNodes          bool `protobuf:"varint,9,opt,name=new_nodes,json=newNodes,proto3" json:"new_nodes,omitempty"`
+	PrivateKeys       bool `protobuf:"varint,10,opt,name=private_keys,json=privateKeys,proto3" json:"private_keys,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Snapshot) Reset() {
@@ -307,6 +329,27 @@ func (x *Snapshot) GetContent() string {
 		return x.Content
 	}
 	return ""
+}
+
+func (x *Snapshot) GetSettingsBesideTop() bool {
+	if x != nil {
+		return x.SettingsBesideTop
+	}
+	return false
+}
+
+func (x *Snapshot) GetNewNodes() bool {
+	if x != nil {
+		return x.NewNodes
+	}
+	return false
+}
+
+func (x *Snapshot) GetPrivateKeys() bool {
+	if x != nil {
+		return x.PrivateKeys
+	}
+	return false
 }
 
 type Revision struct {
@@ -407,20 +450,22 @@ var File_kmaster_v1_revision_proto protoreflect.FileDescriptor
 const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/revision.proto\x12\n" +
-	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"G\n" +
+	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"G\n" +
 	"\tBlobChunk\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
-	"\x04last\x18\x03 \x01(\bR\x04last\"T\n" +
+	"\x04last\x18\x03 \x01(\bR\x04last\"v\n" +
 	"\bManifest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
-	"\x05files\x18\x02 \x03(\v2\x18.kmaster.v1.ManifestFileR\x05files\"v\n" +
+	"\x05files\x18\x02 \x03(\v2\x18.kmaster.v1.ManifestFileR\x05files\x12 \n" +
+	"\aignored\x18\x03 \x03(\tB\x06ړ\x19\x02\b\x02R\aignored\"\x9a\x01\n" +
 	"\fManifestFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\tR\x06origin\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04mode\x18\x05 \x01(\rR\x04mode\"\x80\x02\n" +
+	"\x04mode\x18\x05 \x01(\rR\x04mode\x12\"\n" +
+	"\bwithheld\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\bwithheld\"\xde\x03\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x16\n" +
 	"\x06pillar\x18\x02 \x01(\tR\x06pillar\x129\n" +
@@ -430,7 +475,11 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\n" +
 	"git_commit\x18\x05 \x01(\tR\tgitCommit\x12\x1b\n" +
 	"\tgit_dirty\x18\x06 \x01(\bR\bgitDirty\x12\x18\n" +
-	"\acontent\x18\a \x01(\tR\acontent\"\xda\x01\n" +
+	"\acontent\x18\a \x01(\tR\acontent\x12S\n" +
+	"\x13settings_beside_top\x18\b \x01(\bB#ړ\x19\x1f\b\x02\x12\x1btop.sls.yaml beside top.slsR\x11settingsBesideTop\x12>\n" +
+	"\tnew_nodes\x18\t \x01(\bB!ړ\x19\x1d\b\x02\x12\x19new_nodes in top.sls.yamlR\bnewNodes\x12G\n" +
+	"\fprivate_keys\x18\n" +
+	" \x01(\bB$ړ\x19 \b\x02\x12\x1cprivate_keys in top.sls.yamlR\vprivateKeys\"\xda\x01\n" +
 	"\bRevision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\x12\x12\n" +
@@ -479,6 +528,7 @@ func file_kmaster_v1_revision_proto_init() {
 	if File_kmaster_v1_revision_proto != nil {
 		return
 	}
+	file_kmaster_v1_since_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
