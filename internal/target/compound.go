@@ -29,6 +29,7 @@ type parser struct {
 	depth, terms int
 	needsPillar  bool
 	grains       []string
+	leaves       []leaf
 }
 
 func (p *parser) compound(words []string) (test, error) {

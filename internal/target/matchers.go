@@ -16,7 +16,7 @@ var matcherNames = []string{
 	"compound", "glob", "pcre", "list", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact", "ipcidr", "nodegroup",
 }
 
-func (p *parser) matcher(name, pattern, delimiter string) (test, error) {
+func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 	if pattern == "" {
 		return nil, errors.New("a pattern is missing")
 	}

@@ -24,6 +24,7 @@ type Expr struct {
 	test        test
 	needsPillar bool
 	grains      []string
+	leaves      []leaf
 }
 
 type test func(Node) (bool, error)
@@ -50,7 +51,7 @@ func (m Matcher) Parse(expr string, groups Groups) (*Expr, error) {
 	if err != nil {
 		return nil, fmt.Errorf("target %.200q: %w", expr, err)
 	}
-	return &Expr{expr, t, p.needsPillar, p.grains}, nil
+	return &Expr{expr, t, p.needsPillar, p.grains, p.leaves}, nil
 }
 
 // Match reports whether the expression selects node. It fails only if a regular expression runs too long.
