@@ -10,7 +10,7 @@ import (
 // CheckFixed returns why a target depends on more than a node's ID, role and provider, or nil.
 func CheckFixed(expr *target.Expr) error {
 	for _, grain := range expr.Grains() {
-		if grain != "id" && grain != "roles" && grain != "cloud" {
+		if !target.IsFixedGrain(grain) {
 			return fmt.Errorf("a node chooses its own grain %.80q", grain)
 		}
 	}

@@ -28,7 +28,7 @@ type parser struct {
 	expanding    []string
 	depth, terms int
 	needsPillar  bool
-	grains       []string
+	grains, ids  []string
 	leaves       []leaf
 }
 
@@ -118,6 +118,7 @@ func (p *parser) term() (test, error) {
 	case p.take("not"):
 		t, err := p.term()
 		return func(node Node) (bool, error) {
+			node.guess = -node.guess
 			ok, err := t(node)
 			return !ok, err
 		}, err

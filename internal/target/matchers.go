@@ -22,25 +22,35 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 	}
 	switch name {
 	case "glob":
-		return func(node Node) (bool, error) { return glob.Match(pattern, node.ID), nil }, nil
+		if !glob.IsPattern(pattern) {
+			p.noteID(pattern)
+		}
+		if strings.Trim(pattern, "*") == "" {
+			return everyNode, nil
+		}
+		return on(FactID, func(node Node) (bool, error) { return glob.Match(pattern, node.ID), nil }), nil
 	case "pcre":
+		if body := strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"); body == ".*" || body == ".+" {
+			return everyNode, nil
+		}
 		matches, err := regexpTest(pattern, 0)
-		return func(node Node) (bool, error) { return matches(node.ID) }, err
+		return on(FactID, func(node Node) (bool, error) { return matches(node.ID) }), err
 	case "list":
 		ids := map[string]bool{}
 		for id := range strings.SplitSeq(pattern, ",") {
 			ids[strings.TrimSpace(id)] = true
+			p.noteID(strings.TrimSpace(id))
 		}
-		return func(node Node) (bool, error) { return ids[node.ID], nil }, nil
+		return on(FactID, func(node Node) (bool, error) { return ids[node.ID], nil }), nil
 	case "grain", "grain_pcre":
 		grain, _, _ := strings.Cut(pattern, delimiter)
 		p.grains = append(p.grains, grain)
 		q, err := newQuery(name, pattern, delimiter)
-		return func(node Node) (bool, error) { return q.match(node.Grains) }, err
+		return on(grain, func(node Node) (bool, error) { return q.match(node.Grains) }), err
 	case "pillar", "pillar_pcre", "pillar_exact":
 		p.needsPillar = true
 		q, err := newQuery(name, pattern, delimiter)
-		return func(node Node) (bool, error) { return q.match(node.Pillar) }, err
+		return on(FactPillar, func(node Node) (bool, error) { return q.match(node.Pillar) }), err
 	case "ipcidr":
 		return p.addressTest(pattern)
 	case "nodegroup":
@@ -48,6 +58,8 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 	}
 	return nil, fmt.Errorf("there is no matcher %q%s", name, suggest.Hint(name, matcherNames))
 }
+
+func everyNode(Node) (bool, error) { return true, nil }
 
 func regexpTest(pattern string, flags pyre.Flags) (func(string) (bool, error), error) {
 	re, err := pyre.Compile(pattern, flags)
@@ -73,7 +85,7 @@ func (p *parser) addressTest(pattern string) (test, error) {
 		grain = "ipv4"
 	}
 	p.grains = append(p.grains, grain)
-	return func(node Node) (bool, error) {
+	return on(grain, func(node Node) (bool, error) {
 		addresses, _ := value.AsSequence(node.Grains.Get(grain))
 		for _, address := range addresses {
 			if addr, err := netip.ParseAddr(value.Str(address)); err == nil && network.Contains(addr) {
@@ -81,5 +93,5 @@ func (p *parser) addressTest(pattern string) (test, error) {
 			}
 		}
 		return false, nil
-	}, nil
+	}), nil
 }

@@ -13,6 +13,9 @@ import (
 type Node struct {
 	ID             string
 	Grains, Pillar *value.Dict
+
+	guess guess
+	doubt *doubt // nil if everything about the node is known
 }
 
 // Groups are nodegroups: each name with the words of its compound expression, or with its node IDs.
@@ -23,7 +26,7 @@ type Expr struct {
 	text        string
 	test        test
 	needsPillar bool
-	grains      []string
+	grains, ids []string
 	leaves      []leaf
 }
 
@@ -51,7 +54,7 @@ func (m Matcher) Parse(expr string, groups Groups) (*Expr, error) {
 	if err != nil {
 		return nil, fmt.Errorf("target %.200q: %w", expr, err)
 	}
-	return &Expr{expr, t, p.needsPillar, p.grains, p.leaves}, nil
+	return &Expr{expr, t, p.needsPillar, p.grains, p.ids, p.leaves}, nil
 }
 
 // Match reports whether the expression selects node. It fails only if a regular expression runs too long.
