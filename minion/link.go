@@ -77,6 +77,8 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 		var response *pb.AttachResponse
 		if response, err = stream.Recv(); response.GetMasters() != nil {
 			l.learn(response.GetMasters().Addresses)
+		} else if question := response.GetAskGrains(); question != nil {
+			err = reply(stream, &pb.AttachRequest{Message: &pb.AttachRequest_Grains{Grains: l.answerGrains(question)}})
 		} else if err == nil {
 			err = l.accept(stream, response.GetOffer())
 		}
@@ -116,8 +118,12 @@ func (l *link) accept(stream pb.MinionService_AttachClient, offer *pb.Offer) err
 		l.agenda.offer(offer.Job)
 		return nil
 	}
-	// If this is lost so is the session, and the next one is offered the ping again.
-	if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Pong{Pong: offer.Job}}); !errors.Is(err, io.EOF) {
+	return reply(stream, &pb.AttachRequest{Message: &pb.AttachRequest_Pong{Pong: offer.Job}})
+}
+
+// reply is not repeated. If it is lost so is the session, and the next one is asked again.
+func reply(stream pb.MinionService_AttachClient, answer *pb.AttachRequest) error {
+	if err := stream.Send(answer); !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil // Recv has the reason

@@ -61,7 +61,7 @@ func whoIsServed() map[string][]string {
 		"minion": `MinionService/Attach MinionService/Claim MinionService/FetchBlobs MinionService/QueryMine MinionService/Report
 			MinionService/Certify MinionService/FetchCA MinionService/FetchSharedKey`,
 		"master": `PeerService/Raft PeerService/Greet PeerService/Propose PeerService/ReadIndex PeerService/Term
-			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange DriftService/ShareDrift`,
+			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange PresenceService/AskGrains DriftService/ShareDrift`,
 		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew",
 		"viewer limited operator admin": `UserService/WhoAmI MastersService/ListMasters OperatorService/GetSecretKey
 			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift`,

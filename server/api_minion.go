@@ -3,11 +3,13 @@ package server
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -44,7 +46,8 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	if err := a.updateGrains(node, first.GetHello().Grains); err != nil {
 		return err
 	}
-	session := a.dispatcher.Attach(node)
+	from, _ := peer.FromContext(ctx)
+	session := a.dispatcher.Attach(node, from.Addr.String(), protocol)
 	defer session.Detach()
 	if err := a.dispatcher.Announce(ctx); err != nil {
 		return err
@@ -59,13 +62,13 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	gone := make(chan error, 1)
 	drift := a.drift.Open(node)
 	defer drift.Close()
-	go func() { gone <- a.receive(stream, node, drift) }()
+	go func() { gone <- a.receive(stream, session, node, drift) }()
 	for {
 		select {
 		case err := <-gone:
 			return err
-		case <-session.Replaced:
-			return status.Errorf(codes.Aborted, "another process has connected as %s: was this node's data folder copied?", node)
+		case <-session.Dropped:
+			return status.Errorf(codes.Unavailable, "another process that was connected as %s has left", node)
 		case <-a.dispatcher.Stranded():
 			return dispatch.ErrStranded
 		case <-session.Wake:
@@ -79,23 +82,46 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 				return err
 			}
 		}
-		for _, offer := range session.NewOffers() {
-			if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Offer{Offer: offer}}); err != nil {
-				return err
-			}
+		if err := a.sendRequests(stream, session, node); err != nil {
+			return err
 		}
 	}
 }
 
-func (a *minionAPI) receive(stream pb.MinionService_AttachServer, node string, drift *board.Slot) error {
+// sendRequests sends what the node has yet to be asked and offered.
+func (a *minionAPI) sendRequests(stream pb.MinionService_AttachServer, session *dispatch.Session, node string) error {
+	if number := session.NewQuestion(); number != 0 {
+		known := sha256.Sum256(a.store.Node(node).GetGrains())
+		question := &pb.GrainsQuestion{Number: number, KnownHash: known[:]}
+		if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_AskGrains{AskGrains: question}}); err != nil {
+			return err
+		}
+	}
+	offers := session.NewOffers()
+	if probe := session.Probe(); probe != nil {
+		offers = slices.Insert(offers, 0, probe)
+	}
+	for _, offer := range offers {
+		if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Offer{Offer: offer}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *minionAPI) receive(stream pb.MinionService_AttachServer, session *dispatch.Session, node string, drift *board.Slot) error {
 	for {
 		request, err := stream.Recv()
 		switch {
 		case err != nil:
 		case request.GetDrift() != nil:
 			err = drift.Put(request.GetDrift())
+		case request.GetGrains() != nil:
+			err = a.takeGrains(session, node, request.GetGrains())
 		case request.GetPong() != "":
-			err = a.takePong(stream.Context(), node, request.GetPong())
+			if !session.TakePong(request.GetPong()) {
+				err = a.takePong(stream.Context(), node, request.GetPong())
+			}
 		default:
 			err = a.takeHeartbeat(node, request.GetHeartbeat())
 		}
@@ -105,10 +131,25 @@ func (a *minionAPI) receive(stream pb.MinionService_AttachServer, node string, d
 	}
 }
 
+func (a *minionAPI) takeGrains(session *dispatch.Session, node string, answer *pb.GrainsAnswer) error {
+	if err := a.updateGrains(node, answer.Grains); err != nil {
+		return err
+	}
+	fault := ""
+	if answer.Error != "" {
+		fault = fmt.Sprintf("it cannot gather them (%.200q)", answer.Error)
+	}
+	session.TakeGrains(answer.Number, fault)
+	return nil
+}
+
 // takePong stores no detail, since every pong is the same.
 func (a *minionAPI) takePong(ctx context.Context, node, id string) error {
 	if job, task := a.store.Task(id, node); job.GetSpec().GetPing() == nil || store.Status(task) != report.NodePending {
 		return nil // a repeat, or too late
+	}
+	if err := twinsError(node, a.dispatcher.AwaitTwins(ctx, node)); err != nil {
+		return a.dispatcher.End(ctx, id, node, wire.Failure(report.NodeFailed, err))
 	}
 	return a.dispatcher.End(ctx, id, node, &pb.Result{Status: string(report.NodeOK), Counts: &pb.StateCounts{Total: 1}})
 }
@@ -147,6 +188,8 @@ func (a *minionAPI) Report(ctx context.Context, request *pb.ReportRequest) (*pb.
 	case request.Result.GetUndone() && store.IsUndoable(job.GetSpec().GetApply()) && task != nil:
 		return &pb.ReportResponse{}, a.takeUndo(ctx, task, request.Result)
 	case store.IsUndo(task): // the result of the undo will include it
+	case started(task) && a.leavesNoStates(ctx, job, node, request.Result):
+		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, wire.Failure(report.NodeFailed, errLostStates))
 	case started(task):
 		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, checkedResult(request.Result))
 	case task == nil, store.Status(task) == report.NodePending:

@@ -21,6 +21,10 @@ func (a *presenceAPI) Exchange(ctx context.Context, request *storepb.ExchangeReq
 	return a.dispatcher.Exchange(caller(ctx), request)
 }
 
+func (a *presenceAPI) AskGrains(request *storepb.AskGrainsRequest, stream storepb.PresenceService_AskGrainsServer) error {
+	return a.dispatcher.AskGrains(stream.Context(), request.Nodes, stream.Send)
+}
+
 // nameMasters lists the masters on a call's answer, even a refusal for want of a quorum, so that a node or a user
 // knows where else to go. A master's calls are meant for one peer, and must not go elsewhere.
 func (s *Server) nameMasters(ctx context.Context) {

@@ -61,7 +61,7 @@ func (s *Server) costsOf(node string, request any) []limit.Cost {
 	switch request := request.(type) {
 	case *pb.ReportRequest, *pb.FetchBlobsRequest, *pb.FetchCARequest, *healthpb.HealthCheckRequest:
 	case *pb.AttachRequest: // a pong writes once, for a job of a user's
-		writes = differ(request.GetHello().GetGrains())
+		writes = differ(request.GetHello().GetGrains()) || differ(request.GetGrains().GetGrains())
 	case *pb.ClaimRequest:
 		costs, writes = append(costs, limit.Render), differ(request.Grains)
 	case *pb.QueryMineRequest:

@@ -6,4 +6,10 @@ import (
 )
 
 // nodeWarnings lists what needs attention about a node.
-func (s *Server) nodeWarnings(node *storepb.Node) []string { return store.AutomaticJobWarnings(node) }
+func (s *Server) nodeWarnings(node *storepb.Node) []string {
+	warnings := store.AutomaticJobWarnings(node)
+	if err := twinsError(node.GetId(), s.dispatcher.Twins(node.GetId())); err != nil {
+		warnings = append(warnings, err.Error())
+	}
+	return warnings
+}

@@ -70,7 +70,11 @@ func checkStillPlanned(plan *storepb.Job, id string, node *storepb.Node) error {
 	if node.Enrolled.AsTime().After(plan.Started.AsTime()) {
 		return fmt.Errorf("the plan's node %s has enrolled anew; save a new plan", id)
 	}
-	for _, since := range []*storepb.Desired{node.Desired, node.Begun} {
+	applied := []*storepb.Desired{node.Desired, node.Begun}
+	for _, hotfix := range node.Hotfixes {
+		applied = append(applied, hotfix.Desired)
+	}
+	for _, since := range applied {
 		if since.GetSequence() > plan.Sequence && (since.Revision != plan.Spec.GetApply().Revision || !bytes.Equal(since.SealedSet, plan.SealedSet)) {
 			return fmt.Errorf("the plan is older than an apply of revision %.12s to %s, which it would take back; save a new plan", since.Revision, id)
 		}

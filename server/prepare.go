@@ -9,6 +9,9 @@ import (
 )
 
 func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, grains []byte) (*pb.ClaimResponse, error) {
+	if err := twinsError(id, a.dispatcher.AwaitTwins(ctx, id)); err != nil {
+		return nil, err
+	}
 	if err := a.updateGrains(id, grains); err != nil {
 		return nil, err
 	}
@@ -26,6 +29,9 @@ func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, gr
 		return a.prepareExec(ctx, job, node)
 	}
 	assignment, err := a.catalog.Assign(ctx, job, node)
+	if err == nil {
+		err = a.guardAssignment(ctx, job, node, assignment)
+	}
 	if err == nil {
 		store.PlaceInHistory(assignment, job, node)
 		err = a.assignPlan(ctx, job, node, assignment)

@@ -44,7 +44,8 @@ var rules = map[string]rule{
 	pb.MastersService_ListMasters_FullMethodName:  {who: viewers, limited: true, noSync: true},
 	pb.MastersService_RemoveMaster_FullMethodName: {who: admins},
 
-	storepb.PresenceService_Exchange_FullMethodName: {who: masters, noSync: true},
+	storepb.PresenceService_Exchange_FullMethodName:  {who: masters, noSync: true},
+	storepb.PresenceService_AskGrains_FullMethodName: {who: masters},
 
 	storepb.PeerService_Raft_FullMethodName:      {who: masters, noSync: true},
 	storepb.PeerService_Greet_FullMethodName:     {who: masters, noSync: true},

@@ -2,11 +2,146 @@ package server
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
+	"kmaster/internal/report"
 	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/catalog"
 )
 
-// checkSafeguards refuses a job that would not do what its user meant.
-func (a *operatorAPI) checkSafeguards(context.Context, *storepb.Job, []*storepb.Node) error {
+// A tree that has lost its pillar, or whose top file has lost its nodes, applies without a fault. Each node's claim
+// is checked for both. Submission only looks ahead, so that the usual slips start no job at all.
+
+// lookAheadLimit leaves a slow tree to its job, which can be watched and cancelled.
+const lookAheadLimit = 2 * time.Second
+
+var errLostStates = errors.New("this node has had states, and the top file now gives it none, so it keeps its desired state: " +
+	"check the top file's targets, or pass --allow-no-states")
+
+// checkSafeguards refuses an apply that has no pillar for nodes that had one, or no state for any node.
+func (a *operatorAPI) checkSafeguards(ctx context.Context, job *storepb.Job, nodes []*storepb.Node) error {
+	apply := job.Spec.GetApply()
+	if apply.GetRevision() == "" || apply.GoesBack {
+		return nil
+	}
+	if !apply.AllowNoPillar && a.catalog.LacksPillar(apply.Revision) {
+		if node := firstWithin(ctx, nodes, func(ctx context.Context, node *storepb.Node) bool { return a.hadPillar(ctx, job, node) }); node != nil {
+			return fmt.Errorf("the tree has no pillar, and %s has had one, so templates would fall back on their defaults: "+
+				"check out the pillar with its top.sls, name it with --pillar, or pass --allow-no-pillar", node.Id)
+		}
+	}
+	if apply.AllowNoStates || len(apply.Sls) > 0 || a.mayGiveStates(ctx, job, nodes) {
+		return nil
+	}
+	nodes, _, err := a.askForGrains(ctx, nodes, func(*storepb.Node) bool { return true })
+	if err != nil || a.mayGiveStates(ctx, job, nodes) {
+		return err
+	}
+	ids := make([]string, len(nodes))
+	for i, node := range nodes {
+		ids[i] = node.Id
+	}
+	return fmt.Errorf("the top file gives no state to any targeted node (%s): check its targets, or pass --allow-no-states", nameSome(ids))
+}
+
+// firstWithin returns the first node that passes a test, or nil if none does in time.
+func firstWithin(ctx context.Context, nodes []*storepb.Node, test func(context.Context, *storepb.Node) bool) *storepb.Node {
+	ctx, cancel := context.WithTimeout(ctx, lookAheadLimit)
+	defer cancel()
+	for _, node := range nodes {
+		if passed := test(ctx, node); ctx.Err() != nil {
+			break
+		} else if passed {
+			return node
+		}
+	}
 	return nil
+}
+
+// mayGiveStates is true unless the top file is seen to give each node nothing. A fault is for the job to report.
+func (s *Server) mayGiveStates(ctx context.Context, job *storepb.Job, nodes []*storepb.Node) bool {
+	ctx, cancel := context.WithTimeout(ctx, lookAheadLimit)
+	defer cancel()
+	for _, withPillar := range []bool{false, true} { // most top files do not need it
+		for _, node := range nodes {
+			if gives, err := s.catalog.GivesSLS(ctx, catalog.SourceOf(job), node, withPillar); gives || err != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// guardAssignment fails a node that an apply would leave without the pillar or the states that it has had.
+func (s *Server) guardAssignment(ctx context.Context, job *storepb.Job, node *storepb.Node, assignment *pb.Assignment) error {
+	if s.mayGoBack(job) {
+		return nil
+	}
+	if !job.Spec.GetApply().AllowNoPillar {
+		has, err := s.catalog.HasOwnPillar(ctx, job, node, assignment)
+		if err != nil {
+			return err
+		}
+		if !has && s.hadPillar(ctx, job, node) {
+			return errors.New("nothing was run, because this node has had a pillar and the tree now gives it none, so templates would fall back " +
+				"on their defaults: check the targets of the pillar's top.sls, or pass --allow-no-pillar")
+		}
+	}
+	if assignment.NeedsStates = s.needsStates(ctx, job, node); assignment.NeedsStates && len(assignment.Sls) == 0 {
+		return errLostStates
+	}
+	return nil
+}
+
+// mayGoBack reports whether a job may be a rollback. A cluster with an older master does not record that.
+func (s *Server) mayGoBack(job *storepb.Job) bool {
+	apply := job.Spec.GetApply()
+	return apply.GetGoesBack() || s.store.ClusterVersion() < 2 && s.store.Revision(apply.GetRevision()).GetApplied()
+}
+
+// hadPillar looks at what a node runs or, if that is nothing, at what the fleet default would give it.
+func (s *Server) hadPillar(ctx context.Context, job *storepb.Job, node *storepb.Node) bool {
+	revision := job.Spec.GetApply().Revision
+	repeats := revision == node.Desired.GetRevision()
+	if job.Chore != storepb.Chore_CHORE_UNSPECIFIED && !repeats && len(job.Spec.GetApply().Sls) > 0 {
+		return false // it follows a user's apply, which has been judged
+	}
+	if repeats {
+		return false
+	}
+	earlier := s.store.RevisionsOn([]string{node.Id})
+	if fleet := s.store.Revision(s.store.FleetDefault()); len(earlier) == 0 && fleet != nil {
+		earlier = append(earlier, fleet)
+	}
+	for _, old := range earlier {
+		if old.Id != revision && s.catalog.MayHaveGivenPillar(ctx, old, revision, node) {
+			return true
+		}
+	}
+	return false
+}
+
+// needsStates reports whether a job must not leave a node without any state.
+func (s *Server) needsStates(ctx context.Context, job *storepb.Job, node *storepb.Node) bool {
+	apply := job.Spec.GetApply()
+	switch {
+	case apply == nil || len(apply.Sls) > 0 || apply.AllowNoStates || s.mayGoBack(job) || node.GetDesired() == nil:
+		return false
+	case node.HasStates:
+		return true
+	}
+	// The record of a node that last converged under an older master does not say.
+	if task := s.store.TaskOfDesired(node); task != nil {
+		return task.Counts.GetTotal() > 0
+	}
+	gave, err := s.catalog.GivesSLS(ctx, node.Desired, node, true)
+	return gave || err != nil
+}
+
+// leavesNoStates catches the empty success of a minion that is too old to heed Assignment.needs_states.
+func (s *Server) leavesNoStates(ctx context.Context, job *storepb.Job, node string, result *pb.Result) bool {
+	return result.GetStatus() == string(report.NodeOK) && result.Counts.GetTotal() == 0 && s.needsStates(ctx, job, s.store.Node(node))
 }

@@ -26,12 +26,13 @@ type Config struct {
 	Master        []string // HOST:PORT; an item may hold several, separated by commas
 	CA, Cert, Key string   // PEM text
 	Wait          time.Duration
-	NoRedial      bool // give up as soon as each master has failed to connect
+	NoRedial      bool         // give up as soon as each master has failed to connect
+	Warn          func(string) // hears each of the masters' warnings once; may be nil
 }
 
 // Client is a connection to a cluster's masters. It is safe for concurrent use.
 type Client struct {
-	conn *wire.Conn
+	conn *warningConn
 	api  pb.OperatorServiceClient
 	ca   pki.Pin
 	wait time.Duration
@@ -59,10 +60,11 @@ func New(config Config) (*Client, error) {
 	if err := cert.Leaf.CheckSignatureFrom(ca); err != nil {
 		return nil, damaged("the certificate in the setting cert does not come from the CA in the setting ca")
 	}
-	conn, err := wire.Dial(addresses, pki.ClientConfig(pki.PinOf(ca), cert), time.Second)
+	dialled, err := wire.Dial(addresses, pki.ClientConfig(pki.PinOf(ca), cert), time.Second)
 	if err != nil {
 		return nil, err
 	}
+	conn := &warningConn{Conn: dialled, warn: config.Warn}
 	return &Client{
 		conn: conn, api: pb.NewOperatorServiceClient(conn),
 		ca: pki.PinOf(ca), wait: max(config.Wait, minWait), noRedial: config.NoRedial,

@@ -47,6 +47,9 @@ type Spec struct {
 	Plan     string // the ID of such a dry run, to which the nodes are held
 	Rollout  Rollout
 
+	AllowNoPillar bool // nodes may lose their pillar
+	AllowNoStates bool // nodes may be left with no state
+
 	// For Exec. For a shell, pass sh -c.
 	Argv []string
 }
@@ -58,6 +61,7 @@ func (s Spec) encode() *pb.JobSpec {
 		spec.Work = &pb.JobSpec_Apply{Apply: &pb.Apply{
 			Revision: s.Revision, Sls: s.SLS, Set: s.Set, DryRun: s.DryRun, StateTimeout: durationpb.New(s.Timeout),
 			Prune: s.Prune, Rollout: s.Rollout.encode(), SavePlan: s.SavePlan, Plan: s.Plan,
+			AllowNoPillar: s.AllowNoPillar, AllowNoStates: s.AllowNoStates,
 		}}
 	case Exec:
 		spec.Work = &pb.JobSpec_Exec{Exec: &pb.Exec{Argv: s.Argv, Timeout: durationpb.New(s.Timeout)}}
@@ -141,10 +145,11 @@ func lost(job string, err error) error {
 
 // Preview is what a job would reach.
 type Preview struct {
-	Nodes        int       // that match the target
-	Offline      int       // of those
-	FleetDefault *Revision // nil if there is none yet
-	Legs         []Leg     // empty if there are no stages
+	Nodes        int        // that match the target
+	Offline      int        // of those
+	FleetDefault *Revision  // nil if there is none yet
+	Running      []Revision // what the nodes run, wholly or in part
+	Legs         []Leg      // empty if there are no stages
 	Warnings     []string
 }
 
@@ -155,6 +160,9 @@ func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
 	preview := Preview{Nodes: int(response.GetNodes()), Offline: int(response.GetOffline()), Warnings: response.GetWarnings()}
 	for _, leg := range response.GetLegs() {
 		preview.Legs = append(preview.Legs, Leg{Name: leg.Name, Nodes: int(leg.Nodes), Batch: int(leg.Batch)})
+	}
+	for _, r := range response.GetRunning() {
+		preview.Running = append(preview.Running, revisionOf(r, response.FleetDefault.GetId()))
 	}
 	if r := response.GetFleetDefault(); r != nil {
 		preview.FleetDefault = new(revisionOf(r, r.Id))

@@ -59,6 +59,7 @@ func dial(cmd *cobra.Command, config *client.Config) (*client.Client, error) {
 	if err := renewIfDue(cmd, config); err != nil {
 		return nil, err
 	}
+	config.Warn = func(text string) { cli.Warn(cmd, text) }
 	return client.New(*config)
 }
 

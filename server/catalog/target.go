@@ -4,26 +4,55 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 
+	"kmaster/internal/member"
 	"kmaster/internal/pillar"
 	"kmaster/internal/target"
 	"kmaster/internal/value"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/store"
 )
 
 // Match returns those of nodes that an expression selects; an empty one selects all. Nodegroups and the pillar come
 // from source. If that is nil, nodegroups come from the fleet default and each node's pillar from its desired state.
 func (c *Catalog) Match(ctx context.Context, nodes []*storepb.Node, expression string, source *storepb.Desired) ([]*storepb.Node, error) {
-	if selectsAll(expression) {
-		return nodes, nil
-	}
-	expr, err := c.parse(expression, cmp.Or(source.GetRevision(), c.state.FleetDefault()))
+	expr, err := c.Parse(expression, source)
 	if err != nil {
 		return nil, err
+	} else if expr == nil {
+		return nodes, nil
 	}
 	matched, _, err := c.split(ctx, nodes, expr, source)
 	return matched, err
+}
+
+// Parse reads an expression as Match does. One that plainly selects every node is nil.
+func (c *Catalog) Parse(expression string, source *storepb.Desired) (expr *target.Expr, err error) {
+	if !selectsAll(expression) {
+		expr, err = c.parse(expression, cmp.Or(source.GetRevision(), c.state.FleetDefault()))
+	}
+	return expr, err
+}
+
+// StageTargets returns the targets of a revision's rollout.
+func (c *Catalog) StageTargets(revision string) (targets []*target.Expr) {
+	settings, _ := c.settings(revision) // Stages reports it
+	for _, stage := range settings.Rollout {
+		targets = append(targets, stage.Target)
+	}
+	return targets
+}
+
+// DependsOnGrains reports whether a node's own grains may decide whether an expression, which may be nil, selects it.
+func DependsOnGrains(expr *target.Expr, node *storepb.Node) bool {
+	if expr == nil || member.CheckFixed(expr) == nil {
+		return false
+	}
+	fixed := value.NewDict()
+	store.FactsOf(node).Assign(fixed)
+	return expr.DependsOnGrains(target.Node{ID: node.Id, Grains: fixed})
 }
 
 func selectsAll(expression string) bool { return expression == "" || expression == "*" }
@@ -52,7 +81,7 @@ func (c *Catalog) CheckStillSelected(ctx context.Context, job *storepb.Job, node
 	}
 	last := c.lastTarget.Load()
 	if last == nil || last.job != job.Id {
-		expr, err := c.parse(expression, cmp.Or(source.GetRevision(), c.state.FleetDefault()))
+		expr, err := c.Parse(expression, source)
 		if err != nil {
 			return err
 		}
@@ -68,7 +97,7 @@ func (c *Catalog) CheckStillSelected(ctx context.Context, job *storepb.Job, node
 
 // split keeps the order of nodes.
 func (c *Catalog) split(ctx context.Context, nodes []*storepb.Node, expr *target.Expr, source *storepb.Desired) (matched, rest []*storepb.Node, err error) {
-	selected, errs := make([]bool, len(nodes)), make([]error, cap(c.slots))
+	selected, errs := make([]bool, len(nodes)), make([]error, runtime.GOMAXPROCS(0))
 	var workers sync.WaitGroup
 	for worker := range errs {
 		workers.Go(func() {

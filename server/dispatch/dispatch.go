@@ -49,6 +49,9 @@ func New(config Config) *Dispatcher {
 	d.results = newBatcher(d.commitResults)
 	d.results.expected = func(r result) int { return d.Store.InTurn(r.job).Open }
 	d.exchanges = newBatcher(func(ctx context.Context, _ []struct{}) error { return d.callLeader(ctx) })
+	d.foundTwins = func(node string, addresses []string) {
+		d.Log.Warn("several machines have the same identity, so jobs fail on this node: enrol each copy under its own ID", "node", node, "addresses", addresses)
+	}
 	d.Store.OnWake(d.wake)
 	return d
 }

@@ -109,7 +109,7 @@ func (p *presence) takeUnsent(to *partner) []*storepb.Sighting {
 	now, news := p.clock.now(), make([]*storepb.Sighting, 0, len(to.unsent))
 	for s := range to.unsent {
 		news = append(news, &storepb.Sighting{
-			Master: s.master, Node: s.node, Attached: s.attached, Beat: s.beat,
+			Master: s.master, Node: s.node, Attached: s.attached, Beat: s.beat, Streams: s.streams,
 			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Excused: age(now, s.excused),
 		})
 	}
@@ -119,6 +119,7 @@ func (p *presence) takeUnsent(to *partner) []*storepb.Sighting {
 
 func (p *presence) record(master string, news *storepb.Sighting) {
 	s, now := p.sighting(master, news.Node), p.clock.now()
+	s.streams = news.Streams
 	s.standing = standing{
 		attached: news.Attached, beat: news.Beat,
 		absentSince: ago(now, news.Absent), heard: ago(now, news.Heard), excused: ago(now, news.Excused),

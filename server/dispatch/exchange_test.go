@@ -75,7 +75,7 @@ func TestMastersAgreeOnWhoIsOnlineAfterAnyFaults(t *testing.T) {
 			i, node := random.IntN(3), fmt.Sprint("n", random.IntN(6))
 			switch random.IntN(8) {
 			case 0, 1:
-				sessions[i][node] = c.masters[i].Attach(node)
+				sessions[i][node] = c.masters[i].Attach(node, "", grainsProtocol)
 			case 2, 3:
 				if s := sessions[i][node]; s != nil {
 					s.Detach()
@@ -110,11 +110,11 @@ func TestMastersAgreeOnWhoIsOnlineAfterAnyFaults(t *testing.T) {
 func TestOnlyChangesTravelBetweenMasters(t *testing.T) {
 	c := newTrio()
 	for n := range 3000 {
-		c.masters[n%3].Attach(fmt.Sprint("n", n))
+		c.masters[n%3].Attach(fmt.Sprint("n", n), "", grainsProtocol)
 	}
 	c.run(time.Second, 0, 1, 2)
 	idle := c.run(10*time.Second, 0, 1, 2)
-	c.masters[1].Attach("new")
+	c.masters[1].Attach("new", "", grainsProtocol)
 	if one := c.run(time.Second, 0, 1, 2); idle != 0 || one != 2 || !c.masters[2].Online("new") {
 		t.Errorf("%d sightings travelled while nothing changed, and %d for one node", idle, one)
 	}
@@ -122,14 +122,14 @@ func TestOnlyChangesTravelBetweenMasters(t *testing.T) {
 
 func TestTheNodesOfADeadMasterHaveTimeToFindAnother(t *testing.T) {
 	c := newTrio()
-	c.masters[2].Attach("gone")
-	c.masters[2].Attach("moves")
+	c.masters[2].Attach("gone", "", grainsProtocol)
+	c.masters[2].Attach("moves", "", grainsProtocol)
 	c.run(time.Second, 0, 1, 2)
 	c.run(5*time.Second, 0, 1)
 	if follower := c.masters[1]; !follower.Online("gone") || follower.Attached("gone") {
 		t.Error("a node should count as online, but not attached, while it looks for a master")
 	}
-	c.masters[1].Attach("moves").Detach()
+	c.masters[1].Attach("moves", "", grainsProtocol).Detach()
 	if c.masters[1].Online("moves") {
 		t.Error("a node that found a master and then stopped still has its excuse")
 	}
@@ -142,7 +142,7 @@ func TestTheNodesOfADeadMasterHaveTimeToFindAnother(t *testing.T) {
 func TestElectionsAndRestartsDoNotPutDeadlinesOffForEver(t *testing.T) {
 	c := newTrio()
 	c.run(10*time.Second, 0, 1, 2)
-	c.masters[0].Attach("runs")
+	c.masters[0].Attach("runs", "", grainsProtocol)
 	c.run(time.Second, 0, 1, 2)
 	began, job := c.wall, jobAt(c.wall, 15*time.Second)
 	ended := map[string]time.Duration{}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -19,6 +20,12 @@ type presence struct {
 	lastCall time.Time     // the latest to which a slow return can put that off
 	nodes    map[string][]*sighting
 
+	twins      map[string][]string // by node: the addresses of the machines that share its identity
+	foundTwins func(node string, addresses []string)
+
+	questions    map[string][]question // by node, oldest first
+	lastQuestion uint64
+
 	leader    *partner            // while it follows, and the last exchange succeeded
 	followers map[string]*partner // while it leads
 	settled   bool                // as the leader last said
@@ -27,7 +34,9 @@ type presence struct {
 // sighting is what one master knows of one node. Only that master changes it, unless it falls silent.
 type sighting struct {
 	master, node string
-	session      *Session // at this master only
+	sessions     []*Session // at this master only; oldest first
+	contested    time.Time  // when one of those last met another stream
+	streams      []*storepb.Stream
 	standing
 }
 
@@ -41,7 +50,24 @@ type standing struct {
 }
 
 func newPresence(self string, wall func() time.Time) presence {
-	return presence{self: self, clock: clock{wall: wall, read: wall()}, nodes: map[string][]*sighting{}}
+	return presence{
+		self: self, clock: clock{wall: wall, read: wall()}, nodes: map[string][]*sighting{},
+		twins: map[string][]string{}, foundTwins: func(string, []string) {}, questions: map[string][]question{},
+	}
+}
+
+// sessions lists a node's streams to this master.
+func (p *presence) sessions(node string) []*Session {
+	if s := p.find(p.self, node); s != nil {
+		return s.sessions
+	}
+	return nil
+}
+
+func (p *presence) rouse(node string) {
+	for _, session := range p.sessions(node) {
+		session.rouse()
+	}
 }
 
 func (p *presence) find(master, node string) *sighting {
@@ -90,6 +116,7 @@ func (p *presence) changed(s *sighting) {
 			}
 		}
 	}
+	p.compareStreams(s.node)
 	if p.leader != nil && s.master == p.self {
 		p.leader.unsent[s] = true
 	}
@@ -117,7 +144,7 @@ func (p *presence) excuse(failed func(master string) bool) {
 	now := p.clock.now()
 	p.each(func(s *sighting) {
 		if s.attached && failed(s.master) {
-			if s.attached, s.excused = s.session != nil, now.Add(p.grace); !s.attached {
+			if s.attached, s.excused = len(s.sessions) > 0, now.Add(p.grace); !s.attached {
 				s.expect(now)
 			}
 			p.changed(s)

@@ -1,54 +1,81 @@
 package dispatch
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"kmaster/internal/pace"
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
 
 // Session is one node's stream.
 type Session struct {
-	// Wake says that the node's record, its offers or the list of masters may have changed.
+	// Wake says that the node's record, the list of masters or what is to be sent may have changed.
 	Wake <-chan struct{}
-	// Replaced is closed when the same node attaches to this master again.
-	Replaced <-chan struct{}
+	// Dropped is closed when a newer stream of the same node to this master has ended.
+	Dropped <-chan struct{}
 
-	dispatcher     *Dispatcher
-	sighting       *sighting
-	wake, replaced chan struct{}
-	sent           []*pb.Offer
+	dispatcher    *Dispatcher
+	sighting      *sighting
+	protocol      uint32
+	wake, dropped chan struct{}
+	sent          []*pb.Offer
+	asked         uint64 // the number of the last question for its grains
+
+	stream *storepb.Stream // replaced, never changed
+	probe  string          // the ID of the last ping that tests whether it lives
+	probed []uint64        // the node's other streams at that time
 }
 
-// Attach marks a node online. A newer session wins, since the older may be a connection that died unnoticed.
-func (d *Dispatcher) Attach(node string) *Session {
-	s := &Session{dispatcher: d, wake: make(chan struct{}, 1), replaced: make(chan struct{})}
-	s.Wake, s.Replaced = s.wake, s.replaced
+// Attach marks a node online. Any older session stays: it has died unnoticed, or it is another machine's.
+func (d *Dispatcher) Attach(node, address string, protocol uint32) *Session {
+	s := &Session{
+		dispatcher: d, protocol: protocol, wake: make(chan struct{}, 1), dropped: make(chan struct{}),
+		stream: &storepb.Stream{Id: rand.Uint64(), Address: address},
+	}
+	s.Wake, s.Dropped = s.wake, s.dropped
 	s.rouse()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s.sighting = d.sighting(d.self, node)
-	if old := s.sighting.session; old != nil {
-		close(old.replaced)
-	}
-	s.sighting.session, s.sighting.attached = s, true
+	s.sighting.sessions, s.sighting.attached = append(s.sighting.sessions, s), true
 	s.sighting.endExcuse(d.clock.now())
-	d.changed(s.sighting)
+	d.publish(s.sighting)
 	return s
 }
 
-// Detach marks the node offline, unless it has attached again.
+// Detach ends a session. The newest takes the others with it and leaves the node offline, since one that has died
+// unnoticed must not stand for the node, and one that lives comes back at once.
 func (s *Session) Detach() {
-	d := s.dispatcher
+	d, seen := s.dispatcher, s.sighting
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.held, s)
-	if s.sighting.session == s {
-		s.sighting.session, s.sighting.attached = nil, false
-		s.sighting.expect(d.clock.now())
-		d.changed(s.sighting)
+	newest := s.isNewest()
+	if seen.sessions = slices.DeleteFunc(seen.sessions, func(other *Session) bool { return other == s }); newest {
+		for _, older := range seen.sessions {
+			close(older.dropped)
+		}
+		seen.sessions, seen.attached = nil, false
+		seen.expect(d.clock.now())
 	}
+	d.publish(seen)
+}
+
+func (s *Session) isNewest() bool {
+	sessions := s.sighting.sessions
+	return len(sessions) > 0 && sessions[len(sessions)-1] == s
+}
+
+// publish passes on a change to this master's sessions of a node.
+func (p *presence) publish(s *sighting) {
+	s.streams = make([]*storepb.Stream, len(s.sessions))
+	for i, session := range s.sessions {
+		s.streams[i] = session.stream
+	}
+	p.changed(s)
 }
 
 func (s *Session) rouse() { pace.Signal(s.wake) }
@@ -73,10 +100,11 @@ func (s *Session) NewOffers() []*pb.Offer {
 	})
 	s.sent = offers
 	switch expected := !s.sighting.absentSince.IsZero(); {
+	case !s.isNewest():
 	case len(fresh) > 0 && !expected:
 		s.sighting.expect(d.clock.now())
 		d.changed(s.sighting)
-	case len(offers) == 0 && expected && s.sighting.session == s:
+	case len(offers) == 0 && expected:
 		s.sighting.absentSince = time.Time{}
 		d.changed(s.sighting)
 	}
@@ -87,18 +115,16 @@ func (s *Session) NewOffers() []*pb.Offer {
 func (d *Dispatcher) Reoffer(job, node string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if s := d.find(d.self, node); s != nil && s.session != nil {
-		s.session.sent = slices.DeleteFunc(s.session.sent, func(offer *pb.Offer) bool { return offer.Job == job })
-		s.session.rouse()
+	for _, session := range d.sessions(node) {
+		session.sent = slices.DeleteFunc(session.sent, func(offer *pb.Offer) bool { return offer.Job == job })
+		session.rouse()
 	}
 }
 
 func (d *Dispatcher) wake(node string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if s := d.find(d.self, node); s != nil && s.session != nil {
-		s.session.rouse()
-	}
+	d.rouse(node)
 }
 
 // Answered notes that a node has answered an offer. That does not show that it is at work: only a heartbeat does.

@@ -73,8 +73,8 @@ func (d *Dispatcher) noteMasters() {
 	}
 	d.masters = addresses
 	d.each(func(s *sighting) {
-		if s.session != nil {
-			s.session.rouse()
+		for _, session := range s.sessions {
+			session.rouse()
 		}
 	})
 }

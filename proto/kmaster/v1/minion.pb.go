@@ -30,6 +30,7 @@ type AttachRequest struct {
 	//	*AttachRequest_Heartbeat
 	//	*AttachRequest_Pong
 	//	*AttachRequest_Drift
+	//	*AttachRequest_Grains
 	Message       isAttachRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -108,6 +109,15 @@ func (x *AttachRequest) GetDrift() *DriftReport {
 	return nil
 }
 
+func (x *AttachRequest) GetGrains() *GrainsAnswer {
+	if x != nil {
+		if x, ok := x.Message.(*AttachRequest_Grains); ok {
+			return x.Grains
+		}
+	}
+	return nil
+}
+
 type isAttachRequest_Message interface {
 	isAttachRequest_Message()
 }
@@ -129,6 +139,10 @@ type AttachRequest_Drift struct {
 	Drift *DriftReport `protobuf:"bytes,4,opt,name=drift,proto3,oneof"`
 }
 
+type AttachRequest_Grains struct {
+	Grains *GrainsAnswer `protobuf:"bytes,5,opt,name=grains,proto3,oneof"`
+}
+
 func (*AttachRequest_Hello) isAttachRequest_Message() {}
 
 func (*AttachRequest_Heartbeat) isAttachRequest_Message() {}
@@ -136,6 +150,8 @@ func (*AttachRequest_Heartbeat) isAttachRequest_Message() {}
 func (*AttachRequest_Pong) isAttachRequest_Message() {}
 
 func (*AttachRequest_Drift) isAttachRequest_Message() {}
+
+func (*AttachRequest_Grains) isAttachRequest_Message() {}
 
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -242,6 +258,7 @@ type AttachResponse struct {
 	//	*AttachResponse_Welcome
 	//	*AttachResponse_Offer
 	//	*AttachResponse_Masters
+	//	*AttachResponse_AskGrains
 	Message       isAttachResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -311,6 +328,15 @@ func (x *AttachResponse) GetMasters() *MasterAddresses {
 	return nil
 }
 
+func (x *AttachResponse) GetAskGrains() *GrainsQuestion {
+	if x != nil {
+		if x, ok := x.Message.(*AttachResponse_AskGrains); ok {
+			return x.AskGrains
+		}
+	}
+	return nil
+}
+
 type isAttachResponse_Message interface {
 	isAttachResponse_Message()
 }
@@ -328,11 +354,134 @@ type AttachResponse_Masters struct {
 	Masters *MasterAddresses `protobuf:"bytes,3,opt,name=masters,proto3,oneof"`
 }
 
+type AttachResponse_AskGrains struct {
+	AskGrains *GrainsQuestion `protobuf:"bytes,4,opt,name=ask_grains,json=askGrains,proto3,oneof"`
+}
+
 func (*AttachResponse_Welcome) isAttachResponse_Message() {}
 
 func (*AttachResponse_Offer) isAttachResponse_Message() {}
 
 func (*AttachResponse_Masters) isAttachResponse_Message() {}
+
+func (*AttachResponse_AskGrains) isAttachResponse_Message() {}
+
+// GrainsQuestion has a node gather its grains anew, even while it is busy.
+type GrainsQuestion struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The SHA-256 of the grains that the master has.
+	KnownHash     []byte `protobuf:"bytes,2,opt,name=known_hash,json=knownHash,proto3" json:"known_hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GrainsQuestion) Reset() {
+	*x = GrainsQuestion{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GrainsQuestion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GrainsQuestion) ProtoMessage() {}
+
+func (x *GrainsQuestion) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GrainsQuestion.ProtoReflect.Descriptor instead.
+func (*GrainsQuestion) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GrainsQuestion) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *GrainsQuestion) GetKnownHash() []byte {
+	if x != nil {
+		return x.KnownHash
+	}
+	return nil
+}
+
+type GrainsAnswer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of the question.
+	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// As in Hello. Empty if the master has them.
+	Grains []byte `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"`
+	// Why they cannot be gathered.
+	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GrainsAnswer) Reset() {
+	*x = GrainsAnswer{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GrainsAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GrainsAnswer) ProtoMessage() {}
+
+func (x *GrainsAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GrainsAnswer.ProtoReflect.Descriptor instead.
+func (*GrainsAnswer) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GrainsAnswer) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *GrainsAnswer) GetGrains() []byte {
+	if x != nil {
+		return x.Grains
+	}
+	return nil
+}
+
+func (x *GrainsAnswer) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
 
 type MasterAddresses struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -343,7 +492,7 @@ type MasterAddresses struct {
 
 func (x *MasterAddresses) Reset() {
 	*x = MasterAddresses{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +504,7 @@ func (x *MasterAddresses) String() string {
 func (*MasterAddresses) ProtoMessage() {}
 
 func (x *MasterAddresses) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +517,7 @@ func (x *MasterAddresses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterAddresses.ProtoReflect.Descriptor instead.
 func (*MasterAddresses) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MasterAddresses) GetAddresses() []string {
@@ -392,7 +541,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +553,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +566,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Welcome) GetProtocol() uint32 {
@@ -459,7 +608,7 @@ type LatestApply struct {
 
 func (x *LatestApply) Reset() {
 	*x = LatestApply{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +620,7 @@ func (x *LatestApply) String() string {
 func (*LatestApply) ProtoMessage() {}
 
 func (x *LatestApply) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,7 +633,7 @@ func (x *LatestApply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatestApply.ProtoReflect.Descriptor instead.
 func (*LatestApply) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LatestApply) GetRevision() string {
@@ -514,7 +663,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +675,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +688,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Offer) GetJob() string {
@@ -576,7 +725,7 @@ type ClaimRequest struct {
 
 func (x *ClaimRequest) Reset() {
 	*x = ClaimRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +737,7 @@ func (x *ClaimRequest) String() string {
 func (*ClaimRequest) ProtoMessage() {}
 
 func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +750,7 @@ func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimRequest.ProtoReflect.Descriptor instead.
 func (*ClaimRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ClaimRequest) GetJob() string {
@@ -646,7 +795,7 @@ type ClaimResponse struct {
 
 func (x *ClaimResponse) Reset() {
 	*x = ClaimResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +807,7 @@ func (x *ClaimResponse) String() string {
 func (*ClaimResponse) ProtoMessage() {}
 
 func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +820,7 @@ func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimResponse.ProtoReflect.Descriptor instead.
 func (*ClaimResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ClaimResponse) GetWork() isClaimResponse_Work {
@@ -769,7 +918,7 @@ type Undo struct {
 
 func (x *Undo) Reset() {
 	*x = Undo{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +930,7 @@ func (x *Undo) String() string {
 func (*Undo) ProtoMessage() {}
 
 func (x *Undo) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +943,7 @@ func (x *Undo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undo.ProtoReflect.Descriptor instead.
 func (*Undo) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
 }
 
 // Assignment is one node's share of an apply.
@@ -841,7 +990,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +1002,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +1015,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Assignment) GetStates() string {
@@ -1047,7 +1196,7 @@ type FetchBlobsRequest struct {
 
 func (x *FetchBlobsRequest) Reset() {
 	*x = FetchBlobsRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1208,7 @@ func (x *FetchBlobsRequest) String() string {
 func (*FetchBlobsRequest) ProtoMessage() {}
 
 func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1221,7 @@ func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FetchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FetchBlobsRequest) GetJob() string {
@@ -1098,7 +1247,7 @@ type FetchBlobsResponse struct {
 
 func (x *FetchBlobsResponse) Reset() {
 	*x = FetchBlobsResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1259,7 @@ func (x *FetchBlobsResponse) String() string {
 func (*FetchBlobsResponse) ProtoMessage() {}
 
 func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1272,7 @@ func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsResponse.ProtoReflect.Descriptor instead.
 func (*FetchBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
@@ -1147,7 +1296,7 @@ type QueryMineRequest struct {
 
 func (x *QueryMineRequest) Reset() {
 	*x = QueryMineRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1308,7 @@ func (x *QueryMineRequest) String() string {
 func (*QueryMineRequest) ProtoMessage() {}
 
 func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1321,7 @@ func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
 func (*QueryMineRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *QueryMineRequest) GetJob() string {
@@ -1227,7 +1376,7 @@ type QueryMineResponse struct {
 
 func (x *QueryMineResponse) Reset() {
 	*x = QueryMineResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1388,7 @@ func (x *QueryMineResponse) String() string {
 func (*QueryMineResponse) ProtoMessage() {}
 
 func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1401,7 @@ func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
 func (*QueryMineResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *QueryMineResponse) GetAnswer() []byte {
@@ -1272,7 +1421,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1284,7 +1433,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1297,7 +1446,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -1322,7 +1471,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1483,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1496,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -1361,7 +1510,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +1522,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +1535,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -1408,23 +1557,34 @@ var File_kmaster_v1_minion_proto protoreflect.FileDescriptor
 const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"\x17kmaster/v1/minion.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xc3\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xff\x01\n" +
 	"\rAttachRequest\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.kmaster.v1.HelloH\x00R\x05hello\x125\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeat\x12\x14\n" +
 	"\x04pong\x18\x03 \x01(\tH\x00R\x04pong\x12/\n" +
-	"\x05drift\x18\x04 \x01(\v2\x17.kmaster.v1.DriftReportH\x00R\x05driftB\t\n" +
+	"\x05drift\x18\x04 \x01(\v2\x17.kmaster.v1.DriftReportH\x00R\x05drift\x12:\n" +
+	"\x06grains\x18\x05 \x01(\v2\x18.kmaster.v1.GrainsAnswerB\x06ړ\x19\x02\b\x02H\x00R\x06grainsB\t\n" +
 	"\amessage\"\x1f\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\"O\n" +
 	"\tHeartbeat\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x120\n" +
-	"\bprogress\x18\x02 \x01(\v2\x14.kmaster.v1.ProgressR\bprogress\"\xb0\x01\n" +
+	"\bprogress\x18\x02 \x01(\v2\x14.kmaster.v1.ProgressR\bprogress\"\xf5\x01\n" +
 	"\x0eAttachResponse\x12/\n" +
 	"\awelcome\x18\x01 \x01(\v2\x13.kmaster.v1.WelcomeH\x00R\awelcome\x12)\n" +
 	"\x05offer\x18\x02 \x01(\v2\x11.kmaster.v1.OfferH\x00R\x05offer\x127\n" +
-	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesH\x00R\amastersB\t\n" +
-	"\amessage\"/\n" +
+	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesH\x00R\amasters\x12C\n" +
+	"\n" +
+	"ask_grains\x18\x04 \x01(\v2\x1a.kmaster.v1.GrainsQuestionB\x06ړ\x19\x02\b\x02H\x00R\taskGrainsB\t\n" +
+	"\amessage\"G\n" +
+	"\x0eGrainsQuestion\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1d\n" +
+	"\n" +
+	"known_hash\x18\x02 \x01(\fR\tknownHash\"T\n" +
+	"\fGrainsAnswer\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x16\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x14\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\"/\n" +
 	"\x0fMasterAddresses\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\"\xdf\x01\n" +
 	"\aWelcome\x12\x1a\n" +
@@ -1526,91 +1686,95 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*Hello)(nil),                  // 1: kmaster.v1.Hello
 	(*Heartbeat)(nil),              // 2: kmaster.v1.Heartbeat
 	(*AttachResponse)(nil),         // 3: kmaster.v1.AttachResponse
-	(*MasterAddresses)(nil),        // 4: kmaster.v1.MasterAddresses
-	(*Welcome)(nil),                // 5: kmaster.v1.Welcome
-	(*LatestApply)(nil),            // 6: kmaster.v1.LatestApply
-	(*Offer)(nil),                  // 7: kmaster.v1.Offer
-	(*ClaimRequest)(nil),           // 8: kmaster.v1.ClaimRequest
-	(*ClaimResponse)(nil),          // 9: kmaster.v1.ClaimResponse
-	(*Undo)(nil),                   // 10: kmaster.v1.Undo
-	(*Assignment)(nil),             // 11: kmaster.v1.Assignment
-	(*FetchBlobsRequest)(nil),      // 12: kmaster.v1.FetchBlobsRequest
-	(*FetchBlobsResponse)(nil),     // 13: kmaster.v1.FetchBlobsResponse
-	(*QueryMineRequest)(nil),       // 14: kmaster.v1.QueryMineRequest
-	(*QueryMineResponse)(nil),      // 15: kmaster.v1.QueryMineResponse
-	(*ReportRequest)(nil),          // 16: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 17: kmaster.v1.ReportResponse
-	(*KeptResult)(nil),             // 18: kmaster.v1.KeptResult
-	(*DriftReport)(nil),            // 19: kmaster.v1.DriftReport
-	(*Progress)(nil),               // 20: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
-	(*Exec)(nil),                   // 22: kmaster.v1.Exec
-	(*Result)(nil),                 // 23: kmaster.v1.Result
-	(*Value)(nil),                  // 24: kmaster.v1.Value
-	(*Entitlements)(nil),           // 25: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 26: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 27: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 28: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 29: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 30: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 31: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 32: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 33: kmaster.v1.FetchSharedKeyResponse
+	(*GrainsQuestion)(nil),         // 4: kmaster.v1.GrainsQuestion
+	(*GrainsAnswer)(nil),           // 5: kmaster.v1.GrainsAnswer
+	(*MasterAddresses)(nil),        // 6: kmaster.v1.MasterAddresses
+	(*Welcome)(nil),                // 7: kmaster.v1.Welcome
+	(*LatestApply)(nil),            // 8: kmaster.v1.LatestApply
+	(*Offer)(nil),                  // 9: kmaster.v1.Offer
+	(*ClaimRequest)(nil),           // 10: kmaster.v1.ClaimRequest
+	(*ClaimResponse)(nil),          // 11: kmaster.v1.ClaimResponse
+	(*Undo)(nil),                   // 12: kmaster.v1.Undo
+	(*Assignment)(nil),             // 13: kmaster.v1.Assignment
+	(*FetchBlobsRequest)(nil),      // 14: kmaster.v1.FetchBlobsRequest
+	(*FetchBlobsResponse)(nil),     // 15: kmaster.v1.FetchBlobsResponse
+	(*QueryMineRequest)(nil),       // 16: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 17: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 18: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 19: kmaster.v1.ReportResponse
+	(*KeptResult)(nil),             // 20: kmaster.v1.KeptResult
+	(*DriftReport)(nil),            // 21: kmaster.v1.DriftReport
+	(*Progress)(nil),               // 22: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
+	(*Exec)(nil),                   // 24: kmaster.v1.Exec
+	(*Result)(nil),                 // 25: kmaster.v1.Result
+	(*Value)(nil),                  // 26: kmaster.v1.Value
+	(*Entitlements)(nil),           // 27: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 28: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 29: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 30: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 31: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 32: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 33: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 34: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 35: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	19, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
-	20, // 3: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
-	5,  // 4: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
-	7,  // 5: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
-	4,  // 6: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
-	21, // 7: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
-	4,  // 8: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
-	6,  // 9: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
-	11, // 10: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	22, // 11: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	23, // 12: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
-	10, // 13: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	21, // 14: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	24, // 15: kmaster.v1.ClaimResponse.secrets:type_name -> kmaster.v1.Value
-	21, // 16: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	24, // 17: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	25, // 18: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	21, // 19: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	23, // 20: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	26, // 21: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	27, // 22: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	24, // 23: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	23, // 24: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	23, // 25: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 26: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	8,  // 27: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	12, // 28: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	14, // 29: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	16, // 30: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	28, // 31: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	29, // 32: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	30, // 33: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 34: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	9,  // 35: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	13, // 36: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	15, // 37: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	17, // 38: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	31, // 39: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	32, // 40: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	33, // 41: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	34, // [34:42] is the sub-list for method output_type
-	26, // [26:34] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	21, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
+	5,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
+	22, // 4: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	7,  // 5: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
+	9,  // 6: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
+	6,  // 7: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
+	4,  // 8: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
+	23, // 9: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	6,  // 10: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
+	8,  // 11: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
+	13, // 12: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	24, // 13: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	25, // 14: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	12, // 15: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
+	23, // 16: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	26, // 17: kmaster.v1.ClaimResponse.secrets:type_name -> kmaster.v1.Value
+	23, // 18: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	26, // 19: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	27, // 20: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	23, // 21: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	25, // 22: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	28, // 23: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	29, // 24: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	26, // 25: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	25, // 26: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	25, // 27: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 28: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	10, // 29: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	14, // 30: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	16, // 31: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	18, // 32: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	30, // 33: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	31, // 34: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	32, // 35: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 36: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	11, // 37: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	15, // 38: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	17, // 39: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	19, // 40: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	33, // 41: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	34, // 42: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	35, // 43: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	36, // [36:44] is the sub-list for method output_type
+	28, // [28:36] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1629,13 +1793,15 @@ func file_kmaster_v1_minion_proto_init() {
 		(*AttachRequest_Heartbeat)(nil),
 		(*AttachRequest_Pong)(nil),
 		(*AttachRequest_Drift)(nil),
+		(*AttachRequest_Grains)(nil),
 	}
 	file_kmaster_v1_minion_proto_msgTypes[3].OneofWrappers = []any{
 		(*AttachResponse_Welcome)(nil),
 		(*AttachResponse_Offer)(nil),
 		(*AttachResponse_Masters)(nil),
+		(*AttachResponse_AskGrains)(nil),
 	}
-	file_kmaster_v1_minion_proto_msgTypes[9].OneofWrappers = []any{
+	file_kmaster_v1_minion_proto_msgTypes[11].OneofWrappers = []any{
 		(*ClaimResponse_Apply)(nil),
 		(*ClaimResponse_Exec)(nil),
 		(*ClaimResponse_Failure)(nil),
@@ -1647,7 +1813,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

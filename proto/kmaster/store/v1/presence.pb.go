@@ -157,6 +157,7 @@ type Sighting struct {
 	Heard         *durationpb.Duration   `protobuf:"bytes,5,opt,name=heard,proto3" json:"heard,omitempty"`
 	Excused       *durationpb.Duration   `protobuf:"bytes,6,opt,name=excused,proto3" json:"excused,omitempty"`
 	Beat          *v1.Heartbeat          `protobuf:"bytes,7,opt,name=beat,proto3" json:"beat,omitempty"`
+	Streams       []*Stream              `protobuf:"bytes,8,rep,name=streams,proto3" json:"streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,11 +241,187 @@ func (x *Sighting) GetBeat() *v1.Heartbeat {
 	return nil
 }
 
+func (x *Sighting) GetStreams() []*Stream {
+	if x != nil {
+		return x.Streams
+	}
+	return nil
+}
+
+// Stream is one of a node's streams to a master.
+type Stream struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Where it comes from.
+	Address string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// The node's other streams that were open already when this one last answered.
+	Outlived      []uint64 `protobuf:"fixed64,3,rep,packed,name=outlived,proto3" json:"outlived,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stream) Reset() {
+	*x = Stream{}
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stream) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stream) ProtoMessage() {}
+
+func (x *Stream) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stream.ProtoReflect.Descriptor instead.
+func (*Stream) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Stream) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Stream) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Stream) GetOutlived() []uint64 {
+	if x != nil {
+		return x.Outlived
+	}
+	return nil
+}
+
+type AskGrainsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Nodes         []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AskGrainsRequest) Reset() {
+	*x = AskGrainsRequest{}
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AskGrainsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AskGrainsRequest) ProtoMessage() {}
+
+func (x *AskGrainsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AskGrainsRequest.ProtoReflect.Descriptor instead.
+func (*AskGrainsRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AskGrainsRequest) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+type AskGrainsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// Its minion cannot be asked.
+	TooOld bool `protobuf:"varint,2,opt,name=too_old,json=tooOld,proto3" json:"too_old,omitempty"`
+	// Why its grains are unknown although it has answered.
+	Fault         string `protobuf:"bytes,3,opt,name=fault,proto3" json:"fault,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AskGrainsResponse) Reset() {
+	*x = AskGrainsResponse{}
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AskGrainsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AskGrainsResponse) ProtoMessage() {}
+
+func (x *AskGrainsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AskGrainsResponse.ProtoReflect.Descriptor instead.
+func (*AskGrainsResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AskGrainsResponse) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *AskGrainsResponse) GetTooOld() bool {
+	if x != nil {
+		return x.TooOld
+	}
+	return false
+}
+
+func (x *AskGrainsResponse) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
 var File_kmaster_store_v1_presence_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\n" +
-	"\x1fkmaster/store/v1/presence.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x17kmaster/v1/minion.proto\"y\n" +
+	"\x1fkmaster/store/v1/presence.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x17kmaster/v1/minion.proto\x1a\x16kmaster/v1/since.proto\"y\n" +
 	"\x0fExchangeRequest\x12\x16\n" +
 	"\x06series\x18\x01 \x01(\x06R\x06series\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\bR\x05first\x128\n" +
@@ -252,7 +429,7 @@ const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\x10ExchangeResponse\x128\n" +
 	"\tsightings\x18\x01 \x03(\v2\x1a.kmaster.store.v1.SightingR\tsightings\x12\x18\n" +
 	"\asettled\x18\x02 \x01(\bR\asettled\x12<\n" +
-	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\x96\x02\n" +
+	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\xd2\x02\n" +
 	"\bSighting\x12\x16\n" +
 	"\x06master\x18\x01 \x01(\tR\x06master\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1a\n" +
@@ -260,9 +437,21 @@ const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\x06absent\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06absent\x12/\n" +
 	"\x05heard\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05heard\x123\n" +
 	"\aexcused\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\aexcused\x12)\n" +
-	"\x04beat\x18\a \x01(\v2\x15.kmaster.v1.HeartbeatR\x04beat2d\n" +
+	"\x04beat\x18\a \x01(\v2\x15.kmaster.v1.HeartbeatR\x04beat\x12:\n" +
+	"\astreams\x18\b \x03(\v2\x18.kmaster.store.v1.StreamB\x06ړ\x19\x02\b\x02R\astreams\"N\n" +
+	"\x06Stream\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1a\n" +
+	"\boutlived\x18\x03 \x03(\x06R\boutlived\"(\n" +
+	"\x10AskGrainsRequest\x12\x14\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\"V\n" +
+	"\x11AskGrainsResponse\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x17\n" +
+	"\atoo_old\x18\x02 \x01(\bR\x06tooOld\x12\x14\n" +
+	"\x05fault\x18\x03 \x01(\tR\x05fault2\xbc\x01\n" +
 	"\x0fPresenceService\x12Q\n" +
-	"\bExchange\x12!.kmaster.store.v1.ExchangeRequest\x1a\".kmaster.store.v1.ExchangeResponseB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\bExchange\x12!.kmaster.store.v1.ExchangeRequest\x1a\".kmaster.store.v1.ExchangeResponse\x12V\n" +
+	"\tAskGrains\x12\".kmaster.store.v1.AskGrainsRequest\x1a#.kmaster.store.v1.AskGrainsResponse0\x01B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_presence_proto_rawDescOnce sync.Once
@@ -276,29 +465,35 @@ func file_kmaster_store_v1_presence_proto_rawDescGZIP() []byte {
 	return file_kmaster_store_v1_presence_proto_rawDescData
 }
 
-var file_kmaster_store_v1_presence_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_kmaster_store_v1_presence_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_kmaster_store_v1_presence_proto_goTypes = []any{
 	(*ExchangeRequest)(nil),     // 0: kmaster.store.v1.ExchangeRequest
 	(*ExchangeResponse)(nil),    // 1: kmaster.store.v1.ExchangeResponse
 	(*Sighting)(nil),            // 2: kmaster.store.v1.Sighting
-	(*durationpb.Duration)(nil), // 3: google.protobuf.Duration
-	(*v1.Heartbeat)(nil),        // 4: kmaster.v1.Heartbeat
+	(*Stream)(nil),              // 3: kmaster.store.v1.Stream
+	(*AskGrainsRequest)(nil),    // 4: kmaster.store.v1.AskGrainsRequest
+	(*AskGrainsResponse)(nil),   // 5: kmaster.store.v1.AskGrainsResponse
+	(*durationpb.Duration)(nil), // 6: google.protobuf.Duration
+	(*v1.Heartbeat)(nil),        // 7: kmaster.v1.Heartbeat
 }
 var file_kmaster_store_v1_presence_proto_depIdxs = []int32{
-	2, // 0: kmaster.store.v1.ExchangeRequest.sightings:type_name -> kmaster.store.v1.Sighting
-	2, // 1: kmaster.store.v1.ExchangeResponse.sightings:type_name -> kmaster.store.v1.Sighting
-	3, // 2: kmaster.store.v1.ExchangeResponse.since_return:type_name -> google.protobuf.Duration
-	3, // 3: kmaster.store.v1.Sighting.absent:type_name -> google.protobuf.Duration
-	3, // 4: kmaster.store.v1.Sighting.heard:type_name -> google.protobuf.Duration
-	3, // 5: kmaster.store.v1.Sighting.excused:type_name -> google.protobuf.Duration
-	4, // 6: kmaster.store.v1.Sighting.beat:type_name -> kmaster.v1.Heartbeat
-	0, // 7: kmaster.store.v1.PresenceService.Exchange:input_type -> kmaster.store.v1.ExchangeRequest
-	1, // 8: kmaster.store.v1.PresenceService.Exchange:output_type -> kmaster.store.v1.ExchangeResponse
-	8, // [8:9] is the sub-list for method output_type
-	7, // [7:8] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	2,  // 0: kmaster.store.v1.ExchangeRequest.sightings:type_name -> kmaster.store.v1.Sighting
+	2,  // 1: kmaster.store.v1.ExchangeResponse.sightings:type_name -> kmaster.store.v1.Sighting
+	6,  // 2: kmaster.store.v1.ExchangeResponse.since_return:type_name -> google.protobuf.Duration
+	6,  // 3: kmaster.store.v1.Sighting.absent:type_name -> google.protobuf.Duration
+	6,  // 4: kmaster.store.v1.Sighting.heard:type_name -> google.protobuf.Duration
+	6,  // 5: kmaster.store.v1.Sighting.excused:type_name -> google.protobuf.Duration
+	7,  // 6: kmaster.store.v1.Sighting.beat:type_name -> kmaster.v1.Heartbeat
+	3,  // 7: kmaster.store.v1.Sighting.streams:type_name -> kmaster.store.v1.Stream
+	0,  // 8: kmaster.store.v1.PresenceService.Exchange:input_type -> kmaster.store.v1.ExchangeRequest
+	4,  // 9: kmaster.store.v1.PresenceService.AskGrains:input_type -> kmaster.store.v1.AskGrainsRequest
+	1,  // 10: kmaster.store.v1.PresenceService.Exchange:output_type -> kmaster.store.v1.ExchangeResponse
+	5,  // 11: kmaster.store.v1.PresenceService.AskGrains:output_type -> kmaster.store.v1.AskGrainsResponse
+	10, // [10:12] is the sub-list for method output_type
+	8,  // [8:10] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_presence_proto_init() }
@@ -312,7 +507,7 @@ func file_kmaster_store_v1_presence_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_presence_proto_rawDesc), len(file_kmaster_store_v1_presence_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,17 +19,21 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	PresenceService_Exchange_FullMethodName = "/kmaster.store.v1.PresenceService/Exchange"
+	PresenceService_Exchange_FullMethodName  = "/kmaster.store.v1.PresenceService/Exchange"
+	PresenceService_AskGrains_FullMethodName = "/kmaster.store.v1.PresenceService/AskGrains"
 )
 
 // PresenceServiceClient is the client API for PresenceService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// PresenceService is what followers call on the leader. Nothing in it reaches the Raft log.
+// PresenceService is how masters share their nodes. None of its messages reaches the Raft log.
 type PresenceServiceClient interface {
-	// Exchange trades what the caller has seen of its nodes for what the other masters have seen of theirs.
+	// Exchange trades, with the leader, what the caller has seen of its nodes for what the other masters have seen of theirs.
 	Exchange(ctx context.Context, in *ExchangeRequest, opts ...grpc.CallOption) (*ExchangeResponse, error)
+	// AskGrains has a master ask those of some nodes that are attached to it. It answers for each once any new grains
+	// are committed, and waits for the rest until the caller leaves.
+	AskGrains(ctx context.Context, in *AskGrainsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AskGrainsResponse], error)
 }
 
 type presenceServiceClient struct {
@@ -50,14 +54,36 @@ func (c *presenceServiceClient) Exchange(ctx context.Context, in *ExchangeReques
 	return out, nil
 }
 
+func (c *presenceServiceClient) AskGrains(ctx context.Context, in *AskGrainsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AskGrainsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &PresenceService_ServiceDesc.Streams[0], PresenceService_AskGrains_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[AskGrainsRequest, AskGrainsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PresenceService_AskGrainsClient = grpc.ServerStreamingClient[AskGrainsResponse]
+
 // PresenceServiceServer is the server API for PresenceService service.
 // All implementations must embed UnimplementedPresenceServiceServer
 // for forward compatibility.
 //
-// PresenceService is what followers call on the leader. Nothing in it reaches the Raft log.
+// PresenceService is how masters share their nodes. None of its messages reaches the Raft log.
 type PresenceServiceServer interface {
-	// Exchange trades what the caller has seen of its nodes for what the other masters have seen of theirs.
+	// Exchange trades, with the leader, what the caller has seen of its nodes for what the other masters have seen of theirs.
 	Exchange(context.Context, *ExchangeRequest) (*ExchangeResponse, error)
+	// AskGrains has a master ask those of some nodes that are attached to it. It answers for each once any new grains
+	// are committed, and waits for the rest until the caller leaves.
+	AskGrains(*AskGrainsRequest, grpc.ServerStreamingServer[AskGrainsResponse]) error
 	mustEmbedUnimplementedPresenceServiceServer()
 }
 
@@ -70,6 +96,9 @@ type UnimplementedPresenceServiceServer struct{}
 
 func (UnimplementedPresenceServiceServer) Exchange(context.Context, *ExchangeRequest) (*ExchangeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Exchange not implemented")
+}
+func (UnimplementedPresenceServiceServer) AskGrains(*AskGrainsRequest, grpc.ServerStreamingServer[AskGrainsResponse]) error {
+	return status.Error(codes.Unimplemented, "method AskGrains not implemented")
 }
 func (UnimplementedPresenceServiceServer) mustEmbedUnimplementedPresenceServiceServer() {}
 func (UnimplementedPresenceServiceServer) testEmbeddedByValue()                         {}
@@ -110,6 +139,17 @@ func _PresenceService_Exchange_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PresenceService_AskGrains_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(AskGrainsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(PresenceServiceServer).AskGrains(m, &grpc.GenericServerStream[AskGrainsRequest, AskGrainsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PresenceService_AskGrainsServer = grpc.ServerStreamingServer[AskGrainsResponse]
+
 // PresenceService_ServiceDesc is the grpc.ServiceDesc for PresenceService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -122,6 +162,12 @@ var PresenceService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _PresenceService_Exchange_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "AskGrains",
+			Handler:       _PresenceService_AskGrains_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "kmaster/store/v1/presence.proto",
 }

@@ -1,0 +1,117 @@
+package dispatch
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"kmaster/internal/pace"
+	"kmaster/internal/pki"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// Twins are machines that run with one identity. A second stream does not show them, as the first may have died
+// unnoticed. But a minion ends its stream before it opens another, so two streams belong to twins if each has
+// answered a ping that was sent once the other was known. That needs no clock, and any minion answers a ping.
+
+// verdictTime is long enough for the masters to tell each other of two streams, and then of their answers.
+const verdictTime = 4 * exchangeInterval
+
+// streams lists a node's streams at all masters.
+func (p *presence) streams(node string) (streams []*storepb.Stream) {
+	for _, s := range p.nodes[node] {
+		if s.attached {
+			streams = append(streams, s.streams...)
+		}
+	}
+	return streams
+}
+
+// compareStreams has a node's streams probed if it has several, and notes what they have shown.
+func (p *presence) compareStreams(node string) {
+	streams := p.streams(node)
+	if len(streams) < 2 {
+		delete(p.twins, node)
+		return
+	}
+	for _, session := range p.sessions(node) {
+		if session.hasNewRival(streams) {
+			session.sighting.contested = time.Now()
+			session.rouse()
+		}
+	}
+	var addresses []string
+	for _, a := range streams {
+		if slices.ContainsFunc(streams, func(b *storepb.Stream) bool {
+			return slices.Contains(a.Outlived, b.Id) && slices.Contains(b.Outlived, a.Id)
+		}) {
+			addresses = append(addresses, a.Address)
+		}
+	}
+	if len(addresses) == 0 {
+		delete(p.twins, node)
+		return
+	}
+	if slices.Sort(addresses); p.twins[node] == nil {
+		p.foundTwins(node, addresses)
+	}
+	p.twins[node] = addresses
+}
+
+func (s *Session) hasNewRival(streams []*storepb.Stream) bool {
+	return slices.ContainsFunc(streams, func(other *storepb.Stream) bool {
+		return other.Id != s.stream.Id && !slices.Contains(s.probed, other.Id)
+	})
+}
+
+// Probe returns a ping to send if the node has gained another stream, or nil.
+func (s *Session) Probe() *pb.Offer {
+	d := s.dispatcher
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	streams := d.streams(s.sighting.node)
+	if !s.hasNewRival(streams) {
+		return nil
+	}
+	s.probe, s.probed = pki.NewID(), nil
+	for _, other := range streams {
+		if other.Id != s.stream.Id {
+			s.probed = append(s.probed, other.Id)
+		}
+	}
+	return &pb.Offer{Job: s.probe, Ping: true}
+}
+
+// TakePong reports whether a pong answers the session's probe rather than a job.
+func (s *Session) TakePong(id string) bool {
+	d := s.dispatcher
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if id != s.probe {
+		return false
+	}
+	s.stream = &storepb.Stream{Id: s.stream.Id, Address: s.stream.Address, Outlived: s.probed}
+	d.publish(s.sighting)
+	return true
+}
+
+// Twins returns the addresses of the machines that are connected as one node, or nil if there is at most one.
+func (d *Dispatcher) Twins(node string) []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.twins[node]
+}
+
+// AwaitTwins is Twins, but gives streams that have only just met a moment to answer.
+func (d *Dispatcher) AwaitTwins(ctx context.Context, node string) []string {
+	for {
+		d.mu.Lock()
+		twins, here := d.twins[node], d.find(d.self, node)
+		open := twins == nil && here != nil && time.Since(here.contested) < verdictTime && len(d.streams(node)) > 1
+		d.mu.Unlock()
+		if !open || pace.Sleep(ctx, refreshPause) != nil {
+			return twins
+		}
+	}
+}
