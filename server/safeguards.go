@@ -40,11 +40,7 @@ func (a *operatorAPI) checkSafeguards(ctx context.Context, job *storepb.Job, nod
 	if err != nil || a.mayGiveStates(ctx, job, nodes) {
 		return err
 	}
-	ids := make([]string, len(nodes))
-	for i, node := range nodes {
-		ids[i] = node.Id
-	}
-	return fmt.Errorf("the top file gives no state to any targeted node (%s): check its targets, or pass --allow-no-states", nameSome(ids))
+	return fmt.Errorf("the top file gives no state to any targeted node (%s): check its targets, or pass --allow-no-states", nameSome(idsOf(nodes)))
 }
 
 // firstWithin returns the first node that passes a test, or nil if none does in time.

@@ -121,15 +121,11 @@ func (s *Server) checkIDs(ctx context.Context, expr *target.Expr, fleet []*store
 	}
 	lack := "no such node is enrolled"
 	if store.IsLimited(user) {
-		var err error
-		if fleet, err = s.catalog.Match(ctx, fleet, user.Rights.Target, nil); err != nil {
-			return err
-		}
 		lack = fmt.Sprintf("there is no such node within %q, to which %s is limited", user.Rights.Target, user.Name)
 	}
-	known := make([]string, len(fleet)) // sorted, as the fleet is
-	for i, node := range fleet {
-		known[i] = node.Id
+	known, err := s.knownIDs(ctx, fleet)
+	if err != nil {
+		return err
 	}
 	var unknown []string
 	for _, id := range expr.IDs() {
@@ -146,4 +142,24 @@ func (s *Server) checkIDs(ctx context.Context, expr *target.Expr, fleet []*store
 		hint = targetHint(unknown[0]) + "."
 	}
 	return fmt.Errorf("the target names %s, and %s%s Correct the name or take it out; for a node that need not exist, write a pattern with * or [ ]", named, lack, hint)
+}
+
+// knownIDs lists, in the fleet's order, the IDs that the caller may be told.
+func (s *Server) knownIDs(ctx context.Context, fleet []*storepb.Node) ([]string, error) {
+	nodes, err := s.catalog.Match(ctx, fleet, userOf(ctx).GetRights().GetTarget(), nil)
+	return idsOf(nodes), err
+}
+
+// nearID suggests the ID that a target may have been meant as, for the end of a message.
+func (s *Server) nearID(ctx context.Context, text string, fleet []*storepb.Node) string {
+	known, _ := s.knownIDs(ctx, fleet) // then there is no hint
+	return suggest.Hint(text, known)
+}
+
+func idsOf(nodes []*storepb.Node) []string {
+	ids := make([]string, len(nodes))
+	for i, node := range nodes {
+		ids[i] = node.Id
+	}
+	return ids
 }
