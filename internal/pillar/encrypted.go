@@ -18,6 +18,8 @@ type Keys struct {
 	Decrypt func(secret.Ciphertext) (string, error)
 	// Locked, with no Decrypt, makes it an error to read a stand-in, for a run that changes a real node.
 	Locked bool
+	// BeforeSet, which may be nil, is shown the pillar as the tree gives it, and the --set values to come.
+	BeforeSet func(pillar *value.Dict, set []string)
 }
 
 // opener turns the texts that hold ciphertexts into secrets.

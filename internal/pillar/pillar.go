@@ -52,6 +52,9 @@ func (o *opener) compile(ctx context.Context, t *tree.Tree, grains *value.Dict, 
 	if err != nil {
 		return nil, err
 	}
+	if o.BeforeSet != nil {
+		o.BeforeSet(pillar, set)
+	}
 	for _, assignment := range set {
 		if err := override(pillar, secret.Stamp(assignment)); err != nil {
 			return nil, err
