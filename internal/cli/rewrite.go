@@ -16,7 +16,8 @@ import (
 )
 
 // ReplaceSetting changes a value in the config file of cmd, atomically, and keeps the rest. It returns the file's path.
-// It fails if the old value came from somewhere else, or the file is not the user's own to write.
+// The file holds a key, so it gets the mode 0600. It fails if the old value came from somewhere else, or the
+// file is not the user's own to write.
 func ReplaceSetting(cmd *cobra.Command, name, old, text string) (string, error) {
 	elsewhere := fmt.Errorf("the setting %s does not come from a config file", name)
 	flag := cmd.Flag(configFlag)
@@ -48,7 +49,7 @@ func ReplaceSetting(cmd *cobra.Command, name, old, text string) (string, error) 
 			if data, err = yaml.Marshal(&document); err != nil {
 				return "", err
 			}
-			return path, durable.WriteFile(path, data, info.Mode().Perm())
+			return path, durable.WriteFile(path, data, 0o600)
 		}
 	}
 	return "", elsewhere

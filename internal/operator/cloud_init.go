@@ -27,7 +27,8 @@ func cloudInitCommand() *cobra.Command {
 		Use:   "cloud-init --role ROLE --provider PROVIDER --minion-url URL --minion-sha256 HEX",
 		Short: "Print user data with which a new machine joins",
 		Long: `Print cloud-init user data that downloads kminion, checks it, and runs it under systemd with a new join token.
-The user data holds that token: whoever can read it can enrol a node until the token is used up or expires.`,
+The user data holds that token: whoever can read it can enrol a node until the token is used up or expires.
+A file that the output goes to gets the mode 0600.`,
 		Example: `  kmaster cloud-init --role node --provider gce --uses 3 \
     --minion-url https://files.example.com/kminion --minion-sha256 "$SUM" > user-data`,
 		Args: cobra.NoArgs,
@@ -57,6 +58,9 @@ func (c *cloudInit) run(cmd *cobra.Command, config *client.Config) error {
 	}
 	masters, err := wire.Addresses(c.nodeMasters)
 	if err != nil {
+		return err
+	}
+	if err := cli.PrivateOutput(cmd); err != nil {
 		return err
 	}
 	token, err := c.obtainToken(cmd, config)

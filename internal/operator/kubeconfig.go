@@ -24,8 +24,8 @@ func kubeconfigCommand() *cobra.Command {
 		Use:   "kubeconfig",
 		Short: "Print a kubeconfig for an administrator of the Kubernetes cluster",
 		Long: `Make a key here, have the master certify it for the group system:masters, and print a kubeconfig that holds both.
-Kubernetes cannot revoke it before --ttl has passed.`,
-		Example: `  (umask 077; kmaster kubeconfig > admin.kubeconfig)
+Kubernetes cannot revoke it before --ttl has passed. A file that the output goes to gets the mode 0600.`,
+		Example: `  kmaster kubeconfig > admin.kubeconfig
   kmaster kubeconfig --ttl 1h --server https://api.example.com:6443`,
 		Args: cobra.NoArgs,
 	}
@@ -35,6 +35,9 @@ Kubernetes cannot revoke it before --ttl has passed.`,
 	ttl := flags.Duration("ttl", 24*time.Hour, "how long the certificate is good for")
 	cli.CommandLineOnly(cmd, "ca", "ttl")
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+		if err := cli.PrivateOutput(cmd); err != nil {
+			return err
+		}
 		admin, err := master.CertifyAdmin(cmd.Context(), strings.TrimSpace(*ca), *ttl, *server == "")
 		if err != nil {
 			return err
