@@ -61,7 +61,9 @@ func Prepare(root *cobra.Command, envPrefix string) {
 			return nil
 		}
 		known := flagNamesOf(root)
-		warnOfMisspeltVariables(cmd, known.settings)
+		if err := checkVariables(cmd, known); err != nil {
+			return err
+		}
 		if err := fillFlags(cmd, known); err != nil {
 			return err
 		}

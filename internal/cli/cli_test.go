@@ -100,7 +100,6 @@ func TestSettings(t *testing.T) {
 		{name: "setting fills a required flag", args: "token create", env: env{"APP_TTL": "1h"}, want: "pattern=any"},
 		{name: "command line only", args: "token create --ttl 1h --config c.yaml", env: env{"APP_ID": "var"}, config: "id: file", want: "pattern=any"},
 		{name: "help and version are not settings", args: "apply", env: env{"APP_VERSION": "1.2", "APP_HELP": "x"}, want: "id=default "},
-		{name: "misspelt variable", args: "apply", env: env{"APP_DRYRUN": "1"}, want: `"APP_DRYRUN" is ignored; did you mean APP_DRY_RUN?`},
 		{name: "logging", args: "apply --log-format json", env: env{"APP_LOG_LEVEL": "debug"}, want: `"msg":"applying"`},
 
 		{name: "misspelt key", args: configured, config: "id: x\ndry-rnu: true", code: Failed, want: `c.yaml:2: unknown setting "dry-rnu"; did you mean "dry-run"?`},
@@ -135,6 +134,38 @@ func TestALimitIsNeverEmpty(t *testing.T) {
 		{name: "variable over the file", args: configured, env: map[string]string{"APP_ROOT": "a"}, config: "root:", want: "id=default "},
 		{name: "not a setting", args: "token create --ttl 1h --config c.yaml", env: empty, config: "id:", want: "pattern=any"},
 	})
+}
+
+func TestASafeguardIsNeverEmpty(t *testing.T) {
+	const configured = "apply --config c.yaml"
+	type env = map[string]string
+	check(t, []call{
+		{name: "variable", args: "apply", env: env{"APP_DRY_RUN": ""}, code: Failed, want: "APP_DRY_RUN is empty: set it to true or false"},
+		{name: "variable over the file", args: configured, env: env{"APP_DRY_RUN": ""}, config: "dry-run: true", code: Failed, want: "APP_DRY_RUN is empty"},
+		{name: "key with no value", args: configured, config: "id: a\r\nDry_Run:\r\n", code: Failed, want: "c.yaml:2: dry-run is empty"},
+		{name: "null", args: configured, config: `{"dry-run": null}`, code: Failed, want: "dry-run is empty"},
+		{name: "empty list", args: configured, config: "dry-run: []", code: Failed, want: "dry-run is empty"},
+		{name: "tree", args: "apply", env: env{"APP_TREE": ""}, code: Failed, want: "APP_TREE is empty: give it a value"},
+		{name: "the flag decides", args: configured + " --dry-run", env: env{"APP_DRY_RUN": ""}, config: "dry-run:", want: "dry=true"},
+		{name: "of another command", args: "token create --ttl 1h", env: env{"APP_DRY_RUN": ""}, want: "pattern=any"},
+		{name: "no safeguard", args: configured, env: env{"APP_OUTPUT": ""}, config: "wait:", want: "output=text"},
+	})
+}
+
+func TestAMisspeltVariableIsRefused(t *testing.T) {
+	var calls []call
+	for _, name := range []string{"APP_DRYRUN", "APP_DRY_RNU", "APP_DRY-RUN", "APP__DRY_RUN", "app_dry_run", "APP_dry_run", "APPDRYRUN", "AP_DRY_RUN", "APP_TEST", "APP_NOOP"} {
+		calls = append(calls, call{name: name, args: "apply", env: map[string]string{name: "true"}, code: Failed, want: `"` + name + `" is not a setting; did you mean APP_DRY_RUN?`})
+	}
+	for _, name := range []string{"APP_PORT", "APP_SERVICE_HOST", "APP_PORT_4515_TCP_ADDR", "APP_VERSION", "APP_TTL", "APP_UID", "AP_WAIT", "DRY_RUN"} {
+		calls = append(calls, call{name: name, args: "apply", env: map[string]string{name: "1"}, want: "id=default dry=false"})
+	}
+	check(t, append(calls,
+		call{name: "any setting", args: "apply", env: map[string]string{"APP_ROOTT": "a"}, code: Failed, want: "did you mean APP_ROOT?"},
+		call{name: "a short one", args: "apply", env: map[string]string{"APP_IDS": "a"}, want: `"APP_IDS" is ignored; did you mean APP_ID?`},
+		call{name: "no dry run to miss", args: "token create --ttl 1h", env: map[string]string{"APP_TEST": "1"}, want: "pattern=any"},
+		call{name: "help", args: "help apply", env: map[string]string{"APP_DRYRUN": "1"}, want: "--dry-run"},
+	))
 }
 
 func TestUsageAndErrors(t *testing.T) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,15 @@ import (
 )
 
 const adviceIfEmpty = "kmaster_advice_if_empty"
+
+// safeguards are the settings without which a command may do more, check less or read another tree than was meant.
+// In whichever command, an empty variable or key for one of them is not taken for unset.
+var safeguards = []string{
+	dryRunFlag, "batch", "canary", "soak", "max-failures", "rollback", "confirm-within", "timeout",
+	"exit-code", "strict", "inventory",
+	"tree", "states", "pillar", "grains", "data-dir",
+	"ttl", "certificate-life", "keep-days", "keep-jobs", "keep-results", "keep-revisions", "keep-grace",
+}
 
 // NeverEmpty is for a flag that narrows what a command reaches. Without it, a script's variable that is not set would
 // quietly lift the limit.
@@ -23,7 +33,12 @@ func NeverEmpty(cmd *cobra.Command, name, advice string) {
 func checkNotEmpty(flag *pflag.Flag, prefix string, setting any) error {
 	advice := flag.Annotations[adviceIfEmpty]
 	if advice == nil {
-		return nil
+		if flag.Changed || !slices.Contains(safeguards, flag.Name) {
+			return nil
+		}
+		if advice = []string{"give it a value, or remove it"}; flag.Value.Type() == "bool" {
+			advice[0] = "set it to true or false, or remove it"
+		}
 	}
 	source := variableName(prefix, settingOf(flag))
 	text, given := os.LookupEnv(source)

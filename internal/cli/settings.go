@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
-
-	"kmaster/internal/suggest"
 )
 
 const (
@@ -167,19 +165,5 @@ func describeBadValue(flag *pflag.Flag, text string, err error) string {
 		return fmt.Sprintf("%q is not a whole number", text)
 	default:
 		return fmt.Sprintf("invalid value %q: %v", text, err)
-	}
-}
-
-// warnOfMisspeltVariables only warns, and only of near misses, because other software shares the prefix:
-// Kubernetes sets KMASTER_PORT in every pod beside a service named kmaster.
-func warnOfMisspeltVariables(cmd *cobra.Command, known []string) {
-	prefix := prefixOf(cmd)
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		rest, ours := strings.CutPrefix(name, prefix+"_")
-		closest, near := suggest.Closest(strings.ReplaceAll(rest, "_", "-"), known)
-		if meant := variableName(prefix, closest); ours && near && meant != name {
-			Warn(cmd, fmt.Sprintf("the variable %q is ignored; did you mean %s?", name, meant))
-		}
 	}
 }
