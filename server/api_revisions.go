@@ -20,7 +20,7 @@ const (
 )
 
 func (a *operatorAPI) MissingBlobs(_ context.Context, request *pb.MissingBlobsRequest) (*pb.MissingBlobsResponse, error) {
-	return &pb.MissingBlobsResponse{Hashes: a.blobCopies.Lacking(request.Hashes)}, nil
+	return &pb.MissingBlobsResponse{Hashes: a.blobCopies.Needed(request.Hashes)}, nil
 }
 
 func (a *operatorAPI) UploadBlobs(stream pb.OperatorService_UploadBlobsServer) error {

@@ -55,6 +55,7 @@ type Store struct {
 	dir, incoming string
 	durability    Durability
 	leases        *leases
+	verified      verified
 }
 
 // Open makes the folder if need be, and clears away what an interrupted transfer left.
@@ -120,7 +121,7 @@ func (s *Store) Open(hash string) (io.ReadCloser, error) {
 		file.Close()
 		return nil, err
 	}
-	return &verifier{file: file, left: info.Size(), want: hash, sum: sha256.New()}, nil
+	return &verifier{store: s, file: file, left: info.Size(), want: hash, sum: sha256.New()}, nil
 }
 
 // Intact reads a blob through, and reports whether it is there and undamaged.
@@ -144,21 +145,35 @@ func (s *Store) OpenUnverified(hash string) (*os.File, error) {
 }
 
 type verifier struct {
-	file *os.File
-	left int64
-	want string
-	sum  hash.Hash
+	store *Store
+	file  *os.File
+	left  int64
+	want  string
+	sum   hash.Hash
 }
 
 func (v *verifier) Read(into []byte) (int, error) {
 	n, err := v.file.Read(into)
 	v.sum.Write(into[:n])
 	v.left -= int64(n)
+	if err != nil && !errors.Is(err, io.EOF) {
+		v.store.verified.forgetAll()
+		return n, err
+	}
 	if (v.left <= 0 || errors.Is(err, io.EOF)) && hex.EncodeToString(v.sum.Sum(nil)) != v.want {
-		_ = os.Remove(v.file.Name()) // if it stays, the next read refuses it too
+		v.discard()
 		return 0, fmt.Errorf("blob %.12s: %w", v.want, ErrDamaged)
 	}
 	return n, err
+}
+
+// discard leaves alone a whole copy that has taken the place of the damaged one meanwhile.
+func (v *verifier) discard() {
+	v.store.verified.forgetAll()
+	read, _ := v.file.Stat()
+	if named, err := os.Stat(v.file.Name()); err == nil && os.SameFile(read, named) {
+		_ = os.Remove(v.file.Name()) // if it stays, the next read refuses it too
+	}
 }
 
 func (v *verifier) Close() error { return v.file.Close() }

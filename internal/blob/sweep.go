@@ -57,6 +57,7 @@ func (s *Store) Sweep(inUse map[string]bool) (deleted int, err error) {
 	for _, hash := range s.leases.advance(entries, inUse) {
 		gone, failure := s.leases.remove(s.dir, hash)
 		if err = errors.Join(err, failure); gone {
+			s.verified.forget(hash)
 			deleted++
 		}
 	}

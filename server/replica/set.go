@@ -56,6 +56,11 @@ func (s *Set) Lacking(hashes []string) []string {
 	return lacking
 }
 
+// Needed returns the hashes that this master has no blob for, or a damaged one, which it drops.
+func (s *Set) Needed(hashes []string) []string {
+	return slices.DeleteFunc(slices.Clone(hashes), s.blobs.Check)
+}
+
 // Open reads a blob, which it first fetches if the copy here is missing or damaged.
 func (s *Set) Open(hash string) (io.ReadCloser, error) { return s.open(context.Background(), hash) }
 

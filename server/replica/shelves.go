@@ -40,10 +40,10 @@ func (s Shelves) FetchRevision(ctx context.Context, snapshot *pb.Snapshot) ([]st
 	return hashes, s.Revisions.Fetch(ctx, hashes)
 }
 
-// Holds reports whether every blob of a revision is here. It asks no other master.
+// Holds reports whether every blob of a revision is here and whole. It asks no other master.
 func (s *Set) Holds(snapshot *pb.Snapshot) bool {
 	hashes, err := revision.Hashes(snapshot, s.blobs.Open)
-	return err == nil && len(s.Lacking(hashes)) == 0
+	return err == nil && len(s.Needed(hashes)) == 0
 }
 
 func (s Shelves) everything() store.Arrivals {

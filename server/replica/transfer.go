@@ -95,7 +95,7 @@ func (s Service) Lacks(_ context.Context, request *storepb.BlobList) (*storepb.B
 	if err != nil {
 		return nil, err
 	}
-	return &storepb.BlobList{Shelf: request.Shelf, Hashes: set.Lacking(request.Hashes)}, nil
+	return &storepb.BlobList{Shelf: request.Shelf, Hashes: set.Needed(request.Hashes)}, nil
 }
 
 // Put stores blobs on the shelf that the first message names.
@@ -121,14 +121,14 @@ func (s Service) Put(stream storepb.ReplicaService_PutServer) error {
 	return stream.SendAndClose(&storepb.PutResponse{})
 }
 
-// Get sends the blobs that are here.
+// Get sends the blobs that are here and whole.
 func (s Service) Get(request *storepb.BlobList, stream storepb.ReplicaService_GetServer) error {
 	set, err := s.set(request.Shelf)
 	if err != nil {
 		return err
 	}
 	for _, hash := range request.Hashes {
-		if _, present := set.Size(hash); present {
+		if set.blobs.Check(hash) {
 			if err := set.send(hash, stream.Send); err != nil {
 				return err
 			}
