@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -25,14 +26,16 @@ type userAPI struct {
 	*Server
 }
 
-func cleanRights(given *pb.Rights) (*pb.Rights, error) {
+// cleanRights lets the role be left out only for a change to a user who has one.
+func cleanRights(given *pb.Rights, isChange bool) (*pb.Rights, error) {
 	rights := &pb.Rights{Role: strings.ToLower(strings.TrimSpace(given.GetRole())), Target: strings.Join(strings.Fields(given.GetTarget()), " ")}
+	keepsRole := isChange && rights.Role == ""
 	switch roles := []string{store.Admin, store.Operator, store.Viewer}; {
-	case !slices.Contains(roles, rights.Role):
+	case !keepsRole && !slices.Contains(roles, rights.Role):
 		return nil, fmt.Errorf("the role %.40q is not admin, operator or viewer%s", rights.Role, suggest.Hint(rights.Role, roles))
-	case given.Target == "":
+	case given.GetTarget() == "":
 		return rights, nil
-	case rights.Role != store.Operator:
+	case !keepsRole && rights.Role != store.Operator:
 		return nil, errors.New("only an operator can be limited to a --target")
 	case len(rights.Target) > maxScope:
 		return nil, fmt.Errorf("--target is past the limit of %d characters for a scope", maxScope)
@@ -50,7 +53,7 @@ func (a *userAPI) ListUsers(context.Context, *pb.ListUsersRequest) (*pb.ListUser
 }
 
 func (a *userAPI) AddUser(ctx context.Context, request *pb.AddUserRequest) (*pb.AddUserResponse, error) {
-	rights, err := cleanRights(request.Rights)
+	rights, err := cleanRights(request.Rights, false)
 	if err := cmp.Or(wire.CheckName("user name", request.Name), err); err != nil {
 		return nil, err
 	}
@@ -74,12 +77,44 @@ func (a *userAPI) AddUser(ctx context.Context, request *pb.AddUserRequest) (*pb.
 }
 
 func (a *userAPI) SetUser(ctx context.Context, request *pb.SetUserRequest) (*pb.SetUserResponse, error) {
-	rights, err := cleanRights(request.Rights)
-	if err := cmp.Or(wire.CheckName("user name", request.Name), err); err != nil {
+	rights, err := cleanRights(request.Rights, true)
+	set := &pb.SetUserRequest{Name: request.Name, Rights: rights, NoTarget: request.NoTarget, Request: cmp.Or(request.Request, pki.NewID())}
+	if err := cmp.Or(wire.CheckName("user name", set.Name), wire.CheckID("request", set.Request), err); err != nil {
 		return nil, err
 	}
-	err = a.commit(ctx, &storepb.Command{Change: &storepb.Command_SetUser{SetUser: &pb.SetUserRequest{Name: request.Name, Rights: rights}}})
-	return &pb.SetUserResponse{User: a.store.User(request.Name).GetUser()}, err
+	if set.NoTarget && rights.Target != "" {
+		return nil, errors.New("--target and --no-target do not go together")
+	}
+	keepsLimit := rights.Role == store.Operator && rights.Target == "" && !set.NoTarget && store.IsLimited(a.store.User(set.Name).GetUser())
+	set.Partial = request.Partial || rights.Role == "" || keepsLimit
+	if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_SetUser{SetUser: set}}); err != nil {
+		return nil, err
+	}
+	response := &pb.SetUserResponse{User: a.store.User(set.Name).GetUser()}
+	if response.User.GetRights().GetRole() != store.Admin {
+		response.RevokedTokens, err = a.revokedTokens(set.Name, set.Request)
+	}
+	return response, err
+}
+
+// revokedTokens lists the tokens that ended with a user's rights. Before cluster version 2 the state machine leaves
+// them usable, so they are revoked here.
+func (a *userAPI) revokedTokens(name, request string) ([]string, error) {
+	if a.store.ClusterVersion() >= 2 {
+		return a.store.TokensEndedBy(request), nil
+	}
+	var ids []string
+	for _, token := range a.store.UsableTokens(time.Now()) {
+		if token.User != name {
+			continue
+		}
+		revoke := &storepb.Command_RevokeToken{RevokeToken: &pb.RevokeTokenRequest{Id: token.Id}}
+		if err := a.store.Commit(&storepb.Command{User: store.UpgradeUser, Change: revoke}); err != nil {
+			return nil, err
+		}
+		ids = append(ids, token.Id)
+	}
+	return ids, nil
 }
 
 func (a *userAPI) ExtendUser(ctx context.Context, request *pb.ExtendUserRequest) (*pb.ExtendUserResponse, error) {
@@ -109,7 +144,11 @@ func (a *userAPI) RemoveUser(ctx context.Context, request *pb.RemoveUserRequest)
 		}
 		remove.Successor = &storepb.User{KeyHash: hash, Seed: seed}
 	}
-	return &pb.RemoveUserResponse{}, a.commit(ctx, &storepb.Command{Change: &storepb.Command_RemoveUser{RemoveUser: remove}})
+	if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_RemoveUser{RemoveUser: remove}}); err != nil {
+		return nil, err
+	}
+	revoked, err := a.revokedTokens(request.Name, request.Request)
+	return &pb.RemoveUserResponse{RevokedTokens: revoked}, err
 }
 
 func (a *userAPI) Audit(request *pb.AuditRequest, stream pb.UserService_AuditServer) error {

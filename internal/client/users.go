@@ -21,12 +21,13 @@ func (r Rights) encode() *pb.Rights { return &pb.Rights{Role: r.Role, Target: r.
 type User struct {
 	Name string `json:"name"`
 	Rights
-	Created time.Time `json:"created,omitzero"` // the built-in admin has neither time
-	Expires time.Time `json:"expires,omitzero"`
+	KeptTarget string    `json:"kept_target,omitempty"` // of a former operator, for when it is one again
+	Created    time.Time `json:"created,omitzero"`      // the built-in admin has neither time
+	Expires    time.Time `json:"expires,omitzero"`
 }
 
 func userOf(u *pb.User) User {
-	user := User{Name: u.GetName(), Rights: Rights{Role: u.GetRights().GetRole(), Target: u.GetRights().GetTarget()}}
+	user := User{Name: u.GetName(), Rights: Rights{Role: u.GetRights().GetRole(), Target: u.GetRights().GetTarget()}, KeptTarget: u.GetKeptTarget()}
 	if u.GetExpires() != nil {
 		user.Created, user.Expires = u.Created.AsTime(), u.Expires.AsTime()
 	}
@@ -70,10 +71,14 @@ func (c *Client) AddUser(ctx context.Context, name string, rights Rights) (user 
 	return userOf(response.User), credentials, err
 }
 
-// SetUser replaces a user's rights.
-func (c *Client) SetUser(ctx context.Context, name string, rights Rights) (User, error) {
-	response, err := call(ctx, c, c.users().SetUser, &pb.SetUserRequest{Name: name, Rights: rights.encode()})
-	return userOf(response.GetUser()), err
+// SetUser changes what rights gives of a user's role and target; noTarget lifts the limit. It also returns the IDs of the
+// tokens that a demoted admin has lost.
+func (c *Client) SetUser(ctx context.Context, name string, rights Rights, noTarget bool) (User, []string, error) {
+	response, err := call(ctx, c, c.users().SetUser, &pb.SetUserRequest{
+		Name: name, Rights: rights.encode(), NoTarget: noTarget, Request: pki.NewID(),
+		Partial: rights.Role == "" || rights.Role == "operator" && rights.Target == "" && !noTarget,
+	})
+	return userOf(response.GetUser()), list(response.GetRevokedTokens()), err
 }
 
 // ExtendUser lets a user renew a certificate that has expired.
@@ -82,10 +87,10 @@ func (c *Client) ExtendUser(ctx context.Context, name string) (User, error) {
 	return userOf(response.GetUser()), err
 }
 
-// RemoveUser ends a user's access. The built-in admin gets a new key.
-func (c *Client) RemoveUser(ctx context.Context, name string) error {
-	_, err := call(ctx, c, c.users().RemoveUser, &pb.RemoveUserRequest{Name: name, Request: pki.NewID()})
-	return err
+// RemoveUser ends a user's access, and returns the IDs of the tokens that ended with it. The built-in admin gets a new key.
+func (c *Client) RemoveUser(ctx context.Context, name string) ([]string, error) {
+	response, err := call(ctx, c, c.users().RemoveUser, &pb.RemoveUserRequest{Name: name, Request: pki.NewID()})
+	return list(response.GetRevokedTokens()), err
 }
 
 // Renew returns a new certificate for the client's key, as PEM. It takes a new client to use it.

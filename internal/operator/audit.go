@@ -88,7 +88,7 @@ func printAudit(cmd *cobra.Command, master *client.Client, query client.AuditQue
 		note(cmd, "No entries.")
 	}
 	if !keptSince.IsZero() {
-		cli.Warn(cmd, "the audit log is full, and has dropped what came before "+localTime(keptSince))
+		cli.Warn(cmd, "the audit log is full, and has dropped entries from before "+localTime(keptSince))
 	}
 	return err
 }

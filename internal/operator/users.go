@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/cli"
 	"kmaster/internal/client"
+	"kmaster/internal/console"
 	"kmaster/internal/durable"
 	"kmaster/internal/shellquote"
 	"kmaster/internal/wire"
@@ -73,19 +74,13 @@ func userRow(user client.User) []string {
 	return row
 }
 
-// addRightsFlags returns a function that checks the flags and gives their rights.
-func addRightsFlags(cmd *cobra.Command) func() (client.Rights, error) {
-	var rights client.Rights
-	cli.AddChoice(cmd.Flags(), &rights.Role, "role", "`role` of the user (required)", "", "admin", "operator", "viewer")
+func addRightsFlags(cmd *cobra.Command, roleUsage, withoutTarget string) *client.Rights {
+	rights := &client.Rights{}
+	cli.AddChoice(cmd.Flags(), &rights.Role, "role", roleUsage, "", "admin", "operator", "viewer")
 	cmd.Flags().StringVarP(&rights.Target, "target", "t", "", "limit an operator to the nodes that this `expression` selects by ID, role and provider")
 	cli.CommandLineOnly(cmd, "role", "target")
-	cli.NeverEmpty(cmd, "target", "leave it out to give the operator every node")
-	return func() (client.Rights, error) {
-		if rights.Role == "" {
-			return rights, cli.Usagef("pass --role admin, operator or viewer")
-		}
-		return rights, nil
-	}
+	cli.NeverEmpty(cmd, "target", withoutTarget+" to give the operator every node")
+	return rights
 }
 
 func usersAddCommand() *cobra.Command {
@@ -99,21 +94,23 @@ nodes, and apply to them what an unlimited user has applied.`,
   kmaster users add web-ci --role operator --target 'role:web' --file ci.yaml`,
 		Args: cobra.ExactArgs(1),
 	}
-	output, rightsOf := cli.AddOutput(cmd), addRightsFlags(cmd)
+	output, rights := cli.AddOutput(cmd), addRightsFlags(cmd, "`role` of the user (required)", "leave it out")
 	file := cmd.Flags().String("file", "", "`path` of the credentials, which must not exist (default NAME.yaml)")
 	cli.CommandLineOnly(cmd, "file")
 	var config *client.Config
 	config = connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		name := strings.TrimSpace(args[0])
-		rights, err := rightsOf()
-		if err := cmp.Or(err, wire.CheckName("user name", name)); err != nil {
+		if rights.Role == "" {
+			return cli.Usagef("pass --role admin, operator or viewer")
+		}
+		if err := wire.CheckName("user name", name); err != nil {
 			return err
 		}
 		path := cmp.Or(*file, name+".yaml")
 		if err := reserve(path); err != nil {
 			return err
 		}
-		user, err := addUser(cmd, master, name, rights, config.CA, path)
+		user, err := addUser(cmd, master, name, *rights, config.CA, path)
 		if err != nil {
 			return errors.Join(err, os.Remove(path))
 		}
@@ -163,41 +160,48 @@ func addUser(cmd *cobra.Command, master *client.Client, name string, rights clie
 	return user, nil
 }
 
-// userChange makes change the work of a command that takes a user's name and prints the user.
-func userChange(cmd *cobra.Command, change func(master *client.Client, name string) (client.User, string, error)) *cobra.Command {
-	cmd.Args = cobra.ExactArgs(1)
-	output := cli.AddOutput(cmd)
+func usersSetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "set NAME",
+		Short: "Change a user's role or target; the user's file stays good",
+		Long: `Change a user's role or target, with effect at once. What is not given stays as it is, and only --no-target lifts
+a limit. An admin who gets another role loses the join tokens that it made.`,
+		Example: `  kmaster users set alice --role viewer
+  kmaster users set web-ci --target 'role:web or role:cache'
+  kmaster users set web-ci --no-target`,
+		Args: cobra.ExactArgs(1),
+	}
+	output, rights := cli.AddOutput(cmd), addRightsFlags(cmd, "new `role` of the user", "pass --no-target")
+	noTarget := cmd.Flags().Bool("no-target", false, "lift the limit, so that an operator has every node")
+	cli.CommandLineOnly(cmd, "no-target")
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
-		user, line, err := change(master, strings.TrimSpace(args[0]))
+		if *rights == (client.Rights{}) && !*noTarget {
+			return cli.Usagef("pass --role, --target or --no-target")
+		}
+		user, revoked, err := master.SetUser(cmd.Context(), strings.TrimSpace(args[0]), *rights, *noTarget)
 		if err != nil {
 			return err
 		}
-		return printResult(cmd, output, user, line)
+		warnOfEmptyScope(cmd, master, user)
+		line := "Now " + describeUser(user)
+		if user.KeptTarget != "" {
+			line += ", on every node; as an operator it would again be limited to " + shellquote.Quote(user.KeptTarget)
+		} else if user.Role == "operator" && user.Target == "" {
+			line += ", on every node"
+		}
+		return printResult(cmd, output, struct {
+			client.User
+			RevokedTokens []string `json:"revoked_tokens"`
+		}{user, revoked}, line+"."+describeRevoked(revoked))
 	})
 	return cmd
 }
 
-func usersSetCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "set NAME --role ROLE",
-		Short:   "Replace a user's role and target; the user's file stays good",
-		Long:    "Replace a user's role and target, with effect at once. Without --target, an operator has every node.",
-		Example: "  kmaster users set alice --role viewer\n  kmaster users set web-ci --role operator --target 'role:web or role:cache'",
+func describeRevoked(tokens []string) string {
+	if len(tokens) == 0 {
+		return ""
 	}
-	rightsOf := addRightsFlags(cmd)
-	return userChange(cmd, func(master *client.Client, name string) (client.User, string, error) {
-		rights, err := rightsOf()
-		if err != nil {
-			return client.User{}, "", err
-		}
-		user, err := master.SetUser(cmd.Context(), name, rights)
-		warnOfEmptyScope(cmd, master, user)
-		line := "Now " + describeUser(user) + "."
-		if user.Role == "operator" && user.Target == "" {
-			line = "Now " + describeUser(user) + ", on every node."
-		}
-		return user, line, err
-	})
+	return fmt.Sprintf(" Revoked the %s that it made: %s.", console.Count(len(tokens), "token"), strings.Join(tokens, ", "))
 }
 
 func usersRenewCommand() *cobra.Command {
@@ -205,18 +209,24 @@ func usersRenewCommand() *cobra.Command {
 		Use:     "renew NAME",
 		Short:   "Let a user back in whose certificate has expired, with the same file",
 		Example: "  kmaster users renew alice",
+		Args:    cobra.ExactArgs(1),
 	}
-	return userChange(cmd, func(master *client.Client, name string) (client.User, string, error) {
-		user, err := master.ExtendUser(cmd.Context(), name)
-		return user, fmt.Sprintf("The file of %s renews itself at its next use before %s.", name, localTime(user.Expires)), err
+	output := cli.AddOutput(cmd)
+	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		user, err := master.ExtendUser(cmd.Context(), strings.TrimSpace(args[0]))
+		if err != nil {
+			return err
+		}
+		return printResult(cmd, output, user, fmt.Sprintf("The file of %s renews itself at its next use before %s.", user.Name, localTime(user.Expires)))
 	})
+	return cmd
 }
 
 func usersRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove NAME",
 		Short: "End a user's access at once",
-		Long: `End a user's access at once. Jobs that the user submitted go on.
+		Long: `End a user's access at once, and revoke the join tokens that the user made. Jobs that the user submitted go on.
 For the built-in admin, revoke every copy of admin.yaml: each master then writes one with a new key.`,
 		Example: "  kmaster users remove alice\n  kmaster users remove admin",
 		Args:    cobra.ExactArgs(1),
@@ -224,14 +234,18 @@ For the built-in admin, revoke every copy of admin.yaml: each master then writes
 	output := cli.AddOutput(cmd)
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		name := strings.TrimSpace(args[0])
-		if err := master.RemoveUser(cmd.Context(), name); err != nil {
+		revoked, err := master.RemoveUser(cmd.Context(), name)
+		if err != nil {
 			return err
 		}
 		line := "Removed " + name + "."
 		if name == builtInAdmin {
 			line = "Revoked every copy of admin.yaml. Each master writes a new one in its data folder."
 		}
-		return printResult(cmd, output, map[string]string{"removed": name}, line)
+		return printResult(cmd, output, struct {
+			Removed       string   `json:"removed"`
+			RevokedTokens []string `json:"revoked_tokens"`
+		}{name, revoked}, line+describeRevoked(revoked))
 	})
 	return cmd
 }

@@ -19,9 +19,6 @@ import (
 )
 
 const (
-	// The oldest entries make way.
-	maxAuditEntries = 100_000
-	maxAuditBytes   = 64 << 20
 	// A longer list of nodes is kept once, however many entries have it.
 	maxListedNodes = 4
 	// A client repeats a request for as long as it waits for a master.
@@ -30,9 +27,19 @@ const (
 
 // auditLog is who did what. Its entries refer to nothing else in the state, so they outlive jobs, revisions and users.
 type auditLog struct {
-	records []packedRecord      // oldest first
+	records []keptRecord        // oldest first
 	sets    map[string]*nodeSet // by hash
+	shares  map[owner]*share
+	held    [ranks]amount
 	size    int
+}
+
+func newAuditLog() auditLog { return auditLog{sets: map[string]*nodeSet{}, shares: map[owner]*share{}} }
+
+type keptRecord struct {
+	packed   packedRecord
+	sequence uint64
+	share    *share
 }
 
 // packedRecord is an audit record as a snapshot has it, which takes a third of the memory of the message.
@@ -52,36 +59,37 @@ func (p packedRecord) unpack() *storepb.AuditRecord {
 
 type nodeSet struct {
 	record *storepb.NodeSet
-	uses   int
+	uses   [ranks]int
 }
 
-func (l *auditLog) note(record *storepb.AuditRecord, now *timestamppb.Timestamp) {
-	entry := record.Entry
-	if l.isRepeat(record, now.AsTime()) {
-		return
+func (l *auditLog) note(record *storepb.AuditRecord, now *timestamppb.Timestamp, clusterVersion uint32) {
+	if !l.isRepeat(record, now.AsTime()) {
+		l.append(record, now, clusterVersion)
 	}
+}
+
+func (l *auditLog) append(record *storepb.AuditRecord, now *timestamppb.Timestamp, clusterVersion uint32) {
+	entry := record.Entry
 	entry.Sequence, entry.Time, entry.NodeCount = 1, now, uint32(len(entry.Nodes))
 	if len(l.records) > 0 {
-		entry.Sequence = l.records[len(l.records)-1].unpack().Entry.Sequence + 1
+		entry.Sequence = l.records[len(l.records)-1].sequence + 1
 	}
 	if len(entry.Nodes) > maxListedNodes {
 		record.NodeSet, entry.Nodes = l.share(entry.Nodes), nil
 	}
 	l.push(record)
-	for len(l.records) > maxAuditEntries || l.size > maxAuditBytes && len(l.records) > 1 {
-		l.dropOldest()
-	}
+	l.makeRoom(clusterVersion)
 }
 
 func (l *auditLog) isRepeat(record *storepb.AuditRecord, now time.Time) bool {
 	if len(record.Request) == 0 {
 		return false
 	}
-	for _, packed := range slices.Backward(l.records) {
-		if !bytes.Contains(packed, record.Request) { // far quicker than unpacking
+	for _, kept := range slices.Backward(l.records) {
+		if !bytes.Contains(kept.packed, record.Request) { // far quicker than unpacking
 			continue
 		}
-		old := packed.unpack()
+		old := kept.packed.unpack()
 		if now.Sub(old.Entry.Time.AsTime()) > repeatWindow {
 			break
 		}
@@ -111,34 +119,13 @@ func (l *auditLog) addSet(set *storepb.NodeSet) {
 	l.size += len(set.Nodes)
 }
 
-func (l *auditLog) push(record *storepb.AuditRecord) {
-	if set := l.sets[string(record.NodeSet)]; set != nil {
-		set.uses++
-	}
-	packed := packRecord(record)
-	l.records = append(l.records, packed)
-	l.size += len(packed)
-}
-
-func (l *auditLog) dropOldest() {
-	record := l.records[0].unpack()
-	l.size -= len(l.records[0])
-	l.records[0], l.records = nil, l.records[1:]
-	if set := l.sets[string(record.NodeSet)]; set != nil {
-		if set.uses--; set.uses == 0 {
-			delete(l.sets, string(record.NodeSet))
-			l.size -= len(set.record.Nodes)
-		}
-	}
-}
-
 func (l *auditLog) save(add func(*storepb.Record)) {
 	for _, hash := range sortedKeys(l.sets) {
 		add(&storepb.Record{Item: &storepb.Record_NodeSet{NodeSet: l.sets[hash].record}})
 	}
-	for _, packed := range l.records {
+	for _, kept := range l.records {
 		record := &storepb.Record{}
-		record.ProtoReflect().SetUnknown(protoreflect.RawFields(packed)) // which is written out as it is
+		record.ProtoReflect().SetUnknown(protoreflect.RawFields(kept.packed)) // which is written out as it is
 		add(record)
 	}
 }
@@ -152,15 +139,13 @@ func (s *State) Audit(request *pb.AuditRequest, send func(*pb.AuditResponse) err
 	}
 	s.mu.RUnlock()
 
-	if len(records) > 0 {
-		if oldest := records[0].unpack().Entry; oldest.Sequence > request.After+1 && !request.Since.AsTime().After(oldest.Time.AsTime()) {
-			if err := send(&pb.AuditResponse{Event: &pb.AuditResponse_KeptSince{KeptSince: oldest.Time}}); err != nil {
-				return err
-			}
+	if whole := afterLastGap(records); whole != nil && whole.Sequence > request.After+1 && !request.Since.AsTime().After(whole.Time.AsTime()) {
+		if err := send(&pb.AuditResponse{Event: &pb.AuditResponse_KeptSince{KeptSince: whole.Time}}); err != nil {
+			return err
 		}
 	}
-	for _, packed := range records {
-		record := packed.unpack()
+	for _, kept := range records {
+		record := kept.packed.unpack()
 		if !selects(request, record.Entry) {
 			continue
 		}
@@ -177,6 +162,16 @@ func (s *State) Audit(request *pb.AuditRequest, send func(*pb.AuditResponse) err
 		}
 		if err := send(&pb.AuditResponse{Event: &pb.AuditResponse_Entry{Entry: entry}}); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// afterLastGap returns the entry from which none was dropped, or nil if none ever was.
+func afterLastGap(records []keptRecord) *pb.AuditEntry {
+	for at, kept := range slices.Backward(records) {
+		if at == 0 && kept.sequence > 1 || at > 0 && kept.sequence > records[at-1].sequence+1 {
+			return kept.packed.unpack().Entry
 		}
 	}
 	return nil

@@ -15,6 +15,13 @@ import (
 // maxDetail keeps one entry from pushing many others out of the log.
 const maxDetail = 500
 
+// The actions that are free to repeat.
+const (
+	pingAction   = "ping"
+	dryRunAction = "dry run"
+	renewAction  = "users renew"
+)
+
 // describe returns the audit record of a command that is about to be applied, or nil if it is a repeat or not a
 // user's. Each field is picked by name, so that none holds a secret.
 func (c *change) describe(command *storepb.Command) *storepb.AuditRecord {
@@ -27,6 +34,7 @@ func (c *change) describe(command *storepb.Command) *storepb.AuditRecord {
 	case command.User != "":
 		if record.Entry, record.Request = c.describeOwn(command); record.Entry != nil {
 			record.Entry.User = command.User
+			record.Limited = c.version >= 2 && IsLimited(c.users[command.User].GetUser())
 		}
 	}
 	if record.Entry == nil {
@@ -46,7 +54,7 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 		return unless(c.tokens[change.CreateToken.Id] != nil, describeToken(change.CreateToken)), nil
 	case *storepb.Command_RevokeToken:
 		id := change.RevokeToken.Id
-		return unless(c.tokens[id].GetToken().GetRevoked(), &pb.AuditEntry{Action: "token revoke", Subject: id}), nil
+		return unless(c.tokens[id].GetToken().GetRevoked(), &pb.AuditEntry{Action: revokeAction, Subject: id}), nil
 	case *storepb.Command_SetNode:
 		return unless(c.handled[change.SetNode.Request] != nil, c.describeSetNode(change.SetNode)), nil
 	case *storepb.Command_RemoveNode:
@@ -56,12 +64,10 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 		user := change.AddUser.GetUser()
 		return unless(c.users[user.GetName()] != nil, &pb.AuditEntry{Action: "users add", Subject: user.GetName(), Detail: DescribeRights(user.GetRights())}), nil
 	case *storepb.Command_SetUser:
-		set := change.SetUser
-		same := proto.Equal(c.users[set.Name].GetUser().GetRights(), set.Rights)
-		return unless(same, &pb.AuditEntry{Action: "users set", Subject: set.Name, Detail: DescribeRights(set.Rights)}), nil
+		return c.describeSetUser(change.SetUser), nil
 	case *storepb.Command_ExtendUser:
 		extend := change.ExtendUser.GetRequest()
-		return &pb.AuditEntry{Action: "users renew", Subject: extend.GetName()}, []byte(extend.GetRequest())
+		return &pb.AuditEntry{Action: renewAction, Subject: extend.GetName()}, []byte(extend.GetRequest())
 	case *storepb.Command_RemoveUser:
 		remove := change.RemoveUser.GetRequest()
 		return unless(c.handled[remove.GetRequest()] != nil, &pb.AuditEntry{Action: "users remove", Subject: remove.GetName()}), nil
@@ -100,13 +106,13 @@ func withRevision(entry *pb.AuditEntry, revision *pb.Revision) *pb.AuditEntry {
 // describeJob leaves out a program's arguments, --set values and the target, which may all hold secrets.
 func (c *change) describeJob(submit *storepb.SubmitJob) *pb.AuditEntry {
 	job := submit.GetJob()
-	entry := &pb.AuditEntry{Action: "ping", Subject: job.GetId(), Nodes: submit.Nodes}
+	entry := &pb.AuditEntry{Action: pingAction, Subject: job.GetId(), Nodes: submit.Nodes}
 	if exec := job.GetSpec().GetExec(); len(exec.GetArgv()) > 0 {
 		entry.Action, entry.Detail = "exec", exec.Argv[0]
 	}
 	if apply := job.GetSpec().GetApply(); apply != nil {
 		if entry.Action = "apply"; apply.DryRun {
-			entry.Action = "dry run"
+			entry.Action = dryRunAction
 		}
 		if entry.Detail = strings.Join(apply.Sls, " "); len(job.SealedSet) > 0 {
 			entry.Detail = strings.TrimSpace("--set " + entry.Detail)
@@ -120,6 +126,13 @@ func (c *change) describeJob(submit *storepb.SubmitJob) *pb.AuditEntry {
 		withRevision(entry, c.revisions[apply.Revision])
 	}
 	return unless(c.jobs[job.GetId()] != nil, entry)
+}
+
+func (c *change) describeSetUser(set *pb.SetUserRequest) *pb.AuditEntry {
+	user := c.users[set.Name].GetUser()
+	rights, kept := c.rightsAfter(user, set)
+	same := proto.Equal(user.GetRights(), rights) && user.GetKeptTarget() == kept
+	return unless(same, &pb.AuditEntry{Action: "users set", Subject: set.Name, Detail: DescribeRights(rights)})
 }
 
 func describeToken(token *pb.CreateTokenRequest) *pb.AuditEntry {

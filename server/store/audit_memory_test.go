@@ -22,7 +22,7 @@ func TestAnAuditEntryTakesLittleMoreMemoryThanItsText(t *testing.T) {
 	s, before := newState(), live()
 	for range entries {
 		entry := &pb.AuditEntry{User: "admin", Action: "apply", Subject: strings.Repeat("1", 12), Revision: strings.Repeat("2", 64), Nodes: []string{"w1"}}
-		s.audit.note(&storepb.AuditRecord{Entry: entry}, timestamppb.Now())
+		s.audit.note(&storepb.AuditRecord{Entry: entry}, timestamppb.Now(), version)
 	}
 	if each := (live() - before) / entries; each > 220 || len(s.audit.records) != entries {
 		t.Errorf("%d entries take %d bytes each", len(s.audit.records), each)

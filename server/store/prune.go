@@ -34,29 +34,6 @@ func (d *data) surplusUnder(keep *storepb.Prune, now time.Time) surplus {
 	return s
 }
 
-func (d *data) surplusJobs(keep *storepb.Prune, now time.Time) map[*job]bool {
-	found := map[*job]bool{}
-	owed := map[*job]bool{} // it stays until its last node has undone it
-	for node := range d.nodes {
-		owed[d.owedUndo(node)] = true
-	}
-	for _, j := range d.openJobs { // and a plan for as long as nodes may be held to it
-		owed[d.jobs[j.record.Spec.GetApply().GetPlan()]] = true
-	}
-	var jobs, results int64
-	for _, j := range slices.Backward(d.history) {
-		if j.record.Finished == nil || owed[j] {
-			continue
-		}
-		jobs, results = jobs+1, results+int64(len(j.tasks))
-		age := now.Sub(j.record.Finished.AsTime())
-		if age >= keep.Grace.AsDuration() && (age > keep.Age.AsDuration() || jobs > keep.Jobs || results > keep.Results) {
-			found[j] = true
-		}
-	}
-	return found
-}
-
 // neededRevisions are those that a node, the fleet or a job that stays refers to, those that an undo or a
 // rollback would return to, and the last few that were applied.
 func (d *data) neededRevisions(last int, leaving map[*job]bool) map[string]bool {

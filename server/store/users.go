@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -30,7 +31,7 @@ type access struct {
 
 func newAccess() access {
 	admin := &storepb.User{User: &pb.User{Name: BuiltInAdmin, Rights: &pb.Rights{Role: Admin}}}
-	return access{users: map[string]*storepb.User{BuiltInAdmin: admin}, audit: auditLog{sets: map[string]*nodeSet{}}}
+	return access{users: map[string]*storepb.User{BuiltInAdmin: admin}, audit: newAuditLog()}
 }
 
 func (a *access) saveAccess(add func(*storepb.Record)) {
@@ -51,7 +52,7 @@ func (c *change) applyAs(command *storepb.Command) error {
 		return err
 	}
 	if record != nil {
-		c.audit.note(record, c.now)
+		c.audit.note(record, c.now, c.version)
 	}
 	c.moveRolloutsOn()
 	return nil
@@ -121,8 +122,32 @@ func (c *change) updateUser(name string, update func(*pb.User)) error {
 	return nil
 }
 
+// rightsAfter keeps what a request leaves out. A limit lies unused while its user is no operator.
+func (c *change) rightsAfter(user *pb.User, request *pb.SetUserRequest) (rights *pb.Rights, keptTarget string) {
+	if c.version < 2 {
+		return request.Rights, ""
+	}
+	role, target := cmp.Or(request.Rights.GetRole(), user.GetRights().GetRole()), request.Rights.GetTarget()
+	if !request.NoTarget {
+		target = cmp.Or(target, user.GetRights().GetTarget(), user.GetKeptTarget())
+	}
+	if role != Operator {
+		return &pb.Rights{Role: role}, target
+	}
+	return &pb.Rights{Role: role, Target: target}, ""
+}
+
 func (c *change) setUser(request *pb.SetUserRequest) error {
-	return c.updateUser(request.Name, func(user *pb.User) { user.Rights = request.Rights })
+	before := c.users[request.Name].GetUser()
+	rights, kept := c.rightsAfter(before, request)
+	if before != nil && kept != "" && request.Rights.GetTarget() != "" {
+		return refuse("only an operator can be limited to a --target, and %s is %s: add --role operator", request.Name, rights.Role)
+	}
+	err := c.updateUser(request.Name, func(user *pb.User) { user.Rights, user.KeptTarget = rights, kept })
+	if err == nil && rights.GetRole() != Admin {
+		c.endTokensOf(request.Name, request.Request)
+	}
+	return err
 }
 
 func (c *change) extendUser(extend *storepb.ExtendUser) error {
@@ -145,6 +170,7 @@ func (c *change) removeUser(remove *storepb.RemoveUser) error {
 	default:
 		delete(c.users, name)
 	}
+	c.endTokensOf(name, request)
 	c.markHandled(request)
 	return nil
 }

@@ -99,7 +99,7 @@ func TestTheAuditLogIsBoundedAndKeepsAFleetOnce(t *testing.T) {
 		fleet = append(fleet, fmt.Sprintf("worker-%05d.example.com", i))
 	}
 	for range 20 {
-		s.audit.note(&storepb.AuditRecord{Entry: &pb.AuditEntry{Nodes: fleet}}, now)
+		s.audit.note(&storepb.AuditRecord{Entry: &pb.AuditEntry{Nodes: fleet}}, now, version)
 	}
 	if s.audit.size > 40<<10 {
 		t.Errorf("20 jobs on 10,000 nodes take %d bytes", s.audit.size)
@@ -112,7 +112,7 @@ func TestTheAuditLogIsBoundedAndKeepsAFleetOnce(t *testing.T) {
 		t.Errorf("got %d entries, cut: %v", len(entries), cut)
 	}
 	for range maxAuditEntries {
-		restored.audit.note(&storepb.AuditRecord{Entry: &pb.AuditEntry{}}, now)
+		restored.audit.note(&storepb.AuditRecord{Entry: &pb.AuditEntry{}}, now, version)
 	}
 	if entries, cut := readAudit(t, restored, &pb.AuditRequest{Node: fleet[77]}); !cut || len(entries)+len(restored.audit.sets) > 0 {
 		t.Errorf("a full log has %d old entries and %d sets, cut: %v", len(entries), len(restored.audit.sets), cut)

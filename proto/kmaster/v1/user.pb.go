@@ -28,7 +28,9 @@ type User struct {
 	Rights  *Rights                `protobuf:"bytes,2,opt,name=rights,proto3" json:"rights,omitempty"`
 	Created *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=created,proto3" json:"created,omitempty"`
 	// Until then, any certificate of the user's key can be renewed. Unset for the built-in admin.
-	Expires       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires,proto3" json:"expires,omitempty"`
+	Expires *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires,proto3" json:"expires,omitempty"`
+	// The target of a former operator, which holds again if the user becomes one again.
+	KeptTarget    string `protobuf:"bytes,5,opt,name=kept_target,json=keptTarget,proto3" json:"kept_target,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -89,6 +91,13 @@ func (x *User) GetExpires() *timestamppb.Timestamp {
 		return x.Expires
 	}
 	return nil
+}
+
+func (x *User) GetKeptTarget() string {
+	if x != nil {
+		return x.KeptTarget
+	}
+	return ""
 }
 
 type Rights struct {
@@ -429,10 +438,17 @@ func (x *ListUsersResponse) GetUsers() []*User {
 	return nil
 }
 
+// SetUserRequest leaves the role or the target as it is, if it gives none.
 type SetUserRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Rights        *Rights                `protobuf:"bytes,2,opt,name=rights,proto3" json:"rights,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Rights *Rights                `protobuf:"bytes,2,opt,name=rights,proto3" json:"rights,omitempty"`
+	// Lifts the limit.
+	NoTarget bool `protobuf:"varint,3,opt,name=no_target,json=noTarget,proto3" json:"no_target,omitempty"`
+	// The request counts on something being left as it is, which version 1 does not do.
+	Partial bool `protobuf:"varint,4,opt,name=partial,proto3" json:"partial,omitempty"`
+	// Lets a repeat learn which tokens were revoked.
+	Request       string `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -481,9 +497,32 @@ func (x *SetUserRequest) GetRights() *Rights {
 	return nil
 }
 
+func (x *SetUserRequest) GetNoTarget() bool {
+	if x != nil {
+		return x.NoTarget
+	}
+	return false
+}
+
+func (x *SetUserRequest) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
+func (x *SetUserRequest) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
 type SetUserResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          *User                  `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  *User                  `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	// The IDs of the tokens that the user had made as an admin.
+	RevokedTokens []string `protobuf:"bytes,2,rep,name=revoked_tokens,json=revokedTokens,proto3" json:"revoked_tokens,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -521,6 +560,13 @@ func (*SetUserResponse) Descriptor() ([]byte, []int) {
 func (x *SetUserResponse) GetUser() *User {
 	if x != nil {
 		return x.User
+	}
+	return nil
+}
+
+func (x *SetUserResponse) GetRevokedTokens() []string {
+	if x != nil {
+		return x.RevokedTokens
 	}
 	return nil
 }
@@ -676,7 +722,9 @@ func (x *RemoveUserRequest) GetRequest() string {
 }
 
 type RemoveUserResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The IDs of the tokens that the user had made.
+	RevokedTokens []string `protobuf:"bytes,1,rep,name=revoked_tokens,json=revokedTokens,proto3" json:"revoked_tokens,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,6 +757,13 @@ func (x *RemoveUserResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use RemoveUserResponse.ProtoReflect.Descriptor instead.
 func (*RemoveUserResponse) Descriptor() ([]byte, []int) {
 	return file_kmaster_v1_user_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *RemoveUserResponse) GetRevokedTokens() []string {
+	if x != nil {
+		return x.RevokedTokens
+	}
+	return nil
 }
 
 // AuditRequest selects the entries that meet all that it sets.
@@ -873,7 +928,7 @@ type AuditResponse_Entry struct {
 }
 
 type AuditResponse_KeptSince struct {
-	// Sent first, if entries that the request may have selected were dropped: the time of the oldest that is kept.
+	// Sent first, if entries that the request may have selected were dropped: the time from which all are kept.
 	KeptSince *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=kept_since,json=keptSince,proto3,oneof"`
 }
 
@@ -883,7 +938,7 @@ func (*AuditResponse_KeptSince) isAuditResponse_Event() {}
 
 type AuditEntry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// From 1, without gaps.
+	// From 1. A gap is entries that were dropped.
 	Sequence uint64                 `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	Time     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
 	// A user, or token:ID for the bearer of a token.
@@ -1013,12 +1068,14 @@ var File_kmaster_v1_user_proto protoreflect.FileDescriptor
 const file_kmaster_v1_user_proto_rawDesc = "" +
 	"\n" +
 	"\x15kmaster/v1/user.proto\x12\n" +
-	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x01\n" +
+	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"\xdb\x01\n" +
 	"\x04User\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06rights\x18\x02 \x01(\v2\x12.kmaster.v1.RightsR\x06rights\x124\n" +
 	"\acreated\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
-	"\aexpires\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"4\n" +
+	"\aexpires\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12'\n" +
+	"\vkept_target\x18\x05 \x01(\tB\x06ړ\x19\x02\b\x02R\n" +
+	"keptTarget\"4\n" +
 	"\x06Rights\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\"\x0f\n" +
@@ -1035,12 +1092,16 @@ const file_kmaster_v1_user_proto_rawDesc = "" +
 	"\amasters\x18\x03 \x03(\tR\amasters\"\x12\n" +
 	"\x10ListUsersRequest\";\n" +
 	"\x11ListUsersResponse\x12&\n" +
-	"\x05users\x18\x01 \x03(\v2\x10.kmaster.v1.UserR\x05users\"P\n" +
+	"\x05users\x18\x01 \x03(\v2\x10.kmaster.v1.UserR\x05users\"\xfc\x01\n" +
 	"\x0eSetUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
-	"\x06rights\x18\x02 \x01(\v2\x12.kmaster.v1.RightsR\x06rights\"7\n" +
+	"\x06rights\x18\x02 \x01(\v2\x12.kmaster.v1.RightsR\x06rights\x12#\n" +
+	"\tno_target\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\bnoTarget\x12c\n" +
+	"\apartial\x18\x04 \x01(\bBIړ\x19E\b\x02\x12Ausers set without both --role and one of --target and --no-targetR\apartial\x12 \n" +
+	"\arequest\x18\x05 \x01(\tB\x06ړ\x19\x02\b\x02R\arequest\"f\n" +
 	"\x0fSetUserResponse\x12$\n" +
-	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\"A\n" +
+	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\x12-\n" +
+	"\x0erevoked_tokens\x18\x02 \x03(\tB\x06ړ\x19\x02\b\x02R\rrevokedTokens\"A\n" +
 	"\x11ExtendUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\tR\arequest\":\n" +
@@ -1048,8 +1109,9 @@ const file_kmaster_v1_user_proto_rawDesc = "" +
 	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\"A\n" +
 	"\x11RemoveUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\arequest\x18\x02 \x01(\tR\arequest\"\x14\n" +
-	"\x12RemoveUserResponse\"\xcd\x01\n" +
+	"\arequest\x18\x02 \x01(\tR\arequest\"C\n" +
+	"\x12RemoveUserResponse\x12-\n" +
+	"\x0erevoked_tokens\x18\x01 \x03(\tB\x06ړ\x19\x02\b\x02R\rrevokedTokens\"\xcd\x01\n" +
 	"\fAuditRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x120\n" +
@@ -1164,6 +1226,7 @@ func file_kmaster_v1_user_proto_init() {
 	if File_kmaster_v1_user_proto != nil {
 		return
 	}
+	file_kmaster_v1_since_proto_init()
 	file_kmaster_v1_user_proto_msgTypes[15].OneofWrappers = []any{
 		(*AuditResponse_Entry)(nil),
 		(*AuditResponse_KeptSince)(nil),

@@ -267,7 +267,9 @@ type AuditRecord struct {
 	// The hash of the NodeSet, if the nodes are too many to list in the entry.
 	NodeSet []byte `protobuf:"bytes,2,opt,name=node_set,json=nodeSet,proto3" json:"node_set,omitempty"`
 	// The command's idempotency key, if the state has no other way to tell a repeat.
-	Request       []byte `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
+	Request []byte `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
+	// The user was a limited operator.
+	Limited       bool `protobuf:"varint,4,opt,name=limited,proto3" json:"limited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -321,6 +323,13 @@ func (x *AuditRecord) GetRequest() []byte {
 		return x.Request
 	}
 	return nil
+}
+
+func (x *AuditRecord) GetLimited() bool {
+	if x != nil {
+		return x.Limited
+	}
+	return false
 }
 
 // NodeSet is a list of nodes that audit records share.
@@ -381,7 +390,7 @@ var File_kmaster_store_v1_access_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x1dkmaster/store/v1/access.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15kmaster/v1/user.proto\"[\n" +
+	"\x1dkmaster/store/v1/access.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"[\n" +
 	"\x04User\x12$\n" +
 	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x12\n" +
@@ -398,11 +407,12 @@ const file_kmaster_store_v1_access_proto_rawDesc = "" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x18\n" +
-	"\arequest\x18\x04 \x01(\fR\arequest\"p\n" +
+	"\arequest\x18\x04 \x01(\fR\arequest\"\x92\x01\n" +
 	"\vAuditRecord\x12,\n" +
 	"\x05entry\x18\x01 \x01(\v2\x16.kmaster.v1.AuditEntryR\x05entry\x12\x19\n" +
 	"\bnode_set\x18\x02 \x01(\fR\anodeSet\x12\x18\n" +
-	"\arequest\x18\x03 \x01(\fR\arequest\"3\n" +
+	"\arequest\x18\x03 \x01(\fR\arequest\x12 \n" +
+	"\alimited\x18\x04 \x01(\bB\x06ړ\x19\x02\b\x02R\alimited\"3\n" +
 	"\aNodeSet\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\fR\x05nodesB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
