@@ -124,7 +124,7 @@ func (s *Server) hadPillar(ctx context.Context, job *storepb.Job, node *storepb.
 func (s *Server) needsStates(ctx context.Context, job *storepb.Job, node *storepb.Node) bool {
 	apply := job.Spec.GetApply()
 	switch {
-	case apply == nil || len(apply.Sls) > 0 || apply.AllowNoStates || s.mayGoBack(job) || node.GetDesired() == nil:
+	case apply == nil || len(apply.Sls) > 0 || apply.AllowNoStates || job.CertificatesOnly || s.mayGoBack(job) || node.GetDesired() == nil:
 		return false
 	case node.HasStates:
 		return true

@@ -41,6 +41,8 @@ type Spec struct {
 	SLS      []string // empty means the top file
 	Set      []string // a:b=value
 	SetFrom  uint64   // takes the Set of an earlier apply: see ChooseRollback
+	GoesBack bool     // it is a rollback
+	Choice   string   // see ChooseRollback
 	DryRun   bool
 	Prune    bool
 	SavePlan bool   // the dry run can serve as a plan
@@ -60,7 +62,7 @@ func (s Spec) encode() *pb.JobSpec {
 	case Apply:
 		spec.Work = &pb.JobSpec_Apply{Apply: &pb.Apply{
 			Revision: s.Revision, Sls: s.SLS, Set: s.Set, DryRun: s.DryRun, StateTimeout: durationpb.New(s.Timeout),
-			Prune: s.Prune, Rollout: s.Rollout.encode(), SavePlan: s.SavePlan, Plan: s.Plan,
+			Prune: s.Prune, Rollout: s.Rollout.encode(), SavePlan: s.SavePlan, Plan: s.Plan, GoesBack: s.GoesBack, Choice: s.Choice,
 			AllowNoPillar: s.AllowNoPillar, AllowNoStates: s.AllowNoStates,
 		}}
 	case Exec:
