@@ -21,6 +21,7 @@ import (
 	"kmaster/minion/converge"
 	"kmaster/minion/drift"
 	"kmaster/minion/grains"
+	"kmaster/minion/hotfix"
 )
 
 // localApply is the flags of kminion apply.
@@ -76,6 +77,7 @@ func ApplyCommand() *cobra.Command {
 			return a.run(cmd.Context(), files, converge.Job{
 				States: files.States, SLS: names, WholeTop: len(names) == 0, DryRun: a.dryRun, Prune: a.prune, Grains: facts,
 				Root: a.root, DataDir: a.dataDir, Timeout: a.timeout, Cache: render.NewCache(), Progress: progress,
+				Origin: hotfix.Origin{Local: true},
 			})
 		})
 	}

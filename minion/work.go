@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	"kmaster/minion/converge"
+	"kmaster/minion/engine"
 	"kmaster/minion/filecache"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -39,13 +40,17 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	if assignment.Undoable {
 		undoable = job
 	}
-	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, rendered, converge.Job{
+	run := converge.Job{
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, DryRun: assignment.DryRun,
 		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(), Undoable: undoable,
 		Prune: assignment.Prune, SavePlan: assignment.SavePlan, Plan: planOf(assignment),
 		Timeout: assignment.StateTimeout.AsDuration(), Progress: w.agenda.progress, Mine: w.mine(job),
-		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}, upkeep},
-	})
+		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}, upkeep}, Origin: originOf(job, assignment),
+	}
+	if assignment.CertificatesOnly {
+		run.WholeTop, run.Focus = false, &engine.Focus{Certificates: true}
+	}
+	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, rendered, run)
 	upkeep.OnFleetChange = rendered.among(files, assignment.OnFleetChange)
 	if len(assignment.Sls) == 0 {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "the top file gives this node nothing"})

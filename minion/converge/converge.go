@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
 	"kmaster/minion/engine"
+	"kmaster/minion/hotfix"
 	"kmaster/minion/plan"
 	"kmaster/minion/state"
 	"kmaster/minion/systemd"
@@ -40,6 +41,9 @@ type Job struct {
 	Plan      *plan.Plan             // refuse the job unless these are still its changes
 	Focus     *engine.Focus          // nil runs all states
 	Footprint func(engine.Footprint) // called for each state when the run ends; may be nil
+
+	Origin hotfix.Origin      // who has asked for the apply
+	Spared func(apply string) // called when a state is left as a later apply set it; may be nil
 
 	Authority state.Authority // nil without a master
 	Self      *systemd.Self   // nil unless the daemon runs in a unit

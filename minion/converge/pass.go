@@ -57,6 +57,10 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	if err != nil {
 		return node, err
 	}
+	fixes := job.hotfixRun(kept.Journal, machine)
+	if err := fixes.Begin(); err != nil {
+		return node, err
+	}
 	functions := calls.New(machine, calls.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: job.DataDir, DryRun: job.DryRun, Mine: job.Mine})
 	recorder := &calls.Recorder{Host: functions}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
@@ -72,20 +76,27 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	chunks, err := sls.Compile(ctx, renderer, job.SLS)
 	machine.Record(nil)
 	if err != nil {
-		return node, err
+		return node, errors.Join(err, kept.Close())
 	}
+	fixes.Compiled(chunks)
 
 	defer job.surviveBug(&node)
 	options := engine.Options{
 		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: kept.Journal, DataDir: job.DataDir, Self: job.Self,
 		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress, Authority: job.Authority,
-		Focus: job.Focus, Footprint: job.Footprint,
+		Focus: job.Focus, Footprint: job.Footprint, Undoable: job.Undoable, Proposed: fixes.Proposed,
+	}
+	if fixes.Outdated() { // the node has states that this run lacks
+		options.Spare, options.WholeTop = job.sparing(fixes), false
 	}
 	keeper := &ledger.Run{Ledger: kept.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: job.DryRun, WholeTop: job.WholeTop}
 	observe(&options, keeper, witness)
 	node = engine.Run(ctx, chunks, options)
 	keeper.Settle()
 	err = keeper.ReportOrphans(ctx, &node, rendering, job.Prune)
+	if err == nil && (node.Status == report.NodeOK || node.Status == report.NodeChanged) {
+		fixes.Succeeded()
+	}
 	return node, errors.Join(err, kept.Close())
 }
 
@@ -107,7 +118,7 @@ func (job Job) surviveBug(node *report.Node) {
 
 // observe has the engine tell the ledger, and any witness, what each state does.
 func observe(options *engine.Options, keeper *ledger.Run, witness *plan.Witness) {
-	options.Proposed, options.Footprint = keeper.Proposed, both(options.Footprint, keeper.Seek())
+	options.Proposed, options.Footprint = both(options.Proposed, keeper.Proposed), both(options.Footprint, keeper.Seek())
 	if witness != nil {
 		options.Proposed, options.Footprint = both(options.Proposed, witness.Proposed), both(options.Footprint, witness.Footprint)
 	}

@@ -68,7 +68,8 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 	dir, dirErr := job.UndoRecord()
 	journalPath, journalErr := job.beside("journal")
 	ledgerPath, ledgerErr := job.beside("ledger")
-	if err := cmp.Or(dirErr, journalErr, ledgerErr); err != nil {
+	copies, copiesErr := job.beside("overwritten")
+	if err := cmp.Or(dirErr, journalErr, ledgerErr, copiesErr); err != nil {
 		return report.Node{}, err
 	}
 	lock, err := job.lock(ctx)
@@ -84,7 +85,8 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 		return report.Node{}, err
 	}
 	return undo.Run(ctx, undo.Options{
-		Dir: dir, Journal: owed, Self: job.Self, Restored: func() error { return ledger.Restore(ledgerPath, job.Undoable) },
+		Dir: dir, Job: job.Undoable, Copies: filepath.Join(copies, job.Undoable), Journal: owed, Self: job.Self,
+		Restored: func() error { return ledger.Restore(ledgerPath, job.Undoable) },
 	})
 }
 

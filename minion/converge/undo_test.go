@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"kmaster/internal/durable"
 	"kmaster/internal/report"
 	"kmaster/internal/tree"
 	"kmaster/internal/tree/treetest"
@@ -351,7 +352,8 @@ load: {cmd.wait: [name: 'true', watch: [conf], require: [bad]]}`)
 			must(t, err)
 			log, err := os.ReadFile(filepath.Join(dir, "log"))
 			must(t, err)
-			must(t, os.WriteFile(filepath.Join(dir, "log"), []byte(strings.Replace(string(log), `"boot":"`, `"boot":"earlier `, 1)), 0o600))
+			_, fields, _ := strings.Cut(string(log), ",") // those after the checksum
+			must(t, durable.WriteLog(filepath.Join(dir, "log"), []byte("{"+strings.Replace(fields, `"boot":"`, `"boot":"earlier `, 1))))
 		}
 		result := undo(t, node, report.NodeRolledBack)
 		if owed := debts(t, node); slices.Contains(owed, "load") != rebooted || strings.Contains(result.Warnings.Error(), "rebooted") != rebooted {

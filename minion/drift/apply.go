@@ -36,6 +36,7 @@ type application struct {
 	next       *pb.DesiredState
 	holdBefore string
 	guarded    bool
+	spared     string // a later apply, which this one leaves in place
 	footprints index
 	parts      map[string]bool // the SLS that gave it states
 }
@@ -61,14 +62,44 @@ func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignmen
 		return notRun(ctx, err)
 	}
 	defer lock.Close()
+	if err := m.holdIfBehind(); err != nil {
+		return notRun(ctx, err)
+	}
+	if assignment.CertificatesOnly {
+		return m.renew(ctx, assignment, job)
+	}
 	a, err := m.begin(id, assignment, job.Grains)
 	if err != nil {
 		return notRun(ctx, err)
 	}
 	job.Mine, job.Footprint = a.recording(job.Mine), a.note
+	if assignment.Hotfix != "" {
+		a.spared = "job " + assignment.Hotfix
+	}
+	job.Spared = func(apply string) { a.spared = apply }
 	node := converge.Run(ctx, job)
 	a.next.Rendered, a.next.Entitlements = slices.Sorted(maps.Keys(rendered)), assignment.Entitlements
-	if err := a.end(node); err != nil {
+	return unrecorded(node, a.end(node))
+}
+
+// renew runs a job that touches only certificates. The desired state and the hold stay, but later checks must judge
+// the certificates by the terms that they now have.
+func (m *Monitor) renew(ctx context.Context, assignment *pb.Assignment, job converge.Job) report.Node {
+	node := converge.Run(ctx, job)
+	if !node.MayHaveChanged() {
+		return node
+	}
+	m.cues.raise(everything)
+	kept, _ := m.shelf.load() // the check reports the error
+	if kept.State == nil || kept.State.Revision != assignment.Revision {
+		return node
+	}
+	kept.State.Entitlements = assignment.Entitlements
+	return unrecorded(node, m.shelf.save(kept))
+}
+
+func unrecorded(node report.Node, err error) report.Node {
+	if err != nil {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "cannot record the desired state: " + err.Error()})
 	}
 	return node
@@ -88,6 +119,7 @@ func (m *Monitor) begin(job string, assignment *pb.Assignment, grains *value.Dic
 	}
 	a := &application{Monitor: m, job: job, assignment: assignment, holdBefore: m.shelf.hold(), footprints: index{}, parts: map[string]bool{}}
 	a.kept, _ = m.shelf.load() // a damaged one is replaced
+	m.noteSequence(a.kept, assignment)
 	a.next = &pb.DesiredState{
 		Revision: assignment.Revision, States: assignment.States, Sls: assignment.Sls, Pillar: assignment.Pillar, Grains: encoded,
 		Root: m.Root, TimeoutNanoseconds: int64(assignment.StateTimeout.AsDuration()), Mine: map[string]*pb.Value{},
@@ -109,7 +141,7 @@ func (a *application) guard() (err error) {
 	if a.guarded {
 		return nil
 	}
-	if a.kept = (&pb.KeptDesired{State: a.kept.State}); a.assignment.Undoable {
+	if a.kept = (&pb.KeptDesired{State: a.kept.State, Sequence: a.kept.Sequence}); a.assignment.Undoable {
 		a.kept.Undoable, a.kept.StateBefore, a.kept.HoldBefore = a.job, a.kept.State, a.holdBefore
 		err = a.shelf.save(a.kept)
 	}
@@ -209,6 +241,10 @@ func (a *application) move(changed bool) error {
 	clear(a.fights)
 	a.adopt(a.footprints, true)
 	a.scheduleFull()
+	if a.spared != "" { // a repair would do what the job has left undone
+		a.cues.raise(everything)
+		return a.shelf.setHold(a.spared + " has changed the node since its desired state was applied")
+	}
 	return a.shelf.setHold("")
 }
 

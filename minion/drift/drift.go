@@ -70,8 +70,12 @@ type Monitor struct {
 	preempt context.CancelFunc // ends the check that has it
 	report  *pb.DriftReport
 
+	latest       *pb.LatestApply // what a master has said, until it is heeded
+	awaitsMaster time.Time       // until when repair waits to hear from one
+
 	turn     sync.Mutex // held by a check, a repair or a job; it guards the rest
 	revision string
+	unsaved  *uint64 // the sequence of the last apply, until it is known to be on disk
 	index    index
 	files    folderWatch
 	units    unitWatch
@@ -98,6 +102,7 @@ func Open(config Config) (*Monitor, error) {
 	m := &Monitor{Config: config, shelf: shelf{config.DataDir, config.Root}, cues: newCues(), news: make(chan struct{}, 1)}
 	m.files, m.units = folderWatch{root: m.Root, cues: m.cues}, unitWatch{cues: m.cues}
 	m.findings, m.fights, m.report = map[key]*finding{}, map[key]*fight{}, &pb.DriftReport{Mode: m.Mode}
+	m.awaitsMaster = time.Now().Add(masterPatience)
 	kept, err := m.shelf.open()
 	if durable.IsNewer(err) {
 		return nil, err
@@ -122,6 +127,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		return
 	}
 	defer m.stopWatching()
+	defer m.saveLastSequence(ctx)
 	var alarm <-chan time.Time
 	for {
 		select {
@@ -168,12 +174,14 @@ func (m *Monitor) attend(ctx context.Context) time.Time {
 	if len(due) > 0 && !m.check(checkCtx, due) || checkCtx.Err() != nil {
 		return time.Time{} // the job wakes the monitor as it ends
 	}
+	waitsUntil := m.firstRepair() // before heedMasters, so that no word falls between them
+	m.heedMasters(ctx)
 	m.publish()
-	repaired := m.repair(ctx)
+	repaired := waitsUntil.IsZero() && m.repair(ctx)
 	if m.Idle != nil && (len(due) > 0 || repaired) {
 		m.Idle()
 	}
-	return earliest(later, m.nextFull, m.nextRepair())
+	return earliest(later, m.nextFull, m.nextRepair(), waitsUntil)
 }
 
 // pause ends any check, waits for any repair, and allows neither until resume is called.

@@ -55,7 +55,7 @@ func (m *Monitor) nextRepair() (next time.Time) {
 
 // dueRepairs returns the states to repair now, and counts that against them. Its caller has the shelf's lock.
 func (m *Monitor) dueRepairs(now time.Time) map[key]bool {
-	if m.shelf.hold() != "" {
+	if m.holdIfBehind() != nil || m.shelf.hold() != "" {
 		return nil
 	}
 	due := map[key]bool{}

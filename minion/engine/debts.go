@@ -87,6 +87,7 @@ func (r *run) owe(t *task) {
 	if r.DryRun {
 		return
 	}
+	r.noteChange(t)
 	for _, s := range t.watchedAs {
 		if s.owedBy != nil {
 			continue // a reaction is owed once, however many changes call for it
@@ -94,6 +95,9 @@ func (r *run) owe(t *task) {
 		s.owedBy = t
 		for _, reactor := range s.reactors {
 			r.incur(t, journal.Debt{Reactor: reactor.reactor(), Cause: t.label})
+			if r.leavesBacklog() {
+				r.Journal.NoteHeard(s.watchOf(reactor), r.backlog.run)
+			}
 		}
 	}
 }
@@ -110,6 +114,7 @@ func (r *run) withdraw(t *task) {
 		r.Journal.Withdraw(debt)
 	}
 	t.incurred = nil
+	r.withdrawChange(t)
 	for _, s := range t.watchedAs {
 		if s.owedBy == t {
 			s.owedBy = nil
@@ -132,7 +137,7 @@ func (r *run) payDebts() {
 		return
 	}
 	for _, t := range r.unpaid {
-		if !r.DryRun && t.result != nil && t.result.succeeded() {
+		if !r.DryRun && t.result != nil && t.result.succeeded() && !r.aside[t] && r.spared[t] == "" {
 			if err := r.Journal.Pay(t.reactor()); err != nil {
 				r.errors = append(r.errors, diag.From(err)...)
 			}

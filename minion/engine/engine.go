@@ -33,6 +33,8 @@ type Options struct {
 	DryRun    bool
 	WholeTop  bool          // the states are all that the node has, so a debt that none of them takes is void
 	Timeout   time.Duration // for each state; 0 means DefaultTimeout
+	Undoable  string        // the ID under which the run can be undone, if it can
+	Spare     Spare         // nil runs all states
 	Progress  func(done, total int, running string)
 	Focus     *Focus          // nil runs all states
 	Footprint func(Footprint) // called for each state when the run ends; may be nil
@@ -56,7 +58,10 @@ type run struct {
 	errors    diag.List
 
 	secrets    secrecy
-	aside      map[*task]bool // by the focus
+	aside      map[*task]bool   // by the focus
+	spared     map[*task]string // for the sake of that apply
+	backlog    backlog
+	renewal    renewal
 	sights     map[*task]*host.Sight
 	clock      clock
 	unpaid     []*task          // finished since the host last had nothing pending
@@ -67,17 +72,21 @@ type run struct {
 
 // Run runs the states and returns the node's result.
 func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node {
-	r := &run{Options: options, doubtful: map[subject]bool{}, aside: map[*task]bool{}}
+	r := &run{Options: options, doubtful: map[subject]bool{}, aside: map[*task]bool{}, spared: map[*task]string{}}
+	r.renewal = renewal{issued: map[string]bool{}, concerns: map[*selection]concern{}}
 	if r.Timeout == 0 {
 		r.Timeout = DefaultTimeout
 	}
 	defer r.clock.release()
-	r.link(chunks)
+	references := r.link(chunks)
 	r.loadDebts()
+	r.loadBacklog(references)
+	r.deferOtherDebts()
 	for r.pass(ctx) {
 	}
 	r.reportFootprints()
 	r.keepFocused()
+	r.warnOfSpared()
 	r.hideSecrets()
 	node := report.Node{Errors: r.errors, Warnings: r.warnings, States: make([]report.State, len(r.finished))}
 	for i, t := range r.finished {

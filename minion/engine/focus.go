@@ -12,6 +12,8 @@ import (
 // A dry run then checks each by itself, with no reactions but those still owed. An apply runs their reactions too.
 type Focus struct {
 	Only func(*sls.Chunk) bool
+	// Certificates, in place of Only, chooses the certificates, and the health checks of what reacts to them.
+	Certificates bool
 	// Reported is filled in by the run, with the chunk behind each state of its result.
 	Reported []*sls.Chunk
 }
@@ -38,6 +40,9 @@ func (t *task) describesNode() bool {
 }
 
 func (r *run) inFocus(t *task) bool {
+	if r.renewing() {
+		return t.isCertificate()
+	}
 	return r.Focus == nil || t.describesNode() && r.Focus.Only(t.chunk)
 }
 
@@ -55,7 +60,7 @@ func (r *run) narrow(t *task, v verdict) verdict {
 		}
 	}
 	triggered := v.react.level != no && t.reacts() || v.changed.level != no || !r.checking() && t.isGated() && v.settled == nil
-	if r.inFocus(t) || triggered {
+	if r.inFocus(t) || triggered || r.followsRenewal(t, v) {
 		delete(r.aside, t)
 		return v
 	}

@@ -102,7 +102,7 @@ func (x *index) find(ref reference) *selection {
 	if found, cached := x.found[ref]; cached {
 		return found
 	}
-	keys, found := &x.byName, &selection{}
+	keys, found := &x.byName, &selection{ref: ref}
 	if ref.module == "sls" {
 		keys = &x.bySLS
 	}

@@ -37,8 +37,8 @@ var requisiteNames = map[string]kind{
 // listenIn is written on the state that is listened to. The compiler has rewritten the other _in forms.
 const listenIn = "listen_in"
 
-// link makes the tasks and resolves every requisite to the tasks it names.
-func (r *run) link(chunks []*sls.Chunk) {
+// link makes the tasks and resolves every requisite to the tasks it names. It returns what each reference names.
+func (r *run) link(chunks []*sls.Chunk) map[reference]*selection {
 	r.tasks = make([]*task, len(chunks))
 	for i, chunk := range chunks {
 		r.tasks[i] = r.newTask(chunk)
@@ -65,6 +65,7 @@ func (r *run) link(chunks []*sls.Chunk) {
 	for _, t := range r.tasks {
 		r.linkBack(t)
 	}
+	return index.found
 }
 
 // attachTo makes t a requisite of each of the targets.
@@ -72,7 +73,7 @@ func (t *task) attachTo(targets selections, k kind) {
 	if len(targets) == 0 {
 		return
 	}
-	self := &selection{tasks: []*task{t}}
+	self := &selection{ref: reference{t.chunk.Module, t.label}, tasks: []*task{t}}
 	for target := range targets.all() {
 		target.requisites[k] = append(target.requisites[k], self)
 	}

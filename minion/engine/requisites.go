@@ -61,7 +61,9 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	t.visiting, r.waiting = true, append(r.waiting, t)
 	defer func() { t.visiting, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, false)
-	v = r.narrow(t, v)
+	if v = r.narrow(t, v); ok && v.settled == nil {
+		v.settled = r.sparedResult(t)
+	}
 	switch {
 	case ok && t.result == nil && r.aside[t]:
 		r.finish(t, *v.settled)
@@ -153,6 +155,9 @@ func (r *run) preview(ctx context.Context, t *task, generation int) level {
 		return no
 	}
 	outcome := v.settled
+	if outcome == nil {
+		outcome = r.sparedResult(t)
+	}
 	if outcome == nil {
 		outcome = new(r.attempt(ctx, t, v, true))
 	}
@@ -262,6 +267,10 @@ func (r *run) listen(ctx context.Context, listener *task) {
 	}
 	if own := summary(listener.listenerOf); own.failed > 0 && !r.Offline {
 		r.finish(listener, result{status: report.Blocked, comment: "One or more requisite failed: " + own.failures[0]})
+		return
+	}
+	if spared := r.sparedResult(listener); spared != nil {
+		r.finish(listener, *spared)
 		return
 	}
 	behind := lineage{pending: r.DryRun, command: r.tally(listener.listenerOf.requisites[listen]).command}

@@ -10,6 +10,7 @@ import (
 // selection is the tasks that one reference names. All states with that reference share it, and the work done on it,
 // so that many states can name one large SLS.
 type selection struct {
+	ref      reference
 	tasks    []*task
 	reactors []*task // to which a change of any of the tasks owes a reaction
 	owedBy   *task   // the task whose change has put those debts in the journal

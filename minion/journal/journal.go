@@ -1,7 +1,7 @@
 // Package journal records on disk what a run still has to do, so that a crash or a failure does not lose it,
-// and which files hold secrets, so that no later diff shows one.
+// which files hold secrets, so that no later diff shows one, and what applies of named SLS have set.
 //
-// The file is JSON lines: a header with the format's version, then records in the order they were made.
+// The file is a durable.Log: a header with the format's version, then records in the order they were made.
 package journal
 
 import (
@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"kmaster/internal/durable"
 )
@@ -42,6 +43,15 @@ type record struct {
 	Temporary []string `json:"temporary,omitempty"`
 	Secret    string   `json:"secret,omitempty"` // a file that holds one
 	Plain     string   `json:"plain,omitempty"`  // a file that no longer does
+
+	Change    *Change `json:"change,omitempty"`
+	Unchanged *State  `json:"unchanged,omitempty"`
+	Heard     *Heard  `json:"heard,omitempty"`
+	AllHeard  bool    `json:"all_heard,omitempty"`
+
+	Hotfixes *[]Hotfix `json:"hotfixes,omitempty"`
+	Setting  *Setting  `json:"setting,omitempty"`
+	Applied  *Applied  `json:"applied,omitempty"`
 }
 
 // Journal is the record of one minion. Its holder must have the run lock.
@@ -53,35 +63,62 @@ type Journal struct {
 	temporary []string
 	secrets   map[string]bool
 
-	file     *os.File // nil until something is written
-	unsent   []record
-	unsynced bool
+	changes map[State]Change
+	heard   map[Watch]int
+	lastRun int
+
+	hotfixes []Hotfix
+	applied  Applied
+
+	log    *durable.Log // nil until something is written
+	unsent []record
+	grown  bool // the file has more than compact would write
 }
 
 // Read loads the journal at path, and writes nothing.
 func Read(path string) (*Journal, error) {
-	j := &Journal{path: path, owed: map[Reactor]map[string]int{}, secrets: map[string]bool{}}
+	j := &Journal{path: path, owed: map[Reactor]map[string]int{}, secrets: map[string]bool{}, changes: map[State]Change{}, heard: map[Watch]int{}}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, nil
 	} else if err != nil {
 		return nil, err
 	}
-	lines := slices.Collect(bytes.Lines(data))
+	first, body, _ := bytes.Cut(data, []byte("\n"))
 	var header record
-	if len(lines) == 0 || json.Unmarshal(lines[0], &header) != nil || header.Version == 0 {
-		return nil, fmt.Errorf("%s is damaged; remove it, and restart any service whose files the last run changed", path)
-	}
+	_ = json.Unmarshal(first, &header) // if it fails, so does CheckLog
 	if err := durable.CheckVersion(path, "kminion", header.Version, formatVersion); err != nil {
 		return nil, err
 	}
-	for _, line := range lines[1:] {
-		// A line that a power cut tore was never synced, so nothing that it announces has happened.
+	for line := range bytes.Lines(body) {
 		if r := (record{}); json.Unmarshal(line, &r) == nil {
 			j.replay(r)
 		}
 	}
+	if err = durable.CheckLog(data); err == nil && header.Version == 0 {
+		err = errors.New("it has no version")
+	}
+	if err != nil {
+		return nil, j.damaged(err)
+	}
 	return j, nil
+}
+
+// damaged names the reactions that can still be read, since removing the file drops those too.
+func (j *Journal) damaged(cause error) error {
+	const enough = 10
+	var known []string
+	for _, reactor := range j.reactors {
+		if len(j.owed[reactor]) > 0 && len(known) < enough {
+			known = append(known, reactor.ID+" ("+reactor.Module+")")
+		}
+	}
+	among := ""
+	if len(known) > 0 {
+		among = ", among them " + strings.Join(known, ", ")
+	}
+	return fmt.Errorf("%s is damaged (%w), so the node does not know all the reactions that it owes%s; "+
+		"restart any service whose files the last runs changed, remove the file, and apply the whole top file", j.path, cause, among)
 }
 
 func (j *Journal) replay(r record) {
@@ -101,6 +138,9 @@ func (j *Journal) replay(r record) {
 		j.secrets[r.Secret] = true
 	case r.Plain != "":
 		delete(j.secrets, r.Plain)
+	default:
+		j.replayBacklog(r)
+		j.replayHotfixes(r)
 	}
 	j.temporary = append(j.temporary, r.Temporary...)
 }
@@ -150,7 +190,7 @@ func (j *Journal) NoteTemporary(paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	j.unsent = append(j.unsent, record{Temporary: paths})
+	j.add(record{Temporary: paths})
 	return j.send()
 }
 
@@ -163,56 +203,52 @@ func (j *Journal) Sweep() error {
 		_ = os.Remove(path) // most were renamed into place, and one that is stuck must not stop every run
 	}
 	j.temporary = nil
-	return j.compact()
+	return durable.WriteLog(j.path, j.compact())
 }
 
 // Sync makes every record durable.
 func (j *Journal) Sync() error {
-	if err := j.send(); err != nil || !j.unsynced {
+	if err := j.send(); err != nil || j.log == nil {
 		return err
 	}
-	j.unsynced = false
-	return j.file.Sync()
+	return j.log.Sync()
 }
 
-// Close leaves on disk only what is still owed, and which files hold secrets. A run that recorded nothing writes nothing.
-func (j *Journal) Close() error {
-	if j.file == nil && len(j.unsent) == 0 {
+// Close leaves on disk only what still holds. A run that recorded nothing writes nothing.
+func (j *Journal) Close() (err error) {
+	if j.log != nil {
+		err = j.log.Close()
+	}
+	stale := j.grown || len(j.unsent) > 0
+	j.log, j.unsent, j.grown = nil, nil, false
+	if stale {
+		j.temporary = nil
+		err = errors.Join(err, durable.WriteLog(j.path, j.compact()))
+	}
+	return err
+}
+
+func (j *Journal) send() (err error) {
+	switch {
+	case len(j.unsent) == 0:
 		return nil
+	case j.log == nil: // starting from a rewritten file, nothing is ever appended to a torn line
+		j.log, err = durable.CreateLog(j.path, j.compact())
+		j.grown = len(j.temporary) > 0
+	default:
+		j.grown = true
+		if err = j.log.Append(encode(j.unsent)); err != nil {
+			err, j.log = errors.Join(err, j.log.Close()), nil
+		}
 	}
-	var err error
-	if j.file != nil {
-		err = j.file.Close()
+	if err == nil {
+		j.unsent = j.unsent[:0]
 	}
-	j.file, j.unsent, j.unsynced = nil, nil, false
-	return errors.Join(err, j.compact())
+	return err
 }
 
-func (j *Journal) send() error {
-	if len(j.unsent) == 0 {
-		return nil
-	}
-	if j.file == nil {
-		// Starting from a rewritten file, nothing is ever appended to a torn line.
-		if err := j.compact(); err != nil {
-			return err
-		}
-		file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
-		if err != nil {
-			return err
-		}
-		j.file = file
-	}
-	if _, err := j.file.Write(encode(j.unsent)); err != nil {
-		err = errors.Join(err, j.file.Close())
-		j.file = nil
-		return err
-	}
-	j.unsent, j.unsynced = j.unsent[:0], true
-	return nil
-}
-
-func (j *Journal) compact() error {
+// compact returns the shortest file that says what the journal does.
+func (j *Journal) compact() []byte {
 	records := []record{{Version: formatVersion}}
 	for _, debt := range j.Debts() {
 		records = append(records, record{Owe: &debt})
@@ -220,7 +256,23 @@ func (j *Journal) compact() error {
 	for _, path := range j.Secrets() {
 		records = append(records, record{Secret: path})
 	}
-	return durable.WriteFile(j.path, encode(records), 0o600)
+	backlog := j.Backlog()
+	for _, change := range backlog.Changes {
+		records = append(records, record{Change: &change})
+	}
+	for _, heard := range backlog.Heard {
+		records = append(records, record{Heard: &heard})
+	}
+	if len(j.hotfixes) > 0 {
+		records = append(records, record{Hotfixes: &j.hotfixes})
+	}
+	if j.applied != (Applied{}) {
+		records = append(records, record{Applied: &j.applied})
+	}
+	if len(j.temporary) > 0 {
+		records = append(records, record{Temporary: j.temporary})
+	}
+	return encode(records)
 }
 
 func encode(records []record) []byte {

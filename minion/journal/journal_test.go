@@ -46,10 +46,9 @@ func TestWhatWasSyncedSurvivesACrash(t *testing.T) {
 				delete(model, Debt{debt.Reactor, "b\nc"})
 			case 4:
 				check(j.Sync())
-				if j.file != nil {
-					_, err := j.file.WriteString(`{"paid":{"modu`)
-					check(err)
-					check(j.file.Close())
+				if j.log != nil {
+					check(j.log.Append([]byte(`{"paid":{"modu`)))
+					check(j.log.Close())
 				}
 				j = read(t, path)
 			}

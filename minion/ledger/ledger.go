@@ -1,7 +1,7 @@
 // Package ledger remembers the files, links and folders that a node's states have created, so that those which
 // a later revision no longer manages can be listed and removed.
 //
-// The file is JSON lines: a header with the format's version, then entries, of which the last for a path holds.
+// The file is a durable.Log: a header with the format's version, then entries, of which the last for a path holds.
 // An entry is durable before its change is made, and counts only while the disk agrees with it.
 package ledger
 
@@ -59,7 +59,7 @@ type Ledger struct {
 	// entries decodes them at its first call, which an unchanged apply of named SLS files never makes.
 	entries func() map[string]entry
 
-	file   *os.File // nil until something is written
+	log    *durable.Log // nil until something is written
 	unsent []entry
 }
 
@@ -80,7 +80,6 @@ func Read(path, undoable string) (*Ledger, error) {
 func decode(body []byte) map[string]entry {
 	entries := make(map[string]entry, bytes.Count(body, []byte("\n")))
 	for line := range bytes.Lines(body) {
-		// A line that a power cut tore was never synced, so what it announces has not happened.
 		if e := (entry{}); json.Unmarshal(line, &e) == nil {
 			replay(entries, e)
 		}
@@ -96,11 +95,15 @@ func load(path string) (head header, body []byte, err error) {
 		return head, nil, err
 	}
 	first, body, _ := bytes.Cut(data, []byte("\n"))
-	if json.Unmarshal(first, &head) != nil || head.Version == 0 {
-		return head, nil, fmt.Errorf("%s is damaged; remove it, and the node forgets which files it has created", path)
-	}
+	_ = json.Unmarshal(first, &head) // if it fails, so does CheckLog
 	if err := durable.CheckVersion(path, "kminion", head.Version, formatVersion); err != nil {
 		return head, nil, err
+	}
+	if err = durable.CheckLog(data); err == nil && head.Version == 0 {
+		err = errors.New("it has no version")
+	}
+	if err != nil {
+		return head, nil, fmt.Errorf("%s is damaged (%w); remove it, and the node forgets which files it has created, so none of them is pruned", path, err)
 	}
 	return head, body, nil
 }
@@ -141,12 +144,11 @@ func (l *Ledger) Sync() error {
 	if len(l.unsent) == 0 {
 		return nil
 	}
-	if l.file == nil {
+	if l.log == nil {
 		return l.rewrite()
 	}
-	_, err := l.file.Write(encode(l.unsent...))
-	if err = errors.Join(err, l.file.Sync()); err != nil {
-		err, l.file = errors.Join(err, l.file.Close()), nil
+	if err := l.log.Commit(encode(l.unsent...)); err != nil {
+		err, l.log = errors.Join(err, l.log.Close()), nil
 		return err
 	}
 	l.unsent = l.unsent[:0]
@@ -157,7 +159,7 @@ func (l *Ledger) Sync() error {
 func (l *Ledger) rewrite() (err error) {
 	if l.undoing != "" {
 		before := append(encode(header{Version: formatVersion, Before: l.undoing}), l.stored...)
-		if err := durable.WriteFile(l.path+beforeSuffix, before, 0o600); err != nil {
+		if err := durable.WriteLog(l.path+beforeSuffix, before); err != nil {
 			return err
 		}
 		l.undoing, l.stored = "", nil
@@ -166,19 +168,17 @@ func (l *Ledger) rewrite() (err error) {
 	for _, path := range slices.Sorted(maps.Keys(l.entries())) {
 		data = append(data, encode(l.entries()[path])...)
 	}
-	if err := durable.WriteFile(l.path, data, 0o600); err != nil {
-		return err
+	if l.log, err = durable.CreateLog(l.path, data); err == nil {
+		l.unsent = nil
 	}
-	l.unsent = nil
-	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND, 0)
 	return err
 }
 
 // Close syncs the ledger and lets go of its file.
 func (l *Ledger) Close() error {
 	err := l.Sync()
-	if l.file != nil {
-		err, l.file = errors.Join(err, l.file.Close()), nil
+	if l.log != nil {
+		err, l.log = errors.Join(err, l.log.Close()), nil
 	}
 	return err
 }

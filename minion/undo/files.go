@@ -75,6 +75,9 @@ func (u *undoing) restoreFiles(ctx context.Context) {
 	for _, r := range newest {
 		u.reportPath(r)
 	}
+	for _, kept := range u.progress.Copies {
+		u.warn("a command of the job, or another program, also changed %s; that is undone too, and a copy is kept in %s", kept.Shown, kept.Copy)
+	}
 }
 
 // sweep proposes steps for each path in turn. The host drops all that follows a step that fails, so that is planned again.
@@ -202,9 +205,6 @@ func (u *undoing) reportPath(r *restoration) {
 	original := r.original
 	u.reloads = u.reloads || systemd.IsUnitFile(string(original.Path))
 	left := u.left[original.Path]
-	if r.err == nil && u.reworked[original.Path] {
-		u.warn("a command of the job, or another program, also changed %s while the job ran; that is undone too", original.Shown)
-	}
 	switch {
 	case r.err != nil:
 		u.filesFailed = true

@@ -1,10 +1,9 @@
 package undo
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,16 +19,17 @@ type history struct {
 	originals []*image // in the order in which the run came to them
 	index     map[name]int
 	handled   map[string]bool // the substance of every file and link that the run found, wrote or left
+	own       map[string]bool // of those that it found or wrote
 	settings  []setting
 	lasting   []host.Author
 	left      map[name]*image
 	leftSet   map[string]string
 	leftOwed  *[]journal.Debt // nil if the run was cut short
-	damaged   bool
+	damage    error
 
 	acted    bool          // the run had an action, which may have changed any file
 	exposed  int           // how many of the originals it had come to before its last action
-	reworked map[name]bool // files that it left with content which no step wrote
+	reworked map[name]bool // files that have had content which no step wrote
 }
 
 // checkVersion refuses a record of a newer kminion. Each of its JSON files starts with an object that has the version.
@@ -52,32 +52,26 @@ func checkVersion(dir string) error {
 func readHistory(dir string) (*history, error) {
 	h := &history{
 		index: map[name]int{}, handled: map[string]bool{}, left: map[name]*image{}, leftSet: map[string]string{}, reworked: map[name]bool{},
+		own: map[string]bool{},
 	}
-	file, err := os.Open(filepath.Join(dir, logFile))
+	data, err := os.ReadFile(filepath.Join(dir, logFile))
 	if host.IsMissing(err) {
 		return h, nil
 	} else if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	if err := checkVersion(dir); err != nil {
 		return nil, err
 	}
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) { // a torn last line was never synced, so nothing that it announces has happened
-			h.damaged = h.damaged || h.header.Version == 0
-			return h, nil
-		} else if err != nil {
-			return nil, err
+	for line := range bytes.Lines(data) {
+		if e := (entry{}); json.Unmarshal(line, &e) == nil {
+			h.replay(e)
 		}
-		var e entry
-		if json.Unmarshal(line, &e) != nil {
-			h.damaged = true
-			continue
-		}
-		h.replay(e)
 	}
+	if h.damage = durable.CheckLog(data); h.damage == nil && h.header.Version == 0 {
+		h.damage = errors.New("it has no version")
+	}
+	return h, nil
 }
 
 func (h *history) replay(e entry) {
@@ -88,14 +82,16 @@ func (h *history) replay(e entry) {
 	case e.Version != 0:
 		h.header = e
 	case e.Original != nil:
-		h.handled[e.Original.substance()] = true
+		h.handled[e.Original.substance()], h.own[e.Original.substance()] = true, true
 		if at, known := h.index[e.Original.Path]; known {
 			h.originals[at] = e.Original
 		} else {
 			h.index[e.Original.Path], h.originals = len(h.originals), append(h.originals, e.Original)
 		}
 	case e.Writes != "":
-		h.handled[e.Writes] = true
+		h.handled[e.Writes], h.own[e.Writes] = true, true
+	case e.Reworked != "":
+		h.reworked[e.Reworked] = true
 	case e.Setting != nil:
 		h.settings = append(h.settings, *e.Setting)
 	case e.Lasts != nil:
@@ -115,7 +111,7 @@ func (h *history) replay(e entry) {
 
 // replayLeft does not take for the run's own what only another program can have written while the run went on.
 func (h *history) replayLeft(left *image) {
-	if at, known := h.index[left.Path]; known && left.substance() != "" && !h.handled[left.substance()] {
+	if at, known := h.index[left.Path]; known && left.substance() != "" && !h.own[left.substance()] {
 		// What an action puts in a folder that the run made is recorded as absent.
 		if at >= h.exposed && (!h.acted || h.originals[at].Exists) {
 			return
@@ -128,5 +124,5 @@ func (h *history) replayLeft(left *image) {
 // HasChanges reports whether the run recorded in dir has changed anything, or may have.
 func HasChanges(dir string) bool {
 	h, err := readHistory(dir)
-	return err != nil || h.damaged || len(h.originals)+len(h.settings)+len(h.lasting) > 0
+	return err != nil || h.damage != nil || len(h.originals)+len(h.settings)+len(h.lasting) > 0
 }

@@ -15,6 +15,7 @@ import (
 type progress struct {
 	Version int          `json:"version"`
 	Foreign []name       `json:"foreign"` // the paths that others had changed when it began
+	Copies  []keptCopy   `json:"copies,omitempty"`
 	Outcome *report.Node `json:"outcome,omitempty"`
 }
 
@@ -38,7 +39,7 @@ func readProgress(dir string) (*progress, error) {
 	}
 	var p progress
 	if err := json.Unmarshal(data, &p); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+		return nil, fmt.Errorf("%s is damaged (%w); remove it, and apply the revision that the node should have", path, err)
 	}
 	return &p, nil
 }

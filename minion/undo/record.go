@@ -1,6 +1,6 @@
 // Package undo records what a run replaces, and puts it back.
 //
-// A record is a folder. Its log is JSON lines, with the format's version first, and its content file holds the bytes
+// A record is a folder. Its log is a durable.Log, with the format's version first, and its content file holds the bytes
 // of replaced files end to end, so a group of changes costs two syncs. The log keeps each path and setting as the run
 // first found it, rather than the steps that followed. So an undo can start from any point of the run, or of another undo.
 package undo
@@ -30,14 +30,16 @@ const (
 
 // entry is a line of the log.
 type entry struct {
-	Version int            `json:"version,omitempty"`
-	Root    name           `json:"root,omitempty"`    // with the version: the staging root
-	Boot    string         `json:"boot,omitempty"`    // with the version: the kernel's ID of this boot
-	Debts   []journal.Debt `json:"debts,omitempty"`   // with the version: what was owed before the run
-	Secrets []string       `json:"secrets,omitempty"` // with the version: the files that held secrets
+	Version int             `json:"version,omitempty"`
+	Root    name            `json:"root,omitempty"`    // with the version: the staging root
+	Boot    string          `json:"boot,omitempty"`    // with the version: the kernel's ID of this boot
+	Debts   []journal.Debt  `json:"debts,omitempty"`   // with the version: what was owed before the run
+	Secrets []string        `json:"secrets,omitempty"` // with the version: the files that held secrets
+	Backlog journal.Backlog `json:"backlog,omitzero"`  // with the version: the changes that SLS outside their runs may watch
 
 	Original  *image       `json:"original,omitempty"` // replaces an earlier one of the same path
 	Writes    string       `json:"writes,omitempty"`   // the substance of a new file or link
+	Reworked  name         `json:"reworked,omitempty"` // a path that the run came back to, and found with content that no step wrote
 	Setting   *setting     `json:"setting,omitempty"`
 	Lasts     *host.Author `json:"lasts,omitempty"`
 	Retracted *host.Author `json:"retracted,omitempty"`
@@ -66,18 +68,21 @@ type Record struct {
 	children   map[name][]string // the recorded names in each folder
 	parameters map[string]bool
 	lasting    map[host.Author]bool
+	own        map[string]bool // the substance of each original, and of all that a step writes
 
-	log, content         *os.File
-	logSize, contentSize int64
-	unsent               bytes.Buffer
-	contentUnsynced      bool
+	log             *durable.Log
+	content         *os.File
+	contentSize     int64
+	unsent          bytes.Buffer
+	contentUnsynced bool
 }
 
 // Begin starts a record in dir, in place of any that is there. conceal takes the secrets out of a name.
 func Begin(dir string, owed *journal.Journal, conceal func(string) string) (*Record, error) {
 	return &Record{
-		dir: dir, owed: owed, conceal: conceal, header: entry{Version: formatVersion, Debts: owed.Debts(), Secrets: owed.Secrets()},
+		dir: dir, owed: owed, conceal: conceal, header: entry{Version: formatVersion, Debts: owed.Debts(), Secrets: owed.Secrets(), Backlog: owed.Backlog()},
 		originals: map[name]*image{}, children: map[name][]string{}, parameters: map[string]bool{}, lasting: map[host.Author]bool{},
+		own: map[string]bool{},
 	}, Discard(dir)
 }
 
@@ -113,13 +118,10 @@ func (r *Record) open() error {
 	if err != nil {
 		return err
 	}
-	if err = durable.WriteFile(filepath.Join(r.dir, logFile), header, 0o600); err == nil {
-		r.log, err = os.OpenFile(filepath.Join(r.dir, logFile), os.O_WRONLY, 0)
-	}
-	if err != nil {
+	if r.log, err = durable.CreateLog(filepath.Join(r.dir, logFile), header); err != nil {
 		return errors.Join(err, content.Close())
 	}
-	r.content, r.logSize = content, int64(len(header))
+	r.content = content
 	return nil
 }
 
@@ -140,15 +142,12 @@ func (r *Record) Sync() error {
 		err = r.content.Sync()
 	}
 	if err == nil {
-		_, err = r.log.WriteAt(r.unsent.Bytes(), r.logSize)
-	}
-	if err == nil {
-		err = r.log.Sync()
+		err = r.log.Commit(r.unsent.Bytes())
 	}
 	if err != nil {
 		return durable.Explain(r.dir, err)
 	}
-	r.logSize, r.contentUnsynced = r.logSize+int64(r.unsent.Len()), false
+	r.contentUnsynced = false
 	r.unsent.Reset()
 	return nil
 }
@@ -212,7 +211,10 @@ func (r *Record) keep(root, at string, whole, timed bool) (*image, error) {
 	parent, known := name(path.Dir(string(full))), r.originals[full]
 	original := *now
 	switch above := r.originals[parent]; {
-	case known != nil && (known.Whole || !whole && (known.Timed || !timed)):
+	case known != nil && known.Whole:
+		r.noteRework(now)
+		return now, nil
+	case known != nil && !whole && (known.Timed || !timed):
 		return now, nil
 	case known != nil && known.sameKind(now):
 		original = *known
@@ -229,8 +231,21 @@ func (r *Record) keep(root, at string, whole, timed bool) (*image, error) {
 	if r.originals[full] = &original; known == nil && full != parent {
 		r.children[parent] = append(r.children[parent], path.Base(string(full)))
 	}
+	r.own[original.substance()] = true
 	r.add(entry{Original: &original})
+	if !original.Exists {
+		r.noteRework(now)
+	}
 	return now, nil
+}
+
+// noteRework notices what others have written between two steps of the run. The second may carry it along, as an
+// edit does, and it would then pass for the run's own.
+func (r *Record) noteRework(now *image) {
+	unread := now.isFile() && now.copyTo(io.Discard) != nil
+	if substance := now.substance(); unread || substance != "" && !r.own[substance] {
+		r.add(entry{Reworked: now.Path})
+	}
 }
 
 func (r *Record) keepContent(original *image) error {
@@ -245,7 +260,10 @@ func (r *Record) keepContent(original *image) error {
 }
 
 // Writes implements host.Recorder.
-func (r *Record) Writes(substance string) { r.add(entry{Writes: substance}) }
+func (r *Record) Writes(substance string) {
+	r.own[substance] = true
+	r.add(entry{Writes: substance})
+}
 
 // Acts implements host.Recorder.
 func (r *Record) Acts(author host.Author, inverses []host.Inverse) {

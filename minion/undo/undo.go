@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"kmaster/internal/diag"
@@ -16,6 +17,8 @@ import (
 // Options is the setting of one undo.
 type Options struct {
 	Dir     string           // the record
+	Job     string           // its ID, as the journal has it
+	Copies  string           // the folder for what is overwritten and may not be the job's
 	Journal *journal.Journal // whose holder has the run lock
 	Self    *systemd.Self    // nil unless the daemon runs in a unit
 
@@ -45,8 +48,9 @@ func Run(ctx context.Context, options Options) (report.Node, error) {
 	if u.history, err = readHistory(u.Dir); err != nil {
 		return u.outcome, err
 	}
-	if u.header.Version == 0 && !u.damaged {
-		return u.outcome, u.Restored() // the run changed nothing
+	if u.header.Version == 0 && u.damage == nil { // the run changed nothing
+		u.Journal.UndoHotfix(u.Job)
+		return u.outcome, errors.Join(u.Restored(), u.Journal.Close())
 	}
 	if u.progress, err = readProgress(u.Dir); err != nil {
 		return u.outcome, err
@@ -73,8 +77,9 @@ func Run(ctx context.Context, options Options) (report.Node, error) {
 }
 
 func (u *undoing) takeBack(ctx context.Context) {
-	if u.damaged {
-		u.fail(fmt.Errorf("the record in %s is damaged, so part of the job may remain", u.Dir))
+	if u.damage != nil {
+		u.fail(fmt.Errorf("%s is damaged (%w), so part of the job may remain; apply the revision that the node should have",
+			filepath.Join(u.Dir, logFile), u.damage))
 	}
 	for _, file := range u.header.Secrets {
 		u.Journal.NoteSecret(file)
@@ -83,6 +88,7 @@ func (u *undoing) takeBack(ctx context.Context) {
 	if u.unwind(ctx, settings); ctx.Err() != nil {
 		return
 	}
+	u.keepCopies()
 	u.restoreFiles(ctx)
 	u.resume(ctx, settings)
 	for _, author := range u.lasting {
@@ -99,7 +105,10 @@ func (u *undoing) takeBack(ctx context.Context) {
 // settleJournal drops the debts and secrets that came with the job's files, unless some of those remain.
 // What was owed before the job is owed again, except to a unit that has just been restarted.
 func (u *undoing) settleJournal() {
-	if !u.filesFailed && !u.damaged {
+	restored := !u.filesFailed && u.damage == nil
+	u.restoreBacklog(restored)
+	if restored {
+		u.Journal.UndoHotfix(u.Job)
 		u.withdrawDebts()
 		u.forgetSecrets()
 		u.fail(u.Restored())
@@ -113,6 +122,20 @@ func (u *undoing) settleJournal() {
 		u.Journal.Owe(journal.Debt{Reactor: reactor, Cause: "what was restored"})
 	}
 	u.fail(u.Journal.Close())
+}
+
+// restoreBacklog keeps the job's changes that remain, or that a service may have loaded, for the SLS that it did not have.
+func (u *undoing) restoreBacklog(restored bool) {
+	if u.header.Version == 0 {
+		return
+	}
+	all, lasting := !restored || u.header.Boot != bootID(), map[journal.State]bool{}
+	for _, author := range u.lasting {
+		lasting[journal.State{Module: author.Module, ID: author.ID}] = true
+	}
+	u.Journal.RestoreBacklog(u.header.Backlog, u.Job, func(state journal.State) bool {
+		return all || lasting[journal.State{Module: state.Module, ID: state.ID}]
+	})
 }
 
 // withdrawDebts spares what a repair or another run has come to owe since. After a reboot it spares the job's own too:

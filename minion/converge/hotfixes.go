@@ -1,0 +1,42 @@
+package converge
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/sls"
+	"kmaster/minion/engine"
+	"kmaster/minion/host"
+	"kmaster/minion/hotfix"
+	"kmaster/minion/journal"
+)
+
+func (job Job) hotfixRun(owed *journal.Journal, machine *host.Host) *hotfix.Run {
+	run := &hotfix.Run{Journal: owed, Host: machine, Policy: job.policy, WholeTop: job.WholeTop, Undoable: job.Undoable != ""}
+	if !job.DryRun {
+		run.Origin = job.Origin
+	}
+	if run.Local {
+		run.Job = job.Undoable
+	}
+	return run
+}
+
+// policy encodes what a certificate under a policy would say.
+func (job Job) policy(name string) []byte {
+	if job.Authority == nil {
+		return nil
+	}
+	granted := job.Authority.Entitlements().GetCertificates()[name]
+	terms, _ := proto.MarshalOptions{Deterministic: true}.Marshal(granted.GetTerms()) // it came as a message
+	return append(terms, granted.GetCa()...)
+}
+
+func (job Job) sparing(fixes *hotfix.Run) engine.Spare {
+	return func(chunk *sls.Chunk, steps []host.Step) string {
+		apply := fixes.Spare(chunk, steps)
+		if apply != "" && job.Spared != nil {
+			job.Spared(apply)
+		}
+		return apply
+	}
+}

@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/sls"
+	"kmaster/minion/host"
+	"kmaster/minion/journal"
+)
+
+// This file carries the changes of a run that has only some of the node's SLS to the states in the others.
+
+// backlog is what a run adds to the journal's.
+type backlog struct {
+	run       int
+	proposed  *host.Draft // the plan that the host is about to get
+	withdraws map[*task][]func()
+}
+
+// leavesBacklog reports whether states that are not in this run may watch its changes. A repair has them all.
+func (r *run) leavesBacklog() bool {
+	return !r.DryRun && !r.WholeTop && (r.Focus == nil || r.Focus.Certificates)
+}
+
+func (t *task) state() journal.State {
+	return journal.State{Module: t.chunk.Module, ID: t.label, Name: t.chunk.Name}
+}
+
+func (s *selection) watchOf(reactor *task) journal.Watch {
+	return journal.Watch{Module: reactor.chunk.Module, ID: reactor.label, TargetModule: s.ref.module, Target: s.ref.pattern}
+}
+
+// noteChange puts the change that a task is about to make in the backlog.
+func (r *run) noteChange(t *task) {
+	if !r.leavesBacklog() || t.listenerOf != nil {
+		return
+	}
+	change := journal.Change{State: t.state(), SLS: append([]string{t.chunk.SLS}, t.chunk.IncludedFrom...), Run: r.backlog.run, Job: r.Undoable}
+	for _, step := range r.backlog.proposed.Steps() {
+		for _, name := range host.PathsOf(step) {
+			if name != t.chunk.Name {
+				change.Paths = append(change.Paths, name)
+			}
+		}
+	}
+	if r.backlog.withdraws == nil {
+		r.backlog.withdraws = map[*task][]func(){}
+	}
+	r.backlog.withdraws[t] = append(r.backlog.withdraws[t], r.Journal.NoteChange(change))
+}
+
+func (r *run) withdrawChange(t *task) {
+	for _, withdraw := range slices.Backward(r.backlog.withdraws[t]) {
+		withdraw()
+	}
+	delete(r.backlog.withdraws, t)
+}
+
+// loadBacklog turns the changes that this run's watches have not heard of into debts.
+func (r *run) loadBacklog(references map[reference]*selection) {
+	if r.Journal == nil {
+		return
+	}
+	r.backlog.run = r.Journal.NextRun()
+	changes := r.Journal.Changes()
+	if len(changes) == 0 {
+		return
+	}
+	watchers := r.newWatchers(references)
+	var touched []*selection
+	newest := map[*selection]journal.Change{}
+	for _, change := range changes {
+		for _, s := range watchers.of(change) {
+			if _, seen := newest[s]; !seen {
+				touched = append(touched, s)
+			}
+			newest[s] = change
+		}
+	}
+	var told []journal.Watch
+	for _, s := range touched {
+		for _, reactor := range s.reactors {
+			if change, watch := newest[s], s.watchOf(reactor); !r.Journal.HasHeard(watch, change.Run) {
+				reactor.owedFor, told = append(reactor.owedFor, change.ID), append(told, watch)
+				if !r.DryRun {
+					r.Journal.Owe(journal.Debt{Reactor: reactor.reactor(), Cause: change.ID})
+				}
+			}
+		}
+	}
+	switch {
+	case r.DryRun:
+	case r.WholeTop && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.invalid != nil }): // it may be a watcher
+		r.Journal.ClearBacklog()
+	default:
+		for _, watch := range told {
+			r.Journal.NoteHeard(watch, r.backlog.run)
+		}
+	}
+}
+
+// watchers finds who watches the state behind a change. The tree may have been edited since, and an SLS that is not in
+// the top file may have changed a file which another state manages.
+type watchers struct {
+	byState map[journal.State][]*task // whole, by name, and by ID
+	byPath  map[string][]*task
+	globs   []*selection
+}
+
+func (r *run) newWatchers(references map[reference]*selection) watchers {
+	w := watchers{byState: map[journal.State][]*task{}, byPath: map[string][]*task{}}
+	for _, t := range r.tasks {
+		state := t.state()
+		for _, key := range []journal.State{state, {Module: state.Module, Name: state.Name}, {Module: state.Module, ID: state.ID}} {
+			w.byState[key] = append(w.byState[key], t)
+		}
+		if len(t.watchedAs) > 0 && isOnPath(t.chunk.Module, t.chunk.Name) {
+			name := r.fileOf(t.chunk.Name)
+			w.byPath[name] = append(w.byPath[name], t)
+		}
+	}
+	for ref, s := range references {
+		if len(s.reactors) > 0 && (ref.module == "sls" || strings.ContainsAny(ref.pattern, "*?[")) {
+			w.globs = append(w.globs, s)
+		}
+	}
+	slices.SortFunc(w.globs, func(a, b *selection) int {
+		return strings.Compare(a.ref.module+":"+a.ref.pattern, b.ref.module+":"+b.ref.pattern)
+	})
+	return w
+}
+
+func isOnPath(module, name string) bool {
+	return path.IsAbs(name) && module != "cmd" && module != "check"
+}
+
+func (w watchers) of(change journal.Change) (found []*selection) {
+	tasks := w.byState[change.State]
+	if len(tasks) == 0 {
+		tasks = w.successors(change)
+		gone := &sls.Chunk{Module: change.Module, ID: change.ID, Name: change.Name}
+		if len(change.SLS) > 0 {
+			gone.SLS, gone.IncludedFrom = change.SLS[0], change.SLS[1:]
+		}
+		found = slices.DeleteFunc(slices.Clone(w.globs), func(s *selection) bool { return !s.ref.matches(gone) })
+	}
+	for _, t := range tasks {
+		found = append(found, t.watchedAs...)
+	}
+	return found
+}
+
+// successors returns the states that stand for one which is not in this run.
+func (w watchers) successors(change journal.Change) []*task {
+	tasks := slices.Clone(w.byState[journal.State{Module: change.Module, Name: change.Name}])
+	paths := change.Paths
+	if isOnPath(change.Module, change.Name) {
+		paths = append(slices.Clone(paths), path.Clean(change.Name))
+	}
+	for _, name := range paths {
+		for at := name; len(at) > 1; at = path.Dir(at) {
+			for _, t := range w.byPath[at] {
+				if at == name || t.chunk.IsAny("file.recurse") {
+					tasks = append(tasks, t)
+				}
+			}
+		}
+	}
+	if len(tasks) == 0 {
+		return w.byState[journal.State{Module: change.Module, ID: change.ID}]
+	}
+	return tasks
+}

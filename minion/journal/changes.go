@@ -1,0 +1,143 @@
+package journal
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// State names a state from one run to the next.
+type State struct {
+	Module string `json:"module"`
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+}
+
+// Change is what a state did in a run that had only a part of the node's SLS. States in the others may watch it.
+type Change struct {
+	State
+	SLS   []string `json:"sls"`             // its own, and then those that included it
+	Paths []string `json:"paths,omitempty"` // that it changed, other than its name
+	Run   int      `json:"run"`             // a later run has a higher number
+	Job   string   `json:"job,omitempty"`   // whose undo takes it back
+}
+
+// Watch is one entry of a state's watch, listen or onchanges.
+type Watch struct {
+	Module       string `json:"module"`
+	ID           string `json:"id"`
+	TargetModule string `json:"target_module"`
+	Target       string `json:"target"`
+}
+
+// Heard says that a watch has been given the changes up to a run. One number for each watch keeps the journal small
+// where many states watch many others.
+type Heard struct {
+	Watch
+	Run int `json:"run"`
+}
+
+// Backlog is the changes that not every watch may have heard of.
+type Backlog struct {
+	Changes []Change `json:"changes,omitempty"`
+	Heard   []Heard  `json:"heard,omitempty"`
+}
+
+func compareStates(a, b State) int {
+	return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
+}
+
+// Changes lists the changes of the backlog, oldest first.
+func (j *Journal) Changes() []Change {
+	return slices.SortedFunc(maps.Values(j.changes), func(a, b Change) int { return cmp.Or(a.Run-b.Run, compareStates(a.State, b.State)) })
+}
+
+// Backlog returns the whole backlog.
+func (j *Journal) Backlog() Backlog {
+	backlog := Backlog{Changes: j.Changes()}
+	if len(backlog.Changes) == 0 {
+		return backlog
+	}
+	for watch, run := range j.heard {
+		backlog.Heard = append(backlog.Heard, Heard{watch, run})
+	}
+	slices.SortFunc(backlog.Heard, func(a, b Heard) int {
+		return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.ID, b.ID), cmp.Compare(a.TargetModule, b.TargetModule), cmp.Compare(a.Target, b.Target))
+	})
+	return backlog
+}
+
+// NextRun returns a number above that of every run in the backlog.
+func (j *Journal) NextRun() int { return j.lastRun + 1 }
+
+// NoteChange adds a change that is about to be made, in place of its state's last. It is durable after the next Sync.
+// The result takes it back, if the change did not happen.
+func (j *Journal) NoteChange(change Change) (withdraw func()) {
+	earlier, had := j.changes[change.State]
+	j.add(record{Change: &change})
+	return func() {
+		if had {
+			j.add(record{Change: &earlier})
+		} else {
+			j.add(record{Unchanged: &change.State})
+		}
+	}
+}
+
+// HasHeard reports whether a watch has been given the changes of a run.
+func (j *Journal) HasHeard(watch Watch, run int) bool { return j.heard[watch] >= run }
+
+// NoteHeard records that a watch has been given the changes up to a run. Call it after Owe, so that no crash leaves it alone.
+func (j *Journal) NoteHeard(watch Watch, run int) {
+	if !j.HasHeard(watch, run) {
+		j.add(record{Heard: &Heard{watch, run}})
+	}
+}
+
+// ClearBacklog forgets the backlog, once every watch of the node has been given it.
+func (j *Journal) ClearBacklog() {
+	if len(j.changes) > 0 {
+		j.add(record{AllHeard: true})
+	}
+}
+
+// RestoreBacklog takes the backlog back to what it was before a job. Of the job's own changes it keeps those that last,
+// and all if a later run has passed them on: their undo is then a change too. What is kept counts as new.
+func (j *Journal) RestoreBacklog(before Backlog, job string, lasts func(State) bool) {
+	old := make(map[State]int, len(before.Changes))
+	for _, change := range before.Changes {
+		old[change.State] = change.Run
+	}
+	kept := slices.DeleteFunc(j.Changes(), func(change Change) bool {
+		if change.Job == job {
+			return change.Run == j.lastRun && !lasts(change.State)
+		}
+		return old[change.State] == change.Run
+	})
+	j.ClearBacklog()
+	for _, change := range before.Changes {
+		j.NoteChange(change)
+	}
+	for _, heard := range before.Heard {
+		j.NoteHeard(heard.Watch, heard.Run)
+	}
+	run := j.NextRun()
+	for _, change := range kept {
+		change.Run = run
+		j.NoteChange(change)
+	}
+}
+
+func (j *Journal) replayBacklog(r record) {
+	switch {
+	case r.Change != nil:
+		j.changes[r.Change.State], j.lastRun = *r.Change, max(j.lastRun, r.Change.Run)
+	case r.Unchanged != nil:
+		delete(j.changes, *r.Unchanged)
+	case r.Heard != nil:
+		j.heard[r.Heard.Watch], j.lastRun = r.Heard.Run, max(j.lastRun, r.Heard.Run)
+	case r.AllHeard:
+		clear(j.changes)
+		clear(j.heard)
+	}
+}
