@@ -33,6 +33,7 @@ type localApply struct {
 	dryRun, prune        bool
 	rollback             bool
 	timeout              time.Duration
+	safeguards           safeguards
 }
 
 // ApplyCommand returns kminion apply, which converges this host with no master.
@@ -58,6 +59,7 @@ func ApplyCommand() *cobra.Command {
 	cli.CommandLineOnly(cmd, "prune")
 	flags.BoolVar(&a.rollback, "rollback", false, "if the run fails, restore the files, sysctls and services that it changed")
 	flags.DurationVar(&a.timeout, "timeout", 0, "time limit of each state that sets none (default 1h)")
+	a.safeguards.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if err := a.check(names); err != nil {
 			return err
@@ -77,7 +79,7 @@ func ApplyCommand() *cobra.Command {
 			return a.run(cmd.Context(), files, converge.Job{
 				States: files.States, SLS: names, WholeTop: len(names) == 0, DryRun: a.dryRun, Prune: a.prune, Grains: facts,
 				Root: a.root, DataDir: a.dataDir, Timeout: a.timeout, Cache: render.NewCache(), Progress: progress,
-				Origin: hotfix.Origin{Local: true},
+				NeedsStates: !a.safeguards.noStates, Origin: hotfix.Origin{Local: true},
 			})
 		})
 	}
@@ -120,15 +122,15 @@ func (a *localApply) loadGrains() (*value.Dict, error) {
 
 // run does the master's part, the pillar and the top file, and then the job.
 func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job) report.Node {
-	switch err := a.assign(ctx, files, &job); {
-	case err != nil:
+	if err := a.assign(ctx, files, &job); err != nil {
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
-	case len(job.SLS) == 0:
-		return report.Node{Status: report.NodeOK, Warnings: diag.List{{Message: "the top file gives this node nothing"}}}
-	case a.rollback:
-		return drift.ApplyLocally(ctx, job, converge.RunOrUndo)
 	}
-	return drift.ApplyLocally(ctx, job, converge.Run)
+	return a.safeguards.run(ctx, files, a.tree.Set, job, func() report.Node {
+		if a.rollback {
+			return drift.ApplyLocally(ctx, job, converge.RunOrUndo)
+		}
+		return drift.ApplyLocally(ctx, job, converge.Run)
+	})
 }
 
 func (a *localApply) assign(ctx context.Context, files *tree.Tree, job *converge.Job) (err error) {

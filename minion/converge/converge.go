@@ -35,12 +35,13 @@ type Job struct {
 	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
 
-	Undoable  string                 // record what the apply replaces under this job ID, for Undo
-	Prune     bool                   // remove the orphans that have not been modified
-	SavePlan  bool                   // fingerprint the changes of this dry run
-	Plan      *plan.Plan             // refuse the job unless these are still its changes
-	Focus     *engine.Focus          // nil runs all states
-	Footprint func(engine.Footprint) // called for each state when the run ends; may be nil
+	Undoable    string                 // record what the apply replaces under this job ID, for Undo
+	Prune       bool                   // remove the orphans that have not been modified
+	NeedsStates bool                   // fail if the SLS files come to no state
+	SavePlan    bool                   // fingerprint the changes of this dry run
+	Plan        *plan.Plan             // refuse the job unless these are still its changes
+	Focus       *engine.Focus          // nil runs all states
+	Footprint   func(engine.Footprint) // called for each state when the run ends; may be nil
 
 	Origin hotfix.Origin      // who has asked for the apply
 	Spared func(apply string) // called when a state is left as a later apply set it; may be nil

@@ -75,6 +75,9 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	machine.Record(&rendering.Sight)
 	chunks, err := sls.Compile(ctx, renderer, job.SLS)
 	machine.Record(nil)
+	if err == nil && job.NeedsStates && len(chunks) == 0 {
+		err = ErrNoStates
+	}
 	if err != nil {
 		return node, errors.Join(err, kept.Close())
 	}
