@@ -20,10 +20,11 @@ base:
 # What the other nodes apply again when one joins, leaves or is changed.
 on_fleet_change: [cni]
 
-# The order in which a change reaches the fleet, and how many nodes at a time. New nodes go together.
+# The order in which a change reaches the fleet, and how many nodes at a time.
+# New nodes start together, since a new etcd cluster needs a majority of its members.
 rollout:
-  - {target: 'role:master', batch: 1}
-  - {target: 'role:node', batch: 20%}
+  - {target: 'role:master', batch: 1, new_nodes: together}
+  - {target: 'role:node', batch: 20%, new_nodes: together}
 
 # Which node can have which certificate. The master fills one in from its policy alone.
 certificates:

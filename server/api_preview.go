@@ -16,6 +16,6 @@ func (a *operatorAPI) PreviewTarget(ctx context.Context, request *pb.PreviewTarg
 	return &pb.PreviewTargetResponse{
 		Nodes: int32(d.matched), Offline: int32(d.offline), FleetDefault: a.store.Revision(a.store.FleetDefault()),
 		Running: a.store.RevisionsOn(d.nodes),
-		Legs:    legs, Warnings: append(d.warnings, warnOfNewNodes(legs, apply.GetRollout())...),
+		Legs:    legs, Warnings: d.warnings,
 	}, nil
 }

@@ -44,7 +44,7 @@ func (a *minionAPI) fetchRevision(ctx context.Context, job *storepb.Job) error {
 	if snapshot == nil || a.store.Lone() {
 		return nil
 	}
-	fetched := a.fetched.of(job.Id)
+	fetched := a.fetched.of(job.Id + " " + job.Spec.GetApply().Revision) // a rollback may have several
 	select {
 	case fetched.turn <- struct{}{}:
 		defer func() { <-fetched.turn }()

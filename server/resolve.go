@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -44,7 +45,11 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	}
 	source, fleet := catalog.SourceOf(d.job), a.store.Nodes()
 	if matched == nil {
-		if matched, err = a.catalog.Match(ctx, fleet, spec.Target, source); err != nil {
+		seen := source
+		if spec.GetApply().GetChoice() != "" { // as ChooseRollback has matched them
+			seen = nil
+		}
+		if matched, err = a.selectNodes(ctx, fleet, spec.Target, seen, !spec.SkipOffline); err != nil {
 			return nil, err
 		}
 	}
@@ -77,18 +82,24 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	case len(fleet) == 0:
 		return nil, errors.New("no node matched, because none is enrolled: see `kmaster token create` and `kminion run`")
 	case d.matched == 0:
-		return nil, fmt.Errorf("no node matched the target %.200q (%d enrolled)%s", spec.Target, len(fleet), targetHint(spec.Target))
+		return nil, fmt.Errorf("no node matched the target %.200q (%d enrolled)%s", spec.Target, len(fleet), cmp.Or(targetHint(spec.Target), a.nearID(ctx, spec.Target, fleet)))
 	case len(d.nodes) == 0:
 		return nil, fmt.Errorf("no node matched that is online, and --skip-offline leaves out the %d offline", d.offline)
 	}
+	if err := a.adoptChoice(ctx, d.job, included); err != nil {
+		return nil, err
+	}
 	if err := a.checkSafeguards(ctx, d.job, included); err != nil || source == nil || !store.IsRealApply(spec) {
 		return d, err
+	}
+	if included, err = a.refreshForStages(ctx, included, source); err != nil {
+		return nil, err
 	}
 	d.stages, d.warnings, err = a.catalog.Stages(ctx, included, source, spec.GetApply().Rollout)
 	if errors.Is(err, catalog.ErrStagesUnread) { // the job then fails on each node, and says where the fault is
 		d.job.StagesUnread, err = true, nil
 	}
-	return d, err
+	return d, cmp.Or(err, a.checkNewNodesArePaced(d.stages, spec.GetApply()))
 }
 
 func withoutSet(spec *pb.JobSpec) *pb.JobSpec {
@@ -113,4 +124,38 @@ func targetHint(target string) string {
 		return "; to list IDs, start with L@"
 	}
 	return ""
+}
+
+// sealSet returns a job's --set values, sealed. Those that the revision has had before get the same bytes, so that the
+// state machine can tell a repeat from a change.
+func (a *operatorAPI) sealSet(apply *pb.Apply, from uint64) ([]byte, error) {
+	if from == 0 && len(apply.GetSet()) == 0 {
+		return nil, nil
+	}
+	current, previous := a.store.Defaults()
+	for _, earlier := range append([]*storepb.Desired{current, previous, a.store.LastApplied(apply.GetRevision())}, a.store.Earlier(apply.GetRevision())...) {
+		named := from > 0 && earlier.GetSequence() == from && earlier.Revision == apply.GetRevision() && len(apply.Set) == 0
+		if named || from == 0 && a.catalog.SameSet(earlier.GetSealedSet(), apply.Set) {
+			return earlier.SealedSet, nil
+		}
+	}
+	if from == 0 {
+		return a.catalog.SealSet(apply.Set)
+	}
+	if apply.GetChoice() != "" { // adoptChoice finds them
+		return nil, nil
+	}
+	return nil, errors.New("the apply to go back to has been superseded meanwhile: run the command again")
+}
+
+// checkNewNodesArePaced refuses flags that cluster version 1 would not hold nodes to.
+func (a *operatorAPI) checkNewNodesArePaced(stages []*storepb.Stage, apply *pb.Apply) error {
+	flags := apply.GetRollout()
+	if a.store.ClusterVersion() >= 2 || max(flags.GetBatch(), flags.GetPercent(), flags.GetCanary()) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(a.store.Legs(stages, apply), func(leg *pb.Leg) bool { return leg.Together && leg.Nodes > 1 }) {
+		return a.store.RequireVersion(2, "--batch or --canary on nodes that have never converged")
+	}
+	return nil
 }

@@ -8,11 +8,13 @@ import (
 
 // Master is a member of the cluster, as the master that answers sees it.
 type Master struct {
-	Address   string `json:"address"`
-	ID        string `json:"id"`
-	Leader    bool   `json:"leader"`
-	Voter     bool   `json:"voter"`
-	Reachable bool   `json:"reachable"`
+	Address        string `json:"address"`
+	ID             string `json:"id"`
+	Leader         bool   `json:"leader"`
+	Voter          bool   `json:"voter"`
+	Reachable      bool   `json:"reachable"`
+	Version        int    `json:"version"`         // the newest cluster version that it has; 0 if that is not known
+	ClusterVersion int    `json:"cluster_version"` // the one in force
 }
 
 // ListMasters lists the masters, oldest first. It needs no quorum.
@@ -20,7 +22,10 @@ func (c *Client) ListMasters(ctx context.Context) ([]Master, error) {
 	response, err := call(ctx, c, pb.NewMastersServiceClient(c.conn).ListMasters, &pb.ListMastersRequest{})
 	masters := []Master{}
 	for _, m := range response.GetMasters() {
-		masters = append(masters, Master{Address: m.Address, ID: m.Id, Leader: m.Leader, Voter: m.Voter, Reachable: m.Reachable})
+		masters = append(masters, Master{
+			Address: m.Address, ID: m.Id, Leader: m.Leader, Voter: m.Voter, Reachable: m.Reachable,
+			Version: int(m.Version), ClusterVersion: max(1, int(response.ClusterVersion)),
+		})
 	}
 	return masters, err
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -57,14 +58,30 @@ type Earlier struct {
 	Revision  Revision
 	SetFrom   uint64 // for Spec
 	SetValues int
-	Reason    string // why it was chosen
+	Reason    string  // why it was chosen
+	Choice    string  // for Spec
+	Groups    []Group // empty if all nodes go to Revision
+}
+
+// Group is the nodes that a rollback takes to one revision.
+type Group struct {
+	Revision string
+	Nodes    int
+	IDs      []string // the first few
 }
 
 // ChooseRollback finds the revision that name is a prefix of. Without a name, it goes one step back for the target.
-func (c *Client) ChooseRollback(ctx context.Context, name, target string) (Earlier, error) {
-	response, err := call(ctx, c, c.api.ChooseRollback, &pb.ChooseRollbackRequest{Revision: name, Target: target})
-	return Earlier{
+func (c *Client) ChooseRollback(ctx context.Context, name string, spec Spec) (Earlier, error) {
+	response, err := call(ctx, c, c.api.ChooseRollback, &pb.ChooseRollbackRequest{Revision: name, Target: spec.Target, SkipOffline: spec.SkipOffline})
+	if err == nil && name == "" && response.Choice == "" {
+		err = errors.New("a rollback that names no revision needs protocol 2: upgrade the master, or name one of `kmaster revisions`")
+	}
+	earlier := Earlier{
 		Revision: revisionOf(response.GetRevision(), ""), SetFrom: response.GetSetFrom(),
-		SetValues: int(response.GetSetValues()), Reason: response.GetReason(),
-	}, err
+		SetValues: int(response.GetSetValues()), Reason: response.GetReason(), Choice: response.GetChoice(),
+	}
+	for _, group := range response.GetGroups() {
+		earlier.Groups = append(earlier.Groups, Group{Revision: group.Revision, Nodes: int(group.Nodes), IDs: group.Ids})
+	}
+	return earlier, err
 }

@@ -2,6 +2,8 @@ package operator
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -27,11 +29,16 @@ func mastersListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer warnOfVersions(cmd, masters)
 		defer warnOfQuorum(cmd, masters)
 		return listing[client.Master]{
-			columns: []string{"ADDRESS", "ID", "LEADER", "VOTER", "REACHABLE"},
+			columns: []string{"ADDRESS", "ID", "LEADER", "VOTER", "REACHABLE", "VERSION"},
 			row: func(m client.Master) []string {
-				return []string{m.Address, m.ID, yesOrNo(m.Leader), yesOrNo(m.Voter), yesOrNo(m.Reachable)}
+				version := "-"
+				if m.Version > 0 {
+					version = strconv.Itoa(m.Version)
+				}
+				return []string{m.Address, m.ID, yesOrNo(m.Leader), yesOrNo(m.Voter), yesOrNo(m.Reachable), version}
 			},
 		}.print(cmd, output, masters)
 	})
@@ -43,6 +50,12 @@ func yesOrNo(yes bool) string {
 		return "yes"
 	}
 	return "no"
+}
+
+func warnOfVersions(cmd *cobra.Command, masters []client.Master) {
+	if at := slices.IndexFunc(masters, func(m client.Master) bool { return m.Version > m.ClusterVersion }); at >= 0 {
+		cli.Warn(cmd, fmt.Sprintf("the cluster is at version %d until every master has version %d and answers", masters[at].ClusterVersion, masters[at].Version))
+	}
 }
 
 func warnOfQuorum(cmd *cobra.Command, masters []client.Master) {

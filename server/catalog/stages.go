@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"kmaster/internal/member"
+	"kmaster/internal/top"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -25,9 +27,13 @@ func (c *Catalog) Stages(ctx context.Context, nodes []*storepb.Node, source *sto
 	if len(settings.Rollout) == 0 && !overridden && flags.GetCanary() == 0 {
 		return nil, nil, nil
 	}
+	others := c.otherNodes(nodes)
 	add := func(stage *storepb.Stage, members []*storepb.Node) {
 		if overridden {
-			stage.Batch, stage.Percent = flags.Batch, flags.Percent
+			stage.Batch, stage.Percent, stage.NewTogether = flags.Batch, flags.Percent, false
+			if stage.Limit > 0 {
+				stage.Limit = max(stage.Limit, flags.Batch, share(len(members), int(flags.Percent)))
+			}
 		}
 		for _, node := range members {
 			stage.Nodes = append(stage.Nodes, node.Id)
@@ -36,7 +42,7 @@ func (c *Catalog) Stages(ctx context.Context, nodes []*storepb.Node, source *sto
 			stages = append(stages, stage)
 		}
 	}
-	for _, stage := range settings.Rollout {
+	for i, stage := range settings.Rollout {
 		name := fmt.Sprintf("%.80s", stage.Target)
 		if err := member.CheckFixed(stage.Target); err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s: a node can choose whether it is in the stage %s, since %v; select by ID, role or provider", stage.Pos, name, err))
@@ -45,7 +51,13 @@ func (c *Catalog) Stages(ctx context.Context, nodes []*storepb.Node, source *sto
 		if members, nodes, err = c.split(ctx, nodes, stage.Target, source); err != nil {
 			return nil, nil, fmt.Errorf("%s: the stage %s: %w", stage.Pos, name, err)
 		}
-		add(&storepb.Stage{Name: name, Batch: int32(min(stage.Batch, len(members))), Percent: int32(stage.Percent)}, members)
+		limit := int32(min(stage.Batch, math.MaxInt32))
+		if stage.Percent > 0 && len(members) > 0 {
+			limit = share(len(members)+c.countIn(ctx, others, settings.Rollout[:i+1], source), stage.Percent)
+		}
+		add(&storepb.Stage{
+			Name: name, Batch: int32(min(stage.Batch, len(members))), Percent: int32(stage.Percent), NewTogether: stage.NewTogether, Limit: limit,
+		}, members)
 	}
 	rest := &storepb.Stage{Name: "nodes in no stage"}
 	if len(settings.Rollout) == 0 {
@@ -53,6 +65,32 @@ func (c *Catalog) Stages(ctx context.Context, nodes []*storepb.Node, source *sto
 	}
 	add(rest, nodes)
 	return stages, warnings, nil
+}
+
+func share(nodes, percent int) int32 { return int32((nodes*percent + 99) / 100) }
+
+func (c *Catalog) otherNodes(nodes []*storepb.Node) []*storepb.Node {
+	included := map[string]bool{}
+	for _, node := range nodes {
+		included[node.Id] = true
+	}
+	return slices.DeleteFunc(c.state.Nodes(), func(node *storepb.Node) bool { return included[node.Id] })
+}
+
+// countIn counts the nodes that fall into the last of some stages. Where that would take their pillars, or fails, it
+// counts none, which only makes the stage's limit across jobs stricter.
+func (c *Catalog) countIn(ctx context.Context, nodes []*storepb.Node, stages []top.Stage, source *storepb.Desired) int {
+	var members []*storepb.Node
+	for _, stage := range stages {
+		if stage.Target.NeedsPillar() {
+			return 0
+		}
+		var err error
+		if members, nodes, err = c.split(ctx, nodes, stage.Target, source); err != nil {
+			return 0
+		}
+	}
+	return len(members)
 }
 
 // SameSet reports whether sealed --set values are these.

@@ -3,22 +3,20 @@ package store
 import (
 	"cmp"
 
-	"google.golang.org/protobuf/proto"
-
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
 // recordAsked notes a user's apply on its nodes, which have no say in that.
 func (c *change) recordAsked(j *job) {
-	asked := j.desired()
-	if asked == nil || j.record.Chore != storepb.Chore_CHORE_UNSPECIFIED {
+	if j.desired() == nil || j.isChore() {
 		return
 	}
-	asked.SealedSet = nil
 	for id := range j.open {
-		node := proto.CloneOf(c.nodes[id])
-		node.Asked = asked
-		c.nodes[id] = node
+		asked := j.desiredOf(id)
+		if !asked.GoesBack { // only a rollback is ever repeated from this record
+			asked.SealedSet = nil
+		}
+		c.editNode(id).Asked = asked
 	}
 }
 

@@ -21,28 +21,44 @@ func newLeg(name string, nodes []string, batch int, together bool) leg {
 	return leg{&pb.Leg{Name: name, Nodes: int32(len(nodes)), Batch: int32(min(batch, len(nodes))), Together: together}, nodes}
 }
 
-// layOut orders a rollout: canaries, then the nodes that are new, then the stages. Canaries keep to their stage's
-// batch size, and are never new nodes, which may only be able to come up together.
+// layOut orders a rollout: canaries, then the stages. Canaries keep to their stage's batch size. Where stages that follow
+// each other let their new nodes start together, those form one batch ahead of them.
 func (d *data) layOut(stages []*storepb.Stage, apply *pb.Apply) []leg {
 	var canaries, rest []leg
-	var fresh []string
-	wanted := int(apply.GetRollout().GetCanary())
+	wanted, shared := int(apply.GetRollout().GetCanary()), -1
+	takeCanaries := func(stage *storepb.Stage, nodes []string) []string {
+		first := min(wanted, len(nodes))
+		wanted -= first
+		canaries = append(canaries, newLeg("canaries of "+stage.Name, nodes[:first], batchSize(stage, len(nodes)), false))
+		return nodes[first:]
+	}
 	for _, stage := range stages {
-		var nodes []string
+		together := stage.NewTogether || d.version < 2
+		var nodes, fresh []string
 		for _, id := range stage.Nodes {
-			if isNew(d.nodes[id], apply.GetSls()) {
+			if together && isNew(d.nodes[id], apply.GetSls()) {
 				fresh = append(fresh, id)
 			} else {
 				nodes = append(nodes, id)
 			}
 		}
-		size, first := batchSize(stage, len(nodes)), min(wanted, len(nodes))
-		wanted -= first
-		canaries = append(canaries, newLeg("canaries of "+stage.Name, nodes[:first], size, false))
-		rest = append(rest, newLeg(stage.Name, nodes[first:], size, false))
+		size := batchSize(stage, len(nodes))
+		nodes = takeCanaries(stage, nodes)
+		if d.version >= 2 {
+			fresh = takeCanaries(stage, fresh)
+		}
+		if !together {
+			shared = -1
+		} else {
+			if shared < 0 {
+				shared, rest = len(rest), append(rest, leg{})
+			}
+			fresh = append(rest[shared].nodes, fresh...)
+			rest[shared] = newLeg("nodes that have never converged", fresh, len(fresh), true)
+		}
+		rest = append(rest, newLeg(stage.Name, nodes, size, false))
 	}
-	legs := slices.Concat(canaries, []leg{newLeg("nodes that have never converged", fresh, len(fresh), true)}, rest)
-	return slices.DeleteFunc(legs, func(l leg) bool { return l.Nodes == 0 })
+	return slices.DeleteFunc(slices.Concat(canaries, rest), func(l leg) bool { return l.Nodes == 0 })
 }
 
 // isNew reports whether a node has yet to run what an apply gives it, so that it has no service to keep up.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
@@ -38,10 +39,13 @@ type errand struct {
 // errandKey is equal for errands that can share a job.
 type errandKey struct {
 	sequence uint64
+	source   uint64 // a rollback gives one sequence to several revisions
 	sls      string
 }
 
-func (e errand) key() errandKey { return errandKey{e.desired.Sequence, strings.Join(e.sls, " ")} }
+func (e errand) key() errandKey {
+	return errandKey{e.desired.Sequence, keyOf(e.desired), strings.Join(e.sls, " ")}
+}
 
 // errandOf is the one rule for whether a node needs a chore. A node that has a job needs none: that job may do the
 // work, or change what the node should be.
@@ -50,12 +54,34 @@ func (d *data) errandOf(chore storepb.Chore, node *storepb.Node, now time.Time) 
 	case storepb.Chore_CHORE_CATCH_UP:
 		e.desired, needed = d.fleetDefault, node.GetFollowsDefault() && d.isBehind(node)
 	case storepb.Chore_CHORE_FLEET_CHANGE:
-		e = errand{revisionOfChores(node), node.GetUpkeep().GetOnFleetChange()}
-		needed = len(e.sls) > 0 && node.FleetVersion < d.fleetVersion
+		e, needed = d.fleetChangeOf(node)
 	case storepb.Chore_CHORE_RENEWAL:
-		e.desired, needed = revisionOfChores(node), node.GetUpkeep().GetRenewal() != nil && !now.Before(nextRenewal(node))
+		e, needed = renewalOf(node, now)
 	}
 	return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && d.isIdle(node.Id)
+}
+
+// fleetChangeOf takes each SLS from the revision that it was last applied from.
+func (d *data) fleetChangeOf(node *storepb.Node) (errand, bool) {
+	own := node.GetUpkeep().GetOnFleetChange()
+	for _, hotfix := range node.GetHotfixes() {
+		sls := hotfix.Upkeep.GetOnFleetChange()
+		if len(sls) > 0 && hotfix.FleetVersion < d.fleetVersion {
+			return errand{hotfix.Desired, sls}, true
+		}
+		own = without(own, sls)
+	}
+	return errand{revisionOfChores(node), own}, len(own) > 0 && node.FleetVersion < d.fleetVersion
+}
+
+// renewalOf puts hotfixes first, so that the whole top file then runs the reactions that they leave owed.
+func renewalOf(node *storepb.Node, now time.Time) (errand, bool) {
+	for _, hotfix := range node.GetHotfixes() {
+		if isRenewalDue(hotfix.Upkeep.GetRenewal(), hotfix.LastRenewal, now) {
+			return errand{hotfix.Desired, hotfix.Sls}, true
+		}
+	}
+	return errand{desired: revisionOfChores(node)}, isRenewalDue(node.GetUpkeep().GetRenewal(), node.GetLastRenewal(), now)
 }
 
 func (d *data) isIdle(node string) bool {
@@ -79,22 +105,17 @@ func (d *data) isBehind(node *storepb.Node) bool {
 	if node.Tried >= d.fleetDefault.GetSequence() {
 		return false
 	}
-	// Sealed values cannot be compared, so a default that has any is taken to differ.
-	same := node.Desired.GetRevision() == d.fleetDefault.Revision && len(node.Desired.GetSealedSet())+len(d.fleetDefault.SealedSet) == 0
+	same := SameDesired(node.Desired, d.fleetDefault) && (d.version >= 2 || len(d.fleetDefault.SealedSet) == 0)
 	return !same || max(node.Tried, node.Begun.GetSequence()) != node.Desired.GetSequence()
 }
 
-// nextRenewal doubles the pause after each attempt that leaves a certificate due.
-func nextRenewal(node *storepb.Node) time.Time {
-	due := node.Upkeep.Renewal.AsTime()
-	if node.LastRenewal == nil {
-		return due
+// isRenewalDue doubles the pause after each attempt that leaves a certificate due.
+func isRenewalDue(due, attempted *timestamppb.Timestamp, now time.Time) bool {
+	if due == nil || now.Before(due.AsTime()) {
+		return false
 	}
-	last := node.LastRenewal.AsTime()
-	if next := last.Add(min(max(renewalPause, last.Sub(due)), longestRenewalPause)); next.After(due) {
-		return next
-	}
-	return due
+	last := attempted.AsTime()
+	return attempted == nil || !now.Before(last.Add(min(max(renewalPause, last.Sub(due.AsTime())), longestRenewalPause)))
 }
 
 // Due lists the nodes that need a chore, sorted, in groups that can each share a job.
@@ -104,9 +125,9 @@ func (s *State) Due(chore storepb.Chore, now time.Time) (groups [][]string) {
 	if chore == storepb.Chore_CHORE_RENEWAL && s.renewalWaits(now) {
 		return nil
 	}
-	byErrand := map[errandKey][]string{}
+	byErrand, failed := map[errandKey][]string{}, s.failuresOf(chore)
 	for id, node := range s.nodes {
-		if e, needed := s.errandOf(chore, node, now); needed {
+		if e, needed := s.errandOf(chore, node, now); needed && !failed.holdBack(node, e.desired.Revision) {
 			byErrand[e.key()] = append(byErrand[e.key()], id)
 		}
 	}
@@ -131,8 +152,10 @@ func (d *data) renewalWaits(now time.Time) bool {
 func (c *change) submitChore(submit *storepb.SubmitChore) error {
 	var shared errand
 	var nodes []string
+	failed := c.failuresOf(submit.Chore)
 	for _, id := range submit.Nodes {
-		if e, needed := c.errandOf(submit.Chore, c.nodes[id], c.now.AsTime()); needed && (nodes == nil || e.key() == shared.key()) {
+		e, needed := c.errandOf(submit.Chore, c.nodes[id], c.now.AsTime())
+		if needed && !failed.holdBack(c.nodes[id], e.desired.Revision) && (nodes == nil || e.key() == shared.key()) {
 			shared, nodes = e, append(nodes, id)
 		}
 	}
@@ -141,15 +164,17 @@ func (c *change) submitChore(submit *storepb.SubmitChore) error {
 	}
 	c.user = ChoreUser(submit.Chore)
 	stages, wait := submit.Stages, stagedChoreWait
-	// New nodes need not wait for other chores.
-	if len(stages) == 0 || !slices.ContainsFunc(nodes, func(id string) bool { return !isNew(c.nodes[id], shared.sls) }) {
+	// New nodes that may start together must not wait for other chores, which may be waiting for them to form a cluster.
+	together := c.version < 2 || !slices.ContainsFunc(stages, func(stage *storepb.Stage) bool { return !stage.NewTogether })
+	if len(stages) == 0 || together && !slices.ContainsFunc(nodes, func(id string) bool { return !isNew(c.nodes[id], shared.sls) }) {
 		stages, wait = nil, choreWait
 	}
 	return c.submitJob(&storepb.SubmitJob{Nodes: nodes, Stages: stages, Job: &storepb.Job{
 		Id: submit.Job, Chore: submit.Chore, SealedSet: shared.desired.SealedSet, DesiredSequence: shared.desired.Sequence,
+		CertificatesOnly: c.version >= 2 && submit.Chore == storepb.Chore_CHORE_RENEWAL,
 		Spec: &pb.JobSpec{
 			Target: targetOf(nodes), Wait: durationpb.New(wait),
-			Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: shared.desired.Revision, Sls: shared.sls}},
+			Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: shared.desired.Revision, Sls: shared.sls, GoesBack: shared.desired.GoesBack}},
 		},
 	}})
 }
@@ -163,14 +188,13 @@ func targetOf(nodes []string) string {
 	return "L@" + strings.Join(nodes, ",")
 }
 
-// desiredSequence orders a job's revision among the desired states.
-func (j *job) desiredSequence() uint64 { return cmp.Or(j.record.DesiredSequence, j.record.Sequence) }
-
 // desired is the desired state that a job stands for, if it applies the whole top file.
 func (j *job) desired() *storepb.Desired {
 	apply := j.record.Spec.GetApply()
-	if apply == nil || apply.DryRun || len(apply.Sls) > 0 {
+	if apply == nil || apply.DryRun || len(apply.Sls) > 0 || j.record.CertificatesOnly {
 		return nil
 	}
-	return &storepb.Desired{Revision: apply.Revision, SealedSet: j.record.SealedSet, Sequence: j.desiredSequence()}
+	desired := sourceOf(j.record)
+	desired.GoesBack = apply.GoesBack
+	return desired
 }

@@ -29,7 +29,11 @@ type story struct {
 func newStory(t *testing.T, nodes ...string) *story {
 	s := &story{State: newState(), t: t, now: time.Unix(1e9, 0)}
 	s.tokens["t"] = &storepb.Token{Token: &pb.Token{Id: "t", Grant: &pb.Grant{Uses: 100, Apply: true}, Expires: timestamppb.New(time.Unix(2e9, 0))}}
-	s.revisions["r1"], s.revisions["r2"] = &pb.Revision{Id: "r1"}, &pb.Revision{Id: "r2"}
+	s.version = version
+	for i := range int64(5) {
+		id := fmt.Sprint("r", i+1)
+		s.revisions[id] = &pb.Revision{Id: id, Created: &timestamppb.Timestamp{Seconds: i + 1}}
+	}
 	for _, node := range nodes {
 		s.join(node)
 	}
@@ -65,7 +69,7 @@ func (s *story) end(job, status string, upkeep *pb.Upkeep) {
 	_, tasks := s.Tasks(job)
 	for _, task := range tasks {
 		s.do(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{
-			{Job: job, Node: task.Node, Status: status, Upkeep: upkeep},
+			{Job: job, Node: task.Node, Status: status, Upkeep: upkeep, Counts: &pb.StateCounts{Total: 1}},
 		}}}})
 	}
 }

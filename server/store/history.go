@@ -51,18 +51,58 @@ func (c *change) recordApplication(j *job) {
 func (c *change) moveDefault(j *job) {
 	desired, succeeded := j.desired(), j.status() == report.JobSucceeded
 	switch {
-	case succeeded && j.record.WholeFleet && c.fleetDefault.GetSequence() < desired.Sequence:
+	case succeeded && c.fleetDefault.GetSequence() < desired.Sequence && (j.record.WholeFleet || c.completesFleet(j)):
 		if j.isUndoable() {
 			course := c.edit(j).Course
 			course.DefaultBefore, course.PreviousDefaultBefore = c.fleetDefault, c.previousDefault
 		}
-		if !SameDesired(c.fleetDefault, desired) {
-			c.previousDefault = c.fleetDefault
-		}
-		c.fleetDefault = desired
+		c.setDefault(desired)
 	case !succeeded && c.fleetDefault.GetSequence() == desired.Sequence:
 		c.fleetDefault, c.previousDefault = j.record.Course.GetDefaultBefore(), j.record.Course.GetPreviousDefaultBefore()
 	}
+}
+
+func (c *change) setDefault(desired *storepb.Desired) {
+	if !SameDesired(c.fleetDefault, desired) {
+		c.previousDefault = c.fleetDefault
+	}
+	c.fleetDefault = desired
+}
+
+// completesFleet reports whether a job has brought the last nodes to a revision. A limited operator moves no default,
+// since that reaches nodes outside any scope.
+func (c *change) completesFleet(j *job) bool {
+	return !IsLimited(c.users[j.record.User].GetUser()) && c.fleetHasLeftFor(j.desired(), j)
+}
+
+// followRemaining moves the fleet default if the nodes that are left after a removal all have another revision.
+func (c *change) followRemaining() {
+	var newest *storepb.Desired
+	for _, id := range sortedKeys(c.nodes) {
+		if desired := c.nodes[id].Desired; desired.GetSequence() > newest.GetSequence() {
+			newest = desired
+		}
+	}
+	if newest.GetSequence() > c.fleetDefault.GetSequence() && c.openApply() == "" && c.fleetHasLeftFor(newest, nil) {
+		c.lastSequence++ // of its own, so that no late result of that job takes it back
+		c.setDefault(&storepb.Desired{Revision: newest.Revision, SealedSet: newest.SealedSet, Sequence: c.lastSequence, GoesBack: newest.GoesBack})
+	}
+}
+
+// fleetHasLeftFor reports whether every node has a desired state for good, and that is not the fleet default. Once there
+// is a default, a node that is only enrolled has no say.
+func (d *data) fleetHasLeftFor(desired *storepb.Desired, ending *job) bool {
+	if d.version < 2 || SameDesired(d.fleetDefault, desired) ||
+		slices.ContainsFunc(d.rollouts, func(j *job) bool { return j != ending && j.isUndoable() && j.desired() != nil }) {
+		return false
+	}
+	for _, node := range d.nodes {
+		onlyEnrolled := d.fleetDefault != nil && revisionOfChores(node) == nil && !node.FollowsDefault
+		if !onlyEnrolled && (!SameDesired(node.Desired, desired) || !SameDesired(revisionOfChores(node), desired)) {
+			return false
+		}
+	}
+	return true
 }
 
 // forgetUse keeps a rolled-back revision from taking the place of a good one among those that retention keeps.
@@ -106,26 +146,4 @@ func (s *State) History() map[string]*pb.RevisionHistory {
 		}
 	}
 	return history
-}
-
-// HasLeft reports whether an apply since a desired state has moved a node away from it, even if only part of the way.
-func HasLeft(node *storepb.Node, desired *storepb.Desired) bool {
-	at := revisionOfChores(node)
-	return at.GetSequence() > desired.GetSequence() && !SameDesired(at, desired)
-}
-
-// LastTriedToReplace reports whether the last apply of the whole top file that a user gave any of some nodes came
-// after a desired state, and was of something else.
-func (s *State) LastTriedToReplace(desired *storepb.Desired, nodes []*storepb.Node) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, j := range slices.Backward(s.history) {
-		if j.record.Sequence <= desired.GetSequence() {
-			break
-		}
-		if tried := j.desired(); tried != nil && !j.isChore() && slices.ContainsFunc(nodes, func(node *storepb.Node) bool { return j.tasks[node.Id] != nil }) {
-			return !SameDesired(tried, desired)
-		}
-	}
-	return false
 }

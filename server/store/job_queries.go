@@ -39,12 +39,12 @@ func (s *State) Jobs(limit int) []*pb.Job {
 	return jobs
 }
 
-// Task returns a job and one node's task in it. Either may be nil.
+// Task returns a job as one node is to run it, and that node's task. Either may be nil.
 func (s *State) Task(id, node string) (*storepb.Job, *storepb.Task) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if j := s.jobs[id]; j != nil {
-		return j.record, j.tasks[node]
+		return j.recordFor(node), j.tasks[node]
 	}
 	return nil, nil
 }
@@ -115,8 +115,12 @@ func (s *State) Packs() map[string]bool {
 func (s *State) OpenApply() string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.openApply()
+}
+
+func (d *data) openApply() string {
 	var newest *storepb.Job
-	for _, j := range s.openJobs {
+	for _, j := range d.openJobs {
 		if j.desired() != nil && !j.isChore() && j.record.Sequence > newest.GetSequence() {
 			newest = j.record
 		}

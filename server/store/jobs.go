@@ -24,6 +24,7 @@ type job struct {
 	// Of a rollout only.
 	batches  map[int32]map[string]bool // the nodes in open, by batch
 	failures int                       // tasks that count against its budget
+	running  map[string]int            // tasks, by the name of their stage
 }
 
 // Status returns a task's status, which is empty for nil.
@@ -95,6 +96,8 @@ func (d *data) putTask(j *job, task *storepb.Task) {
 }
 
 func (j *job) indexRollout(old, task *storepb.Task) {
+	j.countRunning(old, -1)
+	j.countRunning(task, 1)
 	if j.spendsBudget(old) {
 		j.failures--
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -17,16 +18,20 @@ type past struct {
 	isPruned         map[string]bool
 	restoredSequence uint64
 	previousDefault  *storepb.Desired
+	earlier          map[uint64]*storepb.Desired // what the histories of nodes refer to
 }
 
 func newPast() past {
-	return past{revisionUses: map[string]*storepb.RevisionUse{}, isPruned: map[string]bool{}}
+	return past{revisionUses: map[string]*storepb.RevisionUse{}, isPruned: map[string]bool{}, earlier: map[uint64]*storepb.Desired{}}
 }
 
 func (p *past) pastRecords() snapshot {
 	records := snapshot{{Item: &storepb.Record_Past{Past: &storepb.Past{
 		PrunedJobs: slices.Clone(p.prunedJobs), RestoredSequence: p.restoredSequence, PreviousDefault: p.previousDefault,
 	}}}}
+	for _, key := range slices.Sorted(maps.Keys(p.earlier)) {
+		records[0].GetPast().Earlier = append(records[0].GetPast().Earlier, p.earlier[key])
+	}
 	for _, id := range sortedKeys(p.revisionUses) {
 		records = append(records, &storepb.Record{Item: &storepb.Record_RevisionUse{RevisionUse: p.revisionUses[id]}})
 	}
@@ -35,6 +40,9 @@ func (p *past) pastRecords() snapshot {
 
 func (p *past) addPast(record *storepb.Past) {
 	p.restoredSequence, p.previousDefault = record.RestoredSequence, record.PreviousDefault
+	for _, desired := range record.Earlier {
+		p.earlier[keyOf(desired)] = desired
+	}
 	for _, id := range record.PrunedJobs {
 		p.rememberJob(id)
 	}

@@ -30,6 +30,9 @@ func (j *job) position() string {
 
 // position also covers a plain apply that is held up by another.
 func (d *data) position(j *job) string {
+	if other := d.waitsForRoom(j); other != nil {
+		return fmt.Sprintf("waiting at %s, since the job %s is at work in the same stage", describeBatch(j.record.Course), other.record.Id)
+	}
 	if own := j.position(); own != "" || j.record.Course != nil || j.record.Finished != nil || !j.isRealApply() {
 		return own
 	}

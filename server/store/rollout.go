@@ -40,7 +40,9 @@ func courseOf(submit *storepb.SubmitJob) (*storepb.Course, map[string]int32) {
 	}
 	course, stageOf := &storepb.Course{}, map[string]int32{}
 	for i, stage := range submit.Stages {
-		course.Stages = append(course.Stages, &storepb.Stage{Name: stage.Name, Batch: stage.Batch, Percent: stage.Percent})
+		course.Stages = append(course.Stages, &storepb.Stage{
+			Name: stage.Name, Batch: stage.Batch, Percent: stage.Percent, NewTogether: stage.NewTogether, Limit: stage.Limit,
+		})
 		for _, node := range stage.Nodes {
 			stageOf[node] = int32(i)
 		}
@@ -55,7 +57,7 @@ func (j *job) spendsBudget(task *storepb.Task) bool {
 	case report.NodeFailed, report.NodeInterrupted, report.NodeRolledBack:
 		return true
 	case report.NodeUnreachable:
-		return len(j.record.Course.GetStages()) > 0 && !j.record.Spec.GetSkipOffline() && !task.Excused
+		return len(j.record.Course.GetStages()) > 0 && !j.record.Spec.GetSkipOffline() && !task.Excused && !j.isChore()
 	default:
 		return false
 	}
@@ -68,15 +70,18 @@ func (c *change) moveRolloutsOn() {
 			c.advance(j)
 		}
 	}
+	c.offerVacancies()
 }
 
 func (c *change) advance(j *job) {
+	if j.record.Course.Batch == 0 && j.isChore() {
+		c.skipHeldBack(j)
+	}
 	if j.record.Course.Batch == 0 && len(j.open) > 0 {
 		c.begin(j)
 		return
 	}
-	// A chore has no budget: the nodes that it skipped would be due again at once.
-	if j.record.Course.Stopped == "" && !j.isChore() && j.failures > int(j.settings().GetMaxFailures()) {
+	if j.record.Course.Stopped == "" && (c.version >= 2 || !j.isChore()) && j.failures > int(j.settings().GetMaxFailures()) {
 		c.stop(j)
 	}
 	if len(j.open) == 0 && j.record.Course.Stopped != "" && j.settings().GetRollback() && !j.isUndoing() {
@@ -131,7 +136,7 @@ func (d *data) earlierApply(j *job) (found *job) {
 		if !other.isRealApply() || other.record.Sequence >= j.record.Sequence || found != nil && other.record.Sequence < found.record.Sequence {
 			continue
 		}
-		if j.isChore() && other.takesTurnsWithChores() || overlap(j.tasks, other.tasks) {
+		if j.isChore() && !j.record.CertificatesOnly && other.takesTurnsWithChores() || overlap(j.tasks, other.tasks) {
 			found = other
 		}
 	}
@@ -176,6 +181,9 @@ func (c *change) stop(j *job) {
 	}
 	record := c.edit(j)
 	record.Course.Stopped = fmt.Sprintf("%s, and --max-failures is %d", reason, j.settings().GetMaxFailures())
+	if j.isChore() {
+		record.Course.Stopped = reason + ", and the master's own jobs stop at the first failure"
+	}
 	together := legOf(record.Course).GetTogether() && record.Paused == nil
 	record.Paused, record.Course.Soaking = nil, nil
 	for _, node := range sortedKeys(j.open) {

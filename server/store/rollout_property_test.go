@@ -76,12 +76,13 @@ func (w *world) compare() {
 }
 
 func (w *world) submitRollout() {
+	first := w.g.IntN(3)
 	r := &rolled{settings: &pb.Rollout{
 		Canary: pick[int32](w.g, 0, 0, 1, 4), MaxFailures: pick[int32](w.g, 0, 0, 1), Rollback: w.g.IntN(2) == 0,
 		Soak: durationpb.New(pick(w.g, 0, time.Minute)),
 	}, stages: []*storepb.Stage{
-		{Name: "masters", Batch: 1, Nodes: worldNodes[w.g.IntN(3):3]},
-		{Name: "workers", Percent: pick[int32](w.g, 20, 30, 100), Nodes: worldNodes[3 : 4+w.g.IntN(5)]},
+		{Name: "masters", Batch: 1, Limit: 1, Nodes: worldNodes[first : first+1+w.g.IntN(3-first)]},
+		{Name: "workers", Percent: pick[int32](w.g, 20, 30, 100), Nodes: worldNodes[3+first : 4+first+w.g.IntN(5-first)/(1+w.g.IntN(4))]},
 	}}
 	id, nodes := fmt.Sprint("job", len(w.history)), slices.Concat(r.stages[0].Nodes, r.stages[1].Nodes)
 	submit := &storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{Id: id, WholeFleet: len(nodes) == len(worldNodes), Spec: &pb.JobSpec{}}}
@@ -128,6 +129,9 @@ func (w *world) claim(node string) {
 func (w *world) checkStart(r *rolled, id, node string) {
 	stage, together := r.stages[r.stageOf(node)], 0
 	for other, offer := range w.busy {
+		if other != node && other[0] == 'm' && node[0] == 'm' && w.rolled[offer.Job] != nil {
+			w.t.Fatalf("%s began %s while %s was at %s", node, id, other, offer.Job)
+		}
 		if offer.Job == id && r.stageOf(other) != r.stageOf(node) {
 			w.t.Fatalf("%s and %s, of different stages, are at %s together", node, other, id)
 		} else if offer.Job == id {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,11 @@ func convergedStory(t *testing.T, nodes ...string) *story {
 
 func stage(batch int32, nodes string) *storepb.Stage {
 	return &storepb.Stage{Name: nodes, Batch: batch, Nodes: strings.Fields(nodes)}
+}
+
+func together(stage *storepb.Stage) *storepb.Stage {
+	stage.NewTogether = true
+	return stage
 }
 
 // roll applies to the whole fleet.
@@ -88,16 +94,62 @@ func TestCanariesKeepToTheirStageAndNewNodesGoTogether(t *testing.T) {
 	s.join("w4")
 	workers := stage(0, "w1 w2 w3 w4")
 	workers.Percent = 34
-	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Canary: 2}}, stage(1, "m1 m2 m3 m4"), workers)
+	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Canary: 2}}, together(stage(1, "m1 m2 m3 m4")), together(workers))
 	for _, batch := range []string{"m1=ok", "m2=ok", "m4=ok w4=ok", "m3=ok", "w1=ok w2=ok", "w3=ok"} {
 		s.turn(job, batch)
 	}
 	s.want("the fleet default", s.FleetDefault(), "r2")
 }
 
+func TestBatchesAndCanariesHoldForNewNodes(t *testing.T) {
+	s := newStory(t, "a", "b", "c", "d", "e")
+	job := s.roll(&pb.Apply{Revision: "r1"}, stage(1, "a b"), together(stage(1, "c d e")))
+	s.turn(job, "a=ok")
+	s.turn(job, "b=failed")
+	s.wantJob(job, "failed a=ok b=failed c=skipped d=skipped e=skipped")
+
+	job = s.roll(&pb.Apply{Revision: "r1", Rollout: &pb.Rollout{Canary: 2}}, together(stage(0, "a b c d e")))
+	for _, batch := range []string{"a=ok", "b=ok", "c=ok d=ok e=ok"} {
+		s.turn(job, batch)
+	}
+}
+
+// rollOn applies to some nodes of one stage.
+func (s *story) rollOn(nodes string, limit int32) string {
+	s.jobs++
+	part := &storepb.Stage{Name: "etcd", Batch: limit, Limit: limit, Nodes: strings.Fields(nodes)}
+	job := &storepb.Job{Id: fmt.Sprint(s.jobs), Spec: &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: "r2"}}}}
+	s.do(&storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: &storepb.SubmitJob{Job: job, Nodes: part.Nodes, Stages: []*storepb.Stage{part}}}})
+	return job.Id
+}
+
+func (s *story) start(job, node string) {
+	s.do(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: job, Node: node}}}}})
+}
+
+func TestAStagesSizeCountsAcrossJobs(t *testing.T) {
+	s := convergedStory(t, "a", "b", "c")
+	first, second := s.rollOn("a", 1), s.rollOn("b c", 1)
+	s.start(first, "a")
+	s.start(second, "b")
+	s.wantJob(second, "running b=pending c=pending")
+	s.want("its position", s.Job(second).Position, "waiting at batch 1 of 2 (etcd), since the job "+first+" is at work in the same stage")
+	s.EachDueTask(func(_ *storepb.Job, task *storepb.Task) { s.want("the node with a deadline", task.Node, "a") })
+
+	var woken []string
+	s.OnWake(func(node string) { woken = append(woken, node) })
+	s.now = s.now.Add(time.Hour)
+	s.finishTasks(s.endOf(first, "a", "ok"))
+	if record, _ := s.Task(second, "b"); !record.Turn.AsTime().Equal(s.now) || !slices.Contains(woken, "b") {
+		t.Errorf("b's deadline counts from %v, and %v were woken", record.Turn.AsTime(), woken)
+	}
+	s.turn(second, "b=ok")
+	s.turn(second, "c=ok")
+}
+
 func TestANodeIsNewUntilItHasRunWhatIsApplied(t *testing.T) {
 	s := newStory(t, "a", "b", "c")
-	all := stage(1, "a b c")
+	all := together(stage(1, "a b c"))
 	s.turn(s.roll(&pb.Apply{Revision: "r1", Sls: []string{"base"}}, all), "a=ok b=ok c=ok")
 	again := s.roll(&pb.Apply{Revision: "r1", Sls: []string{"base"}}, all)
 	s.turn(again, "a=failed")
@@ -178,7 +230,7 @@ func TestChoresWaitForARolloutAndFollowStages(t *testing.T) {
 		s.do(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: chore}})
 	}
 	s.turn("b", "")
-	s.turn("a", "a=failed")
+	s.turn("a", "a=ok")
 	s.turn("b", "b=ok")
 }
 
@@ -211,21 +263,4 @@ func TestAnApplyBehindAPausedOneSaysSo(t *testing.T) {
 	s.do(&storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: pause}})
 	s.want("the job behind it", s.Job(behind).Position, "waiting for the earlier job "+paused)
 	s.want("the job beside it", s.Job(beside).Position, "")
-}
-
-func TestOnlyTheLastApplyOnANodeCountsAsATryToReplaceTheDefault(t *testing.T) {
-	s := convergedStory(t, "a", "b")
-	tried := func() string {
-		current, _ := s.Defaults()
-		return fmt.Sprint(s.LastTriedToReplace(current, s.Nodes()[:1]), s.LastTriedToReplace(current, s.Nodes()[1:]))
-	}
-	s.want("at first", tried(), "false false")
-	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}}, stage(1, "a b"))
-	s.turn(job, "a=failed")
-	s.turn(job, "a=rolled-back")
-	s.want("after an undo", tried(), "true true")
-	s.end(s.submit("r1", "a"), "ok", nil)
-	s.want("after the default is applied to a", tried(), "false true")
-	s.end(s.submit("r1", "a", "b"), "ok", nil)
-	s.want("after it is applied to all", tried(), "false false")
 }

@@ -24,7 +24,7 @@ func (d *data) nextJob(node string) (next *job) {
 		case Status(j.tasks[node]) == report.NodeRunning:
 			return j
 		case next != nil:
-		case j.isRealApply() && (applyWaits || !j.isTurnOf(node) || d.isHeld(node, j.record.Sequence)):
+		case j.isRealApply() && (applyWaits || !d.isDue(j, node)):
 			applyWaits = true
 		default:
 			next = j
@@ -39,6 +39,11 @@ func (j *job) isPing() bool { return j.record.Spec.GetPing() != nil }
 func (j *job) isTurnOf(node string) bool {
 	course := j.record.Course
 	return j.record.Paused == nil && (course == nil || course.Batch > 0 && course.Batch == j.tasks[node].Batch)
+}
+
+// isDue reports whether no job holds a node's task back. Until then it has no deadline.
+func (d *data) isDue(j *job, node string) bool {
+	return j.isTurnOf(node) && (!j.isRealApply() || !d.isHeld(node, j.record.Sequence) && d.crowdedBy(j, node) == nil)
 }
 
 // isHeld reports whether an open rollout from before a sequence has a node. Even one that is done with the node keeps
@@ -104,9 +109,7 @@ func (s *State) EachDueTask(visit func(*storepb.Job, *storepb.Task)) {
 	defer s.mu.RUnlock()
 	for _, j := range s.openJobs {
 		for node := range j.inTurn() {
-			// A plain apply behind a rollout has no deadline yet.
-			due := j.isTurnOf(node) && (!j.isRealApply() || !s.isHeld(node, j.record.Sequence))
-			if task := j.tasks[node]; due || Status(task) == report.NodeRunning {
+			if task := j.tasks[node]; s.isDue(j, node) || Status(task) == report.NodeRunning {
 				visit(j.record, task)
 			}
 		}

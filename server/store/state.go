@@ -83,6 +83,7 @@ type change struct {
 	user    string
 	woken   []string
 	touched map[*job]bool
+	vacated []string // the stages in which a running task has ended
 }
 
 func (c *change) markHandled(request string) {
@@ -157,7 +158,13 @@ func (c *change) apply(command *storepb.Command) error {
 	case *storepb.Command_SetNode:
 		return c.setNode(change.SetNode)
 	case *storepb.Command_RemoveNode:
-		return c.removeNode(change.RemoveNode)
+		known := c.nodes[change.RemoveNode.Id] != nil
+		if err := c.removeNode(change.RemoveNode); err != nil {
+			return err
+		}
+		if known && c.nodes[change.RemoveNode.Id] == nil {
+			c.followRemaining()
+		}
 	case *storepb.Command_CreateRevision:
 		c.createRevision(change.CreateRevision)
 	case *storepb.Command_SubmitJob:

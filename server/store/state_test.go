@@ -70,7 +70,7 @@ func (g *generator) command(s *State) *storepb.Command {
 	default:
 		status := pick(g, "ok", "ok", "ok", "changed", "changed", "changed", "failed", "unreachable", "interrupted")
 		c.Change = &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{
-			{Job: job, Node: node, Status: status, Presumed: status == "interrupted", Upkeep: &pb.Upkeep{Renewal: c.Time, OnFleetChange: []string{"cni"}}},
+			{Job: job, Node: node, Status: status, Presumed: status == "interrupted", Counts: &pb.StateCounts{Total: 1}, Upkeep: &pb.Upkeep{Renewal: c.Time, OnFleetChange: []string{"cni"}}},
 		}}}
 	}
 	// These come from nodes and masters, and a user's would be audited each time.

@@ -56,6 +56,7 @@ func (c *change) settle(j *job, task *storepb.Task) {
 		c.recordDesired(j, task)
 	}
 	task.Upkeep = nil
+	c.noteVacancy(j, old)
 	if j.record.Course != nil || task.Presumed {
 		task.Stage, task.Batch, task.Started, task.AskedBefore = old.Stage, old.Batch, old.Started, old.AskedBefore
 		task.Excused = Status(old) == report.NodePending && !j.isTurnOf(task.Node)
@@ -79,10 +80,11 @@ func (c *change) recordDesired(j *job, task *storepb.Task) {
 	if node == nil || !j.isRealApply() || Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
 		return
 	}
-	if desired := j.desired(); desired == nil {
+	if desired := j.desiredOf(node.Id); desired == nil {
 		recordNamed(c.editNode(node.Id), j.record.Spec.GetApply().Sls)
 	} else if node.Desired.GetSequence() < desired.Sequence {
 		node = c.editNode(node.Id)
+		c.recordHistory(node, desired)
 		node.Desired, node.NamedSls = desired, nil
 		node.HasStates = c.version >= 2 && task.Counts.GetTotal() > 0
 	}

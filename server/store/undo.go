@@ -28,6 +28,7 @@ func (c *change) recordUndoable(j *job, id string) {
 		node.Undoable = &storepb.Undoable{
 			Job: j.record.Id, Desired: node.Desired, Begun: node.Begun, Upkeep: node.Upkeep, Tried: node.Tried,
 			FleetVersion: node.FleetVersion, InterruptedChore: node.InterruptedChore, NamedSls: node.NamedSls,
+			History: node.History, Hotfixes: node.Hotfixes, HasStates: node.HasStates, FailedJobs: node.FailedJobs,
 		}
 	}
 }
@@ -41,7 +42,9 @@ func (c *change) takeBack(j *job, id string, owed bool) bool {
 	was := node.Undoable
 	node.Desired, node.Begun, node.Upkeep, node.Tried = was.Desired, was.Begun, was.Upkeep, was.Tried
 	node.FleetVersion, node.InterruptedChore, node.NamedSls = was.FleetVersion, was.InterruptedChore, was.NamedSls
-	if was.Owed = true; !owed {
+	node.History, node.Hotfixes, node.HasStates, node.FailedJobs = was.History, was.Hotfixes, was.HasStates, was.FailedJobs
+	was.Owed = true
+	if !owed {
 		node.Undoable = nil
 	}
 	return true

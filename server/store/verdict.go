@@ -18,7 +18,7 @@ func (d *data) judge(j *job) string {
 		unread = slices.DeleteFunc(unread, func(key string) bool { return !slices.Contains(task.UnreadSetKeys, key) })
 	}
 	switch {
-	case !anyState && !apply.AllowNoStates:
+	case !anyState && !apply.AllowNoStates && !apply.GoesBack:
 		return "no targeted node was given any state: check the top file's targets and the SLS files, or pass --allow-no-states"
 	case len(unread) > 0:
 		return fmt.Sprintf("no targeted node has or reads the --set key %.200s: check its spelling", strings.Join(unread, ", "))

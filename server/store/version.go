@@ -32,6 +32,8 @@ func (c *change) raiseVersion(raise *storepb.RaiseVersion) error {
 		return refuse("the masters have changed meanwhile")
 	}
 	c.version = raise.Version
+	c.migrateToVersion2()
+	c.endTokensOfFormerAdmins()
 	return nil
 }
 

@@ -74,9 +74,6 @@ func (k *Keeper) submit(ctx context.Context, chore storepb.Chore, groups ...[]st
 
 // stages follows the rollout of the revision that a chore applies. If that cannot be read, nodes go one at a time.
 func (k *Keeper) stages(ctx context.Context, chore storepb.Chore, ids []string) []*storepb.Stage {
-	if chore == storepb.Chore_CHORE_RENEWAL { // it has one node
-		return nil
-	}
 	var nodes []*storepb.Node
 	for _, id := range ids {
 		if node := k.Store.Node(id); node != nil {

@@ -528,8 +528,10 @@ func (x *RevisionHistory) GetPreviousDefault() bool {
 type ChooseRollbackRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A prefix of a revision's ID or git commit. Empty leaves the choice to the master.
-	Revision      string `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	Target        string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	Revision string `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Target   string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// As in JobSpec.
+	SkipOffline   bool `protobuf:"varint,3,opt,name=skip_offline,json=skipOffline,proto3" json:"skip_offline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -576,6 +578,13 @@ func (x *ChooseRollbackRequest) GetTarget() string {
 		return x.Target
 	}
 	return ""
+}
+
+func (x *ChooseRollbackRequest) GetSkipOffline() bool {
+	if x != nil {
+		return x.SkipOffline
+	}
+	return false
 }
 
 type ChooseRollbackResponse struct {
@@ -2882,10 +2891,11 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x19\n" +
 	"\bwith_set\x18\x04 \x01(\bR\awithSet\x12\x14\n" +
 	"\x05nodes\x18\x05 \x01(\x05R\x05nodes\x12)\n" +
-	"\x10previous_default\x18\x06 \x01(\bR\x0fpreviousDefault\"K\n" +
+	"\x10previous_default\x18\x06 \x01(\bR\x0fpreviousDefault\"v\n" +
 	"\x15ChooseRollbackRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
-	"\x06target\x18\x02 \x01(\tR\x06target\"\xf7\x01\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\x12)\n" +
+	"\fskip_offline\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\vskipOffline\"\xf7\x01\n" +
 	"\x16ChooseRollbackResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.kmaster.v1.RevisionR\brevision\x12\x19\n" +
 	"\bset_from\x18\x02 \x01(\x04R\asetFrom\x12\x1d\n" +

@@ -163,7 +163,7 @@ func (x *Application) GetTime() *timestamppb.Timestamp {
 	return nil
 }
 
-// Hotfix is a user's apply of named SLS that may have taken a node past its revision.
+// Hotfix is a user's apply of named SLS from something other than a node's own revision and --set values.
 type Hotfix struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Desired *Desired               `protobuf:"bytes,1,opt,name=desired,proto3" json:"desired,omitempty"`
@@ -172,7 +172,10 @@ type Hotfix struct {
 	// What the master's own jobs apply at this revision, in place of the node's.
 	Upkeep *v1.Upkeep `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
 	// As in Node.
-	FleetVersion  uint64 `protobuf:"varint,5,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
+	FleetVersion uint64                 `protobuf:"varint,5,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
+	LastRenewal  *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_renewal,json=lastRenewal,proto3" json:"last_renewal,omitempty"`
+	// It may have changed the node.
+	Changed       bool `protobuf:"varint,7,opt,name=changed,proto3" json:"changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +243,20 @@ func (x *Hotfix) GetFleetVersion() uint64 {
 		return x.FleetVersion
 	}
 	return 0
+}
+
+func (x *Hotfix) GetLastRenewal() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastRenewal
+	}
+	return nil
+}
+
+func (x *Hotfix) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
 }
 
 // FailedJob is a job of the master's own that has failed on a node, which no apply has mended since.
@@ -381,13 +398,15 @@ const file_kmaster_store_v1_desired_proto_rawDesc = "" +
 	"\adesired\x18\x01 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12.\n" +
-	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xb2\x01\n" +
+	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8b\x02\n" +
 	"\x06Hotfix\x123\n" +
 	"\adesired\x18\x01 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x10\n" +
 	"\x03sls\x18\x03 \x03(\tR\x03sls\x12*\n" +
 	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12#\n" +
-	"\rfleet_version\x18\x05 \x01(\x04R\ffleetVersion\"}\n" +
+	"\rfleet_version\x18\x05 \x01(\x04R\ffleetVersion\x12=\n" +
+	"\flast_renewal\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\x12\x18\n" +
+	"\achanged\x18\a \x01(\bR\achanged\"}\n" +
 	"\tFailedJob\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1a\n" +
@@ -424,13 +443,14 @@ var file_kmaster_store_v1_desired_proto_depIdxs = []int32{
 	5, // 1: kmaster.store.v1.Application.time:type_name -> google.protobuf.Timestamp
 	0, // 2: kmaster.store.v1.Hotfix.desired:type_name -> kmaster.store.v1.Desired
 	6, // 3: kmaster.store.v1.Hotfix.upkeep:type_name -> kmaster.v1.Upkeep
-	5, // 4: kmaster.store.v1.FailedJob.time:type_name -> google.protobuf.Timestamp
-	0, // 5: kmaster.store.v1.Destination.desired:type_name -> kmaster.store.v1.Desired
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	5, // 4: kmaster.store.v1.Hotfix.last_renewal:type_name -> google.protobuf.Timestamp
+	5, // 5: kmaster.store.v1.FailedJob.time:type_name -> google.protobuf.Timestamp
+	0, // 6: kmaster.store.v1.Destination.desired:type_name -> kmaster.store.v1.Desired
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_desired_proto_init() }

@@ -304,11 +304,11 @@ type Undoable struct {
 	InterruptedChore string                 `protobuf:"bytes,7,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
 	NamedSls         []string               `protobuf:"bytes,8,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
 	// The job has been rolled back, and the node has yet to hear of it.
-	Owed          bool       `protobuf:"varint,9,opt,name=owed,proto3" json:"owed,omitempty"`
-	History       []uint64   `protobuf:"varint,10,rep,packed,name=history,proto3" json:"history,omitempty"`
-	Hotfixes      []*Hotfix  `protobuf:"bytes,11,rep,name=hotfixes,proto3" json:"hotfixes,omitempty"`
-	HasStates     bool       `protobuf:"varint,12,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
-	FailedJob     *FailedJob `protobuf:"bytes,13,opt,name=failed_job,json=failedJob,proto3" json:"failed_job,omitempty"`
+	Owed          bool         `protobuf:"varint,9,opt,name=owed,proto3" json:"owed,omitempty"`
+	History       []uint64     `protobuf:"fixed64,10,rep,packed,name=history,proto3" json:"history,omitempty"`
+	Hotfixes      []*Hotfix    `protobuf:"bytes,11,rep,name=hotfixes,proto3" json:"hotfixes,omitempty"`
+	HasStates     bool         `protobuf:"varint,12,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
+	FailedJobs    []*FailedJob `protobuf:"bytes,13,rep,name=failed_jobs,json=failedJobs,proto3" json:"failed_jobs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -427,9 +427,9 @@ func (x *Undoable) GetHasStates() bool {
 	return false
 }
 
-func (x *Undoable) GetFailedJob() *FailedJob {
+func (x *Undoable) GetFailedJobs() []*FailedJob {
 	if x != nil {
-		return x.FailedJob
+		return x.FailedJobs
 	}
 	return nil
 }
@@ -519,7 +519,7 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\x0edefault_before\x18\b \x01(\v2\x19.kmaster.store.v1.DesiredR\rdefaultBefore\x12Q\n" +
 	"\x17previous_default_before\x18\t \x01(\v2\x19.kmaster.store.v1.DesiredR\x15previousDefaultBefore\x12L\n" +
 	"\x12application_before\x18\n" +
-	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\x92\x04\n" +
+	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\x94\x04\n" +
 	"\bUndoable\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x123\n" +
 	"\adesired\x18\x02 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12/\n" +
@@ -531,12 +531,12 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\tnamed_sls\x18\b \x03(\tR\bnamedSls\x12\x12\n" +
 	"\x04owed\x18\t \x01(\bR\x04owed\x12 \n" +
 	"\ahistory\x18\n" +
-	" \x03(\x04B\x06ړ\x19\x02\b\x02R\ahistory\x12<\n" +
+	" \x03(\x06B\x06ړ\x19\x02\b\x02R\ahistory\x12<\n" +
 	"\bhotfixes\x18\v \x03(\v2\x18.kmaster.store.v1.HotfixB\x06ړ\x19\x02\b\x02R\bhotfixes\x12%\n" +
 	"\n" +
-	"has_states\x18\f \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12B\n" +
-	"\n" +
-	"failed_job\x18\r \x01(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\tfailedJob\"\x84\x01\n" +
+	"has_states\x18\f \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12D\n" +
+	"\vfailed_jobs\x18\r \x03(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\n" +
+	"failedJobs\"\x84\x01\n" +
 	"\x06TimeUp\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x124\n" +
 	"\asoaking\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\asoaking\x122\n" +
@@ -586,7 +586,7 @@ var file_kmaster_store_v1_rollout_proto_depIdxs = []int32{
 	7,  // 7: kmaster.store.v1.Undoable.begun:type_name -> kmaster.store.v1.Desired
 	9,  // 8: kmaster.store.v1.Undoable.upkeep:type_name -> kmaster.v1.Upkeep
 	10, // 9: kmaster.store.v1.Undoable.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	11, // 10: kmaster.store.v1.Undoable.failed_job:type_name -> kmaster.store.v1.FailedJob
+	11, // 10: kmaster.store.v1.Undoable.failed_jobs:type_name -> kmaster.store.v1.FailedJob
 	6,  // 11: kmaster.store.v1.TimeUp.soaking:type_name -> google.protobuf.Timestamp
 	6,  // 12: kmaster.store.v1.TimeUp.paused:type_name -> google.protobuf.Timestamp
 	13, // [13:13] is the sub-list for method output_type

@@ -1320,13 +1320,14 @@ type Node struct {
 	NamedSls []string `protobuf:"bytes,23,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
 	// Neither its token nor an admin has vouched for its ID.
 	Unvouched bool `protobuf:"varint,24,opt,name=unvouched,proto3" json:"unvouched,omitempty"`
-	// The sequences of the desired states that it had before, oldest first.
-	History []uint64 `protobuf:"varint,25,rep,packed,name=history,proto3" json:"history,omitempty"`
+	// The keys of the desired states that it had before, oldest first. Past.earlier has them.
+	History []uint64 `protobuf:"fixed64,25,rep,packed,name=history,proto3" json:"history,omitempty"`
 	// Those since its last apply of the whole top file, oldest first.
 	Hotfixes []*Hotfix `protobuf:"bytes,26,rep,name=hotfixes,proto3" json:"hotfixes,omitempty"`
 	// Its desired state has a state.
-	HasStates     bool       `protobuf:"varint,27,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
-	FailedJob     *FailedJob `protobuf:"bytes,28,opt,name=failed_job,json=failedJob,proto3" json:"failed_job,omitempty"`
+	HasStates bool `protobuf:"varint,27,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
+	// At most one of each kind.
+	FailedJobs    []*FailedJob `protobuf:"bytes,28,rep,name=failed_jobs,json=failedJobs,proto3" json:"failed_jobs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1550,9 +1551,9 @@ func (x *Node) GetHasStates() bool {
 	return false
 }
 
-func (x *Node) GetFailedJob() *FailedJob {
+func (x *Node) GetFailedJobs() []*FailedJob {
 	if x != nil {
-		return x.FailedJob
+		return x.FailedJobs
 	}
 	return nil
 }
@@ -2574,7 +2575,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\xe3\b\n" +
+	"secretHash\"\xe5\b\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -2603,12 +2604,12 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\bundoable\x18\x16 \x01(\v2\x1a.kmaster.store.v1.UndoableR\bundoable\x12\x1b\n" +
 	"\tnamed_sls\x18\x17 \x03(\tR\bnamedSls\x12$\n" +
 	"\tunvouched\x18\x18 \x01(\bB\x06ړ\x19\x02\b\x02R\tunvouched\x12 \n" +
-	"\ahistory\x18\x19 \x03(\x04B\x06ړ\x19\x02\b\x02R\ahistory\x12<\n" +
+	"\ahistory\x18\x19 \x03(\x06B\x06ړ\x19\x02\b\x02R\ahistory\x12<\n" +
 	"\bhotfixes\x18\x1a \x03(\v2\x18.kmaster.store.v1.HotfixB\x06ړ\x19\x02\b\x02R\bhotfixes\x12%\n" +
 	"\n" +
-	"has_states\x18\x1b \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12B\n" +
-	"\n" +
-	"failed_job\x18\x1c \x01(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\tfailedJob\"O\n" +
+	"has_states\x18\x1b \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12D\n" +
+	"\vfailed_jobs\x18\x1c \x03(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\n" +
+	"failedJobs\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
@@ -2809,7 +2810,7 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	41, // 41: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
 	43, // 42: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
 	44, // 43: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	45, // 44: kmaster.store.v1.Node.failed_job:type_name -> kmaster.store.v1.FailedJob
+	45, // 44: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
 	21, // 45: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
 	46, // 46: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
 	21, // 47: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp

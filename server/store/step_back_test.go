@@ -1,0 +1,173 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+func (s *story) applied(revision, nodes string) {
+	s.end(s.submit(revision, strings.Fields(nodes)...), "changed", nil)
+}
+
+// goBack submits a rollback as the API does.
+func (s *story) goBack(nodes string) (string, error) {
+	ids := strings.Fields(nodes)
+	step, err := s.StepBack(slices.DeleteFunc(s.Nodes(), func(node *storepb.Node) bool { return !slices.Contains(ids, node.Id) }))
+	if err != nil {
+		return "", err
+	}
+	s.jobs++
+	job := &storepb.Job{
+		Id: fmt.Sprint(s.jobs), WholeFleet: len(ids) == len(s.nodes) && len(step.Destinations) == 1, Destinations: step.Destinations[1:],
+		Spec: &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: step.Destinations[0].Desired.Revision, GoesBack: true}}},
+	}
+	s.do(&storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: &storepb.SubmitJob{Job: job, Nodes: ids}}})
+	return job.Id, nil
+}
+
+// rollBackTo checks what each node is given, and then that it has it. The last word of want is the fleet default.
+func (s *story) rollBackTo(nodes, want string) {
+	s.t.Helper()
+	job, err := s.goBack(nodes)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	given := map[string]string{}
+	for id := range strings.FieldsSeq(nodes) {
+		record, _ := s.Task(job, id)
+		given[id] = record.Spec.GetApply().Revision
+	}
+	s.end(job, "changed", nil)
+	var got []string
+	for _, node := range s.Nodes() {
+		if revision := node.Desired.GetRevision(); given[node.Id] != "" && given[node.Id] != revision {
+			s.t.Fatalf("%s was given %s, and is said to have %s", node.Id, given[node.Id], revision)
+		}
+		got = append(got, node.Desired.GetRevision())
+	}
+	s.want("the revisions", strings.Join(append(got, s.FleetDefault()), " "), want)
+}
+
+func (s *story) wantNoRollback(nodes, cause string) {
+	s.t.Helper()
+	if _, err := s.goBack(nodes); err == nil || !strings.Contains(err.Error(), cause) {
+		s.t.Fatalf("the rollback gave %v, want %q", err, cause)
+	}
+}
+
+func TestEachRollbackGoesFurtherBack(t *testing.T) {
+	s := convergedStory(t, "a", "b")
+	s.applied("r2", "a b")
+	s.join("c")
+	s.applied("r3", "a b c")
+	s.rollBackTo("a b c", "r2 r2 r2 r2")
+	s.rollBackTo("a b c", "r1 r1 r1 r1")
+	s.wantNoRollback("a b c", "no targeted node has an earlier revision")
+}
+
+func TestTheDefaultFollowsAppliesByTarget(t *testing.T) {
+	s := convergedStory(t, "db", "web")
+	for _, revision := range []string{"r2", "r3", "r4"} {
+		s.applied(revision, "web")
+		if s.FleetDefault() == revision {
+			t.Fatalf("the default is %s before db has it", revision)
+		}
+		s.applied(revision, "db")
+		s.want("the default", s.FleetDefault(), revision)
+	}
+	s.wantDue(catchUp)
+	s.applied("r5", "web")
+	s.rollBackTo("db web", "r4 r4 r4")
+	s.rollBackTo("web", "r4 r3 r4")
+	s.rollBackTo("db", "r3 r3 r3")
+
+	s.applied("r5", "web")
+	s.do(&storepb.Command{Change: &storepb.Command_RemoveNode{RemoveNode: &pb.RemoveNodeRequest{Id: "db", Request: "x"}}})
+	s.want("the default once db is gone", s.FleetDefault(), "r5")
+}
+
+func TestOneRollbackTakesNodesToTheirOwnRevisions(t *testing.T) {
+	s := convergedStory(t, "a", "b", "c")
+	s.applied("r2", "a")
+	s.applied("r3", "b")
+	s.applied("r4", "a b")
+	s.rollBackTo("a b c", "r2 r3 r1 r1")
+	s.rollBackTo("a b c", "r1 r1 r1 r1")
+}
+
+func TestAFailedOrUndoneApplyAndAHotfixAreSteps(t *testing.T) {
+	s := convergedStory(t, "a", "b", "c")
+	s.applied("r2", "a b c")
+	job := s.roll(&pb.Apply{Revision: "r3"}, stage(1, "a b c"))
+	s.turn(job, "a=changed")
+	s.turn(job, "b=failed")
+	s.rollBackTo("a b c", "r2 r2 r2 r2")
+
+	job = s.roll(&pb.Apply{Revision: "r4", Rollout: &pb.Rollout{Rollback: true}}, stage(1, "a b c"))
+	s.turn(job, "a=failed")
+	s.turn(job, "a=rolled-back")
+	s.rollBackTo("a b c", "r2 r2 r2 r2")
+
+	s.turn(s.roll(&pb.Apply{Revision: "r5", Sls: []string{"web"}}), "a=changed b=ok c=ok")
+	s.rollBackTo("a b c", "r2 r2 r2 r2")
+	s.rollBackTo("a b c", "r1 r1 r1 r1")
+}
+
+func TestARollbackThatFailedIsFinishedByTheNext(t *testing.T) {
+	s := convergedStory(t, "a", "b")
+	s.applied("r2", "a b")
+	s.applied("r3", "a b")
+	job, _ := s.goBack("a b")
+	s.wantNoRollback("a b", "is still open")
+	s.turn(job, "a=changed b=failed")
+	s.rollBackTo("a b", "r2 r2 r2")
+}
+
+func TestRetentionKeepsOneStepAndNamesAPrunedOne(t *testing.T) {
+	s := convergedStory(t, "a", "b")
+	for _, revision := range []string{"r2", "r3", "r4"} {
+		s.applied(revision, "a")
+	}
+	s.now = s.now.Add(time.Hour)
+	s.do(&storepb.Command{Change: &storepb.Command_Prune{Prune: &storepb.Prune{}}})
+	s.rollBackTo("a", "r3 r1 r1")
+	s.wantNoRollback("a", "has been pruned")
+}
+
+// The model is a stack for each node.
+func TestRollbacksOfOneNodeRetraceItsApplies(t *testing.T) {
+	for seed := range uint64(20) {
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 3))}
+		s := convergedStory(t, someNodes...)
+		stacks := map[string][]string{"a": {"r1"}, "b": {"r1"}, "c": {"r1"}}
+		for range 40 {
+			node, revision := pick(g, someNodes...), pick(g, "r1", "r2", "r3", "r4")
+			stack := stacks[node]
+			if len(stack) > 1 && g.IntN(2) == 0 {
+				job, err := s.goBack(node)
+				if err != nil {
+					t.Fatalf("seed %d: %v", seed, err)
+				}
+				s.end(job, "changed", nil)
+				stacks[node] = stack[:len(stack)-1]
+			} else if revision != stack[len(stack)-1] {
+				s.applied(revision, node)
+				stacks[node] = append(stack, revision)
+			}
+			if err := s.restore(bytes.NewReader(encode(t, s.snapshot()))); err != nil {
+				t.Fatal(err)
+			}
+			if got, want := s.Node(node).Desired.Revision, stacks[node][len(stacks[node])-1]; got != want {
+				t.Fatalf("seed %d: %s has %s, want %s of %v", seed, node, got, want, stack)
+			}
+		}
+	}
+}
