@@ -20,7 +20,7 @@ func oneState(state report.State) report.Node {
 }
 
 func (w *worker) exec(ctx context.Context, exec *pb.Exec) report.Node {
-	state := report.State{ID: "exec", Function: "cmd.run", Name: strings.Join(exec.Argv, " ")}
+	state := report.State{ID: report.ExecID, Function: report.ExecFunction, Name: strings.Join(exec.Argv, " "), PrivateChanges: true}
 	if w.Root != "" {
 		state.Status, state.Comment = report.Skipped, "nothing is run on a node that is staged under --root"
 		return oneState(state)

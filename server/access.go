@@ -36,6 +36,9 @@ func (s *Server) guardCall(ctx context.Context, request any, info *grpc.UnarySer
 	if err == nil {
 		response, err = handler(context.WithValue(ctx, principalKey{}, who), request)
 	}
+	if err == nil {
+		response, err = (&disclosure{who: who}).filter(ctx, response)
+	}
 	return response, s.conclude(ctx, info.FullMethod, err)
 }
 

@@ -20,6 +20,8 @@ type guardedStream struct {
 	who    principal
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+
+	disclosure disclosure
 }
 
 func (g *guardedStream) Context() context.Context { return g.ctx }
@@ -37,6 +39,10 @@ func (g *guardedStream) SendMsg(message any) error {
 	if err := g.revoked(); err != nil {
 		return err
 	}
+	message, err := g.disclosure.filter(g.ctx, message)
+	if err != nil {
+		return err
+	}
 	return g.ServerStream.SendMsg(message)
 }
 
@@ -50,7 +56,7 @@ func (s *Server) whileEntitled(stream grpc.ServerStream, who principal, handle f
 	if who.Name == "" { // the method is open to anyone
 		return handle(stream)
 	}
-	g := &guardedStream{ServerStream: stream, who: who}
+	g := &guardedStream{ServerStream: stream, who: who, disclosure: disclosure{who: who}}
 	g.ctx, g.cancel = context.WithCancelCause(context.WithValue(stream.Context(), principalKey{}, who))
 	defer g.cancel(nil)
 	s.streams.Store(g, nil)

@@ -30,9 +30,9 @@ func (c *Client) Inventory(ctx context.Context, target string) (nodes []inventor
 
 func inventoryNode(response *pb.ListNodesResponse) (inventory.Node, error) {
 	node := inventory.Node{ID: response.Node.GetId(), Roles: response.Node.GetRoles(), Provider: response.Node.GetProvider()}
-	// A node is not trusted, and one that sends nonsense must not spoil the others' inventory.
-	if calls := []byte(wire.DecodeResult(response.LastResult).Calls); len(calls) <= inventory.MaxCalls && json.Valid(calls) {
-		node.Calls = calls
+	// A master that has not been upgraded sends the arguments.
+	if calls := inventory.HideArguments(wire.DecodeResult(response.LastResult).Calls); calls != "" {
+		node.Calls = json.RawMessage(calls)
 	}
 	grains, err := wire.DecodeGrains(response.Grains)
 	if err != nil {

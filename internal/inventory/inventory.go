@@ -23,6 +23,8 @@ const (
 	MaxSize = 1 << 30
 	// MaxCalls bounds the calls that a node records.
 	MaxCalls = 64 << 10
+	// maxHiddenCalls bounds them in an inventory, where a hash may be longer than the arguments.
+	maxHiddenCalls = 4 * MaxCalls
 )
 
 // Node is one node of a fleet.

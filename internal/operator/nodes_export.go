@@ -15,7 +15,7 @@ func nodesExportCommand() *cobra.Command {
 		Use:   "export",
 		Short: "Print an inventory for `kmaster diff --inventory`",
 		Long: "Print each node's id, roles, provider and grains, and the answers that its templates got from the host in its\n" +
-			"last apply. It holds no pillar, no output of a command and no content of a file.",
+			"last apply. It holds no pillar, no output of a command and no content of a file, and only a hash of a call's arguments.",
 		Example: "  kmaster nodes export > fleet.json",
 		Args:    cobra.NoArgs,
 	}

@@ -171,6 +171,9 @@ func (f *File) Verify(record Source) error {
 		return nil
 	}, func(id string, node report.Node) error {
 		recorded, err := asRead(partOf(node))
+		if err == nil && digestOf(recorded) != f.nodes[id] { // a limited operator may have saved it
+			recorded, err = asRead(partOf(node.Public()))
+		}
 		switch delete(extra, id); {
 		case err != nil:
 			return err

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ var attributes = []string{"newfile", "mode", "user", "group", "removed", "direct
 
 var (
 	plainProgram = regexp.MustCompile(`^[\w./+-]+$`)
-	plainEnding  = regexp.MustCompile(`^(exited with code -?\d+|timed out after [\w.µ]+)$`)
+	plainEnding  = regexp.MustCompile(`^(the command )?(exited with code -?\d+|timed out after [\w.µ]+)$`)
 )
 
 // Public returns the result with a count of lines in place of all private text. It leaves n as it is.
@@ -36,13 +35,6 @@ func (n Node) Public() Node {
 	return n
 }
 
-// HasPrivateText reports whether Public has anything to do.
-func (n Node) HasPrivateText() bool {
-	marked := func(problem diag.Problem) bool { return problem.PrivateFrom > 0 }
-	return slices.ContainsFunc(n.Errors, marked) || slices.ContainsFunc(n.Warnings, marked) ||
-		slices.ContainsFunc(n.States, func(s State) bool { return s.PrivateChanges || s.PrivateComment })
-}
-
 // IsExec reports whether the state is the result of an exec.
 func (s State) IsExec() bool { return s.ID == ExecID && s.Function == ExecFunction && s.SLS == "" }
 
@@ -50,15 +42,12 @@ func (s State) IsExec() bool { return s.ID == ExecID && s.Function == ExecFuncti
 func (s State) Public() State {
 	if s.IsExec() && s.PrivateChanges {
 		s.Name = strings.Join(PublicArgv(strings.SplitN(s.Name, " ", 2)), " ")
-		s.PrivateComment = s.Status != Skipped && !plainEnding.MatchString(s.Comment)
-		if s.Changes = maps.Clone(s.Changes); s.Changes != nil {
-			delete(s.Changes, "cmd")
-		}
+		s.PrivateComment = s.Status != Skipped
 	}
 	if s.PrivateChanges {
 		s.Changes = publicChanges(s.Changes)
 	}
-	if s.PrivateComment {
+	if s.PrivateComment && !plainEnding.MatchString(s.Comment) {
 		s.Comment = CountLines(s.Comment)
 	}
 	s.PrivateChanges, s.PrivateComment = false, false

@@ -50,6 +50,9 @@ func (p *htmlPrinter) writeGroups() {
 func (p *htmlPrinter) end(job report.Job, nodes tally) error {
 	p.writeGroups()
 	overview := markup.Overview{Facts: append([]string{outcomeOf(job)}, factsOf(job)...)}
+	if job.Error != "" {
+		overview.Facts = slices.Insert(overview.Facts, 1, "error: "+job.Error)
+	}
 	if reported := nodes.total(); reported < p.nodes {
 		overview.Facts = append(overview.Facts, fmt.Sprintf("%d of %d nodes so far", reported, p.nodes))
 	}

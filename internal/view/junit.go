@@ -102,9 +102,9 @@ func (p *junitPrinter) write(suite junitSuite) error {
 
 func (p *junitPrinter) end(job report.Job, _ tally) error {
 	// A job that was cancelled, or lost from sight, must not pass for the nodes that did report.
-	if job.Status != report.JobSucceeded && !p.faulty {
+	if job.Error != "" || job.Status != report.JobSucceeded && !p.faulty {
 		suite := junitSuite{Name: "kmaster", Time: seconds(0)}
-		suite.addError("job", subjectOf(job)+" "+outcomeOf(job), "")
+		suite.addError("job", subjectOf(job)+" "+outcomeOf(job), job.Error)
 		if err := p.write(suite); err != nil {
 			return err
 		}

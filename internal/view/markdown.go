@@ -54,6 +54,9 @@ func (p *markdownPrinter) keepWorst() {
 func (p *markdownPrinter) end(job report.Job, nodes tally) error {
 	p.keepWorst()
 	head := "### " + markup.Text(p.summary(job, nodes)) + "\n\n" + markup.Text(strings.Join(factsOf(job), ", ")) + "\n"
+	if job.Error != "" {
+		head += "\n**error**\n\n" + markup.Fence("text", markup.Clip(job.Error, leastShare/4))
+	}
 	if p.dropped > 0 {
 		head += fmt.Sprintf("\nThe results of %s are only counted here.\n", console.Count(p.dropped, "node"))
 	}

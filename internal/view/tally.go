@@ -15,7 +15,7 @@ import (
 type tally map[report.NodeStatus]int
 
 // code is the one place where a job's outcome becomes an exit code.
-func (t tally) code(job report.JobStatus, changesCount bool) cli.Code {
+func (t tally) code(job report.Job, changesCount bool) cli.Code {
 	code := cli.OK
 	for status := range t {
 		if status != report.NodeChanged || changesCount {
@@ -23,9 +23,9 @@ func (t tally) code(job report.JobStatus, changesCount bool) cli.Code {
 		}
 	}
 	switch {
-	case job == report.JobRunning || job == report.JobPaused:
+	case job.Status == report.JobRunning || job.Status == report.JobPaused:
 		return cli.Unknown
-	case len(t) == 0, job == report.JobCancelled, job != report.JobSucceeded && (code == cli.OK || code == cli.Changes):
+	case len(t) == 0, job.Error != "", job.Status == report.JobCancelled, job.Status != report.JobSucceeded && (code == cli.OK || code == cli.Changes):
 		return cli.Failed
 	}
 	return code

@@ -86,6 +86,9 @@ func (p *textPrinter) names(ids []string, status report.NodeStatus) string {
 
 func (p *textPrinter) end(job report.Job, nodes tally) error {
 	p.printGroups()
+	if job.Error != "" {
+		fmt.Fprintf(p.w, "%s %s\n\n", p.style.Paint(console.Red, "error:"), console.Text(job.Error))
+	}
 	_, err := fmt.Fprintln(p.w, p.summary(job, nodes))
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"cmp"
 	"os/user"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -94,6 +95,7 @@ type Head struct {
 // Report prints one job. Call Node for each node, then End. It is not safe for concurrent use, except for Running.
 type Report struct {
 	exitCode bool
+	public   bool // the format is made for publishing
 	buffer   *bufio.Writer
 	printer  printer
 	progress *progress
@@ -105,6 +107,7 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 	stdout := cmd.OutOrStdout()
 	r := &Report{exitCode: f.exitCode, progress: newProgress(cmd.ErrOrStderr(), head), nodes: tally{}}
 	r.buffer = bufio.NewWriter(r.progress.above(stdout))
+	r.public = slices.Contains([]string{markdownFormat, htmlFormat, junitFormat}, f.output.Format())
 	switch f.output.Format() {
 	case cli.JSON:
 		r.printer = newJSON(r.buffer)
@@ -133,6 +136,9 @@ func (r *Report) Running(steps []Step) { r.progress.update(steps) }
 func (r *Report) Node(id string, node report.Node) error {
 	r.nodes[node.Status]++
 	r.progress.finish(id, node.Status)
+	if r.public {
+		node = node.Public()
+	}
 	if err := r.printer.node(id, node); err != nil {
 		return err
 	}
@@ -149,4 +155,4 @@ func (r *Report) End(job report.Job) error {
 }
 
 // Code returns the exit code that follows from job and the nodes printed so far.
-func (r *Report) Code(job report.Job) cli.Code { return r.nodes.code(job.Status, r.exitCode) }
+func (r *Report) Code(job report.Job) cli.Code { return r.nodes.code(job, r.exitCode) }

@@ -32,7 +32,7 @@ func EncodeResult(node report.Node) *pb.Result {
 	counts := &pb.StateCounts{Total: uint32(len(node.States)), Changed: uint32(changed), Failed: uint32(failed)}
 	result := &pb.Result{Status: string(node.Status), Counts: counts}
 	detail := &pb.Detail{Version: detailVersion, Errors: encodeProblems(node.Errors), Warnings: encodeProblems(node.Warnings)}
-	detail.Calls = []byte(node.Calls)
+	detail.Calls, detail.MarksPrivate = []byte(node.Calls), true
 	for _, o := range node.Orphans {
 		detail.Orphans = append(detail.Orphans, &pb.Orphan{
 			Path: Text(o.Path), Type: o.Type, State: Text(o.State), Sls: Text(o.SLS), Pruned: o.Pruned, Kept: Text(o.Kept),
@@ -73,6 +73,7 @@ func encodeState(state report.State) *pb.StateResult {
 		Id: Text(state.ID), Sls: Text(state.SLS), Function: Text(state.Function), Name: Text(state.Name),
 		Status: string(state.Status), Comment: Text(state.Comment), Microseconds: int64(math.Round(state.DurationMS * 1000)),
 		Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
+		PrivateChanges: state.PrivateChanges, PrivateComment: state.PrivateComment,
 	}
 	if len(state.Changes) > 0 {
 		var err error
@@ -106,7 +107,7 @@ func (c *stateClock) read(state *pb.StateResult) time.Time {
 func encodeProblems(problems diag.List) []*pb.Problem {
 	encoded := make([]*pb.Problem, len(problems))
 	for i, problem := range problems {
-		encoded[i] = &pb.Problem{File: Text(problem.File), Line: int32(problem.Line), Message: Text(problem.Message)}
+		encoded[i] = &pb.Problem{File: Text(problem.File), Line: int32(problem.Line), Message: Text(problem.Message), PrivateFrom: int32(problem.PrivateFrom)}
 	}
 	return encoded
 }
@@ -178,6 +179,9 @@ func decodeDetail(packed []byte, node *report.Node) error {
 	for _, o := range detail.Orphans {
 		node.Orphans = append(node.Orphans, report.Orphan{Path: o.Path, Type: o.Type, State: o.State, SLS: o.Sls, Pruned: o.Pruned, Kept: o.Kept})
 	}
+	if !detail.MarksPrivate {
+		defer markAll(node) // also the part that was read before a fault
+	}
 	var clock stateClock
 	for _, state := range detail.States {
 		changes := report.Changes{}
@@ -190,6 +194,7 @@ func decodeDetail(packed []byte, node *report.Node) error {
 			ID: state.Id, SLS: state.Sls, Function: state.Function, Name: state.Name, Status: report.StateStatus(state.Status),
 			Comment: state.Comment, Changes: changes, DurationMS: float64(state.Microseconds) / 1000,
 			Started: clock.read(state), Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
+			PrivateChanges: state.PrivateChanges, PrivateComment: state.PrivateComment,
 		})
 	}
 	return nil
@@ -209,7 +214,7 @@ func countFields(raw []byte) int {
 func decodeProblems(encoded []*pb.Problem) diag.List {
 	problems := make(diag.List, len(encoded))
 	for i, problem := range encoded {
-		problems[i] = diag.Problem{Pos: diag.Pos{File: problem.File, Line: int(problem.Line)}, Message: problem.Message}
+		problems[i] = diag.Problem{Pos: diag.Pos{File: problem.File, Line: int(problem.Line)}, Message: problem.Message, PrivateFrom: int(problem.PrivateFrom)}
 	}
 	return problems
 }

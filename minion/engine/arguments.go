@@ -27,6 +27,8 @@ type options struct {
 	RunAs    string        `arg:"runas" doc:"The user that guards run as."`
 	Umask    state.Mode    `arg:"umask" doc:"The umask for new files and for commands."`
 	LiveOnly bool          `arg:"live_only" doc:"Skip this state on a staged node."`
+	// The engine reads this with state.ShowsChanges, as the offline commands do.
+	ShowChanges *bool `arg:"show_changes,show_diff" doc:"False hides the diff. True shows it to everyone, even that of a file which is not world-readable."`
 }
 
 // CommonArguments returns the arguments that every state takes, apart from requisites.

@@ -150,8 +150,9 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 		}
 	}
 	env := r.newEnv(t, v.lineage)
+	r.Host.TakeOpened()
 	plan, err := planSafely(ctx, env, makePlan)
-	if err != nil {
+	if r.notePlan(t, env, plan, err); err != nil {
 		return r.unplanned(t, err, v, preview), plan
 	}
 	r.trackSecrets(t, env)
@@ -165,6 +166,7 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 			r.incur(t, t.followUp())
 		}
 		r.accept(ctx, t, env.Host, &outcome)
+		r.noteActions(t, env.Host, outcome)
 		t.irreversible = t.irreversible || outcome.changed && env.Host.Irreversible()
 	}
 	if outcome.changed && outcome.succeeded() {
@@ -191,6 +193,7 @@ func (r *run) newEnv(t *task, behind lineage) *state.Env {
 		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()
+	env.Publishes = t.options.ShowChanges != nil && *t.options.ShowChanges
 	env.AfterChanges = r.followsChanges(t)
 	env.FollowUpOwed = len(t.owedFor) > 0 || slices.Contains(t.incurred, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }

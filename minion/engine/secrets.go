@@ -102,6 +102,9 @@ func (r *run) hideSecrets() {
 	if r.Offline {
 		return // nothing of the results is shown
 	}
+	for _, t := range r.finished { // while their names are whole
+		r.markPrivate(t)
+	}
 	for _, t := range r.tasks { // a guard may have kept it from planning
 		if t.sensitive && r.secrets.files != nil && path.IsAbs(t.chunk.Name) && t.chunk.Module != "cmd" && t.chunk.Function != "directory" {
 			r.secrets.files[r.fileOf(t.chunk.Name)] = true

@@ -28,6 +28,7 @@ type task struct {
 	visiting, previewing bool
 	glimpse              *glimpse
 	sensitive            bool // compiling or planning it read a secret
+	privacy              privacy
 	warned               bool
 	irreversible         bool           // it has changed something that no undo takes back
 	owedFor              []string       // states whose change in an earlier run still calls for a reaction
@@ -56,6 +57,8 @@ type result struct {
 	lineage
 	gated bool // a requisite such as onchanges held it back
 	acts  bool // it runs something, which may fail whatever the plan says
+
+	privateChanges, privateComment bool // as in a report
 
 	err   error       // why it failed, if it did so before any step
 	steps []host.Step // kept only for a trace
@@ -111,6 +114,7 @@ func (t *task) report() report.State {
 		ID: t.chunk.ID, SLS: t.chunk.SLS, Function: t.chunk.FunctionName(), Name: t.chunk.Name,
 		Status: t.result.status, Comment: t.result.comment, Changes: t.result.changes,
 		DurationMS: float64(t.result.duration.Microseconds()) / 1000, Started: t.result.started, Irreversible: t.irreversible,
+		PrivateChanges: t.result.privateChanges, PrivateComment: t.result.privateComment,
 	}
 	if t.listenerOf != nil {
 		out.ID, out.Function = "listener_"+out.ID, t.chunk.Module+".mod_watch"

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	hiddenDiff = "<show_changes=False>"
+	// HiddenDiff stands for the diff of a state that says show_changes: False.
+	HiddenDiff = "<show_changes=False>"
 	// maxDiffed bounds a diff in a report, and the files that it is made from.
 	maxDiffed = 1 << 20
 )

@@ -66,8 +66,9 @@ func PutUnless(env *state.Env, spec Spec, content host.Content, willDo func(host
 		return SetAttributes(env, target, info, spec.Owner, spec.Mode)
 	}
 	changes := attributeChanges(info, spec.Owner, spec.Mode)
-	changes["diff"] = hiddenDiff
+	changes["diff"] = HiddenDiff
 	if !spec.HideDiff {
+		env.Quotes(spec.Path)
 		if changes["diff"], err = Diff(spec.Path, &old, content); err != nil {
 			return nil, err
 		}
@@ -87,8 +88,11 @@ func create(env *state.Env, spec Spec, target string, content host.Content) (rep
 	}
 	mode := spec.Mode.Or(0o666 &^ env.Umask)
 	changes := report.Changes{"newfile": spec.Path, "mode": state.Octal(mode), "diff": "New file"}
+	if !spec.HideDiff {
+		env.Quotes(spec.Path)
+	}
 	// Salt never shows a new file's text, so trees do not think to hide that of a private one.
-	if !spec.HideDiff && mode&0o004 != 0 {
+	if !spec.HideDiff && (mode&0o004 != 0 || env.Publishes) {
 		var err error
 		if changes["diff"], err = Diff(spec.Path, nil, content); err != nil {
 			return nil, err
@@ -165,6 +169,7 @@ func attributeChanges(info host.Info, owner Owner, mode state.Mode) report.Chang
 // Edit proposes what change makes of a file's text. A missing file reads as empty, and is created only if
 // change returns some text.
 func Edit(env *state.Env, spec Spec, change func(text string) (string, error)) (report.Changes, error) {
+	env.Quotes(spec.Path)
 	text, err := env.Host.ReadFile(spec.Path)
 	missing := host.IsMissing(err)
 	if err != nil && !missing {

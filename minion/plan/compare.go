@@ -57,7 +57,7 @@ func (p Plan) pair(states []report.State, visit func(now report.State, planned *
 
 // Differences says how a fresh dry run departs from the plan. A state that was unknown may go either way.
 func (p Plan) Differences(states []report.State) diag.List {
-	var found []string
+	var found diag.List
 	left := p.pair(states, func(now report.State, planned *report.State) {
 		var what string
 		switch {
@@ -74,14 +74,19 @@ func (p Plan) Differences(states []report.State) diag.List {
 				return
 			}
 		}
-		found = append(found, strings.TrimSpace(fmt.Sprintf("%s %s\n%s\n%s", identify(now), what, now.Comment, diffOf(now))))
+		heading := fmt.Sprintf("%s %s\n", identify(now), what)
+		problem := diag.Problem{Message: strings.TrimSpace(heading + now.Comment + "\n" + diffOf(now))}
+		if now.PrivateChanges || now.PrivateComment {
+			problem.PrivateFrom = 1 + strings.Count(heading, "\n")
+		}
+		found = append(found, problem)
 	})
 	for _, planned := range left {
 		if isCertain(planned) {
-			found = append(found, fmt.Sprintf("%s is in the plan, and would no longer change", identify(planned)))
+			found = append(found, diag.At(diag.Pos{}, "%s is in the plan, and would no longer change", identify(planned)))
 		}
 	}
-	return problems(found)
+	return firstFew(found)
 }
 
 // isCertain reports whether a change is sure to be needed. That of a Kubernetes object never is: the objects are
@@ -122,24 +127,21 @@ func differs(planned, now report.State, a aspect) bool {
 
 // Surprises says what an apply has done that the plan did not list, as after a command that edits a managed file.
 func (p Plan) Surprises(states []report.State) diag.List {
-	var found []string
+	var found diag.List
 	p.pair(states, func(now report.State, planned *report.State) {
 		switch {
 		case planned == nil && (now.Status == report.Changed || len(now.Changes) > 0):
-			found = append(found, fmt.Sprintf("%s made a change that the plan does not list", identify(now)))
+			found = append(found, diag.At(diag.Pos{}, "%s made a change that the plan does not list", identify(now)))
 		case planned != nil && planned.Status == report.Changed && differs(*planned, now, content):
-			found = append(found, fmt.Sprintf("%s used other content than the plan shows", identify(now)))
+			found = append(found, diag.At(diag.Pos{}, "%s used other content than the plan shows", identify(now)))
 		}
 	})
-	return problems(found)
+	return firstFew(found)
 }
 
-func problems(messages []string) (list diag.List) {
-	for _, message := range messages[:min(len(messages), maxListed)] {
-		list = append(list, diag.Problem{Message: message})
-	}
-	if len(messages) > maxListed {
-		list = append(list, diag.Problem{Message: fmt.Sprintf("%d more states depart from the plan", len(messages)-maxListed)})
+func firstFew(list diag.List) diag.List {
+	if len(list) > maxListed {
+		return append(list[:maxListed], diag.At(diag.Pos{}, "%d more states depart from the plan", len(list)-maxListed))
 	}
 	return list
 }

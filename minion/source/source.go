@@ -124,6 +124,7 @@ func (s Spec) local(ctx context.Context, env *state.Env, name string) (Found, er
 	} else if err != nil {
 		return Found{}, &state.ArgumentError{Name: "source", Err: err}
 	}
+	env.Quotes(name)
 	content, err := env.Host.Open(name)
 	if err != nil || s.Hash == "" || s.SkipVerify {
 		return Found{URL: name, Content: content, Mode: info.Mode}, err

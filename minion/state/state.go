@@ -78,8 +78,13 @@ type Env struct {
 	FollowUpOwed bool
 	// Sensitive reports whether the state has read a secret so far.
 	Sensitive func() bool
+	// Publishes is set if the state says show_changes: True, which shows the text of a private file to everyone.
+	Publishes bool
 
-	notes []string
+	notes         []string
+	quoted        []string
+	quotesPrivate bool
+	notesQuote    bool
 }
 
 // MayCreate returns the Unsure of a plan that rests on something's absence; "" if nothing unforeseen precedes it.

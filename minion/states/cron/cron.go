@@ -71,6 +71,7 @@ func (o owner) update(ctx context.Context, env *state.Env, subject string, chang
 	install := tool.Action(process.Command{Argv: append(argv, "-"), Stdin: updated})
 	install.Predict = func(facts host.Facts) { facts.Assume(tabKey(account.Name), updated) }
 	env.Host.Act(install)
+	env.QuotesPrivate()
 	before := host.Text(old)
 	diff, err := files.Diff("crontab", &before, host.Text(updated))
 	return state.Plan{Comment: "Update the crontab of " + o.User, Changes: report.Changes{o.User: subject, "diff": diff}}, err

@@ -23,7 +23,7 @@ type destination struct {
 	MakeDirs    bool       `arg:"makedirs" doc:"Create missing parent folders."`
 	DirMode     state.Mode `arg:"dir_mode" doc:"The mode of the parent folders that are created."`
 	Create      bool       `arg:"create" doc:"False manages the file only if it exists."`
-	ShowChanges bool       `arg:"show_changes,show_diff" doc:"False hides the diff."`
+	ShowChanges bool       `arg:"show_changes,show_diff" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
 	Backup      archival   `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
 	CheckCmd    string     `arg:"check_cmd" doc:"A command that must accept the new content, whose temporary path is appended to it."`
 	TmpDir      string     `arg:"tmp_dir" doc:"Where check_cmd's temporary file goes."`
@@ -56,6 +56,9 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 	}
 	unsure := ""
 	if !same && d.CheckCmd != "" && !env.Host.Staged() {
+		if env.Quotes(spec.Path); (spec.Mode.Given || !exists) && spec.Mode.Or(0o666&^env.Umask)&0o004 == 0 {
+			env.QuotesPrivate() // a refused file never gets its mode
+		}
 		if found, err = found.Fetched(env); err == nil {
 			unsure, err = d.vet(ctx, env, found.Content)
 		}

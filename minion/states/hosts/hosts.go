@@ -92,7 +92,7 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 			case p.Clean:
 				e.remove(name)
 			default:
-				env.Note("%s also has the address %s, which clean: True would remove", name, e.address)
+				env.NoteQuoting("%s also has the address %s, which clean: True would remove", name, e.address)
 			}
 		}
 		for _, address := range addresses {

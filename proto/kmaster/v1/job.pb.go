@@ -403,9 +403,11 @@ func (x *Rollout) GetConfirmWithin() *durationpb.Duration {
 }
 
 type Exec struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Argv          []string               `protobuf:"bytes,1,rep,name=argv,proto3" json:"argv,omitempty"`
-	Timeout       *durationpb.Duration   `protobuf:"bytes,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Argv    []string               `protobuf:"bytes,1,rep,name=argv,proto3" json:"argv,omitempty"`
+	Timeout *durationpb.Duration   `protobuf:"bytes,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// Only on the masters: the true arguments, if argv has a secret masked.
+	SealedArgv    []byte `protobuf:"bytes,3,opt,name=sealed_argv,json=sealedArgv,proto3" json:"sealed_argv,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -450,6 +452,13 @@ func (x *Exec) GetArgv() []string {
 func (x *Exec) GetTimeout() *durationpb.Duration {
 	if x != nil {
 		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Exec) GetSealedArgv() []byte {
+	if x != nil {
+		return x.SealedArgv
 	}
 	return nil
 }
@@ -701,8 +710,10 @@ type Detail struct {
 	Warnings []*Problem             `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	States   []*StateResult         `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
 	// What the host answered its templates, as the JSON of a --calls file.
-	Calls         []byte    `protobuf:"bytes,5,opt,name=calls,proto3" json:"calls,omitempty"`
-	Orphans       []*Orphan `protobuf:"bytes,6,rep,name=orphans,proto3" json:"orphans,omitempty"`
+	Calls   []byte    `protobuf:"bytes,5,opt,name=calls,proto3" json:"calls,omitempty"`
+	Orphans []*Orphan `protobuf:"bytes,6,rep,name=orphans,proto3" json:"orphans,omitempty"`
+	// Private text is marked. Without this, all that may be a file's text is private.
+	MarksPrivate  bool `protobuf:"varint,7,opt,name=marks_private,json=marksPrivate,proto3" json:"marks_private,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -777,6 +788,13 @@ func (x *Detail) GetOrphans() []*Orphan {
 		return x.Orphans
 	}
 	return nil
+}
+
+func (x *Detail) GetMarksPrivate() bool {
+	if x != nil {
+		return x.MarksPrivate
+	}
+	return false
 }
 
 // Orphan is a path that an earlier revision created and that the applied one does not manage.
@@ -865,10 +883,12 @@ func (x *Orphan) GetKept() string {
 }
 
 type Problem struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	File          string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
-	Line          int32                  `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
-	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	File    string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Line    int32                  `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	Message string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// The line of the message from which on it may quote a file that is not world-readable; 0 if it does not.
+	PrivateFrom   int32 `protobuf:"varint,4,opt,name=private_from,json=privateFrom,proto3" json:"private_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -924,6 +944,13 @@ func (x *Problem) GetMessage() string {
 	return ""
 }
 
+func (x *Problem) GetPrivateFrom() int32 {
+	if x != nil {
+		return x.PrivateFrom
+	}
+	return 0
+}
+
 type StateResult struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -939,8 +966,11 @@ type StateResult struct {
 	StartMicroseconds *int64 `protobuf:"zigzag64,9,opt,name=start_microseconds,json=startMicroseconds,proto3,oneof" json:"start_microseconds,omitempty"`
 	Irreversible      bool   `protobuf:"varint,10,opt,name=irreversible,proto3" json:"irreversible,omitempty"`
 	Fingerprint       string `protobuf:"bytes,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// These parts may hold the text of a file that is not world-readable, or are an exec's.
+	PrivateChanges bool `protobuf:"varint,12,opt,name=private_changes,json=privateChanges,proto3" json:"private_changes,omitempty"`
+	PrivateComment bool `protobuf:"varint,13,opt,name=private_comment,json=privateComment,proto3" json:"private_comment,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *StateResult) Reset() {
@@ -1050,6 +1080,20 @@ func (x *StateResult) GetFingerprint() string {
 	return ""
 }
 
+func (x *StateResult) GetPrivateChanges() bool {
+	if x != nil {
+		return x.PrivateChanges
+	}
+	return false
+}
+
+func (x *StateResult) GetPrivateComment() bool {
+	if x != nil {
+		return x.PrivateComment
+	}
+	return false
+}
+
 // Progress is how far a node has come in a job.
 type Progress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1148,10 +1192,12 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x04soak\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x04soak\x12!\n" +
 	"\fmax_failures\x18\x05 \x01(\x05R\vmaxFailures\x12\x1a\n" +
 	"\brollback\x18\x06 \x01(\bR\brollback\x12@\n" +
-	"\x0econfirm_within\x18\a \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\"O\n" +
+	"\x0econfirm_within\x18\a \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\"\xae\x01\n" +
 	"\x04Exec\x12\x12\n" +
 	"\x04argv\x18\x01 \x03(\tR\x04argv\x123\n" +
-	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"\x06\n" +
+	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12]\n" +
+	"\vsealed_argv\x18\x03 \x01(\fB<ړ\x198\b\x02\x124an exec with a secret of the pillar in its argumentsR\n" +
+	"sealedArgv\"\x06\n" +
 	"\x04Ping\"\xdd\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12/\n" +
@@ -1166,25 +1212,27 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\vStateCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\rR\achanged\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xf5\x01\n" +
+	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xa2\x02\n" +
 	"\x06Detail\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12+\n" +
 	"\x06errors\x18\x02 \x03(\v2\x13.kmaster.v1.ProblemR\x06errors\x12/\n" +
 	"\bwarnings\x18\x03 \x03(\v2\x13.kmaster.v1.ProblemR\bwarnings\x12/\n" +
 	"\x06states\x18\x04 \x03(\v2\x17.kmaster.v1.StateResultR\x06states\x12\x14\n" +
 	"\x05calls\x18\x05 \x01(\fR\x05calls\x12,\n" +
-	"\aorphans\x18\x06 \x03(\v2\x12.kmaster.v1.OrphanR\aorphans\"\x84\x01\n" +
+	"\aorphans\x18\x06 \x03(\v2\x12.kmaster.v1.OrphanR\aorphans\x12+\n" +
+	"\rmarks_private\x18\a \x01(\bB\x06ړ\x19\x02\b\x02R\fmarksPrivate\"\x84\x01\n" +
 	"\x06Orphan\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
 	"\x05state\x18\x03 \x01(\tR\x05state\x12\x10\n" +
 	"\x03sls\x18\x04 \x01(\tR\x03sls\x12\x16\n" +
 	"\x06pruned\x18\x05 \x01(\bR\x06pruned\x12\x12\n" +
-	"\x04kept\x18\x06 \x01(\tR\x04kept\"K\n" +
+	"\x04kept\x18\x06 \x01(\tR\x04kept\"v\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xe0\x02\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12)\n" +
+	"\fprivate_from\x18\x04 \x01(\x05B\x06ړ\x19\x02\b\x02R\vprivateFrom\"\xc2\x03\n" +
 	"\vStateResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03sls\x18\x02 \x01(\tR\x03sls\x12\x1a\n" +
@@ -1197,7 +1245,9 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x12start_microseconds\x18\t \x01(\x12H\x00R\x11startMicroseconds\x88\x01\x01\x12\"\n" +
 	"\firreversible\x18\n" +
 	" \x01(\bR\firreversible\x12 \n" +
-	"\vfingerprint\x18\v \x01(\tR\vfingerprintB\x15\n" +
+	"\vfingerprint\x18\v \x01(\tR\vfingerprint\x12/\n" +
+	"\x0fprivate_changes\x18\f \x01(\bB\x06ړ\x19\x02\b\x02R\x0eprivateChanges\x12/\n" +
+	"\x0fprivate_comment\x18\r \x01(\bB\x06ړ\x19\x02\b\x02R\x0eprivateCommentB\x15\n" +
 	"\x13_start_microseconds\"N\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x05R\x04done\x12\x14\n" +

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/report"
+	"kmaster/internal/staging"
+	"kmaster/internal/value"
+	"kmaster/minion/files"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// privacy is what a state has had to do with the text of files that are not world-readable.
+type privacy struct {
+	quoted []string // the files whose text its changes may hold
+	quotes bool     // one of them is private
+	read   bool     // it has read a private file
+	erred  bool     // its comment has a parser's or a program's words, which may quote what it read
+}
+
+// readsCredentials are the modules that read private files only to sign in or to check a key, and quote none.
+var readsCredentials = []string{"check", "group", "http", "kubernetes", "pki", "user"}
+
+// notePlan looks at the files of a plan as they were, and as it leaves them. A state with nothing to report costs nothing.
+func (r *run) notePlan(t *task, env *state.Env, plan state.Plan, err error) {
+	if r.Offline || err == nil && len(env.Host.Steps()) == 0 && len(plan.Changes) == 0 && plan.Failure == "" && !env.NotesQuote() {
+		return
+	}
+	r.noteReads(t)
+	quoted, private := env.Quoted()
+	t.privacy.quoted = append(t.privacy.quoted, quoted...)
+	t.privacy.quotes = t.privacy.quotes || private || anyPrivate(r.Host.View(), quoted) || anyPrivate(env.Host.View, quoted) ||
+		r.DryRun && anyPrivate(r.Host.Disk(), quoted)
+	_, skips := errors.AsType[state.Skip](err)
+	t.privacy.erred = t.privacy.erred || env.NotesQuote() || plan.Failure != "" || plan.Unsure != "" && len(t.options.CheckCmd) > 0 ||
+		err != nil && !skips && !host.IsMissing(err) && !errors.Is(err, host.ErrStaged)
+}
+
+// noteActions is notePlan for what a plan's actions have done.
+func (r *run) noteActions(t *task, draft *host.Draft, outcome result) {
+	if t.chunk.Module == "module" {
+		r.noteReads(t)
+	}
+	t.privacy.erred = t.privacy.erred || draft.HasActions() && (!outcome.succeeded() || t.chunk.Args.Has("stateful"))
+}
+
+func (r *run) noteReads(t *task) {
+	if slices.Contains(readsCredentials, t.chunk.Module) {
+		return
+	}
+	for _, name := range r.Host.TakeOpened() {
+		if t.privacy.read = t.privacy.read || !host.Within(name, r.DataDir) && !r.Host.View().WorldReadable(name); t.privacy.read {
+			return
+		}
+	}
+}
+
+func anyPrivate(view host.View, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return !view.WorldReadable(name) })
+}
+
+// markPrivate marks the parts of a state's report that are only for root. It comes at the end of the run, since a later
+// state may have closed the file or a folder above it.
+func (r *run) markPrivate(t *task) {
+	out := t.result
+	if len(out.changes) == 0 && !t.privacy.erred {
+		return
+	}
+	show, given := state.ShowsChanges(t.chunk.Args)
+	if show {
+		return
+	}
+	if given {
+		hideDiffs(out.changes)
+	}
+	p := t.privacy
+	private := p.quotes || anyPrivate(r.Host.View(), p.quoted) || r.namesPrivateFile(t) ||
+		p.read && (len(p.quoted) > 0 || t.chunk.Module == "module")
+	out.privateChanges = (private || given) && len(out.changes) > 0
+	out.privateComment = p.erred && (private || p.read)
+}
+
+// namesPrivateFile reports whether a state runs a command on a private file, which the command may print.
+func (r *run) namesPrivateFile(t *task) bool {
+	if t.chunk.Module != "cmd" && t.chunk.Module != "module" && t.chunk.FunctionName() != "check.command" {
+		return false
+	}
+	view := r.Host.View()
+	for _, text := range staging.Texts(value.NewList(t.chunk.Name, t.chunk.Args)) {
+		for _, word := range Words(text) {
+			if !path.IsAbs(word) {
+				continue
+			}
+			if info, err := view.Stat(word); err == nil && info.IsFile() && info.Mode&0o100 == 0 && !view.WorldReadable(word) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// hideDiffs heeds show_changes: False for the functions that leave it to the engine.
+func hideDiffs(changes report.Changes) {
+	for key, change := range changes {
+		if nested, ok := change.(report.Changes); ok {
+			hideDiffs(nested)
+		} else if text, ok := change.(string); ok && key == "diff" && strings.Contains(text, "\n") {
+			changes[key] = files.HiddenDiff
+		}
+	}
+}
