@@ -127,9 +127,5 @@ func (s *Server) visibleNodes(ctx context.Context, target string) ([]*storepb.No
 	if err := s.dispatcher.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	nodes, err := s.catalog.Match(ctx, s.store.Nodes(), cmp.Or(target, userOf(ctx).GetRights().GetTarget()), nil)
-	if err != nil {
-		return nil, err
-	}
-	return nodes, s.checkScope(ctx, nodes...)
+	return s.selectNodes(ctx, s.store.Nodes(), cmp.Or(target, userOf(ctx).GetRights().GetTarget()), nil, false)
 }
