@@ -34,10 +34,49 @@ func (r *run) notePlan(t *task, env *state.Env, plan state.Plan, err error) {
 	quoted, private := env.Quoted()
 	t.privacy.quoted = append(t.privacy.quoted, quoted...)
 	t.privacy.quotes = t.privacy.quotes || private || anyPrivate(r.Host.View(), quoted) || anyPrivate(env.Host.View, quoted) ||
-		r.DryRun && anyPrivate(r.Host.Disk(), quoted)
+		slices.ContainsFunc(quoted, r.wasPrivate)
+	if err == nil {
+		r.noteOpening(env.Host)
+	}
 	_, skips := errors.AsType[state.Skip](err)
 	t.privacy.erred = t.privacy.erred || env.NotesQuote() || plan.Failure != "" || plan.Unsure != "" && len(t.options.CheckCmd) > 0 ||
 		err != nil && !skips && !host.IsMissing(err) && !errors.Is(err, host.ErrStaged)
+}
+
+// noteOpening remembers what was private before a plan's steps, since it still is after a dry run.
+func (r *run) noteOpening(draft *host.Draft) {
+	before := r.Host.View()
+	for _, step := range draft.Steps() {
+		var from, to string
+		switch step := step.(type) {
+		case host.SetAttributes:
+			from, to = step.Path, step.Path
+		case host.WriteFile:
+			from, to = step.Path, step.Path
+		case host.Move:
+			from, to = step.From, step.To
+		default:
+			continue
+		}
+		if info, err := before.Lstat(from); err == nil && (info.IsDir() && info.Mode&0o001 == 0 || !before.WorldReadable(from) || r.wasPrivate(from)) {
+			if r.secrets.closed == nil {
+				r.secrets.closed = map[string]bool{}
+			}
+			r.secrets.closed[to] = true
+		}
+	}
+}
+
+func (r *run) wasPrivate(name string) bool {
+	if len(r.secrets.closed) == 0 {
+		return false
+	}
+	for name = r.fileOf(name); path.IsAbs(name) && name != "/"; name = path.Dir(name) {
+		if r.secrets.closed[name] {
+			return true
+		}
+	}
+	return false
 }
 
 // noteActions is notePlan for what a plan's actions have done.

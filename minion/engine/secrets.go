@@ -20,6 +20,8 @@ const hiddenText = "<hidden: a secret was used>"
 type secrecy struct {
 	files map[string]bool    // that a state of this run gives a secret, folders of file.recurse included
 	wrote map[*task][]string // the files whose content each state replaces
+
+	closed map[string]bool // the files and folders that were not open to everyone when a state of this run changed them
 }
 
 // label returns a state's ID as it may be shown.
@@ -36,7 +38,7 @@ func (r *run) trackSecrets(t *task, env *state.Env) {
 		return
 	}
 	if r.secrets.wrote == nil {
-		r.secrets = secrecy{files: map[string]bool{}, wrote: map[*task][]string{}}
+		r.secrets.files, r.secrets.wrote = map[string]bool{}, map[*task][]string{}
 	}
 	var written []string
 	for _, step := range env.Host.Steps() {
