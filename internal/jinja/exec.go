@@ -20,6 +20,7 @@ type render struct {
 	line     int
 	// captured is the latest text rendered into a value, kept for its line map.
 	captured *Output
+	coverage *Coverage // may be nil
 }
 
 func (r *render) pos() diag.Pos { return diag.Pos{File: r.template.origin, Line: r.line} }
@@ -71,6 +72,7 @@ const (
 )
 
 func (f *frame) exec(body []syntax.Stmt) flow {
+	f.coverage.enter(f.template, body)
 	for _, statement := range body {
 		f.line = statement.Start()
 		f.Step()
