@@ -19,7 +19,12 @@ func (f *frame) eval(expression syntax.Expr) value.Value {
 	if f.nesting++; f.nesting > maxNesting {
 		py.Raise("an expression is past the nesting limit of %d", maxNesting)
 	}
-	v := f.compound(expression)
+	var v value.Value
+	if f.unknowns == nil {
+		v = f.compound(expression)
+	} else {
+		v = f.unknowns.compound(f, expression)
+	}
 	f.nesting--
 	return v
 }

@@ -21,6 +21,8 @@ type render struct {
 	// captured is the latest text rendered into a value, kept for its line map.
 	captured *Output
 	coverage *Coverage // may be nil
+	// unknowns is nil unless the render is partial.
+	unknowns *Unknowns
 }
 
 func (r *render) pos() diag.Pos { return diag.Pos{File: r.template.origin, Line: r.line} }
@@ -73,6 +75,9 @@ const (
 
 func (f *frame) exec(body []syntax.Stmt) flow {
 	f.coverage.enter(f.template, body)
+	if f.unknowns != nil {
+		return f.unknowns.exec(f, body)
+	}
 	for _, statement := range body {
 		f.line = statement.Start()
 		f.Step()

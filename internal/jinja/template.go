@@ -66,7 +66,7 @@ func (env Env) Render(ctx context.Context, file File) (output Output, err error)
 	if file.Template.static != nil {
 		return *file.Template.static, nil
 	}
-	r := &render{env: env, library: builtins(), template: file.Template, coverage: coverageOf(ctx)}
+	r := &render{env: env, library: builtins(), template: file.Template, coverage: coverageOf(ctx), unknowns: UnknownsOf(ctx)}
 	defer r.watch(ctx)()
 	defer func() {
 		// A master renders other people's templates, and must outlive a fault in this package.
