@@ -71,6 +71,7 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 		return false, err
 	}
 	l.learn(welcome.Masters.GetAddresses())
+	l.drift.Heard(welcome.Latest)
 	l.Log.Info("connected", "id", l.ID, "master", l.conn.Master())
 	beating.Go(func() { l.sendHeartbeats(stream, welcome.HeartbeatInterval.AsDuration()) })
 	for err == nil {

@@ -191,7 +191,7 @@ func (a *minionAPI) Report(ctx context.Context, request *pb.ReportRequest) (*pb.
 	case started(task) && a.leavesNoStates(ctx, job, node, request.Result):
 		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, wire.Failure(report.NodeFailed, errLostStates))
 	case started(task):
-		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, checkedResult(request.Result))
+		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, a.maskExec(ctx, job, node, checkedResult(request.Result)))
 	case task == nil, store.Status(task) == report.NodePending:
 		return nil, errors.New("this node was not assigned that job")
 	}

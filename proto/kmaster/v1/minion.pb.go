@@ -787,8 +787,6 @@ type ClaimResponse struct {
 	Work isClaimResponse_Work `protobuf_oneof:"work"`
 	// The least time between two reports of this job's progress. Regular heartbeats go on regardless.
 	ProgressPause *durationpb.Duration `protobuf:"bytes,5,opt,name=progress_pause,json=progressPause,proto3" json:"progress_pause,omitempty"`
-	// With an exec: the secrets of the node's pillar, which its result must not show.
-	Secrets       *Value `protobuf:"bytes,6,opt,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -869,13 +867,6 @@ func (x *ClaimResponse) GetUndo() *Undo {
 func (x *ClaimResponse) GetProgressPause() *durationpb.Duration {
 	if x != nil {
 		return x.ProgressPause
-	}
-	return nil
-}
-
-func (x *ClaimResponse) GetSecrets() *Value {
-	if x != nil {
-		return x.Secrets
 	}
 	return nil
 }
@@ -1602,14 +1593,13 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
-	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\xbe\x02\n" +
+	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\x89\x02\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
 	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailure\x12&\n" +
 	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undo\x12@\n" +
-	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPause\x123\n" +
-	"\asecrets\x18\x06 \x01(\v2\x11.kmaster.v1.ValueB\x06ړ\x19\x02\b\x02R\asecretsB\x06\n" +
+	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPauseB\x06\n" +
 	"\x04work\"\x06\n" +
 	"\x04Undo\"\xde\a\n" +
 	"\n" +
@@ -1743,38 +1733,37 @@ var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	25, // 14: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
 	12, // 15: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
 	23, // 16: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	26, // 17: kmaster.v1.ClaimResponse.secrets:type_name -> kmaster.v1.Value
-	23, // 18: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	26, // 19: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	27, // 20: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	23, // 21: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	25, // 22: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	28, // 23: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	29, // 24: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	26, // 25: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	25, // 26: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	25, // 27: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 28: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	10, // 29: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	14, // 30: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	16, // 31: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	18, // 32: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	30, // 33: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	31, // 34: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	32, // 35: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 36: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	11, // 37: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	15, // 38: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	17, // 39: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	19, // 40: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	33, // 41: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	34, // 42: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	35, // 43: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	36, // [36:44] is the sub-list for method output_type
-	28, // [28:36] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	23, // 17: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	26, // 18: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	27, // 19: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	23, // 20: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	25, // 21: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	28, // 22: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	29, // 23: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	26, // 24: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	25, // 25: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	25, // 26: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 27: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	10, // 28: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	14, // 29: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	16, // 30: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	18, // 31: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	30, // 32: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	31, // 33: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	32, // 34: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 35: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	11, // 36: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	15, // 37: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	17, // 38: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	19, // 39: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	33, // 40: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	34, // 41: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	35, // 42: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	35, // [35:43] is the sub-list for method output_type
+	27, // [27:35] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
