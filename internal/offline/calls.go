@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kmaster/internal/diag"
+	"kmaster/internal/inventory"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
 	"kmaster/internal/serial"
@@ -96,11 +97,20 @@ func (c Calls) Call(_ context.Context, call render.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer, ok := c.answers[key]
+	if answer, ok := c.answers[key]; ok {
+		return value.DeepCopy(answer), nil
+	}
+	// An inventory has only a hash of the arguments.
+	arguments, err := inventory.ArgumentsOf(call.Function, call.Args, call.Kwargs)
+	if err != nil {
+		return nil, err
+	}
+	hidden, _ := callText(render.Call{Function: call.Function, Args: []value.Value{arguments.Hidden()}}) // a text always encodes
+	answer, ok := c.answers[hidden]
 	if !ok {
 		return nil, diag.Errorf(diag.Unanswered, "", `only a node can answer this; add to the list in the --calls file: %s, "return": ...}`, key)
 	}
-	return value.DeepCopy(answer), nil
+	return arguments.Restore(answer), nil
 }
 
 // Has implements render.Host.
