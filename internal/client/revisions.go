@@ -24,6 +24,7 @@ type Git struct {
 type Revision struct {
 	ID string `json:"id"`
 	Git
+	Content      string    `json:"-"` // the same for every checkout of the same files
 	User         string    `json:"user"`
 	Created      time.Time `json:"created"`
 	Files        int       `json:"files"`
@@ -43,15 +44,19 @@ type Revision struct {
 func revisionOf(r *pb.Revision, fleetDefault string) Revision {
 	return Revision{
 		ID: r.GetId(), Git: Git{Commit: r.GetSnapshot().GetGitCommit(), Dirty: r.GetSnapshot().GetGitDirty()},
-		User: r.GetUser(), Created: r.GetCreated().AsTime(), Files: int(r.GetFiles()), Size: r.GetSize(),
+		Content: r.GetSnapshot().GetContent(), User: r.GetUser(), Created: r.GetCreated().AsTime(), Files: int(r.GetFiles()), Size: r.GetSize(),
 		FleetDefault: r.GetId() == fleetDefault, Applied: r.GetApplied(),
 	}
 }
 
-// Upload stores a tree as a revision, sending only the files that the master lacks.
+// Upload stores a tree as a revision, sending only the files that the master lacks. It sends nothing of a tree whose
+// states would hand a secret to every node.
 func (c *Client) Upload(ctx context.Context, t *tree.Tree, git Git) (Revision, error) {
 	packed, err := revision.Pack(t)
 	if err != nil {
+		return Revision{}, err
+	}
+	if err := packed.CheckSecrets(); err != nil {
 		return Revision{}, err
 	}
 	packed.Snapshot.GitCommit, packed.Snapshot.GitDirty = git.Commit, git.Dirty

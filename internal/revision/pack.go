@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"kmaster/internal/blob"
+	"kmaster/internal/keyscan"
 	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	pb "kmaster/proto/kmaster/v1"
@@ -30,6 +31,9 @@ type Packed struct {
 	Snapshot *pb.Snapshot
 	Blobs    map[string]tree.File // by hash, manifests included
 	folder   string
+	tree     *tree.Tree
+	secrets  []secret
+	head     bytes.Buffer // the start of the file that was last hashed
 }
 
 // Pack hashes every file of a tree.
@@ -47,7 +51,7 @@ func Pack(t *tree.Tree) (*Packed, error) {
 	if len(states)+len(pillar) > tree.MaxFiles {
 		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", tree.MaxFiles)
 	}
-	p := &Packed{Snapshot: &pb.Snapshot{}, Blobs: map[string]tree.File{}}
+	p := &Packed{Snapshot: &pb.Snapshot{}, Blobs: map[string]tree.File{}, tree: t}
 	// A fault in the settings fails each node of a job. But an earlier master would not see two top files as one.
 	settings, settingsErr := top.ReadSettings(t, nil)
 	if _, err := t.States.File(tree.TopName); err == nil && t.TopYAML != nil && settingsErr != nil {
@@ -56,10 +60,10 @@ func Pack(t *tree.Tree) (*Packed, error) {
 	Mark(p.Snapshot, settings)
 	p.folder = commonFolder(slices.Concat(states, pillar), t.PillarData, t.TopYAML)
 	var inStates, inPillar []*pb.ManifestFile
-	if p.Snapshot.States, inStates, err = p.addManifest(states); err != nil {
+	if p.Snapshot.States, inStates, err = p.addManifest(states, p.addState, tree.Ignored(t.States)); err != nil {
 		return nil, err
 	}
-	if p.Snapshot.Pillar, inPillar, err = p.addManifest(pillar); err != nil {
+	if p.Snapshot.Pillar, inPillar, err = p.addManifest(pillar, p.addFile, nil); err != nil {
 		return nil, err
 	}
 	if p.Snapshot.PillarData, err = p.addFile(t.PillarData); err != nil {
@@ -96,10 +100,11 @@ func commonFolder(files []tree.File, singles ...*tree.File) string {
 	return folder
 }
 
-func (p *Packed) addManifest(files []tree.File) (string, []*pb.ManifestFile, error) {
+func (p *Packed) addManifest(files []tree.File, add func(*tree.File) (*pb.ManifestFile, error), ignored []string) (string, []*pb.ManifestFile, error) {
 	manifest := &pb.Manifest{Version: manifestVersion}
+	manifest.Ignored = slices.DeleteFunc(slices.Clone(ignored), func(name string) bool { return !utf8.ValidString(name) }) // no state can name those
 	for _, file := range files {
-		entry, err := p.addFile(&file)
+		entry, err := add(&file)
 		if err != nil {
 			return "", nil, err
 		}
@@ -114,6 +119,15 @@ func (p *Packed) addManifest(files []tree.File) (string, []*pb.ManifestFile, err
 		return io.NopCloser(bytes.NewReader(data)), nil
 	}}
 	return hash, manifest.Files, nil
+}
+
+// addState looks for secrets in the same bytes that it hashes.
+func (p *Packed) addState(file *tree.File) (*pb.ManifestFile, error) {
+	entry, err := p.addFile(file)
+	if found := keyscan.Find(file.Path, p.head.Bytes()); found.What != "" {
+		p.secrets = append(p.secrets, secret{found, *file})
+	}
+	return entry, err
 }
 
 func (p *Packed) addFile(file *tree.File) (*pb.ManifestFile, error) {
@@ -132,7 +146,15 @@ func (p *Packed) addFile(file *tree.File) (*pb.ManifestFile, error) {
 	}
 	defer content.Close()
 	sum := sha256.New()
-	size, err := io.Copy(sum, content)
+	p.head.Reset()
+	p.head.Grow(int(min(file.Size, keyscan.Limit)) + bytes.MinRead)
+	size, err := p.head.ReadFrom(io.LimitReader(content, keyscan.Limit))
+	sum.Write(p.head.Bytes())
+	if err == nil && size == keyscan.Limit {
+		var rest int64
+		rest, err = io.Copy(sum, content)
+		size += rest
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", file.Origin, err)
 	}

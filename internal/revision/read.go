@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -17,7 +18,7 @@ import (
 type Opener func(hash string) (io.ReadCloser, error)
 
 // ReadManifest reads and checks a manifest, and returns its files, whose content comes from open too.
-func ReadManifest(hash string, open Opener) ([]tree.File, error) {
+func ReadManifest(hash string, open Opener) (tree.Files, error) {
 	content, err := open(hash)
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func ReadManifest(hash string, open Opener) ([]tree.File, error) {
 	if manifest.Version != manifestVersion {
 		return nil, fmt.Errorf("the manifest has version %d, and this program reads version %d: upgrade it", manifest.Version, manifestVersion)
 	}
-	if len(manifest.Files) > tree.MaxFiles {
+	if max(len(manifest.Files), len(manifest.Ignored)) > tree.MaxFiles {
 		return nil, fmt.Errorf("the tree is past the limit of %d files in a tree", tree.MaxFiles)
 	}
 	files := make([]tree.File, len(manifest.Files))
@@ -49,13 +50,23 @@ func ReadManifest(hash string, open Opener) ([]tree.File, error) {
 			return nil, err
 		}
 	}
-	return files, nil
+	return tree.WithIgnored(tree.FromList(files), manifest.Ignored), nil
+}
+
+// All lists the files that ReadManifest has returned, which cannot fail.
+func All(manifest tree.Files) []tree.File {
+	files, _ := manifest.Under("")
+	return files
 }
 
 func fileOf(entry *pb.ManifestFile, open Opener) (tree.File, error) {
 	hash := entry.Hash
 	if !blob.IsHash(hash) || entry.Size < 0 || entry.Size > blob.MaxSize {
 		return tree.File{}, fmt.Errorf("manifest: %.200q has an invalid hash or size", entry.Path)
+	}
+	if entry.Withheld != "" {
+		why := errors.New(entry.Withheld)
+		return tree.File{Path: entry.Path, Origin: entry.Origin, Hash: hash, Withheld: why, Open: func() (io.ReadCloser, error) { return nil, why }}, nil
 	}
 	return tree.File{
 		Path: entry.Path, Origin: entry.Origin, Size: entry.Size, Mode: fs.FileMode(entry.Mode).Perm(), Hash: hash,
@@ -73,8 +84,8 @@ func Unpack(snapshot *pb.Snapshot, open Opener) (*tree.Tree, []tree.File, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	t := &tree.Tree{States: tree.FromList(states), Pillar: tree.FromList(pillar)}
-	all := slices.Concat(states, pillar)
+	t := &tree.Tree{States: states, Pillar: pillar}
+	all := slices.Concat(All(states), All(pillar))
 	single := func(entry *pb.ManifestFile) (*tree.File, error) {
 		if entry == nil {
 			return nil, nil

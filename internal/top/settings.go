@@ -27,10 +27,12 @@ type Settings struct {
 
 	Certificates  map[string]Policy
 	SharedKeys    map[string]*target.Expr // who may have each
+	PrivateKeys   []KeyRule
 	OnFleetChange []Name
 
-	BesideSaltTop bool // there are both top.sls.yaml and top.sls
-	SetsNewNodes  bool // a stage has the key new_nodes
+	BesideSaltTop   bool // there are both top.sls.yaml and top.sls
+	SetsNewNodes    bool // a stage has the key new_nodes
+	SetsPrivateKeys bool // that section is there, if empty
 
 	entries []Entry
 }
@@ -80,7 +82,7 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 }
 
 func readSettings(ours, groups, saltTop tree.File) (Settings, error) {
-	rd, sections, err := openSections(ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "on_fleet_change")
+	rd, sections, err := openSections(ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change")
 	if err != nil {
 		return Settings{}, err
 	}
@@ -98,8 +100,9 @@ func readSettings(ours, groups, saltTop tree.File) (Settings, error) {
 		Matrix: rd.matrix(sections["matrix"]), Rollout: rd.rollout(sections["rollout"]), Groups: rd.groups,
 		Certificates: rd.policies(sections["certificates"]), SharedKeys: rd.sharedKeys(sections["shared_keys"]),
 		OnFleetChange: rd.fleetChange(sections["on_fleet_change"]), entries: rd.entries(sections["base"]),
-		BesideSaltTop: saltTop.Origin != "",
+		PrivateKeys: rd.privateKeys(sections["private_keys"]), BesideSaltTop: saltTop.Origin != "",
 	}
+	_, settings.SetsPrivateKeys = sections["private_keys"]
 	settings.SetsNewNodes = rd.setsNewNodes
 	if settings.BesideSaltTop && len(settings.entries) > 0 {
 		rd.fail(sections["base"].Line, "the tree has two top files, as both this and %s have targets; move these there, or remove that file", saltTop.Origin)

@@ -18,8 +18,9 @@ import (
 type folder struct {
 	dir     string // as the user named it
 	real    string
-	bounds  []string // where a symbolic link may lead
-	private string   // the pillar, which states must never expose; may be empty
+	bounds  []string   // where a symbolic link may lead
+	private string     // the pillar, which states must never expose; may be empty
+	ignored ignoreList // what git ignores here or in an earlier root
 }
 
 // entry is a path of a folder with its links followed.
@@ -29,7 +30,9 @@ type entry struct {
 }
 
 func (f *folder) File(name string) (File, error) {
-	name = path.Clean(name)
+	if name = path.Clean(name); f.ignored.covers(name) || f.ignored.has(name+"/") {
+		return File{}, notFound(name)
+	}
 	if file, ok := f.plainFile(name, smallFile); ok {
 		return file, nil
 	}
@@ -135,6 +138,9 @@ type walker struct {
 }
 
 func (w *walker) visit(name string) error {
+	if w.ignored.covers(name) || w.ignored.has(name+"/") {
+		return nil
+	}
 	if file, ok := w.plainFile(name, 0); ok && len(w.open) > 0 && len(w.files) < MaxFiles {
 		w.files = append(w.files, file)
 		return nil

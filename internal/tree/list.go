@@ -22,7 +22,7 @@ func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
 
 func (l list) File(name string) (File, error) {
 	if at, ok := slices.BinarySearchFunc(l, File{Path: path.Clean(name)}, byPath); ok {
-		return l[at], nil
+		return l[at], l[at].Withheld
 	}
 	return File{}, notFound(name)
 }

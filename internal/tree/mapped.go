@@ -8,6 +8,8 @@ type mapped struct {
 	change func(File) File
 }
 
+func (m mapped) Ignored() []string { return Ignored(m.files) }
+
 func (m mapped) File(path string) (File, error) {
 	file, err := m.files.File(path)
 	if err != nil {

@@ -25,7 +25,7 @@ type Options struct {
 	Pillar string   // a folder with top.sls, or one YAML or JSON file
 }
 
-// Open finds the parts of a tree on disk. It reads no file.
+// Open finds the parts of a tree on disk. It reads no file, and asks git what it ignores among the states.
 func Open(opts Options) (*Tree, error) {
 	home, roots, err := locateStates(opts)
 	if err != nil {
@@ -36,7 +36,7 @@ func Open(opts Options) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.States, err = joinRoots(home, roots, private); err != nil {
+	if err = t.joinRoots(home, roots, private); err != nil {
 		return nil, err
 	}
 	if t.TopYAML, err = findTopYAML(home, roots); err != nil {
@@ -173,8 +173,10 @@ func OpenFile(name string) (File, error) {
 	return newFile(filepath.Base(name), name, info, func() (io.ReadCloser, error) { return os.Open(name) })
 }
 
-// joinRoots lets links lead from one root to another or elsewhere in the tree, and hides the pillar from all of them.
-func joinRoots(home *folder, roots []*folder, pillar string) (Files, error) {
+// joinRoots sets the tree's states. It lets links lead from one root to another or elsewhere in the tree, and hides the pillar
+// from all of them. A file that git ignores hides those of later roots, as it would have won over them.
+func (t *Tree) joinRoots(home *folder, roots []*folder, pillar string) error {
+	var ignored ignoreList
 	var bounds []string
 	var layers overlay
 	for _, root := range roots {
@@ -185,10 +187,19 @@ func joinRoots(home *folder, roots []*folder, pillar string) (Files, error) {
 	}
 	for _, root := range roots {
 		if within(pillar, root.real) {
-			return nil, fmt.Errorf("the states in %s lie inside the pillar folder; keep the two apart", root.dir)
+			return fmt.Errorf("the states in %s lie inside the pillar folder; keep the two apart", root.dir)
 		}
 		root.bounds, root.private = bounds, pillar
+		s := survey{root: root}
+		if err := s.run(); err != nil {
+			return err
+		}
+		if ignored = newIgnoreList(append(s.found, ignored...)); len(ignored) > MaxFiles {
+			return tooManyFiles(root.dir)
+		}
+		root.ignored, t.GitMissing = ignored, t.GitMissing || s.noGit
 		layers = append(layers, root)
 	}
-	return layers, nil
+	t.States = WithIgnored(layers, ignored)
+	return nil
 }

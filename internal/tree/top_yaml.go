@@ -12,12 +12,12 @@ import (
 func findTopYAML(home *folder, roots []*folder) (*File, error) {
 	at := slices.IndexFunc(roots, hasSaltTop)
 	main := roots[max(at, 0)]
-	if name := filepath.Base(main.dir); home == nil && at >= 0 && (name == "salt" || name == "states") {
+	if name := filepath.Base(main.dir); at >= 0 && (name == "salt" || name == "states") && (home == nil || !has(home, TopYAMLName)) {
 		home, _ = openFolder("--states", filepath.Join(main.dir, "..")) // as in --states /srv/salt; it need not be readable
 	}
-	places := []*folder{main}
+	places := []Files{main.withIgnored()}
 	if home != nil {
-		places = []*folder{home, main}
+		places = []Files{home, places[0]}
 	}
 	var found *File
 	for _, place := range places {
@@ -35,8 +35,12 @@ func findTopYAML(home *folder, roots []*folder) (*File, error) {
 	return found, nil
 }
 
-func hasSaltTop(root *folder) bool {
-	_, err := root.File(TopName)
+func (f *folder) withIgnored() Files { return ignoring{f, f.ignored} }
+
+func hasSaltTop(root *folder) bool { return has(root, TopName) }
+
+func has(place *folder, name string) bool {
+	_, err := place.withIgnored().File(name)
 	return !isMissing(err)
 }
 

@@ -14,12 +14,8 @@ import (
 	"kmaster/internal/tree"
 )
 
-const (
-	// Files up to this size are fetched together before the job starts; larger ones only if the node needs them.
-	smallFile = 256 << 10
-	// spare is how much of earlier revisions is kept, for going back to one.
-	spare = 256 << 20
-)
+// spare is how much of earlier revisions is kept, for going back to one.
+const spare = 256 << 20
 
 // Fetch stores the given blobs of a revision in the cache, in one round trip.
 type Fetch func(hashes []string) error
@@ -45,15 +41,15 @@ func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned func() []strin
 		return nil, err
 	}
 	var missing []string
-	for _, file := range files {
-		if !r.inUse[file.Hash] && file.Size <= smallFile {
+	for _, file := range revision.All(files) {
+		if !r.inUse[file.Hash] && file.Size <= revision.SmallFile && file.Withheld == nil {
 			if size, ok := blobs.Size(file.Hash); !ok || size != file.Size {
 				missing = append(missing, file.Hash)
 			}
 		}
 		r.inUse[file.Hash] = true
 	}
-	r.Files = tree.FromList(files)
+	r.Files = files
 	if len(missing) > 0 {
 		if err := r.get(missing); err != nil {
 			return nil, errors.Join(err, r.Trim())
@@ -61,6 +57,9 @@ func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned func() []strin
 	}
 	return r, nil
 }
+
+// Ignored lists what git ignored when the revision was uploaded.
+func (r *Revision) Ignored() []string { return tree.Ignored(r.Files) }
 
 func (r *Revision) get(hashes []string) error {
 	r.mu.Lock()
@@ -101,9 +100,10 @@ func (r *Revision) trim(pinned []string, spare int64) error {
 	keep := maps.Clone(r.inUse)
 	for _, manifest := range pinned {
 		keep[manifest] = true
-		files, _ := revision.ReadManifest(manifest, r.blobs.Open) // without it, its files are of no use
-		for _, file := range files {
-			keep[file.Hash] = true
+		if files, err := revision.ReadManifest(manifest, r.blobs.Open); err == nil { // without it, its files are of no use
+			for _, file := range revision.All(files) {
+				keep[file.Hash] = true
+			}
 		}
 	}
 	return r.blobs.Trim(keep, spare)

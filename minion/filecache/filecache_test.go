@@ -21,7 +21,7 @@ func must[T any](v T, err error) T {
 }
 
 func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
-	states := fstest.MapFS{"large": {Data: make([]byte, smallFile+1)}}
+	states := fstest.MapFS{"large": {Data: make([]byte, revision.SmallFile+1)}}
 	for i := range 300 {
 		states[fmt.Sprint("small", i)] = &fstest.MapFile{Data: fmt.Append(nil, i%200)}
 	}

@@ -54,7 +54,7 @@ type loaded struct {
 	tree   *tree.Tree
 	cache  *render.Cache
 	states string           // hash of the states' manifest
-	public map[string]int64 // sizes of the blobs that a minion may fetch
+	public map[string]int64 // sizes of the blobs that a minion may fetch, unless they are private keys
 }
 
 // New returns a catalog of the revisions in state.
@@ -80,15 +80,6 @@ func (c *Catalog) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
 	}
 	described.Id, err = revision.ID(snapshot)
 	return described, err
-}
-
-// Public returns the sizes of the blobs of a revision that its minions may fetch, by hash. It is shared.
-func (c *Catalog) Public(id string) (map[string]int64, error) {
-	l, err := c.load(id)
-	if err != nil {
-		return nil, err
-	}
-	return l.public, nil
 }
 
 func (c *Catalog) load(id string) (*loaded, error) {

@@ -46,9 +46,12 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if err != nil {
 		return state.Plan{}, err
 	}
-	members, err := r.members(env, root)
+	members, ignored, err := r.members(env, root)
 	if err != nil {
 		return state.Plan{}, err
+	}
+	if len(ignored) > 0 {
+		env.Note("What git ignores in the source is not copied, such as %s", path.Join(root, ignored[0]))
 	}
 	owner, err := r.Resolve(ctx, env)
 	if err != nil {
@@ -88,6 +91,9 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 			return state.Plan{}, err
 		}
 	}
+	for _, relative := range ignored { // the source has them, so clean must not take them for strays
+		targets = append(targets, path.Join(root, relative))
+	}
 	return planned(root, changes, r.clean(env, root, targets, changes))
 }
 
@@ -115,35 +121,58 @@ func (r *recurse) copy(ctx context.Context, env *state.Env, m member, owner file
 	return err
 }
 
-// members lists the files of the first source that exists, less those that the patterns leave out.
-func (r *recurse) members(env *state.Env, root string) ([]member, error) {
+// members lists the files of the first source that exists, less those that the patterns leave out, and the relative paths
+// of those that git ignores.
+func (r *recurse) members(env *state.Env, root string) (members []member, ignored []string, err error) {
 	for _, url := range r.Sources {
 		dir, err := source.TreePath(url)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if dir == "." {
 			dir = ""
 		}
 		all, err := env.Renderer.Files().Under(dir)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if len(all) == 0 {
 			continue
 		}
-		var members []member
 		for _, file := range all {
 			relative := strings.TrimPrefix(file.Path, dir+"/")
-			if wanted, err := r.wants(relative); err != nil {
-				return nil, err
-			} else if wanted {
+			switch wanted, err := r.wants(relative); {
+			case err != nil:
+				return nil, nil, err
+			case wanted && file.Withheld != nil:
+				return nil, nil, file.Withheld
+			case wanted:
 				members = append(members, member{file, path.Join(root, relative)})
 			}
 		}
-		return members, nil
+		ignored, err = r.ignoredIn(env.Renderer.Files(), dir)
+		return members, ignored, err
 	}
-	return nil, state.Invalid("source", "%w", diag.Errorf(diag.MissingSource, "", "the tree has no folder %s", strings.Join(r.Sources, " or ")))
+	return nil, nil, state.Invalid("source", "%w", diag.Errorf(diag.MissingSource, "", "the tree has no folder %s", strings.Join(r.Sources, " or ")))
+}
+
+// ignoredIn refuses a file that git ignores if include_pat asks for it.
+func (r *recurse) ignoredIn(all tree.Files, dir string) (ignored []string, err error) {
+	for _, name := range tree.Ignored(all) {
+		relative, below := strings.CutPrefix(name, dir+"/")
+		if !below && dir != "" {
+			continue
+		}
+		switch wanted, err := r.wants(relative); {
+		case err != nil:
+			return nil, err
+		case wanted && len(r.Include) > 0:
+			return nil, tree.IgnoredError(name)
+		case wanted:
+			ignored = append(ignored, relative)
+		}
+	}
+	return ignored, nil
 }
 
 func (r *recurse) wants(relative string) (bool, error) {
@@ -165,7 +194,7 @@ func recursedPaths(env *state.Env, chunk *sls.Chunk) ([]string, error) {
 	if _, err := state.Decode(&other, chunk.Args); err != nil {
 		return nil, err
 	}
-	members, err := other.members(env, path.Clean(chunk.Name))
+	members, _, err := other.members(env, path.Clean(chunk.Name))
 	paths := make([]string, len(members))
 	for i, m := range members {
 		paths[i] = m.target
