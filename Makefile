@@ -14,7 +14,7 @@ NFPM ?= bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) install dist test test-install test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate check-proto freeze-proto
+.PHONY: build $(PROGRAMS) install dist test test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate check-proto freeze-proto
 
 build: $(PROGRAMS)
 
@@ -38,6 +38,10 @@ test:
 # Installs from the archive, and from a clone. Needs git, GNU tar and man.
 test-install:
 	go test -tags install -count=1 ./test/install
+
+# Upgrades a running cluster from the last release, which it builds from the git history.
+test-upgrade:
+	go test -tags upgrade -count=1 -run Rolling ./test/upgrade
 
 # Needs user namespaces, to mount small file systems of its own.
 test-fulldisk:
@@ -77,7 +81,7 @@ bench-fleet:
 
 # The linter's cache holds absolute paths, so one that checkouts share reports on another's files.
 lint:
-	go vet -tags browser,chaos,fulldisk,install,lab ./...
+	go vet -tags browser,chaos,fulldisk,install,lab,upgrade ./...
 	GOLANGCI_LINT_CACHE='$(abspath bin/lint-cache)' golangci-lint run ./...
 
 generate:

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"kmaster/test/harness"
@@ -28,18 +27,32 @@ func TestRollbackByNameDoesNotSpreadTheOverridesOfOneNode(t *testing.T) {
 	equal(t, "files", c.Read("w1.out")+c.Read("w2.out"), "hello\nhello\n")
 }
 
-func TestNewNodesThatIgnoreTheBatchSizeAreWarnedOf(t *testing.T) {
+func TestOneRollbackTakesEachNodeBackThroughItsOwnHistory(t *testing.T) {
 	t.Parallel()
-	c := harness.NewCluster(t)
-	c.Join("w1", "--apply=false")
-	c.Join("w2", "--apply=false")
-	c.States("broken: test.fail_without_changes\n")
-	const warning = "warning: 2 nodes have never converged, and start all at once"
-	for _, flag := range []string{"--batch=1", "--batch=50%", "--canary=1"} {
-		c.Kmaster("apply", flag, "-o", "json").Expect(1, warning).Report("w1=failed w2=failed")
+	c := harness.NewClusterOf(t, 3)
+	converge(c, "w1", "w2", "w3")
+	for _, step := range [][2]string{{"w1", "first"}, {"w2", "second"}, {"L@w1,w2", "bad"}} {
+		c.States(greeting + step[1] + ": test.nop\n")
+		c.Kmaster("apply", "--target", step[0], "--set", "word="+step[1]).Expect(0)
 	}
+	c.Leader().Kill()
+	files := func() string { return c.Read("w1.out") + c.Read("w2.out") + c.Read("w3.out") }
+	at := "--master=" + c.Addresses()
+	c.Kmaster("users", "add", "limited", "--role", "operator", "--target", "w*", at, "--wait=1m").Expect(0)
+	as(c, "limited", "rollback", at).Expect(1, "may not use --set")
+	c.Kmaster("rollback", at, "--wait=1m", "-o", "json").Expect(0, "each node's own history").Report("w1=changed w2=changed w3=ok")
+	equal(t, "files", files(), "first\nsecond\nhello\n")
+	c.Kmaster("rollback", at).Expect(0)
+	equal(t, "files", files(), "hello\nhello\nhello\n")
+}
+
+func TestANewNodeGetsWhatTheFleetHasReachedByTargets(t *testing.T) {
+	c, _ := witnessedFleet(t, "w1 w2")
 	c.States(greeting)
-	if told := c.Kmaster("apply", "--batch", "2", "--soak", "1h").Expect(0, "--soak and --max-failures hold none back").Stderr; strings.Contains(told, warning) {
-		t.Errorf("a batch that all nodes fit in gave %s", told)
+	for _, id := range []string{"w1", "w2"} {
+		c.Kmaster("apply", "--target", id, "--set", "word=new").Expect(0)
 	}
+	c.Join("w3", "--apply")
+	c.Await("w3.out")
+	equal(t, "the new node's file", c.Read("w3.out"), "new\n")
 }

@@ -20,8 +20,7 @@ work:
         while [ -e {{ grains.id }}.hold ]; do sleep 0.05; done; echo -{{ grains.id }} >>events; [ ! -e {{ grains.id }}.bad ]
 `
 
-// converge enrols minions and applies the greeting, since only nodes that have converged go in batches. IDs that
-// start with m have the role master.
+// converge enrols minions and applies the greeting. IDs that start with m have the role master.
 func converge(c *harness.Cluster, ids ...string) map[string]*harness.Process {
 	tokens := map[bool]string{
 		true:  c.Token("--role", "master", "--uses", "50", "--apply=false"),
@@ -211,7 +210,7 @@ func TestAFailedRolloutIsUndoneOnTheNodesThatItChanged(t *testing.T) {
 func TestRollbackRepeatsAnEarlierApplyWithItsOverrides(t *testing.T) {
 	c, _ := witnessedFleet(t, "w1 w2")
 	first := c.Nodes()[0].Revision
-	c.Kmaster("rollback").Expect(1, "no earlier one")
+	c.Kmaster("rollback").Expect(1, "no targeted node has an earlier revision")
 	c.States(greeting + "second: test.nop\n")
 	for range 2 {
 		c.Kmaster("apply", "--set", "word=second").Expect(0)
@@ -220,12 +219,12 @@ func TestRollbackRepeatsAnEarlierApplyWithItsOverrides(t *testing.T) {
 	c.Write("w1.bad", "")
 	bad := c.Kmaster("apply", "--batch", "1", "--set", "word=third", "-o", "json").Expect(1).Report("w1=failed w2=skipped").Revision
 
-	c.Kmaster("rollback", "--dry-run", "--exit-code").Expect(2, "the current fleet default, from which a later apply has moved 1 node", "1 pillar override")
+	c.Kmaster("rollback", "--dry-run", "--exit-code").Expect(2, "from which a later apply has moved 1 node", "1 pillar override")
 	equal(t, "after the dry run", c.Read("w1.out"), "third\n")
 	c.Kmaster("rollback", "-o", "json").Expect(0).Report("w1=changed w2=ok")
 	equal(t, "after the first rollback", c.Read("w1.out"), "second\n")
 	second := c.Nodes()[0].Revision
-	c.Kmaster("rollback").Expect(0, first[:12]+", the fleet default before the current one")
+	c.Kmaster("rollback").Expect(0, first[:12]+", the one before the present")
 	equal(t, "after the second", c.Read("w1.out"), "hello\n")
 	c.Kmaster("rollback", strings.ToUpper(second[:8]), "--target", "w2").Expect(0)
 	equal(t, "after one by name", c.Read("w1.out")+c.Read("w2.out"), "hello\nsecond\n")
@@ -280,4 +279,50 @@ func TestANodeThatMissedARollbackUndoesWhenItReturns(t *testing.T) {
 	c.StartMinion("w1")
 	awaitStatus(t, c, job, "w1", "rolled-back")
 	equal(t, "once it is back", c.Read("w1.out"), "hello\n")
+}
+
+func TestNewNodesKeepToBatchesUnlessTheirStageSaysOtherwise(t *testing.T) {
+	t.Parallel()
+	c := harness.NewCluster(t)
+	c.Join("w1", "--apply=false")
+	c.Join("w2", "--apply=false")
+	c.States("broken: test.fail_without_changes\n")
+	c.Write("top.sls.yaml", "rollout: [{target: '*', batch: 1}]\nbase: {'*': [main]}\n")
+	c.Kmaster("apply", "-o", "json").Expect(1).Report("w1=failed w2=skipped")
+	c.Write("top.sls.yaml", "rollout: [{target: '*', batch: 1, new_nodes: together}]\nbase: {'*': [main]}\n")
+	c.Kmaster("apply", "-o", "json").Expect(1).Report("w1=failed w2=failed")
+	for _, flag := range []string{"--batch=1", "--batch=50%", "--canary=1"} {
+		c.Kmaster("apply", flag, "-o", "json").Expect(1).Report("w1=failed w2=skipped")
+	}
+	c.States(greeting)
+	c.Kmaster("apply", "--batch", "2", "--soak", "1h").Expect(0, "--soak and --max-failures hold none back")
+}
+
+func TestAppliesToDifferentNodesShareTheirStagesSize(t *testing.T) {
+	c, _ := witnessedFleet(t, "m1 m2")
+	c.Write("top.sls.yaml", "rollout: [{target: 'role:master', batch: 1}]\nbase: {'*': [main]}\n")
+	c.Write("m1.hold", "")
+	detach(c, "--target", "m1")
+	awaitEvent(t, c, "+m1")
+	second := c.Start("kmaster", "apply", "--target", "m2")
+	second.Await("is at work in the same stage")
+	letGo(t, c, "m1")
+	second.Wait().Expect(0)
+	equal(t, "events", events(c), "+m1 -m1 +m2 -m2")
+}
+
+func TestTheMastersOwnJobStopsAtAFailureUntilThatIsMended(t *testing.T) {
+	c, _ := witnessedFleet(t, "m1 m2 m3")
+	c.Write("top.sls.yaml", "rollout: [{target: 'role:master', batch: 1}]\non_fleet_change: [main]\nbase: {'*': [main]}\n")
+	c.Kmaster("apply").Expect(0)
+	c.Write("events", "")
+	c.Write("m1.bad", "")
+	c.Join("w1", "--apply=false")
+	harness.Eventually(t, "the failure is listed", func() bool { return strings.Contains(c.Kmaster("nodes").Stderr, "kmaster:fleet-change failed on m1") })
+	if err := syscall.Unlink(c.Path("m1.bad")); err != nil {
+		t.Fatal(err)
+	}
+	c.Kmaster("apply", "--target", "m1").Expect(0)
+	awaitEvent(t, c, "-m3")
+	equal(t, "events", events(c), "+m1 -m1 +m1 -m1 +m2 -m2 +m3 -m3")
 }

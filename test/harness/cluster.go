@@ -20,7 +20,13 @@ type Cluster struct {
 // NewCluster starts a master with the given flags of `kmaster serve`, and its data in the workspace's folder "master".
 func NewCluster(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
-	c := &Cluster{Workspace: NewWorkspace(t), Address: FreeAddress(t)}
+	return NewWorkspace(t).StartCluster(flags...)
+}
+
+// StartCluster is NewCluster in a workspace that has been set up.
+func (w *Workspace) StartCluster(flags ...string) *Cluster {
+	w.t.Helper()
+	c := &Cluster{Workspace: w, Address: FreeAddress(w.t)}
 	c.Masters = []*Master{{Dir: "master", Address: c.Address, Flags: flags, cluster: c}}
 	c.StartMaster()
 	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("master/admin.yaml"))

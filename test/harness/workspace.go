@@ -16,6 +16,8 @@ type Workspace struct {
 	t   testing.TB
 	Dir string
 	Env []string // added to the variables of programs that start from now on
+	// Programs is a folder with another kmaster and kminion, to be started from now on. If empty, they are the current ones.
+	Programs string
 }
 
 // NewWorkspace returns an empty workspace.
@@ -82,7 +84,11 @@ func (w *Workspace) Start(program string, args ...string) *Process {
 
 func (w *Workspace) command(program string, args []string) *exec.Cmd {
 	w.t.Helper()
-	cmd := exec.Command(Program(w.t, program), args...)
+	path := filepath.Join(w.Programs, program)
+	if w.Programs == "" {
+		path = Program(w.t, program)
+	}
+	cmd := exec.Command(path, args...)
 	cmd.Dir = w.Dir
 	// The developer's own settings must not point a test at a real master.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -112,14 +113,18 @@ func openCopy(t *testing.T, files fixture) (site, notes) {
 	return s, made
 }
 
+// checksum is where a log says how much of it was synced. Without that, it can be edited.
+var checksum = regexp.MustCompile(`^\{"synced":"[^"]*",`)
+
 // moveIn rewrites what a real upgrade leaves the same: the paths and owner of managed files, and the master's address.
 func (s site) moveIn(made notes) {
 	moved := strings.NewReplacer(made.Dir, s.Dir, made.Address, s.address)
+	move := func(data []byte) string { return moved.Replace(checksum.ReplaceAllString(string(data), "{")) }
 	for _, pattern := range []string{"*.yaml", "minions/*/masters.json", "minions/*/journal*", "minions/*/undo*/*/progress"} {
-		s.editFiles(pattern, func(data []byte) []byte { return []byte(moved.Replace(string(data))) })
+		s.editFiles(pattern, func(data []byte) []byte { return []byte(move(data)) })
 	}
 	for _, pattern := range []string{"local/ledger*", "minions/*/ledger*", "minions/*/undo*/*/log"} {
-		s.editFiles(pattern, func(data []byte) []byte { return s.adopt(moved.Replace(string(data))) })
+		s.editFiles(pattern, func(data []byte) []byte { return s.adopt(move(data)) })
 	}
 }
 
