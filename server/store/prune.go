@@ -43,6 +43,7 @@ func (d *data) neededRevisions(last int, leaving map[*job]bool) map[string]bool 
 			needed[desired.GetRevision()] = true
 		}
 	}
+	d.neededByHistory(needed)
 	for _, j := range d.history {
 		if !leaving[j] {
 			needed[j.record.Spec.GetApply().GetRevision()] = true
@@ -114,4 +115,5 @@ func (c *change) prune(keep *storepb.Prune) {
 	for _, request := range found.handled {
 		delete(c.handled, request)
 	}
+	c.forgetEarlier()
 }
