@@ -30,6 +30,12 @@ const (
 
 // openStore starts Raft, after joining a cluster if the settings ask for that.
 func (s *Server) openStore(ctx context.Context, config Config, dir string) (*store.Store, error) {
+	// The folder of blobs is made once Raft has started. Without this, a lost log would be the start of a new cluster.
+	if _, err := os.Stat(filepath.Join(config.DataDir, "blobs")); err == nil {
+		if err := store.RequireLog(dir); err != nil {
+			return nil, err
+		}
+	}
 	if len(config.Join) == 0 && config.Token == "" {
 		return store.Open(ctx, dir, s.log)
 	}

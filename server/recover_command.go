@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/cli"
 	"kmaster/internal/console"
 	"kmaster/internal/datadir"
+	"kmaster/internal/shellquote"
 	"kmaster/server/store"
 )
 
@@ -22,13 +24,20 @@ func RecoverCommand() *cobra.Command {
 		Use:   "recover --data-dir DIR",
 		Short: "Make a stopped master the only one, after the quorum is lost for good",
 		Long: `Make the stopped master in DIR the only member of its cluster. Run it on one survivor, with every master stopped.
-Changes that had not reached that master are lost. The others are removed, and must join anew with empty folders.`,
+Changes that had not reached that master are lost. The others are removed, and must join anew with empty folders.
+
+With --from-snapshot, a master whose Raft log is damaged goes back to its last whole snapshot, as if that were a backup.`,
 		Example: "  kmaster masters recover --data-dir /var/lib/kmaster",
 		Args:    cobra.NoArgs,
 	}
 	dataDir := cmd.Flags().String("data-dir", "", "the survivor's data `folder` (required)")
+	fromSnapshot := cmd.Flags().Bool("from-snapshot", false, "give up a damaged log, and all that came after the last whole snapshot")
+	cli.CommandLineOnly(cmd, "from-snapshot")
 	output := cli.AddOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *fromSnapshot {
+			return salvage(cmd, output, *dataDir)
+		}
 		dropped, err := recoverMaster(*dataDir, slog.Default())
 		if err != nil {
 			return err
@@ -46,15 +55,33 @@ Changes that had not reached that master are lost. The others are removed, and m
 	return cmd
 }
 
+func salvage(cmd *cobra.Command, output *cli.Output, dataDir string) error {
+	done, err := whileStopped(dataDir, slog.Default(), store.Salvage)
+	if err != nil {
+		return err
+	}
+	if output.IsJSON() {
+		return cli.WriteJSON(cmd.OutOrStdout(), done)
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Went back to the snapshot of %s, and cancelled %s. The damaged files are in %s.\n"+afterRestore,
+		done.Taken.Format(time.RFC3339), console.Count(len(done.Cancelled), "open job"), console.Line(done.Damaged), console.Line(shellquote.Quote(dataDir)))
+	return err
+}
+
 func recoverMaster(dataDir string, log *slog.Logger) ([]store.Master, error) {
+	return whileStopped(dataDir, log, store.Recover)
+}
+
+// whileStopped works on the Raft folder of a master, and keeps that from starting.
+func whileStopped[T any](dataDir string, log *slog.Logger, work func(string, *slog.Logger) (T, error)) (none T, err error) {
 	dir := filepath.Join(dataDir, "raft")
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && dataDir != "" {
-		return nil, fmt.Errorf("%s is not a master's data folder: pass the --data-dir that `kmaster serve` had", dataDir)
+		return none, fmt.Errorf("%s is not a master's data folder: pass the --data-dir that `kmaster serve` had", dataDir)
 	}
 	lock, err := datadir.Open(dataDir, "kmaster", dataVersion)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer lock.Close()
-	return store.Recover(dir, log)
+	return work(dir, log)
 }

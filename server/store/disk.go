@@ -47,8 +47,10 @@ func (d *disk) StoreLogs(entries []*raft.Log) error {
 	if d.behind.Load() {
 		return raft.ErrRaftShutdown
 	}
-	return d.note(d.BoltStore.StoreLogs(entries), true)
+	return d.note(d.BoltStore.StoreLogs(withChecksums(entries)), true)
 }
+
+func (d *disk) GetLog(index uint64, into *raft.Log) error { return readEntry(d.BoltStore, index, into) }
 
 func (d *disk) Set(key, value []byte) error {
 	if d.behind.Load() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -25,9 +26,9 @@ func newerRevision() *pb.Revision { return withUnknownField(&pb.Revision{Id: "ne
 // newerCommands has what a later release may write, by a part of the refusal.
 func newerCommands() map[string]*storepb.Command {
 	return map[string]*storepb.Command{
-		"has version 2": withUnknownField(&storepb.Command{Version: version + 1}),
-		"has a command": withUnknownField(&storepb.Command{Version: version}),
-		"or a field":    {Version: version, Change: &storepb.Command_CreateRevision{CreateRevision: newerRevision()}},
+		fmt.Sprint("has version ", version+1): withUnknownField(&storepb.Command{Version: version + 1}),
+		"has a command":                       withUnknownField(&storepb.Command{Version: version}),
+		"or a field":                          {Version: version, Change: &storepb.Command_CreateRevision{CreateRevision: newerRevision()}},
 	}
 }
 
@@ -75,9 +76,9 @@ func TestNoCallerCanPutSuchAnEntryInTheLog(t *testing.T) {
 func TestASnapshotThatIsNotWhollyKnownIsRefused(t *testing.T) {
 	head := &storepb.Record{Item: &storepb.Record_Version{Version: version}}
 	for cause, records := range map[string]snapshot{
-		"has version 2": {{Item: &storepb.Record_Version{Version: version + 1}}},
-		"does not know": {head, withUnknownField(&storepb.Record{})},
-		"or a field":    {head, {Item: &storepb.Record_Revision{Revision: newerRevision()}}},
+		fmt.Sprint("has version ", version+1): {{Item: &storepb.Record_Version{Version: version + 1}}},
+		"does not know":                       {head, withUnknownField(&storepb.Record{})},
+		"or a field":                          {head, {Item: &storepb.Record_Revision{Revision: newerRevision()}}},
 	} {
 		wantRefusal(t, "a snapshot", newState().restore(bytes.NewReader(encode(t, records))), cause)
 	}

@@ -4,8 +4,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -46,7 +46,7 @@ func soleVoter(id string) (*raft.Config, raft.Transport, raft.Configuration) {
 func bootstrap(path string, snapshots raft.SnapshotStore) error {
 	return createLog(path, func(id string, bolt *raftboltdb.BoltStore) error {
 		config, transport, voters := soleVoter(id)
-		return raft.BootstrapCluster(config, bolt, bolt, snapshots, transport, voters)
+		return raft.BootstrapCluster(config, guardDisk(filepath.Dir(path), bolt, slog.New(slog.DiscardHandler)), bolt, snapshots, transport, voters)
 	})
 }
 
@@ -82,7 +82,9 @@ type Applicant struct {
 // Apply prepares dir to join a cluster, unless it is part of one.
 func Apply(dir string) (*Applicant, error) {
 	path := filepath.Join(dir, logFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if fresh, err := isUnused(dir); err != nil {
+		return nil, err
+	} else if fresh {
 		err := createLog(path, func(_ string, bolt *raftboltdb.BoltStore) error {
 			return writeMembership(bolt, &storepb.Membership{Proof: rand.Text()})
 		})
@@ -90,13 +92,11 @@ func Apply(dir string) (*Applicant, error) {
 			return nil, fmt.Errorf("create %s: %w", path, err)
 		}
 	}
-	bolt, err := readBolt(path)
+	stored, err := readStoredLog(path, math.MaxUint64) // Open decodes the commands
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, withRemedy(dir, err)
 	}
-	defer bolt.Close()
-	id, membership, err := readMembership(bolt)
-	return &Applicant{ID: id, Proof: membership.GetProof(), path: path}, err
+	return &Applicant{ID: stored.id, Proof: stored.membership.Proof, path: path}, nil
 }
 
 // Admit records that the cluster has let the master in. Open then works.
@@ -111,15 +111,14 @@ func (a *Applicant) Admit(authority *storepb.Authority, roster *storepb.Roster) 
 // Recover makes the stopped master in dir the only member of its cluster, with all that its log holds.
 // It returns the masters that it has removed.
 func Recover(dir string, log *slog.Logger) ([]Master, error) {
-	path := filepath.Join(dir, logFile)
-	if _, err := os.Stat(path); err != nil {
+	if err := RequireLog(dir); err != nil {
 		return nil, err
 	}
 	snapshots, err := openSnapshots(dir, log)
 	if err != nil {
 		return nil, err
 	}
-	bolt, err := openStored(path, snapshots)
+	bolt, err := openStored(dir, log)
 	if err != nil {
 		return nil, err
 	}

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -68,14 +66,16 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
 		return nil, err
 	}
 	path := filepath.Join(dir, logFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if fresh, err := isUnused(dir); err != nil {
+		return nil, err
+	} else if fresh {
 		if err := bootstrap(path, snapshots); err != nil {
 			return nil, fmt.Errorf("create %s: %w", path, durable.Explain(dir, err))
 		}
 	}
-	bolt, err := openStored(path, snapshots)
+	bolt, err := openStored(dir, log)
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, durable.Explain(dir, err))
+		return nil, err
 	}
 	s := &Store{State: newState(), log: log, disk: guardDisk(dir, bolt, log)}
 	s.life, s.halt = context.WithCancelCause(context.Background())
@@ -85,12 +85,17 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
 	return s, nil
 }
 
-// openStored is openBolt for a log that a newer kmaster may have written.
-func openStored(path string, snapshots *snapshotStore) (*raftboltdb.BoltStore, error) {
-	if err := checkStored(path, snapshots.SnapshotStore); err != nil {
+// openStored is openBolt for a log that may be damaged, or that a newer kmaster may have written.
+func openStored(dir string, log *slog.Logger) (*raftboltdb.BoltStore, error) {
+	if err := checkStored(dir, log); err != nil {
 		return nil, err
 	}
-	return openBolt(path)
+	path := filepath.Join(dir, logFile)
+	bolt, err := openBolt(path)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, durable.Explain(dir, err))
+	}
+	return bolt, nil
 }
 
 func openBolt(path string) (*raftboltdb.BoltStore, error) {

@@ -106,3 +106,10 @@ func TestAChangeToAUserKeepsWhatItLeavesOut(t *testing.T) {
 		t.Errorf("a target for a viewer gave %v", err)
 	}
 }
+
+func TestTheTokensOfFormerAdminsEndWithClusterVersion2(t *testing.T) {
+	s := loseAdmins(t, 1)
+	s.wantUsableTokens("again back demoted gone gone-master ok ok-admin ok-again ok-back old-key")
+	s.do(&storepb.Command{Change: &storepb.Command_RaiseVersion{RaiseVersion: &storepb.RaiseVersion{Version: 2}}})
+	s.wantUsableTokens("ok ok-admin ok-again ok-back")
+}
