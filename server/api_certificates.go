@@ -131,7 +131,7 @@ func (a *minionAPI) FetchSharedKey(ctx context.Context, request *pb.FetchSharedK
 
 // checkedUpkeep bounds what a node can have stored. All that it can bring about is applies on itself.
 func checkedUpkeep(upkeep *pb.Upkeep) (*pb.Upkeep, error) {
-	checked := &pb.Upkeep{OnFleetChange: upkeep.GetOnFleetChange()}
+	checked := &pb.Upkeep{OnFleetChange: upkeep.GetOnFleetChange(), HasPillar: upkeep.GetHasPillar()}
 	if due := upkeep.GetRenewal(); due != nil {
 		checked.Renewal = timestamppb.New(due.AsTime())
 	}

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"kmaster/internal/report"
+	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -30,9 +32,13 @@ func (a *driftAPI) ListDrift(request *pb.ListDriftRequest, stream pb.DriftServic
 	for batch := range slices.Chunk(nodes, driftBatch) {
 		reports := a.gather(stream.Context(), batch)
 		for _, node := range batch {
+			latest := reports[node.Id].GetReport()
+			if err := twinsError(node.Id, a.dispatcher.Twins(node.Id)); err != nil { // the word of one of two machines
+				latest = &pb.DriftReport{Findings: wire.Failure(report.NodeFailed, err)}
+			}
 			if err := stream.Send(&pb.ListDriftResponse{
 				Node: node.Id, Online: a.dispatcher.Online(node.Id), Revision: node.Desired.GetRevision(),
-				FleetDefault: a.store.FleetDefault(), Report: reports[node.Id].GetReport(),
+				FleetDefault: a.store.FleetDefault(), Report: latest,
 			}); err != nil {
 				return err
 			}

@@ -152,6 +152,9 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 	env := r.newEnv(t, v.lineage)
 	r.Host.TakeOpened()
 	plan, err := planSafely(ctx, env, makePlan)
+	if err == nil {
+		err = r.spare(t, env.Host)
+	}
 	if r.notePlan(t, env, plan, err); err != nil {
 		return r.unplanned(t, err, v, preview), plan
 	}

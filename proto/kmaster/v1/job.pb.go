@@ -595,6 +595,8 @@ type Upkeep struct {
 	Renewal *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=renewal,proto3" json:"renewal,omitempty"`
 	// The SLS under on_fleet_change that the node has, from the top file or by an include.
 	OnFleetChange []string `protobuf:"bytes,2,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
+	// The node was given a pillar.
+	HasPillar     bool `protobuf:"varint,3,opt,name=has_pillar,json=hasPillar,proto3" json:"has_pillar,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -641,6 +643,13 @@ func (x *Upkeep) GetOnFleetChange() []string {
 		return x.OnFleetChange
 	}
 	return nil
+}
+
+func (x *Upkeep) GetHasPillar() bool {
+	if x != nil {
+		return x.HasPillar
+	}
+	return false
 }
 
 type StateCounts struct {
@@ -1205,10 +1214,12 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x06detail\x18\x03 \x01(\fR\x06detail\x12*\n" +
 	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
 	"\x06undone\x18\x05 \x01(\bR\x06undone\x12.\n" +
-	"\x0funread_set_keys\x18\x06 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"f\n" +
+	"\x0funread_set_keys\x18\x06 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"\x8d\x01\n" +
 	"\x06Upkeep\x124\n" +
 	"\arenewal\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12&\n" +
-	"\x0fon_fleet_change\x18\x02 \x03(\tR\ronFleetChange\"U\n" +
+	"\x0fon_fleet_change\x18\x02 \x03(\tR\ronFleetChange\x12%\n" +
+	"\n" +
+	"has_pillar\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\thasPillar\"U\n" +
 	"\vStateCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\rR\achanged\x12\x16\n" +
