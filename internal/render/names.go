@@ -35,6 +35,8 @@ func (r *Renderer) FindSLS(name string) (tree.File, error) {
 			if data, err := file.Read(); err != nil || cloudconfig.Is(string(data)) {
 				return file, err
 			}
+		} else if errors.Is(err, tree.ErrIgnored) || file.Withheld != nil {
+			return file, err
 		}
 	}
 	if strings.HasSuffix(name, ".sls") {
@@ -53,6 +55,12 @@ func (r *Renderer) MatchSLS(pattern string) ([]string, error) {
 		return []string{pattern}, nil
 	}
 	names, err := r.slsNames()
+	// One that git ignores then fails by name, where it would be left out in silence.
+	for _, ignored := range tree.Ignored(r.files) {
+		if name, ok := slsName(ignored); ok {
+			names = append(names, name)
+		}
+	}
 	if names = slices.DeleteFunc(names, func(name string) bool { return !glob.Match(pattern, name) }); len(names) == 0 {
 		names = []string{pattern}
 	}
@@ -85,10 +93,15 @@ func (r *Renderer) slsNames() ([]string, error) {
 	files, err := r.allFiles()
 	var names []string
 	for _, file := range files {
-		if stem, ok := strings.CutSuffix(file.Path, ".sls"); ok {
-			names = append(names, strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."))
+		if name, ok := slsName(file.Path); ok {
+			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err
+}
+
+func slsName(path string) (string, bool) {
+	stem, ok := strings.CutSuffix(path, ".sls")
+	return strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."), ok
 }

@@ -46,7 +46,9 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 		if job.StagesUnread { // a fault in the top file itself has been reported above, with its position
 			return ErrStagesUnread
 		}
-		assignment.States = l.states
+		if assignment.States, err = l.statesFor(node); err != nil {
+			return err
+		}
 		if assignment.Pillar, err = wire.EncodeValue(data); err != nil {
 			return fmt.Errorf("pillar: %w", err)
 		}
