@@ -20,6 +20,8 @@ type apply struct {
 	submission
 	tree *cli.TreeFlags
 	yes  bool
+
+	allowBehind bool
 }
 
 func applyCommand() *cobra.Command {
@@ -35,6 +37,11 @@ On a terminal, apply asks before it changes anything. Ctrl-C stops watching and 
 	}
 	a := newApply(cmd)
 	a.tree = cli.AddTreeFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&a.allowBehind, "allow-behind", false, "go on although the checkout lacks a commit that the nodes run")
+	flags.BoolVar(&a.spec.AllowNoPillar, "allow-no-pillar", false, "go on although nodes that have had a pillar now get none")
+	flags.BoolVar(&a.spec.AllowNoStates, "allow-no-states", false, "go on although no node gets a state, or nodes that have had states now get none")
+	cli.CommandLineOnly(cmd, "allow-behind", "allow-no-pillar", "allow-no-states")
 	a.define(cmd, withPlans(cmd, a))
 	return cmd
 }
@@ -60,6 +67,10 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 		return err
 	}
 	source := inspectCheckout(ctx, a.tree.Options, files)
+	if folder := source.missingPillar(ctx, files); folder != "" && !a.spec.AllowNoPillar {
+		return fmt.Errorf("the pillar, %s, is a submodule that is not checked out, so templates would fall back on their defaults: "+
+			"run `git submodule update --init`, or pass --allow-no-pillar", folder)
+	}
 	revision, err := master.Upload(ctx, files, source.Git)
 	if err != nil {
 		return err
@@ -72,12 +83,30 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 	if source.Dirty {
 		cli.Warn(cmd, "the checkout is dirty: the tree has changes that are not committed")
 	}
-	if fleet := preview.FleetDefault; fleet != nil {
-		if lag := source.behind(ctx, fleet.Commit); lag != "" {
-			cli.Warn(cmd, lag)
-		}
+	if err := a.judgeLag(cmd, source.lag(ctx, master, revision, preview)); err != nil {
+		return err
 	}
-	return a.ask(cmd)
+	a.spec.Revision = source.revisionToApply(ctx, revision, preview)
+	if err := a.ask(cmd); err != nil || !a.asks(cmd) || a.allowBehind {
+		return err
+	}
+	// A colleague may have applied while the question stood.
+	if preview, err = master.Preview(ctx, a.spec); err != nil {
+		return err
+	}
+	return a.judgeLag(cmd, source.lag(ctx, master, revision, preview))
+}
+
+// judgeLag refuses a checkout that lacks something, unless the job can change nothing, even later as a plan.
+func (a *apply) judgeLag(cmd *cobra.Command, lag string) error {
+	switch {
+	case lag == "":
+	case a.allowBehind || a.spec.DryRun && !a.spec.SavePlan:
+		cli.Warn(cmd, lag)
+	default:
+		return fmt.Errorf("%s. To take back what the tree lacks, pass --allow-behind, or use `kmaster rollback`", lag)
+	}
+	return nil
 }
 
 // preview says what a.spec would apply, where, and in which order.
@@ -96,8 +125,12 @@ func (a *apply) preview(cmd *cobra.Command, master *client.Client, git client.Gi
 	return preview, nil
 }
 
+func (a *apply) asks(cmd *cobra.Command) bool {
+	return !a.yes && !a.spec.DryRun && console.IsTerminal(cmd.InOrStdin())
+}
+
 func (a *apply) ask(cmd *cobra.Command) error {
-	if a.yes || a.spec.DryRun || !console.IsTerminal(cmd.InOrStdin()) {
+	if !a.asks(cmd) {
 		return nil
 	}
 	return confirm(cmd)

@@ -1,27 +1,30 @@
 package operator
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"kmaster/internal/client"
-	"kmaster/internal/console"
 	"kmaster/internal/tree"
 )
 
 // checkout is what git knows of a tree. Without git, or outside a repository, that is nothing.
 type checkout struct {
 	client.Git
-	dir string
+	whyNoCommit error
+	options     tree.Options
+	dir         string
+	parts       []string // what is uploaded: absolute, or relative to dir
 }
 
 func inspectCheckout(ctx context.Context, options tree.Options, files *tree.Tree) checkout {
-	c := checkout{dir: options.Dir}
+	c := checkout{options: options, dir: options.Dir}
 	// Only what is uploaded can make the tree dirty.
 	parts := []string{tree.TopYAMLName, "states", "salt", "pillar"}
 	if len(options.States) > 0 {
@@ -41,7 +44,7 @@ func inspectCheckout(ctx context.Context, options tree.Options, files *tree.Tree
 	}
 	// A folder that the commit does not hold, such as an ignored one, has nothing to do with that commit.
 	hashes, err := c.git(ctx, "rev-parse", "HEAD", "HEAD:./")
-	if err != nil {
+	if c.parts, c.whyNoCommit = parts, err; err != nil {
 		return c
 	}
 	c.Commit, _, _ = strings.Cut(hashes, "\n")
@@ -50,24 +53,32 @@ func inspectCheckout(ctx context.Context, options tree.Options, files *tree.Tree
 	return c
 }
 
-// behind says what the checkout lacks of the commit that the fleet runs, and is empty if it lacks nothing.
-func (c checkout) behind(ctx context.Context, fleet string) string {
-	if c.Commit == "" || fleet == "" {
+// missingPillar returns the folder of a pillar that is a submodule and has not been checked out, or "".
+func (c checkout) missingPillar(ctx context.Context, files *tree.Tree) string {
+	if _, err := files.Pillar.File(tree.TopName); err == nil || files.PillarData != nil || c.Commit == "" {
 		return ""
 	}
-	answer, err := c.git(ctx, "rev-list", "--count", "--end-of-options", c.Commit+".."+fleet, "--")
-	missing, parseErr := strconv.Atoi(answer)
-	switch {
-	case err != nil || parseErr != nil:
-		return fmt.Sprintf("the checkout may be behind the fleet, which runs commit %s: that commit is not here (git fetch?)", shortHash(fleet))
-	case missing > 0:
-		return fmt.Sprintf("the checkout is %s behind the fleet, which runs commit %s", console.Count(missing, "commit"), shortHash(fleet))
+	folder := cmp.Or(c.options.Pillar, filepath.Join(c.options.Dir, "pillar"))
+	full, err := filepath.Abs(folder)
+	if entries, readErr := os.ReadDir(folder); err != nil || readErr != nil || len(entries) > 0 {
+		return ""
 	}
-	return ""
+	if listed, _ := c.git(ctx, "ls-files", "--stage", "--", full); !strings.HasPrefix(listed, "160000 ") {
+		return ""
+	}
+	return folder
+}
+
+func (c checkout) command(ctx context.Context, args ...string) *exec.Cmd {
+	options := []string{"-C", c.dir, "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"}
+	return exec.CommandContext(ctx, "git", append(options, args...)...)
 }
 
 func (c checkout) git(ctx context.Context, args ...string) (string, error) {
-	options := []string{"-C", c.dir, "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"}
-	out, err := exec.CommandContext(ctx, "git", append(options, args...)...).Output()
+	out, err := c.command(ctx, args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		first, _, _ := strings.Cut(string(exit.Stderr), "\n")
+		err = errors.New("git: " + strings.TrimPrefix(first, "fatal: "))
+	}
 	return strings.TrimSpace(string(out)), err
 }

@@ -149,7 +149,7 @@ func TestWhatOneMasterAcceptsAnotherCanRevokeAndAThirdKnows(t *testing.T) {
 	minion.Wait().Expect(1, "removed")
 }
 
-func TestANodeAtTwoMastersRunsEachJobOnce(t *testing.T) {
+func TestTwinsAtTwoMastersRunNoJob(t *testing.T) {
 	t.Parallel()
 	c := harness.NewClusterOf(t, 3)
 	original := joinAt(c, c.Masters[0], "w1")
@@ -167,12 +167,11 @@ func TestANodeAtTwoMastersRunsEachJobOnce(t *testing.T) {
 		twin.Await(connected)
 		return false
 	})
-	want := ""
-	for i := range 10 {
-		c.Kmaster("exec", "--target", "w1", "--shell", "--", fmt.Sprintf("echo %d >>%s; sleep 0.05", i, c.Path("log"))).Expect(0)
-		want += fmt.Sprintln(i)
+	for _, master := range c.Masters {
+		master.Process.Await("same identity")
+		c.Kmaster("exec", "--master", master.Address, "--target", "w1", "--", "touch", c.Path("ran")).Expect(1, "same identity")
 	}
-	if got := c.Read("log"); got != want {
-		t.Errorf("the jobs ran as %q", got)
-	}
+	equal(t, "the job has run", c.Exists("ran"), false)
+	twin.Kill()
+	harness.Eventually(t, "the node is one machine again", func() bool { return c.Kmaster("ping").Code == 0 })
 }

@@ -1,0 +1,41 @@
+package server
+
+import (
+	"testing"
+
+	"kmaster/internal/value"
+	"kmaster/internal/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+func TestOnlyATargetOnGrainsAsksAndOnlyNewsIsWritten(t *testing.T) {
+	f := newFixture(t)
+	rack := func(name string) []byte { return must(wire.EncodeGrains(value.NewDict("rack", name))) }
+	stream := must(hello(f.ctx, f.minion("a"), rack("r1")))
+	answers := make(chan []byte, 1)
+	go func() {
+		for message, err := stream.Recv(); err == nil; message, err = stream.Recv() {
+			answer := &pb.GrainsAnswer{Number: message.GetAskGrains().GetNumber()}
+			select {
+			case answer.Grains = <-answers:
+				_ = stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Grains{Grains: answer}}) // Recv has the reason
+			default:
+				t.Errorf("the node was sent %v", message)
+			}
+		}
+	}()
+	admin := f.client()
+	selects := func(target string, wantEntries uint64) {
+		t.Helper()
+		before := f.store.Index()
+		if nodes := must(admin.Nodes(f.ctx, target)); len(nodes) != 1 || f.store.Index()-before != wantEntries {
+			t.Errorf("%s selected %v, and wrote %d entries", target, nodes, f.store.Index()-before)
+		}
+	}
+	selects("a or role:web or provider:gce", 0)
+	selects("G@rack:r9 or a", 0)
+	answers <- nil
+	selects("G@rack:r1", 0)
+	answers <- rack("r2")
+	selects("G@rack:r2", 1)
+}
