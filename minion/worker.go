@@ -90,7 +90,7 @@ func (w *worker) perform(ctx context.Context, job string) *pb.Result {
 	defer release()
 
 	var node report.Node
-	upkeep := &pb.Upkeep{}
+	upkeep := &pb.Upkeep{HasPillar: wire.DictLen(work.GetApply().GetPillar()) > 0}
 	switch {
 	case work.GetExec() != nil:
 		node = w.exec(ctx, work.GetExec())

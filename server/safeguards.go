@@ -1,9 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"kmaster/internal/report"
@@ -98,26 +100,24 @@ func (s *Server) mayGoBack(job *storepb.Job) bool {
 	return apply.GetGoesBack() || s.store.ClusterVersion() < 2 && s.store.Revision(apply.GetRevision()).GetApplied()
 }
 
-// hadPillar looks at what a node runs or, if that is nothing, at what the fleet default would give it.
+// hadPillar looks at what a node runs and, until it has a desired state, at what the fleet default would give it.
 func (s *Server) hadPillar(ctx context.Context, job *storepb.Job, node *storepb.Node) bool {
 	revision := job.Spec.GetApply().Revision
-	repeats := revision == node.Desired.GetRevision()
-	if job.Chore != storepb.Chore_CHORE_UNSPECIFIED && !repeats && len(job.Spec.GetApply().Sls) > 0 {
-		return false // it follows a user's apply, which has been judged
-	}
-	if repeats {
+	repeats := job.Chore != storepb.Chore_CHORE_UNSPECIFIED && (revision == node.Desired.GetRevision() || len(job.Spec.GetApply().Sls) > 0)
+	// Only the node's own word shows a pillar that it has lost by a change of its grains or roles.
+	if node.Upkeep.GetHasPillar() && len(node.Desired.GetSealedSet()) == 0 && (!repeats || revision == node.Desired.GetRevision()) {
+		return true
+	} else if repeats { // a user's apply, which has been judged
 		return false
 	}
-	earlier := s.store.RevisionsOn([]string{node.Id})
-	if fleet := s.store.Revision(s.store.FleetDefault()); len(earlier) == 0 && fleet != nil {
-		earlier = append(earlier, fleet)
+	earlier := []string{cmp.Or(node.Desired.GetRevision(), s.store.FleetDefault()), node.Begun.GetRevision()}
+	for _, hotfix := range node.Hotfixes {
+		earlier = append(earlier, hotfix.Desired.GetRevision())
 	}
-	for _, old := range earlier {
-		if old.Id != revision && s.catalog.MayHaveGivenPillar(ctx, old, revision, node) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(slices.Compact(earlier), func(id string) bool {
+		old := s.store.Revision(id)
+		return old != nil && id != revision && s.catalog.MayHaveGivenPillar(ctx, old, revision, node)
+	})
 }
 
 // needsStates reports whether a job must not leave a node without any state.

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
+	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -31,8 +31,7 @@ func (c *Catalog) LacksPillar(revision string) bool {
 // HasOwnPillar reports whether an assignment has more of a pillar than --set gives it.
 func (c *Catalog) HasOwnPillar(ctx context.Context, job *storepb.Job, node *storepb.Node, assignment *pb.Assignment) (bool, error) {
 	overrides, err := c.CountSet(job.SealedSet)
-	entries := cmp.Or(assignment.Pillar.GetDict(), assignment.Pillar.GetOrderedDict())
-	if keys := len(entries.GetItems()) / 2; err != nil || keys == 0 || keys > overrides {
+	if keys := wire.DictLen(assignment.Pillar); err != nil || keys == 0 || keys > overrides {
 		return keys > 0, err
 	}
 	return c.givesPillar(ctx, assignment.Revision, node)
