@@ -30,6 +30,9 @@ type Node struct {
 
 	// What the node says its firmware names; empty if that is no clear sign of a provider.
 	DetectedProvider string `json:"detected_provider"`
+
+	// Whether its token or an admin has vouched for its ID. If not, it gets no secret that goes by ID.
+	Vouched bool `json:"vouched"`
 }
 
 func nodeOf(n *pb.Node) Node {
@@ -37,6 +40,7 @@ func nodeOf(n *pb.Node) Node {
 		ID: n.GetId(), Roles: list(n.GetRoles()), Provider: n.GetProvider(), Online: n.GetOnline(),
 		Revision: n.GetRevision(), Addresses: list(n.GetAddresses()), Enrolled: n.GetEnrolled().AsTime(),
 		LastApply: report.NodeStatus(n.GetLastApply()), Number: int(n.GetNumber()), DetectedProvider: n.GetDetectedProvider(),
+		Vouched: !n.GetUnvouched(),
 	}
 	if n.GetRenewal() != nil {
 		node.Renewal = n.Renewal.AsTime()
@@ -92,6 +96,12 @@ func (c *Client) SetNode(ctx context.Context, id string, change NodeChange) (Nod
 		request.Addresses = &pb.Names{Names: *change.Addresses}
 	}
 	response, err := call(ctx, c, c.api.SetNode, request)
+	return nodeOf(response.GetNode()), err
+}
+
+// ApproveNode vouches for a node's ID.
+func (c *Client) ApproveNode(ctx context.Context, id string) (Node, error) {
+	response, err := call(ctx, c, c.api.SetNode, &pb.SetNodeRequest{Id: id, Vouch: true, Request: pki.NewID()})
 	return nodeOf(response.GetNode()), err
 }
 

@@ -10,11 +10,12 @@ type Kind uint8
 
 // The kinds. Most problems are Other. A comment names the subject, where the kind has one.
 const (
-	Other       Kind = iota
-	Unparsable       // YAML or JSON
-	BadArgument      // of a state, for a cause that has no kind of its own
-	Unanswered       // a call that only a node can answer
-	BadSecret        // an encrypted value that is damaged or misplaced
+	Other           Kind = iota
+	Unparsable           // YAML or JSON
+	BadArgument          // of a state, for a cause that has no kind of its own
+	Unanswered           // a call that only a node can answer
+	BadSecret            // an encrypted value that is damaged or misplaced
+	UntrustedSecret      // one that a node would get on its own word
 	ConflictingID
 	Cycle
 	UnknownArgument

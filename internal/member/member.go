@@ -20,6 +20,7 @@ type Facts struct {
 	Provider  string
 	Number    int      // from 0, and unique among enrolled nodes
 	Addresses []string // first the one from which it reached the master
+	Unvouched bool     // it chose its ID, and neither its token nor an admin has vouched for that
 }
 
 // Assign replaces the grains that only a master may set, whatever the node reported.

@@ -14,8 +14,8 @@ import (
 )
 
 func nodesCommand() *cobra.Command {
-	return listGroup("nodes", "List, show, change and remove nodes", nodesListCommand, nodesShowCommand(), nodesSetCommand(), nodesRemoveCommand(),
-		nodesExportCommand())
+	return listGroup("nodes", "List, show, approve, change and remove nodes", nodesListCommand, nodesShowCommand(), nodesApproveCommand(), nodesSetCommand(),
+		nodesRemoveCommand(), nodesExportCommand())
 }
 
 func nodesListCommand() *cobra.Command {
@@ -38,9 +38,9 @@ func nodesListCommand() *cobra.Command {
 			none = "No node matches " + shellquote.Quote(*target) + "."
 		}
 		return listing[client.Node]{
-			columns: []string{"NODE", "STATUS", "ROLES", "PROVIDER", "REVISION"},
+			columns: []string{"NODE", "STATUS", "ROLES", "PROVIDER", "REVISION", "VOUCHED"},
 			row: func(node client.Node) []string {
-				return []string{node.ID, presence(node), strings.Join(node.Roles, ","), providerOf(node), shortHash(node.Revision)}
+				return []string{node.ID, presence(node), strings.Join(node.Roles, ","), providerOf(node), shortHash(node.Revision), yesOrNo(node.Vouched)}
 			},
 			none: none,
 		}.print(cmd, output, nodes)
@@ -99,6 +99,7 @@ func printNode(cmd *cobra.Command, node client.Node) error {
 	return printTable(cmd.OutOrStdout(), [][]string{
 		{"id:", node.ID},
 		{"status:", presence(node)},
+		{"vouched:", yesOrNo(node.Vouched)},
 		{"roles:", strings.Join(node.Roles, ",")},
 		{"provider:", providerOf(node)},
 		{"addresses:", strings.Join(node.Addresses, ",")},

@@ -23,7 +23,7 @@ func tokenCreateCommand() *cobra.Command {
 		Use:   "create",
 		Short: "Print a token with which nodes can enrol, or a master can join",
 		Long: `Print a token for ` + "`kminion run --token`" + `. It fixes the roles and the provider of the nodes that enrol with it,
-and tells them which masters to trust. It cannot be shown again.
+and tells them which masters to trust. It cannot be shown again. A file that the output goes to gets the mode 0600.
 
 With --for master it is for ` + "`kmaster serve --join`" + ` instead, and whoever has it can take over the cluster.`,
 		Example: `  kmaster token create --role master --provider gce
@@ -39,6 +39,9 @@ With --for master it is for ` + "`kmaster serve --join`" + ` instead, and whoeve
 	cli.AddChoice(cmd.Flags(), &holder, "for", "`kind` of machine that joins with it", "node", "master")
 	cli.CommandLineOnly(cmd, "for")
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+		if err := cli.PrivateOutput(cmd); err != nil {
+			return err
+		}
 		grant.Master = holder == "master"
 		text, token, err := createToken(cmd, master, grant, ttl)
 		if err != nil {
@@ -56,7 +59,7 @@ func addGrantFlags(cmd *cobra.Command, grant *client.Grant, ttl *time.Duration, 
 	flags := cmd.Flags()
 	flags.StringSliceVar(&grant.Roles, "role", nil, "`role` of the nodes (repeatable)")
 	flags.StringVar(&grant.Provider, "provider", "", "`provider` of the nodes")
-	flags.StringVar(&grant.IDPattern, "id", "", "`glob` that the nodes' IDs must match")
+	flags.StringVar(&grant.IDPattern, "id", "", "`glob` that the nodes' IDs must match; it vouches for them, so they get secrets that go by ID")
 	flags.IntVar(&grant.Uses, "uses", 1, "how many nodes may enrol")
 	flags.BoolVar(&grant.Apply, "apply", apply, "have the nodes converge to the fleet default when they join, or come back behind it")
 	flags.DurationVar(ttl, "ttl", time.Hour, "how long the token is good for")

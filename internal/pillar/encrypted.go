@@ -18,6 +18,8 @@ type Keys struct {
 	Decrypt func(secret.Ciphertext) (string, error)
 	// Locked, with no Decrypt, makes it an error to read a stand-in, for a run that changes a real node.
 	Locked bool
+	// Trust, if set, makes it an error that the pillar holds a secret on the strength of anything else about the node.
+	Trust *Trust
 	// BeforeSet, which may be nil, is shown the pillar as the tree gives it, and the --set values to come.
 	BeforeSet func(pillar *value.Dict, set []string)
 }
@@ -26,6 +28,7 @@ type Keys struct {
 type opener struct {
 	Keys
 	files    map[string]tree.File // those that this pillar was made from, by origin
+	compiled *compiler
 	path     []string
 	problems diag.List
 }

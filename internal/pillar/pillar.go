@@ -52,11 +52,20 @@ func (o *opener) compile(ctx context.Context, t *tree.Tree, grains *value.Dict, 
 	if err != nil {
 		return nil, err
 	}
+	var fromTree []held
+	if o.Trust != nil && len(set) > 0 {
+		fromTree = secretsOf(nil, nil, pillar)
+	}
 	if o.BeforeSet != nil {
 		o.BeforeSet(pillar, set)
 	}
 	for _, assignment := range set {
 		if err := override(pillar, secret.Stamp(assignment)); err != nil {
+			return nil, err
+		}
+	}
+	if o.Trust != nil {
+		if err := (release{*o.Trust, t, grains, cache, o.compiled}).check(ctx, pillar, fromTree, len(set) > 0); err != nil {
 			return nil, err
 		}
 	}
@@ -101,7 +110,8 @@ func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dic
 	if err != nil {
 		return nil, err
 	}
-	c := compiler{r: r, own: map[string]*value.Dict{}}
+	c := &compiler{r: r, own: map[string]*value.Dict{}, parsed: map[string]parsed{}}
+	o.compiled = c
 	entries, err := top.MatchingPillar(ctx, t, c.r, file, cache)
 	if err != nil {
 		return nil, err
@@ -111,7 +121,7 @@ func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dic
 		for _, name := range entry.Names {
 			if !listed[name.SLS] {
 				listed[name.SLS] = true
-				c.gather(ctx, pillar, request{pattern: name.SLS, pos: name.Pos, optional: entry.IgnoreMissing})
+				c.gather(ctx, pillar, request{pattern: name.SLS, pos: name.Pos, optional: entry.IgnoreMissing, route: []diag.Pos{entry.Pos, name.Pos}})
 			}
 		}
 	}
@@ -145,8 +155,18 @@ type compiler struct {
 	merged   int
 	r        *render.Renderer
 	own      map[string]*value.Dict // what each rendered file defines itself
+	parsed   map[string]parsed
 	problems diag.List
 }
+
+// parsed tells where the values of a file are written, and how it came to be rendered.
+type parsed struct {
+	source *render.Source
+	root   saltyaml.Node
+	route  []diag.Pos
+}
+
+func isInclude(entry saltyaml.Node) bool { return entry.Key == "include" }
 
 // request is a mention of pillar files in the top file or in an include.
 type request struct {
@@ -156,6 +176,7 @@ type request struct {
 	depth    int         // of includes
 	key      string      // the path to nest the data under
 	defaults *value.Dict // template variables
+	route    []diag.Pos  // from the top file to here
 }
 
 // gather merges the files of a request into dst.
@@ -204,10 +225,11 @@ func (c *compiler) file(ctx context.Context, name string, req request) *value.Di
 	var root saltyaml.Node
 	if err == nil {
 		root, err = parse(source)
+		c.parsed[name] = parsed{source, root, req.route}
 	}
 	c.problems = append(c.problems, diag.From(err)...)
 	own, _ := root.Value.(*value.Dict)
-	at := slices.IndexFunc(root.Children, func(entry saltyaml.Node) bool { return entry.Key == "include" })
+	at := slices.IndexFunc(root.Children, isInclude)
 	if c.own[name] = own; at < 0 {
 		return own
 	}
@@ -237,6 +259,7 @@ func (c *compiler) includes(source *render.Source, file tree.File, list saltyaml
 	defaults := outer.defaults
 	for _, item := range list.Children {
 		req := request{pos: source.Pos(item.Line), depth: outer.depth + 1}
+		req.route = append(slices.Clone(outer.route), req.pos)
 		name, valid := item.Value.(string)
 		if item.IsMapping() && len(item.Children) == 1 {
 			name = value.Str(item.Children[0].Key)

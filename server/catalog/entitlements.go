@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"kmaster/internal/member"
 	"kmaster/internal/pillar"
 	"kmaster/internal/pki"
 	"kmaster/internal/target"
@@ -64,13 +65,15 @@ func (c *Catalog) Entitlements(revision string, node *storepb.Node) (pki.Entitle
 	return pki.Entitlements{Entitlements: e}, nil
 }
 
-// refusal returns "" if a target selects a node.
+// refusal returns "" if a target selects a node, by its role, its provider or an ID that is vouched for.
 func refusal(what string, allowed *target.Expr, node *storepb.Node) string {
 	switch matches, err := store.FactsOf(node).Matches(allowed); {
 	case err != nil:
 		return fmt.Sprintf("%s: %v", what, err)
 	case !matches:
 		return fmt.Sprintf("%s is for %.200q, which %s does not match", what, allowed, node.Id)
+	case store.FactsOf(node).NeedsVouching(allowed):
+		return fmt.Sprintf("%s is for %.200q, and %s", what, allowed, member.NotVouched(node.Id))
 	}
 	return ""
 }

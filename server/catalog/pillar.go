@@ -8,6 +8,7 @@ import (
 
 	"kmaster/internal/pillar"
 	"kmaster/internal/secret"
+	"kmaster/internal/target"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -36,7 +37,16 @@ func (c *Catalog) pillarOf(ctx context.Context, grains *value.Dict, source *stor
 	return l, data, err
 }
 
-// keys decrypt, so they are only for a pillar that goes to its node.
+// keysFor are the keys for a pillar that goes to its node. They refuse a secret that it would get on its own word.
+func (c *Catalog) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
+	keys := c.keys()
+	keys.Trust = &pillar.Trust{Vouched: !node.Unvouched, Addresses: node.ProvenAddresses}
+	if expression := job.Spec.GetTarget(); !selectsAll(expression) && job.Chore == storepb.Chore_CHORE_UNSPECIFIED {
+		keys.Trust.Target = func() (*target.Expr, error) { return c.parse(expression, job.Spec.GetApply().GetRevision()) }
+	}
+	return keys
+}
+
 func (c *Catalog) keys() pillar.Keys {
 	identity := sync.OnceValues(func() (*age.X25519Identity, error) { return keyring.Identity(c.state, c.seal) })
 	return pillar.Keys{Decrypt: func(ciphertext secret.Ciphertext) (string, error) {

@@ -13,7 +13,9 @@ const maxHeldNames = 256
 
 // FactsOf returns what the master has fixed about a node.
 func FactsOf(node *storepb.Node) member.Facts {
-	return member.Facts{ID: node.Id, Roles: node.Roles, Provider: node.Provider, Number: int(node.Number), Addresses: node.Addresses}
+	return member.Facts{
+		ID: node.Id, Roles: node.Roles, Provider: node.Provider, Number: int(node.Number), Addresses: node.Addresses, Unvouched: node.Unvouched,
+	}
 }
 
 // claimsOf lists the names and addresses that a node lays claim to, as a certificate would spell them.

@@ -45,7 +45,20 @@ func (c *change) setNode(request *pb.SetNodeRequest) error {
 		if !proto.Equal(node, c.nodes[node.Id]) {
 			c.fleetVersion++
 		}
+		if request.Vouch && node.Unvouched {
+			c.vouchFor(node)
+		}
 	})
+}
+
+// vouchFor also gives a node that has not reached the fleet default another try, as its ID may have been why.
+// One that has a newer revision keeps it.
+func (c *change) vouchFor(node *storepb.Node) {
+	node.Unvouched = false
+	wanted := c.fleetDefault.GetSequence()
+	if node.FollowsDefault && node.Desired.GetSequence() < wanted && node.Begun.GetSequence() <= wanted {
+		node.Tried = node.Desired.GetSequence()
+	}
 }
 
 func (c *change) removeNode(request *pb.RemoveNodeRequest) error {

@@ -1,0 +1,38 @@
+package operator
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/cli"
+	"kmaster/internal/client"
+)
+
+func nodesApproveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "approve ID...",
+		Short: "Vouch for the IDs that nodes have chosen",
+		Long: `Vouch that each machine is the one that its ID names. It then gets the secrets, certificates and shared keys that go by ID.
+A node whose token had --id needs no approval. One that follows the fleet default and has not reached it tries again.`,
+		Example: "  kmaster nodes approve db1 db2",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	output := cli.AddOutput(cmd)
+	connect(cmd, func(cmd *cobra.Command, master *client.Client, ids []string) error {
+		// A misspelt ID stops the command before it has approved any.
+		for i := range ids {
+			ids[i] = strings.TrimSpace(ids[i])
+			if _, _, err := master.Node(cmd.Context(), ids[i]); err != nil {
+				return err
+			}
+		}
+		for _, id := range ids {
+			if _, err := master.ApproveNode(cmd.Context(), id); err != nil {
+				return err
+			}
+		}
+		return printResult(cmd, output, map[string][]string{"approved": ids}, "Approved "+strings.Join(ids, ", ")+".")
+	})
+	return cmd
+}
