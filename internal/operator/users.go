@@ -201,7 +201,7 @@ func describeRevoked(tokens []string) string {
 	if len(tokens) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" Revoked the %s that it made: %s.", console.Count(len(tokens), "token"), strings.Join(tokens, ", "))
+	return fmt.Sprintf(" Revoked %s that it made: %s.", console.Count(len(tokens), "token"), strings.Join(tokens, ", "))
 }
 
 func usersRenewCommand() *cobra.Command {

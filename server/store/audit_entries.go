@@ -188,6 +188,9 @@ func (c *change) describeSetNode(set *pb.SetNodeRequest) *pb.AuditEntry {
 	if names := set.Addresses.GetNames(); set.Addresses != nil && (!slices.Equal(names, node.GetAddresses()) || !slices.Equal(names, node.GetProvenAddresses())) {
 		changes = append(changes, "addresses="+strings.Join(names, ","))
 	}
+	if set.Vouch && node.GetUnvouched() {
+		return &pb.AuditEntry{Action: "nodes approve", Nodes: []string{set.Id}, Detail: strings.Join(changes, " ")}
+	}
 	return unless(changes == nil, &pb.AuditEntry{Action: "nodes set", Nodes: []string{set.Id}, Detail: strings.Join(changes, " ")})
 }
 
