@@ -69,6 +69,8 @@ type watcher struct {
 	inPillar bool
 }
 
+func (w watcher) Ignored() []string { return tree.Ignored(w.files) }
+
 func (w watcher) File(path string) (tree.File, error) {
 	file, err := w.files.File(path)
 	if err == nil {

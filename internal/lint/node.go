@@ -3,6 +3,7 @@ package lint
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"regexp"
 	"strings"
 
@@ -51,7 +52,7 @@ func (n *node) checkSelected(ctx context.Context) error {
 		n.statesRun().check(ctx, names)
 		return nil
 	}
-	if _, err := n.Tree.States.File(tree.TopName); err != nil && n.Tree.TopYAML == nil {
+	if _, err := n.Tree.States.File(tree.TopName); errors.Is(err, fs.ErrNotExist) && n.Tree.TopYAML == nil {
 		return n.checkEach(ctx, false)
 	}
 	r := n.statesRun()
