@@ -39,9 +39,9 @@ func (p *Packed) CheckSecrets() error {
 		switch {
 		case len(problems) == maxRefusals:
 		case s.Own:
-			problems = append(problems, diag.At(pos, "this is %s, and every node can read the states; move it out of them", s.What))
+			problems = append(problems, diag.At(pos, "the file holds %s, and every node can read the states; move it out of them", s.What))
 		case named[s.file.Path] == nil:
-			problems = append(problems, diag.At(pos, "this is %s, and every node can read the states; move it to the pillar, "+
+			problems = append(problems, diag.At(pos, "the file holds %s, and every node can read the states; move it to the pillar, "+
 				"or name the nodes that may fetch it in top.sls.yaml, as `private_keys: {%q: 'role:NAME'}`", s.What, s.file.Path))
 		}
 	}

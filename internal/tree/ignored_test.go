@@ -53,6 +53,7 @@ func TestWhatGitIgnores(t *testing.T) {
 		{name: "link to a formula", entries: "v/f/init.sls, salt/f -> ../v/f", script: "ignore v/", kept: "f/init.sls"},
 		{name: "link to a folder", entries: "v/a, v/b, salt/f -> ../v", script: "ignore b", kept: "f/a", ignored: "f/b"},
 		{name: "link to secrets", entries: "salt/a, .env, v/b, salt/e -> ../.env, salt/f -> ../v", script: "ignore .env v/", kept: "a", ignored: "e f/b"},
+		{name: "many links", entries: "salt/a, v/x", script: "ignore 7; for n in $(seq 7); do touch v/$n; ln -s ../v/$n salt/$n; done", kept: "1 2 3 4 5 6 a", ignored: "7"},
 		{name: "ignored links", entries: "salt/a, salt/out -> /bin/sh, salt/dir -> /usr, salt/gone -> x", script: "ignore out dir gone", kept: "a", ignored: "dir/ gone out"},
 		{name: "ignored link to a checkout", entries: "v/f/init.sls, salt/f -> ../v/f", script: "ignore v/ f; git init -q v", kept: "f/init.sls"},
 		{name: "later root", entries: "salt/a, salt/b, f/b, f/c", script: "ignore salt/b", states: []string{"salt", "f"}, kept: "a c", ignored: "b"},

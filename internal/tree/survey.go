@@ -13,8 +13,12 @@ import (
 	"kmaster/internal/gitignore"
 )
 
-// maxNamed is how many files of a wholly ignored folder are listed by name. A larger one, such as a virtualenv, is one entry.
-const maxNamed = 200
+const (
+	// maxNamed is how many files of a wholly ignored folder are listed by name. A larger one, such as a virtualenv, is one entry.
+	maxNamed = 200
+	// After fewQuestions, git is asked about all that a link can lead to, so that many links do not cost a process each.
+	fewQuestions = 4
+)
 
 // survey finds what git ignores in one root. What is ignored only because it is kept apart from the repository stays in:
 // the root itself, a checkout that holds SLS files, and a folder of SLS files that a link leads to.
@@ -57,6 +61,13 @@ func (s *survey) ask(resolved string) (answer, error) {
 	if at := slices.IndexFunc(s.answers, func(a answer) bool { return a.top == top && within(a.path, resolved) }); at >= 0 {
 		return s.answers[at], nil
 	}
+	for _, bound := range s.root.bounds {
+		if len(s.answers) >= fewQuestions && within(bound, resolved) {
+			if resolved = bound; !within(top, bound) {
+				resolved = top
+			}
+		}
+	}
 	ignored, err := gitignore.Below(top, resolved)
 	if s.noGit = errors.Is(err, gitignore.ErrNoGit); s.noGit {
 		return answer{}, nil
@@ -68,8 +79,11 @@ func (s *survey) ask(resolved string) (answer, error) {
 // askOfFolder also reports whether git ignores the folder itself.
 func (s *survey) askOfFolder(dir string) (ignored map[string]bool, whole bool, err error) {
 	a, err := s.ask(dir)
-	if err == nil && len(a.ignored) > 0 {
-		whole, err = gitignore.Whole(a.top, dir)
+	for name := range a.ignored {
+		if err == nil && within(dir, name) {
+			whole, err = gitignore.Whole(a.top, dir)
+			break
+		}
 	}
 	return a.ignored, whole, err
 }

@@ -119,7 +119,7 @@ func TestCredentialsAmongTheStatesAreRefused(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCluster(t)
 	c.Join("w1")
-	c.Write("states/main.sls", "x: test.nop")
+	c.Write("states/main.sls", "$DIR/ca.crt: {pki.ca: [ca: kubernetes]}")
 	c.Write("top.sls.yaml", "base: {'*': [main]}\ncertificates:\n  api: {ca: kubernetes, target: '*', common_name: x, usages: [server]}\n")
 	c.Kmaster("apply").Expect(0)
 	c.Write("top.sls.yaml", c.Read("top.sls.yaml")+"private_keys: {copy: '*'}\n")
