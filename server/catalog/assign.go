@@ -31,7 +31,7 @@ func (c *Catalog) Assign(ctx context.Context, job *storepb.Job, node *storepb.No
 		if err != nil {
 			return err
 		}
-		l, data, err := c.pillarOf(ctx, grains, SourceOf(job), c.keys())
+		l, data, err := c.pillarOf(ctx, grains, SourceOf(job), c.keysFor(node, job))
 		if err != nil {
 			return err
 		}
