@@ -1274,13 +1274,15 @@ func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
 }
 
 type QueryMineRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Target        string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
-	TargetType    string                 `protobuf:"bytes,3,opt,name=target_type,json=targetType,proto3" json:"target_type,omitempty"`
-	Function      string                 `protobuf:"bytes,4,opt,name=function,proto3" json:"function,omitempty"`
-	Args          *Items                 `protobuf:"bytes,5,opt,name=args,proto3" json:"args,omitempty"`
-	Keywords      *Value                 `protobuf:"bytes,6,opt,name=keywords,proto3" json:"keywords,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Job        string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Target     string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	TargetType string                 `protobuf:"bytes,3,opt,name=target_type,json=targetType,proto3" json:"target_type,omitempty"`
+	Function   string                 `protobuf:"bytes,4,opt,name=function,proto3" json:"function,omitempty"`
+	Args       *Items                 `protobuf:"bytes,5,opt,name=args,proto3" json:"args,omitempty"`
+	Keywords   *Value                 `protobuf:"bytes,6,opt,name=keywords,proto3" json:"keywords,omitempty"`
+	// The name that the template asked for, if the node's own pillar has it as an alias of the function.
+	Alias         string `protobuf:"bytes,7,opt,name=alias,proto3" json:"alias,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1355,6 +1357,13 @@ func (x *QueryMineRequest) GetKeywords() *Value {
 		return x.Keywords
 	}
 	return nil
+}
+
+func (x *QueryMineRequest) GetAlias() string {
+	if x != nil {
+		return x.Alias
+	}
+	return ""
 }
 
 type QueryMineResponse struct {
@@ -1634,7 +1643,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +
 	"\x12FetchBlobsResponse\x12+\n" +
-	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"\xcf\x01\n" +
+	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"\xed\x01\n" +
 	"\x10QueryMineRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1f\n" +
@@ -1642,7 +1651,8 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"targetType\x12\x1a\n" +
 	"\bfunction\x18\x04 \x01(\tR\bfunction\x12%\n" +
 	"\x04args\x18\x05 \x01(\v2\x11.kmaster.v1.ItemsR\x04args\x12-\n" +
-	"\bkeywords\x18\x06 \x01(\v2\x11.kmaster.v1.ValueR\bkeywords\"+\n" +
+	"\bkeywords\x18\x06 \x01(\v2\x11.kmaster.v1.ValueR\bkeywords\x12\x1c\n" +
+	"\x05alias\x18\a \x01(\tB\x06ړ\x19\x02\b\x02R\x05alias\"+\n" +
 	"\x11QueryMineResponse\x12\x16\n" +
 	"\x06answer\x18\x01 \x01(\fR\x06answer\"M\n" +
 	"\rReportRequest\x12\x10\n" +
