@@ -174,7 +174,7 @@ func TestAShallowCloneMustShowTheFleetsCommit(t *testing.T) {
 
 func TestOnlyItsAuthorTakesBackAnUncommittedChange(t *testing.T) {
 	m := newTeam(t)
-	m.Write("bob.yaml", m.Kmaster("users", "add", "bob", "--role", "operator").Expect(0).Stdout)
+	m.Kmaster("users", "add", "bob", "--role", "operator").Expect(0)
 	m.Write("ann/states/main.sls", strings.Replace(greeting, "hello", "hotfix", 1))
 	m.apply("ann").Expect(0)
 	m.apply("bob", "--config", "bob.yaml").Expect(1, "not committed")

@@ -131,7 +131,7 @@ func TestATargetCannotNameAnUnknownNode(t *testing.T) {
 	c.Kmaster("ping", "--target", "wbe2").Expect(1, "no node matched", `did you mean "web2"?`)
 	c.Kmaster("ping", "--target", "web* and not web[3]", "-o", "json").Expect(0).Report("web1=ok web2=ok")
 
-	c.Write("web.yaml", c.Kmaster("users", "add", "web", "--role", "operator", "--target", "L@web1,web2,web3").Expect(0).Stdout)
+	c.Kmaster("users", "add", "web", "--role", "operator", "--target", "L@web1,web2,web3").Expect(0)
 	limited := func(target string) harness.Result {
 		return c.Kmaster("ping", "--config", "web.yaml", "--target", target)
 	}
