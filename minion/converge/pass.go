@@ -79,7 +79,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 		err = ErrNoStates
 	}
 	if err != nil {
-		return node, errors.Join(err, kept.Close())
+		return node, errors.Join(markPrivate(machine, err), kept.Close())
 	}
 	fixes.Compiled(chunks)
 

@@ -69,6 +69,9 @@ func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignmen
 		return m.renew(ctx, assignment, job)
 	}
 	a, err := m.begin(id, assignment, job.Grains)
+	if err == nil {
+		err = a.noteSequence()
+	}
 	if err != nil {
 		return notRun(ctx, err)
 	}
@@ -119,7 +122,6 @@ func (m *Monitor) begin(job string, assignment *pb.Assignment, grains *value.Dic
 	}
 	a := &application{Monitor: m, job: job, assignment: assignment, holdBefore: m.shelf.hold(), footprints: index{}, parts: map[string]bool{}}
 	a.kept, _ = m.shelf.load() // a damaged one is replaced
-	m.noteSequence(a.kept, assignment)
 	a.next = &pb.DesiredState{
 		Revision: assignment.Revision, States: assignment.States, Sls: assignment.Sls, Pillar: assignment.Pillar, Grains: encoded,
 		Root: m.Root, TimeoutNanoseconds: int64(assignment.StateTimeout.AsDuration()), Mine: map[string]*pb.Value{},
@@ -141,7 +143,7 @@ func (a *application) guard() (err error) {
 	if a.guarded {
 		return nil
 	}
-	if a.kept = (&pb.KeptDesired{State: a.kept.State, Sequence: a.kept.Sequence}); a.assignment.Undoable {
+	if a.kept = (&pb.KeptDesired{State: a.kept.State}); a.assignment.Undoable {
 		a.kept.Undoable, a.kept.StateBefore, a.kept.HoldBefore = a.job, a.kept.State, a.holdBefore
 		err = a.shelf.save(a.kept)
 	}

@@ -48,7 +48,7 @@ func (m *Monitor) check(ctx context.Context, raised []cue) bool {
 		return false
 	}
 	if err != nil && m.fault == nil {
-		m.Log.Error("cannot check for drift", "error", err)
+		m.Log.Error("cannot check for drift", "error", public(err))
 	}
 	price := fruitlessPrice
 	if m.fault = err; err == nil {

@@ -75,7 +75,6 @@ type Monitor struct {
 
 	turn     sync.Mutex // held by a check, a repair or a job; it guards the rest
 	revision string
-	unsaved  *uint64 // the sequence of the last apply, until it is known to be on disk
 	index    index
 	files    folderWatch
 	units    unitWatch
@@ -127,7 +126,6 @@ func (m *Monitor) Run(ctx context.Context) {
 		return
 	}
 	defer m.stopWatching()
-	defer m.saveLastSequence(ctx)
 	var alarm <-chan time.Time
 	for {
 		select {

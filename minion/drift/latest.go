@@ -2,7 +2,6 @@ package drift
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"kmaster/internal/pace"
@@ -33,76 +32,31 @@ func (m *Monitor) firstRepair() time.Time {
 	return m.awaitsMaster
 }
 
-// noteSequence gives kept the sequence of an apply that begins. If the apply writes nothing else, it does not wait for
-// that either: the monitor saves it afterwards.
-func (m *Monitor) noteSequence(kept *pb.KeptDesired, assignment *pb.Assignment) {
-	stored := kept.Sequence
-	if m.unsaved != nil {
-		kept.Sequence = *m.unsaved
-	}
-	// A user's apply of the whole top file is the newest even with a lower number, as after the masters were restored.
-	if sequence := assignment.Sequence; sequence > kept.Sequence || !assignment.Automatic && (assignment.WholeTop || sequence == 0) {
-		kept.Sequence = sequence
-	}
-	if m.unsaved = nil; kept.Sequence != stored {
-		m.unsaved = new(kept.Sequence)
-	}
-}
-
-// saveSequence needs the turn and the shelf's lock.
-func (m *Monitor) saveSequence() error {
-	if m.unsaved == nil {
-		return nil
-	}
-	if kept, _ := m.shelf.load(); kept.State != nil && kept.Sequence != *m.unsaved { // a check reports the error
-		kept.Sequence = *m.unsaved
-		if err := m.shelf.save(kept); err != nil {
-			return err
-		}
-	}
-	m.unsaved = nil
-	return nil
-}
-
-// saveLastSequence is for a minion that is stopping.
-func (m *Monitor) saveLastSequence(ctx context.Context) {
-	m.turn.Lock()
-	defer m.turn.Unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	m.heedMasters(ctx)
-}
-
-// heedMasters brings the shelf up to date with the last apply, and with what a master has said since.
-func (m *Monitor) heedMasters(ctx context.Context) {
+// unheeded returns what a master has said, until holdIfBehind has acted on it.
+func (m *Monitor) unheeded() *pb.LatestApply {
 	m.mu.Lock()
-	latest := m.latest
-	m.mu.Unlock()
-	if latest == nil && m.unsaved == nil {
+	defer m.mu.Unlock()
+	return m.latest
+}
+
+// heedMasters is holdIfBehind for a caller that lacks the shelf's lock.
+func (m *Monitor) heedMasters(ctx context.Context) {
+	if m.unheeded() == nil {
 		return
 	}
-	lock, err := m.shelf.lock(ctx)
-	if err != nil {
-		return // nor will a repair get it
+	if lock, err := m.shelf.lock(ctx); err == nil { // if not, no repair gets it either
+		defer lock.Close()
+		m.complain(m.holdIfBehind())
 	}
-	defer lock.Close()
-	m.complain(errors.Join(m.saveSequence(), m.holdIfBehind()))
 }
 
-// holdIfBehind acts on what was heard last, once. Its caller has the turn and the shelf's lock.
-// The hold is on disk, so it outlasts a start with no master.
+// holdIfBehind acts on what was heard last, once. The hold is on disk, so it outlasts a start with no master.
 func (m *Monitor) holdIfBehind() error {
-	m.mu.Lock()
-	latest := m.latest
-	m.mu.Unlock()
+	latest := m.unheeded()
 	if latest == nil {
 		return nil
 	}
-	kept, _ := m.shelf.load() // a check reports the error
-	if m.unsaved != nil {
-		kept.Sequence = *m.unsaved
-	}
-	if isBehind(kept, latest) {
+	if m.isBehind(latest) {
 		const shown = 12
 		reason := "the masters know of a later apply, of revision " + latest.Revision[:min(len(latest.Revision), shown)] +
 			", than this node's data folder has; apply the whole top file"
@@ -119,12 +73,26 @@ func (m *Monitor) holdIfBehind() error {
 	return nil
 }
 
-func isBehind(kept *pb.KeptDesired, latest *pb.LatestApply) bool {
+func (m *Monitor) isBehind(latest *pb.LatestApply) bool {
+	kept, _ := m.shelf.load()         // a check reports the error
+	sequence, _ := m.shelf.sequence() // Open has refused a newer file
 	switch {
 	case kept.State == nil || latest.Sequence == 0:
 		return false
-	case kept.Sequence == 0: // its last apply came through a program that has no sequences
+	case sequence == 0: // its last apply came through a program that has no sequences
 		return latest.Revision != kept.State.Revision
 	}
-	return latest.Sequence > kept.Sequence
+	return latest.Sequence > sequence
+}
+
+// noteSequence comes before the run, since the masters count an apply that is interrupted.
+func (a *application) noteSequence() error {
+	last, err := a.shelf.sequence()
+	// A user's apply of the whole top file is the newest even with a lower number, as after the masters were restored.
+	next := a.assignment.Sequence
+	if err != nil || next == last || next < last && (a.assignment.Automatic || !a.assignment.WholeTop && next > 0) {
+		return err
+	}
+	// An apply that only repeats the desired state saves the sync. At worst, a power cut then holds repair.
+	return a.shelf.setSequence(next, a.guarded)
 }

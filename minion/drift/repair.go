@@ -99,8 +99,9 @@ func (m *Monitor) repair(ctx context.Context) bool {
 	}
 	outcomes, err := m.run(ctx, false, func(state key) bool { return due[state] }, nil)
 	record := &pb.Repair{Time: timestamppb.Now()}
+	var logged []string // the failures, without the text of private files
 	if err != nil {
-		record.Failures = append(record.Failures, brief(err.Error()))
+		record.Failures, logged = append(record.Failures, brief(err.Error())), append(logged, brief(public(err).Error()))
 	}
 	for _, o := range outcomes {
 		switch found := m.findings[o.key]; {
@@ -108,6 +109,7 @@ func (m *Monitor) repair(ctx context.Context) bool {
 			record.Changed = appendFew(record.Changed, o.ID)
 		case o.Status == report.Failed, o.Status == report.Blocked:
 			record.Failures = appendFew(record.Failures, o.ID+": "+o.Comment)
+			logged = appendFew(logged, o.ID+": "+o.Public().Comment)
 		case o.Status == report.Skipped && found != nil:
 			found.waits = true
 		}
@@ -119,7 +121,7 @@ func (m *Monitor) repair(ctx context.Context) bool {
 	}
 	if len(record.Changed)+len(record.Failures) > 0 {
 		m.repairs = append(m.repairs[max(0, len(m.repairs)-maxRepairs+1):], record)
-		m.Log.Info("repair ended", "changed", record.Changed, "failures", record.Failures)
+		m.Log.Info("repair ended", "changed", record.Changed, "failures", logged)
 	}
 	m.Repaired(ctx)
 	return true

@@ -96,7 +96,11 @@ func (m *Monitor) notices() (notices []string) {
 // encodeFindings lists as many as fit, and counts all.
 func (m *Monitor) encodeFindings() *pb.Result {
 	if m.fault != nil {
-		return wire.EncodeResult(report.Node{Errors: diag.List{{Message: cut(m.fault.Error(), maxDiff)}}, Status: report.NodeFailed})
+		problem := diag.Problem{Message: cut(m.fault.Error(), maxDiff)}
+		if slices.ContainsFunc(diag.From(m.fault), func(p diag.Problem) bool { return p.PrivateFrom > 0 }) {
+			problem.PrivateFrom = 1
+		}
+		return wire.EncodeResult(report.Node{Errors: diag.List{problem}, Status: report.NodeFailed})
 	}
 	if len(m.findings) == 0 {
 		return nil
@@ -143,6 +147,9 @@ func cut(text string, limit int) string {
 	}
 	return wire.Text(text)
 }
+
+// public returns an error as the log may have it: without the text of a private file.
+func public(err error) error { return report.Node{Errors: diag.From(err)}.Public().Errors.Err() }
 
 func brief(text string) string { return cut(text, maxText) }
 

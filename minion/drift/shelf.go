@@ -20,13 +20,19 @@ const (
 	keptVersion = 1
 	holdVersion = 1
 	holdHeader  = "kminion-hold %d\n" // the reason follows
+
+	sequenceVersion = 1
+	sequenceHeader  = "kminion-sequence %d\n" // the number follows
 )
 
-// shelf is the two files that outlive the process: the desired state, and the reason why repair is held, if it is.
+// shelf is the files that outlive the process: the desired state, the reason why repair is held, if it is, and the
+// sequence of the newest apply that the node has begun.
 type shelf struct{ dir, root string }
 
 func (s shelf) desiredPath() string { return filepath.Join(s.dir, "desired") }
 func (s shelf) holdPath() string    { return filepath.Join(s.dir, "repair.hold") }
+
+func (s shelf) sequencePath() string { return filepath.Join(s.dir, "repair.sequence") }
 
 // load returns an empty record if there is none, or with an error.
 func (s shelf) load() (*pb.KeptDesired, error) {
@@ -115,9 +121,36 @@ func (s shelf) setHold(reason string) error {
 	return durable.WriteFile(s.holdPath(), append(fmt.Appendf(nil, holdHeader, holdVersion), reason...), 0o600)
 }
 
-// open is load, and also refuses a hold of a newer kminion.
+// sequence is 0 if it is not known. Only a file of a newer kminion is an error.
+func (s shelf) sequence() (uint64, error) {
+	var version int
+	var sequence uint64
+	data, _ := os.ReadFile(s.sequencePath()) // without it, the node goes by revisions
+	if _, err := fmt.Sscanf(string(data), sequenceHeader+"%d\n", &version, &sequence); err != nil {
+		sequence = 0
+	}
+	return sequence, durable.CheckVersion(s.sequencePath(), "kminion", version, sequenceVersion)
+}
+
+func (s shelf) setSequence(sequence uint64, sync bool) error {
+	data := fmt.Appendf(nil, sequenceHeader+"%020d\n", sequenceVersion, sequence)
+	if sync {
+		return durable.WriteFile(s.sequencePath(), data, 0o600)
+	}
+	file, err := os.OpenFile(s.sequencePath(), os.O_WRONLY|os.O_CREATE, 0o600) // the width is fixed, so it needs no truncating
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+// open is load, and also refuses the other files if they are of a newer kminion.
 func (s shelf) open() (*pb.KeptDesired, error) {
 	if _, err := s.readHold(); durable.IsNewer(err) {
+		return &pb.KeptDesired{}, err
+	}
+	if _, err := s.sequence(); err != nil {
 		return &pb.KeptDesired{}, err
 	}
 	return s.load()

@@ -36,7 +36,8 @@ func (r *run) deferOtherDebts() {
 	causes, seen := map[string]bool{}, map[*selection]bool{}
 	var follow func(*task)
 	follow = func(t *task) {
-		causes[t.label] = true
+		// One that has yet to react itself comes first, and calls for the others again if it does.
+		causes[t.label] = causes[t.label] || t.isCertificate() || len(t.owedFor) == 0
 		for _, s := range t.watchedAs {
 			if !seen[s] {
 				seen[s] = true

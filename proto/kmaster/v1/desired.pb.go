@@ -28,11 +28,9 @@ type KeptDesired struct {
 	// Unset if the node has none.
 	State *DesiredState `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	// The job that may be undone, and how things stood before it.
-	Undoable    string        `protobuf:"bytes,3,opt,name=undoable,proto3" json:"undoable,omitempty"`
-	StateBefore *DesiredState `protobuf:"bytes,4,opt,name=state_before,json=stateBefore,proto3" json:"state_before,omitempty"`
-	HoldBefore  string        `protobuf:"bytes,5,opt,name=hold_before,json=holdBefore,proto3" json:"hold_before,omitempty"`
-	// Of the newest apply that the node has begun.
-	Sequence      uint64 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Undoable      string        `protobuf:"bytes,3,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	StateBefore   *DesiredState `protobuf:"bytes,4,opt,name=state_before,json=stateBefore,proto3" json:"state_before,omitempty"`
+	HoldBefore    string        `protobuf:"bytes,5,opt,name=hold_before,json=holdBefore,proto3" json:"hold_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -100,13 +98,6 @@ func (x *KeptDesired) GetHoldBefore() string {
 		return x.HoldBefore
 	}
 	return ""
-}
-
-func (x *KeptDesired) GetSequence() uint64 {
-	if x != nil {
-		return x.Sequence
-	}
-	return 0
 }
 
 // DesiredState is all that a node needs to run its last successful apply again.
@@ -251,15 +242,14 @@ var File_kmaster_v1_desired_proto protoreflect.FileDescriptor
 const file_kmaster_v1_desired_proto_rawDesc = "" +
 	"\n" +
 	"\x18kmaster/v1/desired.proto\x12\n" +
-	"kmaster.v1\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xf5\x01\n" +
+	"kmaster.v1\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/value.proto\"\xd1\x01\n" +
 	"\vKeptDesired\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x05state\x18\x02 \x01(\v2\x18.kmaster.v1.DesiredStateR\x05state\x12\x1a\n" +
 	"\bundoable\x18\x03 \x01(\tR\bundoable\x12;\n" +
 	"\fstate_before\x18\x04 \x01(\v2\x18.kmaster.v1.DesiredStateR\vstateBefore\x12\x1f\n" +
 	"\vhold_before\x18\x05 \x01(\tR\n" +
-	"holdBefore\x12\"\n" +
-	"\bsequence\x18\x06 \x01(\x04B\x06ړ\x19\x02\b\x02R\bsequence\"\x87\x05\n" +
+	"holdBefore\"\x87\x05\n" +
 	"\fDesiredState\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
 	"\x06states\x18\x02 \x01(\tR\x06states\x12\x10\n" +
@@ -327,7 +317,6 @@ func file_kmaster_v1_desired_proto_init() {
 		return
 	}
 	file_kmaster_v1_certificate_proto_init()
-	file_kmaster_v1_since_proto_init()
 	file_kmaster_v1_value_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
