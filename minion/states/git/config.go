@@ -53,6 +53,10 @@ func (s scope) load(ctx context.Context, env *state.Env) (*config, error) {
 			return nil, state.Missing("there is no repository at %s", c.dir)
 		}
 		c.key, c.flag = configKey{repo: c.dir}, "--local"
+		env.Quotes(c.dir + "/.git/config")
+		env.Quotes(c.dir + "/config") // of a bare repository
+	} else {
+		env.QuotesPrivate() // only git knows which file it is
 	}
 	if predicted, ok := host.Fact[[]setting](env.Host.View, c.key); ok || unborn {
 		c.settings = slices.Clone(predicted)

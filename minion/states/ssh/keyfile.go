@@ -104,6 +104,7 @@ func trusted(owner host.Owner) bool { return owner.UID == 0 || owner.UID == os.G
 
 // update proposes what change makes of the file. The changes that it returns are reported in place of a diff.
 func (f keyFile) update(ctx context.Context, env *state.Env, change func(*edit.Text) report.Changes) (state.Plan, error) {
+	env.Quotes(f.path)
 	old, write, err := f.read(env)
 	missing := host.IsMissing(err)
 	if err != nil && !missing {

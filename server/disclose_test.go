@@ -1,0 +1,139 @@
+package server
+
+import (
+	"bytes"
+	"compress/flate"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"kmaster/internal/pki"
+	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+const canary = "quokka"
+
+// unmarkedResult is as a minion of protocol 1 sends it, with the canary wherever that puts private text.
+func unmarkedResult() *pb.Result {
+	const diff = `"--- f\n+++ f\n@@ -1 +1 @@\n-a\n+quokka\n"`
+	raw := must(proto.Marshal(&pb.Detail{
+		Version: 1,
+		Calls:   []byte(`[{"fun": "user.info", "args": ["quokka"], "kwargs": {}, "return": {"home": "/home/quokka"}}]`),
+		Errors:  []*pb.Problem{{Message: "f would now change, and the plan does not list it\nUpdate f\n@@ -1 +1 @@\n+quokka"}},
+		States: []*pb.StateResult{
+			{Function: "file.managed", Status: "changed", Changes: []byte(`{"diff": ` + diff + `}`)},
+			{Function: "file.recurse", Status: "changed", Changes: []byte(`{"/d/f": {"diff": ` + diff + `}}`)},
+			{Function: "file.managed", Status: "failed", Comment: "the new content was refused: quokka"},
+			{Function: "ssh_auth.absent", Status: "changed", Changes: []byte(`{"quokka": "Removed"}`)},
+			{Id: "exec", Function: "cmd.run", Name: "echo quokka", Status: "failed", Comment: "quokka", Changes: []byte(`{"stdout": "quokka"}`)},
+		},
+	}))
+	var packed bytes.Buffer
+	writer := must(flate.NewWriter(&packed, flate.BestSpeed))
+	must(writer.Write(raw))
+	must(0, writer.Close())
+	return &pb.Result{Status: "failed", Detail: packed.Bytes()}
+}
+
+// planted returns a message of a type for each place within it that can hold private text, with the canary there.
+func planted(kind protoreflect.MessageDescriptor, within []protoreflect.FullName) (all []proto.Message) {
+	for _, sample := range []proto.Message{
+		unmarkedResult(), &pb.Exec{Argv: []string{"echo", canary}}, &pb.Exec{Argv: []string{"KEY=" + canary}},
+		&pb.Repair{Failures: []string{"conf: refused " + canary}}, &pb.AuditEntry{Action: "exec", Detail: "mysql -p" + canary},
+	} {
+		if sample.ProtoReflect().Descriptor() == kind {
+			all = append(all, sample)
+		}
+	}
+	for i := range kind.Fields().Len() {
+		field := kind.Fields().Get(i)
+		content := field.Message()
+		if field.IsMap() {
+			content = field.MapValue().Message()
+		}
+		if content == nil || slices.Contains(within, content.FullName()) {
+			continue
+		}
+		for _, part := range planted(content, append(within, kind.FullName())) {
+			message, held := must(protoregistry.GlobalTypes.FindMessageByName(kind.FullName())).New(), protoreflect.ValueOfMessage(part.ProtoReflect())
+			switch {
+			case field.IsMap():
+				message.Mutable(field).Map().Set(field.MapKey().Default().MapKey(), held)
+			case field.IsList():
+				message.Mutable(field).List().Append(held)
+			default:
+				message.Set(field, held)
+			}
+			all = append(all, message.Interface())
+		}
+	}
+	return all
+}
+
+func tellsCanary(message proto.Message) bool {
+	text := must(proto.Marshal(message))
+	eachMessage(message.ProtoReflect(), func(part proto.Message) {
+		if result, ok := part.(*pb.Result); ok && len(result.Detail) > 0 {
+			text = append(text, must(io.ReadAll(flate.NewReader(bytes.NewReader(result.Detail))))...)
+		}
+	})
+	return bytes.Contains(text, []byte(canary))
+}
+
+func disclosureFor(role, target string) *disclosure {
+	return &disclosure{who: principal{pki.Identity{Role: pki.User}, &storepb.User{User: &pb.User{Rights: &pb.Rights{Role: role, Target: target}}}}}
+}
+
+func TestNoAnswerOfAnyMethodGivesPrivateTextToOthersThanRoot(t *testing.T) {
+	t.Parallel()
+	tried := 0
+	for method, rule := range rules {
+		if rule.who == minions || rule.who == masters {
+			continue
+		}
+		name := protoreflect.FullName(strings.ReplaceAll(method[1:], "/", "."))
+		for _, answer := range planted(must(protoregistry.GlobalFiles.FindDescriptorByName(name)).(protoreflect.MethodDescriptor).Output(), nil) {
+			tried++
+			_, export := answer.(*pb.ListNodesResponse)
+			for rights, root := range map[[2]string]bool{{"viewer"}: false, {"operator", "role:web"}: false, {"operator"}: true, {"admin"}: true} {
+				sent := must(disclosureFor(rights[0], rights[1]).filter(t.Context(), answer)).(proto.Message)
+				if tellsCanary(sent) != (root && !export) || !tellsCanary(answer) {
+					t.Errorf("%s gives %v: %v", method, rights, sent)
+				}
+			}
+		}
+	}
+	if tried < 15 {
+		t.Errorf("only %d answers were tried", tried)
+	}
+}
+
+func TestTheProgressOfAnExecHasTheArgumentsThatItsJobShows(t *testing.T) {
+	t.Parallel()
+	for role, want := range map[string]string{"viewer": "login <private arguments>", "admin": "login **********"} {
+		d := disclosureFor(role, "")
+		spec := &pb.JobSpec{Work: &pb.JobSpec_Exec{Exec: &pb.Exec{Argv: []string{"login", "**********"}, SealedArgv: []byte(canary)}}}
+		head := must(d.filter(t.Context(), &pb.WatchJobResponse{Event: &pb.WatchJobResponse_Job{Job: &pb.Job{Spec: spec}}}))
+		progress := &pb.JobProgress{Running: map[string]*pb.Progress{"w": {Running: "login " + canary}}}
+		sent := must(d.filter(t.Context(), &pb.WatchJobResponse{Event: &pb.WatchJobResponse_Progress{Progress: progress}})).(*pb.WatchJobResponse)
+		if got := sent.GetProgress().Running["w"].Running; got != want || tellsCanary(head.(proto.Message)) {
+			t.Errorf("the %s gets %v and %q", role, head, got)
+		}
+	}
+}
+
+func TestADetailThatTheMasterCannotReadIsNotPassedOn(t *testing.T) {
+	t.Parallel()
+	sent := must(disclosureFor("viewer", "").filter(t.Context(), &pb.NodeResult{Result: &pb.Result{Status: "ok", Detail: []byte(canary)}})).(*pb.NodeResult)
+	if said := fmt.Sprint(wire.DecodeResult(sent.Result)); tellsCanary(sent) || !strings.Contains(said, "unreadable") {
+		t.Error(said)
+	}
+}
