@@ -63,13 +63,16 @@ type settingsKey struct{ ours, groups, saltTop render.FileKey }
 // ReadSettings reads top.sls.yaml, and nodegroups.yaml unless top.sls.yaml is the only top file.
 func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 	var ours, saltTop, groups tree.File // each has no origin if it plays no part
-	var err error
 	if t.TopYAML != nil {
 		ours = *t.TopYAML
-		saltTop, _ = t.States.File(tree.TopName) // Entries reports what is wrong with it
+		if file, err := t.States.File(tree.TopName); err == nil { // Entries reports what is wrong with it
+			saltTop = file
+		}
 	}
 	if t.TopYAML == nil || saltTop.Origin != "" {
-		if groups, err = t.States.File(groupsFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if file, err := t.States.File(groupsFile); err == nil {
+			groups = file
+		} else if !errors.Is(err, fs.ErrNotExist) {
 			return Settings{}, err
 		}
 	}
