@@ -90,13 +90,8 @@ func revisionsOf(files *tree.Tree, uploaded []client.Revision) (map[string]bool,
 	}
 	same := map[string]bool{}
 	for _, upload := range uploaded {
-		packed.Snapshot.GitCommit, packed.Snapshot.GitDirty = upload.Commit, upload.Dirty
-		id, err := revision.ID(packed.Snapshot)
-		if err != nil {
-			return nil, err
-		}
-		if id == upload.ID {
-			same[id] = true
+		if upload.Content == packed.Snapshot.Content {
+			same[upload.ID] = true
 		}
 	}
 	return same, nil

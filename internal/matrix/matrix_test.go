@@ -291,3 +291,16 @@ func BenchmarkShippedTree(b *testing.B) {
 		})
 	}
 }
+
+func TestThePageCountsTheLinesOfPrivateFiles(t *testing.T) {
+	enter(t, `-- states/web.sls --
+/own: {file.managed: [contents: [hunter2, hunter3], mode: 600]}
+/closed: {file.directory: [mode: 700]}
+/closed/f: {file.managed: [contents: hunter2]}
+/allowed: {file.managed: [contents: for all to see, mode: 600, show_changes: true]}
+/quiet: {file.managed: [contents: hunter2, show_changes: 0]}
+`)
+	if page := expect(t, "-o html", cli.OK, "for all to see", "private: 2 lines"); strings.Contains(page, "hunter") {
+		t.Errorf("a private text is in:\n%s", page)
+	}
+}

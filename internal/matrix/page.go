@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/console"
 	"kmaster/internal/markup"
+	"kmaster/internal/report"
 	"kmaster/internal/staging"
 )
 
@@ -121,7 +122,7 @@ func (s share) items(bundle string) []markup.Item {
 			item.Badge = markup.Badge{Text: "secret", Tone: markup.Muted}
 		}
 		for _, file := range state.files {
-			item.Diff += asNewFile(file, state.renderer.Mask)
+			item.Diff += asNewFile(file, s.privacy.Covers(file.Path) && !state.ShowsDiff, state.renderer.Mask)
 		}
 		items = append(items, item)
 	}
@@ -140,7 +141,7 @@ func shownFiles(s staging.State, hidden map[string]string) []staging.Entry {
 }
 
 // asNewFile returns the diff that creates a file, or says why there is none.
-func asNewFile(file staging.Entry, mask func(string) string) string {
+func asNewFile(file staging.Entry, private bool, mask func(string) string) string {
 	var diff strings.Builder
 	fmt.Fprintf(&diff, "+++ %s (%04o)\n", console.Line(mask(file.Path)), file.Mode.Perm())
 	text, err := file.Read()
@@ -149,6 +150,9 @@ func asNewFile(file staging.Entry, mask func(string) string) string {
 	}
 	if !utf8.Valid(text) {
 		return diff.String() + "not text\n"
+	}
+	if private {
+		return diff.String() + report.CountLines(string(text)) + "\n"
 	}
 	for line := range strings.Lines(mask(string(text))) {
 		diff.WriteString("+" + strings.TrimSuffix(line, "\n") + "\n")

@@ -24,6 +24,8 @@ type profile struct {
 	// By SLS name, for that file and all that it includes.
 	states   map[string][]state
 	problems map[string]diag.List
+
+	privacy staging.Privacy
 }
 
 // reason is a place where the top file gives a bundle.
@@ -48,6 +50,7 @@ type builder struct {
 
 func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage staging.Func) {
 	p.selected, p.states, p.problems = map[string][]reason{}, map[string][]state{}, map[string]diag.List{}
+	p.privacy = staging.NewPrivacy()
 	compiled, err := compiler.Select(ctx, p.Profile, nil)
 	if err == nil {
 		err = p.selectBundles(ctx, compiler, compiled.Renderer)
@@ -95,6 +98,7 @@ func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*s
 	node := b.stage(ctx, renderer, chunks)
 	hidden, conceal := map[string]string{}, staging.Concealer(renderer, chunks)
 	node.HidePaths(hidden)
+	b.privacy.Add(node)
 	for _, staged := range node.States {
 		for i, fault := range staged.Faults {
 			staged.Faults[i].Message = conceal(fault.Message)

@@ -58,6 +58,7 @@ type State struct {
 
 	Sensitive bool         // it read a secret, so what it writes must not be shown
 	HidesDiff bool         // by show_changes: False
+	ShowsDiff bool         // by show_changes: True, even where the file is private
 	Writes    []Entry      // what it puts at each path that it touches, parent folders included
 	Reactors  []*sls.Chunk // the states that react to its change, by watch, listen, onchanges or prereq
 }

@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 	"kmaster/minion/states"
 )
 
@@ -48,9 +49,10 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 			for i, fault := range trace.Faults {
 				trace.Faults[i].Message = mask.Text(fault.Message)
 			}
+			hides, shows := diffChoice(trace.Chunk)
 			node.States = append(node.States, staging.State{
 				Chunk: trace.Chunk, NeedsValue: needsValue, Supported: catalog[trace.Chunk.FunctionName()] != nil,
-				Fault: trace.Fault, Refusal: trace.Refusal, Sensitive: trace.Sensitive, HidesDiff: hidesChanges(trace.Chunk),
+				Fault: trace.Fault, Refusal: trace.Refusal, Sensitive: trace.Sensitive, HidesDiff: hides, ShowsDiff: shows,
 				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors, Faults: trace.Faults, Targets: trace.Targets,
 			})
 		},
@@ -60,8 +62,11 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 	return node
 }
 
-func hidesChanges(chunk *sls.Chunk) bool {
-	return chunk.Args.Get("show_changes") == false || chunk.Args.Get("show_diff") == false
+// diffChoice reads show_changes. A value that fails the state hides its arguments, as it may have been meant to.
+func diffChoice(chunk *sls.Chunk) (hides, shows bool) {
+	show, given := state.ShowsChanges(chunk.Args)
+	shows = given && show
+	return !shows && (chunk.Args.Get("show_changes") != nil || chunk.Args.Get("show_diff") != nil), shows
 }
 
 // written describes the paths that a state's steps touched, as that state has left them.
