@@ -45,7 +45,7 @@ func Command(stage staging.Func) *cobra.Command {
 	o := &options{TreeFlags: offline.AddTreeFlags(cmd), output: cli.AddOutput(cmd, cli.Text, cli.JSON, "markdown", "html"), stage: stage}
 	flags := cmd.Flags()
 	flags.StringVar(&o.inventory, "inventory", "", "`file` from kmaster nodes export, whose nodes replace the matrix")
-	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 2 if there are changes")
+	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 2 if there are changes, compared or not")
 	flags.IntVar(&o.maxSize, "max-size", markup.CommentLimit, "the most `bytes` of Markdown to print; 0 is no limit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return o.run(cmd.Context(), args, cmd.OutOrStdout(), cmd.ErrOrStderr())
@@ -59,8 +59,10 @@ type result struct {
 	Head  string   `json:"head"`
 	Notes []string `json:"notes"`
 	treediff.Report
+	NotCompared []gap `json:"not_compared"`
 
-	noun string // what the report's profiles are
+	noun   string // what the report's profiles are
+	madeUp bool   // there is neither a matrix nor an inventory
 }
 
 func (o *options) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
@@ -97,7 +99,7 @@ func (o *options) run(ctx context.Context, args []string, stdout, stderr io.Writ
 	switch {
 	case len(r.Errors) > 0:
 		return cli.Exit(cli.Failed)
-	case len(r.Changes) > 0 && o.exitCode:
+	case len(r.Changes)+len(r.NotCompared) > 0 && o.exitCode:
 		return cli.Exit(cli.Changes)
 	}
 	return nil
@@ -108,7 +110,7 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &result{Base: base.label, Head: head.label, Notes: []string{}, noun: "profile"}
+	r := &result{Base: base.label, Head: head.label, Notes: []string{}, NotCompared: []gap{}, noun: "profile"}
 	for _, note := range slices.Concat(base.notes, head.notes) {
 		if !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
@@ -119,11 +121,10 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 		return nil, err
 	}
 	r.noteSettings(base, head)
-	if o.inventory == "" {
-		o.noteUnmatched(ctx, r, base, head, subjects)
-	}
-	comparison := treediff.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage}
-	if r.Report, err = comparison.Run(ctx, subjects); err != nil {
+	rev := &review{result: r, sides: [2]*version{base, head}}
+	rev.comparison = treediff.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage, Fleet: subjects}
+	rev.comparison.Published = o.output.Format() == "markdown" || o.output.Format() == "html"
+	if err := rev.run(ctx, subjects); err != nil {
 		return nil, err
 	}
 	sides := map[treediff.Side]*version{treediff.Base: base, treediff.Head: head}

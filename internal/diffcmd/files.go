@@ -44,7 +44,10 @@ type evenFiles struct {
 func (e *evenFiles) File(path string) (tree.File, error) {
 	return once(&e.byPath, path, func() (tree.File, error) {
 		file, err := e.files.File(path)
-		return e.even(file), err
+		if err != nil {
+			return file, err
+		}
+		return e.even(file), nil
 	})
 }
 
@@ -58,6 +61,9 @@ func (e *evenFiles) Under(dir string) ([]tree.File, error) {
 	})
 	return slices.Clone(files), err
 }
+
+// Ignored lets tree.Ignored see through it.
+func (e *evenFiles) Ignored() []string { return tree.Ignored(e.files) }
 
 func once[T any](known *sync.Map, key string, compute func() (T, error)) (T, error) {
 	kept, found := known.Load(key)

@@ -16,6 +16,7 @@ import (
 func (r *result) markdown(limit int) string {
 	head := fmt.Sprintf("### kmaster diff\n\nFrom %s to %s: **%s**", markup.Text(r.Base), markup.Text(r.Head), markup.Text(r.summary()))
 	blocks := r.problemBlocks("Error", r.Errors)
+	blocks = append(blocks, r.gapBlocks()...)
 	for _, note := range r.Notes {
 		blocks = append(blocks, markup.Block{Name: "a note", Full: markup.Text(note)})
 	}
@@ -41,6 +42,25 @@ func (r *result) markdown(limit int) string {
 	return markup.Fit(head, append(blocks, r.problemBlocks("Warning", r.Warnings)...), limit)
 }
 
+// gapBlocks has a list for each reason.
+func (r *result) gapBlocks() []markup.Block {
+	const briefly = 20
+	var blocks []markup.Block
+	for _, group := range r.gapsByReason() {
+		title := "**Not compared.** " + markup.Text(group[0].Reason) + "\n"
+		lines := make([]string, len(group))
+		for i, g := range group {
+			lines[i] = "\n- " + markup.Code(g.String())
+		}
+		block := markup.Block{Name: "not compared: " + group[0].String(), Full: title + strings.Join(lines, "")}
+		if len(lines) > briefly {
+			block.Brief = fmt.Sprintf("%s%s\n- _%d more are left out._", title, strings.Join(lines[:briefly], ""), len(lines)-briefly)
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
 func (r *result) problemBlocks(severity string, problems []treediff.Problem) []markup.Block {
 	var blocks []markup.Block
 	for _, p := range problems {
@@ -56,6 +76,7 @@ func (r *result) problemBlocks(severity string, problems []treediff.Problem) []m
 type tally struct {
 	panels          []markup.PanelID
 	changes, errors int
+	incomplete      bool // the report has changes that no profile shows
 }
 
 func (t *tally) cell() markup.Cell {
@@ -64,6 +85,8 @@ func (t *tally) cell() markup.Cell {
 		return markup.Cell{Text: console.Count(t.errors, "error"), Tone: markup.Bad, Panels: t.panels}
 	case t.changes > 0:
 		return markup.Cell{Text: console.Count(t.changes, "change"), Tone: markup.Changed, Panels: t.panels}
+	case t.incomplete:
+		return markup.Cell{Text: "unaffected", Tone: markup.Muted, Panels: t.panels}
 	}
 	return markup.Cell{Text: "no changes", Tone: markup.Good, Panels: t.panels}
 }
@@ -74,7 +97,7 @@ func (r *result) writeHTML(w io.Writer) error {
 	page := markup.NewPage(w, "kmaster diff")
 	tallies := map[string]*tally{}
 	for _, name := range r.Profiles {
-		tallies[name] = &tally{}
+		tallies[name] = &tally{incomplete: len(r.NotCompared) > 0}
 	}
 	add := func(panel markup.Panel, profiles []string, changes, errors int) {
 		panel.Note = strings.TrimSpace(panel.Note + " on " + r.where(profiles))
@@ -86,6 +109,13 @@ func (r *result) writeHTML(w io.Writer) error {
 	}
 	for _, p := range r.Errors {
 		add(problemPanel(markup.Badge{Text: "error", Tone: markup.Bad}, p), p.Profiles, 0, 1)
+	}
+	for _, group := range r.gapsByReason() {
+		panel := markup.Panel{Title: group[0].Reason, Badge: markup.Badge{Text: "not compared", Tone: markup.Changed}, Open: true}
+		for _, g := range group {
+			panel.Items = append(panel.Items, markup.Item{Title: g.String()})
+		}
+		page.Add(panel)
 	}
 	const fewEnoughToUnfold = 20
 	for _, change := range r.Changes {
@@ -106,6 +136,9 @@ func (r *result) writeHTML(w io.Writer) error {
 		if n := r.count(kind); n > 0 {
 			overview.Counts = append(overview.Counts, markup.Badge{Text: fmt.Sprintf("%d %s", n, kind), Tone: tones[kind]})
 		}
+	}
+	if n := len(r.NotCompared); n > 0 {
+		overview.Counts = append(overview.Counts, markup.Badge{Text: fmt.Sprintf("%d not compared", n), Tone: markup.Changed})
 	}
 	return page.Close(overview)
 }

@@ -82,10 +82,9 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 			*[]*treediff.Setting{&subject.Base, &subject.Head}[side] = treediff.Setting{Grains: grains, Host: calls}
 		}
 	}
+	r.madeUp = len(matrices[1].Roles)+len(matrices[1].Providers) == 0
 	for _, subject := range subjects {
 		switch {
-		case subject.Name == offline.Unnamed:
-			r.note("There is no matrix, so this is for one node with no role or provider; --matrix or --inventory gives others.")
 		case subject.Base.Grains == nil:
 			r.note("The profile %s is new, so all its states are added.", subject.Name)
 		case subject.Head.Grains == nil:

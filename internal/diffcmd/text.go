@@ -32,7 +32,7 @@ func (r *result) count(kind treediff.Kind) (n int) {
 	return n
 }
 
-// summary is the report in a sentence or two. It never calls a comparison that failed free of changes.
+// summary is the report in a sentence or two. It never calls a comparison that failed or left something out free of changes.
 func (r *result) summary() string {
 	changed := map[string]bool{}
 	for _, change := range r.Changes {
@@ -51,8 +51,11 @@ func (r *result) summary() string {
 	switch {
 	case len(counts) > 0:
 		sentences = append(sentences, fmt.Sprintf("%s, on %d of %s.", strings.Join(counts, ", "), len(changed), total))
-	case len(r.Errors) == 0:
+	case len(r.Errors)+len(r.NotCompared) == 0:
 		sentences = append(sentences, "No changes on "+total+".")
+	}
+	if len(r.NotCompared) > 0 {
+		sentences = append(sentences, console.Count(len(r.NotCompared), "change")+" to the tree could not be compared on "+total+".")
 	}
 	for _, side := range []treediff.Side{treediff.Head, treediff.Base} {
 		if failing := r.failing(side); len(failing) > 0 {
@@ -110,6 +113,9 @@ func (r *result) writeText(w io.Writer, painter console.Painter) {
 		for line := range strings.Lines(change.Diff) {
 			fmt.Fprintf(w, "    %s\n", painter.Paint(lineStyle(line), console.Text(strings.TrimSuffix(line, "\n"))))
 		}
+	}
+	for _, g := range r.NotCompared {
+		fmt.Fprintf(w, "\n%s %s\n  %s\n", painter.Paint(console.Yellow, "not compared"), painter.Paint(console.Bold, console.Line(g.String())), console.Line(g.Reason))
 	}
 	fmt.Fprintf(w, "\n%s\n", r.summary())
 }

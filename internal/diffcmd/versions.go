@@ -30,6 +30,8 @@ type version struct {
 	export  string       // the folder that a commit was copied to, if it is one
 	home    string       // what the user calls options.Dir
 	notes   []string
+	files   *tree.Tree // Tree, for reading that is no part of a comparison
+	reads   reads
 }
 
 // versions opens both sides. They may use scratch, an empty folder.
@@ -142,7 +144,7 @@ func (v *version) inCommit(ctx context.Context, repo gittree.Repo, commit string
 	}
 	for _, path := range append(slices.Clone(given.States), given.Pillar) {
 		if name, inside := repo.Relative(path); inside && path != "" {
-			names = append(names, name)
+			names = append(names, name, filepath.Join(filepath.Dir(name), tree.TopYAMLName))
 		}
 	}
 	if err := repo.Export(ctx, commit, v.export, names); err != nil {
@@ -214,7 +216,8 @@ func (v *version) open(given tree.Options, empty string, gitModes bool) (err err
 		return err
 	}
 	if v.options.Dir, err = filepath.Abs(v.options.Dir); err == nil {
-		v.Version = treediff.Version{Tree: alike(opened, v.options.Dir, gitModes), Cache: render.NewCache()}
+		v.files = alike(opened, v.options.Dir, gitModes)
+		v.Version = treediff.Version{Tree: v.reads.watch(v.files), Cache: render.NewCache()}
 	}
 	return err
 }

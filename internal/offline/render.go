@@ -45,6 +45,11 @@ func renderCommand(stage staging.Func) *cobra.Command {
 	cli.CommandLineOnly(cmd, "show-secrets")
 	cmd.MarkFlagsMutuallyExclusive("top", "file")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if o.showSecrets {
+			if err := cli.PrivateOutput(cmd); err != nil {
+				return err
+			}
+		}
 		return o.run(cmd.Context(), names, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
 	return cmd

@@ -21,8 +21,10 @@ type differ struct {
 	removers   map[string]*pair    // the state that removes a path from a node at BASE
 	writers    map[string][]*state // the states that write a path on a node at BASE
 	hidden     map[string]string   // why the text of a path must not be shown
+	private    map[string]bool     // the paths that get a count of lines; nil unless the report is for publishing
+	privacy    staging.Privacy
 	masks      [2]value.Mask
-	result     outcome
+	result     Outcome
 
 	namedOldFault bool // a warning names an unchanged state that fails on both sides
 }
@@ -64,12 +66,12 @@ func (d *differ) upgrade(node staging.Node) (err error) {
 			if d.claim(entry.Path, p); entry.Kind == staging.Removed {
 				d.removers[entry.Path] = p
 			}
-			if reason := p.hiding(); reason != "" {
+			if reason := p.hiding(); reason != "" && reason != private {
 				d.hidden[entry.Path] = reason
 			}
 		}
 		if fault := later[p].Fault; fault != nil && p.fresh.Fault == nil && p.rendered {
-			d.warn(Head, *fault, "on a node that is at BASE, "+p.fresh.id()+" would fail: ")
+			d.warn(Head, *p.discreet(p.fresh, fault), "on a node that is at BASE, "+p.fresh.id()+" would fail: ")
 		}
 	}
 	for _, p := range d.pairs {
@@ -158,14 +160,15 @@ func (d *differ) sides(name string) (before, after item, upgrades bool) {
 	return before, d.fresh.disk[name], false
 }
 
-func (d *differ) outcome() *outcome {
+func (d *differ) outcome() *Outcome {
 	for _, p := range d.pairs {
 		d.reportFaults(p)
 		if p.changed() {
-			d.result.changes = append(d.result.changes, d.change(p))
+			d.result.Changes = append(d.result.Changes, d.change(p))
 		}
 	}
 	d.warnOfEncrypted("", d.old.renderer.Node().Pillar, d.fresh.renderer.Node().Pillar)
+	d.result.Compared = true
 	// A copy, so that the staged nodes are not kept with it.
 	return new(d.result)
 }
@@ -191,7 +194,7 @@ func (d *differ) change(p *pair) Change {
 		if upgrades && before.kind+after.kind != staging.Folder && (before.kind != staging.Folder || after.kind != staging.Folder) {
 			c.Files = append(c.Files, d.mask(name))
 		}
-		diff.WriteString(itemDiff(name, note, before, after, d.hidden[name]))
+		diff.WriteString(itemDiff(name, note, before, after, d.hiddenAt(name, p)))
 	}
 	c.Diff, c.Triggers = d.mask(diff.String()), d.reactions(acting)
 	return c
@@ -228,6 +231,8 @@ func (d *differ) reactions(acting []*state) []string {
 func (d *differ) reportFaults(p *pair) {
 	before, after := p.old.fault(), p.fresh.fault()
 	alike := before != nil && after != nil && before.Message == after.Message
+	before, after = p.discreet(p.old, before), p.discreet(p.fresh, after)
+	d.result.Incomplete = d.result.Incomplete || alike && p.fresh.Supported
 	switch {
 	case after != nil && !p.fresh.Supported:
 		if p.changed() {
@@ -243,7 +248,7 @@ func (d *differ) reportFaults(p *pair) {
 	case alike:
 		d.warn(Head, *after, p.fresh.id()+" fails on both sides, so its diff may be incomplete: ")
 	case after != nil:
-		d.result.errors = append(d.result.errors, d.problem(Head, *after, ""))
+		d.result.Errors = append(d.result.Errors, d.problem(Head, *after, ""))
 	case p.fresh != nil && p.fresh.NeedsValue:
 		if p.changed() {
 			d.warn(Head, diag.Problem{Pos: p.fresh.Chunk.Pos}, "only the arguments of "+p.fresh.id()+" are compared, as it needs the real value of a secret")
@@ -264,7 +269,7 @@ func (s *state) fault() *diag.Problem {
 }
 
 func (d *differ) warn(side Side, cause diag.Problem, preface string) {
-	d.result.warnings = append(d.result.warnings, d.problem(side, cause, preface))
+	d.result.Warnings = append(d.result.Warnings, d.problem(side, cause, preface))
 }
 
 func (d *differ) problem(side Side, cause diag.Problem, preface string) Problem {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"kmaster/internal/report"
 	"kmaster/internal/staging"
 )
 
@@ -136,7 +137,9 @@ func itemDiff(name, note string, before, after item, hiding string) string {
 	}
 	switch {
 	case before.sameContent(after):
-	case hiding != "":
+	case hiding == private && (before.text != "" || after.text != ""):
+		out.WriteString(report.CountDiff(udiff.Unified("a", "b", before.text, after.text)) + "\n")
+	case hiding != "" && hiding != private:
 		out.WriteString(hidden(hiding) + "\n")
 	case before.isText() && after.isText():
 		out.WriteString(hunks(before.text, after.text))

@@ -96,10 +96,10 @@ type memory struct {
 type readSet struct {
 	keys     []string
 	host     bool
-	outcomes map[digest]*outcome
+	outcomes map[digest]*Outcome
 }
 
-func (m *memory) recall(in inputs) *outcome {
+func (m *memory) recall(in inputs) *Outcome {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for _, set := range m.groups[in.fixed] {
@@ -110,12 +110,12 @@ func (m *memory) recall(in inputs) *outcome {
 	return nil
 }
 
-func (m *memory) keep(in inputs, used *usage, result *outcome) {
+func (m *memory) keep(in inputs, used *usage, result *Outcome) {
 	// Without a bound, nodes that each read other grains would make every search longer.
 	const mostReadSets = 64
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	sets, own := m.groups[in.fixed], &readSet{used.grains.Keys(), used.host, map[digest]*outcome{}}
+	sets, own := m.groups[in.fixed], &readSet{used.grains.Keys(), used.host, map[digest]*Outcome{}}
 	if at := slices.IndexFunc(sets, func(set *readSet) bool { return set.host == own.host && slices.Equal(set.keys, own.keys) }); at >= 0 {
 		own = sets[at]
 	} else if len(sets) < mostReadSets {

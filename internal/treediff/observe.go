@@ -19,6 +19,7 @@ type observed struct {
 	byChunk  map[*sls.Chunk]*state
 	disk     disk
 	policies map[string]top.Policy
+	texts    map[string]string // see textOf
 	conceal  func(message string) string
 }
 
@@ -34,7 +35,7 @@ type state struct {
 }
 
 func observe(ctx context.Context, stage staging.Func, c compiled) (*observed, error) {
-	o := &observed{node: stage(ctx, c.renderer, c.chunks), renderer: c.renderer, byChunk: map[*sls.Chunk]*state{}}
+	o := &observed{node: stage(ctx, c.renderer, c.chunks), renderer: c.renderer, byChunk: map[*sls.Chunk]*state{}, texts: map[string]string{}}
 	o.policies, o.conceal = c.policies, staging.Concealer(c.renderer, c.chunks)
 	var err error
 	if o.disk, err = snapshot(o.node, writtenPaths(o.node)); err != nil {

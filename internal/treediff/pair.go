@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/report"
 	"kmaster/internal/staging"
 	"kmaster/internal/value"
 )
@@ -16,6 +17,7 @@ type pair struct {
 	oldArgs, freshArgs map[string]argument
 	changedArgs        []string
 	rendered           bool     // its files show what its sources and contents amount to
+	private            bool     // its text is for no published report
 	move               string   // how its place in the run order changed
 	paths              []string // the changed paths that it answers for
 }
@@ -92,7 +94,13 @@ func (p *pair) current() *state { return cmp.Or(p.fresh, p.old) }
 
 func (p *pair) changed() bool { return len(p.changedArgs) > 0 || len(p.paths) > 0 || p.move != "" }
 
-func (p *pair) hiding() string { return cmp.Or(p.fresh.hiding(), p.old.hiding()) }
+func (p *pair) hiding() string {
+	reason := cmp.Or(p.fresh.hiding(), p.old.hiding())
+	if reason == "" && p.private {
+		return private
+	}
+	return reason
+}
 
 // mayAct reports whether its arguments alone could make it change a node, which staging cannot always show.
 func (p *pair) mayAct() bool {
@@ -114,8 +122,10 @@ func (p *pair) argumentDiff() string {
 			continue
 		}
 		if reason := p.hides(name); reason != "" {
-			line := oneLine(name) + ": " + hidden(reason)
-			lines.WriteString(signed("-", present(before, line)) + signed("+", present(after, line)))
+			lines.WriteString(signed("-", hiddenArgument(name, before, reason)) + signed("+", hiddenArgument(name, after, reason)))
+			if reason == private {
+				sources.WriteString(sourceDiff(before.sources, after.sources, reason))
+			}
 			continue
 		}
 		oldText, freshText := present(before, p.old.show(name, before)), present(after, p.fresh.show(name, after))
@@ -139,8 +149,28 @@ func (p *pair) hides(name string) string {
 		return ""
 	case name == "password":
 		return "a password"
+	case p.hiding() == private && (name == "template" || isSwitch(p.oldArgs[name].value) && isSwitch(p.freshArgs[name].value)):
+		return ""
 	}
 	return p.hiding()
+}
+
+func isSwitch(v value.Value) bool {
+	_, ok := v.(bool)
+	return ok || v == nil
+}
+
+func hiddenArgument(name string, arg argument, reason string) string {
+	if reason != private {
+		return present(arg, oneLine(name)+": "+hidden(reason))
+	}
+	var text strings.Builder
+	writeValue(&text, "", "", arg.value)
+	lines := text.String()
+	if _, rest, _ := strings.Cut(lines, "\n"); rest != "" { // the first has only the argument's name
+		lines = rest
+	}
+	return present(arg, oneLine(name)+": "+report.CountLines(lines))
 }
 
 func present(arg argument, text string) string {

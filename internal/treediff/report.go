@@ -55,16 +55,18 @@ type Problem struct {
 	Profiles []string `json:"profiles"`
 }
 
-// outcome is the report of one subject, without its name. Subjects may share one.
-type outcome struct {
-	changes          []Change
-	errors, warnings []Problem
+// Outcome is the report of one subject, without its name. Subjects may share one, so it must not be changed.
+type Outcome struct {
+	Compared         bool // both sides compile
+	Incomplete       bool // a state fails on both, so what it would write is not known
+	Changes          []Change
+	Errors, Warnings []Problem
 }
 
-func failure(side Side, err error) *outcome {
-	result := &outcome{}
+func failure(side Side, err error) *Outcome {
+	result := &Outcome{}
 	for _, problem := range diag.From(err) {
-		result.errors = append(result.errors, Problem{Problem: problem, Side: side})
+		result.Errors = append(result.Errors, Problem{Problem: problem, Side: side})
 	}
 	return result
 }
@@ -86,24 +88,29 @@ type problemKey struct {
 	side    Side
 }
 
-func newMerger() *merger {
-	return &merger{
+// Merge makes one report of the subjects' outcomes.
+func Merge(subjects []Subject, outcomes []*Outcome) Report {
+	m := &merger{
 		Report:   Report{Profiles: []string{}, Changes: []Change{}, Errors: []Problem{}, Warnings: []Problem{}},
 		changeAt: map[changeKey]int{}, errorAt: map[problemKey]int{}, warningAt: map[problemKey]int{},
 	}
+	for i, subject := range subjects {
+		m.add(subject.Name, outcomes[i])
+	}
+	return m.Report
 }
 
-func (m *merger) add(name string, result *outcome) {
+func (m *merger) add(name string, result *Outcome) {
 	m.Profiles = append(m.Profiles, name)
-	for _, c := range result.changes {
+	for _, c := range result.Changes {
 		triggers := slices.Sorted(slices.Values(c.Triggers))
 		key := changeKey{c.ID, c.Function, c.Name, c.Diff, strings.Join(triggers, "\x00"), strings.Join(c.Files, "\x00"), c.Kind}
 		addName(&intern(&m.Changes, m.changeAt, key, c).Profiles, name)
 	}
-	for _, p := range result.errors {
+	for _, p := range result.Errors {
 		addName(&intern(&m.Errors, m.errorAt, problemKey{p.Problem, p.Side}, p).Profiles, name)
 	}
-	for _, p := range result.warnings {
+	for _, p := range result.Warnings {
 		addName(&intern(&m.Warnings, m.warningAt, problemKey{p.Problem, p.Side}, p).Profiles, name)
 	}
 }

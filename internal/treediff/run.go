@@ -36,6 +36,7 @@ type Subject struct {
 // Setting is a subject as one side knows it.
 type Setting struct {
 	Grains *value.Dict // nil if that side has no such profile
+	Pillar *value.Dict // laid over the tree's; may be nil
 	Host   render.Host
 }
 
@@ -44,14 +45,16 @@ type Comparison struct {
 	Base, Head Version
 	Set        []string // pillar overrides, for both sides
 	Stage      staging.Func
+	Published  bool      // the report is for others, so it gives a count of lines for what is private
+	Fleet      []Subject // who answers mine.get
 }
 
 // Run compares the versions for each subject, on all CPUs. A subject that does not compile on a side has errors
 // and no changes.
-func (c Comparison) Run(ctx context.Context, subjects []Subject) (Report, error) {
-	c.Base.prepare(c.Stage, fleet(subjects, func(s Subject) Setting { return s.Base }))
-	c.Head.prepare(c.Stage, fleet(subjects, func(s Subject) Setting { return s.Head }))
-	outcomes := make([]*outcome, len(subjects))
+func (c Comparison) Run(ctx context.Context, subjects []Subject) ([]*Outcome, error) {
+	c.Base.prepare(c.Stage, fleet(c.Fleet, func(s Subject) Setting { return s.Base }))
+	c.Head.prepare(c.Stage, fleet(c.Fleet, func(s Subject) Setting { return s.Head }))
+	outcomes := make([]*Outcome, len(subjects))
 	known := &memory{groups: map[digest][]*readSet{}}
 	var next atomic.Int64
 	var workers sync.WaitGroup
@@ -63,14 +66,7 @@ func (c Comparison) Run(ctx context.Context, subjects []Subject) (Report, error)
 		})
 	}
 	workers.Wait()
-	if err := ctx.Err(); err != nil {
-		return Report{}, err
-	}
-	merged := newMerger()
-	for i, subject := range subjects {
-		merged.add(subject.Name, outcomes[i])
-	}
-	return merged.Report, nil
+	return outcomes, ctx.Err()
 }
 
 func (v *Version) prepare(stage staging.Func, fleet []*value.Dict) {
@@ -96,20 +92,29 @@ type selection struct {
 	names   []string
 }
 
+// Node returns a subject as the version's templates see it, with its pillar. set has the pillar's overrides.
+func (v Version) Node(ctx context.Context, setting Setting, set []string) (render.Node, error) {
+	data, err := pillar.Compile(ctx, v.Tree, setting.Grains, set, v.Cache)
+	if err == nil && setting.Pillar != nil {
+		value.Merge(data, value.DeepCopy(setting.Pillar).(*value.Dict), false)
+	}
+	return render.Node{Grains: setting.Grains, Pillar: data, Host: setting.Host}, err
+}
+
 func (c Comparison) selectFor(ctx context.Context, version Version, setting Setting) (selection, error) {
 	if version.Tree == nil || setting.Grains == nil {
 		return selection{version: Version{stage: c.Stage}}, nil
 	}
-	data, err := pillar.Compile(ctx, version.Tree, setting.Grains, c.Set, version.Cache)
+	node, err := version.Node(ctx, setting, c.Set)
 	if err != nil {
 		return selection{}, err
 	}
-	names, err := top.Select(ctx, version.Tree, setting.Grains, data, version.Cache)
-	return selection{version, render.Node{Grains: setting.Grains, Pillar: data, Host: setting.Host}, names}, err
+	names, err := top.Select(ctx, version.Tree, node.Grains, node.Pillar, version.Cache)
+	return selection{version, node, names}, err
 }
 
 // subject does the master's part for every subject, and the node's part unless its outcome is known.
-func (c Comparison) subject(ctx context.Context, subject Subject, known *memory) *outcome {
+func (c Comparison) subject(ctx context.Context, subject Subject, known *memory) *Outcome {
 	base, baseErr := c.selectFor(ctx, c.Base, subject.Base)
 	head, headErr := c.selectFor(ctx, c.Head, subject.Head)
 	if baseErr != nil || headErr != nil {
@@ -120,16 +125,16 @@ func (c Comparison) subject(ctx context.Context, subject Subject, known *memory)
 		return result
 	}
 	var used usage
-	result := compare(ctx, base, head, &used)
-	for i, problem := range result.errors {
-		result.errors[i].Message = value.MaskOf(value.NewList(base.node.Pillar, head.node.Pillar)).Text(problem.Message)
+	result := c.compare(ctx, base, head, &used)
+	for i, problem := range result.Errors {
+		result.Errors[i].Message = value.MaskOf(value.NewList(base.node.Pillar, head.node.Pillar)).Text(problem.Message)
 	}
 	known.keep(inputs, &used, result)
 	return result
 }
 
-func failures(baseErr, headErr error) *outcome {
-	return &outcome{errors: append(failure(Head, headErr).errors, failure(Base, baseErr).errors...)}
+func failures(baseErr, headErr error) *Outcome {
+	return &Outcome{Errors: append(failure(Head, headErr).Errors, failure(Base, baseErr).Errors...)}
 }
 
 // compiled is a selection with its states.
@@ -155,7 +160,7 @@ func (s selection) compile(ctx context.Context, used *usage) (compiled, error) {
 }
 
 // compare stages each side on a new node and, if their files differ, HEAD once more on the node that BASE left.
-func compare(ctx context.Context, base, head selection, used *usage) *outcome {
+func (c Comparison) compare(ctx context.Context, base, head selection, used *usage) *Outcome {
 	before, baseErr := base.compile(ctx, used)
 	after, headErr := head.compile(ctx, used)
 	if baseErr != nil || headErr != nil {
@@ -170,6 +175,9 @@ func compare(ctx context.Context, base, head selection, used *usage) *outcome {
 		return failure(Head, err)
 	}
 	d, err := newDiffer(old, fresh)
+	if err == nil && c.Published {
+		d.withhold()
+	}
 	if err == nil && d.differs() {
 		// Templates may have changed the renderer's grains and pillar, so it cannot serve twice.
 		if after, err = head.compile(ctx, used); err == nil {
