@@ -22,7 +22,12 @@ type Workspace struct {
 
 // NewWorkspace returns an empty workspace.
 func NewWorkspace(t testing.TB) *Workspace {
-	return &Workspace{t: t, Dir: t.TempDir()}
+	dir := t.TempDir()
+	// As on a real node, a file's own mode then decides whether its text is private.
+	if err := errors.Join(os.Chmod(filepath.Dir(dir), 0o711), os.Chmod(dir, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	return &Workspace{t: t, Dir: dir}
 }
 
 // Path returns the full path of a file in the workspace.

@@ -64,6 +64,7 @@ var formats = []format{
 	{"outbox", "minions/*/outbox/*", nil, inProto, startsMinion},
 	{"desired state", "minions/*/desired", nil, inProto, startsMinion},
 	{"repair hold", "minions/*/repair.hold", nil, inLine, startsMinion},
+	{"apply sequence", "minions/*/repair.sequence", nil, inLine, startsMinion},
 	{"undoable job", "minions/*/undoable.json", nil, inJSON, startsMinion},
 	{"journal", "minions/*/journal*", nil, inJSON, appliesIn("minions/w1")},
 	{"ledger", "minions/*/ledger*", nil, inJSON, appliesIn("minions/w1")},
