@@ -1,9 +1,10 @@
 package server
 
 import (
-	"strings"
 	"testing"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"kmaster/internal/blob"
 	"kmaster/internal/client"
@@ -16,8 +17,11 @@ import (
 func TestTheMasterHandsAPrivateKeyOnlyToItsNodes(t *testing.T) {
 	f := newFixture(t)
 	nodes, admin := map[string]pb.MinionServiceClient{"a": f.minion("a"), "b": f.minion("b")}, f.client()
+	must(admin.ApproveNode(f.ctx, "a"))
+	must(admin.ApproveNode(f.ctx, "b"))
+	selfNamed := f.minion("a2")
 	states := treetest.FromMap(map[string]string{
-		"top.sls.yaml": "private_keys: {keys: '*', keys/a: a, keys/empty: a, 'a/*': a, 'b/*': b}",
+		"top.sls.yaml": "private_keys: {keys: '*', keys/a: 'a*', keys/empty: a, 'a/*': a, 'b/*': b}",
 		"app.sls":      "", "keys/empty": "", "keys/a": "of a", "copy": "of a", "keys/all": "of all", "a/k": "of both", "b/k": "of both",
 	})
 	uploaded := must(admin.Upload(f.ctx, &tree.Tree{States: states, TopYAML: new(must(states.File("top.sls.yaml")))}, client.Git{}))
@@ -33,9 +37,20 @@ func TestTheMasterHandsAPrivateKeyOnlyToItsNodes(t *testing.T) {
 	if err := f.fetch(nodes["a"], job, blob.Sum([]byte("of a"))); err != nil {
 		t.Error(err)
 	}
+	must(selfNamed.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
+	wantError(t, f.fetch(selfNamed, job, blob.Sum([]byte("of a"))), "vouched")
 	for hash, want := range map[string]string{blob.Sum([]byte("of a")): "salt://keys/a is for", revision.StandIn("copy"): "salt://copy has the content of a private key"} {
-		if err := f.fetch(nodes["b"], job, hash); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+		wantError(t, f.fetch(nodes["b"], job, hash), want)
+	}
+}
+
+func TestTheMasterMarksSettingsThatAClientDoesNotKnow(t *testing.T) {
+	f := newFixture(t)
+	states := treetest.FromMap(map[string]string{"top.sls.yaml": "private_keys: {k: a}", "k": "k"})
+	uploaded := must(f.client().Upload(f.ctx, &tree.Tree{States: states, TopYAML: new(must(states.File("top.sls.yaml")))}, client.Git{}))
+	unmarked := proto.CloneOf(f.store.Revision(uploaded.ID).Snapshot)
+	unmarked.PrivateKeys = false
+	if described := must(f.catalog.Describe(unmarked)); !described.Snapshot.PrivateKeys || described.Id != uploaded.ID {
+		t.Errorf("got %v", described)
 	}
 }
