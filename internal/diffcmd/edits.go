@@ -3,6 +3,7 @@ package diffcmd
 import (
 	"bytes"
 	"crypto/sha256"
+	"fmt"
 	"io"
 	"maps"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"kmaster/internal/diag"
 	"kmaster/internal/tree"
 )
 
@@ -36,7 +38,7 @@ func editsOf(sides [2]*version, part func(*tree.Tree) tree.Files) ([]fileEdit, e
 		}
 		files, err := part(v.files).Under("")
 		if err != nil {
-			return nil, v.explain(err)
+			return nil, fmt.Errorf("at %s, %s", v.side, v.locate(diag.From(err)[0]).Error())
 		}
 		for _, file := range files {
 			e := byPath[file.Path]

@@ -39,17 +39,17 @@ func (r *review) examples(base target.Node, wanted, unwanted []*selector, limit 
 }
 
 // plainest returns the node that the fewest other targets select, since those could override what its own gives it.
-func (r *review) plainest(nodes []target.Node) target.Node {
-	best, fewest := nodes[0], len(r.selectors.all)+1
-	for _, node := range nodes {
+func plainest(nodes []target.Node, others []*selector) target.Node {
+	best, fewest := nodes[0], len(others)+1
+	for i := 0; i < len(nodes) && len(nodes) > 1 && fewest > 1; i++ {
 		count := 0
-		for _, s := range r.selectors.all {
-			if ok, err := s.Match(node); ok && err == nil {
+		for _, s := range others {
+			if ok, err := s.Match(nodes[i]); ok && err == nil {
 				count++
 			}
 		}
 		if count < fewest {
-			best, fewest = node, count
+			best, fewest = nodes[i], count
 		}
 	}
 	return best
@@ -142,7 +142,7 @@ func (r *review) standInsFor(ctx context.Context, targets []*selector, known []v
 			r.unmatched = append(r.unmatched, next.selector)
 			continue
 		}
-		s, err := r.makeUp(ctx, r.plainest(nodes), next.selector)
+		s, err := r.makeUp(ctx, plainest(nodes, targets), next.selector)
 		if err != nil {
 			return nil, err
 		}

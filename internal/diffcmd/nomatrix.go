@@ -43,6 +43,7 @@ func (r *review) compareMadeUp(ctx context.Context, subjects []treediff.Subject)
 	if complete(outcomes) {
 		r.nameUnread()
 		r.nameUntakenEntries(ctx, subjectsOf(all))
+		r.nameHiddenEntries(viewsOf(all))
 		r.nameUnmatched(viewsOf(all))
 	}
 	return nil

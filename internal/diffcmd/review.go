@@ -36,10 +36,11 @@ type review struct {
 }
 
 func (r *review) run(ctx context.Context, subjects []treediff.Subject) error {
-	if err := r.findEdits(); err != nil {
-		return err
-	}
+	r.findEdits()
 	origins := map[string]bool{}
+	for _, file := range r.sides[1].topFiles() {
+		origins[file.Origin] = true
+	}
 	for _, e := range r.edits {
 		for _, file := range e {
 			if file != nil {
@@ -65,17 +66,23 @@ func (r *review) run(ctx context.Context, subjects []treediff.Subject) error {
 }
 
 // findEdits leaves out what is written for people.
-func (r *review) findEdits() error {
-	ofStates, err := editsOf(r.sides, func(t *tree.Tree) tree.Files { return t.States })
-	if err != nil {
-		return err
-	}
-	ofPillar, err := editsOf(r.sides, func(t *tree.Tree) tree.Files { return t.Pillar })
+func (r *review) findEdits() {
 	prose := [2]documents{documentsOf(r.sides[0]), documentsOf(r.sides[1])}
-	r.edits = slices.DeleteFunc(slices.Concat(ofStates, ofPillar), func(e fileEdit) bool { return prose[e.side()].has(e.current()) })
+	for i, part := range []func(*tree.Tree) tree.Files{statesOf, pillarOf} {
+		edits, err := editsOf(r.sides, part)
+		if err != nil {
+			r.NotCompared = append(r.NotCompared, gap{
+				File: []string{"the states", "the pillar"}[i], Reason: "Its files cannot be listed, so a change may have been missed: " + err.Error(),
+			})
+		}
+		r.edits = append(r.edits, slices.DeleteFunc(edits, func(e fileEdit) bool { return prose[e.side()].has(e.current()) })...)
+	}
 	r.edited = len(r.edits) > 0 || r.wholeFilesDiffer()
-	return err
 }
+
+func statesOf(t *tree.Tree) tree.Files { return t.States }
+
+func pillarOf(t *tree.Tree) tree.Files { return t.Pillar }
 
 // compareGiven compares the profiles of a matrix or the nodes of an inventory.
 func (r *review) compareGiven(ctx context.Context, subjects []treediff.Subject) error {
@@ -103,6 +110,7 @@ func (r *review) compareGiven(ctx context.Context, subjects []treediff.Subject) 
 	if r.noun == "node" { // they are the fleet, so what none of them gets is on no node
 		return nil
 	}
+	r.nameHiddenEntries(views)
 	return r.probe(ctx, views)
 }
 

@@ -154,13 +154,23 @@ func exprsOf(list []*selector) []*target.Expr {
 	return exprs
 }
 
+// topFiles returns the version's top files that may hold Jinja.
+func (v *version) topFiles() []tree.File {
+	if v.files == nil {
+		return nil
+	}
+	var found []tree.File
+	for _, files := range []tree.Files{v.files.States, v.files.Pillar} {
+		if file, err := files.File(tree.TopName); err == nil {
+			found = append(found, file)
+		}
+	}
+	return found
+}
+
 // hasTemplatedTop reports whether a top file may list other targets for each node.
 func (v *version) hasTemplatedTop() bool {
-	return v.files != nil && slices.ContainsFunc([]tree.Files{v.files.States, v.files.Pillar}, func(files tree.Files) bool {
-		file, err := files.File(tree.TopName)
-		if err != nil {
-			return false
-		}
+	return slices.ContainsFunc(v.topFiles(), func(file tree.File) bool {
 		text, _ := file.Text()
 		return strings.Contains(text, "{%") || strings.Contains(text, "{{")
 	})

@@ -170,3 +170,16 @@ func TestStagingsGrowWithTheTargetsAndNotWithTheirPairs(t *testing.T) {
 		t.Errorf("%d stagings for %d targets in each top file", got, targets)
 	}
 }
+
+func TestAPillarChangeMayBeForWhatJinjaHidesInTheTopFile(t *testing.T) {
+	base := saltTop("{% if grains.os == 'Plan9' %}'web*': [web]{% endif %}") +
+		"-- salt/web.sls --\n/c: {file.managed: [contents_pillar: a]}\n-- pillar/top.sls --\nbase: {'*': [p]}\n-- pillar/p.sls --\na: 1\n"
+	diffSalt(t, base, "-- pillar/p.sls --\na: 2\n").expect(cli.Changes, "salt/top.sls:3", "!No changes")
+	diffSalt(t, base, "-- pillar/p.sls --\na: 1 # one\n").expect(cli.OK, "No changes")
+}
+
+func TestFilesThatCannotBeListedLeaveTheRestCompared(t *testing.T) {
+	base, head := write(t, t.TempDir(), saltTop("'web*': [web]"), webSLS), write(t, t.TempDir(), saltTop("'web*': [web]"), webGone)
+	must(t, os.Symlink(t.TempDir(), base+"/salt/out"))
+	diff(t, base, head).expect(cli.OK, "modified /srv/www", "cannot be listed", "salt/out")
+}

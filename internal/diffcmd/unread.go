@@ -1,6 +1,8 @@
 package diffcmd
 
 import (
+	"slices"
+
 	"kmaster/internal/diag"
 	"kmaster/internal/jinja"
 	"kmaster/internal/tree"
@@ -103,5 +105,22 @@ func (r *review) nameUnread() {
 	}
 	for _, at := range r.untaken() {
 		r.leaveOut(r.sides[at.side], at.Pos, "", "No "+r.noun+" takes this branch of the template."+r.remedy())
+	}
+}
+
+// nameHiddenEntries names the branches of the top files that no profile takes, if a change to the pillar or to a
+// template has shown no effect. What those branches select may be what it is for.
+func (r *review) nameHiddenEntries(views []view) {
+	shared := slices.ContainsFunc(r.edits, func(e fileEdit) bool { return !isSLS(e.current()) }) ||
+		slices.ContainsFunc(views, func(v view) bool { return pillarChange(v) != "" })
+	if !shared || len(r.Changes)+len(r.NotCompared) > 0 {
+		return
+	}
+	ran := r.coverage.Ran()
+	for _, file := range r.sides[1].topFiles() {
+		for _, line := range passedBy(branchesOf(file), nil, ran[file.Origin]) {
+			r.leaveOut(r.sides[1], diag.Pos{File: file.Origin, Line: line}, "",
+				"No profile takes this branch of the top file, and the change may reach the nodes that do."+r.remedy())
+		}
 	}
 }
