@@ -33,6 +33,9 @@ type Node struct {
 
 	// Whether its token or an admin has vouched for its ID. If not, it gets no secret that goes by ID.
 	Vouched bool `json:"vouched"`
+
+	// What needs attention, each with the way forward.
+	Warnings []string `json:"warnings"`
 }
 
 func nodeOf(n *pb.Node) Node {
@@ -40,7 +43,7 @@ func nodeOf(n *pb.Node) Node {
 		ID: n.GetId(), Roles: list(n.GetRoles()), Provider: n.GetProvider(), Online: n.GetOnline(),
 		Revision: n.GetRevision(), Addresses: list(n.GetAddresses()), Enrolled: n.GetEnrolled().AsTime(),
 		LastApply: report.NodeStatus(n.GetLastApply()), Number: int(n.GetNumber()), DetectedProvider: n.GetDetectedProvider(),
-		Vouched: !n.GetUnvouched(),
+		Vouched: !n.GetUnvouched(), Warnings: list(n.GetWarnings()),
 	}
 	if n.GetRenewal() != nil {
 		node.Renewal = n.Renewal.AsTime()

@@ -32,7 +32,7 @@ func nodesListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer warnOfProviders(cmd, nodes...)
+		defer warnOfNodes(cmd, nodes...)
 		none := "No nodes yet. Enrol one with a token from `kmaster token create`."
 		if *target != "" {
 			none = "No node matches " + shellquote.Quote(*target) + "."
@@ -46,6 +46,15 @@ func nodesListCommand() *cobra.Command {
 		}.print(cmd, output, nodes)
 	})
 	return cmd
+}
+
+func warnOfNodes(cmd *cobra.Command, nodes ...client.Node) {
+	warnOfProviders(cmd, nodes...)
+	for _, node := range nodes {
+		for _, warning := range node.Warnings {
+			cli.Warn(cmd, warning)
+		}
+	}
 }
 
 func presence(node client.Node) string {
@@ -68,7 +77,7 @@ func nodesShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer warnOfProviders(cmd, node)
+		defer warnOfNodes(cmd, node)
 		if output.IsJSON() {
 			return printNodeAsJSON(cmd, node, grains)
 		}
