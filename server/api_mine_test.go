@@ -33,7 +33,10 @@ func TestTheMineServesOnlyARunningApplyAndWithinItsLimit(t *testing.T) {
 		setGrains(fmt.Sprint("big", i), "bulk", strings.Repeat("x", 250<<10))
 	}
 	revision := must(admin.Upload(f.ctx, &tree.Tree{
-		States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop")}}, "states"), Pillar: treetest.FromFS(fstest.MapFS{}, "pillar"),
+		States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop")}}, "states"),
+		Pillar: treetest.FromMap(map[string]string{
+			"top.sls": "base: {'*': [mine]}", "mine.sls": "mine_functions: {test.ping: [], network.get_hostname: [], grains.items: []}",
+		}),
 	}, client.Git{})).ID
 	job := must(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: "a", Revision: revision, SLS: []string{"app"}, Wait: time.Minute})).ID
 	expect := func(api pb.MinionServiceClient, target, function, want string) {

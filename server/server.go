@@ -70,6 +70,7 @@ type Server struct {
 	authority  *pki.Authority
 	keyring    keyring.Keyring
 	catalog    *catalog.Catalog
+	mine       *catalog.Mine
 	dispatcher *dispatch.Dispatcher
 	drift      board.Board
 	failed     chan error
@@ -168,6 +169,7 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	}
 	s.keyring = keyring.Keyring{Store: s.store, Seal: key, Log: s.log}
 	s.catalog = catalog.New(s.store.State, s.blobCopies, key)
+	s.mine = catalog.NewMine(s.catalog)
 	s.dispatcher = dispatch.New(dispatch.Config{
 		Store: s.store, Peers: s.peers, Packs: s.packs, PackCopies: s.packCopies, LostAfter: config.LostAfter, Log: s.log,
 	})

@@ -36,14 +36,18 @@ var binders = map[string]func(jinja.Args) (function, error){
 func bind(query Query) (function, error) {
 	binder, ok := binders[query.Function]
 	if !ok {
-		return nil, fmt.Errorf("the mine does not have %.80q; it is answered from grains, and has only %s, and their aliases under mine_functions",
-			query.Function, strings.Join(slices.Sorted(maps.Keys(binders)), ", "))
+		return nil, unknownFunction(query.Function)
 	}
 	bound, err := binder(query.Args)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", query.Function, err)
 	}
 	return bound, nil
+}
+
+func unknownFunction(name string) error {
+	return fmt.Errorf("the mine does not have %.80q; it is answered from grains, and has only %s, and their aliases under mine_functions",
+		name, strings.Join(slices.Sorted(maps.Keys(binders)), ", "))
 }
 
 func plain(f function) func(jinja.Args) (function, error) {

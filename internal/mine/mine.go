@@ -1,31 +1,40 @@
-// Package mine answers Salt's mine.get from the grains that nodes have reported.
+// Package mine answers Salt's mine.get from the grains that nodes have reported and that their pillars publish.
 package mine
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"kmaster/internal/jinja"
 	"kmaster/internal/value"
 )
 
-// Query asks for what one function returns on each node that a target selects.
+// Query asks for what the nodes that a target selects publish under one name.
 type Query struct {
 	Target, TargetType string
-	Function           string
-	Args               jinja.Args
+	// Function and Args are what the name stands for in the asker's own pillar, which is all that a master of protocol 1 goes by.
+	Function string
+	Args     jinja.Args
+	Alias    string      // the name, if it is not the function's
+	Asker    *value.Dict // its grains, for a source that does not know who asks
+}
+
+// Name returns what the query asks for.
+func (q Query) Name() string { return cmp.Or(q.Alias, q.Function) }
+
+func (q Query) call() string {
+	return value.Repr(value.Tuple{q.Function, value.Tuple(q.Args.Positional), value.Tuple(q.Args.Keywords.Pairs())})
 }
 
 // Source answers a query with a mapping from node IDs, which the caller may change.
 type Source func(ctx context.Context, query Query) (*value.Dict, error)
 
-// Caller is the node that asks. Its pillar's mine_functions give aliases and arguments, for every node.
+// Caller is the node that asks.
 type Caller struct {
-	ID     string
-	Pillar *value.Dict
-	Source Source
+	ID             string
+	Grains, Pillar *value.Dict
+	Source         Source
 }
 
 // Get is mine.get.
@@ -36,19 +45,13 @@ func (c Caller) Get(ctx context.Context, args jinja.Args) (value.Value, error) {
 	if err := args.Unpack("tgt", &tgt, "fun", &fun, "tgt_type?", &kind, "exclude_minion?", &excludeSelf, "expr_form?", &kind); err != nil {
 		return nil, err
 	}
-	separator := " "
-	if kind == "list" {
-		separator = ","
-	}
+	declared, _ := c.Pillar.Get("mine_functions").(*value.Dict)
 	names := strings.Split(join(fun, ","), ",")
 	_, byFunction := value.AsSequence(fun)
 	all := value.NewDict()
 	for _, name := range names {
-		query, err := c.resolve(name)
-		if err != nil {
-			return nil, err
-		}
-		query.Target, query.TargetType = join(tgt, separator), kind
+		query, _ := define(name, declared.Get(name))
+		query.Target, query.TargetType, query.Asker = joinTarget(tgt, kind), kind, c.Grains
 		answer, err := c.Source(ctx, query)
 		if err != nil {
 			return nil, err
@@ -78,31 +81,9 @@ func join(v value.Value, separator string) string {
 	return strings.Join(words, separator)
 }
 
-// resolve reads a name's entry under mine_functions: a mapping of keywords, or a list of arguments and such mappings.
-func (c Caller) resolve(name string) (Query, error) {
-	query := Query{Function: name, Args: jinja.Args{Keywords: value.NewDict()}}
-	declared, _ := c.Pillar.Get("mine_functions").(*value.Dict)
-	entry := declared.Get(name)
-	items, isList := value.AsSequence(entry)
-	if !isList && entry != nil {
-		items = []value.Value{entry}
+func joinTarget(tgt value.Value, kind string) string {
+	if kind == "list" {
+		return join(tgt, ",")
 	}
-	for _, item := range items {
-		if keywords, ok := item.(*value.Dict); ok {
-			query.Args.Keywords.Update(keywords)
-		} else {
-			query.Args.Positional = append(query.Args.Positional, item)
-		}
-	}
-	if function, isAlias := query.Args.Keywords.Delete("mine_function"); isAlias {
-		query.Function = value.Str(function)
-	}
-	_, err := bind(query)
-	if query.Args.Keywords.Has("allow_tgt") {
-		err = errors.New("allow_tgt is not supported: any node that runs an apply can read the grains of all")
-	}
-	if err != nil && declared.Has(name) {
-		err = fmt.Errorf("mine_functions:%s: %w", name, err)
-	}
-	return query, err
+	return join(tgt, " ")
 }

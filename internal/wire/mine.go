@@ -8,7 +8,7 @@ import (
 
 // EncodeMineQuery returns the request for a query that a job makes.
 func EncodeMineQuery(job string, query mine.Query) (*pb.QueryMineRequest, error) {
-	request := &pb.QueryMineRequest{Job: job, Target: query.Target, TargetType: query.TargetType, Function: query.Function}
+	request := &pb.QueryMineRequest{Job: job, Target: query.Target, TargetType: query.TargetType, Function: query.Function, Alias: query.Alias}
 	var err error
 	if request.Args, err = encodeItems(query.Args.Positional, 0); err == nil {
 		request.Keywords, err = EncodeValue(query.Args.Keywords.Copy())
@@ -18,7 +18,7 @@ func EncodeMineQuery(job string, query mine.Query) (*pb.QueryMineRequest, error)
 
 // DecodeMineQuery undoes EncodeMineQuery.
 func DecodeMineQuery(request *pb.QueryMineRequest) (mine.Query, error) {
-	query := mine.Query{Target: request.Target, TargetType: request.TargetType, Function: request.Function}
+	query := mine.Query{Target: request.Target, TargetType: request.TargetType, Function: request.Function, Alias: request.Alias}
 	var err error
 	if query.Args.Positional, err = decodeItems(request.Args); err == nil {
 		query.Args.Keywords, err = DecodeDict(request.Keywords)

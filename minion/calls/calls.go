@@ -34,11 +34,11 @@ type Node struct {
 // New returns the functions of a host.
 func New(machine *host.Host, run Run) *Node {
 	if run.Mine == nil {
-		run.Mine = mine.Among(nil, run.Grains)
+		run.Mine = mine.Alone(run.Grains, run.Pillar)
 	}
 	n := &Node{Run: run, host: machine}
 	n.functions = map[string]function{
-		"mine.get":       mine.Caller{ID: value.Str(run.Grains.Get("id")), Pillar: run.Pillar, Source: run.Mine}.Get,
+		"mine.get":       mine.Caller{ID: value.Str(run.Grains.Get("id")), Grains: run.Grains, Pillar: run.Pillar, Source: run.Mine}.Get,
 		"http.query":     n.httpQuery,
 		"dnsutil.serial": n.serial,
 	}

@@ -11,9 +11,12 @@ import (
 
 	"kmaster/internal/member"
 	"kmaster/internal/mine"
+	"kmaster/internal/target"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/store"
 )
 
 const (
@@ -25,67 +28,167 @@ const (
 	answerLife  = time.Minute
 )
 
-type mineAnswer struct {
-	key     string
-	expires time.Time
-	get     func() ([]byte, error)
+// Mine answers mine.get from the grains of the nodes whose pillars publish them.
+type Mine struct {
+	catalog *Catalog
+
+	mu           sync.Mutex
+	answers      []mineAnswer // most recently used first
+	publications map[string][]*publication
 }
 
-// Mine answers a query from the grains of the enrolled nodes, with an encoded Value that is shared.
-// Nodegroups come from the revision.
-func (c *Catalog) Mine(revision string, request *pb.QueryMineRequest) ([]byte, error) {
-	key, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	if len(key) > maxMineQuery {
+// NewMine returns the mine of a catalog's nodes.
+func NewMine(c *Catalog) *Mine { return &Mine{catalog: c, publications: map[string][]*publication{}} }
+
+type mineKey struct{ job, revision, target, targetType, name string }
+
+type mineAnswer struct {
+	key     mineKey
+	expires time.Time
+	get     func() (*mineRows, error)
+}
+
+// mineRows is an answer before allow_tgt is applied. If no row has one, only the encoded whole is kept.
+type mineRows struct {
+	whole  []byte
+	pairs  [][]*pb.Value
+	allows []mine.Allow
+	groups target.Groups
+}
+
+// Answer returns an encoded Value, which may be shared, for a query that a node makes in a job.
+func (m *Mine) Answer(ctx context.Context, job *storepb.Job, asker *storepb.Node, request *pb.QueryMineRequest) ([]byte, error) {
+	if proto.Size(request) > maxMineQuery {
 		return nil, fmt.Errorf("the query is past the mine query limit of %d KiB", maxMineQuery>>10)
 	}
-	c.mu.Lock()
-	c.answers = slices.DeleteFunc(c.answers, func(a mineAnswer) bool { return time.Now().After(a.expires) })
-	answer := mineAnswer{string(key), time.Now().Add(answerLife), sync.OnceValues(func() (data []byte, err error) {
-		// Not the caller's context: others may be waiting for the same answer.
-		err = c.evaluate(context.Background(), func(ctx context.Context) error {
-			data, err = c.answerMine(ctx, revision, request)
-			return err
-		})
-		return data, err
-	})}
-	if at := slices.IndexFunc(c.answers, func(a mineAnswer) bool { return a.key == answer.key }); at >= 0 {
-		answer = c.answers[at]
-		c.answers = slices.Delete(c.answers, at, at+1)
-	}
-	c.answers = slices.Insert(c.answers[:min(len(c.answers), keptAnswers-1)], 0, answer)
-	c.mu.Unlock()
-	return answer.get()
-}
-
-func (c *Catalog) answerMine(ctx context.Context, revision string, request *pb.QueryMineRequest) ([]byte, error) {
 	query, err := wire.DecodeMineQuery(request)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := c.settings(revision)
+	if protocol, _ := wire.AgreeProtocol(ctx); protocol == 1 && query.Function != member.MineFunction {
+		own, err := m.publishedBy(ctx, job, asker)
+		if err == nil {
+			query.Alias, err = own.AliasFor(query)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	rows, err := m.shared(job, query)
 	if err != nil {
 		return nil, err
 	}
-	var nodes []mine.Node
-	for _, node := range c.state.Nodes() {
-		if len(node.Grains) > 0 || query.Function == member.MineFunction { // one that has never connected has nothing else in the mine
-			nodes = append(nodes, mine.Node{ID: node.Id, Grains: func() (*value.Dict, error) { return grainsOf(node) }})
-		}
+	return rows.readBy(asker)
+}
+
+func (m *Mine) shared(job *storepb.Job, query mine.Query) (*mineRows, error) {
+	// Not the caller's context: others may be waiting for the same answer.
+	answer := mineAnswer{
+		mineKey{job.Id, job.Spec.GetApply().Revision, query.Target, query.TargetType, query.Name()}, time.Now().Add(answerLife),
+		sync.OnceValues(func() (*mineRows, error) { return m.search(context.Background(), job, query) }),
 	}
-	pairs, size := &pb.Items{}, 0
-	err = mine.Answer(ctx, query, settings.Groups, nodes, func(id string, result value.Value) error {
-		pair, err := wire.EncodeValue(value.NewList(id, result))
-		if size += proto.Size(pair); size > maxMineAnswer {
-			return fmt.Errorf("the answer is past the mine limit of %d MiB; narrow the target, or ask for grains.item", maxMineAnswer>>20)
+	m.mu.Lock()
+	m.answers = slices.DeleteFunc(m.answers, func(a mineAnswer) bool { return time.Now().After(a.expires) })
+	if at := slices.IndexFunc(m.answers, func(a mineAnswer) bool { return a.key == answer.key }); at >= 0 {
+		answer = m.answers[at]
+		m.answers = slices.Delete(m.answers, at, at+1)
+	}
+	m.answers = slices.Insert(m.answers[:min(len(m.answers), keptAnswers-1)], 0, answer)
+	m.mu.Unlock()
+	return answer.get()
+}
+
+func (m *Mine) search(ctx context.Context, job *storepb.Job, query mine.Query) (rows *mineRows, err error) {
+	c := m.catalog
+	var search mine.Search
+	var groups target.Groups
+	var nodes []mine.Node
+	var needed map[int]*storepb.Node
+	err = c.evaluate(ctx, func(ctx context.Context) error {
+		settings, err := c.settings(job.Spec.GetApply().Revision)
+		if err != nil {
+			return err
 		}
-		pairs.Items = append(pairs.Items, pair.GetList().GetItems()...)
-		return err
+		groups, nodes, needed = settings.Groups, nil, map[int]*storepb.Node{}
+		if search, err = mine.NewSearch(query, groups); err != nil {
+			return err
+		}
+		for _, node := range c.state.Nodes() {
+			if len(node.Grains) == 0 && query.Name() != member.MineFunction { // one that has never connected has nothing else in the mine
+				continue
+			}
+			if nodes = append(nodes, mineNode(node)); ctx.Err() == nil && search.NeedsPublished(nodes[len(nodes)-1]) {
+				needed[len(nodes)-1] = node
+			}
+		}
+		return ctx.Err()
 	})
 	if err != nil {
 		return nil, err
 	}
-	return proto.Marshal(&pb.Value{Kind: &pb.Value_Dict{Dict: pairs}})
+	// Each pillar is evaluated by itself, within its own limits.
+	for i, node := range needed {
+		published, err := m.publishedBy(ctx, job, node)
+		if err != nil {
+			return nil, fmt.Errorf("cannot tell what %s publishes: %w", node.Id, err)
+		}
+		nodes[i].Published = func() (mine.Published, error) { return published, nil }
+	}
+	err = c.evaluate(ctx, func(ctx context.Context) error {
+		rows = &mineRows{groups: groups}
+		return rows.collect(ctx, search, nodes)
+	})
+	return rows, err
+}
+
+func mineNode(node *storepb.Node) mine.Node {
+	return mine.Node{
+		ID: node.Id, Grains: func() (*value.Dict, error) { return grainsOf(node) },
+		Fixed: func() *value.Dict {
+			fixed := value.NewDict()
+			store.FactsOf(node).Assign(fixed)
+			return fixed
+		},
+	}
+}
+
+func (r *mineRows) collect(ctx context.Context, search mine.Search, nodes []mine.Node) error {
+	size := 0
+	err := search.Answer(ctx, nodes, func(row mine.Row) error {
+		pair, err := wire.EncodeValue(value.NewList(row.ID, row.Result))
+		if size += proto.Size(pair); size > maxMineAnswer {
+			return fmt.Errorf("the answer is past the mine limit of %d MiB; narrow the target, or ask for grains.item", maxMineAnswer>>20)
+		}
+		r.pairs, r.allows = append(r.pairs, pair.GetList().GetItems()), append(r.allows, row.Allow)
+		return err
+	})
+	if err == nil && !slices.ContainsFunc(r.allows, func(allow mine.Allow) bool { return allow.Target != "" }) {
+		r.whole, err = encodePairs(slices.Concat(r.pairs...))
+		r.pairs, r.allows = nil, nil
+	}
+	return err
+}
+
+func (r *mineRows) readBy(asker *storepb.Node) ([]byte, error) {
+	if r.allows == nil {
+		return r.whole, nil
+	}
+	grains, err := grainsOf(asker)
+	if err != nil {
+		return nil, err
+	}
+	reader := mine.Reader{Grains: grains, Unvouched: asker.Unvouched, Groups: r.groups}
+	var items []*pb.Value
+	for i, pair := range r.pairs {
+		if may, err := reader.May(r.allows[i]); err != nil {
+			return nil, err
+		} else if may {
+			items = append(items, pair...)
+		}
+	}
+	return encodePairs(items)
+}
+
+func encodePairs(items []*pb.Value) ([]byte, error) {
+	return proto.Marshal(&pb.Value{Kind: &pb.Value_Dict{Dict: &pb.Items{Items: items}}})
 }

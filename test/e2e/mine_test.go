@@ -13,9 +13,15 @@ peers:
     - contents: {{ salt['mine.get']('role:db', 'grains.items', 'compound') | list | join(',') }}/{{ salt['mine.get']('*', 'test.ping', exclude_minion=True) | list | join(',') }}
 `
 
+func publish(w *harness.Workspace) {
+	w.Write("pillar/top.sls", "base: {'*': [mine]}")
+	w.Write("pillar/mine.sls", "mine_functions: {grains.items: [], test.ping: []}")
+}
+
 func TestMinionsFindEachOtherThroughTheMine(t *testing.T) {
 	c, _ := fleet(t, peers, "web")
 	c.Join("db", "--role", "db")
+	publish(c.Workspace)
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("db=changed web=changed")
 	equal(t, "web's peers", c.Read("web.peers"), "db/db\n")
 	equal(t, "db's peers", c.Read("db.peers"), "db/web\n")
@@ -32,6 +38,7 @@ func TestTheMineWithNoMaster(t *testing.T) {
 	t.Parallel()
 	w := harness.NewWorkspace(t)
 	w.States(peers)
+	publish(w)
 	w.Run("kminion", "apply", "--id", "solo", "--role", "db", "--data-dir", "data").Expect(0)
 	equal(t, "solo's peers", w.Read("solo.peers"), "solo/\n")
 
