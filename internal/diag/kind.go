@@ -15,7 +15,7 @@ const (
 	BadArgument          // of a state, for a cause that has no kind of its own
 	Unanswered           // a call that only a node can answer
 	BadSecret            // an encrypted value that is damaged or misplaced
-	UntrustedSecret      // one that a node would get on its own word
+	UntrustedSecret      // the pillar key of one that a node would get on its own word
 	ConflictingID
 	Cycle
 	UnknownArgument

@@ -64,6 +64,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	l.checkPillarData()
 	l.checkSecrets()
 	l.checkCalls()
+	l.checkMine()
 	l.checkPythonModules()
 	report.SLSFiles = len(l.rendered)
 	report.Findings, report.Silenced = l.unsilenced()

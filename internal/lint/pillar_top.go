@@ -30,9 +30,10 @@ func (n *node) checkPillarTop(ctx context.Context) {
 		return
 	}
 	r.profile, r.guessed = "", true
+	refused := n.checkRelease(ctx)
 	const message = "a node reports its own grain %s, so any node can get the pillar that this selects"
 	inTags(n.files.files[file.Origin], grainUse, func(pos diag.Pos, grain string) {
-		if !slices.Contains(fixedGrains, grain) {
+		if !slices.Contains(fixedGrains, grain) && !refused[pos] {
 			r.report(untrustedGrain.at(pos, message, grain))
 		}
 	})
@@ -40,7 +41,7 @@ func (n *node) checkPillarTop(ctx context.Context) {
 	for _, entry := range entries {
 		holdsSecrets := r.checkPillarFiles(render.WithTrace(ctx, r), entry)
 		grains := entry.Target.Grains()
-		if at := slices.IndexFunc(grains, func(grain string) bool { return !slices.Contains(fixedGrains, grain) }); at >= 0 {
+		if at := slices.IndexFunc(grains, func(grain string) bool { return !slices.Contains(fixedGrains, grain) }); at >= 0 && !refused[entry.Pos] {
 			f := untrustedGrain.at(entry.Pos, message, grains[at])
 			if holdsSecrets {
 				f.Severity, f.Message = Error, f.Message+", which holds secrets"

@@ -52,8 +52,12 @@ var (
 		"Replace its uses with Jinja macros, pillar data or cmd.run, and then remove it."}
 	yamlValue = rule{"yaml-value", Warning, true, "YAML reads a value differently from how it was typed",
 		"Put it in quotes; if a template prints it, end the expression with `| json`."}
-	untrustedGrain = rule{"untrusted-grain", Warning, true, "The pillar's top file selects by a grain that nodes choose",
-		"Select by ID, role: or provider:, which the master fixes. Let states or pillar files branch on other grains."}
+	untrustedGrain = rule{"untrusted-grain", Warning, true, "The pillar selects files or secrets by a grain that nodes choose",
+		"Select by ID, role: or provider:, which the master fixes. Let states or plain pillar values branch on other grains."}
+	needsVouching = rule{"needs-vouching", Note, true, "A secret goes by ID, which a token or an admin must vouch for",
+		"Enrol such nodes with `kmaster token create --id`, or run `kmaster nodes approve`; or select by role:."}
+	unpublished = rule{"unpublished", Warning, true, "mine.get asks for what no pillar publishes",
+		"List the function under mine_functions in the pillar of the nodes that should answer, or ask for kmaster.node."}
 	invalidSecret = rule{"invalid-secret", Error, true, "An encrypted value is damaged, or stands where nothing decrypts it",
 		"Paste the whole line that `kmaster secret encrypt` prints, as a value in the pillar."}
 	plainSecret = rule{"plain-secret", Warning, true, "A !secret is in clear in git and on the masters",
@@ -72,7 +76,7 @@ var (
 	rules = []rule{
 		renderError, invalidState, conflictingID, missingSLS, missingSource, missingRequisite, cycle, pathConflict,
 		unknownArgument, ignored, unsupportedArgument, unsupportedState, unsupportedFunction, unsupportedRenderer,
-		pythonModule, yamlValue, untrustedGrain, invalidSecret, plainSecret, invalidFile, unsplitVariable, removedAPI,
-		unchecked, unknownRule,
+		pythonModule, yamlValue, untrustedGrain, needsVouching, unpublished, invalidSecret, plainSecret, invalidFile,
+		unsplitVariable, removedAPI, unchecked, unknownRule,
 	}
 )

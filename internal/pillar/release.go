@@ -26,6 +26,15 @@ type Trust struct {
 	Target func() (*target.Expr, error)
 }
 
+// FullTrust is for a node whose ID and addresses an admin has vouched for.
+func FullTrust(grains *value.Dict) Trust {
+	trust := Trust{Vouched: true}
+	for _, address := range addressesIn(grains) {
+		trust.Addresses = append(trust.Addresses, value.Str(address))
+	}
+	return trust
+}
+
 // held is a secret of a pillar, before it is decrypted.
 type held struct {
 	key, text string
@@ -126,7 +135,7 @@ func (r release) refuse(ctx context.Context, secrets []held) error {
 		if !ifVouched.has(s, r.grains) {
 			why = ifVouched.cause(s, route).explain(r.id())
 		}
-		problems = append(problems, diag.At(route[len(route)-1], "the pillar key %s is a secret that %s", s.key, why).Of(diag.UntrustedSecret, ""))
+		problems = append(problems, diag.At(route[len(route)-1], "the pillar key %s is a secret that %s", s.key, why).Of(diag.UntrustedSecret, s.key))
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -67,6 +67,7 @@ func TestTheTopFileReleasesSecretsOnlyByWhatTheMasterHasFixed(t *testing.T) {
 		"'role:db': [via, marked]":                  released,
 		"'provider:gce and not role:web': [db]":     released,
 		"'G@tier:db or role:db': [db]":              released,
+		"'G@kmaster:number:3': [db]":                released,
 		"'N@role': [db]":                            released,
 		"'E@.*': [db]":                              released,
 		"'{{ grains.id }}': [db]":                   released,

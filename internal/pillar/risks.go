@@ -21,6 +21,8 @@ type Risk struct {
 	diag.Pos
 	// By is what decides, such as "grain os". It is empty for the ID.
 	By string
+	// Certain is false if the choice is among values, which the template may never print.
+	Certain bool
 }
 
 // Risks lists where a node with the roles and the provider of these grains may be refused a secret.
@@ -29,7 +31,7 @@ func Risks(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.
 	if t.Pillar == nil || t.PillarData != nil {
 		return nil, nil
 	}
-	r := release{tree: t, grains: grains, cache: cache}
+	r := release{Trust: FullTrust(grains), tree: t, grains: grains, cache: cache}
 	s := r.survey(ctx, r.trusted(false), true)
 	judged := map[string]bool{}
 	leadsToSecret := func(pattern string) bool {
@@ -43,7 +45,9 @@ func Risks(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.
 		if d.grain != target.FactID {
 			risk.By = describeGrain(d.grain)
 		}
-		if !slices.Contains(risks, risk) && (s.withholds(d) || slices.ContainsFunc(s.filesOf(d), leadsToSecret)) {
+		printed := slices.DeleteFunc(slices.Clone(d.texts), func(text string) bool { return !strings.Contains(text, ": ") && !strings.Contains(text, "- ") })
+		risk.Certain = s.withholds(doubt{texts: printed}) || slices.ContainsFunc(s.filesOf(d), leadsToSecret)
+		if !slices.Contains(risks, risk) && (risk.Certain || s.withholds(d)) {
 			risks = append(risks, risk)
 		}
 	}

@@ -26,7 +26,7 @@ func (r *Renderer) Decide(expr *target.Expr, u *jinja.Unknowns) (matches bool, g
 		if fact == target.FactPillar {
 			return u.In(r.node.Pillar)
 		}
-		return partial{r, u}.grain(fact)
+		return partial{r, u}.path(fact, ":")
 	}
 	if text := strings.TrimPrefix(expr.String(), "L@"); text == r.node.ID() {
 		return true, "", nil // a target that is made from the node's ID selects whichever node asks

@@ -13,6 +13,7 @@ const (
 const (
 	FactID     = "id"
 	FactPillar = "pillar"
+	FactNumber = "kmaster:number"
 )
 
 // doubt says which facts are not known, and keeps the last of them that a term asked for.

@@ -45,6 +45,9 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 	case "grain", "grain_pcre":
 		grain, _, _ := strings.Cut(pattern, delimiter)
 		p.grains = append(p.grains, grain)
+		if strings.HasPrefix(pattern, FactNumber+":") {
+			grain = FactNumber
+		}
 		q, err := newQuery(name, pattern, delimiter)
 		return on(grain, func(node Node) (bool, error) { return q.match(node.Grains) }), err
 	case "pillar", "pillar_pcre", "pillar_exact":
