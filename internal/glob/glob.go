@@ -10,10 +10,14 @@ import (
 func IsPattern(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
 // Match reports whether the whole of text matches pattern. Case matters.
-func Match(pattern, text string) bool {
+func Match(pattern, text string) bool { return MatchWhile(func() {}, pattern, text) }
+
+// MatchWhile is Match that calls check as it goes, since a long pattern on a long text takes very long.
+func MatchWhile(check func(), pattern, text string) bool {
 	var afterStar, retryText string
 	starSeen := false
 	for pattern != "" || text != "" {
+		check()
 		if strings.HasPrefix(pattern, "*") {
 			pattern = pattern[1:]
 			afterStar, retryText, starSeen = pattern, text, true

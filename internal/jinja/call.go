@@ -14,7 +14,10 @@ import (
 func (f *frame) arguments(node *syntax.Args) Args {
 	args := Args{Positional: f.evalAll(node.Positional)}
 	if node.Star != nil {
-		args.Positional = append(args.Positional, py.Items(f.eval(node.Star))...)
+		more := f.eval(node.Star)
+		mark := f.reserveItems(more)
+		args.Positional = append(args.Positional, py.Items(more)...)
+		f.meter.Rewind(mark)
 		f.Charge(value.Tuple(args.Positional))
 	}
 	for _, keyword := range node.Keywords {
@@ -24,6 +27,7 @@ func (f *frame) arguments(node *syntax.Args) Args {
 		for key, v := range (py.Call{Name: "**"}).Dict(f.made(f.eval(node.StarStar))).All() {
 			addKeyword(&args, py.Call{Name: "a keyword after **"}.Text(key), v)
 		}
+		f.meter.Value(args.Keywords, 0)
 	}
 	return args
 }
@@ -64,10 +68,13 @@ func (f *frame) builtin(name string, builtin py.Builtin, v value.Value, args Arg
 		py.Raise("calls are past the nesting limit of %d", maxNesting)
 	}
 	f.Step()
+	mark := f.reserveCall(name, v, args)
 	result := builtin(py.Call{Args: args, Name: name, Engine: f}, v)
+	f.meter.Rewind(mark)
 	if f.nesting--; makesValue(name) {
-		f.Charge(result)
+		f.count(result)
 	}
+	f.trackCall(name, v, result)
 	return result
 }
 
@@ -124,6 +131,7 @@ func (f *frame) Invoke(callee value.Value, args Args) value.Value {
 }
 
 func (function *Func) invoke(caller *frame, args Args) value.Value {
+	mark := caller.reserveCall(function.Name, nil, args)
 	if slices.ContainsFunc(args.Positional, isSequenceKind) {
 		args.Positional = py.Map(args.Positional, listed)
 	}
@@ -137,6 +145,8 @@ func (function *Func) invoke(caller *frame, args Args) value.Value {
 		err = fmt.Errorf("%s: %w", function.Name, err)
 	}
 	py.Check(err)
+	caller.meter.Rewind(mark)
+	caller.meter.Value(result, 1)
 	return result
 }
 

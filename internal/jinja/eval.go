@@ -119,7 +119,10 @@ func (f *frame) binary(node *syntax.Binary) value.Value {
 	}
 	right := f.eval(node.Right)
 	f.line = node.Start()
-	return f.made(py.Binary(node.Op, left, right))
+	mark := f.reserveOperation(node.Op, left, right)
+	result := py.Binary(node.Op, left, right)
+	f.meter.Rewind(mark)
+	return f.made(result)
 }
 
 func (f *frame) compare(node *syntax.Compare) bool {
@@ -136,7 +139,9 @@ func (f *frame) compare(node *syntax.Compare) bool {
 
 func (f *frame) concat(node *syntax.Concat) value.Value {
 	items := f.evalAll(node.Items)
-	if f.line = node.Start(); f.autoescape {
+	f.line = node.Start()
+	defer f.meter.Rewind(f.reserveOperation("~", items...))
+	if f.autoescape {
 		return py.JoinEscaping(items, "")
 	}
 	return py.Join(items, "", py.Str)

@@ -11,7 +11,7 @@ import (
 
 // render is the state of one call of Render.
 type render struct {
-	budget
+	usage
 	env     Env
 	library *library
 	modules map[string]*module
@@ -32,9 +32,13 @@ func (r *render) descend(to *Template, run func()) {
 	if r.depth++; r.depth > maxDepth {
 		py.Raise("macros, includes or imports are past the depth limit of %d", maxDepth)
 	}
-	template, line := r.template, r.line
+	template, line, mark := r.template, r.line, r.meter.Mark()
+	if r.depth > shallow {
+		r.meter.Spend(stackCost)
+	}
 	r.template = to
 	run()
+	r.meter.Rewind(mark)
 	r.template, r.line = template, line
 	r.depth--
 }
@@ -120,7 +124,7 @@ func (f *frame) statement(statement syntax.Stmt) flow {
 		inner.autoescape = value.Truth(f.eval(node.Enabled))
 		return inner.exec(node.Body)
 	case *syntax.Macro:
-		f.scope.set(node.Name, &macro{node, *f})
+		f.scope.set(node.Name, f.newMacro(node))
 	case *syntax.CallBlock:
 		f.callBlock(node)
 	case *syntax.Block:
@@ -148,7 +152,7 @@ func (f *frame) write(text string, from span) {
 	if !f.muted {
 		from.template = f.file.Template
 		f.spend(len(text))
-		f.out.write(text, from)
+		f.out.write(f.meter, text, from)
 	}
 }
 
@@ -181,7 +185,7 @@ func (f *frame) writeResult(text string, line int) {
 func (f *frame) capture(run func()) value.Value {
 	f.out, f.muted = &buffer{}, false
 	run()
-	f.captured = f.out.output()
+	f.captured = f.out.finish(f.meter)
 	if f.autoescape {
 		return value.Markup(f.captured.Text)
 	}
@@ -215,8 +219,12 @@ func (f *frame) assign(target syntax.Expr, v value.Value) {
 			py.Raise("cannot assign attribute '%s' on an object that is not a namespace", target.Name)
 		}
 		namespace.Attributes.Set(target.Name, v)
+		f.meter.Value(namespace.Attributes, 0)
 	case *syntax.Tuple:
-		for i, item := range py.Unpack(v, len(target.Items)) {
+		mark := f.reserveItems(v)
+		items := py.Unpack(v, len(target.Items))
+		f.meter.Rewind(mark)
+		for i, item := range items {
 			f.assign(target.Items[i], item)
 		}
 	}

@@ -24,7 +24,9 @@ var builtins = sync.OnceValue(func() *library {
 	maps.Copy(l.tests, saltext.Tests())
 	maps.Copy(l.globals, saltext.Globals())
 	l.filters["load_yaml"] = loading(parseYAML)
-	l.filters["load_json"] = loading(func(_ Env, text string) (value.Value, error) { return serial.ParseJSON("", []byte(text)) })
+	l.filters["load_json"] = loading(func(f *frame, text string) (value.Value, error) {
+		return serial.ParseJSONWithin(f.meter, "", []byte(text))
+	})
 	l.filters["load_text"] = py.OfValue(func(v value.Value) value.Value {
 		if m, ok := v.(*module); ok {
 			return m.Str()
@@ -37,16 +39,21 @@ var builtins = sync.OnceValue(func() *library {
 	return l
 })
 
-func parseYAML(env Env, text string) (value.Value, error) {
-	if env.LoadYAML == nil {
+func parseYAML(f *frame, text string) (value.Value, error) {
+	if f.env.LoadYAML == nil {
 		py.Raise("YAML cannot be loaded here")
 	}
-	v, err := env.LoadYAML(text)
-	return py.Unordered(v), err
+	v, err := f.env.LoadYAML(text)
+	mark := f.meter.Mark()
+	f.meter.Spend(f.meter.Measure(v).Structure)
+	v = py.Unordered(v)
+	f.meter.Rewind(mark)
+	f.meter.Value(v, value.MaxDepth)
+	return v, err
 }
 
 // loading makes a filter that parses text, and reports its errors where the text came from.
-func loading(parse func(Env, string) (value.Value, error)) py.Builtin {
+func loading(parse func(*frame, string) (value.Value, error)) py.Builtin {
 	return func(c py.Call, v value.Value) value.Value {
 		c.Bind()
 		f := c.Engine.(*frame)
@@ -56,7 +63,7 @@ func loading(parse func(Env, string) (value.Value, error)) py.Builtin {
 		}
 		text := c.Text(v)
 		f.Charge(text)
-		parsed, err := parse(f.env, text)
+		parsed, err := parse(f, text)
 		if err == nil {
 			return parsed
 		}

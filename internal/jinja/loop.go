@@ -26,6 +26,8 @@ type loop struct {
 
 func (f *frame) iterate(node *syntax.For, items value.Value, depth int) flow {
 	f.line = node.Start()
+	mark := f.reserveItems(items)
+	defer f.meter.Rewind(mark)
 	l := &loop{node: node, home: f, depth: depth, pull: py.Next(items), index: -1}
 	if node.Filter != nil {
 		l.pull = f.filtered(node, l.pull)
@@ -86,7 +88,10 @@ func (l *loop) lookAhead(count int) int {
 		if !ok {
 			break
 		}
-		l.ahead = append(l.ahead, item)
+		grows := len(l.ahead) == cap(l.ahead)
+		if l.ahead = append(l.ahead, item); grows {
+			l.home.meter.Value(value.Tuple(l.ahead), 0)
+		}
 		py.CheckItems(len(l.ahead))
 	}
 	return len(l.ahead)

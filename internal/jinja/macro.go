@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/jinja/internal/syntax"
 	"kmaster/internal/value"
@@ -12,6 +13,13 @@ import (
 type macro struct {
 	node *syntax.Macro
 	home frame
+}
+
+func (f *frame) newMacro(node *syntax.Macro) *macro {
+	m := &macro{node, *f}
+	budget.Track(f.meter, m, scopeCost)
+	f.trackScope(f.scope)
+	return m
 }
 
 func (*macro) TypeName() string { return "Macro" }
@@ -30,6 +38,11 @@ func (m *macro) Attr(name string) (value.Value, bool) {
 func (m *macro) invoke(caller *frame, args Args) (result value.Value) {
 	f := m.home.child()
 	unset := m.bind(f.scope, args)
+	if m.node.UsesVarargs || m.node.UsesKwargs {
+		for _, b := range f.scope.bindings {
+			f.meter.Value(b.value, 0)
+		}
+	}
 	f.descend(f.file.Template, func() {
 		firstDefault := len(m.node.Parameters) - len(m.node.Defaults)
 		for _, i := range unset {
@@ -85,7 +98,7 @@ func (m *macro) bind(s *scope, args Args) (unset []int) {
 
 func (f *frame) callBlock(node *syntax.CallBlock) {
 	callee, args := f.eval(node.Call.Callee), f.arguments(&node.Call.Args)
-	addKeyword(&args, "caller", &macro{node.Caller, *f})
+	addKeyword(&args, "caller", f.newMacro(node.Caller))
 	f.line = node.Start()
 	f.writeResult(py.Print(f.Invoke(callee, args)), node.Start())
 }

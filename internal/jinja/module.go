@@ -37,6 +37,8 @@ func (m *module) Attr(name string) (value.Value, bool) {
 func (f *frame) load(name value.Value) (*File, error) {
 	text := py.Call{Name: "the name of a template"}.Text(name)
 	f.steps += loadSteps
+	mark := f.reserveItems(name)
+	defer f.meter.Rewind(mark)
 	file, err := File{}, fs.ErrNotExist
 	if f.env.Load != nil {
 		file, err = f.env.Load(text, *f.file)
@@ -50,7 +52,8 @@ func (f *frame) load(name value.Value) (*File, error) {
 func (f *frame) newModule(file *File, outer *scope) *module {
 	var out buffer
 	top := f.run(file, outer, &out)
-	return &module{file.Name, top, out.output()}
+	f.trackScope(top)
+	return &module{file.Name, top, out.finish(f.meter)}
 }
 
 // sharedModule runs a file without context, once in a render.

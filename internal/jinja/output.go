@@ -3,6 +3,7 @@ package jinja
 import (
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/value"
 )
@@ -94,7 +95,7 @@ type buffer struct {
 	inked bool
 }
 
-func (b *buffer) write(text string, from span) {
+func (b *buffer) write(meter *budget.Meter, text string, from span) {
 	if text == "" {
 		return
 	}
@@ -104,11 +105,31 @@ func (b *buffer) write(text string, from span) {
 		if len(b.spans) == maxSpans-1 {
 			from.literal, from.inner = false, nil
 		}
-		b.spans = append(b.spans, from)
+		grows := len(b.spans) == cap(b.spans)
+		if b.spans = append(b.spans, from); grows {
+			budget.Track(meter, &b.spans[0], cap(b.spans)*spanCost)
+		}
 		b.inked = strings.TrimLeft(text[strings.LastIndexByte(text, '\n')+1:], " \t") != ""
 	}
+	if len(text) <= b.text.Cap()-b.text.Len() {
+		b.text.WriteString(text)
+		return
+	}
+	mark := meter.Mark()
+	meter.Spend(2*b.text.Cap() + len(text))
 	b.text.Grow(len(text))
 	b.text.WriteString(text)
+	meter.Rewind(mark)
+	meter.Text(b.text.String(), b.text.Cap())
 }
 
 func (b *buffer) output() *Output { return &Output{Text: b.text.String(), spans: b.spans} }
+
+// finish is output for a text that is kept.
+func (b *buffer) finish(meter *budget.Meter) *Output {
+	out := b.output()
+	if meter != nil { // its line map may be asked for at any time
+		meter.Text(out.Text, b.text.Cap()+strings.Count(out.Text, "\n")*lineCost)
+	}
+	return out
+}

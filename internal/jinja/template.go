@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/jinja/internal/syntax"
@@ -20,12 +21,19 @@ type Template struct {
 	endsInNewline bool
 	// static is the output of a source without markup.
 	static *Output
+	size   int
 }
+
+// Size returns the bytes that the template takes, as far as a meter has counted them.
+func (t *Template) Size() int { return t.size }
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Parse parses a template, which must be UTF-8. The origin names it in errors and in the line map.
-func Parse(origin, source string) (*Template, error) {
+func Parse(origin, source string) (*Template, error) { return ParseWithin(nil, origin, source) }
+
+// ParseWithin is Parse within the budget of an evaluation.
+func ParseWithin(meter *budget.Meter, origin, source string) (*Template, error) {
 	source = strings.TrimPrefix(source, "\ufeff")
 	if strings.Contains(source, "\r") {
 		source = newlines.Replace(source)
@@ -34,11 +42,14 @@ func Parse(origin, source string) (*Template, error) {
 		return nil, diag.At(diag.Pos{File: origin, Line: firstInvalidLine(source)}, "a template must be UTF-8 text")
 	}
 	body, endsInNewline := strings.CutSuffix(source, "\n")
-	tree, err := syntax.Parse(origin, body, builtins())
-	if err != nil {
+	mark := meter.Mark()
+	tree, err := syntax.Parse(meter, origin, body, builtins())
+	size := meter.Mark() - mark + len(source)
+	if meter.Rewind(mark); err != nil {
 		return nil, err
 	}
-	t := &Template{origin: origin, tree: tree, endsInNewline: endsInNewline}
+	t := &Template{origin: origin, tree: tree, endsInNewline: endsInNewline, size: size}
+	budget.Track(meter, t, size)
 	if len(tree.Body) == 1 {
 		if text, ok := tree.Body[0].(*syntax.Text); ok && len(text.Text) == len(body) {
 			t.static = &Output{Text: source, spans: []span{{template: t, line: 1, literal: true}}}
@@ -68,6 +79,7 @@ func (env Env) Render(ctx context.Context, file File) (output Output, err error)
 	}
 	r := &render{env: env, library: builtins(), template: file.Template, coverage: coverageOf(ctx), unknowns: UnknownsOf(ctx)}
 	defer r.watch(ctx)()
+	defer r.meter.Follow(r.meter.Follow(r.pos))
 	defer func() {
 		// A master renders other people's templates, and must outlive a fault in this package.
 		switch caught := recover().(type) {
@@ -85,7 +97,7 @@ func (env Env) Render(ctx context.Context, file File) (output Output, err error)
 	if file.Template.endsInNewline {
 		out.text.WriteByte('\n')
 	}
-	return *out.output(), nil
+	return *out.finish(r.meter), nil
 }
 
 // locate gives err the position at which the render stopped, unless it has one.

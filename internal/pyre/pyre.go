@@ -14,6 +14,9 @@ import (
 // matchLimit bounds one search, since backtracking can take exponential time.
 const matchLimit = 2 * time.Second
 
+// PatternCost bounds the memory that compiling takes for each byte of a pattern.
+const PatternCost = 1 << 10
+
 // The library's own error quotes the text, which may be a secret.
 var errTooSlow = fmt.Errorf("a regular expression is past the backtracking limit (%v for a match)", matchLimit)
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/value"
 )
 
@@ -26,6 +27,11 @@ type piece struct {
 // Sub is re.subn: it replaces the first count matches, or all if count is 0, and tells how many there were.
 // The replacement may refer to groups as \1 and \g<name>.
 func (re *Regexp) Sub(text, repl string, count int) (string, int, error) {
+	return re.SubWithin(nil, text, repl, count)
+}
+
+// SubWithin is Sub within the budget of an evaluation.
+func (re *Regexp) SubWithin(meter *budget.Meter, text, repl string, count int) (string, int, error) {
 	pieces, err := re.parseReplacement(repl)
 	if err != nil {
 		return "", 0, fmt.Errorf("bad replacement: %w", err)
@@ -40,6 +46,7 @@ func (re *Regexp) Sub(text, repl string, count int) (string, int, error) {
 	var found *regexp2.Match
 	done, copied, started := 0, 0, time.Now()
 	for ; count == 0 || done < count; done++ {
+		meter.Check()
 		if found, err = re.next(chars, found); err != nil {
 			return "", 0, errTooSlow
 		}
@@ -48,6 +55,7 @@ func (re *Regexp) Sub(text, repl string, count int) (string, int, error) {
 		}
 		out.WriteString(text[copied:offsets[found.RuneIndex]])
 		for _, piece := range pieces {
+			meter.Check()
 			out.WriteString(piece.text)
 			if piece.group >= 0 {
 				group := found.GroupByNumber(piece.group)

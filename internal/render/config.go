@@ -43,10 +43,10 @@ func (r *Renderer) configGet(_ context.Context, args jinja.Args) (value.Value, e
 			strategy = "overwrite"
 		}
 		head, _, _ := strings.Cut(key, delimiter)
-		merged := value.NewDict()
+		merged, meter := value.NewDict(), r.cache.Meter()
 		for _, layer := range slices.Backward(r.layers(omitted{})) {
 			if part, ok := value.Descend(layer, head); ok {
-				mergeBy(strategy, merged, value.NewDict(head, value.DeepCopy(part)), false)
+				mergeBy(meter, strategy, merged, value.NewDict(head, meter.Copy(part)), false)
 			}
 		}
 		layers = []*value.Dict{merged}
@@ -71,11 +71,11 @@ func (r *Renderer) configOption(_ context.Context, args jinja.Args) (value.Value
 		"omit_pillar?", &omit.pillar, "omit_master?", &omit.master, "omit_all?", &omitAll, "wildcard?", &wildcard); err != nil {
 		return nil, err
 	}
-	found := value.NewDict()
+	found, meter := value.NewDict(), r.cache.Meter()
 	for _, layer := range slices.Backward(r.layers(omit)) {
-		for name, v := range layer.All() {
-			if !omitAll && (name == key || wildcard && glob.Match(key, value.Str(name))) {
-				found.Set(name, v)
+		for name := range layer.Inspect() {
+			if !omitAll && (name == key || wildcard && glob.MatchWhile(meter.Check, key, value.Str(name))) {
+				found.Set(name, layer.Get(name))
 			}
 		}
 	}

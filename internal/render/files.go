@@ -112,6 +112,7 @@ func (r *Renderer) findUp(_ context.Context, args jinja.Args) (value.Value, erro
 	}
 	for dir := start; ; dir = path.Dir(dir) {
 		for _, name := range names {
+			r.cache.Meter().Check()
 			if found := path.Join(dir, value.Str(name)); slices.Contains(paths, found) {
 				return found, nil
 			}
@@ -144,6 +145,7 @@ func (r *Renderer) defaultsGet(_ context.Context, args jinja.Args) (value.Value,
 	if err := args.Unpack("key", &key, "default?", &fallback); err != nil {
 		return nil, err
 	}
+	defer r.cache.Meter().Return()()
 	formula, key, _ := strings.Cut(key, ":")
 	var defaults value.Value
 	for _, name := range []string{"/defaults.yaml", "/defaults.json"} {
@@ -178,7 +180,7 @@ func (s *Source) value(ordered bool) (value.Value, error) {
 	if node.Value == nil {
 		return value.NewDict(), err
 	}
-	return value.DeepCopy(node.Value), err
+	return s.Meter().Copy(node.Value), err
 }
 
 func (r *Renderer) renderNested(ctx context.Context, args jinja.Args) (value.Value, error) {
@@ -191,6 +193,7 @@ func (r *Renderer) renderNested(ctx context.Context, args jinja.Args) (value.Val
 	if (url == "") == (text == "") {
 		return nil, errors.New("give either path or string")
 	}
+	defer r.cache.Meter().Return()()
 	r.nested.depth++
 	defer func() { r.nested.depth-- }()
 	if r.nested.renders++; r.nested.depth > maxNestedDepth || r.nested.renders > maxNestedRenders {

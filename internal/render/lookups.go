@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/glob"
 	"kmaster/internal/jinja"
 	"kmaster/internal/value"
@@ -88,7 +89,8 @@ func (s store) get(_ context.Context, args jinja.Args) (value.Value, error) {
 	return lookupOr(s.data, key, delimiter, fallback), nil
 }
 
-func (s store) getMerged(_ context.Context, args jinja.Args) (value.Value, error) {
+func (s store) getMerged(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var key, fallback value.Value = nil, ""
 	var merge, mergeLists bool
 	var pillarenv, saltenv string
@@ -107,15 +109,16 @@ func (s store) getMerged(_ context.Context, args jinja.Args) (value.Value, error
 	case !merge:
 		return found, nil
 	case !ok:
-		return value.DeepCopy(fallback), nil
+		return meter.Copy(fallback), nil
 	}
 	_, lists := found.(*value.List)
-	merged := value.NewDict(0, value.DeepCopy(fallback))
-	value.Merge(merged, value.NewDict(0, found), mergeLists || lists)
+	merged := value.NewDict(0, meter.Copy(fallback))
+	meter.Merge(merged, value.NewDict(0, found), mergeLists || lists)
 	return merged.Get(0), nil
 }
 
-func (s store) item(_ context.Context, args jinja.Args) (value.Value, error) {
+func (s store) item(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var keys []value.Value
 	fallback := value.Value("")
 	delimiter := ":"
@@ -124,16 +127,19 @@ func (s store) item(_ context.Context, args jinja.Args) (value.Value, error) {
 	}
 	found := value.NewDict()
 	for _, key := range keys {
-		found.Set(value.Str(key), lookupOr(s.data, key, delimiter, fallback))
+		name := value.Str(key)
+		meter.Text(name, len(name))
+		found.Set(name, lookupOr(s.data, key, delimiter, fallback))
 	}
 	return found, nil
 }
 
 func (s store) items(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	if len(args.Positional) > 0 {
 		return s.item(ctx, args)
 	}
-	return value.DeepCopy(s.data), args.Unpack()
+	return meter.Copy(s.data), args.Unpack()
 }
 
 func (s store) raw(_ context.Context, args jinja.Args) (value.Value, error) {
@@ -180,13 +186,14 @@ func (s store) equals(_ context.Context, args jinja.Args) (value.Value, error) {
 }
 
 func (s store) filterBy(keyParameter string) function {
-	return func(_ context.Context, args jinja.Args) (value.Value, error) {
+	return func(ctx context.Context, args jinja.Args) (value.Value, error) {
+		meter := budget.From(ctx)
 		var table *value.Dict
 		var key, merge, fallback, base value.Value = "os_family", nil, "default", nil
 		if err := args.Unpack("lookup_dict", &table, keyParameter, &key, "merge?", &merge, "default?", &fallback, "base?", &base); err != nil {
 			return nil, err
 		}
-		row := firstRow(table, lookupOr(s.data, key, ":", value.NewList()))
+		row := firstRow(meter, table, lookupOr(s.data, key, ":", value.NewList()))
 		if row == nil {
 			row = rowOf(table, fallback)
 		}
@@ -199,11 +206,11 @@ func (s store) filterBy(keyParameter string) function {
 				if !ok {
 					return nil, errors.New("the base and the selected row must both be mappings")
 				}
-				row = value.DeepCopy(dict)
-				value.Merge(row.(*value.Dict), over, false)
+				row = meter.Copy(dict)
+				meter.Merge(row.(*value.Dict), over, false)
 			}
 		}
-		return mergeOverRow(row, merge, false)
+		return mergeOverRow(meter, row, merge, false)
 	}
 }
 
@@ -212,14 +219,14 @@ func rowOf(table *value.Dict, key value.Value) value.Value {
 }
 
 // firstRow returns the row for the first of the values that one of the table's globs matches.
-func firstRow(table *value.Dict, found value.Value) value.Value {
+func firstRow(meter *budget.Meter, table *value.Dict, found value.Value) value.Value {
 	candidates := []value.Value{found}
 	if list, ok := found.(*value.List); ok {
 		candidates = list.Items
 	}
 	for _, candidate := range candidates {
 		for pattern, row := range table.All() {
-			if glob.Match(value.Str(pattern), value.Str(candidate)) {
+			if glob.MatchWhile(meter.Check, value.Str(pattern), value.Str(candidate)) {
 				if row != nil {
 					return row
 				}
@@ -231,7 +238,7 @@ func firstRow(table *value.Dict, found value.Value) value.Value {
 }
 
 // mergeOverRow changes the row itself, as Salt does, and so the caller's table.
-func mergeOverRow(row, merge value.Value, mergeLists bool) (value.Value, error) {
+func mergeOverRow(meter *budget.Meter, row, merge value.Value, mergeLists bool) (value.Value, error) {
 	if !value.Truth(merge) {
 		return row, nil
 	}
@@ -246,6 +253,6 @@ func mergeOverRow(row, merge value.Value, mergeLists bool) (value.Value, error) 
 	if !ok {
 		return nil, fmt.Errorf("merge needs the selected row to be a mapping, not %s", value.TypeName(row))
 	}
-	value.Merge(dict, value.DeepCopy(over).(*value.Dict), mergeLists)
+	meter.Merge(dict, meter.Copy(over).(*value.Dict), mergeLists)
 	return dict, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja"
 	"kmaster/internal/target"
 	"kmaster/internal/value"
@@ -32,11 +33,14 @@ func (r *Renderer) matchFunctions() map[string]function {
 }
 
 func (r *Renderer) matches(matcher target.Matcher, expr value.Value, id string) (bool, error) {
+	meter := r.cache.Meter()
+	defer meter.Rewind(meter.Mark())
 	text := value.Str(expr)
 	if items, ok := value.AsSequence(expr); ok {
 		words := make([]string, len(items))
 		for i, item := range items {
 			words[i] = value.Str(item)
+			meter.Spend(2 * len(words[i]))
 		}
 		if text = strings.Join(words, " "); matcher.Name == "list" {
 			text = strings.Join(words, ",")
@@ -52,7 +56,8 @@ func (r *Renderer) matches(matcher target.Matcher, expr value.Value, id string) 
 	return parsed.Match(target.Node{ID: cmp.Or(id, r.node.ID()), Grains: r.node.Grains, Pillar: r.node.Pillar})
 }
 
-func (r *Renderer) matchFilterBy(_ context.Context, args jinja.Args) (value.Value, error) {
+func (r *Renderer) matchFilterBy(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var table *value.Dict
 	var matcher target.Matcher
 	var id string
@@ -66,7 +71,7 @@ func (r *Renderer) matchFilterBy(_ context.Context, args jinja.Args) (value.Valu
 		if ok, err := r.matches(matcher, expr, id); err != nil {
 			return nil, err
 		} else if ok {
-			return mergeOverRow(row, merge, mergeLists)
+			return mergeOverRow(meter, row, merge, mergeLists)
 		}
 	}
 	return rowOf(table, fallback), nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja"
 	"kmaster/internal/value"
 )
@@ -20,20 +21,21 @@ func mergeFunctions() map[string]function {
 	}
 }
 
-func deepCopy(_ context.Context, args jinja.Args) (value.Value, error) {
+func deepCopy(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var source value.Value
 	err := args.Unpack("source", &source)
-	return value.DeepCopy(source), err
+	return meter.Copy(source), err
 }
 
 // unpackDefaults reads the arguments that defaults.merge and defaults.update share. It returns the mapping to change.
-func unpackDefaults(args jinja.Args, second string, mergeLists *bool) (dest, other *value.Dict, err error) {
+func unpackDefaults(meter *budget.Meter, args jinja.Args, second string, mergeLists *bool) (dest, other *value.Dict, err error) {
 	inPlace := true
 	if err := args.Unpack("dest?", &dest, second+"?", &other, "merge_lists?", mergeLists, "in_place?", &inPlace, "convert_none?", new(bool)); err != nil {
 		return nil, nil, err
 	}
 	if !inPlace {
-		return value.DeepCopy(dest.Copy()).(*value.Dict), other, nil
+		return meter.Copy(dest.Copy()).(*value.Dict), other, nil
 	}
 	if dest == nil {
 		return nil, nil, fmt.Errorf("cannot merge %s into None in place", second)
@@ -41,19 +43,21 @@ func unpackDefaults(args jinja.Args, second string, mergeLists *bool) (dest, oth
 	return dest, other, nil
 }
 
-func defaultsMerge(_ context.Context, args jinja.Args) (value.Value, error) {
+func defaultsMerge(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var mergeLists bool
-	dest, src, err := unpackDefaults(args, "src", &mergeLists)
+	dest, src, err := unpackDefaults(meter, args, "src", &mergeLists)
 	if err != nil {
 		return nil, err
 	}
-	value.Merge(dest, src, mergeLists)
+	meter.Merge(dest, src, mergeLists)
 	return dest, nil
 }
 
-func defaultsUpdate(_ context.Context, args jinja.Args) (value.Value, error) {
+func defaultsUpdate(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	mergeLists := true
-	dest, defaults, err := unpackDefaults(args, "defaults", &mergeLists)
+	dest, defaults, err := unpackDefaults(meter, args, "defaults", &mergeLists)
 	if err != nil {
 		return nil, err
 	}
@@ -62,37 +66,41 @@ func defaultsUpdate(_ context.Context, args jinja.Args) (value.Value, error) {
 		if !ok && entry != nil {
 			return nil, fmt.Errorf("the entry %q must be a mapping, not %s", value.Str(name), value.TypeName(entry))
 		}
-		merged := value.DeepCopy(defaults.Copy()).(*value.Dict)
-		value.Merge(merged, own, mergeLists)
+		merged := meter.Copy(defaults.Copy()).(*value.Dict)
+		meter.Merge(merged, own, mergeLists)
 		dest.Set(name, merged)
 	}
 	return dest, nil
 }
 
-func slsutilUpdate(_ context.Context, args jinja.Args) (value.Value, error) {
+func slsutilUpdate(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var dest, update *value.Dict
 	recursive, mergeLists := true, false
 	if err := args.Unpack("dest", &dest, "upd", &update, "recursive_update?", &recursive, "merge_lists?", &mergeLists); err != nil {
 		return nil, err
 	}
 	if recursive {
-		value.Merge(dest, update, mergeLists)
+		meter.Merge(dest, update, mergeLists)
 	} else {
 		dest.Update(update)
+		meter.Value(dest, 0)
 	}
 	return dest, nil
 }
 
-func slsutilMerge(_ context.Context, args jinja.Args) (value.Value, error) {
+func slsutilMerge(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var a, b *value.Dict
 	strategy, mergeLists := "smart", false
 	if err := args.Unpack("obj_a", &a, "obj_b", &b, "strategy?", &strategy, "renderer?", new(string), "merge_lists?", &mergeLists); err != nil {
 		return nil, err
 	}
-	return mergedCopy(strategy, a, b, mergeLists)
+	return mergedCopy(meter, strategy, a, b, mergeLists)
 }
 
-func slsutilMergeAll(_ context.Context, args jinja.Args) (value.Value, error) {
+func slsutilMergeAll(ctx context.Context, args jinja.Args) (value.Value, error) {
+	meter := budget.From(ctx)
 	var items []value.Value
 	strategy, mergeLists := "smart", false
 	err := args.Unpack("lst", &items, "strategy?", &strategy, "renderer?", new(string), "merge_lists?", &mergeLists)
@@ -102,21 +110,21 @@ func slsutilMergeAll(_ context.Context, args jinja.Args) (value.Value, error) {
 		if !ok {
 			return nil, fmt.Errorf("item %d must be a mapping, not %s", i, value.TypeName(items[i]))
 		}
-		merged, err = mergedCopy(strategy, merged, dict, mergeLists)
+		merged, err = mergedCopy(meter, strategy, merged, dict, mergeLists)
 	}
 	return merged, err
 }
 
-func mergedCopy(strategy string, a, b *value.Dict, mergeLists bool) (*value.Dict, error) {
+func mergedCopy(meter *budget.Meter, strategy string, a, b *value.Dict, mergeLists bool) (*value.Dict, error) {
 	if !slices.Contains([]string{"smart", "recurse", "overwrite", "list", "none"}, strategy) {
 		return nil, fmt.Errorf("the merge strategy %q is not supported; use smart, recurse, overwrite, list or none", strategy)
 	}
-	merged := value.DeepCopy(a).(*value.Dict)
-	mergeBy(strategy, merged, b, mergeLists && strategy != "none")
+	merged := meter.Copy(a).(*value.Dict)
+	mergeBy(meter, strategy, merged, b, mergeLists && strategy != "none")
 	return merged, nil
 }
 
-func mergeBy(strategy string, dest, src *value.Dict, mergeLists bool) {
+func mergeBy(meter *budget.Meter, strategy string, dest, src *value.Dict, mergeLists bool) {
 	switch strategy {
 	case "overwrite":
 		dest.Update(src)
@@ -127,6 +135,6 @@ func mergeBy(strategy string, dest, src *value.Dict, mergeLists bool) {
 			}
 		}
 	default:
-		value.Merge(dest, src, mergeLists)
+		meter.Merge(dest, src, mergeLists)
 	}
 }

@@ -61,7 +61,8 @@ func (r *Renderer) MatchSLS(pattern string) ([]string, error) {
 			names = append(names, name)
 		}
 	}
-	if names = slices.DeleteFunc(names, func(name string) bool { return !glob.Match(pattern, name) }); len(names) == 0 {
+	check := r.cache.Meter().Check
+	if names = slices.DeleteFunc(names, func(name string) bool { return !glob.MatchWhile(check, pattern, name) }); len(names) == 0 {
 		names = []string{pattern}
 	}
 	return names, err

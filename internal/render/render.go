@@ -81,7 +81,15 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 		}
 		return r.witness.Copy(d).(*value.Dict)
 	}
+	meter := cache.Meter()
+	meter.Spend(meter.Measure(node.Pillar).Structure)
 	r.node = Node{own(node.Grains), own(node.Pillar), node.Host}
+	if meter != nil {
+		const maskedForms, formCost = 12, 64
+		for _, text := range value.SecretTexts(r.node.Pillar) {
+			meter.Spend(maskedForms * (len(text) + formCost))
+		}
+	}
 	r.mask, r.scrubber = value.MaskOf(r.node.Pillar), lazyScrubber(node)
 	for _, text := range value.StandInTexts(r.node.Pillar) {
 		r.standIns[text] = true
@@ -134,7 +142,10 @@ func (r *Renderer) Text(ctx context.Context, origin, text string, vars *value.Di
 func (r *Renderer) run(ctx context.Context, main jinja.File, vars *value.Dict) (out jinja.Output, err error) {
 	defer value.CatchLimit(&err)
 	globals := r.globals.Copy()
+	meter := r.cache.Meter()
+	defer meter.Rewind(meter.Mark())
 	if vars != nil {
+		meter.Spend(meter.Measure(vars).Structure)
 		globals.Update(r.witness.Copy(vars).(*value.Dict))
 	}
 	before, standIns := r.SecretReads(), r.StandInReads()
@@ -190,9 +201,7 @@ func (r *Renderer) parse(file tree.File, text string) (jinja.File, error) {
 	if r.sources[file.Origin] == nil && file.Path != "" {
 		r.sources[file.Origin] = sync.OnceValue(func() *suffixarray.Index { return suffixarray.New([]byte(text)) })
 	}
-	template, err := Memo(r.cache, templateKey{file.Origin, text}, len(text), func() (*jinja.Template, error) {
-		return jinja.Parse(file.Origin, text)
-	})
+	template, err := r.cache.template(file.Origin, text)
 	return jinja.File{Template: template, Name: file.Path}, err
 }
 

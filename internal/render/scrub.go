@@ -52,7 +52,9 @@ func appendPlain(texts []byte, v value.Value) []byte {
 	items, _ := value.AsSequence(v)
 	switch v := v.(type) {
 	case *value.Dict:
-		items = slices.Concat(v.Copy().Keys(), v.Copy().Values())
+		for key, item := range v.Inspect() {
+			items = append(items, key, item)
+		}
 	case string, int, float64:
 		return append(append(texts, value.Str(v)...), 0)
 	}

@@ -3,10 +3,12 @@ package render
 import (
 	"context"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/cloudconfig"
 	"kmaster/internal/diag"
 	"kmaster/internal/jinja"
@@ -16,7 +18,10 @@ import (
 	"kmaster/internal/value"
 )
 
-const defaultPipeline = "jinja|yaml"
+const (
+	defaultPipeline = "jinja|yaml"
+	lineCost        = 16 // bytes in a SourceKey
+)
 
 // Source is the text of an SLS, top or data file after Jinja, ready to be parsed.
 type Source struct {
@@ -34,6 +39,7 @@ type Source struct {
 
 // Data returns a file that is plain JSON, if its name ends in .json, or else plain YAML.
 func Data(file tree.File, cache *Cache) (*Source, error) {
+	cache.Meter().At(diag.Pos{File: file.Origin})
 	text, err := cache.text(file)
 	source := &Source{Origin: file.Origin, Text: withFinalNewline(text), format: "yaml", cache: cache}
 	if strings.EqualFold(path.Ext(file.Path), ".json") {
@@ -52,6 +58,7 @@ func withFinalNewline(text string) string {
 
 // SLS renders the file of the SLS called name, with Salt's context variables and vars, which may be nil.
 func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *value.Dict) (*Source, error) {
+	r.cache.Meter().At(diag.Pos{File: file.Origin})
 	text, err := r.cache.text(file)
 	if err != nil {
 		return nil, err
@@ -112,6 +119,14 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 	return source, err
 }
 
+// Meter returns that of the evaluation which the source belongs to, or nil.
+func (s *Source) Meter() *budget.Meter {
+	if s == nil {
+		return nil
+	}
+	return s.cache.Meter()
+}
+
 // Pos returns the place in the user's files that produced a line of the text.
 func (s *Source) Pos(line int) diag.Pos {
 	if s.lines != nil && line > 0 && len(s.lines()) > 0 {
@@ -128,9 +143,11 @@ type SourceKey struct{ origin, text, places string }
 func (s *Source) Key() SourceKey {
 	var places []byte
 	if s.lines != nil {
+		meter := s.Meter()
 		file := s.Origin
 		for _, pos := range s.lines() {
-			if pos.File != file {
+			if meter.Spend(lineCost); pos.File != file {
+				meter.Spend(2 * len(pos.File))
 				file, places = pos.File, strconv.AppendQuote(places, pos.File)
 			}
 			places = append(strconv.AppendInt(places, int64(pos.Line), 10), ' ')
@@ -152,7 +169,8 @@ func (s *Source) Problem(line int, format string, args ...any) diag.Problem {
 // Parse parses the text with the Ordered and Secrets of opts. The result is shared and must not be changed.
 // It may run while the renderer goes on to other files.
 func (s *Source) Parse(opts saltyaml.Options) (saltyaml.Node, error) {
-	if s.format == "yaml" {
+	meter := s.Meter()
+	if meter.At(diag.Pos{File: s.Origin}); s.format == "yaml" {
 		opts.Locate, opts.Sensitive = s.Pos, s.Sensitive
 		return s.cache.yaml(s.Origin, s.Text, opts)
 	}
@@ -160,8 +178,10 @@ func (s *Source) Parse(opts saltyaml.Options) (saltyaml.Node, error) {
 		if strings.TrimSpace(s.Text) == "" {
 			return saltyaml.Node{}, nil
 		}
-		v, err := serial.ParseJSON(s.Origin, []byte(s.Text))
+		v, err := serial.ParseJSONWithin(meter, s.Origin, []byte(s.Text))
 		if err == nil {
+			defer meter.Rewind(meter.Mark())
+			meter.Spend(meter.Measure(v).Structure * nodeFactor)
 			return nodeOf(v, opts.Ordered), nil
 		}
 		problem := diag.From(err)[0]
@@ -175,11 +195,12 @@ func nodeOf(v value.Value, ordered bool) saltyaml.Node {
 	node := saltyaml.Node{Value: v}
 	switch v := v.(type) {
 	case *value.List:
+		node.Children = slices.Grow(node.Children, len(v.Items))
 		for _, item := range v.Items {
 			node.Children = append(node.Children, nodeOf(item, ordered))
 		}
 	case *value.Dict:
-		v.Ordered = ordered
+		v.Ordered, node.Children = ordered, slices.Grow(node.Children, v.Len())
 		for key, item := range v.All() {
 			child := nodeOf(item, ordered)
 			child.Key = key

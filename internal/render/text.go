@@ -13,6 +13,7 @@ import (
 	"path"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja"
 	"kmaster/internal/saltyaml"
 	"kmaster/internal/serial"
@@ -79,11 +80,12 @@ func dirname(name string) string {
 	return dir
 }
 
-func joinPaths(_ context.Context, args jinja.Args) (value.Value, error) {
+func joinPaths(ctx context.Context, args jinja.Args) (value.Value, error) {
 	var parts []value.Value
 	err := args.Unpack("*", &parts)
 	joined := ""
 	for _, item := range parts {
+		budget.From(ctx).Check()
 		switch part, ok := value.AsString(item); {
 		case !ok:
 			return nil, fmt.Errorf("a part of a path must be a string, not %s", value.TypeName(item))
@@ -181,16 +183,16 @@ func serialize(_ context.Context, args jinja.Args) (value.Value, error) {
 	return nil, unknownSerializer(format)
 }
 
-func deserialize(_ context.Context, args jinja.Args) (value.Value, error) {
+func deserialize(ctx context.Context, args jinja.Args) (value.Value, error) {
 	var format, text string
 	if err := args.Unpack("serializer", &format, "stream_or_string", &text); err != nil {
 		return nil, err
 	}
 	switch format {
 	case "json":
-		return serial.ParseJSON("", []byte(text))
+		return serial.ParseJSONWithin(budget.From(ctx), "", []byte(text))
 	case "yaml":
-		node, err := saltyaml.Parse("", []byte(text), saltyaml.Options{Sensitive: true})
+		node, err := saltyaml.Parse("", []byte(text), saltyaml.Options{Sensitive: true, Meter: budget.From(ctx)})
 		return node.Value, err
 	}
 	return nil, unknownSerializer(format)

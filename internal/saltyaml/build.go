@@ -41,7 +41,7 @@ func (b *builder) fail(line int, format string, args ...any) (Node, error) {
 }
 
 func (b *builder) build(n *yaml.Node) (Node, error) {
-	if n.Kind == yaml.AliasNode {
+	if b.Meter.Check(); n.Kind == yaml.AliasNode {
 		return b.alias(n)
 	}
 	if n.Anchor == "" {
@@ -50,6 +50,7 @@ func (b *builder) build(n *yaml.Node) (Node, error) {
 	if !anchorName.MatchString(n.Anchor) {
 		return b.fail(n.Line, "this is no name for an anchor; quote a value that starts with &")
 	}
+	b.Meter.Spend(nodeCost)
 	size, deepest := b.size, b.deepest
 	b.deepest = b.depth
 	node, err := b.construct(n)
@@ -97,13 +98,14 @@ func (b *builder) construct(n *yaml.Node) (Node, error) {
 	if n.Kind == yaml.MappingNode {
 		return b.mapping(n)
 	}
+	// Each value takes the place of the parser's node, which is larger, and so needs no room of its own.
 	children, items := make([]Node, len(n.Content)), make([]value.Value, len(n.Content))
 	for i, item := range n.Content {
 		child, err := b.build(item)
 		if err != nil {
 			return Node{}, err
 		}
-		children[i], items[i] = child, child.Value
+		children[i], items[i], n.Content[i] = child, child.Value, nil
 	}
 	return Node{Value: value.NewList(items...), Line: n.Line, Children: children}, nil
 }
@@ -117,6 +119,7 @@ func (b *builder) mapping(n *yaml.Node) (Node, error) {
 			if err != nil {
 				return Node{}, err
 			}
+			b.Meter.Spend(len(more) * nodeCost)
 			merged = append(merged, more...)
 			continue
 		}
@@ -124,7 +127,7 @@ func (b *builder) mapping(n *yaml.Node) (Node, error) {
 		if err != nil {
 			return Node{}, err
 		}
-		entries = append(entries, entry)
+		entries, n.Content[i], n.Content[i+1] = append(entries, entry), nil, nil
 	}
 	own, err := b.dict(n.Line, entries)
 	if err != nil || merged == nil {

@@ -20,7 +20,7 @@ type Plain struct {
 
 // Plains returns those of a document, in order. One that does not parse has none.
 func Plains(data []byte) []Plain {
-	document, _ := composeLeniently(data, Options{}.located(""))
+	document, _ := composeLeniently(&input{data: data}, Options{}.located(""))
 	if document == nil {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
@@ -25,6 +26,8 @@ type Options struct {
 	Sensitive bool // the text may hold a secret, so messages do not quote even its keys
 	// Locate maps a line of the text to its source, where the text was rendered. It may be nil.
 	Locate func(line int) diag.Pos
+	// Meter, which may be nil, counts what parsing takes. Its place follows Locate, if that is set.
+	Meter *budget.Meter
 }
 
 // Node is a value together with the lines on which its parts are written.
@@ -55,12 +58,24 @@ func Load(origin string, data []byte) (value.Value, error) {
 
 // Parse is Load with options and lines. Its messages never quote a value.
 func Parse(origin string, data []byte, opts Options) (Node, error) {
-	opts = opts.located(origin)
 	data, err := tree.UTF8(origin, data)
 	if err != nil {
 		return Node{}, err
 	}
-	document, err := composeLeniently(data, opts)
+	meter, mark := opts.Meter, opts.Meter.Mark()
+	root, err := parse(origin, data, opts)
+	meter.Rewind(mark)
+	meter.Value(root.Value, value.MaxDepth)
+	return root, err
+}
+
+func parse(origin string, data []byte, opts Options) (Node, error) {
+	in := &input{meter: opts.Meter, data: data}
+	if locate := opts.Locate; locate != nil && opts.Meter != nil {
+		defer opts.Meter.Follow(opts.Meter.Follow(func() diag.Pos { return locate(in.line()) }))
+	}
+	opts = opts.located(origin)
+	document, err := composeLeniently(in, opts)
 	if document == nil {
 		return Node{}, err
 	}
@@ -76,17 +91,22 @@ func (opts Options) located(origin string) Options {
 }
 
 // composeLeniently also takes flow collections that continue left of their block.
-func composeLeniently(data []byte, opts Options) (*yaml.Node, error) {
-	document, err := compose(data, opts)
+func composeLeniently(in *input, opts Options) (*yaml.Node, error) {
+	mark := opts.Meter.Mark()
+	document, err := compose(in, opts)
 	if err != nil && strings.Contains(err.Error(), misplacedColon) {
-		return compose(indentFlow(data), opts)
+		opts.Meter.Rewind(mark)
+		*in = input{meter: in.meter, data: indentFlow(in.data)}
+		return compose(in, opts)
 	}
 	return document, err
 }
 
-// compose returns the parser's nodes for the one document in data, or nil.
-func compose(data []byte, opts Options) (*yaml.Node, error) {
-	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(parserLimits{}))
+// compose returns the parser's nodes for the one document of the input, or nil.
+func compose(in *input, opts Options) (*yaml.Node, error) {
+	data := in.data
+	opts.Meter.Spend(len(data) * byteCost)
+	loader, err := yaml.NewLoader(in, yaml.WithPlugin(parserLimits{}))
 	if err != nil {
 		return nil, err
 	}
@@ -140,9 +160,9 @@ func syntaxError(err error, data []byte, opts Options) error {
 		message += " " + load.ContextMsg
 	}
 	// Text pasted from a web page has these. The parser stumbles on the line itself or on the next.
-	lines := bytes.Split(data, []byte("\n"))
-	for suspect := max(line-1, 1); suspect <= min(line, len(lines)); suspect++ {
-		if bytes.ContainsRune(lines[suspect-1], '\u00a0') {
+	suspect := 0
+	for text := range bytes.Lines(data) {
+		if suspect++; (suspect == line-1 || suspect == line) && bytes.ContainsRune(text, '\u00a0') {
 			message += "; " + opts.Locate(suspect).String() + " has a no-break space, which YAML does not take for a space"
 		}
 	}

@@ -8,12 +8,30 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/value"
 )
 
+// The bytes that parsing takes for each byte of the text, and for each value.
+const byteCost, valueCost = 6, 96
+
 // ParseJSON reads one JSON value, keeping the order of keys. Its error is a diag.Problem in origin.
 func ParseJSON(origin string, data []byte) (value.Value, error) {
+	return ParseJSONWithin(nil, origin, data)
+}
+
+// ParseJSONWithin is ParseJSON within the budget of an evaluation.
+func ParseJSONWithin(meter *budget.Meter, origin string, data []byte) (value.Value, error) {
+	mark := meter.Mark()
+	meter.Spend(len(data) * byteCost)
+	v, err := parseJSON(meter, origin, data)
+	meter.Rewind(mark)
+	meter.Value(v, value.MaxDepth)
+	return v, err
+}
+
+func parseJSON(meter *budget.Meter, origin string, data []byte) (value.Value, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	problem := func(offset int64, err error) error {
 		line := 1 + bytes.Count(data[:max(0, offset-1)], []byte("\n"))
@@ -25,20 +43,21 @@ func ParseJSON(origin string, data []byte) (value.Value, error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	v, err := decode(decoder, 0)
+	v, err := decode(meter, decoder, 0)
 	if err != nil {
 		return nil, problem(decoder.InputOffset(), err)
 	}
 	return v, nil
 }
 
-func decode(decoder *json.Decoder, depth int) (value.Value, error) {
+func decode(meter *budget.Meter, decoder *json.Decoder, depth int) (value.Value, error) {
+	meter.Spend(valueCost)
 	token, err := decoder.Token()
 	switch token := token.(type) {
 	case json.Number:
 		return decodeNumber(token.String())
 	case json.Delim:
-		items, err := decodeItems(decoder, depth+1)
+		items, err := decodeItems(meter, decoder, depth+1)
 		if token == '{' {
 			return value.NewDict(items...), err
 		}
@@ -47,13 +66,13 @@ func decode(decoder *json.Decoder, depth int) (value.Value, error) {
 	return token, err
 }
 
-func decodeItems(decoder *json.Decoder, depth int) ([]value.Value, error) {
+func decodeItems(meter *budget.Meter, decoder *json.Decoder, depth int) ([]value.Value, error) {
 	if depth > value.MaxDepth {
 		return nil, fmt.Errorf("past the nesting limit of %d", value.MaxDepth)
 	}
 	var items []value.Value
 	for decoder.More() {
-		item, err := decode(decoder, depth)
+		item, err := decode(meter, decoder, depth)
 		if err != nil {
 			return nil, err
 		}

@@ -20,7 +20,7 @@ type Dict struct {
 
 	entries []entry
 	index   map[any]int
-	reads   *Reads // nil unless watched; a value leaves the dict only through valueAt
+	watch   *watch // nil unless watched; a value is read only through valueAt
 }
 
 type entry struct{ key, value Value }
@@ -135,6 +135,9 @@ func (d *Dict) LookupText(key string) (Value, bool) {
 		if at := d.findText(key); at >= 0 {
 			return d.valueAt(at), true
 		}
+		if d.watch != nil {
+			d.watch.miss(key)
+		}
 	}
 	return nil, false
 }
@@ -152,6 +155,9 @@ func (d *Dict) Lookup(key Value) (Value, bool) {
 	if at := d.find(key); at >= 0 {
 		return d.valueAt(at), true
 	}
+	if d != nil && d.watch != nil {
+		d.watch.miss(key)
+	}
 	return nil, false
 }
 
@@ -162,7 +168,17 @@ func (d *Dict) Get(key Value) Value {
 }
 
 // Has reports whether key is present.
-func (d *Dict) Has(key Value) bool { return d.find(key) >= 0 }
+func (d *Dict) Has(key Value) bool {
+	found := d.find(key) >= 0
+	switch {
+	case d == nil || d.watch == nil:
+	case found:
+		d.watch.hit(key)
+	default:
+		d.watch.miss(key)
+	}
+	return found
+}
 
 // Set adds key at the end, or replaces its value in place.
 func (d *Dict) Set(key, v Value) {
@@ -213,8 +229,18 @@ func (d *Dict) All() iter.Seq2[Value, Value] {
 	}
 }
 
+// Inspect is All for our own bookkeeping: it is no read of the entries.
+func (d *Dict) Inspect() iter.Seq2[Value, Value] {
+	return func(yield func(Value, Value) bool) {
+		for i := 0; i < d.Len() && yield(d.entries[i].key, d.entries[i].value); {
+			i++
+		}
+	}
+}
+
 // Keys returns the keys in order.
 func (d *Dict) Keys() []Value {
+	d.ReadKeys()
 	keys := make([]Value, d.Len())
 	for i := range keys {
 		keys[i] = d.entries[i].key
@@ -250,8 +276,8 @@ func (d *Dict) Update(other *Dict) {
 	if other.Len() > 0 {
 		d.entries = slices.Grow(d.entries, other.Len())
 	}
-	for key, v := range other.All() {
-		d.Set(key, v)
+	for i := 0; i < other.Len(); i++ {
+		d.Set(other.passOn(i, d))
 	}
 }
 
@@ -260,5 +286,5 @@ func (d *Dict) Copy() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{Ordered: d.Ordered, entries: slices.Clone(d.entries), index: maps.Clone(d.index), reads: d.reads}
+	return &Dict{Ordered: d.Ordered, entries: slices.Clone(d.entries), index: maps.Clone(d.index), watch: d.watch}
 }

@@ -3,6 +3,7 @@ package value
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -37,6 +38,17 @@ type printer struct {
 	strings.Builder
 	walk        Walk
 	showOrdered bool
+	// open holds the values being printed whose items had to be copied first. A cycle must not do so at each turn.
+	open []Value
+}
+
+func (p *printer) copied(owner Value, opening string, items []Value, closing string) {
+	if slices.Contains(p.open, owner) {
+		panic(errTooDeep)
+	}
+	p.open = append(p.open, owner)
+	p.items(opening, items, closing)
+	p.open = p.open[:len(p.open)-1]
 }
 
 func (p *printer) print(v Value) {
@@ -67,7 +79,7 @@ func (p *printer) print(v Value) {
 		p.dict(v)
 	case Wrapper:
 		before, inner, after := v.Wrapped()
-		p.items(before, []Value{inner}, after)
+		p.copied(v, before, []Value{inner}, after)
 	case Foreign:
 		p.WriteString(v.Repr())
 	}
@@ -92,7 +104,7 @@ func (p *printer) dict(d *Dict) {
 		if d.Len() == 0 {
 			p.WriteString("OrderedDict()")
 		} else {
-			p.items("OrderedDict([", d.Pairs(), "])")
+			p.copied(d, "OrderedDict([", d.Pairs(), "])")
 		}
 		return
 	}
@@ -118,6 +130,7 @@ func (p *printer) quote(text string) {
 	}
 	p.WriteRune(mark)
 	for _, r := range text {
+		CheckText(p.Len())
 		switch {
 		case r == mark || r == '\\':
 			p.WriteByte('\\')

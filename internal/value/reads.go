@@ -10,7 +10,7 @@ import (
 type Reads struct{ keys map[string]bool }
 
 // Watch records the reads of d from now on.
-func (r *Reads) Watch(d *Dict) { d.reads = r }
+func (r *Reads) Watch(d *Dict) { d.watch = &watch{reads: r} }
 
 // Add records a read of key.
 func (r *Reads) Add(key string) {
@@ -23,11 +23,22 @@ func (r *Reads) Add(key string) {
 // Keys returns the keys that were read, sorted.
 func (r *Reads) Keys() []string { return slices.Sorted(maps.Keys(r.keys)) }
 
+// watch is those who follow the reads of a dict. It never changes.
+type watch struct {
+	reads *Reads // may be nil
+	marks []*Mark
+}
+
+func (w *watch) record(key Value) {
+	if text, ok := key.(string); ok && w.reads != nil {
+		w.reads.Add(text)
+	}
+}
+
 func (d *Dict) valueAt(i int) Value {
-	if d.reads != nil {
-		if key, ok := d.entries[i].key.(string); ok {
-			d.reads.Add(key)
-		}
+	if d.watch != nil {
+		d.watch.record(d.entries[i].key)
+		d.watch.hit(d.entries[i].key)
 	}
 	return d.entries[i].value
 }

@@ -26,6 +26,9 @@ func NewLocked(message string) Secret { return Secret{text: new(""), locked: &me
 // IsStandIn reports whether the text is made up.
 func (s Secret) IsStandIn() bool { return s.standIn }
 
+// Size returns the length of the text in bytes. It does not count as a read.
+func (s Secret) Size() int { return len(*s.text) }
+
 // Reveal returns the text, and tells the secret's witness, if it has one. A locked secret panics with a LimitError.
 func (s Secret) Reveal() string {
 	if s.locked != nil {
@@ -68,7 +71,13 @@ func appendSecrets(texts []string, v Value, wanted func(Secret) bool) []string {
 	if secret, ok := v.(Secret); ok && wanted(secret) {
 		return append(texts, *secret.text)
 	}
-	for _, item := range Children(v) {
+	if dict, ok := v.(*Dict); ok {
+		for _, item := range dict.Inspect() {
+			texts = appendSecrets(texts, item, wanted)
+		}
+	}
+	items, _ := AsSequence(v)
+	for _, item := range items {
 		texts = appendSecrets(texts, item, wanted)
 	}
 	return texts

@@ -81,16 +81,23 @@ func spelledKey(text string) (Value, bool) {
 
 // Merge merges src into dst deeply, in place, as Salt's dictupdate.update does. Values taken from src are shared,
 // not copied. Lists are replaced, unless mergeLists is set: then the items that dst lacks are added.
-func Merge(dst, src *Dict, mergeLists bool) { new(Walk).merge(dst, src, mergeLists) }
+func Merge(dst, src *Dict, mergeLists bool) { new(Walk).Merge(dst, src, mergeLists) }
 
-func (w *Walk) merge(dst, src *Dict, mergeLists bool) {
+// Merge is the function Merge, within w.
+func (w *Walk) Merge(dst, src *Dict, mergeLists bool) {
 	w.Enter(src.Len())
 	defer w.Leave()
-	for key, incoming := range src.All() {
-		switch present := dst.Get(key).(type) {
+	w.visit(0, src.Len())
+	for i := 0; i < src.Len(); i++ {
+		key, incoming := src.passOn(i, dst)
+		var present Value
+		if at := dst.find(key); at >= 0 {
+			_, present = dst.passOn(at, dst)
+		}
+		switch present := present.(type) {
 		case *Dict:
 			if dict, ok := incoming.(*Dict); ok {
-				w.merge(present, dict, mergeLists)
+				w.Merge(present, dict, mergeLists)
 				continue
 			}
 		case *List:
@@ -100,14 +107,22 @@ func (w *Walk) merge(dst, src *Dict, mergeLists bool) {
 		}
 		dst.Set(key, incoming)
 	}
+	if w.Grown != nil {
+		w.Grown(dst)
+	}
 }
 
 func (w *Walk) union(present, incoming *List) *List {
 	items := w.copyItems(present.Items, nil)
 	for _, item := range incoming.Items {
+		w.visit(1, 0)
 		if !slices.ContainsFunc(present.Items, func(other Value) bool { return w.equal(item, other) }) {
 			items = append(items, item)
 		}
 	}
-	return &List{Items: items}
+	list := &List{Items: items}
+	if w.Grown != nil {
+		w.Grown(list)
+	}
+	return list
 }

@@ -9,6 +9,8 @@ const (
 	MaxText = 64 << 20
 	// maxVisits bounds one traversal. Shared references let a small value unfold into a huge one.
 	maxVisits = 1 << 24
+	// bytesPerVisit makes the comparison of a long text count as several visits.
+	bytesPerVisit = 1 << 10
 )
 
 // LimitError is the panic with which a traversal gives up on a cyclic or enormous value, or on a locked secret.
@@ -36,16 +38,33 @@ func CatchLimit(err *error) {
 }
 
 // Walk is the budget of one traversal. The zero Walk is ready for use.
-type Walk struct{ depth, visits int }
+type Walk struct {
+	// Visit, which may be nil, is told of the items of lists and the entries of mappings that are about to be made.
+	Visit func(items, entries int)
+	// Grown, which may be nil, is told of each mapping or list that a merge has added to.
+	Grown func(Value)
+
+	depth, visits int
+}
+
+func (w *Walk) visit(items, entries int) {
+	if w.Visit != nil {
+		w.Visit(items, entries)
+	}
+}
 
 // Enter accounts for a container of the given size. It panics with a LimitError past the limits.
 func (w *Walk) Enter(size int) {
-	w.depth++
-	w.visits += size + 1
-	if w.depth > MaxDepth {
-		panic(LimitError{fmt.Sprintf("a value contains itself or is past the nesting limit of %d", MaxDepth)})
+	if w.depth++; w.depth > MaxDepth {
+		panic(errTooDeep)
 	}
-	if w.visits > maxVisits {
+	w.count(size + 1)
+}
+
+var errTooDeep = LimitError{fmt.Sprintf("a value contains itself or is past the nesting limit of %d", MaxDepth)}
+
+func (w *Walk) count(visits int) {
+	if w.visits += visits; w.visits > maxVisits {
 		panic(LimitError{fmt.Sprintf("a value is past the size limit of %d elements", maxVisits)})
 	}
 }
@@ -83,6 +102,9 @@ func (w *Walk) Map(v Value, f func(Value) Value) Value {
 // DeepCopy returns a copy of v that shares nothing mutable with it.
 func DeepCopy(v Value) Value { return new(Walk).copy(v, nil) }
 
+// Copy is DeepCopy within w.
+func (w *Walk) Copy(v Value) Value { return w.copy(v, nil) }
+
 func (w *Walk) copy(v Value, witness *Witness) Value {
 	switch v := v.(type) {
 	case Secret:
@@ -97,6 +119,7 @@ func (w *Walk) copy(v Value, witness *Witness) Value {
 	case *Dict:
 		w.Enter(v.Len())
 		defer w.Leave()
+		w.visit(0, v.Len())
 		dup := v.Copy()
 		for i := range dup.entries {
 			dup.entries[i].value = w.copy(dup.entries[i].value, witness)
@@ -109,6 +132,7 @@ func (w *Walk) copy(v Value, witness *Witness) Value {
 func (w *Walk) copyItems(items []Value, witness *Witness) []Value {
 	w.Enter(len(items))
 	defer w.Leave()
+	w.visit(len(items), 0)
 	dup := make([]Value, len(items))
 	for i, item := range items {
 		dup[i] = w.copy(item, witness)
@@ -118,6 +142,9 @@ func (w *Walk) copyItems(items []Value, witness *Witness) []Value {
 
 // Equal is Python's ==.
 func Equal(a, b Value) bool { return new(Walk).equal(a, b) }
+
+// Equal is the function Equal within w, so that a search as a whole has one limit.
+func (w *Walk) Equal(a, b Value) bool { return w.equal(a, b) }
 
 func (w *Walk) equal(a, b Value) bool {
 	if strict, ok := b.(Strict); ok {
@@ -135,6 +162,10 @@ func (w *Walk) equal(a, b Value) bool {
 	case *Dict:
 		b, ok := b.(*Dict)
 		return ok && (a == b || w.equalDicts(a, b))
+	case string:
+		if b, ok := b.(string); ok && len(a) == len(b) {
+			w.count(len(a) / bytesPerVisit)
+		}
 	}
 	if _, ok := b.(Tuple); ok {
 		return false

@@ -1,6 +1,7 @@
 package py
 
 import (
+	"kmaster/internal/budget"
 	"kmaster/internal/value"
 )
 
@@ -25,6 +26,8 @@ type Engine interface {
 	Step()
 	// Charge counts the size of a value that was made, or copied into another.
 	Charge(v Value)
+	// Meter is that of the evaluation, or nil.
+	Meter() *budget.Meter
 	Autoescape() bool
 }
 

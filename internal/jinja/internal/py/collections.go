@@ -44,16 +44,20 @@ var listMethods = Table{
 func editing(edit func(c Call, items []Value) []Value) Builtin {
 	return func(c Call, v Value) Value {
 		list := v.(*value.List)
+		room := cap(list.Items)
 		list.Items = edit(c, list.Items)
-		CheckItems(len(list.Items))
+		if CheckItems(len(list.Items)); cap(list.Items) != room {
+			c.Engine.Meter().Value(list, 1)
+		}
 		return nil
 	}
 }
 
 func countItems(c Call, v Value) Value {
+	var walk value.Walk
 	wanted, count := c.One(), 0
 	for _, item := range Items(v) {
-		if value.Equal(item, wanted) {
+		if walk.Equal(item, wanted) {
 			count++
 		}
 	}

@@ -78,9 +78,10 @@ func Next(v Value) func() (Value, bool) {
 func Len(v Value) int {
 	switch v := v.(type) {
 	case *value.Dict:
+		v.ReadKeys()
 		return v.Len()
 	case *view:
-		return v.dict.Len()
+		return Len(v.dict)
 	case Range:
 		return int(v.Len())
 	case Bytes:
@@ -108,7 +109,8 @@ func Key(v Value) Value {
 
 // Index returns the position of the first item that equals v, or -1.
 func Index(items []Value, v Value) int {
-	return slices.IndexFunc(items, func(item Value) bool { return value.Equal(item, v) })
+	var walk value.Walk
+	return slices.IndexFunc(items, func(item Value) bool { return walk.Equal(item, v) })
 }
 
 // Contains is "item in container".
@@ -156,6 +158,7 @@ func Sorted(engine Engine, items []Value, key func(Value) Value, reverse bool) [
 	for i, item := range items {
 		if rows[i] = (keyed{item, item}); key != nil {
 			rows[i].key = key(item)
+			engine.Meter().Value(rows[i].key, 1)
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b keyed) int {
@@ -186,10 +189,34 @@ func Unpack(v Value, count int) []Value {
 	return items
 }
 
-// Count is like Len, but also tells how many items an iterator has left.
-func Count(v Value) int {
-	if it, ok := v.(*Iterator); ok {
-		return len(it.rest)
+// Contents returns the plain value in which a kind of the engine keeps its items, or else v. It uses nothing up.
+func Contents(v Value) Value {
+	switch v := v.(type) {
+	case *Iterator:
+		return value.Tuple(v.rest)
+	case *Set:
+		return v.members
+	case *view:
+		return v.dict
+	case *Namespace:
+		return v.Attributes
+	case *Group:
+		return v.List
+	case Bytes:
+		return string(v)
 	}
-	return Len(v)
+	return v
+}
+
+// Count tells how many items v holds, if it is a collection. It is no read of them.
+func Count(v Value) int {
+	switch v := Contents(v).(type) {
+	case *value.Dict:
+		return v.Len()
+	case Range:
+		return int(v.Len())
+	default:
+		items, _ := value.AsSequence(v)
+		return len(items)
+	}
 }

@@ -82,7 +82,9 @@ func fromEntries(c py.Call, v py.Value) py.Value {
 		fields := value.NewDict()
 		for name, field := range c.Dict(entry).All() {
 			c.Engine.Step()
-			fields.Set(strings.ToLower(value.Str(name)), field)
+			lower := strings.ToLower(value.Str(name))
+			c.Engine.Meter().Text(lower, len(lower))
+			fields.Set(lower, field)
 		}
 		key := fields.Get("key")
 		if !value.Truth(key) {
@@ -112,6 +114,7 @@ func atKeyPath(method string) py.Builtin {
 			if !ok {
 				inner = &value.Dict{Ordered: ordered}
 				dict.Set(key, inner)
+				c.Engine.Meter().Value(dict, 0)
 			}
 			dict = inner
 		}

@@ -3,6 +3,7 @@ package saltext
 import (
 	"slices"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/value"
 )
@@ -65,6 +66,7 @@ func tuples(c py.Call, pools [][]py.Value, times int, allows func(chosen []int, 
 	var extend func(chosen []int, row value.Tuple)
 	extend = func(chosen []int, row value.Tuple) {
 		if len(row) == len(pools) {
+			c.Engine.Meter().Spend((len(row) + 2) * budget.ItemSize)
 			rows = append(rows, slices.Clone(row))
 			py.CheckItems(len(rows) * len(pools))
 			return

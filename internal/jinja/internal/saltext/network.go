@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/pyip"
 	"kmaster/internal/value"
@@ -121,6 +122,7 @@ func eachNetwork(describe func(py.Call, address) py.Value) py.Builtin {
 func hosts(c py.Call, a address) py.Value {
 	size := 1 << min(a.BitLen()-a.Bits, 32)
 	py.CheckItems(size)
+	c.Engine.Meter().Spend(size * 2 * budget.ItemSize)
 	all := make([]py.Value, size)
 	for i, host := 0, a.Network().Addr(); i < size; i, host = i+1, host.Next() {
 		all[i] = host.String()

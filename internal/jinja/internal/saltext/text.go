@@ -151,6 +151,7 @@ func bindPattern(c py.Call, between ...any) *pyre.Regexp {
 	if multiline {
 		flags |= pyre.Multiline
 	}
+	c.Engine.Meter().Spend(len(pattern) * pyre.PatternCost)
 	return py.Must(pyre.Compile(pattern, flags))
 }
 
@@ -175,7 +176,7 @@ func groupsOf(find func(*pyre.Regexp, string) (*pyre.Match, error)) py.Builtin {
 func regexReplace(c py.Call, v py.Value) py.Value {
 	var replacement string
 	pattern := bindPattern(c, "val", &replacement)
-	text, _, err := pattern.Sub(c.Text(v), replacement, 0)
+	text, _, err := pattern.SubWithin(c.Engine.Meter(), c.Text(v), replacement, 0)
 	return py.Must(text, err)
 }
 
@@ -187,9 +188,12 @@ func checkLists(c py.Call, v py.Value) py.Value {
 			patterns = value.Tuple{patterns}
 		}
 		return slices.ContainsFunc(py.Items(patterns), func(pattern py.Value) bool {
-			if c.Engine.Step(); glob.Match(c.Text(pattern), c.Text(v)) {
+			meter := c.Engine.Meter()
+			if c.Engine.Step(); glob.MatchWhile(meter.Check, c.Text(pattern), c.Text(v)) {
 				return true
 			}
+			defer meter.Rewind(meter.Mark())
+			meter.Spend(len(c.Text(pattern)) * pyre.PatternCost)
 			// Each entry is tried both ways, so one that is only a glob is no error.
 			re, err := pyre.Compile(c.Text(pattern)+`\Z`, 0)
 			return err == nil && py.Must(re.Match(c.Text(v))) != nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/value"
 )
@@ -200,6 +201,7 @@ func batch(c py.Call, v py.Value) py.Value {
 
 func columns(c py.Call, v py.Value) py.Value {
 	count, fill := bindPositive(c, "slices")
+	c.Engine.Meter().Spend(count * budget.ItemSize)
 	rest, result := py.Items(v), make([]py.Value, count)
 	short, longOnes := len(rest)/count, len(rest)%count
 	for i := range result {

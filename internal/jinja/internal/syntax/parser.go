@@ -5,9 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/value"
 )
+
+// tokenCost is the most that a token adds to the tree, in bytes.
+const tokenCost = 64
 
 // Library tells which filters and tests exist.
 type Library interface {
@@ -16,7 +20,7 @@ type Library interface {
 }
 
 // Parse parses a source whose lines end in "\n". Its error is a diag.Problem in origin.
-func Parse(origin, source string, library Library) (tree *Tree, err error) {
+func Parse(meter *budget.Meter, origin, source string, library Library) (tree *Tree, err error) {
 	defer func() {
 		switch caught := recover().(type) {
 		case nil:
@@ -27,7 +31,10 @@ func Parse(origin, source string, library Library) (tree *Tree, err error) {
 			panic(caught)
 		}
 	}()
-	p := parser{lexer: lexer{source: source, rest: source, line: 1}, library: library, blocks: map[string]*Block{}}
+	p := parser{meter: meter, lexer: lexer{source: source, rest: source, line: 1}, library: library, blocks: map[string]*Block{}}
+	if meter != nil {
+		defer meter.Follow(meter.Follow(func() diag.Pos { return diag.Pos{File: origin, Line: p.current.line} }))
+	}
 	p.next()
 	body, _ := p.statements(token{})
 	if len(p.unknown) > 0 {
@@ -43,6 +50,7 @@ func problem(line int, format string, args ...any) diag.Problem {
 func fail(line int, format string, args ...any) { panic(problem(line, format, args...)) }
 
 type parser struct {
+	meter   *budget.Meter
 	lexer   lexer
 	current token
 	library Library
@@ -57,6 +65,7 @@ type parser struct {
 }
 
 func (p *parser) next() token {
+	p.meter.Spend(tokenCost)
 	t := p.current
 	p.current = p.lexer.next()
 	return t

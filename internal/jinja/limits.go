@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja/internal/py"
 	"kmaster/internal/value"
 )
@@ -20,9 +21,10 @@ const (
 	maxTime = time.Minute
 )
 
-// budget counts what a render has used.
-type budget struct {
+// usage counts what a render has used.
+type usage struct {
 	ctx                            context.Context
+	meter                          *budget.Meter // nil, except on a master
 	depth, nesting, steps, created int
 
 	// alarm is set from other goroutines when the context or the timer may have ended the render.
@@ -33,62 +35,78 @@ type budget struct {
 }
 
 // watch starts the clock. The function it returns stops it.
-func (b *budget) watch(ctx context.Context) func() {
-	ring := func() { b.alarm.Store(true) }
-	b.ctx, b.deadline, b.timer = ctx, time.Now().Add(maxTime), time.AfterFunc(maxTime, ring)
+func (u *usage) watch(ctx context.Context) func() {
+	ring := func() { u.alarm.Store(true) }
+	if u.ctx, u.meter = ctx, budget.From(ctx); u.meter != nil {
+		return func() {} // its clock stands still while other jobs have their turn
+	}
+	u.deadline, u.timer = time.Now().Add(maxTime), time.AfterFunc(maxTime, ring)
 	stop := context.AfterFunc(ctx, ring)
 	return func() {
 		stop()
-		b.timer.Stop()
+		u.timer.Stop()
 	}
 }
 
 // Step implements py.Engine.
-func (b *budget) Step() {
-	if b.steps++; b.steps > maxSteps || b.alarm.Load() {
-		b.check()
+func (u *usage) Step() {
+	u.meter.Check()
+	if u.steps++; u.steps > maxSteps || u.alarm.Load() {
+		u.check()
 	}
 }
 
-func (b *budget) check() {
-	b.alarm.Store(false)
-	py.Check(b.ctx.Err())
-	if b.steps > maxSteps {
+func (u *usage) check() {
+	u.alarm.Store(false)
+	py.Check(u.ctx.Err())
+	if u.steps > maxSteps {
 		py.Raise("the template is past the limit of %d steps", maxSteps)
 	}
-	left := time.Until(b.deadline)
+	if u.meter != nil {
+		return
+	}
+	left := time.Until(u.deadline)
 	if left <= 0 {
 		py.Raise("the template is past the time limit of %v", maxTime)
 	}
-	b.timer.Reset(left)
+	u.timer.Reset(left)
 }
 
+// Meter implements py.Engine.
+func (u *usage) Meter() *budget.Meter { return u.meter }
+
 // Charge implements py.Engine.
-func (b *budget) Charge(v value.Value) {
+func (u *usage) Charge(v value.Value) {
+	u.count(v)
+	u.track(v)
+}
+
+// count adds a value to those made in the render, whether or not they are still in use.
+func (u *usage) count(v value.Value) {
 	const itemSize, entrySize = 16, 64
 	switch v := v.(type) {
 	case string:
-		b.chargeText(len(v))
+		u.chargeText(len(v))
 	case value.Markup:
-		b.chargeText(len(v))
+		u.chargeText(len(v))
 	case py.Bytes:
-		b.chargeText(len(v))
+		u.chargeText(len(v))
 	case *value.List, value.Tuple, *py.Iterator:
 		count := py.Count(v)
 		py.CheckItems(count)
-		b.spend(count * itemSize)
+		u.spend(count * itemSize)
 	case *value.Dict, *py.Set:
-		b.spend(py.Len(v) * entrySize)
+		u.spend(py.Count(v) * entrySize)
 	}
 }
 
-func (b *budget) chargeText(size int) {
+func (u *usage) chargeText(size int) {
 	value.CheckText(size)
-	b.spend(size)
+	u.spend(size)
 }
 
-func (b *budget) spend(size int) {
-	if b.created += size; b.created > maxCreated {
+func (u *usage) spend(size int) {
+	if u.created += size; u.created > maxCreated {
 		py.Raise("the template is past the limit of %d MiB of values made in one render", maxCreated>>20)
 	}
 }

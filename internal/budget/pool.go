@@ -1,0 +1,350 @@
+package budget
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// turn is how long an evaluation keeps its slot while another job waits for one.
+	turn = 20 * time.Millisecond
+	// An evaluation that takes this long to end its turn is in one long step, and loses its slot meanwhile.
+	patience = 200 * time.Millisecond
+	// A small evaluation does not wait for the memory of large ones, and is not evicted for them.
+	small = 8 << 20
+	// The garbage of a large evaluation is collected at its end.
+	large = 64 << 20
+	// What is known of this many idle jobs is kept.
+	keptShares = 256
+)
+
+// Limits are those of a pool.
+type Limits struct {
+	Subject string // what is evaluated, for messages
+	Slots   int    // evaluations that run at once
+	Memory  int    // of one evaluation
+	Total   int    // of all together
+	Time    time.Duration
+}
+
+// Pool runs evaluations. Jobs take turns at its slots, however many nodes each has. When its memory runs out, an
+// evaluation is evicted, and starts again once there is room for it.
+type Pool struct {
+	limits Limits
+
+	mu            sync.Mutex
+	shares        map[any]*share
+	active        []*share // those with an evaluation; the one whose turn is longest ago comes first
+	running, held int
+}
+
+// share is the evaluations of one job.
+type share struct {
+	queue         []*Meter // not yet started
+	started       []*Meter
+	running, held int
+	need          int // the memory that its next evaluation is likely to take
+	used          time.Time
+	record
+}
+
+type state uint8
+
+const (
+	waiting state = iota
+	running
+	stuck // running without a slot
+	ended
+)
+
+var errEvicted = errors.New("evicted")
+
+// NewPool returns a pool with the given limits.
+func NewPool(limits Limits) *Pool { return &Pool{limits: limits, shares: map[any]*share{}} }
+
+type holdKey struct{}
+
+// Hold returns a context whose evaluations leave what they [Meter.Keep] counted until it ends.
+func Hold(ctx context.Context) context.Context { return context.WithValue(ctx, holdKey{}, true) }
+
+// Run runs work for a job, which any comparable value names. It may run it again from the start.
+// Within another evaluation, it runs it as a part of that.
+func (p *Pool) Run(ctx context.Context, job any, work func(context.Context) error) error {
+	if outer := From(ctx); outer != nil {
+		defer outer.Rewind(outer.Mark())
+		outer.Check()
+		return work(ctx)
+	}
+	for {
+		if err := p.attempt(ctx, job, work); !errors.Is(err, errEvicted) {
+			return err
+		}
+	}
+}
+
+func (p *Pool) attempt(ctx context.Context, job any, work func(context.Context) error) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	m := &Meter{pool: p, ctx: ctx, wake: make(chan struct{}, 1)}
+	p.enqueue(m, job)
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case stop:
+			err = cause.err
+		default: // a tree must fail its own job, not the master
+			err = fmt.Errorf("the master failed to evaluate %s: %v", p.limits.Subject, cause)
+		}
+		if m.place, m.objects = nil, nil; m.peak > large {
+			runtime.GC()
+		}
+		p.leave(m, err)
+	}()
+	m.await()
+	return work(context.WithValue(ctx, meterKey{}, m))
+}
+
+// Held returns the memory that is granted to evaluations.
+func (p *Pool) Held() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.held
+}
+
+func (p *Pool) enqueue(m *Meter, job any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.shares[job]
+	if s == nil {
+		p.forgetIdle()
+		s = &share{}
+		p.shares[job] = s
+	}
+	if s.idle() {
+		p.active = append(p.active, s)
+	}
+	m.share, s.queue, s.used = s, append(s.queue, m), time.Now()
+	p.dispatch()
+}
+
+func (s *share) idle() bool { return len(s.queue)+len(s.started) == 0 }
+
+func (p *Pool) forgetIdle() {
+	if len(p.shares) < len(p.active)+2*keptShares {
+		return
+	}
+	byUse := slices.SortedFunc(maps.Values(p.shares), func(a, b *share) int { return b.used.Compare(a.used) })
+	maps.DeleteFunc(p.shares, func(_ any, s *share) bool { return s.idle() && !s.used.After(byUse[keptShares].used) })
+}
+
+// await returns when it is m's turn.
+func (m *Meter) await() {
+	select {
+	case <-m.wake:
+	case <-m.ctx.Done():
+		panic(stop{m.ctx.Err()})
+	}
+	p := m.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if m.evicted {
+		panic(stop{errEvicted})
+	}
+	if m.since = time.Now(); m.timer == nil {
+		m.timer = time.AfterFunc(turn, func() { p.ring(m) })
+	} else {
+		m.timer.Reset(turn)
+	}
+}
+
+// ring asks a running evaluation to attend to its meter.
+func (p *Pool) ring(m *Meter) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if m.state != running {
+		return
+	}
+	if !m.alarm.Swap(true) {
+		m.rang = time.Now()
+	} else if time.Since(m.rang) > patience {
+		m.state = stuck
+		p.running--
+		p.dispatch()
+		return
+	}
+	m.timer.Reset(turn)
+}
+
+// yield ends m's turn, if a job with fewer slots is waiting.
+func (p *Pool) yield(m *Meter) {
+	p.mu.Lock()
+	if next, _ := p.next(); m.evicted || m.state == running && (next == nil || next.running >= m.share.running) {
+		p.mu.Unlock()
+		return
+	}
+	m.ran, m.since = m.runTime(), time.Time{}
+	p.vacate(m, waiting)
+	p.dispatch()
+	p.mu.Unlock()
+	m.await()
+}
+
+func (p *Pool) vacate(m *Meter, to state) {
+	if m.state == running {
+		p.running--
+	}
+	if m.state == running || m.state == stuck {
+		m.share.running--
+		p.toBack(m.share)
+	}
+	m.state = to
+}
+
+func (p *Pool) toBack(s *share) {
+	p.active = append(slices.DeleteFunc(p.active, func(other *share) bool { return other == s }), s)
+}
+
+// next returns the job that has the fewest slots among those with an evaluation that can run, and that evaluation.
+func (p *Pool) next() (best *share, m *Meter) {
+	for _, s := range p.active {
+		if s.running >= p.limits.Slots || best != nil && s.running >= best.running {
+			continue
+		}
+		if at := slices.IndexFunc(s.started, func(m *Meter) bool { return m.state == waiting && !m.evicted }); at >= 0 {
+			best, m = s, s.started[at]
+		} else if len(s.queue) > 0 && p.admits(s) {
+			best, m = s, s.queue[0]
+		}
+	}
+	return best, m
+}
+
+// admits keeps one job from taking more than one node may, so that it leaves room for others.
+func (p *Pool) admits(s *share) bool {
+	if s.held > 0 && s.held+s.need > p.limits.Memory {
+		return false
+	}
+	if s.need <= small {
+		return p.held < p.limits.Total+heapSlack/2
+	}
+	return p.held+s.need <= p.limits.Total
+}
+
+func (p *Pool) dispatch() {
+	for p.running < p.limits.Slots {
+		s, m := p.next()
+		if m == nil {
+			return
+		}
+		if len(s.queue) > 0 && s.queue[0] == m {
+			s.queue[0] = nil
+			s.queue, s.started, m.reserved = s.queue[1:], append(s.started, m), max(s.need, grantStep)
+			p.setGrant(m, m.reserved)
+		}
+		m.state = running
+		s.running++
+		p.running++
+		p.toBack(s)
+		m.wake <- struct{}{}
+	}
+}
+
+func (p *Pool) setGrant(m *Meter, size int) {
+	p.held += size - m.granted
+	m.share.held += size - m.granted
+	m.granted = size
+}
+
+// grant changes m's part of the memory, and reports whether it may go on.
+func (p *Pool) grant(m *Meter, size int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.setGrant(m, max(size, m.reserved))
+	for over := p.held - p.limits.Total; over > 0; {
+		// What was reserved at the start is safe, and each eviction doubles that. So every evaluation gets to its end.
+		var victim *Meter
+		over = p.held - p.limits.Total
+		for _, other := range p.started() {
+			if other.evicted {
+				over -= other.granted
+			} else if other.granted > max(other.reserved, small) && (victim == nil || other.share.held >= victim.share.held) {
+				victim = other
+			}
+		}
+		if victim == nil || over <= 0 {
+			break
+		}
+		p.evict(victim, 2*victim.granted)
+	}
+	return !m.evicted
+}
+
+func (p *Pool) started() (all []*Meter) {
+	for _, s := range p.active {
+		all = append(all, s.started...)
+	}
+	return all
+}
+
+func (p *Pool) evict(m *Meter, need int) {
+	m.evicted, m.share.need = true, min(max(need, m.share.need), p.limits.Memory)
+	if m.alarm.Store(true); m.state == waiting {
+		m.wake <- struct{}{}
+	}
+}
+
+// thinOut evicts the evaluations that may have filled the heap, so that they come back one at a time. It reports
+// whether m is alone among them.
+func (p *Pool) thinOut(m *Meter) (alone bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	suspects := slices.DeleteFunc(p.started(), func(other *Meter) bool { return other != m && other.rang.IsZero() })
+	if len(suspects) == 1 || m.reserved == p.limits.Memory && !slices.ContainsFunc(suspects, func(other *Meter) bool { return other.evicted }) {
+		return true
+	}
+	for _, suspect := range suspects {
+		if !suspect.evicted && suspect.reserved < p.limits.Memory {
+			p.evict(suspect, p.limits.Memory)
+		}
+	}
+	return false
+}
+
+func (p *Pool) leave(m *Meter, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, own := m.share, func(other *Meter) bool { return other == m }
+	if m.timer != nil {
+		m.timer.Stop()
+	}
+	if m.ctx.Err() == nil && !errors.Is(err, errEvicted) {
+		s.need = max(min(m.peak+m.peak/8, p.limits.Memory), s.need/2)
+		s.note(m.runTime(), err)
+	}
+	p.vacate(m, ended)
+	if m.reserved == 0 {
+		s.queue = slices.DeleteFunc(s.queue, own)
+	}
+	if s.started = slices.DeleteFunc(s.started, own); s.idle() {
+		p.active = slices.DeleteFunc(p.active, func(other *share) bool { return other == s })
+	}
+	if p.setGrant(m, 0); err == nil && m.kept > grantStep && m.ctx.Value(holdKey{}) != nil {
+		p.setGrant(m, m.kept)
+		context.AfterFunc(m.ctx, func() { p.release(m) })
+	}
+	p.dispatch()
+}
+
+func (p *Pool) release(m *Meter) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.setGrant(m, 0)
+	p.dispatch()
+}
