@@ -7,15 +7,22 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"kmaster/internal/pace"
 	"kmaster/internal/report"
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/catalog"
 	"kmaster/server/store"
 )
 
-// progressRate is how many reports of progress a job's nodes may send in a second, all together. Nobody can read more.
-const progressRate = 200
+const (
+	// progressRate is how many reports of progress a job's nodes may send in a second, all together. Nobody can read more.
+	progressRate = 200
+	// claimCheck is how often a slow claim looks whether its task is still open. Waking every claim at each change of
+	// its job would cost the square of the fleet.
+	claimCheck = 200 * time.Millisecond
+)
 
 // Claim answers with an undo or with the job's work. A job that cannot start just then is offered anew when it can.
 func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (response *pb.ClaimResponse, err error) {
@@ -43,7 +50,15 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	if !a.store.Offered(request.Job, node) || job.GetSpec().GetPing() != nil || !pending && !ours(task) {
 		return &pb.ClaimResponse{}, nil
 	}
-	work, err := a.prepare(ctx, job, node, request.Grains)
+	wanted, stop := while(ctx, func() bool {
+		_, task := a.store.Task(job.Id, node)
+		return store.Status(task) == report.NodePending || ours(task)
+	})
+	defer stop()
+	work, err := a.prepare(catalog.ForClaim(wanted, job.Id), job, node, request.Grains)
+	if wanted.Err() != nil && ctx.Err() == nil {
+		return &pb.ClaimResponse{}, nil
+	}
 	if err == nil {
 		err = wire.FitMinion(ctx, work)
 	}
@@ -67,4 +82,21 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	}
 	work.ProgressPause = durationpb.New(time.Duration(a.store.InTurn(job.Id).Open) * time.Second / progressRate)
 	return work, nil
+}
+
+// while returns a context that ends once holds is false.
+func while(ctx context.Context, holds func() bool) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(claimCheck, func() {
+		defer cancel()
+		for holds() {
+			if pace.Sleep(ctx, claimCheck) != nil {
+				return
+			}
+		}
+	})
+	return ctx, func() {
+		timer.Stop()
+		cancel()
+	}
 }

@@ -4,9 +4,19 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"kmaster/internal/budget"
 )
 
 const evaluationLimit = time.Minute
+
+type jobKey struct{}
+
+// ForClaim returns the context for preparing a node's part of a job. What is prepared counts as memory in use until
+// ctx ends.
+func ForClaim(ctx context.Context, job string) context.Context {
+	return budget.Hold(context.WithValue(ctx, jobKey{}, job))
+}
 
 // evaluate runs one node's templates when a slot is free.
 func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error) (err error) {
