@@ -59,7 +59,7 @@ func (m *Monitor) holdIfBehind() error {
 	if m.isBehind(latest) {
 		const shown = 12
 		reason := "the masters know of a later apply, of revision " + latest.Revision[:min(len(latest.Revision), shown)] +
-			", than this node's data folder has; apply the whole top file"
+			", than this node's data folder has"
 		m.Log.Warn("drift repair is held", "reason", reason)
 		if err := m.shelf.setHold(reason); err != nil {
 			return err

@@ -32,6 +32,25 @@ func (s *selection) watchOf(reactor *task) journal.Watch {
 	return journal.Watch{Module: reactor.chunk.Module, ID: reactor.label, TargetModule: s.ref.module, Target: s.ref.pattern}
 }
 
+func (r *run) watches() (all []journal.Watch) {
+	for _, t := range r.tasks {
+		for _, s := range t.watchedAs {
+			if s.tasks[0] == t { // once for each selection
+				for _, reactor := range s.reactors {
+					all = append(all, s.watchOf(reactor))
+				}
+			}
+		}
+	}
+	return all
+}
+
+func (r *run) noteAllHeard() {
+	for _, watch := range r.watches() {
+		r.Journal.NoteHeard(watch, r.backlog.run)
+	}
+}
+
 // noteChange puts the change that a task is about to make in the backlog.
 func (r *run) noteChange(t *task) {
 	if !r.leavesBacklog() || t.listenerOf != nil {
@@ -45,10 +64,12 @@ func (r *run) noteChange(t *task) {
 			}
 		}
 	}
+	withdraw := r.Journal.NoteChange(change)
 	if r.backlog.withdraws == nil {
 		r.backlog.withdraws = map[*task][]func(){}
+		r.noteAllHeard() // this run's changes give them debts at once
 	}
-	r.backlog.withdraws[t] = append(r.backlog.withdraws[t], r.Journal.NoteChange(change))
+	r.backlog.withdraws[t] = append(r.backlog.withdraws[t], withdraw)
 }
 
 func (r *run) withdrawChange(t *task) {
@@ -64,11 +85,24 @@ func (r *run) loadBacklog(references map[reference]*selection) {
 		return
 	}
 	r.backlog.run = r.Journal.NextRun()
-	changes := r.Journal.Changes()
-	if len(changes) == 0 {
+	last := r.Journal.LastChange()
+	if last == 0 {
 		return
 	}
-	watchers := r.newWatchers(references)
+	behind := slices.ContainsFunc(r.watches(), func(watch journal.Watch) bool { return !r.Journal.HasHeard(watch, last) })
+	if behind {
+		r.passOn(r.Journal.Changes(), r.newWatchers(references))
+	}
+	switch {
+	case r.DryRun:
+	case r.WholeTop && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.invalid != nil }): // it may be a watcher
+		r.Journal.ClearBacklog()
+	case behind:
+		r.noteAllHeard()
+	}
+}
+
+func (r *run) passOn(changes []journal.Change, watchers watchers) {
 	var touched []*selection
 	newest := map[*selection]journal.Change{}
 	for _, change := range changes {
@@ -79,24 +113,13 @@ func (r *run) loadBacklog(references map[reference]*selection) {
 			newest[s] = change
 		}
 	}
-	var told []journal.Watch
 	for _, s := range touched {
 		for _, reactor := range s.reactors {
-			if change, watch := newest[s], s.watchOf(reactor); !r.Journal.HasHeard(watch, change.Run) {
-				reactor.owedFor, told = append(reactor.owedFor, change.ID), append(told, watch)
-				if !r.DryRun {
+			if change := newest[s]; !r.Journal.HasHeard(s.watchOf(reactor), change.Run) {
+				if reactor.owedFor = append(reactor.owedFor, change.ID); !r.DryRun {
 					r.Journal.Owe(journal.Debt{Reactor: reactor.reactor(), Cause: change.ID})
 				}
 			}
-		}
-	}
-	switch {
-	case r.DryRun:
-	case r.WholeTop && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.invalid != nil }): // it may be a watcher
-		r.Journal.ClearBacklog()
-	default:
-		for _, watch := range told {
-			r.Journal.NoteHeard(watch, r.backlog.run)
 		}
 	}
 }

@@ -95,9 +95,6 @@ func (r *run) owe(t *task) {
 		s.owedBy = t
 		for _, reactor := range s.reactors {
 			r.incur(t, journal.Debt{Reactor: reactor.reactor(), Cause: t.label})
-			if r.leavesBacklog() {
-				r.Journal.NoteHeard(s.watchOf(reactor), r.backlog.run)
-			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 )
@@ -47,24 +48,46 @@ func compareStates(a, b State) int {
 	return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
 }
 
+// decoded returns the changes by their states.
+func (j *Journal) decoded() map[State]Change {
+	if j.undecoded != nil {
+		var r record
+		_ = json.Unmarshal(j.undecoded, &r) // the checksum covers it
+		for _, change := range r.Changes {
+			j.changes[change.State] = change
+		}
+		j.undecoded = nil
+	}
+	return j.changes
+}
+
+// LastChange returns the number of the last run that has added to the backlog, or 0 if that is empty.
+func (j *Journal) LastChange() int {
+	if j.undecoded == nil && len(j.changes) == 0 {
+		return 0
+	}
+	return j.lastChange
+}
+
 // Changes lists the changes of the backlog, oldest first.
 func (j *Journal) Changes() []Change {
-	return slices.SortedFunc(maps.Values(j.changes), func(a, b Change) int { return cmp.Or(a.Run-b.Run, compareStates(a.State, b.State)) })
+	return slices.SortedFunc(maps.Values(j.decoded()), func(a, b Change) int { return cmp.Or(a.Run-b.Run, compareStates(a.State, b.State)) })
 }
 
 // Backlog returns the whole backlog.
-func (j *Journal) Backlog() Backlog {
-	backlog := Backlog{Changes: j.Changes()}
-	if len(backlog.Changes) == 0 {
-		return backlog
+func (j *Journal) Backlog() Backlog { return Backlog{Changes: j.Changes(), Heard: j.allHeard()} }
+
+func (j *Journal) allHeard() (all []Heard) {
+	if j.LastChange() == 0 {
+		return nil
 	}
 	for watch, run := range j.heard {
-		backlog.Heard = append(backlog.Heard, Heard{watch, run})
+		all = append(all, Heard{watch, run})
 	}
-	slices.SortFunc(backlog.Heard, func(a, b Heard) int {
+	slices.SortFunc(all, func(a, b Heard) int {
 		return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.ID, b.ID), cmp.Compare(a.TargetModule, b.TargetModule), cmp.Compare(a.Target, b.Target))
 	})
-	return backlog
+	return all
 }
 
 // NextRun returns a number above that of every run in the backlog.
@@ -73,7 +96,7 @@ func (j *Journal) NextRun() int { return j.lastRun + 1 }
 // NoteChange adds a change that is about to be made, in place of its state's last. It is durable after the next Sync.
 // The result takes it back, if the change did not happen.
 func (j *Journal) NoteChange(change Change) (withdraw func()) {
-	earlier, had := j.changes[change.State]
+	earlier, had := j.decoded()[change.State]
 	j.add(record{Change: &change})
 	return func() {
 		if had {
@@ -96,7 +119,7 @@ func (j *Journal) NoteHeard(watch Watch, run int) {
 
 // ClearBacklog forgets the backlog, once every watch of the node has been given it.
 func (j *Journal) ClearBacklog() {
-	if len(j.changes) > 0 {
+	if j.LastChange() > 0 {
 		j.add(record{AllHeard: true})
 	}
 }
@@ -131,13 +154,17 @@ func (j *Journal) RestoreBacklog(before Backlog, job string, lasts func(State) b
 func (j *Journal) replayBacklog(r record) {
 	switch {
 	case r.Change != nil:
-		j.changes[r.Change.State], j.lastRun = *r.Change, max(j.lastRun, r.Change.Run)
+		j.decoded()[r.Change.State], j.lastChange = *r.Change, max(j.lastChange, r.Change.Run)
+	case r.LastChange > 0:
+		j.lastChange = r.LastChange
 	case r.Unchanged != nil:
-		delete(j.changes, *r.Unchanged)
+		delete(j.decoded(), *r.Unchanged)
 	case r.Heard != nil:
 		j.heard[r.Heard.Watch], j.lastRun = r.Heard.Run, max(j.lastRun, r.Heard.Run)
 	case r.AllHeard:
+		j.undecoded = nil
 		clear(j.changes)
 		clear(j.heard)
 	}
+	j.lastRun = max(j.lastRun, j.lastChange)
 }

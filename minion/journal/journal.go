@@ -44,10 +44,12 @@ type record struct {
 	Secret    string   `json:"secret,omitempty"` // a file that holds one
 	Plain     string   `json:"plain,omitempty"`  // a file that no longer does
 
-	Change    *Change `json:"change,omitempty"`
-	Unchanged *State  `json:"unchanged,omitempty"`
-	Heard     *Heard  `json:"heard,omitempty"`
-	AllHeard  bool    `json:"all_heard,omitempty"`
+	Changes    []Change `json:"changes,omitempty"`     // all that a rewritten file has
+	LastChange int      `json:"last_change,omitempty"` // the newest of their runs
+	Change     *Change  `json:"change,omitempty"`
+	Unchanged  *State   `json:"unchanged,omitempty"`
+	Heard      *Heard   `json:"heard,omitempty"`
+	AllHeard   bool     `json:"all_heard,omitempty"`
 
 	Hotfixes *[]Hotfix `json:"hotfixes,omitempty"`
 	Setting  *Setting  `json:"setting,omitempty"`
@@ -63,9 +65,11 @@ type Journal struct {
 	temporary []string
 	secrets   map[string]bool
 
-	changes map[State]Change
-	heard   map[Watch]int
-	lastRun int
+	undecoded  []byte // the record with Changes, which most runs need not look at
+	changes    map[State]Change
+	lastChange int
+	heard      map[Watch]int
+	lastRun    int
 
 	hotfixes []Hotfix
 	applied  Applied
@@ -91,7 +95,9 @@ func Read(path string) (*Journal, error) {
 		return nil, err
 	}
 	for line := range bytes.Lines(body) {
-		if r := (record{}); json.Unmarshal(line, &r) == nil {
+		if bytes.HasPrefix(line, []byte(`{"changes":`)) {
+			j.undecoded = line
+		} else if r := (record{}); json.Unmarshal(line, &r) == nil {
 			j.replay(r)
 		}
 	}
@@ -256,11 +262,13 @@ func (j *Journal) compact() []byte {
 	for _, path := range j.Secrets() {
 		records = append(records, record{Secret: path})
 	}
-	backlog := j.Backlog()
-	for _, change := range backlog.Changes {
-		records = append(records, record{Change: &change})
+	if j.undecoded == nil && len(j.changes) > 0 {
+		records = append(records, record{Changes: j.Changes()})
 	}
-	for _, heard := range backlog.Heard {
+	if run := j.LastChange(); run > 0 {
+		records = append(records, record{LastChange: run})
+	}
+	for _, heard := range j.allHeard() {
 		records = append(records, record{Heard: &heard})
 	}
 	if len(j.hotfixes) > 0 {
@@ -272,7 +280,7 @@ func (j *Journal) compact() []byte {
 	if len(j.temporary) > 0 {
 		records = append(records, record{Temporary: j.temporary})
 	}
-	return encode(records)
+	return append(encode(records), j.undecoded...)
 }
 
 func encode(records []record) []byte {
