@@ -136,6 +136,10 @@ func replay(answers map[string]*pb.Value) mine.Source {
 		if err != nil {
 			return nil, err
 		}
+		if answers[question] == nil { // the last release kept an alias under what it stands for
+			query.Alias = ""
+			question, _ = questionOf(query) // it has just been encoded
+		}
 		if answers[question] == nil {
 			return nil, errors.New("the last apply did not ask the mine this, so the node has no answer")
 		}
