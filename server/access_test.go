@@ -178,9 +178,9 @@ func TestAnotherProtocolIsRefused(t *testing.T) {
 	speaking := func(protocols string) context.Context {
 		return metadata.AppendToOutgoingContext(f.ctx, wire.ProtocolHeader, protocols)
 	}
-	wantError(t, list(speaking("2-3")), "the master speaks protocol 1, and this program speaks 2-3: upgrade the master")
-	wantError(t, list(speaking("0")), "the master speaks protocol 1, and this program speaks 0: upgrade this program")
-	wantError(t, list(f.ctx), "send the header `kmaster-protocol: 1`")
+	wantError(t, list(speaking("3-4")), "the master speaks protocol 1-2, and this program speaks 3-4: upgrade the master")
+	wantError(t, list(speaking("0")), "the master speaks protocol 1-2, and this program speaks 0: upgrade this program")
+	wantError(t, list(f.ctx), "send the header `kmaster-protocol: 2`")
 	if err := list(speaking("1-3")); err != nil {
 		t.Errorf("a newer caller that still speaks protocol 1: %v", err)
 	}

@@ -54,7 +54,7 @@ func (b *busy) begin(topFile string, dryRun bool) *busy {
 	admin := b.client()
 	file := must(treetest.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(topFile)}}, "").File("top.sls.yaml"))
 	revision := must(admin.Upload(b.ctx, &tree.Tree{States: treetest.FromFS(fstest.MapFS{}, "states"), TopYAML: &file}, client.Git{})).ID
-	b.job = must(admin.Submit(b.ctx, client.Spec{Kind: client.Apply, Target: b.id, Revision: revision, DryRun: dryRun, Wait: time.Minute})).ID
+	b.job = must(admin.Submit(b.ctx, client.Spec{Kind: client.Apply, Target: b.id, Revision: revision, DryRun: dryRun, AllowNoStates: true, Wait: time.Minute})).ID
 	grains := must(wire.EncodeGrains(value.NewDict("id", "m1", "roles", value.NewList("master"))))
 	b.assignment = must(b.Claim(b.ctx, &pb.ClaimRequest{Job: b.job, Grains: grains})).GetApply()
 	return b

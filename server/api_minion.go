@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"kmaster/internal/report"
@@ -67,8 +65,8 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 		select {
 		case err := <-gone:
 			return err
-		case <-session.Dropped:
-			return status.Errorf(codes.Unavailable, "another process that was connected as %s has left", node)
+		case err := <-session.Dropped:
+			return err
 		case <-a.dispatcher.Stranded():
 			return dispatch.ErrStranded
 		case <-session.Wake:

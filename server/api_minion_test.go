@@ -45,7 +45,7 @@ func TestAMinionGetsOnlyWhatItWasAssigned(t *testing.T) {
 	upload(otherState)
 	spec := client.Spec{Kind: client.Apply, Target: "a", Revision: upload(state), SLS: []string{"app"}, Wait: time.Minute}
 	job, next := must(admin.Submit(f.ctx, spec)).ID, must(admin.Submit(f.ctx, spec)).ID
-	result := &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}
+	result := &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK, States: []report.State{{ID: "x", Status: report.OK}}})}
 
 	_, err := a.Report(f.ctx, result)
 	wantError(t, err, "not assigned")

@@ -5,24 +5,36 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"kmaster/internal/pace"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+)
+
+// maxSessions bounds a node's streams to one master. Twins still show while a further copy takes a turn.
+const maxSessions = 3
+
+var (
+	errOthersLeft = status.Error(codes.Unavailable, "another process that was connected as this node has left")
+	errCrowded    = status.Error(codes.Aborted, "other processes have connected as this node: was its data folder copied?")
 )
 
 // Session is one node's stream.
 type Session struct {
 	// Wake says that the node's record, the list of masters or what is to be sent may have changed.
 	Wake <-chan struct{}
-	// Dropped is closed when a newer stream of the same node to this master has ended.
-	Dropped <-chan struct{}
+	// Dropped says why the stream must end for the sake of the node's newer ones.
+	Dropped <-chan error
 
-	dispatcher    *Dispatcher
-	sighting      *sighting
-	protocol      uint32
-	wake, dropped chan struct{}
-	sent          []*pb.Offer
-	asked         uint64 // the number of the last question for its grains
+	dispatcher *Dispatcher
+	sighting   *sighting
+	protocol   uint32
+	wake       chan struct{}
+	dropped    chan error
+	sent       []*pb.Offer
+	asked      uint64 // the number of the last question for its grains
 
 	stream *storepb.Stream // replaced, never changed
 	probe  string          // the ID of the last ping that tests whether it lives
@@ -32,7 +44,7 @@ type Session struct {
 // Attach marks a node online. Any older session stays: it has died unnoticed, or it is another machine's.
 func (d *Dispatcher) Attach(node, address string, protocol uint32) *Session {
 	s := &Session{
-		dispatcher: d, protocol: protocol, wake: make(chan struct{}, 1), dropped: make(chan struct{}),
+		dispatcher: d, protocol: protocol, wake: make(chan struct{}, 1), dropped: make(chan error, 1),
 		stream: &storepb.Stream{Id: rand.Uint64(), Address: address},
 	}
 	s.Wake, s.Dropped = s.wake, s.dropped
@@ -40,6 +52,10 @@ func (d *Dispatcher) Attach(node, address string, protocol uint32) *Session {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s.sighting = d.sighting(d.self, node)
+	if older := s.sighting.sessions; len(older) == maxSessions {
+		older[0].dropped <- errCrowded
+		s.sighting.sessions = slices.Delete(older, 0, 1)
+	}
 	s.sighting.sessions, s.sighting.attached = append(s.sighting.sessions, s), true
 	s.sighting.endExcuse(d.clock.now())
 	d.publish(s.sighting)
@@ -56,7 +72,7 @@ func (s *Session) Detach() {
 	newest := s.isNewest()
 	if seen.sessions = slices.DeleteFunc(seen.sessions, func(other *Session) bool { return other == s }); newest {
 		for _, older := range seen.sessions {
-			close(older.dropped)
+			older.dropped <- errOthersLeft
 		}
 		seen.sessions, seen.attached = nil, false
 		seen.expect(d.clock.now())

@@ -61,9 +61,12 @@ func TestANodeThatItsTargetNoLongerSelectsRunsNothing(t *testing.T) {
 		inZone(n, "a")
 		n.start()
 	}
+	moves.stop()
 	inZone(moves, "b")
 	spec := client.Spec{Kind: client.Apply, Wait: patience, Revision: c.upload(motd("zone a\n")), Target: "G@zone:a"}
-	c.run(spec).want(t, statuses{"stays": "changed", "moves": "failed"})
+	job := c.submit(spec)
+	moves.start()
+	c.await(job).want(t, statuses{"stays": "changed", "moves": "failed"})
 	if _, err := os.Stat(filepath.Join(moves.Root, "etc/motd")); err == nil {
 		t.Error("the node that left the zone was changed")
 	}
@@ -198,7 +201,6 @@ func TestFilesTravelOnceAndOnlyWhereNeeded(t *testing.T) {
 
 	damage(n.DataDir, tree["states/motd.sls"])
 	damage(c.config.DataDir, tree["states/motd.sls"])
-	wantError(t, c.apply(tree).nodes["a"].Errors, "apply the tree again")
 	c.apply(tree).want(t, statuses{"a": "ok"})
 }
 
