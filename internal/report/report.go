@@ -69,6 +69,8 @@ type Node struct {
 	Orphans  []Orphan   `json:"orphans"`
 
 	Calls string `json:"-"` // what the host answered its templates, as the JSON of a --calls file
+	// UnreadSetKeys are the findings of package setkeys, for the master to compare among nodes.
+	UnreadSetKeys []string `json:"-"`
 }
 
 // State is one state's result.

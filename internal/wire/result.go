@@ -30,7 +30,7 @@ const (
 func EncodeResult(node report.Node) *pb.Result {
 	changed, failed := node.Count()
 	counts := &pb.StateCounts{Total: uint32(len(node.States)), Changed: uint32(changed), Failed: uint32(failed)}
-	result := &pb.Result{Status: string(node.Status), Counts: counts}
+	result := &pb.Result{Status: string(node.Status), Counts: counts, UnreadSetKeys: node.UnreadSetKeys}
 	detail := &pb.Detail{Version: detailVersion, Errors: encodeProblems(node.Errors), Warnings: encodeProblems(node.Warnings)}
 	detail.Calls, detail.MarksPrivate = []byte(node.Calls), true
 	for _, o := range node.Orphans {

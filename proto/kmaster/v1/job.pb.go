@@ -510,7 +510,7 @@ type Result struct {
 	Upkeep *Upkeep `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
 	// The node has undone the job, or has tried to. This replaces its earlier result, whose detail it includes.
 	Undone bool `protobuf:"varint,5,opt,name=undone,proto3" json:"undone,omitempty"`
-	// Those of the assignment's new_set_keys that nothing read.
+	// Those of the assignment's new_set_keys that nothing read, each with "=" and a suggestion if there is one.
 	UnreadSetKeys []string `protobuf:"bytes,6,rep,name=unread_set_keys,json=unreadSetKeys,proto3" json:"unread_set_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
