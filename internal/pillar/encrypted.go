@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/secret"
 	"kmaster/internal/tree"
@@ -27,6 +28,7 @@ type Keys struct {
 // opener turns the texts that hold ciphertexts into secrets.
 type opener struct {
 	Keys
+	meter    *budget.Meter
 	files    map[string]tree.File // those that this pillar was made from, by origin
 	compiled *compiler
 	path     []string
@@ -47,6 +49,9 @@ func isSecret(v value.Value) bool {
 
 // open changes lists and mappings in place.
 func (o *opener) open(v value.Value) value.Value {
+	if o.meter.Check(); len(o.problems) >= maxProblems {
+		return v
+	}
 	switch v := v.(type) {
 	case *value.List:
 		for i, item := range v.Items {
@@ -55,7 +60,7 @@ func (o *opener) open(v value.Value) value.Value {
 	case *value.Dict:
 		for key, item := range v.All() {
 			name := value.Str(key)
-			if secret.Holds(name) {
+			if secret.Holds(name) && len(o.problems) < maxProblems {
 				o.problems = append(o.problems, diag.At(o.find(name), "a key cannot be an encrypted value").Of(diag.BadSecret, ""))
 				continue
 			}
@@ -74,6 +79,7 @@ func (o *opener) open(v value.Value) value.Value {
 }
 
 func (o *opener) openText(text string) value.Secret {
+	o.meter.Spend(len(text))
 	key, decrypt := strings.Join(o.path, ":"), o.Decrypt
 	if decrypt == nil {
 		decrypt = func(c secret.Ciphertext) (string, error) { return c.StandIn(), nil }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/jinja"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
@@ -73,14 +74,17 @@ func parseParts(source *render.Source) []part {
 			lines = append(lines, line)
 		}
 	}
-	return parseBlocks(lines, 0)
+	return parseBlocks(source.Meter(), lines, 0)
 }
 
 // maxBlockDepth bounds how often a line is parsed again.
 const maxBlockDepth = 16
 
+// partCost is the bytes that a part takes, apart from its value.
+const partCost = 256
+
 // parseBlocks parses each line with those that belong under it, or else apart from them.
-func parseBlocks(lines []string, depth int) (parts []part) {
+func parseBlocks(meter *budget.Meter, lines []string, depth int) (parts []part) {
 	for len(lines) > 0 {
 		if strings.TrimSpace(lines[0]) == "" || isComment(lines[0]) {
 			lines = lines[1:]
@@ -90,14 +94,14 @@ func parseBlocks(lines []string, depth int) (parts []part) {
 		for end < len(lines) && belongsUnder(lines[0], lines[end]) {
 			end++
 		}
-		if node, ok := parseLines(lines[:end]); ok {
+		if node, ok := parseLines(meter, lines[:end]); ok {
 			parts = append(parts, part{node, depth == 0})
 		} else {
-			if node, ok = parseLines(lines[:1]); !ok {
+			if node, ok = parseLines(meter, lines[:1]); !ok {
 				node.Value = lines[0] // which still shows its ciphertexts
 			}
 			if parts = append(parts, part{Node: node}); depth < maxBlockDepth {
-				parts = append(parts, parseBlocks(lines[1:end], depth+1)...)
+				parts = append(parts, parseBlocks(meter, lines[1:end], depth+1)...)
 			}
 		}
 		lines = lines[end:]
@@ -111,7 +115,8 @@ func belongsUnder(head, line string) bool {
 		indentOf(line) == indentOf(head) && isItem(line) && !isItem(head)
 }
 
-func parseLines(lines []string) (saltyaml.Node, bool) {
-	node, err := saltyaml.Parse("", []byte(strings.Join(lines, "")), saltyaml.Options{Ordered: true, Secrets: true})
+func parseLines(meter *budget.Meter, lines []string) (saltyaml.Node, bool) {
+	meter.Spend(partCost)
+	node, err := saltyaml.Parse("", []byte(strings.Join(lines, "")), saltyaml.Options{Ordered: true, Secrets: true, Meter: meter})
 	return node, err == nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/render"
 	"kmaster/internal/saltyaml"
@@ -27,7 +28,8 @@ func Compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set []string
 
 // Compile is the function Compile, with the encrypted values opened as k says.
 func (k Keys) Compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set []string, cache *render.Cache) (*value.Dict, error) {
-	o := opener{Keys: k, files: map[string]tree.File{}}
+	cache = cache.For(ctx)
+	o := opener{Keys: k, meter: cache.Meter(), files: map[string]tree.File{}}
 	pillar, err := o.compile(ctx, t, grains, set, cache)
 	if err == nil {
 		return pillar, nil
@@ -81,7 +83,7 @@ func fromFile(file tree.File, cache *render.Cache) (*value.Dict, error) {
 	root, err := parse(source)
 	pillar := value.NewDict()
 	if data, ok := root.Value.(*value.Dict); ok {
-		merge(pillar, data)
+		merge(cache.Meter(), pillar, data)
 	}
 	return pillar, err
 }
@@ -95,7 +97,9 @@ func parse(source *render.Source) (saltyaml.Node, error) {
 }
 
 // merge leaves src alone and keeps nothing of it, as it may come from the cache.
-func merge(dst, src *value.Dict) { value.Merge(dst, value.DeepCopy(src).(*value.Dict), false) }
+func merge(meter *budget.Meter, dst, src *value.Dict) {
+	meter.Merge(dst, meter.Copy(src).(*value.Dict), false)
+}
 
 func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.Cache) (*value.Dict, error) {
 	pillar := value.NewDict()
@@ -140,10 +144,28 @@ func refuseUnreachable(files tree.Files) error {
 	return err
 }
 
-// maxValues bounds what includes multiply.
-const maxValues = 2_000_000
+const (
+	// maxValues bounds what includes multiply. A long text counts as several.
+	maxValues, bytesPerValue = 2_000_000, 256
+	// After this many problems no further file is read.
+	maxProblems = 100
+	// The bytes that an include takes, for each file on its route.
+	includeCost = 128
+)
 
 func size(v value.Value) int {
+	switch v := v.(type) {
+	case string:
+		return 1 + len(v)/bytesPerValue
+	case value.Secret:
+		return 1 + v.Size()/bytesPerValue
+	case *value.Dict:
+		total := 1
+		for key, item := range v.Inspect() {
+			total += size(key) - 1 + size(item)
+		}
+		return total
+	}
 	total := 1
 	for _, item := range value.Children(v) {
 		total += size(item)
@@ -181,13 +203,15 @@ type request struct {
 
 // gather merges the files of a request into dst.
 func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
+	meter := budget.From(ctx)
+	meter.At(req.pos)
 	names, err := c.r.MatchSLS(req.pattern)
 	if err != nil {
 		c.problems = append(c.problems, diag.At(req.pos, "%v", err))
 		return
 	}
 	for _, name := range names {
-		if c.merged > maxValues || ctx.Err() != nil {
+		if meter.Check(); c.merged > maxValues || len(c.problems) >= maxProblems || ctx.Err() != nil {
 			return
 		}
 		// As in Salt, a file that is included again gives its own keys as first rendered. That also ends cycles.
@@ -207,7 +231,7 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 				data = value.NewDict(key, data)
 			}
 		}
-		merge(dst, data)
+		merge(meter, dst, data)
 	}
 }
 
@@ -240,7 +264,7 @@ func (c *compiler) file(ctx context.Context, name string, req request) *value.Di
 	for _, include := range c.includes(source, file, root.Children[at], req) {
 		c.gather(ctx, data, include)
 	}
-	merge(data, own)
+	merge(source.Meter(), data, own)
 	return data
 }
 
@@ -268,6 +292,10 @@ func (c *compiler) includes(source *render.Source, file tree.File, list saltyaml
 		if !valid {
 			return fail(item.Line, "an include must be an SLS name, alone or above `key: a:b` and a mapping `defaults:`")
 		}
+		if strings.Count(req.key, ":") >= value.MaxDepth {
+			return fail(item.Line, "the key is past the nesting limit of %d", value.MaxDepth)
+		}
+		source.Meter().Spend(includeCost*(req.depth+1) + len(name))
 		if len(value.SecretTexts(defaults)) > 0 {
 			return fail(item.Line, "defaults cannot hold a secret, as the included file would turn it into plain text")
 		}

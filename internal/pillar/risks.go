@@ -76,7 +76,7 @@ func (a *assured) covers(other *assured) bool {
 func (s *survey) withholds(d doubt) bool {
 	return slices.ContainsFunc(d.texts, func(text string) bool {
 		found := newAssured()
-		for _, part := range parseBlocks(slices.Collect(strings.Lines(text)), 0) {
+		for _, part := range parseBlocks(nil, slices.Collect(strings.Lines(text)), 0) {
 			for _, secret := range secretsOf(nil, nil, part.Value) {
 				found.add(secret)
 			}

@@ -43,7 +43,7 @@ func override(pillar *value.Dict, assignment string) error {
 	for _, key := range slices.Backward(typed) {
 		v = value.NewDict(key, v)
 	}
-	merge(pillar, v.(*value.Dict))
+	merge(nil, pillar, v.(*value.Dict))
 	return nil
 }
 

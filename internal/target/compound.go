@@ -8,9 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/suggest"
 	"kmaster/internal/value"
 )
+
+// The bytes that a parsed expression takes for each term, for each ID of a list, and for each byte of its text.
+const termCost, idCost, wordCost = 256, 80, 8
 
 // maxTerms bounds an expression with its nodegroups expanded.
 const maxTerms = 10_000
@@ -23,6 +27,7 @@ var matcherOfPrefix = map[string]string{
 }
 
 type parser struct {
+	meter        *budget.Meter
 	groups       Groups
 	words        []string
 	expanding    []string
@@ -105,6 +110,7 @@ func chain(operand func() (test, error), decisive bool, more func() bool) (test,
 func (p *parser) term() (test, error) {
 	p.depth++
 	p.terms++
+	p.meter.Spend(termCost)
 	defer func() { p.depth-- }()
 	switch {
 	case p.depth > value.MaxDepth:
@@ -173,6 +179,9 @@ func (p *parser) nodegroup(name string) (test, error) {
 	}
 	p.expanding = append(p.expanding, name)
 	defer func() { p.expanding = p.expanding[:len(p.expanding)-1] }()
+	for _, word := range words {
+		p.meter.Spend(len(word))
+	}
 	// As in Salt, words without an operator, a star or a matcher are IDs, or else one regular expression.
 	if ids := strings.Join(words, ","); ids != "" && !slices.ContainsFunc(words, isCompoundWord) {
 		words = []string{"L@" + ids}

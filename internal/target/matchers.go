@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/glob"
 	"kmaster/internal/pyre"
 	"kmaster/internal/suggest"
@@ -20,6 +21,17 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 	if pattern == "" {
 		return nil, errors.New("a pattern is missing")
 	}
+	size := len(pattern)
+	if strings.HasSuffix(name, "pcre") {
+		size *= pyre.PatternCost
+	}
+	switch name {
+	case "list":
+		size += idCost * strings.Count(pattern, ",")
+	case "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact":
+		size *= min(strings.Count(pattern, delimiter), maxQueryParts)
+	}
+	p.meter.Spend(termCost + size)
 	switch name {
 	case "glob":
 		if !glob.IsPattern(pattern) {
@@ -28,13 +40,13 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 		if strings.Trim(pattern, "*") == "" {
 			return everyNode, nil
 		}
-		return on(FactID, func(node Node) (bool, error) { return glob.Match(pattern, node.ID), nil }), nil
+		return on(FactID, func(node Node) (bool, error) { return glob.MatchWhile(node.Meter.Check, pattern, node.ID), nil }), nil
 	case "pcre":
 		if body := strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"); body == ".*" || body == ".+" {
 			return everyNode, nil
 		}
 		matches, err := regexpTest(pattern, 0)
-		return on(FactID, func(node Node) (bool, error) { return matches(node.ID) }), err
+		return on(FactID, func(node Node) (bool, error) { return matches(node.Meter, node.ID) }), err
 	case "list":
 		ids := map[string]bool{}
 		for id := range strings.SplitSeq(pattern, ",") {
@@ -49,11 +61,11 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 			grain = FactNumber
 		}
 		q, err := newQuery(name, pattern, delimiter)
-		return on(grain, func(node Node) (bool, error) { return q.match(node.Grains) }), err
+		return on(grain, func(node Node) (bool, error) { return q.match(node.Meter, node.Grains) }), err
 	case "pillar", "pillar_pcre", "pillar_exact":
 		p.needsPillar = true
 		q, err := newQuery(name, pattern, delimiter)
-		return on(FactPillar, func(node Node) (bool, error) { return q.match(node.Pillar) }), err
+		return on(FactPillar, func(node Node) (bool, error) { return q.match(node.Meter, node.Pillar) }), err
 	case "ipcidr":
 		return p.addressTest(pattern)
 	case "nodegroup":
@@ -64,9 +76,10 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 
 func everyNode(Node) (bool, error) { return true, nil }
 
-func regexpTest(pattern string, flags pyre.Flags) (func(string) (bool, error), error) {
+func regexpTest(pattern string, flags pyre.Flags) (textMatcher, error) {
 	re, err := pyre.Compile(pattern, flags)
-	return func(text string) (bool, error) {
+	return func(meter *budget.Meter, text string) (bool, error) {
+		meter.Check()
 		match, err := re.Match(text)
 		return match != nil, err
 	}, err

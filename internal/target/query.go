@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/glob"
 	"kmaster/internal/pyre"
 	"kmaster/internal/value"
@@ -16,8 +17,10 @@ const maxQueryParts = 32
 type query struct {
 	parts     []string
 	delimiter string
-	tests     []func(text string) (bool, error) // tests[i] has parts[i:] as its pattern; nil if that does not compile
+	tests     []textMatcher // tests[i] has parts[i:] as its pattern; nil if that does not compile
 }
+
+type textMatcher func(meter *budget.Meter, text string) (bool, error)
 
 func newQuery(matcher, expr, delimiter string) (*query, error) {
 	q := &query{parts: strings.Split(expr, delimiter), delimiter: delimiter}
@@ -27,7 +30,7 @@ func newQuery(matcher, expr, delimiter string) (*query, error) {
 	if len(q.parts) > maxQueryParts {
 		return nil, fmt.Errorf("it is past the limit of %d keys in a path", maxQueryParts)
 	}
-	q.tests = make([]func(string) (bool, error), len(q.parts))
+	q.tests = make([]textMatcher, len(q.parts))
 	var invalid error
 	valid := false
 	for i := 1; i < len(q.parts); i++ {
@@ -43,21 +46,23 @@ func newQuery(matcher, expr, delimiter string) (*query, error) {
 	return q, nil
 }
 
-func textTest(matcher, pattern string) (func(string) (bool, error), error) {
+func textTest(matcher, pattern string) (textMatcher, error) {
 	lower := strings.ToLower(pattern)
 	switch {
 	case strings.HasSuffix(matcher, "_pcre"):
 		return regexpTest(pattern, pyre.IgnoreCase)
 	case strings.HasSuffix(matcher, "_exact"):
-		return func(text string) (bool, error) { return strings.ToLower(text) == lower, nil }, nil
+		return func(_ *budget.Meter, text string) (bool, error) { return strings.ToLower(text) == lower, nil }, nil
 	}
-	return func(text string) (bool, error) { return glob.Match(lower, strings.ToLower(text)), nil }, nil
+	return func(meter *budget.Meter, text string) (bool, error) {
+		return glob.MatchWhile(meter.Check, lower, strings.ToLower(text)), nil
+	}, nil
 }
 
 func (q *query) join(from, to int) string { return strings.Join(q.parts[from:to], q.delimiter) }
 
-func (q *query) match(data *value.Dict) (bool, error) {
-	s := search{query: q}
+func (q *query) match(meter *budget.Meter, data *value.Dict) (bool, error) {
+	s := search{query: q, meter: meter}
 	found := s.below(data, 0)
 	return found && s.err == nil, s.err
 }
@@ -65,6 +70,7 @@ func (q *query) match(data *value.Dict) (bool, error) {
 // search is one evaluation of a query. An error counts as a match, which ends the search.
 type search struct {
 	*query
+	meter *budget.Meter
 	tried map[attempt]bool // deep data offers many routes to the same place
 	err   error
 }
@@ -131,8 +137,8 @@ func (s *search) inDict(dict *value.Dict, from int) bool {
 }
 
 func (s *search) inText(v value.Value, from int) (found bool) {
-	if s.tests[from] != nil {
-		found, s.err = s.tests[from](value.Str(v))
+	if s.meter.Check(); s.tests[from] != nil {
+		found, s.err = s.tests[from](s.meter, value.Str(v))
 	}
 	return found || s.err != nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/value"
 )
 
@@ -13,6 +14,7 @@ import (
 type Node struct {
 	ID             string
 	Grains, Pillar *value.Dict
+	Meter          *budget.Meter // may be nil
 
 	guess guess
 	doubt *doubt // nil if everything about the node is known
@@ -37,16 +39,18 @@ func Parse(expr string, groups Groups) (*Expr, error) { return Matcher{}.Parse(e
 
 // Matcher is a kind of expression, such as a top file names with `match:`.
 type Matcher struct {
-	Name      string // the default is compound
-	Delimiter string // between the keys of grains and pillar; the default is a colon
+	Name      string        // the default is compound
+	Delimiter string        // between the keys of grains and pillar; the default is a colon
+	Meter     *budget.Meter // counts what the parsed expression takes; may be nil
 }
 
 // Parse parses an expression of the matcher's kind.
 func (m Matcher) Parse(expr string, groups Groups) (*Expr, error) {
-	p := parser{groups: groups}
+	p := parser{groups: groups, meter: m.Meter}
 	var t test
 	var err error
 	if m.Name == "" || m.Name == "compound" {
+		m.Meter.Spend(wordCost * len(expr))
 		t, err = p.compound(strings.Fields(expr))
 	} else {
 		t, err = p.matcher(m.Name, expr, cmp.Or(m.Delimiter, ":"))
