@@ -109,8 +109,8 @@ func TestWhichRevisionsStay(t *testing.T) {
 	s.pruneAfter(5*time.Minute, keeping(9, 9, 3))
 	wantKeys(t, s.revisions, "again asked begun default desired last1 last2 last3")
 	s.pruneAfter(time.Hour, keeping(9, 9, 1))
-	wantKeys(t, s.revisions, "asked begun default desired last1")
-	wantKeys(t, s.revisionUses, "asked begun default desired last1")
+	wantKeys(t, s.revisions, "asked begun default desired last1 last2") // a rollback would return to last2
+	wantKeys(t, s.revisionUses, "asked begun default desired last1 last2")
 }
 
 func TestSpentTokensAndRemovalsGo(t *testing.T) {
