@@ -78,7 +78,7 @@ func TestAFlippedBitNeitherHidesAKeyNorMakesBboltPanic(t *testing.T) {
 	if err := errors.Join(err, unread, db.Close()); err != nil {
 		t.Fatal(err)
 	}
-	for at := 0; at < min(len(whole), 12<<10); at++ {
+	for at := range min(len(whole), 12<<10) {
 		if at%1024 >= 96 { // headers and elements come first in a page
 			continue
 		}
