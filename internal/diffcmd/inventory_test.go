@@ -64,10 +64,14 @@ func TestNodesShareAResultOnlyIfItIsTheirs(t *testing.T) {
 		"salt['match.glob']('n1')": 2, "salt['match.ipcidr']('10.0.0.3')": 2, "salt['slsutil.merge']({}, grains).host": 3,
 		"salt['network.get_hostname']()": 3, "pillar.rack": 2,
 		"salt['mine.get']('*', 'grains.items')|list": 1, "salt['mine.get']('*', 'grains.items', exclude_minion=true)|list": 3,
+		"salt['mine.get']('*', 'test.ping')|list": 2,
 	} {
 		t.Run(expression, func(t *testing.T) {
 			t.Parallel()
 			base := chain + "-- pillar/top.sls --\nbase: {'*': [p]}\n-- pillar/p.sls --\nrack: 0\n"
+			if strings.Contains(expression, "mine.get") {
+				base += "mine_functions: {grains.items: [], test.ping: {allow_tgt: n1}}\n"
+			}
 			edits := "-- states/c --\n{{ " + expression + " }}\n"
 			if expression == "pillar.rack" {
 				edits += "-- pillar/p.sls --\nrack: {{ grains.rack }}\n"

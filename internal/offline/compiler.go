@@ -62,7 +62,7 @@ func (c Compiler) Host(grains, pillar *value.Dict) render.Host {
 	if len(c.Fleet.Roles)+len(c.Fleet.Providers) == 0 {
 		return c.Calls
 	}
-	return mine.Caller{ID: value.Str(grains.Get("id")), Pillar: pillar, Source: c.askProfiles}.Behind(c.Calls)
+	return mine.Caller{ID: value.Str(grains.Get("id")), Grains: grains, Pillar: pillar, Source: c.askProfiles}.Behind(c.Calls)
 }
 
 func (c Compiler) askProfiles(ctx context.Context, query mine.Query) (*value.Dict, error) {
@@ -75,9 +75,5 @@ func (c Compiler) askProfiles(ctx context.Context, query mine.Query) (*value.Dic
 		}
 		fleet = append(fleet, grains)
 	}
-	settings, err := top.ReadSettings(c.Tree, c.Cache)
-	if err != nil {
-		return nil, err
-	}
-	return mine.Among(settings.Groups, fleet...)(ctx, query)
+	return mine.InTree(c.Tree, c.Set, c.Cache, fleet)(ctx, query)
 }

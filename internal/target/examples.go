@@ -35,7 +35,7 @@ func Examples(base Node, wanted, unwanted []*Expr) iter.Seq[Node] {
 		left := maxMixtures
 		for size := 2; size <= len(choices); size++ {
 			for subset := range subsets(choices, size) {
-				for i := range len(fillers) {
+				for i := range fillers {
 					if left--; left < 0 || !offer(mix(base, subset, i)) {
 						return
 					}

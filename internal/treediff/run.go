@@ -52,8 +52,8 @@ type Comparison struct {
 // Run compares the versions for each subject, on all CPUs. A subject that does not compile on a side has errors
 // and no changes.
 func (c Comparison) Run(ctx context.Context, subjects []Subject) ([]*Outcome, error) {
-	c.Base.prepare(c.Stage, fleet(c.Fleet, func(s Subject) Setting { return s.Base }))
-	c.Head.prepare(c.Stage, fleet(c.Fleet, func(s Subject) Setting { return s.Head }))
+	c.Base.prepare(c.Stage, c.Set, fleet(c.Fleet, func(s Subject) Setting { return s.Base }))
+	c.Head.prepare(c.Stage, c.Set, fleet(c.Fleet, func(s Subject) Setting { return s.Head }))
 	outcomes := make([]*Outcome, len(subjects))
 	known := &memory{groups: map[digest][]*readSet{}}
 	var next atomic.Int64
@@ -69,9 +69,9 @@ func (c Comparison) Run(ctx context.Context, subjects []Subject) ([]*Outcome, er
 	return outcomes, ctx.Err()
 }
 
-func (v *Version) prepare(stage staging.Func, fleet []*value.Dict) {
+func (v *Version) prepare(stage staging.Func, set []string, fleet []*value.Dict) {
 	if v.Tree != nil {
-		v.mine, v.stage = mineOf(*v, fleet), stage.WithPolicies(v.Tree, v.Cache)
+		v.mine, v.stage = mine.InTree(v.Tree, set, v.Cache, fleet), stage.WithPolicies(v.Tree, v.Cache)
 	}
 }
 
@@ -152,7 +152,9 @@ func (s selection) compile(ctx context.Context, used *usage) (compiled, error) {
 	if err != nil {
 		return compiled{}, err
 	}
-	host := watchedHost{mine.Caller{ID: s.node.ID(), Pillar: s.node.Pillar, Source: s.version.mine}.Behind(s.node.Host), used}
+	asker := s.node.Grains.Copy() // allow_tgt reads them
+	used.grains.Watch(asker)
+	host := watchedHost{mine.Caller{ID: s.node.ID(), Grains: asker, Pillar: s.node.Pillar, Source: s.version.mine}.Behind(s.node.Host), used}
 	renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
 	renderer.WatchGrains(&used.grains)
 	chunks, err := sls.Compile(ctx, renderer, s.names)
