@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/pillar"
 	"kmaster/internal/render"
 	"kmaster/internal/report"
+	"kmaster/internal/setkeys"
 	"kmaster/internal/top"
 	"kmaster/internal/tree"
 	"kmaster/internal/value"
@@ -122,22 +123,29 @@ func (a *localApply) loadGrains() (*value.Dict, error) {
 
 // run does the master's part, the pillar and the top file, and then the job.
 func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job) report.Node {
-	if err := a.assign(ctx, files, &job); err != nil {
+	watch, err := a.assign(ctx, files, &job)
+	if err != nil {
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 	}
 	return a.safeguards.run(ctx, files, a.tree.Set, job, func() report.Node {
-		if a.rollback {
-			return drift.ApplyLocally(ctx, job, converge.RunOrUndo)
-		}
-		return drift.ApplyLocally(ctx, job, converge.Run)
+		return checkSetKeys(ctx, watch, job, func() report.Node {
+			if a.rollback {
+				return drift.ApplyLocally(ctx, job, converge.RunOrUndo)
+			}
+			return drift.ApplyLocally(ctx, job, converge.Run)
+		})
 	})
 }
 
-func (a *localApply) assign(ctx context.Context, files *tree.Tree, job *converge.Job) (err error) {
+func (a *localApply) assign(ctx context.Context, files *tree.Tree, job *converge.Job) (watch *setkeys.Watch, err error) {
 	defer value.CatchLimit(&err) // a target may read an encrypted value
-	job.Pillar, err = pillar.Keys{Locked: true}.Compile(ctx, files, job.Grains, a.tree.Set, job.Cache)
-	if err == nil && job.WholeTop {
+	var newKeys []string
+	keys := pillar.Keys{Locked: true, BeforeSet: func(pillar *value.Dict, set []string) { newKeys = setkeys.New(pillar, set) }}
+	if job.Pillar, err = keys.Compile(ctx, files, job.Grains, a.tree.Set, job.Cache); err != nil {
+		return nil, err
+	}
+	if watch = setkeys.Start(job.Pillar, newKeys); job.WholeTop {
 		job.SLS, err = top.Select(ctx, files, job.Grains, job.Pillar, job.Cache)
 	}
-	return err
+	return watch, err
 }

@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/pki"
 	"kmaster/internal/render"
 	"kmaster/internal/report"
+	"kmaster/internal/setkeys"
 	"kmaster/internal/value"
 	"kmaster/internal/wire"
 	"kmaster/minion/converge"
@@ -50,7 +51,9 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	if assignment.CertificatesOnly {
 		run.WholeTop, run.Focus = false, &engine.Focus{Certificates: true}
 	}
+	watch := setkeys.Start(pillar, assignment.NewSetKeys)
 	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, rendered, run)
+	node.UnreadSetKeys = watch.Findings(node)
 	upkeep.OnFleetChange = rendered.among(files, assignment.OnFleetChange)
 	if len(assignment.Sls) == 0 {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "the top file gives this node nothing"})
