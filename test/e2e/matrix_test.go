@@ -30,7 +30,7 @@ func TestTheLiveMatrixPlacesEveryNode(t *testing.T) {
 	equal(t, "after an apply", live("main", "gce"), "map[behind:[] converged:[bad good late] failed:[] offline:[]]")
 
 	stop(c, "gone", gone)
-	c.Write("states/db.sls", "# a new revision\n")
+	c.Write("states/db.sls", "new: test.nop\n")
 	c.Write("bad.broken", "")
 	c.Kmaster("apply", "--target", "L@good,bad", "-o", "junit").Expect(1, `<testsuite name="bad" tests="1" failures="1"`)
 	c.Kmaster("apply", "db", "--target", "bad", "-o", "markdown").Expect(0, "#### `bad`: ok")

@@ -76,7 +76,7 @@ func TestANodeThatItsTargetNoLongerSelectsRunsNothing(t *testing.T) {
 	moves.stop()
 	moves.awaitOnline(false)
 	spec.Target = "role:node"
-	job := c.submit(spec)
+	job = c.submit(spec)
 	must(c.SetNode(c.ctx, "moves", client.NodeChange{Roles: &[]string{"master"}}))
 	moves.start()
 	c.await(job).want(t, statuses{"moves": "failed"})
