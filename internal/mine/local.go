@@ -76,8 +76,3 @@ func among(groups target.Groups, fleet []*value.Dict, published func(context.Con
 		return answer, nil
 	}
 }
-
-// Among returns the source for a fleet that publishes nothing.
-func Among(groups target.Groups, fleet ...*value.Dict) Source {
-	return among(groups, fleet, func(context.Context, *value.Dict) (Published, error) { return Published{}, nil })
-}

@@ -39,7 +39,7 @@ func joinTexts(texts []string, placeholder func() string) string {
 		if counts[gist(first)] == len(texts) {
 			return first + placeholder()
 		}
-		return placeholder()
+		return shapeOf(first, placeholder)
 	}
 	lines := strings.Split(first, "\n")
 	for i, line := range lines {
@@ -55,6 +55,24 @@ func joinTexts(texts []string, placeholder func() string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// shapeOf stands in for a part of a line, and keeps it an item or an entry of its own if it is one.
+func shapeOf(text string, placeholder func() string) string {
+	inner := strings.TrimSpace(text)
+	shape := placeholder()
+	switch {
+	case strings.HasPrefix(inner, ","):
+		shape = ", " + shape
+	case strings.HasPrefix(inner, "- "):
+		shape = text[:indentOf(text)] + "- " + shape
+	case strings.Contains(inner, ": ") && !strings.HasPrefix(inner, "{"):
+		shape = text[:indentOf(text)] + shape + ": []"
+	}
+	if strings.HasSuffix(inner, ",") {
+		shape += ", "
+	}
+	return shape
 }
 
 // part is a piece of a file that parses.
