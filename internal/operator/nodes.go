@@ -33,14 +33,17 @@ func nodesListCommand() *cobra.Command {
 			return err
 		}
 		defer warnOfNodes(cmd, nodes...)
+		if !output.IsJSON() {
+			defer noteUnvouched(cmd, nodes)
+		}
 		none := "No nodes yet. Enrol one with a token from `kmaster token create`."
 		if *target != "" {
 			none = "No node matches " + shellquote.Quote(*target) + "."
 		}
 		return listing[client.Node]{
-			columns: []string{"NODE", "STATUS", "ROLES", "PROVIDER", "REVISION", "VOUCHED"},
+			columns: []string{"NODE", "STATUS", "ROLES", "PROVIDER", "REVISION"},
 			row: func(node client.Node) []string {
-				return []string{node.ID, presence(node), strings.Join(node.Roles, ","), providerOf(node), shortHash(node.Revision), yesOrNo(node.Vouched)}
+				return []string{node.ID, presence(node), strings.Join(node.Roles, ","), providerOf(node), shortHash(node.Revision)}
 			},
 			none: none,
 		}.print(cmd, output, nodes)

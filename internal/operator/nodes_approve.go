@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,4 +36,21 @@ A node whose token had --id needs no approval. One that follows the fleet defaul
 		return printResult(cmd, output, map[string][]string{"approved": ids}, "Approved "+strings.Join(ids, ", ")+".")
 	})
 	return cmd
+}
+
+// noteUnvouched is no warning: such nodes lack nothing unless the tree selects a secret by ID.
+func noteUnvouched(cmd *cobra.Command, nodes []client.Node) {
+	const shown = 10
+	var ids []string
+	for _, node := range nodes {
+		if !node.Vouched {
+			ids = append(ids, node.ID)
+		}
+	}
+	if len(ids) > shown {
+		ids = append(ids[:shown], fmt.Sprintf("and %d more (see -o json)", len(ids)-shown))
+	}
+	if len(ids) > 0 {
+		cmd.PrintErrf("Not vouched for: %s. A secret that goes by ID needs `kmaster nodes approve ID` first.\n", strings.Join(ids, ", "))
+	}
 }

@@ -51,11 +51,15 @@ func (c *change) setNode(request *pb.SetNodeRequest) error {
 	})
 }
 
-// vouchFor also gives a node that has not reached the fleet default another try, as its ID may have been why.
-// One that has a newer revision keeps it.
 func (c *change) vouchFor(node *storepb.Node) {
 	node.Unvouched = false
-	wanted := c.fleetDefault.GetSequence()
+	c.offerCatchUp(node)
+}
+
+// offerCatchUp gives a node that has not reached the fleet default another try, as its ID may have been why.
+// One that has a newer revision keeps it.
+func (d *data) offerCatchUp(node *storepb.Node) {
+	wanted := d.fleetDefault.GetSequence()
 	if node.FollowsDefault && node.Desired.GetSequence() < wanted && node.Begun.GetSequence() <= wanted {
 		node.Tried = node.Desired.GetSequence()
 	}
