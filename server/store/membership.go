@@ -11,10 +11,14 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"google.golang.org/protobuf/proto"
 
+	"kmaster/internal/durable"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-const membershipKey = "kmaster.membership"
+const (
+	membershipKey     = "kmaster.membership"
+	membershipVersion = 1
+)
 
 // ErrRemoved is why a master that is no longer a member is refused, and halts.
 var ErrRemoved = errors.New("this master was removed from the cluster: to bring it back, empty its data folder and join with a new token")
@@ -30,7 +34,7 @@ func readMembership(bolt raft.StableStore) (string, *storepb.Membership, error) 
 	if err != nil {
 		return "", nil, fmt.Errorf("read this master's ID: %w", err)
 	}
-	membership := &storepb.Membership{Version: firstVersion}
+	membership := &storepb.Membership{Version: membershipVersion}
 	data, err := bolt.Get([]byte(membershipKey))
 	if err == nil {
 		err = proto.Unmarshal(data, membership)
@@ -38,14 +42,14 @@ func readMembership(bolt raft.StableStore) (string, *storepb.Membership, error) 
 	if err != nil && !errors.Is(err, raftboltdb.ErrKeyNotFound) {
 		return "", nil, fmt.Errorf("read this master's membership: %w", err)
 	}
-	if err := checkVersion(membership.Version); err != nil {
+	if err := durable.RequireVersion("it", "kmaster", int(membership.Version), membershipVersion); err != nil {
 		return "", nil, fmt.Errorf("this master's membership: %w", err)
 	}
 	return string(id), membership, nil
 }
 
 func writeMembership(bolt raft.StableStore, membership *storepb.Membership) error {
-	membership.Version = firstVersion // no cluster version has changed it
+	membership.Version = membershipVersion
 	data, err := proto.Marshal(membership)
 	if err != nil {
 		return err

@@ -86,7 +86,7 @@ func (s *State) Earlier(revision string) (found []*storepb.Desired) {
 		}
 	}
 	for _, node := range s.nodes {
-		if node.Desired.GetRevision() == revision && !slices.ContainsFunc(found, func(d *storepb.Desired) bool { return d.Sequence == node.Desired.Sequence }) {
+		if node.Desired != nil && node.Desired.Revision == revision && !slices.ContainsFunc(found, func(d *storepb.Desired) bool { return d.Sequence == node.Desired.Sequence }) {
 			found = append(found, node.Desired)
 		}
 	}

@@ -88,6 +88,7 @@ var formats = []format{
 // covered lists the other files of data folders. Each is content, or goes by the version of its folder or its neighbour.
 var covered = []string{
 	"master/admin.yaml", "master/raft/snapshots/*/meta.json", "minions/*/blobs/*", "minions/*/undo*/*/content", "local/ledger", "local/journal",
+	"local/had-pillar",
 }
 
 func TestFormats(t *testing.T) {
