@@ -20,8 +20,8 @@ import (
 // lookAheadLimit leaves a slow tree to its job, which can be watched and cancelled.
 const lookAheadLimit = 2 * time.Second
 
-var errLostStates = errors.New("this node has had states, and the top file now gives it none, so it keeps its desired state: " +
-	"check the top file's targets, or pass --allow-no-states")
+var errLostStates = errors.New("this node has had states, and the tree now gives it none, so it keeps its desired state: " +
+	"check the top file's targets and the conditions in its SLS files, or pass --allow-no-states")
 
 // checkSafeguards refuses an apply that has no pillar for nodes that had one, or no state for any node.
 func (a *operatorAPI) checkSafeguards(ctx context.Context, job *storepb.Job, nodes []*storepb.Node) error {
