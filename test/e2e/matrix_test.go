@@ -30,10 +30,10 @@ func TestTheLiveMatrixPlacesEveryNode(t *testing.T) {
 	equal(t, "after an apply", live("main", "gce"), "map[behind:[] converged:[bad good late] failed:[] offline:[]]")
 
 	stop(c, "gone", gone)
-	c.Write("states/db.sls", "new: test.nop\n")
+	c.Write("states/db.sls", "# a new revision\n")
 	c.Write("bad.broken", "")
 	c.Kmaster("apply", "--target", "L@good,bad", "-o", "junit").Expect(1, `<testsuite name="bad" tests="1" failures="1"`)
-	c.Kmaster("apply", "db", "--target", "bad", "-o", "markdown").Expect(0, "#### `bad`: ok")
+	c.Kmaster("apply", "db", "--allow-no-states", "--target", "bad", "-o", "markdown").Expect(0, "#### `bad`: ok")
 	c.Kmaster("apply", "--dry-run", "--skip-offline", "-o", "html").Expect(0, "4 would change", "</html>")
 	equal(t, "on gce", live("main", "gce"), "map[behind:[late] converged:[good] failed:[bad] offline:[]]")
 	equal(t, "on aws", live("main", "aws"), "map[behind:[] converged:[] failed:[] offline:[gone]]")
