@@ -48,6 +48,10 @@ func (c *change) recordUpkeep(j *job, task *storepb.Task) {
 	if c.version >= 2 {
 		recordHotfix(j, task, node)
 		c.recordFailedJob(j, task, node)
+		if node.VouchedDuring == j.record.Id {
+			node.VouchedDuring = ""
+			c.offerCatchUp(node)
+		}
 	}
 }
 

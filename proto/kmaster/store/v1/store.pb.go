@@ -1327,7 +1327,9 @@ type Node struct {
 	// Its desired state has a state.
 	HasStates bool `protobuf:"varint,27,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
 	// At most one of each kind.
-	FailedJobs    []*FailedJob `protobuf:"bytes,28,rep,name=failed_jobs,json=failedJobs,proto3" json:"failed_jobs,omitempty"`
+	FailedJobs []*FailedJob `protobuf:"bytes,28,rep,name=failed_jobs,json=failedJobs,proto3" json:"failed_jobs,omitempty"`
+	// The job that it had open when an admin vouched for it, which may still fail for lack of that.
+	VouchedDuring string `protobuf:"bytes,29,opt,name=vouched_during,json=vouchedDuring,proto3" json:"vouched_during,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1556,6 +1558,13 @@ func (x *Node) GetFailedJobs() []*FailedJob {
 		return x.FailedJobs
 	}
 	return nil
+}
+
+func (x *Node) GetVouchedDuring() string {
+	if x != nil {
+		return x.VouchedDuring
+	}
+	return ""
 }
 
 // Attempt is how an apply of the whole top file ended on a node that it reached.
@@ -2575,7 +2584,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\xe5\b\n" +
+	"secretHash\"\x94\t\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -2609,7 +2618,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
 	"has_states\x18\x1b \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12D\n" +
 	"\vfailed_jobs\x18\x1c \x03(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\n" +
-	"failedJobs\"O\n" +
+	"failedJobs\x12-\n" +
+	"\x0evouched_during\x18\x1d \x01(\tB\x06ړ\x19\x02\b\x02R\rvouchedDuring\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
