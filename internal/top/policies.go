@@ -146,7 +146,7 @@ func (rd *reader) trustedTarget(node saltyaml.Node) *target.Expr {
 	if !ok {
 		return nil
 	}
-	expr, err := target.Parse(text, rd.groups)
+	expr, err := rd.matcher("").Parse(text, rd.groups)
 	if err != nil {
 		rd.fail(node.Line, "%v", err)
 		return nil

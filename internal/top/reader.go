@@ -12,6 +12,11 @@ import (
 	"kmaster/internal/value"
 )
 
+const (
+	maxProblems = 1000
+	nameCost    = 80 // bytes
+)
+
 // reader turns one parsed file into structs, and gathers all that is wrong with it.
 type reader struct {
 	source   *render.Source
@@ -25,7 +30,14 @@ type reader struct {
 func (rd *reader) parse() (saltyaml.Node, error) { return rd.source.Parse(saltyaml.Options{}) }
 
 func (rd *reader) fail(line int, format string, args ...any) {
-	rd.problems = append(rd.problems, rd.source.Problem(line, format, args...))
+	if rd.source.Meter().Check(); len(rd.problems) < maxProblems {
+		rd.problems = append(rd.problems, rd.source.Problem(line, format, args...))
+	}
+}
+
+// matcher parses targets within the budget of the evaluation, if there is one.
+func (rd *reader) matcher(name string) target.Matcher {
+	return target.Matcher{Name: name, Meter: rd.source.Meter()}
 }
 
 // mapping returns the entries of a mapping. Nothing counts as an empty one.
@@ -62,7 +74,7 @@ func (rd *reader) entries(base saltyaml.Node) []Entry {
 	var entries []Entry
 	for _, node := range rd.mapping(base, "base") {
 		entry := Entry{Pos: rd.source.Pos(node.Line)}
-		var matcher target.Matcher
+		matcher := rd.matcher("")
 		items := node.Children
 		if !node.IsList() && node.Value != nil {
 			items = []saltyaml.Node{node}
@@ -87,6 +99,7 @@ func (rd *reader) entries(base saltyaml.Node) []Entry {
 
 func (rd *reader) name(item saltyaml.Node, entry *Entry) {
 	if name := rd.text(item.Value, item.Line, "an SLS name"); name != "" {
+		rd.source.Meter().Spend(nameCost)
 		entry.Names = append(entry.Names, Name{name, rd.source.Pos(item.Line)})
 	}
 }

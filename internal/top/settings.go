@@ -77,19 +77,19 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 		}
 	}
 	key := settingsKey{render.KeyOf(ours), render.KeyOf(groups), render.KeyOf(saltTop)}
-	settings, err := render.Memo(cache, key, int(ours.Size+groups.Size), func() (Settings, error) { return readSettings(ours, groups, saltTop) })
+	settings, err := render.Memo(cache, key, int(ours.Size+groups.Size), func() (Settings, error) { return readSettings(cache, ours, groups, saltTop) })
 	if err != nil {
 		return settings, err
 	}
 	return settings, checkFleetChange(t.States, settings.OnFleetChange)
 }
 
-func readSettings(ours, groups, saltTop tree.File) (Settings, error) {
-	rd, sections, err := openSections(ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change")
+func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Settings, error) {
+	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change")
 	if err != nil {
 		return Settings{}, err
 	}
-	apart, theirs, err := openSections(groups, "nodegroups")
+	apart, theirs, err := openSections(cache, groups, "nodegroups")
 	if err != nil {
 		return Settings{}, err
 	}
@@ -115,11 +115,11 @@ func readSettings(ours, groups, saltTop tree.File) (Settings, error) {
 }
 
 // openSections takes a file without an origin for an empty one.
-func openSections(file tree.File, known ...string) (*reader, map[string]saltyaml.Node, error) {
+func openSections(cache *render.Cache, file tree.File, known ...string) (*reader, map[string]saltyaml.Node, error) {
 	if file.Origin == "" {
 		return &reader{}, nil, nil
 	}
-	rd, root, err := open(file)
+	rd, root, err := open(file, cache)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,7 +128,7 @@ func openSections(file tree.File, known ...string) (*reader, map[string]saltyaml
 
 // ReadMatrix reads a file that holds a matrix, with or without the key `matrix:` above it.
 func ReadMatrix(file tree.File) (Matrix, error) {
-	rd, root, err := open(file)
+	rd, root, err := open(file, nil)
 	if err != nil {
 		return Matrix{}, err
 	}
@@ -139,8 +139,8 @@ func ReadMatrix(file tree.File) (Matrix, error) {
 	return matrix, rd.problems.Err()
 }
 
-func open(file tree.File) (*reader, saltyaml.Node, error) {
-	source, err := render.Data(file, nil)
+func open(file tree.File, cache *render.Cache) (*reader, saltyaml.Node, error) {
+	source, err := render.Data(file, cache)
 	if err != nil {
 		return nil, saltyaml.Node{}, err
 	}
@@ -163,7 +163,9 @@ func (rd *reader) readGroups(section saltyaml.Node) []saltyaml.Node {
 		}
 		var fields []string
 		for _, word := range words {
-			fields = append(fields, strings.Fields(value.Str(word))...)
+			text := value.Str(word)
+			rd.source.Meter().Spend(nameCost * (1 + strings.Count(text, " ")))
+			fields = append(fields, strings.Fields(text)...)
 		}
 		name := value.Str(entry.Key)
 		if other, taken := rd.groups[name]; taken && !slices.Equal(other, fields) {
@@ -176,7 +178,7 @@ func (rd *reader) readGroups(section saltyaml.Node) []saltyaml.Node {
 
 func (rd *reader) checkGroups(entries []saltyaml.Node) {
 	for _, entry := range entries {
-		if _, err := (target.Matcher{Name: "nodegroup"}).Parse(value.Str(entry.Key), rd.groups); err != nil {
+		if _, err := rd.matcher("nodegroup").Parse(value.Str(entry.Key), rd.groups); err != nil {
 			rd.fail(entry.Line, "%v", err)
 		}
 	}
@@ -210,7 +212,7 @@ func (rd *reader) rollout(section saltyaml.Node) []Stage {
 		fields := rd.fields(item, "a stage", "target", "batch", "new_nodes")
 		stage := Stage{Pos: rd.source.Pos(item.Line)}
 		var err error
-		if stage.Target, err = target.Parse(rd.text(fields["target"].Value, item.Line, "target"), rd.groups); err != nil {
+		if stage.Target, err = rd.matcher("").Parse(rd.text(fields["target"].Value, item.Line, "target"), rd.groups); err != nil {
 			rd.fail(item.Line, "%v", err)
 		}
 		if batch, given := fields["batch"]; given {

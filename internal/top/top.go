@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/diag"
 	"kmaster/internal/render"
 	"kmaster/internal/target"
@@ -52,11 +53,12 @@ func Matching(ctx context.Context, t *tree.Tree, node render.Node, cache *render
 	if err != nil {
 		return nil, err
 	}
-	return matching(entries, node)
+	return matching(budget.From(ctx), entries, node)
 }
 
 // Entries returns every entry of the tree's top file, as it is rendered for a node. They must not be changed.
 func Entries(ctx context.Context, t *tree.Tree, node render.Node, cache *render.Cache) ([]Entry, error) {
+	cache = cache.For(ctx)
 	settings, err := ReadSettings(t, cache)
 	if err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func MatchingPillar(ctx context.Context, t *tree.Tree, r *render.Renderer, file 
 	if err != nil {
 		return nil, err
 	}
-	return matching(entries, r.Node())
+	return matching(budget.From(ctx), entries, r.Node())
 }
 
 // PillarEntries is Entries for the pillar's top file.
@@ -131,10 +133,12 @@ func renderTop(ctx context.Context, r *render.Renderer, file tree.File, rd reade
 	})
 }
 
-func matching(entries []Entry, node render.Node) ([]Entry, error) {
+func matching(meter *budget.Meter, entries []Entry, node render.Node) ([]Entry, error) {
 	var found []Entry
+	defer meter.Return()()
 	for _, entry := range entries {
-		ok, err := entry.Target.Match(target.Node{ID: node.ID(), Grains: node.Grains, Pillar: node.Pillar})
+		meter.At(entry.Pos)
+		ok, err := entry.Target.Match(target.Node{ID: node.ID(), Grains: node.Grains, Pillar: node.Pillar, Meter: meter})
 		if err != nil {
 			return nil, diag.At(entry.Pos, "%v", err)
 		}

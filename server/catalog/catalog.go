@@ -4,7 +4,6 @@ package catalog
 import (
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,7 +35,8 @@ type Catalog struct {
 	state *store.State
 	blobs Blobs
 	seal  *seal.Key
-	slots chan struct{}
+
+	evaluator evaluator
 
 	lastTarget atomic.Pointer[jobTarget]
 
@@ -51,15 +51,16 @@ type entry struct {
 }
 
 type loaded struct {
-	tree   *tree.Tree
-	cache  *render.Cache
-	states string           // hash of the states' manifest
-	public map[string]int64 // sizes of the blobs that a minion may fetch, unless they are private keys
+	tree     *tree.Tree
+	cache    *render.Cache
+	settings func() (top.Settings, error)
+	states   string           // hash of the states' manifest
+	public   map[string]int64 // sizes of the blobs that a minion may fetch, unless they are private keys
 }
 
 // New returns a catalog of the revisions in state.
 func New(state *store.State, blobs Blobs, key *seal.Key) *Catalog {
-	return &Catalog{state: state, blobs: blobs, seal: key, slots: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return &Catalog{state: state, blobs: blobs, seal: key, evaluator: newEvaluator()}
 }
 
 // Describe checks that a snapshot is well formed and that all its blobs are here.
@@ -75,7 +76,7 @@ func (c *Catalog) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
 		}
 		described.Size += file.Size
 	}
-	if settings, err := top.ReadSettings(t, nil); err == nil { // a client need not know what they mean
+	if settings, err := c.evaluator.settingsOf(t, render.NewCache())(); err == nil { // a client need not know what they mean
 		revision.Mark(snapshot, settings)
 	}
 	described.Id, err = revision.ID(snapshot)
@@ -123,6 +124,7 @@ func (c *Catalog) read(id string) (*loaded, error) {
 		return nil, err
 	}
 	l := &loaded{tree: t, cache: render.NewCache(), states: snapshot.States, public: make(map[string]int64, len(states)+1)}
+	l.settings = c.evaluator.settingsOf(t, l.cache)
 	l.public[l.states], _ = c.blobs.Size(l.states)
 	for _, file := range states {
 		l.public[file.Hash] = file.Size

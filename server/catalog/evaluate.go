@@ -2,13 +2,31 @@ package catalog
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"kmaster/internal/budget"
+	"kmaster/internal/render"
+	"kmaster/internal/top"
+	"kmaster/internal/tree"
 )
 
-const evaluationLimit = time.Minute
+// evaluator bounds the work that trees cause.
+type evaluator struct {
+	// Settings have a pool of their own, since evaluations ask for them while they hold a slot.
+	pillars, settings *budget.Pool
+}
+
+func newEvaluator() evaluator {
+	return evaluator{
+		pillars: budget.NewPool(budget.Limits{
+			Subject: "this node's pillar or top file", Slots: runtime.GOMAXPROCS(0), Memory: 384 << 20, Total: 640 << 20, Time: time.Minute,
+		}),
+		settings: budget.NewPool(budget.Limits{Subject: "this file", Slots: 1, Memory: 64 << 20, Total: 128 << 20, Time: 10 * time.Second}),
+	}
+}
 
 type jobKey struct{}
 
@@ -18,23 +36,41 @@ func ForClaim(ctx context.Context, job string) context.Context {
 	return budget.Hold(context.WithValue(ctx, jobKey{}, job))
 }
 
-// evaluate runs one node's templates when a slot is free.
-func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error) (err error) {
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
+// evaluate runs one node's templates when it is their turn. It may run work again from the start.
+func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error) error {
+	job := ctx.Value(jobKey{})
+	if job == nil {
+		job = ctx.Done() // the evaluations of one call take turns as a job's do
 	}
-	defer func() {
-		if cause := recover(); cause != nil { // a tree must fail its own job, not the master
-			err = fmt.Errorf("the master failed to evaluate the pillar or the top file: %v", cause)
+	return c.evaluator.pillars.Run(ctx, job, work)
+}
+
+// settingsOf returns a function that gives a tree's settings. It reads them once, above all if that fails slowly.
+func (e evaluator) settingsOf(t *tree.Tree, cache *render.Cache) func() (top.Settings, error) {
+	type result struct {
+		settings top.Settings
+		err      error
+	}
+	var known atomic.Pointer[result]
+	job := new(byte)
+	return func() (top.Settings, error) {
+		if r := known.Load(); r != nil {
+			return r.settings, r.err
 		}
-	}()
-	limited, cancel := context.WithTimeout(ctx, evaluationLimit)
-	defer cancel()
-	if err = work(limited); err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("the pillar and top file are past the evaluation limit of %s", evaluationLimit)
+		var r result
+		// Not a caller's context: others may be waiting for the same answer.
+		r.err = e.settings.Run(context.Background(), job, func(ctx context.Context) (err error) {
+			if meanwhile := known.Load(); meanwhile != nil {
+				r = *meanwhile
+				return r.err
+			}
+			r.settings, err = top.ReadSettings(t, cache.For(ctx))
+			return err
+		})
+		// Another error may be that of a blob which has yet to arrive.
+		if _, limit := errors.AsType[budget.LimitError](r.err); limit || r.err == nil {
+			known.Store(&r)
+		}
+		return r.settings, r.err
 	}
-	return err
 }

@@ -115,7 +115,7 @@ func (k *privateKey) refusal(node *storepb.Node) (why string) {
 
 // privateKeys returns the keys by hash.
 func (l *loaded) privateKeys() (map[string]*privateKey, error) {
-	settings, err := top.ReadSettings(l.tree, l.cache)
+	settings, err := l.settings()
 	if err != nil || len(settings.PrivateKeys) == 0 {
 		return nil, err
 	}
