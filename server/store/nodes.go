@@ -54,6 +54,9 @@ func (c *change) setNode(request *pb.SetNodeRequest) error {
 func (c *change) vouchFor(node *storepb.Node) {
 	node.Unvouched = false
 	c.offerCatchUp(node)
+	if queue := c.queues[node.Id]; len(queue) > 0 {
+		node.VouchedDuring = queue[0].record.Id
+	}
 }
 
 // offerCatchUp gives a node that has not reached the fleet default another try, as its ID may have been why.
