@@ -68,7 +68,7 @@ func (s Settings) KeyFiles(states tree.Files) (map[string][]KeyRule, error) {
 
 // among returns those of the sorted paths that the rule names, and how many it has looked at.
 func (r KeyRule) among(paths []string) (matched []string, tried int) {
-	fixed := r.Pattern
+	fixed, below := r.Pattern, r.Pattern+"/*"
 	if at := strings.IndexAny(fixed, "*?["); at >= 0 {
 		fixed = fixed[:at]
 	}
@@ -77,7 +77,7 @@ func (r KeyRule) among(paths []string) (matched []string, tried int) {
 		if !strings.HasPrefix(name, fixed) {
 			break
 		}
-		if tried++; name == r.Pattern || glob.Match(r.Pattern, name) || glob.Match(r.Pattern+"/*", name) {
+		if tried++; name == r.Pattern || glob.Match(r.Pattern, name) || glob.Match(below, name) {
 			matched = append(matched, name)
 		}
 	}

@@ -40,9 +40,8 @@ type Catalog struct {
 
 	lastTarget atomic.Pointer[jobTarget]
 
-	mu      sync.Mutex
-	recent  []entry      // most recently used first
-	answers []mineAnswer // likewise
+	mu     sync.Mutex
+	recent []entry // most recently used first
 }
 
 type entry struct {
