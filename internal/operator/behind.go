@@ -33,10 +33,10 @@ func (c checkout) lag(ctx context.Context, master *client.Client, ours client.Re
 
 func (c checkout) lagBehind(ctx context.Context, master *client.Client, theirs client.Revision) string {
 	runs := fmt.Sprintf("the fleet, which runs commit %s (revision %.12s, from %s)", shortHash(theirs.Commit), theirs.ID, theirs.User)
-	switch {
-	case c.Commit == "":
+	switch c.Commit {
+	case "":
 		return fmt.Sprintf("the tree is in no git commit (%s), so it may be behind %s: apply from a checkout", c.whyNoCommit, runs)
-	case c.Commit == theirs.Commit:
+	case theirs.Commit:
 		if !theirs.Dirty {
 			return ""
 		}
