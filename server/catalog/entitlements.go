@@ -27,7 +27,7 @@ func (c *Catalog) settings(revision string) (top.Settings, error) {
 	if err != nil {
 		return top.Settings{}, err
 	}
-	return top.ReadSettings(l.tree, l.cache)
+	return l.settings()
 }
 
 // Entitlements applies a revision's policies to a node. It reads no grain that the node has reported.
