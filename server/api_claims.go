@@ -50,7 +50,7 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	if !a.store.Offered(request.Job, node) || job.GetSpec().GetPing() != nil || !pending && !ours(task) {
 		return &pb.ClaimResponse{}, nil
 	}
-	wanted, stop := while(ctx, func() bool {
+	wanted, stop := pace.While(ctx, claimCheck, func() bool {
 		_, task := a.store.Task(job.Id, node)
 		return store.Status(task) == report.NodePending || ours(task)
 	})
@@ -82,21 +82,4 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	}
 	work.ProgressPause = durationpb.New(time.Duration(a.store.InTurn(job.Id).Open) * time.Second / progressRate)
 	return work, nil
-}
-
-// while returns a context that ends once holds is false.
-func while(ctx context.Context, holds func() bool) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	timer := time.AfterFunc(claimCheck, func() {
-		defer cancel()
-		for holds() {
-			if pace.Sleep(ctx, claimCheck) != nil {
-				return
-			}
-		}
-	})
-	return ctx, func() {
-		timer.Stop()
-		cancel()
-	}
 }

@@ -42,6 +42,10 @@ func (r *record) note(took time.Duration, err error) {
 		if problem.File != r.failure.File {
 			r.failures = 0
 		}
+		// Any other message may quote what belongs to another node.
+		if !strings.Contains(problem.Message, " limit") || strings.ContainsAny(problem.Message, `'"`) || len(problem.Message) > maxMessage {
+			problem.Message = "the evaluation fails here after a long time"
+		}
 		r.failure = problem
 		r.failures++
 	}
@@ -59,10 +63,5 @@ func (m *Meter) checkAlike() {
 	if pos := m.pos(); pos != r.failure.Pos && (pos.File != r.failure.File || r.failures < alikeInFile || r.slowest > 0) {
 		return
 	}
-	// Any other message may quote what belongs to another node.
-	cause := "the evaluation fails here after a long time"
-	if strings.Contains(r.failure.Message, " limit") && !strings.ContainsAny(r.failure.Message, `'"`) {
-		cause = r.failure.Message
-	}
-	panic(stop{alikeError{diag.At(r.failure.Pos, "%s (as found on other nodes of the job; this one was stopped early)", cause)}})
+	panic(stop{alikeError{diag.At(r.failure.Pos, "%s (as found on other nodes of the job; this one was stopped early)", r.failure.Message)}})
 }

@@ -29,11 +29,13 @@ func (m *Meter) checkHeap() {
 		m.heap = max(1, min(heapBytes(live), heapBytes(inUse))-m.pool.Held())
 	}
 	ceiling := m.heap + m.pool.limits.Total + heapSlack
-	if heapBytes(inUse) <= ceiling {
+	garbage := max(2*heapSlack, m.heap/4)
+	if heapBytes(inUse) <= min(ceiling, max(m.heap+m.pool.Held(), m.live)+garbage) {
 		return
 	}
 	runtime.GC()
-	if m.sweep(); heapBytes(live) <= ceiling-heapSlack/2 {
+	m.sweep()
+	if m.live = heapBytes(live); m.live <= ceiling-heapSlack/2 {
 		return
 	}
 	// Only an evaluation that runs alone is known to be the cause.

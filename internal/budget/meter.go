@@ -8,6 +8,8 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 	"weak"
@@ -20,10 +22,11 @@ const grantStep = 1 << 20
 
 // Meter counts the memory and the time of one evaluation, and belongs to its goroutine.
 type Meter struct {
-	pool  *Pool
-	share *share
-	ctx   context.Context
-	place func() diag.Pos
+	pool   *Pool
+	share  *share
+	ctx    context.Context
+	expire func()
+	place  func() diag.Pos
 
 	spent   int // by Spend
 	early   int // the first values, which are not worth following
@@ -33,6 +36,7 @@ type Meter struct {
 	peak    int
 	kept    int
 	heap    int // what the process used apart from evaluations; 0 until it is needed
+	live    int // what it used in all, after the last collection that this meter asked for
 
 	alarm atomic.Bool
 	timer *time.Timer
@@ -195,4 +199,26 @@ func (m *Meter) claim() {
 		panic(stop{errEvicted})
 	}
 	m.checkHeap()
+}
+
+// maxMessage bounds the text of a problem, which may quote a value of any size.
+const maxMessage = 16 << 10
+
+// Shorten cuts the long messages of an error that the evaluation may keep.
+func (m *Meter) Shorten(err error) error {
+	if m == nil || err == nil || !slices.ContainsFunc(diag.From(err), func(p diag.Problem) bool { return len(p.Message) > maxMessage }) {
+		return err
+	}
+	problems := slices.Clone(diag.From(err))
+	for i, problem := range problems {
+		if len(problem.Message) > maxMessage {
+			// An open quotation may be of a secret, and only a closed one is masked.
+			kept := problem.Message[:maxMessage]
+			if quote := strings.IndexAny(kept, `'"`); quote >= 0 {
+				kept = kept[:quote]
+			}
+			problems[i].Message = strings.ToValidUTF8(kept, "") + "... (the rest is too long to show)"
+		}
+	}
+	return problems
 }

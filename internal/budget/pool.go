@@ -88,27 +88,38 @@ func (p *Pool) Run(ctx context.Context, job any, work func(context.Context) erro
 	}
 }
 
-func (p *Pool) attempt(ctx context.Context, job any, work func(context.Context) error) (err error) {
+func (p *Pool) attempt(ctx context.Context, job any, work func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	m := &Meter{pool: p, ctx: ctx, wake: make(chan struct{}, 1)}
 	p.enqueue(m, job)
+	err := m.run(work)
+	if m.place, m.objects = nil, nil; m.peak > large {
+		runtime.GC()
+	}
+	p.leave(m, err)
+	return err
+}
+
+func (m *Meter) run(work func(context.Context) error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
 		case stop:
 			err = cause.err
 		default: // a tree must fail its own job, not the master
-			err = fmt.Errorf("the master failed to evaluate %s: %v", p.limits.Subject, cause)
+			err = fmt.Errorf("the master failed to evaluate %s: %v", m.pool.limits.Subject, cause)
 		}
-		if m.place, m.objects = nil, nil; m.peak > large {
-			runtime.GC()
-		}
-		p.leave(m, err)
 	}()
+	ctx, cancel := context.WithCancel(m.ctx)
+	defer cancel()
+	m.expire = cancel
 	m.await()
-	return work(context.WithValue(ctx, meterKey{}, m))
+	if err = work(context.WithValue(ctx, meterKey{}, m)); err != nil && ctx.Err() != nil {
+		m.attend()
+	}
+	return err
 }
 
 // Held returns the memory that is granted to evaluations.
@@ -168,16 +179,18 @@ func (m *Meter) await() {
 func (p *Pool) ring(m *Meter) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if m.state != running {
+	if m.state != running && m.state != stuck {
 		return
 	}
 	if !m.alarm.Swap(true) {
 		m.rang = time.Now()
-	} else if time.Since(m.rang) > patience {
+	} else if m.state == running && time.Since(m.rang) > patience {
 		m.state = stuck
 		p.running--
 		p.dispatch()
-		return
+	}
+	if m.runTime() > p.limits.Time+patience {
+		m.expire() // for work that heeds only its context
 	}
 	m.timer.Reset(turn)
 }
@@ -226,7 +239,7 @@ func (p *Pool) next() (best *share, m *Meter) {
 	return best, m
 }
 
-// admits keeps one job from taking more than one node may, so that it leaves room for others.
+// admits reports whether there is room for the next evaluation of a job.
 func (p *Pool) admits(s *share) bool {
 	if s.held > 0 && s.held+s.need > p.limits.Memory {
 		return false
@@ -267,6 +280,17 @@ func (p *Pool) grant(m *Meter, size int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.setGrant(m, max(size, m.reserved))
+	// A job takes no more than one of its nodes may, so that it leaves room for others.
+	held := 0
+	for _, own := range m.share.started {
+		if own.evicted {
+			continue
+		}
+		if held += own.granted; held > p.limits.Memory && held > own.granted && own.granted > max(own.reserved, small) {
+			held -= own.granted
+			p.evict(own, 2*own.granted)
+		}
+	}
 	for over := p.held - p.limits.Total; over > 0; {
 		// What was reserved at the start is safe, and each eviction doubles that. So every evaluation gets to its end.
 		var victim *Meter

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"unsafe"
 	"weak"
 
@@ -10,10 +11,11 @@ import (
 
 // What the parts of a value take, in bytes.
 const (
-	ItemSize  = 32 // with the number or the text's header that it points at
-	EntrySize = 96
-	listSize  = 24
-	dictSize  = 64
+	ItemSize    = 32 // with the number or the text's header that it points at
+	EntrySize   = 96
+	listSize    = 24
+	dictSize    = 64
+	foreignSize = 96
 )
 
 const (
@@ -101,6 +103,10 @@ func (m *Meter) value(v value.Value, depth int) (length int) {
 				text += m.value(key, 0) + m.value(item, depth-1)
 			}
 			m.checkUnfolded(text)
+		}
+	case value.Foreign:
+		if object := reflect.ValueOf(v); object.Kind() == reflect.Pointer {
+			Track(m, (*byte)(object.UnsafePointer()), foreignSize)
 		}
 	}
 	return 0

@@ -15,6 +15,7 @@ const (
 	lineCost    = 24 // in a line map
 	scopeCost   = 160
 	bindingCost = 64
+	paddingCost = 3 // for each character
 	// stackCost is that of a call with its tags nested to the limit. The first few calls are not worth counting.
 	stackCost, shallow = 256 << 10, 8
 )
@@ -69,6 +70,10 @@ func (u *usage) sizeOf(v value.Value, c cost) int {
 	return py.Count(v) * c.item
 }
 
+func pads(name string) bool {
+	return name == "center" || name == "ljust" || name == "rjust" || name == "zfill"
+}
+
 // textLength is no read of a secret.
 func textLength(v value.Value) (int, bool) {
 	switch v := v.(type) {
@@ -98,6 +103,9 @@ func (u *usage) reserveCall(name string, v value.Value, args Args) int {
 	}
 	for _, arg := range args.Positional {
 		size += u.sizeOf(arg, c)
+		if width, ok := arg.(int); ok && pads(name) {
+			size += paddingCost * min(max(width, 0), value.MaxText)
+		}
 	}
 	for _, arg := range args.Keywords.Inspect() {
 		size += u.sizeOf(arg, cost{byte: min(c.byte, ordinary.byte), item: c.item, deep: c.deep})

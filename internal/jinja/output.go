@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"slices"
 	"strings"
 
 	"kmaster/internal/budget"
@@ -72,6 +73,23 @@ func (o Output) lineMap(inner map[*Output]LineMap) LineMap {
 		within++
 	}
 	return all
+}
+
+// Near returns the place that wrote the text at an offset. Unlike a LineMap it takes no memory, and it does not look into macros.
+func (o Output) Near(offset int) diag.Pos {
+	at, exact := slices.BinarySearchFunc(o.spans, offset, func(s span, offset int) int { return s.offset - offset })
+	if !exact {
+		at--
+	}
+	if at < 0 {
+		return diag.Pos{}
+	}
+	from := o.spans[at]
+	pos := diag.Pos{File: from.template.origin, Line: from.line}
+	if from.literal {
+		pos.Line += strings.Count(o.Text[from.offset:min(offset, len(o.Text))], "\n")
+	}
+	return pos
 }
 
 // locate moves the problems in err, whose lines count in the text, to their places in the templates.

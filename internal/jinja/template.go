@@ -97,6 +97,9 @@ func (env Env) Render(ctx context.Context, file File) (output Output, err error)
 	if file.Template.endsInNewline {
 		out.text.WriteByte('\n')
 	}
+	if r.meter != nil {
+		r.meter.At(out.output().Near(out.text.Len() / 2))
+	}
 	return *out.finish(r.meter), nil
 }
 

@@ -137,7 +137,7 @@ func (c *Cache) node(key parseKey, sensitive bool, parse func() (saltyaml.Node, 
 			budget.Track(meter, &root.Children[0], parsed*nodeFactor)
 			size = max(size, parsed*(nodeFactor+1))
 		}
-		return root, err
+		return root, meter.Shorten(err)
 	}
 	if sensitive {
 		return measured()

@@ -49,11 +49,12 @@ func (r *Renderer) matches(matcher target.Matcher, expr value.Value, id string) 
 	if text == "" {
 		return false, nil
 	}
+	matcher.Meter = meter
 	parsed, err := matcher.Parse(text, nil)
 	if err != nil {
 		return false, err
 	}
-	return parsed.Match(target.Node{ID: cmp.Or(id, r.node.ID()), Grains: r.node.Grains, Pillar: r.node.Pillar})
+	return parsed.Match(target.Node{ID: cmp.Or(id, r.node.ID()), Grains: r.node.Grains, Pillar: r.node.Pillar, Meter: meter})
 }
 
 func (r *Renderer) matchFilterBy(ctx context.Context, args jinja.Args) (value.Value, error) {

@@ -156,7 +156,7 @@ func (r *Renderer) run(ctx context.Context, main jinja.File, vars *value.Dict) (
 	r.missing = ""
 	out, err = jinja.Env{Globals: globals, Load: r.load, LoadYAML: loadYAML, Filter: r.filterHook()}.Render(ctx, main)
 	if err != nil && ctx.Err() == nil {
-		err = r.explain(err, r.SecretReads() > before, r.StandInReads() > standIns)
+		err = r.explain(meter.Shorten(err), r.SecretReads() > before, r.StandInReads() > standIns)
 	}
 	return out, err
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -33,7 +34,8 @@ type Source struct {
 
 	format string // yaml or json; empty for text
 	cache  *Cache
-	lines  func() jinja.LineMap // nil if Jinja did not run
+	lines  func() jinja.LineMap      // nil if Jinja did not run
+	near   func(offset int) diag.Pos // likewise
 	redact func(string) string
 }
 
@@ -116,7 +118,16 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 	before := r.SecretReads()
 	out, err := r.run(ctx, main, vars)
 	source.Text, source.lines, source.Sensitive = out.Text, sync.OnceValue(out.LineMap), r.SecretReads() > before
+	source.near = out.Near
 	return source, err
+}
+
+// place is Pos for an offset, and cheap.
+func (s *Source) place(offset int) diag.Pos {
+	if s.near != nil {
+		return cmp.Or(s.near(offset), diag.Pos{File: s.Origin})
+	}
+	return diag.Pos{File: s.Origin, Line: 1 + strings.Count(s.Text[:min(offset, len(s.Text))], "\n")}
 }
 
 // Meter returns that of the evaluation which the source belongs to, or nil.
@@ -171,7 +182,7 @@ func (s *Source) Problem(line int, format string, args ...any) diag.Problem {
 func (s *Source) Parse(opts saltyaml.Options) (saltyaml.Node, error) {
 	meter := s.Meter()
 	if meter.At(diag.Pos{File: s.Origin}); s.format == "yaml" {
-		opts.Locate, opts.Sensitive = s.Pos, s.Sensitive
+		opts.Locate, opts.Place, opts.Sensitive = s.Pos, s.place, s.Sensitive
 		return s.cache.yaml(s.Origin, s.Text, opts)
 	}
 	return s.cache.node(parseKey{s.Text, s.format, opts.Ordered, false}, s.Sensitive, func() (saltyaml.Node, error) {

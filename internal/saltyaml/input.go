@@ -3,6 +3,7 @@ package saltyaml
 import (
 	"bytes"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"kmaster/internal/budget"
@@ -22,7 +23,10 @@ type input struct {
 	data  []byte
 	at    int
 
-	counted, allocated int
+	counted, spent int // of the text, and on the meter
+	most           int // what its marks could take
+	first, last    int // what the process had allocated at those counts
+	queue          int // the most that it allocated between two counts
 }
 
 func (in *input) Read(buffer []byte) (int, error) {
@@ -39,12 +43,16 @@ func (in *input) Read(buffer []byte) (int, error) {
 
 // count takes the lower of two bounds. The marks overstate a long scalar, and the process also allocates for others.
 func (in *input) count() {
-	size, allocated := mostNodes(in.data[in.counted:in.at])*nodeCost, budget.Allocated()
-	if in.counted > 0 {
-		size = min(size, allocated-in.allocated)
+	in.most += mostNodes(in.data[in.counted:in.at]) * nodeCost
+	allocated := budget.Allocated()
+	if in.counted == 0 {
+		in.first, in.last = allocated-in.most, allocated
 	}
-	in.counted, in.allocated = in.at, allocated
-	in.meter.Spend(size)
+	// The parser queues all tokens of a collection in brackets that stands where a key could, in one growing block.
+	in.queue, in.last = max(in.queue, allocated-in.last), allocated
+	size := min(in.most, allocated-in.first) + min(in.queue, in.most)
+	in.meter.Spend(size - in.spent)
+	in.counted, in.spent = in.at, size
 }
 
 // mostNodes counts the marks that may start a node or a comment.
@@ -64,5 +72,30 @@ func mostNodes(text []byte) (nodes int) {
 	return nodes
 }
 
-// line returns the one that the parser has reached.
-func (in *input) line() int { return 1 + bytes.Count(in.data[:max(0, in.at-1)], []byte("\n")) }
+// offset returns how far the parser has come. A text that is too large even to start on is blamed on its middle.
+func (in *input) offset() int {
+	if in.at == 0 {
+		return len(in.data) / 2
+	}
+	return in.at - 1
+}
+
+// withStartMark puts --- on the line on which a long document in brackets starts, as one in JSON does. The parser then
+// knows that it is no key, and does not queue it.
+func withStartMark(data []byte) []byte {
+	if len(data) < meteredBytes {
+		return data
+	}
+	at := 0
+	for line := range bytes.Lines(data) {
+		switch text := bytes.TrimLeft(line, " \r\n"); {
+		case len(text) == 0 || text[0] == '#':
+			at += len(line)
+		case text[0] == '{' || text[0] == '[':
+			return slices.Concat(data[:at], []byte("--- "), data[at:])
+		default:
+			return data
+		}
+	}
+	return data
+}

@@ -26,8 +26,9 @@ type Options struct {
 	Sensitive bool // the text may hold a secret, so messages do not quote even its keys
 	// Locate maps a line of the text to its source, where the text was rendered. It may be nil.
 	Locate func(line int) diag.Pos
-	// Meter, which may be nil, counts what parsing takes. Its place follows Locate, if that is set.
+	// Meter, which may be nil, counts what parsing takes. Place, which may be nil too, tells it the source of an offset.
 	Meter *budget.Meter
+	Place func(offset int) diag.Pos
 }
 
 // Node is a value together with the lines on which its parts are written.
@@ -70,9 +71,9 @@ func Parse(origin string, data []byte, opts Options) (Node, error) {
 }
 
 func parse(origin string, data []byte, opts Options) (Node, error) {
-	in := &input{meter: opts.Meter, data: data}
-	if locate := opts.Locate; locate != nil && opts.Meter != nil {
-		defer opts.Meter.Follow(opts.Meter.Follow(func() diag.Pos { return locate(in.line()) }))
+	in := &input{meter: opts.Meter, data: withStartMark(data)}
+	if place := opts.Place; place != nil && opts.Meter != nil {
+		defer opts.Meter.Follow(opts.Meter.Follow(func() diag.Pos { return place(in.offset()) }))
 	}
 	opts = opts.located(origin)
 	document, err := composeLeniently(in, opts)
