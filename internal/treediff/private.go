@@ -64,7 +64,7 @@ func (s *state) bringsText() bool {
 	if staging.WritesWhole(s.Chunk) {
 		return slices.ContainsFunc(textArguments, func(name string) bool { return s.Chunk.Args.Get(name) != nil })
 	}
-	return !s.Chunk.IsAny("file.directory", "file.absent", "file.symlink", "file.hardlink", "file.touch", "file.copy", "file.rename", "file.exists", "file.missing")
+	return !s.Chunk.IsAny("file.directory", "file.absent", "file.symlink", "file.touch", "file.copy", "file.rename", "file.exists", "file.missing")
 }
 
 func (s *state) files() []string {

@@ -23,6 +23,7 @@ func TestUserDataHoldsSettingsThatEnrol(t *testing.T) {
 	c.Kmaster("nodes").Expect(0, "aws(detected:gce)", "w1 is enrolled for aws, but its firmware says gce")
 	c.Kmaster("nodes", "list", "-o", "json").Expect(0, `"provider": "aws"`, `"detected_provider": "gce"`)
 	c.Kmaster("nodes", "set", "w1", "--provider", "gce").Expect(0)
+	c.Kmaster("nodes", "approve", "w1").Expect(0)
 	equal(t, "the warning", c.Kmaster("nodes").Expect(0).Stderr, "")
 }
 
