@@ -75,7 +75,7 @@ func (c *Catalog) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
 		}
 		described.Size += file.Size
 	}
-	if settings, err := c.evaluator.settingsOf(t, render.NewCache())(); err == nil { // a client need not know what they mean
+	if settings, err := c.evaluator.settingsOf(t)(); err == nil { // a client need not know what they mean
 		revision.Mark(snapshot, settings)
 	}
 	described.Id, err = revision.ID(snapshot)
@@ -123,7 +123,7 @@ func (c *Catalog) read(id string) (*loaded, error) {
 		return nil, err
 	}
 	l := &loaded{tree: t, cache: render.NewCache(), states: snapshot.States, public: make(map[string]int64, len(states)+1)}
-	l.settings = c.evaluator.settingsOf(t, l.cache)
+	l.settings = c.evaluator.settingsOf(t)
 	l.public[l.states], _ = c.blobs.Size(l.states)
 	for _, file := range states {
 		l.public[file.Hash] = file.Size

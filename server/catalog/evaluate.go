@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kmaster/internal/budget"
+	"kmaster/internal/pace"
 	"kmaster/internal/render"
 	"kmaster/internal/top"
 	"kmaster/internal/tree"
@@ -36,6 +37,15 @@ func ForClaim(ctx context.Context, job string) context.Context {
 	return budget.Hold(context.WithValue(ctx, jobKey{}, job))
 }
 
+// forJob returns the context for work that all nodes of a job share. It ends with the job, or with a dry run's cancel:
+// the nodes that are applying a cancelled job go on to their end.
+func (c *Catalog) forJob(id string) (context.Context, context.CancelFunc) {
+	return pace.While(context.WithValue(context.Background(), jobKey{}, id), time.Second/5, func() bool {
+		job, _ := c.state.Task(id, "")
+		return job != nil && job.Finished == nil && (!job.Cancelled || !job.Spec.GetApply().GetDryRun())
+	})
+}
+
 // evaluate runs one node's templates when it is their turn. It may run work again from the start.
 func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error) error {
 	job := ctx.Value(jobKey{})
@@ -46,7 +56,7 @@ func (c *Catalog) evaluate(ctx context.Context, work func(context.Context) error
 }
 
 // settingsOf returns a function that gives a tree's settings. It reads them once, above all if that fails slowly.
-func (e evaluator) settingsOf(t *tree.Tree, cache *render.Cache) func() (top.Settings, error) {
+func (e evaluator) settingsOf(t *tree.Tree) func() (top.Settings, error) {
 	type result struct {
 		settings top.Settings
 		err      error
@@ -64,7 +74,8 @@ func (e evaluator) settingsOf(t *tree.Tree, cache *render.Cache) func() (top.Set
 				r = *meanwhile
 				return r.err
 			}
-			r.settings, err = top.ReadSettings(t, cache.For(ctx))
+			// With the cache of evaluations, whether the limit is met would depend on who came first.
+			r.settings, err = top.ReadSettings(t, render.NewCache().For(ctx))
 			return err
 		})
 		// Another error may be that of a blob which has yet to arrive.

@@ -85,7 +85,11 @@ func (m *Mine) shared(job *storepb.Job, query mine.Query) (*mineRows, error) {
 	// Not the caller's context: others may be waiting for the same answer.
 	answer := mineAnswer{
 		mineKey{job.Id, job.Spec.GetApply().Revision, query.Target, query.TargetType, query.Name()}, time.Now().Add(answerLife),
-		sync.OnceValues(func() (*mineRows, error) { return m.search(context.Background(), job, query) }),
+		sync.OnceValues(func() (*mineRows, error) {
+			ctx, stop := m.catalog.forJob(job.Id)
+			defer stop()
+			return m.search(ctx, job, query)
+		}),
 	}
 	m.mu.Lock()
 	m.answers = slices.DeleteFunc(m.answers, func(a mineAnswer) bool { return time.Now().After(a.expires) })

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"kmaster/internal/budget"
 	"kmaster/internal/mine"
 	"kmaster/internal/pillar"
 	"kmaster/internal/shellquote"
@@ -17,6 +18,9 @@ import (
 
 // keptPublications is for each node: a job's revision, its own, and a dry run's.
 const keptPublications = 3
+
+// maxPublication bounds the memory of one.
+const maxPublication = 256 << 10
 
 // publication is what one pillar of a node publishes. Keeping it spares each question a pass over the fleet's pillars.
 type publication struct {
@@ -70,10 +74,15 @@ func (m *Mine) publishedIn(ctx context.Context, node *storepb.Node, source *stor
 			return err
 		}
 		_, data, err := m.catalog.pillarOf(ctx, grains, source, pillar.Keys{})
-		if err == nil {
+		if err != nil {
+			return err
+		}
+		if size := budget.From(ctx).Measure(data.Get("mine_functions")); size.Structure+size.Text > maxPublication {
+			malformed = fmt.Errorf("its mine_functions is past the size limit of %d KiB", maxPublication>>10)
+		} else {
 			p.published, malformed = mine.PublishedBy(data)
 		}
-		return err
+		return nil
 	})
 	if err != nil { // the cause may quote that node's pillar or grains, which are not the asker's
 		return nil, fmt.Errorf("its pillar fails; see why with `kmaster apply --dry-run --target %s`", shellquote.Quote(node.Id))
