@@ -73,7 +73,8 @@ func TestANodeCatchesUpOnceAndIsNotDraggedBack(t *testing.T) {
 func routes() files {
 	return files{
 		"top.sls.yaml":    "on_fleet_change: [routes]\nbase: {'*': [base]}\n",
-		"pillar/top.sls":  "base: {}",
+		"pillar/top.sls":  "base: {'*': [p]}",
+		"pillar/p.sls":    "prefix: unset",
 		"states/base.sls": "include: [routes]\n/number: {file.managed: [contents: '{{ grains.kmaster.number }}']}",
 		"states/routes.sls": `{% set peers = salt['mine.get']('not ' ~ grains.id, 'kmaster.node', 'compound') %}
 {% if peers %}
