@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kmaster/internal/pki"
+	"kmaster/internal/setkeys"
 	"kmaster/internal/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
@@ -19,7 +20,7 @@ const (
 	// Kubernetes cannot revoke a certificate.
 	maxAdminTTL      = 365 * 24 * time.Hour
 	controlPlaneRole = "master"
-	apiServerKey     = "kubernetes:api_server"
+	apiServerKey     = setkeys.APIServer
 )
 
 func (a *operatorAPI) CertifyAdmin(ctx context.Context, request *pb.CertifyAdminRequest) (*pb.CertifyAdminResponse, error) {

@@ -11,6 +11,14 @@ import (
 	"kmaster/internal/value"
 )
 
+// APIServer is the key from which a master takes the address for a kubeconfig.
+const APIServer = "kubernetes:api_server"
+
+// masterReads tells the keys that a master reads outside any apply.
+func masterReads(key string) bool {
+	return key == APIServer || strings.HasPrefix(key+":", "mine_functions:")
+}
+
 // New returns those keys of some --set values that a pillar lacks.
 func New(pillar *value.Dict, set []string) (keys []string) {
 	for _, assignment := range set {
@@ -19,9 +27,8 @@ func New(pillar *value.Dict, set []string) (keys []string) {
 		for i := range words {
 			words[i] = strings.TrimSpace(words[i])
 		}
-		// The master reads mine_functions whenever another node asks.
 		key := strings.Join(words, ":")
-		if len(follow(pillar, words)) < len(words) && words[0] != "mine_functions" && !slices.Contains(keys, key) {
+		if len(follow(pillar, words)) < len(words) && !masterReads(key) && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}

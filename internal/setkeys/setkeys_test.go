@@ -65,15 +65,15 @@ func TestAKeyThatIsThereOrIsReadIsFine(t *testing.T) {
 func TestAnUnreadKeyIsFoundWithWhatWasMeant(t *testing.T) {
 	const version = "{{ pillar.app.version }}{{ pillar.app.password }}"
 	for _, c := range [][3]string{
-		{"app:verison=2", version, "app:verison=app:version"},
+		{"app:vresion=2", version, "app:vresion=app:version"},
 		{"app:Version=2", version, "app:Version=app:version"},
 		{"apps:version=2", version, "apps:version=app:version"},
 		{"app.version=2", version, "app.version=app:version"},
 		{"version=2", version, "version=app:version"},
 		{"nothing:like:it=2 app:version=2", version, "nothing:like:it"},
-		{"app:verison=2", "{% if pillar.app %}{{ salt['config.option']('x') }}{% endif %}", "app:verison=app:version"},
-		{"app:verison=2", "{{ salt['pillar.get']('app', {}, merge=true).version }}", "app:verison=app:version"},
-		{"app:verison=2", "{{ salt['grains.filter_by']({'default': {'a': 1}}, merge=pillar.app).version }}", "app:verison=app:version"},
+		{"app:vresion=2", "{% if pillar.app %}{{ salt['config.option']('x') }}{% endif %}", "app:vresion=app:version"},
+		{"app:vresion=2", "{{ salt['pillar.get']('app', {}, merge=true).version }}", "app:vresion=app:version"},
+		{"app:vresion=2", "{{ salt['grains.filter_by']({'default': {'a': 1}}, merge=pillar.app).version }}", "app:vresion=app:version"},
 		{"users:ann:shel=x", "{% for name, user in pillar.users.items() %}{{ user.shell }}{% endfor %}", "users:ann:shel=users:ann:shell"},
 		{"web:prot=1", "{{ salt['pillar.get']('web:port', 80) }}", "web:prot=web:port"},
 		{"wbe:port=1", "{{ salt['pillar.get']('web:port', 80) }}", "wbe:port=web:port"},

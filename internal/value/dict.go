@@ -276,7 +276,7 @@ func (d *Dict) Update(other *Dict) {
 	if other.Len() > 0 {
 		d.entries = slices.Grow(d.entries, other.Len())
 	}
-	for i := 0; i < other.Len(); i++ {
+	for i := range other.Len() {
 		d.Set(other.passOn(i, d))
 	}
 }

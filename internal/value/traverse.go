@@ -88,7 +88,7 @@ func (w *Walk) Merge(dst, src *Dict, mergeLists bool) {
 	w.Enter(src.Len())
 	defer w.Leave()
 	w.visit(0, src.Len())
-	for i := 0; i < src.Len(); i++ {
+	for i := range src.Len() {
 		key, incoming := src.passOn(i, dst)
 		var present Value
 		if at := dst.find(key); at >= 0 {

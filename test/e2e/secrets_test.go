@@ -174,6 +174,7 @@ ca: {pki.ca: [name: $DIR/ca.crt, ca: main]}
 `, "w1")
 	c.Write("top.sls.yaml", "certificates:\n  web: {ca: main, target: '*', common_name: web, usages: [server]}\nshared_keys:\n  tokens: {target: '*'}\nbase:\n  '*': [main]\n")
 	c.Kmaster("secret", "key").Expect(0)
+	setPillar(c.Workspace, "", "unused: ''")
 	c.Kmaster("apply", "--set", "word=!secret "+marker, "--set", "unused=ibex-narwhal-tapir").Expect(0)
 	// A restore starts from a snapshot, which a master of this age has not taken.
 	identity, _ := age.GenerateX25519Identity()

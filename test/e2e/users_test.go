@@ -38,6 +38,7 @@ func TestALimitedOperatorGetsItsShareOnly(t *testing.T) {
 	}
 	as(c, "web", "whoami").Expect(0, "operator, limited to", "role:web")
 
+	withPillar(c, "password: ''\n")
 	const unapplied = "an unlimited user has applied"
 	as(c, "web", "apply", "--target", "w").Expect(1, unapplied, "this one is new")
 	c.Kmaster("apply", "--dry-run").Expect(0)
