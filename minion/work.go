@@ -55,6 +55,11 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, rendered, run)
 	node.UnreadSetKeys = watch.Findings(node)
 	upkeep.OnFleetChange = rendered.among(files, assignment.OnFleetChange)
+	// Run by themselves, they would pass the failure that has kept them from this node.
+	if node.CutShort && len(upkeep.OnFleetChange) > 0 && !assignment.DryRun && !assignment.Automatic {
+		upkeep.OnFleetChange = nil
+		node.Warnings = append(node.Warnings, diag.Problem{Message: "failhard ended this run, so no fleet change applies this tree to the node until an apply runs to its end"})
+	}
 	if len(assignment.Sls) == 0 {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "the top file gives this node nothing"})
 	}

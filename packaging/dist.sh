@@ -18,6 +18,7 @@ stage() {
   rm -rf "${work:?}/$1"
   DESTDIR=$work/$1 PREFIX=$2 packaging/install.sh "$1"
   mkdir -p "$docs"
+  cp CHANGELOG.md "$docs"
   packaging/licences.sh "$1" >"$docs/third-party-licences.txt"
 }
 

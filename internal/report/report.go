@@ -71,6 +71,8 @@ type Node struct {
 	Calls string `json:"-"` // what the host answered its templates, as the JSON of a --calls file
 	// UnreadSetKeys are the findings of package setkeys, for the master to compare among nodes.
 	UnreadSetKeys []string `json:"-"`
+	// CutShort says that failhard has left states unrun.
+	CutShort bool `json:"-"`
 }
 
 // State is one state's result.

@@ -93,6 +93,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 		node.States[i] = t.report()
 	}
 	node.Settle()
+	node.CutShort = r.stopped && r.unfinished()
 	if ctx.Err() != nil && (r.unfinished() || node.Status == report.NodeFailed) {
 		node.Status = report.NodeInterrupted
 		node.Errors = append(node.Errors, diag.Problem{Message: "the run was interrupted: " + context.Cause(ctx).Error()})

@@ -47,18 +47,22 @@ func (e errand) key() errandKey {
 	return errandKey{e.desired.Sequence, keyOf(e.desired), strings.Join(e.sls, " ")}
 }
 
-// errandOf is the one rule for whether a node needs a chore. A node that has a job needs none: that job may do the
-// work, or change what the node should be.
-func (d *data) errandOf(chore storepb.Chore, node *storepb.Node, now time.Time) (e errand, needed bool) {
-	switch chore {
-	case storepb.Chore_CHORE_CATCH_UP:
-		e.desired, needed = d.fleetDefault, node.GetFollowsDefault() && d.isBehind(node)
-	case storepb.Chore_CHORE_FLEET_CHANGE:
-		e, needed = d.fleetChangeOf(node)
-	case storepb.Chore_CHORE_RENEWAL:
-		e, needed = renewalOf(node, now)
+// errands returns the one rule for whether a node needs a chore, which holds until the state changes. A node that has a
+// job needs none: that job may do the work, or change what the node should be.
+func (d *data) errands(chore storepb.Chore, now time.Time) func(*storepb.Node) (errand, bool) {
+	failed, goalOf := d.failuresOf(chore), d.catchUpGoals()
+	return func(node *storepb.Node) (e errand, needed bool) {
+		switch chore {
+		case storepb.Chore_CHORE_CATCH_UP:
+			e.desired = goalOf(node)
+			needed = node.GetFollowsDefault() && d.isBehind(node, e.desired)
+		case storepb.Chore_CHORE_FLEET_CHANGE:
+			e, needed = d.fleetChangeOf(node)
+		case storepb.Chore_CHORE_RENEWAL:
+			e, needed = renewalOf(node, now)
+		}
+		return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && d.isIdle(node.Id) && !failed.holdBack(node, e.desired.Revision)
 	}
-	return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && d.isIdle(node.Id)
 }
 
 // fleetChangeOf takes each SLS from the revision that it was last applied from.
@@ -92,7 +96,7 @@ func (d *data) isIdle(node string) bool {
 func (s *State) RevisionOfChore(chore storepb.Chore, node string, now time.Time) *storepb.Desired {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	e, _ := s.errandOf(chore, s.nodes[node], now)
+	e, _ := s.errands(chore, now)(s.nodes[node])
 	return e.desired
 }
 
@@ -101,11 +105,11 @@ func revisionOfChores(node *storepb.Node) *storepb.Desired {
 	return cmp.Or(node.GetBegun(), node.GetDesired())
 }
 
-func (d *data) isBehind(node *storepb.Node) bool {
-	if node.Tried >= d.fleetDefault.GetSequence() {
+func (d *data) isBehind(node *storepb.Node, goal *storepb.Desired) bool {
+	if node.Tried >= goal.GetSequence() {
 		return false
 	}
-	same := SameDesired(node.Desired, d.fleetDefault) && (d.version >= 2 || len(d.fleetDefault.SealedSet) == 0)
+	same := SameDesired(node.Desired, goal) && (d.version >= 2 || len(goal.SealedSet) == 0)
 	return !same || max(node.Tried, node.Begun.GetSequence()) != node.Desired.GetSequence()
 }
 
@@ -125,9 +129,9 @@ func (s *State) Due(chore storepb.Chore, now time.Time) (groups [][]string) {
 	if chore == storepb.Chore_CHORE_RENEWAL && s.renewalWaits(now) {
 		return nil
 	}
-	byErrand, failed := map[errandKey][]string{}, s.failuresOf(chore)
+	byErrand, errandOf := map[errandKey][]string{}, s.errands(chore, now)
 	for id, node := range s.nodes {
-		if e, needed := s.errandOf(chore, node, now); needed && !failed.holdBack(node, e.desired.Revision) {
+		if e, needed := errandOf(node); needed {
 			byErrand[e.key()] = append(byErrand[e.key()], id)
 		}
 	}
@@ -152,10 +156,9 @@ func (d *data) renewalWaits(now time.Time) bool {
 func (c *change) submitChore(submit *storepb.SubmitChore) error {
 	var shared errand
 	var nodes []string
-	failed := c.failuresOf(submit.Chore)
+	errandOf := c.errands(submit.Chore, c.now.AsTime())
 	for _, id := range submit.Nodes {
-		e, needed := c.errandOf(submit.Chore, c.nodes[id], c.now.AsTime())
-		if needed && !failed.holdBack(c.nodes[id], e.desired.Revision) && (nodes == nil || e.key() == shared.key()) {
+		if e, needed := errandOf(c.nodes[id]); needed && (nodes == nil || e.key() == shared.key()) {
 			shared, nodes = e, append(nodes, id)
 		}
 	}

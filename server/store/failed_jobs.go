@@ -3,7 +3,6 @@ package store
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"kmaster/internal/report"
@@ -41,7 +40,7 @@ type failureKey struct{ revision, roles string }
 // key limits a failed renewal to nodes of the same roles, since the others have other certificates and services.
 func (f failures) key(node *storepb.Node, revision string) failureKey {
 	if f.chore == storepb.Chore_CHORE_RENEWAL {
-		return failureKey{revision, strings.Join(slices.Sorted(slices.Values(node.Roles)), " ")}
+		return failureKey{revision, rolesKey(node)}
 	}
 	return failureKey{revision: revision}
 }

@@ -3,11 +3,9 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -46,63 +44,6 @@ func (c *change) recordApplication(j *job) {
 	revision := proto.CloneOf(c.revisions[use.Revision])
 	revision.Applied = last != nil
 	c.revisions[revision.Id] = revision
-}
-
-func (c *change) moveDefault(j *job) {
-	desired, succeeded := j.desired(), j.status() == report.JobSucceeded
-	switch {
-	case succeeded && c.fleetDefault.GetSequence() < desired.Sequence && (j.record.WholeFleet || c.completesFleet(j)):
-		if j.isUndoable() {
-			course := c.edit(j).Course
-			course.DefaultBefore, course.PreviousDefaultBefore = c.fleetDefault, c.previousDefault
-		}
-		c.setDefault(desired)
-	case !succeeded && c.fleetDefault.GetSequence() == desired.Sequence:
-		c.fleetDefault, c.previousDefault = j.record.Course.GetDefaultBefore(), j.record.Course.GetPreviousDefaultBefore()
-	}
-}
-
-func (c *change) setDefault(desired *storepb.Desired) {
-	if !SameDesired(c.fleetDefault, desired) {
-		c.previousDefault = c.fleetDefault
-	}
-	c.fleetDefault = desired
-}
-
-// completesFleet reports whether a job has brought the last nodes to a revision. A limited operator moves no default,
-// since that reaches nodes outside any scope.
-func (c *change) completesFleet(j *job) bool {
-	return !IsLimited(c.users[j.record.User].GetUser()) && c.fleetHasLeftFor(j.desired(), j)
-}
-
-// followRemaining moves the fleet default if the nodes that are left after a removal all have another revision.
-func (c *change) followRemaining() {
-	var newest *storepb.Desired
-	for _, id := range sortedKeys(c.nodes) {
-		if desired := c.nodes[id].Desired; desired.GetSequence() > newest.GetSequence() {
-			newest = desired
-		}
-	}
-	if newest.GetSequence() > c.fleetDefault.GetSequence() && c.openApply() == "" && c.fleetHasLeftFor(newest, nil) {
-		c.lastSequence++ // of its own, so that no late result of that job takes it back
-		c.setDefault(&storepb.Desired{Revision: newest.Revision, SealedSet: newest.SealedSet, Sequence: c.lastSequence, GoesBack: newest.GoesBack})
-	}
-}
-
-// fleetHasLeftFor reports whether every node has a desired state for good, and that is not the fleet default. Once there
-// is a default, a node that is only enrolled has no say.
-func (d *data) fleetHasLeftFor(desired *storepb.Desired, ending *job) bool {
-	if d.version < 2 || SameDesired(d.fleetDefault, desired) ||
-		slices.ContainsFunc(d.rollouts, func(j *job) bool { return j != ending && j.isUndoable() && j.desired() != nil }) {
-		return false
-	}
-	for _, node := range d.nodes {
-		onlyEnrolled := d.fleetDefault != nil && revisionOfChores(node) == nil && !node.FollowsDefault
-		if !onlyEnrolled && (!SameDesired(node.Desired, desired) || !SameDesired(revisionOfChores(node), desired)) {
-			return false
-		}
-	}
-	return true
 }
 
 // forgetUse keeps a rolled-back revision from taking the place of a good one among those that retention keeps.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -83,6 +84,12 @@ func (c *change) advance(j *job) {
 	}
 	if j.record.Course.Stopped == "" && (c.version >= 2 || !j.isChore()) && j.failures > int(j.settings().GetMaxFailures()) {
 		c.stop(j)
+	}
+	if len(j.open) == 0 && j.record.Course.Stopped == "" {
+		if verdict := c.judge(j); verdict != "" {
+			record := c.edit(j)
+			record.Error, record.Course.Stopped = verdict, verdict
+		}
 	}
 	if len(j.open) == 0 && j.record.Course.Stopped != "" && j.settings().GetRollback() && !j.isUndoing() {
 		c.rollBack(j)
@@ -200,7 +207,7 @@ func (c *change) skip(j *job, node, reason string) {
 // finish ends a job that has no open task.
 func (c *change) finish(j *job) {
 	record := c.edit(j)
-	record.Finished, record.Paused, record.Error = c.now, nil, c.judge(j)
+	record.Finished, record.Paused, record.Error = c.now, nil, cmp.Or(record.Error, c.judge(j))
 	if record.Course != nil {
 		record.Course.Soaking, record.Course.Behind = nil, ""
 		c.rollouts = slices.DeleteFunc(c.rollouts, func(open *job) bool { return open == j })

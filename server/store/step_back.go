@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"kmaster/internal/console"
 	storepb "kmaster/proto/kmaster/store/v1"
@@ -62,7 +63,7 @@ func (d *data) chooseMoves(nodes []*storepb.Node) (map[string]*storepb.Desired, 
 		case tried != nil && tried.tasks[node.Id] != nil && node.Desired.GetSequence() < tried.record.Sequence && !SameDesired(tried.desired(), node.Desired):
 			// An apply that failed early or was undone counts as a step, or the rollback after it would drop a good revision.
 			to = cmp.Or(node.Desired, d.fleetDefault)
-		case d.hasLeftDefault(node):
+		case d.differsSinceDefault(node) && !d.isBackFromDefault(node, before):
 			to, left = cmp.Or(d.previousOf(node.History), before[keyOf(node.Desired)], d.fleetDefault), left+1
 		}
 		if to != nil {
@@ -74,6 +75,10 @@ func (d *data) chooseMoves(nodes []*storepb.Node) (map[string]*storepb.Desired, 
 		return moves, "from which a later apply has moved " + console.Count(left, "node")
 	case len(moves) > 0:
 		return moves, "which the last apply did not replace"
+	}
+	// A rollback that was tried on a few nodes is completed before those go further.
+	if rest := slices.DeleteFunc(slices.Clone(nodes), func(node *storepb.Node) bool { return d.isBackFromDefault(node, before) }); len(rest) > 0 {
+		nodes = rest
 	}
 	for _, node := range nodes {
 		to := cmp.Or(d.previousOf(node.History), before[keyOf(node.Desired)])
@@ -87,9 +92,18 @@ func (d *data) chooseMoves(nodes []*storepb.Node) (map[string]*storepb.Desired, 
 	return moves, "the one before the present"
 }
 
-// hasLeftDefault reports whether an apply has taken a node on from the fleet default.
-func (d *data) hasLeftDefault(node *storepb.Node) bool {
-	return node.Desired.GetSequence() > d.fleetDefault.GetSequence() && !node.Desired.GoesBack && !SameDesired(node.Desired, d.fleetDefault)
+// differsSinceDefault reports whether a node has had something else since the fleet default.
+func (d *data) differsSinceDefault(node *storepb.Node) bool {
+	return node.Desired.GetSequence() > d.fleetDefault.GetSequence() && !SameDesired(node.Desired, d.fleetDefault)
+}
+
+// isBackFromDefault reports whether a rollback has taken a node to something older than the fleet default.
+func (d *data) isBackFromDefault(node *storepb.Node, before map[uint64]*storepb.Desired) bool {
+	created := func(desired *storepb.Desired) time.Time {
+		return d.revisions[desired.GetRevision()].GetCreated().AsTime()
+	}
+	return d.differsSinceDefault(node) && node.Desired.GoesBack &&
+		(SameDesired(node.Desired, before[keyOf(d.fleetDefault)]) || created(node.Desired).Before(created(d.fleetDefault)))
 }
 
 // unfinishedRollback returns the nodes that a rollback has not reached, if that was the last apply to any of them.

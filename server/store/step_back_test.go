@@ -171,3 +171,52 @@ func TestRollbacksOfOneNodeRetraceItsApplies(t *testing.T) {
 		}
 	}
 }
+
+func TestARollbackThatWasTriedOnOneNodeIsCompleted(t *testing.T) {
+	s := convergedStory(t, "a", "b")
+	s.applied("r2", "a b")
+	s.applied("r3", "a b")
+	s.rollBackTo("a", "r2 r3 r3")
+	s.rollBackTo("a b", "r2 r2 r2")
+}
+
+func TestTheDefaultStepsBackOnceARollbackHasTakenItOffEveryNode(t *testing.T) {
+	s := convergedStory(t, "a", "b")
+	s.applied("r2", "b")
+	s.applied("r3", "a b")
+	s.rollBackTo("a b", "r1 r2 r1")
+	s.wantDue(catchUp)
+	s.rollBackTo("a b", "r1 r1 r1")
+}
+
+func TestANewNodeFollowsItsRolesOnceAllHaveLeftTheDefault(t *testing.T) {
+	s := convergedStory(t, "db", "web")
+	giveRole := func(node, role string) {
+		s.do(&storepb.Command{Change: &storepb.Command_SetNode{SetNode: &pb.SetNodeRequest{Id: node, Roles: &pb.Names{Names: []string{role}}}}})
+	}
+	s.join("web2")
+	s.join("cache")
+	for _, node := range []string{"db", "web", "web2", "cache"} {
+		giveRole(node, strings.TrimSuffix(node, "2"))
+	}
+	s.applied("r2", "web")
+	s.wantDue(catchUp, "cache", "web2")
+	s.applied("r3", "db")
+	s.wantDue(catchUp, "web2")
+	s.want("its revision", s.Job(s.chore(catchUp, "web2")).Spec.GetApply().Revision, "r2")
+	s.want("who waits", fmt.Sprint(s.WaitsForRevision(s.Node("cache")), s.WaitsForRevision(s.Node("web2"))), "true false")
+}
+
+func TestAJobThatFailsAsAWholeIsUndone(t *testing.T) {
+	s := convergedStory(t, "a")
+	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}})
+	s.start(job, "a")
+	end := s.endOf(job, "a", "changed")
+	end.UnreadSetKeys = []string{"verison"}
+	s.finishTasks(end)
+	s.turn(job, "a=rolled-back")
+	s.wantJob(job, "failed a=rolled-back")
+	if got := s.Job(job).Error; !strings.Contains(got, "verison") || s.Node("a").Desired.Revision != "r1" {
+		t.Errorf("the job says %q, and a has %v", got, s.Node("a").Desired)
+	}
+}

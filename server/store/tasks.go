@@ -84,9 +84,13 @@ func (c *change) recordDesired(j *job, task *storepb.Task) {
 		recordNamed(c.editNode(node.Id), j.record.Spec.GetApply().Sls)
 	} else if node.Desired.GetSequence() < desired.Sequence {
 		node = c.editNode(node.Id)
+		leavesDefault := c.fleetDefault != nil && SameDesired(node.Desired, c.fleetDefault)
 		c.recordHistory(node, desired)
 		node.Desired, node.NamedSls = desired, nil
 		node.HasStates = c.version >= 2 && task.Counts.GetTotal() > 0
+		if leavesDefault && desired.GoesBack {
+			c.stepDefaultBack(j)
+		}
 	}
 }
 

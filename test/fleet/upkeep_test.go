@@ -148,3 +148,27 @@ func TestAFleetChangeKeepsToWhatAFailedApplyHasDone(t *testing.T) {
 	}
 	fresh.awaitFile("routes", "new a=0 b=1 d=3\n")
 }
+
+func TestAFleetChangeDoesNotPassAFailureThatEndedARun(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	apply := func(target, prefix, more string, want statuses) {
+		t.Helper()
+		content := routes()
+		content["states/base.sls"] += more
+		c.run(client.Spec{Kind: client.Apply, Target: target, Revision: c.upload(content), Set: []string{"prefix=" + prefix}, Wait: patience}).want(t, want)
+	}
+	stopped, other := c.staged("a"), c.staged("b")
+	apply("*", "old", "", statuses{"a": "changed", "b": "changed"})
+	apply("a", "new", "\npreflight: {test.fail_without_changes: [failhard: true, order: first]}", statuses{"a": "failed"})
+	c.staged("c")
+	other.awaitFile("routes", "old a=0 c=2\n")
+	for _, job := range must(c.Jobs(c.ctx, 0)) {
+		if job.User == "kmaster:fleet-change" && job.Target != "L@b" {
+			t.Errorf("there is a fleet change for %s", job.Target)
+		}
+	}
+	if got := stopped.file("routes"); got != "old b=1\n" {
+		t.Errorf("a's routes are %q", got)
+	}
+}

@@ -27,6 +27,7 @@ func TestArchive(t *testing.T) {
 		contains(t, sh(t, project(t), `! make -s dist DIST="$1" FORMATS=tar "$2" 2>&1`, dist, mistake), name+" ")
 	}
 	for program, module := range map[string]string{"kmaster": "github.com/hashicorp/raft v", "kminion": "google.golang.org/grpc v"} {
+		contains(t, read(t, prefix, "share/doc", program, "CHANGELOG.md"), "# Changelog")
 		contains(t, read(t, prefix, "share/doc", program, "third-party-licences.txt"), "== Go go1.", "== "+module, "Apache License")
 	}
 	runFleet(t, prefix)
