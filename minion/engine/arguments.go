@@ -107,7 +107,7 @@ func (r *run) decode(t *task) (state.Function, error) {
 			return nil, t.explain(state.Unsupported(name, "%s cannot run as another user", t.definition.Name))
 		case listed && !acceptable:
 			return nil, t.explain(state.Unsupported(name, "Salt has this argument, but %s does not support it", t.definition.Name))
-		case !listed && name != "name" && !isCommon(name) && !slices.Contains(t.definition.Ignored, name):
+		case !listed && name != "name" && !isCommon(name) && !slices.Contains(t.definition.Ignored, name) && t.definition.NoEffect[name] == "":
 			extra.Set(name, v)
 		}
 	}

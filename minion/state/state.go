@@ -129,4 +129,6 @@ type Definition struct {
 	Unsupported []string
 	// Ignored lists Salt's arguments that cannot affect the outcome here, such as output_loglevel.
 	Ignored []string
+	// NoEffect gives, for each of Salt's arguments that cannot affect the outcome here, the reason why.
+	NoEffect map[string]string
 }
