@@ -30,6 +30,8 @@ func TestPublishedReportsCountTheLinesOfPrivateFiles(t *testing.T) {
 		"root's home":      {"/root/.netrc: {file.managed: [contents_pillar: pw]}"},
 		"file_mode":        {"/d: {file.recurse: [source: 'salt://d', template: jinja, file_mode: 600]}"},
 		"dataset":          {"/f: {file.serialize: [dataset: {k: {{ pillar.pw }} }, mode: 600, serializer: json]}"},
+		"merged, no mode":  {"/f: {file.serialize: [dataset: {k: {{ pillar.pw }} }, merge_if_exists: true, serializer: json]}"},
+		"key, no mode":     {"/f: {file.managed: [contents: ['{{ pillar.pw }}', AGE-SECRET-" + "KEY-1QZ8R4VTN2LXW7K3M9PDJ5HC6]]}"},
 		"not created":      {"/f: {file.managed: [contents_pillar: pw, mode: 600, create: false]}"},
 		"context":          {"/f: {file.managed: [source: [/on/node, 'salt://t'], template: jinja, context: {x: {{ pillar.pw }} }, mode: 600]}"},
 		"copy":             {managed + ", mode: 600]}\n/g: {file.copy: [source: /etc/app/f, force: true]}"},

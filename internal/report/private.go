@@ -9,7 +9,8 @@ import (
 	"kmaster/internal/diag"
 )
 
-// Private text is that of a file which not everyone on its node may read, and the arguments and output of an exec.
+// Private text is that of a file which not everyone on its node may read or which holds a private key, the output of
+// a command, and the arguments of an exec.
 // It is for those who are root on the node. Everyone else, and every format made for publishing, gets Node.Public.
 
 // The one state of an exec's result has this ID and function, and no SLS.

@@ -3,9 +3,11 @@ package staging
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
+	"kmaster/internal/keyscan"
 	"kmaster/internal/sls"
 	"kmaster/internal/value"
 )
@@ -29,7 +31,7 @@ func NewPrivacy() Privacy { return Privacy{map[string]bool{"/root": true}, map[s
 func (p Privacy) Add(n Node) {
 	for _, s := range n.States {
 		names := n.Paths(s)
-		closed := closes(s.Chunk)
+		closed := closes(s.Chunk) || slices.ContainsFunc(Texts(s.Chunk.Args), isKey)
 		for _, from := range sourcesOf(s.Chunk) {
 			from = strings.TrimPrefix(strings.TrimSpace(from), "file://")
 			closed = closed || path.IsAbs(from) && p.Covers(path.Clean(from))
@@ -44,11 +46,19 @@ func (p Privacy) Add(n Node) {
 		}
 		for _, entry := range s.Writes {
 			if entry.Kind == File {
-				p.closed[entry.Path] = p.closed[entry.Path] || entry.Mode&othersRead == 0
-				p.known[entry.Path] = p.known[entry.Path] || WritesWhole(s.Chunk) && entry.Size != 0
+				p.closed[entry.Path] = p.closed[entry.Path] || entry.Mode&othersRead == 0 || keyscan.Holds(entry.Size, entry.Open)
+				p.known[entry.Path] = p.known[entry.Path] || WritesWhole(s.Chunk) && !Merges(s.Chunk) && entry.Size != 0
 			}
 		}
 	}
+}
+
+func isKey(text string) bool { return keyscan.Find("", []byte(text)).What != "" }
+
+// Merges reports whether a state that writes a whole file keeps what a node has in it, and so is an edit there.
+func Merges(chunk *sls.Chunk) bool {
+	merge := chunk.Args.Get("merge_if_exists")
+	return merge != nil && merge != false
 }
 
 // Paths returns the path that a state names, if it names one, and where links lead from there.

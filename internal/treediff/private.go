@@ -29,7 +29,7 @@ func (d *differ) withhold() {
 			}
 			p.private = p.private || s.Chunk.Module == "cron" // a crontab is its user's alone
 			for _, name := range append(s.side.node.Paths(*s.State), s.files()...) {
-				if d.privacy.Covers(name) || !d.privacy.Knows(name) && !s.rendered() && !s.spelledOut() {
+				if d.privacy.Covers(name) || !d.privacy.Knows(name) && (!s.rendered() || staging.Merges(s.Chunk)) && !s.spelledOut() {
 					p.private, d.private[name] = true, true
 				}
 			}

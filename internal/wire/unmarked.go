@@ -7,7 +7,7 @@ import (
 	"kmaster/internal/report"
 )
 
-// markAll is for the result of a minion that does not say which text is private: all that may be a file's text is.
+// markAll is for the result of a minion that does not say which text is private: all that may be a file's text or a command's output is.
 func markAll(node *report.Node) {
 	for _, problems := range []diag.List{node.Errors, node.Warnings} {
 		for i, problem := range problems {
@@ -20,8 +20,10 @@ func markAll(node *report.Node) {
 		s := &node.States[i]
 		module, _, _ := strings.Cut(s.Function, ".")
 		handlesText := strings.Contains(" alias cloudconfig cron file git host ini ssh_auth ssh_known_hosts ", " "+module+" ")
-		s.PrivateChanges = s.IsExec() || hasDiff(s.Changes) || len(s.Changes) > 0 && (strings.HasPrefix(module, "ssh_") || strings.HasPrefix(s.Function, "git.config"))
-		s.PrivateComment = handlesText && (s.Status == report.Failed || s.Status == report.Unknown || strings.Contains(s.Comment, "\n"))
+		mayQuoteCommand := module == "module" || s.Function == "check.command"
+		s.PrivateChanges = s.IsExec() || hasDiff(s.Changes) ||
+			len(s.Changes) > 0 && (module == "cmd" || mayQuoteCommand || strings.HasPrefix(module, "ssh_") || strings.HasPrefix(s.Function, "git.config"))
+		s.PrivateComment = (handlesText || mayQuoteCommand) && (s.Status == report.Failed || s.Status == report.Unknown || strings.Contains(s.Comment, "\n"))
 	}
 }
 

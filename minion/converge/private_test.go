@@ -102,8 +102,6 @@ func TestWhatProgramsAndErrorsQuoteOfAPrivateFileIsOnlyForRoot(t *testing.T) {
 		"s: {file.managed: [name: $DIR/new, mode: 'MODE', contents: quokka, check_cmd: 'sh -c ''cat $0 >&2; false''']}",
 		"s: {file.managed: [name: $DIR/f, contents: quokka2, check_cmd: 'sh -c ''cat $0 >&2; false''', retry: {attempts: 2, interval: 0}]}",
 		"s: {file.managed: [name: $DIR/new, source: $DIR/t, template: jinja]}",
-		"s: {cmd.run: [name: cat $DIR/f]}",
-		"s: {cmd.run: [name: 'cat <$DIR/f >&2; false']}",
 		"s: {module.run: [name: file.read, path: $DIR/f]}",
 		"{{ raise(salt['file.read']('$DIR/f')) }}",
 	} {
@@ -132,5 +130,38 @@ func TestAnyStateCanHideItsDiff(t *testing.T) {
 	result := node.Apply("changed s")
 	if said := statetest.Describe(result); strings.Contains(said, canary) || !strings.Contains(said, "<show_changes=False>") || len(result.Warnings) > 0 {
 		t.Error(said)
+	}
+}
+
+func TestWhatACommandPrintsIsOnlyForRoot(t *testing.T) {
+	for _, state := range []string{
+		"cmd.run: [name: cat f, cwd: $DIR",
+		"cmd.run: [name: 'cat $DIR/f* >&2; false'",
+		"cmd.script: [source: salt://script, cwd: $DIR",
+		"module.run: [name: cmd.run, cmd: cat $DIR/f*",
+	} {
+		for more, private := range map[string]bool{"": true, ", show_changes: True": false} {
+			node := enterable(t, "s: {"+state+more+"]}")
+			node.Seed(map[string]string{"f": "0600 key=quokka\n"})
+			node.Put("script", "#!/bin/sh\nset -x\n. ./f\n")
+			result := node.Apply()
+			onlyForRoot(t, state+more, result, private)
+			if whole, public := result.States[0], result.States[0].Public(); public.Comment != whole.Comment || public.Changes["retcode"] != whole.Changes["retcode"] {
+				t.Errorf("%s: others get %+v", state, public)
+			}
+		}
+	}
+}
+
+func TestAPrivateKeyIsOnlyForRootWhateverItsMode(t *testing.T) {
+	key := func(middle string) string {
+		lines := strings.Repeat("b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZWQy\n", 5)
+		return "-----BEGIN OPENSSH PRIVATE" + " KEY-----\n" + lines + middle + "\n" + lines + "-----END OPENSSH PRIVATE KEY-----\n"
+	}
+	for what, texts := range map[string][2]string{"added": {"none\n", key(canary)}, "rotated": {key("AAAAAA"), key(canary)}, "removed": {key(canary), "none\n"}} {
+		node := staged(t, "/k: {file.managed: [source: salt://k]}", map[string]string{"k": "0644 " + texts[0]})
+		node.Put("k", texts[1])
+		onlyForRoot(t, "dry run, "+what, node.DryRun(), true)
+		onlyForRoot(t, what, node.Apply(), true)
 	}
 }

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/keyscan"
 	"kmaster/internal/report"
-	"kmaster/internal/staging"
+	"kmaster/internal/sls"
 	"kmaster/internal/value"
 	"kmaster/minion/files"
 	"kmaster/minion/host"
@@ -34,7 +35,7 @@ func (r *run) notePlan(t *task, env *state.Env, plan state.Plan, err error) {
 	quoted, private := env.Quoted()
 	t.privacy.quoted = append(t.privacy.quoted, quoted...)
 	t.privacy.quotes = t.privacy.quotes || private || anyPrivate(r.Host.View(), quoted) || anyPrivate(env.Host.View, quoted) ||
-		slices.ContainsFunc(quoted, r.wasPrivate)
+		slices.ContainsFunc(quoted, r.wasPrivate) || anyKey(r.Host.View(), quoted) || anyKey(env.Host.View, quoted)
 	if err == nil {
 		r.noteOpening(env.Host)
 	}
@@ -102,6 +103,17 @@ func anyPrivate(view host.View, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return !view.WorldReadable(name) })
 }
 
+// anyKey looks at whole files, since a diff may have a few lines from the middle of a key.
+func anyKey(view host.View, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		if info, err := view.Stat(name); err != nil || !info.IsFile() {
+			return false
+		}
+		content, err := view.Open(name)
+		return err == nil && keyscan.Holds(content.Size, content.Open)
+	})
+}
+
 // markPrivate marks the parts of a state's report that are only for root. It comes at the end of the run, since a later
 // state may have closed the file or a folder above it.
 func (r *run) markPrivate(t *task) {
@@ -117,29 +129,18 @@ func (r *run) markPrivate(t *task) {
 		hideDiffs(out.changes)
 	}
 	p := t.privacy
-	private := p.quotes || anyPrivate(r.Host.View(), p.quoted) || r.namesPrivateFile(t) ||
-		p.read && (len(p.quoted) > 0 || t.chunk.Module == "module")
-	out.privateChanges = (private || given) && len(out.changes) > 0
-	out.privateComment = p.erred && (private || p.read)
+	private := p.quotes || anyPrivate(r.Host.View(), p.quoted) || p.read && (len(p.quoted) > 0 || t.chunk.Module == "module")
+	command := runsCommand(t.chunk)
+	out.privateChanges = (private || given || command) && len(out.changes) > 0
+	// Module cmd has the output in its changes, and the others have it in their errors.
+	out.privateComment = p.erred && (private || p.read || command && t.chunk.Module != "cmd")
 }
 
-// namesPrivateFile reports whether a state runs a command on a private file, which the command may print.
-func (r *run) namesPrivateFile(t *task) bool {
-	if t.chunk.Module != "cmd" && t.chunk.Module != "module" && t.chunk.FunctionName() != "check.command" {
-		return false
-	}
-	view := r.Host.View()
-	for _, text := range staging.Texts(value.NewList(t.chunk.Name, t.chunk.Args)) {
-		for _, word := range Words(text) {
-			if !path.IsAbs(word) {
-				continue
-			}
-			if info, err := view.Stat(word); err == nil && info.IsFile() && info.Mode&0o100 == 0 && !view.WorldReadable(word) {
-				return true
-			}
-		}
-	}
-	return false
+// runsCommand reports whether a state reports what a user's command prints. Nothing tells which files that has read.
+func runsCommand(chunk *sls.Chunk) bool {
+	isCommand := func(name value.Value) bool { return strings.HasPrefix(value.Str(name), "cmd.") }
+	return chunk.IsAny("cmd", "check.command") ||
+		chunk.Module == "module" && (isCommand(chunk.Name) || slices.ContainsFunc(chunk.Args.Keys(), isCommand))
 }
 
 // hideDiffs heeds show_changes: False for the functions that leave it to the engine.
