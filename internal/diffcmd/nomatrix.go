@@ -26,6 +26,9 @@ func (r *review) compareMadeUp(ctx context.Context, subjects []treediff.Subject)
 	if r.edited {
 		crossed, err := r.crossings(ctx, plain.view, all[1:])
 		if err == nil {
+			crossed, err = r.addNamed(ctx, crossed)
+		}
+		if err == nil {
 			err = r.compareStandIns(ctx, crossed)
 		}
 		if err != nil {
@@ -47,6 +50,28 @@ func (r *review) compareMadeUp(ctx context.Context, subjects []treediff.Subject)
 		r.nameUnmatched(viewsOf(all))
 	}
 	return nil
+}
+
+// addNamed adds a node for each ID that a target spells out.
+func (r *review) addNamed(ctx context.Context, all []*standIn) ([]*standIn, error) {
+	for _, s := range r.selectors.all {
+		for _, id := range s.Names() {
+			base := r.blank
+			base.ID = id
+			nodes := r.examples(base, []*selector{s}, nil, 1)
+			if len(nodes) == 0 || nodes[0].ID != id {
+				continue
+			}
+			named, err := r.makeUp(ctx, nodes[0], s)
+			if err != nil {
+				return nil, err
+			}
+			if named != nil {
+				all = append(all, named)
+			}
+		}
+	}
+	return all, nil
 }
 
 // telling returns the further nodes that show something which the others do not.

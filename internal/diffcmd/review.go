@@ -60,6 +60,7 @@ func (r *review) run(ctx context.Context, subjects []treediff.Subject) error {
 	if err := compare(ctx, subjects); err != nil {
 		return err
 	}
+	r.nameUnshown()
 	r.sortGaps()
 	r.noteNoEffect()
 	return ctx.Err()

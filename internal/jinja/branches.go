@@ -26,6 +26,9 @@ type BranchKey [sha256.Size]byte
 // Branches returns the outermost branches of the template.
 func (t *Template) Branches() []Branch { return branchesIn(t.tree.Body) }
 
+// Key is equal for templates with the same code and text, however their tags are laid out.
+func (t *Template) Key() BranchKey { return keyOf(t.tree.Body) }
+
 // Ran returns, for each origin that was rendered, the keys of the branches that ran. No render may be under way.
 func (c *Coverage) Ran() map[string]map[BranchKey]bool {
 	ran, seen := map[string]map[BranchKey]bool{}, map[*Template]bool{}

@@ -262,3 +262,14 @@ func (e *Expr) Meaning() string {
 	}
 	return strings.Join(parts, " ")
 }
+
+// Names returns the IDs that the expression spells out, through nodegroups too.
+func (e *Expr) Names() []string {
+	var names []string
+	for _, l := range e.leaves {
+		if l.matcher == "list" || l.matcher == "glob" && !strings.ContainsAny(l.pattern, "*?[") {
+			names = append(names, l.samples(fillers)...)
+		}
+	}
+	return names
+}
