@@ -49,6 +49,7 @@ func (n *node) checkPillarTop(ctx context.Context) {
 			r.report(f)
 		}
 	}
+	r.checkOverrides(render.WithTrace(ctx, r), entries)
 	r.finish()
 }
 
