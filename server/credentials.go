@@ -20,7 +20,7 @@ func (s *Server) unseal(path string) (*seal.Key, error) {
 	key, err := seal.Load(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if !fresh {
-			return nil, fmt.Errorf("%s is missing, and this cluster's CA cannot be opened without it: put it back", path)
+			return nil, fmt.Errorf("%s is missing, and this cluster's CA cannot be opened without it: put it back. %s", path, seal.Remedy)
 		}
 		key, err = seal.Create(path)
 	}

@@ -129,7 +129,7 @@ func checkFormat(path, program string, version int) (marked bool, err error) {
 	var found int
 	switch _, err := fmt.Sscan(string(data), &owner, &found); {
 	case err != nil:
-		return false, fmt.Errorf("its format file is unreadable: %w", err)
+		return false, fmt.Errorf("%s is damaged. If this %s last used the folder, write the line `%[2]s %[3]d` into that file; nothing else is in it", path, program, version)
 	case owner == unfinished:
 		return false, errors.New("a restore into it has not finished: if none is running, empty the folder and restore again")
 	case owner != program:

@@ -17,7 +17,7 @@ func TestAFolderThatIsNotOursIsRefusedUntouched(t *testing.T) {
 	}{
 		{"kmaster 2\n", 0o755, "has format 2"},
 		{"kminion 1\n", 0o755, "belongs to kminion"},
-		{"", 0o755, "unreadable"},
+		{"", 0o755, "format is damaged"},
 		{"kmaster 1\n", 0o777, "anyone can write"},
 	} {
 		dir := t.TempDir()

@@ -18,6 +18,10 @@ const (
 	keySize   = 32
 )
 
+// Remedy is the way forward for a master whose key file is damaged or lost.
+const Remedy = "Copy seal.key from another master of this cluster, as all have the same. " +
+	"Otherwise restore a backup, which has the key, with `kmaster restore`"
+
 // Key seals and opens data with AES-256-GCM.
 type Key struct{ aead cipher.AEAD }
 
@@ -42,7 +46,7 @@ func Load(path string) (*Key, error) {
 	if _, err := fmt.Sscanf(string(data), keyFormat, &found, &secret); found > version {
 		return nil, durable.CheckVersion(path, "kmaster", found, version)
 	} else if err != nil || found != version || len(secret) != keySize {
-		return nil, fmt.Errorf("%s is not a seal key of version %d", path, version)
+		return nil, fmt.Errorf("%s is damaged: it is not a seal key of version %d. %s", path, version, Remedy)
 	}
 	block, err := aes.NewCipher(secret)
 	if err != nil {
@@ -66,7 +70,7 @@ func (k *Key) Open(purpose string, sealed []byte) ([]byte, error) {
 	}
 	data, err := k.aead.Open(nil, nil, sealed[1:], []byte(purpose))
 	if err != nil {
-		return nil, errors.New("seal.key does not open the " + purpose + ": it is another cluster's key")
+		return nil, errors.New("seal.key does not open the " + purpose + ": it is another cluster's key, or damaged. " + Remedy)
 	}
 	return data, nil
 }
