@@ -14,7 +14,24 @@ import (
 // identity is who a command runs as. The zero value is the minion's own.
 type identity struct {
 	credential *syscall.Credential
-	env        []string
+	account    *user.User
+}
+
+func (who identity) env() []string {
+	if who.account == nil {
+		return nil
+	}
+	return []string{"HOME=" + who.account.HomeDir, "USER=" + who.account.Username, "LOGNAME=" + who.account.Username}
+}
+
+func (who identity) home() string {
+	if who.account != nil {
+		return who.account.HomeDir
+	}
+	if own, err := user.Current(); err == nil && own.HomeDir != "" {
+		return own.HomeDir
+	}
+	return "/"
 }
 
 func lookupIdentity(ctx context.Context, userName, groupName string) (identity, error) {
@@ -29,7 +46,7 @@ func lookupIdentity(ctx context.Context, userName, groupName string) (identity, 
 		for _, group := range groups {
 			credential.Groups = append(credential.Groups, number(group))
 		}
-		who.env = []string{"HOME=" + account.HomeDir, "USER=" + account.Username, "LOGNAME=" + account.Username}
+		who.account = account
 	}
 	if groupName != "" {
 		group, err := lookupGroup(ctx, groupName)
@@ -46,21 +63,22 @@ func lookupIdentity(ctx context.Context, userName, groupName string) (identity, 
 }
 
 // lookupUser also returns the IDs of the user's groups. Without cgo, os/user reads only the local files, so the
-// system's programs are asked for a user from a directory such as LDAP.
+// system's programs are asked about a directory such as LDAP, which may also have groups for a local user.
 func lookupUser(ctx context.Context, name string) (*user.User, []string, error) {
 	account, err := user.Lookup(name)
-	if err == nil {
-		groups, err := account.GroupIds()
-		return account, groups, err
-	}
 	if _, unknown := errors.AsType[user.UnknownUserError](err); unknown {
-		if entry := ask(ctx, ":", "getent", "passwd", "--", name); len(entry) == 7 {
-			if groups := ask(ctx, " ", "id", "-G", "--", name); areIDs(entry[2:4]) && areIDs(groups) {
-				return &user.User{Username: entry[0], Uid: entry[2], Gid: entry[3], HomeDir: entry[5]}, groups, nil
-			}
+		if entry := ask(ctx, ":", "getent", "passwd", "--", name); len(entry) == 7 && areIDs(entry[2:4]) {
+			account, err = &user.User{Username: entry[0], Uid: entry[2], Gid: entry[3], HomeDir: entry[5]}, nil
 		}
 	}
-	return nil, nil, err
+	if err != nil {
+		return nil, nil, err
+	}
+	if groups := ask(ctx, " ", "id", "-G", "--", account.Username); areIDs(groups) {
+		return account, groups, nil
+	}
+	groups, err := account.GroupIds()
+	return account, groups, err
 }
 
 func lookupGroup(ctx context.Context, name string) (*user.Group, error) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -26,7 +25,15 @@ type Command struct {
 	Env     []string      // KEY=value, added to the minion's own environment
 	Timeout time.Duration // 0 leaves only the context's deadline
 
+	AtHome      bool     // with no Dir, run in the user's home
+	CleanEnv    bool     // take none of the minion's own environment
+	Defaults    []string // like Env, but the login environment wins over these
+	Login       bool     // give User the environment of a login
+	LoginShell  string   // whose profiles that reads; by default the user's own
+	PrependPath string   // folders to put in front of the PATH that results
+
 	MergeOutput bool // standard error goes to Stdout too
+	Background  bool // only start it: the result is empty, and nothing ends the command
 }
 
 // Result is how a command ended. A command that a signal ended has the code 128 plus the signal.
@@ -74,6 +81,13 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if c.Background {
+		return Result{}, startInBackground(cmd, c.Stdin)
+	}
+	if c.Stdin != "" {
+		cmd.Stdin = strings.NewReader(c.Stdin)
+		cmd.WaitDelay = killGrace
+	}
 	stdout, err := newCapture()
 	if err != nil {
 		return Result{}, err
@@ -96,27 +110,33 @@ func Run(ctx context.Context, c Command) (Result, error) {
 }
 
 func prepare(ctx context.Context, c Command) (*exec.Cmd, error) {
-	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
-	cmd.Dir = c.Dir
+	who, err := lookupIdentity(ctx, c.User, c.Group)
+	if err != nil {
+		return nil, err
+	}
 	if c.Dir != "" {
 		// Left to exec, a missing folder is reported as a missing program.
 		if _, err := os.Stat(c.Dir); err != nil {
 			return nil, fmt.Errorf("working folder: %w", err)
 		}
+	} else if c.AtHome {
+		c.Dir = who.home()
+		if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
+			c.Dir = "/"
+		}
 	}
-	if c.Stdin != "" {
-		cmd.Stdin = strings.NewReader(c.Stdin)
-		cmd.WaitDelay = killGrace
-	}
-	identity, err := lookupIdentity(ctx, c.User, c.Group)
+	variables, err := environment(ctx, c, who)
 	if err != nil {
 		return nil, err
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: identity.credential}
-	// The minion's settings include its join token. Env must not end up nil, which would mean all of them.
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "KMINION_") })
-	cmd.Env = append(append(cmd.Env, identity.env...), c.Env...)
-	return cmd, nil
+	program, err := findProgram(c.Argv[0], variables)
+	if err != nil {
+		return nil, err
+	}
+	return &exec.Cmd{
+		Path: program, Args: c.Argv, Dir: c.Dir, Env: variables,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Credential: who.credential},
+	}, nil
 }
 
 func wait(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (Result, error) {

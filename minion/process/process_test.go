@@ -2,6 +2,7 @@ package process
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -45,8 +46,15 @@ func TestNoCommandSeesTheMinionsSettingsEvenIfThereAreNoOthers(t *testing.T) {
 		os.Unsetenv(name)
 	}
 	t.Setenv("KMINION_TOKEN", "secret")
-	if result, err := Run(t.Context(), Command{Argv: []string{"/usr/bin/env"}}); err != nil || result.Stdout != "" {
-		t.Errorf("%q, %v", result.Stdout, err)
+	own, err := user.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A service of systemd has no HOME, which git and others need.
+	for clean, want := range map[bool]string{false: "HOME=" + own.HomeDir + "\n", true: ""} {
+		if result, err := Run(t.Context(), Command{Argv: []string{"env"}, CleanEnv: clean}); err != nil || result.Stdout != want {
+			t.Errorf("%q, %v", result.Stdout, err)
+		}
 	}
 }
 
@@ -68,8 +76,11 @@ func TestAUserFromADirectoryIsFound(t *testing.T) {
 	t.Setenv("PATH", bin)
 	who, err := lookupIdentity(t.Context(), "remote", "team")
 	want := &syscall.Credential{Uid: 7000, Gid: 7002, Groups: []uint32{7001, 7002}}
-	if err != nil || !reflect.DeepEqual(who.credential, want) || who.env[0] != "HOME=/home/remote" {
-		t.Errorf("%+v, %q, %v", who.credential, who.env, err)
+	if err != nil || !reflect.DeepEqual(who.credential, want) || who.env()[0] != "HOME=/home/remote" {
+		t.Errorf("%+v, %q, %v", who.credential, who.env(), err)
+	}
+	if _, groups, err := lookupUser(t.Context(), "root"); err != nil || strings.Join(groups, " ") != "7001 7002" {
+		t.Errorf("a local user has the groups %q, %v", groups, err)
 	}
 	for _, name := range []string{"garbled", "absent"} {
 		if _, err := lookupIdentity(t.Context(), name, ""); err == nil {
