@@ -28,6 +28,8 @@ type Chunk struct {
 	ArgPos    map[string]diag.Pos // where each argument is written
 	Sensitive bool                // a render that contributed to this state read a secret
 	Warnings  diag.List           // what is written under the ID but ignored, as in Salt; on the ID's first chunk
+
+	written *Chunk // set on a copy that Editable made
 }
 
 // FunctionName returns the dotted name, such as file.managed.
