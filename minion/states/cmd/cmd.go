@@ -3,19 +3,24 @@ package cmd
 
 import (
 	"context"
+	"strings"
 
 	"kmaster/internal/report"
+	"kmaster/minion/host"
+	"kmaster/minion/shell"
 	"kmaster/minion/state"
 )
 
 // Definitions lists the cmd functions.
 func Definitions() []state.Definition {
 	define := func(name, summary string, create func() state.Function) state.Definition {
-		return state.Definition{
-			Name: "cmd." + name, Summary: summary, New: create,
-			Unsupported: []string{"root", "password", "bg=False", "clean_env=False"},
-			Ignored:     []string{"output_loglevel", "use_vt", "quiet", "ignore_retcode", "python_shell"},
+		noEffect := shell.NoEffect()
+		noEffect["ignore_retcode"] = "It only keeps a failure out of Salt's log; success_retcodes makes one a success."
+		unsupported := append(shell.Unsupported(), "root", "python_shell=True")
+		if strings.HasSuffix(name, "script") {
+			unsupported = append(unsupported, "retcode=False")
 		}
+		return state.Definition{Name: "cmd." + name, Summary: summary, New: create, Unsupported: unsupported, NoEffect: noEffect}
 	}
 	return []state.Definition{
 		define("run", "Runs a command in a shell.", func() state.Function { return &run{} }),
@@ -27,18 +32,31 @@ func Definitions() []state.Definition {
 }
 
 type run struct {
-	Name string `arg:"name" doc:"The command line."`
+	Name   string `arg:"name" doc:"The command line."`
+	Engine string `arg:"template" doc:"jinja renders name and cwd as templates."`
 	execution
 }
 
 func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	if job, ok := env.Self.Asked(r.Name); ok && (r.RunAs == "" || r.RunAs == "root") {
-		env.Host.Act(env.Self.Action(job))
-		return state.Plan{Comment: env.Self.Describe(job), Changes: report.Changes{"cmd": r.Name}}, nil
+	line, how := r.Name, r.execution
+	if err := shell.Expand(ctx, env.Renderer, r.Engine, &line, &how.Dir, &how.Stateful.test); err != nil {
+		return state.Plan{}, err
 	}
-	return r.propose(ctx, env, r.Name, func(ctx context.Context, start starter) (ending, error) {
-		return start(ctx, r.Command(r.Name))
-	})
+	if job, ok := env.Self.Asked(line); ok && (r.RunAs == "" || r.RunAs == "root") {
+		env.Host.Act(env.Self.Action(job))
+		return state.Plan{Comment: env.Self.Describe(job), Changes: report.Changes{"cmd": line}}, nil
+	}
+	launch := func(line string) launcher {
+		return func(ctx context.Context, start shell.Runner) (ending, error) {
+			return how.Run(ctx, start, how.Command(line))
+		}
+	}
+	plan, err := how.propose(ctx, env, line, launch(line), launch(how.Stateful.test))
+	if line != r.Name || how.Dir != r.Dir {
+		rendered := host.Text(how.Dir + "\x00" + line)
+		plan.Input = &rendered
+	}
+	return plan, err
 }
 
 func (r *run) React(ctx context.Context, env *state.Env) (state.Plan, error) { return r.Plan(ctx, env) }

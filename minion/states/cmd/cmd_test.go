@@ -1,6 +1,7 @@
 package cmd_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,19 @@ func TestCommands(t *testing.T) {
 		"a good code":     {`cmd.run: [name: 'exit 3', success_retcodes: [3]]`, "changed", ""},
 		"hidden":          {`cmd.run: [name: 'echo key', hide_output: True]`, "changed", ""},
 		"stateful no":     {`cmd.run: [name: "echo; echo changed=no comment=fine", stateful: True]`, "ok", ""},
-		"stateful yes":    {`cmd.run: [name: "echo '{\"changed\": true}'", stateful: True]`, "changed", `{"changed": true}`},
+		"stateful yes":    {`cmd.run: [name: "echo '{\"changed\": true}'", stateful: True]`, "changed", ""},
+		"stateful text":   {`cmd.run: [name: "echo work; echo changed=yes", stateful: True]`, "changed", "work"},
+		"no value":        {`cmd.run: [name: 'echo "<${A-unset}>"', env: [A: null]]`, "changed", "<>"},
+		"a clean start":   {`cmd.run: [name: 'echo ${HOME-none} $A', env: {A: 1}, clean_env: True]`, "changed", "none 1"},
+		"own locale":      {`cmd.run: [name: 'echo ${LC_PAPER-none}', reset_system_locale: False, clean_env: True]`, "changed", "none"},
+		"stdin newlines":  {`cmd.run: [name: cat, stdin: 'a\nb']`, "changed", "a\nb"},
+		"raw stdin":       {`cmd.run: [name: cat, stdin: 'a\nb', stdin_raw_newlines: True]`, "changed", `a\nb`},
+		"both outputs":    {`cmd.run: [name: 'echo a >&2', redirect_stderr: True, rstrip: False]`, "changed", "a\n"},
+		"an encoding":     {`cmd.run: [name: 'printf "\351"', output_encoding: latin-1]`, "changed", "é"},
+		"codes in a text": {`cmd.run: [name: 'exit 3', success_retcodes: '2, 3']`, "changed", ""},
+		"a template":      {`cmd.run: [name: 'echo {{ "{{ 1 + 1 }}" }}', template: jinja]`, "changed", "2"},
+		"no shell":        {`cmd.run: [name: 'echo a', python_shell: False]`, "failed", ""},
+		"relative folder": {`cmd.run: [name: pwd, cwd: .]`, "failed", ""},
 		"stateful junk":   {`cmd.run: [name: "echo done", stateful: True]`, "failed", "done"},
 		"a script":        {`cmd.script: [name: 'salt://script one "two words"', template: jinja, context: {who: me}]`, "changed", "me 2 two words"},
 		"listed words":    {`cmd.script: [source: 'salt://script', args: [a, "$x's; b"], template: jinja, who: stray]`, "changed", "stray 2 $x's; b"},
@@ -69,4 +82,37 @@ func TestABackgroundChildIsNeitherAwaitedNorKilled(t *testing.T) {
 			t.Fatal("the child died")
 		}
 	}
+}
+
+func TestBackgroundCommandsAndScriptsOutliveTheApply(t *testing.T) {
+	node := statetest.New(t, `
+a: {cmd.run: [name: 'until [ -e go ] || [ ! -d $DIR ]; do sleep 0.05; done; cat >a; exit 1', cwd: $DIR, bg: True, stdin: fed]}
+b: {cmd.script: [source: 'salt://script', cwd: $DIR, bg: True]}`)
+	node.Put("script", node.Expand("#!/bin/sh\nuntil [ -e go ] || [ ! -d $DIR ]; do sleep 0.05; done\nprintf %s \"$0\" >b\n"))
+	node.Apply("changed a", "changed b")
+	node.Seed(map[string]string{"go": "0644 "})
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		_, script, _ := strings.Cut(node.Files()["b"], " ")
+		if _, err := os.Stat(script); script != "" && err != nil && strings.HasSuffix(node.Files()["a"], " fed") {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("they did not finish, or the script is left: %v", node.Files())
+		}
+	}
+}
+
+func TestADryRunAsksTestName(t *testing.T) {
+	const sls = `
+same: {cmd.run: [name: 'touch $DIR/ran; echo changed=no', stateful: [test_name: echo changed=no]]}
+script: {cmd.script: [name: 'salt://script yes', stateful: [test_name: 'salt://script no']]}
+other: {cmd.run: [name: echo changed=yes, stateful: [test_name: echo changed=yes]]}
+file: {file.managed: [name: $DIR/f, contents: x]}
+late: {cmd.run: [name: echo changed=yes, stateful: [test_name: echo changed=no]]}`
+	node := statetest.New(t, sls)
+	node.Put("script", "#!/bin/sh\necho changed=$1\n")
+	node.DryRun("ok same", "ok script", "changed other", "changed file", "unknown late")
+	node.ExpectFiles(map[string]string{})
+	node.Apply("ok same", "changed script", "changed other", "changed file", "changed late")
+	statetest.New(t, "x: {cmd.run: [name: pwd, stateful: [test: pwd]]}").Refuses("holds only test_name")
 }

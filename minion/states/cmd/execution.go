@@ -3,13 +3,8 @@ package cmd
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"kmaster/internal/report"
 	"kmaster/minion/accounts"
@@ -21,52 +16,45 @@ import (
 
 // execution is how a command runs and how its ending is judged.
 type execution struct {
-	shell.Options
-	Group         string        `arg:"group" doc:"The group to run as."`
-	Stdin         string        `arg:"stdin" doc:"Text for the command's standard input."`
-	Timeout       time.Duration `arg:"timeout" doc:"Seconds after which the command and all it started are killed."`
-	IgnoreTimeout bool          `arg:"ignore_timeout" doc:"Take a timeout as success."`
-	HideOutput    bool          `arg:"hide_output" doc:"Leave the output out of the report."`
-	Stateful      bool          `arg:"stateful" doc:"The output's last line says changed=yes or no, and may add comment=TEXT; or all of it is JSON."`
-	SuccessCodes  []string      `arg:"success_retcodes" doc:"Exit codes besides 0 that mean success."`
-	SuccessStdout []string      `arg:"success_stdout" doc:"Texts in the standard output that mean success."`
-	SuccessStderr []string      `arg:"success_stderr" doc:"Texts in the standard error that mean success."`
+	shell.Invocation
+	IgnoreTimeout bool     `arg:"ignore_timeout" doc:"Take a timeout as success."`
+	Stateful      stateful `arg:"stateful" doc:"The output's last line says changed=yes or no, and may add comment=TEXT; or all of it is JSON. True, or a list with test_name: what a dry run runs in place of name."`
 }
 
 type (
-	ending  = process.Result
-	starter func(context.Context, process.Command) (ending, error)
+	ending = process.Result
+	// launcher prepares a process and has start run it.
+	launcher func(ctx context.Context, start shell.Runner) (ending, error)
 )
 
-// propose adds the action that runs a command. launch prepares the process and hands it to its starter.
-func (e *execution) propose(
-	ctx context.Context, env *state.Env, name string, launch func(context.Context, starter) (ending, error),
-) (state.Plan, error) {
+// propose adds the action that runs a command. In a dry run, test may run to tell whether that would change anything.
+func (e *execution) propose(ctx context.Context, env *state.Env, name string, launch, test launcher) (state.Plan, error) {
 	_, err := e.uid(ctx, env)
-	if err := cmp.Or(err, e.checkGroup(ctx, env), e.checkFolder(env)); err != nil {
+	if err := cmp.Or(err, e.checkGroup(ctx, env), e.CheckDir(), e.checkFolder(env)); err != nil {
 		return state.Plan{}, err
+	}
+	plan := state.Plan{Comment: "Run the command", Changes: report.Changes{"cmd": name}}
+	switch {
+	case !e.Stateful.on || !env.DryRun:
+	case e.Stateful.test == "" || env.Host.Staged():
+		plan.Unsure = "the command says itself whether it changes anything"
+	case env.Unforeseen != "" || env.Host.Pending("/"):
+		plan.Unsure = "test_name cannot be tried until earlier changes are made"
+	default:
+		outcome, err := e.judge(test(ctx, env.Host.Query))
+		if err != nil {
+			return state.Plan{}, fmt.Errorf("test_name: %w", err)
+		}
+		if plan.Comment = cmp.Or(outcome.Comment, plan.Comment); outcome.Unchanged {
+			return state.Plan{Comment: cmp.Or(outcome.Comment, "test_name says that nothing would change")}, nil
+		}
 	}
 	env.Host.Act(host.Action{
 		Unforeseen: host.CommandEffects,
 		Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-			ended, err := launch(ctx, func(ctx context.Context, command process.Command) (ending, error) {
-				command.Group, command.Stdin, command.Timeout = e.Group, e.Stdin, e.Timeout
-				return live.Run(ctx, command)
-			})
-			if err != nil && ended == (ending{}) {
-				return host.Outcome{Unchanged: true}, err
-			}
-			outcome, verdict := e.judge(ended)
-			if err == nil {
-				err = verdict
-			}
-			return outcome, err
+			return e.judge(launch(ctx, live.Run))
 		},
 	})
-	plan := state.Plan{Comment: "Run the command", Changes: report.Changes{"cmd": name}}
-	if e.Stateful {
-		plan.Unsure = "the command says itself whether it changes anything"
-	}
 	return plan, nil
 }
 
@@ -108,26 +96,26 @@ func (e *execution) checkFolder(env *state.Env) error {
 	return &state.ArgumentError{Name: "cwd", Err: err}
 }
 
-func (e *execution) judge(ended ending) (host.Outcome, error) {
-	stdout, stderr := strings.TrimRight(ended.Stdout, " \t\r\n"), strings.TrimRight(ended.Stderr, " \t\r\n")
-	outcome := host.Outcome{Changes: report.Changes{"retcode": ended.Code, "stdout": stdout, "stderr": stderr}}
-	var err error
+func (e *execution) judge(ended ending, err error) (host.Outcome, error) {
+	if err != nil && ended == (ending{}) {
+		return host.Outcome{Unchanged: true}, err
+	}
+	if e.Background {
+		return host.Outcome{Comment: "Start the command in the background"}, nil
+	}
+	outcome := host.Outcome{Changes: report.Changes{"retcode": ended.Code, "stdout": ended.Stdout, "stderr": ended.Stderr}}
 	switch {
+	case err != nil:
 	case ended.TimedOut && !e.IgnoreTimeout:
 		err = fmt.Errorf("the command timed out after %s", e.Timeout)
 	case ended.TimedOut:
-	case ended.Code != 0 && !slices.Contains(e.SuccessCodes, strconv.Itoa(ended.Code)) &&
-		!containsAny(stdout, e.SuccessStdout) && !containsAny(stderr, e.SuccessStderr):
-		err = errors.New("the command exited with code " + strconv.Itoa(ended.Code))
-	case e.Stateful:
-		err = readSelfReport(stdout, &outcome)
+	case ended.Code != 0:
+		err = fmt.Errorf("the command exited with code %d", ended.Code)
+	case e.Stateful.on:
+		err = readSelfReport(ended.Stdout, &outcome)
 	}
 	if e.HideOutput && outcome.Changes != nil {
-		outcome.Changes["stdout"], outcome.Changes["stderr"] = "", ""
+		outcome.Changes = report.Changes{"retcode": ended.Code, "stdout": "", "stderr": ""}
 	}
 	return outcome, err
-}
-
-func containsAny(output string, texts []string) bool {
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(output, text) })
 }

@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/shellquote"
 	"kmaster/internal/value"
 	"kmaster/minion/files"
+	"kmaster/minion/shell"
 	"kmaster/minion/source"
 	"kmaster/minion/state"
 )
@@ -23,7 +24,24 @@ type script struct {
 }
 
 func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	url, arguments, _ := strings.Cut(strings.TrimSpace(s.Name), " ")
+	found, launch, err := s.prepare(ctx, env, s.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	plan, err := s.propose(ctx, env, source.Redact(found.URL), launch, func(ctx context.Context, start shell.Runner) (ending, error) {
+		_, test, err := s.prepare(ctx, env, s.Stateful.test)
+		if err != nil {
+			return ending{}, err
+		}
+		return test(ctx, start)
+	})
+	plan.Input = &found.Content
+	return plan, err
+}
+
+// prepare finds the script and the arguments that a name stands for.
+func (s *script) prepare(ctx context.Context, env *state.Env, name string) (source.Found, launcher, error) {
+	url, arguments, _ := strings.Cut(strings.TrimSpace(name), " ")
 	spec := s.Spec
 	if spec.Source == nil {
 		spec.Source = url
@@ -32,34 +50,47 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	spec.SkipVerify = spec.Hash == ""
 	found, err := spec.Find(ctx, env)
 	if err == nil {
-		found, err = s.Render(ctx, env, found, value.NewDict("name", s.Name))
+		found, err = s.Render(ctx, env, found, value.NewDict("name", name))
 	}
 	if err != nil {
-		return state.Plan{}, err
+		return found, nil, err
 	}
 	if value.Truth(s.Args) {
 		if arguments, err = shellWords(s.Args); err != nil {
-			return state.Plan{}, &state.ArgumentError{Name: "args", Err: err}
+			return found, nil, &state.ArgumentError{Name: "args", Err: err}
 		}
 	}
 	uid, err := s.uid(ctx, env)
-	if err != nil {
-		return state.Plan{}, err
+	return found, func(ctx context.Context, start shell.Runner) (ending, error) {
+		return s.launch(ctx, start, found, arguments, uid)
+	}, err
+}
+
+func (s *script) launch(ctx context.Context, start shell.Runner, found source.Found, arguments string, uid int) (ended ending, err error) {
+	dir := s.Dir // as in Salt
+	if s.Background {
+		dir = "" // where any user can remove a file of their own
 	}
-	plan, err := s.propose(ctx, env, source.Redact(found.URL), func(ctx context.Context, start starter) (ending, error) {
-		// As in Salt, cwd holds the script: it is the way round a /tmp that is mounted noexec.
-		name, err := files.Temporary(s.Dir, path.Ext(source.Redact(found.URL)), found.Content)
-		if err != nil {
-			return ending{}, err
+	name, err := files.Temporary(dir, path.Ext(source.Redact(found.URL)), found.Content)
+	if err != nil {
+		return ending{}, err
+	}
+	defer func() {
+		if !s.Background || err != nil {
+			os.Remove(name)
 		}
-		defer os.Remove(name)
-		if err := errors.Join(os.Chmod(name, 0o700), os.Lchown(name, uid, -1)); err != nil {
-			return ending{}, err
-		}
-		return start(ctx, s.Command(shellquote.Quote(name)+" "+arguments))
-	})
-	plan.Input = &found.Content
-	return plan, err
+	}()
+	if err := errors.Join(os.Chmod(name, 0o700), os.Lchown(name, uid, -1)); err != nil {
+		return ending{}, err
+	}
+	line, err := startWords(name, s.Shell)
+	if err != nil {
+		return ending{}, err
+	}
+	if line += " " + arguments; s.Background {
+		line += "\n/bin/rm -f " + shellquote.Quote(name)
+	}
+	return s.Run(ctx, start, s.Command(line))
 }
 
 // shellWords leaves a text for the shell to split, and quotes the items of a list.
