@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/md5"
 	"crypto/sha1"
@@ -54,62 +55,28 @@ func (d digest) mismatch(url string, got digest) error {
 	return fmt.Errorf("%s has the checksum %s, but source_hash is %s", Redact(url), got, d)
 }
 
-func (s Spec) expectedDigest(ctx context.Context, env *state.Env, url string) (digest, error) {
+// expectedDigest also reports whether the checksum came from a download that nothing vouches for.
+func (s Spec) expectedDigest(ctx context.Context, env *state.Env, url string) (sum digest, unchecked bool, err error) {
 	text := strings.TrimSpace(s.Hash)
 	if !strings.Contains(text, "/") {
 		if sum, ok := parseDigest(text); ok {
-			return sum, nil
+			return sum, false, nil
 		}
-		return digest{}, state.Invalid("source_hash", "want a checksum such as sha256=HEX, or the URL of a file of checksums")
+		return digest{}, false, state.Invalid("source_hash", "want a checksum such as sha256=HEX, or the URL of a file of checksums")
 	}
-	found, err := Spec{Source: text, SkipVerify: true}.Find(ctx, env)
+	found, err := Spec{Source: text, SkipVerify: true, Transfer: Transfer{Insecure: s.Insecure}}.Find(ctx, env)
 	if err != nil {
-		return digest{}, fmt.Errorf("source_hash: %w", err)
+		return digest{}, false, fmt.Errorf("source_hash: %w", err)
 	}
 	listing, err := found.Content.Read()
 	if err != nil {
-		return digest{}, err
+		return digest{}, false, err
 	}
-	name := s.HashName
-	if name == "" {
-		name, _, _ = strings.Cut(url, "?")
+	if strings.Contains(url, "://") {
+		url = Redact(url)
 	}
-	if sum, ok := findDigest(listing, name); ok {
-		return sum, nil
+	if sum, ok := findDigest(listing, s.HashName, url, s.Target); ok {
+		return sum, found.Unchecked, nil
 	}
-	return digest{}, state.Invalid("source_hash", "%s has no checksum for %s; set source_hash_name", Redact(text), path.Base(name))
-}
-
-// findDigest picks a file's checksum from the output of sha256sum or its BSD form, or takes the only one there is.
-func findDigest(listing, name string) (digest, bool) {
-	var all, sameBase []digest
-	for line := range strings.Lines(strings.TrimPrefix(listing, "\ufeff")) {
-		var sum digest
-		var names []string
-		for _, word := range strings.Fields(line) {
-			if parsed, ok := parseDigest(word); ok && sum.algorithm == "" {
-				sum = parsed
-			} else {
-				names = append(names, strings.TrimPrefix(strings.Trim(word, "*()="), "./"))
-			}
-		}
-		if sum.algorithm == "" {
-			continue
-		}
-		all = append(all, sum)
-		for _, listed := range names {
-			if listed == name {
-				return sum, true
-			} else if path.Base(listed) == path.Base(name) {
-				sameBase = append(sameBase, sum)
-			}
-		}
-	}
-	if len(sameBase) > 0 {
-		return sameBase[0], true
-	}
-	if len(all) == 1 {
-		return all[0], true
-	}
-	return digest{}, false
+	return digest{}, false, state.Invalid("source_hash", "%s has no checksum for %s; set source_hash_name", Redact(text), cmp.Or(s.HashName, path.Base(url)))
 }

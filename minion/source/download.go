@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -11,9 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
+	"strings"
 
-	"kmaster/internal/durable"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -27,59 +25,117 @@ func Redact(address string) string {
 	if err != nil {
 		return "the URL"
 	}
-	parsed.User, parsed.RawQuery = nil, ""
+	parsed.User, parsed.RawQuery, parsed.Fragment = nil, "", ""
 	return parsed.String()
 }
 
+// Transfer says how a download is made. It has no arguments of its own, since few functions take them.
+type Transfer struct {
+	UseETag  bool // with no checksum, ask the server whether the cached copy is current
+	Insecure bool // accept any certificate
+	Forget   bool // keep no copy in the cache
+}
+
+// request is one download.
+type request struct {
+	Transfer
+	address string
+	client  *http.Client // nil offline
+	want    digest
+	folder  string // for temporary files
+	etag    string // of the cached copy before a request, and of the response after it
+	plain   bool   // some hop was not authenticated by TLS
+}
+
+var errNotModified = errors.New("not modified")
+
 func (s Spec) remote(ctx context.Context, env *state.Env, address string, hasFallback bool) (Found, error) {
-	if s.Hash == "" && !s.SkipVerify {
+	if s.Hash == "" && !s.SkipVerify && !s.UseETag {
 		return Found{}, state.Invalid("source", "the download %s needs source_hash, or skip_verify: True", Redact(address))
 	}
-	if hasFallback {
-		body, err := get(ctx, address)
+	r := &request{Transfer: s.Transfer, address: address, folder: cacheFolder(env)}
+	r.plain = s.Insecure || !strings.HasPrefix(strings.ToLower(address), "https:")
+	if env.DataDir != "" {
+		r.client = trust{s.Insecure, pendingCAs(env.Host.View)}.client()
+	}
+	if hasFallback && r.client != nil {
+		response, err := r.send(ctx)
 		if err != nil {
 			return Found{}, absentError{err}
 		}
-		body.Close()
+		response.Body.Close()
 	}
-	found := Found{URL: address, Mode: 0o644}
-	if !s.SkipVerify {
+	found := Found{URL: address, Mode: 0o644, request: r}
+	hasSum, sumUnchecked := s.Hash != "" && !s.SkipVerify, false
+	if hasSum {
 		var err error
-		if found.digest, err = s.expectedDigest(ctx, env, address); err != nil {
+		if r.want, sumUnchecked, err = s.expectedDigest(ctx, env, address); err != nil {
 			return Found{}, err
 		}
+	} else if s.Forget && env.Drift {
+		r.want, hasSum = parseDigest(readNote(found.cachePath(env) + sumNote))
 	}
-	want := found.digest
-	found.Content = host.Content{Size: -1, Open: verified(func() (io.ReadCloser, error) { return get(ctx, address) }, address, want)}
-	if want.algorithm == "sha256" {
-		found.Content.Hash = want.hex
+	found.digest = r.want
+	found.Content = host.Content{Size: -1, Open: verified(func() (io.ReadCloser, error) { return r.open(ctx) }, address, r.want)}
+	if r.want.algorithm == "sha256" {
+		found.Content.Hash = r.want.hex
 	}
-	if s.SkipVerify {
-		// With no checksum, only the bytes can tell whether the file differs.
-		return found.Fetched(env)
+	if hasSum {
+		found.Unchecked = sumUnchecked && r.plain
+		return found, nil
 	}
-	return found, nil
+	// With no checksum, only the bytes can tell whether the file differs.
+	found, err := found.Fetched(env)
+	found.Unchecked = r.plain
+	return found, err
 }
 
-func get(ctx context.Context, address string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+func (r *request) open(ctx context.Context) (io.ReadCloser, error) {
+	if r.client == nil {
+		return nil, offlineError{Redact(r.address)}
+	}
+	response, err := r.send(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.UseETag && r.want.algorithm == "" {
+		r.etag = response.Header.Get("ETag")
+	}
+	body, err := r.decoded(response)
+	if err != nil {
+		return nil, fmt.Errorf("cannot download %s: %w", Redact(r.address), err)
+	}
+	return body, nil
+}
+
+func (r *request) send(ctx context.Context) (*http.Response, error) {
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, r.address, nil)
 	var response *http.Response
 	if err == nil {
 		// Otherwise Go would unpack a .gz that a server labels with Content-Encoding.
-		request.Header.Set("Accept-Encoding", "identity")
-		response, err = http.DefaultClient.Do(request)
+		get.Header.Set("Accept-Encoding", "identity")
+		if r.etag != "" {
+			get.Header.Set("If-None-Match", r.etag)
+		}
+		response, err = r.client.Do(get)
 	}
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot download %s: %w", Redact(address), err)
+		return nil, fmt.Errorf("cannot download %s: %w", Redact(r.address), err)
 	}
-	if response.StatusCode != http.StatusOK {
-		response.Body.Close()
-		return nil, fmt.Errorf("cannot download %s: %s", Redact(address), response.Status)
+	for hop := response; hop != nil && !r.plain; hop = hop.Request.Response {
+		r.plain = hop.Request.URL.Scheme != "https"
 	}
-	return &bounded{ReadCloser: response.Body, address: address}, nil
+	if response.StatusCode == http.StatusOK {
+		return response, nil
+	}
+	response.Body.Close()
+	if response.StatusCode == http.StatusNotModified && r.etag != "" {
+		return nil, errNotModified
+	}
+	return nil, fmt.Errorf("cannot download %s: %s", Redact(r.address), response.Status)
 }
 
 // bounded ends a download that is past the limit.
@@ -137,69 +193,3 @@ type offlineError struct{ url string }
 func (e offlineError) Error() string { return e.url + " is not downloaded offline" }
 
 func (offlineError) Unwrap() error { return os.ErrNotExist }
-
-// Fetched completes a download into the minion's cache, for content that is needed while planning.
-// With no checksum it is fetched each time, except for drift, which goes by the last apply. Other sources are returned as they are.
-func (f Found) Fetched(env *state.Env) (Found, error) {
-	if f.Content.Size >= 0 {
-		return f, nil
-	}
-	if env.DataDir == "" {
-		return f, offlineError{Redact(f.URL)}
-	}
-	cached := f.cachePath(env)
-	content, err := openCached(cached)
-	valid := env.Drift
-	if err == nil && f.digest.algorithm != "" {
-		valid, err = f.Matches(content)
-	}
-	if err != nil || !valid {
-		if err := download(f.Content, cached); err != nil {
-			return f, err
-		}
-		content, err = openCached(cached)
-	}
-	if f.Content = content; err == nil {
-		err = markUsed(cached)
-	}
-	return f, err
-}
-
-// Discard deletes the copy that Fetched has kept of a download, if there is one.
-func (f Found) Discard(env *state.Env) error {
-	if env.DataDir == "" {
-		return nil
-	}
-	return os.RemoveAll(f.cachePath(env))
-}
-
-// cachePath keeps apart what a dry run fetches with no checksum: drift repair would put it in place.
-func (f Found) cachePath(env *state.Env) string {
-	name := fmt.Sprintf("%x", sha256.Sum256([]byte(f.URL)))
-	if f.digest.algorithm == "" && env.DryRun && !env.Drift {
-		name += ".preview"
-	}
-	return filepath.Join(env.DataDir, "downloads", name)
-}
-
-func openCached(name string) (host.Content, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return host.Content{}, err
-	}
-	return host.Content{Size: info.Size(), Open: func() (io.ReadCloser, error) { return os.Open(name) }}, nil
-}
-
-// download syncs its file, since nothing could show that one with no checksum was torn by a power cut.
-func download(content host.Content, name string) error {
-	if err := durable.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	if err := trimDownloads(filepath.Dir(name)); err != nil {
-		return err
-	}
-	return durable.Write(name, 0o600, func(file io.Writer) error {
-		_, err := content.WriteTo(file)
-		return err
-	})
-}

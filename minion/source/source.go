@@ -18,9 +18,12 @@ import (
 // Spec is the arguments that name a source.
 type Spec struct {
 	Source     value.Value `arg:"source" doc:"A salt:// or http(s):// URL or a path on the node, or a list of which the first that exists is used."`
-	Hash       string      `arg:"source_hash" doc:"The checksum of a download, or the URL of a file of checksums."`
+	Hash       string      `arg:"source_hash" doc:"The checksum of the source, or the URL of a file of checksums."`
 	HashName   string      `arg:"source_hash_name" doc:"The file name to look for in a file of checksums."`
 	SkipVerify bool        `arg:"skip_verify" doc:"Allow a download with no checksum."`
+
+	Transfer
+	Target string // where the content goes: another name to look for in a file of checksums
 }
 
 // Found is a source that exists, or a download that has not begun.
@@ -29,8 +32,14 @@ type Found struct {
 	Content host.Content // a download fails at its end if its checksum is wrong
 	Mode    fs.FileMode  // for mode: keep
 
-	file   *tree.File
-	digest digest // of a download
+	// Unchecked is set for a download over plain HTTP that has no checksum, or only one that came the same way.
+	Unchecked bool
+	// Path is set for a file on the node.
+	Path string
+
+	file    *tree.File
+	digest  digest // of a download
+	request *request
 }
 
 // absentError is a source that a list may pass over.
@@ -47,7 +56,9 @@ func (s Spec) Find(ctx context.Context, env *state.Env) (Found, error) {
 		if entry, ok := candidate.(*value.Dict); ok && entry.Len() == 1 {
 			var hash value.Value
 			candidate, hash = entry.At(0)
-			spec.Hash = value.Str(hash)
+			if value.Truth(hash) {
+				spec.Hash = value.Str(hash)
+			}
 		}
 		url, err := state.Scalar(candidate)
 		if err != nil {
@@ -73,7 +84,7 @@ func (s Spec) find(ctx context.Context, env *state.Env, url string, hasFallback 
 	case scheme == "file":
 		return s.local(ctx, env, rest)
 	case scheme == "salt":
-		return inTree(env, url)
+		return s.inTree(ctx, env, url)
 	case scheme == "http" || scheme == "https":
 		return s.remote(ctx, env, url, hasFallback)
 	}
@@ -86,9 +97,12 @@ func TreePath(url string) (string, error) {
 	if !strings.EqualFold(scheme, "salt") {
 		return "", state.Invalid("source", "%s is not a salt:// URL", Redact(url))
 	}
-	name, environment, named := strings.Cut(rest, "?saltenv=")
-	if named && environment != "base" {
-		return "", state.Unsupported("source", "the environment %s is not supported; there is only base", environment)
+	name := strings.TrimPrefix(rest, "|") // Salt's mark for a name that is no URL
+	for _, query := range []string{"?saltenv=", "?env="} {
+		var environment string
+		if name, environment, _ = strings.Cut(name, query); environment != "" && environment != "base" {
+			return "", state.Unsupported("source", "the environment %s in %s is not supported; there is only base", environment, query[1:len(query)-1])
+		}
 	}
 	if name = path.Clean(strings.TrimLeft(name, "/")); !fs.ValidPath(name) {
 		return "", state.Invalid("source", "%s leads out of the tree", url)
@@ -96,7 +110,7 @@ func TreePath(url string) (string, error) {
 	return name, nil
 }
 
-func inTree(env *state.Env, url string) (Found, error) {
+func (s Spec) inTree(ctx context.Context, env *state.Env, url string) (Found, error) {
 	name, err := TreePath(url)
 	if err != nil {
 		return Found{}, err
@@ -106,7 +120,10 @@ func inTree(env *state.Env, url string) (Found, error) {
 		// Not wrapped: no package or command can supply a file of the tree.
 		return Found{}, absentError{diag.Errorf(diag.MissingSource, "", "%s is not in the tree", url)}
 	}
-	return FromTree(file), err
+	if err != nil {
+		return Found{}, err
+	}
+	return s.checked(ctx, env, FromTree(file))
 }
 
 // FromTree returns a file of the tree as a source.
@@ -126,19 +143,27 @@ func (s Spec) local(ctx context.Context, env *state.Env, name string) (Found, er
 	}
 	env.Quotes(name)
 	content, err := env.Host.Open(name)
-	if err != nil || s.Hash == "" || s.SkipVerify {
-		return Found{URL: name, Content: content, Mode: info.Mode}, err
-	}
-	want, err := s.expectedDigest(ctx, env, name)
 	if err != nil {
 		return Found{}, err
 	}
-	got, err := want.of(content)
-	if err == nil && got != want {
-		err = want.mismatch(name, got)
+	return s.checked(ctx, env, Found{URL: name, Path: name, Content: content, Mode: info.Mode})
+}
+
+// checked compares a source that is at hand with source_hash.
+func (s Spec) checked(ctx context.Context, env *state.Env, found Found) (Found, error) {
+	if s.Hash == "" || s.SkipVerify {
+		return found, nil
 	}
-	content.Open = verified(content.Open, name, want) // it is read again when it is written
-	return Found{URL: name, Content: content, Mode: info.Mode}, err
+	want, _, err := s.expectedDigest(ctx, env, found.URL)
+	if err != nil {
+		return Found{}, err
+	}
+	got, err := want.of(found.Content)
+	if err == nil && got != want {
+		err = want.mismatch(found.URL, got)
+	}
+	found.Content.Open = verified(found.Content.Open, found.URL, want) // it is read again when it is written
+	return found, err
 }
 
 // Matches reports whether existing content is this source's, without downloading it.

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"path"
 	"strings"
 
 	"kmaster/internal/diag"
@@ -27,7 +28,7 @@ func (t *Template) TakeExtra(extra *value.Dict) bool {
 // Enabled reports whether the source is a template.
 func (t *Template) Enabled() bool { return t.Engine != "" && t.Engine != "False" }
 
-// Render returns the source's content, rendered if it is a template. vars are the state's own variables.
+// Render returns the source's content, rendered if it is a template and not binary. vars are the state's own variables.
 func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars *value.Dict) (Found, error) {
 	if !t.Enabled() {
 		return found, nil
@@ -36,16 +37,30 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 		return found, state.Invalid("template", "%w",
 			diag.Errorf(diag.UnsupportedRenderer, t.Engine, "the template engine %s is not supported; there is only jinja", t.Engine))
 	}
+	found, err := found.Fetched(env)
+	if err != nil {
+		return found, err
+	}
+	if binary, err := isBinary(found.Content); binary || err != nil {
+		return found, err
+	}
 	all := value.NewDict("source", found.URL)
+	if found.file != nil {
+		dir := path.Dir(found.file.Path)
+		dotted := strings.ReplaceAll(dir, "/", ".")
+		if dir == "." {
+			dotted = ""
+		}
+		all.Update(value.NewDict("tplfile", found.file.Path, "tpldir", dir, "tpldot", dotted))
+	}
 	for _, layer := range []*value.Dict{vars, t.extra, t.Defaults, t.Context} {
 		all.Update(layer)
 	}
 	var text string
-	var err error
 	if found.file != nil {
 		text, err = env.Renderer.File(ctx, *found.file, all)
 	} else if text, err = found.Content.Read(); err == nil {
 		text, err = env.Renderer.Text(ctx, Redact(found.URL), text, all)
 	}
-	return Found{URL: found.URL, Mode: found.Mode, Content: host.Text(text)}, err
+	return Found{URL: found.URL, Mode: found.Mode, Unchecked: found.Unchecked, Content: host.Text(text)}, err
 }
