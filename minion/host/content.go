@@ -19,11 +19,21 @@ type Content struct {
 	Size int64  // -1 if not known before it is read, as for a download
 	Hash string // hex SHA-256, or empty if not known before it is read
 	Open func() (io.ReadCloser, error)
+
+	text *string
+}
+
+// Made returns the text of content that a state has made, rather than taken from a file or a download.
+func (c Content) Made() (string, bool) {
+	if c.text == nil {
+		return "", false
+	}
+	return *c.text, true
 }
 
 // Text returns content that is held in memory.
 func Text(text string) Content {
-	return Content{Size: int64(len(text)), Open: func() (io.ReadCloser, error) {
+	return Content{Size: int64(len(text)), text: &text, Open: func() (io.ReadCloser, error) {
 		return io.NopCloser(strings.NewReader(text)), nil
 	}}
 }

@@ -14,11 +14,13 @@ type Info struct {
 	Owner    Owner
 	Size     int64
 	Modified time.Time
+	Accessed time.Time
 	Target   string    // of a symbolic link
 	Device   uint64    // of its file system; a Move cannot leave that
 	Changed  time.Time // when its inode last changed on disk, which no program can set back
 
 	shared inode // set only for a file with several hard links
+	names  int   // how many of those it has
 }
 
 type inode struct{ device, number uint64 }
@@ -57,13 +59,14 @@ func (d *disk) lstat(path string) (Info, error) {
 	raw := stat.Sys().(*syscall.Stat_t)
 	info := Info{Mode: stat.Mode(), Owner: Owner{int(raw.Uid), int(raw.Gid)}, Size: stat.Size(), Modified: stat.ModTime()}
 	info.Device, info.Changed = inodeOf(raw)
+	info.Accessed = accessedOf(raw)
 	switch {
 	case info.IsLink():
 		info.Target, err = os.Readlink(d.root + path)
 	case info.IsDir():
 		d.folders[path] = info
 	case raw.Nlink > 1:
-		info.shared = inode{info.Device, raw.Ino}
+		info.shared, info.names = inode{info.Device, raw.Ino}, int(raw.Nlink)
 	}
 	return info, err
 }
@@ -71,7 +74,7 @@ func (d *disk) lstat(path string) (Info, error) {
 func (d *disk) open(path string) Content {
 	return Content{Open: func() (io.ReadCloser, error) {
 		// Whoever can write to the folder might have put a link or a FIFO there since lstat.
-		return os.OpenFile(d.root+path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		return openDirect(d.root+path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK)
 	}}
 }
 

@@ -27,8 +27,15 @@ func (d *Draft) HasActions() bool {
 // Act proposes an action.
 func (d *Draft) Act(action Action) { d.steps = append(d.steps, action) }
 
-// Propose adds a step, which later reads of the draft see. It refuses what the kernel would refuse.
+// Propose adds a step, which later reads of the draft see. It refuses what the kernel would refuse,
+// and a path through another user's link to something that is not theirs.
 func (d *Draft) Propose(step Step) error {
+	_, follows := step.(SetTimes)
+	for _, name := range PathsOf(step) {
+		if err := d.refusePlanted(name, follows); err != nil {
+			return err
+		}
+	}
 	step, err := d.check(step)
 	if err != nil {
 		return err

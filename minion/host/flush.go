@@ -158,7 +158,7 @@ func (h *Host) flushQueue() *StepError {
 		return &StepError{State: queue[0].state, Err: err}
 	}
 	failure = cmp.Or(h.disk.firstOutdated(stepsBefore(failure, queue)), failure)
-	done := 0
+	done, created := 0, h.unlabelled(queue)
 	for ready := len(stepsBefore(failure, queue)); done < ready; done++ {
 		if err := w.perform(queue[done]); err != nil {
 			state := queue[done].state
@@ -168,6 +168,7 @@ func (h *Host) flushQueue() *StepError {
 		}
 	}
 	w.discard(queue[done:])
+	failure = cmp.Or(failure, label(queue[:done], created))
 	if err := w.sync(); err != nil && failure == nil {
 		// Blaming an earlier state would take back changes that were made, and with them the reactions they owe.
 		return &StepError{State: queue[len(queue)-1].state, Partial: true, Err: err}

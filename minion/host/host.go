@@ -98,6 +98,9 @@ func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, er
 	if h.failure != nil {
 		return Outcome{Unchanged: true}, h.failure
 	}
+	if err := h.refuseHardLinks(draft.steps); err != nil {
+		return Outcome{Unchanged: true}, err
+	}
 	var total Outcome
 	total.Unchanged = len(draft.steps) > 0
 	waits := !h.eager && !draft.HasActions() // a state that has acted cannot be planned again

@@ -20,7 +20,8 @@ type layer struct {
 	linked map[inode]Info
 	sight  *Sight // of the host's own layer: where lookups are recorded, if anywhere
 
-	recent recentFile // of the host's own layer
+	recent  recentFile      // of the host's own layer
+	planted []*plantedError // of a draft: the links that Resolve has followed, and that no step may
 }
 
 // node is a path that a step touched, or a folder above one.
@@ -130,6 +131,9 @@ func (l *layer) record(step Step) error {
 		return l.update(s.Path, func(info *Info) {
 			if !s.Modified.IsZero() {
 				info.Modified = s.Modified
+			}
+			if !s.Accessed.IsZero() {
+				info.Accessed = s.Accessed
 			}
 		})
 	case Remove:

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,11 +45,24 @@ func (v View) Stat(name string) (Info, error) {
 }
 
 // Resolve follows every link in a path. The path need not exist.
-func (v View) Resolve(name string) (string, error) { return v.canonical(name, true) }
+// A draft remembers where a planted link has led it, and refuses steps there as it would through the link.
+func (v View) Resolve(name string) (string, error) {
+	var links []link
+	at, _, err := v.trace(name, true, &links)
+	if own, ok := v.files.(*layer); ok && own != &v.host.pending {
+		if planted := v.firstPlanted(links); planted != nil {
+			own.planted = append(own.planted, &plantedError{planted.link, cmp.Or(at, planted.target)})
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return at, nil
+	}
+	return at, err
+}
 
 // Open returns the content of the regular file that a path leads to.
 func (v View) Open(name string) (Content, error) {
-	at, info, err := v.walk(name, true)
+	at, info, err := v.walkToRead(name)
 	if err != nil {
 		return Content{}, err
 	}
@@ -74,7 +88,7 @@ func (v View) ReadFile(name string) (string, error) {
 
 // ReadDir returns the sorted names in the folder that a path leads to.
 func (v View) ReadDir(name string) ([]string, error) {
-	at, info, err := v.walk(name, true)
+	at, info, err := v.walkToRead(name)
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +131,16 @@ func Fact[T any](v View, key any) (T, bool) {
 	return fact, ok
 }
 
+// Gathered returns the value under key that the plans of a run add to. It starts as the zero value.
+func Gathered[T any](v View, key any) *T {
+	gathered, ok := Fact[*T](v, key)
+	if !ok {
+		gathered = new(T)
+		v.host.facts.Assume(key, gathered)
+	}
+	return gathered
+}
+
 // Memo returns what query returns, asking again only after the host has been changed.
 func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
 	known := v.host.memos[key]
@@ -152,9 +176,21 @@ func (v View) canonical(name string, follow bool) (string, error) {
 	return at, err
 }
 
+func (v View) walkToRead(name string) (string, Info, error) {
+	var links []link
+	at, info, err := v.trace(name, true, &links)
+	if err == nil {
+		err = v.refuseRead(at, info, links)
+	}
+	return at, info, err
+}
+
 // walk resolves links itself, so that they lead to pending files and never out of a staging root.
 // If the path does not exist, it still returns where the path would be.
-func (v View) walk(name string, follow bool) (at string, _ Info, _ error) {
+func (v View) walk(name string, follow bool) (string, Info, error) { return v.trace(name, follow, nil) }
+
+// trace is walk, and adds the links of other users that it follows to foreign, which may be nil.
+func (v View) trace(name string, follow bool, foreign *[]link) (at string, _ Info, _ error) {
 	defer func() { v.host.pending.sight.see(at) }()
 	if !path.IsAbs(name) {
 		return "", Info{}, fmt.Errorf("%q is not an absolute path", name)
@@ -178,6 +214,9 @@ func (v View) walk(name string, follow bool) (at string, _ Info, _ error) {
 			v.host.pending.sight.see(next)
 			if links++; links > maxLinks {
 				return "", Info{}, pathError("resolve", name, syscall.ELOOP)
+			}
+			if foreign != nil && !trusted(info.Owner.UID) {
+				*foreign = append(*foreign, link{next, info.Owner.UID})
 			}
 			if path.IsAbs(info.Target) {
 				at = "/"
