@@ -2,6 +2,7 @@
 package pyre
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -39,6 +40,24 @@ type Regexp struct {
 	notEmpty func() (*regexp2.Regexp, error)
 	groups   int
 	names    map[string]int
+	// stopped, if set, tells why no further search may start.
+	stopped func() error
+}
+
+// CompileContext is Compile for a pattern whose searches fail once ctx has ended. One that has begun runs on to matchLimit.
+func CompileContext(ctx context.Context, pattern string, flags Flags) (*Regexp, error) {
+	re, err := Compile(pattern, flags)
+	if err == nil {
+		re.stopped = func() error { return context.Cause(ctx) }
+	}
+	return re, err
+}
+
+func (re *Regexp) mayStart() error {
+	if re.stopped == nil {
+		return nil
+	}
+	return re.stopped()
 }
 
 // Compile is re.compile.
@@ -98,8 +117,11 @@ func (m *Match) Group(number int) (string, bool) {
 	return m.text[start : start+length], true
 }
 
-func find(re *regexp2.Regexp, text string) (*Match, error) {
-	found, err := re.FindStringMatch(text)
+func (re *Regexp) find(form *regexp2.Regexp, text string) (*Match, error) {
+	if err := re.mayStart(); err != nil {
+		return nil, err
+	}
+	found, err := form.FindStringMatch(text)
 	if err != nil {
 		return nil, errTooSlow
 	}
@@ -111,7 +133,7 @@ func find(re *regexp2.Regexp, text string) (*Match, error) {
 }
 
 // Search returns the first match anywhere in text, or nil.
-func (re *Regexp) Search(text string) (*Match, error) { return find(re.anywhere, text) }
+func (re *Regexp) Search(text string) (*Match, error) { return re.find(re.anywhere, text) }
 
 // Match returns the match at the start of text, or nil.
 func (re *Regexp) Match(text string) (*Match, error) {
@@ -119,7 +141,7 @@ func (re *Regexp) Match(text string) (*Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	return find(atStart, text)
+	return re.find(atStart, text)
 }
 
 // Escape is re.escape.

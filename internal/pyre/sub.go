@@ -47,6 +47,9 @@ func (re *Regexp) SubWithin(meter *budget.Meter, text, repl string, count int) (
 	done, copied, started := 0, 0, time.Now()
 	for ; count == 0 || done < count; done++ {
 		meter.Check()
+		if err := re.mayStart(); err != nil {
+			return "", 0, err
+		}
 		if found, err = re.next(chars, found); err != nil {
 			return "", 0, errTooSlow
 		}

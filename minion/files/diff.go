@@ -36,10 +36,10 @@ func Diff(name string, old *host.Content, updated host.Content) (string, error) 
 		if err != nil {
 			return "", err
 		}
-		if !IsText(text) {
+		isText := false
+		if texts[i], isText = shown(text); !isText {
 			return verb + " binary file", nil
 		}
-		texts[i] = text
 	}
 	if old == nil && texts[1] == "" {
 		return "New file", nil

@@ -21,6 +21,10 @@ type Spec struct {
 	DirMode  state.Mode // of the parents that are made; by default it follows from Mode
 	HideDiff bool
 	NoFollow bool // replace a link at Path, rather than write to where it leads
+
+	// For Edit:
+	Encoding    Encoding
+	CreateEmpty bool // create a missing file even if it gets no text
 }
 
 // Mode returns a mode argument with the given bits.
@@ -175,11 +179,25 @@ func Edit(env *state.Env, spec Spec, change func(text string) (string, error)) (
 	if err != nil && !missing {
 		return nil, err
 	}
-	edited, err := change(text)
-	if err != nil || (missing && edited == "") {
+	if text, err = spec.Encoding.Decode(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", spec.Path, err)
+	}
+	if err := CheckText(spec.Path, text); err != nil {
 		return nil, err
 	}
-	return PutUnless(env, spec, host.Text(edited), func(host.Content) (bool, error) { return edited == text, nil })
+	edited, err := change(text)
+	if err != nil || (missing && edited == "" && !spec.CreateEmpty) {
+		return nil, err
+	}
+	data, err := spec.Encoding.Encode(edited, EncodingErrors{})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", spec.Path, err)
+	}
+	changes, err := PutUnless(env, spec, host.Text(data), func(host.Content) (bool, error) { return edited == text, nil })
+	if err == nil && !spec.Encoding.IsUTF8() && !spec.HideDiff && !missing && edited != text {
+		changes["diff"], err = Diff(spec.Path, new(host.Text(text)), host.Text(edited))
+	}
+	return changes, err
 }
 
 // Walk visits everything below a folder, parents first and without following links.

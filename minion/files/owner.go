@@ -13,7 +13,7 @@ import (
 
 // Ownership is the user and group arguments of a state.
 type Ownership struct {
-	User  string `arg:"user" doc:"The owning user, by name or number."`
+	User  string `arg:"user,owner" doc:"The owning user, by name or number."`
 	Group string `arg:"group" doc:"The owning group, by name or number."`
 }
 

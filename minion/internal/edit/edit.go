@@ -2,7 +2,6 @@
 package edit
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -79,9 +78,6 @@ func (t *Text) String() string {
 // Lines proposes what change makes of a file, which reads as empty if it is missing. The changes are a diff.
 func Lines(env *state.Env, spec files.Spec, change func(*Text) error) (report.Changes, error) {
 	return files.Edit(env, spec, func(old string) (string, error) {
-		if strings.ContainsRune(old, 0) {
-			return "", fmt.Errorf("%s is binary, or in an encoding such as UTF-16", spec.Path)
-		}
 		text := Parse(old)
 		err := change(text)
 		return text.String(), err
@@ -89,11 +85,16 @@ func Lines(env *state.Env, spec files.Spec, change func(*Text) error) (report.Ch
 }
 
 // File is Lines for a state that does nothing else, with the whole plan.
-func File(env *state.Env, path string, change func(*Text) error) (plan state.Plan, err error) {
+func File(env *state.Env, path string, change func(*Text) error) (state.Plan, error) {
+	return FileIn(env, path, files.Encoding{}, change)
+}
+
+// FileIn is File for a file in a given encoding.
+func FileIn(env *state.Env, path string, encoding files.Encoding, change func(*Text) error) (plan state.Plan, err error) {
 	if _, absence := env.Host.Stat(path); host.IsMissing(absence) {
 		plan.Unsure = env.MayCreate(path)
 	}
-	plan.Changes, err = Lines(env, files.Spec{Path: path}, change)
+	plan.Changes, err = Lines(env, files.Spec{Path: path, Encoding: encoding}, change)
 	if plan.Comment = path + " is in the correct state"; len(plan.Changes) > 0 {
 		plan.Comment = "Update " + path
 	}
