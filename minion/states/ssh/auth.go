@@ -3,7 +3,7 @@ package ssh
 import (
 	"cmp"
 	"context"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,29 +12,6 @@ import (
 	"kmaster/minion/source"
 	"kmaster/minion/state"
 )
-
-// authKey is a line of authorized_keys.
-type authKey struct{ options, enc, key, comment string }
-
-const optionsPattern = `(?:[^\s"]|"(?:[^"\\]|\\.)*")+`
-
-var (
-	optionsForm = regexp.MustCompile(`^` + optionsPattern + `$`)
-	authForm    = regexp.MustCompile(`^(?:(` + optionsPattern + `)\s+)??(` + typePattern + `)\s+(\S+)\s*(.*)$`)
-)
-
-func parseAuthKey(line string) (authKey, bool) {
-	line = strings.TrimSpace(line)
-	parts := authForm.FindStringSubmatch(line)
-	if parts == nil || line[0] == '#' {
-		return authKey{}, false
-	}
-	return authKey{parts[1], parts[2], parts[3], strings.Join(strings.Fields(parts[4]), " ")}, true
-}
-
-func (k authKey) String() string {
-	return strings.TrimLeft(k.options+" "+k.enc+" "+k.key+" "+k.comment, " ")
-}
 
 // authorized is the arguments that the ssh_auth functions share.
 type authorized struct {
@@ -58,7 +35,8 @@ func (a *authorized) given(argument, text string) (authKey, error) {
 		k.key, k.comment, _ = strings.Cut(strings.ReplaceAll(text, "\t", " "), " ")
 	}
 	k.comment = strings.Join(strings.Fields(cmp.Or(k.comment, comment)), " ")
-	if k.options = cmp.Or(k.options, strings.Join(a.Options, ",")); k.options != "" && (!optionsForm.MatchString(k.options) || k.options[0] == '#') {
+	k.options = cmp.Or(k.options, strings.Join(a.Options, ","))
+	if end, closed := optionsEnd(k.options); end < len(k.options) || !closed || strings.HasPrefix(k.options, "#") {
 		return authKey{}, state.Invalid("options", "an option has a space outside double quotes, or a quote that is not closed")
 	}
 	return k, nil
@@ -90,13 +68,10 @@ func (a *authorized) sourced(ctx context.Context, env *state.Env) ([]authKey, er
 	var keys []authKey
 	for number, line := range edit.Parse(text).Lines {
 		k, isKey := parseAuthKey(line.Text)
-		if bare := strings.TrimSpace(line.Text); bare == "" || bare[0] == '#' {
+		if isRemark(line.Text) {
 			continue
 		} else if !isKey {
 			return nil, state.Invalid("source", "line %d of %s is not a public key", number+1, source.Redact(a.Source))
-		}
-		if k.options == "" {
-			k.comment, _, _ = strings.Cut(k.comment, " ") // Salt keeps only this much
 		}
 		if k, err = a.given("source", k.String()); err != nil {
 			return nil, err
@@ -117,7 +92,7 @@ func (a *authorized) named(name string) []string {
 	return []string{name}
 }
 
-// update writes the wanted keys, and removes those others that are unwanted.
+// update writes the wanted keys, and removes those others that are unwanted. A line that cannot be read has the key "".
 func (a *authorized) update(ctx context.Context, env *state.Env, wanted []authKey, unwanted func(key string) bool) (state.Plan, error) {
 	byKey := map[string]authKey{}
 	for _, k := range wanted {
@@ -136,7 +111,7 @@ func (a *authorized) update(ctx context.Context, env *state.Env, wanted []authKe
 	}
 	return file.update(ctx, env, func(text *edit.Text) report.Changes {
 		changes, seen := report.Changes{}, map[string]bool{}
-		for _, line := range text.Lines {
+		for number, line := range text.Lines {
 			old, isKey := parseAuthKey(line.Text)
 			seen[old.key] = true
 			switch want, isWanted := byKey[old.key]; {
@@ -145,6 +120,9 @@ func (a *authorized) update(ctx context.Context, env *state.Env, wanted []authKe
 			case isKey && !isWanted && unwanted(old.key):
 				line.Drop()
 				changes[old.key] = "Removed"
+			case !isKey && !isRemark(line.Text) && unwanted(""):
+				line.Drop() // some sshd may yet find a key in it
+				changes[fmt.Sprintf("line %d", number+1)] = "Removed"
 			}
 		}
 		for _, k := range wanted {
@@ -178,7 +156,7 @@ func (a *authAbsent) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 		return state.Plan{}, err
 	}
 	return a.update(ctx, env, nil, func(key string) bool {
-		return slices.ContainsFunc(keys, func(k authKey) bool { return k.key == key })
+		return key != "" && slices.ContainsFunc(keys, func(k authKey) bool { return k.key == key })
 	})
 }
 

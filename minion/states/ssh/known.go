@@ -8,9 +8,11 @@ import (
 	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"slices"
 	"strings"
 
@@ -86,10 +88,18 @@ func hashed(name string, salt []byte) string {
 // hasFingerprint accepts OpenSSH's forms, and Salt's hexadecimal one.
 func (k hostKey) hasFingerprint(fingerprint string) bool {
 	blob, err := base64.StdEncoding.DecodeString(k.key)
-	short, long := md5.Sum(blob), sha256.Sum256(blob)
+	if err != nil {
+		return false
+	}
 	digits := strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(fingerprint), "md5:"), ":", "")
-	return err == nil && (digits == hex.EncodeToString(short[:]) || digits == hex.EncodeToString(long[:]) ||
-		strings.TrimPrefix(fingerprint, "SHA256:") == base64.RawStdEncoding.EncodeToString(long[:]))
+	for _, fresh := range []func() hash.Hash{md5.New, sha1.New, sha256.New224, sha256.New, sha512.New384, sha512.New} {
+		digest := fresh()
+		if digest.Write(blob); digits == hex.EncodeToString(digest.Sum(nil)) {
+			return true
+		}
+	}
+	usual := sha256.Sum256(blob)
+	return strings.TrimPrefix(fingerprint, "SHA256:") == base64.RawStdEncoding.EncodeToString(usual[:])
 }
 
 func forget(keys []hostKey) report.Changes {

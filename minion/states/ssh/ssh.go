@@ -13,17 +13,19 @@ import (
 // Definitions lists the ssh_auth and ssh_known_hosts functions.
 func Definitions() []state.Definition {
 	usual := authorized{Enc: "ssh-rsa", Config: ".ssh/authorized_keys"}
-	noFingerprints := []string{"fingerprint_hash_type"}
+	noFingerprints := map[string]string{"fingerprint_hash_type": "Keys are compared whole, not by their fingerprints."}
 	definitions := []state.Definition{
-		{Name: "ssh_auth.present", Summary: "Lets a public key log in as a user.", Ignored: noFingerprints,
+		{Name: "ssh_auth.present", Summary: "Lets a public key log in as a user.", NoEffect: noFingerprints,
 			New: func() state.Function { return &authPresent{authorized: usual} }},
-		{Name: "ssh_auth.absent", Summary: "Removes a user's authorized key.", Ignored: noFingerprints,
+		{Name: "ssh_auth.absent", Summary: "Removes a user's authorized key.", NoEffect: noFingerprints,
 			New: func() state.Function { return &authAbsent{authorized: usual} }},
-		{Name: "ssh_auth.manage", Summary: "Gives a user exactly these authorized keys.", Ignored: noFingerprints,
+		{Name: "ssh_auth.manage", Summary: "Gives a user exactly these authorized keys.", NoEffect: noFingerprints,
 			New: func() state.Function { return &authManage{authorized: usual} }},
 		{Name: "ssh_known_hosts.present", Summary: "Records a host's given public key; hosts are never scanned.",
-			New:     func() state.Function { return &knownPresent{known: known{Port: usualPort}, Hash: true} },
-			Ignored: []string{"timeout", "fingerprint_hash_type"}},
+			New: func() state.Function { return &knownPresent{known: known{Port: usualPort}, Hash: true} },
+			NoEffect: map[string]string{
+				"timeout": "It limits a scan, and hosts are never scanned.", "fingerprint_hash_type": "A fingerprint's length tells which hash it is.",
+			}},
 		{Name: "ssh_known_hosts.absent", Summary: "Forgets a host's public keys.",
 			New: func() state.Function { return &knownAbsent{known{Port: usualPort}} }},
 	}
@@ -33,7 +35,7 @@ func Definitions() []state.Definition {
 	return definitions
 }
 
-const typePattern = `(?:sk-)?(?:ssh|ecdsa|rsa)-[\w@.-]+`
+const typePattern = `(?:webauthn-)?(?:sk-)?(?:ssh|ecdsa|rsa)-[\w@.-]+`
 
 var (
 	typeForm   = regexp.MustCompile(`^` + typePattern + `$`)
@@ -53,7 +55,7 @@ func keyType(argument, enc, key string) (string, error) {
 		return "", state.Invalid(argument, "the public key is not valid base64")
 	}
 	own := embeddedType(blob)
-	signsWith := strings.HasPrefix(own, "ssh-rsa") && strings.HasPrefix(enc, "rsa-sha2-")
+	signsWith := strings.HasPrefix(own, "ssh-rsa") && strings.HasPrefix(enc, "rsa-sha2-") || enc == "webauthn-"+own
 	switch {
 	case enc == "" && own != "":
 		return own, nil
