@@ -22,31 +22,39 @@ type active struct {
 	source, fsType string
 	number         string // major:minor; empty in a prediction
 	options        []string
+	sharesDisk     bool // its block device is mounted elsewhere too
 }
 
 // activeKey is the key of the fact that predicts what is mounted at a point.
 type activeKey string
 
 // activeAt returns the topmost mount at a point, or nil.
-func activeAt(env *state.Env, name string) (*active, error) {
-	name, err := env.Host.Resolve(name)
+func activeAt(view host.View, name string) (*active, error) {
+	name, err := view.Resolve(name)
 	if err != nil {
 		return nil, err
 	}
-	if predicted, ok := host.Fact[*active](env.Host.View, activeKey(name)); ok {
+	if predicted, ok := host.Fact[*active](view, activeKey(name)); ok {
 		return predicted, nil
 	}
-	text, err := env.Host.ReadFile("/proc/self/mountinfo")
+	text, err := view.ReadFile("/proc/self/mountinfo")
 	var top *active
+	mounts := map[string]int{}
 	for line := range strings.Lines(text) {
 		before, after, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " - ")
 		own, super := strings.Split(before, " "), strings.Split(after, " ")
-		if len(own) < 6 || len(super) < 3 || unescape(own[4]) != name {
+		if len(own) < 6 || len(super) < 3 {
+			continue
+		}
+		if mounts[own[2]]++; unescape(own[4]) != name {
 			continue
 		}
 		// Whether this mount is read-only is in its own options, whatever the file system's say.
 		shared := slices.DeleteFunc(strings.Split(unescape(super[2]), ","), func(option string) bool { return option == "rw" })
-		top = &active{unescape(super[1]), super[0], own[2], append(strings.Split(own[5], ","), shared...)}
+		top = &active{source: unescape(super[1]), fsType: super[0], number: own[2], options: append(strings.Split(own[5], ","), shared...)}
+	}
+	if top != nil {
+		top.sharesDisk = mounts[top.number] > 1 && !strings.HasPrefix(top.number, "0:")
 	}
 	return top, err
 }

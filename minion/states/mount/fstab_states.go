@@ -38,14 +38,18 @@ type fstabPresent struct {
 	Dump      int      `arg:"fs_freq" doc:"The dump field."`
 	Pass      int      `arg:"fs_passno" doc:"The order in which fsck checks it."`
 	Mount     bool     `arg:"mount" doc:"False does not mount a new line."`
+	AtBoot    bool     `arg:"fs_mount" doc:"False is for AIX, and is refused; on Linux, noauto among the options says the same."`
 	MatchOn   []string `arg:"match_on" doc:"The fields that identify the line: auto, or some of device, name, fstype, opts, dump and pass_num."`
 	NotChange bool     `arg:"not_change" doc:"Leave a line that matches as it is."`
 }
 
-func (f *fstabPresent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+func (f *fstabPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	point, err := f.point()
 	if err != nil {
 		return state.Plan{}, err
+	}
+	if !f.AtBoot {
+		return state.Plan{}, state.Unsupported("fs_mount", "False is for AIX; add noauto to fs_mntops to keep it from being mounted at boot, and set mount: False not to mount it now")
 	}
 	want := entry{f.Name, point, f.Type, strings.Join(f.Options, ","), strconv.Itoa(f.Dump), strconv.Itoa(f.Pass)}
 	if err := want.tidy("name", "fs_vfstype", "fs_mntops"); err != nil {
@@ -55,8 +59,8 @@ func (f *fstabPresent) Plan(_ context.Context, env *state.Env) (state.Plan, erro
 	changes := report.Changes{}
 	if err == nil && old == nil && f.Mount && strings.HasPrefix(point, "/") && isLive(env) {
 		var now *active
-		if now, err = activeAt(env, point); err == nil && now == nil {
-			changes["mount"], err = true, mounter{}.mount(env, want)
+		if now, err = activeAt(env.Host.View, point); err == nil && now == nil {
+			changes["mount"], err = true, mounter{}.mount(ctx, env, want)
 		}
 	}
 	if err == nil && (old == nil || !f.NotChange) {

@@ -19,16 +19,15 @@ func Definitions() []state.Definition {
 			New: func() state.Function {
 				return &mounted{table: usual, Options: defaults, MatchOn: auto, Persist: true, Mount: true}
 			},
-			Unsupported: []string{"extra_mount_ignore_fs_keys", "extra_mount_translate_options"},
-			Ignored:     []string{"bind_mount_copy_active_opts"}},
+			Unsupported: []string{"bind_mount_copy_active_opts=False"}},
 		{Name: "mount.unmounted", Summary: "Unmounts a file system.", New: func() state.Function { return &unmounted{table: usual} }},
 		{Name: "mount.swap", Summary: "Turns on swap, now and at every boot.",
 			New: func() state.Function { return &swap{table: usual, Persist: true} }},
 		{Name: "mount.fstab_present", Summary: "Sets a line of fstab, and mounts a new one.",
 			New: func() state.Function {
-				return &fstabPresent{fstabAbsent: fstabAbsent{table: usual}, Options: defaults, MatchOn: auto, Mount: true}
+				return &fstabPresent{fstabAbsent: fstabAbsent{table: usual}, Options: defaults, MatchOn: auto, Mount: true, AtBoot: true}
 			},
-			Unsupported: []string{"mount_by"}, Ignored: []string{"fs_mount"}},
+			Unsupported: []string{"mount_by"}},
 		{Name: "mount.fstab_absent", Summary: "Removes a line of fstab.",
 			New: func() state.Function { return &fstabAbsent{table: usual} }, Unsupported: []string{"mount_by"}},
 	}

@@ -24,6 +24,7 @@ func TestFstab(t *testing.T) {
 			Before: "/dev/x /a xfs ro\n/s1 none swap sw\n/s2 none swap sw\n", After: "/s2 none swap sw\n"},
 		"a space that is not ASCII": {SLS: "\"/a\u3000b\": {mount.mounted: [device: tmpfs, fstype: tmpfs]}",
 			Before: "# c\n", After: "# c\ntmpfs\t\t/a\u3000b\ttmpfs\tdefaults\t0 0\n"},
+		"fs_mount":     {SLS: "x: {mount.fstab_present: [fs_file: /a, fs_vfstype: tmpfs, fs_mount: false]}", Refusal: "add noauto"},
 		"an option":    {SLS: "/a: {mount.mounted: [device: --all, fstype: xfs]}", Refusal: "dash"},
 		"a line break": {SLS: `/a: {mount.mounted: [device: x, fstype: xfs, opts: "ro\nb"]}`, Refusal: "line break"},
 		"match_on":     {SLS: "/a: {mount.mounted: [device: x, fstype: xfs, match_on: nope]}", Refusal: "want auto"},

@@ -29,7 +29,7 @@ func (u *unmounted) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 }
 
 func (u *unmounted) planLive(ctx context.Context, env *state.Env, at string, changes report.Changes) error {
-	now, err := activeAt(env, at)
+	now, err := activeAt(env.Host.View, at)
 	if err != nil || now == nil {
 		return err
 	}
