@@ -57,7 +57,9 @@ func (u Unit) scriptEnablement(view host.View) (Enablement, error) {
 		if err != nil && !host.IsMissing(err) {
 			return Disabled, err
 		}
-		if slices.ContainsFunc(names, func(name string) bool { return len(name) > 3 && name[0] == 'S' && name[3:] == path.Base(u.File) }) {
+		if slices.ContainsFunc(names, func(name string) bool {
+			return len(name) > 3 && name[0] == 'S' && name[3:] == path.Base(u.scriptPath())
+		}) {
 			return Enabled, nil
 		}
 	}

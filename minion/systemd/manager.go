@@ -14,7 +14,6 @@ import (
 	"github.com/coreos/go-systemd/v22/dbus"
 
 	"kmaster/minion/host"
-	"kmaster/minion/process"
 )
 
 // Manager is a connection to systemd. Keep it for one step only: an upgrade of systemd drops it.
@@ -153,31 +152,4 @@ func (m *Manager) lastLoad() time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(microseconds)
-}
-
-// SetEnabled enables or disables a unit, and checks the result.
-func (m *Manager) SetEnabled(ctx context.Context, live *host.Live, name string, enable bool) error {
-	unit, err := ReadUnit(live.View, name)
-	if err != nil {
-		return err
-	}
-	verb, names := map[bool]string{true: "enable", false: "disable"}[enable], []string{unit.Name}
-	switch {
-	case unit.Script: // systemctl hands these to the distribution's own tool
-		err = live.Must(ctx, process.Command{Argv: []string{"systemctl", verb, "--no-reload", "--", unit.Name}})
-	case enable:
-		_, _, err = m.bus.EnableUnitFilesContext(ctx, names, false, false)
-	default:
-		if _, err = m.bus.DisableUnitFilesContext(ctx, names, false); err == nil {
-			_, err = m.bus.DisableUnitFilesContext(ctx, names, true)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot %s %s: %w", verb, name, err)
-	}
-	now, err := unit.Enablement(live.View)
-	if err == nil && (now == Enabled) != enable {
-		err = fmt.Errorf("systemd did not %s %s; check its [Install] section", verb, name)
-	}
-	return errors.Join(err, m.Reload(ctx))
 }

@@ -45,7 +45,7 @@ func ReadUnit(view host.View, name string) (Unit, error) {
 	if err != nil {
 		return unit, err
 	}
-	script := "/etc/init.d/" + strings.TrimSuffix(unit.Name, ".service")
+	script := unit.scriptPath()
 	if unit.File == "" || path.Dir(unit.File) == "/run/systemd/generator.late" {
 		if info, err := view.Stat(script); err == nil && info.IsFile() && info.Mode&0o100 != 0 {
 			unit.File, unit.Script = script, true

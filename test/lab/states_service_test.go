@@ -5,6 +5,13 @@ package lab_test
 // daemonFile is the contents argument for a service that stays up.
 const daemonFile = `contents: "[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=multi-user.target"`
 
+// initScript defines script NAME, which writes an init script and its links.
+const initScript = `script() {
+	printf '#!/bin/sh\n### BEGIN INIT INFO\n# Provides: %s\n# Default-Start: 2 3 4 5\n# Default-Stop: 0 1 6\n### END INIT INFO\n' $1 >/etc/init.d/$1
+	chmod +x /etc/init.d/$1; update-rc.d $1 defaults
+}
+`
+
 var serviceRows = []row{
 	{
 		name: "a unit file from the same run, and later states on that unit",
@@ -75,6 +82,32 @@ t-indirect: service.enabled`,
 			chmod +x /etc/init.d/t-old`,
 		sls: "t-old: {service.running: [enable: true, init_delay: 0]}", want: "changed",
 		probe: `cat /run/t-old; ls /etc/rc3.d | grep t-old`, prints: "start S01t-old",
+	},
+	{
+		name: "a unit that has an init script too",
+		setup: initScript + `for u in t-twin t-twin-half t-twin-off; do daemon $u; script $u; done
+			systemctl enable --now t-twin; systemctl disable t-twin-off; rm -f /etc/systemd/system/*.wants/t-twin-half.service`,
+		sls:   "t-twin: {service.dead: [enable: false]}\nt-twin-half: service.disabled\nt-twin-off: service.enabled\nagain: {service.disabled: [name: t-twin]}",
+		want:  "changed changed changed ok",
+		probe: `ls /etc/rc3.d | grep t-twin; systemctl is-enabled t-twin t-twin-half t-twin-off`, prints: "K01t-twin K01t-twin-half S01t-twin-off disabled disabled enabled",
+	},
+	{
+		name: "a unit with only Also=",
+		setup: `for u in t-called t-uncalled; do
+				unit $u 'ExecStart=sleep infinity' '[Install]' 'Also=%p.socket t-nowhere.socket'
+				printf '[Socket]\nListenStream=/run/%s\n[Install]\nWantedBy=sockets.target\n' $u >/etc/systemd/system/$u.socket
+			done; systemctl enable t-called.socket`,
+		sls:   "t-called: {service.dead: [enable: false]}\nt-uncalled: service.enabled\nt-called.socket: service.disabled\nt-uncalled.socket: service.enabled",
+		want:  "changed changed ok ok",
+		probe: `systemctl is-enabled t-called.socket t-uncalled.socket`, prints: "disabled enabled",
+	},
+	{
+		name: "a unit that is a link stays when it is disabled",
+		setup: `for u in t-linked t-linked-up; do daemon $u; mv /etc/systemd/system/$u.service /opt; systemctl enable /opt/$u.service; done
+			systemctl start t-linked`,
+		sls:   "t-linked: {service.dead: [enable: false]}\nt-linked-up: {service.running: [enable: false, init_delay: 0]}",
+		want:  "changed changed",
+		probe: `for u in t-linked t-linked-up; do show $u ActiveState; systemctl is-enabled $u || true; done`, prints: "inactive linked active linked",
 	},
 	{
 		name:  "a unit that another one pulls in",

@@ -11,12 +11,16 @@ import (
 
 type dead struct {
 	named
+	unmasking
 	Enable    atBoot        `arg:"enable" doc:"Whether the unit starts at boot; by default that is left alone."`
 	InitDelay time.Duration `arg:"init_delay" doc:"Seconds to wait after a stop."`
 }
 
 func (d *dead) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	p, err := d.planner(ctx, env)
+	if err == nil && d.Enable.on { // as in Salt, only enabling removes a mask
+		err = d.unmask(p)
+	}
 	if err != nil {
 		return state.Plan{}, err
 	}

@@ -44,17 +44,37 @@ func (p *planner) setEnabled(want bool) error {
 			return err
 		}
 	}
-	now, err := p.enablement()
-	switch {
-	case err != nil:
+	parts, err := p.parts()
+	if err != nil {
 		return err
-	case now == systemd.Static:
-		p.env.Note("%s has nothing to %s: only other units start it", p.unit.Name, verb)
-	case now != goal:
-		undo := host.Known(host.Inverse{Kind: host.UnitAtBoot, Name: p.unit.Name, Was: now.Was()})
-		p.flip(verb, systemd.AtBoot, want, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
+	}
+	var inverses []host.Inverse
+	for _, part := range parts {
+		if part.now != goal {
+			inverses = append(inverses, host.Inverse{Kind: host.UnitAtBoot, Name: part.name, Was: part.now.Was()})
+		}
+	}
+	scriptStarts := false
+	if _, known := p.predicted(systemd.AtBoot); !want && !known {
+		if scriptStarts, err = p.unit.ScriptStarts(p.env.Host.View); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(inverses) > 0 || scriptStarts:
+		keys := []systemd.Switch{p.key(systemd.AtBoot)}
+		for _, part := range parts {
+			keys = append(keys, systemd.Switch{Unit: part.name, Aspect: systemd.AtBoot})
+		}
+		var undo host.Inverter // none can put a script's links at odds with its unit again
+		if len(inverses) > 0 {
+			undo = host.Known(inverses...)
+		}
+		p.flip(verb, keys, want, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
 			return manager.SetEnabled(ctx, live, p.unit.Name, want)
 		})
+	case len(parts) == 0:
+		p.env.Note("%s has nothing to %s: only other units start it", p.unit.Name, verb)
 	default:
 		p.claim(systemd.AtBoot, want, verb+"d")
 		if !want {
@@ -62,6 +82,36 @@ func (p *planner) setEnabled(want bool) error {
 		}
 	}
 	return nil
+}
+
+// part is a unit that can be enabled.
+type part struct {
+	name string
+	now  systemd.Enablement
+}
+
+// parts returns the unit itself or, if it has only Also=, the units that it names.
+func (p *planner) parts() ([]part, error) {
+	own, err := p.unit.Enablement(p.env.Host.View)
+	if err != nil {
+		return nil, err
+	}
+	units := []systemd.Unit{p.unit}
+	if own == systemd.Static && p.unit.File != "" && len(p.unit.Masks) == 0 {
+		if units, err = p.unit.Members(p.env.Host.View); err != nil {
+			return nil, err
+		}
+	}
+	var parts []part
+	for _, unit := range units {
+		now, err := (&planner{env: p.env, unit: unit, status: p.status}).enablement()
+		if err != nil {
+			return nil, err
+		} else if now != systemd.Static {
+			parts = append(parts, part{unit.Name, now})
+		}
+	}
+	return parts, nil
 }
 
 func (p *planner) enablement() (systemd.Enablement, error) {

@@ -99,12 +99,16 @@ func (p *planner) describe(verb string) {
 	p.steps = append(p.steps, strings.ToUpper(verb[:1])+verb[1:]+" "+p.name)
 }
 
-// flip proposes an action that leaves a switch on or off.
-func (p *planner) flip(verb string, aspect systemd.Aspect, on bool, undo host.Inverter,
+// flip proposes an action that leaves switches on or off.
+func (p *planner) flip(verb string, keys []systemd.Switch, on bool, undo host.Inverter,
 	change func(context.Context, *host.Live, *systemd.Manager) error,
 ) {
 	p.describe(verb)
-	record := func(facts host.Facts) { facts.Assume(p.key(aspect), systemd.Setting{On: on}) }
+	record := func(facts host.Facts) {
+		for _, key := range keys {
+			facts.Assume(key, systemd.Setting{On: on})
+		}
+	}
 	p.env.Host.Act(host.Action{Predict: record, Undo: undo, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		manager, err := systemd.Connect(ctx, live.View)
 		if err != nil {
@@ -133,7 +137,7 @@ func (p *planner) job(job systemd.Job, settle *time.Duration) {
 	if !p.unit.RunsOnce() {
 		undo = systemd.InverseOf(job, p.unit.Name, p.status.Was())
 	}
-	p.flip(string(job), systemd.Active, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
+	p.flip(string(job), []systemd.Switch{p.key(systemd.Active)}, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
 		return manager.Do(ctx, live.View, job, p.unit.Name, settle)
 	})
 }

@@ -13,17 +13,25 @@ import (
 // Definitions lists the package's functions.
 func Definitions() []state.Definition {
 	unsupported := []string{"no_block=False", "enabled", "root", "skip_verify=False"}
-	ignored := []string{"sig"} // Salt uses it only where there is no systemd
-	define := func(name, summary string, fresh func() state.Function) state.Definition {
-		return state.Definition{Name: "service." + name, Summary: summary, New: fresh, Unsupported: unsupported, Ignored: ignored}
+	const (
+		systemdKnows = "It finds the process where there is no systemd. Here, as in Salt, systemd says whether the unit runs."
+		windows      = "It is for Windows only."
+		onlyStops    = "The reaction to a watch is a stop."
+		maskStays    = "A masked unit does not start at boot, so its mask stays."
+	)
+	define := func(name, summary string, fresh func() state.Function, noEffect map[string]string) state.Definition {
+		return state.Definition{Name: "service." + name, Summary: summary, New: fresh, Unsupported: unsupported, NoEffect: noEffect}
 	}
 	return []state.Definition{
-		define("running", "Keeps a unit running, and restarts it when a watched state changes.", func() state.Function { return &running{} }),
-		define("dead", "Keeps a unit stopped.", func() state.Function { return &dead{} }),
-		define("enabled", "Makes a unit start at boot.", func() state.Function { return &enabled{} }),
-		define("disabled", "Keeps a unit from starting at boot.", func() state.Function { return &disabled{} }),
-		define("masked", "Makes a unit impossible to start.", func() state.Function { return &masked{} }),
-		define("unmasked", "Removes a unit's mask.", func() state.Function { return &unmasked{} }),
+		define("running", "Keeps a unit running, and restarts it when a watched state changes.", func() state.Function { return &running{} },
+			map[string]string{"sig": systemdKnows, "timeout": windows}),
+		define("dead", "Keeps a unit stopped.", func() state.Function { return &dead{} },
+			map[string]string{"sig": systemdKnows, "timeout": windows, "reload": onlyStops, "full_restart": onlyStops, "force": onlyStops}),
+		define("enabled", "Makes a unit start at boot.", func() state.Function { return &enabled{} }, map[string]string{"sig": systemdKnows}),
+		define("disabled", "Keeps a unit from starting at boot.", func() state.Function { return &disabled{} },
+			map[string]string{"sig": systemdKnows, "unmask": maskStays, "unmask_runtime": maskStays}),
+		define("masked", "Makes a unit impossible to start.", func() state.Function { return &masked{} }, nil),
+		define("unmasked", "Removes a unit's mask.", func() state.Function { return &unmasked{} }, nil),
 	}
 }
 
