@@ -46,7 +46,7 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // Ready fails until the server has finished starting.
 func (c *Client) Ready(ctx context.Context) error {
-	_, err := c.send(ctx, http.MethodGet, "/readyz", nil)
+	_, err := c.send(ctx, http.MethodGet, "/readyz", "", nil)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code == http.StatusInternalServerError {
 		return fmt.Errorf("%w: it is not ready", ErrUnavailable)
 	}
@@ -86,7 +86,7 @@ func (c *Client) discover(ctx context.Context, base, kind string) (resource, err
 	fits := func(r resource) bool { return r.Kind == kind && !strings.Contains(r.Name, "/") }
 	if !slices.ContainsFunc(c.served[base], fits) {
 		var list struct{ Resources []resource }
-		answer, err := c.send(ctx, http.MethodGet, base, nil)
+		answer, err := c.send(ctx, http.MethodGet, base, "", nil)
 		if err == nil {
 			err = json.Unmarshal(answer, &list)
 		}
@@ -107,7 +107,7 @@ type Object = map[string]any
 
 // Get returns an object, or nil if there is none.
 func (c *Client) Get(ctx context.Context, at Location) (Object, error) {
-	object, err := decode(c.send(ctx, http.MethodGet, at.path, nil))
+	object, err := decode(c.send(ctx, http.MethodGet, at.path, "", nil))
 	if CodeOf(err) == http.StatusNotFound {
 		return nil, nil
 	}
@@ -120,7 +120,27 @@ func (c *Client) Apply(ctx context.Context, at Location, document []byte, dryRun
 	if dryRun {
 		query += "&dryRun=All"
 	}
-	return decode(c.send(ctx, http.MethodPatch, at.path+query, document))
+	return decode(c.send(ctx, http.MethodPatch, at.path+query, "application/apply-patch+yaml", document))
+}
+
+// Operation is one step of a JSON patch.
+type Operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// Patch changes an object by a JSON patch, and returns the result.
+func (c *Client) Patch(ctx context.Context, at Location, patch []Operation, dryRun bool) (Object, error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	query := "?fieldManager=" + FieldManager
+	if dryRun {
+		query += "&dryRun=All"
+	}
+	return decode(c.send(ctx, http.MethodPatch, at.path+query, "application/json-patch+json", body))
 }
 
 func decode(answer []byte, err error) (Object, error) {
@@ -136,14 +156,14 @@ func decode(answer []byte, err error) (Object, error) {
 	return object, nil
 }
 
-func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c *Client) send(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.Server+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Accept", "application/json")
 	if body != nil {
-		request.Header.Set("Content-Type", "application/apply-patch+yaml")
+		request.Header.Set("Content-Type", contentType)
 	}
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)

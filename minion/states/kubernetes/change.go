@@ -25,6 +25,7 @@ type change struct {
 	at           kubeapi.Location
 	live, wanted kubeapi.Object // live is nil for a new object
 	err          error          // why the server could not say what is wanted
+	adopts       bool           // kubectl apply has fields in it, which become ours
 	diff         string
 }
 
@@ -64,6 +65,9 @@ func (c *change) compare(ctx context.Context, client *kubeapi.Client) (err error
 	if c.live, err = client.Get(ctx, c.at); err != nil {
 		return err
 	}
+	if err = deletion(c.live); err != nil {
+		return err
+	}
 	if c.wanted, err = client.Apply(ctx, c.at, c.document, true); err != nil {
 		return err
 	}
@@ -71,7 +75,17 @@ func (c *change) compare(ctx context.Context, client *kubeapi.Client) (err error
 	if version(c.live) != version(c.wanted) && differs(c.live, c.wanted) {
 		return errMoving
 	}
-	return nil
+	return c.previewTakeOver(ctx, client)
+}
+
+// deletion fails for an object that only its finalizers keep. The server takes an apply to it, and then deletes it all the same.
+func deletion(object kubeapi.Object) error {
+	if dig(object, "metadata", "deletionTimestamp") == nil {
+		return nil
+	} else if finalizers := dig(object, "metadata", "finalizers"); finalizers != nil {
+		return fmt.Errorf("%w, and waits for the finalizers %v", errDeleting, finalizers)
+	}
+	return errDeleting
 }
 
 // compareAll returns a change for every object, in their order.
@@ -109,7 +123,7 @@ func sift(view host.View, all []*change) (*pending, error) {
 			return nil, c.failure(fmt.Errorf("it is also at line %d", first.pos.Line))
 		}
 		seen[key] = c
-		if c.err == nil && !differs(c.live, c.wanted) {
+		if c.err == nil && !c.adopts && !differs(c.live, c.wanted) {
 			continue
 		}
 		if c.err != nil {
@@ -140,6 +154,8 @@ func (p *pending) excuse(view host.View, c *change) error {
 	noKind, noNamespace := errors.Is(c.err, kubeapi.ErrNoKind), refused && refusal.MissingNamespace() != ""
 	switch {
 	case noKind && expected(newKind(c.groupKind())), noNamespace && expected(newNamespace(refusal.MissingNamespace())):
+	case errors.Is(c.err, errDeleting):
+		return deletingError{c.failure(c.err)}
 	case noKind, noNamespace:
 		return state.Missing("%v", c.failure(c.err))
 	case refused && (expected(newKind(c.groupKind())) || p.creates(refusal)):
@@ -177,6 +193,12 @@ func (p *pending) apply(ctx context.Context, client *kubeapi.Client) (host.Outco
 		err := retry(ctx, settleTime, mayPass, func() (err error) {
 			if err = c.locate(ctx, client); err == nil {
 				c.wanted, err = client.Apply(ctx, c.at, c.document, false)
+			}
+			if err == nil {
+				err = deletion(c.wanted)
+			}
+			if err == nil {
+				err = c.takeOver(ctx, client)
 			}
 			return err
 		})

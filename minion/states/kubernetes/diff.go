@@ -43,9 +43,8 @@ func cloneAt(object kubeapi.Object, key string) kubeapi.Object {
 
 // ownedFields returns the fields that an earlier apply set, which the next one removes unless it sets them again.
 func ownedFields(object kubeapi.Object) any {
-	entries, _ := dig(object, "metadata", "managedFields").([]any)
-	for _, entry := range entries {
-		if textAt(entry, "manager") == kubeapi.FieldManager && textAt(entry, "operation") == "Apply" {
+	for _, entry := range managers(object) {
+		if isOurs(entry) {
 			return dig(entry, "fieldsV1")
 		}
 	}

@@ -38,7 +38,7 @@ type applied struct {
 	source.Template
 	Contents   string        `arg:"contents" doc:"The manifest as text, in place of a source."`
 	Kubeconfig string        `arg:"kubeconfig" doc:"The path of a kubeconfig with a client certificate or a token."`
-	Wait       time.Duration `arg:"wait" doc:"Seconds to wait for the API server to be ready."`
+	Wait       time.Duration `arg:"wait" doc:"Seconds to wait for the API server to be ready, and for an object that is being deleted to go."`
 }
 
 func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
@@ -73,13 +73,20 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 }
 
 func (a *applied) propose(ctx context.Context, env *state.Env, client *kubeapi.Client, objects []*object) (state.Plan, error) {
-	// A kind is served only a moment after an earlier state, or another node, has created its CRD.
 	var todo *pending
-	err := retry(ctx, min(a.patience(env), settleTime), host.IsMissing, func() (err error) {
-		todo, err = sift(env.Host.View, compareAll(ctx, client, objects))
-		return err
+	err := retry(ctx, a.patience(env), isDeleting, func() error {
+		// A kind is served only a moment after an earlier state, or another node, has created its CRD.
+		return retry(ctx, min(a.patience(env), settleTime), host.IsMissing, func() (err error) {
+			todo, err = sift(env.Host.View, compareAll(ctx, client, objects))
+			return err
+		})
 	})
-	if err != nil {
+	switch {
+	case isDeleting(err) && env.DryRun:
+		return state.Plan{Comment: "Apply " + count(len(objects)), Unsure: err.Error()}, nil
+	case isDeleting(err):
+		return state.Plan{}, fmt.Errorf("%w; gave up after %s. Apply again once it has gone, or raise wait", err, a.Wait)
+	case err != nil:
 		return state.Plan{}, err
 	}
 	if len(todo.changes) == 0 {

@@ -18,7 +18,18 @@ const (
 	pause      = 100 * time.Millisecond
 )
 
-var errMoving = errors.New("it keeps changing on the server")
+var (
+	errMoving   = errors.New("it keeps changing on the server")
+	errDeleting = errors.New("it is being deleted")
+)
+
+// deletingError is the failure of a manifest that can be applied once one of its objects has gone.
+type deletingError struct{ error }
+
+func isDeleting(err error) bool {
+	_, deleting := errors.AsType[deletingError](err)
+	return deleting
+}
 
 // retry repeats try while it fails in a way that may pass, for at most limit.
 func retry(ctx context.Context, limit time.Duration, mayPass func(error) bool, try func() error) error {
