@@ -26,6 +26,15 @@ again: {sysctl.present: [name: net/ipv4/ip_default_ttl, value: '77']}`,
 		probe: `test -e /etc/sysctl.d/bad.conf || echo absent`, prints: "absent",
 	},
 	{
+		name: "parameters that the kernel prints in another form, or not at all",
+		sls: `{% for name, value in [('ipv4.route.flush', 1), ('ipv4.ip_local_reserved_ports', '8082,8080,8081'), ('ipv4.tcp_rmem', '8192'),
+  ('ipv6.conf.lo.stable_secret', '2001:db8::1')] %}
+net.{{ name }}: {sysctl.present: [value: '{{ value }}', config: /etc/sysctl.d/forms.conf]}
+{% endfor %}`,
+		want:  "changed changed changed changed",
+		probe: `sysctl -n net.ipv4.ip_local_reserved_ports; sysctl -n net.ipv4.tcp_rmem | cut -f1; grep flush /etc/sysctl.d/forms.conf`, prints: "8080-8082 8192 net.ipv4.route.flush = 1",
+	},
+	{
 		name: "built-in modules count as present",
 		sls:  "x: {kmod.present: [mods: [overlay, br-netfilter], persist: true]}\nbr_netfilter: {kmod.present: [persist: true]}", want: "changed ok",
 		probe: `cat /etc/modules-load.d/*salt*`, prints: "overlay br-netfilter",
@@ -79,6 +88,18 @@ open: {user.present: [empty_password: true]}`,
 		sls:   "exact: {group.present: [members: [m3, m2], gid: 4300]}\nedited: {group.present: [delusers: [m1]]}\nemptied: {group.present: [members: []]}",
 		want:  "changed changed changed",
 		probe: `getent group exact; getent group edited emptied | cut -d: -f1,4`, prints: "exact:x:4300:m2,m3 edited:m2 emptied:",
+	},
+	{
+		name: "a group that only NSS knows",
+		// getent alone stands in for the directory: a node has no NSS module for one.
+		setup: `useradd -m insider; useradd -m outsider
+			printf '#!/bin/sh\ncase "$*" in "group -- far away") echo "far away:x:4600:insider";; *) exec /usr/bin/getent "$@";; esac\n' >/usr/local/bin/getent
+			chmod +x /usr/local/bin/getent`,
+		sls: `insider: {user.present: [groups: [far away]]}
+more: {user.present: [name: insider, groups: [far away, video]]}
+outsider: {user.present: [groups: [far away, video]]}`,
+		want: "ok changed failed", says: "not in /etc/group",
+		probe: `rm /usr/local/bin/getent; id -Gn insider; id -Gn outsider`, prints: "insider video outsider",
 	},
 	{
 		name:  "removing users and groups",

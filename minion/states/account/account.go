@@ -14,11 +14,15 @@ import (
 
 // Definitions lists the package's functions.
 func Definitions() []state.Definition {
+	const windows = "It is for Windows only."
 	local := []string{"local=False"}
 	return []state.Definition{
 		{
 			Name: "user.present", Summary: "Creates a user, and keeps the given details.", Unsupported: local,
-			Ignored: []string{"loginclass", "win_homedrive", "win_profile", "win_logonscript", "win_description"},
+			NoEffect: map[string]string{
+				"loginclass": "Only BSD has login classes.", "win_homedrive": windows, "win_profile": windows,
+				"win_logonscript": windows, "win_description": windows,
+			},
 			New: func() state.Function {
 				return &userPresent{RemoveGroups: true, CreateHome: true, Unique: true, credentials: credentials{EnforcePassword: true}}
 			},
@@ -36,6 +40,16 @@ func checkNames(argument string, names ...string) error {
 	for _, name := range names {
 		if !validName.MatchString(name) {
 			return state.Invalid(argument, "%q is not the name of a user or a group", name)
+		}
+	}
+	return nil
+}
+
+// checkGroups also allows the names that a directory gives its groups, such as CORP\domain users.
+func checkGroups(argument string, names []string) error {
+	for _, name := range names {
+		if !validName.MatchString(strings.NewReplacer(" ", ".", `\`, ".").Replace(name)) {
+			return checkNames(argument, name)
 		}
 	}
 	return nil

@@ -52,7 +52,7 @@ type userChange struct {
 func (u *userPresent) check() error {
 	problems := []error{
 		checkNames("name", u.Name), checkID("uid", u.UID),
-		checkNames("groups", u.Groups...), checkNames("optional_groups", u.OptionalGroups...),
+		checkGroups("groups", u.Groups), checkGroups("optional_groups", u.OptionalGroups),
 	}
 	for _, argument := range [][2]string{{"home", u.Home}, {"shell", u.Shell}} {
 		if text := argument[1]; text != "" && (!path.IsAbs(text) || strings.ContainsAny(text, ":\n\r\x00")) {
@@ -217,8 +217,13 @@ func (c *userChange) planGroups(ctx context.Context, all []accounts.Group) ([]st
 		case host.IsMissing(err) && (i >= len(c.Groups) || (c.ownGroup && name == c.Name)):
 		case err != nil:
 			return nil, err
-		case !isPrimary(group):
+		case isPrimary(group):
+		case slices.ContainsFunc(all, func(local accounts.Group) bool { return local.Name == group.Name }):
 			wanted = append(wanted, name)
+		default:
+			if err := c.requireMember(ctx, group); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if wanted = asSet(wanted); !slices.Equal(wanted, asSet(current)) {

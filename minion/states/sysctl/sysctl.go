@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
+	"syscall"
 
 	"kmaster/internal/report"
 	"kmaster/internal/value"
@@ -75,7 +74,7 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	differs := false
 	if env.Host.Staged() {
 		env.Note("The running kernel is left alone in a staging root")
-	} else if differs, err = p.planLive(env, name); err != nil {
+	} else if differs, err = p.planLive(env, name, config); err != nil {
 		return state.Plan{}, err
 	}
 	edited, err := edit.Lines(env, files.Spec{Path: config, MakeDirs: true}, func(text *edit.Text) error {
@@ -88,51 +87,75 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	return state.Plan{Comment: fmt.Sprintf("Set %s to %s", name, p.Value), Changes: report.Changes{name: string(p.Value)}}, err
 }
 
-func (p *present) planLive(env *state.Env, name string) (differs bool, err error) {
+func (p *present) planLive(env *state.Env, name, config string) (differs bool, err error) {
 	at := Path(name)
+	if info, err := env.Host.Stat(at); err == nil && info.IsFile() && info.Mode&0o444 == 0 {
+		return p.planWriteOnly(env, name, config)
+	}
 	now, predicted := host.Fact[setting](env.Host.View, liveKey(at))
 	if !predicted {
 		now, err = read(env.Host.View, at)
 	}
+	unset := errors.Is(err, syscall.EIO) // as stable_secret is at first
 	switch {
 	case host.IsMissing(err) && !kmod.Awaited(env.Host.View):
 		return false, state.Missing("the kernel has no parameter %s; is its module loaded?", name)
-	case err != nil && !host.IsMissing(err):
+	case err != nil && !host.IsMissing(err) && !unset:
 		return false, err
-	case err == nil && same(now, p.Value):
+	case err == nil && same(at, now, p.Value):
 		return false, nil
 	}
-	env.Host.Act(host.Action{
+	action := host.Action{
 		Predict: func(facts host.Facts) { facts.Assume(liveKey(at), p.Value) },
 		Undo: func(_ context.Context, live *host.Live) ([]host.Inverse, error) {
 			was, err := read(live.View, at)
 			return []host.Inverse{{Kind: host.KernelParameter, Name: at, Was: string(was)}}, err
 		},
 		Run: func(_ context.Context, live *host.Live) (host.Outcome, error) {
-			if err := os.WriteFile(at, []byte(p.Value+"\n"), 0); err != nil {
-				return host.Outcome{Unchanged: true}, fmt.Errorf("cannot set %s to %s: %w", name, p.Value, errors.Unwrap(err))
+			if err := p.write(name); err != nil {
+				return host.Outcome{Unchanged: true}, err
 			}
 			now, err := read(live.View, at)
-			if err == nil && !same(now, p.Value) {
+			if err == nil && !same(at, now, p.Value) {
 				err = fmt.Errorf("%s was set to %s, but the kernel made that %s", name, p.Value, now)
 			}
 			return host.Outcome{}, err
 		},
-	})
+	}
+	if unset {
+		action.Undo = nil // nothing can unset it again
+	}
+	env.Host.Act(action)
 	return true, nil
+}
+
+// planWriteOnly is for a parameter such as vm.drop_caches, which keeps no value. It is written when its line in the file is.
+func (p *present) planWriteOnly(env *state.Env, name, config string) (differs bool, err error) {
+	old, err := env.Host.ReadFile(config)
+	if err != nil && !host.IsMissing(err) {
+		return false, err
+	}
+	text := edit.Parse(old)
+	if persist(text, name, p.Value); text.String() == old {
+		return false, nil
+	}
+	env.Host.Act(host.Action{Harmless: true, Run: func(context.Context, *host.Live) (host.Outcome, error) {
+		err := p.write(name)
+		return host.Outcome{Unchanged: err != nil}, err
+	}})
+	return true, nil
+}
+
+func (p *present) write(name string) error {
+	if err := os.WriteFile(Path(name), []byte(p.Value+"\n"), 0); err != nil {
+		return fmt.Errorf("cannot set %s to %s: %w", name, p.Value, errors.Unwrap(err))
+	}
+	return nil
 }
 
 func read(view host.View, at string) (setting, error) {
 	text, err := view.ReadFile(at)
 	return normalize(text), err
-}
-
-// same allows for the kernel printing in decimal what was written as 0x10.
-func same(live, want setting) bool {
-	return slices.EqualFunc(strings.Fields(string(live)), strings.Fields(string(want)), func(got, word string) bool {
-		number, err := strconv.ParseInt(word, 0, 64)
-		return got == word || (err == nil && got == strconv.FormatInt(number, 10))
-	})
 }
 
 // persist corrects every line that sets the parameter, since the last one wins, or else adds one.
