@@ -182,6 +182,7 @@ func (d *Dict) Has(key Value) bool {
 
 // Set adds key at the end, or replaces its value in place.
 func (d *Dict) Set(key, v Value) {
+	d.beforeChange()
 	if at := d.find(key); at >= 0 {
 		d.entries[at].value = v
 		return
@@ -202,6 +203,7 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 		return nil, false
 	}
 	v := d.valueAt(at)
+	d.beforeChange()
 	d.entries = slices.Delete(d.entries, at, at+1)
 	if d.index != nil {
 		delete(d.index, identity(key))
@@ -269,7 +271,10 @@ func (d *Dict) Pairs() []Value {
 }
 
 // Clear removes every entry.
-func (d *Dict) Clear() { d.entries, d.index = nil, nil }
+func (d *Dict) Clear() {
+	d.beforeChange()
+	d.entries, d.index = nil, nil
+}
 
 // Update sets every entry of other.
 func (d *Dict) Update(other *Dict) {
@@ -286,5 +291,5 @@ func (d *Dict) Copy() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{Ordered: d.Ordered, entries: slices.Clone(d.entries), index: maps.Clone(d.index), watch: d.watch}
+	return &Dict{Ordered: d.Ordered, entries: slices.Clone(d.entries), index: maps.Clone(d.index), watch: d.forCopy()}
 }

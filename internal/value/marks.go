@@ -53,6 +53,7 @@ func (d *Dict) passOn(i int, dst *Dict) (key, v Value) {
 	e := d.entries[i]
 	if d.watch != nil {
 		d.watch.record(e.key)
+		d.watch.handOut(e)
 		for _, mark := range d.watch.marks {
 			if Equal(mark.key, e.key) {
 				dst.addMark(mark)

@@ -27,6 +27,8 @@ func (r *Reads) Keys() []string { return slices.Sorted(maps.Keys(r.keys)) }
 type watch struct {
 	reads *Reads // may be nil
 	marks []*Mark
+
+	history *History // may be nil
 }
 
 func (w *watch) record(key Value) {
@@ -39,6 +41,7 @@ func (d *Dict) valueAt(i int) Value {
 	if d.watch != nil {
 		d.watch.record(d.entries[i].key)
 		d.watch.hit(d.entries[i].key)
+		d.watch.handOut(d.entries[i])
 	}
 	return d.entries[i].value
 }
