@@ -66,6 +66,7 @@ type run struct {
 	clock      clock
 	unpaid     []*task          // finished since the host last had nothing pending
 	doubtful   map[subject]bool // what an unknown state may or may not have changed
+	acted      bool             // the running state has changed the running system
 	stopped    bool             // by failhard
 	generation int              // rises when results are taken back
 }

@@ -89,7 +89,11 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	case r.doubtful[t.subject()]:
 		v.unsure = "an earlier state may or may not change " + t.chunk.Name
 	}
+	r.acted = false
 	outcome := r.converge(ctx, t, function, v, preview)
+	if r.acted && outcome.succeeded() && t.needsRecheck(function, outcome) {
+		r.recheck(ctx, t, function, &outcome)
+	}
 	if !preview && !state.Takes(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
@@ -169,6 +173,7 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 			r.incur(t, t.followUp())
 		}
 		r.accept(ctx, t, env.Host, &outcome)
+		r.acted = r.acted || !r.DryRun && slices.ContainsFunc(env.Host.Steps(), changesSystem)
 		r.noteActions(t, env.Host, outcome)
 		t.irreversible = t.irreversible || outcome.changed && env.Host.Irreversible()
 	}

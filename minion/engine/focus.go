@@ -6,6 +6,7 @@ import (
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 )
 
 // Focus narrows a run to some states; the others count as unchanged, and are left out of the result.
@@ -27,23 +28,35 @@ func (t *task) isGated() bool {
 // describesNode reports whether a state would change only if the node differs from it. Others act on every run,
 // follow something beyond the node, or run only as a reaction.
 func (t *task) describesNode() bool {
-	chunk := t.chunk
-	switch {
-	case t.isGated(), chunk.IsAny("test", "check", "http", "kubernetes"):
+	switch kind := t.kind(); {
+	case t.isGated():
 		return false
-	case chunk.IsAny("pkg.latest", "git.latest"), chunk.IsAny("pkg") && chunk.Args.Get("version") == "latest":
-		return false
-	case chunk.IsAny("cmd", "module"), chunk.IsAny("file.touch") && chunk.Args.Get("mtime") == nil:
+	case kind == state.Acts:
 		return t.hasCommandGuard() || len(t.options.Creates) > 0
+	default:
+		return kind == state.Describes
 	}
-	return true
+}
+
+// kind is known before the task's turn, and whether or not it gets one.
+func (t *task) kind() state.Kind {
+	if t.definition == nil {
+		return state.Describes
+	}
+	function := t.definition.New()
+	if _, classified := function.(state.Classified); classified {
+		args := t.chunk.Args.Copy()
+		args.Set("name", t.chunk.Name)
+		_, _ = state.Decode(function, args) // a bad argument fails the state in its turn
+	}
+	return state.KindOf(function)
 }
 
 func (r *run) inFocus(t *task) bool {
 	if r.renewing() {
 		return t.isCertificate()
 	}
-	return r.Focus == nil || t.describesNode() && r.Focus.Only(t.chunk)
+	return r.Focus == nil || r.Focus.Only(t.chunk) && t.describesNode()
 }
 
 // narrow changes what a task's requisites say to what the focus makes of it.

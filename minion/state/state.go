@@ -76,6 +76,9 @@ type Env struct {
 	AfterChanges bool
 	// FollowUpOwed tells a function that sets Plan.FollowUp to propose that action even if its files are as wanted.
 	FollowUpOwed bool
+	// Rechecking is set for the plan that follows the state's own actions, which fails the state if it has any change
+	// or any step but a Harmless action. Only what leaves no trace, such as the run of a one-shot unit, needs to ask.
+	Rechecking bool
 	// Sensitive reports whether the state has read a secret so far.
 	Sensitive func() bool
 	// Publishes is set if the state says show_changes: True, which shows the text of a private file to everyone.

@@ -15,7 +15,7 @@ var (
 	quoted      = regexp.MustCompile(`"([^"]*)"`)
 )
 
-// A misspelt name in a list such as describesNode would match nothing, silently.
+// A misspelt name in a list such as WritesWhole would match nothing, silently.
 func TestEveryFunctionThatTheCodeSinglesOutExists(t *testing.T) {
 	exists := map[string]bool{}
 	for name := range states.Catalog() {
@@ -40,8 +40,8 @@ func TestEveryFunctionThatTheCodeSinglesOutExists(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	// One name each from describesNode, writesFreshBytes, IsEdit and WritesWhole.
-	for _, name := range []string{"git.latest", "ssh_known_hosts.present", "file.blockreplace", "file.serialize"} {
+	// One name each from writesFreshBytes, IsEdit and WritesWhole.
+	for _, name := range []string{"ssh_known_hosts.present", "file.blockreplace", "file.serialize"} {
 		if !seen[name] {
 			t.Errorf("the search missed the list that has %s", name)
 		}
