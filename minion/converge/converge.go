@@ -43,6 +43,8 @@ type Job struct {
 	Focus       *engine.Focus          // nil runs all states
 	Footprint   func(engine.Footprint) // called for each state when the run ends; may be nil
 
+	GrainsFile string // overrides the grains that reload_grains collects; may be ""
+
 	Origin hotfix.Origin      // who has asked for the apply
 	Spared func(apply string) // called when a state is left as a later apply set it; may be nil
 

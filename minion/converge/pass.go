@@ -9,8 +9,10 @@ import (
 	"kmaster/internal/render"
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
+	"kmaster/internal/value"
 	"kmaster/minion/calls"
 	"kmaster/minion/engine"
+	"kmaster/minion/grains"
 	"kmaster/minion/host"
 	"kmaster/minion/journal"
 	"kmaster/minion/ledger"
@@ -88,6 +90,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: kept.Journal, DataDir: job.DataDir, Self: job.Self,
 		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress, Authority: job.Authority,
 		Focus: job.Focus, Footprint: job.Footprint, Undoable: job.Undoable, Proposed: fixes.Proposed,
+		LoadGrains: func() (*value.Dict, error) { return grains.Load(value.Str(job.Grains.Get("id")), job.GrainsFile) },
 	}
 	if fixes.Outdated() { // the node has states that this run lacks
 		options.Spare, options.WholeTop = job.sparing(fixes), false

@@ -35,6 +35,8 @@ const (
 
 // Config is what a monitor works with.
 type Config struct {
+	GrainsFile string // overrides the grains that reload_grains collects; may be ""
+
 	Mode     string        // off, report or repair; empty is off
 	Interval time.Duration // 0 is DefaultInterval
 	DataDir  string

@@ -16,6 +16,7 @@ import (
 type key string
 
 func keyOf(chunk *sls.Chunk) key {
+	chunk = chunk.AsWritten() // a slot may have replaced its name
 	sum := sha256.Sum256([]byte(chunk.ID + "\x00" + chunk.FunctionName() + "\x00" + chunk.Name))
 	return key(sum[:12])
 }

@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/render"
 	"kmaster/internal/report"
 	"kmaster/internal/sls"
+	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/journal"
 	"kmaster/minion/state"
@@ -38,6 +39,8 @@ type Options struct {
 	Progress  func(done, total int, running string)
 	Focus     *Focus          // nil runs all states
 	Footprint func(Footprint) // called for each state when the run ends; may be nil
+
+	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil offline
 
 	Proposed func(Proposal) // called for each plan that a state makes; may be nil
 
