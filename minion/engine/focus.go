@@ -53,10 +53,13 @@ func (t *task) kind() state.Kind {
 }
 
 func (r *run) inFocus(t *task) bool {
-	if r.renewing() {
+	switch {
+	case r.Focus == nil || t.kind() == state.Supplies:
+		return true
+	case r.renewing():
 		return t.isCertificate()
 	}
-	return r.Focus == nil || r.Focus.Only(t.chunk) && t.describesNode()
+	return r.Focus.Only(t.chunk) && t.describesNode()
 }
 
 // narrow changes what a task's requisites say to what the focus makes of it.

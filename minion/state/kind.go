@@ -13,6 +13,8 @@ const (
 	Acts
 	// Elsewhere is about something that may change at any moment, such as a server's answer or a remote branch.
 	Elsewhere
+	// Supplies changes nothing, and hands data to later states. It runs even where a run is narrowed to those.
+	Supplies
 )
 
 // Classified is a function that is, or with some arguments may be, of another kind than Describes.

@@ -81,6 +81,10 @@ type Env struct {
 	Rechecking bool
 	// Sensitive reports whether the state has read a secret so far.
 	Sensitive func() bool
+	// MadeFromSecret reports whether content that the state is about to write is made from a secret.
+	MadeFromSecret func(host.Content) bool
+	// RequiredBy is the states that name this one under require or watch.
+	RequiredBy iter.Seq[*sls.Chunk]
 	// Publishes is set if the state says show_changes: True, which shows the text of a private file to everyone.
 	Publishes bool
 
