@@ -18,7 +18,7 @@ var mountRows = []row{
 /mnt/node: {mount.mounted: [device: /dev/t-absent, fstype: ext4, mkmnt: true, opts: nofail]}
 LABEL=t-absent: {mount.fstab_present: [fs_file: /mnt, fs_vfstype: ext4, fs_mntops: nofail]}
 /mnt/uuid/data: {file.managed: [contents: x, makedirs: true, require: [mount: /mnt/uuid]]}`,
-		want: "failed failed failed failed", says: "set mount: False",
+		want: "failed failed failed blocked", says: "set mount: False",
 		probe: `grep -c /mnt /etc/fstab || true; find /mnt -type f`, prints: "0",
 	},
 	{

@@ -23,10 +23,13 @@ const (
 // and a dry run proposes the same files so that later states see them.
 func (c *userChange) planHome() error {
 	home := path.Clean(c.now.Home)
-	if !c.CreateHome || home == noHome || !path.IsAbs(home) || (c.old == nil && !c.env.DryRun) {
+	if !c.CreateHome || home == noHome || !path.IsAbs(home) {
 		return nil
 	}
 	if _, err := c.env.Host.Lstat(home); !host.IsMissing(err) {
+		return err
+	}
+	if err := c.env.Host.RefusePlanted(home); err != nil || (c.old == nil && !c.env.DryRun) {
 		return err
 	}
 	mode, err := homeMode(c.env.Host.View)

@@ -20,6 +20,9 @@ type mounter struct {
 }
 
 func (m mounter) act(env *state.Env, at string, result *active, argv ...string) error {
+	if err := env.Host.RefusePlanted(at); err != nil {
+		return err
+	}
 	at, err := env.Host.Resolve(at)
 	if err != nil {
 		return err
@@ -63,6 +66,8 @@ func requireDevice(ctx context.Context, env *state.Env, want entry) (err error) 
 	case path.IsAbs(name) && !strings.HasPrefix(name, "//"): // a share's name starts with two slashes
 		if _, absence := env.Host.Stat(name); host.IsMissing(absence) {
 			err = state.Missing("%s does not exist", name)
+		} else {
+			err = env.Host.RefusePlanted(name)
 		}
 	}
 	if host.IsMissing(err) && slices.Contains(want.optionList(), "nofail") {

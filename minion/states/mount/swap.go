@@ -57,6 +57,9 @@ func turnOn(ctx context.Context, env *state.Env, name string, changes report.Cha
 	if _, err := env.Host.Stat(node); host.IsMissing(err) {
 		return state.Missing("%s does not exist", name)
 	}
+	if err := env.Host.RefusePlanted(node); err != nil {
+		return err
+	}
 	action := tool.Action(process.Command{Argv: []string{"swapon", "--", node}})
 	action.Predict = func(facts host.Facts) { facts.Assume(swapKey(node), true) }
 	env.Host.Act(action)

@@ -110,6 +110,9 @@ func (f keyFile) update(ctx context.Context, env *state.Env, change func(*edit.T
 	if err != nil && !missing {
 		return state.Plan{}, err
 	}
+	if err := files.CheckText(f.path, old); err != nil {
+		return state.Plan{}, err
+	}
 	text := edit.Parse(old)
 	changes := change(text)
 	if len(changes) == 0 {
