@@ -64,6 +64,9 @@ func (p *planner) predicted(aspect systemd.Aspect) (on, known bool) {
 }
 
 func (p *planner) isRunning() bool {
+	if p.env.Rechecking && p.unit.RunsOnce() {
+		return true // it has run, and systemd has said with what result
+	}
 	if on, known := p.predicted(systemd.Active); known {
 		return on
 	}
@@ -145,7 +148,7 @@ func (p *planner) job(job systemd.Job, settle *time.Duration) {
 // claim reports a switch that something else in this run has already set as wanted; see systemd.Setting.
 func (p *planner) claim(aspect systemd.Aspect, on bool, done string) {
 	setting, _ := host.Fact[systemd.Setting](p.env.Host.View, p.key(aspect))
-	if setting.Cause == "" || setting.On != on {
+	if setting.Cause == "" || setting.On != on || p.env.Rechecking {
 		return
 	}
 	p.steps = append(p.steps, fmt.Sprintf("%s was %s %s", p.name, done, setting.Cause))
