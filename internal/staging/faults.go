@@ -73,7 +73,8 @@ func WritesWhole(chunk *sls.Chunk) bool {
 
 // IsEdit reports whether a state changes a part of a file.
 func IsEdit(chunk *sls.Chunk) bool {
-	return chunk.IsAny("ini", "file.replace", "file.append", "file.prepend", "file.line", "file.comment", "file.uncomment", "file.blockreplace")
+	return chunk.IsAny("ini", "file.replace", "file.append", "file.prepend", "file.line", "file.comment", "file.uncomment",
+		"file.blockreplace", "file.keyvalue")
 }
 
 // IsConditional reports whether a guard or a requisite may keep a state from acting.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"kmaster/internal/keyscan"
 	"kmaster/internal/report"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -91,6 +92,10 @@ func create(env *state.Env, spec Spec, target string, content host.Content) (rep
 		return nil, err
 	}
 	mode := spec.Mode.Or(0o666 &^ env.Umask)
+	if !spec.Mode.Given && mode&0o077 != 0 && (env.MadeFromSecret(content) || keyscan.Holds(content.Size, content.Open)) {
+		mode &= 0o600
+		env.Note("A new file with a secret or a private key is for its owner alone, unless the state gives a mode")
+	}
 	changes := report.Changes{"newfile": spec.Path, "mode": state.Octal(mode), "diff": "New file"}
 	if !spec.HideDiff {
 		env.Quotes(spec.Path)

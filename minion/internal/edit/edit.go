@@ -58,6 +58,13 @@ func (t *Text) Insert(at int, texts ...string) {
 	t.Lines = slices.Insert(t.Lines, at, added...)
 }
 
+// Terminate gives a line an ending, if it is the last and lacks one.
+func (t *Text) Terminate(line *Line) {
+	if !strings.HasSuffix(line.end, "\n") {
+		line.end = t.end
+	}
+}
+
 // Append adds lines at the end.
 func (t *Text) Append(texts ...string) { t.Insert(len(t.Lines), texts...) }
 

@@ -1,7 +1,9 @@
 package file
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"regexp"
 	"strings"
 
@@ -27,6 +29,12 @@ func (*fragments) TakeExtra(*value.Dict) bool { return false }
 
 // read returns the text of each source.
 func (f *fragments) read(ctx context.Context, env *state.Env, name string) ([]string, error) {
+	switch {
+	case len(f.Hashes) > len(f.Sources):
+		return nil, state.Invalid("source_hashes", "it has more entries than sources; for source, give source_hash")
+	case f.Hash != "" && len(f.Sources) > 0:
+		return nil, state.Invalid("source_hash", "it cannot be combined with sources; give source_hashes")
+	}
 	var specs []source.Spec
 	if f.Source != nil {
 		if len(f.Sources) > 0 {
@@ -35,10 +43,11 @@ func (f *fragments) read(ctx context.Context, env *state.Env, name string) ([]st
 		specs = append(specs, f.Spec)
 	}
 	for i, url := range f.Sources {
-		specs = append(specs, source.Spec{Source: url, SkipVerify: f.SkipVerify})
-		if i < len(f.Hashes) {
-			specs[i].Hash = f.Hashes[i]
+		spec := f.Spec
+		if spec.Source = url; i < len(f.Hashes) {
+			spec.Hash = f.Hashes[i]
 		}
+		specs = append(specs, spec)
 	}
 	texts := make([]string, len(specs))
 	for i, spec := range specs {
@@ -66,7 +75,7 @@ type addition struct {
 
 // add proposes what change makes of the file and the texts.
 func (a *addition) add(ctx context.Context, env *state.Env, change func(file string, texts []string) (string, error)) (state.Plan, error) {
-	name, err := files.Absolute("name", a.Name)
+	name, err := files.Path(ctx, env, "name", a.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -74,13 +83,18 @@ func (a *addition) add(ctx context.Context, env *state.Env, change func(file str
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if len(texts) == 0 {
-		if texts = a.Text; texts == nil {
-			return state.Plan{}, state.Invalid("text", "give text, source or sources")
-		}
+	switch {
+	case len(texts) > 0 && strings.Join(a.Text, "") != "":
+		return state.Plan{}, state.Invalid("text", "it cannot be combined with a source; use a state for each")
+	case len(texts) > 0:
+	case a.Text == nil:
+		return state.Plan{}, state.Invalid("text", "give text, source or sources")
+	default:
+		texts = a.Text
 	}
-	changes, err := files.Edit(env, files.Spec{Path: name, MakeDirs: a.MakeDirs}, func(file string) (string, error) {
-		return change(file, texts)
+	changes, err := files.Edit(env, files.Spec{Path: name, MakeDirs: a.MakeDirs, CreateEmpty: true}, func(file string) (string, error) {
+		edited, err := change(file, texts)
+		return edited, cmp.Or(context.Cause(ctx), err)
 	})
 	return unsureIfSeeded(env, changes["newfile"] == nil, name)(planned(name, changes, err))
 }
@@ -98,7 +112,7 @@ func (a *appendText) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 	return a.add(ctx, env, func(file string, texts []string) (string, error) {
 		edited := file
 		for _, text := range texts {
-			has, err := a.holds(file, text)
+			has, err := a.holds(ctx, file, text)
 			if err != nil {
 				return "", &state.ArgumentError{Name: "text", Err: err}
 			}
@@ -110,15 +124,15 @@ func (a *appendText) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 	})
 }
 
-func (a *appendText) holds(file, text string) (bool, error) {
+func (a *appendText) holds(ctx context.Context, file, text string) (bool, error) {
 	if a.IgnoreWhitespace {
-		return holdsLines(file, text)
+		return holdsLines(ctx, file, text)
 	}
 	// Salt looks only for the expression, and so appends for ever a text that does not match itself.
 	if strings.Contains(plainLines(file), terminated(text, "\n")) {
 		return true, nil
 	}
-	pattern, err := pyre.Compile(text, pyre.Multiline)
+	pattern, err := pyre.CompileContext(ctx, text, pyre.Multiline)
 	if err != nil {
 		return false, err
 	}
@@ -127,10 +141,32 @@ func (a *appendText) holds(file, text string) (bool, error) {
 }
 
 // holdsLines reports whether text stands in file as whole lines, however its words are spaced.
-func holdsLines(file, text string) (bool, error) {
+func holdsLines(ctx context.Context, file, text string) (bool, error) {
 	words := strings.Fields(text)
 	for i, word := range words {
 		words[i] = regexp.QuoteMeta(word)
 	}
-	return regexp.MatchString(`(?m)^\s*`+strings.Join(words, `\s*`)+`\s*$`, strings.TrimPrefix(file, "\ufeff"))
+	pattern, err := regexp.Compile(`(?m)^\s*` + strings.Join(words, `\s*`) + `\s*$`)
+	if err != nil {
+		return false, err
+	}
+	// A search takes time in proportion to both sizes. A short one is faster on a string, which cannot be interrupted.
+	const short = 1 << 24
+	if file = strings.TrimPrefix(file, "\ufeff"); int64(len(file))*int64(len(text)) < short {
+		return pattern.MatchString(file), context.Cause(ctx)
+	}
+	return pattern.MatchReader(interruptible{strings.NewReader(file), ctx.Err}), context.Cause(ctx)
+}
+
+// interruptible is a text that ends early once stopped returns an error.
+type interruptible struct {
+	io.RuneReader
+	stopped func() error
+}
+
+func (r interruptible) ReadRune() (rune, int, error) {
+	if err := r.stopped(); err != nil {
+		return 0, 0, err
+	}
+	return r.RuneReader.ReadRune()
 }

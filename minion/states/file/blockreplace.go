@@ -45,20 +45,24 @@ func (b *block) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	content := b.Content + strings.Join(texts, "")
+	content, err := withAccumulated(ctx, env, b.Name, b.Content)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	content += strings.Join(texts, "")
 	if strings.Contains(content, b.End) {
 		return state.Plan{}, state.Invalid("content", "it holds marker_end, so the block would grow with every run")
 	}
 	if b.AppendNewline == nil && !strings.HasSuffix(content, "\n") || b.AppendNewline != nil && *b.AppendNewline {
 		content += "\n"
 	}
-	return b.edit(env, false, func(text string) (string, error) {
-		return b.rewrite(text, strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\n", lineEnd(text)))
+	return b.edit(ctx, env, false, func(text string) (string, error) {
+		return b.rewrite(ctx, text, strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\n", lineEnd(text)))
 	})
 }
 
 // rewrite replaces every block. The markers' lines stay, but for what precedes the end marker in its line.
-func (b *block) rewrite(text, content string) (string, error) {
+func (b *block) rewrite(ctx context.Context, text, content string) (string, error) {
 	var out strings.Builder
 	found, inside := false, false
 	for line := range strings.Lines(text) {
@@ -77,10 +81,10 @@ func (b *block) rewrite(text, content string) (string, error) {
 	case found:
 		return out.String(), nil
 	}
-	return b.insert(text, b.Start+"\n"+content+b.End+"\n")
+	return b.insert(ctx, text, b.Start+"\n"+content+b.End+"\n")
 }
 
-func (b *block) insert(text, whole string) (string, error) {
+func (b *block) insert(ctx context.Context, text, whole string) (string, error) {
 	switch {
 	case b.Append:
 		return appendLines(text, whole), nil
@@ -89,7 +93,7 @@ func (b *block) insert(text, whole string) (string, error) {
 	case b.InsertBefore+b.InsertAfter == "":
 		return "", fmt.Errorf("%s has no marker_start; set append_if_not_found to add the block", b.Name)
 	}
-	pattern, err := pyre.Compile(b.InsertBefore+b.InsertAfter, 0)
+	pattern, err := pyre.CompileContext(ctx, b.InsertBefore+b.InsertAfter, 0)
 	if err != nil {
 		return "", err
 	}

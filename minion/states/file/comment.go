@@ -20,8 +20,8 @@ type commenting struct {
 func newCommenting() commenting { return commenting{editing: newEditing(), Char: "#"} }
 
 // toggle comments or uncomments the lines that match. It fails if there are none either way, unless that is allowed.
-func (c *commenting) toggle(env *state.Env, commentOut, mayLack bool) (state.Plan, error) {
-	pattern, err := pyre.Compile(c.Regex, 0)
+func (c *commenting) toggle(ctx context.Context, env *state.Env, commentOut, mayLack bool) (state.Plan, error) {
+	pattern, err := pyre.CompileContext(ctx, c.Regex, 0)
 	if err != nil {
 		return state.Plan{}, &state.ArgumentError{Name: "regex", Err: err}
 	}
@@ -31,7 +31,7 @@ func (c *commenting) toggle(env *state.Env, commentOut, mayLack bool) (state.Pla
 	} else if err := edit.OneLine("char", mark); err != nil {
 		return state.Plan{}, err
 	}
-	return c.edit(env, false, func(text string) (string, error) {
+	return c.edit(ctx, env, false, func(text string) (string, error) {
 		var edited strings.Builder
 		found := false
 		for line := range strings.Lines(text) {
@@ -82,14 +82,14 @@ type comment struct {
 
 func newComment() state.Function { return &comment{commenting: newCommenting()} }
 
-func (c *comment) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	return c.toggle(env, true, c.IgnoreMissing)
+func (c *comment) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	return c.toggle(ctx, env, true, c.IgnoreMissing)
 }
 
 type uncomment struct{ commenting }
 
 func newUncomment() state.Function { return &uncomment{newCommenting()} }
 
-func (u *uncomment) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	return u.toggle(env, false, false)
+func (u *uncomment) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	return u.toggle(ctx, env, false, false)
 }

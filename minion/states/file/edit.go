@@ -1,7 +1,8 @@
 package file
 
 import (
-	"fmt"
+	"cmp"
+	"context"
 	"strings"
 
 	"kmaster/minion/files"
@@ -15,37 +16,38 @@ type editing struct {
 	ShowChanges bool    `arg:"show_changes" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
 	Backup      sidecar `arg:"backup" doc:"A suffix keeps the old version beside the file, False keeps none; by default it goes to the minion's data folder."`
 
-	owner files.Owner
-	mode  state.Mode
+	owner   files.Owner
+	mode    state.Mode
+	creates bool // a missing file is created
+	isNew   bool // set by edit: the file is missing
 }
 
 func newEditing() editing { return editing{ShowChanges: true} }
 
-// edit proposes what change makes of the file's text. A missing file is an error, unless mayLack.
-func (e *editing) edit(env *state.Env, mayLack bool, change func(text string) (string, error)) (state.Plan, error) {
-	name, err := files.Absolute("name", e.Name)
+// edit proposes what change makes of the file's text. A missing file is an error, unless it is created or mayLack.
+func (e *editing) edit(ctx context.Context, env *state.Env, mayLack bool, change func(text string) (string, error)) (state.Plan, error) {
+	name, err := files.Path(ctx, env, "name", e.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}
 	info, err := env.Host.Stat(name)
-	switch {
-	case host.IsMissing(err) && mayLack:
+	switch e.isNew = host.IsMissing(err); {
+	case e.isNew && e.creates:
+	case e.isNew && mayLack:
 		return state.Plan{Comment: name + " does not exist", Unsure: env.MayCreate(name)}, nil
-	case host.IsMissing(err):
+	case e.isNew:
 		return state.Plan{}, state.Missing("%s does not exist", name)
 	case err != nil:
 		return state.Plan{}, err
 	}
-	changes, err := files.Edit(env, files.Spec{Path: name, Owner: e.owner, Mode: e.mode, HideDiff: !e.ShowChanges}, func(text string) (string, error) {
-		if strings.ContainsRune(text, 0) {
-			return "", fmt.Errorf("%s is a binary file", name)
-		}
+	spec := files.Spec{Path: name, Owner: e.owner, Mode: e.mode, HideDiff: !e.ShowChanges, CreateEmpty: true}
+	changes, err := files.Edit(env, spec, func(text string) (string, error) {
 		body := strings.TrimPrefix(text, "\ufeff") // a byte order mark is no part of the first line
 		edited, err := change(body)
-		if edited = text[:len(text)-len(body)] + edited; err == nil && edited != text {
+		if edited = text[:len(text)-len(body)] + edited; err == nil && edited != text && !e.isNew {
 			err = e.Backup.keep(env, name, info, host.Text(text))
 		}
-		return edited, err
+		return edited, cmp.Or(context.Cause(ctx), err)
 	})
 	return planned(name, changes, err)
 }

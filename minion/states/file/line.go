@@ -8,7 +8,6 @@ import (
 
 	"kmaster/internal/pyre"
 	"kmaster/minion/files"
-	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
 
@@ -31,7 +30,7 @@ func newLine() state.Function { return &line{editing: newEditing(), Indent: true
 
 func (l *line) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	l.Mode, l.Location = strings.ToLower(strings.TrimSpace(l.Mode)), strings.ToLower(strings.TrimSpace(l.Location))
-	change := map[string]func([]string) ([]string, error){
+	change := map[string]func(context.Context, []string) ([]string, error){
 		"delete": l.delete, "replace": l.replace, "insert": l.insert, "ensure": l.ensure,
 	}[l.Mode]
 	switch {
@@ -46,33 +45,19 @@ func (l *line) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	case l.Match == "":
 		l.Match = l.content()
 	}
-	name, err := files.Absolute("name", l.Name)
-	if err != nil {
-		return state.Plan{}, err
-	}
+	var err error
 	if l.owner, err = l.Resolve(ctx, env); err != nil {
 		return state.Plan{}, err
 	}
-	l.mode = l.FileMode
-	_, err = env.Host.Stat(name)
-	created := host.IsMissing(err) && l.Create
-	if created {
-		if _, err := files.Put(env, files.Spec{Path: name, Owner: l.owner, Mode: l.mode}, host.Text("")); err != nil {
-			return state.Plan{}, err
-		}
-	}
-	plan, err := l.edit(env, l.Quiet, func(text string) (string, error) {
+	l.mode, l.creates = l.FileMode, l.Create
+	return l.edit(ctx, env, l.Quiet, func(text string) (string, error) {
 		before := slices.Collect(strings.Lines(text))
-		after, err := change(slices.Clone(before))
+		after, err := change(ctx, slices.Clone(before))
 		if err != nil || slices.Equal(before, after) {
 			return text, err
 		}
 		return joinLines(after, lineEnd(text)), nil
 	})
-	if created && err == nil {
-		return planned(name, map[string]any{"newfile": name}, nil)
-	}
-	return plan, err
 }
 
 func (l *line) content() string {
@@ -98,8 +83,8 @@ func joinLines(lines []string, end string) string {
 }
 
 // findLines returns the positions of the lines that hold a text, or match it as a regular expression.
-func findLines(lines []string, sought string) ([]int, error) {
-	pattern, invalid := pyre.Compile(sought, 0)
+func findLines(ctx context.Context, lines []string, sought string) ([]int, error) {
+	pattern, invalid := pyre.CompileContext(ctx, sought, 0)
 	var found []int
 	for i, line := range lines {
 		matched := strings.Contains(line, sought)
@@ -118,11 +103,11 @@ func findLines(lines []string, sought string) ([]int, error) {
 }
 
 // anchor returns the position of the one line that before or after names, or -1 if the argument is not given.
-func anchor(lines []string, argument, sought string) (int, error) {
+func anchor(ctx context.Context, lines []string, argument, sought string) (int, error) {
 	if sought == "" {
 		return -1, nil
 	}
-	found, err := findLines(lines, sought)
+	found, err := findLines(ctx, lines, sought)
 	if err == nil && len(found) != 1 {
 		err = fmt.Errorf("%s: %d lines match, and there must be exactly one", argument, len(found))
 	}
@@ -160,16 +145,16 @@ func (l *line) covers(lines []string, at int) bool {
 	return false
 }
 
-func (l *line) delete(lines []string) ([]string, error) {
-	found, err := findLines(lines, l.Match)
+func (l *line) delete(ctx context.Context, lines []string) ([]string, error) {
+	found, err := findLines(ctx, lines, l.Match)
 	for _, at := range found {
 		lines[at] = ""
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" }), err
 }
 
-func (l *line) replace(lines []string) ([]string, error) {
-	found, err := findLines(lines, l.Match)
+func (l *line) replace(ctx context.Context, lines []string) ([]string, error) {
+	found, err := findLines(ctx, lines, l.Match)
 	if len(found) == 0 || (l.height() > 1 && l.covers(lines, found[0])) {
 		return lines, err
 	}
@@ -179,10 +164,10 @@ func (l *line) replace(lines []string) ([]string, error) {
 	return lines, err
 }
 
-func (l *line) insert(lines []string) ([]string, error) {
+func (l *line) insert(ctx context.Context, lines []string) ([]string, error) {
 	switch last := len(lines) - 1; {
 	case l.Location == "":
-		return l.place(lines, false)
+		return l.place(ctx, lines, false)
 	case l.Location != "start" && l.Location != "end":
 		return nil, state.Invalid("location", "want start or end")
 	case l.Location == "start" && l.startsAt(lines, 0), l.Location == "end" && l.endsAt(lines, last):
@@ -194,15 +179,17 @@ func (l *line) insert(lines []string) ([]string, error) {
 	}
 }
 
-func (l *line) ensure(lines []string) ([]string, error) { return l.place(lines, true) }
+func (l *line) ensure(ctx context.Context, lines []string) ([]string, error) {
+	return l.place(ctx, lines, true)
+}
 
 // place puts the line next to its anchors. If it may replace, it takes the place of the one line between two anchors.
-func (l *line) place(lines []string, mayReplace bool) ([]string, error) {
-	after, err := anchor(lines, "after", l.After)
+func (l *line) place(ctx context.Context, lines []string, mayReplace bool) ([]string, error) {
+	after, err := anchor(ctx, lines, "after", l.After)
 	if err != nil {
 		return nil, err
 	}
-	before, err := anchor(lines, "before", l.Before)
+	before, err := anchor(ctx, lines, "before", l.Before)
 	switch both := after >= 0 && before >= 0; {
 	case err != nil:
 		return nil, err

@@ -18,7 +18,7 @@ func (p *prepend) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	return p.add(ctx, env, func(file string, texts []string) (string, error) {
 		var lacking strings.Builder
 		for _, text := range texts {
-			has, err := holdsLines(file, text)
+			has, err := holdsLines(ctx, file, text)
 			if err != nil {
 				return "", err
 			}

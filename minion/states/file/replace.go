@@ -29,11 +29,11 @@ func newReplace() state.Function {
 	return &replace{editing: newEditing(), Flags: regexpFlags(pyre.Multiline)}
 }
 
-func (r *replace) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+func (r *replace) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if r.Append && r.Prepend {
 		return state.Plan{}, state.Invalid("append_if_not_found", "it cannot be combined with prepend_if_not_found")
 	}
-	pattern, err := pyre.Compile(r.Pattern, pyre.Flags(r.Flags))
+	pattern, err := pyre.CompileContext(ctx, r.Pattern, pyre.Flags(r.Flags))
 	if err != nil {
 		return state.Plan{}, &state.ArgumentError{Name: "pattern", Err: err}
 	}
@@ -61,7 +61,7 @@ func (r *replace) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	if !carriageReturn.MatchString(r.Pattern + " " + r.Repl) {
 		change = acrossCRLF(change)
 	}
-	return r.edit(env, r.IgnoreIfMissing, change)
+	return r.edit(ctx, env, r.IgnoreIfMissing, change)
 }
 
 // carriageReturn finds the spellings of one, with which a state shows that it deals with line ends itself.

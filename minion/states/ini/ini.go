@@ -26,23 +26,26 @@ func Definitions() []state.Definition {
 			New: func() state.Function { return &sections{file: usual, change: (*document).removeSection} }},
 	}
 	for i := range definitions {
-		definitions[i].Reach, definitions[i].Unsupported = state.Files, []string{"encoding=utf-8"}
+		definitions[i].Reach = state.Files
 	}
 	return definitions
 }
 
 // file is the arguments that all the functions share.
 type file struct {
-	Name      string `arg:"name" doc:"The file's absolute path."`
-	Separator string `arg:"separator" doc:"What stands between an option and its value."`
+	Name      string         `arg:"name" doc:"The file's absolute path."`
+	Separator string         `arg:"separator" doc:"What stands between an option and its value."`
+	Encoding  files.Encoding `arg:"encoding" doc:"The file's encoding, such as utf-16; by default its bytes are kept as they are."`
 }
 
-func (f file) update(env *state.Env, change func(*document) error) (state.Plan, error) {
-	path, err := files.Absolute("name", f.Name)
+func (f file) update(ctx context.Context, env *state.Env, change func(*document) error) (state.Plan, error) {
+	path, err := files.Path(ctx, env, "name", f.Name)
 	if err := cmp.Or(err, edit.OneLine("separator", f.Separator)); err != nil {
 		return state.Plan{}, err
 	}
-	return edit.File(env, path, func(text *edit.Text) error { return change(parse(text, f.Separator)) })
+	return edit.FileIn(env, path, f.Encoding, func(text *edit.Text) error {
+		return cmp.Or(change(parse(text, f.Separator)), context.Cause(ctx))
+	})
 }
 
 func nameOf(key value.Value) string { return strings.TrimSpace(value.Str(key)) }
@@ -54,7 +57,7 @@ type optionsPresent struct {
 	NoSpaces bool        `arg:"no_spaces" doc:"Write new options with no spaces around the separator."`
 }
 
-func (o *optionsPresent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+func (o *optionsPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	wanted := value.NewDict()
 	if o.Sections.Len() > 0 {
 		wanted.Set(topLevel, value.NewDict())
@@ -68,10 +71,10 @@ func (o *optionsPresent) Plan(_ context.Context, env *state.Env) (state.Plan, er
 			wanted.Set(nameOf(key), options)
 		}
 	}
-	return o.update(env, func(d *document) error {
+	return o.update(ctx, env, func(d *document) error {
 		d.tight = o.NoSpaces
 		for name, options := range wanted.All() {
-			if err := o.fill(d, name.(string), options.(*value.Dict)); err != nil {
+			if err := o.fill(ctx, d, name.(string), options.(*value.Dict)); err != nil {
 				return err
 			}
 		}
@@ -79,7 +82,7 @@ func (o *optionsPresent) Plan(_ context.Context, env *state.Env) (state.Plan, er
 	})
 }
 
-func (o *optionsPresent) fill(d *document, section string, options *value.Dict) error {
+func (o *optionsPresent) fill(ctx context.Context, d *document, section string, options *value.Dict) error {
 	if section != topLevel {
 		if err := d.addSection(section); err != nil {
 			return err
@@ -91,7 +94,7 @@ func (o *optionsPresent) fill(d *document, section string, options *value.Dict) 
 			return state.Invalid("sections", "%s in %s is a mapping, and sections do not nest", nameOf(key), section)
 		}
 		named[nameOf(key)] = true
-		if err := d.set(section, nameOf(key), nameOf(v)); err != nil {
+		if err := cmp.Or(context.Cause(ctx), d.set(section, nameOf(key), nameOf(v))); err != nil {
 			return err
 		}
 	}
@@ -106,8 +109,8 @@ type optionsAbsent struct {
 	Sections *value.Dict `arg:"sections" doc:"Each section's list of options; a key with no list is an option above the first section."`
 }
 
-func (o *optionsAbsent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	return o.update(env, func(d *document) error {
+func (o *optionsAbsent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	return o.update(ctx, env, func(d *document) error {
 		for key, v := range o.Sections.All() {
 			section := nameOf(key)
 			options, isList := value.AsSequence(v)
@@ -134,8 +137,8 @@ type sections struct {
 	change   func(d *document, section string) error
 }
 
-func (s *sections) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	return s.update(env, func(d *document) error {
+func (s *sections) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	return s.update(ctx, env, func(d *document) error {
 		for _, section := range s.Sections {
 			if section = strings.TrimSpace(section); section == topLevel {
 				return state.Invalid("sections", "a section has no name")
