@@ -43,6 +43,7 @@ type fileSystem interface {
 
 // disk is the real file system below root, which is empty for the live system.
 type disk struct {
+	fence
 	root string
 	// folders spares a system call for each element of each path. It is dropped whenever the disk may have changed.
 	folders map[string]Info
@@ -52,7 +53,9 @@ func (d *disk) lstat(path string) (Info, error) {
 	if info, ok := d.folders[path]; ok {
 		return info, nil
 	}
+	before := d.abandoned.Load()
 	stat, err := os.Lstat(d.root + path)
+	d.exitIfAbandonedSince(before)
 	if err != nil {
 		return Info{}, err
 	}
@@ -79,6 +82,7 @@ func (d *disk) open(path string) Content {
 }
 
 func (d *disk) list(path string) ([]string, error) {
+	defer d.exitIfAbandonedSince(d.abandoned.Load())
 	folder, err := os.Open(d.root + path)
 	if err != nil {
 		return nil, err

@@ -140,6 +140,8 @@ func (h *Host) TakeFailure() *StepError {
 }
 
 func (h *Host) flushQueue() *StepError {
+	h.disk.flushing.Store(true)
+	defer h.disk.flushing.Store(false)
 	queue := h.queue
 	h.queue, h.bytes, h.due, h.pending.root, h.pending.linked = nil, 0, false, node{}, nil
 	defer h.Forget()

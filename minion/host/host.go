@@ -108,7 +108,7 @@ func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, er
 		action, isAction := step.(Action)
 		if !isAction {
 			total.Unchanged = false
-			if err := h.enqueue(step, state, waits); err != nil {
+			if err := h.enqueue(h.limited(ctx, step), state, waits); err != nil {
 				return total, err
 			}
 			continue

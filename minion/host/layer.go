@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -22,6 +23,8 @@ type layer struct {
 
 	recent  recentFile      // of the host's own layer
 	planted []*plantedError // of a draft: the links that Resolve has followed, and that no step may
+
+	abandoned atomic.Bool // of a draft
 }
 
 // node is a path that a step touched, or a folder above one.

@@ -106,6 +106,7 @@ func (v View) Query(ctx context.Context, command process.Command) (process.Resul
 	if v.host.staged {
 		return process.Result{}, ErrStaged
 	}
+	v.exitIfAbandoned()
 	v.host.pending.dropRecent()
 	return process.Run(ctx, command)
 }
@@ -123,10 +124,14 @@ func (v View) Pending(name string) bool {
 }
 
 // Awaits reports whether a dry run has left out an action with unforeseen effects of this kind.
-func (v View) Awaits(kind Unforeseen) bool { return v.host.awaited[kind] }
+func (v View) Awaits(kind Unforeseen) bool {
+	v.exitIfAbandoned()
+	return v.host.awaited[kind]
+}
 
 // Fact returns what an earlier action assumed under key.
 func Fact[T any](v View, key any) (T, bool) {
+	v.exitIfAbandoned()
 	fact, ok := v.host.facts[key].(T)
 	return fact, ok
 }
@@ -143,6 +148,7 @@ func Gathered[T any](v View, key any) *T {
 
 // Memo returns what query returns, asking again only after the host has been changed.
 func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
+	v.exitIfAbandoned()
 	known := v.host.memos[key]
 	if answer, ok := known.answer.(T); ok {
 		v.host.pending.sight.add(known.sight)
@@ -150,8 +156,9 @@ func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
 	}
 	var sight Sight
 	outer := v.host.Record(&sight)
-	defer func() { v.host.Record(outer); outer.add(sight) }()
+	defer func() { v.exitIfAbandoned(); v.host.Record(outer); outer.add(sight) }()
 	answer, err := query()
+	v.exitIfAbandoned()
 	if err == nil {
 		v.host.memos[key] = memo{answer, sight}
 	}
@@ -191,7 +198,8 @@ func (v View) walk(name string, follow bool) (string, Info, error) { return v.tr
 
 // trace is walk, and adds the links of other users that it follows to foreign, which may be nil.
 func (v View) trace(name string, follow bool, foreign *[]link) (at string, _ Info, _ error) {
-	defer func() { v.host.pending.sight.see(at) }()
+	v.exitIfAbandoned()
+	defer func() { v.exitIfAbandoned(); v.host.pending.sight.see(at) }()
 	if !path.IsAbs(name) {
 		return "", Info{}, fmt.Errorf("%q is not an absolute path", name)
 	}
