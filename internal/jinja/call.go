@@ -3,6 +3,7 @@ package jinja
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"kmaster/internal/diag"
@@ -141,7 +142,7 @@ func (function *Func) invoke(caller *frame, args Args) value.Value {
 	started := time.Now()
 	result, err := function.Call(caller.ctx, args)
 	caller.deadline = caller.deadline.Add(time.Since(started))
-	if err != nil && diag.From(err)[0].File == "" {
+	if err != nil && diag.From(err)[0].File == "" && !strings.HasPrefix(err.Error(), function.Name+": ") {
 		err = fmt.Errorf("%s: %w", function.Name, err)
 	}
 	py.Check(err)

@@ -83,7 +83,7 @@ type store struct{ data *value.Dict }
 func (s store) get(_ context.Context, args jinja.Args) (value.Value, error) {
 	var key, fallback value.Value = nil, ""
 	delimiter := ":"
-	if err := args.Unpack("key", &key, "default?", &fallback, "delimiter?", &delimiter, "ordered?", new(bool)); err != nil {
+	if err := args.Unpack("key", &key, "default?", &fallback, "delimiter?", &delimiter); err != nil {
 		return nil, err
 	}
 	return lookupOr(s.data, key, delimiter, fallback), nil
@@ -151,6 +151,9 @@ func (s store) raw(_ context.Context, args jinja.Args) (value.Value, error) {
 }
 
 func (s store) ls(_ context.Context, args jinja.Args) (value.Value, error) {
+	if len(args.Positional) > 0 {
+		return value.NewList(args.Positional...), nil // the keys of what item gives
+	}
 	return value.NewList(s.data.Keys()...), args.Unpack()
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"kmaster/internal/budget"
 	"kmaster/internal/jinja"
@@ -30,9 +31,12 @@ func deepCopy(ctx context.Context, args jinja.Args) (value.Value, error) {
 
 // unpackDefaults reads the arguments that defaults.merge and defaults.update share. It returns the mapping to change.
 func unpackDefaults(meter *budget.Meter, args jinja.Args, second string, mergeLists *bool) (dest, other *value.Dict, err error) {
-	inPlace := true
-	if err := args.Unpack("dest?", &dest, second+"?", &other, "merge_lists?", mergeLists, "in_place?", &inPlace, "convert_none?", new(bool)); err != nil {
+	inPlace, convertNone := true, true
+	if err := args.Unpack("dest?", &dest, second+"?", &other, "merge_lists?", mergeLists, "in_place?", &inPlace, "convert_none?", &convertNone); err != nil {
 		return nil, nil, err
+	}
+	if !convertNone && (dest == nil || other == nil) {
+		return nil, nil, fmt.Errorf("dest and %s must be mappings, unless convert_none is set", second)
 	}
 	if !inPlace {
 		return meter.Copy(dest.Copy()).(*value.Dict), other, nil
@@ -92,27 +96,35 @@ func slsutilUpdate(ctx context.Context, args jinja.Args) (value.Value, error) {
 func slsutilMerge(ctx context.Context, args jinja.Args) (value.Value, error) {
 	meter := budget.From(ctx)
 	var a, b *value.Dict
-	strategy, mergeLists := "smart", false
-	if err := args.Unpack("obj_a", &a, "obj_b", &b, "strategy?", &strategy, "renderer?", new(string), "merge_lists?", &mergeLists); err != nil {
+	strategy, renderer, mergeLists := "smart", "yaml", false
+	if err := args.Unpack("obj_a", &a, "obj_b", &b, "strategy?", &strategy, "renderer?", &renderer, "merge_lists?", &mergeLists); err != nil {
 		return nil, err
 	}
-	return mergedCopy(meter, strategy, a, b, mergeLists)
+	return mergedCopy(meter, strategyFor(strategy, renderer), a, b, mergeLists)
 }
 
 func slsutilMergeAll(ctx context.Context, args jinja.Args) (value.Value, error) {
 	meter := budget.From(ctx)
 	var items []value.Value
-	strategy, mergeLists := "smart", false
-	err := args.Unpack("lst", &items, "strategy?", &strategy, "renderer?", new(string), "merge_lists?", &mergeLists)
+	strategy, renderer, mergeLists := "smart", "yaml", false
+	err := args.Unpack("lst", &items, "strategy?", &strategy, "renderer?", &renderer, "merge_lists?", &mergeLists)
 	merged := value.NewDict()
 	for i := 0; i < len(items) && err == nil; i++ {
 		dict, ok := items[i].(*value.Dict)
 		if !ok {
 			return nil, fmt.Errorf("item %d must be a mapping, not %s", i, value.TypeName(items[i]))
 		}
-		merged, err = mergedCopy(meter, strategy, merged, dict, mergeLists)
+		merged, err = mergedCopy(meter, strategyFor(strategy, renderer), merged, dict, mergeLists)
 	}
 	return merged, err
+}
+
+// strategyFor returns the strategy that smart stands for.
+func strategyFor(strategy, renderer string) string {
+	if strategy == "smart" && (strings.HasSuffix(renderer, "yamlex") || strings.HasPrefix(renderer, "yamlex_")) {
+		return "aggregate"
+	}
+	return strategy
 }
 
 func mergedCopy(meter *budget.Meter, strategy string, a, b *value.Dict, mergeLists bool) (*value.Dict, error) {

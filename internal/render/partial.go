@@ -119,6 +119,10 @@ func (p partial) dependence(name string, args jinja.Args) string {
 		return ""
 	case "defaults.update", "defaults.deepcopy", "slsutil.merge_all", "slsutil.serialize", "slsutil.deserialize", "slsutil.renderer", "test.echo":
 		return ""
+	case "random.seed":
+		if input := p.grain("id"); input != "" && argument(args, 1, "hash", nil) == nil {
+			return input
+		}
 	case "pillar.get", "pillar.fetch":
 		return p.u.In(argument(args, 0, "key", nil))
 	}

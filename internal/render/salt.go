@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/diag"
 	"kmaster/internal/jinja"
+	"kmaster/internal/signature"
 	"kmaster/internal/suggest"
 	"kmaster/internal/value"
 )
@@ -25,12 +26,28 @@ func (r *Renderer) pure() map[string]function {
 		} {
 			maps.Copy(r.functions, group)
 		}
-		for name, f := range textFunctions() {
-			r.functions[name] = r.guardText(name, f)
+		for _, group := range []map[string]function{textFunctions(), r.randomFunctions()} {
+			for name, f := range group {
+				r.functions[name] = r.guardText(name, f)
+			}
 		}
 	}
 	return r.functions
 }
+
+// bound returns a function that first checks its arguments against the signature.
+func bound(name string, f function) function {
+	return func(ctx context.Context, args jinja.Args) (value.Value, error) {
+		args, err := signature.Of(name).Bind(args)
+		if err != nil {
+			return nil, err
+		}
+		return f(ctx, args)
+	}
+}
+
+// PureFunctions returns the sorted names of the functions that need no host.
+func PureFunctions() []string { return slices.Sorted(maps.Keys(new(Renderer).pure())) }
 
 // IsPure reports whether a function needs no host.
 func IsPure(name string) bool { return new(Renderer).pure()[name] != nil }
@@ -58,8 +75,11 @@ func (r *Renderer) Has(function string) (bool, error) {
 
 // find returns the function called name, or nil if there is none.
 func (r *Renderer) find(name string) (function, error) {
-	if f, ok := r.pure()[name]; ok || r.node.Host == nil {
-		return f, nil
+	if f, ok := r.pure()[name]; ok {
+		return bound(name, f), nil
+	}
+	if r.node.Host == nil {
+		return nil, nil
 	}
 	ok, err := r.node.Host.Has(name)
 	if err != nil {
@@ -90,7 +110,7 @@ func (r *Renderer) functionHint(name string) string {
 	if custom, _ := r.files.Under("_modules"); len(custom) > 0 {
 		return "; the custom Python modules in _modules are not run"
 	}
-	return suggest.Hint(name, slices.Sorted(maps.Keys(r.pure())))
+	return suggest.Hint(name, PureFunctions())
 }
 
 // saltObject is `salt` in a template or, with a module, the `salt.pillar` of salt.pillar.get.

@@ -11,7 +11,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"kmaster/internal/budget"
 	"kmaster/internal/jinja"
@@ -39,6 +41,7 @@ func textFunctions() map[string]function {
 		"slsutil.boolstr":              boolText,
 		"slsutil.serialize":            serialize,
 		"slsutil.deserialize":          deserialize,
+		"test.arg":                     echoArguments,
 		"test.echo":                    ofText("text", strings.Clone),
 		"test.ping":                    constant(true),
 		"test.true":                    constant(true),
@@ -61,6 +64,10 @@ func ofText(parameter string, f func(string) string) function {
 		err := args.Unpack(parameter, &text)
 		return f(text), err
 	}
+}
+
+func echoArguments(_ context.Context, args jinja.Args) (value.Value, error) {
+	return value.NewDict("args", value.Tuple(slices.Clone(args.Positional)), "kwargs", args.Keywords.Copy()), nil
 }
 
 func raise(_ context.Context, args jinja.Args) (value.Value, error) {
@@ -204,9 +211,13 @@ func unknownSerializer(format string) error {
 
 func serializeYAML(data value.Value, options jinja.Args) (value.Value, error) {
 	var flow value.Value
-	if err := options.Unpack("default_flow_style?", &flow, "allow_unicode?", new(bool)); err != nil {
+	unicode := true
+	if err := options.Unpack("default_flow_style?", &flow, "allow_unicode?", &unicode); err != nil {
 		return nil, err
 	}
 	text, err := serial.YAML(data, serial.YAMLOptions{Flow: value.Truth(flow), FlowLeaves: flow == nil, SortKeys: true})
+	if !unicode && strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf }) {
+		return nil, errors.New("allow_unicode=False is not supported for text beyond ASCII; use the json serializer with ensure_ascii")
+	}
 	return strings.TrimSuffix(strings.TrimSuffix(text, "\n...\n"), "\n"), err
 }

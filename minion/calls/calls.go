@@ -5,12 +5,17 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"kmaster/internal/jinja"
 	"kmaster/internal/mine"
 	"kmaster/internal/render"
+	"kmaster/internal/signature"
 	"kmaster/internal/value"
+	"kmaster/minion/files"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 )
 
 type function func(ctx context.Context, args jinja.Args) (value.Value, error)
@@ -56,12 +61,37 @@ func (n *Node) Has(name string) (bool, error) { return n.functions[name] != nil,
 
 // Call implements render.Host.
 func (n *Node) Call(ctx context.Context, call render.Call) (value.Value, error) {
-	answer, err := n.functions[call.Function](ctx, jinja.Args{Positional: call.Args, Keywords: call.Kwargs})
+	var answer value.Value
+	args, err := n.bind(ctx, call)
+	if err == nil {
+		answer, err = n.functions[call.Function](ctx, args)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", call.Function, err)
 	}
 	return answer, nil
 }
+
+// bind returns the arguments that a function heeds: by name, unless it takes any number of them.
+func (n *Node) bind(ctx context.Context, call render.Call) (jinja.Args, error) {
+	declared, args := signature.Of(call.Function), jinja.Args{Positional: call.Args, Keywords: call.Kwargs}
+	if declared.AnyPositional {
+		return declared.Bind(args)
+	}
+	named, err := declared.Named(args)
+	if name, ok := named.Get("path").(string); ok && strings.HasPrefix(name, "~") {
+		// As in Python, the ~ of a user who does not exist stays.
+		if expanded, err := files.Path(ctx, &state.Env{Host: &host.Draft{View: n.host.View()}}, "path", name); err == nil {
+			named.Set("path", expanded)
+		} else if !host.IsMissing(err) {
+			return args, err
+		}
+	}
+	return jinja.Args{Keywords: named}, err
+}
+
+// Functions returns the sorted names of the node's functions.
+func (n *Node) Functions() []string { return slices.Sorted(maps.Keys(n.functions)) }
 
 // Exists reports whether a node has the function, which offline commands can then tell without one.
 func Exists(name string) bool { return New(host.Blank(), Run{}).functions[name] != nil }

@@ -179,8 +179,7 @@ func TestStoredSerialsHaveAVersion(t *testing.T) {
 
 func TestATemplateGetsAWholeAnswerOrNone(t *testing.T) {
 	expect(t, statetest.New(t, ""), map[string]string{
-		"cmd.run('yes | head -c 2000000') | length": "error: past the limit of 1 MiB",
-		"cmd.retcode('yes | head -c 2000000')":      "0",
-		"file.search('/etc/passwd', 'ROOT', 2)":     "error: by name",
+		"cmd.shell('yes | head -c 2000000') | length": "error: past the limit of 1 MiB",
+		"cmd.retcode('head -c 2000000 /dev/zero')":    "0",
 	})
 }

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"kmaster/internal/jinja"
@@ -22,9 +21,9 @@ import (
 const defaultTimeout = 10 * time.Minute
 
 func (n *Node) commandFunctions() map[string]function {
-	answering := func(mergeOutput bool, answer func(process.Result) value.Value) function {
+	answering := func(defaults commandArguments, answer func(process.Result) value.Value) function {
 		return func(ctx context.Context, args jinja.Args) (value.Value, error) {
-			result, err := n.run(ctx, args, mergeOutput)
+			result, err := n.run(ctx, defaults, args.Keywords)
 			given := answer(result)
 			if _, isCode := given.(int); !isCode && err == nil && max(len(result.Stdout), len(result.Stderr)) > process.MaxOutput {
 				err = fmt.Errorf("the output is past the limit of %d MiB for captured output", process.MaxOutput>>20)
@@ -34,12 +33,12 @@ func (n *Node) commandFunctions() map[string]function {
 	}
 	stdout := func(r process.Result) value.Value { return r.Stdout }
 	return map[string]function{
-		"cmd.run":        answering(true, stdout),
-		"cmd.shell":      answering(true, stdout),
-		"cmd.run_stdout": answering(false, stdout),
-		"cmd.run_stderr": answering(false, func(r process.Result) value.Value { return r.Stderr }),
-		"cmd.retcode":    answering(false, func(r process.Result) value.Value { return r.Code }),
-		"cmd.run_all": answering(false, func(r process.Result) value.Value {
+		"cmd.run":        answering(commandArguments{merged: true}, stdout),
+		"cmd.shell":      answering(commandArguments{merged: true, inShell: true}, stdout),
+		"cmd.run_stdout": answering(commandArguments{}, stdout),
+		"cmd.run_stderr": answering(commandArguments{}, func(r process.Result) value.Value { return r.Stderr }),
+		"cmd.retcode":    answering(commandArguments{merged: true}, func(r process.Result) value.Value { return r.Code }),
+		"cmd.run_all": answering(commandArguments{}, func(r process.Result) value.Value {
 			return value.NewDict("retcode", r.Code, "stdout", r.Stdout, "stderr", r.Stderr)
 		}),
 		"cmd.which": onPath(func(name string) (value.Value, error) {
@@ -53,47 +52,59 @@ func (n *Node) commandFunctions() map[string]function {
 }
 
 type commandArguments struct {
-	shell.Options
-	Command []string      `arg:"cmd,required"`
-	Stdin   string        `arg:"stdin"`
-	Group   string        `arg:"group"`
-	Timeout time.Duration `arg:"timeout"`
-	Strip   bool          `arg:"rstrip"`
-	Raise   bool          `arg:"raise_err"`
+	shell.Invocation
+	Line        value.Value `arg:"cmd,required"`
+	PythonShell *bool       `arg:"python_shell"`
+	IgnoreCode  bool        `arg:"ignore_retcode"`
+	Raise       bool        `arg:"raise_err"`
+
+	merged, inShell bool // what the function does unless the call says otherwise
 }
 
-// aboutLogging only affects what Salt logs, or how it starts the same command.
-var aboutLogging = []value.Value{"output_loglevel", "ignore_retcode", "python_shell", "use_vt", "quiet"}
+// process returns what to run. As in Salt there is no shell unless the call asks for one, so a $ or a ; stays text.
+func (a *commandArguments) process() (process.Command, error) {
+	inShell := a.inShell || a.Shell != ""
+	if a.PythonShell != nil {
+		inShell = *a.PythonShell
+	}
+	words, err := state.Scalars(a.Line)
+	if err == nil && inShell && len(words) == 1 {
+		return a.Command(words[0]), nil
+	}
+	if _, isList := value.AsSequence(a.Line); err == nil && !isList {
+		words, err = shell.Split(words[0])
+	}
+	if err == nil && len(words) == 0 {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return process.Command{}, &state.ArgumentError{Name: "cmd", Err: err}
+	}
+	return a.Program(words...), nil
+}
 
-func (n *Node) run(ctx context.Context, args jinja.Args, mergeOutput bool) (process.Result, error) {
-	keywords, positional := args.Keywords.Copy(), []string{"cmd", "cwd", "stdin", "runas"}
-	if len(args.Positional) > len(positional) {
-		return process.Result{}, errors.New("give the arguments after runas by name")
+func (n *Node) run(ctx context.Context, given commandArguments, keywords *value.Dict) (process.Result, error) {
+	given.Timeout = defaultTimeout
+	if err := state.Bind(&given, nil, keywords); err != nil {
+		return process.Result{}, err
 	}
-	for i, v := range args.Positional {
-		keywords.Set(positional[i], v)
-	}
-	given := commandArguments{Timeout: defaultTimeout, Strip: true}
-	rest, err := state.Decode(&given, keywords)
+	command, err := given.process()
 	if err != nil {
 		return process.Result{}, err
 	}
-	for key := range rest.All() {
-		if !slices.Contains(aboutLogging, key) {
-			return process.Result{}, fmt.Errorf("the argument %s is not supported", value.Str(key))
-		}
+	command.MergeOutput = given.merged
+	result, err := given.Run(ctx, n.host.Run, command)
+	if errors.Is(err, exec.ErrNotFound) {
+		err = fmt.Errorf("%w; for a command line that needs a shell, use cmd.shell or python_shell=True", err)
 	}
-	command := given.Program(given.Command...)
-	if len(given.Command) == 1 {
-		command = given.Options.Command(given.Command[0])
+	if given.HideOutput {
+		result.Stdout, result.Stderr = "", ""
 	}
-	command.Stdin, command.Group, command.Timeout, command.MergeOutput = given.Stdin, given.Group, given.Timeout, mergeOutput
-	result, err := n.host.Run(ctx, command)
-	if err == nil && (result.TimedOut || given.Raise) {
+	if err == nil && (result.TimedOut || (given.Raise && !given.IgnoreCode)) {
 		err = result.Err("the command")
 	}
-	if given.Strip {
-		result.Stdout, result.Stderr = strings.TrimRight(result.Stdout, " \t\r\n"), strings.TrimRight(result.Stderr, " \t\r\n")
+	if !given.IgnoreCode {
+		shell.NoteExit(ctx, result.Code)
 	}
 	return result, err
 }

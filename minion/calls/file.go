@@ -6,7 +6,6 @@ import (
 	"path"
 
 	"kmaster/internal/jinja"
-	"kmaster/internal/pyre"
 	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -31,23 +30,13 @@ func (n *Node) fileFunctions() map[string]function {
 		"file.directory_exists": is(view.Stat, host.Info.IsDir),
 		"file.is_link":          is(view.Lstat, host.Info.IsLink),
 		"file.read":             onPath(func(name string) (value.Value, error) { return view.ReadFile(name) }),
-		"file.readlink": onPath(func(name string) (value.Value, error) {
-			info, err := view.Lstat(name)
-			if err == nil && !info.IsLink() {
-				err = errors.New(name + " is not a link")
-			}
-			return info.Target, err
-		}),
+		"file.readlink":         n.readLink,
 		"file.readdir": onPath(func(name string) (value.Value, error) {
 			names, err := view.ReadDir(name)
 			return value.Strings(append([]string{".", ".."}, names...)), err
 		}),
-		"file.get_mode": onPath(func(name string) (value.Value, error) {
-			info, err := view.Stat(name)
-			return state.Octal(info.Mode), err
-		}),
 		"file.search":         n.search,
-		"file.contains_regex": n.search,
+		"file.contains_regex": n.containsRegex,
 	}
 }
 
@@ -66,25 +55,20 @@ func onPath(answer func(name string) (value.Value, error)) function {
 	}
 }
 
-func (n *Node) search(_ context.Context, args jinja.Args) (value.Value, error) {
-	var name, expression string
-	var mayLack, multiline bool // a missing file never matches, and ^ and $ always match at each line
-	if len(args.Positional) > 2 {
-		return nil, errors.New("give the arguments after the pattern by name") // Salt's next is flags
-	}
-	if err := args.Unpack("path", &name, "pattern", &expression, "ignore_if_missing?", &mayLack, "multiline?", &multiline); err != nil {
+func (n *Node) readLink(_ context.Context, args jinja.Args) (value.Value, error) {
+	var name string
+	var canonical bool
+	if err := args.Unpack("path", &name, "canonicalize?", &canonical); err != nil {
 		return nil, err
 	}
-	text, err := n.host.View().ReadFile(name)
-	if host.IsMissing(err) {
-		return false, nil
-	} else if err != nil {
+	info, err := n.host.View().Lstat(name)
+	switch {
+	case err != nil:
 		return nil, err
+	case !info.IsLink():
+		return nil, errors.New(name + " is not a link")
+	case canonical:
+		return n.host.View().Resolve(name)
 	}
-	pattern, err := pyre.Compile(expression, pyre.Multiline)
-	if err != nil {
-		return nil, err
-	}
-	match, err := pattern.Search(text)
-	return match != nil, err
+	return info.Target, nil
 }

@@ -18,6 +18,7 @@ import (
 	"kmaster/internal/value"
 	"kmaster/minion/accounts"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 )
 
 var hashes = map[string]func() hash.Hash{
@@ -26,29 +27,38 @@ var hashes = map[string]func() hash.Hash{
 
 func (n *Node) fileDetailFunctions() map[string]function {
 	view := n.host.View()
-	ofOwner := func(answer func(context.Context, host.Owner) value.Value) function {
-		return onName("path", func(ctx context.Context, name string) (value.Value, error) {
-			info, err := view.Stat(name)
+	ofFile := func(answer func(context.Context, host.Info) value.Value) function {
+		return func(ctx context.Context, args jinja.Args) (value.Value, error) {
+			name, follow := "", true
+			if err := args.Unpack("path", &name, "follow_symlinks?", &follow); err != nil {
+				return nil, err
+			}
+			stat := view.Lstat
+			if follow {
+				stat = view.Stat
+			}
+			info, err := stat(name)
 			if err != nil {
 				return nil, err
 			}
-			return answer(ctx, info.Owner), nil
-		})
+			return answer(ctx, info), nil
+		}
 	}
 	return map[string]function{
-		"file.get_uid": ofOwner(func(_ context.Context, owner host.Owner) value.Value { return owner.UID }),
-		"file.get_gid": ofOwner(func(_ context.Context, owner host.Owner) value.Value { return owner.GID }),
-		"file.get_user": ofOwner(func(ctx context.Context, owner host.Owner) value.Value {
-			if user, err := accounts.LookupUser(ctx, view, value.Str(owner.UID)); err == nil {
+		"file.get_mode": ofFile(func(_ context.Context, info host.Info) value.Value { return state.Octal(info.Mode) }),
+		"file.get_uid":  ofFile(func(_ context.Context, info host.Info) value.Value { return info.Owner.UID }),
+		"file.get_gid":  ofFile(func(_ context.Context, info host.Info) value.Value { return info.Owner.GID }),
+		"file.get_user": ofFile(func(ctx context.Context, info host.Info) value.Value {
+			if user, err := accounts.LookupUser(ctx, view, value.Str(info.Owner.UID)); err == nil {
 				return user.Name
 			}
-			return owner.UID
+			return info.Owner.UID
 		}),
-		"file.get_group": ofOwner(func(ctx context.Context, owner host.Owner) value.Value {
-			if group, err := accounts.LookupGroup(ctx, view, value.Str(owner.GID)); err == nil {
+		"file.get_group": ofFile(func(ctx context.Context, info host.Info) value.Value {
+			if group, err := accounts.LookupGroup(ctx, view, value.Str(info.Owner.GID)); err == nil {
 				return group.Name
 			}
-			return owner.GID
+			return info.Owner.GID
 		}),
 		"file.path_exists_glob": onName("path", func(_ context.Context, pattern string) (value.Value, error) {
 			return n.anyMatch("/", strings.FieldsFunc(pattern, func(r rune) bool { return r == '/' })), nil

@@ -38,7 +38,7 @@ type httpArguments struct {
 	Headers    bool          `arg:"headers"`
 	RaiseError bool          `arg:"raise_error"`
 	Verify     bool          `arg:"verify_ssl"`
-	Backend    string        `arg:"backend"` // which of Python's libraries Salt uses
+	Agent      string        `arg:"agent"`
 }
 
 // httpQuery is http.query. As in Salt, a failed request is an answer with the key error.
@@ -59,7 +59,7 @@ func (n *Node) httpQuery(ctx context.Context, args jinja.Args) (value.Value, err
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a %s request for %s", given.Method, source.Redact(given.URL))
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := source.Client().Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return value.NewDict("error", failure.Err.Error(), "status", 0), nil
 	}
@@ -84,6 +84,9 @@ func (a httpArguments) request(ctx context.Context) (*http.Request, error) {
 	}
 	if request.Method == http.MethodPost {
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	if a.Agent != "" {
+		request.Header.Set("User-Agent", a.Agent)
 	}
 	for key, v := range a.Header.All() {
 		request.Header.Set(value.Str(key), value.Str(v))

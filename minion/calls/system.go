@@ -32,9 +32,9 @@ func (n *Node) systemFunctions() map[string]function {
 		"service.disabled":  ofUnit(func(c service.Condition) bool { return !c.Enabled }),
 		"service.masked":    ofUnit(func(c service.Condition) bool { return c.Masked }),
 		"pkg.version":       n.packageVersion,
-		"pkg.list_pkgs": onNothing(func(ctx context.Context) (value.Value, error) {
-			return n.packageVersion(ctx, jinja.Args{Positional: []value.Value{"*"}})
-		}),
+		"pkg.list_pkgs": func(ctx context.Context, args jinja.Args) (value.Value, error) {
+			return n.packageVersion(ctx, jinja.Args{Positional: []value.Value{"*"}, Keywords: args.Keywords})
+		},
 		"environ.get":       environGet,
 		"environ.has_value": environHasValue,
 		"status.time":       statusTime,
@@ -51,26 +51,33 @@ func (n *Node) systemFunctions() map[string]function {
 
 func (n *Node) packageVersion(ctx context.Context, args jinja.Args) (value.Value, error) {
 	var names []value.Value
-	if err := args.Unpack("*", &names); err != nil {
+	var asLists bool
+	if err := args.Unpack("*", &names, "versions_as_list?", &asLists); err != nil {
 		return nil, err
 	}
 	installed, err := pkg.Installed(ctx, n.host.View(), n.Grains)
 	if err != nil {
 		return nil, err
 	}
+	versionOf := func(name string) value.Value {
+		if asLists {
+			return value.Strings(strings.FieldsFunc(installed[name], func(c rune) bool { return c == ',' }))
+		}
+		return installed[name]
+	}
 	versions := value.NewDict()
 	for _, given := range names {
 		name := value.Str(given)
 		if !strings.Contains(name, "*") {
 			if len(names) == 1 {
-				return installed[name], nil
+				return versionOf(name), nil
 			}
-			versions.Set(name, installed[name])
+			versions.Set(name, versionOf(name))
 			continue
 		}
 		for _, candidate := range slices.Sorted(maps.Keys(installed)) {
 			if glob.Match(name, candidate) {
-				versions.Set(candidate, installed[candidate])
+				versions.Set(candidate, versionOf(candidate))
 			}
 		}
 	}

@@ -2,13 +2,11 @@ package shell
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"strings"
 	"time"
 	"unicode"
 
-	"kmaster/internal/render"
 	"kmaster/minion/files"
 	"kmaster/minion/process"
 	"kmaster/minion/state"
@@ -31,21 +29,6 @@ type Invocation struct {
 	SuccessCodes   Codes          `arg:"success_retcodes" doc:"Exit codes besides 0 that mean success."`
 	SuccessStdout  Texts          `arg:"success_stdout" doc:"Texts in the standard output that mean success."`
 	SuccessStderr  Texts          `arg:"success_stderr" doc:"Texts in the standard error that mean success."`
-}
-
-// NoEffect returns, with the reasons, the arguments of Salt's commands that change nothing here.
-func NoEffect() map[string]string {
-	const logs, windows = "Commands and their output are not logged.", "Salt uses it only on Windows."
-	return map[string]string{
-		"output_loglevel": logs, "log_callback": logs, "quiet": logs,
-		"use_vt":   "Salt uses a terminal to log the output as it comes. Here a command has none, and its output is kept.",
-		"password": windows, "encoded_cmd": windows, "windows_codepage": windows,
-	}
-}
-
-// Unsupported returns the arguments of Salt's commands that we lack, in the form of state.Definition.Unsupported.
-func Unsupported() []string {
-	return []string{"pillar", "pillar_override", "pillarenv=base", "stdout", "stderr", "with_communicate=True"}
 }
 
 // Runner runs a process.
@@ -91,24 +74,6 @@ func (in *Invocation) Run(ctx context.Context, run Runner, command process.Comma
 func (in *Invocation) CheckDir() error {
 	if in.Dir != "" && !path.IsAbs(in.Dir) {
 		return state.Invalid("cwd", "%s is not an absolute path", in.Dir)
-	}
-	return nil
-}
-
-// Expand renders texts in place, for the template argument of a command.
-func Expand(ctx context.Context, renderer *render.Renderer, engine string, texts ...*string) error {
-	if engine == "" || engine == "False" {
-		return nil
-	}
-	if !strings.EqualFold(strings.TrimSpace(engine), "jinja") {
-		return state.Unsupported("template", "the template engine %s is not supported; there is only jinja", engine)
-	}
-	for _, text := range texts {
-		rendered, err := renderer.Text(ctx, "the command", *text, nil)
-		if err != nil {
-			return fmt.Errorf("template: %w", err)
-		}
-		*text = rendered
 	}
 	return nil
 }

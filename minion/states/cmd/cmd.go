@@ -3,9 +3,12 @@ package cmd
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
+	"kmaster/internal/render"
 	"kmaster/internal/report"
+	"kmaster/internal/signature"
 	"kmaster/minion/host"
 	"kmaster/minion/shell"
 	"kmaster/minion/state"
@@ -14,9 +17,9 @@ import (
 // Definitions lists the cmd functions.
 func Definitions() []state.Definition {
 	define := func(name, summary string, create func() state.Function) state.Definition {
-		noEffect := shell.NoEffect()
+		noEffect := signature.IdleInCommands()
 		noEffect["ignore_retcode"] = "It only keeps a failure out of Salt's log; success_retcodes makes one a success."
-		unsupported := append(shell.Unsupported(), "root", "python_shell=True")
+		unsupported := []string{"root", "python_shell=True", "pillar", "pillar_override", "pillarenv=base", "stdout", "stderr", "with_communicate=True"}
 		if strings.HasSuffix(name, "script") {
 			unsupported = append(unsupported, "retcode=False")
 		}
@@ -39,7 +42,7 @@ type run struct {
 
 func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	line, how := r.Name, r.execution
-	if err := shell.Expand(ctx, env.Renderer, r.Engine, &line, &how.Dir, &how.Stateful.test); err != nil {
+	if err := expand(ctx, env.Renderer, r.Engine, &line, &how.Dir, &how.Stateful.test); err != nil {
 		return state.Plan{}, err
 	}
 	if job, ok := env.Self.Asked(line); ok && (r.RunAs == "" || r.RunAs == "root") {
@@ -70,3 +73,21 @@ func (*wait) Plan(context.Context, *state.Env) (state.Plan, error) { return wait
 type waitScript struct{ script }
 
 func (*waitScript) Plan(context.Context, *state.Env) (state.Plan, error) { return waiting, nil }
+
+// expand renders texts in place, for the template argument of a command.
+func expand(ctx context.Context, renderer *render.Renderer, engine string, texts ...*string) error {
+	if engine == "" || engine == "False" {
+		return nil
+	}
+	if !strings.EqualFold(strings.TrimSpace(engine), "jinja") {
+		return state.Unsupported("template", "the template engine %s is not supported; there is only jinja", engine)
+	}
+	for _, text := range texts {
+		rendered, err := renderer.Text(ctx, "the command", *text, nil)
+		if err != nil {
+			return fmt.Errorf("template: %w", err)
+		}
+		*text = rendered
+	}
+	return nil
+}
