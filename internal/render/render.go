@@ -94,8 +94,7 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 	for _, text := range value.StandInTexts(r.node.Pillar) {
 		r.standIns[text] = true
 	}
-	// Formulas read these to learn how they are run. The answers are those of a masterless Salt, and the same
-	// in a dry run, so that a preview renders what the apply will.
+	// Formulas read these to learn how they are run. The answers are those of a masterless Salt; see also SetTest.
 	r.opts = value.NewDict(
 		"id", r.node.ID(), "__cli", "salt-call", "__role", "minion", "file_client", "local", "test", false,
 		"saltenv", nil, "pillarenv", nil, "renderer", "jinja|yaml", "user", "root", "root_dir", "/",
@@ -122,7 +121,7 @@ func (r *Renderer) File(ctx context.Context, file tree.File, vars *value.Dict) (
 	if err != nil {
 		return "", err
 	}
-	out, err := r.run(ctx, main, vars)
+	out, err := r.runOrReplay(ctx, file.Origin, main, vars)
 	if trace := traceOf(ctx); trace != nil && err == nil {
 		trace.File(out)
 	}
@@ -135,7 +134,7 @@ func (r *Renderer) Text(ctx context.Context, origin, text string, vars *value.Di
 	if err != nil {
 		return "", err
 	}
-	out, err := r.run(ctx, jinja.File{Template: template}, vars)
+	out, err := r.runOrReplay(ctx, origin, jinja.File{Template: template}, vars)
 	return out.Text, err
 }
 
