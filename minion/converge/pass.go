@@ -67,6 +67,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	recorder := &calls.Recorder{Host: functions}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
+	renderer.SetTest(job.DryRun)
 	endRecord, err := job.recordUndo(machine, kept.Journal, renderer)
 	if err != nil {
 		return node, err

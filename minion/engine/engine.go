@@ -67,6 +67,8 @@ type run struct {
 	renewal    renewal
 	sights     map[*task]*host.Sight
 	clock      clock
+	history    *value.History   // of what templates change in the pillar and the grains
+	began      []value.Moment   // for each of the finished tasks and the next, the history before it ran
 	unpaid     []*task          // finished since the host last had nothing pending
 	doubtful   map[subject]bool // what an unknown state may or may not have changed
 	acted      bool             // the running state has changed the running system
@@ -82,6 +84,8 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 		r.Timeout = DefaultTimeout
 	}
 	defer r.clock.release()
+	r.history = r.Renderer.History()
+	r.began = append(r.began, r.history.Now())
 	references := r.link(chunks)
 	r.loadDebts()
 	r.loadBacklog(references)
@@ -151,6 +155,10 @@ func (r *run) unfinished() bool {
 func (r *run) finish(t *task, result result) {
 	t.result = &result
 	r.finished = append(r.finished, t)
+	if r.Host.Settled() {
+		r.history.Forget() // no result so far can be taken back
+	}
+	r.began = append(r.began, r.history.Now())
 	if r.Trace != nil && t.listenerOf == nil {
 		r.Trace(r.trace(t))
 	}
@@ -193,32 +201,12 @@ func (r *run) reconcile(justEnded *task) {
 	}
 }
 
-// takeBack drops the results from a position on.
+// takeBack drops the results from a position on, and what their templates have changed.
 func (r *run) takeBack(from int) {
 	for _, t := range r.finished[from:] {
 		r.withdraw(t)
 		t.result = nil
 	}
-	r.finished = r.finished[:from]
-}
-
-// clock bounds the time of one state after another. They share a context until one of them runs out of time,
-// so that content which a state has planned can still be read after the state has finished.
-type clock struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-}
-
-func (c *clock) start(parent context.Context, limit time.Duration) (context.Context, func() bool) {
-	if c.ctx == nil || c.ctx.Err() != nil {
-		c.ctx, c.cancel = context.WithCancelCause(parent)
-	}
-	cancel := c.cancel
-	return c.ctx, time.AfterFunc(limit, func() { cancel(errors.New("timed out after " + limit.String())) }).Stop
-}
-
-func (c *clock) release() {
-	if c.cancel != nil {
-		c.cancel(nil)
-	}
+	r.history.Rewind(r.began[from])
+	r.finished, r.began = r.finished[:from], r.began[:from+1]
 }

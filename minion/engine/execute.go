@@ -25,7 +25,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 		r.Progress(min(len(r.finished), len(r.tasks)), len(r.tasks), t.label)
 	}
 	started := time.Now()
-	retry := t.options.Retry
+	retry, before := t.options.Retry, r.history.Now()
 	outcome := r.attempt(ctx, t, v, false)
 	var history strings.Builder
 	for attempt := 1; attempt < retry.Attempts && !r.DryRun && outcome.succeeded() != retry.Until; attempt++ {
@@ -33,6 +33,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 			break
 		}
 		r.Host.Forget()
+		r.history.Rewind(before)
 		fmt.Fprintf(&history, "Attempt %d: %s\n", attempt, outcome.comment)
 		earlier := outcome
 		if outcome = r.attempt(ctx, t, v, false); earlier.changed && !outcome.changed {
@@ -58,6 +59,10 @@ func (r *run) mayRetry() bool {
 
 // attempt runs a task once. A preview stops at the plan.
 func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) result {
+	if preview { // as in Salt, a prereq asks for a dry run
+		defer r.history.Rewind(r.history.Now())
+		r.Renderer.SetTest(true)
+	}
 	secretReads := r.Renderer.SecretReads()
 	function, err := r.decode(t)
 	if err != nil {
@@ -89,11 +94,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	case r.doubtful[t.subject()]:
 		v.unsure = "an earlier state may or may not change " + t.chunk.Name
 	}
-	r.acted = false
-	outcome := r.converge(ctx, t, function, v, preview)
-	if r.acted && outcome.succeeded() && t.needsRecheck(function, outcome) {
-		r.recheck(ctx, t, function, &outcome)
-	}
+	outcome := r.convergeAndRecheck(ctx, t, function, v, preview)
 	if !preview && !state.Takes(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
@@ -129,23 +130,41 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 	if reaction.changed {
 		reaction.comment += v.react.reason()
 	}
-	if own.changed {
-		if reaction.succeeded() && (own.status == report.Changed || !reaction.changed) {
-			reaction.status = own.status
-		}
-		merged := report.Changes{}
-		maps.Copy(merged, own.changes)
-		maps.Copy(merged, reaction.changes)
-		reaction.changed, reaction.pending, reaction.changes = true, own.pending, merged
-		reaction.comment = own.comment + ". " + reaction.comment
+	return reaction.after(own)
+}
+
+// after adds what an earlier plan of the same state has changed.
+func (r *result) after(earlier result) result {
+	both := *r
+	if !earlier.changed {
+		return both
 	}
-	return reaction
+	if r.succeeded() && (earlier.status == report.Changed || !r.changed) {
+		both.status = earlier.status
+	}
+	both.changes = report.Changes{}
+	maps.Copy(both.changes, earlier.changes)
+	maps.Copy(both.changes, r.changes)
+	both.changed, both.pending, both.comment = true, earlier.pending, earlier.comment+". "+r.comment
+	return both
 }
 
 type planner func(context.Context, *state.Env) (state.Plan, error)
 
-// carryOut makes one plan and hands its steps to the host.
+// carryOut makes a plan and any that follow from it, each once the host has the steps of the last.
 func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict, preview bool) (result, state.Plan) {
+	outcome, plan := r.carryOutOne(ctx, t, makePlan, v, preview)
+	for plan.Next != nil && outcome.succeeded() && !preview {
+		var next result
+		v.lineage = outcome.lineage
+		next, plan = r.carryOutOne(ctx, t, plan.Next, v, preview)
+		outcome = next.after(outcome)
+	}
+	return outcome, plan
+}
+
+// carryOutOne makes one plan and hands its steps to the host.
+func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verdict, preview bool) (result, state.Plan) {
 	// check_cmd flushes before the write that it guards, and would move the disk under content that is read later.
 	// A download may take long, or come from this very node.
 	if t.definition.Reach != state.Files || len(t.options.CheckCmd) > 0 || (!r.Host.Settled() && t.mayDownload()) {
@@ -155,7 +174,10 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 	}
 	env := r.newEnv(t, v.lineage)
 	r.Host.TakeOpened()
-	plan, err := planSafely(ctx, env, makePlan)
+	plan, abandoned, err := r.clock.plan(ctx, env, makePlan)
+	if abandoned {
+		return failed(err), plan
+	}
 	if err == nil {
 		err = r.spare(t, env.Host)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/render"
 	"kmaster/internal/report"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -19,6 +20,23 @@ import (
 func changesSystem(step host.Step) bool {
 	action, ok := step.(host.Action)
 	return ok && !action.Harmless
+}
+
+func (r *run) convergeAndRecheck(ctx context.Context, t *task, function state.Function, v verdict, preview bool) result {
+	var renders *render.Recording
+	if t.definition.Reach != state.Files { // the others have no such actions, and may render a whole folder
+		ctx, renders = render.Record(ctx)
+	}
+	before := r.history.Now()
+	r.acted = false
+	outcome := r.converge(ctx, t, function, v, preview)
+	if r.acted && outcome.succeeded() && t.needsRecheck(function, outcome) {
+		if renders != nil {
+			renders.Replay()
+		}
+		r.history.Visit(before, func() { r.recheck(ctx, t, function, &outcome) })
+	}
+	return outcome
 }
 
 // needsRecheck reports whether a task that has just acted must now have nothing left to do.
@@ -38,7 +56,7 @@ func (r *run) recheck(ctx context.Context, t *task, function state.Function, out
 	r.Host.Forget()
 	env := r.newEnv(t, lineage{})
 	env.Rechecking, env.FollowUpOwed = true, false
-	plan, err := planSafely(ctx, env, function.Plan)
+	plan, _, err := r.clock.plan(ctx, env, function.Plan)
 	_, skips := errors.AsType[state.Skip](err)
 	var problem string
 	switch {

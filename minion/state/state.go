@@ -51,6 +51,8 @@ type Plan struct {
 	// Input, if set, is what an action works from and the arguments do not fix, such as a rendered script.
 	// A saved plan is bound to it.
 	Input *host.Content
+	// Next, if set, plans the rest of the state's work once these steps are done, for work that depends on their effect.
+	Next func(ctx context.Context, env *Env) (Plan, error)
 }
 
 // Env is what a function may use to plan.
