@@ -154,13 +154,19 @@ func (r *run) nameMask() *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-// touchesSecret reports whether a state writes or copies one of the secret files, or has a command that names one.
+// touchesSecret reports whether a state writes or copies one of the secret files, or has a command or a call that names one.
 func (r *run) touchesSecret(t *task, files []string) bool {
 	if len(t.result.changes) == 0 && t.result.succeeded() {
 		return false
 	}
 	return r.isSecret(t.chunk.Name) || r.copiesSecret(t) || slices.ContainsFunc(r.secrets.wrote[t], r.isSecret) ||
-		t.chunk.Module == "cmd" && slices.ContainsFunc(files, func(file string) bool { return strings.Contains(t.chunk.Name, file) })
+		(runsCommand(t.chunk) || t.chunk.Module == "module") && namesAny(t.chunk, files)
+}
+
+func namesAny(chunk *sls.Chunk, files []string) bool {
+	return slices.ContainsFunc(staging.Texts(value.NewList(chunk.Name, chunk.Args)), func(text string) bool {
+		return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(text, file) })
+	})
 }
 
 // conceal replaces every diff, old side included, and scrubs the rest.

@@ -24,28 +24,28 @@ type actors map[string]func(render.Call) (state.Function, error)
 type standIn struct {
 	function string
 	// parameters are the execution function's, in order. "a=b" is a parameter a that the state calls b.
+	// "a=" is one that the state lacks, and that must be false or left out.
 	parameters string
 	presets    []value.Value // further arguments of the state, as names and values
 }
 
 var standIns = map[string]standIn{
-	"service.start":     {function: "service.running", parameters: "name"},
-	"service.stop":      {function: "service.dead", parameters: "name"},
-	"service.enable":    {function: "service.enabled", parameters: "name"},
-	"service.disable":   {function: "service.disabled", parameters: "name"},
-	"service.mask":      {function: "service.masked", parameters: "name runtime"},
-	"service.unmask":    {function: "service.unmasked", parameters: "name runtime"},
+	"service.start":     {function: "service.running", parameters: "name no_block= unmask unmask_runtime"},
+	"service.stop":      {function: "service.dead", parameters: "name no_block="},
+	"service.enable":    {function: "service.enabled", parameters: "name no_block= unmask unmask_runtime root="},
+	"service.disable":   {function: "service.disabled", parameters: "name no_block= root="},
+	"service.mask":      {function: "service.masked", parameters: "name runtime root="},
+	"service.unmask":    {function: "service.unmasked", parameters: "name runtime root="},
 	"pkg.remove":        {"pkg.removed", "name pkgs", []value.Value{"name", ""}},
 	"pkg.purge":         {"pkg.purged", "name pkgs", []value.Value{"name", ""}},
 	"file.remove":       {function: "file.absent", parameters: "path=name"},
 	"file.touch":        {function: "file.touch", parameters: "name atime mtime"},
-	"file.symlink":      {function: "file.symlink", parameters: "src=target path=name force"},
 	"timezone.set_zone": {"timezone.system", "timezone=name", []value.Value{"utc", false}},
 }
 
 func newActors(definitions []state.Definition) actors {
 	all := actors{}
-	for _, group := range []map[string]func() state.Function{service.Calls(), pkg.Calls()} {
+	for _, group := range []map[string]func() state.Function{service.Calls(), pkg.Calls(), own} {
 		for name, create := range group {
 			all[name] = func(c render.Call) (state.Function, error) {
 				function := create()
@@ -67,10 +67,18 @@ func (s standIn) bind(function state.Function, c render.Call) (state.Function, e
 		return nil, fmt.Errorf("it takes at most %d arguments", len(parameters))
 	}
 	for i, parameter := range parameters {
-		theirs, ours, _ := strings.Cut(parameter, "=")
+		theirs, ours, renamed := strings.Cut(parameter, "=")
+		v, given := rest.Delete(theirs)
 		if i < len(c.Args) {
-			arguments.Set(cmp.Or(ours, theirs), c.Args[i])
-		} else if v, given := rest.Delete(theirs); given {
+			if given {
+				return nil, fmt.Errorf("the argument %s is given twice", theirs)
+			}
+			v, given = c.Args[i], true
+		}
+		switch lacking := renamed && ours == ""; {
+		case lacking && value.Truth(v):
+			return nil, fmt.Errorf("the argument %s is not supported", theirs)
+		case given && !lacking:
 			arguments.Set(cmp.Or(ours, theirs), v)
 		}
 	}
@@ -80,16 +88,11 @@ func (s standIn) bind(function state.Function, c render.Call) (state.Function, e
 	return function, state.Bind(function, nil, arguments)
 }
 
-// act proposes an actor's steps, and then one that adds its success to results.
-func (c call) act(ctx context.Context, env *state.Env, create func(render.Call) (state.Function, error), results report.Changes) (state.Plan, error) {
-	function, err := create(c.Call)
-	if err != nil {
-		return state.Plan{}, err
-	}
-	plan, err := function.Plan(ctx, env)
+// act proposes an actor's steps, and then one that reports its success.
+func (c call) act(ctx context.Context, env *state.Env) (state.Plan, error) {
+	plan, err := c.actor.Plan(ctx, env)
 	env.Host.Act(host.Action{Harmless: true, Run: func(context.Context, *host.Live) (host.Outcome, error) {
-		results[c.key] = true
-		return host.Outcome{Changes: results}, nil
+		return host.Outcome{Changes: report.Changes{c.key: true}}, nil
 	}})
 	return plan, err
 }

@@ -3,6 +3,7 @@ package module
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"kmaster/internal/value"
 	"kmaster/minion/calls"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 )
 
 func isTemplateFunction(name string) bool { return render.IsPure(name) || calls.Exists(name) }
@@ -21,17 +23,47 @@ func runsCommand(function string) bool {
 	return strings.HasPrefix(function, "cmd.") && function != "cmd.which" && function != "cmd.has_exec"
 }
 
-// action calls a template function, and adds what it returns to results.
-func (c call) action(renderer *render.Renderer, results report.Changes) host.Action {
+// sequence is the calls that a state has yet to make.
+type sequence struct {
+	calls    []call
+	failures []error // as in Salt, a function that returns a failure does not keep the next from running
+}
+
+// plan plans the first call. The next waits until that is done, or a start would miss that the unit has just been stopped.
+func (s *sequence) plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	c := s.calls[0]
+	plan := state.Plan{Comment: "Call " + c.Function}
+	if c.actor == nil {
+		env.Host.Act(s.action(c, env.Renderer))
+	} else {
+		own, err := c.act(ctx, env)
+		if err != nil {
+			return state.Plan{}, fmt.Errorf("%s: %w", c.Function, err)
+		}
+		plan.Unsure, plan.Failure = own.Unsure, own.Failure
+	}
+	if s.calls = s.calls[1:]; len(s.calls) > 0 {
+		plan.Next = s.plan
+		return plan, nil
+	}
+	env.Host.Act(host.Action{Harmless: true, Run: func(context.Context, *host.Live) (host.Outcome, error) {
+		return host.Outcome{}, errors.Join(s.failures...)
+	}})
+	return plan, nil
+}
+
+// action calls a template function, and reports what it returns.
+func (s *sequence) action(c call, renderer *render.Renderer) host.Action {
 	action := host.Action{Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {
 		answer, err := renderer.Call(ctx, c.Call)
 		if err != nil {
 			return host.Outcome{Unchanged: true}, err
 		}
-		if results[c.key], err = reportable(answer); err == nil && saysFailure(answer) {
-			err = fmt.Errorf("%s returned a failure", c.Function)
+		if saysFailure(answer) {
+			s.failures = append(s.failures, fmt.Errorf("%s returned a failure", c.Function))
 		}
-		return host.Outcome{Changes: results}, err
+		result, err := reportable(answer)
+		return host.Outcome{Changes: report.Changes{c.key: result}}, err
 	}}
 	if runsCommand(c.Function) {
 		action.Unforeseen = host.CommandEffects

@@ -2,14 +2,12 @@
 package module
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"kmaster/internal/diag"
 	"kmaster/internal/render"
-	"kmaster/internal/report"
 	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -31,11 +29,16 @@ func Definitions(others []state.Definition) []state.Definition {
 }
 
 type run struct {
-	Name   string      `arg:"name" doc:"The function, unless other arguments name functions."`
-	MName  value.Value `arg:"m_name" doc:"The function's own argument name; the prefix m_ works for any argument."`
-	Args   value.Value `arg:"args" doc:"A list of positional arguments."`
-	Kwargs *value.Dict `arg:"kwargs" doc:"A mapping of further arguments."`
-	RunAs  string      `arg:"runas" doc:"The user that cmd functions and guards run as."`
+	Name     string      `arg:"name" doc:"The function, unless other arguments name functions."`
+	MName    value.Value `arg:"m_name" doc:"The function's own argument name; the prefix m_ works for any argument."`
+	MNames   value.Value `arg:"m_names" doc:"The function's own argument names."`
+	MFun     value.Value `arg:"m_fun" doc:"The function's own argument fun."`
+	MState   value.Value `arg:"m_state" doc:"The function's own argument state."`
+	MSaltEnv value.Value `arg:"m_saltenv" doc:"The function's own argument saltenv."`
+	Args     value.Value `arg:"args" doc:"A list of positional arguments."`
+	Kwargs   *value.Dict `arg:"kwargs" doc:"A mapping of further arguments."`
+	RunAs    string      `arg:"runas" doc:"The user that cmd functions and guards run as."`
+	Umask    state.Mode  `arg:"umask" doc:"The umask for cmd functions, guards and new files."`
 
 	actors actors
 	extra  *value.Dict
@@ -44,7 +47,8 @@ type run struct {
 // call is one function to call, and the key under which the changes have its result.
 type call struct {
 	render.Call
-	key string
+	key   string
+	actor state.Function // nil for a template function
 }
 
 // TakeExtra implements state.ExtraTaker.
@@ -56,8 +60,10 @@ func (r *run) TakeExtra(extra *value.Dict) bool {
 // calls reads either of Salt's two styles.
 func (r *run) calls() ([]call, error) {
 	old := render.Call{Function: r.Name, Args: state.OneOrMany(r.Args), Kwargs: r.Kwargs.Copy()}
-	if r.MName != nil {
-		old.Kwargs.Set("name", r.MName)
+	for name, v := range value.NewDict("name", r.MName, "names", r.MNames, "fun", r.MFun, "state", r.MState, "saltenv", r.MSaltEnv).All() {
+		if v != nil {
+			old.Kwargs.Set(name, v)
+		}
 	}
 	var calls []call
 	for key, v := range r.extra.All() {
@@ -68,12 +74,12 @@ func (r *run) calls() ([]call, error) {
 		}
 	}
 	if calls == nil {
-		calls = []call{{old, "ret"}}
+		calls = []call{{Call: old, key: "ret"}}
 	} else if len(old.Args)+old.Kwargs.Len() > 0 {
 		return nil, fmt.Errorf("the arguments of %s belong in a list below it; check the indentation", calls[0].Function)
 	}
-	for _, c := range calls {
-		if err := r.check(c); err != nil {
+	for i := range calls {
+		if err := r.prepare(&calls[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +89,7 @@ func (r *run) calls() ([]call, error) {
 // newStyle reads `module.function: [argument, keyword: value]`. What follows a colon only keeps two keys apart.
 func newStyle(key string, arguments value.Value) call {
 	function, _, _ := strings.Cut(key, ":")
-	c := call{render.Call{Function: function, Kwargs: value.NewDict()}, key}
+	c := call{Call: render.Call{Function: function, Kwargs: value.NewDict()}, key: key}
 	for _, item := range state.OneOrMany(arguments) {
 		if keywords, ok := item.(*value.Dict); ok {
 			c.Kwargs.Update(keywords)
@@ -94,15 +100,28 @@ func newStyle(key string, arguments value.Value) call {
 	return c
 }
 
-func (r *run) check(c call) error {
+// prepare finds a call's function, and gives it what the state says for all of them.
+func (r *run) prepare(c *call) (err error) {
+	create := r.actors[c.Function]
 	switch {
-	case r.actors[c.Function] == nil && !isTemplateFunction(c.Function):
+	case create == nil && !isTemplateFunction(c.Function):
 		return diag.Errorf(diag.UnsupportedFunction, c.Function, "the function %s is not supported", c.Function)
-	case r.RunAs == "" || c.Kwargs.Has("runas"):
 	case runsCommand(c.Function):
-		c.Kwargs.Set("runas", r.RunAs)
-	case r.RunAs != "root":
+		shared := value.NewDict("timeout", 0) // the state's limit holds, and not the shorter one of templates
+		if r.RunAs != "" {
+			shared.Set("runas", r.RunAs)
+		}
+		if r.Umask.Given {
+			shared.Set("umask", state.Octal(r.Umask.Bits))
+		}
+		shared.Update(c.Kwargs)
+		c.Kwargs = shared
+	case r.RunAs != "" && r.RunAs != "root":
 		return state.Unsupported("runas", "%s cannot run as another user", c.Function)
+	case create != nil:
+		if c.actor, err = create(c.Call); err != nil {
+			return fmt.Errorf("%s: %w", c.Function, err)
+		}
 	}
 	return nil
 }
@@ -115,24 +134,7 @@ func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if env.Host.Staged() {
 		return state.Plan{}, host.ErrStaged
 	}
-	var plan state.Plan
-	var names []string
-	results := report.Changes{}
-	for _, c := range calls {
-		names = append(names, c.Function)
-		create := r.actors[c.Function]
-		if create == nil {
-			env.Host.Act(c.action(env.Renderer, results))
-			continue
-		}
-		own, err := c.act(ctx, env, create, results)
-		if err != nil {
-			return state.Plan{}, fmt.Errorf("%s: %w", c.Function, err)
-		}
-		plan.Unsure, plan.Failure = cmp.Or(plan.Unsure, own.Unsure), cmp.Or(plan.Failure, own.Failure)
-	}
-	plan.Comment = "Call " + strings.Join(names, ", ")
-	return plan, nil
+	return (&sequence{calls: calls}).plan(ctx, env)
 }
 
 func (r *run) React(ctx context.Context, env *state.Env) (state.Plan, error) { return r.Plan(ctx, env) }
