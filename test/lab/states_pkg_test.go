@@ -41,6 +41,21 @@ var pkgRows = []row{
 		probe: `version stand-in; version real`, prints: "ii 1ii 1",
 	},
 	{
+		name:  "latest upgrades the package that provides a name",
+		setup: `publish donor 1 'Provides: given'; install donor; publish donor 2 'Provides: given'; apt-get -qq update`,
+		sls:   "given: pkg.latest", want: "changed", says: "donor:map[new:2 old:1]",
+		probe: `version donor`, prints: "ii 2",
+	},
+	{
+		name:  "an install that always refreshes",
+		setup: `publish twice 1; apt-get -qq update`,
+		sls:   "twice: {pkg.installed: [refresh: true]}", want: "changed", probe: `version twice`, prints: "ii 1",
+	},
+	{
+		name: "a reinstall is not taken for a failure",
+		sls:  "twice: {pkg.installed: [reinstall: true]}\nnope: pkg.installed", want: "changed failed", probe: `version twice`, prints: "ii 1",
+	},
+	{
 		name:  "a package file with a dependency",
 		setup: `publish loose-lib 1; REPO=/opt/loose publish loose 4 'Depends: loose-lib'`,
 		sls:   "x: {pkg.installed: [sources: [loose: /opt/loose/loose_4.deb]]}", want: "changed", roughChanges: true,

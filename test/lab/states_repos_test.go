@@ -9,11 +9,12 @@ func TestRepositoryAndModuleStates(t *testing.T) {
 	s := bootSubject(t)
 	s.Install(t, "testdata/publish-rpm.sh")
 	s.sh(t, `mv /usr/local/bin/publish-rpm{.sh,}; install --no-install-recommends dnf rpm createrepo-c gnupg; rpm --initdb`)
-	for _, rows := range [][]row{dnfRows, aptRepoRows, moduleRows} {
+	for _, rows := range [][]row{dnfRows, aptRepoRows, moduleRows, mirrorRows} {
 		for _, r := range rows {
 			t.Run(r.name, func(t *testing.T) { s.meets(t, r) })
 		}
 	}
+	t.Run("a hold waits for dpkg's lock", s.heldWaitsForDpkg)
 }
 
 var dnfRows = []row{
@@ -50,7 +51,21 @@ x: {pkg.installed: [provider: dnf, sources: [loose: /opt/loose/noarch/loose-4-1.
 		want: "changed changed", says: "loose:map[new:1:4-1 old:]", probe: `rpm -q stand-in loose`, prints: "stand-in-1-1.noarch loose-4-1.noarch",
 	},
 	{
-		name: "dnf names what it cannot do",
+		name: "dnf erases a package that is in the way, and upgrades a provider",
+		setup: `publish-rpm tool-minimal 1 'Provides: tool'; dnf -qy --refresh install tool-minimal
+			publish-rpm tool 1 'Conflicts: tool-minimal'; publish-rpm stand-in 2 'Provides: virtual'; dnf -q --refresh makecache`,
+		sls:  "tool: {pkg.installed: [provider: dnf]}\nvirtual: {pkg.latest: [provider: dnf]}",
+		want: "changed changed", says: "tool-minimal:map[new: old:1-1]", probe: `rpm -qa 'tool*'; rpm -q stand-in`, prints: "tool-1-1.noarch stand-in-2-1.noarch",
+	},
+	{
+		name: "dnf takes repositories and settings from the state",
+		setup: `REPO=/opt/off publish-rpm shy 1 'Recommends: shy-extra'; REPO=/opt/off publish-rpm shy-extra 1; publish-rpm shy 2
+			printf '[off]\nname=x\nbaseurl=file:///opt/off\ngpgcheck=0\nenabled=0\nexclude=shy\n' >/etc/yum.repos.d/off.repo`,
+		sls:  "shy: {pkg.installed: [provider: dnf, enablerepo: 'off', disablerepo: [lab], disableexcludes: all, setopt: install_weak_deps=False]}",
+		want: "changed", roughChanges: true, probe: `rpm -qa 'shy*'`, prints: "shy-1-1.noarch",
+	},
+	{
+		name: "dnf names what it cannot do", setup: `rm /etc/yum.repos.d/off.repo; dnf -q --refresh makecache`,
 		sls:  "nope: {pkg.installed: [provider: dnf]}\nhello: {pkg.held: [provider: dnf]}",
 		want: "failed failed", says: "no repository has the package nope", probe: `rpm -q hello`, prints: "hello-2-1.noarch",
 	},
@@ -80,10 +95,14 @@ signed-lib: pkg.installed`,
 		sls:  `repo: {pkgrepo.absent: [name: ` + signedLine + `]}`, want: "changed",
 		probe: `apt-cache policy | grep -c /opt/signed || ls /etc/apt/sources.list.d`, prints: "0 own.list",
 	},
-	{name: "a refresh fails", sls: lateRepo, planned: "changed", want: "failed"},
+	{name: "a repository that is not there is not configured", sls: lateRepo, planned: "unknown", want: "failed", probe: `ls /etc/apt/sources.list.d`, prints: "own.list"},
+	{
+		name: "a refresh fails for another repository", setup: `REPO=/opt/late publish late 1; echo 'deb file:/opt/lost ./' >/etc/apt/sources.list.d/lost.list`,
+		sls: lateRepo, planned: "changed", want: "failed",
+	},
 	{name: "a refresh that failed is still owed", sls: lateRepo, planned: "changed", want: "failed"},
 	{
-		name: "an owed refresh is made up for", setup: `REPO=/opt/late publish late 1`,
+		name: "an owed refresh is made up for", setup: `rm /etc/apt/sources.list.d/lost.list`,
 		sls: lateRepo, want: "changed", says: "Refresh the package lists",
 		probe: `apt-cache pkgnames | grep -x late`, prints: "late",
 	},

@@ -56,7 +56,7 @@ func canonical(name string) string { return strings.ReplaceAll(name, "-", "_") }
 
 func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	modules, argument := p.Mods, "mods"
-	if len(modules) == 0 {
+	if modules == nil {
 		modules, argument = []string{p.Name}, "name"
 	}
 	changes := report.Changes{}

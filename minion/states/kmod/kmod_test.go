@@ -16,6 +16,10 @@ func TestAStagedNodeGetsOnlyTheListForBoot(t *testing.T) {
 	node.Refuses("not the name of a kernel module")
 }
 
+func TestAnEmptyListLoadsNothing(t *testing.T) {
+	statetest.Staged(t, "x: {kmod.present: [mods: [], persist: true]}").Apply("ok x")
+}
+
 func TestTheListKeepsItsLineEnds(t *testing.T) {
 	statetest.Edits(t, statetest.Staged, "etc/modules-load.d/salt_managed.conf", map[string]statetest.Edit{
 		"CRLF": {SLS: "x: {kmod.present: [mods: [a, b], persist: true]}", Before: "\ufeffa\r\n", After: "\ufeffa\r\nb\r\n"},

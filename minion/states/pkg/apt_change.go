@@ -18,7 +18,7 @@ const errorLines = 20
 
 var (
 	aptLocked  = regexp.MustCompile(`(?m)^E: (Could not get lock .*)`)
-	dpkgLocked = regexp.MustCompile(`(?m)^dpkg: error: (.* locked by another process.*)`)
+	dpkgLocked = regexp.MustCompile(`(?m)^dpkg: error: (.* locked by .*process.*)`)
 )
 
 func lockComplaint(result process.Result) string {
@@ -48,8 +48,12 @@ func (apt) run(ctx context.Context, s *session, argv ...string) error {
 	return outputError(argv[0], result)
 }
 
-func (a apt) refresh(ctx context.Context, s *session) error {
-	return a.run(ctx, s, "apt-get", "--quiet", "update")
+func (apt) refresh(ctx context.Context, s *session, _ fetching) (unreached, error) {
+	result, err := s.run(ctx, process.Command{Argv: []string{"apt-get", "--quiet", "update"}, Env: aptEnv}, lockComplaint)
+	if err != nil {
+		return nil, err
+	}
+	return missedByApt(result), outputError("apt-get", result)
 }
 
 func (a apt) apply(ctx context.Context, s *session, t transaction) error {

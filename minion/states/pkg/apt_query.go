@@ -39,10 +39,10 @@ func (a apt) query(ctx context.Context, view host.View, program string, args ...
 	return result.Whole(program)
 }
 
-func (a apt) offers(ctx context.Context, view host.View, names []string, fromRepo string) (map[string]offer, error) {
+func (a apt) offers(ctx context.Context, view host.View, names []string, f fetching) (map[string]offer, error) {
 	args := []string{"policy"}
-	if fromRepo != "" {
-		args = append(args, "-o", "APT::Default-Release="+fromRepo)
+	if f.FromRepo != "" {
+		args = append(args, "-o", "APT::Default-Release="+f.FromRepo)
 	}
 	text, err := a.query(ctx, view, "apt-cache", slices.Concat(args, []string{"--"}, names)...)
 	return parsePolicy(text), err

@@ -60,6 +60,7 @@ func TestOnlyAContendedLockIsRetried(t *testing.T) {
 	for stderr, want := range map[string]bool{
 		"E: Could not get lock /var/lib/dpkg/lock-frontend. It is held by process 7 (apt)\n":                               true,
 		"dpkg: error: dpkg frontend lock was locked by another process with pid 7\n":                                       true,
+		"dpkg: error: dpkg frontend lock was locked by /usr/bin/apt process with pid 7\n":                                  true,
 		"E: Could not open lock file /var/lib/dpkg/lock-frontend - open (13: Permission denied)\nE: Unable to acquire the": false,
 		"E: Could not get lock /var/lib/dpkg/lock-frontend.\nE: Sub-process /usr/bin/dpkg returned an error code (1)\n":    false,
 		"E: Unable to locate package lock\n": false,

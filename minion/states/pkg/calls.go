@@ -42,23 +42,5 @@ func (*refreshDB) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	return state.Plan{}, manager.Refresh(env)
-}
-
-// Refresh proposes to fetch the package lists, for the repositories as the steps so far leave them.
-func (m Manager) Refresh(env *state.Env) error {
-	chosen := m.provider(false)
-	before, err := chosen.lists(env.Host.View)
-	env.Host.Act(host.Action{Harmless: true, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-		if before.outdated() {
-			live.Assume(blindKey{}, true) // as it is for a dry run, which leaves this out
-		}
-		if err := chosen.refresh(ctx, &session{live: live, lockTimeout: defaultLockTimeout}); err != nil {
-			return host.Outcome{}, err
-		}
-		now, err := chosen.lists(live.View)
-		live.Assume(refreshedKey(m), now.configured)
-		return host.Outcome{}, err
-	}})
-	return err
+	return state.Plan{}, manager.Refresh(env, func(string) bool { return true })
 }

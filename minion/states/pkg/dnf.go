@@ -10,26 +10,19 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"kmaster/minion/host"
 	"kmaster/minion/process"
 )
 
-const (
-	dnfRepos        = "/etc/yum.repos.d"
-	defaultPriority = 99
-)
-
 var (
 	dnfEnv     = []string{"LC_ALL=C.UTF-8", "LANGUAGE=C"}
 	errNoHolds = errors.New("holds are not supported with dnf; pin a version, or run dnf versionlock from cmd.run")
 
-	dnfLocked = regexp.MustCompile(`(?m)^.*already locked by \d+`)
+	dnfLocked = regexp.MustCompile(`(?m)^.*(already locked by \d+|Failed to obtain rpm transaction lock).*`)
 	// A heading of the transaction's table, or a row, which wraps after a long name.
 	dnfTable    = regexp.MustCompile(`(?m)^(\w[\w /]*):$|^ (\S+)\s+(\w+)\s+(\S+-\S+)\s+\S+\s+\d`)
-	dnfPriority = regexp.MustCompile(`(?m)^\[(.+)\]|^priority\s*=\s*(\d+)`)
 	foreignArch = regexp.MustCompile(`\.(i[3-6]86|x86_64|aarch64|armv7hl|ppc64le|s390x)$`)
 )
 
@@ -38,26 +31,48 @@ type dnf struct {
 	readOnly bool // a query would otherwise fetch lists that have expired
 }
 
-func (d dnf) command(fromRepo string, args ...string) process.Command {
+func (d dnf) command(f fetching, args ...string) process.Command {
 	argv := []string{"dnf", "--setopt=exit_on_lock=True"}
 	if d.readOnly {
 		argv = append(argv, "--cacheonly")
 	}
-	if fromRepo != "" {
-		argv = append(argv, "--disablerepo=*", "--enablerepo="+fromRepo)
+	return process.Command{Argv: slices.Concat(argv, f.dnfOptions(), args), Env: dnfEnv}
+}
+
+// dnfOptions returns the options that choose repositories and settings.
+func (f fetching) dnfOptions() (options []string) {
+	add := func(option string, values ...string) {
+		for _, text := range values {
+			if text != "" {
+				options = append(options, option+text)
+			}
+		}
 	}
-	return process.Command{Argv: append(argv, args...), Env: dnfEnv}
+	if f.FromRepo != "" {
+		f.DisableRepo, f.EnableRepo = []string{"*"}, []string{f.FromRepo}
+	}
+	add("--disablerepo=", f.DisableRepo...)
+	add("--enablerepo=", f.EnableRepo...)
+	add("--setopt=disable_excludes=", f.DisableExcludes)
+	settings := f.SetOpt
+	if len(settings) == 1 && !slices.ContainsFunc(strings.Split(settings[0], ","), func(part string) bool { return !strings.Contains(part, "=") }) {
+		settings = strings.Split(settings[0], ",")
+	}
+	for _, setting := range settings {
+		add("--setopt=", strings.TrimSpace(setting))
+	}
+	return options
 }
 
 // ask leaves it to dnf to wait for a lock.
-func (d dnf) ask(ctx context.Context, view host.View, fromRepo string, args ...string) (process.Result, error) {
-	return view.Query(ctx, d.command(fromRepo, append([]string{"--setopt=exit_on_lock=False"}, args...)...))
+func (d dnf) ask(ctx context.Context, view host.View, f fetching, args ...string) (process.Result, error) {
+	return view.Query(ctx, d.command(f, append([]string{"--setopt=exit_on_lock=False"}, args...)...))
 }
 
 // repoquery returns the name, version and repository of each package that the arguments select.
-func (d dnf) repoquery(ctx context.Context, view host.View, fromRepo string, args ...string) (rows [][]string, err error) {
+func (d dnf) repoquery(ctx context.Context, view host.View, f fetching, args ...string) (rows [][]string, err error) {
 	query := []string{"--quiet", "repoquery", "--queryformat", `%{name}.%{arch} %{epoch}:%{version}-%{release} %{repoid}\n`}
-	result, err := d.ask(ctx, view, fromRepo, append(query, args...)...)
+	result, err := d.ask(ctx, view, f, append(query, args...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -71,15 +86,21 @@ func (d dnf) repoquery(ctx context.Context, view host.View, fromRepo string, arg
 }
 
 // offers prefers, as dnf does, the newest version in the repositories of the best priority.
-func (d dnf) offers(ctx context.Context, view host.View, names []string, fromRepo string) (map[string]offer, error) {
+func (d dnf) offers(ctx context.Context, view host.View, names []string, f fetching) (map[string]offer, error) {
 	inv, err := currentInventory(ctx, view, DNF)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := d.repoquery(ctx, view, fromRepo, names...)
+	rows, err := d.repoquery(ctx, view, f, names...)
 	if err != nil {
 		return nil, err
 	}
+	locks, err := readLocks(view)
+	if err != nil {
+		return nil, err
+	}
+	// A held package keeps its other versions, so that a state that wants one can say what is in the way.
+	rows = slices.DeleteFunc(rows, func(row []string) bool { return !inv.packages[inv.key(row[0])].held && !locks.allow(row[0], row[1]) })
 	priorities := repoPriorities(view)
 	slices.SortStableFunc(rows, func(a, b []string) int {
 		return cmp.Or(cmp.Compare(cmp.Or(priorities[a[2]], defaultPriority), cmp.Or(priorities[b[2]], defaultPriority)), d.compare(b[1], a[1]))
@@ -93,7 +114,7 @@ func (d dnf) offers(ctx context.Context, view host.View, names []string, fromRep
 		if _, found := offers[name]; found {
 			continue
 		}
-		if providers, err := d.repoquery(ctx, view, fromRepo, "--whatprovides", name); err != nil {
+		if providers, err := d.repoquery(ctx, view, f, "--whatprovides", name); err != nil {
 			return nil, err
 		} else if len(providers) > 0 {
 			offers[name] = offer{}
@@ -102,23 +123,11 @@ func (d dnf) offers(ctx context.Context, view host.View, names []string, fromRep
 	return offers, nil
 }
 
-func repoPriorities(view host.View) map[string]int {
-	priorities := map[string]int{}
-	names, _ := view.ReadDir(dnfRepos) // dnf itself has reported what cannot be read
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return path.Ext(name) != ".repo" }) {
-		text, _ := view.ReadFile(path.Join(dnfRepos, name))
-		repo := ""
-		for _, found := range dnfPriority.FindAllStringSubmatch(text, -1) {
-			if repo = cmp.Or(found[1], repo); found[2] != "" {
-				priorities[repo], _ = strconv.Atoi(found[2])
-			}
-		}
-	}
-	return priorities
-}
+// current has nothing to say: dnf cannot ask a repository for less than all of its lists.
+func (dnf) current(context.Context, host.View) error { return nil }
 
 func (d dnf) simulate(ctx context.Context, view host.View, t transaction) (map[string]string, error) {
-	result, err := d.ask(ctx, view, t.FromRepo, append([]string{"--assumeno"}, dnfArguments("install", t, nil)...)...)
+	result, err := d.ask(ctx, view, t.fetching, append([]string{"--assumeno"}, dnfArguments("install", t, nil)...)...)
 	if err == nil && !strings.Contains(result.Stdout+result.Stderr, "Operation aborted") {
 		err = result.Err("dnf")
 	}
@@ -146,6 +155,9 @@ func dnfArguments(verb string, t transaction, files map[string]string) []string 
 		return append([]string{"remove"}, t.remove...)
 	}
 	args := []string{verb}
+	if verb == "install" {
+		args = append(args, "--best", "--allowerasing") // as in Salt, so that curl can replace curl-minimal
+	}
 	if t.SkipVerify {
 		args = append(args, "--nogpgcheck")
 	}
@@ -159,8 +171,8 @@ func dnfArguments(verb string, t transaction, files map[string]string) []string 
 	return args
 }
 
-func (d dnf) run(ctx context.Context, s *session, fromRepo string, args ...string) error {
-	result, err := s.run(ctx, d.command(fromRepo, append([]string{"--assumeyes"}, args...)...), func(result process.Result) string {
+func (d dnf) run(ctx context.Context, s *session, f fetching, args ...string) error {
+	result, err := s.run(ctx, d.command(f, append([]string{"--assumeyes"}, args...)...), func(result process.Result) string {
 		return dnfLocked.FindString(result.Stderr)
 	})
 	if err != nil {
@@ -169,8 +181,13 @@ func (d dnf) run(ctx context.Context, s *session, fromRepo string, args ...strin
 	return outputError("dnf", result)
 }
 
-func (d dnf) refresh(ctx context.Context, s *session) error {
-	return d.run(ctx, s, "", "--quiet", "--refresh", "makecache")
+// refresh is strict first, since dnf passes over a repository with skip_if_unavailable and reports success.
+func (d dnf) refresh(ctx context.Context, s *session, f fetching) (unreached, error) {
+	missed := d.run(ctx, s, f, "--setopt=*.skip_if_unavailable=False", "--quiet", "--refresh", "makecache")
+	if missed == nil {
+		return nil, nil
+	}
+	return unreached{missed.Error()}, d.run(ctx, s, f, "--quiet", "--refresh", "makecache")
 }
 
 func (d dnf) apply(ctx context.Context, s *session, t transaction) error {
@@ -181,10 +198,10 @@ func (d dnf) apply(ctx context.Context, s *session, t transaction) error {
 	defer os.RemoveAll(folder)
 	files, err := saveFiles(folder, ".rpm", t.install)
 	if err == nil {
-		err = d.run(ctx, s, t.FromRepo, dnfArguments("install", t, files)...)
+		err = d.run(ctx, s, t.fetching, dnfArguments("install", t, files)...)
 	}
 	if err == nil && t.Reinstall {
-		err = d.run(ctx, s, t.FromRepo, dnfArguments("reinstall", t, files)...)
+		err = d.run(ctx, s, t.fetching, dnfArguments("reinstall", t, files)...)
 	}
 	return err
 }
@@ -200,6 +217,10 @@ func (dnf) lists(view host.View) (lists, error) {
 			}
 		}
 	}
-	l.configured = lastChange(view, dnfRepos)
+	for _, dir := range append(DNFFolders(), DNFOverrides, vendorOverrides) {
+		if when := lastChange(view, dir); when.After(l.configured) {
+			l.configured = when
+		}
+	}
 	return l, nil
 }

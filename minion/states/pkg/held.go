@@ -56,7 +56,7 @@ func (p *planner) holdable(ctx context.Context, w want) error {
 	if have.version != "" || have.held {
 		return nil
 	}
-	offers, err := p.provider.offers(ctx, p.env.Host.View, []string{w.name}, "")
+	offers, err := p.provider.offers(ctx, p.env.Host.View, []string{w.name}, fetching{})
 	if err == nil && len(offers[w.name].versions) == 0 {
 		return state.Missing("%s is not installed, and not in the package lists", w.name)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,19 +16,39 @@ import (
 // trustedAge is how long after a refresh a dry run takes the lists for what the repositories hold.
 const trustedAge = time.Hour
 
-// refreshedKey is the key of the fact that holds lists.configured as of this run's last refresh.
-type refreshedKey Manager
+const staleLists = "the package lists are out of date, and a dry run does not refresh them"
+
+// wantsNewest reports whether the state rests on the lists of every repository, as any may have a newer version.
+func (in *installation) wantsNewest() bool {
+	return slices.ContainsFunc(in.wants, func(w want) bool { return w.version.latest })
+}
 
 // needsRefresh reports whether an install would refresh the lists first.
 func (in *installation) needsRefresh(view host.View, l lists) bool {
 	if in.Refresh != nil && !*in.Refresh {
 		return false
 	}
-	if !l.outdated() && time.Since(l.refreshed) < in.CacheValidTime {
+	incomplete := l.incomplete(in.planner.env.DataDir)
+	if !l.outdated() && !incomplete && time.Since(l.refreshed) < in.CacheValidTime {
 		return false
 	}
-	configured, done := host.Fact[time.Time](view, refreshedKey(in.planner.manager))
-	return in.Refresh != nil || !done || !configured.Equal(l.configured)
+	last, done := host.Fact[lastRefresh](view, in.planner.manager.refreshed(in.fetching))
+	return in.Refresh != nil || !done || !last.configured.Equal(l.configured) || ((incomplete || !last.complete) && in.wantsNewest())
+}
+
+// doubt says why a dry run that leaves out a refresh cannot know which version is the newest; "" if it can.
+func (in *installation) doubt(ctx context.Context, l lists) string {
+	p := in.planner
+	if !p.env.DryRun || p.env.Drift || !in.wantsNewest() {
+		return ""
+	}
+	if l.incomplete(p.env.DataDir) {
+		return "the last refresh of the package lists did not reach every repository"
+	}
+	if err := p.provider.current(ctx, p.env.Host.View); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 func (in *installation) plan(ctx context.Context) (state.Plan, error) {
@@ -50,27 +71,49 @@ func (in *installation) plan(ctx context.Context) (state.Plan, error) {
 	}))
 	blind := refresh && l.outdated()
 	doubtful := blind || (refresh && time.Since(l.refreshed) > trustedAge)
-	next, err := in.forecast(ctx, refresh, blind, doubtful)
+	if doubtful {
+		settled.Unsure = staleLists
+	} else if refresh {
+		settled.Unsure = in.doubt(ctx, l)
+	}
+	// dnf has no lists of a repository that is disabled.
+	next, err := in.forecast(ctx, refresh, blind, settled.Unsure != "" || (refresh && len(in.EnableRepo) > 0))
 	if err != nil {
 		return state.Plan{}, err
 	}
 	next.blind = next.blind || blind
 	if next.isEmpty() && (!refresh || p.env.DryRun) {
-		if doubtful {
-			settled.Unsure = "the package lists are out of date, and a dry run does not refresh them"
-		}
 		return p.claim(names(in.wants), settled), nil
 	}
-	return p.propose(next, func(ctx context.Context, s *session, inv inventory) (transaction, error) {
-		if len(open) > 0 && in.needsRefresh(s.live.View, l) {
-			if err := p.provider.refresh(ctx, s); err != nil {
-				return transaction{}, err
-			}
-			s.live.Assume(refreshedKey(p.manager), l.configured)
-		}
+	plan := p.propose(next, func(ctx context.Context, s *session, inv inventory) (transaction, error) {
 		s.settled = settled.Comment
+		if len(open) > 0 && in.needsRefresh(s.live.View, l) {
+			return in.decideAfresh(ctx, s, inv)
+		}
 		return in.decide(ctx, s.live.View, inv)
-	}, in.verify), nil
+	}, in.verify)
+	if settled.Unsure != staleLists {
+		plan.Unsure = settled.Unsure // the refresh may well fail
+	}
+	return plan, nil
+}
+
+// decideAfresh refreshes first. A repository that is down stops only a state that wants the newest version:
+// whether any other has succeeded can be seen.
+func (in *installation) decideAfresh(ctx context.Context, s *session, inv inventory) (transaction, error) {
+	missed, err := in.planner.manager.refresh(ctx, s, in.fetching)
+	if err != nil {
+		return transaction{}, err
+	}
+	if len(missed) > 0 && in.wantsNewest() {
+		return transaction{}, fmt.Errorf("%w. Mend or disable that repository, or set refresh: False to go by the old lists", missed.err())
+	}
+	t, err := in.decide(ctx, s.live.View, inv)
+	if err != nil {
+		err = errors.Join(err, missed.err())
+	}
+	s.remarks = append(s.remarks, missed...)
+	return t, err
 }
 
 // forecast says what the install will do, as far as the lists on the host can tell.

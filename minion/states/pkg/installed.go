@@ -2,6 +2,7 @@ package pkg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"time"
@@ -20,6 +21,16 @@ type installed struct {
 	AllowUpdates   bool          `arg:"allow_updates" doc:"Accept a version newer than the one given."`
 	Hold           *bool         `arg:"hold" doc:"Whether to hold the packages at their version; by default that is left alone."`
 	UpdateHolds    bool          `arg:"update_holds" doc:"Change the version of a package even if it is held."`
+
+	fetched []want // the package files, which the second look need not download again
+}
+
+// Kind implements state.Classified.
+func (i *installed) Kind() state.Kind {
+	if i.Reinstall {
+		return state.Acts
+	}
+	return i.selection.Kind()
 }
 
 type latest struct{ installed }
@@ -33,6 +44,11 @@ func (i *installed) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 }
 
 func (i *installed) plan(ctx context.Context, env *state.Env, newest bool) (state.Plan, error) {
+	if env.Rechecking { // these two ask for work on every run, and it has just been done
+		done := *i
+		done.Refresh, done.Reinstall = new(false), false
+		i = &done
+	}
 	p, err := i.planner(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
@@ -43,11 +59,18 @@ func (i *installed) plan(ctx context.Context, env *state.Env, newest bool) (stat
 	if i.FromRepo != "" && !validRepo.MatchString(i.FromRepo) {
 		return state.Plan{}, state.Invalid("fromrepo", "%q is not the name of a release", i.FromRepo)
 	}
+	if p.manager != DNF && len(i.EnableRepo)+len(i.DisableRepo)+len(i.DisableExcludes)+len(i.SetOpt) > 0 {
+		return state.Plan{}, errors.New("enablerepo, disablerepo, disableexcludes and setopt are for dnf; with apt, use fromrepo")
+	}
 	var wants []want
-	if i.Sources != nil {
-		wants, err = i.files(ctx, p)
-	} else {
+	switch {
+	case i.Sources == nil:
 		wants, err = i.wants(p, validName)
+	case env.Rechecking:
+		wants = i.fetched
+	default:
+		wants, err = i.files(ctx, p)
+		i.fetched = wants
 	}
 	if err != nil {
 		return state.Plan{}, err

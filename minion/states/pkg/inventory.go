@@ -48,15 +48,18 @@ func (inv inventory) key(name string) string {
 	return name
 }
 
-// provided reports whether an installed package stands in for the name.
-func (inv inventory) provided(name string) bool {
-	for _, other := range inv.packages {
+// providers lists the installed packages that stand in for the name.
+func (inv inventory) providers(name string) (found []string) {
+	for provider, other := range inv.packages {
 		if other.version != "" && slices.Contains(other.provides, name) {
-			return true
+			found = append(found, provider)
 		}
 	}
-	return false
+	slices.Sort(found)
+	return found
 }
+
+func (inv inventory) provided(name string) bool { return len(inv.providers(name)) > 0 }
 
 // after returns the inventory that a transaction would leave, given the versions that it changes.
 func (inv inventory) after(t transaction, versions map[string]string) inventory {

@@ -10,15 +10,21 @@ import (
 // Definitions lists the package's functions.
 func Definitions() []state.Definition {
 	selected := selection{LockTimeout: defaultLockTimeout}
-	ignored := []string{"normalize", "skip_suggestions", "resolve_capabilities", "report_reboot_exit_codes", "watch_flags"}
-	unsupported := []string{"env", "saltenv=base"}
+	unsupported := []string{"env", "saltenv=base", "normalize=True", "split_arch=True"}
 	unsupportedToInstall := slices.Concat(unsupported, []string{
 		"pkg_verify=False", "ignore_types", "verify_options", "only_upgrade=False", "debconf",
 		"downloadonly=False", "download_only=False", "force_yes=False", "allow_downgrades=True",
-		"enablerepo", "disablerepo", "disableexcludes", "setopt",
+		"advisory_ids", "branch", "diff_attr", "get_extra_options=False", "verify_ssl=True",
 	})
+	noEffect := map[string]string{
+		"skip_suggestions":         "No other names are suggested for a package that is not found.",
+		"resolve_capabilities":     "A name that another package provides is always resolved.",
+		"report_reboot_exit_codes": "It is for Windows.",
+		"watch_flags":              "It is for Gentoo.",
+		"with_origin":              "It is for FreeBSD.",
+	}
 	define := func(name, summary string, unsupported []string, fresh func() state.Function) state.Definition {
-		return state.Definition{Name: "pkg." + name, Summary: summary, New: fresh, Unsupported: unsupported, Ignored: ignored}
+		return state.Definition{Name: "pkg." + name, Summary: summary, New: fresh, Unsupported: unsupported, NoEffect: noEffect}
 	}
 	return []state.Definition{
 		define("installed", "Installs packages, in a given version if need be.", unsupportedToInstall,

@@ -16,9 +16,11 @@ type provider interface {
 	// installed lists the packages on the host.
 	installed(ctx context.Context, view host.View) (inventory, error)
 	// offers lists what the repositories have under each name. A name they do not know is left out.
-	offers(ctx context.Context, view host.View, names []string, fromRepo string) (map[string]offer, error)
+	offers(ctx context.Context, view host.View, names []string, f fetching) (map[string]offer, error)
 	// lists describes the local copy of the repositories' indexes.
 	lists(view host.View) (lists, error)
+	// current says why a refresh would fail or change the lists, as far as can be told without one.
+	current(ctx context.Context, view host.View) error
 	// inspect reads the name and version from a package file.
 	inspect(content host.Content) (name, version string, err error)
 	// compare orders two versions.
@@ -26,7 +28,7 @@ type provider interface {
 	// simulate returns the version, or "" if removed, of every package that a transaction without files would change.
 	simulate(ctx context.Context, view host.View, t transaction) (map[string]string, error)
 
-	refresh(ctx context.Context, s *session) error
+	refresh(ctx context.Context, s *session, f fetching) (unreached, error)
 	apply(ctx context.Context, s *session, t transaction) error
 }
 
@@ -78,6 +80,11 @@ type fetching struct {
 	Recommends *bool  `arg:"install_recommends" doc:"Whether to install recommended packages too; by default the package manager decides."`
 	Reinstall  bool   `arg:"reinstall" doc:"Install again on every run."`
 	NewConfig  bool   `arg:"force_conf_new" doc:"Replace edited configuration files with the package's."`
+
+	EnableRepo      []string `arg:"enablerepo" doc:"For dnf, disabled repositories to use too, unless fromrepo is given."`
+	DisableRepo     []string `arg:"disablerepo" doc:"For dnf, repositories to leave out, unless fromrepo is given."`
+	DisableExcludes string   `arg:"disableexcludes" doc:"For dnf, whose excludes to lift: all, main or a repository."`
+	SetOpt          []string `arg:"setopt" doc:"For dnf, settings as name=value."`
 }
 
 // Manager names a package manager.

@@ -79,11 +79,34 @@ func (in *installation) decide(ctx context.Context, view host.View, inv inventor
 	offers := map[string]offer{}
 	if wanted := slices.DeleteFunc(in.open(inv), func(w want) bool { return w.file != nil }); len(wanted) > 0 {
 		var err error
-		if offers, err = in.planner.provider.offers(ctx, view, names(wanted), in.FromRepo); err != nil {
+		if offers, err = in.planner.provider.offers(ctx, view, names(wanted), in.fetching); err != nil {
 			return transaction{}, err
 		}
 	}
+	if wants, changed := in.withProviders(inv, offers); changed {
+		return (&installation{in.installed, in.planner, wants}).decide(ctx, view, inv)
+	}
 	return in.resolve(inv, offers)
+}
+
+// withProviders puts the installed packages that provide it in the place of each name that is no package itself.
+// They are what can be upgraded, held or installed again.
+func (in *installation) withProviders(inv inventory, offers map[string]offer) (wants []want, changed bool) {
+	for _, w := range in.wants {
+		var providers []string
+		if inv.packages[w.name].version == "" && len(w.version.conditions)+len(offers[w.name].versions) == 0 {
+			providers = inv.providers(w.name)
+		}
+		if len(providers) == 0 {
+			wants = append(wants, w)
+		}
+		for _, name := range providers {
+			if changed = true; !slices.Contains(names(wants), name) && !slices.Contains(names(in.wants), name) {
+				wants = append(wants, want{name: name, version: w.version})
+			}
+		}
+	}
+	return wants, changed
 }
 
 // verify checks the packages after a transaction.

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	versionLocks = "/etc/dnf/plugins/versionlock.list"
 	maxRPMHeader = 64 << 20
 
 	tagName, tagVersion, tagRelease, tagEpoch, tagArch = 1000, 1001, 1002, 1003, 1022
@@ -44,8 +43,8 @@ func (d dnf) installed(ctx context.Context, view host.View) (inventory, error) {
 	if err != nil {
 		return inventory{}, err
 	}
-	locks, err := view.ReadFile(versionLocks)
-	if err != nil && !host.IsMissing(err) {
+	locks, err := readLocks(view)
+	if err != nil {
 		return inventory{}, err
 	}
 	inv := inventory{packages: map[string]record{}, tidy: true}
@@ -60,7 +59,7 @@ func (d dnf) installed(ctx context.Context, view host.View) (inventory, error) {
 		if fields[0] == "provides" {
 			r.provides = append(r.provides, fields[2])
 		} else if r.version == "" || d.compare(fields[2], r.version) > 0 {
-			r.version, r.held = rpmVersion(fields[2]), strings.Contains("\n"+locks, "\n"+name+"-"+fields[2]+".")
+			r.version, r.held = rpmVersion(fields[2]), locks.holds(fields[1], fields[2])
 		}
 		inv.packages[name] = r
 	}

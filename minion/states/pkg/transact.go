@@ -162,7 +162,7 @@ func (p *planner) claim(names []string, settled state.Plan) state.Plan {
 			changes[name] = change
 		}
 	}
-	if len(changes) == 0 {
+	if len(changes) == 0 || p.env.Rechecking {
 		return settled
 	}
 	forget := func(facts host.Facts) {

@@ -3,24 +3,16 @@ package pkgrepo
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"kmaster/internal/report"
-	"kmaster/minion/host"
-	"kmaster/minion/internal/edit"
 	"kmaster/minion/state"
 )
 
-const (
-	aptSources = "/etc/apt/sources.list"
-	aptFolder  = aptSources + ".d"
-)
-
 type aptArguments struct {
+	Type          string   `arg:"type" doc:"For apt, deb or deb-src, which must be the line's; for dnf, a setting."`
 	Dist          string   `arg:"dist" doc:"For apt, the suite, in place of the line's."`
 	Components    []string `arg:"comps" doc:"For apt, the components, in place of the line's."`
 	Architectures []string `arg:"architectures" doc:"For apt, the line's arch option."`
@@ -28,36 +20,15 @@ type aptArguments struct {
 	CleanFile     bool     `arg:"clean_file" doc:"For apt, leave nothing else in file."`
 	KeyURL        string   `arg:"key_url" doc:"For apt, a URL of the key to put at the signed-by path, or else in trusted.gpg.d."`
 	KeyText       string   `arg:"key_text" doc:"For apt, that key itself."`
-	KeyID         keyIDs   `arg:"keyid" doc:"For apt, the ID or fingerprint of a key to get from keyserver, or a list of them."`
+	KeyID         keyIDs   `arg:"keyid" doc:"The ID or fingerprint of a key to get from keyserver, or a list of them. With key_url or gpgkey, the only keys to accept from there."`
 	KeyServer     string   `arg:"keyserver" doc:"For apt, a key server's name, or its hkp:// or hkps:// URL."`
 	PPA           string   `arg:"ppa" doc:"Refused: write out the archive's line and key."`
 }
 
-// line is an entry and where it stands.
-type line struct {
-	entry
-	*edit.Line
-}
-
-func readSources(view host.View) ([]document, error) {
-	main, err := read(view, aptSources)
-	if err != nil {
-		return nil, err
-	}
-	others, err := readAll(view, aptFolder, ".list")
-	return append([]document{main}, others...), err
-}
-
-func find(documents []document, matches func(entry) bool) (found []line) {
-	for _, d := range documents {
-		for _, l := range d.Lines {
-			if e, ok := parseEntry(l.Text); ok && matches(e) {
-				found = append(found, line{e, l})
-			}
-		}
-	}
-	return found
-}
+var (
+	optionForm  = regexp.MustCompile(`^[^=]+=.`)
+	signersForm = regexp.MustCompile(`^((/[^,]+|[[:xdigit:]]{40}!?|[[:xdigit:]]{64}!?)(,|$))*$`)
+)
 
 func notALine(name string) error {
 	return state.Invalid("name", "%q is not a line such as 'deb https://example.net/apt stable main'", withoutCredentials(name))
@@ -74,6 +45,9 @@ func (m *managed) wantedEntry() (entry, error) {
 	}
 	wanted.setOption("arch", strings.ReplaceAll(strings.Join(m.Architectures, ","), " ", ""))
 	wanted.setOption("signed-by", strings.TrimSpace(m.SignedBy))
+	if len(m.Comments) > 0 {
+		wanted.comment = "#" + strings.TrimPrefix(strings.Join(strings.Fields(strings.Join(m.Comments, " ")), " "), "#")
+	}
 	// One line that apt cannot read would stop it from working at all.
 	switch {
 	case !ok:
@@ -82,61 +56,136 @@ func (m *managed) wantedEntry() (entry, error) {
 		return entry{}, notALine(wanted.String())
 	case strings.HasSuffix(wanted.suite, "/") != (len(wanted.components) == 0):
 		return entry{}, state.Invalid("name", "a suite needs components, unless it ends with a slash, and then it can have none")
+	case slices.ContainsFunc(wanted.options, func(option string) bool { return !optionForm.MatchString(option) }):
+		return entry{}, state.Invalid("name", "each option in the brackets must be name=value, with commas and no spaces in a list")
+	case m.Type != "" && m.Type != wanted.kind:
+		return entry{}, state.Invalid("type", "the line in name starts with %s; change it there", wanted.kind)
 	}
 	return wanted, nil
 }
 
-func (m *managed) forApt(ctx context.Context, env *state.Env) (report.Changes, error) {
+func (m *managed) forApt(ctx context.Context, env *state.Env) (edited, error) {
 	wanted, err := m.wantedEntry()
 	if err != nil {
-		return nil, err
+		return edited{}, err
 	}
-	file := path.Clean(cmp.Or(m.File, aptSources))
-	if file != aptSources && (path.Dir(file) != aptFolder || path.Ext(file) != ".list") {
-		return nil, state.Invalid("file", "apt reads such lines only from %s and %s/*.list", aptSources, aptFolder)
-	} else if m.CleanFile && m.File == "" {
+	sources, err := m.editSources(env, &wanted)
+	if err != nil {
+		return edited{}, err
+	}
+	key, err := m.aptKey(ctx, env, wanted, changed(sources.documents))
+	if err != nil {
+		return edited{}, err
+	}
+	if signers := wanted.option("signed-by"); !signersForm.MatchString(signers) && !isInlineKey(signers) {
+		return edited{}, state.Invalid("name", "signed-by takes absolute paths or whole fingerprints, and not %q", signers)
+	}
+	var result edited
+	if !wanted.disabled {
+		result.site = wanted.site()
+		if m.Refresh && !env.Host.Staged() && (changed(sources.documents) || key.differs(env)) {
+			result.unsure = tryFirst(ctx, env, wanted, key)
+		}
+	}
+	result.changes, err = saveWithKey(env, sources.documents, key)
+	return result, err
+}
+
+// editSources makes apt's files agree with the wanted entry, which may take its signed-by from them.
+func (m *managed) editSources(env *state.Env, wanted *entry) (*sourceList, error) {
+	file, cleared := path.Clean(cmp.Or(m.File, aptSources)), ""
+	switch {
+	case file != aptSources && (path.Dir(file) != aptFolder || (path.Ext(file) != ".list" && !hasStanzas(file))):
+		return nil, state.Invalid("file", "apt reads such lines only from %s, and from *.list and *.sources in %s", aptSources, aptFolder)
+	case m.CleanFile && m.File == "":
 		return nil, state.Invalid("clean_file", "it needs file")
+	case m.CleanFile:
+		cleared = file
 	}
-	documents, err := readSources(env.Host.View)
+	sources, err := readSources(env.Host.View, cleared)
 	if err != nil {
 		return nil, err
 	}
-	home := slices.IndexFunc(documents, func(d document) bool { return d.path == file })
-	if home < 0 {
-		home, documents = len(documents), append(documents, document{path: file, Text: edit.Parse("")})
+	// A line that names no key is no reason to take away a stanza's, or that of the repository's other lines.
+	var lender *place
+	for _, l := range slices.Concat(sources.find(wanted.sharesRelease), sources.find(wanted.overlaps)) {
+		if signers := l.option("signed-by"); signers != "" && wanted.option("signed-by") == "" && !m.hasKey() && !wanted.disabled &&
+			(l.place.stanza != nil || !l.overlaps(*wanted)) {
+			wanted.setOption("signed-by", signers)
+			lender = l.place
+		}
 	}
-	if m.CleanFile {
-		documents[home].Text = edit.Parse(wanted.String() + "\n")
+	switch overlapping := sources.find(wanted.overlaps); {
+	case m.CleanFile:
+		if sources.add(file, *wanted); wanted.disabled {
+			disable(overlapping, *wanted)
+		}
+	case len(overlapping) == 0 && m.File == "" && lender != nil && lender.stanza != nil:
+		added := *wanted
+		if at := slices.IndexFunc(lender.read, func(e entry) bool { return sameURI(e.uri, added.uri) }); at >= 0 {
+			added.uri = lender.read[at].uri // spelt alike, it can share the stanza
+		}
+		lender.add(added)
+	case len(overlapping) == 0:
+		sources.add(file, *wanted)
+	case wanted.disabled:
+		disable(overlapping, *wanted)
+	default:
+		enable(overlapping, *wanted)
 	}
-	if !adjust(find(documents, wanted.overlaps), wanted) {
-		documents[home].Append(wanted.String())
+	for _, l := range sources.find(wanted.sharesRelease) {
+		for _, field := range releaseFields {
+			if key := strings.ToLower(field); wanted.option(key) != l.option(key) {
+				l.dropOption(key)
+				l.setOption(key, wanted.option(key))
+			}
+		}
 	}
-	changes, err := save(env, documents)
-	if err == nil {
-		err = m.putKey(ctx, env, wanted, changes)
-	}
-	return changes, err
+	return sources, sources.write()
 }
 
-// adjust makes the lines that overlap the wanted one agree with it, and reports whether there were any.
-// They keep their other components.
-func adjust(lines []line, wanted entry) bool {
-	active := slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return l.disabled })
-	switch {
-	case wanted.disabled:
-		for _, l := range active {
-			l.disabled = true
-			l.Text = l.String()
-		}
-	case len(lines) > 0 && !slices.ContainsFunc(lines, func(l line) bool { return l.satisfies(wanted) }):
-		l := append(active, lines...)[0]
+// disable comments out whole lines, as Salt does. A stanza keeps its other components in use.
+func disable(overlapping []*listed, wanted entry) {
+	for _, l := range overlapping {
 		if l.disabled {
-			l.components = nil // they were not in use
+			continue
 		}
-		l.disabled, l.options, l.components = false, wanted.options, append(l.components, l.lacking(wanted)...)
-		l.Text = l.String()
+		off := l.entry
+		off.disabled, off.comment = true, cmp.Or(wanted.comment, l.comment)
+		if others := wanted.lacking(l.entry); l.place.stanza != nil && len(others) > 0 {
+			off.components, l.components = (entry{components: others}).lacking(l.entry), others
+			l.place.add(off)
+		} else {
+			l.entry = off
+		}
 	}
-	return len(lines) > 0
+}
+
+// enable makes one of the entries that overlap the wanted one give what the others do not.
+// It keeps its other components, if they are in use.
+func enable(overlapping []*listed, wanted entry) {
+	active := slices.DeleteFunc(slices.Clone(overlapping), func(l *listed) bool { return l.disabled })
+	alike := slices.DeleteFunc(slices.Clone(active), func(l *listed) bool { return !l.sameOptions(wanted) })
+	l := slices.Concat(alike, active, overlapping)[0]
+	if l.disabled {
+		if off := l.entry; l.place.stanza != nil && len(wanted.lacking(off)) > 0 {
+			off.components = wanted.lacking(off)
+			l.place.add(off)
+		}
+		l.disabled, l.components = false, nil
+	}
+	if !l.sameOptions(wanted) {
+		l.options = wanted.options
+	}
+	for _, other := range append(alike, l) {
+		wanted.components = other.lacking(wanted)
+	}
+	if len(wanted.components) > 0 {
+		l.components = slices.Concat(l.components, wanted.components)
+	}
+	if wanted.comment != "" && !sameComment(l.comment, wanted.comment) && !l.place.stanza.says(wanted.comment) {
+		l.comment = wanted.comment
+	}
 }
 
 // matcher returns the test for the repository's lines, and the components to take from them; nil for all.
@@ -152,56 +201,26 @@ func (a *absent) matcher() (func(entry) bool, []string, error) {
 	return unwanted.overlaps, unwanted.components, nil
 }
 
-func (a *absent) forApt(env *state.Env) (report.Changes, error) {
+func (a *absent) forApt(env *state.Env) (edited, error) {
 	matches, components, err := a.matcher()
-	if err == nil {
-		err = refuseStanzas(env.Host.View, matches)
-	}
 	if err != nil {
-		return nil, err
+		return edited{}, err
 	}
-	documents, err := readSources(env.Host.View)
-	for _, l := range find(documents, matches) {
-		if l.components = (entry{components: components}).lacking(l.entry); len(components) > 0 && len(l.components) > 0 {
-			l.Text = l.String()
-		} else {
-			l.Drop()
-		}
-	}
+	sources, err := readSources(env.Host.View, "")
 	if err != nil {
-		return nil, err
+		return edited{}, err
 	}
-	return save(env, documents)
-}
-
-var stanzaField = regexp.MustCompile(`(?m)^(\w+):(.*(?:\n[ \t].*)*)`)
-
-// refuseStanzas fails if a file in apt's newer format has the repository, which would otherwise pass for absent.
-func refuseStanzas(view host.View, matches func(entry) bool) error {
-	documents, err := readAll(view, aptFolder, ".sources")
-	for _, d := range documents {
-		for stanza := range strings.SplitSeq(strings.ReplaceAll(d.original, "\r", ""), "\n\n") {
-			fields := map[string][]string{}
-			for _, found := range stanzaField.FindAllStringSubmatch(stanza, -1) {
-				fields[strings.ToLower(found[1])] = strings.Fields(found[2])
-			}
-			if !slices.Contains(fields["enabled"], "no") && stanzaHas(fields, matches) {
-				return fmt.Errorf("the repository is in %s, and files of that format are not edited; use file.absent or file.managed", d.path)
-			}
-		}
+	for _, l := range sources.find(matches) {
+		l.components = (entry{components: components}).lacking(l.entry)
+		l.removed = len(components) == 0 || len(l.components) == 0
 	}
-	return err
-}
-
-func stanzaHas(fields map[string][]string, matches func(entry) bool) bool {
-	for _, kind := range fields["types"] {
-		for _, uri := range fields["uris"] {
-			for _, suite := range fields["suites"] {
-				if matches(entry{kind: kind, uri: uri, suite: suite, components: fields["components"]}) {
-					return true
-				}
-			}
-		}
+	if err := sources.write(); err != nil {
+		return edited{}, err
 	}
-	return false
+	changes, err := save(env, sources.documents)
+	// As in Salt, only along with the repository: another state may be there to install the same key.
+	if err == nil && len(changes) > 0 && len(a.KeyID) > 0 {
+		err = distrust(env, a.KeyID, changes)
+	}
+	return edited{changes: changes}, err
 }

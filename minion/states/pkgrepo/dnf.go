@@ -2,19 +2,19 @@ package pkgrepo
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"kmaster/internal/report"
 	"kmaster/internal/value"
+	"kmaster/minion/host"
 	"kmaster/minion/internal/edit"
 	"kmaster/minion/state"
+	"kmaster/minion/states/pkg"
 )
-
-const dnfFolder = "/etc/yum.repos.d"
 
 var (
 	validID      = regexp.MustCompile(`^\w[\w.:-]*$`)
@@ -26,7 +26,8 @@ var (
 // section is one repository of a .repo file.
 type section struct {
 	*edit.Text
-	id string
+	id    string
+	first int // the line from which to look for it
 }
 
 // bounds returns the numbers of the section's heading and of the line after its last setting; 0, 0 if there is none.
@@ -36,7 +37,7 @@ func (s section) bounds() (start, end int) {
 		switch bare := strings.TrimSpace(l.Text); {
 		case heading != nil && end > 0:
 			return start, end
-		case heading != nil && heading[1] == s.id:
+		case heading != nil && heading[1] == s.id && i >= s.first:
 			start, end = i, i+1
 		case end > 0 && bare != "" && bare[0] != '#' && bare[0] != ';':
 			end = i + 1
@@ -61,11 +62,12 @@ func (s section) setting(key string) (text string, from, to int) {
 	return "", end, end
 }
 
+func meaning(text string) string {
+	return cmp.Or(flagWords[strings.ToLower(text)], strings.Join(strings.Fields(text), " "))
+}
+
 // set leaves a setting alone if it means the same. An empty text removes it.
 func (s section) set(key, text string) {
-	meaning := func(text string) string {
-		return cmp.Or(flagWords[strings.ToLower(text)], strings.Join(strings.Fields(text), " "))
-	}
 	old, from, to := s.setting(key)
 	if meaning(old) == meaning(text) || (key == "enabled" && old == "" && text == "1") {
 		return
@@ -80,55 +82,140 @@ func (s section) has(key string) bool {
 	return text != ""
 }
 
-func (m *managed) forDNF(env *state.Env) (report.Changes, error) {
-	if !validID.MatchString(m.Name) {
-		return nil, state.Invalid("name", "%q is not the ID of a repository", withoutCredentials(m.Name))
+// comment adds the comments that the section lacks under its heading, where they go when the section does.
+func (s section) comment(comments []string) {
+	start, _ := s.bounds()
+	at, own := start+1, s.Lines[start+1:]
+	if next := slices.IndexFunc(own, func(l *edit.Line) bool { return sectionStart.MatchString(l.Text) }); next >= 0 {
+		own = own[:next]
 	}
-	if m.KeyURL+m.KeyText+m.PPA != "" || len(m.KeyID) > 0 {
-		return nil, errors.New("with dnf, name the key in gpgkey")
+	var missing []string
+	for line := range strings.Lines(strings.Join(comments, "\n")) {
+		line = strings.TrimSpace(line)
+		if line != "" && !slices.ContainsFunc(own, func(l *edit.Line) bool { return isComment(l.Text) && sameComment(l.Text, line) }) {
+			missing = append(missing, "# "+strings.TrimLeft(line, "# "))
+		}
 	}
-	documents, err := readAll(env.Host.View, dnfFolder, ".repo")
-	if err != nil {
-		return nil, err
-	}
-	at := slices.IndexFunc(documents, func(d document) bool { _, end := section{d.Text, m.Name}.bounds(); return end > 0 })
-	if at >= 0 {
-		return m.configure(env, documents[at])
-	}
-	file := path.Clean(cmp.Or(m.File, path.Join(dnfFolder, m.Name+".repo")))
-	if path.Dir(file) != dnfFolder || path.Ext(file) != ".repo" {
-		return nil, state.Invalid("file", "dnf reads only %s/*.repo", dnfFolder)
-	}
-	d, err := read(env.Host.View, file)
-	if err != nil {
-		return nil, err
-	}
-	d.Append("["+m.Name+"]", "name="+m.Name, "enabled=1")
-	return m.configure(env, d)
+	s.Insert(at, missing...)
 }
 
-func (m *managed) configure(env *state.Env, d document) (report.Changes, error) {
-	s, locations := section{d.Text, m.Name}, []string{"baseurl", "mirrorlist", "metalink"}
-	if m.HumanName != "" {
-		s.set("name", m.HumanName)
-	}
-	s.set("enabled", settingText(m.enabled()))
-	for key, v := range m.settings.All() {
-		if !validSetting.MatchString(value.Str(key)) {
-			return nil, state.Invalid(value.Str(key), "this is not the name of a setting")
+func readRepos(view host.View) (all []document, err error) {
+	for _, dir := range pkg.DNFFolders() {
+		documents, err := readAll(view, dir, ".repo")
+		if err != nil {
+			return nil, err
 		}
-		s.set(value.Str(key), settingText(v))
+		all = append(all, documents...)
+	}
+	return all, nil
+}
+
+func (m *managed) forDNF(ctx context.Context, env *state.Env) (edited, error) {
+	switch {
+	case !validID.MatchString(m.Name):
+		return edited{}, state.Invalid("name", "%q is not the ID of a repository", withoutCredentials(m.Name))
+	case m.KeyURL+m.KeyText+m.KeyServer+m.PPA+m.SignedBy != "":
+		return edited{}, errors.New("with dnf, name the key in gpgkey")
+	case m.Dist != "" || len(m.Components)+len(m.Architectures) > 0:
+		return edited{}, errors.New("dist, comps and architectures are for apt; with dnf they are part of baseurl")
+	}
+	d, err := m.home(env.Host.View)
+	if err != nil {
+		return edited{}, err
+	}
+	key, err := m.checkedKey(ctx, env)
+	if err != nil {
+		return edited{}, err
+	}
+	documents, err := m.configure(env, d, key)
+	if err == nil && key.path == "" {
+		err = m.refusePlainKeys(ctx, env, changed(documents))
+	}
+	if err != nil {
+		return edited{}, err
+	}
+	changes, err := saveWithKey(env, documents, key)
+	return edited{changes: changes}, err
+}
+
+// home returns the file that has the repository's section, which it adds if there is none.
+func (m *managed) home(view host.View) (d document, err error) {
+	documents, err := readRepos(view)
+	if err != nil {
+		return d, err
+	}
+	file := path.Clean(cmp.Or(m.File, path.Join(pkg.DNFRepos, m.Name+".repo")))
+	at := slices.IndexFunc(documents, func(d document) bool { _, end := section{Text: d.Text, id: m.Name}.bounds(); return end > 0 })
+	switch {
+	case m.CleanFile && m.File == "":
+		return d, state.Invalid("clean_file", "it needs file")
+	case at >= 0 && m.CleanFile && documents[at].path != file:
+		return d, state.Invalid("clean_file", "the repository is in %s, and not in %s", documents[at].path, file)
+	case at >= 0:
+		d = documents[at]
+	case path.Dir(file) != pkg.DNFRepos || path.Ext(file) != ".repo":
+		return d, state.Invalid("file", "dnf reads only %s/*.repo", pkg.DNFRepos)
+	default:
+		d, err = read(view, file)
+		d.Append("["+m.Name+"]", "name="+m.Name, "enabled=1")
+	}
+	if m.CleanFile {
+		start, end := section{Text: d.Text, id: m.Name}.bounds()
+		d.Lines = d.Lines[start:end]
+	}
+	return d, err
+}
+
+var locations = []string{"baseurl", "mirrorlist", "metalink"}
+
+// wantedSettings lists names and values. An empty value is for a setting that must go.
+func (m *managed) wantedSettings(key keyFile) (wanted [][2]string, err error) {
+	for _, given := range [][2]string{{"name", m.HumanName}, {"enabled", settingText(m.enabled())}, {"type", m.Type}} {
+		if given[1] != "" {
+			wanted = append(wanted, given)
+		}
+	}
+	for name, v := range m.settings.All() {
+		setting := [2]string{value.Str(name), settingText(v)}
+		if !validSetting.MatchString(setting[0]) {
+			return nil, state.Invalid(setting[0], "this is not the name of a setting")
+		} else if setting[0] == "gpgkey" && key.path != "" {
+			setting[1] = "file://" + key.path
+		}
+		wanted = append(wanted, setting)
 	}
 	// dnf would go on using the old location, or prefer it.
-	if slices.ContainsFunc(locations, func(key string) bool { return value.Truth(m.settings.Get(key)) }) {
-		for _, key := range slices.DeleteFunc(slices.Clone(locations), func(key string) bool { return m.settings.Has(key) }) {
-			s.set(key, "")
+	if slices.ContainsFunc(locations, func(name string) bool { return value.Truth(m.settings.Get(name)) }) {
+		for _, name := range locations {
+			if !m.settings.Has(name) {
+				wanted = append(wanted, [2]string{name, ""})
+			}
 		}
 	}
-	if !slices.ContainsFunc(locations, s.has) {
+	return wanted, nil
+}
+
+// configure edits the repository's file and its overrides, and returns them all.
+func (m *managed) configure(env *state.Env, d document, key keyFile) ([]document, error) {
+	wanted, err := m.wantedSettings(key)
+	if err != nil {
+		return nil, err
+	}
+	outranking, err := readOverrides(env.Host.View)
+	if err != nil {
+		return nil, err
+	}
+	s := section{Text: d.Text, id: m.Name}
+	for _, setting := range wanted {
+		s.set(setting[0], setting[1])
+		if err := outranking.set(m.Name, setting[0], setting[1]); err != nil {
+			return nil, err
+		}
+	}
+	if s.comment(m.Comments); !slices.ContainsFunc(locations, s.has) {
 		return nil, state.Missing("the repository %s needs baseurl, mirrorlist or metalink", m.Name)
 	}
-	return save(env, []document{d})
+	return append([]document{d}, outranking...), nil
 }
 
 func settingText(v value.Value) string {
@@ -142,14 +229,18 @@ func settingText(v value.Value) string {
 	return strings.Join(words, " ")
 }
 
-func (a *absent) forDNF(env *state.Env) (report.Changes, error) {
-	documents, err := readAll(env.Host.View, dnfFolder, ".repo")
+func (a *absent) forDNF(env *state.Env) (edited, error) {
+	if len(a.KeyID) > 0 {
+		return edited{}, state.Invalid("keyid", "it is for apt; remove an imported key with rpm --erase gpg-pubkey-ID")
+	}
+	documents, err := readRepos(env.Host.View)
 	if err != nil {
-		return nil, err
+		return edited{}, err
 	}
 	for _, d := range documents {
-		start, end := section{d.Text, a.Name}.bounds()
+		start, end := section{Text: d.Text, id: a.Name}.bounds()
 		d.Lines = slices.Delete(d.Lines, start, end)
 	}
-	return save(env, documents)
+	changes, err := save(env, documents)
+	return edited{changes: changes}, err
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"kmaster/internal/report"
@@ -19,15 +20,15 @@ type document struct {
 	*edit.Text
 }
 
-// readAll reads the files of a folder that have the extension.
-func readAll(view host.View, dir, extension string) ([]document, error) {
+// readAll reads the files of a folder that have one of the extensions.
+func readAll(view host.View, dir string, extensions ...string) ([]document, error) {
 	names, err := view.ReadDir(dir)
 	if err != nil && !host.IsMissing(err) {
 		return nil, err
 	}
 	var documents []document
 	for _, name := range names {
-		if path.Ext(name) == extension {
+		if slices.Contains(extensions, path.Ext(name)) {
 			d, err := read(view, path.Join(dir, name))
 			if err != nil {
 				return nil, err
@@ -47,6 +48,10 @@ func read(view host.View, name string) (document, error) {
 	return document{name, text, edit.Parse(text)}, err
 }
 
+func changed(documents []document) bool {
+	return slices.ContainsFunc(documents, func(d document) bool { return d.String() != d.original })
+}
+
 // save proposes the documents that have changed. One that is left with nothing is removed.
 func save(env *state.Env, documents []document) (report.Changes, error) {
 	all, diff := report.Changes{}, ""
@@ -54,6 +59,9 @@ func save(env *state.Env, documents []document) (report.Changes, error) {
 		text := d.String()
 		if text == d.original {
 			continue
+		}
+		if err := files.CheckText(d.path, d.original); err != nil {
+			return nil, err
 		}
 		changes, err := files.Put(env, files.Spec{Path: d.path, MakeDirs: true}, host.Text(text))
 		if err == nil && strings.TrimSpace(text) == "" && d.path != aptSources {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// entry is a line of sources.list.
+// entry is a line of sources.list, or what a stanza says to the same effect.
 type entry struct {
 	disabled         bool
 	kind, uri, suite string
@@ -52,10 +52,33 @@ func (e entry) option(key string) string {
 	return ""
 }
 
+// setOption leaves the option as it is if the text is empty.
 func (e *entry) setOption(key, text string) {
-	if text != "" {
-		e.options = append(slices.DeleteFunc(e.options, func(option string) bool { return strings.HasPrefix(option, key+"=") }), key+"="+text)
+	if text != "" && text != e.option(key) {
+		e.dropOption(key)
+		e.options = append(e.options, key+"="+text)
 	}
+}
+
+func (e *entry) dropOption(key string) {
+	e.options = slices.DeleteFunc(slices.Clone(e.options), func(option string) bool { return strings.HasPrefix(option, key+"=") })
+}
+
+func (e entry) sameOptions(other entry) bool {
+	return slices.Equal(slices.Sorted(slices.Values(e.options)), slices.Sorted(slices.Values(other.options)))
+}
+
+func sameComment(a, b string) bool { return strings.Trim(a, "# \t") == strings.Trim(b, "# \t") }
+
+// site is the repository's address without what apt leaves out when it names the lists: the scheme and credentials.
+func (e entry) site() string {
+	_, rest, _ := strings.Cut(withoutCredentials(e.uri), ":")
+	return strings.Trim(rest, "/")
+}
+
+// sharesRelease reports whether two entries are in use and rest on one Release file.
+func (e entry) sharesRelease(other entry) bool {
+	return !e.disabled && !other.disabled && e.suite == other.suite && e.site() == other.site()
 }
 
 func sameURI(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
@@ -69,10 +92,4 @@ func (e entry) overlaps(other entry) bool {
 // lacking returns the components of other that e does not have.
 func (e entry) lacking(other entry) []string {
 	return slices.DeleteFunc(slices.Clone(other.components), func(name string) bool { return slices.Contains(e.components, name) })
-}
-
-// satisfies reports whether a line that overlaps the wanted one gives all that it does.
-func (e entry) satisfies(wanted entry) bool {
-	return e.disabled == wanted.disabled && len(e.lacking(wanted)) == 0 &&
-		slices.Equal(slices.Sorted(slices.Values(e.options)), slices.Sorted(slices.Values(wanted.options)))
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,6 +42,21 @@ func (ids *keyIDs) UnmarshalValue(v value.Value) error {
 	return nil
 }
 
+func (ids keyIDs) include(key publicKey) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return strings.HasSuffix(key.fingerprint, id) })
+}
+
+// match reports whether each ID names one of the keys, and each key is named.
+func (ids keyIDs) match(keys []publicKey) bool {
+	return !slices.ContainsFunc(keys, func(key publicKey) bool { return !ids.include(key) }) &&
+		!slices.ContainsFunc(ids, func(id string) bool { return !slices.ContainsFunc(keys, keyIDs{id}.include) })
+}
+
+// areChecks reports whether the IDs tell the right keys from others. A key with any 8 digits can be made in seconds.
+func (ids keyIDs) areChecks() bool {
+	return len(ids) > 0 && !slices.ContainsFunc(ids, func(id string) bool { return len(id) < 16 })
+}
+
 // received returns the keyring at target, with the keys that it lacks added from the key server.
 func (m *managed) received(ctx context.Context, env *state.Env, target string) (string, error) {
 	ring, err := env.Host.ReadFile(target)
@@ -50,30 +64,31 @@ func (m *managed) received(ctx context.Context, env *state.Env, target string) (
 		return "", err
 	}
 	for _, id := range m.KeyID {
-		isWanted := func(fingerprint string) bool { return strings.HasSuffix(fingerprint, id) }
-		if known, err := fingerprints(ring); err != nil {
+		wanted := keyIDs{id}
+		if known, err := publicKeys(ring); err != nil {
 			return "", fmt.Errorf("%s: %w", target, err)
-		} else if slices.ContainsFunc(known, isWanted) {
+		} else if slices.ContainsFunc(known, wanted.include) {
 			continue
 		}
 		address, err := lookupURL(m.KeyServer, id)
 		if err != nil {
 			return "", err
 		}
-		key, err := download(ctx, env, address)
+		key, plain, err := download(ctx, env, address, "")
 		if err != nil {
 			return "", err
 		}
 		// Anyone can upload to a key server, and hkp:// is not even encrypted.
-		if sent, err := fingerprints(key); err != nil {
+		sent, err := publicKeys(key)
+		switch {
+		case err != nil:
 			return "", err
-		} else if len(sent) != 1 || !isWanted(sent[0]) {
-			return "", state.Invalid("keyid", "the key server sent %q, and not the one key %s", sent, id)
+		case len(sent) != 1 || !wanted.include(sent[0]):
+			return "", state.Invalid("keyid", "the key server sent %v, and not the one key %s", sent, id)
+		case plain && !wanted.areChecks() && !m.AllowInsecureKey:
+			return "", state.Invalid("keyid", "8 digits cannot vouch for a key that comes over plain HTTP; give its whole fingerprint, or an hkps:// key server")
 		}
-		if key, err = convertKey(key, path.Ext(target) == ".asc"); err != nil {
-			return "", err
-		}
-		ring += key
+		ring += keyringText(sent, target)
 	}
 	return ring, nil
 }
@@ -95,19 +110,32 @@ func lookupURL(server, id string) (string, error) {
 	return address.String(), nil
 }
 
-// fingerprints lists the primary keys of a keyring, as RFC 4880 defines them for version 4.
-func fingerprints(ring string) (found []string, err error) {
+// publicKey is a primary key, with its users, subkeys and signatures.
+type publicKey struct{ fingerprint, packets string }
+
+func (k publicKey) String() string { return k.fingerprint }
+
+// publicKeys splits a keyring. The fingerprints are as RFC 4880 defines them for version 4.
+func publicKeys(ring string) (found []publicKey, err error) {
 	if ring != "" {
 		ring, err = convertKey(ring, false)
 	}
-	const publicKey = 6
+	const signature, primary, trust, user, subkey, photo = 2, 6, 12, 13, 14, 17
+	start := 0
 	for rest := []byte(ring); len(rest) > 0 && err == nil; {
 		var tag byte
 		var body []byte
-		if tag, body, rest, err = cutPacket(rest); tag == publicKey {
+		at := len(ring) - len(rest)
+		switch tag, body, rest, err = cutPacket(rest); {
+		case err != nil:
+			return nil, err
+		case tag == primary:
 			header := binary.BigEndian.AppendUint16([]byte{0x99}, uint16(len(body)))
-			found = append(found, fmt.Sprintf("%X", sha1.Sum(append(header, body...))))
+			found, start = append(found, publicKey{fingerprint: fmt.Sprintf("%X", sha1.Sum(append(header, body...)))}), at
+		case !slices.Contains([]byte{signature, trust, user, subkey, photo}, tag):
+			return nil, errors.New("the keyring holds more than public keys") // which could hide another
 		}
+		found[len(found)-1].packets = ring[start : len(ring)-len(rest)]
 	}
 	return found, err
 }

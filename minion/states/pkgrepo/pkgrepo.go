@@ -3,6 +3,8 @@ package pkgrepo
 
 import (
 	"context"
+	"maps"
+	"strings"
 
 	"kmaster/internal/report"
 	"kmaster/internal/value"
@@ -12,24 +14,39 @@ import (
 
 // Definitions lists the pkgrepo functions.
 func Definitions() []state.Definition {
+	noEffect := map[string]string{
+		"aptkey":        "apt-key is never run: a key goes to the signed-by path, or else to trusted.gpg.d.",
+		"strict_config": "A section or a setting that a file repeats is never an error.",
+		"gpgautoimport": "It is for zypper.",
+	}
+	// Formulas give both functions the same arguments.
+	noEffectWhenAbsent := maps.Clone(noEffect)
+	for _, name := range []string{
+		"humanname", "baseurl", "mirrorlist", "enabled", "gpgcheck", "repo_gpgcheck", "gpgkey", "sslverify", "sslcacert",
+		"file", "keyserver", "key_url", "clean_file", "comments",
+	} {
+		noEffectWhenAbsent[name] = "The repository is found by its name, in whichever file it is."
+	}
 	return []state.Definition{
 		{
 			Name: "pkgrepo.managed", Reach: state.FilesAndSystem,
 			Summary:     "Configures a repository. With dnf, every further argument is a setting, such as baseurl or gpgcheck.",
-			New:         func() state.Function { return &managed{Refresh: true, AllowInsecureKey: true} },
-			Unsupported: []string{"copr", "consolidate=False", "ppa_auth", "basedir"}, Ignored: []string{"aptkey", "comments", "strict_config"},
+			New:         func() state.Function { return &managed{Refresh: true} },
+			Unsupported: []string{"copr", "consolidate=False", "ppa_auth", "basedir", "repo"}, NoEffect: noEffect,
 		},
 		{
 			Name: "pkgrepo.absent", Reach: state.FilesAndSystem, Summary: "Removes a repository.",
 			New:         func() state.Function { return &absent{Refresh: true} },
-			Unsupported: []string{"copr", "ppa_auth", "basedir"},
-			// Formulas give both functions the same arguments.
-			Ignored: []string{
-				"humanname", "baseurl", "mirrorlist", "enabled", "gpgcheck", "repo_gpgcheck", "gpgkey", "sslverify", "sslcacert",
-				"file", "keyserver", "key_url", "aptkey", "clean_file", "keyid_ppa",
-			},
+			Unsupported: []string{"copr", "ppa_auth", "basedir", "keyid_ppa=False", "keydir"}, NoEffect: noEffectWhenAbsent,
 		},
 	}
+}
+
+// edited is what a state has proposed for one package manager.
+type edited struct {
+	changes report.Changes
+	unsure  string
+	site    string // the repository that a refresh must reach, if any
 }
 
 type named struct {
@@ -38,7 +55,7 @@ type named struct {
 }
 
 // plan runs the planner for the node's package manager. As in Salt, only apt's lists are refreshed at once.
-func (n named) plan(env *state.Env, refresh bool, settled, changing string, apt, dnf func() (report.Changes, error)) (state.Plan, error) {
+func (n named) plan(env *state.Env, refresh bool, settled, changing string, apt, dnf func() (edited, error)) (state.Plan, error) {
 	manager, err := pkg.ChooseManager(env.Host.View, env.Renderer.Node().Grains, n.Provider)
 	if err != nil {
 		return state.Plan{}, err
@@ -47,11 +64,12 @@ func (n named) plan(env *state.Env, refresh bool, settled, changing string, apt,
 	if manager == pkg.DNF {
 		edit, refresh = dnf, false
 	}
-	changes, err := edit()
+	result, err := edit()
 	if err != nil {
 		return state.Plan{}, err
 	}
-	plan := state.Plan{Comment: settled, FollowUp: refresh && !env.Host.Staged() && (len(changes) > 0 || env.FollowUpOwed)}
+	changes := result.changes
+	plan := state.Plan{Comment: settled, Unsure: result.unsure, FollowUp: refresh && !env.Host.Staged() && (len(changes) > 0 || env.FollowUpOwed)}
 	if len(changes) > 0 {
 		changes["repo"] = withoutCredentials(n.Name)
 		plan.Comment, plan.Changes = changing, changes
@@ -59,7 +77,7 @@ func (n named) plan(env *state.Env, refresh bool, settled, changing string, apt,
 		plan.Comment, plan.Changes = "Refresh the package lists for an earlier change", report.Changes{"refresh": true}
 	}
 	if plan.FollowUp {
-		err = manager.Refresh(env)
+		err = manager.Refresh(env, func(complaint string) bool { return result.site != "" && strings.Contains(complaint, result.site+"/") })
 	}
 	return plan, err
 }
@@ -70,10 +88,12 @@ type managed struct {
 	Disabled  *bool  `arg:"disabled" doc:"The opposite of enabled."`
 	HumanName string `arg:"humanname" doc:"For dnf, the description."`
 	File      string `arg:"file" doc:"The file for a repository that is in none yet."`
-	Refresh   bool   `arg:"refresh,refresh_db" doc:"For apt, refresh the package lists after a change."`
+	Refresh   bool   `arg:"refresh,refresh_db" doc:"For apt, try the repository before a change, and refresh the package lists after it."`
 	aptArguments
 
-	AllowInsecureKey bool `arg:"allow_insecure_key" doc:"Accept a key_url that starts with http://."`
+	Comments         []string `arg:"comments" doc:"Comments to write with the repository."`
+	KeyHash          string   `arg:"key_hash" doc:"The checksum of the file at key_url or gpgkey, such as sha256=HEX."`
+	AllowInsecureKey bool     `arg:"allow_insecure_key" doc:"Accept a key that comes over plain HTTP with neither keyid nor key_hash to check it."`
 
 	settings *value.Dict
 }
@@ -90,7 +110,7 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{}, state.Invalid("disabled", "give enabled or disabled, not both")
 	}
 	return m.plan(env, m.Refresh, "The repository is configured", "Configure the repository",
-		func() (report.Changes, error) { return m.forApt(ctx, env) }, func() (report.Changes, error) { return m.forDNF(env) })
+		func() (edited, error) { return m.forApt(ctx, env) }, func() (edited, error) { return m.forDNF(ctx, env) })
 }
 
 func (m *managed) enabled() bool {
@@ -100,15 +120,11 @@ func (m *managed) enabled() bool {
 type absent struct {
 	named
 	PPA     string `arg:"ppa" doc:"For apt, a Launchpad archive as owner/name, in place of name."`
-	KeyID   string `arg:"keyid" doc:"A key that Salt would delete with apt-key; it is left in place."`
+	KeyID   keyIDs `arg:"keyid" doc:"For apt, keys to take out of trusted.gpg and trusted.gpg.d along with the repository."`
 	Refresh bool   `arg:"refresh,refresh_db" doc:"For apt, refresh the package lists after a change."`
 }
 
 func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	plan, err := a.plan(env, a.Refresh, "The repository is not configured", "Remove the repository",
-		func() (report.Changes, error) { return a.forApt(env) }, func() (report.Changes, error) { return a.forDNF(env) })
-	if len(plan.Changes) > 0 && a.KeyID != "" {
-		env.Note("The key %s is left in place", a.KeyID)
-	}
-	return plan, err
+	return a.plan(env, a.Refresh, "The repository is not configured", "Remove the repository",
+		func() (edited, error) { return a.forApt(env) }, func() (edited, error) { return a.forDNF(env) })
 }

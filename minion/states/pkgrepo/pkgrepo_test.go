@@ -35,11 +35,15 @@ func TestEdits(t *testing.T) {
 		{"managed: [name: 'deb http://x/a s main', clean_file: true, file: /" + own + "]", own, "deb http://x/a s main\ndeb http://old s main\n", "deb http://x/a s main\n"},
 		{"managed: [name: 'deb http://x/a s main', dist: 't ', signedby: ' /k.gpg']", sources, "", "deb [signed-by=/k.gpg] http://x/a t main\n"},
 		{"absent: [name: 'deb http://x/a s main']", sources, "deb http://x/a s main contrib\ndeb http://x/a t main\n", "deb http://x/a s contrib\ndeb http://x/a t main\n"},
+		{"managed: [name: 'deb http://x/a s main', comments: [from, salt]]", own, "deb http://x/a s main # old\n", "deb http://x/a s main #from salt\n"},
+		{"managed: [name: 'deb [signed-by=/new] http://x/a s main']", own, "deb [signed-by=/old] http://x/a s main\ndeb-src [signed-by=/old] https://x/a/ s main\n", "deb [signed-by=/new] http://x/a s main\ndeb-src [signed-by=/new] https://x/a/ s main\n"},
+		{"managed: [name: 'deb http://x/a s extra', file: /" + own + "]", own, "deb [signed-by=/k] http://x/a s main\n", "deb [signed-by=/k] http://x/a s main\ndeb [signed-by=/k] http://x/a s extra\n"},
+		{"managed: [name: b, clean_file: true, file: /" + repo + "]", repo, "[a]\nbaseurl=u\n[b]\nbaseurl=u\n[c]\nbaseurl=u\n", "[b]\nbaseurl=u\n"},
 		{"absent: [ppa: nginx/stable]", own, "deb https://ppa.launchpadcontent.net/nginx/stable/ubuntu noble main\n", ""},
 		{
 			"managed: [name: b, comments: [by salt], baseurl: 'http://new', gpgcheck: true, gpgkey: [k1, k2], enabled: false]", repo,
 			"[b]\nmirrorlist=m\ngpgcheck = yes\ngpgkey=k0\n  k1\n\n# next\n[c]\nmirrorlist=m\n",
-			"[b]\ngpgcheck = yes\ngpgkey=k1 k2\nenabled=0\nbaseurl=http://new\n\n# next\n[c]\nmirrorlist=m\n",
+			"[b]\n# by salt\ngpgcheck = yes\ngpgkey=k1 k2\nenabled=0\nbaseurl=http://new\n\n# next\n[c]\nmirrorlist=m\n",
 		},
 		{"absent: [name: b]", repo, "[b]\nbaseurl=u\n# next\n[c]\nbaseurl=u\n", "# next\n[c]\nbaseurl=u\n"},
 	} {
@@ -59,7 +63,7 @@ func TestASettledKeyIsNotDownloadedAndCredentialsStayOutOfTheReport(t *testing.T
 		fmt.Fprint(w, key)
 	}))
 	defer server.Close()
-	n := staged(t, "Debian", "x: {pkgrepo.managed: [name: 'deb [signed-by=/k.gpg] http://u:p@hunter2@x/a s main', key_url: '"+server.URL+"']}", nil)
+	n := staged(t, "Debian", "x: {pkgrepo.managed: [name: 'deb [signed-by=/k.gpg] http://u:p@hunter2@x/a s main', allow_insecure_key: true, key_url: '"+server.URL+"']}", nil)
 	changes := fmt.Sprint(n.Converges().States[0].Changes)
 	requests.Store(0)
 	n.Apply("ok x")
@@ -121,7 +125,14 @@ func TestRefusals(t *testing.T) {
 		"managed: [" + line + ", file: /etc/x.list]":                    "apt reads such lines only from",
 		"managed: [" + line + ", key_text: k, signedby: ABCD]":          "a key needs one path in the line",
 		"managed: [" + line + ", key_text: '<html>', signedby: /k.gpg]": "not an OpenPGP public key",
-		"absent: [name: 'deb http://y t main']":                         "the repository is in /etc/apt/sources.list.d/y.sources",
+		"managed: [name: 'deb [colour=red] http://y t main']":           "has no field for the option colour",
+		"managed: [name: 'deb [arch=a b] http://x s main']":             "must be name=value",
+		"managed: [" + line + ", signedby: k.gpg]":                      "absolute paths or whole fingerprints",
+		"managed: [" + line + ", type: deb-src]":                        "starts with deb;",
+		"managed: [" + line + ", keyserver: k]":                         "it needs keyid",
+		"managed: [" + line + ", key_hash: ab]":                         "it needs key_url",
+		"managed: [name: x, provider: dnf, baseurl: u, dist: s]":        "are for apt",
+		"absent: [name: x, provider: dnf, keyid: C300EE8C]":             "it is for apt",
 		"managed: [name: ../x, provider: dnf, baseurl: u]":              "is not the ID of a repository",
 		"managed: [provider: dnf]":                                      "needs baseurl, mirrorlist or metalink",
 	} {
