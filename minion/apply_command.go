@@ -80,7 +80,7 @@ func ApplyCommand() *cobra.Command {
 			return a.run(cmd.Context(), files, converge.Job{
 				States: files.States, SLS: names, WholeTop: len(names) == 0, DryRun: a.dryRun, Prune: a.prune, Grains: facts,
 				Root: a.root, DataDir: a.dataDir, Timeout: a.timeout, Cache: render.NewCache(), Progress: progress,
-				NeedsStates: !a.safeguards.noStates, Origin: hotfix.Origin{Local: true},
+				NeedsStates: !a.safeguards.noStates, Origin: hotfix.Origin{Local: true}, GrainsFile: a.grains,
 			})
 		})
 	}

@@ -13,7 +13,7 @@ const driftPause = 200 * time.Millisecond
 
 func (d Daemon) driftConfig(cache *blob.Store) drift.Config {
 	return drift.Config{
-		Mode: d.Drift, Interval: d.DriftInterval, DataDir: d.DataDir, Root: d.Root, Cache: cache,
+		Mode: d.Drift, Interval: d.DriftInterval, DataDir: d.DataDir, Root: d.Root, Cache: cache, GrainsFile: d.GrainsFile,
 		Log: d.Log, Self: d.self, Repaired: d.settleSelf, Idle: d.Idle,
 	}
 }

@@ -43,7 +43,7 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	}
 	run := converge.Job{
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, DryRun: assignment.DryRun,
-		Grains: found, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(), Undoable: undoable,
+		Grains: found, GrainsFile: w.GrainsFile, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(), Undoable: undoable,
 		Prune: assignment.Prune, NeedsStates: assignment.NeedsStates, SavePlan: assignment.SavePlan, Plan: planOf(assignment),
 		Timeout: assignment.StateTimeout.AsDuration(), Progress: w.agenda.progress, Mine: w.mine(job),
 		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}, upkeep}, Origin: originOf(job, assignment),

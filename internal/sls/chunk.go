@@ -29,7 +29,7 @@ type Chunk struct {
 	Sensitive bool                // a render that contributed to this state read a secret
 	Warnings  diag.List           // what is written under the ID but ignored, as in Salt; on the ID's first chunk
 
-	written *Chunk // set on a copy that Editable made
+	written *Chunk // what it was before Fill
 }
 
 // FunctionName returns the dotted name, such as file.managed.

@@ -1,10 +1,13 @@
 package sls
 
-// Editable returns a copy of the state, whose name and arguments the engine may replace when it fills their slots.
-func (c *Chunk) Editable() *Chunk {
-	editable := *c
-	editable.written = c
-	return &editable
+import "kmaster/internal/value"
+
+// Fill replaces the state's name and arguments with those that its slots have come to.
+func (c *Chunk) Fill(name string, args *value.Dict) {
+	if c.written == nil {
+		c.written = new(*c)
+	}
+	c.Name, c.Args = name, args
 }
 
 // AsWritten returns the state as it was compiled, by which it is known from one run to the next.

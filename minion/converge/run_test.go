@@ -45,9 +45,9 @@ func TestFaultyArgumentsAreNamedWithTheirLine(t *testing.T) {
 }
 
 func TestAnArgumentThatSaltIgnoresIsAWarning(t *testing.T) {
-	node := statetest.New(t, "x:\n  cmd.run:\n    - name: 'true'\n    - whatch: [y]\n    - user: bob\n")
+	node := statetest.New(t, "x:\n  cmd.run:\n    - name: 'true'\n    - colour: red\n    - user: root\n")
 	got := node.Apply("changed x").Warnings.Error()
-	want := "states/main.sls:4: cmd.run has no argument whatch; did you mean watch?\n" +
+	want := "states/main.sls:4: cmd.run has no argument colour\n" +
 		"states/main.sls:5: cmd.run has no argument user; did you mean runas?"
 	if got != want {
 		t.Errorf("got\n%s", got)

@@ -25,7 +25,7 @@ func (r *run) leavesBacklog() bool {
 }
 
 func (t *task) state() journal.State {
-	return journal.State{Module: t.chunk.Module, ID: t.label, Name: t.chunk.Name}
+	return journal.State{Module: t.chunk.Module, ID: t.label, Name: t.chunk.AsWritten().Name}
 }
 
 func (s *selection) watchOf(reactor *task) journal.Watch {

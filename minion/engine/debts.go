@@ -8,7 +8,7 @@ import (
 )
 
 func (t *task) reactor() journal.Reactor {
-	return journal.Reactor{Module: t.chunk.Module, ID: t.label, Name: t.chunk.Name, Listen: t.listenerOf != nil}
+	return journal.Reactor{Module: t.chunk.Module, ID: t.label, Name: t.chunk.AsWritten().Name, Listen: t.listenerOf != nil}
 }
 
 // followUp is the debt of a state to its own change; see state.Plan.FollowUp.

@@ -1,14 +1,18 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"kmaster/internal/render"
+	"kmaster/internal/slot"
 	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/shell"
@@ -22,18 +26,58 @@ type clearance struct {
 }
 
 // guard is the commands, or calls of functions, under onlyif or unless.
-type guard []value.Value
+type guard = []value.Value
 
-func (g *guard) UnmarshalValue(v value.Value) error {
-	*g = state.OneOrMany(v)
-	for _, entry := range *g {
-		if _, isBool := entry.(bool); isBool {
-			return fmt.Errorf("%s is not a command, and Salt would run the state whatever it says; "+
-				"use {%% if %%}, or quote it as '%s'", value.Str(entry), strings.ToLower(value.Str(entry)))
+type (
+	onlyIf guard
+	unless guard
+)
+
+func (g *onlyIf) UnmarshalValue(v value.Value) error {
+	entries, err := readGuard(v, true)
+	*g = slices.DeleteFunc(entries, func(entry value.Value) bool { return entry == true })
+	return err
+}
+
+func (g *unless) UnmarshalValue(v value.Value) error {
+	entries, err := readGuard(v, false)
+	if !slices.Contains(entries, value.Value(false)) { // or else not all of them can succeed
+		*g = entries
+	}
+	return err
+}
+
+// readGuard accepts the one boolean that lets the state run, as a template leaves it. Salt runs the state for both.
+func readGuard(v value.Value, runs bool) (guard, error) {
+	entries := slices.Clone(state.OneOrMany(v))
+	for i, entry := range entries {
+		switch entry.(type) {
+		case nil:
+			entries[i] = runs
+		case bool:
+			if entry != runs {
+				return nil, fmt.Errorf("%s is not a command, and Salt would run the state whatever it says; "+
+					"use {%% if %%}, or quote it as '%s'", value.Str(entry), strings.ToLower(value.Str(entry)))
+			}
+		case int, float64, *value.List:
+			return nil, fmt.Errorf("want a command or a call of a function, got a value of type %s", value.TypeName(entry))
+		case string:
+			if slot.In(entry) {
+				return nil, errors.New("a slot is not a command; write the call as a mapping with fun and args")
+			}
 		}
 	}
-	return nil
+	return entries, nil
 }
+
+// guardOptions is what the commands of a guard take from their state.
+type guardOptions struct {
+	shell.Options
+	Timeout   time.Duration `arg:"timeout"`
+	Successes shell.Codes   `arg:"success_retcodes"`
+}
+
+var inheritedByGuards = []string{"cwd", "runas", "shell", "env", "prepend_path", "umask", "timeout", "success_retcodes"}
 
 func (t *task) hasCommandGuard() bool { return len(t.options.OnlyIf)+len(t.options.Unless) > 0 }
 
@@ -43,14 +87,26 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 	if r.Offline {
 		return c, nil
 	}
-	if created, err := r.allExist(t.options.Creates); err != nil {
+	if r.readsStaleGrains(t) {
+		c.unsure, r.doubtful[t.subject()] = "the changes before reload_grains may alter the grains", true
+	}
+	creates, err := r.createdPaths(ctx, t, behind)
+	created := false
+	if err == nil {
+		created, err = r.allExist(creates)
+	}
+	cause, unsure := errors.AsType[unknowable](err)
+	switch {
+	case unsure:
+		c.unsure = string(cause)
+	case err != nil:
 		return c, t.explain(&state.ArgumentError{Name: "creates", Err: err})
-	} else if created && slices.ContainsFunc(t.options.Creates, func(name string) bool { return r.doubtful[subject{"file", r.fileOf(name)}] }) {
-		c.unsure = "an earlier state may or may not create " + strings.Join(t.options.Creates, ", ")
-	} else if created {
-		return clearance{heldBy: strings.Join(t.options.Creates, ", ") + " exists"}, nil
-	} else if cause := r.unforeseen(behind); cause != "" && len(t.options.Creates) > 0 {
-		c.unsure = cause + " may create " + t.options.Creates[0]
+	case created && slices.ContainsFunc(creates, r.isDoubtful):
+		c.unsure = "an earlier state may or may not create " + strings.Join(creates, ", ")
+	case created:
+		return clearance{heldBy: strings.Join(creates, ", ") + " exists"}, nil
+	case len(creates) > 0 && r.unforeseen(behind) != "":
+		c.unsure = r.unforeseen(behind) + " may create " + creates[0]
 	}
 	for _, guard := range []struct {
 		name     string
@@ -64,7 +120,7 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 		if len(guard.entries) == 0 {
 			continue
 		}
-		passed, err := r.allPass(ctx, t, guard.entries, behind)
+		passed, err := r.try(ctx, t, guard.name, guard.entries, behind)
 		switch {
 		case err != nil:
 			return c, t.explain(&state.ArgumentError{Name: guard.name, Err: err})
@@ -75,6 +131,21 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 		}
 	}
 	return c, nil
+}
+
+func (r *run) createdPaths(ctx context.Context, t *task, behind lineage) ([]string, error) {
+	if !slices.Contains(t.slots, "creates") {
+		return t.options.Creates, nil
+	}
+	filled, err := r.fill(ctx, t, t.chunk.AsWritten().Args.Get("creates"), behind)
+	if err != nil {
+		return nil, err
+	}
+	return state.Scalars(filled)
+}
+
+func (r *run) isDoubtful(name string) bool {
+	return len(r.doubtful) > 0 && r.doubtful[subject{"file", r.fileOf(name)}]
 }
 
 func (r *run) allExist(paths []string) (bool, error) {
@@ -88,63 +159,121 @@ func (r *run) allExist(paths []string) (bool, error) {
 	return len(paths) > 0, nil
 }
 
-// allPass tells whether every entry of a guard succeeds.
-func (r *run) allPass(ctx context.Context, t *task, entries []value.Value, behind lineage) (level, error) {
-	var how shell.Options
-	if _, err := state.Decode(&how, t.chunk.Args); err != nil {
-		return no, err
-	}
+// allPass tells whether every command of check_cmd succeeds.
+func (r *run) allPass(ctx context.Context, t *task, entries guard, behind lineage) (level, error) {
+	return r.try(ctx, t, "check_cmd", entries, behind)
+}
+
+// try tells whether every entry under onlyif, unless or check_cmd succeeds.
+func (r *run) try(ctx context.Context, t *task, keyword string, entries guard, behind lineage) (level, error) {
+	how, err := r.guardOptions(ctx, t, keyword, behind)
 	for _, entry := range entries {
+		if err != nil {
+			break
+		}
 		call, isCall := entry.(*value.Dict)
 		line := value.Str(entry)
 		if !isCall && r.Host.View().Staged() {
 			return no, host.ErrStaged
 		}
-		if r.DryRun && (behind.pending || r.namesPendingPath(line, how.Dir)) {
+		if r.DryRun && (behind.pending || r.namesPendingPath(line, how.Dir) || isCall && t.grains.stale) {
 			return maybe, nil
 		}
 		var passed bool
-		var err error
 		if isCall {
-			passed, err = r.callPasses(ctx, call)
+			passed, err = r.callPasses(ctx, t, call, behind)
 		} else {
-			passed, err = r.commandPasses(ctx, how, line)
+			passed, err = r.commandPasses(ctx, how, keyword, line)
 		}
-		if err != nil || !passed {
-			return no, err
+		if err == nil && !passed {
+			return no, nil
 		}
+	}
+	if _, unsure := errors.AsType[unknowable](err); unsure {
+		return maybe, nil
+	} else if err != nil {
+		return no, err
 	}
 	return yes, nil
 }
 
-func (r *run) commandPasses(ctx context.Context, how shell.Options, line string) (bool, error) {
-	if how.Dir != "" {
-		// The state may be about to make its own working folder. Salt takes such a guard as failing.
-		if _, err := r.Host.View().Stat(how.Dir); host.IsMissing(err) {
+func (r *run) guardOptions(ctx context.Context, t *task, keyword string, behind lineage) (how guardOptions, err error) {
+	args := value.NewDict()
+	for _, name := range inheritedByGuards {
+		v := t.chunk.AsWritten().Args.Get(name)
+		excluded := slices.Contains(t.options.NotForGuards, name)
+		if keyword == "check_cmd" {
+			excluded = name == "timeout" || name == "success_retcodes"
+		}
+		// Unless the function has a timeout of its own, that one ends the whole state.
+		if v == nil || excluded || name == "timeout" && !state.Takes(t.definition.New(), name) {
+			continue
+		}
+		if v, err = r.fill(ctx, t, v, behind); err != nil {
+			return how, err
+		}
+		args.Set(name, v)
+	}
+	_, err = state.Decode(&how, args)
+	return how, err
+}
+
+func (r *run) commandPasses(ctx context.Context, how guardOptions, keyword, line string) (bool, error) {
+	if _, err := r.Host.View().Stat(cmp.Or(how.Dir, "/")); host.IsMissing(err) {
+		if keyword != "unless" {
 			return false, nil
 		}
+		// The folder may be cleaned up after the work, or be the work. An empty one has the same files.
+		if how.Dir, err = os.MkdirTemp("", "kminion-guard-"); err != nil {
+			return false, err
+		}
+		defer os.RemoveAll(how.Dir)
+		if err := os.Chmod(how.Dir, 0o555); err != nil {
+			return false, err
+		}
 	}
-	result, err := r.Host.Run(ctx, how.Command(line))
-	return result.Code == 0, err
+	command := how.Command(line)
+	command.Timeout = how.Timeout
+	result, err := r.Host.Run(ctx, command)
+	return !result.TimedOut && (result.Code == 0 || how.Successes.Has(result.Code)), err
 }
 
 // callPasses evaluates a guard of the form {fun: module.function, args: [...], other: keyword}.
-func (r *run) callPasses(ctx context.Context, guard *value.Dict) (bool, error) {
-	kwargs := guard.Copy()
+// As in Salt, a function whose command fails does not pass, whatever it answers.
+func (r *run) callPasses(ctx context.Context, t *task, written *value.Dict, behind lineage) (bool, error) {
+	filled, err := r.fill(ctx, t, written, behind)
+	if err != nil {
+		return false, err
+	}
+	kwargs := filled.(*value.Dict).Copy()
 	function, named := kwargs.Delete("fun")
 	if !named {
 		return false, errors.New("a mapping needs fun: module.function; quote a command that holds a colon")
 	}
+	if r.DryRun && slot.In(written) && r.namesPendingPath(value.Str(kwargs), "") {
+		return false, unknowable("it names a path with pending changes")
+	}
 	args, _ := kwargs.Delete("args")
-	key, keyed := kwargs.Delete("get_return")
+	key, _ := kwargs.Delete("get_return")
 	if err := r.Host.Flush(); err != nil {
 		return false, err
 	}
-	answer, err := r.Renderer.Call(ctx, render.Call{Function: value.Str(function), Args: state.OneOrMany(args), Kwargs: kwargs})
-	if keyed {
+	ctx, code := shell.WatchExit(ctx)
+	answer, err := r.Renderer.Call(ctx, t.asItsUser(render.Call{Function: value.Str(function), Args: state.OneOrMany(args), Kwargs: kwargs}))
+	if value.Truth(key) {
 		answer, _ = value.Traverse(answer, value.Str(key), ":")
 	}
-	return value.Truth(answer), err
+	return value.Truth(answer) && (*code == 0 || value.Truth(kwargs.Get("ignore_retcode"))), err
+}
+
+// asItsUser gives the state's runas to a call that runs a command.
+func (t *task) asItsUser(call render.Call) render.Call {
+	const position = 3 // of runas, after cmd, cwd and stdin
+	runs := strings.HasPrefix(call.Function, "cmd.run") || call.Function == "cmd.shell" || call.Function == "cmd.retcode"
+	if runs && t.options.RunAs != "" && !call.Kwargs.Has("runas") && len(call.Args) <= position {
+		call.Kwargs.Set("runas", t.options.RunAs)
+	}
+	return call
 }
 
 // Words returns what may be paths in a command. A word with colons counts whole and in parts, as in "-v /here:/there".
@@ -167,7 +296,7 @@ func (r *run) namesPendingPath(line, dir string) bool {
 		if wildcard := strings.IndexAny(word, "*?$"); wildcard >= 0 {
 			word = path.Dir(word[:wildcard])
 		}
-		return path.IsAbs(word) && word != "/" && (r.Host.View().Pending(word) || r.packageMayBring(word))
+		return path.IsAbs(word) && word != "/" && (r.Host.View().Pending(word) || r.isDoubtful(word) || r.packageMayBring(word))
 	})
 }
 

@@ -40,8 +40,9 @@ const listenIn = "listen_in"
 // link makes the tasks and resolves every requisite to the tasks it names. It returns what each reference names.
 func (r *run) link(chunks []*sls.Chunk) map[reference]*selection {
 	r.tasks = make([]*task, len(chunks))
+	grains := &grainsView{}
 	for i, chunk := range chunks {
-		r.tasks[i] = r.newTask(chunk)
+		r.tasks[i] = r.newTask(chunk, grains)
 	}
 	index := newIndex(r.tasks)
 	for _, t := range r.tasks {
@@ -87,7 +88,10 @@ func (r *run) linkBack(t *task) {
 		t.reactTo(t.requisites[watch], t.requisites[watchAny])
 	}
 	if t.has(listen) {
-		t.listener = &task{chunk: t.chunk, label: t.label, definition: t.definition, options: t.options, listenerOf: t, warned: true, sensitive: t.sensitive}
+		t.listener = &task{
+			chunk: t.chunk, label: t.label, definition: t.definition, options: t.options, listenerOf: t, sensitive: t.sensitive,
+			unusable: t.unusable, slots: t.slots, grains: t.grains,
+		}
 		r.listeners = append(r.listeners, t.listener)
 		t.listener.reactTo(t.requisites[listen])
 	}

@@ -66,14 +66,14 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	}
 	switch {
 	case ok && t.result == nil && r.aside[t]:
-		r.finish(t, *v.settled)
+		r.finish(t, r.reloadGrains(t, *v.settled)) // the states in focus need the grains that the apply had
 	case !ok || t.result != nil:
 	case v.settled != nil:
-		_, _ = r.decode(t) // for its warnings: a misspelt requisite may be why the state does not run
+		_, _ = r.decode(t) // for its warnings
 		v.settled.lineage = v.lineage
 		r.finish(t, *v.settled)
 	case !t.isCheck() || r.reactBeforeCheck(ctx, generation):
-		r.finish(t, r.executeInSight(ctx, t, v))
+		r.finish(t, r.reloadGrains(t, r.executeInSight(ctx, t, v)))
 	}
 }
 

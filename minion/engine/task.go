@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"kmaster/internal/diag"
@@ -18,7 +19,12 @@ type task struct {
 	label      string            // its ID, without what may be made from a secret
 	definition *state.Definition // nil if there is no such function
 	options    options
-	invalid    error // why the state cannot run, as far as that is known before its turn
+	invalid    error       // why the state cannot run, as far as that is known before its turn
+	unusable   error       // the part of that which is about unknown arguments and slots
+	warnings   diag.List   // about unknown arguments, until its turn
+	slots      []string    // the arguments that have slots
+	vocabulary *vocabulary // of its templates, once something has asked
+	grains     *grainsView
 
 	requisites [requisiteKinds]selections
 	watchedAs  selections // those that hold this state and have reactors
@@ -29,7 +35,6 @@ type task struct {
 	glimpse              *glimpse
 	sensitive            bool // compiling or planning it read a secret
 	privacy              privacy
-	warned               bool
 	irreversible         bool           // it has changed something that no undo takes back
 	owedFor              []string       // states whose change in an earlier run still calls for a reaction
 	incurred             []journal.Debt // what this run's change added to the journal
@@ -109,9 +114,21 @@ type positioned struct {
 func (p *positioned) Error() string { return p.where.String() + ": " + p.err.Error() }
 func (p *positioned) Unwrap() error { return p.err }
 
+// shownName is the name as written, so that a dry run which cannot fill a slot names the state as the apply does.
+func (t *task) shownName() string {
+	switch written := t.chunk.AsWritten(); {
+	case !slices.Contains(t.slots, "name"):
+		return t.chunk.Name
+	case written.Sensitive:
+		return t.label
+	default:
+		return written.Name
+	}
+}
+
 func (t *task) report() report.State {
 	out := report.State{
-		ID: t.chunk.ID, SLS: t.chunk.SLS, Function: t.chunk.FunctionName(), Name: t.chunk.Name,
+		ID: t.chunk.ID, SLS: t.chunk.SLS, Function: t.chunk.FunctionName(), Name: t.shownName(),
 		Status: t.result.status, Comment: t.result.comment, Changes: t.result.changes,
 		DurationMS: float64(t.result.duration.Microseconds()) / 1000, Started: t.result.started, Irreversible: t.irreversible,
 		PrivateChanges: t.result.privateChanges, PrivateComment: t.result.privateComment,

@@ -89,7 +89,7 @@ func unjoin(err error) []error {
 func (r *run) argumentFaults(t *task) []error {
 	chunk := *t.chunk
 	chunk.Args = chunk.Args.Copy()
-	probe := &task{chunk: &chunk, definition: t.definition, options: t.options, warned: t.warned}
+	probe := &task{chunk: &chunk, definition: t.definition, options: t.options, slots: t.slots}
 	var faults []error
 	for {
 		_, err := r.decode(probe)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"kmaster/internal/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/state"
 	"kmaster/minion/states"
 )
@@ -22,6 +23,13 @@ type Function struct {
 	Staged      bool       `json:"staged"` // it works under --root
 	Arguments   []Argument `json:"arguments"`
 	Unsupported []string   `json:"unsupported"`
+	NoEffect    []NoEffect `json:"no_effect"`
+}
+
+// NoEffect is arguments of Salt's that are accepted, and cannot change the outcome for the same reason.
+type NoEffect struct {
+	Arguments []string `json:"arguments"`
+	Reason    string   `json:"reason"`
 }
 
 // Argument is the description of one argument.
@@ -41,17 +49,45 @@ func Functions() []Function {
 		definition := catalog[name]
 		defaults := definition.New()
 		_, reacts := defaults.(state.Reactor)
-		function := Function{name, definition.Summary, reacts, definition.Reach != state.System, describe(defaults), []string{}}
-		for _, entry := range definition.Unsupported {
-			argument, accepted, hasValue := strings.Cut(entry, "=")
-			if hasValue {
-				argument += " (other than " + accepted + ")"
-			}
-			function.Unsupported = append(function.Unsupported, argument)
-		}
-		functions = append(functions, function)
+		functions = append(functions, Function{
+			name, definition.Summary, reacts, definition.Reach != state.System, describe(defaults),
+			describeUnsupported(definition.Unsupported), describeNoEffect(definition.NoEffect),
+		})
 	}
 	return functions
+}
+
+// everyState describes what all functions share, as if it were one.
+func everyState() Function {
+	common := engine.CommonArguments()
+	return Function{
+		Summary: "Every state takes " + strings.Join(common.Keywords, ", ") + ", and these:", Arguments: describe(common.Arguments),
+		Unsupported: describeUnsupported(common.Unsupported), NoEffect: describeNoEffect(common.NoEffect),
+	}
+}
+
+func describeUnsupported(entries []string) []string {
+	described := []string{}
+	for _, entry := range entries {
+		argument, accepted, hasValue := strings.Cut(entry, "=")
+		if hasValue {
+			argument += " (other than " + accepted + ")"
+		}
+		described = append(described, argument)
+	}
+	return described
+}
+
+func describeNoEffect(reasons map[string]string) []NoEffect {
+	groups := []NoEffect{}
+	for _, name := range slices.Sorted(maps.Keys(reasons)) {
+		at := slices.IndexFunc(groups, func(group NoEffect) bool { return group.Reason == reasons[name] })
+		if at < 0 {
+			at, groups = len(groups), append(groups, NoEffect{Reason: reasons[name]})
+		}
+		groups[at].Arguments = append(groups[at].Arguments, name)
+	}
+	return groups
 }
 
 func describe(defaults any) []Argument {

@@ -4,8 +4,10 @@ package test
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"kmaster/internal/report"
+	"kmaster/internal/value"
 	"kmaster/minion/state"
 )
 
@@ -23,12 +25,25 @@ func Definitions() []state.Definition {
 		fixed("fail_with_changes", "Fails, and reports a change.", false, true),
 		{Name: "test.configurable_test_state", Summary: "Ends as its arguments say.", Reach: state.Files,
 			New:         func() state.Function { return &configurable{Changes: true, Result: true} },
-			Unsupported: []string{"warnings"}, Ignored: []string{"allow_test_mode_failure"}},
+			Unsupported: []string{"warnings"}, NoEffect: map[string]string{"allow_test_mode_failure": "A dry run always gives the result that the apply will."}},
 		{Name: "test.show_notification", Summary: "Shows a text in the report.", Reach: state.Files,
 			New: func() state.Function { return &notification{} }},
 		{Name: "test.check_pillar", Summary: "Fails unless pillar keys exist and have the given types.", Reach: state.Files,
-			New: func() state.Function { return &checkPillar{} }, Ignored: []string{"verbose"}},
+			New:      func() state.Function { return &checkPillar{} },
+			NoEffect: map[string]string{"verbose": "It only adds the keys that are in order to the comment."}},
 	}
+}
+
+// lines is a text, which may be written as a list.
+type lines string
+
+func (l *lines) UnmarshalValue(v value.Value) error {
+	var texts []string
+	for _, item := range state.OneOrMany(v) {
+		texts = append(texts, value.Str(item))
+	}
+	*l = lines(strings.Join(texts, "\n"))
+	return nil
 }
 
 // reaction reports that a watched state changed.
@@ -40,12 +55,12 @@ func (reaction) React(context.Context, *state.Env) (state.Plan, error) {
 
 type outcome struct {
 	reaction
-	Comment           string `arg:"comment" doc:"The comment to report."`
+	Comment           lines `arg:"comment" doc:"The comment to report: a text, or a list of lines."`
 	succeeds, changes bool
 }
 
 func (o *outcome) Plan(context.Context, *state.Env) (state.Plan, error) {
-	plan := state.Plan{Comment: o.Comment}
+	plan := state.Plan{Comment: string(o.Comment)}
 	if plan.Comment == "" {
 		plan.Comment = map[bool]string{true: "Success!", false: "Failure!"}[o.succeeds]
 	}
@@ -64,9 +79,9 @@ func (o *outcome) Plan(context.Context, *state.Env) (state.Plan, error) {
 
 type configurable struct {
 	reaction
-	Changes bool   `arg:"changes" doc:"Whether to report a change."`
-	Result  bool   `arg:"result" doc:"Whether to succeed."`
-	Comment string `arg:"comment" doc:"The comment to report."`
+	Changes bool  `arg:"changes" doc:"Whether to report a change."`
+	Result  bool  `arg:"result" doc:"Whether to succeed."`
+	Comment lines `arg:"comment" doc:"The comment to report: a text, or a list of lines."`
 }
 
 func (c *configurable) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
@@ -75,9 +90,9 @@ func (c *configurable) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 
 type notification struct {
 	reaction
-	Text string `arg:"text,required" doc:"The text to show."`
+	Text lines `arg:"text,required" doc:"The text to show, or a list of lines."`
 }
 
 func (n *notification) Plan(context.Context, *state.Env) (state.Plan, error) {
-	return state.Plan{Comment: n.Text}, nil
+	return state.Plan{Comment: string(n.Text)}, nil
 }

@@ -1,0 +1,25 @@
+package suggest
+
+import "strings"
+
+// Slip is a stricter Closest, for a caller that acts on the answer. Beyond letter case and the marks between words,
+// it allows one edit, or two in a word of at least seven letters that starts alike.
+func Slip(word string, known []string) (string, bool) {
+	typed := letters(word)
+	if len(typed) < 3 || len(typed) > maxLength {
+		return "", false
+	}
+	best, fewest := "", 3
+	for _, candidate := range known {
+		meant := letters(candidate)
+		edits := distance(typed, meant)
+		if edits < fewest && (edits < 2 || len(typed) >= 7 && typed[0] == meant[0]) {
+			best, fewest = candidate, edits
+		}
+	}
+	return best, best != ""
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+func letters(word string) []rune { return []rune(separators.Replace(strings.ToLower(word))) }

@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/render"
+	"kmaster/internal/report"
+	"kmaster/internal/slot"
+	"kmaster/internal/staging"
+	"kmaster/internal/value"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// unknowable is why a dry run does not make a slot's call.
+type unknowable string
+
+func (u unknowable) Error() string { return string(u) }
+
+// findSlots notes the arguments that have slots, and faults those that could never be filled.
+func (t *task) findSlots() {
+	written := t.chunk.AsWritten()
+	note := func(name string, v value.Value) {
+		if !slot.In(v) {
+			return
+		}
+		_, err := slot.All(v)
+		switch {
+		case name == "onlyif" || name == "unless": // filled as each entry is tried
+		case name == "name" || !isCommon(name) || name == "creates" || name == "runas" || state.Takes(t.definition.New(), name):
+			t.slots = append(t.slots, name)
+		default:
+			err = errors.New("this argument is needed before the state runs, so it cannot be a slot; use {{ salt[...] }}")
+		}
+		if err != nil {
+			t.unusable = errors.Join(t.unusable, t.explain(&state.ArgumentError{Name: name, Err: err}))
+		}
+	}
+	note("name", written.Name)
+	for key, v := range written.Args.All() {
+		note(value.Str(key), v)
+	}
+}
+
+// fillSlots makes the calls of a task whose guards let it run, and returns its function with their answers.
+// If the task cannot go on, it returns the result instead.
+func (r *run) fillSlots(ctx context.Context, t *task, v verdict, preview bool) (state.Function, *result) {
+	written := t.chunk.AsWritten()
+	name, args := written.Name, written.Args.Copy()
+	for _, argument := range t.slots {
+		var filled value.Value
+		var err error
+		if argument != "name" {
+			filled, err = r.fill(ctx, t, args.Get(argument), v.lineage)
+			args.Set(argument, filled)
+		} else if filled, err = r.fill(ctx, t, name, v.lineage); err == nil {
+			name, err = state.Scalar(filled)
+		}
+		if err != nil {
+			return nil, new(r.unfilled(ctx, t, &state.ArgumentError{Name: argument, Err: err}, v, preview))
+		}
+	}
+	reads := r.Renderer.SecretReads()
+	t.chunk.Fill(name, args)
+	function, err := t.decodeAll()
+	t.sensitive = t.sensitive || r.Renderer.SecretReads() != reads
+	t.chunk.Sensitive = t.chunk.Sensitive || t.sensitive
+	if err != nil {
+		return nil, new(failed(err))
+	}
+	return function, nil
+}
+
+// fill returns a value with its slots filled.
+func (r *run) fill(ctx context.Context, t *task, v value.Value, behind lineage) (value.Value, error) {
+	reads := r.Renderer.SecretReads()
+	defer func() { t.sensitive = t.sensitive || r.Renderer.SecretReads() != reads }()
+	return slot.Fill(v, func(call render.Call) (value.Value, error) {
+		if exists, err := r.Renderer.Has(call.Function); exists && err == nil {
+			if cause := r.mayAffect(t, call, behind); cause != "" {
+				return nil, unknowable(cause + " may change the answer of " + call.Function)
+			}
+		}
+		if !render.IsPure(call.Function) && !r.Offline {
+			if err := r.Host.Flush(); err != nil {
+				return nil, err
+			}
+			r.noteSlotReads(t, call)
+		}
+		if strings.HasPrefix(call.Function, "cmd.run") || call.Function == "cmd.retcode" {
+			if !call.Kwargs.Has("python_shell") && !r.Offline { // only a template's cmd.run has a shell by default
+				call.Kwargs.Set("python_shell", false)
+			}
+		}
+		return r.Renderer.Call(ctx, t.asItsUser(call))
+	})
+}
+
+// mayAffect names what a dry run has left out that a call's answer may depend on.
+func (r *run) mayAffect(t *task, call render.Call, behind lineage) string {
+	view := r.Host.View()
+	switch {
+	case !r.DryRun || r.Offline:
+	case render.IsPure(call.Function):
+		if t.grains.stale && !strings.HasPrefix(call.Function, "pillar.") && !strings.HasPrefix(call.Function, "test.") {
+			return "an earlier reload_grains"
+		}
+	case view.Awaits(host.PackageContents):
+		return "an earlier package change"
+	case view.Awaits(host.CommandEffects) || behind.command:
+		return "an earlier command"
+	case strings.HasPrefix(call.Function, "file.") && len(r.doubtful) == 0: // these see the pending files
+	case behind.pending || r.anyPending():
+		return "an earlier change"
+	}
+	return ""
+}
+
+func (r *run) anyPending() bool {
+	for _, earlier := range slices.Backward(r.finished) {
+		if earlier.result.pending {
+			return true
+		}
+	}
+	return false
+}
+
+// noteSlotReads passes on to a task the secrecy and the privacy of what its slot reads.
+// Nothing tells which files a command has read, so whatever it prints is private.
+func (r *run) noteSlotReads(t *task, call render.Call) {
+	private := strings.HasPrefix(call.Function, "cmd.")
+	cwd, _ := call.Kwargs.Get("cwd").(string)
+	for _, text := range staging.Texts(value.NewList(value.NewList(call.Args...), call.Kwargs)) {
+		for _, name := range append(Words(text), text) {
+			if !path.IsAbs(name) {
+				name = path.Join(cwd, name)
+			}
+			t.sensitive = t.sensitive || r.isSecret(name)
+			if info, err := r.Host.View().Stat(name); path.IsAbs(name) && err == nil && info.IsFile() {
+				private = private || !r.Host.View().WorldReadable(name)
+			}
+		}
+	}
+	t.privacy.quotes, t.privacy.erred = t.privacy.quotes || private, t.privacy.erred || private
+}
+
+// unfilled is the result of a task whose slot has no answer.
+func (r *run) unfilled(ctx context.Context, t *task, err error, v verdict, preview bool) result {
+	cause, unsure := errors.AsType[unknowable](err)
+	if !unsure {
+		return r.unplanned(t, err, v, preview)
+	}
+	r.doubtful[t.subject()] = true
+	outcome := result{status: report.Unknown, comment: "Cannot know: " + string(cause) + " in a slot", lineage: lineage{pending: true, command: v.command}}
+	if preview || t.definition.Reach == state.Files && !slices.Contains(t.slots, "name") {
+		return outcome
+	}
+	// Later states must reckon with whatever this one would do.
+	action := host.Action{Unforeseen: host.CommandEffects}
+	if t.chunk.Module == "pkg" {
+		action.Unforeseen = host.PackageContents
+	}
+	draft := r.Host.Draft()
+	draft.Act(action)
+	if _, err := r.Host.Accept(ctx, draft, len(r.finished)); err != nil {
+		return failed(err)
+	}
+	outcome.command, outcome.acts = true, true
+	return outcome
+}

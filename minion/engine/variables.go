@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"kmaster/internal/slot"
+	"kmaster/internal/staging"
+	"kmaster/internal/tree"
+	"kmaster/internal/value"
+)
+
+// This file tells which names a state's templates use, without rendering them.
+
+var (
+	jinjaTag    = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+	jinjaName   = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+	jinjaLoad   = regexp.MustCompile(`^\{%[-+]?\s*(?:include|import|import_\w+|from|extends)\b`)
+	loadsByName = regexp.MustCompile(`^\{%[-+]?\s*\w+\s*["']([^"']+)["']\s*(?:[-+]?%\}|[a-z])`)
+)
+
+// largestScanned keeps a template that is mostly data from being read twice.
+const largestScanned = 4 << 20
+
+// vocabulary is the words in the tags of some templates.
+type vocabulary struct {
+	words   map[string]bool
+	seen    map[string]bool
+	partial bool // some template is known only at the state's turn
+}
+
+func (t *task) hasTemplate() bool { return value.Truth(t.chunk.Args.Get("template")) }
+
+// templateReads tells whether any template of a task, or one that it loads, has a name in a tag.
+func (r *run) templateReads(t *task, name string) level {
+	if t.vocabulary == nil {
+		t.vocabulary = r.scanTemplates(t)
+	}
+	switch {
+	case t.vocabulary.words[name]:
+		return yes
+	case t.vocabulary.partial || t.vocabulary.words["show_full_context"]:
+		return maybe
+	}
+	return no
+}
+
+func (r *run) scanTemplates(t *task) *vocabulary {
+	files, args := r.Renderer.Files(), t.chunk.AsWritten().Args
+	v := &vocabulary{words: map[string]bool{}, seen: map[string]bool{}, partial: slot.In(args.Get("contents"))}
+	texts := staging.Texts(args.Get("contents"))
+	v.addText(files, strings.Join(texts, "\n"), "")
+	sources := staging.Texts(args.Get("source"))
+	if len(sources)+len(texts) == 0 {
+		sources = []string{t.chunk.Name}
+	}
+	for _, source := range sources {
+		name, inTree := strings.CutPrefix(source, "salt://")
+		if name, _, _ = strings.Cut(name, "?"); !inTree {
+			v.partial = true
+		} else if below, _ := files.Under(strings.Trim(name, "/")); len(below) > 0 {
+			for _, file := range below {
+				v.addFile(files, file.Path)
+			}
+		} else {
+			v.addFile(files, name)
+		}
+	}
+	return v
+}
+
+func (v *vocabulary) addFile(files tree.Files, name string) {
+	if v.seen[name] {
+		return
+	}
+	v.seen[name] = true
+	if file, err := files.File(name); err == nil && file.Size <= largestScanned {
+		if data, err := file.Read(); err == nil {
+			v.addText(files, string(data), path.Dir(name))
+			return
+		}
+	}
+	v.partial = true
+}
+
+func (v *vocabulary) addText(files tree.Files, text, dir string) {
+	for _, tag := range jinjaTag.FindAllString(text, -1) {
+		for _, word := range jinjaName.FindAllString(tag, -1) {
+			v.words[word] = true
+		}
+		if !jinjaLoad.MatchString(tag) {
+			continue
+		}
+		switch loaded := loadsByName.FindStringSubmatch(tag); {
+		case loaded == nil:
+			v.partial = true
+		case strings.HasPrefix(loaded[1], "."):
+			v.addFile(files, path.Join(dir, loaded[1]))
+		default:
+			v.addFile(files, strings.TrimLeft(loaded[1], "/"))
+		}
+	}
+}
