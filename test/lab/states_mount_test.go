@@ -53,10 +53,20 @@ LABEL=t-absent: {mount.fstab_present: [fs_file: /mnt, fs_vfstype: ext4, fs_mntop
 		probe: `grep -oE 'hidepid=noaccess|nr_inodes=2048' /proc/mounts`, prints: "hidepid=noaccess nr_inodes=2048",
 	},
 	{
-		name:  "an option that only a helper knows",
-		setup: `printf '#!/bin/sh\nexec mount -i -t tmpfs "$1" "$2"\n' >/sbin/mount.own; chmod +x /sbin/mount.own`,
+		name:  "an option that only a helper knows, and its own name for the device",
+		setup: `printf '#!/bin/sh\nexec mount -i -t tmpfs "relay:/" "$2"\n' >/sbin/mount.own; chmod +x /sbin/mount.own`,
 		sls:   "/mnt/own: {mount.mounted: [device: 'server:/own', fstype: own, mkmnt: true, opts: colour=red]}", want: "changed",
-		probe: `findmnt -no SOURCE /mnt/own`, prints: "server:/own",
+		probe: `findmnt -no SOURCE /mnt/own`, prints: "relay:/",
+	},
+	{
+		name: "and a change to either", setup: `touch /mnt/own/old`,
+		sls: "/mnt/own: {mount.mounted: [device: 'server:/other', fstype: own, opts: colour=blue]}", want: "changed",
+		probe: `ls /mnt/own; findmnt -sno SOURCE,OPTIONS /mnt/own`, prints: "server:/other colour=blue",
+	},
+	{
+		name: "a user's link is no mount point", setup: `useradd -m mallory; mkdir /mnt/roots; runuser -u mallory -- ln -s /mnt/roots ~mallory/disk`,
+		sls: "/home/mallory/disk: {mount.mounted: [device: x, fstype: tmpfs]}", want: "failed", says: "link",
+		probe: `grep -c /mnt/roots /proc/mounts || true`, prints: "0",
 	},
 	{
 		name: "a state's own hints about options",

@@ -83,23 +83,29 @@ func (a *active) isOf(ctx context.Context, env *state.Env, want entry) (bool, er
 	return node == source || node == strings.TrimSuffix(image, "\n") || (a.number != "" && deviceNumber(node) == a.number), nil
 }
 
+var tags = []string{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}
+
 func isTag(name string) bool {
 	tag, _, _ := strings.Cut(name, "=")
-	return slices.Contains([]string{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, tag)
+	return slices.Contains(tags, tag)
 }
 
 // deviceNode returns the path that a device's path or tag leads to.
-func deviceNode(ctx context.Context, env *state.Env, name string) (string, error) {
+func deviceNode(ctx context.Context, env *state.Env, name string) (_ string, err error) {
 	if isTag(name) {
-		result, err := tool.Query(ctx, env, process.Command{Argv: []string{"findfs", name}})
-		if err != nil {
+		if name, err = findDevice(ctx, env, name); err != nil {
 			return "", err
-		} else if result.Code != 0 {
-			return "", state.Missing("no device has %s", name)
 		}
-		name = strings.TrimSpace(result.Stdout)
 	}
 	return env.Host.Resolve(name)
+}
+
+func findDevice(ctx context.Context, env *state.Env, tag string) (string, error) {
+	result, err := tool.Query(ctx, env, process.Command{Argv: []string{"findfs", tag}})
+	if err == nil && result.Code != 0 {
+		err = state.Missing("no device has %s", tag)
+	}
+	return strings.TrimSpace(result.Stdout), err
 }
 
 func deviceNumber(node string) string {

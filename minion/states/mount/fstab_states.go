@@ -12,6 +12,7 @@ import (
 type fstabAbsent struct {
 	Name  string `arg:"name" doc:"The device."`
 	Point string `arg:"fs_file,required" doc:"The mount point, or none."`
+	By    string `arg:"mount_by" doc:"How fstab names the device: by device, label, uuid, partlabel or partuuid; by default as given."`
 	table
 }
 
@@ -22,11 +23,15 @@ func (f *fstabAbsent) point() (string, error) {
 	return mountPoint("fs_file", f.Point)
 }
 
-func (f *fstabAbsent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+func (f *fstabAbsent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	point, err := f.point()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	spec, err := f.spec(ctx, env)
 	changes := report.Changes{}
 	if err == nil {
-		err = f.remove(env, point, f.Name, changes)
+		err = f.remove(env, point, spec, changes)
 	}
 	return planned(point, changes, err)
 }
@@ -51,7 +56,11 @@ func (f *fstabPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 	if !f.AtBoot {
 		return state.Plan{}, state.Unsupported("fs_mount", "False is for AIX; add noauto to fs_mntops to keep it from being mounted at boot, and set mount: False not to mount it now")
 	}
-	want := entry{f.Name, point, f.Type, strings.Join(f.Options, ","), strconv.Itoa(f.Dump), strconv.Itoa(f.Pass)}
+	spec, err := f.spec(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	want := entry{spec, point, f.Type, strings.Join(f.Options, ","), strconv.Itoa(f.Dump), strconv.Itoa(f.Pass)}
 	if err := want.tidy("name", "fs_vfstype", "fs_mntops"); err != nil {
 		return state.Plan{}, err
 	}

@@ -26,10 +26,9 @@ func Definitions() []state.Definition {
 		{Name: "mount.fstab_present", Summary: "Sets a line of fstab, and mounts a new one.",
 			New: func() state.Function {
 				return &fstabPresent{fstabAbsent: fstabAbsent{table: usual}, Options: defaults, MatchOn: auto, Mount: true, AtBoot: true}
-			},
-			Unsupported: []string{"mount_by"}},
+			}},
 		{Name: "mount.fstab_absent", Summary: "Removes a line of fstab.",
-			New: func() state.Function { return &fstabAbsent{table: usual} }, Unsupported: []string{"mount_by"}},
+			New: func() state.Function { return &fstabAbsent{table: usual} }},
 	}
 	for i := range definitions {
 		definitions[i].Reach = state.FilesAndSystem

@@ -31,6 +31,22 @@ func TestFstab(t *testing.T) {
 	})
 }
 
+func TestMountByNamesTheDevice(t *testing.T) {
+	n := statetest.New(t, `
+/dev/x: {mount.fstab_present: [fs_file: /a, fs_vfstype: xfs, mount_by: uuid, mount: false, config: $DIR/fstab]}
+LABEL=b: {mount.fstab_present: [fs_file: /b, fs_vfstype: xfs, mount_by: device, mount: false, config: $DIR/fstab]}
+LABEL=c: {mount.fstab_absent: [fs_file: /c, mount_by: partuuid, config: $DIR/fstab]}`)
+	n.Program("findfs", `echo "/dev/${1#*=}"`)
+	n.Program("blkid", `echo "$6-of-${7#/dev/}"`)
+	n.Seed(map[string]string{"fstab": "0644 PARTUUID=PARTUUID-of-c /c xfs ro\n"})
+	n.Converges()
+	n.ExpectFiles(map[string]string{"fstab": "0644 UUID=UUID-of-x\t\t/a\txfs\tdefaults\t0 0\n/dev/b\t\t/b\txfs\tdefaults\t0 0\n"})
+
+	n = statetest.New(t, "/dev/x: {mount.fstab_absent: [fs_file: /a, mount_by: label, config: $DIR/fstab]}")
+	n.Program("blkid", "exit 2")
+	n.Refuses("no LABEL for /dev/x")
+}
+
 // Swap belongs to the whole kernel, so not even the lab can turn it on.
 func TestSwapIsPlannedOnceAndFailsBeforeFstab(t *testing.T) {
 	n := statetest.New(t, "a: {mount.swap: [name: $DIR/s, config: $DIR/fstab]}\nb: {mount.swap: [name: $DIR/s, config: $DIR/fstab]}")

@@ -163,6 +163,9 @@ func (m *mounted) accepts(ctx context.Context, env *state.Env, now *active, want
 			return true, err
 		}
 	}
+	if acceptedAt(env, want[point]).has(nameDigest(now, want)) {
+		return true, nil
+	}
 	return now.isOf(ctx, env, want)
 }
 
