@@ -88,11 +88,21 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	case err != nil:
 		return failed(err)
 	case guards.heldBy != "":
-		return result{status: report.OK, comment: guards.heldBy, lineage: v.lineage}
+		held := result{status: report.OK, comment: guards.heldBy, lineage: v.lineage}
+		if !preview && !state.Takes(function, "check_cmd") {
+			r.check(ctx, t, &held)
+		}
+		return held
 	case guards.unsure != "":
 		v.unsure = guards.unsure
 	case r.doubtful[t.subject()]:
 		v.unsure = "an earlier state may or may not change " + t.chunk.Name
+	}
+	if len(t.slots) > 0 {
+		var unfilled *result
+		if function, unfilled = r.fillSlots(ctx, t, v, preview); unfilled != nil {
+			return *unfilled
+		}
 	}
 	outcome := r.convergeAndRecheck(ctx, t, function, v, preview)
 	if !preview && !state.Takes(function, "check_cmd") {
