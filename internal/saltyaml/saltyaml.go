@@ -24,6 +24,8 @@ type Options struct {
 	Ordered   bool // mappings are OrderedDicts, as in SLS and pillar files
 	Secrets   bool // the tag !secret is allowed
 	Sensitive bool // the text may hold a secret, so messages do not quote even its keys
+	// Plain, which may be nil, replaces the value of each scalar that has no quotes or tag.
+	Plain func(text string, loaded value.Value) value.Value
 	// Locate maps a line of the text to its source, where the text was rendered. It may be nil.
 	Locate func(line int) diag.Pos
 	// Meter, which may be nil, counts what parsing takes. Place, which may be nil too, tells it the source of an offset.

@@ -94,6 +94,8 @@ func (b *builder) scalar(n *yaml.Node) (value.Value, error) {
 		return n.Value, nil
 	case n.Value == "=" || n.Value == "<<":
 		return nil, errors.New("this value has a special meaning in YAML; quote it")
+	case b.Plain != nil:
+		return b.Plain(n.Value, Scalar(n.Value)), nil
 	}
 	return Scalar(n.Value), nil
 }

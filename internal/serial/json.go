@@ -1,4 +1,4 @@
-// Package serial writes values as JSON and YAML, byte for byte as Salt does, and reads JSON.
+// Package serial writes values as JSON, YAML and INI, byte for byte as Salt does, and reads JSON and INI.
 package serial
 
 import (
@@ -137,6 +137,8 @@ func jsonLiteral(v value.Value) (string, bool) {
 	switch v := v.(type) {
 	case nil:
 		return "null", true
+	case literal:
+		return string(v), true
 	case bool, int:
 		return strings.ToLower(value.Repr(v)), true
 	case float64:

@@ -21,17 +21,27 @@ func ParseJSON(origin string, data []byte) (value.Value, error) {
 	return ParseJSONWithin(nil, origin, data)
 }
 
+// ParseExactJSON is ParseJSON for data that is only written again: it keeps numbers past 64 bits.
+func ParseExactJSON(origin string, data []byte) (value.Value, error) {
+	return parseJSON(jsonReader{exact: true}, origin, data)
+}
+
 // ParseJSONWithin is ParseJSON within the budget of an evaluation.
 func ParseJSONWithin(meter *budget.Meter, origin string, data []byte) (value.Value, error) {
 	mark := meter.Mark()
 	meter.Spend(len(data) * byteCost)
-	v, err := parseJSON(meter, origin, data)
+	v, err := parseJSON(jsonReader{meter: meter}, origin, data)
 	meter.Rewind(mark)
 	meter.Value(v, value.MaxDepth)
 	return v, err
 }
 
-func parseJSON(meter *budget.Meter, origin string, data []byte) (value.Value, error) {
+type jsonReader struct {
+	meter *budget.Meter
+	exact bool
+}
+
+func parseJSON(r jsonReader, origin string, data []byte) (value.Value, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	problem := func(offset int64, err error) error {
 		line := 1 + bytes.Count(data[:max(0, offset-1)], []byte("\n"))
@@ -43,21 +53,25 @@ func parseJSON(meter *budget.Meter, origin string, data []byte) (value.Value, er
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	v, err := decode(meter, decoder, 0)
+	v, err := r.decode(decoder, 0)
 	if err != nil {
 		return nil, problem(decoder.InputOffset(), err)
 	}
 	return v, nil
 }
 
-func decode(meter *budget.Meter, decoder *json.Decoder, depth int) (value.Value, error) {
-	meter.Spend(valueCost)
+func (r jsonReader) decode(decoder *json.Decoder, depth int) (value.Value, error) {
+	r.meter.Spend(valueCost)
 	token, err := decoder.Token()
 	switch token := token.(type) {
 	case json.Number:
-		return decodeNumber(token.String())
+		number, err := decodeNumber(token.String())
+		if err != nil && r.exact {
+			return literal(token), nil
+		}
+		return number, err
 	case json.Delim:
-		items, err := decodeItems(meter, decoder, depth+1)
+		items, err := r.decodeItems(decoder, depth+1)
 		if token == '{' {
 			return value.NewDict(items...), err
 		}
@@ -66,13 +80,13 @@ func decode(meter *budget.Meter, decoder *json.Decoder, depth int) (value.Value,
 	return token, err
 }
 
-func decodeItems(meter *budget.Meter, decoder *json.Decoder, depth int) ([]value.Value, error) {
+func (r jsonReader) decodeItems(decoder *json.Decoder, depth int) ([]value.Value, error) {
 	if depth > value.MaxDepth {
 		return nil, fmt.Errorf("past the nesting limit of %d", value.MaxDepth)
 	}
 	var items []value.Value
 	for decoder.More() {
-		item, err := decode(meter, decoder, depth)
+		item, err := r.decode(decoder, depth)
 		if err != nil {
 			return nil, err
 		}

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	yamlWidth  = 80
-	yamlIndent = 2
+	yamlWidth     = 80
+	yamlIndent    = 2
+	maxYAMLIndent = 9
 	// maxSimpleKey is the longest key that is written without a question mark.
 	maxSimpleKey = 128
 )
@@ -24,6 +25,12 @@ type YAMLOptions struct {
 	FlowLeaves bool
 	// SortKeys sorts ordered mappings too, as Salt's yaml serializer does.
 	SortKeys bool
+	// Start opens the document with three dashes.
+	Start bool
+	// ASCII escapes all other characters.
+	ASCII bool
+	// Indent is the number of spaces for each level, from 2 to 9. Long lines are folded past Width, or never if it is negative.
+	Indent, Width int
 }
 
 // YAML is Salt's safe_dump, which is PyYAML on libyaml. The text ends in a newline.
@@ -31,6 +38,17 @@ type YAMLOptions struct {
 func YAML(v value.Value, options YAMLOptions) (text string, err error) {
 	defer value.CatchLimit(&err)
 	e := emitter{YAMLOptions: options, anchors: map[any]*anchor{}, indent: -1, spaced: true, indenting: true}
+	if e.Indent < yamlIndent || e.Indent > maxYAMLIndent {
+		e.Indent = yamlIndent
+	}
+	if e.Width < 0 {
+		e.Width = math.MaxInt
+	} else if e.Width <= 2*e.Indent {
+		e.Width = yamlWidth
+	}
+	if e.Start {
+		e.mark("---", true)
+	}
 	e.findAnchors(v)
 	e.node(v, place{})
 	e.indent = 0
@@ -158,16 +176,16 @@ func (e *emitter) node(v value.Value, where place) {
 	_, isMapping := v.(*value.Dict)
 	switch {
 	case !isCollection:
-		e.indent = max(e.indent, 0) + yamlIndent
+		e.indent = max(e.indent, 0) + e.Indent
 		e.scalar(v, where.simpleKey)
 	case e.Flow || e.flowLevel > 0 || len(items) == 0 || e.FlowLeaves && allScalars(items):
-		e.indent = max(e.indent, 0) + yamlIndent
+		e.indent = max(e.indent, 0) + e.Indent
 		e.flowCollection(items, isMapping)
 	default:
 		if e.indent < 0 {
 			e.indent = 0
 		} else if isMapping || !where.inMapping || e.indenting {
-			e.indent += yamlIndent
+			e.indent += e.Indent
 		}
 		e.blockCollection(items, isMapping)
 	}
@@ -214,7 +232,7 @@ func (e *emitter) flowCollection(items []value.Value, isMapping bool) {
 }
 
 func (e *emitter) foldIfLong() {
-	if e.column > yamlWidth {
+	if e.column > e.Width {
 		e.newline()
 	}
 }

@@ -1,10 +1,12 @@
 package serial
 
 import (
+	"encoding/base64"
 	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"kmaster/internal/value"
 )
@@ -36,6 +38,10 @@ func (e *emitter) scalar(v value.Value, simpleKey bool) {
 		return
 	}
 	switch {
+	case !utf8.ValidString(text):
+		e.binary(text, simpleKey)
+	case e.ASCII && strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII }):
+		e.doubleQuoted(text, !simpleKey, isPrintableASCII)
 	case needsEscapes(text):
 		e.doubleQuoted(text, !simpleKey, isPrintable)
 	case canBePlain(text, e.flowLevel > 0):
@@ -43,6 +49,22 @@ func (e *emitter) scalar(v value.Value, simpleKey bool) {
 		e.folded(text, !simpleKey)
 	default:
 		e.singleQuoted(text, !simpleKey)
+	}
+}
+
+func isPrintableASCII(c rune) bool { return c >= ' ' && c < unicode.MaxASCII }
+
+func (e *emitter) binary(data string, simpleKey bool) {
+	const lineLength = 76
+	text := base64.StdEncoding.EncodeToString([]byte(data))
+	if e.flowLevel > 0 || simpleKey {
+		e.mark(`!!binary "`+text+`"`, true)
+		return
+	}
+	e.mark("!!binary |", true)
+	for at := 0; at < len(text); at += lineLength {
+		e.newline()
+		e.mark(text[at:min(at+lineLength, len(text))], false)
 	}
 }
 
@@ -71,7 +93,7 @@ func canBePlain(text string, inFlow bool) bool {
 
 // foldsAt tells whether the space at offset i becomes the end of a line.
 func (e *emitter) foldsAt(text string, i int) bool {
-	return text[i] == ' ' && e.column > yamlWidth && i > 0 && i < len(text)-1 && text[i-1] != ' '
+	return text[i] == ' ' && e.column > e.Width && i > 0 && i < len(text)-1 && text[i-1] != ' '
 }
 
 // folded writes a plain or single-quoted text, in which a line break is written twice.
@@ -143,15 +165,15 @@ func escape(c rune) string {
 // YAMLDoubleQuoted returns text in double quotes, on one line and in ASCII.
 func YAMLDoubleQuoted(text string) (quoted string, err error) {
 	defer value.CatchLimit(&err)
-	e := emitter{spaced: true}
-	e.doubleQuoted(text, false, func(c rune) bool { return c >= ' ' && c < unicode.MaxASCII })
+	e := emitter{YAMLOptions: YAMLOptions{Width: yamlWidth}, spaced: true}
+	e.doubleQuoted(text, false, isPrintableASCII)
 	return e.out.String(), nil
 }
 
 // YAMLSingleQuoted returns text in single quotes.
 func YAMLSingleQuoted(text string) (quoted string, err error) {
 	defer value.CatchLimit(&err)
-	e := emitter{spaced: true}
+	e := emitter{YAMLOptions: YAMLOptions{Width: yamlWidth}, spaced: true}
 	e.singleQuoted(text, false)
 	return e.out.String(), nil
 }

@@ -85,7 +85,7 @@ func pendingCAs(view host.View) (pem string) {
 		}
 	}
 	for _, name := range names {
-		if name != "" && view.Pending(name) && view.WorldReadable(name) {
+		if name != "" && view.Pending(name) {
 			text, _ := view.ReadFile(name) // likewise
 			pem += text + "\n"
 		}

@@ -13,8 +13,8 @@ type absent struct {
 	Name string `arg:"name" doc:"The absolute path."`
 }
 
-func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	path, err := files.Absolute("name", a.Name)
+func (a *absent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	path, err := files.Path(ctx, env, "name", a.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}

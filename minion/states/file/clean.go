@@ -1,6 +1,7 @@
 package file
 
 import (
+	"context"
 	"errors"
 	"path"
 	"strings"
@@ -55,7 +56,7 @@ type cleaning struct {
 }
 
 // clean proposes to remove everything below root but the wanted paths, the excluded ones, and the folders above them.
-func (c *cleaning) clean(env *state.Env, root string, wanted []string, changes report.Changes) error {
+func (c *cleaning) clean(ctx context.Context, env *state.Env, root string, wanted []string, changes report.Changes) error {
 	if !c.Clean {
 		return nil
 	}
@@ -73,10 +74,10 @@ func (c *cleaning) clean(env *state.Env, root string, wanted []string, changes r
 	}
 	for required := range env.Required {
 		// The folder itself, or one above it, would spare everything; only a recurse into it has files to spare.
-		if name := path.Clean(required.Name); required.Module == "file" {
+		if name, err := files.Path(ctx, env, "name", required.Name); err == nil && required.Module == "file" {
 			whole[name] = name != root
 			keep(name)
-			spared, err := recursedPaths(env, required)
+			spared, err := recursedPaths(env, required, name)
 			if err != nil {
 				return err
 			}

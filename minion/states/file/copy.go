@@ -2,7 +2,9 @@ package file
 
 import (
 	"context"
+	"os"
 	"path"
+	"strconv"
 	"strings"
 
 	"kmaster/internal/report"
@@ -19,9 +21,9 @@ type transfer struct {
 	MakeDirs bool   `arg:"makedirs" doc:"Create missing parent folders."`
 }
 
-func (t *transfer) paths() (from, to string, err error) {
-	if from, err = files.Absolute("source", t.Source); err == nil {
-		to, err = files.Absolute("name", t.Name)
+func (t *transfer) paths(ctx context.Context, env *state.Env) (from, to string, err error) {
+	if from, err = files.Path(ctx, env, "source", t.Source); err == nil {
+		to, err = files.Path(ctx, env, "name", t.Name)
 	}
 	return from, to, err
 }
@@ -45,8 +47,8 @@ func refuseNesting(env *state.Env, from, to string) error {
 
 type rename struct{ transfer }
 
-func (r *rename) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	from, to, err := r.paths()
+func (r *rename) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	from, to, err := r.paths(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -90,13 +92,13 @@ type copyPath struct {
 	transfer
 	files.Ownership
 	Mode     state.Mode `arg:"mode" doc:"The copy's mode in octal; by default the source's."`
-	DirMode  state.Mode `arg:"dir_mode" doc:"The mode of the parent folders that are created."`
+	DirMode  state.Mode `arg:"dir_mode" doc:"The mode of the parent folders that are created; by default it follows from the copy's."`
 	Preserve bool       `arg:"preserve" doc:"Give the copy the source's owner and mode."`
 	Subdir   bool       `arg:"subdir" doc:"If the name is a folder, copy into it."`
 }
 
 func (c *copyPath) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	from, to, err := c.paths()
+	from, to, err := c.paths(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -117,15 +119,20 @@ func (c *copyPath) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 	}
 	owner, mode := files.OwnerOf(original.Owner), state.Mode{}
 	if !c.Preserve {
+		if c.Ownership == (files.Ownership{}) && !env.Host.Staged() { // a copy is ours, whoever owned what it replaces
+			c.User, c.Group = strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())
+		}
 		if owner, err = c.ResolveWithGroup(ctx, env); err != nil {
 			return state.Plan{}, err
 		}
 		mode = c.Mode
 	}
-	if err := files.MakeParents(env, to, c.MakeDirs, owner, c.DirMode); err != nil {
+	original.Mode = original.Mode.Type() | mode.Or(original.Mode&host.ModeBits)
+	// Whoever has any right to the copy may enter the folders that are made for it.
+	bits := original.Mode.Perm()
+	if err := files.MakeParents(env, to, c.MakeDirs, owner, files.Mode(c.DirMode.Or(bits|(bits>>1|bits>>2)&0o111))); err != nil {
 		return state.Plan{}, err
 	}
-	original.Mode = original.Mode.Type() | mode.Or(original.Mode&host.ModeBits)
 	if err := mirror(env, from, to, original, func(host.Owner) files.Owner { return owner }); err != nil || len(env.Host.Steps()) == 0 {
 		return planned(to, nil, err)
 	}

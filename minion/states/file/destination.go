@@ -3,8 +3,8 @@ package file
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
+	"unicode/utf8"
 
 	"kmaster/internal/shellquote"
 	"kmaster/minion/files"
@@ -19,21 +19,53 @@ import (
 type destination struct {
 	Name string `arg:"name" doc:"The file's absolute path."`
 	files.Ownership
-	Mode        state.Mode `arg:"mode" doc:"The mode in octal, or keep for the source's."`
-	MakeDirs    bool       `arg:"makedirs" doc:"Create missing parent folders."`
-	DirMode     state.Mode `arg:"dir_mode" doc:"The mode of the parent folders that are created."`
-	Create      bool       `arg:"create" doc:"False manages the file only if it exists."`
-	ShowChanges bool       `arg:"show_changes,show_diff" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
-	Backup      archival   `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
-	CheckCmd    string     `arg:"check_cmd" doc:"A command that must accept the new content, whose temporary path is appended to it."`
-	TmpDir      string     `arg:"tmp_dir" doc:"Where check_cmd's temporary file goes."`
-	TmpExt      string     `arg:"tmp_ext" doc:"The ending of that file's name."`
+	Mode     state.Mode `arg:"mode" doc:"The mode in octal, or keep for the source's."`
+	MakeDirs bool       `arg:"makedirs" doc:"Create missing parent folders."`
+	DirMode  state.Mode `arg:"dir_mode" doc:"The mode of the parent folders that are created."`
+	writing
 }
 
-func newDestination() destination { return destination{Create: true, ShowChanges: true} }
+// writing is the arguments for each file of a state that may write many.
+type writing struct {
+	Create      bool                 `arg:"create" doc:"False manages a file only if it exists."`
+	ShowChanges bool                 `arg:"show_changes,show_diff" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
+	Backup      archival             `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
+	CheckCmd    string               `arg:"check_cmd" doc:"A command that must accept the new content, whose temporary path is appended to it."`
+	TmpDir      string               `arg:"tmp_dir" doc:"Where check_cmd's temporary file goes."`
+	TmpExt      string               `arg:"tmp_ext" doc:"The ending of that file's name."`
+	Encoding    files.Encoding       `arg:"encoding" doc:"The encoding in which text is written, such as latin-1 or utf-16; by default UTF-8."`
+	OnError     files.EncodingErrors `arg:"encoding_errors" doc:"What becomes of a character that the encoding lacks: strict fails; also ignore and replace."`
+}
+
+func newDestination() destination { return destination{writing: newWriting()} }
+
+func newWriting() writing { return writing{Create: true, ShowChanges: true} }
+
+// encoded returns a source in the state's encoding. One that the state has not made from text is copied, and so must be in it already.
+func (d *writing) encoded(env *state.Env, found source.Found, isText bool) (source.Found, error) {
+	if d.Encoding.IsUTF8() {
+		return found, nil
+	}
+	found, err := found.Fetched(env)
+	if err != nil || found.Content.Size > host.MaxText {
+		return found, err
+	}
+	text, err := found.Content.Read()
+	if err != nil || !utf8.ValidString(text) || !isText && strings.Contains(text, "\x00") {
+		return found, err
+	}
+	data, err := d.Encoding.Encode(text, d.OnError)
+	switch {
+	case err != nil || data == text:
+		return found, err
+	case !isText:
+		return found, state.Invalid("encoding", "%s is in UTF-8, and would be copied as it is; set template: jinja to convert it", source.Redact(found.URL))
+	}
+	return source.Found{URL: found.URL, Mode: found.Mode, Content: host.Text(data)}, nil
+}
 
 func (d *destination) spec(ctx context.Context, env *state.Env) (files.Spec, error) {
-	path, err := files.Absolute("name", d.Name)
+	path, err := files.Path(ctx, env, "name", d.Name)
 	if err != nil {
 		return files.Spec{}, err
 	}
@@ -46,10 +78,10 @@ func notCreated(env *state.Env, path string) state.Plan {
 }
 
 // write proposes the content, behind check_cmd and after a backup where those are asked for.
-func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec, found source.Found) (state.Plan, error) {
+func (d *writing) write(ctx context.Context, env *state.Env, spec files.Spec, found source.Found) (state.Plan, error) {
 	old, err := env.Host.Open(spec.Path)
 	exists, same := err == nil, false
-	if exists {
+	if exists && (!spec.NoFollow || !isLink(env, spec.Path)) {
 		if same, err = found.Matches(old); err != nil {
 			return state.Plan{}, err
 		}
@@ -60,7 +92,7 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 			env.QuotesPrivate() // a refused file never gets its mode
 		}
 		if found, err = found.Fetched(env); err == nil {
-			unsure, err = d.vet(ctx, env, found.Content)
+			unsure, err = d.vet(ctx, env, spec, found.Content)
 		}
 		if err != nil {
 			return state.Plan{}, err
@@ -77,17 +109,22 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 	return plan, err
 }
 
+func isLink(env *state.Env, name string) bool {
+	info, err := env.Host.Lstat(name)
+	return err == nil && info.IsLink()
+}
+
 // vet puts check_cmd in front of the write. A dry run asks it at once, since it only reads;
 // a refusal there is not final if the command would have found the host changed.
-func (d *destination) vet(ctx context.Context, env *state.Env, content host.Content) (unsure string, err error) {
+func (d *writing) vet(ctx context.Context, env *state.Env, spec files.Spec, content host.Content) (unsure string, err error) {
 	quiet := !d.ShowChanges || env.Sensitive()
+	candidate := d.candidate(env, spec, quiet)
 	check := func(ctx context.Context, run func(context.Context, process.Command) (process.Result, error)) error {
-		candidate, err := files.Temporary(d.TmpDir, d.TmpExt, content)
-		if err != nil {
+		var result process.Result
+		err := candidate.with(content, func(name string) (err error) {
+			result, err = run(ctx, shell.Options{}.Command(strings.TrimSpace(d.CheckCmd)+" "+shellquote.Quote(name)))
 			return err
-		}
-		defer os.Remove(candidate)
-		result, err := run(ctx, shell.Options{}.Command(strings.TrimSpace(d.CheckCmd)+" "+shellquote.Quote(candidate)))
+		})
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ type directory struct {
 	MaxDepth *int       `arg:"max_depth" doc:"How many levels recurse goes down; 1 is the folder's own entries."`
 	cleaning
 	obstacle
-	AllowSymlink   bool `arg:"allow_symlink" doc:"Accept a link to a folder."`
+	AllowSymlink   bool `arg:"allow_symlink" doc:"Accept a link to a folder, unless force is set."`
 	FollowSymlinks bool `arg:"follow_symlinks" doc:"With recurse, change what a link leads to and not the link."`
 	ChildrenOnly   bool `arg:"children_only" doc:"With recurse, leave the folder itself alone."`
 }
@@ -29,13 +29,17 @@ type directory struct {
 func newDirectory() state.Function { return &directory{AllowSymlink: true} }
 
 func (d *directory) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	name, err := files.Absolute("name", d.Name)
+	name, err := files.Path(ctx, env, "name", d.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}
 	if d.Clean && d.MaxDepth != nil {
 		return state.Plan{}, state.Invalid("max_depth", "it cannot be combined with clean")
 	}
+	if slices.Contains(d.Recurse, "ignore_files") && slices.Contains(d.Recurse, "ignore_dirs") {
+		return state.Plan{}, state.Invalid("recurse", "ignore_files and ignore_dirs together leave nothing to set")
+	}
+	d.AllowSymlink = d.AllowSymlink && !d.Force
 	owner, err := d.Resolve(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
@@ -43,7 +47,7 @@ func (d *directory) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	changes := report.Changes{}
 	created, err := d.ensure(env, name, owner, changes)
 	if err == nil {
-		err = d.clean(env, name, nil, changes)
+		err = d.clean(ctx, env, name, nil, changes)
 	}
 	if err == nil {
 		err = d.descend(ctx, env, name, changes)

@@ -15,8 +15,8 @@ type assertion struct {
 	exists bool
 }
 
-func (a *assertion) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	name, err := files.Absolute("name", a.Name)
+func (a *assertion) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	name, err := files.Path(ctx, env, "name", a.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}

@@ -10,27 +10,46 @@ import (
 
 var (
 	windowsOnly = []string{"win_owner", "win_perms", "win_deny_perms", "win_inheritance", "win_perms_reset"}
-	encodings   = []string{"encoding=utf-8", "encoding_errors=strict"}
-	signatures  = []string{"signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"}
+	// Salt's file.recurse hands what it does not know to file.managed, so both refuse these.
+	unmanaged = []string{"attrs", "selinux", "signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"}
 )
+
+// noEffect adds the arguments for Windows to a function's own.
+func noEffect(reasons map[string]string) map[string]string {
+	for _, name := range windowsOnly {
+		reasons[name] = "It is for Windows."
+	}
+	return reasons
+}
+
+const noDownload = "Nothing is downloaded: the source is in the tree."
 
 // Definitions lists the file functions.
 func Definitions() []state.Definition {
 	definitions := []state.Definition{
 		{Name: "file.managed", Summary: "Gives a file its content, owner and mode.", New: newManaged,
-			Unsupported: slices.Concat(encodings, signatures, []string{"attrs", "selinux", "verify_ssl=True"}),
-			Ignored:     []string{"keep_source", "use_etag"}},
-		{Name: "file.serialize", Summary: "Writes data as JSON or YAML.", New: newSerialize,
-			Unsupported: append([]string{"deserializer_opts"}, encodings...)},
+			Unsupported: unmanaged, NoEffect: noEffect(map[string]string{})},
+		{Name: "file.serialize", Summary: "Writes data as JSON, YAML or INI.", New: newSerialize, Unsupported: []string{"deserializer_opts"}},
 		{Name: "file.decode", Summary: "Writes the bytes that a Base64 text stands for.", New: func() state.Function { return &decode{} },
-			Unsupported: []string{"encoding_type=base64"}, Ignored: []string{"checksum"}},
-		{Name: "file.directory", Summary: "Makes a folder, and may set or remove what is in it.", New: newDirectory},
+			Unsupported: []string{"encoding_type=base64"}, NoEffect: map[string]string{"checksum": "The bytes themselves are compared."}},
+		{Name: "file.directory", Summary: "Makes a folder, and may set or remove what is in it.", New: newDirectory,
+			NoEffect: noEffect(map[string]string{})},
 		{Name: "file.recurse", Summary: "Copies a folder of the tree.", New: newRecurse,
-			Unsupported: []string{"force_symlinks=False"},
-			Ignored:     []string{"keep_source", "include_empty", "sym_mode"}},
+			Unsupported: slices.Concat(unmanaged, []string{
+				"include_empty=False", "keep_symlinks=False", "force_symlinks=False", "sym_mode",
+				"source_hash", "source_hash_name", "contents", "contents_pillar", "contents_grains",
+			}),
+			NoEffect: noEffect(map[string]string{
+				"makedirs":    "Missing parents are always created.",
+				"keep_source": noDownload, "skip_verify": noDownload, "verify_ssl": noDownload, "use_etag": noDownload,
+				"allow_empty": "It is for contents.", "contents_newline": "It is for contents.", "contents_delimiter": "It is for contents.",
+			})},
 		{Name: "file.symlink", Summary: "Makes a symbolic link.", New: func() state.Function { return &symlink{} },
-			Unsupported: []string{"inherit_user_and_group=False"},
-			Ignored:     []string{"atomic", "disallow_copy_and_unlink", "follow_symlinks"}},
+			NoEffect: noEffect(map[string]string{
+				"disallow_copy_and_unlink": "What is in the way is only ever renamed to backupname, never copied.",
+				"follow_symlinks":          "A link at the path is replaced, wherever it leads.",
+			})},
+		{Name: "file.tidied", Summary: "Removes what is below a folder, by name, age and size.", New: newTidied, Unsupported: []string{"followlinks=False"}},
 		{Name: "file.absent", Summary: "Removes a file, a link or a whole folder.", New: func() state.Function { return &absent{} }},
 		{Name: "file.exists", Summary: "Fails unless a path exists.", New: func() state.Function { return &assertion{exists: true} }},
 		{Name: "file.missing", Summary: "Fails if a path exists.", New: func() state.Function { return &assertion{} }},
@@ -47,7 +66,6 @@ func Definitions() []state.Definition {
 	}
 	for i := range definitions {
 		definitions[i].Reach = state.Files
-		definitions[i].Ignored = append(definitions[i].Ignored, windowsOnly...)
 	}
 	return definitions
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
+	"unicode/utf8"
 
+	"kmaster/internal/report"
 	"kmaster/internal/value"
 	"kmaster/minion/files"
 	"kmaster/minion/host"
@@ -25,10 +28,16 @@ type managed struct {
 	AllowEmpty      bool        `arg:"allow_empty" doc:"False refuses empty contents."`
 	Replace         bool        `arg:"replace" doc:"False leaves the content of an existing file alone."`
 	FollowSymlinks  bool        `arg:"follow_symlinks" doc:"False replaces a link, instead of writing to where it leads."`
+	KeepSource      bool        `arg:"keep_source" doc:"False keeps no copy of a download in the minion's cache."`
+	ETag            bool        `arg:"use_etag" doc:"Allow a download with no checksum, and fetch it again only if the server's ETag has changed."`
+	VerifySSL       bool        `arg:"verify_ssl" doc:"False accepts any certificate from the server of a download."`
 }
 
 func newManaged() state.Function {
-	return &managed{destination: newDestination(), ContentsNewline: true, Delimiter: ":", AllowEmpty: true, Replace: true, FollowSymlinks: true}
+	return &managed{
+		destination: newDestination(), ContentsNewline: true, Delimiter: ":", AllowEmpty: true, Replace: true, FollowSymlinks: true,
+		KeepSource: true, VerifySSL: true,
+	}
 }
 
 func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
@@ -54,11 +63,22 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return notCreated(env, spec.Path), nil
 	}
 	if given == 0 || (exists && !m.Replace) {
+		if !m.FollowSymlinks && isLink(env, spec.Path) {
+			if m.Mode.Given {
+				env.Note("A link has no mode, and follow_symlinks is False")
+			}
+			changes := report.Changes{}
+			err := setBelow(env, spec.Path, false, spec.Owner, spec.Mode, changes)
+			return planned(spec.Path, changes, err)
+		}
 		changes, err := files.PutUnless(env, spec, host.Text(""), func(host.Content) (bool, error) { return true, nil })
 		return unsureIfSeeded(env, exists, spec.Path)(planned(spec.Path, changes, err))
 	}
 	spec.NoFollow = !m.FollowSymlinks
-	found, err := m.content(ctx, env)
+	found, err := m.content(ctx, env, spec)
+	if err == nil {
+		found, err = m.encoded(env, found, m.Enabled() || !value.Truth(m.Source))
+	}
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -78,15 +98,16 @@ func unsureIfSeeded(env *state.Env, certain bool, path string) func(state.Plan, 
 	}
 }
 
-func (m *managed) content(ctx context.Context, env *state.Env) (source.Found, error) {
-	vars := value.NewDict("name", m.Name, "user", orNone(m.User), "group", orNone(m.Group), "mode", nil)
-	if m.Mode.Given {
-		vars.Set("mode", state.Octal(m.Mode.Bits))
-	}
+func (m *managed) content(ctx context.Context, env *state.Env, spec files.Spec) (source.Found, error) {
+	vars := templateVars(m.Name, m.Ownership, m.Mode)
 	if value.Truth(m.Source) {
+		m.Target, m.Transfer = spec.Path, source.Transfer{UseETag: m.ETag, Insecure: !m.VerifySSL, Forget: !m.KeepSource}
 		found, err := m.Find(ctx, env)
 		if err != nil {
 			return found, err
+		}
+		if m.Enabled() && found.Path != "" && overwrites(env, spec, found.Path) {
+			return found, state.Invalid("source", "it is the same file as the name, so the template would be replaced by its output")
 		}
 		return m.Render(ctx, env, found, vars)
 	}
@@ -97,7 +118,27 @@ func (m *managed) content(ctx context.Context, env *state.Env) (source.Found, er
 	if err != nil {
 		return source.Found{}, err
 	}
+	if m.Enabled() && !utf8.ValidString(text) {
+		return source.Found{}, state.Invalid("template", "the contents are binary, and cannot be a template")
+	}
 	return m.Render(ctx, env, source.Found{URL: "the contents of " + m.Name, Content: host.Text(text)}, vars)
+}
+
+func overwrites(env *state.Env, spec files.Spec, name string) bool {
+	if spec.NoFollow && isLink(env, spec.Path) {
+		return path.Clean(name) == spec.Path
+	}
+	from, fromErr := env.Host.Resolve(name)
+	to, toErr := env.Host.Resolve(spec.Path)
+	return fromErr == nil && toErr == nil && from == to
+}
+
+func templateVars(name string, owner files.Ownership, mode state.Mode) *value.Dict {
+	vars := value.NewDict("name", name, "user", orNone(owner.User), "group", orNone(owner.Group), "mode", nil, "attrs", nil)
+	if mode.Given {
+		vars.Set("mode", state.Octal(mode.Bits))
+	}
+	return vars
 }
 
 func orNone(text string) value.Value {
@@ -135,6 +176,12 @@ func (m *managed) inline(env *state.Env) (string, error) {
 	}
 	if !m.AllowEmpty && strings.Join(lines, "") == "" {
 		return "", &state.ArgumentError{Name: argument, Err: errors.New("the text is empty, and allow_empty is False")}
+	}
+	if data := strings.Join(lines, ""); !utf8.ValidString(data) {
+		return data, nil // binary data has no lines
+	}
+	if len(keys) > 1 { // unlike the items of contents, these keep their blank lines
+		lines = []string{strings.Join(lines, "\n")}
 	}
 	var text strings.Builder
 	for _, line := range lines {

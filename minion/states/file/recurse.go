@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strings"
@@ -21,19 +22,20 @@ type recurse struct {
 	Sources []string `arg:"source,required" doc:"A salt:// folder, or a list of which the first that exists is used."`
 	source.Template
 	files.Ownership
-	DirMode     state.Mode `arg:"dir_mode" doc:"The mode of the folders."`
-	FileMode    state.Mode `arg:"file_mode" doc:"The mode of the files, or keep for the source's."`
-	Include     patterns   `arg:"include_pat" doc:"Copy only these paths: globs, or regular expressions after E@."`
-	MaxDepth    *int       `arg:"maxdepth" doc:"How many levels of folders to copy; 0 is only the top one's files."`
-	Replace     bool       `arg:"replace" doc:"False leaves the content of existing files alone."`
-	ShowChanges bool       `arg:"show_changes,show_diff" doc:"False hides the diffs."`
-	Backup      archival   `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
-	MakeDirs    bool       `arg:"makedirs" doc:"Has no effect: missing parents are always created."`
-	KeepLinks   bool       `arg:"keep_symlinks" doc:"Only adds a note: a tree holds what its links lead to, and that is copied."`
+	DirMode        state.Mode  `arg:"dir_mode" doc:"The mode of the folders."`
+	FileMode       state.Mode  `arg:"file_mode" doc:"The mode of the files, or keep for the source's."`
+	Include        patterns    `arg:"include_pat" doc:"Copy only these paths: globs, or regular expressions after E@."`
+	MaxDepth       *int        `arg:"maxdepth" doc:"How many levels of folders to copy; 0 is only the top one's files."`
+	Replace        bool        `arg:"replace" doc:"False leaves the content of existing files alone."`
+	FollowSymlinks bool        `arg:"follow_symlinks" doc:"False replaces a link where a file goes, instead of writing to where it leads."`
+	Mode           value.Value `arg:"mode" doc:"Is refused: give file_mode and dir_mode."`
+	writing
 	cleaning
 }
 
-func newRecurse() state.Function { return &recurse{Replace: true, ShowChanges: true} }
+func newRecurse() state.Function {
+	return &recurse{Replace: true, FollowSymlinks: true, writing: newWriting()}
+}
 
 // member is one file to copy.
 type member struct {
@@ -42,9 +44,12 @@ type member struct {
 }
 
 func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	root, err := files.Absolute("name", r.Name)
+	root, err := files.Path(ctx, env, "name", r.Name)
 	if err != nil {
 		return state.Plan{}, err
+	}
+	if r.Mode != nil {
+		return state.Plan{}, state.Invalid("mode", "file.recurse does not take it; give file_mode and dir_mode")
 	}
 	members, ignored, err := r.members(env, root)
 	if err != nil {
@@ -56,9 +61,6 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	owner, err := r.Resolve(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
-	}
-	if r.KeepLinks {
-		env.Note("Any links in the source are copied as files, despite keep_symlinks")
 	}
 	changes := report.Changes{}
 	folder := &directory{DirMode: r.DirMode, MakeDirs: true, AllowSymlink: true}
@@ -81,44 +83,55 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{}, err
 	}
 	folder.Force = r.Clean
+	unsure := ""
 	targets := make([]string, len(members))
 	for i, m := range members {
 		targets[i] = m.target
 		if err := ensure(path.Dir(m.target)); err != nil {
 			return state.Plan{}, err
 		}
-		if err := r.copy(ctx, env, m, owner, changes); err != nil {
+		doubt, err := r.copy(ctx, env, m, owner, changes)
+		if err != nil {
 			return state.Plan{}, err
 		}
+		unsure = cmp.Or(unsure, doubt)
 	}
 	for _, relative := range ignored { // the source has them, so clean must not take them for strays
 		targets = append(targets, path.Join(root, relative))
 	}
-	return planned(root, changes, r.clean(env, root, targets, changes))
+	plan, err := planned(root, changes, r.clean(ctx, env, root, targets, changes))
+	plan.Unsure = unsure
+	return plan, err
 }
 
-func (r *recurse) copy(ctx context.Context, env *state.Env, m member, owner files.Owner, all report.Changes) error {
-	spec := files.Spec{Path: m.target, Owner: owner, Mode: r.FileMode, HideDiff: !r.ShowChanges}
+func (r *recurse) copy(ctx context.Context, env *state.Env, m member, owner files.Owner, all report.Changes) (unsure string, err error) {
+	spec := files.Spec{Path: m.target, Owner: owner, Mode: r.FileMode, HideDiff: !r.ShowChanges, NoFollow: !r.FollowSymlinks}
 	if r.FileMode.Keep {
 		spec.Mode = files.Mode(m.file.Mode)
 	}
-	if info, err := env.Host.Lstat(m.target); err == nil && info.IsDir() && r.Clean {
+	if info, err := env.Host.Lstat(m.target); err == nil && info.IsDir() && r.Clean && r.Replace {
 		if err := env.Host.Propose(host.Remove{Path: m.target}); err != nil {
-			return err
+			return "", err
 		}
 	}
-	if _, err := env.Host.Stat(m.target); err == nil && !r.Replace {
-		return setBelow(env, m.target, true, owner, spec.Mode, all)
+	switch info, err := env.Host.Stat(m.target); {
+	case err == nil && !r.Replace && !info.IsDir():
+		return "", setBelow(env, m.target, r.FollowSymlinks, owner, spec.Mode, all)
+	case host.IsMissing(err) && !r.Create:
+		return env.MayCreate(m.target), nil
 	}
-	found, err := r.Render(ctx, env, source.FromTree(m.file), value.NewDict("name", m.target, "user", orNone(r.User), "group", orNone(r.Group)))
+	found, err := r.Render(ctx, env, source.FromTree(m.file), templateVars(m.target, r.Ownership, r.FileMode))
+	if err == nil {
+		found, err = r.encoded(env, found, r.Enabled())
+	}
 	if err != nil {
-		return err
+		return "", err
 	}
-	plan, err := (&destination{Backup: r.Backup}).write(ctx, env, spec, found)
+	plan, err := r.write(ctx, env, spec, found)
 	if len(plan.Changes) > 0 {
 		all[m.target] = plan.Changes
 	}
-	return err
+	return plan.Unsure, err
 }
 
 // members lists the files of the first source that exists, less those that the patterns leave out, and the relative paths
@@ -186,7 +199,7 @@ func (r *recurse) wants(relative string) (bool, error) {
 }
 
 // recursedPaths lists the files that another state writes, if it is a file.recurse.
-func recursedPaths(env *state.Env, chunk *sls.Chunk) ([]string, error) {
+func recursedPaths(env *state.Env, chunk *sls.Chunk, root string) ([]string, error) {
 	if chunk.Function != "recurse" {
 		return nil, nil
 	}
@@ -194,7 +207,7 @@ func recursedPaths(env *state.Env, chunk *sls.Chunk) ([]string, error) {
 	if _, err := state.Decode(&other, chunk.Args); err != nil {
 		return nil, err
 	}
-	members, _, err := other.members(env, path.Clean(chunk.Name))
+	members, _, err := other.members(env, root)
 	paths := make([]string, len(members))
 	for i, m := range members {
 		paths[i] = m.target

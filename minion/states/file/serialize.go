@@ -2,11 +2,10 @@ package file
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"kmaster/internal/report"
-	"kmaster/internal/saltyaml"
-	"kmaster/internal/serial"
 	"kmaster/internal/value"
 	"kmaster/minion/files"
 	"kmaster/minion/host"
@@ -18,8 +17,8 @@ type serialize struct {
 	destination
 	Dataset       value.Value `arg:"dataset" doc:"The data."`
 	DatasetPillar string      `arg:"dataset_pillar" doc:"The pillar key that holds the data."`
-	Serializer    string      `arg:"serializer,formatter" doc:"json or yaml."`
-	Options       value.Value `arg:"serializer_opts" doc:"A list of settings: indent and sort_keys for JSON, default_flow_style for YAML."`
+	Serializer    string      `arg:"serializer,formatter" doc:"json, yaml or configparser."`
+	Options       value.Value `arg:"serializer_opts" doc:"A list of settings: indent and sort_keys; separators and ensure_ascii for JSON; default_flow_style, explicit_start, explicit_end, width and allow_unicode for YAML."`
 	Merge         bool        `arg:"merge_if_exists" doc:"Merge the data over what the file holds."`
 }
 
@@ -32,9 +31,12 @@ func (s *serialize) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	if err != nil {
 		return state.Plan{}, err
 	}
-	s.Serializer = strings.ToLower(strings.TrimSpace(s.Serializer))
-	if s.Serializer != "json" && s.Serializer != "yaml" {
-		return state.Plan{}, state.Unsupported("serializer", "%s is not supported; there are json and yaml", s.Serializer)
+	if s.Mode.Keep {
+		return state.Plan{}, state.Invalid("mode", "keep needs a source")
+	}
+	format, err := newSerializer(s.Serializer, s.Options)
+	if err != nil {
+		return state.Plan{}, err
 	}
 	data, err := s.data(env)
 	if err != nil {
@@ -47,15 +49,18 @@ func (s *serialize) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	}
 	if exists && s.Merge {
 		var differs bool
-		if data, differs, err = s.merged(env, spec.Path, data); err != nil || !differs {
+		if data, differs, err = s.merged(env, format, spec.Path, data); err != nil || !differs {
 			return s.keepText(env, spec, info, err)
 		}
 	}
-	text, err := s.encode(data)
+	text, err := format.write(data)
+	if err == nil {
+		text, err = s.Encoding.Encode(text, s.OnError)
+	}
 	if err != nil {
 		return state.Plan{}, err
 	}
-	return s.write(ctx, env, spec, source.Found{Content: host.Text(strings.TrimSuffix(text, "\n") + "\n")})
+	return s.write(ctx, env, spec, source.Found{Content: host.Text(text)})
 }
 
 // keepText leaves a file that holds the data already as its author wrote it.
@@ -84,18 +89,23 @@ func (s *serialize) data(env *state.Env) (value.Value, error) {
 	return data, nil
 }
 
-func (s *serialize) merged(env *state.Env, path string, data value.Value) (merged value.Value, differs bool, err error) {
+func (s *serialize) merged(env *state.Env, format serializer, path string, data value.Value) (merged value.Value, differs bool, err error) {
 	text, err := env.Host.ReadFile(path)
-	if err != nil || strings.TrimSpace(text) == "" {
-		return data, true, err
+	if err != nil {
+		return nil, false, err
 	}
-	parse := saltyaml.Load
-	if s.Serializer == "json" {
-		parse = serial.ParseJSON
+	if text, err = s.Encoding.Decode(text); err != nil {
+		return nil, false, fmt.Errorf("%s: %w", path, err)
 	}
-	existing, err := parse(path, []byte(text))
+	if strings.TrimSpace(text) == "" {
+		return data, true, nil
+	}
+	existing, err := format.parse(path, text)
 	if err != nil || existing == nil {
 		return data, true, err
+	}
+	if data, err = format.normal(data); err != nil {
+		return nil, false, err
 	}
 	base, baseIsMapping := value.DeepCopy(existing).(*value.Dict)
 	over, overIsMapping := value.DeepCopy(data).(*value.Dict)
@@ -104,33 +114,4 @@ func (s *serialize) merged(env *state.Env, path string, data value.Value) (merge
 	}
 	value.Merge(base, over, false)
 	return base, !value.Equal(base, existing), nil
-}
-
-func (s *serialize) encode(data value.Value) (string, error) {
-	settings := value.NewDict()
-	for _, item := range state.OneOrMany(s.Options) {
-		setting, ok := item.(*value.Dict)
-		if !ok {
-			return "", state.Invalid("serializer_opts", "want a list such as - indent: 4")
-		}
-		settings.Update(setting)
-	}
-	forJSON := struct {
-		Indent   int  `arg:"indent"`
-		SortKeys bool `arg:"sort_keys"`
-	}{2, true}
-	var forYAML struct {
-		Flow bool `arg:"default_flow_style"`
-	}
-	known := map[string]any{"json": &forJSON, "yaml": &forYAML}[s.Serializer]
-	rest, err := state.Decode(known, settings)
-	switch {
-	case err != nil:
-		return "", &state.ArgumentError{Name: "serializer_opts", Err: err}
-	case rest.Len() > 0:
-		return "", state.Unsupported("serializer_opts", "%s is not supported", value.Str(rest.Keys()[0]))
-	case s.Serializer == "yaml":
-		return serial.YAML(value.DeepCopy(data), serial.YAMLOptions{Flow: forYAML.Flow, SortKeys: true})
-	}
-	return serial.JSON(data, serial.JSONOptions{SortKeys: forJSON.SortKeys, Indent: forJSON.Indent})
 }

@@ -1,9 +1,11 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
+	"strconv"
 
 	"kmaster/internal/report"
 	"kmaster/minion/files"
@@ -59,28 +61,34 @@ type symlink struct {
 	files.Ownership
 	MakeDirs bool       `arg:"makedirs" doc:"Create missing parent folders."`
 	Mode     state.Mode `arg:"mode" doc:"The mode of the parent folders that are created."`
+	Atomic   bool       `arg:"atomic" doc:"Replace a file that is at the path, as force does. A link is always replaced in one step."`
+	Inherit  bool       `arg:"inherit_user_and_group" doc:"Keep the user and group of the link that is there, unless they are given."`
 }
 
 func (s *symlink) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	name, err := files.Absolute("name", s.Name)
+	name, err := files.Path(ctx, env, "name", s.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}
 	if s.Target == "" {
 		return state.Plan{}, state.Invalid("target", "it is empty")
 	}
-	owner, err := s.ResolveWithGroup(ctx, env)
-	if err != nil {
-		return state.Plan{}, err
+	info, err := env.Host.Lstat(name)
+	if err == nil && info.IsLink() && s.Inherit {
+		s.User, s.Group = cmp.Or(s.User, strconv.Itoa(info.Owner.UID)), cmp.Or(s.Group, strconv.Itoa(info.Owner.GID))
+	}
+	owner, ownerErr := s.ResolveWithGroup(ctx, env)
+	if ownerErr != nil {
+		return state.Plan{}, ownerErr
 	}
 	plan := state.Plan{Comment: "Link " + name + " to " + s.Target, Changes: report.Changes{"new": name, "target": s.Target}}
-	info, err := env.Host.Lstat(name)
 	switch {
 	case host.IsMissing(err):
 		plan.Unsure = env.MayCreate(name)
 		err = files.MakeParents(env, name, s.MakeDirs, owner, s.Mode)
 	case err != nil:
 	case !info.IsLink():
+		s.Force = s.Force || s.Atomic && s.BackupName == "" && !info.IsDir()
 		err = s.clear(env, name, info, plan.Changes)
 	case path.Clean(info.Target) == path.Clean(s.Target):
 		changes, err := files.SetAttributes(env, name, info, owner, state.Mode{})

@@ -17,8 +17,8 @@ type touch struct {
 	MakeDirs bool   `arg:"makedirs" doc:"Create missing parent folders."`
 }
 
-func (t *touch) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	name, err := files.Absolute("name", t.Name)
+func (t *touch) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	name, err := files.Path(ctx, env, "name", t.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -29,7 +29,7 @@ func (t *touch) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	case host.IsMissing(err):
 		changes = report.Changes{"new": name}
 		_, err = files.Put(env, files.Spec{Path: name, MakeDirs: t.MakeDirs}, host.Text(""))
-	case err == nil && t.Modified != nil && info.Modified.Equal(times.Modified):
+	case err == nil && t.Modified != nil && info.Modified.Equal(times.Modified) && (t.Accessed == nil || info.Accessed.Equal(times.Accessed)):
 		return planned(name, nil, nil)
 	}
 	if err != nil {
