@@ -65,6 +65,9 @@ func (e *evenFiles) Under(dir string) ([]tree.File, error) {
 // Ignored lets tree.Ignored see through it.
 func (e *evenFiles) Ignored() []string { return tree.Ignored(e.files) }
 
+// Outline lets tree.OutlineOf see through it.
+func (e *evenFiles) Outline(dir string) (tree.Outline, error) { return tree.OutlineOf(e.files, dir) }
+
 func once[T any](known *sync.Map, key string, compute func() (T, error)) (T, error) {
 	kept, found := known.Load(key)
 	if !found {

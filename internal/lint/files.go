@@ -71,6 +71,8 @@ type watcher struct {
 
 func (w watcher) Ignored() []string { return tree.Ignored(w.files) }
 
+func (w watcher) Outline(dir string) (tree.Outline, error) { return tree.OutlineOf(w.files, dir) }
+
 func (w watcher) File(path string) (tree.File, error) {
 	file, err := w.files.File(path)
 	if err == nil {

@@ -59,11 +59,15 @@ func Pack(t *tree.Tree) (*Packed, error) {
 	}
 	Mark(p.Snapshot, settings)
 	p.folder = commonFolder(slices.Concat(states, pillar), t.PillarData, t.TopYAML)
-	var inStates, inPillar []*pb.ManifestFile
-	if p.Snapshot.States, inStates, err = p.addManifest(states, p.addState, tree.Ignored(t.States)); err != nil {
+	described, err := describe(t.States)
+	if err != nil {
 		return nil, err
 	}
-	if p.Snapshot.Pillar, inPillar, err = p.addManifest(pillar, p.addFile, nil); err != nil {
+	var inStates, inPillar []*pb.ManifestFile
+	if p.Snapshot.States, inStates, err = p.addManifest(states, p.addState, described); err != nil {
+		return nil, err
+	}
+	if p.Snapshot.Pillar, inPillar, err = p.addManifest(pillar, p.addFile, &pb.Manifest{Version: manifestVersion}); err != nil {
 		return nil, err
 	}
 	if p.Snapshot.PillarData, err = p.addFile(t.PillarData); err != nil {
@@ -100,9 +104,7 @@ func commonFolder(files []tree.File, singles ...*tree.File) string {
 	return folder
 }
 
-func (p *Packed) addManifest(files []tree.File, add func(*tree.File) (*pb.ManifestFile, error), ignored []string) (string, []*pb.ManifestFile, error) {
-	manifest := &pb.Manifest{Version: manifestVersion}
-	manifest.Ignored = slices.DeleteFunc(slices.Clone(ignored), func(name string) bool { return !utf8.ValidString(name) }) // no state can name those
+func (p *Packed) addManifest(files []tree.File, add func(*tree.File) (*pb.ManifestFile, error), manifest *pb.Manifest) (string, []*pb.ManifestFile, error) {
 	for _, file := range files {
 		entry, err := add(&file)
 		if err != nil {

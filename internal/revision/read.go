@@ -50,7 +50,11 @@ func ReadManifest(hash string, open Opener) (tree.Files, error) {
 			return nil, err
 		}
 	}
-	return tree.WithIgnored(tree.FromList(files), manifest.Ignored), nil
+	outline, err := outlineOf(&manifest)
+	if err != nil {
+		return nil, err
+	}
+	return tree.WithIgnored(tree.WithOutline(tree.FromList(files), outline), manifest.Ignored), nil
 }
 
 // All lists the files that ReadManifest has returned, which cannot fail.

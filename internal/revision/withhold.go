@@ -21,7 +21,11 @@ func Withhold(states tree.Files, reasons map[string]string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest := &pb.Manifest{Version: manifestVersion, Ignored: tree.Ignored(states), Files: make([]*pb.ManifestFile, len(files))}
+	manifest, err := describe(states)
+	if err != nil {
+		return nil, err
+	}
+	manifest.Files = make([]*pb.ManifestFile, len(files))
 	for i, file := range files {
 		entry := &pb.ManifestFile{Path: file.Path, Origin: file.Origin, Hash: file.Hash, Size: file.Size, Mode: uint32(file.Mode)}
 		if entry.Withheld = reasons[file.Path]; entry.Withheld != "" {

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -135,6 +136,7 @@ type walker struct {
 	files   []File
 	folders int
 	open    []string // the folders being walked, to notice a link back to one
+	outline *Outline // nil unless it is asked for
 }
 
 func (w *walker) visit(name string) error {
@@ -173,10 +175,15 @@ func (w *walker) descend(name, dir string) error {
 	}
 	w.folders++
 	w.open = append(w.open, dir)
+	before := len(w.files) + w.folders
 	for _, child := range children {
-		if err := w.visit(path.Join(name, child.Name())); err != nil {
+		below := path.Join(name, child.Name())
+		if err := cmp.Or(w.visit(below), w.noteLink(below, dir, child)); err != nil {
 			return err
 		}
+	}
+	if w.outline != nil && name != "." && len(w.files)+w.folders == before {
+		w.outline.EmptyFolders = append(w.outline.EmptyFolders, name)
 	}
 	w.open = w.open[:len(w.open)-1]
 	return nil

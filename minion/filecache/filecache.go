@@ -61,6 +61,9 @@ func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned func() []strin
 // Ignored lists what git ignored when the revision was uploaded.
 func (r *Revision) Ignored() []string { return tree.Ignored(r.Files) }
 
+// Outline lets tree.OutlineOf see through it.
+func (r *Revision) Outline(dir string) (tree.Outline, error) { return tree.OutlineOf(r.Files, dir) }
+
 func (r *Revision) get(hashes []string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -36,10 +36,10 @@ func Definitions() []state.Definition {
 			NoEffect: noEffect(map[string]string{})},
 		{Name: "file.recurse", Summary: "Copies a folder of the tree.", New: newRecurse,
 			Unsupported: slices.Concat(unmanaged, []string{
-				"include_empty=False", "keep_symlinks=False", "force_symlinks=False", "sym_mode",
 				"source_hash", "source_hash_name", "contents", "contents_pillar", "contents_grains",
 			}),
 			NoEffect: noEffect(map[string]string{
+				"sym_mode":    "A link has no mode, and the folders above it get dir_mode.",
 				"makedirs":    "Missing parents are always created.",
 				"keep_source": noDownload, "skip_verify": noDownload, "verify_ssl": noDownload, "use_etag": noDownload,
 				"allow_empty": "It is for contents.", "contents_newline": "It is for contents.", "contents_delimiter": "It is for contents.",

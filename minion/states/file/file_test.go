@@ -143,7 +143,6 @@ func TestRecurse(t *testing.T) {
 		"clean swaps kinds": {state: "file.recurse: [name: $DIR/t, source: 'salt://s', clean: True]", tree: tree,
 			before: files{"t/a.conf/x": "0644 ", "t/d": "0644 "},
 			after:  files{"t": "0755/", "t/a.conf": "0644 a", "t/b.txt": "0644 b", "t/d": "0755/", "t/d/c.conf": "0644 c"}},
-		"links":     {state: "file.recurse: [name: $DIR/t, source: 'salt://s/d', keep_symlinks: True]", tree: tree, refusal: "keep_symlinks"},
 		"no source": {state: "file.recurse: [name: $DIR/t, source: 'salt://none', clean: True]", before: files{"t/f": "0644 "}, refusal: "no folder"},
 	})
 }

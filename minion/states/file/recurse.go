@@ -3,7 +3,9 @@ package file
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"kmaster/internal/diag"
@@ -29,6 +31,9 @@ type recurse struct {
 	Replace        bool        `arg:"replace" doc:"False leaves the content of existing files alone."`
 	FollowSymlinks bool        `arg:"follow_symlinks" doc:"False replaces a link where a file goes, instead of writing to where it leads."`
 	Mode           value.Value `arg:"mode" doc:"Is refused: give file_mode and dir_mode."`
+	IncludeEmpty   bool        `arg:"include_empty" doc:"Create the source's empty folders too."`
+	KeepLinks      bool        `arg:"keep_symlinks" doc:"Copy the source's links as links, and not what they lead to."`
+	ForceLinks     bool        `arg:"force_symlinks" doc:"With keep_symlinks, remove whatever else is where a link goes."`
 	writing
 	cleaning
 }
@@ -51,12 +56,12 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if r.Mode != nil {
 		return state.Plan{}, state.Invalid("mode", "file.recurse does not take it; give file_mode and dir_mode")
 	}
-	members, ignored, err := r.members(env, root)
+	selected, err := r.members(env, root)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if len(ignored) > 0 {
-		env.Note("What git ignores in the source is not copied, such as %s", path.Join(root, ignored[0]))
+	if len(selected.ignored) > 0 {
+		env.Note("What git ignores in the source is not copied, such as %s", path.Join(root, selected.ignored[0]))
 	}
 	owner, err := r.Resolve(ctx, env)
 	if err != nil {
@@ -84,9 +89,7 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	}
 	folder.Force = r.Clean
 	unsure := ""
-	targets := make([]string, len(members))
-	for i, m := range members {
-		targets[i] = m.target
+	for _, m := range selected.files {
 		if err := ensure(path.Dir(m.target)); err != nil {
 			return state.Plan{}, err
 		}
@@ -96,10 +99,21 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		}
 		unsure = cmp.Or(unsure, doubt)
 	}
-	for _, relative := range ignored { // the source has them, so clean must not take them for strays
-		targets = append(targets, path.Join(root, relative))
+	for _, relative := range selected.folders {
+		if err := ensure(path.Join(root, relative)); err != nil {
+			return state.Plan{}, err
+		}
 	}
-	plan, err := planned(root, changes, r.clean(ctx, env, root, targets, changes))
+	for _, relative := range slices.Sorted(maps.Keys(selected.links)) {
+		name := path.Join(root, relative)
+		if err = ensure(path.Dir(name)); err == nil {
+			err = r.link(ctx, env, name, selected.links[relative], changes)
+		}
+		if err != nil {
+			return state.Plan{}, err
+		}
+	}
+	plan, err := planned(root, changes, r.clean(ctx, env, root, selected.paths(root), changes))
 	plan.Unsure = unsure
 	return plan, err
 }
@@ -134,39 +148,47 @@ func (r *recurse) copy(ctx context.Context, env *state.Env, m member, owner file
 	return plan.Unsure, err
 }
 
-// members lists the files of the first source that exists, less those that the patterns leave out, and the relative paths
-// of those that git ignores.
-func (r *recurse) members(env *state.Env, root string) (members []member, ignored []string, err error) {
+// members selects from the first source that exists, less what the patterns leave out.
+func (r *recurse) members(env *state.Env, root string) (selection, error) {
 	for _, url := range r.Sources {
 		dir, err := source.TreePath(url)
 		if err != nil {
-			return nil, nil, err
+			return selection{}, err
 		}
 		if dir == "." {
 			dir = ""
 		}
 		all, err := env.Renderer.Files().Under(dir)
-		if err != nil {
-			return nil, nil, err
+		var outline tree.Outline
+		if err == nil && (r.KeepLinks || r.IncludeEmpty) {
+			outline, err = tree.OutlineOf(env.Renderer.Files(), dir)
 		}
-		if len(all) == 0 {
+		if err != nil {
+			return selection{}, err
+		}
+		if len(all)+len(outline.Links)+len(outline.EmptyFolders) == 0 {
 			continue
+		}
+		s, err := r.outlined(outline, dir, all)
+		if err != nil {
+			return s, err
 		}
 		for _, file := range all {
 			relative := strings.TrimPrefix(file.Path, dir+"/")
 			switch wanted, err := r.wants(relative); {
 			case err != nil:
-				return nil, nil, err
-			case wanted && file.Withheld != nil:
-				return nil, nil, file.Withheld
-			case wanted:
-				members = append(members, member{file, path.Join(root, relative)})
+				return s, err
+			case !wanted || s.isLinked(relative):
+			case file.Withheld != nil:
+				return s, file.Withheld
+			default:
+				s.files = append(s.files, member{file, path.Join(root, relative)})
 			}
 		}
-		ignored, err = r.ignoredIn(env.Renderer.Files(), dir)
-		return members, ignored, err
+		s.ignored, err = r.ignoredIn(env.Renderer.Files(), dir)
+		return s, err
 	}
-	return nil, nil, state.Invalid("source", "%w", diag.Errorf(diag.MissingSource, "", "the tree has no folder %s", strings.Join(r.Sources, " or ")))
+	return selection{}, state.Invalid("source", "%w", diag.Errorf(diag.MissingSource, "", "the tree has no folder %s", strings.Join(r.Sources, " or ")))
 }
 
 // ignoredIn refuses a file that git ignores if include_pat asks for it.
@@ -207,10 +229,6 @@ func recursedPaths(env *state.Env, chunk *sls.Chunk, root string) ([]string, err
 	if _, err := state.Decode(&other, chunk.Args); err != nil {
 		return nil, err
 	}
-	members, _, err := other.members(env, root)
-	paths := make([]string, len(members))
-	for i, m := range members {
-		paths[i] = m.target
-	}
-	return paths, err
+	selected, err := other.members(env, root)
+	return selected.paths(root), err
 }

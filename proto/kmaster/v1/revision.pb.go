@@ -90,7 +90,11 @@ type Manifest struct {
 	Version uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	Files   []*ManifestFile        `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
 	// What git ignores among the states, sorted. A folder that stands for all below it ends in a slash.
-	Ignored       []string `protobuf:"bytes,3,rep,name=ignored,proto3" json:"ignored,omitempty"`
+	Ignored []string `protobuf:"bytes,3,rep,name=ignored,proto3" json:"ignored,omitempty"`
+	// The symbolic links among the states, sorted. What they lead to is among the files too.
+	Links []*ManifestLink `protobuf:"bytes,4,rep,name=links,proto3" json:"links,omitempty"`
+	// The folders among the states that hold nothing, sorted.
+	EmptyFolders  []string `protobuf:"bytes,5,rep,name=empty_folders,json=emptyFolders,proto3" json:"empty_folders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,6 +150,72 @@ func (x *Manifest) GetIgnored() []string {
 	return nil
 }
 
+func (x *Manifest) GetLinks() []*ManifestLink {
+	if x != nil {
+		return x.Links
+	}
+	return nil
+}
+
+func (x *Manifest) GetEmptyFolders() []string {
+	if x != nil {
+		return x.EmptyFolders
+	}
+	return nil
+}
+
+type ManifestLink struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Target        []byte                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ManifestLink) Reset() {
+	*x = ManifestLink{}
+	mi := &file_kmaster_v1_revision_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ManifestLink) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ManifestLink) ProtoMessage() {}
+
+func (x *ManifestLink) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_revision_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ManifestLink.ProtoReflect.Descriptor instead.
+func (*ManifestLink) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_revision_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ManifestLink) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ManifestLink) GetTarget() []byte {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
 type ManifestFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -162,7 +232,7 @@ type ManifestFile struct {
 
 func (x *ManifestFile) Reset() {
 	*x = ManifestFile{}
-	mi := &file_kmaster_v1_revision_proto_msgTypes[2]
+	mi := &file_kmaster_v1_revision_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -174,7 +244,7 @@ func (x *ManifestFile) String() string {
 func (*ManifestFile) ProtoMessage() {}
 
 func (x *ManifestFile) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_revision_proto_msgTypes[2]
+	mi := &file_kmaster_v1_revision_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -187,7 +257,7 @@ func (x *ManifestFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ManifestFile.ProtoReflect.Descriptor instead.
 func (*ManifestFile) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_revision_proto_rawDescGZIP(), []int{2}
+	return file_kmaster_v1_revision_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ManifestFile) GetPath() string {
@@ -254,7 +324,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_kmaster_v1_revision_proto_msgTypes[3]
+	mi := &file_kmaster_v1_revision_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -266,7 +336,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_revision_proto_msgTypes[3]
+	mi := &file_kmaster_v1_revision_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -279,7 +349,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_revision_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_v1_revision_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Snapshot) GetStates() string {
@@ -368,7 +438,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_kmaster_v1_revision_proto_msgTypes[4]
+	mi := &file_kmaster_v1_revision_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +450,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_revision_proto_msgTypes[4]
+	mi := &file_kmaster_v1_revision_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +463,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_revision_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_v1_revision_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Revision) GetId() string {
@@ -454,11 +524,16 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\tBlobChunk\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
-	"\x04last\x18\x03 \x01(\bR\x04last\"v\n" +
+	"\x04last\x18\x03 \x01(\bR\x04last\"\xdb\x01\n" +
 	"\bManifest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x05files\x18\x02 \x03(\v2\x18.kmaster.v1.ManifestFileR\x05files\x12 \n" +
-	"\aignored\x18\x03 \x03(\tB\x06ړ\x19\x02\b\x02R\aignored\"\x9a\x01\n" +
+	"\aignored\x18\x03 \x03(\tB\x06ړ\x19\x02\b\x02R\aignored\x126\n" +
+	"\x05links\x18\x04 \x03(\v2\x18.kmaster.v1.ManifestLinkB\x06ړ\x19\x02\b\x02R\x05links\x12+\n" +
+	"\rempty_folders\x18\x05 \x03(\tB\x06ړ\x19\x02\b\x02R\femptyFolders\":\n" +
+	"\fManifestLink\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\fR\x06target\"\x9a\x01\n" +
 	"\fManifestFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\tR\x06origin\x12\x12\n" +
@@ -501,26 +576,28 @@ func file_kmaster_v1_revision_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_revision_proto_rawDescData
 }
 
-var file_kmaster_v1_revision_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_kmaster_v1_revision_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_kmaster_v1_revision_proto_goTypes = []any{
 	(*BlobChunk)(nil),             // 0: kmaster.v1.BlobChunk
 	(*Manifest)(nil),              // 1: kmaster.v1.Manifest
-	(*ManifestFile)(nil),          // 2: kmaster.v1.ManifestFile
-	(*Snapshot)(nil),              // 3: kmaster.v1.Snapshot
-	(*Revision)(nil),              // 4: kmaster.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*ManifestLink)(nil),          // 2: kmaster.v1.ManifestLink
+	(*ManifestFile)(nil),          // 3: kmaster.v1.ManifestFile
+	(*Snapshot)(nil),              // 4: kmaster.v1.Snapshot
+	(*Revision)(nil),              // 5: kmaster.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 }
 var file_kmaster_v1_revision_proto_depIdxs = []int32{
-	2, // 0: kmaster.v1.Manifest.files:type_name -> kmaster.v1.ManifestFile
-	2, // 1: kmaster.v1.Snapshot.pillar_data:type_name -> kmaster.v1.ManifestFile
-	2, // 2: kmaster.v1.Snapshot.top_yaml:type_name -> kmaster.v1.ManifestFile
-	3, // 3: kmaster.v1.Revision.snapshot:type_name -> kmaster.v1.Snapshot
-	5, // 4: kmaster.v1.Revision.created:type_name -> google.protobuf.Timestamp
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	3, // 0: kmaster.v1.Manifest.files:type_name -> kmaster.v1.ManifestFile
+	2, // 1: kmaster.v1.Manifest.links:type_name -> kmaster.v1.ManifestLink
+	3, // 2: kmaster.v1.Snapshot.pillar_data:type_name -> kmaster.v1.ManifestFile
+	3, // 3: kmaster.v1.Snapshot.top_yaml:type_name -> kmaster.v1.ManifestFile
+	4, // 4: kmaster.v1.Revision.snapshot:type_name -> kmaster.v1.Snapshot
+	6, // 5: kmaster.v1.Revision.created:type_name -> google.protobuf.Timestamp
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_revision_proto_init() }
@@ -535,7 +612,7 @@ func file_kmaster_v1_revision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_revision_proto_rawDesc), len(file_kmaster_v1_revision_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
