@@ -53,17 +53,11 @@ func Definitions() []state.Definition {
 		{Name: "file.absent", Summary: "Removes a file, a link or a whole folder.", New: func() state.Function { return &absent{} }},
 		{Name: "file.exists", Summary: "Fails unless a path exists.", New: func() state.Function { return &assertion{exists: true} }},
 		{Name: "file.missing", Summary: "Fails if a path exists.", New: func() state.Function { return &assertion{} }},
-		{Name: "file.replace", Summary: "Replaces the matches of a regular expression.", New: newReplace, Ignored: []string{"bufsize"}},
-		{Name: "file.append", Summary: "Adds the texts that a file lacks to its end.", New: newAppend},
-		{Name: "file.prepend", Summary: "Adds the texts that a file lacks to its start.", New: newPrepend},
-		{Name: "file.line", Summary: "Ensures, replaces, deletes or inserts one line.", New: newLine},
-		{Name: "file.comment", Summary: "Comments out the lines that match.", New: newComment},
-		{Name: "file.uncomment", Summary: "Uncomments the lines that match.", New: newUncomment},
 		{Name: "file.copy", Summary: "Copies a file or a folder on the node.", New: func() state.Function { return &copyPath{} }},
 		{Name: "file.rename", Summary: "Moves a file or a folder.", New: func() state.Function { return &rename{} }},
 		{Name: "file.touch", Summary: "Creates an empty file, or sets a file's times.", New: func() state.Function { return &touch{} }},
-		{Name: "file.blockreplace", Summary: "Manages the lines between two markers.", New: newBlock},
 	}
+	definitions = append(definitions, editDefinitions()...)
 	for i := range definitions {
 		definitions[i].Reach = state.Files
 	}

@@ -100,6 +100,9 @@ func unsureIfSeeded(env *state.Env, certain bool, path string) func(state.Plan, 
 
 func (m *managed) content(ctx context.Context, env *state.Env, spec files.Spec) (source.Found, error) {
 	vars := templateVars(m.Name, m.Ownership, m.Mode)
+	if gathered := accumulator(env, spec.Path); gathered != nil {
+		vars.Set("accumulator", gathered)
+	}
 	if value.Truth(m.Source) {
 		m.Target, m.Transfer = spec.Path, source.Transfer{UseETag: m.ETag, Insecure: !m.VerifySSL, Forget: !m.KeepSource}
 		found, err := m.Find(ctx, env)
