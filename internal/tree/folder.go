@@ -20,7 +20,7 @@ type folder struct {
 	dir     string // as the user named it
 	real    string
 	bounds  []string   // where a symbolic link may lead
-	private string     // the pillar, which states must never expose; may be empty
+	private []string   // the roots of the pillar, which states must never expose
 	ignored ignoreList // what git ignores here or in an earlier root
 }
 
@@ -60,7 +60,7 @@ type look struct {
 // plainFile is the short way to a file that no link leads to, and that nothing is wrong with.
 func (f *folder) plainFile(name string, readBelow int64) (File, bool) {
 	written := filepath.Join(f.real, name)
-	if !visible(name) || within(f.private, written) {
+	if !visible(name) || withinAny(f.private, written) {
 		return File{}, false
 	}
 	found, ok := lookDirect(written, readBelow)
@@ -95,7 +95,7 @@ func (f *folder) origin(name string) string { return filepath.Join(f.dir, name) 
 
 func (f *folder) resolve(name string) (entry, error) {
 	written := filepath.Join(f.real, name)
-	if !visible(name) || within(f.private, written) {
+	if !visible(name) || withinAny(f.private, written) {
 		return entry{}, notFound(name)
 	}
 	resolved, err := filepath.EvalSymlinks(written)
@@ -105,7 +105,7 @@ func (f *folder) resolve(name string) (entry, error) {
 	if err != nil {
 		return entry{}, fmt.Errorf("%s: %w", f.origin(name), err)
 	}
-	if within(f.private, resolved) {
+	if withinAny(f.private, resolved) {
 		return entry{}, fmt.Errorf("%s is a link into the pillar, which would hand it to every node", f.origin(name))
 	}
 	at := slices.IndexFunc(f.bounds, func(bound string) bool {

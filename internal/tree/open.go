@@ -189,7 +189,7 @@ func (t *Tree) joinRoots(home *folder, roots []*folder, pillar string) error {
 		if within(pillar, root.real) {
 			return fmt.Errorf("the states in %s lie inside the pillar folder; keep the two apart", root.dir)
 		}
-		root.bounds, root.private = bounds, pillar
+		root.bounds, root.private = bounds, []string{pillar}
 		s := survey{root: root}
 		if err := s.run(); err != nil {
 			return err
@@ -202,4 +202,8 @@ func (t *Tree) joinRoots(home *folder, roots []*folder, pillar string) error {
 	}
 	t.States = WithIgnored(layers, ignored)
 	return nil
+}
+
+func withinAny(dirs []string, name string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, name) })
 }

@@ -141,7 +141,7 @@ func (s *survey) enter(top string, outer map[string]bool) (map[string]bool, erro
 
 func (s *survey) visit(name, resolved string, kind fs.FileMode, ignored map[string]bool) (kept int, err error) {
 	switch {
-	case !visible(path.Base(name)) || within(s.root.private, resolved):
+	case !visible(path.Base(name)) || withinAny(s.root.private, resolved):
 		return 0, nil
 	case kind.IsDir():
 		return s.walk(name, resolved, ignored)
