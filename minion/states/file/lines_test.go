@@ -31,7 +31,7 @@ func TestLineEdits(t *testing.T) {
 func TestCopyRenameAndTouch(t *testing.T) {
 	check(t, map[string]example{
 		"a file": {state: "file.copy: [name: $DIR/d/c, source: $DIR/s, makedirs: True]",
-			before: files{"s": "0750 x"}, after: files{"s": "0750 x", "d": "0755/", "d/c": "0750 x"}},
+			before: files{"s": "0750 x"}, after: files{"s": "0750 x", "d": "0750/", "d/c": "0750 x"}},
 		"forced folder": {state: "file.copy: [name: $DIR/c, source: $DIR/s, force: True]",
 			before: files{"s/f": "0600 x", "s/l": "-> f", "c/f/old": "0644 ", "c/stale": "0644 "},
 			after:  files{"s": "0755/", "s/f": "0600 x", "s/l": "-> f", "c": "0755/", "c/f": "0600 x", "c/l": "-> f"}},
