@@ -20,7 +20,7 @@ func takesAnyKeyword(chunk *sls.Chunk) bool {
 	return chunk.IsAny("archive", "cmd", "debconf", "git", "http", "module", "pkg", "pkgrepo",
 		"cron.absent", "cron.file", "mount.mounted", "mount.unmounted", "ssh_auth.manage", "ssh_auth.present",
 		"file.absent", "file.copy", "file.directory", "file.exists", "file.managed", "file.missing", "file.recurse",
-		"file.rename", "file.serialize", "file.symlink",
+		"file.accumulated", "file.rename", "file.serialize", "file.symlink", "file.tidied",
 		"service.dead", "service.disabled", "service.enabled", "service.running",
 		"test.fail_with_changes", "test.fail_without_changes", "test.nop", "test.show_notification",
 		"test.succeed_with_changes", "test.succeed_without_changes")
