@@ -2,9 +2,7 @@ package file
 
 import (
 	"context"
-	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"kmaster/internal/pyre"
@@ -80,24 +78,12 @@ func acrossCRLF(change func(string) (string, error)) func(string) (string, error
 
 type regexpFlags pyre.Flags
 
-var flagNames = map[string]pyre.Flags{
-	"IGNORECASE": pyre.IgnoreCase, "I": pyre.IgnoreCase, "MULTILINE": pyre.Multiline, "M": pyre.Multiline,
-	"DOTALL": pyre.DotAll, "S": pyre.DotAll, "VERBOSE": pyre.Verbose, "X": pyre.Verbose,
-}
-
 func (f *regexpFlags) UnmarshalValue(v value.Value) error {
 	names, err := state.Scalars(v)
-	*f = 0
-	for _, name := range names {
-		flags, known := flagNames[strings.ToUpper(name)]
-		if number, err := strconv.Atoi(name); err == nil {
-			flags = pyre.Flags(number)
-			known = flags&^(pyre.IgnoreCase|pyre.Multiline|pyre.DotAll|pyre.Verbose) == 0
-		}
-		if !known {
-			return fmt.Errorf("%s is not one of IGNORECASE, MULTILINE, DOTALL and VERBOSE", name)
-		}
-		*f |= regexpFlags(flags)
+	if err != nil {
+		return err
 	}
+	flags, err := pyre.ParseFlags(names)
+	*f = regexpFlags(flags)
 	return err
 }
