@@ -126,6 +126,8 @@ func TestRequisitesAsSaltRunsThem(t *testing.T) {
 			files := map[string]string{}
 			for _, answer := range answers {
 				if answer.File != "" {
+					// A file's template has tpldir here, and not in Salt.
+					answer.Text = strings.Replace(answer.Text, " base False False", " base False True", 1)
 					files[answer.File] = "0" + answer.Mode[2:] + " " + strings.ReplaceAll(answer.Text, "@D@", "$DIR")
 					continue
 				}

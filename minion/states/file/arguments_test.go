@@ -53,10 +53,10 @@ func TestRecurseTakesTheArgumentsOfAFile(t *testing.T) {
 		return "file.recurse: [name: $DIR/t, source: 'salt://s', " + arguments + "]"
 	}
 	check(t, map[string]example{
-		"an image":  {state: recurse("template: jinja, file_mode: 640"), tree: tree, after: files{"t": "0755/", "t/a": "0640 0640", "t/b": "0640 \x00{{\xff"}},
-		"mode":      {state: recurse("mode: 600, template: jinja"), tree: tree, refusal: "file_mode and dir_mode"},
-		"check_cmd": {state: recurse("check_cmd: test -d"), tree: tree, before: files{"t": "0755/"}, refusal: "was refused"},
-		"create":    {state: recurse("create: False"), tree: tree, before: files{"t/a": "0644 "}, after: files{"t": "0755/", "t/a": "0644 {{ mode }}"}},
+		"an image":          {state: recurse("template: jinja, file_mode: 640"), tree: tree, after: files{"t": "0755/", "t/a": "0640 0640", "t/b": "0640 \x00{{\xff"}},
+		"mode":              {state: recurse("mode: 600, template: jinja"), tree: tree, refusal: "file_mode and dir_mode"},
+		"check_cmd follows": {state: recurse("include_pat: a, check_cmd: test -f $DIR/t/a"), tree: tree, after: files{"t": "0755/", "t/a": "0644 {{ mode }}"}},
+		"create":            {state: recurse("create: False"), tree: tree, before: files{"t/a": "0644 "}, after: files{"t": "0755/", "t/a": "0644 {{ mode }}"}},
 		"a link": {state: recurse("follow_symlinks: False, include_pat: a"), tree: tree, before: files{"t/a": "-> ../f", "f": "0644 "},
 			after: files{"t": "0755/", "t/a": "0644 {{ mode }}", "f": "0644 "}},
 		"replace spares a folder": {state: recurse("clean: True, replace: False"), tree: tree, before: files{"t/a/f": "0644 "}, refusal: "is a folder"},

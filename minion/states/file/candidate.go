@@ -20,7 +20,7 @@ type candidate struct {
 	hidden      bool // its mode alone would show it to users who must not see it
 }
 
-func (d *writing) candidate(env *state.Env, spec files.Spec, quiet bool) candidate {
+func (d *destination) candidate(env *state.Env, spec files.Spec, quiet bool) candidate {
 	c := candidate{dir: d.TmpDir, suffix: d.TmpExt, mode: 0o600, owner: spec.Owner.IDs()}
 	if info, err := env.Host.Stat(spec.Path); err == nil {
 		c.mode, c.owner = info.Mode, c.owner.Or(info.Owner)

@@ -22,6 +22,9 @@ type destination struct {
 	Mode     state.Mode `arg:"mode" doc:"The mode in octal, or keep for the source's."`
 	MakeDirs bool       `arg:"makedirs" doc:"Create missing parent folders."`
 	DirMode  state.Mode `arg:"dir_mode" doc:"The mode of the parent folders that are created."`
+	CheckCmd string     `arg:"check_cmd" doc:"A command that must accept the new content, whose temporary path is appended to it."`
+	TmpDir   string     `arg:"tmp_dir" doc:"Where check_cmd's temporary file goes."`
+	TmpExt   string     `arg:"tmp_ext" doc:"The ending of that file's name."`
 	writing
 }
 
@@ -30,9 +33,6 @@ type writing struct {
 	Create      bool                 `arg:"create" doc:"False manages a file only if it exists."`
 	ShowChanges bool                 `arg:"show_changes,show_diff" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
 	Backup      archival             `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
-	CheckCmd    string               `arg:"check_cmd" doc:"A command that must accept the new content, whose temporary path is appended to it."`
-	TmpDir      string               `arg:"tmp_dir" doc:"Where check_cmd's temporary file goes."`
-	TmpExt      string               `arg:"tmp_ext" doc:"The ending of that file's name."`
 	Encoding    files.Encoding       `arg:"encoding" doc:"The encoding in which text is written, such as latin-1 or utf-16; by default UTF-8."`
 	OnError     files.EncodingErrors `arg:"encoding_errors" doc:"What becomes of a character that the encoding lacks: strict fails; also ignore and replace."`
 }
@@ -78,7 +78,7 @@ func notCreated(env *state.Env, path string) state.Plan {
 }
 
 // write proposes the content, behind check_cmd and after a backup where those are asked for.
-func (d *writing) write(ctx context.Context, env *state.Env, spec files.Spec, found source.Found) (state.Plan, error) {
+func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec, found source.Found) (state.Plan, error) {
 	old, err := env.Host.Open(spec.Path)
 	exists, same := err == nil, false
 	if exists && (!spec.NoFollow || !isLink(env, spec.Path)) {
@@ -116,7 +116,7 @@ func isLink(env *state.Env, name string) bool {
 
 // vet puts check_cmd in front of the write. A dry run asks it at once, since it only reads;
 // a refusal there is not final if the command would have found the host changed.
-func (d *writing) vet(ctx context.Context, env *state.Env, spec files.Spec, content host.Content) (unsure string, err error) {
+func (d *destination) vet(ctx context.Context, env *state.Env, spec files.Spec, content host.Content) (unsure string, err error) {
 	quiet := !d.ShowChanges || env.Sensitive()
 	candidate := d.candidate(env, spec, quiet)
 	check := func(ctx context.Context, run func(context.Context, process.Command) (process.Result, error)) error {

@@ -22,7 +22,10 @@ func noEffect(reasons map[string]string) map[string]string {
 	return reasons
 }
 
-const noDownload = "Nothing is downloaded: the source is in the tree."
+const (
+	noDownload  = "Nothing is downloaded: the source is in the tree."
+	checksAfter = "Here check_cmd runs afterwards, and gets no temporary file."
+)
 
 // Definitions lists the file functions.
 func Definitions() []state.Definition {
@@ -39,7 +42,8 @@ func Definitions() []state.Definition {
 				"source_hash", "source_hash_name", "contents", "contents_pillar", "contents_grains",
 			}),
 			NoEffect: noEffect(map[string]string{
-				"sym_mode":    "A link has no mode, and the folders above it get dir_mode.",
+				"sym_mode": "A link has no mode, and the folders above it get dir_mode.",
+				"tmp_dir":  checksAfter, "tmp_ext": checksAfter,
 				"makedirs":    "Missing parents are always created.",
 				"keep_source": noDownload, "skip_verify": noDownload, "verify_ssl": noDownload, "use_etag": noDownload,
 				"allow_empty": "It is for contents.", "contents_newline": "It is for contents.", "contents_delimiter": "It is for contents.",

@@ -141,11 +141,11 @@ func (r *recurse) copy(ctx context.Context, env *state.Env, m member, owner file
 	if err != nil {
 		return "", err
 	}
-	plan, err := r.write(ctx, env, spec, found)
+	plan, err := (&destination{writing: r.writing}).write(ctx, env, spec, found)
 	if len(plan.Changes) > 0 {
 		all[m.target] = plan.Changes
 	}
-	return plan.Unsure, err
+	return "", err
 }
 
 // members selects from the first source that exists, less what the patterns leave out.
