@@ -27,7 +27,7 @@ func takesAnyKeyword(chunk *sls.Chunk) bool {
 }
 
 // misnamed is what people write when they mean something else, and is too unlike it for a spelling check.
-var misnamed = map[string]string{"user": "runas", "restart": "watch", "retries": "retry"}
+var misnamed = map[string]string{"user": "runas", "restart": "watch", "retries": "retry", "file_mode": "mode"}
 
 // judgeUnknown sorts a task's unknown arguments into faults and warnings, before anything of the task runs.
 func (r *run) judgeUnknown(t *task) {
