@@ -137,7 +137,7 @@ func TestShippedTreeIsClean(t *testing.T) {
 
 func TestExitCodes(t *testing.T) {
 	enter(t, `-- states/warns.sls --
-/a: {file.managed: [mdoe: 644]}
+/a: {file.managed: [colour: red]}
 -- states/fails.sls --
 a: {test.nop: [require: [b]]}
 -- states/notes.sls --
