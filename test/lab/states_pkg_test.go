@@ -52,8 +52,10 @@ var pkgRows = []row{
 		sls:   "twice: {pkg.installed: [refresh: true]}", want: "changed", probe: `version twice`, prints: "ii 1",
 	},
 	{
-		name: "a reinstall is not taken for a failure",
-		sls:  "twice: {pkg.installed: [reinstall: true]}\nnope: pkg.installed", want: "changed failed", probe: `version twice`, prints: "ii 1",
+		name:    "a reinstall is not taken for a failure",
+		sls:     "twice: {pkg.installed: [reinstall: true]}\nnope: pkg.installed",
+		planned: "changed unknown", want: "changed failed", // the failure rules out a second apply, which would change again
+		probe: `version twice`, prints: "ii 1",
 	},
 	{
 		name:  "a package file with a dependency",
