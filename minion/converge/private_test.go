@@ -138,7 +138,7 @@ func TestWhatACommandPrintsIsOnlyForRoot(t *testing.T) {
 		"cmd.run: [name: cat f, cwd: $DIR",
 		"cmd.run: [name: 'cat $DIR/f* >&2; false'",
 		"cmd.script: [source: salt://script, cwd: $DIR",
-		"module.run: [name: cmd.run, cmd: cat $DIR/f*",
+		"module.run: [name: cmd.shell, cmd: cat $DIR/f*",
 	} {
 		for more, private := range map[string]bool{"": true, ", show_changes: True": false} {
 			node := enterable(t, "s: {"+state+more+"]}")

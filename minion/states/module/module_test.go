@@ -10,7 +10,7 @@ import (
 )
 
 const bothStyles = `
-old: {module.run: [name: cmd.run, cmd: echo one | tee old, kwargs: {cwd: $DIR}]}
+old: {module.run: [name: cmd.shell, cmd: echo one | tee old, kwargs: {cwd: $DIR}]}
 new:
   module.run:
     - test.echo: [two]
@@ -47,7 +47,7 @@ func TestAStagedNodeCallsNothing(t *testing.T) {
 }
 
 func TestAResultCanFailTheState(t *testing.T) {
-	statetest.New(t, "test.false: module.run\nb: {module.run: [cmd.run_all: [exit 3]]}\nc: {module.run: [cmd.retcode: [exit 0]]}").
+	statetest.New(t, "test.false: module.run\nb: {module.run: [cmd.run_all: [test -z x]]}\nc: {module.run: [cmd.retcode: [test -n x]]}").
 		Apply("failed test.false", "failed b", "changed c")
 }
 
