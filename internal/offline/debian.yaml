@@ -32,11 +32,20 @@ num_cpus: 4
 mem_total: 8192
 swap_total: 0
 virtual: kvm
+disks: []
+ssds: [vda]
+efi: false
+efi-secure-boot: false
+kernelparams: [[root, /dev/vda1], [ro, null]]
+ip_gw: true
+ip4_gw: 192.0.2.1
+ip6_gw: false
 init: systemd
 systemd: {version: '257', features: ''}
 ps: ps -efHww
 shell: /bin/sh
 path: /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+systempath: [/usr/local/sbin, /usr/local/bin, /usr/sbin, /usr/bin, /sbin, /bin]
 username: root
 groupname: root
 uid: 0

@@ -51,9 +51,13 @@ func (m machine) addDistribution(grains *value.Dict, cpuarch string) {
 	_, inBrackets, _ := strings.Cut(release["VERSION"], "(")
 	codename := cmp.Or(release["VERSION_CODENAME"], strings.TrimSuffix(inBrackets, ")"), release["PRETTY_NAME"])
 	lsb := settings(m.read("etc/lsb-release"), "=")
+	distributor := cmp.Or(lsb["DISTRIB_ID"], fullName)
+	if fullName == "openSUSE Leap" {
+		fullName = "Leap"
+	}
 	grains.Update(value.NewDict(
 		"os", name, "os_family", family, "osfullname", fullName, "oscodename", codename, "osarch", osarch, "cpuarch", cpuarch,
-		"lsb_distrib_id", cmp.Or(lsb["DISTRIB_ID"], fullName),
+		"lsb_distrib_id", distributor,
 		"lsb_distrib_release", cmp.Or(lsb["DISTRIB_RELEASE"], version),
 		"lsb_distrib_codename", cmp.Or(lsb["DISTRIB_CODENAME"], codename),
 	))

@@ -25,9 +25,30 @@ func Collect(id string) *value.Dict {
 
 // Load is Collect, with the top-level keys of a YAML or JSON file replacing what was found. The file may be "".
 func Load(id, overridesFile string) (*value.Dict, error) {
+	overrides, err := readOverrides(overridesFile)
+	if err != nil {
+		return nil, err
+	}
 	grains := Collect(id)
+	grains.Update(overrides)
+	return grains, nil
+}
+
+// RefuseAssigned fails if a file sets grains that a master would replace. The file may be "".
+func RefuseAssigned(overridesFile string) error {
+	overrides, err := readOverrides(overridesFile)
+	for _, pair := range [][2]string{{"roles", "--role"}, {"cloud", "--provider"}} {
+		if overrides.Has(pair[0]) {
+			return diag.At(diag.Pos{File: overridesFile}, "a node cannot set its own grain %s; remove it here, and give %[2]s to "+
+				"`kmaster token create` for the node's token, or to `kmaster nodes set` once it is enrolled", pair[0], pair[1])
+		}
+	}
+	return err
+}
+
+func readOverrides(overridesFile string) (*value.Dict, error) {
 	if overridesFile == "" {
-		return grains, nil
+		return value.NewDict(), nil
 	}
 	data, err := os.ReadFile(overridesFile)
 	if err != nil {
@@ -46,8 +67,7 @@ func Load(id, overridesFile string) (*value.Dict, error) {
 	if !isMapping && parsed != nil {
 		return nil, diag.At(diag.Pos{File: overridesFile}, "want a mapping of grains, got a value of type %s", value.TypeName(parsed))
 	}
-	grains.Update(overrides)
-	return grains, nil
+	return overrides, nil
 }
 
 // machine is the file system that grains are read from.
@@ -73,8 +93,11 @@ func (m machine) collect(id string, links []link) *value.Dict {
 	}
 	addAddresses(grains, links)
 	m.addResolver(grains)
+	m.addGateways(grains)
 	m.addDistribution(grains, architecture())
 	m.addHardware(grains)
+	m.addDisks(grains)
+	m.addBoot(grains)
 	m.addCloudHint(grains)
 	m.addSystem(grains)
 	hash := sha256.Sum256([]byte(id))

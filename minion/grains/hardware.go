@@ -19,8 +19,9 @@ var firmwareGrains = [][2]string{
 
 // hypervisors maps words of the firmware's vendor and product to the virtual grain.
 var hypervisors = [][2]string{
-	{"VMware", "VMware"}, {"VirtualBox", "VirtualBox"}, {"Xen", "xen"}, {"Google", "gce"}, {"Amazon EC2", "amazon"},
-	{"Microsoft Corporation Virtual", "microsoft"}, {"Parallels", "Parallels"}, {"QEMU", "kvm"}, {"KVM", "kvm"}, {"OpenStack", "kvm"},
+	{"VMware", "VMware"}, {"VirtualBox", "VirtualBox"}, {"Xen", "xen"}, {"Google", "gce"}, {"Amazon EC2", "Nitro"},
+	{"Microsoft Corporation Virtual", "VirtualPC"}, {"Parallels", "Parallels"}, {"QEMU", "kvm"}, {"KVM", "kvm"}, {"OpenStack", "kvm"},
+	{"BHYVE", "bhyve"},
 }
 
 func architecture() string {
@@ -93,12 +94,16 @@ func (m machine) addVirtual(grains *value.Dict, underHypervisor bool) {
 	firmware := value.Str(grains.Get("manufacturer")) + " " + value.Str(grains.Get("productname"))
 	for _, pair := range hypervisors {
 		if strings.Contains(firmware, pair[0]) {
-			grains.Set("virtual", pair[1])
+			if grains.Set("virtual", pair[1]); pair[1] == "Nitro" {
+				grains.Set("virtual_subtype", "Amazon EC2")
+			}
 			return
 		}
 	}
 	grains.Set("virtual", "physical")
-	if underHypervisor {
-		grains.Set("virtual", "virtual")
+	if m.read("sys/hypervisor/type") == "xen" {
+		grains.Set("virtual", "xen")
+	} else if underHypervisor { // the others name themselves in the firmware, where a cloud on KVM puts its own name
+		grains.Set("virtual", "kvm")
 	}
 }

@@ -81,5 +81,6 @@ func addProcess(grains *value.Dict) {
 	grains.Update(value.NewDict(
 		"uid", uid, "gid", gid, "username", username, "groupname", groupname,
 		"shell", cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "path", os.Getenv("PATH"),
+		"systempath", value.Strings(strings.Split(os.Getenv("PATH"), ":")),
 	))
 }

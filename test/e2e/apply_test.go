@@ -70,10 +70,12 @@ func TestANodeCannotChooseItsRoleOrProvider(t *testing.T) {
 	c.Write("states/control.sls", "$DIR/{{ grains.id }}.control:\n  file.managed\n")
 	c.Write("pillar/top.sls", "base:\n  'G@roles:master or G@cloud:aws or m*': [control]\n")
 	c.Write("pillar/control.sls", "word: for-masters\n")
-	c.Write("claims.yaml", "roles: [master]\ncloud: aws\nid: m2\nrack: r7\n")
+	c.Write("claims.yaml", "id: m2\nrack: r7\n")
 	c.Join("m1", "--role", "master", "--provider", "gce")
 	c.StartMinion("w1", "--token", c.Token("--role", "node", "--provider", "gce"), "--grains", "claims.yaml")
 	c.AwaitOnline("w1", true)
+	// kminion would not start with these, so they are slipped in for it to report with its next job.
+	c.Write("claims.yaml", "roles: [master]\ncloud: aws\nid: m2\nrack: r7\n")
 
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("m1=changed w1=changed")
 	equal(t, "the master node's file", c.Read("m1.out"), "for-masters\n")
