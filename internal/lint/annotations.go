@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -53,7 +54,7 @@ func (r Report) WriteGitLab(w io.Writer) error {
 	for i, f := range r.Findings {
 		issue := &issues[i]
 		issue.Check, issue.Description, issue.Severity = f.Rule, r.details(f), severities[f.Severity]
-		issue.Location.Path, issue.Location.Lines.Begin = repositoryPath(f.File), max(f.Line, 1)
+		issue.Location.Path, issue.Location.Lines.Begin = repositoryPath(cmp.Or(f.File, r.mainFile)), max(f.Line, 1)
 		// The line is left out, so that a finding that moves is not a new one.
 		identity := f.Rule + "\x00" + issue.Location.Path + "\x00" + f.Message
 		seen[identity]++

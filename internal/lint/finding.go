@@ -40,6 +40,8 @@ type Report struct {
 	Silenced    int       `json:"silenced"`
 	Findings    []Finding `json:"findings"` // by file and line
 	Unsupported []Lack    `json:"unsupported"`
+
+	mainFile string // stands in where a format needs a file, and a finding has none
 }
 
 // Lack is something that the tree uses and we do not have.

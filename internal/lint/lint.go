@@ -3,6 +3,8 @@ package lint
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"kmaster/internal/diag"
 	"kmaster/internal/render"
@@ -63,11 +65,27 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	}
 	l.checkPillarData()
 	l.checkSecrets()
+	l.checkUnreached()
 	l.checkCalls()
 	l.checkMine()
 	l.checkPythonModules()
+	report.mainFile = l.mainFile()
 	report.SLSFiles = len(l.rendered)
 	report.Findings, report.Silenced = l.unsilenced()
 	report.tally()
 	return report, ctx.Err()
+}
+
+// mainFile returns the top file, or else the first file that was read.
+func (l *linter) mainFile() string {
+	if l.Tree.TopYAML != nil {
+		return l.Tree.TopYAML.Origin
+	}
+	if file, err := l.Tree.States.File(tree.TopName); err == nil {
+		return file.Origin
+	}
+	if used := slices.Sorted(maps.Keys(l.files.files)); len(used) > 0 {
+		return used[0]
+	}
+	return tree.TopName
 }

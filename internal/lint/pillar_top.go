@@ -38,6 +38,7 @@ func (n *node) checkPillarTop(ctx context.Context) {
 		}
 	})
 	entries, _ := top.PillarEntries(ctx, n.Tree, r.renderer, file, n.cache) // compiling the pillar has reported it
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry top.Entry) bool { return entry.Target == nil })
 	for _, entry := range entries {
 		holdsSecrets := r.checkPillarFiles(render.WithTrace(ctx, r), entry)
 		grains := entry.Target.Grains()

@@ -30,7 +30,11 @@ var ruleOfKind = map[diag.Kind]rule{
 	diag.UnsupportedRenderer: unsupportedRenderer,
 }
 
-var suggestion = regexp.MustCompile(`; did you mean (.*\?)$`)
+var (
+	suggestion = regexp.MustCompile(`; did you mean (.*\?)$`)
+	// otherEnvironment matches the refusal of one in a top file, an include, a call or a source.
+	otherEnvironment = regexp.MustCompile(`(?:the environment "?([^\s"]+)|"([^\s"]+)" is not supported here).*; there is only base$`)
+)
 
 // classify turns a problem into a finding. Where its message ends in advice, that becomes the fix.
 func classify(problem diag.Problem, otherwise rule) Finding {
@@ -41,6 +45,10 @@ func classify(problem diag.Problem, otherwise rule) Finding {
 		if f.lacks = problem.Class.Subject; !strings.Contains(problem.Message, f.lacks) {
 			f.lacks = value.Masked
 		}
+	}
+	if match := otherEnvironment.FindStringSubmatch(f.Message); match != nil && f.lacks == "" {
+		f = unsupportedArgument.at(f.Pos, "%s", f.Message)
+		f.lacks, f.Fix = "the environment "+match[1]+match[2], "Move its files into base, or into a tree of their own."
 	}
 	if match := suggestion.FindStringSubmatch(f.Message); match != nil {
 		f.Message, f.Fix = strings.TrimSuffix(f.Message, match[0]), "Did you mean "+match[1]

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"io"
 	"net/url"
 	"path"
@@ -71,6 +72,7 @@ func (r Report) WriteSARIF(w io.Writer) error {
 		driver.Rules = append(driver.Rules, sarifRule{known.name, sarifText{known.summary}, sarifText{known.fix}, sarifLevel{known.severity}})
 	}
 	for _, f := range r.Findings {
+		f.File = cmp.Or(f.File, r.mainFile) // GitHub rejects a whole upload for one result with no location
 		run.Results = append(run.Results, sarifResult{
 			Rule: f.Rule, RuleIndex: slices.IndexFunc(rules, func(known rule) bool { return known.name == f.Rule }), Level: f.Severity,
 			Message: sarifText{sarifEscapes.Replace(r.details(f))}, Locations: sarifLocations(f.Pos), Related: sarifLocations(f.Related...),

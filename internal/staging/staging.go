@@ -33,6 +33,8 @@ type Node struct {
 type Abilities interface {
 	// Answers reports whether a node has a template function that asks about the host, such as user.info.
 	Answers(function string) bool
+	// HasState reports whether a node has a state function, such as file.managed.
+	HasState(function string) bool
 	// TakesText reports whether a state function of a module would use an argument's value as text.
 	TakesText(module, argument string) bool
 }

@@ -21,6 +21,8 @@ type abilities struct {
 	catalog map[string]*state.Definition
 }
 
+func (a abilities) HasState(function string) bool { return a.catalog[function] != nil }
+
 func (a abilities) Answers(function string) bool {
 	has, err := a.calls.Has(function)
 	return has && err == nil
