@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/tree"
@@ -22,6 +25,23 @@ func AddTreeFlags(cmd *cobra.Command) *TreeFlags {
 	flags.StringVar(&chosen.Pillar, "pillar", "", "`path` of a pillar folder, or of one YAML or JSON file that is the whole pillar")
 	flags.StringArrayVar(&chosen.Set, "set", nil, "override a pillar key, as `a:b=value` (repeatable)")
 	return chosen
+}
+
+// OpenToApply is OpenTree for a command that changes nodes. It refuses custom grains: a template that asks for one
+// would take its default without a word.
+func (f *TreeFlags) OpenToApply() (*tree.Tree, error) {
+	opened, err := f.OpenTree()
+	if err != nil {
+		return nil, err
+	}
+	custom, err := opened.States.Under("_grains")
+	for _, file := range custom {
+		if strings.HasSuffix(file.Path, ".py") {
+			return nil, fmt.Errorf("%s: custom grains are not supported, as Python modules cannot run; "+
+				"give each node its values with kminion's --grains FILE, and remove this file", file.Origin)
+		}
+	}
+	return opened, err
 }
 
 // OpenTree opens the tree. It warns if --states has put the working folder's pillar or settings aside.

@@ -62,7 +62,7 @@ func newApply(cmd *cobra.Command) *apply {
 // prepare uploads before it asks, because a target may match on the new revision's pillar.
 func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []string) error {
 	ctx := cmd.Context()
-	files, err := a.tree.OpenTree()
+	files, err := a.tree.OpenToApply()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,9 +24,12 @@ func execCommand() *cobra.Command {
 	flags.SetInterspersed(false) // in `exec grep -v x`, -v is grep's
 	shell := flags.Bool("shell", false, "join the arguments with spaces and run them with /bin/sh")
 	flags.DurationVar(&s.spec.Timeout, "timeout", 0, "time limit of the program (default 1h)")
-	s.define(cmd, func(_ *cobra.Command, _ *client.Client, args []string) error {
+	s.define(cmd, func(cmd *cobra.Command, _ *client.Client, args []string) error {
 		if s.spec.Target == "" {
 			return cli.Usagef("--target is required, before the program; '*' means every node")
+		}
+		if err := refuseInput(cmd.InOrStdin()); err != nil {
+			return err
 		}
 		s.spec.Argv = args
 		if *shell {
@@ -33,6 +37,14 @@ func execCommand() *cobra.Command {
 		}
 		return nil
 	})
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if err == nil && hasInput(cmd.InOrStdin(), 0) { // from a program that was slow to begin
+			err = errors.New("the program has run without its input: " + noInput)
+		}
+		return err
+	}
 	cli.CommandLineOnly(cmd, "target", "shell")
 	return cmd
 }

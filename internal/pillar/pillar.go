@@ -93,6 +93,9 @@ func parse(source *render.Source) (saltyaml.Node, error) {
 	if err == nil && value.Truth(root.Value) && !root.IsMapping() {
 		err = source.Problem(root.Line, "a pillar file must be a mapping, not %s", value.TypeName(root.Value))
 	}
+	if err == nil {
+		err = refusePGP(source, root)
+	}
 	return root, err
 }
 

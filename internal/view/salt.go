@@ -3,9 +3,11 @@ package view
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
+	"kmaster/internal/console"
 	"kmaster/internal/report"
 )
 
@@ -14,6 +16,7 @@ type saltPrinter struct {
 	w      *bufio.Writer
 	nodes  object
 	dryRun bool
+	stderr io.Writer // for warnings, which have no place in Salt's shape
 }
 
 type saltState struct {
@@ -28,11 +31,14 @@ type saltState struct {
 	Duration float64        `json:"duration"`
 }
 
-func newSalt(w *bufio.Writer, dryRun bool) *saltPrinter {
-	return &saltPrinter{w: w, nodes: object{w: w}, dryRun: dryRun}
+func newSalt(w *bufio.Writer, dryRun bool, stderr io.Writer) *saltPrinter {
+	return &saltPrinter{w: w, nodes: object{w: w}, dryRun: dryRun, stderr: stderr}
 }
 
 func (p *saltPrinter) node(id string, node report.Node) error {
+	for _, warning := range node.Warnings {
+		fmt.Fprintln(p.stderr, "warning:", console.Line(id+": "+warning.Error()))
+	}
 	problems := make([]string, len(node.Errors))
 	for i, problem := range node.Errors {
 		problems[i] = problem.Error()

@@ -112,7 +112,7 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 	case cli.JSON:
 		r.printer = newJSON(r.buffer)
 	case saltFormat:
-		r.printer = newSalt(r.buffer, head.DryRun)
+		r.printer = newSalt(r.buffer, head.DryRun, r.progress.above(cmd.ErrOrStderr()))
 	case markdownFormat:
 		r.printer = newMarkdown(r.buffer, head, f.verbose)
 	case htmlFormat:
