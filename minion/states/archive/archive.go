@@ -24,8 +24,11 @@ func Definitions() []state.Definition {
 		New: func() state.Function {
 			return &extracted{EnforceToplevel: true, ExtractPerms: true, KeepSource: true, TrimOutput: maxListed}
 		},
-		Unsupported: []string{"password", "signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome", "use_etag=False"},
-		Ignored:     []string{"list_options", "use_cmd_unzip", "skip_files_list_verify"},
+		Unsupported: []string{
+			"password", "signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome",
+			"excludes", "runas", "template",
+		},
+		NoEffect: map[string]string{"list_options": "No program lists the archive; its content tells how it is compressed."},
 	}}
 }
 
@@ -34,7 +37,7 @@ type extracted struct {
 	source.Spec
 	files.Ownership
 	Format           string  `arg:"archive_format" doc:"tar or zip; the content tells which, and how it is compressed."`
-	Options          options `arg:"options,tar_options" doc:"Options as for tar, of which --strip-components and --no-same-owner have an effect."`
+	Options          options `arg:"options,tar_options" doc:"Options as for tar, of which --strip-components, --exclude and --no-same-owner have an effect."`
 	IfMissing        string  `arg:"if_missing" doc:"Do nothing if this path exists."`
 	EnforceToplevel  bool    `arg:"enforce_toplevel" doc:"Refuse an archive that is not one folder."`
 	Overwrite        bool    `arg:"overwrite" doc:"Unpack whenever a file differs from the archive's."`
@@ -45,6 +48,9 @@ type extracted struct {
 	ExtractPerms     bool    `arg:"extract_perms" doc:"Use the modes that a zip archive records."`
 	OwnershipOn      string  `arg:"enforce_ownership_on" doc:"The path below which user and group apply; by default the archive's top-level names."`
 	KeepSource       bool    `arg:"keep_source,keep" doc:"Keep a download in the minion's cache."`
+	ETag             bool    `arg:"use_etag" doc:"With no source_hash, ask the server whether the cached download is current."`
+	SkipListCheck    bool    `arg:"skip_files_list_verify" doc:"With source_hash_update, look at no file while source_hash is that of the archive last unpacked."`
+	LikeUnzip        bool    `arg:"use_cmd_unzip" doc:"Use the modes that a zip archive records whatever extract_perms says, as unzip does."`
 	TrimOutput       trim    `arg:"trim_output" doc:"How many names to report; True means 100."`
 }
 
@@ -75,6 +81,8 @@ func (e *extracted) check() error {
 	switch {
 	case !slices.Contains([]string{"", "tar", "zip"}, strings.ToLower(e.Format)):
 		return state.Unsupported("archive_format", "%s is not supported; there are tar and zip", e.Format)
+	case e.SkipListCheck && e.SkipVerify:
+		return state.Invalid("skip_files_list_verify", "give either skip_files_list_verify or skip_verify")
 	case e.Clean && e.CleanParent:
 		return state.Invalid("clean_parent", "give either clean or clean_parent")
 	case e.OwnershipOn != "" && !host.Within(path.Clean(e.OwnershipOn), e.Name):
@@ -94,6 +102,7 @@ func (e *extracted) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 			return state.Plan{Comment: e.IfMissing + " exists"}, err
 		}
 	}
+	e.UseETag = e.ETag
 	x, err := e.begin(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
@@ -102,7 +111,7 @@ func (e *extracted) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	if err == nil && needed {
 		err = x.unpack(ctx)
 	}
-	if err == nil {
+	if err == nil && !x.trusted {
 		err = x.enforceOwner()
 	}
 	if err == nil && !e.KeepSource && x.found != nil && (!needed || !env.DryRun) {

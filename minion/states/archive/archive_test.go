@@ -120,7 +120,7 @@ func TestFaultyArchivesChangeNothing(t *testing.T) {
 		{good[:len(good)-4], "", "cannot read salt://a"},
 		{"<html>Not found</html>", "", "cannot read salt://a"},
 		{good, "options: --strip-components=2", "nothing to unpack"},
-		{good, "options: --exclude=a", "--exclude=a is not supported"},
+		{good, "options: --transform=s/a/b/", "--transform=s/a/b/ is not supported"},
 		{good, "archive_format: rar", "rar is not supported"},
 	} {
 		nodeWith(t, c[0], c[1]).Refuses(c[2])

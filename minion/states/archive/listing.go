@@ -41,7 +41,7 @@ func (x *extraction) cachedListing() listing {
 // isUnverifiedDownload reports whether only downloading the archive could tell if it has changed.
 func (x *extraction) isUnverifiedDownload() bool {
 	url, _ := value.AsString(x.Source)
-	return x.SkipVerify && strings.HasPrefix(url, "http")
+	return x.SkipVerify && !x.ETag && strings.HasPrefix(url, "http")
 }
 
 // locate finds the source, and makes the listing that of the archive as it is now.

@@ -9,17 +9,20 @@ import (
 
 	"kmaster/internal/diag"
 	"kmaster/internal/value"
+	"kmaster/minion/shell"
 	"kmaster/minion/state"
 )
 
 // options is what we use of the options for tar.
 type options struct {
+	given       bool
 	strip       int
 	noSameOwner bool
+	excluded    []*regexp.Regexp
+	notForZip   string // an option that means something else to unzip
 }
 
 var (
-	stripOption = regexp.MustCompile(`--strip(?:-components)?(?:\s+|=)["']?(\d{1,4})["']?`)
 	// These ask for what happens anyway.
 	harmlessLetters = regexp.MustCompile(`^-?[xfvzjJapqo]+$`)
 	harmlessWords   = []string{
@@ -31,24 +34,64 @@ var (
 // UnmarshalValue implements state.Unmarshaler.
 func (o *options) UnmarshalValue(v value.Value) error {
 	texts, err := state.Scalars(v)
-	text := strings.Join(texts, " ")
-	for _, found := range stripOption.FindAllStringSubmatch(text, -1) {
-		o.strip, _ = strconv.Atoi(found[1]) // the pattern allows only digits
+	if err != nil {
+		return err
 	}
-	for _, word := range strings.Fields(stripOption.ReplaceAllString(text, " ")) {
-		switch letters := harmlessLetters.MatchString(word); {
-		case word == "--no-same-owner", letters && strings.Contains(word, "o"):
-			o.noSameOwner = true
-		case !letters && !slices.Contains(harmlessWords, word):
-			return diag.Errorf(diag.UnsupportedArgument, "options", "the option %s is not supported", word)
+	words, err := shell.Split(strings.Join(texts, " "))
+	o.given = len(words) > 0
+	for i := 0; i < len(words) && err == nil; i++ {
+		name, operand, hasOperand := strings.Cut(words[i], "=")
+		if !slices.Contains([]string{"--strip", "--strip-components", "--exclude"}, name) {
+			err = o.setFlag(words[i])
+			continue
 		}
+		if !hasOperand {
+			if i++; i == len(words) {
+				return fmt.Errorf("%s needs a value", name)
+			}
+			operand = words[i]
+		}
+		err = o.set(name, operand)
 	}
 	return err
 }
 
-// place returns where a member goes, relative to the target, or "" if nothing is left of its name.
+func (o *options) set(name, operand string) error {
+	if name == "--exclude" {
+		pattern, err := exclusion(operand)
+		o.excluded = append(o.excluded, pattern)
+		return err
+	}
+	count, err := strconv.ParseUint(operand, 10, 16)
+	if err != nil {
+		return fmt.Errorf("%s needs a number, not %q", name, operand)
+	}
+	o.strip = int(count)
+	return nil
+}
+
+func (o *options) setFlag(word string) error {
+	letters := harmlessLetters.MatchString(word)
+	if letters && strings.Trim(word, "-oq") != "" {
+		o.notForZip = word
+	}
+	switch {
+	case word == "--no-same-owner", letters && strings.Contains(word, "o"):
+		o.noSameOwner = true
+	case word == "--same-owner":
+		o.noSameOwner = false
+	case !letters && !slices.Contains(harmlessWords, word):
+		return diag.Errorf(diag.UnsupportedArgument, "options", "the option %s is not supported", word)
+	}
+	return nil
+}
+
+// place returns where a member goes, relative to the target, or "" if it is excluded or nothing is left of its name.
 // Like tar, it drops a leading slash and counts a leading dot as a component.
 func (o options) place(name string) (string, error) {
+	if slices.ContainsFunc(o.excluded, func(pattern *regexp.Regexp) bool { return pattern.MatchString(strings.TrimRight(name, "/")) }) {
+		return "", nil
+	}
 	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' })
 	if slices.Contains(parts, "..") {
 		return "", fmt.Errorf("the archive's member %q leads out of the folder", name)

@@ -27,6 +27,7 @@ type extraction struct {
 	listing listing
 	members []member // named relative to the target, each name once
 	tops    []string
+	trusted bool // skip_files_list_verify has spared the look at the files
 	changes report.Changes
 }
 
@@ -60,6 +61,13 @@ func (x *extraction) survey(ctx context.Context) (bool, error) {
 func (x *extraction) compare() (bool, error) {
 	if err := x.arrange(); err != nil {
 		return false, err
+	}
+	if x.SkipListCheck && x.SourceHashUpdate && x.Hash != "" {
+		origins, err := x.readOrigins()
+		x.trusted = !slices.ContainsFunc(x.tops, func(top string) bool { return origins[top] != x.listing.Checksum })
+		if err != nil || x.trusted {
+			return false, err
+		}
 	}
 	if x.Overwrite && (x.Clean || x.CleanParent) {
 		return true, nil
@@ -119,6 +127,9 @@ func (x *extraction) arrange() error {
 	byName, position, tops := map[string]member{}, map[string]int{}, map[string]bool{}
 	x.members = nil
 	for _, m := range x.listing.Members {
+		if m.Zip && x.Options.notForZip != "" {
+			return state.Unsupported("options", "the option %s is not supported for a zip archive", x.Options.notForZip)
+		}
 		place, err := x.Options.place(m.Name)
 		if err != nil {
 			return err
@@ -146,7 +157,7 @@ func (x *extraction) arrange() error {
 	x.tops = slices.Sorted(maps.Keys(tops))
 	switch {
 	case len(x.members) == 0:
-		return errors.New("the archive has nothing to unpack; check the source and --strip-components")
+		return errors.New("the archive has nothing to unpack; check the source, --strip-components and --exclude")
 	case x.EnforceToplevel && (len(x.tops) > 1 || !tops[x.tops[0]]):
 		return errors.New("the archive is not one folder; set enforce_toplevel: False to unpack it anyway")
 	}

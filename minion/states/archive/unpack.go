@@ -158,7 +158,7 @@ func (x *extraction) put(ctx context.Context, m member, data *spool) (last host.
 
 func (x *extraction) modeOf(m member) fs.FileMode {
 	switch {
-	case !m.NoMode && (!m.Zip || x.ExtractPerms):
+	case !m.NoMode && (!m.Zip || x.ExtractPerms || x.LikeUnzip || x.Options.given):
 		return m.Mode & host.ModeBits
 	case m.Mode.IsDir():
 		return 0o777 &^ x.env.Umask

@@ -16,18 +16,21 @@ import (
 
 // Definitions lists the git functions.
 func Definitions() []state.Definition {
-	ignored := []string{"password", "output_encoding"} // the password is that of a Windows user
+	noEffect := map[string]string{
+		"password":        "It is the password of a Windows user.",
+		"output_encoding": "What git prints is compared as bytes, and never decoded.",
+	}
 	newConfigSet := func() state.Function { return &configSet{} }
 	return []state.Definition{
 		{Name: "git.latest", Summary: "Clones a repository, and keeps the checkout at a branch, tag or commit.",
 			New: func() state.Function {
 				return &latest{Rev: "HEAD", Remote: "origin", UpdateHead: true, FetchTags: true, SyncTags: true}
 			},
-			Unsupported: []string{"bare=False", "mirror=False", "refspec_branch=*", "refspec_tag=*"}, Ignored: ignored},
-		{Name: "git.config_set", Summary: "Sets a key of git's configuration.", New: newConfigSet, Ignored: ignored},
-		{Name: "git.config", Summary: "The older name of git.config_set.", New: newConfigSet, Ignored: ignored},
+			Unsupported: []string{"bare=False", "mirror=False", "refspec_branch=*", "refspec_tag=*"}, NoEffect: noEffect},
+		{Name: "git.config_set", Summary: "Sets a key of git's configuration.", New: newConfigSet, NoEffect: noEffect},
+		{Name: "git.config", Summary: "The older name of git.config_set.", New: newConfigSet, NoEffect: noEffect},
 		{Name: "git.config_unset", Summary: "Removes keys from git's configuration.",
-			New: func() state.Function { return &configUnset{} }, Ignored: ignored},
+			New: func() state.Function { return &configUnset{} }, NoEffect: noEffect},
 	}
 }
 

@@ -64,6 +64,9 @@ func (l *latest) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err := l.check(); err != nil {
 		return state.Plan{}, err
 	}
+	if err := env.Host.RefusePlanted(l.Target); err != nil {
+		return state.Plan{}, err
+	}
 	git, unborn, err := newClient(ctx, env, l.User)
 	if err == nil {
 		git.variables, err = l.variables(env, l.Name)

@@ -19,21 +19,29 @@ func Definitions() []state.Definition {
 		"data_file", "header_file", "auth", "cookies", "cookie_jar", "cookie_format", "persist_session=False", "session_cookie_jar",
 		"data_render=False", "data_renderer", "header_render=False", "header_renderer", "template_dict", "test_url", "cert",
 		"text_out", "headers_out", "decode_out", "formdata=False", "formdata_fieldname", "formdata_filename", "opts",
+		"stream=False", "handle=False", "streaming_callback", "header_callback",
 	}
-	ignored := []string{"backend", "decode", "decode_type", "decode_body", "headers", "text", "node", "port", "stream", "hide_fields", "raise_error"}
+	const unreported = "The answer is judged, and is not put into the report."
+	noEffect := map[string]string{
+		"decode": unreported, "decode_type": unreported, "decode_body": unreported, "headers": unreported, "text": unreported,
+		"backend":     "It chooses among Python's HTTP libraries.",
+		"node":        "It chooses which of Salt's configuration files to read.",
+		"port":        "The port is the URL's.",
+		"hide_fields": "No field of a request is logged.",
+	}
 	with := func(waitFor time.Duration) func() state.Function {
 		return func() state.Function {
 			return &query{
 				Request: Request{Method: "GET"}, Expectation: Expectation{MatchType: "string", StatusType: "string"},
-				VerifySSL: true, Timeout: time.Minute, WaitFor: waitFor, Interval: time.Second,
+				VerifySSL: true, RaiseError: true, Timeout: time.Minute, WaitFor: waitFor, Interval: time.Second,
 			}
 		}
 	}
 	return []state.Definition{
 		{Name: "http.query", Summary: "Fails unless a URL gives the expected answer.",
-			New: with(0), Unsupported: unsupported, Ignored: ignored},
+			New: with(0), Unsupported: unsupported, NoEffect: noEffect},
 		{Name: "http.wait_for_successful_query", Summary: "Repeats a request until it gets the expected answer.",
-			New: with(300 * time.Second), Unsupported: unsupported, Ignored: ignored},
+			New: with(300 * time.Second), Unsupported: unsupported, NoEffect: noEffect},
 	}
 }
 
@@ -42,15 +50,20 @@ type query struct {
 	VerifySSL bool          `arg:"verify_ssl" doc:"False accepts any certificate."`
 	Timeout   time.Duration `arg:"timeout" doc:"Seconds to allow each request."`
 	Expectation
-	WaitFor  time.Duration `arg:"wait_for" doc:"Seconds to keep trying."`
-	Interval time.Duration `arg:"request_interval" doc:"Seconds between tries."`
+	RaiseError bool          `arg:"raise_error" doc:"False lets match alone accept an error page."`
+	WaitFor    time.Duration `arg:"wait_for" doc:"Seconds to keep trying."`
+	Interval   time.Duration `arg:"request_interval" doc:"Seconds between tries."`
 }
 
 func (q *query) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	if q.Match == nil && len(q.Status) == 0 {
 		return state.Plan{}, state.Invalid("status", "give match or status, or both")
 	}
-	judge, err := q.Judge("^[123]") // an error page fails whatever its text
+	usual := "^[123]" // an error page fails whatever its text
+	if !q.RaiseError {
+		usual = "."
+	}
+	judge, err := q.Judge(usual)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -64,7 +77,7 @@ func (q *query) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	}
 	trust.InsecureSkipVerify = !q.VerifySSL
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
-	client := &http.Client{Transport: transport, Timeout: q.Timeout}
+	client := &http.Client{Transport: transport, Timeout: q.Timeout, CheckRedirect: source.Client().CheckRedirect}
 	address := source.Redact(q.Name)
 	readOnly := strings.EqualFold(q.Method, http.MethodGet) || strings.EqualFold(q.Method, http.MethodHead)
 	env.Host.Act(host.Action{Harmless: readOnly, Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {

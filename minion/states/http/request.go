@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/value"
 	"kmaster/minion/host"
 	"kmaster/minion/internal/edit"
+	"kmaster/minion/source"
 	"kmaster/minion/state"
 )
 
@@ -99,7 +100,7 @@ func (r *Request) addHeaders(to *http.Request) error {
 
 // Trust returns the TLS settings that verify the server.
 func (r *Request) Trust(view host.View) (*tls.Config, error) {
-	trust := &tls.Config{}
+	trust := &tls.Config{RootCAs: source.SystemRoots()}
 	if r.CABundle != "" {
 		bundle, err := view.ReadFile(r.CABundle)
 		if err != nil {
