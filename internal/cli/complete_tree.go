@@ -13,7 +13,7 @@ func treeOf(cmd *cobra.Command) (*tree.Tree, error) {
 	var options tree.Options
 	options.Dir, _ = cmd.Flags().GetString("tree")
 	options.States, _ = cmd.Flags().GetStringArray("states")
-	options.Pillar, _ = cmd.Flags().GetString("pillar")
+	options.Pillar, _ = cmd.Flags().GetStringArray("pillar")
 	return tree.Open(options)
 }
 

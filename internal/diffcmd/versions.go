@@ -121,9 +121,11 @@ func (v *version) inFolder(folder string, given tree.Options) error {
 		path, found := within(root)
 		v.options.States, own = append(v.options.States, path), own || found
 	}
-	var found bool
-	if v.options.Pillar, found = within(given.Pillar); !found && given.Pillar != "" {
-		v.notes = append(v.notes, fmt.Sprintf("The pillar of %s is %s, from outside that folder.", v.side, given.Pillar))
+	for _, root := range given.Pillar {
+		path, found := within(root)
+		if v.options.Pillar = append(v.options.Pillar, path); !found && root != "" {
+			v.notes = append(v.notes, fmt.Sprintf("The pillar of %s is %s, from outside that folder.", v.side, root))
+		}
 	}
 	entries, err := os.ReadDir(folder)
 	if v.absent = len(entries) == 0; !own && !v.absent {
@@ -142,7 +144,7 @@ func (v *version) inCommit(ctx context.Context, repo gittree.Repo, commit string
 			names = append(names, filepath.Join(dir, part))
 		}
 	}
-	for _, path := range append(slices.Clone(given.States), given.Pillar) {
+	for _, path := range slices.Concat(given.States, given.Pillar) {
 		if name, inside := repo.Relative(path); inside && path != "" {
 			names = append(names, name, filepath.Join(filepath.Dir(name), tree.TopYAMLName))
 		}
@@ -162,14 +164,20 @@ func (v *version) inCommit(ctx context.Context, repo gittree.Repo, commit string
 			v.options.States, v.absent = append(v.options.States, path), v.absent && path == root
 		}
 	}
-	var err error
-	if given.Pillar != "" {
-		v.options.Pillar, err = v.partOfCommit(ctx, repo, given.Pillar)
+	for _, root := range given.Pillar {
+		if root == "" {
+			continue
+		}
+		path, err := v.partOfCommit(ctx, repo, root)
+		if err != nil {
+			return err
+		}
+		v.options.Pillar = append(v.options.Pillar, path)
 	}
-	if err == nil && !v.absent && strings.HasPrefix(v.options.Dir, v.export) {
-		err = os.MkdirAll(v.options.Dir, 0o700)
+	if !v.absent && strings.HasPrefix(v.options.Dir, v.export) {
+		return os.MkdirAll(v.options.Dir, 0o700)
 	}
-	return err
+	return nil
 }
 
 // partOfCommit returns where the commit's version of a --states or --pillar path is, or "" if the path is yet to come.

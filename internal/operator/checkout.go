@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -30,7 +29,7 @@ func inspectCheckout(ctx context.Context, options tree.Options, files *tree.Tree
 	if len(options.States) > 0 {
 		c.dir, parts = options.States[0], nil
 	}
-	named := append(slices.Clone(options.States), options.Pillar)
+	named := slices.Concat(options.States, options.Pillar)
 	if files.TopYAML != nil { // with --states too, the tree's folder may supply this and the pillar
 		named = append(named, files.TopYAML.Origin)
 	}
@@ -55,18 +54,28 @@ func inspectCheckout(ctx context.Context, options tree.Options, files *tree.Tree
 
 // missingPillar returns the folder of a pillar that is a submodule and has not been checked out, or "".
 func (c checkout) missingPillar(ctx context.Context, files *tree.Tree) string {
-	if _, err := files.Pillar.File(tree.TopName); err == nil || files.PillarData != nil || c.Commit == "" {
+	if files.PillarData != nil || c.Commit == "" {
 		return ""
 	}
-	folder := cmp.Or(c.options.Pillar, filepath.Join(c.options.Dir, "pillar"))
+	folders := c.options.Pillar
+	if len(folders) == 0 {
+		folders = []string{filepath.Join(c.options.Dir, "pillar")}
+	}
+	for _, folder := range folders {
+		if c.isEmptySubmodule(ctx, folder) {
+			return folder
+		}
+	}
+	return ""
+}
+
+func (c checkout) isEmptySubmodule(ctx context.Context, folder string) bool {
 	full, err := filepath.Abs(folder)
 	if entries, readErr := os.ReadDir(folder); err != nil || readErr != nil || len(entries) > 0 {
-		return ""
+		return false
 	}
-	if listed, _ := c.git(ctx, "ls-files", "--stage", "--", full); !strings.HasPrefix(listed, "160000 ") {
-		return ""
-	}
-	return folder
+	listed, _ := c.git(ctx, "ls-files", "--stage", "--", full)
+	return strings.HasPrefix(listed, "160000 ")
 }
 
 func (c checkout) command(ctx context.Context, args ...string) *exec.Cmd {

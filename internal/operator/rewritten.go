@@ -109,7 +109,10 @@ func (c checkout) contentAt(ctx context.Context, repo gittree.Repo, commit strin
 		}
 		return path
 	}
-	options := tree.Options{Dir: copied(c.options.Dir), Pillar: copied(c.options.Pillar)}
+	options := tree.Options{Dir: copied(c.options.Dir)}
+	for _, root := range c.options.Pillar {
+		options.Pillar = append(options.Pillar, copied(root))
+	}
 	for _, root := range c.options.States {
 		options.States = append(options.States, copied(root))
 	}

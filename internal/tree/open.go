@@ -22,7 +22,7 @@ type Options struct {
 	// is ignored if States is given and does not list its own states folder.
 	Dir    string
 	States []string // roots, of which the first that has a file wins
-	Pillar string   // a folder with top.sls, or one YAML or JSON file
+	Pillar []string // roots as for States, or one YAML or JSON file
 }
 
 // Open finds the parts of a tree on disk. It reads no file, and asks git what it ignores among the states.
@@ -32,6 +32,7 @@ func Open(opts Options) (*Tree, error) {
 		return nil, err
 	}
 	t := &Tree{Pillar: FromList(nil)}
+	opts.Pillar = slices.DeleteFunc(slices.Clone(opts.Pillar), func(name string) bool { return name == "" })
 	private, err := t.openPillar(opts.Pillar, home)
 	if err != nil {
 		return nil, err
@@ -44,7 +45,7 @@ func Open(opts Options) (*Tree, error) {
 	}
 	if home == nil {
 		info, err := os.Stat("pillar")
-		t.PillarLeftOut = opts.Pillar == "" && err == nil && info.IsDir()
+		t.PillarLeftOut = len(opts.Pillar) == 0 && err == nil && info.IsDir()
 		if _, err := os.Stat(TopYAMLName); err == nil && t.TopYAML == nil {
 			t.SettingsLeftOut = slices.ContainsFunc(roots, hasSaltTop)
 		}
@@ -134,34 +135,46 @@ func realPath(name string) (string, os.FileInfo, error) {
 	return name, info, err
 }
 
-// openPillar sets the tree's pillar and returns its real path, which is empty if there is none.
-func (t *Tree) openPillar(name string, home *folder) (string, error) {
-	if name == "" {
+// openPillar sets the tree's pillar and returns the real paths of its roots.
+func (t *Tree) openPillar(names []string, home *folder) ([]string, error) {
+	if len(names) == 0 {
 		if home == nil {
-			return "", nil
+			return nil, nil
 		}
 		pillar, err := home.child("pillar")
 		if pillar == nil {
-			return "", err
+			return nil, err
 		}
 		t.Pillar = pillar
-		return pillar.real, nil
+		return []string{pillar.real}, nil
 	}
-	resolved, info, err := realPath(name)
-	if err != nil {
-		return "", fmt.Errorf("--pillar: %w", err)
-	}
-	if info.IsDir() {
-		pillar := &folder{dir: name, real: resolved, bounds: []string{resolved}}
-		if home != nil {
-			pillar.bounds = append(pillar.bounds, home.real)
+	var roots []string
+	for _, name := range names {
+		resolved, info, err := realPath(name)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("--pillar: %w", err)
+		case !info.IsDir() && len(names) > 1:
+			return nil, fmt.Errorf("--pillar: the file %s is a whole pillar, so it cannot be one of several; give folders, or override keys with --set", name)
+		case !info.IsDir():
+			file, err := OpenFile(name)
+			t.PillarData = &file
+			return []string{resolved}, err
 		}
-		t.Pillar = pillar
-		return resolved, nil
+		roots = append(roots, resolved)
 	}
-	file, err := OpenFile(name)
-	t.PillarData = &file
-	return resolved, err
+	bounds := slices.Clone(roots)
+	if home != nil {
+		bounds = append(bounds, home.real)
+	}
+	var layers overlay
+	for i, name := range names {
+		layers = append(layers, &folder{dir: name, real: roots[i], bounds: bounds})
+	}
+	if t.Pillar = layers; len(layers) == 1 {
+		t.Pillar = layers[0]
+	}
+	return roots, nil
 }
 
 // OpenFile returns one regular file that the user has named, wherever it is.
@@ -175,7 +188,7 @@ func OpenFile(name string) (File, error) {
 
 // joinRoots sets the tree's states. It lets links lead from one root to another or elsewhere in the tree, and hides the pillar
 // from all of them. A file that git ignores hides those of later roots, as it would have won over them.
-func (t *Tree) joinRoots(home *folder, roots []*folder, pillar string) error {
+func (t *Tree) joinRoots(home *folder, roots []*folder, pillar []string) error {
 	var ignored ignoreList
 	var bounds []string
 	var layers overlay
@@ -186,10 +199,10 @@ func (t *Tree) joinRoots(home *folder, roots []*folder, pillar string) error {
 		bounds = append(bounds, home.real)
 	}
 	for _, root := range roots {
-		if within(pillar, root.real) {
+		if withinAny(pillar, root.real) {
 			return fmt.Errorf("the states in %s lie inside the pillar folder; keep the two apart", root.dir)
 		}
-		root.bounds, root.private = bounds, []string{pillar}
+		root.bounds, root.private = bounds, pillar
 		s := survey{root: root}
 		if err := s.run(); err != nil {
 			return err

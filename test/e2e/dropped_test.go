@@ -75,3 +75,14 @@ f: {git.latest: [name: '%[1]s/f.git', target: /f]}
 	}
 	equal(t, "connections", connections.Load(), 0)
 }
+
+func TestSeveralPillarRoots(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	w.States("/out: {file.managed: [contents: '{{ pillar.one }} {{ pillar.two }}']}\n")
+	w.Write("a/top.sls", "base: {'*': [one, two]}\n")
+	w.Write("a/one.sls", "one: first\n")
+	w.Write("b/one.sls", "one: hidden\n")
+	w.Write("b/two.sls", "two: second\n")
+	w.Run("kminion", "apply", "--root", "root", "--data-dir", "data", "--pillar", "a", "--pillar", "b").Expect(0)
+	equal(t, "the file", w.Read("root/out"), "first second\n")
+}
