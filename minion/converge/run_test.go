@@ -195,8 +195,8 @@ answers:
   file.managed:
     - name: $DIR/answers
     - contents:
-      - "{{ salt['cmd.run']('echo out; echo err >&2').split() }}"
-      - "{{ salt.cmd.retcode('exit 3') }} {{ salt.cmd.run_all('pwd', cwd='/').stdout }} {{ salt.cmd.has_exec('sh') }}"
+      - "{{ salt['cmd.shell']('echo out; echo err >&2').split() }}"
+      - "{{ salt.cmd.retcode('exit 3', python_shell=True) }} {{ salt.cmd.run_all('pwd', cwd='/').stdout }} {{ salt.cmd.has_exec('sh') }}"
       - "{{ salt.file.file_exists('$DIR/seed') }} {{ salt.file.directory_exists('$DIR/seed') }} {{ salt.file.readdir('$DIR') }}"
 held: {cmd.run: [name: 'false', unless: [{fun: file.search, args: [$DIR/answers, '^3 /']}]]}`)
 	node.Seed(map[string]string{"seed": "0644 "})

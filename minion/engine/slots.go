@@ -91,11 +91,6 @@ func (r *run) fill(ctx context.Context, t *task, v value.Value, behind lineage) 
 			}
 			r.noteSlotReads(t, call)
 		}
-		if strings.HasPrefix(call.Function, "cmd.run") || call.Function == "cmd.retcode" {
-			if !call.Kwargs.Has("python_shell") && !r.Offline { // only a template's cmd.run has a shell by default
-				call.Kwargs.Set("python_shell", false)
-			}
-		}
 		return r.Renderer.Call(ctx, t.asItsUser(call))
 	})
 }
