@@ -65,7 +65,7 @@ func ApplyCommand() *cobra.Command {
 		if err := a.check(names); err != nil {
 			return err
 		}
-		files, err := a.tree.OpenTree()
+		files, err := a.tree.OpenToApply()
 		if err != nil {
 			return err
 		}
