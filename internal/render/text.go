@@ -13,7 +13,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"kmaster/internal/budget"
 	"kmaster/internal/jinja"
@@ -211,13 +210,10 @@ func unknownSerializer(format string) error {
 
 func serializeYAML(data value.Value, options jinja.Args) (value.Value, error) {
 	var flow value.Value
-	unicode := true
+	var unicode bool
 	if err := options.Unpack("default_flow_style?", &flow, "allow_unicode?", &unicode); err != nil {
 		return nil, err
 	}
-	text, err := serial.YAML(data, serial.YAMLOptions{Flow: value.Truth(flow), FlowLeaves: flow == nil, SortKeys: true})
-	if !unicode && strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf }) {
-		return nil, errors.New("allow_unicode=False is not supported for text beyond ASCII; use the json serializer with ensure_ascii")
-	}
+	text, err := serial.YAML(data, serial.YAMLOptions{Flow: value.Truth(flow), FlowLeaves: flow == nil, SortKeys: true, ASCII: !unicode})
 	return strings.TrimSuffix(strings.TrimSuffix(text, "\n...\n"), "\n"), err
 }

@@ -106,3 +106,10 @@ func TestArgumentsOfFileFunctions(t *testing.T) {
 		"user.info('ann', root='/mnt')":                  "error: the argument root is not supported",
 	})
 }
+
+func TestYAMLIsEscapedUnlessUnicodeIsAllowed(t *testing.T) {
+	expect(t, statetest.New(t, ""), map[string]string{
+		"slsutil.serialize('yaml', ['é'])":                     `["\xE9"]`,
+		"slsutil.serialize('yaml', ['é'], allow_unicode=True)": "[é]",
+	})
+}
