@@ -73,7 +73,8 @@ func (x *extraction) prepareTarget() error {
 		return err
 	}
 	x.changes["directories_created"] = []string{x.Name}
-	return files.MakeParents(x.env, path.Join(x.target, x.tops[0]), true, x.owner, state.Mode{})
+	userOnly := files.OwnerOf(host.Owner{UID: x.owner.IDs().UID, GID: host.NoOwner.GID}) // as in Salt
+	return files.MakeParents(x.env, path.Join(x.target, x.tops[0]), true, userOnly, state.Mode{})
 }
 
 func (x *extraction) topPaths() []string {
