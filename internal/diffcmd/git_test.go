@@ -92,7 +92,7 @@ func TestNamedPartsLinksAndSubmodules(t *testing.T) {
 	write(t, repo, "-- words.yaml --\nword: two\n-- formula/f.sls --\n"+commands("new"), "-- m.yaml --\nroles: {a: , b: }\nproviders: {p: }\n")
 	diff(t, append(parts, "--matrix", "m.yaml")...).expect(cli.OK, "-one", "+two", "added new", "removed old", "all 2 profiles")
 	write(t, repo, "-- local.yaml --\nword: local\n")
-	diff(t, append(parts, "--pillar", "local.yaml")...).expect(cli.OK, "as it is on disk", "!modified")
+	diff(t, "HEAD", "--states", "srv", "--states", "formula", "--pillar", "local.yaml").expect(cli.OK, "as it is on disk", "!modified")
 	git(t, repo, "submodule", "deinit", "-f", "formula")
 	diff(t, parts...).expect(cli.Failed, "git submodule update --init")
 }
