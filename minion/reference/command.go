@@ -25,8 +25,12 @@ func Command() *cobra.Command {
 	cli.CompleteArgument(cmd, func(*cobra.Command) ([]cli.Candidate, error) {
 		return cli.Words(slices.Sorted(maps.Keys(states.Catalog()))), nil
 	})
+	templates := cmd.Flags().Bool("templates", false, "describe the salt[...] functions of templates, and not the states")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		topic := strings.ToLower(strings.TrimSpace(strings.Join(args, "")))
+		if *templates {
+			return writeTemplateFunctions(cmd.OutOrStdout(), topic, output.Format())
+		}
 		functions, err := about(topic)
 		switch {
 		case err != nil:
