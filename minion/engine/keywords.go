@@ -108,7 +108,7 @@ func (t *task) screen(name string, v value.Value) (known bool, refusal error) {
 		}
 		return true, refusal
 	}
-	if definition.NoEffect[name] != "" || slices.Contains(definition.Ignored, name) {
+	if definition.NoEffect[name] != "" {
 		return true, nil
 	}
 	if name == "runas" && definition.Reach != state.Files && v != nil && v != "root" && !t.hasCommandGuard() {

@@ -93,9 +93,9 @@ func (r *run) objection(t *task, function state.Function, name string, used bool
 	if environment, isText := given.(string); name == "env" && isText && environment != "base" && t.chunk.Args.Has("source") {
 		return message + ", which Salt takes for saltenv; " + oneEnvironment, true
 	}
-	if other := misnamed[name]; other != "" {
+	if other := misnamed[name]; other != "" && (name != "user" || slices.Contains(own, other)) {
 		// Without it, root would stand in for the user that was asked for.
-		asRoot := name == "user" && slices.Contains(own, other) && !t.chunk.Args.Has(other) && given != nil && given != "root"
+		asRoot := name == "user" && !t.chunk.Args.Has(other) && given != nil && given != "root"
 		return message + "; did you mean " + other + "?", asRoot || !takesAnyKeyword(t.chunk)
 	}
 	if near, found := suggest.Closest(name, slices.Concat(own, common)); found {
