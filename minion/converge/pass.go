@@ -64,7 +64,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 		return node, err
 	}
 	functions := calls.New(machine, calls.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: job.DataDir, DryRun: job.DryRun, Mine: job.Mine})
-	recorder := &calls.Recorder{Host: functions}
+	recorder := &calls.Recorder{Host: calls.Limited{Node: functions}}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
 	renderer.SetTest(job.DryRun)

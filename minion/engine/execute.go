@@ -189,6 +189,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 		return failed(err), plan
 	}
 	if err == nil {
+		env.Host.Limit(ctx)
 		err = r.spare(t, env.Host)
 	}
 	if r.notePlan(t, env, plan, err); err != nil {
