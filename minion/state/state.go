@@ -136,8 +136,6 @@ type Definition struct {
 	// Unsupported lists arguments that Salt knows and we do not implement. One that is not null fails the state.
 	// An entry such as "use_vt=False" also accepts that value, which must be what we do anyway.
 	Unsupported []string
-	// Ignored lists Salt's arguments that cannot affect the outcome here, such as output_loglevel.
-	Ignored []string
 	// NoEffect gives, for each of Salt's arguments that cannot affect the outcome here, the reason why.
 	NoEffect map[string]string
 }
