@@ -25,6 +25,9 @@ func (d Daemon) enrol(ctx context.Context, who *identity) (*identity, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := grains.RefuseAssigned(d.GrainsFile); err != nil {
+		return nil, err
+	}
 	found := grains.Collect(d.ID)
 	request := &pb.EnrolRequest{TokenId: token.ID, TokenSecret: token.Secret, Node: value.Str(found.Get("id")), Addresses: ownAddresses(found)}
 	if err := wire.CheckName("node ID", request.Node); err != nil {

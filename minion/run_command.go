@@ -11,7 +11,6 @@ import (
 	"kmaster/internal/idle"
 	"kmaster/internal/wire"
 	"kmaster/minion/drift"
-	"kmaster/minion/grains"
 )
 
 const defaultDataDir = "/var/lib/kminion"
@@ -29,9 +28,6 @@ func RunCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			daemon.Log = slog.Default()
 			if err := datadir.Check(daemon.DataDir, "kminion", dataVersion); err != nil {
-				return err
-			}
-			if err := grains.RefuseAssigned(daemon.GrainsFile); err != nil {
 				return err
 			}
 			if os.Geteuid() != 0 && daemon.Root == "" {

@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,6 +70,8 @@ func (w *worker) perform(ctx context.Context, job string) *pb.Result {
 			request.Grains = nil
 		}
 	}
+	// An enrolled node stays within reach of exec, by which its file can be mended.
+	unfit = cmp.Or(unfit, grains.RefuseAssigned(w.GrainsFile))
 	work := w.claim(ctx, request)
 	w.agenda.pause.Store(int64(work.GetProgressPause().AsDuration()))
 	switch {

@@ -74,8 +74,12 @@ func TestANodeCannotChooseItsRoleOrProvider(t *testing.T) {
 	c.Join("m1", "--role", "master", "--provider", "gce")
 	c.StartMinion("w1", "--token", c.Token("--role", "node", "--provider", "gce"), "--grains", "claims.yaml")
 	c.AwaitOnline("w1", true)
-	// kminion would not start with these, so they are slipped in for it to report with its next job.
 	c.Write("claims.yaml", "roles: [master]\ncloud: aws\nid: m2\nrack: r7\n")
+	c.StartMinion("w2", "--token", c.Token(), "--grains", "claims.yaml").Wait().Expect(1, "cannot set its own grain roles", "--role")
+	c.Kmaster("apply", "--target", "w1").Expect(1, "claims.yaml", "cannot set its own grain roles")
+	c.Kmaster("exec", "--target", "w1", "--", "true").Expect(0)
+	c.Kmaster("ping", "--target", "G@roles:master or G@cloud:aws", "-o", "json").Expect(0).Report("m1=ok")
+	c.Write("claims.yaml", "id: m2\nrack: r7\n")
 
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("m1=changed w1=changed")
 	equal(t, "the master node's file", c.Read("m1.out"), "for-masters\n")

@@ -2,6 +2,7 @@
 package cron
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -85,11 +86,16 @@ func (o owner) update(ctx context.Context, env *state.Env, subject string, chang
 
 // editTab is update for a change to the managed lines.
 func (o owner) editTab(ctx context.Context, env *state.Env, subject string, change func(*tab)) (state.Plan, error) {
-	return o.update(ctx, env, subject, func(old string) string {
+	var notText error
+	plan, err := o.update(ctx, env, subject, func(old string) string {
+		if notText = files.CheckText("the crontab of "+o.User, old); notText != nil {
+			return old
+		}
 		t := parse(old)
 		change(t)
 		return t.String()
 	})
+	return plan, cmp.Or(notText, err)
 }
 
 func read(ctx context.Context, env *state.Env, argv []string) (string, error) {

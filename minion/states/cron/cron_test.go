@@ -69,3 +69,9 @@ func TestAnUnreadableCrontabIsNotReplaced(t *testing.T) {
 	n.Program("crontab", "echo permission denied >&2; exit 1")
 	n.Refuses("permission denied")
 }
+
+func TestACrontabThatIsNotTextIsNotEdited(t *testing.T) {
+	n := newNode(t, "job: {cron.present: [special: '@daily']}")
+	n.Put("tab", "@\x00d\x00a\x00i\x00l\x00y\x00")
+	n.Refuses("the crontab of")
+}
