@@ -3,6 +3,7 @@ package converge_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -30,7 +31,7 @@ type victim struct {
 	Sources map[string]string // nil for an undo
 }
 
-// A victim works during init, which holds it to the one thread that is traced.
+// A victim works during init, before the tests would start.
 func init() {
 	var v victim
 	if json.Unmarshal([]byte(os.Getenv(victimVariable)), &v) != nil {
@@ -61,14 +62,17 @@ func (v victim) killAt(t *testing.T, step int) bool {
 	work, err := json.Marshal(v)
 	must(t, err)
 	cmd := exec.Command(os.Args[0])
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), victimVariable+"="+string(work)), &syscall.SysProcAttr{Ptrace: true}
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), victimVariable+"="+string(work)), &syscall.SysProcAttr{Ptrace: true, Setpgid: true}
 	must(t, cmd.Start())
 	defer cmd.Process.Release() //nolint:errcheck // it has been waited for
 	pid := cmd.Process.Pid
 	var status syscall.WaitStatus
 	for started := false; ; started = true {
-		_, err := syscall.Wait4(pid, &status, 0, nil)
+		thread, err := syscall.Wait4(-pid, &status, syscall.WALL, nil)
 		if must(t, err); !status.Stopped() {
+			if thread != pid {
+				continue
+			}
 			if status.Exited() && status.ExitStatus() != 0 {
 				t.Fatalf("the victim exited with code %d", status.ExitStatus())
 			}
@@ -77,16 +81,19 @@ func (v victim) killAt(t *testing.T, step int) bool {
 		signal := 0
 		switch {
 		case !started:
-			must(t, syscall.PtraceSetOptions(pid, syscall.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_EXITKILL))
+			must(t, syscall.PtraceSetOptions(pid, syscall.PTRACE_O_TRACESYSGOOD|syscall.PTRACE_O_TRACECLONE|unix.PTRACE_O_EXITKILL))
+		case status.StopSignal() == syscall.SIGTRAP, status.StopSignal() == syscall.SIGSTOP: // a thread begins
 		case status.StopSignal() != syscall.SIGTRAP|0x80:
 			signal = int(status.StopSignal())
-		case entersChange(pid):
-			if step--; step < 0 {
+		case entersChange(thread):
+			if step--; step == -1 {
 				must(t, cmd.Process.Kill())
 				continue
 			}
 		}
-		must(t, syscall.PtraceSyscall(pid, signal))
+		if err := syscall.PtraceSyscall(thread, signal); !errors.Is(err, syscall.ESRCH) { // the process may be ending
+			must(t, err)
+		}
 	}
 }
 

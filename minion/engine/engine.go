@@ -90,8 +90,10 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 	r.loadDebts()
 	r.loadBacklog(references)
 	r.deferOtherDebts()
-	for r.pass(ctx) {
-	}
+	r.clock.drive(func() {
+		for r.pass(ctx) {
+		}
+	})
 	r.reportFootprints()
 	r.keepFocused()
 	r.warnOfSpared()

@@ -261,6 +261,9 @@ func planSafely(ctx context.Context, env *state.Env, makePlan planner) (plan sta
 
 // Bug describes a recovered panic, with the stack that is needed to mend it.
 func Bug(cause any) error {
+	if described, ok := cause.(describedBug); ok {
+		return described.error
+	}
 	if refusal, ok := cause.(value.LimitError); ok { // no bug: a value that is too large, or encrypted
 		return refusal
 	}

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"iter"
+	"sync"
 	"time"
 
 	"kmaster/minion/state"
@@ -22,7 +24,7 @@ func (e timedOutError) Error() string { return "timed out after " + time.Duratio
 type clock struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	worker *worker
+	yield  func(*planning) bool
 }
 
 func (c *clock) start(parent context.Context, limit time.Duration) (context.Context, func() bool) {
@@ -37,63 +39,99 @@ func (c *clock) release() {
 	if c.cancel != nil {
 		c.cancel(nil)
 	}
-	c.dismiss()
 }
 
-// worker is a goroutine that makes one plan after another. A new one for each would have to grow its stack each time.
-type worker struct {
-	jobs chan func()
-	done chan struct{}
+// planning is one plan that the engine waits for.
+type planning struct {
+	ctx      context.Context
+	env      *state.Env
+	makePlan planner
+
+	mu               sync.Mutex
+	ended, abandoned bool
+	plan             state.Plan
+	err              error
 }
 
-func newWorker() *worker {
-	w := &worker{make(chan func()), make(chan struct{}, 1)}
-	go func() {
-		for job := range w.jobs {
-			job()
-			w.done <- struct{}{}
-		}
+// drive runs the engine as a coroutine, which hands each plan to the goroutine that resumes it. If that one is stuck in
+// a plan, another takes its place. Passing each plan through a channel would slow an unchanged run by a sixth.
+func (c *clock) drive(engine func()) {
+	ended := make(chan error, 1)
+	plannings := func(yield func(*planning) bool) {
+		defer close(ended)
+		defer func() {
+			if cause := recover(); cause != nil {
+				ended <- Bug(cause)
+			}
+		}()
+		c.yield = yield
+		engine()
+	}
+	go func() { // the caller may be locked to its thread, and a coroutine of its making would be too
+		next, _ := iter.Pull(plannings) // it is always run to its end
+		serve(next)
 	}()
-	return w
+	if err := <-ended; err != nil {
+		panic(describedBug{err})
+	}
 }
 
-func (c *clock) dismiss() {
-	if c.worker != nil {
-		close(c.worker.jobs)
-		c.worker = nil
+// describedBug is a panic that has the stack of the goroutine where it began.
+type describedBug struct{ error }
+
+func serve(next func() (*planning, bool)) {
+	for {
+		p, more := next()
+		if !more {
+			return
+		}
+		stop := context.AfterFunc(p.ctx, func() {
+			if p.abandon() {
+				serve(next)
+			}
+		})
+		plan, err := planSafely(p.ctx, p.env, p.makePlan)
+		if stop(); !p.end(plan, err) {
+			return
+		}
+	}
+}
+
+// end reports false if the engine has gone on without the plan.
+func (p *planning) end(plan state.Plan, err error) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.abandoned {
+		p.ended, p.plan, p.err = true, plan, err
+	}
+	return p.ended
+}
+
+// abandon gives a plan some time to end, and reports true if it has been left behind.
+func (p *planning) abandon() bool {
+	for {
+		time.Sleep(patience)
+		p.mu.Lock()
+		if !p.ended {
+			p.abandoned = p.env.Host.Abandon()
+		}
+		ended, abandoned := p.ended, p.abandoned
+		p.mu.Unlock()
+		if ended || abandoned {
+			return abandoned
+		}
 	}
 }
 
 // plan makes a plan within the time of ctx, whether or not the function heeds that. Planning changes nothing, so one
 // that does not return can be left behind; env must then not be used again. A plan that comes too late is dropped.
 func (c *clock) plan(ctx context.Context, env *state.Env, makePlan planner) (_ state.Plan, abandoned bool, _ error) {
-	if c.worker == nil {
-		c.worker = newWorker()
+	p := &planning{ctx: ctx, env: env, makePlan: makePlan}
+	if c.yield(p); p.abandoned {
+		return state.Plan{}, true, context.Cause(ctx)
 	}
-	var plan state.Plan
-	var err error
-	c.worker.jobs <- func() { plan, err = planSafely(ctx, env, makePlan) }
-	select {
-	case <-c.worker.done:
-	case <-ctx.Done():
-		for !c.worker.endsWithin(patience) {
-			if env.Host.Abandon() {
-				c.dismiss()
-				return state.Plan{}, true, context.Cause(ctx)
-			}
-		}
-	}
-	if late, ok := errors.AsType[timedOutError](context.Cause(ctx)); ok && err == nil && plan.Failure == "" {
+	if late, ok := errors.AsType[timedOutError](context.Cause(ctx)); ok && p.err == nil && p.plan.Failure == "" {
 		return state.Plan{}, false, late
 	}
-	return plan, false, err
-}
-
-func (w *worker) endsWithin(limit time.Duration) bool {
-	select {
-	case <-w.done:
-		return true
-	case <-time.After(limit):
-		return false
-	}
+	return p.plan, false, p.err
 }
