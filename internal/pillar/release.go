@@ -162,7 +162,7 @@ func (r release) checkSet(secrets []held) error {
 	case target.FactID:
 		return fmt.Errorf("--set %s is a secret, the target selects by ID, and %s", secrets[0].key, member.NotVouched(r.id()))
 	}
-	return fmt.Errorf("--set %s is a secret, and the target selects %s by %.80q, which a node can sway; name the nodes, or select them by role: or provider:",
+	return fmt.Errorf("--set %s is a secret, and the target selects %s by %.80q, which a node can sway; name the nodes, or select them by role or provider",
 		secrets[0].key, r.id(), fact)
 }
 

@@ -127,9 +127,10 @@ func randomText(ctx context.Context, args jinja.Args) (value.Value, error) {
 	}
 	if chars == "" || printable {
 		const letters = "abcdefghijklmnopqrstuvwxyz"
+		const blanks = " \t\n\r\v\f"
 		chars = ""
 		for class, wanted := range map[string]bool{
-			letters: lower, strings.ToUpper(letters): upper, "0123456789": digits, "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~": punctuation, " \t\n\r\v\f": spaces,
+			letters: lower, strings.ToUpper(letters): upper, "0123456789": digits, "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~": punctuation, blanks: spaces,
 		} {
 			if wanted || printable {
 				chars += class

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 
 	"kmaster/internal/diag"
@@ -19,7 +20,7 @@ func markAll(node *report.Node) {
 	for i := range node.States {
 		s := &node.States[i]
 		module, _, _ := strings.Cut(s.Function, ".")
-		handlesText := strings.Contains(" alias cloudconfig cron file git host ini ssh_auth ssh_known_hosts ", " "+module+" ")
+		handlesText := slices.Contains([]string{"alias", "cloudconfig", "cron", "file", "git", "host", "ini", "ssh_auth", "ssh_known_hosts"}, module)
 		mayQuoteCommand := module == "module" || s.Function == "check.command"
 		s.PrivateChanges = s.IsExec() || hasDiff(s.Changes) ||
 			len(s.Changes) > 0 && (module == "cmd" || mayQuoteCommand || strings.HasPrefix(module, "ssh_") || strings.HasPrefix(s.Function, "git.config"))

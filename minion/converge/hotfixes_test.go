@@ -29,8 +29,8 @@ func byMaster(node *statetest.Node, newest string) *statetest.Node {
 	return choose(node, "main")
 }
 
-func converged(t *testing.T, main string) *statetest.Node {
-	node := statetest.New(t, main)
+func converged(t *testing.T) *statetest.Node {
+	node := statetest.New(t, openRules)
 	node.Job.Pillar.Set("peers", "x")
 	byUser(node, "base", 1).Apply()
 	return node
@@ -54,7 +54,7 @@ func TestAJobOfTheMastersOwnLeavesAHotfixInPlace(t *testing.T) {
 		"the same state": "rules: {file.managed: [name: $DIR/etc/rules, contents: closed]}\nload: {cmd.wait: [name: cat $DIR/etc/rules >$DIR/loaded, watch: [rules]]}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			node := converged(t, openRules)
+			node := converged(t)
 			node.Put("fix.sls", fix)
 			node.Put("etc/rules", "closed\n")
 			byUser(node, "fix", 2, "fix").Apply()
@@ -78,7 +78,7 @@ func TestAHotfixIsSafeFromStatesThatDoNotNameItsFile(t *testing.T) {
 		"old: {file.absent: [name: $DIR/etc]}",
 		"old: {cmd.run: [name: echo open >$DIR/etc/rules]}",
 	} {
-		node := converged(t, openRules)
+		node := converged(t)
 		node.Put("fix.sls", closeRules+"old: {cmd.run: [name: 'true']}")
 		byUser(node, "fix", 2, "fix").Apply()
 		node.Put("main.sls", sls)
@@ -89,7 +89,7 @@ func TestAHotfixIsSafeFromStatesThatDoNotNameItsFile(t *testing.T) {
 }
 
 func TestAReactionThatAHotfixHasReplacedStaysOwed(t *testing.T) {
-	node := converged(t, openRules)
+	node := converged(t)
 	node.Put("fix.sls", "load: {cmd.wait: [name: 'true']}")
 	byUser(node, "fix", 2, "fix").Apply("ok load")
 	byMaster(node, "").Apply("ok rules", "changed peers", "skipped load")
@@ -97,7 +97,7 @@ func TestAReactionThatAHotfixHasReplacedStaysOwed(t *testing.T) {
 }
 
 func TestALaterApplyReplacesAHotfix(t *testing.T) {
-	node := converged(t, openRules)
+	node := converged(t)
 	node.Put("fix.sls", closeRules)
 	byUser(node, "fix", 2, "fix").Apply("changed urgent")
 	byUser(node, "again", 3, "fix").Apply("ok urgent")
@@ -113,7 +113,7 @@ func TestALaterApplyReplacesAHotfix(t *testing.T) {
 }
 
 func TestAnUndoTakesTheRecordOfHotfixesBack(t *testing.T) {
-	node := converged(t, openRules)
+	node := converged(t)
 	node.Put("fix.sls", closeRules)
 	node.Job.Undoable = "fix"
 	byUser(node, "fix", 2, "fix").Apply("changed urgent")
@@ -131,7 +131,7 @@ func TestAnUndoTakesTheRecordOfHotfixesBack(t *testing.T) {
 }
 
 func TestAJobOfTheMastersOwnFailsIfAHotfixIsUnknown(t *testing.T) {
-	node := converged(t, openRules)
+	node := converged(t)
 	before := node.Files()
 	result := byMaster(node, "ancient").Apply()
 	if said := statetest.Describe(result); result.Status != report.NodeFailed || !strings.Contains(said, "job ancient") || !strings.Contains(said, "apply the whole top file") {
@@ -146,7 +146,7 @@ func TestALocalChangeIsAHotfixUntilTheNextRevision(t *testing.T) {
 		node.Job.Origin = hotfix.Origin{Local: true}
 		choose(node, "fix").Apply("changed urgent", "ok peers")
 	}
-	node := converged(t, openRules)
+	node := converged(t)
 	locally(node)
 	if said := statetest.Describe(byMaster(node, "").Apply("skipped rules", "changed peers", "changed load")); !strings.Contains(said, "kminion apply") {
 		t.Error(said)

@@ -36,7 +36,7 @@ func Diff(name string, old *host.Content, updated host.Content) (string, error) 
 		if err != nil {
 			return "", err
 		}
-		isText := false
+		var isText bool
 		if texts[i], isText = shown(text); !isText {
 			return verb + " binary file", nil
 		}

@@ -47,8 +47,9 @@ func (e *Encoding) UnmarshalValue(v value.Value) error {
 		return nil
 	}
 	e.name = strings.TrimSpace(value.Str(v))
-	bare, known := separators.Replace(strings.ToLower(e.name)), false
-	if e.codec, known = pythonCodecs[bare]; known {
+	bare := separators.Replace(strings.ToLower(e.name))
+	if codec, known := pythonCodecs[bare]; known {
+		e.codec = codec
 		return nil
 	}
 	spelt := isoPart.ReplaceAllString(windowsPage.ReplaceAllString(bare, "windows-$1"), "iso-8859-$1")

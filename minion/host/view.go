@@ -70,7 +70,7 @@ func (v View) Open(name string) (Content, error) {
 		return Content{}, fmt.Errorf("%s is not a regular file", name)
 	}
 	if opened := v.host.opened; len(opened) == 0 || opened[len(opened)-1] != at {
-		v.host.opened = append(opened, at)
+		v.host.opened = append(v.host.opened, at)
 	}
 	content := v.files.open(at)
 	content.Size = info.Size

@@ -11,8 +11,9 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// given says what a node is told of a job.
-func (s *story) given(job, node string) string {
+// given says what the node a is told of a job.
+func (s *story) given(job string) string {
+	const node = "a"
 	record, _ := s.Task(job, node)
 	var told pb.Assignment
 	PlaceInHistory(&told, record, s.Node(node))
@@ -28,7 +29,7 @@ func TestAFleetChangeTakesEachSLSFromWhereItWasLastApplied(t *testing.T) {
 	s.join("b")
 	for _, want := range []string{`r2 [firewall] sequence=2 hotfix="" certificates=false`, `r1 [cni] sequence=1 hotfix="2" certificates=false`} {
 		job := s.chore(fleetChange, "a")
-		s.want("the fleet change", s.given(job, "a"), want)
+		s.want("the fleet change", s.given(job), want)
 		s.end(job, "ok", nil)
 	}
 	s.wantDue(fleetChange)
@@ -36,13 +37,13 @@ func TestAFleetChangeTakesEachSLSFromWhereItWasLastApplied(t *testing.T) {
 
 	s.end(s.submit("r3", "a"), "ok", &pb.Upkeep{OnFleetChange: []string{"cni", "firewall"}})
 	s.join("c")
-	s.want("after the whole top file", s.given(s.chore(fleetChange, "a"), "a"), `r3 [cni firewall] sequence=5 hotfix="" certificates=false`)
+	s.want("after the whole top file", s.given(s.chore(fleetChange, "a")), `r3 [cni firewall] sequence=5 hotfix="" certificates=false`)
 }
 
 func TestNamedSLSOfANodesOwnRevisionAreNoHotfix(t *testing.T) {
 	s := convergedStory(t, "a")
 	job := s.roll(&pb.Apply{Revision: "r1", Sls: []string{"cni"}})
-	s.want("the apply", s.given(job, "a"), `r1 [cni] sequence=1 hotfix="" certificates=false`)
+	s.want("the apply", s.given(job), `r1 [cni] sequence=1 hotfix="" certificates=false`)
 	s.end(job, "changed", nil)
 	s.want("hotfixes", len(s.Node("a").Hotfixes), "0")
 }
@@ -65,7 +66,7 @@ func TestARenewalIsOfCertificatesOnlyAndMovesNothing(t *testing.T) {
 	s.end(s.roll(&pb.Apply{Revision: "r2", Sls: []string{"tls"}}), "changed", due)
 	for _, want := range []string{`r2 [tls] sequence=2 hotfix="" certificates=true`, `r1 [] sequence=1 hotfix="2" certificates=true`} {
 		job := s.chore(renewal, "a")
-		s.want("the renewal", s.given(job, "a"), want)
+		s.want("the renewal", s.given(job), want)
 		s.end(job, "changed", later)
 	}
 	s.now = s.now.Add(100 * time.Hour)

@@ -212,11 +212,11 @@ func TestAJobThatFailsAsAWholeIsUndone(t *testing.T) {
 	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}})
 	s.start(job, "a")
 	end := s.endOf(job, "a", "changed")
-	end.UnreadSetKeys = []string{"verison"}
+	end.UnreadSetKeys = []string{"port_nr"}
 	s.finishTasks(end)
 	s.turn(job, "a=rolled-back")
 	s.wantJob(job, "failed a=rolled-back")
-	if got := s.Job(job).Error; !strings.Contains(got, "verison") || s.Node("a").Desired.Revision != "r1" {
+	if got := s.Job(job).Error; !strings.Contains(got, "port_nr") || s.Node("a").Desired.Revision != "r1" {
 		t.Errorf("the job says %q, and a has %v", got, s.Node("a").Desired)
 	}
 }

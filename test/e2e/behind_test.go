@@ -21,7 +21,7 @@ func newTeam(t *testing.T) team {
 	c.Write("ann/top.sls.yaml", "base: {'*': [main]}\n")
 	c.Write("ann/states/main.sls", greeting)
 	m.git("ann", "init", "-q", "-b", "main")
-	m.say("ann", "one")
+	m.say("one")
 	m.git(".", "clone", "-q", "ann", "bob")
 	m.apply("ann").Expect(0)
 	return m
@@ -45,9 +45,9 @@ func (m team) commit(dir, name, text string) {
 }
 
 // say commits the word that the nodes write.
-func (m team) say(dir, word string) {
+func (m team) say(word string) {
 	m.t.Helper()
-	m.commit(dir, "states/main.sls", strings.Replace(greeting, "hello", word, 1))
+	m.commit("ann", "states/main.sls", strings.Replace(greeting, "hello", word, 1))
 }
 
 func (m team) apply(dir string, flags ...string) harness.Result {
@@ -55,14 +55,14 @@ func (m team) apply(dir string, flags ...string) harness.Result {
 	return m.Kmaster(append([]string{"apply", "--tree", dir}, flags...)...)
 }
 
-func (m team) wantWord(node, word string) {
+func (m team) wantWord(word string) {
 	m.t.Helper()
-	equal(m.t, "the word on "+node, m.Read(node+".out"), word+"\n")
+	equal(m.t, "the word on w1", m.Read("w1.out"), word+"\n")
 }
 
 func TestACheckoutThatIsBehindIsRefused(t *testing.T) {
 	m := newTeam(t)
-	m.say("ann", "two")
+	m.say("two")
 	m.apply("ann").Expect(0)
 	m.apply("bob", "--yes").Expect(1, "that commit is not here", "--allow-behind")
 	m.git("bob", "fetch", "-q")
@@ -73,13 +73,13 @@ func TestACheckoutThatIsBehindIsRefused(t *testing.T) {
 	m.apply("bob", "--dry-run").Expect(0, "warning", "1 commit behind")
 	m.apply("bob", "--dry-run", "--save-plan", "plan.json").Expect(1, "--allow-behind")
 	m.apply(".").Expect(1, "in no git commit")
-	m.wantWord("w1", "two")
+	m.wantWord("two")
 
 	m.Kmaster("rollback").Expect(0)
-	m.wantWord("w1", "one")
+	m.wantWord("one")
 	m.apply("ann").Expect(0)
 	m.apply("bob", "--allow-behind").Expect(0, "warning")
-	m.wantWord("w1", "one")
+	m.wantWord("one")
 }
 
 func TestACheckoutIsHeldToWhatItsTargetRuns(t *testing.T) {
@@ -87,31 +87,31 @@ func TestACheckoutIsHeldToWhatItsTargetRuns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newTeam(t)
 			m.apply("bob", "--dry-run", "--save-plan", "plan.json").Expect(0)
-			m.say("ann", "hotfix")
+			m.say("hotfix")
 			m.apply("ann", append(sls, "--target", "w1")...).Expect(0)
 			m.apply("bob").Expect(1, "behind")
 			m.Kmaster("apply", "--plan", "plan.json").Expect(1, "take back")
 			m.apply("bob", "--target", "w2").Expect(0)
-			m.wantWord("w1", "hotfix")
+			m.wantWord("hotfix")
 		})
 	}
 }
 
 func TestARevertIsNotTakenForARewrite(t *testing.T) {
 	m := newTeam(t)
-	m.say("ann", "bad")
+	m.say("bad")
 	m.git("bob", "pull", "-q")
 	m.git("ann", "revert", "--no-edit", "HEAD")
 	m.apply("ann").Expect(0)
 	m.apply("bob").Expect(1, "behind")
 	m.git("bob", "fetch", "-q")
 	m.apply("bob").Expect(1, "behind")
-	m.wantWord("w1", "one")
+	m.wantWord("one")
 }
 
 func TestTheSameFilesKeepTheFleetsCommit(t *testing.T) {
 	m := newTeam(t)
-	m.say("ann", "two")
+	m.say("two")
 	m.apply("ann").Expect(0)
 	m.Write("copy/top.sls.yaml", m.Read("ann/top.sls.yaml"))
 	m.Write("copy/states/main.sls", m.Read("ann/states/main.sls"))
@@ -123,7 +123,7 @@ func TestARewrittenBranchIsNotRefused(t *testing.T) {
 	branch := func(t *testing.T) team {
 		m := newTeam(t)
 		m.git("ann", "switch", "-qc", "fix")
-		m.say("ann", "two")
+		m.say("two")
 		m.commit("ann", "states/fix.sls", "# a fix\n")
 		m.apply("ann").Expect(0)
 		m.git("ann", "switch", "-q", "main")
@@ -145,27 +145,27 @@ func TestARewrittenBranchIsNotRefused(t *testing.T) {
 		m := branch(t)
 		m.commit("ann", "states/other.sls", "# other\n")
 		squash(m)
-		m.say("ann", "three")
+		m.say("three")
 		m.apply("ann").Expect(0)
 	})
 	t.Run("squashed, in a clone that never had the branch", func(t *testing.T) {
 		m := branch(t)
 		m.Env = append(m.Env, "GIT_COMMITTER_DATE=2090-01-01T00:00:00Z")
 		squash(m)
-		m.say("ann", "three")
+		m.say("three")
 		m.git(".", "clone", "-q", "--single-branch", "file://"+m.Path("ann"), "ci")
 		m.apply("ci").Expect(0)
-		m.wantWord("w1", "three")
+		m.wantWord("three")
 	})
 }
 
 func TestAShallowCloneMustShowTheFleetsCommit(t *testing.T) {
 	m := newTeam(t)
-	m.say("ann", "two")
+	m.say("two")
 	m.git(".", "clone", "-q", "--depth=1", "file://"+m.Path("ann"), "next")
 	m.apply("next").Expect(0)
-	m.say("ann", "three")
-	m.say("ann", "four")
+	m.say("three")
+	m.say("four")
 	m.git(".", "clone", "-q", "--depth=1", "file://"+m.Path("ann"), "later")
 	m.apply("later").Expect(1, "git fetch --unshallow")
 	m.git("later", "fetch", "-q", "--unshallow")

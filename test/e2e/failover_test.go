@@ -168,7 +168,7 @@ func TestTwinsAtTwoMastersRunNoJob(t *testing.T) {
 		return false
 	})
 	for _, master := range c.Masters {
-		master.Process.Await("same identity")
+		master.Await("same identity")
 		c.Kmaster("exec", "--master", master.Address, "--target", "w1", "--", "touch", c.Path("ran")).Expect(1, "same identity")
 	}
 	equal(t, "the job has run", c.Exists("ran"), false)

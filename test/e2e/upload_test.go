@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,7 +66,7 @@ func TestSettingsBesideASaltTopFileServeEveryCommand(t *testing.T) {
 		for _, where := range [][]string{{"--tree", "t"}, {"--states", "t/salt"}} {
 			for command, want := range map[string]string{"render": "second", "matrix": "site", "lint -o json": "web", "diff HEAD": "second", "__complete render --role w": "web"} {
 				words := strings.Fields(command)
-				args := append(words, where...)
+				args := slices.Concat(words, where)
 				if words[0] == "__complete" {
 					args = append(append(words[:2:2], where...), "--role", "w")
 				}

@@ -83,7 +83,8 @@ func TestAHotfixStopsOnlyTheRenewalOfACertificateThatItHasChanged(t *testing.T) 
 		node.Put("fix.sls", "cert: {pki.certificate: [name: $DIR/web.crt, key: $DIR/web.key, policy: web"+mode+"]}")
 		node.Job.SLS, node.Job.WholeTop, node.Job.Origin = []string{"fix"}, false, hotfix.Origin{Job: "fix", Sequence: 2}
 		node.Apply("ok cert")
-		node.Put("main.sls", served[:strings.Index(served, "db:")])
+		withoutDB, _, _ := strings.Cut(served, "db:")
+		node.Put("main.sls", withoutDB)
 		node.Job.SLS, node.Job.Origin = []string{"main"}, hotfix.Origin{Job: "renewal", Sequence: 1, Automatic: true}
 		m.now = m.now.Add(61 * day)
 		renew(want...)
