@@ -20,17 +20,17 @@ const maxPassword = 511
 
 // credentials is the arguments that end up in /etc/shadow.
 type credentials struct {
-	Password        string `arg:"password" doc:"The hash of the password, as in /etc/shadow."`
-	HashPassword    bool   `arg:"hash_password" doc:"The password is plain text, to be hashed with SHA-512."`
-	EnforcePassword bool   `arg:"enforce_password" doc:"Set the password even if the user has one already."`
-	EmptyPassword   bool   `arg:"empty_password" doc:"Allow logging in with no password."`
-	PasswordLock    *bool  `arg:"password_lock" doc:"Whether the password is locked; by default that is left alone."`
-	Date            *day   `arg:"date" doc:"The day of the last change of password, as days since 1970 or a date."`
-	MinDays         *int   `arg:"mindays" doc:"The least number of days between changes of password."`
-	MaxDays         *int   `arg:"maxdays" doc:"The greatest number of days between changes of password."`
-	WarnDays        *int   `arg:"warndays" doc:"Days of warning before the password expires."`
-	InactDays       *int   `arg:"inactdays" doc:"Days after the password expires until the account is locked."`
-	Expire          *day   `arg:"expire" doc:"The day the account expires, as days since 1970 or a date; -1 for never."`
+	Password        string  `arg:"password" doc:"The hash of the password, as in /etc/shadow."`
+	HashPassword    bool    `arg:"hash_password" doc:"The password is plain text, to be hashed with SHA-512."`
+	EnforcePassword bool    `arg:"enforce_password" doc:"Set the password even if the user has one already."`
+	EmptyPassword   bool    `arg:"empty_password" doc:"Allow logging in with no password."`
+	PasswordLock    *bool   `arg:"password_lock" doc:"Whether the password is locked; by default that is left alone."`
+	Date            *day    `arg:"date" doc:"The day of the last change of password, as days since 1970 or a date."`
+	MinDays         *int    `arg:"mindays" doc:"The least number of days between changes of password."`
+	MaxDays         *int    `arg:"maxdays" doc:"The greatest number of days between changes of password."`
+	WarnDays        *int    `arg:"warndays" doc:"Days of warning before the password expires."`
+	InactDays       *int    `arg:"inactdays" doc:"Days after the password expires until the account is locked."`
+	Expire          *expiry `arg:"expire" doc:"The day the account expires, as days since 1970 or a date; -1 for never. As in Salt, 0 leaves it alone; 1 or a past date expires the account."`
 }
 
 // day is a number of days since 1970.
@@ -47,6 +47,18 @@ func (d *day) UnmarshalValue(v value.Value) error {
 	}
 	*d = day(days)
 	return nil
+}
+
+// expiry is the day that an account expires.
+type expiry day
+
+// UnmarshalValue implements state.Unmarshaler. The first days of the calendar become day 1, since programs take 0 and -1 for never.
+func (e *expiry) UnmarshalValue(v value.Value) error {
+	err := (*day)(e).UnmarshalValue(v)
+	if _, notDate := time.Parse(time.DateOnly, strings.TrimSpace(value.Str(v))); notDate == nil {
+		*e = max(*e, 1)
+	}
+	return err
 }
 
 // shadow is a user's line, without the name.
@@ -123,6 +135,8 @@ func (c credentials) planPassword(w *work, name string, entry *shadow) error {
 			w.run(name, "passwd", "--delete")
 		}
 		return nil
+	case c.EnforcePassword && !c.HashPassword && strings.HasPrefix(hash, "!") && c.PasswordLock != nil && !*c.PasswordLock:
+		return state.Invalid("password_lock", "a password that starts with ! is locked; take the ! away, or leave out password_lock")
 	case hash == "", !c.EnforcePassword && strings.Trim(current, "!*") != "":
 		return nil
 	case len(hash) > maxPassword:

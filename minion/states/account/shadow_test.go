@@ -52,3 +52,22 @@ func TestAPasswordThatIsInPlaceIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarlyDateExpiresTheAccount(t *testing.T) {
+	for given, want := range map[string]any{"1970-01-01": 1, "1969-12-31": 1, "1970-01-03": 2, "-1": -1, "0": nil} {
+		w, c := newWork(), credentials{Expire: new(expiry)}
+		if err := c.Expire.UnmarshalValue(given); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := c.planShadow(host.Blank().View(), w, "ann", true); err != nil || w.changes["expire"] != want {
+			t.Errorf("%s: got %v, %v", given, w.changes, err)
+		}
+	}
+}
+
+func TestALockedHashCannotBeUnlocked(t *testing.T) {
+	w, c := newWork(), credentials{Password: "!$6$a$b", EnforcePassword: true, PasswordLock: new(false)}
+	if _, err := c.planShadow(host.Blank().View(), w, "ann", true); err == nil || len(w.commands) > 0 {
+		t.Errorf("got %v, %v", err, w.commands)
+	}
+}

@@ -89,6 +89,9 @@ func (u *userPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 	if err != nil {
 		return state.Plan{}, err
 	}
+	if u.Expire != nil && *u.Expire == 0 {
+		env.Note("An expire of 0 changes nothing; 1 expires the account, and -1 is never")
+	}
 	c.propose(env, func(facts host.Facts) {
 		predictUser(facts, old, &c.now)
 		predictMembership(facts, groups, u.Name, memberOf)
