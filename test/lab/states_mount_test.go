@@ -64,6 +64,13 @@ LABEL=t-absent: {mount.fstab_present: [fs_file: /mnt, fs_vfstype: ext4, fs_mntop
 		probe: `ls /mnt/own; findmnt -sno SOURCE,OPTIONS /mnt/own`, prints: "server:/other colour=blue",
 	},
 	{
+		name:  "a mount that is read-only unasked",
+		setup: `mkdir /mnt/{frozen,origin,bound}; mount -t tmpfs -o ro x /mnt/frozen; mount -o bind,ro /mnt/origin /mnt/bound`,
+		sls: `/mnt/frozen: {mount.mounted: [device: x, fstype: tmpfs, persist: false]}
+/mnt/bound: {mount.mounted: [device: /mnt/origin, fstype: none, opts: bind, persist: false]}`,
+		want: "changed changed", probe: `touch /mnt/{frozen,bound}/x && echo written`, prints: "written",
+	},
+	{
 		name: "a user's link is no mount point", setup: `useradd -m mallory; mkdir /mnt/roots; runuser -u mallory -- ln -s /mnt/roots ~mallory/disk`,
 		sls: "/home/mallory/disk: {mount.mounted: [device: x, fstype: tmpfs]}", want: "failed", says: "link",
 		probe: `grep -c /mnt/roots /proc/mounts || true`, prints: "0",

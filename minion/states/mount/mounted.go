@@ -113,7 +113,9 @@ func confirmRemount(known accepted, want entry, h hints) host.Action {
 		if err != nil || now == nil {
 			return host.Outcome{}, err
 		}
-		if keys := known.unexplained(ctx, live.View, now, want, h); len(keys) > 0 {
+		if keys := known.unexplained(ctx, live.View, now, want, h); slices.Contains(keys, "rw") {
+			err = fmt.Errorf("after a remount, %s is still read-only; make its device writable, or put ro in opts", want[point])
+		} else if len(keys) > 0 {
 			err = fmt.Errorf("after a remount, %s still lacks the wanted %s; unmount it and apply again, or name in hidden_opts what the kernel never lists",
 				want[point], strings.Join(keys, ", "))
 		}
@@ -150,6 +152,9 @@ func (m *mounted) planLive(ctx context.Context, env *state.Env, want entry, h hi
 		return nil
 	}
 	changes["remount"] = strings.Join(differing, ", ")
+	if slices.Contains(differing, "rw") {
+		want[options] += ",rw" // a remount need not clear a flag that is not named
+	}
 	return m.refresh(ctx, env, want)
 }
 

@@ -81,6 +81,12 @@ func (l listing) hasKey(key string) bool {
 	return slices.ContainsFunc(l.listed, func(option string) bool { return keyOf(option) == key })
 }
 
+// neverWritable reports whether the file system is read-only by nature.
+func (l listing) neverWritable() bool {
+	return slices.Contains([]string{"iso9660", "squashfs", "erofs", "cramfs", "romfs", "fuse.squashfuse", "fuse.snapfuse", "fuse.fuseiso"}, l.fsType) ||
+		(l.fsType == "overlay" && !l.hasKey("upperdir"))
+}
+
 // shows reports whether the mount has a canonical option.
 func (l listing) shows(option string) bool {
 	if others, isDefault := opposites[option]; isDefault {
@@ -101,7 +107,11 @@ type hints struct {
 // lacking returns the wanted options that the listing does not show, in canonical form.
 func (l listing) lacking(ctx context.Context, view host.View, want entry, h hints) []string {
 	var lacking []string
-	for _, given := range effective(want.optionList()) {
+	wanted := effective(want.optionList())
+	if !slices.Contains(wanted, "ro") && !slices.Contains(wanted, "rw") && !l.neverWritable() {
+		wanted = append(wanted, "rw")
+	}
+	for _, given := range wanted {
 		option, translated := h.translations[given]
 		if !translated {
 			option = given

@@ -23,6 +23,12 @@ func TestOptionsCompareAsTheKernelPrintsThem(t *testing.T) {
 		{"nfs4", "rw,vers=4.2,proto=tcp", "nfsvers=4,tcp,ac,lock", ""},
 		{"cifs", "rw,username=a,file_mode=0644", "user=a,pass=b,file_mode=644", ""},
 		{"devpts", "rw,mode=620,ptmxmode=000", "mode=0620,ptmxmode=0", ""},
+		{"tmpfs", "ro", "defaults", "rw"},
+		{"tmpfs", "ro", "ro", ""},
+		{"ext4", "rw,ro", "bind", "rw"},
+		{"squashfs", "ro", "bind", ""},
+		{"iso9660", "ro", "loop", ""},
+		{"overlay", "ro,lowerdir=/a:/b", "defaults", ""},
 		{"ext4", "rw,noatime,ro", "rw,strictatime,barrier=1", "rw,strictatime"},
 	} {
 		now := &active{fsType: c.fsType, options: strings.Split(c.printed, ",")}
