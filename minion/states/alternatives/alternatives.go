@@ -4,6 +4,7 @@ package alternatives
 import (
 	"cmp"
 	"context"
+	"path"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 func Definitions() []state.Definition {
 	return []state.Definition{
 		{Name: "alternatives.install", Summary: "Registers a path as an alternative.", New: func() state.Function { return &install{} }},
-		{Name: "alternatives.set", Summary: "Selects a registered alternative.", New: func() state.Function { return &set{} }},
+		{Name: "alternatives.set", Summary: "Selects a registered alternative, in manual mode.", New: func() state.Function { return &set{} }},
 		{Name: "alternatives.auto", Summary: "Lets priority select the alternative.", New: func() state.Function { return &auto{} }},
 		{Name: "alternatives.remove", Summary: "Unregisters an alternative.", New: func() state.Function { return &remove{} }},
 	}
@@ -81,11 +82,22 @@ func (i *install) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if err != nil {
 		return state.Plan{}, err
 	}
+	linked, err := g.isLinked(env.Host.View, link)
+	if err != nil {
+		return state.Plan{}, err
+	}
 	if registered {
 		if old := g.priorities[i.Path]; old != i.Priority {
 			env.Note("Its priority stays %d", old)
 		}
-		return state.Plan{Comment: i.Path + " is an alternative for " + g.name}, nil
+		if linked {
+			return state.Plan{Comment: i.Path + " is an alternative for " + g.name}, nil
+		}
+		if g.link != "" && path.Base(g.link) != path.Base(link) {
+			return state.Plan{}, state.Invalid("link", "the link of %s is %s; name that, or remove its alternatives first", g.name, g.link)
+		}
+		g.relink(env)
+		return state.Plan{Comment: "Restore the link " + link, Changes: report.Changes{"link": link}}, nil
 	}
 	for _, needed := range []string{i.Path, link[:strings.LastIndex(link, "/")+1]} {
 		if _, err := env.Host.Stat(needed); host.IsMissing(err) {
@@ -109,7 +121,14 @@ func (s *set) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, err
 	case !registered:
 		return state.Plan{}, state.Missing("%s is not an alternative for %s", s.Path, g.name)
-	case g.current == s.Path:
+	}
+	linked := true
+	if g.link != "" {
+		if linked, err = g.isLinked(env.Host.View, g.link); err != nil {
+			return state.Plan{}, err
+		}
+	}
+	if linked && g.manual && g.current == s.Path {
 		return state.Plan{Comment: g.name + " is " + s.Path}, nil
 	}
 	g.manual, g.current = true, s.Path
