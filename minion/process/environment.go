@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -62,6 +63,9 @@ func loginEnvironment(ctx context.Context, c Command, name string) ([]string, er
 	if os.Geteuid() == 0 { // it asks anyone else for a password
 		result, err = Run(ctx, Command{Argv: append(argv, "--", name), Dir: "/", Timeout: c.Timeout})
 	}
+	if err == nil && !result.TimedOut && !strings.Contains(result.Stdout, marker) {
+		result, err = loginUnchecked(ctx, c, argv[1:], name, dump)
+	}
 	if errors.Is(err, exec.ErrNotFound) {
 		result, err = Run(ctx, Command{
 			Argv: []string{cmp.Or(c.LoginShell, "/bin/sh"), "-l", "-c", dump}, User: name, AtHome: true, CleanEnv: true, Timeout: c.Timeout,
@@ -82,6 +86,33 @@ func loginEnvironment(ctx context.Context, c Command, name string) ([]string, er
 		return slices.Contains([]string{"", "_", "PWD", "OLDPWD"}, name) // they describe that shell, and not the command
 	}), nil
 }
+
+// loginUnchecked is for when su does not reach the command, as with an expired account or password, which runuser does not check.
+// The command is on standard input too, for a profile that replaces its shell with another.
+func loginUnchecked(ctx context.Context, c Command, arguments []string, name, dump string) (Result, error) {
+	program, err := findProgram("runuser", nil)
+	if err != nil {
+		return Result{}, err
+	}
+	// Its PAM stack may lack pam_env.
+	var variables, names []string
+	text, _ := os.ReadFile("/etc/environment") // a system need not have one
+	for _, parts := range assignment.FindAllStringSubmatch(string(text), -1) {
+		variables, names = append(variables, parts[1]+"="+strings.Trim(parts[2], `"'`)), append(names, parts[1])
+	}
+	argv := append([]string{program}, arguments...)
+	if names != nil {
+		argv = append(argv, "-w", strings.Join(names, ","))
+	}
+	result, err := Run(ctx, Command{Argv: append(argv, "--", name), Env: variables, Stdin: dump + "\n", Dir: "/", Timeout: c.Timeout})
+	if err == nil && result.Stdout == "" && strings.HasPrefix(result.Stderr, "runuser: ") && !strings.Contains(result.Stderr, "warning") {
+		err = result.Err("runuser")
+	}
+	return result, err
+}
+
+// assignment is a line of /etc/environment.
+var assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export )?(\w+)=([^#\r\n]*)`)
 
 func searchPath(variables []string) string {
 	for _, variable := range slices.Backward(variables) {

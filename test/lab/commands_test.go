@@ -20,6 +20,16 @@ guard: {cmd.run: [name: 'false', runas: dee, unless: command -v tool]}
 			probe: `cat /home/dee/{seen,given} /root/template`, prints: "a b c /home/dee dee users d c",
 		},
 		{
+			name: "also where su does not reach the command",
+			setup: `for u in old stale swaps; do useradd -m -s /bin/bash $u; echo 'export FROM_HOME=c' >>/home/$u/.profile; done
+				chage -E 1 old; chage -d 0 stale; echo 'exec /bin/bash' >>/home/swaps/.profile; useradd -m -s /usr/sbin/nologin barred`,
+			sls: `{% for u in ['old', 'stale', 'swaps', 'barred'] %}
+{{ u }}: {cmd.run: [name: 'echo $FROM_PAM $FROM_HOME $USER >seen', runas: {{ u }}, creates: /home/{{ u }}/seen]}
+{% endfor %}`,
+			want: "changed changed changed changed", roughChanges: true,
+			probe: `cat /home/{old,stale,swaps}/seen; grep -o barred /home/barred/seen`, prints: "a c old a c stale a c swaps barred",
+		},
+		{
 			name:  "a script runs from a folder that is mounted noexec",
 			setup: `mount -t tmpfs -o noexec none /tmp; mkdir -p /root/states; printf '#!/bin/bash -u\necho "$-" "$1" >/root/ran\n' >/root/states/s.sh`,
 			sls:   `x: {cmd.script: [source: 'salt://s.sh', args: [a b], creates: /root/ran]}`,
