@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"kmaster/internal/report"
+	"kmaster/minion/accounts"
+	"kmaster/minion/host"
 	"kmaster/minion/internal/edit"
 	"kmaster/minion/source"
 	"kmaster/minion/state"
@@ -21,6 +24,8 @@ type authorized struct {
 	Options []string `arg:"options" doc:"The options, such as no-pty, of a key that is given without any."`
 	Source  string   `arg:"source" doc:"A salt:// URL or a path on the node, of a file of keys to use."`
 	Config  string   `arg:"config" doc:"The file, absolute or within the home; %u is the user and %h the home."`
+
+	ownerless bool // the user is gone, but a file outside the home may be left
 }
 
 // given reads a key as a state gives it: a whole line, or the key alone with perhaps a comment.
@@ -100,12 +105,19 @@ func (a *authorized) update(ctx context.Context, env *state.Env, wanted []authKe
 		if k.enc, err = keyType("name", k.enc, k.key); err != nil {
 			return state.Plan{}, err
 		}
+		if err := checkOptions(k.options); err != nil {
+			return state.Plan{}, err
+		}
 		byKey[k.key] = k
 	}
 	if err := edit.Word("user", a.User); err != nil {
 		return state.Plan{}, err
 	}
-	file, err := locate(ctx, env, a.User, a.Config)
+	user, config := a.User, a.Config
+	if a.ownerless {
+		user, config = "", strings.NewReplacer("%%", "%", "%u", a.User).Replace(config)
+	}
+	file, err := locate(ctx, env, user, config)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -155,7 +167,14 @@ func (a *authAbsent) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 	if err != nil {
 		return state.Plan{}, err
 	}
-	return a.update(ctx, env, nil, func(key string) bool {
+	target := a.authorized
+	if _, absence := accounts.LookupUser(ctx, env.Host.View, a.User); host.IsMissing(absence) && !env.Host.Staged() {
+		if !path.IsAbs(a.Config) || strings.Contains(a.Config, "%h") {
+			return state.Plan{Comment: "There is no user " + a.User}, nil
+		}
+		target.ownerless = true
+	}
+	return target.update(ctx, env, nil, func(key string) bool {
 		return key != "" && slices.ContainsFunc(keys, func(k authKey) bool { return k.key == key })
 	})
 }

@@ -82,3 +82,24 @@ func TestKnownHosts(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOptionsThatSSHDRejectsAreRefused(t *testing.T) {
+	sls := func(options string) string {
+		return ed + one + ": {ssh_auth.present: [user: ann, options: ['" + options + "']]}"
+	}
+	for options, want := range map[string]string{
+		`from=127.0.0.1`: "double quotes", `command="a"b`: "double quotes", `environment="A"`: "NAME=value", `permitopen="host"`: "host:80",
+		`no-ptty`: "no option", `pty="yes"`: "no value", `from="a",from="b"`: "only once",
+	} {
+		newNode(t, sls(options)).Refuses(want)
+	}
+	newNode(t, sls(`no-X11-forwarding,From="a,b",command="echo \"a,b\"",permitopen="[::1]:80",permitopen="a:*",expiry-time="20301231Z"`)).Converges()
+}
+
+func TestAUserWhoDoesNotExistKeepsNoKey(t *testing.T) {
+	n := statetest.New(t, "home: {ssh_auth.absent: [user: no-such-user, name: "+one+"]}\n"+
+		"shared: {ssh_auth.absent: [user: no-such-user, name: "+one+", config: '$DIR/%u']}")
+	n.Seed(map[string]string{"no-such-user": "0644 #\n" + ed + one + "\n"})
+	n.Apply("ok home", "changed shared")
+	n.ExpectFiles(map[string]string{"no-such-user": "0644 #\n"})
+}
