@@ -30,7 +30,7 @@ func Definitions() []state.Definition {
 type present struct {
 	Name   string  `arg:"name,required" doc:"The parameter, such as net.ipv4.ip_forward."`
 	Value  setting `arg:"value,required" doc:"Its value; the spacing between words does not matter."`
-	Config string  `arg:"config" doc:"The file that sets it at boot."`
+	Config string  `arg:"config" doc:"The file that sets it at boot. The state fails if a later file gives another value."`
 }
 
 // setting is a value with single spaces between its words.
@@ -68,6 +68,9 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	}
 	config, err := files.Absolute("config", p.Config)
 	if err != nil {
+		return state.Plan{}, err
+	}
+	if err := p.checkBoot(env.Host.View, name, config); err != nil {
 		return state.Plan{}, err
 	}
 	// The kernel goes first, so that a value it refuses never reaches the file.
@@ -162,10 +165,10 @@ func read(view host.View, at string) (setting, error) {
 func persist(text *edit.Text, name string, want setting) {
 	found := false
 	for _, line := range text.Lines {
-		key, old, isSetting := strings.Cut(line.Text, "=")
-		if key = strings.TrimSpace(key); isSetting && Path(strings.TrimPrefix(key, "-")) == Path(name) {
-			if found = true; normalize(old) != want {
-				line.Text = fmt.Sprintf("%s = %s", key, want)
+		if old, sets := valueIn(line.Text, name); sets {
+			if found = true; old != want {
+				key, _, _ := strings.Cut(line.Text, "=")
+				line.Text = fmt.Sprintf("%s = %s", strings.TrimSpace(key), want)
 			}
 		}
 	}

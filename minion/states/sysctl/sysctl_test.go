@@ -41,3 +41,25 @@ func TestTheFileKeepsItsLineEnds(t *testing.T) {
 		Before: "\ufeffa.b=1\r\n", After: "\ufeffa.b = 2\r\na.c = 3\r\n",
 	}})
 }
+
+func TestALaterFileMustNotGiveAnotherValue(t *testing.T) {
+	const other = "0644 # a.b = 1\n-a/b = 2\n"
+	for _, c := range []struct {
+		config, refusal string
+		files           map[string]string
+	}{
+		{"", "/etc/sysctl.conf:2", map[string]string{"etc/sysctl.conf": other}},
+		{"", "/usr/lib/sysctl.d/99-z.conf:2", map[string]string{"usr/lib/sysctl.d/99-z.conf": other}},
+		{"", "", map[string]string{"usr/lib/sysctl.d/99-z.conf": other, "etc/sysctl.d/99-z.conf": "-> /dev/null"}},
+		{"", "", map[string]string{"etc/sysctl.d/10-a.conf": other, "etc/sysctl.d/z.old": other}},
+		{"", "", map[string]string{"etc/sysctl.d/99-z.conf": other, "etc/sysctl.conf": "0644 a.b=1\n"}},
+		{", config: /etc/sysctl.conf", "", map[string]string{"etc/sysctl.conf": other, "etc/sysctl.d/99-sysctl.conf": "-> ../sysctl.conf"}},
+	} {
+		node := statetest.Staged(t, "a.b: {sysctl.present: [value: 1"+c.config+"]}")
+		if node.Seed(c.files); c.refusal == "" {
+			node.Converges()
+		} else {
+			node.Refuses(c.refusal)
+		}
+	}
+}
