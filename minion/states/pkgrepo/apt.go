@@ -115,7 +115,13 @@ func (m *managed) editSources(env *state.Env, wanted *entry) (*sourceList, error
 			lender = l.place
 		}
 	}
+	repeated := sources.find(func(e entry) bool {
+		return !e.disabled && wanted.overlaps(e) && e.option("arch") == wanted.option("arch")
+	})
 	switch overlapping := sources.find(wanted.overlaps); {
+	case m.CleanFile && !wanted.disabled && len(repeated) > 0:
+		env.Note("Another file has this repository, so it is kept there and not in %s", file)
+		enable(repeated, *wanted)
 	case m.CleanFile:
 		if sources.add(file, *wanted); wanted.disabled {
 			disable(overlapping, *wanted)

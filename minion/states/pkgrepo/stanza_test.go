@@ -43,6 +43,12 @@ func TestStanzasAreEdited(t *testing.T) {
 	}
 	seed := map[string]string{stanzas: "0644 " + stanza("deb", "s", "main", inlineKey)}
 	staged(t, "Debian", "x: {pkgrepo.managed: ["+line+"]}", seed).Apply("ok x")
+	staged(t, "Debian", "x: {pkgrepo.managed: ["+line+", clean_file: true, file: /"+own+"]}", seed).Apply("ok x")
+	twice := staged(t, "Debian", "x: {pkgrepo.managed: ["+line+", clean_file: true, file: /"+own+"]}",
+		map[string]string{stanzas: "0644 " + plain, own: "0644 deb http://x/a s main\n"})
+	if twice.Converges(); twice.Files()[own] != "" || twice.Files()[stanzas] != "0644 "+plain {
+		t.Errorf("got %q", twice.Files())
+	}
 	staged(t, "Debian", "x: {pkgrepo.managed: [name: 'deb http://x/a s extra', file: /"+own+"]}", seed).Refuses("a line cannot share")
 }
 
