@@ -98,6 +98,17 @@ func (o owner) editTab(ctx context.Context, env *state.Env, subject string, chan
 	return plan, cmp.Or(notText, err)
 }
 
+// prune is editTab for a removal, which a user who does not exist has no need of.
+func (o owner) prune(ctx context.Context, env *state.Env, subject string, change func(*tab)) (state.Plan, error) {
+	if err := edit.Word("user", o.User); err != nil {
+		return state.Plan{}, err
+	}
+	if _, _, absence := tool.Account(ctx, env, o.User); host.IsMissing(absence) {
+		return state.Plan{Comment: "There is no user " + o.User}, nil
+	}
+	return o.editTab(ctx, env, subject, change)
+}
+
 func read(ctx context.Context, env *state.Env, argv []string) (string, error) {
 	result, err := tool.Query(ctx, env, process.Command{Argv: append(argv, "-l")})
 	if err != nil || (result.Code == 1 && strings.Contains(result.Stderr, "no crontab for")) {

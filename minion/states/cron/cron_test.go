@@ -72,6 +72,10 @@ func TestAnUnreadableCrontabIsNotReplaced(t *testing.T) {
 
 func TestACrontabThatIsNotTextIsNotEdited(t *testing.T) {
 	n := newNode(t, "job: {cron.present: [special: '@daily']}")
-	n.Put("tab", "@\x00d\x00a\x00i\x00l\x00y\x00")
+	n.Seed(map[string]string{"tab": "0600 @\x00d\x00a\x00i\x00l\x00y\x00"})
 	n.Refuses("the crontab of")
+}
+
+func TestAUserWhoDoesNotExistHasNothingToRemove(t *testing.T) {
+	newNode(t, "x: {cron.absent: [user: no-such-user]}\nX: {cron.env_absent: [user: no-such-user]}").Apply("ok x", "ok X")
 }

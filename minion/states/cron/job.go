@@ -117,7 +117,7 @@ func (a *absent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	return a.editTab(ctx, env, want.command, func(t *tab) {
+	return a.prune(ctx, env, want.command, func(t *tab) {
 		for _, j := range t.jobs {
 			if j.is(want) && (!want.isSpecial() || slices.Equal(j.schedule, want.schedule)) {
 				t.drop(append(j.above, j.at)...)

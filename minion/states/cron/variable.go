@@ -16,7 +16,7 @@ type envAbsent struct {
 
 func (e *envAbsent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	name := strings.TrimSpace(e.Name)
-	return e.editTab(ctx, env, name, func(t *tab) {
+	return e.prune(ctx, env, name, func(t *tab) {
 		for _, v := range t.variables {
 			if v.name == name {
 				t.drop(v.at)
