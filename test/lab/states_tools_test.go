@@ -59,6 +59,10 @@ c: {alternatives.set: [name: t-tool, path: /bin/true]}`,
 		want: "changed changed ok changed", probe: `date +%Z; getent hosts t-db; grep ^LANG= /etc/default/locale`, prints: "JST 192.0.2.7 t-db LANG=POSIX",
 	},
 	{
+		name: "a locale whose name has no character set", setup: `install locales`,
+		sls: "de_DE@euro: {locale.present: []}", want: "changed", probe: `LC_ALL=de_DE@euro locale charmap`, prints: "ISO-8859-15",
+	},
+	{
 		name: "a locale is listed before it is generated", setup: `apt-get -qq install -y locales; ln -s /bin/false /usr/local/bin/localedef`,
 		sls: "de_DE.UTF-8: {locale.present: []}", planned: "changed", want: "failed",
 		probe: `rm /usr/local/bin/localedef; grep ^de_ /etc/locale.gen; locale -a | grep -c ^de_ || true`, prints: "de_DE.UTF-8 UTF-8 0",

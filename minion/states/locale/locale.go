@@ -84,11 +84,11 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if err != nil || predicted || slices.Contains(strings.Fields(normal(listed.Stdout)), normal(name)) {
 		return state.Plan{Comment: "The locale " + name + " is present"}, err
 	}
-	if charset == "" {
-		return state.Plan{}, state.Invalid("name", "name the character set too, as in %s.UTF-8 or '%s ISO-8859-1'", definition, name)
-	}
 	if _, err := env.Host.Stat("/usr/share/i18n/locales/" + definition); err != nil {
 		return state.Plan{}, state.Missing("there is no definition of %s in /usr/share/i18n/locales; is the locales package installed?", definition)
+	}
+	if charset = cmp.Or(charset, usualCharset(env.Host.View, name)); charset == "" {
+		return state.Plan{}, state.Invalid("name", "name the character set too, as in '%s UTF-8'", name)
 	}
 	if charset, err = charmap(env, charset); err != nil {
 		return state.Plan{}, err
@@ -101,6 +101,17 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	generate.Predict = func(facts host.Facts) { facts.Assume(generatedKey(normal(name)), true) }
 	env.Host.Act(generate)
 	return state.Plan{Comment: "Generate the locale " + name, Changes: report.Changes{"locale": name}}, nil
+}
+
+// usualCharset returns the character set that the system lists for a name without one, such as de_DE@euro.
+func usualCharset(view host.View, name string) string {
+	text, _ := view.ReadFile("/usr/share/i18n/SUPPORTED") // without it, the state must say
+	for line := range strings.Lines(text) {
+		if fields := strings.Fields(line); len(fields) == 2 && fields[0] == name {
+			return fields[1]
+		}
+	}
+	return ""
 }
 
 // charmap returns the system's spelling of a character set. Any other in locale.gen would trouble each upgrade of locales.
