@@ -35,35 +35,56 @@ func (c *commenting) toggle(ctx context.Context, env *state.Env, commentOut, may
 		var edited strings.Builder
 		found := false
 		for line := range strings.Lines(text) {
-			indented := strings.TrimLeft(line, " \t")
-			bare := indented
-			for strings.HasPrefix(bare, mark) {
-				bare = bare[len(mark):]
-			}
-			commented := bare != indented
-			// A line in force must match as it stands: an indented one may belong to a block, such as sshd's Match.
-			forms := []string{trimLineEnd(line)}
-			if commented || !commentOut {
-				forms = append(forms, trimLineEnd(bare), strings.TrimSpace(bare))
+			toggled, forms := uncommented(line, c.Char, mark)
+			if commentOut {
+				toggled, forms = c.commented(line, mark)
 			}
 			matched, err := matchesAny(pattern, forms...)
 			if err != nil {
 				return "", err
 			}
-			found = found || matched
-			switch {
-			case matched && commentOut && !commented:
-				line = c.Char + line
-			case matched && !commentOut && commented:
-				line = line[:len(line)-len(indented)] + bare
+			if matched {
+				line, found = toggled, true
 			}
 			edited.WriteString(line)
 		}
 		if !found && !mayLack {
-			return "", fmt.Errorf("no line of %s matches %s", c.Name, c.Regex)
+			return "", fmt.Errorf("no line of %s matches %s, as it stands or behind one %s at its start", c.Name, c.Regex, mark)
 		}
 		return edited.String(), nil
 	})
+}
+
+// commented returns a line as a comment, and the forms of it that the pattern may match.
+func (c *commenting) commented(line, mark string) (string, []string) {
+	indented := strings.TrimLeft(line, " \t")
+	if bare := withoutMarks(indented, mark); bare != indented {
+		return line, []string{trimLineEnd(line), trimLineEnd(bare), strings.TrimSpace(bare)}
+	}
+	// A line in force must match as it stands: an indented one may belong to a block, such as sshd's Match.
+	return c.Char + line, []string{trimLineEnd(line)}
+}
+
+// uncommented is the reverse of commented. The pattern must match behind one mark in the first column:
+// more marks make a heading, and an indented comment belongs to a block.
+func uncommented(line, char, mark string) (string, []string) {
+	unindented := line
+	if strings.HasPrefix(line, char) { // which may itself be indented
+		unindented = line[len(char)-len(mark):]
+	}
+	rest, marked := strings.CutPrefix(trimLineEnd(unindented), mark)
+	forms := []string{rest, strings.TrimLeft(rest, " \t")}
+	if !marked {
+		return line, append(forms, strings.TrimSpace(rest))
+	}
+	return withoutMarks(unindented, mark), forms
+}
+
+func withoutMarks(line, mark string) string {
+	for strings.HasPrefix(line, mark) {
+		line = line[len(mark):]
+	}
+	return line
 }
 
 func matchesAny(pattern *pyre.Regexp, texts ...string) (bool, error) {
