@@ -21,6 +21,9 @@ var word = regexp.MustCompile(`[\pL\pN]+`)
 type scrubber struct {
 	pieces map[string]bool    // in lower case; a secret that is shorter than a piece is there whole
 	plain  *suffixarray.Index // the texts of the grains and the pillar that are no secrets
+
+	plainValues func() map[string]bool // the same texts, as tokens
+	tokenized   sync.Map               // for the index of a template, that of its tokens
 }
 
 func lazyScrubber(given Node) func() *scrubber {
@@ -37,6 +40,7 @@ func lazyScrubber(given Node) func() *scrubber {
 			}
 		}
 		s.plain = suffixarray.New(appendPlain(appendPlain(nil, given.Grains), given.Pillar))
+		s.plainValues = sync.OnceValue(func() map[string]bool { return tokenSet(s.plain.Bytes()) })
 		return s
 	})
 }

@@ -238,7 +238,8 @@ func (r *run) newEnv(t *task, behind lineage) *state.Env {
 	env.AfterChanges = r.followsChanges(t)
 	env.FollowUpOwed = len(t.owedFor) > 0 || slices.Contains(t.incurred, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
-	env.MadeFromSecret, env.RequiredBy = r.madeFromSecret(t), r.requiredBy(t)
+	env.EarlierSecretReads = secretReads
+	env.MadeFromSecret, env.RequiredBy = r.madeFromSecret(t, env), r.requiredBy(t)
 	env.Required = func(yield func(*sls.Chunk) bool) {
 		for required := range slices.Concat(t.requisites[require], t.requisites[watch]).all() {
 			if !yield(required.chunk) {

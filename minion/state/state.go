@@ -85,6 +85,8 @@ type Env struct {
 	Sensitive func() bool
 	// MadeFromSecret reports whether content that the state is about to write is made from a secret.
 	MadeFromSecret func(host.Content) bool
+	// EarlierSecretReads is the renderer's count before that content was made. A state with many files sets it for each.
+	EarlierSecretReads int64
 	// RequiredBy is the states that name this one under require or watch.
 	RequiredBy iter.Seq[*sls.Chunk]
 	// Publishes is set if the state says show_changes: True, which shows the text of a private file to everyone.

@@ -134,6 +134,7 @@ func (r *recurse) copy(ctx context.Context, env *state.Env, m member, owner file
 	case host.IsMissing(err) && !r.Create:
 		return env.MayCreate(m.target), nil
 	}
+	env.EarlierSecretReads = env.Renderer.SecretReads()
 	found, err := r.Render(ctx, env, source.FromTree(m.file), templateVars(m.target, r.Ownership, r.FileMode))
 	if err == nil {
 		found, err = r.encoded(env, found, r.Enabled())

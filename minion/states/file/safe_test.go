@@ -31,13 +31,27 @@ private-decode: {file.decode: [name: $DIR/private-decode, encoded_data: {{ pilla
 private-copy: {file.copy: [name: $DIR/private-copy, source: $DIR/private-pillar]}
 private-source: {file.managed: [name: $DIR/private-source, source: $DIR/private-hash]}
 folder: {file.recurse: [name: $DIR, source: salt://d, template: jinja]}
-open-text: {file.managed: [name: $DIR/open-text, contents: 'server backend{{ 1 }} 9f86d081884c7d659a2f']}
+open-text: {file.managed: [name: $DIR/open-text, contents: 'server backend1 9f86d081884c7d659a2f']}
+open-values: {file.managed: [name: $DIR/open-values, contents: "it's \"{{ grains.id }}\"\nin\t{{ pillar.dir }}/x"]}
+open-folded:
+  file.managed:
+    - name: $DIR/open-folded
+    - contents: >
+        one line
+        of prose
+open-data: {file.serialize: [name: $DIR/open-data, dataset: {a: [1, true, {{ grains.id }}]}]}
+private-url: {file.managed: [name: $DIR/private-url, contents: 'pg://u:{{ pillar.short | urlencode }}@h']}
+private-json: {file.serialize: [name: $DIR/private-json, serializer: json, dataset: {k: {{ pillar.short | json }}}]}
+private-prose: {file.managed: [name: $DIR/private-prose, contents: 'Say {{ pillar.phrase | title | replace("-", " and ") }}.']}
+private-passed: {file.managed: [name: $DIR/private-passed, contents: '{{ "{{ x }}" }}', template: jinja, context: {x: {{ pillar.phrase[:3] }}}]}
 open-context: {file.managed: [name: $DIR/open-context, source: salt://d/z-open, template: jinja, context: {x: {{ pillar.pw }}}]}
 open-source: {file.managed: [name: $DIR/open-source, source: $DIR/open-text]}
 open-mode: {file.managed: [name: $DIR/open-mode, contents_pillar: pw, mode: 644]}
 open-existing: {file.managed: [name: $DIR/open-existing, contents_pillar: pw]}`)
 	node.Job.Pillar.Set("pw", value.NewSecret("q8Zr4vTn2LxW"))
 	node.Job.Pillar.Set("blob", value.NewSecret("b3BlbiBzZXNhbWU="))
+	node.Job.Pillar.Set("short", value.NewSecret(`a"b1`))
+	node.Job.Pillar.Set("phrase", value.NewSecret("red-fox-ran"))
 	node.Put("d/private-t", "{{ pillar.pw }}\n")
 	node.Put("d/z-open", "worker{{ 10 }}\n")
 	node.Seed(map[string]string{"open-existing": "0644 old"})
