@@ -37,7 +37,7 @@ type extracted struct {
 	source.Spec
 	files.Ownership
 	Format           string  `arg:"archive_format" doc:"tar or zip; the content tells which, and how it is compressed."`
-	Options          options `arg:"options,tar_options" doc:"Options as for tar, of which --strip-components, --exclude and --no-same-owner have an effect."`
+	Options          options `arg:"options,tar_options" doc:"Options as for tar, of which --strip-components, --exclude, --no-same-owner, --no-same-permissions and --skip-old-files (or -k) have an effect."`
 	IfMissing        string  `arg:"if_missing" doc:"Do nothing if this path exists."`
 	EnforceToplevel  bool    `arg:"enforce_toplevel" doc:"Refuse an archive that is not one folder."`
 	Overwrite        bool    `arg:"overwrite" doc:"Unpack whenever a file differs from the archive's."`

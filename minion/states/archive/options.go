@@ -18,13 +18,15 @@ type options struct {
 	given       bool
 	strip       int
 	noSameOwner bool
+	masked      bool // the umask applies to the modes
+	keepOld     bool // what exists is left as it is
 	excluded    []*regexp.Regexp
 	notForZip   string // an option that means something else to unzip
 }
 
 var (
-	// These ask for what happens anyway.
-	harmlessLetters = regexp.MustCompile(`^-?[xfvzjJapqo]+$`)
+	// These ask for what happens anyway, but for the letters o and k.
+	harmlessLetters = regexp.MustCompile(`^-?[xfvzjJapqok]+$`)
 	harmlessWords   = []string{
 		"--extract", "--verbose", "--gzip", "--gunzip", "--bzip2", "--xz", "--zstd", "--auto-compress",
 		"--overwrite", "--preserve-permissions", "--same-permissions", "--same-owner",
@@ -75,7 +77,15 @@ func (o *options) setFlag(word string) error {
 	if letters && strings.Trim(word, "-oq") != "" {
 		o.notForZip = word
 	}
+	if letters && strings.Contains(word, "p") || word == "--preserve-permissions" || word == "--same-permissions" {
+		o.masked = false
+	}
+	o.keepOld = o.keepOld || letters && strings.Contains(word, "k")
 	switch {
+	case word == "--no-same-permissions":
+		o.masked, o.notForZip = true, word
+	case word == "--skip-old-files", word == "--keep-old-files":
+		o.keepOld, o.notForZip = true, word
 	case word == "--no-same-owner", letters && strings.Contains(word, "o"):
 		o.noSameOwner = true
 	case word == "--same-owner":

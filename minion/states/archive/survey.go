@@ -27,7 +27,8 @@ type extraction struct {
 	listing listing
 	members []member // named relative to the target, each name once
 	tops    []string
-	trusted bool // skip_files_list_verify has spared the look at the files
+	root    *member // the archive's entry for the target itself, if it has one
+	trusted bool    // skip_files_list_verify has spared the look at the files
 	changes report.Changes
 }
 
@@ -94,7 +95,7 @@ func (x *extraction) compare() (bool, error) {
 		} else if err != nil {
 			return false, err
 		}
-		if closely {
+		if closely && !x.Options.keepOld {
 			if same, err := x.sameContent(at, info, m); err != nil || !same {
 				return true, err
 			}
@@ -125,7 +126,7 @@ func (x *extraction) sameContent(at string, info host.Info, m member) (bool, err
 // arrange gives the members their places. As with tar, the last of a name wins.
 func (x *extraction) arrange() error {
 	byName, position, tops := map[string]member{}, map[string]int{}, map[string]bool{}
-	x.members = nil
+	x.members, x.root = nil, nil
 	for _, m := range x.listing.Members {
 		if m.Zip && x.Options.notForZip != "" {
 			return state.Unsupported("options", "the option %s is not supported for a zip archive", x.Options.notForZip)
@@ -143,6 +144,10 @@ func (x *extraction) arrange() error {
 			m = original
 		}
 		byName[path.Clean("/"+m.Name)] = m
+		if m.Mode.IsDir() && path.Clean(m.Name) == "." && x.Options.strip == 0 {
+			x.root = new(m)
+			x.root.Name = "."
+		}
 		if m.Name = place; place == "" {
 			continue
 		}

@@ -23,17 +23,22 @@ func (x *extraction) unpack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	members := x.members
+	// Only a new folder is as "./" says: that of a build must not close /opt, open it, or give it away.
+	if _, err := x.env.Host.Stat(x.target); x.root != nil && host.IsMissing(err) {
+		members = slices.Concat([]member{*x.root}, members)
+	}
 	data := &spool{archive: found.Content, members: x.listing.Members, dir: x.env.DataDir}
 	var names []string
 	var folders []host.Step
-	for _, m := range x.members {
+	for _, m := range members {
 		last, err := x.put(ctx, m, data)
 		if err != nil {
 			return err
 		} else if last != nil {
 			folders = append(folders, last)
 		}
-		if len(names) < int(x.TrimOutput) {
+		if m.Name != "." && len(names) < int(x.TrimOutput) {
 			names = append(names, m.Name)
 		}
 	}
@@ -74,7 +79,11 @@ func (x *extraction) prepareTarget() error {
 	}
 	x.changes["directories_created"] = []string{x.Name}
 	userOnly := files.OwnerOf(host.Owner{UID: x.owner.IDs().UID, GID: host.NoOwner.GID}) // as in Salt
-	return files.MakeParents(x.env, path.Join(x.target, x.tops[0]), true, userOnly, state.Mode{})
+	first := path.Join(x.target, x.tops[0])
+	if x.root != nil {
+		first = x.target
+	}
+	return files.MakeParents(x.env, first, true, userOnly, state.Mode{})
 }
 
 func (x *extraction) topPaths() []string {
@@ -130,7 +139,7 @@ func (x *extraction) clearWay(m member) (at string, existing *host.Info, err err
 // put proposes one member. For a folder it also returns the step to take once its content is in place.
 func (x *extraction) put(ctx context.Context, m member, data *spool) (last host.Step, err error) {
 	at, existing, err := x.clearWay(m)
-	if err != nil {
+	if err != nil || existing != nil && x.Options.keepOld {
 		return nil, err
 	}
 	draft, mode, owner := x.env.Host, x.modeOf(m), x.ownerOf(ctx, m)
@@ -159,6 +168,8 @@ func (x *extraction) put(ctx context.Context, m member, data *spool) (last host.
 
 func (x *extraction) modeOf(m member) fs.FileMode {
 	switch {
+	case !m.NoMode && x.Options.masked:
+		return m.Mode.Perm() &^ x.env.Umask
 	case !m.NoMode && (!m.Zip || x.ExtractPerms || x.LikeUnzip || x.Options.given):
 		return m.Mode & host.ModeBits
 	case m.Mode.IsDir():
@@ -206,6 +217,14 @@ func (x *extraction) enforceOwner() error {
 	roots := x.topPaths()
 	if x.OwnershipOn != "" {
 		roots = []string{x.OwnershipOn}
+	} else if x.root != nil { // the folder is the archive's too, but not what else is in it
+		info, err := x.env.Host.Lstat(x.target)
+		if err == nil {
+			err = visit(x.target, info, 0)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	for _, at := range roots {
 		info, err := x.env.Host.Lstat(at)
