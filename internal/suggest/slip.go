@@ -1,6 +1,9 @@
 package suggest
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Slip is a stricter Closest, for a caller that acts on the answer. Beyond letter case and the marks between words,
 // it allows one edit, or two in a word of at least seven letters that starts alike.
@@ -13,7 +16,9 @@ func Slip(word string, known []string) (string, bool) {
 	for _, candidate := range known {
 		meant := letters(candidate)
 		edits := distance(typed, meant)
-		if edits < fewest && (edits < 2 || len(typed) >= 7 && typed[0] == meant[0]) {
+		// Of two that are as near, content is contents cut short before it is context mistyped.
+		cutShort := best != "" && edits == fewest && len(meant) > len(typed) && slices.Equal(meant[:len(typed)], typed)
+		if (edits < fewest || cutShort) && (edits < 2 || len(typed) >= 7 && typed[0] == meant[0]) {
 			best, fewest = candidate, edits
 		}
 	}

@@ -18,7 +18,7 @@ import (
 type options struct {
 	OnlyIf   onlyIf        `arg:"onlyif" doc:"Run only if all of these commands succeed."`
 	Unless   unless        `arg:"unless" doc:"Do not run if all of these commands succeed."`
-	Creates  []string      `arg:"creates" doc:"Do not run if all of these paths exist."`
+	Creates  createdFiles  `arg:"creates" doc:"Do not run if all of these paths exist."`
 	CheckCmd []string      `arg:"check_cmd" doc:"Commands that decide, afterwards, whether the state succeeded."`
 	Retry    retry         `arg:"retry" doc:"True, or a mapping of attempts (2), interval (30 seconds), splay and until."`
 	FailHard bool          `arg:"failhard" doc:"End the run if this state fails."`

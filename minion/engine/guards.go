@@ -47,6 +47,16 @@ func (g *unless) UnmarshalValue(v value.Value) error {
 	return err
 }
 
+// createdFiles is the paths under creates.
+type createdFiles []string
+
+func (c *createdFiles) UnmarshalValue(v value.Value) (err error) {
+	if *c, err = state.Scalars(v); err == nil && v != nil && len(*c) == 0 {
+		return errors.New("the list is empty, so Salt would never run the state; give a path, or leave creates out")
+	}
+	return err
+}
+
 // readGuard accepts the one boolean that lets the state run, as a template leaves it. Salt runs the state for both.
 func readGuard(v value.Value, runs bool) (guard, error) {
 	entries := slices.Clone(state.OneOrMany(v))
@@ -62,6 +72,9 @@ func readGuard(v value.Value, runs bool) (guard, error) {
 		case int, float64, *value.List:
 			return nil, fmt.Errorf("want a command or a call of a function, got a value of type %s", value.TypeName(entry))
 		case string:
+			if strings.TrimSpace(value.Str(entry)) == "" {
+				return nil, errors.New("the command is empty; give one, or leave the guard out")
+			}
 			if slot.In(entry) {
 				return nil, errors.New("a slot is not a command; write the call as a mapping with fun and args")
 			}
@@ -141,7 +154,9 @@ func (r *run) createdPaths(ctx context.Context, t *task, behind lineage) ([]stri
 	if err != nil {
 		return nil, err
 	}
-	return state.Scalars(filled)
+	var paths createdFiles
+	err = paths.UnmarshalValue(filled)
+	return paths, err
 }
 
 func (r *run) isDoubtful(name string) bool {

@@ -27,7 +27,7 @@ func takesAnyKeyword(chunk *sls.Chunk) bool {
 }
 
 // misnamed is what people write when they mean something else, and is too unlike it for a spelling check.
-var misnamed = map[string]string{"user": "runas", "restart": "watch", "retries": "retry", "file_mode": "mode"}
+var misnamed = map[string]string{"user": "runas", "restart": "watch", "retries": "retry", "file_mode": "mode", "src": "source"}
 
 // judgeUnknown sorts a task's unknown arguments into faults and warnings, before anything of the task runs.
 func (r *run) judgeUnknown(t *task) {
@@ -93,10 +93,12 @@ func (r *run) objection(t *task, function state.Function, name string, used bool
 	if environment, isText := given.(string); name == "env" && isText && environment != "base" && t.chunk.Args.Has("source") {
 		return message + ", which Salt takes for saltenv; " + oneEnvironment, true
 	}
-	if other := misnamed[name]; other != "" && (name != "user" || slices.Contains(own, other)) {
+	if other := misnamed[name]; other != "" && (name != "user" && name != "src" || slices.Contains(own, other)) {
 		// Without it, root would stand in for the user that was asked for.
 		asRoot := name == "user" && !t.chunk.Args.Has(other) && given != nil && given != "root"
-		return message + "; did you mean " + other + "?", asRoot || !takesAnyKeyword(t.chunk)
+		// Likewise the file would be empty, or open to all.
+		wrongFile := t.chunk.IsAny("file.managed") && slices.Contains(own, other) && !t.chunk.Args.Has(other)
+		return message + "; did you mean " + other + "?", asRoot || wrongFile || !takesAnyKeyword(t.chunk)
 	}
 	if near, found := suggest.Closest(name, slices.Concat(own, common)); found {
 		message += "; did you mean " + near + "?"

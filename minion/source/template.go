@@ -60,7 +60,11 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 	if found.file != nil {
 		text, err = env.Renderer.File(ctx, *found.file, all)
 	} else if text, err = found.Content.Read(); err == nil {
-		text, err = env.Renderer.Text(ctx, Redact(found.URL), text, all)
+		origin := found.URL
+		if strings.Contains(origin, "://") { // a path or a description would come back escaped
+			origin = Redact(origin)
+		}
+		text, err = env.Renderer.Text(ctx, origin, text, all)
 	}
 	return Found{URL: found.URL, Mode: found.Mode, Unchecked: found.Unchecked, Content: host.Text(text)}, err
 }
