@@ -27,7 +27,7 @@ func busy(line int, length time.Duration) func(context.Context) error {
 	return func(ctx context.Context) error {
 		meter := budget.From(ctx)
 		meter.At(diag.Pos{File: "p.sls", Line: line})
-		for ; length > 0; length -= 5 * time.Millisecond {
+		for left := length; left > 0; left -= 5 * time.Millisecond {
 			time.Sleep(5 * time.Millisecond)
 			meter.Check()
 		}
