@@ -18,14 +18,14 @@ import (
 
 // enrol trades the token for a certificate. It waits for a master, and gives up at a refusal.
 func (d Daemon) enrol(ctx context.Context, who *identity) (*identity, error) {
+	if err := grains.RefuseAssigned(d.GrainsFile); err != nil {
+		return nil, err
+	}
 	if d.Token == "" {
 		return nil, errors.New("this node is not enrolled yet: pass --token with a token from `kmaster token create`")
 	}
 	token, err := pki.ParseToken(d.Token)
 	if err != nil {
-		return nil, err
-	}
-	if err := grains.RefuseAssigned(d.GrainsFile); err != nil {
 		return nil, err
 	}
 	found := grains.Collect(d.ID)

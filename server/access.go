@@ -86,7 +86,13 @@ func (s *Server) authorize(ctx context.Context, method string) (who principal, e
 	if rule.who == anyone {
 		return who, nil
 	}
-	if who, err = s.authenticate(ctx); err != nil {
+	who, err = s.authenticate(ctx)
+	if err != nil && rule.noSync && who.Role == pki.User && who.user == nil { // this master may have yet to hear of the user
+		if err = s.store.Sync(ctx); err == nil {
+			who, err = s.authenticate(ctx)
+		}
+	}
+	if err != nil {
 		return who, err
 	}
 	if rule.who != holders { // after the check for removal, or a removed node would wait for a renewal for good

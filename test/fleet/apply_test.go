@@ -88,7 +88,10 @@ func TestANodeCannotChooseItsRoleProviderOrID(t *testing.T) {
 	boss := c.staged("boss", "master")
 	liar := c.newNode("liar", "node")
 	liar.Root, liar.GrainsFile = t.TempDir(), filepath.Join(t.TempDir(), "grains.yaml")
-	check(t, os.WriteFile(liar.GrainsFile, []byte("id: boss\nroles: [master]\ncloud: gce\nrack: '{{ 6 * 7 }}'\n"), 0o600))
+	claim := func(more string) {
+		check(t, os.WriteFile(liar.GrainsFile, []byte("id: boss\nrack: '{{ 6 * 7 }}'\n"+more), 0o600))
+	}
+	claim("")
 	liar.start()
 	tree := files{
 		"top.sls.yaml":    "base:\n  '*': [who]\n  'role:master or provider:gce': [etcd]\n",
@@ -105,12 +108,15 @@ func TestANodeCannotChooseItsRoleProviderOrID(t *testing.T) {
 	if got := liar.file("who") + liar.file("etcd"); got != "liar node None None {{ 6 * 7 }}\n" {
 		t.Errorf("the node that claimed to be a master got %q", got)
 	}
+	claim("roles: [master]\ncloud: gce\n") // its minion refuses these, but reports them all the same
+	c.apply(tree).want(t, statuses{"boss": "ok", "liar": "failed"})
 	for target, want := range map[string]string{"role:master": "boss", "G@id:boss": "boss", "I@key:crown": "boss", "G@rack:*6*": "liar"} {
 		if nodes := must(c.Nodes(c.ctx, target)); len(nodes) != 1 || nodes[0].ID != want {
 			t.Errorf("%s selects %+v, want %s", target, nodes, want)
 		}
 	}
 
+	claim("")
 	must(c.SetNode(c.ctx, "liar", client.NodeChange{Roles: &[]string{"master"}}))
 	c.apply(tree).want(t, statuses{"boss": "ok", "liar": "changed"})
 	if _, grains, err := c.Node(c.ctx, "liar"); err != nil || value.Repr(grains.Get("roles")) != "['master']" || liar.file("etcd") == "" {
