@@ -85,11 +85,13 @@ func (g *group) propose(env *state.Env, args ...string) {
 func (g *group) isLinked(view host.View, link string) (bool, error) {
 	info, err := view.Lstat(link)
 	switch {
-	case err != nil && !host.IsMissing(err):
+	case host.IsMissing(err):
+		return g.predicted, nil
+	case err != nil:
 		return false, err
-	case err == nil && !info.IsLink():
+	case !info.IsLink():
 		return false, state.Missing("%s is not a link, so it cannot lead to an alternative; move it away first", link)
-	case g.predicted || err != nil || g.current == "":
+	case g.predicted || g.current == "":
 		return g.predicted, nil
 	}
 	reached, _ := view.Resolve(link) // one that leads nowhere is made anew
