@@ -60,7 +60,7 @@ c: {alternatives.set: [name: t-tool, path: /bin/true]}`,
 	},
 	{
 		name: "a locale whose name has no character set", setup: `install locales`,
-		sls: "de_DE@euro: {locale.present: []}", want: "changed", probe: `LC_ALL=de_DE@euro locale charmap`, prints: "ISO-8859-15",
+		sls: "it_IT@euro: {locale.present: []}", want: "changed", probe: `LC_ALL=it_IT@euro locale charmap`, prints: "ISO-8859-15",
 	},
 	{
 		name: "a locale is listed before it is generated", setup: `apt-get -qq install -y locales; ln -s /bin/false /usr/local/bin/localedef`,
