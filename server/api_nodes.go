@@ -10,11 +10,15 @@ import (
 )
 
 func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
+	return a.describeOneOf(node, a.store.WaitingForRevision())
+}
+
+func (a *operatorAPI) describeOneOf(node *storepb.Node, waiting map[string]bool) *pb.Node {
 	return &pb.Node{
 		Id: node.GetId(), Roles: node.GetRoles(), Provider: node.GetProvider(), Addresses: node.GetAddresses(),
 		Enrolled: node.GetEnrolled(), Revision: node.GetDesired().GetRevision(), Online: a.dispatcher.Online(node.GetId()),
 		LastApply: node.GetLastApply().GetStatus(), Number: node.GetNumber(), Renewal: node.GetUpkeep().GetRenewal(),
-		DetectedProvider: detectedProvider(node), Unvouched: node.GetUnvouched(), Warnings: a.nodeWarnings(node),
+		DetectedProvider: detectedProvider(node), Unvouched: node.GetUnvouched(), Warnings: a.nodeWarnings(node, waiting[node.GetId()]),
 	}
 }
 
@@ -23,8 +27,9 @@ func (a *operatorAPI) ListNodes(request *pb.ListNodesRequest, stream pb.Operator
 	if err != nil {
 		return err
 	}
+	waiting := a.store.WaitingForRevision()
 	for _, node := range nodes {
-		response := &pb.ListNodesResponse{Node: a.describe(node)}
+		response := &pb.ListNodesResponse{Node: a.describeOneOf(node, waiting)}
 		if request.Inventory {
 			response.Grains = node.Grains
 			if _, task := a.store.Task(node.LastApply.GetJob(), node.Id); task != nil {

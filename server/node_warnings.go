@@ -6,9 +6,9 @@ import (
 )
 
 // nodeWarnings lists what needs attention about a node.
-func (s *Server) nodeWarnings(node *storepb.Node) []string {
+func (s *Server) nodeWarnings(node *storepb.Node, waitsForRevision bool) []string {
 	warnings := store.AutomaticJobWarnings(node)
-	if s.store.WaitsForRevision(node) {
+	if waitsForRevision {
 		warnings = append(warnings, node.Id+" gets no catch-up, because every node has left the fleet default, and those of its roles have no one revision: apply a tree to it")
 	}
 	if err := twinsError(node.GetId(), s.dispatcher.Twins(node.GetId())); err != nil {

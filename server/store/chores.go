@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -50,11 +51,11 @@ func (e errand) key() errandKey {
 // errands returns the one rule for whether a node needs a chore, which holds until the state changes. A node that has a
 // job needs none: that job may do the work, or change what the node should be.
 func (d *data) errands(chore storepb.Chore, now time.Time) func(*storepb.Node) (errand, bool) {
-	failed, goalOf := d.failuresOf(chore), d.catchUpGoals()
+	failed, goals := d.failuresOf(chore), sync.OnceValue(d.catchUpGoals)
 	return func(node *storepb.Node) (e errand, needed bool) {
 		switch chore {
 		case storepb.Chore_CHORE_CATCH_UP:
-			e.desired = goalOf(node)
+			e.desired = goals()(node)
 			needed = node.GetFollowsDefault() && d.isBehind(node, e.desired)
 		case storepb.Chore_CHORE_FLEET_CHANGE:
 			e, needed = d.fleetChangeOf(node)

@@ -10,16 +10,36 @@ import (
 
 func (c *change) moveDefault(j *job) {
 	desired, succeeded := j.desired(), j.status() == report.JobSucceeded
-	switch {
-	case succeeded && c.fleetDefault.GetSequence() < desired.Sequence && (j.record.WholeFleet || c.completesFleet(j)):
-		if j.isUndoable() {
-			course := c.edit(j).Course
-			course.DefaultBefore, course.PreviousDefaultBefore = c.fleetDefault, c.previousDefault
-		}
-		c.setDefault(desired)
-	case !succeeded && c.fleetDefault.GetSequence() == desired.Sequence:
+	if !succeeded && c.fleetDefault.GetSequence() == desired.Sequence || c.isStepBackUndone(j) {
 		c.fleetDefault, c.previousDefault = j.record.Course.GetDefaultBefore(), j.record.Course.GetPreviousDefaultBefore()
+		return
 	}
+	current, previous := c.fleetDefault, c.previousDefault
+	if desired.GoesBack && j.isUndoable() && c.tookNodeOffDefault(j) {
+		c.stepDefaultBack(j)
+	}
+	if succeeded && c.fleetDefault.GetSequence() < desired.Sequence && (j.record.WholeFleet || c.completesFleet(j)) {
+		c.setDefault(desired)
+	}
+	if j.isUndoable() && c.fleetDefault != current {
+		course := c.edit(j).Course
+		course.DefaultBefore, course.PreviousDefaultBefore = current, previous
+	}
+}
+
+// tookNodeOffDefault reports whether an undoable job, which has ended, stands on a node that had the fleet default before.
+func (d *data) tookNodeOffDefault(j *job) bool {
+	return d.fleetDefault != nil && slices.ContainsFunc(j.ended, func(id string) bool {
+		node := d.nodes[id]
+		return node.GetUndoable().GetJob() == j.record.Id && SameDesired(node.Undoable.Desired, d.fleetDefault) && !SameDesired(node.Desired, d.fleetDefault)
+	})
+}
+
+// isStepBackUndone reports whether a node has returned to the default that a job stepped back from.
+func (d *data) isStepBackUndone(j *job) bool {
+	before := j.record.Course.GetDefaultBefore()
+	return before != nil && d.fleetDefault.GetSequence() == before.Sequence && !SameDesired(d.fleetDefault, before) &&
+		slices.ContainsFunc(j.ended, func(id string) bool { return SameDesired(d.nodes[id].GetDesired(), before) })
 }
 
 func (c *change) setDefault(desired *storepb.Desired) {
@@ -108,7 +128,7 @@ func (d *data) catchUpGoals() func(*storepb.Node) *storepb.Desired {
 			continue
 		}
 		switch agreed, seen := byRoles[rolesKey(node)]; {
-		case seen && !SameDesired(agreed, node.Desired):
+		case seen && !SameDesired(agreed, node.Desired), d.isByLimitedUser(node.Desired):
 			byRoles[rolesKey(node)] = nil
 		case !seen || node.Desired.Sequence < agreed.Sequence:
 			byRoles[rolesKey(node)] = node.Desired
@@ -117,13 +137,24 @@ func (d *data) catchUpGoals() func(*storepb.Node) *storepb.Desired {
 	return func(node *storepb.Node) *storepb.Desired { return byRoles[rolesKey(node)] }
 }
 
+// isByLimitedUser keeps a limited operator's revision from reaching a node outside their scope.
+func (d *data) isByLimitedUser(desired *storepb.Desired) bool {
+	return IsLimited(d.users[d.revisionUses[desired.Revision].GetLast().GetUser()].GetUser())
+}
+
 func rolesKey(node *storepb.Node) string {
 	return strings.Join(slices.Sorted(slices.Values(node.GetRoles())), " ")
 }
 
-// WaitsForRevision reports whether a new node gets no catch-up because the fleet has no one revision for it.
-func (s *State) WaitsForRevision(node *storepb.Node) bool {
+// WaitingForRevision lists the new nodes that get no catch-up, because the fleet has no one revision for them.
+func (s *State) WaitingForRevision() map[string]bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return node.GetFollowsDefault() && node.Desired == nil && s.fleetDefault != nil && s.catchUpGoals()(node) == nil
+	waiting, goalOf := map[string]bool{}, s.catchUpGoals()
+	for id, node := range s.nodes {
+		if node.FollowsDefault && node.Desired == nil && s.fleetDefault != nil && goalOf(node) == nil {
+			waiting[id] = true
+		}
+	}
+	return waiting
 }

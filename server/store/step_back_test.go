@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -189,6 +191,37 @@ func TestTheDefaultStepsBackOnceARollbackHasTakenItOffEveryNode(t *testing.T) {
 	s.rollBackTo("a b", "r1 r1 r1")
 }
 
+func TestAnUndoneRollbackLeavesTheDefault(t *testing.T) {
+	undoableRollback := func(rollout *pb.Rollout) (*story, string) {
+		s := convergedStory(t, "a", "b", "c")
+		s.applied("r2", "a b c")
+		s.applied("r3", "b c")
+		job := &storepb.Job{Id: "back", Spec: &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: "r1", GoesBack: true, Rollout: rollout}}}}
+		submit := &storepb.SubmitJob{Job: job, Nodes: []string{"a", "b"}, Stages: []*storepb.Stage{stage(1, "a b")}}
+		s.do(&storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: submit}})
+		return s, job.Id
+	}
+	defaults := func(s *story) string {
+		current, previous := s.Defaults()
+		return current.Revision + " after " + previous.Revision
+	}
+
+	s, job := undoableRollback(&pb.Rollout{Rollback: true})
+	s.turn(job, "a=changed")
+	s.want("meanwhile", defaults(s), "r2 after r1")
+	s.turn(job, "b=failed")
+	s.turn(job, "b=rolled-back")
+	s.turn(job, "a=rolled-back")
+	s.want("after the undo", defaults(s)+", a has "+s.Node("a").Desired.Revision, "r2 after r1, a has r2")
+
+	s, job = undoableRollback(&pb.Rollout{ConfirmWithin: durationpb.New(time.Minute)})
+	s.turn(job, "a=changed")
+	s.turn(job, "b=changed")
+	s.want("at its end", defaults(s), "r1 after r2")
+	s.finishTasks(s.endOf(job, "a", "rolled-back"))
+	s.want("after a node's own undo", defaults(s), "r2 after r1")
+}
+
 func TestANewNodeFollowsItsRolesOnceAllHaveLeftTheDefault(t *testing.T) {
 	s := convergedStory(t, "db", "web")
 	giveRole := func(node, role string) {
@@ -204,7 +237,18 @@ func TestANewNodeFollowsItsRolesOnceAllHaveLeftTheDefault(t *testing.T) {
 	s.applied("r3", "db")
 	s.wantDue(catchUp, "web2")
 	s.want("its revision", s.Job(s.chore(catchUp, "web2")).Spec.GetApply().Revision, "r2")
-	s.want("who waits", fmt.Sprint(s.WaitsForRevision(s.Node("cache")), s.WaitsForRevision(s.Node("web2"))), "true false")
+	s.want("who waits", s.WaitingForRevision(), "map[cache:true]")
+}
+
+func TestALimitedOperatorsRevisionReachesNoNewNode(t *testing.T) {
+	s := convergedStory(t, "a")
+	s.join("new")
+	s.users["limited"] = &storepb.User{User: &pb.User{Name: "limited", Rights: &pb.Rights{Target: "a"}}}
+	job := s.submit("r2", "a")
+	s.data.jobs[job].record.User = "limited"
+	s.end(job, "changed", nil)
+	s.wantDue(catchUp)
+	s.want("who waits", s.WaitingForRevision(), "map[new:true]")
 }
 
 func TestAJobThatFailsAsAWholeIsUndone(t *testing.T) {

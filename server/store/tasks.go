@@ -77,7 +77,7 @@ func (c *change) settle(j *job, task *storepb.Task) {
 
 func (c *change) recordDesired(j *job, task *storepb.Task) {
 	node := c.nodes[task.Node]
-	if node == nil || !j.isRealApply() || Status(task) != report.NodeOK && Status(task) != report.NodeChanged {
+	if node == nil || !j.isRealApply() || !succeeded(task) {
 		return
 	}
 	if desired := j.desiredOf(node.Id); desired == nil {
@@ -88,7 +88,7 @@ func (c *change) recordDesired(j *job, task *storepb.Task) {
 		c.recordHistory(node, desired)
 		node.Desired, node.NamedSls = desired, nil
 		node.HasStates = c.version >= 2 && task.Counts.GetTotal() > 0
-		if leavesDefault && desired.GoesBack {
+		if leavesDefault && desired.GoesBack && !j.isUndoable() { // one that may be undone waits for its end
 			c.stepDefaultBack(j)
 		}
 	}
