@@ -49,6 +49,7 @@ type planning struct {
 
 	mu               sync.Mutex
 	ended, abandoned bool
+	timer            *time.Timer // runs once the context has ended
 	plan             state.Plan
 	err              error
 }
@@ -85,11 +86,7 @@ func serve(next func() (*planning, bool)) {
 		if !more {
 			return
 		}
-		stop := context.AfterFunc(p.ctx, func() {
-			if p.abandon() {
-				serve(next)
-			}
-		})
+		stop := context.AfterFunc(p.ctx, func() { p.abandonLater(func() { serve(next) }) })
 		plan, err := planSafely(p.ctx, p.env, p.makePlan)
 		if stop(); !p.end(plan, err) {
 			return
@@ -101,26 +98,36 @@ func serve(next func() (*planning, bool)) {
 func (p *planning) end(plan state.Plan, err error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.timer != nil {
+		p.timer.Stop()
+	}
 	if !p.abandoned {
 		p.ended, p.plan, p.err = true, plan, err
 	}
 	return p.ended
 }
 
-// abandon gives a plan some time to end, and reports true if it has been left behind.
-func (p *planning) abandon() bool {
-	for {
-		time.Sleep(patience)
-		p.mu.Lock()
-		if !p.ended {
-			p.abandoned = p.env.Host.Abandon()
-		}
-		ended, abandoned := p.ended, p.abandoned
-		p.mu.Unlock()
-		if ended || abandoned {
-			return abandoned
-		}
+// abandonLater gives a plan some time to end, and calls resume if it has to be left behind.
+func (p *planning) abandonLater(resume func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ended {
+		return
 	}
+	p.timer = time.AfterFunc(patience, func() {
+		if p.abandon() {
+			resume()
+		} else {
+			p.abandonLater(resume)
+		}
+	})
+}
+
+func (p *planning) abandon() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.abandoned = !p.ended && p.env.Host.Abandon()
+	return p.abandoned
 }
 
 // plan makes a plan within the time of ctx, whether or not the function heeds that. Planning changes nothing, so one
