@@ -162,13 +162,18 @@ func TestTwinsAtTwoMastersRunNoJob(t *testing.T) {
 		if masterOf(c, twin) != masterOf(c, original) {
 			return true
 		}
+		// The master ends the other stream too when a twin leaves.
+		connections := strings.Count(original.Output(), connected)
 		twin.Kill()
+		harness.Eventually(t, "the original is back", func() bool { return strings.Count(original.Output(), connected) > connections })
 		twin = c.StartMinion("w1", "--data-dir", "minions/copy")
 		twin.Await(connected)
 		return false
 	})
 	for _, master := range c.Masters {
-		master.Await("same identity")
+		harness.Eventually(t, "the master knows of both", func() bool {
+			return strings.Contains(c.Kmaster("nodes", "--master", master.Address).Stderr, "same identity")
+		})
 		c.Kmaster("exec", "--master", master.Address, "--target", "w1", "--", "touch", c.Path("ran")).Expect(1, "same identity")
 	}
 	equal(t, "the job has run", c.Exists("ran"), false)
