@@ -44,7 +44,8 @@ func (a *agenda) offer(job string) {
 func (a *agenda) next() (string, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.current = nil; len(a.waiting) == 0 {
+	a.current = nil
+	if len(a.waiting) == 0 {
 		return "", false
 	}
 	a.current, a.waiting = &pb.Heartbeat{Job: a.waiting[0]}, a.waiting[1:]

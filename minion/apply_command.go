@@ -144,7 +144,8 @@ func (a *localApply) assign(ctx context.Context, files *tree.Tree, job *converge
 	if job.Pillar, err = keys.Compile(ctx, files, job.Grains, a.tree.Set, job.Cache); err != nil {
 		return nil, err
 	}
-	if watch = setkeys.Start(job.Pillar, newKeys); job.WholeTop {
+	watch = setkeys.Start(job.Pillar, newKeys)
+	if job.WholeTop {
 		job.SLS, err = top.Select(ctx, files, job.Grains, job.Pillar, job.Cache)
 	}
 	return watch, err

@@ -125,7 +125,8 @@ func (w *worker) endApply(job string, result *pb.Result, cutOff bool) {
 		return
 	}
 	w.last.setResult(result)
-	if w.last.Deadline = time.Now(); !cutOff {
+	w.last.Deadline = time.Now()
+	if !cutOff {
 		w.last.Deadline = w.last.Deadline.Add(w.last.Within)
 	}
 	if w.last.Changed = w.hasChanged(job); !w.last.Changed {

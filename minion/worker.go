@@ -144,7 +144,8 @@ func (w *worker) deliver(ctx context.Context, job string, result *pb.Result) {
 	tries := 0
 	err := w.persist(ctx, func() error {
 		_, err := w.api.Report(lingering, &pb.ReportRequest{Job: job, Result: result})
-		if tries++; tries == 3 && err != nil && !refused(err) { // a failover takes fewer
+		tries++
+		if tries == 3 && err != nil && !refused(err) { // a failover takes fewer
 			w.Log.Warn("cannot deliver a result, and will keep trying", "job", job, "error", status.Convert(err).Message())
 		}
 		return err

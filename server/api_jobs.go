@@ -64,7 +64,8 @@ func (a *operatorAPI) ListJobs(ctx context.Context, request *pb.ListJobsRequest)
 		jobs = jobs[:min(len(jobs), limit)]
 	}
 	for i, job := range jobs {
-		if size += proto.Size(job); size > wire.MaxMessage/2 {
+		size += proto.Size(job)
+		if size > wire.MaxMessage/2 {
 			return &pb.ListJobsResponse{Jobs: jobs[:i]}, nil
 		}
 	}

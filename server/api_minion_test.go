@@ -145,7 +145,8 @@ func TestOnlyTheTicketThatStartedAJobGetsItsWork(t *testing.T) {
 			}
 		})
 	}
-	if claiming.Wait(); len(winners) != 1 {
+	claiming.Wait()
+	if len(winners) != 1 {
 		t.Fatalf("%d claims were granted", len(winners))
 	}
 	winner := <-winners

@@ -31,7 +31,8 @@ func (a *minionAPI) takeUndo(ctx context.Context, task *storepb.Task, result *pb
 	}
 	restored := report.NodeStatus(result.Status) == report.NodeRolledBack && len(result.Detail) <= wire.MaxDetail
 	result.Status, result.Upkeep = string(report.NodeFailed), nil
-	if result = checkedResult(result); restored {
+	result = checkedResult(result)
+	if restored {
 		result.Status = string(report.NodeRolledBack)
 	}
 	result.Undone = true

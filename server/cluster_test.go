@@ -165,7 +165,8 @@ func TestEveryMasterTakesCommandsAndReadsTheNewest(t *testing.T) {
 		t.Fatal(err)
 	}
 	err := leader.store.Sync(t.Context()) // it may think that it still leads
-	if wantError(t, err, "1 of 3 masters answer"); !errors.Is(err, store.ErrNoQuorum) || leader.store.InTouch() {
+	wantError(t, err, "1 of 3 masters answer")
+	if !errors.Is(err, store.ErrNoQuorum) || leader.store.InTouch() {
 		t.Errorf("without a quorum: %v; in touch: %v", err, leader.store.InTouch())
 	}
 }
@@ -248,7 +249,8 @@ func TestBlobsReachAQuorumAndAreMended(t *testing.T) {
 		_, err := operator.CreateRevision(metadata.AppendToOutgoingContext(t.Context(), wire.ProtocolHeader, fmt.Sprint(wire.Protocol)), &pb.CreateRevisionRequest{Snapshot: snapshot})
 		return err
 	}
-	if soon(t, create); !first.blobs.Intact(moved) {
+	soon(t, create)
+	if !first.blobs.Intact(moved) {
 		t.Error("the master that acknowledged the revision lacks its blob")
 	}
 	if err := errors.Join(members[1].Close(), os.Remove(filepath.Join(first.dir, "blobs", old))); err != nil {
@@ -258,7 +260,8 @@ func TestBlobsReachAQuorumAndAreMended(t *testing.T) {
 	if err := os.Remove(filepath.Join(members[2].dir, "blobs", moved)); err != nil {
 		t.Fatal(err)
 	}
-	if soon(t, create); !members[2].blobs.Intact(moved) {
+	soon(t, create)
+	if !members[2].blobs.Intact(moved) {
 		t.Error("a repeat was acknowledged with its blob on one master")
 	}
 

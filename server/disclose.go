@@ -65,7 +65,8 @@ func (d *disclosure) editOf(part proto.Message) func() {
 		return func() { d.job = part }
 	case *pb.Exec:
 		return func() {
-			if part.SealedArgv = nil; !d.isRoot() {
+			part.SealedArgv = nil
+			if !d.isRoot() {
 				part.Argv = report.PublicArgv(part.Argv)
 			}
 		}

@@ -120,7 +120,8 @@ func (s *Server) askToJoin(ctx context.Context, addresses []string, ca pki.Pin, 
 		case wire.IsMistake(err), reached && status.Code(err) != codes.Unavailable:
 			return nil, errors.New(status.Convert(err).Message())
 		default:
-			if cause = status.Convert(err).Message(); !told {
+			cause = status.Convert(err).Message()
+			if !told {
 				s.log.Warn("cannot join yet, and will keep trying", "for", joinWait, "error", cause)
 			}
 		}

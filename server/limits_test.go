@@ -142,7 +142,8 @@ func TestAMinionHasFewCallsAndConnections(t *testing.T) {
 		first = must(api.Attach(f.ctx))
 	}
 	_, err := api.Claim(f.ctx, &pb.ClaimRequest{})
-	if wantError(t, err, "limit of 8 calls"); status.Code(err) != codes.Unavailable {
+	wantError(t, err, "limit of 8 calls")
+	if status.Code(err) != codes.Unavailable {
 		t.Errorf("the code %s is not retried", status.Code(err))
 	}
 	must(other.Claim(f.ctx, &pb.ClaimRequest{}))

@@ -85,7 +85,8 @@ func checkStillPlanned(plan *storepb.Job, id string, node *storepb.Node) error {
 // assignPlan adds a node's part of a job's plan, if it has one. Another apply may have run since the job was submitted.
 func (a *minionAPI) assignPlan(ctx context.Context, job *storepb.Job, node *storepb.Node, assignment *pb.Assignment) error {
 	apply := job.Spec.GetApply()
-	if assignment.SavePlan = apply.SavePlan; apply.Plan == "" {
+	assignment.SavePlan = apply.SavePlan
+	if apply.Plan == "" {
 		return nil
 	}
 	plan, task := a.store.Task(apply.Plan, node.Id)

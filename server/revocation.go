@@ -61,7 +61,8 @@ func (s *Server) whileEntitled(stream grpc.ServerStream, who principal, handle f
 	defer g.cancel(nil)
 	s.streams.Store(g, nil)
 	defer s.streams.Delete(g)
-	if s.review(g); g.revoked() != nil { // just before it was listed
+	s.review(g)
+	if g.revoked() != nil { // just before it was listed
 		return g.revoked()
 	}
 	err := handle(g)

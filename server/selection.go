@@ -105,7 +105,8 @@ func warnOfOldGrains(ctx context.Context, what string, doubts map[string]dispatc
 }
 
 func nameSome(ids []string) string {
-	if slices.Sort(ids); len(ids) > namedNodes {
+	slices.Sort(ids)
+	if len(ids) > namedNodes {
 		return fmt.Sprintf("%s and %d more", strings.Join(ids[:namedNodes], ", "), len(ids)-namedNodes)
 	}
 	return strings.Join(ids, ", ")

@@ -32,7 +32,8 @@ func TestATreeThatTheMasterHoldsIsNotListedOrSentAgain(t *testing.T) {
 	if err := os.Remove(stored.Name()); err != nil {
 		t.Fatal(err)
 	}
-	if upload(2); !f.blobs.Intact(blob.Sum(content)) {
+	upload(2)
+	if !f.blobs.Intact(blob.Sum(content)) {
 		t.Error("a lost file was not sent again")
 	}
 }

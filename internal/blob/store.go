@@ -200,7 +200,8 @@ func TrimOldest(dir string, unused []fs.FileInfo, spare int64) error {
 	slices.SortFunc(unused, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	const diskBlock = 4096
 	for _, info := range unused {
-		if spare -= max(info.Size(), diskBlock); spare < 0 {
+		spare -= max(info.Size(), diskBlock)
+		if spare < 0 {
 			if err := os.Remove(filepath.Join(dir, info.Name())); err != nil {
 				return err
 			}

@@ -41,7 +41,8 @@ func (s *Store) Pin() (release func()) {
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.pins[round]--; l.pins[round] == 0 {
+		l.pins[round]--
+		if l.pins[round] == 0 {
 			delete(l.pins, round)
 		}
 		l.unpinned = min(l.unpinned, round)
@@ -56,7 +57,8 @@ func (s *Store) Sweep(inUse map[string]bool) (deleted int, err error) {
 	}
 	for _, hash := range s.leases.advance(entries, inUse) {
 		gone, failure := s.leases.remove(s.dir, hash)
-		if err = errors.Join(err, failure); gone {
+		err = errors.Join(err, failure)
+		if gone {
 			s.verified.forget(hash)
 			deleted++
 		}
@@ -80,7 +82,8 @@ func (l *leases) advance(entries []fs.DirEntry, inUse map[string]bool) (expired 
 			if !known {
 				since = l.round
 			}
-			if unused[hash] = since; horizon-since >= Reprieve {
+			unused[hash] = since
+			if horizon-since >= Reprieve {
 				expired = append(expired, hash)
 			}
 		}

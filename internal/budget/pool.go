@@ -95,7 +95,8 @@ func (p *Pool) attempt(ctx context.Context, job any, work func(context.Context) 
 	m := &Meter{pool: p, ctx: ctx, wake: make(chan struct{}, 1)}
 	p.enqueue(m, job)
 	err := m.run(work)
-	if m.place, m.objects = nil, nil; m.peak > large {
+	m.place, m.objects = nil, nil
+	if m.peak > large {
 		runtime.GC()
 	}
 	p.leave(m, err)
@@ -168,7 +169,8 @@ func (m *Meter) await() {
 	if m.evicted {
 		panic(stop{errEvicted})
 	}
-	if m.since = time.Now(); m.timer == nil {
+	m.since = time.Now()
+	if m.timer == nil {
 		m.timer = time.AfterFunc(turn, func() { p.ring(m) })
 	} else {
 		m.timer.Reset(turn)
@@ -286,7 +288,8 @@ func (p *Pool) grant(m *Meter, size int) bool {
 		if own.evicted {
 			continue
 		}
-		if held += own.granted; held > p.limits.Memory && held > own.granted && own.granted > max(own.reserved, small) {
+		held += own.granted
+		if held > p.limits.Memory && held > own.granted && own.granted > max(own.reserved, small) {
 			held -= own.granted
 			p.evict(own, 2*own.granted)
 		}
@@ -319,7 +322,8 @@ func (p *Pool) started() (all []*Meter) {
 
 func (p *Pool) evict(m *Meter, need int) {
 	m.evicted, m.share.need = true, min(max(need, m.share.need), p.limits.Memory)
-	if m.alarm.Store(true); m.state == waiting {
+	m.alarm.Store(true)
+	if m.state == waiting {
 		m.wake <- struct{}{}
 	}
 }
@@ -356,10 +360,12 @@ func (p *Pool) leave(m *Meter, err error) {
 	if m.reserved == 0 {
 		s.queue = slices.DeleteFunc(s.queue, own)
 	}
-	if s.started = slices.DeleteFunc(s.started, own); s.idle() {
+	s.started = slices.DeleteFunc(s.started, own)
+	if s.idle() {
 		p.active = slices.DeleteFunc(p.active, func(other *share) bool { return other == s })
 	}
-	if p.setGrant(m, 0); err == nil && m.kept > grantStep && m.ctx.Value(holdKey{}) != nil {
+	p.setGrant(m, 0)
+	if err == nil && m.kept > grantStep && m.ctx.Value(holdKey{}) != nil {
 		p.setGrant(m, m.kept)
 		context.AfterFunc(m.ctx, func() { p.release(m) })
 	}

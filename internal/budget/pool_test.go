@@ -144,7 +144,8 @@ func TestEveryEvaluationThatFitsEndsWellAndTheTotalHolds(t *testing.T) {
 					}
 				})
 			}
-			if nodes.Wait(); pool.Held() != 0 {
+			nodes.Wait()
+			if pool.Held() != 0 {
 				t.Errorf("seed %d: %d bytes are still held", seed, pool.Held())
 			}
 		})
@@ -161,7 +162,8 @@ func TestAResultCountsUntilItHasBeenSent(t *testing.T) {
 		})
 		before := pool.Held()
 		sent()
-		if synctest.Wait(); err != nil || before != 50*mebibyte || pool.Held() != 0 {
+		synctest.Wait()
+		if err != nil || before != 50*mebibyte || pool.Held() != 0 {
 			t.Errorf("held %d and then %d bytes: %v", before, pool.Held(), err)
 		}
 	})

@@ -136,7 +136,8 @@ func TestACancelEndsEachKindOfLongWork(t *testing.T) {
 
 func TestErrorsStaySmall(t *testing.T) {
 	err := evaluate(t.Context(), many(200, "{{ raise('a' * 500000) }}"))
-	if treetest.WantError(t, err, "too long to show"); len(err.Error()) > 2*mebibyte {
+	treetest.WantError(t, err, "too long to show")
+	if len(err.Error()) > 2*mebibyte {
 		t.Errorf("the error has %d bytes", len(err.Error()))
 	}
 }

@@ -97,7 +97,8 @@ func (m *Meter) value(v value.Value, depth int) (length int) {
 	case value.Tuple:
 		m.items(v, depth)
 	case *value.Dict:
-		if Track(m, v, dictSize+v.Len()*EntrySize); depth > 0 {
+		Track(m, v, dictSize+v.Len()*EntrySize)
+		if depth > 0 {
 			text := 0
 			for key, item := range v.Inspect() {
 				text += m.value(key, 0) + m.value(item, depth-1)
@@ -113,7 +114,8 @@ func (m *Meter) value(v value.Value, depth int) (length int) {
 }
 
 func (m *Meter) items(items []value.Value, depth int) {
-	if Track(m, unsafe.SliceData(items), cap(items)*ItemSize); depth > 0 {
+	Track(m, unsafe.SliceData(items), cap(items)*ItemSize)
+	if depth > 0 {
 		text := 0
 		for _, item := range items {
 			text += m.value(item, depth-1)
@@ -123,7 +125,8 @@ func (m *Meter) items(items []value.Value, depth int) {
 }
 
 func (m *Meter) checkUnfolded(text int) {
-	if m.Check(); text > maxUnfolded {
+	m.Check()
+	if text > maxUnfolded {
 		m.Fail("the texts of a list or a mapping are past the size limit of %s", mebibytes(maxUnfolded))
 	}
 }

@@ -36,7 +36,8 @@ func checkNotEmpty(flag *pflag.Flag, prefix string, setting any) error {
 		if flag.Changed || !slices.Contains(safeguards, flag.Name) {
 			return nil
 		}
-		if advice = []string{"give it a value, or remove it"}; flag.Value.Type() == "bool" {
+		advice = []string{"give it a value, or remove it"}
+		if flag.Value.Type() == "bool" {
 			advice[0] = "set it to true or false, or remove it"
 		}
 	}

@@ -87,7 +87,8 @@ func (c *Client) connect(ctx context.Context, deadline time.Time, cause *error) 
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	return c.conn.Ready(ctx, func(failure error) error {
-		switch *cause = failure; {
+		*cause = failure
+		switch {
 		case errors.Is(failure, pki.ErrUntrusted):
 			return fmt.Errorf("%w; check the address, and use the credentials of the cluster that runs there", failure)
 		case c.noRedial || wire.IsMistake(failure):

@@ -103,14 +103,16 @@ func (r *reading) head(job Job) error {
 	if r.job.ID != "" {
 		return nil
 	}
-	if r.job = job; r.observer.Job == nil {
+	r.job = job
+	if r.observer.Job == nil {
 		return nil
 	}
 	return r.observer.Job(job)
 }
 
 func (r *reading) node(result *pb.NodeResult) error {
-	if r.nodes++; r.observer.Node == nil {
+	r.nodes++
+	if r.observer.Node == nil {
 		return nil
 	}
 	node := wire.DecodeResult(result.Result)

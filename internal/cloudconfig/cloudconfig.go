@@ -68,7 +68,8 @@ func (t *translator) mapping(n node, what string, known ...string) map[string]no
 	entries := map[string]node{}
 	for _, entry := range n.Children {
 		key := value.Str(entry.Key)
-		if entries[key] = entry; !slices.Contains(known, key) {
+		entries[key] = entry
+		if !slices.Contains(known, key) {
 			t.fail(entry, "the key %q is not supported in %s, which takes %s%s", key, what, strings.Join(known, ", "), suggest.Hint(key, known))
 		}
 	}

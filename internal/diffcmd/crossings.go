@@ -78,7 +78,8 @@ func (c *crosser) cross(ctx context.Context, s *standIn, partners []*selector) (
 		if s.view.takesEither(partner) || own.ExcludesByID(partner.Expr) {
 			continue
 		}
-		if c.tries--; c.tries < 0 || len(c.made) >= c.room {
+		c.tries--
+		if c.tries < 0 || len(c.made) >= c.room {
 			return false, nil
 		}
 		targets := []*selector{own, partner}

@@ -109,7 +109,8 @@ func (r *review) nameOf(node target.Node, targets []*selector) string {
 	if node.ID != r.blank.ID && node.ID != name {
 		name = node.ID + " (" + name + ")"
 	}
-	if r.names[name]++; r.names[name] > 1 {
+	r.names[name]++
+	if r.names[name] > 1 {
 		name = fmt.Sprint(name, " #", r.names[name])
 	}
 	return name

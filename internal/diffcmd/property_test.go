@@ -138,12 +138,14 @@ func TestDiffNamesExactlyTheFilesThatAnApplyChanges(t *testing.T) {
 				}
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("diff names %v, and the apply changed %v\nBASE %q\nHEAD %q\n%s", got, want, a, b, r.stdout)
 		}
 		telling += min(len(want), 1)
 	}
-	if t.Logf("%d of %d rounds changed files", telling, rounds); telling < rounds/4 {
+	t.Logf("%d of %d rounds changed files", telling, rounds)
+	if telling < rounds/4 {
 		t.Error("too few rounds changed any file")
 	}
 }

@@ -99,7 +99,8 @@ func (r *review) compareGiven(ctx context.Context, subjects []treediff.Subject) 
 	var views []view
 	for _, subject := range surveyed {
 		v := r.viewOf(ctx, subject)
-		if r.survey(ctx, v); r.noun != "node" {
+		r.survey(ctx, v)
+		if r.noun != "node" {
 			views = append(views, v)
 		}
 	}

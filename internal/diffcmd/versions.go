@@ -90,7 +90,8 @@ func (v *version) find(ctx context.Context, name string, given tree.Options, exp
 	case err != nil:
 		return err
 	}
-	if v.label, v.export = name, export; !strings.HasPrefix(commit, name) {
+	v.label, v.export = name, export
+	if !strings.HasPrefix(commit, name) {
 		v.label = fmt.Sprintf("%s (%.10s)", name, commit)
 	}
 	return v.inCommit(ctx, repo, commit, given)
@@ -123,7 +124,8 @@ func (v *version) inFolder(folder string, given tree.Options) error {
 	}
 	for _, root := range given.Pillar {
 		path, found := within(root)
-		if v.options.Pillar = append(v.options.Pillar, path); !found && root != "" {
+		v.options.Pillar = append(v.options.Pillar, path)
+		if !found && root != "" {
 			v.notes = append(v.notes, fmt.Sprintf("The pillar of %s is %s, from outside that folder.", v.side, root))
 		}
 	}
@@ -212,7 +214,8 @@ func (v *version) open(given tree.Options, empty string, gitModes bool) (err err
 	// As for other commands, --states leaves the working directory out unless it names that folder's own states.
 	ownStates := func(root string) bool { return samePath(root, "states") || samePath(root, "salt") }
 	if cmp.Or(given.Dir, ".") == "." && len(given.States) > 0 && !slices.ContainsFunc(given.States, ownStates) {
-		if options.Dir = empty; !exists(empty) {
+		options.Dir = empty
+		if !exists(empty) {
 			err = os.Mkdir(empty, 0o700)
 		}
 	}

@@ -111,7 +111,8 @@ func checkLines(data []byte) error {
 	}
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; bytes.HasSuffix(line, []byte("\n")) && !json.Valid(line) {
+		number++
+		if bytes.HasSuffix(line, []byte("\n")) && !json.Valid(line) {
 			return fmt.Errorf("line %d cannot be read", number)
 		}
 	}

@@ -32,7 +32,8 @@ func TestALogTellsDamageFromATornEnd(t *testing.T) {
 	}
 	for at := len(syncedKey); at < len(synced); at++ {
 		spoilt := bytes.Clone(synced)
-		if spoilt[at] ^= 1; CheckLog(spoilt) == nil {
+		spoilt[at] ^= 1
+		if CheckLog(spoilt) == nil {
 			t.Errorf("a wrong bit goes unseen in %q", spoilt)
 		}
 	}

@@ -19,7 +19,8 @@ func TestALargeHeapIsReleasedOnlyAfterMuchWork(t *testing.T) {
 		t.Errorf("%d bytes are still held", held)
 	}
 	r.release()
-	if runtime.ReadMemStats(&second); second.NumForcedGC != first.NumForcedGC {
+	runtime.ReadMemStats(&second)
+	if second.NumForcedGC != first.NumForcedGC {
 		t.Error("it collected again, though nothing had happened")
 	}
 	runtime.KeepAlive(&pool)
@@ -34,7 +35,8 @@ func TestABlockWithNothingToScanDoesNotMakeAHeapLarge(t *testing.T) {
 	r.release() // by now, what other tests held is gone
 	runtime.ReadMemStats(&first)
 	r.release()
-	if runtime.ReadMemStats(&second); second.NumForcedGC == first.NumForcedGC {
+	runtime.ReadMemStats(&second)
+	if second.NumForcedGC == first.NumForcedGC {
 		t.Error("it did not collect")
 	}
 	runtime.KeepAlive(block)

@@ -43,7 +43,8 @@ func (c *Coverage) Ran() map[string]map[BranchKey]bool {
 	}
 	for _, kept := range c.entered.Range {
 		if t := kept.(*Template); !seen[t] {
-			if seen[t] = true; ran[t.origin] == nil {
+			seen[t] = true
+			if ran[t.origin] == nil {
 				ran[t.origin] = map[BranchKey]bool{}
 			}
 			add(ran[t.origin], t.Branches())

@@ -65,14 +65,16 @@ func (f *frame) call(node *syntax.Call) value.Value {
 
 func (f *frame) builtin(name string, builtin py.Builtin, v value.Value, args Args) value.Value {
 	// Builtins such as map call others, to a depth that their operands choose.
-	if f.nesting++; f.nesting > maxNesting {
+	f.nesting++
+	if f.nesting > maxNesting {
 		py.Raise("calls are past the nesting limit of %d", maxNesting)
 	}
 	f.Step()
 	mark := f.reserveCall(name, v, args)
 	result := builtin(py.Call{Args: args, Name: name, Engine: f}, v)
 	f.meter.Rewind(mark)
-	if f.nesting--; makesValue(name) {
+	f.nesting--
+	if makesValue(name) {
 		f.count(result)
 	}
 	f.trackCall(name, v, result)

@@ -16,7 +16,8 @@ func (f *frame) eval(expression syntax.Expr) value.Value {
 	case *syntax.Name:
 		return f.variable(node)
 	}
-	if f.nesting++; f.nesting > maxNesting {
+	f.nesting++
+	if f.nesting > maxNesting {
 		py.Raise("an expression is past the nesting limit of %d", maxNesting)
 	}
 	var v value.Value
@@ -129,7 +130,8 @@ func (f *frame) compare(node *syntax.Compare) bool {
 	left := f.eval(node.Operands[0])
 	for i, op := range node.Ops {
 		right := f.eval(node.Operands[i+1])
-		if f.line = node.Start(); !py.Compare(op, left, right) {
+		f.line = node.Start()
+		if !py.Compare(op, left, right) {
 			return false
 		}
 		left = right

@@ -29,7 +29,8 @@ func (r *render) pos() diag.Pos { return diag.Pos{File: r.template.origin, Line:
 
 // descend runs code of another template, or of a macro, and comes back.
 func (r *render) descend(to *Template, run func()) {
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		py.Raise("macros, includes or imports are past the depth limit of %d", maxDepth)
 	}
 	template, line, mark := r.template, r.line, r.meter.Mark()

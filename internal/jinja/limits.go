@@ -51,7 +51,8 @@ func (u *usage) watch(ctx context.Context) func() {
 // Step implements py.Engine.
 func (u *usage) Step() {
 	u.meter.Check()
-	if u.steps++; u.steps > maxSteps || u.alarm.Load() {
+	u.steps++
+	if u.steps > maxSteps || u.alarm.Load() {
 		u.check()
 	}
 }
@@ -106,7 +107,8 @@ func (u *usage) chargeText(size int) {
 }
 
 func (u *usage) spend(size int) {
-	if u.created += size; u.created > maxCreated {
+	u.created += size
+	if u.created > maxCreated {
 		py.Raise("the template is past the limit of %d MiB of values made in one render", maxCreated>>20)
 	}
 }

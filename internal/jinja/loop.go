@@ -59,7 +59,8 @@ func (f *frame) filtered(node *syntax.For, pull func() (value.Value, bool)) func
 		f.descend(f.file.Template, func() {
 			for item, ok = pull(); ok; item, ok = pull() {
 				f.line = node.Start()
-				if test.assign(node.Target, item); test.truth(node.Filter) {
+				test.assign(node.Target, item)
+				if test.truth(node.Filter) {
 					return
 				}
 			}
@@ -89,7 +90,8 @@ func (l *loop) lookAhead(count int) int {
 			break
 		}
 		grows := len(l.ahead) == cap(l.ahead)
-		if l.ahead = append(l.ahead, item); grows {
+		l.ahead = append(l.ahead, item)
+		if grows {
 			l.home.meter.Value(value.Tuple(l.ahead), 0)
 		}
 		py.CheckItems(len(l.ahead))
@@ -137,7 +139,8 @@ func (l *loop) Attr(name string) (value.Value, bool) {
 
 func (l *loop) cycle(c py.Call, _ value.Value) value.Value {
 	var choices []value.Value
-	if c.Bind("*", &choices); len(choices) == 0 {
+	c.Bind("*", &choices)
+	if len(choices) == 0 {
 		py.Raise("cycle: no items given")
 	}
 	return choices[l.index%len(choices)]

@@ -46,14 +46,16 @@ func (m *macro) invoke(caller *frame, args Args) (result value.Value) {
 	f.descend(f.file.Template, func() {
 		firstDefault := len(m.node.Parameters) - len(m.node.Defaults)
 		for _, i := range unset {
-			if f.line = m.node.Start(); i >= firstDefault {
+			f.line = m.node.Start()
+			if i >= firstDefault {
 				f.scope.set(m.node.Parameters[i], f.eval(m.node.Defaults[i-firstDefault]))
 			}
 		}
 		result = f.capture(func() { f.exec(m.node.Body) })
 	})
 	if caller.autoescape != f.autoescape {
-		if result = value.Str(result); caller.autoescape {
+		result = value.Str(result)
+		if caller.autoescape {
 			result = value.Markup(value.Str(result))
 		}
 	}

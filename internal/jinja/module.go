@@ -96,7 +96,8 @@ func (f *frame) include(node *syntax.Include) {
 	if node.IgnoreMissing && errors.Is(err, fs.ErrNotExist) {
 		return
 	}
-	if py.Check(err); node.WithContext {
+	py.Check(err)
+	if node.WithContext {
 		f.run(file, f.scope, f.out)
 		return
 	}

@@ -124,7 +124,8 @@ func (b *buffer) write(meter *budget.Meter, text string, from span) {
 			from.literal, from.inner = false, nil
 		}
 		grows := len(b.spans) == cap(b.spans)
-		if b.spans = append(b.spans, from); grows {
+		b.spans = append(b.spans, from)
+		if grows {
 			budget.Track(meter, &b.spans[0], cap(b.spans)*spanCost)
 		}
 		b.inked = strings.TrimLeft(text[strings.LastIndexByte(text, '\n')+1:], " \t") != ""

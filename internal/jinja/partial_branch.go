@@ -123,7 +123,8 @@ func (u *Unknowns) joinBindings(s *scope, name string, a, b []binding) (differin
 	for _, added := range slices.Concat(a[known:], b[known:]) {
 		first, inFirst := sides[0].lookup(added.name)
 		second, inSecond := sides[1].lookup(added.name)
-		if added.value = u.New(name); inFirst && inSecond {
+		added.value = u.New(name)
+		if inFirst && inSecond {
 			added.value = u.common(name, first, second)
 		}
 		s.bind(added)
@@ -161,7 +162,8 @@ func (u *Unknowns) try(f *frame, run func()) string {
 		return string(name)
 	}
 	f.check()
-	if u.failures++; u.failures > maxFailures {
+	u.failures++
+	if u.failures > maxFailures {
 		py.Check(err)
 	}
 	return cmp.Or(u.last, AnyKey)

@@ -59,7 +59,8 @@ func (u *Unknowns) operate(o *operands, expression syntax.Expr) value.Value {
 		return u.filter(o, node)
 	case *syntax.Test:
 		operand, args := o.of(node.Operand), u.arguments(o, &node.Args)
-		if dependOn(u.Of(operand)); len(o.values) > 1 {
+		dependOn(u.Of(operand))
+		if len(o.values) > 1 {
 			dependOn(u.In(o.values...))
 		}
 		return o.Test(node.Name, operand, args)

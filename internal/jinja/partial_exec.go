@@ -175,7 +175,8 @@ func (u *Unknowns) turn(f *frame, t *turn) (how flow) {
 	if name == "" && t.Filter != nil {
 		_, name = u.decide(f, t.Filter)
 	}
-	if f.line = t.Start(); name == "" {
+	f.line = t.Start()
+	if name == "" {
 		how = u.exec(f, t.Body)
 	} else {
 		_, how = u.either(f, name, u.runs(t.Body), skip)

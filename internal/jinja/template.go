@@ -45,7 +45,8 @@ func ParseWithin(meter *budget.Meter, origin, source string) (*Template, error) 
 	mark := meter.Mark()
 	tree, err := syntax.Parse(meter, origin, body, builtins())
 	size := meter.Mark() - mark + len(source)
-	if meter.Rewind(mark); err != nil {
+	meter.Rewind(mark)
+	if err != nil {
 		return nil, err
 	}
 	t := &Template{origin: origin, tree: tree, endsInNewline: endsInNewline, size: size}

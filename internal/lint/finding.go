@@ -90,7 +90,8 @@ func (r *Report) tally() {
 	})
 	counts, places := map[Severity]int{}, map[Lack]int{}
 	for _, f := range r.Findings {
-		if counts[f.Severity]++; f.lacks != "" && f.Severity != Note {
+		counts[f.Severity]++
+		if f.lacks != "" && f.Severity != Note {
 			places[Lack{Rule: f.Rule, Name: f.lacks}]++
 		}
 	}

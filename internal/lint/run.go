@@ -102,7 +102,8 @@ func hasJinja(text string) bool { return strings.Contains(text, "{{") || strings
 // about ties a finding to a state. One that has no place in the tree's files, such as a fault in a template
 // that the pillar holds, moves to the state.
 func (r *run) about(s staging.State, f Finding) Finding {
-	if f.state = s.Chunk.Pos; !r.files.has(f.File) {
+	f.state = s.Chunk.Pos
+	if !r.files.has(f.File) {
 		f.Pos = s.Chunk.Pos
 	}
 	return f

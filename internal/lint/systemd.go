@@ -56,7 +56,8 @@ func checkUnit(file written) []Finding {
 		cause := ""
 		switch key, _, assigns := strings.Cut(line.text, "="); {
 		case strings.HasPrefix(line.text, "["):
-			if inSection = true; !strings.HasSuffix(strings.TrimSpace(line.text), "]") {
+			inSection = true
+			if !strings.HasSuffix(strings.TrimSpace(line.text), "]") {
 				cause = "a section's header must end with ]"
 			}
 		case !assigns || len(strings.Fields(key)) != 1 || strings.HasPrefix(key, "-"):

@@ -100,7 +100,8 @@ func (l *linter) checkPythonModules() {
 	for _, file := range files {
 		if pythonPlugin.MatchString(file.Path) {
 			f := pythonModule.at(diag.Pos{File: file.Origin, Line: 1}, "this custom Python module is never run")
-			if f.lacks = file.Path; strings.HasPrefix(file.Path, "_grains/") {
+			f.lacks = file.Path
+			if strings.HasPrefix(file.Path, "_grains/") {
 				f.Severity, f.Message = Error, "custom grains are never run, so apply refuses this tree"
 				f.Fix = "Give each node its values with kminion's --grains FILE, and remove this file."
 			}

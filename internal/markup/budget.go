@@ -42,7 +42,8 @@ func Fit(head string, blocks []Block, limit int) string {
 	room := limit - len(head) - noteRoom
 	forDetail := room / 4
 	for i, block := range blocks {
-		if shown[i] = ""; cost(shortest(block)) <= room-forDetail {
+		shown[i] = ""
+		if cost(shortest(block)) <= room-forDetail {
 			shown[i] = shortest(block)
 			room -= cost(shown[i])
 		}
@@ -104,7 +105,8 @@ func list(what string, names []string) string {
 	room := namesRoom
 	for _, name := range names {
 		code := Code(name)
-		if room -= len(code) + len(", "); room < 0 {
+		room -= len(code) + len(", ")
+		if room < 0 {
 			quoted = append(quoted, "…")
 			break
 		}

@@ -145,7 +145,8 @@ func (b builder) isolate(ctx context.Context, problems diag.List) {
 			if !slices.Contains(problems, problem) {
 				continue
 			}
-			if placed[problem] = true; problem.File == "" {
+			placed[problem] = true
+			if problem.File == "" {
 				problem.Pos = b.selected[name][0].Pos
 			}
 			b.blame(name, problem)

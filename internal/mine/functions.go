@@ -113,7 +113,8 @@ func ParseAddressFilter(args jinja.Args) (f AddressFilter, err error) {
 	if err := args.Unpack("interface?", &names, "include_loopback?", &f.loopback, "cidr?", &cidr, "type?", &f.kind); err != nil {
 		return f, err
 	}
-	if f.interfaces = []string{"*"}; names != nil {
+	f.interfaces = []string{"*"}
+	if names != nil {
 		f.interfaces = strings.Split(join(names, ","), ",")
 	}
 	if f.kind != "" && f.kind != "public" && f.kind != "private" {

@@ -162,7 +162,8 @@ func TestRenderErrors(t *testing.T) {
 		"render secret --file /etc/key": {"--show-secrets"},
 	} {
 		out, _, err := run(t, line)
-		if treetest.WantError(t, err, want...); out != "" {
+		treetest.WantError(t, err, want...)
+		if out != "" {
 			t.Errorf("%s printed %s", line, out)
 		}
 	}

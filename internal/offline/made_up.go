@@ -39,7 +39,8 @@ func MadeUp(number int, id string, like, given *value.Dict) (*value.Dict, error)
 	grains.Update(given)
 	for _, family := range families {
 		if strings.EqualFold(value.Str(given.Get("os_family")), family[0]) {
-			if grains.Set("os_family", family[0]); !given.Has("os") {
+			grains.Set("os_family", family[0])
+			if !given.Has("os") {
 				grains.Set("os", family[1])
 			}
 		}
@@ -47,7 +48,8 @@ func MadeUp(number int, id string, like, given *value.Dict) (*value.Dict, error)
 			if !strings.EqualFold(value.Str(given.Get("os")), system) {
 				continue
 			}
-			if grains.Set("os", system); !given.Has("os_family") {
+			grains.Set("os", system)
+			if !given.Has("os_family") {
 				grains.Set("os_family", family[0])
 			}
 		}

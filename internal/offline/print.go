@@ -76,7 +76,8 @@ func writeArg(out *strings.Builder, key string, v value.Value) {
 func withoutSecrets(compiled Compiled) []*sls.Chunk {
 	chunks := make([]*sls.Chunk, len(compiled.Chunks))
 	for i, chunk := range compiled.Chunks {
-		if chunks[i] = chunk; !chunk.Sensitive {
+		chunks[i] = chunk
+		if !chunk.Sensitive {
 			continue
 		}
 		hidden := *chunk

@@ -43,7 +43,8 @@ func inspectCheckout(ctx context.Context, options tree.Options, files *tree.Tree
 	}
 	// A folder that the commit does not hold, such as an ignored one, has nothing to do with that commit.
 	hashes, err := c.git(ctx, "rev-parse", "HEAD", "HEAD:./")
-	if c.parts, c.whyNoCommit = parts, err; err != nil {
+	c.parts, c.whyNoCommit = parts, err
+	if err != nil {
 		return c
 	}
 	c.Commit, _, _ = strings.Cut(hashes, "\n")

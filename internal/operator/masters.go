@@ -62,7 +62,8 @@ func warnOfQuorum(cmd *cobra.Command, masters []client.Master) {
 	voters, reachable := 0, 0
 	for _, m := range masters {
 		if m.Voter {
-			if voters++; m.Reachable {
+			voters++
+			if m.Reachable {
 				reachable++
 			}
 		}

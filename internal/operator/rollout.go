@@ -44,7 +44,8 @@ func (b batchFlag) Set(text string) error {
 	if err != nil || n < 1 || share && n > 100 {
 		return errors.New("a batch is a number of nodes from 1, or a share from 1% to 100%")
 	}
-	if b.Batch, b.Percent = n, 0; share {
+	b.Batch, b.Percent = n, 0
+	if share {
 		b.Batch, b.Percent = 0, n
 	}
 	return nil

@@ -67,7 +67,8 @@ func usersListCommand() *cobra.Command {
 func userRow(user client.User) []string {
 	row := []string{user.Name, user.Role, user.Target, "", ""}
 	if !user.Expires.IsZero() {
-		if row[3], row[4] = localTime(user.Created), localTime(user.Expires); time.Now().After(user.Expires) {
+		row[3], row[4] = localTime(user.Created), localTime(user.Expires)
+		if time.Now().After(user.Expires) {
 			row[4] += " (expired)"
 		}
 	}

@@ -27,7 +27,8 @@ func TestNoPeriodGetsMoreThanTheBurstAndTheRate(t *testing.T) {
 		var now time.Duration
 		var granted []time.Duration
 		for _, gap := range rapid.SliceOf(rapid.IntRange(0, 300)).Draw(t, "gaps") {
-			if now += time.Duration(gap) * time.Millisecond; b.Try(rate, now) {
+			now += time.Duration(gap) * time.Millisecond
+			if b.Try(rate, now) {
 				granted = append(granted, now)
 			} else if gap >= 100 {
 				t.Fatalf("refused after a rest of %d ms", gap)

@@ -49,7 +49,8 @@ func isSecret(v value.Value) bool {
 
 // open changes lists and mappings in place.
 func (o *opener) open(v value.Value) value.Value {
-	if o.meter.Check(); len(o.problems) >= maxProblems {
+	o.meter.Check()
+	if len(o.problems) >= maxProblems {
 		return v
 	}
 	switch v := v.(type) {

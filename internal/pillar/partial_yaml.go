@@ -118,7 +118,8 @@ func parseBlocks(meter *budget.Meter, lines []string, depth int) (parts []part) 
 			if node, ok = parseLines(meter, lines[:1]); !ok {
 				node.Value = lines[0] // which still shows its ciphertexts
 			}
-			if parts = append(parts, part{Node: node}); depth < maxBlockDepth {
+			parts = append(parts, part{Node: node})
+			if depth < maxBlockDepth {
 				parts = append(parts, parseBlocks(meter, lines[1:end], depth+1)...)
 			}
 		}

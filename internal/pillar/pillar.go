@@ -214,7 +214,8 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 		return
 	}
 	for _, name := range names {
-		if meter.Check(); c.merged > maxValues || len(c.problems) >= maxProblems || ctx.Err() != nil {
+		meter.Check()
+		if c.merged > maxValues || len(c.problems) >= maxProblems || ctx.Err() != nil {
 			return
 		}
 		// As in Salt, a file that is included again gives its own keys as first rendered. That also ends cycles.
@@ -225,7 +226,8 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 		if data.Len() == 0 {
 			continue
 		}
-		if c.merged += size(data); c.merged > maxValues {
+		c.merged += size(data)
+		if c.merged > maxValues {
 			c.problems = append(c.problems, diag.At(req.pos, "the pillar is past the limit of %d merged values", maxValues))
 			return
 		}
@@ -257,7 +259,8 @@ func (c *compiler) file(ctx context.Context, name string, req request) *value.Di
 	c.problems = append(c.problems, diag.From(err)...)
 	own, _ := root.Value.(*value.Dict)
 	at := slices.IndexFunc(root.Children, isInclude)
-	if c.own[name] = own; at < 0 {
+	c.own[name] = own
+	if at < 0 {
 		return own
 	}
 	own = own.Copy()

@@ -88,7 +88,8 @@ func TestSet(t *testing.T) {
 	}
 	for set, want := range map[string]string{"hunter2": "a:b=value", "a::b=hunter2": "a:b=value", "list:0=hunter2": "list is a list", "a=[hunter2": "--set a: invalid YAML"} {
 		_, err := compile(t, archive, set)
-		if treetest.WantError(t, err, want); strings.Contains(fmt.Sprint(err), "hunter2") {
+		treetest.WantError(t, err, want)
+		if strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%v quotes the value", err)
 		}
 	}

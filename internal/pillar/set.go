@@ -32,7 +32,8 @@ func override(pillar *value.Dict, assignment string) error {
 		if !ok && present != nil {
 			return fmt.Errorf("--set %s: %s is a %s, not a mapping; set it whole", path, strings.Join(keys[:i], ":"), value.TypeName(present))
 		}
-		if typed[i] = key; !dict.Has(key) && dict.Has(saltyaml.Scalar(key)) {
+		typed[i] = key
+		if !dict.Has(key) && dict.Has(saltyaml.Scalar(key)) {
 			typed[i] = saltyaml.Scalar(key)
 		}
 		present = dict.Get(typed[i])

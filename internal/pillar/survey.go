@@ -96,7 +96,8 @@ func (s *survey) gather(ctx context.Context, req request) {
 	}
 	names, _ := s.r.MatchSLS(req.pattern)
 	for _, name := range names {
-		if s.files++; s.files > maxSurveyed || ctx.Err() != nil {
+		s.files++
+		if s.files > maxSurveyed || ctx.Err() != nil {
 			return
 		}
 		if !s.rendered[name] || req.depth == 0 {

@@ -174,7 +174,8 @@ func (f *File) Verify(record Source) error {
 		if err == nil && digestOf(recorded) != f.nodes[id] { // a limited operator may have saved it
 			recorded, err = asRead(partOf(node.Public()))
 		}
-		switch delete(extra, id); {
+		delete(extra, id)
+		switch {
 		case err != nil:
 			return err
 		case !f.Has(id):

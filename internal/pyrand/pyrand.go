@@ -38,7 +38,8 @@ func FromNumber(seed *big.Int) *Source {
 	at := 1
 	put := func(word uint32) {
 		s.state[at] = word
-		if at++; at == size {
+		at++
+		if at == size {
 			s.state[0], at = word, 1
 		}
 	}

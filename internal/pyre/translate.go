@@ -104,7 +104,8 @@ func (t *translator) class() error {
 }
 
 func (t *translator) group() error {
-	if t.depth++; t.depth > maxNesting {
+	t.depth++
+	if t.depth > maxNesting {
 		return fmt.Errorf("past the nesting limit of %d", maxNesting)
 	}
 	if !strings.HasPrefix(t.rest, "(?") {

@@ -81,7 +81,8 @@ func memo[T any](c *Cache, key any, compute func() (T, error), sizeOf func(T) in
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Text that differs on every node would otherwise grow with the fleet.
-	if c.size += size; c.size > cacheSize {
+	c.size += size
+	if c.size > cacheSize {
 		clear(c.entries)
 		c.size = size
 	}

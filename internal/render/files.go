@@ -196,7 +196,8 @@ func (r *Renderer) renderNested(ctx context.Context, args jinja.Args) (value.Val
 	defer r.cache.Meter().Return()()
 	r.nested.depth++
 	defer func() { r.nested.depth-- }()
-	if r.nested.renders++; r.nested.depth > maxNestedDepth || r.nested.renders > maxNestedRenders {
+	r.nested.renders++
+	if r.nested.depth > maxNestedDepth || r.nested.renders > maxNestedRenders {
 		return nil, fmt.Errorf("past the limit of %d nested renders, %d deep", maxNestedRenders, maxNestedDepth)
 	}
 	file := tree.File{Origin: "the string given to slsutil.renderer"}

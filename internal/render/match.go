@@ -42,7 +42,8 @@ func (r *Renderer) matches(matcher target.Matcher, expr value.Value, id string) 
 			words[i] = value.Str(item)
 			meter.Spend(2 * len(words[i]))
 		}
-		if text = strings.Join(words, " "); matcher.Name == "list" {
+		text = strings.Join(words, " ")
+		if matcher.Name == "list" {
 			text = strings.Join(words, ",")
 		}
 	}

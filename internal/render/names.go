@@ -42,7 +42,8 @@ func (r *Renderer) FindSLS(name string) (tree.File, error) {
 	if strings.HasSuffix(name, ".sls") {
 		return tree.File{}, missingSLS(name, "; leave out the .sls")
 	}
-	if r.suggestions++; r.suggestions > maxSuggestions {
+	r.suggestions++
+	if r.suggestions > maxSuggestions {
 		return tree.File{}, missingSLS(name, "")
 	}
 	names, _ := r.slsNames() // a tree that cannot be listed only costs the suggestion

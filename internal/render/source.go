@@ -157,7 +157,8 @@ func (s *Source) Key() SourceKey {
 		meter := s.Meter()
 		file := s.Origin
 		for _, pos := range s.lines() {
-			if meter.Spend(lineCost); pos.File != file {
+			meter.Spend(lineCost)
+			if pos.File != file {
 				meter.Spend(2 * len(pos.File))
 				file, places = pos.File, strconv.AppendQuote(places, pos.File)
 			}
@@ -181,7 +182,8 @@ func (s *Source) Problem(line int, format string, args ...any) diag.Problem {
 // It may run while the renderer goes on to other files.
 func (s *Source) Parse(opts saltyaml.Options) (saltyaml.Node, error) {
 	meter := s.Meter()
-	if meter.At(diag.Pos{File: s.Origin}); s.format == "yaml" {
+	meter.At(diag.Pos{File: s.Origin})
+	if s.format == "yaml" {
 		opts.Locate, opts.Place, opts.Sensitive = s.Pos, s.place, s.Sensitive
 		return s.cache.yaml(s.Origin, s.Text, opts)
 	}

@@ -41,7 +41,8 @@ func (b *builder) fail(line int, format string, args ...any) (Node, error) {
 }
 
 func (b *builder) build(n *yaml.Node) (Node, error) {
-	if b.Meter.Check(); n.Kind == yaml.AliasNode {
+	b.Meter.Check()
+	if n.Kind == yaml.AliasNode {
 		return b.alias(n)
 	}
 	if n.Anchor == "" {
@@ -68,7 +69,8 @@ func (b *builder) alias(n *yaml.Node) (Node, error) {
 		return b.fail(n.Line, "an alias refers to a value that contains it")
 	}
 	b.size += target.size
-	if b.expanded += target.size; b.expanded > maxExpansion {
+	b.expanded += target.size
+	if b.expanded > maxExpansion {
 		return b.fail(n.Line, "past the alias expansion limit of %d values", maxExpansion)
 	}
 	if b.deepest = max(b.deepest, b.depth+target.height); b.deepest > value.MaxDepth {
@@ -92,7 +94,8 @@ func (b *builder) construct(n *yaml.Node) (Node, error) {
 	}
 	b.depth++
 	defer func() { b.depth-- }()
-	if b.deepest = max(b.deepest, b.depth); b.depth > value.MaxDepth {
+	b.deepest = max(b.deepest, b.depth)
+	if b.depth > value.MaxDepth {
 		return b.fail(n.Line, "%v", errTooDeep)
 	}
 	if n.Kind == yaml.MappingNode {
@@ -179,7 +182,8 @@ func (b *builder) merge(n *yaml.Node) ([]Node, error) {
 func (b *builder) dict(line int, entries []Node) (Node, error) {
 	dict := &value.Dict{Ordered: b.Ordered}
 	for i, entry := range entries {
-		if dict.Set(entry.Key, entry.Value); dict.Len() > i {
+		dict.Set(entry.Key, entry.Value)
+		if dict.Len() > i {
 			continue
 		}
 		first := entries[slices.IndexFunc(entries, func(other Node) bool { return value.Equal(other.Key, entry.Key) })]

@@ -66,7 +66,8 @@ func (s *flowScanner) line() {
 	for !s.inScalar && s.peek(0) != '\n' && s.peek(0) != '#' {
 		column := s.at - start
 		if !s.atIndicator("-?:") {
-			if s.node(); !s.atIndicator(":") {
+			s.node()
+			if !s.atIndicator(":") {
 				break
 			}
 		}
@@ -141,7 +142,8 @@ func (s *flowScanner) flow() {
 		case !isBlank(c):
 			inPlain = true
 		}
-		if s.at++; depth == 0 {
+		s.at++
+		if depth == 0 {
 			return
 		}
 	}

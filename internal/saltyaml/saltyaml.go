@@ -165,7 +165,8 @@ func syntaxError(err error, data []byte, opts Options) error {
 	// Text pasted from a web page has these. The parser stumbles on the line itself or on the next.
 	suspect := 0
 	for text := range bytes.Lines(data) {
-		if suspect++; (suspect == line-1 || suspect == line) && bytes.ContainsRune(text, '\u00a0') {
+		suspect++
+		if (suspect == line-1 || suspect == line) && bytes.ContainsRune(text, '\u00a0') {
 			message += "; " + opts.Locate(suspect).String() + " has a no-break space, which YAML does not take for a space"
 		}
 	}

@@ -99,7 +99,8 @@ func Find(origin, text string) []Sighting {
 	var found []Sighting
 	pos := diag.Pos{File: origin}
 	for line := range strings.Lines(text) {
-		if pos.Line++; Holds(line) {
+		pos.Line++
+		if Holds(line) {
 			for _, match := range candidate.FindAllStringSubmatch(line, -1) {
 				found = append(found, Sighting{pos, match[1]})
 			}

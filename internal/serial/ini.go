@@ -102,7 +102,8 @@ func ParseINI(origin, text string) (*value.Dict, error) {
 			return nil, diag.At(pos, "want [section], or key = value below one")
 		default:
 			key, keyIndent = strings.ToLower(strings.TrimSpace(line[:at])), indent
-			if lines = []string{strings.TrimSpace(line[at+1:])}; section.Has(key) {
+			lines = []string{strings.TrimSpace(line[at+1:])}
+			if section.Has(key) {
 				return nil, diag.At(pos, "this key is in its section twice")
 			}
 		}

@@ -163,7 +163,8 @@ func (e *emitter) newline() {
 func (e *emitter) node(v value.Value, where place) {
 	if a := e.anchors[identityOf(v)]; a != nil && a.name != "" {
 		if a.written {
-			if e.mark("*"+a.name, true); where.simpleKey {
+			e.mark("*"+a.name, true)
+			if where.simpleKey {
 				e.put(" ")
 			}
 			return

@@ -135,7 +135,8 @@ func (e *emitter) doubleQuoted(text string, mayFold bool, printable func(rune) b
 		case !printable(c) || isBreak(c) || c == '"' || c == '\\':
 			e.mark(escape(c), false)
 		case mayFold && e.foldsAt(text, i):
-			if e.newline(); text[i+1] == ' ' {
+			e.newline()
+			if text[i+1] == ' ' {
 				e.put(`\`)
 			}
 		default:

@@ -111,7 +111,8 @@ func takes(parameters string) *Signature {
 		default:
 			word, unsupported := strings.CutPrefix(word, "!")
 			name, accepted, _ := strings.Cut(word, "=")
-			if *list = append(*list, name); unsupported {
+			*list = append(*list, name)
+			if unsupported {
 				s.Unsupported[name] = accepted
 			}
 		}

@@ -55,7 +55,8 @@ func (c *compiler) expand(drafts []draft, s *state) []draft {
 	}}
 	var names []arg
 	for a := range s.allArgs {
-		if base.set(a); a.key == "names" {
+		base.set(a)
+		if a.key == "names" {
 			names = append(names, a)
 		}
 	}
@@ -156,7 +157,8 @@ func (d draft) number(bound float64) float64 {
 	case !isNumber:
 		order = bound
 	}
-	if order += float64(d.nth) / namesPerOrder; order < 0 {
+	order += float64(d.nth) / namesPerOrder
+	if order < 0 {
 		order += bound + lastOrder
 	}
 	return order
@@ -172,7 +174,8 @@ func Lowstate(chunks []*Chunk) *value.List {
 		}
 		low.Set("__id__", c.ID)
 		low.Update(c.Args)
-		if low.Set("order", c.Order); c.Order == float64(int(c.Order)) {
+		low.Set("order", c.Order)
+		if c.Order == float64(int(c.Order)) {
 			low.Set("order", int(c.Order))
 		}
 		low.Set("fun", c.Function)

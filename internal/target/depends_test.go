@@ -44,7 +44,8 @@ func TestDependsOnGrainsIfSomeGrainsChangeTheMatch(t *testing.T) {
 				node.Grains.Set(fmt.Sprint("g", i), bits>>i&1)
 			}
 			matched, err := expr.Match(node)
-			if outcomes[matched] = true; err != nil {
+			outcomes[matched] = true
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

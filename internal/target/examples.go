@@ -36,7 +36,8 @@ func Examples(base Node, wanted, unwanted []*Expr) iter.Seq[Node] {
 		for size := 2; size <= len(choices); size++ {
 			for subset := range subsets(choices, size) {
 				for i := range fillers {
-					if left--; left < 0 || !offer(mix(base, subset, i)) {
+					left--
+					if left < 0 || !offer(mix(base, subset, i)) {
 						return
 					}
 				}

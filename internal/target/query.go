@@ -137,7 +137,8 @@ func (s *search) inDict(dict *value.Dict, from int) bool {
 }
 
 func (s *search) inText(v value.Value, from int) (found bool) {
-	if s.meter.Check(); s.tests[from] != nil {
+	s.meter.Check()
+	if s.tests[from] != nil {
 		found, s.err = s.tests[from](s.meter, value.Str(v))
 	}
 	return found || s.err != nil

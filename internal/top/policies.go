@@ -66,7 +66,8 @@ func (rd *reader) policies(section saltyaml.Node) map[string]Policy {
 		}
 		rd.usages(fields["usages"], &policy)
 		extra, isBool := fields["extra_names"].Value.(bool)
-		if policy.ExtraNames = extra; !isBool && fields["extra_names"].Value != nil {
+		policy.ExtraNames = extra
+		if !isBool && fields["extra_names"].Value != nil {
 			rd.fail(fields["extra_names"].Line, "extra_names must be true or false")
 		}
 		policies[name] = policy

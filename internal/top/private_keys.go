@@ -50,7 +50,8 @@ func (s Settings) KeyFiles(states tree.Files) (map[string][]KeyRule, error) {
 	named, work := map[string][]KeyRule{}, 0
 	for _, rule := range s.PrivateKeys {
 		matched, tried := rule.among(paths)
-		if work += tried; work > maxKeyMatches {
+		work += tried
+		if work > maxKeyMatches {
 			return nil, diag.At(rule.Pos, "private_keys is past the limit of %d comparisons with files; start its globs with a folder", maxKeyMatches)
 		}
 		if len(matched) == 0 {
@@ -77,7 +78,8 @@ func (r KeyRule) among(paths []string) (matched []string, tried int) {
 		if !strings.HasPrefix(name, fixed) {
 			break
 		}
-		if tried++; name == r.Pattern || glob.Match(r.Pattern, name) || glob.Match(below, name) {
+		tried++
+		if name == r.Pattern || glob.Match(r.Pattern, name) || glob.Match(below, name) {
 			matched = append(matched, name)
 		}
 	}

@@ -30,7 +30,8 @@ type reader struct {
 func (rd *reader) parse() (saltyaml.Node, error) { return rd.source.Parse(saltyaml.Options{}) }
 
 func (rd *reader) fail(line int, format string, args ...any) {
-	if rd.source.Meter().Check(); len(rd.problems) < maxProblems {
+	rd.source.Meter().Check()
+	if len(rd.problems) < maxProblems {
 		rd.problems = append(rd.problems, rd.source.Problem(line, format, args...))
 	}
 }
@@ -54,7 +55,8 @@ func (rd *reader) fields(node saltyaml.Node, what string, known ...string) map[s
 	fields := map[string]saltyaml.Node{}
 	for _, entry := range rd.mapping(node, what) {
 		key := value.Str(entry.Key)
-		if fields[key] = entry; !slices.Contains(known, key) {
+		fields[key] = entry
+		if !slices.Contains(known, key) {
 			rd.fail(entry.Line, "%s has no key %q, only %s%s", what, key, strings.Join(known, ", "), suggest.Hint(key, known))
 		}
 	}

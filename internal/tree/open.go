@@ -171,7 +171,8 @@ func (t *Tree) openPillar(names []string, home *folder) ([]string, error) {
 	for i, name := range names {
 		layers = append(layers, &folder{dir: name, real: roots[i], bounds: bounds})
 	}
-	if t.Pillar = layers; len(layers) == 1 {
+	t.Pillar = layers
+	if len(layers) == 1 {
 		t.Pillar = layers[0]
 	}
 	return roots, nil

@@ -63,7 +63,8 @@ func (s *survey) ask(resolved string) (answer, error) {
 	}
 	for _, bound := range s.root.bounds {
 		if len(s.answers) >= fewQuestions && within(bound, resolved) {
-			if resolved = bound; !within(top, bound) {
+			resolved = bound
+			if !within(top, bound) {
 				resolved = top
 			}
 		}
@@ -93,7 +94,8 @@ func (s *survey) walk(name, dir string, ignored map[string]bool) (kept int, err 
 	if slices.ContainsFunc(s.open, func(open string) bool { return within(dir, open) }) {
 		return 1, nil
 	}
-	if s.folders++; s.folders > 2*MaxFiles {
+	s.folders++
+	if s.folders > 2*MaxFiles {
 		return 0, tooManyFiles(s.root.dir)
 	}
 	children, _ := os.ReadDir(dir)

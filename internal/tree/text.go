@@ -62,7 +62,8 @@ func UTF8(origin string, data []byte) ([]byte, error) {
 	}
 	pos := diag.Pos{File: origin}
 	for line := range bytes.Lines(data) {
-		if pos.Line++; !utf8.Valid(line) {
+		pos.Line++
+		if !utf8.Valid(line) {
 			break
 		}
 	}

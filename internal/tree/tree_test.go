@@ -162,7 +162,8 @@ func TestUnderIsThePrefixFilter(t *testing.T) {
 		dir := rapid.StringMatching(folder).Draw(t, "dir")
 		var want []string
 		for _, name := range rapid.SliceOfDistinct(rapid.StringMatching("("+folder+"/){0,2}[xy]"), rapid.ID).Draw(t, "paths") {
-			if texts[name] = ""; strings.HasPrefix(name, dir+"/") {
+			texts[name] = ""
+			if strings.HasPrefix(name, dir+"/") {
 				want = append(want, name)
 			}
 		}

@@ -63,7 +63,8 @@ func (d *differ) upgrade(node staging.Node) (err error) {
 	for _, p := range d.pairs {
 		for _, entry := range later[p].Writes {
 			d.writers[entry.Path] = append(d.writers[entry.Path], p.fresh)
-			if d.claim(entry.Path, p); entry.Kind == staging.Removed {
+			d.claim(entry.Path, p)
+			if entry.Kind == staging.Removed {
 				d.removers[entry.Path] = p
 			}
 			if reason := p.hiding(); reason != "" && reason != private {

@@ -81,7 +81,8 @@ func describe(entry staging.Entry) (item, error) {
 		return file, nil
 	}
 	if entry.Size > maxDiffed {
-		if file.opaque = fmt.Sprintf("a large file of %d bytes", entry.Size); file.hash != "" {
+		file.opaque = fmt.Sprintf("a large file of %d bytes", entry.Size)
+		if file.hash != "" {
 			return file, nil
 		}
 	}
@@ -105,7 +106,8 @@ func (a *item) read(entry staging.Entry) error {
 	}
 	data, err := io.ReadAll(content)
 	sum := sha256.Sum256(data)
-	if a.hash = hex.EncodeToString(sum[:]); utf8.Valid(data) && !slices.Contains(data, 0) {
+	a.hash = hex.EncodeToString(sum[:])
+	if utf8.Valid(data) && !slices.Contains(data, 0) {
 		a.text = string(data)
 	} else {
 		a.opaque = fmt.Sprintf("a binary file of %d bytes", len(data))

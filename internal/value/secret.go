@@ -35,7 +35,8 @@ func (s Secret) Reveal() string {
 		panic(LimitError{*s.locked})
 	}
 	if s.witness != nil {
-		if s.witness.reads.Add(1); s.standIn {
+		s.witness.reads.Add(1)
+		if s.standIn {
 			s.witness.standInReads.Add(1)
 		}
 	}

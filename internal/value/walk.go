@@ -55,7 +55,8 @@ func (w *Walk) visit(items, entries int) {
 
 // Enter accounts for a container of the given size. It panics with a LimitError past the limits.
 func (w *Walk) Enter(size int) {
-	if w.depth++; w.depth > MaxDepth {
+	w.depth++
+	if w.depth > MaxDepth {
 		panic(errTooDeep)
 	}
 	w.count(size + 1)
@@ -64,7 +65,8 @@ func (w *Walk) Enter(size int) {
 var errTooDeep = LimitError{fmt.Sprintf("a value contains itself or is past the nesting limit of %d", MaxDepth)}
 
 func (w *Walk) count(visits int) {
-	if w.visits += visits; w.visits > maxVisits {
+	w.visits += visits
+	if w.visits > maxVisits {
 		panic(LimitError{fmt.Sprintf("a value is past the size limit of %d elements", maxVisits)})
 	}
 }

@@ -93,7 +93,8 @@ func captionOf(state report.State) string {
 	what := state.Function
 	if state.Name != state.ID {
 		first, rest, _ := strings.Cut(strings.TrimSpace(state.Name), "\n")
-		if what += " " + first; rest != "" {
+		what += " " + first
+		if rest != "" {
 			what += " ..."
 		}
 	}

@@ -111,7 +111,8 @@ func (c *Conn) await(ctx context.Context, failed func(error) error) (*link, erro
 func (c *Conn) publish(l *link, failure error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.current, c.failure = l, failure; l != nil {
+	c.current, c.failure = l, failure
+	if l != nil {
 		c.links++
 	}
 	close(c.changed)

@@ -80,7 +80,8 @@ func (c *Conn) hold(ctx context.Context, l *link) (next *link) {
 		if wait = interval - l.quiet(); wait > 0 {
 			continue
 		}
-		if wait = interval; len(c.others(l)) > 0 {
+		wait = interval
+		if len(c.others(l)) > 0 {
 			next = c.replaceIfSilent(l)
 		}
 	}

@@ -154,7 +154,8 @@ func TestTheGivenMastersOutliveWhatWasLearned(t *testing.T) {
 	b := newBook([]string{"given:1"})
 	b.setLearned([]string{"old:1", "given:1"})
 	b.setLearned([]string{"new:1"})
-	if b.demote("new:1"); !slices.Equal(b.order, []string{"given:1", "new:1"}) {
+	b.demote("new:1")
+	if !slices.Equal(b.order, []string{"given:1", "new:1"}) {
 		t.Errorf("the order is %v", b.order)
 	}
 }

@@ -47,14 +47,16 @@ func TestAnUndoKeepsACopyOfWhatMayNotBeTheJobs(t *testing.T) {
 			node.ExpectFiles(c.before)
 			must(t, node.Job.DiscardRecords())
 			copies, err := filepath.Glob(filepath.Join(node.Job.DataDir, "overwritten", undoableJob, "*"))
-			if must(t, err); len(copies) != c.copies || strings.Contains(said, "quokka") {
+			must(t, err)
+			if len(copies) != c.copies || strings.Contains(said, "quokka") {
 				t.Fatalf("the copies are %q after\n%s", copies, said)
 			}
 			for _, at := range copies {
 				text, err := os.ReadFile(at)
 				must(t, err)
 				info, err := os.Stat(at)
-				if must(t, err); !strings.Contains(string(text), "foreign") || info.Mode() != 0o600 || !strings.Contains(said, at) {
+				must(t, err)
+				if !strings.Contains(string(text), "foreign") || info.Mode() != 0o600 || !strings.Contains(said, at) {
 					t.Errorf("%s has the mode %s and holds %q after\n%s", at, info.Mode(), text, said)
 				}
 			}

@@ -69,7 +69,8 @@ func (v victim) killAt(t *testing.T, step int) bool {
 	var status syscall.WaitStatus
 	for started := false; ; started = true {
 		thread, err := syscall.Wait4(-pid, &status, syscall.WALL, nil)
-		if must(t, err); !status.Stopped() {
+		must(t, err)
+		if !status.Stopped() {
 			if thread != pid {
 				continue
 			}
@@ -86,7 +87,8 @@ func (v victim) killAt(t *testing.T, step int) bool {
 		case status.StopSignal() != syscall.SIGTRAP|0x80:
 			signal = int(status.StopSignal())
 		case entersChange(thread):
-			if step--; step == -1 {
+			step--
+			if step == -1 {
 				must(t, cmd.Process.Kill())
 				continue
 			}
@@ -164,7 +166,8 @@ func TestAMinionKilledAtEveryStepConvergesOrIsUndone(t *testing.T) {
 				}
 				killed = survivesKill(t, node, sources, c.ofUndo, step, then)
 			}
-			if t.Logf("%d steps", step); step < 20 {
+			t.Logf("%d steps", step)
+			if step < 20 {
 				t.Error("the trace misses steps")
 			}
 		})
@@ -184,7 +187,8 @@ func TestARandomRunKilledAtAnyStepIsUndoneAndThenConverges(t *testing.T) {
 		ofUndo, step := seed%2 == 1, int(seed*7%41)+5
 		context := fmt.Sprintf("seed %d, killed at %d (of the undo: %t)\n%s", seed, step, ofUndo, sources["main.sls"])
 		survivesKill(t, node, sources, ofUndo, step, undoesAll(t, node, context))
-		if node.Apply(); plain(node) != plain(undisturbed) {
+		node.Apply()
+		if plain(node) != plain(undisturbed) {
 			t.Fatalf("%s\n got %q\nwant %q", context, plain(node), plain(undisturbed))
 		}
 	}

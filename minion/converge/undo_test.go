@@ -55,7 +55,8 @@ func exactly(t *testing.T, node *statetest.Node) map[string]string {
 		attributes, err := host.ReadExtended(at)
 		must(t, err)
 		stat := info.Sys().(*syscall.Stat_t)
-		if files[name] += fmt.Sprintf(" %d:%d %q", stat.Uid, stat.Gid, attributes); info.Mode().IsRegular() {
+		files[name] += fmt.Sprintf(" %d:%d %q", stat.Uid, stat.Gid, attributes)
+		if info.Mode().IsRegular() {
 			files[name] += info.ModTime().String()
 		}
 	}
@@ -292,7 +293,8 @@ named: {file.managed: [name: '$DIR/{{ pillar.key|upper }}', contents: x]}
 		t.Error(said)
 	}
 	record, err := journal.Read(filepath.Join(node.Job.DataDir, "journal"))
-	if must(t, err); !slices.Equal(record.Secrets(), []string{node.Expand("$DIR/old")}) || len(node.Files()) != 1 {
+	must(t, err)
+	if !slices.Equal(record.Secrets(), []string{node.Expand("$DIR/old")}) || len(node.Files()) != 1 {
 		t.Errorf("of %q, these hold secrets: %q", node.Files(), record.Secrets())
 	}
 }

@@ -143,7 +143,8 @@ func (a *application) guard() (err error) {
 	if a.guarded {
 		return nil
 	}
-	if a.kept = (&pb.KeptDesired{State: a.kept.State}); a.assignment.Undoable {
+	a.kept = (&pb.KeptDesired{State: a.kept.State})
+	if a.assignment.Undoable {
 		a.kept.Undoable, a.kept.StateBefore, a.kept.HoldBefore = a.job, a.kept.State, a.holdBefore
 		err = a.shelf.save(a.kept)
 	}

@@ -70,7 +70,8 @@ func TestRepairIsHeldOnlyIfTheMastersKnowALaterApply(t *testing.T) {
 		m := open(t)
 		m.Log = slog.New(slog.DiscardHandler)
 		m.give(t, "base", &pb.Assignment{Revision: "one", Sequence: c.had, WholeTop: true}, report.NodeChanged)
-		if m.Heard(c.latest); !m.firstRepair().IsZero() {
+		m.Heard(c.latest)
+		if !m.firstRepair().IsZero() {
 			t.Error("repair still waits for a master")
 		}
 		// It must not make the data folder look new.

@@ -51,7 +51,8 @@ func (m *Monitor) check(ctx context.Context, raised []cue) bool {
 		m.Log.Error("cannot check for drift", "error", public(err))
 	}
 	price := fruitlessPrice
-	if m.fault = err; err == nil {
+	m.fault = err
+	if err == nil {
 		m.adopt(seen, all)
 		if m.conclude(chosen, outcomes) {
 			price = fruitfulPrice
@@ -78,7 +79,10 @@ func (m *Monitor) conclude(chosen func(key) bool, outcomes []outcome) bool {
 		o.State = abridge(o.State)
 		if old := before[o.key]; old != nil && reflect.DeepEqual(old.State, o.State) {
 			m.findings[o.key] = old
-		} else if m.findings[o.key] = (&finding{State: o.State}); old == nil && o.Status == report.Changed {
+			continue
+		}
+		m.findings[o.key] = &finding{State: o.State}
+		if before[o.key] == nil && o.Status == report.Changed {
 			m.Log.Warn("drift", "state", o.ID, "function", o.Function)
 		}
 	}
@@ -89,7 +93,8 @@ func (m *Monitor) conclude(chosen func(key) bool, outcomes []outcome) bool {
 func (m *Monitor) run(ctx context.Context, dryRun bool, chosen func(key) bool, seen index) (outcomes []outcome, err error) {
 	kept, err := m.shelf.load()
 	desired := kept.State
-	if m.revision = desired.GetRevision(); desired == nil {
+	m.revision = desired.GetRevision()
+	if desired == nil {
 		return nil, err
 	}
 	passes := []map[string]*pb.Value{desired.Mine}

@@ -139,7 +139,8 @@ func (m *Monitor) Run(ctx context.Context) {
 				return
 			}
 		}
-		if alarm = nil; ctx.Err() == nil {
+		alarm = nil
+		if ctx.Err() == nil {
 			if next := m.attend(ctx); !next.IsZero() {
 				alarm = time.After(time.Until(next))
 			}
@@ -161,7 +162,8 @@ func (m *Monitor) attend(ctx context.Context) time.Time {
 	checkCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.mu.Lock()
-	if m.preempt = cancel; m.wanted > 0 {
+	m.preempt = cancel
+	if m.wanted > 0 {
 		cancel()
 	}
 	m.mu.Unlock()
@@ -187,7 +189,8 @@ func (m *Monitor) attend(ctx context.Context) time.Time {
 // pause ends any check, waits for any repair, and allows neither until resume is called.
 func (m *Monitor) pause() (resume func()) {
 	m.mu.Lock()
-	if m.wanted++; m.preempt != nil {
+	m.wanted++
+	if m.preempt != nil {
 		m.preempt()
 	}
 	m.mu.Unlock()

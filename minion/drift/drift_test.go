@@ -79,7 +79,8 @@ func TestAnOverflowCallsForAFullCheckAndIsReported(t *testing.T) {
 			err = os.Chmod(names[i%2], 0o600)
 		}
 	}
-	if m.cues.mu.Unlock(); err != nil {
+	m.cues.mu.Unlock()
+	if err != nil {
 		t.Fatal(err)
 	}
 	for deadline := time.Now().Add(time.Minute); !m.cues.awaitsAll(); time.Sleep(10 * time.Millisecond) {

@@ -39,7 +39,8 @@ func (w *folderWatch) onDisk(name string) string { return path.Join("/", w.root,
 
 // follow watches those folders of the interests that exist, and no others. It returns a cue for each new one.
 func (w *folderWatch) follow(interests map[cue]bool) (added []cue) {
-	if w.failure = nil; w.closed || w.watcher == nil && len(interests) == 0 {
+	w.failure = nil
+	if w.closed || w.watcher == nil && len(interests) == 0 {
 		return nil
 	}
 	if w.watcher == nil {
@@ -52,7 +53,8 @@ func (w *folderWatch) follow(interests map[cue]bool) (added []cue) {
 	}
 	watched := map[string]bool{}
 	for _, folder := range w.watcher.WatchList() {
-		if watched[folder] = true; !interests[cue{ofSubtree, w.inNode(folder)}] {
+		watched[folder] = true
+		if !interests[cue{ofSubtree, w.inNode(folder)}] {
 			_ = w.watcher.Remove(folder) // fails only if the kernel has dropped it already
 		}
 	}
@@ -114,7 +116,8 @@ func (w *folderWatch) read(watcher *fsnotify.Watcher) {
 				return
 			}
 			if !w.offer(event) {
-				if idle++; idle >= idleEvents || event == last && event.Op == fsnotify.Write {
+				idle++
+				if idle >= idleEvents || event == last && event.Op == fsnotify.Write {
 					idle = 0
 					time.Sleep(restTime)
 				}
@@ -135,7 +138,8 @@ func (w *folderWatch) offer(event fsnotify.Event) (news bool) {
 }
 
 func (w *folderWatch) close() {
-	if w.closed = true; w.watcher != nil {
+	w.closed = true
+	if w.watcher != nil {
 		w.watcher.Close()
 		w.reading.Wait()
 		w.watcher = nil

@@ -78,7 +78,8 @@ func (x index) affected(raised []cue) map[key]bool {
 	found, named := map[key]bool{}, setOf(raised)
 	subtrees := false
 	for _, one := range raised {
-		if subtrees = subtrees || one.kind == ofSubtree; one.kind == ofState {
+		subtrees = subtrees || one.kind == ofSubtree
+		if one.kind == ofState {
 			found[key(one.name)] = true
 		}
 	}
@@ -96,7 +97,8 @@ func (x index) interests() map[cue]bool {
 	all := map[cue]bool{}
 	for _, cues := range x {
 		for _, one := range cues {
-			if all[one] = true; one.kind == ofUnit {
+			all[one] = true
+			if one.kind == ofUnit {
 				continue
 			}
 			folder := one.name

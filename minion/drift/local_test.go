@@ -114,7 +114,8 @@ func TestARepairWaitsForALocalApplyAndGoesByItsOutcome(t *testing.T) {
 func TestALocalApplyHoldsRepairThroughTheUndoOfAJob(t *testing.T) {
 	m := drifted(t)
 	m.applyLocally(t.Context(), report.NodeChanged, func() {})
-	if m.Undo(t.Context(), "job", func() bool { return true }); m.shelf.hold() != heldLocally {
+	m.Undo(t.Context(), "job", func() bool { return true })
+	if m.shelf.hold() != heldLocally {
 		t.Errorf("the hold is %q", m.shelf.hold())
 	}
 }

@@ -111,7 +111,8 @@ func (m *Monitor) encodeFindings() *pb.Result {
 		if found.waits {
 			state.Comment += ". " + string(errNeedsMaster)
 		}
-		if states = append(states, state); state.Status == report.Changed {
+		states = append(states, state)
+		if state.Status == report.Changed {
 			counts.Changed++
 		} else if state.Status != report.Unknown {
 			counts.Failed++

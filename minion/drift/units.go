@@ -40,7 +40,8 @@ func (w *unitWatch) follow(interests map[cue]bool) {
 			units[systemd.PathBusEscape(one.name)] = one.name
 		}
 	}
-	if w.units.Store(&units); len(units) == 0 || w.stop != nil || w.closed {
+	w.units.Store(&units)
+	if len(units) == 0 || w.stop != nil || w.closed {
 		return
 	}
 	var ctx context.Context
@@ -123,7 +124,8 @@ func settles(received *dbus.Signal) bool {
 }
 
 func (w *unitWatch) close() {
-	if w.closed = true; w.stop != nil {
+	w.closed = true
+	if w.stop != nil {
 		w.stop()
 		w.running.Wait()
 	}

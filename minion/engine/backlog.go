@@ -116,7 +116,8 @@ func (r *run) passOn(changes []journal.Change, watchers watchers) {
 	for _, s := range touched {
 		for _, reactor := range s.reactors {
 			if change := newest[s]; !r.Journal.HasHeard(s.watchOf(reactor), change.Run) {
-				if reactor.owedFor = append(reactor.owedFor, change.ID); !r.DryRun {
+				reactor.owedFor = append(reactor.owedFor, change.ID)
+				if !r.DryRun {
 					r.Journal.Owe(journal.Debt{Reactor: reactor.reactor(), Cause: change.ID})
 				}
 			}

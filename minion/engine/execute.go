@@ -192,7 +192,8 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 		env.Host.Limit(ctx)
 		err = r.spare(t, env.Host)
 	}
-	if r.notePlan(t, env, plan, err); err != nil {
+	r.notePlan(t, env, plan, err)
+	if err != nil {
 		return r.unplanned(t, err, v, preview), plan
 	}
 	r.trackSecrets(t, env)

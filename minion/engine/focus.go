@@ -80,7 +80,8 @@ func (r *run) narrow(t *task, v verdict) verdict {
 		delete(r.aside, t)
 		return v
 	}
-	if r.aside[t] = true; v.settled == nil {
+	r.aside[t] = true
+	if v.settled == nil {
 		v.settled = &result{status: report.OK}
 	}
 	return v

@@ -88,7 +88,8 @@ func serve(next func() (*planning, bool)) {
 		}
 		stop := context.AfterFunc(p.ctx, func() { p.abandonLater(func() { serve(next) }) })
 		plan, err := planSafely(p.ctx, p.env, p.makePlan)
-		if stop(); !p.end(plan, err) {
+		stop()
+		if !p.end(plan, err) {
 			return
 		}
 	}
@@ -134,7 +135,8 @@ func (p *planning) abandon() bool {
 // that does not return can be left behind; env must then not be used again. A plan that comes too late is dropped.
 func (c *clock) plan(ctx context.Context, env *state.Env, makePlan planner) (_ state.Plan, abandoned bool, _ error) {
 	p := &planning{ctx: ctx, env: env, makePlan: makePlan}
-	if c.yield(p); p.abandoned {
+	c.yield(p)
+	if p.abandoned {
 		return state.Plan{}, true, context.Cause(ctx)
 	}
 	if late, ok := errors.AsType[timedOutError](context.Cause(ctx)); ok && p.err == nil && p.plan.Failure == "" {

@@ -17,7 +17,8 @@ type Proposal struct {
 }
 
 func (r *run) announce(t *task, draft *host.Draft, plan state.Plan, preview bool) {
-	if r.backlog.proposed = draft; r.Proposed == nil || preview {
+	r.backlog.proposed = draft
+	if r.Proposed == nil || preview {
 		return
 	}
 	proposal := Proposal{Chunk: t.chunk, Position: len(r.finished), Plan: plan, Before: r.Host.View(), After: draft}

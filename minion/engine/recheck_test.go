@@ -53,7 +53,8 @@ func (s *toolSet) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{Comment: "It is set"}, err
 	}
 	env.Host.Act(host.Action{Run: func(context.Context, *host.Live) (host.Outcome, error) {
-		if s.tool.lies--; s.tool.lies < 0 {
+		s.tool.lies--
+		if s.tool.lies < 0 {
 			s.tool.setting = want
 		}
 		return host.Outcome{}, nil
@@ -63,7 +64,8 @@ func (s *toolSet) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 
 func (s *toolSet) React(_ context.Context, env *state.Env) (state.Plan, error) {
 	env.Host.Act(host.Action{Run: func(context.Context, *host.Live) (host.Outcome, error) {
-		if s.tool.restarts++; s.tool.crashes {
+		s.tool.restarts++
+		if s.tool.crashes {
 			s.tool.setting = ""
 		}
 		return host.Outcome{}, nil

@@ -80,7 +80,8 @@ func (r *run) followsRenewal(t *task, v verdict) bool {
 
 func (r *run) noteIssued() {
 	for _, t := range r.finished[min(r.renewal.noted, len(r.finished)):] {
-		if r.renewal.changed = r.renewal.changed || t.result.changed; t.result.changed && t.isCertificate() {
+		r.renewal.changed = r.renewal.changed || t.result.changed
+		if t.result.changed && t.isCertificate() {
 			r.renewal.issued[t.chunk.Name] = true
 		}
 	}

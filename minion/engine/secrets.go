@@ -64,7 +64,8 @@ func (r *run) trackSecrets(t *task, env *state.Env) {
 		}
 	}
 	for _, name := range written {
-		if r.secrets.files[name] = true; !r.DryRun {
+		r.secrets.files[name] = true
+		if !r.DryRun {
 			r.Journal.NoteSecret(name)
 		}
 	}

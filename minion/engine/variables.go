@@ -57,7 +57,8 @@ func (r *run) scanTemplates(t *task) *vocabulary {
 	}
 	for _, source := range sources {
 		name, inTree := strings.CutPrefix(source, "salt://")
-		if name, _, _ = strings.Cut(name, "?"); !inTree {
+		name, _, _ = strings.Cut(name, "?")
+		if !inTree {
 			v.partial = true
 		} else if below, _ := files.Under(strings.Trim(name, "/")); len(below) > 0 {
 			for _, file := range below {

@@ -43,7 +43,8 @@ var (
 
 // UnmarshalValue takes the name of an encoding, as Python or IANA spells it.
 func (e *Encoding) UnmarshalValue(v value.Value) error {
-	if *e = (Encoding{}); v == nil {
+	*e = (Encoding{})
+	if v == nil {
 		return nil
 	}
 	e.name = strings.TrimSpace(value.Str(v))
@@ -71,7 +72,8 @@ type EncodingErrors struct{ substitute func(rune) string }
 
 // UnmarshalValue takes the name of one of Python's error handlers.
 func (h *EncodingErrors) UnmarshalValue(v value.Value) error {
-	switch h.substitute = nil; v {
+	h.substitute = nil
+	switch v {
 	case nil, "strict":
 	case "ignore":
 		h.substitute = func(rune) string { return "" }

@@ -94,7 +94,8 @@ func (m machine) addVirtual(grains *value.Dict, underHypervisor bool) {
 	firmware := value.Str(grains.Get("manufacturer")) + " " + value.Str(grains.Get("productname"))
 	for _, pair := range hypervisors {
 		if strings.Contains(firmware, pair[0]) {
-			if grains.Set("virtual", pair[1]); pair[1] == "Nitro" {
+			grains.Set("virtual", pair[1])
+			if pair[1] == "Nitro" {
 				grains.Set("virtual_subtype", "Amazon EC2")
 			}
 			return

@@ -131,7 +131,8 @@ func sameBytes(a, b Content) (bool, error) {
 func fill(reader io.Reader, buffer []byte) ([]byte, error) {
 	for filled := 0; ; {
 		n, err := reader.Read(buffer[filled:])
-		if filled += n; err == io.EOF {
+		filled += n
+		if err == io.EOF {
 			return buffer[:filled], nil
 		} else if err != nil || filled == len(buffer) {
 			return buffer[:filled], err

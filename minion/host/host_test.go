@@ -36,7 +36,8 @@ func TestManyFilesShareOneSyncThatComesBeforeAnyOfThem(t *testing.T) {
 		return len(names)
 	}
 	h, err := New(root, spy{func() {
-		if syncs++; visible() > 0 {
+		syncs++
+		if visible() > 0 {
 			t.Error("a file was in place before the journal was synced")
 		}
 	}})
@@ -83,7 +84,8 @@ func TestAChangeToAHardLinkIsNotTakenOnTrust(t *testing.T) {
 		t.Errorf("the same state sees %v on the other name", other.Mode)
 	}
 	_, err = h.Accept(t.Context(), draft, 0)
-	if must(t, err); !h.Settled() {
+	must(t, err)
+	if !h.Settled() {
 		t.Error("the change is still waiting")
 	}
 }

@@ -209,7 +209,8 @@ func (v View) trace(name string, follow bool, foreign *[]link) (at string, _ Inf
 	at, rest, links, clean := "/", strings.TrimRight(name, "/"), 0, path.Clean(name) == name
 	for rest != "" {
 		var element, next string
-		if element, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/"); clean && links == 0 {
+		element, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/")
+		if clean && links == 0 {
 			next = strings.TrimSuffix(name[:len(name)-len(rest)], "/")
 		} else {
 			next = path.Join(at, element)
@@ -220,7 +221,8 @@ func (v View) trace(name string, follow bool, foreign *[]link) (at string, _ Inf
 			return path.Join(next, rest), Info{}, err
 		case info.IsLink() && (follow || rest != ""):
 			v.host.pending.sight.see(next)
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return "", Info{}, pathError("resolve", name, syscall.ELOOP)
 			}
 			if foreign != nil && !trusted(info.Owner.UID) {

@@ -154,7 +154,8 @@ func withoutOverridden(hotfixes []journal.Hotfix) (kept []journal.Hotfix) {
 			}
 		}
 		if len(h.Settings) == 0 {
-			if overridden++; h.Local || overridden > maxOverridden {
+			overridden++
+			if h.Local || overridden > maxOverridden {
 				continue
 			}
 		}

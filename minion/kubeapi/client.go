@@ -71,7 +71,8 @@ func (c *Client) Locate(ctx context.Context, apiVersion, kind, namespace, name s
 	}
 	var at Location
 	if found.Namespaced {
-		if at.Namespace = namespace; namespace == "" {
+		at.Namespace = namespace
+		if namespace == "" {
 			at.Namespace = c.Namespace
 		}
 		base += "/namespaces/" + url.PathEscape(at.Namespace)

@@ -136,7 +136,8 @@ func aftermath(e entry, watchers []watcher) (warnings diag.List) {
 			ids = append(ids, w.id)
 		}
 	}
-	if slices.Sort(ids); len(ids) > 0 {
+	slices.Sort(ids)
+	if len(ids) > 0 {
 		warn("sets off no reaction, although " + strings.Join(slices.Compact(ids), ", ") + " watched it: restart or reload what has read it")
 	}
 	if unitAt(e.Path) != "" || isDropIn(e.Path) {

@@ -147,7 +147,8 @@ func (w *Witness) describeReplaced(to hash.Hash, step host.Step) {
 		case host.SetAttributes:
 			describe(name, info)
 		default:
-			if err = describeWhole(name, info, 0); info.IsDir() {
+			err = describeWhole(name, info, 0)
+			if info.IsDir() {
 				err = files.Walk(w.Disk, name, describeWhole)
 			}
 		}

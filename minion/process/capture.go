@@ -70,7 +70,8 @@ func (c *capture) finish(wait time.Duration) string {
 	_ = c.reader.SetReadDeadline(time.Now().Add(wait)) // it fails if the pipe has ended already
 	<-c.done
 	text := string(c.kept)
-	if c.kept = nil; c.cut {
+	c.kept = nil
+	if c.cut {
 		text += CutMark
 	}
 	return text

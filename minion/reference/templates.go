@@ -28,7 +28,8 @@ func templateFunctions(topic string) ([]TemplateFunction, error) {
 	var known []string
 	for _, name := range signature.Functions() {
 		module, _, _ := strings.Cut(name, ".")
-		if known = append(known, name, module); topic == "" || topic == module || strings.EqualFold(topic, name) {
+		known = append(known, name, module)
+		if topic == "" || topic == module || strings.EqualFold(topic, name) {
 			found = append(found, describeTemplateFunction(name))
 		}
 	}

@@ -14,7 +14,8 @@ func Split(line string) ([]string, error) {
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
 		case c == '\\' && quote != '\'':
-			if i++; i == len(line) {
+			i++
+			if i == len(line) {
 				return nil, errors.New("it ends with a backslash")
 			}
 			if quote == '"' && line[i] != '"' && line[i] != '\\' {

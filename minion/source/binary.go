@@ -29,7 +29,8 @@ func isBinary(content host.Content) (bool, error) {
 	}
 	if len(data) == sniffed {
 		rest, err := io.ReadAll(io.LimitReader(body, host.MaxText))
-		if data = append(data, rest...); err != nil {
+		data = append(data, rest...)
+		if err != nil {
 			return false, err
 		}
 	}

@@ -37,7 +37,8 @@ func (f Found) Fetched(env *state.Env) (Found, error) {
 		}
 		content, err = openCached(cached)
 	}
-	if f.Content = content; err != nil {
+	f.Content = content
+	if err != nil {
 		return f, err
 	}
 	if f.request != nil && f.request.Forget {

@@ -147,7 +147,8 @@ type bounded struct {
 
 func (b *bounded) Read(buffer []byte) (int, error) {
 	n, err := b.ReadCloser.Read(buffer)
-	if b.size += int64(n); b.size > maxDownload {
+	b.size += int64(n)
+	if b.size > maxDownload {
 		return n, fmt.Errorf("%s is past the limit of 2 GiB for one file", Redact(b.address))
 	}
 	return n, err

@@ -29,7 +29,8 @@ func TestEveryFunctionThatTheCodeSinglesOutExists(t *testing.T) {
 		}
 		code, err := fs.ReadFile(source, path)
 		for _, name := range quoted.FindAllStringSubmatch(strings.Join(singlingOut.FindAllString(string(code), -1), " "), -1) {
-			if seen[name[1]] = true; !exists[name[1]] {
+			seen[name[1]] = true
+			if !exists[name[1]] {
 				t.Errorf("%s names %s, which is no state module or function", path, name[0])
 			}
 		}

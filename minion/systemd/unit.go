@@ -127,7 +127,8 @@ func (u *Unit) parse(text string) {
 	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\\\r\n", " ", "\\\n", " ").Replace(text)) {
 		line = strings.TrimSpace(line)
 		key, words, isSetting := strings.Cut(line, "=")
-		switch key = section + "." + strings.TrimSpace(key); {
+		key = section + "." + strings.TrimSpace(key)
+		switch {
 		case strings.HasPrefix(line, "["):
 			section = strings.Trim(line, "[]")
 		case isSetting && words == "":

@@ -32,7 +32,8 @@ func (u *undoing) keepCopies() {
 			continue
 		}
 		now, err := lookAgain(r.original)
-		if r.err = err; err != nil {
+		r.err = err
+		if err != nil {
 			continue
 		}
 		r.found = now

@@ -38,7 +38,8 @@ func (u *undoing) survey(resumed bool) {
 	for _, original := range u.originals {
 		r := &restoration{original: original}
 		if r.found, r.err = lookAgain(original); r.err == nil && (foreign[original.Path] || u.isForeign(r, resumed)) {
-			if r.err = errForeign; !foreign[original.Path] {
+			r.err = errForeign
+			if !foreign[original.Path] {
 				u.progress.Foreign = append(u.progress.Foreign, original.Path)
 			}
 		}

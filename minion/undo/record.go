@@ -228,7 +228,8 @@ func (r *Record) keep(root, at string, whole, timed bool) (*image, error) {
 			return nil, err
 		}
 	}
-	if r.originals[full] = &original; known == nil && full != parent {
+	r.originals[full] = &original
+	if known == nil && full != parent {
 		r.children[parent] = append(r.children[parent], path.Base(string(full)))
 	}
 	r.own[original.substance()] = true

@@ -85,7 +85,8 @@ func (u *undoing) takeBack(ctx context.Context) {
 		u.Journal.NoteSecret(file)
 	}
 	settings := firstSettings(u.settings)
-	if u.unwind(ctx, settings); ctx.Err() != nil {
+	u.unwind(ctx, settings)
+	if ctx.Err() != nil {
 		return
 	}
 	u.keepCopies()

@@ -121,7 +121,8 @@ func (w *walk) buckets() (map[string][]string, error) {
 		}
 		keys[name] = nil
 		note := func(e element) error {
-			if keys[name] = append(keys[name], string(e.key)); e.flags != 0 {
+			keys[name] = append(keys[name], string(e.key))
+			if e.flags != 0 {
 				return damage("an entry of the bucket %.20q is overwritten", name)
 			}
 			return nil

@@ -58,7 +58,8 @@ func (c *Catalog) Entitlements(revision string, node *storepb.Node) (pki.Entitle
 	}
 	for name, allowed := range settings.SharedKeys {
 		key := &pb.KeyEntitlement{Refusal: refusal("the shared key "+name, allowed, node)}
-		if e.SharedKeys[name] = key; key.Refusal == "" {
+		e.SharedKeys[name] = key
+		if key.Refusal == "" {
 			key.PublicKey = c.state.Key(keyring.SharedKeyName(name)).GetPublic()
 		}
 	}

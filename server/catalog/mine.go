@@ -160,7 +160,8 @@ func (r *mineRows) collect(ctx context.Context, search mine.Search, nodes []mine
 	size := 0
 	err := search.Answer(ctx, nodes, func(row mine.Row) error {
 		pair, err := wire.EncodeValue(value.NewList(row.ID, row.Result))
-		if size += proto.Size(pair); size > maxMineAnswer {
+		size += proto.Size(pair)
+		if size > maxMineAnswer {
 			return fmt.Errorf("the answer is past the mine limit of %d MiB; narrow the target, or ask for grains.item", maxMineAnswer>>20)
 		}
 		r.pairs, r.allows = append(r.pairs, pair.GetList().GetItems()), append(r.allows, row.Allow)

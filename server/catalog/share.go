@@ -72,7 +72,8 @@ func (l *loaded) shareOf(node *storepb.Node) (Share, error) {
 			continue
 		}
 		for _, path := range key.paths {
-			if reasons[path] = why; path != key.named[len(key.named)-1].path {
+			reasons[path] = why
+			if path != key.named[len(key.named)-1].path {
 				reasons[path] = fmt.Sprintf("salt://%s has the content of a private key: %s", path, why)
 			}
 			share.refusals[revision.StandIn(path)] = reasons[path]

@@ -55,7 +55,8 @@ func TestATrickleSharesCommitsWhileTheFirstLingers(t *testing.T) {
 			})
 			time.Sleep(10 * time.Millisecond)
 		}
-		if callers.Wait(); !slices.Equal(sizes, []int{5, 5, 2}) {
+		callers.Wait()
+		if !slices.Equal(sizes, []int{5, 5, 2}) {
 			t.Errorf("the batches were %v", sizes)
 		}
 	})
@@ -76,7 +77,8 @@ func TestNobodyLingersOnceAllHaveCome(t *testing.T) {
 				}
 			})
 		}
-		if callers.Wait(); commits != 1 || time.Since(began) != 0 {
+		callers.Wait()
+		if commits != 1 || time.Since(began) != 0 {
 			t.Errorf("it took %d commits and %s", commits, time.Since(began))
 		}
 	})

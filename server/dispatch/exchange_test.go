@@ -89,7 +89,8 @@ func TestMastersAgreeOnWhoIsOnlineAfterAnyFaults(t *testing.T) {
 				c.elect(i)
 			case 7:
 				c.restart(i)
-				if clear(sessions[i]); i == c.leader {
+				clear(sessions[i])
+				if i == c.leader {
 					c.elect(random.IntN(3))
 				}
 			}

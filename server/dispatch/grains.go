@@ -62,7 +62,8 @@ func (d *Dispatcher) RefreshGrains(ctx context.Context, nodes []string) (map[str
 			patience.Reset(minAnswerTime) // a large fleet takes longer
 		case <-patience.C:
 			for node := range pending {
-				if doubts[node] = (Doubt{}); d.Attached(node) {
+				doubts[node] = (Doubt{})
+				if d.Attached(node) {
 					doubts[node] = Doubt{Fault: "it has not answered for " + minAnswerTime.String()}
 				}
 			}
@@ -174,7 +175,8 @@ func (s *Session) NewQuestion() uint64 {
 	if len(waiting) == 0 || waiting[len(waiting)-1].number <= s.asked {
 		return 0
 	}
-	if s.asked = waiting[len(waiting)-1].number; s.protocol < grainsProtocol {
+	s.asked = waiting[len(waiting)-1].number
+	if s.protocol < grainsProtocol {
 		d.reply(s.asked, &grainsReply{Node: s.sighting.node, TooOld: true})
 		return 0
 	}

@@ -44,7 +44,8 @@ func (d *Dispatcher) commitResults(ctx context.Context, results []result) error 
 			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep, Unstarted: r.unstarted, UnreadSetKeys: r.UnreadSetKeys,
 			Counts: &pb.StateCounts{Total: r.Counts.GetTotal(), Changed: r.Counts.GetChanged(), Failed: r.Counts.GetFailed()},
 		}
-		if tasks = append(tasks, task); r.Undone {
+		tasks = append(tasks, task)
+		if r.Undone {
 			task.Undo = storepb.UndoStep_UNDO_STEP_ANSWERED
 		}
 		if len(r.Detail) > 0 { // a ping has none

@@ -70,7 +70,8 @@ func (s *Session) Detach() {
 	defer d.mu.Unlock()
 	delete(d.held, s)
 	newest := s.isNewest()
-	if seen.sessions = slices.DeleteFunc(seen.sessions, func(other *Session) bool { return other == s }); newest {
+	seen.sessions = slices.DeleteFunc(seen.sessions, func(other *Session) bool { return other == s })
+	if newest {
 		for _, older := range seen.sessions {
 			older.dropped <- errOthersLeft
 		}
@@ -151,7 +152,8 @@ func (d *Dispatcher) Beat(node string, beat *pb.Heartbeat) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s, now := d.sighting(d.self, node), d.clock.now()
-	if s.absentSince = (time.Time{}); !s.attached { // a call can outlive the stream
+	s.absentSince = (time.Time{})
+	if !s.attached { // a call can outlive the stream
 		s.absentSince = now
 	}
 	if beat != nil {

@@ -43,7 +43,8 @@ func (d *Dispatcher) keepInTouch(ctx context.Context) {
 		if !inTouch {
 			return
 		}
-		if last = time.Now(); stranded {
+		last = time.Now()
+		if stranded {
 			stranded, d.stranded = false, make(chan struct{})
 		}
 		for session := range d.held {

@@ -53,7 +53,8 @@ func (p *presence) compareStreams(node string) {
 		delete(p.twins, node)
 		return
 	}
-	if slices.Sort(addresses); p.twins[node] == nil {
+	slices.Sort(addresses)
+	if p.twins[node] == nil {
 		p.foundTwins(node, addresses)
 	}
 	p.twins[node] = addresses

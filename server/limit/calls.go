@@ -56,7 +56,8 @@ func (c *Call) Begin() error {
 func (c *Call) End() {
 	c.limiter.mu.Lock()
 	defer c.limiter.mu.Unlock()
-	if c.share.calls--; c.share.calls == 0 {
+	c.share.calls--
+	if c.share.calls == 0 {
 		c.share.held = 0
 	}
 }

@@ -205,13 +205,15 @@ func (c *conn) excuse() (end func()) {
 	l := c.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if c.excused++; c.excused == 1 {
+	c.excused++
+	if c.excused == 1 {
 		c.since -= l.now()
 	}
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if c.excused--; c.excused == 0 {
+		c.excused--
+		if c.excused == 0 {
 			c.since += l.now()
 		}
 	}

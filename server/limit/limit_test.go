@@ -64,7 +64,8 @@ func TestOneSourceCannotTakeAllHandshakes(t *testing.T) {
 		}
 		mustAdmit(t, l, from("2001:db8:1::1"))
 		time.Sleep(strangerGrace)
-		if mustAdmit(t, l, from("2001:db8::1:1")); !first.closed {
+		mustAdmit(t, l, from("2001:db8::1:1"))
+		if !first.closed {
 			t.Error("the oldest did not make way")
 		}
 	})

@@ -83,7 +83,8 @@ func (l *Limiter) leave(source netip.Prefix) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting--
-	if l.lines[source].length--; l.lines[source].length == 0 {
+	l.lines[source].length--
+	if l.lines[source].length == 0 {
 		delete(l.lines, source)
 	}
 }

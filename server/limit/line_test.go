@@ -24,13 +24,15 @@ func TestARushFromOneAddressIsServedWithNoRefusalAndNoIdleTime(t *testing.T) {
 					t.Error(err)
 					return
 				}
-				if time.Sleep(100 * time.Millisecond); s.closed {
+				time.Sleep(100 * time.Millisecond)
+				if s.closed {
 					t.Error("it had to make way")
 				}
 				c.Close()
 			})
 		}
-		if fleet.Wait(); time.Since(began) != rounds*100*time.Millisecond || l.waiting+len(l.lines) != 0 {
+		fleet.Wait()
+		if time.Since(began) != rounds*100*time.Millisecond || l.waiting+len(l.lines) != 0 {
 			t.Errorf("it took %s, and left %d waiting in %d lines", time.Since(began), l.waiting, len(l.lines))
 		}
 	})
@@ -53,7 +55,8 @@ func TestSlowCallersInARushDoNotAllOustEachOther(t *testing.T) {
 				}
 			})
 		}
-		if fleet.Wait(); ousted.Load() == 0 || ousted.Load() > 32 {
+		fleet.Wait()
+		if ousted.Load() == 0 || ousted.Load() > 32 {
 			t.Errorf("%d had to make way", ousted.Load())
 		}
 	})

@@ -43,7 +43,8 @@ func (l *link) keep(ctx context.Context) {
 	log, heard, missed := l.pool.log.With("id", l.id, "address", l.address), time.Now(), false
 	for {
 		err := l.converse(ctx, func() {
-			if heard = time.Now(); missed {
+			heard = time.Now()
+			if missed {
 				missed = false
 				log.Info("a master answers again")
 			}
@@ -80,7 +81,8 @@ func (l *link) converse(ctx context.Context, answered func()) error {
 			return err
 		}
 		l.conn.Store(conn)
-		if answered(); pace.Sleep(ctx, greetEvery) != nil {
+		answered()
+		if pace.Sleep(ctx, greetEvery) != nil {
 			return ctx.Err()
 		}
 	}

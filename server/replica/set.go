@@ -184,7 +184,10 @@ func (s *Set) spread(ctx context.Context, hashes []string, voters []store.Master
 	for range voters {
 		if err := <-outcomes; err != nil {
 			failure = err
-		} else if stored++; stored > len(voters)/2 {
+			continue
+		}
+		stored++
+		if stored > len(voters)/2 {
 			return nil
 		}
 	}

@@ -68,7 +68,8 @@ func (s Shelves) fetch(ctx context.Context, wanted store.Arrivals, found func([]
 	for _, id := range wanted.Revisions {
 		if r := s.Revisions.store.Revision(id); r != nil {
 			hashes, err := s.FetchRevision(ctx, r.Snapshot)
-			if found(hashes); worthRetry(err) {
+			found(hashes)
+			if worthRetry(err) {
 				left.Revisions = append(left.Revisions, id)
 			}
 		}
@@ -124,7 +125,8 @@ func (s Shelves) Keep(ctx context.Context) {
 			wanted, left, retried = merge(wanted, left), store.Arrivals{}, time.Now()
 		}
 		failed, err := s.fetch(ctx, wanted, func([]string) {})
-		if left = merge(left, failed); err != nil && ctx.Err() == nil {
+		left = merge(left, failed)
+		if err != nil && ctx.Err() == nil {
 			s.Log.Warn("cannot fetch all blobs yet", "error", err)
 		}
 	}

@@ -110,7 +110,8 @@ func (s Service) Put(stream storepb.ReplicaService_PutServer) error {
 	}
 	err = set.blobs.Receive(func() (chunk *pb.BlobChunk, err error) {
 		message := first
-		if first = nil; message == nil {
+		first = nil
+		if message == nil {
 			message, err = stream.Recv()
 		}
 		return message.GetChunk(), err

@@ -157,7 +157,8 @@ func (s *State) Audit(request *pb.AuditRequest, send func(*pb.AuditResponse) err
 			continue
 		}
 		entry := record.Entry
-		if entry.Nodes = nodes; request.MaxNodes > 0 {
+		entry.Nodes = nodes
+		if request.MaxNodes > 0 {
 			entry.Nodes = nodes[:min(uint32(len(nodes)), request.MaxNodes)]
 		}
 		if err := send(&pb.AuditResponse{Event: &pb.AuditResponse_Entry{Entry: entry}}); err != nil {

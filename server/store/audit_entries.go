@@ -111,10 +111,12 @@ func (c *change) describeJob(submit *storepb.SubmitJob) *pb.AuditEntry {
 		entry.Action, entry.Detail = "exec", exec.Argv[0]
 	}
 	if apply := job.GetSpec().GetApply(); apply != nil {
-		if entry.Action = "apply"; apply.DryRun {
+		entry.Action = "apply"
+		if apply.DryRun {
 			entry.Action = dryRunAction
 		}
-		if entry.Detail = strings.Join(apply.Sls, " "); len(job.SealedSet) > 0 {
+		entry.Detail = strings.Join(apply.Sls, " ")
+		if len(job.SealedSet) > 0 {
 			entry.Detail = strings.TrimSpace("--set " + entry.Detail)
 		}
 		if apply.Prune {

@@ -93,7 +93,8 @@ func (l *auditLog) count(kept keptRecord, setHash []byte, sign int) {
 	l.size += sign * size
 	if set := l.sets[string(setHash)]; set != nil {
 		before := set.uses[r]
-		if set.uses[r] += sign; before == 0 || set.uses[r] == 0 {
+		set.uses[r] += sign
+		if before == 0 || set.uses[r] == 0 {
 			size += len(set.record.Nodes)
 		}
 		if set.uses == [ranks]int{} {
@@ -102,7 +103,8 @@ func (l *auditLog) count(kept keptRecord, setHash []byte, sign int) {
 		}
 	}
 	l.held[r] = l.held[r].plus(amount{int64(sign), int64(sign * size)})
-	if kept.share.entries += sign; kept.share.entries == 0 {
+	kept.share.entries += sign
+	if kept.share.entries == 0 {
 		delete(l.shares, kept.share.owner)
 	}
 }

@@ -100,7 +100,8 @@ func batchesIn(leg *pb.Leg) int32 { return (leg.Nodes + leg.Batch - 1) / leg.Bat
 func legOf(course *storepb.Course) *pb.Leg {
 	batch := course.Batch
 	for _, leg := range course.Legs {
-		if batch -= batchesIn(leg); batch <= 0 {
+		batch -= batchesIn(leg)
+		if batch <= 0 {
 			return leg
 		}
 	}

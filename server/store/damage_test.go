@@ -93,7 +93,8 @@ func spoil(t *testing.T, r *rand.Rand, dir string) string {
 	case "flipped bit near a page's start":
 		page[r.IntN(min(len(page), 96))] ^= 1 << r.IntN(8)
 	}
-	if check(t, os.WriteFile(path, data, 0o600)); how == "removed" {
+	check(t, os.WriteFile(path, data, 0o600))
+	if how == "removed" {
 		check(t, os.Remove(path))
 	}
 	return fmt.Sprintf("%s: %s at %d", path, how, at)
@@ -128,7 +129,8 @@ func TestADamagedMasterStartsWholeOrSaysWhy(t *testing.T) {
 			before := newState()
 			check(t, before.restore(bytes.NewReader(want)))
 			before.roster = s.roster // which Recover renews
-			if whole++; !bytes.Equal(encode(t, s.snapshot()), encode(t, before.snapshot())) {
+			whole++
+			if !bytes.Equal(encode(t, s.snapshot()), encode(t, before.snapshot())) {
 				t.Errorf("%s, and the master started with another state", how)
 			}
 			check(t, s.Commit(createRevision("later")), s.stop())
@@ -202,7 +204,8 @@ func TestAnEntryWithoutAChecksumIsRead(t *testing.T) {
 	log, entry := raft.NewInmemStore(), &raft.Log{Index: 1, Term: 1, Data: []byte("a")}
 	summed := withChecksums([]*raft.Log{{Index: 2, Term: 1, Data: []byte("a")}})[0]
 	check(t, log.StoreLogs([]*raft.Log{entry, summed}), readEntry(log, 1, &raft.Log{}), readEntry(log, 2, &raft.Log{}))
-	if summed.Data[0] = 'b'; readEntry(log, 2, &raft.Log{}) == nil {
+	summed.Data[0] = 'b'
+	if readEntry(log, 2, &raft.Log{}) == nil {
 		t.Error("an entry that has changed was read")
 	}
 }

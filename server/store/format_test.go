@@ -63,7 +63,8 @@ func TestNoCallerCanPutSuchAnEntryInTheLog(t *testing.T) {
 	defer s.Close()
 	for cause, command := range newerCommands() {
 		_, err := s.Propose(t.Context(), command)
-		if wantRefusal(t, "a newer master's proposal", err, cause); !errors.Is(err, ErrNotCommitted) {
+		wantRefusal(t, "a newer master's proposal", err, cause)
+		if !errors.Is(err, ErrNotCommitted) {
 			t.Errorf("%v is final, so a node would drop its result", err)
 		}
 	}

@@ -77,7 +77,8 @@ func (d *data) putTask(j *job, task *storepb.Task) {
 		j.packs = append(j.packs, pack)
 	}
 	if old != nil {
-		if j.counts[old.Status]--; j.counts[old.Status] == 0 {
+		j.counts[old.Status]--
+		if j.counts[old.Status] == 0 {
 			delete(j.counts, old.Status)
 		}
 	}
@@ -104,7 +105,8 @@ func (j *job) indexRollout(old, task *storepb.Task) {
 	if j.spendsBudget(task) {
 		j.failures++
 	}
-	if delete(j.batches[old.GetBatch()], task.Node); len(j.batches[old.GetBatch()]) == 0 {
+	delete(j.batches[old.GetBatch()], task.Node)
+	if len(j.batches[old.GetBatch()]) == 0 {
 		delete(j.batches, old.GetBatch())
 	}
 	if IsOpen(task) {
@@ -129,7 +131,8 @@ func (d *data) enqueue(j *job, node string) {
 }
 
 func (d *data) dequeue(j *job, node string) {
-	if delete(j.open, node); len(j.open) == 0 {
+	delete(j.open, node)
+	if len(j.open) == 0 {
 		j.open, j.batches = nil, nil
 		delete(d.openJobs, j.record.Id)
 	}

@@ -52,7 +52,8 @@ func (d *data) dropNode(id string) {
 	delete(d.nodes, id)
 	d.numbered[node.Number] = false
 	for _, name := range claimsOf(node) {
-		if delete(d.claims[name], id); len(d.claims[name]) == 0 {
+		delete(d.claims[name], id)
+		if len(d.claims[name]) == 0 {
 			delete(d.claims, name)
 		}
 	}

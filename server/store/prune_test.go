@@ -86,7 +86,8 @@ func TestAPrunedJobNeitherRunsAgainNorTakesAResult(t *testing.T) {
 	for i := range rememberedJobs {
 		s.rememberJob(fmt.Sprintf("%012x", i))
 	}
-	if s.reload(); len(s.isPruned) != rememberedJobs || s.isPruned[id] {
+	s.reload()
+	if len(s.isPruned) != rememberedJobs || s.isPruned[id] {
 		t.Errorf("%d IDs are remembered", len(s.isPruned))
 	}
 }

@@ -183,7 +183,8 @@ func TestARollbackLeavesTheRecordsAsTheyWere(t *testing.T) {
 	s.wantJob(job, "failed a=rolled-back b=ok c=rolled-back d=rolled-back e=skipped")
 	for i, node := range s.Nodes() {
 		node = proto.CloneOf(node)
-		if node.LastApply = before[i].LastApply; !proto.Equal(node, before[i]) {
+		node.LastApply = before[i].LastApply
+		if !proto.Equal(node, before[i]) {
 			t.Errorf("got %v, want %v", node, before[i])
 		}
 	}

@@ -128,7 +128,8 @@ func (s *Store) confirm(ctx context.Context, r *reign) bool {
 	agreed := 0
 	for range voters {
 		if <-answers {
-			if agreed++; agreed > len(voters)/2 {
+			agreed++
+			if agreed > len(voters)/2 {
 				return s.Term() == r.term
 			}
 		}

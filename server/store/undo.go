@@ -24,7 +24,8 @@ func (c *change) recordUndoable(j *job, id string) {
 		return
 	}
 	node := c.editNode(id)
-	if node.Undoable = nil; j.isUndoable() {
+	node.Undoable = nil
+	if j.isUndoable() {
 		node.Undoable = &storepb.Undoable{
 			Job: j.record.Id, Desired: node.Desired, Begun: node.Begun, Upkeep: node.Upkeep, Tried: node.Tried,
 			FleetVersion: node.FleetVersion, InterruptedChore: node.InterruptedChore, NamedSls: node.NamedSls,

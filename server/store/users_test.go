@@ -15,7 +15,8 @@ import (
 
 // askAs applies a command of a user whose key hash is the user's name, or of the built-in admin.
 func askAs(s *State, user string, command *storepb.Command) error {
-	if command.User, command.Time = user, timestamppb.Now(); user != BuiltInAdmin {
+	command.User, command.Time = user, timestamppb.Now()
+	if user != BuiltInAdmin {
 		command.UserKey = []byte(user)
 	}
 	return s.apply(command)
@@ -38,7 +39,8 @@ func pingCommand(id string, nodes ...string) *storepb.Command {
 func readAudit(t *testing.T, s *State, request *pb.AuditRequest) (entries []*pb.AuditEntry, cut bool) {
 	t.Helper()
 	if err := s.Audit(request, func(response *pb.AuditResponse) error {
-		if cut = cut || response.GetKeptSince() != nil; response.GetEntry() != nil {
+		cut = cut || response.GetKeptSince() != nil
+		if response.GetEntry() != nil {
 			entries = append(entries, response.GetEntry())
 		}
 		return nil

@@ -43,7 +43,8 @@ func (d *daemon) start() {
 	d.process, d.ended = cmd.Process, make(chan struct{})
 	go func() {
 		defer close(d.ended)
-		if d.exit = cmd.Wait(); !d.expected.Load() {
+		d.exit = cmd.Wait()
+		if !d.expected.Load() {
 			c.fail("%s ended by itself: %v", d.name, d.exit)
 		}
 	}()

@@ -145,7 +145,8 @@ func (w *workload) countRuns() {
 		w.must(err)
 		for _, file := range files {
 			tag := filepath.Base(file)
-			if runs[tag][d.name]++; w.read("roots", d.name, "srv", tag) != content(tag) {
+			runs[tag][d.name]++
+			if w.read("roots", d.name, "srv", tag) != content(tag) {
 				w.t.Errorf("%s has the wrong content", file)
 			}
 		}
@@ -158,7 +159,8 @@ func (m *master) replica() replica {
 	snapshots, err := raft.NewFileSnapshotStore(m.path("raft"), 1, io.Discard)
 	c.must(err)
 	newest, err := snapshots.List()
-	if c.must(err); len(newest) == 0 {
+	c.must(err)
+	if len(newest) == 0 {
 		c.must(fmt.Errorf("%s left no snapshot", m.name))
 	}
 	_, file, err := snapshots.Open(newest[0].ID)

@@ -74,7 +74,8 @@ func (n *nemesis) strikeMinions(f fault, parts cast, fleet []*daemon) {
 func (n *nemesis) wait(duration time.Duration) { _ = pace.Sleep(n.ctx, duration) }
 
 func (n *nemesis) inject(f fault, parts cast, who string) (heal func()) {
-	if parts.silent = f.silent; strings.HasPrefix(f.name, "cut") {
+	parts.silent = f.silent
+	if strings.HasPrefix(f.name, "cut") {
 		who += map[bool]string{true: ", dropping", false: ", resetting"}[f.silent]
 	}
 	n.note("%s (%s)", f.name, who)

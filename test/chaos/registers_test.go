@@ -32,7 +32,8 @@ func (w *workload) setAndShow(random *rand.Rand) {
 
 	call := w.now()
 	node, _, err := user.Node(w.ctx, set.key)
-	if w.expectOutage("showing a node", err); err == nil {
+	w.expectOutage("showing a node", err)
+	if err == nil {
 		w.add(operation{verb: showNode, key: set.key, value: node.Provider, via: clients, call: call, reply: w.now()})
 	}
 }

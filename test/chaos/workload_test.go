@@ -139,8 +139,10 @@ func (w *workload) submit(user *client.Client, j *job, spec client.Spec) error {
 	w.expectOutage("a submission", err)
 	if lost, inDoubt := errors.AsType[*client.LostError](err); inDoubt {
 		j.id, j.fate = lost.Job, unknown
-	} else if j.id, j.fate = head.ID, acknowledged; err != nil {
-		j.fate = refused
+	} else if err != nil {
+		j.id, j.fate = head.ID, refused
+	} else {
+		j.id, j.fate = head.ID, acknowledged
 	}
 	w.add(operation{verb: submitJob, key: j.id, fate: j.fate, via: clients, call: call, reply: w.now()})
 	w.books.Lock()

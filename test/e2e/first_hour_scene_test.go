@@ -102,7 +102,8 @@ func (s *scene) addForeignCluster(t *testing.T) {
 	s.values["FOREIGN"] = other.token()
 	for name, skew := range map[string]time.Duration{"foreign": 0, "ahead": 48 * time.Hour, "behind": -365 * 24 * time.Hour} {
 		listener := newListener(t)
-		if other.serve(listener, skew); skew != 0 {
+		other.serve(listener, skew)
+		if skew != 0 {
 			s.values[strings.ToUpper(name)] = listener.Addr().String()
 		}
 		user := other.credentials(pki.User, skew)

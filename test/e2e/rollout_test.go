@@ -96,7 +96,8 @@ func TestARolloutOutlivesItsLeaderAndItsClient(t *testing.T) {
 	awaitEvent(t, c, "-w19")
 	c.Kmaster("jobs", "watch", job, "--master", c.Addresses(), "-o", "json").Expect(0).Report(strings.Join(ids, "=changed ") + "=changed")
 	most, started := peak(events(c))
-	if slices.Sort(started); most < 2 || most > 3 || !slices.Equal(started, ids) {
+	slices.Sort(started)
+	if most < 2 || most > 3 || !slices.Equal(started, ids) {
 		t.Errorf("with batches of 3, %d nodes were at work together: %s", most, events(c))
 	}
 }

@@ -87,7 +87,8 @@ func TestRotatingOrDroppingASecretShowsNeitherSideOfItsFile(t *testing.T) {
 	const rotated = "ibex-narwhal-tapir"
 	c.Write("states/conf", "password={{ pillar.get('password', 'none') }}\n")
 	for _, password := range []string{marker, rotated, "none"} {
-		if setPillar(c.Workspace, "", "other: 1"); password != "none" {
+		setPillar(c.Workspace, "", "other: 1")
+		if password != "none" {
 			setPillar(c.Workspace, "", "password: "+encrypt(t, c.Workspace, password+"\n"))
 		}
 		for _, args := range [][]string{{"apply", "--dry-run"}, {"apply"}} {

@@ -41,7 +41,8 @@ func TestDesiredStateMovesOnlyWithASuccessfulWholeApply(t *testing.T) {
 		c.run(step.spec).want(t, step.want)
 		nodes, global := must(c.Nodes(c.ctx, "")), ""
 		if found := must(c.Preview(c.ctx, client.Spec{Kind: client.Apply})).FleetDefault; found != nil {
-			if global = found.ID; found.Commit != "abc123" {
+			global = found.ID
+			if found.Commit != "abc123" {
 				t.Errorf("%s: the fleet default has the commit %q", step.name, found.Commit)
 			}
 		}

@@ -61,7 +61,8 @@ func TestEveryMasterShowsTheProgressOfANode(t *testing.T) {
 				seen()
 			}
 		}})
-		if seen(); !errors.Is(err, context.Canceled) {
+		seen()
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("at %s the watch ended with %v", address, err)
 		}
 	}

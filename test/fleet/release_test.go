@@ -107,7 +107,8 @@ func TestApprovalTakesNoNewerRevisionBack(t *testing.T) {
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(motd("two")), Target: "special"})
 	must(c.ApproveNode(c.ctx, "special"))
 	c.follower("witness").awaitFile("etc/motd", "one")
-	if c.chores(""); n.file("etc/motd") != "two" {
+	c.chores("")
+	if n.file("etc/motd") != "two" {
 		t.Errorf("the approved node has %q", n.file("etc/motd"))
 	}
 }

@@ -52,7 +52,8 @@ func restartUnder(t *testing.T, count int) {
 		n := &node{cluster: c}
 		n.Masters, n.ID, n.Token, n.DataDir, n.Log = []string{c.admin.Master}, fmt.Sprint("n", i), token, t.TempDir(), slog.New(slog.DiscardHandler)
 		n.launch()
-		if want[n.ID] = report.NodeOK; len(want)%200 == 0 {
+		want[n.ID] = report.NodeOK
+		if len(want)%200 == 0 {
 			c.awaitAllOnline(len(want))
 		}
 	}

@@ -45,7 +45,8 @@ func TestANodeWithAnOldDataFolderRepairsNothing(t *testing.T) {
 			n.start().awaitDrift("the file differs, and repair is held", func(drift client.Drift) bool {
 				return len(drift.States) == 1 && strings.Contains(drift.Held, "a later apply")
 			})
-			if n.stop(); n.file("f") != "new\n" {
+			n.stop()
+			if n.file("f") != "new\n" {
 				t.Fatalf("the file holds %q", n.file("f"))
 			}
 			n.start()

@@ -52,7 +52,8 @@ func TestPruningDeletesTheFilesOfOldJobsAndRevisions(t *testing.T) {
 	if states := c.show(last.ID).nodes["w"].States; len(states) != 1 {
 		t.Errorf("the job that is kept has the states %v", states)
 	}
-	if c.apply(motd("one")).want(t, statuses{"w": report.NodeChanged}); w.file("etc/motd") != "one" {
+	c.apply(motd("one")).want(t, statuses{"w": report.NodeChanged})
+	if w.file("etc/motd") != "one" {
 		t.Error("a pruned tree was not applied again")
 	}
 }

@@ -40,7 +40,8 @@ func TestANodeCatchesUpOnceAndIsNotDraggedBack(t *testing.T) {
 	plain, away, special := c.staged("plain"), c.follower("away"), c.follower("special")
 	away.awaitFile("etc/motd", "one")
 	special.awaitFile("etc/motd", "one")
-	if c.chores(""); plain.file("etc/motd") != "" {
+	c.chores("")
+	if plain.file("etc/motd") != "" {
 		t.Error("a node converged whose token did not ask for it")
 	}
 

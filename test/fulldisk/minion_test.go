@@ -26,7 +26,8 @@ func TestAManagedFileThatDoesNotFitStaysAsItWas(t *testing.T) {
 	c.Write("states/big", noise(100))
 	d.fill()
 	c.Kmaster("apply").Expect(1, "cannot write "+c.Path("out/big")+": the disk that holds "+d.dir+" is full")
-	if d.wantNoTemporaries(); c.Read("out/big") != "old" || c.Exists("log") {
+	d.wantNoTemporaries()
+	if c.Read("out/big") != "old" || c.Exists("log") {
 		t.Fatal("the file was changed, or its watcher ran")
 	}
 	d.free()
@@ -46,7 +47,8 @@ func TestNothingChangesThatTheJournalCannotRecord(t *testing.T) {
 	w.Write("states/big", "new")
 	d.fill()
 	w.Run("kminion", "apply", "--data-dir", "data").Expect(1, "data is full")
-	if d.wantNoTemporaries(); w.Read("out/big") != "old" {
+	d.wantNoTemporaries()
+	if w.Read("out/big") != "old" {
 		t.Fatal("the file was changed with no record of the restart that it calls for")
 	}
 	d.free()
@@ -66,7 +68,8 @@ func TestOldRevisionsMakeWayInAFullCache(t *testing.T) {
 	whole := c.Read("states/big")
 	c.Write("states/big", noise(1100))
 	c.Kmaster("apply").Expect(1, "the disk that holds "+d.dir+"/blobs is full")
-	if d.wantNoTemporaries(); c.Read("out/big") != whole {
+	d.wantNoTemporaries()
+	if c.Read("out/big") != whole {
 		t.Error("the file was changed")
 	}
 }

@@ -173,7 +173,8 @@ func TestTheReferenceHasEachSettingOfTheDaemonsWithItsDefault(t *testing.T) {
 			if duration, err := time.ParseDuration(got); err == nil {
 				got = duration.String()
 			}
-			if delete(listed, flag.Name); cli.IsSetting(flag) && got != want {
+			delete(listed, flag.Name)
+			if cli.IsSetting(flag) && got != want {
 				t.Errorf("configuration.md gives %s --%s the default %q, want %q", daemon, flag.Name, got, want)
 			}
 		})

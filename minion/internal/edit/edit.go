@@ -102,7 +102,8 @@ func FileIn(env *state.Env, path string, encoding files.Encoding, change func(*T
 		plan.Unsure = env.MayCreate(path)
 	}
 	plan.Changes, err = Lines(env, files.Spec{Path: path, Encoding: encoding}, change)
-	if plan.Comment = path + " is in the correct state"; len(plan.Changes) > 0 {
+	plan.Comment = path + " is in the correct state"
+	if len(plan.Changes) > 0 {
 		plan.Comment = "Update " + path
 	}
 	return plan, err

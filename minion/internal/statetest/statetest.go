@@ -116,7 +116,8 @@ func describe(at string, mode fs.FileMode) (string, error) {
 // Run runs the job.
 func (n *Node) Run(ctx context.Context, dryRun bool) report.Node {
 	job := n.Job
-	if job.DryRun = dryRun; job.States == nil {
+	job.DryRun = dryRun
+	if job.States == nil {
 		job.States = treetest.FromFS(n.tree, "states")
 	}
 	return converge.Run(ctx, job)

@@ -45,8 +45,11 @@ func (g *groupPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 	argv := []string{"groupmod"}
 	if old != nil {
 		now = *old
-	} else if w.changes["name"], argv = g.Name, []string{"groupadd"}; g.System {
-		argv = append(argv, "--system")
+	} else {
+		w.changes["name"], argv = g.Name, []string{"groupadd"}
+		if g.System {
+			argv = append(argv, "--system")
+		}
 	}
 	if g.GID != nil && *g.GID != now.GID {
 		other, err := found(accounts.LookupGroup(ctx, env.Host.View, strconv.Itoa(*g.GID)))

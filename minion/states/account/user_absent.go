@@ -34,7 +34,8 @@ func (u *userAbsent) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 		return state.Plan{}, err
 	}
 	w, argv := newWork(), []string{"userdel"}
-	if w.changes[u.Name] = "removed"; own != nil {
+	w.changes[u.Name] = "removed"
+	if own != nil {
 		w.changes[u.Name+" group"] = "removed"
 	}
 	if u.Force {

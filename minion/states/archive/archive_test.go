@@ -64,7 +64,8 @@ func TestWhenAnArchiveIsUnpackedAgain(t *testing.T) {
 		got := node.Files()["out/app/a"][5:]
 		node.Put("a", tarOf("app/a=v2"))
 		node.Apply()
-		if got += node.Files()["out/app/a"][4:]; got != want {
+		got += node.Files()["out/app/a"][4:]
+		if got != want {
 			t.Errorf("%s: got %s, want %s", arguments, got, want)
 		}
 		node.Apply("ok x")

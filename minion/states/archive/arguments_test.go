@@ -63,7 +63,8 @@ func TestSkipFilesListVerifyTrustsTheChecksum(t *testing.T) {
 func TestAnETagSparesTheDownload(t *testing.T) {
 	var downloads atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("ETag", `"1"`); r.Header.Get("If-None-Match") == "" {
+		w.Header().Set("ETag", `"1"`)
+		if r.Header.Get("If-None-Match") == "" {
 			downloads.Add(1)
 		}
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(tarOf("app/", "app/a=x")))

@@ -62,7 +62,8 @@ func (x *extraction) locate(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s as a tar or zip archive: %w", source.Redact(found.URL), err)
 	}
-	if x.listing = (listing{checksum, members}); x.env.DataDir == "" {
+	x.listing = (listing{checksum, members})
+	if x.env.DataDir == "" {
 		return nil
 	}
 	var encoded bytes.Buffer

@@ -48,7 +48,8 @@ func (o *options) UnmarshalValue(v value.Value) error {
 			continue
 		}
 		if !hasOperand {
-			if i++; i == len(words) {
+			i++
+			if i == len(words) {
 				return fmt.Errorf("%s needs a value", name)
 			}
 			operand = words[i]

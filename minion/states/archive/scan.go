@@ -164,7 +164,8 @@ func (s *scanner) addZipped(ctx context.Context, file *zip.File) error {
 	}
 	if m.Mode&fs.ModeSymlink != 0 {
 		target, err := io.ReadAll(io.LimitReader(body, maxPath+1))
-		if m.Link = string(target); err != nil {
+		m.Link = string(target)
+		if err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,8 @@ type spooled struct {
 
 // Close gives the disk space back after the last read that is expected, rather than at the next garbage collection.
 func (r spooled) Close() error {
-	if r.spool.unread--; r.spool.unread != 0 {
+	r.spool.unread--
+	if r.spool.unread != 0 {
 		return nil
 	}
 	file := r.spool.file

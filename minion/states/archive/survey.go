@@ -148,7 +148,8 @@ func (x *extraction) arrange() error {
 			x.root = new(m)
 			x.root.Name = "."
 		}
-		if m.Name = place; place == "" {
+		m.Name = place
+		if place == "" {
 			continue
 		}
 		if at, seen := position[place]; seen {

@@ -47,7 +47,8 @@ func (w *written) Plan(ctx context.Context, env *state.Env) (plan state.Plan, er
 	}
 	spec := files.Spec{Path: path, Owner: owner, Mode: w.Mode, MakeDirs: true, DirMode: files.Mode(0o755)}
 	plan.Changes, err = files.Put(env, spec, host.Text(text))
-	if plan.Comment = path + " is up to date"; len(plan.Changes) > 0 {
+	plan.Comment = path + " is up to date"
+	if len(plan.Changes) > 0 {
 		plan.Comment = "Update " + path
 	}
 	return plan, err

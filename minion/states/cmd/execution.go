@@ -45,7 +45,8 @@ func (e *execution) propose(ctx context.Context, env *state.Env, name string, la
 		if err != nil {
 			return state.Plan{}, fmt.Errorf("test_name: %w", err)
 		}
-		if plan.Comment = cmp.Or(outcome.Comment, plan.Comment); outcome.Unchanged {
+		plan.Comment = cmp.Or(outcome.Comment, plan.Comment)
+		if outcome.Unchanged {
 			return state.Plan{Comment: cmp.Or(outcome.Comment, "test_name says that nothing would change")}, nil
 		}
 	}

@@ -87,7 +87,8 @@ func (s *script) launch(ctx context.Context, start shell.Runner, found source.Fo
 	if err != nil {
 		return ending{}, err
 	}
-	if line += " " + arguments; s.Background {
+	line += " " + arguments
+	if s.Background {
 		line += "\n/bin/rm -f " + shellquote.Quote(name)
 	}
 	return s.Run(ctx, start, s.Command(line))

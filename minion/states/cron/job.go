@@ -64,7 +64,8 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if want.commented = p.Commented; p.Comment != nil {
+	want.commented = p.Commented
+	if p.Comment != nil {
 		want.comment = plainComment(*p.Comment)
 		if strings.ContainsAny(want.comment, "\r\x00") || strings.Contains(want.comment, identifierTag) {
 			return state.Plan{}, state.Invalid("comment", "a comment must not hold a carriage return, a NUL or %s", identifierTag)

@@ -41,7 +41,8 @@ func (e *envPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 	return e.editTab(ctx, env, name, func(t *tab) {
 		found := false
 		for _, v := range t.variables {
-			if found = found || v.name == name; v.name == name && v.value != want {
+			found = found || v.name == name
+			if v.name == name && v.value != want {
 				t.Lines[v.at].Text = name + "=" + want
 			}
 		}

@@ -57,7 +57,8 @@ func (s *set) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 		if answered && old == want {
 			continue
 		}
-		if changes[question], answers[question] = want, want; kind == "password" {
+		changes[question], answers[question] = want, want
+		if kind == "password" {
 			changes[question] = "(password hidden)"
 		}
 		selections += s.Name + " " + question + " " + kind + " " + want + "\n"

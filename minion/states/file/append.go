@@ -44,7 +44,8 @@ func (f *fragments) read(ctx context.Context, env *state.Env, name string) ([]st
 	}
 	for i, url := range f.Sources {
 		spec := f.Spec
-		if spec.Source = url; i < len(f.Hashes) {
+		spec.Source = url
+		if i < len(f.Hashes) {
 			spec.Hash = f.Hashes[i]
 		}
 		specs = append(specs, spec)

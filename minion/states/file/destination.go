@@ -88,7 +88,8 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 	}
 	unsure := ""
 	if !same && d.CheckCmd != "" && !env.Host.Staged() {
-		if env.Quotes(spec.Path); (spec.Mode.Given || !exists) && spec.Mode.Or(0o666&^env.Umask)&0o004 == 0 {
+		env.Quotes(spec.Path)
+		if (spec.Mode.Given || !exists) && spec.Mode.Or(0o666&^env.Umask)&0o004 == 0 {
 			env.QuotesPrivate() // a refused file never gets its mode
 		}
 		if found, err = found.Fetched(env); err == nil {

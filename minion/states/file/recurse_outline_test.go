@@ -25,7 +25,8 @@ func onDiskAndUploaded(t *testing.T, arguments string, test func(node *statetest
 		if err = errors.Join(err, openErr); err != nil {
 			t.Fatal(err)
 		}
-		if node.Job.States = opened.States; uploaded {
+		node.Job.States = opened.States
+		if uploaded {
 			packed, err := revision.Pack(opened)
 			if err != nil {
 				t.Fatal(err)

@@ -98,7 +98,8 @@ func TestETagAndKeepSource(t *testing.T) {
 	var version, sent atomic.Int32
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		tag := fmt.Sprintf(`"%d"`, version.Load())
-		if w.Header().Set("ETag", tag); r.Header.Get("If-None-Match") == tag {
+		w.Header().Set("ETag", tag)
+		if r.Header.Get("If-None-Match") == tag {
 			w.WriteHeader(http.StatusNotModified)
 			return
 		}
@@ -110,7 +111,8 @@ func TestETagAndKeepSource(t *testing.T) {
 	node.Apply("ok x")
 	version.Add(1)
 	node.Apply("changed x")
-	if node.ExpectFiles(files{"f": "0644 1"}); sent.Load() != 2 {
+	node.ExpectFiles(files{"f": "0644 1"})
+	if sent.Load() != 2 {
 		t.Errorf("two versions were sent %d times", sent.Load())
 	}
 	fetching(t, url, "use_etag: True, source_hash: '"+strings.Repeat("a", 64)+"'").Apply("failed x")

@@ -21,10 +21,12 @@ func TestWaiting(t *testing.T) {
 	}))
 	defer server.Close()
 	n := statetest.New(t, "x: {http.wait_for_successful_query: [name: '"+server.URL+"', status: 200, request_interval: 0.01]}")
-	if n.DryRun("unknown x"); requests.Load() != 0 {
+	n.DryRun("unknown x")
+	if requests.Load() != 0 {
 		t.Error("the dry run sent a request")
 	}
-	if n.Apply("ok x"); requests.Load() != 3 {
+	n.Apply("ok x")
+	if requests.Load() != 3 {
 		t.Errorf("%d requests, want 3", requests.Load())
 	}
 }

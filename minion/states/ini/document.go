@@ -60,7 +60,8 @@ func parse(text *edit.Text, separator string) *document {
 			previous.lines = []*edit.Line{line}
 			current.options[previous.key] = append(current.options[previous.key], previous)
 		}
-		if current.lines = append(current.lines, line); bare != "" {
+		current.lines = append(current.lines, line)
+		if bare != "" {
 			current.last = line
 		}
 	}

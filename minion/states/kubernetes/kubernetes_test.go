@@ -35,7 +35,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Header.Get("Authorization") != "Bearer letmein":
 		w.WriteHeader(http.StatusUnauthorized)
 	case r.URL.Path == "/readyz":
-		if s.notReady--; s.notReady >= 0 {
+		s.notReady--
+		if s.notReady >= 0 {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	case r.URL.Path == "/api/v1" && s.noKinds > 0:
@@ -94,7 +95,8 @@ func TestOnlyWhatDiffersIsWritten(t *testing.T) {
 		t.Errorf("a secret is in\n%s", both)
 	}
 	s.requests = 0
-	if n.Apply("ok m"); s.requests != 6 || s.writes != 4 {
+	n.Apply("ok m")
+	if s.requests != 6 || s.writes != 4 {
 		t.Errorf("%d requests for no change, and %d writes in all", s.requests, s.writes)
 	}
 }
@@ -152,7 +154,8 @@ func TestAStagedNodeOnlyReadsTheManifest(t *testing.T) {
 	n.Job.Root = n.Dir
 	n.Apply("skipped m")
 	n.Put("m.yaml", "# nothing\n")
-	if n.Refuses("holds no object"); s.requests > 0 {
+	n.Refuses("holds no object")
+	if s.requests > 0 {
 		t.Error("the server was asked")
 	}
 }

@@ -148,7 +148,8 @@ func itemSet(set fieldSet, item any) any {
 		kind, text, _ := strings.Cut(key, ":")
 		var selector any
 		decoder := json.NewDecoder(strings.NewReader(text))
-		if decoder.UseNumber(); decoder.Decode(&selector) != nil {
+		decoder.UseNumber()
+		if decoder.Decode(&selector) != nil {
 			continue
 		}
 		keys, _ := selector.(map[string]any)

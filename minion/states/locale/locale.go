@@ -57,7 +57,8 @@ func (s *system) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 		found := false
 		for _, line := range text.Lines {
 			if old, isLang := strings.CutPrefix(strings.TrimSpace(line.Text), "LANG="); isLang {
-				if found = true; strings.Trim(old, `"'`) != name {
+				found = true
+				if strings.Trim(old, `"'`) != name {
 					line.Text = "LANG=" + name
 				}
 			}

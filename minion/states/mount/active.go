@@ -46,7 +46,8 @@ func activeAt(view host.View, name string) (*active, error) {
 		if len(own) < 6 || len(super) < 3 {
 			continue
 		}
-		if mounts[own[2]]++; unescape(own[4]) != name {
+		mounts[own[2]]++
+		if unescape(own[4]) != name {
 			continue
 		}
 		// Whether this mount is read-only is in its own options, whatever the file system's say.

@@ -156,7 +156,8 @@ func (t table) put(env *state.Env, want entry, matchOn []string, changes report.
 				return
 			} else if isEntry && (old.agrees(want, identity) || (ownsPoint && old[point] == want[point])) {
 				// Of several lines for one device, that of the same mount point is meant.
-				if matching = append(matching, line); old[point] == want[point] {
+				matching = append(matching, line)
+				if old[point] == want[point] {
 					matching[0] = line
 				}
 			}

@@ -59,7 +59,8 @@ func canonical(ctx context.Context, view host.View, fsType, option string) strin
 	if other, found := cifsKeys[key]; found && fsType == "cifs" {
 		key = other
 	}
-	switch setting = strings.Trim(setting, `"`); {
+	setting = strings.Trim(setting, `"`)
+	switch {
 	case slices.Contains(octalKeys, key):
 		setting = "0" + strings.TrimLeft(setting, "0")
 	case key == "nr_blocks" && fsType == "tmpfs":

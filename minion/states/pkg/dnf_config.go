@@ -66,7 +66,8 @@ func repoPriorities(view host.View) map[string]int {
 			text, _ := view.ReadFile(file)
 			heading := ""
 			for _, found := range dnfPriority.FindAllStringSubmatch(text, -1) {
-				if heading = cmp.Or(found[1], heading); found[1] != "" {
+				heading = cmp.Or(found[1], heading)
+				if found[1] != "" {
 					if defines {
 						priorities[heading] = defaultPriority
 					}

@@ -33,7 +33,8 @@ func stanzas(text string) iter.Seq[stanza] {
 			var s stanza
 			for line := range strings.Lines(paragraph) {
 				key, rest, _ := strings.Cut(line, ":")
-				switch rest = strings.TrimSpace(rest); key {
+				rest = strings.TrimSpace(rest)
+				switch key {
 				case "Package":
 					s.name = rest
 				case "Status":

@@ -104,7 +104,8 @@ func (i *installed) files(ctx context.Context, p *planner) ([]want, error) {
 			return nil, err
 		}
 		name, version, err := p.provider.inspect(found.Content)
-		if name = p.inventory.key(name); err != nil {
+		name = p.inventory.key(name)
+		if err != nil {
 			return nil, state.Invalid("sources", "%s is not a package: %w", source.Redact(entry[1]), err)
 		} else if name != p.inventory.key(entry[0]) || !validName.MatchString(name) {
 			return nil, state.Invalid("sources", "%s holds the package %q, not %s", source.Redact(entry[1]), name, entry[0])

@@ -101,7 +101,8 @@ func (in *installation) withProviders(inv inventory, offers map[string]offer) (w
 			wants = append(wants, w)
 		}
 		for _, name := range providers {
-			if changed = true; !slices.Contains(names(wants), name) && !slices.Contains(names(in.wants), name) {
+			changed = true
+			if !slices.Contains(names(wants), name) && !slices.Contains(names(in.wants), name) {
 				wants = append(wants, want{name: name, version: w.version})
 			}
 		}

@@ -123,7 +123,8 @@ func (m *managed) editSources(env *state.Env, wanted *entry) (*sourceList, error
 		env.Note("Another file has this repository, so it is kept there and not in %s", file)
 		enable(repeated, *wanted)
 	case m.CleanFile:
-		if sources.add(file, *wanted); wanted.disabled {
+		sources.add(file, *wanted)
+		if wanted.disabled {
 			disable(overlapping, *wanted)
 		}
 	case len(overlapping) == 0 && m.File == "" && lender != nil && lender.stanza != nil:

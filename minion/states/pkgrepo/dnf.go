@@ -72,7 +72,8 @@ func (s section) set(key, text string) {
 	if meaning(old) == meaning(text) || (key == "enabled" && old == "" && text == "1") {
 		return
 	}
-	if s.Lines = slices.Delete(s.Lines, from, to); text != "" {
+	s.Lines = slices.Delete(s.Lines, from, to)
+	if text != "" {
 		s.Insert(from, key+"="+strings.Join(strings.Fields(text), " "))
 	}
 }
@@ -212,7 +213,8 @@ func (m *managed) configure(env *state.Env, d document, key keyFile) ([]document
 			return nil, err
 		}
 	}
-	if s.comment(m.Comments); !slices.ContainsFunc(locations, s.has) {
+	s.comment(m.Comments)
+	if !slices.ContainsFunc(locations, s.has) {
 		return nil, state.Missing("the repository %s needs baseurl, mirrorlist or metalink", m.Name)
 	}
 	return append([]document{d}, outranking...), nil

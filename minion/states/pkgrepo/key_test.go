@@ -66,7 +66,8 @@ func TestAKeyOverPlainHTTPNeedsACheck(t *testing.T) {
 			dnf.Refuses(c.refusal)
 			continue
 		}
-		if apt.Converges(); apt.Files()["k.gpg"] != "0644 "+bookworm {
+		apt.Converges()
+		if apt.Files()["k.gpg"] != "0644 "+bookworm {
 			t.Errorf("%v: the keyring is %q", c, apt.Files()["k.gpg"])
 		}
 		dnf.Converges()
@@ -90,7 +91,8 @@ func TestAKeyGoesWithItsRepository(t *testing.T) {
 	const alone, shared = "etc/apt/trusted.gpg.d/a.gpg", "etc/apt/trusted.gpg"
 	n := staged(t, "Debian", "x: {pkgrepo.absent: [name: 'deb http://x/a s main', keyid: 8783D481]}",
 		map[string]string{own: "0644 deb http://x/a s main\n", alone: bookworm, shared: bookworm + trixie})
-	if n.Converges(); n.Files()[alone] != "" || n.Files()[shared] != "0644 "+trixie {
+	n.Converges()
+	if n.Files()[alone] != "" || n.Files()[shared] != "0644 "+trixie {
 		t.Errorf("got %q", n.Files())
 	}
 }

@@ -18,7 +18,8 @@ func armor(ring string) string {
 	for _, b := range []byte(ring) {
 		crc ^= uint32(b) << 16
 		for range 8 {
-			if crc <<= 1; crc&0x1000000 != 0 {
+			crc <<= 1
+			if crc&0x1000000 != 0 {
 				crc ^= 0x1864cfb
 			}
 		}
@@ -64,7 +65,8 @@ func distrust(env *state.Env, ids keyIDs, changes report.Changes) error {
 		default:
 			_, err = files.Put(env, files.Spec{Path: ring.path, HideDiff: true}, host.Text(keyringText(kept, ring.path)))
 		}
-		if changes["keyid"] = strings.Join(ids, ", "); err != nil {
+		changes["keyid"] = strings.Join(ids, ", ")
+		if err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,8 @@ func TestKeysComeFromAKeyServerOnceAndOnlyThoseAskedFor(t *testing.T) {
 		t.Errorf("%s holds %q, after %d more requests", path, n.Files()[path[1:]], requests.Load())
 	}
 	n = node("signedby: /k.gpg, keyid: "+trixieID, map[string]string{"k.gpg": "0644 " + bookworm})
-	if n.Converges(); n.Files()["k.gpg"] != "0644 "+bookworm+trixie {
+	n.Converges()
+	if n.Files()["k.gpg"] != "0644 "+bookworm+trixie {
 		t.Error("the keyring does not hold both its own key and the new one")
 	}
 	node("keyid: 8783D481", nil).Refuses("not the one key")

@@ -46,7 +46,8 @@ func TestStanzasAreEdited(t *testing.T) {
 	staged(t, "Debian", "x: {pkgrepo.managed: ["+line+", clean_file: true, file: /"+own+"]}", seed).Apply("ok x")
 	twice := staged(t, "Debian", "x: {pkgrepo.managed: ["+line+", clean_file: true, file: /"+own+"]}",
 		map[string]string{stanzas: "0644 " + plain, own: "0644 deb http://x/a s main\n"})
-	if twice.Converges(); twice.Files()[own] != "" || twice.Files()[stanzas] != "0644 "+plain {
+	twice.Converges()
+	if twice.Files()[own] != "" || twice.Files()[stanzas] != "0644 "+plain {
 		t.Errorf("got %q", twice.Files())
 	}
 	staged(t, "Debian", "x: {pkgrepo.managed: [name: 'deb http://x/a s extra', file: /"+own+"]}", seed).Refuses("a line cannot share")
@@ -85,7 +86,8 @@ func TestAnEditLeavesTheOtherRepositoriesOfAStanza(t *testing.T) {
 			form := pick("absent: [%s]", "managed: [%s, disabled: true]", "managed: [%s]")
 			sls := "x: {pkgrepo." + fmt.Sprintf(form, fmt.Sprintf("name: 'deb%s [signed-by=%s] http://x/a %s %s', file: /%s", kind[3:], key, suite, component, stanzas)) + "}"
 			name := kind + " " + suite + " " + component
-			if delete(want, name); form == "managed: [%s]" {
+			delete(want, name)
+			if form == "managed: [%s]" {
 				want[name] = key
 				for other := range want {
 					if strings.Fields(other)[1] == suite {

@@ -67,7 +67,8 @@ func (w *writer) put(what, path, text string, mode fs.FileMode) error {
 	if _, written := changes["diff"]; written && changes["newfile"] == nil {
 		changes["replaced"] = path
 	}
-	if delete(changes, "diff"); len(changes) > 0 {
+	delete(changes, "diff")
+	if len(changes) > 0 {
 		w.changes[what] = changes
 	}
 	return err

@@ -78,13 +78,15 @@ func (f keyFile) resolve(view host.View, name string) (string, error) {
 			at = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%s: %w", name, syscall.ELOOP)
 		}
 		if f.controls(view, next, info) {
 			suspect = next
 		}
-		if rest = info.Target + "/" + rest; path.IsAbs(info.Target) {
+		rest = info.Target + "/" + rest
+		if path.IsAbs(info.Target) {
 			at = "/"
 		}
 	}

@@ -94,7 +94,8 @@ func (k hostKey) hasFingerprint(fingerprint string) bool {
 	digits := strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(fingerprint), "md5:"), ":", "")
 	for _, fresh := range []func() hash.Hash{md5.New, sha1.New, sha256.New224, sha256.New, sha512.New384, sha512.New} {
 		digest := fresh()
-		if digest.Write(blob); digits == hex.EncodeToString(digest.Sum(nil)) {
+		digest.Write(blob)
+		if digits == hex.EncodeToString(digest.Sum(nil)) {
 			return true
 		}
 	}

@@ -139,7 +139,8 @@ func (p *present) planWriteOnly(env *state.Env, name, config string) (differs bo
 		return false, err
 	}
 	text := edit.Parse(old)
-	if persist(text, name, p.Value); text.String() == old {
+	persist(text, name, p.Value)
+	if text.String() == old {
 		return false, nil
 	}
 	env.Host.Act(host.Action{Harmless: true, Run: func(context.Context, *host.Live) (host.Outcome, error) {
@@ -166,7 +167,8 @@ func persist(text *edit.Text, name string, want setting) {
 	found := false
 	for _, line := range text.Lines {
 		if old, sets := valueIn(line.Text, name); sets {
-			if found = true; old != want {
+			found = true
+			if old != want {
 				key, _, _ := strings.Cut(line.Text, "=")
 				line.Text = fmt.Sprintf("%s = %s", strings.TrimSpace(key), want)
 			}

@@ -56,7 +56,8 @@ func TestALaterFileMustNotGiveAnotherValue(t *testing.T) {
 		{", config: /etc/sysctl.conf", "", map[string]string{"etc/sysctl.conf": other, "etc/sysctl.d/99-sysctl.conf": "-> ../sysctl.conf"}},
 	} {
 		node := statetest.Staged(t, "a.b: {sysctl.present: [value: 1"+c.config+"]}")
-		if node.Seed(c.files); c.refusal == "" {
+		node.Seed(c.files)
+		if c.refusal == "" {
 			node.Converges()
 		} else {
 			node.Refuses(c.refusal)

@@ -79,7 +79,8 @@ func (b *bench) measure(rows []row, minions int) (err error) {
 		if err == nil {
 			err = r.run(c, r.minions)
 		}
-		if c.close(); err != nil {
+		c.close()
+		if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 	}

@@ -140,7 +140,8 @@ func runeSlice(text string, from, to int) string {
 
 func runeOffset(text string, count int) int {
 	for offset := range text {
-		if count--; count < 0 {
+		count--
+		if count < 0 {
 			return offset
 		}
 	}

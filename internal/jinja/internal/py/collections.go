@@ -46,7 +46,8 @@ func editing(edit func(c Call, items []Value) []Value) Builtin {
 		list := v.(*value.List)
 		room := cap(list.Items)
 		list.Items = edit(c, list.Items)
-		if CheckItems(len(list.Items)); cap(list.Items) != room {
+		CheckItems(len(list.Items))
+		if cap(list.Items) != room {
 			c.Engine.Meter().Value(list, 1)
 		}
 		return nil

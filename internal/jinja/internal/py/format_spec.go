@@ -107,7 +107,8 @@ func (s spec) integer(n int) string {
 		base = 16
 	}
 	if base != 10 {
-		if group = 4; s.alternate {
+		group = 4
+		if s.alternate {
 			prefix = "0" + string(s.verb)
 		}
 	}

@@ -56,7 +56,8 @@ func Next(v Value) func() (Value, bool) {
 	if list, ok := v.(*value.List); ok {
 		at := 0
 		return func() (Value, bool) {
-			if at++; at > len(list.Items) {
+			at++
+			if at > len(list.Items) {
 				return nil, false
 			}
 			return list.Items[at-1], true
@@ -156,7 +157,8 @@ func Sorted(engine Engine, items []Value, key func(Value) Value, reverse bool) [
 	type keyed struct{ key, item Value }
 	rows := make([]keyed, len(items))
 	for i, item := range items {
-		if rows[i] = (keyed{item, item}); key != nil {
+		rows[i] = (keyed{item, item})
+		if key != nil {
 			rows[i].key = key(item)
 			engine.Meter().Value(rows[i].key, 1)
 		}

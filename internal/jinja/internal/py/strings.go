@@ -99,7 +99,8 @@ func stripping(trim func(string, func(rune) bool) string) Builtin {
 func window(c Call, v Value) (sub Value, text string, start int) {
 	var from, to Value
 	c.Bind("sub", &sub, "start?", &from, "end?", &to)
-	if text = c.Text(v); from == nil && to == nil {
+	text = c.Text(v)
+	if from == nil && to == nil {
 		return sub, text, 0
 	}
 	within := slicePositions(width(text), from, to, nil)
@@ -255,7 +256,8 @@ func expandTabs(c Call, v Value) Value {
 			text = Repeat(" ", size-column%max(size, 1))
 		}
 		out.Add(text)
-		if column += width(text); char == '\n' || char == '\r' {
+		column += width(text)
+		if char == '\n' || char == '\r' {
 			column = 0
 		}
 	}

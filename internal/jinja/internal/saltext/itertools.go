@@ -72,7 +72,8 @@ func tuples(c py.Call, pools [][]py.Value, times int, allows func(chosen []int, 
 			return
 		}
 		for i, item := range pools[len(row)] {
-			if c.Engine.Step(); len(chosen) == 0 || allows(chosen, i) {
+			c.Engine.Step()
+			if len(chosen) == 0 || allows(chosen, i) {
 				extend(append(chosen, i), append(row, item))
 			}
 		}

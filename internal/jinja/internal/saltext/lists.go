@@ -67,7 +67,8 @@ type members struct {
 }
 
 func (m *members) has(item py.Value) bool {
-	if m.engine.Step(); value.Hashable(item) {
+	m.engine.Step()
+	if value.Hashable(item) {
 		return m.keyed.Has(item)
 	}
 	return py.Index(m.others, item) >= 0
@@ -105,7 +106,8 @@ func distinct(c py.Call, items []py.Value) *value.List {
 }
 
 func unique(c py.Call, v py.Value) py.Value {
-	if c.Bind(); hashableKind(v) {
+	c.Bind()
+	if hashableKind(v) {
 		return py.NewSet(py.Items(v))
 	}
 	return distinct(c, py.Items(v))
@@ -167,7 +169,8 @@ func extreme(op string) py.Builtin {
 }
 
 func average(c py.Call, v py.Value) py.Value {
-	if c.Bind(); !hashableKind(v) {
+	c.Bind()
+	if !hashableKind(v) {
 		return py.Binary("/", c.Engine.Filter("sum", v, py.Args{}), py.Len(v))
 	}
 	number := c.Engine.Filter("float", v, py.Args{Positional: []py.Value{nil}})

@@ -140,7 +140,8 @@ func hosts(c py.Call, a address) py.Value {
 
 func filterByNetworks(c py.Call, v py.Value) py.Value {
 	var given py.Value
-	if c.Bind("networks", &given); given == nil {
+	c.Bind("networks", &given)
+	if given == nil {
 		return v
 	}
 	parse := func(v py.Value) address {
@@ -155,7 +156,8 @@ func filterByNetworks(c py.Call, v py.Value) py.Value {
 		kept := value.NewList()
 		for _, ip := range py.Items(ips) {
 			for _, network := range networks {
-				if c.Engine.Step(); network.Network().Contains(parse(ip).WithZone("")) {
+				c.Engine.Step()
+				if network.Network().Contains(parse(ip).WithZone("")) {
 					kept.Items = append(kept.Items, ip)
 				}
 			}

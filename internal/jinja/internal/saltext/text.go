@@ -45,7 +45,8 @@ var (
 )
 
 func shellQuote(c py.Call, v py.Value) py.Value {
-	if c.Bind(); !value.Truth(v) {
+	c.Bind()
+	if !value.Truth(v) {
 		return "''"
 	}
 	text := c.Text(v)
@@ -189,7 +190,8 @@ func checkLists(c py.Call, v py.Value) py.Value {
 		}
 		return slices.ContainsFunc(py.Items(patterns), func(pattern py.Value) bool {
 			meter := c.Engine.Meter()
-			if c.Engine.Step(); glob.MatchWhile(meter.Check, c.Text(pattern), c.Text(v)) {
+			c.Engine.Step()
+			if glob.MatchWhile(meter.Check, c.Text(pattern), c.Text(v)) {
 				return true
 			}
 			defer meter.Rewind(meter.Mark())

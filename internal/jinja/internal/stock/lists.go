@@ -71,7 +71,8 @@ func reverse(v py.Value) py.Value {
 }
 
 func items(c py.Call, v py.Value) py.Value {
-	if c.Bind(); py.IsUndefined(v) {
+	c.Bind()
+	if py.IsUndefined(v) {
 		return py.NewIterator(nil)
 	}
 	return py.NewIterator(c.Dict(v).Pairs())
@@ -114,7 +115,8 @@ func join(c py.Call, v py.Value) py.Value {
 
 func sum(c py.Call, v py.Value) py.Value {
 	var attribute, total py.Value = nil, 0
-	if c.Bind("attribute?", &attribute, "start?", &total); py.IsString(total) {
+	c.Bind("attribute?", &attribute, "start?", &total)
+	if py.IsString(total) {
 		py.Raise("sum: cannot add up strings; use join")
 	}
 	for _, item := range py.Map(py.Items(v), getter(attribute, nil)) {
@@ -172,7 +174,8 @@ func groupBy(c py.Call, v py.Value) py.Value {
 }
 
 func bindPositive(c py.Call, name string) (count int, fill py.Value) {
-	if c.Bind(name, &count, "fill_with?", &fill); count < 1 {
+	c.Bind(name, &count, "fill_with?", &fill)
+	if count < 1 {
 		py.Raise("%s: '%s' must be at least 1", c.Name, name)
 	}
 	py.CheckItems(count)

@@ -20,7 +20,8 @@ func number(c py.Call, v py.Value) float64 {
 }
 
 func abs(c py.Call, v py.Value) py.Value {
-	if c.Bind(); math.Signbit(number(c, v)) {
+	c.Bind()
+	if math.Signbit(number(c, v)) {
 		return py.Signed("-", v)
 	}
 	return py.Signed("+", v)

@@ -130,7 +130,8 @@ type cycler struct {
 
 func newCycler(c py.Call, _ py.Value) py.Value {
 	var items []py.Value
-	if c.Bind("*", &items); len(items) == 0 {
+	c.Bind("*", &items)
+	if len(items) == 0 {
 		py.Raise("cycler: no items given")
 	}
 	return &cycler{items: items}

@@ -238,7 +238,8 @@ func (p *parser) postfix(node Expr) Expr {
 func (p *parser) subscript(line Line, owner Expr) Expr {
 	var bounds [3]Expr
 	if !p.at(":") {
-		if bounds[0] = p.tuple(p.expression); !p.at(":") {
+		bounds[0] = p.tuple(p.expression)
+		if !p.at(":") {
 			return &Item{line, owner, bounds[0]}
 		}
 	}

@@ -86,7 +86,8 @@ func (l *lexer) next() token {
 func markupAt(text string) int {
 	for at := 0; ; at++ {
 		brace := strings.IndexByte(text[at:], '{')
-		if at += brace; brace < 0 || at+1 == len(text) {
+		at += brace
+		if brace < 0 || at+1 == len(text) {
 			return len(text)
 		}
 		if c := text[at+1]; c == '{' || c == '%' || c == '#' {
@@ -187,7 +188,8 @@ func (l *lexer) tagEnd() (token, bool) {
 	if l.closer == "}}" {
 		t.kind = kindPrintEnd
 	}
-	if l.closer = ""; t.text[0] == '-' {
+	l.closer = ""
+	if t.text[0] == '-' {
 		l.skipSpace()
 	}
 	return t, true

@@ -114,7 +114,8 @@ func (p *parser) expectKind(kind kind, want string) token {
 func (p *parser) name() string { return p.expectKind(kindName, "a name").text }
 
 func (p *parser) enter() {
-	if p.depth++; p.depth > value.MaxDepth {
+	p.depth++
+	if p.depth > value.MaxDepth {
 		fail(p.current.line, "past the nesting limit of %d", value.MaxDepth)
 	}
 }

@@ -133,7 +133,8 @@ func (w Files) Verify(out string) (last time.Time, _ error) {
 			if err != nil {
 				return last, err
 			}
-			if count++; written.After(last) {
+			count++
+			if written.After(last) {
 				last = written
 			}
 		}
