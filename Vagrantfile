@@ -44,7 +44,7 @@ Vagrant.configure('2') do |config|
       machine.vm.hostname = name
       machine.vm.network 'private_network', ip: "192.168.56.#{10 + number}"
       machine.vm.provision 'file', source: 'bin/kminion', destination: '/tmp/kminion'
-      machine.vm.provision 'file', source: 'internal/userdata/kminion.service', destination: '/tmp/kminion.service'
+      machine.vm.provision 'file', source: 'cmd/kmaster/internal/userdata/kminion.service', destination: '/tmp/kminion.service'
       machine.vm.provision 'shell', inline: ENROL, env: { 'TOKEN' => token }, sensitive: true
     end
   end

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/wait"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -33,10 +33,10 @@ func (a *agenda) offer(job string) {
 	defer a.mu.Unlock()
 	if !slices.Contains(a.waiting, job) {
 		a.waiting = append(a.waiting, job)
-		pace.Signal(a.offered)
+		wait.Signal(a.offered)
 	}
 	if a.current != nil {
-		pace.Signal(a.busy)
+		wait.Signal(a.busy)
 	}
 }
 
@@ -70,7 +70,7 @@ func (a *agenda) progress(done, total int, running string) {
 	a.current = &pb.Heartbeat{Job: a.current.GetJob(), Progress: &pb.Progress{
 		Done: int32(done), Total: int32(total), Running: wire.Text(running[:min(len(running), longest)]),
 	}}
-	pace.Signal(a.advanced)
+	wait.Signal(a.advanced)
 }
 
 func (a *agenda) heartbeat() *pb.Heartbeat {

@@ -7,22 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kmaster/internal/cli"
-	"kmaster/internal/datadir"
-	"kmaster/internal/diag"
-	"kmaster/internal/member"
-	"kmaster/internal/pillar"
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/setkeys"
-	"kmaster/internal/top"
-	"kmaster/internal/tree"
-	"kmaster/internal/value"
-	"kmaster/internal/view"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/setkeys"
+	"kmaster/internal/base/datadir"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/nodefacts"
+	"kmaster/internal/salt/pillar"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/top"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
+	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/jobview"
 	"kmaster/minion/converge"
 	"kmaster/minion/drift"
-	"kmaster/minion/grains"
 	"kmaster/minion/hotfix"
+	"kmaster/minion/system/grains"
 )
 
 // localApply is the flags of kminion apply.
@@ -47,7 +47,7 @@ func ApplyCommand() *cobra.Command {
 			"  kminion apply logrotate --root ./image --data-dir ./data",
 	}
 	a := &localApply{tree: cli.AddTreeFlags(cmd)}
-	output := view.AddFlags(cmd)
+	output := jobview.AddFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir, "`folder` for the run lock, owed restarts, downloads and backups")
 	addRootFlag(cmd, &a.root)
@@ -115,8 +115,8 @@ func (a *localApply) loadGrains() (*value.Dict, error) {
 	if a.provider != "" {
 		facts.Set("cloud", a.provider)
 	}
-	if !facts.Has(member.Grain) { // with no master, the node is a fleet of one
-		facts.Set(member.Grain, member.GrainOf(0, ownAddresses(facts)))
+	if !facts.Has(nodefacts.Grain) { // with no master, the node is a fleet of one
+		facts.Set(nodefacts.Grain, nodefacts.GrainOf(0, ownAddresses(facts)))
 	}
 	return facts, nil
 }

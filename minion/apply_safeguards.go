@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kmaster/internal/cli"
-	"kmaster/internal/diag"
-	"kmaster/internal/pillar"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/pillar"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/ui/cli"
 	"kmaster/minion/converge"
 	"kmaster/minion/drift"
 )

@@ -3,9 +3,9 @@ package minion
 import (
 	"context"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/report"
-	"kmaster/internal/setkeys"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/setkeys"
+	"kmaster/internal/base/diag"
 	"kmaster/minion/converge"
 )
 

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
 )
 

@@ -11,14 +11,15 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/wait"
 )
 
 const complaintInterval = 5 * time.Minute
 
 // backoff is the pause between a minion's tries.
-type backoff struct{ wire.Backoff }
+type backoff struct{ wait.Backoff }
 
 func (b *backoff) wait(ctx context.Context) error {
 	b.Max = wire.MaxRedial

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/datadir"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/datadir"
 	"kmaster/minion/drift"
-	"kmaster/minion/grains"
-	"kmaster/minion/outbox"
+	"kmaster/minion/store/outbox"
+	"kmaster/minion/system/grains"
 	pb "kmaster/proto/kmaster/v1"
 )
 

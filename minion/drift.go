@@ -3,7 +3,7 @@ package minion
 import (
 	"time"
 
-	"kmaster/internal/blob"
+	"kmaster/internal/api/blob"
 	"kmaster/minion/drift"
 	pb "kmaster/proto/kmaster/v1"
 )

@@ -9,10 +9,10 @@ import (
 
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
-	"kmaster/minion/grains"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/system/grains"
 	pb "kmaster/proto/kmaster/v1"
 )
 

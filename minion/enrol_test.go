@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/value"
+	"kmaster/internal/salt/value"
 )
 
 func TestTheAddressThatReachedTheMasterComesFirst(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/minion/engine"
-	"kmaster/minion/process"
+	"kmaster/minion/system/process"
 	pb "kmaster/proto/kmaster/v1"
 )
 

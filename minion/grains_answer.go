@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/durable"
 )
 
 const identityVersion = 1

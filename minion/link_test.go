@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 	"kmaster/minion/drift"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -52,7 +52,7 @@ func TestOnlyProgressWaitsForThePauseThatTheMasterAsksFor(t *testing.T) {
 
 		a.progress(2, 3, "b")
 		expect("more progress", time.Second, 0)
-		pace.Signal(a.ended)
+		wait.Signal(a.ended)
 		synctest.Wait()
 		a.next()
 		a.pause.Store(0)

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/durable"
 )
 
 const mastersVersion = 1

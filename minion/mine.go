@@ -6,9 +6,9 @@ import (
 
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/mine"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/value"
 )
 
 // mine returns the source that asks the master on behalf of a job. It asks each question once, so that all

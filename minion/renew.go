@@ -6,8 +6,8 @@ import (
 
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kmaster/internal/cli"
-	"kmaster/internal/datadir"
-	"kmaster/internal/idle"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/datadir"
+	"kmaster/internal/base/heap"
+	"kmaster/internal/ui/cli"
 	"kmaster/minion/drift"
 )
 
@@ -17,7 +17,7 @@ const defaultDataDir = "/var/lib/kminion"
 
 // RunCommand returns `kminion run`.
 func RunCommand() *cobra.Command {
-	daemon := Daemon{Idle: idle.Releaser()}
+	daemon := Daemon{Idle: heap.Releaser()}
 	cmd := &cobra.Command{
 		Use:   "run --master HOST:PORT",
 		Short: "Run the daemon that takes jobs from a master",

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"kmaster/internal/report"
-	"kmaster/minion/systemd"
+	"kmaster/internal/api/report"
+	"kmaster/minion/system/systemd"
 )
 
 // self is the daemon's own unit. A staged node has none, as it touches no service.

@@ -11,12 +11,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/durable"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/base/durable"
 	"kmaster/minion/converge"
-	"kmaster/minion/outbox"
+	"kmaster/minion/store/outbox"
 	"kmaster/minion/undo"
 	pb "kmaster/proto/kmaster/v1"
 )

@@ -3,9 +3,9 @@ package minion
 import (
 	"slices"
 
-	"kmaster/internal/jinja"
-	"kmaster/internal/render"
-	"kmaster/internal/tree"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/tree"
 )
 
 // renderedSLS is a render.Trace that keeps the origins of a run's SLS files. The states would not show one that

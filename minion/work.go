@@ -4,17 +4,17 @@ import (
 	"context"
 	"fmt"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/member"
-	"kmaster/internal/pki"
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/setkeys"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/setkeys"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/nodefacts"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
-	"kmaster/minion/filecache"
+	"kmaster/minion/store/filecache"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -34,7 +34,7 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 	if err != nil {
 		return failed(ctx, err)
 	}
-	member.Facts{
+	nodefacts.Facts{
 		ID: w.ID, Roles: assignment.Roles, Provider: assignment.Provider, Number: int(assignment.Number), Addresses: assignment.Addresses,
 	}.Assign(found)
 	rendered, undoable := renderedSLS{}, ""

@@ -11,12 +11,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/pace"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
-	"kmaster/minion/grains"
-	"kmaster/minion/outbox"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/wait"
+	"kmaster/minion/store/outbox"
+	"kmaster/minion/system/grains"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -50,7 +50,7 @@ func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
 		}
 		for job, ok := w.agenda.next(); ok && ctx.Err() == nil; job, ok = w.agenda.next() {
 			if result := w.perform(ctx, job); result != nil {
-				pace.Signal(w.agenda.ended)
+				wait.Signal(w.agenda.ended)
 				w.conclude(ctx, job, result)
 				w.settleSelf(ctx)
 			}

@@ -35,6 +35,6 @@ for program; do
 		put_unit packaging/kmaster/kmaster.service
 		put lib/sysusers.d/kmaster.conf <packaging/kmaster/sysusers.conf
 		;;
-	kminion) put_unit internal/userdata/kminion.service ;;
+	kminion) put_unit cmd/kmaster/internal/userdata/kminion.service ;;
 	esac
 done

@@ -14,7 +14,7 @@ import (
 
 	master "kmaster/cmd/kmaster/root"
 	minion "kmaster/cmd/kminion/root"
-	"kmaster/internal/cli"
+	"kmaster/internal/ui/cli"
 )
 
 var setting = regexp.MustCompile(`(?m)^#?([a-z-]+): (.*)$`)

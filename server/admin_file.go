@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/durable"
 	"kmaster/server/store"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io/fs"
 
-	"kmaster/internal/blob"
+	"kmaster/internal/api/blob"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/catalog"
+	"kmaster/server/assign"
 )
 
 func (a *minionAPI) FetchBlobs(request *pb.FetchBlobsRequest, stream pb.MinionService_FetchBlobsServer) error {
@@ -39,7 +39,7 @@ func (a *minionAPI) FetchBlobs(request *pb.FetchBlobsRequest, stream pb.MinionSe
 	return nil
 }
 
-func (a *minionAPI) sendBlob(stream pb.MinionService_FetchBlobsServer, hash string, allowed catalog.Blob) error {
+func (a *minionAPI) sendBlob(stream pb.MinionService_FetchBlobsServer, hash string, allowed assign.Blob) error {
 	send := func(chunk *pb.BlobChunk) error { return stream.Send(&pb.FetchBlobsResponse{Chunk: chunk}) }
 	if allowed.Data != nil {
 		return blob.Send(hash, allowed.Size, bytes.NewReader(allowed.Data), send)

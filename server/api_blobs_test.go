@@ -6,12 +6,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/client"
-	"kmaster/internal/revision"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/revision"
+	"kmaster/internal/salt/tree"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/treetest"
 )
 
 func TestTheMasterHandsAPrivateKeyOnlyToItsNodes(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/top"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/salt/top"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/dispatch"

@@ -13,15 +13,15 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/client"
-	"kmaster/internal/pki"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/keyring"
+	"kmaster/server/keys"
+	"kmaster/test/treetest"
 )
 
 const policies = `
@@ -130,7 +130,7 @@ func TestOnlyTheRunningJobsPolicyCounts(t *testing.T) {
 	wantError(t, err, "a dry run gets no")
 	_, err = m.FetchCA(f.ctx, &pb.FetchCARequest{Job: m.job, Name: "etcd"})
 	wantError(t, err, "a dry run gets no")
-	if f.store.Key(keyring.CAName("etcd")) != nil || f.store.Key(keyring.SharedKeyName("tokens")) != nil {
+	if f.store.Key(keys.CAName("etcd")) != nil || f.store.Key(keys.SharedKeyName("tokens")) != nil {
 		t.Error("a dry run made a key")
 	}
 	m.end(nil)

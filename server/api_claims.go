@@ -7,12 +7,12 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/catalog"
+	"kmaster/server/assign"
 	"kmaster/server/store"
 )
 
@@ -50,12 +50,12 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	if !a.store.Offered(request.Job, node) || job.GetSpec().GetPing() != nil || !pending && !ours(task) {
 		return &pb.ClaimResponse{}, nil
 	}
-	wanted, stop := pace.While(ctx, claimCheck, func() bool {
+	wanted, stop := wait.While(ctx, claimCheck, func() bool {
 		_, task := a.store.Task(job.Id, node)
 		return store.Status(task) == report.NodePending || ours(task)
 	})
 	defer stop()
-	work, err := a.prepare(catalog.ForClaim(wanted, job.Id), job, node, request.Grains)
+	work, err := a.prepare(assign.ForClaim(wanted, job.Id), job, node, request.Grains)
 	if wanted.Err() != nil && ctx.Err() == nil {
 		return &pb.ClaimResponse{}, nil
 	}

@@ -8,8 +8,8 @@ import (
 
 	"google.golang.org/grpc/peer"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )

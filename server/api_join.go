@@ -8,8 +8,9 @@ import (
 	"os"
 	"time"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/hostname"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -59,7 +60,7 @@ func checkJoinRequest(request *storepb.JoinRequest, source string) error {
 // checkMasterAddress accepts one HOST:PORT, which can go into headers and files as it is.
 func checkMasterAddress(address string) error {
 	host, _, _ := net.SplitHostPort(address)
-	if _, err := pki.CleanName(host); err == nil {
+	if _, err := hostname.Clean(host); err == nil {
 		if parsed, err := wire.Addresses([]string{address}); err == nil && parsed[0] == address {
 			return nil
 		}

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/setkeys"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/setkeys"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/keyring"
+	"kmaster/server/keys"
 )
 
 const (
@@ -27,7 +27,7 @@ func (a *operatorAPI) CertifyAdmin(ctx context.Context, request *pb.CertifyAdmin
 	if ttl := request.Ttl.AsDuration(); ttl < time.Second || ttl > maxAdminTTL {
 		return nil, fmt.Errorf("--ttl must be from 1s to %.0fh", maxAdminTTL.Hours())
 	}
-	if a.store.Key(keyring.CAName(request.Ca)) == nil {
+	if a.store.Key(keys.CAName(request.Ca)) == nil {
 		return nil, fmt.Errorf("there is no CA %.80q: the first apply that uses a CA makes it", request.Ca)
 	}
 	response := &pb.CertifyAdminResponse{}

@@ -7,15 +7,15 @@ import (
 	"testing/fstest"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/mine"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/treetest"
 )
 
 func TestTheMineServesOnlyARunningApplyAndWithinItsLimit(t *testing.T) {

@@ -11,11 +11,10 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/board"
 	"kmaster/server/dispatch"
 	"kmaster/server/store"
 )
@@ -107,7 +106,7 @@ func (a *minionAPI) sendRequests(stream pb.MinionService_AttachServer, session *
 	return nil
 }
 
-func (a *minionAPI) receive(stream pb.MinionService_AttachServer, session *dispatch.Session, node string, drift *board.Slot) error {
+func (a *minionAPI) receive(stream pb.MinionService_AttachServer, session *dispatch.Session, node string, drift *dispatch.DriftSlot) error {
 	for {
 		request, err := stream.Recv()
 		switch {

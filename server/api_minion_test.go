@@ -10,15 +10,15 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/client"
-	"kmaster/internal/pki"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/treetest"
 )
 
 func (f *fixture) fetch(api pb.MinionServiceClient, job, hash string) error {

@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"

@@ -6,8 +6,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

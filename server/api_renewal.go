@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"

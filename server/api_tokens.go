@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )

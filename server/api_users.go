@@ -11,9 +11,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/suggest"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/suggest"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"

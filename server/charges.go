@@ -7,7 +7,7 @@ import (
 	"google.golang.org/grpc"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/limit"
 	"kmaster/server/store"

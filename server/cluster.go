@@ -8,12 +8,12 @@ import (
 
 	"google.golang.org/grpc"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/peers"
-	"kmaster/server/replica"
+	"kmaster/server/blobsync"
+	"kmaster/server/cluster/peers"
 )
 
 const enlistPause = 200 * time.Millisecond
@@ -37,20 +37,20 @@ func (s *Server) connect() error {
 	}
 	s.peers = peers.Start(s.store, s.address, tlsConfig, s.log)
 	s.own(s.peers)
-	s.blobCopies = replica.New(storepb.Shelf_SHELF_REVISIONS, s.blobs, s.store, s.peers)
-	s.packCopies = replica.New(storepb.Shelf_SHELF_RESULTS, s.packs, s.store, s.peers)
+	s.blobCopies = blobsync.New(storepb.Shelf_SHELF_REVISIONS, s.blobs, s.store, s.peers)
+	s.packCopies = blobsync.New(storepb.Shelf_SHELF_RESULTS, s.packs, s.store, s.peers)
 	return nil
 }
 
-func (s *Server) shelves() replica.Shelves {
-	return replica.Shelves{Revisions: s.blobCopies, Results: s.packCopies, Log: s.log}
+func (s *Server) shelves() blobsync.Stores {
+	return blobsync.Stores{Revisions: s.blobCopies, Results: s.packCopies, Log: s.log}
 }
 
 func (s *Server) registerCluster(api grpc.ServiceRegistrar, dataDir string) {
 	pb.RegisterMastersServiceServer(api, &mastersAPI{Server: s})
 	storepb.RegisterJoinServiceServer(api, &joinAPI{Server: s, sealPath: filepath.Join(dataDir, sealFile)})
 	storepb.RegisterPeerServiceServer(api, &peerAPI{Server: s})
-	storepb.RegisterReplicaServiceServer(api, replica.Service{Shelves: s.shelves()})
+	storepb.RegisterReplicaServiceServer(api, blobsync.Service{Stores: s.shelves()})
 }
 
 // takePart writes admin.yaml and keeps up this master's membership. It comes last in a start, so that a stop begins
@@ -77,7 +77,7 @@ func (s *Server) takePart(adminPath string) error {
 
 // raiseVersion waits until every master has this one's cluster version, and puts it in force.
 func (s *Server) raiseVersion(ctx context.Context) {
-	for before := s.store.ClusterVersion(); before < wire.Protocol && pace.Sleep(ctx, enlistPause) == nil; {
+	for before := s.store.ClusterVersion(); before < wire.Protocol && wait.Sleep(ctx, enlistPause) == nil; {
 		if done, _ := s.store.RaiseVersion(); done { // after an error, the next try or the next leader does it
 			s.log.Info("every master is upgraded", "cluster_version", s.store.ClusterVersion())
 			return
@@ -94,7 +94,7 @@ func (s *Server) recordAddress() error {
 
 // enlist records where this master listens and, if it is joining, asks for a vote once it has everything.
 func (s *Server) enlist(ctx context.Context) {
-	for complaint := ""; pace.Sleep(ctx, enlistPause) == nil; {
+	for complaint := ""; wait.Sleep(ctx, enlistPause) == nil; {
 		if !s.store.InTouch() {
 			continue
 		}

@@ -22,14 +22,14 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/pki"
-	"kmaster/internal/revision"
-	"kmaster/internal/tree"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/revision"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/tree"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/replica"
+	"kmaster/server/blobsync"
 	"kmaster/server/store"
 )
 
@@ -238,7 +238,7 @@ func TestBlobsReachAQuorumAndAreMended(t *testing.T) {
 	if got := string(must(io.ReadAll(must(first.blobCopies.Open(later))))); got != "fetched in the background" {
 		t.Errorf("a damaged blob reads as %q", got)
 	}
-	if err := first.blobCopies.Fetch(t.Context(), []string{blob.Sum(nil)}); !errors.Is(err, replica.ErrLost) {
+	if err := first.blobCopies.Fetch(t.Context(), []string{blob.Sum(nil)}); !errors.Is(err, blobsync.ErrLost) {
 		t.Errorf("a blob that nobody has gave %v", err)
 	}
 

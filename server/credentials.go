@@ -6,23 +6,22 @@ import (
 	"fmt"
 	"io/fs"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/keyring"
-	"kmaster/server/seal"
+	"kmaster/server/keys"
 )
 
 const caPurpose = "CA key"
 
 // unseal loads the seal key and the CA, and makes both at the first start.
-func (s *Server) unseal(path string) (*seal.Key, error) {
+func (s *Server) unseal(path string) (*keys.SealKey, error) {
 	fresh := s.store.Authority() == nil
-	key, err := seal.Load(path)
+	key, err := keys.LoadSealKey(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if !fresh {
-			return nil, fmt.Errorf("%s is missing, and this cluster's CA cannot be opened without it: put it back. %s", path, seal.Remedy)
+			return nil, fmt.Errorf("%s is missing, and this cluster's CA cannot be opened without it: put it back. %s", path, keys.SealKeyRemedy)
 		}
-		key, err = seal.Create(path)
+		key, err = keys.CreateSealKey(path)
 	}
 	if err == nil && fresh {
 		err = s.createAuthority(key)
@@ -44,9 +43,9 @@ func (s *Server) unseal(path string) (*seal.Key, error) {
 	return key, err
 }
 
-func (s *Server) createAuthority(key *seal.Key) error {
+func (s *Server) createAuthority(key *keys.SealKey) error {
 	// First, since only a start that finds no CA comes here again.
-	if err := (keyring.Keyring{Store: s.store, Seal: key, Log: s.log}).MakeIdentity(); err != nil {
+	if err := (keys.Keyring{Store: s.store, Seal: key, Log: s.log}).MakeIdentity(); err != nil {
 		return err
 	}
 	authority, err := pki.NewAuthority()

@@ -1,8 +1,8 @@
 package server
 
 import (
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

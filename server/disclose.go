@@ -8,10 +8,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"kmaster/internal/inventory"
-	"kmaster/internal/pki"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/inventory"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/replica"
+	"kmaster/server/blobsync"
 	"kmaster/server/store"
 )
 
@@ -54,7 +54,7 @@ func (a *minionAPI) fetchRevision(ctx context.Context, job *storepb.Job) error {
 	if fetched.done {
 		return nil
 	}
-	_, err := replica.Shelves{Revisions: a.blobCopies}.FetchRevision(ctx, snapshot)
+	_, err := blobsync.Stores{Revisions: a.blobCopies}.FetchRevision(ctx, snapshot)
 	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
 		return errors.Join(ctx.Err(), err)
 	}

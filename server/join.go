@@ -16,9 +16,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/durable"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/store"
 )
@@ -104,7 +105,7 @@ func (s *Server) askToJoin(ctx context.Context, addresses []string, ca pki.Pin, 
 	limited, cancel := context.WithTimeout(ctx, joinWait)
 	defer cancel()
 	cause := wire.Silent(strings.Join(addresses, ", ")).Error()
-	for pause, told := (wire.Backoff{Max: time.Second}), false; ; told = true {
+	for pause, told := (wait.Backoff{Max: time.Second}), false; ; told = true {
 		var response *storepb.JoinResponse
 		err := conn.Ready(limited, func(failure error) error { return failure })
 		reached := err == nil

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	"kmaster/server/limit"
 )
 

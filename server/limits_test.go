@@ -15,14 +15,14 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"kmaster/internal/client"
-	"kmaster/internal/pki"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/treetest"
 )
 
 func (f *fixture) hits(limit string) float64 {

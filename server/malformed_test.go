@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
 )
 

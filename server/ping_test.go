@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )

@@ -13,7 +13,7 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/catalog"
+	"kmaster/server/assign"
 	"kmaster/server/store"
 )
 
@@ -43,7 +43,7 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	if err := cmp.Or(denied(a.store.CheckWork(userOf(ctx), d.job)), checkTarget(ctx, spec.Target)); err != nil {
 		return nil, err
 	}
-	source, fleet := catalog.SourceOf(d.job), a.store.Nodes()
+	source, fleet := assign.SourceOf(d.job), a.store.Nodes()
 	if matched == nil {
 		seen := source
 		if spec.GetApply().GetChoice() != "" { // as ChooseRollback has matched them
@@ -96,7 +96,7 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 		return nil, err
 	}
 	d.stages, d.warnings, err = a.catalog.Stages(ctx, included, source, spec.GetApply().Rollout)
-	if errors.Is(err, catalog.ErrStagesUnread) { // the job then fails on each node, and says where the fault is
+	if errors.Is(err, assign.ErrStagesUnread) { // the job then fails on each node, and says where the fault is
 		d.job.StagesUnread, err = true, nil
 	}
 	return d, cmp.Or(err, a.checkNewNodesArePaced(d.stages, spec.GetApply()))

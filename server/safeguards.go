@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/catalog"
+	"kmaster/server/assign"
 )
 
 // A tree that has lost its pillar, or whose top file has lost its nodes, applies without a fault. Each node's claim
@@ -65,7 +65,7 @@ func (s *Server) mayGiveStates(ctx context.Context, job *storepb.Job, nodes []*s
 	defer cancel()
 	for _, withPillar := range []bool{false, true} { // most top files do not need it
 		for _, node := range nodes {
-			if gives, err := s.catalog.GivesSLS(ctx, catalog.SourceOf(job), node, withPillar); gives || err != nil {
+			if gives, err := s.catalog.GivesSLS(ctx, assign.SourceOf(job), node, withPillar); gives || err != nil {
 				return true
 			}
 		}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/suggest"
-	"kmaster/internal/target"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/suggest"
+	"kmaster/internal/salt/target"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/catalog"
+	"kmaster/server/assign"
 	"kmaster/server/dispatch"
 	"kmaster/server/store"
 )
@@ -63,7 +63,7 @@ func (s *Server) refreshForStages(ctx context.Context, nodes []*storepb.Node, so
 // refreshGrains asks only those of nodes whose grains can decide one of some expressions, of which any may be nil.
 func (s *Server) refreshGrains(ctx context.Context, nodes []*storepb.Node, exprs ...*target.Expr) ([]*storepb.Node, map[string]dispatch.Doubt, error) {
 	return s.askForGrains(ctx, nodes, func(node *storepb.Node) bool {
-		return slices.ContainsFunc(exprs, func(expr *target.Expr) bool { return catalog.DependsOnGrains(expr, node) })
+		return slices.ContainsFunc(exprs, func(expr *target.Expr) bool { return assign.DependsOnGrains(expr, node) })
 	})
 }
 

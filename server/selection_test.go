@@ -3,8 +3,8 @@ package server
 import (
 	"testing"
 
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
 )
 

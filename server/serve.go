@@ -11,7 +11,7 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/upkeep"
+	"kmaster/server/scheduler"
 )
 
 // operatorAPI has its methods in the api_ files, by topic.
@@ -42,7 +42,7 @@ func (s *Server) serve(listener net.Listener, dataDir string) error {
 	running.Go(func() { s.dispatcher.Run(ctx) })
 	running.Go(func() { s.janitor.Run(ctx) })
 	running.Go(func() {
-		s.store.WhileLeading(ctx, (&upkeep.Keeper{Store: s.store, Catalog: s.catalog, Online: s.dispatcher.Attached, Log: s.log}).Run)
+		s.store.WhileLeading(ctx, (&scheduler.Scheduler{Store: s.store, Catalog: s.catalog, Online: s.dispatcher.Attached, Log: s.log}).Run)
 	})
 	running.Go(func() { s.failed <- api.Serve(listener) })
 	s.closers = append(s.closers, func() error {

@@ -15,25 +15,24 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/datadir"
-	"kmaster/internal/pki"
-	"kmaster/server/board"
-	"kmaster/server/catalog"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/datadir"
+	"kmaster/server/assign"
+	"kmaster/server/blobsync"
+	"kmaster/server/cluster/peers"
 	"kmaster/server/dispatch"
-	"kmaster/server/keyring"
+	"kmaster/server/keys"
 	"kmaster/server/limit"
 	"kmaster/server/monitor"
-	"kmaster/server/peers"
-	"kmaster/server/replica"
 	"kmaster/server/retention"
-	"kmaster/server/seal"
 	"kmaster/server/store"
 )
 
 const (
-	dataVersion      = 1
-	defaultLostAfter = 30 * time.Second
+	dataVersion = 1
+	// DefaultLostAfter is how long a node may be silent in mid-job.
+	DefaultLostAfter = 30 * time.Second
 	minLostAfter     = 100 * time.Millisecond
 )
 
@@ -65,14 +64,14 @@ type Server struct {
 	packs      *blob.Store
 	janitor    *retention.Janitor
 	peers      *peers.Pool
-	blobCopies *replica.Set
-	packCopies *replica.Set
+	blobCopies *blobsync.Set
+	packCopies *blobsync.Set
 	authority  *pki.Authority
-	keyring    keyring.Keyring
-	catalog    *catalog.Catalog
-	mine       *catalog.Mine
+	keyring    keys.Keyring
+	catalog    *assign.Assigner
+	mine       *assign.Mine
 	dispatcher *dispatch.Dispatcher
-	drift      board.Board
+	drift      dispatch.DriftReports
 	failed     chan error
 	closers    []func() error // run last to first
 
@@ -93,7 +92,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context, config Config) error {
-	if config.LostAfter = cmp.Or(config.LostAfter, defaultLostAfter); config.LostAfter < minLostAfter {
+	if config.LostAfter = cmp.Or(config.LostAfter, DefaultLostAfter); config.LostAfter < minLostAfter {
 		return fmt.Errorf("--lost-after must be at least %s", minLostAfter)
 	}
 	if config.CertificateLife != 0 && config.CertificateLife < minCertificateLife {
@@ -139,7 +138,7 @@ func reachable(address *net.TCPAddr) string {
 
 func (s *Server) open(ctx context.Context, config Config) error {
 	// Before Raft writes anything.
-	if _, err := seal.Load(filepath.Join(config.DataDir, sealFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := keys.LoadSealKey(filepath.Join(config.DataDir, sealFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	raftDir, err := datadir.Sub(config.DataDir, "raft")
@@ -167,9 +166,9 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	s.janitor = &retention.Janitor{
 		Settings: config.Keep, Store: s.store, Blobs: s.blobs, Packs: s.packs, Open: s.blobCopies.Open, DataDir: config.DataDir, Log: s.log,
 	}
-	s.keyring = keyring.Keyring{Store: s.store, Seal: key, Log: s.log}
-	s.catalog = catalog.New(s.store.State, s.blobCopies, key)
-	s.mine = catalog.NewMine(s.catalog)
+	s.keyring = keys.Keyring{Store: s.store, Seal: key, Log: s.log}
+	s.catalog = assign.New(s.store.State, s.blobCopies, key)
+	s.mine = assign.NewMine(s.catalog)
 	s.dispatcher = dispatch.New(dispatch.Config{
 		Store: s.store, Peers: s.peers, Packs: s.packs, PackCopies: s.packCopies, LostAfter: config.LostAfter, Log: s.log,
 	})

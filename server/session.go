@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 )
 
 const (

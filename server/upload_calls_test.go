@@ -5,10 +5,10 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/client"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/client"
+	"kmaster/internal/salt/tree"
+	"kmaster/test/treetest"
 )
 
 func TestATreeThatTheMasterHoldsIsNotListedOrSentAgain(t *testing.T) {

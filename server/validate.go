@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/dispatch"
 )

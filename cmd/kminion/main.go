@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"kmaster/cmd/kminion/root"
-	"kmaster/internal/cli"
+	"kmaster/internal/ui/cli"
 )
 
 func main() {

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/value"
-	"kmaster/minion/accounts"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/process"
+	"kmaster/minion/kit/accounts"
+	"kmaster/minion/system/process"
 )
 
 func (n *Node) accountFunctions() map[string]function {

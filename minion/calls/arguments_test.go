@@ -6,13 +6,13 @@ import (
 	"slices"
 	"testing"
 
-	templates "kmaster/internal/render"
-	"kmaster/internal/signature"
-	"kmaster/internal/tree"
-	"kmaster/internal/value"
+	templates "kmaster/internal/salt/render"
+	"kmaster/internal/salt/signature"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/calls"
 	"kmaster/minion/host"
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 // TestEachFunctionTakesWhatItsSignatureHandsOver calls each with all the arguments that it is said to heed.

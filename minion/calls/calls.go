@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/jinja"
-	"kmaster/internal/mine"
-	"kmaster/internal/render"
-	"kmaster/internal/signature"
-	"kmaster/internal/value"
-	"kmaster/minion/files"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/signature"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/salt/value"
+	"kmaster/test/statetest"
 )
 
 // render returns what a template gives on the node, or what the run says if it fails.

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"kmaster/internal/jinja"
-	"kmaster/internal/value"
-	"kmaster/minion/process"
-	"kmaster/minion/shell"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
+	"kmaster/minion/system/process"
+	"kmaster/minion/system/shell"
 )
 
 // defaultTimeout bounds a command in a template, which has no state whose limit would apply.

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/jinja"
-	"kmaster/internal/value"
+	"kmaster/internal/base/durable"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/value"
 )
 
 const serialsVersion = 1

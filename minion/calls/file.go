@@ -5,8 +5,8 @@ import (
 	"errors"
 	"path"
 
-	"kmaster/internal/jinja"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )

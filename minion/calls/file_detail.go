@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/glob"
-	"kmaster/internal/jinja"
-	"kmaster/internal/value"
-	"kmaster/minion/accounts"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/python/fnmatch"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/kit/accounts"
 	"kmaster/minion/state"
 )
 
@@ -75,12 +75,12 @@ func (n *Node) anyMatch(dir string, globs []string) bool {
 		_, err := n.host.View().Lstat(dir)
 		return err == nil
 	}
-	if !glob.IsPattern(globs[0]) {
+	if !fnmatch.IsPattern(globs[0]) {
 		return n.anyMatch(path.Join(dir, globs[0]), globs[1:])
 	}
 	names, _ := n.host.View().ReadDir(dir) // what cannot be listed holds no match
 	return slices.ContainsFunc(names, func(name string) bool {
-		return (name[0] != '.' || globs[0][0] == '.') && glob.Match(globs[0], name) && n.anyMatch(path.Join(dir, name), globs[1:])
+		return (name[0] != '.' || globs[0][0] == '.') && fnmatch.Match(globs[0], name) && n.anyMatch(path.Join(dir, name), globs[1:])
 	})
 }
 

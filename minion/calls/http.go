@@ -12,11 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/jinja"
-	"kmaster/internal/saltyaml"
-	"kmaster/internal/serial"
-	"kmaster/internal/value"
-	"kmaster/minion/source"
+	"kmaster/internal/salt/codec"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/kit/source"
 	"kmaster/minion/state"
 )
 
@@ -122,10 +121,10 @@ func (a httpArguments) answer(response *http.Response, body []byte) (*value.Dict
 	switch {
 	case !a.Decode:
 	case strings.Contains(kind, "json"):
-		decoded, err = serial.ParseJSON(source.Redact(a.URL), body)
+		decoded, err = codec.ParseJSON(source.Redact(a.URL), body)
 		answer.Set("dict", decoded)
 	case strings.Contains(kind, "yaml"):
-		decoded, err = saltyaml.Load(source.Redact(a.URL), body)
+		decoded, err = codec.LoadYAML(source.Redact(a.URL), body)
 		answer.Set("dict", decoded)
 	case strings.Contains(kind, "xml"):
 		err = errors.New("decoding XML is not supported")

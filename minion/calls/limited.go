@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/render"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
 )
 
 // patience is how long a call has to end after its context has.

@@ -8,9 +8,9 @@ import (
 	"net/netip"
 	"os"
 
-	"kmaster/internal/jinja"
-	"kmaster/internal/mine"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/value"
 )
 
 // link is a network interface.

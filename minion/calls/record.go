@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/glob"
-	"kmaster/internal/inventory"
-	"kmaster/internal/render"
-	"kmaster/internal/serial"
-	"kmaster/internal/value"
+	"kmaster/internal/api/inventory"
+	"kmaster/internal/salt/codec"
+	"kmaster/internal/salt/python/fnmatch"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
 )
 
 // factual are the functions whose text tells how a host is set up. That of any other, such as a command's output or a
@@ -66,7 +66,7 @@ func isFact(function string, answer value.Value) bool {
 	case bool, int:
 		return true
 	}
-	return slices.ContainsFunc(factual, func(pattern string) bool { return glob.Match(pattern, function) })
+	return slices.ContainsFunc(factual, func(pattern string) bool { return fnmatch.Match(pattern, function) })
 }
 
 // mayBeDerived reports whether v has text that no template spells out, in a run that has read a secret.
@@ -99,7 +99,7 @@ func anyScalar(v value.Value, test func(value.Value) bool) bool {
 }
 
 func (r *Recorder) keep(entry *value.Dict, field string, answer value.Value) {
-	key, err := serial.JSON(entry, serial.JSONOptions{SortKeys: true})
+	key, err := codec.JSON(entry, codec.JSONOptions{SortKeys: true})
 	if err != nil || r.seen[key] {
 		return
 	}
@@ -108,7 +108,7 @@ func (r *Recorder) keep(entry *value.Dict, field string, answer value.Value) {
 	}
 	r.seen[key] = true
 	entry.Set(field, answer)
-	if text, err := serial.JSON(entry, serial.JSONOptions{}); err == nil && r.size+len(text)+len("[]") <= inventory.MaxCalls {
+	if text, err := codec.JSON(entry, codec.JSONOptions{}); err == nil && r.size+len(text)+len("[]") <= inventory.MaxCalls {
 		r.entries, r.size = append(r.entries, text), r.size+len(text)+1
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"kmaster/internal/jinja"
-	"kmaster/internal/pyre"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/python/re"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -22,14 +22,14 @@ func (n *Node) search(ctx context.Context, args jinja.Args) (value.Value, error)
 	if err != nil {
 		return nil, err
 	}
-	flags, err := pyre.ParseFlags(names)
+	flags, err := re.ParseFlags(names)
 	if err != nil {
 		return nil, err
 	}
 	if multiline || given == nil {
-		flags |= pyre.Multiline
+		flags |= re.Multiline
 	}
-	pattern, err := pyre.CompileContext(ctx, expression, flags)
+	pattern, err := re.CompileContext(ctx, expression, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (n *Node) containsRegex(ctx context.Context, args jinja.Args) (value.Value,
 	if err := args.Unpack("path", &name, "regex", &expression, "lchar?", &leading); err != nil {
 		return nil, err
 	}
-	pattern, err := pyre.CompileContext(ctx, expression, 0)
+	pattern, err := re.CompileContext(ctx, expression, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/glob"
-	"kmaster/internal/jinja"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/python/fnmatch"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/states/pkg"
-	"kmaster/minion/states/service"
-	"kmaster/minion/states/sysctl"
+	"kmaster/minion/modules/pkg"
+	"kmaster/minion/modules/service"
+	"kmaster/minion/modules/sysctl"
 )
 
 func (n *Node) systemFunctions() map[string]function {
@@ -76,7 +76,7 @@ func (n *Node) packageVersion(ctx context.Context, args jinja.Args) (value.Value
 			continue
 		}
 		for _, candidate := range slices.Sorted(maps.Keys(installed)) {
-			if glob.Match(name, candidate) {
+			if fnmatch.Match(name, candidate) {
 				versions.Set(candidate, versionOf(candidate))
 			}
 		}

@@ -4,16 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/staging"
 	"kmaster/minion/calls"
 	"kmaster/minion/host"
+	"kmaster/minion/modules"
+	"kmaster/minion/preview"
 	"kmaster/minion/state"
-	"kmaster/minion/states"
 )
 
 // Abilities returns what this version's nodes can do.
-func Abilities() staging.Abilities {
-	return abilities{calls.New(host.Blank(), calls.Run{}), states.Catalog()}
+func Abilities() preview.Abilities {
+	return abilities{calls.New(host.Blank(), calls.Run{}), modules.Catalog()}
 }
 
 type abilities struct {

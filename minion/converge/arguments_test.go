@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/salt/value"
+	"kmaster/test/statetest"
 )
 
 func TestASlipFailsItsStateBeforeItsGuardsRun(t *testing.T) {

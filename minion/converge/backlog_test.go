@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/minion/internal/statetest"
-	"kmaster/minion/plan"
+	"kmaster/internal/api/report"
+	"kmaster/minion/savedplan"
+	"kmaster/test/statetest"
 )
 
 // choose has the next runs apply named SLS or, with none, main as the whole top file.
@@ -123,7 +123,7 @@ func TestASavedPlanHasTheReactionsOfANamedSLS(t *testing.T) {
 	choose(node, "cert").Apply("changed cert")
 	node.Job.SavePlan = true
 	planned := choose(node).DryRun("ok cert", "changed reload")
-	node.Job.SavePlan, node.Job.Plan = false, &plan.Plan{States: planned.States[1:]}
+	node.Job.SavePlan, node.Job.Plan = false, &savedplan.Plan{States: planned.States[1:]}
 	node.Apply("ok cert", "changed reload")
 }
 

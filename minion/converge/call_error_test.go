@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 func TestTheErrorOfACallNamesTheFunctionOnce(t *testing.T) {

@@ -6,18 +6,18 @@ import (
 	"path/filepath"
 	"time"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/durable"
-	"kmaster/internal/mine"
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/base/durable"
+	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/hotfix"
-	"kmaster/minion/plan"
+	"kmaster/minion/savedplan"
 	"kmaster/minion/state"
-	"kmaster/minion/systemd"
+	"kmaster/minion/system/systemd"
 )
 
 // Job is one apply.
@@ -39,7 +39,7 @@ type Job struct {
 	Prune       bool                   // remove the orphans that have not been modified
 	NeedsStates bool                   // fail if the SLS files come to no state
 	SavePlan    bool                   // fingerprint the changes of this dry run
-	Plan        *plan.Plan             // refuse the job unless these are still its changes
+	Plan        *savedplan.Plan        // refuse the job unless these are still its changes
 	Focus       *engine.Focus          // nil runs all states
 	Footprint   func(engine.Footprint) // called for each state when the run ends; may be nil
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
+	"kmaster/test/statetest"
 )
 
 func TestAnUndoKeepsACopyOfWhatMayNotBeTheJobs(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/api/report"
+	"kmaster/test/statetest"
 )
 
 // damages are ways to spoil a file of lines.

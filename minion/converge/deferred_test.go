@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/salt/value"
+	"kmaster/test/statetest"
 )
 
 // meanwhile plays another program, which writes a file as the named state begins.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"path/filepath"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 )
 
 // This file says where a job keeps what in its data folder.

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 )
 
 // ErrNoStates fails a job with NeedsStates before it can prune anything or become the desired state.

@@ -3,11 +3,11 @@ package converge
 import (
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/sls"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/hotfix"
-	"kmaster/minion/journal"
+	"kmaster/minion/store/journal"
 )
 
 func (job Job) hotfixRun(owed *journal.Journal, machine *host.Host) *hotfix.Run {

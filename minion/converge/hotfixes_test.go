@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/hotfix"
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 const openRules = `

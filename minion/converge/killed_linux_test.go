@@ -17,10 +17,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 const victimVariable = "KMASTER_TEST_VICTIM"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/salt/value"
+	"kmaster/test/statetest"
 )
 
 func TestAFileThatHeldASecretHidesItsDiffUntilItIsReplaced(t *testing.T) {

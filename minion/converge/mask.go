@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
 )
 
 // mask keeps the secrets of a pillar, and credentials in URLs, out of a report.

@@ -3,36 +3,36 @@ package converge
 import (
 	"context"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/render"
-	"kmaster/internal/sls"
-	"kmaster/internal/staging"
-	"kmaster/internal/value"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
+	"kmaster/minion/modules"
+	"kmaster/minion/preview"
 	"kmaster/minion/state"
-	"kmaster/minion/states"
 )
 
 // Stage is a staging.Func: a dry run against a host with no files.
-func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
+func Stage(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) preview.Node {
 	node := stageOn(ctx, host.Blank(), renderer, chunks)
-	staging.Review(ctx, renderer, node.States)
+	preview.Review(ctx, renderer, node.States)
 	return node
 }
 
-func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
-	catalog := states.Catalog()
+func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, chunks []*sls.Chunk) preview.Node {
+	catalog := modules.Catalog()
 	mask := mask{value.MaskOf(renderer.Node().Pillar)}
-	node := staging.Node{At: func(path string) (staging.Entry, error) {
+	node := preview.Node{At: func(path string) (preview.Entry, error) {
 		resolved, err := blank.View().Resolve(path)
 		if err != nil {
-			return staging.Entry{}, err
+			return preview.Entry{}, err
 		}
 		return entryAt(blank.View(), resolved)
 	}}
-	node.Entry = func(path string) (staging.Entry, error) { return entryAt(blank.View(), path) }
-	node.Next = func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) staging.Node {
+	node.Entry = func(path string) (preview.Entry, error) { return entryAt(blank.View(), path) }
+	node.Next = func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) preview.Node {
 		return stageOn(ctx, blank, renderer, chunks)
 	}
 	standInReads := renderer.StandInReads()
@@ -50,7 +50,7 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 				trace.Faults[i].Message = mask.Text(fault.Message)
 			}
 			hides, shows := diffChoice(trace.Chunk)
-			node.States = append(node.States, staging.State{
+			node.States = append(node.States, preview.State{
 				Chunk: trace.Chunk, NeedsValue: needsValue, Supported: catalog[trace.Chunk.FunctionName()] != nil,
 				Fault: trace.Fault, Refusal: trace.Refusal, Sensitive: trace.Sensitive, HidesDiff: hides, ShowsDiff: shows,
 				Writes: written(blank.View(), trace.Steps), Reactors: trace.Reactors, Faults: trace.Faults, Targets: trace.Targets,
@@ -70,8 +70,8 @@ func diffChoice(chunk *sls.Chunk) (hides, shows bool) {
 }
 
 // written describes the paths that a state's steps touched, as that state has left them.
-func written(view host.View, steps []host.Step) []staging.Entry {
-	var entries []staging.Entry
+func written(view host.View, steps []host.Step) []preview.Entry {
+	var entries []preview.Entry
 	seen := map[string]bool{}
 	for _, step := range steps {
 		for _, path := range host.PathsOf(step) {
@@ -81,7 +81,7 @@ func written(view host.View, steps []host.Step) []staging.Entry {
 			seen[path] = true
 			entry, err := entryAt(view, path)
 			if err != nil {
-				entry = staging.Entry{Path: path, Kind: staging.Removed}
+				entry = preview.Entry{Path: path, Kind: preview.Removed}
 			}
 			entries = append(entries, entry)
 		}
@@ -89,17 +89,17 @@ func written(view host.View, steps []host.Step) []staging.Entry {
 	return entries
 }
 
-func entryAt(view host.View, path string) (staging.Entry, error) {
+func entryAt(view host.View, path string) (preview.Entry, error) {
 	info, err := view.Lstat(path)
-	entry := staging.Entry{Path: path, Kind: staging.Folder, Mode: info.Mode & host.ModeBits, Target: info.Target}
+	entry := preview.Entry{Path: path, Kind: preview.Folder, Mode: info.Mode & host.ModeBits, Target: info.Target}
 	switch {
 	case err != nil || info.IsDir():
 		return entry, err
 	case info.IsLink():
-		entry.Kind = staging.Link
+		entry.Kind = preview.Link
 		return entry, nil
 	}
 	content, err := view.Open(path)
-	entry.Kind, entry.Size, entry.Hash, entry.Open = staging.File, content.Size, content.Hash, content.Open
+	entry.Kind, entry.Size, entry.Hash, entry.Open = preview.File, content.Size, content.Hash, content.Open
 	return entry, err
 }

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
-	"kmaster/minion/internal/statetest"
-	"kmaster/minion/ledger"
+	"kmaster/minion/orphans"
+	"kmaster/test/statetest"
 )
 
 const (
@@ -248,7 +248,7 @@ func TestTheLedgerIsWrittenAheadAndOnlyForChanges(t *testing.T) {
 	wantOrphans(t, node, keptState, "sub/f", "sub")
 
 	must(t, os.WriteFile(path, []byte(`{"version":2}`+"\n"), 0o600))
-	if _, err := ledger.Read(path, ""); err == nil || !strings.Contains(err.Error(), "upgrade kminion") {
+	if _, err := orphans.Read(path, ""); err == nil || !strings.Contains(err.Error(), "upgrade kminion") {
 		t.Errorf("a newer ledger: %v", err)
 	}
 }

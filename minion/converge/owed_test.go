@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 const reloading = `

@@ -5,26 +5,26 @@ import (
 	"context"
 	"errors"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/calls"
 	"kmaster/minion/engine"
-	"kmaster/minion/grains"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
-	"kmaster/minion/ledger"
-	"kmaster/minion/plan"
-	"kmaster/minion/states"
+	"kmaster/minion/modules"
+	"kmaster/minion/orphans"
+	"kmaster/minion/savedplan"
+	"kmaster/minion/store/journal"
+	"kmaster/minion/system/grains"
 )
 
 // books is what a node keeps from one run to the next. As a host.Journal, it has both reach the disk ahead of the
 // changes that they announce.
 type books struct {
 	*journal.Journal
-	ledger *ledger.Ledger
+	ledger *orphans.Ledger
 }
 
 func (b books) Sync() error { return errors.Join(b.Journal.Sync(), b.ledger.Sync()) }
@@ -38,14 +38,14 @@ func (job Job) openBooks() (b books, err error) {
 	if b.Journal, err = journal.Read(journalPath); err != nil {
 		return b, err
 	}
-	if b.ledger, err = ledger.Read(ledgerPath, job.Undoable); err != nil || job.DryRun {
+	if b.ledger, err = orphans.Read(ledgerPath, job.Undoable); err != nil || job.DryRun {
 		return b, err
 	}
 	return b, b.Sweep()
 }
 
 // pass is one dry run or apply, under the run lock. The witness may be nil.
-func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node, err error) {
+func pass(ctx context.Context, job Job, witness *savedplan.Witness) (node report.Node, err error) {
 	kept, err := job.openBooks()
 	if err != nil {
 		return node, err
@@ -74,7 +74,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	}
 	defer func() { err = errors.Join(err, endRecord()) }()
 	defer func() { node.Calls = recorder.JSON() }()
-	rendering := ledger.Rendering{Calls: recorder.JSON}
+	rendering := orphans.Rendering{Calls: recorder.JSON}
 	machine.Record(&rendering.Sight)
 	chunks, err := sls.Compile(ctx, renderer, job.SLS)
 	machine.Record(nil)
@@ -88,7 +88,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 
 	defer job.surviveBug(&node)
 	options := engine.Options{
-		Functions: states.Catalog(), Host: machine, Renderer: renderer, Journal: kept.Journal, DataDir: job.DataDir, Self: job.Self,
+		Functions: modules.Catalog(), Host: machine, Renderer: renderer, Journal: kept.Journal, DataDir: job.DataDir, Self: job.Self,
 		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress, Authority: job.Authority,
 		Focus: job.Focus, Footprint: job.Footprint, Undoable: job.Undoable, Proposed: fixes.Proposed,
 		LoadGrains: func() (*value.Dict, error) { return grains.Load(value.Str(job.Grains.Get("id")), job.GrainsFile) },
@@ -96,7 +96,7 @@ func pass(ctx context.Context, job Job, witness *plan.Witness) (node report.Node
 	if fixes.Outdated() { // the node has states that this run lacks
 		options.Spare, options.WholeTop = job.sparing(fixes), false
 	}
-	keeper := &ledger.Run{Ledger: kept.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: job.DryRun, WholeTop: job.WholeTop}
+	keeper := &orphans.Run{Ledger: kept.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: job.DryRun, WholeTop: job.WholeTop}
 	observe(&options, keeper, witness)
 	node = engine.Run(ctx, chunks, options)
 	keeper.Settle()
@@ -124,7 +124,7 @@ func (job Job) surviveBug(node *report.Node) {
 }
 
 // observe has the engine tell the ledger, and any witness, what each state does.
-func observe(options *engine.Options, keeper *ledger.Run, witness *plan.Witness) {
+func observe(options *engine.Options, keeper *orphans.Run, witness *savedplan.Witness) {
 	options.Proposed, options.Footprint = both(options.Proposed, keeper.Proposed), both(options.Footprint, keeper.Seek())
 	if witness != nil {
 		options.Proposed, options.Footprint = both(options.Proposed, witness.Proposed), both(options.Footprint, witness.Footprint)

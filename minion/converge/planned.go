@@ -4,16 +4,16 @@ import (
 	"context"
 	"slices"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/plan"
+	"kmaster/minion/savedplan"
 )
 
 // runForPlan saves a plan, or holds a job to one. The caller's run lock spans the check and the apply.
 func runForPlan(ctx context.Context, job Job) (report.Node, error) {
-	key, err := plan.LoadKey(job.DataDir, job.Plan == nil)
+	key, err := savedplan.LoadKey(job.DataDir, job.Plan == nil)
 	if err != nil {
 		return report.Node{}, err
 	}
@@ -42,12 +42,12 @@ func runForPlan(ctx context.Context, job Job) (report.Node, error) {
 	return node, err
 }
 
-func fingerprinted(ctx context.Context, job Job, key plan.Key) (report.Node, error) {
+func fingerprinted(ctx context.Context, job Job, key savedplan.Key) (report.Node, error) {
 	disk, err := host.New(job.Root, nil)
 	if err != nil {
 		return report.Node{}, err
 	}
-	witness := &plan.Witness{Key: key, Disk: disk.View(), Private: job.privateFolder(), DryRun: job.DryRun}
+	witness := &savedplan.Witness{Key: key, Disk: disk.View(), Private: job.privateFolder(), DryRun: job.DryRun}
 	node, err := pass(ctx, job, witness)
 	witness.Stamp(&node)
 	return node, err

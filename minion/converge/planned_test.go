@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
-	"kmaster/minion/plan"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/savedplan"
+	"kmaster/test/statetest"
 )
 
 // savePlan holds the node's later runs to a dry run.
@@ -26,7 +26,7 @@ func savePlan(t *testing.T, node *statetest.Node) []report.State {
 		t.Fatal(statetest.Describe(result))
 	}
 	states := slices.DeleteFunc(result.States, func(s report.State) bool { return !s.Changing() })
-	node.Job.Plan, node.Job.SavePlan = &plan.Plan{States: states}, false
+	node.Job.Plan, node.Job.SavePlan = &savedplan.Plan{States: states}, false
 	return states
 }
 

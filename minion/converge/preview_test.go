@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 func TestADryRunSaysWhereItCannotKnow(t *testing.T) {

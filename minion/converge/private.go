@@ -3,7 +3,7 @@ package converge
 import (
 	"slices"
 
-	"kmaster/internal/diag"
+	"kmaster/internal/base/diag"
 	"kmaster/minion/host"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/api/report"
+	"kmaster/test/statetest"
 )
 
 const canary = "quokka"

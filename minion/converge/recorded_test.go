@@ -11,10 +11,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"kmaster/internal/report"
-	"kmaster/internal/serial"
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/codec"
+	"kmaster/internal/salt/value"
+	"kmaster/test/statetest"
 )
 
 func TestMain(m *testing.M) {
@@ -50,7 +50,7 @@ func TestAppliesAsSaltDoes(t *testing.T) {
 				case "want":
 					want[rest] = string(file.Data)
 				default:
-					pillar, err := serial.ParseJSON(file.Name, file.Data)
+					pillar, err := codec.ParseJSON(file.Name, file.Data)
 					must(t, err)
 					node.Job.Pillar.Update(pillar.(*value.Dict))
 				}
@@ -86,7 +86,7 @@ type probe struct {
 }
 
 func readProbes(t *testing.T) map[string]probe {
-	data, err := os.ReadFile("../../internal/testdata/salt.json")
+	data, err := os.ReadFile("../../internal/salt/testdata/salt.json")
 	must(t, err)
 	var table struct{ States map[string]probe }
 	must(t, json.Unmarshal(data, &table))

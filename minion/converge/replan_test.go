@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/value"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/salt/value"
+	"kmaster/test/statetest"
 )
 
 const appending = "{% do pillar.ports.append(443) %}{% do grains.update({'n': grains.get('n', 0) + 1}) %}{{ pillar.ports }} {{ grains.n }}"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/minion/internal/statetest"
+	"kmaster/internal/api/report"
+	"kmaster/test/statetest"
 )
 
 func TestAPrereqMayNameStatesThatRequireEachOther(t *testing.T) {

@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 func TestATreeThatDoesNotCompileChangesNothing(t *testing.T) {

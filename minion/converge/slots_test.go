@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
-	"kmaster/minion/internal/statetest"
+	"kmaster/test/statetest"
 )
 
 const copyBySlot = `

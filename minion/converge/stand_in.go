@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/render"
-	"kmaster/internal/staging"
-	"kmaster/internal/value"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
+	"kmaster/minion/preview"
 )
 
 // excuseStandIn drops the faults that the stand-in for an encrypted value may have caused, and reports whether there
@@ -23,7 +23,7 @@ func excuseStandIn(renderer *render.Renderer, trace *engine.Trace, readOne bool)
 	trace.Faults = slices.DeleteFunc(trace.Faults, func(fault diag.Problem) bool {
 		for key, v := range given.All() {
 			name := value.Str(key)
-			holds := slices.ContainsFunc(staging.Texts(v), renderer.HasStandIn) || readOne && name == "contents_pillar"
+			holds := slices.ContainsFunc(preview.Texts(v), renderer.HasStandIn) || readOne && name == "contents_pillar"
 			if holds && (trace.Refusal != nil && fault == *trace.Refusal || fault.Pos == chunk.PosOf(name) && strings.HasPrefix(fault.Message, name+":")) {
 				return true
 			}

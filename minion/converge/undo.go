@@ -11,14 +11,14 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/durable"
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/base/durable"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
-	"kmaster/minion/ledger"
+	"kmaster/minion/orphans"
+	"kmaster/minion/store/journal"
 	"kmaster/minion/undo"
 )
 
@@ -86,7 +86,7 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 	}
 	return undo.Run(ctx, undo.Options{
 		Dir: dir, Job: job.Undoable, Copies: filepath.Join(copies, job.Undoable), Journal: owed, Self: job.Self,
-		Restored: func() error { return ledger.Restore(ledgerPath, job.Undoable) },
+		Restored: func() error { return orphans.Restore(ledgerPath, job.Undoable) },
 	})
 }
 

@@ -16,15 +16,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/durable"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/host"
-	"kmaster/minion/internal/statetest"
-	"kmaster/minion/journal"
+	"kmaster/minion/store/journal"
+	"kmaster/test/statetest"
+	"kmaster/test/treetest"
 )
 
 const undoableJob = "0123456789ab"

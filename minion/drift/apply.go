@@ -10,12 +10,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/diag"
-	"kmaster/internal/mine"
-	"kmaster/internal/report"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
 	pb "kmaster/proto/kmaster/v1"

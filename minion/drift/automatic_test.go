@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
 	"kmaster/minion/hotfix"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/treetest"
 )
 
 // give runs a job whose one state writes the name of its revision.

@@ -10,16 +10,16 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/mine"
-	"kmaster/internal/pki"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
-	"kmaster/minion/filecache"
 	"kmaster/minion/state"
+	"kmaster/minion/store/filecache"
 	pb "kmaster/proto/kmaster/v1"
 )
 

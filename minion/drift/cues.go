@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 )
 
 // cue is a reason to check the states that depend on something.
@@ -74,7 +74,7 @@ func (c *cues) raise(raised ...cue) (fresh bool) {
 	for _, one := range raised {
 		if !c.pending[one] {
 			c.pending[one], fresh = true, true
-			pace.Signal(c.raised)
+			wait.Signal(c.raised)
 		}
 	}
 	return fresh

@@ -15,11 +15,11 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/durable"
-	"kmaster/internal/pace"
-	"kmaster/internal/wire"
-	"kmaster/minion/systemd"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/durable"
+	"kmaster/internal/base/wait"
+	"kmaster/minion/system/systemd"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -135,7 +135,7 @@ func (m *Monitor) Run(ctx context.Context) {
 			return
 		case <-alarm:
 		case <-m.cues.raised:
-			if pace.Sleep(ctx, settleTime) != nil {
+			if wait.Sleep(ctx, settleTime) != nil {
 				return
 			}
 		}
@@ -203,7 +203,7 @@ func (m *Monitor) pause() (resume func()) {
 		m.mu.Unlock()
 		m.publish()
 		m.turn.Unlock()
-		pace.Signal(m.cues.raised)
+		wait.Signal(m.cues.raised)
 	}
 }
 

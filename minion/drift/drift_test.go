@@ -12,8 +12,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 )
 
 func open(t *testing.T) *Monitor {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unique"
 
-	"kmaster/internal/sls"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/engine"
 )
 

@@ -1,7 +1,7 @@
 package drift
 
 import (
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	"kmaster/minion/converge"
 )
 

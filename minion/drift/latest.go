@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -19,7 +19,7 @@ func (m *Monitor) Heard(latest *pb.LatestApply) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.latest, m.awaitsMaster = latest, time.Time{}
-	pace.Signal(m.cues.raised)
+	wait.Signal(m.cues.raised)
 }
 
 // firstRepair returns when the node gives up on hearing from a master, or zero if it no longer waits.

@@ -3,9 +3,9 @@ package drift
 import (
 	"context"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/durable"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/base/durable"
 	"kmaster/minion/converge"
 )
 

@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/report"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
-	"kmaster/minion/systemd"
+	"kmaster/minion/system/systemd"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/treetest"
 )
 
 func TestARunThatFailsWithoutReportingItsChangeHoldsRepair(t *testing.T) {

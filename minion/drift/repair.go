@@ -7,8 +7,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 

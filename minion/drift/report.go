@@ -11,10 +11,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/pace"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/base/wait"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -47,7 +47,7 @@ func (m *Monitor) busyAfter(delay time.Duration, why string) (stop func()) {
 		defer m.mu.Unlock()
 		m.report = proto.CloneOf(m.report)
 		m.report.Busy = why
-		pace.Signal(m.news)
+		wait.Signal(m.news)
 	})
 	return func() {
 		if !timer.Stop() {
@@ -76,7 +76,7 @@ func (m *Monitor) publish() {
 	defer m.mu.Unlock()
 	if !proto.Equal(next, m.report) {
 		m.report = next
-		pace.Signal(m.news)
+		wait.Signal(m.news)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 	pb "kmaster/proto/kmaster/v1"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/durable"
 	"kmaster/minion/converge"
 )
 

@@ -12,8 +12,7 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/wire"
+	"kmaster/internal/base/wait"
 )
 
 const (
@@ -47,11 +46,11 @@ func (w *unitWatch) follow(interests map[cue]bool) {
 	var ctx context.Context
 	ctx, w.stop = context.WithCancel(context.Background())
 	w.running.Go(func() {
-		for pause := (wire.Backoff{Max: time.Minute}); ; {
+		for pause := (wait.Backoff{Max: time.Minute}); ; {
 			began := time.Now()
 			w.setFailure(new(w.listen(ctx)))
 			if time.Since(began) > time.Second {
-				pause = wire.Backoff{Max: time.Minute}
+				pause = wait.Backoff{Max: time.Minute}
 			}
 			if pause.Wait(ctx) != nil {
 				return
@@ -62,7 +61,7 @@ func (w *unitWatch) follow(interests map[cue]bool) {
 
 func (w *unitWatch) setFailure(err *error) {
 	w.failure.Store(err)
-	pace.Signal(w.cues.raised)
+	wait.Signal(w.cues.raised)
 }
 
 // connect takes systemd's private socket if it may, which needs no bus daemon and sends every signal unasked.

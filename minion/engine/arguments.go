@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/sls"
-	"kmaster/internal/suggest"
-	"kmaster/internal/value"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/base/suggest"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/sls"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
+	"kmaster/minion/store/journal"
 )
 
 // This file carries the changes of a run that has only some of the node's SLS to the states in the others.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 )
 
 // This file places health checks after the changes that they judge.

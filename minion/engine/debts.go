@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"kmaster/internal/diag"
-	"kmaster/minion/journal"
+	"kmaster/internal/base/diag"
+	"kmaster/minion/store/journal"
 )
 
 func (t *task) reactor() journal.Reactor {

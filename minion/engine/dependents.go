@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"kmaster/internal/sls"
+	"kmaster/internal/salt/sls"
 )
 
 // requiredBy yields the states that name a task under require or watch.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/value"
+	"kmaster/internal/salt/value"
 )
 
 // mayDownload reports whether a task has a URL among its arguments.

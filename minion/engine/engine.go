@@ -8,15 +8,15 @@ import (
 	"errors"
 	"time"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
 	"kmaster/minion/state"
-	"kmaster/minion/systemd"
+	"kmaster/minion/store/journal"
+	"kmaster/minion/system/systemd"
 )
 
 // DefaultTimeout bounds a state that sets no timeout of its own.

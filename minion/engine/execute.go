@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/wait"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -29,7 +29,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 	outcome := r.attempt(ctx, t, v, false)
 	var history strings.Builder
 	for attempt := 1; attempt < retry.Attempts && !r.DryRun && outcome.succeeded() != retry.Until; attempt++ {
-		if !r.mayRetry() || pace.Sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) != nil {
+		if !r.mayRetry() || wait.Sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) != nil {
 			break
 		}
 		r.Host.Forget()

@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )

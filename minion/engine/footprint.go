@@ -5,10 +5,10 @@ import (
 	"path"
 	"slices"
 
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
-	"kmaster/minion/systemd"
+	"kmaster/minion/system/systemd"
 )
 
 // Footprint is what one state depends on, whether or not it changed anything.

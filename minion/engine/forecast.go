@@ -3,7 +3,7 @@ package engine
 import (
 	"errors"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )

@@ -3,9 +3,9 @@ package engine
 import (
 	"slices"
 
-	"kmaster/internal/member"
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/nodefacts"
+	"kmaster/internal/salt/value"
 )
 
 // grainsView is what the tasks of a run share about its grains.
@@ -14,7 +14,7 @@ type grainsView struct {
 }
 
 // assigned are the grains that the master fixes, and that no state can change.
-var assigned = []value.Value{"id", "roles", "cloud", member.Grain}
+var assigned = []value.Value{"id", "roles", "cloud", nodefacts.Grain}
 
 // reloadGrains collects the grains again after a task that asks for it, for the templates and slots of later ones.
 func (r *run) reloadGrains(t *task, outcome result) result {

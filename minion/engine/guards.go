@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/render"
-	"kmaster/internal/slot"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/slot"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/shell"
 	"kmaster/minion/state"
+	"kmaster/minion/system/shell"
 )
 
 // clearance is what a state's guards say.

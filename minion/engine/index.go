@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/glob"
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/python/fnmatch"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 )
 
@@ -40,7 +40,7 @@ func (l *lookup) candidates(pattern string) []int {
 		}
 		at, _ := slices.BinarySearch(l.sorted, pattern[:wildcard])
 		for ; at < len(l.sorted) && strings.HasPrefix(l.sorted[at], pattern[:wildcard]); at++ {
-			if glob.Match(pattern, l.sorted[at]) {
+			if fnmatch.Match(pattern, l.sorted[at]) {
 				found = append(found, l.positions[l.sorted[at]]...)
 			}
 		}
@@ -117,8 +117,8 @@ func (x *index) find(ref reference) *selection {
 
 func (ref reference) matches(chunk *sls.Chunk) bool {
 	if ref.module == "sls" {
-		return glob.Match(ref.pattern, chunk.SLS) || slices.Contains(chunk.IncludedFrom, ref.pattern)
+		return fnmatch.Match(ref.pattern, chunk.SLS) || slices.Contains(chunk.IncludedFrom, ref.pattern)
 	}
 	return (ref.module == "id" || ref.module == chunk.Module) &&
-		(glob.Match(ref.pattern, chunk.ID) || glob.Match(ref.pattern, chunk.Name))
+		(fnmatch.Match(ref.pattern, chunk.ID) || fnmatch.Match(ref.pattern, chunk.Name))
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/value"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 )
 

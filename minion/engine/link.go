@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 )
 

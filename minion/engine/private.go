@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/keyscan"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
-	"kmaster/minion/files"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/keyscan"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
 )
 

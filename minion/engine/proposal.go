@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"kmaster/internal/sls"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )

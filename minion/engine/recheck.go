@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/render"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/render"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )

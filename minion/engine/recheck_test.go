@@ -9,18 +9,18 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/tree/treetest"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/calls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
-	"kmaster/minion/internal/statetest"
-	"kmaster/minion/journal"
+	"kmaster/minion/modules"
 	"kmaster/minion/state"
-	"kmaster/minion/states"
+	"kmaster/minion/store/journal"
+	"kmaster/test/statetest"
+	"kmaster/test/treetest"
 )
 
 // tool stands for a program that may exit with 0 and not do its job.
@@ -94,7 +94,7 @@ func (o *tool) apply(t *testing.T, text string, want ...string) report.Node {
 	renderer := render.New(files, node, nil)
 	chunks, err := sls.Compile(t.Context(), renderer, []string{"main"})
 	must(err)
-	functions := states.Catalog()
+	functions := modules.Catalog()
 	functions["tool.set"] = &state.Definition{Name: "tool.set", New: func() state.Function { return &toolSet{tool: o} }}
 	result := engine.Run(t.Context(), chunks, engine.Options{
 		Functions: functions, Host: machine, Renderer: renderer, Journal: kept, WholeTop: true,

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/staging"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
 )
 
 // This file chooses the states of a run that only renews certificates.
@@ -73,7 +73,7 @@ func (r *run) followsRenewal(t *task, v verdict) bool {
 	case v.react.level != no:
 		return true
 	}
-	return slices.ContainsFunc(staging.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources"))), func(source string) bool {
+	return slices.ContainsFunc(preview.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources"))), func(source string) bool {
 		return r.renewal.issued[strings.TrimPrefix(source, "file://")]
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
 )
 
 // level is an answer that a dry run may be unable to give.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/staging"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/preview"
 	"kmaster/minion/state"
 )
 
@@ -78,7 +78,7 @@ func (r *run) mayBeSecret(v value.Value) bool {
 // copiesPrivateSecret reports whether a source on the node is recorded as holding a secret, and either is private or
 // is seen to hold one. The record also has the other files of an SLS file that read a secret.
 func (r *run) copiesPrivateSecret(t *task) bool {
-	sources := staging.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources")))
+	sources := preview.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources")))
 	return slices.ContainsFunc(sources, func(source string) bool {
 		if source = strings.TrimPrefix(source, "file://"); !r.isSecret(source) {
 			return false

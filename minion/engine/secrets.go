@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
-	"kmaster/internal/staging"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/preview"
 	"kmaster/minion/state"
 )
 
@@ -53,7 +53,7 @@ func (r *run) trackSecrets(t *task, env *state.Env) {
 		r.secrets.wrote[t] = append(r.secrets.wrote[t], written...)
 	}
 	// An edit keeps what the file had, and may leave a backup of it.
-	if !env.Sensitive() && !r.copiesSecret(t) && (staging.WritesWhole(t.chunk) || !r.isSecret(t.chunk.Name)) {
+	if !env.Sensitive() && !r.copiesSecret(t) && (preview.WritesWhole(t.chunk) || !r.isSecret(t.chunk.Name)) {
 		return
 	}
 	if path.IsAbs(t.chunk.Name) && t.chunk.Module != "cmd" && t.chunk.Function != "directory" {
@@ -72,7 +72,7 @@ func (r *run) trackSecrets(t *task, env *state.Env) {
 }
 
 func (r *run) copiesSecret(t *task) bool {
-	return slices.ContainsFunc(staging.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources"))), func(source string) bool {
+	return slices.ContainsFunc(preview.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources"))), func(source string) bool {
 		return r.isSecret(strings.TrimPrefix(source, "file://"))
 	})
 }
@@ -165,7 +165,7 @@ func (r *run) touchesSecret(t *task, files []string) bool {
 }
 
 func namesAny(chunk *sls.Chunk, files []string) bool {
-	return slices.ContainsFunc(staging.Texts(value.NewList(chunk.Name, chunk.Args)), func(text string) bool {
+	return slices.ContainsFunc(preview.Texts(value.NewList(chunk.Name, chunk.Args)), func(text string) bool {
 		return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(text, file) })
 	})
 }
@@ -215,7 +215,7 @@ func (r *run) forgetSecrets() {
 	}
 	for t, written := range r.secrets.wrote {
 		for _, name := range written {
-			if t.result != nil && t.result.status == report.Changed && staging.WritesWhole(t.chunk) &&
+			if t.result != nil && t.result.status == report.Changed && preview.WritesWhole(t.chunk) &&
 				!r.secrets.files[name] && !t.chunk.Args.Has("merge_if_exists") {
 				r.Journal.ForgetSecret(name)
 			}

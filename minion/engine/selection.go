@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 )
 
 // selection is the tasks that one reference names. All states with that reference share it, and the work done on it,

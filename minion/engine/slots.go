@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/slot"
-	"kmaster/internal/staging"
-	"kmaster/internal/value"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/slot"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/preview"
 	"kmaster/minion/state"
 )
 
@@ -129,7 +129,7 @@ func (r *run) anyPending() bool {
 func (r *run) noteSlotReads(t *task, call render.Call) {
 	private := strings.HasPrefix(call.Function, "cmd.")
 	cwd, _ := call.Kwargs.Get("cwd").(string)
-	for _, text := range staging.Texts(value.NewList(value.NewList(call.Args...), call.Kwargs)) {
+	for _, text := range preview.Texts(value.NewList(value.NewList(call.Args...), call.Kwargs)) {
 		for _, name := range append(Words(text), text) {
 			if !path.IsAbs(name) {
 				name = path.Join(cwd, name)

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
 	"kmaster/minion/state"
+	"kmaster/minion/store/journal"
 )
 
 // task is one state in a run.

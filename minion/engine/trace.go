@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/sls"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )

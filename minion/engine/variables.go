@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"strings"
 
-	"kmaster/internal/slot"
-	"kmaster/internal/staging"
-	"kmaster/internal/tree"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/slot"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
 )
 
 // This file tells which names a state's templates use, without rendering them.
@@ -49,9 +49,9 @@ func (r *run) templateReads(t *task, name string) level {
 func (r *run) scanTemplates(t *task) *vocabulary {
 	files, args := r.Renderer.Files(), t.chunk.AsWritten().Args
 	v := &vocabulary{words: map[string]bool{}, seen: map[string]bool{}, partial: slot.In(args.Get("contents"))}
-	texts := staging.Texts(args.Get("contents"))
+	texts := preview.Texts(args.Get("contents"))
 	v.addText(files, strings.Join(texts, "\n"), "")
-	sources := staging.Texts(args.Get("source"))
+	sources := preview.Texts(args.Get("source"))
 	if len(sources)+len(texts) == 0 {
 		sources = []string{t.chunk.Name}
 	}

@@ -12,8 +12,8 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"kmaster/internal/durable"
-	"kmaster/minion/process"
+	"kmaster/internal/base/durable"
+	"kmaster/minion/system/process"
 )
 
 // Journal is what must reach the disk ahead of the changes.

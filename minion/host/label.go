@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/minion/process"
+	"kmaster/minion/system/process"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"kmaster/minion/journal"
+	"kmaster/minion/store/journal"
 )
 
 // Recorder keeps what a run replaces, so that the run can be undone. A change that it fails to record is not made.

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"time"
 
-	"kmaster/minion/process"
+	"kmaster/minion/system/process"
 )
 
 // Step is one change to the host, as data. Paths are absolute, and a link at the end of one is not followed.

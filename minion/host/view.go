@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"kmaster/minion/process"
+	"kmaster/minion/system/process"
 )
 
 // maxLinks is the kernel's limit on links followed in one path.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 )
 
 // Up to this many paths are synced one by one. More share one sync of their file system.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"kmaster/internal/sls"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
+	"kmaster/minion/store/journal"
 )
 
 // maxOverridden bounds the hotfixes that are remembered by their IDs alone, which a master may still name.

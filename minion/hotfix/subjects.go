@@ -6,12 +6,12 @@ import (
 	"path"
 	"strings"
 
-	"kmaster/internal/sls"
-	"kmaster/internal/value"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
 	"kmaster/minion/state"
-	"kmaster/minion/systemd"
+	"kmaster/minion/store/journal"
+	"kmaster/minion/system/systemd"
 )
 
 // A subject is an absolute path, a module with a name, or a module with an ID.

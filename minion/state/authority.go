@@ -6,7 +6,7 @@ import (
 	"crypto/x509"
 	"time"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 )
 
 // Authority is the master, as the states that need certificates and keys see it during one run.

@@ -3,7 +3,7 @@ package state
 import (
 	"fmt"
 
-	"kmaster/internal/value"
+	"kmaster/internal/salt/value"
 )
 
 // Bind is Decode for a call: positional arguments fill the struct's fields in order, and an unknown keyword is an error.

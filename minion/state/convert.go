@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/value"
+	"kmaster/internal/salt/value"
 )
 
 // Unmarshaler is an argument type that decodes itself.

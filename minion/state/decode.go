@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/value"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/value"
 )
 
 // Argument is one field of a struct of arguments. The field's tags describe it:

@@ -1,6 +1,8 @@
 package state
 
-import "kmaster/internal/value"
+import (
+	"kmaster/internal/salt/value"
+)
 
 // Provider is the argument that picks an implementation: a name, or Salt's list of the form [{module: name}].
 type Provider string

@@ -1,6 +1,8 @@
 package state
 
-import "kmaster/internal/value"
+import (
+	"kmaster/internal/salt/value"
+)
 
 // ShowsChanges returns what a state's arguments say about showing its changes. Only an explicit true publishes the text
 // of a private file, and only an explicit false hides that of a public one.

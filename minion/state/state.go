@@ -11,11 +11,11 @@ import (
 	"iter"
 	"slices"
 
-	"kmaster/internal/render"
-	"kmaster/internal/report"
-	"kmaster/internal/sls"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
-	"kmaster/minion/systemd"
+	"kmaster/minion/system/systemd"
 )
 
 // Function is the decoded arguments of one state.

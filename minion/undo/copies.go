@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 )
 
 // keptCopy is what a path held before the undo overwrote it.

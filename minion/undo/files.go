@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"kmaster/minion/host"
-	"kmaster/minion/systemd"
+	"kmaster/minion/system/systemd"
 )
 
 var (

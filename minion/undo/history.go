@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
+	"kmaster/minion/store/journal"
 )
 
 // history is a log as it is read back.

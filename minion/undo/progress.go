@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
 )
 

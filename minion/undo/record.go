@@ -15,9 +15,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
+	"kmaster/minion/store/journal"
 )
 
 const (

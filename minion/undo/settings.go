@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"kmaster/minion/host"
-	"kmaster/minion/systemd"
+	"kmaster/minion/system/systemd"
 )
 
 // unitPatience bounds the work on one unit, so that one which hangs does not keep the others down.

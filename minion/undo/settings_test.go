@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/minion/host"
 )
 

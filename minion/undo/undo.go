@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"kmaster/internal/diag"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
 	"kmaster/minion/host"
-	"kmaster/minion/journal"
-	"kmaster/minion/systemd"
+	"kmaster/minion/store/journal"
+	"kmaster/minion/system/systemd"
 )
 
 // Options is the setting of one undo.

@@ -11,7 +11,7 @@ import (
 
 	master "kmaster/cmd/kmaster/root"
 	minion "kmaster/cmd/kminion/root"
-	"kmaster/internal/cli"
+	"kmaster/internal/ui/cli"
 )
 
 func main() {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
 
-	"kmaster/internal/cli"
+	"kmaster/internal/ui/cli"
 )
 
 // optionsWidth fits a page of 80 columns, after its indent.

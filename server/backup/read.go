@@ -11,8 +11,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/durable"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/base/durable"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )

@@ -16,8 +16,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/revision"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/revision"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/store"
 )

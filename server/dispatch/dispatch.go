@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/blob"
+	"kmaster/internal/api/blob"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/peers"
-	"kmaster/server/replica"
+	"kmaster/server/blobsync"
+	"kmaster/server/cluster/peers"
 	"kmaster/server/store"
 )
 
@@ -20,7 +20,7 @@ type Config struct {
 	Store      *store.Store
 	Peers      *peers.Pool
 	Packs      *blob.Store // the details of results
-	PackCopies *replica.Set
+	PackCopies *blobsync.Set
 	LostAfter  time.Duration // how long a running node may go without a heartbeat
 	Log        *slog.Logger
 }

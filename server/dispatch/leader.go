@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/store"
 )
@@ -30,7 +30,7 @@ func (d *Dispatcher) lead(ctx context.Context) {
 	d.mu.Lock()
 	d.beginLeading(masters)
 	d.mu.Unlock()
-	for pause := sweepInterval; pace.Sleep(ctx, pause) == nil; {
+	for pause := sweepInterval; wait.Sleep(ctx, pause) == nil; {
 		ends, judged := d.overdue()
 		d.enforceDeadlines(ends)
 		pause = min(max(time.Duration(judged)*sweepPausePerTask, sweepInterval), longestSweepPause)

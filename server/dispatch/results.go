@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 
-	"kmaster/internal/blob"
+	"kmaster/internal/api/blob"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/replica"
+	"kmaster/server/blobsync"
 	"kmaster/server/store"
 )
 
@@ -91,7 +91,7 @@ func (d *Dispatcher) Result(ctx context.Context, task *storepb.Task) (*pb.NodeRe
 		d.Packs.Intact(task.Detail.Pack) // drops a damaged copy
 		if err = d.PackCopies.Fetch(ctx, []string{task.Detail.Pack}); err == nil {
 			r.Result.Detail, err = d.readDetail(task.Detail)
-		} else if !errors.Is(err, replica.ErrLost) {
+		} else if !errors.Is(err, blobsync.ErrLost) {
 			return nil, err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -95,7 +95,7 @@ func (p *presence) publish(s *sighting) {
 	p.changed(s)
 }
 
-func (s *Session) rouse() { pace.Signal(s.wake) }
+func (s *Session) rouse() { wait.Signal(s.wake) }
 
 // NewOffers returns the offers that this session has not yet been given. While the master is out of touch there are
 // none, and the session is woken once it is back.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/wire"
+	"kmaster/internal/api/wire"
 	"kmaster/server/store"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -111,7 +111,7 @@ func (d *Dispatcher) AwaitTwins(ctx context.Context, node string) []string {
 		twins, here := d.twins[node], d.find(d.self, node)
 		open := twins == nil && here != nil && time.Since(here.contested) < verdictTime && len(d.streams(node)) > 1
 		d.mu.Unlock()
-		if !open || pace.Sleep(ctx, refreshPause) != nil {
+		if !open || wait.Sleep(ctx, refreshPause) != nil {
 			return twins
 		}
 	}

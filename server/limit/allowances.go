@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/rate"
 )
 
 // docs/security.md states these figures.
@@ -22,17 +22,17 @@ const (
 // allowance bounds a share.
 type allowance struct {
 	maxConns, maxCalls, maxHeld int
-	byteRate                    pace.Rate
+	byteRate                    rate.Limit
 }
 
 var (
-	noRate           = pace.Rate{Burst: 1, PerSecond: math.Inf(1)}
-	evictionsByLine  = pace.Rate{Burst: 8, PerSecond: 16}
-	failedEnrolments = pace.Rate{Burst: 32, PerSecond: 1}
+	noRate           = rate.Limit{Burst: 1, PerSecond: math.Inf(1)}
+	evictionsByLine  = rate.Limit{Burst: 8, PerSecond: 16}
+	failedEnrolments = rate.Limit{Burst: 32, PerSecond: 1}
 
 	// Each connection without a current certificate is a caller of its own.
-	stranger = allowance{maxConns: 1, maxCalls: 2, maxHeld: 128 << 10, byteRate: pace.Rate{Burst: 256 << 10, PerSecond: 32 << 10}}
-	minion   = allowance{maxConns: 4, maxCalls: 8, maxHeld: math.MaxInt, byteRate: pace.Rate{Burst: 32 << 20, PerSecond: 1 << 20}}
+	stranger = allowance{maxConns: 1, maxCalls: 2, maxHeld: 128 << 10, byteRate: rate.Limit{Burst: 256 << 10, PerSecond: 32 << 10}}
+	minion   = allowance{maxConns: 4, maxCalls: 8, maxHeld: math.MaxInt, byteRate: rate.Limit{Burst: 32 << 20, PerSecond: 1 << 20}}
 	user     = allowance{maxConns: 256, maxCalls: 256, maxHeld: math.MaxInt, byteRate: noRate}
 	master   = allowance{maxConns: math.MaxInt, maxCalls: math.MaxInt, maxHeld: math.MaxInt, byteRate: noRate}
 )
@@ -63,11 +63,11 @@ const (
 
 var prices = [costs]struct {
 	limit string
-	rate  pace.Rate
+	rate  rate.Limit
 }{
-	Message:   {"messages", pace.Rate{Burst: 2000, PerSecond: 500}},
-	Write:     {"writes", pace.Rate{Burst: 32, PerSecond: 0.5}},
-	Render:    {"renders", pace.Rate{Burst: 16, PerSecond: 1}},
-	Signature: {"signatures", pace.Rate{Burst: 1000, PerSecond: 1}},
-	MineQuery: {"mine_queries", pace.Rate{Burst: 200, PerSecond: 10}},
+	Message:   {"messages", rate.Limit{Burst: 2000, PerSecond: 500}},
+	Write:     {"writes", rate.Limit{Burst: 32, PerSecond: 0.5}},
+	Render:    {"renders", rate.Limit{Burst: 16, PerSecond: 1}},
+	Signature: {"signatures", rate.Limit{Burst: 1000, PerSecond: 1}},
+	MineQuery: {"mine_queries", rate.Limit{Burst: 200, PerSecond: 10}},
 }

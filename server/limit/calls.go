@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/rate"
 )
 
 type callKey struct{}
@@ -108,7 +108,7 @@ func (c *Call) Enrol(attempt func() error) error {
 	return err
 }
 
-func (c *Call) suspect(failures *pace.Bucket) bool {
+func (c *Call) suspect(failures *rate.Bucket) bool {
 	c.limiter.mu.Lock()
 	defer c.limiter.mu.Unlock()
 	return failures.Empty(failedEnrolments, c.limiter.now())

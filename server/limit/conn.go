@@ -11,8 +11,8 @@ import (
 
 	"google.golang.org/grpc/credentials"
 
-	"kmaster/internal/pace"
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/wait"
 )
 
 var (
@@ -132,7 +132,7 @@ func (c *conn) leaveStrangers() {
 		delete(l.bySource, c.source)
 	}
 	if q := l.lines[c.source]; q != nil {
-		pace.Signal(q.vacancy)
+		wait.Signal(q.vacancy)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/rate"
 )
 
 // Limiter is the limits of one master.
@@ -33,7 +33,7 @@ type Limiter struct {
 	waiting   int                 // in all lines
 	shares    map[[32]byte]*share // by the hash of a public key: a removed node cannot spend its successor's
 	sweepAt   int
-	failures  [1024]pace.Bucket // sources share these, so that any number of them costs no memory
+	failures  [1024]rate.Bucket // sources share these, so that any number of them costs no memory
 }
 
 // New returns a Limiter that calls hit, which must not block, with the name of a limit each time that it takes effect.
@@ -65,8 +65,8 @@ type share struct {
 	conns []*conn // oldest first
 	calls int
 	held  int // bytes read since it last had no call open
-	bytes pace.Bucket
-	spent [costs]pace.Bucket
+	bytes rate.Bucket
+	spent [costs]rate.Bucket
 }
 
 // shareOf keeps a share across connections, so that reconnecting earns nothing.

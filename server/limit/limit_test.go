@@ -14,7 +14,7 @@ import (
 
 	"google.golang.org/grpc/credentials"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 )
 
 // socket is a connection that carries nothing.

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/rate"
 )
 
 // line is the connections from one source that wait for room among the strangers. Nothing is read from them, so a wait
@@ -17,7 +17,7 @@ type line struct {
 	vacancy chan struct{} // a stranger from the source has left
 	length  int
 	// Callers that are slow because they all came at once would otherwise keep ousting each other, and none would finish.
-	evictions pace.Bucket
+	evictions rate.Bucket
 }
 
 // spareFiles is how many connections the master may hold and still let more wait: it needs files for its own work.

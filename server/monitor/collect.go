@@ -6,8 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/durable"
 )
 
 const prefix = "kmaster_"

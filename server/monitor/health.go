@@ -8,14 +8,14 @@ import (
 
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 )
 
 const healthInterval = 250 * time.Millisecond
 
 // Run keeps the health in step with the quorum, until ctx ends or Health is shut down.
 func (m *Monitor) Run(ctx context.Context) {
-	for pace.Sleep(ctx, healthInterval) == nil {
+	for wait.Sleep(ctx, healthInterval) == nil {
 		m.judge()
 	}
 }

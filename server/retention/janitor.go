@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/durable"
-	"kmaster/internal/pace"
-	"kmaster/internal/revision"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/revision"
+	"kmaster/internal/base/durable"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/store"
@@ -49,7 +49,7 @@ func (j *Janitor) Run(ctx context.Context) {
 
 // repeat pauses between rounds, where a ticker would let two come together and shorten a reprieve.
 func (j *Janitor) repeat(ctx context.Context, work func(round int) error) {
-	for round := 0; pace.Sleep(ctx, j.interval()) == nil; round++ {
+	for round := 0; wait.Sleep(ctx, j.interval()) == nil; round++ {
 		if err := work(round); err != nil && ctx.Err() == nil {
 			j.Log.Warn("cannot prune", "error", err)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"kmaster/internal/blob"
+	"kmaster/internal/api/blob"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

@@ -64,9 +64,6 @@ func ReadImage(r io.Reader, taken time.Time) (s *State, cancelled []string, err 
 	return s, cancelled, nil
 }
 
-// Restore makes, in an empty folder, the Raft of one new master that starts from what ReadImage returned.
-func Restore(dir string, state *State) error { return found(dir, state) }
-
 // predatesRestore reports whether a desired state comes from a backup, so that its node may since have had a newer one.
 func (d *data) predatesRestore(desired *storepb.Desired) bool {
 	return d.restoredSequence > 0 && desired.GetSequence() <= d.restoredSequence

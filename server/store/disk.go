@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 )
 
 const spacePause = 200 * time.Millisecond

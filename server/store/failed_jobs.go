@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

@@ -4,13 +4,11 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 
-	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -46,26 +44,6 @@ func decodeCommand(entry []byte) (*storepb.Command, error) {
 		err = checkVersion(command.Version)
 	}
 	return command, err
-}
-
-func decodeEntry(entry *raft.Log) (*storepb.Command, error) {
-	command, err := decodeCommand(entry.Data)
-	if err != nil {
-		return nil, fmt.Errorf("entry %d of the Raft log: %w", entry.Index, err)
-	}
-	return command, nil
-}
-
-// checkReadable keeps out of the log what a newer master has proposed, and would halt this one.
-func checkReadable(command *storepb.Command) error {
-	entry, err := proto.Marshal(command)
-	if err == nil {
-		_, err = decodeCommand(entry)
-	}
-	if err != nil {
-		return fmt.Errorf("%w: the leader cannot read the command: %w", ErrNotCommitted, err)
-	}
-	return nil
 }
 
 // readRecord reads the next record of a snapshot, or returns io.EOF.

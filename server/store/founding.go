@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
-	"kmaster/internal/durable"
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/durable"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -67,7 +67,7 @@ func found(dir string, state *State) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(state.snapshot().Persist(sink), bolt.DeleteRange(1, 1))
+		return errors.Join(raftSnapshot{state.snapshot()}.Persist(sink), bolt.DeleteRange(1, 1))
 	})
 }
 
@@ -164,3 +164,6 @@ func (s *survivor) Snapshot() (raft.FSMSnapshot, error) {
 	s.state.roster = withMember(roster, &storepb.Member{Id: s.id, Address: self.GetAddress(), Standing: caughtUp})
 	return s.fsm.Snapshot()
 }
+
+// Restore makes, in an empty folder, the Raft of one new master that starts from what ReadImage returned.
+func Restore(dir string, state *State) error { return found(dir, state) }

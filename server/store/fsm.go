@@ -63,7 +63,7 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	if err := f.err(); err != nil {
 		return nil, err
 	}
-	return f.state.snapshot(), nil
+	return raftSnapshot{f.state.snapshot()}, nil
 }
 
 func (f *fsm) Restore(content io.ReadCloser) error {
@@ -77,11 +77,13 @@ func (f *fsm) Restore(content io.ReadCloser) error {
 	return nil
 }
 
-func (records snapshot) Persist(sink raft.SnapshotSink) error {
-	if err := records.write(sink); err != nil {
+type raftSnapshot struct{ records snapshot }
+
+func (s raftSnapshot) Persist(sink raft.SnapshotSink) error {
+	if err := s.records.write(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()
 }
 
-func (snapshot) Release() {}
+func (raftSnapshot) Release() {}

@@ -11,7 +11,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

@@ -3,8 +3,8 @@ package store
 import (
 	"slices"
 
-	"kmaster/internal/member"
-	"kmaster/internal/pki"
+	"kmaster/internal/base/hostname"
+	"kmaster/internal/salt/nodefacts"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -12,8 +12,8 @@ import (
 const maxHeldNames = 256
 
 // FactsOf returns what the master has fixed about a node.
-func FactsOf(node *storepb.Node) member.Facts {
-	return member.Facts{
+func FactsOf(node *storepb.Node) nodefacts.Facts {
+	return nodefacts.Facts{
 		ID: node.Id, Roles: node.Roles, Provider: node.Provider, Number: int(node.Number), Addresses: node.Addresses, Unvouched: node.Unvouched,
 	}
 }
@@ -21,7 +21,7 @@ func FactsOf(node *storepb.Node) member.Facts {
 // claimsOf lists the names and addresses that a node lays claim to, as a certificate would spell them.
 func claimsOf(node *storepb.Node) (names []string) {
 	for _, text := range slices.Concat([]string{node.Id}, node.Addresses, node.ExtraNames) {
-		if name, err := pki.CleanName(text); err == nil {
+		if name, err := hostname.Clean(text); err == nil {
 			names = append(names, name)
 		}
 	}

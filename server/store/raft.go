@@ -16,7 +16,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 )
 
 // reign is a time for which this master knows of one leader, or of none.
@@ -81,7 +81,7 @@ func (s *Store) takeOffice(r *reign) {
 }
 
 // pause waits before a retry, and reports whether ctx is still going.
-func pause(ctx context.Context) bool { return pace.Sleep(ctx, 25*time.Millisecond) == nil }
+func pause(ctx context.Context) bool { return wait.Sleep(ctx, 25*time.Millisecond) == nil }
 
 // WhileLeading calls lead for each spell of leadership, once this master has applied all that came before.
 // Its context ends with the spell. WhileLeading returns when ctx ends or the store halts.

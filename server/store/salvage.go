@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 )
 
 // Salvaged is what Salvage has done.

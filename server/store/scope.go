@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/member"
-	"kmaster/internal/target"
+	"kmaster/internal/salt/nodefacts"
+	"kmaster/internal/salt/target"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -28,7 +28,7 @@ func ParseScope(text string) (*target.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := member.CheckFixed(expr); err != nil {
+	if err := nodefacts.CheckFixed(expr); err != nil {
 		return nil, fmt.Errorf("%s: %w", rule, err)
 	}
 	return expr, nil

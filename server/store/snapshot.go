@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protodelim"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -84,7 +84,7 @@ func (s *State) restore(r io.Reader) error {
 	old, wake := s.data, s.wake
 	s.data = restored
 	s.mu.Unlock()
-	pace.Signal(s.accessChanged)
+	wait.Signal(s.accessChanged)
 	for _, j := range old.openJobs {
 		close(j.changed)
 	}

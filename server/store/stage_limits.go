@@ -3,7 +3,7 @@ package store
 import (
 	"slices"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

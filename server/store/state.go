@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -95,7 +95,7 @@ func (s *State) apply(command *storepb.Command) error {
 	c := &change{data: &s.data, now: command.Time, user: command.User, touched: map[*job]bool{}}
 	err := c.applyAs(command)
 	if takesRights(command) {
-		pace.Signal(s.accessChanged)
+		wait.Signal(s.accessChanged)
 	}
 	for j := range c.touched {
 		j.announce()

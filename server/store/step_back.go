@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/console"
+	"kmaster/internal/ui/console"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/boltfile"
+	"kmaster/server/cluster/boltfile"
 )
 
 // The names that Raft and its store use.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"kmaster/internal/durable"
+	"kmaster/internal/base/durable"
 )
 
 // tidySnapshots deletes a snapshot that a full disk has cut short. Raft's own store would leave one at every attempt.

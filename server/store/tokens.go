@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/glob"
+	"kmaster/internal/salt/python/fnmatch"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -89,7 +89,7 @@ func (d *data) checkEnrol(enrol *storepb.Enrol, now time.Time) (done bool, err e
 	if err := checkUsable(token.Token, now); err != nil {
 		return false, err
 	}
-	if pattern := token.Token.Grant.GetIdPattern(); pattern != "" && !glob.Match(pattern, enrol.Node) {
+	if pattern := token.Token.Grant.GetIdPattern(); pattern != "" && !fnmatch.Match(pattern, enrol.Node) {
 		return false, refuse("the token is for IDs that match %q, and %s does not: pass an --id that does", pattern, enrol.Node)
 	}
 	if node != nil {

@@ -1,6 +1,8 @@
 package store
 
-import "kmaster/internal/setkeys"
+import (
+	"kmaster/internal/api/setkeys"
+)
 
 // judge says why a user's apply has failed although each of its nodes succeeded, or returns "".
 func (d *data) judge(j *job) string {

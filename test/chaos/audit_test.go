@@ -7,9 +7,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/report"
-	"kmaster/internal/revision"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/revision"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 

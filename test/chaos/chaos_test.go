@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 )
 
 func setting(t *testing.T, name, fallback string) uint64 {

@@ -11,13 +11,13 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/report"
-	"kmaster/internal/revision"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/revision"
+	"kmaster/internal/salt/tree"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/treetest"
 )
 
 // wantProblem wants none if text is empty.

@@ -21,10 +21,10 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
 
-	"kmaster/internal/client"
-	"kmaster/internal/pace"
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/wait"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/test/harness"
 )
@@ -120,7 +120,7 @@ func (c *cluster) await(what string, attempt func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
 	for err := attempt(ctx); err != nil; {
-		if pace.Sleep(ctx, 100*time.Millisecond) != nil {
+		if wait.Sleep(ctx, 100*time.Millisecond) != nil {
 			c.must(fmt.Errorf("gave up waiting until %s: %w", what, err))
 		}
 		if latest := attempt(ctx); latest == nil || ctx.Err() == nil {

@@ -17,10 +17,10 @@ import (
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/encoding/protodelim"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/client"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/pace"
+	"kmaster/internal/base/wait"
 )
 
 const clock = "15:04:05.000"
@@ -71,7 +71,7 @@ func (n *nemesis) strikeMinions(f fault, parts cast, fleet []*daemon) {
 }
 
 // wait ends early with the test, so that each fault is healed at once.
-func (n *nemesis) wait(duration time.Duration) { _ = pace.Sleep(n.ctx, duration) }
+func (n *nemesis) wait(duration time.Duration) { _ = wait.Sleep(n.ctx, duration) }
 
 func (n *nemesis) inject(f fault, parts cast, who string) (heal func()) {
 	parts.silent = f.silent

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 

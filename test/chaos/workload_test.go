@@ -13,11 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/pace"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
-	"kmaster/internal/tree/treetest"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/wait"
+	"kmaster/internal/salt/tree"
+	"kmaster/test/treetest"
 )
 
 // workload is the users of a cluster.
@@ -44,7 +44,7 @@ func (w *workload) start(seed uint64) (stop func()) {
 		streams++
 		random := rand.New(rand.NewPCG(seed, streams))
 		w.users.Go(func() {
-			for pace.Sleep(ctx, time.Duration(random.Int64N(int64(2*interval)))) == nil {
+			for wait.Sleep(ctx, time.Duration(random.Int64N(int64(2*interval)))) == nil {
 				act(random)
 			}
 		})

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/harness"
 )
 

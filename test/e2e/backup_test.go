@@ -11,7 +11,7 @@ import (
 
 	"filippo.io/age"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/harness"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
 )
 

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"kmaster/internal/blob"
+	"kmaster/internal/api/blob"
 	"kmaster/test/harness"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
+	"kmaster/internal/api/client"
 	"kmaster/test/harness"
 )
 

@@ -25,7 +25,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/test/harness"
 )

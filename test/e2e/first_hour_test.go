@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/harness"
 )
 

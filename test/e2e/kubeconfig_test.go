@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/harness"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"filippo.io/age"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/pki"
+	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/client"
-	"kmaster/internal/report"
-	"kmaster/internal/value"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/value"
 )
 
 func TestDesiredStateMovesOnlyWithASuccessfulWholeApply(t *testing.T) {

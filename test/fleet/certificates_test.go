@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/pki"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
 )
 
 const policies = `

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 )
 
 // cutOff has a node change a file and lose its masters before the run ends. It returns the job and the file.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 )
 
 // watching starts a staged minion that reports or repairs drift.

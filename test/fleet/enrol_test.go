@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
+	"kmaster/internal/api/client"
 	"kmaster/server"
 )
 

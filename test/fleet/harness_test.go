@@ -14,9 +14,9 @@ import (
 	"go.uber.org/goleak"
 	"go.yaml.in/yaml/v4"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/tree"
 	"kmaster/minion"
 	"kmaster/server"
 )

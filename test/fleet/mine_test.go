@@ -3,7 +3,7 @@ package fleet
 import (
 	"testing"
 
-	"kmaster/internal/client"
+	"kmaster/internal/api/client"
 )
 
 func mined(name, dbPillar string) files {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
+	"kmaster/internal/api/client"
 )
 
 // plan saves a plan of a dry run, and returns its file and the job that applies it.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 )
 
 func passwordFor(target string) files {

@@ -11,10 +11,10 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"kmaster/internal/client"
-	"kmaster/internal/pki"
-	"kmaster/internal/report"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 	"kmaster/server"
 	"kmaster/test/harness"
 )

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 )
 
 func TestANodeWithAnOldDataFolderRepairsNothing(t *testing.T) {

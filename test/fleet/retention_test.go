@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/blob"
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/blob"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 	"kmaster/server"
 	"kmaster/server/retention"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 )
 
 func TestAFleetChangeSkipsTheFileThatAnotherSLSHasFixed(t *testing.T) {

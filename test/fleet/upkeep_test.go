@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/client"
+	"kmaster/internal/api/client"
 )
 
 // follower starts a staged minion whose token was made with --apply.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 )
 
 // Process is a running kmaster or kminion.

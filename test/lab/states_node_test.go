@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/lab"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	kmaster "kmaster/cmd/kmaster/root"
 	kminion "kmaster/cmd/kminion/root"
-	"kmaster/internal/cli"
+	"kmaster/internal/ui/cli"
 )
 
 // program returns a new tree of commands, or nil for the name of another program.

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/revision"
-	"kmaster/minion/plan"
+	"kmaster/internal/api/revision"
+	"kmaster/minion/savedplan"
 	"kmaster/minion/undo"
-	"kmaster/server/seal"
+	"kmaster/server/keys"
 	"kmaster/test/harness"
 )
 
@@ -46,7 +46,7 @@ var formats = []format{
 	{"membership", raftLog, membership, inProto, startsMaster},
 	{"snapshot", "master/raft/snapshots/*/state.bin", snapshot, `(?s)^\x02\x08(.)`, startsMaster},
 	{"sealed value", raftLog, sealedCAKey, `(?s)^(.)`, func(s site, part []byte) string {
-		key, err := seal.Load(s.Path("master/seal.key"))
+		key, err := keys.LoadSealKey(s.Path("master/seal.key"))
 		check(s.t, err)
 		_, err = key.Open("CA key", part)
 		return fmt.Sprint(err)
@@ -72,7 +72,7 @@ var formats = []format{
 	{"undo log", "minions/*/undo*/*/log", nil, inJSON, discardsUndo},
 	{"undo progress", "minions/*/undo*/*/progress", nil, inJSON, discardsUndo},
 	{"plan key", "minions/*/plan.key", nil, inLine, func(s site, _ []byte) string {
-		_, err := plan.LoadKey(s.Path("minions/w2"), true)
+		_, err := savedplan.LoadKey(s.Path("minions/w2"), true)
 		return fmt.Sprint(err)
 	}},
 

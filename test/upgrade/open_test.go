@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
 	"kmaster/test/harness"
 )
 

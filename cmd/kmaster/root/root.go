@@ -5,14 +5,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"kmaster"
-	"kmaster/internal/diffcmd"
-	"kmaster/internal/lint"
-	"kmaster/internal/matrix"
-	"kmaster/internal/offline"
-	"kmaster/internal/operator"
+	"kmaster/cmd/kmaster/internal/diff"
+	"kmaster/cmd/kmaster/internal/doc"
+	"kmaster/cmd/kmaster/internal/fleet"
+	"kmaster/cmd/kmaster/internal/lint"
+	"kmaster/cmd/kmaster/internal/matrix"
+	"kmaster/cmd/kmaster/internal/offline"
+	"kmaster/cmd/kmaster/internal/serve"
 	"kmaster/minion/converge"
-	"kmaster/minion/reference"
-	"kmaster/server"
 )
 
 // EnvPrefix starts the names of the variables that hold settings.
@@ -32,11 +32,11 @@ Settings come from flags, then from KMASTER_* variables, then from the --config 
   kmaster token create --role node --provider gce    # for kminion run --token
   kmaster apply --dry-run`,
 	}
-	root.AddCommand(server.ServeCommand(), server.RestoreCommand(), reference.Command())
-	root.AddCommand(operator.Commands()...)
-	root.AddCommand(operator.MastersCommand(server.RecoverCommand()))
+	root.AddCommand(serve.Command(), serve.RestoreCommand(), doc.Command())
+	root.AddCommand(fleet.Commands()...)
+	root.AddCommand(fleet.MastersCommand(serve.RecoverCommand()))
 	root.AddCommand(offline.Commands(kmaster.Tree, converge.Stage)...)
-	root.AddCommand(diffcmd.Command(converge.Stage))
+	root.AddCommand(diff.Command(converge.Stage))
 	root.AddCommand(matrix.Command(converge.Stage))
 	root.AddCommand(lint.Command(converge.Stage, converge.Abilities()))
 	return root

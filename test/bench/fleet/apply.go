@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/bench/internal/measure"
 	"kmaster/test/bench/internal/workload"
 )

@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
-	"kmaster/internal/pki"
-	"kmaster/internal/wire"
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
 )
 

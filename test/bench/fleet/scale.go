@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/bench/internal/measure"
 )
 

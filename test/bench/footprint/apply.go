@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/bench/internal/measure"
 	"kmaster/test/bench/internal/workload"
 )

@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"kmaster/internal/client"
+	"kmaster/internal/api/client"
 	"kmaster/test/bench/internal/measure"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/bench/internal/measure"
 )
 

@@ -11,7 +11,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/bench/internal/measure"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/bench/internal/measure"
 )
 

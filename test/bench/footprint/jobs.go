@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"kmaster/internal/client"
-	"kmaster/internal/report"
-	"kmaster/internal/tree"
+	"kmaster/internal/api/client"
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/tree"
 	"kmaster/test/bench/internal/measure"
 )
 

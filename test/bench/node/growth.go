@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"kmaster/internal/tree"
+	"kmaster/internal/salt/tree"
 	"kmaster/test/bench/internal/measure"
 	"kmaster/test/bench/internal/workload"
 )

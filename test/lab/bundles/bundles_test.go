@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/lab"
 )
 

@@ -35,7 +35,7 @@ func TestMachinesEnrolThemselves(t *testing.T) {
 func (f *fleet) vagrantScript(t *testing.T) {
 	vagrantfile, err := os.ReadFile("../../../Vagrantfile")
 	must(t, err)
-	unit, err := os.ReadFile("../../../internal/userdata/kminion.service")
+	unit, err := os.ReadFile("../../../cmd/kmaster/internal/userdata/kminion.service")
 	must(t, err)
 	script := regexp.MustCompile(`(?s)<<~'SCRIPT'\n(.*)\nSCRIPT\n`).FindStringSubmatch(string(vagrantfile))
 	if script == nil {

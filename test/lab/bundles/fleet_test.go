@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/lab"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 )
 
 // registry serves one image, of one empty layer, under every name.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"kmaster"
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/lab"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 	"kmaster/test/lab"
 )
 

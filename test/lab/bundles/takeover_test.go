@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/report"
+	"kmaster/internal/api/report"
 )
 
 func TestObjectsWithAPast(t *testing.T) {

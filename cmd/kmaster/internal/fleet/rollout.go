@@ -1,0 +1,80 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/api/client"
+	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/console"
+)
+
+func addRolloutFlags(cmd *cobra.Command, r *client.Rollout) {
+	flags := cmd.Flags()
+	flags.Var(batchFlag{r}, "batch", "nodes at a time in every stage, as `N|N%`, in place of the top file's sizes")
+	flags.IntVar(&r.Canary, "canary", 0, "let the first `N` nodes go before all others")
+	flags.DurationVar(&r.Soak, "soak", 0, "how long to wait between batches")
+	flags.IntVar(&r.MaxFailures, "max-failures", 0, "go on until more than `N` nodes have failed")
+	flags.BoolVar(&r.Rollback, "rollback", false, "if the rollout fails, undo it on every node that it changed")
+	flags.DurationVar(&r.ConfirmWithin, "confirm-within", 0, "have a node undo its changes unless a master confirms its result in this time")
+}
+
+// batchFlag reads a number of nodes or a percentage.
+type batchFlag struct{ *client.Rollout }
+
+func (b batchFlag) Type() string { return "size" }
+
+func (b batchFlag) String() string {
+	switch {
+	case b.Percent > 0:
+		return fmt.Sprint(b.Percent, "%")
+	case b.Batch > 0:
+		return strconv.Itoa(b.Batch)
+	}
+	return ""
+}
+
+func (b batchFlag) Set(text string) error {
+	number, share := strings.CutSuffix(strings.TrimSpace(text), "%")
+	n, err := strconv.Atoi(strings.TrimSpace(number))
+	if err != nil || n < 1 || share && n > 100 {
+		return errors.New("a batch is a number of nodes from 1, or a share from 1% to 100%")
+	}
+	b.Batch, b.Percent = n, 0
+	if share {
+		b.Batch, b.Percent = 0, n
+	}
+	return nil
+}
+
+func checkRollout(r client.Rollout) error {
+	if r.Canary < 0 || r.Soak < 0 || r.MaxFailures < 0 || r.ConfirmWithin < 0 {
+		return cli.Usagef("--canary, --soak, --max-failures and --confirm-within cannot be negative")
+	}
+	return nil
+}
+
+// describeRollout tells the order in which nodes will go, and which flags that leaves with nothing to do.
+func describeRollout(cmd *cobra.Command, r client.Rollout, legs []client.Leg) {
+	for i, leg := range legs {
+		pace := fmt.Sprintf(", %d at a time", leg.Batch)
+		if leg.Nodes == 1 {
+			pace = ""
+		} else if leg.Batch == leg.Nodes {
+			pace = ", all at once"
+		}
+		note(cmd, "  %d. %s: %s%s", i+1, leg.Name, console.Count(leg.Nodes, "node"), pace)
+	}
+	const idle = "all nodes start at once, so --soak and --max-failures hold none back"
+	switch {
+	case r.Soak == 0 && (r.MaxFailures == 0 || r.Rollback):
+	case len(legs) == 0:
+		cli.Warn(cmd, idle+": pass --batch or --canary")
+	case len(legs) == 1 && legs[0].Batch == legs[0].Nodes:
+		cli.Warn(cmd, idle)
+	}
+}

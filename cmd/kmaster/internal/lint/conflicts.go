@@ -1,0 +1,81 @@
+package lint
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
+)
+
+// checkConflicts stages a second run. States that agree then change nothing, and those that fight change the
+// same path again. A condition may well settle a fight, except on an edit, whose need the other state renews.
+func (r *run) checkConflicts(ctx context.Context, staged preview.Node) {
+	var chunks []*sls.Chunk
+	for _, s := range staged.States {
+		if s.Chunk.FunctionName() != "file.touch" && (preview.IsEdit(s.Chunk) || !preview.IsConditional(s.Chunk)) {
+			chunks = append(chunks, s.Chunk)
+		}
+	}
+	again := staged.Next(ctx, r.renderer, chunks)
+	writers := map[string][]*sls.Chunk{}
+	for _, s := range again.States {
+		name := path.Clean(s.Chunk.Name)
+		for _, entry := range s.Writes {
+			if rest, found := strings.CutPrefix(entry.Path, name); !found || rest == "" || rest[0] == '/' { // else a backup
+				writers[entry.Path] = append(writers[entry.Path], s.Chunk)
+			}
+		}
+	}
+	reported := map[[2]*sls.Chunk]bool{}
+	for _, name := range slices.Sorted(maps.Keys(writers)) {
+		all := writers[name]
+		owner := all[max(0, slices.IndexFunc(all, func(chunk *sls.Chunk) bool { return !preview.IsEdit(chunk) }))]
+		for _, other := range all {
+			if pair := [2]*sls.Chunk{owner, other}; other != owner && !reported[pair] {
+				reported[pair] = true
+				r.report(conflict(owner, other, name))
+			}
+		}
+	}
+	r.checkOwners(chunks, reported)
+}
+
+// checkOwners compares the owners that states give one path, which a staged node does not keep.
+func (r *run) checkOwners(chunks []*sls.Chunk, reported map[[2]*sls.Chunk]bool) {
+	for _, argument := range []string{"user", "group"} {
+		first := map[string]*sls.Chunk{}
+		for _, chunk := range chunks {
+			if !slices.Contains([]string{"file.managed", "file.directory", "file.serialize"}, chunk.FunctionName()) || !value.Truth(chunk.Args.Get(argument)) {
+				continue
+			}
+			name := path.Clean(chunk.Name)
+			earlier := first[name]
+			if earlier == nil {
+				first[name] = chunk
+			} else if pair := [2]*sls.Chunk{earlier, chunk}; differ(earlier.Args.Get(argument), chunk.Args.Get(argument)) && !reported[pair] {
+				reported[pair] = true
+				f := conflict(earlier, chunk, "the "+argument+" of "+name)
+				f.Fix = "Give both the same " + argument + ", or leave it out of one."
+				r.report(f)
+			}
+		}
+	}
+}
+
+// differ is false for a name and a number, which may be the same account.
+func differ(a, b value.Value) bool {
+	return value.TypeName(a) == value.TypeName(b) && !value.Equal(a, b)
+}
+
+func conflict(owner, other *sls.Chunk, what string) Finding {
+	f := pathConflict.at(other.Pos, "%s (%s) and %s (%s at %s) undo each other's change of %s on every run",
+		other.ID, other.FunctionName(), owner.ID, owner.FunctionName(), owner.Pos, what)
+	f.Related = []diag.Pos{owner.Pos}
+	return f
+}

@@ -1,0 +1,146 @@
+package lint
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/tree"
+	"kmaster/minion/preview"
+)
+
+// written is a file as the states leave it.
+type written struct {
+	path, text string
+	sensitive  bool                    // it may be made from a secret, so nothing of it is quoted
+	source     func(line int) diag.Pos // where a line comes from
+}
+
+// invalid returns the finding that the file does not parse.
+func (w written) invalid(line int, format, cause string) Finding {
+	f := invalidFile.at(w.source(line), "%s is not valid %s at its line %d", w.path, format, line)
+	if !w.sensitive {
+		f.Message += ": " + cause
+	}
+	if hasJinja(w.text) {
+		f.Fix = "If its source is a template, give the state `template: jinja`."
+	}
+	return f
+}
+
+// checkerFor returns what checks the files at a path, or nil.
+func checkerFor(name string) func(written) []Finding {
+	switch extension := strings.ToLower(path.Ext(name)); {
+	case extension == ".json":
+		return checkJSON
+	case extension == ".yaml", extension == ".yml":
+		return checkYAML
+	case extension == ".manifest" && strings.Contains(name, "/kubernetes/"):
+		return checkManifest
+	case unitPath.MatchString(name):
+		return checkUnit
+	}
+	return nil
+}
+
+// checkContents checks the files whose whole text the tree decides. Of one that it only edits, the rest is unknown.
+func (r *run) checkContents(staged preview.Node) {
+	writers, hidden := map[string][]preview.State{}, map[string]string{}
+	staged.HidePaths(hidden)
+	for _, s := range staged.States {
+		for _, entry := range s.Writes {
+			if entry.Kind == preview.File && checkerFor(entry.Path) != nil {
+				writers[entry.Path] = append(writers[entry.Path], s)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(writers)) {
+		states := writers[name]
+		entry, err := staged.At(name)
+		if err != nil || entry.Kind != preview.File || entry.Size <= 0 || !slices.ContainsFunc(states, preview.State.GivesText) {
+			continue
+		}
+		last := states[len(states)-1]
+		text, err := readText(entry)
+		if err != nil {
+			f := unchecked.at(last.Chunk.Pos, "%s was not parsed: %v", name, err)
+			f.Severity, f.Fix = Note, "Check it with check_cmd."
+			r.report(f)
+			continue
+		}
+		file := written{name, text, hidden[entry.Path] != "", r.sourceOf(last, name, text)}
+		for _, f := range checkerFor(name)(file) {
+			if f.Rule == invalidFile.name && r.renderer.HasStandIn(text) {
+				f = needsValue(f.Pos, name+" was not parsed")
+			}
+			r.report(r.about(last, f))
+		}
+	}
+}
+
+// checkManifests checks the API versions of what kubernetes.applied sends. The state has checked that it parses.
+func (r *run) checkManifests(staged preview.Node) {
+	for _, s := range staged.States {
+		if s.Chunk.FunctionName() != "kubernetes.applied" {
+			continue
+		}
+		text := manifestOf(s)
+		documents, _ := parseYAML(text)
+		for _, f := range checkAPIs(written{s.Chunk.Name, text, s.Sensitive, r.sourceOf(s, s.Chunk.Name, text)}, documents) {
+			r.report(r.about(s, f))
+		}
+	}
+}
+
+// manifestOf returns a state's contents or source, or nothing if that is a download or cannot be read.
+func manifestOf(s preview.State) string {
+	for _, input := range s.Inputs() {
+		if len(input.Parts) != 1 || input.Parts[0].Err != nil || input.Argument != "source" && input.Argument != "contents" {
+			continue
+		}
+		if input.Parts[0].Rendered {
+			return input.Parts[0].Text
+		}
+		text, _ := input.Parts[0].File.Text()
+		return text
+	}
+	text, _ := s.Chunk.Args.Get("contents").(string)
+	return text
+}
+
+func readText(entry preview.Entry) (string, error) {
+	if entry.Size > tree.MaxSourceSize {
+		return "", errors.New("it is past the size limit of 16 MiB")
+	}
+	data, err := entry.Read()
+	return strings.TrimPrefix(string(data), "\ufeff"), err
+}
+
+// sourceOf maps the lines of what a state wrote to its template, its source or its contents, or else to the state.
+func (r *run) sourceOf(s preview.State, name, text string) func(int) diag.Pos {
+	if output, ok := r.outputs[text]; ok {
+		return output.LineMap().At
+	}
+	return func(line int) diag.Pos {
+		if s.Chunk.Args.Has("contents") {
+			start := s.Chunk.PosOf("contents")
+			pos, lines := diag.Pos{File: start.File, Line: start.Line + line}, strings.Split(text, "\n")
+			if line <= len(lines) && r.files.line(pos) == strings.TrimSpace(lines[line-1]) {
+				return pos
+			}
+			return start
+		}
+		for _, url := range preview.Texts(s.Chunk.Args.Get("source")) {
+			if s.Chunk.Function == "recurse" {
+				url += strings.TrimPrefix(name, path.Clean(s.Chunk.Name))
+			}
+			if files, _ := preview.TreeFiles(r.Tree.States, url); len(files) == 1 && r.files.text(files[0].Origin) == text {
+				return diag.Pos{File: files[0].Origin, Line: line}
+			}
+		}
+		return s.Chunk.Pos
+	}
+}

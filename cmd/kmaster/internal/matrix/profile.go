@@ -1,0 +1,206 @@
+package matrix
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"kmaster/cmd/kmaster/internal/offline"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/top"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
+)
+
+// profile is what the tree gives one role on one provider.
+type profile struct {
+	offline.Profile
+	unselectable diag.List // why the pillar or the top file failed; if so, the rest is empty
+
+	names    []string            // of its bundles, in the top file's order
+	selected map[string][]reason // by bundle
+	// By SLS name, for that file and all that it includes.
+	states   map[string][]state
+	problems map[string]diag.List
+
+	privacy preview.Privacy
+}
+
+// reason is a place where the top file gives a bundle.
+type reason struct {
+	diag.Pos
+	Target string `json:"target"`
+}
+
+// state is a staged state, with what may be shown of it.
+type state struct {
+	preview.State
+	files    []preview.Entry
+	renderer *render.Renderer
+}
+
+// builder compiles parts of one profile. Each compile needs a new renderer, since templates may change the pillar.
+type builder struct {
+	*profile
+	renderer func() *render.Renderer
+	stage    preview.Func
+}
+
+func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage preview.Func) {
+	p.selected, p.states, p.problems = map[string][]reason{}, map[string][]state{}, map[string]diag.List{}
+	p.privacy = preview.NewPrivacy()
+	compiled, err := compiler.Select(ctx, p.Profile, nil)
+	if err == nil {
+		err = p.selectBundles(ctx, compiler, compiled.Renderer)
+	}
+	if err != nil {
+		p.unselectable, p.selected = diag.From(err), nil
+		return
+	}
+	b := builder{p, func() *render.Renderer {
+		return render.New(compiler.Tree.States, compiled.Renderer.Node(), compiler.Cache)
+	}, stage}
+	renderer := b.renderer()
+	chunks, err := sls.Compile(ctx, renderer, p.names)
+	if err != nil {
+		b.isolate(ctx, diag.From(err))
+	} else if faulty := b.add(ctx, renderer, chunks); len(faulty) > 0 {
+		b.blameIncluders(ctx, faulty)
+	}
+}
+
+func (p *profile) selectBundles(ctx context.Context, compiler offline.Compiler, renderer *render.Renderer) error {
+	entries, err := top.Matching(ctx, compiler.Tree, renderer.Node(), compiler.Cache)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		for _, pattern := range entry.Names {
+			names, err := renderer.MatchSLS(pattern.SLS)
+			if err != nil {
+				return diag.At(pattern.Pos, "%v", err)
+			}
+			for _, name := range names {
+				if p.selected[name] == nil {
+					p.names = append(p.names, name)
+				}
+				p.selected[name] = appendNew(p.selected[name], reason{pattern.Pos, renderer.Mask(entry.Target.String())})
+			}
+		}
+	}
+	return nil
+}
+
+// add stages states, files each under its SLS and those that include it, and returns the ones that would fail.
+func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) (faulty []preview.State) {
+	node := b.stage(ctx, renderer, chunks)
+	hidden, conceal := map[string]string{}, preview.Concealer(renderer, chunks)
+	node.HidePaths(hidden)
+	b.privacy.Add(node)
+	for _, staged := range node.States {
+		for i, fault := range staged.Faults {
+			staged.Faults[i].Message = conceal(fault.Message)
+		}
+		if len(staged.Faults) > 0 {
+			faulty = append(faulty, staged)
+		}
+		s := state{staged, shownFiles(staged, hidden), renderer}
+		for _, name := range append([]string{staged.Chunk.SLS}, staged.Chunk.IncludedFrom...) {
+			b.blame(name, staged.Faults...)
+			b.states[name] = append(b.states[name], s)
+		}
+	}
+	return faulty
+}
+
+func (p *profile) blame(name string, problems ...diag.Problem) {
+	if len(problems) > 0 {
+		p.problems[name] = appendNew(p.problems[name], problems...)
+	}
+}
+
+// blameIncluders finds the other bundles that include a faulty state. The compiler records only the first.
+func (b builder) blameIncluders(ctx context.Context, faulty []preview.State) {
+	for _, name := range b.names {
+		chunks, _ := sls.Compile(ctx, b.renderer(), []string{name}) // one that needs other bundles has been blamed if it was first
+		for _, staged := range faulty {
+			if slices.ContainsFunc(chunks, func(c *sls.Chunk) bool { return c.SLS == staged.Chunk.SLS }) {
+				b.blame(name, staged.Faults...)
+			}
+		}
+	}
+}
+
+// isolate finds whose problems kept a profile from compiling, by compiling each bundle alone, and stages the bundles
+// that do compile. A problem that only a lone bundle has, such as extending another's state, does not count.
+func (b builder) isolate(ctx context.Context, problems diag.List) {
+	placed := map[diag.Problem]bool{}
+	files := map[string][]string{} // the bundles that each SLS file is part of
+	for _, name := range b.names {
+		renderer := b.renderer()
+		chunks, err := sls.Compile(ctx, renderer, []string{name})
+		for _, problem := range diag.From(err) {
+			if !slices.Contains(problems, problem) {
+				continue
+			}
+			placed[problem] = true
+			if problem.File == "" {
+				problem.Pos = b.selected[name][0].Pos
+			}
+			b.blame(name, problem)
+		}
+		if file, err := renderer.FindSLS(name); err == nil {
+			files[file.Origin] = appendNew(files[file.Origin], name)
+		}
+		for _, chunk := range chunks {
+			files[chunk.Pos.File] = appendNew(files[chunk.Pos.File], name)
+		}
+		b.add(ctx, renderer, withoutRequisites(chunks))
+	}
+	b.dropRepeatedStates()
+	for _, problem := range problems {
+		owners := files[problem.File]
+		if len(owners) == 0 {
+			owners = b.names
+		}
+		for _, name := range owners {
+			if !placed[problem] {
+				b.blame(name, problem)
+			}
+		}
+	}
+}
+
+// dropRepeatedStates undoes the staging of a shared include once for each bundle.
+func (p *profile) dropRepeatedStates() {
+	for name, states := range p.states {
+		seen := map[[3]string]bool{}
+		p.states[name] = slices.DeleteFunc(states, func(s state) bool {
+			key := [3]string{s.Chunk.ID, s.Chunk.FunctionName(), s.Chunk.Name}
+			repeated := seen[key]
+			seen[key] = true
+			return repeated
+		})
+	}
+}
+
+// withoutRequisites lets a bundle be staged without the others, whose states it may refer to.
+func withoutRequisites(chunks []*sls.Chunk) []*sls.Chunk {
+	requisites := []string{"require", "watch", "onchanges", "onfail", "prereq", "prerequired", "listen"}
+	alone := make([]*sls.Chunk, len(chunks))
+	for i, chunk := range chunks {
+		alone[i] = new(*chunk)
+		alone[i].Args = value.NewDict()
+		for key, v := range chunk.Args.All() {
+			if stem, _, _ := strings.Cut(value.Str(key), "_"); !slices.Contains(requisites, stem) {
+				alone[i].Args.Set(key, v)
+			}
+		}
+		if preview.IsConditional(chunk) && !preview.IsConditional(alone[i]) {
+			alone[i].Args.Set("onlyif", "true") // stands in for onfail and the like; staging runs no guard
+		}
+	}
+	return alone
+}

@@ -1,0 +1,124 @@
+// Package client is the Go API with which operator commands talk to a master.
+// Every call moves from master to master by itself until one serves it, for at most Config.Wait.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// minWait leaves time for a handshake, however short the wait that was asked for.
+const minWait = time.Second
+
+// Config holds the keys of admin.yaml (master, ca, cert, key), which are flags too.
+type Config struct {
+	Master        []string // HOST:PORT; an item may hold several, separated by commas
+	CA, Cert, Key string   // PEM text
+	Wait          time.Duration
+	NoRedial      bool         // give up as soon as each master has failed to connect
+	Warn          func(string) // hears each of the masters' warnings once; may be nil
+}
+
+// Client is a connection to a cluster's masters. It is safe for concurrent use.
+type Client struct {
+	conn *warningConn
+	api  pb.OperatorServiceClient
+	ca   pki.Pin
+	wait time.Duration
+
+	noRedial bool
+}
+
+// New checks the settings. It connects at the first call.
+func New(config Config) (*Client, error) {
+	if config.CA == "" || config.Cert == "" || config.Key == "" {
+		return nil, errors.New("no credentials: pass --config, or set KMASTER_CONFIG, to name the admin.yaml in a master's data folder or a file from `kmaster users add`; `kmaster serve` starts a master")
+	}
+	addresses, err := wire.Addresses(config.Master)
+	if err != nil {
+		return nil, err
+	}
+	ca, err := pki.ParseCertificate(config.CA)
+	if err != nil {
+		return nil, damaged("the setting ca is not a certificate")
+	}
+	cert, err := tls.X509KeyPair([]byte(config.Cert), []byte(config.Key))
+	if err != nil {
+		return nil, damaged("the settings cert and key are not a certificate and its key")
+	}
+	if err := cert.Leaf.CheckSignatureFrom(ca); err != nil {
+		return nil, damaged("the certificate in the setting cert does not come from the CA in the setting ca")
+	}
+	dialled, err := wire.Dial(addresses, pki.ClientConfig(pki.PinOf(ca), cert), time.Second)
+	if err != nil {
+		return nil, err
+	}
+	conn := &warningConn{Conn: dialled, warn: config.Warn}
+	return &Client{
+		conn: conn, api: pb.NewOperatorServiceClient(conn),
+		ca: pki.PinOf(ca), wait: max(config.Wait, minWait), noRedial: config.NoRedial,
+	}, nil
+}
+
+func damaged(fault string) error {
+	return fmt.Errorf("the credentials are damaged, as %s: copy the whole file again", fault)
+}
+
+// Close ends the connection.
+func (c *Client) Close() error { return c.conn.Close() }
+
+// plain strips gRPC's wrapping from the master's message.
+func plain(err error) error {
+	if s, ok := status.FromError(err); ok {
+		return errors.New(s.Message())
+	}
+	return err
+}
+
+func call[Request, Response any](ctx context.Context, c *Client,
+	method func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request,
+) (response Response, err error) {
+	err = c.retry(ctx, func(func()) error {
+		response, err = method(ctx, request)
+		return err
+	})
+	return response, err
+}
+
+// receive hands each message of a stream to handle.
+func receive[Request, Response any](ctx context.Context,
+	method func(context.Context, Request, ...grpc.CallOption) (grpc.ServerStreamingClient[Response], error),
+	request Request, handle func(*Response) error,
+) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := method(ctx, request)
+	for err == nil {
+		var response *Response
+		if response, err = stream.Recv(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			err = handle(response)
+		}
+	}
+	return err
+}
+
+// list never returns nil, which JSON would print as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}

@@ -1,0 +1,67 @@
+package kube
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+var (
+	// ErrUnavailable means that the server is not there, not ready or too busy.
+	ErrUnavailable = errors.New("the API server is unavailable")
+	// ErrNoKind means that the server has no such kind in that API version.
+	ErrNoKind = errors.New("the API server does not serve this kind")
+)
+
+// Refusal is the Status with which the server turns a request down. Message may quote the request.
+type Refusal struct {
+	Code    int `json:"-"`
+	Message string
+	Details struct {
+		Kind, Name string
+		Causes     []struct{ Reason, Field string }
+	}
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Discreet describes the refusal without any value of the request.
+func (r *Refusal) Discreet() string {
+	if namespace := r.MissingNamespace(); namespace != "" {
+		return fmt.Sprintf("the namespace %q does not exist", namespace)
+	}
+	words := []string{fmt.Sprintf("refused with %d %s", r.Code, http.StatusText(r.Code))}
+	for _, cause := range r.Details.Causes {
+		words = append(words, cause.Field+": "+cause.Reason)
+	}
+	return strings.Join(words, "; ")
+}
+
+// MissingNamespace returns the namespace whose absence is the cause, if that is so.
+func (r *Refusal) MissingNamespace() string {
+	if r.Code == http.StatusNotFound && r.Details.Kind == "namespaces" {
+		return r.Details.Name
+	}
+	return ""
+}
+
+// CodeOf returns the HTTP status of a Refusal, and 0 for any other error.
+func CodeOf(err error) int {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Code
+	}
+	return 0
+}
+
+func refusalOf(response *http.Response, answer []byte) error {
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusBadGateway {
+		return fmt.Errorf("%w: %s", ErrUnavailable, response.Status)
+	}
+	refusal := &Refusal{Code: response.StatusCode}
+	if json.Unmarshal(answer, refusal) != nil || refusal.Message == "" {
+		refusal.Message = response.Status
+	}
+	return refusal
+}

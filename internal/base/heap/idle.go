@@ -1,0 +1,40 @@
+// Package heap gives a daemon's spare memory back to the system once its work has stopped. Go takes minutes to do that.
+package heap
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	quiet = 2 * time.Second
+	// A heap with up to this much to scan is collected in milliseconds.
+	smallHeap = 32 << 20
+)
+
+// Releaser returns the function to call whenever a piece of work ends.
+func Releaser() func() {
+	var r releaser
+	timer := time.AfterFunc(quiet, r.release)
+	return func() { timer.Reset(quiet) }
+}
+
+type releaser struct {
+	allocated atomic.Uint64 // by the last release
+}
+
+// release lets a large heap gather its own size in garbage first, so that its daemon does not pay for each small call.
+func (r *releaser) release() {
+	heap := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	allocated, scanned := heap[0].Value.Uint64(), heap[1].Value.Uint64()
+	if scanned > smallHeap && allocated-r.allocated.Load() < scanned {
+		return
+	}
+	r.allocated.Store(allocated)
+	runtime.GC() // a sync.Pool lets go only at the second collection
+	debug.FreeOSMemory()
+}

@@ -1,0 +1,214 @@
+// Package render gives templates what Salt gives them: grains, pillar, context variables, imports from the tree
+// and the salt object with its functions.
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"index/suffixarray"
+	"io/fs"
+	"path"
+	"strings"
+	"sync"
+
+	"kmaster/internal/salt/codec"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/secret"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
+)
+
+// Node is what templates know of the node that they are rendered for.
+type Node struct {
+	Grains, Pillar *value.Dict
+	Host           Host // nil on the master, where asking about the host is an error
+}
+
+// ID returns the node's id grain.
+func (n Node) ID() string {
+	id, _ := value.AsString(n.Grains.Get("id"))
+	return id
+}
+
+// Call is a call of a function such as user.info. Kwargs may be nil.
+type Call struct {
+	Function string
+	Args     []value.Value
+	Kwargs   *value.Dict
+}
+
+// Host answers the functions that depend on more than the tree, the grains and the pillar.
+type Host interface {
+	// Call returns a value that the template may change.
+	Call(ctx context.Context, call Call) (value.Value, error)
+	// Has reports whether a function exists.
+	Has(function string) (bool, error)
+}
+
+// Renderer renders the templates of one node in one run. As in Salt, a template that changes the grains or the
+// pillar does so for those after it. It is not safe for concurrent use.
+type Renderer struct {
+	files   tree.Files
+	node    Node
+	cache   *Cache
+	witness *value.Witness
+	mask    value.Mask
+	globals *value.Dict
+	opts    *value.Dict
+
+	ofPillar bool
+	standIns map[string]bool // the texts that stand in for encrypted values
+	scrubber func() *scrubber
+
+	functions   map[string]function
+	listing     []tree.File                          // every file, once something has asked
+	sources     map[string]func() *suffixarray.Index // the text of each template used, by origin
+	missing     string                               // the function that was last looked up in vain
+	suggestions int
+	nested      nesting
+}
+
+// New returns a renderer with its own copy of the node's grains and pillar. The cache may be nil.
+func New(files tree.Files, node Node, cache *Cache) *Renderer {
+	r := &Renderer{
+		files: tree.Mapped(files, secret.Guarded), cache: cache, witness: &value.Witness{},
+		sources: map[string]func() *suffixarray.Index{}, standIns: map[string]bool{},
+	}
+	own := func(d *value.Dict) *value.Dict {
+		if d == nil {
+			return value.NewDict()
+		}
+		return r.witness.Copy(d).(*value.Dict)
+	}
+	meter := cache.Meter()
+	meter.Spend(meter.Measure(node.Pillar).Structure)
+	r.node = Node{own(node.Grains), own(node.Pillar), node.Host}
+	if meter != nil {
+		const maskedForms, formCost = 12, 64
+		for _, text := range value.SecretTexts(r.node.Pillar) {
+			meter.Spend(maskedForms * (len(text) + formCost))
+		}
+	}
+	r.mask, r.scrubber = value.MaskOf(r.node.Pillar), lazyScrubber(node)
+	for _, text := range value.StandInTexts(r.node.Pillar) {
+		r.standIns[text] = true
+	}
+	// Formulas read these to learn how they are run. The answers are those of a masterless Salt; see also SetTest.
+	r.opts = value.NewDict(
+		"id", r.node.ID(), "__cli", "salt-call", "__role", "minion", "file_client", "local", "test", false,
+		"saltenv", nil, "pillarenv", nil, "renderer", "jinja|yaml", "user", "root", "root_dir", "/",
+		"config_dir", "/etc/salt", "cachedir", "/var/cache/salt/minion", "grains", r.node.Grains,
+	)
+	r.globals = value.NewDict(
+		"grains", r.node.Grains, "pillar", r.node.Pillar, "opts", r.opts, "salt", &saltObject{r: r}, "saltenv", "base",
+	)
+	return r
+}
+
+// Files returns the files that templates import from.
+func (r *Renderer) Files() tree.Files { return r.files }
+
+// Node returns the node as templates see it. Reading a secret of its pillar counts in SecretReads.
+func (r *Renderer) Node() Node { return r.node }
+
+// SecretReads grows whenever a pillar secret is read.
+func (r *Renderer) SecretReads() int64 { return r.witness.Reads() }
+
+// File renders a template of the tree. It and all that it imports see a copy of vars, which may be nil.
+func (r *Renderer) File(ctx context.Context, file tree.File, vars *value.Dict) (string, error) {
+	main, err := r.template(file)
+	if err != nil {
+		return "", err
+	}
+	out, err := r.runOrReplay(ctx, file.Origin, main, vars)
+	if trace := traceOf(ctx); trace != nil && err == nil {
+		trace.File(out)
+	}
+	return out.Text, err
+}
+
+// Text renders text as File does. Messages call it origin.
+func (r *Renderer) Text(ctx context.Context, origin, text string, vars *value.Dict) (string, error) {
+	template, err := jinja.Parse(origin, text)
+	if err != nil {
+		return "", err
+	}
+	out, err := r.runOrReplay(ctx, origin, jinja.File{Template: template}, vars)
+	return out.Text, err
+}
+
+func (r *Renderer) run(ctx context.Context, main jinja.File, vars *value.Dict) (out jinja.Output, err error) {
+	defer value.CatchLimit(&err)
+	globals := r.globals.Copy()
+	meter := r.cache.Meter()
+	defer meter.Rewind(meter.Mark())
+	if vars != nil {
+		meter.Spend(meter.Measure(vars).Structure)
+		globals.Update(r.witness.Copy(vars).(*value.Dict))
+	}
+	before, standIns := r.SecretReads(), r.StandInReads()
+	loadYAML := func(text string) (value.Value, error) {
+		node, err := r.cache.yaml("loaded YAML", text, codec.ParseOptions{Sensitive: r.SecretReads() > before})
+		return node.Value, err
+	}
+	r.missing = ""
+	out, err = jinja.Env{Globals: globals, Load: r.load, LoadYAML: loadYAML, Filter: r.filterHook()}.Render(ctx, main)
+	if err != nil && ctx.Err() == nil {
+		err = r.explain(meter.Shorten(err), r.SecretReads() > before, r.StandInReads() > standIns)
+	}
+	return out, err
+}
+
+// load finds an imported file: from the root, or from the importer if the name starts with ./ or ../.
+func (r *Renderer) load(name string, from jinja.File) (jinja.File, error) {
+	found, dir := strings.TrimLeft(name, "/"), path.Dir(name)
+	if strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
+		// Salt gives a file that is imported this way the importer's tpldir.
+		dir = path.Dir(from.Name)
+		found = path.Join(dir, name)
+	}
+	file, err := r.files.File(found)
+	if errors.Is(err, fs.ErrNotExist) && found == name {
+		return jinja.File{}, fs.ErrNotExist // the engine names it
+	}
+	if err != nil {
+		return jinja.File{}, err
+	}
+	loaded, err := r.template(file)
+	loaded.Vars = value.NewDict("tplfile", name, "tpldir", dir, "tpldot", dotted(dir, "."))
+	return loaded, err
+}
+
+func dotted(dir, separator string) string {
+	if dir == "." {
+		return ""
+	}
+	return strings.ReplaceAll(dir, "/", separator)
+}
+
+func (r *Renderer) template(file tree.File) (jinja.File, error) {
+	text, err := r.cache.text(file)
+	if err != nil {
+		return jinja.File{}, err
+	}
+	return r.parse(file, text)
+}
+
+func (r *Renderer) parse(file tree.File, text string) (jinja.File, error) {
+	// Text without a path was put together by a template, perhaps from a secret.
+	if r.sources[file.Origin] == nil && file.Path != "" {
+		r.sources[file.Origin] = sync.OnceValue(func() *suffixarray.Index { return suffixarray.New([]byte(text)) })
+	}
+	template, err := r.cache.template(file.Origin, text)
+	return jinja.File{Template: template, Name: file.Path}, err
+}
+
+// treeFile returns the file that a salt:// URL names.
+func (r *Renderer) treeFile(url string) (tree.File, error) {
+	name, ok := strings.CutPrefix(url, "salt://")
+	if !ok {
+		return tree.File{}, fmt.Errorf("%q is not a salt:// path", url)
+	}
+	return r.files.File(strings.TrimSuffix(name, "?saltenv=base"))
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kmaster/internal/salt/tree"
+)
+
+// TreeFlags says where the tree is, and which pillar values to override.
+type TreeFlags struct {
+	tree.Options
+	Set []string // each of the form a:b=value
+
+	cmd *cobra.Command
+}
+
+// AddTreeFlags adds --tree, --states, --pillar and --set to cmd.
+func AddTreeFlags(cmd *cobra.Command) *TreeFlags {
+	chosen, flags := &TreeFlags{cmd: cmd}, cmd.Flags()
+	flags.StringVar(&chosen.Dir, "tree", ".", "`folder` with top.sls.yaml, states/ and pillar/, or a Salt checkout")
+	flags.StringArrayVar(&chosen.States, "states", nil, "`folder` of state files, in place of the tree's (repeatable; the first match wins)")
+	flags.StringArrayVar(&chosen.Pillar, "pillar", nil, "`path` of a pillar folder (repeatable; the first match wins), or of one YAML or JSON file that is the whole pillar")
+	flags.StringArrayVar(&chosen.Set, "set", nil, "override a pillar key, as `a:b=value` (repeatable)")
+	return chosen
+}
+
+// OpenToApply is OpenTree for a command that changes nodes. It refuses custom grains: a template that asks for one
+// would take its default without a word.
+func (f *TreeFlags) OpenToApply() (*tree.Tree, error) {
+	opened, err := f.OpenTree()
+	if err != nil {
+		return nil, err
+	}
+	custom, err := opened.States.Under("_grains")
+	for _, file := range custom {
+		if strings.HasSuffix(file.Path, ".py") {
+			return nil, fmt.Errorf("%s: custom grains are not supported, as Python modules cannot run; "+
+				"give each node its values with kminion's --grains FILE, and remove this file", file.Origin)
+		}
+	}
+	return opened, err
+}
+
+// OpenTree opens the tree. It warns if --states has put the working folder's pillar or settings aside.
+func (f *TreeFlags) OpenTree() (*tree.Tree, error) {
+	opened, err := tree.Open(f.Options)
+	if err == nil && opened.PillarLeftOut {
+		Warn(f.cmd, "the pillar in this folder is not used, as --states does not name this tree's states; add them with --states too, or pass --pillar pillar")
+	}
+	if err == nil && opened.SettingsLeftOut {
+		Warn(f.cmd, "the top.sls.yaml in this folder is not used, as --states does not name this tree's states; move it next to top.sls, or name this folder with --tree")
+	}
+	return opened, err
+}

@@ -1,0 +1,73 @@
+// Package modules lists every state function. Each is implemented in a package below this one.
+package modules
+
+import (
+	"slices"
+
+	"kmaster/minion/modules/account"
+	"kmaster/minion/modules/alias"
+	"kmaster/minion/modules/alternatives"
+	"kmaster/minion/modules/archive"
+	"kmaster/minion/modules/check"
+	"kmaster/minion/modules/cloudconfig"
+	"kmaster/minion/modules/cmd"
+	"kmaster/minion/modules/cron"
+	"kmaster/minion/modules/debconf"
+	"kmaster/minion/modules/file"
+	"kmaster/minion/modules/git"
+	"kmaster/minion/modules/hosts"
+	"kmaster/minion/modules/http"
+	"kmaster/minion/modules/ini"
+	"kmaster/minion/modules/kmod"
+	"kmaster/minion/modules/kubernetes"
+	"kmaster/minion/modules/locale"
+	"kmaster/minion/modules/module"
+	"kmaster/minion/modules/mount"
+	"kmaster/minion/modules/pkg"
+	"kmaster/minion/modules/pkgrepo"
+	"kmaster/minion/modules/pki"
+	"kmaster/minion/modules/service"
+	"kmaster/minion/modules/ssh"
+	"kmaster/minion/modules/sysctl"
+	"kmaster/minion/modules/test"
+	"kmaster/minion/modules/timezone"
+	"kmaster/minion/state"
+)
+
+// Catalog returns the state functions by name.
+func Catalog() map[string]*state.Definition {
+	definitions := slices.Concat(
+		account.Definitions(),
+		alias.Definitions(),
+		alternatives.Definitions(),
+		archive.Definitions(),
+		check.Definitions(),
+		cloudconfig.Definitions(),
+		cmd.Definitions(),
+		cron.Definitions(),
+		debconf.Definitions(),
+		file.Definitions(),
+		git.Definitions(),
+		hosts.Definitions(),
+		http.Definitions(),
+		ini.Definitions(),
+		kmod.Definitions(),
+		kubernetes.Definitions(),
+		locale.Definitions(),
+		mount.Definitions(),
+		pkg.Definitions(),
+		pkgrepo.Definitions(),
+		pki.Definitions(),
+		service.Definitions(),
+		ssh.Definitions(),
+		sysctl.Definitions(),
+		test.Definitions(),
+		timezone.Definitions(),
+	)
+	definitions = append(definitions, module.Definitions(definitions)...)
+	catalog := make(map[string]*state.Definition, len(definitions))
+	for i := range definitions {
+		catalog[definitions[i].Name] = &definitions[i]
+	}
+	return catalog
+}

@@ -1,0 +1,150 @@
+// Package module has the states that call one of Salt's execution functions.
+package module
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// Definitions lists the module functions. They act on the host through the other state functions, which are given.
+func Definitions(others []state.Definition) []state.Definition {
+	actors := newActors(others)
+	define := func(name, summary string, create func() state.Function) state.Definition {
+		return state.Definition{Name: "module." + name, Summary: summary, New: create, Reach: state.FilesAndSystem, Unsupported: []string{"returner"}}
+	}
+	waiting := func() state.Function { return &wait{run{actors: actors}} }
+	return []state.Definition{
+		define("run", "Calls the function in name with the other arguments, or each argument that is named like a function.",
+			func() state.Function { return &run{actors: actors} }),
+		define("wait", "Calls a function when a watched state changes.", waiting),
+		define("watch", "The same as module.wait.", waiting),
+	}
+}
+
+type run struct {
+	Name     string      `arg:"name" doc:"The function, unless other arguments name functions."`
+	MName    value.Value `arg:"m_name" doc:"The function's own argument name; the prefix m_ works for any argument."`
+	MNames   value.Value `arg:"m_names" doc:"The function's own argument names."`
+	MFun     value.Value `arg:"m_fun" doc:"The function's own argument fun."`
+	MState   value.Value `arg:"m_state" doc:"The function's own argument state."`
+	MSaltEnv value.Value `arg:"m_saltenv" doc:"The function's own argument saltenv."`
+	Args     value.Value `arg:"args" doc:"A list of positional arguments."`
+	Kwargs   *value.Dict `arg:"kwargs" doc:"A mapping of further arguments."`
+	RunAs    string      `arg:"runas" doc:"The user that cmd functions and guards run as."`
+	Umask    state.Mode  `arg:"umask" doc:"The umask for cmd functions, guards and new files."`
+
+	actors actors
+	extra  *value.Dict
+}
+
+// call is one function to call, and the key under which the changes have its result.
+type call struct {
+	render.Call
+	key   string
+	actor state.Function // nil for a template function
+}
+
+// TakeExtra implements state.ExtraTaker.
+func (r *run) TakeExtra(extra *value.Dict) bool {
+	r.extra = extra
+	return true
+}
+
+// calls reads either of Salt's two styles.
+func (r *run) calls() ([]call, error) {
+	old := render.Call{Function: r.Name, Args: state.OneOrMany(r.Args), Kwargs: r.Kwargs.Copy()}
+	for name, v := range value.NewDict("name", r.MName, "names", r.MNames, "fun", r.MFun, "state", r.MState, "saltenv", r.MSaltEnv).All() {
+		if v != nil {
+			old.Kwargs.Set(name, v)
+		}
+	}
+	var calls []call
+	for key, v := range r.extra.All() {
+		if name := value.Str(key); strings.Contains(name, ".") {
+			calls = append(calls, newStyle(name, v))
+		} else {
+			old.Kwargs.Set(strings.TrimPrefix(name, "m_"), v)
+		}
+	}
+	if calls == nil {
+		calls = []call{{Call: old, key: "ret"}}
+	} else if len(old.Args)+old.Kwargs.Len() > 0 {
+		return nil, fmt.Errorf("the arguments of %s belong in a list below it; check the indentation", calls[0].Function)
+	}
+	for i := range calls {
+		if err := r.prepare(&calls[i]); err != nil {
+			return nil, err
+		}
+	}
+	return calls, nil
+}
+
+// newStyle reads `module.function: [argument, keyword: value]`. What follows a colon only keeps two keys apart.
+func newStyle(key string, arguments value.Value) call {
+	function, _, _ := strings.Cut(key, ":")
+	c := call{Call: render.Call{Function: function, Kwargs: value.NewDict()}, key: key}
+	for _, item := range state.OneOrMany(arguments) {
+		if keywords, ok := item.(*value.Dict); ok {
+			c.Kwargs.Update(keywords)
+		} else {
+			c.Args = append(c.Args, item)
+		}
+	}
+	return c
+}
+
+// prepare finds a call's function, and gives it what the state says for all of them.
+func (r *run) prepare(c *call) (err error) {
+	create := r.actors[c.Function]
+	switch {
+	case create == nil && !isTemplateFunction(c.Function):
+		return diag.Errorf(diag.UnsupportedFunction, c.Function, "the function %s is not supported", c.Function)
+	case runsCommand(c.Function):
+		shared := value.NewDict("timeout", 0) // the state's limit holds, and not the shorter one of templates
+		if r.RunAs != "" {
+			shared.Set("runas", r.RunAs)
+		}
+		if r.Umask.Given {
+			shared.Set("umask", state.Octal(r.Umask.Bits))
+		}
+		shared.Update(c.Kwargs)
+		c.Kwargs = shared
+	case r.RunAs != "" && r.RunAs != "root":
+		return state.Unsupported("runas", "%s cannot run as another user", c.Function)
+	case create != nil:
+		if c.actor, err = create(c.Call); err != nil {
+			return fmt.Errorf("%s: %w", c.Function, err)
+		}
+	}
+	return nil
+}
+
+func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	calls, err := r.calls()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if env.Host.Staged() {
+		return state.Plan{}, host.ErrStaged
+	}
+	return (&sequence{calls: calls}).plan(ctx, env)
+}
+
+func (r *run) React(ctx context.Context, env *state.Env) (state.Plan, error) { return r.Plan(ctx, env) }
+
+type wait struct{ run }
+
+func (w *wait) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+	_, err := w.calls()
+	if err == nil && env.Host.Staged() {
+		err = host.ErrStaged
+	}
+	return state.Plan{Comment: "No watched state changed"}, err
+}

@@ -1,0 +1,86 @@
+package pkg
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"kmaster/internal/base/durable"
+	"kmaster/minion/host"
+	"kmaster/minion/state"
+)
+
+// unreached is the package manager's words on each repository that a refresh has passed over.
+type unreached []string
+
+func (u unreached) err() error {
+	if len(u) == 0 {
+		return nil
+	}
+	return errors.New("cannot refresh the package lists: " + strings.Join(u, "; "))
+}
+
+// incompleteMark is an empty file in the data folder, which dates the last refresh if that missed a repository.
+// The lists do not show it: they look as fresh after a failure as after a success.
+const incompleteMark = "refresh-incomplete"
+
+func (l lists) incomplete(dataDir string) bool {
+	mark, err := os.Stat(filepath.Join(dataDir, incompleteMark))
+	return err == nil && !mark.ModTime().Before(l.refreshed)
+}
+
+// refreshedKey is the key of the fact that holds this run's lastRefresh of some repositories.
+type refreshedKey struct {
+	manager   Manager
+	selection string
+}
+
+type lastRefresh struct {
+	configured time.Time // lists.configured at the time
+	complete   bool
+}
+
+func (m Manager) refreshed(f fetching) refreshedKey {
+	if m == DNF {
+		return refreshedKey{m, strings.Join(f.dnfOptions(), " ")}
+	}
+	return refreshedKey{manager: m}
+}
+
+// refresh fetches the lists, and records how that went.
+func (m Manager) refresh(ctx context.Context, s *session, f fetching) (unreached, error) {
+	chosen, mark := m.provider(false), filepath.Join(s.dataDir, incompleteMark)
+	missed, err := chosen.refresh(ctx, s, f)
+	if err != nil || len(missed) > 0 {
+		if failure := errors.Join(err, durable.MkdirAll(s.dataDir, 0o700), os.WriteFile(mark, nil, 0o600)); failure != nil {
+			return nil, failure
+		}
+	} else if err := os.Remove(mark); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	now, err := chosen.lists(s.live.View)
+	s.live.Assume(m.refreshed(f), lastRefresh{now.configured, len(missed) == 0})
+	return missed, err
+}
+
+// Refresh proposes to fetch the package lists, for the repositories as the steps so far leave them. It fails if it
+// misses a repository that is needed, which is told from the package manager's complaint.
+func (m Manager) Refresh(env *state.Env, needed func(complaint string) bool) error {
+	before, err := m.provider(false).lists(env.Host.View)
+	env.Host.Act(host.Action{Harmless: true, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+		if before.outdated() {
+			live.Assume(blindKey{}, true) // as it is for a dry run, which leaves this out
+		}
+		missed, err := m.refresh(ctx, &session{live: live, dataDir: env.DataDir, lockTimeout: defaultLockTimeout}, fetching{})
+		if err == nil && slices.ContainsFunc(missed, needed) {
+			err = missed.err()
+		}
+		return host.Outcome{}, err
+	}})
+	return err
+}

@@ -1,0 +1,45 @@
+package pki
+
+import (
+	"context"
+
+	"kmaster/internal/api/pki"
+	"kmaster/minion/kit/files"
+	"kmaster/minion/state"
+)
+
+type authority struct {
+	Name string `arg:"name" doc:"The absolute path of the CA's certificate."`
+	CA   string `arg:"ca,required" doc:"The CA, as a policy in top.sls.yaml names it."`
+	placement
+}
+
+func (a *authority) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	path, err := files.Absolute("name", a.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	w, err := a.writer(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	text, err := a.text(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	err = w.put("certificate", path, text, public)
+	return w.plan("Write the certificate of the CA "+a.CA, path+" holds the CA "+a.CA), err
+}
+
+func (a *authority) text(ctx context.Context, env *state.Env) (string, error) {
+	der, err := env.Authority.Entitlements().CA(a.CA)
+	switch {
+	case err != nil:
+		return "", state.Invalid("ca", "%v", err)
+	case len(der) == 0 && env.DryRun:
+		return standIn("the new CA " + a.CA), nil
+	case len(der) == 0:
+		der, err = env.Authority.FetchCA(ctx, a.CA)
+	}
+	return pki.EncodeCertificate(der), err
+}

@@ -1,0 +1,139 @@
+package pki
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/hostname"
+	"kmaster/minion/state"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+type certificate struct {
+	Name   string   `arg:"name" doc:"The absolute path of the certificate."`
+	Key    string   `arg:"key,required" doc:"The absolute path of its private key, which is made if it is missing."`
+	Policy string   `arg:"policy,required" doc:"The policy under certificates in top.sls.yaml."`
+	Names  []string `arg:"alt_names" doc:"DNS names and addresses to add, if the policy has extra_names."`
+	placement
+}
+
+func (c *certificate) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	path, keyPath, err := paths(c.Name, "key", c.Key)
+	if _, isNoName := hostname.Clean(c.Name); isNoName == nil {
+		err = state.Invalid("name", "%q is not an absolute path; `names` makes a state of each item, and a certificate's names go in alt_names", c.Name)
+	}
+	if err != nil {
+		return state.Plan{}, err
+	}
+	w, err := c.writer(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	wanted, err := c.wanted(env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	key, err := putKey(w, keyPath)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	text, err := w.read(path)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	change := "Set the owner and mode of the certificate and its key"
+	if reason := whyIssue(text, key, wanted, env.Authority); reason != "" {
+		change = fmt.Sprintf("Issue a certificate for %s from the CA %s: %s", wanted.Terms.CommonName, wanted.Ca, reason)
+		if text, err = c.issue(ctx, env, key, wanted); err != nil {
+			return state.Plan{}, err
+		}
+	}
+	err = w.put("certificate", path, text, public)
+	return w.plan(change, path+" is up to date"), err
+}
+
+// wanted returns the policy as it applies to this node, with the state's names added.
+func (c *certificate) wanted(env *state.Env) (*pb.CertificateEntitlement, error) {
+	entitlement, err := env.Authority.Entitlements().Certificate(c.Policy)
+	if err != nil {
+		return nil, state.Invalid("policy", "%v", err)
+	}
+	extra, err := pki.ExtraNames(c.Policy, entitlement.ExtraNames, c.Names)
+	if err != nil {
+		return nil, state.Invalid("alt_names", "%v", err)
+	}
+	wanted := proto.CloneOf(entitlement)
+	wanted.Terms.Names = pki.Set(wanted.Terms.Names, extra)
+	if withheld := slices.DeleteFunc(wanted.Withheld, func(name string) bool { return slices.Contains(extra, name) }); len(withheld) > 0 {
+		env.Note("The master leaves out %s, as not this node's own", strings.Join(withheld, ", "))
+	}
+	return wanted, nil
+}
+
+// putKey keeps the key that is there, or else proposes a new one. It does not replace a file that it cannot read as one.
+func putKey(w *writer, path string) (*ecdsa.PrivateKey, error) {
+	text, err := w.read(path)
+	if err != nil {
+		return nil, err
+	}
+	if text == "" {
+		fresh, err := pki.NewKey()
+		if err != nil {
+			return nil, err
+		}
+		if text, err = pki.EncodeKey(fresh); err != nil {
+			return nil, err
+		}
+	}
+	key, err := pki.ParseKey(text)
+	if err != nil || key.Curve != elliptic.P256() {
+		return nil, state.Invalid("key", "%s does not hold an EC PRIVATE KEY on P-256; move it away to have a new key made", path)
+	}
+	return key, w.put("key", path, text, private)
+}
+
+// whyIssue returns "" if the certificate in text will do for now, and then notes until when.
+func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlement, master state.Authority) string {
+	if text == "" {
+		return "there is none"
+	}
+	cert, err := pki.ParseCertificate(text)
+	if err != nil {
+		return "the file does not hold one"
+	}
+	if !key.PublicKey.Equal(cert.PublicKey) {
+		return "the present one is for another key"
+	}
+	entitlements := master.Entitlements()
+	if ca, err := x509.ParseCertificate(entitlements.GetCas()[wanted.Ca]); err != nil || cert.CheckSignatureFrom(ca) != nil {
+		return "the present one is from another CA"
+	}
+	if what := pki.Differs(cert, wanted.Terms); what != "" {
+		return "the present one differs in its " + what
+	}
+	if !entitlements.GetNow().AsTime().Before(pki.Renewal(cert)) {
+		return "the present one has a third of its life left, or less"
+	}
+	master.RenewAt(pki.Renewal(cert))
+	return ""
+}
+
+func (c *certificate) issue(ctx context.Context, env *state.Env, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlement) (string, error) {
+	if env.DryRun {
+		return standIn(fmt.Sprintf("a certificate for %s under the policy %s", wanted.Terms.Names, c.Policy)), nil
+	}
+	cert, err := env.Authority.Certify(ctx, c.Policy, key, c.Names)
+	if err != nil {
+		return "", err
+	}
+	env.Authority.RenewAt(pki.Renewal(cert))
+	return pki.EncodeCertificate(cert.Raw), nil
+}

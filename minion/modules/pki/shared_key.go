@@ -1,0 +1,74 @@
+package pki
+
+import (
+	"bytes"
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+
+	"kmaster/internal/api/pki"
+	"kmaster/minion/kit/files"
+	"kmaster/minion/state"
+)
+
+type sharedKey struct {
+	Name   string `arg:"name" doc:"The absolute path of the private key."`
+	Key    string `arg:"key,required" doc:"The key's name under shared_keys in top.sls.yaml."`
+	Public string `arg:"public" doc:"An absolute path for the public key."`
+	placement
+}
+
+func (s *sharedKey) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	path, err := files.Absolute("name", s.Name)
+	if s.Public != "" {
+		path, s.Public, err = paths(s.Name, "public", s.Public)
+	}
+	if err != nil {
+		return state.Plan{}, err
+	}
+	w, err := s.writer(ctx, env)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	onDisk, err := w.read(path)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	privateText, err := s.privateText(ctx, env, onDisk)
+	if err == nil {
+		err = w.put("key", path, privateText, private)
+	}
+	if err == nil && s.Public != "" {
+		err = w.put("public", s.Public, s.publicText(env), public)
+	}
+	return w.plan("Write the shared key "+s.Key, path+" holds the shared key "+s.Key), err
+}
+
+// privateText asks the master only if the text on disk is not the other half of the public key.
+func (s *sharedKey) privateText(ctx context.Context, env *state.Env, onDisk string) (string, error) {
+	entitlement, err := env.Authority.Entitlements().SharedKey(s.Key)
+	if err != nil {
+		return "", state.Invalid("key", "%v", err)
+	}
+	if key, err := pki.ParseKey(onDisk); err == nil {
+		if der, err := x509.MarshalPKIXPublicKey(key.Public()); err == nil && bytes.Equal(der, entitlement.PublicKey) {
+			return onDisk, nil
+		}
+	}
+	if env.DryRun {
+		return standIn("the shared key " + s.Key), nil
+	}
+	key, err := env.Authority.FetchSharedKey(ctx, s.Key)
+	if err != nil {
+		return "", err
+	}
+	return pki.EncodeKey(key)
+}
+
+func (s *sharedKey) publicText(env *state.Env) string {
+	der := env.Authority.Entitlements().GetSharedKeys()[s.Key].GetPublicKey()
+	if len(der) == 0 {
+		return standIn("the public half of the new shared key " + s.Key)
+	}
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
+}

@@ -1,0 +1,153 @@
+package orphans
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"kmaster/internal/api/report"
+	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/engine"
+	"kmaster/minion/host"
+	"kmaster/minion/preview"
+)
+
+// Rendering is what the SLS files asked of the host. A state may be absent because a template found its file.
+type Rendering struct {
+	Sight host.Sight
+	Calls func() string // as in a report
+}
+
+type stateKey struct{ module, text string }
+
+// claims is all that the states of a run may still need. A path that is in doubt is claimed.
+type claims struct {
+	paths  map[string]bool // with the folders above them
+	held   reach           // of the states that were held back
+	unsure reach           // that the unknown states of a dry run will have if the apply holds them back
+}
+
+// reach is what some states may manage without having looked at it.
+type reach struct {
+	trees    map[string]bool
+	ids      map[stateKey]bool
+	modules  map[string]bool   // of states whose names do not say which file they edit, as with authorized keys
+	subjects map[stateKey]bool // by name
+}
+
+func newReach() reach {
+	return reach{trees: map[string]bool{}, ids: map[stateKey]bool{}, modules: map[string]bool{}, subjects: map[stateKey]bool{}}
+}
+
+func (h reach) add(view host.View, chunk *sls.Chunk) {
+	h.ids[stateKey{chunk.Module, chunk.ID}], h.subjects[stateKey{chunk.Module, chunk.Name}] = true, true
+	if name, err := view.Resolve(chunk.Name); err == nil {
+		h.trees[name] = true
+	} else {
+		h.modules[chunk.Module] = true
+	}
+}
+
+func (h reach) covers(e entry) bool {
+	return h.modules[e.Module] || h.ids[stateKey{e.Module, e.ID}] || h.subjects[stateKey{e.Module, e.Name}] ||
+		within(e.Path, func(dir string) bool { return h.trees[dir] })
+}
+
+func (c *claims) cover(e entry) bool { return c.paths[e.Path] || c.held.covers(e) }
+
+func (c *claims) add(name string) {
+	for ; len(name) > 1 && !c.paths[name]; name = path.Dir(name) {
+		c.paths[name] = true
+	}
+}
+
+// seen returns the claims on what the states have looked at, which as a rule settles every entry.
+func (r *Run) seen(rendering Rendering) *claims {
+	c := &claims{paths: make(map[string]bool, len(r.Ledger.entries()))}
+	for _, name := range rendering.Sight.Paths {
+		c.add(name)
+	}
+	for _, footprint := range r.footprints {
+		for _, name := range footprint.Paths {
+			// A service reads whatever drop-ins it has, which does not make them wanted.
+			if footprint.Chunk.Module != "service" || !isDropIn(name) {
+				c.add(name)
+			}
+		}
+	}
+	return c
+}
+
+func isDropIn(name string) bool {
+	return strings.Contains(name, "/systemd/") && strings.HasSuffix(path.Dir(name), ".d")
+}
+
+// widen adds what states name without having looked at it.
+func (r *Run) widen(c *claims, rendering Rendering) {
+	c.held, c.unsure = newReach(), newReach()
+	texts := engine.Words(rendering.Calls())
+	for _, footprint := range r.footprints {
+		chunk := footprint.Chunk
+		texts = append(texts, mentions(chunk)...)
+		if footprint.Status == report.Unknown {
+			c.unsure.add(r.Host.View(), chunk)
+		} else if !r.planned[chunk] {
+			c.held.add(r.Host.View(), chunk)
+		}
+		// These two look at all that they keep. Others, such as an archive, may not look again.
+		if chunk.FunctionName() != "file.recurse" && chunk.FunctionName() != "file.directory" {
+			c.held.subjects[stateKey{chunk.Module, chunk.Name}] = true
+		}
+	}
+	for _, text := range texts {
+		if name := path.Clean(strings.TrimPrefix(text, "file://")); path.IsAbs(name) && len(name) < maxPath {
+			c.add(name)
+			if resolved, err := r.Host.View().Resolve(name); err == nil {
+				c.add(resolved)
+			}
+		}
+	}
+}
+
+// followLinks claims what the links that stay lead to, as those of a copied folder or an archive.
+func (r *Run) followLinks(c *claims) {
+	var sight host.Sight
+	defer r.Host.Record(r.Host.Record(&sight))
+	for _, e := range r.Ledger.entries() {
+		if e.Mode&fs.ModeSymlink != 0 && (!e.Top || c.cover(e)) {
+			_, _ = r.Host.View().Resolve(e.Path) // the sight has its way, however far that goes
+		}
+	}
+	for _, name := range sight.Paths {
+		c.add(name)
+	}
+}
+
+const maxPath = 4096
+
+// mentions returns a state's arguments, the words of its commands, and the paths that those may be relative names of.
+func mentions(chunk *sls.Chunk) []string {
+	args := chunk.Args.Copy()
+	args.Delete("contents")
+	commands := preview.Texts(value.NewList(args.Get("onlyif"), args.Get("unless"), args.Get("check_cmd")))
+	if chunk.Module == "cmd" || chunk.Module == "cron" || chunk.Module == "check" {
+		commands = append(commands, chunk.Name)
+	}
+	texts := engine.Words(strings.Join(commands, " "))
+	if cwd, ok := args.Get("cwd").(string); ok {
+		texts = append(texts, below(cwd, texts)...)
+	}
+	return slices.Concat(preview.Texts(args), texts, below(path.Dir(chunk.Name), preview.Texts(args.Get("target"))))
+}
+
+// below reads the relative names as paths in a folder.
+func below(dir string, names []string) (paths []string) {
+	for _, name := range names {
+		if !path.IsAbs(name) {
+			paths = append(paths, path.Join(dir, name))
+		}
+	}
+	return paths
+}

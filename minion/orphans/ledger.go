@@ -1,0 +1,192 @@
+// Package orphans remembers the files, links and folders that a node's states have created, so that those which
+// a later revision no longer manages can be listed and removed.
+//
+// The file is a durable.Log: a header with the format's version, then entries, of which the last for a path holds.
+// An entry is durable before its change is made, and counts only while the disk agrees with it.
+package orphans
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"kmaster/internal/base/durable"
+)
+
+const (
+	formatVersion = 1
+	beforeSuffix  = ".before"
+)
+
+type header struct {
+	Version int    `json:"version"`
+	Before  string `json:"before,omitempty"` // in a copy for an undo: the job that it predates
+}
+
+// entry is one path as states have left it.
+type entry struct {
+	Path  string `json:"path"`
+	Shown string `json:"shown,omitempty"` // in place of a path that is made from a secret
+	Gone  bool   `json:"gone,omitempty"`
+	likeness
+	maker
+	// Top says that a run of the whole top file has managed it. Nothing else can become an orphan.
+	Top bool `json:"top,omitempty"`
+}
+
+// maker is the state that last wrote a path.
+type maker struct {
+	Module   string   `json:"module,omitempty"`
+	ID       string   `json:"id,omitempty"`
+	Name     string   `json:"name,omitempty"`
+	Label    string   `json:"label,omitempty"` // in place of an ID that is made from a secret
+	SLS      string   `json:"sls,omitempty"`
+	Watchers []string `json:"watchers,omitempty"`
+}
+
+// Ledger is the record of one node or staging root. Its holder must have the run lock.
+type Ledger struct {
+	path    string
+	undoing string // the job whose undo must be able to take the ledger back
+	stored  []byte // the entries as they were read, if undoing
+	empty   bool   // when it was read
+	// entries decodes them at its first call, which an unchanged apply of named SLS files never makes.
+	entries func() map[string]entry
+
+	log    *durable.Log // nil until something is written
+	unsent []entry
+}
+
+// Read loads the ledger at path, and writes nothing. If undoable names a job, Restore can take back what it records.
+func Read(path, undoable string) (*Ledger, error) {
+	_, body, err := load(path)
+	if err != nil {
+		return nil, err
+	}
+	l := &Ledger{path: path, undoing: undoable, empty: len(body) == 0}
+	if undoable != "" {
+		l.stored = body
+	}
+	l.entries = sync.OnceValue(func() map[string]entry { return decode(body) })
+	return l, nil
+}
+
+func decode(body []byte) map[string]entry {
+	entries := make(map[string]entry, bytes.Count(body, []byte("\n")))
+	for line := range bytes.Lines(body) {
+		if e := (entry{}); json.Unmarshal(line, &e) == nil {
+			replay(entries, e)
+		}
+	}
+	return entries
+}
+
+func load(path string) (head header, body []byte, err error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return head, nil, nil
+	} else if err != nil {
+		return head, nil, err
+	}
+	first, body, _ := bytes.Cut(data, []byte("\n"))
+	_ = json.Unmarshal(first, &head) // if it fails, so does CheckLog
+	if err := durable.CheckVersion(path, "kminion", head.Version, formatVersion); err != nil {
+		return head, nil, err
+	}
+	if err = durable.CheckLog(data); err == nil && head.Version == 0 {
+		err = errors.New("it has no version")
+	}
+	if err != nil {
+		return head, nil, fmt.Errorf("%s is damaged (%w); remove it, and the node forgets which files it has created, so none of them is pruned", path, err)
+	}
+	return head, body, nil
+}
+
+// Restore takes the ledger at path back to what it was before a job, if that has changed it. It may be repeated.
+func Restore(path, job string) error {
+	head, _, err := load(path + beforeSuffix)
+	if err != nil || head.Before == "" || head.Before != job {
+		return err
+	}
+	data, err := os.ReadFile(path + beforeSuffix)
+	if err == nil {
+		err = durable.WriteFile(path, data, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(path + beforeSuffix)
+}
+
+func replay(entries map[string]entry, e entry) {
+	if e.Gone {
+		delete(entries, e.Path)
+	} else {
+		entries[e.Path] = e
+	}
+}
+
+func (l *Ledger) put(e entry) {
+	replay(l.entries(), e)
+	l.unsent = append(l.unsent, e)
+}
+
+func (l *Ledger) forget(path string) { l.put(entry{Path: path, Gone: true}) }
+
+// Sync makes every entry durable. With nothing new it does nothing.
+func (l *Ledger) Sync() error {
+	if len(l.unsent) == 0 {
+		return nil
+	}
+	if l.log == nil {
+		return l.rewrite()
+	}
+	if err := l.log.Commit(encode(l.unsent...)); err != nil {
+		err, l.log = errors.Join(err, l.log.Close()), nil
+		return err
+	}
+	l.unsent = l.unsent[:0]
+	return nil
+}
+
+// rewrite drops the entries that no longer hold, and leaves no torn line to append to.
+func (l *Ledger) rewrite() (err error) {
+	if l.undoing != "" {
+		before := append(encode(header{Version: formatVersion, Before: l.undoing}), l.stored...)
+		if err := durable.WriteLog(l.path+beforeSuffix, before); err != nil {
+			return err
+		}
+		l.undoing, l.stored = "", nil
+	}
+	data := encode(header{Version: formatVersion})
+	for _, path := range slices.Sorted(maps.Keys(l.entries())) {
+		data = append(data, encode(l.entries()[path])...)
+	}
+	if l.log, err = durable.CreateLog(l.path, data); err == nil {
+		l.unsent = nil
+	}
+	return err
+}
+
+// Close syncs the ledger and lets go of its file.
+func (l *Ledger) Close() error {
+	err := l.Sync()
+	if l.log != nil {
+		err, l.log = errors.Join(err, l.log.Close()), nil
+	}
+	return err
+}
+
+func encode[T any](records ...T) (lines []byte) {
+	for _, record := range records {
+		line, _ := json.Marshal(record) // strings and numbers cannot fail
+		lines = append(append(lines, line...), '\n')
+	}
+	return lines
+}

@@ -1,0 +1,293 @@
+// Package journal records on disk what a run still has to do, so that a crash or a failure does not lose it,
+// which files hold secrets, so that no later diff shows one, and what applies of named SLS have set.
+//
+// The file is a durable.Log: a header with the format's version, then records in the order they were made.
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"kmaster/internal/base/durable"
+)
+
+const formatVersion = 1
+
+// Reactor names a state that reacts to changes.
+type Reactor struct {
+	Module string `json:"module"`
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Listen bool   `json:"listen,omitempty"` // it reacts at the end of the run
+}
+
+// Debt is a reaction that a change calls for.
+type Debt struct {
+	Reactor Reactor `json:"reactor"`
+	Cause   string  `json:"cause"` // the ID of the state that changed
+}
+
+// record has exactly one field set.
+type record struct {
+	Version   int      `json:"version,omitempty"`
+	Owe       *Debt    `json:"owe,omitempty"`
+	Withdraw  *Debt    `json:"withdraw,omitempty"`
+	Paid      *Reactor `json:"paid,omitempty"`
+	Temporary []string `json:"temporary,omitempty"`
+	Secret    string   `json:"secret,omitempty"` // a file that holds one
+	Plain     string   `json:"plain,omitempty"`  // a file that no longer does
+
+	Changes    []Change `json:"changes,omitempty"`     // all that a rewritten file has
+	LastChange int      `json:"last_change,omitempty"` // the newest of their runs
+	Change     *Change  `json:"change,omitempty"`
+	Unchanged  *State   `json:"unchanged,omitempty"`
+	Heard      *Heard   `json:"heard,omitempty"`
+	AllHeard   bool     `json:"all_heard,omitempty"`
+
+	Hotfixes *[]Hotfix `json:"hotfixes,omitempty"`
+	Setting  *Setting  `json:"setting,omitempty"`
+	Applied  *Applied  `json:"applied,omitempty"`
+}
+
+// Journal is the record of one minion. Its holder must have the run lock.
+type Journal struct {
+	path      string
+	owed      map[Reactor]map[string]int // each cause, with its place in the order in which they arose
+	arisen    int
+	reactors  []Reactor // in the order of their first debts
+	temporary []string
+	secrets   map[string]bool
+
+	undecoded  []byte // the record with Changes, which most runs need not look at
+	changes    map[State]Change
+	lastChange int
+	heard      map[Watch]int
+	lastRun    int
+
+	hotfixes []Hotfix
+	applied  Applied
+
+	log    *durable.Log // nil until something is written
+	unsent []record
+	grown  bool // the file has more than compact would write
+}
+
+// Read loads the journal at path, and writes nothing.
+func Read(path string) (*Journal, error) {
+	j := &Journal{path: path, owed: map[Reactor]map[string]int{}, secrets: map[string]bool{}, changes: map[State]Change{}, heard: map[Watch]int{}}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return j, nil
+	} else if err != nil {
+		return nil, err
+	}
+	first, body, _ := bytes.Cut(data, []byte("\n"))
+	var header record
+	_ = json.Unmarshal(first, &header) // if it fails, so does CheckLog
+	if err := durable.CheckVersion(path, "kminion", header.Version, formatVersion); err != nil {
+		return nil, err
+	}
+	for line := range bytes.Lines(body) {
+		if bytes.HasPrefix(line, []byte(`{"changes":`)) {
+			j.undecoded = line
+		} else if r := (record{}); json.Unmarshal(line, &r) == nil {
+			j.replay(r)
+		}
+	}
+	if err = durable.CheckLog(data); err == nil && header.Version == 0 {
+		err = errors.New("it has no version")
+	}
+	if err != nil {
+		return nil, j.damaged(err)
+	}
+	return j, nil
+}
+
+// damaged names the reactions that can still be read, since removing the file drops those too.
+func (j *Journal) damaged(cause error) error {
+	const enough = 10
+	var known []string
+	for _, reactor := range j.reactors {
+		if len(j.owed[reactor]) > 0 && len(known) < enough {
+			known = append(known, reactor.ID+" ("+reactor.Module+")")
+		}
+	}
+	among := ""
+	if len(known) > 0 {
+		among = ", among them " + strings.Join(known, ", ")
+	}
+	return fmt.Errorf("%s is damaged (%w), so the node does not know all the reactions that it owes%s; "+
+		"restart any service whose files the last runs changed, remove the file, and apply the whole top file", j.path, cause, among)
+}
+
+func (j *Journal) replay(r record) {
+	switch {
+	case r.Owe != nil && !j.owes(*r.Owe):
+		reactor := r.Owe.Reactor
+		if j.owed[reactor] == nil {
+			j.owed[reactor], j.reactors = map[string]int{}, append(j.reactors, reactor)
+		}
+		j.arisen++
+		j.owed[reactor][r.Owe.Cause] = j.arisen
+	case r.Withdraw != nil:
+		delete(j.owed[r.Withdraw.Reactor], r.Withdraw.Cause)
+	case r.Paid != nil:
+		clear(j.owed[*r.Paid])
+	case r.Secret != "":
+		j.secrets[r.Secret] = true
+	case r.Plain != "":
+		delete(j.secrets, r.Plain)
+	default:
+		j.replayBacklog(r)
+		j.replayHotfixes(r)
+	}
+	j.temporary = append(j.temporary, r.Temporary...)
+}
+
+func (j *Journal) owes(debt Debt) bool { return j.owed[debt.Reactor][debt.Cause] > 0 }
+
+func (j *Journal) add(r record) {
+	j.replay(r)
+	j.unsent = append(j.unsent, r)
+}
+
+// Debts lists what is owed.
+func (j *Journal) Debts() []Debt {
+	var debts []Debt
+	for _, reactor := range j.reactors {
+		causes := j.owed[reactor]
+		for _, cause := range slices.SortedFunc(maps.Keys(causes), func(a, b string) int { return causes[a] - causes[b] }) {
+			debts = append(debts, Debt{reactor, cause})
+		}
+	}
+	return debts
+}
+
+// Owe records a debt, and reports whether it is new. It is durable after the next Sync.
+func (j *Journal) Owe(debt Debt) bool {
+	if j.owes(debt) {
+		return false
+	}
+	j.add(record{Owe: &debt})
+	return true
+}
+
+// Withdraw cancels a debt whose change did not happen.
+func (j *Journal) Withdraw(debt Debt) { j.add(record{Withdraw: &debt}) }
+
+// Pay clears all that a reactor is owed. It writes at once, so that a minion killed later does not react again.
+func (j *Journal) Pay(reactor Reactor) error {
+	if len(j.owed[reactor]) == 0 {
+		return nil
+	}
+	j.add(record{Paid: &reactor})
+	return j.send()
+}
+
+// NoteTemporary records files that are about to be made under a temporary name.
+func (j *Journal) NoteTemporary(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	j.add(record{Temporary: paths})
+	return j.send()
+}
+
+// Sweep deletes the temporary files of a run that died.
+func (j *Journal) Sweep() error {
+	if len(j.temporary) == 0 {
+		return nil
+	}
+	for _, path := range j.temporary {
+		_ = os.Remove(path) // most were renamed into place, and one that is stuck must not stop every run
+	}
+	j.temporary = nil
+	return durable.WriteLog(j.path, j.compact())
+}
+
+// Sync makes every record durable.
+func (j *Journal) Sync() error {
+	if err := j.send(); err != nil || j.log == nil {
+		return err
+	}
+	return j.log.Sync()
+}
+
+// Close leaves on disk only what still holds. A run that recorded nothing writes nothing.
+func (j *Journal) Close() (err error) {
+	if j.log != nil {
+		err = j.log.Close()
+	}
+	stale := j.grown || len(j.unsent) > 0
+	j.log, j.unsent, j.grown = nil, nil, false
+	if stale {
+		j.temporary = nil
+		err = errors.Join(err, durable.WriteLog(j.path, j.compact()))
+	}
+	return err
+}
+
+func (j *Journal) send() (err error) {
+	switch {
+	case len(j.unsent) == 0:
+		return nil
+	case j.log == nil: // starting from a rewritten file, nothing is ever appended to a torn line
+		j.log, err = durable.CreateLog(j.path, j.compact())
+		j.grown = len(j.temporary) > 0
+	default:
+		j.grown = true
+		if err = j.log.Append(encode(j.unsent)); err != nil {
+			err, j.log = errors.Join(err, j.log.Close()), nil
+		}
+	}
+	if err == nil {
+		j.unsent = j.unsent[:0]
+	}
+	return err
+}
+
+// compact returns the shortest file that says what the journal does.
+func (j *Journal) compact() []byte {
+	records := []record{{Version: formatVersion}}
+	for _, debt := range j.Debts() {
+		records = append(records, record{Owe: &debt})
+	}
+	for _, path := range j.Secrets() {
+		records = append(records, record{Secret: path})
+	}
+	if j.undecoded == nil && len(j.changes) > 0 {
+		records = append(records, record{Changes: j.Changes()})
+	}
+	if run := j.LastChange(); run > 0 {
+		records = append(records, record{LastChange: run})
+	}
+	for _, heard := range j.allHeard() {
+		records = append(records, record{Heard: &heard})
+	}
+	if len(j.hotfixes) > 0 {
+		records = append(records, record{Hotfixes: &j.hotfixes})
+	}
+	if j.applied != (Applied{}) {
+		records = append(records, record{Applied: &j.applied})
+	}
+	if len(j.temporary) > 0 {
+		records = append(records, record{Temporary: j.temporary})
+	}
+	return append(encode(records), j.undecoded...)
+}
+
+func encode(records []record) []byte {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	for _, r := range records {
+		_ = encoder.Encode(r) // strings into a buffer cannot fail
+	}
+	return lines.Bytes()
+}

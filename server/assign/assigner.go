@@ -1,0 +1,154 @@
+// Package assign answers questions about stored revisions: which nodes a target selects, and what each node gets.
+package assign
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/api/revision"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/top"
+	"kmaster/internal/salt/tree"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/keys"
+	"kmaster/server/store"
+)
+
+const (
+	keptTrees  = 4
+	setPurpose = "--set values"
+)
+
+// Blobs holds the files of revisions. Open may fetch one from another master.
+type Blobs interface {
+	Open(hash string) (io.ReadCloser, error)
+	Size(hash string) (int64, bool)
+}
+
+// Assigner keeps the revisions in use parsed, and bounds how many nodes are evaluated at once.
+type Assigner struct {
+	state *store.State
+	blobs Blobs
+	seal  *keys.SealKey
+
+	evaluator evaluator
+
+	lastTarget atomic.Pointer[jobTarget]
+
+	mu     sync.Mutex
+	recent []entry // most recently used first
+}
+
+type entry struct {
+	id   string
+	load func() (*loaded, error)
+}
+
+type loaded struct {
+	tree     *tree.Tree
+	cache    *render.Cache
+	settings func() (top.Settings, error)
+	states   string           // hash of the states' manifest
+	public   map[string]int64 // sizes of the blobs that a minion may fetch, unless they are private keys
+}
+
+// New returns a catalog of the revisions in state.
+func New(state *store.State, blobs Blobs, key *keys.SealKey) *Assigner {
+	return &Assigner{state: state, blobs: blobs, seal: key, evaluator: newEvaluator()}
+}
+
+// Describe checks that a snapshot is well formed and that all its blobs are here.
+func (c *Assigner) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
+	t, files, err := revision.Unpack(snapshot, c.blobs.Open)
+	if err != nil {
+		return nil, err
+	}
+	described := &pb.Revision{Snapshot: snapshot, Files: int32(len(files))}
+	for _, file := range files {
+		if size, ok := c.blobs.Size(file.Hash); !ok || size != file.Size {
+			return nil, fmt.Errorf("%s has not been uploaded whole", file.Origin)
+		}
+		described.Size += file.Size
+	}
+	if settings, err := c.evaluator.settingsOf(t)(); err == nil { // a client need not know what they mean
+		revision.Mark(snapshot, settings)
+	}
+	described.Id, err = revision.ID(snapshot)
+	return described, err
+}
+
+func (c *Assigner) load(id string) (*loaded, error) {
+	c.mu.Lock()
+	at := slices.IndexFunc(c.recent, func(e entry) bool { return e.id == id })
+	var e entry
+	if at >= 0 {
+		e = c.recent[at]
+		c.recent = slices.Delete(c.recent, at, at+1)
+	} else {
+		e = entry{id, sync.OnceValues(func() (*loaded, error) { return c.read(id) })}
+	}
+	c.recent = slices.Insert(c.recent[:min(len(c.recent), keptTrees-1)], 0, e)
+	c.mu.Unlock()
+
+	l, err := e.load()
+	if err != nil {
+		c.forget(id)
+	}
+	return l, err
+}
+
+// forget drops a revision that failed to load, since another upload may mend it.
+func (c *Assigner) forget(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.recent = slices.DeleteFunc(c.recent, func(e entry) bool { return e.id == id })
+}
+
+func (c *Assigner) read(id string) (*loaded, error) {
+	snapshot := c.state.Revision(id).GetSnapshot()
+	if snapshot == nil {
+		return nil, fmt.Errorf("there is no revision %.64q", id)
+	}
+	t, _, err := revision.Unpack(snapshot, c.blobs.Open)
+	if err != nil {
+		return nil, err
+	}
+	states, err := t.States.Under("")
+	if err != nil {
+		return nil, err
+	}
+	l := &loaded{tree: t, cache: render.NewCache(), states: snapshot.States, public: make(map[string]int64, len(states)+1)}
+	l.settings = c.evaluator.settingsOf(t)
+	l.public[l.states], _ = c.blobs.Size(l.states)
+	for _, file := range states {
+		l.public[file.Hash] = file.Size
+	}
+	return l, nil
+}
+
+// SealSet encrypts pillar overrides, which may be secrets, for the replicated state.
+func (c *Assigner) SealSet(set []string) ([]byte, error) {
+	if len(set) == 0 {
+		return nil, nil
+	}
+	data, err := proto.Marshal(&pb.Names{Names: set})
+	return c.seal.Seal(setPurpose, data), err
+}
+
+func (c *Assigner) openSet(sealed []byte) ([]string, error) {
+	if len(sealed) == 0 {
+		return nil, nil
+	}
+	data, err := c.seal.Open(setPurpose, sealed)
+	if err != nil {
+		return nil, err
+	}
+	var set pb.Names
+	err = proto.Unmarshal(data, &set)
+	return set.Names, err
+}

@@ -1,0 +1,161 @@
+package assign
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"kmaster/internal/api/pki"
+	"kmaster/internal/base/hostname"
+	"kmaster/internal/salt/nodefacts"
+	"kmaster/internal/salt/pillar"
+	"kmaster/internal/salt/target"
+	"kmaster/internal/salt/top"
+	"kmaster/internal/salt/value"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/keys"
+	"kmaster/server/store"
+)
+
+func (c *Assigner) settings(revision string) (top.Settings, error) {
+	l, err := c.load(revision)
+	if err != nil {
+		return top.Settings{}, err
+	}
+	return l.settings()
+}
+
+// Entitlements applies a revision's policies to a node. It reads no grain that the node has reported.
+func (c *Assigner) Entitlements(revision string, node *storepb.Node) (pki.Entitlements, error) {
+	settings, err := c.settings(revision)
+	if err != nil || len(settings.Certificates)+len(settings.SharedKeys) == 0 {
+		return pki.Entitlements{}, err
+	}
+	e := &pb.Entitlements{
+		Now: timestamppb.Now(), Cas: map[string][]byte{},
+		Certificates: map[string]*pb.CertificateEntitlement{}, SharedKeys: map[string]*pb.KeyEntitlement{},
+	}
+	rivals := rivals{reserved: map[string]bool{}}
+	for name, policy := range settings.Certificates {
+		e.Cas[policy.CA] = c.state.Key(keys.CAName(policy.CA)).GetPublic()
+		rivals.addPatterns(policy)
+		if refusal := refusal("the policy "+name, policy.Target, node); refusal != "" {
+			e.Certificates[name] = &pb.CertificateEntitlement{Refusal: refusal}
+			for _, name := range policy.Names {
+				rivals.reserved[name] = true
+			}
+		}
+	}
+	for name, policy := range settings.Certificates {
+		if e.Certificates[name] == nil {
+			e.Certificates[name] = c.entitle(policy, node, rivals)
+		}
+	}
+	for name, allowed := range settings.SharedKeys {
+		key := &pb.KeyEntitlement{Refusal: refusal("the shared key "+name, allowed, node)}
+		e.SharedKeys[name] = key
+		if key.Refusal == "" {
+			key.PublicKey = c.state.Key(keys.SharedKeyName(name)).GetPublic()
+		}
+	}
+	return pki.Entitlements{Entitlements: e}, nil
+}
+
+// refusal returns "" if a target selects a node, by its role, its provider or an ID that is vouched for.
+func refusal(what string, allowed *target.Expr, node *storepb.Node) string {
+	switch matches, err := store.FactsOf(node).Matches(allowed); {
+	case err != nil:
+		return fmt.Sprintf("%s: %v", what, err)
+	case !matches:
+		return fmt.Sprintf("%s is for %.200q, which %s does not match", what, allowed, node.Id)
+	case store.FactsOf(node).NeedsVouching(allowed):
+		return fmt.Sprintf("%s is for %.200q, and %s", what, allowed, nodefacts.NotVouched(node.Id))
+	}
+	return ""
+}
+
+func (c *Assigner) entitle(policy top.Policy, node *storepb.Node, rivals rivals) *pb.CertificateEntitlement {
+	fill := func(text string) string { return strings.ReplaceAll(text, top.IDPlaceholder, node.Id) }
+	terms := &pb.Terms{
+		CommonName: fill(policy.CommonName), Client: policy.Client, Server: policy.Server,
+		Life: durationpb.New(time.Duration(policy.Days) * 24 * time.Hour),
+	}
+	for _, organization := range policy.Organizations {
+		terms.Organizations = append(terms.Organizations, fill(organization))
+	}
+	var claimed, withheld []string
+	for _, name := range policy.Names {
+		switch {
+		case name == top.AddressesPlaceholder:
+			claimed = append(claimed, node.Addresses...)
+		case strings.Contains(name, top.IDPlaceholder):
+			claimed = append(claimed, fill(name))
+		default:
+			terms.Names = append(terms.Names, name)
+		}
+	}
+	for _, text := range claimed {
+		if name, err := hostname.Clean(text); err == nil && (slices.Contains(terms.Names, name) || c.owns(node, name, rivals)) {
+			terms.Names = append(terms.Names, name)
+		} else {
+			withheld = append(withheld, text)
+		}
+	}
+	terms.Names = pki.Set(terms.Names)
+	return &pb.CertificateEntitlement{Ca: policy.CA, Terms: terms, ExtraNames: policy.ExtraNames, Withheld: withheld}
+}
+
+// NamesToHold returns those of a certificate's extra names that must now be kept from other nodes. It leaves out
+// the names of nodes under the same policy: control-plane nodes list each other.
+func (c *Assigner) NamesToHold(revision, policy string, node *storepb.Node, names []string) ([]string, error) {
+	settings, err := c.settings(revision)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.Contains(node.ExtraNames, name) || c.state.ClaimedBy(name, func(other *storepb.Node) bool {
+			return other.Id != node.Id && !slices.Contains(other.ExtraNames, name) && refusal("", settings.Certificates[policy].Target, other) == ""
+		})
+	}), nil
+}
+
+// entitleAssignment adds what the tree's settings give a node.
+func (c *Assigner) entitleAssignment(assignment *pb.Assignment, revision string, node *storepb.Node) error {
+	settings, err := c.settings(revision)
+	if err != nil {
+		return err
+	}
+	for _, name := range settings.OnFleetChange {
+		assignment.OnFleetChange = append(assignment.OnFleetChange, name.SLS)
+	}
+	entitlements, err := c.Entitlements(revision, node)
+	assignment.Entitlements = entitlements.Entitlements
+	return err
+}
+
+// PillarText returns a text from the pillar of a node's desired state, or "" if there is none.
+func (c *Assigner) PillarText(ctx context.Context, node *storepb.Node, path string) (text string, err error) {
+	if node.Desired == nil {
+		return "", nil
+	}
+	err = c.evaluate(ctx, func(ctx context.Context) error {
+		grains, err := grainsOf(node)
+		if err != nil {
+			return err
+		}
+		_, data, err := c.pillarOf(ctx, grains, node.Desired, pillar.Keys{})
+		if err != nil {
+			return err
+		}
+		found, _ := value.Traverse(data, path, ":")
+		text, _ = found.(string)
+		return nil
+	})
+	return strings.TrimSpace(text), err
+}

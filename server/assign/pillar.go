@@ -1,0 +1,59 @@
+package assign
+
+import (
+	"context"
+	"sync"
+
+	"filippo.io/age"
+
+	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/pillar"
+	"kmaster/internal/salt/secret"
+	"kmaster/internal/salt/target"
+	"kmaster/internal/salt/value"
+	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/keys"
+	"kmaster/server/store"
+)
+
+func grainsOf(node *storepb.Node) (*value.Dict, error) {
+	grains, err := wire.DecodeGrains(node.Grains)
+	if err == nil {
+		store.FactsOf(node).Assign(grains)
+	}
+	return grains, err
+}
+
+func (c *Assigner) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired, keys pillar.Keys) (*loaded, *value.Dict, error) {
+	l, err := c.load(source.GetRevision())
+	if err != nil {
+		return nil, nil, err
+	}
+	set, err := c.openSet(source.SealedSet)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := keys.Compile(ctx, l.tree, grains, set, l.cache)
+	return l, data, err
+}
+
+// keysFor are the keys for a pillar that goes to its node. They refuse a secret that it would get on its own word.
+func (c *Assigner) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
+	keys := c.keys()
+	keys.Trust = &pillar.Trust{Vouched: !node.Unvouched, Addresses: node.ProvenAddresses}
+	if expression := job.Spec.GetTarget(); !selectsAll(expression) && job.Chore == storepb.Chore_CHORE_UNSPECIFIED {
+		keys.Trust.Target = func() (*target.Expr, error) { return c.parse(expression, job.Spec.GetApply().GetRevision()) }
+	}
+	return keys
+}
+
+func (c *Assigner) keys() pillar.Keys {
+	identity := sync.OnceValues(func() (*age.X25519Identity, error) { return keys.Identity(c.state, c.seal) })
+	return pillar.Keys{Decrypt: func(ciphertext secret.Ciphertext) (string, error) {
+		key, err := identity()
+		if err != nil {
+			return "", err
+		}
+		return ciphertext.Decrypt(key)
+	}}
+}

@@ -1,0 +1,145 @@
+package peers
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/wait"
+	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/store"
+)
+
+const (
+	greetEvery  = 500 * time.Millisecond
+	silentAfter = 3 * time.Second
+	redialAfter = 200 * time.Millisecond
+	// A master that has just started or joined is not reported missing at once.
+	complainAfter = 2 * time.Second
+)
+
+// link is the connection to one master at one address.
+type link struct {
+	pool        *Pool
+	parent      context.Context
+	id, address string
+	listed      string // its address in the roster
+	stop        context.CancelFunc
+	conn        atomic.Pointer[lanes] // nil unless it answers
+	version     atomic.Uint32         // as of its last answer
+}
+
+func (l *link) keep(ctx context.Context) {
+	log, heard, missed := l.pool.log.With("id", l.id, "address", l.address), time.Now(), false
+	for {
+		err := l.converse(ctx, func() {
+			heard = time.Now()
+			if missed {
+				missed = false
+				log.Info("a master answers again")
+			}
+		})
+		message := status.Convert(err).Message()
+		if code := status.Code(err); (code == codes.Unauthenticated || code == codes.PermissionDenied) && strings.Contains(message, store.ErrRemoved.Error()) {
+			l.pool.store.Expel()
+		}
+		if wait.Sleep(ctx, redialAfter) != nil {
+			return
+		}
+		if !missed && time.Since(heard) > complainAfter {
+			missed = true
+			log.Warn("a master does not answer", "error", message)
+		}
+	}
+}
+
+// converse connects, and greets the master until it fails to answer. That ends every call to it.
+func (l *link) converse(ctx context.Context, answered func()) error {
+	urgent, err := l.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer urgent.Close()
+	bulk, err := l.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer bulk.Close()
+	defer l.conn.Store(nil)
+	for conn := (&lanes{urgent, bulk}); ; {
+		if err := l.greet(ctx, conn); err != nil {
+			return err
+		}
+		l.conn.Store(conn)
+		answered()
+		if wait.Sleep(ctx, greetEvery) != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+// dial accepts no other master at the address, which would be counted in this one's place.
+func (l *link) dial(ctx context.Context) (*wire.Conn, error) {
+	config := l.pool.tls.Clone()
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		if err := l.pool.tls.VerifyConnection(state); err != nil {
+			return err
+		}
+		if name := pki.IdentityOf(state.PeerCertificates[0]).Name; name != l.id {
+			return fmt.Errorf("another master, %s, has taken its address", name)
+		}
+		return nil
+	}
+	conn, err := wire.Dial([]string{l.address}, config, redialAfter)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, silentAfter)
+	defer cancel()
+	if err := conn.Ready(ctx, func(failure error) error { return failure }); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+func (l *link) greet(ctx context.Context, conn *lanes) error {
+	ctx, cancel := context.WithTimeout(ctx, silentAfter)
+	defer cancel()
+	s := l.pool.store
+	response, err := storepb.NewPeerServiceClient(conn).Greet(ctx, &storepb.GreetRequest{Address: l.pool.address, Edition: s.Roster().GetEdition()})
+	if err == nil {
+		l.version.Store(max(response.Version, 1))
+		s.Learn(response.Roster)
+	}
+	return err
+}
+
+// lanes keeps what a quorum depends on apart from blobs and forwarded commands, which can fill a connection.
+type lanes struct{ urgent, bulk *wire.Conn }
+
+func (l *lanes) lane(method string) *wire.Conn {
+	switch method {
+	case storepb.PeerService_Raft_FullMethodName, storepb.PeerService_Greet_FullMethodName,
+		storepb.PeerService_ReadIndex_FullMethodName, storepb.PeerService_Term_FullMethodName:
+		return l.urgent
+	}
+	return l.bulk
+}
+
+func (l *lanes) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
+	return l.lane(method).Invoke(ctx, method, request, response, options...)
+}
+
+func (l *lanes) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	return l.lane(method).NewStream(ctx, desc, method, options...)
+}
