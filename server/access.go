@@ -19,7 +19,8 @@ import (
 	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
+	"kmaster/server/fsm"
 )
 
 // principal is a caller whose certificate the cluster still honours.
@@ -52,7 +53,7 @@ func (s *Server) guardStream(service any, stream grpc.ServerStream, info *grpc.S
 
 // conclude gives an error its status, and logs a call that was refused for who made it.
 func (s *Server) conclude(ctx context.Context, method string, err error) error {
-	if errors.Is(err, store.ErrNotCommitted) {
+	if errors.Is(err, cluster.ErrNotCommitted) {
 		err = s.store.ExplainDisk(err)
 	}
 	err = toStatus(err)
@@ -126,7 +127,7 @@ func checkDates(cert *x509.Certificate, now time.Time) error {
 
 func expired(user string, expiry, now time.Time) error {
 	remedy := "have an admin run `kmaster users renew " + user + "`, and try again"
-	if user == store.BuiltInAdmin {
+	if user == fsm.BuiltInAdmin {
 		remedy = "use the admin.yaml in the data folder of a running master, which is always current"
 	}
 	return status.Errorf(codes.Unauthenticated, "the certificate expired at %s, and the master's clock says %s: %s",
@@ -156,7 +157,7 @@ func (s *Server) authenticate(ctx context.Context) (principal, error) {
 }
 
 func (s *Server) checkUserKey(who principal, keyHash []byte) error {
-	if who.Name != store.BuiltInAdmin {
+	if who.Name != fsm.BuiltInAdmin {
 		if !bytes.Equal(who.user.GetKeyHash(), keyHash) {
 			return status.Errorf(codes.Unauthenticated, "the user %s was removed", who.Name)
 		}
@@ -177,9 +178,9 @@ func (r rule) admit(who principal) error {
 		kind, within = "a master", []audience{masters}
 	case pki.User:
 		kind, within = "a user with the role "+rights.Role, map[string][]audience{
-			store.Viewer:   {holders, viewers},
-			store.Operator: {holders, viewers, operators},
-			store.Admin:    {holders, viewers, operators, admins},
+			fsm.Viewer:   {holders, viewers},
+			fsm.Operator: {holders, viewers, operators},
+			fsm.Admin:    {holders, viewers, operators, admins},
 		}[rights.Role]
 	}
 	switch {
@@ -215,13 +216,13 @@ func (s *Server) auditDeed(ctx context.Context, deed *storepb.Deed) error {
 
 // toStatus sorts errors into those that are worth a retry, which are Unavailable, and refusals.
 func toStatus(err error) error {
-	if errors.Is(err, store.ErrNoQuorum) {
+	if errors.Is(err, cluster.ErrNoQuorum) {
 		return wire.NoQuorum(err)
 	}
 	if _, ok := status.FromError(err); ok {
 		return err
 	}
-	if errors.Is(err, store.ErrNotCommitted) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, cluster.ErrNotCommitted) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return status.Error(codes.Unavailable, err.Error())
 	}
 	return status.Error(codes.FailedPrecondition, wire.Text(err.Error()))

@@ -9,7 +9,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/base/durable"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // minCertificateLife leaves room to renew, given that certificates count in whole seconds.
@@ -45,7 +45,7 @@ func (s *Server) refreshAdminFile(file *adminFile) error {
 		s.log.Warn(warning)
 		file.warned = now
 	}
-	seed, addresses := s.store.User(store.BuiltInAdmin).Seed, strings.Join(s.masterAddresses(), ",")
+	seed, addresses := s.store.User(fsm.BuiltInAdmin).Seed, strings.Join(s.masterAddresses(), ",")
 	if file.cert != nil && !pki.IsDue(file.cert, now) && file.seed == seed && file.addresses == addresses {
 		return nil
 	}
@@ -53,7 +53,7 @@ func (s *Server) refreshAdminFile(file *adminFile) error {
 	if err != nil {
 		return err
 	}
-	cert, err := s.authority.Issue(pki.Identity{Role: pki.User, Name: store.BuiltInAdmin}, key.Public())
+	cert, err := s.authority.Issue(pki.Identity{Role: pki.User, Name: fsm.BuiltInAdmin}, key.Public())
 	if err != nil {
 		return err
 	}

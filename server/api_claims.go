@@ -13,7 +13,8 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/assign"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
+	"kmaster/server/fsm"
 )
 
 const (
@@ -28,12 +29,12 @@ const (
 func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (response *pb.ClaimResponse, err error) {
 	node := caller(ctx)
 	a.dispatcher.Answered(node)
-	if _, task := a.store.Task(request.Job, node); store.IsUndo(task) || a.store.OwesUndo(request.Job, node) {
+	if _, task := a.store.Task(request.Job, node); fsm.IsUndo(task) || a.store.OwesUndo(request.Job, node) {
 		response, err = a.claimUndo(ctx, task, request.Ticket)
 	} else {
 		response, err = a.claimWork(ctx, node, request)
 	}
-	if job, task := a.store.Task(request.Job, node); err == nil && store.Status(task) == report.NodePending && job.Spec.GetPing() == nil {
+	if job, task := a.store.Task(request.Job, node); err == nil && fsm.Status(task) == report.NodePending && job.Spec.GetPing() == nil {
 		a.dispatcher.Reoffer(job.Id, node)
 	}
 	return response, err
@@ -43,16 +44,16 @@ func (a *minionAPI) Claim(ctx context.Context, request *pb.ClaimRequest) (respon
 // however often a claim is repeated, and whichever masters two processes of one node ask.
 func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
 	ours := func(task *storepb.Task) bool {
-		return store.Status(task) == report.NodeRunning && task.Ticket == request.Ticket && !store.IsUndo(task)
+		return fsm.Status(task) == report.NodeRunning && task.Ticket == request.Ticket && !fsm.IsUndo(task)
 	}
 	job, task := a.store.Task(request.Job, node)
-	pending := store.Status(task) == report.NodePending
+	pending := fsm.Status(task) == report.NodePending
 	if !a.store.Offered(request.Job, node) || job.GetSpec().GetPing() != nil || !pending && !ours(task) {
 		return &pb.ClaimResponse{}, nil
 	}
 	wanted, stop := wait.While(ctx, claimCheck, func() bool {
 		_, task := a.store.Task(job.Id, node)
-		return store.Status(task) == report.NodePending || ours(task)
+		return fsm.Status(task) == report.NodePending || ours(task)
 	})
 	defer stop()
 	work, err := a.prepare(assign.ForClaim(wanted, job.Id), job, node, request.Grains)
@@ -62,7 +63,7 @@ func (a *minionAPI) claimWork(ctx context.Context, node string, request *pb.Clai
 	if err == nil {
 		err = wire.FitMinion(ctx, work)
 	}
-	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
+	if ctx.Err() != nil || errors.Is(err, cluster.ErrNotCommitted) {
 		return nil, errors.Join(ctx.Err(), err)
 	}
 	if err != nil {

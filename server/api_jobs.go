@@ -10,7 +10,7 @@ import (
 	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 func (a *operatorAPI) SubmitJob(ctx context.Context, request *pb.SubmitJobRequest) (*pb.SubmitJobResponse, error) {
@@ -59,7 +59,7 @@ func (a *operatorAPI) ListJobs(ctx context.Context, request *pb.ListJobsRequest)
 		limit = maxListed
 	}
 	jobs, size := a.store.Jobs(limit), 0
-	if user := userOf(ctx); store.IsLimited(user) {
+	if user := userOf(ctx); fsm.IsLimited(user) {
 		jobs = slices.DeleteFunc(a.store.Jobs(math.MaxInt), func(job *pb.Job) bool { return !maySee(user, job) })
 		jobs = jobs[:min(len(jobs), limit)]
 	}

@@ -10,7 +10,7 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const removalWait = 10 * time.Second
@@ -47,7 +47,7 @@ func (a *mastersAPI) RemoveMaster(ctx context.Context, request *pb.RemoveMasterR
 	ctx, cancel := context.WithTimeoutCause(ctx, removalWait, errors.New("the leader has yet to carry out the removal"))
 	defer cancel()
 	if err := a.store.AwaitRemoval(ctx, member.Id); err != nil && a.store.IsMember(member.Id) {
-		return nil, fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
+		return nil, fmt.Errorf("%w: %w", cluster.ErrNotCommitted, err)
 	}
 	return &pb.RemoveMasterResponse{Id: member.Id}, nil
 }
@@ -72,13 +72,13 @@ func (a *mastersAPI) prepareRemoval(ctx context.Context, member *storepb.Member,
 	if len(staying) == 0 {
 		return fmt.Errorf("%s is the last master that votes", member.Id)
 	}
-	answering := slices.DeleteFunc(slices.Clone(staying), func(m store.Master) bool { return !a.store.AnswersNow(ctx, m.ID) })
+	answering := slices.DeleteFunc(slices.Clone(staying), func(m cluster.Master) bool { return !a.store.AnswersNow(ctx, m.ID) })
 	if len(answering) <= len(staying)/2 {
 		return fmt.Errorf("without %s there would be no quorum, as only %d of the other %d masters answer: remove those that are gone first",
 			member.Id, len(answering), len(staying))
 	}
 	err := a.shelves().Secure(ctx, staying, force)
-	if err != nil && !errors.Is(err, store.ErrNoQuorum) && ctx.Err() == nil {
+	if err != nil && !errors.Is(err, cluster.ErrNoQuorum) && ctx.Err() == nil {
 		return fmt.Errorf("%s may hold the only copy of a file: bring it back first, or pass --force to do without (%s)", member.Id, err.Error())
 	}
 	return err

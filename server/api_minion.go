@@ -16,7 +16,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/dispatch"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // minionAPI trusts nothing that a node sends.
@@ -51,7 +51,7 @@ func (a *minionAPI) Attach(stream pb.MinionService_AttachServer) error {
 	}
 	told := &pb.MasterAddresses{Addresses: a.dispatcher.Masters()}
 	welcome := &pb.Welcome{Protocol: protocol, HeartbeatInterval: durationpb.New(a.dispatcher.HeartbeatInterval()), Masters: told}
-	welcome.Latest = store.LatestApply(a.store.Node(node))
+	welcome.Latest = fsm.LatestApply(a.store.Node(node))
 	if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Welcome{Welcome: welcome}}); err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (a *minionAPI) takeGrains(session *dispatch.Session, node string, answer *p
 
 // takePong stores no detail, since every pong is the same.
 func (a *minionAPI) takePong(ctx context.Context, node, id string) error {
-	if job, task := a.store.Task(id, node); job.GetSpec().GetPing() == nil || store.Status(task) != report.NodePending {
+	if job, task := a.store.Task(id, node); job.GetSpec().GetPing() == nil || fsm.Status(task) != report.NodePending {
 		return nil // a repeat, or too late
 	}
 	if err := twinsError(node, a.dispatcher.AwaitTwins(ctx, node)); err != nil {
@@ -175,21 +175,21 @@ func (a *minionAPI) updateGrains(node string, grains []byte) error {
 
 // started reports whether the node claimed the task and has not yet reported on it.
 func started(task *storepb.Task) bool {
-	return store.Status(task) == report.NodeRunning && !store.IsUndo(task) || task.GetPresumed()
+	return fsm.Status(task) == report.NodeRunning && !fsm.IsUndo(task) || task.GetPresumed()
 }
 
 func (a *minionAPI) Report(ctx context.Context, request *pb.ReportRequest) (*pb.ReportResponse, error) {
 	node := caller(ctx)
 	job, task := a.store.Task(request.Job, node)
 	switch {
-	case request.Result.GetUndone() && store.IsUndoable(job.GetSpec().GetApply()) && task != nil:
+	case request.Result.GetUndone() && fsm.IsUndoable(job.GetSpec().GetApply()) && task != nil:
 		return &pb.ReportResponse{}, a.takeUndo(ctx, task, request.Result)
-	case store.IsUndo(task): // the result of the undo will include it
+	case fsm.IsUndo(task): // the result of the undo will include it
 	case started(task) && a.leavesNoStates(ctx, job, node, request.Result):
 		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, wire.Failure(report.NodeFailed, errLostStates))
 	case started(task):
 		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, a.maskExec(ctx, job, node, checkedResult(request.Result)))
-	case task == nil, store.Status(task) == report.NodePending:
+	case task == nil, fsm.Status(task) == report.NodePending:
 		return nil, errors.New("this node was not assigned that job")
 	}
 	return &pb.ReportResponse{}, nil // a repeat

@@ -6,7 +6,7 @@ import (
 	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 func (a *operatorAPI) describe(node *storepb.Node) *pb.Node {
@@ -53,7 +53,7 @@ func (a *operatorAPI) GetNode(ctx context.Context, request *pb.GetNodeRequest) (
 	}
 	node := a.store.Node(request.Id)
 	if node == nil {
-		return nil, store.NoNode(request.Id)
+		return nil, fsm.NoNode(request.Id)
 	}
 	return &pb.GetNodeResponse{Node: a.describe(node), Grains: node.Grains}, nil
 }
@@ -70,7 +70,7 @@ func (a *operatorAPI) SetNode(ctx context.Context, request *pb.SetNodeRequest) (
 		request.Addresses.Names, err = cleanAddresses(request.Addresses.Names)
 	}
 	if err == nil && a.store.Node(request.Id) == nil {
-		err = store.NoNode(request.Id)
+		err = fsm.NoNode(request.Id)
 	}
 	if err == nil {
 		err = a.commit(ctx, &storepb.Command{Change: &storepb.Command_SetNode{SetNode: request}})

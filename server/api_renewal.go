@@ -6,7 +6,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // Renew keeps the key, so it cuts off no copy of the old certificate. The guard has found that key still enrolled.
@@ -33,13 +33,13 @@ func (a *enrolmentAPI) Renew(ctx context.Context, _ *pb.RenewRequest) (*pb.Renew
 // certificate: a file that is in use but cannot be rewritten goes on working, and a forgotten one stops.
 func (s *Server) userExpiry(ctx context.Context, user *pb.User) (time.Time, error) {
 	now, expiry := time.Now(), user.Expires.AsTime()
-	if user.Name == store.BuiltInAdmin {
+	if user.Name == fsm.BuiltInAdmin {
 		expiry = certificateOf(ctx).NotAfter
 	}
 	switch full := s.authority.Expiry(); {
 	case now.After(expiry):
 		return expiry, expired(user.Name, expiry, now)
-	case user.Name == store.BuiltInAdmin:
+	case user.Name == fsm.BuiltInAdmin:
 		return full, nil
 	case expiry.Sub(now) > full.Sub(now)/2:
 		return expiry, nil

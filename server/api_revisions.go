@@ -10,7 +10,7 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const (
@@ -44,7 +44,7 @@ func (a *operatorAPI) CreateRevision(ctx context.Context, request *pb.CreateRevi
 	var hashes []string
 	var absent error
 	if !a.store.Lone() { // the caller may have uploaded to another master
-		if hashes, absent = a.shelves().FetchRevision(ctx, request.Snapshot); errors.Is(absent, store.ErrNotCommitted) {
+		if hashes, absent = a.shelves().FetchRevision(ctx, request.Snapshot); errors.Is(absent, cluster.ErrNotCommitted) {
 			return nil, absent
 		}
 	}

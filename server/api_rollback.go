@@ -13,7 +13,7 @@ import (
 	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // minRevisionPrefix keeps `kmaster rollback 1`, meant as one step back, from choosing a revision that starts with 1.
@@ -61,9 +61,9 @@ func (a scopedAPI) describeRollback(chosen *storepb.Desired, reason string) (*pb
 	return response, err
 }
 
-func (a scopedAPI) stepBack(ctx context.Context, request *pb.ChooseRollbackRequest) (store.StepBack, error) {
+func (a scopedAPI) stepBack(ctx context.Context, request *pb.ChooseRollbackRequest) (fsm.StepBack, error) {
 	if err := cmp.Or(a.store.RequireVersion(2, stepBackFeature), checkTarget(ctx, request.Target)); err != nil {
-		return store.StepBack{}, err
+		return fsm.StepBack{}, err
 	}
 	nodes, err := a.selectNodes(ctx, a.store.Nodes(), request.Target, nil, false)
 	if err == nil && request.SkipOffline {
@@ -71,16 +71,16 @@ func (a scopedAPI) stepBack(ctx context.Context, request *pb.ChooseRollbackReque
 		nodes = slices.DeleteFunc(nodes, func(node *storepb.Node) bool { return !a.dispatcher.Online(node.Id) })
 	}
 	if err != nil {
-		return store.StepBack{}, err
+		return fsm.StepBack{}, err
 	}
 	if len(nodes) == 0 {
-		return store.StepBack{}, fmt.Errorf("no node matched the target %.200q%s", request.Target, targetHint(request.Target))
+		return fsm.StepBack{}, fmt.Errorf("no node matched the target %.200q%s", request.Target, targetHint(request.Target))
 	}
 	return a.store.StepBack(nodes)
 }
 
 // digestOf lets a submission tell whether nodes would still go where its user was told.
-func digestOf(step store.StepBack) string {
+func digestOf(step fsm.StepBack) string {
 	sum := sha256.New()
 	for _, to := range step.Destinations {
 		fmt.Fprintf(sum, "%s %x %q\n", to.Desired.Revision, to.Desired.SealedSet, to.Nodes)

@@ -7,18 +7,18 @@ import (
 	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // claimUndo answers a claim of a job that the node is to undo. An undo can be repeated, so any ticket gets it.
 func (a *minionAPI) claimUndo(ctx context.Context, task *storepb.Task, ticket uint64) (*pb.ClaimResponse, error) {
-	if store.Status(task) == report.NodePending {
+	if fsm.Status(task) == report.NodePending {
 		if err := a.dispatcher.Start(ctx, task.Job, task.Node, ticket); err != nil {
 			return nil, err
 		}
 	}
 	_, task = a.store.Task(task.Job, task.Node)
-	if store.IsUndo(task) && store.Status(task) == report.NodeRunning || a.store.OwesUndo(task.GetJob(), task.GetNode()) {
+	if fsm.IsUndo(task) && fsm.Status(task) == report.NodeRunning || a.store.OwesUndo(task.GetJob(), task.GetNode()) {
 		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Undo{Undo: &pb.Undo{}}}, nil
 	}
 	return &pb.ClaimResponse{}, nil

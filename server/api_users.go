@@ -16,7 +16,7 @@ import (
 	"kmaster/internal/base/suggest"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 const maxScope = 1024
@@ -30,17 +30,17 @@ type userAPI struct {
 func cleanRights(given *pb.Rights, isChange bool) (*pb.Rights, error) {
 	rights := &pb.Rights{Role: strings.ToLower(strings.TrimSpace(given.GetRole())), Target: strings.Join(strings.Fields(given.GetTarget()), " ")}
 	keepsRole := isChange && rights.Role == ""
-	switch roles := []string{store.Admin, store.Operator, store.Viewer}; {
+	switch roles := []string{fsm.Admin, fsm.Operator, fsm.Viewer}; {
 	case !keepsRole && !slices.Contains(roles, rights.Role):
 		return nil, fmt.Errorf("the role %.40q is not admin, operator or viewer%s", rights.Role, suggest.Hint(rights.Role, roles))
 	case given.GetTarget() == "":
 		return rights, nil
-	case !keepsRole && rights.Role != store.Operator:
+	case !keepsRole && rights.Role != fsm.Operator:
 		return nil, errors.New("only an operator can be limited to a --target")
 	case len(rights.Target) > maxScope:
 		return nil, fmt.Errorf("--target is past the limit of %d characters for a scope", maxScope)
 	}
-	_, err := store.ParseScope(rights.Target)
+	_, err := fsm.ParseScope(rights.Target)
 	return rights, err
 }
 
@@ -85,13 +85,13 @@ func (a *userAPI) SetUser(ctx context.Context, request *pb.SetUserRequest) (*pb.
 	if set.NoTarget && rights.Target != "" {
 		return nil, errors.New("--target and --no-target do not go together")
 	}
-	keepsLimit := rights.Role == store.Operator && rights.Target == "" && !set.NoTarget && store.IsLimited(a.store.User(set.Name).GetUser())
+	keepsLimit := rights.Role == fsm.Operator && rights.Target == "" && !set.NoTarget && fsm.IsLimited(a.store.User(set.Name).GetUser())
 	set.Partial = request.Partial || rights.Role == "" || keepsLimit
 	if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_SetUser{SetUser: set}}); err != nil {
 		return nil, err
 	}
 	response := &pb.SetUserResponse{User: a.store.User(set.Name).GetUser()}
-	if response.User.GetRights().GetRole() != store.Admin {
+	if response.User.GetRights().GetRole() != fsm.Admin {
 		response.RevokedTokens, err = a.revokedTokens(set.Name, set.Request)
 	}
 	return response, err
@@ -109,7 +109,7 @@ func (a *userAPI) revokedTokens(name, request string) ([]string, error) {
 			continue
 		}
 		revoke := &storepb.Command_RevokeToken{RevokeToken: &pb.RevokeTokenRequest{Id: token.Id}}
-		if err := a.store.Commit(&storepb.Command{User: store.UpgradeUser, Change: revoke}); err != nil {
+		if err := a.store.Commit(&storepb.Command{User: fsm.UpgradeUser, Change: revoke}); err != nil {
 			return nil, err
 		}
 		ids = append(ids, token.Id)
@@ -136,7 +136,7 @@ func (a *userAPI) RemoveUser(ctx context.Context, request *pb.RemoveUserRequest)
 		return nil, err
 	}
 	remove := &storepb.RemoveUser{Request: request}
-	if request.Name == store.BuiltInAdmin {
+	if request.Name == fsm.BuiltInAdmin {
 		seed := pki.NewID() // not the caller's choice, which could be the seed of a key that has leaked
 		_, hash, err := a.adminKey(seed)
 		if err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"kmaster/internal/api/report"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/fsm"
 	"kmaster/server/limit"
-	"kmaster/server/store"
 )
 
 func (s *Server) chargeCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
@@ -25,7 +25,7 @@ func (s *Server) chargeCall(ctx context.Context, request any, _ *grpc.UnaryServe
 	claim, _ := request.(*pb.ClaimRequest)
 	_, task := s.store.Task(claim.GetJob(), caller(ctx))
 	response, err := handler(ctx, request)
-	if err == nil && store.Status(task) == report.NodePending {
+	if err == nil && fsm.Status(task) == report.NodePending {
 		call.Refund(limit.Render)
 	}
 	return response, err

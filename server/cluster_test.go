@@ -30,7 +30,8 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/blobsync"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
+	"kmaster/server/fsm"
 )
 
 // member is one master of a test's cluster, in this process.
@@ -158,7 +159,7 @@ func TestEveryMasterTakesCommandsAndReadsTheNewest(t *testing.T) {
 	}
 	soon(t, func() error {
 		err := follower.store.Commit(&storepb.Command{Change: &storepb.Command_RevokeToken{RevokeToken: &pb.RevokeTokenRequest{Id: "none"}}})
-		return unless(errors.Is(err, store.Refusal("there is no token none")), fmt.Sprint("a refusal came as ", err))
+		return unless(errors.Is(err, fsm.Refusal("there is no token none")), fmt.Sprint("a refusal came as ", err))
 	})
 
 	if err := errors.Join(follower.Close(), other.Close()); err != nil {
@@ -166,7 +167,7 @@ func TestEveryMasterTakesCommandsAndReadsTheNewest(t *testing.T) {
 	}
 	err := leader.store.Sync(t.Context()) // it may think that it still leads
 	wantError(t, err, "1 of 3 masters answer")
-	if !errors.Is(err, store.ErrNoQuorum) || leader.store.InTouch() {
+	if !errors.Is(err, cluster.ErrNoQuorum) || leader.store.InTouch() {
 		t.Errorf("without a quorum: %v; in touch: %v", err, leader.store.InTouch())
 	}
 }
@@ -178,7 +179,7 @@ func TestALoneMasterComesBackAtAnotherAddress(t *testing.T) {
 	}
 	again := must(Start(t.Context(), Config{DataDir: first.dir, Listen: "127.0.0.1:0", Log: first.log}))
 	defer again.Close()
-	want := store.Master{ID: first.store.ID, Address: again.Address(), Voter: true, Leader: true}
+	want := cluster.Master{ID: first.store.ID, Address: again.Address(), Voter: true, Leader: true}
 	if got := again.store.Masters(); len(got) != 1 || got[0] != want {
 		t.Errorf("the masters are %v, want %v", got, want)
 	}
@@ -212,7 +213,7 @@ func TestOnlyMembersMayCallAsMasters(t *testing.T) {
 	_, err = former.Term(t.Context(), &storepb.TermRequest{})
 	wantError(t, err, "was removed")
 	soon(t, func() error {
-		return unless(errors.Is(follower.store.Err(), store.ErrRemoved), "the removed master goes on")
+		return unless(errors.Is(follower.store.Err(), cluster.ErrRemoved), "the removed master goes on")
 	})
 	wantError(t, follower.store.Sync(t.Context()), "was removed")
 }

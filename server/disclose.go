@@ -13,7 +13,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // unpacking bounds the results that are held unpacked, whatever the number of readers.
@@ -29,7 +29,7 @@ type disclosure struct {
 // isRoot reports whether the caller can run any program on any node, and so can read every file anyway.
 func (d *disclosure) isRoot() bool {
 	user := d.who.user.GetUser()
-	return !store.IsLimited(user) && (user.GetRights().GetRole() == store.Operator || user.GetRights().GetRole() == store.Admin)
+	return !fsm.IsLimited(user) && (user.GetRights().GetRole() == fsm.Operator || user.GetRights().GetRole() == fsm.Admin)
 }
 
 // filter returns an answer as the caller may have it. The answer itself may be shared with the store, and stays as it is.

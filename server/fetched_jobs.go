@@ -8,7 +8,7 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/blobsync"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // keptFetches is more than the applies that a fleet runs at once, as a rule. A miss costs a look at each file.
@@ -55,7 +55,7 @@ func (a *minionAPI) fetchRevision(ctx context.Context, job *storepb.Job) error {
 		return nil
 	}
 	_, err := blobsync.Stores{Revisions: a.blobCopies}.FetchRevision(ctx, snapshot)
-	if ctx.Err() != nil || errors.Is(err, store.ErrNotCommitted) {
+	if ctx.Err() != nil || errors.Is(err, cluster.ErrNotCommitted) {
 		return errors.Join(ctx.Err(), err)
 	}
 	fetched.done = true

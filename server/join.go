@@ -21,7 +21,7 @@ import (
 	"kmaster/internal/base/durable"
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const (
@@ -30,15 +30,15 @@ const (
 )
 
 // openStore starts Raft, after joining a cluster if the settings ask for that.
-func (s *Server) openStore(ctx context.Context, config Config, dir string) (*store.Store, error) {
+func (s *Server) openStore(ctx context.Context, config Config, dir string) (*cluster.Store, error) {
 	// The folder of blobs is made once Raft has started. Without this, a lost log would be the start of a new cluster.
 	if _, err := os.Stat(filepath.Join(config.DataDir, "blobs")); err == nil {
-		if err := store.RequireLog(dir); err != nil {
+		if err := cluster.RequireLog(dir); err != nil {
 			return nil, err
 		}
 	}
 	if len(config.Join) == 0 && config.Token == "" {
-		return store.Open(ctx, dir, s.log)
+		return cluster.Open(ctx, dir, s.log)
 	}
 	if len(config.Join) == 0 || config.Token == "" {
 		return nil, errors.New("--join and --token go together: get the token from `kmaster token create --for master`")
@@ -51,7 +51,7 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*sto
 	if err != nil {
 		return nil, err
 	}
-	applicant, err := store.Apply(dir)
+	applicant, err := cluster.Apply(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*sto
 			return nil, fmt.Errorf("cannot join the cluster: %w", err)
 		}
 	}
-	opened, err := store.Open(ctx, dir, s.log)
+	opened, err := cluster.Open(ctx, dir, s.log)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*sto
 }
 
 // join can be repeated from any point, until Admit.
-func (s *Server) join(ctx context.Context, applicant *store.Applicant, addresses []string, token pki.Token, sealPath string) error {
+func (s *Server) join(ctx context.Context, applicant *cluster.Applicant, addresses []string, token pki.Token, sealPath string) error {
 	own, err := os.ReadFile(sealPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -7,7 +7,7 @@ import (
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 func TestAPongEndsOnlyAPingAndStoresNoDetail(t *testing.T) {
@@ -25,7 +25,7 @@ func TestAPongEndsOnlyAPingAndStoresNoDetail(t *testing.T) {
 	if got.Status != report.NodeOK || len(got.States) != 1 || got.States[0].Name != "a" || got.States[0].Comment != "pong" {
 		t.Errorf("the ping's result is %+v", got)
 	}
-	if _, task := f.store.Task(exec, "a"); store.Status(task) != report.NodePending || len(f.store.Packs()) != 0 {
+	if _, task := f.store.Task(exec, "a"); fsm.Status(task) != report.NodePending || len(f.store.Packs()) != 0 {
 		t.Errorf("the exec is %s, and there are %d packs", task.Status, len(f.store.Packs()))
 	}
 }

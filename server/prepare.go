@@ -5,7 +5,7 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, grains []byte) (*pb.ClaimResponse, error) {
@@ -20,7 +20,7 @@ func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, gr
 	}
 	node := a.store.Node(id)
 	if node == nil {
-		return nil, store.NoNode(id)
+		return nil, fsm.NoNode(id)
 	}
 	if err := a.catalog.CheckStillSelected(ctx, job, node); err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (a *minionAPI) prepare(ctx context.Context, job *storepb.Job, id string, gr
 		err = a.guardAssignment(ctx, job, node, assignment)
 	}
 	if err == nil {
-		store.PlaceInHistory(assignment, job, node)
+		fsm.PlaceInHistory(assignment, job, node)
 		err = a.assignPlan(ctx, job, node, assignment)
 	}
 	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Apply{Apply: assignment}}, err

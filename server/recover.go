@@ -9,17 +9,17 @@ import (
 	"path/filepath"
 
 	"kmaster/internal/base/datadir"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // Salvage takes a stopped master whose log is damaged back to its last whole snapshot.
-func Salvage(dataDir string, log *slog.Logger) (store.Salvaged, error) {
-	return whileStopped(dataDir, log, store.Salvage)
+func Salvage(dataDir string, log *slog.Logger) (cluster.Salvaged, error) {
+	return whileStopped(dataDir, log, cluster.Salvage)
 }
 
 // Recover makes a stopped master the only member of its cluster, and returns the others.
-func Recover(dataDir string, log *slog.Logger) ([]store.Master, error) {
-	return whileStopped(dataDir, log, store.Recover)
+func Recover(dataDir string, log *slog.Logger) ([]cluster.Master, error) {
+	return whileStopped(dataDir, log, cluster.Recover)
 }
 
 // whileStopped works on the Raft folder of a master, and keeps that from starting.

@@ -14,7 +14,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/assign"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // draft is a job whose target has been resolved.
@@ -77,7 +77,7 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	d.matched = len(matched)
 	d.job.LeftOut = int32(d.matched - len(d.nodes))
 	// The fleet default reaches nodes that have yet to join, in anyone's scope.
-	d.job.WholeFleet = d.matched == len(fleet) && !store.IsLimited(userOf(ctx))
+	d.job.WholeFleet = d.matched == len(fleet) && !fsm.IsLimited(userOf(ctx))
 	switch {
 	case len(fleet) == 0:
 		return nil, errors.New("no node matched, because none is enrolled: see `kmaster token create` and `kminion run`")
@@ -89,7 +89,7 @@ func (a *operatorAPI) resolve(ctx context.Context, spec *pb.JobSpec, setFrom uin
 	if err := a.adoptChoice(ctx, d.job, included); err != nil {
 		return nil, err
 	}
-	if err := a.checkSafeguards(ctx, d.job, included); err != nil || source == nil || !store.IsRealApply(spec) {
+	if err := a.checkSafeguards(ctx, d.job, included); err != nil || source == nil || !fsm.IsRealApply(spec) {
 		return d, err
 	}
 	if included, err = a.refreshForStages(ctx, included, source); err != nil {

@@ -7,7 +7,7 @@ import (
 	"kmaster/internal/base/datadir"
 	"kmaster/internal/base/durable"
 	"kmaster/server/backup"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // Restore makes a lone master's data folder from a backup. It calls open only once the folder is known to be free.
@@ -43,5 +43,5 @@ func unpackBackup(archive io.Reader, dir string) (*backup.Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	return contents, store.Restore(raftDir, contents.State)
+	return contents, cluster.Restore(raftDir, contents.State)
 }

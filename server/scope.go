@@ -12,7 +12,7 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 func denied(err error) error {
@@ -34,17 +34,17 @@ func (s *Server) checkScope(ctx context.Context, nodes ...*storepb.Node) error {
 // checkTarget comes before a target is resolved: whether it reaches beyond a scope must not tell a limited operator
 // what is in the grains or the pillar of other nodes.
 func checkTarget(ctx context.Context, target string) error {
-	if !store.IsLimited(userOf(ctx)) || target == "" {
+	if !fsm.IsLimited(userOf(ctx)) || target == "" {
 		return nil
 	}
-	_, err := store.ParseScope(target)
+	_, err := fsm.ParseScope(target)
 	return denied(err)
 }
 
 // checkNamedSLS keeps a limited operator from putting on a node what the tree means for others.
 func (s *Server) checkNamedSLS(ctx context.Context, job *storepb.Job, nodes []*storepb.Node) error {
 	named := job.Spec.GetApply().GetSls()
-	if !store.IsLimited(userOf(ctx)) || len(named) == 0 {
+	if !fsm.IsLimited(userOf(ctx)) || len(named) == 0 {
 		return nil
 	}
 	whole := proto.CloneOf(job)
@@ -65,7 +65,7 @@ func (s *Server) checkNamedSLS(ctx context.Context, job *storepb.Job, nodes []*s
 
 // maySee reports whether a user may read a job. Others' jobs hold the results and the output of other nodes.
 func maySee(user *pb.User, job *pb.Job) bool {
-	return !store.IsLimited(user) || job.GetUser() == user.Name && !job.Started.AsTime().Before(user.Created.AsTime())
+	return !fsm.IsLimited(user) || job.GetUser() == user.Name && !job.Started.AsTime().Before(user.Created.AsTime())
 }
 
 // scopedAPI is the operators' API, with limited operators kept to their own nodes and jobs.
@@ -73,7 +73,7 @@ type scopedAPI struct{ *operatorAPI }
 
 // MissingBlobs asks a limited operator for nothing, and so confirms no guess at a pillar file either.
 func (a scopedAPI) MissingBlobs(ctx context.Context, request *pb.MissingBlobsRequest) (*pb.MissingBlobsResponse, error) {
-	if store.IsLimited(userOf(ctx)) {
+	if fsm.IsLimited(userOf(ctx)) {
 		return &pb.MissingBlobsResponse{}, nil
 	}
 	return a.operatorAPI.MissingBlobs(ctx, request)
@@ -81,7 +81,7 @@ func (a scopedAPI) MissingBlobs(ctx context.Context, request *pb.MissingBlobsReq
 
 // CreateRevision only finds a limited operator's tree among the applied revisions.
 func (a scopedAPI) CreateRevision(ctx context.Context, request *pb.CreateRevisionRequest) (*pb.CreateRevisionResponse, error) {
-	if !store.IsLimited(userOf(ctx)) {
+	if !fsm.IsLimited(userOf(ctx)) {
 		return a.operatorAPI.CreateRevision(ctx, request)
 	}
 	found, err := a.store.FindApplied(userOf(ctx), request.Snapshot)
@@ -89,7 +89,7 @@ func (a scopedAPI) CreateRevision(ctx context.Context, request *pb.CreateRevisio
 }
 
 func (a scopedAPI) checkJob(ctx context.Context, id string) error {
-	if user := userOf(ctx); store.IsLimited(user) && !maySee(user, a.store.Job(id)) {
+	if user := userOf(ctx); fsm.IsLimited(user) && !maySee(user, a.store.Job(id)) {
 		return denied(fmt.Errorf("%s has no job %.64q, and a limited operator sees nobody else's", user.Name, id))
 	}
 	return nil
@@ -110,7 +110,7 @@ func (a scopedAPI) WatchJob(request *pb.WatchJobRequest, stream pb.OperatorServi
 }
 
 func (a scopedAPI) GetNode(ctx context.Context, request *pb.GetNodeRequest) (*pb.GetNodeResponse, error) {
-	if user := userOf(ctx); store.IsLimited(user) {
+	if user := userOf(ctx); fsm.IsLimited(user) {
 		if node := a.store.Node(request.Id); node == nil || a.checkScope(ctx, node) != nil {
 			return nil, denied(fmt.Errorf("there is no node %.253q within %q, to which %s is limited", request.Id, user.Rights.Target, user.Name))
 		}

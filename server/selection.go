@@ -13,7 +13,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/assign"
 	"kmaster/server/dispatch"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // namedNodes is how many nodes a message names.
@@ -121,7 +121,7 @@ func (s *Server) checkIDs(ctx context.Context, expr *target.Expr, fleet []*store
 		return nil
 	}
 	lack := "no such node is enrolled"
-	if store.IsLimited(user) {
+	if fsm.IsLimited(user) {
 		lack = fmt.Sprintf("there is no such node within %q, to which %s is limited", user.Rights.Target, user.Name)
 	}
 	known, err := s.knownIDs(ctx, fleet)

@@ -20,13 +20,13 @@ import (
 	"kmaster/internal/base/datadir"
 	"kmaster/server/assign"
 	"kmaster/server/blobsync"
+	"kmaster/server/cluster"
 	"kmaster/server/cluster/peers"
 	"kmaster/server/dispatch"
 	"kmaster/server/keys"
 	"kmaster/server/limit"
 	"kmaster/server/monitor"
 	"kmaster/server/retention"
-	"kmaster/server/store"
 )
 
 const (
@@ -59,7 +59,7 @@ type Server struct {
 	address    string
 	log        *slog.Logger
 	idle       func()
-	store      *store.Store
+	store      *cluster.Store
 	blobs      *blob.Store
 	packs      *blob.Store
 	janitor    *retention.Janitor

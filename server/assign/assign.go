@@ -13,7 +13,7 @@ import (
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 const (
@@ -30,7 +30,7 @@ func (c *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.N
 	assignment := &pb.Assignment{
 		Sls: apply.Sls, WholeTop: len(apply.Sls) == 0, DryRun: apply.DryRun, StateTimeout: apply.StateTimeout,
 		Roles: node.Roles, Provider: node.Provider, Number: node.Number, Addresses: node.Addresses,
-		Revision: apply.Revision, Prune: apply.Prune, Undoable: store.IsUndoable(apply),
+		Revision: apply.Revision, Prune: apply.Prune, Undoable: fsm.IsUndoable(apply),
 	}
 	if assignment.Undoable {
 		assignment.ConfirmWithin = apply.Rollout.ConfirmWithin

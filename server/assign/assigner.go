@@ -15,8 +15,8 @@ import (
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/tree"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/fsm"
 	"kmaster/server/keys"
-	"kmaster/server/store"
 )
 
 const (
@@ -32,7 +32,7 @@ type Blobs interface {
 
 // Assigner keeps the revisions in use parsed, and bounds how many nodes are evaluated at once.
 type Assigner struct {
-	state *store.State
+	state *fsm.State
 	blobs Blobs
 	seal  *keys.SealKey
 
@@ -58,7 +58,7 @@ type loaded struct {
 }
 
 // New returns a catalog of the revisions in state.
-func New(state *store.State, blobs Blobs, key *keys.SealKey) *Assigner {
+func New(state *fsm.State, blobs Blobs, key *keys.SealKey) *Assigner {
 	return &Assigner{state: state, blobs: blobs, seal: key, evaluator: newEvaluator()}
 }
 

@@ -19,8 +19,8 @@ import (
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/fsm"
 	"kmaster/server/keys"
-	"kmaster/server/store"
 )
 
 func (c *Assigner) settings(revision string) (top.Settings, error) {
@@ -69,12 +69,12 @@ func (c *Assigner) Entitlements(revision string, node *storepb.Node) (pki.Entitl
 
 // refusal returns "" if a target selects a node, by its role, its provider or an ID that is vouched for.
 func refusal(what string, allowed *target.Expr, node *storepb.Node) string {
-	switch matches, err := store.FactsOf(node).Matches(allowed); {
+	switch matches, err := fsm.FactsOf(node).Matches(allowed); {
 	case err != nil:
 		return fmt.Sprintf("%s: %v", what, err)
 	case !matches:
 		return fmt.Sprintf("%s is for %.200q, which %s does not match", what, allowed, node.Id)
-	case store.FactsOf(node).NeedsVouching(allowed):
+	case fsm.FactsOf(node).NeedsVouching(allowed):
 		return fmt.Sprintf("%s is for %.200q, and %s", what, allowed, nodefacts.NotVouched(node.Id))
 	}
 	return ""

@@ -16,7 +16,7 @@ import (
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 const (
@@ -150,7 +150,7 @@ func mineNode(node *storepb.Node) mine.Node {
 		ID: node.Id, Grains: func() (*value.Dict, error) { return grainsOf(node) },
 		Fixed: func() *value.Dict {
 			fixed := value.NewDict()
-			store.FactsOf(node).Assign(fixed)
+			fsm.FactsOf(node).Assign(fixed)
 			return fixed
 		},
 	}

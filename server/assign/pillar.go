@@ -12,14 +12,14 @@ import (
 	"kmaster/internal/salt/target"
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/fsm"
 	"kmaster/server/keys"
-	"kmaster/server/store"
 )
 
 func grainsOf(node *storepb.Node) (*value.Dict, error) {
 	grains, err := wire.DecodeGrains(node.Grains)
 	if err == nil {
-		store.FactsOf(node).Assign(grains)
+		fsm.FactsOf(node).Assign(grains)
 	}
 	return grains, err
 }

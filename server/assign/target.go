@@ -12,7 +12,7 @@ import (
 	"kmaster/internal/salt/target"
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // Match returns those of nodes that an expression selects; an empty one selects all. Nodegroups and the pillar come
@@ -51,7 +51,7 @@ func DependsOnGrains(expr *target.Expr, node *storepb.Node) bool {
 		return false
 	}
 	fixed := value.NewDict()
-	store.FactsOf(node).Assign(fixed)
+	fsm.FactsOf(node).Assign(fixed)
 	return expr.DependsOnGrains(target.Node{ID: node.Id, Grains: fixed})
 }
 

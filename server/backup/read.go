@@ -14,7 +14,7 @@ import (
 	"kmaster/internal/api/blob"
 	"kmaster/internal/base/durable"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 // maxSmallEntry bounds the entries that are read whole.
@@ -24,7 +24,7 @@ const maxSmallEntry = 4096
 type Contents struct {
 	Taken     time.Time
 	SealKey   []byte
-	State     *store.State
+	State     *fsm.State
 	Cancelled []string // the jobs that were open
 	Summary   *pb.BackupSummary
 }
@@ -91,7 +91,7 @@ func (r *reader) readHead(c *Contents) (err error) {
 	if err := r.expect(stateEntry); err != nil {
 		return err
 	}
-	if c.State, c.Cancelled, err = store.ReadImage(r.tar, c.Taken); err != nil {
+	if c.State, c.Cancelled, err = fsm.ReadImage(r.tar, c.Taken); err != nil {
 		return err
 	}
 	return r.next()

@@ -19,7 +19,7 @@ import (
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/revision"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 const (
@@ -41,7 +41,7 @@ type Files struct {
 
 // Source is a master to back up.
 type Source struct {
-	State        *store.State
+	State        *fsm.State
 	SealKey      []byte
 	Blobs, Packs Files
 	AllowMissing bool
@@ -140,7 +140,7 @@ func (c *counter) Write(data []byte) (int, error) {
 }
 
 // addState encodes the state twice, because tar wants the size first and the disk may have no room for a copy.
-func (w *writer) addState(image *store.Image) error {
+func (w *writer) addState(image *fsm.Image) error {
 	var size counter
 	if err := image.Write(&size); err != nil {
 		return err

@@ -16,8 +16,8 @@ import (
 	"kmaster/internal/api/blob"
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/cluster"
 	"kmaster/server/cluster/peers"
-	"kmaster/server/store"
 )
 
 // batchSize bounds the hashes in one request.
@@ -30,7 +30,7 @@ var ErrLost = fmt.Errorf("no master has it: %w", fs.ErrNotExist)
 type Set struct {
 	shelf storepb.Shelf
 	blobs *blob.Store
-	store *store.Store
+	store *cluster.Store
 	peers *peers.Pool
 
 	mu       sync.Mutex
@@ -38,7 +38,7 @@ type Set struct {
 }
 
 // New returns the set whose copies on this master are in blobs.
-func New(shelf storepb.Shelf, blobs *blob.Store, s *store.Store, pool *peers.Pool) *Set {
+func New(shelf storepb.Shelf, blobs *blob.Store, s *cluster.Store, pool *peers.Pool) *Set {
 	return &Set{shelf: shelf, blobs: blobs, store: s, peers: pool, fetching: map[string]chan struct{}{}}
 }
 
@@ -154,11 +154,11 @@ func (s *Set) askAround(ctx context.Context, hashes []string) error {
 // unavailable is a failure that is worth a retry.
 type unavailable struct{ error }
 
-func (unavailable) Unwrap() error { return store.ErrNotCommitted }
+func (unavailable) Unwrap() error { return cluster.ErrNotCommitted }
 
 var errSilent = errors.New("it does not answer")
 
-func failedAt(m store.Master, err error) error {
+func failedAt(m cluster.Master, err error) error {
 	return fmt.Errorf("the master at %s: %s", m.Address, status.Convert(err).Message())
 }
 
@@ -173,7 +173,7 @@ func (s *Set) Spread(ctx context.Context, hashes []string) error {
 	return s.spread(ctx, hashes, s.store.Staying(""))
 }
 
-func (s *Set) spread(ctx context.Context, hashes []string, voters []store.Master) error {
+func (s *Set) spread(ctx context.Context, hashes []string, voters []cluster.Master) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	outcomes := make(chan error, len(voters))
@@ -191,15 +191,15 @@ func (s *Set) spread(ctx context.Context, hashes []string, voters []store.Master
 			return nil
 		}
 	}
-	return fmt.Errorf("%w: %d of %d masters could store the files; %w", store.ErrNoQuorum, stored, len(voters), failure)
+	return fmt.Errorf("%w: %d of %d masters could store the files; %w", cluster.ErrNoQuorum, stored, len(voters), failure)
 }
 
 // deliver gives a master that has just started, or whose connection has just broken, a moment to answer.
-func (s *Set) deliver(ctx context.Context, m store.Master, hashes []string) error {
+func (s *Set) deliver(ctx context.Context, m cluster.Master, hashes []string) error {
 	if m.ID == s.store.ID {
 		return nil
 	}
-	for deadline := time.Now().Add(store.QuorumWait); ; {
+	for deadline := time.Now().Add(cluster.QuorumWait); ; {
 		err := s.push(ctx, m.ID, hashes)
 		if err == nil {
 			return nil

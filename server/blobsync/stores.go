@@ -13,7 +13,7 @@ import (
 	"kmaster/internal/api/revision"
 	"kmaster/internal/base/wait"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const (
@@ -46,9 +46,9 @@ func (s *Set) Holds(snapshot *pb.Snapshot) bool {
 	return err == nil && len(s.Needed(hashes)) == 0
 }
 
-func (s Stores) everything() store.Arrivals {
+func (s Stores) everything() cluster.Arrivals {
 	state := s.Revisions.store
-	all := store.Arrivals{Packs: slices.Collect(maps.Keys(state.Packs()))}
+	all := cluster.Arrivals{Packs: slices.Collect(maps.Keys(state.Packs()))}
 	for _, r := range state.Revisions() {
 		all.Revisions = append(all.Revisions, r.Id)
 	}
@@ -56,7 +56,7 @@ func (s Stores) everything() store.Arrivals {
 }
 
 // fetch returns what is worth another attempt, and why. It tells found of each revision's blobs.
-func (s Stores) fetch(ctx context.Context, wanted store.Arrivals, found func([]string)) (left store.Arrivals, failure error) {
+func (s Stores) fetch(ctx context.Context, wanted cluster.Arrivals, found func([]string)) (left cluster.Arrivals, failure error) {
 	worthRetry := func(err error) bool {
 		if errors.Is(err, ErrLost) {
 			s.Log.Error("a blob is lost", "error", err)
@@ -89,7 +89,7 @@ func (s Stores) Complete(ctx context.Context) error {
 
 // Secure puts all that this master can get on a quorum of the given masters. With partly, it goes on although a master
 // that does not answer may hold the only copy of a blob.
-func (s Stores) Secure(ctx context.Context, masters []store.Master, partly bool) error {
+func (s Stores) Secure(ctx context.Context, masters []cluster.Master, partly bool) error {
 	all, blobs := s.everything(), map[string]bool{}
 	_, err := s.fetch(ctx, all, func(hashes []string) {
 		for _, hash := range hashes {
@@ -111,7 +111,7 @@ func (s Stores) Secure(ctx context.Context, masters []store.Master, partly bool)
 // Keep fetches what the state comes to refer to, until ctx ends.
 func (s Stores) Keep(ctx context.Context) {
 	state := s.Revisions.store
-	var left store.Arrivals
+	var left cluster.Arrivals
 	var scanned, retried time.Time
 	for wait.Sleep(ctx, lookEvery) == nil {
 		if state.Lone() || !state.InTouch() {
@@ -120,9 +120,9 @@ func (s Stores) Keep(ctx context.Context) {
 		wanted := state.TakeArrivals()
 		switch {
 		case wanted.All || time.Since(scanned) > scanEvery:
-			wanted, left, scanned = s.everything(), store.Arrivals{}, time.Now()
+			wanted, left, scanned = s.everything(), cluster.Arrivals{}, time.Now()
 		case time.Since(retried) > retryAfter:
-			wanted, left, retried = merge(wanted, left), store.Arrivals{}, time.Now()
+			wanted, left, retried = merge(wanted, left), cluster.Arrivals{}, time.Now()
 		}
 		failed, err := s.fetch(ctx, wanted, func([]string) {})
 		left = merge(left, failed)
@@ -132,6 +132,6 @@ func (s Stores) Keep(ctx context.Context) {
 	}
 }
 
-func merge(a, b store.Arrivals) store.Arrivals {
-	return store.Arrivals{Revisions: slices.Concat(a.Revisions, b.Revisions), Packs: slices.Concat(a.Packs, b.Packs)}
+func merge(a, b cluster.Arrivals) cluster.Arrivals {
+	return cluster.Arrivals{Revisions: slices.Concat(a.Revisions, b.Revisions), Packs: slices.Concat(a.Packs, b.Packs)}
 }

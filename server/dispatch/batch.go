@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const (
@@ -39,7 +39,7 @@ func (b *batcher[T]) add(ctx context.Context, item T) error {
 	case b.requests <- r:
 		return <-r.done
 	case <-b.stopped:
-		return store.ErrNotCommitted
+		return cluster.ErrNotCommitted
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -8,7 +8,7 @@ import (
 
 	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 const (
@@ -46,7 +46,7 @@ func (d *Dispatcher) enforceDeadlines(ends []*storepb.Task) {
 // timeUp returns the end of a soak that is over, or of a pause that is past its limit.
 func (p *presence) timeUp(now time.Time, job *storepb.Job) *storepb.TimeUp {
 	switch soaking := job.Course.GetSoaking(); {
-	case job.Paused != nil && now.Sub(p.clock.at(job.Paused.AsTime())) > store.MaxPause:
+	case job.Paused != nil && now.Sub(p.clock.at(job.Paused.AsTime())) > fsm.MaxPause:
 		return &storepb.TimeUp{Job: job.Id, Paused: job.Paused}
 	case soaking != nil && now.Sub(p.clock.at(soaking.AsTime())) >= job.Spec.GetApply().GetRollout().GetSoak().AsDuration():
 		return &storepb.TimeUp{Job: job.Id, Soaking: soaking}
@@ -82,7 +82,7 @@ func (p *presence) judge(now time.Time, lostAfter time.Duration, job *storepb.Jo
 	if s.heard.IsZero() {
 		s.heard = p.returnBy
 	}
-	running, submitted := store.Status(task) == report.NodeRunning, p.clock.at(cmp.Or(job.Turn, job.Started).AsTime())
+	running, submitted := fsm.Status(task) == report.NodeRunning, p.clock.at(cmp.Or(job.Turn, job.Started).AsTime())
 	var reason string
 	switch {
 	case now.Sub(latest(submitted, p.returnBy)) > MaxJobAge:
@@ -96,7 +96,7 @@ func (p *presence) judge(now time.Time, lostAfter time.Duration, job *storepb.Jo
 		return nil
 	}
 	end := &storepb.Task{Job: task.Job, Node: task.Node, Status: string(report.NodeUnreachable), Error: reason}
-	if store.IsUndo(task) {
+	if fsm.IsUndo(task) {
 		end.Undo, end.Error = task.Undo, "the node is offline or silent; it will undo the job when it returns, unless it applies another first"
 	}
 	if running {

@@ -11,13 +11,13 @@ import (
 	"kmaster/internal/api/blob"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/blobsync"
+	"kmaster/server/cluster"
 	"kmaster/server/cluster/peers"
-	"kmaster/server/store"
 )
 
 // Config is what a dispatcher works with.
 type Config struct {
-	Store      *store.Store
+	Store      *cluster.Store
 	Peers      *peers.Pool
 	Packs      *blob.Store // the details of results
 	PackCopies *blobsync.Set

@@ -10,7 +10,7 @@ import (
 
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const (
@@ -92,10 +92,10 @@ func (d *Dispatcher) exchangeUntil(ctx context.Context, settled bool) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, store.ErrNotCommitted): // the master is stopping
+		case errors.Is(err, cluster.ErrNotCommitted): // the master is stopping
 			return err
 		case time.Since(began) > refreshLimit:
-			return fmt.Errorf("%w: this master cannot learn from the leader which nodes are online: %s", store.ErrNoQuorum, status.Convert(err).Message())
+			return fmt.Errorf("%w: this master cannot learn from the leader which nodes are online: %s", cluster.ErrNoQuorum, status.Convert(err).Message())
 		}
 	}
 }

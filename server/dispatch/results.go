@@ -11,7 +11,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/blobsync"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // A pack is closed once it is this large.
@@ -71,7 +71,7 @@ func (d *Dispatcher) storePack(ctx context.Context, pack []byte, details []*stor
 	}
 	if err != nil {
 		d.Log.Error("cannot store results", "error", err)
-		return fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
+		return fmt.Errorf("%w: %w", cluster.ErrNotCommitted, err)
 	}
 	for _, detail := range details {
 		detail.Pack = hash

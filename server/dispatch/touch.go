@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"kmaster/internal/api/wire"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 )
 
 // ErrStranded is why a master that has been out of touch for a while ends its streams.
-var ErrStranded = fmt.Errorf("%w: this master has lost touch with the leader", store.ErrNoQuorum)
+var ErrStranded = fmt.Errorf("%w: this master has lost touch with the leader", cluster.ErrNoQuorum)
 
 func (d *Dispatcher) timeToReturn() time.Duration {
 	return wire.MaxRedial + time.Duration(d.Store.NodeCount())*handshakeTime

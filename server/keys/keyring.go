@@ -9,12 +9,12 @@ import (
 	"log/slog"
 
 	"kmaster/internal/api/pki"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // Keyring is safe for concurrent use, by several masters too: the state machine keeps the first key of a name.
 type Keyring struct {
-	Store *store.Store
+	Store *cluster.Store
 	Seal  *SealKey
 	Log   *slog.Logger
 }

@@ -4,7 +4,7 @@ import (
 	"filippo.io/age"
 
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
+	"kmaster/server/fsm"
 )
 
 const identityName = "key of the pillar's secrets"
@@ -22,7 +22,7 @@ func (k Keyring) MakeIdentity() error {
 func (k Keyring) Recipient() string { return string(k.Store.Key(identityName).GetPublic()) }
 
 // Identity returns the key that decrypts pillar values.
-func Identity(state *store.State, key *SealKey) (*age.X25519Identity, error) {
+func Identity(state *fsm.State, key *SealKey) (*age.X25519Identity, error) {
 	text, err := key.Open(identityName, state.Key(identityName).GetSealed())
 	if err != nil {
 		return nil, err

@@ -13,12 +13,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // Master is what a Monitor looks at.
 type Master struct {
-	Store   *store.Store
+	Store   *cluster.Store
 	Online  func(node string) bool
 	Expiry  func() map[string]time.Time // of the cluster's own certificates: the first of each kind
 	DataDir string

@@ -17,7 +17,7 @@ import (
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // reminderRounds is how many rounds pass between two warnings of nodes that a restore has left without upkeep.
@@ -26,7 +26,7 @@ const reminderRounds = 60
 // Janitor does one master's share.
 type Janitor struct {
 	Settings
-	Store        *store.Store
+	Store        *cluster.Store
 	Blobs, Packs *blob.Store
 	Open         revision.Opener // fetches a manifest that only other masters have
 	DataDir      string

@@ -12,7 +12,8 @@ import (
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/assign"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
+	"kmaster/server/fsm"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 
 // Scheduler keeps nothing that matters in memory, so any leader can take over.
 type Scheduler struct {
-	Store   *store.Store
+	Store   *cluster.Store
 	Catalog *assign.Assigner
 	Online  func(node string) bool
 	Log     *slog.Logger
@@ -64,9 +65,9 @@ func (k *Scheduler) submit(ctx context.Context, chore storepb.Chore, groups ...[
 	for _, nodes := range groups {
 		submit := &storepb.SubmitChore{Job: pki.NewID(), Chore: chore, Nodes: nodes, Stages: k.stages(ctx, chore, nodes)}
 		if err := k.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: submit}}); err != nil {
-			k.Log.Error("cannot submit a job", "user", store.ChoreUser(chore), "error", err)
+			k.Log.Error("cannot submit a job", "user", fsm.ChoreUser(chore), "error", err)
 		} else if k.Store.Job(submit.Job) != nil {
-			k.Log.Info("job submitted", "job", submit.Job, "user", store.ChoreUser(chore), "nodes", len(nodes))
+			k.Log.Info("job submitted", "job", submit.Job, "user", fsm.ChoreUser(chore), "nodes", len(nodes))
 		}
 	}
 	return len(groups) > 0

@@ -17,7 +17,7 @@ import (
 	"kmaster/internal/api/wire"
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 const (
@@ -50,7 +50,7 @@ func (l *link) keep(ctx context.Context) {
 			}
 		})
 		message := status.Convert(err).Message()
-		if code := status.Code(err); (code == codes.Unauthenticated || code == codes.PermissionDenied) && strings.Contains(message, store.ErrRemoved.Error()) {
+		if code := status.Code(err); (code == codes.Unauthenticated || code == codes.PermissionDenied) && strings.Contains(message, cluster.ErrRemoved.Error()) {
 			l.pool.store.Expel()
 		}
 		if wait.Sleep(ctx, redialAfter) != nil {

@@ -10,12 +10,12 @@ import (
 	"google.golang.org/grpc"
 
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/store"
+	"kmaster/server/cluster"
 )
 
 // Pool is safe for concurrent use.
 type Pool struct {
-	store   *store.Store
+	store   *cluster.Store
 	address string // of this master
 	tls     *tls.Config
 	log     *slog.Logger
@@ -27,7 +27,7 @@ type Pool struct {
 }
 
 // Start connects to the members of the store's roster, as it changes, until Close.
-func Start(s *store.Store, address string, config *tls.Config, log *slog.Logger) *Pool {
+func Start(s *cluster.Store, address string, config *tls.Config, log *slog.Logger) *Pool {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &Pool{store: s, address: address, tls: config, log: log, stop: stop, links: map[string]*link{}}
 	p.running.Go(func() { s.WatchRoster(ctx, func(roster *storepb.Roster) { p.follow(ctx, roster) }) })

@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/raft"
+
+	"kmaster/internal/base/durable"
+)
+
+// tidySnapshots deletes a snapshot that a full disk has cut short. Raft's own store would leave one at every attempt.
+type tidySnapshots struct {
+	raft.SnapshotStore
+	dir string // of Raft
+}
+
+func (s tidySnapshots) Create(version raft.SnapshotVersion, index, term uint64, voters raft.Configuration, votersIndex uint64, transport raft.Transport) (raft.SnapshotSink, error) {
+	sink, err := s.SnapshotStore.Create(version, index, term, voters, votersIndex, transport)
+	if err != nil {
+		return nil, s.discard(fmt.Sprintf("%d-%d-*", term, index), err)
+	}
+	return tidySink{sink, s}, nil
+}
+
+// discard does nothing unless there is a failure, which it returns.
+func (s tidySnapshots) discard(id string, failure error) error {
+	if failure == nil {
+		return nil
+	}
+	failure = durable.Explain(s.dir, failure)
+	names, _ := fs.Glob(os.DirFS(s.dir), "snapshots/"+id+".tmp") // it fails only for a bad pattern
+	for _, name := range names {
+		failure = errors.Join(failure, os.RemoveAll(filepath.Join(s.dir, name)))
+	}
+	return failure
+}
+
+type tidySink struct {
+	raft.SnapshotSink
+	store tidySnapshots
+}
+
+func (s tidySink) Close() error { return s.store.discard(s.ID(), s.SnapshotSink.Close()) }
+
+func (s tidySink) Cancel() error { return s.store.discard(s.ID(), s.SnapshotSink.Cancel()) }

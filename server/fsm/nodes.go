@@ -1,0 +1,118 @@
+package fsm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/api/report"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+func (c *change) updateNode(id string, update func(*storepb.Node)) error {
+	if c.nodes[id] == nil {
+		return NoNode(id)
+	}
+	node := proto.CloneOf(c.nodes[id])
+	update(node)
+	c.putNode(node)
+	return nil
+}
+
+// NoNode is the refusal for a node that is not enrolled.
+func NoNode(id string) error { return Refuse("there is no node %.253q", id) }
+
+func (c *change) setNode(request *pb.SetNodeRequest) error {
+	if c.handled[request.Request] != nil {
+		return nil
+	}
+	return c.updateNode(request.Id, func(node *storepb.Node) {
+		if request.Request != "" {
+			c.markHandled(request.Request)
+		}
+		if request.Roles != nil {
+			node.Roles = request.Roles.Names
+		}
+		if request.Provider != nil {
+			node.Provider = *request.Provider
+		}
+		if request.Addresses != nil {
+			node.Addresses, node.ProvenAddresses = request.Addresses.Names, request.Addresses.Names
+		}
+		if !proto.Equal(node, c.nodes[node.Id]) {
+			c.fleetVersion++
+		}
+		if request.Vouch && node.Unvouched {
+			c.vouchFor(node)
+		}
+	})
+}
+
+func (c *change) vouchFor(node *storepb.Node) {
+	node.Unvouched = false
+	c.offerCatchUp(node)
+	if queue := c.queues[node.Id]; len(queue) > 0 {
+		node.VouchedDuring = queue[0].record.Id
+	}
+}
+
+// offerCatchUp gives a node that has not reached the fleet default another try, as its ID may have been why.
+// One that has a newer revision keeps it.
+func (d *data) offerCatchUp(node *storepb.Node) {
+	wanted := d.fleetDefault.GetSequence()
+	if node.FollowsDefault && node.Desired.GetSequence() < wanted && node.Begun.GetSequence() <= wanted {
+		node.Tried = node.Desired.GetSequence()
+	}
+}
+
+func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
+	if c.handled[request.Request] != nil {
+		return nil
+	}
+	if c.nodes[request.Id] == nil {
+		return NoNode(request.Id)
+	}
+	c.markHandled(request.Request)
+	for _, j := range slices.Clone(c.queues[request.Id]) {
+		c.abandon(j, request.Id)
+	}
+	c.dropNode(request.Id)
+	c.fleetVersion++
+	c.woken = append(c.woken, request.Id)
+	return nil
+}
+
+// abandon ends the task of a node that is no longer enrolled.
+func (c *change) abandon(j *job, node string) {
+	status := report.NodeUnreachable
+	if Status(j.tasks[node]) == report.NodeRunning {
+		status = report.NodeInterrupted
+	}
+	c.settle(j, &storepb.Task{Job: j.record.Id, Node: node, Status: string(status), Error: "the node was removed"})
+}
+
+// Node returns a node, or nil.
+func (s *State) Node(id string) *storepb.Node {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.nodes[id]
+}
+
+// NodeCount returns the size of the fleet.
+func (s *State) NodeCount() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.nodes)
+}
+
+// Nodes lists the nodes, sorted by ID.
+func (s *State) Nodes() []*storepb.Node {
+	s.mu.RLock()
+	nodes := slices.Collect(maps.Values(s.nodes))
+	s.mu.RUnlock()
+	slices.SortFunc(nodes, func(a, b *storepb.Node) int { return cmp.Compare(a.Id, b.Id) })
+	return nodes
+}

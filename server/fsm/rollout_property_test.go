@@ -1,0 +1,301 @@
+package fsm
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// world plays nodes, users and the leader's clock against two replicas. It knows who is at work from the offers
+// that it has claimed, and nothing of how batches are stored.
+type world struct {
+	*story
+	g       *generator
+	replica *State
+	busy    map[string]*pb.Offer // by node
+	rolled  map[string]*rolled   // by job
+	seen    map[string]int       // kinds of event, over all seeds
+}
+
+// rolled is what was asked of a rollout, and what the world has seen of it.
+type rolled struct {
+	settings *pb.Rollout
+	stages   []*storepb.Stage
+	started  []string // in order
+	undone   []string
+	failures int
+	paused   bool
+}
+
+var worldNodes = []string{"m1", "m2", "m3", "w1", "w2", "w3", "w4", "w5"}
+
+func (w *world) commit(command *storepb.Command) error {
+	w.now = w.now.Add(time.Second)
+	command.Time = timestamppb.New(w.now)
+	if w.g.IntN(12) == 0 {
+		saved := encode(w.t, w.replica.Snapshot())
+		if err := w.replica.Restore(bytes.NewReader(saved)); err != nil {
+			w.t.Fatal(err)
+		}
+	}
+	for range 1 + w.g.IntN(2) {
+		_ = w.replica.Apply(proto.CloneOf(command)) // compared below
+	}
+	err := w.Apply(command)
+	if w.g.IntN(6) == 0 {
+		w.compare()
+	}
+	return err
+}
+
+func (w *world) compare() {
+	text := func(s *State) string {
+		all := describe(w.t, s)
+		for _, node := range worldNodes {
+			all += fmt.Sprint(s.Offers(node))
+		}
+		for _, j := range s.history {
+			all += fmt.Sprint(s.position(j), j.failures, j.batches)
+		}
+		return all
+	}
+	if text(w.State) != text(w.replica) {
+		w.t.Fatal("a replica that was restored from snapshots, and had commands repeated, differs")
+	}
+}
+
+func (w *world) submitRollout() {
+	first := w.g.IntN(3)
+	r := &rolled{settings: &pb.Rollout{
+		Canary: pick[int32](w.g, 0, 0, 1, 4), MaxFailures: pick[int32](w.g, 0, 0, 1), Rollback: w.g.IntN(2) == 0,
+		Soak: durationpb.New(pick(w.g, 0, time.Minute)),
+	}, stages: []*storepb.Stage{
+		{Name: "masters", Batch: 1, Limit: 1, Nodes: worldNodes[first : first+1+w.g.IntN(3-first)]},
+		{Name: "workers", Percent: pick[int32](w.g, 20, 30, 100), Nodes: worldNodes[3+first : 4+first+w.g.IntN(5-first)/(1+w.g.IntN(4))]},
+	}}
+	id, nodes := fmt.Sprint("job", len(w.history)), slices.Concat(r.stages[0].Nodes, r.stages[1].Nodes)
+	submit := &storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{Id: id, WholeFleet: len(nodes) == len(worldNodes), Spec: &pb.JobSpec{}}}
+	apply := &pb.Apply{Revision: pick(w.g, "r1", "r2"), DryRun: w.g.IntN(6) == 0}
+	submit.Job.Spec.Work = &pb.JobSpec_Apply{Apply: apply}
+	if !apply.DryRun && w.g.IntN(5) > 0 {
+		apply.Rollout, submit.Stages, w.rolled[id] = r.settings, r.stages, r
+	}
+	if err := w.commit(&storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: submit}}); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (r *rolled) stageOf(node string) int {
+	return slices.IndexFunc(r.stages, func(stage *storepb.Stage) bool { return slices.Contains(stage.Nodes, node) })
+}
+
+// claim tries every open job, since the state machine must refuse what was not offered.
+func (w *world) claim(node string) {
+	if w.busy[node] != nil || len(w.queues[node]) == 0 {
+		return
+	}
+	id := pick(w.g, w.queues[node]...).record.Id
+	offered := w.Offered(id, node)
+	_ = w.commit(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: id, Node: node}}}}})
+	_, task := w.Task(id, node)
+	if (task.Status == "running") != offered {
+		w.t.Fatalf("%s was offered %s: %v, and is %s", node, id, offered, task.Status)
+	}
+	if !offered {
+		return
+	}
+	w.busy[node] = &pb.Offer{Job: id, Undo: IsUndo(task)}
+	for earlier, r := range w.rolled {
+		if open := w.openJobs[earlier]; open != nil && w.State.jobs[id].isRealApply() && open.record.Sequence < w.State.jobs[id].record.Sequence && r.stageOf(node) >= 0 {
+			w.t.Fatalf("%s began %s while %s was open", node, id, earlier)
+		}
+	}
+	if r := w.rolled[id]; r != nil {
+		w.checkStart(r, id, node)
+	}
+}
+
+func (w *world) checkStart(r *rolled, id, node string) {
+	stage, together := r.stages[r.stageOf(node)], 0
+	for other, offer := range w.busy {
+		if other != node && other[0] == 'm' && node[0] == 'm' && w.rolled[offer.Job] != nil {
+			w.t.Fatalf("%s began %s while %s was at %s", node, id, other, offer.Job)
+		}
+		if offer.Job == id && r.stageOf(other) != r.stageOf(node) {
+			w.t.Fatalf("%s and %s, of different stages, are at %s together", node, other, id)
+		} else if offer.Job == id {
+			together++
+		}
+	}
+	if limit := max(float64(stage.Batch), float64(len(stage.Nodes))*float64(stage.Percent)/100); float64(together) >= limit+1 {
+		w.t.Fatalf("%d nodes of %v are at %s together", together, stage, id)
+	}
+	if w.busy[node].Undo {
+		if len(r.undone) > 0 && r.stageOf(r.undone[len(r.undone)-1]) < r.stageOf(node) || !slices.Contains(r.started, node) || slices.Contains(r.undone, node) {
+			w.t.Fatalf("%s undoes %s after %v, of %v", node, id, r.undone, r.started)
+		}
+		r.undone = append(r.undone, node)
+		w.seen["undo"]++
+		return
+	}
+	switch {
+	case slices.Contains(r.started, node), r.paused, r.failures > int(r.settings.MaxFailures):
+		w.t.Fatalf("%s began %s, which is %+v", node, id, r)
+	case len(r.started) > 0 && r.stageOf(r.started[len(r.started)-1]) > r.stageOf(node):
+		w.t.Fatalf("%s began %s after %v", node, id, r.started)
+	}
+	r.started = append(r.started, node)
+}
+
+func (w *world) endTask(task *storepb.Task) {
+	if r := w.rolled[task.Job]; r != nil && task.Undo == 0 && task.Status != "ok" && task.Status != "changed" {
+		r.failures++
+	}
+	_ = w.commit(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{task}}}})
+}
+
+func (w *world) report(node string) {
+	offer := w.busy[node]
+	if offer == nil {
+		return
+	}
+	delete(w.busy, node)
+	task := &storepb.Task{Job: offer.Job, Node: node, Status: pick(w.g, "ok", "changed", "changed"), Counts: &pb.StateCounts{Total: 1, Changed: 1}}
+	if w.g.IntN(8) == 0 {
+		task.Status = pick(w.g, "failed", "failed", "interrupted")
+		task.Presumed = task.Status == "interrupted"
+	}
+	if offer.Undo && task.Presumed {
+		task.Undo = storepb.UndoStep_UNDO_STEP_ASKED
+	} else if offer.Undo {
+		task.Undo, task.Status = storepb.UndoStep_UNDO_STEP_ANSWERED, "rolled-back"
+	}
+	w.endTask(task)
+}
+
+// loseNode ends one of the tasks that the leader would give a deadline.
+func (w *world) loseNode(node string) {
+	due := map[string]*storepb.Task{}
+	w.EachDueTask(func(_ *storepb.Job, task *storepb.Task) {
+		if task.Node == node && task.Status == "pending" {
+			due[task.Job] = task
+		}
+	})
+	if len(due) > 0 {
+		task := due[sortedKeys(due)[0]]
+		w.endTask(&storepb.Task{Job: task.Job, Node: node, Status: "unreachable", Undo: task.Undo})
+	}
+}
+
+func (w *world) passTime(limits bool) {
+	resting := w.Resting()
+	slices.SortFunc(resting, func(a, b *storepb.Job) int { return int(a.Sequence) - int(b.Sequence) })
+	for _, record := range resting {
+		up := &storepb.TimeUp{Job: record.Id, Soaking: record.Course.GetSoaking()}
+		if limits {
+			up.Paused = record.Paused
+		}
+		w.seen["rest"]++
+		_ = w.commit(&storepb.Command{Change: &storepb.Command_TimeUp{TimeUp: up}})
+	}
+}
+
+func (w *world) steer() {
+	if len(w.openJobs) == 0 {
+		return
+	}
+	const pause, resume = pb.SteerJobRequest_ACTION_PAUSE, pb.SteerJobRequest_ACTION_RESUME
+	request := &pb.SteerJobRequest{
+		Id: pick(w.g, sortedKeys(w.openJobs)...), Request: w.now.String(),
+		Action: pick(w.g, pause, pause, resume, resume, resume, resume, pb.SteerJobRequest_ACTION_CANCEL),
+	}
+	if err := w.commit(&storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: request}}); err == nil && w.rolled[request.Id] != nil {
+		w.rolled[request.Id].paused = request.Action != resume
+	}
+}
+
+func (w *world) step() {
+	switch node, draw := pick(w.g, worldNodes...), w.g.IntN(100); {
+	case draw < 3 && len(w.openJobs) < 3:
+		w.submitRollout()
+	case draw < 5:
+		w.steer()
+	case draw < 6:
+		w.loseNode(node)
+	case draw < 16:
+		w.passTime(false)
+	case draw < 65:
+		w.claim(node)
+	default:
+		w.report(node)
+	}
+}
+
+// drain needs no user: nodes answer and time passes.
+func (w *world) drain() {
+	for round := 0; len(w.openJobs) > 0; round++ {
+		if round > 500 {
+			w.t.Fatalf("the jobs %v never end", sortedKeys(w.openJobs))
+		}
+		w.passTime(true)
+		for _, node := range worldNodes {
+			w.claim(node)
+			w.report(node)
+		}
+	}
+}
+
+func (w *world) checkEnds() {
+	for _, id := range slices.Sorted(maps.Keys(w.rolled)) {
+		r, j := w.rolled[id], w.State.jobs[id]
+		w.seen[string(j.status())]++
+		if j.record.Finished == nil || len(j.ended) != len(j.tasks) || r.failures > 0 && j.status() == "succeeded" {
+			w.t.Fatalf("%s ended as %v after %+v", id, w.Job(id), r)
+		}
+		if !r.settings.Rollback || r.failures <= int(r.settings.MaxFailures) {
+			continue
+		}
+		for name, task := range j.tasks {
+			node := w.Node(name)
+			kept := slices.Contains([]uint64{node.Desired.GetSequence(), node.Begun.GetSequence(), node.Asked.GetSequence(), node.Tried}, j.record.Sequence)
+			if kept || mayHaveChanged(task) && task.Undo != storepb.UndoStep_UNDO_STEP_MISSED {
+				w.t.Fatalf("%s was rolled back, and left %v on %v", id, task, node)
+			}
+		}
+	}
+}
+
+func TestRolloutsKeepTheirLimitsAndEndWhateverHappens(t *testing.T) {
+	t.Parallel()
+	seen := map[string]int{}
+	for seed := range uint64(15) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w := &world{
+				story: convergedStory(t, worldNodes...), replica: convergedStory(t, worldNodes...).State, seen: seen,
+				g: &generator{Rand: rand.New(rand.NewPCG(seed, 7))}, busy: map[string]*pb.Offer{}, rolled: map[string]*rolled{},
+			}
+			for range 600 {
+				w.step()
+			}
+			w.drain()
+			w.compare()
+			w.checkEnds()
+		})
+	}
+	for _, kind := range []string{"undo", "rest", "succeeded", "failed", "cancelled"} {
+		if seen[kind] < 5 {
+			t.Errorf("too few events of the kind %s in %v", kind, seen)
+		}
+	}
+}

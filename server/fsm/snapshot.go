@@ -1,0 +1,164 @@
+package fsm
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	"kmaster/internal/base/wait"
+	storepb "kmaster/proto/kmaster/store/v1"
+)
+
+// Snapshot is the state at one moment. It only points to records, so it is quick to take and can be written
+// while commands go on. Equal states give equal snapshots.
+type Snapshot []*storepb.Record
+
+func (s *State) Snapshot() Snapshot {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	records := Snapshot{
+		{Item: &storepb.Record_Version{Version: s.version}},
+		{Item: &storepb.Record_LastSequence{LastSequence: s.lastSequence}},
+		{Item: &storepb.Record_FleetVersion{FleetVersion: s.fleetVersion}},
+	}
+	add := func(record *storepb.Record) { records = append(records, record) }
+	if s.authority != nil {
+		add(&storepb.Record{Item: &storepb.Record_Authority{Authority: s.authority}})
+	}
+	if s.roster != nil {
+		add(&storepb.Record{Item: &storepb.Record_Roster{Roster: s.roster}})
+	}
+	if s.fleetDefault != nil {
+		add(&storepb.Record{Item: &storepb.Record_FleetDefault{FleetDefault: s.fleetDefault}})
+	}
+	for _, name := range sortedKeys(s.keys) {
+		add(&storepb.Record{Item: &storepb.Record_Key{Key: s.keys[name]}})
+	}
+	for _, id := range sortedKeys(s.tokens) {
+		add(&storepb.Record{Item: &storepb.Record_Token{Token: s.tokens[id]}})
+	}
+	for _, id := range sortedKeys(s.nodes) {
+		add(&storepb.Record{Item: &storepb.Record_Node{Node: s.nodes[id]}})
+	}
+	for _, id := range sortedKeys(s.handled) {
+		add(&storepb.Record{Item: &storepb.Record_Removal{Removal: s.handled[id]}})
+	}
+	for _, id := range sortedKeys(s.revisions) {
+		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: s.revisions[id]}})
+	}
+	records = append(records, s.pastRecords()...)
+	s.saveAccess(add)
+	for _, j := range s.history {
+		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
+		for _, node := range slices.Concat(j.ended, sortedKeys(j.open)) {
+			add(&storepb.Record{Item: &storepb.Record_Task{Task: j.tasks[node]}})
+		}
+	}
+	return records
+}
+
+func sortedKeys[T any](items map[string]T) []string { return slices.Sorted(maps.Keys(items)) }
+
+func (records Snapshot) Write(w io.Writer) error {
+	buffered := bufio.NewWriter(w)
+	for _, record := range records {
+		if _, err := protodelim.MarshalTo(buffered, record); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+// Restore replaces the whole state, or leaves it alone if the snapshot cannot be read.
+func (s *State) Restore(r io.Reader) error {
+	restored, err := readSnapshot(bufio.NewReader(r))
+	if err != nil {
+		return fmt.Errorf("read a snapshot: %w", err)
+	}
+	s.mu.Lock()
+	old, wake := s.data, s.wake
+	s.data = restored
+	s.mu.Unlock()
+	wait.Signal(s.accessChanged)
+	for _, j := range old.openJobs {
+		close(j.changed)
+	}
+	for node := range old.nodes {
+		wake(node)
+	}
+	return nil
+}
+
+func readSnapshot(r *bufio.Reader) (data, error) {
+	d := newData()
+	var head storepb.Record
+	if err := ReadRecord(r, &head); err != nil {
+		return d, err
+	}
+	if err := CheckVersion(head.GetVersion()); err != nil {
+		return d, err
+	}
+	d.version = head.GetVersion()
+	for {
+		record := &storepb.Record{}
+		if err := ReadRecord(r, record); errors.Is(err, io.EOF) {
+			return d, nil
+		} else if err != nil {
+			return d, err
+		}
+		if err := d.add(record); err != nil {
+			return d, err
+		}
+	}
+}
+
+func (d *data) add(record *storepb.Record) error {
+	switch item := record.Item.(type) {
+	case *storepb.Record_LastSequence:
+		d.lastSequence = item.LastSequence
+	case *storepb.Record_FleetVersion:
+		d.fleetVersion = item.FleetVersion
+	case *storepb.Record_Key:
+		d.keys[item.Key.Name] = item.Key
+	case *storepb.Record_Roster:
+		d.roster = item.Roster
+	case *storepb.Record_Authority:
+		d.authority = item.Authority
+	case *storepb.Record_FleetDefault:
+		d.fleetDefault = item.FleetDefault
+	case *storepb.Record_Token:
+		d.tokens[item.Token.GetToken().GetId()] = item.Token
+	case *storepb.Record_Node:
+		d.putNode(item.Node)
+	case *storepb.Record_Removal:
+		d.handled[item.Removal.Request] = item.Removal
+	case *storepb.Record_Revision:
+		d.revisions[item.Revision.Id] = item.Revision
+	case *storepb.Record_Past:
+		d.addPast(item.Past)
+	case *storepb.Record_RevisionUse:
+		d.revisionUses[item.RevisionUse.Revision] = item.RevisionUse
+	case *storepb.Record_User:
+		d.users[item.User.GetUser().GetName()] = item.User
+	case *storepb.Record_NodeSet:
+		d.audit.addSet(item.NodeSet)
+	case *storepb.Record_Audit:
+		d.audit.push(item.Audit)
+	case *storepb.Record_Job:
+		d.addJob(item.Job)
+	case *storepb.Record_Task:
+		j := d.jobs[item.Task.Job]
+		if j == nil {
+			return errors.New("a task comes before its job")
+		}
+		d.putTask(j, item.Task)
+	default:
+		return errors.New("a record is of an unknown kind")
+	}
+	return nil
+}

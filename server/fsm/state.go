@@ -1,0 +1,191 @@
+// Package fsm is the replicated state of a cluster: a deterministic state machine, which package cluster drives.
+//
+// A stored record is never changed, only replaced. Readers may keep what they get, and must not change it.
+package fsm
+
+import (
+	"fmt"
+	"sync"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"kmaster/internal/base/wait"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// Refusal is the state machine's answer to a command that cannot be carried out. Nothing has changed.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func Refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// State is the state machine. It is safe for concurrent use.
+type State struct {
+	mu sync.RWMutex
+	data
+	wake func(node string)
+
+	accessChanged chan struct{}
+}
+
+// data is what a snapshot holds, and the indexes that follow from it.
+type data struct {
+	version      uint32 // of the cluster
+	authority    *storepb.Authority
+	roster       *storepb.Roster
+	fleetDefault *storepb.Desired
+	lastSequence uint64
+	fleetVersion uint64 // rises when a node joins, leaves or is changed
+	keys         map[string]*storepb.SealedKey
+	tokens       map[string]*storepb.Token
+	nodes        map[string]*storepb.Node
+	handled      map[string]*storepb.Removal // recent requests that must not take effect twice
+	revisions    map[string]*pb.Revision
+	jobs         map[string]*job
+	past
+	access
+
+	history  []*job                     // oldest first
+	rollouts []*job                     // the jobs with a course that have not finished, oldest first
+	openJobs map[string]*job            // those with a task that has not ended
+	queues   map[string][]*job          // by node: the jobs in which its task has not ended, oldest first
+	numbered []bool                     // which node numbers are taken
+	claims   map[string]map[string]bool // by name or address: the nodes that lay claim to it
+}
+
+func newData() data {
+	return data{
+		version: firstVersion, past: newPast(), access: newAccess(),
+
+		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, handled: map[string]*storepb.Removal{},
+		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
+		keys: map[string]*storepb.SealedKey{}, claims: map[string]map[string]bool{},
+	}
+}
+
+func New() *State {
+	return &State{data: newData(), wake: func(string) {}, accessChanged: make(chan struct{}, 1)}
+}
+
+// OnWake names the function to call when what a node may do has changed. It must not block.
+func (s *State) OnWake(wake func(node string)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wake = wake
+}
+
+// change is one command being applied.
+type change struct {
+	*data
+	now     *timestamppb.Timestamp
+	user    string
+	woken   []string
+	touched map[*job]bool
+	vacated []string // the stages in which a running task has ended
+}
+
+func (c *change) markHandled(request string) {
+	c.handled[request] = &storepb.Removal{Request: request, Time: c.now}
+}
+
+func (s *State) Apply(command *storepb.Command) error {
+	s.mu.Lock()
+	c := &change{data: &s.data, now: command.Time, user: command.User, touched: map[*job]bool{}}
+	err := c.applyAs(command)
+	if takesRights(command) {
+		wait.Signal(s.accessChanged)
+	}
+	for j := range c.touched {
+		j.announce()
+	}
+	wake := s.wake
+	s.mu.Unlock()
+	for _, node := range c.woken {
+		wake(node)
+	}
+	return err
+}
+
+func (c *change) apply(command *storepb.Command) error {
+	switch change := command.Change.(type) {
+	case *storepb.Command_SetAuthority:
+		if c.authority == nil {
+			c.authority = change.SetAuthority
+		}
+	case *storepb.Command_CreateKey:
+		if c.keys[change.CreateKey.Name] == nil {
+			c.keys[change.CreateKey.Name] = change.CreateKey
+		}
+	case *storepb.Command_RaiseVersion:
+		return c.raiseVersion(change.RaiseVersion)
+	case *storepb.Command_Prune:
+		c.prune(change.Prune)
+	case *storepb.Command_CancelJob:
+		return c.cancelJob(change.CancelJob)
+	case *storepb.Command_SteerJob:
+		return c.steerJob(change.SteerJob)
+	case *storepb.Command_TimeUp:
+		c.timeUp(change.TimeUp)
+	case *storepb.Command_Restore:
+		c.restoredSequence = c.lastSequence
+	case *storepb.Command_AddUser:
+		return c.addUser(change.AddUser)
+	case *storepb.Command_SetUser:
+		return c.setUser(change.SetUser)
+	case *storepb.Command_ExtendUser:
+		return c.extendUser(change.ExtendUser)
+	case *storepb.Command_RemoveUser:
+		return c.removeUser(change.RemoveUser)
+	case *storepb.Command_Deed: // only the audit log changes
+	case *storepb.Command_HoldNames:
+		return c.holdNames(change.HoldNames)
+	case *storepb.Command_JoinMaster:
+		return c.joinMaster(change.JoinMaster)
+	case *storepb.Command_ChangeMaster:
+		return c.changeMaster(change.ChangeMaster)
+	case *storepb.Command_SubmitChore:
+		return c.submitChore(change.SubmitChore)
+	case *storepb.Command_CreateToken:
+		return c.createToken(change.CreateToken)
+	case *storepb.Command_RevokeToken:
+		return c.revokeToken(change.RevokeToken.Id)
+	case *storepb.Command_Enrol:
+		return c.enrol(change.Enrol)
+	case *storepb.Command_SetGrains:
+		return c.updateNode(change.SetGrains.Node, func(node *storepb.Node) { node.Grains = change.SetGrains.Grains })
+	case *storepb.Command_SetNode:
+		return c.setNode(change.SetNode)
+	case *storepb.Command_RemoveNode:
+		known := c.nodes[change.RemoveNode.Id] != nil
+		if err := c.removeNode(change.RemoveNode); err != nil {
+			return err
+		}
+		if known && c.nodes[change.RemoveNode.Id] == nil {
+			c.followRemaining()
+		}
+	case *storepb.Command_CreateRevision:
+		c.createRevision(change.CreateRevision)
+	case *storepb.Command_SubmitJob:
+		return c.submitJob(change.SubmitJob)
+	case *storepb.Command_StartTasks:
+		for _, ref := range change.StartTasks.Tasks {
+			c.startTask(ref)
+		}
+	case *storepb.Command_EndTasks:
+		for _, task := range change.EndTasks.Tasks {
+			c.endTask(task)
+		}
+	default:
+		return Refuse("the command is empty")
+	}
+	return nil
+}
+
+// Authority returns the CA, or nil before the first master has made it.
+func (s *State) Authority() *storepb.Authority {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.authority
+}
