@@ -210,8 +210,8 @@ func (s *Server) commit(ctx context.Context, command *storepb.Command) error {
 }
 
 // auditDeed audits what the calling user is about to be given, where no other command would.
-func (s *Server) auditDeed(ctx context.Context, deed *storepb.Deed) error {
-	return s.commit(ctx, &storepb.Command{Change: &storepb.Command_Deed{Deed: deed}})
+func (s *Server) auditDeed(ctx context.Context, deed *storepb.AuditEvent) error {
+	return s.commit(ctx, &storepb.Command{Change: &storepb.Command_AuditEvent{AuditEvent: deed}})
 }
 
 // toStatus sorts errors into those that are worth a retry, which are Unavailable, and refusals.

@@ -25,7 +25,7 @@ func (a *backupAPI) Backup(request *pb.BackupRequest, stream pb.BackupService_Ba
 	if err != nil {
 		return err
 	}
-	if err := a.auditDeed(ctx, &storepb.Deed{Action: "backup"}); err != nil {
+	if err := a.auditDeed(ctx, &storepb.AuditEvent{Action: "backup"}); err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(backupStream{stream}, backupPiece)

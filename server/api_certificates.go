@@ -38,7 +38,7 @@ func (a *minionAPI) applicant(ctx context.Context, id string) (who applicant, er
 		return who, err
 	}
 	// A node could otherwise keep old policies for good, by failing each new revision and reporting a renewal as due.
-	unwatched := job.Chore != storepb.Chore_CHORE_UNSPECIFIED || task.Presumed
+	unwatched := job.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED || task.Presumed
 	if newer := a.store.NewerRevision(job, who.node); unwatched && newer != "" {
 		allowed, err := a.catalog.Entitlements(newer, who.node)
 		if err != nil {

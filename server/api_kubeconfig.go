@@ -42,7 +42,7 @@ func (a *operatorAPI) CertifyAdmin(ctx context.Context, request *pb.CertifyAdmin
 	if err != nil {
 		return nil, err
 	}
-	deed := &storepb.Deed{
+	deed := &storepb.AuditEvent{
 		Action: "kubeconfig", Subject: request.Ca, Detail: "ttl=" + request.Ttl.AsDuration().String(), Request: pki.KeyHash(cert.RawSubjectPublicKeyInfo),
 	}
 	if err := a.auditDeed(ctx, deed); err != nil {

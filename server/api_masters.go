@@ -35,11 +35,11 @@ func (a *mastersAPI) RemoveMaster(ctx context.Context, request *pb.RemoveMasterR
 	if member == nil {
 		return nil, fmt.Errorf("there is no master %.80q: give an ID or an address from `kmaster masters list`", request.Master)
 	}
-	if member.Standing < storepb.Standing_STANDING_LEAVING {
+	if member.Status < storepb.MemberStatus_MEMBER_STATUS_LEAVING {
 		if err := a.prepareRemoval(ctx, member, request.Force); err != nil {
 			return nil, err
 		}
-		leave := &storepb.ChangeMaster{Id: member.Id, Standing: storepb.Standing_STANDING_LEAVING}
+		leave := &storepb.ChangeMaster{Id: member.Id, Status: storepb.MemberStatus_MEMBER_STATUS_LEAVING}
 		if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_ChangeMaster{ChangeMaster: leave}}); err != nil {
 			return nil, err
 		}
@@ -56,7 +56,7 @@ func (a *mastersAPI) RemoveMaster(ctx context.Context, request *pb.RemoveMasterR
 func findMaster(roster *storepb.Roster, name string) (found *storepb.Member) {
 	for _, m := range roster.GetMembers() {
 		named := strings.EqualFold(m.Id, name) || strings.EqualFold(m.Address, name)
-		if named && (found == nil || found.Standing == storepb.Standing_STANDING_REMOVED) {
+		if named && (found == nil || found.Status == storepb.MemberStatus_MEMBER_STATUS_REMOVED) {
 			found = m
 		}
 	}
@@ -65,7 +65,7 @@ func findMaster(roster *storepb.Roster, name string) (found *storepb.Member) {
 
 // prepareRemoval makes sure that the masters that stay have a quorum, and that a quorum of them has every blob.
 func (a *mastersAPI) prepareRemoval(ctx context.Context, member *storepb.Member, force bool) error {
-	if member.Standing == storepb.Standing_STANDING_JOINING {
+	if member.Status == storepb.MemberStatus_MEMBER_STATUS_JOINING {
 		return nil
 	}
 	staying := a.store.Staying(member.Id)

@@ -37,8 +37,8 @@ func (s *Server) connect() error {
 	}
 	s.peers = peers.Start(s.store, s.address, tlsConfig, s.log)
 	s.own(s.peers)
-	s.blobCopies = blobsync.New(storepb.Shelf_SHELF_REVISIONS, s.blobs, s.store, s.peers)
-	s.packCopies = blobsync.New(storepb.Shelf_SHELF_RESULTS, s.packs, s.store, s.peers)
+	s.blobCopies = blobsync.New(storepb.BlobStore_BLOB_STORE_REVISIONS, s.blobs, s.store, s.peers)
+	s.packCopies = blobsync.New(storepb.BlobStore_BLOB_STORE_RESULTS, s.packs, s.store, s.peers)
 	return nil
 }
 
@@ -113,13 +113,13 @@ func (s *Server) catchUp(ctx context.Context) error {
 	if err := s.store.Sync(ctx); err != nil {
 		return err
 	}
-	if err := s.recordAddress(); err != nil || s.store.Member(s.store.ID).GetStanding() != storepb.Standing_STANDING_JOINING {
+	if err := s.recordAddress(); err != nil || s.store.Member(s.store.ID).GetStatus() != storepb.MemberStatus_MEMBER_STATUS_JOINING {
 		return err
 	}
 	if err := s.shelves().Complete(ctx); err != nil {
 		return err
 	}
-	err := s.store.ChangeMaster(&storepb.ChangeMaster{Id: s.store.ID, Standing: storepb.Standing_STANDING_CAUGHT_UP})
+	err := s.store.ChangeMaster(&storepb.ChangeMaster{Id: s.store.ID, Status: storepb.MemberStatus_MEMBER_STATUS_CAUGHT_UP})
 	if err == nil {
 		s.log.Info("this master has caught up, and gets a vote", "id", s.store.ID)
 	}

@@ -206,7 +206,7 @@ func TestOnlyMembersMayCallAsMasters(t *testing.T) {
 	stream := must(former.Raft(t.Context()))
 	must(former.Term(t.Context(), &storepb.TermRequest{}))
 	soon(t, func() error {
-		return leader.store.ChangeMaster(&storepb.ChangeMaster{Id: follower.store.ID, Standing: storepb.Standing_STANDING_LEAVING})
+		return leader.store.ChangeMaster(&storepb.ChangeMaster{Id: follower.store.ID, Status: storepb.MemberStatus_MEMBER_STATUS_LEAVING})
 	})
 	_, err = stream.Recv()
 	wantError(t, err, "was removed")

@@ -103,7 +103,7 @@ func (s *Server) mayGoBack(job *storepb.Job) bool {
 // hadPillar looks at what a node runs and, until it has a desired state, at what the fleet default would give it.
 func (s *Server) hadPillar(ctx context.Context, job *storepb.Job, node *storepb.Node) bool {
 	revision := job.Spec.GetApply().Revision
-	repeats := job.Chore != storepb.Chore_CHORE_UNSPECIFIED && (revision == node.Desired.GetRevision() || len(job.Spec.GetApply().Sls) > 0)
+	repeats := job.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED && (revision == node.Desired.GetRevision() || len(job.Spec.GetApply().Sls) > 0)
 	// Only the node's own word shows a pillar that it has lost by a change of its grains or roles.
 	if node.Upkeep.GetHasPillar() && len(node.Desired.GetSealedSet()) == 0 && (!repeats || revision == node.Desired.GetRevision()) {
 		return true

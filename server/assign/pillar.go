@@ -41,7 +41,7 @@ func (c *Assigner) pillarOf(ctx context.Context, grains *value.Dict, source *sto
 func (c *Assigner) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
 	keys := c.keys()
 	keys.Trust = &pillar.Trust{Vouched: !node.Unvouched, Addresses: node.ProvenAddresses}
-	if expression := job.Spec.GetTarget(); !selectsAll(expression) && job.Chore == storepb.Chore_CHORE_UNSPECIFIED {
+	if expression := job.Spec.GetTarget(); !selectsAll(expression) && job.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED {
 		keys.Trust.Target = func() (*target.Expr, error) { return c.parse(expression, job.Spec.GetApply().GetRevision()) }
 	}
 	return keys

@@ -9,7 +9,7 @@ import (
 
 // checksSetKeys reports whether a job's --set values were typed for it, and it can be failed for one that is unread.
 func (c *Assigner) checksSetKeys(job *storepb.Job) bool {
-	return len(job.SealedSet) > 0 && job.Chore == storepb.Chore_CHORE_UNSPECIFIED && !job.Spec.GetApply().GetGoesBack() &&
+	return len(job.SealedSet) > 0 && job.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED && !job.Spec.GetApply().GetGoesBack() &&
 		c.state.ClusterVersion() >= 2
 }
 

@@ -76,7 +76,7 @@ type jobTarget struct {
 // that it had then, and from grains that it may have reported long before.
 func (c *Assigner) CheckStillSelected(ctx context.Context, job *storepb.Job, node *storepb.Node) error {
 	expression, source := job.Spec.GetTarget(), SourceOf(job)
-	if selectsAll(expression) || job.Chore != storepb.Chore_CHORE_UNSPECIFIED {
+	if selectsAll(expression) || job.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED {
 		return nil
 	}
 	last := c.lastTarget.Load()

@@ -28,7 +28,7 @@ var ErrLost = fmt.Errorf("no master has it: %w", fs.ErrNotExist)
 
 // Set is one shelf of blobs, across the cluster. It is safe for concurrent use.
 type Set struct {
-	shelf storepb.Shelf
+	shelf storepb.BlobStore
 	blobs *blob.Store
 	store *cluster.Store
 	peers *peers.Pool
@@ -38,7 +38,7 @@ type Set struct {
 }
 
 // New returns the set whose copies on this master are in blobs.
-func New(shelf storepb.Shelf, blobs *blob.Store, s *cluster.Store, pool *peers.Pool) *Set {
+func New(shelf storepb.BlobStore, blobs *blob.Store, s *cluster.Store, pool *peers.Pool) *Set {
 	return &Set{shelf: shelf, blobs: blobs, store: s, peers: pool, fetching: map[string]chan struct{}{}}
 }
 

@@ -18,7 +18,7 @@ func (s *Set) pull(ctx context.Context, id string, hashes []string) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := storepb.NewReplicaServiceClient(conn).Get(ctx, &storepb.BlobList{Shelf: s.shelf, Hashes: hashes})
+	stream, err := storepb.NewReplicaServiceClient(conn).Get(ctx, &storepb.BlobList{Store: s.shelf, Hashes: hashes})
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (s *Set) push(ctx context.Context, id string, hashes []string) error {
 	}
 	peer := storepb.NewReplicaServiceClient(conn)
 	for batch := range slices.Chunk(hashes, batchSize) {
-		lacking, err := peer.Lacks(ctx, &storepb.BlobList{Shelf: s.shelf, Hashes: batch})
+		lacking, err := peer.Lacks(ctx, &storepb.BlobList{Store: s.shelf, Hashes: batch})
 		if err == nil && len(lacking.Hashes) > 0 {
 			err = s.put(ctx, peer, lacking.Hashes)
 		}
@@ -52,7 +52,7 @@ func (s *Set) put(ctx context.Context, peer storepb.ReplicaServiceClient, hashes
 	}
 	for _, hash := range hashes {
 		err := s.send(hash, func(chunk *pb.BlobChunk) error {
-			return stream.Send(&storepb.ShelvedChunk{Shelf: s.shelf, Chunk: chunk})
+			return stream.Send(&storepb.StoredChunk{Store: s.shelf, Chunk: chunk})
 		})
 		if errors.Is(err, io.EOF) {
 			break // the master ended the call, and its reply says why
@@ -80,7 +80,7 @@ type Service struct {
 	Stores
 }
 
-func (s Stores) set(shelf storepb.Shelf) (*Set, error) {
+func (s Stores) set(shelf storepb.BlobStore) (*Set, error) {
 	for _, set := range []*Set{s.Revisions, s.Results} {
 		if set.shelf == shelf {
 			return set, nil
@@ -91,11 +91,11 @@ func (s Stores) set(shelf storepb.Shelf) (*Set, error) {
 
 // Lacks says which blobs to Put.
 func (s Service) Lacks(_ context.Context, request *storepb.BlobList) (*storepb.BlobList, error) {
-	set, err := s.set(request.Shelf)
+	set, err := s.set(request.Store)
 	if err != nil {
 		return nil, err
 	}
-	return &storepb.BlobList{Shelf: request.Shelf, Hashes: set.Needed(request.Hashes)}, nil
+	return &storepb.BlobList{Store: request.Store, Hashes: set.Needed(request.Hashes)}, nil
 }
 
 // Put stores blobs on the shelf that the first message names.
@@ -104,7 +104,7 @@ func (s Service) Put(stream storepb.ReplicaService_PutServer) error {
 	if err != nil {
 		return err
 	}
-	set, err := s.set(first.Shelf)
+	set, err := s.set(first.Store)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s Service) Put(stream storepb.ReplicaService_PutServer) error {
 
 // Get sends the blobs that are here and whole.
 func (s Service) Get(request *storepb.BlobList, stream storepb.ReplicaService_GetServer) error {
-	set, err := s.set(request.Shelf)
+	set, err := s.set(request.Store)
 	if err != nil {
 		return err
 	}

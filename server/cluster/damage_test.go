@@ -42,7 +42,7 @@ func crashedMaster(t *testing.T, snapshots int, compact bool) (dir string, state
 	s := open(t, live)
 	defer s.Close()
 	check(t, s.Commit(&storepb.Command{Change: &storepb.Command_SetAuthority{SetAuthority: &storepb.Authority{Certificate: []byte("ca")}}}),
-		s.ChangeMaster(&storepb.ChangeMaster{Id: s.ID, Address: "127.0.0.1:1", Standing: fsm.CaughtUp}))
+		s.ChangeMaster(&storepb.ChangeMaster{Id: s.ID, Address: "127.0.0.1:1", Status: fsm.CaughtUp}))
 	if timing := s.raft.ReloadableConfig(); compact {
 		timing.TrailingLogs = 0
 		check(t, s.raft.ReloadConfig(timing))

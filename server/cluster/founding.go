@@ -150,19 +150,19 @@ func (s *survivor) Snapshot() (raft.FSMSnapshot, error) {
 	if s.err() == nil && s.state.Authority() != nil && roster == nil {
 		return nil, errors.New("this folder was restored, and is a cluster of its own already: start it with `kmaster serve`")
 	}
-	if s.err() == nil && (s.state.Authority() == nil || fsm.FindMember(s.state.Roster(), s.id).GetStanding() <= fsm.Joining) {
+	if s.err() == nil && (s.state.Authority() == nil || fsm.FindMember(s.state.Roster(), s.id).GetStatus() <= fsm.Joining) {
 		return nil, errors.New("this master never caught up with its cluster: recover another")
 	}
-	if self.GetStanding() == fsm.Removed {
+	if self.GetStatus() == fsm.Removed {
 		return nil, ErrRemoved
 	}
 	for _, member := range fsm.CurrentMembers(roster) {
 		if member.Id != s.id {
 			s.dropped = append(s.dropped, Master{ID: member.Id, Address: member.Address})
-			roster = fsm.WithMember(roster, &storepb.Member{Id: member.Id, Address: member.Address, Standing: fsm.Removed})
+			roster = fsm.WithMember(roster, &storepb.Member{Id: member.Id, Address: member.Address, Status: fsm.Removed})
 		}
 	}
-	s.state.SetRoster(fsm.WithMember(roster, &storepb.Member{Id: s.id, Address: self.GetAddress(), Standing: fsm.CaughtUp}))
+	s.state.SetRoster(fsm.WithMember(roster, &storepb.Member{Id: s.id, Address: self.GetAddress(), Status: fsm.CaughtUp}))
 	return s.raftFSM.Snapshot()
 }
 

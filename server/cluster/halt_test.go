@@ -26,7 +26,7 @@ func TestALogThatCannotBeWrittenHaltsOneOfSeveralMasters(t *testing.T) {
 	if log.StoreLog(&raft.Log{}) == nil || s.Sync(t.Context()) != nil {
 		t.Fatalf("a lone master has halted: %v", s.Err())
 	}
-	s.Learn(&storepb.Roster{Edition: 1, Members: []*storepb.Member{{Id: s.ID, Standing: fsm.CaughtUp}, {Id: "other", Standing: fsm.Joining}}})
+	s.Learn(&storepb.Roster{Edition: 1, Members: []*storepb.Member{{Id: s.ID, Status: fsm.CaughtUp}, {Id: "other", Status: fsm.Joining}}})
 	_ = log.StoreLog(&raft.Log{})
 	if err := s.Sync(t.Context()); err == nil || !strings.Contains(err.Error(), "input/output error") || s.InTouch() {
 		t.Errorf("a read gave %v; in touch: %v", err, s.InTouch())

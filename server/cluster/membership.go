@@ -89,7 +89,7 @@ func (s *Store) CheckMember(id string) error {
 	switch member := s.Member(id); {
 	case member == nil:
 		return fmt.Errorf("%.64s is not a master of this cluster", id)
-	case member.Standing == fsm.Removed:
+	case member.Status == fsm.Removed:
 		return ErrRemoved
 	}
 	return nil
@@ -108,7 +108,7 @@ func (s *Store) Masters() []Master {
 // Staying lists the voters that are not on their way out, without the given one.
 func (s *Store) Staying(without string) []Master {
 	return slices.DeleteFunc(s.Masters(), func(m Master) bool {
-		return !m.Voter || m.ID == without || s.Member(m.ID).GetStanding() >= fsm.Leaving
+		return !m.Voter || m.ID == without || s.Member(m.ID).GetStatus() >= fsm.Leaving
 	})
 }
 
@@ -159,7 +159,7 @@ func (s *Store) Learn(roster *storepb.Roster) {
 	}
 	s.membership.Store(membership)
 	s.changed.raise()
-	if fsm.FindMember(roster, s.ID).GetStanding() == fsm.Removed {
+	if fsm.FindMember(roster, s.ID).GetStatus() == fsm.Removed {
 		s.halt(ErrRemoved)
 	}
 }
@@ -174,7 +174,7 @@ func (s *Store) followRoster() {
 
 // Expel halts this master for good, on another's word that it was removed.
 func (s *Store) Expel() {
-	s.Learn(fsm.WithMember(s.Roster(), &storepb.Member{Id: s.ID, Standing: fsm.Removed}))
+	s.Learn(fsm.WithMember(s.Roster(), &storepb.Member{Id: s.ID, Status: fsm.Removed}))
 }
 
 // ChangeMaster commits a change to a member on the cluster's own behalf.
@@ -212,20 +212,20 @@ func (s *Store) place(ctx context.Context, member *storepb.Member) (done bool, e
 	id, address := raft.ServerID(member.Id), raft.ServerAddress(member.Id)
 	present := slices.ContainsFunc(s.servers(), func(server raft.Server) bool { return server.ID == id })
 	switch {
-	case member.Standing == fsm.Joining && !present:
+	case member.Status == fsm.Joining && !present:
 		_, err = await(ctx, func() raft.Future { return s.raft.AddNonvoter(id, address, 0, 0) })
-	case member.Standing == fsm.CaughtUp && !slices.Contains(s.voters(), member.Id):
+	case member.Status == fsm.CaughtUp && !slices.Contains(s.voters(), member.Id):
 		if !s.AnswersNow(ctx, member.Id) {
 			return false, nil
 		}
 		_, err = await(ctx, func() raft.Future { return s.raft.AddVoter(id, address, 0, 0) })
-	case member.Standing == fsm.Leaving && member.Id == s.ID:
+	case member.Status == fsm.Leaving && member.Id == s.ID:
 		s.HandOver()
 		return false, nil
-	case member.Standing == fsm.Leaving:
+	case member.Status == fsm.Leaving:
 		// It is let in for as long as Raft may count on its vote.
 		if _, err = await(ctx, func() raft.Future { return s.raft.RemoveServer(id, 0, 0) }); err == nil {
-			err = s.ChangeMaster(&storepb.ChangeMaster{Id: member.Id, Standing: fsm.Removed})
+			err = s.ChangeMaster(&storepb.ChangeMaster{Id: member.Id, Status: fsm.Removed})
 		}
 	}
 	return true, err

@@ -133,7 +133,7 @@ func (s *Store) start(ctx context.Context, snapshots *snapshotStore) error {
 	if membership.Proof != "" {
 		return errors.New("this master has begun to join a cluster: start it with --join and --token again, or empty its data folder")
 	}
-	if s.Member(id).GetStanding() == storepb.Standing_STANDING_REMOVED {
+	if s.Member(id).GetStatus() == storepb.MemberStatus_MEMBER_STATUS_REMOVED {
 		return ErrRemoved
 	}
 	logs, err := raft.NewLogCache(512, watchedLog{s.disk, s})

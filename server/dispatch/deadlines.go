@@ -45,7 +45,7 @@ func (d *Dispatcher) enforceDeadlines(ends []*storepb.Task) {
 
 // timeUp returns the end of a soak that is over, or of a pause that is past its limit.
 func (p *presence) timeUp(now time.Time, job *storepb.Job) *storepb.TimeUp {
-	switch soaking := job.Course.GetSoaking(); {
+	switch soaking := job.RolloutState.GetSoaking(); {
 	case job.Paused != nil && now.Sub(p.clock.at(job.Paused.AsTime())) > fsm.MaxPause:
 		return &storepb.TimeUp{Job: job.Id, Paused: job.Paused}
 	case soaking != nil && now.Sub(p.clock.at(soaking.AsTime())) >= job.Spec.GetApply().GetRollout().GetSoak().AsDuration():

@@ -109,7 +109,7 @@ func TestASoakEndsOnTimeAndAPauseAtItsLimit(t *testing.T) {
 	p := newPresence("a", time.Now)
 	spec := &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Rollout: &pb.Rollout{Soak: durationpb.New(time.Minute)}}}}
 	for last, job := range map[int]*storepb.Job{
-		59:                       {Spec: spec, Course: &storepb.Course{Soaking: timestamppb.New(at(0))}},
+		59:                       {Spec: spec, RolloutState: &storepb.RolloutState{Soaking: timestamppb.New(at(0))}},
 		int(MaxJobAge.Seconds()): {Spec: spec, Paused: timestamppb.New(at(0))},
 	} {
 		if early, late := p.timeUp(at(last), job), p.timeUp(at(last+1), job); early != nil || late == nil || late.Paused != job.Paused {

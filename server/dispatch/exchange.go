@@ -68,7 +68,7 @@ func (p *presence) ask() *storepb.ExchangeRequest {
 			}
 		})
 	}
-	return &storepb.ExchangeRequest{Series: p.leader.series, First: first, Sightings: p.takeUnsent(p.leader)}
+	return &storepb.ExchangeRequest{Series: p.leader.series, First: first, Presences: p.takeUnsent(p.leader)}
 }
 
 // answer is the leader's side.
@@ -86,10 +86,10 @@ func (p *presence) answer(id string, request *storepb.ExchangeRequest) (*storepb
 		return nil, errNoSeries
 	}
 	follower.heard = p.clock.now()
-	for _, news := range request.Sightings {
+	for _, news := range request.Presences {
 		p.record(id, news)
 	}
-	return &storepb.ExchangeResponse{Settled: p.settle(), Sightings: p.takeUnsent(follower), SinceReturn: age(follower.heard, p.returnBy)}, nil
+	return &storepb.ExchangeResponse{Settled: p.settle(), Presences: p.takeUnsent(follower), SinceReturn: age(follower.heard, p.returnBy)}, nil
 }
 
 // accept closes a follower's side. Of its own sightings it takes only those from before a restart.
@@ -97,7 +97,7 @@ func (p *presence) accept(request *storepb.ExchangeRequest, response *storepb.Ex
 	if request.First {
 		p.excuse(func(master string) bool { return master != p.self })
 	}
-	for _, news := range response.Sightings {
+	for _, news := range response.Presences {
 		if news.Master != p.self || p.find(p.self, news.Node) == nil {
 			p.record(news.Master, news)
 		}
@@ -105,10 +105,10 @@ func (p *presence) accept(request *storepb.ExchangeRequest, response *storepb.Ex
 	p.settled, p.returnBy = response.Settled, ago(p.clock.now(), response.SinceReturn)
 }
 
-func (p *presence) takeUnsent(to *partner) []*storepb.Sighting {
-	now, news := p.clock.now(), make([]*storepb.Sighting, 0, len(to.unsent))
+func (p *presence) takeUnsent(to *partner) []*storepb.NodePresence {
+	now, news := p.clock.now(), make([]*storepb.NodePresence, 0, len(to.unsent))
 	for s := range to.unsent {
-		news = append(news, &storepb.Sighting{
+		news = append(news, &storepb.NodePresence{
 			Master: s.master, Node: s.node, Attached: s.attached, Beat: s.beat, Streams: s.streams,
 			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Excused: age(now, s.excused),
 		})
@@ -117,7 +117,7 @@ func (p *presence) takeUnsent(to *partner) []*storepb.Sighting {
 	return news
 }
 
-func (p *presence) record(master string, news *storepb.Sighting) {
+func (p *presence) record(master string, news *storepb.NodePresence) {
 	s, now := p.sighting(master, news.Node), p.clock.now()
 	s.streams = news.Streams
 	s.standing = standing{

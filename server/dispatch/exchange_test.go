@@ -51,7 +51,7 @@ func (c *trio) exchange(i int, loseReply bool) int {
 		return 0
 	}
 	follower.accept(request, response)
-	return len(request.Sightings) + len(response.Sightings)
+	return len(request.Presences) + len(response.Presences)
 }
 
 // run lets time pass, in which the given masters call the leader.

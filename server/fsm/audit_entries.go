@@ -73,13 +73,13 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 		return unless(c.handled[remove.GetRequest()] != nil, &pb.AuditEntry{Action: "users remove", Subject: remove.GetName()}), nil
 	case *storepb.Command_ChangeMaster: // users change nothing else of a master
 		member := FindMember(c.roster, change.ChangeMaster.Id)
-		return unless(member.GetStanding() >= Leaving, &pb.AuditEntry{Action: "masters remove", Subject: member.GetId(), Detail: member.GetAddress()}), nil
+		return unless(member.GetStatus() >= Leaving, &pb.AuditEntry{Action: "masters remove", Subject: member.GetId(), Detail: member.GetAddress()}), nil
 	case *storepb.Command_CancelJob:
 		return c.describeCancel(change.CancelJob.Job), nil
 	case *storepb.Command_SteerJob:
 		return c.describeSteer(change.SteerJob), nil
-	case *storepb.Command_Deed:
-		deed := change.Deed
+	case *storepb.Command_AuditEvent:
+		deed := change.AuditEvent
 		return &pb.AuditEntry{Action: deed.Action, Subject: deed.Subject, Detail: deed.Detail}, deed.Request
 	}
 	// A kind that is not described above is still listed, by its name.

@@ -97,7 +97,7 @@ func (s *State) Legs(stages []*storepb.Stage, apply *pb.Apply) (legs []*pb.Leg) 
 func batchesIn(leg *pb.Leg) int32 { return (leg.Nodes + leg.Batch - 1) / leg.Batch }
 
 // legOf returns the leg of the current batch.
-func legOf(course *storepb.Course) *pb.Leg {
+func legOf(course *storepb.RolloutState) *pb.Leg {
 	batch := course.Batch
 	for _, leg := range course.Legs {
 		batch -= batchesIn(leg)
@@ -108,7 +108,7 @@ func legOf(course *storepb.Course) *pb.Leg {
 	return nil
 }
 
-func describeBatch(course *storepb.Course) string {
+func describeBatch(course *storepb.RolloutState) string {
 	var total int32
 	for _, leg := range course.Legs {
 		total += batchesIn(leg)

@@ -93,7 +93,7 @@ func checkSteer(j *job, request *pb.SteerJobRequest) error {
 		return nil
 	case j.record.Finished != nil:
 		return Refuse("the job %s has already ended: it is %s", request.Id, j.status())
-	case j.record.Cancelled, j.record.Course.GetStopped() != "":
+	case j.record.Cancelled, j.record.RolloutState.GetStopped() != "":
 		return Refuse("the job %s is already ending: it is %s", request.Id, j.position())
 	case cancels:
 		return nil
@@ -120,7 +120,7 @@ func (c *change) timeUp(up *storepb.TimeUp) {
 	case j == nil:
 	case up.Paused != nil && proto.Equal(up.Paused, j.record.Paused):
 		c.cancel(j, fmt.Sprintf("it was paused past the job time limit of %.0f hours", MaxPause.Hours()))
-	case up.Soaking != nil && proto.Equal(up.Soaking, j.record.Course.GetSoaking()):
+	case up.Soaking != nil && proto.Equal(up.Soaking, j.record.RolloutState.GetSoaking()):
 		c.nextBatch(j)
 	}
 }
@@ -130,7 +130,7 @@ func (s *State) Resting() (jobs []*storepb.Job) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, j := range s.openJobs {
-		if j.record.Paused != nil || j.record.Course.GetSoaking() != nil {
+		if j.record.Paused != nil || j.record.RolloutState.GetSoaking() != nil {
 			jobs = append(jobs, j.record)
 		}
 	}

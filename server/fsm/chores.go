@@ -27,8 +27,8 @@ const (
 )
 
 // ChoreUser returns the user that a chore's job is listed under, such as kmaster:catch-up.
-func ChoreUser(chore storepb.Chore) string {
-	return "kmaster:" + strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(chore.String(), "CHORE_")), "_", "-")
+func ChoreUser(chore storepb.AutomaticJob) string {
+	return "kmaster:" + strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(chore.String(), "AUTOMATIC_JOB_")), "_", "-")
 }
 
 // errand is what a chore has one node apply.
@@ -50,16 +50,16 @@ func (e errand) key() errandKey {
 
 // errands returns the one rule for whether a node needs a chore, which holds until the state changes. A node that has a
 // job needs none: that job may do the work, or change what the node should be.
-func (d *data) errands(chore storepb.Chore, now time.Time) func(*storepb.Node) (errand, bool) {
+func (d *data) errands(chore storepb.AutomaticJob, now time.Time) func(*storepb.Node) (errand, bool) {
 	failed, goals := d.failuresOf(chore), sync.OnceValue(d.catchUpGoals)
 	return func(node *storepb.Node) (e errand, needed bool) {
 		switch chore {
-		case storepb.Chore_CHORE_CATCH_UP:
+		case storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP:
 			e.desired = goals()(node)
 			needed = node.GetFollowsDefault() && d.isBehind(node, e.desired)
-		case storepb.Chore_CHORE_FLEET_CHANGE:
+		case storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE:
 			e, needed = d.fleetChangeOf(node)
-		case storepb.Chore_CHORE_RENEWAL:
+		case storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL:
 			e, needed = renewalOf(node, now)
 		}
 		return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && d.isIdle(node.Id) && !failed.holdBack(node, e.desired.Revision)
@@ -94,7 +94,7 @@ func (d *data) isIdle(node string) bool {
 }
 
 // RevisionOfChore returns what a chore would have a node apply now, or nil.
-func (s *State) RevisionOfChore(chore storepb.Chore, node string, now time.Time) *storepb.Desired {
+func (s *State) RevisionOfChore(chore storepb.AutomaticJob, node string, now time.Time) *storepb.Desired {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	e, _ := s.errands(chore, now)(s.nodes[node])
@@ -124,10 +124,10 @@ func isRenewalDue(due, attempted *timestamppb.Timestamp, now time.Time) bool {
 }
 
 // Due lists the nodes that need a chore, sorted, in groups that can each share a job.
-func (s *State) Due(chore storepb.Chore, now time.Time) (groups [][]string) {
+func (s *State) Due(chore storepb.AutomaticJob, now time.Time) (groups [][]string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if chore == storepb.Chore_CHORE_RENEWAL && s.renewalWaits(now) {
+	if chore == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL && s.renewalWaits(now) {
 		return nil
 	}
 	byErrand, errandOf := map[errandKey][]string{}, s.errands(chore, now)
@@ -154,10 +154,10 @@ func (d *data) renewalWaits(now time.Time) bool {
 }
 
 // submitChore decides anew, since a user's job may have been committed after the leader looked.
-func (c *change) submitChore(submit *storepb.SubmitChore) error {
+func (c *change) submitChore(submit *storepb.SubmitAutomaticJob) error {
 	var shared errand
 	var nodes []string
-	errandOf := c.errands(submit.Chore, c.now.AsTime())
+	errandOf := c.errands(submit.Automatic, c.now.AsTime())
 	for _, id := range submit.Nodes {
 		if e, needed := errandOf(c.nodes[id]); needed && (nodes == nil || e.key() == shared.key()) {
 			shared, nodes = e, append(nodes, id)
@@ -166,7 +166,7 @@ func (c *change) submitChore(submit *storepb.SubmitChore) error {
 	if nodes == nil || c.jobs[submit.Job] != nil {
 		return nil
 	}
-	c.user = ChoreUser(submit.Chore)
+	c.user = ChoreUser(submit.Automatic)
 	stages, wait := submit.Stages, stagedChoreWait
 	// New nodes that may start together must not wait for other chores, which may be waiting for them to form a cluster.
 	together := c.version < 2 || !slices.ContainsFunc(stages, func(stage *storepb.Stage) bool { return !stage.NewTogether })
@@ -174,8 +174,8 @@ func (c *change) submitChore(submit *storepb.SubmitChore) error {
 		stages, wait = nil, choreWait
 	}
 	return c.submitJob(&storepb.SubmitJob{Nodes: nodes, Stages: stages, Job: &storepb.Job{
-		Id: submit.Job, Chore: submit.Chore, SealedSet: shared.desired.SealedSet, DesiredSequence: shared.desired.Sequence,
-		CertificatesOnly: c.version >= 2 && submit.Chore == storepb.Chore_CHORE_RENEWAL,
+		Id: submit.Job, Automatic: submit.Automatic, SealedSet: shared.desired.SealedSet, DesiredSequence: shared.desired.Sequence,
+		CertificatesOnly: c.version >= 2 && submit.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL,
 		Spec: &pb.JobSpec{
 			Target: targetOf(nodes), Wait: durationpb.New(wait),
 			Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: shared.desired.Revision, Sls: shared.sls, GoesBack: shared.desired.GoesBack}},

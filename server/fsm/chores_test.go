@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	catchUp     = storepb.Chore_CHORE_CATCH_UP
-	fleetChange = storepb.Chore_CHORE_FLEET_CHANGE
-	renewal     = storepb.Chore_CHORE_RENEWAL
+	catchUp     = storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP
+	fleetChange = storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE
+	renewal     = storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL
 )
 
 // story drives a state machine by its own clock.
@@ -59,9 +59,9 @@ func (s *story) submit(revision string, nodes ...string) string {
 	return job.Id
 }
 
-func (s *story) chore(chore storepb.Chore, nodes ...string) string {
+func (s *story) chore(chore storepb.AutomaticJob, nodes ...string) string {
 	s.jobs++
-	s.do(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: &storepb.SubmitChore{Job: fmt.Sprint(s.jobs), Chore: chore, Nodes: nodes}}})
+	s.do(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: &storepb.SubmitAutomaticJob{Job: fmt.Sprint(s.jobs), Automatic: chore, Nodes: nodes}}})
 	return fmt.Sprint(s.jobs)
 }
 
@@ -74,7 +74,7 @@ func (s *story) end(job, status string, upkeep *pb.Upkeep) {
 	}
 }
 
-func (s *story) wantDue(chore storepb.Chore, want ...string) {
+func (s *story) wantDue(chore storepb.AutomaticJob, want ...string) {
 	s.t.Helper()
 	if got := slices.Concat(s.Due(chore, s.now)...); !slices.Equal(got, want) {
 		s.t.Fatalf("%s is due on %v, want %v", chore, got, want)
@@ -187,7 +187,7 @@ func TestAnInterruptedChoreIsRepeatedOnce(t *testing.T) {
 	s := newStory(t, "a")
 	s.end(s.submit("r1", "a"), "ok", &pb.Upkeep{OnFleetChange: []string{"cni"}})
 	s.join("b")
-	for chore, node := range map[storepb.Chore]string{catchUp: "b", fleetChange: "a"} {
+	for chore, node := range map[storepb.AutomaticJob]string{catchUp: "b", fleetChange: "a"} {
 		first := s.chore(chore, node)
 		s.do(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: first, Node: node}}}}})
 		s.do(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{

@@ -18,8 +18,8 @@ func (c *change) recordFailedJob(j *job, task *storepb.Task, node *storepb.Node)
 	node.FailedJobs = slices.DeleteFunc(node.FailedJobs, func(failed *storepb.FailedJob) bool {
 		return mendsAll || succeeded(task) && failed.User == j.record.User
 	})
-	stops := len(j.record.Course.GetStages()) > 0
-	if j.record.Chore == storepb.Chore_CHORE_RENEWAL { // others' certificates must not expire for a run that did nothing
+	stops := len(j.record.RolloutState.GetStages()) > 0
+	if j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL { // others' certificates must not expire for a run that did nothing
 		stops = mayHaveChanged(task)
 	}
 	if j.isChore() && stops && (Status(task) == report.NodeFailed || Status(task) == report.NodeInterrupted) {
@@ -31,7 +31,7 @@ func (c *change) recordFailedJob(j *job, task *storepb.Task, node *storepb.Node)
 
 // failures is when one kind of the master's jobs last failed, for each revision that it has failed with.
 type failures struct {
-	chore  storepb.Chore
+	chore  storepb.AutomaticJob
 	latest map[failureKey]time.Time
 }
 
@@ -39,13 +39,13 @@ type failureKey struct{ revision, roles string }
 
 // key limits a failed renewal to nodes of the same roles, since the others have other certificates and services.
 func (f failures) key(node *storepb.Node, revision string) failureKey {
-	if f.chore == storepb.Chore_CHORE_RENEWAL {
+	if f.chore == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL {
 		return failureKey{revision, rolesKey(node)}
 	}
 	return failureKey{revision: revision}
 }
 
-func (d *data) failuresOf(chore storepb.Chore) failures {
+func (d *data) failuresOf(chore storepb.AutomaticJob) failures {
 	f, user := failures{chore, map[failureKey]time.Time{}}, ChoreUser(chore)
 	for _, node := range d.nodes {
 		for _, failed := range node.FailedJobs {
@@ -70,7 +70,7 @@ func (f failures) holdBack(node *storepb.Node, revision string) bool {
 
 // skipHeldBack covers a job that was waiting for the one that failed.
 func (c *change) skipHeldBack(j *job) {
-	failed := c.failuresOf(j.record.Chore)
+	failed := c.failuresOf(j.record.Automatic)
 	for _, id := range sortedKeys(j.open) {
 		if failed.holdBack(c.nodes[id], j.record.Spec.GetApply().Revision) {
 			c.skip(j, id, "an earlier job of this kind has failed on another node: see `kmaster nodes`")

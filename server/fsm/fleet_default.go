@@ -11,7 +11,7 @@ import (
 func (c *change) moveDefault(j *job) {
 	desired, succeeded := j.desired(), j.status() == report.JobSucceeded
 	if !succeeded && c.fleetDefault.GetSequence() == desired.Sequence || c.isStepBackUndone(j) {
-		c.fleetDefault, c.previousDefault = j.record.Course.GetDefaultBefore(), j.record.Course.GetPreviousDefaultBefore()
+		c.fleetDefault, c.previousDefault = j.record.RolloutState.GetDefaultBefore(), j.record.RolloutState.GetPreviousDefaultBefore()
 		return
 	}
 	current, previous := c.fleetDefault, c.previousDefault
@@ -22,7 +22,7 @@ func (c *change) moveDefault(j *job) {
 		c.setDefault(desired)
 	}
 	if j.isUndoable() && c.fleetDefault != current {
-		course := c.edit(j).Course
+		course := c.edit(j).RolloutState
 		course.DefaultBefore, course.PreviousDefaultBefore = current, previous
 	}
 }
@@ -37,7 +37,7 @@ func (d *data) tookNodeOffDefault(j *job) bool {
 
 // isStepBackUndone reports whether a node has returned to the default that a job stepped back from.
 func (d *data) isStepBackUndone(j *job) bool {
-	before := j.record.Course.GetDefaultBefore()
+	before := j.record.RolloutState.GetDefaultBefore()
 	return before != nil && d.fleetDefault.GetSequence() == before.Sequence && !SameDesired(d.fleetDefault, before) &&
 		slices.ContainsFunc(j.ended, func(id string) bool { return SameDesired(d.nodes[id].GetDesired(), before) })
 }

@@ -32,11 +32,11 @@ func (c *change) recordApplication(j *job) {
 	switch {
 	case stands && use.Last.GetDesired().GetSequence() < desired.Sequence:
 		if j.isUndoable() {
-			c.edit(j).Course.ApplicationBefore = use.Last
+			c.edit(j).RolloutState.ApplicationBefore = use.Last
 		}
 		last = &storepb.Application{Desired: desired, Job: j.record.Id, User: j.record.User, Time: j.record.Started}
 	case !stands && use.Last.GetJob() == j.record.Id:
-		last = j.record.Course.GetApplicationBefore()
+		last = j.record.RolloutState.GetApplicationBefore()
 	default:
 		return
 	}

@@ -36,7 +36,7 @@ func sourceOf(job *storepb.Job) *storepb.Desired {
 }
 
 func isNamedByUser(job *storepb.Job) bool {
-	return job.Chore == storepb.Chore_CHORE_UNSPECIFIED && len(job.Spec.GetApply().GetSls()) > 0
+	return job.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED && len(job.Spec.GetApply().GetSls()) > 0
 }
 
 // repeatsOwnRevision reports whether a job has nothing that is new to a node.
@@ -102,7 +102,7 @@ func PlaceInHistory(assignment *pb.Assignment, job *storepb.Job, node *storepb.N
 	if isNamedByUser(job) && repeatsOwnRevision(job, node) {
 		assignment.Sequence = revisionOfChores(node).Sequence
 	}
-	assignment.Automatic = job.Chore != storepb.Chore_CHORE_UNSPECIFIED
+	assignment.Automatic = job.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED
 	assignment.CertificatesOnly = job.CertificatesOnly
 	if hotfix := newestHotfix(node); assignment.Automatic && hotfix.GetDesired().GetSequence() > assignment.Sequence {
 		assignment.Hotfix = hotfix.Job

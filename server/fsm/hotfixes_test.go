@@ -82,10 +82,10 @@ func TestAStateThatActedAndFailedIsNotTakenBack(t *testing.T) {
 	s.want("the revision", s.Job(s.chore(fleetChange, "a")).Spec.GetApply().Revision, "r2")
 }
 
-func (s *story) stagedChore(chore storepb.Chore, part *storepb.Stage) string {
+func (s *story) stagedChore(chore storepb.AutomaticJob, part *storepb.Stage) string {
 	s.jobs++
-	submit := &storepb.SubmitChore{Job: fmt.Sprint(s.jobs), Chore: chore, Nodes: part.Nodes, Stages: []*storepb.Stage{part}}
-	s.do(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: submit}})
+	submit := &storepb.SubmitAutomaticJob{Job: fmt.Sprint(s.jobs), Automatic: chore, Nodes: part.Nodes, Stages: []*storepb.Stage{part}}
+	s.do(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: submit}})
 	return submit.Job
 }
 

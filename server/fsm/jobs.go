@@ -62,7 +62,7 @@ func (d *data) addJob(record *storepb.Job) *job {
 	j := &job{record: record, tasks: map[string]*storepb.Task{}, counts: map[string]int32{}, changed: make(chan struct{})}
 	d.jobs[record.Id] = j
 	d.history = append(d.history, j)
-	if record.Course != nil && record.Finished == nil {
+	if record.RolloutState != nil && record.Finished == nil {
 		d.rollouts = append(d.rollouts, j)
 	}
 	return j
@@ -82,7 +82,7 @@ func (d *data) putTask(j *job, task *storepb.Task) {
 			delete(j.counts, old.Status)
 		}
 	}
-	if j.record.Course != nil {
+	if j.record.RolloutState != nil {
 		j.indexRollout(old, task)
 	}
 	switch {
@@ -161,7 +161,7 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 	c.lastSequence++
 	record.User, record.Sequence, record.Started, record.FleetVersion = c.user, c.lastSequence, c.now, c.fleetVersion
 	var stageOf map[string]int32
-	record.Course, stageOf = courseOf(submit)
+	record.RolloutState, stageOf = courseOf(submit)
 	j := c.addJob(record)
 	c.touched[j] = true
 	c.recordUse(j)

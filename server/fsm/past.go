@@ -26,11 +26,11 @@ func newPast() past {
 }
 
 func (p *past) pastRecords() Snapshot {
-	records := Snapshot{{Item: &storepb.Record_Past{Past: &storepb.Past{
+	records := Snapshot{{Item: &storepb.Record_PruneState{PruneState: &storepb.PruneState{
 		PrunedJobs: slices.Clone(p.prunedJobs), RestoredSequence: p.restoredSequence, PreviousDefault: p.previousDefault,
 	}}}}
 	for _, key := range slices.Sorted(maps.Keys(p.earlier)) {
-		records[0].GetPast().Earlier = append(records[0].GetPast().Earlier, p.earlier[key])
+		records[0].GetPruneState().Earlier = append(records[0].GetPruneState().Earlier, p.earlier[key])
 	}
 	for _, id := range sortedKeys(p.revisionUses) {
 		records = append(records, &storepb.Record{Item: &storepb.Record_RevisionUse{RevisionUse: p.revisionUses[id]}})
@@ -38,7 +38,7 @@ func (p *past) pastRecords() Snapshot {
 	return records
 }
 
-func (p *past) addPast(record *storepb.Past) {
+func (p *past) addPast(record *storepb.PruneState) {
 	p.restoredSequence, p.previousDefault = record.RestoredSequence, record.PreviousDefault
 	for _, desired := range record.Earlier {
 		p.earlier[keyOf(desired)] = desired
@@ -69,7 +69,7 @@ func (c *change) recordUse(j *job) {
 		return
 	}
 	c.useRevision(apply.Revision)
-	if j.desired() != nil && j.record.Chore == storepb.Chore_CHORE_UNSPECIFIED {
+	if j.desired() != nil && j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED {
 		c.revisionUses[apply.Revision].Applied = j.record.Sequence
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 // position says where an open job stands, if there is more to say than that it runs.
 func (j *job) position() string {
-	course := j.record.Course
+	course := j.record.RolloutState
 	switch {
 	case j.record.Finished != nil:
 		return ""
@@ -31,9 +31,9 @@ func (j *job) position() string {
 // position also covers a plain apply that is held up by another.
 func (d *data) position(j *job) string {
 	if other := d.waitsForRoom(j); other != nil {
-		return fmt.Sprintf("waiting at %s, since the job %s is at work in the same stage", describeBatch(j.record.Course), other.record.Id)
+		return fmt.Sprintf("waiting at %s, since the job %s is at work in the same stage", describeBatch(j.record.RolloutState), other.record.Id)
 	}
-	if own := j.position(); own != "" || j.record.Course != nil || j.record.Finished != nil || !j.isRealApply() {
+	if own := j.position(); own != "" || j.record.RolloutState != nil || j.record.Finished != nil || !j.isRealApply() {
 		return own
 	}
 	first := j
@@ -50,7 +50,7 @@ func (d *data) position(j *job) string {
 
 // holdsUp reports whether a later plain apply waits for a job, and not merely for a node that is busy.
 func (j *job) holdsUp(later *job) bool {
-	if j.record.Course != nil {
+	if j.record.RolloutState != nil {
 		return overlap(j.tasks, later.tasks)
 	}
 	return j.record.Paused != nil && overlap(j.open, later.open)

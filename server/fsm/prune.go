@@ -47,8 +47,8 @@ func (d *data) neededRevisions(last int, leaving map[*job]bool) map[string]bool 
 	for _, j := range d.history {
 		if !leaving[j] {
 			needed[j.record.Spec.GetApply().GetRevision()] = true
-			needed[j.record.Course.GetDefaultBefore().GetRevision()] = true
-			needed[j.record.Course.GetPreviousDefaultBefore().GetRevision()] = true
+			needed[j.record.RolloutState.GetDefaultBefore().GetRevision()] = true
+			needed[j.record.RolloutState.GetPreviousDefaultBefore().GetRevision()] = true
 		}
 	}
 	for _, j := range d.rollouts {
@@ -99,7 +99,7 @@ func (c *change) prune(keep *storepb.Prune) {
 	for _, j := range c.history {
 		if found.jobs[j] {
 			delete(c.jobs, j.record.Id)
-			if j.record.Chore == storepb.Chore_CHORE_UNSPECIFIED { // a repeated chore is decided anew
+			if j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED { // a repeated chore is decided anew
 				c.rememberJob(j.record.Id)
 			}
 		}

@@ -218,7 +218,7 @@ func TestAfterARestoreNoChoreAppliesARevisionOfTheBackup(t *testing.T) {
 	s.wantDue(renewal, "a", "b")
 
 	s.restoreFromBackup()
-	for _, chore := range []storepb.Chore{catchUp, fleetChange, renewal} {
+	for _, chore := range []storepb.AutomaticJob{catchUp, fleetChange, renewal} {
 		s.wantDue(chore)
 	}
 	s.end(s.submit("r2", "a"), "ok", upkeep)

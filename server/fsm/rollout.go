@@ -21,10 +21,12 @@ func IsUndoable(apply *pb.Apply) bool {
 	return !apply.GetDryRun() && (rollout.GetRollback() || rollout.GetConfirmWithin().AsDuration() > 0)
 }
 
-func (j *job) isRealApply() bool     { return IsRealApply(j.record.Spec) }
-func (j *job) isUndoable() bool      { return IsUndoable(j.record.Spec.GetApply()) }
-func (j *job) isChore() bool         { return j.record.Chore != storepb.Chore_CHORE_UNSPECIFIED }
-func (j *job) isUndoing() bool       { return j.record.Course.GetUndoing() }
+func (j *job) isRealApply() bool { return IsRealApply(j.record.Spec) }
+func (j *job) isUndoable() bool  { return IsUndoable(j.record.Spec.GetApply()) }
+func (j *job) isChore() bool {
+	return j.record.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED
+}
+func (j *job) isUndoing() bool       { return j.record.RolloutState.GetUndoing() }
 func (j *job) settings() *pb.Rollout { return j.record.Spec.GetApply().GetRollout() }
 
 // edit replaces a job's record, and returns the new one for the caller to change.
@@ -35,11 +37,11 @@ func (c *change) edit(j *job) *storepb.Job {
 }
 
 // courseOf returns nil for a job that is no rollout, and otherwise the index of each node's stage too.
-func courseOf(submit *storepb.SubmitJob) (*storepb.Course, map[string]int32) {
+func courseOf(submit *storepb.SubmitJob) (*storepb.RolloutState, map[string]int32) {
 	if spec := submit.Job.Spec; !IsRealApply(spec) || len(submit.Stages) == 0 && !IsUndoable(spec.GetApply()) {
 		return nil, nil
 	}
-	course, stageOf := &storepb.Course{}, map[string]int32{}
+	course, stageOf := &storepb.RolloutState{}, map[string]int32{}
 	for i, stage := range submit.Stages {
 		course.Stages = append(course.Stages, &storepb.Stage{
 			Name: stage.Name, Batch: stage.Batch, Percent: stage.Percent, NewTogether: stage.NewTogether, Limit: stage.Limit,
@@ -58,7 +60,7 @@ func (j *job) spendsBudget(task *storepb.Task) bool {
 	case report.NodeFailed, report.NodeInterrupted, report.NodeRolledBack:
 		return true
 	case report.NodeUnreachable:
-		return len(j.record.Course.GetStages()) > 0 && !j.record.Spec.GetSkipOffline() && !task.Excused && !j.isChore()
+		return len(j.record.RolloutState.GetStages()) > 0 && !j.record.Spec.GetSkipOffline() && !task.Excused && !j.isChore()
 	default:
 		return false
 	}
@@ -67,7 +69,7 @@ func (j *job) spendsBudget(task *storepb.Task) bool {
 // moveRolloutsOn follows each command. The oldest goes first, since its end may release the next.
 func (c *change) moveRolloutsOn() {
 	for _, j := range slices.Clone(c.rollouts) {
-		if behind := j.record.Course.Behind; c.touched[j] || behind != "" && c.openJobs[behind] == nil {
+		if behind := j.record.RolloutState.Behind; c.touched[j] || behind != "" && c.openJobs[behind] == nil {
 			c.advance(j)
 		}
 	}
@@ -75,31 +77,31 @@ func (c *change) moveRolloutsOn() {
 }
 
 func (c *change) advance(j *job) {
-	if j.record.Course.Batch == 0 && j.isChore() {
+	if j.record.RolloutState.Batch == 0 && j.isChore() {
 		c.skipHeldBack(j)
 	}
-	if j.record.Course.Batch == 0 && len(j.open) > 0 {
+	if j.record.RolloutState.Batch == 0 && len(j.open) > 0 {
 		c.begin(j)
 		return
 	}
-	if j.record.Course.Stopped == "" && (c.version >= 2 || !j.isChore()) && j.failures > int(j.settings().GetMaxFailures()) {
+	if j.record.RolloutState.Stopped == "" && (c.version >= 2 || !j.isChore()) && j.failures > int(j.settings().GetMaxFailures()) {
 		c.stop(j)
 	}
-	if len(j.open) == 0 && j.record.Course.Stopped == "" {
+	if len(j.open) == 0 && j.record.RolloutState.Stopped == "" {
 		if verdict := c.judge(j); verdict != "" {
 			record := c.edit(j)
-			record.Error, record.Course.Stopped = verdict, verdict
+			record.Error, record.RolloutState.Stopped = verdict, verdict
 		}
 	}
-	if len(j.open) == 0 && j.record.Course.Stopped != "" && j.settings().GetRollback() && !j.isUndoing() {
+	if len(j.open) == 0 && j.record.RolloutState.Stopped != "" && j.settings().GetRollback() && !j.isUndoing() {
 		c.rollBack(j)
 	}
-	switch course := j.record.Course; {
+	switch course := j.record.RolloutState; {
 	case len(j.open) == 0:
 		c.finish(j)
 	case len(j.batches[course.Batch]) > 0, course.Soaking != nil:
 	case j.settings().GetSoak().AsDuration() > 0 && !course.Undoing:
-		c.edit(j).Course.Soaking = c.now
+		c.edit(j).RolloutState.Soaking = c.now
 	default:
 		c.nextBatch(j)
 	}
@@ -108,10 +110,10 @@ func (c *change) advance(j *job) {
 // begin lays out the batches only when no earlier job is in the way, since that job may converge nodes that are new.
 func (c *change) begin(j *job) {
 	if earlier := c.earlierApply(j); earlier != nil {
-		c.edit(j).Course.Behind = earlier.record.Id
+		c.edit(j).RolloutState.Behind = earlier.record.Id
 		return
 	}
-	stages := proto.CloneOf(j.record.Course).Stages
+	stages := proto.CloneOf(j.record.RolloutState).Stages
 	legs := []leg{newLeg("all nodes", sortedKeys(j.open), len(j.open), true)}
 	if len(stages) > 0 {
 		for _, node := range legs[0].nodes {
@@ -120,7 +122,7 @@ func (c *change) begin(j *job) {
 		}
 		legs = c.layOut(stages, j.record.Spec.GetApply())
 	}
-	course, batch := c.edit(j).Course, int32(0)
+	course, batch := c.edit(j).RolloutState, int32(0)
 	course.Behind = ""
 	for _, leg := range legs {
 		course.Legs = append(course.Legs, leg.Leg)
@@ -151,7 +153,7 @@ func (d *data) earlierApply(j *job) (found *job) {
 }
 
 func (j *job) takesTurnsWithChores() bool {
-	return j.isChore() && j.record.Course != nil || j.record.Chore == storepb.Chore_CHORE_RENEWAL
+	return j.isChore() && j.record.RolloutState != nil || j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL
 }
 
 func overlap[T any](a, b map[string]T) bool {
@@ -169,14 +171,14 @@ func overlap[T any](a, b map[string]T) bool {
 // nextBatch gives the turn to the next batch that has an open task. There must be one.
 func (c *change) nextBatch(j *job) {
 	record, step := c.edit(j), int32(1)
-	if record.Course.Undoing {
+	if record.RolloutState.Undoing {
 		step = -1
 	}
-	for len(j.batches[record.Course.Batch]) == 0 {
-		record.Course.Batch += step
+	for len(j.batches[record.RolloutState.Batch]) == 0 {
+		record.RolloutState.Batch += step
 	}
-	record.Course.Soaking, record.Turn = nil, c.now
-	c.woken = append(c.woken, sortedKeys(j.batches[record.Course.Batch])...)
+	record.RolloutState.Soaking, record.Turn = nil, c.now
+	c.woken = append(c.woken, sortedKeys(j.batches[record.RolloutState.Batch])...)
 }
 
 // stop skips the nodes that have not started, except for those that go together with some that have.
@@ -187,15 +189,15 @@ func (c *change) stop(j *job) {
 		reason += fmt.Sprintf(" and %d more did not succeed", j.failures-1)
 	}
 	record := c.edit(j)
-	record.Course.Stopped = fmt.Sprintf("%s, and --max-failures is %d", reason, j.settings().GetMaxFailures())
+	record.RolloutState.Stopped = fmt.Sprintf("%s, and --max-failures is %d", reason, j.settings().GetMaxFailures())
 	if j.isChore() {
-		record.Course.Stopped = reason + ", and the master's own jobs stop at the first failure"
+		record.RolloutState.Stopped = reason + ", and the master's own jobs stop at the first failure"
 	}
-	together := legOf(record.Course).GetTogether() && record.Paused == nil
-	record.Paused, record.Course.Soaking = nil, nil
+	together := legOf(record.RolloutState).GetTogether() && record.Paused == nil
+	record.Paused, record.RolloutState.Soaking = nil, nil
 	for _, node := range sortedKeys(j.open) {
-		if task := j.tasks[node]; Status(task) == report.NodePending && (!together || task.Batch != record.Course.Batch) {
-			c.skip(j, node, "the rollout stopped before this node: "+record.Course.Stopped)
+		if task := j.tasks[node]; Status(task) == report.NodePending && (!together || task.Batch != record.RolloutState.Batch) {
+			c.skip(j, node, "the rollout stopped before this node: "+record.RolloutState.Stopped)
 		}
 	}
 }
@@ -208,8 +210,8 @@ func (c *change) skip(j *job, node, reason string) {
 func (c *change) finish(j *job) {
 	record := c.edit(j)
 	record.Finished, record.Paused, record.Error = c.now, nil, cmp.Or(record.Error, c.judge(j))
-	if record.Course != nil {
-		record.Course.Soaking, record.Course.Behind = nil, ""
+	if record.RolloutState != nil {
+		record.RolloutState.Soaking, record.RolloutState.Behind = nil, ""
 		c.rollouts = slices.DeleteFunc(c.rollouts, func(open *job) bool { return open == j })
 		c.release(j)
 	}
@@ -220,7 +222,7 @@ func (c *change) finish(j *job) {
 func (c *change) release(j *job) {
 	c.woken = append(c.woken, j.ended...)
 	for _, later := range c.openJobs {
-		if later.record.Course == nil && later.isRealApply() && later.record.Sequence > j.record.Sequence && overlap(j.tasks, later.tasks) {
+		if later.record.RolloutState == nil && later.isRealApply() && later.record.Sequence > j.record.Sequence && overlap(j.tasks, later.tasks) {
 			c.edit(later).Turn = c.now
 		}
 	}

@@ -202,7 +202,7 @@ func (w *world) passTime(limits bool) {
 	resting := w.Resting()
 	slices.SortFunc(resting, func(a, b *storepb.Job) int { return int(a.Sequence) - int(b.Sequence) })
 	for _, record := range resting {
-		up := &storepb.TimeUp{Job: record.Id, Soaking: record.Course.GetSoaking()}
+		up := &storepb.TimeUp{Job: record.Id, Soaking: record.RolloutState.GetSoaking()}
 		if limits {
 			up.Paused = record.Paused
 		}

@@ -227,8 +227,8 @@ func TestChoresWaitForARolloutAndFollowStages(t *testing.T) {
 	s.turn(job, "b=ok")
 	s.wantDue(fleetChange, "a", "b")
 	for _, node := range []string{"a", "b"} {
-		chore := &storepb.SubmitChore{Job: node, Chore: fleetChange, Nodes: []string{node}, Stages: []*storepb.Stage{stage(1, node)}}
-		s.do(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: chore}})
+		chore := &storepb.SubmitAutomaticJob{Job: node, Automatic: fleetChange, Nodes: []string{node}, Stages: []*storepb.Stage{stage(1, node)}}
+		s.do(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: chore}})
 	}
 	s.turn("b", "")
 	s.turn("a", "a=ok")

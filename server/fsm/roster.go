@@ -17,10 +17,10 @@ import (
 const maxMasters = 7
 
 const (
-	Joining  = storepb.Standing_STANDING_JOINING
-	CaughtUp = storepb.Standing_STANDING_CAUGHT_UP
-	Leaving  = storepb.Standing_STANDING_LEAVING
-	Removed  = storepb.Standing_STANDING_REMOVED
+	Joining  = storepb.MemberStatus_MEMBER_STATUS_JOINING
+	CaughtUp = storepb.MemberStatus_MEMBER_STATUS_CAUGHT_UP
+	Leaving  = storepb.MemberStatus_MEMBER_STATUS_LEAVING
+	Removed  = storepb.MemberStatus_MEMBER_STATUS_REMOVED
 )
 
 func FindMember(roster *storepb.Roster, id string) *storepb.Member {
@@ -33,7 +33,7 @@ func FindMember(roster *storepb.Roster, id string) *storepb.Member {
 }
 
 func CurrentMembers(roster *storepb.Roster) []*storepb.Member {
-	return slices.DeleteFunc(slices.Clone(roster.GetMembers()), func(m *storepb.Member) bool { return m.Standing == Removed })
+	return slices.DeleteFunc(slices.Clone(roster.GetMembers()), func(m *storepb.Member) bool { return m.Status == Removed })
 }
 
 // WithMember returns the next edition of a roster.
@@ -71,7 +71,7 @@ func (d *data) checkJoin(join *storepb.JoinMaster, now time.Time) (done bool, er
 		return false, err
 	}
 	if known := FindMember(d.roster, join.Member.GetId()); known != nil {
-		if known.Standing != Joining || !bytes.Equal(known.ProofHash, join.Member.ProofHash) || token.Token.Revoked {
+		if known.Status != Joining || !bytes.Equal(known.ProofHash, join.Member.ProofHash) || token.Token.Revoked {
 			return false, Refuse("the master %s cannot join again: empty its data folder, and use a new token", known.Id)
 		}
 		return true, nil
@@ -98,7 +98,7 @@ func (c *change) joinMaster(join *storepb.JoinMaster) error {
 	}
 	c.useToken(join.TokenId)
 	c.roster = WithMember(c.roster, &storepb.Member{
-		Id: join.Member.GetId(), Address: join.Member.GetAddress(), ProofHash: join.Member.GetProofHash(), Standing: Joining,
+		Id: join.Member.GetId(), Address: join.Member.GetAddress(), ProofHash: join.Member.GetProofHash(), Status: Joining,
 	})
 	return nil
 }
@@ -107,20 +107,20 @@ func (c *change) changeMaster(request *storepb.ChangeMaster) error {
 	old := FindMember(c.roster, request.Id)
 	switch {
 	case c.roster == nil:
-		old = &storepb.Member{Id: request.Id, Standing: CaughtUp} // the first master
+		old = &storepb.Member{Id: request.Id, Status: CaughtUp} // the first master
 	case old == nil:
 		return Refuse("there is no master %.64q", request.Id)
 	}
 	member := proto.CloneOf(old)
-	member.Address, member.Standing = cmp.Or(request.Address, old.Address), max(request.Standing, old.Standing)
+	member.Address, member.Status = cmp.Or(request.Address, old.Address), max(request.Status, old.Status)
 	if proto.Equal(member, old) {
 		return nil
 	}
-	if member.Standing >= CaughtUp {
+	if member.Status >= CaughtUp {
 		member.ProofHash = nil
 	}
 	roster := WithMember(c.roster, member)
-	if !slices.ContainsFunc(roster.Members, func(m *storepb.Member) bool { return m.Standing == CaughtUp }) {
+	if !slices.ContainsFunc(roster.Members, func(m *storepb.Member) bool { return m.Status == CaughtUp }) {
 		return Refuse("%s is the last master that votes", member.Id)
 	}
 	c.roster = roster

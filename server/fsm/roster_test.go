@@ -21,10 +21,10 @@ func TestMastersMustBeAbleToReachEachOther(t *testing.T) {
 		{"127.0.0.1:1", "known", "b.example:1", ""}, // one has to be the first to leave loopback
 	} {
 		roster := &storepb.Roster{Members: []*storepb.Member{
-			{Id: "other", Address: c.other, Standing: CaughtUp}, {Id: "gone", Address: "gone.example:1", Standing: Removed},
+			{Id: "other", Address: c.other, Status: CaughtUp}, {Id: "gone", Address: "gone.example:1", Status: Removed},
 		}}
 		if c.id == "known" {
-			roster = WithMember(roster, &storepb.Member{Id: c.id, Address: "127.0.0.1:9", Standing: CaughtUp})
+			roster = WithMember(roster, &storepb.Member{Id: c.id, Address: "127.0.0.1:9", Status: CaughtUp})
 		}
 		if err := CheckAddress(roster, c.id, c.address); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v gave %v", c, err)
@@ -34,11 +34,11 @@ func TestMastersMustBeAbleToReachEachOther(t *testing.T) {
 
 func TestAStandingOnlyRisesAndOneVoterStays(t *testing.T) {
 	s := New()
-	s.roster = &storepb.Roster{Members: []*storepb.Member{{Id: "a", Standing: CaughtUp}, {Id: "b", Standing: CaughtUp}}}
-	set := func(id string, standing storepb.Standing) error {
-		return s.Apply(&storepb.Command{Change: &storepb.Command_ChangeMaster{ChangeMaster: &storepb.ChangeMaster{Id: id, Standing: standing}}})
+	s.roster = &storepb.Roster{Members: []*storepb.Member{{Id: "a", Status: CaughtUp}, {Id: "b", Status: CaughtUp}}}
+	set := func(id string, standing storepb.MemberStatus) error {
+		return s.Apply(&storepb.Command{Change: &storepb.Command_ChangeMaster{ChangeMaster: &storepb.ChangeMaster{Id: id, Status: standing}}})
 	}
-	if err := errors.Join(set("a", Leaving), set("a", CaughtUp)); err != nil || FindMember(s.roster, "a").Standing != Leaving || s.roster.Edition != 1 {
+	if err := errors.Join(set("a", Leaving), set("a", CaughtUp)); err != nil || FindMember(s.roster, "a").Status != Leaving || s.roster.Edition != 1 {
 		t.Errorf("%v, with the roster %v", err, s.roster)
 	}
 	if set("b", Leaving) == nil || set("c", CaughtUp) == nil {

@@ -37,7 +37,7 @@ func (j *job) isPing() bool { return j.record.Spec.GetPing() != nil }
 
 // isTurnOf reports whether the job itself would let a node start.
 func (j *job) isTurnOf(node string) bool {
-	course := j.record.Course
+	course := j.record.RolloutState
 	return j.record.Paused == nil && (course == nil || course.Batch > 0 && course.Batch == j.tasks[node].Batch)
 }
 
@@ -79,8 +79,8 @@ func (s *State) Offered(id, node string) bool {
 
 // inTurn returns the nodes with an open task, but for those in other batches of a rollout.
 func (j *job) inTurn() map[string]bool {
-	if j.record.Course != nil {
-		return j.batches[j.record.Course.Batch]
+	if j.record.RolloutState != nil {
+		return j.batches[j.record.RolloutState.Batch]
 	}
 	return j.open
 }

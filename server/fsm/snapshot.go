@@ -139,8 +139,8 @@ func (d *data) add(record *storepb.Record) error {
 		d.handled[item.Removal.Request] = item.Removal
 	case *storepb.Record_Revision:
 		d.revisions[item.Revision.Id] = item.Revision
-	case *storepb.Record_Past:
-		d.addPast(item.Past)
+	case *storepb.Record_PruneState:
+		d.addPast(item.PruneState)
 	case *storepb.Record_RevisionUse:
 		d.revisionUses[item.RevisionUse.Revision] = item.RevisionUse
 	case *storepb.Record_User:

@@ -11,7 +11,7 @@ import (
 
 // stageOf returns the stage of a node's task, or nil.
 func (j *job) stageOf(task *storepb.Task) *storepb.Stage {
-	if stages := j.record.Course.GetStages(); len(stages) > 0 {
+	if stages := j.record.RolloutState.GetStages(); len(stages) > 0 {
 		return stages[task.GetStage()]
 	}
 	return nil
@@ -68,7 +68,7 @@ func (c *change) offerVacancies() {
 				c.woken = append(c.woken, node)
 			}
 		}
-		if len(c.woken) > before && j.record.Course.Batch > 0 {
+		if len(c.woken) > before && j.record.RolloutState.Batch > 0 {
 			c.edit(j).Turn = c.now
 		}
 	}
@@ -76,7 +76,7 @@ func (c *change) offerVacancies() {
 
 // waitsForRoom returns the job that keeps all of a rollout's current batch waiting, or nil.
 func (d *data) waitsForRoom(j *job) (other *job) {
-	if len(d.rollouts) < 2 || j.record.Course.GetBatch() == 0 || j.record.Paused != nil || j.counts[string(report.NodeRunning)] > 0 {
+	if len(d.rollouts) < 2 || j.record.RolloutState.GetBatch() == 0 || j.record.Paused != nil || j.counts[string(report.NodeRunning)] > 0 {
 		return nil
 	}
 	for node := range j.inTurn() {

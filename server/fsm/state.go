@@ -138,15 +138,15 @@ func (c *change) apply(command *storepb.Command) error {
 		return c.extendUser(change.ExtendUser)
 	case *storepb.Command_RemoveUser:
 		return c.removeUser(change.RemoveUser)
-	case *storepb.Command_Deed: // only the audit log changes
+	case *storepb.Command_AuditEvent: // only the audit log changes
 	case *storepb.Command_HoldNames:
 		return c.holdNames(change.HoldNames)
 	case *storepb.Command_JoinMaster:
 		return c.joinMaster(change.JoinMaster)
 	case *storepb.Command_ChangeMaster:
 		return c.changeMaster(change.ChangeMaster)
-	case *storepb.Command_SubmitChore:
-		return c.submitChore(change.SubmitChore)
+	case *storepb.Command_SubmitAutomaticJob:
+		return c.submitChore(change.SubmitAutomaticJob)
 	case *storepb.Command_CreateToken:
 		return c.createToken(change.CreateToken)
 	case *storepb.Command_RevokeToken:

@@ -65,8 +65,8 @@ func (g *generator) command(s *State) *storepb.Command {
 	case 19:
 		c.Change = &storepb.Command_HoldNames{HoldNames: &storepb.HoldNames{Node: node, Names: []string{token}}}
 	case 20, 21, 22:
-		chore := &storepb.SubmitChore{Job: fmt.Sprint("j", g.jobs+1), Chore: pick(g, catchUp, fleetChange, renewal), Nodes: someNodes}
-		g.jobs, c.Change = g.jobs+1, &storepb.Command_SubmitChore{SubmitChore: chore}
+		chore := &storepb.SubmitAutomaticJob{Job: fmt.Sprint("j", g.jobs+1), Automatic: pick(g, catchUp, fleetChange, renewal), Nodes: someNodes}
+		g.jobs, c.Change = g.jobs+1, &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: chore}
 	default:
 		status := pick(g, "ok", "ok", "ok", "changed", "changed", "changed", "failed", "unreachable", "interrupted")
 		c.Change = &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{
@@ -75,7 +75,7 @@ func (g *generator) command(s *State) *storepb.Command {
 	}
 	// These come from nodes and masters, and a user's would be audited each time.
 	if c.GetStartTasks() != nil || c.GetEndTasks() != nil || c.GetSetGrains() != nil || c.GetHoldNames() != nil ||
-		c.GetSetAuthority() != nil || c.GetCreateKey() != nil || c.GetSubmitChore() != nil {
+		c.GetSetAuthority() != nil || c.GetCreateKey() != nil || c.GetSubmitAutomaticJob() != nil {
 		c.User = ""
 	}
 	return c

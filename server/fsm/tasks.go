@@ -57,7 +57,7 @@ func (c *change) settle(j *job, task *storepb.Task) {
 	}
 	task.Upkeep = nil
 	c.noteVacancy(j, old)
-	if j.record.Course != nil || task.Presumed {
+	if j.record.RolloutState != nil || task.Presumed {
 		task.Stage, task.Batch, task.Started, task.AskedBefore = old.Stage, old.Batch, old.Started, old.AskedBefore
 		task.Excused = Status(old) == report.NodePending && !j.isTurnOf(task.Node)
 	}
@@ -68,7 +68,7 @@ func (c *change) settle(j *job, task *storepb.Task) {
 		c.recordAttempt(j, task)
 	}
 	// A rollout may have an undo to come, so it finishes only when it is advanced.
-	if len(j.open) == 0 && j.record.Finished == nil && j.record.Course == nil {
+	if len(j.open) == 0 && j.record.Finished == nil && j.record.RolloutState == nil {
 		c.finish(j)
 	} else if j.record.Finished != nil || len(j.open) > 0 {
 		c.conclude(j)

@@ -28,7 +28,7 @@ func (c *change) recordUndoable(j *job, id string) {
 	if j.isUndoable() {
 		node.Undoable = &storepb.Undoable{
 			Job: j.record.Id, Desired: node.Desired, Begun: node.Begun, Upkeep: node.Upkeep, Tried: node.Tried,
-			FleetVersion: node.FleetVersion, InterruptedChore: node.InterruptedChore, NamedSls: node.NamedSls,
+			FleetVersion: node.FleetVersion, InterruptedAutomaticJob: node.InterruptedAutomaticJob, NamedSls: node.NamedSls,
 			History: node.History, Hotfixes: node.Hotfixes, HasStates: node.HasStates, FailedJobs: node.FailedJobs,
 		}
 	}
@@ -42,7 +42,7 @@ func (c *change) takeBack(j *job, id string, owed bool) bool {
 	node := c.editNode(id)
 	was := node.Undoable
 	node.Desired, node.Begun, node.Upkeep, node.Tried = was.Desired, was.Begun, was.Upkeep, was.Tried
-	node.FleetVersion, node.InterruptedChore, node.NamedSls = was.FleetVersion, was.InterruptedChore, was.NamedSls
+	node.FleetVersion, node.InterruptedAutomaticJob, node.NamedSls = was.FleetVersion, was.InterruptedAutomaticJob, was.NamedSls
 	node.History, node.Hotfixes, node.HasStates, node.FailedJobs = was.History, was.Hotfixes, was.HasStates, was.FailedJobs
 	was.Owed = true
 	if !owed {
@@ -60,7 +60,7 @@ func mayHaveChanged(task *storepb.Task) bool {
 // rollBack forgets a failed rollout in every node's record, and opens again the tasks of the nodes that it changed.
 // A node that was ok hears of it after the job, since it has only its own copy of its desired state to move back.
 func (c *change) rollBack(j *job) {
-	course := c.edit(j).Course
+	course := c.edit(j).RolloutState
 	course.Undoing, course.Batch = true, 0
 	for _, node := range sortedKeys(j.tasks) {
 		task := j.tasks[node]

@@ -25,7 +25,7 @@ func (c *change) recordUpkeep(j *job, task *storepb.Task) {
 	if repeated != nil {
 		lastRenewal, fleetVersion = &repeated.LastRenewal, &repeated.FleetVersion
 	}
-	if j.record.Chore == storepb.Chore_CHORE_RENEWAL {
+	if j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL {
 		*lastRenewal = j.record.Started // even if it never answered, or it would keep the turn
 	}
 	if Status(task) == report.NodeUnreachable || Status(task) == report.NodeSkipped {
@@ -33,7 +33,7 @@ func (c *change) recordUpkeep(j *job, task *storepb.Task) {
 	}
 	if usesUpChore(j, task, node) {
 		node.Tried = max(node.Tried, j.desired().GetSequence())
-		if j.record.Chore == storepb.Chore_CHORE_FLEET_CHANGE {
+		if j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE {
 			*fleetVersion = max(*fleetVersion, j.record.FleetVersion)
 		}
 	}
@@ -71,11 +71,11 @@ func copyUpkeep(upkeep *pb.Upkeep) *pb.Upkeep { return cmp.Or(proto.CloneOf(upke
 // job but no third, since it may be what restarts the node.
 func usesUpChore(j *job, task *storepb.Task, node *storepb.Node) bool {
 	if Status(task) != report.NodeInterrupted {
-		node.InterruptedChore = ""
-	} else if node.InterruptedChore == "" && j.record.Chore != storepb.Chore_CHORE_UNSPECIFIED {
-		node.InterruptedChore = j.record.Id
+		node.InterruptedAutomaticJob = ""
+	} else if node.InterruptedAutomaticJob == "" && j.record.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED {
+		node.InterruptedAutomaticJob = j.record.Id
 	}
-	return node.InterruptedChore != j.record.Id
+	return node.InterruptedAutomaticJob != j.record.Id
 }
 
 // recordNeeds notes at which revision a node's chores now run, and what it has said that they are.

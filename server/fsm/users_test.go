@@ -55,7 +55,7 @@ func TestTheStateMachineChecksTheUserAgainAndAuditsOnce(t *testing.T) {
 	s.putNode(&storepb.Node{Id: "web", Roles: []string{"web"}})
 	s.putNode(&storepb.Node{Id: "db", Number: 1})
 	backup := func() *storepb.Command {
-		return &storepb.Command{Change: &storepb.Command_Deed{Deed: &storepb.Deed{Action: "backup", Request: []byte("1")}}}
+		return &storepb.Command{Change: &storepb.Command_AuditEvent{AuditEvent: &storepb.AuditEvent{Action: "backup", Request: []byte("1")}}}
 	}
 	for i, step := range []struct {
 		user    string

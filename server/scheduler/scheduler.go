@@ -41,17 +41,17 @@ func (k *Scheduler) Run(ctx context.Context) {
 }
 
 func (k *Scheduler) sweep(ctx context.Context, now time.Time) {
-	k.submit(ctx, storepb.Chore_CHORE_CATCH_UP, k.due(storepb.Chore_CHORE_CATCH_UP, now)...)
-	if !now.Before(k.rounds.next) && k.submit(ctx, storepb.Chore_CHORE_FLEET_CHANGE, k.due(storepb.Chore_CHORE_FLEET_CHANGE, now)...) {
+	k.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP, k.due(storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP, now)...)
+	if !now.Before(k.rounds.next) && k.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE, k.due(storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE, now)...) {
 		k.rounds.mark(now)
 	}
 	// One node at a time, since certificates that were made together fall due together, and each may restart a service.
-	if groups := k.due(storepb.Chore_CHORE_RENEWAL, now); len(groups) > 0 {
-		k.submit(ctx, storepb.Chore_CHORE_RENEWAL, groups[0][:1])
+	if groups := k.due(storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, now); len(groups) > 0 {
+		k.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, groups[0][:1])
 	}
 }
 
-func (k *Scheduler) due(chore storepb.Chore, now time.Time) (groups [][]string) {
+func (k *Scheduler) due(chore storepb.AutomaticJob, now time.Time) (groups [][]string) {
 	for _, group := range k.Store.Due(chore, now) {
 		if group = slices.DeleteFunc(group, func(node string) bool { return !k.Online(node) }); len(group) > 0 {
 			groups = append(groups, group)
@@ -61,10 +61,10 @@ func (k *Scheduler) due(chore storepb.Chore, now time.Time) (groups [][]string) 
 }
 
 // submit reports whether there was anything to submit. What is not committed is still due at a later sweep.
-func (k *Scheduler) submit(ctx context.Context, chore storepb.Chore, groups ...[]string) bool {
+func (k *Scheduler) submit(ctx context.Context, chore storepb.AutomaticJob, groups ...[]string) bool {
 	for _, nodes := range groups {
-		submit := &storepb.SubmitChore{Job: pki.NewID(), Chore: chore, Nodes: nodes, Stages: k.stages(ctx, chore, nodes)}
-		if err := k.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitChore{SubmitChore: submit}}); err != nil {
+		submit := &storepb.SubmitAutomaticJob{Job: pki.NewID(), Automatic: chore, Nodes: nodes, Stages: k.stages(ctx, chore, nodes)}
+		if err := k.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: submit}}); err != nil {
 			k.Log.Error("cannot submit a job", "user", fsm.ChoreUser(chore), "error", err)
 		} else if k.Store.Job(submit.Job) != nil {
 			k.Log.Info("job submitted", "job", submit.Job, "user", fsm.ChoreUser(chore), "nodes", len(nodes))
@@ -74,7 +74,7 @@ func (k *Scheduler) submit(ctx context.Context, chore storepb.Chore, groups ...[
 }
 
 // stages follows the rollout of the revision that a chore applies. If that cannot be read, nodes go one at a time.
-func (k *Scheduler) stages(ctx context.Context, chore storepb.Chore, ids []string) []*storepb.Stage {
+func (k *Scheduler) stages(ctx context.Context, chore storepb.AutomaticJob, ids []string) []*storepb.Stage {
 	var nodes []*storepb.Node
 	for _, id := range ids {
 		if node := k.Store.Node(id); node != nil {

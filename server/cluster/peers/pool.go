@@ -48,7 +48,7 @@ func (p *Pool) follow(ctx context.Context, roster *storepb.Roster) {
 	for _, member := range roster.GetMembers() {
 		switch l := p.links[member.Id]; {
 		case member.Id == p.store.ID:
-		case member.Standing == storepb.Standing_STANDING_REMOVED:
+		case member.Status == storepb.MemberStatus_MEMBER_STATUS_REMOVED:
 			if l != nil {
 				l.stop()
 				delete(p.links, member.Id)

@@ -191,8 +191,8 @@ func (x *ExtendUser) GetExpires() *timestamppb.Timestamp {
 	return nil
 }
 
-// Deed is something that a user did, which changes nothing but the audit log.
-type Deed struct {
+// AuditEvent is something that a user did, which changes nothing but the audit log.
+type AuditEvent struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Action  string                 `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	Subject string                 `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
@@ -203,20 +203,20 @@ type Deed struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Deed) Reset() {
-	*x = Deed{}
+func (x *AuditEvent) Reset() {
+	*x = AuditEvent{}
 	mi := &file_kmaster_store_v1_access_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Deed) String() string {
+func (x *AuditEvent) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Deed) ProtoMessage() {}
+func (*AuditEvent) ProtoMessage() {}
 
-func (x *Deed) ProtoReflect() protoreflect.Message {
+func (x *AuditEvent) ProtoReflect() protoreflect.Message {
 	mi := &file_kmaster_store_v1_access_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -228,33 +228,33 @@ func (x *Deed) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Deed.ProtoReflect.Descriptor instead.
-func (*Deed) Descriptor() ([]byte, []int) {
+// Deprecated: Use AuditEvent.ProtoReflect.Descriptor instead.
+func (*AuditEvent) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_access_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *Deed) GetAction() string {
+func (x *AuditEvent) GetAction() string {
 	if x != nil {
 		return x.Action
 	}
 	return ""
 }
 
-func (x *Deed) GetSubject() string {
+func (x *AuditEvent) GetSubject() string {
 	if x != nil {
 		return x.Subject
 	}
 	return ""
 }
 
-func (x *Deed) GetDetail() string {
+func (x *AuditEvent) GetDetail() string {
 	if x != nil {
 		return x.Detail
 	}
 	return ""
 }
 
-func (x *Deed) GetRequest() []byte {
+func (x *AuditEvent) GetRequest() []byte {
 	if x != nil {
 		return x.Request
 	}
@@ -402,8 +402,9 @@ const file_kmaster_store_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"ExtendUser\x127\n" +
 	"\arequest\x18\x01 \x01(\v2\x1d.kmaster.v1.ExtendUserRequestR\arequest\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"j\n" +
-	"\x04Deed\x12\x16\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"p\n" +
+	"\n" +
+	"AuditEvent\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x18\n" +
@@ -434,7 +435,7 @@ var file_kmaster_store_v1_access_proto_goTypes = []any{
 	(*User)(nil),                  // 0: kmaster.store.v1.User
 	(*RemoveUser)(nil),            // 1: kmaster.store.v1.RemoveUser
 	(*ExtendUser)(nil),            // 2: kmaster.store.v1.ExtendUser
-	(*Deed)(nil),                  // 3: kmaster.store.v1.Deed
+	(*AuditEvent)(nil),            // 3: kmaster.store.v1.AuditEvent
 	(*AuditRecord)(nil),           // 4: kmaster.store.v1.AuditRecord
 	(*NodeSet)(nil),               // 5: kmaster.store.v1.NodeSet
 	(*v1.User)(nil),               // 6: kmaster.v1.User

@@ -22,53 +22,53 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Shelf is one of a master's folders of blobs.
-type Shelf int32
+// BlobStore is one of a master's folders of blobs.
+type BlobStore int32
 
 const (
-	Shelf_SHELF_UNSPECIFIED Shelf = 0
-	Shelf_SHELF_REVISIONS   Shelf = 1
-	Shelf_SHELF_RESULTS     Shelf = 2
+	BlobStore_BLOB_STORE_UNSPECIFIED BlobStore = 0
+	BlobStore_BLOB_STORE_REVISIONS   BlobStore = 1
+	BlobStore_BLOB_STORE_RESULTS     BlobStore = 2
 )
 
-// Enum value maps for Shelf.
+// Enum value maps for BlobStore.
 var (
-	Shelf_name = map[int32]string{
-		0: "SHELF_UNSPECIFIED",
-		1: "SHELF_REVISIONS",
-		2: "SHELF_RESULTS",
+	BlobStore_name = map[int32]string{
+		0: "BLOB_STORE_UNSPECIFIED",
+		1: "BLOB_STORE_REVISIONS",
+		2: "BLOB_STORE_RESULTS",
 	}
-	Shelf_value = map[string]int32{
-		"SHELF_UNSPECIFIED": 0,
-		"SHELF_REVISIONS":   1,
-		"SHELF_RESULTS":     2,
+	BlobStore_value = map[string]int32{
+		"BLOB_STORE_UNSPECIFIED": 0,
+		"BLOB_STORE_REVISIONS":   1,
+		"BLOB_STORE_RESULTS":     2,
 	}
 )
 
-func (x Shelf) Enum() *Shelf {
-	p := new(Shelf)
+func (x BlobStore) Enum() *BlobStore {
+	p := new(BlobStore)
 	*p = x
 	return p
 }
 
-func (x Shelf) String() string {
+func (x BlobStore) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (Shelf) Descriptor() protoreflect.EnumDescriptor {
+func (BlobStore) Descriptor() protoreflect.EnumDescriptor {
 	return file_kmaster_store_v1_peer_proto_enumTypes[0].Descriptor()
 }
 
-func (Shelf) Type() protoreflect.EnumType {
+func (BlobStore) Type() protoreflect.EnumType {
 	return &file_kmaster_store_v1_peer_proto_enumTypes[0]
 }
 
-func (x Shelf) Number() protoreflect.EnumNumber {
+func (x BlobStore) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use Shelf.Descriptor instead.
-func (Shelf) EnumDescriptor() ([]byte, []int) {
+// Deprecated: Use BlobStore.Descriptor instead.
+func (BlobStore) EnumDescriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_peer_proto_rawDescGZIP(), []int{0}
 }
 
@@ -656,7 +656,7 @@ func (x *TermResponse) GetTerm() uint64 {
 
 type BlobList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Shelf         Shelf                  `protobuf:"varint,1,opt,name=shelf,proto3,enum=kmaster.store.v1.Shelf" json:"shelf,omitempty"`
+	Store         BlobStore              `protobuf:"varint,1,opt,name=store,proto3,enum=kmaster.store.v1.BlobStore" json:"store,omitempty"`
 	Hashes        []string               `protobuf:"bytes,2,rep,name=hashes,proto3" json:"hashes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -692,11 +692,11 @@ func (*BlobList) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *BlobList) GetShelf() Shelf {
+func (x *BlobList) GetStore() BlobStore {
 	if x != nil {
-		return x.Shelf
+		return x.Store
 	}
-	return Shelf_SHELF_UNSPECIFIED
+	return BlobStore_BLOB_STORE_UNSPECIFIED
 }
 
 func (x *BlobList) GetHashes() []string {
@@ -706,28 +706,28 @@ func (x *BlobList) GetHashes() []string {
 	return nil
 }
 
-type ShelvedChunk struct {
+type StoredChunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Shelf         Shelf                  `protobuf:"varint,1,opt,name=shelf,proto3,enum=kmaster.store.v1.Shelf" json:"shelf,omitempty"`
+	Store         BlobStore              `protobuf:"varint,1,opt,name=store,proto3,enum=kmaster.store.v1.BlobStore" json:"store,omitempty"`
 	Chunk         *v1.BlobChunk          `protobuf:"bytes,2,opt,name=chunk,proto3" json:"chunk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ShelvedChunk) Reset() {
-	*x = ShelvedChunk{}
+func (x *StoredChunk) Reset() {
+	*x = StoredChunk{}
 	mi := &file_kmaster_store_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ShelvedChunk) String() string {
+func (x *StoredChunk) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ShelvedChunk) ProtoMessage() {}
+func (*StoredChunk) ProtoMessage() {}
 
-func (x *ShelvedChunk) ProtoReflect() protoreflect.Message {
+func (x *StoredChunk) ProtoReflect() protoreflect.Message {
 	mi := &file_kmaster_store_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -739,19 +739,19 @@ func (x *ShelvedChunk) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ShelvedChunk.ProtoReflect.Descriptor instead.
-func (*ShelvedChunk) Descriptor() ([]byte, []int) {
+// Deprecated: Use StoredChunk.ProtoReflect.Descriptor instead.
+func (*StoredChunk) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *ShelvedChunk) GetShelf() Shelf {
+func (x *StoredChunk) GetStore() BlobStore {
 	if x != nil {
-		return x.Shelf
+		return x.Store
 	}
-	return Shelf_SHELF_UNSPECIFIED
+	return BlobStore_BLOB_STORE_UNSPECIFIED
 }
 
-func (x *ShelvedChunk) GetChunk() *v1.BlobChunk {
+func (x *StoredChunk) GetChunk() *v1.BlobChunk {
 	if x != nil {
 		return x.Chunk
 	}
@@ -833,18 +833,18 @@ const file_kmaster_store_v1_peer_proto_rawDesc = "" +
 	"\arefusal\x18\x03 \x01(\tR\arefusal\"\r\n" +
 	"\vTermRequest\"\"\n" +
 	"\fTermResponse\x12\x12\n" +
-	"\x04term\x18\x01 \x01(\x04R\x04term\"Q\n" +
-	"\bBlobList\x12-\n" +
-	"\x05shelf\x18\x01 \x01(\x0e2\x17.kmaster.store.v1.ShelfR\x05shelf\x12\x16\n" +
-	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"j\n" +
-	"\fShelvedChunk\x12-\n" +
-	"\x05shelf\x18\x01 \x01(\x0e2\x17.kmaster.store.v1.ShelfR\x05shelf\x12+\n" +
+	"\x04term\x18\x01 \x01(\x04R\x04term\"U\n" +
+	"\bBlobList\x121\n" +
+	"\x05store\x18\x01 \x01(\x0e2\x1b.kmaster.store.v1.BlobStoreR\x05store\x12\x16\n" +
+	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"m\n" +
+	"\vStoredChunk\x121\n" +
+	"\x05store\x18\x01 \x01(\x0e2\x1b.kmaster.store.v1.BlobStoreR\x05store\x12+\n" +
 	"\x05chunk\x18\x02 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"\r\n" +
-	"\vPutResponse*F\n" +
-	"\x05Shelf\x12\x15\n" +
-	"\x11SHELF_UNSPECIFIED\x10\x00\x12\x13\n" +
-	"\x0fSHELF_REVISIONS\x10\x01\x12\x11\n" +
-	"\rSHELF_RESULTS\x10\x022T\n" +
+	"\vPutResponse*Y\n" +
+	"\tBlobStore\x12\x1a\n" +
+	"\x16BLOB_STORE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14BLOB_STORE_REVISIONS\x10\x01\x12\x16\n" +
+	"\x12BLOB_STORE_RESULTS\x10\x022T\n" +
 	"\vJoinService\x12E\n" +
 	"\x04Join\x12\x1d.kmaster.store.v1.JoinRequest\x1a\x1e.kmaster.store.v1.JoinResponse2\xf8\x02\n" +
 	"\vPeerService\x12D\n" +
@@ -852,10 +852,10 @@ const file_kmaster_store_v1_peer_proto_rawDesc = "" +
 	"\x05Greet\x12\x1e.kmaster.store.v1.GreetRequest\x1a\x1f.kmaster.store.v1.GreetResponse\x12F\n" +
 	"\aPropose\x12 .kmaster.store.v1.ProposeRequest\x1a\x19.kmaster.store.v1.Verdict\x12J\n" +
 	"\tReadIndex\x12\".kmaster.store.v1.ReadIndexRequest\x1a\x19.kmaster.store.v1.Verdict\x12E\n" +
-	"\x04Term\x12\x1d.kmaster.store.v1.TermRequest\x1a\x1e.kmaster.store.v1.TermResponse2\xd5\x01\n" +
+	"\x04Term\x12\x1d.kmaster.store.v1.TermRequest\x1a\x1e.kmaster.store.v1.TermResponse2\xd4\x01\n" +
 	"\x0eReplicaService\x12?\n" +
-	"\x05Lacks\x12\x1a.kmaster.store.v1.BlobList\x1a\x1a.kmaster.store.v1.BlobList\x12F\n" +
-	"\x03Put\x12\x1e.kmaster.store.v1.ShelvedChunk\x1a\x1d.kmaster.store.v1.PutResponse(\x01\x12:\n" +
+	"\x05Lacks\x12\x1a.kmaster.store.v1.BlobList\x1a\x1a.kmaster.store.v1.BlobList\x12E\n" +
+	"\x03Put\x12\x1d.kmaster.store.v1.StoredChunk\x1a\x1d.kmaster.store.v1.PutResponse(\x01\x12:\n" +
 	"\x03Get\x12\x1a.kmaster.store.v1.BlobList\x1a\x15.kmaster.v1.BlobChunk0\x01B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
@@ -873,7 +873,7 @@ func file_kmaster_store_v1_peer_proto_rawDescGZIP() []byte {
 var file_kmaster_store_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_kmaster_store_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_kmaster_store_v1_peer_proto_goTypes = []any{
-	(Shelf)(0),               // 0: kmaster.store.v1.Shelf
+	(BlobStore)(0),           // 0: kmaster.store.v1.BlobStore
 	(*Membership)(nil),       // 1: kmaster.store.v1.Membership
 	(*JoinRequest)(nil),      // 2: kmaster.store.v1.JoinRequest
 	(*JoinResponse)(nil),     // 3: kmaster.store.v1.JoinResponse
@@ -886,7 +886,7 @@ var file_kmaster_store_v1_peer_proto_goTypes = []any{
 	(*TermRequest)(nil),      // 10: kmaster.store.v1.TermRequest
 	(*TermResponse)(nil),     // 11: kmaster.store.v1.TermResponse
 	(*BlobList)(nil),         // 12: kmaster.store.v1.BlobList
-	(*ShelvedChunk)(nil),     // 13: kmaster.store.v1.ShelvedChunk
+	(*StoredChunk)(nil),      // 13: kmaster.store.v1.StoredChunk
 	(*PutResponse)(nil),      // 14: kmaster.store.v1.PutResponse
 	(*Authority)(nil),        // 15: kmaster.store.v1.Authority
 	(*Roster)(nil),           // 16: kmaster.store.v1.Roster
@@ -900,9 +900,9 @@ var file_kmaster_store_v1_peer_proto_depIdxs = []int32{
 	16, // 3: kmaster.store.v1.JoinResponse.roster:type_name -> kmaster.store.v1.Roster
 	16, // 4: kmaster.store.v1.GreetResponse.roster:type_name -> kmaster.store.v1.Roster
 	17, // 5: kmaster.store.v1.ProposeRequest.command:type_name -> kmaster.store.v1.Command
-	0,  // 6: kmaster.store.v1.BlobList.shelf:type_name -> kmaster.store.v1.Shelf
-	0,  // 7: kmaster.store.v1.ShelvedChunk.shelf:type_name -> kmaster.store.v1.Shelf
-	18, // 8: kmaster.store.v1.ShelvedChunk.chunk:type_name -> kmaster.v1.BlobChunk
+	0,  // 6: kmaster.store.v1.BlobList.store:type_name -> kmaster.store.v1.BlobStore
+	0,  // 7: kmaster.store.v1.StoredChunk.store:type_name -> kmaster.store.v1.BlobStore
+	18, // 8: kmaster.store.v1.StoredChunk.chunk:type_name -> kmaster.v1.BlobChunk
 	2,  // 9: kmaster.store.v1.JoinService.Join:input_type -> kmaster.store.v1.JoinRequest
 	4,  // 10: kmaster.store.v1.PeerService.Raft:input_type -> kmaster.store.v1.RaftBytes
 	5,  // 11: kmaster.store.v1.PeerService.Greet:input_type -> kmaster.store.v1.GreetRequest
@@ -910,7 +910,7 @@ var file_kmaster_store_v1_peer_proto_depIdxs = []int32{
 	8,  // 13: kmaster.store.v1.PeerService.ReadIndex:input_type -> kmaster.store.v1.ReadIndexRequest
 	10, // 14: kmaster.store.v1.PeerService.Term:input_type -> kmaster.store.v1.TermRequest
 	12, // 15: kmaster.store.v1.ReplicaService.Lacks:input_type -> kmaster.store.v1.BlobList
-	13, // 16: kmaster.store.v1.ReplicaService.Put:input_type -> kmaster.store.v1.ShelvedChunk
+	13, // 16: kmaster.store.v1.ReplicaService.Put:input_type -> kmaster.store.v1.StoredChunk
 	12, // 17: kmaster.store.v1.ReplicaService.Get:input_type -> kmaster.store.v1.BlobList
 	3,  // 18: kmaster.store.v1.JoinService.Join:output_type -> kmaster.store.v1.JoinResponse
 	4,  // 19: kmaster.store.v1.PeerService.Raft:output_type -> kmaster.store.v1.RaftBytes

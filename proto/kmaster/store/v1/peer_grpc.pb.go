@@ -400,7 +400,7 @@ const (
 type ReplicaServiceClient interface {
 	Lacks(ctx context.Context, in *BlobList, opts ...grpc.CallOption) (*BlobList, error)
 	// Put answers once the blobs are durable.
-	Put(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ShelvedChunk, PutResponse], error)
+	Put(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[StoredChunk, PutResponse], error)
 	// Get sends those of the blobs that the master has.
 	Get(ctx context.Context, in *BlobList, opts ...grpc.CallOption) (grpc.ServerStreamingClient[v1.BlobChunk], error)
 }
@@ -423,18 +423,18 @@ func (c *replicaServiceClient) Lacks(ctx context.Context, in *BlobList, opts ...
 	return out, nil
 }
 
-func (c *replicaServiceClient) Put(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ShelvedChunk, PutResponse], error) {
+func (c *replicaServiceClient) Put(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[StoredChunk, PutResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &ReplicaService_ServiceDesc.Streams[0], ReplicaService_Put_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
-	x := &grpc.GenericClientStream[ShelvedChunk, PutResponse]{ClientStream: stream}
+	x := &grpc.GenericClientStream[StoredChunk, PutResponse]{ClientStream: stream}
 	return x, nil
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ReplicaService_PutClient = grpc.ClientStreamingClient[ShelvedChunk, PutResponse]
+type ReplicaService_PutClient = grpc.ClientStreamingClient[StoredChunk, PutResponse]
 
 func (c *replicaServiceClient) Get(ctx context.Context, in *BlobList, opts ...grpc.CallOption) (grpc.ServerStreamingClient[v1.BlobChunk], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -463,7 +463,7 @@ type ReplicaService_GetClient = grpc.ServerStreamingClient[v1.BlobChunk]
 type ReplicaServiceServer interface {
 	Lacks(context.Context, *BlobList) (*BlobList, error)
 	// Put answers once the blobs are durable.
-	Put(grpc.ClientStreamingServer[ShelvedChunk, PutResponse]) error
+	Put(grpc.ClientStreamingServer[StoredChunk, PutResponse]) error
 	// Get sends those of the blobs that the master has.
 	Get(*BlobList, grpc.ServerStreamingServer[v1.BlobChunk]) error
 	mustEmbedUnimplementedReplicaServiceServer()
@@ -479,7 +479,7 @@ type UnimplementedReplicaServiceServer struct{}
 func (UnimplementedReplicaServiceServer) Lacks(context.Context, *BlobList) (*BlobList, error) {
 	return nil, status.Error(codes.Unimplemented, "method Lacks not implemented")
 }
-func (UnimplementedReplicaServiceServer) Put(grpc.ClientStreamingServer[ShelvedChunk, PutResponse]) error {
+func (UnimplementedReplicaServiceServer) Put(grpc.ClientStreamingServer[StoredChunk, PutResponse]) error {
 	return status.Error(codes.Unimplemented, "method Put not implemented")
 }
 func (UnimplementedReplicaServiceServer) Get(*BlobList, grpc.ServerStreamingServer[v1.BlobChunk]) error {
@@ -525,11 +525,11 @@ func _ReplicaService_Lacks_Handler(srv interface{}, ctx context.Context, dec fun
 }
 
 func _ReplicaService_Put_Handler(srv interface{}, stream grpc.ServerStream) error {
-	return srv.(ReplicaServiceServer).Put(&grpc.GenericServerStream[ShelvedChunk, PutResponse]{ServerStream: stream})
+	return srv.(ReplicaServiceServer).Put(&grpc.GenericServerStream[StoredChunk, PutResponse]{ServerStream: stream})
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ReplicaService_PutServer = grpc.ClientStreamingServer[ShelvedChunk, PutResponse]
+type ReplicaService_PutServer = grpc.ClientStreamingServer[StoredChunk, PutResponse]
 
 func _ReplicaService_Get_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(BlobList)

@@ -27,9 +27,9 @@ type ExchangeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Names a series of exchanges. The first carries everything both ways, and the rest only changes.
 	// After any failure the caller begins another.
-	Series        uint64      `protobuf:"fixed64,1,opt,name=series,proto3" json:"series,omitempty"`
-	First         bool        `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
-	Sightings     []*Sighting `protobuf:"bytes,3,rep,name=sightings,proto3" json:"sightings,omitempty"`
+	Series        uint64          `protobuf:"fixed64,1,opt,name=series,proto3" json:"series,omitempty"`
+	First         bool            `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	Presences     []*NodePresence `protobuf:"bytes,3,rep,name=presences,proto3" json:"presences,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -78,16 +78,16 @@ func (x *ExchangeRequest) GetFirst() bool {
 	return false
 }
 
-func (x *ExchangeRequest) GetSightings() []*Sighting {
+func (x *ExchangeRequest) GetPresences() []*NodePresence {
 	if x != nil {
-		return x.Sightings
+		return x.Presences
 	}
 	return nil
 }
 
 type ExchangeResponse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
-	Sightings []*Sighting            `protobuf:"bytes,1,rep,name=sightings,proto3" json:"sightings,omitempty"`
+	Presences []*NodePresence        `protobuf:"bytes,1,rep,name=presences,proto3" json:"presences,omitempty"`
 	// The leader has heard from every master since its election, or has stopped waiting.
 	Settled bool `protobuf:"varint,2,opt,name=settled,proto3" json:"settled,omitempty"`
 	// How long ago nodes were due back after the cluster last started.
@@ -126,9 +126,9 @@ func (*ExchangeResponse) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *ExchangeResponse) GetSightings() []*Sighting {
+func (x *ExchangeResponse) GetPresences() []*NodePresence {
 	if x != nil {
-		return x.Sightings
+		return x.Presences
 	}
 	return nil
 }
@@ -147,8 +147,8 @@ func (x *ExchangeResponse) GetSinceReturn() *durationpb.Duration {
 	return nil
 }
 
-// Sighting is what one master knows of one node. Times are ages, so clocks need not agree; one in the future is negative.
-type Sighting struct {
+// NodePresence is what one master knows of one node. Times are ages, so clocks need not agree; one in the future is negative.
+type NodePresence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Master        string                 `protobuf:"bytes,1,opt,name=master,proto3" json:"master,omitempty"`
 	Node          string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
@@ -162,20 +162,20 @@ type Sighting struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Sighting) Reset() {
-	*x = Sighting{}
+func (x *NodePresence) Reset() {
+	*x = NodePresence{}
 	mi := &file_kmaster_store_v1_presence_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Sighting) String() string {
+func (x *NodePresence) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Sighting) ProtoMessage() {}
+func (*NodePresence) ProtoMessage() {}
 
-func (x *Sighting) ProtoReflect() protoreflect.Message {
+func (x *NodePresence) ProtoReflect() protoreflect.Message {
 	mi := &file_kmaster_store_v1_presence_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -187,61 +187,61 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
-func (*Sighting) Descriptor() ([]byte, []int) {
+// Deprecated: Use NodePresence.ProtoReflect.Descriptor instead.
+func (*NodePresence) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Sighting) GetMaster() string {
+func (x *NodePresence) GetMaster() string {
 	if x != nil {
 		return x.Master
 	}
 	return ""
 }
 
-func (x *Sighting) GetNode() string {
+func (x *NodePresence) GetNode() string {
 	if x != nil {
 		return x.Node
 	}
 	return ""
 }
 
-func (x *Sighting) GetAttached() bool {
+func (x *NodePresence) GetAttached() bool {
 	if x != nil {
 		return x.Attached
 	}
 	return false
 }
 
-func (x *Sighting) GetAbsent() *durationpb.Duration {
+func (x *NodePresence) GetAbsent() *durationpb.Duration {
 	if x != nil {
 		return x.Absent
 	}
 	return nil
 }
 
-func (x *Sighting) GetHeard() *durationpb.Duration {
+func (x *NodePresence) GetHeard() *durationpb.Duration {
 	if x != nil {
 		return x.Heard
 	}
 	return nil
 }
 
-func (x *Sighting) GetExcused() *durationpb.Duration {
+func (x *NodePresence) GetExcused() *durationpb.Duration {
 	if x != nil {
 		return x.Excused
 	}
 	return nil
 }
 
-func (x *Sighting) GetBeat() *v1.Heartbeat {
+func (x *NodePresence) GetBeat() *v1.Heartbeat {
 	if x != nil {
 		return x.Beat
 	}
 	return nil
 }
 
-func (x *Sighting) GetStreams() []*Stream {
+func (x *NodePresence) GetStreams() []*Stream {
 	if x != nil {
 		return x.Streams
 	}
@@ -421,16 +421,16 @@ var File_kmaster_store_v1_presence_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\n" +
-	"\x1fkmaster/store/v1/presence.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x17kmaster/v1/minion.proto\x1a\x16kmaster/v1/since.proto\"y\n" +
+	"\x1fkmaster/store/v1/presence.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x17kmaster/v1/minion.proto\x1a\x16kmaster/v1/since.proto\"}\n" +
 	"\x0fExchangeRequest\x12\x16\n" +
 	"\x06series\x18\x01 \x01(\x06R\x06series\x12\x14\n" +
-	"\x05first\x18\x02 \x01(\bR\x05first\x128\n" +
-	"\tsightings\x18\x03 \x03(\v2\x1a.kmaster.store.v1.SightingR\tsightings\"\xa4\x01\n" +
-	"\x10ExchangeResponse\x128\n" +
-	"\tsightings\x18\x01 \x03(\v2\x1a.kmaster.store.v1.SightingR\tsightings\x12\x18\n" +
+	"\x05first\x18\x02 \x01(\bR\x05first\x12<\n" +
+	"\tpresences\x18\x03 \x03(\v2\x1e.kmaster.store.v1.NodePresenceR\tpresences\"\xa8\x01\n" +
+	"\x10ExchangeResponse\x12<\n" +
+	"\tpresences\x18\x01 \x03(\v2\x1e.kmaster.store.v1.NodePresenceR\tpresences\x12\x18\n" +
 	"\asettled\x18\x02 \x01(\bR\asettled\x12<\n" +
-	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\xd2\x02\n" +
-	"\bSighting\x12\x16\n" +
+	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\xd6\x02\n" +
+	"\fNodePresence\x12\x16\n" +
 	"\x06master\x18\x01 \x01(\tR\x06master\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1a\n" +
 	"\battached\x18\x03 \x01(\bR\battached\x121\n" +
@@ -469,7 +469,7 @@ var file_kmaster_store_v1_presence_proto_msgTypes = make([]protoimpl.MessageInfo
 var file_kmaster_store_v1_presence_proto_goTypes = []any{
 	(*ExchangeRequest)(nil),     // 0: kmaster.store.v1.ExchangeRequest
 	(*ExchangeResponse)(nil),    // 1: kmaster.store.v1.ExchangeResponse
-	(*Sighting)(nil),            // 2: kmaster.store.v1.Sighting
+	(*NodePresence)(nil),        // 2: kmaster.store.v1.NodePresence
 	(*Stream)(nil),              // 3: kmaster.store.v1.Stream
 	(*AskGrainsRequest)(nil),    // 4: kmaster.store.v1.AskGrainsRequest
 	(*AskGrainsResponse)(nil),   // 5: kmaster.store.v1.AskGrainsResponse
@@ -477,14 +477,14 @@ var file_kmaster_store_v1_presence_proto_goTypes = []any{
 	(*v1.Heartbeat)(nil),        // 7: kmaster.v1.Heartbeat
 }
 var file_kmaster_store_v1_presence_proto_depIdxs = []int32{
-	2,  // 0: kmaster.store.v1.ExchangeRequest.sightings:type_name -> kmaster.store.v1.Sighting
-	2,  // 1: kmaster.store.v1.ExchangeResponse.sightings:type_name -> kmaster.store.v1.Sighting
+	2,  // 0: kmaster.store.v1.ExchangeRequest.presences:type_name -> kmaster.store.v1.NodePresence
+	2,  // 1: kmaster.store.v1.ExchangeResponse.presences:type_name -> kmaster.store.v1.NodePresence
 	6,  // 2: kmaster.store.v1.ExchangeResponse.since_return:type_name -> google.protobuf.Duration
-	6,  // 3: kmaster.store.v1.Sighting.absent:type_name -> google.protobuf.Duration
-	6,  // 4: kmaster.store.v1.Sighting.heard:type_name -> google.protobuf.Duration
-	6,  // 5: kmaster.store.v1.Sighting.excused:type_name -> google.protobuf.Duration
-	7,  // 6: kmaster.store.v1.Sighting.beat:type_name -> kmaster.v1.Heartbeat
-	3,  // 7: kmaster.store.v1.Sighting.streams:type_name -> kmaster.store.v1.Stream
+	6,  // 3: kmaster.store.v1.NodePresence.absent:type_name -> google.protobuf.Duration
+	6,  // 4: kmaster.store.v1.NodePresence.heard:type_name -> google.protobuf.Duration
+	6,  // 5: kmaster.store.v1.NodePresence.excused:type_name -> google.protobuf.Duration
+	7,  // 6: kmaster.store.v1.NodePresence.beat:type_name -> kmaster.v1.Heartbeat
+	3,  // 7: kmaster.store.v1.NodePresence.streams:type_name -> kmaster.store.v1.Stream
 	0,  // 8: kmaster.store.v1.PresenceService.Exchange:input_type -> kmaster.store.v1.ExchangeRequest
 	4,  // 9: kmaster.store.v1.PresenceService.AskGrains:input_type -> kmaster.store.v1.AskGrainsRequest
 	1,  // 10: kmaster.store.v1.PresenceService.Exchange:output_type -> kmaster.store.v1.ExchangeResponse

@@ -265,8 +265,8 @@ func (x *RevisionUse) GetLast() *Application {
 	return nil
 }
 
-// Past is what the state remembers of history that it no longer has.
-type Past struct {
+// PruneState is what the state remembers of history that it no longer has.
+type PruneState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// IDs, oldest first.
 	PrunedJobs []string `protobuf:"bytes,1,rep,name=pruned_jobs,json=prunedJobs,proto3" json:"pruned_jobs,omitempty"`
@@ -280,20 +280,20 @@ type Past struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Past) Reset() {
-	*x = Past{}
+func (x *PruneState) Reset() {
+	*x = PruneState{}
 	mi := &file_kmaster_store_v1_retention_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Past) String() string {
+func (x *PruneState) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Past) ProtoMessage() {}
+func (*PruneState) ProtoMessage() {}
 
-func (x *Past) ProtoReflect() protoreflect.Message {
+func (x *PruneState) ProtoReflect() protoreflect.Message {
 	mi := &file_kmaster_store_v1_retention_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -305,33 +305,33 @@ func (x *Past) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Past.ProtoReflect.Descriptor instead.
-func (*Past) Descriptor() ([]byte, []int) {
+// Deprecated: Use PruneState.ProtoReflect.Descriptor instead.
+func (*PruneState) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_retention_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *Past) GetPrunedJobs() []string {
+func (x *PruneState) GetPrunedJobs() []string {
 	if x != nil {
 		return x.PrunedJobs
 	}
 	return nil
 }
 
-func (x *Past) GetRestoredSequence() uint64 {
+func (x *PruneState) GetRestoredSequence() uint64 {
 	if x != nil {
 		return x.RestoredSequence
 	}
 	return 0
 }
 
-func (x *Past) GetPreviousDefault() *Desired {
+func (x *PruneState) GetPreviousDefault() *Desired {
 	if x != nil {
 		return x.PreviousDefault
 	}
 	return nil
 }
 
-func (x *Past) GetEarlier() []*Desired {
+func (x *PruneState) GetEarlier() []*Desired {
 	if x != nil {
 		return x.Earlier
 	}
@@ -357,8 +357,9 @@ const file_kmaster_store_v1_retention_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12.\n" +
 	"\x04used\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04used\x12\x18\n" +
 	"\aapplied\x18\x03 \x01(\x04R\aapplied\x121\n" +
-	"\x04last\x18\x04 \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x04last\"\xd7\x01\n" +
-	"\x04Past\x12\x1f\n" +
+	"\x04last\x18\x04 \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x04last\"\xdd\x01\n" +
+	"\n" +
+	"PruneState\x12\x1f\n" +
 	"\vpruned_jobs\x18\x01 \x03(\tR\n" +
 	"prunedJobs\x12+\n" +
 	"\x11restored_sequence\x18\x02 \x01(\x04R\x10restoredSequence\x12D\n" +
@@ -383,7 +384,7 @@ var file_kmaster_store_v1_retention_proto_goTypes = []any{
 	(*CancelJob)(nil),             // 1: kmaster.store.v1.CancelJob
 	(*Restore)(nil),               // 2: kmaster.store.v1.Restore
 	(*RevisionUse)(nil),           // 3: kmaster.store.v1.RevisionUse
-	(*Past)(nil),                  // 4: kmaster.store.v1.Past
+	(*PruneState)(nil),            // 4: kmaster.store.v1.PruneState
 	(*durationpb.Duration)(nil),   // 5: google.protobuf.Duration
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 	(*Application)(nil),           // 7: kmaster.store.v1.Application
@@ -394,8 +395,8 @@ var file_kmaster_store_v1_retention_proto_depIdxs = []int32{
 	5, // 1: kmaster.store.v1.Prune.grace:type_name -> google.protobuf.Duration
 	6, // 2: kmaster.store.v1.RevisionUse.used:type_name -> google.protobuf.Timestamp
 	7, // 3: kmaster.store.v1.RevisionUse.last:type_name -> kmaster.store.v1.Application
-	8, // 4: kmaster.store.v1.Past.previous_default:type_name -> kmaster.store.v1.Desired
-	8, // 5: kmaster.store.v1.Past.earlier:type_name -> kmaster.store.v1.Desired
+	8, // 4: kmaster.store.v1.PruneState.previous_default:type_name -> kmaster.store.v1.Desired
+	8, // 5: kmaster.store.v1.PruneState.earlier:type_name -> kmaster.store.v1.Desired
 	6, // [6:6] is the sub-list for method output_type
 	6, // [6:6] is the sub-list for method input_type
 	6, // [6:6] is the sub-list for extension type_name

@@ -167,8 +167,8 @@ func (x *Stage) GetLimit() int32 {
 	return 0
 }
 
-// Course is how far a rollout has come: an apply that goes in stages, or that may be undone.
-type Course struct {
+// RolloutState is how far a rollout has come: an apply that goes in stages, or that may be undone.
+type RolloutState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty if all nodes go at once.
 	Stages []*Stage `protobuf:"bytes,1,rep,name=stages,proto3" json:"stages,omitempty"`
@@ -192,20 +192,20 @@ type Course struct {
 	sizeCache             protoimpl.SizeCache
 }
 
-func (x *Course) Reset() {
-	*x = Course{}
+func (x *RolloutState) Reset() {
+	*x = RolloutState{}
 	mi := &file_kmaster_store_v1_rollout_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Course) String() string {
+func (x *RolloutState) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Course) ProtoMessage() {}
+func (*RolloutState) ProtoMessage() {}
 
-func (x *Course) ProtoReflect() protoreflect.Message {
+func (x *RolloutState) ProtoReflect() protoreflect.Message {
 	mi := &file_kmaster_store_v1_rollout_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -217,75 +217,75 @@ func (x *Course) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Course.ProtoReflect.Descriptor instead.
-func (*Course) Descriptor() ([]byte, []int) {
+// Deprecated: Use RolloutState.ProtoReflect.Descriptor instead.
+func (*RolloutState) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_rollout_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Course) GetStages() []*Stage {
+func (x *RolloutState) GetStages() []*Stage {
 	if x != nil {
 		return x.Stages
 	}
 	return nil
 }
 
-func (x *Course) GetBehind() string {
+func (x *RolloutState) GetBehind() string {
 	if x != nil {
 		return x.Behind
 	}
 	return ""
 }
 
-func (x *Course) GetLegs() []*v1.Leg {
+func (x *RolloutState) GetLegs() []*v1.Leg {
 	if x != nil {
 		return x.Legs
 	}
 	return nil
 }
 
-func (x *Course) GetBatch() int32 {
+func (x *RolloutState) GetBatch() int32 {
 	if x != nil {
 		return x.Batch
 	}
 	return 0
 }
 
-func (x *Course) GetSoaking() *timestamppb.Timestamp {
+func (x *RolloutState) GetSoaking() *timestamppb.Timestamp {
 	if x != nil {
 		return x.Soaking
 	}
 	return nil
 }
 
-func (x *Course) GetStopped() string {
+func (x *RolloutState) GetStopped() string {
 	if x != nil {
 		return x.Stopped
 	}
 	return ""
 }
 
-func (x *Course) GetUndoing() bool {
+func (x *RolloutState) GetUndoing() bool {
 	if x != nil {
 		return x.Undoing
 	}
 	return false
 }
 
-func (x *Course) GetDefaultBefore() *Desired {
+func (x *RolloutState) GetDefaultBefore() *Desired {
 	if x != nil {
 		return x.DefaultBefore
 	}
 	return nil
 }
 
-func (x *Course) GetPreviousDefaultBefore() *Desired {
+func (x *RolloutState) GetPreviousDefaultBefore() *Desired {
 	if x != nil {
 		return x.PreviousDefaultBefore
 	}
 	return nil
 }
 
-func (x *Course) GetApplicationBefore() *Application {
+func (x *RolloutState) GetApplicationBefore() *Application {
 	if x != nil {
 		return x.ApplicationBefore
 	}
@@ -294,15 +294,15 @@ func (x *Course) GetApplicationBefore() *Application {
 
 // Undoable is what a node's record held before a job that it can still undo. Its next apply ends that.
 type Undoable struct {
-	state            protoimpl.MessageState `protogen:"open.v1"`
-	Job              string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Desired          *Desired               `protobuf:"bytes,2,opt,name=desired,proto3" json:"desired,omitempty"`
-	Begun            *Desired               `protobuf:"bytes,3,opt,name=begun,proto3" json:"begun,omitempty"`
-	Upkeep           *v1.Upkeep             `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
-	Tried            uint64                 `protobuf:"varint,5,opt,name=tried,proto3" json:"tried,omitempty"`
-	FleetVersion     uint64                 `protobuf:"varint,6,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
-	InterruptedChore string                 `protobuf:"bytes,7,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
-	NamedSls         []string               `protobuf:"bytes,8,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
+	state                   protoimpl.MessageState `protogen:"open.v1"`
+	Job                     string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Desired                 *Desired               `protobuf:"bytes,2,opt,name=desired,proto3" json:"desired,omitempty"`
+	Begun                   *Desired               `protobuf:"bytes,3,opt,name=begun,proto3" json:"begun,omitempty"`
+	Upkeep                  *v1.Upkeep             `protobuf:"bytes,4,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
+	Tried                   uint64                 `protobuf:"varint,5,opt,name=tried,proto3" json:"tried,omitempty"`
+	FleetVersion            uint64                 `protobuf:"varint,6,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
+	InterruptedAutomaticJob string                 `protobuf:"bytes,7,opt,name=interrupted_automatic_job,json=interruptedAutomaticJob,proto3" json:"interrupted_automatic_job,omitempty"`
+	NamedSls                []string               `protobuf:"bytes,8,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
 	// The job has been rolled back, and the node has yet to hear of it.
 	Owed          bool         `protobuf:"varint,9,opt,name=owed,proto3" json:"owed,omitempty"`
 	History       []uint64     `protobuf:"fixed64,10,rep,packed,name=history,proto3" json:"history,omitempty"`
@@ -385,9 +385,9 @@ func (x *Undoable) GetFleetVersion() uint64 {
 	return 0
 }
 
-func (x *Undoable) GetInterruptedChore() string {
+func (x *Undoable) GetInterruptedAutomaticJob() string {
 	if x != nil {
-		return x.InterruptedChore
+		return x.InterruptedAutomaticJob
 	}
 	return ""
 }
@@ -507,8 +507,8 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\apercent\x18\x03 \x01(\x05R\apercent\x12\x14\n" +
 	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12)\n" +
 	"\fnew_together\x18\x05 \x01(\bB\x06ړ\x19\x02\b\x02R\vnewTogether\x12\x1c\n" +
-	"\x05limit\x18\x06 \x01(\x05B\x06ړ\x19\x02\b\x02R\x05limit\"\xd9\x03\n" +
-	"\x06Course\x12/\n" +
+	"\x05limit\x18\x06 \x01(\x05B\x06ړ\x19\x02\b\x02R\x05limit\"\xdf\x03\n" +
+	"\fRolloutState\x12/\n" +
 	"\x06stages\x18\x01 \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\x12\x16\n" +
 	"\x06behind\x18\x02 \x01(\tR\x06behind\x12#\n" +
 	"\x04legs\x18\x03 \x03(\v2\x0f.kmaster.v1.LegR\x04legs\x12\x14\n" +
@@ -519,15 +519,15 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\x0edefault_before\x18\b \x01(\v2\x19.kmaster.store.v1.DesiredR\rdefaultBefore\x12Q\n" +
 	"\x17previous_default_before\x18\t \x01(\v2\x19.kmaster.store.v1.DesiredR\x15previousDefaultBefore\x12L\n" +
 	"\x12application_before\x18\n" +
-	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\x94\x04\n" +
+	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\xa3\x04\n" +
 	"\bUndoable\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x123\n" +
 	"\adesired\x18\x02 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12/\n" +
 	"\x05begun\x18\x03 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05begun\x12*\n" +
 	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x14\n" +
 	"\x05tried\x18\x05 \x01(\x04R\x05tried\x12#\n" +
-	"\rfleet_version\x18\x06 \x01(\x04R\ffleetVersion\x12+\n" +
-	"\x11interrupted_chore\x18\a \x01(\tR\x10interruptedChore\x12\x1b\n" +
+	"\rfleet_version\x18\x06 \x01(\x04R\ffleetVersion\x12:\n" +
+	"\x19interrupted_automatic_job\x18\a \x01(\tR\x17interruptedAutomaticJob\x12\x1b\n" +
 	"\tnamed_sls\x18\b \x03(\tR\bnamedSls\x12\x12\n" +
 	"\x04owed\x18\t \x01(\bR\x04owed\x12 \n" +
 	"\ahistory\x18\n" +
@@ -564,7 +564,7 @@ var file_kmaster_store_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo,
 var file_kmaster_store_v1_rollout_proto_goTypes = []any{
 	(UndoStep)(0),                 // 0: kmaster.store.v1.UndoStep
 	(*Stage)(nil),                 // 1: kmaster.store.v1.Stage
-	(*Course)(nil),                // 2: kmaster.store.v1.Course
+	(*RolloutState)(nil),          // 2: kmaster.store.v1.RolloutState
 	(*Undoable)(nil),              // 3: kmaster.store.v1.Undoable
 	(*TimeUp)(nil),                // 4: kmaster.store.v1.TimeUp
 	(*v1.Leg)(nil),                // 5: kmaster.v1.Leg
@@ -576,12 +576,12 @@ var file_kmaster_store_v1_rollout_proto_goTypes = []any{
 	(*FailedJob)(nil),             // 11: kmaster.store.v1.FailedJob
 }
 var file_kmaster_store_v1_rollout_proto_depIdxs = []int32{
-	1,  // 0: kmaster.store.v1.Course.stages:type_name -> kmaster.store.v1.Stage
-	5,  // 1: kmaster.store.v1.Course.legs:type_name -> kmaster.v1.Leg
-	6,  // 2: kmaster.store.v1.Course.soaking:type_name -> google.protobuf.Timestamp
-	7,  // 3: kmaster.store.v1.Course.default_before:type_name -> kmaster.store.v1.Desired
-	7,  // 4: kmaster.store.v1.Course.previous_default_before:type_name -> kmaster.store.v1.Desired
-	8,  // 5: kmaster.store.v1.Course.application_before:type_name -> kmaster.store.v1.Application
+	1,  // 0: kmaster.store.v1.RolloutState.stages:type_name -> kmaster.store.v1.Stage
+	5,  // 1: kmaster.store.v1.RolloutState.legs:type_name -> kmaster.v1.Leg
+	6,  // 2: kmaster.store.v1.RolloutState.soaking:type_name -> google.protobuf.Timestamp
+	7,  // 3: kmaster.store.v1.RolloutState.default_before:type_name -> kmaster.store.v1.Desired
+	7,  // 4: kmaster.store.v1.RolloutState.previous_default_before:type_name -> kmaster.store.v1.Desired
+	8,  // 5: kmaster.store.v1.RolloutState.application_before:type_name -> kmaster.store.v1.Application
 	7,  // 6: kmaster.store.v1.Undoable.desired:type_name -> kmaster.store.v1.Desired
 	7,  // 7: kmaster.store.v1.Undoable.begun:type_name -> kmaster.store.v1.Desired
 	9,  // 8: kmaster.store.v1.Undoable.upkeep:type_name -> kmaster.v1.Upkeep

@@ -21,59 +21,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Standing only ever rises.
-type Standing int32
+// MemberStatus only ever rises.
+type MemberStatus int32
 
 const (
-	Standing_STANDING_UNSPECIFIED Standing = 0
-	Standing_STANDING_JOINING     Standing = 1
-	Standing_STANDING_CAUGHT_UP   Standing = 2
-	Standing_STANDING_LEAVING     Standing = 3
-	Standing_STANDING_REMOVED     Standing = 4
+	MemberStatus_MEMBER_STATUS_UNSPECIFIED MemberStatus = 0
+	MemberStatus_MEMBER_STATUS_JOINING     MemberStatus = 1
+	MemberStatus_MEMBER_STATUS_CAUGHT_UP   MemberStatus = 2
+	MemberStatus_MEMBER_STATUS_LEAVING     MemberStatus = 3
+	MemberStatus_MEMBER_STATUS_REMOVED     MemberStatus = 4
 )
 
-// Enum value maps for Standing.
+// Enum value maps for MemberStatus.
 var (
-	Standing_name = map[int32]string{
-		0: "STANDING_UNSPECIFIED",
-		1: "STANDING_JOINING",
-		2: "STANDING_CAUGHT_UP",
-		3: "STANDING_LEAVING",
-		4: "STANDING_REMOVED",
+	MemberStatus_name = map[int32]string{
+		0: "MEMBER_STATUS_UNSPECIFIED",
+		1: "MEMBER_STATUS_JOINING",
+		2: "MEMBER_STATUS_CAUGHT_UP",
+		3: "MEMBER_STATUS_LEAVING",
+		4: "MEMBER_STATUS_REMOVED",
 	}
-	Standing_value = map[string]int32{
-		"STANDING_UNSPECIFIED": 0,
-		"STANDING_JOINING":     1,
-		"STANDING_CAUGHT_UP":   2,
-		"STANDING_LEAVING":     3,
-		"STANDING_REMOVED":     4,
+	MemberStatus_value = map[string]int32{
+		"MEMBER_STATUS_UNSPECIFIED": 0,
+		"MEMBER_STATUS_JOINING":     1,
+		"MEMBER_STATUS_CAUGHT_UP":   2,
+		"MEMBER_STATUS_LEAVING":     3,
+		"MEMBER_STATUS_REMOVED":     4,
 	}
 )
 
-func (x Standing) Enum() *Standing {
-	p := new(Standing)
+func (x MemberStatus) Enum() *MemberStatus {
+	p := new(MemberStatus)
 	*p = x
 	return p
 }
 
-func (x Standing) String() string {
+func (x MemberStatus) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (Standing) Descriptor() protoreflect.EnumDescriptor {
+func (MemberStatus) Descriptor() protoreflect.EnumDescriptor {
 	return file_kmaster_store_v1_roster_proto_enumTypes[0].Descriptor()
 }
 
-func (Standing) Type() protoreflect.EnumType {
+func (MemberStatus) Type() protoreflect.EnumType {
 	return &file_kmaster_store_v1_roster_proto_enumTypes[0]
 }
 
-func (x Standing) Number() protoreflect.EnumNumber {
+func (x MemberStatus) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use Standing.Descriptor instead.
-func (Standing) EnumDescriptor() ([]byte, []int) {
+// Deprecated: Use MemberStatus.Descriptor instead.
+func (MemberStatus) EnumDescriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_roster_proto_rawDescGZIP(), []int{0}
 }
 
@@ -132,10 +132,10 @@ func (x *Roster) GetMembers() []*Member {
 }
 
 type Member struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Address  string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	Standing Standing               `protobuf:"varint,3,opt,name=standing,proto3,enum=kmaster.store.v1.Standing" json:"standing,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	Status  MemberStatus           `protobuf:"varint,3,opt,name=status,proto3,enum=kmaster.store.v1.MemberStatus" json:"status,omitempty"`
 	// Of the secret by which a master that is joining may repeat its request.
 	ProofHash     []byte `protobuf:"bytes,4,opt,name=proof_hash,json=proofHash,proto3" json:"proof_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -186,11 +186,11 @@ func (x *Member) GetAddress() string {
 	return ""
 }
 
-func (x *Member) GetStanding() Standing {
+func (x *Member) GetStatus() MemberStatus {
 	if x != nil {
-		return x.Standing
+		return x.Status
 	}
-	return Standing_STANDING_UNSPECIFIED
+	return MemberStatus_MEMBER_STATUS_UNSPECIFIED
 }
 
 func (x *Member) GetProofHash() []byte {
@@ -265,7 +265,7 @@ type ChangeMaster struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	Standing      Standing               `protobuf:"varint,3,opt,name=standing,proto3,enum=kmaster.store.v1.Standing" json:"standing,omitempty"`
+	Status        MemberStatus           `protobuf:"varint,3,opt,name=status,proto3,enum=kmaster.store.v1.MemberStatus" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,11 +314,11 @@ func (x *ChangeMaster) GetAddress() string {
 	return ""
 }
 
-func (x *ChangeMaster) GetStanding() Standing {
+func (x *ChangeMaster) GetStatus() MemberStatus {
 	if x != nil {
-		return x.Standing
+		return x.Status
 	}
-	return Standing_STANDING_UNSPECIFIED
+	return MemberStatus_MEMBER_STATUS_UNSPECIFIED
 }
 
 var File_kmaster_store_v1_roster_proto protoreflect.FileDescriptor
@@ -332,7 +332,7 @@ const file_kmaster_store_v1_roster_proto_rawDesc = "" +
 	"\x06Member\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x126\n" +
-	"\bstanding\x18\x03 \x01(\x0e2\x1a.kmaster.store.v1.StandingR\bstanding\x12\x1d\n" +
+	"\x06status\x18\x03 \x01(\x0e2\x1e.kmaster.store.v1.MemberStatusR\x06status\x12\x1d\n" +
 	"\n" +
 	"proof_hash\x18\x04 \x01(\fR\tproofHash\"z\n" +
 	"\n" +
@@ -344,13 +344,13 @@ const file_kmaster_store_v1_roster_proto_rawDesc = "" +
 	"\fChangeMaster\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x126\n" +
-	"\bstanding\x18\x03 \x01(\x0e2\x1a.kmaster.store.v1.StandingR\bstanding*~\n" +
-	"\bStanding\x12\x18\n" +
-	"\x14STANDING_UNSPECIFIED\x10\x00\x12\x14\n" +
-	"\x10STANDING_JOINING\x10\x01\x12\x16\n" +
-	"\x12STANDING_CAUGHT_UP\x10\x02\x12\x14\n" +
-	"\x10STANDING_LEAVING\x10\x03\x12\x14\n" +
-	"\x10STANDING_REMOVED\x10\x04B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\x06status\x18\x03 \x01(\x0e2\x1e.kmaster.store.v1.MemberStatusR\x06status*\x9b\x01\n" +
+	"\fMemberStatus\x12\x1d\n" +
+	"\x19MEMBER_STATUS_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15MEMBER_STATUS_JOINING\x10\x01\x12\x1b\n" +
+	"\x17MEMBER_STATUS_CAUGHT_UP\x10\x02\x12\x19\n" +
+	"\x15MEMBER_STATUS_LEAVING\x10\x03\x12\x19\n" +
+	"\x15MEMBER_STATUS_REMOVED\x10\x04B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_roster_proto_rawDescOnce sync.Once
@@ -367,7 +367,7 @@ func file_kmaster_store_v1_roster_proto_rawDescGZIP() []byte {
 var file_kmaster_store_v1_roster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_kmaster_store_v1_roster_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_kmaster_store_v1_roster_proto_goTypes = []any{
-	(Standing)(0),        // 0: kmaster.store.v1.Standing
+	(MemberStatus)(0),    // 0: kmaster.store.v1.MemberStatus
 	(*Roster)(nil),       // 1: kmaster.store.v1.Roster
 	(*Member)(nil),       // 2: kmaster.store.v1.Member
 	(*JoinMaster)(nil),   // 3: kmaster.store.v1.JoinMaster
@@ -375,9 +375,9 @@ var file_kmaster_store_v1_roster_proto_goTypes = []any{
 }
 var file_kmaster_store_v1_roster_proto_depIdxs = []int32{
 	2, // 0: kmaster.store.v1.Roster.members:type_name -> kmaster.store.v1.Member
-	0, // 1: kmaster.store.v1.Member.standing:type_name -> kmaster.store.v1.Standing
+	0, // 1: kmaster.store.v1.Member.status:type_name -> kmaster.store.v1.MemberStatus
 	2, // 2: kmaster.store.v1.JoinMaster.member:type_name -> kmaster.store.v1.Member
-	0, // 3: kmaster.store.v1.ChangeMaster.standing:type_name -> kmaster.store.v1.Standing
+	0, // 3: kmaster.store.v1.ChangeMaster.status:type_name -> kmaster.store.v1.MemberStatus
 	4, // [4:4] is the sub-list for method output_type
 	4, // [4:4] is the sub-list for method input_type
 	4, // [4:4] is the sub-list for extension type_name

@@ -23,56 +23,56 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Chore is why the master applies a desired state by itself.
-type Chore int32
+// AutomaticJob is why the master applies a desired state by itself.
+type AutomaticJob int32
 
 const (
-	Chore_CHORE_UNSPECIFIED  Chore = 0
-	Chore_CHORE_CATCH_UP     Chore = 1
-	Chore_CHORE_FLEET_CHANGE Chore = 2
-	Chore_CHORE_RENEWAL      Chore = 3
+	AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED  AutomaticJob = 0
+	AutomaticJob_AUTOMATIC_JOB_CATCH_UP     AutomaticJob = 1
+	AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE AutomaticJob = 2
+	AutomaticJob_AUTOMATIC_JOB_RENEWAL      AutomaticJob = 3
 )
 
-// Enum value maps for Chore.
+// Enum value maps for AutomaticJob.
 var (
-	Chore_name = map[int32]string{
-		0: "CHORE_UNSPECIFIED",
-		1: "CHORE_CATCH_UP",
-		2: "CHORE_FLEET_CHANGE",
-		3: "CHORE_RENEWAL",
+	AutomaticJob_name = map[int32]string{
+		0: "AUTOMATIC_JOB_UNSPECIFIED",
+		1: "AUTOMATIC_JOB_CATCH_UP",
+		2: "AUTOMATIC_JOB_FLEET_CHANGE",
+		3: "AUTOMATIC_JOB_RENEWAL",
 	}
-	Chore_value = map[string]int32{
-		"CHORE_UNSPECIFIED":  0,
-		"CHORE_CATCH_UP":     1,
-		"CHORE_FLEET_CHANGE": 2,
-		"CHORE_RENEWAL":      3,
+	AutomaticJob_value = map[string]int32{
+		"AUTOMATIC_JOB_UNSPECIFIED":  0,
+		"AUTOMATIC_JOB_CATCH_UP":     1,
+		"AUTOMATIC_JOB_FLEET_CHANGE": 2,
+		"AUTOMATIC_JOB_RENEWAL":      3,
 	}
 )
 
-func (x Chore) Enum() *Chore {
-	p := new(Chore)
+func (x AutomaticJob) Enum() *AutomaticJob {
+	p := new(AutomaticJob)
 	*p = x
 	return p
 }
 
-func (x Chore) String() string {
+func (x AutomaticJob) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (Chore) Descriptor() protoreflect.EnumDescriptor {
+func (AutomaticJob) Descriptor() protoreflect.EnumDescriptor {
 	return file_kmaster_store_v1_store_proto_enumTypes[0].Descriptor()
 }
 
-func (Chore) Type() protoreflect.EnumType {
+func (AutomaticJob) Type() protoreflect.EnumType {
 	return &file_kmaster_store_v1_store_proto_enumTypes[0]
 }
 
-func (x Chore) Number() protoreflect.EnumNumber {
+func (x AutomaticJob) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use Chore.Descriptor instead.
-func (Chore) EnumDescriptor() ([]byte, []int) {
+// Deprecated: Use AutomaticJob.Descriptor instead.
+func (AutomaticJob) EnumDescriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{0}
 }
 
@@ -101,14 +101,14 @@ type Command struct {
 	//	*Command_EndTasks
 	//	*Command_CreateKey
 	//	*Command_HoldNames
-	//	*Command_SubmitChore
+	//	*Command_SubmitAutomaticJob
 	//	*Command_JoinMaster
 	//	*Command_ChangeMaster
 	//	*Command_AddUser
 	//	*Command_SetUser
 	//	*Command_ExtendUser
 	//	*Command_RemoveUser
-	//	*Command_Deed
+	//	*Command_AuditEvent
 	//	*Command_Prune
 	//	*Command_CancelJob
 	//	*Command_Restore
@@ -302,10 +302,10 @@ func (x *Command) GetHoldNames() *HoldNames {
 	return nil
 }
 
-func (x *Command) GetSubmitChore() *SubmitChore {
+func (x *Command) GetSubmitAutomaticJob() *SubmitAutomaticJob {
 	if x != nil {
-		if x, ok := x.Change.(*Command_SubmitChore); ok {
-			return x.SubmitChore
+		if x, ok := x.Change.(*Command_SubmitAutomaticJob); ok {
+			return x.SubmitAutomaticJob
 		}
 	}
 	return nil
@@ -365,10 +365,10 @@ func (x *Command) GetRemoveUser() *RemoveUser {
 	return nil
 }
 
-func (x *Command) GetDeed() *Deed {
+func (x *Command) GetAuditEvent() *AuditEvent {
 	if x != nil {
-		if x, ok := x.Change.(*Command_Deed); ok {
-			return x.Deed
+		if x, ok := x.Change.(*Command_AuditEvent); ok {
+			return x.AuditEvent
 		}
 	}
 	return nil
@@ -484,8 +484,8 @@ type Command_HoldNames struct {
 	HoldNames *HoldNames `protobuf:"bytes,17,opt,name=hold_names,json=holdNames,proto3,oneof"`
 }
 
-type Command_SubmitChore struct {
-	SubmitChore *SubmitChore `protobuf:"bytes,18,opt,name=submit_chore,json=submitChore,proto3,oneof"`
+type Command_SubmitAutomaticJob struct {
+	SubmitAutomaticJob *SubmitAutomaticJob `protobuf:"bytes,18,opt,name=submit_automatic_job,json=submitAutomaticJob,proto3,oneof"`
 }
 
 type Command_JoinMaster struct {
@@ -512,8 +512,8 @@ type Command_RemoveUser struct {
 	RemoveUser *RemoveUser `protobuf:"bytes,24,opt,name=remove_user,json=removeUser,proto3,oneof"`
 }
 
-type Command_Deed struct {
-	Deed *Deed `protobuf:"bytes,25,opt,name=deed,proto3,oneof"`
+type Command_AuditEvent struct {
+	AuditEvent *AuditEvent `protobuf:"bytes,25,opt,name=audit_event,json=auditEvent,proto3,oneof"`
 }
 
 type Command_Prune struct {
@@ -566,7 +566,7 @@ func (*Command_CreateKey) isCommand_Change() {}
 
 func (*Command_HoldNames) isCommand_Change() {}
 
-func (*Command_SubmitChore) isCommand_Change() {}
+func (*Command_SubmitAutomaticJob) isCommand_Change() {}
 
 func (*Command_JoinMaster) isCommand_Change() {}
 
@@ -580,7 +580,7 @@ func (*Command_ExtendUser) isCommand_Change() {}
 
 func (*Command_RemoveUser) isCommand_Change() {}
 
-func (*Command_Deed) isCommand_Change() {}
+func (*Command_AuditEvent) isCommand_Change() {}
 
 func (*Command_Prune) isCommand_Change() {}
 
@@ -785,31 +785,31 @@ func (x *HoldNames) GetNames() []string {
 	return nil
 }
 
-// SubmitChore is a job of the master's own. It takes those of the nodes that still need it when it is applied.
-type SubmitChore struct {
+// SubmitAutomaticJob is a job of the master's own. It takes those of the nodes that still need it when it is applied.
+type SubmitAutomaticJob struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Chore         Chore                  `protobuf:"varint,2,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
+	Automatic     AutomaticJob           `protobuf:"varint,2,opt,name=automatic,proto3,enum=kmaster.store.v1.AutomaticJob" json:"automatic,omitempty"`
 	Nodes         []string               `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	Stages        []*Stage               `protobuf:"bytes,4,rep,name=stages,proto3" json:"stages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SubmitChore) Reset() {
-	*x = SubmitChore{}
+func (x *SubmitAutomaticJob) Reset() {
+	*x = SubmitAutomaticJob{}
 	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SubmitChore) String() string {
+func (x *SubmitAutomaticJob) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SubmitChore) ProtoMessage() {}
+func (*SubmitAutomaticJob) ProtoMessage() {}
 
-func (x *SubmitChore) ProtoReflect() protoreflect.Message {
+func (x *SubmitAutomaticJob) ProtoReflect() protoreflect.Message {
 	mi := &file_kmaster_store_v1_store_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -821,33 +821,33 @@ func (x *SubmitChore) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SubmitChore.ProtoReflect.Descriptor instead.
-func (*SubmitChore) Descriptor() ([]byte, []int) {
+// Deprecated: Use SubmitAutomaticJob.ProtoReflect.Descriptor instead.
+func (*SubmitAutomaticJob) Descriptor() ([]byte, []int) {
 	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *SubmitChore) GetJob() string {
+func (x *SubmitAutomaticJob) GetJob() string {
 	if x != nil {
 		return x.Job
 	}
 	return ""
 }
 
-func (x *SubmitChore) GetChore() Chore {
+func (x *SubmitAutomaticJob) GetAutomatic() AutomaticJob {
 	if x != nil {
-		return x.Chore
+		return x.Automatic
 	}
-	return Chore_CHORE_UNSPECIFIED
+	return AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED
 }
 
-func (x *SubmitChore) GetNodes() []string {
+func (x *SubmitAutomaticJob) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
 	}
 	return nil
 }
 
-func (x *SubmitChore) GetStages() []*Stage {
+func (x *SubmitAutomaticJob) GetStages() []*Stage {
 	if x != nil {
 		return x.Stages
 	}
@@ -1313,14 +1313,14 @@ type Node struct {
 	Begun *Desired `protobuf:"bytes,19,opt,name=begun,proto3" json:"begun,omitempty"`
 	// The newest apply of the whole top file that a user has submitted for it, whatever the node made of it.
 	Asked *Desired `protobuf:"bytes,20,opt,name=asked,proto3" json:"asked,omitempty"`
-	// The job of a chore that was interrupted, until an apply runs to its end.
-	InterruptedChore string    `protobuf:"bytes,21,opt,name=interrupted_chore,json=interruptedChore,proto3" json:"interrupted_chore,omitempty"`
-	Undoable         *Undoable `protobuf:"bytes,22,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	// An automatic job that was interrupted, until an apply runs to its end.
+	InterruptedAutomaticJob string    `protobuf:"bytes,21,opt,name=interrupted_automatic_job,json=interruptedAutomaticJob,proto3" json:"interrupted_automatic_job,omitempty"`
+	Undoable                *Undoable `protobuf:"bytes,22,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	// The SLS that have been applied to it by name and with success, until it has a desired state.
 	NamedSls []string `protobuf:"bytes,23,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
 	// Neither its token nor an admin has vouched for its ID.
 	Unvouched bool `protobuf:"varint,24,opt,name=unvouched,proto3" json:"unvouched,omitempty"`
-	// The keys of the desired states that it had before, oldest first. Past.earlier has them.
+	// The keys of the desired states that it had before, oldest first. PruneState.earlier has them.
 	History []uint64 `protobuf:"fixed64,25,rep,packed,name=history,proto3" json:"history,omitempty"`
 	// Those since its last apply of the whole top file, oldest first.
 	Hotfixes []*Hotfix `protobuf:"bytes,26,rep,name=hotfixes,proto3" json:"hotfixes,omitempty"`
@@ -1504,9 +1504,9 @@ func (x *Node) GetAsked() *Desired {
 	return nil
 }
 
-func (x *Node) GetInterruptedChore() string {
+func (x *Node) GetInterruptedAutomaticJob() string {
 	if x != nil {
-		return x.InterruptedChore
+		return x.InterruptedAutomaticJob
 	}
 	return ""
 }
@@ -1697,11 +1697,11 @@ type Job struct {
 	Started      *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=started,proto3" json:"started,omitempty"`
 	Finished     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=finished,proto3" json:"finished,omitempty"`
 	FleetVersion uint64                 `protobuf:"varint,10,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
-	Chore        Chore                  `protobuf:"varint,11,opt,name=chore,proto3,enum=kmaster.store.v1.Chore" json:"chore,omitempty"`
-	// Of the desired state that a chore applies. It is not a newer wish for being applied again.
-	DesiredSequence uint64  `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
-	Cancelled       bool    `protobuf:"varint,13,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
-	Course          *Course `protobuf:"bytes,14,opt,name=course,proto3" json:"course,omitempty"`
+	Automatic    AutomaticJob           `protobuf:"varint,11,opt,name=automatic,proto3,enum=kmaster.store.v1.AutomaticJob" json:"automatic,omitempty"`
+	// Of the desired state that an automatic job applies. It is not a newer wish for being applied again.
+	DesiredSequence uint64        `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
+	Cancelled       bool          `protobuf:"varint,13,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	RolloutState    *RolloutState `protobuf:"bytes,14,opt,name=rollout_state,json=rolloutState,proto3" json:"rollout_state,omitempty"`
 	// When it was paused, until it is resumed.
 	Paused *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=paused,proto3" json:"paused,omitempty"`
 	// When its current batch began or it was resumed. Deadlines count from then, if it is set.
@@ -1818,11 +1818,11 @@ func (x *Job) GetFleetVersion() uint64 {
 	return 0
 }
 
-func (x *Job) GetChore() Chore {
+func (x *Job) GetAutomatic() AutomaticJob {
 	if x != nil {
-		return x.Chore
+		return x.Automatic
 	}
-	return Chore_CHORE_UNSPECIFIED
+	return AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED
 }
 
 func (x *Job) GetDesiredSequence() uint64 {
@@ -1839,9 +1839,9 @@ func (x *Job) GetCancelled() bool {
 	return false
 }
 
-func (x *Job) GetCourse() *Course {
+func (x *Job) GetRolloutState() *RolloutState {
 	if x != nil {
-		return x.Course
+		return x.RolloutState
 	}
 	return nil
 }
@@ -2170,7 +2170,7 @@ type Record struct {
 	//	*Record_NodeSet
 	//	*Record_Audit
 	//	*Record_RevisionUse
-	//	*Record_Past
+	//	*Record_PruneState
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2366,10 +2366,10 @@ func (x *Record) GetRevisionUse() *RevisionUse {
 	return nil
 }
 
-func (x *Record) GetPast() *Past {
+func (x *Record) GetPruneState() *PruneState {
 	if x != nil {
-		if x, ok := x.Item.(*Record_Past); ok {
-			return x.Past
+		if x, ok := x.Item.(*Record_PruneState); ok {
+			return x.PruneState
 		}
 	}
 	return nil
@@ -2449,8 +2449,8 @@ type Record_RevisionUse struct {
 	RevisionUse *RevisionUse `protobuf:"bytes,17,opt,name=revision_use,json=revisionUse,proto3,oneof"`
 }
 
-type Record_Past struct {
-	Past *Past `protobuf:"bytes,18,opt,name=past,proto3,oneof"`
+type Record_PruneState struct {
+	PruneState *PruneState `protobuf:"bytes,18,opt,name=prune_state,json=pruneState,proto3,oneof"`
 }
 
 func (*Record_Version) isRecord_Item() {}
@@ -2487,13 +2487,13 @@ func (*Record_Audit) isRecord_Item() {}
 
 func (*Record_RevisionUse) isRecord_Item() {}
 
-func (*Record_Past) isRecord_Item() {}
+func (*Record_PruneState) isRecord_Item() {}
 
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\x8b\x0e\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xb4\x0e\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2518,8 +2518,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
 	"create_key\x18\x10 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\tcreateKey\x12<\n" +
 	"\n" +
-	"hold_names\x18\x11 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12B\n" +
-	"\fsubmit_chore\x18\x12 \x01(\v2\x1d.kmaster.store.v1.SubmitChoreH\x00R\vsubmitChore\x12?\n" +
+	"hold_names\x18\x11 \x01(\v2\x1b.kmaster.store.v1.HoldNamesH\x00R\tholdNames\x12X\n" +
+	"\x14submit_automatic_job\x18\x12 \x01(\v2$.kmaster.store.v1.SubmitAutomaticJobH\x00R\x12submitAutomaticJob\x12?\n" +
 	"\vjoin_master\x18\x13 \x01(\v2\x1c.kmaster.store.v1.JoinMasterH\x00R\n" +
 	"joinMaster\x12E\n" +
 	"\rchange_master\x18\x14 \x01(\v2\x1e.kmaster.store.v1.ChangeMasterH\x00R\fchangeMaster\x123\n" +
@@ -2528,8 +2528,9 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\vextend_user\x18\x17 \x01(\v2\x1c.kmaster.store.v1.ExtendUserH\x00R\n" +
 	"extendUser\x12?\n" +
 	"\vremove_user\x18\x18 \x01(\v2\x1c.kmaster.store.v1.RemoveUserH\x00R\n" +
-	"removeUser\x12,\n" +
-	"\x04deed\x18\x19 \x01(\v2\x16.kmaster.store.v1.DeedH\x00R\x04deed\x12/\n" +
+	"removeUser\x12?\n" +
+	"\vaudit_event\x18\x19 \x01(\v2\x1c.kmaster.store.v1.AuditEventH\x00R\n" +
+	"auditEvent\x12/\n" +
 	"\x05prune\x18\x1a \x01(\v2\x17.kmaster.store.v1.PruneH\x00R\x05prune\x12<\n" +
 	"\n" +
 	"cancel_job\x18\x1b \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
@@ -2551,10 +2552,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06source\x18\x06 \x01(\tR\x06source\"5\n" +
 	"\tHoldNames\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"\x95\x01\n" +
-	"\vSubmitChore\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
-	"\x05chore\x18\x02 \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"\xab\x01\n" +
+	"\x12SubmitAutomaticJob\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12<\n" +
+	"\tautomatic\x18\x02 \x01(\x0e2\x1e.kmaster.store.v1.AutomaticJobR\tautomatic\x12\x14\n" +
 	"\x05nodes\x18\x03 \x03(\tR\x05nodes\x12/\n" +
 	"\x06stages\x18\x04 \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"7\n" +
 	"\tSetGrains\x12\x12\n" +
@@ -2584,7 +2585,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\x94\t\n" +
+	"secretHash\"\xa3\t\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -2608,8 +2609,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rfleet_version\x18\x11 \x01(\x04R\ffleetVersion\x12=\n" +
 	"\flast_renewal\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\x12/\n" +
 	"\x05begun\x18\x13 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05begun\x12/\n" +
-	"\x05asked\x18\x14 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05asked\x12+\n" +
-	"\x11interrupted_chore\x18\x15 \x01(\tR\x10interruptedChore\x126\n" +
+	"\x05asked\x18\x14 \x01(\v2\x19.kmaster.store.v1.DesiredR\x05asked\x12:\n" +
+	"\x19interrupted_automatic_job\x18\x15 \x01(\tR\x17interruptedAutomaticJob\x126\n" +
 	"\bundoable\x18\x16 \x01(\v2\x1a.kmaster.store.v1.UndoableR\bundoable\x12\x1b\n" +
 	"\tnamed_sls\x18\x17 \x03(\tR\bnamedSls\x12$\n" +
 	"\tunvouched\x18\x18 \x01(\bB\x06ړ\x19\x02\b\x02R\tunvouched\x12 \n" +
@@ -2626,7 +2627,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\"S\n" +
 	"\aRemoval\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12.\n" +
-	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xd0\x06\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xf2\x06\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x1d\n" +
@@ -2640,11 +2641,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\astarted\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
 	"\bfinished\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\x12#\n" +
 	"\rfleet_version\x18\n" +
-	" \x01(\x04R\ffleetVersion\x12-\n" +
-	"\x05chore\x18\v \x01(\x0e2\x17.kmaster.store.v1.ChoreR\x05chore\x12)\n" +
+	" \x01(\x04R\ffleetVersion\x12<\n" +
+	"\tautomatic\x18\v \x01(\x0e2\x1e.kmaster.store.v1.AutomaticJobR\tautomatic\x12)\n" +
 	"\x10desired_sequence\x18\f \x01(\x04R\x0fdesiredSequence\x12\x1c\n" +
-	"\tcancelled\x18\r \x01(\bR\tcancelled\x120\n" +
-	"\x06course\x18\x0e \x01(\v2\x18.kmaster.store.v1.CourseR\x06course\x122\n" +
+	"\tcancelled\x18\r \x01(\bR\tcancelled\x12C\n" +
+	"\rrollout_state\x18\x0e \x01(\v2\x1e.kmaster.store.v1.RolloutStateR\frolloutState\x122\n" +
 	"\x06paused\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x06paused\x12.\n" +
 	"\x04turn\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x04turn\x12#\n" +
 	"\rstages_unread\x18\x11 \x01(\bR\fstagesUnread\x12\x1c\n" +
@@ -2675,7 +2676,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\x90\a\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xa3\a\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2694,14 +2695,15 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04user\x18\x0e \x01(\v2\x16.kmaster.store.v1.UserH\x00R\x04user\x126\n" +
 	"\bnode_set\x18\x0f \x01(\v2\x19.kmaster.store.v1.NodeSetH\x00R\anodeSet\x125\n" +
 	"\x05audit\x18\x10 \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
-	"\frevision_use\x18\x11 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12,\n" +
-	"\x04past\x18\x12 \x01(\v2\x16.kmaster.store.v1.PastH\x00R\x04pastB\x06\n" +
-	"\x04item*]\n" +
-	"\x05Chore\x12\x15\n" +
-	"\x11CHORE_UNSPECIFIED\x10\x00\x12\x12\n" +
-	"\x0eCHORE_CATCH_UP\x10\x01\x12\x16\n" +
-	"\x12CHORE_FLEET_CHANGE\x10\x02\x12\x11\n" +
-	"\rCHORE_RENEWAL\x10\x03B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\frevision_use\x18\x11 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12?\n" +
+	"\vprune_state\x18\x12 \x01(\v2\x1c.kmaster.store.v1.PruneStateH\x00R\n" +
+	"pruneStateB\x06\n" +
+	"\x04item*\x84\x01\n" +
+	"\fAutomaticJob\x12\x1d\n" +
+	"\x19AUTOMATIC_JOB_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16AUTOMATIC_JOB_CATCH_UP\x10\x01\x12\x1e\n" +
+	"\x1aAUTOMATIC_JOB_FLEET_CHANGE\x10\x02\x12\x19\n" +
+	"\x15AUTOMATIC_JOB_RENEWAL\x10\x03B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_store_proto_rawDescOnce sync.Once
@@ -2718,12 +2720,12 @@ func file_kmaster_store_v1_store_proto_rawDescGZIP() []byte {
 var file_kmaster_store_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_kmaster_store_v1_store_proto_goTypes = []any{
-	(Chore)(0),                    // 0: kmaster.store.v1.Chore
+	(AutomaticJob)(0),             // 0: kmaster.store.v1.AutomaticJob
 	(*Command)(nil),               // 1: kmaster.store.v1.Command
 	(*RaiseVersion)(nil),          // 2: kmaster.store.v1.RaiseVersion
 	(*Enrol)(nil),                 // 3: kmaster.store.v1.Enrol
 	(*HoldNames)(nil),             // 4: kmaster.store.v1.HoldNames
-	(*SubmitChore)(nil),           // 5: kmaster.store.v1.SubmitChore
+	(*SubmitAutomaticJob)(nil),    // 5: kmaster.store.v1.SubmitAutomaticJob
 	(*SetGrains)(nil),             // 6: kmaster.store.v1.SetGrains
 	(*SubmitJob)(nil),             // 7: kmaster.store.v1.SubmitJob
 	(*StartTasks)(nil),            // 8: kmaster.store.v1.StartTasks
@@ -2751,7 +2753,7 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*v1.SetUserRequest)(nil),     // 30: kmaster.v1.SetUserRequest
 	(*ExtendUser)(nil),            // 31: kmaster.store.v1.ExtendUser
 	(*RemoveUser)(nil),            // 32: kmaster.store.v1.RemoveUser
-	(*Deed)(nil),                  // 33: kmaster.store.v1.Deed
+	(*AuditEvent)(nil),            // 33: kmaster.store.v1.AuditEvent
 	(*Prune)(nil),                 // 34: kmaster.store.v1.Prune
 	(*CancelJob)(nil),             // 35: kmaster.store.v1.CancelJob
 	(*Restore)(nil),               // 36: kmaster.store.v1.Restore
@@ -2765,7 +2767,7 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*Hotfix)(nil),                // 44: kmaster.store.v1.Hotfix
 	(*FailedJob)(nil),             // 45: kmaster.store.v1.FailedJob
 	(*v1.JobSpec)(nil),            // 46: kmaster.v1.JobSpec
-	(*Course)(nil),                // 47: kmaster.store.v1.Course
+	(*RolloutState)(nil),          // 47: kmaster.store.v1.RolloutState
 	(*Destination)(nil),           // 48: kmaster.store.v1.Destination
 	(*v1.StateCounts)(nil),        // 49: kmaster.v1.StateCounts
 	(UndoStep)(0),                 // 50: kmaster.store.v1.UndoStep
@@ -2773,7 +2775,7 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*NodeSet)(nil),               // 52: kmaster.store.v1.NodeSet
 	(*AuditRecord)(nil),           // 53: kmaster.store.v1.AuditRecord
 	(*RevisionUse)(nil),           // 54: kmaster.store.v1.RevisionUse
-	(*Past)(nil),                  // 55: kmaster.store.v1.Past
+	(*PruneState)(nil),            // 55: kmaster.store.v1.PruneState
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -2790,22 +2792,22 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	10, // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
 	12, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
 	4,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
-	5,  // 14: kmaster.store.v1.Command.submit_chore:type_name -> kmaster.store.v1.SubmitChore
+	5,  // 14: kmaster.store.v1.Command.submit_automatic_job:type_name -> kmaster.store.v1.SubmitAutomaticJob
 	27, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
 	28, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
 	29, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
 	30, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
 	31, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
 	32, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	33, // 21: kmaster.store.v1.Command.deed:type_name -> kmaster.store.v1.Deed
+	33, // 21: kmaster.store.v1.Command.audit_event:type_name -> kmaster.store.v1.AuditEvent
 	34, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
 	35, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
 	36, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
 	37, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
 	38, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
 	2,  // 27: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
-	0,  // 28: kmaster.store.v1.SubmitChore.chore:type_name -> kmaster.store.v1.Chore
-	39, // 29: kmaster.store.v1.SubmitChore.stages:type_name -> kmaster.store.v1.Stage
+	0,  // 28: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	39, // 29: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
 	17, // 30: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
 	39, // 31: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
 	9,  // 32: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
@@ -2825,8 +2827,8 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	46, // 46: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
 	21, // 47: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
 	21, // 48: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 49: kmaster.store.v1.Job.chore:type_name -> kmaster.store.v1.Chore
-	47, // 50: kmaster.store.v1.Job.course:type_name -> kmaster.store.v1.Course
+	0,  // 49: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	47, // 50: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
 	21, // 51: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
 	21, // 52: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
 	48, // 53: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
@@ -2850,7 +2852,7 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	52, // 71: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
 	53, // 72: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
 	54, // 73: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	55, // 74: kmaster.store.v1.Record.past:type_name -> kmaster.store.v1.Past
+	55, // 74: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
 	75, // [75:75] is the sub-list for method output_type
 	75, // [75:75] is the sub-list for method input_type
 	75, // [75:75] is the sub-list for extension type_name
@@ -2882,14 +2884,14 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_EndTasks)(nil),
 		(*Command_CreateKey)(nil),
 		(*Command_HoldNames)(nil),
-		(*Command_SubmitChore)(nil),
+		(*Command_SubmitAutomaticJob)(nil),
 		(*Command_JoinMaster)(nil),
 		(*Command_ChangeMaster)(nil),
 		(*Command_AddUser)(nil),
 		(*Command_SetUser)(nil),
 		(*Command_ExtendUser)(nil),
 		(*Command_RemoveUser)(nil),
-		(*Command_Deed)(nil),
+		(*Command_AuditEvent)(nil),
 		(*Command_Prune)(nil),
 		(*Command_CancelJob)(nil),
 		(*Command_Restore)(nil),
@@ -2915,7 +2917,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_NodeSet)(nil),
 		(*Record_Audit)(nil),
 		(*Record_RevisionUse)(nil),
-		(*Record_Past)(nil),
+		(*Record_PruneState)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
