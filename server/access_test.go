@@ -23,6 +23,7 @@ import (
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
 
 // methods lists every method whose descriptor is linked in, which takes in all that a master can register.
@@ -82,8 +83,8 @@ func whoIsServed() map[string][]string {
 
 // expire returns a certificate for the same holder and key that ended a while ago.
 func (f *fixture) expire(cert tls.Certificate) tls.Certificate {
-	leaf := must(x509.ParseCertificate(cert.Certificate[0]))
-	cert.Certificate = [][]byte{must(f.authority.IssueUntil(pki.IdentityOf(leaf), leaf.PublicKey, time.Now().Add(-time.Hour))).Raw}
+	leaf := must.Get(x509.ParseCertificate(cert.Certificate[0]))
+	cert.Certificate = [][]byte{must.Get(f.authority.IssueUntil(pki.IdentityOf(leaf), leaf.PublicKey, time.Now().Add(-time.Hour))).Raw}
 	return cert
 }
 
@@ -91,8 +92,8 @@ func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	goneNode, goneUser := f.enrol("gone"), f.addUser("gone", "admin", "")
-	must(f.operator.RemoveNode(f.ctx, &pb.RemoveNodeRequest{Id: "gone", Request: pki.NewID()}))
-	must(f.users().RemoveUser(f.ctx, &pb.RemoveUserRequest{Name: "gone", Request: pki.NewID()}))
+	must.Get(f.operator.RemoveNode(f.ctx, &pb.RemoveNodeRequest{Id: "gone", Request: pki.NewID()}))
+	must.Get(f.users().RemoveUser(f.ctx, &pb.RemoveUserRequest{Name: "gone", Request: pki.NewID()}))
 	master := issue(f.authority, pki.Master, f.store.ID)
 	callers := map[string]struct {
 		cert    tls.Certificate
@@ -105,7 +106,7 @@ func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
 		"operator": {f.addUser("o", "operator", ""), codes.PermissionDenied},
 		"admin":    {f.addUser("a", "admin", ""), codes.PermissionDenied},
 
-		"foreign":                  {issue(must(pki.NewAuthority()), pki.User, "admin"), codes.Unavailable},
+		"foreign":                  {issue(must.Get(pki.NewAuthority()), pki.User, "admin"), codes.Unavailable},
 		"no certificate":           {tls.Certificate{}, codes.Unauthenticated},
 		"removed minion":           {goneNode, codes.Unauthenticated},
 		"removed user":             {goneUser, codes.Unauthenticated},
@@ -144,21 +145,21 @@ func TestEveryMethodAsEveryKindOfCaller(t *testing.T) {
 		}
 	}
 	_, err := f.authorize(f.ctx, "/kmaster.v1.OperatorService/Unlisted")
-	wantError(t, err, "nobody may call")
+	must.FailWith(t, err, "nobody may call")
 }
 
 func TestBadHandshakesReachNoMethod(t *testing.T) {
 	f := newFixture(t)
 	wrongKey := f.admin()
-	wrongKey.PrivateKey = must(pki.NewKey())
+	wrongKey.PrivateKey = must.Get(pki.NewKey())
 	old := f.tlsConfig(f.admin())
 	old.MinVersion, old.MaxVersion = tls.VersionTLS12, tls.VersionTLS12
 	for name, config := range map[string]*tls.Config{
-		"a foreign CA":  f.tlsConfig(issue(must(pki.NewAuthority()), pki.User, "admin")),
+		"a foreign CA":  f.tlsConfig(issue(must.Get(pki.NewAuthority()), pki.User, "admin")),
 		"the wrong key": f.tlsConfig(wrongKey),
 		"TLS 1.2":       old,
 	} {
-		conn := must(wire.Dial([]string{f.Address()}, config, wire.MaxRedial))
+		conn := must.Get(wire.Dial([]string{f.Address()}, config, wire.MaxRedial))
 		if got := f.callEmpty(conn, pb.OperatorService_ListTokens_FullMethodName); got != codes.Unavailable {
 			t.Errorf("with %s: %s", name, got)
 		}
@@ -169,7 +170,7 @@ func TestBadHandshakesReachNoMethod(t *testing.T) {
 func TestAnotherProtocolIsRefused(t *testing.T) {
 	f := newFixture(t)
 	config := f.tlsConfig(f.admin())
-	conn := must(grpc.NewClient("passthrough:///"+f.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config))))
+	conn := must.Get(grpc.NewClient("passthrough:///"+f.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config))))
 	defer conn.Close()
 	list := func(ctx context.Context) error {
 		_, err := pb.NewOperatorServiceClient(conn).ListTokens(ctx, &pb.ListTokensRequest{})
@@ -178,9 +179,9 @@ func TestAnotherProtocolIsRefused(t *testing.T) {
 	speaking := func(protocols string) context.Context {
 		return metadata.AppendToOutgoingContext(f.ctx, wire.ProtocolHeader, protocols)
 	}
-	wantError(t, list(speaking("3-4")), "the master speaks protocol 1-2, and this program speaks 3-4: upgrade the master")
-	wantError(t, list(speaking("0")), "the master speaks protocol 1-2, and this program speaks 0: upgrade this program")
-	wantError(t, list(f.ctx), "send the header `kmaster-protocol: 2`")
+	must.FailWith(t, list(speaking("3-4")), "the master speaks protocol 1-2, and this program speaks 3-4: upgrade the master")
+	must.FailWith(t, list(speaking("0")), "the master speaks protocol 1-2, and this program speaks 0: upgrade this program")
+	must.FailWith(t, list(f.ctx), "send the header `kmaster-protocol: 2`")
 	if err := list(speaking("1-3")); err != nil {
 		t.Errorf("a newer caller that still speaks protocol 1: %v", err)
 	}

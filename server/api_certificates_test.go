@@ -21,6 +21,7 @@ import (
 	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/keys"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 
@@ -45,18 +46,18 @@ type busy struct {
 
 func (f *fixture) join(id, role string, addresses ...string) *busy {
 	text, _, err := f.client().CreateToken(f.ctx, client.Grant{Roles: []string{role}, Uses: 1, Apply: true}, time.Hour)
-	cert := f.enrolWith(must(pki.ParseToken(must(text, err))), id, addresses...)
+	cert := f.enrolWith(must.Get(pki.ParseToken(must.Get(text, err))), id, addresses...)
 	return &busy{MinionServiceClient: pb.NewMinionServiceClient(f.dial(cert)), fixture: f, id: id}
 }
 
 // begin claims a new job, with grains that say that the node is a master.
 func (b *busy) begin(topFile string, dryRun bool) *busy {
 	admin := b.client()
-	file := must(treetest.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(topFile)}}, "").File("top.sls.yaml"))
-	revision := must(admin.Upload(b.ctx, &tree.Tree{States: treetest.FromFS(fstest.MapFS{}, "states"), TopYAML: &file}, client.Git{})).ID
-	b.job = must(admin.Submit(b.ctx, client.Spec{Kind: client.Apply, Target: b.id, Revision: revision, DryRun: dryRun, AllowNoStates: true, Wait: time.Minute})).ID
-	grains := must(wire.EncodeGrains(value.NewDict("id", "m1", "roles", value.NewList("master"))))
-	b.assignment = must(b.Claim(b.ctx, &pb.ClaimRequest{Job: b.job, Grains: grains})).GetApply()
+	file := must.Get(treetest.FromFS(fstest.MapFS{"top.sls.yaml": {Data: []byte(topFile)}}, "").File("top.sls.yaml"))
+	revision := must.Get(admin.Upload(b.ctx, &tree.Tree{States: treetest.FromFS(fstest.MapFS{}, "states"), TopYAML: &file}, client.Git{})).ID
+	b.job = must.Get(admin.Submit(b.ctx, client.Spec{Kind: client.Apply, Target: b.id, Revision: revision, DryRun: dryRun, AllowNoStates: true, Wait: time.Minute})).ID
+	grains := must.Get(wire.EncodeGrains(value.NewDict("id", "m1", "roles", value.NewList("master"))))
+	b.assignment = must.Get(b.Claim(b.ctx, &pb.ClaimRequest{Job: b.job, Grains: grains})).GetApply()
 	return b
 }
 
@@ -65,15 +66,15 @@ func (b *busy) end(upkeep *pb.Upkeep) { b.endAs(report.NodeOK, upkeep) }
 func (b *busy) endAs(status report.NodeStatus, upkeep *pb.Upkeep) {
 	result := wire.EncodeResult(report.Node{Status: status})
 	result.Upkeep = upkeep
-	must(b.Report(b.ctx, &pb.ReportRequest{Job: b.job, Result: result}))
+	must.Get(b.Report(b.ctx, &pb.ReportRequest{Job: b.job, Result: result}))
 }
 
 // ask sends a request that names someone else.
 func (b *busy) ask(policy string, extra ...string) (*x509.Certificate, error) {
-	request := must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{
+	request := must.Get(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{
 		Subject:  pkix.Name{CommonName: "system:node:m1", Organization: []string{"system:masters"}},
 		DNSNames: []string{"m1"}, IPAddresses: []net.IP{net.ParseIP("192.0.2.1")},
-	}, must(pki.NewKey())))
+	}, must.Get(pki.NewKey())))
 	response, err := b.Certify(b.ctx, &pb.CertifyRequest{Job: b.job, Policy: policy, CertificateRequest: request, ExtraNames: extra})
 	if err != nil {
 		return nil, err
@@ -83,7 +84,7 @@ func (b *busy) ask(policy string, extra ...string) (*x509.Certificate, error) {
 
 func (b *busy) wantNames(want ...string) {
 	b.t.Helper()
-	if got := pki.NamesOf(must(b.ask("kubelet"))); !slices.Equal(got, want) {
+	if got := pki.NamesOf(must.Get(b.ask("kubelet"))); !slices.Equal(got, want) {
 		b.t.Errorf("%s got a certificate for %v, want %v", b.id, got, want)
 	}
 }
@@ -91,56 +92,56 @@ func (b *busy) wantNames(want ...string) {
 func TestAWorkerGetsOnlyItsOwnCertificate(t *testing.T) {
 	f := newFixture(t)
 	m, w := f.join("m1", "master", "192.0.2.1").begin(policies, false), f.join("w", "node", "192.0.2.2").begin(policies, false)
-	must(m.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: m.job, Name: "tokens"}))
-	must(m.ask("etcd"))
+	must.Get(m.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: m.job, Name: "tokens"}))
+	must.Get(m.ask("etcd"))
 
-	if cert := must(w.ask("kubelet")); cert.Subject.String() != "CN=system:node:w,O=system:nodes" || cert.IsCA {
+	if cert := must.Get(w.ask("kubelet")); cert.Subject.String() != "CN=system:node:w,O=system:nodes" || cert.IsCA {
 		t.Errorf("the worker became %s", cert.Subject)
 	}
 	w.wantNames("w", "192.0.2.2")
 	for _, policy := range []string{"api", "admin", "etcd"} {
 		_, err := w.ask(policy)
-		wantError(t, err, "which w does not match")
+		must.FailWith(t, err, "which w does not match")
 	}
 	_, err := w.ask("kubelet", "m1")
-	wantError(t, err, "allows no extra names")
+	must.FailWith(t, err, "allows no extra names")
 	_, err = w.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: w.job, Name: "tokens"})
-	wantError(t, err, "which w does not match")
+	must.FailWith(t, err, "which w does not match")
 	_, err = w.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: m.job, Name: "tokens"})
-	wantError(t, err, "not running that apply")
+	must.FailWith(t, err, "not running that apply")
 	_, err = w.FetchCA(f.ctx, &pb.FetchCARequest{Job: w.job, Name: "new"})
-	wantError(t, err, "no policy")
+	must.FailWith(t, err, "no policy")
 
-	unproven := must(pki.NewRequest(must(pki.NewKey())))
+	unproven := must.Get(pki.NewRequest(must.Get(pki.NewKey())))
 	unproven[len(unproven)-1]++
 	_, err = w.Certify(f.ctx, &pb.CertifyRequest{Job: w.job, Policy: "kubelet", CertificateRequest: unproven})
-	wantError(t, err, "the certificate request")
+	must.FailWith(t, err, "the certificate request")
 
 	w.end(nil)
 	_, err = w.ask("kubelet")
-	wantError(t, err, "not running that apply")
+	must.FailWith(t, err, "not running that apply")
 }
 
 func TestOnlyTheRunningJobsPolicyCounts(t *testing.T) {
 	f := newFixture(t)
 	m := f.join("m1", "master").begin(policies, true)
 	_, err := m.ask("etcd")
-	wantError(t, err, "a dry run gets no")
+	must.FailWith(t, err, "a dry run gets no")
 	_, err = m.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: m.job, Name: "tokens"})
-	wantError(t, err, "a dry run gets no")
+	must.FailWith(t, err, "a dry run gets no")
 	_, err = m.FetchCA(f.ctx, &pb.FetchCARequest{Job: m.job, Name: "etcd"})
-	wantError(t, err, "a dry run gets no")
+	must.FailWith(t, err, "a dry run gets no")
 	if f.store.Key(keys.CAName("etcd")) != nil || f.store.Key(keys.SharedKeyName("tokens")) != nil {
 		t.Error("a dry run made a key")
 	}
 	m.end(nil)
 
 	_, err = m.begin(strings.Replace(policies, "  etcd:", "  other:", 1), false).ask("etcd")
-	wantError(t, err, `there is no policy "etcd"`)
-	must(m.ask("other"))
-	must(f.client().SetNode(f.ctx, "m1", client.NodeChange{Roles: &[]string{"node"}}))
+	must.FailWith(t, err, `there is no policy "etcd"`)
+	must.Get(m.ask("other"))
+	must.Get(f.client().SetNode(f.ctx, "m1", client.NodeChange{Roles: &[]string{"node"}}))
 	_, err = m.ask("other")
-	wantError(t, err, "does not match")
+	must.FailWith(t, err, "does not match")
 }
 
 func TestAClaimToAnothersNameIsLeftOut(t *testing.T) {
@@ -148,7 +149,7 @@ func TestAClaimToAnothersNameIsLeftOut(t *testing.T) {
 	early := f.join("early", "node", "192.0.2.9", "172.17.0.1").begin(policies, false)
 	m1 := f.join("m1", "master", "192.0.2.1", "172.17.0.1").begin(policies, false)
 	m2 := f.join("m2", "master", "192.0.2.2").begin(policies, false)
-	must(m2.ask("api", "10.96.0.1", "api.example.com", "192.0.2.1"))
+	must.Get(m2.ask("api", "10.96.0.1", "api.example.com", "192.0.2.1"))
 	m1.wantNames("m1", "192.0.2.1")
 
 	late := f.join("M1", "node", "192.0.2.1", "::ffff:192.0.2.2", "10.96.0.1", "192.0.2.3").begin(policies, false)
@@ -160,7 +161,7 @@ func TestAClaimToAnothersNameIsLeftOut(t *testing.T) {
 		f.join(id, "node").begin(policies, false).wantNames()
 	}
 
-	must(f.client().SetNode(f.ctx, "m2", client.NodeChange{Addresses: &[]string{"192.0.2.9"}}))
+	must.Get(f.client().SetNode(f.ctx, "m2", client.NodeChange{Addresses: &[]string{"192.0.2.9"}}))
 	m2.wantNames("m2", "192.0.2.9")
 	early.wantNames("early", "172.17.0.1")
 }
@@ -176,10 +177,10 @@ func TestADueCertificateBringsAJobAndAReconnectNothing(t *testing.T) {
 	w := f.join("w", "node").begin(policies, false)
 	w.end(&pb.Upkeep{Renewal: timestamppb.New(time.Now().Add(time.Second))})
 	before := f.store.Index()
-	stream := must(w.Attach(f.ctx))
-	must(0, stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{}}}))
-	must(stream.Recv())
-	job := f.store.Job(must(stream.Recv()).GetOffer().GetJob())
+	stream := must.Get(w.Attach(f.ctx))
+	must.Get(0, stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{}}}))
+	must.Get(stream.Recv())
+	job := f.store.Job(must.Get(stream.Recv()).GetOffer().GetJob())
 	if job.User != "kmaster:renewal" || job.Spec.GetApply().Revision != f.store.FleetDefault() || f.store.Index() != before+1 {
 		t.Errorf("after %d entries the node is offered %v", f.store.Index()-before, job)
 	}
@@ -201,16 +202,16 @@ func TestFailingANewRevisionDoesNotKeepTheOldPolicies(t *testing.T) {
 	w.begin(strings.Replace(policies, "ca: etcd, target: 'role:master'", "ca: etcd, target: '*'", 1), false)
 	w.endAs(report.NodeFailed, &pb.Upkeep{Renewal: timestamppb.Now()})
 
-	stream := must(w.Attach(f.ctx))
-	must(0, stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{}}}))
-	must(stream.Recv())
-	w.job = must(stream.Recv()).GetOffer().GetJob()
-	must(w.Claim(f.ctx, &pb.ClaimRequest{Job: w.job}))
+	stream := must.Get(w.Attach(f.ctx))
+	must.Get(0, stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{}}}))
+	must.Get(stream.Recv())
+	w.job = must.Get(stream.Recv()).GetOffer().GetJob()
+	must.Get(w.Claim(f.ctx, &pb.ClaimRequest{Job: w.job}))
 	w.wantNames("w")
 	for _, policy := range []string{"admin", "etcd"} {
 		_, err := w.ask(policy)
-		wantError(t, err, "a newer revision")
+		must.FailWith(t, err, "a newer revision")
 	}
 	_, err := w.FetchSharedKey(f.ctx, &pb.FetchSharedKeyRequest{Job: w.job, Name: "tokens"})
-	wantError(t, err, "a newer revision")
+	must.FailWith(t, err, "a newer revision")
 }

@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 
@@ -22,7 +23,7 @@ func TestTheMineServesOnlyARunningApplyAndWithinItsLimit(t *testing.T) {
 	f := newFixture(t)
 	a, b, admin := f.minion("a"), f.minion("b"), f.client()
 	setGrains := func(node string, grains ...value.Value) {
-		change := &storepb.SetGrains{Node: node, Grains: must(wire.EncodeGrains(value.NewDict(grains...)))}
+		change := &storepb.SetGrains{Node: node, Grains: must.Get(wire.EncodeGrains(value.NewDict(grains...)))}
 		if err := f.store.Commit(&storepb.Command{Change: &storepb.Command_SetGrains{SetGrains: change}}); err != nil {
 			t.Fatal(err)
 		}
@@ -32,25 +33,25 @@ func TestTheMineServesOnlyARunningApplyAndWithinItsLimit(t *testing.T) {
 		f.enrol(fmt.Sprint("big", i))
 		setGrains(fmt.Sprint("big", i), "bulk", strings.Repeat("x", 250<<10))
 	}
-	revision := must(admin.Upload(f.ctx, &tree.Tree{
+	revision := must.Get(admin.Upload(f.ctx, &tree.Tree{
 		States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop")}}, "states"),
 		Pillar: treetest.FromMap(map[string]string{
 			"top.sls": "base: {'*': [mine]}", "mine.sls": "mine_functions: {test.ping: [], network.get_hostname: [], grains.items: []}",
 		}),
 	}, client.Git{})).ID
-	job := must(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: "a", Revision: revision, SLS: []string{"app"}, Wait: time.Minute})).ID
+	job := must.Get(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: "a", Revision: revision, SLS: []string{"app"}, Wait: time.Minute})).ID
 	expect := func(api pb.MinionServiceClient, target, function, want string) {
 		t.Helper()
-		response, err := api.QueryMine(f.ctx, must(wire.EncodeMineQuery(job, mine.Query{Target: target, TargetType: "compound", Function: function})))
+		response, err := api.QueryMine(f.ctx, must.Get(wire.EncodeMineQuery(job, mine.Query{Target: target, TargetType: "compound", Function: function})))
 		if err != nil {
-			wantError(t, err, want)
-		} else if got := value.Repr(must(wire.DecodeMineAnswer(response.Answer))); got != want {
+			must.FailWith(t, err, want)
+		} else if got := value.Repr(must.Get(wire.DecodeMineAnswer(response.Answer))); got != want {
 			t.Errorf("%.40s of %s: got %.200s, want %s", function, target, got, want)
 		}
 	}
 
 	expect(a, "b", "test.ping", "not running that apply")
-	must(a.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
+	must.Get(a.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
 	expect(b, "b", "test.ping", "not running that apply")
 	expect(a, "b", "network.get_hostname", "{'b': 'first'}")
 	expect(a, "role:master", "test.ping", "{}") // a node cannot choose its role
@@ -59,6 +60,6 @@ func TestTheMineServesOnlyARunningApplyAndWithinItsLimit(t *testing.T) {
 	expect(a, "I@a:b", "test.ping", "by pillar is not allowed")
 	expect(a, "big*", "grains.items", "past the mine limit of 8 MiB")
 	expect(a, strings.Repeat("x", 20<<10), "test.ping", "past the mine query limit")
-	must(a.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
+	must.Get(a.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
 	expect(a, "b", "network.get_hostname", "not running that apply")
 }

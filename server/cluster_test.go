@@ -32,6 +32,7 @@ import (
 	"kmaster/server/blobsync"
 	"kmaster/server/cluster"
 	"kmaster/server/fsm"
+	"kmaster/test/must"
 )
 
 // member is one master of a test's cluster, in this process.
@@ -43,7 +44,7 @@ type member struct {
 func startMember(t *testing.T, config Config) member {
 	t.Helper()
 	config.DataDir, config.Listen, config.Log = t.TempDir(), "127.0.0.1:0", slog.New(slog.DiscardHandler)
-	m := member{must(Start(t.Context(), config)), config.DataDir}
+	m := member{must.Get(Start(t.Context(), config)), config.DataDir}
 	t.Cleanup(func() {
 		if err := m.Close(); err != nil {
 			t.Error(err)
@@ -112,11 +113,11 @@ func startThree(t *testing.T) (leader, follower, other member) {
 // asAdmin calls this master and no other.
 func (m member) asAdmin(t *testing.T) pb.OperatorServiceClient {
 	var file struct{ Cert, Key string }
-	if err := yaml.Unmarshal(must(os.ReadFile(filepath.Join(m.dir, "admin.yaml"))), &file); err != nil {
+	if err := yaml.Unmarshal(must.Get(os.ReadFile(filepath.Join(m.dir, "admin.yaml"))), &file); err != nil {
 		t.Fatal(err)
 	}
-	config := pki.ClientConfig(pki.PinOf(m.authority.Certificate), must(tls.X509KeyPair([]byte(file.Cert), []byte(file.Key))))
-	conn := must(grpc.NewClient(m.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config))))
+	config := pki.ClientConfig(pki.PinOf(m.authority.Certificate), must.Get(tls.X509KeyPair([]byte(file.Cert), []byte(file.Key))))
+	conn := must.Get(grpc.NewClient(m.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config))))
 	t.Cleanup(func() { conn.Close() })
 	return pb.NewOperatorServiceClient(conn)
 }
@@ -127,9 +128,9 @@ func (m member) storeTree(t *testing.T, content string) (*pb.Snapshot, string) {
 	file := tree.File{Path: "a.sls", Size: int64(len(content)), Mode: 0o644, Open: func() (io.ReadCloser, error) {
 		return io.NopCloser(strings.NewReader(content)), nil
 	}}
-	packed := must(revision.Pack(&tree.Tree{States: tree.FromList([]tree.File{file}), Pillar: tree.FromList(nil)}))
+	packed := must.Get(revision.Pack(&tree.Tree{States: tree.FromList([]tree.File{file}), Pillar: tree.FromList(nil)}))
 	for _, file := range packed.Blobs {
-		must(m.blobs.Put(must(io.ReadAll(must(file.Open())))))
+		must.Get(m.blobs.Put(must.Get(io.ReadAll(must.Get(file.Open())))))
 	}
 	return packed.Snapshot, blob.Sum([]byte(content))
 }
@@ -137,7 +138,7 @@ func (m member) storeTree(t *testing.T, content string) (*pb.Snapshot, string) {
 func (m member) commitTree(t *testing.T, content string) string {
 	t.Helper()
 	snapshot, hash := m.storeTree(t, content)
-	m.commit(t, &storepb.Command{Change: &storepb.Command_CreateRevision{CreateRevision: must(m.catalog.Describe(snapshot))}})
+	m.commit(t, &storepb.Command{Change: &storepb.Command_CreateRevision{CreateRevision: must.Get(m.catalog.Describe(snapshot))}})
 	return hash
 }
 
@@ -166,7 +167,7 @@ func TestEveryMasterTakesCommandsAndReadsTheNewest(t *testing.T) {
 		t.Fatal(err)
 	}
 	err := leader.store.Sync(t.Context()) // it may think that it still leads
-	wantError(t, err, "1 of 3 masters answer")
+	must.FailWith(t, err, "1 of 3 masters answer")
 	if !errors.Is(err, cluster.ErrNoQuorum) || leader.store.InTouch() {
 		t.Errorf("without a quorum: %v; in touch: %v", err, leader.store.InTouch())
 	}
@@ -177,7 +178,7 @@ func TestALoneMasterComesBackAtAnotherAddress(t *testing.T) {
 	if err := first.Close(); err != nil {
 		t.Fatal(err)
 	}
-	again := must(Start(t.Context(), Config{DataDir: first.dir, Listen: "127.0.0.1:0", Log: first.log}))
+	again := must.Get(Start(t.Context(), Config{DataDir: first.dir, Listen: "127.0.0.1:0", Log: first.log}))
 	defer again.Close()
 	want := cluster.Master{ID: first.store.ID, Address: again.Address(), Voter: true, Leader: true}
 	if got := again.store.Masters(); len(got) != 1 || got[0] != want {
@@ -188,34 +189,34 @@ func TestALoneMasterComesBackAtAnotherAddress(t *testing.T) {
 
 func TestAJoinFromAfarNeedsAnAddressThatOthersCanReach(t *testing.T) {
 	for address, want := range map[string]string{"127.0.0.1:4515": "loopback address", "a:1,b:2": "not one HOST:PORT", "a\nb:1": "not one HOST:PORT"} {
-		wantError(t, checkJoinRequest(&storepb.JoinRequest{Id: pki.NewID(), Address: address, Proof: "p"}, "192.0.2.7"), want)
+		must.FailWith(t, checkJoinRequest(&storepb.JoinRequest{Id: pki.NewID(), Address: address, Proof: "p"}, "192.0.2.7"), want)
 	}
 }
 
 func TestOnlyMembersMayCallAsMasters(t *testing.T) {
 	leader, follower, _ := startThree(t)
 	as := func(name string) storepb.PeerServiceClient {
-		conn := must(wire.Dial([]string{leader.Address()}, must(leader.authority.PeerConfig(name)), time.Second))
+		conn := must.Get(wire.Dial([]string{leader.Address()}, must.Get(leader.authority.PeerConfig(name)), time.Second))
 		t.Cleanup(func() { conn.Close() })
 		return storepb.NewPeerServiceClient(conn)
 	}
 	_, err := as("stranger").Term(t.Context(), &storepb.TermRequest{})
-	wantError(t, err, "stranger is not a master of this cluster")
+	must.FailWith(t, err, "stranger is not a master of this cluster")
 
 	former := as(follower.store.ID)
-	stream := must(former.Raft(t.Context()))
-	must(former.Term(t.Context(), &storepb.TermRequest{}))
+	stream := must.Get(former.Raft(t.Context()))
+	must.Get(former.Term(t.Context(), &storepb.TermRequest{}))
 	soon(t, func() error {
 		return leader.store.ChangeMaster(&storepb.ChangeMaster{Id: follower.store.ID, Status: storepb.MemberStatus_MEMBER_STATUS_LEAVING})
 	})
 	_, err = stream.Recv()
-	wantError(t, err, "was removed")
+	must.FailWith(t, err, "was removed")
 	_, err = former.Term(t.Context(), &storepb.TermRequest{})
-	wantError(t, err, "was removed")
+	must.FailWith(t, err, "was removed")
 	soon(t, func() error {
 		return unless(errors.Is(follower.store.Err(), cluster.ErrRemoved), "the removed master goes on")
 	})
-	wantError(t, follower.store.Sync(t.Context()), "was removed")
+	must.FailWith(t, follower.store.Sync(t.Context()), "was removed")
 }
 
 func TestBlobsReachAQuorumAndAreMended(t *testing.T) {
@@ -236,7 +237,7 @@ func TestBlobsReachAQuorumAndAreMended(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(first.dir, "blobs", later), []byte("damaged"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := string(must(io.ReadAll(must(first.blobCopies.Open(later))))); got != "fetched in the background" {
+	if got := string(must.Get(io.ReadAll(must.Get(first.blobCopies.Open(later))))); got != "fetched in the background" {
 		t.Errorf("a damaged blob reads as %q", got)
 	}
 	if err := first.blobCopies.Fetch(t.Context(), []string{blob.Sum(nil)}); !errors.Is(err, blobsync.ErrLost) {
@@ -270,7 +271,7 @@ func TestBlobsReachAQuorumAndAreMended(t *testing.T) {
 		t.Fatal(err)
 	}
 	api, gone := &mastersAPI{Server: first.Server}, first.store.Member(members[1].store.ID)
-	wantError(t, api.prepareRemoval(t.Context(), gone, false), "may hold the only copy")
+	must.FailWith(t, api.prepareRemoval(t.Context(), gone, false), "may hold the only copy")
 	soon(t, func() error { return api.prepareRemoval(t.Context(), gone, true) })
 }
 
@@ -289,7 +290,7 @@ func TestALaggingMasterIsCaughtUpByASnapshot(t *testing.T) {
 	_, _, changed := lagging.store.Ended("job", 0)
 
 	// It greets nobody, and the others look for it at a port that never answers.
-	silent := must(net.Listen("tcp", "127.0.0.1:0"))
+	silent := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer silent.Close()
 	lagging.peers.Close()
 	for _, m := range []member{leader, other} {
@@ -311,7 +312,7 @@ func TestALaggingMasterIsCaughtUpByASnapshot(t *testing.T) {
 		Tasks: []*storepb.Task{{Job: "job", Node: "w1", Status: "unreachable"}},
 	}}})
 	hasSnapshot := func(m member) bool {
-		return len(must(filepath.Glob(filepath.Join(m.dir, "raft", "snapshots", "*[0-9]")))) > 0
+		return len(must.Get(filepath.Glob(filepath.Join(m.dir, "raft", "snapshots", "*[0-9]")))) > 0
 	}
 	soon(t, func() error { return unless(hasSnapshot(leader) && hasSnapshot(other), "no snapshot was taken") })
 	if lagging.store.Job("job").Finished != nil || hasSnapshot(lagging) {
@@ -340,5 +341,5 @@ func TestARemovalDoesNotCountOnAMasterThatHasJustDied(t *testing.T) {
 		t.Fatal(err)
 	}
 	api := &mastersAPI{Server: leader.Server}
-	wantError(t, api.prepareRemoval(t.Context(), leader.store.Member(follower.store.ID), false), "there would be no quorum")
+	must.FailWith(t, api.prepareRemoval(t.Context(), leader.store.Member(follower.store.ID), false), "there would be no quorum")
 }

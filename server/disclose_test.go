@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
 
 const canary = "quokka"
@@ -24,7 +25,7 @@ const canary = "quokka"
 // unmarkedResult is as a minion of protocol 1 sends it, with the canary wherever that puts private text.
 func unmarkedResult() *pb.Result {
 	const diff = `"--- f\n+++ f\n@@ -1 +1 @@\n-a\n+quokka\n"`
-	raw := must(proto.Marshal(&pb.Detail{
+	raw := must.Get(proto.Marshal(&pb.Detail{
 		Version: 1,
 		Calls:   []byte(`[{"fun": "user.info", "args": ["quokka"], "kwargs": {}, "return": {"home": "/home/quokka"}}]`),
 		Errors:  []*pb.Problem{{Message: "f would now change, and the plan does not list it\nUpdate f\n@@ -1 +1 @@\n+quokka"}},
@@ -37,9 +38,9 @@ func unmarkedResult() *pb.Result {
 		},
 	}))
 	var packed bytes.Buffer
-	writer := must(flate.NewWriter(&packed, flate.BestSpeed))
-	must(writer.Write(raw))
-	must(0, writer.Close())
+	writer := must.Get(flate.NewWriter(&packed, flate.BestSpeed))
+	must.Get(writer.Write(raw))
+	must.Get(0, writer.Close())
 	return &pb.Result{Status: "failed", Detail: packed.Bytes()}
 }
 
@@ -63,7 +64,7 @@ func planted(kind protoreflect.MessageDescriptor, within []protoreflect.FullName
 			continue
 		}
 		for _, part := range planted(content, append(within, kind.FullName())) {
-			message, held := must(protoregistry.GlobalTypes.FindMessageByName(kind.FullName())).New(), protoreflect.ValueOfMessage(part.ProtoReflect())
+			message, held := must.Get(protoregistry.GlobalTypes.FindMessageByName(kind.FullName())).New(), protoreflect.ValueOfMessage(part.ProtoReflect())
 			switch {
 			case field.IsMap():
 				message.Mutable(field).Map().Set(field.MapKey().Default().MapKey(), held)
@@ -79,10 +80,10 @@ func planted(kind protoreflect.MessageDescriptor, within []protoreflect.FullName
 }
 
 func tellsCanary(message proto.Message) bool {
-	text := must(proto.Marshal(message))
+	text := must.Get(proto.Marshal(message))
 	eachMessage(message.ProtoReflect(), func(part proto.Message) {
 		if result, ok := part.(*pb.Result); ok && len(result.Detail) > 0 {
-			text = append(text, must(io.ReadAll(flate.NewReader(bytes.NewReader(result.Detail))))...)
+			text = append(text, must.Get(io.ReadAll(flate.NewReader(bytes.NewReader(result.Detail))))...)
 		}
 	})
 	return bytes.Contains(text, []byte(canary))
@@ -100,11 +101,11 @@ func TestNoAnswerOfAnyMethodGivesPrivateTextToOthersThanRoot(t *testing.T) {
 			continue
 		}
 		name := protoreflect.FullName(strings.ReplaceAll(method[1:], "/", "."))
-		for _, answer := range planted(must(protoregistry.GlobalFiles.FindDescriptorByName(name)).(protoreflect.MethodDescriptor).Output(), nil) {
+		for _, answer := range planted(must.Get(protoregistry.GlobalFiles.FindDescriptorByName(name)).(protoreflect.MethodDescriptor).Output(), nil) {
 			tried++
 			_, export := answer.(*pb.ListNodesResponse)
 			for rights, root := range map[[2]string]bool{{"viewer"}: false, {"operator", "role:web"}: false, {"operator"}: true, {"admin"}: true} {
-				sent := must(disclosureFor(rights[0], rights[1]).filter(t.Context(), answer)).(proto.Message)
+				sent := must.Get(disclosureFor(rights[0], rights[1]).filter(t.Context(), answer)).(proto.Message)
 				if tellsCanary(sent) != (root && !export) || !tellsCanary(answer) {
 					t.Errorf("%s gives %v: %v", method, rights, sent)
 				}
@@ -121,9 +122,9 @@ func TestTheProgressOfAnExecHasTheArgumentsThatItsJobShows(t *testing.T) {
 	for role, want := range map[string]string{"viewer": "login <private arguments>", "admin": "login **********"} {
 		d := disclosureFor(role, "")
 		spec := &pb.JobSpec{Work: &pb.JobSpec_Exec{Exec: &pb.Exec{Argv: []string{"login", "**********"}, SealedArgv: []byte(canary)}}}
-		head := must(d.filter(t.Context(), &pb.WatchJobResponse{Event: &pb.WatchJobResponse_Job{Job: &pb.Job{Spec: spec}}}))
+		head := must.Get(d.filter(t.Context(), &pb.WatchJobResponse{Event: &pb.WatchJobResponse_Job{Job: &pb.Job{Spec: spec}}}))
 		progress := &pb.JobProgress{Running: map[string]*pb.Progress{"w": {Running: "login " + canary}}}
-		sent := must(d.filter(t.Context(), &pb.WatchJobResponse{Event: &pb.WatchJobResponse_Progress{Progress: progress}})).(*pb.WatchJobResponse)
+		sent := must.Get(d.filter(t.Context(), &pb.WatchJobResponse{Event: &pb.WatchJobResponse_Progress{Progress: progress}})).(*pb.WatchJobResponse)
 		if got := sent.GetProgress().Running["w"].Running; got != want || tellsCanary(head.(proto.Message)) {
 			t.Errorf("the %s gets %v and %q", role, head, got)
 		}
@@ -132,7 +133,7 @@ func TestTheProgressOfAnExecHasTheArgumentsThatItsJobShows(t *testing.T) {
 
 func TestADetailThatTheMasterCannotReadIsNotPassedOn(t *testing.T) {
 	t.Parallel()
-	sent := must(disclosureFor("viewer", "").filter(t.Context(), &pb.NodeResult{Result: &pb.Result{Status: "ok", Detail: []byte(canary)}})).(*pb.NodeResult)
+	sent := must.Get(disclosureFor("viewer", "").filter(t.Context(), &pb.NodeResult{Result: &pb.Result{Status: "ok", Detail: []byte(canary)}})).(*pb.NodeResult)
 	if said := fmt.Sprint(wire.DecodeResult(sent.Result)); tellsCanary(sent) || !strings.Contains(said, "unreadable") {
 		t.Error(said)
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/ecdsa"
 	"crypto/tls"
 	"log/slog"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,21 +14,8 @@ import (
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one with %q", err, text)
-	}
-}
 
 // fixture is a master that tests call through the bare API, as no well-behaved program would.
 type fixture struct {
@@ -43,7 +29,7 @@ func newFixture(t *testing.T) *fixture {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	f := &fixture{t: t, ctx: ctx}
-	f.Server = must(Start(ctx, Config{DataDir: t.TempDir(), Listen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)}))
+	f.Server = must.Get(Start(ctx, Config{DataDir: t.TempDir(), Listen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)}))
 	t.Cleanup(func() {
 		if err := f.Close(); err != nil {
 			t.Error(err)
@@ -54,15 +40,15 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func issue(authority *pki.Authority, role pki.Role, name string) tls.Certificate {
-	key := must(pki.NewKey())
-	cert := must(authority.Issue(pki.Identity{Role: role, Name: name}, key.Public()))
+	key := must.Get(pki.NewKey())
+	cert := must.Get(authority.Issue(pki.Identity{Role: role, Name: name}, key.Public()))
 	return tls.Certificate{Certificate: [][]byte{cert.Raw}, PrivateKey: key}
 }
 
 // admin returns a certificate of the built-in admin.
 func (f *fixture) admin() tls.Certificate {
 	key, _, err := f.adminKey(f.store.User("admin").Seed)
-	cert := must(f.authority.Issue(pki.Identity{Role: pki.User, Name: "admin"}, must(key, err).Public()))
+	cert := must.Get(f.authority.Issue(pki.Identity{Role: pki.User, Name: "admin"}, must.Get(key, err).Public()))
 	return tls.Certificate{Certificate: [][]byte{cert.Raw}, PrivateKey: key}
 }
 
@@ -71,17 +57,17 @@ func (f *fixture) tlsConfig(certificates ...tls.Certificate) *tls.Config {
 }
 
 func (f *fixture) dial(certificates ...tls.Certificate) *wire.Conn {
-	conn := must(wire.Dial([]string{f.Address()}, f.tlsConfig(certificates...), time.Second))
+	conn := must.Get(wire.Dial([]string{f.Address()}, f.tlsConfig(certificates...), time.Second))
 	f.t.Cleanup(func() { conn.Close() })
 	return conn
 }
 
 func (f *fixture) client() *client.Client {
 	admin := f.admin()
-	c := must(client.New(client.Config{
+	c := must.Get(client.New(client.Config{
 		Master: []string{f.Address()}, Wait: time.Minute,
 		CA: pki.EncodeCertificate(f.authority.Certificate.Raw), Cert: pki.EncodeCertificate(admin.Certificate[0]),
-		Key: must(pki.EncodeKey(admin.PrivateKey.(*ecdsa.PrivateKey))),
+		Key: must.Get(pki.EncodeKey(admin.PrivateKey.(*ecdsa.PrivateKey))),
 	}))
 	f.t.Cleanup(func() { c.Close() })
 	return c
@@ -89,16 +75,16 @@ func (f *fixture) client() *client.Client {
 
 func (f *fixture) enrol(id string) tls.Certificate {
 	token := pki.NewToken("")
-	must(f.operator.CreateToken(f.ctx, &pb.CreateTokenRequest{
+	must.Get(f.operator.CreateToken(f.ctx, &pb.CreateTokenRequest{
 		Id: token.ID, SecretHash: pki.SecretHash(token.Secret), Grant: &pb.Grant{Uses: 1}, Ttl: durationpb.New(time.Hour),
 	}))
 	return f.enrolWith(token, id)
 }
 
 func (f *fixture) enrolWith(token pki.Token, id string, addresses ...string) tls.Certificate {
-	key := must(pki.NewKey())
-	response := must(pb.NewEnrolmentServiceClient(f.dial()).Enrol(f.ctx, &pb.EnrolRequest{
-		TokenId: token.ID, TokenSecret: token.Secret, Node: id, CertificateRequest: must(pki.NewRequest(key)), Addresses: addresses,
+	key := must.Get(pki.NewKey())
+	response := must.Get(pb.NewEnrolmentServiceClient(f.dial()).Enrol(f.ctx, &pb.EnrolRequest{
+		TokenId: token.ID, TokenSecret: token.Secret, Node: id, CertificateRequest: must.Get(pki.NewRequest(key)), Addresses: addresses,
 	}))
 	return tls.Certificate{Certificate: [][]byte{response.Certificate}, PrivateKey: key}
 }

@@ -22,6 +22,7 @@ import (
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 
@@ -52,11 +53,11 @@ func (f *fixture) hammer(limit string, call func(ctx context.Context, i int)) (c
 
 func (f *fixture) submitApply(target, pillar string) string {
 	admin := f.client()
-	revision := must(admin.Upload(f.ctx, &tree.Tree{
+	revision := must.Get(admin.Upload(f.ctx, &tree.Tree{
 		States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: []byte("x: test.nop\n")}}, "states"),
 		Pillar: treetest.FromFS(fstest.MapFS{"top.sls": {Data: []byte("base: {'*': [p]}")}, "p.sls": {Data: []byte(pillar)}}, "pillar"),
 	}, client.Git{}))
-	return must(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: target, Revision: revision.ID, SLS: []string{"app"}, Wait: time.Minute})).ID
+	return must.Get(admin.Submit(f.ctx, client.Spec{Kind: client.Apply, Target: target, Revision: revision.ID, SLS: []string{"app"}, Wait: time.Minute})).ID
 }
 
 func hello(ctx context.Context, api pb.MinionServiceClient, grains []byte) (pb.MinionService_AttachClient, error) {
@@ -79,7 +80,7 @@ func TestACallerWithoutACertificateCannotSendMuch(t *testing.T) {
 		t.Errorf("a small request got %s and a large one %s", small, large)
 	}
 	_, err := f.minion("a").Report(f.ctx, &pb.ReportRequest{Result: &pb.Result{Detail: make([]byte, wire.MaxMessage)}})
-	wantError(t, err, "larger than max")
+	must.FailWith(t, err, "larger than max")
 }
 
 func TestIdleConnectionsKeepNobodyOutAndDoNotDelayAStop(t *testing.T) {
@@ -87,14 +88,14 @@ func TestIdleConnectionsKeepNobodyOutAndDoNotDelayAStop(t *testing.T) {
 	f := newFixture(t)
 	node := f.enrol("a")
 	for range 300 {
-		defer must(new(net.Dialer).DialContext(f.ctx, "tcp", f.Address())).Close()
+		defer must.Get(new(net.Dialer).DialContext(f.ctx, "tcp", f.Address())).Close()
 	}
 	f.hammer("handshakes", func(context.Context, int) { time.Sleep(time.Millisecond) })
 	conn := f.dial(node)
 	if err := conn.Ready(f.ctx, nil); err != nil {
 		t.Fatal(err)
 	}
-	must(hello(f.ctx, pb.NewMinionServiceClient(conn), nil))
+	must.Get(hello(f.ctx, pb.NewMinionServiceClient(conn), nil))
 	began := time.Now()
 	if err := f.Close(); err != nil || time.Since(began) > 15*time.Second {
 		t.Errorf("stopping took %s: %v", time.Since(began), err)
@@ -106,7 +107,7 @@ func TestFailedEnrolmentsDoNotStarveAFleetAtTheSameAddress(t *testing.T) {
 	f := newFixture(t)
 	const fleet = 40
 	token := pki.NewToken("")
-	must(f.operator.CreateToken(f.ctx, &pb.CreateTokenRequest{
+	must.Get(f.operator.CreateToken(f.ctx, &pb.CreateTokenRequest{
 		Id: token.ID, SecretHash: pki.SecretHash(token.Secret), Grant: &pb.Grant{Uses: fleet}, Ttl: durationpb.New(time.Hour),
 	}))
 	bad := pb.NewEnrolmentServiceClient(f.dial())
@@ -139,14 +140,14 @@ func TestAMinionHasFewCallsAndConnections(t *testing.T) {
 	api := pb.NewMinionServiceClient(f.dial(greedy))
 	var first pb.MinionService_AttachClient
 	for range 8 {
-		first = must(api.Attach(f.ctx))
+		first = must.Get(api.Attach(f.ctx))
 	}
 	_, err := api.Claim(f.ctx, &pb.ClaimRequest{})
-	wantError(t, err, "limit of 8 calls")
+	must.FailWith(t, err, "limit of 8 calls")
 	if status.Code(err) != codes.Unavailable {
 		t.Errorf("the code %s is not retried", status.Code(err))
 	}
-	must(other.Claim(f.ctx, &pb.ClaimRequest{}))
+	must.Get(other.Claim(f.ctx, &pb.ClaimRequest{}))
 
 	for range 4 {
 		if err := f.dial(greedy).Ready(f.ctx, nil); err != nil {
@@ -174,7 +175,7 @@ func TestAMinionThatCausesWorkIsSlowedAlone(t *testing.T) {
 		call  func(ctx context.Context, api pb.MinionServiceClient, job string, i int) error
 	}{
 		{"writes", 32, func(ctx context.Context, api pb.MinionServiceClient, _ string, i int) error {
-			_, err := hello(ctx, api, must(wire.EncodeGrains(value.NewDict("rack", strconv.Itoa(i)))))
+			_, err := hello(ctx, api, must.Get(wire.EncodeGrains(value.NewDict("rack", strconv.Itoa(i)))))
 			return err
 		}},
 		{"renders", 16, func(ctx context.Context, api pb.MinionServiceClient, job string, _ int) error {
@@ -196,7 +197,7 @@ func TestAMinionThatCausesWorkIsSlowedAlone(t *testing.T) {
 	} {
 		api := f.minion(c.limit)
 		job := f.submitApply(c.limit, "a: 1")
-		must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
+		must.Get(api.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
 		calls := f.hammer(c.limit, func(ctx context.Context, i int) {
 			if err := c.call(ctx, api, job, i); status.Code(err) == codes.Unavailable || status.Code(err) == codes.ResourceExhausted {
 				t.Errorf("%s: call %d failed: %v", c.limit, i, err)
@@ -221,7 +222,7 @@ func TestAMinionThatCausesWorkIsSlowedAlone(t *testing.T) {
 func TestHeartbeatsArePaced(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	stream, beat := must(hello(f.ctx, f.minion("a"), nil)), &pb.Heartbeat{Job: pki.NewID()}
+	stream, beat := must.Get(hello(f.ctx, f.minion("a"), nil)), &pb.Heartbeat{Job: pki.NewID()}
 	for i := range 10_000 {
 		if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Heartbeat{Heartbeat: beat}}); err != nil {
 			t.Fatal(err)
@@ -239,10 +240,10 @@ func TestJobsInQuickSuccessionMeetNoLimit(t *testing.T) {
 	conn, admin := f.dial(f.enrol("a")), f.client()
 	api := pb.NewMinionServiceClient(conn)
 	for range 40 {
-		job := must(admin.Submit(f.ctx, client.Spec{Kind: client.Exec, Target: "a", Argv: []string{"true"}, Wait: time.Minute})).ID
-		must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
-		must(healthpb.NewHealthClient(conn).Check(f.ctx, &healthpb.HealthCheckRequest{}))
-		must(api.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
+		job := must.Get(admin.Submit(f.ctx, client.Spec{Kind: client.Exec, Target: "a", Argv: []string{"true"}, Wait: time.Minute})).ID
+		must.Get(api.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
+		must.Get(healthpb.NewHealthClient(conn).Check(f.ctx, &healthpb.HealthCheckRequest{}))
+		must.Get(api.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
 	}
 	if text := f.scrape("/metrics"); strings.Contains(text, "limit_hits_total") || f.metric(`jobs{status="succeeded"}`) != 40 {
 		t.Error(text)
@@ -262,7 +263,7 @@ func TestAPanicFailsOnlyItsCall(t *testing.T) {
 		}
 	}
 	f.catalog = catalog
-	if must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job})).Work == nil {
+	if must.Get(api.Claim(f.ctx, &pb.ClaimRequest{Job: job})).Work == nil {
 		t.Error("the job was lost")
 	}
 }
@@ -273,8 +274,8 @@ func TestAGrainStaysLiteralInThePillar(t *testing.T) {
 	api := f.minion("a")
 	const grain = `{{ 6 * 7 }}", admin: true, x: "{% include 'top.sls' %}`
 	job := f.submitApply("a", "rack: {{ grains.rack | json }}")
-	work := must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job, Grains: must(wire.EncodeGrains(value.NewDict("rack", grain)))}))
-	if pillar := must(wire.DecodeDict(work.GetApply().GetPillar())); pillar.Len() != 1 || pillar.Get("rack") != grain {
+	work := must.Get(api.Claim(f.ctx, &pb.ClaimRequest{Job: job, Grains: must.Get(wire.EncodeGrains(value.NewDict("rack", grain)))}))
+	if pillar := must.Get(wire.DecodeDict(work.GetApply().GetPillar())); pillar.Len() != 1 || pillar.Get("rack") != grain {
 		t.Errorf("the pillar is %s", value.Repr(pillar))
 	}
 }
@@ -284,7 +285,7 @@ func TestANodeWithManyCertificatesMeetsNoLimit(t *testing.T) {
 	f := newFixture(t)
 	node := f.join("m1", "master").begin(policies, false)
 	for i := range 500 {
-		must(node.ask("api", "site"+strconv.Itoa(i/10)+".example.com"))
+		must.Get(node.ask("api", "site"+strconv.Itoa(i/10)+".example.com"))
 	}
 	if hits := f.hits("signatures") + f.hits("writes"); hits > 0 {
 		t.Errorf("the node was held up %v times", hits)

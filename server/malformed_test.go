@@ -20,6 +20,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
 
 // garbler fills messages with odd values, and with IDs that exist so that a request gets past the first check.
@@ -83,9 +84,9 @@ func TestMalformedRequestsLeaveTheMasterServing(t *testing.T) {
 		conn, node := admin, "n"+pki.NewID()
 		if rule.who == minions {
 			conn, g.job = f.dial(f.enrol(node)), f.submitApply(node, "a: 1")
-			must(pb.NewMinionServiceClient(conn).Claim(f.ctx, &pb.ClaimRequest{Job: g.job}))
+			must.Get(pb.NewMinionServiceClient(conn).Claim(f.ctx, &pb.ClaimRequest{Job: g.job}))
 		}
-		found := must(protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(method[1:], "/", "."))))
+		found := must.Get(protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(method[1:], "/", "."))))
 		for range 15 {
 			request := g.fill(dynamicpb.NewMessage(found.(protoreflect.MethodDescriptor).Input()), 4).Interface()
 			ctx, cancel := context.WithTimeout(f.ctx, time.Minute)
@@ -101,7 +102,7 @@ func TestMalformedRequestsLeaveTheMasterServing(t *testing.T) {
 		}
 	}
 	api := f.minion("last")
-	if must(api.Claim(f.ctx, &pb.ClaimRequest{Job: f.submitApply("last", "a: 1")})).Work == nil {
+	if must.Get(api.Claim(f.ctx, &pb.ClaimRequest{Job: f.submitApply("last", "a: 1")})).Work == nil {
 		t.Error("an honest node got no work")
 	}
 }

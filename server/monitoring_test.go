@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
 
 func (f *fixture) scrape(path string) string {
@@ -27,7 +28,7 @@ func (f *fixture) scrape(path string) string {
 func (f *fixture) metric(series string) float64 {
 	for line := range strings.Lines(f.scrape("/metrics")) {
 		if number, ok := strings.CutPrefix(line, "kmaster_"+series+" "); ok {
-			return must(strconv.ParseFloat(strings.TrimSpace(number), 64))
+			return must.Get(strconv.ParseFloat(strings.TrimSpace(number), 64))
 		}
 	}
 	return 0
@@ -38,10 +39,10 @@ func TestMetricsFollowTheFleetAndNameNoNode(t *testing.T) {
 	f := newFixture(t)
 	api := f.minion("zebra")
 	f.enrol("absent")
-	must(hello(f.ctx, api, nil))
+	must.Get(hello(f.ctx, api, nil))
 	job := f.submitApply("zebra", "a: 1")
-	must(api.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
-	must(api.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeFailed})}))
+	must.Get(api.Claim(f.ctx, &pb.ClaimRequest{Job: job}))
+	must.Get(api.Report(f.ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeFailed})}))
 	for series, want := range map[string]float64{
 		"leader": 1, "quorum": 1, "masters": 1, "nodes_enrolled": 2, "nodes_online": 1, "raft_commit_index": float64(f.store.Index()),
 		`jobs{status="failed"}`: 1, `results{status="failed"}`: 1, `calls_total{code="OK",method="EnrolmentService/Enrol"}`: 2,
@@ -65,20 +66,20 @@ func TestAProbeWithoutACertificateSeesTheQuorumGo(t *testing.T) {
 	t.Parallel()
 	members := grow(t, startMember(t, Config{MetricsListen: "127.0.0.1:0"}))
 	f := &fixture{Server: members[0].Server, t: t, ctx: t.Context()}
-	conn := must(grpc.NewClient("passthrough:///"+f.Address(), grpc.WithTransportCredentials(credentials.NewTLS(f.tlsConfig()))))
+	conn := must.Get(grpc.NewClient("passthrough:///"+f.Address(), grpc.WithTransportCredentials(credentials.NewTLS(f.tlsConfig()))))
 	defer conn.Close()
 	check := func() healthpb.HealthCheckResponse_ServingStatus {
-		return must(healthpb.NewHealthClient(conn).Check(f.ctx, &healthpb.HealthCheckRequest{})).Status
+		return must.Get(healthpb.NewHealthClient(conn).Check(f.ctx, &healthpb.HealthCheckRequest{})).Status
 	}
 	get := func(path string) (int, string) {
-		request := must(http.NewRequestWithContext(f.ctx, http.MethodGet, "http://"+f.metricsAddress+path, nil))
+		request := must.Get(http.NewRequestWithContext(f.ctx, http.MethodGet, "http://"+f.metricsAddress+path, nil))
 		request.Close = true
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer response.Body.Close()
-		return response.StatusCode, string(must(io.ReadAll(response.Body)))
+		return response.StatusCode, string(must.Get(io.ReadAll(response.Body)))
 	}
 	answers := func(code int, verdict healthpb.HealthCheckResponse_ServingStatus) error {
 		got, _ := get("/healthz")

@@ -8,20 +8,21 @@ import (
 	"kmaster/internal/api/report"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/fsm"
+	"kmaster/test/must"
 )
 
 func TestAPongEndsOnlyAPingAndStoresNoDetail(t *testing.T) {
 	f := newFixture(t)
-	stream, admin := must(hello(f.ctx, f.minion("a"), nil)), f.client()
-	exec := must(admin.Submit(f.ctx, client.Spec{Kind: client.Exec, Argv: []string{"true"}, Wait: time.Minute})).ID
-	ping := must(admin.Submit(f.ctx, client.Spec{Kind: client.Ping, Wait: time.Minute})).ID
+	stream, admin := must.Get(hello(f.ctx, f.minion("a"), nil)), f.client()
+	exec := must.Get(admin.Submit(f.ctx, client.Spec{Kind: client.Exec, Argv: []string{"true"}, Wait: time.Minute})).ID
+	ping := must.Get(admin.Submit(f.ctx, client.Spec{Kind: client.Ping, Wait: time.Minute})).ID
 	for _, job := range []string{"no such job", exec, ping, ping} {
 		if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Pong{Pong: job}}); err != nil {
 			t.Fatal(err)
 		}
 	}
 	var got report.Node
-	must(admin.Watch(f.ctx, ping, client.Observer{Node: func(_ string, node report.Node) error { got = node; return nil }}))
+	must.Get(admin.Watch(f.ctx, ping, client.Observer{Node: func(_ string, node report.Node) error { got = node; return nil }}))
 	if got.Status != report.NodeOK || len(got.States) != 1 || got.States[0].Name != "a" || got.States[0].Comment != "pong" {
 		t.Errorf("the ping's result is %+v", got)
 	}

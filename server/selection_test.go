@@ -6,12 +6,13 @@ import (
 	"kmaster/internal/api/wire"
 	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
 
 func TestOnlyATargetOnGrainsAsksAndOnlyNewsIsWritten(t *testing.T) {
 	f := newFixture(t)
-	rack := func(name string) []byte { return must(wire.EncodeGrains(value.NewDict("rack", name))) }
-	stream := must(hello(f.ctx, f.minion("a"), rack("r1")))
+	rack := func(name string) []byte { return must.Get(wire.EncodeGrains(value.NewDict("rack", name))) }
+	stream := must.Get(hello(f.ctx, f.minion("a"), rack("r1")))
 	answers := make(chan []byte, 1)
 	go func() {
 		for message, err := stream.Recv(); err == nil; message, err = stream.Recv() {
@@ -28,7 +29,7 @@ func TestOnlyATargetOnGrainsAsksAndOnlyNewsIsWritten(t *testing.T) {
 	selects := func(target string, wantEntries uint64) {
 		t.Helper()
 		before := f.store.Index()
-		if nodes := must(admin.Nodes(f.ctx, target)); len(nodes) != 1 || f.store.Index()-before != wantEntries {
+		if nodes := must.Get(admin.Nodes(f.ctx, target)); len(nodes) != 1 || f.store.Index()-before != wantEntries {
 			t.Errorf("%s selected %v, and wrote %d entries", target, nodes, f.store.Index()-before)
 		}
 	}

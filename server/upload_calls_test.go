@@ -8,6 +8,7 @@ import (
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/client"
 	"kmaster/internal/salt/tree"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 
@@ -18,7 +19,7 @@ func TestATreeThatTheMasterHoldsIsNotListedOrSentAgain(t *testing.T) {
 	files := &tree.Tree{States: treetest.FromFS(fstest.MapFS{"app.sls": {Data: content}}, "states")}
 	upload := func(wantLists float64) string {
 		t.Helper()
-		id := must(admin.Upload(f.ctx, files, client.Git{})).ID
+		id := must.Get(admin.Upload(f.ctx, files, client.Git{})).ID
 		if lists := f.metric(`calls_total{code="OK",method="OperatorService/MissingBlobs"}`); lists != wantLists {
 			t.Errorf("the tree's files were listed %v times, want %v", lists, wantLists)
 		}
@@ -27,7 +28,7 @@ func TestATreeThatTheMasterHoldsIsNotListedOrSentAgain(t *testing.T) {
 	if first := upload(1); first == "" || upload(1) != first {
 		t.Error("the same tree should be the same revision")
 	}
-	stored := must(f.blobs.OpenUnverified(blob.Sum(content)))
+	stored := must.Get(f.blobs.OpenUnverified(blob.Sum(content)))
 	stored.Close()
 	if err := os.Remove(stored.Name()); err != nil {
 		t.Fatal(err)

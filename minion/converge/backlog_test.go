@@ -11,6 +11,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/minion/savedplan"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -112,7 +113,7 @@ func TestAChangeByANamedSLSIsOnRecordBeforeItIsMade(t *testing.T) {
 	node := watchedCert(t, watchesCert)
 	setCert(node, "new]}\nlook: {cmd.run: [name: cp $DIR/../data/journal $DIR/../at-the-crash")
 	choose(node, "cert").Apply("changed cert", "changed look")
-	must(t, os.Rename(filepath.Join(node.Dir, "../at-the-crash"), filepath.Join(node.Job.DataDir, "journal")))
+	must.Succeed(t, os.Rename(filepath.Join(node.Dir, "../at-the-crash"), filepath.Join(node.Job.DataDir, "journal")))
 	setCert(node, "new")
 	choose(node).Apply("ok cert", "changed reload")
 }

@@ -8,6 +8,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/value"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -45,17 +46,17 @@ func TestAnUndoKeepsACopyOfWhatMayNotBeTheJobs(t *testing.T) {
 			node.Apply()
 			said := statetest.Describe(undo(t, node, report.NodeRolledBack))
 			node.ExpectFiles(c.before)
-			must(t, node.Job.DiscardRecords())
+			must.Succeed(t, node.Job.DiscardRecords())
 			copies, err := filepath.Glob(filepath.Join(node.Job.DataDir, "overwritten", undoableJob, "*"))
-			must(t, err)
+			must.Succeed(t, err)
 			if len(copies) != c.copies || strings.Contains(said, "quokka") {
 				t.Fatalf("the copies are %q after\n%s", copies, said)
 			}
 			for _, at := range copies {
 				text, err := os.ReadFile(at)
-				must(t, err)
+				must.Succeed(t, err)
 				info, err := os.Stat(at)
-				must(t, err)
+				must.Succeed(t, err)
 				if !strings.Contains(string(text), "foreign") || info.Mode() != 0o600 || !strings.Contains(said, at) {
 					t.Errorf("%s has the mode %s and holds %q after\n%s", at, info.Mode(), text, said)
 				}
@@ -67,7 +68,7 @@ func TestAnUndoKeepsACopyOfWhatMayNotBeTheJobs(t *testing.T) {
 func TestAnUndoLeavesAFileOfWhichItCannotKeepACopy(t *testing.T) {
 	node := undoable(t, "new: {file.managed: [name: $DIR/hosts, contents: job]}\nother: {cmd.run: [name: 'echo foreign >>$DIR/hosts']}")
 	node.Apply()
-	must(t, os.WriteFile(filepath.Join(node.Job.DataDir, "overwritten"), nil, 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(node.Job.DataDir, "overwritten"), nil, 0o600))
 	undo(t, node, report.NodeFailed, "no copy of that can be kept")
 	node.ExpectFiles(map[string]string{"hosts": "0644 job\nforeign\n"})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -21,15 +22,15 @@ var damages = map[string]func(text string) string{
 
 func spoil(t *testing.T, path string, damage func(string) string) {
 	data, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, []byte(damage(string(data))), 0o600))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(path, []byte(damage(string(data))), 0o600))
 }
 
 func owingAReload(t *testing.T) *statetest.Node {
 	node := statetest.New(t, reloadingBy("wait", "watch"))
 	node.Seed(map[string]string{"broken": "0644 "})
 	node.Apply("changed conf", "failed reload")
-	must(t, os.Remove(filepath.Join(node.Dir, "broken")))
+	must.Succeed(t, os.Remove(filepath.Join(node.Dir, "broken")))
 	return node
 }
 
@@ -42,7 +43,7 @@ func TestADamagedJournalOrLedgerIsNamedWithTheRemedy(t *testing.T) {
 				spoil(t, path, damage)
 				node.Refuses(path + " is damaged")
 				node.Refuses("remove")
-				must(t, os.Remove(path))
+				must.Succeed(t, os.Remove(path))
 				node.Apply("ok conf", map[string]string{"journal": "ok reload", "ledger": "changed reload"}[file])
 			})
 		}
@@ -68,7 +69,7 @@ func TestAnUndoWithADamagedLogFails(t *testing.T) {
 			node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
 			node.Apply("changed conf")
 			dir, err := node.Job.UndoRecord()
-			must(t, err)
+			must.Succeed(t, err)
 			spoil(t, filepath.Join(dir, "log"), damage)
 			undo(t, node, report.NodeFailed, filepath.Join(dir, "log")+" is damaged", "apply the revision")
 		})

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kmaster/internal/salt/value"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -25,7 +26,7 @@ func meanwhile(t *testing.T, node *statetest.Node, state, name, text string) {
 	node.Job.Progress = func(_, _ int, running string) {
 		if running == state && !done {
 			done = true
-			must(t, os.WriteFile(filepath.Join(node.Dir, name), []byte(text), 0o644))
+			must.Succeed(t, os.WriteFile(filepath.Join(node.Dir, name), []byte(text), 0o644))
 		}
 	}
 }
@@ -110,7 +111,7 @@ after: {file.managed: [name: /after, source: 'salt://uid', template: jinja]}`)
 func TestHardLinksShareTheirAttributes(t *testing.T) {
 	node := statetest.New(t, "a: {file.managed: [name: $DIR/a, mode: 600]}\nb: {file.managed: [name: $DIR/b, mode: 644]}")
 	node.Seed(map[string]string{"a": "0644 x"})
-	must(t, os.Link(node.Dir+"/a", node.Dir+"/b"))
+	must.Succeed(t, os.Link(node.Dir+"/a", node.Dir+"/b"))
 	node.DryRun("changed a", "changed b")
 	node.Apply("changed a", "changed b")
 	node.ExpectFiles(map[string]string{"a": "0644 x", "b": "0644 x"})
@@ -150,7 +151,7 @@ func TestWaitingStepsLeaveWhatStepsTakenOneByOneLeave(t *testing.T) {
 		outcome := func(sls string) string {
 			node := statetest.New(t, sls)
 			node.Seed(map[string]string{"a/a": "0640 x\n", "a/b/c": "0644 x\n", "b/other": "0644 x\n"})
-			must(t, os.Link(node.Dir+"/a/a", node.Dir+"/b/c"))
+			must.Succeed(t, os.Link(node.Dir+"/a/a", node.Dir+"/b/c"))
 			setACL(t, node.Dir+"/a/a", "access")
 			setACL(t, node.Dir+"/a/b/c", "access")
 			setACL(t, node.Dir+"/b", "default")

@@ -20,6 +20,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -60,16 +61,16 @@ func (v victim) killAt(t *testing.T, step int) bool {
 	runtime.LockOSThread() // only this thread may trace
 	defer runtime.UnlockOSThread()
 	work, err := json.Marshal(v)
-	must(t, err)
+	must.Succeed(t, err)
 	cmd := exec.Command(os.Args[0])
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), victimVariable+"="+string(work)), &syscall.SysProcAttr{Ptrace: true, Setpgid: true}
-	must(t, cmd.Start())
+	must.Succeed(t, cmd.Start())
 	defer cmd.Process.Release() //nolint:errcheck // it has been waited for
 	pid := cmd.Process.Pid
 	var status syscall.WaitStatus
 	for started := false; ; started = true {
 		thread, err := syscall.Wait4(-pid, &status, syscall.WALL, nil)
-		must(t, err)
+		must.Succeed(t, err)
 		if !status.Stopped() {
 			if thread != pid {
 				continue
@@ -82,19 +83,19 @@ func (v victim) killAt(t *testing.T, step int) bool {
 		signal := 0
 		switch {
 		case !started:
-			must(t, syscall.PtraceSetOptions(pid, syscall.PTRACE_O_TRACESYSGOOD|syscall.PTRACE_O_TRACECLONE|unix.PTRACE_O_EXITKILL))
+			must.Succeed(t, syscall.PtraceSetOptions(pid, syscall.PTRACE_O_TRACESYSGOOD|syscall.PTRACE_O_TRACECLONE|unix.PTRACE_O_EXITKILL))
 		case status.StopSignal() == syscall.SIGTRAP, status.StopSignal() == syscall.SIGSTOP: // a thread begins
 		case status.StopSignal() != syscall.SIGTRAP|0x80:
 			signal = int(status.StopSignal())
 		case entersChange(thread):
 			step--
 			if step == -1 {
-				must(t, cmd.Process.Kill())
+				must.Succeed(t, cmd.Process.Kill())
 				continue
 			}
 		}
 		if err := syscall.PtraceSyscall(thread, signal); !errors.Is(err, syscall.ESRCH) { // the process may be ending
-			must(t, err)
+			must.Succeed(t, err)
 		}
 	}
 }
@@ -125,7 +126,7 @@ move: {file.rename: [name: $DIR/made/to, source: $DIR/from]}`
 // survivesKill kills an apply or its undo, and then either applies again or undoes. It reports whether the step exists.
 func survivesKill(t *testing.T, node *statetest.Node, sources map[string]string, ofUndo bool, step int, then func(before map[string]string)) bool {
 	before := exactly(t, node)
-	must(t, os.MkdirAll(node.Job.DataDir, 0o700))
+	must.Succeed(t, os.MkdirAll(node.Job.DataDir, 0o700))
 	if ofUndo {
 		node.Apply()
 		sources = nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -24,8 +25,8 @@ last: test.succeed_with_changes
 
 func TestACopyOfAHugeFileEndsAtItsStatesLimit(t *testing.T) {
 	huge := filepath.Join(t.TempDir(), "huge")
-	must(t, os.WriteFile(huge, nil, 0o600))
-	must(t, os.Truncate(huge, 1<<32)) // it takes no space
+	must.Succeed(t, os.WriteFile(huge, nil, 0o600))
+	must.Succeed(t, os.Truncate(huge, 1<<32)) // it takes no space
 	n := statetest.New(t, "a: {file.copy: [name: $DIR/a, source: "+huge+", timeout: 0.05]}\nb: {file.managed: [name: $DIR/b, contents: x]}")
 	if said := statetest.Describe(n.Apply("failed a", "changed b")); !strings.Contains(said, "timed out after 50ms") {
 		t.Error(said)

@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/orphans"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -72,14 +73,14 @@ func TestAModifiedOrphanStays(t *testing.T) {
 		"content": func(name string) error { return os.WriteFile(name, []byte("y\n"), 0o644) },
 		"mode":    func(name string) error { return os.Chmod(name, 0o600) },
 		"type": func(name string) error {
-			must(t, os.Remove(name))
+			must.Succeed(t, os.Remove(name))
 			return os.Symlink("../kept", name)
 		},
 	} {
 		node := statetest.New(t, "")
 		node.Job.Prune = true
 		wantOrphans(t, node, keptState+droppedState)
-		must(t, modify(filepath.Join(node.Dir, "sub/f")))
+		must.Succeed(t, modify(filepath.Join(node.Dir, "sub/f")))
 		wantOrphans(t, node, keptState, "sub/f: its "+want+" has been modified", "sub: it is not empty")
 	}
 }
@@ -239,15 +240,15 @@ func TestTheLedgerIsWrittenAheadAndOnlyForChanges(t *testing.T) {
 	sls := keptState + droppedState + "copy: {cmd.run: [name: cp " + path + " $DIR/copy, creates: $DIR/copy]}"
 	wantOrphans(t, node, sls)
 	before, err := os.Stat(path)
-	must(t, err)
+	must.Succeed(t, err)
 	wantOrphans(t, node, sls)
 	if after, err := os.Stat(path); err != nil || !os.SameFile(before, after) || after.Size() != before.Size() {
 		t.Errorf("an unchanged apply wrote the ledger: %v", err)
 	}
-	must(t, os.WriteFile(path, []byte(node.Files()["copy"][5:]+`{"path":"/torn`), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(node.Files()["copy"][5:]+`{"path":"/torn`), 0o600))
 	wantOrphans(t, node, keptState, "sub/f", "sub")
 
-	must(t, os.WriteFile(path, []byte(`{"version":2}`+"\n"), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(`{"version":2}`+"\n"), 0o600))
 	if _, err := orphans.Read(path, ""); err == nil || !strings.Contains(err.Error(), "upgrade kminion") {
 		t.Errorf("a newer ledger: %v", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -38,7 +39,7 @@ func TestAFailedReactionIsOwedUntilItSucceeds(t *testing.T) {
 			node.Seed(map[string]string{"broken": "0644 "})
 			node.Apply(statuses("changed", "failed")...)
 			node.Apply(statuses("ok", "failed")...)
-			must(t, os.Remove(filepath.Join(node.Dir, "broken")))
+			must.Succeed(t, os.Remove(filepath.Join(node.Dir, "broken")))
 			if said := statetest.Describe(node.DryRun(statuses("ok", "changed")...)); !strings.Contains(said, "conf in an earlier run") {
 				t.Errorf("the plan does not give the cause:\n%s", said)
 			}
@@ -62,7 +63,7 @@ func TestAnOwedReactionSurvivesEditsOfTheTree(t *testing.T) {
 	mended.Apply("ok conf", "ok reload")
 
 	renamed := broken()
-	must(t, os.Remove(filepath.Join(renamed.Dir, "broken")))
+	must.Succeed(t, os.Remove(filepath.Join(renamed.Dir, "broken")))
 	renamed.Put("other.sls", "x:\n  test.nop: []")
 	renamed.Job.SLS, renamed.Job.WholeTop = []string{"other"}, false
 	renamed.Apply("ok x")
@@ -98,9 +99,9 @@ func TestAChangeThatDidNotHappenOwesNothing(t *testing.T) {
 
 func TestANewerJournalIsRefusedUntouched(t *testing.T) {
 	node := statetest.New(t, reloadingBy("wait", "watch"))
-	must(t, os.MkdirAll(node.Job.DataDir, 0o700))
+	must.Succeed(t, os.MkdirAll(node.Job.DataDir, 0o700))
 	journal, newer := filepath.Join(node.Job.DataDir, "journal"), "{\"version\":99}\n"
-	must(t, os.WriteFile(journal, []byte(newer), 0o600))
+	must.Succeed(t, os.WriteFile(journal, []byte(newer), 0o600))
 	node.Refuses("has version 99")
 	if text, err := os.ReadFile(journal); err != nil || string(text) != newer {
 		t.Errorf("the journal is now %q, %v", text, err)

@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/savedplan"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -127,7 +128,7 @@ func TestAPlanCoversPruning(t *testing.T) {
 	savePlan(t, node)
 	node.Seed(map[string]string{"sub/mine": "0644 mine\n"})
 	wantRefusal(t, node, "$DIR/sub (orphan.pruned) is in the plan, and would no longer change")
-	must(t, os.Remove(filepath.Join(node.Dir, "sub/mine")))
+	must.Succeed(t, os.Remove(filepath.Join(node.Dir, "sub/mine")))
 	wantAcceptance(t, node)
 	node.ExpectFiles(map[string]string{"kept": "0644 k\n"})
 }
@@ -139,7 +140,7 @@ func TestAFingerprintFollowsASecretAndTellsNothingOfIt(t *testing.T) {
 	if text := fmt.Sprint(first); strings.Contains(text, "hunter2") || strings.Contains(text, fmt.Sprintf("%.4x", sha256.Sum256([]byte("hunter2hunter2\n")))) {
 		t.Error(text)
 	}
-	must(t, os.Remove(filepath.Join(node.Job.DataDir, "plan.key")))
+	must.Succeed(t, os.Remove(filepath.Join(node.Job.DataDir, "plan.key")))
 	if errors := node.Run(t.Context(), false).Errors.Error(); !strings.Contains(errors, "plan.key is gone") {
 		t.Error(errors)
 	}
@@ -187,11 +188,11 @@ func TestAnUntouchedNodeAcceptsItsPlanAndAnEditedOneRefuses(t *testing.T) {
 			savePlan(t, node)
 			before, name := node.Files(), paths[random.IntN(len(paths))]
 			at := filepath.Join(node.Dir, name)
-			must(t, os.RemoveAll(at))
+			must.Succeed(t, os.RemoveAll(at))
 			node.Seed(map[string]string{name: "0644 by hand\n"})
 			wantRefusal(t, node, name+" (")
 
-			must(t, os.Remove(at))
+			must.Succeed(t, os.Remove(at))
 			maps.DeleteFunc(before, func(other, _ string) bool { return other != name })
 			before["unrelated"] = "0644 by hand\n"
 			node.Seed(before)

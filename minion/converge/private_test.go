@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -92,8 +93,8 @@ after: {file.directory: [name: /a/b, mode: '%s']}`, mode("0644", "0600"), mode("
 func enterable(t *testing.T, sls string) *statetest.Node {
 	t.Helper()
 	node := statetest.New(t, sls)
-	must(t, os.Chmod(filepath.Dir(node.Dir), 0o755))
-	must(t, os.Chmod(filepath.Dir(filepath.Dir(node.Dir)), 0o755))
+	must.Succeed(t, os.Chmod(filepath.Dir(node.Dir), 0o755))
+	must.Succeed(t, os.Chmod(filepath.Dir(filepath.Dir(node.Dir)), 0o755))
 	return node
 }
 

@@ -14,19 +14,13 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/value"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
 func TestMain(m *testing.M) {
 	syscall.Umask(0o022) // the recorded modes of files that commands create
 	os.Exit(m.Run())
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Each case holds a tree, the files that exist beforehand, and what Salt 3007.8 made of them.
@@ -38,7 +32,7 @@ func TestAppliesAsSaltDoes(t *testing.T) {
 	for _, name := range cases {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			archive, err := txtar.ParseFile(name)
-			must(t, err)
+			must.Succeed(t, err)
 			node, want := statetest.New(t, ""), map[string]string{}
 			for _, file := range archive.Files {
 				switch kind, rest, _ := strings.Cut(file.Name, "/"); kind {
@@ -51,7 +45,7 @@ func TestAppliesAsSaltDoes(t *testing.T) {
 					want[rest] = string(file.Data)
 				default:
 					pillar, err := codec.ParseJSON(file.Name, file.Data)
-					must(t, err)
+					must.Succeed(t, err)
 					node.Job.Pillar.Update(pillar.(*value.Dict))
 				}
 			}
@@ -66,7 +60,7 @@ func TestAppliesAsSaltDoes(t *testing.T) {
 			}
 			check("apply", node.Apply())
 			var files map[string]string
-			must(t, json.Unmarshal([]byte(want["files.json"]), &files))
+			must.Succeed(t, json.Unmarshal([]byte(want["files.json"]), &files))
 			node.ExpectFiles(files)
 			// Only root can read a file whose mode shuts out its owner. Anyone else must be told so.
 			if again := node.Apply(); os.Geteuid() == 0 || !strings.Contains(want["files.json"], `"00`) {
@@ -87,9 +81,9 @@ type probe struct {
 
 func readProbes(t *testing.T) map[string]probe {
 	data, err := os.ReadFile("../../internal/salt/testdata/salt.json")
-	must(t, err)
+	must.Succeed(t, err)
 	var table struct{ States map[string]probe }
-	must(t, json.Unmarshal(data, &table))
+	must.Succeed(t, json.Unmarshal(data, &table))
 	return table.States
 }
 
@@ -152,7 +146,7 @@ func TestADryRunAsSaltPredictsIt(t *testing.T) {
 		Key, File string
 		Changed   bool
 	}
-	must(t, json.Unmarshal(probe.Answer, &answers))
+	must.Succeed(t, json.Unmarshal(probe.Answer, &answers))
 	var want []string
 	files := map[string]string{}
 	for _, answer := range answers {

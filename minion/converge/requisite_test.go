@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -60,7 +61,7 @@ func TestManyWatchersOfOneSLSAreEachOwedOnce(t *testing.T) {
 	node.Put("files.sls", "{% for i in range(30) %}\n$DIR/f{{ i }}: file.managed\n{% endfor %}")
 	node.Apply()
 	journal, err := os.ReadFile(filepath.Join(node.Job.DataDir, "journal"))
-	must(t, err)
+	must.Succeed(t, err)
 	if debts := strings.Count(string(journal), `"owe"`); debts != 30 {
 		t.Errorf("%d debts, want 30", debts)
 	}
@@ -70,7 +71,7 @@ func owing(t *testing.T) *statetest.Node {
 	node := statetest.New(t, reloadingBy("wait", "watch"))
 	node.Seed(map[string]string{"broken": "0644 "})
 	node.Apply("changed conf", "failed reload")
-	must(t, os.Remove(filepath.Join(node.Dir, "broken")))
+	must.Succeed(t, os.Remove(filepath.Join(node.Dir, "broken")))
 	return node
 }
 

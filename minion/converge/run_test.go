@@ -18,6 +18,7 @@ import (
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -96,7 +97,7 @@ func TestATimeoutKillsTheProcessGroup(t *testing.T) {
 				t.Errorf("comment: %s", comment)
 			}
 			pid, err := strconv.Atoi(strings.Fields(node.Files()["pid"])[1])
-			must(t, err)
+			must.Succeed(t, err)
 			for deadline := time.Now().Add(10 * time.Second); isRunning(pid); time.Sleep(10 * time.Millisecond) {
 				if time.Now().After(deadline) {
 					t.Fatalf("the child lives on: %v", syscall.Kill(pid, syscall.SIGKILL))

@@ -23,6 +23,7 @@ import (
 	"kmaster/minion/converge"
 	"kmaster/minion/host"
 	"kmaster/minion/store/journal"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 	"kmaster/test/treetest"
 )
@@ -51,9 +52,9 @@ func exactly(t *testing.T, node *statetest.Node) map[string]string {
 	for name := range files {
 		at := filepath.Join(node.Dir, name)
 		info, err := os.Lstat(at)
-		must(t, err)
+		must.Succeed(t, err)
 		attributes, err := host.ReadExtended(at)
-		must(t, err)
+		must.Succeed(t, err)
 		stat := info.Sys().(*syscall.Stat_t)
 		files[name] += fmt.Sprintf(" %d:%d %q", stat.Uid, stat.Gid, attributes)
 		if info.Mode().IsRegular() {
@@ -72,7 +73,7 @@ func expectExactly(t *testing.T, node *statetest.Node, want map[string]string, c
 
 func debts(t *testing.T, node *statetest.Node) (owed []string) {
 	record, err := journal.Read(filepath.Join(node.Job.DataDir, "journal"))
-	must(t, err)
+	must.Succeed(t, err)
 	for _, debt := range record.Debts() {
 		owed = append(owed, debt.Reactor.ID)
 	}
@@ -109,7 +110,7 @@ func randomNode(t *testing.T, seed uint64) (*statetest.Node, map[string]string) 
 			_ = unix.Lsetxattr(filepath.Join(node.Dir, name), "system.posix_acl_access", []byte(aclForUser77), 0)
 		}
 		if random.IntN(3) == 0 && os.Geteuid() == 0 && files[name][0] != '4' {
-			must(t, os.Lchown(filepath.Join(node.Dir, name), 1234, 4321))
+			must.Succeed(t, os.Lchown(filepath.Join(node.Dir, name), 1234, 4321))
 		}
 	}
 	return node, sources
@@ -209,9 +210,9 @@ last: {check.command: [name: 'true']}`)
 func TestAnUndoNamesHardLinksAndSpecialFiles(t *testing.T) {
 	node := undoable(t, "gone: {file.absent: [name: $DIR/d]}")
 	node.Seed(map[string]string{"d/one": "0644 x"})
-	must(t, os.Link(filepath.Join(node.Dir, "d/one"), filepath.Join(node.Dir, "two")))
-	must(t, syscall.Mkfifo(filepath.Join(node.Dir, "d/pipe"), 0o600))
-	must(t, os.Chmod(filepath.Join(node.Dir, "d"), 0o750))
+	must.Succeed(t, os.Link(filepath.Join(node.Dir, "d/one"), filepath.Join(node.Dir, "two")))
+	must.Succeed(t, syscall.Mkfifo(filepath.Join(node.Dir, "d/pipe"), 0o600))
+	must.Succeed(t, os.Chmod(filepath.Join(node.Dir, "d"), 0o750))
 	node.Run(t.Context(), false)
 	undo(t, node, report.NodeRolledBack, "$DIR/d/pipe was a device, pipe or socket", "$DIR/d/one is restored as a file of its own")
 	node.ExpectFiles(map[string]string{"d": "0750/", "d/one": "0644 x", "two": "0644 x"})
@@ -220,8 +221,8 @@ func TestAnUndoNamesHardLinksAndSpecialFiles(t *testing.T) {
 func TestAChangeThatCannotBeRecordedIsNotMade(t *testing.T) {
 	node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}\nrun: {cmd.run: [name: touch $DIR/ran]}")
 	node.Seed(map[string]string{"conf": "0644 old"})
-	must(t, os.MkdirAll(node.Job.DataDir, 0o700))
-	must(t, os.Symlink("nowhere", filepath.Join(node.Job.DataDir, "undo")))
+	must.Succeed(t, os.MkdirAll(node.Job.DataDir, 0o700))
+	must.Succeed(t, os.Symlink("nowhere", filepath.Join(node.Job.DataDir, "undo")))
 	result := node.Apply()
 	if said := statetest.Describe(result); strings.Count(said, "cannot be recorded for an undo") != 2 {
 		t.Error(said)
@@ -233,9 +234,9 @@ func TestARecordIsPrivateAndOnlyWrittenForAChange(t *testing.T) {
 	node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
 	node.Seed(map[string]string{"conf": "0644 old"})
 	dir, err := node.Job.UndoRecord()
-	must(t, err)
+	must.Succeed(t, err)
 	node.Apply("changed conf")
-	must(t, filepath.Walk(dir, func(at string, info fs.FileInfo, err error) error {
+	must.Succeed(t, filepath.Walk(dir, func(at string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode()&0o077 != 0 {
 			t.Errorf("%s has the mode %s", at, info.Mode())
 		}
@@ -260,8 +261,8 @@ func TestADamagedOrNewerRecordRestoresNothingWrong(t *testing.T) {
 		node.Seed(map[string]string{"conf": "0644 old"})
 		node.Apply()
 		dir, err := node.Job.UndoRecord()
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, file), []byte(c.text), 0o600))
+		must.Succeed(t, err)
+		must.Succeed(t, os.WriteFile(filepath.Join(dir, file), []byte(c.text), 0o600))
 		undo(t, node, report.NodeFailed, c.want)
 		node.ExpectFiles(map[string]string{"conf": "0644 new\n"})
 	}
@@ -293,7 +294,7 @@ named: {file.managed: [name: '$DIR/{{ pillar.key|upper }}', contents: x]}
 		t.Error(said)
 	}
 	record, err := journal.Read(filepath.Join(node.Job.DataDir, "journal"))
-	must(t, err)
+	must.Succeed(t, err)
 	if !slices.Equal(record.Secrets(), []string{node.Expand("$DIR/old")}) || len(node.Files()) != 1 {
 		t.Errorf("of %q, these hold secrets: %q", node.Files(), record.Secrets())
 	}
@@ -351,11 +352,11 @@ load: {cmd.wait: [name: 'true', watch: [conf], require: [bad]]}`)
 		node.Apply("changed conf", "failed bad", "blocked load")
 		if rebooted {
 			dir, err := node.Job.UndoRecord()
-			must(t, err)
+			must.Succeed(t, err)
 			log, err := os.ReadFile(filepath.Join(dir, "log"))
-			must(t, err)
+			must.Succeed(t, err)
 			_, fields, _ := strings.Cut(string(log), ",") // those after the checksum
-			must(t, durable.WriteLog(filepath.Join(dir, "log"), []byte("{"+strings.Replace(fields, `"boot":"`, `"boot":"earlier `, 1))))
+			must.Succeed(t, durable.WriteLog(filepath.Join(dir, "log"), []byte("{"+strings.Replace(fields, `"boot":"`, `"boot":"earlier `, 1))))
 		}
 		result := undo(t, node, report.NodeRolledBack)
 		if owed := debts(t, node); slices.Contains(owed, "load") != rebooted || strings.Contains(result.Warnings.Error(), "rebooted") != rebooted {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"kmaster/test/must"
 )
 
 func TestOneByteAnywhereMakesContentDifferWhateverItsSizeAndTime(t *testing.T) {
@@ -14,9 +16,9 @@ func TestOneByteAnywhereMakesContentDifferWhateverItsSizeAndTime(t *testing.T) {
 	const half = len(copyBuffer{}) / 2
 	for _, size := range []int{1, half - 1, half, half + 1, 3 * half} {
 		text := strings.Repeat("a", size)
-		must(t, os.WriteFile(file, []byte(text), 0o644))
+		must.Succeed(t, os.WriteFile(file, []byte(text), 0o644))
 		onDisk, err := h.View().Open(file)
-		must(t, err)
+		must.Succeed(t, err)
 		for other, want := range map[string]bool{text: true, "b" + text[1:]: false, text[1:] + "b": false, text + "a": false, text[1:]: false} {
 			content := Text(other)
 			content.Size = -1 // so that the bytes decide

@@ -5,11 +5,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 func TestAFileGetsTheGroupOfASetgidFolderThatIsStillPending(t *testing.T) {
 	h, err := New(t.TempDir(), spy{func() {}})
-	must(t, err)
+	must.Succeed(t, err)
 	accept(t, h, 0, MakeDir{Path: "/d", Mode: fs.ModeSetgid | 0o775, Owner: Owner{Unset, 4242}})
 	accept(t, h, 1, WriteFile{Path: "/d/f", Content: Text(""), Owner: NoOwner})
 	accept(t, h, 2, WriteFile{Path: "/f", Content: Text(""), Owner: NoOwner})
@@ -20,7 +22,7 @@ func TestAFileGetsTheGroupOfASetgidFolderThatIsStillPending(t *testing.T) {
 
 func TestAMoveToAnotherFileSystemIsRefusedWhilePlanning(t *testing.T) {
 	h, err := New("", nil)
-	must(t, err)
+	must.Succeed(t, err)
 	if err := h.Draft().Propose(Move{From: t.TempDir(), To: "/proc/moved"}); err == nil || !strings.Contains(err.Error(), "another file system") {
 		t.Errorf("got %v", err)
 	}
@@ -29,12 +31,12 @@ func TestAMoveToAnotherFileSystemIsRefusedWhilePlanning(t *testing.T) {
 func TestOverwritingKeepsTheInode(t *testing.T) {
 	w := &writer{root: t.TempDir(), dirty: map[string]bool{}}
 	defer w.close()
-	must(t, os.WriteFile(w.root+"/f", []byte("old and long"), 0o600))
-	must(t, os.Link(w.root+"/f", w.root+"/same"))
-	must(t, os.WriteFile(w.root+"/.new", []byte("new"), 0o600))
-	must(t, w.overwrite(WriteFile{Path: "/f", Mode: 0o640, Owner: NoOwner}, "/.new"))
+	must.Succeed(t, os.WriteFile(w.root+"/f", []byte("old and long"), 0o600))
+	must.Succeed(t, os.Link(w.root+"/f", w.root+"/same"))
+	must.Succeed(t, os.WriteFile(w.root+"/.new", []byte("new"), 0o600))
+	must.Succeed(t, w.overwrite(WriteFile{Path: "/f", Mode: 0o640, Owner: NoOwner}, "/.new"))
 	text, err := os.ReadFile(w.root + "/same")
-	must(t, err)
+	must.Succeed(t, err)
 	if _, err := os.Stat(w.root + "/.new"); string(text) != "new" || err == nil {
 		t.Errorf("got %q, and for the temporary file %v", text, err)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 // counted counts the lookups that reach the disk.
@@ -20,10 +22,10 @@ func (c counted) lstat(path string) (Info, error) {
 func hostWithFile(t *testing.T) (h *Host, file string) {
 	t.Helper()
 	h, err := New("", spy{func() {}})
-	must(t, err)
+	must.Succeed(t, err)
 	file, err = h.View().Resolve(t.TempDir() + "/file")
-	must(t, err)
-	must(t, os.WriteFile(file, []byte("old"), 0o644))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(file, []byte("old"), 0o644))
 	return h, file
 }
 
@@ -51,20 +53,20 @@ func TestNoChangeHidesBehindARememberedLookup(t *testing.T) {
 	h, file := hostWithFile(t)
 	draft := h.Draft()
 	wantSize(t, draft.View, file, 3)
-	must(t, os.Truncate(file, 4))
+	must.Succeed(t, os.Truncate(file, 4))
 	wantSize(t, h.View(), file, 4)
-	must(t, os.Truncate(file, 5))
+	must.Succeed(t, os.Truncate(file, 5))
 	wantSize(t, h.View(), file, 5)
 
 	draft = h.Draft()
 	wantSize(t, draft.View, file, 5)
 	draft.Act(Action{Run: func(context.Context, *Live) (Outcome, error) { return Outcome{}, os.Truncate(file, 6) }})
 	_, err := h.Accept(t.Context(), draft, 0)
-	must(t, err)
+	must.Succeed(t, err)
 	wantSize(t, draft.View, file, 6)
 
 	accept(t, h, 1, WriteFile{file, Text("another"), 0o644, NoOwner})
 	wantSize(t, draft.View, file, 7)
-	must(t, draft.Propose(WriteFile{file, Text("its very own"), 0o644, NoOwner}))
+	must.Succeed(t, draft.Propose(WriteFile{file, Text("its very own"), 0o644, NoOwner}))
 	wantSize(t, draft.View, file, 12)
 }

@@ -16,21 +16,15 @@ import (
 
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/fsm"
+	"kmaster/test/must"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func check(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func copyOf(t *testing.T, dir string) string {
 	t.Helper()
 	twin := filepath.Join(t.TempDir(), "raft")
-	check(t, os.CopyFS(twin, os.DirFS(dir)))
+	must.Succeed(t, os.CopyFS(twin, os.DirFS(dir)))
 	return twin
 }
 
@@ -41,18 +35,18 @@ func crashedMaster(t *testing.T, snapshots int, compact bool) (dir string, state
 	live := t.TempDir()
 	s := open(t, live)
 	defer s.Close()
-	check(t, s.Commit(&storepb.Command{Change: &storepb.Command_SetAuthority{SetAuthority: &storepb.Authority{Certificate: []byte("ca")}}}),
+	must.Succeed(t, s.Commit(&storepb.Command{Change: &storepb.Command_SetAuthority{SetAuthority: &storepb.Authority{Certificate: []byte("ca")}}}),
 		s.ChangeMaster(&storepb.ChangeMaster{Id: s.ID, Address: "127.0.0.1:1", Status: fsm.CaughtUp}))
 	if timing := s.raft.ReloadableConfig(); compact {
 		timing.TrailingLogs = 0
-		check(t, s.raft.ReloadConfig(timing))
+		must.Succeed(t, s.raft.ReloadConfig(timing))
 	}
 	for round := range snapshots + 1 {
 		if round > 0 {
-			check(t, s.raft.Snapshot().Error())
+			must.Succeed(t, s.raft.Snapshot().Error())
 		}
 		for i := range 12 {
-			check(t, s.Commit(createRevision(fmt.Sprint(round, "-", i, strings.Repeat("x", i*i*i*7)))))
+			must.Succeed(t, s.Commit(createRevision(fmt.Sprint(round, "-", i, strings.Repeat("x", i*i*i*7)))))
 		}
 	}
 	return copyOf(t, live), encode(t, s.Snapshot())
@@ -61,7 +55,7 @@ func crashedMaster(t *testing.T, snapshots int, compact bool) (dir string, state
 func snapshotFiles(t *testing.T, dir, name string) []string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(dir, snapshotsFolder, "*", name))
-	check(t, err)
+	must.Succeed(t, err)
 	return paths
 }
 
@@ -72,7 +66,7 @@ func spoil(t *testing.T, r *rand.Rand, dir string) string {
 		path = others[r.IntN(len(others))]
 	}
 	data, err := os.ReadFile(path)
-	check(t, err)
+	must.Succeed(t, err)
 	at := r.IntN(len(bytes.TrimRight(data, "\x00")))
 	page := data[at&^4095 : min(at&^4095+4096, len(data))]
 	how := []string{"cut", "emptied", "removed", "zeroed page", "zeroed sector", "random page", "flipped bit", "flipped bit", "flipped bit near a page's start", "flipped bit near a page's start"}[r.IntN(10)]
@@ -94,9 +88,9 @@ func spoil(t *testing.T, r *rand.Rand, dir string) string {
 	case "flipped bit near a page's start":
 		page[r.IntN(min(len(page), 96))] ^= 1 << r.IntN(8)
 	}
-	check(t, os.WriteFile(path, data, 0o600))
+	must.Succeed(t, os.WriteFile(path, data, 0o600))
 	if how == "removed" {
-		check(t, os.Remove(path))
+		must.Succeed(t, os.Remove(path))
 	}
 	return fmt.Sprintf("%s: %s at %d", path, how, at)
 }
@@ -128,13 +122,13 @@ func TestADamagedMasterStartsWholeOrSaysWhy(t *testing.T) {
 				continue
 			}
 			before := fsm.New()
-			check(t, before.Restore(bytes.NewReader(want)))
+			must.Succeed(t, before.Restore(bytes.NewReader(want)))
 			before.SetRoster(s.State.Roster()) // which Recover renews
 			whole++
 			if !bytes.Equal(encode(t, s.Snapshot()), encode(t, before.Snapshot())) {
 				t.Errorf("%s, and the master started with another state", how)
 			}
-			check(t, s.Commit(createRevision("later")), s.stop())
+			must.Succeed(t, s.Commit(createRevision("later")), s.stop())
 		}
 	}
 	if refused == 0 || whole == 0 {
@@ -156,7 +150,7 @@ func wantDamage(t *testing.T, dir string, texts ...string) {
 func TestALostFileIsNamed(t *testing.T) {
 	original, _ := crashedMaster(t, 2, true)
 	dir := copyOf(t, original)
-	check(t, os.Remove(filepath.Join(dir, logFile)))
+	must.Succeed(t, os.Remove(filepath.Join(dir, logFile)))
 	wantDamage(t, dir, "raft.db is damaged: the file is missing", "--from-snapshot")
 	if _, err := Apply(dir); !strings.Contains(fmt.Sprint(err), "the file is missing") {
 		t.Errorf("a join gave %v", err)
@@ -164,20 +158,20 @@ func TestALostFileIsNamed(t *testing.T) {
 
 	dir = copyOf(t, original)
 	newest := snapshotFiles(t, dir, snapshotMeta)[1]
-	check(t, os.Truncate(newest, 0))
+	must.Succeed(t, os.Truncate(newest, 0))
 	wantDamage(t, dir, filepath.Dir(newest)+" is damaged: its meta.json")
-	check(t, os.RemoveAll(filepath.Dir(newest)))
+	must.Succeed(t, os.RemoveAll(filepath.Dir(newest)))
 	wantDamage(t, dir, "is neither in raft.db nor in a snapshot")
 
 	restored := t.TempDir()
-	check(t, Restore(restored, fsm.New()), os.RemoveAll(filepath.Join(restored, snapshotsFolder)))
+	must.Succeed(t, Restore(restored, fsm.New()), os.RemoveAll(filepath.Join(restored, snapshotsFolder)))
 	wantDamage(t, restored, "there is no snapshot", "kmaster restore")
 }
 
 func TestTheLogMakesUpForADamagedSnapshot(t *testing.T) {
 	dir, want := crashedMaster(t, 2, false)
 	for _, path := range snapshotFiles(t, dir, snapshotState) {
-		check(t, os.Truncate(path, 9))
+		must.Succeed(t, os.Truncate(path, 9))
 	}
 	s := open(t, dir)
 	defer s.Close()
@@ -191,9 +185,9 @@ func TestSalvageGoesBackToTheLastWholeSnapshot(t *testing.T) {
 	if _, err := Salvage(dir, quiet); !strings.Contains(fmt.Sprint(err), "is not damaged") {
 		t.Fatalf("a whole folder gave %v", err)
 	}
-	check(t, os.Truncate(snapshotFiles(t, dir, snapshotState)[1], 9))
+	must.Succeed(t, os.Truncate(snapshotFiles(t, dir, snapshotState)[1], 9))
 	done, err := Salvage(dir, quiet)
-	check(t, err)
+	must.Succeed(t, err)
 	s := open(t, dir)
 	defer s.Close()
 	if len(s.Revisions()) != 12 || len(snapshotFiles(t, done.Damaged, snapshotState)) != 2 {
@@ -204,7 +198,7 @@ func TestSalvageGoesBackToTheLastWholeSnapshot(t *testing.T) {
 func TestAnEntryWithoutAChecksumIsRead(t *testing.T) {
 	log, entry := raft.NewInmemStore(), &raft.Log{Index: 1, Term: 1, Data: []byte("a")}
 	summed := withChecksums([]*raft.Log{{Index: 2, Term: 1, Data: []byte("a")}})[0]
-	check(t, log.StoreLogs([]*raft.Log{entry, summed}), readEntry(log, 1, &raft.Log{}), readEntry(log, 2, &raft.Log{}))
+	must.Succeed(t, log.StoreLogs([]*raft.Log{entry, summed}), readEntry(log, 1, &raft.Log{}), readEntry(log, 2, &raft.Log{}))
 	summed.Data[0] = 'b'
 	if readEntry(log, 2, &raft.Log{}) == nil {
 		t.Error("an entry that has changed was read")

@@ -10,6 +10,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/fsm"
+	"kmaster/test/must"
 )
 
 func open(t *testing.T, dir string) *Store {
@@ -48,6 +49,6 @@ func TestCommitsSurviveAStopAndACrash(t *testing.T) {
 func encode(t *testing.T, records fsm.Snapshot) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	check(t, records.Write(&out))
+	must.Succeed(t, records.Write(&out))
 	return out.Bytes()
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 var screenshots = flag.String("screenshots", "", "keep pictures of the pages in this `folder`")
@@ -32,13 +33,6 @@ type tab struct {
 
 type params = map[string]any
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func start(t *testing.T) *tab {
 	t.Helper()
 	cmd := exec.Command("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -47,16 +41,16 @@ func start(t *testing.T) *tab {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
 	requests, send, err := os.Pipe()
-	must(t, err)
+	must.Succeed(t, err)
 	receive, replies, err := os.Pipe()
-	must(t, err)
-	must(t, receive.SetReadDeadline(time.Now().Add(3*time.Minute)))
+	must.Succeed(t, err)
+	must.Succeed(t, receive.SetReadDeadline(time.Now().Add(3*time.Minute)))
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{requests, replies}, &syscall.SysProcAttr{Setpgid: true}
-	must(t, cmd.Start())
+	must.Succeed(t, cmd.Start())
 	requests.Close()
 	replies.Close()
 	t.Cleanup(func() {
-		must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
+		must.Succeed(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
 		_ = cmd.Wait() // it reports the kill
 		send.Close()
 		receive.Close()
@@ -68,7 +62,7 @@ func start(t *testing.T) *tab {
 func open(t *testing.T, html string) *tab {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
-	must(t, os.WriteFile(path, []byte(html), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(html), 0o600))
 	b := start(t)
 	var ids struct{ TargetID, SessionID string }
 	b.call("Target.createTarget", params{"url": "about:blank"}, &ids)
@@ -76,7 +70,7 @@ func open(t *testing.T, html string) *tab {
 	b.session = ids.SessionID
 	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1180, "height": 510, "deviceScaleFactor": 1, "mobile": false}, nil)
 	b.call("Page.navigate", params{"url": "file://" + path}, nil)
-	harness.Eventually(t, "the page has loaded", func() bool { return b.eval(`location.protocol + document.readyState`) == "file:complete" })
+	must.Eventually(t, "the page has loaded", func() bool { return b.eval(`location.protocol + document.readyState`) == "file:complete" })
 	return b
 }
 
@@ -88,23 +82,23 @@ func (b *tab) call(method string, arguments params, result any) {
 		request["sessionId"] = b.session
 	}
 	data, err := json.Marshal(request)
-	must(b.t, err)
+	must.Succeed(b.t, err)
 	_, err = b.send.Write(append(data, 0))
-	must(b.t, err)
+	must.Succeed(b.t, err)
 	var reply struct {
 		ID            int
 		Result, Error json.RawMessage
 	}
 	for reply.ID != b.calls {
 		data, err := b.receive.ReadBytes(0)
-		must(b.t, err)
-		must(b.t, json.Unmarshal(data[:len(data)-1], &reply))
+		must.Succeed(b.t, err)
+		must.Succeed(b.t, json.Unmarshal(data[:len(data)-1], &reply))
 	}
 	if reply.Error != nil {
 		b.t.Fatalf("%s: %s", method, reply.Error)
 	}
 	if result != nil {
-		must(b.t, json.Unmarshal(reply.Result, result))
+		must.Succeed(b.t, json.Unmarshal(reply.Result, result))
 	}
 }
 
@@ -140,7 +134,7 @@ func (b *tab) click(selector string) {
 	var box struct{ X, Y, Width, Height float64 }
 	element := `[...document.querySelectorAll("` + selector + `")].find(e => e.checkVisibility())`
 	b.eval(element + `.scrollIntoView({block: "nearest"})`)
-	must(b.t, json.Unmarshal([]byte(b.eval("JSON.stringify("+element+".getBoundingClientRect())")), &box))
+	must.Succeed(b.t, json.Unmarshal([]byte(b.eval("JSON.stringify("+element+".getBoundingClientRect())")), &box))
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
 		b.call("Input.dispatchMouseEvent", params{"type": kind, "x": box.X + box.Width/2, "y": box.Y + box.Height/2, "button": "left", "clickCount": 1}, nil)
 	}
@@ -163,11 +157,11 @@ func (b *tab) photograph(name string) {
 	if *screenshots == "" {
 		return
 	}
-	must(b.t, os.MkdirAll(*screenshots, 0o755))
+	must.Succeed(b.t, os.MkdirAll(*screenshots, 0o755))
 	for _, scheme := range []string{"light", "dark"} {
 		b.prefer(scheme)
 		var picture struct{ Data []byte }
 		b.call("Page.captureScreenshot", params{}, &picture)
-		must(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture.Data, 0o644))
+		must.Succeed(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture.Data, 0o644))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const background = "getComputedStyle(document.body).backgroundColor"
@@ -20,7 +21,7 @@ func TestTheMatrix(t *testing.T) {
 	w.Run("kmaster", "init").Expect(0)
 	b := open(t, w.Run("kmaster", "matrix", "-o", "html").Expect(0).Stdout)
 	rows, err := csv.NewReader(strings.NewReader(w.Run("kmaster", "matrix", "-o", "csv").Expect(0).Stdout)).ReadAll()
-	must(t, err)
+	must.Succeed(t, err)
 	var bundles, marks []string
 	for _, row := range rows[1:] {
 		bundles, marks = append(bundles, row[0]), append(marks, row[1:]...)

@@ -6,27 +6,28 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestApplyPreviewsConvergesAndThenRests(t *testing.T) {
 	c, _ := fleet(t, greeting, "w1", "w2")
 
 	preview := c.Kmaster("apply", "--dry-run", "--exit-code", "-o", "json").Expect(2).Report("w1=changed w2=changed")
-	equal(t, "dry_run", preview.DryRun, true)
-	equal(t, "the dry run wrote", c.Exists("w1.out"), false)
+	must.Equal(t, "dry_run", preview.DryRun, true)
+	must.Equal(t, "the dry run wrote", c.Exists("w1.out"), false)
 
 	applied := c.Kmaster("apply", "-o", "json").Expect(0).Report("w1=changed w2=changed")
-	equal(t, "status", applied.Status, report.JobSucceeded)
-	equal(t, "user", applied.User, "admin")
-	equal(t, "revision", applied.Revision, preview.Revision)
-	equal(t, "finished before it started", applied.Finished.Before(applied.Started), false)
-	equal(t, "files", c.Read("w1.out")+c.Read("w2.out"), "hello\nhello\n")
+	must.Equal(t, "status", applied.Status, report.JobSucceeded)
+	must.Equal(t, "user", applied.User, "admin")
+	must.Equal(t, "revision", applied.Revision, preview.Revision)
+	must.Equal(t, "finished before it started", applied.Finished.Before(applied.Started), false)
+	must.Equal(t, "files", c.Read("w1.out")+c.Read("w2.out"), "hello\nhello\n")
 
 	c.Kmaster("apply", "--dry-run", "--exit-code").Expect(0, "w1, w2: ok\n  1 unchanged\n")
 
 	edit := c.Kmaster("apply", "--target", "w2", "--set", "word=bye").Expect(0, "w2: changed", "-hello\n", "+bye\n")
-	equal(t, "escape codes in a pipe", strings.Contains(edit.Stdout+edit.Stderr, "\x1b"), false)
-	equal(t, "files", c.Read("w1.out")+c.Read("w2.out"), "hello\nbye\n")
+	must.Equal(t, "escape codes in a pipe", strings.Contains(edit.Stdout+edit.Stderr, "\x1b"), false)
+	must.Equal(t, "files", c.Read("w1.out")+c.Read("w2.out"), "hello\nbye\n")
 }
 
 func TestOnlyAWholeApplyMovesTheDesiredRevision(t *testing.T) {
@@ -36,11 +37,11 @@ func TestOnlyAWholeApplyMovesTheDesiredRevision(t *testing.T) {
 	c.Write("states/extra.sls", "extra:\n  test.succeed_without_changes\n")
 	c.Kmaster("apply", "--dry-run").Expect(0)
 	named := c.Kmaster("apply", "extra", "-o", "json").Expect(0).Report("w1=ok")
-	equal(t, "state of the named SLS", named.Nodes["w1"].States[0].ID, "extra")
-	equal(t, "desired revision", c.Nodes()[0].Revision, first.Revision)
+	must.Equal(t, "state of the named SLS", named.Nodes["w1"].States[0].ID, "extra")
+	must.Equal(t, "desired revision", c.Nodes()[0].Revision, first.Revision)
 
 	c.Kmaster("apply").Expect(0)
-	equal(t, "desired revision", c.Nodes()[0].Revision, named.Revision)
+	must.Equal(t, "desired revision", c.Nodes()[0].Revision, named.Revision)
 }
 
 func TestATreeThatDoesNotCompileChangesNothing(t *testing.T) {
@@ -59,9 +60,9 @@ func TestATreeThatDoesNotCompileChangesNothing(t *testing.T) {
 		c.Write(fault.file, fault.text)
 		c.Kmaster("apply").Expect(1, fault.position)
 		c.Run("kminion", "apply", "--data-dir", "local").Expect(1, fault.position)
-		equal(t, "a file was written despite "+fault.text, c.Exists("w1.out"), false)
+		must.Equal(t, "a file was written despite "+fault.text, c.Exists("w1.out"), false)
 	}
-	equal(t, "desired revision", c.Nodes()[0].Revision, "")
+	must.Equal(t, "desired revision", c.Nodes()[0].Revision, "")
 }
 
 func TestANodeCannotChooseItsRoleOrProvider(t *testing.T) {
@@ -82,15 +83,15 @@ func TestANodeCannotChooseItsRoleOrProvider(t *testing.T) {
 	c.Write("claims.yaml", "id: m2\nrack: r7\n")
 
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("m1=changed w1=changed")
-	equal(t, "the master node's file", c.Read("m1.out"), "for-masters\n")
-	equal(t, "the worker's file", c.Read("w1.out"), "hello\n")
-	equal(t, "the worker ran the master's states", c.Exists("w1.control"), false)
+	must.Equal(t, "the master node's file", c.Read("m1.out"), "for-masters\n")
+	must.Equal(t, "the worker's file", c.Read("w1.out"), "hello\n")
+	must.Equal(t, "the worker ran the master's states", c.Exists("w1.control"), false)
 	c.Kmaster("ping", "--target", "role:master", "-o", "json").Expect(0).Report("m1=ok")
 	c.Kmaster("ping", "--target", "G@rack:r7", "-o", "json").Expect(0).Report("w1=ok")
 
 	c.Kmaster("nodes", "set", "w1", "--role", "master").Expect(0)
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("m1=ok w1=changed")
-	equal(t, "the promoted worker's file", c.Read("w1.out"), "for-masters\n")
+	must.Equal(t, "the promoted worker's file", c.Read("w1.out"), "for-masters\n")
 }
 
 func TestAnEmptyTargetIsNotTheWholeFleet(t *testing.T) {
@@ -100,7 +101,7 @@ func TestAnEmptyTargetIsNotTheWholeFleet(t *testing.T) {
 	c.Kmaster("apply").Expect(1, "KMASTER_TARGET is empty")
 	c.Env = append(c.Env, "KMASTER_TARGET=*")
 	c.Kmaster("exec", "--", "true").Expect(1, "--target is required")
-	equal(t, "jobs", len(jobs(c)), 0)
+	must.Equal(t, "jobs", len(jobs(c)), 0)
 }
 
 func TestAnEmptyPatternDoesNotAdmitEveryID(t *testing.T) {
@@ -117,9 +118,9 @@ func TestExecUsesAShellOnlyOnRequest(t *testing.T) {
 
 	failed := c.Kmaster("exec", "--target", "w1", "-o", "json", "--shell", "--", "echo $((1+1)); echo no >&2; exit 7").Expect(1).Report("w1=failed")
 	changes := failed.Nodes["w1"].States[0].Changes
-	equal(t, "retcode", changes["retcode"], any(7.0))
-	equal(t, "stdout", strings.TrimSpace(changes["stdout"].(string)), "2")
-	equal(t, "stderr", strings.TrimSpace(changes["stderr"].(string)), "no")
+	must.Equal(t, "retcode", changes["retcode"], any(7.0))
+	must.Equal(t, "stdout", strings.TrimSpace(changes["stdout"].(string)), "2")
+	must.Equal(t, "stderr", strings.TrimSpace(changes["stderr"].(string)), "no")
 }
 
 func TestCommandsDoNotInheritTheMinionsSettings(t *testing.T) {
@@ -139,6 +140,6 @@ func TestAMinionAppliesWithNoMaster(t *testing.T) {
 	w.Write("root/etc/motd", "old\n")
 	w.Run("kminion", append(apply, "--dry-run", "--exit-code")...).Expect(2, "would change", "-old\n", "+hello\n")
 	w.Run("kminion", append(apply, "-o", "salt")...).Expect(0, `"local"`, `"file_|-/etc/motd_|-/etc/motd_|-managed"`, `"result": true`)
-	equal(t, "file", w.Read("root/etc/motd"), "hello\n")
+	must.Equal(t, "file", w.Read("root/etc/motd"), "hello\n")
 	w.Run("kminion", append(apply, "--dry-run", "--exit-code")...).Expect(0, "1 unchanged")
 }

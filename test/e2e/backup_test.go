@@ -13,13 +13,14 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 // backupKey writes the file "key" as Windows would save it. An age key spares the tests a second of scrypt.
 func backupKey(t *testing.T, c *harness.Cluster) *age.X25519Identity {
 	t.Helper()
 	key, err := age.GenerateX25519Identity()
-	equal(t, "making a key", err, nil)
+	must.Equal(t, "making a key", err, nil)
 	c.Write("key", "\ufeff# a comment\r\n \r\n"+key.String()+" \r\n")
 	return key
 }
@@ -36,7 +37,7 @@ func TestARestoredMasterTakesOverTheFleet(t *testing.T) {
 	firstSecret := encrypt(t, c.Workspace, marker, "--config", c.Path("master/admin.yaml"))
 	c.Write("old-admin.yaml", c.Read("master/admin.yaml"))
 	c.Master.Kill()
-	equal(t, "removing the folder", os.RemoveAll(c.Path("master")), nil)
+	must.Equal(t, "removing the folder", os.RemoveAll(c.Path("master")), nil)
 
 	c.Env = append(c.Env, "KMASTER_CONFIG="+c.Path("master/admin.yaml"))
 	c.Run("kmaster", "restore", "b.age", "--data-dir", "master").Expect(1, "KMASTER_CONFIG names it, and --config= uses none")
@@ -45,7 +46,7 @@ func TestARestoredMasterTakesOverTheFleet(t *testing.T) {
 	c.Kmaster("masters", "recover", "--config=", "--data-dir", "master").Expect(1, "is a cluster of its own already")
 	c.StartMaster()
 	watched := c.Kmaster("jobs", "watch", open, "-o", "json").Expect(1, "restored from a backup").Report("w1=interrupted w2=skipped")
-	equal(t, "the job's status", watched.Status, report.JobCancelled)
+	must.Equal(t, "the job's status", watched.Status, report.JobCancelled)
 	c.Kmaster("jobs", "show", later).Expect(1, "there is no job")
 	c.Kmaster("audit").Expect(0, "backup", "kmaster:restore")
 	release(t, c)
@@ -58,11 +59,11 @@ func TestARestoredMasterTakesOverTheFleet(t *testing.T) {
 	c.StartMinion("w2")
 	c.States(greeting)
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("w1=changed w2=changed")
-	equal(t, "the runs of the cancelled job", c.Read("w1.runs")+c.Read("w2.runs"), "run\n")
+	must.Equal(t, "the runs of the cancelled job", c.Read("w1.runs")+c.Read("w2.runs"), "run\n")
 
 	c.States("secret: {file.managed: [name: $DIR/secret, contents_pillar: word, contents_newline: false]}")
 	c.Kmaster("apply", "--target", "w1", "--set", "word="+firstSecret).Expect(0)
-	equal(t, "a value that was first encrypted after the backup", c.Read("secret"), marker)
+	must.Equal(t, "a value that was first encrypted after the backup", c.Read("secret"), marker)
 }
 
 func TestOldMastersDoNotMixWithARestoredOne(t *testing.T) {
@@ -70,7 +71,7 @@ func TestOldMastersDoNotMixWithARestoredOne(t *testing.T) {
 	c := harness.NewClusterOf(t, 3)
 	c.Kmaster("backup", "b.age", "--master", c.Masters[1].Address, "--recipient", backupKey(t, c).Recipient().String()).Expect(0)
 	c.Master.Kill()
-	equal(t, "removing the folder", os.RemoveAll(c.Path("master")), nil)
+	must.Equal(t, "removing the folder", os.RemoveAll(c.Path("master")), nil)
 	c.Kmaster("restore", "b.age", "--config=", "--data-dir", "master", "--identity", "key").Expect(0)
 	c.StartMaster() // at the address where the other two, which still have a quorum, look for the first
 
@@ -80,10 +81,10 @@ func TestOldMastersDoNotMixWithARestoredOne(t *testing.T) {
 	c.Masters[2].Kill()
 	c.Kmaster("token", "create", "--master", c.Masters[1].Address, "--wait", "1s").Expect(1) // the restored one is no second vote
 	listed := c.Kmaster("token", "list", "--master", c.Address).Expect(0, "new-only")
-	equal(t, "the old cluster's token is listed", strings.Contains(listed.Stdout, "old-only"), false)
+	must.Equal(t, "the old cluster's token is listed", strings.Contains(listed.Stdout, "old-only"), false)
 	var masters []harness.MasterStatus
 	c.Kmaster("masters", "list", "--master", c.Address, "-o", "json").Expect(0).Decode(&masters)
-	equal(t, "the restored cluster's masters", len(masters), 1)
+	must.Equal(t, "the restored cluster's masters", len(masters), 1)
 }
 
 func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
@@ -93,17 +94,17 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 	key := backupKey(t, c)
 	c.Kmaster("backup", "b.age", "--recipient", key.Recipient().String()).Expect(0)
 	whole := c.Read("b.age")
-	equal(t, "the backup is readable", strings.Contains(whole, "plain text") || strings.Contains(whole, "kmaster-seal"), false)
+	must.Equal(t, "the backup is readable", strings.Contains(whole, "plain text") || strings.Contains(whole, "kmaster-seal"), false)
 	opened, err := age.Decrypt(strings.NewReader(whole), key)
-	equal(t, "decrypting", err, nil)
+	must.Equal(t, "decrypting", err, nil)
 	archive, err := io.ReadAll(opened)
-	equal(t, "decrypting", err, nil)
+	must.Equal(t, "decrypting", err, nil)
 	encrypt := func(content []byte) string {
 		var file bytes.Buffer
 		w, err := age.Encrypt(&file, key.Recipient())
-		equal(t, "encrypting", err, nil)
+		must.Equal(t, "encrypting", err, nil)
 		_, err = w.Write(content)
-		equal(t, "encrypting", errors.Join(err, w.Close()), nil)
+		must.Equal(t, "encrypting", errors.Join(err, w.Close()), nil)
 		return file.String()
 	}
 	altered := []byte(whole)
@@ -120,9 +121,9 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 		{encrypt(bytes.Replace(archive, []byte("plain"), []byte("PLAIN"), 1)), "does not have the hash"},
 		{encrypt(archive[:len(archive)-2048]), "cut short"},
 	} {
-		equal(t, "writing", os.WriteFile(c.Path("bad.age"), []byte(bad.file), 0o600), nil)
+		must.Equal(t, "writing", os.WriteFile(c.Path("bad.age"), []byte(bad.file), 0o600), nil)
 		c.Kmaster("restore", "bad.age", "--data-dir", "new/master", "--identity", "key").Expect(1, bad.want)
-		equal(t, "something is left after "+bad.want, c.Exists("new"), false)
+		must.Equal(t, "something is left after "+bad.want, c.Exists("new"), false)
 	}
 	c.Kmaster("restore", "b.age", "--data-dir", "master", "--identity", "key").Expect(1, "is not empty")
 	backupKey(t, c)
@@ -136,9 +137,9 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 	c.Kmaster("backup", "b.age", "--passphrase-file", "utf16").Expect(1, "not text in UTF-8")
 	backup("top.sls.yaml").Expect(1, "is not a backup")
 	packs, _ := filepath.Glob(c.Path("master/results/[0-9a-f]*")) // the pattern is good
-	equal(t, "damaging a pack", os.WriteFile(packs[0], []byte("rot"), 0o600), nil)
+	must.Equal(t, "damaging a pack", os.WriteFile(packs[0], []byte("rot"), 0o600), nil)
 	backup("b.age").Expect(1, "--allow-missing")
-	equal(t, "the earlier backup is kept", c.Read("b.age") == whole, true)
+	must.Equal(t, "the earlier backup is kept", c.Read("b.age") == whole, true)
 	backup("b.age", "--allow-missing").Expect(0, "lacks 1 file")
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 // team is a fleet of w1 and w2, with the checkouts ann and bob at one commit, which the fleet runs.
@@ -57,7 +58,7 @@ func (m team) apply(dir string, flags ...string) harness.Result {
 
 func (m team) wantWord(word string) {
 	m.t.Helper()
-	equal(m.t, "the word on w1", m.Read("w1.out"), word+"\n")
+	must.Equal(m.t, "the word on w1", m.Read("w1.out"), word+"\n")
 }
 
 func TestACheckoutThatIsBehindIsRefused(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 func TestWithStatesTheRestOfTheTreeCanMakeTheCheckoutDirty(t *testing.T) {
@@ -17,11 +19,11 @@ func TestWithStatesTheRestOfTheTreeCanMakeTheCheckoutDirty(t *testing.T) {
 	isDirty := func() bool {
 		return strings.Contains(c.Kmaster("apply", "--dry-run", "--states", "states").Expect(0).Stderr, "dirty")
 	}
-	equal(t, "dirty at first", isDirty(), false)
+	must.Equal(t, "dirty at first", isDirty(), false)
 	for _, name := range []string{"top.sls.yaml", "pillar/top.sls"} {
 		before := c.Read(name)
 		c.Write(name, before+"# edited\n")
-		equal(t, "dirty after an edit of "+name, isDirty(), true)
+		must.Equal(t, "dirty after an edit of "+name, isDirty(), true)
 		c.Write(name, before)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 var download = []string{"cloud-init", "--minion-url", "https://files.invalid/k?a='b'", "--minion-sha256", strings.Repeat("AB", 32)}
@@ -15,7 +16,7 @@ func TestUserDataHoldsSettingsThatEnrol(t *testing.T) {
 	c.Kmaster("token", "list", "-o", "json").Expect(0, `"apply": true`)
 	c.States(printed.Stdout)
 	c.Run("kminion", "apply", "--root", "root", "--data-dir", "data").Expect(0)
-	equal(t, "the download", c.Read("root/etc/kminion/download"), "url='https://files.invalid/k?a=%27b%27'\nsha256="+strings.Repeat("ab", 32)+"\n")
+	must.Equal(t, "the download", c.Read("root/etc/kminion/download"), "url='https://files.invalid/k?a=%27b%27'\nsha256="+strings.Repeat("ab", 32)+"\n")
 
 	c.Write("grains", "cloud_hint: {provider: gce, weak: false}")
 	c.Start("kminion", "run", "--config", "root/etc/kminion/kminion.yaml", "--id", "w1", "--data-dir", "data", "--grains", "grains")
@@ -24,7 +25,7 @@ func TestUserDataHoldsSettingsThatEnrol(t *testing.T) {
 	c.Kmaster("nodes", "list", "-o", "json").Expect(0, `"provider": "aws"`, `"detected_provider": "gce"`)
 	c.Kmaster("nodes", "set", "w1", "--provider", "gce").Expect(0)
 	c.Kmaster("nodes", "approve", "w1").Expect(0)
-	equal(t, "the warning", c.Kmaster("nodes").Expect(0).Stderr, "")
+	must.Equal(t, "the warning", c.Kmaster("nodes").Expect(0).Stderr, "")
 }
 
 func TestUserDataNeedsNoMasterWithAToken(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/api/blob"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func blobsOf(t *testing.T, c *harness.Cluster, m *harness.Master) []string {
@@ -68,7 +69,7 @@ func TestAllDamagedBlobsHealInTheNextApply(t *testing.T) {
 				func([]byte) bool { return true },
 				func([]byte) bool { return true },
 			} {
-				harness.Eventually(t, "every master has every blob", func() bool {
+				must.Eventually(t, "every master has every blob", func() bool {
 					c.Kmaster("apply", "--target", "first").Expect(0)
 					for _, m := range c.Masters {
 						if len(blobsOf(t, c, m)) < count {
@@ -84,10 +85,10 @@ func TestAllDamagedBlobsHealInTheNextApply(t *testing.T) {
 				id := fmt.Sprint("new", turn) // with nothing in its cache
 				c.Join(id)
 				c.Kmaster("apply", "--target", id).Expect(0)
-				equal(t, "a file", c.Read("out/"+id+"/hello/7"), "content 7")
+				must.Equal(t, "a file", c.Read("out/"+id+"/hello/7"), "content 7")
 			}
 			if masters == 1 {
-				equal(t, "a stored file", c.Read("master/blobs/"+blob.Sum([]byte("content 3"))), "content 3")
+				must.Equal(t, "a stored file", c.Read("master/blobs/"+blob.Sum([]byte("content 3"))), "content 3")
 			}
 		})
 	}

@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const twoFiles = `
@@ -19,7 +20,7 @@ always: {cmd.run: [name: echo run >> $DIR/runs]}
 
 func awaitDrift(t *testing.T, c *harness.Cluster, text string) harness.Result {
 	t.Helper()
-	harness.Eventually(t, "kmaster drift says "+text, func() bool { return strings.Contains(c.Kmaster("drift", "--wait", "1s").Stdout, text) })
+	must.Eventually(t, "kmaster drift says "+text, func() bool { return strings.Contains(c.Kmaster("drift", "--wait", "1s").Stdout, text) })
 	return c.Kmaster("drift", "--exit-code")
 }
 
@@ -33,23 +34,23 @@ func TestDriftAndIntendedChangeAreReportedApart(t *testing.T) {
 	c.Write("by-hand", "edited\n")
 	shown := awaitDrift(t, c, "n1: drifted").Expect(2, "by-hand", "-edited", "+one", "1 drifted")
 	for _, text := range []string{"in-git", "always", "No drift"} {
-		equal(t, "the report says "+text, strings.Contains(shown.Stdout, text), false)
+		must.Equal(t, "the report says "+text, strings.Contains(shown.Stdout, text), false)
 	}
 	c.Kmaster("apply", "--dry-run", "--exit-code").Expect(2, "in-git")
 	var fleet client.FleetDrift
 	c.Kmaster("drift", "-o", "json").Expect(0).Decode(&fleet)
-	equal(t, "states", len(fleet.Nodes["n1"].States), 1)
-	equal(t, "the file", c.Read("by-hand"), "edited\n")
-	equal(t, "runs of the command", c.Read("runs"), "run\n")
+	must.Equal(t, "states", len(fleet.Nodes["n1"].States), 1)
+	must.Equal(t, "the file", c.Read("by-hand"), "edited\n")
+	must.Equal(t, "runs of the command", c.Read("runs"), "run\n")
 
 	c.Kmaster("users", "add", "eye", "--role", "viewer").Expect(0)
 	as(c, "eye", "drift", "--exit-code").Expect(2, "-edited")
 	c.Kmaster("users", "add", "web", "--role", "operator", "--target", "role:web").Expect(0)
 	as(c, "web", "drift", "--target", "n1").Expect(1, "reaches beyond it")
-	equal(t, "a limited operator sees another's node", strings.Contains(as(c, "web", "drift").Expect(1).Stdout, "n1"), false)
+	must.Equal(t, "a limited operator sees another's node", strings.Contains(as(c, "web", "drift").Expect(1).Stdout, "n1"), false)
 	c.Kmaster("drift", "--target", "nobody").Expect(1, "no node matches")
 
-	equal(t, "removing", os.Remove(c.Path("by-hand")), nil)
+	must.Equal(t, "removing", os.Remove(c.Path("by-hand")), nil)
 	c.Write("by-hand/file", "")
 	awaitDrift(t, c, "n1: failed").Expect(1, "could not be checked")
 	stop(c, "n1", minions["n1"])
@@ -66,7 +67,7 @@ func TestDriftHidesSecrets(t *testing.T) {
 	c.Kmaster("apply").Expect(0)
 	c.Write("conf", "password="+marker+"\nmore\n")
 	shown := awaitDrift(t, c, "n1: drifted").Expect(2, "hidden")
-	equal(t, "the secret is shown", strings.Contains(shown.Stdout, marker), false)
+	must.Equal(t, "the secret is shown", strings.Contains(shown.Stdout, marker), false)
 	info, err := os.Stat(c.Path("minions/n1/desired"))
 	if err != nil || info.Mode() != 0o600 {
 		t.Fatal(info, err)
@@ -88,10 +89,10 @@ $DIR/out/{{ i % 20 }}/{{ i }}: {file.managed: [contents: '{{ i }}', makedirs: tr
 	for i := range 3 { // the first may meet the check that follows the apply
 		name, used, began := fmt.Sprintf("out/%d/%d", i, i), minion.CPUTime(), time.Now()
 		c.Write(name, "edited")
-		harness.Eventually(t, "the file is repaired", func() bool { return c.Read(name) == fmt.Sprintln(i) })
+		must.Eventually(t, "the file is repaired", func() bool { return c.Read(name) == fmt.Sprintln(i) })
 		took = time.Since(began)
 		t.Logf("a hand edit was repaired in %s, with %s of CPU", took.Round(time.Millisecond), minion.CPUTime()-used)
-		harness.Eventually(t, "the minion rests", func() bool { return cpuOver(minion, 200*time.Millisecond) == 0 })
+		must.Eventually(t, "the minion rests", func() bool { return cpuOver(minion, 200*time.Millisecond) == 0 })
 	}
 	if took > 20*time.Second {
 		t.Errorf("a repair took %s", took)
@@ -100,7 +101,7 @@ $DIR/out/{{ i % 20 }}/{{ i }}: {file.managed: [contents: '{{ i }}', makedirs: tr
 
 	idle := cpuOver(minion, 3*time.Second)
 	log, err := os.Create(c.Path("out/0/busy.log"))
-	equal(t, "making a log", err, nil)
+	must.Equal(t, "making a log", err, nil)
 	defer log.Close()
 	before, lines := minion.CPUTime(), 0
 	for end := time.Now().Add(time.Second); time.Now().Before(end); lines++ {

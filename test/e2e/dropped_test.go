@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestCustomGrainsAreRefused(t *testing.T) {
@@ -38,7 +39,7 @@ func TestAPGPMessageIsNotDeployed(t *testing.T) {
 	apply := []string{"apply", "--root", "root", "--data-dir", "data"}
 	w.Run("kminion", apply...).Expect(1, "db.sls:2", "kmaster secret encrypt")
 	w.Run("kminion", append(apply, "--pillar", "pillar/db.sls")...).Expect(1, "db.sls:2", "kmaster secret encrypt")
-	equal(t, "the file exists", w.Exists("root/password"), false)
+	must.Equal(t, "the file exists", w.Exists("root/password"), false)
 
 	w.Write("pillar/db.sls", "#"+strings.ReplaceAll(message, "\n", "\n#")+"\ndb: {password: plain}\n")
 	w.Run("kminion", apply...).Expect(0)
@@ -49,7 +50,7 @@ func TestSaltsFormatWarnsOnStderr(t *testing.T) {
 	w.States("/a: {file.directory: [zzyzx: 1]}\n")
 	result := w.Run("kminion", "apply", "--root", "root", "--data-dir", "data", "-o", "salt").Expect(0)
 	result.Decode(new(map[string]any))
-	equal(t, "stderr names the argument", strings.Contains(result.Stderr, "zzyzx"), true)
+	must.Equal(t, "stderr names the argument", strings.Contains(result.Stderr, "zzyzx"), true)
 }
 
 func TestOfflineCommandsOpenNoConnection(t *testing.T) {
@@ -73,7 +74,7 @@ f: {git.latest: [name: '%[1]s/f.git', target: /f]}
 	for _, args := range [][]string{{"render"}, {"render", "--file", "/a.tgz"}, {"matrix"}, {"diff", "before"}} {
 		w.Run("kmaster", args...)
 	}
-	equal(t, "connections", connections.Load(), 0)
+	must.Equal(t, "connections", connections.Load(), 0)
 }
 
 func TestSeveralPillarRoots(t *testing.T) {
@@ -84,5 +85,5 @@ func TestSeveralPillarRoots(t *testing.T) {
 	w.Write("b/one.sls", "one: hidden\n")
 	w.Write("b/two.sls", "two: second\n")
 	w.Run("kminion", "apply", "--root", "root", "--data-dir", "data", "--pillar", "a", "--pillar", "b").Expect(0)
-	equal(t, "the file", w.Read("root/out"), "first second\n")
+	must.Equal(t, "the file", w.Read("root/out"), "first second\n")
 }

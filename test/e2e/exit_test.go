@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 // inEveryFormat runs a command once for each format. Whatever it prints as JSON must parse.
@@ -65,7 +66,7 @@ func TestMatchingNoNodeExitsWith1(t *testing.T) {
 			inEveryFormat(t, c, 1, says, "kmaster "+line)
 		}
 	}
-	equal(t, "jobs", len(jobs(c)), 0)
+	must.Equal(t, "jobs", len(jobs(c)), 0)
 }
 
 func TestNoMasterExitsWith1(t *testing.T) {
@@ -76,7 +77,7 @@ func TestNoMasterExitsWith1(t *testing.T) {
 		inEveryFormat(t, c, 1, "no master answered at "+c.Address, "kmaster "+line)
 	}
 	for _, line := range []string{"nodes", "jobs", "revisions", "token list", "token create"} {
-		equal(t, "stdout", c.Kmaster(strings.Fields(line+" -o json")...).Expect(1, "no master answered").Stdout, "")
+		must.Equal(t, "stdout", c.Kmaster(strings.Fields(line+" -o json")...).Expect(1, "no master answered").Stdout, "")
 	}
 }
 
@@ -101,5 +102,5 @@ func TestAnInvalidCallExitsWith1(t *testing.T) {
 	} {
 		c.Kmaster(strings.Fields(line)...).Expect(1, says)
 	}
-	equal(t, "an invalid call wrote a file", c.Exists("w1.out"), false)
+	must.Equal(t, "an invalid call wrote a file", c.Exists("w1.out"), false)
 }

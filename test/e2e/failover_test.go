@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 // gatedStates logs each run on a node, and lets every node but "quick" wait until the file "open" exists.
@@ -158,25 +159,25 @@ func TestTwinsAtTwoMastersRunNoJob(t *testing.T) {
 	}
 	twin := c.StartMinion("w1", "--data-dir", "minions/copy")
 	twin.Await(connected)
-	harness.Eventually(t, "the two are at different masters", func() bool {
+	must.Eventually(t, "the two are at different masters", func() bool {
 		if masterOf(c, twin) != masterOf(c, original) {
 			return true
 		}
 		// The master ends the other stream too when a twin leaves.
 		connections := strings.Count(original.Output(), connected)
 		twin.Kill()
-		harness.Eventually(t, "the original is back", func() bool { return strings.Count(original.Output(), connected) > connections })
+		must.Eventually(t, "the original is back", func() bool { return strings.Count(original.Output(), connected) > connections })
 		twin = c.StartMinion("w1", "--data-dir", "minions/copy")
 		twin.Await(connected)
 		return false
 	})
 	for _, master := range c.Masters {
-		harness.Eventually(t, "the master knows of both", func() bool {
+		must.Eventually(t, "the master knows of both", func() bool {
 			return strings.Contains(c.Kmaster("nodes", "--master", master.Address).Stderr, "same identity")
 		})
 		c.Kmaster("exec", "--master", master.Address, "--target", "w1", "--", "touch", c.Path("ran")).Expect(1, "same identity")
 	}
-	equal(t, "the job has run", c.Exists("ran"), false)
+	must.Equal(t, "the job has run", c.Exists("ran"), false)
 	twin.Kill()
-	harness.Eventually(t, "the node is one machine again", func() bool { return c.Kmaster("ping").Code == 0 })
+	must.Eventually(t, "the node is one machine again", func() bool { return c.Kmaster("ping").Code == 0 })
 }

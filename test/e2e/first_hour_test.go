@@ -12,6 +12,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 // A mistake is something that a new user does, and the one message that it must get.
@@ -129,7 +130,7 @@ func TestEachFirstHourMistakeGetsOneMessageWithItsCauseAndTheNextStep(t *testing
 		switch words := s.words(i, m.line); m.how {
 		case exits:
 			result := s.Run(words[0], words[1:]...).Expect(1)
-			equal(t, "stdout of "+m.line, result.Stdout, "")
+			must.Equal(t, "stdout of "+m.line, result.Stdout, "")
 			said = result.Stderr
 		case keepsTrying:
 			daemon := s.Start(words[0], words[1:]...)
@@ -148,7 +149,7 @@ func TestEachFirstHourMistakeGetsOneMessageWithItsCauseAndTheNextStep(t *testing
 			t.Errorf("docs/troubleshooting.md lacks %q", m.cause)
 		}
 	}
-	equal(t, "nodes", len(s.Nodes()), 1)
+	must.Equal(t, "nodes", len(s.Nodes()), 1)
 	if said := s.failUnprivileged(t, s.words(0, "kminion run --master $MASTER --data-dir $OPEN/data")); !strings.Contains(said, "kminion is not root") {
 		t.Errorf("a minion that is not root said:\n%s", said)
 	}

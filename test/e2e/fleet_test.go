@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 func TestEverythingAcceptedSurvivesKillingTheMaster(t *testing.T) {
@@ -20,13 +22,13 @@ func TestEverythingAcceptedSurvivesKillingTheMaster(t *testing.T) {
 	}
 	before := records()
 	for _, want := range []string{`"uses": 1`, `"provider": "gce"`, `"fleet_default": true`, `"kind": "apply"`, `"function": "file.managed"`} {
-		equal(t, "the records hold "+want, strings.Contains(before, want), true)
+		must.Equal(t, "the records hold "+want, strings.Contains(before, want), true)
 	}
 
 	c.Master.Kill()
 	c.StartMaster()
 	c.AwaitOnline("w1", true)
-	equal(t, "records", records(), before)
+	must.Equal(t, "records", records(), before)
 	c.StartMinion("w2", "--token", unused)
 	c.AwaitOnline("w2", true)
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("w1=ok w2=changed")
@@ -35,9 +37,9 @@ func TestEverythingAcceptedSurvivesKillingTheMaster(t *testing.T) {
 func TestATokenAdmitsOnlyWhatItSays(t *testing.T) {
 	c, _ := fleet(t, "")
 	token := c.Token("--role", "node", "--provider", "aws", "--id", "w*")
-	equal(t, "the token is one word", len(strings.Fields(token)), 1)
+	must.Equal(t, "the token is one word", len(strings.Fields(token)), 1)
 	listed := c.Kmaster("token", "list").Expect(0, "w*", "0/1").Stdout
-	equal(t, "the list shows the token", strings.Contains(listed, token), false)
+	must.Equal(t, "the list shows the token", strings.Contains(listed, token), false)
 
 	c.StartMinion("m1", "--token", token).Wait().Expect(1, "w*")
 	c.StartMinion("w1", "--token", token)
@@ -47,11 +49,11 @@ func TestATokenAdmitsOnlyWhatItSays(t *testing.T) {
 
 	revoked := c.Token()
 	said := c.Kmaster("token", "revoke", revoked).Expect(0, "Revoked").Stdout
-	equal(t, "revoking repeats the token", strings.Contains(said, revoked), false)
+	must.Equal(t, "revoking repeats the token", strings.Contains(said, revoked), false)
 	c.StartMinion("w4", "--token", revoked).Wait().Expect(1, "revoked")
 
-	equal(t, "nodes", fmt.Sprint(c.Nodes()), "[{w1 [node] aws true }]")
-	equal(t, "usable tokens", c.Kmaster("token", "list", "-o", "json").Expect(0).Line(), "[]")
+	must.Equal(t, "nodes", fmt.Sprint(c.Nodes()), "[{w1 [node] aws true }]")
+	must.Equal(t, "usable tokens", c.Kmaster("token", "list", "-o", "json").Expect(0).Line(), "[]")
 }
 
 func TestSettingsMeantForRenderStayOutOfTokensAndNodes(t *testing.T) {
@@ -59,7 +61,7 @@ func TestSettingsMeantForRenderStayOutOfTokensAndNodes(t *testing.T) {
 	c.Env = append(c.Env, "KMASTER_ROLE=master", "KMASTER_PROVIDER=aws", "KMASTER_VERSION=1.0")
 	c.Join("w1")
 	c.Kmaster("nodes", "set", "w1", "--provider", "gce").Expect(0)
-	equal(t, "nodes", fmt.Sprint(c.Nodes()), "[{w1 [] gce true }]")
+	must.Equal(t, "nodes", fmt.Sprint(c.Nodes()), "[{w1 [] gce true }]")
 }
 
 func TestNodesCanBeShownChangedAndRemoved(t *testing.T) {
@@ -73,12 +75,12 @@ func TestNodesCanBeShownChangedAndRemoved(t *testing.T) {
 		}
 	}
 	c.Kmaster("nodes", "show", "w1", "-o", "json").Expect(0).Decode(&shown)
-	equal(t, "grains", fmt.Sprint(shown.Grains), "{[a b] gce}")
-	equal(t, "table", c.Kmaster("nodes", "--target", "role:b").Expect(0).Stdout,
+	must.Equal(t, "grains", fmt.Sprint(shown.Grains), "{[a b] gce}")
+	must.Equal(t, "table", c.Kmaster("nodes", "--target", "role:b").Expect(0).Stdout,
 		"NODE  STATUS  ROLES  PROVIDER  REVISION\nw1    online  a,b    gce       -\n")
 
 	c.Kmaster("nodes", "set", "w1", "--role", "").Expect(0)
 	c.Kmaster("nodes", "remove", "w2").Expect(0)
-	equal(t, "nodes", fmt.Sprint(c.Nodes()), "[{w1 [] gce true }]")
+	must.Equal(t, "nodes", fmt.Sprint(c.Nodes()), "[{w1 [] gce true }]")
 	c.Kmaster("ping", "-o", "json").Expect(0).Report("w1=ok")
 }

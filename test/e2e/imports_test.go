@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func goList(t *testing.T, args ...string) string {
@@ -55,20 +56,20 @@ func TestImportsPointOneWay(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "any import was checked", checked > 0, true)
+	must.Equal(t, "any import was checked", checked > 0, true)
 }
 
 func TestOnlyTheMasterLinksRaft(t *testing.T) {
 	t.Parallel()
 	for _, part := range []string{"github.com/hashicorp/raft", "go.etcd.io/bbolt", "kmaster/server"} {
-		equal(t, "kmaster links "+part, strings.Contains(goList(t, "-deps", "./cmd/kmaster"), part), true)
-		equal(t, "kminion links "+part, strings.Contains(goList(t, "-deps", "./cmd/kminion"), part), false)
+		must.Equal(t, "kmaster links "+part, strings.Contains(goList(t, "-deps", "./cmd/kmaster"), part), true)
+		must.Equal(t, "kminion links "+part, strings.Contains(goList(t, "-deps", "./cmd/kminion"), part), false)
 	}
 }
 
 func TestNoProgramLinksTheManPageGenerator(t *testing.T) {
 	t.Parallel()
 	const part = "github.com/spf13/cobra/doc"
-	equal(t, "the generator links "+part, strings.Contains(goList(t, "-deps", "./packaging/manuals"), part), true)
-	equal(t, "a program links "+part, strings.Contains(goList(t, "-deps", "./cmd/..."), part), false)
+	must.Equal(t, "the generator links "+part, strings.Contains(goList(t, "-deps", "./packaging/manuals"), part), true)
+	must.Equal(t, "a program links "+part, strings.Contains(goList(t, "-deps", "./cmd/..."), part), false)
 }

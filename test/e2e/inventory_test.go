@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 func TestExportedInventoryAnswersADiff(t *testing.T) {
@@ -28,7 +30,7 @@ out:
 	c.Kmaster("apply").Expect(0)
 	exported := c.Kmaster("nodes", "export").Expect(0, `"version": 1`, `"saltversion"`, "somewhere").Stdout
 	for _, secret := range []string{"hunter2", "HUNTER2", "swordfish"} {
-		equal(t, "the inventory holds "+secret, strings.Contains(exported, secret), false)
+		must.Equal(t, "the inventory holds "+secret, strings.Contains(exported, secret), false)
 	}
 
 	c.Write("fleet.json", exported)

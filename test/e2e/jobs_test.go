@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"kmaster/internal/api/report"
-	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestALongStateIsRunningNotLost(t *testing.T) {
@@ -17,7 +17,7 @@ func TestALongStateIsRunningNotLost(t *testing.T) {
 
 	job := jobs(c)[0].ID
 	shown := c.Kmaster("jobs", "show", job, "-o", "json").Expect(0).Report("w1=running")
-	equal(t, "status", shown.Status, report.JobRunning)
+	must.Equal(t, "status", shown.Status, report.JobRunning)
 	watch := c.Start("kmaster", "jobs", "watch", job, "--wait", "1s", "-o", "json")
 	release(t, c)
 	apply.Wait().Expect(0).Report("w1=changed")
@@ -35,7 +35,7 @@ func TestEveryTargetEndsWithAStatus(t *testing.T) {
 	c.Kmaster("jobs", "show", job, "-o", "json").Expect(0).Report("busy=running dead=unreachable")
 	release(t, c)
 	c.Kmaster("jobs", "watch", job, "-o", "json").Expect(3).Report("busy=changed dead=unreachable")
-	equal(t, "a node that enrolled later ran the job", c.Exists("late.runs"), false)
+	must.Equal(t, "a node that enrolled later ran the job", c.Exists("late.runs"), false)
 
 	c.Kmaster("apply", "--skip-offline", "-o", "json").Expect(0, "left out 1 offline node").Report("busy=changed late=changed")
 }
@@ -48,7 +48,7 @@ func TestAMinionKilledInMidJobIsInterruptedAndDoesNotRunItAgain(t *testing.T) {
 	release(t, c)
 	c.StartMinion("w1")
 	apply.Wait().Expect(3).Report("w1=interrupted")
-	equal(t, "runs", c.Read("w1.runs"), "run\n")
+	must.Equal(t, "runs", c.Read("w1.runs"), "run\n")
 }
 
 func TestAResultOutlivesTheMaster(t *testing.T) {
@@ -61,9 +61,9 @@ func TestAResultOutlivesTheMaster(t *testing.T) {
 	c.StartMaster()
 
 	result := apply.Wait().Expect(0).Report("w1=changed")
-	equal(t, "output", result.Nodes["w1"].States[0].Changes["stdout"], any("released"))
-	equal(t, "runs", c.Read("w1.runs"), "run\n")
-	equal(t, "jobs", len(jobs(c)), 1)
+	must.Equal(t, "output", result.Nodes["w1"].States[0].Changes["stdout"], any("released"))
+	must.Equal(t, "runs", c.Read("w1.runs"), "run\n")
+	must.Equal(t, "jobs", len(jobs(c)), 1)
 }
 
 func TestLosingTheMasterInMidJobExitsWith4AndNamesTheJob(t *testing.T) {
@@ -74,7 +74,7 @@ func TestLosingTheMasterInMidJobExitsWith4AndNamesTheJob(t *testing.T) {
 	c.Master.Kill()
 
 	partial := apply.Wait().Expect(4, "kmaster jobs watch "+job).Report("")
-	equal(t, "status", partial.Status, report.JobRunning)
+	must.Equal(t, "status", partial.Status, report.JobRunning)
 	release(t, c)
 	c.StartMaster()
 	c.Kmaster("jobs", "watch", job, "-o", "json").Expect(0).Report("w1=changed")
@@ -110,7 +110,7 @@ func TestAJobNeverRunsAfterItsDeadline(t *testing.T) {
 
 	c.StartMinion("w1")
 	c.Kmaster("exec", "--target", "w1", "--", "true").Expect(0) // jobs run in order, so the first one had its turn
-	equal(t, "the expired job ran", c.Exists("w1.out"), false)
+	must.Equal(t, "the expired job ran", c.Exists("w1.out"), false)
 	c.Kmaster("jobs", "show", job, "-o", "json").Expect(0).Report("w1=unreachable")
 }
 
@@ -125,13 +125,13 @@ turn:
 	local := c.Start("kminion", "apply", "--data-dir", "minions/w1")
 	deadline := time.Now().Add(2 * time.Second)
 	queued := detach(c, "--wait", "1s")
-	harness.Eventually(t, "the queued job's --wait has passed", func() bool { return time.Now().After(deadline) })
+	must.Eventually(t, "the queued job's --wait has passed", func() bool { return time.Now().After(deadline) })
 	release(t, c)
 
 	first.Wait().Expect(0)
 	local.Wait().Expect(0)
 	c.Kmaster("jobs", "watch", queued).Expect(0)
-	equal(t, "turns", c.Read("turns"), strings.Repeat("in\nout\n", 3))
+	must.Equal(t, "turns", c.Read("turns"), strings.Repeat("in\nout\n", 3))
 }
 
 func TestATimeoutKillsTheWholeProcessGroupAndFreesTheNode(t *testing.T) {
@@ -144,8 +144,8 @@ func TestATimeoutKillsTheWholeProcessGroupAndFreesTheNode(t *testing.T) {
 		c.Write("pid", "")
 		c.Kmaster(args...).Expect(1, "w1: failed", "after 1s")
 		pid := strings.TrimSpace(c.Read("pid"))
-		equal(t, "the command started", pid != "", true)
-		harness.Eventually(t, "the command's child is dead", func() bool {
+		must.Equal(t, "the command started", pid != "", true)
+		must.Eventually(t, "the command's child is dead", func() bool {
 			status, err := os.ReadFile("/proc/" + pid + "/stat")
 			return err != nil || strings.Contains(string(status), ") Z ")
 		})

@@ -11,6 +11,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestKubeconfig(t *testing.T) {
@@ -35,15 +36,15 @@ func TestKubeconfig(t *testing.T) {
 		return data
 	}
 	cluster, user := config.Clusters[0].Cluster, config.Users[0].User
-	equal(t, "the server", cluster["server"], "https://[2001:db8::1]:6443")
-	equal(t, "the CA", string(decode(cluster["certificate-authority-data"])), c.Read("ca.crt"))
+	must.Equal(t, "the server", cluster["server"], "https://[2001:db8::1]:6443")
+	must.Equal(t, "the CA", string(decode(cluster["certificate-authority-data"])), c.Read("ca.crt"))
 	pair, err := tls.X509KeyPair(decode(user["client-certificate-data"]), decode(user["client-key-data"]))
 	ca, _ := pki.ParseCertificate(c.Read("ca.crt"))
 	if err != nil || pair.Leaf.CheckSignatureFrom(ca) != nil {
 		t.Fatalf("the certificate is not the key's, or not the CA's: %v", err)
 	}
-	equal(t, "the subject", pair.Leaf.Subject.String(), "CN=kmaster:admin,O=system:masters")
-	equal(t, "its life", time.Until(pair.Leaf.NotAfter).Round(time.Hour), 2*time.Hour)
+	must.Equal(t, "the subject", pair.Leaf.Subject.String(), "CN=kmaster:admin,O=system:masters")
+	must.Equal(t, "its life", time.Until(pair.Leaf.NotAfter).Round(time.Hour), 2*time.Hour)
 
 	for given, want := range map[string]string{
 		"api.example.com": "https://api.example.com:6443", "192.0.2.1:443": "https://192.0.2.1:443",
@@ -57,7 +58,7 @@ func TestKubeconfig(t *testing.T) {
 	c.Kmaster("kubeconfig", "--ttl", "9000h").Expect(1, "--ttl must be")
 
 	c.Join("late", "--apply")
-	harness.Eventually(t, "the new node has converged", func() bool { return strings.Contains(c.Kmaster("jobs").Stdout, "kmaster:catch-up") })
+	must.Eventually(t, "the new node has converged", func() bool { return strings.Contains(c.Kmaster("jobs").Stdout, "kmaster:catch-up") })
 }
 
 func TestOfflineProfilesHaveNumbersAndAddresses(t *testing.T) {
@@ -67,5 +68,5 @@ func TestOfflineProfilesHaveNumbersAndAddresses(t *testing.T) {
 	w.Write("states/peers.sls", `/peers: {file.managed: [contents: '{{ grains.kmaster.number }}:
 {%- for id, n in salt['mine.get']('role:a', 'kmaster.node', 'compound').items() %} {{ n.provider }}/{{ n.number }}/{{ n.addresses[0] }}{% endfor %}']}`)
 	got := w.Run("kmaster", "render", "--role", "b", "--provider", "y", "--file", "/peers").Expect(0).Line()
-	equal(t, "the file", got, "3: x/0/192.0.2.10 y/2/192.0.2.12")
+	must.Equal(t, "the file", got, "3: x/0/192.0.2.10 y/2/192.0.2.12")
 }

@@ -8,6 +8,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -66,16 +67,9 @@ func jobs(c *harness.Cluster) []report.Job {
 
 func awaitStatus(t *testing.T, c *harness.Cluster, job, node string, status report.NodeStatus) {
 	t.Helper()
-	harness.Eventually(t, fmt.Sprintf("%s is %s", node, status), func() bool {
+	must.Eventually(t, fmt.Sprintf("%s is %s", node, status), func() bool {
 		var shown harness.Report
 		c.Kmaster("jobs", "show", job, "-o", "json").Expect(0).Decode(&shown)
 		return shown.Nodes[node].Status == status
 	})
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %#v, want %#v", what, got, want)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func threeMasters(t *testing.T) *harness.Cluster {
@@ -27,13 +28,13 @@ func TestMastersJoinServeHandOverAndLeave(t *testing.T) {
 	c := threeMasters(t)
 	c.Join("w1")
 	for _, m := range c.Masters {
-		harness.Eventually(t, m.Dir+"/admin.yaml lists every master", func() bool {
+		must.Eventually(t, m.Dir+"/admin.yaml lists every master", func() bool {
 			file := c.Read(m.Dir + "/admin.yaml")
 			return !slices.ContainsFunc(c.Masters, func(other *harness.Master) bool { return !strings.Contains(file, other.Address) })
 		})
-		equal(t, m.Dir+"/seal.key", c.Read(m.Dir+"/seal.key"), c.Read("master/seal.key"))
+		must.Equal(t, m.Dir+"/seal.key", c.Read(m.Dir+"/seal.key"), c.Read("master/seal.key"))
 		c.Kmaster("apply", "--config", m.Dir+"/admin.yaml", "--master", m.Address, "--set", "word="+m.Dir, "-o", "json").Expect(0).Report("w1=changed")
-		equal(t, "the file", c.Read("w1.out"), m.Dir+"\n")
+		must.Equal(t, "the file", c.Read("w1.out"), m.Dir+"\n")
 	}
 
 	first := c.Leader()
@@ -69,7 +70,7 @@ func TestAClusterOutlivesAFrozenLeaderAndAMove(t *testing.T) {
 	others[0].Address = harness.FreeAddress(t)
 	others[0].Start()
 	c.Token("--master", others[1].Address)
-	harness.Eventually(t, "the new address is listed", func() bool {
+	must.Eventually(t, "the new address is listed", func() bool {
 		return strings.Contains(c.Read(others[1].Dir+"/admin.yaml"), others[0].Address)
 	})
 	c.Kmaster("masters", "remove", others[1].Address, "--master", others[1].Address).Expect(1, "there would be no quorum")
@@ -129,7 +130,7 @@ func TestAJoinIsRefusedWithItsCause(t *testing.T) {
 	// The cluster has let it in, and it fails before it has stored that. The token's one use is spent.
 	c.Write("new/seal.key", other.Read("master/seal.key"))
 	join("new", token).Expect(1, "seal.key is another cluster's key")
-	equal(t, "seal.key", c.Read("new/seal.key"), other.Read("master/seal.key"))
+	must.Equal(t, "seal.key", c.Read("new/seal.key"), other.Read("master/seal.key"))
 	join("newer", token).Expect(1, "used up")
 	if err := os.Remove(c.Path("new/seal.key")); err != nil {
 		t.Fatal(err)

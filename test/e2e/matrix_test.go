@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestTheLiveMatrixPlacesEveryNode(t *testing.T) {
@@ -27,7 +28,7 @@ func TestTheLiveMatrixPlacesEveryNode(t *testing.T) {
 	}
 	c.Kmaster("matrix", "--live").Expect(0, "5 nodes: 5 behind.", "role or provider: odd.", "never been sent this tree")
 	c.Kmaster("apply").Expect(0)
-	equal(t, "after an apply", live("main", "gce"), "map[behind:[] converged:[bad good late] failed:[] offline:[]]")
+	must.Equal(t, "after an apply", live("main", "gce"), "map[behind:[] converged:[bad good late] failed:[] offline:[]]")
 
 	stop(c, "gone", gone)
 	c.Write("states/db.sls", "# a new revision\n")
@@ -35,9 +36,9 @@ func TestTheLiveMatrixPlacesEveryNode(t *testing.T) {
 	c.Kmaster("apply", "--target", "L@good,bad", "-o", "junit").Expect(1, `<testsuite name="bad" tests="1" failures="1"`)
 	c.Kmaster("apply", "db", "--allow-no-states", "--target", "bad", "-o", "markdown").Expect(0, "#### `bad`: ok")
 	c.Kmaster("apply", "--dry-run", "--skip-offline", "-o", "html").Expect(0, "4 would change", "</html>")
-	equal(t, "on gce", live("main", "gce"), "map[behind:[late] converged:[good] failed:[bad] offline:[]]")
-	equal(t, "on aws", live("main", "aws"), "map[behind:[] converged:[] failed:[] offline:[gone]]")
-	equal(t, "a bundle of another role", live("db", "aws"), "map[behind:[] converged:[] failed:[] offline:[]]")
+	must.Equal(t, "on gce", live("main", "gce"), "map[behind:[late] converged:[good] failed:[bad] offline:[]]")
+	must.Equal(t, "on aws", live("main", "aws"), "map[behind:[] converged:[] failed:[] offline:[gone]]")
+	must.Equal(t, "a bundle of another role", live("db", "aws"), "map[behind:[] converged:[] failed:[] offline:[]]")
 	c.Kmaster("matrix", "--live", "-o", "csv").Expect(0, "main,web db,web db,1,1,1,0,0,0,0,1")
 	c.Kmaster("matrix", "--live", "-o", "html").Expect(0, "1 converged, 1 behind, 1 failed")
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const peers = `
@@ -23,12 +24,12 @@ func TestMinionsFindEachOtherThroughTheMine(t *testing.T) {
 	c.Join("db", "--role", "db")
 	publish(c.Workspace)
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("db=changed web=changed")
-	equal(t, "web's peers", c.Read("web.peers"), "db/db\n")
-	equal(t, "db's peers", c.Read("db.peers"), "db/web\n")
+	must.Equal(t, "web's peers", c.Read("web.peers"), "db/db\n")
+	must.Equal(t, "db's peers", c.Read("db.peers"), "db/web\n")
 
 	c.Kmaster("nodes", "set", "web", "--role", "db").Expect(0)
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("db=changed web=changed")
-	equal(t, "db's peers", c.Read("db.peers"), "db,web/web\n")
+	must.Equal(t, "db's peers", c.Read("db.peers"), "db,web/web\n")
 
 	c.States(`{{ salt['mine.get']('word:hello', 'test.ping', 'pillar') }}`)
 	c.Kmaster("apply").Expect(1, "a target by pillar is not allowed")
@@ -40,7 +41,7 @@ func TestTheMineWithNoMaster(t *testing.T) {
 	w.States(peers)
 	publish(w)
 	w.Run("kminion", "apply", "--id", "solo", "--role", "db", "--data-dir", "data").Expect(0)
-	equal(t, "solo's peers", w.Read("solo.peers"), "solo/\n")
+	must.Equal(t, "solo's peers", w.Read("solo.peers"), "solo/\n")
 
 	w.Run("kmaster", "render", "--role", "web").Expect(1, "--calls")
 	w.Write("matrix.yaml", "roles: {db: {}, web: {}}")

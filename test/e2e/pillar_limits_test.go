@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func withPillar(c *harness.Cluster, text string) {
@@ -39,7 +40,7 @@ func TestASlowPillarHoldsUpNoOtherJobAndEndsWithItsOwn(t *testing.T) {
 	withPillar(c, "{% for i in range(100000) %}{% do ('a' * 17 ~ '!')|regex_search('^(a+)+$') %}{% endfor %}")
 	before := c.Master.CPUTime()
 	slow := detach(c, "--dry-run", "--target", "s*")
-	harness.Eventually(t, "the master is busy", func() bool { return c.Master.CPUTime()-before > time.Second/2 })
+	must.Eventually(t, "the master is busy", func() bool { return c.Master.CPUTime()-before > time.Second/2 })
 
 	withPillar(c, "word: quick\n")
 	c.Kmaster("apply", "--target", "quick").Expect(0)

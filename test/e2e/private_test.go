@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func withheld(t *testing.T, result harness.Result, texts ...string) {
@@ -47,7 +48,7 @@ func TestAPrivateFilesTextIsOnlyForRoot(t *testing.T) {
 		withheld(t, as(c, user, "drift").Expect(0, count), "typed", "walrus")
 	}
 	withheld(t, as(c, "few", "apply", "--target", "w", "--dry-run", "--save-plan", "plan.json").Expect(0, count), "typed", "walrus")
-	equal(t, "the plan has the text", strings.Contains(c.Read("plan.json"), "typed"), false)
+	must.Equal(t, "the plan has the text", strings.Contains(c.Read("plan.json"), "typed"), false)
 	c.Write("conf", "retyped\n")
 	withheld(t, as(c, "few", "apply", "--plan", "plan.json").Expect(1, "has been changed since", "<private: "), "typed", "walrus")
 	c.Kmaster("apply", "--plan", "plan.json").Expect(1, "has been changed since", "-retyped")
@@ -70,7 +71,7 @@ func TestAnExecIsOnlyForRootAndHasSecretsMasked(t *testing.T) {
 
 	script := "cat " + c.Path("conf") + "; printf %s " + password + " | tee " + c.Path("given") + " | base64; echo quokka >&2; exit 3"
 	ran := c.Kmaster("exec", "--target", "w", "-o", "json", "--shell", "--", script).Expect(1, "**********", "quokka")
-	equal(t, "the argument that the program got", c.Read("given"), password)
+	must.Equal(t, "the argument that the program got", c.Read("given"), password)
 	job := ran.Report("w=failed").ID
 	for _, shown := range []harness.Result{ran, c.Kmaster("jobs", "list", "-o", "json").Expect(0, "quokka"), c.Kmaster("jobs", "show", job)} {
 		withheld(t, shown, password, base64.StdEncoding.EncodeToString([]byte(password)))
@@ -84,8 +85,8 @@ func TestAnExecIsOnlyForRootAndHasSecretsMasked(t *testing.T) {
 	} {
 		withheld(t, shown, password, "quokka", "printf")
 	}
-	equal(t, "a log has the secret", strings.Contains(c.Master.Output()+minion.Output(), password), false)
-	equal(t, "reading the master's files", filepath.WalkDir(c.Path("master"), func(at string, entry fs.DirEntry, _ error) error {
+	must.Equal(t, "a log has the secret", strings.Contains(c.Master.Output()+minion.Output(), password), false)
+	must.Equal(t, "reading the master's files", filepath.WalkDir(c.Path("master"), func(at string, entry fs.DirEntry, _ error) error {
 		if data, _ := os.ReadFile(at); strings.Contains(string(data), password) {
 			t.Errorf("%s has the secret", entry.Name())
 		}
@@ -115,7 +116,7 @@ out: {file.managed: [name: $DIR/out, contents: 'WORD {{ code }} {{ salt['file.re
 	c, _ := fleet(t, asking, "w")
 	setPillar(c.Workspace, "", "password: plain-quokka")
 	c.Write("unmarked", "swordfish")
-	equal(t, "linking", os.Symlink("/data/plain-quokka", c.Path("plain-quokka")), nil)
+	must.Equal(t, "linking", os.Symlink("/data/plain-quokka", c.Path("plain-quokka")), nil)
 	c.Kmaster("apply").Expect(0)
 	exported := c.Kmaster("nodes", "export").Expect(0, "cmd.retcode", "file.search")
 	withheld(t, exported, "quokka", "QUOKKA", "swordfish")

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestRollbackAfterAnApplyThatLeftNothingKeepsTheFleetDefault(t *testing.T) {
@@ -14,7 +15,7 @@ func TestRollbackAfterAnApplyThatLeftNothingKeepsTheFleetDefault(t *testing.T) {
 		c.States(bad)
 		c.Kmaster("apply", "--rollback").Expect(1)
 		c.Kmaster("rollback").Expect(0, "which the last apply did not replace")
-		equal(t, "the file", c.Read("w1.out"), "good\n")
+		must.Equal(t, "the file", c.Read("w1.out"), "good\n")
 	}
 	c.Kmaster("rollback", good[:1]).Expect(1, "at least 4 characters")
 }
@@ -24,7 +25,7 @@ func TestRollbackByNameDoesNotSpreadTheOverridesOfOneNode(t *testing.T) {
 	c.States(greeting)
 	revision := c.Kmaster("apply", "--target", "w1", "--set", "word=trial", "-o", "json").Expect(0).Report("w1=changed").Revision
 	c.Kmaster("rollback", revision[:8]).Expect(0, "to the whole fleet")
-	equal(t, "files", c.Read("w1.out")+c.Read("w2.out"), "hello\nhello\n")
+	must.Equal(t, "files", c.Read("w1.out")+c.Read("w2.out"), "hello\nhello\n")
 }
 
 func TestOneRollbackTakesEachNodeBackThroughItsOwnHistory(t *testing.T) {
@@ -41,9 +42,9 @@ func TestOneRollbackTakesEachNodeBackThroughItsOwnHistory(t *testing.T) {
 	c.Kmaster("users", "add", "limited", "--role", "operator", "--target", "w*", at, "--wait=1m").Expect(0)
 	as(c, "limited", "rollback", at).Expect(1, "may not use --set")
 	c.Kmaster("rollback", at, "--wait=1m", "-o", "json").Expect(0, "each node's own history").Report("w1=changed w2=changed w3=ok")
-	equal(t, "files", files(), "first\nsecond\nhello\n")
+	must.Equal(t, "files", files(), "first\nsecond\nhello\n")
 	c.Kmaster("rollback", at).Expect(0)
-	equal(t, "files", files(), "hello\nhello\nhello\n")
+	must.Equal(t, "files", files(), "hello\nhello\nhello\n")
 }
 
 func TestANewNodeGetsWhatTheFleetHasReachedByTargets(t *testing.T) {
@@ -54,5 +55,5 @@ func TestANewNodeGetsWhatTheFleetHasReachedByTargets(t *testing.T) {
 	}
 	c.Join("w3", "--apply")
 	c.Await("w3.out")
-	equal(t, "the new node's file", c.Read("w3.out"), "new\n")
+	must.Equal(t, "the new node's file", c.Read("w3.out"), "new\n")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 // witnessed has each node log its own start and end. In between it waits while NODE.hold exists, and then fails if
@@ -51,7 +52,7 @@ func events(c *harness.Cluster) string { return strings.Join(strings.Fields(c.Re
 
 func awaitEvent(t *testing.T, c *harness.Cluster, event string) {
 	t.Helper()
-	harness.Eventually(t, "a node logs "+event, func() bool { return strings.Contains(c.Read("events"), event+"\n") })
+	must.Eventually(t, "a node logs "+event, func() bool { return strings.Contains(c.Read("events"), event+"\n") })
 }
 
 // peak returns how many nodes were at work together, and the nodes in the order that they started.
@@ -124,10 +125,10 @@ func TestARolloutStopsAtTheFirstFailureUnlessItHasABudget(t *testing.T) {
 	c, _ := witnessedFleet(t, "w1 w2 w3 w4 w5")
 	c.Write("w1.bad", "")
 	c.Kmaster("apply", "--batch", "1", "-o", "json").Expect(1, "w1 ended failed").Report("w1=failed w2=skipped w3=skipped w4=skipped w5=skipped")
-	equal(t, "events", events(c), "+w1 -w1")
+	must.Equal(t, "events", events(c), "+w1 -w1")
 	for _, flags := range [][]string{{"--batch", "1", "--max-failures", "1"}, nil} {
 		got := c.Kmaster(append([]string{"apply", "-o", "json"}, flags...)...).Expect(1).Report("w1=failed w2=changed w3=changed w4=changed w5=changed")
-		equal(t, "the job's status", got.Status, "failed")
+		must.Equal(t, "the job's status", got.Status, "failed")
 	}
 	for _, batch := range []string{"0", "101%", "half", "-1"} {
 		c.Kmaster("apply", "--batch", batch).Expect(1, "a batch is a number")
@@ -169,7 +170,7 @@ func TestARolloutCanBePausedResumedAndCancelled(t *testing.T) {
 	letGo(t, c, "w1")
 	c.Kmaster("exec", "--target", "*", "--", "sleep", "1").Expect(0)
 	c.Kmaster("apply", "--dry-run").Expect(0)
-	equal(t, "events while paused", events(c), "+w1 -w1")
+	must.Equal(t, "events while paused", events(c), "+w1 -w1")
 
 	c.Kmaster("jobs", "resume", job).Expect(0)
 	awaitEvent(t, c, "+w2")
@@ -177,16 +178,16 @@ func TestARolloutCanBePausedResumedAndCancelled(t *testing.T) {
 		c.Kmaster("jobs", "cancel", job).Expect(0, "cancelled")
 	}
 	letGo(t, c, "w2")
-	equal(t, "status", watch.Wait().Expect(1, "cancelled: by admin").Report("w1=changed w2=changed w3=skipped").Status, "cancelled")
+	must.Equal(t, "status", watch.Wait().Expect(1, "cancelled: by admin").Report("w1=changed w2=changed w3=skipped").Status, "cancelled")
 	c.Kmaster("jobs", "resume", job).Expect(1, "already ended")
 	audit := c.Kmaster("audit").Expect(0).Stdout
 	for _, action := range []string{"jobs pause", "jobs resume", "jobs cancel"} {
-		equal(t, "audit entries of "+action, strings.Count(audit, action), 1)
+		must.Equal(t, "audit entries of "+action, strings.Count(audit, action), 1)
 	}
 
 	c.Write("events", "")
 	c.Start("kmaster", "apply", "--canary", "1", "--soak", "1h").Await("soaking for 1h0m0s after batch 1 of 2")
-	equal(t, "events while soaking", events(c), "+w1 -w1")
+	must.Equal(t, "events while soaking", events(c), "+w1 -w1")
 }
 
 func TestAStageThatReadsANodesOwnGrainsIsWarnedOf(t *testing.T) {
@@ -202,10 +203,10 @@ func TestAFailedRolloutIsUndoneOnTheNodesThatItChanged(t *testing.T) {
 	c.Write("w2.bad", "")
 	result := c.Kmaster("apply", "--batch", "1", "--rollback", "--set", "word=bad", "-o", "json").Expect(1)
 	failed := result.Report("w1=rolled-back w2=rolled-back w3=skipped").Nodes["w2"]
-	equal(t, "the state that caused it", failed.States[1].Status, "failed")
-	equal(t, "reports of w1", strings.Count(result.Stdout, `"w1":`), 1)
-	equal(t, "files", c.Read("w1.out")+c.Read("w2.out")+c.Read("w3.out"), "hello\nhello\nhello\n")
-	equal(t, "desired states", fmt.Sprint(c.Nodes()), fmt.Sprint(before))
+	must.Equal(t, "the state that caused it", failed.States[1].Status, "failed")
+	must.Equal(t, "reports of w1", strings.Count(result.Stdout, `"w1":`), 1)
+	must.Equal(t, "files", c.Read("w1.out")+c.Read("w2.out")+c.Read("w3.out"), "hello\nhello\nhello\n")
+	must.Equal(t, "desired states", fmt.Sprint(c.Nodes()), fmt.Sprint(before))
 }
 
 func TestRollbackRepeatsAnEarlierApplyWithItsOverrides(t *testing.T) {
@@ -221,14 +222,14 @@ func TestRollbackRepeatsAnEarlierApplyWithItsOverrides(t *testing.T) {
 	bad := c.Kmaster("apply", "--batch", "1", "--set", "word=third", "-o", "json").Expect(1).Report("w1=failed w2=skipped").Revision
 
 	c.Kmaster("rollback", "--dry-run", "--exit-code").Expect(2, "from which a later apply has moved 1 node", "1 pillar override")
-	equal(t, "after the dry run", c.Read("w1.out"), "third\n")
+	must.Equal(t, "after the dry run", c.Read("w1.out"), "third\n")
 	c.Kmaster("rollback", "-o", "json").Expect(0).Report("w1=changed w2=ok")
-	equal(t, "after the first rollback", c.Read("w1.out"), "second\n")
+	must.Equal(t, "after the first rollback", c.Read("w1.out"), "second\n")
 	second := c.Nodes()[0].Revision
 	c.Kmaster("rollback").Expect(0, first[:12]+", the one before the present")
-	equal(t, "after the second", c.Read("w1.out"), "hello\n")
+	must.Equal(t, "after the second", c.Read("w1.out"), "hello\n")
 	c.Kmaster("rollback", strings.ToUpper(second[:8]), "--target", "w2").Expect(0)
-	equal(t, "after one by name", c.Read("w1.out")+c.Read("w2.out"), "hello\nsecond\n")
+	must.Equal(t, "after one by name", c.Read("w1.out")+c.Read("w2.out"), "hello\nsecond\n")
 	c.Kmaster("rollback", bad[:8]).Expect(1, "never been applied")
 	c.Kmaster("rollback", "nothing").Expect(1, "no revision")
 
@@ -237,7 +238,7 @@ func TestRollbackRepeatsAnEarlierApplyWithItsOverrides(t *testing.T) {
 		By    string `json:"applied_by"`
 	}
 	c.Kmaster("revisions", "-o", "json").Expect(0).Decode(&listed)
-	equal(t, "history", fmt.Sprint(listed), "[{0 } {1 admin} {1 admin}]")
+	must.Equal(t, "history", fmt.Sprint(listed), "[{0 } {1 admin} {1 admin}]")
 }
 
 func TestOnlyThoseWhoMayApplyCanSteerARollout(t *testing.T) {
@@ -263,7 +264,7 @@ func TestAFleetChangeFollowsTheStages(t *testing.T) {
 	c.Write("events", "")
 	c.Join("w1", "--apply=false")
 	awaitEvent(t, c, "-m3")
-	equal(t, "events", events(c), "+m1 -m1 +m2 -m2 +m3 -m3")
+	must.Equal(t, "events", events(c), "+m1 -m1 +m2 -m2 +m3 -m3")
 }
 
 func TestANodeThatMissedARollbackUndoesWhenItReturns(t *testing.T) {
@@ -276,10 +277,10 @@ func TestANodeThatMissedARollbackUndoesWhenItReturns(t *testing.T) {
 	stop(c, "w1", minions["w1"])
 	letGo(t, c, "w2")
 	job := apply.Wait().Expect(1, "not undone").Report("w1=changed w2=rolled-back").ID
-	equal(t, "while it is away", c.Read("w1.out"), "bad\n")
+	must.Equal(t, "while it is away", c.Read("w1.out"), "bad\n")
 	c.StartMinion("w1")
 	awaitStatus(t, c, job, "w1", "rolled-back")
-	equal(t, "once it is back", c.Read("w1.out"), "hello\n")
+	must.Equal(t, "once it is back", c.Read("w1.out"), "hello\n")
 }
 
 func TestNewNodesKeepToBatchesUnlessTheirStageSaysOtherwise(t *testing.T) {
@@ -309,7 +310,7 @@ func TestAppliesToDifferentNodesShareTheirStagesSize(t *testing.T) {
 	second.Await("is at work in the same stage")
 	letGo(t, c, "m1")
 	second.Wait().Expect(0)
-	equal(t, "events", events(c), "+m1 -m1 +m2 -m2")
+	must.Equal(t, "events", events(c), "+m1 -m1 +m2 -m2")
 }
 
 func TestTheMastersOwnJobStopsAtAFailureUntilThatIsMended(t *testing.T) {
@@ -319,11 +320,11 @@ func TestTheMastersOwnJobStopsAtAFailureUntilThatIsMended(t *testing.T) {
 	c.Write("events", "")
 	c.Write("m1.bad", "")
 	c.Join("w1", "--apply=false")
-	harness.Eventually(t, "the failure is listed", func() bool { return strings.Contains(c.Kmaster("nodes").Stderr, "kmaster:fleet-change failed on m1") })
+	must.Eventually(t, "the failure is listed", func() bool { return strings.Contains(c.Kmaster("nodes").Stderr, "kmaster:fleet-change failed on m1") })
 	if err := syscall.Unlink(c.Path("m1.bad")); err != nil {
 		t.Fatal(err)
 	}
 	c.Kmaster("apply", "--target", "m1").Expect(0)
 	awaitEvent(t, c, "-m3")
-	equal(t, "events", events(c), "+m1 -m1 +m1 -m1 +m2 -m2 +m3 -m3")
+	must.Equal(t, "events", events(c), "+m1 -m1 +m1 -m1 +m2 -m2 +m3 -m3")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func withWord(w *harness.Workspace, target string) {
@@ -37,10 +38,10 @@ func TestAnApplyThatHasLostItsPillarChangesNothing(t *testing.T) {
 	c.Kmaster("apply").Expect(1, "the tree has no pillar")
 	c.Join("w3")
 	c.Kmaster("apply", "--target", "w3").Expect(1, "the tree has no pillar")
-	equal(t, "the words", c.Read("w1.out")+c.Read("w2.out")+c.Read("w3.out"), "given\ngiven\n")
+	must.Equal(t, "the words", c.Read("w1.out")+c.Read("w2.out")+c.Read("w3.out"), "given\ngiven\n")
 
 	c.Kmaster("apply", "--allow-no-pillar").Expect(0)
-	equal(t, "the word", c.Read("w2.out"), "hello\n")
+	must.Equal(t, "the word", c.Read("w2.out"), "hello\n")
 	c.Kmaster("apply").Expect(0)
 }
 
@@ -63,7 +64,7 @@ func TestANodeThatHasLostAGrainKeepsItsPillar(t *testing.T) {
 	for range 2 {
 		c.Kmaster("apply").Expect(1, "has had a pillar")
 	}
-	equal(t, "the word", c.Read("w1.out"), "given\n")
+	must.Equal(t, "the word", c.Read("w1.out"), "given\n")
 	c.Kmaster("apply", "--allow-no-pillar").Expect(0)
 	c.Kmaster("apply").Expect(0)
 }
@@ -87,8 +88,8 @@ func TestAnApplyMustGiveStates(t *testing.T) {
 	top("w*")
 	c.Write("states/main.sls", "{% if grains.id == 'w1' %}"+greeting+"{% endif %}")
 	c.Kmaster("apply", "--prune", "-o", "json").Expect(1, "--allow-no-states").Report("w1=ok w2=failed blank=ok idle=ok")
-	equal(t, "the desired state of "+before.ID, c.Nodes()[3].Revision, before.Revision)
-	equal(t, "its file", c.Read("w2.out"), "hello\n")
+	must.Equal(t, "the desired state of "+before.ID, c.Nodes()[3].Revision, before.Revision)
+	must.Equal(t, "its file", c.Read("w2.out"), "hello\n")
 
 	c.Kmaster("apply", "--allow-no-states").Expect(0)
 	c.Kmaster("apply").Expect(0)
@@ -107,7 +108,7 @@ func TestALocalApplyNeedsItsPillarAndAState(t *testing.T) {
 	apply().Expect(1, "--allow-no-pillar")
 	dropPillar(t, w)
 	apply("main", "--set", "word=typed").Expect(1, "--allow-no-pillar")
-	equal(t, "the word", w.Read("w1.out"), "given\n")
+	must.Equal(t, "the word", w.Read("w1.out"), "given\n")
 	apply("--allow-no-pillar").Expect(0)
 	apply().Expect(0)
 
@@ -116,7 +117,7 @@ func TestALocalApplyNeedsItsPillarAndAState(t *testing.T) {
 	w.Write("top.sls.yaml", "base: {w2: [main]}\n")
 	apply().Expect(1, "gives this node nothing", "--allow-no-states")
 	apply("--allow-no-states").Expect(0)
-	equal(t, "the word", w.Read("w1.out"), "hello\n")
+	must.Equal(t, "the word", w.Read("w1.out"), "hello\n")
 }
 
 func TestATargetCannotNameAnUnknownNode(t *testing.T) {
@@ -139,7 +140,7 @@ func TestATargetCannotNameAnUnknownNode(t *testing.T) {
 	c.Kmaster("nodes", "--config", "web.yaml").Expect(0)
 	limited("L@web1,wbe2").Expect(1, `did you mean "web2"?`)
 	enrolled, unknown := limited("web* and not database").Expect(1), limited("web* and not databose").Expect(1)
-	equal(t, "what is said of another's node", enrolled.Stderr, strings.ReplaceAll(unknown.Stderr, "databose", "database"))
+	must.Equal(t, "what is said of another's node", enrolled.Stderr, strings.ReplaceAll(unknown.Stderr, "databose", "database"))
 }
 
 func joinWithGrains(c *harness.Cluster, id, grains string) *harness.Process {
@@ -184,7 +185,7 @@ func TestATargetSaysWhoseGrainsAreUnknown(t *testing.T) {
 	ping("G@env:prod", "--skip-offline").Expect(0, "leaves out w2").Report("w1=ok")
 	other.Signal(syscall.SIGSTOP)
 	ping("G@env:prod").Expect(1, "whether the target selects w2", "has not answered")
-	equal(t, "warnings about a node that is left out by name", ping("G@env:prod and not w2").Expect(0).Stderr, "")
+	must.Equal(t, "warnings about a node that is left out by name", ping("G@env:prod and not w2").Expect(0).Stderr, "")
 	stop(c, "w2", other)
 	ping("G@env:prod").Expect(0, "leaves out w2", "offline").Report("w1=ok")
 	c.Kmaster("nodes", "--target", "G@env:prod").Expect(0, "leaves out w2")
@@ -200,9 +201,9 @@ func TestJobsFailOnANodeThatTwoMachinesShare(t *testing.T) {
 	c.Kmaster("apply", "-o", "json").Expect(1, "2 machines have the same identity").Report("w1=failed w2=changed")
 	c.Kmaster("ping", "-o", "json").Expect(1, "same identity").Report("w1=failed w2=ok")
 	c.Kmaster("nodes").Expect(0, "same identity")
-	equal(t, "w1 has run", c.Exists("w1.out"), false)
+	must.Equal(t, "w1 has run", c.Exists("w1.out"), false)
 
 	twin.Kill()
-	harness.Eventually(t, "the node is one machine again", func() bool { return c.Kmaster("ping").Code == 0 })
+	must.Eventually(t, "the node is one machine again", func() bool { return c.Kmaster("ping").Code == 0 })
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("w1=changed w2=ok")
 }

@@ -18,6 +18,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const (
@@ -95,7 +96,7 @@ func TestRotatingOrDroppingASecretShowsNeitherSideOfItsFile(t *testing.T) {
 			said := c.Kmaster(args...).Expect(0, "hidden: a secret was used")
 			unsaid(t, "the report", said.Stdout+said.Stderr, marker, rotated, "password=")
 		}
-		equal(t, "file", c.Read("conf"), "password="+password+"\n")
+		must.Equal(t, "file", c.Read("conf"), "password="+password+"\n")
 	}
 	c.Kmaster("apply", "--set", "password=public").Expect(0, "-password=none", "+password=public")
 }
@@ -118,7 +119,7 @@ echo {{ pillar.password }} | base64; echo {{ pillar.password | upper }} >&2; exi
 	for _, job := range jobs(c) {
 		results = append(results, c.Kmaster("jobs", "show", job.ID, "-o", "json").Expect(0))
 	}
-	equal(t, "file", c.Read("conf"), marker+"\n")
+	must.Equal(t, "file", c.Read("conf"), marker+"\n")
 	for _, result := range results {
 		unsaid(t, "the output", result.Stdout+result.Stderr, marker)
 	}
@@ -134,9 +135,9 @@ echo {{ pillar.password }} | base64; echo {{ pillar.password | upper }} >&2; exi
 			unsaid(t, path, data, marker)
 		}
 	})
-	equal(t, "the search reached the details of results", sawDetail, true)
+	must.Equal(t, "the search reached the details of results", sawDetail, true)
 	info, err := os.Stat(c.Path("minions/w1"))
-	equal(t, "the minion's data is its owner's alone", err == nil && info.Mode().Perm() == 0o700, true)
+	must.Equal(t, "the minion's data is its owner's alone", err == nil && info.Mode().Perm() == 0o700, true)
 }
 
 func TestPlainValuesBesideASecretStayReadableAndTargetsCannotProbeIt(t *testing.T) {
@@ -160,8 +161,8 @@ run: {cmd.run: [name: $DIR/show]}
 	setPillar(c.Workspace, "", "db: {host: db01primary.example, port: 5432, password: "+words[len(words)-1]+"}")
 	set := "db:pem=" + encrypt(t, harness.NewWorkspace(t), pem, "--recipient", recipient)
 	c.Kmaster("apply", "--set", set).Expect(0, "+db01primary.example", "host=db01primary.example port=5432 password=**********")
-	equal(t, "a value of several lines", c.Read("pem"), base64.StdEncoding.EncodeToString([]byte(pem))+"\n")
-	equal(t, "a typed value", strings.HasSuffix(c.Read("show"), "password="+marker+"\n"), true)
+	must.Equal(t, "a value of several lines", c.Read("pem"), base64.StdEncoding.EncodeToString([]byte(pem))+"\n")
+	must.Equal(t, "a typed value", strings.HasSuffix(c.Read("show"), "password="+marker+"\n"), true)
 
 	c.Kmaster("ping", "--target", "I@db:port:5432 and I@db:password:*").Expect(0)
 	c.Kmaster("ping", "--target", "I@db:password:zebra*").Expect(1, "no node")
@@ -195,7 +196,7 @@ ca: {pki.ca: [name: $DIR/ca.crt, ca: main]}
 			sawKeys = sawKeys || strings.Contains(data, "shared key tokens") && strings.Contains(data, "CA main")
 			unsaid(t, path, data, marker, "ibex-narwhal-tapir", string(scalar), "PRIVATE KEY", "AGE-SECRET-KEY")
 		})
-		equal(t, "the search of "+dir+" reached the keys' records", sawKeys, true)
+		must.Equal(t, "the search of "+dir+" reached the keys' records", sawKeys, true)
 	}
 }
 
@@ -230,10 +231,10 @@ plain: {file.managed: [name: $DIR/plain, contents: {{ 'set' if pillar.password e
 	w.Run("kmaster", "render", "--file", w.Path("conf"), "--show-secrets").Expect(0, "made-up text")
 
 	w.Run("kminion", "apply", "--data-dir", "data").Expect(1, "states/conf:1: the pillar key password is encrypted", "the pillar key login is encrypted")
-	equal(t, "files", w.Read("conf")+w.Read("login.json")+w.Read("plain"), "set\n")
+	must.Equal(t, "files", w.Read("conf")+w.Read("login.json")+w.Read("plain"), "set\n")
 	w.Write("states/pasted", "first\nkey="+sealed(marker))
 	w.States("pasted: {file.managed: [name: $DIR/pasted, source: 'salt://pasted']}")
 	w.Run("kminion", "apply", "--data-dir", "data").Expect(1, "states/pasted:2: an encrypted value is decrypted only in the pillar")
 	w.Run("kmaster", "lint").Expect(1, "states/pasted:2", "invalid-secret")
-	equal(t, "a ciphertext was written", w.Exists("pasted"), false)
+	must.Equal(t, "a ciphertext was written", w.Exists("pasted"), false)
 }

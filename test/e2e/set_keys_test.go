@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const readers = greeting + `
@@ -33,7 +34,7 @@ func TestASetKeyThatNothingHasOrReadsFailsTheJob(t *testing.T) {
 	// Going back is not checked, although w1 alone does not read all these keys.
 	apply("--set", "word=b").Expect(0)
 	c.Kmaster("rollback", "--target", "w1").Expect(0)
-	equal(t, "the word", c.Read("w1.out"), "a\n")
+	must.Equal(t, "the word", c.Read("w1.out"), "a\n")
 
 	apply("--set", "wrod=c").Expect(1, `"wrod" (did you mean "word"?)`)
 }
@@ -47,7 +48,7 @@ func TestALocalApplyRefusesAnUnreadSetKeyBeforeItChangesAnything(t *testing.T) {
 	}
 	apply("--set", "wrod=a", "--dry-run").Expect(1, `did you mean "word"?`)
 	apply("--set", "wrod=a").Expect(1, `did you mean "word"?`)
-	equal(t, "the file exists", w.Exists("n.out"), false)
+	must.Equal(t, "the file exists", w.Exists("n.out"), false)
 	apply("--set", "word=a").Expect(0)
-	equal(t, "the word", w.Read("n.out"), "a\n")
+	must.Equal(t, "the word", w.Read("n.out"), "a\n")
 }

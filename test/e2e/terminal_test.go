@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const (
@@ -27,16 +28,16 @@ func TestATerminalIsAskedBeforeAnythingChanges(t *testing.T) {
 	for _, keys := range []string{"n\n", "\n", "yesterday\n", ctrlC, ctrlD} {
 		answer(keys).Expect(1, "to 2 nodes", "nothing was applied")
 	}
-	equal(t, "jobs", len(jobs(c)), 0)
+	must.Equal(t, "jobs", len(jobs(c)), 0)
 	c.StartOnTerminal("kmaster", "apply", "--dry-run").Wait().Expect(0, "would change")
-	equal(t, "written without consent", c.Exists("w1.out"), false)
+	must.Equal(t, "written without consent", c.Exists("w1.out"), false)
 
 	answer(" Y\n").Expect(0)
-	equal(t, "file", c.Read("w2.out"), "hello\n")
+	must.Equal(t, "file", c.Read("w2.out"), "hello\n")
 	c.StartOnTerminal("kmaster", "apply", "--yes", "--set", "word=bye").Wait().Expect(0, "\x1b[31m-hello\x1b[0m", "\x1b[32m+bye\x1b[0m")
 	c.Env = append(c.Env, "NO_COLOR=1")
 	plain := c.StartOnTerminal("kmaster", "apply", "--yes").Wait().Expect(0, "+hello").Stdout
-	equal(t, "colour despite NO_COLOR", strings.Contains(plain, "\x1b[0m"), false)
+	must.Equal(t, "colour despite NO_COLOR", strings.Contains(plain, "\x1b[0m"), false)
 }
 
 func TestCtrlCLeavesTheJobRunningAndSaysHowToAttach(t *testing.T) {
@@ -51,7 +52,7 @@ func TestCtrlCLeavesTheJobRunningAndSaysHowToAttach(t *testing.T) {
 	watch.Await("0 of 1 node done")
 	release(t, c)
 	watch.Wait().Expect(0, "released", "succeeded")
-	equal(t, "runs", c.Read("w1.runs"), "run\n")
+	must.Equal(t, "runs", c.Read("w1.runs"), "run\n")
 }
 
 func TestApplyNamesTheCommitAndSaysIfItIsDirtyOrBehind(t *testing.T) {

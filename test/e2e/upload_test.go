@@ -12,6 +12,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func gitIn(t *testing.T, dir string, lines ...string) {
@@ -60,7 +61,7 @@ func TestSettingsBesideASaltTopFileServeEveryCommand(t *testing.T) {
 		c.Write("t/salt/site.sls", "$DIR/out: {file.managed: [contents: one]}\n")
 		gitIn(t, c.Path("t"), "init -q", "add .", "commit -qm tree")
 		c.Kmaster("apply", "--tree", "t").Expect(0)
-		equal(t, "the applied file", c.Read("out"), "one\n")
+		must.Equal(t, "the applied file", c.Read("out"), "one\n")
 
 		c.Write("t/salt/site.sls", "$DIR/out: {file.managed: [contents: second]}\n")
 		for _, where := range [][]string{{"--tree", "t"}, {"--states", "t/salt"}} {
@@ -76,7 +77,7 @@ func TestSettingsBesideASaltTopFileServeEveryCommand(t *testing.T) {
 			}
 		}
 		c.Run("kminion", "apply", "--tree", "t", "--role", "web", "--data-dir", "local").Expect(0)
-		equal(t, "the file after a local apply", c.Read("out"), "second\n")
+		must.Equal(t, "the file after a local apply", c.Read("out"), "second\n")
 
 		c.Write(place, "base: {'*': [site]}\n")
 		failsWith(t, c.Kmaster("apply", "site", "--tree", "t"), "top.sls.yaml:1", "two top files")
@@ -99,8 +100,8 @@ func TestWhatGitIgnoresStaysHomeAndStatesSayWhy(t *testing.T) {
 	gitIn(t, c.Path("t"), "init -q")
 	c.Write("conf/b.local", "the node's own")
 	c.Kmaster("apply", "--tree", "t").Expect(0)
-	equal(t, "what was applied", c.Read("word")+c.Read("conf/a")+c.Read("conf/b.local"), "hello\nathe node's own")
-	equal(t, "the master has the ignored file", folderHolds(t, c.Path("master"), "ignored-text"), false)
+	must.Equal(t, "what was applied", c.Read("word")+c.Read("conf/a")+c.Read("conf/b.local"), "hello\nathe node's own")
+	must.Equal(t, "the master has the ignored file", folderHolds(t, c.Path("master"), "ignored-text"), false)
 
 	for _, sls := range []string{
 		"include: [local]", "include: [local.cloud]", "include: ['glob.*']",
@@ -112,7 +113,7 @@ func TestWhatGitIgnoresStaysHomeAndStatesSayWhy(t *testing.T) {
 		c.Write("t/salt/main.sls", sls)
 		failsWith(t, c.Kmaster("apply", "--tree", "t"), "git ignores it")
 		failsWith(t, c.Run("kmaster", "lint", "--tree", "t"), "git ignores it")
-		equal(t, "something was written by "+sls, c.Exists("x"), false)
+		must.Equal(t, "something was written by "+sls, c.Exists("x"), false)
 	}
 }
 
@@ -147,7 +148,7 @@ func TestAPrivateKeyGoesOnlyToTheNodesThatAreNamed(t *testing.T) {
 	c.Write("states/db/init.sls", "$DIR/db.key: {file.managed: [source: 'salt://db/key', mode: '0600']}")
 	c.Write("states/web.sls", "$DIR/site: {file.recurse: [source: 'salt://db', exclude_pat: key]}")
 	failsWith(t, c.Kmaster("apply"), "states/db/key:1", "private_keys")
-	equal(t, "the master has a key that was refused", folderHolds(t, c.Path("master"), secret), false)
+	must.Equal(t, "the master has a key that was refused", folderHolds(t, c.Path("master"), secret), false)
 
 	for settings, want := range map[string]string{"db/key: 'G@os:Debian'": "ID, role and provider", "db/kye: 'role:db'": `did you mean "db/key"`} {
 		c.Write("top.sls.yaml", top+"private_keys: {"+settings+"}")
@@ -155,7 +156,7 @@ func TestAPrivateKeyGoesOnlyToTheNodesThatAreNamed(t *testing.T) {
 	}
 	c.Write("top.sls.yaml", top+"private_keys: {'*/key': 'role:db'}")
 	c.Kmaster("apply").Expect(0)
-	equal(t, "what was applied", c.Read("db.key")+c.Read("site/conf"), key+"conf")
+	must.Equal(t, "what was applied", c.Read("db.key")+c.Read("site/conf"), key+"conf")
 
 	for _, sls := range []string{
 		"$DIR/x: {file.managed: [source: ['salt://db/key', 'salt://db/conf']]}", "$DIR/x: {file.recurse: [source: 'salt://db']}", "{% import_text 'db/key' as key %}",
@@ -164,6 +165,6 @@ func TestAPrivateKeyGoesOnlyToTheNodesThatAreNamed(t *testing.T) {
 		failsWith(t, c.Kmaster("apply", "--dry-run"), "salt://db/key is for", "role:db")
 		failsWith(t, c.Kmaster("apply"), "salt://db/key is for", "role:db")
 	}
-	equal(t, "db has the key", folderHolds(t, c.Path("minions/db"), secret), true)
-	equal(t, "web has the key", folderHolds(t, c.Path("minions/web"), secret), false)
+	must.Equal(t, "db has the key", folderHolds(t, c.Path("minions/db"), secret), true)
+	must.Equal(t, "web has the key", folderHolds(t, c.Path("minions/web"), secret), false)
 }

@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func as(c *harness.Cluster, user string, args ...string) harness.Result {
@@ -48,7 +49,7 @@ func TestALimitedOperatorGetsItsShareOnly(t *testing.T) {
 	c.Kmaster("exec", "--target", "d", "--", "echo", "hunter2").Expect(0)
 
 	as(c, "web", "apply", "--target", "role:web").Expect(0)
-	equal(t, "checking out with another umask", os.Chmod(c.Path("states/site.sls"), 0o660), nil)
+	must.Equal(t, "checking out with another umask", os.Chmod(c.Path("states/site.sls"), 0o660), nil)
 	as(c, "web", "apply", "site", "--target", "w").Expect(0)
 	as(c, "web", "apply").Expect(1, "reaches beyond it", `pass --target "role:web"`)
 	as(c, "web", "ping", "--target", "w or d", "--skip-offline").Expect(1, "reaches beyond it")
@@ -62,14 +63,14 @@ func TestALimitedOperatorGetsItsShareOnly(t *testing.T) {
 	as(c, "web", "nodes", "show", "d").Expect(1, "there is no node")
 	var nodes, own []struct{ ID string }
 	as(c, "web", "nodes", "list", "-o", "json").Expect(0).Decode(&nodes)
-	equal(t, "the nodes", fmt.Sprint(nodes), "[{w}]")
+	must.Equal(t, "the nodes", fmt.Sprint(nodes), "[{w}]")
 	as(c, "web", "jobs", "list", "-o", "json").Expect(0).Decode(&own)
-	equal(t, "the jobs", len(own), 2)
+	must.Equal(t, "the jobs", len(own), 2)
 
 	c.Kmaster("users", "set", "web", "--role", "viewer").Expect(0)
 	as(c, "web", "apply", "--dry-run").Expect(1, "this needs the role operator")
 	audit := as(c, "web", "audit", "-o", "json").Expect(0)
-	equal(t, "a secret in the audit log", strings.Contains(audit.Stdout, "hunter2"), false)
+	must.Equal(t, "a secret in the audit log", strings.Contains(audit.Stdout, "hunter2"), false)
 	var entries []client.AuditEntry
 	as(c, "web", "audit", "--node", "w", "--user", "web", "--since", "1h", "-o", "json").Expect(0).Decode(&entries)
 	if len(entries) != 2 || entries[0].Revision != theirs.Revision || !slices.Equal(entries[0].Nodes, []string{"w"}) {
@@ -77,7 +78,7 @@ func TestALimitedOperatorGetsItsShareOnly(t *testing.T) {
 	}
 	c.Token("--for", "master")
 	as(c, "web", "audit").Expect(0, "enrol", "users set", "dry run", "for=master")
-	equal(t, "an early audit", as(c, "web", "audit", "--until", "2001-01-01", "-o", "json").Line(), "[]")
+	must.Equal(t, "an early audit", as(c, "web", "audit", "--until", "2001-01-01", "-o", "json").Line(), "[]")
 	c.Master.Await("call refused")
 }
 
@@ -91,7 +92,7 @@ func TestRemovalTakesEffectOnEveryMaster(t *testing.T) {
 	for _, master := range strings.Split(c.Addresses(), ",") {
 		watchers = append(watchers, c.Start("kmaster", "--config", "bob.yaml", "ping", "--wait", "5m", "--master", master))
 	}
-	harness.Eventually(t, "all three wait", func() bool { return len(jobs(c)) == 3 })
+	must.Eventually(t, "all three wait", func() bool { return len(jobs(c)) == 3 })
 	c.Kmaster("users", "remove", "bob").Expect(0)
 	for _, watcher := range watchers {
 		watcher.Await("the user bob was removed")
@@ -101,7 +102,7 @@ func TestRemovalTakesEffectOnEveryMaster(t *testing.T) {
 	as(c, "leaked", "users", "remove", "admin").Expect(0)
 	as(c, "leaked", "users").Expect(1, "was revoked")
 	for _, master := range c.Masters {
-		harness.Eventually(t, "the new admin.yaml works", func() bool { return as(c, master.Dir+"/admin", "users").Code == 0 })
+		must.Eventually(t, "the new admin.yaml works", func() bool { return as(c, master.Dir+"/admin", "users").Code == 0 })
 	}
 }
 
@@ -141,7 +142,7 @@ func TestCertificatesRenewAndThereIsAWayBackAfterExpiry(t *testing.T) {
 	if after := c.Read("idle.yaml"); after == before || !strings.Contains(after, "# mine") || !strings.Contains(after, "wait: 20s") {
 		t.Errorf("the file became %s", after)
 	}
-	harness.Eventually(t, "the master's own admin.yaml works", func() bool { return as(c, "master/admin", "whoami").Code == 0 })
+	must.Eventually(t, "the master's own admin.yaml works", func() bool { return as(c, "master/admin", "whoami").Code == 0 })
 
 	awake.Await("certificate renewed")
 	c.StartMinion("asleep").Await("certificate renewed")

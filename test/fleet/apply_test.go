@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/value"
+	"kmaster/test/must"
 )
 
 func TestDesiredStateMovesOnlyWithASuccessfulWholeApply(t *testing.T) {
@@ -39,8 +40,8 @@ func TestDesiredStateMovesOnlyWithASuccessfulWholeApply(t *testing.T) {
 	} {
 		step.spec.Kind, step.spec.Wait = client.Apply, patience
 		c.run(step.spec).want(t, step.want)
-		nodes, global := must(c.Nodes(c.ctx, "")), ""
-		if found := must(c.Preview(c.ctx, client.Spec{Kind: client.Apply})).FleetDefault; found != nil {
+		nodes, global := must.Get(c.Nodes(c.ctx, "")), ""
+		if found := must.Get(c.Preview(c.ctx, client.Spec{Kind: client.Apply})).FleetDefault; found != nil {
 			global = found.ID
 			if found.Commit != "abc123" {
 				t.Errorf("%s: the fleet default has the commit %q", step.name, found.Commit)
@@ -55,7 +56,7 @@ func TestDesiredStateMovesOnlyWithASuccessfulWholeApply(t *testing.T) {
 func TestANodeThatItsTargetNoLongerSelectsRunsNothing(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	inZone := func(n *node, zone string) { check(t, os.WriteFile(n.GrainsFile, []byte("zone: "+zone), 0o600)) }
+	inZone := func(n *node, zone string) { must.Succeed(t, os.WriteFile(n.GrainsFile, []byte("zone: "+zone), 0o600)) }
 	stays, moves := c.newNode("stays"), c.newNode("moves")
 	for _, n := range []*node{stays, moves} {
 		n.Root, n.GrainsFile = t.TempDir(), filepath.Join(t.TempDir(), "grains.yaml")
@@ -73,12 +74,12 @@ func TestANodeThatItsTargetNoLongerSelectsRunsNothing(t *testing.T) {
 	}
 	c.run(spec).want(t, statuses{"stays": "ok"})
 
-	must(c.SetNode(c.ctx, "moves", client.NodeChange{Roles: &[]string{"node"}}))
+	must.Get(c.SetNode(c.ctx, "moves", client.NodeChange{Roles: &[]string{"node"}}))
 	moves.stop()
 	moves.awaitOnline(false)
 	spec.Target = "role:node"
 	job = c.submit(spec)
-	must(c.SetNode(c.ctx, "moves", client.NodeChange{Roles: &[]string{"master"}}))
+	must.Get(c.SetNode(c.ctx, "moves", client.NodeChange{Roles: &[]string{"master"}}))
 	moves.start()
 	c.await(job).want(t, statuses{"moves": "failed"})
 }
@@ -90,7 +91,7 @@ func TestANodeCannotChooseItsRoleProviderOrID(t *testing.T) {
 	liar := c.newNode("liar", "node")
 	liar.Root, liar.GrainsFile = t.TempDir(), filepath.Join(t.TempDir(), "grains.yaml")
 	claim := func(more string) {
-		check(t, os.WriteFile(liar.GrainsFile, []byte("id: boss\nrack: '{{ 6 * 7 }}'\n"+more), 0o600))
+		must.Succeed(t, os.WriteFile(liar.GrainsFile, []byte("id: boss\nrack: '{{ 6 * 7 }}'\n"+more), 0o600))
 	}
 	claim("")
 	liar.start()
@@ -112,13 +113,13 @@ func TestANodeCannotChooseItsRoleProviderOrID(t *testing.T) {
 	claim("roles: [master]\ncloud: gce\n") // its minion refuses these, but reports them all the same
 	c.apply(tree).want(t, statuses{"boss": "ok", "liar": "failed"})
 	for target, want := range map[string]string{"role:master": "boss", "G@id:boss": "boss", "I@key:crown": "boss", "G@rack:*6*": "liar"} {
-		if nodes := must(c.Nodes(c.ctx, target)); len(nodes) != 1 || nodes[0].ID != want {
+		if nodes := must.Get(c.Nodes(c.ctx, target)); len(nodes) != 1 || nodes[0].ID != want {
 			t.Errorf("%s selects %+v, want %s", target, nodes, want)
 		}
 	}
 
 	claim("")
-	must(c.SetNode(c.ctx, "liar", client.NodeChange{Roles: &[]string{"master"}}))
+	must.Get(c.SetNode(c.ctx, "liar", client.NodeChange{Roles: &[]string{"master"}}))
 	c.apply(tree).want(t, statuses{"boss": "ok", "liar": "changed"})
 	if _, grains, err := c.Node(c.ctx, "liar"); err != nil || value.Repr(grains.Get("roles")) != "['master']" || liar.file("etcd") == "" {
 		t.Errorf("after `nodes set`: grains %v, error %v", grains, err)
@@ -137,8 +138,8 @@ func TestABrokenPillarFailsOnlyItsNodeWithFileAndLine(t *testing.T) {
 	tree["pillar/broken.sls"] = "a: 1\nb: {{ missing }}\n"
 	o := c.apply(tree)
 	o.want(t, statuses{"good": "changed", "bad": "failed", "idle": "ok"})
-	wantError(t, o.nodes["bad"].Errors, "pillar/broken.sls:2")
-	wantError(t, o.nodes["idle"].Warnings, "gives this node nothing")
+	must.FailWith(t, o.nodes["bad"].Errors, "pillar/broken.sls:2")
+	must.FailWith(t, o.nodes["idle"].Warnings, "gives this node nothing")
 	if o.Status != report.JobFailed || bad.file("etc/motd") != "" {
 		t.Errorf("the job is %s, and the bad node has %q", o.Status, bad.file("etc/motd"))
 	}
@@ -163,9 +164,9 @@ func TestSecretsAndKeysAreNotInTheMastersLog(t *testing.T) {
 		t.Errorf("the diff shows a secret: %s", diff)
 	}
 	c.stopMaster()
-	check(t, filepath.WalkDir(filepath.Join(c.config.DataDir, "raft"), func(path string, entry fs.DirEntry, err error) error {
+	must.Succeed(t, filepath.WalkDir(filepath.Join(c.config.DataDir, "raft"), func(path string, entry fs.DirEntry, err error) error {
 		for _, marker := range []string{"marker-in", "PRIVATE KEY", strings.Split(n.Token, ".")[2]} {
-			if err == nil && !entry.IsDir() && bytes.Contains(must(os.ReadFile(path)), []byte(marker)) {
+			if err == nil && !entry.IsDir() && bytes.Contains(must.Get(os.ReadFile(path)), []byte(marker)) {
 				t.Errorf("%s holds %s", path, marker)
 			}
 		}
@@ -198,11 +199,11 @@ func TestFilesTravelOnceAndOnlyWhereNeeded(t *testing.T) {
 	moved("after a small edit", 0, 0)
 
 	damage := func(dataDir, text string) {
-		check(t, os.WriteFile(filepath.Join(dataDir, "blobs", blob.Sum([]byte(text))), bytes.Repeat([]byte("x"), len(text)), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(dataDir, "blobs", blob.Sum([]byte(text))), bytes.Repeat([]byte("x"), len(text)), 0o600))
 	}
 	damage(n.DataDir, tree["states/motd.txt"])
 	damage(n.DataDir, tree["states/motd.sls"])
-	check(t, os.Remove(filepath.Join(n.Root, "etc/motd")))
+	must.Succeed(t, os.Remove(filepath.Join(n.Root, "etc/motd")))
 	c.apply(tree).want(t, statuses{"a": "changed"})
 	moved("with a damaged cache", 0, 1)
 
@@ -215,7 +216,7 @@ func TestJobsThatCannotStartAreRefused(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	_, err := c.Submit(c.ctx, client.Spec{Kind: client.Ping})
-	wantError(t, err, "none is enrolled")
+	must.FailWith(t, err, "none is enrolled")
 	c.staged("a")
 	for text, spec := range map[string]client.Spec{
 		"start with G@":                  {Kind: client.Ping, Target: "os:Debian"},
@@ -228,9 +229,9 @@ func TestJobsThatCannotStartAreRefused(t *testing.T) {
 		"job time limit":                 {Kind: client.Ping, Wait: -1},
 	} {
 		_, err := c.Submit(c.ctx, spec)
-		wantError(t, err, text)
+		must.FailWith(t, err, text)
 	}
-	if jobs := must(c.Jobs(c.ctx, 0)); len(jobs) != 0 {
+	if jobs := must.Get(c.Jobs(c.ctx, 0)); len(jobs) != 0 {
 		t.Errorf("refused jobs were recorded: %+v", jobs)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 )
 
 const policies = `
@@ -55,11 +56,11 @@ func (n *node) verified(name string, options x509.VerifyOptions) *x509.Certifica
 	t := n.cluster.t
 	t.Helper()
 	pair, err := tls.X509KeyPair([]byte(n.file("pki/"+name+".crt")), []byte(n.file("pki/"+name+".key")))
-	check(t, err)
+	must.Succeed(t, err)
 	options.Roots = x509.NewCertPool()
-	options.Roots.AddCert(must(pki.ParseCertificate(n.file("pki/ca.crt"))))
+	options.Roots.AddCert(must.Get(pki.ParseCertificate(n.file("pki/ca.crt"))))
 	_, err = pair.Leaf.Verify(options)
-	check(t, err)
+	must.Succeed(t, err)
 	return pair.Leaf
 }
 
@@ -89,8 +90,8 @@ func TestCertificatesFromFirstUseToRestart(t *testing.T) {
 
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(certified()), DryRun: true, Wait: patience}).want(t, statuses{"m1": "changed", "m2": "changed", "w": "changed"})
 	_, err := c.CertifyAdmin(c.ctx, "kubernetes", time.Hour, false)
-	wantError(t, err, "there is no CA")
-	if written := must(os.ReadDir(m1.Root)); len(written) > 0 {
+	must.FailWith(t, err, "there is no CA")
+	if written := must.Get(os.ReadDir(m1.Root)); len(written) > 0 {
 		t.Fatalf("a dry run wrote %v", written)
 	}
 
@@ -112,7 +113,7 @@ func TestCertificatesFromFirstUseToRestart(t *testing.T) {
 
 	c.stopMaster()
 	for _, name := range []string{"pki/node.key", "pki/tokens.key"} {
-		if mode := must(os.Stat(filepath.Join(m1.Root, name))).Mode(); mode != 0o600 {
+		if mode := must.Get(os.Stat(filepath.Join(m1.Root, name))).Mode(); mode != 0o600 {
 			t.Errorf("%s has the mode %s", name, mode)
 		}
 		secret := strings.Split(m1.file(name), "\n")[1]
@@ -122,7 +123,7 @@ func TestCertificatesFromFirstUseToRestart(t *testing.T) {
 	}
 	c.startMaster()
 	shared := m1.file("pki/tokens.key")
-	check(t, os.Remove(filepath.Join(m1.Root, "pki/tokens.key")))
+	must.Succeed(t, os.Remove(filepath.Join(m1.Root, "pki/tokens.key")))
 	c.foretold(certified()).want(t, statuses{"m1": "changed", "m2": "ok", "w": "ok"})
 	if m1.file("pki/tokens.key") != shared {
 		t.Error("the shared key did not survive a restart")
@@ -130,7 +131,7 @@ func TestCertificatesFromFirstUseToRestart(t *testing.T) {
 }
 
 func holds(dir, text string) (found bool) {
-	must(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+	must.Get(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		found = found || strings.Contains(contents(path), text)
 		return err
 	}))
@@ -177,7 +178,7 @@ include: [master]
 			t.Errorf("want a failure with %q: %+v", want, states[i])
 		}
 	}
-	if written := must(os.ReadDir(w.Root)); len(written) > 0 {
+	if written := must.Get(os.ReadDir(w.Root)); len(written) > 0 {
 		t.Errorf("refused states wrote %v", written)
 	}
 }

@@ -10,18 +10,19 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 )
 
 // cutOff has a node change a file and lose its masters before the run ends. It returns the job and the file.
 func cutOff(t *testing.T, c *cluster, link *relay, within time.Duration) (job, conf string) {
 	g, conf := newGate(t), filepath.Join(t.TempDir(), "conf")
-	check(t, os.WriteFile(conf, []byte("old"), 0o600))
+	must.Succeed(t, os.WriteFile(conf, []byte("old"), 0o600))
 	job = c.submit(client.Spec{Kind: client.Apply, Wait: patience, Rollout: client.Rollout{ConfirmWithin: within}, Revision: c.upload(files{
 		"top.sls.yaml": "base: {'*': [main]}",
 		"states/main.sls": fmt.Sprintf("conf: {file.managed: [name: '%s', contents: new]}\n"+
 			"wait: {cmd.run: [name: 'until test -e %s; do sleep 0.02; done']}", conf, g.open),
 	})})
-	eventually(t, "the file is changed", func() bool { return contents(conf) == "new\n" })
+	must.Eventually(t, "the file is changed", func() bool { return contents(conf) == "new\n" })
 	link.setCut(true)
 	g.release(t)
 	return job, conf
@@ -36,12 +37,12 @@ func TestANodeUndoesAChangeThatNoMasterConfirms(t *testing.T) {
 			link := n.behindRelay()
 			job, conf := cutOff(t, c, link, time.Second)
 			if restart {
-				check(t, n.halt())
+				must.Succeed(t, n.halt())
 				n.launch()
 			}
-			eventually(t, "the file is back", func() bool { return contents(conf) == "old" })
+			must.Eventually(t, "the file is back", func() bool { return contents(conf) == "old" })
 			link.setCut(false)
-			eventually(t, "the master hears of it", func() bool { return c.show(job).nodes["n1"].Status == report.NodeRolledBack })
+			must.Eventually(t, "the master hears of it", func() bool { return c.show(job).nodes["n1"].Status == report.NodeRolledBack })
 			got := c.show(job).nodes["n1"]
 			last := got.States[len(got.States)-1]
 			if got.States[0].ID != "conf" || last.Function != "undo.file" || !strings.Contains(got.Errors.Error(), "no master confirmed it within 1s") {
@@ -57,12 +58,12 @@ func TestAChangeThatIsConfirmedLateStays(t *testing.T) {
 	n := c.newNode("n1")
 	link := n.behindRelay()
 	job, conf := cutOff(t, c, link, patience)
-	eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
+	must.Eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
 	link.setCut(false)
 	c.await(job).want(t, statuses{"n1": report.NodeChanged})
 	c.run(shell("true")).want(t, statuses{"n1": report.NodeChanged})
 	link.setCut(true)
-	check(t, n.halt())
+	must.Succeed(t, n.halt())
 	if kept := contents(filepath.Join(n.DataDir, "undoable.json")); strings.Contains(kept, `"within"`) || contents(conf) != "new\n" {
 		t.Errorf("the file has %q, and the next minion finds %s", contents(conf), kept)
 	}
@@ -74,14 +75,14 @@ func TestAnUndoWhoseRecordIsGoneFails(t *testing.T) {
 	n := c.newNode("n1")
 	link := n.behindRelay()
 	job, conf := cutOff(t, c, link, patience)
-	eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
-	check(t, n.halt())
-	check(t, os.RemoveAll(filepath.Join(n.DataDir, "undo")))
+	must.Eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
+	must.Succeed(t, n.halt())
+	must.Succeed(t, os.RemoveAll(filepath.Join(n.DataDir, "undo")))
 	kept := filepath.Join(n.DataDir, "undoable.json")
-	check(t, os.WriteFile(kept, []byte(strings.Replace(contents(kept), `"deadline":"2`, `"deadline":"1`, 1)), 0o600)) // long past
+	must.Succeed(t, os.WriteFile(kept, []byte(strings.Replace(contents(kept), `"deadline":"2`, `"deadline":"1`, 1)), 0o600)) // long past
 	n.launch()
 	link.setCut(false)
-	eventually(t, "the master hears of it", func() bool { return strings.Contains(c.show(job).nodes["n1"].Errors.Error(), "its record is gone") })
+	must.Eventually(t, "the master hears of it", func() bool { return strings.Contains(c.show(job).nodes["n1"].Errors.Error(), "its record is gone") })
 	if status := c.show(job).nodes["n1"].Status; status != report.NodeFailed || contents(conf) != "new\n" {
 		t.Errorf("the node is %s, with %q", status, contents(conf))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 )
 
 // watching starts a staged minion that reports or repairs drift.
@@ -22,7 +23,7 @@ func (c *cluster) watching(id, mode string, roles ...string) *node {
 }
 
 func (n *node) spoil(path string) {
-	check(n.cluster.t, os.WriteFile(filepath.Join(n.Root, path), []byte("bad"), 0o644))
+	must.Succeed(n.cluster.t, os.WriteFile(filepath.Join(n.Root, path), []byte("bad"), 0o644))
 }
 
 func (n *node) awaitDrift(what string, holds func(client.Drift) bool) (drift client.Drift) {
@@ -33,8 +34,8 @@ func (n *node) awaitDrift(what string, holds func(client.Drift) bool) (drift cli
 			t.Logf("the last report: %+v", drift)
 		}
 	}()
-	eventually(t, what, func() bool {
-		drift = must(n.cluster.Drift(n.cluster.ctx, n.ID)).Nodes[n.ID]
+	must.Eventually(t, what, func() bool {
+		drift = must.Get(n.cluster.Drift(n.cluster.ctx, n.ID)).Nodes[n.ID]
 		return holds(drift)
 	})
 	return drift
@@ -92,7 +93,7 @@ follows: {file.managed: [name: /etc/follows, contents: x, onchanges: [conf]]}`)
 	} {
 		c.run(client.Spec{Kind: client.Apply, Revision: revision}).want(t, statuses{"n1": report.NodeChanged})
 		n.awaitDrifted()
-		check(t, row.edit())
+		must.Succeed(t, row.edit())
 		n.awaitDrifted(row.state)
 	}
 }
@@ -133,17 +134,17 @@ chained: {cmd.run: [name: echo onchanges >>DIR/log, onchanges: [watcher]]}`, "DI
 	c.stopMaster()
 	for _, restart := range []bool{false, true} {
 		if restart {
-			check(t, n.halt())
+			must.Succeed(t, n.halt())
 		}
-		check(t, errors.Join(os.Remove(log), os.WriteFile(conf, []byte("bad"), 0o644)))
+		must.Succeed(t, errors.Join(os.Remove(log), os.WriteFile(conf, []byte("bad"), 0o644)))
 		if restart {
 			n.launch()
 		}
-		eventually(t, "the last reaction has run", func() bool { return strings.Contains(contents(log), "listen") })
+		must.Eventually(t, "the last reaction has run", func() bool { return strings.Contains(contents(log), "listen") })
 		if contents(conf) != "good ['n1']" || contents(log) != "drain\nwatch\nonchanges\nlisten\n" {
 			t.Fatalf("the repair left %q, and ran %q", contents(conf), contents(log))
 		}
-		eventually(t, "no reaction is owed", func() bool { return !strings.Contains(contents(filepath.Join(n.DataDir, "journal")), "late") })
+		must.Eventually(t, "no reaction is owed", func() bool { return !strings.Contains(contents(filepath.Join(n.DataDir, "journal")), "late") })
 	}
 	c.startMaster()
 	if repairs := n.awaitDrifted().Repairs; len(repairs) != 1 || !slices.Contains(repairs[0].Changed, "conf") {
@@ -242,7 +243,7 @@ func TestTheHoldOfAFailedPartEndsWhenThatPartSucceeds(t *testing.T) {
 		t.Helper()
 		n.spoil(sls + ".broken")
 		apply(report.NodeFailed, sls)
-		check(t, os.Remove(filepath.Join(n.Root, sls+".broken")))
+		must.Succeed(t, os.Remove(filepath.Join(n.Root, sls+".broken")))
 	}
 	apply(report.NodeChanged)
 	failAndMend("a")
@@ -283,10 +284,10 @@ func TestTheFullCheckFindsWhatSendsNoEventAndYieldsToAJob(t *testing.T) {
 	n.start()
 	c.apply(oneSLS(strings.ReplaceAll(
 		"guarded: {cmd.run: [name: touch DIR/done, unless: 'if test -e DIR/slow; then mv DIR/slow DIR/stuck; sleep 600; fi; test -e DIR/done']}", "DIR", dir)))
-	check(t, os.Remove(filepath.Join(dir, "done")))
+	must.Succeed(t, os.Remove(filepath.Join(dir, "done")))
 	n.awaitDrifted("guarded")
-	check(t, os.WriteFile(filepath.Join(dir, "slow"), []byte("x"), 0o644))
-	eventually(t, "a check hangs", func() bool { return contents(filepath.Join(dir, "stuck")) != "" })
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "slow"), []byte("x"), 0o644))
+	must.Eventually(t, "a check hangs", func() bool { return contents(filepath.Join(dir, "stuck")) != "" })
 	n.awaitDrift("the node says so", func(drift client.Drift) bool { return drift.Reason == "a check is running" })
 	c.apply(oneSLS("quick: test.nop")).want(t, statuses{"n1": report.NodeOK})
 	n.awaitDrifted()
@@ -298,16 +299,16 @@ func TestAnUnchangedApplyLeavesTheDesiredStateUnwritten(t *testing.T) {
 	n := c.watching("n1", "repair", "node")
 	c.apply(certified())
 	path := filepath.Join(n.DataDir, "desired")
-	before := must(os.Stat(path))
+	before := must.Get(os.Stat(path))
 	c.apply(certified()).want(t, statuses{"n1": report.NodeOK})
-	if after := must(os.Stat(path)); !after.ModTime().Equal(before.ModTime()) {
+	if after := must.Get(os.Stat(path)); !after.ModTime().Equal(before.ModTime()) {
 		t.Error("it was written again")
 	}
 
 	n.stop()
-	check(t, os.WriteFile(path, []byte("damaged"), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte("damaged"), 0o600))
 	n.start().awaitDrift("the damage is reported", func(drift client.Drift) bool { return drift.Status == client.DriftFailed })
 	n.stop()
-	check(t, os.WriteFile(path, []byte{0x08, 2}, 0o600)) // version 2
-	wantError(t, n.Run(c.ctx), "upgrade kminion")
+	must.Succeed(t, os.WriteFile(path, []byte{0x08, 2}, 0o600)) // version 2
+	must.FailWith(t, n.Run(c.ctx), "upgrade kminion")
 }

@@ -11,6 +11,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/server"
+	"kmaster/test/must"
 )
 
 func TestRefusedEnrolmentsEndWithOneClearMessage(t *testing.T) {
@@ -18,13 +19,13 @@ func TestRefusedEnrolmentsEndWithOneClearMessage(t *testing.T) {
 	c, other := newCluster(t), newCluster(t)
 	first := c.staged("first")
 	expired, _, err := c.CreateToken(c.ctx, client.Grant{Uses: 1}, time.Nanosecond)
-	check(t, err)
+	must.Succeed(t, err)
 	revoked := c.token(client.Grant{})
-	check(t, c.RevokeToken(c.ctx, revoked))
+	must.Succeed(t, c.RevokeToken(c.ctx, revoked))
 	parts := strings.Split(c.token(client.Grant{}), ".")
 	parts[2] = strings.Repeat("0", len(parts[2]))
 	badGrains := filepath.Join(t.TempDir(), "grains")
-	check(t, os.WriteFile(badGrains, []byte(`motd: "a\nb"`), 0o600))
+	must.Succeed(t, os.WriteFile(badGrains, []byte(`motd: "a\nb"`), 0o600))
 
 	for message, change := range map[string]func(*node){
 		"the token is used up":      func(n *node) { n.Token = first.Token },
@@ -45,19 +46,19 @@ func TestRefusedEnrolmentsEndWithOneClearMessage(t *testing.T) {
 	} {
 		n := c.newNode("second")
 		change(n)
-		wantError(t, n.Run(c.ctx), message)
+		must.FailWith(t, n.Run(c.ctx), message)
 	}
-	if nodes := must(c.Nodes(c.ctx, "")); len(nodes) != 1 {
+	if nodes := must.Get(c.Nodes(c.ctx, "")); len(nodes) != 1 {
 		t.Errorf("enrolled: %+v", nodes)
 	}
 
 	first.stop()
 	first.ID = "renamed"
-	wantError(t, first.Run(c.ctx), "belongs to the node first")
+	must.FailWith(t, first.Run(c.ctx), "belongs to the node first")
 	first.ID, first.Token = "first", other.token(client.Grant{})
-	wantError(t, first.Run(c.ctx), "for another cluster")
+	must.FailWith(t, first.Run(c.ctx), "for another cluster")
 	_, err = c.connect(other.admin.Master, patience).Nodes(c.ctx, "")
-	wantError(t, err, "comes from another CA")
+	must.FailWith(t, err, "comes from another CA")
 }
 
 func TestATokenIsSpentAtomically(t *testing.T) {
@@ -74,12 +75,12 @@ func TestATokenIsSpentAtomically(t *testing.T) {
 		n.launch()
 	}
 	refusals := 0
-	eventually(t, "six are refused and two enrolled", func() bool {
+	must.Eventually(t, "six are refused and two enrolled", func() bool {
 		for _, n := range nodes {
 			select {
 			case err, running := <-n.ended:
 				if running {
-					wantError(t, err, "used up")
+					must.FailWith(t, err, "used up")
 					refusals++
 				}
 			default:
@@ -87,7 +88,7 @@ func TestATokenIsSpentAtomically(t *testing.T) {
 		}
 		return refusals == 6
 	})
-	if enrolled := must(c.Nodes(c.ctx, "role:node and provider:gce")); len(enrolled) != 2 || len(enrolled[0].Roles) != 1 {
+	if enrolled := must.Get(c.Nodes(c.ctx, "role:node and provider:gce")); len(enrolled) != 2 || len(enrolled[0].Roles) != 1 {
 		t.Errorf("enrolled: %+v", enrolled)
 	}
 }
@@ -99,8 +100,8 @@ func TestAnEnrolmentWhoseReplyWasLostSucceedsAgain(t *testing.T) {
 	n.stop()
 	path := filepath.Join(n.DataDir, "identity.json")
 	var saved map[string]any
-	check(t, json.Unmarshal(must(os.ReadFile(path)), &saved))
-	check(t, os.WriteFile(path, must(json.Marshal(map[string]any{"version": saved["version"], "key": saved["key"]})), 0o600))
+	must.Succeed(t, json.Unmarshal(must.Get(os.ReadFile(path)), &saved))
+	must.Succeed(t, os.WriteFile(path, must.Get(json.Marshal(map[string]any{"version": saved["version"], "key": saved["key"]})), 0o600))
 	n.start()
 	c.run(client.Spec{Kind: client.Ping}).want(t, statuses{"a": "ok"})
 }
@@ -112,20 +113,20 @@ func TestARemovedNodeIsCutOffUntilItGetsANewToken(t *testing.T) {
 	n.Token = c.token(client.Grant{Uses: 5})
 	n.start()
 	running, queued := newGate(t).enter(c), c.submit(shell("true"))
-	check(t, c.RemoveNode(c.ctx, "a"))
-	wantError(t, <-n.ended, "was removed")
+	must.Succeed(t, c.RemoveNode(c.ctx, "a"))
+	must.FailWith(t, <-n.ended, "was removed")
 	c.await(running).want(t, statuses{"a": "interrupted"})
 	c.await(queued).want(t, statuses{"a": "unreachable"})
-	wantError(t, n.Run(c.ctx), "pass a new --token")
-	wantError(t, c.RemoveNode(c.ctx, "a"), "there is no node")
+	must.FailWith(t, n.Run(c.ctx), "pass a new --token")
+	must.FailWith(t, c.RemoveNode(c.ctx, "a"), "there is no node")
 
 	old := *n
 	old.DataDir = t.TempDir()
-	check(t, os.CopyFS(old.DataDir, os.DirFS(n.DataDir)))
+	must.Succeed(t, os.CopyFS(old.DataDir, os.DirFS(n.DataDir)))
 	n.Token = c.token(client.Grant{})
 	n.start()
 	c.run(shell("true")).want(t, statuses{"a": "changed"})
-	wantError(t, old.Run(c.ctx), "was removed")
+	must.FailWith(t, old.Run(c.ctx), "was removed")
 }
 
 func TestDataFoldersArePrivateAndGuarded(t *testing.T) {
@@ -135,24 +136,24 @@ func TestDataFoldersArePrivateAndGuarded(t *testing.T) {
 	c.apply(motd("hello\n")).want(t, statuses{"a": "changed"})
 	for _, dir := range []string{c.config.DataDir, n.DataDir} {
 		paths := []string{dir}
-		for _, entry := range must(os.ReadDir(dir)) {
+		for _, entry := range must.Get(os.ReadDir(dir)) {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 		for _, path := range paths {
-			if mode := must(os.Stat(path)).Mode(); mode&fs.ModePerm&0o077 != 0 {
+			if mode := must.Get(os.Stat(path)).Mode(); mode&fs.ModePerm&0o077 != 0 {
 				t.Errorf("%s has the mode %s", path, mode)
 			}
 		}
 	}
 	_, err := server.Start(c.ctx, c.config)
-	wantError(t, err, "in use by another kmaster")
+	must.FailWith(t, err, "in use by another kmaster")
 
 	c.stopMaster()
 	key := filepath.Join(c.config.DataDir, "seal.key")
-	check(t, os.Rename(key, key+".aside"))
+	must.Succeed(t, os.Rename(key, key+".aside"))
 	_, err = server.Start(c.ctx, c.config)
-	wantError(t, err, "seal.key is missing")
-	check(t, os.Rename(key+".aside", key))
+	must.FailWith(t, err, "seal.key is missing")
+	must.Succeed(t, os.Rename(key+".aside", key))
 	c.startMaster()
 	c.run(client.Spec{Kind: client.Ping}).want(t, statuses{"a": "ok"})
 }

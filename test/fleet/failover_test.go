@@ -9,16 +9,17 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/server"
+	"kmaster/test/must"
 )
 
 // grow adds two masters, and returns the addresses of all three.
 func (c *cluster) grow() []string {
 	addresses := []string{c.admin.Master}
 	for range 2 {
-		master := must(server.Start(c.ctx, server.Config{
+		master := must.Get(server.Start(c.ctx, server.Config{
 			DataDir: c.t.TempDir(), Listen: "127.0.0.1:0", Log: logger(c.t), Join: addresses[:1], Token: c.token(client.Grant{Master: true}),
 		}))
-		c.t.Cleanup(func() { check(c.t, master.Close()) })
+		c.t.Cleanup(func() { must.Succeed(c.t, master.Close()) })
 		addresses = append(addresses, master.Address())
 	}
 	return addresses
@@ -29,12 +30,12 @@ func TestAnUploadThatIsCutOffEndsAtAnotherMaster(t *testing.T) {
 	c := newCluster(t)
 	n := c.staged("a")
 	c.grow()
-	eventually(t, "the node has heard of the new masters", func() bool { return contents(n.DataDir+"/masters.json") != "" })
+	must.Eventually(t, "the node has heard of the new masters", func() bool { return contents(n.DataDir+"/masters.json") != "" })
 	link := newRelay(t, c.admin.Master)
 	c.Client = c.connect(link.address, patience)
 
 	large := make([]byte, 8<<20)
-	must(rand.NewChaCha8([32]byte{}).Read(large))
+	must.Get(rand.NewChaCha8([32]byte{}).Read(large))
 	go func() {
 		for link.up.Load() < 1<<20 && c.ctx.Err() == nil {
 			time.Sleep(time.Millisecond)

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -19,41 +18,12 @@ import (
 	"kmaster/internal/salt/tree"
 	"kmaster/minion"
 	"kmaster/server"
+	"kmaster/test/must"
 )
 
 const patience = 60 * time.Second
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
-}
 
 func contents(path string) string {
 	data, _ := os.ReadFile(path) // a missing file reads as empty
@@ -81,7 +51,7 @@ func newCluster(t *testing.T, adjust ...func(*server.Config)) *cluster {
 	c.startMaster()
 	t.Cleanup(c.stopMaster)
 	c.config.Listen = c.master.Address()
-	check(t, yaml.Unmarshal(must(os.ReadFile(filepath.Join(c.config.DataDir, "admin.yaml"))), &c.admin))
+	must.Succeed(t, yaml.Unmarshal(must.Get(os.ReadFile(filepath.Join(c.config.DataDir, "admin.yaml"))), &c.admin))
 	c.Client = c.connect(c.admin.Master, patience)
 	return c
 }
@@ -89,20 +59,20 @@ func newCluster(t *testing.T, adjust ...func(*server.Config)) *cluster {
 func logger(t *testing.T) *slog.Logger { return slog.New(slog.NewTextHandler(t.Output(), nil)) }
 
 func (c *cluster) connect(address string, wait time.Duration) *client.Client {
-	conn := must(client.New(client.Config{Master: []string{address}, CA: c.admin.CA, Cert: c.admin.Cert, Key: c.admin.Key, Wait: wait}))
+	conn := must.Get(client.New(client.Config{Master: []string{address}, CA: c.admin.CA, Cert: c.admin.Cert, Key: c.admin.Key, Wait: wait}))
 	c.t.Cleanup(func() { conn.Close() })
 	return conn
 }
 
-func (c *cluster) startMaster() { c.master = must(server.Start(c.ctx, c.config)) }
+func (c *cluster) startMaster() { c.master = must.Get(server.Start(c.ctx, c.config)) }
 
-func (c *cluster) stopMaster() { check(c.t, c.master.Close()) }
+func (c *cluster) stopMaster() { must.Succeed(c.t, c.master.Close()) }
 
 func (c *cluster) token(grant client.Grant) string {
 	c.t.Helper()
 	grant.Uses = max(grant.Uses, 1)
 	text, _, err := c.CreateToken(c.ctx, grant, time.Hour)
-	check(c.t, err)
+	must.Succeed(c.t, err)
 	return text
 }
 
@@ -137,7 +107,7 @@ func (n *node) launch() {
 	}()
 	halt := sync.OnceValue(func() error { cancel(); return <-ended })
 	n.halt, n.ended = halt, ended
-	n.cluster.t.Cleanup(func() { check(n.cluster.t, halt()) })
+	n.cluster.t.Cleanup(func() { must.Succeed(n.cluster.t, halt()) })
 }
 
 func (n *node) start() *node {
@@ -147,12 +117,12 @@ func (n *node) start() *node {
 }
 
 func (n *node) stop() {
-	check(n.cluster.t, n.halt())
+	must.Succeed(n.cluster.t, n.halt())
 	n.awaitOnline(false)
 }
 
 func (n *node) awaitOnline(want bool) {
-	eventually(n.cluster.t, fmt.Sprintf("%s has online=%v", n.ID, want), func() bool {
+	must.Eventually(n.cluster.t, fmt.Sprintf("%s has online=%v", n.ID, want), func() bool {
 		found, _, _ := n.cluster.Node(n.cluster.ctx, n.ID) // it may not be enrolled yet
 		return found.Online == want
 	})
@@ -166,11 +136,11 @@ func (c *cluster) upload(content files) string {
 	c.t.Helper()
 	dir := c.t.TempDir()
 	for path, text := range content {
-		check(c.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o755))
-		check(c.t, os.WriteFile(filepath.Join(dir, path), []byte(text), 0o644))
+		must.Succeed(c.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o755))
+		must.Succeed(c.t, os.WriteFile(filepath.Join(dir, path), []byte(text), 0o644))
 	}
-	revision, err := c.Upload(c.ctx, must(tree.Open(tree.Options{Dir: dir})), client.Git{Commit: "abc123"})
-	check(c.t, err)
+	revision, err := c.Upload(c.ctx, must.Get(tree.Open(tree.Options{Dir: dir})), client.Git{Commit: "abc123"})
+	must.Succeed(c.t, err)
 	return revision.ID
 }
 
@@ -216,7 +186,7 @@ func (o outcome) want(t *testing.T, want statuses) {
 func (c *cluster) submit(spec client.Spec) string {
 	c.t.Helper()
 	job, err := c.Submit(c.ctx, spec)
-	check(c.t, err)
+	must.Succeed(c.t, err)
 	return job.ID
 }
 
@@ -224,7 +194,7 @@ func (c *cluster) await(id string) (o outcome) {
 	c.t.Helper()
 	var err error
 	o.Job, err = c.Watch(c.ctx, id, o.observer(c.t))
-	check(c.t, err)
+	must.Succeed(c.t, err)
 	return o
 }
 
@@ -232,7 +202,7 @@ func (c *cluster) show(id string) (o outcome) {
 	c.t.Helper()
 	var err error
 	o.Job, err = c.Show(c.ctx, id, o.observer(c.t))
-	check(c.t, err)
+	must.Succeed(c.t, err)
 	return o
 }
 
@@ -261,8 +231,8 @@ func newGate(t *testing.T) gate {
 func (g gate) enter(c *cluster) string {
 	c.t.Helper()
 	id := c.submit(shell(fmt.Sprintf("echo ran >>'%s'; until [ -e '%s' ]; do sleep 0.02; done; echo through", g.log, g.open)))
-	eventually(c.t, "the command runs", func() bool { return contents(g.log) != "" })
+	must.Eventually(c.t, "the command runs", func() bool { return contents(g.log) != "" })
 	return id
 }
 
-func (g gate) release(t *testing.T) { check(t, os.WriteFile(g.open, nil, 0o600)) }
+func (g gate) release(t *testing.T) { must.Succeed(t, os.WriteFile(g.open, nil, 0o600)) }

@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
 	"kmaster/server"
+	"kmaster/test/must"
 )
 
 func impatient(config *server.Config) { config.LostAfter = 2 * time.Second }
@@ -47,7 +48,7 @@ func TestAnOfflineNodeIsUnreachableAndNeverRunsTheJob(t *testing.T) {
 	spec.Wait = 100 * time.Millisecond
 	o := c.run(spec)
 	o.want(t, statuses{"up": "changed", "down": "unreachable"})
-	wantError(t, o.nodes["down"].Errors, "offline for 100ms")
+	must.FailWith(t, o.nodes["down"].Errors, "offline for 100ms")
 
 	skipping := c.run(client.Spec{Kind: client.Ping, SkipOffline: true, Wait: patience})
 	skipping.want(t, statuses{"up": "ok"})
@@ -107,7 +108,7 @@ func TestAVanishedNodeIsInterruptedAndItsLateResultIsKept(t *testing.T) {
 	c.await(id).want(t, statuses{"a": "interrupted"})
 	g.release(t)
 	link.setCut(false)
-	eventually(t, "the result arrives", func() bool { return c.show(id).Status == report.JobSucceeded })
+	must.Eventually(t, "the result arrives", func() bool { return c.show(id).Status == report.JobSucceeded })
 	if o := c.show(id); o.nodes["a"].States[0].Changes["stdout"] != "through\n" || contents(g.log) != "ran\n" {
 		t.Errorf("the result is %+v, and the log %q", o.nodes, contents(g.log))
 	}
@@ -130,16 +131,16 @@ func TestAWatchAndAResultOutliveTheMaster(t *testing.T) {
 			kept := filepath.Join(slow.DataDir, "outbox", id)
 			marker := contents(kept)
 			g.release(t)
-			eventually(t, "the result is on disk", func() bool { return contents(kept) != marker })
-			check(t, slow.halt())
+			must.Eventually(t, "the result is on disk", func() bool { return contents(kept) != marker })
+			must.Succeed(t, slow.halt())
 			slow.launch()
 			c.startMaster()
 		}
 		return record(name, node)
 	}
-	o.Job = must(c.Watch(c.ctx, id, observer))
+	o.Job = must.Get(c.Watch(c.ctx, id, observer))
 	o.want(t, statuses{"quick": "ok", "slow": "changed"})
-	eventually(t, "the outbox is empty", func() bool { return len(must(os.ReadDir(filepath.Join(slow.DataDir, "outbox")))) == 0 })
+	must.Eventually(t, "the outbox is empty", func() bool { return len(must.Get(os.ReadDir(filepath.Join(slow.DataDir, "outbox")))) == 0 })
 	if contents(g.log) != "ran\n" {
 		t.Errorf("the log is %q", contents(g.log))
 	}
@@ -154,14 +155,14 @@ func TestAMinionThatDiedInMidJobDoesNotRunItAgain(t *testing.T) {
 	id := g.enter(c)
 	// A copy of the data folder in mid-job is what a crash leaves.
 	crashed := t.TempDir()
-	check(t, os.CopyFS(crashed, os.DirFS(n.DataDir)))
+	must.Succeed(t, os.CopyFS(crashed, os.DirFS(n.DataDir)))
 	link.setCut(true)
 	n.stop()
 	n.DataDir, n.Masters = crashed, []string{c.admin.Master}
 	n.start()
 	o := c.await(id)
 	o.want(t, statuses{"a": "interrupted"})
-	wantError(t, o.nodes["a"].Errors, "stopped in mid-job")
+	must.FailWith(t, o.nodes["a"].Errors, "stopped in mid-job")
 	c.run(shell("true")).want(t, statuses{"a": "changed"})
 	if contents(g.log) != "ran\n" {
 		t.Errorf("the log is %q", contents(g.log))
@@ -176,7 +177,7 @@ func TestAStoppingMinionReportsItsJob(t *testing.T) {
 	n.stop()
 	o := c.await(id)
 	o.want(t, statuses{"a": "interrupted"})
-	wantError(t, o.nodes["a"].Errors, "the minion was stopped")
+	must.FailWith(t, o.nodes["a"].Errors, "the minion was stopped")
 }
 
 func TestLosingTheMasterAfterSubmissionNamesTheJob(t *testing.T) {
@@ -184,7 +185,7 @@ func TestLosingTheMasterAfterSubmissionNamesTheJob(t *testing.T) {
 	c := newCluster(t)
 	c.newNode("a").start().stop()
 	hasty := c.connect(c.admin.Master, time.Second)
-	job := must(c.Submit(c.ctx, shell("true")))
+	job := must.Get(c.Submit(c.ctx, shell("true")))
 	c.stopMaster()
 
 	_, err := hasty.Follow(c.ctx, job, client.Observer{})
@@ -195,7 +196,7 @@ func TestLosingTheMasterAfterSubmissionNamesTheJob(t *testing.T) {
 	if _, lost := errors.AsType[*client.LostError](err); lost || !errors.Is(err, client.ErrNoMaster) {
 		t.Errorf("submitting to no master gave %v", err)
 	}
-	wantError(t, err, "connection refused")
+	must.FailWith(t, err, "connection refused")
 }
 
 func TestManyMinionsInOneProcess(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kmaster/internal/api/client"
+	"kmaster/test/must"
 )
 
 // plan saves a plan of a dry run, and returns its file and the job that applies it.
@@ -15,8 +16,8 @@ func (c *cluster) plan(spec client.Spec) (string, client.Spec) {
 	c.t.Helper()
 	spec.Kind, spec.Wait, spec.DryRun, spec.SavePlan = client.Apply, patience, true, true
 	path := filepath.Join(c.t.TempDir(), "plan.json")
-	check(c.t, c.SavePlan(c.ctx, c.run(spec).ID, path))
-	file := must(c.OpenPlan(c.ctx, path))
+	must.Succeed(c.t, c.SavePlan(c.ctx, c.run(spec).ID, path))
+	file := must.Get(c.OpenPlan(c.ctx, path))
 	return path, client.Spec{Kind: client.Apply, Wait: patience, Plan: file.Job, Revision: file.Revision, SLS: file.SLS, Target: file.Target, Prune: file.Prune}
 }
 
@@ -54,7 +55,7 @@ func TestTheMasterHoldsAJobToItsPlan(t *testing.T) {
 		spec := planned
 		change(&spec)
 		_, err := c.Submit(c.ctx, spec)
-		wantError(t, err, want)
+		must.FailWith(t, err, want)
 	}
 	refuses("a plan fixes", func(s *client.Spec) { s.Revision = other })
 	refuses("a plan fixes", func(s *client.Spec) { s.Set = []string{"a=b"} })
@@ -73,7 +74,7 @@ func TestTheMasterHoldsAJobToItsPlan(t *testing.T) {
 	refuses("which it would take back", func(*client.Spec) {})
 
 	b.stop()
-	check(t, c.RemoveNode(c.ctx, "b"))
+	must.Succeed(t, c.RemoveNode(c.ctx, "b"))
 	refuses("node b has been removed", func(*client.Spec) {})
 	c.staged("b")
 	refuses("node b has enrolled anew", func(*client.Spec) {})
@@ -91,10 +92,10 @@ func TestAPlanIsKeptWhileItIsAppliedAndThenExpires(t *testing.T) {
 	younger := c.run(ping).ID
 	c.run(ping)
 	isPruned := func(job string) bool { _, err := c.Show(c.ctx, job, client.Observer{}); return err != nil }
-	eventually(t, "a younger job is pruned", func() bool { return isPruned(younger) })
+	must.Eventually(t, "a younger job is pruned", func() bool { return isPruned(younger) })
 	w.start()
 	c.await(waiting).want(t, statuses{"w": "changed"})
-	eventually(t, "the plan is pruned", func() bool { return isPruned(planned.Plan) })
+	must.Eventually(t, "the plan is pruned", func() bool { return isPruned(planned.Plan) })
 	_, err := c.OpenPlan(c.ctx, path)
-	wantError(t, err, "has been pruned")
+	must.FailWith(t, err, "has been pruned")
 }

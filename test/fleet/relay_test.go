@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 // relay is a network between a test's own master and its callers, which the test can cut and measure.
@@ -19,7 +21,7 @@ type relay struct {
 }
 
 func newRelay(t *testing.T, master string) *relay {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	r := &relay{address: listener.Addr().String()}
 	t.Cleanup(func() {
 		listener.Close()

@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 )
 
 func passwordFor(target string) files {
@@ -51,7 +52,7 @@ func TestANodesOwnGrainEarnsItNoSecret(t *testing.T) {
 	if db.file("got") != "q8Zr4vTn2LxW\n" || web.file("got") != "" {
 		t.Errorf("db has %q, and web %q", db.file("got"), web.file("got"))
 	}
-	check(t, filepath.WalkDir(web.DataDir, func(path string, _ os.DirEntry, _ error) error {
+	must.Succeed(t, filepath.WalkDir(web.DataDir, func(path string, _ os.DirEntry, _ error) error {
 		if strings.Contains(contents(path), "q8Zr4vTn2LxW") {
 			t.Errorf("%s holds the secret", path)
 		}
@@ -67,12 +68,12 @@ func TestASecretGoesByIDOnlyOnceThatIsVouchedFor(t *testing.T) {
 	c.apply(passwordFor("db*")).want(t, statuses{"db1": report.NodeChanged, "web1": report.NodeChanged})
 
 	late := c.follower("db2")
-	eventually(t, "db2 has tried", func() bool { return len(c.chores("kmaster:catch-up")) == 1 })
+	must.Eventually(t, "db2 has tried", func() bool { return len(c.chores("kmaster:catch-up")) == 1 })
 	c.show(c.chores("kmaster:catch-up")[0].ID).wantRefusal(t, "db2", "kmaster nodes approve db2")
 	c.stopMaster()
 	c.startMaster()
 	vouched := func() (ids []string) {
-		for _, node := range must(c.Nodes(c.ctx, "")) {
+		for _, node := range must.Get(c.Nodes(c.ctx, "")) {
 			if node.Vouched {
 				ids = append(ids, node.ID)
 			}
@@ -83,11 +84,11 @@ func TestASecretGoesByIDOnlyOnceThatIsVouchedFor(t *testing.T) {
 		t.Fatalf("%v are vouched for, and db2 has %q", vouched(), late.file("got"))
 	}
 
-	must(c.ApproveNode(c.ctx, "db2"))
+	must.Get(c.ApproveNode(c.ctx, "db2"))
 	late.awaitFile("got", "q8Zr4vTn2LxW\n")
-	must(c.ApproveNode(c.ctx, "db2"))
+	must.Get(c.ApproveNode(c.ctx, "db2"))
 	approvals := 0
-	must(c.Audit(c.ctx, client.AuditQuery{Node: "db2"}, func(entry client.AuditEntry) error {
+	must.Get(c.Audit(c.ctx, client.AuditQuery{Node: "db2"}, func(entry client.AuditEntry) error {
 		if entry.Action == "nodes approve" {
 			approvals++
 		}
@@ -105,7 +106,7 @@ func TestApprovalTakesNoNewerRevisionBack(t *testing.T) {
 	n := c.follower("special")
 	c.apply(motd("one"))
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(motd("two")), Target: "special"})
-	must(c.ApproveNode(c.ctx, "special"))
+	must.Get(c.ApproveNode(c.ctx, "special"))
 	c.follower("witness").awaitFile("etc/motd", "one")
 	c.chores("")
 	if n.file("etc/motd") != "two" {
@@ -134,6 +135,6 @@ base: {'*': [keys]}`,
 	if n.file("any.crt") == "" || n.file("db.crt")+n.file("shared.key") != "" {
 		t.Fatalf("got %q, %q and a shared key of %d bytes", n.file("any.crt"), n.file("db.crt"), len(n.file("shared.key")))
 	}
-	must(c.ApproveNode(c.ctx, "db1"))
+	must.Get(c.ApproveNode(c.ctx, "db1"))
 	c.apply(content).want(t, statuses{"db1": report.NodeChanged})
 }

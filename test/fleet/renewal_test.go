@@ -16,6 +16,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
 
 // reportRenewalDue answers a job in a stopped node's place. No certificate is short-lived enough to wait for.
@@ -25,16 +26,16 @@ func (n *node) reportRenewalDue(job string) {
 		Key, Cert string
 		CA        pki.Pin
 	}
-	check(c.t, json.Unmarshal(must(os.ReadFile(filepath.Join(n.DataDir, "identity.json"))), &identity))
+	must.Succeed(c.t, json.Unmarshal(must.Get(os.ReadFile(filepath.Join(n.DataDir, "identity.json"))), &identity))
 	config := pki.ClientConfig(identity.CA)
-	config.Certificates = []tls.Certificate{must(tls.X509KeyPair([]byte(identity.Cert), []byte(identity.Key)))}
-	conn := must(wire.Dial([]string{c.master.Address()}, config, time.Second))
+	config.Certificates = []tls.Certificate{must.Get(tls.X509KeyPair([]byte(identity.Cert), []byte(identity.Key)))}
+	conn := must.Get(wire.Dial([]string{c.master.Address()}, config, time.Second))
 	defer conn.Close()
 	api := pb.NewMinionServiceClient(conn)
-	must(api.Claim(c.ctx, &pb.ClaimRequest{Job: job, Ticket: 1}))
+	must.Get(api.Claim(c.ctx, &pb.ClaimRequest{Job: job, Ticket: 1}))
 	result := wire.EncodeResult(report.Node{Status: report.NodeOK, States: []report.State{{ID: "x", Status: report.OK}}})
 	result.Upkeep = &pb.Upkeep{Renewal: timestamppb.Now()}
-	must(api.Report(c.ctx, &pb.ReportRequest{Job: job, Result: result}))
+	must.Get(api.Report(c.ctx, &pb.ReportRequest{Job: job, Result: result}))
 }
 
 func TestARenewalTouchesOnlyCertificatesAndTheirReactions(t *testing.T) {
@@ -46,14 +47,14 @@ func TestARenewalTouchesOnlyCertificatesAndTheirReactions(t *testing.T) {
 	revision := c.upload(content)
 	c.run(client.Spec{Kind: client.Apply, Revision: revision, Wait: patience}).want(t, statuses{"w": "changed"})
 	n.stop()
-	check(t, os.WriteFile(filepath.Join(n.Root, "motd"), []byte("edited\n"), 0o644))
-	check(t, os.Remove(filepath.Join(n.Root, "pki/node.crt")))
+	must.Succeed(t, os.WriteFile(filepath.Join(n.Root, "motd"), []byte("edited\n"), 0o644))
+	must.Succeed(t, os.Remove(filepath.Join(n.Root, "pki/node.crt")))
 	n.reportRenewalDue(c.submit(client.Spec{Kind: client.Apply, Revision: revision, SLS: []string{"node"}, Wait: patience}))
 	n.start()
 
 	var renewal client.Job
-	eventually(t, "the renewal has ended", func() bool {
-		renewal = must(c.Jobs(c.ctx, 1))[0]
+	must.Eventually(t, "the renewal has ended", func() bool {
+		renewal = must.Get(c.Jobs(c.ctx, 1))[0]
 		return renewal.User == "kmaster:renewal" && !renewal.Finished.IsZero()
 	})
 	var changed []string

@@ -15,22 +15,23 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/server"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func (c *cluster) logEntries() int {
-	request := must(http.NewRequestWithContext(c.ctx, http.MethodGet, "http://"+c.config.MetricsListen+"/metrics", nil))
+	request := must.Get(http.NewRequestWithContext(c.ctx, http.MethodGet, "http://"+c.config.MetricsListen+"/metrics", nil))
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
-	check(c.t, err)
+	must.Succeed(c.t, err)
 	defer response.Body.Close()
-	value := regexp.MustCompile(`(?m)^\w+_raft_commit_index (.*)$`).FindSubmatch(must(io.ReadAll(response.Body)))[1]
-	return int(must(strconv.ParseFloat(string(value), 64)))
+	value := regexp.MustCompile(`(?m)^\w+_raft_commit_index (.*)$`).FindSubmatch(must.Get(io.ReadAll(response.Body)))[1]
+	return int(must.Get(strconv.ParseFloat(string(value), 64)))
 }
 
 func (c *cluster) awaitAllOnline(count int) {
-	eventually(c.t, "all nodes are online", func() bool {
+	must.Eventually(c.t, "all nodes are online", func() bool {
 		time.Sleep(time.Duration(count) * time.Millisecond) // a listing is costly
-		nodes := must(c.Nodes(c.ctx, ""))
+		nodes := must.Get(c.Nodes(c.ctx, ""))
 		return len(nodes) == count && !slices.ContainsFunc(nodes, func(n client.Node) bool { return !n.Online })
 	})
 }

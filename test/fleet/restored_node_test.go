@@ -8,6 +8,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 )
 
 func TestANodeWithAnOldDataFolderRepairsNothing(t *testing.T) {
@@ -32,8 +33,8 @@ func TestANodeWithAnOldDataFolderRepairsNothing(t *testing.T) {
 			c.apply(tree("old"))
 			n.stop()
 			backup := filepath.Join(t.TempDir(), "data")
-			check(t, os.CopyFS(backup, os.DirFS(n.DataDir)))
-			check(t, os.Chmod(backup, 0o700))
+			must.Succeed(t, os.CopyFS(backup, os.DirFS(n.DataDir)))
+			must.Succeed(t, os.Chmod(backup, 0o700))
 			n.start().spoil("f")
 			n.awaitFile("f", "old\n") // a restart alone holds nothing
 

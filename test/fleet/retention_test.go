@@ -16,6 +16,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/server"
 	"kmaster/server/retention"
+	"kmaster/test/must"
 )
 
 // forgetful keeps little, and for ten intervals at least.
@@ -26,7 +27,7 @@ func forgetful(jobs int, interval time.Duration) func(*server.Config) {
 }
 
 func (c *cluster) stored(folder string) int {
-	return len(must(filepath.Glob(filepath.Join(c.config.DataDir, folder, "[0-9a-f]*"))))
+	return len(must.Get(filepath.Glob(filepath.Join(c.config.DataDir, folder, "[0-9a-f]*"))))
 }
 
 func (c *cluster) hasBlob(text string) bool {
@@ -42,12 +43,12 @@ func TestPruningDeletesTheFilesOfOldJobsAndRevisions(t *testing.T) {
 		last = c.apply(motd(text))
 	}
 	crashed := filepath.Join(c.config.DataDir, "raft/snapshots/1-2-3.tmp")
-	check(t, os.Mkdir(crashed, 0o700))
-	check(t, os.Chtimes(crashed, time.Time{}, time.Now().Add(-2*time.Hour)))
-	eventually(t, "the old files are gone", func() bool { return !c.hasBlob("one") && !c.hasBlob("two") && c.stored("results") == 1 })
+	must.Succeed(t, os.Mkdir(crashed, 0o700))
+	must.Succeed(t, os.Chtimes(crashed, time.Time{}, time.Now().Add(-2*time.Hour)))
+	must.Eventually(t, "the old files are gone", func() bool { return !c.hasBlob("one") && !c.hasBlob("two") && c.stored("results") == 1 })
 
-	if _, err := os.Stat(crashed); err == nil || !c.hasBlob("three") || len(must(c.Revisions(c.ctx))) != 2 || len(must(c.Jobs(c.ctx, 0))) != 1 {
-		t.Errorf("the wrong things are left: %+v", must(c.Revisions(c.ctx)))
+	if _, err := os.Stat(crashed); err == nil || !c.hasBlob("three") || len(must.Get(c.Revisions(c.ctx))) != 2 || len(must.Get(c.Jobs(c.ctx, 0))) != 1 {
+		t.Errorf("the wrong things are left: %+v", must.Get(c.Revisions(c.ctx)))
 	}
 	if states := c.show(last.ID).nodes["w"].States; len(states) != 1 {
 		t.Errorf("the job that is kept has the states %v", states)
@@ -64,14 +65,14 @@ func TestAResultForAPrunedJobDoesNotHoldUpItsNode(t *testing.T) {
 	w, g := c.newNode("w").start(), newGate(t)
 	c.staged("other")
 	id := c.submit(client.Spec{Kind: client.Exec, Target: "w", Argv: []string{"sh", "-c", "echo ran >>" + g.log + "; exec sleep 60"}, Wait: patience})
-	eventually(t, "the command runs", func() bool { return contents(g.log) != "" })
+	must.Eventually(t, "the command runs", func() bool { return contents(g.log) != "" })
 	kept := filepath.Join(w.DataDir, "outbox", id)
 	record := contents(kept)
 	w.stop()
 	c.run(client.Spec{Kind: client.Ping, Target: "other", Wait: patience})
-	eventually(t, "the job is pruned", func() bool { return len(must(c.Jobs(c.ctx, 0))) == 1 })
+	must.Eventually(t, "the job is pruned", func() bool { return len(must.Get(c.Jobs(c.ctx, 0))) == 1 })
 
-	check(t, os.WriteFile(kept, []byte(record), 0o600)) // as if it had died before it could report
+	must.Succeed(t, os.WriteFile(kept, []byte(record), 0o600)) // as if it had died before it could report
 	w.start()
 	c.run(shell("true")).want(t, statuses{"w": report.NodeChanged, "other": report.NodeOK})
 	if contents(kept) != "" || contents(g.log) != "ran\n" {
@@ -119,8 +120,8 @@ func TestThousandsOfJobsLeaveTheMasterNoLarger(t *testing.T) {
 			})
 		}
 		submitting.Wait()
-		eventually(t, "the jobs are pruned and their files gone", func() bool {
-			return len(must(c.Jobs(c.ctx, 2*kept))) == kept && c.stored("results") <= 2*kept
+		must.Eventually(t, "the jobs are pruned and their files gone", func() bool {
+			return len(must.Get(c.Jobs(c.ctx, 2*kept))) == kept && c.stored("results") <= 2*kept
 		})
 		return c.footprint()
 	}

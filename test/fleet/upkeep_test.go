@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"kmaster/internal/api/client"
+	"kmaster/test/must"
 )
 
 // follower starts a staged minion whose token was made with --apply.
@@ -20,13 +21,13 @@ func (c *cluster) follower(id string) *node {
 
 func (n *node) awaitFile(path, want string) {
 	n.cluster.t.Helper()
-	eventually(n.cluster.t, fmt.Sprintf("%s of %s holds %q", path, n.ID, want), func() bool { return n.file(path) == want })
+	must.Eventually(n.cluster.t, fmt.Sprintf("%s of %s holds %q", path, n.ID, want), func() bool { return n.file(path) == want })
 }
 
 // chores waits until no job is open, and returns those of a user.
 func (c *cluster) chores(user string) (jobs []client.Job) {
-	eventually(c.t, "all jobs have ended", func() bool {
-		jobs = must(c.Jobs(c.ctx, 0))
+	must.Eventually(c.t, "all jobs have ended", func() bool {
+		jobs = must.Get(c.Jobs(c.ctx, 0))
 		return !slices.ContainsFunc(jobs, func(job client.Job) bool { return job.Status == "running" })
 	})
 	return slices.DeleteFunc(jobs, func(job client.Job) bool { return job.User != user })
@@ -54,9 +55,9 @@ func TestANodeCatchesUpOnceAndIsNotDraggedBack(t *testing.T) {
 
 	broken := c.newNode("broken")
 	broken.Root, broken.Token = t.TempDir(), c.token(client.Grant{Apply: true})
-	check(t, os.MkdirAll(filepath.Join(broken.Root, "etc/motd"), 0o755))
+	must.Succeed(t, os.MkdirAll(filepath.Join(broken.Root, "etc/motd"), 0o755))
 	broken.start()
-	eventually(t, "the broken node has tried", func() bool { return len(c.chores("kmaster:catch-up")) > before })
+	must.Eventually(t, "the broken node has tried", func() bool { return len(c.chores("kmaster:catch-up")) > before })
 	broken.stop()
 	broken.start()
 
@@ -120,7 +121,7 @@ func TestNodesLearnOfEachOtherInAFewJobs(t *testing.T) {
 	}
 
 	nodes[5].stop()
-	check(t, c.RemoveNode(c.ctx, "n05"))
+	must.Succeed(t, c.RemoveNode(c.ctx, "n05"))
 	nodes = slices.Delete(nodes, 5, 6)
 	delete(numbers, "n05")
 	join("next", 5)
@@ -143,7 +144,7 @@ func TestAFleetChangeKeepsToWhatAFailedApplyHasDone(t *testing.T) {
 	apply("never", "\n{{ nothing.compiles }}", statuses{"a": "failed", "b": "failed", "c": "failed"})
 
 	c.staged("d")
-	eventually(t, "a has learnt of d", func() bool { return strings.Contains(old.file("routes"), "d=3") })
+	must.Eventually(t, "a has learnt of d", func() bool { return strings.Contains(old.file("routes"), "d=3") })
 	if got := old.file("routes"); got != "new b=1 c=2 d=3\n" {
 		t.Fatalf("a's routes are %q", got)
 	}
@@ -164,7 +165,7 @@ func TestAFleetChangeDoesNotPassAFailureThatEndedARun(t *testing.T) {
 	apply("a", "new", "\npreflight: {test.fail_without_changes: [failhard: true, order: first]}", statuses{"a": "failed"})
 	c.staged("c")
 	other.awaitFile("routes", "old a=0 c=2\n")
-	for _, job := range must(c.Jobs(c.ctx, 0)) {
+	for _, job := range must.Get(c.Jobs(c.ctx, 0)) {
 		if job.User == "kmaster:fleet-change" && job.Target != "L@b" {
 			t.Errorf("there is a fleet change for %s", job.Target)
 		}

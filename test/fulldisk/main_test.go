@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const insideVariable = "FULLDISK_INSIDE"
@@ -39,13 +40,6 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // disk is a tmpfs.
 type disk struct {
 	t   *testing.T
@@ -54,16 +48,16 @@ type disk struct {
 
 func mount(t *testing.T, dir string, kib int) disk {
 	t.Helper()
-	check(t, os.MkdirAll(dir, 0o700))
-	check(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprintf("size=%dk,mode=700", kib)))
-	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	must.Succeed(t, os.MkdirAll(dir, 0o700))
+	must.Succeed(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprintf("size=%dk,mode=700", kib)))
+	t.Cleanup(func() { must.Succeed(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 	return disk{t, dir}
 }
 
 func (d disk) fill() {
 	d.t.Helper()
 	file, err := os.OpenFile(filepath.Join(d.dir, "filler"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	check(d.t, err)
+	must.Succeed(d.t, err)
 	defer file.Close()
 	for block := make([]byte, 64<<10); err == nil; {
 		_, err = file.Write(block)
@@ -77,15 +71,15 @@ func (d disk) fill() {
 func (d disk) leave(kib int) {
 	d.fill()
 	info, err := os.Stat(filepath.Join(d.dir, "filler"))
-	check(d.t, err)
-	check(d.t, os.Truncate(filepath.Join(d.dir, "filler"), info.Size()-int64(kib)<<10))
+	must.Succeed(d.t, err)
+	must.Succeed(d.t, os.Truncate(filepath.Join(d.dir, "filler"), info.Size()-int64(kib)<<10))
 }
 
-func (d disk) free() { check(d.t, os.Remove(filepath.Join(d.dir, "filler"))) }
+func (d disk) free() { must.Succeed(d.t, os.Remove(filepath.Join(d.dir, "filler"))) }
 
 func (d disk) wantNoTemporaries() {
 	d.t.Helper()
-	check(d.t, filepath.WalkDir(d.dir, func(path string, entry fs.DirEntry, err error) error {
+	must.Succeed(d.t, filepath.WalkDir(d.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && (strings.Contains(path, "/.") || strings.Contains(path, ".tmp")) {
 			d.t.Errorf("%s was left behind", path)
 		}
@@ -106,9 +100,9 @@ func noise(kib int) string {
 func moveMaster(t *testing.T, c *harness.Cluster, m *harness.Master, kib int) disk {
 	t.Helper()
 	m.Kill()
-	check(t, os.Rename(c.Path(m.Dir), c.Path(m.Dir+".old")))
+	must.Succeed(t, os.Rename(c.Path(m.Dir), c.Path(m.Dir+".old")))
 	d := mount(t, c.Path(m.Dir), kib)
-	check(t, os.CopyFS(d.dir, os.DirFS(c.Path(m.Dir+".old"))))
+	must.Succeed(t, os.CopyFS(d.dir, os.DirFS(c.Path(m.Dir+".old"))))
 	m.Start()
 	return d
 }

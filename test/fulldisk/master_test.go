@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func loneMaster(t *testing.T) (*harness.Cluster, *harness.Master, disk) {
@@ -114,7 +115,7 @@ func TestAFirstStartOrARestoreOrABackupThatDoesNotFit(t *testing.T) {
 	for kib := 0; ; kib += 4 {
 		d.leave(kib)
 		master := c.Start("kmaster", "serve", "--config=", "--data-dir", "small/new", "--listen", "127.0.0.1:0")
-		harness.Eventually(t, "the master serves or ends", func() bool { return !master.Running() || strings.Contains(master.Output(), "serving") })
+		must.Eventually(t, "the master serves or ends", func() bool { return !master.Running() || strings.Contains(master.Output(), "serving") })
 		if master.Running() && kib > 0 {
 			break
 		}
@@ -134,7 +135,7 @@ func TestTwoMastersGoOnWhenTheThirdIsFull(t *testing.T) {
 	c.Join("w1")
 	d.fill()
 	var job string
-	harness.Eventually(t, "the full master has stopped", func() bool {
+	must.Eventually(t, "the full master has stopped", func() bool {
 		job = c.Kmaster("exec", "--target", "w1", "-o", "json", "--", "echo", "kept", noise(100)).Expect(0).Report("w1=changed").ID
 		return !m.Running()
 	})

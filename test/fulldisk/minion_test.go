@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func smallMinion(t *testing.T) (*harness.Cluster, *harness.Process, disk) {
@@ -81,7 +82,7 @@ func TestAResultOutlivesAFullDiskAndAKill(t *testing.T) {
 	c.Master.Kill()
 	d.fill()
 	c.Write("go", "")
-	harness.Eventually(t, "the result is on disk", func() bool { return len(c.Read("minions/w1/outbox/"+job)) > 10<<10 })
+	must.Eventually(t, "the result is on disk", func() bool { return len(c.Read("minions/w1/outbox/"+job)) > 10<<10 })
 	minion.Kill()
 	d.fill()
 	c.StartMaster()
@@ -104,8 +105,8 @@ func TestAFullNodeRunsAJobOnlyIfItCanRecordIt(t *testing.T) {
 	c.Kmaster("exec", "--target", "w1", "--", "rm", c.Path("minions/w1/filler")).Expect(0)
 
 	minion.Kill()
-	check(t, os.RemoveAll(c.Path("minions/w1/outbox")))
-	check(t, os.RemoveAll(c.Path("minions/w1/outbox.spare")))
+	must.Succeed(t, os.RemoveAll(c.Path("minions/w1/outbox")))
+	must.Succeed(t, os.RemoveAll(c.Path("minions/w1/outbox.spare")))
 	d.fill()
 	c.StartMinion("w1")
 	c.Kmaster("exec", "--target", "w1", "--", "touch", c.Path("ran")).Expect(1, "nothing was run", "outbox is full")

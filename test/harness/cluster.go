@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 // Cluster is a workspace with a running master. Its kmaster commands carry the admin's credentials.
@@ -38,7 +40,7 @@ func (c *Cluster) StartMaster() {
 	c.t.Helper()
 	c.Masters[0].Start()
 	c.Master = c.Masters[0].Process
-	c.Kmaster("nodes", "list", "--config", "master/admin.yaml", "--wait", patience.String()).Expect(0)
+	c.Kmaster("nodes", "list", "--config", "master/admin.yaml", "--wait", must.Patience.String()).Expect(0)
 }
 
 // Kmaster runs a kmaster command to its end.
@@ -88,7 +90,7 @@ func (c *Cluster) Nodes() []Node {
 // AwaitOnline waits until the master lists the node as online, or as offline.
 func (c *Cluster) AwaitOnline(id string, online bool) {
 	c.t.Helper()
-	Eventually(c.t, fmt.Sprintf("%s is listed with online=%v", id, online), func() bool {
+	must.Eventually(c.t, fmt.Sprintf("%s is listed with online=%v", id, online), func() bool {
 		return slices.ContainsFunc(c.Nodes(), func(node Node) bool { return node.ID == id && node.Online == online })
 	})
 }

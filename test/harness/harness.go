@@ -12,11 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
-
-// patience bounds every wait. It is generous, since it is only used up by a test that fails.
-const patience = 60 * time.Second
 
 var (
 	binDir string
@@ -72,16 +68,4 @@ func ModuleRoot() (string, error) {
 		}
 		return err
 	})
-}
-
-// Eventually waits until holds returns true, and fails the test if it never does.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	deadline := time.Now().Add(patience)
-	for pause := 5 * time.Millisecond; !holds(); pause = min(2*pause, 200*time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-		time.Sleep(pause)
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 // Master is one master of a cluster. It outlives its processes.
@@ -89,7 +91,7 @@ func (c *Cluster) ListMasters() []MasterStatus {
 // AwaitVoters waits until count masters vote and answer.
 func (c *Cluster) AwaitVoters(count int) {
 	c.t.Helper()
-	Eventually(c.t, fmt.Sprint(count, " masters vote and answer"), func() bool {
+	must.Eventually(c.t, fmt.Sprint(count, " masters vote and answer"), func() bool {
 		return len(slices.DeleteFunc(c.ListMasters(), func(m MasterStatus) bool { return !m.Voter || !m.Reachable })) == count
 	})
 }
@@ -97,7 +99,7 @@ func (c *Cluster) AwaitVoters(count int) {
 // Leader waits until a running master is said to lead, and returns it.
 func (c *Cluster) Leader() (leader *Master) {
 	c.t.Helper()
-	Eventually(c.t, "a master leads", func() bool {
+	must.Eventually(c.t, "a master leads", func() bool {
 		for _, listed := range c.ListMasters() {
 			for _, m := range c.Masters {
 				if listed.Leader && listed.Reachable && listed.Address == m.Advertised() && m.Running() {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"kmaster/internal/api/report"
+	"kmaster/test/must"
 )
 
 // Process is a running kmaster or kminion.
@@ -69,7 +70,7 @@ func (p *Process) Output() string { return p.stdout.String() + p.stderr.String()
 // Await waits until the process has written text.
 func (p *Process) Await(text string) {
 	p.t.Helper()
-	Eventually(p.t, fmt.Sprintf("%s says %q", p, text), func() bool {
+	must.Eventually(p.t, fmt.Sprintf("%s says %q", p, text), func() bool {
 		p.t.Helper()
 		running, said := p.Running(), strings.Contains(p.Output(), text)
 		if !running && !said {
@@ -98,7 +99,7 @@ func (p *Process) Wait() Result {
 	p.t.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(must.Patience):
 		p.t.Fatalf("%s did not end", p)
 	}
 	return Result{t: p.t, command: p.String(), Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.cmd.ProcessState.ExitCode()}

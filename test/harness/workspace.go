@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 // Workspace is a test's temporary folder. Programs run in it, so it is also their tree.
@@ -70,7 +72,7 @@ func (w *Workspace) Exists(name string) bool {
 // Await waits for a file to appear.
 func (w *Workspace) Await(name string) {
 	w.t.Helper()
-	Eventually(w.t, name+" exists", func() bool { return w.Exists(name) })
+	must.Eventually(w.t, name+" exists", func() bool { return w.Exists(name) })
 }
 
 // Run runs kmaster or kminion to its end.

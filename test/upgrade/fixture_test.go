@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"testing"
 	"testing/fstest"
+
+	"kmaster/test/must"
 )
 
 // fixture is the files and folders of a workspace. It is kept as an archive, since git has no modes or empty folders.
@@ -22,7 +24,7 @@ type fixture = fstest.MapFS
 func capture(t *testing.T, dir string) fixture {
 	t.Helper()
 	files, disk := fixture{}, os.DirFS(dir)
-	check(t, fs.WalkDir(disk, ".", func(name string, entry fs.DirEntry, err error) error {
+	must.Succeed(t, fs.WalkDir(disk, ".", func(name string, entry fs.DirEntry, err error) error {
 		if kind := path.Ext(name); err != nil || name == "." || kind == ".lock" || kind == ".spare" {
 			return err
 		}
@@ -44,37 +46,37 @@ func unpack(t *testing.T, files fixture, dir string) {
 	t.Helper()
 	for name, file := range files {
 		at := filepath.Join(dir, name)
-		check(t, os.MkdirAll(filepath.Dir(at), 0o700))
+		must.Succeed(t, os.MkdirAll(filepath.Dir(at), 0o700))
 		if file.Mode.IsDir() {
-			check(t, os.MkdirAll(at, 0o700))
+			must.Succeed(t, os.MkdirAll(at, 0o700))
 		} else {
-			check(t, os.WriteFile(at, file.Data, 0o600))
+			must.Succeed(t, os.WriteFile(at, file.Data, 0o600))
 		}
-		check(t, os.Chmod(at, file.Mode.Perm()))
+		must.Succeed(t, os.Chmod(at, file.Mode.Perm()))
 	}
 }
 
 func committed(t *testing.T) []string {
 	t.Helper()
 	names, err := filepath.Glob("testdata/*.tar.gz")
-	check(t, err)
+	must.Succeed(t, err)
 	return names
 }
 
 func load(t *testing.T, name string) fixture {
 	t.Helper()
 	data, err := os.ReadFile(name)
-	check(t, err)
+	must.Succeed(t, err)
 	plain, err := gzip.NewReader(bytes.NewReader(data))
-	check(t, err)
+	must.Succeed(t, err)
 	for files, archive := (fixture{}), tar.NewReader(plain); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return files
 		}
-		check(t, err)
+		must.Succeed(t, err)
 		content, err := io.ReadAll(archive)
-		check(t, err)
+		must.Succeed(t, err)
 		files[path.Clean(header.Name)] = &fstest.MapFile{Mode: header.FileInfo().Mode(), Data: content}
 	}
 }
@@ -83,8 +85,8 @@ func load(t *testing.T, name string) fixture {
 func add(t *testing.T, files fixture) {
 	t.Helper()
 	file, err := os.OpenFile(fmt.Sprintf("testdata/%d.tar.gz", len(committed(t))+1), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	check(t, err)
+	must.Succeed(t, err)
 	packed := gzip.NewWriter(file)
 	archive := tar.NewWriter(packed)
-	check(t, errors.Join(archive.AddFS(files), archive.Close(), packed.Close(), file.Close()))
+	must.Succeed(t, errors.Join(archive.AddFS(files), archive.Close(), packed.Close(), file.Close()))
 }

@@ -17,6 +17,7 @@ import (
 	"kmaster/minion/undo"
 	"kmaster/server/keys"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 var addFixture = flag.Bool("add-fixture", false, "store what the current programs write as the next fixture")
@@ -47,7 +48,7 @@ var formats = []format{
 	{"snapshot", "master/raft/snapshots/*/state.bin", snapshot, `(?s)^\x02\x08(.)`, startsMaster},
 	{"sealed value", raftLog, sealedCAKey, `(?s)^(.)`, func(s site, part []byte) string {
 		key, err := keys.LoadSealKey(s.Path("master/seal.key"))
-		check(s.t, err)
+		must.Succeed(s.t, err)
 		_, err = key.Open("CA key", part)
 		return fmt.Sprint(err)
 	}},

@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 func TestEveryFixtureOpens(t *testing.T) {
@@ -37,7 +38,7 @@ func openCluster(s site, made notes) {
 
 	// w1 delivers its result, and undoes the job from its record.
 	var shown harness.Report
-	harness.Eventually(s.t, "the open job is rolled back", func() bool {
+	must.Eventually(s.t, "the open job is rolled back", func() bool {
 		s.kmaster("jobs", "show", made.OpenJob, "-o", "json").Expect(0).Decode(&shown)
 		return shown.Nodes["w1"].Status == report.NodeRolledBack
 	})
@@ -46,7 +47,7 @@ func openCluster(s site, made notes) {
 
 	// Each node checks against its desired state, from its own cache. w1's failed job still holds its repair.
 	s.Write("staged/etc/db.conf", "edited\n")
-	harness.Eventually(s.t, "both nodes report drift", func() bool {
+	must.Eventually(s.t, "both nodes report drift", func() bool {
 		var drift client.FleetDrift
 		s.kmaster("drift", "-o", "json").Decode(&drift)
 		return strings.HasPrefix(drift.Nodes["w1"].Held, "job ") && strings.Contains(fmt.Sprint(drift.Nodes["w2"].States), "+medium")
@@ -57,7 +58,7 @@ func openCluster(s site, made notes) {
 	s.expectFile("staged/etc/replica.conf", "planned\n")
 
 	// The secret, the CA and the shared key are as they were, so only the owed reaction runs. The ledger knows the orphan.
-	check(s.t, os.Remove(s.Path("host/broken")))
+	must.Succeed(s.t, os.Remove(s.Path("host/broken")))
 	var changed []string
 	for _, state := range s.apply("--target", "w1", "--set", "release=2", "--prune").Expect(0).Report("w1=changed").Nodes["w1"].States {
 		if state.Status != report.OK {
@@ -85,7 +86,7 @@ func openOffline(s site, _ notes) {
 	s.expectFile("host/zone", "serial 4000000002\n")
 
 	for _, part := range []string{"states", "pillar"} {
-		check(s.t, os.CopyFS(s.Path("before/"+part), os.DirFS(s.Path(part))))
+		must.Succeed(s.t, os.CopyFS(s.Path("before/"+part), os.DirFS(s.Path(part))))
 	}
 	s.Write("before/top.sls.yaml", s.Read("top.sls.yaml"))
 	s.Write("pillar/site.sls", strings.Replace(s.Read("pillar/site.sls"), "small", "large", 1))

@@ -11,6 +11,7 @@ import (
 	"filippo.io/age"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const password = "throwaway password"
@@ -91,8 +92,8 @@ func record(t *testing.T) fixture {
 	r.master = r.startMaster("master")
 	r.leaveUnfinished()
 	data, err := json.MarshalIndent(r.notes, "", " ")
-	check(t, err)
-	check(t, os.WriteFile(r.Path(notesFile), data, 0o644))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(r.Path(notesFile), data, 0o644))
 	return capture(t, r.site.Dir)
 }
 
@@ -124,9 +125,9 @@ func (r *recording) found() {
 		}
 	}
 	second.Await("gets a vote")
-	harness.Eventually(r.t, "the nodes know the second master", lists(true))
+	must.Eventually(r.t, "the nodes know the second master", lists(true))
 	r.kmaster("masters", "remove", other).Expect(0)
-	harness.Eventually(r.t, "the nodes forget the second master", lists(false))
+	must.Eventually(r.t, "the nodes forget the second master", lists(false))
 	second.Kill()
 }
 
@@ -134,7 +135,7 @@ func (r *recording) converge() {
 	encrypt := exec.Command(harness.Program(r.t, "kmaster"), "secret", "encrypt", "--recipient", r.kmaster("secret", "key").Expect(0).Line())
 	encrypt.Stdin, encrypt.Env = strings.NewReader(password), r.Env
 	ciphertext, err := encrypt.Output()
-	check(r.t, err)
+	must.Succeed(r.t, err)
 	r.Write("pillar/site.sls", "release: 1\nsize: small\npassword: "+string(ciphertext))
 	for name, text := range tree {
 		r.Write(name, text)
@@ -167,12 +168,12 @@ func (r *recording) leaveUnfinished() {
 		r.keep(strings.Fields(listing)...)
 	}
 	key, err := age.GenerateX25519Identity()
-	check(r.t, err)
+	must.Succeed(r.t, err)
 	r.Write("backup.key", key.String())
 	r.kmaster("backup", "backup.age", "--recipient", key.Recipient().String()).Expect(0)
 
 	r.master.Kill()
-	check(r.t, os.Remove(r.Path("host/migrating")))
+	must.Succeed(r.t, os.Remove(r.Path("host/migrating")))
 	r.w1.Await("job=" + r.OpenJob + " status=failed")
 	stop(r.w1)
 	stop(r.w2)

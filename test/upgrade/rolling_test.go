@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 // lastRelease is the commit whose programs are upgraded from.
@@ -28,7 +29,7 @@ restart:
 
 func buildLastRelease(t *testing.T) string {
 	root, err := harness.ModuleRoot()
-	check(t, err)
+	must.Succeed(t, err)
 	dir := t.TempDir()
 	build := exec.Command("sh", "-ec", `git -C "$0" archive -o "$PWD/source.tar" "$1"; tar -xf source.tar; go build -trimpath -o bin/ ./cmd/...`, root, lastRelease)
 	build.Dir, build.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
@@ -77,12 +78,12 @@ func (r *rolling) upgradeMinion(id string) {
 }
 
 func (r *rolling) awaitEvent(event string) {
-	harness.Eventually(r.t, "a node logs "+event, func() bool { return strings.Contains(r.Read("events"), event+"\n") })
+	must.Eventually(r.t, "a node logs "+event, func() bool { return strings.Contains(r.Read("events"), event+"\n") })
 }
 
 // next lets the node that is at work finish, and waits for the one after it.
 func (r *rolling) next(done, started string) {
-	check(r.t, os.Remove(r.Path(done+".hold")))
+	must.Succeed(r.t, os.Remove(r.Path(done+".hold")))
 	r.awaitEvent("+" + started)
 }
 
@@ -120,7 +121,7 @@ func startLastRelease(t *testing.T) *rolling {
 	encrypt := exec.Command(space.Programs+"/kmaster", "secret", "encrypt", "--recipient", r.Kmaster("secret", "key").Expect(0).Line())
 	encrypt.Stdin = strings.NewReader(password)
 	ciphertext, err := encrypt.Output()
-	check(t, err)
+	must.Succeed(t, err)
 	// The nodes' tokens named no ID, but nodes that are enrolled count as vouched for.
 	r.Write("pillar/top.sls", "base: {'w* or spare': [site]}\n")
 	r.Write("pillar/site.sls", "password: "+string(ciphertext))
@@ -172,7 +173,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 	}
 
 	r.upgradeMaster(leader)
-	harness.Eventually(t, "the cluster version is raised", func() bool { return r.clusterVersion() == 2 })
+	must.Eventually(t, "the cluster version is raised", func() bool { return r.clusterVersion() == 2 })
 	r.next("w3", "w4")
 	stop(r.minions["w5"])
 	r.current(func() { r.minions["w5"] = r.StartMinion("w5") })

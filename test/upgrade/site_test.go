@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"kmaster/test/harness"
+	"kmaster/test/must"
 )
 
 const (
@@ -47,7 +48,7 @@ func newSite(t *testing.T) site {
 	s := site{harness.NewWorkspace(t), t, harness.FreeAddress(t)}
 	var err error
 	s.Dir, err = filepath.EvalSymlinks(s.Dir) // as the minion records paths
-	check(t, err)
+	must.Succeed(t, err)
 	s.Env = []string{"HOST=" + s.Path("host"), "PATH=/usr/bin:/bin"} // the developer's own would be among the grains
 	return s
 }
@@ -99,7 +100,7 @@ func (s site) ask(args ...string) (output any) {
 func (s site) glob(pattern string) []string {
 	s.t.Helper()
 	names, err := fs.Glob(os.DirFS(s.Dir), pattern)
-	check(s.t, err)
+	must.Succeed(s.t, err)
 	return names
 }
 
@@ -108,7 +109,7 @@ func openCopy(t *testing.T, files fixture) (site, notes) {
 	t.Helper()
 	s, made := newSite(t), notes{}
 	unpack(t, files, s.Dir)
-	check(t, json.Unmarshal(files[notesFile].Data, &made))
+	must.Succeed(t, json.Unmarshal(files[notesFile].Data, &made))
 	s.moveIn(made)
 	return s, made
 }
@@ -131,13 +132,13 @@ func (s site) moveIn(made notes) {
 // adopt gives the paths in a ledger or an undo log to whoever runs the test.
 func (s site) adopt(lines string) []byte {
 	info, err := os.Stat(s.Dir)
-	check(s.t, err)
+	must.Succeed(s.t, err)
 	owner := info.Sys().(*syscall.Stat_t)
 	var adopted bytes.Buffer
 	decoder := json.NewDecoder(strings.NewReader(lines))
 	for decoder.UseNumber(); decoder.More(); {
 		var line map[string]any
-		check(s.t, decoder.Decode(&line))
+		must.Succeed(s.t, decoder.Decode(&line))
 		if line["mode"] != nil {
 			line["uid"], line["gid"] = owner.Uid, owner.Gid
 		}
@@ -146,7 +147,7 @@ func (s site) adopt(lines string) []byte {
 				image["owner"] = map[string]uint32{"UID": owner.Uid, "GID": owner.Gid}
 			}
 		}
-		check(s.t, json.NewEncoder(&adopted).Encode(line))
+		must.Succeed(s.t, json.NewEncoder(&adopted).Encode(line))
 	}
 	return adopted.Bytes()
 }
@@ -154,6 +155,6 @@ func (s site) adopt(lines string) []byte {
 func (s site) editFiles(pattern string, change func([]byte) []byte) {
 	s.t.Helper()
 	for _, name := range s.glob(pattern) {
-		check(s.t, os.WriteFile(s.Path(name), change([]byte(s.Read(name))), 0))
+		must.Succeed(s.t, os.WriteFile(s.Path(name), change([]byte(s.Read(name))), 0))
 	}
 }

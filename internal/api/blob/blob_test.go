@@ -10,14 +10,8 @@ import (
 	"time"
 
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func chunksOf(t *testing.T, blobs ...[]byte) (chunks []*pb.BlobChunk) {
 	for _, data := range blobs {
@@ -43,7 +37,7 @@ func receive(s *Store, chunks []*pb.BlobChunk) error {
 }
 
 func TestBlobsOfEverySizeSurviveAStream(t *testing.T) {
-	s := must(Open(t.TempDir(), Durable))
+	s := must.Get(Open(t.TempDir(), Durable))
 	var blobs [][]byte
 	for size := range groupSize + 1 {
 		blobs = append(blobs, make([]byte, size))
@@ -55,8 +49,8 @@ func TestBlobsOfEverySizeSurviveAStream(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, data := range blobs {
-		content := must(s.Open(Sum(data)))
-		if !bytes.Equal(must(io.ReadAll(content)), data) {
+		content := must.Get(s.Open(Sum(data)))
+		if !bytes.Equal(must.Get(io.ReadAll(content)), data) {
 			t.Errorf("the blob of %d bytes differs", len(data))
 		}
 		content.Close()
@@ -71,22 +65,22 @@ func TestABadStreamKeepsOnlyWholeBlobs(t *testing.T) {
 		"a path":     {{Hash: "../escape", Last: true}},
 		"no chunk":   {nil},
 	} {
-		s := must(Open(t.TempDir(), Durable))
+		s := must.Get(Open(t.TempDir(), Durable))
 		err := receive(s, append(chunksOf(t, good), bad...))
-		if _, kept := s.Size(Sum(large)); !errors.Is(err, ErrInvalid) || kept || !s.Intact(Sum(good)) || len(must(os.ReadDir(s.incoming))) > 0 {
-			t.Errorf("%s: error %v, and the store holds %v", name, err, must(os.ReadDir(s.dir)))
+		if _, kept := s.Size(Sum(large)); !errors.Is(err, ErrInvalid) || kept || !s.Intact(Sum(good)) || len(must.Get(os.ReadDir(s.incoming))) > 0 {
+			t.Errorf("%s: error %v, and the store holds %v", name, err, must.Get(os.ReadDir(s.dir)))
 		}
 	}
 }
 
 func TestADamagedBlobIsNeverReadWhole(t *testing.T) {
-	s := must(Open(t.TempDir(), Cache))
+	s := must.Get(Open(t.TempDir(), Cache))
 	for _, damaged := range []string{"", "conten", "contenT", "content+"} {
-		hash := must(s.Put([]byte("content")))
+		hash := must.Get(s.Put([]byte("content")))
 		if err := os.WriteFile(filepath.Join(s.dir, hash), []byte(damaged), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		content := must(s.Open(hash))
+		content := must.Get(s.Open(hash))
 		data, err := io.ReadAll(content)
 		content.Close()
 		if _, kept := s.Size(hash); !errors.Is(err, ErrDamaged) || len(data) > 0 || kept {
@@ -96,10 +90,10 @@ func TestADamagedBlobIsNeverReadWhole(t *testing.T) {
 }
 
 func TestTrimDropsTheOldestUnusedBlobs(t *testing.T) {
-	s := must(Open(t.TempDir(), Cache))
+	s := must.Get(Open(t.TempDir(), Cache))
 	var hashes []string
 	for i := range 4 {
-		hashes = append(hashes, must(s.Put([]byte{byte(i)})))
+		hashes = append(hashes, must.Get(s.Put([]byte{byte(i)})))
 		if err := os.Chtimes(filepath.Join(s.dir, hashes[i]), time.Time{}, time.Unix(int64(1e9+i), 0)); err != nil {
 			t.Fatal(err)
 		}

@@ -5,12 +5,14 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"kmaster/test/must"
 )
 
 // remembered returns a stored blob once Check has no need to read it any more.
 func remembered(t *testing.T, s *Store, text string) string {
 	t.Helper()
-	hash := must(s.Put([]byte(text)))
+	hash := must.Get(s.Put([]byte(text)))
 	for deadline := time.Now().Add(10 * time.Second); s.verified.changed[keyOf(hash)] == 0; time.Sleep(time.Millisecond) {
 		if !s.Check(hash) || time.Now().After(deadline) {
 			t.Fatalf("%q is not remembered as whole", text)
@@ -20,10 +22,10 @@ func remembered(t *testing.T, s *Store, text string) string {
 }
 
 func TestCheckSeesAChangeThatKeepsTheSizeAndTheModificationTime(t *testing.T) {
-	s := must(Open(t.TempDir(), Durable))
+	s := must.Get(Open(t.TempDir(), Durable))
 	hash := remembered(t, s, "whole")
 	path := filepath.Join(s.dir, hash)
-	before := must(os.Stat(path)).ModTime()
+	before := must.Get(os.Stat(path)).ModTime()
 	if os.WriteFile(path, []byte("WHOLE"), 0o600) != nil || os.Chtimes(path, before, before) != nil {
 		t.Fatal("cannot damage the blob")
 	}
@@ -33,7 +35,7 @@ func TestCheckSeesAChangeThatKeepsTheSizeAndTheModificationTime(t *testing.T) {
 }
 
 func TestDamageToOneBlobHasAllReadAgain(t *testing.T) {
-	s := must(Open(t.TempDir(), Durable))
+	s := must.Get(Open(t.TempDir(), Durable))
 	first := remembered(t, s, "first")
 	remembered(t, s, "second")
 	if err := os.Truncate(filepath.Join(s.dir, first), 1); err != nil {

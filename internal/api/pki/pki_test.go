@@ -7,19 +7,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"kmaster/test/must"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func TestOnlyAMasterOfThePinnedCAIsTrusted(t *testing.T) {
-	ours, theirs := must(NewAuthority()), must(NewAuthority())
+	ours, theirs := must.Get(NewAuthority()), must.Get(NewAuthority())
 	leaf := func(ca *Authority, role Role) *x509.Certificate {
-		return must(ca.Issue(Identity{Role: role, Name: "master"}, must(NewKey()).Public()))
+		return must.Get(ca.Issue(Identity{Role: role, Name: "master"}, must.Get(NewKey()).Public()))
 	}
 	pin := PinOf(ours.Certificate)
 	if err := verifyMaster(pin, []*x509.Certificate{leaf(ours, Master), ours.Certificate}, time.Now()); err != nil {
@@ -40,8 +35,8 @@ func TestOnlyAMasterOfThePinnedCAIsTrusted(t *testing.T) {
 }
 
 func TestARequestMustProveItsKey(t *testing.T) {
-	request := must(NewRequest(must(NewKey())))
-	must(ParseRequest(request))
+	request := must.Get(NewRequest(must.Get(NewKey())))
+	must.Get(ParseRequest(request))
 	request[len(request)-1]++
 	if _, err := ParseRequest(request); err == nil {
 		t.Error("a request with a wrong signature was accepted")
@@ -49,8 +44,8 @@ func TestARequestMustProveItsKey(t *testing.T) {
 }
 
 func TestTokensSurvivePastingAndHideTheirSecret(t *testing.T) {
-	token := NewToken(PinOf(must(NewAuthority()).Certificate))
-	if got := must(ParseToken(" " + strings.ToUpper(token.Encode()) + "\r\n")); got != token {
+	token := NewToken(PinOf(must.Get(NewAuthority()).Certificate))
+	if got := must.Get(ParseToken(" " + strings.ToUpper(token.Encode()) + "\r\n")); got != token {
 		t.Errorf("got %s, want %s", got.Encode(), token.Encode())
 	}
 	_, err := ParseToken(token.Encode()[:80])
@@ -60,8 +55,8 @@ func TestTokensSurvivePastingAndHideTheirSecret(t *testing.T) {
 }
 
 func TestAWrongClockIsNamed(t *testing.T) {
-	ca := must(NewAuthority())
-	chain := []*x509.Certificate{must(ca.Issue(Identity{Role: Master, Name: "m"}, must(NewKey()).Public())), ca.Certificate}
+	ca := must.Get(NewAuthority())
+	chain := []*x509.Certificate{must.Get(ca.Issue(Identity{Role: Master, Name: "m"}, must.Get(NewKey()).Public())), ca.Certificate}
 	for _, skew := range []time.Duration{-2 * clockSkew, DefaultLife + time.Hour} {
 		err := verifyMaster(PinOf(ca.Certificate), chain, time.Now().Add(skew))
 		if !errors.Is(err, ErrClock) || errors.Is(err, ErrUntrusted) {
@@ -71,7 +66,7 @@ func TestAWrongClockIsNamed(t *testing.T) {
 }
 
 func TestTheCAWarnsInItsLastYear(t *testing.T) {
-	ca := must(NewAuthority()).Certificate
+	ca := must.Get(NewAuthority()).Certificate
 	if early, late := CAWarning(ca, ca.NotAfter.Add(-2*year)), CAWarning(ca, ca.NotAfter.Add(-year/2)); early != "" || late == "" {
 		t.Errorf("got %q, and later %q", early, late)
 	}

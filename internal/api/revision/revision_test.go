@@ -12,33 +12,27 @@ import (
 	"kmaster/internal/api/blob"
 	"kmaster/internal/salt/tree"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func TestATreeComesBackAsItWasPacked(t *testing.T) {
 	states := fstest.MapFS{"a/b.sls": {Data: []byte("b")}, "a.sls": {}, "a-b/run.sh": {Data: []byte("run"), Mode: 0o755}}
 	original := &tree.Tree{States: treetest.FromFS(states, "states"), Pillar: treetest.FromFS(fstest.MapFS{"top.sls": {Data: []byte("p")}}, "pillar")}
-	packed := must(Pack(original))
+	packed := must.Get(Pack(original))
 	unpacked, all, err := Unpack(packed.Snapshot, func(hash string) (io.ReadCloser, error) { return packed.Blobs[hash].Open() })
 	if err != nil || len(all) != 4 {
 		t.Fatalf("%d files, %v", len(all), err)
 	}
-	if file := must(unpacked.States.File("a-b/run.sh")); file.Origin != "states/a-b/run.sh" || file.Mode != 0o755 || must(file.Text()) != "run" {
+	if file := must.Get(unpacked.States.File("a-b/run.sh")); file.Origin != "states/a-b/run.sh" || file.Mode != 0o755 || must.Get(file.Text()) != "run" {
 		t.Errorf("got %+v", file)
 	}
-	id := must(ID(packed.Snapshot))
-	if must(ID(must(Pack(unpacked)).Snapshot)) != id {
+	id := must.Get(ID(packed.Snapshot))
+	if must.Get(ID(must.Get(Pack(unpacked)).Snapshot)) != id {
 		t.Error("the same tree has another ID")
 	}
 	states["a.sls"].Data = []byte("edited")
-	if must(ID(must(Pack(&tree.Tree{States: treetest.FromFS(states, "states"), Pillar: original.Pillar})).Snapshot)) == id {
+	if must.Get(ID(must.Get(Pack(&tree.Tree{States: treetest.FromFS(states, "states"), Pillar: original.Pillar})).Snapshot)) == id {
 		t.Error("an edited tree has the same ID")
 	}
 }
@@ -52,7 +46,7 @@ func TestOriginsDoNotDependOnWhereTheTreeIs(t *testing.T) {
 		{"/srv/salt/base", "/srv/pillar/base", "salt/base/top.sls pillar/base/top.sls"},
 		{"/srv/salt", "pillar", "/srv/salt/top.sls pillar/top.sls"},
 	} {
-		packed := must(Pack(&tree.Tree{States: treetest.FromFS(top, test[0]), Pillar: treetest.FromFS(top, test[1])}))
+		packed := must.Get(Pack(&tree.Tree{States: treetest.FromFS(top, test[0]), Pillar: treetest.FromFS(top, test[1])}))
 		_, all, err := Unpack(packed.Snapshot, func(hash string) (io.ReadCloser, error) { return packed.Blobs[hash].Open() })
 		if err != nil || all[0].Origin+" "+all[1].Origin != test[2] {
 			t.Errorf("%q: got %v, %v", test, all, err)
@@ -69,7 +63,7 @@ func TestBadManifestsAreRefused(t *testing.T) {
 		{Version: 1, Files: []*pb.ManifestFile{file("a"), file("a")}},
 		{Version: 1, Files: []*pb.ManifestFile{{Path: "a", Hash: "../seal.key"}}},
 	} {
-		data := must(proto.Marshal(manifest))
+		data := must.Get(proto.Marshal(manifest))
 		if _, err := ReadManifest("", func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }); err == nil {
 			t.Errorf("%v was accepted", manifest)
 		}
@@ -82,7 +76,7 @@ func TestContentIsWhatGitKeeps(t *testing.T) {
 		if part == "pillar" {
 			files, none = none, files
 		}
-		return must(Pack(&tree.Tree{States: treetest.FromFS(files, part), Pillar: treetest.FromFS(none, "pillar")})).Snapshot.Content
+		return must.Get(Pack(&tree.Tree{States: treetest.FromFS(files, part), Pillar: treetest.FromFS(none, "pillar")})).Snapshot.Content
 	}
 	want := sum("states", "a.sls", "a", 0o644)
 	if sum("salt", "a.sls", "a", 0o600) != want {

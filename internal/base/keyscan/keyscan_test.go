@@ -13,14 +13,8 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/base/keyscan"
+	"kmaster/test/must"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func armour(label, body string) string {
 	return "-----BEGIN " + label + "-----\n" + body + "\n-----END " + label + "-----\n"
@@ -34,7 +28,7 @@ var wrappings = map[string]func(string) string{
 	"CRLF, BOM": func(key string) string { return "\ufeff" + strings.ReplaceAll(key, "\n", "\r\n") },
 	"indented":  func(key string) string { return "- contents: |\n    " + strings.ReplaceAll(key, "\n", "\n    ") },
 	"comment":   func(key string) string { return "# " + strings.ReplaceAll(key, "\n", "\n# ") },
-	"JSON":      func(key string) string { return string(must(json.Marshal(map[string]string{"key": key}))) },
+	"JSON":      func(key string) string { return string(must.Get(json.Marshal(map[string]string{"key": key}))) },
 	"one line":  func(key string) string { return strings.ReplaceAll(key, "\n", " ") },
 	"echoed":    func(key string) string { return "echo '" + strings.ReplaceAll(key, "\n", "' >>k\necho '") + "'" },
 	"Base64":    func(key string) string { return "tls.key: " + encode(key) + "\ntype: tls\n" },
@@ -47,7 +41,7 @@ func TestAnyKeyIsFoundInAnyWrapping(t *testing.T) {
 	labels := []string{"", "RSA ", "EC ", "DSA ", "ENCRYPTED ", "OPENSSH ", "PGP "}
 	for range 200 {
 		block := &pem.Block{Type: labels[random.IntN(len(labels))] + "PRIVATE KEY", Bytes: make([]byte, 48+random.IntN(2000))}
-		must(source.Read(block.Bytes))
+		must.Get(source.Read(block.Bytes))
 		if strings.HasPrefix(block.Type, "PGP") {
 			block.Type += " BLOCK"
 		}
@@ -64,18 +58,18 @@ func TestAnyKeyIsFoundInAnyWrapping(t *testing.T) {
 }
 
 func TestKinds(t *testing.T) {
-	authority := must(pki.NewAuthority())
-	key := must(pki.NewKey())
-	keyText, caText := must(pki.EncodeKey(key)), pki.EncodeCertificate(authority.Certificate.Raw)
-	certText := pki.EncodeCertificate(must(authority.Issue(pki.Identity{Role: pki.User, Name: "a"}, key.Public())).Raw)
+	authority := must.Get(pki.NewAuthority())
+	key := must.Get(pki.NewKey())
+	keyText, caText := must.Get(pki.EncodeKey(key)), pki.EncodeCertificate(authority.Certificate.Raw)
+	certText := pki.EncodeCertificate(must.Get(authority.Issue(pki.Identity{Role: pki.User, Name: "a"}, key.Public())).Raw)
 	line := strings.Split(certText, "\n")[1]
 	for text, want := range map[string]string{
-		string(must(pki.Credentials{CA: caText, Cert: certText, Key: keyText}.Encode(""))): "own",
-		"token: " + pki.NewToken(pki.Pin(strings.Repeat("a", 64))).Encode():                "own",
+		string(must.Get(pki.Credentials{CA: caText, Cert: certText, Key: keyText}.Encode(""))): "own",
+		"token: " + pki.NewToken(pki.Pin(strings.Repeat("a", 64))).Encode():                    "own",
 
 		caText + keyText: "key",
-		string(must(x509.MarshalPKCS8PrivateKey(key))):                             "key",
-		must(age.GenerateX25519Identity()).String():                                "key",
+		string(must.Get(x509.MarshalPKCS8PrivateKey(key))):                         "key",
+		must.Get(age.GenerateX25519Identity()).String():                            "key",
 		armour("OPENSSH PRIVATE KEY", "short-1"):                                   "key",
 		"-----BEGIN RSA PRIVATE KEY-----\n" + strings.Repeat(line+"\n", 5):         "key",
 		"PuTTY-User-Key-File-3: ssh-ed25519\r\nPrivate-Lines: 1\r\n" + line + "\r": "key",

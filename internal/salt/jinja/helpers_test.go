@@ -38,13 +38,6 @@ func render(t *testing.T, source string, globals ...value.Value) (string, error)
 	return out.Text, err
 }
 
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got error %v, want one with %q", err, part)
-	}
-}
-
 // functions is an object like salt, whose members are reached as a['b.c'] and as a.b.c.
 type functions struct {
 	prefix string

@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
+	"kmaster/test/must"
 )
 
 // doubling applies an expression of ns.v to ns.v a hundred times, and then prints the result through a filter.
@@ -87,7 +88,7 @@ func TestLimitsAreNamed(t *testing.T) {
 	} {
 		t.Run(c[0][max(0, len(c[0])-50):], func(t *testing.T) {
 			_, err := render(t, c[0])
-			wantError(t, err, c[1])
+			must.FailWith(t, err, c[1])
 		})
 	}
 }
@@ -119,6 +120,6 @@ func TestARenderHasAMinuteApartFromItsCalls(t *testing.T) {
 		if err := run("{{ wait() }}{% include 'a' %}{{ wait() }}{{ 1 }}"); err != nil {
 			t.Error(err)
 		}
-		wantError(t, run("{% include 'a' %}{{ wait() }}{% include 'b' %}{{ 1 }}"), "time limit of 1m0s")
+		must.FailWith(t, run("{% include 'a' %}{{ wait() }}{% include 'b' %}{{ 1 }}"), "time limit of 1m0s")
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
+	"kmaster/test/must"
 )
 
 func TestNewlinesAndByteOrderMark(t *testing.T) {
@@ -134,7 +135,7 @@ func TestGoFunctionsAndObjects(t *testing.T) {
 		"salt['x.y']()":                 "has no attribute 'x.y'",
 	} {
 		_, err := render(t, "{{ "+source+" }}", "salt", salt)
-		wantError(t, err, want)
+		must.FailWith(t, err, want)
 	}
 }
 
@@ -153,7 +154,7 @@ func TestSecretsActAsStringsAndAreWitnessed(t *testing.T) {
 		}
 	}
 	_, err := render(t, "{{ {}[s] }}", "s", value.NewSecret("12ab"))
-	wantError(t, err, "has no attribute '"+value.Masked+"'")
+	must.FailWith(t, err, "has no attribute '"+value.Masked+"'")
 }
 
 func TestRandomAndDateFilters(t *testing.T) {

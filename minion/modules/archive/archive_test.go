@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -22,7 +23,7 @@ func TestEveryFormatUnpacks(t *testing.T) {
 	plain := tarOf(entries...)
 	for format, archive := range map[string]string{
 		"tar": plain, "gz": compress("gz", plain), "xz": compress("xz", plain), "zst": compress("zst", plain),
-		"bz2": string(must(os.ReadFile("testdata/app.tar.bz2"))), "zip": zipOf(entries...),
+		"bz2": string(must.Get(os.ReadFile("testdata/app.tar.bz2"))), "zip": zipOf(entries...),
 	} {
 		t.Run(format, func(t *testing.T) {
 			node := nodeWith(t, archive, "")
@@ -181,7 +182,7 @@ func TestNothingIsDownloadedWhenNothingIsToBeDone(t *testing.T) {
 		node.Apply()
 		node.DryRun("ok x")
 		node.Apply("ok x")
-		kept := must(filepath.Glob(node.Job.DataDir + "/downloads/*"))
+		kept := must.Get(filepath.Glob(node.Job.DataDir + "/downloads/*"))
 		if got := downloads.Load(); got != want || (len(kept) > 0 && strings.Contains(arguments, "keep_source")) {
 			t.Errorf("%s: %d downloads, and %q are kept", arguments, got, kept)
 		}
@@ -204,9 +205,9 @@ func TestMemoryDoesNotGrowWithTheData(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	node.Apply("changed x")
 	runtime.ReadMemStats(&after)
-	file := must(os.Open(node.Dir + "/out/app/big"))
+	file := must.Get(os.Open(node.Dir + "/out/app/big"))
 	defer file.Close()
-	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size/4 || must(io.Copy(io.Discard, file)) != size {
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size/4 || must.Get(io.Copy(io.Discard, file)) != size {
 		t.Errorf("%d bytes were allocated", allocated)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
 
@@ -42,7 +43,7 @@ func TestPaddingAndFilters(t *testing.T) {
 	for archive, want := range map[string]string{
 		compress("gz", plain) + zeros:                                     "0640 " + code,
 		compress("gz", plain[:514]) + zeros + compress("gz", plain[514:]): "0640 " + code,
-		string(must(os.ReadFile("testdata/x86.tar.xz"))):                  "0644 " + strings.Repeat(code, 4),
+		string(must.Get(os.ReadFile("testdata/x86.tar.xz"))):              "0644 " + strings.Repeat(code, 4),
 	} {
 		node := nodeWith(t, archive, "")
 		node.Converges()

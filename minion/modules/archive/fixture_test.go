@@ -13,13 +13,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
-
-func must[T any](result T, err error) T {
-	check(err)
-	return result
-}
 
 func check(err error) {
 	if err != nil {
@@ -47,7 +43,7 @@ func tarOf(entries ...string) string {
 	for _, entry := range entries {
 		h, text := header(entry)
 		check(archive.WriteHeader(h))
-		must(io.WriteString(archive, text))
+		must.Get(io.WriteString(archive, text))
 	}
 	check(archive.Close())
 	return data.String()
@@ -60,7 +56,7 @@ func zipOf(entries ...string) string {
 		h, text := header(entry)
 		zipped := &zip.FileHeader{Name: h.Name, Method: zip.Deflate}
 		zipped.SetMode(h.FileInfo().Mode() & (fs.ModeType | fs.ModePerm))
-		must(io.WriteString(must(archive.CreateHeader(zipped)), text+h.Linkname))
+		must.Get(io.WriteString(must.Get(archive.CreateHeader(zipped)), text+h.Linkname))
 	}
 	check(archive.Close())
 	return data.String()
@@ -73,11 +69,11 @@ func compress(format, text string) string {
 	case "gz":
 		writer = gzip.NewWriter(&data)
 	case "xz":
-		writer = must(xz.NewWriter(&data))
+		writer = must.Get(xz.NewWriter(&data))
 	default:
-		writer = must(zstd.NewWriter(&data))
+		writer = must.Get(zstd.NewWriter(&data))
 	}
-	must(io.WriteString(writer, text))
+	must.Get(io.WriteString(writer, text))
 	check(writer.Close())
 	return data.String()
 }

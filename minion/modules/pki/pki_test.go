@@ -19,6 +19,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/minion/converge"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 	"kmaster/test/statetest"
 	"kmaster/test/treetest"
 )
@@ -32,13 +33,6 @@ const (
 `
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // master has a clock that a test can set, and counts the calls that would cross the network.
 type master struct {
 	ca       *pki.Authority
@@ -49,7 +43,7 @@ type master struct {
 }
 
 func newMaster(t *testing.T) *master {
-	m := &master{ca: must(pki.NewNamedAuthority("site")), shared: must(pki.NewKey()), now: time.Now().Truncate(time.Second)}
+	m := &master{ca: must.Get(pki.NewNamedAuthority("site")), shared: must.Get(pki.NewKey()), now: time.Now().Truncate(time.Second)}
 	m.job = converge.Job{
 		States: treetest.FromFS(fstest.MapFS{"site.sls": {Data: []byte(site)}}, "states"), SLS: []string{"site"},
 		Root: t.TempDir(), DataDir: t.TempDir(), Authority: m,
@@ -61,7 +55,7 @@ func (m *master) Entitlements() pki.Entitlements {
 	return pki.Entitlements{Entitlements: &pb.Entitlements{
 		Now: timestamppb.New(m.now), Cas: map[string][]byte{"site": m.ca.Certificate.Raw},
 		Certificates: map[string]*pb.CertificateEntitlement{"web": {Ca: "site", Terms: &pb.Terms{CommonName: "web", Server: true, Life: durationpb.New(90 * day)}}},
-		SharedKeys:   map[string]*pb.KeyEntitlement{"shared": {PublicKey: must(x509.MarshalPKIXPublicKey(m.shared.Public()))}},
+		SharedKeys:   map[string]*pb.KeyEntitlement{"shared": {PublicKey: must.Get(x509.MarshalPKIXPublicKey(m.shared.Public()))}},
 	}}
 }
 
@@ -102,14 +96,14 @@ func (m *master) expect(t *testing.T, calls int, want ...report.StateStatus) str
 func TestACertificateIsRenewedWithAThirdOfItsLifeLeft(t *testing.T) {
 	m := newMaster(t)
 	m.expect(t, 2, "changed", "changed", "changed")
-	key := string(must(os.ReadFile(m.path("web.key"))))
+	key := string(must.Get(os.ReadFile(m.path("web.key"))))
 	m.now = m.now.Add(60*day - time.Second)
 	m.expect(t, 0, "ok", "ok", "ok")
 	if m.now = m.now.Add(time.Second); !m.due.Equal(m.now) {
 		t.Errorf("it falls due at %s, want %s", m.due, m.now)
 	}
 	m.expect(t, 1, "ok", "changed", "ok")
-	if !m.due.Equal(m.now.Add(60*day)) || string(must(os.ReadFile(m.path("web.key")))) != key {
+	if !m.due.Equal(m.now.Add(60*day)) || string(must.Get(os.ReadFile(m.path("web.key")))) != key {
 		t.Errorf("the key was replaced, or the new certificate falls due at %s", m.due)
 	}
 }
@@ -118,25 +112,25 @@ func TestDamageIsMended(t *testing.T) {
 	m := newMaster(t)
 	m.expect(t, 2, "changed", "changed", "changed")
 
-	must(0, os.Chmod(m.path("web.key"), 0o644))
+	must.Get(0, os.Chmod(m.path("web.key"), 0o644))
 	m.expect(t, 0, "ok", "changed", "ok")
-	if mode := must(os.Stat(m.path("web.key"))).Mode(); mode != 0o600 {
+	if mode := must.Get(os.Stat(m.path("web.key"))).Mode(); mode != 0o600 {
 		t.Errorf("the key has the mode %s", mode)
 	}
 
-	must(0, os.Remove(m.path("web.key")))
-	must(0, os.WriteFile(m.path("shared.key"), []byte(must(pki.EncodeKey(must(pki.NewKey())))), 0o600))
+	must.Get(0, os.Remove(m.path("web.key")))
+	must.Get(0, os.WriteFile(m.path("shared.key"), []byte(must.Get(pki.EncodeKey(must.Get(pki.NewKey())))), 0o600))
 	m.expect(t, 2, "ok", "changed", "changed")
 
-	must(0, os.WriteFile(m.path("web.crt"), []byte("cut short"), 0o644))
+	must.Get(0, os.WriteFile(m.path("web.crt"), []byte("cut short"), 0o644))
 	m.expect(t, 1, "ok", "changed", "ok")
 }
 
 func TestAForeignKeyFileIsKept(t *testing.T) {
 	m := newMaster(t)
-	must(0, os.WriteFile(m.path("web.key"), []byte("precious"), 0o600))
+	must.Get(0, os.WriteFile(m.path("web.key"), []byte("precious"), 0o600))
 	comment := m.expect(t, 1, "changed", "failed", "changed")
-	if !strings.Contains(comment, "move it away") || string(must(os.ReadFile(m.path("web.key")))) != "precious" {
+	if !strings.Contains(comment, "move it away") || string(must.Get(os.ReadFile(m.path("web.key")))) != "precious" {
 		t.Errorf("the file was replaced, or the comment is %q", comment)
 	}
 }

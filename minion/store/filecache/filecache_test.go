@@ -10,35 +10,29 @@ import (
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/revision"
 	"kmaster/internal/salt/tree"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
 	states := fstest.MapFS{"large": {Data: make([]byte, revision.SmallFile+1)}}
 	for i := range 300 {
 		states[fmt.Sprint("small", i)] = &fstest.MapFile{Data: fmt.Append(nil, i%200)}
 	}
-	packed := must(revision.Pack(&tree.Tree{States: treetest.FromFS(states, "states")}))
-	cache := must(blob.Open(t.TempDir(), blob.Cache))
+	packed := must.Get(revision.Pack(&tree.Tree{States: treetest.FromFS(states, "states")}))
+	cache := must.Get(blob.Open(t.TempDir(), blob.Cache))
 	// The first job fetches the manifest, every distinct small file and, when it is opened, the large one.
 	for _, want := range [][]int{{1, 200, 1}, nil} {
 		var trips []int
-		files := must(Load(cache, packed.Snapshot.States, func(hashes []string) error {
+		files := must.Get(Load(cache, packed.Snapshot.States, func(hashes []string) error {
 			trips = append(trips, len(hashes))
 			for _, hash := range hashes {
-				must(cache.Put(must(packed.Blobs[hash].Read())))
+				must.Get(cache.Put(must.Get(packed.Blobs[hash].Read())))
 			}
 			return nil
 		}, nil))
-		for _, file := range must(files.Under("")) {
-			if !slices.Equal(must(file.Read()), states[file.Path].Data) {
+		for _, file := range must.Get(files.Under("")) {
+			if !slices.Equal(must.Get(file.Read()), states[file.Path].Data) {
 				t.Errorf("%s differs", file.Path)
 			}
 		}
@@ -49,11 +43,11 @@ func TestRoundTripsDoNotGrowWithTheTree(t *testing.T) {
 }
 
 func TestAFullCacheGivesUpPinnedFilesLast(t *testing.T) {
-	cache := must(blob.Open(t.TempDir(), blob.Cache))
+	cache := must.Get(blob.Open(t.TempDir(), blob.Cache))
 	store := func(text string) string {
-		packed := must(revision.Pack(&tree.Tree{States: treetest.FromFS(fstest.MapFS{"file": {Data: []byte(text)}}, "states")}))
+		packed := must.Get(revision.Pack(&tree.Tree{States: treetest.FromFS(fstest.MapFS{"file": {Data: []byte(text)}}, "states")}))
 		for _, content := range packed.Blobs {
-			must(cache.Put(must(content.Read())))
+			must.Get(cache.Put(must.Get(content.Read())))
 		}
 		return packed.Snapshot.States
 	}

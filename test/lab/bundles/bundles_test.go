@@ -11,6 +11,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 // One cluster serves all steps, in this order.
@@ -61,7 +62,7 @@ func (c *cluster) converge(t *testing.T) {
 	c.awaitReady(t)
 	ready, err := time.Parse(time.RFC3339, c.kubectl(t, `get nodes -o "jsonpath=$1" | xargs -n1 | sort | tail -1`,
 		`{..conditions[?(@.type=="Ready")].lastTransitionTime}`))
-	must(t, err)
+	must.Succeed(t, err)
 	t.Logf("all nodes were ready after %s, and the apply ended after %s", ready.Sub(began).Round(time.Second), took.Round(time.Second))
 	equal(t, "the dry run", preview.notOK(), applied)
 	for _, want := range []string{"cp1 etcd", "cp1 docker", "cp1 kube-apiserver", "w1 kubelet", "w2 kube-proxy", "w1 logrotate.timer"} {

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 const (
@@ -34,9 +35,9 @@ func TestMachinesEnrolThemselves(t *testing.T) {
 // vagrantScript does what the Vagrantfile's provisioners do.
 func (f *fleet) vagrantScript(t *testing.T) {
 	vagrantfile, err := os.ReadFile("../../../Vagrantfile")
-	must(t, err)
+	must.Succeed(t, err)
 	unit, err := os.ReadFile("../../../cmd/kmaster/internal/userdata/kminion.service")
-	must(t, err)
+	must.Succeed(t, err)
 	script := regexp.MustCompile(`(?s)<<~'SCRIPT'\n(.*)\nSCRIPT\n`).FindStringSubmatch(string(vagrantfile))
 	if script == nil {
 		t.Fatal("the Vagrantfile has no script")
@@ -54,7 +55,7 @@ func (f *fleet) vagrantScript(t *testing.T) {
 		t.Errorf("with no token: %v", err)
 	}
 	token, err := f.kmaster("token", "create", "--role", "node", "--provider", "vagrant")
-	must(t, err)
+	must.Succeed(t, err)
 	// Provisioning again needs no token, and takes a used one.
 	for _, given := range []string{token, "", token} {
 		node.Run(t, provision, given)
@@ -65,7 +66,7 @@ func (f *fleet) vagrantScript(t *testing.T) {
 
 func (f *fleet) cloudInit(t *testing.T) {
 	program, err := os.ReadFile(f.kminion)
-	must(t, err)
+	must.Succeed(t, err)
 	const query = `a=$(reboot)&b=[1];%27`
 	address := f.lab.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.RawQuery == query {
@@ -75,7 +76,7 @@ func (f *fleet) cloudInit(t *testing.T) {
 	userData := func(sum [32]byte) string {
 		text, err := f.kmaster("cloud-init", "--role", "node", "--provider", "gce",
 			"--minion-url", address+"/kminion?"+query, "--minion-sha256", fmt.Sprintf("%x", sum))
-		must(t, err)
+		must.Succeed(t, err)
 		return text + "\n"
 	}
 	node := f.lab.Boot(t, "image")
@@ -96,7 +97,7 @@ func userDataAsABundle(t *testing.T, node *lab.Node, wrongChecksum string) {
 	const apply = `/srv/share/kminion apply boot --id n --states /root/states --data-dir /root/data "$@"`
 	node.Run(t, `install -D "$1" /root/states/boot.sls; rm /usr/local/bin/kminion`, seed)
 	var preview outcome
-	must(t, json.Unmarshal([]byte(node.Run(t, apply, "--dry-run", "-o", "json")), &preview))
+	must.Succeed(t, json.Unmarshal([]byte(node.Run(t, apply, "--dry-run", "-o", "json")), &preview))
 	equal(t, "the changes", preview.notOK(), []string{"n boot:runcmd changed", "n boot:runcmd-done changed"})
 
 	node.WriteFile(t, "/root/states/boot.sls", wrongChecksum, 0o600)

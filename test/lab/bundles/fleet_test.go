@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 // fleet is a kmaster server on a node of its own, with the tree that `kmaster init` wrote there.
@@ -48,7 +49,7 @@ func (f *fleet) kmaster(args ...string) (string, error) {
 func (f *fleet) enrol(t *testing.T, name string, tokenFlags ...string) *lab.Node {
 	t.Helper()
 	token, err := f.kmaster(append([]string{"token", "create"}, tokenFlags...)...)
-	must(t, err)
+	must.Succeed(t, err)
 	node := f.lab.Boot(t, name)
 	node.Run(t, testdata(t, "prepare.sh"))
 	node.Install(t, f.kminion)
@@ -81,9 +82,9 @@ type outcome struct {
 func (f *fleet) apply(t *testing.T, args ...string) outcome {
 	t.Helper()
 	text, err := f.kmaster(append([]string{"apply", "-o", "json"}, args...)...)
-	must(t, err)
+	must.Succeed(t, err)
 	var o outcome
-	must(t, json.Unmarshal([]byte(text), &o))
+	must.Succeed(t, json.Unmarshal([]byte(text), &o))
 	for name, node := range o.Nodes {
 		if len(node.States) == 0 || len(node.Warnings) > 0 {
 			t.Fatalf("%s ran %d states, with the warnings %v", name, len(node.States), node.Warnings)
@@ -121,15 +122,8 @@ func startUnit(t *testing.T, node *lab.Node, name, command string) {
 func testdata(t *testing.T, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name))
-	must(t, err)
+	must.Succeed(t, err)
 	return string(data)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func prints(t *testing.T, node *lab.Node, script, want string) {

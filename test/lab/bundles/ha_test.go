@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 // Vagrant, because its pods are routed without VXLAN.
@@ -37,7 +38,7 @@ func (c *cluster) replaceSecond(t *testing.T) {
 	old := c.masters[1]
 	c.console().Run(t, admin+`etcdctl member remove "$(etcdctl member list | grep ", $1," | cut -d, -f1)"; kubectl delete node "$1"`, old.Name)
 	_, err := c.kmaster("nodes", "remove", old.Name)
-	must(t, err)
+	must.Succeed(t, err)
 
 	fresh := c.enrol(t, "cp4", "--role=master", "--provider="+c.provider)
 	succeeds(t, c.console(), admin+`etcdctl member add "$1" --peer-urls "https://$2:2380"`, fresh.Name, fresh.Address)

@@ -16,6 +16,7 @@ import (
 	"kmaster"
 	"kmaster/internal/api/report"
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 // bench is one node with an API server and containerd, on which kminion applies the shipped add-ons with no master.
@@ -31,8 +32,8 @@ func newBench(t *testing.T) *bench {
 	l := lab.New(t)
 	b := &bench{Node: l.Boot(t, "bench"), lab: l, provider: "hetzner"}
 	b.Install(t, l.Build(t, "kminion"))
-	must(t, os.CopyFS(filepath.Join(l.Share, "tree"), kmaster.Tree))
-	must(t, os.CopyFS(filepath.Join(l.Share, "stand-ins"), os.DirFS("testdata/stand-ins")))
+	must.Succeed(t, os.CopyFS(filepath.Join(l.Share, "tree"), kmaster.Tree))
+	must.Succeed(t, os.CopyFS(filepath.Join(l.Share, "stand-ins"), os.DirFS("testdata/stand-ins")))
 	b.share(t, "tree/pillar/site.sls", testdata(t, "addons.sls")+"kubernetes: {api_server: 'https://api.lab:6443'}\n")
 	calico := testdata(t, "calico.yaml")
 	b.share(t, "calico.yaml", calico)
@@ -43,7 +44,7 @@ func newBench(t *testing.T) *bench {
 
 func (b *bench) share(t *testing.T, name, text string) {
 	t.Helper()
-	must(t, os.WriteFile(filepath.Join(b.lab.Share, name), []byte(text), 0o644))
+	must.Succeed(t, os.WriteFile(filepath.Join(b.lab.Share, name), []byte(text), 0o644))
 }
 
 func (b *bench) kubectl(t *testing.T, line string) string {
@@ -73,7 +74,7 @@ func (b *bench) run(dataDir string, args ...string) (report.Node, error) {
 func (b *bench) expect(t *testing.T, want report.NodeStatus, args ...string) report.Node {
 	t.Helper()
 	node, err := b.run("kminion", args...)
-	must(t, err)
+	must.Succeed(t, err)
 	if node.Status != want {
 		t.Fatalf("%v: got %s, want %s\n%s", args, node.Status, want, said(node))
 	}

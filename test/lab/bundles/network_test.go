@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 // pod is a replica of testdata/web.yaml, which answers with its name.
@@ -146,7 +147,7 @@ func (c *cluster) join(t *testing.T) {
 func (c *cluster) leave(t *testing.T) {
 	last := len(c.workers) - 1
 	_, err := c.kmaster("nodes", "remove", c.workers[last].Name)
-	must(t, err)
+	must.Succeed(t, err)
 	c.workers = slices.Delete(c.workers, last, last+1)
 	succeeds(t, c.workers[0], `test "$(ip route show proto 107 | cut -d' ' -f1 | xargs)" = '10.244.0.0/24 10.244.2.0/24'`)
 }

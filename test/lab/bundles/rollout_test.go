@@ -12,6 +12,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 // throughout repeats a command on a node for as long as work takes, and fails the test if it ever fails.
@@ -23,11 +24,11 @@ func throughout(t *testing.T, node *lab.Node, command string, work func()) {
 	var log bytes.Buffer
 	poller.Stdout, poller.Stderr = &log, &log
 	stdin, err := poller.StdinPipe()
-	must(t, err)
-	must(t, poller.Start())
+	must.Succeed(t, err)
+	must.Succeed(t, poller.Start())
 	defer func() {
-		must(t, stdin.Close())
-		must(t, poller.Wait())
+		must.Succeed(t, stdin.Close())
+		must.Succeed(t, poller.Wait())
 		answers := strings.Count(log.String(), "ok\n")
 		t.Logf("%s got %d answers", node.Name, answers)
 		if failures := strings.ReplaceAll(log.String(), "ok\n", ""); failures != "" || answers < 10 {
@@ -59,7 +60,7 @@ func (c *cluster) undoBrokenKubelet(t *testing.T) {
 		if err == nil {
 			t.Error("the apply succeeded")
 		}
-		must(t, json.Unmarshal([]byte(text), &job))
+		must.Succeed(t, json.Unmarshal([]byte(text), &job))
 		succeeds(t, first, `check-kubelet "$1" "$2"`, c.apiServer(), first.Name)
 	})
 	c.server.WriteFile(t, treeDir+"/pillar/broken.sls", "", 0o600)
@@ -94,7 +95,7 @@ func (c *cluster) rollControlPlane(t *testing.T) {
 		var outage [2]int64
 		_, err := fmt.Sscan(node.Run(t, `systemctl show -P ActiveExitTimestampMonotonic etcd
 			systemctl show -P ActiveEnterTimestampMonotonic kube-apiserver`), &outage[0], &outage[1])
-		must(t, err)
+		must.Succeed(t, err)
 		for i, earlier := range outages {
 			if outage[0] < earlier[1] && earlier[0] < outage[1] {
 				t.Errorf("%s and %s were down together: %v and %v", c.masters[i].Name, node.Name, earlier, outage)

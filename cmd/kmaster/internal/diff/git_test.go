@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kmaster/internal/ui/cli"
+	"kmaster/test/must"
 )
 
 const edit = "-- states/c --\ntwo\n"
@@ -61,7 +62,7 @@ func TestNothingRunsAndNothingIsTouched(t *testing.T) {
 	commit(t, repo)
 	write(t, repo+"/deploy", mainSLS+"{{ salt['cmd.run']('touch "+mark+"') }}\n")
 	index, err := os.ReadFile(repo + "/.git/index")
-	must(t, err)
+	must.Succeed(t, err)
 	for _, setting := range []string{"filter.mark.smudge", "filter.mark.clean", "core.fsmonitor"} {
 		git(t, repo, "config", setting, "touch "+mark+"; cat")
 	}
@@ -82,11 +83,11 @@ func TestNamedPartsLinksAndSubmodules(t *testing.T) {
 	commit(t, formula)
 	write(t, repo, "-- srv/top.sls --\nbase: {'*': [main, f]}\n-- srv/main.sls --\n/f: {file.managed: [source: 'salt://link', template: jinja, mode: keep]}\n",
 		"-- srv/real --\n{{ pillar.word }}\n-- words.yaml --\nword: one\n")
-	must(t, os.Symlink("real", repo+"/srv/link"))
+	must.Succeed(t, os.Symlink("real", repo+"/srv/link"))
 	git(t, repo, "submodule", "add", "-q", formula, "formula")
 	commit(t, repo)
 	t.Chdir(repo)
-	must(t, os.Chmod("srv/real", 0o664))
+	must.Succeed(t, os.Chmod("srv/real", 0o664))
 	parts := []string{"HEAD", "--states", "srv", "--states", "formula", "--pillar", "words.yaml"}
 	diff(t, parts...).expect(cli.OK, "No changes on 1 profile")
 	write(t, repo, "-- words.yaml --\nword: two\n-- formula/f.sls --\n"+commands("new"), "-- m.yaml --\nroles: {a: , b: }\nproviders: {p: }\n")
@@ -99,7 +100,7 @@ func TestNamedPartsLinksAndSubmodules(t *testing.T) {
 
 func TestLinkToElsewhereInTheTree(t *testing.T) {
 	repo := write(t, newRepo(t), twoRoles, mainSLS+"/f: {file.managed: [source: 'salt://shared/f']}\n-- shared/f --\none\n")
-	must(t, os.Symlink("../shared", repo+"/states/shared"))
+	must.Succeed(t, os.Symlink("../shared", repo+"/states/shared"))
 	commit(t, repo)
 	write(t, repo, "-- shared/f --\ntwo\n")
 	diff(t, "HEAD", "--tree", repo).expect(cli.OK, "-one", "+two")

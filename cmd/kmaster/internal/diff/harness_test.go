@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/ui/cli"
 	"kmaster/minion/converge"
+	"kmaster/test/must"
 )
 
 const twoRoles = `-- top.sls.yaml --
@@ -25,17 +26,10 @@ func write(t testing.TB, dir string, archives ...string) string {
 	t.Helper()
 	for _, file := range txtar.Parse([]byte(strings.Join(archives, ""))).Files {
 		path := filepath.Join(dir, file.Name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(t, os.WriteFile(path, file.Data, 0o644))
+		must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must.Succeed(t, os.WriteFile(path, file.Data, 0o644))
 	}
 	return dir
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 type ran struct {

@@ -25,6 +25,7 @@ import (
 	"kmaster/internal/ui/cli"
 	"kmaster/minion/converge"
 	"kmaster/minion/preview"
+	"kmaster/test/must"
 )
 
 // fleet writes an inventory of nodes n0, n1 and so on, each with its own names, address and recorded answer.
@@ -35,18 +36,18 @@ func fleet(t testing.TB, size int) string {
 		own := value.NewDict("host", id, "fqdn", id+".example.net", "server_id", i, "ipv4", value.NewList(address), "rack", i%2,
 			nodefacts.Grain, nodefacts.GrainOf(i, []string{address}))
 		grains, err := offline.Profile{Grains: own}.AllGrains()
-		must(t, err)
+		must.Succeed(t, err)
 		encoded, err := codec.JSON(grains, codec.JSONOptions{})
-		must(t, err)
+		must.Succeed(t, err)
 		nodes = append(nodes, inventory.Node{
 			ID: id, Roles: []string{[]string{"master", "node"}[min(i/3, 1)]}, Provider: []string{"gce", "aws", "vagrant", "azure"}[i/3%4],
 			Grains: json.RawMessage(encoded), Calls: fmt.Appendf(nil, `[{"fun": "network.get_hostname", "return": %q}]`, id),
 		})
 	}
 	var text strings.Builder
-	must(t, inventory.Write(&text, nodes))
+	must.Succeed(t, inventory.Write(&text, nodes))
 	path := filepath.Join(t.TempDir(), "fleet.json")
-	must(t, os.WriteFile(path, []byte(text.String()), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(text.String()), 0o600))
 	return path
 }
 
@@ -94,7 +95,7 @@ func TestNodesThatAgreeAreStagedOnce(t *testing.T) {
 	cmd.SetArgs([]string{base, head, "--inventory", fleet(t, 200)})
 	cmd.SetOut(io.Discard)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or two workers may both be first
-	must(t, cmd.ExecuteContext(t.Context()))
+	must.Succeed(t, cmd.ExecuteContext(t.Context()))
 	if got := stagings.Load(); got != 4 {
 		t.Errorf("%d stagings, want one for each rack on each side", got)
 	}
@@ -120,10 +121,10 @@ func TestBadInventories(t *testing.T) {
 // shipped returns a repository of the shipped tree, with one pillar value edited since its commit.
 func shipped(b *testing.B) string {
 	repo := newRepo(b)
-	must(b, os.CopyFS(repo, kmaster.Tree))
+	must.Succeed(b, os.CopyFS(repo, kmaster.Tree))
 	commit(b, repo)
 	site, err := os.ReadFile(repo + "/pillar/site.sls")
-	must(b, err)
+	must.Succeed(b, err)
 	return write(b, repo, "-- pillar/site.sls --\n", string(site), "kubelet: {config: {maxPods: 200}}\n")
 }
 
@@ -132,7 +133,7 @@ func reportCPU(b *testing.B) func() {
 	used := func() (seconds float64) {
 		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 			var usage syscall.Rusage
-			must(b, syscall.Getrusage(who, &usage))
+			must.Succeed(b, syscall.Getrusage(who, &usage))
 			seconds += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 		}
 		return seconds

@@ -16,6 +16,7 @@ import (
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/ui/cli"
 	"kmaster/minion/converge"
+	"kmaster/test/must"
 )
 
 // model is a tree of file states on a few paths, so that they often meet.
@@ -81,16 +82,16 @@ func (m model) write(t *testing.T) string {
 // apply stages a tree in root for real. It returns the files and links there, or nil if a state failed.
 func apply(t *testing.T, dir, root string) map[string]string {
 	opened, err := tree.Open(tree.Options{Dir: dir})
-	must(t, err)
+	must.Succeed(t, err)
 	selected, err := offline.Compiler{Tree: opened}.Select(t.Context(), offline.Profile{}, nil)
-	must(t, err)
+	must.Succeed(t, err)
 	node := selected.Renderer.Node()
 	job := converge.Job{States: opened.States, SLS: selected.SLS, Grains: node.Grains, Pillar: node.Pillar, Root: root, DataDir: t.TempDir()}
 	if converge.Run(t.Context(), job).Status == report.NodeFailed {
 		return nil
 	}
 	found := map[string]string{}
-	must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+	must.Succeed(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || info.IsDir() {
 			return err
 		}

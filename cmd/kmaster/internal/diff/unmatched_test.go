@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/ui/cli"
 	"kmaster/minion/converge"
 	"kmaster/minion/preview"
+	"kmaster/test/must"
 )
 
 const (
@@ -139,10 +140,10 @@ func TestWhatNoNodeShowsIsNamed(t *testing.T) {
 
 func TestAnOptionalBundleOfTheShippedTree(t *testing.T) {
 	base, head := t.TempDir(), t.TempDir()
-	must(t, os.CopyFS(base, kmaster.Tree))
-	must(t, os.CopyFS(head, kmaster.Tree))
+	must.Succeed(t, os.CopyFS(base, kmaster.Tree))
+	must.Succeed(t, os.CopyFS(head, kmaster.Tree))
 	text, err := os.ReadFile(head + "/states/kube-registry-proxy.sls")
-	must(t, err)
+	must.Succeed(t, err)
 	write(t, head, "-- states/kube-registry-proxy.sls --\n", string(text), "extra: cmd.run\n")
 	matrix := write(t, t.TempDir(), "-- m.yaml --\n{roles: {node: }, providers: {gce: }}\n") + "/m.yaml"
 	diff(t, base, head, "--exit-code", "--matrix", matrix).expect(cli.Changes, "not compared", "kube-registry-proxy.sls", "--set")
@@ -165,7 +166,7 @@ func TestStagingsGrowWithTheTargetsAndNotWithTheirPairs(t *testing.T) {
 	})
 	cmd.SetArgs([]string{write(t, t.TempDir(), base), write(t, t.TempDir(), base, "-- pillar/p.sls --\na: 2\n")})
 	cmd.SetOut(io.Discard)
-	must(t, cmd.ExecuteContext(t.Context()))
+	must.Succeed(t, cmd.ExecuteContext(t.Context()))
 	if got := stagings.Load(); got > 16*targets {
 		t.Errorf("%d stagings for %d targets in each top file", got, targets)
 	}
@@ -180,6 +181,6 @@ func TestAPillarChangeMayBeForWhatJinjaHidesInTheTopFile(t *testing.T) {
 
 func TestFilesThatCannotBeListedLeaveTheRestCompared(t *testing.T) {
 	base, head := write(t, t.TempDir(), saltTop("'web*': [web]"), webSLS), write(t, t.TempDir(), saltTop("'web*': [web]"), webGone)
-	must(t, os.Symlink(t.TempDir(), base+"/salt/out"))
+	must.Succeed(t, os.Symlink(t.TempDir(), base+"/salt/out"))
 	diff(t, base, head).expect(cli.OK, "modified /srv/www", "cannot be listed", "salt/out")
 }
