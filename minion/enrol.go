@@ -80,7 +80,7 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 			switch {
 			case errors.Is(failure, pki.ErrUntrusted):
 				return fmt.Errorf("cannot enrol: %w; check that --master and --token belong together", failure)
-			case errors.Is(failure, wire.ErrStranger):
+			case errors.Is(failure, wire.ErrNotAMaster):
 				return fmt.Errorf("cannot enrol: %w", failure)
 			}
 			complain(failure) // of a wrong clock too, which a machine that has just booted may yet set

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/state"
 	"kmaster/minion/system/process"
 	"kmaster/minion/system/shell"
 )
@@ -67,7 +67,7 @@ func (a *commandArguments) process() (process.Command, error) {
 	if a.PythonShell != nil {
 		inShell = *a.PythonShell
 	}
-	words, err := state.Scalars(a.Line)
+	words, err := arguments.Scalars(a.Line)
 	if err == nil && inShell && len(words) == 1 {
 		return a.Command(words[0]), nil
 	}
@@ -78,14 +78,14 @@ func (a *commandArguments) process() (process.Command, error) {
 		err = errors.New("it is empty")
 	}
 	if err != nil {
-		return process.Command{}, &state.ArgumentError{Name: "cmd", Err: err}
+		return process.Command{}, &arguments.Error{Name: "cmd", Err: err}
 	}
 	return a.Program(words...), nil
 }
 
 func (n *Node) run(ctx context.Context, given commandArguments, keywords *value.Dict) (process.Result, error) {
 	given.Timeout = defaultTimeout
-	if err := state.Bind(&given, nil, keywords); err != nil {
+	if err := arguments.Bind(&given, nil, keywords); err != nil {
 		return process.Result{}, err
 	}
 	command, err := given.process()

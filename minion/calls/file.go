@@ -5,10 +5,10 @@ import (
 	"errors"
 	"path"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/state"
 )
 
 func (n *Node) fileFunctions() map[string]function {
@@ -47,7 +47,7 @@ func onPath(answer func(name string) (value.Value, error)) function {
 		if len(all) != 1 {
 			return nil, errors.New("it takes one argument")
 		}
-		name, err := state.Scalar(all[0])
+		name, err := arguments.Scalar(all[0])
 		if err != nil {
 			return nil, err
 		}

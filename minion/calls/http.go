@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/source"
-	"kmaster/minion/state"
 )
 
 const maxResponse = 16 << 20
@@ -43,7 +43,7 @@ type httpArguments struct {
 // httpQuery is http.query. As in Salt, a failed request is an answer with the key error.
 func (n *Node) httpQuery(ctx context.Context, args jinja.Args) (value.Value, error) {
 	given := httpArguments{Method: http.MethodGet, Timeout: time.Minute, DecodeType: "auto", RaiseError: true, Verify: true}
-	if err := state.Bind(&given, args.Positional, args.Keywords); err != nil {
+	if err := arguments.Bind(&given, args.Positional, args.Keywords); err != nil {
 		return nil, err
 	}
 	if !given.Verify {

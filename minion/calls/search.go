@@ -4,11 +4,11 @@ import (
 	"context"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/python/re"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/state"
 )
 
 func (n *Node) search(ctx context.Context, args jinja.Args) (value.Value, error) {
@@ -18,7 +18,7 @@ func (n *Node) search(ctx context.Context, args jinja.Args) (value.Value, error)
 	if err := args.Unpack("path", &name, "pattern", &expression, "flags?", &given, "multiline?", &multiline); err != nil {
 		return nil, err
 	}
-	names, err := state.Scalars(given)
+	names, err := arguments.Scalars(given)
 	if err != nil {
 		return nil, err
 	}

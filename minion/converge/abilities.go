@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/calls"
 	"kmaster/minion/host"
 	"kmaster/minion/modules"
@@ -34,7 +35,7 @@ func (a abilities) TakesText(module, name string) bool {
 			continue
 		}
 		function := definition.New()
-		for _, argument := range state.Arguments(function) {
+		for _, argument := range arguments.Of(function) {
 			if argument.Name != name && !slices.Contains(argument.Aliases, name) {
 				continue
 			}

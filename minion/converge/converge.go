@@ -35,13 +35,13 @@ type Job struct {
 	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
 
-	Undoable    string                 // record what the apply replaces under this job ID, for Undo
-	Prune       bool                   // remove the orphans that have not been modified
-	NeedsStates bool                   // fail if the SLS files come to no state
-	SavePlan    bool                   // fingerprint the changes of this dry run
-	Plan        *savedplan.Plan        // refuse the job unless these are still its changes
-	Focus       *engine.Focus          // nil runs all states
-	Footprint   func(engine.Footprint) // called for each state when the run ends; may be nil
+	Undoable    string                    // record what the apply replaces under this job ID, for Undo
+	Prune       bool                      // remove the orphans that have not been modified
+	NeedsStates bool                      // fail if the SLS files come to no state
+	SavePlan    bool                      // fingerprint the changes of this dry run
+	Plan        *savedplan.Plan           // refuse the job unless these are still its changes
+	Focus       *engine.Focus             // nil runs all states
+	Footprint   func(engine.Dependencies) // called for each state when the run ends; may be nil
 
 	GrainsFile string // overrides the grains that reload_grains collects; may be ""
 

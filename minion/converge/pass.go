@@ -45,7 +45,7 @@ func (job Job) openBooks() (b books, err error) {
 }
 
 // pass is one dry run or apply, under the run lock. The witness may be nil.
-func pass(ctx context.Context, job Job, witness *savedplan.Witness) (node report.Node, err error) {
+func pass(ctx context.Context, job Job, witness *savedplan.Fingerprinter) (node report.Node, err error) {
 	kept, err := job.openBooks()
 	if err != nil {
 		return node, err
@@ -90,7 +90,7 @@ func pass(ctx context.Context, job Job, witness *savedplan.Witness) (node report
 	options := engine.Options{
 		Functions: modules.Catalog(), Host: machine, Renderer: renderer, Journal: kept.Journal, DataDir: job.DataDir, Self: job.Self,
 		DryRun: job.DryRun, WholeTop: job.WholeTop, Timeout: job.Timeout, Progress: job.Progress, Authority: job.Authority,
-		Focus: job.Focus, Footprint: job.Footprint, Undoable: job.Undoable, Proposed: fixes.Proposed,
+		Focus: job.Focus, Dependencies: job.Footprint, Undoable: job.Undoable, Proposed: fixes.Proposed,
 		LoadGrains: func() (*value.Dict, error) { return grains.Load(value.Str(job.Grains.Get("id")), job.GrainsFile) },
 	}
 	if fixes.Outdated() { // the node has states that this run lacks
@@ -124,10 +124,10 @@ func (job Job) surviveBug(node *report.Node) {
 }
 
 // observe has the engine tell the ledger, and any witness, what each state does.
-func observe(options *engine.Options, keeper *orphans.Run, witness *savedplan.Witness) {
-	options.Proposed, options.Footprint = both(options.Proposed, keeper.Proposed), both(options.Footprint, keeper.Seek())
+func observe(options *engine.Options, keeper *orphans.Run, witness *savedplan.Fingerprinter) {
+	options.Proposed, options.Dependencies = both(options.Proposed, keeper.Proposed), both(options.Dependencies, keeper.Seek())
 	if witness != nil {
-		options.Proposed, options.Footprint = both(options.Proposed, witness.Proposed), both(options.Footprint, witness.Footprint)
+		options.Proposed, options.Dependencies = both(options.Proposed, witness.Proposed), both(options.Dependencies, witness.Footprint)
 	}
 }
 

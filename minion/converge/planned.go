@@ -47,7 +47,7 @@ func fingerprinted(ctx context.Context, job Job, key savedplan.Key) (report.Node
 	if err != nil {
 		return report.Node{}, err
 	}
-	witness := &savedplan.Witness{Key: key, Disk: disk.View(), Private: job.privateFolder(), DryRun: job.DryRun}
+	witness := &savedplan.Fingerprinter{Key: key, Disk: disk.View(), Private: job.privateFolder(), DryRun: job.DryRun}
 	node, err := pass(ctx, job, witness)
 	witness.Stamp(&node)
 	return node, err

@@ -74,7 +74,7 @@ func expectExactly(t *testing.T, node *statetest.Node, want map[string]string, c
 func debts(t *testing.T, node *statetest.Node) (owed []string) {
 	record, err := journal.Read(filepath.Join(node.Job.DataDir, "journal"))
 	must.Succeed(t, err)
-	for _, debt := range record.Debts() {
+	for _, debt := range record.PendingReactions() {
 		owed = append(owed, debt.Reactor.ID)
 	}
 	return owed

@@ -189,7 +189,7 @@ func (a *application) recording(source mine.Source) mine.Source {
 	}
 }
 
-func (a *application) note(footprint engine.Footprint) {
+func (a *application) note(footprint engine.Dependencies) {
 	a.parts[footprint.Chunk.SLS] = true
 	a.footprints.note(footprint, a.hidden())
 }

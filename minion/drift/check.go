@@ -110,7 +110,7 @@ func (m *Monitor) run(ctx context.Context, dryRun bool, chosen func(key) bool, s
 			return slices.Contains(desired.LaterParts, chunk.SLS) == (pass > 0) && chosen(keyOf(chunk))
 		}}
 		if seen != nil {
-			job.Footprint = func(footprint engine.Footprint) { seen.note(footprint, m.hidden()) }
+			job.Footprint = func(footprint engine.Dependencies) { seen.note(footprint, m.hidden()) }
 		}
 		node := converge.Run(ctx, job)
 		for i, chunk := range job.Focus.Reported {

@@ -36,7 +36,7 @@ func isWithin(name, folder string) bool {
 	return folder == "/" || strings.HasPrefix(name, folder) && (len(name) == len(folder) || name[len(folder)] == '/')
 }
 
-func (x index) note(footprint engine.Footprint, hidden []string) {
+func (x index) note(footprint engine.Dependencies, hidden []string) {
 	if !footprint.DescribesNode {
 		return
 	}

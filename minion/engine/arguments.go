@@ -8,6 +8,7 @@ import (
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/suggest"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
@@ -49,7 +50,7 @@ func (r *retry) UnmarshalValue(v value.Value) error {
 		return nil
 	}
 	*r = retry{Attempts: 2, Interval: 30 * time.Second, Until: true}
-	rest, err := state.Decode(r, settings)
+	rest, err := arguments.Decode(r, settings)
 	if err == nil && rest.Len() > 0 {
 		err = fmt.Errorf("unknown setting %s", value.Str(rest.Keys()[0]))
 	}
@@ -62,7 +63,7 @@ func (r *run) newTask(chunk *sls.Chunk, grains *grainsView) *task {
 	if t.definition != nil {
 		t.findSlots()
 	}
-	if _, err := state.Decode(&t.options, t.withoutSlots()); err != nil && t.definition != nil {
+	if _, err := arguments.Decode(&t.options, t.withoutSlots()); err != nil && t.definition != nil {
 		t.invalid = t.explain(err)
 	}
 	if t.definition != nil {
@@ -99,7 +100,7 @@ func (r *run) decode(t *task) (state.Function, error) {
 	}
 	function := t.definition.New()
 	for key, v := range t.withoutSlots().All() {
-		if name := value.Str(key); !state.Takes(function, name) {
+		if name := value.Str(key); !arguments.Takes(function, name) {
 			if _, err := t.screen(name, v); err != nil {
 				return nil, t.explain(err)
 			}
@@ -112,7 +113,7 @@ func (t *task) decodeAll() (state.Function, error) {
 	function := t.definition.New()
 	args := t.chunk.Args.Copy()
 	args.Set("name", t.chunk.Name)
-	rest, err := state.Decode(function, args)
+	rest, err := arguments.Decode(function, args)
 	if err != nil {
 		return nil, t.explain(err)
 	}
@@ -125,7 +126,7 @@ func (t *task) decodeAll() (state.Function, error) {
 			extra.Set(name, v)
 		}
 	}
-	if taker, takes := function.(state.ExtraTaker); takes {
+	if taker, takes := function.(arguments.ExtraTaker); takes {
 		taker.TakeExtra(extra)
 	}
 	return function, nil

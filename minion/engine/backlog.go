@@ -47,7 +47,7 @@ func (r *run) watches() (all []journal.Watch) {
 
 func (r *run) noteAllHeard() {
 	for _, watch := range r.watches() {
-		r.Journal.NoteHeard(watch, r.backlog.run)
+		r.Journal.NoteDelivered(watch, r.backlog.run)
 	}
 }
 
@@ -89,7 +89,7 @@ func (r *run) loadBacklog(references map[reference]*selection) {
 	if last == 0 {
 		return
 	}
-	behind := slices.ContainsFunc(r.watches(), func(watch journal.Watch) bool { return !r.Journal.HasHeard(watch, last) })
+	behind := slices.ContainsFunc(r.watches(), func(watch journal.Watch) bool { return !r.Journal.WasDelivered(watch, last) })
 	if behind {
 		r.passOn(r.Journal.Changes(), r.newWatchers(references))
 	}
@@ -115,10 +115,10 @@ func (r *run) passOn(changes []journal.Change, watchers watchers) {
 	}
 	for _, s := range touched {
 		for _, reactor := range s.reactors {
-			if change := newest[s]; !r.Journal.HasHeard(s.watchOf(reactor), change.Run) {
+			if change := newest[s]; !r.Journal.WasDelivered(s.watchOf(reactor), change.Run) {
 				reactor.owedFor = append(reactor.owedFor, change.ID)
 				if !r.DryRun {
-					r.Journal.Owe(journal.Debt{Reactor: reactor.reactor(), Cause: change.ID})
+					r.Journal.AddPending(journal.PendingReaction{Reactor: reactor.reactor(), Cause: change.ID})
 				}
 			}
 		}

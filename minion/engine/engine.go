@@ -24,21 +24,21 @@ const DefaultTimeout = time.Hour
 
 // Options is the setting of one run.
 type Options struct {
-	Functions map[string]*state.Definition
-	Host      *host.Host
-	Renderer  *render.Renderer
-	Journal   *journal.Journal // nil only if Offline
-	Authority state.Authority  // nil without a master
-	Self      *systemd.Self    // nil unless the daemon runs in a unit
-	DataDir   string
-	DryRun    bool
-	WholeTop  bool          // the states are all that the node has, so a debt that none of them takes is void
-	Timeout   time.Duration // for each state; 0 means DefaultTimeout
-	Undoable  string        // the ID under which the run can be undone, if it can
-	Spare     Spare         // nil runs all states
-	Progress  func(done, total int, running string)
-	Focus     *Focus          // nil runs all states
-	Footprint func(Footprint) // called for each state when the run ends; may be nil
+	Functions    map[string]*state.Definition
+	Host         *host.Host
+	Renderer     *render.Renderer
+	Journal      *journal.Journal // nil only if Offline
+	Authority    state.Authority  // nil without a master
+	Self         *systemd.Self    // nil unless the daemon runs in a unit
+	DataDir      string
+	DryRun       bool
+	WholeTop     bool          // the states are all that the node has, so a debt that none of them takes is void
+	Timeout      time.Duration // for each state; 0 means DefaultTimeout
+	Undoable     string        // the ID under which the run can be undone, if it can
+	Spare        Spare         // nil runs all states
+	Progress     func(done, total int, running string)
+	Focus        *Focus             // nil runs all states
+	Dependencies func(Dependencies) // called for each state when the run ends; may be nil
 
 	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil offline
 
@@ -65,7 +65,7 @@ type run struct {
 	spared     map[*task]string // for the sake of that apply
 	backlog    backlog
 	renewal    renewal
-	sights     map[*task]*host.Sight
+	sights     map[*task]*host.Reads
 	clock      clock
 	history    *value.History   // of what templates change in the pillar and the grains
 	began      []value.Moment   // for each of the finished tasks and the next, the history before it ran

@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/wait"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
@@ -73,7 +74,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 		return skipped()
 	}
 	limit := r.Timeout
-	if state.Takes(function, "timeout") {
+	if arguments.Takes(function, "timeout") {
 		limit += t.options.Timeout
 	} else if t.options.Timeout > 0 {
 		limit = t.options.Timeout
@@ -89,7 +90,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 		return failed(err)
 	case guards.heldBy != "":
 		held := result{status: report.OK, comment: guards.heldBy, lineage: v.lineage}
-		if !preview && !state.Takes(function, "check_cmd") {
+		if !preview && !arguments.Takes(function, "check_cmd") {
 			r.check(ctx, t, &held)
 		}
 		return held
@@ -105,7 +106,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 		}
 	}
 	outcome := r.convergeAndRecheck(ctx, t, function, v, preview)
-	if !preview && !state.Takes(function, "check_cmd") {
+	if !preview && !arguments.Takes(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
 	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads
@@ -131,7 +132,7 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 			return own
 		}
 	case !reacts:
-		return failed(t.explain(state.Invalid("listen", "%s has no reaction; use onchanges", t.definition.Name)))
+		return failed(t.explain(arguments.Invalid("listen", "%s has no reaction; use onchanges", t.definition.Name)))
 	}
 	if v.react.level == maybe && v.unsure == "" {
 		v.unsure = "whether it reacts depends on " + v.react.String()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -47,7 +48,7 @@ func (t *task) kind() state.Kind {
 	if _, classified := function.(state.Classified); classified {
 		args := t.chunk.Args.Copy()
 		args.Set("name", t.chunk.Name)
-		_, _ = state.Decode(function, args) // a bad argument fails the state in its turn
+		_, _ = arguments.Decode(function, args) // a bad argument fails the state in its turn
 	}
 	return state.KindOf(function)
 }

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/slot"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/state"
 	"kmaster/minion/system/shell"
 )
 
@@ -51,7 +51,7 @@ func (g *unless) UnmarshalValue(v value.Value) error {
 type createdFiles []string
 
 func (c *createdFiles) UnmarshalValue(v value.Value) (err error) {
-	if *c, err = state.Scalars(v); err == nil && v != nil && len(*c) == 0 {
+	if *c, err = arguments.Scalars(v); err == nil && v != nil && len(*c) == 0 {
 		return errors.New("the list is empty, so Salt would never run the state; give a path, or leave creates out")
 	}
 	return err
@@ -59,7 +59,7 @@ func (c *createdFiles) UnmarshalValue(v value.Value) (err error) {
 
 // readGuard accepts the one boolean that lets the state run, as a template leaves it. Salt runs the state for both.
 func readGuard(v value.Value, runs bool) (guard, error) {
-	entries := slices.Clone(state.OneOrMany(v))
+	entries := slices.Clone(arguments.OneOrMany(v))
 	for i, entry := range entries {
 		switch entry.(type) {
 		case nil:
@@ -113,7 +113,7 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 	case unsure:
 		c.unsure = string(cause)
 	case err != nil:
-		return c, t.explain(&state.ArgumentError{Name: "creates", Err: err})
+		return c, t.explain(&arguments.Error{Name: "creates", Err: err})
 	case created && slices.ContainsFunc(creates, r.isDoubtful):
 		c.unsure = "an earlier state may or may not create " + strings.Join(creates, ", ")
 	case created:
@@ -136,7 +136,7 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 		passed, err := r.try(ctx, t, guard.name, guard.entries, behind)
 		switch {
 		case err != nil:
-			return c, t.explain(&state.ArgumentError{Name: guard.name, Err: err})
+			return c, t.explain(&arguments.Error{Name: guard.name, Err: err})
 		case passed == guard.holdsOn:
 			return clearance{heldBy: guard.heldText}, nil
 		case passed == maybe:
@@ -221,7 +221,7 @@ func (r *run) guardOptions(ctx context.Context, t *task, keyword string, behind 
 			excluded = name == "timeout" || name == "success_retcodes"
 		}
 		// Unless the function has a timeout of its own, that one ends the whole state.
-		if v == nil || excluded || name == "timeout" && !state.Takes(t.definition.New(), name) {
+		if v == nil || excluded || name == "timeout" && !arguments.Takes(t.definition.New(), name) {
 			continue
 		}
 		if v, err = r.fill(ctx, t, v, behind); err != nil {
@@ -229,7 +229,7 @@ func (r *run) guardOptions(ctx context.Context, t *task, keyword string, behind 
 		}
 		args.Set(name, v)
 	}
-	_, err = state.Decode(&how, args)
+	_, err = arguments.Decode(&how, args)
 	return how, err
 }
 
@@ -274,7 +274,7 @@ func (r *run) callPasses(ctx context.Context, t *task, written *value.Dict, behi
 		return false, err
 	}
 	ctx, code := shell.WatchExit(ctx)
-	answer, err := r.Renderer.Call(ctx, t.asItsUser(render.Call{Function: value.Str(function), Args: state.OneOrMany(args), Kwargs: kwargs}))
+	answer, err := r.Renderer.Call(ctx, t.asItsUser(render.Call{Function: value.Str(function), Args: arguments.OneOrMany(args), Kwargs: kwargs}))
 	if value.Truth(key) {
 		answer, _ = value.Traverse(answer, value.Str(key), ":")
 	}

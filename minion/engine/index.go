@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/fnmatch"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/state"
 )
 
 // reference is one entry of a requisite: module "id" is any module, and "sls" names a file.
@@ -68,7 +68,7 @@ func newIndex(tasks []*task) *index {
 func (x *index) resolve(written value.Value) (selections, error) {
 	var targets selections
 	var missing, patterns []string
-	for _, entry := range state.OneOrMany(written) {
+	for _, entry := range arguments.OneOrMany(written) {
 		for _, ref := range references(entry) {
 			if found := x.find(ref); len(found.tasks) > 0 {
 				targets = append(targets, found)

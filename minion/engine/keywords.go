@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 )
@@ -86,7 +87,7 @@ func keywords() []string {
 // isCommon reports whether every state accepts an argument.
 func isCommon(name string) bool {
 	_, forward := requisiteNames[name]
-	return forward || name == listenIn || slices.Contains(compiled, name) || noEffectAnywhere[name] != "" || state.Takes((*options)(nil), name)
+	return forward || name == listenIn || slices.Contains(compiled, name) || noEffectAnywhere[name] != "" || arguments.Takes((*options)(nil), name)
 }
 
 // listing returns the entry for an argument in a list of unsupported ones, and whether the value asks for nothing.
@@ -104,7 +105,7 @@ func (t *task) screen(name string, v value.Value) (known bool, refusal error) {
 	definition := t.definition
 	if entry, acceptable := listing(definition.Unsupported, name, v); entry != "" {
 		if !acceptable {
-			refusal = state.Unsupported(name, "Salt has this argument, but %s does not support it", definition.Name)
+			refusal = arguments.Unsupported(name, "Salt has this argument, but %s does not support it", definition.Name)
 		}
 		return true, refusal
 	}
@@ -112,14 +113,14 @@ func (t *task) screen(name string, v value.Value) (known bool, refusal error) {
 		return true, nil
 	}
 	if name == "runas" && definition.Reach != state.Files && v != nil && v != "root" && !t.hasCommandGuard() {
-		return true, state.Unsupported(name, "%s cannot run as another user", definition.Name)
+		return true, arguments.Unsupported(name, "%s cannot run as another user", definition.Name)
 	}
 	entry, acceptable := listing(unsupportedEverywhere, name, v)
 	if entry == "" || t.hasTemplate() && slices.Contains(alsoVariables, name) {
 		return isCommon(name), nil
 	}
 	if !acceptable {
-		refusal = state.Unsupported(name, "Salt has this argument, but kmaster does not support it: %s", refusedEverywhere[entry])
+		refusal = arguments.Unsupported(name, "Salt has this argument, but kmaster does not support it: %s", refusedEverywhere[entry])
 	}
 	return true, refusal
 }

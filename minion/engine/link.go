@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
@@ -54,7 +55,7 @@ func (r *run) link(chunks []*sls.Chunk) map[reference]*selection {
 			}
 			targets, err := index.resolve(written)
 			if err != nil {
-				t.invalid = errors.Join(t.invalid, t.explain(&state.ArgumentError{Name: name, Err: err}))
+				t.invalid = errors.Join(t.invalid, t.explain(&arguments.Error{Name: name, Err: err}))
 			}
 			if forward {
 				t.requisites[k] = append(t.requisites[k], targets...)

@@ -206,7 +206,7 @@ func TestWhichStatesCanDrift(t *testing.T) {
 	} {
 		n := statetest.New(t, "a: {"+text+"}")
 		var got []bool
-		n.Job.Root, n.Job.Footprint = n.Dir, func(footprint engine.Footprint) { got = append(got, footprint.DescribesNode) }
+		n.Job.Root, n.Job.Footprint = n.Dir, func(footprint engine.Dependencies) { got = append(got, footprint.DescribesNode) }
 		n.DryRun()
 		if !slices.Equal(got, []bool{want}) {
 			t.Errorf("%s describes the node: %v", text, got)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/slot"
 	"kmaster/internal/salt/value"
@@ -31,13 +32,13 @@ func (t *task) findSlots() {
 		_, err := slot.All(v)
 		switch {
 		case name == "onlyif" || name == "unless": // filled as each entry is tried
-		case name == "name" || !isCommon(name) || name == "creates" || name == "runas" || state.Takes(t.definition.New(), name):
+		case name == "name" || !isCommon(name) || name == "creates" || name == "runas" || arguments.Takes(t.definition.New(), name):
 			t.slots = append(t.slots, name)
 		default:
 			err = errors.New("this argument is needed before the state runs, so it cannot be a slot; use {{ salt[...] }}")
 		}
 		if err != nil {
-			t.unusable = errors.Join(t.unusable, t.explain(&state.ArgumentError{Name: name, Err: err}))
+			t.unusable = errors.Join(t.unusable, t.explain(&arguments.Error{Name: name, Err: err}))
 		}
 	}
 	note("name", written.Name)
@@ -58,10 +59,10 @@ func (r *run) fillSlots(ctx context.Context, t *task, v verdict, preview bool) (
 			filled, err = r.fill(ctx, t, args.Get(argument), v.lineage)
 			args.Set(argument, filled)
 		} else if filled, err = r.fill(ctx, t, name, v.lineage); err == nil {
-			name, err = state.Scalar(filled)
+			name, err = arguments.Scalar(filled)
 		}
 		if err != nil {
-			return nil, new(r.unfilled(ctx, t, &state.ArgumentError{Name: argument, Err: err}, v, preview))
+			return nil, new(r.unfilled(ctx, t, &arguments.Error{Name: argument, Err: err}, v, preview))
 		}
 	}
 	reads := r.Renderer.SecretReads()

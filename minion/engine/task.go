@@ -7,6 +7,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -35,9 +36,9 @@ type task struct {
 	glimpse              *glimpse
 	sensitive            bool // compiling or planning it read a secret
 	privacy              privacy
-	irreversible         bool           // it has changed something that no undo takes back
-	owedFor              []string       // states whose change in an earlier run still calls for a reaction
-	incurred             []journal.Debt // what this run's change added to the journal
+	irreversible         bool                      // it has changed something that no undo takes back
+	owedFor              []string                  // states whose change in an earlier run still calls for a reaction
+	incurred             []journal.PendingReaction // what this run's change added to the journal
 	result               *result
 }
 
@@ -100,7 +101,7 @@ func (r *result) failStep(failure *host.StepError) {
 
 // explain puts the file and line of a faulty argument in front of an error.
 func (t *task) explain(err error) error {
-	if argument, ok := errors.AsType[*state.ArgumentError](err); ok {
+	if argument, ok := errors.AsType[*arguments.Error](err); ok {
 		return &positioned{t.chunk.PosOf(argument.Name), err}
 	}
 	return err

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
-	"kmaster/minion/state"
 )
 
 // Trace is what a state's result does not say, for the offline commands.
@@ -26,7 +26,7 @@ type Trace struct {
 func (r *run) trace(t *task) Trace {
 	trace := Trace{Chunk: t.chunk, Sensitive: t.sensitive, Steps: t.result.steps, Targets: t.targets}
 	if err := t.result.err; err != nil && t.definition != nil && diag.From(err)[0].File == "" {
-		if _, ofArgument := errors.AsType[*state.ArgumentError](err); !ofArgument {
+		if _, ofArgument := errors.AsType[*arguments.Error](err); !ofArgument {
 			trace.Refusal = new(t.locate(err))
 		}
 	}
@@ -93,7 +93,7 @@ func (r *run) argumentFaults(t *task) []error {
 	var faults []error
 	for {
 		_, err := r.decode(probe)
-		argument, ok := errors.AsType[*state.ArgumentError](err)
+		argument, ok := errors.AsType[*arguments.Error](err)
 		if !ok || !chunk.Args.Has(argument.Name) {
 			return faults
 		}

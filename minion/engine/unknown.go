@@ -8,6 +8,7 @@ import (
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/suggest"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
@@ -35,7 +36,7 @@ func (r *run) judgeUnknown(t *task) {
 	extra := value.NewDict()
 	for key, v := range args.All() {
 		name := value.Str(key)
-		if state.Takes(function, name) || t.hasCommandGuard() && slices.Contains(inheritedByGuards, name) {
+		if arguments.Takes(function, name) || t.hasCommandGuard() && slices.Contains(inheritedByGuards, name) {
 			continue
 		}
 		if known, _ := t.screen(name, v); !known {
@@ -46,15 +47,15 @@ func (r *run) judgeUnknown(t *task) {
 		return
 	}
 	// Only these two decide whether a function uses extra arguments. Faults in them are found at the state's turn.
-	_, _ = state.Decode(function, value.NewDict("name", t.chunk.Name, "template", args.Get("template")))
-	taker, takes := function.(state.ExtraTaker)
+	_, _ = arguments.Decode(function, value.NewDict("name", t.chunk.Name, "template", args.Get("template")))
+	taker, takes := function.(arguments.ExtraTaker)
 	used := takes && taker.TakeExtra(extra)
 	for _, key := range extra.Keys() {
 		name := value.Str(key)
 		message, fails := r.objection(t, function, name, used)
 		switch {
 		case fails:
-			fault := &state.ArgumentError{Name: name, Err: diag.Errorf(diag.BadArgument, "", "%s", message)}
+			fault := &arguments.Error{Name: name, Err: diag.Errorf(diag.BadArgument, "", "%s", message)}
 			t.unusable = errors.Join(t.unusable, t.explain(fault))
 		case message != "":
 			t.warnings = append(t.warnings, diag.Problem{Pos: t.chunk.PosOf(name), Message: message}.Of(diag.UnknownArgument, ""))
@@ -106,9 +107,9 @@ func (r *run) objection(t *task, function state.Function, name string, used bool
 	return message, !takesAnyKeyword(t.chunk)
 }
 
-func namesOf(arguments any) []string {
+func namesOf(args any) []string {
 	var names []string
-	for _, argument := range state.Arguments(arguments) {
+	for _, argument := range arguments.Of(args) {
 		names = append(append(names, argument.Name), argument.Aliases...)
 	}
 	return names

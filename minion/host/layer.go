@@ -19,7 +19,7 @@ type layer struct {
 	// linked has the attributes that steps gave to files with several names, since those hold for every name.
 	// A draft keeps none, so that a state sets each name.
 	linked map[inode]Info
-	sight  *Sight // of the host's own layer: where lookups are recorded, if anywhere
+	sight  *Reads // of the host's own layer: where lookups are recorded, if anywhere
 
 	recent  recentFile      // of the host's own layer
 	planted []*plantedError // of a draft: the links that Resolve has followed, and that no step may

@@ -95,7 +95,7 @@ func (v View) ReadDir(name string) ([]string, error) {
 	if !info.IsDir() {
 		return nil, pathError("list", name, syscall.ENOTDIR)
 	}
-	v.host.pending.sight.add(Sight{Listed: []string{at}})
+	v.host.pending.sight.add(Reads{Listed: []string{at}})
 	names, err := v.files.list(at)
 	slices.Sort(names)
 	return names, err
@@ -154,7 +154,7 @@ func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
 		v.host.pending.sight.add(known.sight)
 		return answer, nil
 	}
-	var sight Sight
+	var sight Reads
 	outer := v.host.Record(&sight)
 	defer func() { v.exitIfAbandoned(); v.host.Record(outer); outer.add(sight) }()
 	answer, err := query()

@@ -6,10 +6,10 @@ import (
 	"path"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/state"
 	"kmaster/minion/store/journal"
 	"kmaster/minion/system/systemd"
 )
@@ -34,7 +34,7 @@ func namesOf(view host.View, chunk *sls.Chunk) []string {
 		}
 	case chunk.IsAny("pkg"):
 		for _, argument := range []string{"pkgs", "sources"} {
-			for _, entry := range state.OneOrMany(chunk.Args.Get(argument)) {
+			for _, entry := range arguments.OneOrMany(chunk.Args.Get(argument)) {
 				if versions, ok := entry.(*value.Dict); ok {
 					for name := range versions.All() {
 						names = append(names, named(chunk.Module, value.Str(name)))

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/engine"
 	"kmaster/minion/modules"
-	"kmaster/minion/state"
 )
 
 // everyState stands for the function in the rows of Salt's state-wide keywords.
@@ -21,7 +21,7 @@ var notInSalt = []string{"check", "cloudconfig", "git.config", "kubernetes.appli
 // saltArguments reads the tables of the arguments that Salt 3007.8 heeds, by function.
 func saltArguments(t *testing.T) map[string][]string {
 	tables, _ := filepath.Glob("testdata/salt/*.tsv") // the pattern is well formed
-	arguments := map[string][]string{}
+	args := map[string][]string{}
 	for _, table := range tables {
 		data, err := os.ReadFile(table)
 		if err != nil {
@@ -31,19 +31,19 @@ func saltArguments(t *testing.T) map[string][]string {
 			switch fields := strings.Fields(line); {
 			case len(fields) == 0 || strings.HasPrefix(line, "#"):
 			case len(fields) == 2:
-				arguments[fields[0]] = append(arguments[fields[0]], fields[1])
+				args[fields[0]] = append(args[fields[0]], fields[1])
 			default:
 				t.Errorf("%s: want a function and an argument, got %q", table, line)
 			}
 		}
 	}
-	return arguments
+	return args
 }
 
 // places returns how an argument is accounted for.
-func places(name string, arguments any, unsupported []string, noEffect map[string]string) []string {
+func places(name string, args any, unsupported []string, noEffect map[string]string) []string {
 	var found []string
-	if state.Takes(arguments, name) {
+	if arguments.Takes(args, name) {
 		found = append(found, "implemented")
 	}
 	if slices.ContainsFunc(unsupported, func(entry string) bool { return entry == name || strings.HasPrefix(entry, name+"=") }) {

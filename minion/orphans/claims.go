@@ -16,7 +16,7 @@ import (
 
 // Rendering is what the SLS files asked of the host. A state may be absent because a template found its file.
 type Rendering struct {
-	Sight host.Sight
+	Sight host.Reads
 	Calls func() string // as in a report
 }
 
@@ -113,7 +113,7 @@ func (r *Run) widen(c *claims, rendering Rendering) {
 
 // followLinks claims what the links that stay lead to, as those of a copied folder or an archive.
 func (r *Run) followLinks(c *claims) {
-	var sight host.Sight
+	var sight host.Reads
 	defer r.Host.Record(r.Host.Record(&sight))
 	for _, e := range r.Ledger.entries() {
 		if e.Mode&fs.ModeSymlink != 0 && (!e.Top || c.cover(e)) {

@@ -21,7 +21,7 @@ type Run struct {
 
 	seeking    bool                // orphans
 	planned    map[*sls.Chunk]bool // the states that nothing held back
-	footprints []engine.Footprint
+	footprints []engine.Dependencies
 	touched    map[string]bool // the recorded paths that a step changes
 	removed    map[string]bool // with all below them
 	doubtful   map[string]bool // the orphans of a dry run that the apply may not find
@@ -116,12 +116,12 @@ func (r *Run) noteAttributes(name string, proposal engine.Proposal) {
 }
 
 // Seek returns what must be told each state's footprint, or nil if the run can find no orphan. Call it before the run.
-func (r *Run) Seek() func(engine.Footprint) {
+func (r *Run) Seek() func(engine.Dependencies) {
 	if r.seeking = r.WholeTop && !r.Ledger.empty; !r.seeking {
 		return nil
 	}
 	go r.Ledger.entries() // beside the states, since the run's end needs them
-	return func(footprint engine.Footprint) { r.footprints = append(r.footprints, footprint) }
+	return func(footprint engine.Dependencies) { r.footprints = append(r.footprints, footprint) }
 }
 
 // Settle brings the entries of an apply into line with how its steps went, once they are all flushed.

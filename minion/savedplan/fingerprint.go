@@ -40,8 +40,8 @@ type change struct {
 	written []string
 }
 
-// Witness fingerprints the changes of one run.
-type Witness struct {
+// Fingerprinter fingerprints the changes of one run.
+type Fingerprinter struct {
 	Key     Key
 	Disk    host.View // of a host of its own, to which the run adds no pending step
 	Private string    // the minion's own folder on the host, if it is there; backups in it have the time in their names
@@ -52,7 +52,7 @@ type Witness struct {
 }
 
 // Proposed adds a plan to its state's fingerprint.
-func (w *Witness) Proposed(proposal engine.Proposal) {
+func (w *Fingerprinter) Proposed(proposal engine.Proposal) {
 	if len(proposal.After.Steps()) == 0 && len(proposal.Plan.Changes) == 0 {
 		return
 	}
@@ -76,7 +76,7 @@ func (w *Witness) Proposed(proposal engine.Proposal) {
 	}
 }
 
-func (w *Witness) changeOf(proposal engine.Proposal) *change {
+func (w *Fingerprinter) changeOf(proposal engine.Proposal) *change {
 	if w.changes == nil {
 		w.changes, w.seen = map[int]*change{}, map[*sls.Chunk][]string{}
 	}
@@ -125,7 +125,7 @@ func (c *change) addContent(name string, data host.Content) {
 }
 
 // describeReplaced writes down all that a step would destroy.
-func (w *Witness) describeReplaced(to hash.Hash, step host.Step) {
+func (w *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
 	describe := func(name string, info host.Info) {
 		fmt.Fprintf(to, "%q %v %v %q\n", name, info.Mode, info.Owner, info.Target)
 	}
@@ -157,7 +157,7 @@ func (w *Witness) describeReplaced(to hash.Hash, step host.Step) {
 }
 
 // Footprint notes what a state has read.
-func (w *Witness) Footprint(footprint engine.Footprint) {
+func (w *Fingerprinter) Footprint(footprint engine.Dependencies) {
 	if _, changes := w.seen[footprint.Chunk]; changes {
 		w.seen[footprint.Chunk] = footprint.Paths
 	}
@@ -170,7 +170,7 @@ func writesFreshBytes(chunk *sls.Chunk) bool {
 
 // Stamp gives each changing state of the run's result its fingerprint.
 // Content that differs by nature is left out, and so is whatever later states make of it.
-func (w *Witness) Stamp(node *report.Node) {
+func (w *Fingerprinter) Stamp(node *report.Node) {
 	fresh := map[string]bool{}
 	for position := range node.States {
 		c := w.changes[position]

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 )
 
@@ -9,12 +10,12 @@ type Provider string
 
 // UnmarshalValue implements Unmarshaler.
 func (p *Provider) UnmarshalValue(v value.Value) error {
-	if items := OneOrMany(v); len(items) == 1 {
+	if items := arguments.OneOrMany(v); len(items) == 1 {
 		if entry, ok := items[0].(*value.Dict); ok && entry.Len() == 1 {
 			_, v = entry.At(0)
 		}
 	}
-	name, err := Scalar(v)
+	name, err := arguments.Scalar(v)
 	*p = Provider(name)
 	return err
 }

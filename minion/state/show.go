@@ -1,6 +1,7 @@
 package state
 
 import (
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 )
 
@@ -9,7 +10,7 @@ import (
 func ShowsChanges(args *value.Dict) (show, given bool) {
 	for _, name := range []string{"show_changes", "show_diff"} {
 		if v := args.Get(name); v != nil {
-			show, err := boolean(v)
+			show, err := arguments.Boolean(v)
 			return show, err == nil
 		}
 	}

@@ -24,7 +24,7 @@ type history struct {
 	lasting   []host.Author
 	left      map[name]*image
 	leftSet   map[string]string
-	leftOwed  *[]journal.Debt // nil if the run was cut short
+	leftOwed  *[]journal.PendingReaction // nil if the run was cut short
 	damage    error
 
 	acted    bool          // the run had an action, which may have changed any file

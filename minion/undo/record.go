@@ -30,12 +30,12 @@ const (
 
 // entry is a line of the log.
 type entry struct {
-	Version int             `json:"version,omitempty"`
-	Root    name            `json:"root,omitempty"`    // with the version: the staging root
-	Boot    string          `json:"boot,omitempty"`    // with the version: the kernel's ID of this boot
-	Debts   []journal.Debt  `json:"debts,omitempty"`   // with the version: what was owed before the run
-	Secrets []string        `json:"secrets,omitempty"` // with the version: the files that held secrets
-	Backlog journal.Backlog `json:"backlog,omitzero"`  // with the version: the changes that SLS outside their runs may watch
+	Version int                       `json:"version,omitempty"`
+	Root    name                      `json:"root,omitempty"`    // with the version: the staging root
+	Boot    string                    `json:"boot,omitempty"`    // with the version: the kernel's ID of this boot
+	Debts   []journal.PendingReaction `json:"debts,omitempty"`   // with the version: what was owed before the run
+	Secrets []string                  `json:"secrets,omitempty"` // with the version: the files that held secrets
+	Backlog journal.Backlog           `json:"backlog,omitzero"`  // with the version: the changes that SLS outside their runs may watch
 
 	Original  *image       `json:"original,omitempty"` // replaces an earlier one of the same path
 	Writes    string       `json:"writes,omitempty"`   // the substance of a new file or link
@@ -45,9 +45,9 @@ type entry struct {
 	Retracted *host.Author `json:"retracted,omitempty"`
 
 	// These come when the run has ended.
-	Left     *image          `json:"left,omitempty"`
-	LeftSet  *host.Inverse   `json:"left_set,omitempty"`
-	LeftOwed *[]journal.Debt `json:"left_owed,omitempty"`
+	Left     *image                     `json:"left,omitempty"`
+	LeftSet  *host.Inverse              `json:"left_set,omitempty"`
+	LeftOwed *[]journal.PendingReaction `json:"left_owed,omitempty"`
 }
 
 // setting is an inverse and where it came from.
@@ -80,7 +80,7 @@ type Record struct {
 // Begin starts a record in dir, in place of any that is there. conceal takes the secrets out of a name.
 func Begin(dir string, owed *journal.Journal, conceal func(string) string) (*Record, error) {
 	return &Record{
-		dir: dir, owed: owed, conceal: conceal, header: entry{Version: formatVersion, Debts: owed.Debts(), Secrets: owed.Secrets(), Backlog: owed.Backlog()},
+		dir: dir, owed: owed, conceal: conceal, header: entry{Version: formatVersion, Debts: owed.PendingReactions(), Secrets: owed.Secrets(), Backlog: owed.Backlog()},
 		originals: map[name]*image{}, children: map[name][]string{}, parameters: map[string]bool{}, lasting: map[host.Author]bool{},
 		own: map[string]bool{},
 	}, Discard(dir)
@@ -310,7 +310,7 @@ func (r *Record) Close() error {
 		}
 	}
 	if r.log != nil {
-		r.add(entry{LeftOwed: new(append([]journal.Debt{}, r.owed.Debts()...))}) // null would read as no entry
+		r.add(entry{LeftOwed: new(append([]journal.PendingReaction{}, r.owed.PendingReactions()...))}) // null would read as no entry
 	}
 	err := r.Sync()
 	if r.log != nil {

@@ -116,11 +116,11 @@ func (u *undoing) settleJournal() {
 	}
 	for _, debt := range u.header.Debts {
 		if !u.paid[debt.Reactor] {
-			u.Journal.Owe(debt)
+			u.Journal.AddPending(debt)
 		}
 	}
 	for _, reactor := range u.owes {
-		u.Journal.Owe(journal.Debt{Reactor: reactor, Cause: "what was restored"})
+		u.Journal.AddPending(journal.PendingReaction{Reactor: reactor, Cause: "what was restored"})
 	}
 	u.fail(u.Journal.Close())
 }
@@ -142,7 +142,7 @@ func (u *undoing) restoreBacklog(restored bool) {
 // withdrawDebts spares what a repair or another run has come to owe since. After a reboot it spares the job's own too:
 // a service that the job never got to restart has then started with the job's files.
 func (u *undoing) withdrawDebts() {
-	debts := u.Journal.Debts()
+	debts := u.Journal.PendingReactions()
 	if u.leftOwed != nil {
 		debts = *u.leftOwed
 	}

@@ -46,7 +46,7 @@ func (f failures) key(node *storepb.Node, revision string) failureKey {
 }
 
 func (d *data) failuresOf(chore storepb.AutomaticJob) failures {
-	f, user := failures{chore, map[failureKey]time.Time{}}, ChoreUser(chore)
+	f, user := failures{chore, map[failureKey]time.Time{}}, AutomaticJobUser(chore)
 	for _, node := range d.nodes {
 		for _, failed := range node.FailedJobs {
 			if key, at := f.key(node, failed.Revision), failed.Time.AsTime(); failed.User == user && at.After(f.latest[key]) {
@@ -65,7 +65,7 @@ func (f failures) holdBack(node *storepb.Node, revision string) bool {
 	}
 	at, found := f.latest[f.key(node, revision)]
 	return found && (node.Desired != nil || !node.Enrolled.AsTime().After(at)) &&
-		!slices.ContainsFunc(node.FailedJobs, func(failed *storepb.FailedJob) bool { return failed.User == ChoreUser(f.chore) })
+		!slices.ContainsFunc(node.FailedJobs, func(failed *storepb.FailedJob) bool { return failed.User == AutomaticJobUser(f.chore) })
 }
 
 // skipHeldBack covers a job that was waiting for the one that failed.

@@ -4,7 +4,6 @@
 package fsm
 
 import (
-	"fmt"
 	"sync"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -13,13 +12,6 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
-
-// Refusal is the state machine's answer to a command that cannot be carried out. Nothing has changed.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-func Refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
 // State is the state machine. It is safe for concurrent use.
 type State struct {

@@ -65,9 +65,9 @@ func (k *Scheduler) submit(ctx context.Context, chore storepb.AutomaticJob, grou
 	for _, nodes := range groups {
 		submit := &storepb.SubmitAutomaticJob{Job: pki.NewID(), Automatic: chore, Nodes: nodes, Stages: k.stages(ctx, chore, nodes)}
 		if err := k.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: submit}}); err != nil {
-			k.Log.Error("cannot submit a job", "user", fsm.ChoreUser(chore), "error", err)
+			k.Log.Error("cannot submit a job", "user", fsm.AutomaticJobUser(chore), "error", err)
 		} else if k.Store.Job(submit.Job) != nil {
-			k.Log.Info("job submitted", "job", submit.Job, "user", fsm.ChoreUser(chore), "nodes", len(nodes))
+			k.Log.Info("job submitted", "job", submit.Job, "user", fsm.AutomaticJobUser(chore), "nodes", len(nodes))
 		}
 	}
 	return len(groups) > 0
@@ -81,7 +81,7 @@ func (k *Scheduler) stages(ctx context.Context, chore storepb.AutomaticJob, ids 
 			nodes = append(nodes, node)
 		}
 	}
-	if source := k.Store.RevisionOfChore(chore, ids[0], time.Now()); source != nil {
+	if source := k.Store.RevisionOfAutomaticJob(chore, ids[0], time.Now()); source != nil {
 		if stages, _, err := k.Catalog.Stages(ctx, nodes, source, nil); err == nil {
 			return stages
 		}

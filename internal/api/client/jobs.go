@@ -147,11 +147,11 @@ func lost(job string, err error) error {
 
 // Preview is what a job would reach.
 type Preview struct {
-	Nodes        int        // that match the target
-	Offline      int        // of those
-	FleetDefault *Revision  // nil if there is none yet
-	Running      []Revision // what the nodes run, wholly or in part
-	Legs         []Leg      // empty if there are no stages
+	Nodes        int           // that match the target
+	Offline      int           // of those
+	FleetDefault *Revision     // nil if there is none yet
+	Running      []Revision    // what the nodes run, wholly or in part
+	Legs         []RolloutStep // empty if there are no stages
 	Warnings     []string
 }
 
@@ -161,7 +161,7 @@ func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
 	response, err := call(ctx, c, c.api.PreviewTarget, &pb.PreviewTargetRequest{Spec: spec.encode(), SetFrom: spec.SetFrom})
 	preview := Preview{Nodes: int(response.GetNodes()), Offline: int(response.GetOffline()), Warnings: response.GetWarnings()}
 	for _, leg := range response.GetLegs() {
-		preview.Legs = append(preview.Legs, Leg{Name: leg.Name, Nodes: int(leg.Nodes), Batch: int(leg.Batch)})
+		preview.Legs = append(preview.Legs, RolloutStep{Name: leg.Name, Nodes: int(leg.Nodes), Batch: int(leg.Batch)})
 	}
 	for _, r := range response.GetRunning() {
 		preview.Running = append(preview.Running, revisionOf(r, response.FleetDefault.GetId()))

@@ -31,8 +31,8 @@ func (r Rollout) encode() *pb.Rollout {
 	}
 }
 
-// Leg is a run of batches within a rollout.
-type Leg struct {
+// RolloutStep is a run of batches within a rollout.
+type RolloutStep struct {
 	Name         string
 	Nodes, Batch int
 }

@@ -14,12 +14,12 @@ import (
 	"kmaster/internal/api/pki"
 )
 
-// ErrStranger means that what answers at an address does not talk like any master.
-var ErrStranger = errors.New("not a kmaster master")
+// ErrNotAMaster means that what answers at an address does not talk like any master.
+var ErrNotAMaster = errors.New("not a kmaster master")
 
 // IsMistake reports whether a connection failed for a cause that someone has to mend: trying again will not.
 func IsMistake(err error) bool {
-	return errors.Is(err, ErrStranger) || errors.Is(err, pki.ErrUntrusted) || errors.Is(err, pki.ErrClock)
+	return errors.Is(err, ErrNotAMaster) || errors.Is(err, pki.ErrUntrusted) || errors.Is(err, pki.ErrClock)
 }
 
 // Silent is the failure of an address from which nothing has come.
@@ -48,7 +48,7 @@ func explain(address string, err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return hungUp(address)
 	case notTLS, isOperation && (operation.Op == "remote error" || operation.Op == "local error"): // how crypto/tls reports an alert
-		return fmt.Errorf("what answers at %s is %w: check that the port is the one of `kmaster serve --listen` (by default 4515)", address, ErrStranger)
+		return fmt.Errorf("what answers at %s is %w: check that the port is the one of `kmaster serve --listen` (by default 4515)", address, ErrNotAMaster)
 	}
 	return fmt.Errorf("%s: %w", address, err)
 }

@@ -146,7 +146,7 @@ func TestSecretsActAsStringsAndAreWitnessed(t *testing.T) {
 		"s|json", "s|yaml", "s|yaml_encode", "s|quote", "s|sha256", "s|base64_encode", "s|regex_replace('a', 'b')", "s|indent", "s|e", "s|pprint",
 		"s|reverse", "[s, 'A']|sort", "[s, '12ab']|unique", "s is sameas '12ab'", "s|to_bool", "s|load_yaml", "s is string and s|trim",
 	} {
-		var witness value.Witness
+		var witness value.ReadCounter
 		want, wantErr := render(t, "{{ "+expression+" }}", "s", "12ab")
 		got, err := render(t, "{{ "+expression+" }}", "s", witness.Copy(value.NewSecret("12ab")))
 		if err != nil || wantErr != nil || got != want || witness.Reads() == 0 {

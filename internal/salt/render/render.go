@@ -52,7 +52,7 @@ type Renderer struct {
 	files   tree.Files
 	node    Node
 	cache   *Cache
-	witness *value.Witness
+	witness *value.ReadCounter
 	mask    value.Mask
 	globals *value.Dict
 	opts    *value.Dict
@@ -72,7 +72,7 @@ type Renderer struct {
 // New returns a renderer with its own copy of the node's grains and pillar. The cache may be nil.
 func New(files tree.Files, node Node, cache *Cache) *Renderer {
 	r := &Renderer{
-		files: tree.Mapped(files, secret.Guarded), cache: cache, witness: &value.Witness{},
+		files: tree.Mapped(files, secret.Guarded), cache: cache, witness: &value.ReadCounter{},
 		sources: map[string]func() *suffixarray.Index{}, standIns: map[string]bool{},
 	}
 	own := func(d *value.Dict) *value.Dict {

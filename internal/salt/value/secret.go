@@ -9,7 +9,7 @@ const Masked = "**********"
 // so code that forgets about secrets prints the mask rather than the text.
 type Secret struct {
 	text    *string
-	witness *Witness
+	witness *ReadCounter
 	standIn bool    // the text is made up, as the value is encrypted and the key is not here
 	locked  *string // why there is no text
 }
@@ -46,17 +46,17 @@ func (s Secret) Reveal() string {
 // String keeps the text out of fmt and slog.
 func (Secret) String() string { return Masked }
 
-// Witness counts reads of secrets. Comparing the count before and after a render tells whether it read one.
-type Witness struct{ reads, standInReads atomic.Int64 }
+// ReadCounter counts reads of secrets. Comparing the count before and after a render tells whether it read one.
+type ReadCounter struct{ reads, standInReads atomic.Int64 }
 
 // Reads returns how often the witnessed secrets have been revealed.
-func (w *Witness) Reads() int64 { return w.reads.Load() }
+func (w *ReadCounter) Reads() int64 { return w.reads.Load() }
 
 // StandInReads returns how many of those reads were of stand-ins.
-func (w *Witness) StandInReads() int64 { return w.standInReads.Load() }
+func (w *ReadCounter) StandInReads() int64 { return w.standInReads.Load() }
 
 // Copy returns a deep copy of v whose secrets report to w.
-func (w *Witness) Copy(v Value) Value {
+func (w *ReadCounter) Copy(v Value) Value {
 	return new(Walk).copy(v, w)
 }
 

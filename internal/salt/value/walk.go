@@ -107,7 +107,7 @@ func DeepCopy(v Value) Value { return new(Walk).copy(v, nil) }
 // Copy is DeepCopy within w.
 func (w *Walk) Copy(v Value) Value { return w.copy(v, nil) }
 
-func (w *Walk) copy(v Value, witness *Witness) Value {
+func (w *Walk) copy(v Value, witness *ReadCounter) Value {
 	switch v := v.(type) {
 	case Secret:
 		if witness != nil {
@@ -131,7 +131,7 @@ func (w *Walk) copy(v Value, witness *Witness) Value {
 	return v
 }
 
-func (w *Walk) copyItems(items []Value, witness *Witness) []Value {
+func (w *Walk) copyItems(items []Value, witness *ReadCounter) []Value {
 	w.Enter(len(items))
 	defer w.Leave()
 	w.visit(len(items), 0)

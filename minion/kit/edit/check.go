@@ -4,14 +4,14 @@ import (
 	"strings"
 	"unicode"
 
-	"kmaster/minion/state"
+	"kmaster/internal/salt/arguments"
 )
 
 // OneLine refuses texts that would add a line to a file. Its errors do not quote them, as they may be secret.
 func OneLine(argument string, texts ...string) error {
 	for _, text := range texts {
 		if strings.ContainsAny(text, "\r\n\x00") {
-			return state.Invalid(argument, "the text must not hold a line break or a NUL")
+			return arguments.Invalid(argument, "the text must not hold a line break or a NUL")
 		}
 	}
 	return nil
@@ -21,7 +21,7 @@ func OneLine(argument string, texts ...string) error {
 func Operand(argument string, texts ...string) error {
 	for _, text := range texts {
 		if text == "" || text[0] == '-' {
-			return state.Invalid(argument, "the text must not be empty or start with a dash")
+			return arguments.Invalid(argument, "the text must not be empty or start with a dash")
 		}
 	}
 	return OneLine(argument, texts...)
@@ -34,7 +34,7 @@ func Word(argument string, texts ...string) error {
 	}
 	for _, text := range texts {
 		if strings.ContainsFunc(text, unicode.IsSpace) || strings.Contains(text, "#") {
-			return state.Invalid(argument, "the text must be one word, with no space or #")
+			return arguments.Invalid(argument, "the text must be one word, with no space or #")
 		}
 	}
 	return nil

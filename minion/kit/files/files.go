@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/keyscan"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -34,7 +35,7 @@ func Mode(bits fs.FileMode) state.Mode { return state.Mode{Bits: bits & host.Mod
 // Absolute checks the path in a state's argument, and cleans it.
 func Absolute(argument, name string) (string, error) {
 	if !path.IsAbs(name) || strings.ContainsRune(name, 0) {
-		return "", state.Invalid(argument, "%q is not an absolute path", name)
+		return "", arguments.Invalid(argument, "%q is not an absolute path", name)
 	}
 	return path.Clean(name), nil
 }

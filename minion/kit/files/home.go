@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 	"kmaster/minion/state"
@@ -20,10 +21,10 @@ func Path(ctx context.Context, env *state.Env, argument, name string) (string, e
 	user, rest, _ := strings.Cut(name[1:], "/")
 	home, err := homeOf(ctx, env.Host.View, user)
 	if err != nil {
-		return "", &state.ArgumentError{Name: argument, Err: err}
+		return "", &arguments.Error{Name: argument, Err: err}
 	}
 	if !path.IsAbs(home) {
-		return "", state.Invalid(argument, "the home that ~%s stands for is not an absolute path", user)
+		return "", arguments.Invalid(argument, "the home that ~%s stands for is not an absolute path", user)
 	}
 	return Absolute(argument, home+"/"+rest)
 }

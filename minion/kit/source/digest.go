@@ -13,6 +13,7 @@ import (
 	"path"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -62,7 +63,7 @@ func (s Spec) expectedDigest(ctx context.Context, env *state.Env, url string) (s
 		if sum, ok := parseDigest(text); ok {
 			return sum, false, nil
 		}
-		return digest{}, false, state.Invalid("source_hash", "want a checksum such as sha256=HEX, or the URL of a file of checksums")
+		return digest{}, false, arguments.Invalid("source_hash", "want a checksum such as sha256=HEX, or the URL of a file of checksums")
 	}
 	found, err := Spec{Source: text, SkipVerify: true, Transfer: Transfer{Insecure: s.Insecure}}.Find(ctx, env)
 	if err != nil {
@@ -78,5 +79,5 @@ func (s Spec) expectedDigest(ctx context.Context, env *state.Env, url string) (s
 	if sum, ok := findDigest(listing, s.HashName, url, s.Target); ok {
 		return sum, found.Unchecked, nil
 	}
-	return digest{}, false, state.Invalid("source_hash", "%s has no checksum for %s; set source_hash_name", Redact(text), cmp.Or(s.HashName, path.Base(url)))
+	return digest{}, false, arguments.Invalid("source_hash", "%s has no checksum for %s; set source_hash_name", Redact(text), cmp.Or(s.HashName, path.Base(url)))
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -51,7 +52,7 @@ var errNotModified = errors.New("not modified")
 
 func (s Spec) remote(ctx context.Context, env *state.Env, address string, hasFallback bool) (Found, error) {
 	if s.Hash == "" && !s.SkipVerify && !s.UseETag {
-		return Found{}, state.Invalid("source", "the download %s needs source_hash, or skip_verify: True", Redact(address))
+		return Found{}, arguments.Invalid("source", "the download %s needs source_hash, or skip_verify: True", Redact(address))
 	}
 	r := &request{Transfer: s.Transfer, address: address, folder: cacheFolder(env)}
 	r.plain = s.Insecure || !strings.HasPrefix(strings.ToLower(address), "https:")

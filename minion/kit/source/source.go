@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
@@ -49,7 +50,7 @@ func (e absentError) Unwrap() error { return e.error }
 
 // Find returns the first source that exists.
 func (s Spec) Find(ctx context.Context, env *state.Env) (Found, error) {
-	candidates := state.OneOrMany(s.Source)
+	candidates := arguments.OneOrMany(s.Source)
 	var absent []error
 	for i, candidate := range candidates {
 		spec := s
@@ -60,9 +61,9 @@ func (s Spec) Find(ctx context.Context, env *state.Env) (Found, error) {
 				spec.Hash = value.Str(hash)
 			}
 		}
-		url, err := state.Scalar(candidate)
+		url, err := arguments.Scalar(candidate)
 		if err != nil {
-			return Found{}, &state.ArgumentError{Name: "source", Err: err}
+			return Found{}, &arguments.Error{Name: "source", Err: err}
 		}
 		found, err := spec.find(ctx, env, strings.TrimSpace(url), i < len(candidates)-1)
 		if _, passOver := errors.AsType[absentError](err); !passOver {
@@ -71,9 +72,9 @@ func (s Spec) Find(ctx context.Context, env *state.Env) (Found, error) {
 		absent = append(absent, err)
 	}
 	if len(absent) == 0 {
-		return Found{}, state.Invalid("source", "no source is given")
+		return Found{}, arguments.Invalid("source", "no source is given")
 	}
-	return Found{}, &state.ArgumentError{Name: "source", Err: errors.Join(absent...)}
+	return Found{}, &arguments.Error{Name: "source", Err: errors.Join(absent...)}
 }
 
 func (s Spec) find(ctx context.Context, env *state.Env, url string, hasFallback bool) (Found, error) {
@@ -88,24 +89,24 @@ func (s Spec) find(ctx context.Context, env *state.Env, url string, hasFallback 
 	case scheme == "http" || scheme == "https":
 		return s.remote(ctx, env, url, hasFallback)
 	}
-	return Found{}, state.Unsupported("source", "%s:// is not supported; use salt://, https://, http:// or a path", scheme)
+	return Found{}, arguments.Unsupported("source", "%s:// is not supported; use salt://, https://, http:// or a path", scheme)
 }
 
 // TreePath returns the path in the tree that a salt:// URL names.
 func TreePath(url string) (string, error) {
 	scheme, rest, _ := strings.Cut(url, "://")
 	if !strings.EqualFold(scheme, "salt") {
-		return "", state.Invalid("source", "%s is not a salt:// URL", Redact(url))
+		return "", arguments.Invalid("source", "%s is not a salt:// URL", Redact(url))
 	}
 	name := strings.TrimPrefix(rest, "|") // Salt's mark for a name that is no URL
 	for _, query := range []string{"?saltenv=", "?env="} {
 		var environment string
 		if name, environment, _ = strings.Cut(name, query); environment != "" && environment != "base" {
-			return "", state.Unsupported("source", "the environment %s in %s is not supported; there is only base", environment, query[1:len(query)-1])
+			return "", arguments.Unsupported("source", "the environment %s in %s is not supported; there is only base", environment, query[1:len(query)-1])
 		}
 	}
 	if name = path.Clean(strings.TrimLeft(name, "/")); !fs.ValidPath(name) {
-		return "", state.Invalid("source", "%s leads out of the tree", url)
+		return "", arguments.Invalid("source", "%s leads out of the tree", url)
 	}
 	return name, nil
 }
@@ -139,7 +140,7 @@ func (s Spec) local(ctx context.Context, env *state.Env, name string) (Found, er
 	if host.IsMissing(err) {
 		return Found{}, absentError{state.Missing("%s does not exist on the node", name)}
 	} else if err != nil {
-		return Found{}, &state.ArgumentError{Name: "source", Err: err}
+		return Found{}, &arguments.Error{Name: "source", Err: err}
 	}
 	env.Quotes(name)
 	content, err := env.Host.Open(name)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -34,7 +35,7 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 		return found, nil
 	}
 	if !strings.EqualFold(strings.TrimSpace(t.Engine), "jinja") {
-		return found, state.Invalid("template", "%w",
+		return found, arguments.Invalid("template", "%w",
 			diag.Errorf(diag.UnsupportedRenderer, t.Engine, "the template engine %s is not supported; there is only jinja", t.Engine))
 	}
 	found, err := found.Fetched(env)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/tool"
 	"kmaster/minion/state"
@@ -39,7 +40,7 @@ var validName = regexp.MustCompile(`^(\d[\d.@-]*)?[[:alpha:]_][\w.@-]*\$?$`)
 func checkNames(argument string, names ...string) error {
 	for _, name := range names {
 		if !validName.MatchString(name) {
-			return state.Invalid(argument, "%q is not the name of a user or a group", name)
+			return arguments.Invalid(argument, "%q is not the name of a user or a group", name)
 		}
 	}
 	return nil
@@ -57,7 +58,7 @@ func checkGroups(argument string, names []string) error {
 
 func checkID(argument string, id *int) error {
 	if id != nil && (*id < 0 || int64(*id) >= 1<<32-1) {
-		return state.Invalid(argument, "%d is out of range", *id)
+		return arguments.Invalid(argument, "%d is out of range", *id)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 	"kmaster/minion/state"
@@ -25,10 +26,10 @@ type groupPresent struct {
 
 func (g *groupPresent) check() error {
 	if g.Members != nil && len(g.AddUsers)+len(g.DelUsers) > 0 {
-		return state.Invalid("members", "give either members, or addusers and delusers")
+		return arguments.Invalid("members", "give either members, or addusers and delusers")
 	}
 	if len(without(g.AddUsers, g.DelUsers...)) != len(g.AddUsers) {
-		return state.Invalid("delusers", "a user is in addusers too")
+		return arguments.Invalid("delusers", "a user is in addusers too")
 	}
 	return errors.Join(checkNames("name", g.Name), checkID("gid", g.GID), checkNames("members", g.Members...), checkNames("addusers", g.AddUsers...))
 }
@@ -57,7 +58,7 @@ func (g *groupPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 		case err != nil:
 			return state.Plan{}, err
 		case other != nil && !g.NonUnique:
-			return state.Plan{}, state.Invalid("gid", "%d belongs to the group %s", *g.GID, other.Name)
+			return state.Plan{}, arguments.Invalid("gid", "%d belongs to the group %s", *g.GID, other.Name)
 		case other != nil:
 			argv = append(argv, "--non-unique")
 		}

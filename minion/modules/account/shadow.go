@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/state"
 	"kmaster/minion/system/process"
 )
 
@@ -112,7 +112,7 @@ func (c credentials) planShadow(view host.View, w *work, name string, isNew bool
 		if wanted == nil || strconv.Itoa(*wanted) == cmp.Or(entry.aging[i], "-1") || (keys[i] == "expire" && *wanted == 0) {
 			continue
 		} else if *wanted < -1 {
-			return nil, state.Invalid(keys[i], "want a number of days, or -1 for none")
+			return nil, arguments.Invalid(keys[i], "want a number of days, or -1 for none")
 		}
 		entry.aging[i], w.changes[keys[i]] = strconv.Itoa(*wanted), *wanted
 		argv = append(argv, flags[i]+entry.aging[i])
@@ -136,17 +136,17 @@ func (c credentials) planPassword(w *work, name string, entry *shadow) error {
 		}
 		return nil
 	case c.EnforcePassword && !c.HashPassword && strings.HasPrefix(hash, "!") && c.PasswordLock != nil && !*c.PasswordLock:
-		return state.Invalid("password_lock", "a password that starts with ! is locked; take the ! away, or leave out password_lock")
+		return arguments.Invalid("password_lock", "a password that starts with ! is locked; take the ! away, or leave out password_lock")
 	case hash == "", !c.EnforcePassword && strings.Trim(current, "!*") != "":
 		return nil
 	case len(hash) > maxPassword:
-		return state.Invalid("password", "it is past the limit of %d bytes", maxPassword)
+		return arguments.Invalid("password", "it is past the limit of %d bytes", maxPassword)
 	case c.HashPassword && sha512Crypt(c.Password, current) == current:
 		return nil
 	case c.HashPassword:
 		hash = sha512Crypt(c.Password, "$6$"+rand.Text())
 	case strings.ContainsAny(hash, ":\n\r\x00"):
-		return state.Invalid("password", "a hash has no colon or line break; for plain text set hash_password: True")
+		return arguments.Invalid("password", "a hash has no colon or line break; for plain text set hash_password: True")
 	}
 	if hash != current {
 		entry.hash, w.changes["passwd"] = hash, "XXX-REDACTED-XXX"
@@ -164,7 +164,7 @@ func (c credentials) planLock(w *work, name string, entry *shadow) error {
 		entry.hash = "!" + entry.hash
 		w.run(name, "usermod", "--lock")
 	case strings.Trim(entry.hash, "!") == "":
-		return state.Invalid("password_lock", "%s has no password to unlock; give one, or set empty_password: True", name)
+		return arguments.Invalid("password_lock", "%s has no password to unlock; give one, or set empty_password: True", name)
 	default:
 		entry.hash = entry.hash[1:]
 		w.run(name, "usermod", "--unlock")

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 	"kmaster/minion/state"
@@ -56,7 +57,7 @@ func (u *userPresent) check() error {
 	}
 	for _, argument := range [][2]string{{"home", u.Home}, {"shell", u.Shell}} {
 		if text := argument[1]; text != "" && (!path.IsAbs(text) || strings.ContainsAny(text, ":\n\r\x00")) {
-			problems = append(problems, state.Invalid(argument[0], "%q is not an absolute path without a colon", text))
+			problems = append(problems, arguments.Invalid(argument[0], "%q is not an absolute path without a colon", text))
 		}
 	}
 	return errors.Join(problems...)
@@ -120,9 +121,9 @@ func (c *userChange) planUID(ctx context.Context) error {
 	case err != nil:
 		return err
 	case c.old != nil && !c.AllowUIDChange:
-		return state.Invalid("uid", "%s has the uid %d; set allow_uid_change: True to change it", c.Name, c.old.UID)
+		return arguments.Invalid("uid", "%s has the uid %d; set allow_uid_change: True to change it", c.Name, c.old.UID)
 	case other != nil && c.Unique:
-		return state.Invalid("uid", "%d belongs to the user %s", *c.UID, other.Name)
+		return arguments.Invalid("uid", "%d belongs to the user %s", *c.UID, other.Name)
 	case other != nil:
 		c.flags = append(c.flags, "--non-unique")
 	}
@@ -146,7 +147,7 @@ func (c *userChange) planGID(ctx context.Context) error {
 	case c.old != nil && group.GID == c.old.GID:
 		return nil
 	case c.old != nil && !c.AllowGIDChange:
-		return state.Invalid("gid", "%s has the gid %d; set allow_gid_change: True to change it", c.Name, c.old.GID)
+		return arguments.Invalid("gid", "%s has the gid %d; set allow_gid_change: True to change it", c.Name, c.old.GID)
 	}
 	c.now.GID = group.GID
 	c.set("gid", group.Name, "--gid="+group.Name)
@@ -189,7 +190,7 @@ func (c *userChange) planDetails() error {
 			continue
 		}
 		if strings.ContainsAny(*wanted, ":\n\r\x00") || (keys[i] != "other" && strings.Contains(*wanted, ",")) {
-			return state.Invalid(keys[i], "the passwd file cannot hold a comma, a colon or a line break here")
+			return arguments.Invalid(keys[i], "the passwd file cannot hold a comma, a colon or a line break here")
 		}
 		fields[i], c.changes[keys[i]], changed = *wanted, *wanted, true
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/tool"
@@ -110,9 +111,9 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	case err != nil:
 		return state.Plan{}, err
 	case strings.Contains(name, ":"):
-		return state.Plan{}, state.Invalid("name", "an alias must not hold a colon")
+		return state.Plan{}, arguments.Invalid("name", "an alias must not hold a colon")
 	case commentForm.MatchString(" " + targets):
-		return state.Plan{}, state.Invalid("target", "a target with # must be in double quotes")
+		return state.Plan{}, arguments.Invalid("target", "a target with # must be in double quotes")
 	}
 	return update(env, func(text *edit.Text) {
 		found := find(text, name)

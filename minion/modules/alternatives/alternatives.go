@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/files"
@@ -94,7 +95,7 @@ func (i *install) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 			return state.Plan{Comment: i.Path + " is an alternative for " + g.name}, nil
 		}
 		if g.link != "" && path.Base(g.link) != path.Base(link) {
-			return state.Plan{}, state.Invalid("link", "the link of %s is %s; name that, or remove its alternatives first", g.name, g.link)
+			return state.Plan{}, arguments.Invalid("link", "the link of %s is %s; name that, or remove its alternatives first", g.name, g.link)
 		}
 		g.relink(env)
 		return state.Plan{Comment: "Restore the link " + link, Changes: report.Changes{"link": link}}, nil

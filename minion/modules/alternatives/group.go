@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/tool"
@@ -43,7 +44,7 @@ func load(ctx context.Context, env *state.Env, name string) (*group, error) {
 		return nil, err
 	}
 	if strings.Contains(name, "/") {
-		return nil, state.Invalid("name", "the name of a group must not hold a slash")
+		return nil, arguments.Invalid("name", "the name of a group must not hold a slash")
 	}
 	if g, predicted := host.Fact[group](env.Host.View, groupKey(name)); predicted {
 		g.priorities, g.predicted = maps.Clone(g.priorities), true

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
@@ -80,13 +81,13 @@ func (e *extracted) check() error {
 	}
 	switch {
 	case !slices.Contains([]string{"", "tar", "zip"}, strings.ToLower(e.Format)):
-		return state.Unsupported("archive_format", "%s is not supported; there are tar and zip", e.Format)
+		return arguments.Unsupported("archive_format", "%s is not supported; there are tar and zip", e.Format)
 	case e.SkipListCheck && e.SkipVerify:
-		return state.Invalid("skip_files_list_verify", "give either skip_files_list_verify or skip_verify")
+		return arguments.Invalid("skip_files_list_verify", "give either skip_files_list_verify or skip_verify")
 	case e.Clean && e.CleanParent:
-		return state.Invalid("clean_parent", "give either clean or clean_parent")
+		return arguments.Invalid("clean_parent", "give either clean or clean_parent")
 	case e.OwnershipOn != "" && !host.Within(path.Clean(e.OwnershipOn), e.Name):
-		return state.Invalid("enforce_ownership_on", "%s is not within %s", e.OwnershipOn, e.Name)
+		return arguments.Invalid("enforce_ownership_on", "%s is not within %s", e.OwnershipOn, e.Name)
 	case e.IfMissing != "":
 		_, err = files.Absolute("if_missing", e.IfMissing)
 	}

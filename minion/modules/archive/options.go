@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/state"
 	"kmaster/minion/system/shell"
 )
 
@@ -35,7 +35,7 @@ var (
 
 // UnmarshalValue implements state.Unmarshaler.
 func (o *options) UnmarshalValue(v value.Value) error {
-	texts, err := state.Scalars(v)
+	texts, err := arguments.Scalars(v)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/kit/source"
@@ -129,7 +130,7 @@ func (x *extraction) arrange() error {
 	x.members, x.root = nil, nil
 	for _, m := range x.listing.Members {
 		if m.Zip && x.Options.notForZip != "" {
-			return state.Unsupported("options", "the option %s is not supported for a zip archive", x.Options.notForZip)
+			return arguments.Unsupported("options", "the option %s is not supported for a zip archive", x.Options.notForZip)
 		}
 		place, err := x.Options.place(m.Name)
 		if err != nil {

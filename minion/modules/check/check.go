@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	web "kmaster/minion/modules/http"
 	"kmaster/minion/state"
@@ -50,13 +51,13 @@ type polling struct {
 func (p polling) validate() error {
 	switch {
 	case p.Timeout == 0:
-		return state.Invalid("timeout", "a check needs a deadline of more than 0 seconds")
+		return arguments.Invalid("timeout", "a check needs a deadline of more than 0 seconds")
 	case p.ProbeTimeout == 0:
-		return state.Invalid("probe_timeout", "want more than 0 seconds")
+		return arguments.Invalid("probe_timeout", "want more than 0 seconds")
 	case p.Interval == 0:
-		return state.Invalid("interval", "want more than 0 seconds")
+		return arguments.Invalid("interval", "want more than 0 seconds")
 	case p.StableFor >= p.Timeout:
-		return state.Invalid("stable_for", "it must be shorter than timeout, which is %s", p.Timeout)
+		return arguments.Invalid("stable_for", "it must be shorter than timeout, which is %s", p.Timeout)
 	}
 	return nil
 }

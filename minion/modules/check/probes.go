@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	web "kmaster/minion/modules/http"
@@ -53,7 +54,7 @@ func (c *httpCheck) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 
 func (c *httpCheck) validateFiles() error {
 	if c.Key != "" && c.Cert == "" {
-		return state.Invalid("key", "give cert too")
+		return arguments.Invalid("key", "give cert too")
 	}
 	for _, file := range [][2]string{{"ca_bundle", c.CABundle}, {"cert", c.Cert}, {"key", c.Key}} {
 		if _, err := files.Absolute(file[0], file[1]); err != nil && file[1] != "" {
@@ -77,7 +78,7 @@ func (c *httpCheck) client(view host.View) (*http.Client, error) {
 		}
 		pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
 		if err != nil {
-			return nil, &state.ArgumentError{Name: "cert", Err: err}
+			return nil, &arguments.Error{Name: "cert", Err: err}
 		}
 		settings.Certificates = []tls.Certificate{pair}
 	}
@@ -97,7 +98,7 @@ func (c *tcpCheck) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 	address := strings.TrimSpace(c.Name)
 	server, port, _ := net.SplitHostPort(address) // both are empty on an error
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || server == "" {
-		return state.Plan{}, state.Invalid("name", "want HOST:PORT, such as 127.0.0.1:2379")
+		return state.Plan{}, arguments.Invalid("name", "want HOST:PORT, such as 127.0.0.1:2379")
 	}
 	return c.plan(ctx, env, func(ctx context.Context) error {
 		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
@@ -116,7 +117,7 @@ type commandCheck struct {
 
 func (c *commandCheck) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if strings.TrimSpace(c.Name) == "" {
-		return state.Plan{}, state.Invalid("name", "an empty command would always pass")
+		return state.Plan{}, arguments.Invalid("name", "an empty command would always pass")
 	}
 	return c.plan(ctx, env, func(ctx context.Context) error {
 		ended, err := env.Host.Query(ctx, c.Command(c.Name))

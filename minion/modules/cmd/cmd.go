@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/signature"
 	"kmaster/minion/host"
@@ -80,7 +81,7 @@ func expand(ctx context.Context, renderer *render.Renderer, engine string, texts
 		return nil
 	}
 	if !strings.EqualFold(strings.TrimSpace(engine), "jinja") {
-		return state.Unsupported("template", "the template engine %s is not supported; there is only jinja", engine)
+		return arguments.Unsupported("template", "the template engine %s is not supported; there is only jinja", engine)
 	}
 	for _, text := range texts {
 		rendered, err := renderer.Text(ctx, "the command", *text, nil)

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 	"kmaster/minion/state"
@@ -66,7 +67,7 @@ func (e *execution) uid(ctx context.Context, env *state.Env) (int, error) {
 	}
 	user, err := accounts.LookupUser(ctx, env.Host.View, e.RunAs)
 	if err != nil {
-		return 0, &state.ArgumentError{Name: "runas", Err: err}
+		return 0, &arguments.Error{Name: "runas", Err: err}
 	}
 	return user.UID, nil
 }
@@ -76,7 +77,7 @@ func (e *execution) checkGroup(ctx context.Context, env *state.Env) error {
 		return nil
 	}
 	if _, err := accounts.LookupGroup(ctx, env.Host.View, e.Group); err != nil {
-		return &state.ArgumentError{Name: "group", Err: err}
+		return &arguments.Error{Name: "group", Err: err}
 	}
 	return nil
 }
@@ -94,7 +95,7 @@ func (e *execution) checkFolder(env *state.Env) error {
 	case err == nil:
 		return nil
 	}
-	return &state.ArgumentError{Name: "cwd", Err: err}
+	return &arguments.Error{Name: "cwd", Err: err}
 }
 
 func (e *execution) judge(ended ending, err error) (host.Outcome, error) {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kmaster/internal/base/shellquote"
-	"kmaster/minion/state"
+	"kmaster/internal/salt/arguments"
 )
 
 // startWords returns the start of the command line that runs a script. In a folder that is mounted noexec, that names
@@ -34,7 +34,7 @@ func startWords(script, shell string) (string, error) {
 			words = []string{line[:end], strings.TrimSpace(line[end:])}
 		}
 	} else if strings.HasPrefix(string(first), "\x7fELF") {
-		return "", state.Invalid("cwd", "the program's folder is mounted noexec; name one that is not")
+		return "", arguments.Invalid("cwd", "the program's folder is mounted noexec; name one that is not")
 	}
 	words = append(words, script)
 	for i, word := range words {

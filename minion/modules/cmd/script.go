@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/base/shellquote"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/kit/source"
@@ -41,7 +42,7 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 
 // prepare finds the script and the arguments that a name stands for.
 func (s *script) prepare(ctx context.Context, env *state.Env, name string) (source.Found, launcher, error) {
-	url, arguments, _ := strings.Cut(strings.TrimSpace(name), " ")
+	url, args, _ := strings.Cut(strings.TrimSpace(name), " ")
 	spec := s.Spec
 	if spec.Source == nil {
 		spec.Source = url
@@ -56,17 +57,17 @@ func (s *script) prepare(ctx context.Context, env *state.Env, name string) (sour
 		return found, nil, err
 	}
 	if value.Truth(s.Args) {
-		if arguments, err = shellWords(s.Args); err != nil {
-			return found, nil, &state.ArgumentError{Name: "args", Err: err}
+		if args, err = shellWords(s.Args); err != nil {
+			return found, nil, &arguments.Error{Name: "args", Err: err}
 		}
 	}
 	uid, err := s.uid(ctx, env)
 	return found, func(ctx context.Context, start shell.Runner) (ending, error) {
-		return s.launch(ctx, start, found, arguments, uid)
+		return s.launch(ctx, start, found, args, uid)
 	}, err
 }
 
-func (s *script) launch(ctx context.Context, start shell.Runner, found source.Found, arguments string, uid int) (ended ending, err error) {
+func (s *script) launch(ctx context.Context, start shell.Runner, found source.Found, args string, uid int) (ended ending, err error) {
 	dir := s.Dir // as in Salt
 	if s.Background {
 		dir = "" // where any user can remove a file of their own
@@ -87,7 +88,7 @@ func (s *script) launch(ctx context.Context, start shell.Runner, found source.Fo
 	if err != nil {
 		return ending{}, err
 	}
-	line += " " + arguments
+	line += " " + args
 	if s.Background {
 		line += "\n/bin/rm -f " + shellquote.Quote(name)
 	}
@@ -96,7 +97,7 @@ func (s *script) launch(ctx context.Context, start shell.Runner, found source.Fo
 
 // shellWords leaves a text for the shell to split, and quotes the items of a list.
 func shellWords(args value.Value) (string, error) {
-	words, err := state.Scalars(args)
+	words, err := arguments.Scalars(args)
 	if _, isList := value.AsSequence(args); isList {
 		for i, word := range words {
 			words[i] = shellquote.Quote(word)

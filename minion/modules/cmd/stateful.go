@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/state"
 	"kmaster/minion/system/shell"
 )
 
@@ -25,14 +25,14 @@ func (s *stateful) UnmarshalValue(v value.Value) error {
 			var flag struct {
 				On bool `arg:"on"`
 			}
-			_, err := state.Decode(&flag, value.NewDict("on", v))
+			_, err := arguments.Decode(&flag, value.NewDict("on", v))
 			s.on = flag.On
 			return errors.Unwrap(err)
 		}
 	}
-	for _, item := range state.OneOrMany(v) {
+	for _, item := range arguments.OneOrMany(v) {
 		settings, _ := item.(*value.Dict)
-		test, err := state.Scalar(settings.Get("test_name"))
+		test, err := arguments.Scalar(settings.Get("test_name"))
 		if err != nil || settings.Len() != 1 || s.on {
 			return errors.New("want True, or a list that holds only test_name: COMMAND")
 		}

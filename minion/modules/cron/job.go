@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/state"
@@ -23,18 +24,18 @@ func (i *identity) job() (job, error) {
 	j := job{command: strings.TrimSpace(i.Name)}
 	j.identifier = j.command
 	if i.Identifier != nil && i.Identifier != false {
-		text, err := state.Scalar(i.Identifier)
+		text, err := arguments.Scalar(i.Identifier)
 		if err != nil {
-			return j, &state.ArgumentError{Name: "identifier", Err: err}
+			return j, &arguments.Error{Name: "identifier", Err: err}
 		}
 		j.identifier = strings.TrimSpace(text)
 	}
 	if j.command == "" {
-		return j, state.Invalid("name", "the command is empty")
+		return j, arguments.Invalid("name", "the command is empty")
 	}
 	if i.Special != "" {
 		if j.schedule = []string{strings.ToLower(strings.TrimSpace(i.Special))}; !slices.Contains(specials, j.schedule[0]) {
-			return j, state.Invalid("special", "%q is not one of %s", i.Special, strings.Join(specials, ", "))
+			return j, arguments.Invalid("special", "%q is not one of %s", i.Special, strings.Join(specials, ", "))
 		}
 	}
 	return j, cmp.Or(edit.OneLine("name", j.command), edit.OneLine("identifier", j.identifier))
@@ -68,7 +69,7 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if p.Comment != nil {
 		want.comment = plainComment(*p.Comment)
 		if strings.ContainsAny(want.comment, "\r\x00") || strings.Contains(want.comment, identifierTag) {
-			return state.Plan{}, state.Invalid("comment", "a comment must not hold a carriage return, a NUL or %s", identifierTag)
+			return state.Plan{}, arguments.Invalid("comment", "a comment must not hold a carriage return, a NUL or %s", identifierTag)
 		}
 	}
 	var times []timing

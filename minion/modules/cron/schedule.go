@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"kmaster/minion/state"
+	"kmaster/internal/salt/arguments"
 )
 
 var specials = []string{"@reboot", "@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"}
@@ -54,7 +54,7 @@ func parseTimes(texts ...string) ([]timing, error) {
 		case f.allows(text):
 			times[i] = timing{text: text}
 		default:
-			return nil, state.Invalid(f.name, "%q is not a cron field with values from %d to %d", text, f.low, f.high)
+			return nil, arguments.Invalid(f.name, "%q is not a cron field with values from %d to %d", text, f.low, f.high)
 		}
 	}
 	return times, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/state"
 )
@@ -36,7 +37,7 @@ func (e *envPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 		return state.Plan{}, err
 	}
 	if strings.Contains(name, "=") || strings.ContainsAny(name[:1], "0123456789*~@") {
-		return state.Plan{}, state.Invalid("name", "%q is not the name of a variable", name)
+		return state.Plan{}, arguments.Invalid("name", "%q is not the name of a variable", name)
 	}
 	return e.editTab(ctx, env, name, func(t *tab) {
 		found := false

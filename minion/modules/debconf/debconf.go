@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
@@ -79,11 +80,11 @@ func (s *set) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 func parseAnswer(question string, given value.Value) (kind, answer string, err error) {
 	fields, isMapping := given.(*value.Dict)
 	if !isMapping || !fields.Has("value") || !slices.Contains(kinds, value.Str(fields.Get("type"))) {
-		return "", "", state.Invalid("data", "%s needs a value, and a type out of %s", question, strings.Join(kinds, ", "))
+		return "", "", arguments.Invalid("data", "%s needs a value, and a type out of %s", question, strings.Join(kinds, ", "))
 	}
-	texts, err := state.Scalars(fields.Get("value"))
+	texts, err := arguments.Scalars(fields.Get("value"))
 	if err != nil {
-		return "", "", &state.ArgumentError{Name: "data", Err: err}
+		return "", "", &arguments.Error{Name: "data", Err: err}
 	}
 	kind, answer = value.Str(fields.Get("type")), strings.TrimSpace(strings.Join(texts, ", "))
 	if kind == "boolean" {
@@ -93,11 +94,11 @@ func parseAnswer(question string, given value.Value) (kind, answer string, err e
 		case "false", "no", "0", "":
 			answer = "false"
 		default:
-			return "", "", state.Invalid("data", "the value of %s must be true or false", question)
+			return "", "", arguments.Invalid("data", "the value of %s must be true or false", question)
 		}
 	}
 	if strings.HasSuffix(answer, `\`) {
-		return "", "", state.Invalid("data", "the value of %s ends with a backslash, which would join it to the next", question)
+		return "", "", arguments.Invalid("data", "the value of %s ends with a backslash, which would join it to the next", question)
 	}
 	return kind, answer, cmp.Or(edit.Word("data", question), edit.OneLine("data", answer))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
@@ -52,7 +53,7 @@ func (a *accumulated) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 		}
 	}
 	if !taken {
-		return state.Plan{}, state.Invalid("filename", "no file state requires this accumulator; name one under require_in or watch_in")
+		return state.Plan{}, arguments.Invalid("filename", "no file state requires this accumulator; name one under require_in or watch_in")
 	}
 	all := collectionsOf(env, expanded(ctx, env, a.Filename))
 	at := slices.IndexFunc(*all, func(c *collection) bool { return c.name == a.Name })
@@ -60,7 +61,7 @@ func (a *accumulated) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 		at, *all = len(*all), append(*all, &collection{name: a.Name, has: map[string]bool{}})
 	}
 	c := (*all)[at]
-	for _, item := range state.OneOrMany(a.Text) {
+	for _, item := range arguments.OneOrMany(a.Text) {
 		if written := value.Repr(item); !c.has[written] {
 			c.has[written], c.items = true, append(c.items, item)
 			c.secret = c.secret || env.MadeFromSecret(host.Text(value.Str(item)))
@@ -103,9 +104,9 @@ func withAccumulated(ctx context.Context, env *state.Env, filename, content stri
 	text.WriteString(content)
 	for _, c := range all {
 		for _, item := range c.read(env) {
-			line, err := state.Scalar(item)
+			line, err := arguments.Scalar(item)
 			if err != nil {
-				return "", state.Invalid("content", "the accumulator %s: %w", c.name, err)
+				return "", arguments.Invalid("content", "the accumulator %s: %w", c.name, err)
 			}
 			if text.Len() > 0 {
 				text.WriteByte('\n')

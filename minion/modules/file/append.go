@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/files"
@@ -31,14 +32,14 @@ func (*fragments) TakeExtra(*value.Dict) bool { return false }
 func (f *fragments) read(ctx context.Context, env *state.Env, name string) ([]string, error) {
 	switch {
 	case len(f.Hashes) > len(f.Sources):
-		return nil, state.Invalid("source_hashes", "it has more entries than sources; for source, give source_hash")
+		return nil, arguments.Invalid("source_hashes", "it has more entries than sources; for source, give source_hash")
 	case f.Hash != "" && len(f.Sources) > 0:
-		return nil, state.Invalid("source_hash", "it cannot be combined with sources; give source_hashes")
+		return nil, arguments.Invalid("source_hash", "it cannot be combined with sources; give source_hashes")
 	}
 	var specs []source.Spec
 	if f.Source != nil {
 		if len(f.Sources) > 0 {
-			return nil, state.Invalid("sources", "it cannot be combined with source")
+			return nil, arguments.Invalid("sources", "it cannot be combined with source")
 		}
 		specs = append(specs, f.Spec)
 	}
@@ -86,10 +87,10 @@ func (a *addition) add(ctx context.Context, env *state.Env, change func(file str
 	}
 	switch {
 	case len(texts) > 0 && strings.Join(a.Text, "") != "":
-		return state.Plan{}, state.Invalid("text", "it cannot be combined with a source; use a state for each")
+		return state.Plan{}, arguments.Invalid("text", "it cannot be combined with a source; use a state for each")
 	case len(texts) > 0:
 	case a.Text == nil:
-		return state.Plan{}, state.Invalid("text", "give text, source or sources")
+		return state.Plan{}, arguments.Invalid("text", "give text, source or sources")
 	default:
 		texts = a.Text
 	}
@@ -115,7 +116,7 @@ func (a *appendText) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 		for _, text := range texts {
 			has, err := a.holds(ctx, file, text)
 			if err != nil {
-				return "", &state.ArgumentError{Name: "text", Err: err}
+				return "", &arguments.Error{Name: "text", Err: err}
 			}
 			if !has && text != "" {
 				edited = appendLines(edited, text)

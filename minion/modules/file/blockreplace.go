@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/state"
@@ -32,11 +33,11 @@ func newBlock() state.Function {
 func (b *block) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	ways := slices.DeleteFunc([]bool{b.Append, b.Prepend, b.InsertBefore != "", b.InsertAfter != ""}, func(set bool) bool { return !set })
 	if len(ways) > 1 {
-		return state.Plan{}, state.Invalid("append_if_not_found", "give only one place for a missing block")
+		return state.Plan{}, arguments.Invalid("append_if_not_found", "give only one place for a missing block")
 	}
 	b.Start, b.End = trimLineEnd(b.Start), trimLineEnd(b.End)
 	if b.Start == "" || b.End == "" {
-		return state.Plan{}, state.Invalid("marker_start", "a marker cannot be empty")
+		return state.Plan{}, arguments.Invalid("marker_start", "a marker cannot be empty")
 	}
 	if err := cmp.Or(edit.OneLine("marker_start", b.Start), edit.OneLine("marker_end", b.End)); err != nil {
 		return state.Plan{}, err
@@ -51,7 +52,7 @@ func (b *block) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	}
 	content += strings.Join(texts, "")
 	if strings.Contains(content, b.End) {
-		return state.Plan{}, state.Invalid("content", "it holds marker_end, so the block would grow with every run")
+		return state.Plan{}, arguments.Invalid("content", "it holds marker_end, so the block would grow with every run")
 	}
 	if b.AppendNewline == nil && !strings.HasSuffix(content, "\n") || b.AppendNewline != nil && *b.AppendNewline {
 		content += "\n"

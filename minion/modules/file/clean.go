@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/fnmatch"
 	"kmaster/internal/salt/python/re"
 	"kmaster/internal/salt/value"
@@ -19,7 +20,7 @@ import (
 type patterns []func(relative string) (bool, error)
 
 func (p *patterns) UnmarshalValue(v value.Value) error {
-	texts, err := state.Scalars(v)
+	texts, err := arguments.Scalars(v)
 	for _, text := range texts {
 		expression, isRegexp := strings.CutPrefix(text, "E@")
 		if !isRegexp {
@@ -61,7 +62,7 @@ func (c *cleaning) clean(ctx context.Context, env *state.Env, root string, wante
 		return nil
 	}
 	if resolved, err := env.Host.Resolve(root); err != nil || resolved == "/" {
-		return errors.Join(err, state.Invalid("clean", "refusing to clean /"))
+		return errors.Join(err, arguments.Invalid("clean", "refusing to clean /"))
 	}
 	kept, whole := map[string]bool{}, map[string]bool{}
 	keep := func(name string) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/state"
@@ -23,11 +24,11 @@ func newCommenting() commenting { return commenting{editing: newEditing(), Char:
 func (c *commenting) toggle(ctx context.Context, env *state.Env, commentOut, mayLack bool) (state.Plan, error) {
 	pattern, err := re.CompileContext(ctx, c.Regex, 0)
 	if err != nil {
-		return state.Plan{}, &state.ArgumentError{Name: "regex", Err: err}
+		return state.Plan{}, &arguments.Error{Name: "regex", Err: err}
 	}
 	mark := strings.TrimLeft(c.Char, " \t") // as it is found again, behind a line's indentation
 	if mark == "" {
-		return state.Plan{}, state.Invalid("char", "it is empty")
+		return state.Plan{}, arguments.Invalid("char", "it is empty")
 	} else if err := edit.OneLine("char", mark); err != nil {
 		return state.Plan{}, err
 	}

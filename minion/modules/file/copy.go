@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
@@ -40,7 +41,7 @@ func refuseNesting(env *state.Env, from, to string) error {
 	}
 	parent, err := env.Host.Resolve(path.Dir(to))
 	if to = path.Join(parent, path.Base(to)); err == nil && (strings.HasPrefix(from+"/", to+"/") || strings.HasPrefix(to+"/", from+"/")) {
-		return state.Invalid("source", "it and the name are the same, or one is inside the other")
+		return arguments.Invalid("source", "it and the name are the same, or one is inside the other")
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
@@ -34,18 +35,18 @@ func (d *decode) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 func (d *decode) content(env *state.Env) (host.Content, error) {
 	argument, encoded := "encoded_data", d.Data
 	if (d.Data == "") == (d.Pillar == "") {
-		return host.Content{}, state.Invalid(argument, "give one of encoded_data and contents_pillar")
+		return host.Content{}, arguments.Invalid(argument, "give one of encoded_data and contents_pillar")
 	}
 	if d.Pillar != "" {
 		argument = "contents_pillar"
 		found, _ := value.Traverse(env.Renderer.Node().Pillar, d.Pillar, ":")
 		if encoded, _ = value.AsString(found); encoded == "" {
-			return host.Content{}, state.Invalid(argument, "%s is not set to a text", d.Pillar)
+			return host.Content{}, arguments.Invalid(argument, "%s is not set to a text", d.Pillar)
 		}
 	}
 	data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(encoded), ""))
 	if err != nil {
-		return host.Content{}, &state.ArgumentError{Name: argument, Err: err}
+		return host.Content{}, &arguments.Error{Name: argument, Err: err}
 	}
 	return host.Text(string(data)), nil
 }

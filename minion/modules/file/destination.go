@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"kmaster/internal/base/shellquote"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/kit/source"
@@ -59,7 +60,7 @@ func (d *writing) encoded(env *state.Env, found source.Found, isText bool) (sour
 	case err != nil || data == text:
 		return found, err
 	case !isText:
-		return found, state.Invalid("encoding", "%s is in UTF-8, and would be copied as it is; set template: jinja to convert it", source.Redact(found.URL))
+		return found, arguments.Invalid("encoding", "%s is in UTF-8, and would be copied as it is; set template: jinja to convert it", source.Redact(found.URL))
 	}
 	return source.Found{URL: found.URL, Mode: found.Mode, Content: host.Text(data)}, nil
 }

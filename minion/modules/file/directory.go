@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
@@ -34,10 +35,10 @@ func (d *directory) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 		return state.Plan{}, err
 	}
 	if d.Clean && d.MaxDepth != nil {
-		return state.Plan{}, state.Invalid("max_depth", "it cannot be combined with clean")
+		return state.Plan{}, arguments.Invalid("max_depth", "it cannot be combined with clean")
 	}
 	if slices.Contains(d.Recurse, "ignore_files") && slices.Contains(d.Recurse, "ignore_dirs") {
-		return state.Plan{}, state.Invalid("recurse", "ignore_files and ignore_dirs together leave nothing to set")
+		return state.Plan{}, arguments.Invalid("recurse", "ignore_files and ignore_dirs together leave nothing to set")
 	}
 	d.AllowSymlink = d.AllowSymlink && !d.Force
 	owner, err := d.Resolve(ctx, env)
@@ -120,13 +121,13 @@ func (d *directory) descend(ctx context.Context, env *state.Env, root string, al
 		case what == "group" && d.Group != "":
 			ownership.Group = d.Group
 		case what == "user" || what == "group":
-			return state.Invalid("recurse", "it names %s, but the state sets none", what)
+			return arguments.Invalid("recurse", "it names %s, but the state sets none", what)
 		case what == "mode":
 			if dirMode, fileMode = d.DirMode, d.FileMode; !fileMode.Given {
 				fileMode = dirMode
 			}
 		case what != "ignore_files" && what != "ignore_dirs" && what != "silent":
-			return state.Invalid("recurse", "%s is not one of user, group, mode, ignore_files, ignore_dirs and silent", what)
+			return arguments.Invalid("recurse", "%s is not one of user, group, mode, ignore_files, ignore_dirs and silent", what)
 		}
 	}
 	owner, err := ownership.Resolve(ctx, env)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/state"
@@ -69,17 +70,17 @@ func (k *keyValue) settings() ([]*setting, error) {
 	argument, pairs := "key_values", k.KeyValues
 	switch single := k.Key != nil || k.Value != nil; {
 	case single && pairs.Len() > 0:
-		return nil, state.Invalid(argument, "it cannot be combined with key and value")
+		return nil, arguments.Invalid(argument, "it cannot be combined with key and value")
 	case k.Key != nil && k.Value != nil:
 		argument, pairs = "key", value.NewDict(value.Str(k.Key), k.Value)
 	case pairs.Len() == 0:
-		return nil, state.Invalid("key", "give key and value, or key_values")
+		return nil, arguments.Invalid("key", "give key and value, or key_values")
 	}
 	switch {
 	case k.Separator == "":
-		return nil, state.Invalid("separator", "it is empty")
+		return nil, arguments.Invalid("separator", "it is empty")
 	case k.Append && k.Prepend:
-		return nil, state.Invalid("append_if_not_found", "it cannot be combined with prepend_if_not_found")
+		return nil, arguments.Invalid("append_if_not_found", "it cannot be combined with prepend_if_not_found")
 	}
 	var settings []*setting
 	for key, v := range pairs.All() {
@@ -91,7 +92,7 @@ func (k *keyValue) settings() ([]*setting, error) {
 			return nil, err
 		}
 		if found, _, _ := strings.Cut(strings.TrimLeft(s.key, k.Uncomment)+k.Separator, k.Separator); found != s.key || found == "" {
-			return nil, state.Invalid(argument, "%q could never be found: it is empty, holds the separator, or starts with what uncomment removes", s.key)
+			return nil, arguments.Invalid(argument, "%q could never be found: it is empty, holds the separator, or starts with what uncomment removes", s.key)
 		}
 		settings = append(settings, s)
 	}

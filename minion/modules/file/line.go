@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
@@ -35,13 +36,13 @@ func (l *line) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	}[l.Mode]
 	switch {
 	case change == nil:
-		return state.Plan{}, state.Invalid("mode", "want ensure, replace, delete or insert")
+		return state.Plan{}, arguments.Invalid("mode", "want ensure, replace, delete or insert")
 	case l.Content == nil && (l.Mode != "delete" || l.Match == ""):
-		return state.Plan{}, state.Invalid("content", "this argument is required")
+		return state.Plan{}, arguments.Invalid("content", "this argument is required")
 	case l.Match == "" && l.content() == "" && (l.Mode == "delete" || l.Mode == "replace"):
-		return state.Plan{}, state.Invalid("content", "it is empty, and would match every line; give match")
+		return state.Plan{}, arguments.Invalid("content", "it is empty, and would match every line; give match")
 	case l.Match == "" && l.height() > 1 && (l.Mode == "delete" || l.Mode == "replace"):
-		return state.Plan{}, state.Invalid("content", "it has several lines, and would match none; give match")
+		return state.Plan{}, arguments.Invalid("content", "it has several lines, and would match none; give match")
 	case l.Match == "":
 		l.Match = l.content()
 	}
@@ -169,7 +170,7 @@ func (l *line) insert(ctx context.Context, lines []string) ([]string, error) {
 	case l.Location == "":
 		return l.place(ctx, lines, false)
 	case l.Location != "start" && l.Location != "end":
-		return nil, state.Invalid("location", "want start or end")
+		return nil, arguments.Invalid("location", "want start or end")
 	case l.Location == "start" && l.startsAt(lines, 0), l.Location == "end" && l.endsAt(lines, last):
 		return lines, nil
 	case l.Location == "start" || last < 0:
@@ -194,7 +195,7 @@ func (l *line) place(ctx context.Context, lines []string, mayReplace bool) ([]st
 	case err != nil:
 		return nil, err
 	case after < 0 && before < 0:
-		return nil, state.Invalid("mode", "%s needs before or after to say where the line goes", l.Mode)
+		return nil, arguments.Invalid("mode", "%s needs before or after to say where the line goes", l.Mode)
 	case both && before <= after:
 		return nil, fmt.Errorf("before: its line in %s does not come after that of after", l.Name)
 	case (after >= 0 && l.startsAt(lines, after+1)) || l.endsAt(lines, before-1):

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
@@ -52,7 +53,7 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		}
 	}
 	if given > 1 {
-		return state.Plan{}, state.Invalid("contents", "give only one of source, contents, contents_pillar and contents_grains")
+		return state.Plan{}, arguments.Invalid("contents", "give only one of source, contents, contents_pillar and contents_grains")
 	}
 	_, err = env.Host.Stat(spec.Path)
 	exists := err == nil
@@ -110,19 +111,19 @@ func (m *managed) content(ctx context.Context, env *state.Env, spec files.Spec) 
 			return found, err
 		}
 		if m.Enabled() && found.Path != "" && overwrites(env, spec, found.Path) {
-			return found, state.Invalid("source", "it is the same file as the name, so the template would be replaced by its output")
+			return found, arguments.Invalid("source", "it is the same file as the name, so the template would be replaced by its output")
 		}
 		return m.Render(ctx, env, found, vars)
 	}
 	if m.Mode.Keep {
-		return source.Found{}, state.Invalid("mode", "keep needs a source")
+		return source.Found{}, arguments.Invalid("mode", "keep needs a source")
 	}
 	text, err := m.inline(env)
 	if err != nil {
 		return source.Found{}, err
 	}
 	if m.Enabled() && !utf8.ValidString(text) {
-		return source.Found{}, state.Invalid("template", "the contents are binary, and cannot be a template")
+		return source.Found{}, arguments.Invalid("template", "the contents are binary, and cannot be a template")
 	}
 	return m.Render(ctx, env, source.Found{URL: "the contents of " + m.Name, Content: host.Text(text)}, vars)
 }
@@ -164,21 +165,21 @@ func (m *managed) inline(env *state.Env) (string, error) {
 		for _, key := range keys {
 			part, found := value.Traverse(data, key, m.Delimiter)
 			if !found || part == nil {
-				return "", state.Invalid(argument, "%s is not set", key)
+				return "", arguments.Invalid(argument, "%s is not set", key)
 			}
-			parts.Items = append(parts.Items, state.OneOrMany(part)...)
+			parts.Items = append(parts.Items, arguments.OneOrMany(part)...)
 		}
 		contents = parts
 	}
-	lines, err := state.Scalars(contents)
+	lines, err := arguments.Scalars(contents)
 	if err != nil {
-		return "", &state.ArgumentError{Name: argument, Err: fmt.Errorf("%w; for data, use file.serialize", err)}
+		return "", &arguments.Error{Name: argument, Err: fmt.Errorf("%w; for data, use file.serialize", err)}
 	}
 	if len(lines) == 0 {
-		return "", state.Invalid(argument, "the list is empty; for an empty file, give ''")
+		return "", arguments.Invalid(argument, "the list is empty; for an empty file, give ''")
 	}
 	if !m.AllowEmpty && strings.Join(lines, "") == "" {
-		return "", &state.ArgumentError{Name: argument, Err: errors.New("the text is empty, and allow_empty is False")}
+		return "", &arguments.Error{Name: argument, Err: errors.New("the text is empty, and allow_empty is False")}
 	}
 	if data := strings.Join(lines, ""); !utf8.ValidString(data) {
 		return data, nil // binary data has no lines

@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
@@ -54,7 +55,7 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{}, err
 	}
 	if r.Mode != nil {
-		return state.Plan{}, state.Invalid("mode", "file.recurse does not take it; give file_mode and dir_mode")
+		return state.Plan{}, arguments.Invalid("mode", "file.recurse does not take it; give file_mode and dir_mode")
 	}
 	selected, err := r.members(env, root)
 	if err != nil {
@@ -189,7 +190,7 @@ func (r *recurse) members(env *state.Env, root string) (selection, error) {
 		s.ignored, err = r.ignoredIn(env.Renderer.Files(), dir)
 		return s, err
 	}
-	return selection{}, state.Invalid("source", "%w", diag.Errorf(diag.MissingSource, "", "the tree has no folder %s", strings.Join(r.Sources, " or ")))
+	return selection{}, arguments.Invalid("source", "%w", diag.Errorf(diag.MissingSource, "", "the tree has no folder %s", strings.Join(r.Sources, " or ")))
 }
 
 // ignoredIn refuses a file that git ignores if include_pat asks for it.
@@ -227,7 +228,7 @@ func recursedPaths(env *state.Env, chunk *sls.Chunk, root string) ([]string, err
 		return nil, nil
 	}
 	var other recurse
-	if _, err := state.Decode(&other, chunk.Args); err != nil {
+	if _, err := arguments.Decode(&other, chunk.Args); err != nil {
 		return nil, err
 	}
 	selected, err := other.members(env, root)

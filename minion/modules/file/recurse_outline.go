@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/tree"
 	"kmaster/minion/state"
 )
@@ -80,7 +81,7 @@ func (r *recurse) outlined(outline tree.Outline, dir string, all []tree.File) (s
 
 func (r *recurse) link(ctx context.Context, env *state.Env, name, target string, all report.Changes) error {
 	if info, err := env.Host.Lstat(name); err == nil && !info.IsLink() && !r.ForceLinks {
-		return state.Invalid("keep_symlinks", "%s is %s, where the source has a link; set force_symlinks: True to replace it", name, kindOf(info))
+		return arguments.Invalid("keep_symlinks", "%s is %s, where the source has a link; set force_symlinks: True to replace it", name, kindOf(info))
 	}
 	plan, err := (&symlink{Name: name, Target: target, Ownership: r.Ownership, obstacle: obstacle{Force: r.ForceLinks}}).Plan(ctx, env)
 	if len(plan.Changes) > 0 {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
@@ -29,11 +30,11 @@ func newReplace() state.Function {
 
 func (r *replace) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if r.Append && r.Prepend {
-		return state.Plan{}, state.Invalid("append_if_not_found", "it cannot be combined with prepend_if_not_found")
+		return state.Plan{}, arguments.Invalid("append_if_not_found", "it cannot be combined with prepend_if_not_found")
 	}
 	pattern, err := re.CompileContext(ctx, r.Pattern, re.Flags(r.Flags))
 	if err != nil {
-		return state.Plan{}, &state.ArgumentError{Name: "pattern", Err: err}
+		return state.Plan{}, &arguments.Error{Name: "pattern", Err: err}
 	}
 	replacement, addition := r.Repl, r.Repl
 	if r.BackslashLiteral {
@@ -46,7 +47,7 @@ func (r *replace) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		edited, matches, err := pattern.Sub(text, replacement, r.Count)
 		switch {
 		case err != nil:
-			return "", &state.ArgumentError{Name: "repl", Err: err}
+			return "", &arguments.Error{Name: "repl", Err: err}
 		case matches > 0 || (!r.Append && !r.Prepend):
 			return edited, nil
 		case strings.Contains("\n"+plainLines(text), "\n"+terminated(addition, "\n")):
@@ -79,7 +80,7 @@ func acrossCRLF(change func(string) (string, error)) func(string) (string, error
 type regexpFlags re.Flags
 
 func (f *regexpFlags) UnmarshalValue(v value.Value) error {
-	names, err := state.Scalars(v)
+	names, err := arguments.Scalars(v)
 	if err != nil {
 		return err
 	}

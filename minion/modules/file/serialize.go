@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
@@ -32,7 +33,7 @@ func (s *serialize) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 		return state.Plan{}, err
 	}
 	if s.Mode.Keep {
-		return state.Plan{}, state.Invalid("mode", "keep needs a source")
+		return state.Plan{}, arguments.Invalid("mode", "keep needs a source")
 	}
 	format, err := newSerializer(s.Serializer, s.Options)
 	if err != nil {
@@ -77,14 +78,14 @@ func (s *serialize) keepText(env *state.Env, spec files.Spec, info host.Info, er
 
 func (s *serialize) data(env *state.Env) (value.Value, error) {
 	if (s.Dataset == nil) == (s.DatasetPillar == "") {
-		return nil, state.Invalid("dataset", "give one of dataset and dataset_pillar")
+		return nil, arguments.Invalid("dataset", "give one of dataset and dataset_pillar")
 	}
 	if s.Dataset != nil {
 		return s.Dataset, nil
 	}
 	data, found := value.Traverse(env.Renderer.Node().Pillar, s.DatasetPillar, ":")
 	if !found {
-		return nil, state.Invalid("dataset_pillar", "%s is not set", s.DatasetPillar)
+		return nil, arguments.Invalid("dataset_pillar", "%s is not set", s.DatasetPillar)
 	}
 	return data, nil
 }
@@ -110,7 +111,7 @@ func (s *serialize) merged(env *state.Env, format serializer, path string, data 
 	base, baseIsMapping := value.DeepCopy(existing).(*value.Dict)
 	over, overIsMapping := value.DeepCopy(data).(*value.Dict)
 	if !baseIsMapping || !overIsMapping {
-		return nil, false, state.Invalid("merge_if_exists", "both the file and the dataset must be mappings")
+		return nil, false, arguments.Invalid("merge_if_exists", "both the file and the dataset must be mappings")
 	}
 	value.Merge(base, over, false)
 	return base, !value.Equal(base, existing), nil

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/state"
 )
 
 // serializer is one format of file.serialize. Its fields are what serializer_opts may set.
@@ -21,10 +21,10 @@ type serializer interface {
 
 func newSerializer(name string, options value.Value) (serializer, error) {
 	settings := value.NewDict()
-	for _, item := range state.OneOrMany(options) {
+	for _, item := range arguments.OneOrMany(options) {
 		setting, ok := item.(*value.Dict)
 		if !ok {
-			return nil, state.Invalid("serializer_opts", "want a list such as - indent: 4")
+			return nil, arguments.Invalid("serializer_opts", "want a list such as - indent: 4")
 		}
 		settings.Update(setting)
 	}
@@ -38,13 +38,13 @@ func newSerializer(name string, options value.Value) (serializer, error) {
 	case "configparser":
 		format = &iniFormat{}
 	default:
-		return nil, state.Unsupported("serializer", "%s is not supported; there are json, yaml and configparser", name)
+		return nil, arguments.Unsupported("serializer", "%s is not supported; there are json, yaml and configparser", name)
 	}
-	rest, err := state.Decode(format, settings)
+	rest, err := arguments.Decode(format, settings)
 	if err != nil {
-		return nil, &state.ArgumentError{Name: "serializer_opts", Err: err}
+		return nil, &arguments.Error{Name: "serializer_opts", Err: err}
 	} else if rest.Len() > 0 {
-		return nil, state.Unsupported("serializer_opts", "%s is not supported", value.Str(rest.Keys()[0]))
+		return nil, arguments.Unsupported("serializer_opts", "%s is not supported", value.Str(rest.Keys()[0]))
 	}
 	return format, nil
 }
@@ -72,7 +72,7 @@ func (*jsonFormat) parse(origin, text string) (value.Value, error) {
 
 func (j *jsonFormat) write(data value.Value) (string, error) {
 	if len(j.Separators) != 2 {
-		return "", state.Invalid("serializer_opts", "separators: want two, such as [',', ': ']")
+		return "", arguments.Invalid("serializer_opts", "separators: want two, such as [',', ': ']")
 	}
 	if holdsBinary(data) {
 		return "", errors.New("JSON cannot hold bytes that are not UTF-8; encode them in Base64")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
@@ -34,7 +35,7 @@ func (o obstacle) clear(env *state.Env, name string, info host.Info, changes rep
 	}
 	if _, err := env.Host.Lstat(backup); err == nil {
 		if !o.Force {
-			return state.Invalid("backupname", "%s exists; set force: True to replace it", backup)
+			return arguments.Invalid("backupname", "%s exists; set force: True to replace it", backup)
 		}
 		if err := env.Host.Propose(host.Remove{Path: backup}); err != nil {
 			return err
@@ -71,7 +72,7 @@ func (s *symlink) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{}, err
 	}
 	if s.Target == "" {
-		return state.Plan{}, state.Invalid("target", "it is empty")
+		return state.Plan{}, arguments.Invalid("target", "it is empty")
 	}
 	info, err := env.Host.Lstat(name)
 	if err == nil && info.IsLink() && s.Inherit {

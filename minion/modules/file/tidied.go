@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
@@ -45,13 +46,13 @@ func (t *tidied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	t.Time, t.Operator, t.Only = strings.ToLower(t.Time), strings.ToUpper(t.Operator), strings.ToLower(t.Only)
 	switch {
 	case t.Time != "atime" && t.Time != "mtime" && t.Time != "ctime":
-		return state.Plan{}, state.Invalid("time_comparison", "want atime, mtime or ctime")
+		return state.Plan{}, arguments.Invalid("time_comparison", "want atime, mtime or ctime")
 	case t.Operator != "OR" && t.Operator != "AND":
-		return state.Plan{}, state.Invalid("age_size_logical_operator", "want OR or AND")
+		return state.Plan{}, arguments.Invalid("age_size_logical_operator", "want OR or AND")
 	case t.Only != "" && t.Only != "age" && t.Only != "size":
-		return state.Plan{}, state.Invalid("age_size_only", "want age or size")
+		return state.Plan{}, arguments.Invalid("age_size_only", "want age or size")
 	case t.Age < 0:
-		return state.Plan{}, state.Invalid("age", "it is negative")
+		return state.Plan{}, arguments.Invalid("age", "it is negative")
 	}
 	if info, err := env.Host.Stat(root); host.IsMissing(err) {
 		return state.Plan{}, state.Missing("%s does not exist", root)
@@ -61,7 +62,7 @@ func (t *tidied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, fmt.Errorf("%s is not a folder", root)
 	}
 	if resolved, err := env.Host.Resolve(root); err != nil || resolved == "/" {
-		return state.Plan{}, errors.Join(err, state.Invalid("name", "refusing to tidy /"))
+		return state.Plan{}, errors.Join(err, arguments.Invalid("name", "refusing to tidy /"))
 	}
 	removed, err := t.due(ctx, env, root)
 	if err != nil {
@@ -139,7 +140,7 @@ func (t *tidied) isPastLimit(info host.Info, now time.Time) bool {
 type expressions []*re.Regexp
 
 func (e *expressions) UnmarshalValue(v value.Value) error {
-	texts, err := state.Scalars(v)
+	texts, err := arguments.Scalars(v)
 	*e = make(expressions, len(texts))
 	for i := 0; err == nil && i < len(texts); i++ {
 		(*e)[i], err = re.Compile(texts[i], 0)

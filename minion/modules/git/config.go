@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
@@ -44,7 +45,7 @@ func (s scope) load(ctx context.Context, env *state.Env) (*config, error) {
 	c := &config{client: git, key: configKey{user: s.User}, flag: "--global"}
 	if !s.Global {
 		if s.Repo == "" {
-			return nil, state.Invalid("repo", "give repo, or global: True")
+			return nil, arguments.Invalid("repo", "give repo, or global: True")
 		}
 		if c.dir, err = files.Absolute("repo", s.Repo); err != nil {
 			return nil, err
@@ -122,14 +123,14 @@ type configSet struct {
 var keyForm = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*(\..*)?\.[a-z][a-z0-9-]*$`)
 
 func (s *configSet) wanted(key string) ([]setting, error) {
-	values, err := state.Scalars(s.Multivar)
+	values, err := arguments.Scalars(s.Multivar)
 	switch _, isList := value.AsSequence(s.Multivar); {
 	case err != nil:
-		return nil, &state.ArgumentError{Name: "multivar", Err: err}
+		return nil, &arguments.Error{Name: "multivar", Err: err}
 	case (s.Value == nil) == (len(values) == 0):
-		return nil, state.Invalid("value", "give either value or multivar")
+		return nil, arguments.Invalid("value", "give either value or multivar")
 	case !keyForm.MatchString(key):
-		return nil, state.Invalid("name", "a key has the form section.name")
+		return nil, arguments.Invalid("name", "a key has the form section.name")
 	case s.Value != nil:
 		values = []string{*s.Value}
 	case !isList:
@@ -178,9 +179,9 @@ func (u *configUnset) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 	pattern, negated := strings.CutPrefix(u.ValueRegex, "!")
 	values, valuesErr := regexp.CompilePOSIX(pattern)
 	if keysErr != nil {
-		return state.Plan{}, &state.ArgumentError{Name: "name", Err: keysErr}
+		return state.Plan{}, &arguments.Error{Name: "name", Err: keysErr}
 	} else if valuesErr != nil {
-		return state.Plan{}, &state.ArgumentError{Name: "value_regex", Err: valuesErr}
+		return state.Plan{}, &arguments.Error{Name: "value_regex", Err: valuesErr}
 	}
 	c, err := u.load(ctx, env)
 	if err != nil {
@@ -192,7 +193,7 @@ func (u *configUnset) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 		if byKey[s.key] == nil {
 			commands = append(commands, c.change("--unset-all", "--", s.key, cmp.Or(u.ValueRegex, "^")))
 		} else if !u.All {
-			return state.Plan{}, state.Invalid("all", "%s has several values; set all: True to remove them", scrub(s.key))
+			return state.Plan{}, arguments.Invalid("all", "%s has several values; set all: True to remove them", scrub(s.key))
 		}
 		byKey[s.key] = append(byKey[s.key], s)
 		changes[scrub(s.key)] = shown(byKey[s.key])

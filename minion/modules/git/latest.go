@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/files"
@@ -52,10 +53,10 @@ func (l *latest) check() (err error) {
 		l.ForceReset = ""
 	case "", "true", "remote-changes":
 	default:
-		return state.Invalid("force_reset", "want True, False or remote-changes")
+		return arguments.Invalid("force_reset", "want True, False or remote-changes")
 	}
 	if l.Target, err = files.Absolute("target", l.Target); l.Target == "/" {
-		return state.Invalid("target", "refusing to check out into /")
+		return arguments.Invalid("target", "refusing to check out into /")
 	}
 	return cmp.Or(err, edit.Operand("name", l.Name), refName("rev", l.Rev), refName("remote", l.Remote), refName("branch", cmp.Or(l.Branch, "any")))
 }
@@ -84,7 +85,7 @@ func (l *latest) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	if l.Depth > 0 && want.branch == "" && want.tag == "" {
-		return state.Plan{}, state.Invalid("depth", "with depth, rev must be a branch or a tag")
+		return state.Plan{}, arguments.Invalid("depth", "with depth, rev must be a branch or a tag")
 	}
 	predicted, touched := host.Fact[string](env.Host.View, checkoutKey(l.Target))
 	switch {

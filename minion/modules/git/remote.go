@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kmaster/internal/base/shellquote"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
@@ -27,13 +28,13 @@ func (a access) variables(env *state.Env, url string) ([]string, error) {
 	ssh := "ssh -o BatchMode=yes -o IdentitiesOnly=yes"
 	for _, key := range a.Identity {
 		if strings.Contains(key, "://") {
-			return nil, state.Unsupported("identity", "a key at a URL is not supported; put it on the node with file.managed")
+			return nil, arguments.Unsupported("identity", "a key at a URL is not supported; put it on the node with file.managed")
 		}
 		if _, err := files.Absolute("identity", key); err != nil {
 			return nil, err
 		}
 		if _, err := env.Host.Stat(key); err != nil {
-			return nil, &state.ArgumentError{Name: "identity", Err: err}
+			return nil, &arguments.Error{Name: "identity", Err: err}
 		}
 		ssh += " -i " + shellquote.Quote(key)
 		variables = []string{"GIT_SSH_COMMAND=" + ssh}
@@ -42,7 +43,7 @@ func (a access) variables(env *state.Env, url string) ([]string, error) {
 		return variables, nil
 	}
 	if !strings.HasPrefix(url, "https://") {
-		return nil, state.Invalid("https_user", "a password is sent only to an https:// URL")
+		return nil, arguments.Invalid("https_user", "a password is sent only to an https:// URL")
 	}
 	server, _, _ := strings.Cut(strings.TrimPrefix(scrub(url), "https://"), "/")
 	return append(variables, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.https://"+server+"/.extraHeader",
@@ -102,7 +103,7 @@ func (c client) resolve(ctx context.Context, url, rev string) (revision, error) 
 // refName refuses what git would take for an option, or for an expression such as main~1.
 func refName(argument, name string) error {
 	if strings.ContainsAny(name, " \t~^:?*[\\") || strings.Contains(name, "..") || strings.Contains(name, "@{") {
-		return state.Invalid(argument, "%q is not a name that git allows", name)
+		return arguments.Invalid(argument, "%q is not a name that git allows", name)
 	}
 	return edit.Operand(argument, name)
 }

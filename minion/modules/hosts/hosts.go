@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/state"
 )
@@ -41,7 +42,7 @@ func parseAddresses(argument string, texts ...string) ([]netip.Addr, error) {
 		text = strings.TrimSpace(text)
 		address, err := netip.ParseAddr(text)
 		if err != nil || edit.Word(argument, text) != nil {
-			return nil, state.Invalid(argument, "%q is not an IP address", text)
+			return nil, arguments.Invalid(argument, "%q is not an IP address", text)
 		}
 		addresses[i] = address
 	}

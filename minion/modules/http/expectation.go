@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
-	"kmaster/minion/state"
 )
 
 // Expectation is the arguments that say which answers are right.
@@ -24,9 +24,9 @@ type Expectation struct {
 func (e *Expectation) Judge(usual string) (func(Answer) error, error) {
 	switch {
 	case !slices.Contains([]string{"string", "pcre"}, e.MatchType):
-		return nil, state.Invalid("match_type", "want string or pcre")
+		return nil, arguments.Invalid("match_type", "want string or pcre")
 	case !slices.Contains([]string{"string", "list", "pcre"}, e.StatusType):
-		return nil, state.Invalid("status_type", "want string, list or pcre")
+		return nil, arguments.Invalid("status_type", "want string, list or pcre")
 	}
 	codes, match := strings.Join(e.Status, "|"), ""
 	if len(e.Status) == 0 {
@@ -56,7 +56,7 @@ func search(argument, pattern string, isRegexp bool) (func(string) (bool, error)
 	}
 	expression, err := re.Compile(pattern, 0)
 	if err != nil {
-		return nil, &state.ArgumentError{Name: argument, Err: err}
+		return nil, &arguments.Error{Name: argument, Err: err}
 	}
 	return func(text string) (bool, error) {
 		match, err := expression.Search(text)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/source"
 	"kmaster/minion/state"
@@ -57,7 +58,7 @@ type query struct {
 
 func (q *query) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	if q.Match == nil && len(q.Status) == 0 {
-		return state.Plan{}, state.Invalid("status", "give match or status, or both")
+		return state.Plan{}, arguments.Invalid("status", "give match or status, or both")
 	}
 	usual := "^[123]" // an error page fails whatever its text
 	if !q.RaiseError {

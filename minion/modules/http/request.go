@@ -12,11 +12,11 @@ import (
 	"net/url"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/source"
-	"kmaster/minion/state"
 )
 
 // Request is the arguments that say what is sent, and to whom.
@@ -43,14 +43,14 @@ type Answer struct {
 func (r *Request) Prepare() (func(context.Context, *http.Client) (Answer, error), error) {
 	address, err := url.Parse(strings.TrimSpace(r.Name))
 	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" {
-		return nil, state.Invalid("name", "want an http:// or https:// URL")
+		return nil, arguments.Invalid("name", "want an http:// or https:// URL")
 	}
 	if r.Params.Len() > 0 {
 		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+form(r.Params), "&")
 	}
 	template, err := http.NewRequest(strings.ToUpper(r.Method), address.String(), nil)
 	if err != nil {
-		return nil, state.Invalid("method", "%q is not a method", r.Method)
+		return nil, arguments.Invalid("method", "%q is not a method", r.Method)
 	}
 	body := ""
 	if fields, isForm := r.Data.(*value.Dict); isForm {
@@ -87,7 +87,7 @@ func (r *Request) addHeaders(to *http.Request) error {
 	for _, line := range lines {
 		name, content, isHeader := strings.Cut(line, ":")
 		if !isHeader {
-			return state.Invalid("header_list", "write each header as Name: value")
+			return arguments.Invalid("header_list", "write each header as Name: value")
 		}
 		to.Header.Set(strings.TrimSpace(name), strings.TrimSpace(content))
 	}
@@ -104,10 +104,10 @@ func (r *Request) Trust(view host.View) (*tls.Config, error) {
 	if r.CABundle != "" {
 		bundle, err := view.ReadFile(r.CABundle)
 		if err != nil {
-			return nil, &state.ArgumentError{Name: "ca_bundle", Err: err}
+			return nil, &arguments.Error{Name: "ca_bundle", Err: err}
 		}
 		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
-			return nil, state.Invalid("ca_bundle", "%s holds no PEM certificate", r.CABundle)
+			return nil, arguments.Invalid("ca_bundle", "%s holds no PEM certificate", r.CABundle)
 		}
 	}
 	return trust, nil

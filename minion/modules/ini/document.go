@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/edit"
-	"kmaster/minion/state"
 )
 
 // topLevel is the name of the lines above the first section.
@@ -90,7 +90,7 @@ func (d *document) addSection(name string) error {
 	}
 	heading := "[" + name + "]"
 	if parts := headingForm.FindStringSubmatch(heading); parts == nil || parts[1] != name || edit.OneLine("sections", name) != nil {
-		return state.Invalid("sections", "%q cannot be the name of a section", name)
+		return arguments.Invalid("sections", "%q cannot be the name of a section", name)
 	}
 	if lines := d.text.Lines; len(lines) > 0 && strings.TrimSpace(lines[len(lines)-1].Text) != "" {
 		d.text.Append("")
@@ -130,7 +130,7 @@ func (d *document) set(name, key, want string) error {
 		return err
 	}
 	if key == "" || strings.ContainsAny(key[:1], "#;") || d.option(fresh).key != key || headingForm.MatchString(fresh) {
-		return state.Invalid("sections", "%q cannot be the name of an option", key)
+		return arguments.Invalid("sections", "%q cannot be the name of an option", key)
 	}
 	s := d.sections[name]
 	existing := s.options[key]

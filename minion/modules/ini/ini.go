@@ -6,6 +6,7 @@ import (
 	"context"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/files"
@@ -66,7 +67,7 @@ func (o *optionsPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, 
 		if options, isSection := v.(*value.Dict); !isSection {
 			wanted.Get(topLevel).(*value.Dict).Set(key, v)
 		} else if nameOf(key) == topLevel {
-			return state.Plan{}, state.Invalid("sections", "a section has no name")
+			return state.Plan{}, arguments.Invalid("sections", "a section has no name")
 		} else {
 			wanted.Set(nameOf(key), options)
 		}
@@ -91,7 +92,7 @@ func (o *optionsPresent) fill(ctx context.Context, d *document, section string, 
 	named := map[string]bool{}
 	for key, v := range options.All() {
 		if _, nested := v.(*value.Dict); nested {
-			return state.Invalid("sections", "%s in %s is a mapping, and sections do not nest", nameOf(key), section)
+			return arguments.Invalid("sections", "%s in %s is a mapping, and sections do not nest", nameOf(key), section)
 		}
 		named[nameOf(key)] = true
 		if err := cmp.Or(context.Cause(ctx), d.set(section, nameOf(key), nameOf(v))); err != nil {
@@ -117,7 +118,7 @@ func (o *optionsAbsent) Plan(ctx context.Context, env *state.Env) (state.Plan, e
 			if mapping, isMapping := v.(*value.Dict); isMapping {
 				options = mapping.Keys()
 			} else if !isList && d.sections[section] != nil {
-				return state.Invalid("sections", "%s is a section; give its options as a list", section)
+				return arguments.Invalid("sections", "%s is a section; give its options as a list", section)
 			} else if !isList {
 				section, options = topLevel, []value.Value{key}
 			}
@@ -141,7 +142,7 @@ func (s *sections) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 	return s.update(ctx, env, func(d *document) error {
 		for _, section := range s.Sections {
 			if section = strings.TrimSpace(section); section == topLevel {
-				return state.Invalid("sections", "a section has no name")
+				return arguments.Invalid("sections", "a section has no name")
 			}
 			if err := s.change(d, section); err != nil {
 				return err

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/files"
@@ -62,7 +63,7 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	changes := report.Changes{}
 	for _, module := range modules {
 		if !validName.MatchString(module) {
-			return state.Plan{}, state.Invalid(argument, "%q is not the name of a kernel module", module)
+			return state.Plan{}, arguments.Invalid(argument, "%q is not the name of a kernel module", module)
 		}
 		loads, err := planLoad(ctx, env, module)
 		var edited report.Changes

@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/api/kube"
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
@@ -58,7 +59,7 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if err != nil && isPending {
 		return unsure(err), nil
 	} else if err != nil {
-		return state.Plan{}, &state.ArgumentError{Name: "kubeconfig", Err: err}
+		return state.Plan{}, &arguments.Error{Name: "kubeconfig", Err: err}
 	}
 	defer client.Close()
 	// Files that a dry run has left out may be the certificates that either side lacks.
@@ -126,7 +127,7 @@ func changesOf(changes []*change) report.Changes {
 func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*object, text string, err error) {
 	found := source.Found{URL: "contents", Content: host.Text(a.Contents)}
 	if value.Truth(a.Source) == (a.Contents != "") {
-		return nil, "", state.Invalid("source", "give either source or contents")
+		return nil, "", arguments.Invalid("source", "give either source or contents")
 	} else if a.Contents == "" {
 		if found, err = a.Find(ctx, env); err != nil {
 			return nil, "", err
@@ -139,7 +140,7 @@ func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*obje
 		return nil, "", err
 	}
 	if found.Content.Size > maxManifest {
-		return nil, "", state.Invalid("source", "the manifest is past the limit of 16 MiB")
+		return nil, "", arguments.Invalid("source", "the manifest is past the limit of 16 MiB")
 	}
 	if found, err = a.Render(ctx, env, found, value.NewDict("name", a.Name)); err != nil {
 		return nil, "", err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/tool"
@@ -34,7 +35,7 @@ type locale struct {
 func (l locale) parse() (name, definition, charset string, err error) {
 	parts := nameForm.FindStringSubmatch(strings.TrimSpace(l.Name))
 	if parts == nil {
-		return "", "", "", state.Invalid("name", "%q is not the name of a locale", l.Name)
+		return "", "", "", arguments.Invalid("name", "%q is not the name of a locale", l.Name)
 	}
 	return parts[1], parts[2] + parts[4], cmp.Or(parts[5], parts[3]), nil
 }
@@ -89,7 +90,7 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{}, state.Missing("there is no definition of %s in /usr/share/i18n/locales; is the locales package installed?", definition)
 	}
 	if charset = cmp.Or(charset, usualCharset(env.Host.View, name)); charset == "" {
-		return state.Plan{}, state.Invalid("name", "name the character set too, as in '%s UTF-8'", name)
+		return state.Plan{}, arguments.Invalid("name", "name the character set too, as in '%s UTF-8'", name)
 	}
 	if charset, err = charmap(env, charset); err != nil {
 		return state.Plan{}, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
@@ -49,7 +50,7 @@ func newActors(definitions []state.Definition) actors {
 		for name, create := range group {
 			all[name] = func(c render.Call) (state.Function, error) {
 				function := create()
-				return function, state.Bind(function, c.Args, c.Kwargs)
+				return function, arguments.Bind(function, c.Args, c.Kwargs)
 			}
 		}
 	}
@@ -62,7 +63,7 @@ func newActors(definitions []state.Definition) actors {
 }
 
 func (s standIn) bind(function state.Function, c render.Call) (state.Function, error) {
-	parameters, rest, arguments := strings.Fields(s.parameters), c.Kwargs.Copy(), value.NewDict(s.presets...)
+	parameters, rest, args := strings.Fields(s.parameters), c.Kwargs.Copy(), value.NewDict(s.presets...)
 	if len(c.Args) > len(parameters) {
 		return nil, fmt.Errorf("it takes at most %d arguments", len(parameters))
 	}
@@ -79,13 +80,13 @@ func (s standIn) bind(function state.Function, c render.Call) (state.Function, e
 		case lacking && value.Truth(v):
 			return nil, fmt.Errorf("the argument %s is not supported", theirs)
 		case given && !lacking:
-			arguments.Set(cmp.Or(ours, theirs), v)
+			args.Set(cmp.Or(ours, theirs), v)
 		}
 	}
 	if rest.Len() > 0 {
 		return nil, fmt.Errorf("the argument %s is not supported", value.Str(rest.Keys()[0]))
 	}
-	return function, state.Bind(function, nil, arguments)
+	return function, arguments.Bind(function, nil, args)
 }
 
 // act proposes an actor's steps, and then one that reports its success.

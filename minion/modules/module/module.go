@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
@@ -59,7 +60,7 @@ func (r *run) TakeExtra(extra *value.Dict) bool {
 
 // calls reads either of Salt's two styles.
 func (r *run) calls() ([]call, error) {
-	old := render.Call{Function: r.Name, Args: state.OneOrMany(r.Args), Kwargs: r.Kwargs.Copy()}
+	old := render.Call{Function: r.Name, Args: arguments.OneOrMany(r.Args), Kwargs: r.Kwargs.Copy()}
 	for name, v := range value.NewDict("name", r.MName, "names", r.MNames, "fun", r.MFun, "state", r.MState, "saltenv", r.MSaltEnv).All() {
 		if v != nil {
 			old.Kwargs.Set(name, v)
@@ -87,10 +88,10 @@ func (r *run) calls() ([]call, error) {
 }
 
 // newStyle reads `module.function: [argument, keyword: value]`. What follows a colon only keeps two keys apart.
-func newStyle(key string, arguments value.Value) call {
+func newStyle(key string, args value.Value) call {
 	function, _, _ := strings.Cut(key, ":")
 	c := call{Call: render.Call{Function: function, Kwargs: value.NewDict()}, key: key}
-	for _, item := range state.OneOrMany(arguments) {
+	for _, item := range arguments.OneOrMany(args) {
 		if keywords, ok := item.(*value.Dict); ok {
 			c.Kwargs.Update(keywords)
 		} else {
@@ -117,7 +118,7 @@ func (r *run) prepare(c *call) (err error) {
 		shared.Update(c.Kwargs)
 		c.Kwargs = shared
 	case r.RunAs != "" && r.RunAs != "root":
-		return state.Unsupported("runas", "%s cannot run as another user", c.Function)
+		return arguments.Unsupported("runas", "%s cannot run as another user", c.Function)
 	case create != nil:
 		if c.actor, err = create(c.Call); err != nil {
 			return fmt.Errorf("%s: %w", c.Function, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
@@ -25,7 +26,7 @@ type mineUpdate struct {
 
 func (m *mineUpdate) Plan(context.Context, *state.Env) (state.Plan, error) {
 	if value.Truth(m.Functions) {
-		return state.Plan{}, state.Unsupported("mine_functions", "a node publishes only what is under mine_functions in its pillar")
+		return state.Plan{}, arguments.Unsupported("mine_functions", "a node publishes only what is under mine_functions in its pillar")
 	}
 	return state.Plan{}, nil
 }

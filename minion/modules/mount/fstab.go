@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/files"
@@ -65,7 +66,7 @@ func (e *entry) tidy(deviceArgument, typeArgument, optionsArgument string) error
 	}
 	e[device], e[options] = unescape(strings.TrimSpace(e[device])), cmp.Or(strings.Join(parts, ","), "defaults")
 	if strings.HasPrefix(e[device], "#") {
-		return state.Invalid(deviceArgument, "a device must not start with #")
+		return arguments.Invalid(deviceArgument, "a device must not start with #")
 	}
 	return cmp.Or(edit.Operand(deviceArgument, e[device]), edit.Word(typeArgument, e[fsType]), edit.Operand(optionsArgument, e[options]))
 }
@@ -103,7 +104,7 @@ func (e entry) identity(matchOn []string) ([]string, error) {
 		}
 		return []string{"device"}, nil
 	case slices.ContainsFunc(matchOn, func(name string) bool { return !slices.Contains(fieldNames, name) }):
-		return nil, state.Invalid("match_on", "want auto, or some of %s", strings.Join(fieldNames, ", "))
+		return nil, arguments.Invalid("match_on", "want auto, or some of %s", strings.Join(fieldNames, ", "))
 	}
 	return matchOn, nil
 }

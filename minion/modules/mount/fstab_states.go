@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/state"
 )
 
@@ -54,7 +55,7 @@ func (f *fstabPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 		return state.Plan{}, err
 	}
 	if !f.AtBoot {
-		return state.Plan{}, state.Unsupported("fs_mount", "False is for AIX; add noauto to fs_mntops to keep it from being mounted at boot, and set mount: False not to mount it now")
+		return state.Plan{}, arguments.Unsupported("fs_mount", "False is for AIX; add noauto to fs_mntops to keep it from being mounted at boot, and set mount: False not to mount it now")
 	}
 	spec, err := f.spec(ctx, env)
 	if err != nil {

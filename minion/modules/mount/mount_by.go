@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/tool"
@@ -19,11 +20,11 @@ func (f *fstabAbsent) spec(ctx context.Context, env *state.Env) (string, error) 
 	case tag == "":
 		return f.Name, nil
 	case !slices.Contains(tags, tag) && tag != "DEVICE":
-		return "", state.Invalid("mount_by", "want device, label, uuid, partlabel or partuuid")
+		return "", arguments.Invalid("mount_by", "want device, label, uuid, partlabel or partuuid")
 	case strings.HasPrefix(name, tag+"="), tag == "DEVICE" && strings.HasPrefix(name, "/"):
 		return name, nil
 	case !isTag(name) && !strings.HasPrefix(name, "/"):
-		return "", state.Invalid("mount_by", "%q is neither the path of a device nor a tag such as LABEL=data", name)
+		return "", arguments.Invalid("mount_by", "%q is neither the path of a device nor a tag such as LABEL=data", name)
 	case env.Host.Staged():
 		return "", host.ErrStaged
 	}

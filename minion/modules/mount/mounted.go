@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/python/re"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
@@ -85,9 +86,9 @@ func (m *mounted) hints() (hints, error) {
 			if key == nil {
 				continue
 			}
-			text, err := state.Scalar(key)
+			text, err := arguments.Scalar(key)
 			if err != nil {
-				return h, &state.ArgumentError{Name: "extra_mount_ignore_fs_keys", Err: err}
+				return h, &arguments.Error{Name: "extra_mount_ignore_fs_keys", Err: err}
 			}
 			hidden = append(hidden, text)
 		}
@@ -95,9 +96,9 @@ func (m *mounted) hints() (hints, error) {
 	h.hidden = strings.Split(strings.Join(hidden, ","), ",")
 	if m.Translations != nil {
 		for given, listed := range m.Translations.All() {
-			text, err := state.Scalar(listed)
+			text, err := arguments.Scalar(listed)
 			if err != nil {
-				return h, &state.ArgumentError{Name: "extra_mount_translate_options", Err: err}
+				return h, &arguments.Error{Name: "extra_mount_translate_options", Err: err}
 			}
 			h.translations[value.Str(given)] = text
 		}
@@ -162,7 +163,7 @@ func (m *mounted) accepts(ctx context.Context, env *state.Env, now *active, want
 	for _, pattern := range m.DeviceNames {
 		expression, err := re.Compile(pattern, 0)
 		if err != nil {
-			return false, &state.ArgumentError{Name: "device_name_regex", Err: err}
+			return false, &arguments.Error{Name: "device_name_regex", Err: err}
 		}
 		if match, err := expression.Match(now.source); match != nil || err != nil {
 			return true, err

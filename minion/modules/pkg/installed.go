@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/source"
 	"kmaster/minion/state"
@@ -54,10 +55,10 @@ func (i *installed) plan(ctx context.Context, env *state.Env, newest bool) (stat
 		return state.Plan{}, err
 	}
 	if p.manager == DNF && i.Hold != nil && *i.Hold {
-		return state.Plan{}, &state.ArgumentError{Name: "hold", Err: errNoHolds}
+		return state.Plan{}, &arguments.Error{Name: "hold", Err: errNoHolds}
 	}
 	if i.FromRepo != "" && !validRepo.MatchString(i.FromRepo) {
-		return state.Plan{}, state.Invalid("fromrepo", "%q is not the name of a release", i.FromRepo)
+		return state.Plan{}, arguments.Invalid("fromrepo", "%q is not the name of a release", i.FromRepo)
 	}
 	if p.manager != DNF && len(i.EnableRepo)+len(i.DisableRepo)+len(i.DisableExcludes)+len(i.SetOpt) > 0 {
 		return state.Plan{}, errors.New("enablerepo, disablerepo, disableexcludes and setopt are for dnf; with apt, use fromrepo")
@@ -91,7 +92,7 @@ var validRepo = regexp.MustCompile(`^\w[\w./=,+ -]*$`)
 func (i *installed) files(ctx context.Context, p *planner) ([]want, error) {
 	entries, err := pairs(i.Sources)
 	if err != nil || i.Pkgs != nil {
-		return nil, state.Invalid("sources", "want a list of name: URL, and no pkgs")
+		return nil, arguments.Invalid("sources", "want a list of name: URL, and no pkgs")
 	}
 	var wants []want
 	for _, entry := range entries {
@@ -106,9 +107,9 @@ func (i *installed) files(ctx context.Context, p *planner) ([]want, error) {
 		name, version, err := p.provider.inspect(found.Content)
 		name = p.inventory.key(name)
 		if err != nil {
-			return nil, state.Invalid("sources", "%s is not a package: %w", source.Redact(entry[1]), err)
+			return nil, arguments.Invalid("sources", "%s is not a package: %w", source.Redact(entry[1]), err)
 		} else if name != p.inventory.key(entry[0]) || !validName.MatchString(name) {
-			return nil, state.Invalid("sources", "%s holds the package %q, not %s", source.Redact(entry[1]), name, entry[0])
+			return nil, arguments.Invalid("sources", "%s holds the package %q, not %s", source.Redact(entry[1]), name, entry[0])
 		}
 		exact, err := parseConstraint(version, new(false), p.provider.compare)
 		if err != nil {

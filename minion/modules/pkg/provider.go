@@ -6,6 +6,7 @@ import (
 	"path"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -104,7 +105,7 @@ func ChooseManager(view host.View, grains *value.Dict, named state.Provider) (Ma
 	case named == "dnf", named == "yum", named == "yumpkg", named == "" && family == "RedHat":
 		return DNF, nil
 	case named != "":
-		return "", state.Unsupported("provider", "%s is not supported; there are only apt and dnf", named)
+		return "", arguments.Unsupported("provider", "%s is not supported; there are only apt and dnf", named)
 	}
 	if _, err := view.Stat(dpkgStatus); host.IsMissing(err) {
 		return "", errors.New("this node has no package manager that is supported; there are only apt and dnf")

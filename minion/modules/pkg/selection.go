@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -58,21 +59,21 @@ func (s selection) wants(p *planner, valid *regexp.Regexp) ([]want, error) {
 		argument = "pkgs"
 		var err error
 		if entries, err = pairs(s.Pkgs); err != nil {
-			return nil, &state.ArgumentError{Name: argument, Err: err}
+			return nil, &arguments.Error{Name: argument, Err: err}
 		}
 	}
 	wants := make([]want, len(entries))
 	for i, entry := range entries {
 		name := strings.TrimSpace(entry[0])
 		if !valid.MatchString(name) {
-			return nil, state.Invalid(argument, "%q is not the name of a package", name)
+			return nil, arguments.Invalid(argument, "%q is not the name of a package", name)
 		}
 		version, err := parseConstraint(entry[1], s.IgnoreEpoch, p.provider.compare)
 		if err != nil && s.Pkgs == nil {
 			argument = "version"
 		}
 		if err != nil {
-			return nil, &state.ArgumentError{Name: argument, Err: err}
+			return nil, &arguments.Error{Name: argument, Err: err}
 		}
 		wants[i] = want{name: p.inventory.key(name), version: version}
 	}
@@ -82,16 +83,16 @@ func (s selection) wants(p *planner, valid *regexp.Regexp) ([]want, error) {
 // pairs reads a list whose items are each a name, or a mapping from names to texts.
 func pairs(list value.Value) ([][2]string, error) {
 	var entries [][2]string
-	for _, item := range state.OneOrMany(list) {
+	for _, item := range arguments.OneOrMany(list) {
 		mapping, ok := item.(*value.Dict)
 		if !ok {
-			if _, err := state.Scalar(item); err != nil {
+			if _, err := arguments.Scalar(item); err != nil {
 				return nil, err
 			}
 			mapping = value.NewDict(item, nil)
 		}
 		for name, detail := range mapping.All() {
-			text, err := state.Scalar(detail)
+			text, err := arguments.Scalar(detail)
 			if err != nil && detail != nil {
 				return nil, err
 			}

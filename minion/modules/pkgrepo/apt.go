@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/state"
 )
 
@@ -31,12 +32,12 @@ var (
 )
 
 func notALine(name string) error {
-	return state.Invalid("name", "%q is not a line such as 'deb https://example.net/apt stable main'", withoutCredentials(name))
+	return arguments.Invalid("name", "%q is not a line such as 'deb https://example.net/apt stable main'", withoutCredentials(name))
 }
 
 func (m *managed) wantedEntry() (entry, error) {
 	if m.PPA != "" || strings.HasPrefix(m.Name, "ppa:") {
-		return entry{}, state.Unsupported("ppa", "this is not supported; give the archive's deb line, and its key in keyid or key_url")
+		return entry{}, arguments.Unsupported("ppa", "this is not supported; give the archive's deb line, and its key in keyid or key_url")
 	}
 	wanted, ok := parseEntry(strings.TrimSpace(m.Name))
 	wanted.disabled, wanted.suite = wanted.disabled || !m.enabled(), cmp.Or(strings.TrimSpace(m.Dist), wanted.suite)
@@ -55,11 +56,11 @@ func (m *managed) wantedEntry() (entry, error) {
 	case !wanted.readsBack():
 		return entry{}, notALine(wanted.String())
 	case strings.HasSuffix(wanted.suite, "/") != (len(wanted.components) == 0):
-		return entry{}, state.Invalid("name", "a suite needs components, unless it ends with a slash, and then it can have none")
+		return entry{}, arguments.Invalid("name", "a suite needs components, unless it ends with a slash, and then it can have none")
 	case slices.ContainsFunc(wanted.options, func(option string) bool { return !optionForm.MatchString(option) }):
-		return entry{}, state.Invalid("name", "each option in the brackets must be name=value, with commas and no spaces in a list")
+		return entry{}, arguments.Invalid("name", "each option in the brackets must be name=value, with commas and no spaces in a list")
 	case m.Type != "" && m.Type != wanted.kind:
-		return entry{}, state.Invalid("type", "the line in name starts with %s; change it there", wanted.kind)
+		return entry{}, arguments.Invalid("type", "the line in name starts with %s; change it there", wanted.kind)
 	}
 	return wanted, nil
 }
@@ -78,7 +79,7 @@ func (m *managed) forApt(ctx context.Context, env *state.Env) (edited, error) {
 		return edited{}, err
 	}
 	if signers := wanted.option("signed-by"); !signersForm.MatchString(signers) && !isInlineKey(signers) {
-		return edited{}, state.Invalid("name", "signed-by takes absolute paths or whole fingerprints, and not %q", signers)
+		return edited{}, arguments.Invalid("name", "signed-by takes absolute paths or whole fingerprints, and not %q", signers)
 	}
 	var result edited
 	if !wanted.disabled {
@@ -96,9 +97,9 @@ func (m *managed) editSources(env *state.Env, wanted *entry) (*sourceList, error
 	file, cleared := path.Clean(cmp.Or(m.File, aptSources)), ""
 	switch {
 	case file != aptSources && (path.Dir(file) != aptFolder || (path.Ext(file) != ".list" && !hasStanzas(file))):
-		return nil, state.Invalid("file", "apt reads such lines only from %s, and from *.list and *.sources in %s", aptSources, aptFolder)
+		return nil, arguments.Invalid("file", "apt reads such lines only from %s, and from *.list and *.sources in %s", aptSources, aptFolder)
 	case m.CleanFile && m.File == "":
-		return nil, state.Invalid("clean_file", "it needs file")
+		return nil, arguments.Invalid("clean_file", "it needs file")
 	case m.CleanFile:
 		cleared = file
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
@@ -114,7 +115,7 @@ func readRepos(view host.View) (all []document, err error) {
 func (m *managed) forDNF(ctx context.Context, env *state.Env) (edited, error) {
 	switch {
 	case !validID.MatchString(m.Name):
-		return edited{}, state.Invalid("name", "%q is not the ID of a repository", withoutCredentials(m.Name))
+		return edited{}, arguments.Invalid("name", "%q is not the ID of a repository", withoutCredentials(m.Name))
 	case m.KeyURL+m.KeyText+m.KeyServer+m.PPA+m.SignedBy != "":
 		return edited{}, errors.New("with dnf, name the key in gpgkey")
 	case m.Dist != "" || len(m.Components)+len(m.Architectures) > 0:
@@ -149,13 +150,13 @@ func (m *managed) home(view host.View) (d document, err error) {
 	at := slices.IndexFunc(documents, func(d document) bool { _, end := section{Text: d.Text, id: m.Name}.bounds(); return end > 0 })
 	switch {
 	case m.CleanFile && m.File == "":
-		return d, state.Invalid("clean_file", "it needs file")
+		return d, arguments.Invalid("clean_file", "it needs file")
 	case at >= 0 && m.CleanFile && documents[at].path != file:
-		return d, state.Invalid("clean_file", "the repository is in %s, and not in %s", documents[at].path, file)
+		return d, arguments.Invalid("clean_file", "the repository is in %s, and not in %s", documents[at].path, file)
 	case at >= 0:
 		d = documents[at]
 	case path.Dir(file) != pkg.DNFRepos || path.Ext(file) != ".repo":
-		return d, state.Invalid("file", "dnf reads only %s/*.repo", pkg.DNFRepos)
+		return d, arguments.Invalid("file", "dnf reads only %s/*.repo", pkg.DNFRepos)
 	default:
 		d, err = read(view, file)
 		d.Append("["+m.Name+"]", "name="+m.Name, "enabled=1")
@@ -179,7 +180,7 @@ func (m *managed) wantedSettings(key keyFile) (wanted [][2]string, err error) {
 	for name, v := range m.settings.All() {
 		setting := [2]string{value.Str(name), settingText(v)}
 		if !validSetting.MatchString(setting[0]) {
-			return nil, state.Invalid(setting[0], "this is not the name of a setting")
+			return nil, arguments.Invalid(setting[0], "this is not the name of a setting")
 		} else if setting[0] == "gpgkey" && key.path != "" {
 			setting[1] = "file://" + key.path
 		}
@@ -222,7 +223,7 @@ func (m *managed) configure(env *state.Env, d document, key keyFile) ([]document
 
 func settingText(v value.Value) string {
 	var words []string
-	for _, item := range state.OneOrMany(v) {
+	for _, item := range arguments.OneOrMany(v) {
 		if _, isFlag := item.(bool); isFlag {
 			item = flagWords[strings.ToLower(value.Str(item))]
 		}
@@ -233,7 +234,7 @@ func settingText(v value.Value) string {
 
 func (a *absent) forDNF(env *state.Env) (edited, error) {
 	if len(a.KeyID) > 0 {
-		return edited{}, state.Invalid("keyid", "it is for apt; remove an imported key with rpm --erase gpg-pubkey-ID")
+		return edited{}, arguments.Invalid("keyid", "it is for apt; remove an imported key with rpm --erase gpg-pubkey-ID")
 	}
 	documents, err := readRepos(env.Host.View)
 	if err != nil {

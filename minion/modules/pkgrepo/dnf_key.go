@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/state"
 )
 
@@ -28,7 +29,7 @@ func (m *managed) checkedKey(ctx context.Context, env *state.Env) (keyFile, erro
 	}
 	addresses := m.gpgKeys()
 	if len(addresses) != 1 || strings.Contains(addresses[0], "$") {
-		return keyFile{}, state.Invalid("gpgkey", "key_hash and keyid need one URL here, with no variable such as $releasever")
+		return keyFile{}, arguments.Invalid("gpgkey", "key_hash and keyid need one URL here, with no variable such as $releasever")
 	}
 	target := path.Join(rpmKeys, "kmaster-"+m.Name+".asc")
 	text, err := m.keyAt(ctx, env, "gpgkey", addresses[0], target, false)

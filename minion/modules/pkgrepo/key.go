@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/kit/source"
@@ -55,11 +56,11 @@ func (m *managed) hasKey() bool { return m.KeyURL+m.KeyText != "" || len(m.KeyID
 func (m *managed) aptKey(ctx context.Context, env *state.Env, wanted entry, changing bool) (key keyFile, err error) {
 	switch {
 	case m.KeyHash != "" && (m.KeyURL == "" || m.KeyServer != ""):
-		return key, state.Invalid("key_hash", "it needs key_url, and no keyserver")
+		return key, arguments.Invalid("key_hash", "it needs key_url, and no keyserver")
 	case m.KeyServer != "" && len(m.KeyID) == 0:
-		return key, state.Invalid("keyserver", "it needs keyid")
+		return key, arguments.Invalid("keyserver", "it needs keyid")
 	case m.KeyURL != "" && m.KeyText != "":
-		return key, state.Invalid("key_text", "give key_url or key_text, not both")
+		return key, arguments.Invalid("key_text", "give key_url or key_text, not both")
 	case !m.hasKey():
 		return key, nil
 	}
@@ -87,7 +88,7 @@ func isOnWeb(address string) bool { return hasScheme(address, "http", "https") }
 func isPlain(address string) bool { return hasScheme(address, "http", "ftp") }
 
 func insecure(argument string) error {
-	return state.Invalid(argument, "the key would come over plain HTTP, where anyone on the way can replace it; "+
+	return arguments.Invalid(argument, "the key would come over plain HTTP, where anyone on the way can replace it; "+
 		"use https:// with no redirect to http://, give its fingerprint in keyid or its checksum in key_hash, or set allow_insecure_key: True")
 }
 
@@ -99,7 +100,7 @@ func (m *managed) keyAt(ctx context.Context, env *state.Env, argument, address, 
 	case isPlain(address) && !mayBePlain:
 		return "", insecure(argument)
 	case m.KeyHash != "" && (strings.Contains(m.KeyHash, "/") || !isOnWeb(address)):
-		return "", state.Invalid("key_hash", "want a checksum such as sha256=HEX, of a key that is downloaded")
+		return "", arguments.Invalid("key_hash", "want a checksum such as sha256=HEX, of a key that is downloaded")
 	}
 	if old, err := env.Host.ReadFile(target); err == nil && isOnWeb(address) && !changing && m.KeyHash == "" {
 		if keys, err := publicKeys(old); len(m.KeyID) == 0 || (err == nil && m.KeyID.match(keys)) {
@@ -109,7 +110,7 @@ func (m *managed) keyAt(ctx context.Context, env *state.Env, argument, address, 
 	key, plain, err := download(ctx, env, address, m.KeyHash)
 	switch {
 	case err != nil && m.KeyHash != "":
-		return "", &state.ArgumentError{Name: "key_hash", Err: err}
+		return "", &arguments.Error{Name: "key_hash", Err: err}
 	case err != nil:
 		return "", err
 	case plain && !mayBePlain:
@@ -129,7 +130,7 @@ func (m *managed) accepted(key, target string) (string, error) {
 	}
 	wanted := slices.DeleteFunc(slices.Clone(keys), func(key publicKey) bool { return !m.KeyID.include(key) })
 	if !m.KeyID.match(wanted) {
-		return "", state.Invalid("keyid", "the keys that were found are %v, and not %s", keys, strings.Join(m.KeyID, ", "))
+		return "", arguments.Invalid("keyid", "the keys that were found are %v, and not %s", keys, strings.Join(m.KeyID, ", "))
 	}
 	return keyringText(wanted, target), nil
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -84,9 +85,9 @@ func (m *managed) received(ctx context.Context, env *state.Env, target string) (
 		case err != nil:
 			return "", err
 		case len(sent) != 1 || !wanted.include(sent[0]):
-			return "", state.Invalid("keyid", "the key server sent %v, and not the one key %s", sent, id)
+			return "", arguments.Invalid("keyid", "the key server sent %v, and not the one key %s", sent, id)
 		case plain && !wanted.areChecks() && !m.AllowInsecureKey:
-			return "", state.Invalid("keyid", "8 digits cannot vouch for a key that comes over plain HTTP; give its whole fingerprint, or an hkps:// key server")
+			return "", arguments.Invalid("keyid", "8 digits cannot vouch for a key that comes over plain HTTP; give its whole fingerprint, or an hkps:// key server")
 		}
 		ring += keyringText(sent, target)
 	}
@@ -100,7 +101,7 @@ func lookupURL(server, id string) (string, error) {
 	}
 	address, err := url.Parse(server)
 	if err != nil || address.Host == "" {
-		return "", state.Invalid("keyserver", "keyid needs a key server, such as hkps://keyserver.ubuntu.com")
+		return "", arguments.Invalid("keyserver", "keyid needs a key server, such as hkps://keyserver.ubuntu.com")
 	}
 	if address.Scheme == "hkp" && address.Port() == "" {
 		address.Host += ":11371"

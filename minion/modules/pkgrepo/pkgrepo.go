@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/modules/pkg"
 	"kmaster/minion/state"
@@ -107,7 +108,7 @@ func (m *managed) TakeExtra(extra *value.Dict) bool {
 
 func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if m.Enabled != nil && m.Disabled != nil {
-		return state.Plan{}, state.Invalid("disabled", "give enabled or disabled, not both")
+		return state.Plan{}, arguments.Invalid("disabled", "give enabled or disabled, not both")
 	}
 	return m.plan(env, m.Refresh, "The repository is configured", "Configure the repository",
 		func() (edited, error) { return m.forApt(ctx, env) }, func() (edited, error) { return m.forDNF(ctx, env) })

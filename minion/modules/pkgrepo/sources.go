@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"slices"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
-	"kmaster/minion/state"
 )
 
 const (
@@ -137,7 +137,7 @@ func (p *place) writeLine(entries []entry) error {
 	case len(entries) == 0:
 		edit.Drop(p.lines)
 	case !entries[0].readsBack():
-		return state.Invalid("name", "a .sources file holds this repository's key, which a line cannot share; give signedby, or a file that ends with .sources")
+		return arguments.Invalid("name", "a .sources file holds this repository's key, which a line cannot share; give signedby, or a file that ends with .sources")
 	case len(p.lines) == 0:
 		p.text.Append(entries[0].String())
 	default:

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/edit"
-	"kmaster/minion/state"
 )
 
 // optionFields names the field of a .sources file for each option of a line.
@@ -142,7 +142,7 @@ func (s stanza) rewrite(entries []entry) (lines []string, err error) {
 		next := s.with("Types", b.axes[0]).with("URIs", b.axes[1]).with("Suites", b.axes[2]).with("Components", b.components)
 		for _, option := range b.options {
 			if key, _, _ := strings.Cut(option, "="); optionFields[key] == "" {
-				return nil, state.Invalid("name", "a .sources file has no field for the option %s", key)
+				return nil, arguments.Invalid("name", "a .sources file has no field for the option %s", key)
 			}
 		}
 		for _, option := range slices.Sorted(maps.Keys(optionFields)) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"kmaster/internal/api/pki"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
 )
@@ -35,7 +36,7 @@ func (a *authority) text(ctx context.Context, env *state.Env) (string, error) {
 	der, err := env.Authority.Entitlements().CA(a.CA)
 	switch {
 	case err != nil:
-		return "", state.Invalid("ca", "%v", err)
+		return "", arguments.Invalid("ca", "%v", err)
 	case len(der) == 0 && env.DryRun:
 		return standIn("the new CA " + a.CA), nil
 	case len(der) == 0:

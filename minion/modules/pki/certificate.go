@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/base/hostname"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/state"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -28,7 +29,7 @@ type certificate struct {
 func (c *certificate) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	path, keyPath, err := paths(c.Name, "key", c.Key)
 	if _, isNoName := hostname.Clean(c.Name); isNoName == nil {
-		err = state.Invalid("name", "%q is not an absolute path; `names` makes a state of each item, and a certificate's names go in alt_names", c.Name)
+		err = arguments.Invalid("name", "%q is not an absolute path; `names` makes a state of each item, and a certificate's names go in alt_names", c.Name)
 	}
 	if err != nil {
 		return state.Plan{}, err
@@ -64,11 +65,11 @@ func (c *certificate) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 func (c *certificate) wanted(env *state.Env) (*pb.CertificateEntitlement, error) {
 	entitlement, err := env.Authority.Entitlements().Certificate(c.Policy)
 	if err != nil {
-		return nil, state.Invalid("policy", "%v", err)
+		return nil, arguments.Invalid("policy", "%v", err)
 	}
 	extra, err := pki.ExtraNames(c.Policy, entitlement.ExtraNames, c.Names)
 	if err != nil {
-		return nil, state.Invalid("alt_names", "%v", err)
+		return nil, arguments.Invalid("alt_names", "%v", err)
 	}
 	wanted := proto.CloneOf(entitlement)
 	wanted.Terms.Names = pki.Set(wanted.Terms.Names, extra)
@@ -95,7 +96,7 @@ func putKey(w *writer, path string) (*ecdsa.PrivateKey, error) {
 	}
 	key, err := pki.ParseKey(text)
 	if err != nil || key.Curve != elliptic.P256() {
-		return nil, state.Invalid("key", "%s does not hold an EC PRIVATE KEY on P-256; move it away to have a new key made", path)
+		return nil, arguments.Invalid("key", "%s does not hold an EC PRIVATE KEY on P-256; move it away to have a new key made", path)
 	}
 	return key, w.put("key", path, text, private)
 }

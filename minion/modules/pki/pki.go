@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
@@ -99,7 +100,7 @@ func paths(name, argument, other string) (first, second string, err error) {
 		return "", "", err
 	}
 	if second, err = files.Absolute(argument, other); first == second {
-		err = state.Invalid(argument, "%s is the state's name too; the two need a file each", second)
+		err = arguments.Invalid(argument, "%s is the state's name too; the two need a file each", second)
 	}
 	return first, second, err
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 
 	"kmaster/internal/api/pki"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
 )
@@ -48,7 +49,7 @@ func (s *sharedKey) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 func (s *sharedKey) privateText(ctx context.Context, env *state.Env, onDisk string) (string, error) {
 	entitlement, err := env.Authority.Entitlements().SharedKey(s.Key)
 	if err != nil {
-		return "", state.Invalid("key", "%v", err)
+		return "", arguments.Invalid("key", "%v", err)
 	}
 	if key, err := pki.ParseKey(onDisk); err == nil {
 		if der, err := x509.MarshalPKIXPublicKey(key.Public()); err == nil && bytes.Equal(der, entitlement.PublicKey) {

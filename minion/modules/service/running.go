@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/state"
 	"kmaster/minion/system/systemd"
 )
@@ -55,7 +56,7 @@ func (r *running) React(ctx context.Context, env *state.Env) (state.Plan, error)
 	case r.Reload && p.unit.CanReload():
 		job = systemd.Reload
 	case r.Reload && !r.Force:
-		return state.Plan{}, state.Invalid("reload", "%s has no ExecReload; remove reload, or set force: True", p.unit.Name)
+		return state.Plan{}, arguments.Invalid("reload", "%s has no ExecReload; remove reload, or set force: True", p.unit.Name)
 	}
 	p.job(job, r.InitDelay)
 	return p.plan("running"), nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 	"kmaster/minion/system/systemd"
@@ -43,11 +44,11 @@ type named struct {
 
 func (n named) unitName() (string, error) {
 	if n.Provider != "" && n.Provider != "systemd" && n.Provider != "systemd_service" {
-		return "", state.Unsupported("provider", "%s is not supported; there is only systemd", n.Provider)
+		return "", arguments.Unsupported("provider", "%s is not supported; there is only systemd", n.Provider)
 	}
 	name, err := systemd.UnitName(n.Name)
 	if err != nil {
-		return "", &state.ArgumentError{Name: "name", Err: err}
+		return "", &arguments.Error{Name: "name", Err: err}
 	}
 	return name, nil
 }

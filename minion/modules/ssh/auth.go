@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 	"kmaster/minion/kit/edit"
@@ -42,7 +43,7 @@ func (a *authorized) given(argument, text string) (authKey, error) {
 	k.comment = strings.Join(strings.Fields(cmp.Or(k.comment, comment)), " ")
 	k.options = cmp.Or(k.options, strings.Join(a.Options, ","))
 	if end, closed := optionsEnd(k.options); end < len(k.options) || !closed || strings.HasPrefix(k.options, "#") {
-		return authKey{}, state.Invalid("options", "an option has a space outside double quotes, or a quote that is not closed")
+		return authKey{}, arguments.Invalid("options", "an option has a space outside double quotes, or a quote that is not closed")
 	}
 	return k, nil
 }
@@ -76,7 +77,7 @@ func (a *authorized) sourced(ctx context.Context, env *state.Env) ([]authKey, er
 		if isRemark(line.Text) {
 			continue
 		} else if !isKey {
-			return nil, state.Invalid("source", "line %d of %s is not a public key", number+1, source.Redact(a.Source))
+			return nil, arguments.Invalid("source", "line %d of %s is not a public key", number+1, source.Redact(a.Source))
 		}
 		if k, err = a.given("source", k.String()); err != nil {
 			return nil, err
@@ -84,7 +85,7 @@ func (a *authorized) sourced(ctx context.Context, env *state.Env) ([]authKey, er
 		keys = append(keys, k)
 	}
 	if keys == nil {
-		return nil, state.Invalid("source", "%s holds no key", source.Redact(a.Source))
+		return nil, arguments.Invalid("source", "%s holds no key", source.Redact(a.Source))
 	}
 	return keys, nil
 }

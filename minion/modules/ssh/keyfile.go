@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 	"kmaster/minion/kit/edit"
@@ -42,7 +43,7 @@ func locate(ctx context.Context, env *state.Env, user, config string) (keyFile, 
 		return keyFile{}, err
 	}
 	if strings.Contains(strings.NewReplacer("%%", "", "%u", "", "%h", "").Replace(config), "%") {
-		return keyFile{}, state.Invalid("config", "%q has a token other than %%u, %%h and %%%%", config)
+		return keyFile{}, arguments.Invalid("config", "%q has a token other than %%u, %%h and %%%%", config)
 	}
 	config = strings.NewReplacer("%%", "%", "%u", account.Name, "%h", account.Home).Replace(config)
 	if !path.IsAbs(config) {

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/state"
 )
@@ -44,9 +45,9 @@ func (k *known) update(ctx context.Context, env *state.Env, change func(*edit.Te
 	case err != nil:
 		return state.Plan{}, err
 	case strings.ContainsAny(name[:1], "@|"):
-		return state.Plan{}, state.Invalid("name", "%q is not the name of a host", name)
+		return state.Plan{}, arguments.Invalid("name", "%q is not the name of a host", name)
 	case k.Port < 1 || k.Port > 65535:
-		return state.Plan{}, state.Invalid("port", "%d is not a port", k.Port)
+		return state.Plan{}, arguments.Invalid("port", "%d is not a port", k.Port)
 	case k.Port != usualPort:
 		name = fmt.Sprintf("[%s]:%d", name, k.Port)
 	}
@@ -141,7 +142,7 @@ func (p *knownPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 		return state.Plan{}, err
 	}
 	if fingerprint != "" && !want.hasFingerprint(fingerprint) {
-		return state.Plan{}, state.Invalid("fingerprint", "it is not the fingerprint of the key")
+		return state.Plan{}, arguments.Invalid("fingerprint", "it is not the fingerprint of the key")
 	}
 	return p.update(ctx, env, func(text *edit.Text, name string, keys []hostKey) report.Changes {
 		if slices.ContainsFunc(keys, func(k hostKey) bool { return k.key == want.key }) {
@@ -168,7 +169,7 @@ func (p *knownPresent) verify(ctx context.Context, env *state.Env, fingerprint s
 		return nil
 	})
 	if err == nil && !found {
-		err = state.Unsupported("key", "scanning a host is not supported; give the key that ssh-keyscan prints for %s", p.Name)
+		err = arguments.Unsupported("key", "scanning a host is not supported; give the key that ssh-keyscan prints for %s", p.Name)
 	}
 	return plan, err
 }

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"kmaster/minion/state"
+	"kmaster/internal/salt/arguments"
 )
 
 var (
@@ -39,14 +39,14 @@ func checkOptions(options string) error {
 		switch {
 		case flagForm.MatchString(name):
 			if hasValue {
-				return state.Invalid("options", "%s takes no value", name)
+				return arguments.Invalid("options", "%s takes no value", name)
 			}
 		case !takesValue:
-			return state.Invalid("options", "sshd has no option %q, and would not accept the key; sshd(8) lists the options", name)
+			return arguments.Invalid("options", "sshd has no option %q, and would not accept the key; sshd(8) lists the options", name)
 		case quoted == nil || (rule.form != nil && !rule.form.MatchString(quoted[1])):
-			return state.Invalid("options", "sshd takes %s only with a value in double quotes, such as %s=%q", name, name, rule.example)
+			return arguments.Invalid("options", "sshd takes %s only with a value in double quotes, such as %s=%q", name, name, rule.example)
 		case rule.form == nil && seen[name]:
-			return state.Invalid("options", "sshd takes %s only once", name)
+			return arguments.Invalid("options", "sshd takes %s only once", name)
 		}
 		seen[name] = true
 	}

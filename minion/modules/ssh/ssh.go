@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/state"
 )
 
@@ -52,7 +53,7 @@ func keyType(argument, enc, key string) (string, error) {
 	}
 	blob, err := base64.StdEncoding.DecodeString(key)
 	if err != nil || len(blob) == 0 {
-		return "", state.Invalid(argument, "the public key is not valid base64")
+		return "", arguments.Invalid(argument, "the public key is not valid base64")
 	}
 	own := embeddedType(blob)
 	signsWith := strings.HasPrefix(own, "ssh-rsa") && strings.HasPrefix(enc, "rsa-sha2-") || enc == "webauthn-"+own
@@ -60,9 +61,9 @@ func keyType(argument, enc, key string) (string, error) {
 	case enc == "" && own != "":
 		return own, nil
 	case !typeForm.MatchString(enc):
-		return "", state.Invalid("enc", "%q is not a type of key", enc)
+		return "", arguments.Invalid("enc", "%q is not a type of key", enc)
 	case own != "" && own != enc && !signsWith:
-		return "", state.Invalid("enc", "the key's type is %s, not %s", own, enc)
+		return "", arguments.Invalid("enc", "the key's type is %s, not %s", own, enc)
 	}
 	return enc, nil
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
@@ -38,7 +39,7 @@ type setting string
 
 // UnmarshalValue implements state.Unmarshaler.
 func (s *setting) UnmarshalValue(v value.Value) error {
-	text, err := state.Scalar(v)
+	text, err := arguments.Scalar(v)
 	if _, isBool := v.(bool); isBool {
 		return errors.New("the kernel takes 1 or 0, not True or False")
 	}
@@ -64,7 +65,7 @@ func Path(name string) string {
 func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	name := strings.TrimSpace(p.Name)
 	if !validName.MatchString(name) {
-		return state.Plan{}, state.Invalid("name", "%q is not the name of a kernel parameter", p.Name)
+		return state.Plan{}, arguments.Invalid("name", "%q is not the name of a kernel parameter", p.Name)
 	}
 	config, err := files.Absolute("config", p.Config)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 )
@@ -39,7 +40,7 @@ type lines string
 
 func (l *lines) UnmarshalValue(v value.Value) error {
 	var texts []string
-	for _, item := range state.OneOrMany(v) {
+	for _, item := range arguments.OneOrMany(v) {
 		texts = append(texts, value.Str(item))
 	}
 	*l = lines(strings.Join(texts, "\n"))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/edit"
 	"kmaster/minion/kit/files"
@@ -39,7 +40,7 @@ var validName = regexp.MustCompile(`^\w[\w+-]*(/[\w+-]+)*$`)
 func (s *system) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	name := strings.TrimSpace(s.Name)
 	if !validName.MatchString(name) {
-		return state.Plan{}, state.Invalid("name", "%q is not the name of a time zone", s.Name)
+		return state.Plan{}, arguments.Invalid("name", "%q is not the name of a time zone", s.Name)
 	}
 	plan := state.Plan{Comment: "The time zone is " + name, Changes: report.Changes{}}
 	current, err := isCurrent(env, name)

@@ -33,15 +33,15 @@ type Watch struct {
 
 // Heard says that a watch has been given the changes up to a run. One number for each watch keeps the journal small
 // where many states watch many others.
-type Heard struct {
+type Delivery struct {
 	Watch
 	Run int `json:"run"`
 }
 
 // Backlog is the changes that not every watch may have heard of.
 type Backlog struct {
-	Changes []Change `json:"changes,omitempty"`
-	Heard   []Heard  `json:"heard,omitempty"`
+	Changes    []Change   `json:"changes,omitempty"`
+	Deliveries []Delivery `json:"heard,omitempty"`
 }
 
 func compareStates(a, b State) int {
@@ -75,16 +75,16 @@ func (j *Journal) Changes() []Change {
 }
 
 // Backlog returns the whole backlog.
-func (j *Journal) Backlog() Backlog { return Backlog{Changes: j.Changes(), Heard: j.allHeard()} }
+func (j *Journal) Backlog() Backlog { return Backlog{Changes: j.Changes(), Deliveries: j.allHeard()} }
 
-func (j *Journal) allHeard() (all []Heard) {
+func (j *Journal) allHeard() (all []Delivery) {
 	if j.LastChange() == 0 {
 		return nil
 	}
 	for watch, run := range j.heard {
-		all = append(all, Heard{watch, run})
+		all = append(all, Delivery{watch, run})
 	}
-	slices.SortFunc(all, func(a, b Heard) int {
+	slices.SortFunc(all, func(a, b Delivery) int {
 		return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.ID, b.ID), cmp.Compare(a.TargetModule, b.TargetModule), cmp.Compare(a.Target, b.Target))
 	})
 	return all
@@ -107,13 +107,13 @@ func (j *Journal) NoteChange(change Change) (withdraw func()) {
 	}
 }
 
-// HasHeard reports whether a watch has been given the changes of a run.
-func (j *Journal) HasHeard(watch Watch, run int) bool { return j.heard[watch] >= run }
+// WasDelivered reports whether a watch has been given the changes of a run.
+func (j *Journal) WasDelivered(watch Watch, run int) bool { return j.heard[watch] >= run }
 
-// NoteHeard records that a watch has been given the changes up to a run. Call it after Owe, so that no crash leaves it alone.
-func (j *Journal) NoteHeard(watch Watch, run int) {
-	if !j.HasHeard(watch, run) {
-		j.add(record{Heard: &Heard{watch, run}})
+// NoteDelivered records that a watch has been given the changes up to a run. Call it after Owe, so that no crash leaves it alone.
+func (j *Journal) NoteDelivered(watch Watch, run int) {
+	if !j.WasDelivered(watch, run) {
+		j.add(record{Heard: &Delivery{watch, run}})
 	}
 }
 
@@ -141,8 +141,8 @@ func (j *Journal) RestoreBacklog(before Backlog, job string, lasts func(State) b
 	for _, change := range before.Changes {
 		j.NoteChange(change)
 	}
-	for _, heard := range before.Heard {
-		j.NoteHeard(heard.Watch, heard.Run)
+	for _, heard := range before.Deliveries {
+		j.NoteDelivered(heard.Watch, heard.Run)
 	}
 	run := j.NextRun()
 	for _, change := range kept {

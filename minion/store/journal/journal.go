@@ -28,28 +28,28 @@ type Reactor struct {
 	Listen bool   `json:"listen,omitempty"` // it reacts at the end of the run
 }
 
-// Debt is a reaction that a change calls for.
-type Debt struct {
+// PendingReaction is a reaction that a change calls for.
+type PendingReaction struct {
 	Reactor Reactor `json:"reactor"`
 	Cause   string  `json:"cause"` // the ID of the state that changed
 }
 
 // record has exactly one field set.
 type record struct {
-	Version   int      `json:"version,omitempty"`
-	Owe       *Debt    `json:"owe,omitempty"`
-	Withdraw  *Debt    `json:"withdraw,omitempty"`
-	Paid      *Reactor `json:"paid,omitempty"`
-	Temporary []string `json:"temporary,omitempty"`
-	Secret    string   `json:"secret,omitempty"` // a file that holds one
-	Plain     string   `json:"plain,omitempty"`  // a file that no longer does
+	Version   int              `json:"version,omitempty"`
+	Owe       *PendingReaction `json:"owe,omitempty"`
+	Withdraw  *PendingReaction `json:"withdraw,omitempty"`
+	Paid      *Reactor         `json:"paid,omitempty"`
+	Temporary []string         `json:"temporary,omitempty"`
+	Secret    string           `json:"secret,omitempty"` // a file that holds one
+	Plain     string           `json:"plain,omitempty"`  // a file that no longer does
 
-	Changes    []Change `json:"changes,omitempty"`     // all that a rewritten file has
-	LastChange int      `json:"last_change,omitempty"` // the newest of their runs
-	Change     *Change  `json:"change,omitempty"`
-	Unchanged  *State   `json:"unchanged,omitempty"`
-	Heard      *Heard   `json:"heard,omitempty"`
-	AllHeard   bool     `json:"all_heard,omitempty"`
+	Changes    []Change  `json:"changes,omitempty"`     // all that a rewritten file has
+	LastChange int       `json:"last_change,omitempty"` // the newest of their runs
+	Change     *Change   `json:"change,omitempty"`
+	Unchanged  *State    `json:"unchanged,omitempty"`
+	Heard      *Delivery `json:"heard,omitempty"`
+	AllHeard   bool      `json:"all_heard,omitempty"`
 
 	Hotfixes *[]Hotfix `json:"hotfixes,omitempty"`
 	Setting  *Setting  `json:"setting,omitempty"`
@@ -151,27 +151,27 @@ func (j *Journal) replay(r record) {
 	j.temporary = append(j.temporary, r.Temporary...)
 }
 
-func (j *Journal) owes(debt Debt) bool { return j.owed[debt.Reactor][debt.Cause] > 0 }
+func (j *Journal) owes(debt PendingReaction) bool { return j.owed[debt.Reactor][debt.Cause] > 0 }
 
 func (j *Journal) add(r record) {
 	j.replay(r)
 	j.unsent = append(j.unsent, r)
 }
 
-// Debts lists what is owed.
-func (j *Journal) Debts() []Debt {
-	var debts []Debt
+// PendingReactions lists what is owed.
+func (j *Journal) PendingReactions() []PendingReaction {
+	var debts []PendingReaction
 	for _, reactor := range j.reactors {
 		causes := j.owed[reactor]
 		for _, cause := range slices.SortedFunc(maps.Keys(causes), func(a, b string) int { return causes[a] - causes[b] }) {
-			debts = append(debts, Debt{reactor, cause})
+			debts = append(debts, PendingReaction{reactor, cause})
 		}
 	}
 	return debts
 }
 
-// Owe records a debt, and reports whether it is new. It is durable after the next Sync.
-func (j *Journal) Owe(debt Debt) bool {
+// AddPending records a debt, and reports whether it is new. It is durable after the next Sync.
+func (j *Journal) AddPending(debt PendingReaction) bool {
 	if j.owes(debt) {
 		return false
 	}
@@ -180,10 +180,10 @@ func (j *Journal) Owe(debt Debt) bool {
 }
 
 // Withdraw cancels a debt whose change did not happen.
-func (j *Journal) Withdraw(debt Debt) { j.add(record{Withdraw: &debt}) }
+func (j *Journal) Withdraw(debt PendingReaction) { j.add(record{Withdraw: &debt}) }
 
-// Pay clears all that a reactor is owed. It writes at once, so that a minion killed later does not react again.
-func (j *Journal) Pay(reactor Reactor) error {
+// ClearPending clears all that a reactor is owed. It writes at once, so that a minion killed later does not react again.
+func (j *Journal) ClearPending(reactor Reactor) error {
 	if len(j.owed[reactor]) == 0 {
 		return nil
 	}
@@ -256,7 +256,7 @@ func (j *Journal) send() (err error) {
 // compact returns the shortest file that says what the journal does.
 func (j *Journal) compact() []byte {
 	records := []record{{Version: formatVersion}}
-	for _, debt := range j.Debts() {
+	for _, debt := range j.PendingReactions() {
 		records = append(records, record{Owe: &debt})
 	}
 	for _, path := range j.Secrets() {

@@ -27,13 +27,13 @@ func TestWhatWasSyncedSurvivesACrash(t *testing.T) {
 			}
 		}
 		check(os.RemoveAll(path))
-		j, model := read(t, path), map[Debt]bool{}
+		j, model := read(t, path), map[PendingReaction]bool{}
 		names := rapid.SampledFrom([]string{"a", "b\nc"})
 		for range rapid.IntRange(1, 10).Draw(t, "steps") {
-			debt := Debt{Reactor{Module: "service", ID: names.Draw(t, "reactor")}, names.Draw(t, "cause")}
+			debt := PendingReaction{Reactor{Module: "service", ID: names.Draw(t, "reactor")}, names.Draw(t, "cause")}
 			switch rapid.IntRange(0, 4).Draw(t, "step") {
 			case 0, 1:
-				if j.Owe(debt) == model[debt] {
+				if j.AddPending(debt) == model[debt] {
 					t.Fatalf("Owe misjudged whether %v is new", debt)
 				}
 				model[debt] = true
@@ -41,9 +41,9 @@ func TestWhatWasSyncedSurvivesACrash(t *testing.T) {
 				j.Withdraw(debt)
 				delete(model, debt)
 			case 3:
-				check(j.Pay(debt.Reactor))
-				delete(model, Debt{debt.Reactor, "a"})
-				delete(model, Debt{debt.Reactor, "b\nc"})
+				check(j.ClearPending(debt.Reactor))
+				delete(model, PendingReaction{debt.Reactor, "a"})
+				delete(model, PendingReaction{debt.Reactor, "b\nc"})
 			case 4:
 				check(j.Sync())
 				if j.log != nil {
@@ -54,8 +54,8 @@ func TestWhatWasSyncedSurvivesACrash(t *testing.T) {
 			}
 		}
 		check(j.Close())
-		debts := read(t, path).Debts()
-		if len(debts) != len(model) || slices.ContainsFunc(debts, func(d Debt) bool { return !model[d] }) {
+		debts := read(t, path).PendingReactions()
+		if len(debts) != len(model) || slices.ContainsFunc(debts, func(d PendingReaction) bool { return !model[d] }) {
 			t.Fatalf("owed %v, want %v", debts, model)
 		}
 	})

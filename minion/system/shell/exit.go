@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/state"
 )
 
 // Texts is an argument that Salt takes as a list, or as one text with commas.
@@ -16,7 +16,7 @@ type Texts []string
 
 // UnmarshalValue implements state.Unmarshaler.
 func (t *Texts) UnmarshalValue(v value.Value) (err error) {
-	*t, err = state.Scalars(v)
+	*t, err = arguments.Scalars(v)
 	if _, isList := value.AsSequence(v); !isList && err == nil {
 		*t = strings.Split((*t)[0], ",")
 		for i, text := range *t {

@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/minion/kit/files"
-	"kmaster/minion/state"
 	"kmaster/minion/system/process"
 )
 
@@ -58,7 +58,7 @@ func (in *Invocation) Run(ctx context.Context, run Runner, command process.Comma
 		if decoded, decodeErr := in.Encoding.Decode(*output); decodeErr == nil {
 			*output = decoded
 		} else if err == nil {
-			err = &state.ArgumentError{Name: "output_encoding", Err: decodeErr}
+			err = &arguments.Error{Name: "output_encoding", Err: decodeErr}
 		}
 		if in.Strip == nil || *in.Strip {
 			*output = strings.TrimRightFunc(*output, unicode.IsSpace)
@@ -73,7 +73,7 @@ func (in *Invocation) Run(ctx context.Context, run Runner, command process.Comma
 // CheckDir refuses a cwd that would depend on where the minion was started.
 func (in *Invocation) CheckDir() error {
 	if in.Dir != "" && !path.IsAbs(in.Dir) {
-		return state.Invalid("cwd", "%s is not an absolute path", in.Dir)
+		return arguments.Invalid("cwd", "%s is not an absolute path", in.Dir)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/state"
 	"kmaster/minion/system/process"
@@ -50,7 +51,7 @@ type Environment []string
 
 // UnmarshalValue implements state.Unmarshaler.
 func (e *Environment) UnmarshalValue(v value.Value) error {
-	for _, item := range state.OneOrMany(v) {
+	for _, item := range arguments.OneOrMany(v) {
 		variables, ok := item.(*value.Dict)
 		if !ok {
 			return errors.New("want a mapping, or a list of mappings such as - KEY: value")

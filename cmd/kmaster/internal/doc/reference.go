@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/modules"
@@ -91,11 +92,11 @@ func describeNoEffect(reasons map[string]string) []NoEffect {
 }
 
 func describe(defaults any) []Argument {
-	arguments := []Argument{}
-	for _, a := range state.Arguments(defaults) {
-		arguments = append(arguments, Argument{a.Name, a.Aliases, a.Required, defaultText(a.Default(defaults)), a.Doc})
+	args := []Argument{}
+	for _, a := range arguments.Of(defaults) {
+		args = append(args, Argument{a.Name, a.Aliases, a.Required, defaultText(a.Default(defaults)), a.Doc})
 	}
-	return arguments
+	return args
 }
 
 func defaultText(v any) string {

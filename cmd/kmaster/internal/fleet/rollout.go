@@ -59,7 +59,7 @@ func checkRollout(r client.Rollout) error {
 }
 
 // describeRollout tells the order in which nodes will go, and which flags that leaves with nothing to do.
-func describeRollout(cmd *cobra.Command, r client.Rollout, legs []client.Leg) {
+func describeRollout(cmd *cobra.Command, r client.Rollout, legs []client.RolloutStep) {
 	for i, leg := range legs {
 		pace := fmt.Sprintf(", %d at a time", leg.Batch)
 		if leg.Nodes == 1 {

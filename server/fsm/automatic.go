@@ -26,8 +26,8 @@ const (
 	renewalTurn = 10 * time.Minute
 )
 
-// ChoreUser returns the user that a chore's job is listed under, such as kmaster:catch-up.
-func ChoreUser(chore storepb.AutomaticJob) string {
+// AutomaticJobUser returns the user that a chore's job is listed under, such as kmaster:catch-up.
+func AutomaticJobUser(chore storepb.AutomaticJob) string {
 	return "kmaster:" + strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(chore.String(), "AUTOMATIC_JOB_")), "_", "-")
 }
 
@@ -93,8 +93,8 @@ func (d *data) isIdle(node string) bool {
 	return len(d.queues[node]) == 0 && !d.isHeld(node, d.lastSequence+1) && d.owedUndo(node) == nil
 }
 
-// RevisionOfChore returns what a chore would have a node apply now, or nil.
-func (s *State) RevisionOfChore(chore storepb.AutomaticJob, node string, now time.Time) *storepb.Desired {
+// RevisionOfAutomaticJob returns what a chore would have a node apply now, or nil.
+func (s *State) RevisionOfAutomaticJob(chore storepb.AutomaticJob, node string, now time.Time) *storepb.Desired {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	e, _ := s.errands(chore, now)(s.nodes[node])
@@ -166,7 +166,7 @@ func (c *change) submitChore(submit *storepb.SubmitAutomaticJob) error {
 	if nodes == nil || c.jobs[submit.Job] != nil {
 		return nil
 	}
-	c.user = ChoreUser(submit.Automatic)
+	c.user = AutomaticJobUser(submit.Automatic)
 	stages, wait := submit.Stages, stagedChoreWait
 	// New nodes that may start together must not wait for other chores, which may be waiting for them to form a cluster.
 	together := c.version < 2 || !slices.ContainsFunc(stages, func(stage *storepb.Stage) bool { return !stage.NewTogether })

@@ -12,14 +12,16 @@ func (t *task) reactor() journal.Reactor {
 }
 
 // followUp is the debt of a state to its own change; see state.Plan.FollowUp.
-func (t *task) followUp() journal.Debt { return journal.Debt{Reactor: t.reactor(), Cause: t.label} }
+func (t *task) followUp() journal.PendingReaction {
+	return journal.PendingReaction{Reactor: t.reactor(), Cause: t.label}
+}
 
 // loadDebts hands what earlier runs left owing to the states that must react.
 func (r *run) loadDebts() {
 	if r.Journal == nil {
 		return
 	}
-	debts := r.Journal.Debts()
+	debts := r.Journal.PendingReactions()
 	if len(debts) == 0 {
 		return
 	}
@@ -47,7 +49,7 @@ func spellings(reactor journal.Reactor) []journal.Reactor {
 	}
 }
 
-func (r *run) inherit(debt journal.Debt, heirs map[journal.Reactor][]*task) {
+func (r *run) inherit(debt journal.PendingReaction, heirs map[journal.Reactor][]*task) {
 	var found []*task
 	for _, spelling := range spellings(debt.Reactor) {
 		if found = heirs[spelling]; len(found) > 0 {
@@ -74,7 +76,7 @@ func (r *run) inherit(debt journal.Debt, heirs map[journal.Reactor][]*task) {
 		heir.owedFor = append(heir.owedFor, debt.Cause)
 		kept = kept || heir.reactor() == debt.Reactor
 		if !r.DryRun {
-			r.Journal.Owe(journal.Debt{Reactor: heir.reactor(), Cause: debt.Cause})
+			r.Journal.AddPending(journal.PendingReaction{Reactor: heir.reactor(), Cause: debt.Cause})
 		}
 	}
 	if !kept && !r.DryRun {
@@ -94,13 +96,13 @@ func (r *run) owe(t *task) {
 		}
 		s.owedBy = t
 		for _, reactor := range s.reactors {
-			r.incur(t, journal.Debt{Reactor: reactor.reactor(), Cause: t.label})
+			r.incur(t, journal.PendingReaction{Reactor: reactor.reactor(), Cause: t.label})
 		}
 	}
 }
 
-func (r *run) incur(t *task, debt journal.Debt) {
-	if !r.DryRun && r.Journal.Owe(debt) {
+func (r *run) incur(t *task, debt journal.PendingReaction) {
+	if !r.DryRun && r.Journal.AddPending(debt) {
 		t.incurred = append(t.incurred, debt)
 	}
 }
@@ -135,7 +137,7 @@ func (r *run) payDebts() {
 	}
 	for _, t := range r.unpaid {
 		if !r.DryRun && t.result != nil && t.result.succeeded() && !r.aside[t] && r.spared[t] == "" {
-			if err := r.Journal.Pay(t.reactor()); err != nil {
+			if err := r.Journal.ClearPending(t.reactor()); err != nil {
 				r.errors = append(r.errors, diag.From(err)...)
 			}
 		}

@@ -1,4 +1,4 @@
-package state
+package arguments
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 
 // Bind is Decode for a call: positional arguments fill the struct's fields in order, and an unknown keyword is an error.
 func Bind(target any, positional []value.Value, keywords *value.Dict) error {
-	arguments, all := Arguments(target), keywords.Copy()
+	arguments, all := Of(target), keywords.Copy()
 	if len(positional) > len(arguments) {
 		return fmt.Errorf("it takes at most %d arguments", len(arguments))
 	}

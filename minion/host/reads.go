@@ -5,26 +5,26 @@ import (
 	"slices"
 )
 
-// Sight is what has been looked at through a host's views. Paths are canonical and need not exist.
+// Reads is what has been looked at through a host's views. Paths are canonical and need not exist.
 // A path can occur more than once.
-type Sight struct {
+type Reads struct {
 	Paths  []string // where each lookup ended, and the links that it followed
 	Listed []string // folders whose entries were read
 }
 
 // Record adds all that is looked at from now on to a sight, or to none. It returns the one that was recorded before.
-func (h *Host) Record(sight *Sight) (before *Sight) {
+func (h *Host) Record(sight *Reads) (before *Reads) {
 	before, h.pending.sight = h.pending.sight, sight
 	return before
 }
 
-func (s *Sight) see(path string) {
+func (s *Reads) see(path string) {
 	if s != nil && path != "" && (len(s.Paths) == 0 || s.Paths[len(s.Paths)-1] != path) {
 		s.Paths = append(s.Paths, path)
 	}
 }
 
-func (s *Sight) add(other Sight) {
+func (s *Reads) add(other Reads) {
 	if s != nil {
 		s.Paths, s.Listed = append(s.Paths, other.Paths...), append(s.Listed, other.Listed...)
 	}
@@ -33,7 +33,7 @@ func (s *Sight) add(other Sight) {
 // memo is an answer, and what was looked at to find it. Each state that uses the answer depends on that.
 type memo struct {
 	answer any
-	sight  Sight
+	sight  Reads
 }
 
 // dropMemos forgets the answers that rest on a path which a step changes.

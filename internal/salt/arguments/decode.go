@@ -1,4 +1,5 @@
-package state
+// Package arguments decodes the arguments of a state or a function into a struct, by the tags of its fields.
+package arguments
 
 import (
 	"errors"
@@ -37,8 +38,8 @@ type signature struct {
 // signatures caches reflection, which would otherwise be repeated for every state.
 var signatures sync.Map
 
-// Arguments lists the arguments of the struct that target points to.
-func Arguments(target any) []Argument { return signatureOf(target).arguments }
+// Of lists the arguments of the struct that target points to.
+func Of(target any) []Argument { return signatureOf(target).arguments }
 
 // Takes reports whether the struct that target points to has an argument with this name or alias.
 func Takes(target any, name string) bool {
@@ -76,23 +77,23 @@ func (a Argument) Default(target any) any {
 	return reflect.ValueOf(target).Elem().FieldByIndex(a.index).Interface()
 }
 
-// ArgumentError is a fault in one argument, which the engine reports at that argument's line.
-type ArgumentError struct {
+// Error is a fault in one argument, which the engine reports at that argument's line.
+type Error struct {
 	Name string
 	Err  error
 }
 
-func (e *ArgumentError) Error() string { return e.Name + ": " + e.Err.Error() }
-func (e *ArgumentError) Unwrap() error { return e.Err }
+func (e *Error) Error() string { return e.Name + ": " + e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
 
 // Invalid returns an ArgumentError.
 func Invalid(argument, format string, args ...any) error {
-	return &ArgumentError{argument, fmt.Errorf(format, args...)}
+	return &Error{argument, fmt.Errorf(format, args...)}
 }
 
 // Unsupported is Invalid for an argument, or a value of one, that works only in Salt.
 func Unsupported(argument, format string, args ...any) error {
-	return &ArgumentError{argument, diag.Errorf(diag.UnsupportedArgument, argument, format, args...)}
+	return &Error{argument, diag.Errorf(diag.UnsupportedArgument, argument, format, args...)}
 }
 
 // Decode fills the struct that target points to, and returns the arguments that it has no field for.
@@ -112,13 +113,13 @@ func Decode(target any, args *value.Dict) (*value.Dict, error) {
 		} else if own := arguments[at].Name; v != nil && (name == own || args.Get(own) == nil) {
 			given[at] = true
 			if err := assign(fields.FieldByIndex(arguments[at].index), v); err != nil {
-				return nil, &ArgumentError{name, err}
+				return nil, &Error{name, err}
 			}
 		}
 	}
 	for at, argument := range arguments {
 		if argument.Required && !given[at] {
-			return nil, &ArgumentError{argument.Name, errors.New("this argument is required")}
+			return nil, &Error{argument.Name, errors.New("this argument is required")}
 		}
 	}
 	return rest, nil

@@ -1,9 +1,8 @@
-package state
+package arguments
 
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"reflect"
 	"strconv"
 	"strings"
@@ -26,7 +25,7 @@ func assign(field reflect.Value, v value.Value) (err error) {
 	case *string:
 		*target, err = Scalar(v)
 	case *bool:
-		*target, err = boolean(v)
+		*target, err = Boolean(v)
 	case *int:
 		if *target, err = strconv.Atoi(strings.TrimSpace(value.Str(v))); err != nil {
 			return wrongType("a whole number", v)
@@ -90,8 +89,8 @@ func Scalars(v value.Value) ([]string, error) {
 	return texts, nil
 }
 
-// boolean follows Python for numbers and the empty string. It refuses text such as 'False', which Python takes as true.
-func boolean(v value.Value) (bool, error) {
+// Boolean follows Python for numbers and the empty string. It refuses text such as 'False', which Python takes as true.
+func Boolean(v value.Value) (bool, error) {
 	text, isText := value.AsString(v)
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "":
@@ -112,52 +111,4 @@ func number(v value.Value) (float64, error) {
 		return 0, wrongType("a number", v)
 	}
 	return n, nil
-}
-
-// Mode is a file mode argument. Its digits are octal however they were written: 644, 0644 or '0644'.
-type Mode struct {
-	Bits  fs.FileMode
-	Given bool
-	Keep  bool // the word keep: take the source's mode
-}
-
-var specialBits = map[uint64]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky}
-
-// UnmarshalValue implements Unmarshaler.
-func (m *Mode) UnmarshalValue(v value.Value) error {
-	text := strings.ToLower(strings.Trim(value.Str(v), ` "'`))
-	if text == "keep" {
-		*m = Mode{Keep: true}
-		return nil
-	}
-	bits, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 12)
-	if err != nil {
-		return fmt.Errorf("%q is not a mode; write up to four octal digits, such as 0644", text)
-	}
-	*m = Mode{Bits: fs.FileMode(bits) & fs.ModePerm, Given: true}
-	for bit, flag := range specialBits {
-		if bits&bit != 0 {
-			m.Bits |= flag
-		}
-	}
-	return nil
-}
-
-// Or returns the mode, or fallback if none was given.
-func (m Mode) Or(fallback fs.FileMode) fs.FileMode {
-	if m.Given {
-		return m.Bits
-	}
-	return fallback
-}
-
-// Octal writes a mode as chmod takes it.
-func Octal(mode fs.FileMode) string {
-	bits := uint64(mode.Perm())
-	for bit, flag := range specialBits {
-		if mode&flag != 0 {
-			bits |= bit
-		}
-	}
-	return fmt.Sprintf("%04o", bits)
 }
