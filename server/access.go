@@ -145,7 +145,7 @@ func (s *Server) authenticate(ctx context.Context) (principal, error) {
 		}
 	case pki.Master:
 		if err := s.store.CheckMember(who.Name); err != nil {
-			return who, status.Error(codes.Unauthenticated, err.Error())
+			return who, wire.Status(codes.Unauthenticated, err)
 		}
 	case pki.User:
 		who.user = s.store.User(who.Name)
@@ -225,5 +225,5 @@ func toStatus(err error) error {
 	if errors.Is(err, cluster.ErrNotCommitted) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return status.Error(codes.Unavailable, err.Error())
 	}
-	return status.Error(codes.FailedPrecondition, wire.Text(err.Error()))
+	return wire.Status(codes.FailedPrecondition, err)
 }

@@ -190,7 +190,7 @@ func (a *minionAPI) Report(ctx context.Context, request *pb.ReportRequest) (*pb.
 	case started(task):
 		return &pb.ReportResponse{}, a.dispatcher.End(ctx, job.Id, node, a.maskExec(ctx, job, node, checkedResult(request.Result)))
 	case task == nil, fsm.Status(task) == report.NodePending:
-		return nil, errors.New("this node was not assigned that job")
+		return nil, wire.WithCode(wire.ResultUnwanted, errors.New("this node was not assigned that job"))
 	}
 	return &pb.ReportResponse{}, nil // a repeat
 }

@@ -1,13 +1,13 @@
 package server
 
 import (
-	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/dispatch"
+	"kmaster/server/fsm"
 )
 
 const (
@@ -15,12 +15,10 @@ const (
 	progressNodes    = 20
 )
 
-func noJob(id string) error { return fmt.Errorf("there is no job %.64q", id) }
-
 func (a *operatorAPI) ShowJob(request *pb.ShowJobRequest, stream pb.OperatorService_ShowJobServer) error {
 	job, tasks := a.store.Tasks(request.Id)
 	if job == nil {
-		return noJob(request.Id)
+		return fsm.NoJob(request.Id)
 	}
 	if err := stream.Send(&pb.ShowJobResponse{Event: &pb.ShowJobResponse_Job{Job: job}}); err != nil {
 		return err
@@ -41,7 +39,7 @@ func (a *operatorAPI) ShowJob(request *pb.ShowJobRequest, stream pb.OperatorServ
 func (a *operatorAPI) WatchJob(request *pb.WatchJobRequest, stream pb.OperatorService_WatchJobServer) error {
 	head := a.store.Job(request.Id)
 	if head == nil {
-		return noJob(request.Id)
+		return fsm.NoJob(request.Id)
 	}
 	if err := stream.Send(&pb.WatchJobResponse{Event: &pb.WatchJobResponse_Job{Job: head}}); err != nil {
 		return err
@@ -52,7 +50,7 @@ func (a *operatorAPI) WatchJob(request *pb.WatchJobRequest, stream pb.OperatorSe
 	for sent := max(0, int(request.Received)); ; {
 		job, tasks, changed := a.store.Ended(request.Id, sent)
 		if job == nil {
-			return noJob(request.Id)
+			return fsm.NoJob(request.Id)
 		}
 		for _, task := range tasks {
 			result, err := a.dispatcher.Result(stream.Context(), task)

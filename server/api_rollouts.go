@@ -7,6 +7,7 @@ import (
 	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/fsm"
 )
 
 func (a scopedAPI) SteerJob(ctx context.Context, request *pb.SteerJobRequest) (*pb.SteerJobResponse, error) {
@@ -20,7 +21,7 @@ func (a scopedAPI) SteerJob(ctx context.Context, request *pb.SteerJobRequest) (*
 		return nil, errors.New("a job can only be cancelled, paused or resumed")
 	}
 	if a.store.Job(request.Id) == nil {
-		return nil, noJob(request.Id)
+		return nil, fsm.NoJob(request.Id)
 	}
 	if err := a.commit(ctx, &storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: request}}); err != nil {
 		return nil, err

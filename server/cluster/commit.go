@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/fsm"
 )
@@ -61,7 +62,7 @@ func (s *Store) Commit(command *storepb.Command) error {
 		return verdict, nil
 	})
 	if err == nil && verdict.Refusal != "" {
-		return fsm.Refusal(verdict.Refusal)
+		return wire.WithCode(verdict.RefusalCode, fsm.Refusal(verdict.Refusal))
 	}
 	return err
 }
@@ -160,7 +161,7 @@ func (s *Store) propose(ctx context.Context, command *storepb.Command) (*storepb
 		if s.machine.err() == nil {
 			verdict := &storepb.Verdict{Index: future.Index()}
 			if err != nil {
-				verdict.Refusal = err.Error()
+				verdict.Refusal, verdict.RefusalCode = err.Error(), wire.CodeOf(err)
 			}
 			return verdict, nil
 		}

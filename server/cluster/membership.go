@@ -11,6 +11,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"google.golang.org/protobuf/proto"
 
+	"kmaster/internal/api/wire"
 	"kmaster/internal/base/durable"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/fsm"
@@ -22,7 +23,8 @@ const (
 )
 
 // ErrRemoved is why a master that is no longer a member is refused, and halts.
-var ErrRemoved = errors.New("this master was removed from the cluster: to bring it back, empty its data folder and join with a new token")
+var ErrRemoved = wire.WithCode(wire.MasterRemoved,
+	errors.New("this master was removed from the cluster: to bring it back, empty its data folder and join with a new token"))
 
 // Master is a member of the cluster.
 type Master struct {

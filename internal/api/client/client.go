@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/status"
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/wire"
@@ -77,14 +76,6 @@ func damaged(fault string) error {
 
 // Close ends the connection.
 func (c *Client) Close() error { return c.conn.Close() }
-
-// plain strips gRPC's wrapping from the master's message.
-func plain(err error) error {
-	if s, ok := status.FromError(err); ok {
-		return errors.New(s.Message())
-	}
-	return err
-}
 
 func call[Request, Response any](ctx context.Context, c *Client,
 	method func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request,

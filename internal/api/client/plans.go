@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"kmaster/internal/api/planfile"
 	"kmaster/internal/api/report"
@@ -27,7 +26,7 @@ func (c *Client) OpenPlan(ctx context.Context, path string) (*planfile.File, err
 		return nil, fmt.Errorf("%s is a plan for another cluster", path)
 	}
 	if err := file.Verify(c.recordOf(ctx, file.Job)); err != nil {
-		if strings.HasPrefix(err.Error(), "there is no job") {
+		if wire.CodeOf(err) == wire.NoJob {
 			return nil, fmt.Errorf("%s cannot be applied: %w", path, wire.ExpiredPlan(file.Job))
 		}
 		return nil, err

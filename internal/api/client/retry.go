@@ -64,9 +64,9 @@ func (c *Client) retryWithin(ctx context.Context, quorumWait time.Duration, atte
 			return ctx.Err()
 		case code == codes.Unavailable,
 			code == codes.FailedPrecondition && links != c.conn.Links(): // as when one master got the files and another the revision
-			cause = plain(err)
+			cause = wire.Plain(err)
 		case !errors.Is(err, context.DeadlineExceeded):
-			return plain(err)
+			return wire.Plain(err)
 		}
 		if answered {
 			o = newOutage()

@@ -9,11 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"kmaster/internal/base/wait"
-	pb "kmaster/proto/kmaster/v1"
 )
 
 const (
@@ -22,20 +18,6 @@ const (
 	// silenceLimit is how long a master may leave a probe unanswered before another is sought.
 	silenceLimit = 2 * time.Second
 )
-
-// NoQuorum is the status of a call that certainly had no effect, because the master is cut off from a quorum.
-func NoQuorum(err error) error {
-	marked, _ := status.New(codes.Unavailable, err.Error()).WithDetails(&pb.NoQuorumDetail{}) // an empty message always encodes
-	return marked.Err()
-}
-
-// IsNoQuorum reports whether a call failed with NoQuorum.
-func IsNoQuorum(err error) bool {
-	return slices.ContainsFunc(status.Convert(err).Details(), func(detail any) bool {
-		_, is := detail.(*pb.NoQuorumDetail)
-		return is
-	})
-}
 
 // keepLinked makes a link whenever one is wanted, until ctx ends.
 func (c *Conn) keepLinked(ctx context.Context) {

@@ -54,7 +54,7 @@ func agree(master, caller protocols) (uint32, error) {
 	default:
 		return min(master.newest, caller.newest), nil
 	}
-	// Not FailedPrecondition, at which a node would give up the result that it came to deliver.
+	// Not FailedPrecondition, at which a node of protocol 1 would give up the result that it came to deliver.
 	return 0, status.Errorf(codes.Unimplemented, "the master speaks protocol %s, and this program speaks %s: upgrade %s", master, caller, older)
 }
 

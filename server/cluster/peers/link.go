@@ -5,19 +5,15 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/wire"
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/cluster"
 )
 
 const (
@@ -49,8 +45,7 @@ func (l *link) keep(ctx context.Context) {
 				log.Info("a master answers again")
 			}
 		})
-		message := status.Convert(err).Message()
-		if code := status.Code(err); (code == codes.Unauthenticated || code == codes.PermissionDenied) && strings.Contains(message, cluster.ErrRemoved.Error()) {
+		if wire.CodeOf(err) == wire.MasterRemoved {
 			l.pool.store.Expel()
 		}
 		if wait.Sleep(ctx, redialAfter) != nil {
@@ -58,7 +53,7 @@ func (l *link) keep(ctx context.Context) {
 		}
 		if !missed && time.Since(heard) > complainAfter {
 			missed = true
-			log.Warn("a master does not answer", "error", message)
+			log.Warn("a master does not answer", "error", wire.Plain(err))
 		}
 	}
 }

@@ -517,8 +517,9 @@ type Verdict struct {
 	// The master does not lead, and has done nothing.
 	NotLeading bool `protobuf:"varint,1,opt,name=not_leading,json=notLeading,proto3" json:"not_leading,omitempty"`
 	// The entry that the caller must apply before it goes on.
-	Index         uint64 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
-	Refusal       string `protobuf:"bytes,3,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	Index         uint64       `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	Refusal       string       `protobuf:"bytes,3,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	RefusalCode   v1.ErrorCode `protobuf:"varint,4,opt,name=refusal_code,json=refusalCode,proto3,enum=kmaster.v1.ErrorCode" json:"refusal_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -572,6 +573,13 @@ func (x *Verdict) GetRefusal() string {
 		return x.Refusal
 	}
 	return ""
+}
+
+func (x *Verdict) GetRefusalCode() v1.ErrorCode {
+	if x != nil {
+		return x.RefusalCode
+	}
+	return v1.ErrorCode(0)
 }
 
 type TermRequest struct {
@@ -798,7 +806,7 @@ var File_kmaster_store_v1_peer_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x1bkmaster/store/v1/peer.proto\x12\x10kmaster.store.v1\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1ckmaster/store/v1/store.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\"\xa9\x01\n" +
+	"\x1bkmaster/store/v1/peer.proto\x12\x10kmaster.store.v1\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1ckmaster/store/v1/store.proto\x1a\x16kmaster/v1/error.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\"\xa9\x01\n" +
 	"\n" +
 	"Membership\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
@@ -825,12 +833,13 @@ const file_kmaster_store_v1_peer_proto_rawDesc = "" +
 	"\aversion\x18\x02 \x01(\rB\x06ړ\x19\x02\b\x02R\aversion\"E\n" +
 	"\x0eProposeRequest\x123\n" +
 	"\acommand\x18\x01 \x01(\v2\x19.kmaster.store.v1.CommandR\acommand\"\x12\n" +
-	"\x10ReadIndexRequest\"Z\n" +
+	"\x10ReadIndexRequest\"\x9c\x01\n" +
 	"\aVerdict\x12\x1f\n" +
 	"\vnot_leading\x18\x01 \x01(\bR\n" +
 	"notLeading\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x04R\x05index\x12\x18\n" +
-	"\arefusal\x18\x03 \x01(\tR\arefusal\"\r\n" +
+	"\arefusal\x18\x03 \x01(\tR\arefusal\x12@\n" +
+	"\frefusal_code\x18\x04 \x01(\x0e2\x15.kmaster.v1.ErrorCodeB\x06ړ\x19\x02\b\x02R\vrefusalCode\"\r\n" +
 	"\vTermRequest\"\"\n" +
 	"\fTermResponse\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\"U\n" +
@@ -891,7 +900,8 @@ var file_kmaster_store_v1_peer_proto_goTypes = []any{
 	(*Authority)(nil),        // 15: kmaster.store.v1.Authority
 	(*Roster)(nil),           // 16: kmaster.store.v1.Roster
 	(*Command)(nil),          // 17: kmaster.store.v1.Command
-	(*v1.BlobChunk)(nil),     // 18: kmaster.v1.BlobChunk
+	(v1.ErrorCode)(0),        // 18: kmaster.v1.ErrorCode
+	(*v1.BlobChunk)(nil),     // 19: kmaster.v1.BlobChunk
 }
 var file_kmaster_store_v1_peer_proto_depIdxs = []int32{
 	15, // 0: kmaster.store.v1.Membership.authority:type_name -> kmaster.store.v1.Authority
@@ -900,32 +910,33 @@ var file_kmaster_store_v1_peer_proto_depIdxs = []int32{
 	16, // 3: kmaster.store.v1.JoinResponse.roster:type_name -> kmaster.store.v1.Roster
 	16, // 4: kmaster.store.v1.GreetResponse.roster:type_name -> kmaster.store.v1.Roster
 	17, // 5: kmaster.store.v1.ProposeRequest.command:type_name -> kmaster.store.v1.Command
-	0,  // 6: kmaster.store.v1.BlobList.store:type_name -> kmaster.store.v1.BlobStore
-	0,  // 7: kmaster.store.v1.StoredChunk.store:type_name -> kmaster.store.v1.BlobStore
-	18, // 8: kmaster.store.v1.StoredChunk.chunk:type_name -> kmaster.v1.BlobChunk
-	2,  // 9: kmaster.store.v1.JoinService.Join:input_type -> kmaster.store.v1.JoinRequest
-	4,  // 10: kmaster.store.v1.PeerService.Raft:input_type -> kmaster.store.v1.RaftBytes
-	5,  // 11: kmaster.store.v1.PeerService.Greet:input_type -> kmaster.store.v1.GreetRequest
-	7,  // 12: kmaster.store.v1.PeerService.Propose:input_type -> kmaster.store.v1.ProposeRequest
-	8,  // 13: kmaster.store.v1.PeerService.ReadIndex:input_type -> kmaster.store.v1.ReadIndexRequest
-	10, // 14: kmaster.store.v1.PeerService.Term:input_type -> kmaster.store.v1.TermRequest
-	12, // 15: kmaster.store.v1.ReplicaService.Lacks:input_type -> kmaster.store.v1.BlobList
-	13, // 16: kmaster.store.v1.ReplicaService.Put:input_type -> kmaster.store.v1.StoredChunk
-	12, // 17: kmaster.store.v1.ReplicaService.Get:input_type -> kmaster.store.v1.BlobList
-	3,  // 18: kmaster.store.v1.JoinService.Join:output_type -> kmaster.store.v1.JoinResponse
-	4,  // 19: kmaster.store.v1.PeerService.Raft:output_type -> kmaster.store.v1.RaftBytes
-	6,  // 20: kmaster.store.v1.PeerService.Greet:output_type -> kmaster.store.v1.GreetResponse
-	9,  // 21: kmaster.store.v1.PeerService.Propose:output_type -> kmaster.store.v1.Verdict
-	9,  // 22: kmaster.store.v1.PeerService.ReadIndex:output_type -> kmaster.store.v1.Verdict
-	11, // 23: kmaster.store.v1.PeerService.Term:output_type -> kmaster.store.v1.TermResponse
-	12, // 24: kmaster.store.v1.ReplicaService.Lacks:output_type -> kmaster.store.v1.BlobList
-	14, // 25: kmaster.store.v1.ReplicaService.Put:output_type -> kmaster.store.v1.PutResponse
-	18, // 26: kmaster.store.v1.ReplicaService.Get:output_type -> kmaster.v1.BlobChunk
-	18, // [18:27] is the sub-list for method output_type
-	9,  // [9:18] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	18, // 6: kmaster.store.v1.Verdict.refusal_code:type_name -> kmaster.v1.ErrorCode
+	0,  // 7: kmaster.store.v1.BlobList.store:type_name -> kmaster.store.v1.BlobStore
+	0,  // 8: kmaster.store.v1.StoredChunk.store:type_name -> kmaster.store.v1.BlobStore
+	19, // 9: kmaster.store.v1.StoredChunk.chunk:type_name -> kmaster.v1.BlobChunk
+	2,  // 10: kmaster.store.v1.JoinService.Join:input_type -> kmaster.store.v1.JoinRequest
+	4,  // 11: kmaster.store.v1.PeerService.Raft:input_type -> kmaster.store.v1.RaftBytes
+	5,  // 12: kmaster.store.v1.PeerService.Greet:input_type -> kmaster.store.v1.GreetRequest
+	7,  // 13: kmaster.store.v1.PeerService.Propose:input_type -> kmaster.store.v1.ProposeRequest
+	8,  // 14: kmaster.store.v1.PeerService.ReadIndex:input_type -> kmaster.store.v1.ReadIndexRequest
+	10, // 15: kmaster.store.v1.PeerService.Term:input_type -> kmaster.store.v1.TermRequest
+	12, // 16: kmaster.store.v1.ReplicaService.Lacks:input_type -> kmaster.store.v1.BlobList
+	13, // 17: kmaster.store.v1.ReplicaService.Put:input_type -> kmaster.store.v1.StoredChunk
+	12, // 18: kmaster.store.v1.ReplicaService.Get:input_type -> kmaster.store.v1.BlobList
+	3,  // 19: kmaster.store.v1.JoinService.Join:output_type -> kmaster.store.v1.JoinResponse
+	4,  // 20: kmaster.store.v1.PeerService.Raft:output_type -> kmaster.store.v1.RaftBytes
+	6,  // 21: kmaster.store.v1.PeerService.Greet:output_type -> kmaster.store.v1.GreetResponse
+	9,  // 22: kmaster.store.v1.PeerService.Propose:output_type -> kmaster.store.v1.Verdict
+	9,  // 23: kmaster.store.v1.PeerService.ReadIndex:output_type -> kmaster.store.v1.Verdict
+	11, // 24: kmaster.store.v1.PeerService.Term:output_type -> kmaster.store.v1.TermResponse
+	12, // 25: kmaster.store.v1.ReplicaService.Lacks:output_type -> kmaster.store.v1.BlobList
+	14, // 26: kmaster.store.v1.ReplicaService.Put:output_type -> kmaster.store.v1.PutResponse
+	19, // 27: kmaster.store.v1.ReplicaService.Get:output_type -> kmaster.v1.BlobChunk
+	19, // [19:28] is the sub-list for method output_type
+	10, // [10:19] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_peer_proto_init() }
