@@ -16,12 +16,15 @@ import (
 // ErrStagesUnread means that a revision's top file could not be read.
 var ErrStagesUnread = errors.New("the master could not read the top file's rollout stages when the job was submitted: apply again")
 
-// Stages puts each node in the first stage of a revision's rollout that selects it, and the rest in a last one. It
-// returns none if neither the tree nor the flags ask for any. A warning names each stage that nodes could opt out of.
+// Stages puts each node in the first stage of a revision's rollout that selects it, and the rest in a last one. Work that
+// has no source has only that last one. It returns none if neither the tree nor the flags ask for any. A warning names
+// each stage that nodes could opt out of.
 func (c *Assigner) Stages(ctx context.Context, nodes []*storepb.Node, source *storepb.Desired, flags *pb.Rollout) (stages []*storepb.Stage, warnings []string, err error) {
-	settings, err := c.settings(source.Revision)
-	if err != nil {
-		return nil, nil, ErrStagesUnread
+	var settings top.Settings
+	if source != nil {
+		if settings, err = c.settings(source.Revision); err != nil {
+			return nil, nil, ErrStagesUnread
+		}
 	}
 	overridden := flags.GetBatch() > 0 || flags.GetPercent() > 0
 	if len(settings.Rollout) == 0 && !overridden && flags.GetCanary() == 0 {

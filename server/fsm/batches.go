@@ -115,3 +115,8 @@ func describeBatch(course *storepb.RolloutState) string {
 	}
 	return fmt.Sprintf("batch %d of %d (%s)", course.Batch, total, legOf(course).GetName())
 }
+
+// PreviewSteps returns how a job would go through its stages if it began now.
+func (s *State) PreviewSteps(stages []*storepb.Stage, spec *pb.JobSpec) []*pb.Leg {
+	return s.Legs(stages, spec.GetApply())
+}

@@ -21,6 +21,12 @@ func IsUndoable(apply *pb.Apply) bool {
 	return !apply.GetDryRun() && (rollout.GetRollback() || rollout.GetConfirmWithin().AsDuration() > 0)
 }
 
+// CanUndo reports whether the nodes of a job must be able to take it back.
+func CanUndo(spec *pb.JobSpec) bool { return IsRealApply(spec) && IsUndoable(spec.GetApply()) }
+
+// FollowsRollout reports whether a job goes in stages if it is given any.
+func FollowsRollout(spec *pb.JobSpec) bool { return !spec.GetApply().GetDryRun() }
+
 func (j *job) isRealApply() bool { return IsRealApply(j.record.Spec) }
 func (j *job) isUndoable() bool  { return IsUndoable(j.record.Spec.GetApply()) }
 func (j *job) isChore() bool {

@@ -36,7 +36,9 @@ type JobSpec struct {
 	//	*JobSpec_Apply
 	//	*JobSpec_Exec
 	//	*JobSpec_Ping
-	Work          isJobSpec_Work `protobuf_oneof:"work"`
+	Work isJobSpec_Work `protobuf_oneof:"work"`
+	// For any kind of work. An apply may have it here or in Apply.rollout, but not in both.
+	Rollout       *Rollout `protobuf:"bytes,7,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,6 +128,13 @@ func (x *JobSpec) GetPing() *Ping {
 	return nil
 }
 
+func (x *JobSpec) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
 type isJobSpec_Work interface {
 	isJobSpec_Work()
 }
@@ -157,7 +166,8 @@ type Apply struct {
 	Set          []string             `protobuf:"bytes,3,rep,name=set,proto3" json:"set,omitempty"`
 	DryRun       bool                 `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	StateTimeout *durationpb.Duration `protobuf:"bytes,5,opt,name=state_timeout,json=stateTimeout,proto3" json:"state_timeout,omitempty"`
-	Rollout      *Rollout             `protobuf:"bytes,6,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// As JobSpec.rollout. Masters of every version read this one, so they store and return an apply's rollout here.
+	Rollout *Rollout `protobuf:"bytes,6,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	// Removes orphans that have not been modified.
 	Prune bool `protobuf:"varint,7,opt,name=prune,proto3" json:"prune,omitempty"`
 	// In this dry run each node fingerprints its changes, so that the job can serve as a plan.
@@ -306,7 +316,7 @@ func (x *Apply) GetChoice() string {
 	return ""
 }
 
-// Rollout is how an apply spreads over its nodes, and what happens if it fails.
+// Rollout is how a job spreads over its nodes, and what happens if it fails.
 type Rollout struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Nodes at a time, as a number or as a share. Either replaces the batches of the top file.
@@ -315,9 +325,9 @@ type Rollout struct {
 	Canary      int32                `protobuf:"varint,3,opt,name=canary,proto3" json:"canary,omitempty"`
 	Soak        *durationpb.Duration `protobuf:"bytes,4,opt,name=soak,proto3" json:"soak,omitempty"`
 	MaxFailures int32                `protobuf:"varint,5,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"`
-	// If the rollout fails, every node that it touched undoes its changes.
+	// Only for an apply: if the rollout fails, every node that it touched undoes its changes.
 	Rollback bool `protobuf:"varint,6,opt,name=rollback,proto3" json:"rollback,omitempty"`
-	// A node undoes its changes by itself unless a master commits its result in this time.
+	// Only for an apply: a node undoes its changes by itself unless a master commits its result in this time.
 	ConfirmWithin *durationpb.Duration `protobuf:"bytes,7,opt,name=confirm_within,json=confirmWithin,proto3" json:"confirm_within,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1169,14 +1179,15 @@ var File_kmaster_v1_job_proto protoreflect.FileDescriptor
 const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14kmaster/v1/job.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"\xf6\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"\xce\x02\n" +
 	"\aJobSpec\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12!\n" +
 	"\fskip_offline\x18\x03 \x01(\bR\vskipOffline\x12)\n" +
 	"\x05apply\x18\x04 \x01(\v2\x11.kmaster.v1.ApplyH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x05 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12&\n" +
-	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04pingB\x06\n" +
+	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04ping\x12V\n" +
+	"\arollout\x18\a \x01(\v2\x13.kmaster.v1.RolloutB'ړ\x19#\b\x02\x12\x1fa rollout outside Apply.rolloutR\arolloutB\x06\n" +
 	"\x04work\"\x9f\x04\n" +
 	"\x05Apply\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x10\n" +
@@ -1300,23 +1311,24 @@ var file_kmaster_v1_job_proto_depIdxs = []int32{
 	1,  // 1: kmaster.v1.JobSpec.apply:type_name -> kmaster.v1.Apply
 	3,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
 	4,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
-	13, // 4: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
-	2,  // 5: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
-	13, // 6: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
-	13, // 7: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
-	13, // 8: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
-	7,  // 9: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
-	6,  // 10: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
-	14, // 11: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
-	10, // 12: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
-	10, // 13: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
-	11, // 14: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
-	9,  // 15: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	2,  // 4: kmaster.v1.JobSpec.rollout:type_name -> kmaster.v1.Rollout
+	13, // 5: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
+	2,  // 6: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
+	13, // 7: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
+	13, // 8: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
+	13, // 9: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
+	7,  // 10: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
+	6,  // 11: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
+	14, // 12: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
+	10, // 13: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
+	10, // 14: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
+	11, // 15: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
+	9,  // 16: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_job_proto_init() }
