@@ -23,16 +23,17 @@ func (p Pos) String() string {
 // Problem is an error or a warning. Its position may be empty.
 type Problem struct {
 	Pos
-	Message string `json:"message"`
+	Message string `json:"message"` // the whole text, its hint included
+	Hint    Hint   `json:"-"`
 	Class   Class  `json:"-"`
 	// PrivateFrom is the line of Message from which on it may quote a file that is not world-readable; 0 if it does not.
 	PrivateFrom int `json:"-"`
 }
 
-// At returns a problem at pos. It has the class of an error that format wraps with %w.
+// At returns a problem at pos. It has the class of an error that format wraps with %w, and the hint of an argument.
 func At(pos Pos, format string, args ...any) Problem {
 	err := fmt.Errorf(format, args...)
-	return Problem{Pos: pos, Message: err.Error(), Class: ClassOf(err)}
+	return Problem{Pos: pos, Message: err.Error(), Hint: hintIn(args...), Class: ClassOf(err)}
 }
 
 func (p Problem) Error() string {
@@ -75,5 +76,5 @@ func From(err error) List {
 	if problem, ok := errors.AsType[Problem](err); ok {
 		return List{problem}
 	}
-	return List{{Message: err.Error(), Class: ClassOf(err)}}
+	return List{{Message: err.Error(), Hint: hintIn(err), Class: ClassOf(err)}}
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"kmaster/internal/base/diag"
 )
 
 // maxLength keeps the quadratic comparison away from text that is no name at all.
 const maxLength = 200
 
-// Closest returns the known word nearest to word, if one is near enough to be a slip: at most one edit for
+// Closest returns the known word nearest to word, if one is near enough to be a typo: at most one edit for
 // every three letters, and never more than three. Letter case is ignored, and the first of equals wins.
 func Closest(word string, known []string) (string, bool) {
 	typed := []rune(strings.ToLower(word))
@@ -20,7 +22,7 @@ func Closest(word string, known []string) (string, bool) {
 	allowed := min(len(typed)/3, 3)
 	best, found := "", false
 	for _, candidate := range known {
-		if gap := utf8.RuneCountInString(candidate) - len(typed); gap > allowed || -gap > allowed {
+		if longer := utf8.RuneCountInString(candidate) - len(typed); longer > allowed || -longer > allowed {
 			continue
 		}
 		if edits := distance(typed, []rune(strings.ToLower(candidate))); edits <= allowed {
@@ -28,6 +30,14 @@ func Closest(word string, known []string) (string, bool) {
 		}
 	}
 	return best, found
+}
+
+// DidYouMean returns a hint that names the nearest known word, or an empty one if none is near.
+func DidYouMean(word string, known []string) diag.Hint {
+	if closest, ok := Closest(word, known); ok {
+		return diag.Hint(fmt.Sprintf("did you mean %q?", closest))
+	}
+	return ""
 }
 
 // Hint returns `; did you mean "x"?` for the end of a message, or nothing if no known word is near.

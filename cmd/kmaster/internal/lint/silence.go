@@ -57,7 +57,7 @@ func readSilences(origin, text string, silences map[silence]bool) (unknown []Fin
 			for name := range strings.SplitSeq(strings.ToLower(match[2]), ",") {
 				switch name = strings.TrimSpace(name); {
 				case !slices.Contains(names, name):
-					unknown = append(unknown, classify(diag.At(pos, "there is no rule %q%s", name, suggest.Hint(name, names)), unknownRule))
+					unknown = append(unknown, classify(diag.At(pos, "there is no rule %q%s", name, suggest.DidYouMean(name, names)), unknownRule))
 				case match[1] != "":
 					silences[silence{name, diag.Pos{File: origin}}] = true
 				case !slices.Contains(active, name):

@@ -53,7 +53,7 @@ func (t *table) explain(name string) (explanation, error) {
 		}
 	}
 	if len(e.Reasons) == 0 {
-		return e, fmt.Errorf("no profile gets %q%s", name, suggest.Hint(name, append(slices.Sorted(maps.Keys(known)), t.bundles...)))
+		return e, fmt.Errorf("no profile gets %q%s", name, suggest.DidYouMean(name, append(slices.Sorted(maps.Keys(known)), t.bundles...)))
 	}
 	slices.SortStableFunc(e.Reasons, func(a, b *route) int { return a.Line - b.Line })
 	return e, nil

@@ -58,7 +58,7 @@ func (c Calls) add(item codec.YAMLNode) error {
 	entry, _ := item.Value.(*value.Dict)
 	for key := range entry.All() {
 		if name := value.Str(key); !slices.Contains(callKeys, name) {
-			return fmt.Errorf("there is no key %q%s", name, suggest.Hint(name, callKeys))
+			return fmt.Errorf("there is no key %q%s", name, suggest.DidYouMean(name, callKeys))
 		}
 	}
 	function, named := entry.Get("fun").(string)
@@ -107,7 +107,8 @@ func (c Calls) Call(_ context.Context, call render.Call) (value.Value, error) {
 	hidden, _ := callText(render.Call{Function: call.Function, Args: []value.Value{arguments.Hidden()}}) // a text always encodes
 	answer, ok := c.answers[hidden]
 	if !ok {
-		return nil, diag.Errorf(diag.Unanswered, "", `only a node can answer this; add to the list in the --calls file: %s, "return": ...}`, key)
+		hint := diag.Hint("add to the list in the --calls file: " + key + `, "return": ...}`)
+		return nil, diag.Errorf(diag.Unanswered, "", "only a node can answer this%s", hint)
 	}
 	return arguments.Restore(answer), nil
 }

@@ -111,5 +111,5 @@ func variant(what, name string, known []top.Variant) (top.Variant, error) {
 	for i, v := range known {
 		names[i] = v.Name
 	}
-	return top.Variant{}, fmt.Errorf("the matrix has no %s %q, only %s%s", what, name, strings.Join(names, ", "), suggest.Hint(name, names))
+	return top.Variant{}, fmt.Errorf("the matrix has no %s %q, only %s%s", what, name, strings.Join(names, ", "), suggest.DidYouMean(name, names))
 }
