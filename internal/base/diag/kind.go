@@ -18,6 +18,7 @@ const (
 	UntrustedSecret      // the pillar key of one that a node would get on its own word
 	ConflictingID
 	Cycle
+	PastLimit // a bound on size, depth or time; the message holds no value of the node
 	UnknownArgument
 	MissingSource
 	MissingSLS             // its name
