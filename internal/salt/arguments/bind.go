@@ -19,7 +19,7 @@ func Bind(target any, positional []value.Value, keywords *value.Dict) error {
 		all.Set(arguments[i].Name, v)
 	}
 	rest, err := Decode(target, all)
-	if rest.Len() > 0 {
+	if err == nil && rest.Len() > 0 {
 		return fmt.Errorf("the argument %s is not supported", value.Str(rest.Keys()[0]))
 	}
 	return err

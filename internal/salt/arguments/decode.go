@@ -3,13 +3,11 @@ package arguments
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
-	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/value"
 )
 
@@ -77,32 +75,17 @@ func (a Argument) Default(target any) any {
 	return reflect.ValueOf(target).Elem().FieldByIndex(a.index).Interface()
 }
 
-// Error is a fault in one argument, which the engine reports at that argument's line.
-type Error struct {
-	Name string
-	Err  error
-}
-
-func (e *Error) Error() string { return e.Name + ": " + e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
-
-// Invalid returns an ArgumentError.
-func Invalid(argument, format string, args ...any) error {
-	return &Error{argument, fmt.Errorf(format, args...)}
-}
-
-// Unsupported is Invalid for an argument, or a value of one, that works only in Salt.
-func Unsupported(argument, format string, args ...any) error {
-	return &Error{argument, diag.Errorf(diag.UnsupportedArgument, argument, format, args...)}
-}
+var errRequired = errors.New("this argument is required")
 
 // Decode fills the struct that target points to, and returns the arguments that it has no field for.
+// It goes on after a fault, and any error is an Errors.
 func Decode(target any, args *value.Dict) (*value.Dict, error) {
 	s := signatureOf(target)
 	arguments := s.arguments
 	fields := reflect.ValueOf(target).Elem()
 	given := make([]bool, len(arguments))
 	var rest *value.Dict
+	var faults Errors
 	for key, v := range args.All() {
 		name := value.Str(key)
 		if at, known := s.positions[name]; !known {
@@ -113,14 +96,17 @@ func Decode(target any, args *value.Dict) (*value.Dict, error) {
 		} else if own := arguments[at].Name; v != nil && (name == own || args.Get(own) == nil) {
 			given[at] = true
 			if err := assign(fields.FieldByIndex(arguments[at].index), v); err != nil {
-				return nil, &Error{name, err}
+				faults = append(faults, &Error{name, err})
 			}
 		}
 	}
 	for at, argument := range arguments {
 		if argument.Required && !given[at] {
-			return nil, &Error{argument.Name, errors.New("this argument is required")}
+			faults = append(faults, &Error{argument.Name, errRequired})
 		}
+	}
+	if faults != nil {
+		return rest, faults
 	}
 	return rest, nil
 }
