@@ -3,24 +3,16 @@ package minion
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 
 	"kmaster/internal/api/pki"
-	"kmaster/internal/base/durable"
+	"kmaster/minion/store"
 )
-
-const identityVersion = 1
 
 // identity is the node's credentials. The key is saved before it is first used, so that an enrolment whose reply
 // was lost can be repeated.
 type identity struct {
-	Version int     `json:"version"`
 	Key     string  `json:"key"`
 	ID      string  `json:"id"`
 	Cert    string  `json:"cert"` // empty until the node is enrolled
@@ -44,32 +36,21 @@ func (i *identity) tlsConfig() (*tls.Config, error) {
 	return config, i.use(i.Cert)
 }
 
-func (d Daemon) identityPath() string { return filepath.Join(d.DataDir, "identity.json") }
-
-func (d Daemon) loadIdentity() (*identity, error) {
-	who := &identity{}
-	data, err := os.ReadFile(d.identityPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return who, nil
-	} else if err != nil {
-		return nil, err
-	}
-	switch err := json.Unmarshal(data, who); {
-	case who.Version > identityVersion:
-		return nil, durable.CheckVersion(d.identityPath(), "kminion", who.Version, identityVersion)
-	case err != nil || who.Version != identityVersion:
-		return nil, fmt.Errorf("%s is damaged: to enrol anew, remove it, run `kmaster nodes remove` for this node, and pass a new --token", d.identityPath())
-	}
-	return who, nil
+func (d Daemon) identityFile() store.Record[identity] {
+	return store.RecordIn[identity](store.Dir(d.DataDir), store.Identity)
 }
 
-func (d Daemon) saveIdentity(who *identity) error {
-	who.Version = identityVersion
-	data, err := json.MarshalIndent(who, "", "  ")
-	if err != nil {
-		return err
+func (d Daemon) identityPath() string { return d.identityFile().Path }
+
+func (d Daemon) loadIdentity() (*identity, error) {
+	switch who, err := d.identityFile().Read(); {
+	case store.Damage(err) != nil:
+		return nil, fmt.Errorf("%w: to enrol anew, remove it, run `kmaster nodes remove` for this node, and pass a new --token", err)
+	case who == nil && err == nil:
+		return &identity{}, nil
+	default:
+		return who, err
 	}
-	return durable.WriteFile(d.identityPath(), append(data, '\n'), 0o600)
 }
 
 // identify returns the node's credentials, and enrols it if it has none.

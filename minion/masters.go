@@ -1,49 +1,36 @@
 package minion
 
 import (
-	"encoding/json"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"kmaster/internal/api/pki"
-	"kmaster/internal/base/durable"
+	"kmaster/minion/store"
 )
-
-const mastersVersion = 1
 
 // knownMasters is the file of the masters that a minion has learned, so that it can start while those it was given are gone.
 type knownMasters struct {
-	Version int      `json:"version"`
 	CA      pki.Pin  `json:"ca"` // of the cluster that they belong to
 	Masters []string `json:"masters"`
 
 	kept bool // the node has been through a first connection to this cluster
 }
 
-func (d Daemon) mastersPath() string { return filepath.Join(d.DataDir, "masters.json") }
+func (d Daemon) mastersFile() store.Record[knownMasters] {
+	return store.RecordIn[knownMasters](store.Dir(d.DataDir), store.Masters)
+}
 
 // loadMasters passes over a damaged file, since any master can fill it again.
 func (d Daemon) loadMasters(who *identity) (*knownMasters, error) {
-	none := &knownMasters{Version: mastersVersion, CA: who.CA}
-	data, err := os.ReadFile(d.mastersPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return none, nil
+	known, err := d.mastersFile().Read()
+	if damaged := store.Damage(err); damaged != nil {
+		d.Log.Warn("the list of masters is damaged, and will be learned again", "file", damaged.Path, "error", damaged.Cause)
 	} else if err != nil {
 		return nil, err
 	}
-	known := &knownMasters{kept: true}
-	switch err := json.Unmarshal(data, known); {
-	case known.Version > mastersVersion:
-		return nil, durable.CheckVersion(d.mastersPath(), "kminion", known.Version, mastersVersion)
-	case err != nil:
-		d.Log.Warn("the list of masters is damaged, and will be learned again", "file", d.mastersPath(), "error", err)
-		return none, nil
-	case known.CA != who.CA:
-		return none, nil
+	if known == nil || known.CA != who.CA {
+		return &knownMasters{CA: who.CA}, nil
 	}
+	known.kept = true
 	return known, nil
 }
 
@@ -59,14 +46,11 @@ func (l *link) learn(addresses []string) {
 func (l *link) keepMasters() {
 	l.known.kept = true
 	next := *l.known
-	if next.Masters = l.conn.Learned(); slices.Equal(next.Masters, l.known.Masters) {
+	next.Masters = l.conn.Learned()
+	if slices.Equal(next.Masters, l.known.Masters) {
 		return
 	}
-	data, err := json.Marshal(next)
-	if err == nil {
-		err = durable.WriteFile(l.mastersPath(), data, 0o600)
-	}
-	if err != nil {
+	if err := l.mastersFile().Write(&next); err != nil {
 		l.Log.Warn("cannot keep the list of masters", "error", err)
 		return
 	}

@@ -14,7 +14,7 @@ import (
 func TestANewerHoldIsRefusedUntouchedAndADamagedOneHolds(t *testing.T) {
 	m := open(t)
 	for _, damaged := range []string{"", "why", "kminion-hold 1\n"} {
-		if err := os.WriteFile(m.shelf.holdPath(), []byte(damaged), 0o600); err != nil || !strings.Contains(m.shelf.hold(), "damaged") {
+		if err := os.WriteFile(m.shelf.holdFile().Path, []byte(damaged), 0o600); err != nil || !strings.Contains(m.shelf.hold(), "damaged") {
 			t.Errorf("%q holds for %q; %v", damaged, m.shelf.hold(), err)
 		}
 	}
@@ -23,7 +23,7 @@ func TestANewerHoldIsRefusedUntouchedAndADamagedOneHolds(t *testing.T) {
 	}
 
 	const newer = "kminion-hold 2 and more"
-	if err := os.WriteFile(m.shelf.holdPath(), []byte(newer), 0o600); err != nil {
+	if err := os.WriteFile(m.shelf.holdFile().Path, []byte(newer), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	_, openErr := Open(m.Config)
@@ -35,7 +35,7 @@ func TestANewerHoldIsRefusedUntouchedAndADamagedOneHolds(t *testing.T) {
 	node := ApplyLocally(t.Context(), converge.Job{DataDir: m.DataDir, Root: m.Root}, func(context.Context, converge.Job) report.Node {
 		return report.Node{Status: report.NodeOK}
 	})
-	if left, _ := os.ReadFile(m.shelf.holdPath()); string(left) != newer || !strings.Contains(node.Errors.Error(), "upgrade kminion") {
+	if left, _ := os.ReadFile(m.shelf.holdFile().Path); string(left) != newer || !strings.Contains(node.Errors.Error(), "upgrade kminion") {
 		t.Errorf("the file is %q after %+v", left, node)
 	}
 }
