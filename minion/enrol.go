@@ -41,7 +41,7 @@ func (d Daemon) enrol(ctx context.Context, who *identity) (*identity, error) {
 		return nil, err
 	}
 	who.ID, who.Cert, who.CA, who.TokenID = request.Node, pki.EncodeCertificate(response.Certificate), token.CA, token.ID
-	if err := d.identityFile().Write(who); err != nil {
+	if err := d.saveIdentity(who); err != nil {
 		return nil, err
 	}
 	d.Log.Info("enrolled", "id", who.ID)
@@ -57,7 +57,7 @@ func (d Daemon) certificateRequest(who *identity) ([]byte, error) {
 		if who.Key, err = pki.EncodeKey(key); err != nil {
 			return nil, err
 		}
-		if err := d.identityFile().Write(who); err != nil {
+		if err := d.saveIdentity(who); err != nil {
 			return nil, err
 		}
 	}

@@ -76,3 +76,5 @@ func (d Daemon) hasNewToken(who *identity) bool {
 	token, err := pki.ParseToken(d.Token)
 	return err == nil && token.ID != who.TokenID
 }
+
+func (d Daemon) saveIdentity(who *identity) error { return d.identityFile().Write(who) }
