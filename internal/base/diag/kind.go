@@ -18,7 +18,9 @@ const (
 	UntrustedSecret      // the pillar key of one that a node would get on its own word
 	ConflictingID
 	Cycle
-	PastLimit // a bound on size, depth or time; the message holds no value of the node
+	Undefined     // a template's variable, or a mapping's key
+	MissingMember // an attribute that another value lacks: the value's type, a space and the name
+	PastLimit     // a bound on size, depth or time; the message holds no value of the node
 	UnknownArgument
 	MissingSource
 	MissingSLS             // its name
@@ -45,6 +47,11 @@ func (p Problem) Of(kind Kind, subject string) Problem {
 // Errorf is fmt.Errorf for an error with a class and no position yet. The class and the hint last through wrapping.
 func Errorf(kind Kind, subject, format string, args ...any) error {
 	return &classedError{fmt.Errorf(format, args...), Class{kind, subject}, hintIn(args...)}
+}
+
+// OtherEnvironment is the refusal of a Salt environment other than base.
+func OtherEnvironment(name string) error {
+	return Errorf(UnsupportedEnvironment, name, "the environment %q is not supported; there is only base", name)
 }
 
 // ClassOf returns the first class in err's chain, or the zero Class.

@@ -101,7 +101,7 @@ func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*s
 	b.privacy.Add(node)
 	for _, staged := range node.States {
 		for i, fault := range staged.Faults {
-			staged.Faults[i].Message = conceal(fault.Message)
+			staged.Faults[i] = fault.Masked(conceal)
 		}
 		if len(staged.Faults) > 0 {
 			faulty = append(faulty, staged)
