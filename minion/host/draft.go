@@ -9,7 +9,7 @@ import (
 )
 
 // Draft is what a state function plans against: a view of the host, plus the steps it has proposed so far.
-// It has no way to change the host.
+// It has no way to carry those out.
 type Draft struct {
 	View
 	proposed layer
@@ -26,6 +26,16 @@ func (d *Draft) HasActions() bool {
 
 // Act proposes an action.
 func (d *Draft) Act(action Action) { d.steps = append(d.steps, action) }
+
+// FlushEarlier carries out the pending steps of earlier states, and none of the draft's own. It is for a plan that is
+// about to use something which does not see pending steps, such as a web server on this node.
+func (d *Draft) FlushEarlier() error {
+	d.exitIfAbandoned()
+	if d.host.Settled() {
+		return nil
+	}
+	return d.host.Flush()
+}
 
 // Propose adds a step, which later reads of the draft see. It refuses what the kernel would refuse,
 // and a path through another user's link to something that is not theirs.

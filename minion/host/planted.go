@@ -23,7 +23,8 @@ func (e *plantedError) Error() string {
 		"name that path itself, remove the link, or give it to root with chown -h", e.path, e.owner, e.target)
 }
 
-func trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
+// Trusted reports whether a user is root or the minion's own, whose links and folders cannot be an attack on it.
+func Trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
 // firstPlanted finds a link whose owner has neither its target nor the folder that holds, or would hold, the target.
 // With that folder they could as well have moved the target to where the link is.
@@ -98,7 +99,7 @@ func (v View) mayBeHardLinked(at string, file Info) bool {
 	if err != nil {
 		return false
 	}
-	if !trusted(folder.Owner.UID) && folder.Owner.UID != file.Owner.UID {
+	if !Trusted(folder.Owner.UID) && folder.Owner.UID != file.Owner.UID {
 		return true
 	}
 	return file.Owner.UID == 0 && (folder.Mode&0o002 != 0 || folder.Mode&0o020 != 0 && folder.Owner.GID != 0)

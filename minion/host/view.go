@@ -225,7 +225,7 @@ func (v View) trace(name string, follow bool, foreign *[]link) (at string, _ Inf
 			if links > maxLinks {
 				return "", Info{}, pathError("resolve", name, syscall.ELOOP)
 			}
-			if foreign != nil && !trusted(info.Owner.UID) {
+			if foreign != nil && !Trusted(info.Owner.UID) {
 				*foreign = append(*foreign, link{next, info.Owner.UID})
 			}
 			if path.IsAbs(info.Target) {

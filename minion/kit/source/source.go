@@ -78,6 +78,13 @@ func (s Spec) Find(ctx context.Context, env *state.Env) (Found, error) {
 }
 
 func (s Spec) find(ctx context.Context, env *state.Env, url string, hasFallback bool) (Found, error) {
+	// A download may take long, or come from this very node. The flush precedes the opening of a local source,
+	// whose content is read later.
+	if isWebURL(url) || isWebURL(strings.TrimSpace(s.Hash)) {
+		if err := env.Host.FlushEarlier(); err != nil {
+			return Found{}, err
+		}
+	}
 	scheme, rest, hasScheme := strings.Cut(url, "://")
 	switch scheme = strings.ToLower(scheme); {
 	case !hasScheme:
@@ -86,10 +93,15 @@ func (s Spec) find(ctx context.Context, env *state.Env, url string, hasFallback 
 		return s.local(ctx, env, rest)
 	case scheme == "salt":
 		return s.inTree(ctx, env, url)
-	case scheme == "http" || scheme == "https":
+	case isWebURL(url):
 		return s.remote(ctx, env, url, hasFallback)
 	}
 	return Found{}, arguments.Unsupported("source", "%s:// is not supported; use salt://, https://, http:// or a path", scheme)
+}
+
+func isWebURL(url string) bool {
+	scheme, _, hasScheme := strings.Cut(url, "://")
+	return hasScheme && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
 }
 
 // TreePath returns the path in the tree that a salt:// URL names.
