@@ -15,18 +15,18 @@ import (
 
 // job is a submission, and all that became known of it.
 type job struct {
-	tag   string // names its side effect, and shows in the detail of its results
-	id    string // empty if it was refused
-	nodes []string
-	fate  fate
+	tag     string // names its side effect, and shows in the detail of its results
+	id      string // empty if it was refused
+	nodes   []string
+	outcome writeOutcome
 
-	watched  []sighting // what its submitter was told while it ran
-	followed bool       // to the end
+	watched  []statusUpdate // what its submitter was told while it ran
+	followed bool           // to the end
 	reports  map[string]finalReport
 	runs     map[string]int // side effects, by node
 }
 
-type sighting struct {
+type statusUpdate struct {
 	node   string
 	status report.NodeStatus
 }
@@ -46,7 +46,7 @@ type outcome struct {
 // audit returns the guarantees that were broken for a job.
 func (j *job) audit() (problems []string) {
 	complain := func(format string, args ...any) {
-		problems = append(problems, fmt.Sprintf("job %s (%s, %s): ", j.id, j.tag, j.fate)+fmt.Sprintf(format, args...))
+		problems = append(problems, fmt.Sprintf("job %s (%s, %s): ", j.id, j.tag, j.outcome)+fmt.Sprintf(format, args...))
 	}
 	final := j.final()
 	for master, other := range j.reports {
@@ -55,7 +55,7 @@ func (j *job) audit() (problems []string) {
 		}
 	}
 	switch {
-	case final.status == "" && j.fate == acknowledged:
+	case final.status == "" && j.outcome == acknowledged:
 		complain("it is lost")
 	case final.status == report.JobRunning:
 		complain("it has not ended")

@@ -43,14 +43,14 @@ func (c *cluster) endure(seed uint64, count int) {
 	t := c.t
 	c.start()
 	w := &workload{cluster: c}
-	n := &nemesis{cluster: c, load: w, counts: map[string]int{}, failovers: map[string][]time.Duration{}}
+	n := &injector{cluster: c, load: w, counts: map[string]int{}, failovers: map[string][]time.Duration{}}
 	stopUsers := w.start(seed)
 	defer func() {
 		c.abort()
 		stopUsers()
 		w.watchers.Wait()
 		if t.Failed() {
-			t.Logf("the faults of CHAOS_SEED=%d CHAOS_FAULTS=%d:\n%s", seed, count, strings.Join(n.diary, "\n"))
+			t.Logf("the faults of CHAOS_SEED=%d CHAOS_FAULTS=%d:\n%s", seed, count, strings.Join(n.log, "\n"))
 		}
 		w.saveHistory()
 	}()
@@ -105,16 +105,16 @@ func (w *workload) saveHistory() {
 	}
 }
 
-func (w *workload) tally() (jobs map[fate]int, results map[report.NodeStatus]int, calls map[string]int) {
-	jobs, results, calls = map[fate]int{}, map[report.NodeStatus]int{}, map[string]int{}
+func (w *workload) tally() (jobs map[writeOutcome]int, results map[report.NodeStatus]int, calls map[string]int) {
+	jobs, results, calls = map[writeOutcome]int{}, map[report.NodeStatus]int{}, map[string]int{}
 	for _, j := range w.jobs {
-		jobs[j.fate]++
+		jobs[j.outcome]++
 		for _, o := range j.final().nodes {
 			results[o.status]++
 		}
 	}
 	for _, o := range w.operations {
-		calls[strings.TrimSpace(string(o.verb)+" "+string(o.fate))]++
+		calls[strings.TrimSpace(string(o.verb)+" "+string(o.outcome))]++
 	}
 	return jobs, results, calls
 }
@@ -132,7 +132,7 @@ func counted[Name ~string](counts map[Name]int) string {
 	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
 }
 
-func (n *nemesis) summary() string {
+func (n *injector) summary() string {
 	text := "faults: " + counted(n.counts) + "\n"
 	var all []time.Duration
 	for _, name := range slices.Sorted(maps.Keys(n.failovers)) {

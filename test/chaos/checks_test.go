@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/salt/tree"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 
@@ -29,13 +30,15 @@ func wantProblem(t *testing.T, name string, problems []string, text string) {
 }
 
 func TestTheHistoryCheckTellsGoodFromBad(t *testing.T) {
-	set := func(value string, f fate, call, reply time.Duration) operation {
-		return operation{verb: setNode, key: "n", value: value, fate: f, call: call, reply: reply}
+	set := func(value string, f writeOutcome, call, reply time.Duration) operation {
+		return operation{verb: setNode, key: "n", value: value, outcome: f, call: call, reply: reply}
 	}
 	get := func(value string, at time.Duration) operation {
 		return operation{verb: showNode, key: "n", value: value, call: at, reply: at + 1}
 	}
-	submit := func(f fate) operation { return operation{verb: submitJob, key: "j", fate: f, call: 1, reply: 2} }
+	submit := func(f writeOutcome) operation {
+		return operation{verb: submitJob, key: "j", outcome: f, call: 1, reply: 2}
+	}
 	show := func(ended int, at time.Duration) operation {
 		return operation{verb: showJob, key: "j", ended: ended, call: at, reply: at + 1}
 	}
@@ -65,8 +68,8 @@ func TestTheAuditOfAJobFindsEachBrokenGuarantee(t *testing.T) {
 	result := func(o outcome, runs int) func(*job) {
 		return func(j *job) { j.final().nodes["a"], j.runs["a"], j.watched[0].status = o, runs, o.status }
 	}
-	absent := func(f fate, runs int) func(*job) {
-		return func(j *job) { j.fate, j.reports, j.runs["a"], j.watched, j.followed = f, nil, runs, nil, false }
+	absent := func(f writeOutcome, runs int) func(*job) {
+		return func(j *job) { j.outcome, j.reports, j.runs["a"], j.watched, j.followed = f, nil, runs, nil, false }
 	}
 	for _, c := range []struct {
 		name   string
@@ -96,7 +99,7 @@ func TestTheAuditOfAJobFindsEachBrokenGuarantee(t *testing.T) {
 	} {
 		final := finalReport{report.JobSucceeded, map[string]outcome{"a": {status: report.NodeChanged, tagged: true}}}
 		j := &job{
-			nodes: []string{"a"}, fate: acknowledged, watched: []sighting{{"a", report.NodeChanged}}, followed: true,
+			nodes: []string{"a"}, outcome: acknowledged, watched: []statusUpdate{{"a", report.NodeChanged}}, followed: true,
 			reports: map[string]finalReport{"m1": final, "m2": final}, runs: map[string]int{"a": 1},
 		}
 		c.change(j)
@@ -104,24 +107,17 @@ func TestTheAuditOfAJobFindsEachBrokenGuarantee(t *testing.T) {
 	}
 }
 
-func check[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // replicaWithout returns a replica with a revision and a job, and all their blobs but the one with the given text.
 func replicaWithout(t *testing.T, text string) replica {
-	r := replica{blobs: check(blob.Open(t.TempDir(), blob.Cache)), packs: check(blob.Open(t.TempDir(), blob.Cache))}
-	packed := check(revision.Pack(&tree.Tree{States: treetest.FromMap(map[string]string{"a": "file"}), Pillar: tree.FromList(nil)}))
+	r := replica{blobs: must.Get(blob.Open(t.TempDir(), blob.Cache)), packs: must.Get(blob.Open(t.TempDir(), blob.Cache))}
+	packed := must.Get(revision.Pack(&tree.Tree{States: treetest.FromMap(map[string]string{"a": "file"}), Pillar: tree.FromList(nil)}))
 	for _, file := range packed.Blobs {
-		if data := check(io.ReadAll(check(file.Open()))); string(data) != text {
-			check(r.blobs.Put(data))
+		if data := must.Get(io.ReadAll(must.Get(file.Open()))); string(data) != text {
+			must.Get(r.blobs.Put(data))
 		}
 	}
 	if text != "pack" {
-		check(r.packs.Put([]byte("pack")))
+		must.Get(r.packs.Put([]byte("pack")))
 	}
 	r.records = []*storepb.Record{
 		{Item: &storepb.Record_Revision{Revision: &pb.Revision{Id: "r", Snapshot: packed.Snapshot}}},
@@ -146,15 +142,15 @@ func TestTheAuditOfAReplicaFindsWhatDiffersOrIsMissing(t *testing.T) {
 func TestCutsHitOnlyTheirOwnPartiesAndDirection(t *testing.T) {
 	n := newNetwork()
 	n.admit("us", os.Getpid())
-	server, relay := check(net.Listen("tcp", "127.0.0.1:0")), check(net.Listen("tcp", "127.0.0.1:0"))
+	server, relay := must.Get(net.Listen("tcp", "127.0.0.1:0")), must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer server.Close()
 	defer relay.Close()
 	go n.relay(relay, "server", server.Addr().String())
-	near, far := check(net.Dial("tcp", relay.Addr().String())), check(server.Accept())
+	near, far := must.Get(net.Dial("tcp", relay.Addr().String())), must.Get(server.Accept())
 	defer near.Close()
 	defer far.Close()
 	send := func(from, to net.Conn, text string, wait time.Duration) (string, error) {
-		check(io.WriteString(from, text))
+		must.Get(io.WriteString(from, text))
 		_ = to.SetReadDeadline(time.Now().Add(wait))
 		return bufio.NewReader(to).ReadString('\n')
 	}

@@ -32,7 +32,7 @@ import (
 const (
 	liveCount   = 14 // minions that run programs
 	stagedCount = 6  // minions that apply states in a folder
-	patience    = 90 * time.Second
+	timeLimit   = 90 * time.Second
 	clients     = "clients" // the test's own process, as a party of the network
 )
 
@@ -100,7 +100,7 @@ func (c *cluster) path(names ...string) string { return filepath.Join(c.dir, fil
 
 func (c *cluster) now() time.Duration { return time.Since(c.began) }
 
-// fail ends the whole test, from any goroutine. What goes wrong after that is only its echo.
+// fail ends the whole test, from any goroutine. Later failures only follow from it, and are not reported.
 func (c *cluster) fail(format string, args ...any) {
 	if c.ctx.Err() == nil {
 		c.t.Errorf("at %s: %s", time.Now().Format(clock), fmt.Sprintf(format, args...))
@@ -117,7 +117,7 @@ func (c *cluster) must(err error) {
 }
 
 func (c *cluster) await(what string, attempt func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	ctx, cancel := context.WithTimeout(c.ctx, timeLimit)
 	defer cancel()
 	for err := attempt(ctx); err != nil; {
 		if wait.Sleep(ctx, 100*time.Millisecond) != nil {
@@ -183,7 +183,7 @@ func (c *cluster) pin(m *master) {
 	c.must(err)
 	m.conn, err = grpc.NewClient("passthrough:///"+m.listen,
 		grpc.WithTransportCredentials(credentials.NewTLS(pki.ClientConfig(pki.PinOf(ca), cert))),
-		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, MaxDelay: 100 * time.Millisecond}, MinConnectTimeout: patience}))
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, MaxDelay: 100 * time.Millisecond}, MinConnectTimeout: timeLimit}))
 	c.must(err)
 	c.t.Cleanup(func() { m.conn.Close() })
 	m.api = pb.NewOperatorServiceClient(m.conn)

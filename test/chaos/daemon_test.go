@@ -68,10 +68,10 @@ func (d *daemon) stop() {
 		if d.exit != nil {
 			d.cluster.fail("%s did not stop cleanly: %v", d.name, d.exit)
 		}
-	case <-time.After(patience):
+	case <-time.After(timeLimit):
 		d.signal(syscall.SIGQUIT)
 		<-d.ended
-		d.cluster.fail("%s did not stop within %s; its log has its goroutines", d.name, patience)
+		d.cluster.fail("%s did not stop within %s; its log has its goroutines", d.name, timeLimit)
 	}
 }
 

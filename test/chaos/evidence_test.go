@@ -50,23 +50,23 @@ func (w *workload) awaitEnds() {
 
 // applyEveryRevision does so once for each master, on a new node that has no cache and can reach no other master.
 func (w *workload) applyEveryRevision() {
-	var witnesses []*daemon
+	var fresh []*daemon
 	for _, m := range w.masters {
-		name := "witness-of-" + m.name
+		name := "fresh-at-" + m.name
 		w.network.sever(oneWay([]string{name}, names(w.mastersBut(m)...), false))
-		witnesses = append(witnesses, w.startStaged(name))
+		fresh = append(fresh, w.startStaged(name))
 	}
 	w.awaitMinions()
 	user := w.connect()
 	defer user.Close()
 	inBatches(w.cluster, w.revisions, func(r upload) {
-		head, err := user.Submit(w.ctx, client.Spec{Kind: client.Apply, Revision: r.id, Target: "witness-*", Wait: patience})
+		head, err := user.Submit(w.ctx, client.Spec{Kind: client.Apply, Revision: r.id, Target: "fresh-*", Wait: timeLimit})
 		if err == nil {
-			ctx, cancel := context.WithTimeout(w.ctx, patience)
+			ctx, cancel := context.WithTimeout(w.ctx, timeLimit)
 			head, err = user.Follow(ctx, head, client.Observer{})
 			cancel()
 		}
-		for _, d := range witnesses {
+		for _, d := range fresh {
 			if err != nil || head.Status != report.JobSucceeded || w.read("roots", d.name, "srv", r.tag) != content(r.tag) {
 				w.fail("revision %s cannot be applied on %s: job %s is %s (error: %v)", r.id, d.name, head.ID, head.Status, err)
 			}
@@ -103,10 +103,10 @@ func (w *workload) gatherReports() {
 }
 
 func (m *master) report(ctx context.Context, j *job) (final finalReport, err error) {
-	if j.fate == refused {
+	if j.outcome == refused {
 		return final, nil
 	}
-	ctx, cancel := pinned(ctx, patience)
+	ctx, cancel := pinned(ctx, timeLimit)
 	defer cancel()
 	stream, err := m.api.ShowJob(ctx, &pb.ShowJobRequest{Id: j.id})
 	for err == nil {

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// cast is who plays which part in a fault.
-type cast struct {
+// faultTargets are the daemons that a fault may hit.
+type faultTargets struct {
 	network        *network
 	leader         *daemon
 	minority, rest []*daemon // the followers: as many as the cluster can do without, and the others
@@ -19,59 +19,59 @@ type cast struct {
 	silent         bool // cuts drop packets, and do not reset connections
 }
 
-func (c cast) masters() []string   { return append(c.followers(), c.leader.name) }
-func (c cast) followers() []string { return names(slices.Concat(c.minority, c.rest)...) }
+func (c faultTargets) masters() []string   { return append(c.followers(), c.leader.name) }
+func (c faultTargets) followers() []string { return names(slices.Concat(c.minority, c.rest)...) }
 
-func (c cast) leaderAnd(followers ...[]*daemon) []*daemon {
+func (c faultTargets) leaderAnd(followers ...[]*daemon) []*daemon {
 	return append(slices.Concat(followers...), c.leader)
 }
 
-func (c cast) part(these, those []string) func() {
+func (c faultTargets) partition(these, those []string) func() {
 	return c.network.sever(between(these, those, c.silent))
 }
 
-type harm int
+type impact int
 
 const (
-	harmless harm = iota
+	harmless impact = iota
 	losesLeader
 	losesQuorum
 )
 
 type kind struct {
 	name   string
-	harm   harm
-	inject func(cast) (heal func())
+	impact impact
+	inject func(faultTargets) (heal func())
 }
 
 var masterFaults = []kind{
-	{"kill the leader", losesLeader, func(c cast) func() { return kill(c.leader) }},
-	{"stop the leader", losesLeader, func(c cast) func() { return stop(c.leader) }},
-	{"pause the leader", losesLeader, func(c cast) func() { return pause(c.leader) }},
-	{"cut the leader from its followers", losesLeader, func(c cast) func() { return c.part(names(c.leader), c.followers()) }},
-	{"cut the leader from everyone", losesLeader, func(c cast) func() {
-		return c.part(names(c.leader), slices.Concat(c.followers(), c.fleet, []string{clients}))
+	{"kill the leader", losesLeader, func(c faultTargets) func() { return kill(c.leader) }},
+	{"stop the leader", losesLeader, func(c faultTargets) func() { return stop(c.leader) }},
+	{"pause the leader", losesLeader, func(c faultTargets) func() { return pause(c.leader) }},
+	{"cut the leader from its followers", losesLeader, func(c faultTargets) func() { return c.partition(names(c.leader), c.followers()) }},
+	{"cut the leader from everyone", losesLeader, func(c faultTargets) func() {
+		return c.partition(names(c.leader), slices.Concat(c.followers(), c.fleet, []string{clients}))
 	}},
-	{"cut the leader's way out", losesLeader, func(c cast) func() { return c.network.sever(oneWay(names(c.leader), c.followers(), c.silent)) }},
-	{"cut the leader's way in", harmless, func(c cast) func() { return c.network.sever(oneWay(c.followers(), names(c.leader), c.silent)) }},
-	{"cut the leader from a minority", harmless, func(c cast) func() { return c.part(names(c.leader), names(c.minority...)) }},
-	{"kill a minority", harmless, func(c cast) func() { return kill(c.minority...) }},
-	{"stop a minority", harmless, func(c cast) func() { return stop(c.minority...) }},
-	{"pause a minority", harmless, func(c cast) func() { return pause(c.minority...) }},
-	{"cut off a minority", harmless, func(c cast) func() { return c.part(names(c.minority...), names(c.leaderAnd(c.rest)...)) }},
-	{"kill a majority", losesQuorum, func(c cast) func() { return kill(c.leaderAnd(c.minority)...) }},
-	{"kill all masters", losesQuorum, func(c cast) func() { return kill(c.leaderAnd(c.minority, c.rest)...) }},
-	{"pause all followers", losesQuorum, func(c cast) func() { return pause(slices.Concat(c.minority, c.rest)...) }},
-	{"cut all masters apart", losesQuorum, func(c cast) func() { return c.part(c.masters(), c.masters()) }},
+	{"cut the leader's way out", losesLeader, func(c faultTargets) func() { return c.network.sever(oneWay(names(c.leader), c.followers(), c.silent)) }},
+	{"cut the leader's way in", harmless, func(c faultTargets) func() { return c.network.sever(oneWay(c.followers(), names(c.leader), c.silent)) }},
+	{"cut the leader from a minority", harmless, func(c faultTargets) func() { return c.partition(names(c.leader), names(c.minority...)) }},
+	{"kill a minority", harmless, func(c faultTargets) func() { return kill(c.minority...) }},
+	{"stop a minority", harmless, func(c faultTargets) func() { return stop(c.minority...) }},
+	{"pause a minority", harmless, func(c faultTargets) func() { return pause(c.minority...) }},
+	{"cut off a minority", harmless, func(c faultTargets) func() { return c.partition(names(c.minority...), names(c.leaderAnd(c.rest)...)) }},
+	{"kill a majority", losesQuorum, func(c faultTargets) func() { return kill(c.leaderAnd(c.minority)...) }},
+	{"kill all masters", losesQuorum, func(c faultTargets) func() { return kill(c.leaderAnd(c.minority, c.rest)...) }},
+	{"pause all followers", losesQuorum, func(c faultTargets) func() { return pause(slices.Concat(c.minority, c.rest)...) }},
+	{"cut all masters apart", losesQuorum, func(c faultTargets) func() { return c.partition(c.masters(), c.masters()) }},
 }
 
 var minionFaults = []kind{
-	{"kill minions", harmless, func(c cast) func() { return kill(c.minions...) }},
-	{"stop minions", harmless, func(c cast) func() { return stop(c.minions...) }},
-	{"pause minions", harmless, func(c cast) func() { return pause(c.minions...) }},
-	{"cut minions from the masters", harmless, func(c cast) func() { return c.part(names(c.minions...), c.masters()) }},
-	{"drop what minions send", harmless, func(c cast) func() { return c.network.sever(oneWay(names(c.minions...), c.masters(), true)) }},
-	{"drop what minions are sent", harmless, func(c cast) func() { return c.network.sever(oneWay(c.masters(), names(c.minions...), true)) }},
+	{"kill minions", harmless, func(c faultTargets) func() { return kill(c.minions...) }},
+	{"stop minions", harmless, func(c faultTargets) func() { return stop(c.minions...) }},
+	{"pause minions", harmless, func(c faultTargets) func() { return pause(c.minions...) }},
+	{"cut minions from the masters", harmless, func(c faultTargets) func() { return c.partition(names(c.minions...), c.masters()) }},
+	{"drop what minions send", harmless, func(c faultTargets) func() { return c.network.sever(oneWay(names(c.minions...), c.masters(), true)) }},
+	{"drop what minions are sent", harmless, func(c faultTargets) func() { return c.network.sever(oneWay(c.masters(), names(c.minions...), true)) }},
 }
 
 func kill(daemons ...*daemon) func() {
@@ -101,10 +101,10 @@ type fault struct {
 // round is a fault of the masters, and one of minions that begins near it and may outlast several rounds.
 type round struct{ masters, minions fault }
 
-// schedule draws at least count faults. It deals kinds and minions like cards, so that a short run has variety.
+// schedule draws at least count faults. It repeats no kind or minion before all have been drawn, so that a short run has variety.
 func schedule(seed uint64, count int) (rounds []round) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	masterKind, minionKind, minion := dealer(random, len(masterFaults)), dealer(random, len(minionFaults)), dealer(random, liveCount+stagedCount)
+	masterKind, minionKind, minion := shuffledIndexes(random, len(masterFaults)), shuffledIndexes(random, len(minionFaults)), shuffledIndexes(random, liveCount+stagedCount)
 	draw := func(k kind, latest, longest time.Duration) fault {
 		return fault{
 			kind: k, delay: time.Duration(random.Int64N(int64(latest))), length: time.Duration(random.Int64N(int64(longest))),
@@ -126,13 +126,13 @@ func schedule(seed uint64, count int) (rounds []round) {
 	return rounds
 }
 
-func dealer(random *rand.Rand, size int) func() int {
-	var deck []int
-	return func() (card int) {
-		if len(deck) == 0 {
-			deck = random.Perm(size)
+func shuffledIndexes(random *rand.Rand, size int) func() int {
+	var left []int
+	return func() (index int) {
+		if len(left) == 0 {
+			left = random.Perm(size)
 		}
-		card, deck = deck[0], deck[1:]
-		return card
+		index, left = left[0], left[1:]
+		return index
 	}
 }

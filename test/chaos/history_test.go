@@ -11,13 +11,13 @@ import (
 	"github.com/anishathalye/porcupine"
 )
 
-// fate is what a caller knows of its write.
-type fate string
+// writeOutcome is what a caller knows of its write.
+type writeOutcome string
 
 const (
-	acknowledged fate = "acknowledged"
-	refused      fate = "refused" // it certainly had no effect
-	unknown      fate = "unknown" // it may take effect at any later time, or never
+	acknowledged writeOutcome = "acknowledged"
+	refused      writeOutcome = "refused" // it certainly had no effect
+	unknown      writeOutcome = "unknown" // it may take effect at any later time, or never
 )
 
 type verb string
@@ -35,10 +35,10 @@ const noJob = -1
 // operation is one call, with all the tries that its client made: together they may take effect only once.
 type operation struct {
 	verb        verb
-	key         string // a node or a job
-	value       string // the node's provider; each write has a new one
-	ended       int    // how many of the job's nodes had ended
-	fate        fate   // of a write
+	key         string       // a node or a job
+	value       string       // the node's provider; each write has a new one
+	ended       int          // how many of the job's nodes had ended
+	outcome     writeOutcome // of a write
 	via         string
 	call, reply time.Duration
 }
@@ -48,7 +48,7 @@ func (o operation) String() string {
 	if o.verb == showJob {
 		what = fmt.Sprint(o.ended, " ended")
 	}
-	return fmt.Sprintf("%.3f-%.3f s: %s %s %s via %s %s", o.call.Seconds(), o.reply.Seconds(), o.verb, o.key, what, o.via, o.fate)
+	return fmt.Sprintf("%.3f-%.3f s: %s %s %s via %s %s", o.call.Seconds(), o.reply.Seconds(), o.verb, o.key, what, o.via, o.outcome)
 }
 
 type history struct {
@@ -93,12 +93,12 @@ func checkHistory(operations []operation) (problems []string) {
 	}
 	byKey := map[string][]porcupine.Operation{}
 	for _, o := range operations {
-		// A write in doubt that nobody saw fits at the very end, and would only widen the search.
-		if o.fate == refused || o.fate == unknown && o.verb == setNode && !seen[o.value] {
+		// A write of unknown outcome that nobody saw fits at the very end, and would only widen the search.
+		if o.outcome == refused || o.outcome == unknown && o.verb == setNode && !seen[o.value] {
 			continue
 		}
 		timed := porcupine.Operation{Input: o, Call: int64(o.call), Return: int64(o.reply)}
-		if o.fate == unknown {
+		if o.outcome == unknown {
 			timed.Return = math.MaxInt64
 		}
 		byKey[o.key] = append(byKey[o.key], timed)

@@ -4,7 +4,6 @@ package chaos
 
 import (
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"kmaster/internal/api/client"
@@ -13,8 +12,8 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// impatience is short, so that a paused master wakes up to calls that are both old and new.
-const impatience = 2 * time.Second
+// shortTimeout is short, so that a paused master wakes up to calls that are both old and new.
+const shortTimeout = 2 * time.Second
 
 func (w *workload) register(random *rand.Rand) string { return w.live[random.IntN(2)].name }
 
@@ -22,10 +21,10 @@ func (w *workload) register(random *rand.Rand) string { return w.live[random.Int
 func (w *workload) setAndShow(random *rand.Rand) {
 	user := w.connect()
 	defer user.Close()
-	set := operation{verb: setNode, key: w.register(random), value: w.newTag(), fate: acknowledged, via: clients, call: w.now()}
+	set := operation{verb: setNode, key: w.register(random), value: w.newTag(), outcome: acknowledged, via: clients, call: w.now()}
 	if _, err := user.SetNode(w.ctx, set.key, client.NodeChange{Provider: &set.value}); err != nil {
 		w.expectOutage("setting a node", err)
-		set.fate = unknown
+		set.outcome = unknown
 	}
 	set.reply = w.now()
 	w.add(set)
@@ -39,13 +38,13 @@ func (w *workload) setAndShow(random *rand.Rand) {
 }
 
 func (w *workload) setAt(m *master, random *rand.Rand) {
-	ctx, cancel := pinned(w.ctx, impatience)
+	ctx, cancel := pinned(w.ctx, shortTimeout)
 	defer cancel()
-	set := operation{verb: setNode, key: w.register(random), value: w.newTag(), fate: acknowledged, via: m.name, call: w.now()}
+	set := operation{verb: setNode, key: w.register(random), value: w.newTag(), outcome: acknowledged, via: m.name, call: w.now()}
 	if _, err := m.api.SetNode(ctx, &pb.SetNodeRequest{Id: set.key, Provider: &set.value}); wire.IsNoQuorum(err) {
-		set.fate = refused
+		set.outcome = refused
 	} else if err != nil {
-		set.fate = unknown
+		set.outcome = unknown
 	}
 	set.reply = w.now()
 	w.add(set)
@@ -53,7 +52,7 @@ func (w *workload) setAt(m *master, random *rand.Rand) {
 
 // readAt reads a node or one of the latest jobs. A read that fails says nothing.
 func (w *workload) readAt(m *master, random *rand.Rand) {
-	ctx, cancel := pinned(w.ctx, impatience)
+	ctx, cancel := pinned(w.ctx, shortTimeout)
 	defer cancel()
 	id, call := w.recentJob(random), w.now()
 	if id == "" || random.IntN(2) == 0 {
@@ -82,7 +81,7 @@ func (w *workload) readAt(m *master, random *rand.Rand) {
 	w.add(show)
 }
 
-func isNoJob(err error) bool { return err != nil && strings.Contains(err.Error(), "there is no job") }
+func isNoJob(err error) bool { return wire.CodeOf(err) == wire.NoJob }
 
 func (w *workload) recentJob(random *rand.Rand) string {
 	back := random.IntN(3)

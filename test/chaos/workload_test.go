@@ -83,7 +83,7 @@ func (w *workload) exec(random *rand.Rand) {
 	j := &job{tag: w.newTag(), nodes: some(random, w.live)}
 	spec := execSpec(j.tag, random.IntN(10))
 	spec.Wait = time.Duration(1+random.IntN(5)) * time.Second
-	_ = w.submit(w.connect(), j, spec) // its fate is on record
+	_ = w.submit(w.connect(), j, spec) // its outcome is on record
 }
 
 // probe returns once a job has been accepted.
@@ -121,7 +121,7 @@ func (w *workload) apply(random *rand.Rand) {
 	w.books.Lock()
 	w.revisions = append(w.revisions, upload{uploaded.ID, j.tag})
 	w.books.Unlock()
-	_ = w.submit(user, j, client.Spec{Kind: client.Apply, Revision: uploaded.ID, Wait: 3 * time.Second}) // its fate is on record
+	_ = w.submit(user, j, client.Spec{Kind: client.Apply, Revision: uploaded.ID, Wait: 3 * time.Second}) // its outcome is on record
 }
 
 // expectOutage accepts only the errors that a fault can explain.
@@ -138,13 +138,13 @@ func (w *workload) submit(user *client.Client, j *job, spec client.Spec) error {
 	head, err := user.Submit(w.ctx, spec)
 	w.expectOutage("a submission", err)
 	if lost, inDoubt := errors.AsType[*client.LostError](err); inDoubt {
-		j.id, j.fate = lost.Job, unknown
+		j.id, j.outcome = lost.Job, unknown
 	} else if err != nil {
-		j.id, j.fate = head.ID, refused
+		j.id, j.outcome = head.ID, refused
 	} else {
-		j.id, j.fate = head.ID, acknowledged
+		j.id, j.outcome = head.ID, acknowledged
 	}
-	w.add(operation{verb: submitJob, key: j.id, fate: j.fate, via: clients, call: call, reply: w.now()})
+	w.add(operation{verb: submitJob, key: j.id, outcome: j.outcome, via: clients, call: call, reply: w.now()})
 	w.books.Lock()
 	w.jobs = append(w.jobs, j)
 	w.books.Unlock()
@@ -163,10 +163,10 @@ func (w *workload) follow(user *client.Client, j *job, head client.Job) {
 	if w.watching.Add(1) > mostWatchers {
 		return
 	}
-	ctx, cancel := context.WithTimeout(w.ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(w.ctx, 2*timeLimit)
 	defer cancel()
 	_, err := user.Follow(ctx, head, client.Observer{Node: func(id string, node report.Node) error {
-		j.watched = append(j.watched, sighting{id, node.Status})
+		j.watched = append(j.watched, statusUpdate{id, node.Status})
 		return nil
 	}})
 	j.followed = err == nil

@@ -17,17 +17,17 @@ import (
 
 // A mistake is something that a new user does, and the one message that it must get.
 type mistake struct {
-	line        string // $NAME stands for a value of the scene
+	line        string // $NAME stands for a value of the mistakeSetup
 	cause, next string // docs/troubleshooting.md must have the cause
-	how         manner
+	how         failureMode
 }
 
-type manner int
+type failureMode int
 
 const (
-	exits        manner = iota
-	keepsTrying         // a daemon logs the message, and goes on
-	unprivileged        // it is run by a user who is not root, and exits
+	exits        failureMode = iota
+	keepsTrying              // a daemon logs the message, and goes on
+	unprivileged             // it is run by a user who is not root, and exits
 )
 
 // These start the lines of the table. $NEW is a folder of the line's own.
@@ -123,7 +123,7 @@ var (
 
 func TestEachFirstHourMistakeGetsOneMessageWithItsCauseAndTheNextStep(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newMistakeSetup(t)
 	manual := readDoc(t, "troubleshooting.md")
 	for i, m := range mistakes {
 		var said string

@@ -8,7 +8,7 @@ import (
 )
 
 func TestRollbackAfterAnApplyThatLeftNothingKeepsTheFleetDefault(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1")
+	c, _ := loggingFleet(t, "w1")
 	c.States(greeting)
 	good := c.Kmaster("apply", "--set", "word=good", "-o", "json").Expect(0).Report("w1=changed").Revision
 	for _, bad := range []string{"{{ 1 + }}", greeting + "broken: test.fail_without_changes\n"} {
@@ -21,7 +21,7 @@ func TestRollbackAfterAnApplyThatLeftNothingKeepsTheFleetDefault(t *testing.T) {
 }
 
 func TestRollbackByNameDoesNotSpreadTheOverridesOfOneNode(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1 w2")
+	c, _ := loggingFleet(t, "w1 w2")
 	c.States(greeting)
 	revision := c.Kmaster("apply", "--target", "w1", "--set", "word=trial", "-o", "json").Expect(0).Report("w1=changed").Revision
 	c.Kmaster("rollback", revision[:8]).Expect(0, "to the whole fleet")
@@ -48,7 +48,7 @@ func TestOneRollbackTakesEachNodeBackThroughItsOwnHistory(t *testing.T) {
 }
 
 func TestANewNodeGetsWhatTheFleetHasReachedByTargets(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1 w2")
+	c, _ := loggingFleet(t, "w1 w2")
 	c.States(greeting)
 	for _, id := range []string{"w1", "w2"} {
 		c.Kmaster("apply", "--target", id, "--set", "word=new").Expect(0)

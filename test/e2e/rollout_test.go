@@ -11,9 +11,9 @@ import (
 	"kmaster/test/must"
 )
 
-// witnessed has each node log its own start and end. In between it waits while NODE.hold exists, and then fails if
+// loggingStates has each node log its own start and end. In between it waits while NODE.hold exists, and then fails if
 // NODE.bad does.
-const witnessed = `
+const loggingStates = `
 work:
   cmd.run:
     - name: >-
@@ -39,12 +39,12 @@ func converge(c *harness.Cluster, ids ...string) map[string]*harness.Process {
 	return minions
 }
 
-func witnessedFleet(t *testing.T, ids string, flags ...string) (*harness.Cluster, map[string]*harness.Process) {
+func loggingFleet(t *testing.T, ids string, flags ...string) (*harness.Cluster, map[string]*harness.Process) {
 	t.Helper()
 	t.Parallel()
 	c := harness.NewCluster(t, flags...)
 	minions := converge(c, strings.Fields(ids)...)
-	c.States(witnessed)
+	c.States(loggingStates)
 	return c, minions
 }
 
@@ -84,7 +84,7 @@ func TestARolloutOutlivesItsLeaderAndItsClient(t *testing.T) {
 		ids = append(ids, fmt.Sprintf("w%02d", i))
 	}
 	converge(c, ids...)
-	c.States(witnessed)
+	c.States(loggingStates)
 	c.Write("w07.hold", "")
 	leader := c.Leader()
 	apply := c.Start("kmaster", "apply", "--master", leader.Address, "--batch", "12%", "--set", "work=0.1")
@@ -104,7 +104,7 @@ func TestARolloutOutlivesItsLeaderAndItsClient(t *testing.T) {
 }
 
 func TestStagesBoundDisruptionAcrossOverlappingApplies(t *testing.T) {
-	c, _ := witnessedFleet(t, "m1 m2 m3 w1 w2 w3 w4 w5 w6 w7")
+	c, _ := loggingFleet(t, "m1 m2 m3 w1 w2 w3 w4 w5 w6 w7")
 	c.Write("top.sls.yaml", "rollout: [{target: 'role:master', batch: 1}, {target: 'role:node', batch: 20%}]\nbase: {'*': [main]}\n")
 	c.Write("m2.hold", "")
 	detach(c, "--set", "work=0.05")
@@ -122,7 +122,7 @@ func TestStagesBoundDisruptionAcrossOverlappingApplies(t *testing.T) {
 }
 
 func TestARolloutStopsAtTheFirstFailureUnlessItHasABudget(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1 w2 w3 w4 w5")
+	c, _ := loggingFleet(t, "w1 w2 w3 w4 w5")
 	c.Write("w1.bad", "")
 	c.Kmaster("apply", "--batch", "1", "-o", "json").Expect(1, "w1 ended failed").Report("w1=failed w2=skipped w3=skipped w4=skipped w5=skipped")
 	must.Equal(t, "events", events(c), "+w1 -w1")
@@ -137,7 +137,7 @@ func TestARolloutStopsAtTheFirstFailureUnlessItHasABudget(t *testing.T) {
 }
 
 func TestOfflineNodesSpendTheBudgetAndNeverHangARollout(t *testing.T) {
-	c, minions := witnessedFleet(t, "w1 w2 w3 w4", "--lost-after", "2s")
+	c, minions := loggingFleet(t, "w1 w2 w3 w4", "--lost-after", "2s")
 	stop(c, "w1", minions["w1"])
 	c.Write("w2.hold", "")
 	apply := c.Start("kmaster", "apply", "--batch", "1", "--max-failures", "1", "--wait", "2s", "-o", "json")
@@ -157,7 +157,7 @@ func TestOfflineNodesSpendTheBudgetAndNeverHangARollout(t *testing.T) {
 }
 
 func TestARolloutCanBePausedResumedAndCancelled(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1 w2 w3")
+	c, _ := loggingFleet(t, "w1 w2 w3")
 	c.Write("w1.hold", "")
 	c.Write("w2.hold", "")
 	job := detach(c, "--batch", "1", "--soak", "600ms")
@@ -191,15 +191,15 @@ func TestARolloutCanBePausedResumedAndCancelled(t *testing.T) {
 }
 
 func TestAStageThatReadsANodesOwnGrainsIsWarnedOf(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1")
+	c, _ := loggingFleet(t, "w1")
 	c.Write("top.sls.yaml", "rollout: [{target: 'G@kernel:Linux', batch: 1}]\nbase: {'*': [main]}\n")
 	c.Kmaster("apply").Expect(0, "top.sls.yaml:1: a node can choose whether it is in the stage")
 }
 
 func TestAFailedRolloutIsUndoneOnTheNodesThatItChanged(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1 w2 w3")
+	c, _ := loggingFleet(t, "w1 w2 w3")
 	before := c.Nodes()
-	c.States(greeting + witnessed)
+	c.States(greeting + loggingStates)
 	c.Write("w2.bad", "")
 	result := c.Kmaster("apply", "--batch", "1", "--rollback", "--set", "word=bad", "-o", "json").Expect(1)
 	failed := result.Report("w1=rolled-back w2=rolled-back w3=skipped").Nodes["w2"]
@@ -210,14 +210,14 @@ func TestAFailedRolloutIsUndoneOnTheNodesThatItChanged(t *testing.T) {
 }
 
 func TestRollbackRepeatsAnEarlierApplyWithItsOverrides(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1 w2")
+	c, _ := loggingFleet(t, "w1 w2")
 	first := c.Nodes()[0].Revision
 	c.Kmaster("rollback").Expect(1, "no targeted node has an earlier revision")
 	c.States(greeting + "second: test.nop\n")
 	for range 2 {
 		c.Kmaster("apply", "--set", "word=second").Expect(0)
 	}
-	c.States(greeting + witnessed)
+	c.States(greeting + loggingStates)
 	c.Write("w1.bad", "")
 	bad := c.Kmaster("apply", "--batch", "1", "--set", "word=third", "-o", "json").Expect(1).Report("w1=failed w2=skipped").Revision
 
@@ -242,7 +242,7 @@ func TestRollbackRepeatsAnEarlierApplyWithItsOverrides(t *testing.T) {
 }
 
 func TestOnlyThoseWhoMayApplyCanSteerARollout(t *testing.T) {
-	c, _ := witnessedFleet(t, "w1 w2")
+	c, _ := loggingFleet(t, "w1 w2")
 	c.Kmaster("apply").Expect(0)
 	c.Kmaster("users", "add", "viewer", "--role", "viewer").Expect(0)
 	c.Kmaster("users", "add", "operator", "--role", "operator").Expect(0)
@@ -258,7 +258,7 @@ func TestOnlyThoseWhoMayApplyCanSteerARollout(t *testing.T) {
 }
 
 func TestAFleetChangeFollowsTheStages(t *testing.T) {
-	c, _ := witnessedFleet(t, "m1 m2 m3")
+	c, _ := loggingFleet(t, "m1 m2 m3")
 	c.Write("top.sls.yaml", "rollout: [{target: 'role:master', batch: 1}]\non_fleet_change: [main]\nbase: {'*': [main]}\n")
 	c.Kmaster("apply", "--set", "work=0.2").Expect(0)
 	c.Write("events", "")
@@ -268,8 +268,8 @@ func TestAFleetChangeFollowsTheStages(t *testing.T) {
 }
 
 func TestANodeThatMissedARollbackUndoesWhenItReturns(t *testing.T) {
-	c, minions := witnessedFleet(t, "w1 w2")
-	c.States(greeting + witnessed)
+	c, minions := loggingFleet(t, "w1 w2")
+	c.States(greeting + loggingStates)
 	c.Write("w2.bad", "")
 	c.Write("w2.hold", "")
 	apply := c.Start("kmaster", "apply", "--batch", "1", "--rollback", "--set", "word=bad", "--wait", "2s", "-o", "json")
@@ -301,7 +301,7 @@ func TestNewNodesKeepToBatchesUnlessTheirStageSaysOtherwise(t *testing.T) {
 }
 
 func TestAppliesToDifferentNodesShareTheirStagesSize(t *testing.T) {
-	c, _ := witnessedFleet(t, "m1 m2")
+	c, _ := loggingFleet(t, "m1 m2")
 	c.Write("top.sls.yaml", "rollout: [{target: 'role:master', batch: 1}]\nbase: {'*': [main]}\n")
 	c.Write("m1.hold", "")
 	detach(c, "--target", "m1")
@@ -314,7 +314,7 @@ func TestAppliesToDifferentNodesShareTheirStagesSize(t *testing.T) {
 }
 
 func TestTheMastersOwnJobStopsAtAFailureUntilThatIsMended(t *testing.T) {
-	c, _ := witnessedFleet(t, "m1 m2 m3")
+	c, _ := loggingFleet(t, "m1 m2 m3")
 	c.Write("top.sls.yaml", "rollout: [{target: 'role:master', batch: 1}]\non_fleet_change: [main]\nbase: {'*': [main]}\n")
 	c.Kmaster("apply").Expect(0)
 	c.Write("events", "")

@@ -5,8 +5,6 @@ package lab_test
 import (
 	"testing"
 	"time"
-
-	"kmaster/test/lab"
 )
 
 const keptService = `
@@ -26,7 +24,7 @@ func TestDriftOfServicesIsReportedAndRepaired(t *testing.T) {
 		t.Helper()
 		a.sh(t, edit)
 		began := time.Now()
-		lab.Eventually(t, condition, func() error { _, err := a.Try(condition); return err })
+		a.Await(t, condition)
 		t.Logf("%s after: %s", time.Since(began).Round(time.Millisecond), edit)
 	}
 	const drift, clean = asAdmin + `drift -o json >/root/drift; grep -q `, asAdmin + `drift --exit-code`

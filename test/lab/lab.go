@@ -18,7 +18,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
+
+	"kmaster/test/must"
 )
 
 // Lab is a private network of nodes. Any number of labs can run at once, in one process or in several.
@@ -54,10 +55,10 @@ func (l *Lab) hold(t testing.TB) {
 	holder.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	holder.Stderr = &complaints
 	stdin, err := holder.StdinPipe()
-	check(t, err)
+	must.Succeed(t, err)
 	stdout, err := holder.StdoutPipe()
-	check(t, err)
-	check(t, holder.Start())
+	must.Succeed(t, err)
+	must.Succeed(t, holder.Start())
 	t.Cleanup(func() {
 		if err := errors.Join(stdin.Close(), holder.Wait()); err != nil {
 			t.Errorf("lab %s: %v\n%s", l.name, err, &complaints)
@@ -92,18 +93,6 @@ func (l *Lab) Dist(t testing.TB, folder string, variables ...string) {
 	mustRun(t, exec.Command("make", append(args, variables...)...))
 }
 
-// Eventually repeats try until it succeeds, and fails the test with its last error after two minutes.
-func Eventually(t testing.TB, what string, try func() error) {
-	t.Helper()
-	deadline := time.Now().Add(2 * time.Minute)
-	for err := try(); err != nil; err = try() {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s: %v", what, err)
-		}
-		time.Sleep(250 * time.Millisecond)
-	}
-}
-
 func (l *Lab) script(args ...string) *exec.Cmd {
 	return exec.Command(filepath.Join(l.project, "test", "lab", "node.sh"), append([]string{l.name}, args...)...)
 }
@@ -122,13 +111,6 @@ func output(cmd *exec.Cmd) (string, error) {
 func mustRun(t testing.TB, cmd *exec.Cmd) string {
 	t.Helper()
 	text, err := output(cmd)
-	check(t, err)
+	must.Succeed(t, err)
 	return text
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

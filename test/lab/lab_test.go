@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 func TestLabsAreSeparateAndLeaveNothingBehind(t *testing.T) {
@@ -17,7 +19,7 @@ func TestLabsAreSeparateAndLeaveNothingBehind(t *testing.T) {
 		for _, l := range labs {
 			node := l.Boot(t, "twin")
 			node.WriteFile(t, "/etc/twin/lab", l.name, 0o600)
-			check(t, os.WriteFile(filepath.Join(l.Share, "name"), []byte(l.name), 0o644))
+			must.Succeed(t, os.WriteFile(filepath.Join(l.Share, "name"), []byte(l.name), 0o644))
 			nodes = append(nodes, node)
 		}
 		nodes[0].PowerOff(t)

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"kmaster/test/must"
 )
 
 // Node is one machine of a lab. Its apt knows only the packages that setup.sh lists, and has not been updated yet.
@@ -39,6 +41,15 @@ func (n *Node) Run(t testing.TB, script string, args ...string) string {
 	return mustRun(t, n.shell(script, args...))
 }
 
+// Await repeats a script until it succeeds.
+func (n *Node) Await(t testing.TB, script string, args ...string) {
+	t.Helper()
+	must.EventuallySucceed(t, "a check on "+n.Name+" passes", func() error {
+		_, err := n.Try(script, args...)
+		return err
+	})
+}
+
 // WriteFile puts text at a path in the node, making its folders.
 func (n *Node) WriteFile(t testing.TB, path, text string, mode fs.FileMode) {
 	t.Helper()
@@ -49,7 +60,7 @@ func (n *Node) WriteFile(t testing.TB, path, text string, mode fs.FileMode) {
 func (n *Node) Install(t testing.TB, program string) {
 	t.Helper()
 	file, err := os.Open(program)
-	check(t, err)
+	must.Succeed(t, err)
 	defer file.Close()
 	n.write(t, "/usr/local/bin/"+filepath.Base(program), file, 0o755)
 }

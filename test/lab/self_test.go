@@ -43,7 +43,7 @@ func bootAgent(t *testing.T) agent {
 		unit agent "ExecStart=kminion run --master 127.0.0.1:4515 --id n1 --token $(`+asAdmin+`token create)" \
 			'ExecStartPre=sh -c "echo >>/root/starts"' KillMode=process Restart=on-failure
 		systemctl start agent`)
-	lab.Eventually(t, "the minion answers", func() error { _, err := a.Try(asAdmin + `ping`); return err })
+	a.Await(t, asAdmin+`ping`)
 	return a
 }
 
@@ -138,7 +138,7 @@ func TestAJobThatRestartsTheMinionFinishesFirst(t *testing.T) {
 		if got := a.fleetApply(t, ""); got.statuses() != "changed changed changed" {
 			t.Errorf("got\n%s", got)
 		}
-		lab.Eventually(t, "the minion stops", func() error { _, err := a.Try(`test "$(systemctl show agent -P ActiveState)" = inactive`); return err })
+		a.Await(t, `test "$(systemctl show agent -P ActiveState)" = inactive`)
 		a.sh(t, `systemctl start agent`)
 		a.restsAfter(t, "1", "MARK=stop")
 	})

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"testing"
 
+	"kmaster/test/must"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -25,7 +27,7 @@ func (l *Lab) Serve(t testing.TB, handler http.Handler) string {
 		server.Listener, err = l.listenOnBridge()
 		failure <- err
 	}()
-	check(t, <-failure)
+	must.Succeed(t, <-failure)
 	server.Start()
 	t.Cleanup(server.Close)
 	return server.URL

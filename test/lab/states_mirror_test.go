@@ -5,7 +5,7 @@ package lab_test
 import (
 	"testing"
 
-	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 // mirror serves /opt on the node's own port 8099, so that a repository can go down.
@@ -116,7 +116,7 @@ webbed: {pkg.latest: [provider: dnf]}`,
 func (s subject) heldWaitsForDpkg(t *testing.T) {
 	s.sh(t, `publish awaited 1; install awaited; rm -f /run/locked; systemd-run --quiet --unit=holder --collect perl -MFcntl -e \
 		'open F, ">>", $ARGV[0]; fcntl F, F_SETLKW, my $l = pack "s x62", F_WRLCK or die; open G, ">/run/locked"; sleep' /var/lib/dpkg/lock-frontend`)
-	lab.Eventually(t, "the lock is held", func() error {
+	must.EventuallySucceed(t, "the lock is held", func() error {
 		_, err := s.Try(`test -e /run/locked`)
 		return err
 	})

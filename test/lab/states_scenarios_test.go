@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 func (s subject) serviceBeforePackage(t *testing.T) {
@@ -35,7 +35,7 @@ t-b: {service.running: [init_delay: 0, watch: [service: t-a]]}`,
 	})
 }
 
-func (s subject) owedAfterKill(t *testing.T) {
+func (s subject) pendingAfterKill(t *testing.T) {
 	s.sh(t, `echo old >/etc/t-owed; daemon t-owed 'ExecStartPre=cp /etc/t-owed /run/t-owed'; systemctl start t-owed; touch /run/kill-once`)
 	s.write(t, `conf: {file.managed: [name: /etc/t-owed, contents: new]}
 crash: {cmd.run: [name: 'rm /run/kill-once; kill -9 $(cat /run/kminion.pid)', onlyif: test -e /run/kill-once]}
@@ -47,8 +47,8 @@ t-owed: {service.running: [init_delay: 0, watch: [file: conf]]}`)
 	s.apply(t, "ok ok ok")
 }
 
-func (s subject) owedAfterFailure(t *testing.T) {
-	// A failed reload leaves the old process up, so only the debt can tell the next run that something is left to do.
+func (s subject) pendingAfterFailure(t *testing.T) {
+	// A failed reload leaves the old process up, so only the pending reaction can tell the next run that something is left to do.
 	s.sh(t, `touch /run/fit; daemon t-picky 'ExecReload=ls /run/fit'
 		unit t-loop 'ExecStart=sh -c "sleep 0.2; ls /run/fit && exec sleep infinity"' Restart=always RestartSec=10ms '[Unit]' StartLimitIntervalSec=0
 		systemctl start t-picky t-loop; sleep 0.3; rm /run/fit`)
@@ -89,7 +89,7 @@ func (s subject) aptLocks(t *testing.T) {
 		// The holder takes a write lock with fcntl, as apt does.
 		s.Run(t, `publish "$2" 1; rm -f /run/locked; systemd-run --quiet --unit=holder --collect perl -MFcntl -e \
 			'open F, ">>", $ARGV[0]; fcntl F, F_SETLKW, my $l = pack "s x62", F_WRLCK or die; open G, ">/run/locked"; sleep' "$1"`, lock, name)
-		lab.Eventually(t, "the lock is held", func() error {
+		must.EventuallySucceed(t, "the lock is held", func() error {
 			_, err := s.Try(`test -e /run/locked`)
 			return err
 		})

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 const failure = "\nbad: {test.fail_without_changes: [order: last]}"
@@ -110,7 +111,7 @@ func TestAFirewallRuleThatCutsANodeOffIsUndoneByThatNode(t *testing.T) {
 		unit agent 'ExecStart=kminion run --master `+master.Address+`:4515 --id n1 --token `+master.sh(t, asAdmin+`token create`)+`' \
 			Restart=always '[Install]' WantedBy=multi-user.target
 		systemctl enable --now agent nftables`)
-	lab.Eventually(t, "the minion answers", func() error { _, err := master.Try(asAdmin + `ping`); return err })
+	master.Await(t, asAdmin+`ping`)
 
 	master.write(t, firewall("tcp dport 9 drop;"))
 	if got := master.fleetApply(t, "--confirm-within 20s"); got.Status != "changed" {
@@ -122,7 +123,7 @@ func TestAFirewallRuleThatCutsANodeOffIsUndoneByThatNode(t *testing.T) {
 	undone := func(t *testing.T, job string, texts ...string) {
 		t.Helper()
 		var shown struct{ Nodes map[string]outcome }
-		lab.Eventually(t, "the master hears of the undo", func() error {
+		must.EventuallySucceed(t, "the master hears of the undo", func() error {
 			err := json.Unmarshal([]byte(master.sh(t, asAdmin+`jobs show -o json `+job)), &shown)
 			if got := shown.Nodes["n1"]; err == nil && got.Status != "rolled-back" {
 				return fmt.Errorf("%s\n%s", got.Status, got)
@@ -159,7 +160,7 @@ agent: {service.running: [watch: [file: rules]]}`, "10s"), "wrong.conf: Remove i
 	})
 	t.Run("across a reboot", func(t *testing.T) {
 		job := submit(t, firewall(cut), "15s")
-		lab.Eventually(t, "the run has ended", func() error {
+		must.EventuallySucceed(t, "the run has ended", func() error {
 			_, err := node.Try(`grep -q deadline.: /var/lib/kminion/undoable.json; nft list ruleset | grep 4515`)
 			return err
 		})

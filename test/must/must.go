@@ -3,6 +3,7 @@ package must
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,17 +41,42 @@ func Equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-// Eventually waits until holds returns true, and fails the test if it never does.
-func Eventually(t testing.TB, what string, holds func() bool) {
+// EqualItems compares two slices. Nil equals empty.
+func EqualItems[T comparable](t testing.TB, what string, got, want []T) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
-	for pause := 5 * time.Millisecond; !holds(); pause = min(2*pause, 200*time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-		time.Sleep(pause)
+	if !slices.Equal(got, want) {
+		t.Fatalf("%s:\n got %#v\nwant %#v", what, got, want)
 	}
 }
 
 // Patience bounds every wait. It is generous, since it is only used up by a test that fails.
 const Patience = 60 * time.Second
+
+// Eventually waits until holds returns true, and fails the test if it never does.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	if !poll(Patience, holds) {
+		t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+// EventuallySucceed repeats try until it succeeds, and fails the test with its last error if it never does. It has
+// twice the patience, for machines that boot and services that start.
+func EventuallySucceed(t testing.TB, what string, try func() error) {
+	t.Helper()
+	var err error
+	if !poll(2*Patience, func() bool { err = try(); return err == nil }) {
+		t.Fatalf("gave up waiting until %s: %v", what, err)
+	}
+}
+
+func poll(limit time.Duration, holds func() bool) bool {
+	deadline := time.Now().Add(limit)
+	for pause := 5 * time.Millisecond; !holds(); pause = min(2*pause, 200*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}

@@ -52,7 +52,7 @@ func (v *verified) forgetAll() {
 	v.changed = nil
 }
 
-// Check is Intact for the price of a stat: it reads a blob only the first time, if its file has changed since, or if
+// Check is Intact at the cost of a stat: it reads a blob only the first time, if its file has changed since, or if
 // some read has met damage meanwhile. As with Size, no sweep deletes the blob for a while.
 func (s *Store) Check(hash string) bool {
 	path, err := s.path(hash)

@@ -41,7 +41,8 @@ func (g *group) add(hash string, content io.Reader) error {
 		return durable.Explain(g.store.dir, err)
 	}
 	g.store.leases.renew(hash)
-	if g.pending = append(g.pending, incoming{file, path}); len(g.pending) == groupSize {
+	g.pending = append(g.pending, incoming{file, path})
+	if len(g.pending) == groupSize {
 		return g.commit()
 	}
 	return nil

@@ -31,7 +31,7 @@ func (l *leases) renew(hash string) {
 	delete(l.unused, hash)
 }
 
-// Pin stops the reprieve of every blob from running out, until one sweep after release is called.
+// Pin stops the grace period of every blob from running out, until one sweep after release is called.
 func (s *Store) Pin() (release func()) {
 	l := s.leases
 	l.mu.Lock()
@@ -49,7 +49,7 @@ func (s *Store) Pin() (release func()) {
 	}
 }
 
-// Sweep deletes the blobs that have been out of use for their whole reprieve, and returns how many.
+// Sweep deletes the blobs that have been out of use for their whole grace period, and returns how many.
 func (s *Store) Sweep(inUse map[string]bool) (deleted int, err error) {
 	entries, err := os.ReadDir(s.dir)
 	if err != nil {
@@ -66,7 +66,7 @@ func (s *Store) Sweep(inUse map[string]bool) (deleted int, err error) {
 	return deleted, err
 }
 
-// advance starts a round, and returns the blobs whose reprieve is over.
+// advance starts a round, and returns the blobs whose grace period is over.
 func (l *leases) advance(entries []fs.DirEntry, inUse map[string]bool) (expired []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

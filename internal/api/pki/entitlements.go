@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"kmaster/internal/base/sets"
 	"kmaster/internal/base/suggest"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -44,7 +45,7 @@ func (e Entitlements) LimitTo(allowed Entitlements, reason string) {
 
 func covers(wide, narrow *pb.CertificateEntitlement) bool {
 	w, n := wide.Terms, narrow.Terms
-	within := func(some, all []string) bool { return sameSet(Set(some, all), all) }
+	within := func(some, all []string) bool { return sameSet(sets.Union(some, all), all) }
 	return wide.Ca == narrow.Ca && w.CommonName == n.CommonName && within(n.Organizations, w.Organizations) &&
 		(w.Client || !n.Client) && (w.Server || !n.Server) && (wide.ExtraNames || !narrow.ExtraNames && within(n.Names, w.Names))
 }

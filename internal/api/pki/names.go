@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"kmaster/internal/base/hostname"
+	"kmaster/internal/base/sets"
 )
 
 const maxExtraNames = 100
@@ -23,5 +24,5 @@ func ExtraNames(policy string, allowed bool, names []string) ([]string, error) {
 			return nil, err
 		}
 	}
-	return Set(clean), nil
+	return sets.Union(clean), nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"kmaster/internal/base/sets"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -78,4 +79,4 @@ func Set(names ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
 }
 
-func sameSet(a, b []string) bool { return slices.Equal(Set(a), Set(b)) }
+func sameSet(a, b []string) bool { return slices.Equal(sets.Union(a), sets.Union(b)) }

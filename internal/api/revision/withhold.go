@@ -28,7 +28,8 @@ func Withhold(states tree.Files, reasons map[string]string) ([]byte, error) {
 	manifest.Files = make([]*pb.ManifestFile, len(files))
 	for i, file := range files {
 		entry := &pb.ManifestFile{Path: file.Path, Origin: file.Origin, Hash: file.Hash, Size: file.Size, Mode: uint32(file.Mode)}
-		if entry.Withheld = reasons[file.Path]; entry.Withheld != "" {
+		entry.Withheld = reasons[file.Path]
+		if entry.Withheld != "" {
 			entry.Hash, entry.Size = StandIn(file.Path), SmallFile+1
 		}
 		manifest.Files[i] = entry

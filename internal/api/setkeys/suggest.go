@@ -22,7 +22,7 @@ func (w *Watch) suggest(key string) string {
 	return w.elsewhere(w.pillar, nil, words[len(words)-1])
 }
 
-// respell replaces each word by the nearest that the pillar has there, or that was sought there in vain.
+// respell replaces each word by the nearest that the pillar has there, or that was looked up there and not found.
 func (w *Watch) respell(typed []string, marks []*value.Mark) string {
 	words, dict := slices.Clone(typed), w.pillar
 	for i, word := range typed {
@@ -46,7 +46,7 @@ func (w *Watch) respell(typed []string, marks []*value.Mark) string {
 		switch {
 		case len(steps) > 0:
 			dict, _ = steps[0].value.(*value.Dict)
-		case found || dict == nil: // what lies below a key that is only sought is not known
+		case found || dict == nil: // what lies below a key that was only looked up is not known
 			dict = nil
 		default:
 			return ""

@@ -1,3 +1,4 @@
+// Package hostname checks DNS names and IP addresses, and gives each one spelling.
 package hostname
 
 import (

@@ -24,17 +24,17 @@ type Finding struct {
 }
 
 // A sign is a text that is cheap to look for, and what must follow it.
-type sign struct {
+type signature struct {
 	marker, what string
 	rest         *regexp.Regexp
 }
 
 var (
-	ownSigns = []sign{
+	ownSignatures = []signature{
 		{"km1.", "a join token", regexp.MustCompile(`^[0-9a-f]{12}\.[0-9a-f]{32}\.[0-9a-f]{64}`)},
 		{"kmaster-seal ", "a master's seal key", regexp.MustCompile(`^\d+ ([0-9a-f]{64})`)},
 	}
-	keySigns = []sign{
+	keySignatures = []signature{
 		{"AGE-SECRET-KEY-", "an age secret key", regexp.MustCompile(`^(?:PQ-)?1([0-9A-Z]{20,})`)},
 		{"Private-Lines:", "a PuTTY private key", regexp.MustCompile(`^ *\d+(?:\s|\\[rn])+([\w+/=-]+)(?:[\s\\]|$)`)},
 		{"PrivateKey", "a WireGuard private key", regexp.MustCompile(`^ *= *([A-Za-z0-9+/]{43})=`)},
@@ -45,7 +45,7 @@ var (
 	shroudedKeyBag = []byte("\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01\x02")
 )
 
-// Find returns the gravest secret in a file that starts with data, in time that is linear in its length.
+// Find returns the most serious secret in a file that starts with data, in time that is linear in its length.
 func Find(name string, data []byte) Finding {
 	if path.Base(name) == "format" && dataFolder.Match(data) {
 		return Finding{What: "the mark of a daemon's data folder", Own: true}
@@ -62,7 +62,7 @@ func Find(name string, data []byte) Finding {
 	found := func(what string, own bool, at int) Finding {
 		return Finding{what, own, 1 + bytes.Count(data[:at], []byte("\n"))}
 	}
-	if what, at := findSign(data, ownSigns); at >= 0 {
+	if what, at := findSignature(data, ownSignatures); at >= 0 {
 		return found(what, true, at)
 	}
 	if at := findPEM(data); at >= 0 {
@@ -77,7 +77,7 @@ func Find(name string, data []byte) Finding {
 		}
 		return found("a private key in Base64", false, at)
 	}
-	if what, at := findSign(data, keySigns); at >= 0 {
+	if what, at := findSignature(data, keySignatures); at >= 0 {
 		return found(what, false, at)
 	}
 	return Finding{}
@@ -94,7 +94,7 @@ func after(data []byte, marker string) iter.Seq2[int, []byte] {
 	}
 }
 
-func findSign(data []byte, signs []sign) (what string, at int) {
+func findSignature(data []byte, signs []signature) (what string, at int) {
 	for _, s := range signs {
 		for at, rest := range after(data, s.marker) {
 			match := s.rest.FindSubmatch(rest[:min(len(rest), 256)])

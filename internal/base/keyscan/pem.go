@@ -21,12 +21,12 @@ const (
 )
 
 var (
-	label     = regexp.MustCompile(`^([A-Za-z0-9 ]{1,60})-{4,5}`)
-	keyLabel  = regexp.MustCompile(`PRIVATE KEY|SECRET KEY|Static key`)
-	header    = regexp.MustCompile(`^[A-Z][A-Za-z-]+: `)
-	oneWord   = regexp.MustCompile(`^[\w+/=-]+$`)
-	invites   = regexp.MustCompile(`(?i)your|here|example|placeholder|redacted|snip|paste|insert|changeme|base64|xxx`)
-	unescaper = strings.NewReplacer(`\\n`, "\n", `\n`, "\n", `\r`, "", `\/`, "/", `\u002b`, "+")
+	label            = regexp.MustCompile(`^([A-Za-z0-9 ]{1,60})-{4,5}`)
+	keyLabel         = regexp.MustCompile(`PRIVATE KEY|SECRET KEY|Static key`)
+	header           = regexp.MustCompile(`^[A-Z][A-Za-z-]+: `)
+	oneWord          = regexp.MustCompile(`^[\w+/=-]+$`)
+	placeholderWords = regexp.MustCompile(`(?i)your|here|example|placeholder|redacted|snip|paste|insert|changeme|base64|xxx`)
+	unescaper        = strings.NewReplacer(`\\n`, "\n", `\n`, "\n", `\r`, "", `\/`, "/", `\u002b`, "+")
 )
 
 // block is what follows a PEM header, also one that is indented, quoted or on one line.
@@ -88,7 +88,7 @@ func (b block) isKey() bool {
 // isPlaceholder reports whether text was written for a reader. Random text of some length can hold any word.
 func isPlaceholder(text []byte) bool {
 	if len(text) < minLine {
-		return !bytes.ContainsAny(text, "0123456789") || invites.Match(text)
+		return !bytes.ContainsAny(text, "0123456789") || placeholderWords.Match(text)
 	}
 	var seen [256]bool
 	distinct := 0

@@ -58,7 +58,7 @@ type throttle struct {
 }
 
 // kindOf is the message and, for a routine event, its subject: a busy node must not hide what another does.
-// A complaint's subject may be whatever a stranger sent.
+// A warning's subject is left out, since an unauthenticated caller may have chosen it.
 func kindOf(record slog.Record) (kind [2]string) {
 	kind[0] = record.Message
 	if record.Level < slog.LevelWarn {

@@ -1,4 +1,4 @@
-// Package rate spaces work out in time. Its token buckets are one word each, so that a master can keep several for every node.
+// Package rate limits how often something may happen. Its token buckets are one word each, so that a master can keep several for every node.
 package rate
 
 import "time"
@@ -6,37 +6,37 @@ import "time"
 // Limit allows Burst units at once, and PerSecond from then on.
 type Limit struct{ Burst, PerSecond float64 }
 
-func (r Limit) timeFor(units float64) time.Duration {
-	return time.Duration(units / r.PerSecond * float64(time.Second))
+func (l Limit) timeFor(units float64) time.Duration {
+	return time.Duration(units / l.PerSecond * float64(time.Second))
 }
 
-// Bucket is the time, on a clock of its user's choice that starts at zero, at which all that was taken is earned back.
+// Bucket is the time, on a clock of its user's choice that starts at zero, at which the bucket is full again.
 // The zero value is full.
 type Bucket time.Duration
 
-// Take spends units, on credit if need be, and returns how long their use must wait.
-func (b *Bucket) Take(rate Limit, units float64, now time.Duration) time.Duration {
-	*b = max(*b, Bucket(now)) + Bucket(rate.timeFor(units))
-	return max(0, time.Duration(*b)-now-rate.timeFor(rate.Burst))
+// Take spends units, even more than there are, and returns how long their use must wait.
+func (b *Bucket) Take(limit Limit, units float64, now time.Duration) time.Duration {
+	*b = max(*b, Bucket(now)) + Bucket(limit.timeFor(units))
+	return max(0, time.Duration(*b)-now-limit.timeFor(limit.Burst))
 }
 
 // Give returns units that were taken.
-func (b *Bucket) Give(rate Limit, units float64) { *b -= Bucket(rate.timeFor(units)) }
+func (b *Bucket) Give(limit Limit, units float64) { *b -= Bucket(limit.timeFor(units)) }
 
 // Try spends one unit if there is one.
-func (b *Bucket) Try(rate Limit, now time.Duration) bool {
-	if b.Empty(rate, now) {
+func (b *Bucket) Try(limit Limit, now time.Duration) bool {
+	if b.Empty(limit, now) {
 		return false
 	}
-	b.Take(rate, 1, now)
+	b.Take(limit, 1, now)
 	return true
 }
 
 // Empty reports whether one more unit would have to wait.
-func (b *Bucket) Empty(rate Limit, now time.Duration) bool {
-	trial := *b
-	return trial.Take(rate, 1, now) > 0
+func (b *Bucket) Empty(limit Limit, now time.Duration) bool {
+	probe := *b
+	return probe.Take(limit, 1, now) > 0
 }
 
-// Full reports whether the bucket is as good as new.
+// Full reports whether the bucket has all its units.
 func (b *Bucket) Full(now time.Duration) bool { return time.Duration(*b) <= now }

@@ -35,11 +35,12 @@ func (m *Meter) checkHeap() {
 	}
 	runtime.GC()
 	m.sweep()
-	if m.live = heapBytes(live); m.live <= ceiling-heapSlack/2 {
+	m.live = heapBytes(live)
+	if m.live <= ceiling-heapSlack/2 {
 		return
 	}
 	// Only an evaluation that runs alone is known to be the cause.
-	if m.pool.thinOut(m) {
+	if m.pool.evictSuspects(m) {
 		m.outOfMemory()
 	}
 }

@@ -17,26 +17,26 @@ import (
 	"kmaster/internal/base/diag"
 )
 
-// grantStep is the least by which a meter's claim on the pool grows, so that small evaluations never ask.
+// grantStep is the least by which a meter's grant from the pool grows, so that small evaluations never ask.
 const grantStep = 1 << 20
 
 // Meter counts the memory and the time of one evaluation, and belongs to its goroutine.
 type Meter struct {
 	pool   *Pool
-	share  *share
+	job    *jobState
 	ctx    context.Context
 	expire func()
 	place  func() diag.Pos
 
-	spent   int // by Spend
-	early   int // the first values, which are not worth following
-	tracked int // the sum of objects
-	objects map[weak.Pointer[byte]]int
-	sweepAt int
-	peak    int
-	kept    int
-	heap    int // what the process used apart from evaluations; 0 until it is needed
-	live    int // what it used in all, after the last collection that this meter asked for
+	spent     int // by Spend
+	untracked int // the first values, which are not worth following
+	tracked   int // the sum of objects
+	objects   map[weak.Pointer[byte]]int
+	sweepAt   int
+	peak      int
+	kept      int
+	heap      int // what the process used apart from evaluations; 0 until it is needed
+	live      int // what it used in all, after the last collection that this meter asked for
 
 	alarm atomic.Bool
 	timer *time.Timer
@@ -47,7 +47,7 @@ type Meter struct {
 	granted, reserved int
 	state             state
 	evicted           bool
-	rang              time.Time
+	alarmedAt         time.Time
 	wake              chan struct{}
 }
 
@@ -103,15 +103,15 @@ func (m *Meter) Return() func() {
 	return func() { m.place = place }
 }
 
-// Check lets other jobs have their turn, and stops an evaluation that is cancelled or out of time. Every loop
+// Check lets other jobs run, and stops an evaluation that is cancelled or out of time. Every loop
 // that a tree can make long must call it or Spend.
 func (m *Meter) Check() {
 	if m != nil && m.alarm.Load() {
-		m.attend()
+		m.handleAlarm()
 	}
 }
 
-func (m *Meter) attend() {
+func (m *Meter) handleAlarm() {
 	m.alarm.Store(false)
 	if err := m.ctx.Err(); err != nil {
 		panic(stop{err})
@@ -119,8 +119,8 @@ func (m *Meter) attend() {
 	if m.runTime() > m.pool.limits.Time {
 		m.Fail("%s is past the evaluation limit of %v", m.pool.limits.Subject, m.pool.limits.Time)
 	}
-	m.checkAlike()
-	m.claim()
+	m.checkRepeatedFailure()
+	m.requestGrant()
 	m.pool.yield(m)
 }
 
@@ -130,7 +130,7 @@ func (m *Meter) runTime() time.Duration { return m.ran + time.Since(m.since) }
 func (m *Meter) Spend(size int) {
 	if m != nil {
 		m.spent += size
-		m.settle()
+		m.checkUsage()
 	}
 }
 
@@ -156,9 +156,9 @@ func (m *Meter) Keep(size int) {
 	}
 }
 
-func (m *Meter) used() int { return m.spent + m.early + m.tracked }
+func (m *Meter) used() int { return m.spent + m.untracked + m.tracked }
 
-func (m *Meter) settle() {
+func (m *Meter) checkUsage() {
 	if m.used() > m.granted {
 		m.grow()
 	}
@@ -180,7 +180,7 @@ func (m *Meter) grow() {
 			m.outOfMemory()
 		}
 	}
-	m.claim()
+	m.requestGrant()
 }
 
 func (m *Meter) outOfMemory() {
@@ -191,8 +191,8 @@ func (m *Meter) outOfMemory() {
 
 func mebibytes(size int) string { return fmt.Sprintf("%d MiB", size>>20) }
 
-// claim tells the pool what is in use.
-func (m *Meter) claim() {
+// requestGrant tells the pool what is in use, and stops the evaluation if it is evicted.
+func (m *Meter) requestGrant() {
 	used := m.used()
 	m.peak = max(m.peak, used)
 	if !m.pool.grant(m, min(used+max(grantStep, used/16), m.pool.limits.Memory)) {

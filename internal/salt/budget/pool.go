@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// turn is how long an evaluation keeps its slot while another job waits for one.
-	turn = 20 * time.Millisecond
-	// An evaluation that takes this long to end its turn is in one long step, and loses its slot meanwhile.
-	patience = 200 * time.Millisecond
+	// timeSlice is how long an evaluation keeps its slot while another job waits for one.
+	timeSlice = 20 * time.Millisecond
+	// An evaluation that ignores its alarm for this long is in one long step, and loses its slot meanwhile.
+	stuckAfter = 200 * time.Millisecond
 	// A small evaluation does not wait for the memory of large ones, and is not evicted for them.
 	small = 8 << 20
 	// The garbage of a large evaluation is collected at its end.
 	large = 64 << 20
 	// What is known of this many idle jobs is kept.
-	keptShares = 256
+	keptJobs = 256
 )
 
 // Limits are those of a pool.
@@ -39,19 +39,19 @@ type Pool struct {
 	limits Limits
 
 	mu            sync.Mutex
-	shares        map[any]*share
-	active        []*share // those with an evaluation; the one whose turn is longest ago comes first
+	jobs          map[any]*jobState
+	active        []*jobState // those with an evaluation; the one that has waited longest comes first
 	running, held int
 }
 
-// share is the evaluations of one job.
-type share struct {
+// jobState is the evaluations of one job.
+type jobState struct {
 	queue         []*Meter // not yet started
 	started       []*Meter
 	running, held int
 	need          int // the memory that its next evaluation is likely to take
 	used          time.Time
-	record
+	jobHistory
 }
 
 type state uint8
@@ -66,7 +66,7 @@ const (
 var errEvicted = errors.New("evicted")
 
 // NewPool returns a pool with the given limits.
-func NewPool(limits Limits) *Pool { return &Pool{limits: limits, shares: map[any]*share{}} }
+func NewPool(limits Limits) *Pool { return &Pool{limits: limits, jobs: map[any]*jobState{}} }
 
 type holdKey struct{}
 
@@ -118,7 +118,7 @@ func (m *Meter) run(work func(context.Context) error) (err error) {
 	m.expire = cancel
 	m.await()
 	if err = work(context.WithValue(ctx, meterKey{}, m)); err != nil && ctx.Err() != nil {
-		m.attend()
+		m.handleAlarm()
 	}
 	return err
 }
@@ -133,30 +133,30 @@ func (p *Pool) Held() int {
 func (p *Pool) enqueue(m *Meter, job any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.shares[job]
+	s := p.jobs[job]
 	if s == nil {
 		p.forgetIdle()
-		s = &share{}
-		p.shares[job] = s
+		s = &jobState{}
+		p.jobs[job] = s
 	}
 	if s.idle() {
 		p.active = append(p.active, s)
 	}
-	m.share, s.queue, s.used = s, append(s.queue, m), time.Now()
+	m.job, s.queue, s.used = s, append(s.queue, m), time.Now()
 	p.dispatch()
 }
 
-func (s *share) idle() bool { return len(s.queue)+len(s.started) == 0 }
+func (s *jobState) idle() bool { return len(s.queue)+len(s.started) == 0 }
 
 func (p *Pool) forgetIdle() {
-	if len(p.shares) < len(p.active)+2*keptShares {
+	if len(p.jobs) < len(p.active)+2*keptJobs {
 		return
 	}
-	byUse := slices.SortedFunc(maps.Values(p.shares), func(a, b *share) int { return b.used.Compare(a.used) })
-	maps.DeleteFunc(p.shares, func(_ any, s *share) bool { return s.idle() && !s.used.After(byUse[keptShares].used) })
+	byUse := slices.SortedFunc(maps.Values(p.jobs), func(a, b *jobState) int { return b.used.Compare(a.used) })
+	maps.DeleteFunc(p.jobs, func(_ any, s *jobState) bool { return s.idle() && !s.used.After(byUse[keptJobs].used) })
 }
 
-// await returns when it is m's turn.
+// await returns when m has a slot.
 func (m *Meter) await() {
 	select {
 	case <-m.wake:
@@ -171,63 +171,63 @@ func (m *Meter) await() {
 	}
 	m.since = time.Now()
 	if m.timer == nil {
-		m.timer = time.AfterFunc(turn, func() { p.ring(m) })
+		m.timer = time.AfterFunc(timeSlice, func() { p.raiseAlarm(m) })
 	} else {
-		m.timer.Reset(turn)
+		m.timer.Reset(timeSlice)
 	}
 }
 
-// ring asks a running evaluation to attend to its meter.
-func (p *Pool) ring(m *Meter) {
+// raiseAlarm asks a running evaluation to stop at its next Check.
+func (p *Pool) raiseAlarm(m *Meter) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if m.state != running && m.state != stuck {
 		return
 	}
 	if !m.alarm.Swap(true) {
-		m.rang = time.Now()
-	} else if m.state == running && time.Since(m.rang) > patience {
+		m.alarmedAt = time.Now()
+	} else if m.state == running && time.Since(m.alarmedAt) > stuckAfter {
 		m.state = stuck
 		p.running--
 		p.dispatch()
 	}
-	if m.runTime() > p.limits.Time+patience {
+	if m.runTime() > p.limits.Time+stuckAfter {
 		m.expire() // for work that heeds only its context
 	}
-	m.timer.Reset(turn)
+	m.timer.Reset(timeSlice)
 }
 
-// yield ends m's turn, if a job with fewer slots is waiting.
+// yield gives up m's slot, if a job with fewer slots is waiting.
 func (p *Pool) yield(m *Meter) {
 	p.mu.Lock()
-	if next, _ := p.next(); m.evicted || m.state == running && (next == nil || next.running >= m.share.running) {
+	if next, _ := p.next(); m.evicted || m.state == running && (next == nil || next.running >= m.job.running) {
 		p.mu.Unlock()
 		return
 	}
 	m.ran, m.since = m.runTime(), time.Time{}
-	p.vacate(m, waiting)
+	p.freeSlot(m, waiting)
 	p.dispatch()
 	p.mu.Unlock()
 	m.await()
 }
 
-func (p *Pool) vacate(m *Meter, to state) {
+func (p *Pool) freeSlot(m *Meter, to state) {
 	if m.state == running {
 		p.running--
 	}
 	if m.state == running || m.state == stuck {
-		m.share.running--
-		p.toBack(m.share)
+		m.job.running--
+		p.toBack(m.job)
 	}
 	m.state = to
 }
 
-func (p *Pool) toBack(s *share) {
-	p.active = append(slices.DeleteFunc(p.active, func(other *share) bool { return other == s }), s)
+func (p *Pool) toBack(s *jobState) {
+	p.active = append(slices.DeleteFunc(p.active, func(other *jobState) bool { return other == s }), s)
 }
 
 // next returns the job that has the fewest slots among those with an evaluation that can run, and that evaluation.
-func (p *Pool) next() (best *share, m *Meter) {
+func (p *Pool) next() (best *jobState, m *Meter) {
 	for _, s := range p.active {
 		if s.running >= p.limits.Slots || best != nil && s.running >= best.running {
 			continue
@@ -242,7 +242,7 @@ func (p *Pool) next() (best *share, m *Meter) {
 }
 
 // admits reports whether there is room for the next evaluation of a job.
-func (p *Pool) admits(s *share) bool {
+func (p *Pool) admits(s *jobState) bool {
 	if s.held > 0 && s.held+s.need > p.limits.Memory {
 		return false
 	}
@@ -273,7 +273,7 @@ func (p *Pool) dispatch() {
 
 func (p *Pool) setGrant(m *Meter, size int) {
 	p.held += size - m.granted
-	m.share.held += size - m.granted
+	m.job.held += size - m.granted
 	m.granted = size
 }
 
@@ -284,7 +284,7 @@ func (p *Pool) grant(m *Meter, size int) bool {
 	p.setGrant(m, max(size, m.reserved))
 	// A job takes no more than one of its nodes may, so that it leaves room for others.
 	held := 0
-	for _, own := range m.share.started {
+	for _, own := range m.job.started {
 		if own.evicted {
 			continue
 		}
@@ -301,7 +301,7 @@ func (p *Pool) grant(m *Meter, size int) bool {
 		for _, other := range p.started() {
 			if other.evicted {
 				over -= other.granted
-			} else if other.granted > max(other.reserved, small) && (victim == nil || other.share.held >= victim.share.held) {
+			} else if other.granted > max(other.reserved, small) && (victim == nil || other.job.held >= victim.job.held) {
 				victim = other
 			}
 		}
@@ -321,19 +321,19 @@ func (p *Pool) started() (all []*Meter) {
 }
 
 func (p *Pool) evict(m *Meter, need int) {
-	m.evicted, m.share.need = true, min(max(need, m.share.need), p.limits.Memory)
+	m.evicted, m.job.need = true, min(max(need, m.job.need), p.limits.Memory)
 	m.alarm.Store(true)
 	if m.state == waiting {
 		m.wake <- struct{}{}
 	}
 }
 
-// thinOut evicts the evaluations that may have filled the heap, so that they come back one at a time. It reports
+// evictSuspects evicts the evaluations that may have filled the heap, so that they come back one at a time. It reports
 // whether m is alone among them.
-func (p *Pool) thinOut(m *Meter) (alone bool) {
+func (p *Pool) evictSuspects(m *Meter) (alone bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	suspects := slices.DeleteFunc(p.started(), func(other *Meter) bool { return other != m && other.rang.IsZero() })
+	suspects := slices.DeleteFunc(p.started(), func(other *Meter) bool { return other != m && other.alarmedAt.IsZero() })
 	if len(suspects) == 1 || m.reserved == p.limits.Memory && !slices.ContainsFunc(suspects, func(other *Meter) bool { return other.evicted }) {
 		return true
 	}
@@ -348,21 +348,21 @@ func (p *Pool) thinOut(m *Meter) (alone bool) {
 func (p *Pool) leave(m *Meter, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s, own := m.share, func(other *Meter) bool { return other == m }
+	s, own := m.job, func(other *Meter) bool { return other == m }
 	if m.timer != nil {
 		m.timer.Stop()
 	}
 	if m.ctx.Err() == nil && !errors.Is(err, errEvicted) {
 		s.need = max(min(m.peak+m.peak/8, p.limits.Memory), s.need/2)
-		s.note(m.runTime(), err)
+		s.add(m.runTime(), err)
 	}
-	p.vacate(m, ended)
+	p.freeSlot(m, ended)
 	if m.reserved == 0 {
 		s.queue = slices.DeleteFunc(s.queue, own)
 	}
 	s.started = slices.DeleteFunc(s.started, own)
 	if s.idle() {
-		p.active = slices.DeleteFunc(p.active, func(other *share) bool { return other == s })
+		p.active = slices.DeleteFunc(p.active, func(other *jobState) bool { return other == s })
 	}
 	p.setGrant(m, 0)
 	if err == nil && m.kept > grantStep && m.ctx.Value(holdKey{}) != nil {

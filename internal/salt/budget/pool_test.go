@@ -85,7 +85,7 @@ func TestWaitingDoesNotCountAgainstTheTimeLimit(t *testing.T) {
 	})
 }
 
-func TestNodesThatFailAlikeAreStoppedEarly(t *testing.T) {
+func TestNodesThatFailTheSameWayAreStoppedEarly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := newPool()
 		var nodes sync.WaitGroup

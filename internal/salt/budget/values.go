@@ -29,7 +29,7 @@ const (
 var sampleSeed = rand.Uint64()
 
 // Track counts the object at p for as long as it is reachable, and once however often it is reported. So a template
-// that builds a text piece by piece pays for the text, and not for each draft of it.
+// that builds a text piece by piece is charged for the text, and not for each earlier version of it.
 func Track[T any](m *Meter, p *T, size int) {
 	if m != nil && p != nil && size > 0 {
 		m.track((*byte)(unsafe.Pointer(p)), size)
@@ -37,8 +37,8 @@ func Track[T any](m *Meter, p *T, size int) {
 }
 
 func (m *Meter) track(p *byte, size int) {
-	if m.early+size < grantStep/2 {
-		m.early += size
+	if m.untracked+size < grantStep/2 {
+		m.untracked += size
 		return
 	}
 	// Choosing by address gives the same answer each time.
@@ -52,7 +52,7 @@ func (m *Meter) track(p *byte, size int) {
 	if known := m.objects[object]; size > known {
 		m.objects[object], m.tracked = size, m.tracked+size-known
 	}
-	m.settle()
+	m.checkUsage()
 }
 
 func mix(n uint64) uint64 {

@@ -28,7 +28,7 @@ type file struct {
 	appends, deferred bool
 }
 
-// files reads the entries. Those of one path become one file, which two states would undo in turns.
+// files reads the entries. Those of one path become one file, since two states would each undo the other.
 func (t *translator) files(entries []node) []*file {
 	var files []*file
 	byPath, room := map[string]*file{}, maxContent

@@ -1,4 +1,3 @@
-// Package codec writes values as JSON, YAML and INI, byte for byte as Salt does, and reads JSON and INI.
 package codec
 
 import (

@@ -1,5 +1,3 @@
-// Package codec reads YAML by Salt's rules: YAML 1.1 scalars, decimal leading zeros, dates as text,
-// ordered mappings and no repeated keys.
 package codec
 
 import (
@@ -19,7 +17,7 @@ import (
 // misplacedColon is how the parser words one of its errors.
 const misplacedColon = "mapping values are not allowed"
 
-// ParseOptions adapt Parse to a kind of file.
+// ParseOptions adapt ParseYAML to a kind of file.
 type ParseOptions struct {
 	Ordered   bool // mappings are OrderedDicts, as in SLS and pillar files
 	Secrets   bool // the tag !secret is allowed
@@ -59,7 +57,7 @@ func LoadYAML(origin string, data []byte) (value.Value, error) {
 	return node.Value, err
 }
 
-// ParseYAML is Load with options and lines. Its messages never quote a value.
+// ParseYAML is LoadYAML with options and lines. Its messages never quote a value.
 func ParseYAML(origin string, data []byte, opts ParseOptions) (YAMLNode, error) {
 	data, err := tree.UTF8(origin, data)
 	if err != nil {
@@ -162,7 +160,7 @@ func syntaxError(err error, data []byte, opts ParseOptions) error {
 	case load.ContextMsg != "":
 		message += " " + load.ContextMsg
 	}
-	// Text pasted from a web page has these. The parser stumbles on the line itself or on the next.
+	// Text pasted from a web page has these. The parser fails at the line itself or on the next.
 	suspect := 0
 	for text := range bytes.Lines(data) {
 		suspect++

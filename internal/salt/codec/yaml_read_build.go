@@ -73,7 +73,8 @@ func (b *builder) alias(n *yaml.Node) (YAMLNode, error) {
 	if b.expanded > maxExpansion {
 		return b.fail(n.Line, "past the alias expansion limit of %d values", maxExpansion)
 	}
-	if b.deepest = max(b.deepest, b.depth+target.height); b.deepest > value.MaxDepth {
+	b.deepest = max(b.deepest, b.depth+target.height)
+	if b.deepest > value.MaxDepth {
 		return b.fail(n.Line, "%v", errTooDeep)
 	}
 	target.node.Line = n.Line

@@ -72,7 +72,7 @@ func mostNodes(text []byte) (nodes int) {
 	return nodes
 }
 
-// offset returns how far the parser has come. A text that is too large even to start on is blamed on its middle.
+// offset returns how far the parser has come. A text that is too large even to start on is reported at its middle.
 func (in *input) offset() int {
 	if in.at == 0 {
 		return len(in.data) / 2

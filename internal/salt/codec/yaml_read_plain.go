@@ -29,7 +29,8 @@ func PlainScalars(data []byte) []PlainScalar {
 
 func appendPlains(found []PlainScalar, n *yaml.Node, at PlainScalar) []PlainScalar {
 	if n.Kind == yaml.ScalarNode && n.Style == 0 {
-		switch at.Value = YAMLScalar(n.Value); at.Value.(type) {
+		at.Value = YAMLScalar(n.Value)
+		switch at.Value.(type) {
 		case bool, int, float64:
 			at.Text, at.Line, at.Path = n.Value, n.Line, slices.Clone(at.Path)
 			found = append(found, at)

@@ -25,7 +25,7 @@ var documents = map[string]string{
 	"password: !":     "{'password': ''}",
 }
 
-func TestLoad(t *testing.T) {
+func TestLoadYAML(t *testing.T) {
 	for text, want := range documents {
 		if got, err := codec.LoadYAML("f", []byte(text)); err != nil || value.Repr(got) != want {
 			t.Errorf("%q gave %s, %v; want %s", text, value.Repr(got), err, want)
@@ -33,7 +33,7 @@ func TestLoad(t *testing.T) {
 	}
 }
 
-func TestErrors(t *testing.T) {
+func TestYAMLErrors(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	chain := "a0: &a0 []\n"
 	for i := 1; i < 250; i++ {
@@ -99,7 +99,7 @@ func TestReadsWhatJSONWrites(t *testing.T) {
 	})
 }
 
-func FuzzLoad(f *testing.F) {
+func FuzzLoadYAML(f *testing.F) {
 	for text := range documents {
 		f.Add([]byte(text))
 	}

@@ -54,7 +54,7 @@ func (f *frame) variable(node *syntax.Name) value.Value {
 		return &py.Function{Name: node.Name, Builtin: global}
 	}
 	if node.Name == "self" {
-		return f.page
+		return f.chain
 	}
 	return &py.Undefined{Key: node.Key}
 }

@@ -48,7 +48,7 @@ func (r *render) descend(to *Template, run func()) {
 type frame struct {
 	*render
 	file  *File
-	page  *page
+	chain *templateChain
 	scope *scope
 	out   *buffer
 	// muted is set after an extends tag, since the parent template makes the output.

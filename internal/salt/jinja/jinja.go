@@ -86,6 +86,6 @@ func Plain(v value.Value) (plain value.Value, err error) {
 }
 
 // Strftime formats a time as the filter of that name does.
-func Strftime(moment time.Time, layout string) (string, error) {
-	return saltext.Strftime(moment, layout)
+func Strftime(at time.Time, layout string) (string, error) {
+	return saltext.Strftime(at, layout)
 }

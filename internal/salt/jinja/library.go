@@ -77,3 +77,6 @@ func loading(parse func(*frame, string) (value.Value, error)) py.Builtin {
 		panic(py.Error("%s: %s", c.Name, problem.Message))
 	}
 }
+
+// LacksFilter reports whether a filter is unknown, or is one of Salt's that we refuse.
+func LacksFilter(name string) bool { return !builtins().HasFilter(name) || saltext.Refuses(name) }

@@ -36,12 +36,13 @@ type usage struct {
 
 // watch starts the clock. The function it returns stops it.
 func (u *usage) watch(ctx context.Context) func() {
-	ring := func() { u.alarm.Store(true) }
-	if u.ctx, u.meter = ctx, budget.From(ctx); u.meter != nil {
-		return func() {} // its clock stands still while other jobs have their turn
+	raiseAlarm := func() { u.alarm.Store(true) }
+	u.ctx, u.meter = ctx, budget.From(ctx)
+	if u.meter != nil {
+		return func() {} // the meter has its own clock, which stops while other jobs run
 	}
-	u.deadline, u.timer = time.Now().Add(maxTime), time.AfterFunc(maxTime, ring)
-	stop := context.AfterFunc(ctx, ring)
+	u.deadline, u.timer = time.Now().Add(maxTime), time.AfterFunc(maxTime, raiseAlarm)
+	stop := context.AfterFunc(ctx, raiseAlarm)
 	return func() {
 		stop()
 		u.timer.Stop()

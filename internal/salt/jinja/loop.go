@@ -32,7 +32,7 @@ func (f *frame) iterate(node *syntax.For, items value.Value, depth int) flow {
 	if node.Filter != nil {
 		l.pull = f.filtered(node, l.pull)
 	}
-	// Jinja runs the else part unless some turn reached the end of the body, without break or continue.
+	// Jinja runs the else part unless some iteration reached the end of the body, without break or continue.
 	body, completed := f.child(), false
 	for l.advance() {
 		f.line = node.Start()

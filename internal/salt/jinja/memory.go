@@ -74,7 +74,7 @@ func pads(name string) bool {
 	return name == "center" || name == "ljust" || name == "rjust" || name == "zfill"
 }
 
-// textLength is no read of a secret.
+// textLength does not count as a read of a secret.
 func textLength(v value.Value) (int, bool) {
 	switch v := v.(type) {
 	case string:
@@ -89,7 +89,7 @@ func textLength(v value.Value) (int, bool) {
 	return 0, false
 }
 
-// reserveCall returns the mark to rewind to after the call, as do the others of its kind.
+// reserveCall returns the mark to rewind to after the call, as do reserveItems and reserveOperation.
 func (u *usage) reserveCall(name string, v value.Value, args Args) int {
 	if u.meter == nil {
 		return 0

@@ -71,7 +71,8 @@ func (f *frame) sharedModule(file *File) *module {
 
 func (f *frame) importModule(node *syntax.Import) {
 	var m *module
-	if file := py.Must(f.load(f.eval(node.File))); node.WithContext {
+	file := py.Must(f.load(f.eval(node.File)))
+	if node.WithContext {
 		m = f.newModule(file, f.scope.snapshot())
 	} else {
 		m = f.sharedModule(file)

@@ -51,10 +51,10 @@ func (o Output) lineMap(inner map[*Output]LineMap) LineMap {
 	all := make(LineMap, 0, strings.Count(o.Text, "\n")+1)
 	at, start, within := 0, 0, 0 // the current span, the offset of the line, and the lines since the span began
 	for line := range strings.Lines(o.Text) {
-		ink := start + len(line) - len(strings.TrimLeft(line, " \t"))
-		for at+1 < len(o.spans) && o.spans[at+1].offset <= ink {
+		firstChar := start + len(line) - len(strings.TrimLeft(line, " \t"))
+		for at+1 < len(o.spans) && o.spans[at+1].offset <= firstChar {
 			at++
-			within = strings.Count(o.Text[o.spans[at].offset:ink], "\n")
+			within = strings.Count(o.Text[o.spans[at].offset:firstChar], "\n")
 		}
 		from := o.spans[at]
 		pos := diag.Pos{File: from.template.origin, Line: from.line}
@@ -109,8 +109,8 @@ func (o Output) locate(err error) error {
 type buffer struct {
 	text  strings.Builder
 	spans []span
-	// inked is set when the current line is known to hold more than blanks, so that its source is settled.
-	inked bool
+	// hasText is set when the current line is known to hold more than blanks, so that its source is settled.
+	hasText bool
 }
 
 func (b *buffer) write(meter *budget.Meter, text string, from span) {
@@ -118,7 +118,7 @@ func (b *buffer) write(meter *budget.Meter, text string, from span) {
 		return
 	}
 	value.CheckText(b.text.Len() + len(text))
-	if (!b.inked || strings.Contains(text, "\n")) && len(b.spans) < maxSpans {
+	if (!b.hasText || strings.Contains(text, "\n")) && len(b.spans) < maxSpans {
 		from.offset = b.text.Len()
 		if len(b.spans) == maxSpans-1 {
 			from.literal, from.inner = false, nil
@@ -128,7 +128,7 @@ func (b *buffer) write(meter *budget.Meter, text string, from span) {
 		if grows {
 			budget.Track(meter, &b.spans[0], cap(b.spans)*spanCost)
 		}
-		b.inked = strings.TrimLeft(text[strings.LastIndexByte(text, '\n')+1:], " \t") != ""
+		b.hasText = strings.TrimLeft(text[strings.LastIndexByte(text, '\n')+1:], " \t") != ""
 	}
 	if len(text) <= b.text.Cap()-b.text.Len() {
 		b.text.WriteString(text)

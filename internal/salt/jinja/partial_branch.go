@@ -18,8 +18,8 @@ const (
 	mayBreak
 )
 
-// trial is one run of a branch that may not be taken. What it changes is taken back.
-type trial struct {
+// branchRun is one run of a branch that may not be taken. What it changes is taken back.
+type branchRun struct {
 	before, after map[value.Value]value.Value // the contents of the lists and mappings that it changed
 	bindings      []binding
 	result        value.Value
@@ -34,14 +34,14 @@ func skip(*frame) (value.Value, flow) { return nil, finished }
 func (u *Unknowns) save(container value.Value) {
 	switch container.(type) {
 	case *value.List, *value.Dict:
-		if u.trial != nil && u.trial.before[container] == nil {
-			u.trial.before[container] = contentsOf(container)
+		if u.branchRun != nil && u.branchRun.before[container] == nil {
+			u.branchRun.before[container] = contentsOf(container)
 		}
 	}
 }
 
 func (u *Unknowns) saveAll(v value.Value) {
-	if u.trial != nil {
+	if u.branchRun != nil {
 		visit(new(value.Walk), v, func(v value.Value) bool {
 			u.save(v)
 			return true
@@ -65,12 +65,12 @@ func fill(container, contents value.Value) {
 	}
 }
 
-func (u *Unknowns) attempt(f *frame, run branch) (*trial, string) {
-	t := &trial{before: map[value.Value]value.Value{}, after: map[value.Value]value.Value{}}
-	outer, bindings, inner := u.trial, slices.Clone(f.scope.bindings), *f
-	u.trial, inner.out = t, &buffer{}
+func (u *Unknowns) runBranch(f *frame, run branch) (*branchRun, string) {
+	t := &branchRun{before: map[value.Value]value.Value{}, after: map[value.Value]value.Value{}}
+	outer, bindings, inner := u.branchRun, slices.Clone(f.scope.bindings), *f
+	u.branchRun, inner.out = t, &buffer{}
 	defer func() {
-		u.trial = outer
+		u.branchRun = outer
 		for container, contents := range t.before {
 			t.after[container] = contentsOf(container)
 			fill(container, contents)
@@ -84,11 +84,11 @@ func (u *Unknowns) attempt(f *frame, run branch) (*trial, string) {
 // either runs two branches between which the named input chooses, and keeps what they have in common.
 func (u *Unknowns) either(f *frame, name string, first, second branch) (value.Value, flow) {
 	line := f.line
-	a, aText := u.attempt(f, first)
-	b, bText := u.attempt(f, second)
+	a, aText := u.runBranch(f, first)
+	b, bText := u.runBranch(f, second)
 	f.line = line
 	among := []value.Value{aText, bText, a.result, b.result}
-	for _, sides := range [][2]*trial{{a, b}, {b, a}} {
+	for _, sides := range [][2]*branchRun{{a, b}, {b, a}} {
 		for container, contents := range sides[0].after {
 			other, changed := sides[1].after[container]
 			if !changed {
@@ -101,7 +101,7 @@ func (u *Unknowns) either(f *frame, name string, first, second branch) (value.Va
 		}
 	}
 	among = append(among, u.joinBindings(f.scope, name, a.bindings, b.bindings)...)
-	u.doubt(f, name, among)
+	u.noteChoice(f, name, among)
 	if aText != bText {
 		aText = u.JoinTexts([]string{aText, bText}, func() string { return u.New(name) })
 	}
@@ -143,14 +143,14 @@ func joinFlows(a, b flow) flow {
 	return mayContinue
 }
 
-func (u *Unknowns) doubt(f *frame, name string, among []value.Value) {
-	if u.Doubt != nil {
-		u.Doubt(f.pos(), name, among)
+func (u *Unknowns) noteChoice(f *frame, name string, among []value.Value) {
+	if u.OnChoice != nil {
+		u.OnChoice(f.pos(), name, among)
 	}
 }
 
-// try returns "" if run succeeds, or else the input to blame. An error only shows that the result is not known:
-// a placeholder has not the kind of what it stands for, and a branch that fails may never be taken.
+// try returns "" if run succeeds, or else the input that its failure depends on. An error only shows that the result is not known:
+// a placeholder is a text whatever the real value's type, and a branch that fails may never be taken.
 func (u *Unknowns) try(f *frame, run func()) string {
 	depth, nesting, template := f.depth, f.nesting, f.template
 	err := py.Try(run)

@@ -63,16 +63,16 @@ func (u *Unknowns) call(o *operands, node *syntax.Call) value.Value {
 		return u.builtin(o, callee, args)
 	case *macro:
 		// An unknown test would never end a recursion.
-		if began, running := u.running[callee]; running && began != u.trial {
+		if began, running := u.running[callee]; running && began != u.branchRun {
 			dependOn(cmp.Or(u.last, AnyKey))
 		} else if !running {
 			if u.running == nil {
-				u.running = map[*macro]*trial{}
+				u.running = map[*macro]*branchRun{}
 			}
-			u.running[callee] = u.trial
+			u.running[callee] = u.branchRun
 			defer delete(u.running, callee)
 		}
-	case *Func: // it sees to unknown arguments itself
+	case *Func: // it handles unknown arguments itself
 		u.caller = o.frame
 		u.saveAll(value.Tuple(o.values))
 	default:

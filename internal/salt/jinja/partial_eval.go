@@ -30,7 +30,7 @@ func (u *Unknowns) compound(f *frame, expression syntax.Expr) (v value.Value) {
 	o := &operands{frame: f}
 	if name := u.try(f, func() { v = u.operate(o, expression) }); name != "" {
 		f.line = expression.Start()
-		u.doubt(f, name, o.values)
+		u.noteChoice(f, name, o.values)
 		return u.New(name)
 	}
 	return v
@@ -38,7 +38,7 @@ func (u *Unknowns) compound(f *frame, expression syntax.Expr) (v value.Value) {
 
 func (u *Unknowns) operate(o *operands, expression syntax.Expr) value.Value {
 	switch node := expression.(type) {
-	case possibly:
+	case unlessFalse:
 		holds, name := u.decide(o.frame, node.Expr)
 		return holds || name != ""
 	case *syntax.Attr:
@@ -110,7 +110,7 @@ func (u *Unknowns) lacks(owner, key value.Value) string {
 	case *py.Namespace:
 		return u.Missing(owner.Attributes, key)
 	}
-	return u.among(value.Children(owner))
+	return u.lastIn(value.Children(owner))
 }
 
 // decide returns whether a test holds, or else the input that it depends on.
@@ -142,7 +142,7 @@ func (u *Unknowns) truthOf(v value.Value) string {
 		items = dict.Keys()
 	}
 	if len(items) > 0 && !slices.ContainsFunc(items, func(item value.Value) bool { return u.Whole(item) == "" }) {
-		return u.among(items)
+		return u.lastIn(items)
 	}
 	return u.Of(v)
 }

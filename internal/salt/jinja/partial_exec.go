@@ -15,7 +15,7 @@ func (u *Unknowns) exec(f *frame, body []syntax.Stmt) flow {
 		f.Step()
 		how := finished
 		if name := u.try(f, func() { how = u.statement(f, statement) }); name != "" {
-			u.giveUp(f, statement, name)
+			u.makeUnknown(f, statement, name)
 		}
 		switch how {
 		case finished:
@@ -34,10 +34,10 @@ func (u *Unknowns) runs(body []syntax.Stmt) branch {
 	return func(f *frame) (value.Value, flow) { return nil, u.exec(f, body) }
 }
 
-// giveUp makes all that a statement would have written or set unknown.
-func (u *Unknowns) giveUp(f *frame, statement syntax.Stmt, name string) {
+// makeUnknown makes all that a statement would have written or set unknown.
+func (u *Unknowns) makeUnknown(f *frame, statement syntax.Stmt, name string) {
 	f.line = statement.Start()
-	u.doubt(f, name, nil)
+	u.noteChoice(f, name, nil)
 	switch node := statement.(type) {
 	case *syntax.Import:
 		if node.Target != "" {
@@ -62,8 +62,8 @@ func (u *Unknowns) statement(f *frame, statement syntax.Stmt) flow {
 		return u.branch(f, node.Branches)
 	case *syntax.For:
 		return u.iterate(f, node)
-	case *turn:
-		return u.turn(f, node)
+	case *iteration:
+		return u.runIteration(f, node)
 	case *syntax.Capture:
 		return u.capture(f, node)
 	case *syntax.Include:
@@ -91,16 +91,16 @@ func (u *Unknowns) assign(f *frame, target syntax.Expr, v value.Value) {
 			u.save(namespace.Attributes)
 		}
 	}
-	f.assign(target, u.shaped(target, v))
+	f.assign(target, u.unpackable(target, v))
 }
 
-// shaped makes an unknown value fit to be unpacked.
-func (u *Unknowns) shaped(target syntax.Expr, v value.Value) value.Value {
+// unpackable makes an unknown value fit to be unpacked.
+func (u *Unknowns) unpackable(target syntax.Expr, v value.Value) value.Value {
 	tuple, ok := target.(*syntax.Tuple)
 	if !ok || u.Of(v) == "" {
 		return v
 	}
-	return value.Tuple(py.Map(tuple.Items, func(item syntax.Expr) value.Value { return u.shaped(item, u.New(u.Of(v))) }))
+	return value.Tuple(py.Map(tuple.Items, func(item syntax.Expr) value.Value { return u.unpackable(item, u.New(u.Of(v))) }))
 }
 
 func (u *Unknowns) branch(f *frame, branches []syntax.Branch) flow {
@@ -140,32 +140,32 @@ func (u *Unknowns) capture(f *frame, node *syntax.Capture) (how flow) {
 	return finished
 }
 
-// turn is the body of a loop, any turn of which may not happen.
-type turn struct {
+// turn is the body of a loop, in which any iteration may be skipped.
+type iteration struct {
 	*syntax.For
-	brokenBy string // the input that decides whether an earlier turn ended the loop
+	brokenBy string // the input that decides whether an earlier iteration ended the loop
 }
 
-// possibly is a test that passes unless it is known to fail.
-type possibly struct{ syntax.Expr }
+// unlessFalse is a test that passes unless it is known to fail.
+type unlessFalse struct{ syntax.Expr }
 
 func (u *Unknowns) iterate(f *frame, node *syntax.For) flow {
 	items := f.eval(node.Items)
 	if name := u.Of(items); name != "" {
 		items = value.NewList(u.New(name))
 	}
-	if list, ok := items.(*value.List); ok && u.among(list.Items) != "" {
-		items = value.NewList(py.Map(list.Items, func(item value.Value) value.Value { return u.shaped(node.Target, item) })...)
+	if list, ok := items.(*value.List); ok && u.lastIn(list.Items) != "" {
+		items = value.NewList(py.Map(list.Items, func(item value.Value) value.Value { return u.unpackable(node.Target, item) })...)
 	}
-	cautious := *node
-	cautious.Body = []syntax.Stmt{&turn{For: node}}
+	partial := *node
+	partial.Body = []syntax.Stmt{&iteration{For: node}}
 	if node.Filter != nil {
-		cautious.Filter = possibly{node.Filter}
+		partial.Filter = unlessFalse{node.Filter}
 	}
-	return f.iterate(&cautious, items, 0)
+	return f.iterate(&partial, items, 0)
 }
 
-func (u *Unknowns) turn(f *frame, t *turn) (how flow) {
+func (u *Unknowns) runIteration(f *frame, t *iteration) (how flow) {
 	item, _ := f.scope.lookup("loop")
 	current := item.(*loop).current
 	if pair, ok := current.(value.Tuple); ok && len(pair) > 0 {

@@ -139,18 +139,18 @@ func TestGoFunctionsAndObjects(t *testing.T) {
 	}
 }
 
-func TestSecretsActAsStringsAndAreWitnessed(t *testing.T) {
+func TestSecretsActAsStringsAndCountTheirReads(t *testing.T) {
 	for _, expression := range []string{
 		"s", "[s]", "s ~ 1", "s + 'x'", "s * 2", "s[0]", "s[1:]", "s|length", "s|list", "s == '12ab'", "s < 'b'", "'a' in s", "s in ['12ab']",
 		"{'12ab': 1}[s]", "{s: 1}", "1 if s else 0", "'%s' % s", "'{:>9}'.format(s)", "s.upper()", "s.split('a')", "'-'.join([s])", "s|int(base=16)",
 		"s|json", "s|yaml", "s|yaml_encode", "s|quote", "s|sha256", "s|base64_encode", "s|regex_replace('a', 'b')", "s|indent", "s|e", "s|pprint",
 		"s|reverse", "[s, 'A']|sort", "[s, '12ab']|unique", "s is sameas '12ab'", "s|to_bool", "s|load_yaml", "s is string and s|trim",
 	} {
-		var witness value.ReadCounter
+		var counter value.ReadCounter
 		want, wantErr := render(t, "{{ "+expression+" }}", "s", "12ab")
-		got, err := render(t, "{{ "+expression+" }}", "s", witness.Copy(value.NewSecret("12ab")))
-		if err != nil || wantErr != nil || got != want || witness.Reads() == 0 {
-			t.Errorf("%s: got %q, %v after %d reads, want %q, %v", expression, got, err, witness.Reads(), want, wantErr)
+		got, err := render(t, "{{ "+expression+" }}", "s", counter.Copy(value.NewSecret("12ab")))
+		if err != nil || wantErr != nil || got != want || counter.Reads() == 0 {
+			t.Errorf("%s: got %q, %v after %d reads, want %q, %v", expression, got, err, counter.Reads(), want, wantErr)
 		}
 	}
 	_, err := render(t, "{{ {}[s] }}", "s", value.NewSecret("12ab"))

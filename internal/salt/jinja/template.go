@@ -82,7 +82,7 @@ func (env Env) Render(ctx context.Context, file File) (output Output, err error)
 	defer r.watch(ctx)()
 	defer r.meter.Follow(r.meter.Follow(r.pos))
 	defer func() {
-		// A master renders other people's templates, and must outlive a fault in this package.
+		// A master renders other people's templates, and must survive a bug in this package.
 		switch caught := recover().(type) {
 		case nil:
 		case runtime.Error:

@@ -19,7 +19,7 @@ type Keys struct {
 	Decrypt func(secret.Ciphertext) (string, error)
 	// Locked, with no Decrypt, makes it an error to read a stand-in, for a run that changes a real node.
 	Locked bool
-	// Trust, if set, makes it an error that the pillar holds a secret on the strength of anything else about the node.
+	// Trust, if set, makes it an error that the pillar holds a secret because of anything that the node has reported itself.
 	Trust *Trust
 	// BeforeSet, which may be nil, is shown the pillar as the tree gives it, and the --set values to come.
 	BeforeSet func(pillar *value.Dict, set []string)

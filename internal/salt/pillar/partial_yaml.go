@@ -12,8 +12,8 @@ import (
 
 const secretTag = "!secret"
 
-// gist is equal for lines that assure the same.
-func gist(line string) string {
+// lineKey is equal for lines that hold the same ciphertexts, or else the same text.
+func lineKey(line string) string {
 	if ciphertexts := ciphertextsIn(line); ciphertexts != nil && !strings.Contains(line, secretTag) && !isComment(line) {
 		return strings.Join(ciphertexts, " ")
 	}
@@ -30,13 +30,13 @@ func joinTexts(texts []string, placeholder func() string) string {
 	counts := map[string]int{}
 	for i, text := range texts {
 		for line := range strings.Lines(text) {
-			if key := gist(line); counts[key] == i {
+			if key := lineKey(line); counts[key] == i {
 				counts[key]++
 			}
 		}
 	}
 	if !strings.Contains(first, "\n") {
-		if counts[gist(first)] == len(texts) {
+		if counts[lineKey(first)] == len(texts) {
 			return first + placeholder()
 		}
 		return shapeOf(first, placeholder)
@@ -45,7 +45,7 @@ func joinTexts(texts []string, placeholder func() string) string {
 	for i, line := range lines {
 		text, indent := strings.TrimSpace(line), line[:indentOf(line)]
 		switch {
-		case text == "" || counts[gist(line)] == len(texts):
+		case text == "" || counts[lineKey(line)] == len(texts):
 		case !strings.HasSuffix(text, ":") || isComment(text):
 			lines[i] = indent + " # " + placeholder()
 		case strings.HasPrefix(text, "- "):
@@ -57,7 +57,7 @@ func joinTexts(texts []string, placeholder func() string) string {
 	return strings.Join(lines, "\n")
 }
 
-// shapeOf stands in for a part of a line, and keeps it an item or an entry of its own if it is one.
+// shapeOf returns a placeholder for a part of a line. A list item stays a list item, and an entry stays an entry.
 func shapeOf(text string, placeholder func() string) string {
 	inner := strings.TrimSpace(text)
 	shape := placeholder()

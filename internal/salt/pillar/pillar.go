@@ -54,7 +54,7 @@ func (o *opener) compile(ctx context.Context, t *tree.Tree, grains *value.Dict, 
 	if err != nil {
 		return nil, err
 	}
-	var fromTree []held
+	var fromTree []foundSecret
 	if o.Trust != nil && len(set) > 0 {
 		fromTree = secretsOf(nil, nil, pillar)
 	}
@@ -67,7 +67,7 @@ func (o *opener) compile(ctx context.Context, t *tree.Tree, grains *value.Dict, 
 		}
 	}
 	if o.Trust != nil {
-		if err := (release{*o.Trust, t, grains, cache, o.compiled}).check(ctx, pillar, fromTree, len(set) > 0); err != nil {
+		if err := (secretCheck{*o.Trust, t, grains, cache, o.compiled}).check(ctx, pillar, fromTree, len(set) > 0); err != nil {
 			return nil, err
 		}
 	}

@@ -31,8 +31,8 @@ func Risks(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.
 	if t.Pillar == nil || t.PillarData != nil {
 		return nil, nil
 	}
-	r := release{Trust: FullTrust(grains), tree: t, grains: grains, cache: cache}
-	s := r.survey(ctx, r.trusted(false), true)
+	r := secretCheck{Trust: FullTrust(grains), tree: t, grains: grains, cache: cache}
+	s := r.renderPartially(ctx, r.trusted(false), true)
 	judged := map[string]bool{}
 	leadsToSecret := func(pattern string) bool {
 		if _, known := judged[pattern]; !known {
@@ -40,28 +40,28 @@ func Risks(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.
 		}
 		return judged[pattern]
 	}
-	for _, d := range s.doubts {
+	for _, d := range s.choices {
 		risk := Risk{Pos: d.Pos}
 		if d.grain != target.FactID {
 			risk.By = describeGrain(d.grain)
 		}
 		printed := slices.DeleteFunc(slices.Clone(d.texts), func(text string) bool { return !strings.Contains(text, ": ") && !strings.Contains(text, "- ") })
-		risk.Certain = s.withholds(doubt{texts: printed}) || slices.ContainsFunc(s.filesOf(d), leadsToSecret)
-		if !slices.Contains(risks, risk) && (risk.Certain || s.withholds(d)) {
+		risk.Certain = s.hasRefusedSecret(choice{texts: printed}) || slices.ContainsFunc(s.filesOf(d), leadsToSecret)
+		if !slices.Contains(risks, risk) && (risk.Certain || s.hasRefusedSecret(d)) {
 			risks = append(risks, risk)
 		}
 	}
 	return risks, ctx.Err()
 }
 
-// addsSecret reports whether the files of a pattern, or those that they include, have a secret that is not assured.
-func (r release) addsSecret(ctx context.Context, given *survey, pattern string) bool {
-	s, ctx := r.newSurvey(ctx, r.trusted(true), true)
+// addsSecret reports whether the files of a pattern, or those that they include, have a secret that is not allowed.
+func (r secretCheck) addsSecret(ctx context.Context, given *partialRender, pattern string) bool {
+	s, ctx := r.newPartialRender(ctx, r.trusted(true), true)
 	s.gather(ctx, request{pattern: jinja.Placeholder.ReplaceAllLiteralString(pattern, "*")})
-	return !given.covers(s.assured) || slices.ContainsFunc(s.doubts, given.withholds)
+	return !given.covers(s.allowedSecrets) || slices.ContainsFunc(s.choices, given.hasRefusedSecret)
 }
 
-func (a *assured) covers(other *assured) bool {
+func (a *allowedSecrets) covers(other *allowedSecrets) bool {
 	for _, sets := range [][2]map[string]bool{{a.ciphertexts, other.ciphertexts}, {a.marked, other.marked}} {
 		for text := range sets[1] {
 			if !sets[0][text] {
@@ -72,10 +72,10 @@ func (a *assured) covers(other *assured) bool {
 	return true
 }
 
-// withholds reports whether a doubt is about a text with a secret that is not assured.
-func (s *survey) withholds(d doubt) bool {
+// hasRefusedSecret reports whether a choice is about a text with a secret that is not allowed.
+func (s *partialRender) hasRefusedSecret(d choice) bool {
 	return slices.ContainsFunc(d.texts, func(text string) bool {
-		found := newAssured()
+		found := newAllowedSecrets()
 		for _, part := range parseBlocks(nil, slices.Collect(strings.Lines(text)), 0) {
 			for _, secret := range secretsOf(nil, nil, part.Value) {
 				found.add(secret)
@@ -85,8 +85,8 @@ func (s *survey) withholds(d doubt) bool {
 	})
 }
 
-// filesOf returns the SLS names that a doubt is about. Where it is about text, those are the items of its lists.
-func (s *survey) filesOf(d doubt) []string {
+// filesOf returns the SLS names that a choice is about. Where it is about text, those are the items of its lists.
+func (s *partialRender) filesOf(d choice) []string {
 	names := slices.Clone(d.files)
 	if !s.lists[d.File] {
 		return names

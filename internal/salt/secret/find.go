@@ -30,8 +30,8 @@ var (
 
 // Holds reports whether text has a ciphertext in it, whole or damaged.
 func Holds(text string) bool {
-	for _, sign := range [...]string{family, ageHeader, "KMSECRET", "Kmsecret"} {
-		if strings.Contains(text, sign) {
+	for _, marker := range [...]string{family, ageHeader, "KMSECRET", "Kmsecret"} {
+		if strings.Contains(text, marker) {
 			return candidate.MatchString(text)
 		}
 	}
@@ -88,21 +88,21 @@ func Elide(message string) string {
 	return candidate.ReplaceAllLiteralString(message, "<encrypted value>")
 }
 
-// Sighting is a ciphertext, whole or damaged, in a file.
-type Sighting struct {
+// Occurrence is a ciphertext, whole or damaged, in a file.
+type Occurrence struct {
 	diag.Pos
 	Text string
 }
 
 // Find lists the ciphertexts in a file's text.
-func Find(origin, text string) []Sighting {
-	var found []Sighting
+func Find(origin, text string) []Occurrence {
+	var found []Occurrence
 	pos := diag.Pos{File: origin}
 	for line := range strings.Lines(text) {
 		pos.Line++
 		if Holds(line) {
 			for _, match := range candidate.FindAllStringSubmatch(line, -1) {
-				found = append(found, Sighting{pos, match[1]})
+				found = append(found, Occurrence{pos, match[1]})
 			}
 		}
 	}

@@ -124,7 +124,7 @@ func (p *parser) term() (test, error) {
 	case p.take("not"):
 		t, err := p.term()
 		return func(node Node) (bool, error) {
-			node.guess = -node.guess
+			node.assumed = -node.assumed
 			ok, err := t(node)
 			return !ok, err
 		}, err

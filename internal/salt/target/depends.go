@@ -1,12 +1,12 @@
 package target
 
-// guess stands in for each term on what a node can change. Each `not` turns it round, so that all such terms pull
-// the whole expression one way.
-type guess int
+// assumption is the result given to each term that reads an unknown fact. Each `not` inverts it, so assumeTrue finds
+// whether the expression can match, and assumeFalse whether it must.
+type assumption int
 
 const (
-	guessYes guess = 1
-	guessNo  guess = -1
+	assumeTrue  assumption = 1
+	assumeFalse assumption = -1
 )
 
 // The facts that are not grains by those names.
@@ -16,18 +16,18 @@ const (
 	FactNumber = "kmaster:number"
 )
 
-// doubt says which facts are not known, and keeps the last of them that a term asked for.
-type doubt struct {
+// unknownFacts says which facts are not known, and keeps the last of them that a term asked for.
+type unknownFacts struct {
 	unknown func(fact string) bool
 	asked   string
 }
 
-// on marks a term as one that reads a fact: the ID, the pillar, or the grain of that name.
-func on(fact string, t test) test {
+// readingFact marks a term as one that reads a fact: the ID, the pillar, or the grain of that name.
+func readingFact(fact string, t test) test {
 	return func(node Node) (bool, error) {
-		if node.doubt != nil && node.doubt.unknown(fact) {
-			node.doubt.asked = fact
-			return node.guess == guessYes, nil
+		if node.unknowns != nil && node.unknowns.unknown(fact) {
+			node.unknowns.asked = fact
+			return node.assumed == assumeTrue, nil
 		}
 		return t(node)
 	}
@@ -35,15 +35,15 @@ func on(fact string, t test) test {
 
 // Decide is Match for a node of which some facts are not known. If the result depends on those, it names one.
 func (e *Expr) Decide(node Node, unknown func(fact string) bool) (matches bool, dependsOn string, err error) {
-	node.doubt, node.guess = &doubt{unknown: unknown}, guessNo
+	node.unknowns, node.assumed = &unknownFacts{unknown: unknown}, assumeFalse
 	if matches, err = e.Match(node); matches || err != nil {
 		return matches, "", err
 	}
-	node.guess = guessYes
+	node.assumed = assumeTrue
 	if possible, err := e.Match(node); !possible {
 		return false, "", err
 	}
-	return false, node.doubt.asked, nil
+	return false, node.unknowns.asked, nil
 }
 
 // IsFixedGrain reports whether a grain is the node's ID, roles or provider, which the master assigns.

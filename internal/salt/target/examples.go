@@ -11,8 +11,8 @@ import (
 	"kmaster/internal/salt/value"
 )
 
-// maxMixtures bounds the search among nodes that are made from several matchers at once.
-const maxMixtures = 5000
+// maxCombinations bounds the search among nodes that are made from several matchers at once.
+const maxCombinations = 5000
 
 // Examples makes up nodes that every wanted expression selects and no unwanted one does. Each is base with a few
 // changes, the fewest first. It may miss some, and never changes base.
@@ -27,17 +27,17 @@ func Examples(base Node, wanted, unwanted []*Expr) iter.Seq[Node] {
 		choices := choicesOf(base, slices.Concat(wanted, unwanted))
 		for _, c := range choices {
 			for i := range c.samples {
-				if !offer(mix(base, []choice{c}, i)) {
+				if !offer(withSamples(base, []choice{c}, i)) {
 					return
 				}
 			}
 		}
-		left := maxMixtures
+		left := maxCombinations
 		for size := 2; size <= len(choices); size++ {
 			for subset := range subsets(choices, size) {
 				for i := range fillers {
 					left--
-					if left < 0 || !offer(mix(base, subset, i)) {
+					if left < 0 || !offer(withSamples(base, subset, i)) {
 						return
 					}
 				}
@@ -56,8 +56,8 @@ func agree(exprs []*Expr, node Node, selected bool) bool {
 // choice is a matcher with texts to try for it.
 type choice struct {
 	leaf
-	samples  []string
-	contrary bool // they keep it from matching
+	samples    []string
+	mismatches bool // the samples keep it from matching
 }
 
 // choicesOf puts first the choices that take something away from base.
@@ -71,14 +71,14 @@ func choicesOf(base Node, exprs []*Expr) []choice {
 			}
 			choices = append(choices, choice{l, samples, false})
 			if ok, err := l.test(base); ok && err == nil {
-				against = append(against, choice{l, []string{l.contrary()}, true})
+				against = append(against, choice{l, []string{l.mismatch()}, true})
 			}
 		}
 	}
 	return append(against, choices...)
 }
 
-func (l leaf) contrary() string {
+func (l leaf) mismatch() string {
 	if l.matcher == "ipcidr" {
 		return "198.51.100.1"
 	}
@@ -160,19 +160,19 @@ func lastOf(network netip.Prefix) netip.Addr {
 	return last
 }
 
-// mix gives base a sample of each choice.
-func mix(base Node, choices []choice, variant int) Node {
+// withSamples gives base a sample of each choice.
+func withSamples(base Node, choices []choice, variant int) Node {
 	node := Node{ID: base.ID, Grains: base.Grains.Copy(), Pillar: base.Pillar.Copy()}
 	var ofID []leaf
 	for _, c := range choices {
 		sample := c.samples[variant%len(c.samples)]
 		switch c.matcher {
 		case "glob", "pcre", "list":
-			if !c.contrary {
+			if !c.mismatches {
 				ofID = append(ofID, c.leaf)
 			}
 			if len(ofID) > 1 {
-				sample = blend(node.ID, sample, ofID)
+				sample = commonID(node.ID, sample, ofID)
 			}
 			node.ID = sample
 		case "ipcidr":
@@ -182,9 +182,9 @@ func mix(base Node, choices []choice, variant int) Node {
 				node.Grains.Set("ipv4", value.NewList("127.0.0.1", sample))
 			}
 		case "grain", "grain_pcre":
-			put(node.Grains, strings.Split(sample, c.delimiter), c.contrary)
+			put(node.Grains, strings.Split(sample, c.delimiter), c.mismatches)
 		default:
-			put(node.Pillar, strings.Split(sample, c.delimiter), c.contrary)
+			put(node.Pillar, strings.Split(sample, c.delimiter), c.mismatches)
 		}
 	}
 	if id := node.Grains.Get("id"); !value.Equal(id, base.Grains.Get("id")) {
@@ -193,8 +193,8 @@ func mix(base Node, choices []choice, variant int) Node {
 	return node
 }
 
-// blend looks for an ID that all the leaves match, given one for the last of them and one for the others.
-func blend(id, sample string, leaves []leaf) string {
+// commonID looks for an ID that all the leaves match, given one for the last of them and one for the others.
+func commonID(id, sample string, leaves []leaf) string {
 	last := leaves[len(leaves)-1]
 	ids := slices.Concat([]string{id, sample}, last.samples([]string{id}), leaves[0].samples([]string{sample}), []string{id + sample, sample + id})
 	for _, candidate := range ids {

@@ -40,20 +40,20 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 		if strings.Trim(pattern, "*") == "" {
 			return everyNode, nil
 		}
-		return on(FactID, func(node Node) (bool, error) { return fnmatch.MatchWhile(node.Meter.Check, pattern, node.ID), nil }), nil
+		return readingFact(FactID, func(node Node) (bool, error) { return fnmatch.MatchWhile(node.Meter.Check, pattern, node.ID), nil }), nil
 	case "pcre":
 		if body := strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"); body == ".*" || body == ".+" {
 			return everyNode, nil
 		}
 		matches, err := regexpTest(pattern, 0)
-		return on(FactID, func(node Node) (bool, error) { return matches(node.Meter, node.ID) }), err
+		return readingFact(FactID, func(node Node) (bool, error) { return matches(node.Meter, node.ID) }), err
 	case "list":
 		ids := map[string]bool{}
 		for id := range strings.SplitSeq(pattern, ",") {
 			ids[strings.TrimSpace(id)] = true
 			p.noteID(strings.TrimSpace(id))
 		}
-		return on(FactID, func(node Node) (bool, error) { return ids[node.ID], nil }), nil
+		return readingFact(FactID, func(node Node) (bool, error) { return ids[node.ID], nil }), nil
 	case "grain", "grain_pcre":
 		grain, _, _ := strings.Cut(pattern, delimiter)
 		p.grains = append(p.grains, grain)
@@ -61,11 +61,11 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 			grain = FactNumber
 		}
 		q, err := newQuery(name, pattern, delimiter)
-		return on(grain, func(node Node) (bool, error) { return q.match(node.Meter, node.Grains) }), err
+		return readingFact(grain, func(node Node) (bool, error) { return q.match(node.Meter, node.Grains) }), err
 	case "pillar", "pillar_pcre", "pillar_exact":
 		p.needsPillar = true
 		q, err := newQuery(name, pattern, delimiter)
-		return on(FactPillar, func(node Node) (bool, error) { return q.match(node.Meter, node.Pillar) }), err
+		return readingFact(FactPillar, func(node Node) (bool, error) { return q.match(node.Meter, node.Pillar) }), err
 	case "ipcidr":
 		return p.addressTest(pattern)
 	case "nodegroup":
@@ -101,7 +101,7 @@ func (p *parser) addressTest(pattern string) (test, error) {
 		grain = "ipv4"
 	}
 	p.grains = append(p.grains, grain)
-	return on(grain, func(node Node) (bool, error) {
+	return readingFact(grain, func(node Node) (bool, error) {
 		addresses, _ := value.AsSequence(node.Grains.Get(grain))
 		for _, address := range addresses {
 			if addr, err := netip.ParseAddr(value.Str(address)); err == nil && network.Contains(addr) {

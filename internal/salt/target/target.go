@@ -16,8 +16,8 @@ type Node struct {
 	Grains, Pillar *value.Dict
 	Meter          *budget.Meter // may be nil
 
-	guess guess
-	doubt *doubt // nil if everything about the node is known
+	assumed  assumption
+	unknowns *unknownFacts // nil if everything about the node is known
 }
 
 // Groups are nodegroups: each name with the words of its compound expression, or with its node IDs.

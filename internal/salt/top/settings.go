@@ -229,7 +229,8 @@ func (rd *reader) rollout(section codec.YAMLNode) []Stage {
 		if mode, given := fields["new_nodes"]; given {
 			rd.setsNewNodes = true
 			word := strings.ToLower(value.Str(mode.Value))
-			if stage.NewTogether = word == "together"; !stage.NewTogether && word != "batched" {
+			stage.NewTogether = word == "together"
+			if !stage.NewTogether && word != "batched" {
 				rd.fail(mode.Line, "new_nodes must be together or batched")
 			}
 		}

@@ -7,21 +7,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Most paths have no link anywhere in them, and the kernel can vouch for that in one call. When these functions
+// Most paths have no link anywhere in them, and the kernel can check that in one call. When these functions
 // report false, for whatever reason (a kernel before 5.6 is one), the caller follows the path element by element.
 
-// lookDirect describes the regular file at a path without links, and reads it if it is smaller than limit.
-func lookDirect(name string, limit int64) (found look, ok bool) {
+// readDirect describes the regular file at a path without links, and reads it if it is smaller than limit.
+func readDirect(name string, limit int64) (found directFile, ok bool) {
 	fd, err := openWithoutLinks(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
-		return look{}, false
+		return directFile{}, false
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return look{}, false
+		return directFile{}, false
 	}
-	found = look{size: stat.Size, mode: fs.FileMode(stat.Mode).Perm()}
+	found = directFile{size: stat.Size, mode: fs.FileMode(stat.Mode).Perm()}
 	if found.size >= limit {
 		return found, true
 	}

@@ -50,20 +50,20 @@ func (f *folder) File(name string) (File, error) {
 // A file that is asked for by name is about to be read. Below this size, that is done while it is open anyway.
 const smallFile = 8 << 10
 
-// look is what one visit to a file has found.
-type look struct {
+// directFile is what readDirect has found.
+type directFile struct {
 	size    int64
 	mode    fs.FileMode
 	content []byte // nil if it was not read
 }
 
-// plainFile is the short way to a file that no link leads to, and that nothing is wrong with.
+// plainFile is the fast path for a file that no link leads to, and that nothing is wrong with.
 func (f *folder) plainFile(name string, readBelow int64) (File, bool) {
 	written := filepath.Join(f.real, name)
 	if !visible(name) || withinAny(f.private, written) {
 		return File{}, false
 	}
-	found, ok := lookDirect(written, readBelow)
+	found, ok := readDirect(written, readBelow)
 	file := File{Path: name, Origin: f.origin(name), Size: found.size, Mode: found.mode}
 	if found.content == nil {
 		file.Open = opener(f.real, written)

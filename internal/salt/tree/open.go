@@ -204,7 +204,7 @@ func (t *Tree) joinRoots(home *folder, roots []*folder, pillar []string) error {
 			return fmt.Errorf("the states in %s lie inside the pillar folder; keep the two apart", root.dir)
 		}
 		root.bounds, root.private = bounds, pillar
-		s := survey{root: root}
+		s := ignoreScan{root: root}
 		if err := s.run(); err != nil {
 			return err
 		}

@@ -231,7 +231,7 @@ func (d *Dict) All() iter.Seq2[Value, Value] {
 	}
 }
 
-// Inspect is All for our own bookkeeping: it is no read of the entries.
+// Inspect is All for our own use: it does not count as a read of the entries.
 func (d *Dict) Inspect() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
 		for i := 0; i < d.Len() && yield(d.entries[i].key, d.entries[i].value); {
@@ -282,7 +282,7 @@ func (d *Dict) Update(other *Dict) {
 		d.entries = slices.Grow(d.entries, other.Len())
 	}
 	for i := range other.Len() {
-		d.Set(other.passOn(i, d))
+		d.Set(other.transfer(i, d))
 	}
 }
 

@@ -32,12 +32,12 @@ func NewHistory(roots ...*Dict) *History {
 	h := &History{saved: map[any]bool{}}
 	h.watch = &watch{history: h}
 	for _, root := range roots {
-		h.reach(root)
+		h.track(root)
 	}
 	return h
 }
 
-// Now returns a moment to come back to. After it, a list must be taken from its dict again before it is changed.
+// Now returns a checkpoint to come back to. After it, a list must be taken from its dict again before it is changed.
 func (h *History) Now() Moment {
 	if len(h.saved) > 0 {
 		h.saved = map[any]bool{}
@@ -45,16 +45,16 @@ func (h *History) Now() Moment {
 	return Moment(h.dropped + len(h.versions))
 }
 
-// Forget gives up all moments before the present.
+// Forget gives up all checkpoints before the present.
 func (h *History) Forget() { h.dropped, h.versions = int(h.Now()), nil }
 
-// Rewind takes back all changes since a moment.
+// Rewind takes back all changes since a checkpoint.
 func (h *History) Rewind(to Moment) { h.rewind(to) }
 
-// Visit runs look with the values as they were at a moment, and then brings back the present.
-func (h *History) Visit(then Moment, look func()) {
+// Visit runs read with the values as they were at a checkpoint, and then brings back the present.
+func (h *History) Visit(then Moment, read func()) {
 	later := h.rewind(then)
-	look()
+	read()
 	h.rewind(then)
 	for i := range later {
 		later[i].swap()
@@ -83,8 +83,8 @@ func (v *version) swap() {
 	}
 }
 
-// reach prepares for changes to a value that is handed out. A dict announces its own; a list does not, so it is saved now.
-func (h *History) reach(v Value) {
+// track prepares for changes to a value that is handed out. A dict saves itself before a change; a list cannot, so it is saved now.
+func (h *History) track(v Value) {
 	var items []Value
 	switch v := v.(type) {
 	case *Dict:
@@ -102,7 +102,7 @@ func (h *History) reach(v Value) {
 		}
 	}
 	for _, item := range items {
-		h.reach(item)
+		h.track(item)
 	}
 }
 
@@ -116,10 +116,10 @@ func (d *Dict) beforeChange() {
 	h.versions = append(h.versions, version{dict: d, entries: slices.Clone(d.entries), index: maps.Clone(d.index)})
 }
 
-// handOut notes that the value of an entry is about to leave the dict.
-func (w *watch) handOut(e entry) {
+// beforeRead notes that the value of an entry is about to leave the dict.
+func (w *watch) beforeRead(e entry) {
 	if w.history != nil {
-		w.history.reach(e.value)
+		w.history.track(e.value)
 	}
 }
 
@@ -130,7 +130,7 @@ func (d *Dict) forCopy() *watch {
 		return w
 	}
 	for _, e := range d.entries {
-		w.handOut(e)
+		w.beforeRead(e)
 	}
 	if w.reads == nil && w.marks == nil {
 		return nil

@@ -53,13 +53,13 @@ func TestHistoryTakesBackAnyChange(t *testing.T) {
 		root, twin := NewDict(), NewDict()
 		history := NewHistory(root)
 		ours, theirs := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 1))
-		var moments []Moment
+		var checkpoints []Moment
 		var texts []string
 		for i := range 30 {
 			if i == 10 {
 				history.Forget()
 			}
-			moments, texts = append(moments, history.Now()), append(texts, Repr(twin))
+			checkpoints, texts = append(checkpoints, history.Now()), append(texts, Repr(twin))
 			for range 8 {
 				changeSomething(ours, root)
 				changeSomething(theirs, twin)
@@ -70,13 +70,13 @@ func TestHistoryTakesBackAnyChange(t *testing.T) {
 				t.Fatalf("seed %d, %s:\n got %s\nwant %s", seed, what, got, want)
 			}
 		}
-		history.Visit(moments[15], func() {
+		history.Visit(checkpoints[15], func() {
 			expect("a visit", texts[15])
 			changeSomething(ours, root)
 		})
 		expect("after a visit", Repr(twin))
 		for i := 29; i >= 10; i -= 1 + ours.IntN(3) {
-			history.Rewind(moments[i])
+			history.Rewind(checkpoints[i])
 			expect("rewound", texts[i])
 			changeSomething(ours, root)
 		}

@@ -29,7 +29,7 @@ func (d *Dict) Mark(key Value) *Mark {
 // Read reports whether the entry has been read.
 func (m *Mark) Read() bool { return m.read.Load() }
 
-// Missed returns the keys that were sought in vain beside the entry.
+// Missed returns the keys that were looked up in the entry's mapping and not found.
 func (m *Mark) Missed() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -48,12 +48,12 @@ func (d *Dict) addMark(mark *Mark) {
 	}
 }
 
-// passOn returns the i-th entry for dst to take over. That moves its marks, and is no read of them.
-func (d *Dict) passOn(i int, dst *Dict) (key, v Value) {
+// transfer returns the i-th entry for dst to take over. That moves its marks, and does not count as a read.
+func (d *Dict) transfer(i int, dst *Dict) (key, v Value) {
 	e := d.entries[i]
 	if d.watch != nil {
 		d.watch.record(e.key)
-		d.watch.handOut(e)
+		d.watch.beforeRead(e)
 		for _, mark := range d.watch.marks {
 			if Equal(mark.key, e.key) {
 				dst.addMark(mark)

@@ -38,7 +38,7 @@ type printer struct {
 	strings.Builder
 	walk        Walk
 	showOrdered bool
-	// open holds the values being printed whose items had to be copied first. A cycle must not do so at each turn.
+	// open holds the values being printed whose items had to be copied first. A cycle must not do so each time round.
 	open []Value
 }
 

@@ -23,7 +23,7 @@ func (r *Reads) Add(key string) {
 // Keys returns the keys that were read, sorted.
 func (r *Reads) Keys() []string { return slices.Sorted(maps.Keys(r.keys)) }
 
-// watch is those who follow the reads of a dict. It never changes.
+// watch is the observers of a dict. It never changes.
 type watch struct {
 	reads *Reads // may be nil
 	marks []*Mark
@@ -41,7 +41,7 @@ func (d *Dict) valueAt(i int) Value {
 	if d.watch != nil {
 		d.watch.record(d.entries[i].key)
 		d.watch.hit(d.entries[i].key)
-		d.watch.handOut(d.entries[i])
+		d.watch.beforeRead(d.entries[i])
 	}
 	return d.entries[i].value
 }

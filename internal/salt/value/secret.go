@@ -2,14 +2,14 @@ package value
 
 import "sync/atomic"
 
-// Masked stands in for a secret in any output.
+// Masked replaces a secret in any output.
 const Masked = "**********"
 
 // Secret is a pillar string that must not be shown. Its text is only reachable through Reveal,
 // so code that forgets about secrets prints the mask rather than the text.
 type Secret struct {
 	text    *string
-	witness *ReadCounter
+	counter *ReadCounter
 	standIn bool    // the text is made up, as the value is encrypted and the key is not here
 	locked  *string // why there is no text
 }
@@ -29,15 +29,15 @@ func (s Secret) IsStandIn() bool { return s.standIn }
 // Size returns the length of the text in bytes. It does not count as a read.
 func (s Secret) Size() int { return len(*s.text) }
 
-// Reveal returns the text, and tells the secret's witness, if it has one. A locked secret panics with a LimitError.
+// Reveal returns the text, and counts the read, if the secret has a ReadCounter. A locked secret panics with a LimitError.
 func (s Secret) Reveal() string {
 	if s.locked != nil {
 		panic(LimitError{*s.locked})
 	}
-	if s.witness != nil {
-		s.witness.reads.Add(1)
+	if s.counter != nil {
+		s.counter.reads.Add(1)
 		if s.standIn {
-			s.witness.standInReads.Add(1)
+			s.counter.standInReads.Add(1)
 		}
 	}
 	return *s.text
@@ -49,7 +49,7 @@ func (Secret) String() string { return Masked }
 // ReadCounter counts reads of secrets. Comparing the count before and after a render tells whether it read one.
 type ReadCounter struct{ reads, standInReads atomic.Int64 }
 
-// Reads returns how often the witnessed secrets have been revealed.
+// Reads returns how often its secrets have been revealed.
 func (w *ReadCounter) Reads() int64 { return w.reads.Load() }
 
 // StandInReads returns how many of those reads were of stand-ins.

@@ -89,10 +89,10 @@ func (w *Walk) Merge(dst, src *Dict, mergeLists bool) {
 	defer w.Leave()
 	w.visit(0, src.Len())
 	for i := range src.Len() {
-		key, incoming := src.passOn(i, dst)
+		key, incoming := src.transfer(i, dst)
 		var present Value
 		if at := dst.find(key); at >= 0 {
-			_, present = dst.passOn(at, dst)
+			_, present = dst.transfer(at, dst)
 		}
 		switch present := present.(type) {
 		case *Dict:

@@ -48,7 +48,7 @@ type Wrapper interface {
 	Wrapped() (before string, inner Value, after string)
 }
 
-// AsString returns the text of any string kind. Reading a Secret is witnessed.
+// AsString returns the text of any string kind. For a Secret, that counts as a read.
 func AsString(v Value) (string, bool) {
 	switch v := v.(type) {
 	case string:

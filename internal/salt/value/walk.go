@@ -111,7 +111,7 @@ func (w *Walk) copy(v Value, witness *ReadCounter) Value {
 	switch v := v.(type) {
 	case Secret:
 		if witness != nil {
-			v.witness = witness
+			v.counter = witness
 		}
 		return v
 	case *List:

@@ -21,7 +21,8 @@ func AddChoice(flags *pflag.FlagSet, chosen *string, name, usage string, allowed
 }
 
 func newChoice(chosen *string, allowed []string) *choice {
-	if *chosen = allowed[0]; *chosen == "" {
+	*chosen = allowed[0]
+	if *chosen == "" {
 		allowed = allowed[1:]
 	}
 	return &choice{chosen, allowed}

@@ -27,11 +27,11 @@ func Main(root *cobra.Command, envPrefix string) int {
 	context.AfterFunc(ctx, stop)
 
 	Prepare(root, envPrefix)
-	var floor heapFloor
-	defer floor.release()
+	releaseHeap := func() {}
+	defer func() { releaseHeap() }()
 	configure := root.PersistentPreRunE
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
-		floor.pace(cmd)
+		releaseHeap = tuneHeap(cmd)
 		return configure(cmd, args)
 	}
 	cmd, err := root.ExecuteContextC(ctx)

@@ -14,7 +14,7 @@ import (
 
 const dryRunFlag = "dry-run"
 
-// One slip turns a name this short into another word: KMASTER_UID is no misspelling of KMASTER_ID.
+// One typo turns a name this short into another word: KMASTER_UID is no misspelling of KMASTER_ID.
 const shortSetting = 3
 
 // otherWordsForDryRun are what Salt, Puppet and haste call a dry run.
@@ -45,7 +45,7 @@ func meantSetting(cmd *cobra.Command, variable string, known flagNames) (setting
 	prefix, hasDryRun := asFlag(prefixOf(cmd))+"-", cmd.Flags().Lookup(dryRunFlag) != nil
 	name, ours := strings.CutPrefix(asFlag(variable), prefix)
 	switch {
-	case !ours: // a slip in the prefix counts for a dry run alone: MASTER_KEY is somebody else's
+	case !ours: // a typo in the prefix counts for a dry run alone: MASTER_KEY is somebody else's
 		if _, near := suggest.Closest(name, []string{prefix + dryRunFlag}); near && hasDryRun {
 			return dryRunFlag, true
 		}

@@ -1,4 +1,3 @@
-// Package cli says which release a program is.
 package cli
 
 import "runtime/debug"

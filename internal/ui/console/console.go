@@ -43,8 +43,8 @@ func escape(text, keep string) string {
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
 		invalid := r == utf8.RuneError && size == 1
-		steers := unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-		if invalid || steers && !strings.ContainsRune(keep, r) {
+		isControl := unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		if invalid || isControl && !strings.ContainsRune(keep, r) {
 			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
 		} else {
 			out.WriteString(text[:size])
@@ -54,7 +54,7 @@ func escape(text, keep string) string {
 	return out.String()
 }
 
-// Style is a look that every terminal has.
+// Style is a colour or a weight that every terminal has.
 type Style string
 
 // The styles. Their values are SGR parameters.

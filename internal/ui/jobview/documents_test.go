@@ -78,7 +78,7 @@ func TestHTMLHasOnePanelForEachResultAndATileForEachNode(t *testing.T) {
 func TestHTMLIsWrittenBeforeALargeJobEnds(t *testing.T) {
 	cmd, flags, out := command(t, "-o html")
 	r := flags.Open(cmd, Head{Job: finishedJob(report.JobSucceeded)})
-	for i := 0; out.Len() < groupBudget/2; i++ {
+	for i := 0; out.Len() < maxHeldText/2; i++ {
 		node := wideNode(fmt.Sprint("w", i), 1, 9, 100000)
 		if err := r.Node(node.id, node.Node); err != nil || i > 20 {
 			t.Fatalf("%d bytes after %d nodes: %v", out.Len(), i, err)

@@ -56,7 +56,7 @@ func (g *grouping) add(id string, node report.Node) (full bool) {
 		g.held += len(key.text)
 	}
 	g.groups[key].add(id, node.States)
-	return g.held > groupBudget
+	return g.held > maxHeldText
 }
 
 // take hands over the groups so far, with what needs attention most at the end.

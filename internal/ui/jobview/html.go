@@ -36,7 +36,7 @@ func (p *htmlPrinter) node(id string, node report.Node) error {
 
 func (p *htmlPrinter) writeGroups() {
 	for i, nodes := range worstFirst(p.take()) {
-		tone := toneOf(meaningOf(nodes.status).style)
+		tone := toneOf(infoOf(nodes.status).style)
 		id := p.page.Add(markup.Panel{
 			Title: nodes.title(), Note: nodes.counts(p.style), Badge: markup.Badge{Text: p.style.label(string(nodes.status)), Tone: tone},
 			Items: nodes.items(p.style), Open: i < unfoldedStates,
@@ -47,7 +47,7 @@ func (p *htmlPrinter) writeGroups() {
 	}
 }
 
-func (p *htmlPrinter) end(job report.Job, nodes tally) error {
+func (p *htmlPrinter) end(job report.Job, nodes statusCounts) error {
 	p.writeGroups()
 	overview := markup.Overview{Facts: append([]string{outcomeOf(job)}, factsOf(job)...)}
 	if job.Error != "" {
@@ -60,7 +60,7 @@ func (p *htmlPrinter) end(job report.Job, nodes tally) error {
 		label := p.style.label(string(status))
 		slices.SortFunc(p.tiles[status], func(a, b markup.Cell) int { return compareIDs(a.Text, b.Text) })
 		overview.Grid.Rows = append(overview.Grid.Rows, markup.Row{Label: label, Cells: p.tiles[status]})
-		overview.Counts = append(overview.Counts, markup.Badge{Text: fmt.Sprintf("%d %s", nodes[status], label), Tone: toneOf(meaningOf(status).style)})
+		overview.Counts = append(overview.Counts, markup.Badge{Text: fmt.Sprintf("%d %s", nodes[status], label), Tone: toneOf(infoOf(status).style)})
 	}
 	return p.page.Close(overview)
 }
@@ -117,7 +117,7 @@ func (g *group) items(style textStyle) []markup.Item {
 }
 
 func itemOf(state report.State, style textStyle) markup.Item {
-	changes := newsOf(state)
+	changes := shownChanges(state)
 	diff, isText := changes["diff"].(string)
 	if isText {
 		delete(changes, "diff")

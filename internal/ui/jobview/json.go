@@ -35,7 +35,7 @@ func (p *jsonPrinter) node(id string, node report.Node) error {
 	return p.nodes.add(id, node)
 }
 
-func (p *jsonPrinter) end(job report.Job, _ tally) error {
+func (p *jsonPrinter) end(job report.Job, _ statusCounts) error {
 	head, err := report.JSON(job, "")
 	if err != nil {
 		return err

@@ -100,8 +100,8 @@ func (p *junitPrinter) write(suite junitSuite) error {
 	return err
 }
 
-func (p *junitPrinter) end(job report.Job, _ tally) error {
-	// A job that was cancelled, or lost from sight, must not pass for the nodes that did report.
+func (p *junitPrinter) end(job report.Job, _ statusCounts) error {
+	// A job that was cancelled, or whose end is unknown, must not pass for the nodes that did report.
 	if job.Error != "" || job.Status != report.JobSucceeded && !p.faulty {
 		suite := junitSuite{Name: "kmaster", Time: seconds(0)}
 		suite.addError("job", subjectOf(job)+" "+outcomeOf(job), job.Error)

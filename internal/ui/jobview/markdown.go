@@ -42,7 +42,7 @@ func (p *markdownPrinter) keepWorst() {
 	p.kept = worstFirst(append(p.kept, p.take()...))
 	size, count := 0, 0
 	p.kept = slices.DeleteFunc(p.kept, func(nodes *group) bool {
-		if size > 2*groupBudget || count == keptGroups {
+		if size > 2*maxHeldText || count == keptGroups {
 			p.dropped += len(nodes.ids)
 			return true
 		}
@@ -51,7 +51,7 @@ func (p *markdownPrinter) keepWorst() {
 	})
 }
 
-func (p *markdownPrinter) end(job report.Job, nodes tally) error {
+func (p *markdownPrinter) end(job report.Job, nodes statusCounts) error {
 	p.keepWorst()
 	head := "### " + markup.Text(p.summary(job, nodes)) + "\n\n" + markup.Text(strings.Join(factsOf(job), ", ")) + "\n"
 	if job.Error != "" {

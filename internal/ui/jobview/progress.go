@@ -28,13 +28,13 @@ type progress struct {
 	timer    *time.Timer // nil unless the display is on
 	started  time.Time
 	nodes    int
-	finished tally
-	busy     []Step
+	finished statusCounts
+	busy     []NodeProgress
 	drawn    int // lines on the screen
 }
 
-// Step is how far a busy node has come. Total is 0 until it has compiled its states.
-type Step struct {
+// NodeProgress is how far a busy node has come. Total is 0 until it has compiled its states.
+type NodeProgress struct {
 	Node        string
 	Done, Total int
 	State       string
@@ -42,7 +42,7 @@ type Step struct {
 
 func newProgress(w io.Writer, head Head) *progress {
 	style := textStyle{Painter: console.PainterFor(w), dryRun: head.DryRun, command: head.Command}
-	return &progress{terminal: w, style: style, started: head.Started, nodes: head.Nodes, finished: tally{}}
+	return &progress{terminal: w, style: style, started: head.Started, nodes: head.Nodes, finished: statusCounts{}}
 }
 
 func (p *progress) start() {
@@ -64,7 +64,7 @@ func (p *progress) stop() {
 	}
 }
 
-func (p *progress) update(busy []Step) {
+func (p *progress) update(busy []NodeProgress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.busy = busy
@@ -73,7 +73,7 @@ func (p *progress) update(busy []Step) {
 func (p *progress) finish(id string, status report.NodeStatus) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.busy = slices.DeleteFunc(p.busy, func(at Step) bool { return at.Node == id })
+	p.busy = slices.DeleteFunc(p.busy, func(at NodeProgress) bool { return at.Node == id })
 	p.finished[status]++
 }
 
@@ -120,7 +120,7 @@ func (p *progress) lines(rows int) []string {
 	return append(lines, total)
 }
 
-func (p *progress) describe(at Step) string {
+func (p *progress) describe(at NodeProgress) string {
 	if at.Total <= 0 {
 		return p.style.Paint(console.Faint, cmp.Or(console.Line(at.State), "running"))
 	}

@@ -93,7 +93,7 @@ func (p *saltPrinter) result(status report.StateStatus) *bool {
 	return new(status == report.OK || status == report.Changed)
 }
 
-func (p *saltPrinter) end(job report.Job, _ tally) error {
+func (p *saltPrinter) end(job report.Job, _ statusCounts) error {
 	// Salt's shape for a run that fails outside its states, under a key that can be no node's ID.
 	if job.Error != "" {
 		if err := p.nodes.add("(job)", []string{job.Error}); err != nil {

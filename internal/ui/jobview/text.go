@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// groupBudget bounds the text that waits for more nodes with the same result. Past it, groups are printed
+	// maxHeldText bounds the text that waits for more nodes with the same result. Past it, groups are printed
 	// early, and an equal result may then show twice.
-	groupBudget = 8 << 20
+	maxHeldText = 8 << 20
 	// namedNodes is how many of a group's nodes are named, unless something went wrong or a program ran on them.
 	namedNodes = 12
 )
@@ -57,7 +57,7 @@ func (p *textPrinter) node(id string, node report.Node) error {
 
 func (p *textPrinter) printGroups() {
 	for _, nodes := range p.take() {
-		status := p.style.Paint(meaningOf(nodes.status).style, p.style.label(string(nodes.status)))
+		status := p.style.Paint(infoOf(nodes.status).style, p.style.label(string(nodes.status)))
 		fmt.Fprintf(p.w, "%s: %s\n%s", p.names(nodes.ids, nodes.status), status, nodes.text)
 		if counts := nodes.counts(p.style); counts != "" && !p.style.command {
 			fmt.Fprintln(p.w, stateIndent+p.style.Paint(console.Faint, counts))
@@ -84,7 +84,7 @@ func (p *textPrinter) names(ids []string, status report.NodeStatus) string {
 	return names
 }
 
-func (p *textPrinter) end(job report.Job, nodes tally) error {
+func (p *textPrinter) end(job report.Job, nodes statusCounts) error {
 	p.printGroups()
 	if job.Error != "" {
 		fmt.Fprintf(p.w, "%s %s\n\n", p.style.Paint(console.Red, "error:"), console.Text(job.Error))
@@ -115,7 +115,7 @@ func outcomeOf(job report.Job) string {
 	return fmt.Sprintf("%s in %s", job.Status, roundDuration(job.Finished.Sub(job.Started)))
 }
 
-func (g *grouping) summary(job report.Job, nodes tally) string {
+func (g *grouping) summary(job report.Job, nodes statusCounts) string {
 	summary := g.style.Paint(console.Bold, console.Line(subjectOf(job)+" "+outcomeOf(job)+"."))
 	switch reported := nodes.total(); {
 	case job.ID == localJob || reported == 0:

@@ -51,11 +51,11 @@ func describeOrphans(orphans []report.Orphan) (lines []string) {
 		if orphan.Pruned {
 			continue
 		}
-		fate := "--prune removes it"
+		action := "--prune removes it"
 		if orphan.Kept != "" {
-			fate = "--prune keeps it: " + orphan.Kept
+			action = "--prune keeps it: " + orphan.Kept
 		}
-		lines = append(lines, console.Line(fmt.Sprintf("%s (a %s from %s; %s)", orphan.Path, orphan.Type, orphan.SLS, fate)))
+		lines = append(lines, console.Line(fmt.Sprintf("%s (a %s from %s; %s)", orphan.Path, orphan.Type, orphan.SLS, action)))
 	}
 	return lines
 }
@@ -85,7 +85,7 @@ func (t *nodeText) state(state report.State) {
 	fmt.Fprintf(t, "%s%s  %s  %s\n", stateIndent, t.Paint(styleOf(state.Status), label),
 		t.Paint(console.Bold, console.Line(state.ID)), t.Paint(console.Faint, console.Line(captionOf(state))))
 	t.lines(detailIndent, state.Comment)
-	t.changes(detailIndent, newsOf(state))
+	t.changes(detailIndent, shownChanges(state))
 }
 
 // captionOf returns, say, "file.managed /etc/motd".
@@ -107,8 +107,8 @@ func captionOf(state report.State) string {
 	return what
 }
 
-// newsOf returns a copy of a state's changes without Salt's newfile and cmd, which only repeat the name.
-func newsOf(state report.State) report.Changes {
+// shownChanges returns a copy of a state's changes without Salt's newfile and cmd, which only repeat the name.
+func shownChanges(state report.State) report.Changes {
 	changes := maps.Clone(state.Changes)
 	maps.DeleteFunc(changes, func(key string, v any) bool { return (key == "newfile" || key == "cmd") && v == state.Name })
 	return changes

@@ -52,7 +52,7 @@ type Panel struct {
 	Badge       Badge
 	Items       []Item
 	Open        bool // it starts unfolded
-	Unlisted    bool // it is out of sight until a cell or the filter calls for it
+	Unlisted    bool // it is hidden until a cell or the filter calls for it
 }
 
 // Item is a state or a problem. Any field may be empty.

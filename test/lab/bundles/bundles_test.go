@@ -64,7 +64,7 @@ func (c *cluster) converge(t *testing.T) {
 		`{..conditions[?(@.type=="Ready")].lastTransitionTime}`))
 	must.Succeed(t, err)
 	t.Logf("all nodes were ready after %s, and the apply ended after %s", ready.Sub(began).Round(time.Second), took.Round(time.Second))
-	equal(t, "the dry run", preview.notOK(), applied)
+	must.EqualItems(t, "the dry run", preview.notOK(), applied)
 	for _, want := range []string{"cp1 etcd", "cp1 docker", "cp1 kube-apiserver", "w1 kubelet", "w2 kube-proxy", "w1 logrotate.timer"} {
 		if !slices.Contains(applied, want+" changed") {
 			t.Errorf("%s is not among the changes %q", want, applied)
@@ -78,14 +78,14 @@ func (c *cluster) secondApply(t *testing.T) {
 	before, downloads, began := c.invocations(t), c.Downloads.Load(), time.Now()
 	applied := c.apply(t)
 	t.Logf("the apply took %s", time.Since(began))
-	equal(t, "the changes", applied.notOK(), nil)
+	must.EqualItems(t, "the changes", applied.notOK(), nil)
 	for name, node := range applied.Nodes {
 		if len(node.Orphans) > 0 {
 			t.Errorf("%s has the orphans %v", name, node.Orphans)
 		}
 	}
 	c.noDrift(t)
-	equal(t, "the restarts", c.restartedSince(t, before), nil)
+	must.EqualItems(t, "the restarts", c.restartedSince(t, before), nil)
 	if extra := c.Downloads.Load() - downloads; extra != 0 {
 		t.Errorf("%d binaries were downloaded again", extra)
 	}
@@ -128,7 +128,7 @@ func (c *cluster) kubeletRuns(t *testing.T) {
 		node.WriteFile(t, "/etc/kubernetes/manifests/web.yaml", testdata(t, "pod.yaml"), 0o644)
 	}
 	for _, node := range c.nodes() {
-		succeeds(t, c.server, `test "$(curl -fsS "http://$1:8080")" = "$2"`, node.Address, node.Name)
+		c.server.Await(t, `test "$(curl -fsS "http://$1:8080")" = "$2"`, node.Address, node.Name)
 	}
 }
 
@@ -154,7 +154,7 @@ func (c *cluster) housekeeping(t *testing.T) {
 }
 
 func (c *cluster) proxyCalls(t *testing.T) {
-	succeeds(t, c.workers[0], `ss -Htnp dst "${1#https://}" | grep kube-proxy`, c.apiServer())
+	c.workers[0].Await(t, `ss -Htnp dst "${1#https://}" | grep kube-proxy`, c.apiServer())
 }
 
 func (c *cluster) rights(t *testing.T) {
@@ -190,10 +190,10 @@ func (c *cluster) editKubelet(t *testing.T) {
 		changes = append(changes, node.Name+" kubelet changed", node.Name+" kubelet-config changed")
 		restarts = append(restarts, node.Name+" kubelet.service")
 	}
-	equal(t, "the dry run", c.apply(t, "--dry-run", "--save-plan", "/root/plan").notOK(), changes)
-	equal(t, "the changes", c.apply(t, "--plan", "/root/plan").notOK(), changes)
-	equal(t, "the restarts", c.restartedSince(t, before), restarts)
-	succeeds(t, c.console(), admin+`test "$(kubectl get node w1 -o 'jsonpath={.status.capacity.pods}')" = 64`)
+	must.EqualItems(t, "the dry run", c.apply(t, "--dry-run", "--save-plan", "/root/plan").notOK(), changes)
+	must.EqualItems(t, "the changes", c.apply(t, "--plan", "/root/plan").notOK(), changes)
+	must.EqualItems(t, "the restarts", c.restartedSince(t, before), restarts)
+	c.console().Await(t, admin+`test "$(kubectl get node w1 -o 'jsonpath={.status.capacity.pods}')" = 64`)
 }
 
 func (c *cluster) nothingCrashed(t *testing.T) {
@@ -212,7 +212,7 @@ func (c *cluster) oddFlag(t *testing.T) {
 func (c *cluster) watchdog(t *testing.T) {
 	node := c.masters[0]
 	node.Run(t, `systemctl kill --kill-whom=main --signal=STOP docker`)
-	succeeds(t, node, `grep 'docker does not answer' /var/log/supervisor/watchdog-docker.log; timeout 5 docker version`)
+	node.Await(t, `grep 'docker does not answer' /var/log/supervisor/watchdog-docker.log; timeout 5 docker version`)
 }
 
 // The second apply finds the list of members already written, and must refuse all the same.

@@ -87,7 +87,7 @@ func (f *fleet) cloudInit(t *testing.T) {
 
 	// It exits with 2 after a warning, as it does if the user data is not true to its schema.
 	mentions(t, node.Run(t, `cloud-init status --wait --long`), true, "status: done", "DataSourceNoCloud")
-	succeeds(t, node, `test "$(cat /etc/motd)" = 'fresh on gce'`)
+	node.Await(t, `test "$(cat /etc/motd)" = 'fresh on gce'`)
 	prints(t, node, `stat -c '%a %U' /etc/kminion/* | xargs; systemctl is-enabled kminion`, "600 root 600 root\nenabled")
 	userDataAsABundle(t, node, userData([32]byte{}))
 }
@@ -98,7 +98,7 @@ func userDataAsABundle(t *testing.T, node *lab.Node, wrongChecksum string) {
 	node.Run(t, `install -D "$1" /root/states/boot.sls; rm /usr/local/bin/kminion`, seed)
 	var preview outcome
 	must.Succeed(t, json.Unmarshal([]byte(node.Run(t, apply, "--dry-run", "-o", "json")), &preview))
-	equal(t, "the changes", preview.notOK(), []string{"n boot:runcmd changed", "n boot:runcmd-done changed"})
+	must.EqualItems(t, "the changes", preview.notOK(), []string{"n boot:runcmd changed", "n boot:runcmd-done changed"})
 
 	node.WriteFile(t, "/root/states/boot.sls", wrongChecksum, 0o600)
 	if text, err := node.Try(apply); err == nil || !strings.Contains(text, "does not have the SHA-256") {

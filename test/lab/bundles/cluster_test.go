@@ -66,7 +66,7 @@ func (c *cluster) console() *lab.Node { return c.masters[len(c.masters)-1] }
 func (c *cluster) awaitReady(t *testing.T) {
 	t.Helper()
 	for _, node := range c.nodes() {
-		succeeds(t, c.console(), admin+`kubectl wait --for=condition=Ready --timeout=10s node "$1"`, node.Name)
+		c.console().Await(t, admin+`kubectl wait --for=condition=Ready --timeout=10s node "$1"`, node.Name)
 	}
 }
 

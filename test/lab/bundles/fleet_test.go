@@ -32,7 +32,7 @@ func startFleet(t *testing.T) *fleet {
 	f.server.Install(t, l.Build(t, "kmaster"))
 	startUnit(t, f.server, "kmaster", "kmaster serve --data-dir /var/lib/kmaster --listen "+f.address())
 	f.server.Run(t, `kmaster init "$1"`, treeDir)
-	lab.Eventually(t, "the master serves", func() error {
+	must.EventuallySucceed(t, "the master serves", func() error {
 		_, err := f.kmaster("nodes", "list")
 		return err
 	})
@@ -61,7 +61,7 @@ func (f *fleet) enrol(t *testing.T, name string, tokenFlags ...string) *lab.Node
 
 func (f *fleet) awaitMinion(t *testing.T, name string) {
 	t.Helper()
-	lab.Eventually(t, name+" answers", func() error {
+	must.EventuallySucceed(t, name+" answers", func() error {
 		_, err := f.kmaster("ping", "--target", name)
 		return err
 	})
@@ -130,21 +130,5 @@ func prints(t *testing.T, node *lab.Node, script, want string) {
 	t.Helper()
 	if got := node.Run(t, script); got != want {
 		t.Errorf("on %s, %s\nprinted %q, want %q", node.Name, script, got, want)
-	}
-}
-
-// succeeds waits until a script does.
-func succeeds(t *testing.T, node *lab.Node, script string, args ...string) {
-	t.Helper()
-	lab.Eventually(t, "a check on "+node.Name+" passes", func() error {
-		_, err := node.Try(script, args...)
-		return err
-	})
-}
-
-func equal(t *testing.T, what string, got, want []string) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
 	}
 }

@@ -25,10 +25,10 @@ func TestHAControlPlane(t *testing.T) {
 	t.Run("with the first off, a new Deployment and Service work", c.deploy)
 
 	c.masters[0].PowerOn(t)
-	succeeds(t, c.masters[0], admin+`kubectl get deployment web`)
+	c.masters[0].Await(t, admin+`kubectl get deployment web`)
 	c.masters[1].PowerOff(t)
 	t.Run("with the second off, pods are replaced", func(t *testing.T) {
-		succeeds(t, c.console(), admin+`kubectl delete pods -l app=web`)
+		c.console().Await(t, admin+`kubectl delete pods -l app=web`)
 		c.serviceAnswers(t)
 	})
 	t.Run("the second is replaced as the manual says", c.replaceSecond)
@@ -41,7 +41,7 @@ func (c *cluster) replaceSecond(t *testing.T) {
 	must.Succeed(t, err)
 
 	fresh := c.enrol(t, "cp4", "--role=master", "--provider="+c.provider)
-	succeeds(t, c.console(), admin+`etcdctl member add "$1" --peer-urls "https://$2:2380"`, fresh.Name, fresh.Address)
+	c.console().Await(t, admin+`etcdctl member add "$1" --peer-urls "https://$2:2380"`, fresh.Name, fresh.Address)
 	c.masters = []*lab.Node{c.masters[0], c.masters[2], fresh}
 	c.apply(t, "--set", "etcd:config:initial-cluster-state=existing")
 	c.awaitReady(t)

@@ -146,7 +146,7 @@ func (b *bench) startTogether(t *testing.T) {
 			}
 		})
 	}
-	succeeds(t, b.Node, `ls /etc/kubernetes/addons/*.yaml`)
+	b.Node.Await(t, `ls /etc/kubernetes/addons/*.yaml`)
 	b.Run(t, `systemctl start apiserver`)
 	all.Wait()
 	for _, s := range b.expect(t, report.NodeOK, "kube-addons").States {

@@ -29,7 +29,7 @@ func (c *cluster) deploy(t *testing.T) {
 func (c *cluster) pods(t *testing.T) []pod {
 	t.Helper()
 	var pods []pod
-	lab.Eventually(t, "each worker has a pod", func() error {
+	must.EventuallySucceed(t, "each worker has a pod", func() error {
 		listing, err := c.console().Try(admin + `kubectl get pods -l app=web --no-headers \
 			-o custom-columns=:.metadata.name,:.spec.nodeName,:.status.podIP,:.status.containerStatuses[0].ready`)
 		pods = nil
@@ -52,10 +52,10 @@ func (c *cluster) serviceAnswers(t *testing.T) {
 	const calls = `for i in 1 2 3 4 5 6 7 8 9 10 11 12; do %s http://10.96.0.80 || exit; done`
 	count := fmt.Sprint(len(c.workers))
 	for _, node := range c.workers {
-		succeeds(t, node, `test "$(sh -c "$1" | sort -u | grep -c ^web-)" = "$2"`, fmt.Sprintf(calls, "curl -fsm2"), count)
+		node.Await(t, `test "$(sh -c "$1" | sort -u | grep -c ^web-)" = "$2"`, fmt.Sprintf(calls, "curl -fsm2"), count)
 	}
 	for _, from := range c.pods(t) {
-		succeeds(t, c.console(), admin+`test "$(timeout 20 kubectl exec "$1" -- sh -c "$2" | sort -u | grep -c ^web-)" = "$3"`,
+		c.console().Await(t, admin+`test "$(timeout 20 kubectl exec "$1" -- sh -c "$2" | sort -u | grep -c ^web-)" = "$3"`,
 			from.name, fmt.Sprintf(calls, "wget -qO-"), count)
 	}
 }
@@ -65,9 +65,9 @@ func (c *cluster) podsReachEachOther(t *testing.T) {
 	pods := c.pods(t)
 	for _, to := range pods {
 		for _, from := range pods {
-			succeeds(t, c.console(), admin+`test "$(timeout 20 kubectl exec "$1" -- wget -qO- "http://$2:8080")" = "$3"`, from.name, to.address, to.name)
+			c.console().Await(t, admin+`test "$(timeout 20 kubectl exec "$1" -- wget -qO- "http://$2:8080")" = "$3"`, from.name, to.address, to.name)
 		}
-		succeeds(t, c.console(), `test "$(curl -fsm2 "http://$1:8080")" = "$2"`, to.address, to.name)
+		c.console().Await(t, `test "$(curl -fsm2 "http://$1:8080")" = "$2"`, to.address, to.name)
 	}
 	// Only the node's own address has a way back from outside the cluster.
 	c.kubectl(t, `exec "$1" -- wget -qO- "$2"`, pods[0].name, c.lab.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
@@ -80,7 +80,7 @@ func (c *cluster) dns(t *testing.T) {
 	}
 	c.kubectl(t, `-n kube-system delete pods -l k8s-app=kube-dns --wait=false`) // or they would wait out a failed pull
 	for _, from := range c.pods(t) {
-		succeeds(t, c.console(), admin+`timeout 10 kubectl exec "$1" -- wget -qO- http://web | grep ^web-`, from.name)
+		c.console().Await(t, admin+`timeout 10 kubectl exec "$1" -- wget -qO- http://web | grep ^web-`, from.name)
 	}
 }
 
@@ -93,7 +93,7 @@ func (c *cluster) switchProxy(t *testing.T) {
 		t.Helper()
 		for _, node := range c.workers {
 			prints(t, node, forms, form)
-			succeeds(t, node, `set +o pipefail; test "$(`+modes+`)" = "$1"; test "$(pgrep -cx kube-proxy)" = "$2"`, mode, processes)
+			node.Await(t, `set +o pipefail; test "$(`+modes+`)" = "$1"; test "$(pgrep -cx kube-proxy)" = "$2"`, mode, processes)
 		}
 	}
 	expect("systemd", "iptables", "1")
@@ -131,7 +131,7 @@ func (c *cluster) reboot(t *testing.T) {
 		prints(t, node, `iptables -S FORWARD | sed -n 1p`, "-P FORWARD ACCEPT")
 		c.awaitMinion(t, node.Name)
 	}
-	equal(t, "the changes", c.apply(t).notOK(), nil)
+	must.EqualItems(t, "the changes", c.apply(t).notOK(), nil)
 }
 
 func (c *cluster) join(t *testing.T) {
@@ -140,8 +140,8 @@ func (c *cluster) join(t *testing.T) {
 	c.awaitReady(t)
 	loadImages(t, c.workers[len(c.workers)-1])
 	c.deploy(t)
-	succeeds(t, c.server, `kmaster --config /var/lib/kmaster/admin.yaml jobs list | grep -E 'kmaster:catch-up +succeeded'`)
-	equal(t, "the restarts", c.restartedSince(t, before), nil)
+	c.server.Await(t, `kmaster --config /var/lib/kmaster/admin.yaml jobs list | grep -E 'kmaster:catch-up +succeeded'`)
+	must.EqualItems(t, "the restarts", c.restartedSince(t, before), nil)
 }
 
 func (c *cluster) leave(t *testing.T) {
@@ -149,5 +149,5 @@ func (c *cluster) leave(t *testing.T) {
 	_, err := c.kmaster("nodes", "remove", c.workers[last].Name)
 	must.Succeed(t, err)
 	c.workers = slices.Delete(c.workers, last, last+1)
-	succeeds(t, c.workers[0], `test "$(ip route show proto 107 | cut -d' ' -f1 | xargs)" = '10.244.0.0/24 10.244.2.0/24'`)
+	c.workers[0].Await(t, `test "$(ip route show proto 107 | cut -d' ' -f1 | xargs)" = '10.244.0.0/24 10.244.2.0/24'`)
 }

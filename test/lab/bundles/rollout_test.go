@@ -61,20 +61,20 @@ func (c *cluster) undoBrokenKubelet(t *testing.T) {
 			t.Error("the apply succeeded")
 		}
 		must.Succeed(t, json.Unmarshal([]byte(text), &job))
-		succeeds(t, first, `check-kubelet "$1" "$2"`, c.apiServer(), first.Name)
+		first.Await(t, `check-kubelet "$1" "$2"`, c.apiServer(), first.Name)
 	})
 	c.server.WriteFile(t, treeDir+"/pillar/broken.sls", "", 0o600)
 
-	equal(t, "the workers' statuses", []string{string(job.Nodes[first.Name].Status), string(job.Nodes[other.Name].Status)}, []string{"rolled-back", "skipped"})
+	must.EqualItems(t, "the workers' statuses", []string{string(job.Nodes[first.Name].Status), string(job.Nodes[other.Name].Status)}, []string{"rolled-back", "skipped"})
 	failed := slices.DeleteFunc(job.Nodes[first.Name].States, func(state report.State) bool { return state.Status != report.Failed })
 	if len(failed) != 1 || failed[0].ID != "kubelet-reports" {
 		t.Errorf("want kubelet-reports alone to fail, got %+v", failed)
 	}
 	prints(t, first, settings, firstBefore)
 	prints(t, other, untouched, otherBefore)
-	equal(t, "the restarts", c.restartedSince(t, units), []string{first.Name + " kubelet.service"})
-	succeeds(t, first, `check-unit kubelet 5`)
-	equal(t, "the dry run of the good revision", c.apply(t, "--dry-run").notOK(), nil)
+	must.EqualItems(t, "the restarts", c.restartedSince(t, units), []string{first.Name + " kubelet.service"})
+	first.Await(t, `check-unit kubelet 5`)
+	must.EqualItems(t, "the dry run of the good revision", c.apply(t, "--dry-run").notOK(), nil)
 	c.noDrift(t)
 }
 

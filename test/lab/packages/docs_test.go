@@ -71,12 +71,3 @@ func prints(t *testing.T, node *lab.Node, script, want string) {
 		t.Errorf("on %s, %s\nprinted %q, want %q", node.Name, script, got, want)
 	}
 }
-
-// succeeds waits until a script does.
-func succeeds(t *testing.T, node *lab.Node, script string) {
-	t.Helper()
-	lab.Eventually(t, "a check on "+node.Name+" passes", func() error {
-		_, err := node.Try(script)
-		return err
-	})
-}

@@ -41,7 +41,7 @@ func TestPackages(t *testing.T) {
 	t.Run("root restores a backup, and cannot spoil the data folder", func(t *testing.T) { restore(t, deb) })
 	t.Run("the archive's services join, with every setting uncommented", func(t *testing.T) { fromArchive(t, boot(t, l, "tar"), deb) })
 	t.Run("a minion that cannot start tries less and less often, and spares what it started", func(t *testing.T) {
-		succeeds(t, rpm, `pause=$(systemctl show -P RestartUSecNext kminion); [ "${pause%%[.sm]*}" -gt 10 ] || [[ $pause = *min* ]]`)
+		rpm.Await(t, `pause=$(systemctl show -P RestartUSecNext kminion); [ "${pause%%[.sm]*}" -gt 10 ] || [[ $pause = *min* ]]`)
 		prints(t, rpm, `pgrep -cfx 'sleep 1000'`, "1")
 	})
 	t.Run("a job removes its own minion", func(t *testing.T) {
@@ -64,7 +64,7 @@ func lifeCycle(t *testing.T, node *lab.Node, m manager) {
 		systemctl enable --now kmaster
 		printf 'master: localhost:4515\ntoken: %s\n' "$(kmaster token create)" >>/etc/kminion/kminion.yaml
 		systemctl enable --now kminion`)
-	succeeds(t, node, admin+`kmaster ping`)
+	node.Await(t, admin+`kmaster ping`)
 	before, master, minion := node.Run(t, kept), node.Run(t, invocation+"kmaster"), node.Run(t, invocation+"kminion")
 
 	// A job upgrades the minion that runs it.
@@ -125,6 +125,6 @@ func fromArchive(t *testing.T, node, first *lab.Node) {
 		sed -i "s/master.example.com/$2/; s/TOKEN/$4/" /etc/kminion/kminion.yaml
 		systemctl enable --now kmaster kminion`,
 		first.Address, node.Address, first.Run(t, admin+`kmaster token create --for master`), first.Run(t, admin+`kmaster token create`))
-	succeeds(t, node, admin+`kmaster ping --target 'worker-1 and G@rack:r1'; curl -fsS 127.0.0.1:4516/healthz
+	node.Await(t, admin+`kmaster ping --target 'worker-1 and G@rack:r1'; curl -fsS 127.0.0.1:4516/healthz
 		[ "$(kmaster masters list -o json | grep -c '"voter": true')" = 2 ]`)
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"kmaster/test/lab"
+	"kmaster/test/must"
 )
 
 var (
@@ -67,7 +68,7 @@ func follow(t *testing.T, node *lab.Node, b block, repeat bool) (printed string)
 		return nil
 	}
 	if repeat {
-		lab.Eventually(t, "the output is as shown", try)
+		must.EventuallySucceed(t, "the output is as shown", try)
 	} else if err := try(); err != nil {
 		t.Fatal(err)
 	}

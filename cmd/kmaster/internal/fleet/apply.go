@@ -83,28 +83,28 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 	if source.Dirty {
 		cli.Warn(cmd, "the checkout is dirty: the tree has changes that are not committed")
 	}
-	if err := a.judgeLag(cmd, source.lag(ctx, master, revision, preview)); err != nil {
+	if err := a.refuseIfBehind(cmd, source.whyBehind(ctx, master, revision, preview)); err != nil {
 		return err
 	}
 	a.spec.Revision = source.revisionToApply(ctx, revision, preview)
 	if err := a.ask(cmd); err != nil || !a.asks(cmd) || a.allowBehind {
 		return err
 	}
-	// A colleague may have applied while the question stood.
+	// A colleague may have applied while we waited for the answer.
 	if preview, err = master.Preview(ctx, a.spec); err != nil {
 		return err
 	}
-	return a.judgeLag(cmd, source.lag(ctx, master, revision, preview))
+	return a.refuseIfBehind(cmd, source.whyBehind(ctx, master, revision, preview))
 }
 
-// judgeLag refuses a checkout that lacks something, unless the job can change nothing, even later as a plan.
-func (a *apply) judgeLag(cmd *cobra.Command, lag string) error {
+// refuseIfBehind refuses a checkout that lacks something, unless the job can change nothing, even later as a plan.
+func (a *apply) refuseIfBehind(cmd *cobra.Command, why string) error {
 	switch {
-	case lag == "":
+	case why == "":
 	case a.allowBehind || a.spec.DryRun && !a.spec.SavePlan:
-		cli.Warn(cmd, lag)
+		cli.Warn(cmd, why)
 	default:
-		return fmt.Errorf("%s. To take back what the tree lacks, pass --allow-behind, or use `kmaster rollback`", lag)
+		return fmt.Errorf("%s. To take back what the tree lacks, pass --allow-behind, or use `kmaster rollback`", why)
 	}
 	return nil
 }

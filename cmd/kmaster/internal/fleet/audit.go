@@ -39,10 +39,10 @@ func auditCommand() *cobra.Command {
 	cli.CommandLineOnly(cmd, "user", "node", "since", "until")
 	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) (err error) {
 		query.User, query.Node = strings.TrimSpace(query.User), strings.TrimSpace(query.Node)
-		if query.Since, err = parseMoment("--since", *since); err != nil {
+		if query.Since, err = parseTime("--since", *since); err != nil {
 			return err
 		}
-		if query.Until, err = parseMoment("--until", *until); err != nil {
+		if query.Until, err = parseTime("--until", *until); err != nil {
 			return err
 		}
 		if !query.Until.IsZero() && !query.Until.After(query.Since) {
@@ -53,7 +53,7 @@ func auditCommand() *cobra.Command {
 	return cmd
 }
 
-func parseMoment(flag, text string) (time.Time, error) {
+func parseTime(flag, text string) (time.Time, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, nil
 	}
@@ -61,8 +61,8 @@ func parseMoment(flag, text string) (time.Time, error) {
 		return time.Now().Add(-age), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
-		if moment, err := time.ParseInLocation(layout, strings.ToUpper(text), time.Local); err == nil {
-			return moment, nil
+		if parsed, err := time.ParseInLocation(layout, strings.ToUpper(text), time.Local); err == nil {
+			return parsed, nil
 		}
 	}
 	return time.Time{}, cli.Usagef("%s: %.40q is not a time such as 2026-03-01, '2026-03-01 14:30', 2026-03-01T14:30:00Z or 24h", flag, text)

@@ -11,27 +11,27 @@ import (
 	"kmaster/internal/ui/console"
 )
 
-// lag says what applying a checkout would take back of the revisions that nodes run, and how to get that. It is
+// whyBehind says what applying a checkout would take back of the revisions that nodes run, and how to get that. It is
 // empty if the checkout lacks nothing. ours is the checkout as it was uploaded.
-func (c checkout) lag(ctx context.Context, master *client.Client, ours client.Revision, preview client.Preview) string {
+func (c checkout) whyBehind(ctx context.Context, master *client.Client, ours client.Revision, preview client.Preview) string {
 	running := preview.Running
 	if preview.FleetDefault != nil {
 		running = append(slices.Clone(running), *preview.FleetDefault)
 	}
-	judged := map[string]bool{}
+	checked := map[string]bool{}
 	for _, theirs := range running {
-		if theirs.Commit == "" || judged[theirs.ID] || theirs.Content == ours.Content {
+		if theirs.Commit == "" || checked[theirs.ID] || theirs.Content == ours.Content {
 			continue
 		}
-		judged[theirs.ID] = true
-		if lag := c.lagBehind(ctx, master, theirs); lag != "" {
-			return lag
+		checked[theirs.ID] = true
+		if why := c.whyBehindRevision(ctx, master, theirs); why != "" {
+			return why
 		}
 	}
 	return ""
 }
 
-func (c checkout) lagBehind(ctx context.Context, master *client.Client, theirs client.Revision) string {
+func (c checkout) whyBehindRevision(ctx context.Context, master *client.Client, theirs client.Revision) string {
 	runs := fmt.Sprintf("the fleet, which runs commit %s (revision %.12s, from %s)", shortHash(theirs.Commit), theirs.ID, theirs.User)
 	switch c.Commit {
 	case "":

@@ -133,8 +133,8 @@ func driftRemarks(node client.Drift, fleetDefault string) (remarks []string) {
 			add("repair failed at %s: %s", localTime(repair.Time), failure)
 		}
 	}
-	for _, fight := range node.Fights {
-		add("fight: %s differed again after %d repairs; the next is not before %s", fight.State, fight.Repairs, localTime(fight.Next))
+	for _, backoff := range node.Fights {
+		add("fight: %s differed again after %d repairs; the next is not before %s", backoff.State, backoff.Repairs, localTime(backoff.Next))
 	}
 	if node.Held != "" {
 		add("repair is held because %s; a successful `kmaster apply` of the whole top file ends that", node.Held)

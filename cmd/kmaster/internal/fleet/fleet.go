@@ -1,4 +1,5 @@
-// Package fleet holds the commands with which people run a fleet through its masters.
+// Package fleet has the kmaster commands that talk to a master: apply, exec, jobs, nodes, users and the rest. Each
+// reads its flags, calls package client and prints the answer. Those that start a job share submit.go.
 package fleet
 
 import (

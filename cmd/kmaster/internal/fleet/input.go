@@ -16,18 +16,18 @@ import (
 const noInput = "exec does not pass its standard input on to nodes; give the text as an argument, or send a file with file.managed. " +
 	"If the input is meant for something else, as in a `while read` loop, add </dev/null"
 
-// inputPatience is how long the other side of a pipe gets to begin writing.
-const inputPatience = 200 * time.Millisecond
+// inputWait is how long the other side of a pipe gets to begin writing.
+const inputWait = 200 * time.Millisecond
 
 func refuseInput(stdin io.Reader) error {
-	if hasInput(stdin, inputPatience) {
+	if hasInput(stdin, inputWait) {
 		return cli.Usagef("%s", noInput)
 	}
 	return nil
 }
 
 // hasInput reports whether a file, pipe or socket has bytes to read. It takes none of them.
-func hasInput(stdin io.Reader, patience time.Duration) bool {
+func hasInput(stdin io.Reader, limit time.Duration) bool {
 	file, isFile := stdin.(*os.File)
 	if !isFile {
 		return false
@@ -42,7 +42,7 @@ func hasInput(stdin io.Reader, patience time.Duration) bool {
 	}
 	descriptor := int(file.Fd())
 	watched := []unix.PollFd{{Fd: int32(descriptor), Events: unix.POLLIN}}
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(limit); ; {
 		if _, err := unix.Poll(watched, int(max(time.Until(deadline), 0).Milliseconds())); !errors.Is(err, unix.EINTR) {
 			break
 		}

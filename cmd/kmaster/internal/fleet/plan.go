@@ -17,8 +17,8 @@ import (
 	"kmaster/internal/ui/console"
 )
 
-// namedNewcomers is how many of the nodes that a plan leaves out are named.
-const namedNewcomers = 10
+// maxNamedUncovered is how many of the nodes that a plan leaves out are named.
+const maxNamedUncovered = 10
 
 // plans is the part of apply that saves a plan, or applies one.
 type plans struct {
@@ -91,7 +91,7 @@ func (p *plans) prepareFromFile(cmd *cobra.Command, master *client.Client, names
 	}
 	p.spec.Plan, p.spec.Revision, p.spec.SLS, p.spec.Target, p.spec.Prune = file.Job, file.Revision, file.SLS, file.Target, file.Prune
 	note(cmd, "The plan is %s's dry run %s of %s UTC, for revision %.12s.", file.User, file.Job, file.Created.Format("2006-01-02 15:04"), file.Revision)
-	noteNewcomers(cmd, master, file)
+	noteUncovered(cmd, master, file)
 	if _, err := p.preview(cmd, master, client.Git{}, len(file.Set)); err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (p *plans) contradiction(cmd *cobra.Command, plan planfile.Head, names []st
 	return ""
 }
 
-func noteNewcomers(cmd *cobra.Command, master *client.Client, file *planfile.File) {
+func noteUncovered(cmd *cobra.Command, master *client.Client, file *planfile.File) {
 	nodes, err := master.Nodes(cmd.Context(), file.Target)
 	if err != nil {
 		cli.Warn(cmd, "cannot tell whether the plan's target now matches more nodes: "+err.Error())
@@ -132,8 +132,8 @@ func noteNewcomers(cmd *cobra.Command, master *client.Client, file *planfile.Fil
 	if len(left) == 0 {
 		return
 	}
-	names := strings.Join(left[:min(len(left), namedNewcomers)], ", ")
-	if len(left) > namedNewcomers {
+	names := strings.Join(left[:min(len(left), maxNamedUncovered)], ", ")
+	if len(left) > maxNamedUncovered {
 		names += ", ..."
 	}
 	note(cmd, "Leaving out %s that the target matches and the plan does not cover: %s.", console.Count(len(left), "node"), names)

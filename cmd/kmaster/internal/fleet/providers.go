@@ -11,20 +11,20 @@ import (
 	"kmaster/internal/ui/cli"
 )
 
-// isMisplaced reports whether a node's firmware names another provider than its token did.
-func isMisplaced(node client.Node) bool {
+// hasProviderMismatch reports whether a node's firmware names another provider than its token did.
+func hasProviderMismatch(node client.Node) bool {
 	return node.Provider != "" && node.DetectedProvider != "" && !strings.EqualFold(node.Provider, node.DetectedProvider)
 }
 
 func providerOf(node client.Node) string {
-	if isMisplaced(node) {
+	if hasProviderMismatch(node) {
 		return node.Provider + "(detected:" + node.DetectedProvider + ")"
 	}
 	return node.Provider
 }
 
 func warnOfProviders(cmd *cobra.Command, nodes ...client.Node) {
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node client.Node) bool { return !isMisplaced(node) })
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node client.Node) bool { return !hasProviderMismatch(node) })
 	if len(nodes) == 0 {
 		return
 	}

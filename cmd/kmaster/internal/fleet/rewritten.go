@@ -65,7 +65,7 @@ func (c checkout) patchIDs(ctx context.Context, command string, args ...string) 
 }
 
 // hasHadContent reports whether the tree had just the files of a revision at one of its commits. That commit
-// must be no forerunner of the revision, which would then be a revert that the checkout lacks. If the revision's own
+// must not be an ancestor of the revision, which would then be a revert that the checkout lacks. If the revision's own
 // commit is not here to show that, the time must.
 func (c checkout) hasHadContent(ctx context.Context, theirs client.Revision, isHere bool) bool {
 	repo, err := gittree.Find(ctx, c.dir)

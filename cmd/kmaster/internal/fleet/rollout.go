@@ -59,22 +59,22 @@ func checkRollout(r client.Rollout) error {
 }
 
 // describeRollout tells the order in which nodes will go, and which flags that leaves with nothing to do.
-func describeRollout(cmd *cobra.Command, r client.Rollout, legs []client.RolloutStep) {
-	for i, leg := range legs {
-		pace := fmt.Sprintf(", %d at a time", leg.Batch)
-		if leg.Nodes == 1 {
+func describeRollout(cmd *cobra.Command, r client.Rollout, steps []client.RolloutStep) {
+	for i, step := range steps {
+		pace := fmt.Sprintf(", %d at a time", step.Batch)
+		if step.Nodes == 1 {
 			pace = ""
-		} else if leg.Batch == leg.Nodes {
+		} else if step.Batch == step.Nodes {
 			pace = ", all at once"
 		}
-		note(cmd, "  %d. %s: %s%s", i+1, leg.Name, console.Count(leg.Nodes, "node"), pace)
+		note(cmd, "  %d. %s: %s%s", i+1, step.Name, console.Count(step.Nodes, "node"), pace)
 	}
 	const idle = "all nodes start at once, so --soak and --max-failures hold none back"
 	switch {
 	case r.Soak == 0 && (r.MaxFailures == 0 || r.Rollback):
-	case len(legs) == 0:
+	case len(steps) == 0:
 		cli.Warn(cmd, idle+": pass --batch or --canary")
-	case len(legs) == 1 && legs[0].Batch == legs[0].Nodes:
+	case len(steps) == 1 && steps[0].Batch == steps[0].Nodes:
 		cli.Warn(cmd, idle)
 	}
 }

@@ -90,11 +90,11 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 	return err
 }
 
-// source reports a job to an observer, and returns the job's last known head.
-type source func(client.Observer) (client.Job, error)
+// jobSource reports a job to an observer, and returns the job's last known head.
+type jobSource func(client.Observer) (client.Job, error)
 
 // follow prints a job as it runs, and returns the error that its outcome calls for.
-func follow(cmd *cobra.Command, flags *jobview.Flags, watch source) error {
+func follow(cmd *cobra.Command, flags *jobview.Flags, watch jobSource) error {
 	job, code, err := printJob(cmd, flags, watch)
 	switch {
 	case err == nil:
@@ -111,7 +111,7 @@ func follow(cmd *cobra.Command, flags *jobview.Flags, watch source) error {
 }
 
 // printJob prints what read reports. If that breaks off, the report is still completed, so that JSON parses.
-func printJob(cmd *cobra.Command, flags *jobview.Flags, read source) (client.Job, cli.Code, error) {
+func printJob(cmd *cobra.Command, flags *jobview.Flags, read jobSource) (client.Job, cli.Code, error) {
 	var out *jobview.Report
 	var head jobview.Head
 	var told string
@@ -123,19 +123,19 @@ func printJob(cmd *cobra.Command, flags *jobview.Flags, read source) (client.Job
 		},
 		Node: func(id string, node report.Node) error { return out.Node(id, node) },
 		Progress: func(progress client.Progress) {
-			steps := make([]jobview.Step, len(progress.Running))
+			running := make([]jobview.NodeProgress, len(progress.Running))
 			for i, node := range progress.Running {
-				steps[i] = jobview.Step(node)
+				running[i] = jobview.NodeProgress(node)
 			}
 			switch {
 			case progress.Position == "":
 			case console.IsTerminal(cmd.ErrOrStderr()):
-				steps = slices.Insert(steps, 0, jobview.Step{State: progress.Position + ": " + jobview.DescribeCounts(head, progress.Counts)})
+				running = slices.Insert(running, 0, jobview.NodeProgress{State: progress.Position + ": " + jobview.DescribeCounts(head, progress.Counts)})
 			case progress.Position != told:
 				told = progress.Position
 				note(cmd, "The job is %s.", told)
 			}
-			out.Running(steps)
+			out.Running(running)
 		},
 	})
 	if out == nil {

@@ -108,7 +108,7 @@ nodes, and apply to them what an unlimited user has applied.`,
 			return err
 		}
 		path := cmp.Or(*file, name+".yaml")
-		if err := reserve(path); err != nil {
+		if err := reserveFile(path); err != nil {
 			return err
 		}
 		user, err := addUser(cmd, master, name, *rights, config.CA, path)
@@ -134,8 +134,8 @@ func warnOfEmptyScope(cmd *cobra.Command, master *client.Client, user client.Use
 	}
 }
 
-// reserve comes first, so that no user is added whose key has nowhere to go.
-func reserve(path string) error {
+// reserveFile comes first, so that no user is added whose key has nowhere to go.
+func reserveFile(path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists, and is never overwritten: move it, or pass --file", path)

@@ -22,7 +22,7 @@ type Engine interface {
 	Test(name string, v Value, args Args) bool
 	// Invoke calls any callable value.
 	Invoke(callee Value, args Args) Value
-	// Step counts one turn of a loop that may be long, and raises if the render must stop.
+	// Step counts one iteration of a loop that may be long, and raises if the render must stop.
 	Step()
 	// Charge counts the size of a value that was made, or copied into another.
 	Charge(v Value)

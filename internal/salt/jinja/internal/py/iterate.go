@@ -210,7 +210,7 @@ func Contents(v Value) Value {
 	return v
 }
 
-// Count tells how many items v holds, if it is a collection. It is no read of them.
+// Count tells how many items v holds, if it is a collection. It does not count as a read of them.
 func Count(v Value) int {
 	switch v := Contents(v).(type) {
 	case *value.Dict:

@@ -23,7 +23,8 @@ var serialFilters = py.Table{
 func dumpJSON(c py.Call, v, indent py.Value, options codec.JSONOptions) string {
 	py.Defined(v)
 	if indent != nil {
-		if options.Indent, options.Multiline = value.AsInt(indent); !options.Multiline {
+		options.Indent, options.Multiline = value.AsInt(indent)
+		if !options.Multiline {
 			c.Reject(indent, "an integer as indent")
 		}
 	}

@@ -36,7 +36,8 @@ func (l *lexer) quoted() token {
 			i++
 		case l.rest[0]:
 			t := l.take(kindString, i+1)
-			if t.text = t.text[1:i]; strings.Contains(t.text, `\`) {
+			t.text = t.text[1:i]
+			if strings.Contains(t.text, `\`) {
 				t.text = stringEscape.ReplaceAllStringFunc(t.text, func(escape string) string { return unescape(escape, t.line) })
 			}
 			return t

@@ -177,7 +177,8 @@ func (p *parser) signature(macro *Macro) {
 		if slices.Contains(macro.Parameters, name) {
 			fail(p.current.line, "duplicate parameter '%s'", name)
 		}
-		if macro.Parameters = append(macro.Parameters, name); len(macro.Parameters) > maxParameters {
+		macro.Parameters = append(macro.Parameters, name)
+		if len(macro.Parameters) > maxParameters {
 			fail(p.current.line, "past the limit of %d parameters", maxParameters)
 		}
 		if p.skip("=") {
@@ -246,7 +247,8 @@ func (p *parser) context(withContext *bool) bool {
 
 func (p *parser) includeTag(line Line) Stmt {
 	node := &Include{Line: line, File: p.expression(), WithContext: true}
-	if node.IgnoreMissing = p.skip("ignore"); node.IgnoreMissing {
+	node.IgnoreMissing = p.skip("ignore")
+	if node.IgnoreMissing {
 		p.expect("missing")
 	}
 	p.context(&node.WithContext)

@@ -157,7 +157,7 @@ func TestUsersTextCannotSteerTheTerminalOrForgeALine(t *testing.T) {
 
 func TestNoFormatHoldsAFleetsDetail(t *testing.T) {
 	const size = 1 << 16
-	for format, allowed := range map[string]int{"text": groupBudget, "json": 0, "salt": 0} {
+	for format, allowed := range map[string]int{"text": maxHeldText, "json": 0, "salt": 0} {
 		nodes := allowed/size + 3
 		cmd, flags, out := command(t, "-o "+format)
 		r := flags.Open(cmd, Head{})

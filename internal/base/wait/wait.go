@@ -1,3 +1,4 @@
+// Package wait has the pauses and wake-ups of long-running loops. Every pause ends with its context.
 package wait
 
 import (

@@ -30,14 +30,14 @@ import (
 	"kmaster/test/harness"
 )
 
-// scene is a cluster with the node w1, and all the wrong addresses, tokens and files that mistakes need.
-type scene struct {
+// mistakeSetup is a cluster with the node w1, and all the wrong addresses, tokens and files that mistakes need.
+type mistakeSetup struct {
 	*harness.Cluster
 	values map[string]string
 }
 
-func newScene(t *testing.T) *scene {
-	s := &scene{Cluster: harness.NewCluster(t)}
+func newMistakeSetup(t *testing.T) *mistakeSetup {
+	s := &mistakeSetup{Cluster: harness.NewCluster(t)}
 	used, revoked, token := s.Token(), s.Token(), s.Token()
 	s.StartMinion("w1", "--token", used)
 	s.AwaitOnline("w1", true)
@@ -50,7 +50,7 @@ func newScene(t *testing.T) *scene {
 		"EXPIRED": s.Token("--ttl", "1ns"), "FOR_WEB": s.Token("--id", "web-*"),
 		"FOR_MASTER": s.Token("--for", "master"), "EXPIRED_FOR_MASTER": s.Token("--for", "master", "--ttl", "1ns"),
 	}
-	s.addStrangers(t)
+	s.addOtherServers(t)
 	s.addForeignCluster(t)
 	s.addPublicFolder(t)
 	s.Write("tree/states/top.sls", "")
@@ -67,7 +67,7 @@ func succeed[T any](v T, err error) T {
 	return v
 }
 
-func (s *scene) words(row int, line string) []string {
+func (s *mistakeSetup) words(row int, line string) []string {
 	s.values["NEW"] = fmt.Sprint("new", row)
 	return strings.Fields(os.Expand(line, func(name string) string { return s.values[name] }))
 }
@@ -78,7 +78,7 @@ func newListener(t *testing.T) net.Listener {
 	return listener
 }
 
-func (s *scene) addStrangers(t *testing.T) {
+func (s *mistakeSetup) addOtherServers(t *testing.T) {
 	web, secureWeb := httptest.NewServer(http.NotFoundHandler()), httptest.NewUnstartedServer(http.NotFoundHandler())
 	secureWeb.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secureWeb.StartTLS()
@@ -97,7 +97,7 @@ func (s *scene) addStrangers(t *testing.T) {
 
 // addForeignCluster has the credentials of another cluster, and masters of it whose clocks are off. Their certificates
 // are what a master would issue whose clock was so.
-func (s *scene) addForeignCluster(t *testing.T) {
+func (s *mistakeSetup) addForeignCluster(t *testing.T) {
 	other := newForeignCluster(t)
 	s.values["FOREIGN"] = other.token()
 	for name, skew := range map[string]time.Duration{"foreign": 0, "ahead": 48 * time.Hour, "behind": -365 * 24 * time.Hour} {
@@ -159,7 +159,7 @@ func (sameAgain) Renew(ctx context.Context, _ *pb.RenewRequest) (*pb.RenewRespon
 }
 
 // addPublicFolder puts the programs where any user can run them, beside a folder for anyone and one for nobody.
-func (s *scene) addPublicFolder(t *testing.T) {
+func (s *mistakeSetup) addPublicFolder(t *testing.T) {
 	dir := succeed(os.MkdirTemp("", "kmaster-public-")) // others cannot enter a test's own folder
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	open, locked := filepath.Join(dir, "open"), filepath.Join(dir, "locked")
@@ -173,7 +173,7 @@ func (s *scene) addPublicFolder(t *testing.T) {
 }
 
 // failUnprivileged runs a program as a user who is not root, and returns what it said before it exited with 1.
-func (s *scene) failUnprivileged(t *testing.T, words []string) string {
+func (s *mistakeSetup) failUnprivileged(t *testing.T, words []string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), filepath.Join(s.values["PUBLIC"], words[0]), words[1:]...)
 	cmd.Dir, cmd.Env = s.values["OPEN"], []string{}

@@ -21,7 +21,7 @@ const maxRefusals = 10
 // Trust says what a master believes of a node, beside its roles, provider and number.
 type Trust struct {
 	Vouched   bool     // its token or an admin has vouched for its ID
-	Addresses []string // those that are its own by more than its word
+	Addresses []string // those that the master has seen or an admin has set
 	// Target returns the target that chose the node for the --set values. It may be nil, as may its result.
 	Target func() (*target.Expr, error)
 }
@@ -35,13 +35,13 @@ func FullTrust(grains *value.Dict) Trust {
 	return trust
 }
 
-// held is a secret of a pillar, before it is decrypted.
-type held struct {
+// foundSecret is a secret of a pillar, before it is decrypted.
+type foundSecret struct {
 	key, text string
 	marked    bool // with !secret
 }
 
-func secretsOf(found []held, path []string, v value.Value) []held {
+func secretsOf(found []foundSecret, path []string, v value.Value) []foundSecret {
 	if dict, ok := v.(*value.Dict); ok {
 		for key, item := range dict.All() {
 			found = secretsOf(found, append(path, value.Str(key)), item)
@@ -53,13 +53,13 @@ func secretsOf(found []held, path []string, v value.Value) []held {
 	} else if isSecret(v) {
 		_, marked := v.(value.Secret)
 		text, _ := value.AsString(v)
-		found = append(found, held{strings.Join(path, ":"), text, marked})
+		found = append(found, foundSecret{strings.Join(path, ":"), text, marked})
 	}
 	return found
 }
 
-// release decides whether a node may have the secrets that its pillar has come to hold.
-type release struct {
+// secretCheck decides whether a node may have the secrets that its pillar has come to hold.
+type secretCheck struct {
 	Trust
 	tree     *tree.Tree
 	grains   *value.Dict
@@ -67,27 +67,27 @@ type release struct {
 	compiled *compiler // nil for a pillar of one file, which is the same for all
 }
 
-func (r release) id() string { return value.Str(r.grains.Get("id")) }
+func (r secretCheck) id() string { return value.Str(r.grains.Get("id")) }
 
 // checkTree refuses each secret that the node would not get if it had reported other grains.
-func (r release) checkTree(ctx context.Context, secrets []held) error {
+func (r secretCheck) checkTree(ctx context.Context, secrets []foundSecret) error {
 	if len(secrets) == 0 || r.compiled == nil {
 		return nil
 	}
-	// Most secrets go by role, so a whole fleet shares a few of these.
+	// Most secrets go by role, so a whole fleet shares a few partial renders.
 	type roleKey struct{ roles, provider string }
 	key := roleKey{value.Repr(r.grains.Get("roles")), value.Repr(r.grains.Get("cloud"))}
-	byRole, err := render.Memo(r.cache, key, len(secrets)*len(secrets[0].text), func() (*assured, error) {
-		s := r.survey(ctx, knownGrains(r.grains, "roles", "cloud"), false)
-		return s.assured, ctx.Err()
+	byRole, err := render.Memo(r.cache, key, len(secrets)*len(secrets[0].text), func() (*allowedSecrets, error) {
+		s := r.renderPartially(ctx, knownGrains(r.grains, "roles", "cloud"), false)
+		return s.allowedSecrets, ctx.Err()
 	})
 	if err != nil {
 		return err
 	}
-	if secrets = byRole.without(secrets, r.grains); len(secrets) == 0 {
+	if secrets = byRole.refused(secrets, r.grains); len(secrets) == 0 {
 		return nil
 	}
-	secrets = r.survey(ctx, r.trusted(r.Vouched), false).without(secrets, r.grains)
+	secrets = r.renderPartially(ctx, r.trusted(r.Vouched), false).refused(secrets, r.grains)
 	if len(secrets) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -104,8 +104,8 @@ func knownGrains(grains *value.Dict, names ...string) *value.Dict {
 	return known
 }
 
-// trusted returns the grains that the master has fixed. An address that only the node vouches for is None.
-func (r release) trusted(withID bool) *value.Dict {
+// trusted returns the grains that the master has fixed. An address that only the node has reported is None.
+func (r secretCheck) trusted(withID bool) *value.Dict {
 	known := knownGrains(r.grains, "roles", "cloud", nodefacts.Grain)
 	if withID {
 		known.Set("id", r.grains.Get("id"))
@@ -126,9 +126,9 @@ func addressesIn(grains *value.Dict) []value.Value {
 	return items
 }
 
-func (r release) refuse(ctx context.Context, secrets []held) error {
+func (r secretCheck) refuse(ctx context.Context, secrets []foundSecret) error {
 	var problems diag.List
-	ifVouched := r.survey(ctx, r.trusted(true), true)
+	ifVouched := r.renderPartially(ctx, r.trusted(true), true)
 	for _, s := range secrets {
 		route := r.compiled.routeTo(s)
 		why := "goes by ID, and " + nodefacts.NotVouched(r.id())
@@ -144,7 +144,7 @@ func (r release) refuse(ctx context.Context, secrets []held) error {
 }
 
 // checkSet refuses the secrets of --set if the node could have made the job's target select it.
-func (r release) checkSet(secrets []held) error {
+func (r secretCheck) checkSet(secrets []foundSecret) error {
 	if len(secrets) == 0 || r.Target == nil {
 		return nil
 	}
@@ -166,26 +166,26 @@ func (r release) checkSet(secrets []held) error {
 		secrets[0].key, r.id(), fact)
 }
 
-// check judges the final pillar. fromTree are the secrets that it had before --set, if there was any.
-func (r release) check(ctx context.Context, pillar *value.Dict, fromTree []held, hasSet bool) error {
+// check is for the final pillar. fromTree are the secrets that it had before --set, if there was any.
+func (r secretCheck) check(ctx context.Context, pillar *value.Dict, fromTree []foundSecret, hasSet bool) error {
 	secrets := secretsOf(nil, nil, pillar)
 	if !hasSet {
 		return r.checkTree(ctx, secrets)
 	}
-	before := map[held]bool{}
+	before := map[foundSecret]bool{}
 	for _, s := range fromTree {
 		before[s] = true
 	}
-	if err := r.checkSet(slices.DeleteFunc(slices.Clone(secrets), func(s held) bool { return before[s] })); err != nil {
+	if err := r.checkSet(slices.DeleteFunc(slices.Clone(secrets), func(s foundSecret) bool { return before[s] })); err != nil {
 		return err
 	}
-	return r.checkTree(ctx, slices.DeleteFunc(secrets, func(s held) bool { return !before[s] }))
+	return r.checkTree(ctx, slices.DeleteFunc(secrets, func(s foundSecret) bool { return !before[s] }))
 }
 
 func ciphertextsIn(text string) []string {
 	var found []string
-	for _, sighting := range secret.Find("", text) {
-		found = append(found, sighting.Text)
+	for _, occurrence := range secret.Find("", text) {
+		found = append(found, occurrence.Text)
 	}
 	return found
 }

@@ -32,16 +32,16 @@ type Unknowns struct {
 	JoinTexts func(texts []string, placeholder func() string) string
 	// Doubt, if set, is told of each place where the named input chooses among values. There are none where
 	// it keeps a statement, such as an include, from running.
-	Doubt func(pos diag.Pos, name string, among []value.Value)
+	OnChoice func(pos diag.Pos, name string, among []value.Value)
 
 	names            []string
 	indexes          map[string]int
 	absent           []string
 	last             string // the name that was met last
 	serial, failures int
-	trial            *trial
-	caller           *frame            // of the Func that is running
-	running          map[*macro]*trial // each with the trial in which it was called
+	branchRun        *branchRun
+	caller           *frame                // of the Func that is running
+	running          map[*macro]*branchRun // each with the branch run in which it was called
 }
 
 type unknownsKey struct{}
@@ -88,14 +88,14 @@ func (u *Unknowns) Mapping(name string) *value.Dict {
 }
 
 func (u *Unknowns) open(d *value.Dict, name string) {
-	if u.among(d.Keys()) == "" {
+	if u.lastIn(d.Keys()) == "" {
 		d.Update(u.Mapping(name))
 	}
 }
 
 // Missing returns the input that decides whether d has a key that it seems to lack, or "" if it does lack it.
 func (u *Unknowns) Missing(d *value.Dict, key value.Value) string {
-	name := u.among(d.Keys())
+	name := u.lastIn(d.Keys())
 	if text, ok := key.(string); ok && name == AnyKey {
 		if slices.Contains(u.absent, text) {
 			return ""
@@ -138,7 +138,7 @@ func (u *Unknowns) Whole(v value.Value) string {
 	return ""
 }
 
-func (u *Unknowns) among(items []value.Value) string {
+func (u *Unknowns) lastIn(items []value.Value) string {
 	for _, item := range slices.Backward(items) {
 		if name := u.Of(item); name != "" {
 			return name
@@ -178,7 +178,7 @@ func visit(w *value.Walk, v value.Value, more func(value.Value) bool) bool {
 
 // Choose returns what is known of a Func's result that is one of several values, as the named input decides.
 func (u *Unknowns) Choose(name string, values []value.Value) value.Value {
-	u.doubt(u.caller, name, values)
+	u.noteChoice(u.caller, name, values)
 	return u.common(name, values...)
 }
 

@@ -1,4 +1,4 @@
-package cli
+package heap
 
 import (
 	"runtime"
@@ -6,8 +6,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/spf13/cobra"
 )
 
 func TestGarbageIsLimitedOnlyInALargeHeap(t *testing.T) {
@@ -18,16 +16,14 @@ func TestGarbageIsLimitedOnlyInALargeHeap(t *testing.T) {
 	}
 }
 
-func TestASteadyHeapIsPacedUnlessGOGCIsSet(t *testing.T) {
+func TestGarbageIsLimitedUnlessGOGCIsSet(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	inUse := make([]byte, 600<<20) // never touched, so it takes no memory
 	runtime.GC()
 	for gogc, want := range map[string]int{"": 15, "100": 100} {
 		t.Setenv("GOGC", gogc)
 		synctest.Test(t, func(t *testing.T) {
-			cmd := &cobra.Command{Annotations: map[string]string{steadyHeapAnnotation: "yes"}}
-			cmd.SetContext(t.Context())
-			new(heapFloor).pace(cmd)
+			go LimitGarbage(t.Context())
 			time.Sleep(2 * time.Second)
 			if got := debug.SetGCPercent(100); got != want {
 				t.Errorf("with GOGC=%s the heap may grow by %d%%, want %d%%", gogc, got, want)

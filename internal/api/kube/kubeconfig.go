@@ -90,8 +90,8 @@ func entry(file *value.Dict, kind, name string) (*value.Dict, error) {
 	return nil, fmt.Errorf("there is no %s named %q", kind, name)
 }
 
-// material returns what KEY-data holds, or else the file that KEY names.
-func (k *kubeconfig) material(section *value.Dict, key string) ([]byte, error) {
+// pemOrToken returns what KEY-data holds, or else the file that KEY names.
+func (k *kubeconfig) pemOrToken(section *value.Dict, key string) ([]byte, error) {
 	if encoded := textOf(section, key+"-data"); encoded != "" {
 		data, err := base64.StdEncoding.DecodeString(encoded)
 		if err != nil {
@@ -117,11 +117,11 @@ func (k *kubeconfig) client() (*Client, error) {
 	if err != nil || server.Scheme != "https" || server.Host == "" || server.User != nil {
 		return nil, errors.New("server must have the form https://HOST:PORT")
 	}
-	security, err := k.security()
+	config, err := k.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
-	token, err := k.material(k.user, "tokenFile")
+	token, err := k.pemOrToken(k.user, "tokenFile")
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func (k *kubeconfig) client() (*Client, error) {
 		Server: server.String(), Namespace: cmp.Or(textOf(k.context, "namespace"), "default"),
 		token: strings.TrimSpace(cmp.Or(string(token), textOf(k.user, "token"))),
 		http: &http.Client{
-			Transport:     &http.Transport{TLSClientConfig: security, ForceAttemptHTTP2: true, TLSHandshakeTimeout: requestLimit},
+			Transport:     &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true, TLSHandshakeTimeout: requestLimit},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 			Timeout:       requestLimit,
 		},
@@ -137,16 +137,17 @@ func (k *kubeconfig) client() (*Client, error) {
 	}, nil
 }
 
-func (k *kubeconfig) security() (*tls.Config, error) {
-	ca, caErr := k.material(k.cluster, "certificate-authority")
-	certificate, certificateErr := k.material(k.user, "client-certificate")
-	key, keyErr := k.material(k.user, "client-key")
+func (k *kubeconfig) tlsConfig() (*tls.Config, error) {
+	ca, caErr := k.pemOrToken(k.cluster, "certificate-authority")
+	certificate, certificateErr := k.pemOrToken(k.user, "client-certificate")
+	key, keyErr := k.pemOrToken(k.user, "client-key")
 	if err := cmp.Or(caErr, certificateErr, keyErr); err != nil {
 		return nil, err
 	}
-	security := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: textOf(k.cluster, "tls-server-name")}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: textOf(k.cluster, "tls-server-name")}
 	if ca != nil {
-		if security.RootCAs = x509.NewCertPool(); !security.RootCAs.AppendCertsFromPEM(ca) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(ca) {
 			return nil, errors.New("certificate-authority holds no PEM certificate")
 		}
 	}
@@ -155,7 +156,7 @@ func (k *kubeconfig) security() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("client-certificate and client-key: %w", err)
 		}
-		security.Certificates = []tls.Certificate{pair}
+		config.Certificates = []tls.Certificate{pair}
 	}
-	return security, nil
+	return config, nil
 }

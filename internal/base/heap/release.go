@@ -1,4 +1,3 @@
-// Package heap gives a daemon's spare memory back to the system once its work has stopped. Go takes minutes to do that.
 package heap
 
 import (
@@ -10,23 +9,24 @@ import (
 )
 
 const (
-	quiet = 2 * time.Second
+	idleAfter = 2 * time.Second
 	// A heap with up to this much to scan is collected in milliseconds.
 	smallHeap = 32 << 20
 )
 
-// Releaser returns the function to call whenever a piece of work ends.
+// Releaser returns the function to call whenever a piece of work ends. Once the work has stopped, spare memory goes
+// back to the system. Go alone takes minutes to do that.
 func Releaser() func() {
 	var r releaser
-	timer := time.AfterFunc(quiet, r.release)
-	return func() { timer.Reset(quiet) }
+	timer := time.AfterFunc(idleAfter, r.release)
+	return func() { timer.Reset(idleAfter) }
 }
 
 type releaser struct {
 	allocated atomic.Uint64 // by the last release
 }
 
-// release lets a large heap gather its own size in garbage first, so that its daemon does not pay for each small call.
+// release lets a large heap gather its own size in garbage first, so that a small call does not cost a whole collection.
 func (r *releaser) release() {
 	heap := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)

@@ -15,35 +15,35 @@ import (
 	"kmaster/internal/salt/value"
 )
 
-// survey renders a pillar with only the grains that the master has fixed, to see which secrets are assured. Nothing
-// that the node has reported takes part, so it cannot sway the result: not even with a grain that holds YAML.
-// Whatever fails here assures no secret.
-type survey struct {
-	*assured
+// survey renders a pillar with only the grains that the master has fixed, to see which secrets are allowed. Nothing
+// that the node has reported takes part, so it cannot affect the result, not even with a grain that holds YAML.
+// Whatever fails here allows no secret.
+type partialRender struct {
+	*allowedSecrets
 	r        *render.Renderer
 	unknowns *jinja.Unknowns
 	rendered map[string]bool
 	files    int
 
-	explains bool // it keeps doubts
-	doubts   []doubt
-	lists    map[string]bool // the origins of the files that can name others
+	keepsChoices bool // to explain a refusal
+	choices      []choice
+	lists        map[string]bool // the origins of the files that can name others
 }
 
-// maxSurveyed bounds the files that a survey renders.
-const maxSurveyed = 100_000
+// maxPartialFiles bounds the files of one partial render.
+const maxPartialFiles = 100_000
 
-func (r release) survey(ctx context.Context, known *value.Dict, explains bool) *survey {
-	s, ctx := r.newSurvey(ctx, known, explains)
+func (r secretCheck) renderPartially(ctx context.Context, known *value.Dict, keepsChoices bool) *partialRender {
+	s, ctx := r.newPartialRender(ctx, known, keepsChoices)
 	s.top(ctx, r.tree, r.cache)
 	return s
 }
 
-func (r release) newSurvey(ctx context.Context, known *value.Dict, explains bool) (*survey, context.Context) {
-	s := &survey{assured: newAssured(), unknowns: &jinja.Unknowns{JoinTexts: joinTexts}, rendered: map[string]bool{}, lists: map[string]bool{}, explains: explains}
-	if explains {
-		s.unknowns.Doubt = func(pos diag.Pos, grain string, among []value.Value) {
-			s.doubt(doubt{Pos: pos, grain: grain, texts: textsIn(among), statement: among == nil})
+func (r secretCheck) newPartialRender(ctx context.Context, known *value.Dict, keepsChoices bool) (*partialRender, context.Context) {
+	s := &partialRender{allowedSecrets: newAllowedSecrets(), unknowns: &jinja.Unknowns{JoinTexts: joinTexts}, rendered: map[string]bool{}, lists: map[string]bool{}, keepsChoices: keepsChoices}
+	if keepsChoices {
+		s.unknowns.OnChoice = func(pos diag.Pos, grain string, among []value.Value) {
+			s.noteChoice(choice{Pos: pos, grain: grain, texts: textsIn(among), statement: among == nil})
 		}
 	}
 	if !known.Has("id") {
@@ -59,13 +59,13 @@ func (r release) newSurvey(ctx context.Context, known *value.Dict, explains bool
 	return s, s.r.Partial(ctx, s.unknowns, "roles", "cloud")
 }
 
-func (s *survey) doubt(d doubt) {
-	if s.explains && len(s.doubts) < maxDoubts {
-		s.doubts = append(s.doubts, d)
+func (s *partialRender) noteChoice(d choice) {
+	if s.keepsChoices && len(s.choices) < maxChoices {
+		s.choices = append(s.choices, d)
 	}
 }
 
-func (s *survey) top(ctx context.Context, t *tree.Tree, cache *render.Cache) {
+func (s *partialRender) top(ctx context.Context, t *tree.Tree, cache *render.Cache) {
 	file, err := s.r.Files().File(tree.TopName)
 	if err != nil {
 		return
@@ -80,7 +80,7 @@ func (s *survey) top(ctx context.Context, t *tree.Tree, cache *render.Cache) {
 		matches, grain, _ := s.r.Decide(entry.Target, s.unknowns)
 		for _, name := range entry.Names {
 			if grain != "" {
-				s.doubt(doubt{Pos: entry.Pos, grain: grain, files: []string{name.SLS}})
+				s.noteChoice(choice{Pos: entry.Pos, grain: grain, files: []string{name.SLS}})
 			} else if matches && !listed[name.SLS] {
 				listed[name.SLS] = true
 				s.gather(ctx, request{pattern: name.SLS, pos: name.Pos})
@@ -89,15 +89,15 @@ func (s *survey) top(ctx context.Context, t *tree.Tree, cache *render.Cache) {
 	}
 }
 
-func (s *survey) gather(ctx context.Context, req request) {
+func (s *partialRender) gather(ctx context.Context, req request) {
 	if grain := s.unknowns.Of(req.pattern); grain != "" {
-		s.doubt(doubt{Pos: req.pos, grain: grain, files: []string{req.pattern}})
+		s.noteChoice(choice{Pos: req.pos, grain: grain, files: []string{req.pattern}})
 		return
 	}
 	names, _ := s.r.MatchSLS(req.pattern)
 	for _, name := range names {
 		s.files++
-		if s.files > maxSurveyed || ctx.Err() != nil {
+		if s.files > maxPartialFiles || ctx.Err() != nil {
 			return
 		}
 		if !s.rendered[name] || req.depth == 0 {
@@ -107,7 +107,7 @@ func (s *survey) gather(ctx context.Context, req request) {
 	}
 }
 
-func (s *survey) file(ctx context.Context, name string, req request) {
+func (s *partialRender) file(ctx context.Context, name string, req request) {
 	file, err := s.r.FindSLS(name)
 	if err != nil {
 		return
@@ -116,7 +116,7 @@ func (s *survey) file(ctx context.Context, name string, req request) {
 	if err != nil {
 		return
 	}
-	if s.explains {
+	if s.keepsChoices {
 		text, _ := file.Text() // it has just been read
 		s.lists[file.Origin] = strings.Contains(text, "include:")
 	}

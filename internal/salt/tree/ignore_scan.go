@@ -17,28 +17,28 @@ const (
 	// maxNamed is how many files of a wholly ignored folder are listed by name. A larger one, such as a virtualenv, is one entry.
 	maxNamed = 200
 	// After fewQuestions, git is asked about all that a link can lead to, so that many links do not cost a process each.
-	fewQuestions = 4
+	maxNarrowQueries = 4
 )
 
-// survey finds what git ignores in one root. What is ignored only because it is kept apart from the repository stays in:
+// ignoreScan finds what git ignores in one root. What is ignored only because it is kept apart from the repository stays in:
 // the root itself, a checkout that holds SLS files, and a folder of SLS files that a link leads to.
-type survey struct {
+type ignoreScan struct {
 	root    *folder
 	found   []string
 	noGit   bool
-	answers []answer
+	results []gitResult
 	open    []string // the folders being walked
 	folders int
 }
 
-// answer is what the working tree at top ignores at or below path, by real path.
-type answer struct {
+// gitResult is what the working tree at top ignores at or below path, by real path.
+type gitResult struct {
 	top, path string
 	ignored   map[string]bool
 }
 
-func (s *survey) run() error {
-	ignored, whole, err := s.askOfFolder(s.root.real)
+func (s *ignoreScan) run() error {
+	ignored, whole, err := s.queryFolder(s.root.real)
 	if whole {
 		ignored = nil
 	}
@@ -53,16 +53,16 @@ func (s *survey) run() error {
 	return err
 }
 
-func (s *survey) ask(resolved string) (answer, error) {
+func (s *ignoreScan) query(resolved string) (gitResult, error) {
 	top := gitignore.Top(resolved)
 	if top == "" || s.noGit {
-		return answer{}, nil
+		return gitResult{}, nil
 	}
-	if at := slices.IndexFunc(s.answers, func(a answer) bool { return a.top == top && within(a.path, resolved) }); at >= 0 {
-		return s.answers[at], nil
+	if at := slices.IndexFunc(s.results, func(a gitResult) bool { return a.top == top && within(a.path, resolved) }); at >= 0 {
+		return s.results[at], nil
 	}
 	for _, bound := range s.root.bounds {
-		if len(s.answers) >= fewQuestions && within(bound, resolved) {
+		if len(s.results) >= maxNarrowQueries && within(bound, resolved) {
 			resolved = bound
 			if !within(top, bound) {
 				resolved = top
@@ -70,16 +70,17 @@ func (s *survey) ask(resolved string) (answer, error) {
 		}
 	}
 	ignored, err := gitignore.Below(top, resolved)
-	if s.noGit = errors.Is(err, gitignore.ErrNoGit); s.noGit {
-		return answer{}, nil
+	if errors.Is(err, gitignore.ErrNoGit) {
+		s.noGit = true
+		return gitResult{}, nil
 	}
-	s.answers = append(s.answers, answer{top, resolved, ignored})
-	return answer{top, resolved, ignored}, err
+	s.results = append(s.results, gitResult{top, resolved, ignored})
+	return gitResult{top, resolved, ignored}, err
 }
 
-// askOfFolder also reports whether git ignores the folder itself.
-func (s *survey) askOfFolder(dir string) (ignored map[string]bool, whole bool, err error) {
-	a, err := s.ask(dir)
+// queryFolder also reports whether git ignores the folder itself.
+func (s *ignoreScan) queryFolder(dir string) (ignored map[string]bool, whole bool, err error) {
+	a, err := s.query(dir)
 	for name := range a.ignored {
 		if err == nil && within(dir, name) {
 			whole, err = gitignore.Whole(a.top, dir)
@@ -89,8 +90,8 @@ func (s *survey) askOfFolder(dir string) (ignored map[string]bool, whole bool, e
 	return a.ignored, whole, err
 }
 
-// walk returns how many entries below a folder stay in. What else is wrong with them is for the reader of the files to say.
-func (s *survey) walk(name, dir string, ignored map[string]bool) (kept int, err error) {
+// walk returns how many entries below a folder stay in. Any other fault in them is reported when they are read.
+func (s *ignoreScan) walk(name, dir string, ignored map[string]bool) (kept int, err error) {
 	if slices.ContainsFunc(s.open, func(open string) bool { return within(dir, open) }) {
 		return 1, nil
 	}
@@ -128,9 +129,9 @@ func (s *survey) walk(name, dir string, ignored map[string]bool) (kept int, err 
 	return kept, nil
 }
 
-// enter returns what is ignored in a nested working tree. The outer one has a say only if it tracks files there too.
-func (s *survey) enter(top string, outer map[string]bool) (map[string]bool, error) {
-	inner, err := s.ask(top)
+// enter returns what is ignored in a nested working tree. The outer one counts only if it tracks files there too.
+func (s *ignoreScan) enter(top string, outer map[string]bool) (map[string]bool, error) {
+	inner, err := s.query(top)
 	ignored := map[string]bool{}
 	maps.Copy(ignored, inner.ignored)
 	for resolved := range outer {
@@ -141,7 +142,7 @@ func (s *survey) enter(top string, outer map[string]bool) (map[string]bool, erro
 	return ignored, err
 }
 
-func (s *survey) visit(name, resolved string, kind fs.FileMode, ignored map[string]bool) (kept int, err error) {
+func (s *ignoreScan) visit(name, resolved string, kind fs.FileMode, ignored map[string]bool) (kept int, err error) {
 	switch {
 	case !visible(path.Base(name)) || withinAny(s.root.private, resolved):
 		return 0, nil
@@ -157,7 +158,7 @@ func (s *survey) visit(name, resolved string, kind fs.FileMode, ignored map[stri
 }
 
 // follow leaves a link out if git ignores it or the file that it leads to.
-func (s *survey) follow(name, link string, linkIgnored bool) (kept int, err error) {
+func (s *ignoreScan) follow(name, link string, linkIgnored bool) (kept int, err error) {
 	target, unusable := s.root.resolve(name)
 	isFolder := unusable == nil && target.info.IsDir()
 	if linkIgnored {
@@ -171,7 +172,7 @@ func (s *survey) follow(name, link string, linkIgnored bool) (kept int, err erro
 		}
 	}
 	if isFolder {
-		ignored, whole, err := s.askOfFolder(target.real)
+		ignored, whole, err := s.queryFolder(target.real)
 		if err != nil {
 			return 0, err
 		}
@@ -181,7 +182,7 @@ func (s *survey) follow(name, link string, linkIgnored bool) (kept int, err erro
 		return s.walk(name, target.real, ignored)
 	}
 	if unusable == nil {
-		if a, err := s.ask(target.real); err != nil || a.ignored[target.real] {
+		if a, err := s.query(target.real); err != nil || a.ignored[target.real] {
 			s.found = append(s.found, name)
 			return 0, err
 		}

@@ -26,7 +26,7 @@ const (
 // Write errors stay in the buffered writer that it was made with.
 type printer interface {
 	node(id string, node report.Node) error
-	end(job report.Job, nodes tally) error
+	end(job report.Job, nodes statusCounts) error
 }
 
 // Flags are the choices that a user has about a report.
@@ -70,7 +70,7 @@ func (f *Flags) PrintRun(cmd *cobra.Command, id string, dryRun bool,
 	}
 	out := f.Open(cmd, Head{Job: job, Nodes: 1})
 	node := run(func(done, total int, running string) {
-		out.Running([]Step{{Node: id, Done: done, Total: total, State: running}})
+		out.Running([]NodeProgress{{Node: id, Done: done, Total: total, State: running}})
 	})
 	job.Finished = time.Now().UTC()
 	if node.Status != report.NodeOK && node.Status != report.NodeChanged {
@@ -99,13 +99,13 @@ type Report struct {
 	buffer   *bufio.Writer
 	printer  printer
 	progress *progress
-	nodes    tally
+	nodes    statusCounts
 }
 
 // Open starts a report on cmd's stdout and, if its stderr is a terminal, a live display there.
 func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 	stdout := cmd.OutOrStdout()
-	r := &Report{exitCode: f.exitCode, progress: newProgress(cmd.ErrOrStderr(), head), nodes: tally{}}
+	r := &Report{exitCode: f.exitCode, progress: newProgress(cmd.ErrOrStderr(), head), nodes: statusCounts{}}
 	r.buffer = bufio.NewWriter(r.progress.above(stdout))
 	r.public = slices.Contains([]string{markdownFormat, htmlFormat, junitFormat}, f.output.Format())
 	switch f.output.Format() {
@@ -130,7 +130,7 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 }
 
 // Running tells the live display which nodes are busy, and with what.
-func (r *Report) Running(steps []Step) { r.progress.update(steps) }
+func (r *Report) Running(steps []NodeProgress) { r.progress.update(steps) }
 
 // Node adds a node's result.
 func (r *Report) Node(id string, node report.Node) error {
