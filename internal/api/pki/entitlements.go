@@ -61,7 +61,7 @@ func granted[T interface{ GetRefusal() string }](all map[string]T, name, missing
 func find[T any](all map[string]T, name, missing string) (T, error) {
 	found, ok := all[name]
 	if !ok {
-		return found, fmt.Errorf(missing, name, suggest.Hint(name, slices.Sorted(maps.Keys(all))))
+		return found, fmt.Errorf(missing, name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(all))))
 	}
 	return found, nil
 }

@@ -70,7 +70,7 @@ func (t *translator) mapping(n node, what string, known ...string) map[string]no
 		key := value.Str(entry.Key)
 		entries[key] = entry
 		if !slices.Contains(known, key) {
-			t.fail(entry, "the key %q is not supported in %s, which takes %s%s", key, what, strings.Join(known, ", "), suggest.Hint(key, known))
+			t.fail(entry, "the key %q is not supported in %s, which takes %s%s", key, what, strings.Join(known, ", "), suggest.DidYouMean(key, known))
 		}
 	}
 	return entries

@@ -45,7 +45,7 @@ func parseJSON(r jsonReader, origin string, data []byte) (value.Value, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	problem := func(offset int64, err error) error {
 		line := 1 + bytes.Count(data[:max(0, offset-1)], []byte("\n"))
-		return diag.At(diag.Pos{File: origin, Line: line}, "invalid JSON: %w", err).Of(diag.Unparsable, "")
+		return diag.At(diag.Pos{File: origin, Line: line}, "invalid JSON: %w", err).Of(diag.Unparsable, err.Error())
 	}
 	// Only a check of the whole text gives offsets from its start.
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {

@@ -5,7 +5,6 @@ package pillar
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -39,7 +38,7 @@ func (k Keys) Compile(ctx context.Context, t *tree.Tree, grains *value.Dict, set
 	}
 	problems := slices.Clone(diag.From(err))
 	for i := range problems {
-		problems[i].Message = secret.Elide(problems[i].Message)
+		problems[i] = problems[i].Masked(secret.Elide)
 	}
 	return nil, problems
 }
@@ -142,7 +141,7 @@ func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dic
 func refuseUnreachable(files tree.Files) error {
 	all, err := files.Under("")
 	if at := slices.IndexFunc(all, func(file tree.File) bool { return strings.HasSuffix(file.Path, ".sls") }); at >= 0 {
-		return fmt.Errorf("no node gets %s, as the pillar folder has no top.sls; add one that selects it", all[at].Origin)
+		return diag.Errorf(diag.Other, "", "no node gets %s, as the pillar folder has no top.sls%s", all[at].Origin, diag.Hint("add one that selects it"))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/base/diag"
 	"kmaster/internal/base/suggest"
 	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/value"
@@ -172,7 +173,7 @@ func (p *parser) word(word string) (test, error) {
 func (p *parser) nodegroup(name string) (test, error) {
 	words, ok := p.groups[name]
 	if !ok {
-		return nil, fmt.Errorf("there is no nodegroup %.100q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(p.groups))))
+		return nil, diag.Errorf(diag.Other, "", "there is no nodegroup %.100q%s", name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(p.groups))))
 	}
 	if slices.Contains(p.expanding, name) {
 		return nil, fmt.Errorf("nodegroup %q contains itself", name)

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"kmaster/internal/base/diag"
 	"kmaster/internal/base/suggest"
 	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/python/fnmatch"
@@ -71,7 +72,7 @@ func (p *parser) newTest(name, pattern, delimiter string) (test, error) {
 	case "nodegroup":
 		return p.nodegroup(pattern)
 	}
-	return nil, fmt.Errorf("there is no matcher %q%s", name, suggest.Hint(name, matcherNames))
+	return nil, diag.Errorf(diag.Other, "", "there is no matcher %q%s", name, suggest.DidYouMean(name, matcherNames))
 }
 
 func everyNode(Node) (bool, error) { return true, nil }
@@ -94,7 +95,7 @@ func (p *parser) addressTest(pattern string) (test, error) {
 		return nil, fmt.Errorf("%.100q is not an address or a network such as 10.0.0.0/8", pattern)
 	}
 	if network != network.Masked() {
-		return nil, fmt.Errorf("%s has host bits set; did you mean %s?", network, network.Masked())
+		return nil, diag.Errorf(diag.Other, "", "%s has host bits set%s", network, diag.Hint("did you mean "+network.Masked().String()+"?"))
 	}
 	grain := "ipv6"
 	if network.Addr().Is4() {

@@ -189,7 +189,7 @@ func (rd *reader) usages(section codec.YAMLNode, policy *Policy) {
 		case "server":
 			policy.Server = true
 		default:
-			rd.fail(item.Line, "a usage is client or server, not %.80q%s", usage, suggest.Hint(usage, []string{"client", "server"}))
+			rd.fail(item.Line, "a usage is client or server, not %.80q%s", usage, suggest.DidYouMean(usage, []string{"client", "server"}))
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (s Settings) KeyFiles(states tree.Files) (map[string][]KeyRule, error) {
 			if ignored, _ := rule.among(tree.Ignored(states)); len(ignored) > 0 {
 				return nil, diag.At(rule.Pos, "private_keys: %w", tree.IgnoredError(ignored[0]))
 			}
-			return nil, diag.At(rule.Pos, "private_keys: no state file matches %.200q; give its path as after salt://%s", rule.Pattern, suggest.Hint(rule.Pattern, paths))
+			return nil, diag.At(rule.Pos, "private_keys: no state file matches %.200q; give its path as after salt://%s", rule.Pattern, suggest.DidYouMean(rule.Pattern, paths))
 		}
 		for _, name := range matched {
 			named[name] = append(named[name], rule)

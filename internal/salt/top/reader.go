@@ -57,7 +57,7 @@ func (rd *reader) fields(node codec.YAMLNode, what string, known ...string) map[
 		key := value.Str(entry.Key)
 		fields[key] = entry
 		if !slices.Contains(known, key) {
-			rd.fail(entry.Line, "%s has no key %q, only %s%s", what, key, strings.Join(known, ", "), suggest.Hint(key, known))
+			rd.fail(entry.Line, "%s has no key %q, only %s%s", what, key, strings.Join(known, ", "), suggest.DidYouMean(key, known))
 		}
 	}
 	return fields
@@ -124,8 +124,11 @@ func (rd *reader) options(item codec.YAMLNode, entry *Entry, matcher *target.Mat
 				entry.order = order
 			}
 		default:
-			rd.fail(option.Line, "%q is not supported here, as an option or as an environment; there is only base%s",
-				key, suggest.Hint(key, []string{"match", "ignore_missing", "order"}))
+			kind, hint := diag.UnsupportedEnvironment, suggest.DidYouMean(key, []string{"match", "ignore_missing", "order"})
+			if hint != "" {
+				kind = diag.Other
+			}
+			rd.fail(option.Line, "%w", diag.Errorf(kind, key, "%q is not supported here, as an option or as an environment; there is only base%s", key, hint))
 		}
 	}
 }

@@ -125,7 +125,7 @@ func renderTop(ctx context.Context, r *render.Renderer, file tree.File, rd reade
 			case "include":
 				rd.fail(section.Line, "include is not supported in a top file; use the Jinja tag of that name")
 			default:
-				rd.fail(section.Line, "the environment %q is not supported; there is only base", value.Str(section.Key))
+				rd.fail(section.Line, "%w", diag.OtherEnvironment(value.Str(section.Key)))
 			}
 		}
 		slices.SortStableFunc(entries, func(a, b Entry) int { return a.order - b.order })

@@ -47,7 +47,7 @@ func readConfig(path string, known flagNames) (map[string]any, error) {
 		case !slices.Contains(known.settings, name) && slices.Contains(known.others, name):
 			problems = append(problems, diag.At(pos, "%s is not a setting: give --%[1]s on the command line", name))
 		case !slices.Contains(known.settings, name):
-			hint := cmp.Or(suggest.Hint(name, known.settings), "; settings have the names of the flags that --help lists")
+			hint := cmp.Or(suggest.DidYouMean(name, known.settings), "settings have the names of the flags that --help lists")
 			problems = append(problems, diag.At(pos, "unknown setting %q%s", key, hint))
 		case lines[name] != 0:
 			problems = append(problems, diag.At(pos, "%s is already set on line %d", name, lines[name]))

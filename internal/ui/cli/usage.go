@@ -60,9 +60,9 @@ func refuseUnknownCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	hint := cmp.Or(saltHint(args...), suggest.Hint(args[0], commandNames(cmd)))
+	hint := cmp.Or(saltHint(args...), suggest.DidYouMean(args[0], commandNames(cmd)).String())
 	if byPrefix := cmd.SuggestionsFor(args[0]); hint == "" && len(byPrefix) == 1 {
-		hint = suggest.Hint(byPrefix[0], byPrefix)
+		hint = suggest.DidYouMean(byPrefix[0], byPrefix).String()
 	}
 	return Usagef("unknown command %q%s", args[0], hint)
 }
