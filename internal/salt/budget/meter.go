@@ -67,9 +67,9 @@ type LimitError struct{ diag.Problem }
 
 func (e LimitError) Unwrap() error { return e.Problem }
 
-// Fail stops the evaluation with an error at its current place. The meter must not be nil.
+// Fail stops the evaluation at its current place, for a limit that it has passed. The meter must not be nil.
 func (m *Meter) Fail(format string, args ...any) {
-	panic(stop{LimitError{diag.At(m.pos(), format, args...)}})
+	panic(stop{LimitError{diag.At(m.pos(), format, args...).Of(diag.PastLimit, "")}})
 }
 
 func (m *Meter) pos() diag.Pos {

@@ -14,6 +14,7 @@ import (
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/budget"
+	"kmaster/test/must"
 )
 
 const mebibyte = 1 << 20
@@ -203,4 +204,22 @@ func TestWorkThatHeedsOnlyItsContextHasTheTimeLimitToo(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestOnlyTheMessageOfALimitIsRepeatedToOtherNodes(t *testing.T) {
+	for cause, want := range map[error]string{
+		errors.New("hunter2 is over the limit"):                  "the evaluation fails here after a long time",
+		diag.Errorf(diag.PastLimit, "", "it has too many steps"): "it has too many steps",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := newPool()
+			for range 2 {
+				must.FailWith(t, pool.Run(t.Context(), "job", func(context.Context) error {
+					time.Sleep(time.Second)
+					return diag.At(diag.Pos{File: "p.sls", Line: 7}, "%w", cause)
+				}), cause.Error())
+			}
+			must.FailWith(t, pool.Run(t.Context(), "job", busy(7, time.Hour)), "p.sls:7: "+want+" (as found on other nodes")
+		})
+	}
 }

@@ -42,8 +42,8 @@ func (r *jobHistory) add(took time.Duration, err error) {
 		if problem.File != r.failure.File {
 			r.failures = 0
 		}
-		// Any other message may quote what belongs to another node.
-		if !strings.Contains(problem.Message, " limit") || strings.ContainsAny(problem.Message, `'"`) || len(problem.Message) > maxMessage {
+		// Other nodes are shown this message, so it must quote nothing of this one.
+		if problem.Class.Kind != diag.PastLimit || strings.ContainsAny(problem.Message, `'"`) || len(problem.Message) > maxMessage {
 			problem.Message = "the evaluation fails here after a long time"
 		}
 		r.failure = problem

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -82,7 +81,7 @@ func (r jsonReader) decode(decoder *json.Decoder, depth int) (value.Value, error
 
 func (r jsonReader) decodeItems(decoder *json.Decoder, depth int) ([]value.Value, error) {
 	if depth > value.MaxDepth {
-		return nil, fmt.Errorf("past the nesting limit of %d", value.MaxDepth)
+		return nil, diag.Errorf(diag.PastLimit, "", "past the nesting limit of %d", value.MaxDepth)
 	}
 	var items []value.Value
 	for decoder.More() {
@@ -103,7 +102,7 @@ func decodeNumber(text string) (number value.Value, err error) {
 		number, err = strconv.Atoi(text)
 	}
 	if err != nil {
-		return nil, errors.New("a number is past the limit of 64 bits")
+		return nil, diag.Errorf(diag.PastLimit, "", "a number is past the limit of 64 bits")
 	}
 	return number, nil
 }

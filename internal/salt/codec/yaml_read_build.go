@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -21,7 +20,7 @@ const (
 // anchorName is stricter than the parser, which would take most of a password such as &x!9 for an anchor.
 var anchorName = regexp.MustCompile(`^[\w-]+$`)
 
-var errTooDeep = fmt.Errorf("past the nesting limit of %d", value.MaxDepth)
+var errTooDeep = diag.Errorf(diag.PastLimit, "", "past the nesting limit of %d", value.MaxDepth)
 
 // builder turns the parser's nodes into values. An alias shares its anchor's value, as in Python.
 type builder struct {
@@ -71,11 +70,11 @@ func (b *builder) alias(n *yaml.Node) (YAMLNode, error) {
 	b.size += target.size
 	b.expanded += target.size
 	if b.expanded > maxExpansion {
-		return b.fail(n.Line, "past the alias expansion limit of %d values", maxExpansion)
+		return b.fail(n.Line, "%w", diag.Errorf(diag.PastLimit, "", "past the alias expansion limit of %d values", maxExpansion))
 	}
 	b.deepest = max(b.deepest, b.depth+target.height)
 	if b.deepest > value.MaxDepth {
-		return b.fail(n.Line, "%v", errTooDeep)
+		return b.fail(n.Line, "%w", errTooDeep)
 	}
 	target.node.Line = n.Line
 	return target.node, nil
@@ -97,7 +96,7 @@ func (b *builder) construct(n *yaml.Node) (YAMLNode, error) {
 	defer func() { b.depth-- }()
 	b.deepest = max(b.deepest, b.depth)
 	if b.depth > value.MaxDepth {
-		return b.fail(n.Line, "%v", errTooDeep)
+		return b.fail(n.Line, "%w", errTooDeep)
 	}
 	if n.Kind == yaml.MappingNode {
 		return b.mapping(n)

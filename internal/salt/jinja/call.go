@@ -67,7 +67,7 @@ func (f *frame) builtin(name string, builtin py.Builtin, v value.Value, args Arg
 	// Builtins such as map call others, to a depth that their operands choose.
 	f.nesting++
 	if f.nesting > maxNesting {
-		py.Raise("calls are past the nesting limit of %d", maxNesting)
+		py.RaiseLimit("calls are past the nesting limit of %d", maxNesting)
 	}
 	f.Step()
 	mark := f.reserveCall(name, v, args)

@@ -18,7 +18,7 @@ func (f *frame) eval(expression syntax.Expr) value.Value {
 	}
 	f.nesting++
 	if f.nesting > maxNesting {
-		py.Raise("an expression is past the nesting limit of %d", maxNesting)
+		py.RaiseLimit("an expression is past the nesting limit of %d", maxNesting)
 	}
 	var v value.Value
 	if f.unknowns == nil {

@@ -31,7 +31,7 @@ func (r *render) pos() diag.Pos { return diag.Pos{File: r.template.origin, Line:
 func (r *render) descend(to *Template, run func()) {
 	r.depth++
 	if r.depth > maxDepth {
-		py.Raise("macros, includes or imports are past the depth limit of %d", maxDepth)
+		py.RaiseLimit("macros, includes or imports are past the depth limit of %d", maxDepth)
 	}
 	template, line, mark := r.template, r.line, r.meter.Mark()
 	if r.depth > shallow {

@@ -33,7 +33,7 @@ func (f *frame) extend(node *syntax.Extends) {
 	case f.muted:
 		py.Raise("a template can extend only one other")
 	case len(f.chain.files) >= maxDepth:
-		py.Raise("extends is past the depth limit of %d", maxDepth)
+		py.RaiseLimit("extends is past the depth limit of %d", maxDepth)
 	}
 	f.chain.files, f.muted = append(f.chain.files, py.Must(f.load(f.eval(node.File)))), true
 }

@@ -62,14 +62,14 @@ func (u *usage) check() {
 	u.alarm.Store(false)
 	py.Check(u.ctx.Err())
 	if u.steps > maxSteps {
-		py.Raise("the template is past the limit of %d steps", maxSteps)
+		py.RaiseLimit("the template is past the limit of %d steps", maxSteps)
 	}
 	if u.meter != nil {
 		return
 	}
 	left := time.Until(u.deadline)
 	if left <= 0 {
-		py.Raise("the template is past the time limit of %v", maxTime)
+		py.RaiseLimit("the template is past the time limit of %v", maxTime)
 	}
 	u.timer.Reset(left)
 }
@@ -110,7 +110,7 @@ func (u *usage) chargeText(size int) {
 func (u *usage) spend(size int) {
 	u.created += size
 	if u.created > maxCreated {
-		py.Raise("the template is past the limit of %d MiB of values made in one render", maxCreated>>20)
+		py.RaiseLimit("the template is past the limit of %d MiB of values made in one render", maxCreated>>20)
 	}
 }
 

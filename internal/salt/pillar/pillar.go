@@ -227,7 +227,7 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 		}
 		c.merged += size(data)
 		if c.merged > maxValues {
-			c.problems = append(c.problems, diag.At(req.pos, "the pillar is past the limit of %d merged values", maxValues))
+			c.problems = append(c.problems, diag.At(req.pos, "the pillar is past the limit of %d merged values", maxValues).Of(diag.PastLimit, ""))
 			return
 		}
 		if req.key != "" {
@@ -282,7 +282,7 @@ func (c *compiler) includes(source *render.Source, file tree.File, list codec.YA
 		return fail(list.Line, "include must be a list of SLS names")
 	}
 	if outer.depth >= value.MaxDepth {
-		return fail(list.Line, "includes are past the nesting limit of %d", value.MaxDepth)
+		return fail(list.Line, "%w", diag.Errorf(diag.PastLimit, "", "includes are past the nesting limit of %d", value.MaxDepth))
 	}
 	var requests []request
 	defaults := outer.defaults
@@ -298,7 +298,7 @@ func (c *compiler) includes(source *render.Source, file tree.File, list codec.YA
 			return fail(item.Line, "an include must be an SLS name, alone or above `key: a:b` and a mapping `defaults:`")
 		}
 		if strings.Count(req.key, ":") >= value.MaxDepth {
-			return fail(item.Line, "the key is past the nesting limit of %d", value.MaxDepth)
+			return fail(item.Line, "%w", diag.Errorf(diag.PastLimit, "", "the key is past the nesting limit of %d", value.MaxDepth))
 		}
 		source.Meter().Spend(includeCost*(req.depth+1) + len(name))
 		if len(value.SecretTexts(defaults)) > 0 {

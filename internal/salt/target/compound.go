@@ -115,9 +115,9 @@ func (p *parser) term() (test, error) {
 	defer func() { p.depth-- }()
 	switch {
 	case p.depth > value.MaxDepth:
-		return nil, fmt.Errorf("it is past the nesting limit of %d", value.MaxDepth)
+		return nil, diag.Errorf(diag.PastLimit, "", "it is past the nesting limit of %d", value.MaxDepth)
 	case p.terms > maxTerms:
-		return nil, fmt.Errorf("it is past the limit of %d terms", maxTerms)
+		return nil, diag.Errorf(diag.PastLimit, "", "it is past the limit of %d terms", maxTerms)
 	case len(p.words) == 0:
 		return nil, errors.New("it ends where a term should follow")
 	case p.next("and"), p.next("or"), p.next(")"):

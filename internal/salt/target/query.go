@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/python/fnmatch"
 	"kmaster/internal/salt/python/re"
@@ -28,7 +29,7 @@ func newQuery(matcher, expr, delimiter string) (*query, error) {
 		return nil, fmt.Errorf("%.100q needs a key and a value, such as os%sDebian", expr, delimiter)
 	}
 	if len(q.parts) > maxQueryParts {
-		return nil, fmt.Errorf("it is past the limit of %d keys in a path", maxQueryParts)
+		return nil, diag.Errorf(diag.PastLimit, "", "it is past the limit of %d keys in a path", maxQueryParts)
 	}
 	q.tests = make([]textMatcher, len(q.parts))
 	var invalid error

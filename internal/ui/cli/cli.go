@@ -119,3 +119,8 @@ func Warn(cmd *cobra.Command, message string) {
 	w := cmd.ErrOrStderr()
 	fmt.Fprintln(w, console.PainterFor(w).Paint(console.Yellow, "warning:"), console.Line(message))
 }
+
+// Note tells the user something that is not the command's result.
+func Note(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), console.Line(fmt.Sprintf(format, args...)))
+}

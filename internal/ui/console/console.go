@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -92,3 +93,6 @@ func Count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// LocalTime returns a date and a time of day in the user's time zone.
+func LocalTime(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -115,7 +115,7 @@ func (a *apply) preview(cmd *cobra.Command, master *client.Client, git client.Gi
 	if err != nil {
 		return preview, err
 	}
-	note(cmd, "%s", describeApply(a.spec, preview, git, overrides))
+	cli.Note(cmd, "%s", describeApply(a.spec, preview, git, overrides))
 	if !a.spec.DryRun {
 		describeRollout(cmd, a.spec.Rollout, preview.Legs)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
@@ -37,7 +38,7 @@ func auditCommand() *cobra.Command {
 	since := flags.String("since", "", "only from this `time`: a local date, with or without a time of day, RFC 3339, or an age such as 24h")
 	until := flags.String("until", "", "only before this `time`")
 	cli.CommandLineOnly(cmd, "user", "node", "since", "until")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) (err error) {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) (err error) {
 		query.User, query.Node = strings.TrimSpace(query.User), strings.TrimSpace(query.Node)
 		if query.Since, err = parseTime("--since", *since); err != nil {
 			return err
@@ -85,10 +86,10 @@ func printAudit(cmd *cobra.Command, master *client.Client, query client.AuditQue
 	case asJSON:
 		_, err = fmt.Fprintln(w, "\n]")
 	case count == 0:
-		note(cmd, "No entries.")
+		cli.Note(cmd, "No entries.")
 	}
 	if !keptSince.IsZero() {
-		cli.Warn(cmd, "the audit log is full, and has dropped entries from before "+localTime(keptSince))
+		cli.Warn(cmd, "the audit log is full, and has dropped entries from before "+console.LocalTime(keptSince))
 	}
 	return err
 }
@@ -115,7 +116,7 @@ func writeAuditRow(w io.Writer, entry client.AuditEntry, first bool) error {
 		nodes += fmt.Sprintf(",+%d", more)
 	}
 	var cells []any
-	for _, cell := range []string{localTime(entry.Time), entry.User, entry.Action, entry.Subject, shortHash(entry.Revision), commitOf(entry.Git), nodes, entry.Detail} {
+	for _, cell := range []string{console.LocalTime(entry.Time), entry.User, entry.Action, entry.Subject, shortHash(entry.Revision), commitOf(entry.Git), nodes, entry.Detail} {
 		cells = append(cells, cmp.Or(console.Line(cell), "-"))
 	}
 	_, err := fmt.Fprintf(w, auditRow, cells...)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kmaster/cmd/kmaster/internal/backupkey"
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
@@ -29,7 +30,7 @@ func backupCommand() *cobra.Command {
 	}
 	output, lock := cli.AddOutput(cmd), backupkey.AddLock(cmd)
 	allowMissing := cmd.Flags().Bool("allow-missing", false, "leave out the files that no master has intact, rather than fail")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		if err := checkBackupPath(args[0]); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/cmd/kmaster/internal/userdata"
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/pki"
@@ -40,7 +41,7 @@ A file that the output goes to gets the mode 0600.`,
 	flags.StringVar(&c.sha256, "minion-sha256", "", "SHA-256 of that file, in `hex`")
 	flags.StringSliceVar(&c.nodeMasters, "node-master", nil, "the masters as machines reach them, as `HOST:PORT,...` (default: --master)")
 	cli.CommandLineOnly(cmd, "token") // a master's settings have one that admits masters
-	config := addConnectionFlags(cmd)
+	config := connect.AddFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.run(cmd, config) }
 	return cmd
 }
@@ -95,7 +96,7 @@ func (c *cloudInit) obtainToken(cmd *cobra.Command, config *client.Config) (pki.
 	if strings.TrimSpace(strings.Join(c.grant.Roles, "")) == "" {
 		return pki.Token{}, cli.Usagef("give --role, or a --token")
 	}
-	master, err := dial(cmd, config)
+	master, err := connect.Dial(cmd, config)
 	if err != nil {
 		return pki.Token{}, err
 	}

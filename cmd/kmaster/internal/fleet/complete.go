@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/console"
 )
 
 const (
@@ -107,7 +108,7 @@ func namesInUse(kind string) cli.Source {
 }
 
 func describeJob(job client.Job) (id, about string) {
-	return job.ID, strings.Join([]string{localTime(job.Started), string(job.Kind), string(job.Status)}, " ")
+	return job.ID, strings.Join([]string{console.LocalTime(job.Started), string(job.Kind), string(job.Status)}, " ")
 }
 
 func jobIDs(ctx context.Context, master *client.Client) ([]cli.Candidate, error) {
@@ -127,12 +128,16 @@ func userNames(ctx context.Context, master *client.Client) ([]cli.Candidate, err
 
 func revisionIDs(ctx context.Context, master *client.Client) ([]cli.Candidate, error) {
 	revisions, err := master.Revisions(ctx)
-	return candidatesOf(revisions, func(r client.Revision) (string, string) { return shortHash(r.ID), localTime(r.Created) + " " + r.User }), err
+	return candidatesOf(revisions, func(r client.Revision) (string, string) {
+		return shortHash(r.ID), console.LocalTime(r.Created) + " " + r.User
+	}), err
 }
 
 func tokenIDs(ctx context.Context, master *client.Client) ([]cli.Candidate, error) {
 	tokens, err := master.Tokens(ctx)
-	return candidatesOf(tokens, func(token client.Token) (string, string) { return token.ID, "expires " + localTime(token.Expires) }), err
+	return candidatesOf(tokens, func(token client.Token) (string, string) {
+		return token.ID, "expires " + console.LocalTime(token.Expires)
+	}), err
 }
 
 func masterIDs(ctx context.Context, master *client.Client) ([]cli.Candidate, error) {

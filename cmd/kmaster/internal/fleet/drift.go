@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/base/shellquote"
 	"kmaster/internal/base/wait"
@@ -32,7 +33,7 @@ func driftCommand() *cobra.Command {
 	target := cmd.Flags().StringP("target", "t", "", "show only the nodes that match this compound `expression`")
 	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 2 if a node has drifted")
 	var config *client.Config
-	config = connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	config = connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		fleet, err := awaitDrift(cmd.Context(), master, *target, config.Wait)
 		switch {
 		case err != nil:
@@ -127,14 +128,14 @@ func driftRemarks(node client.Drift, fleetDefault string) (remarks []string) {
 	}
 	for _, repair := range node.Repairs {
 		if len(repair.Changed) > 0 {
-			add("repaired at %s: %s", localTime(repair.Time), strings.Join(repair.Changed, ", "))
+			add("repaired at %s: %s", console.LocalTime(repair.Time), strings.Join(repair.Changed, ", "))
 		}
 		for _, failure := range repair.Failures {
-			add("repair failed at %s: %s", localTime(repair.Time), failure)
+			add("repair failed at %s: %s", console.LocalTime(repair.Time), failure)
 		}
 	}
 	for _, backoff := range node.Fights {
-		add("fight: %s differed again after %d repairs; the next is not before %s", backoff.State, backoff.Repairs, localTime(backoff.Next))
+		add("fight: %s differed again after %d repairs; the next is not before %s", backoff.State, backoff.Repairs, console.LocalTime(backoff.Next))
 	}
 	if node.Held != "" {
 		add("repair is held because %s; a successful `kmaster apply` of the whole top file ends that", node.Held)

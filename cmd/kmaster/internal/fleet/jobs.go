@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/base/shellquote"
 	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/console"
 	"kmaster/internal/ui/jobview"
 )
 
@@ -29,7 +31,7 @@ func jobsListCommand() *cobra.Command {
 	}
 	output := cli.AddOutput(cmd)
 	limit := cmd.Flags().Int("limit", 20, "how many jobs to list")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		if *limit < 1 {
 			return cli.Usagef("--limit must be at least 1")
 		}
@@ -40,7 +42,7 @@ func jobsListCommand() *cobra.Command {
 		return listing[client.Job]{
 			columns: []string{"JOB", "STARTED", "USER", "STATUS", "NODES", "TARGET", "WORK"},
 			row: func(job client.Job) []string {
-				return []string{job.ID, localTime(job.Started), job.User, string(job.Status), jobview.DescribeCounts(headOf(job), job.Counts), cmp.Or(job.Target, "*"), describeWork(job)}
+				return []string{job.ID, console.LocalTime(job.Started), job.User, string(job.Status), jobview.DescribeCounts(headOf(job), job.Counts), cmp.Or(job.Target, "*"), describeWork(job)}
 			},
 			none: "No jobs yet.",
 		}.print(cmd, output, jobs)
@@ -73,12 +75,12 @@ func jobsShowCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	flags := jobview.AddFormatFlags(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		job, _, err := printJob(cmd, flags, func(observer client.Observer) (client.Job, error) {
 			return master.Show(cmd.Context(), strings.TrimSpace(args[0]), observer)
 		})
 		if job.Position != "" {
-			note(cmd, "The job is %s.", job.Position)
+			cli.Note(cmd, "The job is %s.", job.Position)
 		}
 		return err
 	})
@@ -93,7 +95,7 @@ func jobsWatchCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	flags := jobview.AddFlags(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		return follow(cmd, flags, func(observer client.Observer) (client.Job, error) {
 			return master.Watch(cmd.Context(), strings.TrimSpace(args[0]), observer)
 		})
@@ -104,7 +106,7 @@ func jobsWatchCommand() *cobra.Command {
 func jobsSteerCommand(name string, how client.Steering, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " ID", Short: short, Example: "  kmaster jobs " + name + " \"$JOB\"", Args: cobra.ExactArgs(1)}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		job, err := master.Steer(cmd.Context(), strings.TrimSpace(args[0]), how)
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v4"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/base/hostname"
 	"kmaster/internal/ui/cli"
@@ -34,7 +35,7 @@ Kubernetes cannot revoke it before --ttl has passed. A file that the output goes
 	server := flags.String("server", "", "`URL` of the API server (default: the pillar's kubernetes:api_server, or a control-plane node)")
 	ttl := flags.Duration("ttl", 24*time.Hour, "how long the certificate is good for")
 	cli.CommandLineOnly(cmd, "ca", "ttl")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		if err := cli.PrivateOutput(cmd); err != nil {
 			return err
 		}

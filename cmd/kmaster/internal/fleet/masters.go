@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
 )
@@ -24,7 +25,7 @@ func mastersListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		masters, err := master.ListMasters(cmd.Context())
 		if err != nil {
 			return err
@@ -91,7 +92,7 @@ It is refused if the others would have no quorum, or if the master may hold the 
 	force := cmd.Flags().Bool("force", false, "remove it even if it may hold the only copy of a file")
 	cli.CommandLineOnly(cmd, "force")
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		id, err := master.RemoveMaster(cmd.Context(), args[0], *force)
 		if err != nil {
 			return err

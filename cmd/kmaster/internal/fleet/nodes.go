@@ -6,11 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/base/shellquote"
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/value"
 	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/console"
 )
 
 func nodesCommand() *cobra.Command {
@@ -27,7 +29,7 @@ func nodesListCommand() *cobra.Command {
 	}
 	output := cli.AddOutput(cmd)
 	target := cmd.Flags().StringP("target", "t", "", "list only the nodes that match this compound `expression`")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		nodes, err := master.Nodes(cmd.Context(), *target)
 		if err != nil {
 			return err
@@ -75,7 +77,7 @@ func nodesShowCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		node, grains, err := master.Node(cmd.Context(), strings.TrimSpace(args[0]))
 		if err != nil {
 			return err
@@ -116,7 +118,7 @@ func printNode(cmd *cobra.Command, node client.Node) error {
 		{"provider:", providerOf(node)},
 		{"addresses:", strings.Join(node.Addresses, ",")},
 		{"revision:", node.Revision},
-		{"enrolled:", localTime(node.Enrolled)},
+		{"enrolled:", console.LocalTime(node.Enrolled)},
 	})
 }
 
@@ -135,7 +137,7 @@ func nodesSetCommand() *cobra.Command {
 		Addresses: flags.StringSlice("address", nil, "`address` that may go into the node's certificates (repeatable)"),
 	}
 	cli.CommandLineOnly(cmd, "role", "provider", "address")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		if !flags.Changed("role") {
 			change.Roles = nil
 		}
@@ -169,7 +171,7 @@ func nodesRemoveCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		id := strings.TrimSpace(args[0])
 		if err := master.RemoveNode(cmd.Context(), id); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
 )
@@ -20,7 +21,7 @@ A node whose token had --id needs no approval. One that follows the fleet defaul
 		Args:    cobra.MinimumNArgs(1),
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, ids []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, ids []string) error {
 		// A misspelt ID stops the command before it has approved any.
 		for i := range ids {
 			ids[i] = strings.TrimSpace(ids[i])

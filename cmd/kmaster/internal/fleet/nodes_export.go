@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/inventory"
 	"kmaster/internal/ui/cli"
@@ -21,7 +22,7 @@ func nodesExportCommand() *cobra.Command {
 	}
 	cli.AddOutput(cmd) // both formats are JSON
 	target := cmd.Flags().StringP("target", "t", "", "export only the nodes that match this compound `expression`")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		nodes, err := master.Inventory(cmd.Context(), *target)
 		if err != nil {
 			return err

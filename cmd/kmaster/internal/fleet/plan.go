@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/planfile"
 	"kmaster/internal/api/report"
@@ -27,7 +28,7 @@ type plans struct {
 }
 
 // withPlans adds --save-plan and --plan to an apply, and returns what prepares its job.
-func withPlans(cmd *cobra.Command, a *apply) action {
+func withPlans(cmd *cobra.Command, a *apply) connect.Action {
 	p := &plans{apply: a}
 	cmd.Flags().StringVar(&p.saveTo, "save-plan", "", "with --dry-run, save the changes in this `file`, to be reviewed and applied with --plan")
 	cmd.Flags().StringVar(&p.readFrom, "plan", "", "apply the plan in this `file`, in place of the tree; a node whose changes would now differ refuses")
@@ -76,7 +77,7 @@ func (p *plans) save(cmd *cobra.Command, master *client.Client, job client.Job) 
 	if err := master.SavePlan(cmd.Context(), job.ID, p.saveTo); err != nil {
 		return fmt.Errorf("no plan was saved: %w", err)
 	}
-	note(cmd, "Saved the plan for %s. Apply it with: %s apply --plan %s",
+	cli.Note(cmd, "Saved the plan for %s. Apply it with: %s apply --plan %s",
 		console.Count(job.Counts.Total(), "node"), cmd.Root().Name(), shellquote.Quote(p.saveTo))
 	return nil
 }
@@ -90,7 +91,7 @@ func (p *plans) prepareFromFile(cmd *cobra.Command, master *client.Client, names
 		return cli.Usagef("%s is fixed by the plan; leave it out, or save a new plan", what)
 	}
 	p.spec.Plan, p.spec.Revision, p.spec.SLS, p.spec.Target, p.spec.Prune = file.Job, file.Revision, file.SLS, file.Target, file.Prune
-	note(cmd, "The plan is %s's dry run %s of %s UTC, for revision %.12s.", file.User, file.Job, file.Created.Format("2006-01-02 15:04"), file.Revision)
+	cli.Note(cmd, "The plan is %s's dry run %s of %s UTC, for revision %.12s.", file.User, file.Job, file.Created.Format("2006-01-02 15:04"), file.Revision)
 	noteUncovered(cmd, master, file)
 	if _, err := p.preview(cmd, master, client.Git{}, len(file.Set)); err != nil {
 		return err
@@ -136,5 +137,5 @@ func noteUncovered(cmd *cobra.Command, master *client.Client, file *planfile.Fil
 	if len(left) > maxNamedUncovered {
 		names += ", ..."
 	}
-	note(cmd, "Leaving out %s that the target matches and the plan does not cover: %s.", console.Count(len(left), "node"), names)
+	cli.Note(cmd, "Leaving out %s that the target matches and the plan does not cover: %s.", console.Count(len(left), "node"), names)
 }

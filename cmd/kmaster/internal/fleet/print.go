@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +26,7 @@ func (l listing[T]) print(cmd *cobra.Command, output *cli.Output, items []T) err
 		return cli.WriteJSON(cmd.OutOrStdout(), items)
 	}
 	if len(items) == 0 {
-		note(cmd, "%s", l.none)
+		cli.Note(cmd, "%s", l.none)
 		return nil
 	}
 	rows := [][]string{l.columns}
@@ -59,11 +58,6 @@ func printResult(cmd *cobra.Command, output *cli.Output, v any, line string) err
 	return err
 }
 
-// note tells the user something that is not the command's result.
-func note(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), console.Line(fmt.Sprintf(format, args...)))
-}
-
 func shortHash(hash string) string { return hash[:min(len(hash), 12)] }
 
 func commitOf(git client.Git) string {
@@ -72,5 +66,3 @@ func commitOf(git client.Git) string {
 	}
 	return shortHash(git.Commit)
 }
-
-func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

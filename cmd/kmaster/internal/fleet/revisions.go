@@ -5,8 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/console"
 )
 
 func revisionsCommand() *cobra.Command {
@@ -21,7 +23,7 @@ func revisionsListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		revisions, err := master.Revisions(cmd.Context())
 		if err != nil {
 			return err
@@ -46,13 +48,13 @@ func revisionRow(revision client.Revision) []string {
 		fleet = "applied"
 	}
 	if !revision.AppliedAt.IsZero() {
-		applied = localTime(revision.AppliedAt)
+		applied = console.LocalTime(revision.AppliedAt)
 	}
 	if revision.WithSet {
 		applied += " with --set"
 	}
 	return []string{
-		shortHash(revision.ID), localTime(revision.Created), revision.User, commitOf(revision.Git), strconv.Itoa(revision.Files),
+		shortHash(revision.ID), console.LocalTime(revision.Created), revision.User, commitOf(revision.Git), strconv.Itoa(revision.Files),
 		applied, revision.AppliedBy, strconv.Itoa(revision.Nodes), fleet,
 	}
 }

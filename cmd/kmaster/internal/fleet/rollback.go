@@ -47,15 +47,15 @@ history, and a second rollback goes further. If later applies have moved only so
 
 func describeRollback(cmd *cobra.Command, earlier client.Earlier) {
 	if len(earlier.Groups) == 0 {
-		note(cmd, "Going back to revision %s, %s.", shortHash(earlier.Revision.ID), earlier.Reason)
+		cli.Note(cmd, "Going back to revision %s, %s.", shortHash(earlier.Revision.ID), earlier.Reason)
 		return
 	}
-	note(cmd, "Going back through each node's own history:")
+	cli.Note(cmd, "Going back through each node's own history:")
 	for _, group := range earlier.Groups {
 		names := strings.Join(group.IDs, ", ")
 		if more := group.Nodes - len(group.IDs); more > 0 {
 			names += fmt.Sprintf(" and %d more", more)
 		}
-		note(cmd, "  revision %s: %s", shortHash(group.Revision), names)
+		cli.Note(cmd, "  revision %s: %s", shortHash(group.Revision), names)
 	}
 }

@@ -67,7 +67,7 @@ func describeRollout(cmd *cobra.Command, r client.Rollout, steps []client.Rollou
 		} else if step.Batch == step.Nodes {
 			pace = ", all at once"
 		}
-		note(cmd, "  %d. %s: %s%s", i+1, step.Name, console.Count(step.Nodes, "node"), pace)
+		cli.Note(cmd, "  %d. %s: %s%s", i+1, step.Name, console.Count(step.Nodes, "node"), pace)
 	}
 	const idle = "all nodes start at once, so --soak and --max-failures hold none back"
 	switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/salt/secret"
 	"kmaster/internal/ui/cli"
@@ -31,7 +32,7 @@ func secretKeyCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		recipient, err := master.SecretKey(cmd.Context())
 		if err != nil {
 			return err
@@ -52,7 +53,7 @@ A terminal does not show what is typed.`,
   kmaster secret encrypt --recipient "$(cat recipient.txt)" < server.key`,
 		Args: cobra.ArbitraryArgs, // to refuse one without quoting it
 	}
-	output, config := cli.AddOutput(cmd), addConnectionFlags(cmd)
+	output, config := cli.AddOutput(cmd), connect.AddFlags(cmd)
 	key := cmd.Flags().String("recipient", "", "the public `key` that \"kmaster secret key\" prints, in place of asking a master")
 	exact := cmd.Flags().Bool("exact", false, "keep the final line break of a one-line value too")
 	cli.CommandLineOnly(cmd, "exact")
@@ -86,7 +87,7 @@ A terminal does not show what is typed.`,
 }
 
 func fetchSecretKey(cmd *cobra.Command, config *client.Config) (string, error) {
-	master, err := dial(cmd, config)
+	master, err := connect.Dial(cmd, config)
 	if err != nil {
 		return "", fmt.Errorf("%w; or pass --recipient, which needs no master", err)
 	}

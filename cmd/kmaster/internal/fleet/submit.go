@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/shellquote"
@@ -28,14 +29,14 @@ type submission struct {
 }
 
 // define adds the flags that every job has. prepare completes s.spec, just before it is submitted.
-func (s *submission) define(cmd *cobra.Command, prepare action) {
+func (s *submission) define(cmd *cobra.Command, prepare connect.Action) {
 	flags := cmd.Flags()
 	flags.StringVarP(&s.spec.Target, "target", "t", "", "nodes to reach, as a compound `expression` such as 'role:node and not w3'")
 	cli.NeverEmpty(cmd, "target", "'*' means every node")
 	flags.BoolVar(&s.spec.SkipOffline, "skip-offline", false, "leave out the nodes that are offline")
 	flags.BoolVar(&s.detach, "detach", false, "print the job's ID and leave it running")
 	var config *client.Config
-	config = connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	config = connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		s.spec.Wait = config.Wait
 		if err := s.check(); err != nil {
 			return err
@@ -71,7 +72,7 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 	}
 	if !s.detach {
 		if job.Kind == client.Apply {
-			note(cmd, "Job %s has started.", job.ID)
+			cli.Note(cmd, "Job %s has started.", job.ID)
 		}
 		outcome := follow(cmd, s.view, func(observer client.Observer) (_ client.Job, err error) {
 			job, err = master.Follow(cmd.Context(), job, observer)
@@ -82,7 +83,7 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 		}
 		return cmp.Or(s.afterwards(cmd, master, job), outcome)
 	}
-	note(cmd, "Follow it with: %s", watchCommandLine(cmd, job.ID))
+	cli.Note(cmd, "Follow it with: %s", watchCommandLine(cmd, job.ID))
 	if s.view.IsJSON() {
 		return cli.WriteJSON(cmd.OutOrStdout(), job)
 	}
@@ -133,7 +134,7 @@ func printJob(cmd *cobra.Command, flags *jobview.Flags, read jobSource) (client.
 				running = slices.Insert(running, 0, jobview.NodeProgress{State: progress.Position + ": " + jobview.DescribeCounts(head, progress.Counts)})
 			case progress.Position != told:
 				told = progress.Position
-				note(cmd, "The job is %s.", told)
+				cli.Note(cmd, "The job is %s.", told)
 			}
 			out.Running(running)
 		},

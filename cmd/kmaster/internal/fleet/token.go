@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/pki"
 	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/console"
 )
 
 func tokenCommand() *cobra.Command {
@@ -38,7 +40,7 @@ With --for master it is for ` + "`kmaster serve --join`" + ` instead, and whoeve
 	var holder string
 	cli.AddChoice(cmd.Flags(), &holder, "for", "`kind` of machine that joins with it", "node", "master")
 	cli.CommandLineOnly(cmd, "for")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		if err := cli.PrivateOutput(cmd); err != nil {
 			return err
 		}
@@ -82,7 +84,7 @@ func tokenListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		tokens, err := master.Tokens(cmd.Context())
 		if err != nil {
 			return err
@@ -92,7 +94,7 @@ func tokenListCommand() *cobra.Command {
 			row: func(token client.Token) []string {
 				used := fmt.Sprintf("%d/%d", token.Used, token.Uses)
 				kind := map[bool]string{true: "master", false: "node"}[token.Master]
-				return []string{token.ID, kind, strings.Join(token.Roles, ","), token.Provider, token.IDPattern, yesOrNo(token.Apply), used, localTime(token.Expires), token.User}
+				return []string{token.ID, kind, strings.Join(token.Roles, ","), token.Provider, token.IDPattern, yesOrNo(token.Apply), used, console.LocalTime(token.Expires), token.User}
 			},
 			none: "No usable tokens.",
 		}.print(cmd, output, tokens)
@@ -108,7 +110,7 @@ func tokenRevokeCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		id := strings.TrimSpace(args[0])
 		if token, err := pki.ParseToken(id); err == nil {
 			id = token.ID // the secret is not to be repeated

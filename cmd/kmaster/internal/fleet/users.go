@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/wire"
 	"kmaster/internal/base/durable"
@@ -18,8 +19,6 @@ import (
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
 )
-
-const builtInAdmin = "admin"
 
 func usersCommand() *cobra.Command {
 	return listGroup("users", "List, add, change and remove users", usersListCommand,
@@ -41,7 +40,7 @@ func whoamiCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		user, err := master.WhoAmI(cmd.Context())
 		if err != nil {
 			return err
@@ -54,7 +53,7 @@ func whoamiCommand() *cobra.Command {
 func usersListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the users", Example: "  kmaster users list", Args: cobra.NoArgs}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		users, err := master.Users(cmd.Context())
 		if err != nil {
 			return err
@@ -67,7 +66,7 @@ func usersListCommand() *cobra.Command {
 func userRow(user client.User) []string {
 	row := []string{user.Name, user.Role, user.Target, "", ""}
 	if !user.Expires.IsZero() {
-		row[3], row[4] = localTime(user.Created), localTime(user.Expires)
+		row[3], row[4] = console.LocalTime(user.Created), console.LocalTime(user.Expires)
 		if time.Now().After(user.Expires) {
 			row[4] += " (expired)"
 		}
@@ -99,7 +98,7 @@ nodes, and apply to them what an unlimited user has applied.`,
 	file := cmd.Flags().String("file", "", "`path` of the credentials, which must not exist (default NAME.yaml)")
 	cli.CommandLineOnly(cmd, "file")
 	var config *client.Config
-	config = connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	config = connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		name := strings.TrimSpace(args[0])
 		if rights.Role == "" {
 			return cli.Usagef("pass --role admin, operator or viewer")
@@ -175,7 +174,7 @@ a limit. An admin who gets another role loses the join tokens that it made.`,
 	output, rights := cli.AddOutput(cmd), addRightsFlags(cmd, "new `role` of the user", "pass --no-target")
 	noTarget := cmd.Flags().Bool("no-target", false, "lift the limit, so that an operator has every node")
 	cli.CommandLineOnly(cmd, "no-target")
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		if *rights == (client.Rights{}) && !*noTarget {
 			return cli.Usagef("pass --role, --target or --no-target")
 		}
@@ -213,12 +212,12 @@ func usersRenewCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		user, err := master.ExtendUser(cmd.Context(), strings.TrimSpace(args[0]))
 		if err != nil {
 			return err
 		}
-		return printResult(cmd, output, user, fmt.Sprintf("The file of %s renews itself at its next use before %s.", user.Name, localTime(user.Expires)))
+		return printResult(cmd, output, user, fmt.Sprintf("The file of %s renews itself at its next use before %s.", user.Name, console.LocalTime(user.Expires)))
 	})
 	return cmd
 }
@@ -233,14 +232,14 @@ For the built-in admin, revoke every copy of admin.yaml: each master then writes
 		Args:    cobra.ExactArgs(1),
 	}
 	output := cli.AddOutput(cmd)
-	connect(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		name := strings.TrimSpace(args[0])
 		revoked, err := master.RemoveUser(cmd.Context(), name)
 		if err != nil {
 			return err
 		}
 		line := "Removed " + name + "."
-		if name == builtInAdmin {
+		if name == connect.BuiltInAdmin {
 			line = "Revoked every copy of admin.yaml. Each master writes a new one in its data folder."
 		}
 		return printResult(cmd, output, struct {

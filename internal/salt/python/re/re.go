@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"kmaster/internal/base/diag"
+
 	"github.com/dlclark/regexp2/v2"
 )
 
@@ -19,7 +21,7 @@ const matchLimit = 2 * time.Second
 const PatternCost = 1 << 10
 
 // The library's own error quotes the text, which may be a secret.
-var errTooSlow = fmt.Errorf("a regular expression is past the backtracking limit (%v for a match)", matchLimit)
+var errTooSlow = diag.Errorf(diag.PastLimit, "", "a regular expression is past the backtracking limit (%v for a match)", matchLimit)
 
 // Flags have the values of Python's constants.
 type Flags int

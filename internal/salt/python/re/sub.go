@@ -9,6 +9,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
+	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/value"
 )
@@ -65,11 +66,11 @@ func (re *Regexp) SubWithin(meter *budget.Meter, text, repl string, count int) (
 				out.WriteString(text[offsets[group.RuneIndex]:offsets[group.RuneIndex+group.RuneLength]])
 			}
 			if out.Len() > len(text)+value.MaxText {
-				return "", 0, fmt.Errorf("a substitution grows past the size limit of %d MiB", value.MaxText>>20)
+				return "", 0, diag.Errorf(diag.PastLimit, "", "a substitution grows past the size limit of %d MiB", value.MaxText>>20)
 			}
 		}
 		if time.Since(started) > subLimit {
-			return "", 0, fmt.Errorf("a substitution is past the time limit of %v", subLimit)
+			return "", 0, diag.Errorf(diag.PastLimit, "", "a substitution is past the time limit of %v", subLimit)
 		}
 		copied = offsets[found.RuneIndex+found.RuneLength]
 	}

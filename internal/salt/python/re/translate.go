@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"kmaster/internal/base/diag"
 )
 
 const (
@@ -34,7 +36,7 @@ type translator struct {
 
 func translate(pattern string, flags Flags) (*translator, error) {
 	if len(pattern) > maxPattern {
-		return nil, fmt.Errorf("past the size limit of %d KiB", maxPattern>>10)
+		return nil, diag.Errorf(diag.PastLimit, "", "past the size limit of %d KiB", maxPattern>>10)
 	}
 	t := &translator{rest: pattern, flags: flags, names: map[string]int{}}
 	for t.rest != "" {
@@ -106,7 +108,7 @@ func (t *translator) class() error {
 func (t *translator) group() error {
 	t.depth++
 	if t.depth > maxNesting {
-		return fmt.Errorf("past the nesting limit of %d", maxNesting)
+		return diag.Errorf(diag.PastLimit, "", "past the nesting limit of %d", maxNesting)
 	}
 	if !strings.HasPrefix(t.rest, "(?") {
 		t.groups++

@@ -11,7 +11,7 @@ const MaxItems = value.MaxText / 16
 // CheckItems raises if a list of the given length is past MaxItems.
 func CheckItems(count int) {
 	if count > MaxItems {
-		Raise("a list is past the size limit of %d items", MaxItems)
+		RaiseLimit("a list is past the size limit of %d items", MaxItems)
 	}
 }
 

@@ -7,6 +7,7 @@ package py
 import (
 	"fmt"
 
+	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/value"
 )
 
@@ -17,6 +18,11 @@ type raised struct{ err error }
 
 // Raise ends the render with an error.
 func Raise(format string, args ...any) { panic(Error(format, args...)) }
+
+// RaiseLimit is Raise for a limit that the template has passed. The message must hold no value of the render.
+func RaiseLimit(format string, args ...any) {
+	panic(raised{diag.Errorf(diag.PastLimit, "", format, args...)})
+}
 
 // Error returns what Raise panics with, for places where the compiler must see the panic.
 func Error(format string, args ...any) any { return raised{fmt.Errorf(format, args...)} }
@@ -42,7 +48,7 @@ func Try(f func()) (err error) {
 		case raised:
 			err = caught.err
 		case value.LimitError:
-			err = caught
+			err = diag.Errorf(diag.PastLimit, "", "%w", caught)
 		default:
 			panic(caught)
 		}

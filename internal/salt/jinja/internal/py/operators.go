@@ -94,7 +94,7 @@ func repeat(v Value, count int) (Value, bool) {
 	return value.NewList(slices.Repeat(items, count)...), true
 }
 
-func overflow() { Raise("an integer is past the limit of 64 bits") }
+func overflow() { RaiseLimit("an integer is past the limit of 64 bits") }
 
 func add(x, y int) int {
 	sum := x + y
@@ -190,7 +190,7 @@ func floatPower(x, y float64) float64 {
 		result = exactPower(x, int(whole)) * math.Pow(x, fraction)
 	}
 	if finite(x) && finite(y) && !finite(result) {
-		Raise("the result of ** is not a real number within the limit of 64 bits")
+		RaiseLimit("the result of ** is not a real number within the limit of 64 bits")
 	}
 	return result
 }

@@ -118,7 +118,7 @@ func newRange(c py.Call, _ py.Value) py.Value {
 		py.Raise("range: the step must not be zero")
 	}
 	if r.Len() > maxRange {
-		py.Raise("range: past the limit of %d items in a range", maxRange)
+		py.RaiseLimit("range: past the limit of %d items in a range", maxRange)
 	}
 	return r
 }

@@ -1,4 +1,4 @@
-package fleet
+package connect
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/wire"
 	"kmaster/internal/ui/cli"
+	"kmaster/internal/ui/console"
 )
 
 // renewalWait keeps a renewal that could be put off from delaying the command for long.
@@ -36,7 +37,7 @@ func renewIfDue(cmd *cobra.Command, config *client.Config) error {
 	defer master.Close()
 	renewed, err := master.Renew(cmd.Context())
 	if err != nil && usable && !wire.IsMistake(err) {
-		cli.Warn(cmd, fmt.Sprintf("the certificate expires at %s, and could not be renewed: %v", localTime(old.NotAfter), err))
+		cli.Warn(cmd, fmt.Sprintf("the certificate expires at %s, and could not be renewed: %v", console.LocalTime(old.NotAfter), err))
 		return nil
 	} else if err != nil {
 		return err
@@ -48,10 +49,10 @@ func renewIfDue(cmd *cobra.Command, config *client.Config) error {
 	config.Cert = renewed
 	switch {
 	case err == nil:
-		note(cmd, "Renewed the certificate in %s.", path)
-	case pki.IdentityOf(old).Name == builtInAdmin:
+		cli.Note(cmd, "Renewed the certificate in %s.", path)
+	case pki.IdentityOf(old).Name == BuiltInAdmin:
 		cli.Warn(cmd, fmt.Sprintf("these credentials stop working at %s, as a renewal cannot be saved (%v): "+
-			"copy admin.yaml from a master again, or see `kmaster users add`", localTime(old.NotAfter), err))
+			"copy admin.yaml from a master again, or see `kmaster users add`", console.LocalTime(old.NotAfter), err))
 	default:
 		cli.Warn(cmd, fmt.Sprintf("the certificate was renewed for this command only (%v), which works for as long as it is used regularly: "+
 			"to save a renewal, run `kmaster whoami` with a writable copy of the file", err))
