@@ -78,7 +78,7 @@ func ApplyCommand() *cobra.Command {
 		}
 		return output.PrintRun(cmd, value.Str(facts.Get("id")), a.dryRun, func(progress func(int, int, string)) report.Node {
 			return a.run(cmd.Context(), files, converge.Job{
-				States: files.States, SLS: names, WholeTop: len(names) == 0, DryRun: a.dryRun, Prune: a.prune, Grains: facts,
+				States: files.States, SLS: names, WholeTop: len(names) == 0, Mode: modeOf(a.dryRun), Prune: a.prune, Grains: facts,
 				Root: a.root, DataDir: a.dataDir, Timeout: a.timeout, Cache: render.NewCache(), Progress: progress,
 				NeedsStates: !a.safeguards.noStates, Origin: hotfix.Origin{Local: true}, GrainsFile: a.grains,
 			})
@@ -132,7 +132,7 @@ func (a *localApply) run(ctx context.Context, files *tree.Tree, job converge.Job
 			if a.rollback {
 				return drift.ApplyLocally(ctx, job, converge.RunOrUndo)
 			}
-			return drift.ApplyLocally(ctx, job, converge.Run)
+			return drift.ApplyLocally(ctx, job, func(ctx context.Context, job converge.Job) report.Node { return converge.Run(ctx, job).Node })
 		})
 	})
 }

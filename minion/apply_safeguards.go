@@ -43,7 +43,7 @@ func (g *safeguards) run(ctx context.Context, files *tree.Tree, set []string, jo
 	}
 	node := apply()
 	succeeded := node.Status == report.NodeOK || node.Status == report.NodeChanged
-	if !job.DryRun && (succeeded && (hasPillar || job.WholeTop) || hasPillar && node.MayHaveChanged()) {
+	if !job.Mode.IsDry() && (succeeded && (hasPillar || job.WholeTop) || hasPillar && node.MayHaveChanged()) {
 		if err := job.NotePillar(hasPillar); err != nil {
 			node.Warnings = append(node.Warnings, diag.Problem{Message: "cannot record whether the node has a pillar: " + err.Error()})
 		}

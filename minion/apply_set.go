@@ -7,6 +7,7 @@ import (
 	"kmaster/internal/api/setkeys"
 	"kmaster/internal/base/diag"
 	"kmaster/minion/converge"
+	"kmaster/minion/engine"
 )
 
 // checkSetKeys fails a local apply for a --set key that nothing has or reads. Where a dry run shows that, nothing is changed.
@@ -17,9 +18,9 @@ func checkSetKeys(ctx context.Context, watch *setkeys.Watch, job converge.Job, a
 	refusal := func(findings []string) diag.Problem {
 		return diag.Problem{Message: setkeys.Explain("nothing on this node", findings)}
 	}
-	if !job.DryRun {
-		job.DryRun, job.Progress = true, nil
-		if findings := watch.Findings(converge.Run(ctx, job)); len(findings) > 0 {
+	if !job.Mode.IsDry() {
+		job.Mode, job.Progress = engine.DryRun, nil
+		if findings := watch.Findings(converge.Run(ctx, job).Node); len(findings) > 0 {
 			return report.Node{Status: report.NodeFailed, Errors: diag.List{refusal(findings)}}
 		}
 	}

@@ -6,11 +6,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
@@ -21,16 +19,9 @@ type authority struct {
 	worker       *worker
 	job          string
 	entitlements pki.Entitlements
-	upkeep       *pb.Upkeep
 }
 
 func (a *authority) Entitlements() pki.Entitlements { return a.entitlements }
-
-func (a *authority) RenewAt(due time.Time) {
-	if a.upkeep.Renewal == nil || due.Before(a.upkeep.Renewal.AsTime()) {
-		a.upkeep.Renewal = timestamppb.New(due)
-	}
-}
 
 func (a *authority) Certify(ctx context.Context, policy string, key *ecdsa.PrivateKey, extraNames []string) (*x509.Certificate, error) {
 	granted, err := a.entitlements.Certificate(policy)

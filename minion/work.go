@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/setkeys"
@@ -42,17 +44,21 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 		undoable = job
 	}
 	run := converge.Job{
-		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, DryRun: assignment.DryRun,
+		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, Mode: modeOf(assignment.DryRun),
 		Grains: found, GrainsFile: w.GrainsFile, Pillar: pillar, Root: w.Root, DataDir: w.DataDir, Self: w.self(), Undoable: undoable,
 		Prune: assignment.Prune, NeedsStates: assignment.NeedsStates, SavePlan: assignment.SavePlan, Plan: planOf(assignment),
 		Timeout: assignment.StateTimeout.AsDuration(), Progress: w.agenda.progress, Mine: w.mine(job),
-		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}, upkeep}, Origin: originOf(job, assignment),
+		Authority: &authority{w, job, pki.Entitlements{Entitlements: assignment.Entitlements}}, Origin: originOf(job, assignment),
 	}
 	if assignment.CertificatesOnly {
-		run.WholeTop, run.Focus = false, &engine.Focus{Certificates: true}
+		run.WholeTop, run.Mode = false, engine.RenewCertificates
 	}
 	watch := setkeys.Start(pillar, assignment.NewSetKeys)
-	node := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, rendered, run)
+	outcome := w.drift.Apply(render.WithTrace(ctx, rendered), job, assignment, rendered, run)
+	node := outcome.Node
+	if !outcome.Renewal.IsZero() {
+		upkeep.Renewal = timestamppb.New(outcome.Renewal)
+	}
 	node.UnreadSetKeys = watch.Findings(node)
 	upkeep.OnFleetChange = rendered.among(files, assignment.OnFleetChange)
 	// Run by themselves, they would pass the failure that has kept them from this node.
@@ -67,4 +73,11 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 		w.Log.Warn("cannot trim the file cache", "error", err)
 	}
 	return node
+}
+
+func modeOf(dryRun bool) engine.Mode {
+	if dryRun {
+		return engine.DryRun
+	}
+	return engine.Apply
 }

@@ -6,11 +6,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/durable"
 	"kmaster/internal/salt/mine"
 	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
@@ -22,10 +24,11 @@ import (
 
 // Job is one apply.
 type Job struct {
+	Mode     engine.Mode
+	Only     func(*sls.Chunk) bool // selects the states of a check or a repair of drift
 	States   tree.Files
 	SLS      []string
 	WholeTop bool // SLS is all that the top file gives this node
-	DryRun   bool
 	Grains   *value.Dict
 	Pillar   *value.Dict
 	Root     string        // stage the node in this folder
@@ -35,61 +38,68 @@ type Job struct {
 	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
 
-	Undoable    string                    // record what the apply replaces under this job ID, for Undo
-	Prune       bool                      // remove the orphans that have not been modified
-	NeedsStates bool                      // fail if the SLS files come to no state
-	SavePlan    bool                      // fingerprint the changes of this dry run
-	Plan        *savedplan.Plan           // refuse the job unless these are still its changes
-	Focus       *engine.Focus             // nil runs all states
-	Footprint   func(engine.Dependencies) // called for each state when the run ends; may be nil
+	Origin           hotfix.Origin   // who has asked for the apply
+	Undoable         string          // record what the apply replaces under this job ID, for Undo
+	Prune            bool            // remove the orphans that have not been modified
+	NeedsStates      bool            // fail if the SLS files come to no state
+	SavePlan         bool            // fingerprint the changes of this dry run
+	Plan             *savedplan.Plan // refuse the job unless these are still its changes
+	WantDependencies bool            // the caller reads Outcome.Dependencies
 
-	GrainsFile string // overrides the grains that reload_grains collects; may be ""
+	GrainsFile string          // overrides the grains that reload_grains collects; may be ""
+	Authority  state.Authority // nil without a master
+	Self       *systemd.Self   // nil unless the daemon runs in a unit
+}
 
-	Origin hotfix.Origin      // who has asked for the apply
-	Spared func(apply string) // called when a state is left as a later apply set it; may be nil
-
-	Authority state.Authority // nil without a master
-	Self      *systemd.Self   // nil unless the daemon runs in a unit
+// Outcome is all that leaves a run. Only its report has the secrets masked.
+type Outcome struct {
+	engine.Result
+	Rendered     []string         // the origins of the SLS files that were rendered, sorted; some may have given no state
+	Entitlements pki.Entitlements // those of the job, with the CAs and keys that the run has had made
 }
 
 // Run compiles and applies a job, once no other run holds the data folder. A tree that does not compile changes nothing.
-func Run(ctx context.Context, job Job) report.Node {
+func Run(ctx context.Context, job Job) Outcome {
 	mask := mask{value.MaskOf(job.Pillar)}
 	if progress := job.Progress; progress != nil {
 		job.Progress = func(done, total int, running string) { progress(done, total, mask.Text(running)) }
 	}
-	var node report.Node
+	var outcome Outcome
 	warnings, err := job.finishUndo(ctx)
 	if err == nil {
-		node, err = run(ctx, job)
+		outcome, err = runLocked(ctx, job)
 	}
-	node.Warnings = append(node.Warnings, warnings...)
+	outcome.Warnings = append(outcome.Warnings, warnings...)
 	if err != nil {
-		node.Errors = append(node.Errors, diag.From(err)...)
-		node.Status = report.NodeFailed
+		outcome.Errors = append(outcome.Errors, diag.From(err)...)
+		outcome.Status = report.NodeFailed
 		if ctx.Err() != nil {
-			node.Status = report.NodeInterrupted
+			outcome.Status = report.NodeInterrupted
 		}
 	}
-	mask.node(&node)
-	return node
+	if job.Authority != nil {
+		outcome.Entitlements = job.Authority.Entitlements()
+	}
+	mask.node(&outcome.Node)
+	return outcome
 }
 
-func run(ctx context.Context, job Job) (node report.Node, err error) {
+func runLocked(ctx context.Context, job Job) (_ Outcome, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // the job fails and the daemon lives
 			err = engine.Bug(cause)
 		}
 	}()
-	if job.DataDir, err = filepath.Abs(job.DataDir); err == nil {
+	job.DataDir, err = filepath.Abs(job.DataDir)
+	if err == nil {
 		err = durable.MkdirAll(job.DataDir, 0o700)
 	}
 	if err != nil {
-		return report.Node{}, err
+		return Outcome{}, err
 	}
 	lock, err := job.lock(ctx)
 	if err != nil {
-		return report.Node{}, err
+		return Outcome{}, err
 	}
 	defer lock.Close()
 	if job.Cache == nil {

@@ -3,16 +3,14 @@ package converge
 import (
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/salt/sls"
-	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/hotfix"
 	"kmaster/minion/store/journal"
 )
 
-func (job Job) hotfixRun(owed *journal.Journal, machine *host.Host) *hotfix.Run {
-	run := &hotfix.Run{Journal: owed, Host: machine, Policy: job.policy, WholeTop: job.WholeTop, Undoable: job.Undoable != ""}
-	if !job.DryRun {
+func (job Job) hotfixRun(log *journal.Journal, machine *host.Host) *hotfix.Run {
+	run := &hotfix.Run{Journal: log, Host: machine, Policy: job.policy, WholeTop: job.WholeTop, Undoable: job.Undoable != ""}
+	if !job.Mode.IsDry() {
 		run.Origin = job.Origin
 	}
 	if run.Local {
@@ -29,14 +27,4 @@ func (job Job) policy(name string) []byte {
 	granted := job.Authority.Entitlements().GetCertificates()[name]
 	terms, _ := proto.MarshalOptions{Deterministic: true}.Marshal(granted.GetTerms()) // it came as a message
 	return append(terms, granted.GetCa()...)
-}
-
-func (job Job) sparing(fixes *hotfix.Run) engine.Spare {
-	return func(chunk *sls.Chunk, steps []host.Step) string {
-		apply := fixes.Spare(chunk, steps)
-		if apply != "" && job.Spared != nil {
-			job.Spared(apply)
-		}
-		return apply
-	}
 }

@@ -37,7 +37,7 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 	}
 	standInReads := renderer.StandInReads()
 	result := engine.Run(ctx, chunks, engine.Options{
-		Functions: catalog, Host: blank, Renderer: renderer, DryRun: true, Offline: true,
+		Functions: catalog, Host: blank, Renderer: renderer, Mode: engine.Preview,
 		Trace: func(trace engine.Trace) {
 			needsValue := excuseStandIn(renderer, &trace, renderer.StandInReads() > standInReads)
 			standInReads = renderer.StandInReads()
@@ -57,7 +57,7 @@ func stageOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, c
 			})
 		},
 	})
-	mask.node(&result)
+	mask.node(&result.Node)
 	node.Warnings = result.Warnings
 	return node
 }

@@ -7,50 +7,51 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/savedplan"
 )
 
 // runForPlan saves a plan, or holds a job to one. The caller's run lock spans the check and the apply.
-func runForPlan(ctx context.Context, job Job) (report.Node, error) {
+func runForPlan(ctx context.Context, job Job) (Outcome, error) {
 	key, err := savedplan.LoadKey(job.DataDir, job.Plan == nil)
 	if err != nil {
-		return report.Node{}, err
+		return Outcome{}, err
 	}
-	check := job
-	check.DryRun, check.Footprint = true, nil
-	node, err := fingerprinted(ctx, check, key)
-	if err != nil || job.Plan == nil || len(node.Errors) > 0 {
-		if !job.DryRun {
-			node.States, node.Orphans = nil, nil // they would read as done
+	dryRun, check := job.Mode.IsDry(), job
+	check.Mode = engine.DryRun
+	outcome, err := fingerprinted(ctx, check, key)
+	if err != nil || job.Plan == nil || len(outcome.Errors) > 0 {
+		if !dryRun {
+			outcome.States, outcome.Orphans = nil, nil // they would read as done
 		}
-		return node, err
+		return outcome, err
 	}
-	if differences := job.Plan.Differences(shown(job, node)); len(differences) > 0 {
-		if !job.DryRun {
-			node = report.Node{}
+	if differences := job.Plan.Differences(shown(job, outcome.Node)); len(differences) > 0 {
+		if !dryRun {
+			outcome.Node = report.Node{}
 		}
 		refusal := diag.Problem{Message: "this node's changes are no longer those of the plan, so nothing was changed; save a new plan"}
-		node.Status, node.Errors = report.NodeFailed, append(diag.List{refusal}, differences...)
-		return node, nil
+		outcome.Status, outcome.Errors = report.NodeFailed, append(diag.List{refusal}, differences...)
+		return outcome, nil
 	}
-	if job.DryRun {
-		return node, nil
+	if dryRun {
+		return outcome, nil
 	}
-	node, err = fingerprinted(ctx, job, key)
-	node.Warnings = append(node.Warnings, job.Plan.Surprises(shown(job, node))...)
-	return node, err
+	outcome, err = fingerprinted(ctx, job, key)
+	outcome.Warnings = append(outcome.Warnings, job.Plan.Surprises(shown(job, outcome.Node))...)
+	return outcome, err
 }
 
-func fingerprinted(ctx context.Context, job Job, key savedplan.Key) (report.Node, error) {
+func fingerprinted(ctx context.Context, job Job, key savedplan.Key) (Outcome, error) {
 	disk, err := host.New(job.Root, nil)
 	if err != nil {
-		return report.Node{}, err
+		return Outcome{}, err
 	}
-	witness := &savedplan.Fingerprinter{Key: key, Disk: disk.View(), Private: job.privateFolder(), DryRun: job.DryRun}
-	node, err := pass(ctx, job, witness)
-	witness.Stamp(&node)
-	return node, err
+	fingerprinter := &savedplan.Fingerprinter{Key: key, Disk: disk.View(), Private: job.privateFolder(), DryRun: job.Mode.IsDry()}
+	outcome, err := pass(ctx, job, fingerprinter)
+	fingerprinter.Stamp(&outcome.Result)
+	return outcome, err
 }
 
 // shown returns a result's states as a report, and so a plan, has them.

@@ -219,6 +219,6 @@ func TestADryRunDoesNotChangeWhatDriftExpectsOfADownload(t *testing.T) {
 	node := statetest.New(t, "f: {file.managed: [name: $DIR/f, source: '"+server.URL+"', skip_verify: true]}")
 	node.Apply("changed f")
 	node.DryRun("changed f")
-	node.Job.Focus = &engine.Focus{Only: func(*sls.Chunk) bool { return true }}
+	node.Job.Mode, node.Job.Only = engine.RepairDrift, func(*sls.Chunk) bool { return true }
 	node.Apply("ok f")
 }

@@ -22,7 +22,7 @@ func TestASlotSeesEarlierWrites(t *testing.T) {
 	node.ExpectFiles(map[string]string{"seed": "0644 blue\n", "copy": "0644 blue-green\n"})
 	node.DryRun("ok seed", "ok copy")
 	node.Seed(map[string]string{"copy": "0644 drifted"})
-	node.Job.Focus = &engine.Focus{Only: func(chunk *sls.Chunk) bool { return chunk.ID == "copy" }}
+	node.Job.Mode, node.Job.Only = engine.RepairDrift, func(chunk *sls.Chunk) bool { return chunk.ID == "copy" }
 	node.DryRun("changed copy")
 }
 

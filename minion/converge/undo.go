@@ -32,8 +32,8 @@ func (job Job) UndoRecord() (string, error) {
 }
 
 // recordUndo has an undoable apply record what it replaces, until end is called.
-func (job Job) recordUndo(machine *host.Host, owed *journal.Journal, renderer *render.Renderer) (end func() error, err error) {
-	if job.Undoable == "" || job.DryRun {
+func (job Job) recordUndo(machine *host.Host, log *journal.Journal, renderer *render.Renderer) (end func() error, err error) {
+	if job.Undoable == "" || job.Mode.IsDry() {
 		return func() error { return nil }, nil
 	}
 	dir, err := job.UndoRecord()
@@ -41,7 +41,7 @@ func (job Job) recordUndo(machine *host.Host, owed *journal.Journal, renderer *r
 		return nil, err
 	}
 	mask := mask{value.MaskOf(job.Pillar)}
-	record, err := undo.Begin(dir, owed, func(name string) string {
+	record, err := undo.Begin(dir, log, func(name string) string {
 		if renderer.SecretReads() > 0 {
 			name = renderer.Scrub(name)
 		}
@@ -51,7 +51,7 @@ func (job Job) recordUndo(machine *host.Host, owed *journal.Journal, renderer *r
 	return record.Close, err
 }
 
-// Undo takes back the apply that job.Undoable names, and returns its result followed by what the undo did.
+// Undo takes back the apply that job.Undoable names, and returns its result folllog by what the undo did.
 // It needs only that, Root, DataDir and Self of the job. If ctx ends first, a later call or apply finishes the work.
 func Undo(ctx context.Context, job Job, first report.Node) report.Node {
 	done, err := job.undo(ctx)
@@ -77,15 +77,15 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 		return report.Node{}, err
 	}
 	defer lock.Close()
-	owed, err := journal.Read(journalPath)
+	log, err := journal.Read(journalPath)
 	if err == nil {
-		err = owed.Sweep()
+		err = log.Sweep()
 	}
 	if err != nil {
 		return report.Node{}, err
 	}
 	return undo.Run(ctx, undo.Options{
-		Dir: dir, Job: job.Undoable, Copies: filepath.Join(copies, job.Undoable), Journal: owed, Self: job.Self,
+		Dir: dir, Job: job.Undoable, Copies: filepath.Join(copies, job.Undoable), Journal: log, Self: job.Self,
 		Restored: func() error { return orphans.Restore(ledgerPath, job.Undoable) },
 	})
 }
@@ -109,7 +109,7 @@ func (job Job) eachRecord(do func(recorded Job, dir string) error) error {
 
 // finishUndo completes an undo that was cut short, so that an apply starts from one state or the other.
 func (job Job) finishUndo(ctx context.Context) (warnings diag.List, err error) {
-	if job.DryRun {
+	if job.Mode.IsDry() {
 		return nil, nil
 	}
 	err = job.eachRecord(func(recorded Job, dir string) error {
@@ -140,8 +140,8 @@ func (job Job) discard(local bool) error {
 
 // RunOrUndo is Run for a node with no master, which undoes the run unless it succeeds.
 func RunOrUndo(ctx context.Context, job Job) report.Node {
-	if job.DryRun {
-		return Run(ctx, job)
+	if job.Mode.IsDry() {
+		return Run(ctx, job).Node
 	}
 	job.Undoable = localPrefix + rand.Text()
 	dir, err := job.UndoRecord()
@@ -153,7 +153,7 @@ func RunOrUndo(ctx context.Context, job Job) report.Node {
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 	}
 	defer lock.Close()
-	node := Run(ctx, job)
+	node := Run(ctx, job).Node
 	if node.Status != report.NodeOK && node.Status != report.NodeChanged && undo.HasChanges(dir) {
 		node = Undo(context.WithoutCancel(ctx), job, node)
 	}

@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -44,26 +45,26 @@ type application struct {
 // Apply runs a job in place of converge.Run. One that succeeds for the whole top file becomes the desired state.
 // Any other that may have changed something holds repair, which would take the change back.
 // The run fills in rendered, with the origins of its SLS files.
-func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignment, rendered map[string]bool, job converge.Job) report.Node {
+func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignment, rendered map[string]bool, job converge.Job) converge.Outcome {
 	if m.Mode == wire.DriftOff {
-		if !job.DryRun {
+		if !job.Mode.IsDry() {
 			if err := m.shelf.remove(m.shelf.desiredPath()); err != nil { // it is about to go out of date
-				return notRun(ctx, err)
+				return converge.Outcome{Result: engine.Result{Node: notRun(ctx, err)}}
 			}
 		}
 		return converge.Run(ctx, job)
 	}
 	defer m.pause()()
-	if job.DryRun {
+	if job.Mode.IsDry() {
 		return converge.Run(ctx, job)
 	}
 	lock, err := m.shelf.lock(ctx)
 	if err != nil {
-		return notRun(ctx, err)
+		return converge.Outcome{Result: engine.Result{Node: notRun(ctx, err)}}
 	}
 	defer lock.Close()
 	if err := m.holdIfBehind(); err != nil {
-		return notRun(ctx, err)
+		return converge.Outcome{Result: engine.Result{Node: notRun(ctx, err)}}
 	}
 	if assignment.CertificatesOnly {
 		return m.renew(ctx, assignment, job)
@@ -73,21 +74,26 @@ func (m *Monitor) Apply(ctx context.Context, id string, assignment *pb.Assignmen
 		err = a.noteSequence()
 	}
 	if err != nil {
-		return notRun(ctx, err)
+		return converge.Outcome{Result: engine.Result{Node: notRun(ctx, err)}}
 	}
-	job.Mine, job.Footprint = a.recording(job.Mine), a.note
+	job.Mine, job.WantDependencies = a.recording(job.Mine), true
 	if assignment.Hotfix != "" {
 		a.spared = "job " + assignment.Hotfix
 	}
-	job.Spared = func(apply string) { a.spared = apply }
-	node := converge.Run(ctx, job)
+	outcome := converge.Run(ctx, job)
+	node := outcome.Node
+	a.spared = cmp.Or(outcome.KeptHotfix, a.spared)
+	for _, one := range outcome.Dependencies {
+		a.note(one)
+	}
 	a.next.Rendered, a.next.Entitlements = slices.Sorted(maps.Keys(rendered)), assignment.Entitlements
-	return unrecorded(node, a.end(node))
+	outcome.Node = unrecorded(node, a.end(node))
+	return outcome
 }
 
 // renew runs a job that touches only certificates. The desired state and the hold stay, but later checks must judge
 // the certificates by the terms that they now have.
-func (m *Monitor) renew(ctx context.Context, assignment *pb.Assignment, job converge.Job) report.Node {
+func (m *Monitor) renew(ctx context.Context, assignment *pb.Assignment, job converge.Job) converge.Outcome {
 	node := converge.Run(ctx, job)
 	if !node.MayHaveChanged() {
 		return node
@@ -98,7 +104,8 @@ func (m *Monitor) renew(ctx context.Context, assignment *pb.Assignment, job conv
 		return node
 	}
 	kept.State.Entitlements = assignment.Entitlements
-	return unrecorded(node, m.shelf.save(kept))
+	node.Node = unrecorded(node.Node, m.shelf.save(kept))
+	return node
 }
 
 func unrecorded(node report.Node, err error) report.Node {

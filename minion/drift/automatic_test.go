@@ -23,7 +23,7 @@ func (m *Monitor) give(t *testing.T, id string, assignment *pb.Assignment, want 
 		Origin: hotfix.Origin{Job: id, Sequence: assignment.Sequence, Automatic: assignment.Automatic, Newest: assignment.Hotfix},
 	}
 	if assignment.CertificatesOnly {
-		job.WholeTop, job.Focus = false, &engine.Focus{Certificates: true}
+		job.WholeTop, job.Mode = false, engine.RenewCertificates
 	}
 	if node := m.Apply(t.Context(), id, assignment, nil, job); node.Status != want {
 		t.Fatalf("job %s: %+v", id, node)

@@ -29,8 +29,8 @@ type finding struct {
 	waits bool // a repair has found that it needs a master
 }
 
-// outcome is how one state went in a run.
-type outcome struct {
+// stateResult is how one state went in a run.
+type stateResult struct {
 	key key
 	report.State
 }
@@ -42,7 +42,7 @@ func (m *Monitor) check(ctx context.Context, raised []cue) bool {
 	m.files.renew(raised)
 	only := m.index.affected(append(m.files.follow(m.cues.interests()), raised...))
 	chosen, seen := func(state key) bool { return all || only[state] }, index{}
-	outcomes, err := m.run(ctx, true, chosen, seen)
+	outcomes, err := m.run(ctx, engine.CheckDrift, chosen, seen)
 	if ctx.Err() != nil {
 		m.cues.raise(raised...)
 		return false
@@ -69,7 +69,7 @@ func (m *Monitor) check(ctx context.Context, raised []cue) bool {
 }
 
 // conclude replaces the findings of the chosen states, and reports whether that makes a difference.
-func (m *Monitor) conclude(chosen func(key) bool, outcomes []outcome) bool {
+func (m *Monitor) conclude(chosen func(key) bool, outcomes []stateResult) bool {
 	before := maps.Clone(m.findings)
 	maps.DeleteFunc(m.findings, func(state key, _ *finding) bool { return chosen(state) })
 	for _, o := range outcomes {
@@ -90,7 +90,7 @@ func (m *Monitor) conclude(chosen func(key) bool, outcomes []outcome) bool {
 }
 
 // run runs the chosen states of the desired state. If seen is not nil, it gets their footprints.
-func (m *Monitor) run(ctx context.Context, dryRun bool, chosen func(key) bool, seen index) (outcomes []outcome, err error) {
+func (m *Monitor) run(ctx context.Context, mode engine.Mode, chosen func(key) bool, seen index) (outcomes []stateResult, err error) {
 	kept, err := m.shelf.load()
 	desired := kept.State
 	m.revision = desired.GetRevision()
@@ -106,17 +106,18 @@ func (m *Monitor) run(ctx context.Context, dryRun bool, chosen func(key) bool, s
 		if err != nil {
 			return outcomes, err
 		}
-		job.DryRun, job.Focus = dryRun, &engine.Focus{Only: func(chunk *sls.Chunk) bool {
+		job.Mode, job.WantDependencies = mode, seen != nil
+		job.Only = func(chunk *sls.Chunk) bool {
 			return slices.Contains(desired.LaterParts, chunk.SLS) == (pass > 0) && chosen(keyOf(chunk))
-		}}
+		}
+		outcome := converge.Run(ctx, job)
 		if seen != nil {
-			job.Footprint = func(footprint engine.Dependencies) { seen.note(footprint, m.hidden()) }
+			seen.add(outcome.Dependencies, m.hidden())
 		}
-		node := converge.Run(ctx, job)
-		for i, chunk := range job.Focus.Reported {
-			outcomes = append(outcomes, outcome{keyOf(chunk), node.States[i]})
+		for i, chunk := range outcome.Chunks {
+			outcomes = append(outcomes, stateResult{keyOf(chunk), outcome.States[i]})
 		}
-		if err := node.Errors.Err(); err != nil {
+		if err := outcome.Errors.Err(); err != nil {
 			return outcomes, err
 		}
 	}
@@ -161,8 +162,6 @@ type absentMaster struct{ entitlements *pb.Entitlements }
 func (a absentMaster) Entitlements() pki.Entitlements {
 	return pki.Entitlements{Entitlements: a.entitlements}
 }
-
-func (absentMaster) RenewAt(time.Time) {}
 
 func (absentMaster) Certify(context.Context, string, *ecdsa.PrivateKey, []string) (*x509.Certificate, error) {
 	return nil, errNeedsMaster

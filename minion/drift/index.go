@@ -36,6 +36,12 @@ func isWithin(name, folder string) bool {
 	return folder == "/" || strings.HasPrefix(name, folder) && (len(name) == len(folder) || name[len(folder)] == '/')
 }
 
+func (x index) add(states []engine.Dependencies, hidden []string) {
+	for _, state := range states {
+		x.note(state, hidden)
+	}
+}
+
 func (x index) note(footprint engine.Dependencies, hidden []string) {
 	if !footprint.DescribesNode {
 		return

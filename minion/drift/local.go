@@ -14,7 +14,7 @@ const heldLocally = "kminion apply may have changed the node"
 // ApplyLocally runs a job that no master has given. If the daemon keeps a desired state in the same data folder,
 // and the job may have changed something, its repair is held.
 func ApplyLocally(ctx context.Context, job converge.Job, run func(context.Context, converge.Job) report.Node) report.Node {
-	if job.DryRun {
+	if job.Mode.IsDry() {
 		return run(ctx, job)
 	}
 	root, err := absolute(job.Root)

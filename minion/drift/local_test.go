@@ -40,7 +40,7 @@ func TestARunThatFailsWithoutReportingItsChangeHoldsRepair(t *testing.T) {
 					panic(running)
 				}
 			},
-		}, converge.Run)
+		}, func(ctx context.Context, job converge.Job) report.Node { return converge.Run(ctx, job).Node })
 		if _, err := os.Stat(mark); node.Status != report.NodeFailed || (err == nil) != c.changes || (s.hold() != "") != c.changes {
 			t.Errorf("%s: the mark: %v; the hold: %q; %+v", name, err, s.hold(), node)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
+	"kmaster/minion/engine"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -97,7 +98,7 @@ func (m *Monitor) repair(ctx context.Context) bool {
 	if len(due) == 0 {
 		return false
 	}
-	outcomes, err := m.run(ctx, false, func(state key) bool { return due[state] }, nil)
+	outcomes, err := m.run(ctx, engine.RepairDrift, func(state key) bool { return due[state] }, nil)
 	record := &pb.Repair{Time: timestamppb.Now()}
 	var logged []string // the failures, without the text of private files
 	if err != nil {

@@ -92,7 +92,7 @@ func (r *run) decode(t *task) (state.Function, error) {
 		return nil, r.unknownFunction(t.chunk)
 	}
 	r.warnings, t.warnings = append(r.warnings, t.warnings...), nil
-	if t.unusable != nil && !r.Offline {
+	if t.unusable != nil && r.Mode != Preview {
 		return nil, t.unusable
 	}
 	if len(t.slots) == 0 {

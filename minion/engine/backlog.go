@@ -21,7 +21,7 @@ type backlog struct {
 
 // leavesBacklog reports whether states that are not in this run may watch its changes. A repair has them all.
 func (r *run) leavesBacklog() bool {
-	return !r.DryRun && !r.WholeTop && (r.Focus == nil || r.Focus.Certificates)
+	return !r.WholeTop && (r.Mode == Apply || r.Mode == RenewCertificates)
 }
 
 func (t *task) state() journal.State {
@@ -94,7 +94,7 @@ func (r *run) loadBacklog(references map[reference]*selection) {
 		r.passOn(r.Journal.Changes(), r.newWatchers(references))
 	}
 	switch {
-	case r.DryRun:
+	case r.Mode.IsDry():
 	case r.WholeTop && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.invalid != nil }): // it may be a watcher
 		r.Journal.ClearBacklog()
 	case behind:
@@ -117,7 +117,7 @@ func (r *run) passOn(changes []journal.Change, watchers watchers) {
 		for _, reactor := range s.reactors {
 			if change := newest[s]; !r.Journal.WasDelivered(s.watchOf(reactor), change.Run) {
 				reactor.owedFor = append(reactor.owedFor, change.ID)
-				if !r.DryRun {
+				if !r.Mode.IsDry() {
 					r.Journal.AddPending(journal.PendingReaction{Reactor: reactor.reactor(), Cause: change.ID})
 				}
 			}

@@ -16,7 +16,7 @@ type Dependencies struct {
 	Position int // among the chunks of the run
 	Chunk    *sls.Chunk
 	Status   report.StateStatus // empty if the run ended before it
-	// Sight has all that the state manages or reads, sorted, and always its name if that is a path.
+	// Reads has all that the state manages or reads, sorted, and always its name if that is a path.
 	// A state that a guard or a requisite held back has looked at no more than its guards did.
 	host.Reads
 	Units []string
@@ -26,39 +26,41 @@ type Dependencies struct {
 
 // executeInSight runs a task and records what it looks at.
 func (r *run) executeInSight(ctx context.Context, t *task, v verdict) result {
-	if r.Dependencies != nil && t.listenerOf == nil {
-		if r.sights == nil {
-			r.sights = make(map[*task]*host.Reads, len(r.tasks))
+	if r.WantDependencies && t.listenerOf == nil {
+		if r.reads == nil {
+			r.reads = make(map[*task]*host.Reads, len(r.tasks))
 		}
-		r.sights[t] = &host.Reads{}
-		defer r.Host.Record(r.Host.Record(r.sights[t]))
+		r.reads[t] = &host.Reads{}
+		defer r.Host.Record(r.Host.Record(r.reads[t]))
 	}
 	return r.execute(ctx, t, v)
 }
 
-func (r *run) reportFootprints() {
-	if r.Dependencies == nil {
-		return
+func (r *run) dependencies() []Dependencies {
+	if !r.WantDependencies {
+		return nil
 	}
+	all := make([]Dependencies, 0, max(0, len(r.tasks)-len(r.aside)))
 	for position, t := range r.tasks {
 		if r.aside[t] {
 			continue
 		}
-		footprint := Dependencies{Position: position, Chunk: t.chunk, Units: r.unitsOf(t), DescribesNode: t.describesNode()}
+		one := Dependencies{Position: position, Chunk: t.chunk, Units: r.unitsOf(t), DescribesNode: t.describesNode()}
 		if t.result != nil {
-			footprint.Status = t.result.status
+			one.Status = t.result.status
 		}
-		if sight := r.sights[t]; sight != nil {
-			footprint.Reads = *sight
+		if reads := r.reads[t]; reads != nil {
+			one.Reads = *reads
 		}
-		if name := path.Clean(t.chunk.Name); path.IsAbs(name) && t.chunk.Module != "cmd" && !slices.Contains(footprint.Paths, name) {
-			footprint.Paths = append(footprint.Paths, r.fileOf(name))
+		if name := path.Clean(t.chunk.Name); path.IsAbs(name) && t.chunk.Module != "cmd" && !slices.Contains(one.Paths, name) {
+			one.Paths = append(one.Paths, r.fileOf(name))
 		}
-		slices.Sort(footprint.Paths)
-		slices.Sort(footprint.Listed)
-		footprint.Paths, footprint.Listed = slices.Compact(footprint.Paths), slices.Compact(footprint.Listed)
-		r.Dependencies(footprint)
+		slices.Sort(one.Paths)
+		slices.Sort(one.Listed)
+		one.Paths, one.Listed = slices.Compact(one.Paths), slices.Compact(one.Listed)
+		all = append(all, one)
 	}
+	return all
 }
 
 // unitsOf returns the unit of a service state, under the name that systemd gives it if the state names an alias.

@@ -1,11 +1,10 @@
 // Package engine runs compiled states against a host. It owns everything that is not particular to one state
-// function: order, requisites, guards, retries, time limits and owed reactions.
+// function: order, requisites, guards, retries, time limits and pending reactions.
 // A dry run and an apply take the same path through it; only the host treats their steps differently.
 package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"kmaster/internal/api/report"
@@ -24,35 +23,41 @@ const DefaultTimeout = time.Hour
 
 // Options is the setting of one run.
 type Options struct {
-	Functions    map[string]*state.Definition
-	Host         *host.Host
-	Renderer     *render.Renderer
-	Journal      *journal.Journal // nil only if Offline
-	Authority    state.Authority  // nil without a master
-	Self         *systemd.Self    // nil unless the daemon runs in a unit
-	DataDir      string
-	DryRun       bool
-	WholeTop     bool          // the states are all that the node has, so a debt that none of them takes is void
-	Timeout      time.Duration // for each state; 0 means DefaultTimeout
-	Undoable     string        // the ID under which the run can be undone, if it can
-	Spare        Spare         // nil runs all states
-	Progress     func(done, total int, running string)
-	Focus        *Focus             // nil runs all states
-	Dependencies func(Dependencies) // called for each state when the run ends; may be nil
+	Mode Mode
+	Only func(*sls.Chunk) bool // selects the states of CheckDrift and RepairDrift
 
-	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil offline
+	Functions  map[string]*state.Definition
+	Host       *host.Host
+	Renderer   *render.Renderer
+	Journal    *journal.Journal            // nil only in a Preview
+	Authority  state.Authority             // nil without a master
+	Self       *systemd.Self               // nil unless the daemon runs in a unit
+	Hotfixes   Hotfixes                    // nil unless the node has a later apply that this run must leave in place
+	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil in a Preview
+	DataDir    string
+	WholeTop   bool          // the states are all that the node has, so a pending reaction that none of them takes is dropped
+	Timeout    time.Duration // for each state; 0 means DefaultTimeout
+	Undoable   string        // the ID under which the run can be undone, if it can
 
-	Proposed func(Proposal) // called for each plan that a state makes; may be nil
+	Recorders        []Recorder
+	WantDependencies bool                                  // fill in Result.Dependencies, which takes time
+	Progress         func(done, total int, running string) // may be nil
+	Trace            func(Trace)                           // in a Preview, called as each state ends
+}
 
-	// Offline is a dry run with no node behind it, which shows what each state would write if it ran:
-	// guards and failed requisites hold nothing back.
-	Offline bool
-	Trace   func(Trace) // offline, called as each state ends
+// Result is all that a run has found out.
+type Result struct {
+	report.Node
+	Chunks       []*sls.Chunk   // in a partial mode, the chunk behind each state of the report
+	Dependencies []Dependencies // of each state that the mode selects, if Options.WantDependencies is set
+	Renewal      time.Time      // when the first of the run's certificates falls due; zero if it has none
+	KeptHotfix   string         // a later apply that some state has left in place, or ""
 }
 
 // run is the progress of one call to Run.
 type run struct {
 	Options
+	deferral
 	tasks     []*task
 	listeners []*task
 	finished  []*task // in the order they ran; a task's position is its number for the host
@@ -61,25 +66,22 @@ type run struct {
 	errors    diag.List
 
 	secrets    secrecy
-	aside      map[*task]bool   // by the focus
-	spared     map[*task]string // for the sake of that apply
+	aside      map[*task]bool   // those that a partial mode leaves out
+	spared     map[*task]string // those that were skipped to leave the named apply in place
+	keptHotfix string           // the last of those applies
 	backlog    backlog
 	renewal    renewal
-	sights     map[*task]*host.Reads
+	reads      map[*task]*host.Reads
 	clock      clock
-	history    *value.History   // of what templates change in the pillar and the grains
-	began      []value.Moment   // for each of the finished tasks and the next, the history before it ran
-	unpaid     []*task          // finished since the host last had nothing pending
 	doubtful   map[subject]bool // what an unknown state may or may not have changed
 	acted      bool             // the running state has changed the running system
 	stopped    bool             // by failhard
-	generation int              // rises when results are taken back
 }
 
-// Run runs the states and returns the node's result.
-func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node {
+// Run runs the states that the mode selects.
+func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
 	r := &run{Options: options, doubtful: map[subject]bool{}, aside: map[*task]bool{}, spared: map[*task]string{}}
-	r.renewal = renewal{issued: map[string]bool{}, concerns: map[*selection]concern{}}
+	r.renewal = renewal{issued: map[string]bool{}, behind: map[*selection]checkScope{}}
 	if r.Timeout == 0 {
 		r.Timeout = DefaultTimeout
 	}
@@ -89,15 +91,20 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) report.Node 
 	references := r.link(chunks)
 	r.loadDebts()
 	r.loadBacklog(references)
-	r.deferOtherDebts()
+	r.postponeOtherReactions()
 	r.clock.drive(func() {
 		for r.pass(ctx) {
 		}
 	})
-	r.reportFootprints()
-	r.keepFocused()
-	r.warnOfSpared()
+	result := Result{Dependencies: r.dependencies(), Renewal: r.renewal.due, KeptHotfix: r.keptHotfix}
+	result.Chunks = r.dropExcluded()
+	r.warnOfHotfixes()
 	r.hideSecrets()
+	result.Node = r.report(ctx)
+	return result
+}
+
+func (r *run) report(ctx context.Context) report.Node {
 	node := report.Node{Errors: r.errors, Warnings: r.warnings, States: make([]report.State, len(r.finished))}
 	for i, t := range r.finished {
 		node.States[i] = t.report()
@@ -126,17 +133,8 @@ func (r *run) pass(ctx context.Context) bool {
 			r.listen(ctx, listener)
 		}
 	}
-	if err := r.Host.Flush(); err != nil {
-		if _, ofStep := errors.AsType[*host.StepError](err); !ofStep {
-			r.errors = append(r.errors, diag.From(err)...)
-		}
-	}
-	r.reconcile(nil)
+	r.flushAtEnd()
 	return r.generation != generation
-}
-
-func (r *run) proceeds(ctx context.Context, generation int) bool {
-	return !r.stopped && r.generation == generation && ctx.Err() == nil
 }
 
 func (r *run) unfinished() bool {
@@ -157,58 +155,13 @@ func (r *run) unfinished() bool {
 func (r *run) finish(t *task, result result) {
 	t.result = &result
 	r.finished = append(r.finished, t)
-	if r.Host.Settled() {
-		r.history.Forget() // no result so far can be taken back
-	}
-	r.began = append(r.began, r.history.Now())
+	r.checkpoint(t)
 	if r.Trace != nil && t.listenerOf == nil {
 		r.Trace(r.trace(t))
 	}
-	r.unpaid = append(r.unpaid, t)
 	if !result.changed {
 		r.withdraw(t)
 	}
-	r.stopped = r.stopped || (!result.succeeded() && t.options.FailHard && !r.Offline && !r.checking())
+	r.stopped = r.stopped || (!result.succeeded() && t.options.FailHard && r.Mode != Preview && r.Mode != CheckDrift)
 	r.reconcile(t)
-}
-
-// reconcile deals with a file step that failed after its state had finished. That state fails after all, and the
-// states since are taken back to be run again. They can have done nothing yet: anything but a file step flushes first.
-//
-// If the step is of the task that has just ended, nothing has seen its result, and the pass goes on.
-// A state whose plan is merely outdated is taken back too.
-func (r *run) reconcile(justEnded *task) {
-	failure := r.Host.TakeFailure()
-	if failure == nil {
-		r.payDebts()
-		return
-	}
-	r.Host.StopWaiting()
-	culprit := r.finished[failure.State]
-	if failure.Outdated {
-		r.takeBack(failure.State)
-		r.warnings = append(r.warnings, diag.At(culprit.chunk.Pos, "%v, so %s and the states after it were planned again", failure, culprit.label))
-		r.stopped = false
-		r.generation++
-		return
-	}
-	r.takeBack(failure.State + 1)
-	culprit.result.failStep(failure)
-	if !culprit.result.changed {
-		r.withdraw(culprit)
-	}
-	r.stopped = culprit.options.FailHard
-	if culprit != justEnded {
-		r.generation++
-	}
-}
-
-// takeBack drops the results from a position on, and what their templates have changed.
-func (r *run) takeBack(from int) {
-	for _, t := range r.finished[from:] {
-		r.withdraw(t)
-		t.result = nil
-	}
-	r.history.Rewind(r.began[from])
-	r.finished, r.began = r.finished[:from], r.began[:from+1]
 }

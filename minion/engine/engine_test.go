@@ -30,7 +30,7 @@ func TestAPanicInAPlanFailsOnlyItsState(t *testing.T) {
 	}
 	node := engine.Run(t.Context(), chunks, engine.Options{
 		Functions: map[string]*state.Definition{"test.buggy": {Reach: state.Files, New: func() state.Function { return &buggy{} }}},
-		Host:      host.Blank(), DryRun: true,
+		Host:      host.Blank(), Mode: engine.DryRun,
 		Renderer: render.New(tree.FromList(nil), render.Node{Grains: value.NewDict(), Pillar: value.NewDict()}, render.NewCache()),
 	})
 	if first := node.States[0]; first.Status != report.Failed || !strings.Contains(first.Comment, "out of range") || node.States[1].Status != report.OK {

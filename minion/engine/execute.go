@@ -29,7 +29,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 	retry, before := t.options.Retry, r.history.Now()
 	outcome := r.attempt(ctx, t, v, false)
 	var history strings.Builder
-	for attempt := 1; attempt < retry.Attempts && !r.DryRun && outcome.succeeded() != retry.Until; attempt++ {
+	for attempt := 1; attempt < retry.Attempts && !r.Mode.IsDry() && outcome.succeeded() != retry.Until; attempt++ {
 		if !r.mayRetry() || wait.Sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) != nil {
 			break
 		}
@@ -37,7 +37,8 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 		r.history.Rewind(before)
 		fmt.Fprintf(&history, "Attempt %d: %s\n", attempt, outcome.comment)
 		earlier := outcome
-		if outcome = r.attempt(ctx, t, v, false); earlier.changed && !outcome.changed {
+		outcome = r.attempt(ctx, t, v, false)
+		if earlier.changed && !outcome.changed {
 			outcome.changed, outcome.changes = true, earlier.changes
 			if outcome.status == report.OK {
 				outcome.status = report.Changed
@@ -49,18 +50,9 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 	return outcome
 }
 
-// mayRetry clears the failure of the running state's own steps. That of an earlier state is left for reconcile.
-func (r *run) mayRetry() bool {
-	failure, ok := errors.AsType[*host.StepError](r.Host.Flush())
-	if ok && failure.State == len(r.finished) {
-		return r.Host.TakeFailure() != nil
-	}
-	return !ok
-}
-
-// attempt runs a task once. A preview stops at the plan.
-func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) result {
-	if preview { // as in Salt, a prereq asks for a dry run
+// attempt runs a task once. A lookahead, which a prereq asks for, stops at the plan.
+func (r *run) attempt(ctx context.Context, t *task, v verdict, lookahead bool) result {
+	if lookahead { // as in Salt, its templates see a dry run
 		defer r.history.Rewind(r.history.Now())
 		r.Renderer.SetTest(true)
 	}
@@ -70,7 +62,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 		return failed(err)
 	}
 	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads
-	if r.Host.View().Staged() && (t.definition.Reach == state.System || (t.options.LiveOnly && !r.Offline)) {
+	if r.Host.View().Staged() && (t.definition.Reach == state.System || (t.options.LiveOnly && r.Mode != Preview)) {
 		return skipped()
 	}
 	limit := r.Timeout
@@ -90,7 +82,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 		return failed(err)
 	case guards.heldBy != "":
 		held := result{status: report.OK, comment: guards.heldBy, lineage: v.lineage}
-		if !preview && !arguments.Takes(function, "check_cmd") {
+		if !lookahead && !arguments.Takes(function, "check_cmd") {
 			r.check(ctx, t, &held)
 		}
 		return held
@@ -101,12 +93,12 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, preview bool) res
 	}
 	if len(t.slots) > 0 {
 		var unfilled *result
-		if function, unfilled = r.fillSlots(ctx, t, v, preview); unfilled != nil {
+		if function, unfilled = r.fillSlots(ctx, t, v, lookahead); unfilled != nil {
 			return *unfilled
 		}
 	}
-	outcome := r.convergeAndRecheck(ctx, t, function, v, preview)
-	if !preview && !arguments.Takes(function, "check_cmd") {
+	outcome := r.convergeAndRecheck(ctx, t, function, v, lookahead)
+	if !lookahead && !arguments.Takes(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
 	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads
@@ -118,13 +110,13 @@ func skipped() result {
 }
 
 // converge carries out the function's own plan and then, if that has not done the job, its reaction.
-func (r *run) converge(ctx context.Context, t *task, function state.Function, v verdict, preview bool) result {
+func (r *run) converge(ctx context.Context, t *task, function state.Function, v verdict, lookahead bool) result {
 	reactor, reacts := function.(state.Reactor)
 	own := result{status: report.OK}
 	switch {
 	case t.listenerOf == nil:
 		var plan state.Plan
-		own, plan = r.carryOut(ctx, t, function.Plan, v, preview)
+		own, plan = r.carryOut(ctx, t, function.Plan, v, lookahead)
 		if own.changed && t.has(onChanges, onChangesAny) {
 			own.comment += v.changed.reason()
 		}
@@ -137,7 +129,7 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 	if v.react.level == maybe && v.unsure == "" {
 		v.unsure = "whether it reacts depends on " + v.react.String()
 	}
-	reaction, _ := r.carryOut(ctx, t, reactor.React, v, preview)
+	reaction, _ := r.carryOut(ctx, t, reactor.React, v, lookahead)
 	if reaction.changed {
 		reaction.comment += v.react.reason()
 	}
@@ -163,25 +155,21 @@ func (r *result) after(earlier result) result {
 type planner func(context.Context, *state.Env) (state.Plan, error)
 
 // carryOut makes a plan and any that follow from it, each once the host has the steps of the last.
-func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict, preview bool) (result, state.Plan) {
-	outcome, plan := r.carryOutOne(ctx, t, makePlan, v, preview)
-	for plan.Next != nil && outcome.succeeded() && !preview {
+func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict, lookahead bool) (result, state.Plan) {
+	outcome, plan := r.carryOutOne(ctx, t, makePlan, v, lookahead)
+	for plan.Next != nil && outcome.succeeded() && !lookahead {
 		var next result
 		v.lineage = outcome.lineage
-		next, plan = r.carryOutOne(ctx, t, plan.Next, v, preview)
+		next, plan = r.carryOutOne(ctx, t, plan.Next, v, lookahead)
 		outcome = next.after(outcome)
 	}
 	return outcome, plan
 }
 
 // carryOutOne makes one plan and hands its steps to the host.
-func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verdict, preview bool) (result, state.Plan) {
-	// check_cmd flushes before the write that it guards, and would move the disk under content that is read later.
-	// A download may take long, or come from this very node.
-	if t.definition.Reach != state.Files || len(t.options.CheckCmd) > 0 || (!r.Host.Settled() && t.mayDownload()) {
-		if err := r.Host.Flush(); err != nil {
-			return failed(err), state.Plan{}
-		}
+func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verdict, lookahead bool) (result, state.Plan) {
+	if err := r.flushBefore(t); err != nil {
+		return failed(err), state.Plan{}
 	}
 	env := r.newEnv(t, v.lineage)
 	r.Host.TakeOpened()
@@ -189,26 +177,27 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	if abandoned {
 		return failed(err), plan
 	}
+	r.renewal.note(env.Renewal())
 	if err == nil {
 		env.Host.Limit(ctx)
-		err = r.spare(t, env.Host)
+		err = r.skipForHotfix(t, env.Host)
 	}
 	r.notePlan(t, env, plan, err)
 	if err != nil {
-		return r.unplanned(t, err, v, preview), plan
+		return r.unplanned(t, err, v, lookahead), plan
 	}
 	r.trackSecrets(t, env)
-	r.announce(t, env.Host, plan, preview)
+	r.record(t, env.Host, plan, lookahead)
 	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, lineage: v.lineage, acts: env.Host.HasActions()}
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
-	if outcome.changed && !preview {
+	if outcome.changed && !lookahead {
 		reacts := v.react.level != no || v.changed.level != no || plan.FollowUp
 		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.chunk.FunctionName(), Reacts: reacts})
 		if plan.FollowUp {
 			r.incur(t, t.followUp())
 		}
 		r.accept(ctx, t, env.Host, &outcome)
-		r.acted = r.acted || !r.DryRun && slices.ContainsFunc(env.Host.Steps(), changesSystem)
+		r.acted = r.acted || !r.Mode.IsDry() && slices.ContainsFunc(env.Host.Steps(), changesSystem)
 		r.noteActions(t, env.Host, outcome)
 		t.irreversible = t.irreversible || outcome.changed && env.Host.Irreversible()
 	}
@@ -218,7 +207,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	if r.Trace != nil {
 		outcome.steps = env.Host.Steps()
 	}
-	if r.DryRun {
+	if r.Mode.IsDry() {
 		r.forecast(t, env.Host, plan, v, &outcome)
 	}
 	if plan.Failure != "" && outcome.succeeded() {
@@ -232,7 +221,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 
 func (r *run) newEnv(t *task, behind lineage) *state.Env {
 	env := &state.Env{
-		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.DryRun, Drift: r.Focus != nil,
+		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.Mode.IsDry(), Drift: r.Mode.IsPartial(),
 		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()
@@ -276,8 +265,8 @@ func Bug(cause any) error {
 func (r *run) accept(ctx context.Context, t *task, draft *host.Draft, outcome *result) {
 	r.owe(t)
 	done, err := r.Host.Accept(ctx, draft, len(r.finished))
-	if err == nil && t.options.Retry.Attempts > 0 {
-		err = r.Host.Flush()
+	if err == nil {
+		err = r.flushAfter(t)
 	}
 	if done.Comment != "" {
 		outcome.comment = done.Comment

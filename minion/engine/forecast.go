@@ -63,7 +63,7 @@ func (r *run) unplanned(t *task, err error, v verdict, preview bool) result {
 		unsure = "an earlier package may supply what is missing"
 	case missing && view.Awaits(host.CommandEffects):
 		unsure = "an earlier command may supply what is missing"
-	case missing && r.DryRun && t.options.Retry.Attempts > 1 && t.options.Retry.Until && !r.Offline:
+	case missing && r.Mode.IsDry() && t.options.Retry.Attempts > 1 && t.options.Retry.Until && r.Mode != Preview:
 		unsure = "what is missing may appear before the last retry"
 	}
 	if unsure == "" {

@@ -29,7 +29,7 @@ func (r *run) reloadGrains(t *task, outcome result) result {
 		outcome.status, outcome.comment = report.Failed, outcome.comment+". reload_grains: "+err.Error()
 		return outcome
 	}
-	t.grains.stale = r.DryRun && (outcome.pending || r.anyPending())
+	t.grains.stale = r.Mode.IsDry() && (outcome.pending || r.anyPending())
 	grains := r.Renderer.Node().Grains
 	for _, key := range slices.Concat(grains.Keys(), fresh.Keys()) {
 		switch v, found := fresh.Lookup(key); {

@@ -97,7 +97,7 @@ func (t *task) hasCommandGuard() bool { return len(t.options.OnlyIf)+len(t.optio
 // checkGuards evaluates creates, onlyif and unless. Any one of them can hold the state back.
 func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearance, error) {
 	var c clearance
-	if r.Offline {
+	if r.Mode == Preview {
 		return c, nil
 	}
 	if r.readsStaleGrains(t) {
@@ -191,7 +191,7 @@ func (r *run) try(ctx context.Context, t *task, keyword string, entries guard, b
 		if !isCall && r.Host.View().Staged() {
 			return no, host.ErrStaged
 		}
-		if r.DryRun && (behind.pending || r.namesPendingPath(line, how.Dir) || isCall && t.grains.stale) {
+		if r.Mode.IsDry() && (behind.pending || r.namesPendingPath(line, how.Dir) || isCall && t.grains.stale) {
 			return maybe, nil
 		}
 		var passed bool
@@ -265,7 +265,7 @@ func (r *run) callPasses(ctx context.Context, t *task, written *value.Dict, behi
 	if !named {
 		return false, errors.New("a mapping needs fun: module.function; quote a command that holds a colon")
 	}
-	if r.DryRun && slot.In(written) && r.namesPendingPath(value.Str(kwargs), "") {
+	if r.Mode.IsDry() && slot.In(written) && r.namesPendingPath(value.Str(kwargs), "") {
 		return false, unknowable("it names a path with pending changes")
 	}
 	args, _ := kwargs.Delete("args")

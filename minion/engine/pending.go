@@ -75,18 +75,18 @@ func (r *run) inherit(debt journal.PendingReaction, heirs map[journal.Reactor][]
 		}
 		heir.owedFor = append(heir.owedFor, debt.Cause)
 		kept = kept || heir.reactor() == debt.Reactor
-		if !r.DryRun {
+		if !r.Mode.IsDry() {
 			r.Journal.AddPending(journal.PendingReaction{Reactor: heir.reactor(), Cause: debt.Cause})
 		}
 	}
-	if !kept && !r.DryRun {
+	if !kept && !r.Mode.IsDry() {
 		r.Journal.Withdraw(debt)
 	}
 }
 
 // owe records the reactions that a task's change calls for. The host syncs them before it makes the change.
 func (r *run) owe(t *task) {
-	if r.DryRun {
+	if r.Mode.IsDry() {
 		return
 	}
 	r.noteChange(t)
@@ -102,7 +102,7 @@ func (r *run) owe(t *task) {
 }
 
 func (r *run) incur(t *task, debt journal.PendingReaction) {
-	if !r.DryRun && r.Journal.AddPending(debt) {
+	if !r.Mode.IsDry() && r.Journal.AddPending(debt) {
 		t.incurred = append(t.incurred, debt)
 	}
 }
@@ -136,7 +136,7 @@ func (r *run) payDebts() {
 		return
 	}
 	for _, t := range r.unpaid {
-		if !r.DryRun && t.result != nil && t.result.succeeded() && !r.aside[t] && r.spared[t] == "" {
+		if !r.Mode.IsDry() && t.result != nil && t.result.succeeded() && !r.aside[t] && r.spared[t] == "" {
 			if err := r.Journal.ClearPending(t.reactor()); err != nil {
 				r.errors = append(r.errors, diag.From(err)...)
 			}

@@ -28,7 +28,7 @@ var readsCredentials = []string{"check", "group", "http", "kubernetes", "pki", "
 
 // notePlan looks at the files of a plan as they were, and as it leaves them. A state with nothing to report costs nothing.
 func (r *run) notePlan(t *task, env *state.Env, plan state.Plan, err error) {
-	if r.Offline || err == nil && len(env.Host.Steps()) == 0 && len(plan.Changes) == 0 && plan.Failure == "" && !env.NotesQuote() {
+	if r.Mode == Preview || err == nil && len(env.Host.Steps()) == 0 && len(plan.Changes) == 0 && plan.Failure == "" && !env.NotesQuote() {
 		return
 	}
 	r.noteReads(t)

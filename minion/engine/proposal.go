@@ -16,9 +16,15 @@ type Proposal struct {
 	Watchers []string // the IDs of the states that react to its change
 }
 
-func (r *run) announce(t *task, draft *host.Draft, plan state.Plan, preview bool) {
+// Recorder keeps a record that must be made ahead of a change, such as the ledger of created files.
+type Recorder interface {
+	Proposed(Proposal)
+}
+
+// record shows a plan to the recorders.
+func (r *run) record(t *task, draft *host.Draft, plan state.Plan, lookahead bool) {
 	r.backlog.proposed = draft
-	if r.Proposed == nil || preview {
+	if len(r.Recorders) == 0 || lookahead {
 		return
 	}
 	proposal := Proposal{Chunk: t.chunk, Position: len(r.finished), Plan: plan, Before: r.Host.View(), After: draft}
@@ -30,5 +36,7 @@ func (r *run) announce(t *task, draft *host.Draft, plan state.Plan, preview bool
 			}
 		}
 	}
-	r.Proposed(proposal)
+	for _, recorder := range r.Recorders {
+		recorder.Proposed(proposal)
+	}
 }

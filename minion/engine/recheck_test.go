@@ -98,14 +98,16 @@ func (o *tool) apply(t *testing.T, text string, want ...string) report.Node {
 	functions["tool.set"] = &state.Definition{Name: "tool.set", New: func() state.Function { return &toolSet{tool: o} }}
 	result := engine.Run(t.Context(), chunks, engine.Options{
 		Functions: functions, Host: machine, Renderer: renderer, Journal: kept, WholeTop: true,
-		Proposed: func(engine.Proposal) { o.proposals++ },
-	})
+		Recorders: []engine.Recorder{o},
+	}).Node
 	must(kept.Close())
 	if got := statetest.Statuses(result); !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q\n%s", got, want, statetest.Describe(result))
 	}
 	return result
 }
+
+func (o *tool) Proposed(engine.Proposal) { o.proposals++ }
 
 func TestAnActionThatDoesNotDoItsJobFailsItsState(t *testing.T) {
 	const text = "a: {tool.set: [value: red]}\nb: {test.nop: [watch: [a]]}"
@@ -206,8 +208,10 @@ func TestWhichStatesCanDrift(t *testing.T) {
 	} {
 		n := statetest.New(t, "a: {"+text+"}")
 		var got []bool
-		n.Job.Root, n.Job.Footprint = n.Dir, func(footprint engine.Dependencies) { got = append(got, footprint.DescribesNode) }
-		n.DryRun()
+		n.Job.Root, n.Job.WantDependencies = n.Dir, true
+		for _, one := range n.Outcome(t.Context(), true).Dependencies {
+			got = append(got, one.DescribesNode)
+		}
 		if !slices.Equal(got, []bool{want}) {
 			t.Errorf("%s describes the node: %v", text, got)
 		}

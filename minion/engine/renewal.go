@@ -3,34 +3,41 @@ package engine
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"kmaster/internal/salt/value"
 	"kmaster/minion/preview"
 )
 
-// This file chooses the states of a run that only renews certificates.
+// This file notes when certificates fall due, and chooses the states of a run that only renews them.
 
-// renewal is what such a run has found out.
+// renewal is what a run has found out about its certificates. All but due is for RenewCertificates.
 type renewal struct {
-	issued   map[string]bool // the paths of the certificates that it has replaced
-	noted    int             // how many of the finished tasks that covers
-	changed  bool            // any of them did
-	concerns map[*selection]concern
+	due     time.Time       // the earliest
+	issued  map[string]bool // the paths of the certificates that it has replaced
+	noted   int             // how many of the finished tasks that covers
+	changed bool            // any of them did
+	behind  map[*selection]checkScope
 }
 
-// concern is what lies behind a health check, among its requisites and theirs.
-type concern struct {
+// checkScope is what lies behind a health check, among its requisites and theirs.
+type checkScope struct {
 	reactor bool // a state that can react, such as a service
 	changed bool // one that this run has changed, or is about to restart
 }
 
-func (r *run) renewing() bool { return r.Focus != nil && r.Focus.Certificates }
+// note takes in when a certificate falls due. It passes over the zero time.
+func (n *renewal) note(due time.Time) {
+	if !due.IsZero() && (n.due.IsZero() || due.Before(n.due)) {
+		n.due = due
+	}
+}
 
 func (t *task) isCertificate() bool { return t.chunk.IsAny("pki.certificate") }
 
-// deferOtherDebts leaves the reactions that no certificate has called for to the next apply. They stay in the journal.
-func (r *run) deferOtherDebts() {
-	if !r.renewing() {
+// postponeOtherReactions leaves the reactions that no certificate has called for to the next apply. They stay in the journal.
+func (r *run) postponeOtherReactions() {
+	if r.Mode != RenewCertificates {
 		return
 	}
 	causes, seen := map[string]bool{}, map[*selection]bool{}
@@ -60,7 +67,7 @@ func (r *run) deferOtherDebts() {
 // followsRenewal reports whether a task runs although it has no reaction of its own: it is a health check of what
 // has changed, it watches that, or it copies a new certificate.
 func (r *run) followsRenewal(t *task, v verdict) bool {
-	if !r.renewing() || v.settled != nil {
+	if r.Mode != RenewCertificates || v.settled != nil {
 		return false
 	}
 	r.noteIssued()
@@ -68,7 +75,7 @@ func (r *run) followsRenewal(t *task, v verdict) bool {
 	case !r.renewal.changed:
 		return false
 	case t.isCheck():
-		behind := r.concernOf(t)
+		behind := r.scopeOf(t)
 		return behind.changed || !behind.reactor // a check that names no service may be about any
 	case v.react.level != no:
 		return true
@@ -91,28 +98,28 @@ func (r *run) noteIssued() {
 	}
 }
 
-func (r *run) concernOf(t *task) (total concern) {
+func (r *run) scopeOf(t *task) (total checkScope) {
 	for k := range listen {
 		for _, s := range t.requisites[k] {
-			behind := r.concernBehind(s)
-			total = concern{total.reactor || behind.reactor, total.changed || behind.changed}
+			behind := r.scopeBehind(s)
+			total = checkScope{total.reactor || behind.reactor, total.changed || behind.changed}
 		}
 	}
 	return total
 }
 
-func (r *run) concernBehind(s *selection) concern {
-	total, known := r.renewal.concerns[s]
+func (r *run) scopeBehind(s *selection) checkScope {
+	total, known := r.renewal.behind[s]
 	if known {
 		return total
 	}
-	r.renewal.concerns[s] = total // ends a cycle
+	r.renewal.behind[s] = total // ends a cycle
 	for _, t := range s.tasks {
-		behind := r.concernOf(t)
+		behind := r.scopeOf(t)
 		total.reactor = total.reactor || behind.reactor || t.reacts()
 		total.changed = total.changed || behind.changed || t.result != nil && t.result.changed ||
 			t.listener != nil && r.heard(t.listener).level != no
 	}
-	r.renewal.concerns[s] = total
+	r.renewal.behind[s] = total
 	return total
 }

@@ -80,7 +80,7 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 // prepare runs a task's requisites and judges them. It reports false if the run has moved on meanwhile.
 // A preview leaves out the states that have a prereq on the task, since they are what waits for the preview.
 func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool) (verdict, bool) {
-	if t.invalid != nil && !r.Offline {
+	if t.invalid != nil && r.Mode != Preview {
 		invalid := failed(t.invalid)
 		return verdict{settled: &invalid}, true
 	}
@@ -142,7 +142,7 @@ type glimpse struct {
 
 // preview tells whether a task is about to change anything. A task that cannot succeed gets its result now.
 func (r *run) preview(ctx context.Context, t *task, generation int) level {
-	if r.checking() || !r.inFocus(t) {
+	if r.Mode == CheckDrift || !r.inFocus(t) {
 		return no
 	}
 	if last := t.glimpse; last != nil && last.finished == len(r.finished) && last.generation == generation {
@@ -199,7 +199,7 @@ func (r *run) judge(t *task, upcoming *[listen]trigger) verdict {
 		}
 	}
 	switch {
-	case r.Offline:
+	case r.Mode == Preview:
 	case len(blockers) > 0:
 		slices.Sort(blockers)
 		v.settled = &result{status: report.Blocked, comment: "One or more requisite failed: " + strings.Join(slices.Compact(blockers), ", ")}
@@ -251,7 +251,7 @@ func (r *run) failure(t *task) trigger {
 
 // heard tells whether a listener has anything to react to. As in Salt, the change of a state that then failed counts.
 func (r *run) heard(listener *task) trigger {
-	if r.checking() {
+	if r.Mode == CheckDrift {
 		return listener.owed()
 	}
 	heard := r.tally(listener.listenerOf.requisites[listen]).touched
@@ -265,7 +265,7 @@ func (r *run) listen(ctx context.Context, listener *task) {
 	if heard.level == no {
 		return
 	}
-	if own := summary(listener.listenerOf); own.failed > 0 && !r.Offline {
+	if own := summary(listener.listenerOf); own.failed > 0 && r.Mode != Preview {
 		r.finish(listener, result{status: report.Blocked, comment: "One or more requisite failed: " + own.failures[0]})
 		return
 	}
@@ -273,6 +273,6 @@ func (r *run) listen(ctx context.Context, listener *task) {
 		r.finish(listener, *spared)
 		return
 	}
-	behind := lineage{pending: r.DryRun, command: r.tally(listener.listenerOf.requisites[listen]).command}
+	behind := lineage{pending: r.Mode.IsDry(), command: r.tally(listener.listenerOf.requisites[listen]).command}
 	r.finish(listener, r.execute(ctx, listener, verdict{react: heard, lineage: behind}))
 }

@@ -26,7 +26,7 @@ type secrecy struct {
 
 // label returns a state's ID as it may be shown.
 func (r *run) label(chunk *sls.Chunk) string {
-	if chunk.Sensitive && !r.Offline {
+	if chunk.Sensitive && r.Mode != Preview {
 		return r.Renderer.Scrub(chunk.ID)
 	}
 	return chunk.ID
@@ -34,7 +34,7 @@ func (r *run) label(chunk *sls.Chunk) string {
 
 // trackSecrets notes the files into which a plan may put a secret. The host syncs the journal before it writes them.
 func (r *run) trackSecrets(t *task, env *state.Env) {
-	if r.Offline {
+	if r.Mode == Preview {
 		return
 	}
 	if r.secrets.wrote == nil {
@@ -65,7 +65,7 @@ func (r *run) trackSecrets(t *task, env *state.Env) {
 	}
 	for _, name := range written {
 		r.secrets.files[name] = true
-		if !r.DryRun {
+		if !r.Mode.IsDry() {
 			r.Journal.NoteSecret(name)
 		}
 	}
@@ -102,7 +102,7 @@ func (r *run) fileOf(name string) string {
 // Masking is not enough for those: the lines around an edit may hold a secret that is encoded, or out of date.
 // All else that such a state reports is scrubbed.
 func (r *run) hideSecrets() {
-	if r.Offline {
+	if r.Mode == Preview {
 		return // nothing of the results is shown
 	}
 	for _, t := range r.finished { // while their names are whole
@@ -210,7 +210,7 @@ func concealEach[T any](r *run, changes []T) []any {
 
 // forgetSecrets drops the record of each file that is gone, or that has been replaced whole by one without a secret.
 func (r *run) forgetSecrets() {
-	if r.DryRun || len(r.errors) > 0 || !r.Host.Settled() {
+	if r.Mode.IsDry() || len(r.errors) > 0 || !r.Host.Settled() {
 		return
 	}
 	for t, written := range r.secrets.wrote {

@@ -86,7 +86,7 @@ func (r *run) fill(ctx context.Context, t *task, v value.Value, behind lineage) 
 				return nil, unknowable(cause + " may change the answer of " + call.Function)
 			}
 		}
-		if !render.IsPure(call.Function) && !r.Offline {
+		if !render.IsPure(call.Function) && r.Mode != Preview {
 			if err := r.Host.Flush(); err != nil {
 				return nil, err
 			}
@@ -100,7 +100,7 @@ func (r *run) fill(ctx context.Context, t *task, v value.Value, behind lineage) 
 func (r *run) mayAffect(t *task, call render.Call, behind lineage) string {
 	view := r.Host.View()
 	switch {
-	case !r.DryRun || r.Offline:
+	case !r.Mode.IsDry() || r.Mode == Preview:
 	case render.IsPure(call.Function):
 		if t.grains.stale && !strings.HasPrefix(call.Function, "pillar.") && !strings.HasPrefix(call.Function, "test.") {
 			return "an earlier reload_grains"

@@ -105,7 +105,7 @@ func (r *Run) Proposed(proposal engine.Proposal) {
 	}
 }
 
-// Spare is an engine.Spare, for a job that is Outdated.
+// Spare implements engine.Hotfixes, for a job that is Outdated.
 func (r *Run) Spare(chunk *sls.Chunk, steps []host.Step) string {
 	switch setter := r.newer.setter(r.Host.View(), chunk, r.digestOf(chunk), steps); {
 	case setter == nil:

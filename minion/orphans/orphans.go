@@ -10,6 +10,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
+	"kmaster/minion/engine"
 	"kmaster/minion/host"
 )
 
@@ -20,7 +21,9 @@ const doubt = "an unknown state may still manage it"
 
 // ReportOrphans lists the orphans in the result of a run, and removes them if asked to. It does nothing unless the
 // run was of the whole top file and succeeded: only then is it known what the revision manages.
-func (r *Run) ReportOrphans(ctx context.Context, node *report.Node, rendering Rendering, prune bool) error {
+func (r *Run) ReportOrphans(ctx context.Context, result *engine.Result, rendering Rendering, prune bool) error {
+	node := &result.Node
+	r.footprints = result.Dependencies
 	if !r.seeking || node.Status != report.NodeOK && node.Status != report.NodeChanged {
 		return nil
 	}

@@ -115,13 +115,13 @@ func (r *Run) noteAttributes(name string, proposal engine.Proposal) {
 	}
 }
 
-// Seek returns what must be told each state's footprint, or nil if the run can find no orphan. Call it before the run.
-func (r *Run) Seek() func(engine.Dependencies) {
-	if r.seeking = r.WholeTop && !r.Ledger.empty; !r.seeking {
-		return nil
+// Seek reports whether the run can find orphans, for which it needs the states' dependencies. Call it before the run.
+func (r *Run) Seek() bool {
+	r.seeking = r.WholeTop && !r.Ledger.empty
+	if r.seeking {
+		go r.Ledger.entries() // beside the states, since the run's end needs them
 	}
-	go r.Ledger.entries() // beside the states, since the run's end needs them
-	return func(footprint engine.Dependencies) { r.footprints = append(r.footprints, footprint) }
+	return r.seeking
 }
 
 // Settle brings the entries of an apply into line with how its steps went, once they are all flushed.

@@ -12,7 +12,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
@@ -156,13 +155,6 @@ func (w *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
 	}
 }
 
-// Footprint notes what a state has read.
-func (w *Fingerprinter) Footprint(footprint engine.Dependencies) {
-	if _, changes := w.seen[footprint.Chunk]; changes {
-		w.seen[footprint.Chunk] = footprint.Paths
-	}
-}
-
 // writesFreshBytes reports whether a state's content is random, or made on the master by the first node that needs it.
 func writesFreshBytes(chunk *sls.Chunk) bool {
 	return chunk.IsAny("pki", "ssh_known_hosts.present")
@@ -170,7 +162,12 @@ func writesFreshBytes(chunk *sls.Chunk) bool {
 
 // Stamp gives each changing state of the run's result its fingerprint.
 // Content that differs by nature is left out, and so is whatever later states make of it.
-func (w *Fingerprinter) Stamp(node *report.Node) {
+func (w *Fingerprinter) Stamp(node *engine.Result) {
+	for _, one := range node.Dependencies {
+		if _, changes := w.seen[one.Chunk]; changes {
+			w.seen[one.Chunk] = one.Paths
+		}
+	}
 	fresh := map[string]bool{}
 	for position := range node.States {
 		c := w.changes[position]

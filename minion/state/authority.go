@@ -13,14 +13,18 @@ import (
 type Authority interface {
 	// Entitlements asks nothing of the master. It includes the CAs and keys that this run has had made.
 	Entitlements() pki.Entitlements
-	// RenewAt notes that a certificate of this run falls due at that time.
-	RenewAt(due time.Time)
 
 	// These make what is missing on the master, which refuses them in a dry run.
 	Certify(ctx context.Context, policy string, key *ecdsa.PrivateKey, extraNames []string) (*x509.Certificate, error)
 	FetchCA(ctx context.Context, name string) (der []byte, err error)
 	FetchSharedKey(ctx context.Context, name string) (*ecdsa.PrivateKey, error)
 }
+
+// RenewAt notes that the state's certificate falls due at that time.
+func (e *Env) RenewAt(due time.Time) { e.renewal = due }
+
+// Renewal returns what RenewAt has noted, or the zero time.
+func (e *Env) Renewal() time.Time { return e.renewal }
 
 // Skip is the error of a function that has no means to do its work here. Its state is skipped, for this reason.
 type Skip string

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"iter"
 	"slices"
+	"time"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/render"
@@ -92,6 +93,7 @@ type Env struct {
 	// Publishes is set if the state says show_changes: True, which shows the text of a private file to everyone.
 	Publishes bool
 
+	renewal       time.Time
 	notes         []string
 	quoted        []string
 	quotesPrivate bool

@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
+	"kmaster/minion/engine"
 	"kmaster/minion/state"
 	"kmaster/test/treetest"
 )
@@ -113,10 +114,17 @@ func describe(at string, mode fs.FileMode) (string, error) {
 	return state.Octal(mode) + " " + string(data), err
 }
 
-// Run runs the job.
-func (n *Node) Run(ctx context.Context, dryRun bool) report.Node {
+// Run runs the job, and returns its report.
+func (n *Node) Run(ctx context.Context, dryRun bool) report.Node { return n.Outcome(ctx, dryRun).Node }
+
+// Outcome runs the job. The dry run of a repair is a check.
+func (n *Node) Outcome(ctx context.Context, dryRun bool) converge.Outcome {
 	job := n.Job
-	job.DryRun = dryRun
+	if dryRun && job.Mode == engine.RepairDrift {
+		job.Mode = engine.CheckDrift
+	} else if dryRun {
+		job.Mode = engine.DryRun
+	}
 	if job.States == nil {
 		job.States = treetest.FromFS(n.tree, "states")
 	}

@@ -41,7 +41,7 @@ d: {file.accumulated: [filename: $DIR/f, text: d, watch_in: [file: two]]}`)
 	want := map[string]string{"f": "0644 <1\nown\na\nb\nc\n1>\n<2\nd\n2>\n"}
 	node.ExpectFiles(want)
 
-	node.Job.Focus = &engine.Focus{Only: func(chunk *sls.Chunk) bool { return chunk.ID == "one" }}
+	node.Job.Mode, node.Job.Only = engine.RepairDrift, func(chunk *sls.Chunk) bool { return chunk.ID == "one" }
 	node.Apply()
 	node.ExpectFiles(want)
 

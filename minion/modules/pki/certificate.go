@@ -51,7 +51,7 @@ func (c *certificate) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 		return state.Plan{}, err
 	}
 	change := "Set the owner and mode of the certificate and its key"
-	if reason := whyIssue(text, key, wanted, env.Authority); reason != "" {
+	if reason := whyIssue(text, key, wanted, env); reason != "" {
 		change = fmt.Sprintf("Issue a certificate for %s from the CA %s: %s", wanted.Terms.CommonName, wanted.Ca, reason)
 		if text, err = c.issue(ctx, env, key, wanted); err != nil {
 			return state.Plan{}, err
@@ -102,7 +102,7 @@ func putKey(w *writer, path string) (*ecdsa.PrivateKey, error) {
 }
 
 // whyIssue returns "" if the certificate in text will do for now, and then notes until when.
-func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlement, master state.Authority) string {
+func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlement, env *state.Env) string {
 	if text == "" {
 		return "there is none"
 	}
@@ -113,7 +113,7 @@ func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlem
 	if !key.PublicKey.Equal(cert.PublicKey) {
 		return "the present one is for another key"
 	}
-	entitlements := master.Entitlements()
+	entitlements := env.Authority.Entitlements()
 	if ca, err := x509.ParseCertificate(entitlements.GetCas()[wanted.Ca]); err != nil || cert.CheckSignatureFrom(ca) != nil {
 		return "the present one is from another CA"
 	}
@@ -123,7 +123,7 @@ func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlem
 	if !entitlements.GetNow().AsTime().Before(pki.Renewal(cert)) {
 		return "the present one has a third of its life left, or less"
 	}
-	master.RenewAt(pki.Renewal(cert))
+	env.RenewAt(pki.Renewal(cert))
 	return ""
 }
 
@@ -135,6 +135,6 @@ func (c *certificate) issue(ctx context.Context, env *state.Env, key *ecdsa.Priv
 	if err != nil {
 		return "", err
 	}
-	env.Authority.RenewAt(pki.Renewal(cert))
+	env.RenewAt(pki.Renewal(cert))
 	return pki.EncodeCertificate(cert.Raw), nil
 }

@@ -18,6 +18,7 @@ import (
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/minion/converge"
+	"kmaster/minion/engine"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/test/must"
 	"kmaster/test/statetest"
@@ -59,8 +60,6 @@ func (m *master) Entitlements() pki.Entitlements {
 	}}
 }
 
-func (m *master) RenewAt(due time.Time) { m.due = due }
-
 func (m *master) Certify(_ context.Context, policy string, key *ecdsa.PrivateKey, _ []string) (*x509.Certificate, error) {
 	m.calls++
 	return m.ca.Certify(m.Entitlements().Certificates[policy].Terms, key.Public(), m.now)
@@ -82,9 +81,10 @@ func (m *master) path(name string) string { return filepath.Join(m.job.Root, nam
 func (m *master) expect(t *testing.T, calls int, want ...report.StateStatus) string {
 	t.Helper()
 	var node report.Node
-	for _, dryRun := range []bool{true, false} {
-		m.job.DryRun, m.calls = dryRun, 0
-		node = converge.Run(t.Context(), m.job)
+	for _, mode := range []engine.Mode{engine.DryRun, engine.Apply} {
+		m.job.Mode, m.calls = mode, 0
+		outcome, dryRun := converge.Run(t.Context(), m.job), mode.IsDry()
+		node, m.due = outcome.Node, outcome.Renewal
 		same := slices.EqualFunc(node.States, want, func(got report.State, want report.StateStatus) bool { return got.Status == want })
 		if !same || dryRun && m.calls > 0 || !dryRun && m.calls != calls {
 			t.Fatalf("dry run %v: want %v and %d calls, got %d and\n%s", dryRun, want, calls, m.calls, statetest.Describe(node))

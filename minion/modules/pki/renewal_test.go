@@ -35,7 +35,7 @@ func serving(t *testing.T) (*master, *statetest.Node, func(want ...string)) {
 		t.Helper()
 		job := node.Job
 		defer func() { node.Job = job }()
-		node.Job.WholeTop, node.Job.Focus = false, &engine.Focus{Certificates: true}
+		node.Job.WholeTop, node.Job.Mode = false, engine.RenewCertificates
 		node.Apply(want...)
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 // This file holds each state to its time limit.
 
-// patience is how long a plan has to end after its context has. It covers the killing of a process that ignores SIGTERM.
-const patience = 2500 * time.Millisecond
+// abandonAfter is how long a plan has to end after its context has. It covers the killing of a process that ignores SIGTERM.
+const abandonAfter = 2500 * time.Millisecond
 
 type timedOutError time.Duration
 
@@ -115,7 +115,7 @@ func (p *planning) abandonLater(resume func()) {
 	if p.ended {
 		return
 	}
-	p.timer = time.AfterFunc(patience, func() {
+	p.timer = time.AfterFunc(abandonAfter, func() {
 		if p.abandon() {
 			resume()
 		} else {

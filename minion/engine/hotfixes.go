@@ -12,37 +12,40 @@ import (
 	"kmaster/minion/state"
 )
 
-// Spare names the later apply that has set what a state manages, or returns "". It is asked before the state runs,
-// with no steps, and again with those that the state proposes.
-type Spare func(chunk *sls.Chunk, steps []host.Step) (apply string)
+// Hotfixes is what later applies have set on the node, and the run must leave in place.
+type Hotfixes interface {
+	// Spare names the later apply that has set what a state manages, or returns "". It is asked before the state runs,
+	// with no steps, and again with those that the state proposes.
+	Spare(chunk *sls.Chunk, steps []host.Step) (apply string)
+}
 
-// spare returns a state.Skip for a task that must leave its subject alone. The draft may be nil.
-func (r *run) spare(t *task, draft *host.Draft) error {
-	if r.Spare == nil {
+// skipForHotfix returns a state.Skip for a task that must leave its subject alone. The draft may be nil.
+func (r *run) skipForHotfix(t *task, draft *host.Draft) error {
+	if r.Hotfixes == nil {
 		return nil
 	}
 	var steps []host.Step
 	if draft != nil {
 		steps = draft.Steps()
 	}
-	apply := r.Spare(t.chunk, steps)
+	apply := r.Hotfixes.Spare(t.chunk, steps)
 	if apply == "" {
 		return nil
 	}
-	r.spared[t] = apply
+	r.spared[t], r.keptHotfix = apply, apply
 	return state.Skip("Left as " + apply + " set it, which is newer than what this job applies")
 }
 
 // sparedResult returns the result of a task that is left alone whatever it would propose, or nil.
 func (r *run) sparedResult(t *task) *result {
-	if err := r.spare(t, nil); err != nil {
+	if err := r.skipForHotfix(t, nil); err != nil {
 		return &result{status: report.Skipped, comment: err.Error()}
 	}
 	return nil
 }
 
-// warnOfSpared gives one warning for each apply that has kept states from running.
-func (r *run) warnOfSpared() {
+// warnOfHotfixes gives one warning for each apply that has kept states from running.
+func (r *run) warnOfHotfixes() {
 	const enough = 10
 	labels := map[string][]string{}
 	for _, t := range r.finished {

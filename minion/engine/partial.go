@@ -10,17 +10,7 @@ import (
 	"kmaster/minion/state"
 )
 
-// Focus narrows a run to some states; the others count as unchanged, and are left out of the result.
-// A dry run then checks each by itself, with no reactions but those still owed. An apply runs their reactions too.
-type Focus struct {
-	Only func(*sls.Chunk) bool
-	// Certificates, in place of Only, chooses the certificates, and the health checks of what reacts to them.
-	Certificates bool
-	// Reported is filled in by the run, with the chunk behind each state of its result.
-	Reported []*sls.Chunk
-}
-
-func (r *run) checking() bool { return r.Focus != nil && r.DryRun }
+// This file selects the states of a partial run: a check or a repair of drift, or a renewal.
 
 func (t *task) isGated() bool {
 	return t.has(onChanges, onChangesAny, onFail, onFailAny, onFailAll, prereq)
@@ -55,28 +45,28 @@ func (t *task) kind() state.Kind {
 
 func (r *run) inFocus(t *task) bool {
 	switch {
-	case r.Focus == nil || t.kind() == state.Supplies:
+	case !r.Mode.IsPartial() || t.kind() == state.Supplies:
 		return true
-	case r.renewing():
+	case r.Mode == RenewCertificates:
 		return t.isCertificate()
 	}
-	return r.Focus.Only(t.chunk) && t.describesNode()
+	return r.Only(t.chunk) && t.describesNode()
 }
 
-// narrow changes what a task's requisites say to what the focus makes of it.
+// narrow changes what a task's requisites say to what a partial mode makes of it.
 func (r *run) narrow(t *task, v verdict) verdict {
-	if r.Focus == nil {
+	if !r.Mode.IsPartial() {
 		return v
 	}
-	if r.checking() {
+	if r.Mode == CheckDrift {
 		v = verdict{lineage: v.lineage}
-		if owed := t.owed(); t.has(watch, watchAny) || !t.has(onChanges, onChangesAny) {
-			v.react = owed
+		if t.has(watch, watchAny) || !t.has(onChanges, onChangesAny) {
+			v.react = t.owed()
 		} else {
-			v.changed = owed
+			v.changed = t.owed()
 		}
 	}
-	triggered := v.react.level != no && t.reacts() || v.changed.level != no || !r.checking() && t.isGated() && v.settled == nil
+	triggered := v.react.level != no && t.reacts() || v.changed.level != no || r.Mode != CheckDrift && t.isGated() && v.settled == nil
 	if r.inFocus(t) || triggered || r.followsRenewal(t, v) {
 		delete(r.aside, t)
 		return v
@@ -88,27 +78,28 @@ func (r *run) narrow(t *task, v verdict) verdict {
 	return v
 }
 
-// keepFocused drops the results of the states that were set aside.
-func (r *run) keepFocused() {
-	if r.Focus == nil {
-		return
+// dropExcluded drops the results of the states that the mode has left out, and returns the chunks of the others.
+func (r *run) dropExcluded() (chunks []*sls.Chunk) {
+	if !r.Mode.IsPartial() {
+		return nil
 	}
 	r.finished = slices.DeleteFunc(r.finished, func(t *task) bool { return r.aside[t] })
 	for _, t := range r.finished {
-		r.Focus.Reported = append(r.Focus.Reported, t.chunk)
+		chunks = append(chunks, t.chunk)
 		// Old package lists leave open which version would come, not whether the package is missing.
 		if t.chunk.Module == "pkg" && t.result.status == report.Unknown && t.result.changed && !t.hasCommandGuard() {
 			t.result.status = report.Changed
 		}
 	}
-	if r.checking() {
-		r.excuseRoundTrips()
+	if r.Mode == CheckDrift {
+		r.ignoreRoundTrips()
 	}
+	return chunks
 }
 
-// excuseRoundTrips takes back the changes of states that together leave a file as it is, as when one writes it
+// ignoreRoundTrips takes back the changes of states that together leave a file as it is, as when one writes it
 // and the next appends to it.
-func (r *run) excuseRoundTrips() {
+func (r *run) ignoreRoundTrips() {
 	byFile := map[string][]*task{}
 	for _, t := range r.finished {
 		if written := r.secrets.wrote[t]; t.result.status == report.Changed && !t.result.acts && len(written) == 1 {
