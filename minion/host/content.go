@@ -23,7 +23,7 @@ type Content struct {
 	text *string
 }
 
-// Made returns the text of content that a state has made, rather than taken from a file or a download.
+// Generated returns the text of content that a state has made, rather than taken from a file or a download.
 func (c Content) Made() (string, bool) {
 	if c.text == nil {
 		return "", false

@@ -43,7 +43,7 @@ type fileSystem interface {
 
 // disk is the real file system below root, which is empty for the live system.
 type disk struct {
-	fence
+	abandonment
 	root string
 	// folders spares a system call for each element of each path. It is dropped whenever the disk may have changed.
 	folders map[string]Info

@@ -42,7 +42,7 @@ func (d *Draft) FlushEarlier() error {
 func (d *Draft) Propose(step Step) error {
 	_, follows := step.(SetTimes)
 	for _, name := range PathsOf(step) {
-		if err := d.refusePlanted(name, follows); err != nil {
+		if err := d.refuseUnsafeLinks(name, follows); err != nil {
 			return err
 		}
 	}
@@ -80,7 +80,8 @@ func (d *Draft) check(step Step) (Step, error) {
 		s.Path, _, err = d.walk(s.Path, true)
 		return s, err
 	case Remove:
-		if s.Path, _, err = d.walk(s.Path, false); s.Path == "/" {
+		s.Path, _, err = d.walk(s.Path, false)
+		if s.Path == "/" {
 			err = errors.New("refusing to remove /")
 		}
 		return s, err

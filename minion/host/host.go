@@ -1,8 +1,3 @@
-// Package host is the only way in which states see and change a machine.
-//
-// A state function proposes steps to a Draft. Accepting the draft makes them pending: every later view includes
-// them. A dry run stops there. An apply flushes pending file steps to disk in groups, and always before an action.
-// So both plan against the same picture, and many files share one sync.
 package host
 
 import (
@@ -27,22 +22,22 @@ type Journal interface {
 // Host is one machine, or one folder that stands for a machine, for the length of one run.
 // It is not safe for concurrent use.
 type Host struct {
-	staged  bool
-	journal Journal // nil in a dry run
-	disk    *disk
-	pending layer
-	queue   []queued
-	bytes   int64 // of the content in queue
-	due     bool  // the queue must not wait for another state
-	eager   bool  // no queue does
-	failure *StepError
-	facts   Facts
-	memos   map[any]memo
-	awaited map[Unforeseen]bool
-	opened  []string // for TakeOpened
+	staged         bool
+	journal        Journal // nil in a dry run
+	disk           *disk
+	pending        layer
+	queue          []queued
+	bytes          int64 // of the content in queue
+	due            bool  // the queue must be flushed before the next state
+	flushEach      bool  // every state is flushed as it is accepted
+	failure        *StepError
+	facts          Facts
+	answers        map[any]cachedAnswer
+	unknownEffects map[Unforeseen]bool
+	opened         []string // for TakeOpened
 
 	recorder Recorder // nil unless the run is undoable
-	author   Author
+	acting   Author
 }
 
 // New returns the live system or, if root is set, the node staged in that folder.
@@ -78,7 +73,7 @@ func New(root string, journal Journal) (*Host, error) {
 func Blank() *Host {
 	return &Host{
 		staged: true, pending: layer{below: emptyDisk{}},
-		facts: Facts{}, memos: map[any]memo{}, awaited: map[Unforeseen]bool{},
+		facts: Facts{}, answers: map[any]cachedAnswer{}, unknownEffects: map[Unforeseen]bool{},
 	}
 }
 
@@ -92,61 +87,6 @@ func (h *Host) Draft() *Draft {
 	return draft
 }
 
-// Accept takes over a draft's steps on behalf of the state with the given number. Actions run at once, or are
-// predicted in a dry run. File steps may stay pending, and fail later: see TakeFailure.
-func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, error) {
-	if h.failure != nil {
-		return Outcome{Unchanged: true}, h.failure
-	}
-	if err := h.refuseHardLinks(draft.steps); err != nil {
-		return Outcome{Unchanged: true}, err
-	}
-	var total Outcome
-	total.Unchanged = len(draft.steps) > 0
-	waits := !h.eager && !draft.HasActions() // a state that has acted cannot be planned again
-	for _, step := range draft.steps {
-		action, isAction := step.(Action)
-		if !isAction {
-			total.Unchanged = false
-			if err := h.enqueue(h.limited(ctx, step), state, waits); err != nil {
-				return total, err
-			}
-			continue
-		}
-		outcome, err := h.act(ctx, action)
-		total.add(outcome)
-		if err != nil {
-			return total, err
-		}
-	}
-	if h.groupIsDue() {
-		return total, h.Flush()
-	}
-	return total, nil
-}
-
-func (h *Host) act(ctx context.Context, action Action) (Outcome, error) {
-	switch {
-	case h.staged:
-		return Outcome{Unchanged: true}, ErrStaged
-	case h.journal == nil:
-		h.awaited[action.Unforeseen] = true
-		if action.Predict != nil {
-			action.Predict(h.facts)
-		}
-		return Outcome{}, nil
-	}
-	if err := h.Flush(); err != nil {
-		return Outcome{Unchanged: true}, err
-	}
-	defer h.Forget()
-	live := &Live{Facts: h.facts, View: h.View()}
-	if h.recorder != nil {
-		return h.runRecorded(ctx, action, live)
-	}
-	return action.Run(ctx, live)
-}
-
 // Run flushes, and then runs a program that is not a step but may change anything, such as a guard.
 func (h *Host) Run(ctx context.Context, command process.Command) (process.Result, error) {
 	if err := h.Flush(); err != nil {
@@ -154,23 +94,4 @@ func (h *Host) Run(ctx context.Context, command process.Command) (process.Result
 	}
 	defer h.Forget()
 	return h.View().Query(ctx, command)
-}
-
-// Forget drops what is cached about the host, for a caller that has waited for it to change.
-func (h *Host) Forget() {
-	clear(h.memos)
-	h.pending.dropRecent()
-	if h.disk != nil {
-		clear(h.disk.folders)
-	}
-}
-
-func (o *Outcome) add(next Outcome) {
-	o.Unchanged = o.Unchanged && next.Unchanged
-	if next.Comment != "" {
-		o.Comment = next.Comment
-	}
-	if next.Changes != nil {
-		o.Changes = next.Changes
-	}
 }

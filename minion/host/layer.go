@@ -19,10 +19,10 @@ type layer struct {
 	// linked has the attributes that steps gave to files with several names, since those hold for every name.
 	// A draft keeps none, so that a state sets each name.
 	linked map[inode]Info
-	sight  *Reads // of the host's own layer: where lookups are recorded, if anywhere
+	reads  *Reads // of the host's own layer: where lookups are recorded, if anywhere
 
-	recent  recentFile      // of the host's own layer
-	planted []*plantedError // of a draft: the links that Resolve has followed, and that no step may
+	recent      recentFile         // of the host's own layer
+	unsafeLinks []*unsafeLinkError // of a draft: the links that Resolve has followed, and that no step may
 
 	abandoned atomic.Bool // of a draft
 }

@@ -1,10 +1,5 @@
 package host
 
-import (
-	"maps"
-	"slices"
-)
-
 // Reads is what has been looked at through a host's views. Paths are canonical and need not exist.
 // A path can occur more than once.
 type Reads struct {
@@ -12,13 +7,13 @@ type Reads struct {
 	Listed []string // folders whose entries were read
 }
 
-// Record adds all that is looked at from now on to a sight, or to none. It returns the one that was recorded before.
-func (h *Host) Record(sight *Reads) (before *Reads) {
-	before, h.pending.sight = h.pending.sight, sight
+// RecordReads adds all that is looked at from now on to reads, which may be nil. It returns where that went before.
+func (h *Host) Record(reads *Reads) (before *Reads) {
+	before, h.pending.reads = h.pending.reads, reads
 	return before
 }
 
-func (s *Reads) see(path string) {
+func (s *Reads) addPath(path string) {
 	if s != nil && path != "" && (len(s.Paths) == 0 || s.Paths[len(s.Paths)-1] != path) {
 		s.Paths = append(s.Paths, path)
 	}
@@ -30,17 +25,9 @@ func (s *Reads) add(other Reads) {
 	}
 }
 
-// memo is an answer, and what was looked at to find it. Each state that uses the answer depends on that.
-type memo struct {
-	answer any
-	sight  Reads
-}
-
-// dropMemos forgets the answers that rest on a path which a step changes.
-func (h *Host) dropMemos(step Step) {
-	for _, changed := range PathsOf(step) {
-		maps.DeleteFunc(h.memos, func(_ any, known memo) bool {
-			return slices.ContainsFunc(known.sight.Paths, func(seen string) bool { return Within(seen, changed) })
-		})
-	}
+// TakeOpened returns the files that have been opened through any view since the last call. It is good until the next one is.
+func (h *Host) TakeOpened() []string {
+	opened := h.opened
+	h.opened = h.opened[:0]
+	return opened
 }

@@ -69,7 +69,7 @@ type Action struct {
 	Run func(ctx context.Context, live *Live) (Outcome, error)
 	// Predict, if set, stands in for Run in a dry run: it tells later states what they would find.
 	Predict func(facts Facts)
-	// Unforeseen says what kind of effects Predict cannot describe.
+	// UnknownEffects says what kind of effects Predict cannot describe.
 	Unforeseen Unforeseen
 	// Undo, if set, says how to take the change back. Without it the action is irreversible, unless it is Harmless.
 	Undo Inverter
@@ -77,10 +77,10 @@ type Action struct {
 	Harmless bool
 }
 
-// Unforeseen classifies effects that only become known by making a change.
+// UnknownEffects classifies effects that only become known by making a change.
 type Unforeseen int
 
-// The kinds of unforeseen effects.
+// The kinds of unknown effects.
 const (
 	Nothing         Unforeseen = iota
 	CommandEffects             // whatever a user's command does
@@ -113,13 +113,6 @@ func (l *Live) Must(ctx context.Context, command process.Command) error {
 	}
 	return result.Err(command.Argv[0])
 }
-
-// Facts holds what is known about the host beyond its files, until the run ends.
-// Each package uses keys of a type of its own, as with context values.
-type Facts map[any]any
-
-// Assume records a fact for later states.
-func (f Facts) Assume(key, fact any) { f[key] = fact }
 
 // PathsOf returns the paths that a step changes.
 func PathsOf(step Step) []string {

@@ -14,9 +14,6 @@ import (
 	"kmaster/minion/system/process"
 )
 
-// maxLinks is the kernel's limit on links followed in one path.
-const maxLinks = 40
-
 // ErrStaged means that the live system was needed, and the node is only staged in a folder.
 var ErrStaged = errors.New("needs the live system")
 
@@ -45,13 +42,13 @@ func (v View) Stat(name string) (Info, error) {
 }
 
 // Resolve follows every link in a path. The path need not exist.
-// A draft remembers where a planted link has led it, and refuses steps there as it would through the link.
+// A draft remembers where an unsafe link has led it, and refuses steps there as it would through the link.
 func (v View) Resolve(name string) (string, error) {
 	var links []link
 	at, _, err := v.trace(name, true, &links)
 	if own, ok := v.files.(*layer); ok && own != &v.host.pending {
-		if planted := v.firstPlanted(links); planted != nil {
-			own.planted = append(own.planted, &plantedError{planted.link, cmp.Or(at, planted.target)})
+		if unsafeLink := v.firstUnsafeLink(links); unsafeLink != nil {
+			own.unsafeLinks = append(own.unsafeLinks, &unsafeLinkError{unsafeLink.link, cmp.Or(at, unsafeLink.target)})
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -95,10 +92,25 @@ func (v View) ReadDir(name string) ([]string, error) {
 	if !info.IsDir() {
 		return nil, pathError("list", name, syscall.ENOTDIR)
 	}
-	v.host.pending.sight.add(Reads{Listed: []string{at}})
+	v.host.pending.reads.add(Reads{Listed: []string{at}})
 	names, err := v.files.list(at)
 	slices.Sort(names)
 	return names, err
+}
+
+// WorldReadable reports whether every user may read what a path leads to: others may enter each folder on the way,
+// and read the file. What does not exist hides nothing. The folder of a staged node, and all above it, do not count.
+func (v View) WorldReadable(name string) bool {
+	at, info, err := v.walk(name, true)
+	if err == nil && !info.IsDir() && info.Mode&0o004 == 0 || err != nil && !IsMissing(err) {
+		return false
+	}
+	for folder := path.Dir(at); path.IsAbs(folder) && folder != "/"; folder = path.Dir(folder) {
+		if info, err := v.files.lstat(folder); err == nil && info.Mode&0o001 == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Query runs a program that only looks at the system. It does not see steps that a dry run has left out.
@@ -123,48 +135,6 @@ func (v View) Pending(name string) bool {
 	return false
 }
 
-// Awaits reports whether a dry run has left out an action with unforeseen effects of this kind.
-func (v View) Awaits(kind Unforeseen) bool {
-	v.exitIfAbandoned()
-	return v.host.awaited[kind]
-}
-
-// Fact returns what an earlier action assumed under key.
-func Fact[T any](v View, key any) (T, bool) {
-	v.exitIfAbandoned()
-	fact, ok := v.host.facts[key].(T)
-	return fact, ok
-}
-
-// Gathered returns the value under key that the plans of a run add to. It starts as the zero value.
-func Gathered[T any](v View, key any) *T {
-	gathered, ok := Fact[*T](v, key)
-	if !ok {
-		gathered = new(T)
-		v.host.facts.Assume(key, gathered)
-	}
-	return gathered
-}
-
-// Memo returns what query returns, asking again only after the host has been changed.
-func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
-	v.exitIfAbandoned()
-	known := v.host.memos[key]
-	if answer, ok := known.answer.(T); ok {
-		v.host.pending.sight.add(known.sight)
-		return answer, nil
-	}
-	var sight Reads
-	outer := v.host.Record(&sight)
-	defer func() { v.exitIfAbandoned(); v.host.Record(outer); outer.add(sight) }()
-	answer, err := query()
-	v.exitIfAbandoned()
-	if err == nil {
-		v.host.memos[key] = memo{answer, sight}
-	}
-	return answer, err
-}
-
 // Within reports whether a clean path is a folder, or lies below it.
 func Within(name, folder string) bool {
 	return strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
@@ -173,75 +143,4 @@ func Within(name, folder string) bool {
 // IsMissing reports whether err means that nothing is at a path.
 func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-func (v View) canonical(name string, follow bool) (string, error) {
-	at, _, err := v.walk(name, follow)
-	if errors.Is(err, fs.ErrNotExist) {
-		return at, nil
-	}
-	return at, err
-}
-
-func (v View) walkToRead(name string) (string, Info, error) {
-	var links []link
-	at, info, err := v.trace(name, true, &links)
-	if err == nil {
-		err = v.refuseRead(at, info, links)
-	}
-	return at, info, err
-}
-
-// walk resolves links itself, so that they lead to pending files and never out of a staging root.
-// If the path does not exist, it still returns where the path would be.
-func (v View) walk(name string, follow bool) (string, Info, error) { return v.trace(name, follow, nil) }
-
-// trace is walk, and adds the links of other users that it follows to foreign, which may be nil.
-func (v View) trace(name string, follow bool, foreign *[]link) (at string, _ Info, _ error) {
-	v.exitIfAbandoned()
-	defer func() { v.exitIfAbandoned(); v.host.pending.sight.see(at) }()
-	if !path.IsAbs(name) {
-		return "", Info{}, fmt.Errorf("%q is not an absolute path", name)
-	}
-	if recent := &v.host.pending.recent; recent.path == name && recent.draft == v.files {
-		return name, recent.info, nil
-	}
-	at, rest, links, clean := "/", strings.TrimRight(name, "/"), 0, path.Clean(name) == name
-	for rest != "" {
-		var element, next string
-		element, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/")
-		if clean && links == 0 {
-			next = strings.TrimSuffix(name[:len(name)-len(rest)], "/")
-		} else {
-			next = path.Join(at, element)
-		}
-		info, err := v.files.lstat(next)
-		switch {
-		case err != nil:
-			return path.Join(next, rest), Info{}, err
-		case info.IsLink() && (follow || rest != ""):
-			v.host.pending.sight.see(next)
-			links++
-			if links > maxLinks {
-				return "", Info{}, pathError("resolve", name, syscall.ELOOP)
-			}
-			if foreign != nil && !Trusted(info.Owner.UID) {
-				*foreign = append(*foreign, link{next, info.Owner.UID})
-			}
-			if path.IsAbs(info.Target) {
-				at = "/"
-			}
-			rest = strings.TrimRight(info.Target+"/"+rest, "/")
-		case rest == "":
-			v.remember(next, info)
-			return next, info, nil
-		case !info.IsDir():
-			v.host.pending.sight.see(next)
-			return "", Info{}, pathError("resolve", next, syscall.ENOTDIR)
-		default:
-			at = next
-		}
-	}
-	info, err := v.files.lstat(at)
-	return at, info, err
 }

@@ -63,7 +63,7 @@ func expectRefusal(t *testing.T, what string, err error, want bool) {
 
 func TestWriteAfterResolvingALink(t *testing.T) {
 	h := hostWithLinks(t)
-	for name, planted := range map[string]bool{
+	for name, unsafeLink := range map[string]bool{
 		"shadow": true, "motd": true, "etc/shadow": true, "etc/new": true, "new": true, "deep": true, "bob/x": true,
 		"chain": true, "dots": true, "gap": true, "../etc/to-alice": true,
 		"by-root": false, "own": false, "folder/x": false, "dangling": false,
@@ -73,11 +73,11 @@ func TestWriteAfterResolvingALink(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		expectRefusal(t, name, draft.Propose(host.WriteFile{Path: at, Content: host.Text("y"), Owner: host.NoOwner}), planted)
+		expectRefusal(t, name, draft.Propose(host.WriteFile{Path: at, Content: host.Text("y"), Owner: host.NoOwner}), unsafeLink)
 	}
 }
 
-func TestStepsBelowAPlantedLink(t *testing.T) {
+func TestStepsBelowAnUnsafeLink(t *testing.T) {
 	h := hostWithLinks(t)
 	for name, step := range map[string]host.Step{
 		"write":     host.WriteFile{Path: "/alice/etc/x"},
@@ -94,7 +94,7 @@ func TestStepsBelowAPlantedLink(t *testing.T) {
 	expectRefusal(t, "the link itself", acceptAll(t, h, host.Remove{Path: "/alice/etc"}, host.WriteFile{Path: "/alice/shadow"}), false)
 }
 
-func TestReadThroughAPlantedLink(t *testing.T) {
+func TestReadThroughAnUnsafeLink(t *testing.T) {
 	view := hostWithLinks(t).View()
 	for name, private := range map[string]bool{"shadow": true, "etc/shadow": true, "motd": false, "own": false, "by-root": false} {
 		_, err := view.ReadFile("/alice/" + name)
@@ -110,7 +110,7 @@ func TestHardLinksInAUsersFolder(t *testing.T) {
 	root := t.TempDir()
 	for _, err := range []error{
 		os.Mkdir(root+"/alice", 0o755),
-		os.WriteFile(root+"/shadow", nil, 0o600), os.Link(root+"/shadow", root+"/alice/planted"),
+		os.WriteFile(root+"/shadow", nil, 0o600), os.Link(root+"/shadow", root+"/alice/linked"),
 		os.WriteFile(root+"/alice/a", nil, 0o644), os.Link(root+"/alice/a", root+"/alice/b"),
 	} {
 		if err != nil {
@@ -123,8 +123,8 @@ func TestHardLinksInAUsersFolder(t *testing.T) {
 	}
 	give := func(name string) host.Step { return host.SetAttributes{Path: name, Mode: 0o700, Owner: alice} }
 	expectRefusal(t, "the folder", acceptAll(t, h, give("/alice")), false)
-	expectRefusal(t, "a name of a file elsewhere", acceptAll(t, h, give("/alice/planted")), true)
-	_, err = h.View().ReadFile("/alice/planted")
+	expectRefusal(t, "a name of a file elsewhere", acceptAll(t, h, give("/alice/linked")), true)
+	_, err = h.View().ReadFile("/alice/linked")
 	expectRefusal(t, "reading it", err, true)
 	expectRefusal(t, "all names of a file", acceptAll(t, h, give("/alice/a"), give("/alice/b")), false)
 	expectRefusal(t, "its name in root's folder", acceptAll(t, h, give("/shadow")), false)

@@ -12,13 +12,13 @@ type link struct {
 	owner int
 }
 
-// plantedError is a link with which its owner could steer root to something that is not theirs.
-type plantedError struct {
+// unsafeLinkError is a link with which its owner could lead root to something that is not theirs.
+type unsafeLinkError struct {
 	link
 	target string
 }
 
-func (e *plantedError) Error() string {
+func (e *unsafeLinkError) Error() string {
 	return fmt.Sprintf("refusing to follow the link %s: it belongs to uid %d, and leads to %s, which does not; "+
 		"name that path itself, remove the link, or give it to root with chown -h", e.path, e.owner, e.target)
 }
@@ -26,9 +26,9 @@ func (e *plantedError) Error() string {
 // Trusted reports whether a user is root or the minion's own, whose links and folders cannot be an attack on it.
 func Trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
-// firstPlanted finds a link whose owner has neither its target nor the folder that holds, or would hold, the target.
+// firstUnsafeLink finds a link whose owner has neither its target nor the folder that holds, or would hold, the target.
 // With that folder they could as well have moved the target to where the link is.
-func (v View) firstPlanted(links []link) *plantedError {
+func (v View) firstUnsafeLink(links []link) *unsafeLinkError {
 	for _, l := range links {
 		target, info, err := v.walk(l.path, true)
 		if target == "" || err == nil && info.Owner.UID == l.owner {
@@ -40,40 +40,40 @@ func (v View) firstPlanted(links []link) *plantedError {
 			_, info, err = v.walk(folder, true)
 		}
 		if err != nil || info.Owner.UID != l.owner {
-			return &plantedError{l, target}
+			return &unsafeLinkError{l, target}
 		}
 	}
 	return nil
 }
 
-// resolvedThrough finds the planted link by which Resolve has led the draft to a canonical path.
-func (v View) resolvedThrough(at string) *plantedError {
+// resolvedThrough finds the unsafe link by which Resolve has led the draft to a canonical path.
+func (v View) resolvedThrough(at string) *unsafeLinkError {
 	if own, ok := v.files.(*layer); ok {
-		for _, planted := range own.planted {
-			if Within(at, planted.target) {
-				return planted
+		for _, unsafeLink := range own.unsafeLinks {
+			if Within(at, unsafeLink.target) {
+				return unsafeLink
 			}
 		}
 	}
 	return nil
 }
 
-// RefusePlanted fails if a path leads through another user's link to something that is not theirs.
+// RefuseUnsafeLinks fails if a path leads through another user's link to something that is not theirs.
 // Steps and reads are checked by themselves; this is for a path that is handed to a program.
-func (v View) RefusePlanted(name string) error { return v.refusePlanted(name, true) }
+func (v View) RefusePlanted(name string) error { return v.refuseUnsafeLinks(name, true) }
 
-func (v View) refusePlanted(name string, follow bool) error {
+func (v View) refuseUnsafeLinks(name string, follow bool) error {
 	var links []link
 	at, _, _ := v.trace(name, follow, &links) // the caller meets any other fault itself
 	return v.refuseLinks(at, links)
 }
 
 func (v View) refuseLinks(at string, links []link) error {
-	if planted := v.firstPlanted(links); planted != nil {
-		return planted
+	if unsafeLink := v.firstUnsafeLink(links); unsafeLink != nil {
+		return unsafeLink
 	}
-	if planted := v.resolvedThrough(at); planted != nil {
-		return planted
+	if unsafeLink := v.resolvedThrough(at); unsafeLink != nil {
+		return unsafeLink
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func hardLinkError(at string, file Info) error {
 		"remove it, or replace it by a copy", at, file.Owner.UID)
 }
 
-// refuseHardLinks keeps a change of attributes from reaching, through a planted name, a file that lies elsewhere.
+// refuseHardLinks keeps a change of attributes from reaching, through a hard link that another user made, a file that lies elsewhere.
 // Steps that cover all the names of a file reach nothing else.
 func (h *Host) refuseHardLinks(steps []Step) error {
 	type suspect struct {

@@ -28,7 +28,7 @@ func (h *Host) unlabelled(queue []queued) map[string]bool {
 	for _, item := range queue {
 		switch step := item.Step.(type) {
 		case WriteFile:
-			created[step.Path] = created[step.Path] || !item.inherits || !h.disk.basisOf(step.Path).exists
+			created[step.Path] = created[step.Path] || !item.inherits || !h.disk.targetInfoOf(step.Path).exists
 		case MakeDir, MakeLink:
 			created[PathsOf(step)[0]] = true
 		case SetExtended:

@@ -10,9 +10,9 @@ import (
 // This file keeps a plan that has outlasted its time limit away from the host. Nothing can stop a goroutine that
 // computes or waits in a system call, so it ends itself when it next comes here.
 
-// fence is the part of the disk that an abandoned plan may still read.
-type fence struct {
-	abandoned atomic.Int64 // how many plans have been
+// abandonment is the only state of the disk that an abandoned plan may still read, so its fields are atomic.
+type abandonment struct {
+	abandoned atomic.Int64 // how many plans have been abandoned
 	flushing  atomic.Bool
 }
 
@@ -36,9 +36,23 @@ func (v View) exitIfAbandoned() {
 }
 
 // exitIfAbandonedSince follows a system call that may have hung.
-func (f *fence) exitIfAbandonedSince(before int64) {
+func (f *abandonment) exitIfAbandonedSince(before int64) {
 	if f.abandoned.Load() != before {
 		runtime.Goexit()
+	}
+}
+
+// LimitReads has reads of the large files that a draft writes end with ctx. They may be hashed before they are accepted.
+func (d *Draft) Limit(ctx context.Context) {
+	for i, step := range d.steps {
+		write, ok := step.(WriteFile)
+		if !ok || write.Content.Size < maxGroupBytes {
+			continue
+		}
+		d.steps[i] = d.host.limited(ctx, write)
+		if n, _ := d.proposed.find(write.Path); n != nil && n.replaced {
+			n.content = d.host.limited(ctx, WriteFile{Content: n.content}).(WriteFile).Content
+		}
 	}
 }
 

@@ -8,21 +8,21 @@ import (
 	"kmaster/minion/store/journal"
 )
 
-// Recorder keeps what a run replaces, so that the run can be undone. A change that it fails to record is not made.
+// UndoRecorder keeps what a run replaces, so that the run can be undone. A change that it fails to record is not made.
 type Recorder interface {
 	// Save records what a file step will replace below root. It sees the disk as it was before the step's group.
 	Save(root string, step Step) error
-	// Writes records the SHA-256 of a file that is about to be put in place.
+	// RecordWrite records the SHA-256 of a file that is about to be put in place.
 	Writes(digest string)
-	// Acts records an action by its inverses.
-	Acts(author Author, inverses []Inverse)
-	// Lasts records an action that cannot be undone. The result takes that back, for one that changed nothing.
-	Lasts(author Author) (retract func())
+	// RecordAction records an action by its inverses.
+	Acts(acting Author, inverses []Inverse)
+	// RecordIrreversible records an action that cannot be undone. The result takes that back, for one that changed nothing.
+	Lasts(acting Author) (retract func())
 	// Sync makes everything recorded so far durable.
 	Sync() error
 }
 
-// Author is the state that proposed an action.
+// ActingState is the state that proposed an action.
 type Author struct {
 	journal.Reactor
 	Function string `json:"function"`
@@ -51,7 +51,7 @@ const (
 // Inverter finds an action's inverses, just before it runs.
 type Inverter func(ctx context.Context, live *Live) ([]Inverse, error)
 
-// Known is the Inverter of an action whose plan knows its inverses.
+// KnownInverses is the Inverter of an action whose plan knows its inverses.
 func Known(inverses ...Inverse) Inverter {
 	return func(context.Context, *Live) ([]Inverse, error) { return inverses, nil }
 }
@@ -63,22 +63,22 @@ func (d *Draft) Irreversible() bool {
 	return slices.ContainsFunc(d.steps, func(step Step) bool { action, ok := step.(Action); return ok && action.irreversible() })
 }
 
-// RecordWith makes the run undoable.
+// RecordUndo makes the run undoable.
 func (h *Host) RecordWith(recorder Recorder) { h.recorder = recorder }
 
 // ActFor names the state whose actions come next.
-func (h *Host) ActFor(author Author) { h.author = author }
+func (h *Host) ActFor(acting Author) { h.acting = acting }
 
 // runRecorded runs an action once its inverses, or the lack of them, are on disk.
 func (h *Host) runRecorded(ctx context.Context, action Action, live *Live) (Outcome, error) {
 	retract := func() {}
 	var err error
 	if action.irreversible() {
-		retract = h.recorder.Lasts(h.author)
+		retract = h.recorder.Lasts(h.acting)
 	} else if action.Undo != nil {
 		var inverses []Inverse
 		if inverses, err = action.Undo(ctx, live); err == nil {
-			h.recorder.Acts(h.author, inverses)
+			h.recorder.Acts(h.acting, inverses)
 		}
 	}
 	if err == nil {
