@@ -13,8 +13,8 @@ import (
 
 // Ownership is the user and group arguments of a state.
 type Ownership struct {
-	User  string `arg:"user,owner" role:"user" doc:"The owning user, by name or number."`
-	Group string `arg:"group" role:"group" doc:"The owning group, by name or number."`
+	User  string `arg:"user,owner" doc:"The owning user, by name or number."`
+	Group string `arg:"group" doc:"The owning group, by name or number."`
 }
 
 // Owner is an Ownership with its IDs. The zero value leaves the owner alone.

@@ -18,10 +18,10 @@ import (
 
 // Spec is the arguments that name a source.
 type Spec struct {
-	Source     value.Value `arg:"source" role:"source" doc:"A salt:// or http(s):// URL or a path on the node, or a list of which the first that exists is used."`
-	Hash       string      `arg:"source_hash" role:"checksum" doc:"The checksum of the source, or the URL of a file of checksums."`
-	HashName   string      `arg:"source_hash_name" role:"method" doc:"The file name to look for in a file of checksums."`
-	SkipVerify bool        `arg:"skip_verify" role:"method" doc:"Allow a download with no checksum."`
+	Source     value.Value `arg:"source" doc:"A salt:// or http(s):// URL or a path on the node, or a list of which the first that exists is used."`
+	Hash       string      `arg:"source_hash" doc:"The checksum of the source, or the URL of a file of checksums."`
+	HashName   string      `arg:"source_hash_name" doc:"The file name to look for in a file of checksums."`
+	SkipVerify bool        `arg:"skip_verify" doc:"Allow a download with no checksum."`
 
 	Transfer
 	Target string // where the content goes: another name to look for in a file of checksums

@@ -14,9 +14,9 @@ import (
 
 // Template is the arguments that turn a source into a template.
 type Template struct {
-	Engine   string      `arg:"template" role:"template" doc:"jinja renders the source as a template."`
-	Defaults *value.Dict `arg:"defaults" role:"variables" doc:"Variables for the template."`
-	Context  *value.Dict `arg:"context" role:"variables" doc:"Variables for the template, which win over defaults."`
+	Engine   string      `arg:"template" doc:"jinja renders the source as a template."`
+	Defaults *value.Dict `arg:"defaults" doc:"Variables for the template."`
+	Context  *value.Dict `arg:"context" doc:"Variables for the template, which win over defaults."`
 	extra    *value.Dict
 }
 
