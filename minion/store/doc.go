@@ -8,9 +8,9 @@
 //	├── identity.json          the node's key and certificate
 //	├── masters.json           the masters that it has learned
 //	├── blobs/SHA256           state files
-//	├── outbox/JOB             a job's result, until a master has committed it
+//	├── outbox/JOB             a job's record, until its result is committed and it can no longer be undone
 //	├── outbox.spare           space that is given up for a result when the disk is full
-//	├── undoable.json          the last apply, if it can be undone
+//	├── undoable.json          of an earlier release; moved into outbox/ as the daemon starts
 //	├── owed-restart           a pending restart or stop of the daemon's own unit
 //	│
 //	├── repair.lock            held by an apply, an undo or a drift repair

@@ -82,7 +82,7 @@ func (e textEncoding) decode(data []byte, value any) (version int, err error) {
 	}
 	text, found := bytes.CutPrefix(data, fmt.Appendf(nil, string(e), version))
 	if !found {
-		return version, errNoVersion
+		return version, ErrNoVersion
 	}
 	*value.(*string) = string(text)
 	return version, nil

@@ -74,9 +74,9 @@ var layout = [...]Spec{
 	Identity:       {Name: "identity.json", Version: 1, Lock: DaemonLock, Purpose: "the node's credentials", encoding: jsonEncoding{indent: true}},
 	Masters:        {Name: "masters.json", Version: 1, Lock: DaemonLock, Purpose: "the masters that the node has learned", encoding: jsonEncoding{}},
 	Blobs:          {Name: "blobs", Lock: DaemonLock, Purpose: "state files by their hashes", Folder: true},
-	Outbox:         {Name: "outbox", Version: 1, Lock: DaemonLock, Purpose: "results that no master has committed", Folder: true, encoding: protoEncoding{}},
+	Outbox:         {Name: "outbox", Version: 2, Lock: DaemonLock, Purpose: "the record of each job", Folder: true, encoding: protoEncoding{}},
 	OutboxSpare:    {Name: "outbox.spare", Lock: DaemonLock, Purpose: "space for a result on a full disk"},
-	Undoable:       {Name: "undoable.json", Version: 1, Lock: DaemonLock, Purpose: "the last apply, if it can be undone", encoding: jsonEncoding{}},
+	Undoable:       {Name: "undoable.json", Version: 1, Lock: DaemonLock, Purpose: "an undoable job of an earlier release; only read", encoding: jsonEncoding{}},
 	PendingRestart: {Name: "owed-restart", Version: 1, Lock: DaemonLock, Purpose: "a pending restart or stop of the daemon", encoding: jsonEncoding{}},
 
 	RepairLock:     {Name: "repair.lock", Purpose: "makes applies, undos and repairs take turns"},

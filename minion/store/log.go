@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,7 +10,20 @@ import (
 	"kmaster/internal/base/durable"
 )
 
-var errNoVersion = errors.New("it has no version")
+// ErrNoVersion describes the damage of a file that does not say its version.
+var ErrNoVersion = errors.New("it has no version")
+
+// CheckLogVersion refuses a log of a later release, and reads only its header. It passes one that cannot be read.
+func CheckLogVersion(e Entry, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil //nolint:nilerr // it has no version to refuse
+	}
+	defer file.Close()
+	var header json.RawMessage
+	_ = json.NewDecoder(file).Decode(&header) // nor has one that is damaged
+	return e.refuseNewer(path, jsonVersion(header))
+}
 
 // ReadLog returns the header and the other lines of a durable.Log, or nothing if there is no file. A log of a later
 // release is a *durable.NewerError. With a *DamagedError the lines are still returned, for what can be read of them.
@@ -29,7 +43,7 @@ func ReadLog(e Entry, path string) (header, lines []byte, err error) {
 		return header, lines, &DamagedError{path, err}
 	}
 	if version == 0 {
-		return header, lines, &DamagedError{path, errNoVersion}
+		return header, lines, &DamagedError{path, ErrNoVersion}
 	}
 	return header, lines, nil
 }

@@ -42,8 +42,11 @@ func (r Record[T]) Read() (*T, error) {
 }
 
 // Write replaces the file atomically and durably.
-func (r Record[T]) Write(value *T) error {
-	data, err := layout[r.Entry].encoding.encode(r.Entry.Version(), value)
+func (r Record[T]) Write(value *T) error { return r.WriteAs(r.Entry.Version(), value) }
+
+// WriteAs is Write in an earlier version, for a value of which an earlier release loses nothing.
+func (r Record[T]) WriteAs(version int, value *T) error {
+	data, err := layout[r.Entry].encoding.encode(version, value)
 	if err != nil {
 		return err
 	}

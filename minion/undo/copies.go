@@ -21,7 +21,7 @@ type keptCopy struct {
 // keepCopies saves each file and link that is about to go, unless all that it holds is the job's. It looks at them
 // again, since stopping the job's services takes time, and a service may write as it stops.
 // A path whose copy cannot be made is left as it is.
-func (u *undoing) keepCopies() {
+func (u *undoer) keepCopies() {
 	known := map[string]bool{}
 	for _, kept := range u.progress.Copies {
 		known[kept.Copy] = true
@@ -31,13 +31,13 @@ func (u *undoing) keepCopies() {
 		if r.err != nil || !r.original.Whole {
 			continue
 		}
-		now, err := lookAgain(r.original)
+		now, err := snapshotAgain(r.original)
 		r.err = err
 		if err != nil {
 			continue
 		}
 		r.found = now
-		if now.substance() == "" || now.sameSubstance(r.original) || u.own[now.substance()] && !u.reworked[now.Path] {
+		if now.contentID() == "" || now.sameContent(r.original) || u.own[now.contentID()] && !u.writtenOutside[now.Path] {
 			continue
 		}
 		at := filepath.Join(u.Copies, copyName(r.original.Shown, now))
@@ -55,15 +55,15 @@ func (u *undoing) keepCopies() {
 var unusual = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
 // copyName is the same whenever the path holds the same, and has no secret that the path may have.
-func copyName(shown string, found *image) string {
+func copyName(shown string, found *snapshot) string {
 	const longest = 100
 	base := unusual.ReplaceAllString(path.Base(shown), "_")
-	unique := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%d", found.Path, found.substance(), found.Modified))
+	unique := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%d", found.Path, found.contentID(), found.Modified))
 	return fmt.Sprintf("%.4x-%s", unique, base[:min(len(base), longest)])
 }
 
 // saveAs copies a file or a link, for root only.
-func (i *image) saveAs(at string) error {
+func (i *snapshot) saveAs(at string) error {
 	if err := durable.MkdirAll(filepath.Dir(at), 0o700); err != nil {
 		return err
 	}

@@ -7,72 +7,72 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"syscall"
 
 	"kmaster/minion/host"
+	"kmaster/minion/store"
 	"kmaster/minion/system/systemd"
 )
 
 var (
-	errForeign  = errors.New("something else has changed it since the job did, so it is left as it is")
-	errNotEmpty = errors.New("the folder that the job made there holds files that it did not make")
+	errChangedByOthers = errors.New("something else has changed it since the job did, so it is left as it is")
+	errNotEmpty        = errors.New("the folder that the job made there holds files that it did not make")
 )
 
-// restoration is one path on its way back.
+// restoration is one path that the undo restores.
 type restoration struct {
-	original, found *image
+	original, found *snapshot
 	err             error
 	stays           bool // a folder that the job made, and that others have filled
 }
 
-// survey looks at every path, and marks those that someone else has changed.
-func (u *undoing) survey(resumed bool) {
-	foreign := map[name]bool{}
-	for _, at := range u.progress.Foreign {
-		foreign[at] = true
+// inspectPaths looks at every path, and marks those that someone else has changed.
+func (u *undoer) inspectPaths(resumed bool) {
+	byOthers := map[quotedPath]bool{}
+	for _, at := range u.progress.ChangedByOthers {
+		byOthers[at] = true
 	}
 	for _, original := range u.originals {
 		r := &restoration{original: original}
-		if r.found, r.err = lookAgain(original); r.err == nil && (foreign[original.Path] || u.isForeign(r, resumed)) {
-			r.err = errForeign
-			if !foreign[original.Path] {
-				u.progress.Foreign = append(u.progress.Foreign, original.Path)
+		if r.found, r.err = snapshotAgain(original); r.err == nil && (byOthers[original.Path] || u.changedByOthers(r, resumed)) {
+			r.err = errChangedByOthers
+			if !byOthers[original.Path] {
+				u.progress.ChangedByOthers = append(u.progress.ChangedByOthers, original.Path)
 			}
 		}
 		u.paths = append(u.paths, r)
 	}
 }
 
-// isForeign compares a path with how the run left it. If the run or an undo was cut short, any point on their way will do.
-func (u *undoing) isForeign(r *restoration, resumed bool) bool {
+// changedByOthers compares a path with how the run left it. If the run or an undo was cut short, any content that they handled is accepted.
+func (u *undoer) changedByOthers(r *restoration, resumed bool) bool {
 	left := u.left[r.original.Path]
 	switch {
 	case r.found.same(r.original):
 		return false
-	case !r.original.Whole && !r.found.sameSubstance(r.original):
+	case !r.original.Whole && !r.found.sameContent(r.original):
 		return true
 	case left != nil && !resumed:
 		return !r.found.same(left)
 	}
-	return r.found.substance() != "" && !u.handled[r.found.substance()]
+	return r.found.contentID() != "" && !u.seen[r.found.contentID()]
 }
 
 // restoreFiles clears what is in the way, makes the missing folders, and puts back the files, newest first.
 // Folders get their modes last, since those may forbid writing.
-func (u *undoing) restoreFiles(ctx context.Context) {
+func (u *undoer) restoreFiles(ctx context.Context) {
 	newest := slices.Clone(u.paths)
 	slices.Reverse(newest)
 	downward := slices.SortedFunc(slices.Values(u.paths), func(a, b *restoration) int { return cmp.Compare(a.original.Path, b.original.Path) })
 	upward := slices.Clone(downward)
 	slices.Reverse(upward)
-	u.sweep(ctx, upward, u.clear)
-	u.sweep(ctx, downward, u.remakeFolder)
-	u.sweep(ctx, newest, u.remakeFile)
-	u.sweep(ctx, upward, u.resetFolder)
+	u.forEachPath(ctx, upward, u.clear)
+	u.forEachPath(ctx, downward, u.remakeFolder)
+	u.forEachPath(ctx, newest, u.remakeFile)
+	u.forEachPath(ctx, upward, u.resetFolder)
 	for _, r := range newest {
 		u.reportPath(r)
 	}
@@ -81,8 +81,8 @@ func (u *undoing) restoreFiles(ctx context.Context) {
 	}
 }
 
-// sweep proposes steps for each path in turn. The host drops all that follows a step that fails, so that is planned again.
-func (u *undoing) sweep(ctx context.Context, paths []*restoration, plan func(*host.Draft, *restoration) error) {
+// forEachPath proposes steps for each path in turn. The host drops all that follows a step that fails, so that is planned again.
+func (u *undoer) forEachPath(ctx context.Context, paths []*restoration, plan func(*host.Draft, *restoration) error) {
 	for next := 0; next < len(paths); {
 		var err error
 		for ; next < len(paths) && err == nil; next++ {
@@ -103,7 +103,7 @@ func (u *undoing) sweep(ctx context.Context, paths []*restoration, plan func(*ho
 	}
 }
 
-func (u *undoing) clear(draft *host.Draft, r *restoration) error {
+func (u *undoer) clear(draft *host.Draft, r *restoration) error {
 	at := string(r.original.Path)
 	replaceable := r.original.Exists && !r.original.isSpecial() && !r.original.isDir() && !r.found.isDir()
 	if !r.found.Exists || r.found.sameKind(r.original) || replaceable {
@@ -123,20 +123,20 @@ func (u *undoing) clear(draft *host.Draft, r *restoration) error {
 	return propose(draft, at, host.Remove{Path: at})
 }
 
-func (u *undoing) remakeFolder(draft *host.Draft, r *restoration) error {
+func (u *undoer) remakeFolder(draft *host.Draft, r *restoration) error {
 	if at := string(r.original.Path); r.original.isDir() && !r.found.isDir() {
 		return propose(draft, at, host.MakeDir{Path: at, Mode: 0o700, Owner: host.NoOwner})
 	}
 	return nil
 }
 
-func (u *undoing) remakeFile(draft *host.Draft, r *restoration) error {
+func (u *undoer) remakeFile(draft *host.Draft, r *restoration) error {
 	original, at := r.original, string(r.original.Path)
 	var steps []host.Step
 	switch {
 	case !original.Exists || original.isDir() || !r.differs():
 		return nil
-	case r.found.sameSubstance(original):
+	case r.found.sameContent(original):
 	case original.isLink():
 		steps = append(steps, host.MakeLink{Path: at, Target: string(original.Target), Owner: original.Owner})
 	case original.isFile():
@@ -151,7 +151,7 @@ func (u *undoing) remakeFile(draft *host.Draft, r *restoration) error {
 	return propose(draft, at, append(steps, attributesOf(original)...)...)
 }
 
-func (u *undoing) resetFolder(draft *host.Draft, r *restoration) error {
+func (u *undoer) resetFolder(draft *host.Draft, r *restoration) error {
 	if !r.original.isDir() || !r.differs() {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (u *undoing) resetFolder(draft *host.Draft, r *restoration) error {
 }
 
 // attributesOf sets the extended attributes after the owner, since chown drops a file's capabilities.
-func attributesOf(original *image) []host.Step {
+func attributesOf(original *snapshot) []host.Step {
 	at := string(original.Path)
 	steps := []host.Step{host.SetAttributes{Path: at, Mode: original.Mode & host.ModeBits, Owner: original.Owner}}
 	if original.isFile() || original.isDir() {
@@ -171,7 +171,7 @@ func attributesOf(original *image) []host.Step {
 	return steps
 }
 
-func (i *image) keepsTime() bool { return i.Timed && !i.isLink() || i.Whole && i.isFile() }
+func (i *snapshot) keepsTime() bool { return i.Timed && !i.isLink() || i.Whole && i.isFile() }
 
 func (r *restoration) differs() bool {
 	return !r.found.same(r.original) || !reflect.DeepEqual(r.found.Extended, r.original.Extended) ||
@@ -191,9 +191,9 @@ func propose(draft *host.Draft, at string, steps ...host.Step) error {
 	return nil
 }
 
-func (u *undoing) saved(original *image) host.Content {
+func (u *undoer) saved(original *snapshot) host.Content {
 	return host.Content{Size: original.Size, Open: func() (io.ReadCloser, error) {
-		file, err := os.Open(filepath.Join(u.Dir, contentFile))
+		file, err := os.Open(store.UndoContent.In(u.Dir))
 		return struct {
 			io.Reader
 			io.Closer
@@ -202,7 +202,7 @@ func (u *undoing) saved(original *image) host.Content {
 }
 
 // reportPath also lists a path that an undo which was cut short has restored already.
-func (u *undoing) reportPath(r *restoration) {
+func (u *undoer) reportPath(r *restoration) {
 	original := r.original
 	u.reloads = u.reloads || systemd.IsUnitFile(string(original.Path))
 	left := u.left[original.Path]
@@ -225,7 +225,7 @@ func (u *undoing) reportPath(r *restoration) {
 	}
 }
 
-// cause leaves out the paths in an error if the record had to conceal this one.
+// cause leaves out the paths in an error if the record had to mask this one.
 func (r *restoration) cause() error {
 	if strings.HasSuffix(string(r.original.Path), r.original.Shown) || !strings.Contains(r.err.Error(), "/") {
 		return r.err

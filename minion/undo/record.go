@@ -17,71 +17,65 @@ import (
 
 	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
+	"kmaster/minion/store"
 	"kmaster/minion/store/journal"
-)
-
-const (
-	formatVersion = 1
-
-	logFile      = "log"
-	contentFile  = "content"
-	progressFile = "progress"
 )
 
 // entry is a line of the log.
 type entry struct {
 	Version int                       `json:"version,omitempty"`
-	Root    name                      `json:"root,omitempty"`    // with the version: the staging root
+	Root    quotedPath                `json:"root,omitempty"`    // with the version: the staging root
 	Boot    string                    `json:"boot,omitempty"`    // with the version: the kernel's ID of this boot
-	Debts   []journal.PendingReaction `json:"debts,omitempty"`   // with the version: what was owed before the run
+	Pending []journal.PendingReaction `json:"debts,omitempty"`   // with the version: the pending reactions before the run
 	Secrets []string                  `json:"secrets,omitempty"` // with the version: the files that held secrets
 	Backlog journal.Backlog           `json:"backlog,omitzero"`  // with the version: the changes that SLS outside their runs may watch
 
-	Original  *image       `json:"original,omitempty"` // replaces an earlier one of the same path
-	Writes    string       `json:"writes,omitempty"`   // the substance of a new file or link
-	Reworked  name         `json:"reworked,omitempty"` // a path that the run came back to, and found with content that no step wrote
-	Setting   *setting     `json:"setting,omitempty"`
-	Lasts     *host.Author `json:"lasts,omitempty"`
-	Retracted *host.Author `json:"retracted,omitempty"`
+	Original       *snapshot    `json:"original,omitempty"` // replaces an earlier one of the same path
+	Writes         string       `json:"writes,omitempty"`   // the contentID of a new file or link
+	WrittenOutside quotedPath   `json:"reworked,omitempty"` // a path that the run came back to, and found with content that no step wrote
+	Setting        *setting     `json:"setting,omitempty"`
+	Irreversible   *host.Author `json:"lasts,omitempty"`
+	Retracted      *host.Author `json:"retracted,omitempty"`
 
 	// These come when the run has ended.
-	Left     *image                     `json:"left,omitempty"`
-	LeftSet  *host.Inverse              `json:"left_set,omitempty"`
-	LeftOwed *[]journal.PendingReaction `json:"left_owed,omitempty"`
+	Left        *snapshot                  `json:"left,omitempty"`
+	LeftSet     *host.Inverse              `json:"left_set,omitempty"`
+	LeftPending *[]journal.PendingReaction `json:"left_owed,omitempty"`
 }
 
 // setting is an inverse and where it came from.
 type setting struct {
 	host.Inverse
-	Shown  string      `json:"shown"`
-	Author host.Author `json:"author"`
+	Shown string      `json:"shown"`
+	State host.Author `json:"author"`
 }
 
-// Record is the host.Recorder of one run. It writes nothing until the run changes something.
+// Record is the host.UndoRecorder of one run. It writes nothing until the run changes something.
 type Record struct {
 	dir     string
-	owed    *journal.Journal
-	conceal func(string) string
+	journal *journal.Journal
+	mask    func(string) string
 	header  entry
 
-	originals  map[name]*image
-	children   map[name][]string // the recorded names in each folder
-	parameters map[string]bool
-	lasting    map[host.Author]bool
-	own        map[string]bool // the substance of each original, and of all that a step writes
+	originals    map[quotedPath]*snapshot
+	children     map[quotedPath][]string // the recorded names in each folder
+	parameters   map[string]bool
+	irreversible map[host.Author]bool
+	own          map[string]bool // the contentID of each original, and of all that a step writes
 
 	log             *durable.Log
 	content         *os.File
 	contentSize     int64
-	unsent          bytes.Buffer
+	unwritten       bytes.Buffer
 	contentUnsynced bool
 }
 
-// Begin starts a record in dir, in place of any that is there. conceal takes the secrets out of a name.
-func Begin(dir string, owed *journal.Journal, conceal func(string) string) (*Record, error) {
+// Begin starts a record in dir, in place of any that is there. mask takes the secrets out of a name.
+func Begin(dir string, runJournal *journal.Journal, mask func(string) string) (*Record, error) {
 	return &Record{
-		dir: dir, owed: owed, conceal: conceal, header: entry{Version: formatVersion, Debts: owed.PendingReactions(), Secrets: owed.Secrets(), Backlog: owed.Backlog()},
-		originals: map[name]*image{}, children: map[name][]string{}, parameters: map[string]bool{}, lasting: map[host.Author]bool{},
+		dir: dir, journal: runJournal, mask: mask,
+		header:    entry{Version: store.UndoLog.Version(), Pending: runJournal.PendingReactions(), Secrets: runJournal.Secrets(), Backlog: runJournal.Backlog()},
+		originals: map[quotedPath]*snapshot{}, children: map[quotedPath][]string{}, parameters: map[string]bool{}, irreversible: map[host.Author]bool{},
 		own: map[string]bool{},
 	}, Discard(dir)
 }
@@ -94,14 +88,14 @@ func Discard(dir string) error {
 	if err := checkVersion(dir); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(filepath.Join(dir, logFile)); err != nil {
+	if err := os.RemoveAll(store.UndoLog.In(dir)); err != nil {
 		return err
 	}
 	return errors.Join(os.RemoveAll(dir), durable.SyncDir(filepath.Dir(dir)))
 }
 
 func (r *Record) add(e entry) {
-	_ = json.NewEncoder(&r.unsent).Encode(e) // plain data into a buffer cannot fail
+	_ = json.NewEncoder(&r.unwritten).Encode(e) // plain data into a buffer cannot fail
 }
 
 func (r *Record) open() error {
@@ -114,11 +108,11 @@ func (r *Record) open() error {
 	if err := durable.MkdirAll(r.dir, 0o700); err != nil {
 		return err
 	}
-	content, err := os.OpenFile(filepath.Join(r.dir, contentFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	content, err := os.OpenFile(store.UndoContent.In(r.dir), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	if r.log, err = durable.CreateLog(filepath.Join(r.dir, logFile), header); err != nil {
+	if r.log, err = durable.CreateLog(store.UndoLog.In(r.dir), header); err != nil {
 		return errors.Join(err, content.Close())
 	}
 	r.content = content
@@ -131,10 +125,10 @@ func bootID() string {
 	return id
 }
 
-// Sync implements host.Recorder. The log never names content that is not on disk, and a write that fails is
+// Sync implements host.UndoRecorder. The log never names content that is not on disk, and a write that fails is
 // overwritten by the next.
 func (r *Record) Sync() error {
-	if r.unsent.Len() == 0 {
+	if r.unwritten.Len() == 0 {
 		return nil
 	}
 	err := r.open()
@@ -142,77 +136,77 @@ func (r *Record) Sync() error {
 		err = r.content.Sync()
 	}
 	if err == nil {
-		err = r.log.Commit(r.unsent.Bytes())
+		err = r.log.Commit(r.unwritten.Bytes())
 	}
 	if err != nil {
 		return durable.Explain(r.dir, err)
 	}
 	r.contentUnsynced = false
-	r.unsent.Reset()
+	r.unwritten.Reset()
 	return nil
 }
 
-// Save implements host.Recorder.
+// Save implements host.UndoRecorder.
 func (r *Record) Save(root string, step host.Step) error {
-	r.header.Root = name(root)
+	r.header.Root = quotedPath(root)
 	var err error
 	switch s := step.(type) {
 	case host.SetAttributes:
-		_, err = r.keep(root, s.Path, false, false)
+		_, err = r.recordPath(root, s.Path, false, false)
 	case host.SetTimes:
-		_, err = r.keep(root, s.Path, false, true)
+		_, err = r.recordPath(root, s.Path, false, true)
 	case host.Move:
-		if err = r.keepTree(root, s.From); err == nil {
-			err = r.keepPlaces(root, s.From, s.To)
+		if err = r.recordTree(root, s.From); err == nil {
+			err = r.recordMoveTargets(root, s.From, s.To)
 		}
 	case host.MakeLink:
-		r.Writes(linkSubstance(s.Target))
-		err = r.keepTree(root, s.Path)
+		r.Writes(linkContentID(s.Target))
+		err = r.recordTree(root, s.Path)
 	default:
 		for _, at := range host.PathsOf(step) {
-			err = errors.Join(err, r.keepTree(root, at))
+			err = errors.Join(err, r.recordTree(root, at))
 		}
 	}
 	return err
 }
 
-func (r *Record) keepTree(root, at string) error {
-	now, err := r.keep(root, at, true, false)
+func (r *Record) recordTree(root, at string) error {
+	now, err := r.recordPath(root, at, true, false)
 	if err != nil || !now.isDir() {
 		return err
 	}
 	entries, err := os.ReadDir(root + at)
 	for _, child := range entries {
 		if err == nil && !strings.HasPrefix(child.Name(), host.TemporaryPrefix) { // the group's own new files
-			err = r.keepTree(root, path.Join(at, child.Name()))
+			err = r.recordTree(root, path.Join(at, child.Name()))
 		}
 	}
 	return err
 }
 
-// keepPlaces records the paths that a move fills. All that it moves has been recorded.
-func (r *Record) keepPlaces(root, from, to string) error {
-	_, err := r.keep(root, to, true, false)
-	for _, child := range r.children[name(root+from)] {
+// recordMoveTargets records the paths that a move fills. All that it moves has been recorded.
+func (r *Record) recordMoveTargets(root, from, to string) error {
+	_, err := r.recordPath(root, to, true, false)
+	for _, child := range r.children[quotedPath(root+from)] {
 		if err == nil {
-			err = r.keepPlaces(root, path.Join(from, child), path.Join(to, child))
+			err = r.recordMoveTargets(root, path.Join(from, child), path.Join(to, child))
 		}
 	}
 	return err
 }
 
-// keep records as much more of a path as a step needs, and returns what is there now.
-func (r *Record) keep(root, at string, whole, timed bool) (*image, error) {
-	full := name(path.Clean(root + at))
-	now, err := look(full)
+// recordPath records as much more of a path as a step needs, and returns what is there now.
+func (r *Record) recordPath(root, at string, whole, timed bool) (*snapshot, error) {
+	full := quotedPath(path.Clean(root + at))
+	now, err := snapshotOf(full)
 	if err != nil {
 		return nil, err
 	}
-	parent, known := name(path.Dir(string(full))), r.originals[full]
+	parent, known := quotedPath(path.Dir(string(full))), r.originals[full]
 	original := *now
 	switch above := r.originals[parent]; {
 	case known != nil && known.Whole:
-		r.noteRework(now)
+		r.noteOutsideWrite(now)
 		return now, nil
 	case known != nil && !whole && (known.Timed || !timed):
 		return now, nil
@@ -220,11 +214,11 @@ func (r *Record) keep(root, at string, whole, timed bool) (*image, error) {
 		original = *known
 		original.info = now.info
 	case above != nil && !above.isDir():
-		original = image{Path: full} // a command put it in a folder that the run made
+		original = snapshot{Path: full} // a command put it in a folder that the run made
 	}
-	original.Shown, original.Whole, original.Timed = r.conceal(at), whole || !original.Exists, timed || original.Timed
+	original.Shown, original.Whole, original.Timed = r.mask(at), whole || !original.Exists, timed || original.Timed
 	if original.Whole && original.isFile() {
-		if err := r.keepContent(&original); err != nil {
+		if err := r.recordContent(&original); err != nil {
 			return nil, err
 		}
 	}
@@ -232,24 +226,24 @@ func (r *Record) keep(root, at string, whole, timed bool) (*image, error) {
 	if known == nil && full != parent {
 		r.children[parent] = append(r.children[parent], path.Base(string(full)))
 	}
-	r.own[original.substance()] = true
+	r.own[original.contentID()] = true
 	r.add(entry{Original: &original})
 	if !original.Exists {
-		r.noteRework(now)
+		r.noteOutsideWrite(now)
 	}
 	return now, nil
 }
 
-// noteRework notices what others have written between two steps of the run. The second may carry it along, as an
+// noteOutsideWrite notices what others have written between two steps of the run. The second may carry it along, as an
 // edit does, and it would then pass for the run's own.
-func (r *Record) noteRework(now *image) {
+func (r *Record) noteOutsideWrite(now *snapshot) {
 	unread := now.isFile() && now.copyTo(io.Discard) != nil
-	if substance := now.substance(); unread || substance != "" && !r.own[substance] {
-		r.add(entry{Reworked: now.Path})
+	if contentID := now.contentID(); unread || contentID != "" && !r.own[contentID] {
+		r.add(entry{WrittenOutside: now.Path})
 	}
 }
 
-func (r *Record) keepContent(original *image) error {
+func (r *Record) recordContent(original *snapshot) error {
 	if err := r.open(); err != nil {
 		return err
 	}
@@ -260,46 +254,47 @@ func (r *Record) keepContent(original *image) error {
 	return nil
 }
 
-// Writes implements host.Recorder.
-func (r *Record) Writes(substance string) {
-	r.own[substance] = true
-	r.add(entry{Writes: substance})
+// RecordWrite implements host.UndoRecorder.
+func (r *Record) Writes(contentID string) {
+	r.own[contentID] = true
+	r.add(entry{Writes: contentID})
 }
 
-// Acts implements host.Recorder.
-func (r *Record) Acts(author host.Author, inverses []host.Inverse) {
+// RecordAction implements host.UndoRecorder.
+func (r *Record) Acts(acting host.Author, inverses []host.Inverse) {
 	for _, inverse := range inverses {
 		shown := inverse.Name
 		if inverse.Kind == host.KernelParameter {
 			r.parameters[inverse.Name] = true
 			shown = strings.NewReplacer("/", ".", ".", "/").Replace(strings.TrimPrefix(shown, "/proc/sys/"))
 		}
-		r.add(entry{Setting: &setting{inverse, r.conceal(shown), r.concealed(author)}})
+		r.add(entry{Setting: &setting{inverse, r.mask(shown), r.masked(acting)}})
 	}
 }
 
-// Lasts implements host.Recorder.
-func (r *Record) Lasts(author host.Author) (retract func()) {
-	if author = r.concealed(author); r.lasting[author] {
+// RecordIrreversible implements host.UndoRecorder.
+func (r *Record) Lasts(acting host.Author) (retract func()) {
+	acting = r.masked(acting)
+	if r.irreversible[acting] {
 		return func() {}
 	}
-	r.lasting[author] = true
-	r.add(entry{Lasts: &author})
+	r.irreversible[acting] = true
+	r.add(entry{Irreversible: &acting})
 	return func() {
-		delete(r.lasting, author)
-		r.add(entry{Retracted: &author})
+		delete(r.irreversible, acting)
+		r.add(entry{Retracted: &acting})
 	}
 }
 
-func (r *Record) concealed(author host.Author) host.Author {
-	author.ID, author.Name = r.conceal(author.ID), r.conceal(author.Name)
-	return author
+func (r *Record) masked(acting host.Author) host.Author {
+	acting.ID, acting.Name = r.mask(acting.ID), r.mask(acting.Name)
+	return acting
 }
 
-// Close records how the run has left each path, kernel parameter and debt, so that an undo can tell what others change.
+// Close records how the run has left each path, kernel parameter and pending reaction, so that an undo can tell what others change.
 func (r *Record) Close() error {
 	for _, original := range r.originals {
-		if left, err := lookAgain(original); err == nil { // otherwise it is judged as after a crash
+		if left, err := snapshotAgain(original); err == nil { // otherwise it is judged as after a crash
 			left.Extended = nil
 			r.add(entry{Left: left})
 		}
@@ -310,7 +305,7 @@ func (r *Record) Close() error {
 		}
 	}
 	if r.log != nil {
-		r.add(entry{LeftOwed: new(append([]journal.PendingReaction{}, r.owed.PendingReactions()...))}) // null would read as no entry
+		r.add(entry{LeftPending: new(append([]journal.PendingReaction{}, r.journal.PendingReactions()...))}) // null would read as no entry
 	}
 	err := r.Sync()
 	if r.log != nil {

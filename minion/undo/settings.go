@@ -12,8 +12,8 @@ import (
 	"kmaster/minion/system/systemd"
 )
 
-// unitPatience bounds the work on one unit, so that one which hangs does not keep the others down.
-const unitPatience = 5 * time.Minute
+// unitTimeout bounds the work on one unit, so that one which hangs does not keep the others down.
+const unitTimeout = 5 * time.Minute
 
 // firstSettings returns each setting as the run first found it, with the strongest job that it was given.
 // A unit takes its place in the order from its first job.
@@ -26,7 +26,7 @@ func firstSettings(all []setting) []*setting {
 		case known == nil:
 			index[key], first = &s, append(first, &s)
 		case s.Job != "" && known.Job == "":
-			known.Job, known.Author = s.Job, s.Author
+			known.Job, known.State = s.Job, s.State
 			first = append(slices.DeleteFunc(first, func(other *setting) bool { return other == known }), known)
 		case s.Job != "" && known.Job == string(systemd.Reload):
 			known.Job = s.Job
@@ -35,8 +35,8 @@ func firstSettings(all []setting) []*setting {
 	return first
 }
 
-// unwind takes back, newest first, what needs the job's own files: a unit is stopped by the commands that it was started with.
-func (u *undoing) unwind(ctx context.Context, settings []*setting) {
+// revertSettings takes back, newest first, what needs the job's own files: a unit is stopped by the commands that it was started with.
+func (u *undoer) revertSettings(ctx context.Context, settings []*setting) {
 	for _, s := range slices.Backward(settings) {
 		switch {
 		case s.Kind == host.KernelParameter:
@@ -50,8 +50,8 @@ func (u *undoing) unwind(ctx context.Context, settings []*setting) {
 	}
 }
 
-// resume repeats the restarts and reloads in their order, now that the files are back.
-func (u *undoing) resume(ctx context.Context, settings []*setting) {
+// restartUnits repeats the restarts and reloads in their order, now that the files are back.
+func (u *undoer) restartUnits(ctx context.Context, settings []*setting) {
 	if u.reloads {
 		u.onUnit(ctx, &setting{Shown: "systemd"}, func(ctx context.Context, m *systemd.Manager, _ *host.Live, _ *setting) (string, error) {
 			return "Reload its units", m.Reload(ctx)
@@ -63,7 +63,7 @@ func (u *undoing) resume(ctx context.Context, settings []*setting) {
 			u.onUnit(ctx, s, resetEnablement)
 		case s.Kind != host.UnitActive || s.Was == systemd.WasOff:
 		case !u.Self.Is(s.Name):
-			u.onUnit(ctx, s, bringBack)
+			u.onUnit(ctx, s, restartUnit)
 		case s.Job != "":
 			u.note("service", s.Shown, "Restart it last, once the result is saved", u.Self.Owe(ctx, systemd.Restart))
 		}
@@ -73,8 +73,8 @@ func (u *undoing) resume(ctx context.Context, settings []*setting) {
 // unitChange returns what it did, or tried to, as an imperative; or nothing if there was no need.
 type unitChange func(context.Context, *systemd.Manager, *host.Live, *setting) (string, error)
 
-func (u *undoing) onUnit(ctx context.Context, s *setting, change unitChange) {
-	ctx, cancel := context.WithTimeout(ctx, unitPatience)
+func (u *undoer) onUnit(ctx context.Context, s *setting, change unitChange) {
+	ctx, cancel := context.WithTimeout(ctx, unitTimeout)
 	defer cancel()
 	done := "Reach systemd"
 	draft := u.machine.Draft()
@@ -97,12 +97,12 @@ func (u *undoing) onUnit(ctx context.Context, s *setting, change unitChange) {
 			cause = strings.ReplaceAll(cause, s.Name, s.Shown)
 		}
 		u.note("service", s.Shown, done, errors.New(cause))
-		if s.Author.Reacts {
-			u.owes = append(u.owes, s.Author.Reactor)
+		if s.State.Reacts {
+			u.postponed = append(u.postponed, s.State.Reactor)
 		}
 	case done != "":
 		u.note("service", s.Shown, done, nil)
-		u.paid[s.Author.Reactor] = u.paid[s.Author.Reactor] || s.Job != "" && s.Was != systemd.WasOff
+		u.reacted[s.State.Reactor] = u.reacted[s.State.Reactor] || s.Job != "" && s.Was != systemd.WasOff
 	}
 }
 
@@ -126,7 +126,7 @@ func resetEnablement(ctx context.Context, m *systemd.Manager, live *host.Live, s
 	return "Enable it", err
 }
 
-func bringBack(ctx context.Context, m *systemd.Manager, live *host.Live, s *setting) (string, error) {
+func restartUnit(ctx context.Context, m *systemd.Manager, live *host.Live, s *setting) (string, error) {
 	unit, unitErr := systemd.ReadUnit(live.View, s.Name)
 	status, err := m.Status(ctx, s.Name)
 	job := systemd.Restart
@@ -154,14 +154,14 @@ func readParameter(at string) (string, error) {
 	return strings.Join(strings.Fields(string(text)), " "), err
 }
 
-func (u *undoing) resetParameter(s *setting) {
+func (u *undoer) resetParameter(s *setting) {
 	now, err := readParameter(s.Name)
 	switch left, known := u.leftSet[s.Name]; {
 	case host.IsMissing(err), err == nil && now == s.Was && (!known || left == s.Was):
 		return
 	case err != nil, now == s.Was:
 	case known && now != left:
-		err = errForeign
+		err = errChangedByOthers
 	default:
 		err = os.WriteFile(s.Name, []byte(s.Was+"\n"), 0)
 	}

@@ -32,7 +32,7 @@ func TestAKernelParameterGoesBackUnlessSomeoneElseHasSetIt(t *testing.T) {
 		if err := os.WriteFile(at, []byte(now+"\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		u := &undoing{history: &history{leftSet: map[string]string{at: "job"}}}
+		u := &undoer{history: &history{leftSet: map[string]string{at: "job"}}}
 		u.resetParameter(&setting{Inverse: host.Inverse{Name: at, Was: "old"}})
 		if got, _ := readParameter(at); got != want || (u.outcome.Status == report.NodeFailed) != (want == "foreign") {
 			t.Errorf("%s became %s: %+v", now, got, u.outcome)

@@ -57,7 +57,7 @@ func openCluster(s site, made notes) {
 	s.apply("--plan", "plan.json").Expect(0).Report("w2=changed")
 	s.expectFile("staged/etc/replica.conf", "planned\n")
 
-	// The secret, the CA and the shared key are as they were, so only the owed reaction runs. The ledger knows the orphan.
+	// The secret, the CA and the shared key are as they were, so only the pending reaction runs. The ledger knows the orphan.
 	must.Succeed(s.t, os.Remove(s.Path("host/broken")))
 	var changed []string
 	for _, state := range s.apply("--target", "w1", "--set", "release=2", "--prune").Expect(0).Report("w1=changed").Nodes["w1"].States {

@@ -86,7 +86,7 @@ func record(t *testing.T) fixture {
 	t.Helper()
 	r := &recording{site: newSite(t)}
 	r.notes = notes{Dir: r.site.Dir, Address: r.address}
-	r.found()
+	r.startCluster()
 	r.converge()
 	stop(r.master) // which writes a snapshot, so what follows is only in the log
 	r.master = r.startMaster("master")
@@ -106,7 +106,7 @@ func (r *recording) token(flags ...string) string {
 	return r.kmaster(append([]string{"token", "create"}, flags...)...).Expect(0).Line()
 }
 
-func (r *recording) found() {
+func (r *recording) startCluster() {
 	r.master = r.startMaster("master")
 	r.Write("admin.yaml", r.Read("master/admin.yaml"))
 	r.kmaster("users", "add", "alice", "--role", "operator", "--target", "role:web").Expect(0)
@@ -152,7 +152,7 @@ func (r *recording) keep(args ...string) {
 
 func (r *recording) keepReport(report harness.Report) { r.keep("jobs", "show", report.ID) }
 
-// leaveUnfinished leaves w2 with an undone job and a plan. w1 owes a reaction, and has the result of a job that
+// leaveUnfinished leaves w2 with an undone job and a plan. w1 has a pending reaction, and has the result of a job that
 // the master has yet to hear of and to roll back.
 func (r *recording) leaveUnfinished() {
 	r.keepReport(r.apply("--target", "w2", "--set", "size=huge", "--rollback").Expect(1).Report("w2=rolled-back"))

@@ -143,8 +143,8 @@ func (s site) adopt(lines string) []byte {
 			line["uid"], line["gid"] = owner.Uid, owner.Gid
 		}
 		for _, key := range []string{"original", "left"} {
-			if image, _ := line[key].(map[string]any); image["exists"] == true {
-				image["owner"] = map[string]uint32{"UID": owner.Uid, "GID": owner.Gid}
+			if snapshot, _ := line[key].(map[string]any); snapshot["exists"] == true {
+				snapshot["owner"] = map[string]uint32{"UID": owner.Uid, "GID": owner.Gid}
 			}
 		}
 		must.Succeed(s.t, json.NewEncoder(&adopted).Encode(line))

@@ -8,8 +8,8 @@ import (
 	"kmaster/minion/host"
 )
 
-// sniffed is how much of a file tells whether it is text.
-const sniffed = 8 << 10
+// sniffLength is how much of a file tells whether it is text.
+const sniffLength = 8 << 10
 
 // isBinary reports whether content is not UTF-8, and is no template in another encoding either.
 // Such a template is an error, since a copy of it would keep its tags.
@@ -19,7 +19,7 @@ func isBinary(content host.Content) (bool, error) {
 		return false, err
 	}
 	defer body.Close()
-	data, err := io.ReadAll(io.LimitReader(body, sniffed))
+	data, err := io.ReadAll(io.LimitReader(body, sniffLength))
 	if err != nil {
 		return false, err
 	}
@@ -27,7 +27,7 @@ func isBinary(content host.Content) (bool, error) {
 	if !isUTF16 && bytes.IndexByte(data, 0) >= 0 && !startsAsUTF8(data) {
 		return true, nil
 	}
-	if len(data) == sniffed {
+	if len(data) == sniffLength {
 		rest, err := io.ReadAll(io.LimitReader(body, host.MaxText))
 		data = append(data, rest...)
 		if err != nil {

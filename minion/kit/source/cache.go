@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 )
 
 // The endings of the notes that are kept beside a download, or in its place.
@@ -74,7 +75,7 @@ func (f Found) Discard(env *state.Env) error {
 	return os.RemoveAll(f.cachePath(env))
 }
 
-func cacheFolder(env *state.Env) string { return filepath.Join(env.DataDir, "downloads") }
+func cacheFolder(env *state.Env) string { return store.Dir(env.DataDir).Path(store.Downloads) }
 
 // cachePath keeps apart what a dry run fetches with no checksum: drift repair would put it in place.
 func (f Found) cachePath(env *state.Env) string {

@@ -46,8 +46,8 @@ func parts(name string) []string {
 	return strings.Split(path.Clean(name), "/")
 }
 
-// likeness counts the last parts that two paths share, twice, and one more if they are all of the listed one.
-func likeness(listed, wanted []string) int {
+// matchScore counts the last parts that two paths share, twice, and one more if they are all of the listed one.
+func matchScore(listed, wanted []string) int {
 	n := 0
 	for n < min(len(listed), len(wanted)) && listed[len(listed)-1-n] == wanted[len(wanted)-1-n] {
 		n++
@@ -67,7 +67,7 @@ func findDigest(listing string, names ...string) (digest, bool) {
 		for _, line := range lines {
 			// A line may have other columns, such as the size.
 			for i, candidate := range append([]string{line.name}, strings.Fields(line.name)...) {
-				score := likeness(parts(candidate), wanted)
+				score := matchScore(parts(candidate), wanted)
 				if i == 0 {
 					score *= 4
 				}

@@ -113,11 +113,13 @@ func TreePath(url string) (string, error) {
 	name := strings.TrimPrefix(rest, "|") // Salt's mark for a name that is no URL
 	for _, query := range []string{"?saltenv=", "?env="} {
 		var environment string
-		if name, environment, _ = strings.Cut(name, query); environment != "" && environment != "base" {
+		name, environment, _ = strings.Cut(name, query)
+		if environment != "" && environment != "base" {
 			return "", arguments.Unsupported("source", "the environment %s in %s is not supported; there is only base", environment, query[1:len(query)-1])
 		}
 	}
-	if name = path.Clean(strings.TrimLeft(name, "/")); !fs.ValidPath(name) {
+	name = path.Clean(strings.TrimLeft(name, "/"))
+	if !fs.ValidPath(name) {
 		return "", arguments.Invalid("source", "%s leads out of the tree", url)
 	}
 	return name, nil

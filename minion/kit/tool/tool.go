@@ -48,8 +48,8 @@ func Action(commands ...process.Command) host.Action {
 	}}
 }
 
-// Account looks up a user. It is unborn if only a dry run's prediction has it, so that no program knows it yet.
-func Account(ctx context.Context, env *state.Env, name string) (account accounts.User, unborn bool, err error) {
+// Account looks up a user. If only a dry run's prediction has it, no program knows it yet.
+func Account(ctx context.Context, env *state.Env, name string) (account accounts.User, onlyPredicted bool, err error) {
 	account, err = accounts.LookupUser(ctx, env.Host.View, name)
 	if err != nil || !accounts.IsPredicted(env.Host.View, name) {
 		return account, false, err

@@ -61,7 +61,7 @@ func Load(blobs *blob.Store, manifest string, fetch Fetch, pinned func() []strin
 // Ignored lists what git ignored when the revision was uploaded.
 func (r *Revision) Ignored() []string { return tree.Ignored(r.Files) }
 
-// Outline lets tree.OutlineOf see through it.
+// Outline gives tree.OutlineOf the outline of the files.
 func (r *Revision) Outline(dir string) (tree.Outline, error) { return tree.OutlineOf(r.Files, dir) }
 
 func (r *Revision) get(hashes []string) error {
@@ -69,7 +69,7 @@ func (r *Revision) get(hashes []string) error {
 	defer r.mu.Unlock()
 	r.fetched = true
 	err := r.fetch(slices.Clone(hashes))
-	// Earlier revisions make way, and then the pinned ones: a node that cannot hold two must still take an apply.
+	// On a full disk earlier revisions are deleted, and then the pinned ones: a node that cannot hold two must still take an apply.
 	for _, pinned := range []func() []string{r.pinned, func() []string { return nil }} {
 		if durable.IsFull(err) && r.trim(pinned(), 0) == nil {
 			hashes = slices.DeleteFunc(hashes, r.blobs.Intact)

@@ -31,14 +31,14 @@ type Watch struct {
 	Target       string `json:"target"`
 }
 
-// Heard says that a watch has been given the changes up to a run. One number for each watch keeps the journal small
+// Delivery says that a watch has been given the changes up to a run. One number for each watch keeps the journal small
 // where many states watch many others.
 type Delivery struct {
 	Watch
 	Run int `json:"run"`
 }
 
-// Backlog is the changes that not every watch may have heard of.
+// Backlog is the changes that not every watch may have been given.
 type Backlog struct {
 	Changes    []Change   `json:"changes,omitempty"`
 	Deliveries []Delivery `json:"heard,omitempty"`
@@ -75,13 +75,13 @@ func (j *Journal) Changes() []Change {
 }
 
 // Backlog returns the whole backlog.
-func (j *Journal) Backlog() Backlog { return Backlog{Changes: j.Changes(), Deliveries: j.allHeard()} }
+func (j *Journal) Backlog() Backlog { return Backlog{Changes: j.Changes(), Deliveries: j.deliveries()} }
 
-func (j *Journal) allHeard() (all []Delivery) {
+func (j *Journal) deliveries() (all []Delivery) {
 	if j.LastChange() == 0 {
 		return nil
 	}
-	for watch, run := range j.heard {
+	for watch, run := range j.delivered {
 		all = append(all, Delivery{watch, run})
 	}
 	slices.SortFunc(all, func(a, b Delivery) int {
@@ -108,32 +108,32 @@ func (j *Journal) NoteChange(change Change) (withdraw func()) {
 }
 
 // WasDelivered reports whether a watch has been given the changes of a run.
-func (j *Journal) WasDelivered(watch Watch, run int) bool { return j.heard[watch] >= run }
+func (j *Journal) WasDelivered(watch Watch, run int) bool { return j.delivered[watch] >= run }
 
-// NoteDelivered records that a watch has been given the changes up to a run. Call it after Owe, so that no crash leaves it alone.
+// NoteDelivered records that a watch has been given the changes up to a run. Call it after AddPending, so that no crash leaves this record without that one.
 func (j *Journal) NoteDelivered(watch Watch, run int) {
 	if !j.WasDelivered(watch, run) {
-		j.add(record{Heard: &Delivery{watch, run}})
+		j.add(record{Delivered: &Delivery{watch, run}})
 	}
 }
 
 // ClearBacklog forgets the backlog, once every watch of the node has been given it.
 func (j *Journal) ClearBacklog() {
 	if j.LastChange() > 0 {
-		j.add(record{AllHeard: true})
+		j.add(record{AllDelivered: true})
 	}
 }
 
-// RestoreBacklog takes the backlog back to what it was before a job. Of the job's own changes it keeps those that last,
+// RestoreBacklog takes the backlog back to what it was before a job. Of the job's own changes it keeps those that remain,
 // and all if a later run has passed them on: their undo is then a change too. What is kept counts as new.
-func (j *Journal) RestoreBacklog(before Backlog, job string, lasts func(State) bool) {
+func (j *Journal) RestoreBacklog(before Backlog, job string, remains func(State) bool) {
 	old := make(map[State]int, len(before.Changes))
 	for _, change := range before.Changes {
 		old[change.State] = change.Run
 	}
 	kept := slices.DeleteFunc(j.Changes(), func(change Change) bool {
 		if change.Job == job {
-			return change.Run == j.lastRun && !lasts(change.State)
+			return change.Run == j.lastRun && !remains(change.State)
 		}
 		return old[change.State] == change.Run
 	})
@@ -141,8 +141,8 @@ func (j *Journal) RestoreBacklog(before Backlog, job string, lasts func(State) b
 	for _, change := range before.Changes {
 		j.NoteChange(change)
 	}
-	for _, heard := range before.Deliveries {
-		j.NoteDelivered(heard.Watch, heard.Run)
+	for _, delivery := range before.Deliveries {
+		j.NoteDelivered(delivery.Watch, delivery.Run)
 	}
 	run := j.NextRun()
 	for _, change := range kept {
@@ -159,12 +159,12 @@ func (j *Journal) replayBacklog(r record) {
 		j.lastChange = r.LastChange
 	case r.Unchanged != nil:
 		delete(j.decoded(), *r.Unchanged)
-	case r.Heard != nil:
-		j.heard[r.Heard.Watch], j.lastRun = r.Heard.Run, max(j.lastRun, r.Heard.Run)
-	case r.AllHeard:
+	case r.Delivered != nil:
+		j.delivered[r.Delivered.Watch], j.lastRun = r.Delivered.Run, max(j.lastRun, r.Delivered.Run)
+	case r.AllDelivered:
 		j.undecoded = nil
 		clear(j.changes)
-		clear(j.heard)
+		clear(j.delivered)
 	}
 	j.lastRun = max(j.lastRun, j.lastChange)
 }

@@ -9,16 +9,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"kmaster/internal/base/durable"
+	"kmaster/minion/store"
 )
-
-const formatVersion = 1
 
 // Reactor names a state that reacts to changes.
 type Reactor struct {
@@ -34,22 +32,22 @@ type PendingReaction struct {
 	Cause   string  `json:"cause"` // the ID of the state that changed
 }
 
-// record has exactly one field set.
+// record is a line of the file, and has exactly one field set.
 type record struct {
 	Version   int              `json:"version,omitempty"`
-	Owe       *PendingReaction `json:"owe,omitempty"`
+	Add       *PendingReaction `json:"owe,omitempty"`
 	Withdraw  *PendingReaction `json:"withdraw,omitempty"`
-	Paid      *Reactor         `json:"paid,omitempty"`
+	Clear     *Reactor         `json:"paid,omitempty"`
 	Temporary []string         `json:"temporary,omitempty"`
 	Secret    string           `json:"secret,omitempty"` // a file that holds one
 	Plain     string           `json:"plain,omitempty"`  // a file that no longer does
 
-	Changes    []Change  `json:"changes,omitempty"`     // all that a rewritten file has
-	LastChange int       `json:"last_change,omitempty"` // the newest of their runs
-	Change     *Change   `json:"change,omitempty"`
-	Unchanged  *State    `json:"unchanged,omitempty"`
-	Heard      *Delivery `json:"heard,omitempty"`
-	AllHeard   bool      `json:"all_heard,omitempty"`
+	Changes      []Change  `json:"changes,omitempty"`     // all that a rewritten file has
+	LastChange   int       `json:"last_change,omitempty"` // the newest of their runs
+	Change       *Change   `json:"change,omitempty"`
+	Unchanged    *State    `json:"unchanged,omitempty"`
+	Delivered    *Delivery `json:"heard,omitempty"`
+	AllDelivered bool      `json:"all_heard,omitempty"`
 
 	Hotfixes *[]Hotfix `json:"hotfixes,omitempty"`
 	Setting  *Setting  `json:"setting,omitempty"`
@@ -59,39 +57,32 @@ type record struct {
 // Journal is the record of one minion. Its holder must have the run lock.
 type Journal struct {
 	path      string
-	owed      map[Reactor]map[string]int // each cause, with its place in the order in which they arose
-	arisen    int
-	reactors  []Reactor // in the order of their first debts
+	pending   map[Reactor]map[string]int // each cause, with its place in the order in which they were added
+	added     int
+	reactors  []Reactor // in the order of their first pending reactions
 	temporary []string
 	secrets   map[string]bool
 
 	undecoded  []byte // the record with Changes, which most runs need not look at
 	changes    map[State]Change
 	lastChange int
-	heard      map[Watch]int
+	delivered  map[Watch]int
 	lastRun    int
 
 	hotfixes []Hotfix
 	applied  Applied
 
-	log    *durable.Log // nil until something is written
-	unsent []record
-	grown  bool // the file has more than compact would write
+	log       *durable.Log // nil until something is written
+	unwritten []record
+	grown     bool // the file has records that compact would leave out
 }
 
 // Read loads the journal at path, and writes nothing.
 func Read(path string) (*Journal, error) {
-	j := &Journal{path: path, owed: map[Reactor]map[string]int{}, secrets: map[string]bool{}, changes: map[State]Change{}, heard: map[Watch]int{}}
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return j, nil
-	} else if err != nil {
-		return nil, err
-	}
-	first, body, _ := bytes.Cut(data, []byte("\n"))
-	var header record
-	_ = json.Unmarshal(first, &header) // if it fails, so does CheckLog
-	if err := durable.CheckVersion(path, "kminion", header.Version, formatVersion); err != nil {
+	j := &Journal{path: path, pending: map[Reactor]map[string]int{}, secrets: map[string]bool{}, changes: map[State]Change{}, delivered: map[Watch]int{}}
+	_, body, err := store.ReadLog(store.Journal, path)
+	damaged := store.Damage(err)
+	if err != nil && damaged == nil {
 		return nil, err
 	}
 	for line := range bytes.Lines(body) {
@@ -101,11 +92,8 @@ func Read(path string) (*Journal, error) {
 			j.replay(r)
 		}
 	}
-	if err = durable.CheckLog(data); err == nil && header.Version == 0 {
-		err = errors.New("it has no version")
-	}
-	if err != nil {
-		return nil, j.damaged(err)
+	if damaged != nil {
+		return nil, j.damaged(damaged.Cause)
 	}
 	return j, nil
 }
@@ -115,7 +103,7 @@ func (j *Journal) damaged(cause error) error {
 	const enough = 10
 	var known []string
 	for _, reactor := range j.reactors {
-		if len(j.owed[reactor]) > 0 && len(known) < enough {
+		if len(j.pending[reactor]) > 0 && len(known) < enough {
 			known = append(known, reactor.ID+" ("+reactor.Module+")")
 		}
 	}
@@ -129,17 +117,17 @@ func (j *Journal) damaged(cause error) error {
 
 func (j *Journal) replay(r record) {
 	switch {
-	case r.Owe != nil && !j.owes(*r.Owe):
-		reactor := r.Owe.Reactor
-		if j.owed[reactor] == nil {
-			j.owed[reactor], j.reactors = map[string]int{}, append(j.reactors, reactor)
+	case r.Add != nil && !j.isPending(*r.Add):
+		reactor := r.Add.Reactor
+		if j.pending[reactor] == nil {
+			j.pending[reactor], j.reactors = map[string]int{}, append(j.reactors, reactor)
 		}
-		j.arisen++
-		j.owed[reactor][r.Owe.Cause] = j.arisen
+		j.added++
+		j.pending[reactor][r.Add.Cause] = j.added
 	case r.Withdraw != nil:
-		delete(j.owed[r.Withdraw.Reactor], r.Withdraw.Cause)
-	case r.Paid != nil:
-		clear(j.owed[*r.Paid])
+		delete(j.pending[r.Withdraw.Reactor], r.Withdraw.Cause)
+	case r.Clear != nil:
+		clear(j.pending[*r.Clear])
 	case r.Secret != "":
 		j.secrets[r.Secret] = true
 	case r.Plain != "":
@@ -151,44 +139,46 @@ func (j *Journal) replay(r record) {
 	j.temporary = append(j.temporary, r.Temporary...)
 }
 
-func (j *Journal) owes(debt PendingReaction) bool { return j.owed[debt.Reactor][debt.Cause] > 0 }
+func (j *Journal) isPending(reaction PendingReaction) bool {
+	return j.pending[reaction.Reactor][reaction.Cause] > 0
+}
 
 func (j *Journal) add(r record) {
 	j.replay(r)
-	j.unsent = append(j.unsent, r)
+	j.unwritten = append(j.unwritten, r)
 }
 
-// PendingReactions lists what is owed.
+// PendingReactions lists the pending reactions, each reactor's in the order in which they were added.
 func (j *Journal) PendingReactions() []PendingReaction {
-	var debts []PendingReaction
+	var reactions []PendingReaction
 	for _, reactor := range j.reactors {
-		causes := j.owed[reactor]
+		causes := j.pending[reactor]
 		for _, cause := range slices.SortedFunc(maps.Keys(causes), func(a, b string) int { return causes[a] - causes[b] }) {
-			debts = append(debts, PendingReaction{reactor, cause})
+			reactions = append(reactions, PendingReaction{reactor, cause})
 		}
 	}
-	return debts
+	return reactions
 }
 
-// AddPending records a debt, and reports whether it is new. It is durable after the next Sync.
-func (j *Journal) AddPending(debt PendingReaction) bool {
-	if j.owes(debt) {
+// AddPending records a pending reaction, and reports whether it is new. It is durable after the next Sync.
+func (j *Journal) AddPending(reaction PendingReaction) bool {
+	if j.isPending(reaction) {
 		return false
 	}
-	j.add(record{Owe: &debt})
+	j.add(record{Add: &reaction})
 	return true
 }
 
-// Withdraw cancels a debt whose change did not happen.
-func (j *Journal) Withdraw(debt PendingReaction) { j.add(record{Withdraw: &debt}) }
+// Withdraw cancels a pending reaction whose change did not happen.
+func (j *Journal) Withdraw(reaction PendingReaction) { j.add(record{Withdraw: &reaction}) }
 
-// ClearPending clears all that a reactor is owed. It writes at once, so that a minion killed later does not react again.
+// ClearPending clears all pending reactions of a reactor. It writes at once, so that a minion killed later does not react again.
 func (j *Journal) ClearPending(reactor Reactor) error {
-	if len(j.owed[reactor]) == 0 {
+	if len(j.pending[reactor]) == 0 {
 		return nil
 	}
-	j.add(record{Paid: &reactor})
-	return j.send()
+	j.add(record{Clear: &reactor})
+	return j.write()
 }
 
 // NoteTemporary records files that are about to be made under a temporary name.
@@ -197,10 +187,10 @@ func (j *Journal) NoteTemporary(paths []string) error {
 		return nil
 	}
 	j.add(record{Temporary: paths})
-	return j.send()
+	return j.write()
 }
 
-// Sweep deletes the temporary files of a run that died.
+// RemoveTemporaries deletes the temporary files of a run that died.
 func (j *Journal) Sweep() error {
 	if len(j.temporary) == 0 {
 		return nil
@@ -214,7 +204,7 @@ func (j *Journal) Sweep() error {
 
 // Sync makes every record durable.
 func (j *Journal) Sync() error {
-	if err := j.send(); err != nil || j.log == nil {
+	if err := j.write(); err != nil || j.log == nil {
 		return err
 	}
 	return j.log.Sync()
@@ -225,8 +215,8 @@ func (j *Journal) Close() (err error) {
 	if j.log != nil {
 		err = j.log.Close()
 	}
-	stale := j.grown || len(j.unsent) > 0
-	j.log, j.unsent, j.grown = nil, nil, false
+	stale := j.grown || len(j.unwritten) > 0
+	j.log, j.unwritten, j.grown = nil, nil, false
 	if stale {
 		j.temporary = nil
 		err = errors.Join(err, durable.WriteLog(j.path, j.compact()))
@@ -234,30 +224,30 @@ func (j *Journal) Close() (err error) {
 	return err
 }
 
-func (j *Journal) send() (err error) {
+func (j *Journal) write() (err error) {
 	switch {
-	case len(j.unsent) == 0:
+	case len(j.unwritten) == 0:
 		return nil
 	case j.log == nil: // starting from a rewritten file, nothing is ever appended to a torn line
 		j.log, err = durable.CreateLog(j.path, j.compact())
 		j.grown = len(j.temporary) > 0
 	default:
 		j.grown = true
-		if err = j.log.Append(encode(j.unsent)); err != nil {
+		if err = j.log.Append(encode(j.unwritten)); err != nil {
 			err, j.log = errors.Join(err, j.log.Close()), nil
 		}
 	}
 	if err == nil {
-		j.unsent = j.unsent[:0]
+		j.unwritten = j.unwritten[:0]
 	}
 	return err
 }
 
 // compact returns the shortest file that says what the journal does.
 func (j *Journal) compact() []byte {
-	records := []record{{Version: formatVersion}}
-	for _, debt := range j.PendingReactions() {
-		records = append(records, record{Owe: &debt})
+	records := []record{{Version: store.Journal.Version()}}
+	for _, reaction := range j.PendingReactions() {
+		records = append(records, record{Add: &reaction})
 	}
 	for _, path := range j.Secrets() {
 		records = append(records, record{Secret: path})
@@ -268,8 +258,8 @@ func (j *Journal) compact() []byte {
 	if run := j.LastChange(); run > 0 {
 		records = append(records, record{LastChange: run})
 	}
-	for _, heard := range j.allHeard() {
-		records = append(records, record{Heard: &heard})
+	for _, delivery := range j.deliveries() {
+		records = append(records, record{Delivered: &delivery})
 	}
 	if len(j.hotfixes) > 0 {
 		records = append(records, record{Hotfixes: &j.hotfixes})

@@ -30,20 +30,20 @@ func TestWhatWasSyncedSurvivesACrash(t *testing.T) {
 		j, model := read(t, path), map[PendingReaction]bool{}
 		names := rapid.SampledFrom([]string{"a", "b\nc"})
 		for range rapid.IntRange(1, 10).Draw(t, "steps") {
-			debt := PendingReaction{Reactor{Module: "service", ID: names.Draw(t, "reactor")}, names.Draw(t, "cause")}
+			reaction := PendingReaction{Reactor{Module: "service", ID: names.Draw(t, "reactor")}, names.Draw(t, "cause")}
 			switch rapid.IntRange(0, 4).Draw(t, "step") {
 			case 0, 1:
-				if j.AddPending(debt) == model[debt] {
-					t.Fatalf("Owe misjudged whether %v is new", debt)
+				if j.AddPending(reaction) == model[reaction] {
+					t.Fatalf("AddPending misjudged whether %v is new", reaction)
 				}
-				model[debt] = true
+				model[reaction] = true
 			case 2:
-				j.Withdraw(debt)
-				delete(model, debt)
+				j.Withdraw(reaction)
+				delete(model, reaction)
 			case 3:
-				check(j.ClearPending(debt.Reactor))
-				delete(model, PendingReaction{debt.Reactor, "a"})
-				delete(model, PendingReaction{debt.Reactor, "b\nc"})
+				check(j.ClearPending(reaction.Reactor))
+				delete(model, PendingReaction{reaction.Reactor, "a"})
+				delete(model, PendingReaction{reaction.Reactor, "b\nc"})
 			case 4:
 				check(j.Sync())
 				if j.log != nil {
@@ -54,9 +54,9 @@ func TestWhatWasSyncedSurvivesACrash(t *testing.T) {
 			}
 		}
 		check(j.Close())
-		debts := read(t, path).PendingReactions()
-		if len(debts) != len(model) || slices.ContainsFunc(debts, func(d PendingReaction) bool { return !model[d] }) {
-			t.Fatalf("owed %v, want %v", debts, model)
+		reactions := read(t, path).PendingReactions()
+		if len(reactions) != len(model) || slices.ContainsFunc(reactions, func(d PendingReaction) bool { return !model[d] }) {
+			t.Fatalf("pending %v, want %v", reactions, model)
 		}
 	})
 }

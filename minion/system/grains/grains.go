@@ -55,7 +55,8 @@ func readOverrides(overridesFile string) (*value.Dict, error) {
 	}
 	// YAML 1.1 reads some JSON differently, such as the number 1e3.
 	parse := codec.LoadYAML
-	if data = bytes.TrimPrefix(data, []byte("\ufeff")); json.Valid(data) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if json.Valid(data) {
 		parse = codec.ParseJSON
 	}
 	parsed, err := parse(overridesFile, data)

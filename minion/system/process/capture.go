@@ -13,8 +13,8 @@ const (
 	MaxOutput = 1 << 20
 	// CutMark ends output that was longer.
 	CutMark = "\n[output cut at the limit of 1 MiB]"
-	// lingering bounds the wait for a pipe that a background child of the command still holds.
-	lingering = 250 * time.Millisecond
+	// pipeTimeout bounds the wait for a pipe that a background child of the command still holds.
+	pipeTimeout = 250 * time.Millisecond
 )
 
 // capture drains a pipe for as long as anything writes to it, so a daemon that the command left gets no SIGPIPE.
@@ -46,7 +46,7 @@ func (c *capture) drain() {
 	_, _ = io.Copy(io.Discard, c.reader)
 }
 
-// takeWaiting keeps what the pipe holds now. On a busy machine, the time can be up before the command's last words are read.
+// takeWaiting keeps what the pipe holds now. On a busy machine, the time can be up before the command's last output is read.
 func (c *capture) takeWaiting() {
 	raw, _ := c.reader.SyscallConn() // it fails only for a nil file
 	_ = raw.Read(func(fd uintptr) bool {

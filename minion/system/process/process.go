@@ -105,7 +105,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if err = cmd.Start(); err == nil {
 		result, err = wait(ctx, cmd, c.Timeout)
 	}
-	result.Stdout, result.Stderr = stdout.finish(lingering), stderr.finish(lingering)
+	result.Stdout, result.Stderr = stdout.finish(pipeTimeout), stderr.finish(pipeTimeout)
 	return result, err
 }
 

@@ -26,7 +26,7 @@ type Switch struct {
 // Setting is how this run has left a Switch.
 type Setting struct {
 	On bool
-	// Cause, if set, is what flipped the switch in passing, such as a package that starts its service.
+	// Cause, if set, is what changed the switch as a side effect, such as a package that starts its service.
 	// A dry run cannot foresee that, and shows the change at the first state that asks for it. So does the apply.
 	Cause string
 }

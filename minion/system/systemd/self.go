@@ -2,41 +2,38 @@ package systemd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
 	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
+	"kmaster/minion/store"
 )
 
-const (
-	selfVersion = 1
-	// signalPatience is how long the daemon takes no job while it waits for systemd to end it.
-	signalPatience = time.Minute
-)
+// signalTimeout is how long the daemon takes no job while it waits for systemd to end it.
+const signalTimeout = time.Minute
 
 // Self is the unit that the daemon runs in. Restarting or stopping it would cut a job short, so the job only records
-// that on disk, and Settle does it once the result is safe. A nil *Self is no unit.
-type Self struct{ unit, path string }
+// that on disk, and RunPending does it once the result is safe. A nil *Self is no unit.
+type Self struct {
+	unit string
+	file store.Record[pendingJob]
+}
 
-// owed is the record.
-type owed struct {
-	Version int `json:"version"`
-	Job     Job `json:"job"`
+// pendingJob is the restart or stop that has been put off.
+type pendingJob struct {
+	Job Job `json:"job"`
 }
 
 // FindSelf returns the system service that this process runs in, or nil. The record goes in dataDir.
 func FindSelf(dataDir string) *Self {
 	cgroups, _ := os.ReadFile("/proc/self/cgroup") // without it, systemd does not run here
 	if unit := unitOf(string(cgroups)); unit != "" {
-		return &Self{unit, filepath.Join(dataDir, "owed-restart")}
+		return &Self{unit, store.RecordIn[pendingJob](store.Dir(dataDir), store.PendingRestart)}
 	}
 	return nil
 }
@@ -66,7 +63,7 @@ func unitOf(cgroups string) (unit string) {
 // Is reports whether a unit, by its full name, is the daemon's.
 func (s *Self) Is(unit string) bool { return s != nil && s.unit == unit }
 
-// Asked returns the job of a command line that does nothing but restart or stop the unit.
+// JobOf returns the job of a command line that does nothing but restart or stop the unit.
 func (s *Self) Asked(command string) (Job, bool) {
 	if s == nil || !strings.Contains(command, strings.TrimSuffix(s.unit, ".service")) {
 		return "", false
@@ -104,7 +101,7 @@ func (s *Self) Action(job Job) host.Action {
 	}}
 }
 
-// Owe records a job in place of any earlier one. A start can only follow a stop that was put off, so it is a restart.
+// Postpone records a job in place of any earlier one. A start can only follow a stop that was put off, so it is a restart.
 func (s *Self) Owe(ctx context.Context, job Job) error {
 	if job != Stop {
 		job = Restart
@@ -117,11 +114,7 @@ func (s *Self) Owe(ctx context.Context, job Job) error {
 		return err
 	}
 	manager.Close()
-	record, err := json.Marshal(owed{selfVersion, job})
-	if err != nil {
-		return err
-	}
-	return durable.WriteFile(s.path, record, 0o600)
+	return s.file.Write(&pendingJob{job})
 }
 
 // prepare has systemd read the unit's files, so that any start from now on uses them, and refuses a restart that
@@ -149,14 +142,14 @@ func (s *Self) prepare(ctx context.Context, job Job) (*Manager, error) {
 	return manager, nil
 }
 
-// Settle carries out what this process or an earlier one has put off, and then waits for ctx to end.
-// After an error the job is still owed.
+// RunPending carries out what this process or an earlier one has put off, and then waits for ctx to end.
+// After an error the job is still pending.
 func (s *Self) Settle(ctx context.Context) error {
 	job, err := s.read()
 	if err != nil || job == "" {
 		return err
 	}
-	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), signalPatience)
+	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), signalTimeout)
 	defer cancel()
 	if err := s.submit(brief, job); err != nil {
 		return fmt.Errorf("cannot %s %s: %w", job, s.unit, err)
@@ -179,7 +172,7 @@ func (s *Self) submit(ctx context.Context, job Job) error {
 		return err
 	}
 	// The record goes first: one that outlived its restart would cause another, for ever.
-	if err := os.Remove(s.path); err != nil {
+	if err := os.Remove(s.file.Path); err != nil {
 		return err
 	}
 	switch {
@@ -200,18 +193,18 @@ func (s *Self) read() (Job, error) {
 	if s == nil {
 		return "", nil
 	}
-	data, err := os.ReadFile(s.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
-		return "", err
+	pending, err := s.file.Read()
+	switch {
+	case pending != nil && (pending.Job == Restart || pending.Job == Stop):
+		return pending.Job, nil
+	case pending != nil, store.Damage(err) != nil:
+		return "", fmt.Errorf("%s is damaged; remove it, and restart %s", s.file.Path, s.unit)
 	}
-	var record owed
-	switch err := json.Unmarshal(data, &record); {
-	case record.Version > selfVersion:
-		return "", durable.CheckVersion(s.path, "kminion", record.Version, selfVersion)
-	case err != nil, record.Version != selfVersion, record.Job != Restart && record.Job != Stop:
-		return "", fmt.Errorf("%s is damaged; remove it, and restart %s", s.path, s.unit)
-	}
-	return record.Job, nil
+	return "", err
+}
+
+// RestartIsPending reports whether a restart has been put off.
+func (s *Self) OwesRestart() bool {
+	job, _ := s.read() // RunPending reports a damaged record
+	return job == Restart
 }

@@ -2,9 +2,10 @@ package systemd
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+
+	"kmaster/minion/store"
 )
 
 func TestTheDaemonsUnitComesFromItsCgroup(t *testing.T) {
@@ -47,20 +48,20 @@ func TestOnlyAPlainRestartOrStopOfTheDaemonIsRecognised(t *testing.T) {
 }
 
 func recorded(t *testing.T, record string) *Self {
-	self := &Self{"kminion.service", filepath.Join(t.TempDir(), "owed-restart")}
-	if err := os.WriteFile(self.path, []byte(record), 0o600); err != nil {
+	self := &Self{"kminion.service", store.RecordIn[pendingJob](store.Dir(t.TempDir()), store.PendingRestart)}
+	if err := os.WriteFile(self.file.Path, []byte(record), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return self
 }
 
-func TestTheFirstFormatOfAnOwedRestartIsRead(t *testing.T) {
+func TestTheFirstFormatOfAPendingRestartIsRead(t *testing.T) {
 	if job, err := recorded(t, `{"version":1,"job":"restart"}`).read(); job != Restart || err != nil {
 		t.Errorf("got %q and %v", job, err)
 	}
 }
 
-func TestANewerRecordOfAnOwedRestartIsLeftAlone(t *testing.T) {
+func TestANewerRecordOfAPendingRestartIsLeftAlone(t *testing.T) {
 	const record = `{"version":2,"job":["restart"]}`
 	self := recorded(t, record)
 	for _, err := range []error{self.Settle(t.Context()), self.Owe(t.Context(), Stop)} {
@@ -68,7 +69,7 @@ func TestANewerRecordOfAnOwedRestartIsLeftAlone(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if got, err := os.ReadFile(self.path); string(got) != record {
+	if got, err := os.ReadFile(self.file.Path); string(got) != record {
 		t.Errorf("the record is now %q (%v)", got, err)
 	}
 }

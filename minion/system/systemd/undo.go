@@ -102,9 +102,3 @@ func (m *Manager) RestoreEnablement(ctx context.Context, live *host.Live, name, 
 func (m *Manager) ForgetFailure(ctx context.Context, name string) {
 	_ = m.bus.ResetFailedUnitContext(ctx, name) // fails only for a unit that is no longer loaded
 }
-
-// OwesRestart reports whether a restart has been put off.
-func (s *Self) OwesRestart() bool {
-	job, _ := s.read() // Settle reports a damaged record
-	return job == Restart
-}

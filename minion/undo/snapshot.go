@@ -17,29 +17,29 @@ import (
 	"kmaster/minion/host"
 )
 
-// name is a path in a record. JSON alone would spoil one that is not UTF-8.
-type name string
+// quotedPath is a path in a record. JSON alone would spoil one that is not UTF-8.
+type quotedPath string
 
 // MarshalText implements encoding.TextMarshaler.
-func (n name) MarshalText() ([]byte, error) { return strconv.AppendQuote(nil, string(n)), nil }
+func (n quotedPath) MarshalText() ([]byte, error) { return strconv.AppendQuote(nil, string(n)), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (n *name) UnmarshalText(text []byte) error {
+func (n *quotedPath) UnmarshalText(text []byte) error {
 	plain, err := strconv.Unquote(string(text))
-	*n = name(plain)
+	*n = quotedPath(plain)
 	return err
 }
 
-// image is what is at a real path at one moment.
-type image struct {
-	Path     name            `json:"path"`
+// snapshot is what is at a real path at one moment.
+type snapshot struct {
+	Path     quotedPath      `json:"path"`
 	Shown    string          `json:"shown,omitempty"` // the path, as a report may show it
 	Exists   bool            `json:"exists,omitempty"`
 	Mode     fs.FileMode     `json:"mode,omitempty"`
 	Owner    host.Owner      `json:"owner,omitzero"`
 	Modified int64           `json:"modified,omitempty"`
 	Extended []host.Extended `json:"extended,omitempty"`
-	Target   name            `json:"target,omitempty"`
+	Target   quotedPath      `json:"target,omitempty"`
 	Links    uint64          `json:"links,omitempty"`
 
 	Whole  bool   `json:"whole,omitempty"` // the job replaces it, rather than only set its attributes
@@ -51,17 +51,17 @@ type image struct {
 	info fs.FileInfo
 }
 
-func (i *image) isDir() bool  { return i.Exists && i.Mode.IsDir() }
-func (i *image) isFile() bool { return i.Exists && i.Mode.IsRegular() }
-func (i *image) isLink() bool { return i.Exists && i.Mode&fs.ModeSymlink != 0 }
+func (i *snapshot) isDir() bool  { return i.Exists && i.Mode.IsDir() }
+func (i *snapshot) isFile() bool { return i.Exists && i.Mode.IsRegular() }
+func (i *snapshot) isLink() bool { return i.Exists && i.Mode&fs.ModeSymlink != 0 }
 
-func (i *image) isSpecial() bool { return i.Exists && !i.isDir() && !i.isFile() && !i.isLink() }
+func (i *snapshot) isSpecial() bool { return i.Exists && !i.isDir() && !i.isFile() && !i.isLink() }
 
-func (i *image) modified() time.Time { return time.Unix(0, i.Modified) }
+func (i *snapshot) modified() time.Time { return time.Unix(0, i.Modified) }
 
-// look describes a path, without its content. What can only be reached through a link is another path, and so absent.
-func look(at name) (*image, error) {
-	found, dir := &image{Path: at}, path.Dir(string(at))
+// snapshotOf describes a path, without its content. What can only be reached through a link is another path, and so absent.
+func snapshotOf(at quotedPath) (*snapshot, error) {
+	found, dir := &snapshot{Path: at}, path.Dir(string(at))
 	info, err := os.Lstat(string(at))
 	if host.IsMissing(err) || errors.Is(err, syscall.ELOOP) {
 		return found, nil
@@ -77,7 +77,7 @@ func look(at name) (*image, error) {
 	found.Owner, found.Links = host.Owner{UID: int(raw.Uid), GID: int(raw.Gid)}, uint64(raw.Nlink) //nolint:unconvert // not on every system
 	if found.isLink() {
 		target, err := os.Readlink(string(at))
-		found.Target = name(target)
+		found.Target = quotedPath(target)
 		return found, err
 	}
 	found.Extended, err = host.ReadExtended(string(at))
@@ -85,7 +85,7 @@ func look(at name) (*image, error) {
 }
 
 // copyTo streams a regular file to w, and notes its size and digest.
-func (i *image) copyTo(w io.Writer) error {
+func (i *snapshot) copyTo(w io.Writer) error {
 	file, err := os.OpenFile(string(i.Path), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
@@ -100,33 +100,33 @@ func (i *image) copyTo(w io.Writer) error {
 	return err
 }
 
-// lookAgain describes the path of an original as it is now, with a digest if the job replaced it.
-func lookAgain(original *image) (*image, error) {
-	now, err := look(original.Path)
+// snapshotAgain describes the path of an original as it is now, with a digest if the job replaced it.
+func snapshotAgain(original *snapshot) (*snapshot, error) {
+	now, err := snapshotOf(original.Path)
 	if err == nil && original.Whole && now.isFile() {
 		err = now.copyTo(io.Discard)
 	}
 	return now, err
 }
 
-// substance stands for what a file or link holds, wherever it is.
-func (i *image) substance() string {
+// contentID identifies what a file or link holds, wherever it is. It is empty for anything else.
+func (i *snapshot) contentID() string {
 	if i.isLink() {
-		return linkSubstance(string(i.Target))
+		return linkContentID(string(i.Target))
 	}
 	return i.Digest
 }
 
-func linkSubstance(target string) string { return "-> " + strconv.Quote(target) }
+func linkContentID(target string) string { return "-> " + strconv.Quote(target) }
 
-func (i *image) sameKind(other *image) bool {
+func (i *snapshot) sameKind(other *snapshot) bool {
 	return i.Exists == other.Exists && i.Mode.Type() == other.Mode.Type()
 }
 
-func (i *image) sameSubstance(other *image) bool {
-	return i.sameKind(other) && i.substance() == other.substance()
+func (i *snapshot) sameContent(other *snapshot) bool {
+	return i.sameKind(other) && i.contentID() == other.contentID()
 }
 
-func (i *image) same(other *image) bool {
-	return i.sameSubstance(other) && i.Mode == other.Mode && i.Owner == other.Owner
+func (i *snapshot) same(other *snapshot) bool {
+	return i.sameContent(other) && i.Mode == other.Mode && i.Owner == other.Owner
 }
