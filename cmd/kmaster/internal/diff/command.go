@@ -4,23 +4,22 @@ package diff
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"kmaster/cmd/kmaster/internal/diff/compare"
 	"kmaster/cmd/kmaster/internal/offline"
-	"kmaster/cmd/kmaster/internal/treediff"
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
 	"kmaster/internal/ui/markup"
 	"kmaster/minion/preview"
 )
 
-// smallestLimit leaves room for a Markdown report's head, and for saying what is left out.
-const smallestLimit = 4096
+// minMaxSize leaves room for a Markdown report's head, and for saying what is left out.
+const minMaxSize = 4096
 
 type options struct {
 	*offline.TreeFlags
@@ -53,21 +52,9 @@ func Command(stage preview.Func) *cobra.Command {
 	return cmd
 }
 
-// result is a report with what it is about.
-type result struct {
-	Base  string   `json:"base"`
-	Head  string   `json:"head"`
-	Notes []string `json:"notes"`
-	treediff.Report
-	NotCompared []gap `json:"not_compared"`
-
-	noun   string // what the report's profiles are
-	madeUp bool   // there is neither a matrix nor an inventory
-}
-
 func (o *options) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	if o.maxSize != 0 && o.maxSize < smallestLimit {
-		return cli.Usagef("--max-size must be 0 or at least %d", smallestLimit)
+	if o.maxSize != 0 && o.maxSize < minMaxSize {
+		return cli.Usagef("--max-size must be 0 or at least %d", minMaxSize)
 	}
 	scratch, err := os.MkdirTemp("", "kmaster-diff-")
 	if err != nil {
@@ -110,7 +97,7 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &result{Base: base.label, Head: head.label, Notes: []string{}, NotCompared: []gap{}, noun: "profile"}
+	r := &result{Base: base.label, Head: head.label, Notes: []string{}, NotCompared: []notCompared{}, noun: "profile"}
 	for _, note := range slices.Concat(base.notes, head.notes) {
 		if !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
@@ -122,20 +109,16 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 	}
 	r.noteSettings(base, head)
 	rev := &review{result: r, sides: [2]*version{base, head}}
-	rev.comparison = treediff.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage, Fleet: subjects}
+	rev.comparison = compare.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage, Fleet: subjects}
 	rev.comparison.Published = o.output.Format() == "markdown" || o.output.Format() == "html"
 	if err := rev.run(ctx, subjects); err != nil {
 		return nil, err
 	}
-	sides := map[treediff.Side]*version{treediff.Base: base, treediff.Head: head}
-	for _, problems := range [][]treediff.Problem{r.Errors, r.Warnings} {
+	sides := map[compare.Side]*version{compare.Base: base, compare.Head: head}
+	for _, problems := range [][]compare.Problem{r.Errors, r.Warnings} {
 		for i, p := range problems {
 			problems[i].Problem = sides[p.Side].locate(p.Problem)
 		}
 	}
 	return r, nil
-}
-
-func (r *result) note(format string, args ...any) {
-	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/tree"
@@ -85,69 +82,34 @@ func sumOf(file tree.File) ([]byte, error) {
 
 func isSLS(file tree.File) bool { return strings.HasSuffix(file.Path, ".sls") }
 
-// reads has the origins of the files that a comparison has opened.
-type reads struct{ origins sync.Map }
-
-func (r *reads) watch(t *tree.Tree) *tree.Tree {
-	note := func(file tree.File) tree.File {
-		open := file.Open
-		file.Open = func() (io.ReadCloser, error) {
-			r.origins.Store(file.Origin, true)
-			return open()
+// findEdits lists the changed files, without documentation.
+func (r *review) findEdits() {
+	docs := [2]documents{documentsOf(r.sides[0]), documentsOf(r.sides[1])}
+	for i, part := range []func(*tree.Tree) tree.Files{statesOf, pillarOf} {
+		edits, err := editsOf(r.sides, part)
+		if err != nil {
+			r.NotCompared = append(r.NotCompared, notCompared{
+				File: []string{"the states", "the pillar"}[i], Reason: "Its files cannot be listed, so a change may have been missed: " + err.Error(),
+			})
 		}
-		return file
+		r.edits = append(r.edits, slices.DeleteFunc(edits, func(e fileEdit) bool { return docs[e.side()].has(e.current()) })...)
 	}
-	watched := *t
-	watched.States, watched.Pillar = tree.Mapped(t.States, note), tree.Mapped(t.Pillar, note)
-	return &watched
+	r.edited = len(r.edits) > 0 || r.wholeFilesDiffer()
 }
 
-func (r *reads) has(file tree.File) bool {
-	_, found := r.origins.Load(file.Origin)
-	return found
-}
+func statesOf(t *tree.Tree) tree.Files { return t.States }
 
-var (
-	documentName = regexp.MustCompile(`(?i)(^|/)((readme|license|licence|copying|changelog|authors|codeowners)(\.txt)?|[^/]+\.(md|rst|adoc)|pillar\.example|` +
-		`\.git(ignore|attributes|keep|modules|lab-ci\.yml)|\.editorconfig)$|^\.github/`)
-	// servedFolder is where states take files from by names that they may put together.
-	servedFolder = regexp.MustCompile(`(^|/)(files|templates)/`)
-	treeURL      = regexp.MustCompile(`salt://((?:\{\{.*?\}\}|[^\s'",\]}?])*)`)
-	variablePart = regexp.MustCompile(`\{\{.*?\}\}`)
-)
+func pillarOf(t *tree.Tree) tree.Files { return t.Pillar }
 
-// documents tells the files that are written for people from those that a state may put on a node.
-type documents struct{ urls func() *regexp.Regexp }
-
-func documentsOf(v *version) documents {
-	return documents{sync.OnceValue(func() *regexp.Regexp {
-		files, _ := v.files.States.Under("") // editsOf has listed them
-		patterns := map[string]bool{}
-		for _, file := range files {
-			if !isSLS(file) && path.Ext(file.Path) != ".jinja" {
-				continue
-			}
-			text, _ := file.Text() // no state comes from a file that is not text
-			for _, url := range treeURL.FindAllStringSubmatch(text, -1) {
-				literals := variablePart.Split(strings.Trim(url[1], "/"), -1)
-				if strings.Trim(strings.Join(literals, ""), "/") == "" {
-					continue
-				}
-				for i, literal := range literals {
-					literals[i] = regexp.QuoteMeta(literal)
-				}
-				patterns[strings.Join(literals, ".*")] = true
-			}
+// wholeFilesDiffer compares the files that every node reads.
+func (r *review) wholeFilesDiffer() bool {
+	var whole [2][2]*tree.File
+	for i, v := range r.sides {
+		if v.files != nil {
+			whole[0][i], whole[1][i] = v.files.PillarData, v.files.TopYAML
 		}
-		urls, err := regexp.Compile(`^(` + strings.Join(slices.Collect(maps.Keys(patterns)), "|") + `)(/|$)`)
-		if err != nil { // too many to tell, so any file may be among them
-			return regexp.MustCompile(`^`)
-		}
-		return urls
-	})}
-}
-
-// has reports whether a file is named like a document, and no salt:// URL of the tree can lead to it.
-func (d documents) has(file tree.File) bool {
-	return documentName.MatchString(file.Path) && !servedFolder.MatchString(file.Path) && !d.urls().MatchString(file.Path)
+	}
+	return slices.ContainsFunc(whole[:], func(e [2]*tree.File) bool {
+		return (e[0] == nil) != (e[1] == nil) || e[0] != nil && !sameFile(*e[0], *e[1])
+	})
 }

@@ -7,8 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"kmaster/cmd/kmaster/internal/diff/compare"
 	"kmaster/cmd/kmaster/internal/offline"
-	"kmaster/cmd/kmaster/internal/treediff"
 	"kmaster/internal/api/inventory"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/top"
@@ -17,7 +17,7 @@ import (
 )
 
 // subjects returns the nodes of the inventory, or else the profiles of the matrix.
-func (o *options) subjects(r *result, base, head *version) ([]treediff.Subject, error) {
+func (o *options) subjects(r *result, base, head *version) ([]compare.Subject, error) {
 	calls, err := offline.ReadFlag("--calls", o.CallsFile, offline.ReadCalls)
 	if err != nil {
 		return nil, err
@@ -65,8 +65,8 @@ func (o *options) matrixOf(v *version) (top.Matrix, error) {
 }
 
 // profiles returns those of HEAD's matrix, and then those that only BASE has.
-func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treediff.Subject, error) {
-	var subjects []treediff.Subject
+func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]compare.Subject, error) {
+	var subjects []compare.Subject
 	position := map[string]int{}
 	for side, matrix := range slices.Backward(matrices[:]) {
 		for _, profile := range offline.Profiles(matrix) {
@@ -76,13 +76,13 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 			}
 			name := profile.Name()
 			if _, known := position[name]; !known {
-				position[name], subjects = len(subjects), append(subjects, treediff.Subject{Name: name})
+				position[name], subjects = len(subjects), append(subjects, compare.Subject{Name: name})
 			}
 			subject := &subjects[position[name]]
-			*[]*treediff.Setting{&subject.Base, &subject.Head}[side] = treediff.Setting{Grains: grains, Host: calls}
+			*[]*compare.Setting{&subject.Base, &subject.Head}[side] = compare.Setting{Grains: grains, Host: calls}
 		}
 	}
-	r.madeUp = len(matrices[1].Roles)+len(matrices[1].Providers) == 0
+	r.noMatrix = len(matrices[1].Roles)+len(matrices[1].Providers) == 0
 	for _, subject := range subjects {
 		switch {
 		case subject.Base.Grains == nil:
@@ -94,7 +94,7 @@ func profiles(r *result, matrices [2]top.Matrix, calls offline.Calls) ([]treedif
 	return subjects, nil
 }
 
-func (o *options) nodes(shared offline.Calls) ([]treediff.Subject, error) {
+func (o *options) nodes(shared offline.Calls) ([]compare.Subject, error) {
 	nodes, err := offline.ReadFlag("--inventory", o.inventory, inventory.Read)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (o *options) nodes(shared offline.Calls) ([]treediff.Subject, error) {
 	if len(nodes) == 0 {
 		return nil, fmt.Errorf("%s has no nodes", o.inventory)
 	}
-	subjects := make([]treediff.Subject, len(nodes))
+	subjects := make([]compare.Subject, len(nodes))
 	hosts := map[string]render.Host{"": shared}
 	for i, node := range nodes {
 		grains, err := node.AllGrains()
@@ -113,29 +113,29 @@ func (o *options) nodes(shared offline.Calls) ([]treediff.Subject, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: node %s: %v", o.inventory, node.ID, err.Error())
 		}
-		setting := treediff.Setting{Grains: grains, Host: hosts[answers]}
-		subjects[i] = treediff.Subject{Name: node.ID, Base: setting, Head: setting, Answers: answers}
+		setting := compare.Setting{Grains: grains, Host: hosts[answers]}
+		subjects[i] = compare.Subject{Name: node.ID, Base: setting, Head: setting, Answers: answers}
 	}
 	return subjects, nil
 }
 
-// recorded answers from what a node recorded, and else from --calls.
-type recorded struct{ own, shared offline.Calls }
+// recordedCalls answers from what a node recorded, and else from --calls.
+type recordedCalls struct{ own, shared offline.Calls }
 
 func recordedHost(list []byte, shared offline.Calls) (render.Host, error) {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(list)), nil }
 	own, err := offline.ReadCalls(tree.File{Path: "calls.json", Origin: "calls", Size: int64(len(list)), Open: open})
-	return recorded{own, shared}, err
+	return recordedCalls{own, shared}, err
 }
 
-func (r recorded) Call(ctx context.Context, call render.Call) (value.Value, error) {
+func (r recordedCalls) Call(ctx context.Context, call render.Call) (value.Value, error) {
 	if answer, err := r.own.Call(ctx, call); err == nil {
 		return answer, nil
 	}
 	return r.shared.Call(ctx, call)
 }
 
-func (r recorded) Has(function string) (bool, error) {
+func (r recordedCalls) Has(function string) (bool, error) {
 	if exists, err := r.own.Has(function); err == nil {
 		return exists, nil
 	}

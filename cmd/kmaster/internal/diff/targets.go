@@ -4,9 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"kmaster/cmd/kmaster/internal/treediff"
+	"kmaster/cmd/kmaster/internal/diff/compare"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/target"
 	"kmaster/internal/salt/top"
@@ -14,32 +13,32 @@ import (
 	"kmaster/internal/salt/value"
 )
 
-// selector is a target of the states' or the pillar's top file, on either side or on both.
-type selector struct {
+// topTarget is a target of the states' or the pillar's top file, on either side or on both.
+type topTarget struct {
 	*target.Expr
 	label    string // with secrets masked
 	ofPillar bool
-	at       place
+	at       location
 	listed   [2]bool     // by side
 	names    [2][]string // the SLS names that it gives, by side
 }
 
-// selectors gathers the targets of the top files, which Jinja may make different for each node.
-type selectors struct {
-	all   []*selector
-	byKey map[string]*selector
+// topTargets gathers the targets of the top files, which Jinja may make different for each node.
+type topTargets struct {
+	all   []*topTarget
+	byKey map[string]*topTarget
 	read  map[*top.Entry]bool // the first of each list of entries, which nodes share
 }
 
-// view is a subject with its pillar on each side. A side has no grains if it lacks the subject, or its pillar fails.
-type view [2]target.Node
+// subjectFacts is a subject with its pillar on each side. A side has no grains if it lacks the subject, or its pillar fails.
+type subjectFacts [2]target.Node
 
-func (r *review) viewOf(ctx context.Context, subject treediff.Subject) (v view) {
-	for side, setting := range []treediff.Setting{subject.Base, subject.Head} {
+func (r *review) factsOf(ctx context.Context, subject compare.Subject) (v subjectFacts) {
+	for side, setting := range []compare.Setting{subject.Base, subject.Head} {
 		if r.sides[side].Tree == nil || setting.Grains == nil {
 			continue
 		}
-		// The comparison reports a fault.
+		// The comparison reports the error.
 		if node, err := r.sides[side].Node(ctx, setting, r.comparison.Set); err == nil {
 			v[side] = target.Node{ID: node.ID(), Grains: node.Grains, Pillar: node.Pillar}
 		}
@@ -47,8 +46,8 @@ func (r *review) viewOf(ctx context.Context, subject treediff.Subject) (v view) 
 	return v
 }
 
-// takes reports whether the selector is listed on a side, and selects the subject there.
-func (v view) takes(s *selector, side int) bool {
+// selectedBy reports whether the target is listed on a side, and selects the subject there.
+func (v subjectFacts) selectedBy(s *topTarget, side int) bool {
 	if !s.listed[side] || v[side].Grains == nil {
 		return false
 	}
@@ -56,33 +55,35 @@ func (v view) takes(s *selector, side int) bool {
 	return ok && err == nil
 }
 
-func (v view) takesEither(s *selector) bool { return v.takes(s, 0) || v.takes(s, 1) }
+func (v subjectFacts) selectedOnEitherSide(s *topTarget) bool {
+	return v.selectedBy(s, 0) || v.selectedBy(s, 1)
+}
 
-// survey adds the targets that the top files have for a subject, and returns the new ones.
-func (r *review) survey(ctx context.Context, v view) []*selector {
-	before := len(r.selectors.all)
+// collectTargets adds the targets that the top files have for a subject, and returns the new ones.
+func (r *review) collectTargets(ctx context.Context, v subjectFacts) []*topTarget {
+	before := len(r.targets.all)
 	for side, node := range slices.Backward(v[:]) {
 		if node.Grains == nil {
 			continue
 		}
-		// The comparison reports their faults.
+		// The comparison reports their errors.
 		t, cache := r.sides[side].Tree, r.sides[side].Cache
 		settings, _ := top.ReadSettings(t, cache)
 		entries, _ := top.Entries(ctx, t, render.Node{Grains: node.Grains, Pillar: node.Pillar}, cache)
-		r.selectors.add(entries, side, false, settings.Groups, node.Pillar)
+		r.targets.add(entries, side, false, settings.Groups, node.Pillar)
 		if file, err := t.Pillar.File(tree.TopName); err == nil {
 			entries, _ = top.PillarEntries(ctx, t, render.NewForPillar(t.Pillar, node.Grains, cache), file, cache)
-			r.selectors.add(entries, side, true, settings.Groups, node.Pillar)
+			r.targets.add(entries, side, true, settings.Groups, node.Pillar)
 		}
 	}
-	return slices.Clone(r.selectors.all[before:])
+	return slices.Clone(r.targets.all[before:])
 }
 
-func (ss *selectors) add(entries []top.Entry, side int, ofPillar bool, groups target.Groups, pillar *value.Dict) {
-	if len(entries) == 0 || ss.read[&entries[0]] {
+func (ts *topTargets) add(entries []top.Entry, side int, ofPillar bool, groups target.Groups, pillar *value.Dict) {
+	if len(entries) == 0 || ts.read[&entries[0]] {
 		return
 	}
-	ss.read[&entries[0]] = true
+	ts.read[&entries[0]] = true
 	mask := value.MaskOf(pillar)
 	for _, entry := range entries {
 		if entry.Target == nil {
@@ -92,10 +93,10 @@ func (ss *selectors) add(entries []top.Entry, side int, ofPillar bool, groups ta
 		for _, name := range entry.Target.Nodegroups() {
 			key += fmt.Sprintf("%q", groups[name])
 		}
-		s := ss.byKey[key]
+		s := ts.byKey[key]
 		if s == nil {
-			s = &selector{Expr: entry.Target, label: mask.Text(entry.Target.String()), ofPillar: ofPillar, at: place{side, entry.Pos}}
-			ss.byKey[key], ss.all = s, append(ss.all, s)
+			s = &topTarget{Expr: entry.Target, label: mask.Text(entry.Target.String()), ofPillar: ofPillar, at: location{side, entry.Pos}}
+			ts.byKey[key], ts.all = s, append(ts.all, s)
 		}
 		s.listed[side] = true
 		for _, name := range entry.Names {
@@ -106,34 +107,34 @@ func (ss *selectors) add(entries []top.Entry, side int, ofPillar bool, groups ta
 	}
 }
 
-// retargeting is an SLS name that a target gives on one side only.
-type retargeting struct {
-	*selector
+// targetChange is an SLS name that a target gives on one side only.
+type targetChange struct {
+	*topTarget
 	side   int
-	others []*selector // those that give it on the other side
+	others []*topTarget // those that give it on the other side
 }
 
-// retargetings returns the ways in which the top files may select other nodes for an SLS that both sides give.
-func (ss *selectors) retargetings() []retargeting {
-	type gift struct {
+// changes returns the ways in which the top files may select other nodes for an SLS that both sides give.
+func (ts *topTargets) changes() []targetChange {
+	type assignment struct {
 		side     int
 		ofPillar bool
 		name     string
 	}
-	givers := map[gift][]*selector{}
-	for _, s := range ss.all {
+	targetsOf := map[assignment][]*topTarget{}
+	for _, s := range ts.all {
 		for side, names := range s.names {
 			for _, name := range names {
-				givers[gift{side, s.ofPillar, name}] = append(givers[gift{side, s.ofPillar, name}], s)
+				targetsOf[assignment{side, s.ofPillar, name}] = append(targetsOf[assignment{side, s.ofPillar, name}], s)
 			}
 		}
 	}
-	var found []retargeting
-	for _, s := range ss.all {
+	var found []targetChange
+	for _, s := range ts.all {
 		for side, names := range s.names {
 			for _, name := range names {
-				if others := givers[gift{1 - side, s.ofPillar, name}]; len(others) > 0 && !slices.Contains(s.names[1-side], name) {
-					found = append(found, retargeting{s, side, others})
+				if others := targetsOf[assignment{1 - side, s.ofPillar, name}]; len(others) > 0 && !slices.Contains(s.names[1-side], name) {
+					found = append(found, targetChange{s, side, others})
 				}
 			}
 		}
@@ -141,12 +142,12 @@ func (ss *selectors) retargetings() []retargeting {
 	return found
 }
 
-// shows reports whether the subject gets the SLS on that side only.
-func (t retargeting) shows(v view) bool {
-	return v.takes(t.selector, t.side) && !slices.ContainsFunc(t.others, func(s *selector) bool { return v.takes(s, 1-t.side) })
+// showsOn reports whether the subject gets the SLS on that side only.
+func (t targetChange) showsOn(v subjectFacts) bool {
+	return v.selectedBy(t.topTarget, t.side) && !slices.ContainsFunc(t.others, func(s *topTarget) bool { return v.selectedBy(s, 1-t.side) })
 }
 
-func exprsOf(list []*selector) []*target.Expr {
+func exprsOf(list []*topTarget) []*target.Expr {
 	exprs := make([]*target.Expr, len(list))
 	for i, s := range list {
 		exprs[i] = s.Expr
@@ -154,54 +155,28 @@ func exprsOf(list []*selector) []*target.Expr {
 	return exprs
 }
 
-// topFiles returns the version's top files that may hold Jinja.
-func (v *version) topFiles() []tree.File {
-	if v.files == nil {
-		return nil
-	}
-	var found []tree.File
-	for _, files := range []tree.Files{v.files.States, v.files.Pillar} {
-		if file, err := files.File(tree.TopName); err == nil {
-			found = append(found, file)
-		}
-	}
-	return found
-}
-
-// hasTemplatedTop reports whether a top file may list other targets for each node.
-func (v *version) hasTemplatedTop() bool {
-	return slices.ContainsFunc(v.topFiles(), func(file tree.File) bool {
-		text, _ := file.Text()
-		return strings.Contains(text, "{%") || strings.Contains(text, "{{")
-	})
-}
-
-// nameUntakenEntries names the changed entries of the top files whose change no subject shows.
-func (r *review) nameUntakenEntries(ctx context.Context, subjects []treediff.Subject) {
-	entries := slices.DeleteFunc(slices.Clone(r.selectors.all), func(s *selector) bool { return slices.Equal(s.names[0], s.names[1]) })
+// reportUnmatchedEntries names the changed entries of the top files whose change no subject shows.
+func (r *review) reportUnmatchedEntries(ctx context.Context, subjects []compare.Subject) {
+	entries := slices.DeleteFunc(slices.Clone(r.targets.all), func(s *topTarget) bool { return slices.Equal(s.names[0], s.names[1]) })
 	// A target may just have been respelt. It has not, if a node can be made up that tells the two sides apart.
-	moves := slices.DeleteFunc(r.selectors.retargetings(), func(t retargeting) bool {
-		return len(r.examples(r.blank, []*selector{t.selector}, t.others, 1)) == 0
+	changes := slices.DeleteFunc(r.targets.changes(), func(t targetChange) bool {
+		return len(r.examples(r.firstProfile, []*topTarget{t.topTarget}, t.others, 1)) == 0
 	})
 	for _, subject := range subjects {
-		if len(entries)+len(moves) == 0 {
+		if len(entries)+len(changes) == 0 {
 			break
 		}
-		v := r.viewOf(ctx, subject)
-		entries, moves = slices.DeleteFunc(entries, v.takesEither), slices.DeleteFunc(moves, func(t retargeting) bool { return t.shows(v) })
+		v := r.factsOf(ctx, subject)
+		entries, changes = slices.DeleteFunc(entries, v.selectedOnEitherSide), slices.DeleteFunc(changes, func(t targetChange) bool { return t.showsOn(v) })
 	}
-	named := map[*selector]bool{}
+	named := map[*topTarget]bool{}
 	for _, s := range entries {
 		named[s] = true
-		r.leaveOutEntry(s, "This entry of the top file has changed, and no "+r.noun+" matches it."+r.remedy())
+		r.addEntryNotCompared(s, "This entry of the top file has changed, and no "+r.noun+" matches it."+r.howToCompare())
 	}
-	for _, t := range moves {
-		if !named[t.selector] {
-			r.leaveOutEntry(t.selector, "This target has changed, and no "+r.noun+" is among the nodes that it gains or loses."+r.remedy())
+	for _, t := range changes {
+		if !named[t.topTarget] {
+			r.addEntryNotCompared(t.topTarget, "This target has changed, and no "+r.noun+" is among the nodes that it gains or loses."+r.howToCompare())
 		}
 	}
-}
-
-func (r *review) leaveOutEntry(s *selector, reason string) {
-	r.leaveOut(r.sides[s.at.side], s.at.Pos, s.label, reason)
 }

@@ -55,12 +55,12 @@ func Command(stage preview.Func, abilities preview.Abilities) *cobra.Command {
 }
 
 func open(flags *offline.TreeFlags) (Job, error) {
-	compiler, err := flags.OpenFaulty()
+	compiler, err := flags.OpenUnchecked()
 	if err != nil {
 		return Job{}, err
 	}
 	job := Job{Tree: compiler.Tree, Set: compiler.Set, Answers: compiler.Host}
-	for _, profile := range offline.Profiles(compiler.Fleet) {
+	for _, profile := range offline.Profiles(compiler.Matrix) {
 		grains, err := profile.AllGrains()
 		if err != nil {
 			return Job{}, err

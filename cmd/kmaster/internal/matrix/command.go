@@ -65,7 +65,7 @@ func (o *options) run(cmd *cobra.Command, master *client.Client, _ []string) err
 	if err != nil {
 		return err
 	}
-	if len(compiler.Fleet.Roles) == 0 || len(compiler.Fleet.Providers) == 0 {
+	if len(compiler.Matrix.Roles) == 0 || len(compiler.Matrix.Providers) == 0 {
 		return errors.New("the matrix needs a role and a provider; list them under `matrix:` in top.sls.yaml, or in a --matrix file:\n" +
 			"roles: {master: {mark: M}, node: {mark: n}}\nproviders: {gce: {title: GCE}}")
 	}
@@ -76,10 +76,10 @@ func (o *options) run(cmd *cobra.Command, master *client.Client, _ []string) err
 	if err != nil {
 		return err
 	}
-	faults := t.faults()
-	err = o.print(cmd.OutOrStdout(), t, len(faults) > 0)
-	writeFaults(cmd.ErrOrStderr(), faults)
-	if err == nil && len(faults) > 0 {
+	errs := t.errors()
+	err = o.print(cmd.OutOrStdout(), t, len(errs) > 0)
+	writeErrors(cmd.ErrOrStderr(), errs)
+	if err == nil && len(errs) > 0 {
 		return cli.Exit(cli.Failed)
 	}
 	return err
@@ -90,7 +90,7 @@ func (o *options) print(w io.Writer, t *table, broken bool) error {
 	case o.write != "" && broken:
 		return fmt.Errorf("%s is left as it was, because the tree has errors", o.write)
 	case o.check != "" || o.write != "":
-		return o.compare(w, t.sound())
+		return o.compare(w, t.withoutErrors())
 	case o.why != "":
 		explanation, err := t.explain(strings.TrimSpace(o.why))
 		if err != nil {
@@ -110,12 +110,12 @@ func (o *options) compare(w io.Writer, t *table) error {
 		return err
 	}
 	differences := doc.differences(t.markdownTable())
-	stale, verdict := len(differences) > 0, "The table in %s is up to date."
+	stale, message := len(differences) > 0, "The table in %s is up to date."
 	switch {
 	case stale && o.write != "":
-		verdict, err = "Updated the table in %s. What was stale:", doc.write(t.markdownTable())
+		message, err = "Updated the table in %s. What was stale:", doc.write(t.markdownTable())
 	case stale:
-		verdict = "The table in %s is stale; `kmaster matrix --write %[1]s` refreshes it:"
+		message = "The table in %s is stale; `kmaster matrix --write %[1]s` refreshes it:"
 	}
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func (o *options) compare(w io.Writer, t *table) error {
 			Differences []string `json:"differences"`
 		}{doc.path, stale, append([]string{}, differences...)})
 	} else {
-		lines := append([]string{fmt.Sprintf(verdict, console.Line(doc.path))}, differences...)
+		lines := append([]string{fmt.Sprintf(message, console.Line(doc.path))}, differences...)
 		_, err = fmt.Fprintln(w, console.Text(strings.Join(lines, "\n  ")))
 	}
 	if err == nil && stale && o.check != "" {

@@ -23,9 +23,9 @@ type table struct {
 	fleet    *liveFleet // nil unless it was asked for
 }
 
-// compute compiles and stages every profile.
+// compute compiles and previews every profile.
 func compute(ctx context.Context, compiler offline.Compiler, stage preview.Func) (*table, error) {
-	t := &table{Matrix: compiler.Fleet}
+	t := &table{Matrix: compiler.Matrix}
 	stage = stage.WithPolicies(compiler.Tree, compiler.Cache)
 	var work sync.WaitGroup
 	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
@@ -51,32 +51,32 @@ func compute(ctx context.Context, compiler offline.Compiler, stage preview.Func)
 	return t, ctx.Err()
 }
 
-// sound returns the table as it would be if no bundle were broken.
-func (t *table) sound() *table {
-	sound := &table{Matrix: t.Matrix, bundles: t.bundles}
+// withoutErrors returns the table as it would be if no bundle were broken.
+func (t *table) withoutErrors() *table {
+	result := &table{Matrix: t.Matrix, bundles: t.bundles}
 	for _, p := range t.profiles {
-		mended := *p
-		mended.problems = nil
-		sound.profiles = append(sound.profiles, &mended)
+		clean := *p
+		clean.problems = nil
+		result.profiles = append(result.profiles, &clean)
 	}
-	return sound
+	return result
 }
 
 func (t *table) profilesOf(provider int) []*profile {
 	return t.profiles[provider*len(t.Roles):][:len(t.Roles)]
 }
 
-// share is what one role has of a cell.
-type share struct {
+// cellEntry is one role in a cell.
+type cellEntry struct {
 	*profile
 	included bool // only an include brings the bundle
 	problems diag.List
 }
 
-func (s share) mark() string {
+func (s cellEntry) mark() string {
 	mark := s.Role.Label
 	switch {
-	case len(s.unselectable) > 0:
+	case len(s.selectErrors) > 0:
 		return mark + "?"
 	case s.included:
 		mark = "(" + mark + ")"
@@ -88,96 +88,58 @@ func (s share) mark() string {
 }
 
 // cell is one bundle on one provider: the roles that get it, or of which that is not known.
-type cell []share
+type cell []cellEntry
 
 func (t *table) cell(bundle string, provider int) cell {
-	var shares cell
+	var entries cell
 	for _, p := range t.profilesOf(provider) {
 		switch {
-		case len(p.unselectable) > 0:
-			shares = append(shares, share{profile: p, problems: p.unselectable})
+		case len(p.selectErrors) > 0:
+			entries = append(entries, cellEntry{profile: p, problems: p.selectErrors})
 		case len(p.selected[bundle]) > 0:
-			shares = append(shares, share{profile: p, problems: p.problems[bundle]})
+			entries = append(entries, cellEntry{profile: p, problems: p.problems[bundle]})
 		case len(p.states[bundle]) > 0:
-			shares = append(shares, share{profile: p, included: true, problems: p.problems[bundle]})
+			entries = append(entries, cellEntry{profile: p, included: true, problems: p.problems[bundle]})
 		}
 	}
-	return shares
+	return entries
 }
 
 func (c cell) marks() string {
 	marks := make([]string, len(c))
-	for i, share := range c {
-		marks[i] = share.mark()
+	for i, entry := range c {
+		marks[i] = entry.mark()
 	}
 	return strings.Join(marks, " ")
 }
 
 func (c cell) broken() bool {
-	return slices.ContainsFunc(c, func(s share) bool { return len(s.problems) > 0 })
+	return slices.ContainsFunc(c, func(s cellEntry) bool { return len(s.problems) > 0 })
 }
 
-// key explains the marks that the table has, as pairs of a mark and its meaning.
-func (t *table) key() [][2]string {
-	var key [][2]string
+// legend explains the marks that the table has, as pairs of a mark and its meaning.
+func (t *table) legend() [][2]string {
+	var legend [][2]string
 	for _, role := range t.Roles {
-		key = append(key, [2]string{role.Label, role.Name})
+		legend = append(legend, [2]string{role.Label, role.Name})
 	}
 	var included, broken, unknown bool
 	for _, p := range t.profiles {
-		unknown, broken = unknown || len(p.unselectable) > 0, broken || len(p.problems) > 0
+		unknown, broken = unknown || len(p.selectErrors) > 0, broken || len(p.problems) > 0
 		included = included || slices.ContainsFunc(t.bundles, func(name string) bool {
 			return len(p.selected[name]) == 0 && len(p.states[name]) > 0
 		})
 	}
 	if included {
-		key = append(key, [2]string{"( )", "only through an include"})
+		legend = append(legend, [2]string{"( )", "only through an include"})
 	}
 	if broken {
-		key = append(key, [2]string{"!", "broken"})
+		legend = append(legend, [2]string{"!", "broken"})
 	}
 	if unknown {
-		key = append(key, [2]string{"?", "not known: the pillar or the top file is broken"})
+		legend = append(legend, [2]string{"?", "not known: the pillar or the top file is broken"})
 	}
-	return key
-}
-
-// fault is a problem, with everywhere that it shows. With no bundles, it is in the pillar or the top file.
-type fault struct {
-	diag.Problem
-	Bundles  []string `json:"bundles"`
-	Profiles []string `json:"profiles"`
-}
-
-func (t *table) faults() []*fault {
-	faults := []*fault{}
-	known := map[diag.Problem]*fault{}
-	add := func(p *profile, problems diag.List, bundles ...string) {
-		for _, problem := range problems {
-			if known[problem] == nil {
-				known[problem] = &fault{Problem: problem, Bundles: []string{}}
-				faults = append(faults, known[problem])
-			}
-			f := known[problem]
-			f.Bundles, f.Profiles = appendNew(f.Bundles, bundles...), appendNew(f.Profiles, p.String())
-		}
-	}
-	for _, p := range t.profiles {
-		add(p, p.unselectable)
-		for _, bundle := range t.bundles {
-			add(p, p.problems[bundle], bundle)
-		}
-	}
-	return faults
-}
-
-// where says, for example, "etcd on master/aws".
-func (f *fault) where() string {
-	profiles := strings.Join(f.Profiles, ", ")
-	if len(f.Bundles) == 0 {
-		return profiles
-	}
-	return strings.Join(f.Bundles, ", ") + " on " + profiles
+	return legend
 }
 
 func appendNew[S ~[]T, T comparable](list S, items ...T) S {

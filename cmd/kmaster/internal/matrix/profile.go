@@ -17,10 +17,10 @@ import (
 // profile is what the tree gives one role on one provider.
 type profile struct {
 	offline.Profile
-	unselectable diag.List // why the pillar or the top file failed; if so, the rest is empty
+	selectErrors diag.List // why the pillar or the top file failed; if so, the rest is empty
 
-	names    []string            // of its bundles, in the top file's order
-	selected map[string][]reason // by bundle
+	names    []string             // of its bundles, in the top file's order
+	selected map[string][]topLine // by bundle
 	// By SLS name, for that file and all that it includes.
 	states   map[string][]state
 	problems map[string]diag.List
@@ -28,13 +28,13 @@ type profile struct {
 	privacy preview.Privacy
 }
 
-// reason is a place where the top file gives a bundle.
-type reason struct {
+// topLine is a place where the top file gives a bundle.
+type topLine struct {
 	diag.Pos
 	Target string `json:"target"`
 }
 
-// state is a staged state, with what may be shown of it.
+// state is a previewed state, with what may be shown of it.
 type state struct {
 	preview.State
 	files    []preview.Entry
@@ -49,14 +49,14 @@ type builder struct {
 }
 
 func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage preview.Func) {
-	p.selected, p.states, p.problems = map[string][]reason{}, map[string][]state{}, map[string]diag.List{}
+	p.selected, p.states, p.problems = map[string][]topLine{}, map[string][]state{}, map[string]diag.List{}
 	p.privacy = preview.NewPrivacy()
 	compiled, err := compiler.Select(ctx, p.Profile, nil)
 	if err == nil {
 		err = p.selectBundles(ctx, compiler, compiled.Renderer)
 	}
 	if err != nil {
-		p.unselectable, p.selected = diag.From(err), nil
+		p.selectErrors, p.selected = diag.From(err), nil
 		return
 	}
 	b := builder{p, func() *render.Renderer {
@@ -65,9 +65,9 @@ func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage pr
 	renderer := b.renderer()
 	chunks, err := sls.Compile(ctx, renderer, p.names)
 	if err != nil {
-		b.isolate(ctx, diag.From(err))
-	} else if faulty := b.add(ctx, renderer, chunks); len(faulty) > 0 {
-		b.blameIncluders(ctx, faulty)
+		b.compileSeparately(ctx, diag.From(err))
+	} else if failing := b.add(ctx, renderer, chunks); len(failing) > 0 {
+		b.addToIncluders(ctx, failing)
 	}
 }
 
@@ -86,15 +86,15 @@ func (p *profile) selectBundles(ctx context.Context, compiler offline.Compiler, 
 				if p.selected[name] == nil {
 					p.names = append(p.names, name)
 				}
-				p.selected[name] = appendNew(p.selected[name], reason{pattern.Pos, renderer.Mask(entry.Target.String())})
+				p.selected[name] = appendNew(p.selected[name], topLine{pattern.Pos, renderer.Mask(entry.Target.String())})
 			}
 		}
 	}
 	return nil
 }
 
-// add stages states, files each under its SLS and those that include it, and returns the ones that would fail.
-func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) (faulty []preview.State) {
+// add previews states, records each under its SLS and those that include it, and returns the ones that would fail.
+func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) (failing []preview.State) {
 	node := b.stage(ctx, renderer, chunks)
 	hidden, conceal := map[string]string{}, preview.Concealer(renderer, chunks)
 	node.HidePaths(hidden)
@@ -104,38 +104,38 @@ func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*s
 			staged.Faults[i] = fault.Masked(conceal)
 		}
 		if len(staged.Faults) > 0 {
-			faulty = append(faulty, staged)
+			failing = append(failing, staged)
 		}
 		s := state{staged, shownFiles(staged, hidden), renderer}
 		for _, name := range append([]string{staged.Chunk.SLS}, staged.Chunk.IncludedFrom...) {
-			b.blame(name, staged.Faults...)
+			b.addProblems(name, staged.Faults...)
 			b.states[name] = append(b.states[name], s)
 		}
 	}
-	return faulty
+	return failing
 }
 
-func (p *profile) blame(name string, problems ...diag.Problem) {
+func (p *profile) addProblems(name string, problems ...diag.Problem) {
 	if len(problems) > 0 {
 		p.problems[name] = appendNew(p.problems[name], problems...)
 	}
 }
 
-// blameIncluders finds the other bundles that include a faulty state. The compiler records only the first.
-func (b builder) blameIncluders(ctx context.Context, faulty []preview.State) {
+// addToIncluders finds the other bundles that include a failing state. The compiler records only the first.
+func (b builder) addToIncluders(ctx context.Context, failing []preview.State) {
 	for _, name := range b.names {
-		chunks, _ := sls.Compile(ctx, b.renderer(), []string{name}) // one that needs other bundles has been blamed if it was first
-		for _, staged := range faulty {
+		chunks, _ := sls.Compile(ctx, b.renderer(), []string{name}) // one that needs other bundles has its problems already if it was first
+		for _, staged := range failing {
 			if slices.ContainsFunc(chunks, func(c *sls.Chunk) bool { return c.SLS == staged.Chunk.SLS }) {
-				b.blame(name, staged.Faults...)
+				b.addProblems(name, staged.Faults...)
 			}
 		}
 	}
 }
 
-// isolate finds whose problems kept a profile from compiling, by compiling each bundle alone, and stages the bundles
+// compileSeparately finds which bundles kept a profile from compiling, by compiling each alone, and previews those
 // that do compile. A problem that only a lone bundle has, such as extending another's state, does not count.
-func (b builder) isolate(ctx context.Context, problems diag.List) {
+func (b builder) compileSeparately(ctx context.Context, problems diag.List) {
 	placed := map[diag.Problem]bool{}
 	files := map[string][]string{} // the bundles that each SLS file is part of
 	for _, name := range b.names {
@@ -149,7 +149,7 @@ func (b builder) isolate(ctx context.Context, problems diag.List) {
 			if problem.File == "" {
 				problem.Pos = b.selected[name][0].Pos
 			}
-			b.blame(name, problem)
+			b.addProblems(name, problem)
 		}
 		if file, err := renderer.FindSLS(name); err == nil {
 			files[file.Origin] = appendNew(files[file.Origin], name)
@@ -161,19 +161,19 @@ func (b builder) isolate(ctx context.Context, problems diag.List) {
 	}
 	b.dropRepeatedStates()
 	for _, problem := range problems {
-		owners := files[problem.File]
-		if len(owners) == 0 {
-			owners = b.names
+		bundles := files[problem.File]
+		if len(bundles) == 0 {
+			bundles = b.names
 		}
-		for _, name := range owners {
+		for _, name := range bundles {
 			if !placed[problem] {
-				b.blame(name, problem)
+				b.addProblems(name, problem)
 			}
 		}
 	}
 }
 
-// dropRepeatedStates undoes the staging of a shared include once for each bundle.
+// dropRepeatedStates leaves one copy of a shared include, which was previewed once for each bundle.
 func (p *profile) dropRepeatedStates() {
 	for name, states := range p.states {
 		seen := map[[3]string]bool{}
@@ -186,7 +186,7 @@ func (p *profile) dropRepeatedStates() {
 	}
 }
 
-// withoutRequisites lets a bundle be staged without the others, whose states it may refer to.
+// withoutRequisites lets a bundle be previewed without the others, whose states it may refer to.
 func withoutRequisites(chunks []*sls.Chunk) []*sls.Chunk {
 	requisites := []string{"require", "watch", "onchanges", "onfail", "prereq", "prerequired", "listen"}
 	alone := make([]*sls.Chunk, len(chunks))
@@ -199,7 +199,7 @@ func withoutRequisites(chunks []*sls.Chunk) []*sls.Chunk {
 			}
 		}
 		if preview.IsConditional(chunk) && !preview.IsConditional(alone[i]) {
-			alone[i].Args.Set("onlyif", "true") // stands in for onfail and the like; staging runs no guard
+			alone[i].Args.Set("onlyif", "true") // stands in for onfail and the like; a preview runs no guard
 		}
 	}
 	return alone

@@ -14,14 +14,14 @@ import (
 
 // explanation says why profiles get an SLS file.
 type explanation struct {
-	Bundle  string   `json:"bundle"`
-	Reasons []*route `json:"reasons"`
-	Without []string `json:"without"` // the profiles that do not get it
+	Bundle  string         `json:"bundle"`
+	Reasons []*includePath `json:"reasons"`
+	Without []string       `json:"without"` // the profiles that do not get it
 }
 
-// route is a line of the top file that leads to an SLS file.
-type route struct {
-	reason
+// includePath is a line of the top file that leads to an SLS file.
+type includePath struct {
+	topLine
 	Through  []string `json:"through"` // the includes on the way, from the name in the top file on
 	Profiles []string `json:"profiles"`
 }
@@ -30,21 +30,21 @@ func (t *table) explain(name string) (explanation, error) {
 	e := explanation{Bundle: name, Without: []string{}}
 	known := map[string]bool{}
 	for _, p := range t.profiles {
-		reasons, through := p.selected[name], []string{}
-		if len(reasons) == 0 && len(p.states[name]) > 0 {
+		lines, through := p.selected[name], []string{}
+		if len(lines) == 0 && len(p.states[name]) > 0 {
 			chunk := p.states[name][0].Chunk
 			chain := append([]string{chunk.SLS}, chunk.IncludedFrom...)
 			through = chain[slices.Index(chain, name)+1:]
 			slices.Reverse(through)
-			reasons = p.selected[through[0]]
+			lines = p.selected[through[0]]
 		}
-		if len(reasons) == 0 && len(p.unselectable) == 0 {
+		if len(lines) == 0 && len(p.selectErrors) == 0 {
 			e.Without = append(e.Without, p.String())
 		}
-		for _, reason := range reasons {
-			at := slices.IndexFunc(e.Reasons, func(r *route) bool { return r.reason == reason && slices.Equal(r.Through, through) })
+		for _, line := range lines {
+			at := slices.IndexFunc(e.Reasons, func(r *includePath) bool { return r.topLine == line && slices.Equal(r.Through, through) })
 			if at < 0 {
-				at, e.Reasons = len(e.Reasons), append(e.Reasons, &route{reason: reason, Through: through})
+				at, e.Reasons = len(e.Reasons), append(e.Reasons, &includePath{topLine: line, Through: through})
 			}
 			e.Reasons[at].Profiles = append(e.Reasons[at].Profiles, p.String())
 		}
@@ -55,7 +55,7 @@ func (t *table) explain(name string) (explanation, error) {
 	if len(e.Reasons) == 0 {
 		return e, fmt.Errorf("no profile gets %q%s", name, suggest.DidYouMean(name, append(slices.Sorted(maps.Keys(known)), t.bundles...)))
 	}
-	slices.SortStableFunc(e.Reasons, func(a, b *route) int { return a.Line - b.Line })
+	slices.SortStableFunc(e.Reasons, func(a, b *includePath) int { return a.Line - b.Line })
 	return e, nil
 }
 

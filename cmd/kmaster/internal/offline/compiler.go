@@ -14,11 +14,11 @@ import (
 
 // Compiler compiles one tree for any number of profiles, concurrently if need be.
 type Compiler struct {
-	Tree  *tree.Tree
-	Set   []string // pillar overrides
-	Calls Calls
-	Fleet top.Matrix // its profiles answer a mine.get that Calls does not
-	Cache *render.Cache
+	Tree   *tree.Tree
+	Set    []string // pillar overrides
+	Calls  Calls
+	Matrix top.Matrix // its profiles answer a mine.get that Calls does not
+	Cache  *render.Cache
 }
 
 // Compiled is a tree as one profile gets it. The renderer's Node has the grains and the pillar.
@@ -59,7 +59,7 @@ func (c Compiler) Compile(ctx context.Context, profile Profile, names []string) 
 // Host returns what answers the host calls of the node with the given grains and pillar. The matrix's profiles
 // are the fleet for each mine.get that has no recorded answer.
 func (c Compiler) Host(grains, pillar *value.Dict) render.Host {
-	if len(c.Fleet.Roles)+len(c.Fleet.Providers) == 0 {
+	if len(c.Matrix.Roles)+len(c.Matrix.Providers) == 0 {
 		return c.Calls
 	}
 	return mine.Caller{ID: value.Str(grains.Get("id")), Grains: grains, Pillar: pillar, Source: c.askProfiles}.Behind(c.Calls)
@@ -68,7 +68,7 @@ func (c Compiler) Host(grains, pillar *value.Dict) render.Host {
 func (c Compiler) askProfiles(ctx context.Context, query mine.Query) (*value.Dict, error) {
 	type grainsKey Profile
 	var fleet []*value.Dict
-	for _, profile := range Profiles(c.Fleet) {
+	for _, profile := range Profiles(c.Matrix) {
 		grains, err := render.Memo(c.Cache, grainsKey(profile), len(debianGrains), profile.AllGrains)
 		if err != nil {
 			return nil, err

@@ -27,17 +27,17 @@ func AddTreeFlags(cmd *cobra.Command) *TreeFlags {
 	return f
 }
 
-// Open returns a compiler of the tree, whose Fleet is the matrix.
+// Open returns a compiler of the tree, with its matrix.
 func (f *TreeFlags) Open() (Compiler, error) {
-	c, err := f.OpenFaulty()
+	c, err := f.OpenUnchecked()
 	if err == nil && f.MatrixFile == "" {
 		_, err = top.ReadSettings(c.Tree, c.Cache)
 	}
 	return c, err
 }
 
-// OpenFaulty is Open for a command that reports the faults of top.sls.yaml itself. It takes what it can of the matrix.
-func (f *TreeFlags) OpenFaulty() (c Compiler, err error) {
+// OpenUnchecked is Open for a command that reports the errors of top.sls.yaml itself. It takes what it can of the matrix.
+func (f *TreeFlags) OpenUnchecked() (c Compiler, err error) {
 	c = Compiler{Set: f.Set, Cache: render.NewCache()}
 	if c.Tree, err = f.OpenTree(); err != nil {
 		return c, err
@@ -46,11 +46,11 @@ func (f *TreeFlags) OpenFaulty() (c Compiler, err error) {
 		return c, err
 	}
 	if f.MatrixFile != "" {
-		c.Fleet, err = ReadFlag("--matrix", f.MatrixFile, top.ReadMatrix)
+		c.Matrix, err = ReadFlag("--matrix", f.MatrixFile, top.ReadMatrix)
 		return c, err
 	}
 	settings, _ := top.ReadSettings(c.Tree, c.Cache)
-	c.Fleet = settings.Matrix
+	c.Matrix = settings.Matrix
 	return c, nil
 }
 

@@ -1,5 +1,3 @@
-// Package offline compiles a tree for profiles, which stand in for nodes, with no master, node or credentials.
-// It holds `init` and `render`, and the flags that the other offline commands share.
 package offline
 
 import (
@@ -99,8 +97,8 @@ func (p Profile) AllGrains() (*value.Dict, error) {
 	return grains, nil
 }
 
-// variant returns the role or provider called name. Without a matrix, any name will do.
-func variant(what, name string, known []top.Variant) (top.Variant, error) {
+// findVariant returns the role or provider called name. Without a matrix, any name will do.
+func findVariant(what, name string, known []top.Variant) (top.Variant, error) {
 	if name = strings.TrimSpace(name); name == "" || len(known) == 0 {
 		return top.Variant{Name: name}, nil
 	}

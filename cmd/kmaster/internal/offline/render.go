@@ -63,7 +63,7 @@ func (o *renderOptions) run(ctx context.Context, names []string, stdout, stderr 
 	if err != nil {
 		return err
 	}
-	profile, err := o.profile(compiler.Fleet, stderr)
+	profile, err := o.profile(compiler.Matrix, stderr)
 	if err != nil {
 		return err
 	}
@@ -97,10 +97,10 @@ func (o *renderOptions) run(ctx context.Context, names []string, stdout, stderr 
 
 func (o *renderOptions) profile(matrix top.Matrix, stderr io.Writer) (p Profile, err error) {
 	p.ID = strings.TrimSpace(o.id)
-	if p.Role, err = variant("role", o.role, matrix.Roles); err != nil {
+	if p.Role, err = findVariant("role", o.role, matrix.Roles); err != nil {
 		return p, err
 	}
-	if p.Provider, err = variant("provider", o.provider, matrix.Providers); err != nil {
+	if p.Provider, err = findVariant("provider", o.provider, matrix.Providers); err != nil {
 		return p, err
 	}
 	if o.grains != "" {
@@ -118,24 +118,4 @@ func (o *renderOptions) profile(matrix top.Matrix, stderr io.Writer) (p Profile,
 		fmt.Fprintf(stderr, "Rendering for %s; --role and --provider choose another profile.\n", console.Line(p.String()))
 	}
 	return p, nil
-}
-
-func (o *renderOptions) printFile(ctx context.Context, stdout io.Writer, compiled Compiled) error {
-	text, sensitive, err := fileText(o.stage(ctx, compiled.Renderer, compiled.Chunks), o.file)
-	if err != nil {
-		return err
-	}
-	switch {
-	case sensitive && !o.showSecrets:
-		return fmt.Errorf("%s may be made from a pillar secret; --show-secrets prints it", o.file)
-	case o.output.IsJSON():
-		return cli.WriteJSON(stdout, struct {
-			Path string `json:"path"`
-			Text string `json:"text"`
-		}{o.file, string(text)})
-	case console.IsTerminal(stdout):
-		text = []byte(console.Text(string(text)))
-	}
-	_, err = stdout.Write(text)
-	return err
 }

@@ -34,7 +34,7 @@ func shipped(t *testing.T) offline.Compiler {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return offline.Compiler{Tree: opened, Cache: cache, Fleet: settings.Matrix}
+	return offline.Compiler{Tree: opened, Cache: cache, Matrix: settings.Matrix}
 }
 
 func TestBundlesLandInTheirCells(t *testing.T) {
@@ -50,9 +50,9 @@ func TestBundlesLandInTheirCells(t *testing.T) {
 	}
 	compiler := shipped(t)
 	got := map[string]string{}
-	for _, provider := range compiler.Fleet.Providers {
+	for _, provider := range compiler.Matrix.Providers {
 		marks := map[string][]string{}
-		for _, role := range compiler.Fleet.Roles {
+		for _, role := range compiler.Matrix.Roles {
 			for _, bundle := range bundlesOf(t, compiler, offline.Profile{Role: role, Provider: provider}) {
 				marks[bundle] = append(marks[bundle], role.Label)
 			}
