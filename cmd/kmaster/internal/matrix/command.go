@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kmaster/cmd/kmaster/internal/fleet"
+	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/cmd/kmaster/internal/offline"
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
@@ -47,7 +47,7 @@ func Command(stage preview.Func) *cobra.Command {
 	flags.BoolVar(&o.live, "live", false, "count each cell's nodes that are converged, behind, failed or offline")
 	cli.CommandLineOnly(cmd, "check", "write", "why", "live")
 	cmd.MarkFlagsMutuallyExclusive("check", "write", "why", "live")
-	fleet.ConnectIf(cmd, &o.live, o.run)
+	connect.RunIf(cmd, &o.live, o.run)
 	return cmd
 }
 
