@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/fsm"
 )
@@ -29,7 +30,7 @@ func (d *Dispatcher) enforceDeadlines(ends []*storepb.Task) {
 			return
 		}
 	}
-	for _, job := range d.Store.Resting() {
+	for _, job := range d.Store.PausedOrSoaking() {
 		d.mu.Lock()
 		up := d.timeUp(d.clock.now(), job)
 		d.mu.Unlock()
@@ -48,7 +49,7 @@ func (p *presence) timeUp(now time.Time, job *storepb.Job) *storepb.TimeUp {
 	switch soaking := job.RolloutState.GetSoaking(); {
 	case job.Paused != nil && now.Sub(p.clock.at(job.Paused.AsTime())) > fsm.MaxPause:
 		return &storepb.TimeUp{Job: job.Id, Paused: job.Paused}
-	case soaking != nil && now.Sub(p.clock.at(soaking.AsTime())) >= job.Spec.GetApply().GetRollout().GetSoak().AsDuration():
+	case soaking != nil && now.Sub(p.clock.at(soaking.AsTime())) >= wire.RolloutOf(job.Spec).GetSoak().AsDuration():
 		return &storepb.TimeUp{Job: job.Id, Soaking: soaking}
 	}
 	return nil

@@ -15,12 +15,7 @@ import (
 // maxDetail keeps one entry from pushing many others out of the log.
 const maxDetail = 500
 
-// The actions that are free to repeat.
-const (
-	pingAction   = "ping"
-	dryRunAction = "dry run"
-	renewAction  = "users renew"
-)
+const renewAction = "users renew"
 
 // describe returns the audit record of a command that is about to be applied, or nil if it is a repeat or not a
 // user's. Each field is picked by name, so that none holds a secret.
@@ -79,8 +74,8 @@ func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, re
 	case *storepb.Command_SteerJob:
 		return c.describeSteer(change.SteerJob), nil
 	case *storepb.Command_AuditEvent:
-		deed := change.AuditEvent
-		return &pb.AuditEntry{Action: deed.Action, Subject: deed.Subject, Detail: deed.Detail}, deed.Request
+		event := change.AuditEvent
+		return &pb.AuditEntry{Action: event.Action, Subject: event.Subject, Detail: event.Detail}, event.Request
 	}
 	// A kind that is not described above is still listed, by its name.
 	message := command.ProtoReflect()
@@ -103,30 +98,12 @@ func withRevision(entry *pb.AuditEntry, revision *pb.Revision) *pb.AuditEntry {
 	return entry
 }
 
-// describeJob leaves out a program's arguments, --set values and the target, which may all hold secrets.
+// describeJob leaves out the target, which may hold a secret.
 func (c *change) describeJob(submit *storepb.SubmitJob) *pb.AuditEntry {
 	job := submit.GetJob()
-	entry := &pb.AuditEntry{Action: pingAction, Subject: job.GetId(), Nodes: submit.Nodes}
-	if exec := job.GetSpec().GetExec(); len(exec.GetArgv()) > 0 {
-		entry.Action, entry.Detail = "exec", exec.Argv[0]
-	}
-	if apply := job.GetSpec().GetApply(); apply != nil {
-		entry.Action = "apply"
-		if apply.DryRun {
-			entry.Action = dryRunAction
-		}
-		entry.Detail = strings.Join(apply.Sls, " ")
-		if len(job.SealedSet) > 0 {
-			entry.Detail = strings.TrimSpace("--set " + entry.Detail)
-		}
-		if apply.Prune {
-			entry.Detail = strings.TrimSpace("--prune " + entry.Detail)
-		}
-		if apply.Plan != "" {
-			entry.Detail = strings.TrimSpace("--plan " + apply.Plan + " " + entry.Detail)
-		}
-		withRevision(entry, c.revisions[apply.Revision])
-	}
+	k := kindOf(job.GetSpec())
+	entry := &pb.AuditEntry{Action: k.action, Subject: job.GetId(), Nodes: submit.Nodes}
+	k.describe(c.data, job, entry)
 	return unless(c.jobs[job.GetId()] != nil, entry)
 }
 
@@ -142,7 +119,7 @@ func describeToken(token *pb.CreateTokenRequest) *pb.AuditEntry {
 	if grant.GetMaster() {
 		bearer = "master"
 	}
-	return &pb.AuditEntry{Action: "token create", Subject: token.Id, Detail: settings(
+	return &pb.AuditEntry{Action: "token create", Subject: token.Id, Detail: keyValues(
 		"for", bearer, "roles", strings.Join(grant.GetRoles(), ","), "provider", grant.GetProvider(), "id", grant.GetIdPattern(),
 		"uses", fmt.Sprint(grant.GetUses()), "ttl", token.Ttl.AsDuration().Round(time.Second).String(),
 	)}
@@ -151,14 +128,14 @@ func describeToken(token *pb.CreateTokenRequest) *pb.AuditEntry {
 func (c *change) describeEnrol(enrol *storepb.Enrol) *pb.AuditEntry {
 	return unless(c.nodes[enrol.Node] != nil, &pb.AuditEntry{
 		User: "token:" + enrol.TokenId, Action: "enrol", Nodes: []string{enrol.Node},
-		Detail: settings("from", enrol.Source, "invited-by", c.tokens[enrol.TokenId].GetToken().GetUser()),
+		Detail: keyValues("from", enrol.Source, "invited-by", c.tokens[enrol.TokenId].GetToken().GetUser()),
 	})
 }
 
 func (c *change) describeJoin(join *storepb.JoinMaster) *pb.AuditEntry {
 	return unless(FindMember(c.roster, join.Member.GetId()) != nil, &pb.AuditEntry{
 		User: "token:" + join.TokenId, Action: "masters join", Subject: join.Member.GetId(),
-		Detail: settings("address", join.Member.GetAddress(), "invited-by", c.tokens[join.TokenId].GetToken().GetUser()),
+		Detail: keyValues("address", join.Member.GetAddress(), "invited-by", c.tokens[join.TokenId].GetToken().GetUser()),
 	})
 }
 
@@ -171,7 +148,7 @@ func (c *change) describeCancel(id string) *pb.AuditEntry {
 }
 
 func (c *change) describeSteer(request *pb.SteerJobRequest) *pb.AuditEntry {
-	if !c.steers(request) {
+	if !c.steerChangesJob(request) {
 		return nil
 	}
 	action := strings.ToLower(strings.TrimPrefix(request.Action.String(), "ACTION_"))
@@ -196,8 +173,8 @@ func (c *change) describeSetNode(set *pb.SetNodeRequest) *pb.AuditEntry {
 	return unless(changes == nil, &pb.AuditEntry{Action: "nodes set", Nodes: []string{set.Id}, Detail: strings.Join(changes, " ")})
 }
 
-// settings joins names and values, which alternate, and leaves out what is empty.
-func settings(pairs ...string) string {
+// keyValues joins names and values, which alternate, and leaves out what is empty.
+func keyValues(pairs ...string) string {
 	var words []string
 	for pair := range slices.Chunk(pairs, 2) {
 		if pair[1] != "" {

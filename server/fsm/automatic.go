@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// choreWait is long because a node that misses a chore gets another at once.
-	choreWait = 10 * time.Minute
-	// stagedChoreWait is short because the nodes of later batches wait too.
-	stagedChoreWait = 30 * time.Second
+	// automaticJobWait is long because a node that misses an automatic job gets another at once.
+	automaticJobWait = 10 * time.Minute
+	// stagedAutomaticJobWait is short because the nodes of later batches wait too.
+	stagedAutomaticJobWait = 30 * time.Second
 	// These bound the time between two attempts at a node's renewal.
 	renewalPause        = time.Hour
 	longestRenewalPause = 8 * time.Hour
@@ -26,84 +26,91 @@ const (
 	renewalTurn = 10 * time.Minute
 )
 
-// AutomaticJobUser returns the user that a chore's job is listed under, such as kmaster:catch-up.
-func AutomaticJobUser(chore storepb.AutomaticJob) string {
-	return "kmaster:" + strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(chore.String(), "AUTOMATIC_JOB_")), "_", "-")
+// AutomaticJobUser returns the user that an automatic job is listed under, such as kmaster:catch-up.
+func AutomaticJobUser(automatic storepb.AutomaticJob) string {
+	return "kmaster:" + strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(automatic.String(), "AUTOMATIC_JOB_")), "_", "-")
 }
 
-// errand is what a chore has one node apply.
-type errand struct {
+// IsAutomatic reports whether the master has submitted a job by itself.
+func IsAutomatic(job *storepb.Job) bool {
+	return job.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED
+}
+
+func (j *job) isAutomatic() bool { return IsAutomatic(j.record) }
+
+// excludesAutomaticJobs reports whether staged automatic jobs and renewals wait for a job, even on other nodes.
+func (j *job) excludesAutomaticJobs() bool {
+	return j.isAutomatic() && j.record.RolloutState != nil || j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL
+}
+
+// automaticWork is what an automatic job has one node apply.
+type automaticWork struct {
 	desired *storepb.Desired
 	sls     []string // empty for the whole top file
 }
 
-// errandKey is equal for errands that can share a job.
-type errandKey struct {
+// automaticWorkKey is equal for the work of nodes that can share a job.
+type automaticWorkKey struct {
 	sequence uint64
 	source   uint64 // a rollback gives one sequence to several revisions
 	sls      string
 }
 
-func (e errand) key() errandKey {
-	return errandKey{e.desired.Sequence, keyOf(e.desired), strings.Join(e.sls, " ")}
+func (w automaticWork) key() automaticWorkKey {
+	return automaticWorkKey{w.desired.Sequence, keyOf(w.desired), strings.Join(w.sls, " ")}
 }
 
-// errands returns the one rule for whether a node needs a chore, which holds until the state changes. A node that has a
-// job needs none: that job may do the work, or change what the node should be.
-func (d *data) errands(chore storepb.AutomaticJob, now time.Time) func(*storepb.Node) (errand, bool) {
-	failed, goals := d.failuresOf(chore), sync.OnceValue(d.catchUpGoals)
-	return func(node *storepb.Node) (e errand, needed bool) {
-		switch chore {
+// automaticWorkRule returns the one rule for whether a node needs an automatic job, which holds until the state changes.
+// A node that has a job needs none: that job may do the work, or change what the node should be.
+func (d *data) automaticWorkRule(automatic storepb.AutomaticJob, now time.Time) func(*storepb.Node) (automaticWork, bool) {
+	failed, goals := d.failuresOf(automatic), sync.OnceValue(d.catchUpGoals)
+	return func(node *storepb.Node) (work automaticWork, needed bool) {
+		switch automatic {
 		case storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP:
-			e.desired = goals()(node)
-			needed = node.GetFollowsDefault() && d.isBehind(node, e.desired)
+			work.desired = goals()(node)
+			needed = node.GetFollowsDefault() && d.isBehind(node, work.desired)
 		case storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE:
-			e, needed = d.fleetChangeOf(node)
+			work, needed = d.fleetChangeOf(node)
 		case storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL:
-			e, needed = renewalOf(node, now)
+			work, needed = renewalOf(node, now)
 		}
-		return e, needed && e.desired != nil && !d.predatesRestore(e.desired) && d.isIdle(node.Id) && !failed.holdBack(node, e.desired.Revision)
+		return work, needed && work.desired != nil && !d.predatesRestore(work.desired) && d.isIdle(node.Id) && !failed.holdBack(node, work.desired.Revision)
 	}
 }
 
 // fleetChangeOf takes each SLS from the revision that it was last applied from.
-func (d *data) fleetChangeOf(node *storepb.Node) (errand, bool) {
+func (d *data) fleetChangeOf(node *storepb.Node) (automaticWork, bool) {
 	own := node.GetUpkeep().GetOnFleetChange()
 	for _, hotfix := range node.GetHotfixes() {
 		sls := hotfix.Upkeep.GetOnFleetChange()
 		if len(sls) > 0 && hotfix.FleetVersion < d.fleetVersion {
-			return errand{hotfix.Desired, sls}, true
+			return automaticWork{hotfix.Desired, sls}, true
 		}
 		own = without(own, sls)
 	}
-	return errand{revisionOfChores(node), own}, len(own) > 0 && node.FleetVersion < d.fleetVersion
+	return automaticWork{effectiveDesired(node), own}, len(own) > 0 && node.FleetVersion < d.fleetVersion
 }
 
-// renewalOf puts hotfixes first, so that the whole top file then runs the reactions that they leave owed.
-func renewalOf(node *storepb.Node, now time.Time) (errand, bool) {
+// renewalOf puts hotfixes first, so that the whole top file then runs the reactions that they leave pending.
+func renewalOf(node *storepb.Node, now time.Time) (automaticWork, bool) {
 	for _, hotfix := range node.GetHotfixes() {
 		if isRenewalDue(hotfix.Upkeep.GetRenewal(), hotfix.LastRenewal, now) {
-			return errand{hotfix.Desired, hotfix.Sls}, true
+			return automaticWork{hotfix.Desired, hotfix.Sls}, true
 		}
 	}
-	return errand{desired: revisionOfChores(node)}, isRenewalDue(node.GetUpkeep().GetRenewal(), node.GetLastRenewal(), now)
+	return automaticWork{desired: effectiveDesired(node)}, isRenewalDue(node.GetUpkeep().GetRenewal(), node.GetLastRenewal(), now)
 }
 
 func (d *data) isIdle(node string) bool {
-	return len(d.queues[node]) == 0 && !d.isHeld(node, d.lastSequence+1) && d.owedUndo(node) == nil
+	return len(d.queues[node]) == 0 && !d.isHeld(node, d.lastSequence+1) && d.pendingUndo(node) == nil
 }
 
-// RevisionOfAutomaticJob returns what a chore would have a node apply now, or nil.
-func (s *State) RevisionOfAutomaticJob(chore storepb.AutomaticJob, node string, now time.Time) *storepb.Desired {
+// RevisionOfAutomaticJob returns what an automatic job would have a node apply now, or nil.
+func (s *State) RevisionOfAutomaticJob(automatic storepb.AutomaticJob, node string, now time.Time) *storepb.Desired {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	e, _ := s.errands(chore, now)(s.nodes[node])
-	return e.desired
-}
-
-// revisionOfChores is a node's desired state, unless a later apply has got part of the way. Nobody has asked to undo that.
-func revisionOfChores(node *storepb.Node) *storepb.Desired {
-	return cmp.Or(node.GetBegun(), node.GetDesired())
+	work, _ := s.automaticWorkRule(automatic, now)(s.nodes[node])
+	return work.desired
 }
 
 func (d *data) isBehind(node *storepb.Node, goal *storepb.Desired) bool {
@@ -123,20 +130,20 @@ func isRenewalDue(due, attempted *timestamppb.Timestamp, now time.Time) bool {
 	return attempted == nil || !now.Before(last.Add(min(max(renewalPause, last.Sub(due.AsTime())), longestRenewalPause)))
 }
 
-// Due lists the nodes that need a chore, sorted, in groups that can each share a job.
-func (s *State) Due(chore storepb.AutomaticJob, now time.Time) (groups [][]string) {
+// NodesDue lists the nodes that need an automatic job, sorted, in groups that can each share a job.
+func (s *State) NodesDue(automatic storepb.AutomaticJob, now time.Time) (groups [][]string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if chore == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL && s.renewalWaits(now) {
+	if automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL && s.renewalWaits(now) {
 		return nil
 	}
-	byErrand, errandOf := map[errandKey][]string{}, s.errands(chore, now)
+	byWork, workOf := map[automaticWorkKey][]string{}, s.automaticWorkRule(automatic, now)
 	for id, node := range s.nodes {
-		if e, needed := errandOf(node); needed {
-			byErrand[e.key()] = append(byErrand[e.key()], id)
+		if work, needed := workOf(node); needed {
+			byWork[work.key()] = append(byWork[work.key()], id)
 		}
 	}
-	for _, group := range byErrand {
+	for _, group := range byWork {
 		slices.Sort(group)
 		groups = append(groups, group)
 	}
@@ -146,32 +153,32 @@ func (s *State) Due(chore storepb.AutomaticJob, now time.Time) (groups [][]strin
 
 func (d *data) renewalWaits(now time.Time) bool {
 	for _, j := range d.openJobs {
-		if j.takesTurnsWithChores() && now.Sub(j.record.Started.AsTime()) < renewalTurn {
+		if j.excludesAutomaticJobs() && now.Sub(j.record.Started.AsTime()) < renewalTurn {
 			return true
 		}
 	}
 	return false
 }
 
-// submitChore decides anew, since a user's job may have been committed after the leader looked.
-func (c *change) submitChore(submit *storepb.SubmitAutomaticJob) error {
-	var shared errand
+// submitAutomaticJob decides anew, since a user's job may have been committed after the leader looked.
+func (c *change) submitAutomaticJob(submit *storepb.SubmitAutomaticJob) error {
+	var shared automaticWork
 	var nodes []string
-	errandOf := c.errands(submit.Automatic, c.now.AsTime())
+	workOf := c.automaticWorkRule(submit.Automatic, c.now.AsTime())
 	for _, id := range submit.Nodes {
-		if e, needed := errandOf(c.nodes[id]); needed && (nodes == nil || e.key() == shared.key()) {
-			shared, nodes = e, append(nodes, id)
+		if work, needed := workOf(c.nodes[id]); needed && (nodes == nil || work.key() == shared.key()) {
+			shared, nodes = work, append(nodes, id)
 		}
 	}
 	if nodes == nil || c.jobs[submit.Job] != nil {
 		return nil
 	}
 	c.user = AutomaticJobUser(submit.Automatic)
-	stages, wait := submit.Stages, stagedChoreWait
-	// New nodes that may start together must not wait for other chores, which may be waiting for them to form a cluster.
+	stages, wait := submit.Stages, stagedAutomaticJobWait
+	// New nodes that may start together must not wait for other automatic jobs, which may be waiting for them to form a cluster.
 	together := c.version < 2 || !slices.ContainsFunc(stages, func(stage *storepb.Stage) bool { return !stage.NewTogether })
 	if len(stages) == 0 || together && !slices.ContainsFunc(nodes, func(id string) bool { return !isNew(c.nodes[id], shared.sls) }) {
-		stages, wait = nil, choreWait
+		stages, wait = nil, automaticJobWait
 	}
 	return c.submitJob(&storepb.SubmitJob{Nodes: nodes, Stages: stages, Job: &storepb.Job{
 		Id: submit.Job, Automatic: submit.Automatic, SealedSet: shared.desired.SealedSet, DesiredSequence: shared.desired.Sequence,
@@ -190,15 +197,4 @@ func targetOf(nodes []string) string {
 		nodes = append(nodes[:shown:shown], "...")
 	}
 	return "L@" + strings.Join(nodes, ",")
-}
-
-// desired is the desired state that a job stands for, if it applies the whole top file.
-func (j *job) desired() *storepb.Desired {
-	apply := j.record.Spec.GetApply()
-	if apply == nil || apply.DryRun || len(apply.Sls) > 0 || j.record.CertificatesOnly {
-		return nil
-	}
-	desired := sourceOf(j.record)
-	desired.GoesBack = apply.GoesBack
-	return desired
 }

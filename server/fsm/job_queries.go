@@ -33,7 +33,7 @@ func (s *State) Jobs(limit int) []*pb.Job {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var jobs []*pb.Job
-	for _, j := range slices.Backward(s.history[max(0, len(s.history)-limit):]) {
+	for _, j := range slices.Backward(s.jobList[max(0, len(s.jobList)-limit):]) {
 		jobs = append(jobs, s.summary(j))
 	}
 	return jobs
@@ -70,7 +70,7 @@ func (s *State) Ended(id string, skip int) (*pb.Job, []*storepb.Task, <-chan str
 	if j == nil {
 		return nil, nil, nil
 	}
-	if j.isUndoable() && j.record.Finished == nil {
+	if j.canUndo() && j.record.Finished == nil {
 		return s.summary(j), nil, j.changed
 	}
 	var tasks []*storepb.Task
@@ -103,27 +103,10 @@ func (s *State) Packs() map[string]bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	packs := map[string]bool{}
-	for _, j := range s.history {
+	for _, j := range s.jobList {
 		for _, pack := range j.packs {
 			packs[pack] = true
 		}
 	}
 	return packs
-}
-
-// OpenApply returns the ID of the newest open job in which a user applies a whole top file, or "".
-func (s *State) OpenApply() string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.openApply()
-}
-
-func (d *data) openApply() string {
-	var newest *storepb.Job
-	for _, j := range d.openJobs {
-		if j.desired() != nil && !j.isChore() && j.record.Sequence > newest.GetSequence() {
-			newest = j.record
-		}
-	}
-	return newest.GetId()
 }

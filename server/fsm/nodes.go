@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -85,15 +84,6 @@ func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
 	return nil
 }
 
-// abandon ends the task of a node that is no longer enrolled.
-func (c *change) abandon(j *job, node string) {
-	status := report.NodeUnreachable
-	if Status(j.tasks[node]) == report.NodeRunning {
-		status = report.NodeInterrupted
-	}
-	c.settle(j, &storepb.Task{Job: j.record.Id, Node: node, Status: string(status), Error: "the node was removed"})
-}
-
 // Node returns a node, or nil.
 func (s *State) Node(id string) *storepb.Node {
 	s.mu.RLock()
@@ -115,4 +105,10 @@ func (s *State) Nodes() []*storepb.Node {
 	s.mu.RUnlock()
 	slices.SortFunc(nodes, func(a, b *storepb.Node) int { return cmp.Compare(a.Id, b.Id) })
 	return nodes
+}
+
+// editNode replaces a node's record, and returns the new one for the caller to change. Use updateNode to change its names.
+func (c *change) editNode(id string) *storepb.Node {
+	c.nodes[id] = proto.CloneOf(c.nodes[id])
+	return c.nodes[id]
 }

@@ -12,7 +12,7 @@ import (
 // other jobs there are.
 const jobReserve = 4
 
-func (d *data) surplusJobs(keep *storepb.Prune, now time.Time) map[*job]bool {
+func (d *data) jobsToPrune(keep *storepb.Prune, now time.Time) map[*job]bool {
 	found, age := map[*job]bool{}, func(j *job) time.Duration { return now.Sub(j.record.Finished.AsTime()) }
 	drop := func(j *job) {
 		if age(j) >= keep.Grace.AsDuration() {
@@ -20,13 +20,13 @@ func (d *data) surplusJobs(keep *storepb.Prune, now time.Time) map[*job]bool {
 		}
 	}
 	limit, taken := amount{keep.Jobs, keep.Results}, amount{}
-	for r, jobs := range d.prunableJobs() {
+	for r, jobs := range d.endedJobsByRank() {
 		var reserve, wanted amount
 		if rank(r) != rankPing {
 			reserve = limit.over(jobReserve)
 		}
 		if d.version >= 2 {
-			shareOut(jobs, limit)
+			sortByUserShare(jobs, limit)
 		}
 		room := roomFor(limit, taken, reserve)
 		for _, j := range jobs {
@@ -46,40 +46,34 @@ func (d *data) surplusJobs(keep *storepb.Prune, now time.Time) map[*job]bool {
 
 func amountOf(j *job) amount { return amount{1, int64(len(j.tasks))} }
 
-// prunableJobs lists, by rank and newest first, the ended jobs that nothing needs.
-func (d *data) prunableJobs() (ranked [ranks][]*job) {
-	owed := map[*job]bool{} // it stays until its last node has undone it
+// endedJobsByRank lists, by rank and newest first, the ended jobs that nothing needs.
+func (d *data) endedJobsByRank() (ranked [ranks][]*job) {
+	needed := map[*job]bool{}
 	for node := range d.nodes {
-		owed[d.owedUndo(node)] = true
+		needed[d.pendingUndo(node)] = true // it stays until its last node has undone it
 	}
-	for _, j := range d.openJobs { // and a plan for as long as nodes may be held to it
-		owed[d.jobs[j.record.Spec.GetApply().GetPlan()]] = true
+	for _, j := range d.openJobs {
+		_, other := j.kind.needs(j.record.Spec)
+		needed[d.jobs[other]] = true
 	}
-	for _, j := range slices.Backward(d.history) {
-		if j.record.Finished != nil && !owed[j] {
-			r := d.rankOfJob(j.record)
+	for _, j := range slices.Backward(d.jobList) {
+		if j.record.Finished != nil && !needed[j] {
+			r := d.rankOfJob(j)
 			ranked[r] = append(ranked[r], j)
 		}
 	}
 	return ranked
 }
 
-func (d *data) rankOfJob(job *storepb.Job) rank {
-	switch {
-	case d.version < 2:
+func (d *data) rankOfJob(j *job) rank {
+	if d.version < 2 {
 		return rankChange
-	case job.Spec.GetPing() != nil:
-		return rankPing
-	case job.Spec.GetApply().GetDryRun():
-		return rankDryRun
-	case IsLimited(d.users[job.User].GetUser()):
-		return rankLimited
 	}
-	return rankChange
+	return j.kind.rank.forUser(d.isLimited(j))
 }
 
-// shareOut reorders jobs, which come newest first, so that those at the end are the oldest of the users who have most.
-func shareOut(jobs []*job, limit amount) {
+// sortByUserShare reorders jobs, which come newest first, so that those at the end are the oldest of the users who have most.
+func sortByUserShare(jobs []*job, limit amount) {
 	held, part := map[string]amount{}, make(map[*job]float64, len(jobs))
 	for _, j := range jobs {
 		sum := held[j.record.User].plus(amountOf(j))

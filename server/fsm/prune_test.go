@@ -23,14 +23,14 @@ func keeping(jobs, results, revisions int64) *storepb.Prune {
 	return &storepb.Prune{Age: durationpb.New(30 * day), Jobs: jobs, Results: results, Revisions: revisions, Grace: durationpb.New(10 * time.Minute)}
 }
 
-// pruneAfter also checks that HasSurplus foretells the command.
-func (s *story) pruneAfter(pause time.Duration, keep *storepb.Prune) {
+// pruneAfter also checks that HasPrunable foretells the command.
+func (s *scenario) pruneAfter(pause time.Duration, keep *storepb.Prune) {
 	s.t.Helper()
 	s.now = s.now.Add(pause)
-	before, foretold := describe(s.t, s.State), s.HasSurplus(keep, s.now)
+	before, foretold := describe(s.t, s.State), s.HasPrunable(keep, s.now)
 	s.do(&storepb.Command{Change: &storepb.Command_Prune{Prune: keep}})
 	if changed := describe(s.t, s.State) != before; changed != foretold {
-		s.t.Fatalf("HasSurplus said %v, and pruning changed the state: %v", foretold, changed)
+		s.t.Fatalf("HasPrunable said %v, and pruning changed the state: %v", foretold, changed)
 	}
 }
 
@@ -41,12 +41,12 @@ func wantKeys[T any](t *testing.T, items map[string]T, want string) {
 	}
 }
 
-func (s *story) upload(id string) string {
+func (s *scenario) upload(id string) string {
 	s.do(&storepb.Command{Change: &storepb.Command_CreateRevision{CreateRevision: &pb.Revision{Id: id}}})
 	return id
 }
 
-func (s *story) reload() {
+func (s *scenario) reload() {
 	restored := New()
 	if err := restored.Restore(bytes.NewReader(encode(s.t, s.Snapshot()))); err != nil {
 		s.t.Fatal(err)
@@ -55,7 +55,7 @@ func (s *story) reload() {
 }
 
 func TestEndedJobsGoByCountByResultsAndByAge(t *testing.T) {
-	s := newStory(t, "a", "b", "c")
+	s := newScenario(t, "a", "b", "c")
 	s.submit("r1", "c")
 	for range 5 {
 		s.end(s.submit("r1", "a", "b"), "ok", nil)
@@ -71,7 +71,7 @@ func TestEndedJobsGoByCountByResultsAndByAge(t *testing.T) {
 }
 
 func TestAPrunedJobNeitherRunsAgainNorTakesAResult(t *testing.T) {
-	s := newStory(t, "a")
+	s := newScenario(t, "a")
 	id := s.submit("r1", "a")
 	s.end(id, "ok", nil)
 	s.pruneAfter(31*day, keeping(1, 1, 1))
@@ -93,7 +93,7 @@ func TestAPrunedJobNeitherRunsAgainNorTakesAResult(t *testing.T) {
 }
 
 func TestWhichRevisionsStay(t *testing.T) {
-	s := newStory(t, "a", "b", "c", "d")
+	s := newScenario(t, "a", "b", "c", "d")
 	s.end(s.submit(s.upload("default"), "a", "b", "c", "d"), "ok", nil)
 	s.end(s.submit(s.upload("desired"), "a"), "ok", nil)
 	s.end(s.submit(s.upload("begun"), "a"), "interrupted", nil)
@@ -115,7 +115,7 @@ func TestWhichRevisionsStay(t *testing.T) {
 }
 
 func TestSpentTokensAndRemovalsGo(t *testing.T) {
-	s := newStory(t, "a")
+	s := newScenario(t, "a")
 	for id, ttl := range map[string]time.Duration{"expired": day, "revoked": 99 * day, "used": 99 * day} {
 		s.do(&storepb.Command{Change: &storepb.Command_CreateToken{CreateToken: &pb.CreateTokenRequest{Id: id, Grant: &pb.Grant{Uses: 1}, Ttl: durationpb.New(ttl)}}})
 	}
@@ -137,7 +137,7 @@ func TestPruningAndCancellingKeepReplicasEqualAndReferencesWhole(t *testing.T) {
 	pruned := 0
 	for seed := range uint64(8) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 2)), now: time.Unix(1e9, 0)}
-		steady, restarted := newStory(t, someNodes...), newStory(t, someNodes...)
+		steady, restarted := newScenario(t, someNodes...), newScenario(t, someNodes...)
 		for step := range 150 {
 			command := g.command(steady.State)
 			switch g.IntN(10) {
@@ -171,7 +171,7 @@ func TestPruningAndCancellingKeepReplicasEqualAndReferencesWhole(t *testing.T) {
 	}
 }
 
-func (s *story) restoreFromBackup() []string {
+func (s *scenario) restoreFromBackup() []string {
 	var image bytes.Buffer
 	if err := s.Image().Write(&image); err != nil {
 		s.t.Fatal(err)
@@ -186,7 +186,7 @@ func (s *story) restoreFromBackup() []string {
 }
 
 func TestARestoreCancelsOpenJobsAndALateResultStillCounts(t *testing.T) {
-	s := newStory(t, "a", "b")
+	s := newScenario(t, "a", "b")
 	s.end(s.submit("r1", "a", "b"), "ok", nil)
 	open := s.submit("r2", "a", "b")
 	s.do(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: open, Node: "a"}}}}})
@@ -208,8 +208,8 @@ func TestARestoreCancelsOpenJobsAndALateResultStillCounts(t *testing.T) {
 	}
 }
 
-func TestAfterARestoreNoChoreAppliesARevisionOfTheBackup(t *testing.T) {
-	s := newStory(t, "a", "b")
+func TestAfterARestoreNoAutomaticJobAppliesARevisionOfTheBackup(t *testing.T) {
+	s := newScenario(t, "a", "b")
 	upkeep := &pb.Upkeep{Renewal: timestamppb.New(s.now), OnFleetChange: []string{"cni"}}
 	s.end(s.submit("r1", "a", "b"), "ok", upkeep)
 	s.join("c")
@@ -218,13 +218,13 @@ func TestAfterARestoreNoChoreAppliesARevisionOfTheBackup(t *testing.T) {
 	s.wantDue(renewal, "a", "b")
 
 	s.restoreFromBackup()
-	for _, chore := range []storepb.AutomaticJob{catchUp, fleetChange, renewal} {
-		s.wantDue(chore)
+	for _, automatic := range []storepb.AutomaticJob{catchUp, fleetChange, renewal} {
+		s.wantDue(automatic)
 	}
 	s.end(s.submit("r2", "a"), "ok", upkeep)
 	s.wantDue(renewal, "a")
-	if s.Unconfirmed() != 1 {
-		t.Errorf("%d nodes are unconfirmed, want b alone", s.Unconfirmed())
+	if s.NodesAwaitingApplyAfterRestore() != 1 {
+		t.Errorf("%d nodes are unconfirmed, want b alone", s.NodesAwaitingApplyAfterRestore())
 	}
 	s.end(s.submit("r2", "a", "b", "c"), "ok", upkeep)
 	s.join("d")

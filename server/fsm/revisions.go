@@ -31,10 +31,3 @@ func (s *State) Revisions() []*pb.Revision {
 		return cmp.Or(b.Created.AsTime().Compare(a.Created.AsTime()), cmp.Compare(a.Id, b.Id))
 	})
 }
-
-// FleetDefault returns the revision of the last apply that converged the whole fleet, or "".
-func (s *State) FleetDefault() string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.fleetDefault.GetRevision()
-}

@@ -17,19 +17,19 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// world plays nodes, users and the leader's clock against two replicas. It knows who is at work from the offers
+// simulation plays nodes, users and the leader's clock against two replicas. It knows who is at work from the offers
 // that it has claimed, and nothing of how batches are stored.
-type world struct {
-	*story
+type simulation struct {
+	*scenario
 	g       *generator
 	replica *State
-	busy    map[string]*pb.Offer // by node
-	rolled  map[string]*rolled   // by job
-	seen    map[string]int       // kinds of event, over all seeds
+	busy    map[string]*pb.Offer       // by node
+	tracked map[string]*trackedRollout // by job
+	seen    map[string]int             // kinds of event, over all seeds
 }
 
-// rolled is what was asked of a rollout, and what the world has seen of it.
-type rolled struct {
+// trackedRollout is what was asked of a rollout, and what the simulation has seen of it.
+type trackedRollout struct {
 	settings *pb.Rollout
 	stages   []*storepb.Stage
 	started  []string // in order
@@ -38,9 +38,9 @@ type rolled struct {
 	paused   bool
 }
 
-var worldNodes = []string{"m1", "m2", "m3", "w1", "w2", "w3", "w4", "w5"}
+var simulatedNodes = []string{"m1", "m2", "m3", "w1", "w2", "w3", "w4", "w5"}
 
-func (w *world) commit(command *storepb.Command) error {
+func (w *simulation) commit(command *storepb.Command) error {
 	w.now = w.now.Add(time.Second)
 	command.Time = timestamppb.New(w.now)
 	if w.g.IntN(12) == 0 {
@@ -59,13 +59,13 @@ func (w *world) commit(command *storepb.Command) error {
 	return err
 }
 
-func (w *world) compare() {
+func (w *simulation) compare() {
 	text := func(s *State) string {
 		all := describe(w.t, s)
-		for _, node := range worldNodes {
+		for _, node := range simulatedNodes {
 			all += fmt.Sprint(s.Offers(node))
 		}
-		for _, j := range s.history {
+		for _, j := range s.jobList {
 			all += fmt.Sprint(s.position(j), j.failures, j.batches)
 		}
 		return all
@@ -75,33 +75,33 @@ func (w *world) compare() {
 	}
 }
 
-func (w *world) submitRollout() {
+func (w *simulation) submitRollout() {
 	first := w.g.IntN(3)
-	r := &rolled{settings: &pb.Rollout{
+	r := &trackedRollout{settings: &pb.Rollout{
 		Canary: pick[int32](w.g, 0, 0, 1, 4), MaxFailures: pick[int32](w.g, 0, 0, 1), Rollback: w.g.IntN(2) == 0,
 		Soak: durationpb.New(pick(w.g, 0, time.Minute)),
 	}, stages: []*storepb.Stage{
-		{Name: "masters", Batch: 1, Limit: 1, Nodes: worldNodes[first : first+1+w.g.IntN(3-first)]},
-		{Name: "workers", Percent: pick[int32](w.g, 20, 30, 100), Nodes: worldNodes[3+first : 4+first+w.g.IntN(5-first)/(1+w.g.IntN(4))]},
+		{Name: "masters", Batch: 1, Limit: 1, Nodes: simulatedNodes[first : first+1+w.g.IntN(3-first)]},
+		{Name: "workers", Percent: pick[int32](w.g, 20, 30, 100), Nodes: simulatedNodes[3+first : 4+first+w.g.IntN(5-first)/(1+w.g.IntN(4))]},
 	}}
-	id, nodes := fmt.Sprint("job", len(w.history)), slices.Concat(r.stages[0].Nodes, r.stages[1].Nodes)
-	submit := &storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{Id: id, WholeFleet: len(nodes) == len(worldNodes), Spec: &pb.JobSpec{}}}
+	id, nodes := fmt.Sprint("job", len(w.jobList)), slices.Concat(r.stages[0].Nodes, r.stages[1].Nodes)
+	submit := &storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{Id: id, WholeFleet: len(nodes) == len(simulatedNodes), Spec: &pb.JobSpec{}}}
 	apply := &pb.Apply{Revision: pick(w.g, "r1", "r2"), DryRun: w.g.IntN(6) == 0}
 	submit.Job.Spec.Work = &pb.JobSpec_Apply{Apply: apply}
 	if !apply.DryRun && w.g.IntN(5) > 0 {
-		apply.Rollout, submit.Stages, w.rolled[id] = r.settings, r.stages, r
+		apply.Rollout, submit.Stages, w.tracked[id] = r.settings, r.stages, r
 	}
 	if err := w.commit(&storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: submit}}); err != nil {
 		w.t.Fatal(err)
 	}
 }
 
-func (r *rolled) stageOf(node string) int {
+func (r *trackedRollout) stageOf(node string) int {
 	return slices.IndexFunc(r.stages, func(stage *storepb.Stage) bool { return slices.Contains(stage.Nodes, node) })
 }
 
 // claim tries every open job, since the state machine must refuse what was not offered.
-func (w *world) claim(node string) {
+func (w *simulation) claim(node string) {
 	if w.busy[node] != nil || len(w.queues[node]) == 0 {
 		return
 	}
@@ -116,20 +116,20 @@ func (w *world) claim(node string) {
 		return
 	}
 	w.busy[node] = &pb.Offer{Job: id, Undo: IsUndo(task)}
-	for earlier, r := range w.rolled {
+	for earlier, r := range w.tracked {
 		if open := w.openJobs[earlier]; open != nil && w.State.jobs[id].isRealApply() && open.record.Sequence < w.State.jobs[id].record.Sequence && r.stageOf(node) >= 0 {
 			w.t.Fatalf("%s began %s while %s was open", node, id, earlier)
 		}
 	}
-	if r := w.rolled[id]; r != nil {
+	if r := w.tracked[id]; r != nil {
 		w.checkStart(r, id, node)
 	}
 }
 
-func (w *world) checkStart(r *rolled, id, node string) {
+func (w *simulation) checkStart(r *trackedRollout, id, node string) {
 	stage, together := r.stages[r.stageOf(node)], 0
 	for other, offer := range w.busy {
-		if other != node && other[0] == 'm' && node[0] == 'm' && w.rolled[offer.Job] != nil {
+		if other != node && other[0] == 'm' && node[0] == 'm' && w.tracked[offer.Job] != nil {
 			w.t.Fatalf("%s began %s while %s was at %s", node, id, other, offer.Job)
 		}
 		if offer.Job == id && r.stageOf(other) != r.stageOf(node) {
@@ -158,14 +158,14 @@ func (w *world) checkStart(r *rolled, id, node string) {
 	r.started = append(r.started, node)
 }
 
-func (w *world) endTask(task *storepb.Task) {
-	if r := w.rolled[task.Job]; r != nil && task.Undo == 0 && task.Status != "ok" && task.Status != "changed" {
+func (w *simulation) endTask(task *storepb.Task) {
+	if r := w.tracked[task.Job]; r != nil && task.Undo == 0 && task.Status != "ok" && task.Status != "changed" {
 		r.failures++
 	}
 	_ = w.commit(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{task}}}})
 }
 
-func (w *world) report(node string) {
+func (w *simulation) report(node string) {
 	offer := w.busy[node]
 	if offer == nil {
 		return
@@ -185,7 +185,7 @@ func (w *world) report(node string) {
 }
 
 // loseNode ends one of the tasks that the leader would give a deadline.
-func (w *world) loseNode(node string) {
+func (w *simulation) loseNode(node string) {
 	due := map[string]*storepb.Task{}
 	w.EachDueTask(func(_ *storepb.Job, task *storepb.Task) {
 		if task.Node == node && task.Status == "pending" {
@@ -198,10 +198,10 @@ func (w *world) loseNode(node string) {
 	}
 }
 
-func (w *world) passTime(limits bool) {
-	resting := w.Resting()
-	slices.SortFunc(resting, func(a, b *storepb.Job) int { return int(a.Sequence) - int(b.Sequence) })
-	for _, record := range resting {
+func (w *simulation) passTime(limits bool) {
+	waiting := w.PausedOrSoaking()
+	slices.SortFunc(waiting, func(a, b *storepb.Job) int { return int(a.Sequence) - int(b.Sequence) })
+	for _, record := range waiting {
 		up := &storepb.TimeUp{Job: record.Id, Soaking: record.RolloutState.GetSoaking()}
 		if limits {
 			up.Paused = record.Paused
@@ -211,7 +211,7 @@ func (w *world) passTime(limits bool) {
 	}
 }
 
-func (w *world) steer() {
+func (w *simulation) steer() {
 	if len(w.openJobs) == 0 {
 		return
 	}
@@ -220,13 +220,13 @@ func (w *world) steer() {
 		Id: pick(w.g, sortedKeys(w.openJobs)...), Request: w.now.String(),
 		Action: pick(w.g, pause, pause, resume, resume, resume, resume, pb.SteerJobRequest_ACTION_CANCEL),
 	}
-	if err := w.commit(&storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: request}}); err == nil && w.rolled[request.Id] != nil {
-		w.rolled[request.Id].paused = request.Action != resume
+	if err := w.commit(&storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: request}}); err == nil && w.tracked[request.Id] != nil {
+		w.tracked[request.Id].paused = request.Action != resume
 	}
 }
 
-func (w *world) step() {
-	switch node, draw := pick(w.g, worldNodes...), w.g.IntN(100); {
+func (w *simulation) step() {
+	switch node, draw := pick(w.g, simulatedNodes...), w.g.IntN(100); {
 	case draw < 3 && len(w.openJobs) < 3:
 		w.submitRollout()
 	case draw < 5:
@@ -243,22 +243,22 @@ func (w *world) step() {
 }
 
 // drain needs no user: nodes answer and time passes.
-func (w *world) drain() {
+func (w *simulation) drain() {
 	for round := 0; len(w.openJobs) > 0; round++ {
 		if round > 500 {
 			w.t.Fatalf("the jobs %v never end", sortedKeys(w.openJobs))
 		}
 		w.passTime(true)
-		for _, node := range worldNodes {
+		for _, node := range simulatedNodes {
 			w.claim(node)
 			w.report(node)
 		}
 	}
 }
 
-func (w *world) checkEnds() {
-	for _, id := range slices.Sorted(maps.Keys(w.rolled)) {
-		r, j := w.rolled[id], w.State.jobs[id]
+func (w *simulation) checkEnds() {
+	for _, id := range slices.Sorted(maps.Keys(w.tracked)) {
+		r, j := w.tracked[id], w.State.jobs[id]
 		w.seen[string(j.status())]++
 		if j.record.Finished == nil || len(j.ended) != len(j.tasks) || r.failures > 0 && j.status() == "succeeded" {
 			w.t.Fatalf("%s ended as %v after %+v", id, w.Job(id), r)
@@ -269,7 +269,7 @@ func (w *world) checkEnds() {
 		for name, task := range j.tasks {
 			node := w.Node(name)
 			kept := slices.Contains([]uint64{node.Desired.GetSequence(), node.Begun.GetSequence(), node.Asked.GetSequence(), node.Tried}, j.record.Sequence)
-			if kept || mayHaveChanged(task) && task.Undo != storepb.UndoStep_UNDO_STEP_MISSED {
+			if kept || needsUndo(task) && task.Undo != storepb.UndoStep_UNDO_STEP_MISSED {
 				w.t.Fatalf("%s was rolled back, and left %v on %v", id, task, node)
 			}
 		}
@@ -281,9 +281,9 @@ func TestRolloutsKeepTheirLimitsAndEndWhateverHappens(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(15) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			w := &world{
-				story: convergedStory(t, worldNodes...), replica: convergedStory(t, worldNodes...).State, seen: seen,
-				g: &generator{Rand: rand.New(rand.NewPCG(seed, 7))}, busy: map[string]*pb.Offer{}, rolled: map[string]*rolled{},
+			w := &simulation{
+				scenario: convergedScenario(t, simulatedNodes...), replica: convergedScenario(t, simulatedNodes...).State, seen: seen,
+				g: &generator{Rand: rand.New(rand.NewPCG(seed, 7))}, busy: map[string]*pb.Offer{}, tracked: map[string]*trackedRollout{},
 			}
 			for range 600 {
 				w.step()

@@ -14,9 +14,9 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// convergedStory has r1 as every node's desired state, and as the fleet default.
-func convergedStory(t *testing.T, nodes ...string) *story {
-	s := newStory(t, nodes...)
+// convergedScenario has r1 as every node's desired state, and as the fleet default.
+func convergedScenario(t *testing.T, nodes ...string) *scenario {
+	s := newScenario(t, nodes...)
 	s.end(s.submit("r1", nodes...), "ok", &pb.Upkeep{OnFleetChange: []string{"cni"}})
 	return s
 }
@@ -31,7 +31,7 @@ func together(stage *storepb.Stage) *storepb.Stage {
 }
 
 // roll applies to the whole fleet.
-func (s *story) roll(apply *pb.Apply, stages ...*storepb.Stage) string {
+func (s *scenario) roll(apply *pb.Apply, stages ...*storepb.Stage) string {
 	s.jobs++
 	job := &storepb.Job{Id: fmt.Sprint(s.jobs), WholeFleet: true, Spec: &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: apply}}}
 	s.do(&storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: &storepb.SubmitJob{Job: job, Nodes: sortedKeys(s.nodes), Stages: stages}}})
@@ -39,7 +39,7 @@ func (s *story) roll(apply *pb.Apply, stages ...*storepb.Stage) string {
 }
 
 // turn checks who is offered a job, has them all claim it, and then ends each with its status, as in "a=ok b=failed".
-func (s *story) turn(job, ends string) {
+func (s *scenario) turn(job, ends string) {
 	s.t.Helper()
 	var offered, wanted []string
 	var tasks []*storepb.Task
@@ -57,7 +57,7 @@ func (s *story) turn(job, ends string) {
 	s.finishTasks(tasks...)
 }
 
-func (s *story) endOf(job, node, status string) *storepb.Task {
+func (s *scenario) endOf(job, node, status string) *storepb.Task {
 	task := &storepb.Task{Job: job, Node: node, Status: status, Presumed: status == "interrupted", Counts: &pb.StateCounts{Total: 1, Changed: 1}}
 	if _, open := s.Task(job, node); status == "rolled-back" {
 		task.Undo = storepb.UndoStep_UNDO_STEP_ANSWERED
@@ -67,18 +67,18 @@ func (s *story) endOf(job, node, status string) *storepb.Task {
 	return task
 }
 
-func (s *story) finishTasks(tasks ...*storepb.Task) {
+func (s *scenario) finishTasks(tasks ...*storepb.Task) {
 	s.do(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: tasks}}})
 }
 
-func (s *story) want(what string, got any, want string) {
+func (s *scenario) want(what string, got any, want string) {
 	s.t.Helper()
 	if fmt.Sprint(got) != want {
 		s.t.Fatalf("%s: %v, want %s", what, got, want)
 	}
 }
 
-func (s *story) wantJob(id, want string) {
+func (s *scenario) wantJob(id, want string) {
 	s.t.Helper()
 	job, tasks := s.Tasks(id)
 	got := job.Status
@@ -89,7 +89,7 @@ func (s *story) wantJob(id, want string) {
 }
 
 func TestCanariesKeepToTheirStageAndNewNodesGoTogether(t *testing.T) {
-	s := convergedStory(t, "m1", "m2", "m3", "w1", "w2", "w3")
+	s := convergedScenario(t, "m1", "m2", "m3", "w1", "w2", "w3")
 	s.join("m4")
 	s.join("w4")
 	workers := stage(0, "w1 w2 w3 w4")
@@ -102,7 +102,7 @@ func TestCanariesKeepToTheirStageAndNewNodesGoTogether(t *testing.T) {
 }
 
 func TestBatchesAndCanariesHoldForNewNodes(t *testing.T) {
-	s := newStory(t, "a", "b", "c", "d", "e")
+	s := newScenario(t, "a", "b", "c", "d", "e")
 	job := s.roll(&pb.Apply{Revision: "r1"}, stage(1, "a b"), together(stage(1, "c d e")))
 	s.turn(job, "a=ok")
 	s.turn(job, "b=failed")
@@ -115,7 +115,7 @@ func TestBatchesAndCanariesHoldForNewNodes(t *testing.T) {
 }
 
 // rollOn applies to some nodes of one stage.
-func (s *story) rollOn(nodes string, limit int32) string {
+func (s *scenario) rollOn(nodes string, limit int32) string {
 	s.jobs++
 	part := &storepb.Stage{Name: "etcd", Batch: limit, Limit: limit, Nodes: strings.Fields(nodes)}
 	job := &storepb.Job{Id: fmt.Sprint(s.jobs), Spec: &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: "r2"}}}}
@@ -123,12 +123,12 @@ func (s *story) rollOn(nodes string, limit int32) string {
 	return job.Id
 }
 
-func (s *story) start(job, node string) {
+func (s *scenario) start(job, node string) {
 	s.do(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: job, Node: node}}}}})
 }
 
 func TestAStagesSizeCountsAcrossJobs(t *testing.T) {
-	s := convergedStory(t, "a", "b", "c")
+	s := convergedScenario(t, "a", "b", "c")
 	first, second := s.rollOn("a", 1), s.rollOn("b c", 1)
 	s.start(first, "a")
 	s.start(second, "b")
@@ -148,7 +148,7 @@ func TestAStagesSizeCountsAcrossJobs(t *testing.T) {
 }
 
 func TestANodeIsNewUntilItHasRunWhatIsApplied(t *testing.T) {
-	s := newStory(t, "a", "b", "c")
+	s := newScenario(t, "a", "b", "c")
 	all := together(stage(1, "a b c"))
 	s.turn(s.roll(&pb.Apply{Revision: "r1", Sls: []string{"base"}}, all), "a=ok b=ok c=ok")
 	again := s.roll(&pb.Apply{Revision: "r1", Sls: []string{"base"}}, all)
@@ -164,7 +164,7 @@ func TestANodeIsNewUntilItHasRunWhatIsApplied(t *testing.T) {
 }
 
 func TestARollbackLeavesTheRecordsAsTheyWere(t *testing.T) {
-	s := convergedStory(t, "a", "b", "c", "d", "e")
+	s := convergedScenario(t, "a", "b", "c", "d", "e")
 	before := s.Nodes()
 	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}}, stage(1, "a b c d e"))
 	for _, batch := range []string{"a=changed", "b=ok", "c=changed", "d=failed", "d=rolled-back", "c=interrupted"} {
@@ -191,8 +191,8 @@ func TestARollbackLeavesTheRecordsAsTheyWere(t *testing.T) {
 	s.want("the default, and whether r2 is applied", fmt.Sprint(s.FleetDefault(), " ", s.Revision("r2").Applied), "r1 false")
 }
 
-func TestANodeThatHasAppliedSinceOwesNoUndo(t *testing.T) {
-	s := convergedStory(t, "a")
+func TestANodeThatHasAppliedSinceHasNoUndoPending(t *testing.T) {
+	s := convergedScenario(t, "a")
 	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}})
 	s.turn(job, "a=interrupted")
 	s.finishTasks(s.endOf(job, "a", "unreachable"))
@@ -203,7 +203,7 @@ func TestANodeThatHasAppliedSinceOwesNoUndo(t *testing.T) {
 }
 
 func TestANodesOwnUndoTakesBackTheFleetDefault(t *testing.T) {
-	s := convergedStory(t, "a")
+	s := convergedScenario(t, "a")
 	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{ConfirmWithin: durationpb.New(time.Minute)}})
 	s.turn(job, "a=changed")
 	s.want("the fleet default", s.FleetDefault(), "r2")
@@ -218,8 +218,8 @@ func TestANodesOwnUndoTakesBackTheFleetDefault(t *testing.T) {
 	s.wantJob(plain, "succeeded a=changed")
 }
 
-func TestChoresWaitForARolloutAndFollowStages(t *testing.T) {
-	s := convergedStory(t, "a", "b")
+func TestAutomaticJobsWaitForARolloutAndFollowStages(t *testing.T) {
+	s := convergedScenario(t, "a", "b")
 	job := s.roll(&pb.Apply{Revision: "r1", Sls: []string{"web"}}, stage(1, "a b"))
 	s.turn(job, "a=ok")
 	s.join("c")
@@ -227,8 +227,8 @@ func TestChoresWaitForARolloutAndFollowStages(t *testing.T) {
 	s.turn(job, "b=ok")
 	s.wantDue(fleetChange, "a", "b")
 	for _, node := range []string{"a", "b"} {
-		chore := &storepb.SubmitAutomaticJob{Job: node, Automatic: fleetChange, Nodes: []string{node}, Stages: []*storepb.Stage{stage(1, node)}}
-		s.do(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: chore}})
+		automatic := &storepb.SubmitAutomaticJob{Job: node, Automatic: fleetChange, Nodes: []string{node}, Stages: []*storepb.Stage{stage(1, node)}}
+		s.do(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: automatic}})
 	}
 	s.turn("b", "")
 	s.turn("a", "a=ok")
@@ -236,19 +236,19 @@ func TestChoresWaitForARolloutAndFollowStages(t *testing.T) {
 }
 
 func TestRetentionKeepsWhatARollbackNeeds(t *testing.T) {
-	s := convergedStory(t, "a")
+	s := convergedScenario(t, "a")
 	for range 2 {
 		s.end(s.submit("r2", "a"), "ok", nil)
 	}
 	s.now = s.now.Add(time.Hour)
 	s.do(&storepb.Command{Change: &storepb.Command_Prune{Prune: &storepb.Prune{}}})
-	if _, previous := s.Defaults(); len(s.history) > 0 || previous.GetRevision() != "r1" || s.Revision("r1") == nil || s.LastApplied("r1") == nil {
-		t.Errorf("after pruning there are %d jobs, and the previous default is %v", len(s.history), previous)
+	if _, previous := s.Defaults(); len(s.jobList) > 0 || previous.GetRevision() != "r1" || s.Revision("r1") == nil || s.LastApplied("r1") == nil {
+		t.Errorf("after pruning there are %d jobs, and the previous default is %v", len(s.jobList), previous)
 	}
 }
 
 func TestARestoreEndsARolloutWithoutUndoingIt(t *testing.T) {
-	s := convergedStory(t, "a", "b")
+	s := convergedScenario(t, "a", "b")
 	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}}, stage(1, "a b"))
 	s.turn(job, "a=changed")
 	s.do(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: job, Node: "b"}}}}})
@@ -258,7 +258,7 @@ func TestARestoreEndsARolloutWithoutUndoingIt(t *testing.T) {
 }
 
 func TestAnApplyBehindAPausedOneSaysSo(t *testing.T) {
-	s := convergedStory(t, "a", "b")
+	s := convergedScenario(t, "a", "b")
 	paused, behind, beside := s.submit("r2", "a"), s.submit("r1", "a"), s.submit("r1", "b")
 	pause := &pb.SteerJobRequest{Id: paused, Request: "p", Action: pb.SteerJobRequest_ACTION_PAUSE}
 	s.do(&storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: pause}})

@@ -16,6 +16,7 @@ import (
 // maxMasters leaves a cluster of five room to replace two.
 const maxMasters = 7
 
+// The statuses of a master, which only rise.
 const (
 	Joining  = storepb.MemberStatus_MEMBER_STATUS_JOINING
 	CaughtUp = storepb.MemberStatus_MEMBER_STATUS_CAUGHT_UP
@@ -23,6 +24,7 @@ const (
 	Removed  = storepb.MemberStatus_MEMBER_STATUS_REMOVED
 )
 
+// FindMember returns the master with an ID, even if it was removed, or nil.
 func FindMember(roster *storepb.Roster, id string) *storepb.Member {
 	for _, member := range roster.GetMembers() {
 		if member.Id == id {
@@ -32,6 +34,7 @@ func FindMember(roster *storepb.Roster, id string) *storepb.Member {
 	return nil
 }
 
+// CurrentMembers lists the masters that have not been removed.
 func CurrentMembers(roster *storepb.Roster) []*storepb.Member {
 	return slices.DeleteFunc(slices.Clone(roster.GetMembers()), func(m *storepb.Member) bool { return m.Status == Removed })
 }

@@ -32,11 +32,11 @@ func TestMastersMustBeAbleToReachEachOther(t *testing.T) {
 	}
 }
 
-func TestAStandingOnlyRisesAndOneVoterStays(t *testing.T) {
+func TestAMembersStatusOnlyRisesAndOneVoterStays(t *testing.T) {
 	s := New()
 	s.roster = &storepb.Roster{Members: []*storepb.Member{{Id: "a", Status: CaughtUp}, {Id: "b", Status: CaughtUp}}}
-	set := func(id string, standing storepb.MemberStatus) error {
-		return s.Apply(&storepb.Command{Change: &storepb.Command_ChangeMaster{ChangeMaster: &storepb.ChangeMaster{Id: id, Status: standing}}})
+	set := func(id string, status storepb.MemberStatus) error {
+		return s.Apply(&storepb.Command{Change: &storepb.Command_ChangeMaster{ChangeMaster: &storepb.ChangeMaster{Id: id, Status: status}}})
 	}
 	if err := errors.Join(set("a", Leaving), set("a", CaughtUp)); err != nil || FindMember(s.roster, "a").Status != Leaving || s.roster.Edition != 1 {
 		t.Errorf("%v, with the roster %v", err, s.roster)

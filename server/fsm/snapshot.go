@@ -18,6 +18,7 @@ import (
 // while commands go on. Equal states give equal snapshots.
 type Snapshot []*storepb.Record
 
+// Snapshot returns the state as it is now.
 func (s *State) Snapshot() Snapshot {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -51,9 +52,9 @@ func (s *State) Snapshot() Snapshot {
 	for _, id := range sortedKeys(s.revisions) {
 		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: s.revisions[id]}})
 	}
-	records = append(records, s.pastRecords()...)
+	records = append(records, s.pruneStateRecords()...)
 	s.saveAccess(add)
-	for _, j := range s.history {
+	for _, j := range s.jobList {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
 		for _, node := range slices.Concat(j.ended, sortedKeys(j.open)) {
 			add(&storepb.Record{Item: &storepb.Record_Task{Task: j.tasks[node]}})
@@ -64,6 +65,7 @@ func (s *State) Snapshot() Snapshot {
 
 func sortedKeys[T any](items map[string]T) []string { return slices.Sorted(maps.Keys(items)) }
 
+// Write encodes the records, each after its length.
 func (records Snapshot) Write(w io.Writer) error {
 	buffered := bufio.NewWriter(w)
 	for _, record := range records {
@@ -140,7 +142,7 @@ func (d *data) add(record *storepb.Record) error {
 	case *storepb.Record_Revision:
 		d.revisions[item.Revision.Id] = item.Revision
 	case *storepb.Record_PruneState:
-		d.addPast(item.PruneState)
+		d.restorePruneState(item.PruneState)
 	case *storepb.Record_RevisionUse:
 		d.revisionUses[item.RevisionUse.Revision] = item.RevisionUse
 	case *storepb.Record_User:

@@ -1,6 +1,17 @@
 // Package fsm is the replicated state of a cluster: a deterministic state machine, which package cluster drives.
 //
 // A stored record is never changed, only replaced. Readers may keep what they get, and must not change it.
+//
+// The start of a file's name gives its subject:
+//
+//	state, snapshot, version   how a command is applied, and how the state is stored and upgraded
+//	job_*                      a job of any kind: its life, who may start it when, pausing and cancelling
+//	rollout_*                  batches, canaries, the failure budget and the limits of stages, for any kind
+//	kind_*                     what differs between an apply, an exec and a ping
+//	apply_*                    desired states, the fleet default, hotfixes, undo and rollback
+//	automatic_*                the applies that the master submits by itself
+//	audit_*, prune_*           the audit log, and retention
+//	node_*, user_*, tokens     who belongs to the cluster; roster lists its masters
 package fsm
 
 import (
@@ -36,11 +47,11 @@ type data struct {
 	handled      map[string]*storepb.Removal // recent requests that must not take effect twice
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
-	past
+	pruneState
 	access
 
-	history  []*job                     // oldest first
-	rollouts []*job                     // the jobs with a course that have not finished, oldest first
+	jobList  []*job                     // oldest first
+	rollouts []*job                     // the jobs with a RolloutState that have not finished, oldest first
 	openJobs map[string]*job            // those with a task that has not ended
 	queues   map[string][]*job          // by node: the jobs in which its task has not ended, oldest first
 	numbered []bool                     // which node numbers are taken
@@ -49,7 +60,7 @@ type data struct {
 
 func newData() data {
 	return data{
-		version: firstVersion, past: newPast(), access: newAccess(),
+		version: firstVersion, pruneState: newPruneState(), access: newAccess(),
 
 		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, handled: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
@@ -57,6 +68,7 @@ func newData() data {
 	}
 }
 
+// New returns the state of a cluster to which nothing has happened.
 func New() *State {
 	return &State{data: newData(), wake: func(string) {}, accessChanged: make(chan struct{}, 1)}
 }
@@ -71,17 +83,18 @@ func (s *State) OnWake(wake func(node string)) {
 // change is one command being applied.
 type change struct {
 	*data
-	now     *timestamppb.Timestamp
-	user    string
-	woken   []string
-	touched map[*job]bool
-	vacated []string // the stages in which a running task has ended
+	now         *timestamppb.Timestamp
+	user        string
+	woken       []string
+	touched     map[*job]bool
+	freedStages []string // the stages in which a running task has ended
 }
 
 func (c *change) markHandled(request string) {
 	c.handled[request] = &storepb.Removal{Request: request, Time: c.now}
 }
 
+// Apply carries out a committed command, or returns a Refusal and changes nothing.
 func (s *State) Apply(command *storepb.Command) error {
 	s.mu.Lock()
 	c := &change{data: &s.data, now: command.Time, user: command.User, touched: map[*job]bool{}}
@@ -98,6 +111,23 @@ func (s *State) Apply(command *storepb.Command) error {
 		wake(node)
 	}
 	return err
+}
+
+// applyAs carries out a command if its user may still ask for it, and notes it in the audit log. The master that
+// took the call has checked too, but the user may have lost rights between then and now.
+func (c *change) applyAs(command *storepb.Command) error {
+	if err := c.authorize(command); err != nil {
+		return err
+	}
+	record := c.describe(command)
+	if err := c.apply(command); err != nil {
+		return err
+	}
+	if record != nil {
+		c.audit.note(record, c.now, c.version)
+	}
+	c.advanceRollouts()
+	return nil
 }
 
 func (c *change) apply(command *storepb.Command) error {
@@ -138,7 +168,7 @@ func (c *change) apply(command *storepb.Command) error {
 	case *storepb.Command_ChangeMaster:
 		return c.changeMaster(change.ChangeMaster)
 	case *storepb.Command_SubmitAutomaticJob:
-		return c.submitChore(change.SubmitAutomaticJob)
+		return c.submitAutomaticJob(change.SubmitAutomaticJob)
 	case *storepb.Command_CreateToken:
 		return c.createToken(change.CreateToken)
 	case *storepb.Command_RevokeToken:

@@ -18,7 +18,7 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// generator draws commands from a small world, so that they often meet.
+// generator draws commands from a small set, so that they often meet.
 type generator struct {
 	*rand.Rand
 	now  time.Time
@@ -65,8 +65,8 @@ func (g *generator) command(s *State) *storepb.Command {
 	case 19:
 		c.Change = &storepb.Command_HoldNames{HoldNames: &storepb.HoldNames{Node: node, Names: []string{token}}}
 	case 20, 21, 22:
-		chore := &storepb.SubmitAutomaticJob{Job: fmt.Sprint("j", g.jobs+1), Automatic: pick(g, catchUp, fleetChange, renewal), Nodes: someNodes}
-		g.jobs, c.Change = g.jobs+1, &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: chore}
+		automatic := &storepb.SubmitAutomaticJob{Job: fmt.Sprint("j", g.jobs+1), Automatic: pick(g, catchUp, fleetChange, renewal), Nodes: someNodes}
+		g.jobs, c.Change = g.jobs+1, &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: automatic}
 	default:
 		status := pick(g, "ok", "ok", "ok", "changed", "changed", "changed", "failed", "unreachable", "interrupted")
 		c.Change = &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{
@@ -117,10 +117,10 @@ func describe(t *testing.T, s *State) string {
 }
 
 func TestReplicasAgreeThroughSnapshotsAndRepeats(t *testing.T) {
-	defaults, chores := 0, 0
+	defaults, automatic := 0, 0
 	for seed := range uint64(8) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1e9, 0)}
-		steady, restarted := newStory(t, someNodes[1:]...).State, newStory(t, someNodes[1:]...).State
+		steady, restarted := newScenario(t, someNodes[1:]...).State, newScenario(t, someNodes[1:]...).State
 		for step := range 100 {
 			command := g.command(steady)
 			taken := steady.Snapshot()
@@ -150,12 +150,12 @@ func TestReplicasAgreeThroughSnapshotsAndRepeats(t *testing.T) {
 		if steady.FleetDefault() != "" {
 			defaults++
 		}
-		if slices.ContainsFunc(steady.history, func(j *job) bool { return j.record.DesiredSequence > 0 }) {
-			chores++
+		if slices.ContainsFunc(steady.jobList, func(j *job) bool { return j.record.DesiredSequence > 0 }) {
+			automatic++
 		}
 	}
-	if defaults == 0 || chores == 0 {
-		t.Errorf("%d runs got as far as a fleet default, and %d as far as a chore", defaults, chores)
+	if defaults == 0 || automatic == 0 {
+		t.Errorf("%d runs got as far as a fleet default, and %d as far as an automatic job", defaults, automatic)
 	}
 }
 
@@ -174,15 +174,15 @@ func checkInvariants(t *testing.T, s *State) {
 		numbers[node.Number] = true
 	}
 	behind := map[string]bool{}
-	for _, j := range s.history {
+	for _, j := range s.jobList {
 		if (j.record.Finished == nil) != (len(j.open) > 0) || len(j.open)+len(j.ended) != len(j.tasks) {
 			t.Fatalf("inconsistent job: %+v", j)
 		}
 		for node := range j.open {
-			if s.nodes[node] == nil || !j.isPing() && behind[node] && Status(j.tasks[node]) == report.NodeRunning {
-				t.Fatalf("%s has the job %s open, though it is removed or owes an earlier one", node, j.record.Id)
+			if s.nodes[node] == nil || j.kind != pingKind && behind[node] && Status(j.tasks[node]) == report.NodeRunning {
+				t.Fatalf("%s has the job %s open, though it is removed or has an earlier one open", node, j.record.Id)
 			}
-			behind[node] = behind[node] || !j.isPing()
+			behind[node] = behind[node] || j.kind != pingKind
 		}
 	}
 }

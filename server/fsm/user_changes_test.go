@@ -18,20 +18,20 @@ func setUserCommand(name, role, target string, noTarget bool) *storepb.Command {
 }
 
 // doAs carries out a user's command, a second after the last.
-func (s *story) doAs(user string, command *storepb.Command) {
+func (s *scenario) doAs(user string, command *storepb.Command) {
 	s.t.Helper()
 	s.now = s.now.Add(time.Second)
 	command.User, command.UserKey = user, s.users[user].KeyHash
 	s.do(command)
 }
 
-func (s *story) makeToken(user, id string) {
+func (s *scenario) makeToken(user, id string) {
 	s.t.Helper()
 	create := &pb.CreateTokenRequest{Id: id, Grant: &pb.Grant{Uses: 1, Master: strings.HasSuffix(id, "master")}, Ttl: durationpb.New(time.Hour)}
 	s.doAs(user, &storepb.Command{Change: &storepb.Command_CreateToken{CreateToken: create}})
 }
 
-func (s *story) wantUsableTokens(want string) {
+func (s *scenario) wantUsableTokens(want string) {
 	s.t.Helper()
 	usable := map[string]bool{}
 	for _, token := range s.UsableTokens(s.now) {
@@ -41,8 +41,8 @@ func (s *story) wantUsableTokens(want string) {
 }
 
 // loseAdmins leaves usable, if all is well, only the tokens whose names start with ok.
-func loseAdmins(t *testing.T, clusterVersion uint32) *story {
-	s := &story{State: New(), t: t, now: time.Unix(1e9, 0)}
+func loseAdmins(t *testing.T, clusterVersion uint32) *scenario {
+	s := &scenario{State: New(), t: t, now: time.Unix(1e9, 0)}
 	s.version = clusterVersion
 	for _, name := range []string{"gone", "again", "demoted", "back", "ok"} {
 		s.doAs("admin", addUserCommand(name, name, Admin, ""))
@@ -76,7 +76,7 @@ func TestTokensEndWithTheRightsOfTheirMaker(t *testing.T) {
 }
 
 func TestAChangeToAUserKeepsWhatItLeavesOut(t *testing.T) {
-	s := newStory(t)
+	s := newScenario(t)
 	s.version = 2
 	s.doAs("admin", addUserCommand("ci", "ci", Operator, "web*"))
 	for i, step := range []struct {

@@ -22,7 +22,7 @@ func (c *change) endTokens(by, request string, unbacked func(*pb.Token) bool) {
 	for _, id := range sortedKeys(c.tokens) {
 		if token := c.tokens[id].Token; checkUsable(token, c.now.AsTime()) == nil && unbacked(token) {
 			_ = c.revokeToken(id) // it exists
-			entry := &pb.AuditEntry{User: by, Action: revokeAction, Subject: id, Detail: settings("made-by", token.User)}
+			entry := &pb.AuditEntry{User: by, Action: revokeAction, Subject: id, Detail: keyValues("made-by", token.User)}
 			c.audit.append(&storepb.AuditRecord{Entry: entry, Request: []byte(request)}, c.now, c.version)
 		}
 	}
@@ -33,7 +33,7 @@ func (c *change) endTokensOf(name, request string) {
 	c.endTokens(c.user, request, func(token *pb.Token) bool { return token.User == name })
 }
 
-// endTokensOfFormerAdmins catches up on the removals and demotions of the time before cluster version 2.
+// endTokensOfFormerAdmins makes up for the removals and demotions of the time before cluster version 2.
 func (c *change) endTokensOfFormerAdmins() {
 	lost := map[string]time.Time{} // a new key for the built-in admin, or a demotion that was taken back, shows only here
 	for _, kept := range c.audit.records {

@@ -41,45 +41,6 @@ func (a *access) saveAccess(add func(*storepb.Record)) {
 	a.audit.save(add)
 }
 
-// applyAs carries out a command if its user may still ask for it, and notes it in the audit log. The master that
-// took the call has checked too, but the user may have lost rights between then and now.
-func (c *change) applyAs(command *storepb.Command) error {
-	if err := c.authorize(command); err != nil {
-		return err
-	}
-	record := c.describe(command)
-	if err := c.apply(command); err != nil {
-		return err
-	}
-	if record != nil {
-		c.audit.note(record, c.now, c.version)
-	}
-	c.moveRolloutsOn()
-	return nil
-}
-
-func (c *change) authorize(command *storepb.Command) error {
-	if command.User == "" || strings.HasPrefix(command.User, "kmaster:") { // no user's name has a colon
-		return nil
-	}
-	stored := c.users[command.User]
-	if stored == nil || !bytes.Equal(stored.KeyHash, command.UserKey) {
-		return Refuse("the user %s was removed", command.User)
-	}
-	user := stored.User
-	switch role := user.Rights.Role; {
-	case role == Admin, command.GetExtendUser().GetRequest().GetName() == user.Name:
-		return nil
-	case role == Operator && command.GetSubmitJob() != nil:
-		return c.checkJob(user, command.GetSubmitJob().Job, command.GetSubmitJob().Nodes)
-	case role == Operator && command.GetSteerJob() != nil:
-		return c.checkSteering(user, command.GetSteerJob().Id)
-	case role == Operator && command.GetCreateRevision() != nil && !IsLimited(user):
-		return nil
-	}
-	return Refuse("the user %s, who is %s, may not do this", user.Name, DescribeRights(user.Rights))
-}
-
 // DescribeRights names a role and its limit.
 func DescribeRights(rights *pb.Rights) string {
 	if rights.GetTarget() != "" {

@@ -73,7 +73,7 @@ func raise(s *State) *storepb.Command_RaiseVersion {
 }
 
 func TestRaisingTheVersionFindsHistoriesAndHotfixesInTheJobs(t *testing.T) {
-	s := newStory(t, "a", "b")
+	s := newScenario(t, "a", "b")
 	s.version = firstVersion
 	for _, revision := range []string{"r1", "r2", "r4", "r2", "r3"} {
 		s.applied(revision, "a b")

@@ -68,20 +68,20 @@ func (m Master) collectFleet(s scrape) {
 	s.gauge("nodes_enrolled", "Nodes of the cluster.", float64(len(nodes)))
 	s.gauge("nodes_online", "Nodes that are connected.", float64(online))
 
-	census, failed := m.Store.Census(), string(report.NodeFailed)
-	s.byStatus("jobs", "Retained jobs.", census.Jobs, string(report.JobRunning), string(report.JobFailed))
-	s.byStatus("results", "Nodes' results in retained jobs.", census.Results, failed, string(report.NodeUnreachable), string(report.NodeInterrupted))
-	s.byStatus("nodes_last_apply", "Nodes, by how their last apply of the whole top file ended.", census.LastApplies, failed)
+	stats, failed := m.Store.Stats(), string(report.NodeFailed)
+	s.byStatus("jobs", "Retained jobs.", stats.Jobs, string(report.JobRunning), string(report.JobFailed))
+	s.byStatus("results", "Nodes' results in retained jobs.", stats.Results, failed, string(report.NodeUnreachable), string(report.NodeInterrupted))
+	s.byStatus("nodes_last_apply", "Nodes, by how their last apply of the whole top file ended.", stats.LastApplies, failed)
 
 	expiry := m.Expiry()
-	expiry["named_ca"] = census.CAExpiry
+	expiry["named_ca"] = stats.CAExpiry
 	desc := describe("certificate_expiry_timestamp_seconds", "When the first certificate of a kind expires.", "kind")
 	maps.DeleteFunc(expiry, func(_ string, at time.Time) bool { return at.IsZero() })
 	for kind, at := range expiry {
 		s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(at.Unix()), kind)
 	}
-	if !census.Renewal.IsZero() {
-		s.gauge("certificate_renewal_timestamp_seconds", "When the first certificate that a state manages is due for renewal.", float64(census.Renewal.Unix()))
+	if !stats.Renewal.IsZero() {
+		s.gauge("certificate_renewal_timestamp_seconds", "When the first certificate that a state manages is due for renewal.", float64(stats.Renewal.Unix()))
 	}
 }
 

@@ -58,10 +58,10 @@ func (j *Janitor) repeat(ctx context.Context, work func(round int) error) {
 
 func (j *Janitor) lead(ctx context.Context) {
 	j.repeat(ctx, func(round int) error {
-		if nodes := j.Store.Unconfirmed(); nodes > 0 && round%reminderRounds == 0 {
+		if nodes := j.Store.NodesAwaitingApplyAfterRestore(); nodes > 0 && round%reminderRounds == 0 {
 			j.Log.Warn("since the restore, these nodes get no renewal or fleet change: run `kmaster apply` with the current tree", "nodes", nodes)
 		}
-		if keep := j.command(); j.Store.HasSurplus(keep, time.Now()) {
+		if keep := j.command(); j.Store.HasPrunable(keep, time.Now()) {
 			return j.Store.Commit(&storepb.Command{Change: &storepb.Command_Prune{Prune: keep}})
 		}
 		return nil

@@ -52,7 +52,7 @@ func (k *Scheduler) sweep(ctx context.Context, now time.Time) {
 }
 
 func (k *Scheduler) due(chore storepb.AutomaticJob, now time.Time) (groups [][]string) {
-	for _, group := range k.Store.Due(chore, now) {
+	for _, group := range k.Store.NodesDue(chore, now) {
 		if group = slices.DeleteFunc(group, func(node string) bool { return !k.Online(node) }); len(group) > 0 {
 			groups = append(groups, group)
 		}

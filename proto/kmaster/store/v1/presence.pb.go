@@ -149,15 +149,16 @@ func (x *ExchangeResponse) GetSinceReturn() *durationpb.Duration {
 
 // NodePresence is what one master knows of one node. Times are ages, so clocks need not agree; one in the future is negative.
 type NodePresence struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Master        string                 `protobuf:"bytes,1,opt,name=master,proto3" json:"master,omitempty"`
-	Node          string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
-	Attached      bool                   `protobuf:"varint,3,opt,name=attached,proto3" json:"attached,omitempty"`
-	Absent        *durationpb.Duration   `protobuf:"bytes,4,opt,name=absent,proto3" json:"absent,omitempty"`
-	Heard         *durationpb.Duration   `protobuf:"bytes,5,opt,name=heard,proto3" json:"heard,omitempty"`
-	Excused       *durationpb.Duration   `protobuf:"bytes,6,opt,name=excused,proto3" json:"excused,omitempty"`
-	Beat          *v1.Heartbeat          `protobuf:"bytes,7,opt,name=beat,proto3" json:"beat,omitempty"`
-	Streams       []*Stream              `protobuf:"bytes,8,rep,name=streams,proto3" json:"streams,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Master   string                 `protobuf:"bytes,1,opt,name=master,proto3" json:"master,omitempty"`
+	Node     string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	Attached bool                   `protobuf:"varint,3,opt,name=attached,proto3" json:"attached,omitempty"`
+	Absent   *durationpb.Duration   `protobuf:"bytes,4,opt,name=absent,proto3" json:"absent,omitempty"`
+	Heard    *durationpb.Duration   `protobuf:"bytes,5,opt,name=heard,proto3" json:"heard,omitempty"`
+	// Its master has failed, and it has until then to find another.
+	Excused       *durationpb.Duration `protobuf:"bytes,6,opt,name=excused,proto3" json:"excused,omitempty"`
+	Beat          *v1.Heartbeat        `protobuf:"bytes,7,opt,name=beat,proto3" json:"beat,omitempty"`
+	Streams       []*Stream            `protobuf:"bytes,8,rep,name=streams,proto3" json:"streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

@@ -167,16 +167,16 @@ func (x *Stage) GetLimit() int32 {
 	return 0
 }
 
-// RolloutState is how far a rollout has come: an apply that goes in stages, or that may be undone.
+// RolloutState is how far a rollout has come: a job that goes in stages, or an apply that may be undone.
 type RolloutState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty if all nodes go at once.
 	Stages []*Stage `protobuf:"bytes,1,rep,name=stages,proto3" json:"stages,omitempty"`
 	// The earlier job that it waits for, before its first batch.
 	Behind string `protobuf:"bytes,2,opt,name=behind,proto3" json:"behind,omitempty"`
-	// The stages as they are carried out. They are laid out when the first batch begins.
+	// Its steps: the stages as they are carried out. They are laid out when the first batch begins.
 	Legs []*v1.Leg `protobuf:"bytes,3,rep,name=legs,proto3" json:"legs,omitempty"`
-	// The current one, counted from 1 through all legs.
+	// The current one, counted from 1 through all steps.
 	Batch int32 `protobuf:"varint,4,opt,name=batch,proto3" json:"batch,omitempty"`
 	// When the current batch ended, while the next waits for the soak.
 	Soaking *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=soaking,proto3" json:"soaking,omitempty"`
@@ -293,6 +293,7 @@ func (x *RolloutState) GetApplicationBefore() *Application {
 }
 
 // Undoable is what a node's record held before a job that it can still undo. Its next apply ends that.
+// Each field but job and owed is saved from, and restored to, the field of Node that has its name.
 type Undoable struct {
 	state                   protoimpl.MessageState `protogen:"open.v1"`
 	Job                     string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -434,7 +435,7 @@ func (x *Undoable) GetFailedJobs() []*FailedJob {
 	return nil
 }
 
-// TimeUp is the leader's word that a wait of a job has run out.
+// TimeUp says that, by the leader's clock, a wait of a job has run out.
 type TimeUp struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`

@@ -1299,7 +1299,7 @@ type Node struct {
 	Number    uint32   `protobuf:"varint,11,opt,name=number,proto3" json:"number,omitempty"`
 	// Its token was made with --apply.
 	FollowsDefault bool `protobuf:"varint,12,opt,name=follows_default,json=followsDefault,proto3" json:"follows_default,omitempty"`
-	// Names that are its own by more than its word: the address that it enrolled from, or those that a user has set.
+	// Names that it has not merely claimed: the address that it enrolled from, or those that a user has set.
 	ProvenAddresses []string   `protobuf:"bytes,13,rep,name=proven_addresses,json=provenAddresses,proto3" json:"proven_addresses,omitempty"`
 	ExtraNames      []string   `protobuf:"bytes,14,rep,name=extra_names,json=extraNames,proto3" json:"extra_names,omitempty"`
 	Upkeep          *v1.Upkeep `protobuf:"bytes,15,opt,name=upkeep,proto3" json:"upkeep,omitempty"`
@@ -1698,7 +1698,7 @@ type Job struct {
 	Finished     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=finished,proto3" json:"finished,omitempty"`
 	FleetVersion uint64                 `protobuf:"varint,10,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
 	Automatic    AutomaticJob           `protobuf:"varint,11,opt,name=automatic,proto3,enum=kmaster.store.v1.AutomaticJob" json:"automatic,omitempty"`
-	// Of the desired state that an automatic job applies. It is not a newer wish for being applied again.
+	// Of the desired state that an automatic job applies. Applying it again does not make it newer.
 	DesiredSequence uint64        `protobuf:"varint,12,opt,name=desired_sequence,json=desiredSequence,proto3" json:"desired_sequence,omitempty"`
 	Cancelled       bool          `protobuf:"varint,13,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
 	RolloutState    *RolloutState `protobuf:"bytes,14,opt,name=rollout_state,json=rolloutState,proto3" json:"rollout_state,omitempty"`
