@@ -12,6 +12,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/base/hostname"
+	"kmaster/internal/base/sets"
 	"kmaster/internal/salt/nodefacts"
 	"kmaster/internal/salt/pillar"
 	"kmaster/internal/salt/target"
@@ -107,7 +108,7 @@ func (c *Assigner) entitle(policy top.Policy, node *storepb.Node, rivals rivals)
 			withheld = append(withheld, text)
 		}
 	}
-	terms.Names = pki.Set(terms.Names)
+	terms.Names = sets.Union(terms.Names)
 	return &pb.CertificateEntitlement{Ca: policy.CA, Terms: terms, ExtraNames: policy.ExtraNames, Withheld: withheld}
 }
 

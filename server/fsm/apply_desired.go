@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/base/sets"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -38,6 +39,9 @@ func effectiveDesired(node *storepb.Node) *storepb.Desired {
 // recordAsked notes a user's apply of the whole top file on its nodes, whatever they go on to report.
 func (c *change) recordAsked(j *job) {
 	for id := range j.open {
+		if c.nodes[id] == nil {
+			continue
+		}
 		asked := j.desiredOf(id)
 		if !asked.GoesBack { // only a rollback is ever repeated from this record
 			asked.SealedSet = nil
@@ -85,7 +89,7 @@ func isNew(node *storepb.Node, named []string) bool {
 // recordNamed notes named SLS that have succeeded on a node.
 func recordNamed(node *storepb.Node, named []string) {
 	if node.Desired == nil {
-		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(node.NamedSls, named))))
+		all := sets.Union(node.NamedSls, named)
 		node.NamedSls = all[:min(len(all), maxNamedSLS)]
 	}
 }

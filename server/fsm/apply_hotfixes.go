@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"kmaster/internal/base/sets"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -70,17 +71,13 @@ func needsAutomaticJobs(hotfix *storepb.Hotfix) bool {
 
 // supersede takes from an older hotfix what a newer one now stands for, and reports whether nothing of it is left.
 func supersede(old, newer *storepb.Hotfix, whole bool) bool {
-	covered := whole && len(without(old.Sls, newer.Sls)) == 0
-	upkeep := &pb.Upkeep{OnFleetChange: without(old.Upkeep.GetOnFleetChange(), newer.Upkeep.GetOnFleetChange())}
+	covered := whole && len(sets.Without(old.Sls, newer.Sls...)) == 0
+	upkeep := &pb.Upkeep{OnFleetChange: sets.Without(old.Upkeep.GetOnFleetChange(), newer.Upkeep.GetOnFleetChange()...)}
 	if !covered {
 		upkeep.Renewal = old.Upkeep.GetRenewal()
 	}
 	old.Upkeep = upkeep
 	return !needsAutomaticJobs(old) && (!old.Changed || covered && newer.Changed)
-}
-
-func without(names, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
 // LatestApply returns the newest apply that may have changed a node, or nil.

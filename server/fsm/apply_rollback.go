@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"kmaster/internal/ui/console"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
@@ -51,7 +50,7 @@ func (s *State) StepBack(nodes []*storepb.Node) (StepBack, error) {
 // chooseMoves says where nodes go, by ID. Those that it leaves out keep what they have.
 func (d *data) chooseMoves(nodes []*storepb.Node) (map[string]*storepb.Desired, string) {
 	if moves := unfinishedRollback(nodes); len(moves) > 0 {
-		return moves, "which the last rollback did not reach on " + console.Count(len(moves), "node")
+		return moves, "which the last rollback did not reach on " + countNodes(len(moves))
 	}
 	moves, before := map[string]*storepb.Desired{}, d.predecessors()
 	tried, left := d.lastApplyOn(nodes), 0
@@ -72,7 +71,7 @@ func (d *data) chooseMoves(nodes []*storepb.Node) (map[string]*storepb.Desired, 
 	}
 	switch {
 	case left > 0:
-		return moves, "from which a later apply has moved " + console.Count(left, "node")
+		return moves, "from which a later apply has moved " + countNodes(left)
 	case len(moves) > 0:
 		return moves, "which the last apply did not replace"
 	}
@@ -159,4 +158,11 @@ func mostCommon(moves map[string]*storepb.Desired) (most *storepb.Desired) {
 		}
 	}
 	return most
+}
+
+func countNodes(n int) string {
+	if n == 1 {
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", n)
 }

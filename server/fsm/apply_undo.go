@@ -118,7 +118,7 @@ func (c *change) beginUndo(j *job) {
 // saveAsked notes on a new job's tasks what had been asked of their nodes. That changes as the job is submitted, not as it starts.
 func (c *change) saveAsked(j *job) {
 	for id := range j.open {
-		j.tasks[id].AskedBefore = c.nodes[id].Asked // no reader has seen the task yet
+		j.tasks[id].AskedBefore = c.nodes[id].GetAsked() // no reader has seen the task yet
 	}
 }
 

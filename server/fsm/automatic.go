@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"kmaster/internal/base/sets"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -86,7 +87,7 @@ func (d *data) fleetChangeOf(node *storepb.Node) (automaticWork, bool) {
 		if len(sls) > 0 && hotfix.FleetVersion < d.fleetVersion {
 			return automaticWork{hotfix.Desired, sls}, true
 		}
-		own = without(own, sls)
+		own = sets.Without(own, sls...)
 	}
 	return automaticWork{effectiveDesired(node), own}, len(own) > 0 && node.FleetVersion < d.fleetVersion
 }

@@ -35,12 +35,12 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 	for _, node := range submit.Nodes {
 		c.putTask(j, &storepb.Task{Job: record.Id, Node: node, Status: string(report.NodePending), Stage: stageOf[node]})
 	}
+	j.kind.jobSubmitted(c, j)
 	for _, node := range submit.Nodes {
 		if c.nodes[node] == nil {
 			c.abandon(j, node)
 		}
 	}
-	j.kind.jobSubmitted(c, j)
 	c.woken = submit.Nodes
 	return nil
 }

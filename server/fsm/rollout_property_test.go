@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"kmaster/internal/api/wire"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -30,6 +31,7 @@ type simulation struct {
 
 // trackedRollout is what was asked of a rollout, and what the simulation has seen of it.
 type trackedRollout struct {
+	work     string
 	settings *pb.Rollout
 	stages   []*storepb.Stage
 	started  []string // in order
@@ -78,18 +80,19 @@ func (w *simulation) compare() {
 func (w *simulation) submitRollout() {
 	first := w.g.IntN(3)
 	r := &trackedRollout{settings: &pb.Rollout{
-		Canary: pick[int32](w.g, 0, 0, 1, 4), MaxFailures: pick[int32](w.g, 0, 0, 1), Rollback: w.g.IntN(2) == 0,
-		Soak: durationpb.New(pick(w.g, 0, time.Minute)),
+		Canary: pick[int32](w.g, 0, 0, 1, 4), MaxFailures: pick[int32](w.g, 0, 0, 1), Soak: durationpb.New(pick(w.g, 0, time.Minute)),
 	}, stages: []*storepb.Stage{
 		{Name: "masters", Batch: 1, Limit: 1, Nodes: simulatedNodes[first : first+1+w.g.IntN(3-first)]},
 		{Name: "workers", Percent: pick[int32](w.g, 20, 30, 100), Nodes: simulatedNodes[3+first : 4+first+w.g.IntN(5-first)/(1+w.g.IntN(4))]},
 	}}
 	id, nodes := fmt.Sprint("job", len(w.jobList)), slices.Concat(r.stages[0].Nodes, r.stages[1].Nodes)
-	submit := &storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{Id: id, WholeFleet: len(nodes) == len(simulatedNodes), Spec: &pb.JobSpec{}}}
-	apply := &pb.Apply{Revision: pick(w.g, "r1", "r2"), DryRun: w.g.IntN(6) == 0}
-	submit.Job.Spec.Work = &pb.JobSpec_Apply{Apply: apply}
-	if !apply.DryRun && w.g.IntN(5) > 0 {
-		apply.Rollout, submit.Stages, w.tracked[id] = r.settings, r.stages, r
+	r.work = pick(w.g, "apply", "apply", "apply", "apply", "dry run", "exec", "exec", "ping", "ping")
+	spec := specOf(r.work, pick(w.g, "r1", "r2"))
+	submit := &storepb.SubmitJob{Nodes: nodes, Job: &storepb.Job{Id: id, WholeFleet: len(nodes) == len(simulatedNodes), Spec: spec}}
+	if r.work != "dry run" && w.g.IntN(5) > 0 {
+		r.settings.Rollback = r.work == "apply" && w.g.IntN(2) == 0
+		wire.SetRollout(spec, r.settings)
+		submit.Stages, w.tracked[id] = r.stages, r
 	}
 	if err := w.commit(&storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: submit}}); err != nil {
 		w.t.Fatal(err)
@@ -107,6 +110,10 @@ func (w *simulation) claim(node string) {
 	}
 	id := pick(w.g, w.queues[node]...).record.Id
 	offered := w.Offered(id, node)
+	if w.Job(id).Spec.GetPing() != nil {
+		w.pong(id, node, offered)
+		return
+	}
 	_ = w.commit(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: id, Node: node}}}}})
 	_, task := w.Task(id, node)
 	if (task.Status == "running") != offered {
@@ -116,8 +123,9 @@ func (w *simulation) claim(node string) {
 		return
 	}
 	w.busy[node] = &pb.Offer{Job: id, Undo: IsUndo(task)}
+	mustWait := w.State.jobs[id].isRealApply() || w.tracked[id] != nil
 	for earlier, r := range w.tracked {
-		if open := w.openJobs[earlier]; open != nil && w.State.jobs[id].isRealApply() && open.record.Sequence < w.State.jobs[id].record.Sequence && r.stageOf(node) >= 0 {
+		if open := w.openJobs[earlier]; open != nil && mustWait && r.work != "ping" && open.record.Sequence < w.State.jobs[id].record.Sequence && r.stageOf(node) >= 0 {
 			w.t.Fatalf("%s began %s while %s was open", node, id, earlier)
 		}
 	}
@@ -126,21 +134,50 @@ func (w *simulation) claim(node string) {
 	}
 }
 
+// pong answers a ping, which needs no claim. An answer counts only if it was asked for, which may have been before a pause.
+func (w *simulation) pong(id, node string, offered bool) {
+	task, r := &storepb.Task{Job: id, Node: node, Status: "ok"}, w.tracked[id]
+	if !offered {
+		if w.Job(id).Status != "paused" {
+			w.endTask(task)
+			if _, stored := w.Task(id, node); stored.Status != "pending" {
+				w.t.Fatalf("%s was not offered %s, and is %s", node, id, stored.Status)
+			}
+		}
+		return
+	}
+	if r != nil {
+		w.checkBatch(r, id, node, slices.DeleteFunc(slices.Clone(simulatedNodes), func(other string) bool { return !w.Offered(id, other) }))
+		w.checkOrder(r, id, node)
+	}
+	if w.g.IntN(8) == 0 {
+		task.Status = "failed"
+	}
+	w.endTask(task)
+}
+
+// checkBatch is given all the nodes that are at a job with one of them.
+func (w *simulation) checkBatch(r *trackedRollout, id, node string, together []string) {
+	stage := r.stages[r.stageOf(node)]
+	if slices.ContainsFunc(together, func(other string) bool { return r.stageOf(other) != r.stageOf(node) }) {
+		w.t.Fatalf("%v, of different stages, are at %s together", together, id)
+	}
+	if limit := max(float64(stage.Batch), float64(len(stage.Nodes))*float64(stage.Percent)/100); float64(len(together)) >= limit+1 {
+		w.t.Fatalf("%v of %v are at %s together", together, stage, id)
+	}
+}
+
 func (w *simulation) checkStart(r *trackedRollout, id, node string) {
-	stage, together := r.stages[r.stageOf(node)], 0
+	var together []string
 	for other, offer := range w.busy {
 		if other != node && other[0] == 'm' && node[0] == 'm' && w.tracked[offer.Job] != nil {
 			w.t.Fatalf("%s began %s while %s was at %s", node, id, other, offer.Job)
 		}
-		if offer.Job == id && r.stageOf(other) != r.stageOf(node) {
-			w.t.Fatalf("%s and %s, of different stages, are at %s together", node, other, id)
-		} else if offer.Job == id {
-			together++
+		if offer.Job == id {
+			together = append(together, other)
 		}
 	}
-	if limit := max(float64(stage.Batch), float64(len(stage.Nodes))*float64(stage.Percent)/100); float64(together) >= limit+1 {
-		w.t.Fatalf("%d nodes of %v are at %s together", together, stage, id)
-	}
+	w.checkBatch(r, id, node, together)
 	if w.busy[node].Undo {
 		if len(r.undone) > 0 && r.stageOf(r.undone[len(r.undone)-1]) < r.stageOf(node) || !slices.Contains(r.started, node) || slices.Contains(r.undone, node) {
 			w.t.Fatalf("%s undoes %s after %v, of %v", node, id, r.undone, r.started)
@@ -149,6 +186,10 @@ func (w *simulation) checkStart(r *trackedRollout, id, node string) {
 		w.seen["undo"]++
 		return
 	}
+	w.checkOrder(r, id, node)
+}
+
+func (w *simulation) checkOrder(r *trackedRollout, id, node string) {
 	switch {
 	case slices.Contains(r.started, node), r.paused, r.failures > int(r.settings.MaxFailures):
 		w.t.Fatalf("%s began %s, which is %+v", node, id, r)
@@ -206,7 +247,7 @@ func (w *simulation) passTime(limits bool) {
 		if limits {
 			up.Paused = record.Paused
 		}
-		w.seen["rest"]++
+		w.seen["wait"]++
 		_ = w.commit(&storepb.Command{Change: &storepb.Command_TimeUp{TimeUp: up}})
 	}
 }
@@ -222,6 +263,9 @@ func (w *simulation) steer() {
 	}
 	if err := w.commit(&storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: request}}); err == nil && w.tracked[request.Id] != nil {
 		w.tracked[request.Id].paused = request.Action != resume
+		if request.Action == pause {
+			w.seen[w.tracked[request.Id].work+" paused"]++
+		}
 	}
 }
 
@@ -259,7 +303,10 @@ func (w *simulation) drain() {
 func (w *simulation) checkEnds() {
 	for _, id := range slices.Sorted(maps.Keys(w.tracked)) {
 		r, j := w.tracked[id], w.State.jobs[id]
-		w.seen[string(j.status())]++
+		w.seen[r.work+" "+string(j.status())]++
+		if j.status() == "failed" && j.counts["skipped"] > 0 {
+			w.seen[r.work+" stopped"]++
+		}
 		if j.record.Finished == nil || len(j.ended) != len(j.tasks) || r.failures > 0 && j.status() == "succeeded" {
 			w.t.Fatalf("%s ended as %v after %+v", id, w.Job(id), r)
 		}
@@ -279,7 +326,7 @@ func (w *simulation) checkEnds() {
 func TestRolloutsKeepTheirLimitsAndEndWhateverHappens(t *testing.T) {
 	t.Parallel()
 	seen := map[string]int{}
-	for seed := range uint64(15) {
+	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := &simulation{
 				scenario: convergedScenario(t, simulatedNodes...), replica: convergedScenario(t, simulatedNodes...).State, seen: seen,
@@ -293,9 +340,15 @@ func TestRolloutsKeepTheirLimitsAndEndWhateverHappens(t *testing.T) {
 			w.checkEnds()
 		})
 	}
-	for _, kind := range []string{"undo", "rest", "succeeded", "failed", "cancelled"} {
-		if seen[kind] < 5 {
-			t.Errorf("too few events of the kind %s in %v", kind, seen)
+	events := []string{"undo", "wait"}
+	for _, work := range []string{"apply", "exec", "ping"} {
+		for _, event := range []string{"succeeded", "failed", "stopped", "paused", "cancelled"} {
+			events = append(events, work+" "+event)
+		}
+	}
+	for _, event := range events {
+		if seen[event] < 5 {
+			t.Errorf("too few events of the kind %s in %v", event, seen)
 		}
 	}
 }

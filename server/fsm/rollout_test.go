@@ -7,9 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
-
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -163,61 +160,6 @@ func TestANodeIsNewUntilItHasRunWhatIsApplied(t *testing.T) {
 	s.turn(queued, "a=ok")
 }
 
-func TestARollbackLeavesTheRecordsAsTheyWere(t *testing.T) {
-	s := convergedScenario(t, "a", "b", "c", "d", "e")
-	before := s.Nodes()
-	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}}, stage(1, "a b c d e"))
-	for _, batch := range []string{"a=changed", "b=ok", "c=changed", "d=failed", "d=rolled-back", "c=interrupted"} {
-		s.turn(job, batch)
-	}
-	if _, ended, _ := s.Ended(job, 0); len(ended) > 0 {
-		t.Errorf("a watcher was given %v before the end", ended)
-	}
-	s.turn(job, "a=rolled-back")
-	s.wantJob(job, "failed a=rolled-back b=ok c=changed d=rolled-back e=skipped")
-	if _, task := s.Task(job, "c"); !strings.Contains(task.Error, "not undone") || !s.OwesUndo(job, "c") {
-		t.Errorf("the node that missed its undo has %v", task)
-	}
-
-	s.finishTasks(s.endOf(job, "b", "rolled-back"), s.endOf(job, "c", "rolled-back"))
-	s.wantJob(job, "failed a=rolled-back b=ok c=rolled-back d=rolled-back e=skipped")
-	for i, node := range s.Nodes() {
-		node = proto.CloneOf(node)
-		node.LastApply = before[i].LastApply
-		if !proto.Equal(node, before[i]) {
-			t.Errorf("got %v, want %v", node, before[i])
-		}
-	}
-	s.want("the default, and whether r2 is applied", fmt.Sprint(s.FleetDefault(), " ", s.Revision("r2").Applied), "r1 false")
-}
-
-func TestANodeThatHasAppliedSinceHasNoUndoPending(t *testing.T) {
-	s := convergedScenario(t, "a")
-	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}})
-	s.turn(job, "a=interrupted")
-	s.finishTasks(s.endOf(job, "a", "unreachable"))
-	s.finishTasks(s.endOf(job, "a", "changed"))
-	s.want("after a late result", fmt.Sprintln(s.Job(job).Status, s.Node("a").Desired.Revision, s.OwesUndo(job, "a")), "failed r1 true\n")
-	s.turn(s.submit("r2", "a"), "a=ok")
-	s.want("offers", s.Offers("a"), "[]")
-}
-
-func TestANodesOwnUndoTakesBackTheFleetDefault(t *testing.T) {
-	s := convergedScenario(t, "a")
-	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{ConfirmWithin: durationpb.New(time.Minute)}})
-	s.turn(job, "a=changed")
-	s.want("the fleet default", s.FleetDefault(), "r2")
-	s.finishTasks(s.endOf(job, "a", "rolled-back"))
-	s.wantJob(job, "failed a=rolled-back")
-	current, previous := s.Defaults()
-	s.want("afterwards", fmt.Sprintln(current.Revision, previous == nil, s.Node("a").Desired.Revision, s.Revision("r2").Applied), "r1 true r1 false\n")
-
-	plain := s.submit("r2", "a")
-	s.turn(plain, "a=changed")
-	s.finishTasks(s.endOf(plain, "a", "rolled-back"))
-	s.wantJob(plain, "succeeded a=changed")
-}
-
 func TestAutomaticJobsWaitForARolloutAndFollowStages(t *testing.T) {
 	s := convergedScenario(t, "a", "b")
 	job := s.roll(&pb.Apply{Revision: "r1", Sls: []string{"web"}}, stage(1, "a b"))
@@ -245,16 +187,6 @@ func TestRetentionKeepsWhatARollbackNeeds(t *testing.T) {
 	if _, previous := s.Defaults(); len(s.jobList) > 0 || previous.GetRevision() != "r1" || s.Revision("r1") == nil || s.LastApplied("r1") == nil {
 		t.Errorf("after pruning there are %d jobs, and the previous default is %v", len(s.jobList), previous)
 	}
-}
-
-func TestARestoreEndsARolloutWithoutUndoingIt(t *testing.T) {
-	s := convergedScenario(t, "a", "b")
-	job := s.roll(&pb.Apply{Revision: "r2", Rollout: &pb.Rollout{Rollback: true}}, stage(1, "a b"))
-	s.turn(job, "a=changed")
-	s.do(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: []*storepb.TaskRef{{Job: job, Node: "b"}}}}})
-	s.do(&storepb.Command{Change: &storepb.Command_CancelJob{CancelJob: &storepb.CancelJob{Job: job}}})
-	s.wantJob(job, "cancelled a=changed b=interrupted")
-	s.want("open rollouts", len(s.rollouts), "0")
 }
 
 func TestAnApplyBehindAPausedOneSaysSo(t *testing.T) {

@@ -8,7 +8,8 @@ import (
 func (n *Node) MapTexts(change func(string) string) {
 	for _, problems := range []diag.List{n.Errors, n.Warnings} {
 		for i := range problems {
-			problems[i].File, problems[i].Message = change(problems[i].File), change(problems[i].Message)
+			problems[i] = problems[i].Masked(change)
+			problems[i].File = change(problems[i].File)
 		}
 	}
 	for i := range n.Orphans {
