@@ -41,15 +41,15 @@ type Assigner struct {
 	lastTarget atomic.Pointer[jobTarget]
 
 	mu     sync.Mutex
-	recent []entry // most recently used first
+	recent []cacheEntry // most recently used first
 }
 
-type entry struct {
+type cacheEntry struct {
 	id   string
-	load func() (*loaded, error)
+	load func() (*parsedRevision, error)
 }
 
-type loaded struct {
+type parsedRevision struct {
 	tree     *tree.Tree
 	cache    *render.Cache
 	settings func() (top.Settings, error)
@@ -57,64 +57,64 @@ type loaded struct {
 	public   map[string]int64 // sizes of the blobs that a minion may fetch, unless they are private keys
 }
 
-// New returns a catalog of the revisions in state.
+// New returns an Assigner for the revisions in state.
 func New(state *fsm.State, blobs Blobs, key *keys.SealKey) *Assigner {
 	return &Assigner{state: state, blobs: blobs, seal: key, evaluator: newEvaluator()}
 }
 
 // Describe checks that a snapshot is well formed and that all its blobs are here.
-func (c *Assigner) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
-	t, files, err := revision.Unpack(snapshot, c.blobs.Open)
+func (a *Assigner) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
+	t, files, err := revision.Unpack(snapshot, a.blobs.Open)
 	if err != nil {
 		return nil, err
 	}
 	described := &pb.Revision{Snapshot: snapshot, Files: int32(len(files))}
 	for _, file := range files {
-		if size, ok := c.blobs.Size(file.Hash); !ok || size != file.Size {
+		if size, ok := a.blobs.Size(file.Hash); !ok || size != file.Size {
 			return nil, fmt.Errorf("%s has not been uploaded whole", file.Origin)
 		}
 		described.Size += file.Size
 	}
-	if settings, err := c.evaluator.settingsOf(t)(); err == nil { // a client need not know what they mean
+	if settings, err := a.evaluator.settingsOf(t)(); err == nil { // a client need not know what they mean
 		revision.Mark(snapshot, settings)
 	}
 	described.Id, err = revision.ID(snapshot)
 	return described, err
 }
 
-func (c *Assigner) load(id string) (*loaded, error) {
-	c.mu.Lock()
-	at := slices.IndexFunc(c.recent, func(e entry) bool { return e.id == id })
-	var e entry
+func (a *Assigner) load(id string) (*parsedRevision, error) {
+	a.mu.Lock()
+	at := slices.IndexFunc(a.recent, func(e cacheEntry) bool { return e.id == id })
+	var e cacheEntry
 	if at >= 0 {
-		e = c.recent[at]
-		c.recent = slices.Delete(c.recent, at, at+1)
+		e = a.recent[at]
+		a.recent = slices.Delete(a.recent, at, at+1)
 	} else {
-		e = entry{id, sync.OnceValues(func() (*loaded, error) { return c.read(id) })}
+		e = cacheEntry{id, sync.OnceValues(func() (*parsedRevision, error) { return a.read(id) })}
 	}
-	c.recent = slices.Insert(c.recent[:min(len(c.recent), keptTrees-1)], 0, e)
-	c.mu.Unlock()
+	a.recent = slices.Insert(a.recent[:min(len(a.recent), keptTrees-1)], 0, e)
+	a.mu.Unlock()
 
 	l, err := e.load()
 	if err != nil {
-		c.forget(id)
+		a.forget(id)
 	}
 	return l, err
 }
 
 // forget drops a revision that failed to load, since another upload may mend it.
-func (c *Assigner) forget(id string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.recent = slices.DeleteFunc(c.recent, func(e entry) bool { return e.id == id })
+func (a *Assigner) forget(id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.recent = slices.DeleteFunc(a.recent, func(e cacheEntry) bool { return e.id == id })
 }
 
-func (c *Assigner) read(id string) (*loaded, error) {
-	snapshot := c.state.Revision(id).GetSnapshot()
+func (a *Assigner) read(id string) (*parsedRevision, error) {
+	snapshot := a.state.Revision(id).GetSnapshot()
 	if snapshot == nil {
 		return nil, fmt.Errorf("there is no revision %.64q", id)
 	}
-	t, _, err := revision.Unpack(snapshot, c.blobs.Open)
+	t, _, err := revision.Unpack(snapshot, a.blobs.Open)
 	if err != nil {
 		return nil, err
 	}
@@ -122,9 +122,9 @@ func (c *Assigner) read(id string) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loaded{tree: t, cache: render.NewCache(), states: snapshot.States, public: make(map[string]int64, len(states)+1)}
-	l.settings = c.evaluator.settingsOf(t)
-	l.public[l.states], _ = c.blobs.Size(l.states)
+	l := &parsedRevision{tree: t, cache: render.NewCache(), states: snapshot.States, public: make(map[string]int64, len(states)+1)}
+	l.settings = a.evaluator.settingsOf(t)
+	l.public[l.states], _ = a.blobs.Size(l.states)
 	for _, file := range states {
 		l.public[file.Hash] = file.Size
 	}
@@ -132,19 +132,19 @@ func (c *Assigner) read(id string) (*loaded, error) {
 }
 
 // SealSet encrypts pillar overrides, which may be secrets, for the replicated state.
-func (c *Assigner) SealSet(set []string) ([]byte, error) {
+func (a *Assigner) SealSet(set []string) ([]byte, error) {
 	if len(set) == 0 {
 		return nil, nil
 	}
 	data, err := proto.Marshal(&pb.Names{Names: set})
-	return c.seal.Seal(setPurpose, data), err
+	return a.seal.Seal(setPurpose, data), err
 }
 
-func (c *Assigner) openSet(sealed []byte) ([]string, error) {
+func (a *Assigner) openSet(sealed []byte) ([]string, error) {
 	if len(sealed) == 0 {
 		return nil, nil
 	}
-	data, err := c.seal.Open(setPurpose, sealed)
+	data, err := a.seal.Open(setPurpose, sealed)
 	if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,8 @@ import (
 	"kmaster/server/keys"
 )
 
-func (c *Assigner) settings(revision string) (top.Settings, error) {
-	l, err := c.load(revision)
+func (a *Assigner) settings(revision string) (top.Settings, error) {
+	l, err := a.load(revision)
 	if err != nil {
 		return top.Settings{}, err
 	}
@@ -33,8 +33,8 @@ func (c *Assigner) settings(revision string) (top.Settings, error) {
 }
 
 // Entitlements applies a revision's policies to a node. It reads no grain that the node has reported.
-func (c *Assigner) Entitlements(revision string, node *storepb.Node) (pki.Entitlements, error) {
-	settings, err := c.settings(revision)
+func (a *Assigner) Entitlements(revision string, node *storepb.Node) (pki.Entitlements, error) {
+	settings, err := a.settings(revision)
 	if err != nil || len(settings.Certificates)+len(settings.SharedKeys) == 0 {
 		return pki.Entitlements{}, err
 	}
@@ -42,27 +42,27 @@ func (c *Assigner) Entitlements(revision string, node *storepb.Node) (pki.Entitl
 		Now: timestamppb.Now(), Cas: map[string][]byte{},
 		Certificates: map[string]*pb.CertificateEntitlement{}, SharedKeys: map[string]*pb.KeyEntitlement{},
 	}
-	rivals := rivals{reserved: map[string]bool{}}
+	others := othersNames{reserved: map[string]bool{}}
 	for name, policy := range settings.Certificates {
-		e.Cas[policy.CA] = c.state.Key(keys.CAName(policy.CA)).GetPublic()
-		rivals.addPatterns(policy)
+		e.Cas[policy.CA] = a.state.Key(keys.CAName(policy.CA)).GetPublic()
+		others.addPatterns(policy)
 		if refusal := refusal("the policy "+name, policy.Target, node); refusal != "" {
 			e.Certificates[name] = &pb.CertificateEntitlement{Refusal: refusal}
 			for _, name := range policy.Names {
-				rivals.reserved[name] = true
+				others.reserved[name] = true
 			}
 		}
 	}
 	for name, policy := range settings.Certificates {
 		if e.Certificates[name] == nil {
-			e.Certificates[name] = c.entitle(policy, node, rivals)
+			e.Certificates[name] = a.entitle(policy, node, others)
 		}
 	}
 	for name, allowed := range settings.SharedKeys {
 		key := &pb.KeyEntitlement{Refusal: refusal("the shared key "+name, allowed, node)}
 		e.SharedKeys[name] = key
 		if key.Refusal == "" {
-			key.PublicKey = c.state.Key(keys.SharedKeyName(name)).GetPublic()
+			key.PublicKey = a.state.Key(keys.SharedKeyName(name)).GetPublic()
 		}
 	}
 	return pki.Entitlements{Entitlements: e}, nil
@@ -81,7 +81,7 @@ func refusal(what string, allowed *target.Expr, node *storepb.Node) string {
 	return ""
 }
 
-func (c *Assigner) entitle(policy top.Policy, node *storepb.Node, rivals rivals) *pb.CertificateEntitlement {
+func (a *Assigner) entitle(policy top.Policy, node *storepb.Node, others othersNames) *pb.CertificateEntitlement {
 	fill := func(text string) string { return strings.ReplaceAll(text, top.IDPlaceholder, node.Id) }
 	terms := &pb.Terms{
 		CommonName: fill(policy.CommonName), Client: policy.Client, Server: policy.Server,
@@ -102,7 +102,7 @@ func (c *Assigner) entitle(policy top.Policy, node *storepb.Node, rivals rivals)
 		}
 	}
 	for _, text := range claimed {
-		if name, err := hostname.Clean(text); err == nil && (slices.Contains(terms.Names, name) || c.owns(node, name, rivals)) {
+		if name, err := hostname.Clean(text); err == nil && (slices.Contains(terms.Names, name) || a.owns(node, name, others)) {
 			terms.Names = append(terms.Names, name)
 		} else {
 			withheld = append(withheld, text)
@@ -114,43 +114,43 @@ func (c *Assigner) entitle(policy top.Policy, node *storepb.Node, rivals rivals)
 
 // NamesToHold returns those of a certificate's extra names that must now be kept from other nodes. It leaves out
 // the names of nodes under the same policy: control-plane nodes list each other.
-func (c *Assigner) NamesToHold(revision, policy string, node *storepb.Node, names []string) ([]string, error) {
-	settings, err := c.settings(revision)
+func (a *Assigner) NamesToHold(revision, policy string, node *storepb.Node, names []string) ([]string, error) {
+	settings, err := a.settings(revision)
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.Contains(node.ExtraNames, name) || c.state.ClaimedBy(name, func(other *storepb.Node) bool {
+		return slices.Contains(node.ExtraNames, name) || a.state.ClaimedBy(name, func(other *storepb.Node) bool {
 			return other.Id != node.Id && !slices.Contains(other.ExtraNames, name) && refusal("", settings.Certificates[policy].Target, other) == ""
 		})
 	}), nil
 }
 
 // entitleAssignment adds what the tree's settings give a node.
-func (c *Assigner) entitleAssignment(assignment *pb.Assignment, revision string, node *storepb.Node) error {
-	settings, err := c.settings(revision)
+func (a *Assigner) entitleAssignment(assignment *pb.Assignment, revision string, node *storepb.Node) error {
+	settings, err := a.settings(revision)
 	if err != nil {
 		return err
 	}
 	for _, name := range settings.OnFleetChange {
 		assignment.OnFleetChange = append(assignment.OnFleetChange, name.SLS)
 	}
-	entitlements, err := c.Entitlements(revision, node)
+	entitlements, err := a.Entitlements(revision, node)
 	assignment.Entitlements = entitlements.Entitlements
 	return err
 }
 
 // PillarText returns a text from the pillar of a node's desired state, or "" if there is none.
-func (c *Assigner) PillarText(ctx context.Context, node *storepb.Node, path string) (text string, err error) {
+func (a *Assigner) PillarText(ctx context.Context, node *storepb.Node, path string) (text string, err error) {
 	if node.Desired == nil {
 		return "", nil
 	}
-	err = c.evaluate(ctx, func(ctx context.Context) error {
+	err = a.evaluate(ctx, func(ctx context.Context) error {
 		grains, err := grainsOf(node)
 		if err != nil {
 			return err
 		}
-		_, data, err := c.pillarOf(ctx, grains, node.Desired, pillar.Keys{})
+		_, data, err := a.pillarOf(ctx, grains, node.Desired, pillar.Keys{})
 		if err != nil {
 			return err
 		}

@@ -37,22 +37,21 @@ func ForClaim(ctx context.Context, job string) context.Context {
 	return budget.Hold(context.WithValue(ctx, jobKey{}, job))
 }
 
-// forJob returns the context for work that all nodes of a job share. It ends with the job, or with a dry run's cancel:
-// the nodes that are applying a cancelled job go on to their end.
-func (c *Assigner) forJob(id string) (context.Context, context.CancelFunc) {
+// forJob returns the context for work that all nodes of a job share. It ends once none of them needs that work.
+func (a *Assigner) forJob(id string) (context.Context, context.CancelFunc) {
 	return wait.While(context.WithValue(context.Background(), jobKey{}, id), time.Second/5, func() bool {
-		job, _ := c.state.Task(id, "")
-		return job != nil && job.Finished == nil && (!job.Cancelled || !job.Spec.GetApply().GetDryRun())
+		job, _ := a.state.Task(id, "")
+		return stillNeedsEvaluation(job)
 	})
 }
 
 // evaluate runs one node's templates when it is their turn. It may run work again from the start.
-func (c *Assigner) evaluate(ctx context.Context, work func(context.Context) error) error {
+func (a *Assigner) evaluate(ctx context.Context, work func(context.Context) error) error {
 	job := ctx.Value(jobKey{})
 	if job == nil {
 		job = ctx.Done() // the evaluations of one call take turns as a job's do
 	}
-	return c.evaluator.pillars.Run(ctx, job, work)
+	return a.evaluator.pillars.Run(ctx, job, work)
 }
 
 // settingsOf returns a function that gives a tree's settings. It reads them once, above all if that fails slowly.

@@ -30,15 +30,15 @@ const (
 
 // Mine answers mine.get from the grains of the nodes whose pillars publish them.
 type Mine struct {
-	catalog *Assigner
+	assigner *Assigner
 
 	mu           sync.Mutex
 	answers      []mineAnswer // most recently used first
 	publications map[string][]*publication
 }
 
-// NewMine returns the mine of a catalog's nodes.
-func NewMine(c *Assigner) *Mine { return &Mine{catalog: c, publications: map[string][]*publication{}} }
+// NewMine returns the mine of an assigner's nodes.
+func NewMine(a *Assigner) *Mine { return &Mine{assigner: a, publications: map[string][]*publication{}} }
 
 type mineKey struct{ job, revision, target, targetType, name string }
 
@@ -84,9 +84,9 @@ func (m *Mine) Answer(ctx context.Context, job *storepb.Job, asker *storepb.Node
 func (m *Mine) shared(job *storepb.Job, query mine.Query) (*mineRows, error) {
 	// Not the caller's context: others may be waiting for the same answer.
 	answer := mineAnswer{
-		mineKey{job.Id, job.Spec.GetApply().Revision, query.Target, query.TargetType, query.Name()}, time.Now().Add(answerLife),
+		mineKey{job.Id, revisionOf(job), query.Target, query.TargetType, query.Name()}, time.Now().Add(answerLife),
 		sync.OnceValues(func() (*mineRows, error) {
-			ctx, stop := m.catalog.forJob(job.Id)
+			ctx, stop := m.assigner.forJob(job.Id)
 			defer stop()
 			return m.search(ctx, job, query)
 		}),
@@ -103,13 +103,13 @@ func (m *Mine) shared(job *storepb.Job, query mine.Query) (*mineRows, error) {
 }
 
 func (m *Mine) search(ctx context.Context, job *storepb.Job, query mine.Query) (rows *mineRows, err error) {
-	c := m.catalog
+	a := m.assigner
 	var search mine.Search
 	var groups target.Groups
 	var nodes []mine.Node
 	var needed map[int]*storepb.Node
-	err = c.evaluate(ctx, func(ctx context.Context) error {
-		settings, err := c.settings(job.Spec.GetApply().Revision)
+	err = a.evaluate(ctx, func(ctx context.Context) error {
+		settings, err := a.settings(revisionOf(job))
 		if err != nil {
 			return err
 		}
@@ -117,11 +117,12 @@ func (m *Mine) search(ctx context.Context, job *storepb.Job, query mine.Query) (
 		if search, err = mine.NewSearch(query, groups); err != nil {
 			return err
 		}
-		for _, node := range c.state.Nodes() {
+		for _, node := range a.state.Nodes() {
 			if len(node.Grains) == 0 && query.Name() != nodefacts.MineFunction { // one that has never connected has nothing else in the mine
 				continue
 			}
-			if nodes = append(nodes, mineNode(node)); ctx.Err() == nil && search.NeedsPublished(nodes[len(nodes)-1]) {
+			nodes = append(nodes, mineNode(node))
+			if ctx.Err() == nil && search.NeedsPublished(nodes[len(nodes)-1]) {
 				needed[len(nodes)-1] = node
 			}
 		}
@@ -138,7 +139,7 @@ func (m *Mine) search(ctx context.Context, job *storepb.Job, query mine.Query) (
 		}
 		nodes[i].Published = func() (mine.Published, error) { return published, nil }
 	}
-	err = c.evaluate(ctx, func(ctx context.Context) error {
+	err = a.evaluate(ctx, func(ctx context.Context) error {
 		rows = &mineRows{groups: groups}
 		return rows.collect(ctx, search, nodes)
 	})

@@ -37,12 +37,12 @@ func (p *publication) isFor(node *storepb.Node, source *storepb.Desired) bool {
 		slices.Equal(old.Roles, node.Roles) && old.Provider == node.Provider && old.Number == node.Number && slices.Equal(old.Addresses, node.Addresses)
 }
 
-// speaksFor returns the pillar that says what a node publishes to a job. That is the job's revision, so that a first
+// publishingSource returns the pillar that says what a node publishes to a job. That is the job's revision, so that a first
 // apply, a targeted one and a dry run all see what the tree says, unless the node has since had a newer one. The job's
 // --set values count only for its own nodes.
-func (m *Mine) speaksFor(job *storepb.Job, node *storepb.Node) *storepb.Desired {
+func (m *Mine) publishingSource(job *storepb.Job, node *storepb.Node) *storepb.Desired {
 	source, own := SourceOf(job), cmp.Or(node.Begun, node.Desired)
-	if theirs, task := m.catalog.state.Task(job.Id, node.Id); task != nil {
+	if theirs, task := m.assigner.state.Task(job.Id, node.Id); task != nil {
 		return SourceOf(theirs)
 	}
 	if own.GetRevision() == source.Revision || own.GetSequence() > cmp.Or(job.DesiredSequence, job.Sequence) {
@@ -53,7 +53,7 @@ func (m *Mine) speaksFor(job *storepb.Job, node *storepb.Node) *storepb.Desired 
 
 // publishedBy falls back on a node's desired state if the job's pillar fails for it, since it then stays as it is.
 func (m *Mine) publishedBy(ctx context.Context, job *storepb.Job, node *storepb.Node) (mine.Published, error) {
-	published, err := m.publishedIn(ctx, node, m.speaksFor(job, node))
+	published, err := m.publishedIn(ctx, node, m.publishingSource(job, node))
 	if err != nil && node.Desired != nil {
 		published, err = m.publishedIn(ctx, node, node.Desired)
 	}
@@ -68,12 +68,12 @@ func (m *Mine) publishedIn(ctx context.Context, node *storepb.Node, source *stor
 		return p.published, nil
 	}
 	var malformed error
-	err := m.catalog.evaluate(ctx, func(ctx context.Context) error {
+	err := m.assigner.evaluate(ctx, func(ctx context.Context) error {
 		grains, err := grainsOf(node)
 		if err != nil {
 			return err
 		}
-		_, data, err := m.catalog.pillarOf(ctx, grains, source, pillar.Keys{})
+		_, data, err := m.assigner.pillarOf(ctx, grains, source, pillar.Keys{})
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (m *Mine) publicationOf(node *storepb.Node, source *storepb.Desired) *publi
 	if at := slices.IndexFunc(kept, func(p *publication) bool { return p.isFor(node, source) }); at >= 0 {
 		return kept[at]
 	}
-	if state := m.catalog.state; len(m.publications) > 2*state.NodeCount() {
+	if state := m.assigner.state; len(m.publications) > 2*state.NodeCount() {
 		maps.DeleteFunc(m.publications, func(id string, _ []*publication) bool { return state.Node(id) == nil })
 	}
 	p := &publication{node: node, source: source}

@@ -24,12 +24,12 @@ func grainsOf(node *storepb.Node) (*value.Dict, error) {
 	return grains, err
 }
 
-func (c *Assigner) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired, keys pillar.Keys) (*loaded, *value.Dict, error) {
-	l, err := c.load(source.GetRevision())
+func (a *Assigner) pillarOf(ctx context.Context, grains *value.Dict, source *storepb.Desired, keys pillar.Keys) (*parsedRevision, *value.Dict, error) {
+	l, err := a.load(source.GetRevision())
 	if err != nil {
 		return nil, nil, err
 	}
-	set, err := c.openSet(source.SealedSet)
+	set, err := a.openSet(source.SealedSet)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -37,18 +37,18 @@ func (c *Assigner) pillarOf(ctx context.Context, grains *value.Dict, source *sto
 	return l, data, err
 }
 
-// keysFor are the keys for a pillar that goes to its node. They refuse a secret that it would get on its own word.
-func (c *Assigner) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
-	keys := c.keys()
+// keysFor are the keys for a pillar that goes to its node. They refuse a secret that it would get only for what it has reported of itself.
+func (a *Assigner) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
+	keys := a.keys()
 	keys.Trust = &pillar.Trust{Vouched: !node.Unvouched, Addresses: node.ProvenAddresses}
-	if expression := job.Spec.GetTarget(); !selectsAll(expression) && job.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED {
-		keys.Trust.Target = func() (*target.Expr, error) { return c.parse(expression, job.Spec.GetApply().GetRevision()) }
+	if expression := job.Spec.GetTarget(); !selectsAll(expression) && !fsm.IsAutomatic(job) {
+		keys.Trust.Target = func() (*target.Expr, error) { return a.parse(expression, revisionOf(job)) }
 	}
 	return keys
 }
 
-func (c *Assigner) keys() pillar.Keys {
-	identity := sync.OnceValues(func() (*age.X25519Identity, error) { return keys.Identity(c.state, c.seal) })
+func (a *Assigner) keys() pillar.Keys {
+	identity := sync.OnceValues(func() (*age.X25519Identity, error) { return keys.Identity(a.state, a.seal) })
 	return pillar.Keys{Decrypt: func(ciphertext secret.Ciphertext) (string, error) {
 		key, err := identity()
 		if err != nil {

@@ -17,28 +17,28 @@ import (
 
 // Match returns those of nodes that an expression selects; an empty one selects all. Nodegroups and the pillar come
 // from source. If that is nil, nodegroups come from the fleet default and each node's pillar from its desired state.
-func (c *Assigner) Match(ctx context.Context, nodes []*storepb.Node, expression string, source *storepb.Desired) ([]*storepb.Node, error) {
-	expr, err := c.Parse(expression, source)
+func (a *Assigner) Match(ctx context.Context, nodes []*storepb.Node, expression string, source *storepb.Desired) ([]*storepb.Node, error) {
+	expr, err := a.Parse(expression, source)
 	if err != nil {
 		return nil, err
 	} else if expr == nil {
 		return nodes, nil
 	}
-	matched, _, err := c.split(ctx, nodes, expr, source)
+	matched, _, err := a.split(ctx, nodes, expr, source)
 	return matched, err
 }
 
 // Parse reads an expression as Match does. One that plainly selects every node is nil.
-func (c *Assigner) Parse(expression string, source *storepb.Desired) (expr *target.Expr, err error) {
+func (a *Assigner) Parse(expression string, source *storepb.Desired) (expr *target.Expr, err error) {
 	if !selectsAll(expression) {
-		expr, err = c.parse(expression, cmp.Or(source.GetRevision(), c.state.FleetDefault()))
+		expr, err = a.parse(expression, cmp.Or(source.GetRevision(), a.state.FleetDefault()))
 	}
 	return expr, err
 }
 
 // StageTargets returns the targets of a revision's rollout.
-func (c *Assigner) StageTargets(revision string) (targets []*target.Expr) {
-	settings, _ := c.settings(revision) // Stages reports it
+func (a *Assigner) StageTargets(revision string) (targets []*target.Expr) {
+	settings, _ := a.settings(revision) // Stages reports it
 	for _, stage := range settings.Rollout {
 		targets = append(targets, stage.Target)
 	}
@@ -57,15 +57,6 @@ func DependsOnGrains(expr *target.Expr, node *storepb.Node) bool {
 
 func selectsAll(expression string) bool { return expression == "" || expression == "*" }
 
-// SourceOf returns the revision and --set values that a job applies, or nil if it applies none.
-func SourceOf(job *storepb.Job) *storepb.Desired {
-	revision := job.Spec.GetApply().GetRevision()
-	if revision == "" {
-		return nil
-	}
-	return &storepb.Desired{Revision: revision, SealedSet: job.SealedSet}
-}
-
 // jobTarget spares each claim the parsing of a target, which may list the whole fleet.
 type jobTarget struct {
 	job  string
@@ -74,21 +65,21 @@ type jobTarget struct {
 
 // CheckStillSelected refuses a node that no longer meets its job's target. The job's list was made from the roles
 // that it had then, and from grains that it may have reported long before.
-func (c *Assigner) CheckStillSelected(ctx context.Context, job *storepb.Job, node *storepb.Node) error {
+func (a *Assigner) CheckStillSelected(ctx context.Context, job *storepb.Job, node *storepb.Node) error {
 	expression, source := job.Spec.GetTarget(), SourceOf(job)
-	if selectsAll(expression) || job.Automatic != storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED {
+	if selectsAll(expression) || fsm.IsAutomatic(job) {
 		return nil
 	}
-	last := c.lastTarget.Load()
+	last := a.lastTarget.Load()
 	if last == nil || last.job != job.Id {
-		expr, err := c.Parse(expression, source)
+		expr, err := a.Parse(expression, source)
 		if err != nil {
 			return err
 		}
 		last = &jobTarget{job.Id, expr}
-		c.lastTarget.Store(last)
+		a.lastTarget.Store(last)
 	}
-	matched, err := c.matchNode(ctx, last.expr, node, cmp.Or(source, node.Desired))
+	matched, err := a.matchNode(ctx, last.expr, node, cmp.Or(source, node.Desired))
 	if err == nil && !matched {
 		err = fmt.Errorf("nothing was run, because the target %.200q no longer selects this node", expression)
 	}
@@ -96,13 +87,13 @@ func (c *Assigner) CheckStillSelected(ctx context.Context, job *storepb.Job, nod
 }
 
 // split keeps the order of nodes.
-func (c *Assigner) split(ctx context.Context, nodes []*storepb.Node, expr *target.Expr, source *storepb.Desired) (matched, rest []*storepb.Node, err error) {
+func (a *Assigner) split(ctx context.Context, nodes []*storepb.Node, expr *target.Expr, source *storepb.Desired) (matched, rest []*storepb.Node, err error) {
 	selected, errs := make([]bool, len(nodes)), make([]error, runtime.GOMAXPROCS(0))
 	var workers sync.WaitGroup
 	for worker := range errs {
 		workers.Go(func() {
 			for i := worker; i < len(nodes) && errs[worker] == nil; i += len(errs) {
-				selected[i], errs[worker] = c.matchNode(ctx, expr, nodes[i], cmp.Or(source, nodes[i].Desired))
+				selected[i], errs[worker] = a.matchNode(ctx, expr, nodes[i], cmp.Or(source, nodes[i].Desired))
 			}
 		})
 	}
@@ -118,23 +109,23 @@ func (c *Assigner) split(ctx context.Context, nodes []*storepb.Node, expr *targe
 }
 
 // parse reads a revision only for an expression that needs its nodegroups, so that a broken tree cannot block a ping.
-func (c *Assigner) parse(expression, revision string) (*target.Expr, error) {
+func (a *Assigner) parse(expression, revision string) (*target.Expr, error) {
 	expr, err := target.Parse(expression, nil)
 	if err == nil || revision == "" {
 		return expr, err
 	}
-	settings, err := c.settings(revision)
+	settings, err := a.settings(revision)
 	if err != nil {
 		return nil, err
 	}
 	return target.Parse(expression, settings.Groups)
 }
 
-func (c *Assigner) matchNode(ctx context.Context, expr *target.Expr, node *storepb.Node, source *storepb.Desired) (matched bool, err error) {
+func (a *Assigner) matchNode(ctx context.Context, expr *target.Expr, node *storepb.Node, source *storepb.Desired) (matched bool, err error) {
 	subject := target.Node{ID: node.Id}
 	if subject.Grains, err = grainsOf(node); err == nil && expr.NeedsPillar() && source != nil {
-		err = c.evaluate(ctx, func(ctx context.Context) (err error) {
-			_, subject.Pillar, err = c.pillarOf(ctx, subject.Grains, source, pillar.Keys{})
+		err = a.evaluate(ctx, func(ctx context.Context) (err error) {
+			_, subject.Pillar, err = a.pillarOf(ctx, subject.Grains, source, pillar.Keys{})
 			value.WithoutSecrets(subject.Pillar) // or I@password:a* would spell one out
 			return err
 		})

@@ -24,8 +24,8 @@ const (
 )
 
 func (d *Dispatcher) enforceDeadlines(ends []*storepb.Task) {
-	for batch := range slices.Chunk(ends, maxBatch) {
-		if err := d.endTasks(batch); err != nil {
+	for group := range slices.Chunk(ends, maxGroup) {
+		if err := d.endTasks(group); err != nil {
 			d.Log.Error("cannot end overdue tasks", "error", err)
 			return
 		}
@@ -56,27 +56,27 @@ func (p *presence) timeUp(now time.Time, job *storepb.Job) *storepb.TimeUp {
 }
 
 // overdue looks at open tasks only, so its cost does not grow with the fleet or the history.
-func (d *Dispatcher) overdue() (ends []*storepb.Task, judged int) {
+func (d *Dispatcher) overdue() (ends []*storepb.Task, checked int) {
 	d.mu.Lock()
-	settled, now := d.settle(), d.clock.now()
+	complete, now := d.checkFollowers(), d.clock.now()
 	d.mu.Unlock()
-	if !settled {
+	if !complete {
 		return nil, 0
 	}
 	d.Store.EachDueTask(func(job *storepb.Job, task *storepb.Task) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		judged++
-		if end := d.judge(now, d.LostAfter, job, task); end != nil {
+		checked++
+		if end := d.checkDeadline(now, d.LostAfter, job, task); end != nil {
 			ends = append(ends, end)
 		}
 	})
-	return ends, judged
+	return ends, checked
 }
 
-// judge returns the end of an open task whose time is up.
-func (p *presence) judge(now time.Time, lostAfter time.Duration, job *storepb.Job, task *storepb.Task) *storepb.Task {
-	s, seen := p.standing(task.Node)
+// checkDeadline returns the end of an open task whose time is up.
+func (p *presence) checkDeadline(now time.Time, lostAfter time.Duration, job *storepb.Job, task *storepb.Task) *storepb.Task {
+	s, seen := p.livenessOf(task.Node)
 	if !seen {
 		s.absentSince = p.returnBy
 	}
@@ -106,19 +106,19 @@ func (p *presence) judge(now time.Time, lostAfter time.Duration, job *storepb.Jo
 	return end
 }
 
-func (s standing) whyLost(now, started time.Time, lostAfter time.Duration) string {
-	if now.Sub(latest(started, latest(s.heard, s.excused))) > lostAfter {
+func (s liveness) whyLost(now, started time.Time, lostAfter time.Duration) string {
+	if now.Sub(latest(started, latest(s.heard, s.reconnectBy))) > lostAfter {
 		return fmt.Sprintf("the node started the job and was then not heard from for %s; if its result arrives, `kmaster jobs show` will have it", lostAfter)
 	}
 	return ""
 }
 
-func (s standing) whyNotStarted(now, submitted time.Time, wait time.Duration) string {
+func (s liveness) whyNotStarted(now, submitted time.Time, wait time.Duration) string {
 	how := "was offline"
 	if s.attached {
 		wait, how = max(wait, minAnswerTime), "did not answer"
 	}
-	if !s.absentSince.IsZero() && now.Sub(latest(submitted, latest(s.absentSince, s.excused))) > wait {
+	if !s.absentSince.IsZero() && now.Sub(latest(submitted, latest(s.absentSince, s.reconnectBy))) > wait {
 		return fmt.Sprintf("the node %s for %s, and will not run this job", how, wait)
 	}
 	return ""

@@ -1,5 +1,5 @@
 // Package dispatch moves jobs along: it knows which nodes are attached to any master, commits their starts and results
-// in batches, and on the leader ends the tasks of nodes that stay away. What it keeps in memory can be lost without harm.
+// in groups, and on the leader ends the tasks of nodes that stay away. What it keeps in memory can be lost without harm.
 package dispatch
 
 import (
@@ -28,28 +28,28 @@ type Config struct {
 // Dispatcher is safe for concurrent use.
 type Dispatcher struct {
 	Config
-	starts    *batcher[*storepb.TaskRef]
-	results   *batcher[result]
-	exchanges *batcher[struct{}]
+	starts    *groupCommitter[*storepb.TaskRef]
+	results   *groupCommitter[result]
+	exchanges *groupCommitter[struct{}]
 
 	mu sync.Mutex // never held while calling the store
 	presence
-	held     map[*Session]bool // those that were due offers while this master was out of touch
-	stranded chan struct{}
-	masters  []string
+	awaitingOffers map[*Session]bool // those that were due offers while this master was out of touch
+	isolated       chan struct{}
+	masters        []string
 }
 
 // New returns a dispatcher, which does nothing until it is Run.
 func New(config Config) *Dispatcher {
-	d := &Dispatcher{Config: config, presence: newPresence(config.Store.ID, time.Now), held: map[*Session]bool{}, stranded: make(chan struct{})}
-	d.starts = newBatcher(func(_ context.Context, tasks []*storepb.TaskRef) error {
+	d := &Dispatcher{Config: config, presence: newPresence(config.Store.ID, time.Now), awaitingOffers: map[*Session]bool{}, isolated: make(chan struct{})}
+	d.starts = newGroupCommitter(func(_ context.Context, tasks []*storepb.TaskRef) error {
 		return d.Store.Commit(&storepb.Command{Change: &storepb.Command_StartTasks{StartTasks: &storepb.StartTasks{Tasks: tasks}}})
 	})
 	d.starts.expected = func(task *storepb.TaskRef) int { return d.Store.InTurn(task.Job).Pending }
-	d.results = newBatcher(d.commitResults)
+	d.results = newGroupCommitter(d.commitResults)
 	d.results.expected = func(r result) int { return d.Store.InTurn(r.job).Open }
-	d.exchanges = newBatcher(func(ctx context.Context, _ []struct{}) error { return d.callLeader(ctx) })
-	d.foundTwins = func(node string, addresses []string) {
+	d.exchanges = newGroupCommitter(func(ctx context.Context, _ []struct{}) error { return d.callLeader(ctx) })
+	d.foundDuplicates = func(node string, addresses []string) {
 		d.Log.Warn("several machines have the same identity, so jobs fail on this node: enrol each copy under its own ID", "node", node, "addresses", addresses)
 	}
 	d.Store.OnWake(d.wake)
@@ -61,7 +61,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	grace := d.timeToReturn()
 	d.mu.Lock()
 	d.grace, d.returnBy = grace, d.clock.now().Add(grace)
-	d.lastCall = d.returnBy.Add(3 * grace)
+	d.returnLimit = d.returnBy.Add(3 * grace)
 	d.mu.Unlock()
 	d.noteMasters()
 
@@ -69,7 +69,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	running.Go(func() { d.starts.run(ctx) })
 	running.Go(func() { d.results.run(ctx) })
 	running.Go(func() { d.exchanges.run(ctx) })
-	running.Go(func() { d.keepInTouch(ctx) })
+	running.Go(func() { d.watchIsolation(ctx) })
 	running.Go(func() { every(ctx, pruneInterval, d.prune) })
 	running.Go(func() {
 		every(ctx, exchangeInterval, func() { _ = d.exchanges.add(ctx, struct{}{}) }) // the next one makes up for a failure

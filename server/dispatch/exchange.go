@@ -10,7 +10,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-// A follower that is silent for longer no longer speaks for its nodes.
+// A follower that is silent for longer is taken to have lost its nodes.
 const silenceLimit = 1500 * time.Millisecond
 
 var (
@@ -18,51 +18,51 @@ var (
 	errNoSeries   = errors.New("the leader does not know this series of exchanges")
 )
 
-// partner is the other end of a series of exchanges.
-type partner struct {
+// exchangePeer is the other end of a series of exchanges.
+type exchangePeer struct {
 	series uint64 // 0 for a follower that has not called since the election
 	heard  time.Time
-	unsent map[*sighting]bool
+	unsent map[*nodeView]bool
 }
 
-func (p *presence) newPartner(series uint64) *partner {
-	return &partner{series: series, heard: p.clock.now(), unsent: map[*sighting]bool{}}
+func (p *presence) newExchangePeer(series uint64) *exchangePeer {
+	return &exchangePeer{series: series, heard: p.clock.now(), unsent: map[*nodeView]bool{}}
 }
 
 // beginLeading keeps what the last leader passed on, and gives each master a moment to confirm its part.
 func (p *presence) beginLeading(masters []string) {
-	p.leader, p.followers = nil, map[string]*partner{}
+	p.leader, p.followers = nil, map[string]*exchangePeer{}
 	await := func(master string) {
 		if master != p.self && p.followers[master] == nil {
-			p.followers[master] = p.newPartner(0)
+			p.followers[master] = p.newExchangePeer(0)
 		}
 	}
 	for _, master := range masters {
 		await(master)
 	}
-	p.each(func(s *sighting) { await(s.master) })
+	p.each(func(s *nodeView) { await(s.master) })
 }
 
-// settle gives up on silent followers, and reports whether all the rest have called.
-func (p *presence) settle() bool {
-	settled := true
+// checkFollowers gives up on silent followers, and reports whether all the rest have called.
+func (p *presence) checkFollowers() bool {
+	complete := true
 	for id, follower := range p.followers {
 		if p.clock.now().Sub(follower.heard) > silenceLimit {
 			delete(p.followers, id)
-			p.excuse(func(master string) bool { return master == id })
+			p.allowReconnect(func(master string) bool { return master == id })
 		} else if follower.series == 0 {
-			settled = false
+			complete = false
 		}
 	}
-	return settled
+	return complete
 }
 
 // ask opens a follower's side of an exchange. If that fails, leader must be set to nil.
 func (p *presence) ask() *storepb.ExchangeRequest {
 	first := p.leader == nil
 	if first {
-		p.leader = p.newPartner(rand.Uint64() | 1)
-		p.each(func(s *sighting) {
+		p.leader = p.newExchangePeer(rand.Uint64() | 1)
+		p.each(func(s *nodeView) {
 			if s.master == p.self {
 				p.leader.unsent[s] = true
 			}
@@ -77,52 +77,52 @@ func (p *presence) answer(id string, request *storepb.ExchangeRequest) (*storepb
 		return nil, errNotLeading
 	}
 	if request.First {
-		p.followers[id] = p.newPartner(request.Series)
-		p.excuse(func(master string) bool { return master == id }) // it may have restarted, and lost them
-		p.each(func(s *sighting) { p.followers[id].unsent[s] = true })
+		p.followers[id] = p.newExchangePeer(request.Series)
+		p.allowReconnect(func(master string) bool { return master == id }) // it may have restarted, and lost them
+		p.each(func(s *nodeView) { p.followers[id].unsent[s] = true })
 	}
 	follower := p.followers[id]
 	if follower == nil || follower.series != request.Series {
 		return nil, errNoSeries
 	}
 	follower.heard = p.clock.now()
-	for _, news := range request.Presences {
-		p.record(id, news)
+	for _, update := range request.Presences {
+		p.record(id, update)
 	}
-	return &storepb.ExchangeResponse{Settled: p.settle(), Presences: p.takeUnsent(follower), SinceReturn: age(follower.heard, p.returnBy)}, nil
+	return &storepb.ExchangeResponse{Settled: p.checkFollowers(), Presences: p.takeUnsent(follower), SinceReturn: age(follower.heard, p.returnBy)}, nil
 }
 
-// accept closes a follower's side. Of its own sightings it takes only those from before a restart.
+// accept closes a follower's side. Of its own views it takes only those from before a restart.
 func (p *presence) accept(request *storepb.ExchangeRequest, response *storepb.ExchangeResponse) {
 	if request.First {
-		p.excuse(func(master string) bool { return master != p.self })
+		p.allowReconnect(func(master string) bool { return master != p.self })
 	}
-	for _, news := range response.Presences {
-		if news.Master != p.self || p.find(p.self, news.Node) == nil {
-			p.record(news.Master, news)
+	for _, update := range response.Presences {
+		if update.Master != p.self || p.find(p.self, update.Node) == nil {
+			p.record(update.Master, update)
 		}
 	}
-	p.settled, p.returnBy = response.Settled, ago(p.clock.now(), response.SinceReturn)
+	p.complete, p.returnBy = response.Settled, ago(p.clock.now(), response.SinceReturn)
 }
 
-func (p *presence) takeUnsent(to *partner) []*storepb.NodePresence {
-	now, news := p.clock.now(), make([]*storepb.NodePresence, 0, len(to.unsent))
+func (p *presence) takeUnsent(to *exchangePeer) []*storepb.NodePresence {
+	now, updates := p.clock.now(), make([]*storepb.NodePresence, 0, len(to.unsent))
 	for s := range to.unsent {
-		news = append(news, &storepb.NodePresence{
+		updates = append(updates, &storepb.NodePresence{
 			Master: s.master, Node: s.node, Attached: s.attached, Beat: s.beat, Streams: s.streams,
-			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Excused: age(now, s.excused),
+			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Excused: age(now, s.reconnectBy),
 		})
 	}
-	to.unsent = map[*sighting]bool{}
-	return news
+	to.unsent = map[*nodeView]bool{}
+	return updates
 }
 
-func (p *presence) record(master string, news *storepb.NodePresence) {
-	s, now := p.sighting(master, news.Node), p.clock.now()
-	s.streams = news.Streams
-	s.standing = standing{
-		attached: news.Attached, beat: news.Beat,
-		absentSince: ago(now, news.Absent), heard: ago(now, news.Heard), excused: ago(now, news.Excused),
+func (p *presence) record(master string, update *storepb.NodePresence) {
+	s, now := p.viewOf(master, update.Node), p.clock.now()
+	s.streams = update.Streams
+	s.liveness = liveness{
+		attached: update.Attached, beat: update.Beat,
+		absentSince: ago(now, update.Absent), heard: ago(now, update.Heard), reconnectBy: ago(now, update.Excused),
 	}
 	p.changed(s)
 }

@@ -11,15 +11,15 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-// trio is three masters' presence on one wall clock.
-type trio struct {
+// threeMasters is three masters' presence on one wall clock.
+type threeMasters struct {
 	wall    time.Time
 	masters [3]*Dispatcher
 	leader  int
 }
 
-func newTrio() *trio {
-	c := &trio{wall: at(0)}
+func newThreeMasters() *threeMasters {
+	c := &threeMasters{wall: at(0)}
 	for i := range c.masters {
 		c.restart(i)
 	}
@@ -27,19 +27,19 @@ func newTrio() *trio {
 	return c
 }
 
-func (c *trio) restart(i int) {
+func (c *threeMasters) restart(i int) {
 	d := &Dispatcher{presence: newPresence(fmt.Sprint(i), func() time.Time { return c.wall })}
 	d.grace, d.returnBy = 8*time.Second, c.wall.Add(8*time.Second)
 	c.masters[i] = d
 }
 
-func (c *trio) elect(i int) {
+func (c *threeMasters) elect(i int) {
 	c.masters[c.leader].followers, c.leader = nil, i
 	c.masters[i].beginLeading([]string{"0", "1", "2"})
 }
 
-// exchange returns how many sightings travelled.
-func (c *trio) exchange(i int, loseReply bool) int {
+// exchange returns how many views travelled.
+func (c *threeMasters) exchange(i int, loseReply bool) int {
 	if i == c.leader {
 		return 0
 	}
@@ -55,21 +55,21 @@ func (c *trio) exchange(i int, loseReply bool) int {
 }
 
 // run lets time pass, in which the given masters call the leader.
-func (c *trio) run(d time.Duration, live ...int) (travelled int) {
+func (c *threeMasters) run(d time.Duration, live ...int) (travelled int) {
 	for end := c.wall.Add(d); c.wall.Before(end); {
 		c.wall = c.wall.Add(250 * time.Millisecond)
 		for _, i := range live {
 			c.masters[i].clock.now()
 			travelled += c.exchange(i, false)
 		}
-		c.masters[c.leader].settle()
+		c.masters[c.leader].checkFollowers()
 	}
 	return travelled
 }
 
 func TestMastersAgreeOnWhoIsOnlineAfterAnyFaults(t *testing.T) {
 	for seed := range uint64(200) {
-		random, c := rand.New(rand.NewPCG(seed, 6)), newTrio()
+		random, c := rand.New(rand.NewPCG(seed, 6)), newThreeMasters()
 		sessions := [3]map[string]*Session{{}, {}, {}}
 		for range 80 {
 			i, node := random.IntN(3), fmt.Sprint("n", random.IntN(6))
@@ -109,7 +109,7 @@ func TestMastersAgreeOnWhoIsOnlineAfterAnyFaults(t *testing.T) {
 }
 
 func TestOnlyChangesTravelBetweenMasters(t *testing.T) {
-	c := newTrio()
+	c := newThreeMasters()
 	for n := range 3000 {
 		c.masters[n%3].Attach(fmt.Sprint("n", n), "", grainsProtocol)
 	}
@@ -117,12 +117,12 @@ func TestOnlyChangesTravelBetweenMasters(t *testing.T) {
 	idle := c.run(10*time.Second, 0, 1, 2)
 	c.masters[1].Attach("new", "", grainsProtocol)
 	if one := c.run(time.Second, 0, 1, 2); idle != 0 || one != 2 || !c.masters[2].Online("new") {
-		t.Errorf("%d sightings travelled while nothing changed, and %d for one node", idle, one)
+		t.Errorf("%d views travelled while nothing changed, and %d for one node", idle, one)
 	}
 }
 
 func TestTheNodesOfADeadMasterHaveTimeToFindAnother(t *testing.T) {
-	c := newTrio()
+	c := newThreeMasters()
 	c.masters[2].Attach("gone", "", grainsProtocol)
 	c.masters[2].Attach("moves", "", grainsProtocol)
 	c.run(time.Second, 0, 1, 2)
@@ -132,7 +132,7 @@ func TestTheNodesOfADeadMasterHaveTimeToFindAnother(t *testing.T) {
 	}
 	c.masters[1].Attach("moves", "", grainsProtocol).Detach()
 	if c.masters[1].Online("moves") {
-		t.Error("a node that found a master and then stopped still has its excuse")
+		t.Error("a node that found a master and then stopped still counts as looking for one")
 	}
 	c.run(6*time.Second, 0, 1)
 	if c.masters[0].Online("gone") || c.masters[1].Online("gone") {
@@ -141,7 +141,7 @@ func TestTheNodesOfADeadMasterHaveTimeToFindAnother(t *testing.T) {
 }
 
 func TestElectionsAndRestartsDoNotPutDeadlinesOffForEver(t *testing.T) {
-	c := newTrio()
+	c := newThreeMasters()
 	c.run(10*time.Second, 0, 1, 2)
 	c.masters[0].Attach("runs", "", grainsProtocol)
 	c.run(time.Second, 0, 1, 2)
@@ -153,7 +153,7 @@ func TestElectionsAndRestartsDoNotPutDeadlinesOffForEver(t *testing.T) {
 		c.run(3*time.Second, 0, 1, 2)
 		for node, status := range map[string]string{"runs": "running", "never seen": "pending"} {
 			leader, task := c.masters[c.leader], &storepb.Task{Node: node, Status: status, Started: timestamppb.New(began)}
-			if ended[node] == 0 && leader.judge(leader.clock.now(), lostAfter, job, task) != nil {
+			if ended[node] == 0 && leader.checkDeadline(leader.clock.now(), lostAfter, job, task) != nil {
 				ended[node] = c.wall.Sub(began)
 			}
 		}

@@ -31,40 +31,40 @@ type question struct {
 }
 
 // RefreshGrains asks some nodes for their grains, through whichever masters they use. Once it returns, this master's
-// store has the grains of all but those in doubt.
+// store has the grains of all but those that it returns.
 func (d *Dispatcher) RefreshGrains(ctx context.Context, nodes []string) (map[string]Doubt, error) {
 	if err := d.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	doubts, pending := map[string]Doubt{}, map[string]bool{}
+	stale, pending := map[string]Doubt{}, map[string]bool{}
 	for _, node := range nodes {
 		switch {
 		case !d.Online(node):
-			doubts[node] = Doubt{}
+			stale[node] = Doubt{}
 		case d.Twins(node) != nil:
-			doubts[node] = Doubt{Fault: "several machines have its identity"}
+			stale[node] = Doubt{Fault: "several machines have its identity"}
 		default:
 			pending[node] = true
 		}
 	}
 	if len(pending) == 0 {
-		return doubts, nil
+		return stale, nil
 	}
 	replies, stop := d.askEverywhere(ctx, slices.Collect(maps.Keys(pending)))
 	defer stop()
-	for patience := time.NewTimer(minAnswerTime); len(pending) > 0; {
+	for timeout := time.NewTimer(minAnswerTime); len(pending) > 0; {
 		select {
 		case reply := <-replies:
 			if pending[reply.Node] && (reply.TooOld || reply.Fault != "") {
-				doubts[reply.Node] = Doubt{TooOld: reply.TooOld, Fault: reply.Fault}
+				stale[reply.Node] = Doubt{TooOld: reply.TooOld, Fault: reply.Fault}
 			}
 			delete(pending, reply.Node)
-			patience.Reset(minAnswerTime) // a large fleet takes longer
-		case <-patience.C:
+			timeout.Reset(minAnswerTime) // a large fleet takes longer
+		case <-timeout.C:
 			for node := range pending {
-				doubts[node] = (Doubt{})
+				stale[node] = Doubt{}
 				if d.Attached(node) {
-					doubts[node] = Doubt{Fault: "it has not answered for " + minAnswerTime.String()}
+					stale[node] = Doubt{Fault: "it has not answered for " + minAnswerTime.String()}
 				}
 			}
 			clear(pending)
@@ -72,7 +72,7 @@ func (d *Dispatcher) RefreshGrains(ctx context.Context, nodes []string) (map[str
 			return nil, ctx.Err()
 		}
 	}
-	return doubts, d.Store.Sync(ctx)
+	return stale, d.Store.Sync(ctx)
 }
 
 func (d *Dispatcher) askEverywhere(ctx context.Context, nodes []string) (_ <-chan *grainsReply, stop func()) {
@@ -128,7 +128,7 @@ func (d *Dispatcher) AskGrains(ctx context.Context, nodes []string, pass func(*g
 	asked := question{d.lastQuestion, replies}
 	for _, node := range nodes {
 		d.questions[node] = append(d.questions[node], asked)
-		d.rouse(node)
+		d.wakeSessions(node)
 	}
 	d.mu.Unlock()
 	defer func() {
@@ -152,7 +152,8 @@ func (d *Dispatcher) AskGrains(ctx context.Context, nodes []string, pass func(*g
 }
 
 func (p *presence) dropQuestions(node string, drop func(question) bool) {
-	if p.questions[node] = slices.DeleteFunc(p.questions[node], drop); len(p.questions[node]) == 0 {
+	p.questions[node] = slices.DeleteFunc(p.questions[node], drop)
+	if len(p.questions[node]) == 0 {
 		delete(p.questions, node)
 	}
 }
@@ -171,13 +172,13 @@ func (s *Session) NewQuestion() uint64 {
 	d := s.dispatcher
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	waiting := d.questions[s.sighting.node]
+	waiting := d.questions[s.view.node]
 	if len(waiting) == 0 || waiting[len(waiting)-1].number <= s.asked {
 		return 0
 	}
 	s.asked = waiting[len(waiting)-1].number
 	if s.protocol < grainsProtocol {
-		d.reply(s.asked, &grainsReply{Node: s.sighting.node, TooOld: true})
+		d.reply(s.asked, &grainsReply{Node: s.view.node, TooOld: true})
 		return 0
 	}
 	return s.asked
@@ -188,5 +189,5 @@ func (s *Session) TakeGrains(number uint64, fault string) {
 	d := s.dispatcher
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.reply(min(number, s.asked), &grainsReply{Node: s.sighting.node, Fault: fault})
+	d.reply(min(number, s.asked), &grainsReply{Node: s.view.node, Fault: fault})
 }

@@ -21,7 +21,7 @@ const (
 	refreshPause = 20 * time.Millisecond
 )
 
-// lead is one spell of leadership.
+// lead enforces deadlines for one leader term.
 func (d *Dispatcher) lead(ctx context.Context) {
 	var masters []string
 	for _, master := range d.Store.Masters() {
@@ -31,9 +31,9 @@ func (d *Dispatcher) lead(ctx context.Context) {
 	d.beginLeading(masters)
 	d.mu.Unlock()
 	for pause := sweepInterval; wait.Sleep(ctx, pause) == nil; {
-		ends, judged := d.overdue()
+		ends, checked := d.overdue()
 		d.enforceDeadlines(ends)
-		pause = min(max(time.Duration(judged)*sweepPausePerTask, sweepInterval), longestSweepPause)
+		pause = min(max(time.Duration(checked)*sweepPausePerTask, sweepInterval), longestSweepPause)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -53,9 +53,10 @@ func (d *Dispatcher) callLeader(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.followers != nil {
-		d.settled = d.settle()
+		d.complete = d.checkFollowers()
 		return nil
-	} else if !known {
+	}
+	if !known {
 		return errors.New("no leader is known")
 	}
 	request := d.ask()
@@ -78,14 +79,14 @@ func (d *Dispatcher) Announce(ctx context.Context) error { return d.exchangeUnti
 // Refresh returns once Online knows of every node that any master has announced. On a lone master it costs nothing.
 func (d *Dispatcher) Refresh(ctx context.Context) error { return d.exchangeUntil(ctx, true) }
 
-func (d *Dispatcher) exchangeUntil(ctx context.Context, settled bool) error {
+func (d *Dispatcher) exchangeUntil(ctx context.Context, complete bool) error {
 	if d.Store.Lone() {
 		return nil
 	}
 	for began := time.Now(); ; time.Sleep(refreshPause) {
 		err := d.exchanges.add(ctx, struct{}{})
 		d.mu.Lock()
-		done := err == nil && (d.settled || !settled)
+		done := err == nil && (d.complete || !complete)
 		d.mu.Unlock()
 		switch {
 		case done:

@@ -13,46 +13,46 @@ const pruneInterval = time.Minute
 
 // presence is one master's copy of what all masters have seen of the nodes.
 type presence struct {
-	self     string
-	clock    clock
-	grace    time.Duration // how long nodes need to find a master again
-	returnBy time.Time     // when every live node should have attached after the cluster's start
-	lastCall time.Time     // the latest to which a slow return can put that off
-	nodes    map[string][]*sighting
+	self        string
+	clock       clock
+	grace       time.Duration // how long nodes need to find a master again
+	returnBy    time.Time     // when every live node should have attached after the cluster's start
+	returnLimit time.Time     // the latest to which a slow return can put that off
+	nodes       map[string][]*nodeView
 
-	twins      map[string][]string // by node: the addresses of the machines that share its identity
-	foundTwins func(node string, addresses []string)
+	duplicates      map[string][]string // by node: the addresses of the machines that share its identity
+	foundDuplicates func(node string, addresses []string)
 
 	questions    map[string][]question // by node, oldest first
 	lastQuestion uint64
 
-	leader    *partner            // while it follows, and the last exchange succeeded
-	followers map[string]*partner // while it leads
-	settled   bool                // as the leader last said
+	leader    *exchangePeer            // while it follows, and the last exchange succeeded
+	followers map[string]*exchangePeer // while it leads
+	complete  bool                     // as the leader last said
 }
 
-// sighting is what one master knows of one node. Only that master changes it, unless it falls silent.
-type sighting struct {
+// nodeView is what one master knows of one node. Only that master changes it, unless it falls silent.
+type nodeView struct {
 	master, node string
 	sessions     []*Session // at this master only; oldest first
-	contested    time.Time  // when one of those last met another stream
+	overlapped   time.Time  // when one of those was last open beside a stream that it had not been probed against
 	streams      []*storepb.Stream
-	standing
+	liveness
 }
 
-// standing is what is known of a node, in times of the clock.
-type standing struct {
+// liveness is what is known of a node, in times of the clock.
+type liveness struct {
 	attached    bool
 	absentSince time.Time // when it left, or was made an offer that it has not answered; zero if neither
 	heard       time.Time // when it last showed that it is at work on a job
-	excused     time.Time // its master failed, and it has until then to find another
+	reconnectBy time.Time // its master failed, and it has until then to find another
 	beat        *pb.Heartbeat
 }
 
 func newPresence(self string, wall func() time.Time) presence {
 	return presence{
-		self: self, clock: clock{wall: wall, read: wall()}, nodes: map[string][]*sighting{},
-		twins: map[string][]string{}, foundTwins: func(string, []string) {}, questions: map[string][]question{},
+		self: self, clock: clock{wall: wall, read: wall()}, nodes: map[string][]*nodeView{},
+		duplicates: map[string][]string{}, foundDuplicates: func(string, []string) {}, questions: map[string][]question{},
 	}
 }
 
@@ -64,13 +64,13 @@ func (p *presence) sessions(node string) []*Session {
 	return nil
 }
 
-func (p *presence) rouse(node string) {
+func (p *presence) wakeSessions(node string) {
 	for _, session := range p.sessions(node) {
-		session.rouse()
+		session.signal()
 	}
 }
 
-func (p *presence) find(master, node string) *sighting {
+func (p *presence) find(master, node string) *nodeView {
 	for _, s := range p.nodes[node] {
 		if s.master == master {
 			return s
@@ -79,40 +79,40 @@ func (p *presence) find(master, node string) *sighting {
 	return nil
 }
 
-func (p *presence) sighting(master, node string) *sighting {
+func (p *presence) viewOf(master, node string) *nodeView {
 	s := p.find(master, node)
 	if s == nil {
 		if len(p.nodes[node]) == 0 {
-			p.awaitStragglers()
+			p.extendReturnTime()
 		}
-		s = &sighting{master: master, node: node}
+		s = &nodeView{master: master, node: node}
 		p.nodes[node] = append(p.nodes[node], s)
 	}
 	return s
 }
 
-// awaitStragglers allows another redial while the fleet is still coming back, since a busy master turns some nodes away.
-func (p *presence) awaitStragglers() {
+// extendReturnTime allows another redial while the fleet is still coming back, since a busy master turns some nodes away.
+func (p *presence) extendReturnTime() {
 	now := p.clock.now()
-	if next := now.Add(wire.MaxRedial); now.Before(p.returnBy) && next.Before(p.lastCall) {
+	if next := now.Add(wire.MaxRedial); now.Before(p.returnBy) && next.Before(p.returnLimit) {
 		p.returnBy = latest(p.returnBy, next)
 	}
 }
 
-func (p *presence) each(visit func(*sighting)) {
-	for _, sightings := range p.nodes {
-		for _, s := range sightings {
+func (p *presence) each(visit func(*nodeView)) {
+	for _, views := range p.nodes {
+		for _, s := range views {
 			visit(s)
 		}
 	}
 }
 
-// changed queues a sighting for the other masters. A node that has found a master needs no excuse any more.
-func (p *presence) changed(s *sighting) {
-	if all := p.nodes[s.node]; slices.ContainsFunc(all, func(other *sighting) bool { return other.attached }) {
+// changed queues a view for the other masters. A node that has found a master needs no more time to reconnect.
+func (p *presence) changed(s *nodeView) {
+	if all := p.nodes[s.node]; slices.ContainsFunc(all, func(other *nodeView) bool { return other.attached }) {
 		for _, other := range all {
 			if !other.attached {
-				other.endExcuse(p.clock.now())
+				other.endReconnectWait(p.clock.now())
 			}
 		}
 	}
@@ -127,24 +127,26 @@ func (p *presence) changed(s *sighting) {
 	}
 }
 
-func (s *standing) endExcuse(now time.Time) {
-	if s.excused.After(now) {
-		s.excused = now
+func (s *liveness) endReconnectWait(now time.Time) {
+	if s.reconnectBy.After(now) {
+		s.reconnectBy = now
 	}
 }
 
-func (s *standing) expect(now time.Time) {
+// expect notes that the node is awaited, unless it is already.
+func (s *liveness) expect(now time.Time) {
 	if s.absentSince.IsZero() {
 		s.absentSince = now
 	}
 }
 
-// excuse gives the nodes of some masters, which can no longer speak for them, time to turn up again.
-func (p *presence) excuse(failed func(master string) bool) {
+// allowReconnect gives the nodes of some masters, which have failed, time to find another.
+func (p *presence) allowReconnect(failed func(master string) bool) {
 	now := p.clock.now()
-	p.each(func(s *sighting) {
+	p.each(func(s *nodeView) {
 		if s.attached && failed(s.master) {
-			if s.attached, s.excused = len(s.sessions) > 0, now.Add(p.grace); !s.attached {
+			s.attached, s.reconnectBy = len(s.sessions) > 0, now.Add(p.grace)
+			if !s.attached {
 				s.expect(now)
 			}
 			p.changed(s)
@@ -152,9 +154,9 @@ func (p *presence) excuse(failed func(master string) bool) {
 	})
 }
 
-// standing joins a node's sightings in its favour, since one may be of a connection that died unnoticed.
+// livenessOf joins a node's views in its favour, since one may be of a connection that died unnoticed.
 // It reports false for a node that no master has seen.
-func (p *presence) standing(node string) (joined standing, seen bool) {
+func (p *presence) livenessOf(node string) (joined liveness, seen bool) {
 	present := false
 	for _, s := range p.nodes[node] {
 		if s.beat != nil && (joined.beat == nil || s.heard.After(joined.heard)) {
@@ -163,7 +165,7 @@ func (p *presence) standing(node string) (joined standing, seen bool) {
 		present = present || s.absentSince.IsZero()
 		joined.attached = joined.attached || s.attached
 		joined.absentSince = latest(joined.absentSince, s.absentSince)
-		joined.heard, joined.excused = latest(joined.heard, s.heard), latest(joined.excused, s.excused)
+		joined.heard, joined.reconnectBy = latest(joined.heard, s.heard), latest(joined.reconnectBy, s.reconnectBy)
 	}
 	if present {
 		joined.absentSince = time.Time{}
@@ -172,8 +174,8 @@ func (p *presence) standing(node string) (joined standing, seen bool) {
 }
 
 func (p *presence) online(node string) bool {
-	s, _ := p.standing(node)
-	return s.attached || s.excused.After(p.clock.now())
+	s, _ := p.livenessOf(node)
+	return s.attached || s.reconnectBy.After(p.clock.now())
 }
 
 // Online reports whether a node holds a stream to any master, or has just lost one through that master's failure.
@@ -188,7 +190,7 @@ func (d *Dispatcher) Online(node string) bool {
 func (d *Dispatcher) Attached(node string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s, _ := d.standing(node)
+	s, _ := d.livenessOf(node)
 	return s.attached
 }
 
@@ -200,7 +202,7 @@ func (d *Dispatcher) Progress(job string, limit int) map[string]*pb.Progress {
 	defer d.mu.Unlock()
 	for _, node := range running {
 		progress[node] = &pb.Progress{}
-		if s, _ := d.standing(node); s.beat.GetJob() == job {
+		if s, _ := d.livenessOf(node); s.beat.GetJob() == job {
 			progress[node] = s.beat.Progress
 		}
 	}

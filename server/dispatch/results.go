@@ -34,7 +34,7 @@ func (d *Dispatcher) EndUnstarted(ctx context.Context, job, node string, r *pb.R
 	return d.results.add(ctx, result{job: job, node: node, Result: r, unstarted: true})
 }
 
-// commitResults stores a batch's details as one blob, so that a whole fleet's results cost a few syncs.
+// commitResults stores a group's details as one blob, so that a whole fleet's results cost a few syncs.
 func (d *Dispatcher) commitResults(ctx context.Context, results []result) error {
 	var tasks []*storepb.Task
 	var pack []byte

@@ -13,12 +13,12 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// maxSessions bounds a node's streams to one master. Twins still show while a further copy takes a turn.
+// maxSessions bounds a node's streams to one master. Duplicates still show while a further copy takes a turn.
 const maxSessions = 3
 
 var (
-	errOthersLeft = status.Error(codes.Unavailable, "another process that was connected as this node has left")
-	errCrowded    = status.Error(codes.Aborted, "other processes have connected as this node: was its data folder copied?")
+	errOthersLeft      = status.Error(codes.Unavailable, "another process that was connected as this node has left")
+	errTooManySessions = status.Error(codes.Aborted, "other processes have connected as this node: was its data folder copied?")
 )
 
 // Session is one node's stream.
@@ -29,7 +29,7 @@ type Session struct {
 	Dropped <-chan error
 
 	dispatcher *Dispatcher
-	sighting   *sighting
+	view       *nodeView
 	protocol   uint32
 	wake       chan struct{}
 	dropped    chan error
@@ -48,27 +48,27 @@ func (d *Dispatcher) Attach(node, address string, protocol uint32) *Session {
 		stream: &storepb.Stream{Id: rand.Uint64(), Address: address},
 	}
 	s.Wake, s.Dropped = s.wake, s.dropped
-	s.rouse()
+	s.signal()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s.sighting = d.sighting(d.self, node)
-	if older := s.sighting.sessions; len(older) == maxSessions {
-		older[0].dropped <- errCrowded
-		s.sighting.sessions = slices.Delete(older, 0, 1)
+	s.view = d.viewOf(d.self, node)
+	if older := s.view.sessions; len(older) == maxSessions {
+		older[0].dropped <- errTooManySessions
+		s.view.sessions = slices.Delete(older, 0, 1)
 	}
-	s.sighting.sessions, s.sighting.attached = append(s.sighting.sessions, s), true
-	s.sighting.endExcuse(d.clock.now())
-	d.publish(s.sighting)
+	s.view.sessions, s.view.attached = append(s.view.sessions, s), true
+	s.view.endReconnectWait(d.clock.now())
+	d.publish(s.view)
 	return s
 }
 
 // Detach ends a session. The newest takes the others with it and leaves the node offline, since one that has died
 // unnoticed must not stand for the node, and one that lives comes back at once.
 func (s *Session) Detach() {
-	d, seen := s.dispatcher, s.sighting
+	d, seen := s.dispatcher, s.view
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.held, s)
+	delete(d.awaitingOffers, s)
 	newest := s.isNewest()
 	seen.sessions = slices.DeleteFunc(seen.sessions, func(other *Session) bool { return other == s })
 	if newest {
@@ -82,12 +82,12 @@ func (s *Session) Detach() {
 }
 
 func (s *Session) isNewest() bool {
-	sessions := s.sighting.sessions
+	sessions := s.view.sessions
 	return len(sessions) > 0 && sessions[len(sessions)-1] == s
 }
 
 // publish passes on a change to this master's sessions of a node.
-func (p *presence) publish(s *sighting) {
+func (p *presence) publish(s *nodeView) {
 	s.streams = make([]*storepb.Stream, len(s.sessions))
 	for i, session := range s.sessions {
 		s.streams[i] = session.stream
@@ -95,17 +95,17 @@ func (p *presence) publish(s *sighting) {
 	p.changed(s)
 }
 
-func (s *Session) rouse() { wait.Signal(s.wake) }
+func (s *Session) signal() { wait.Signal(s.wake) }
 
 // NewOffers returns the offers that this session has not yet been given. While the master is out of touch there are
 // none, and the session is woken once it is back.
 func (s *Session) NewOffers() []*pb.Offer {
 	d := s.dispatcher
-	inTouch, offers := d.Store.InTouch(), d.Store.Offers(s.sighting.node)
+	inTouch, offers := d.Store.InTouch(), d.Store.Offers(s.view.node)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !inTouch {
-		d.held[s] = true
+		d.awaitingOffers[s] = true
 		return nil
 	}
 	sent := make(map[string]*pb.Offer, len(s.sent))
@@ -116,14 +116,14 @@ func (s *Session) NewOffers() []*pb.Offer {
 		return sent[offer.Job] != nil && sent[offer.Job].Undo == offer.Undo
 	})
 	s.sent = offers
-	switch expected := !s.sighting.absentSince.IsZero(); {
+	switch expected := !s.view.absentSince.IsZero(); {
 	case !s.isNewest():
 	case len(fresh) > 0 && !expected:
-		s.sighting.expect(d.clock.now())
-		d.changed(s.sighting)
+		s.view.expect(d.clock.now())
+		d.changed(s.view)
 	case len(offers) == 0 && expected:
-		s.sighting.absentSince = time.Time{}
-		d.changed(s.sighting)
+		s.view.absentSince = time.Time{}
+		d.changed(s.view)
 	}
 	return fresh
 }
@@ -134,14 +134,14 @@ func (d *Dispatcher) Reoffer(job, node string) {
 	defer d.mu.Unlock()
 	for _, session := range d.sessions(node) {
 		session.sent = slices.DeleteFunc(session.sent, func(offer *pb.Offer) bool { return offer.Job == job })
-		session.rouse()
+		session.signal()
 	}
 }
 
 func (d *Dispatcher) wake(node string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.rouse(node)
+	d.wakeSessions(node)
 }
 
 // Answered notes that a node has answered an offer. That does not show that it is at work: only a heartbeat does.
@@ -151,8 +151,8 @@ func (d *Dispatcher) Answered(node string) { d.Beat(node, nil) }
 func (d *Dispatcher) Beat(node string, beat *pb.Heartbeat) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s, now := d.sighting(d.self, node), d.clock.now()
-	s.absentSince = (time.Time{})
+	s, now := d.viewOf(d.self, node), d.clock.now()
+	s.absentSince = time.Time{}
 	if !s.attached { // a call can outlive the stream
 		s.absentSince = now
 	}

@@ -12,7 +12,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-// maxHistory is how many steps a node can be rolled back without naming a revision.
+// maxHistory is how many times a node can be rolled back without naming a revision.
 const maxHistory = 20
 
 // keyOf stands for a revision and its --set values, so that a large fleet's histories are small.
@@ -28,7 +28,7 @@ func (d *data) recordHistory(node *storepb.Node, next *storepb.Desired) {
 	}
 }
 
-// historyAfter adds a step. A rollback takes steps off, so that the next one never returns to what this one has left.
+// historyAfter adds an entry. A rollback takes entries off, so that the next one never returns to what this one has left.
 func (d *data) historyAfter(history []uint64, left, next *storepb.Desired, goesBack bool) []uint64 {
 	d.earlier[keyOf(left)] = left
 	history = append(slices.Clone(history), keyOf(left))

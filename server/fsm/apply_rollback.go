@@ -19,7 +19,7 @@ type StepBack struct {
 	Reason string
 }
 
-// StepBack takes back the latest step of some nodes, which are sorted. If later applies have moved some of them from the
+// StepBack chooses how to take back the latest change of some nodes, which are sorted. If later applies have moved some of them from the
 // fleet default, only those go back. Otherwise each goes to what it had before.
 func (s *State) StepBack(nodes []*storepb.Node) (StepBack, error) {
 	s.mu.RLock()
@@ -32,19 +32,19 @@ func (s *State) StepBack(nodes []*storepb.Node) (StepBack, error) {
 		return StepBack{}, errors.New("no targeted node has an earlier revision to go back to: name one of `kmaster revisions`")
 	}
 	first := mostCommon(moves)
-	step := StepBack{Destinations: []*storepb.Destination{{Desired: first}}, Reason: reason}
+	choice := StepBack{Destinations: []*storepb.Destination{{Desired: first}}, Reason: reason}
 	for _, node := range nodes {
 		to := cmp.Or(moves[node.Id], node.Desired, first)
 		if s.revisions[to.Revision] == nil {
 			return StepBack{}, fmt.Errorf("%s had the revision %.12s before, which has been pruned: name one of `kmaster revisions`", node.Id, to.Revision)
 		}
-		at := slices.IndexFunc(step.Destinations, func(known *storepb.Destination) bool { return SameDesired(known.Desired, to) })
+		at := slices.IndexFunc(choice.Destinations, func(known *storepb.Destination) bool { return SameDesired(known.Desired, to) })
 		if at < 0 {
-			at, step.Destinations = len(step.Destinations), append(step.Destinations, &storepb.Destination{Desired: to})
+			at, choice.Destinations = len(choice.Destinations), append(choice.Destinations, &storepb.Destination{Desired: to})
 		}
-		step.Destinations[at].Nodes = append(step.Destinations[at].Nodes, node.Id)
+		choice.Destinations[at].Nodes = append(choice.Destinations[at].Nodes, node.Id)
 	}
-	return step, nil
+	return choice, nil
 }
 
 // chooseMoves says where nodes go, by ID. Those that it leaves out keep what they have.
@@ -60,7 +60,7 @@ func (d *data) chooseMoves(nodes []*storepb.Node) (map[string]*storepb.Desired, 
 		case latest.GetSequence() > d.fleetDefault.GetSequence() && !SameDesired(latest, node.Desired):
 			to, left = cmp.Or(node.Desired, d.fleetDefault), left+1
 		case tried != nil && tried.tasks[node.Id] != nil && node.Desired.GetSequence() < tried.record.Sequence && !SameDesired(tried.desired(), node.Desired):
-			// An apply that failed early or was undone counts as a step, or the rollback after it would drop a good revision.
+			// An apply that failed early or was undone counts as a change, or the rollback after it would drop a good revision.
 			to = cmp.Or(node.Desired, d.fleetDefault)
 		case d.differsSinceDefault(node) && !d.isBackFromDefault(node, before):
 			to, left = cmp.Or(d.previousOf(node.History), before[keyOf(node.Desired)], d.fleetDefault), left+1
@@ -82,7 +82,7 @@ func (d *data) chooseMoves(nodes []*storepb.Node) (map[string]*storepb.Desired, 
 	for _, node := range nodes {
 		to := cmp.Or(d.previousOf(node.History), before[keyOf(node.Desired)])
 		if node.Desired.GetSequence() < d.fleetDefault.GetSequence() && !SameDesired(node.Desired, d.fleetDefault) {
-			to = before[keyOf(d.fleetDefault)] // it has missed the step that is taken back
+			to = before[keyOf(d.fleetDefault)] // it has missed the change that is taken back
 		}
 		if to != nil {
 			moves[node.Id] = to

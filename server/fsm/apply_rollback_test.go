@@ -105,7 +105,7 @@ func TestOneRollbackTakesNodesToTheirOwnRevisions(t *testing.T) {
 	s.rollBackTo("a b c", "r1 r1 r1 r1")
 }
 
-func TestAFailedOrUndoneApplyAndAHotfixAreSteps(t *testing.T) {
+func TestAFailedOrUndoneApplyAndAHotfixAreChangesToTakeBack(t *testing.T) {
 	s := convergedScenario(t, "a", "b", "c")
 	s.applied("r2", "a b c")
 	job := s.roll(&pb.Apply{Revision: "r3"}, stage(1, "a b c"))
@@ -133,7 +133,7 @@ func TestARollbackThatFailedIsFinishedByTheNext(t *testing.T) {
 	s.rollBackTo("a b", "r2 r2 r2")
 }
 
-func TestRetentionKeepsOneStepAndNamesAPrunedOne(t *testing.T) {
+func TestRetentionKeepsOneEarlierRevisionAndNamesAPrunedOne(t *testing.T) {
 	s := convergedScenario(t, "a", "b")
 	for _, revision := range []string{"r2", "r3", "r4"} {
 		s.applied(revision, "a")
@@ -182,7 +182,7 @@ func TestARollbackThatWasTriedOnOneNodeIsCompleted(t *testing.T) {
 	s.rollBackTo("a b", "r2 r2 r2")
 }
 
-func TestTheDefaultStepsBackOnceARollbackHasTakenItOffEveryNode(t *testing.T) {
+func TestTheDefaultIsRevertedOnceARollbackHasTakenItOffEveryNode(t *testing.T) {
 	s := convergedScenario(t, "a", "b")
 	s.applied("r2", "b")
 	s.applied("r3", "a b")

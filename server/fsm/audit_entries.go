@@ -27,7 +27,8 @@ func (c *change) describe(command *storepb.Command) *storepb.AuditRecord {
 	case command.GetJoinMaster() != nil:
 		record.Entry = c.describeJoin(command.GetJoinMaster())
 	case command.User != "":
-		if record.Entry, record.Request = c.describeOwn(command); record.Entry != nil {
+		record.Entry, record.Request = c.describeUsersCommand(command)
+		if record.Entry != nil {
 			record.Entry.User = command.User
 			record.Limited = c.version >= 2 && IsLimited(c.users[command.User].GetUser())
 		}
@@ -39,7 +40,7 @@ func (c *change) describe(command *storepb.Command) *storepb.AuditRecord {
 	return record
 }
 
-func (c *change) describeOwn(command *storepb.Command) (entry *pb.AuditEntry, request []byte) {
+func (c *change) describeUsersCommand(command *storepb.Command) (entry *pb.AuditEntry, request []byte) {
 	switch change := command.Change.(type) {
 	case *storepb.Command_SubmitJob:
 		return c.describeJob(change.SubmitJob), nil

@@ -75,7 +75,7 @@ func (l *auditLog) append(record *storepb.AuditRecord, now *timestamppb.Timestam
 		entry.Sequence = l.records[len(l.records)-1].sequence + 1
 	}
 	if len(entry.Nodes) > maxListedNodes {
-		record.NodeSet, entry.Nodes = l.share(entry.Nodes), nil
+		record.NodeSet, entry.Nodes = l.internNodeSet(entry.Nodes), nil
 	}
 	l.push(record)
 	l.makeRoom(clusterVersion)
@@ -101,7 +101,8 @@ func (l *auditLog) isRepeat(record *storepb.AuditRecord, now time.Time) bool {
 	return false
 }
 
-func (l *auditLog) share(nodes []string) []byte {
+// internNodeSet stores a list of nodes once, and returns its hash.
+func (l *auditLog) internNodeSet(nodes []string) []byte {
 	text := []byte(strings.Join(slices.Sorted(slices.Values(nodes)), "\n"))
 	hash := sha256.Sum256(text)
 	if l.sets[string(hash[:])] == nil {

@@ -122,7 +122,8 @@ func (d *data) dequeue(j *job, node string) {
 		j.open, j.batches = nil, nil
 		delete(d.openJobs, j.record.Id)
 	}
-	if d.queues[node] = slices.DeleteFunc(d.queues[node], func(queued *job) bool { return queued == j }); len(d.queues[node]) == 0 {
+	d.queues[node] = slices.DeleteFunc(d.queues[node], func(queued *job) bool { return queued == j })
+	if len(d.queues[node]) == 0 {
 		delete(d.queues, node)
 	}
 }

@@ -47,15 +47,15 @@ func (m Master) collect(out chan<- prometheus.Metric) {
 }
 
 func (m Master) collectRaft(s scrape) {
-	vitals := m.Store.Vitals()
-	s.flag("leader", "Whether this master leads.", vitals.Leads)
+	raft := m.Store.Vitals()
+	s.flag("leader", "Whether this master leads.", raft.Leads)
 	s.flag("quorum", "Whether this master leads or hears from a leader.", m.Store.InTouch())
 	s.gauge("masters", "Members of the cluster.", float64(len(m.Store.Masters())))
-	s.gauge("raft_term", "Rises with each election.", float64(vitals.Term))
-	s.gauge("raft_commit_index", "The last entry that this master knows to be committed.", float64(vitals.Committed))
-	s.gauge("raft_applied_index", "The last entry that this master has applied.", float64(vitals.Applied))
+	s.gauge("raft_term", "Rises with each election.", float64(raft.Term))
+	s.gauge("raft_commit_index", "The last entry that this master knows to be committed.", float64(raft.Committed))
+	s.gauge("raft_applied_index", "The last entry that this master has applied.", float64(raft.Applied))
 	s <- prometheus.MustNewConstSummary(describe("raft_commit_seconds", "Time to commit a command through this master."),
-		vitals.Commits, vitals.CommitTime.Seconds(), nil)
+		raft.Commits, raft.CommitTime.Seconds(), nil)
 }
 
 func (m Master) collectFleet(s scrape) {

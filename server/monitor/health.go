@@ -16,16 +16,16 @@ const healthInterval = 250 * time.Millisecond
 // Run keeps the health in step with the quorum, until ctx ends or Health is shut down.
 func (m *Monitor) Run(ctx context.Context) {
 	for wait.Sleep(ctx, healthInterval) == nil {
-		m.judge()
+		m.updateHealth()
 	}
 }
 
-func (m *Monitor) judge() {
-	verdict := healthpb.HealthCheckResponse_NOT_SERVING
+func (m *Monitor) updateHealth() {
+	serving := healthpb.HealthCheckResponse_NOT_SERVING
 	if m.master.Store.InTouch() {
-		verdict = healthpb.HealthCheckResponse_SERVING
+		serving = healthpb.HealthCheckResponse_SERVING
 	}
-	m.Health.SetServingStatus("", verdict)
+	m.Health.SetServingStatus("", serving)
 }
 
 func (m *Monitor) answerProbe(w http.ResponseWriter, r *http.Request) {

@@ -1,4 +1,4 @@
-// Package monitor tells others how a master fares: Prometheus metrics and the gRPC health service.
+// Package monitor tells others how a master is doing: Prometheus metrics and the gRPC health service.
 package monitor
 
 import (
@@ -43,7 +43,7 @@ func New(master Master) *Monitor {
 		calls: counter("calls_total", "Calls that have ended.", "method", "code"),
 		hits:  counter("limit_hits_total", "Times that a limit delayed or turned away a caller.", "limit"),
 	}
-	m.judge()
+	m.updateHealth()
 	return m
 }
 
@@ -66,6 +66,6 @@ func (m *Monitor) HTTP() *http.Server {
 		MaxRequestsInFlight: 4, ErrorLog: log, ErrorHandling: promhttp.ContinueOnError,
 	}))
 	mux.HandleFunc("GET /healthz", m.answerProbe)
-	const patience = 30 * time.Second
-	return &http.Server{Handler: mux, ErrorLog: log, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: 16 << 10}
+	const timeout = 30 * time.Second
+	return &http.Server{Handler: mux, ErrorLog: log, ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: 16 << 10}
 }

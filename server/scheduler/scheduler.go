@@ -18,7 +18,7 @@ import (
 
 const (
 	sweepInterval = 250 * time.Millisecond
-	restPerNode   = 200 * time.Microsecond // a sweep looks at every node, so a large fleet gets fewer
+	pausePerNode  = 200 * time.Microsecond // a sweep looks at every node, so a large fleet gets fewer
 	firstPause    = time.Second
 	longestPause  = 30 * time.Second
 )
@@ -30,74 +30,77 @@ type Scheduler struct {
 	Online  func(node string) bool
 	Log     *slog.Logger
 
-	rounds spacing // of on_fleet_change
+	rounds backoff // of on_fleet_change
 }
 
 // Run works until ctx ends.
-func (k *Scheduler) Run(ctx context.Context) {
-	for wait.Sleep(ctx, max(sweepInterval, time.Duration(k.Store.NodeCount())*restPerNode)) == nil {
-		k.sweep(ctx, time.Now())
+func (s *Scheduler) Run(ctx context.Context) {
+	for wait.Sleep(ctx, max(sweepInterval, time.Duration(s.Store.NodeCount())*pausePerNode)) == nil {
+		s.sweep(ctx, time.Now())
 	}
 }
 
-func (k *Scheduler) sweep(ctx context.Context, now time.Time) {
-	k.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP, k.due(storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP, now)...)
-	if !now.Before(k.rounds.next) && k.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE, k.due(storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE, now)...) {
-		k.rounds.mark(now)
+func (s *Scheduler) sweep(ctx context.Context, now time.Time) {
+	s.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP, s.due(storepb.AutomaticJob_AUTOMATIC_JOB_CATCH_UP, now)...)
+	if !now.Before(s.rounds.next) {
+		if groups := s.due(storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE, now); len(groups) > 0 {
+			s.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE, groups...)
+			s.rounds.mark(now)
+		}
 	}
 	// One node at a time, since certificates that were made together fall due together, and each may restart a service.
-	if groups := k.due(storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, now); len(groups) > 0 {
-		k.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, groups[0][:1])
+	if groups := s.due(storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, now); len(groups) > 0 {
+		s.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, groups[0][:1])
 	}
 }
 
-func (k *Scheduler) due(chore storepb.AutomaticJob, now time.Time) (groups [][]string) {
-	for _, group := range k.Store.NodesDue(chore, now) {
-		if group = slices.DeleteFunc(group, func(node string) bool { return !k.Online(node) }); len(group) > 0 {
+func (s *Scheduler) due(automatic storepb.AutomaticJob, now time.Time) (groups [][]string) {
+	for _, group := range s.Store.NodesDue(automatic, now) {
+		if group = slices.DeleteFunc(group, func(node string) bool { return !s.Online(node) }); len(group) > 0 {
 			groups = append(groups, group)
 		}
 	}
 	return groups
 }
 
-// submit reports whether there was anything to submit. What is not committed is still due at a later sweep.
-func (k *Scheduler) submit(ctx context.Context, chore storepb.AutomaticJob, groups ...[]string) bool {
+// submit commits one job for each group. What is not committed is still due at a later sweep.
+func (s *Scheduler) submit(ctx context.Context, automatic storepb.AutomaticJob, groups ...[]string) {
 	for _, nodes := range groups {
-		submit := &storepb.SubmitAutomaticJob{Job: pki.NewID(), Automatic: chore, Nodes: nodes, Stages: k.stages(ctx, chore, nodes)}
-		if err := k.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: submit}}); err != nil {
-			k.Log.Error("cannot submit a job", "user", fsm.AutomaticJobUser(chore), "error", err)
-		} else if k.Store.Job(submit.Job) != nil {
-			k.Log.Info("job submitted", "job", submit.Job, "user", fsm.AutomaticJobUser(chore), "nodes", len(nodes))
+		submit := &storepb.SubmitAutomaticJob{Job: pki.NewID(), Automatic: automatic, Nodes: nodes, Stages: s.stages(ctx, automatic, nodes)}
+		if err := s.Store.Commit(&storepb.Command{Change: &storepb.Command_SubmitAutomaticJob{SubmitAutomaticJob: submit}}); err != nil {
+			s.Log.Error("cannot submit a job", "user", fsm.AutomaticJobUser(automatic), "error", err)
+		} else if s.Store.Job(submit.Job) != nil {
+			s.Log.Info("job submitted", "job", submit.Job, "user", fsm.AutomaticJobUser(automatic), "nodes", len(nodes))
 		}
 	}
-	return len(groups) > 0
 }
 
-// stages follows the rollout of the revision that a chore applies. If that cannot be read, nodes go one at a time.
-func (k *Scheduler) stages(ctx context.Context, chore storepb.AutomaticJob, ids []string) []*storepb.Stage {
+// stages follows the rollout of the revision that an automatic job applies. If that cannot be read, nodes go one at a time.
+func (s *Scheduler) stages(ctx context.Context, automatic storepb.AutomaticJob, ids []string) []*storepb.Stage {
 	var nodes []*storepb.Node
 	for _, id := range ids {
-		if node := k.Store.Node(id); node != nil {
+		if node := s.Store.Node(id); node != nil {
 			nodes = append(nodes, node)
 		}
 	}
-	if source := k.Store.RevisionOfAutomaticJob(chore, ids[0], time.Now()); source != nil {
-		if stages, _, err := k.Catalog.Stages(ctx, nodes, source, nil); err == nil {
+	if source := s.Store.RevisionOfAutomaticJob(automatic, ids[0], time.Now()); source != nil {
+		if stages, _, err := s.Catalog.Stages(ctx, nodes, source, nil); err == nil {
 			return stages
 		}
 	}
 	return []*storepb.Stage{{Name: "all nodes", Batch: 1, Nodes: ids}}
 }
 
-// spacing answers a lone change at once, and spaces out the rounds for as long as changes keep coming.
-type spacing struct {
+// backoff answers a lone change at once, and spaces out the rounds for as long as changes keep coming.
+type backoff struct {
 	next  time.Time
 	pause time.Duration
 }
 
-func (p *spacing) mark(now time.Time) {
-	if p.pause = min(2*p.pause, longestPause); now.Sub(p.next) >= p.pause {
-		p.pause = firstPause
+func (b *backoff) mark(now time.Time) {
+	b.pause = min(2*b.pause, longestPause)
+	if now.Sub(b.next) >= b.pause {
+		b.pause = firstPause
 	}
-	p.next = now.Add(p.pause)
+	b.next = now.Add(b.pause)
 }

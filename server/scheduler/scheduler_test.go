@@ -7,7 +7,7 @@ import (
 )
 
 func TestRoundsSpreadOutWhileChangesKeepComing(t *testing.T) {
-	var p spacing
+	var p backoff
 	var rounds []int64
 	for second := range int64(1000) {
 		if now := time.Unix(second, 0); (second < 100 || second >= 997) && !now.Before(p.next) {

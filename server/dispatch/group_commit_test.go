@@ -14,16 +14,16 @@ func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sizes []int
 		release, full := make(chan struct{}), errors.New("disk full")
-		b := newBatcher(func(_ context.Context, items []int) error {
+		c := newGroupCommitter(func(_ context.Context, items []int) error {
 			sizes = append(sizes, len(items))
 			<-release
 			return full
 		})
-		go b.run(t.Context())
+		go c.run(t.Context())
 		var callers sync.WaitGroup
-		for i := range maxBatch + 4 {
+		for i := range maxGroup + 4 {
 			callers.Go(func() {
-				if err := b.add(t.Context(), i); !errors.Is(err, full) {
+				if err := c.add(t.Context(), i); !errors.Is(err, full) {
 					t.Errorf("item %d got %v", i, err)
 				}
 			})
@@ -31,8 +31,8 @@ func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
 		}
 		close(release)
 		callers.Wait()
-		if !slices.Equal(sizes, []int{1, maxBatch, 3}) {
-			t.Errorf("the batches were %v", sizes)
+		if !slices.Equal(sizes, []int{1, maxGroup, 3}) {
+			t.Errorf("the groups were %v", sizes)
 		}
 	})
 }
@@ -40,16 +40,16 @@ func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
 func TestATrickleSharesCommitsWhileTheFirstLingers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sizes []int
-		b := newBatcher(func(_ context.Context, items []int) error {
+		c := newGroupCommitter(func(_ context.Context, items []int) error {
 			sizes = append(sizes, len(items))
 			return nil
 		})
-		b.expected = func(int) int { return 1 + int(45*time.Millisecond/lingerPerNode) }
-		go b.run(t.Context())
+		c.expected = func(int) int { return 1 + int(45*time.Millisecond/lingerPerNode) }
+		go c.run(t.Context())
 		var callers sync.WaitGroup
 		for i := range 12 {
 			callers.Go(func() {
-				if err := b.add(t.Context(), i); err != nil {
+				if err := c.add(t.Context(), i); err != nil {
 					t.Error(err)
 				}
 			})
@@ -57,7 +57,7 @@ func TestATrickleSharesCommitsWhileTheFirstLingers(t *testing.T) {
 		}
 		callers.Wait()
 		if !slices.Equal(sizes, []int{5, 5, 2}) {
-			t.Errorf("the batches were %v", sizes)
+			t.Errorf("the groups were %v", sizes)
 		}
 	})
 }
@@ -66,13 +66,13 @@ func TestNobodyLingersOnceAllHaveCome(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const nodes = 100
 		commits, began := 0, time.Now()
-		b := newBatcher(func(context.Context, []int) error { commits++; return nil })
-		b.expected = func(int) int { return nodes }
-		go b.run(t.Context())
+		c := newGroupCommitter(func(context.Context, []int) error { commits++; return nil })
+		c.expected = func(int) int { return nodes }
+		go c.run(t.Context())
 		var callers sync.WaitGroup
 		for i := range nodes {
 			callers.Go(func() {
-				if err := b.add(t.Context(), i); err != nil {
+				if err := c.add(t.Context(), i); err != nil {
 					t.Error(err)
 				}
 			})

@@ -25,27 +25,27 @@ const (
 var errTooLarge = fmt.Errorf("this node's pillar is past the pillar limit of %d MiB", wire.MaxMessage>>20)
 
 // Assign evaluates the pillar and the top file of an apply job for one node.
-func (c *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.Node) (*pb.Assignment, error) {
+func (a *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.Node) (*pb.Assignment, error) {
 	apply := job.Spec.GetApply()
 	assignment := &pb.Assignment{
 		Sls: apply.Sls, WholeTop: len(apply.Sls) == 0, DryRun: apply.DryRun, StateTimeout: apply.StateTimeout,
 		Roles: node.Roles, Provider: node.Provider, Number: node.Number, Addresses: node.Addresses,
-		Revision: apply.Revision, Prune: apply.Prune, Undoable: fsm.IsUndoable(apply),
+		Revision: apply.Revision, Prune: apply.Prune, Undoable: fsm.CanUndo(job.Spec),
 	}
 	if assignment.Undoable {
-		assignment.ConfirmWithin = apply.Rollout.ConfirmWithin
+		assignment.ConfirmWithin = wire.RolloutOf(job.Spec).ConfirmWithin
 	}
-	err := c.evaluate(ctx, func(ctx context.Context) error {
+	err := a.evaluate(ctx, func(ctx context.Context) error {
 		grains, err := grainsOf(node)
 		if err != nil {
 			return err
 		}
-		keys := c.keysFor(node, job)
+		keys := a.keysFor(node, job)
 		var newKeys []string
-		if c.checksSetKeys(job) {
+		if a.checksSetKeys(job) {
 			keys.BeforeSet = func(pillar *value.Dict, set []string) { newKeys = setkeys.New(pillar, set) }
 		}
-		l, data, err := c.pillarOf(ctx, grains, SourceOf(job), keys)
+		l, data, err := a.pillarOf(ctx, grains, SourceOf(job), keys)
 		if err != nil {
 			return err
 		}
@@ -61,9 +61,9 @@ func (c *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.N
 			}
 		}
 		inPillar()
-		assignment.NewSetKeys = c.unreadSetKeys(watch, job, node.Id, grains, data)
+		assignment.NewSetKeys = a.unreadSetKeys(watch, job, node.Id, grains, data)
 		assignment.OnFleetChange = nil // this may be a second try
-		if err := c.entitleAssignment(assignment, apply.Revision, node); err != nil {
+		if err := a.entitleAssignment(assignment, apply.Revision, node); err != nil {
 			return err
 		}
 		if job.StagesUnread { // a fault in the top file itself has been reported above, with its position
@@ -84,4 +84,22 @@ func (c *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.N
 		return nil
 	})
 	return assignment, err
+}
+
+// SourceOf returns the revision and --set values that a job applies, or nil if it applies none.
+func SourceOf(job *storepb.Job) *storepb.Desired {
+	revision := revisionOf(job)
+	if revision == "" {
+		return nil
+	}
+	return &storepb.Desired{Revision: revision, SealedSet: job.SealedSet}
+}
+
+// revisionOf returns the revision that a job applies, or "".
+func revisionOf(job *storepb.Job) string { return job.Spec.GetApply().GetRevision() }
+
+// stillNeedsEvaluation reports whether a job's nodes may go on to ask the master. Those that are applying a cancelled
+// job go on to their end.
+func stillNeedsEvaluation(job *storepb.Job) bool {
+	return job != nil && job.Finished == nil && (!job.Cancelled || !job.Spec.GetApply().GetDryRun())
 }

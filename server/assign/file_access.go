@@ -26,15 +26,15 @@ type Blob struct {
 }
 
 // ShareOf applies a revision's private_keys to a node. It reads no grain that the node has reported.
-func (c *Assigner) ShareOf(id string, node *storepb.Node) (Share, error) {
-	l, err := c.load(id)
+func (a *Assigner) ShareOf(id string, node *storepb.Node) (Share, error) {
+	l, err := a.load(id)
 	if err != nil {
 		return Share{}, err
 	}
-	return l.shareOf(node)
+	return l.accessOf(node)
 }
 
-// Blob returns a blob of the share, or why the node may not have it.
+// Blob returns a blob, or why the node may not have it.
 func (s Share) Blob(hash string) (Blob, error) {
 	if why := s.refusals[hash]; why != "" {
 		return Blob{}, errors.New(why)
@@ -51,21 +51,21 @@ func (s Share) Blob(hash string) (Blob, error) {
 }
 
 // statesFor returns the hash of a node's manifest of state files.
-func (l *loaded) statesFor(node *storepb.Node) (string, error) {
-	share, err := l.shareOf(node)
-	if err != nil || share.manifest == nil {
+func (l *parsedRevision) statesFor(node *storepb.Node) (string, error) {
+	access, err := l.accessOf(node)
+	if err != nil || access.manifest == nil {
 		return l.states, err
 	}
-	data, err := share.manifest()
+	data, err := access.manifest()
 	return blob.Sum(data), err
 }
 
-func (l *loaded) shareOf(node *storepb.Node) (Share, error) {
+func (l *parsedRevision) accessOf(node *storepb.Node) (Share, error) {
 	keys, err := render.Memo(l.cache, keysKey{}, 0, l.privateKeys)
 	if err != nil {
 		return Share{}, err
 	}
-	share, reasons := Share{sizes: l.public, refusals: map[string]string{}}, map[string]string{}
+	access, reasons := Share{sizes: l.public, refusals: map[string]string{}}, map[string]string{}
 	for hash, key := range keys {
 		why := key.refusal(node)
 		if why == "" {
@@ -76,14 +76,14 @@ func (l *loaded) shareOf(node *storepb.Node) (Share, error) {
 			if path != key.named[len(key.named)-1].path {
 				reasons[path] = fmt.Sprintf("salt://%s has the content of a private key: %s", path, why)
 			}
-			share.refusals[revision.StandIn(path)] = reasons[path]
+			access.refusals[revision.StandIn(path)] = reasons[path]
 		}
-		share.refusals[hash] = why
+		access.refusals[hash] = why
 	}
 	if len(reasons) > 0 {
-		share.manifest = sync.OnceValues(func() ([]byte, error) { return revision.Withhold(l.tree.States, reasons) })
+		access.manifest = sync.OnceValues(func() ([]byte, error) { return revision.Withhold(l.tree.States, reasons) })
 	}
-	return share, nil
+	return access, nil
 }
 
 type keysKey struct{}
@@ -115,7 +115,7 @@ func (k *privateKey) refusal(node *storepb.Node) (why string) {
 }
 
 // privateKeys returns the keys by hash.
-func (l *loaded) privateKeys() (map[string]*privateKey, error) {
+func (l *parsedRevision) privateKeys() (map[string]*privateKey, error) {
 	settings, err := l.settings()
 	if err != nil || len(settings.PrivateKeys) == 0 {
 		return nil, err

@@ -10,8 +10,8 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-// rivals is how the policies can give a name to a node other than the one that asks.
-type rivals struct {
+// othersNames is how the policies can give a name to a node other than the one that asks.
+type othersNames struct {
 	reserved map[string]bool // spelt out for others
 	patterns []pattern
 }
@@ -22,10 +22,10 @@ type pattern struct {
 	target *target.Expr
 }
 
-func (r *rivals) addPatterns(policy top.Policy) {
+func (o *othersNames) addPatterns(policy top.Policy) {
 	for _, name := range policy.Names {
 		if name != top.IDPlaceholder && strings.Contains(name, top.IDPlaceholder) {
-			r.patterns = append(r.patterns, pattern{strings.TrimSuffix(name, "."), policy.Target})
+			o.patterns = append(o.patterns, pattern{strings.TrimSuffix(name, "."), policy.Target})
 		}
 	}
 }
@@ -46,7 +46,7 @@ func (p pattern) gives(node *storepb.Node, name string) bool {
 }
 
 // owns judges a name that a node chose for itself at enrolment. Among claims that nothing proves, the oldest wins.
-func (c *Assigner) owns(node *storepb.Node, name string, rivals rivals) bool {
+func (a *Assigner) owns(node *storepb.Node, name string, others othersNames) bool {
 	proven := func(n *storepb.Node) bool {
 		return slices.Contains(n.ProvenAddresses, name) || slices.Contains(n.ExtraNames, name)
 	}
@@ -54,10 +54,10 @@ func (c *Assigner) owns(node *storepb.Node, name string, rivals rivals) bool {
 	if proven(node) {
 		return true
 	}
-	if rivals.reserved[name] || c.state.ClaimedBy(name, func(other *storepb.Node) bool { return proven(other) || older(other) }) {
+	if others.reserved[name] || a.state.ClaimedBy(name, func(other *storepb.Node) bool { return proven(other) || older(other) }) {
 		return false
 	}
-	return !slices.ContainsFunc(rivals.patterns, func(p pattern) bool {
-		return c.state.ClaimedBy(p.idIn(name), func(other *storepb.Node) bool { return older(other) && p.gives(other, name) })
+	return !slices.ContainsFunc(others.patterns, func(p pattern) bool {
+		return a.state.ClaimedBy(p.idIn(name), func(other *storepb.Node) bool { return older(other) && p.gives(other, name) })
 	})
 }

@@ -11,12 +11,12 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// Twins are machines that run with one identity. A second stream does not show them, as the first may have died
-// unnoticed. But a minion ends its stream before it opens another, so two streams belong to twins if each has
+// Duplicates are machines that run with one identity. A second stream does not show them, as the first may have died
+// unnoticed. But a minion ends its stream before it opens another, so two streams belong to duplicates if each has
 // answered a ping that was sent once the other was known. That needs no clock, and any minion answers a ping.
 
-// verdictTime is long enough for the masters to tell each other of two streams, and then of their answers.
-const verdictTime = 4 * exchangeInterval
+// probeTime is long enough for the masters to tell each other of two streams, and then of their answers.
+const probeTime = 4 * exchangeInterval
 
 // streams lists a node's streams at all masters.
 func (p *presence) streams(node string) (streams []*storepb.Stream) {
@@ -32,13 +32,13 @@ func (p *presence) streams(node string) (streams []*storepb.Stream) {
 func (p *presence) compareStreams(node string) {
 	streams := p.streams(node)
 	if len(streams) < 2 {
-		delete(p.twins, node)
+		delete(p.duplicates, node)
 		return
 	}
 	for _, session := range p.sessions(node) {
-		if session.hasNewRival(streams) {
-			session.sighting.contested = time.Now()
-			session.rouse()
+		if session.hasUnprobedStream(streams) {
+			session.view.overlapped = time.Now()
+			session.signal()
 		}
 	}
 	var addresses []string
@@ -50,17 +50,17 @@ func (p *presence) compareStreams(node string) {
 		}
 	}
 	if len(addresses) == 0 {
-		delete(p.twins, node)
+		delete(p.duplicates, node)
 		return
 	}
 	slices.Sort(addresses)
-	if p.twins[node] == nil {
-		p.foundTwins(node, addresses)
+	if p.duplicates[node] == nil {
+		p.foundDuplicates(node, addresses)
 	}
-	p.twins[node] = addresses
+	p.duplicates[node] = addresses
 }
 
-func (s *Session) hasNewRival(streams []*storepb.Stream) bool {
+func (s *Session) hasUnprobedStream(streams []*storepb.Stream) bool {
 	return slices.ContainsFunc(streams, func(other *storepb.Stream) bool {
 		return other.Id != s.stream.Id && !slices.Contains(s.probed, other.Id)
 	})
@@ -71,8 +71,8 @@ func (s *Session) Probe() *pb.Offer {
 	d := s.dispatcher
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	streams := d.streams(s.sighting.node)
-	if !s.hasNewRival(streams) {
+	streams := d.streams(s.view.node)
+	if !s.hasUnprobedStream(streams) {
 		return nil
 	}
 	s.probe, s.probed = pki.NewID(), nil
@@ -93,7 +93,7 @@ func (s *Session) TakePong(id string) bool {
 		return false
 	}
 	s.stream = &storepb.Stream{Id: s.stream.Id, Address: s.stream.Address, Outlived: s.probed}
-	d.publish(s.sighting)
+	d.publish(s.view)
 	return true
 }
 
@@ -101,18 +101,18 @@ func (s *Session) TakePong(id string) bool {
 func (d *Dispatcher) Twins(node string) []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.twins[node]
+	return d.duplicates[node]
 }
 
 // AwaitTwins is Twins, but gives streams that have only just met a moment to answer.
 func (d *Dispatcher) AwaitTwins(ctx context.Context, node string) []string {
 	for {
 		d.mu.Lock()
-		twins, here := d.twins[node], d.find(d.self, node)
-		open := twins == nil && here != nil && time.Since(here.contested) < verdictTime && len(d.streams(node)) > 1
+		duplicates, here := d.duplicates[node], d.find(d.self, node)
+		open := duplicates == nil && here != nil && time.Since(here.overlapped) < probeTime && len(d.streams(node)) > 1
 		d.mu.Unlock()
 		if !open || wait.Sleep(ctx, refreshPause) != nil {
-			return twins
+			return duplicates
 		}
 	}
 }

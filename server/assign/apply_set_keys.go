@@ -5,21 +5,22 @@ import (
 	"kmaster/internal/salt/target"
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/fsm"
 )
 
 // checksSetKeys reports whether a job's --set values were typed for it, and it can be failed for one that is unread.
-func (c *Assigner) checksSetKeys(job *storepb.Job) bool {
-	return len(job.SealedSet) > 0 && job.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_UNSPECIFIED && !job.Spec.GetApply().GetGoesBack() &&
-		c.state.ClusterVersion() >= 2
+func (a *Assigner) checksSetKeys(job *storepb.Job) bool {
+	return len(job.SealedSet) > 0 && !fsm.IsAutomatic(job) && !job.Spec.GetApply().GetGoesBack() &&
+		a.state.ClusterVersion() >= 2
 }
 
 // unreadSetKeys returns the watched keys that neither the top file nor the job's target and stages have read.
-func (c *Assigner) unreadSetKeys(watch *setkeys.Watch, job *storepb.Job, id string, grains, pillar *value.Dict) []string {
+func (a *Assigner) unreadSetKeys(watch *setkeys.Watch, job *storepb.Job, id string, grains, pillar *value.Dict) []string {
 	if len(watch.Unread()) == 0 {
 		return nil
 	}
 	// Faults in these have been reported where they were used.
-	settings, _ := c.settings(job.Spec.GetApply().Revision)
+	settings, _ := a.settings(revisionOf(job))
 	var targets []*target.Expr
 	if expr, err := target.Parse(job.Spec.GetTarget(), settings.Groups); err == nil {
 		targets = append(targets, expr)

@@ -13,8 +13,8 @@ import (
 const (
 	// After a restart, the fleet's handshakes queue up.
 	handshakeTime = 5 * time.Millisecond
-	// strandLimit is longer than an election, which should move no node.
-	strandLimit = 3 * time.Second
+	// isolationLimit is longer than an election, which should move no node.
+	isolationLimit = 3 * time.Second
 )
 
 // ErrStranded is why a master that has been out of touch for a while ends its streams.
@@ -24,9 +24,9 @@ func (d *Dispatcher) timeToReturn() time.Duration {
 	return wire.MaxRedial + time.Duration(d.Store.NodeCount())*handshakeTime
 }
 
-// keepInTouch follows whether this master is part of a working cluster.
-func (d *Dispatcher) keepInTouch(ctx context.Context) {
-	last, stranded := time.Now(), false
+// watchIsolation follows whether this master is part of a working cluster.
+func (d *Dispatcher) watchIsolation(ctx context.Context) {
+	last, isolated := time.Now(), false
 	every(ctx, sweepInterval, func() {
 		d.noteMasters()
 		inTouch, grace := d.Store.InTouch(), d.timeToReturn()
@@ -34,23 +34,24 @@ func (d *Dispatcher) keepInTouch(ctx context.Context) {
 		defer d.mu.Unlock()
 		d.clock.now()
 		d.clock.stopped, d.grace = !inTouch, grace
-		if !stranded && time.Since(last) > strandLimit {
-			d.excuse(func(master string) bool { return master == d.self })
-			if stranded = !inTouch; stranded {
-				close(d.stranded)
+		if !isolated && time.Since(last) > isolationLimit {
+			d.allowReconnect(func(master string) bool { return master == d.self })
+			if !inTouch {
+				isolated = true
+				close(d.isolated)
 			}
 		}
 		if !inTouch {
 			return
 		}
 		last = time.Now()
-		if stranded {
-			stranded, d.stranded = false, make(chan struct{})
+		if isolated {
+			isolated, d.isolated = false, make(chan struct{})
 		}
-		for session := range d.held {
-			session.rouse()
+		for session := range d.awaitingOffers {
+			session.signal()
 		}
-		clear(d.held)
+		clear(d.awaitingOffers)
 	})
 }
 
@@ -58,7 +59,7 @@ func (d *Dispatcher) keepInTouch(ctx context.Context) {
 func (d *Dispatcher) Stranded() <-chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.stranded
+	return d.isolated
 }
 
 func (d *Dispatcher) noteMasters() {
@@ -73,9 +74,9 @@ func (d *Dispatcher) noteMasters() {
 		return
 	}
 	d.masters = addresses
-	d.each(func(s *sighting) {
+	d.each(func(s *nodeView) {
 		for _, session := range s.sessions {
-			session.rouse()
+			session.signal()
 		}
 	})
 }

@@ -19,8 +19,8 @@ import (
 // This file says whether a revision gives a node anything at all. It decrypts nothing.
 
 // LacksPillar reports whether a revision has neither a pillar file nor a pillar top file.
-func (c *Assigner) LacksPillar(revision string) bool {
-	l, err := c.load(revision)
+func (a *Assigner) LacksPillar(revision string) bool {
+	l, err := a.load(revision)
 	if err != nil || l.tree.PillarData != nil {
 		return false
 	}
@@ -29,32 +29,32 @@ func (c *Assigner) LacksPillar(revision string) bool {
 }
 
 // HasOwnPillar reports whether an assignment has more of a pillar than --set gives it.
-func (c *Assigner) HasOwnPillar(ctx context.Context, job *storepb.Job, node *storepb.Node, assignment *pb.Assignment) (bool, error) {
-	overrides, err := c.CountSet(job.SealedSet)
+func (a *Assigner) HasOwnPillar(ctx context.Context, job *storepb.Job, node *storepb.Node, assignment *pb.Assignment) (bool, error) {
+	overrides, err := a.CountSet(job.SealedSet)
 	if keys := wire.DictLen(assignment.Pillar); err != nil || keys == 0 || keys > overrides {
 		return keys > 0, err
 	}
-	return c.givesPillar(ctx, assignment.Revision, node)
+	return a.givesPillar(ctx, assignment.Revision, node)
 }
 
 // MayHaveGivenPillar reports whether an old revision gives a pillar to a node that gets none from the current one,
 // or cannot be shown not to.
-func (c *Assigner) MayHaveGivenPillar(ctx context.Context, old *pb.Revision, current string, node *storepb.Node) bool {
-	now := c.state.Revision(current).GetSnapshot()
-	if old.Snapshot.Pillar == now.GetPillar() && proto.Equal(old.Snapshot.PillarData, now.GetPillarData()) && c.LacksPillar(current) {
+func (a *Assigner) MayHaveGivenPillar(ctx context.Context, old *pb.Revision, current string, node *storepb.Node) bool {
+	now := a.state.Revision(current).GetSnapshot()
+	if old.Snapshot.Pillar == now.GetPillar() && proto.Equal(old.Snapshot.PillarData, now.GetPillarData()) && a.LacksPillar(current) {
 		return false
 	}
-	gives, err := c.givesPillar(ctx, old.Id, node)
+	gives, err := a.givesPillar(ctx, old.Id, node)
 	return gives || err != nil
 }
 
-func (c *Assigner) givesPillar(ctx context.Context, revision string, node *storepb.Node) (gives bool, err error) {
+func (a *Assigner) givesPillar(ctx context.Context, revision string, node *storepb.Node) (gives bool, err error) {
 	grains, err := grainsOf(node)
 	if err != nil {
 		return false, err
 	}
-	err = c.evaluate(ctx, func(ctx context.Context) error {
-		_, data, err := c.pillarOf(ctx, grains, &storepb.Desired{Revision: revision}, pillar.Keys{})
+	err = a.evaluate(ctx, func(ctx context.Context) error {
+		_, data, err := a.pillarOf(ctx, grains, &storepb.Desired{Revision: revision}, pillar.Keys{})
 		gives = data.Len() > 0
 		return err
 	})
@@ -62,19 +62,19 @@ func (c *Assigner) givesPillar(ctx context.Context, revision string, node *store
 }
 
 // GivesSLS reports whether the top file gives a node any SLS, with its pillar or with an empty one.
-func (c *Assigner) GivesSLS(ctx context.Context, source *storepb.Desired, node *storepb.Node, withPillar bool) (gives bool, err error) {
+func (a *Assigner) GivesSLS(ctx context.Context, source *storepb.Desired, node *storepb.Node, withPillar bool) (gives bool, err error) {
 	grains, err := grainsOf(node)
 	if err != nil {
 		return false, err
 	}
-	l, err := c.load(source.Revision)
+	l, err := a.load(source.Revision)
 	if err != nil {
 		return false, err
 	}
-	err = c.evaluate(ctx, func(ctx context.Context) (err error) {
+	err = a.evaluate(ctx, func(ctx context.Context) (err error) {
 		data := value.NewDict()
 		if withPillar {
-			if _, data, err = c.pillarOf(ctx, grains, source, pillar.Keys{}); err != nil {
+			if _, data, err = a.pillarOf(ctx, grains, source, pillar.Keys{}); err != nil {
 				return err
 			}
 		}

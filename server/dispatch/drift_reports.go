@@ -1,5 +1,3 @@
-// Package dispatch holds the latest drift report of each node that is attached to this master. Nothing in it is stored
-// or replicated: a node sends its report again whenever it attaches.
 package dispatch
 
 import (
@@ -14,7 +12,8 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// DriftReports is safe for concurrent use. The zero value is empty.
+// DriftReports holds the latest drift report of each node that is attached to this master. Nothing in it is stored or
+// replicated: a node sends its report again whenever it attaches. It is safe for concurrent use, and the zero value is empty.
 type DriftReports struct {
 	mu    sync.Mutex
 	slots map[string]*DriftSlot
@@ -22,29 +21,29 @@ type DriftReports struct {
 
 // DriftSlot is the place of one stream's reports.
 type DriftSlot struct {
-	board    *DriftReports
+	reports  *DriftReports
 	node     string
 	encoded  []byte // which, unlike the message, takes no more memory than the limit
 	received time.Time
 }
 
 // Open gives a node's new stream an empty slot, in place of any that it had.
-func (b *DriftReports) Open(node string) *DriftSlot {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.slots == nil {
-		b.slots = map[string]*DriftSlot{}
+func (r *DriftReports) Open(node string) *DriftSlot {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.slots == nil {
+		r.slots = map[string]*DriftSlot{}
 	}
-	b.slots[node] = &DriftSlot{board: b, node: node}
-	return b.slots[node]
+	r.slots[node] = &DriftSlot{reports: r, node: node}
+	return r.slots[node]
 }
 
 // Close forgets the slot's report.
 func (s *DriftSlot) Close() {
-	s.board.mu.Lock()
-	defer s.board.mu.Unlock()
-	if s.board.slots[s.node] == s {
-		delete(s.board.slots, s.node)
+	s.reports.mu.Lock()
+	defer s.reports.mu.Unlock()
+	if s.reports.slots[s.node] == s {
+		delete(s.reports.slots, s.node)
 	}
 }
 
@@ -55,20 +54,20 @@ func (s *DriftSlot) Put(latest *pb.DriftReport) error {
 		latest = &pb.DriftReport{Findings: wire.Failure(report.NodeFailed, tooLarge)}
 	}
 	encoded, err := proto.Marshal(latest)
-	s.board.mu.Lock()
-	defer s.board.mu.Unlock()
+	s.reports.mu.Lock()
+	defer s.reports.mu.Unlock()
 	s.encoded, s.received = encoded, time.Now()
 	return err
 }
 
 // Get returns a node's report and its age, or nil.
-func (b *DriftReports) Get(node string) (*pb.DriftReport, time.Duration) {
-	b.mu.Lock()
+func (r *DriftReports) Get(node string) (*pb.DriftReport, time.Duration) {
+	r.mu.Lock()
 	var slot DriftSlot
-	if found := b.slots[node]; found != nil {
+	if found := r.slots[node]; found != nil {
 		slot = *found
 	}
-	b.mu.Unlock()
+	r.mu.Unlock()
 	latest := &pb.DriftReport{}
 	if len(slot.encoded) == 0 || proto.Unmarshal(slot.encoded, latest) != nil {
 		return nil, 0

@@ -7,9 +7,9 @@ import (
 )
 
 // Machines move between masters at random, and often leave a stream behind that nobody sees die.
-func TestOnlyMachinesThatLiveTogetherAreTwins(t *testing.T) {
+func TestOnlyMachinesThatAreConnectedAtOnceAreDuplicates(t *testing.T) {
 	for seed := range uint64(200) {
-		random, c := rand.New(rand.NewPCG(seed, 0)), newTrio()
+		random, c := rand.New(rand.NewPCG(seed, 0)), newThreeMasters()
 		machines := make([]*Session, 1+seed%2)
 		connect := func(i int) { machines[i] = c.masters[random.IntN(3)].Attach("n", "somewhere", 1) }
 		answer := func(i int) {
@@ -56,7 +56,7 @@ func TestOnlyMachinesThatLiveTogetherAreTwins(t *testing.T) {
 		c.run(time.Second, 0, 1, 2)
 		for _, master := range c.masters {
 			if found := master.Twins("n") != nil; found != (len(machines) == 2) {
-				t.Fatalf("seed %d: with %d machines, master %s has the twins %v", seed, len(machines), master.self, master.Twins("n"))
+				t.Fatalf("seed %d: with %d machines, master %s has the duplicates %v", seed, len(machines), master.self, master.Twins("n"))
 			}
 		}
 	}
