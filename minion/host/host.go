@@ -36,7 +36,7 @@ type Host struct {
 	unknownEffects map[Unforeseen]bool
 	opened         []string // for TakeOpened
 
-	recorder Recorder // nil unless the run is undoable
+	recorder UndoRecorder // nil unless the run is undoable
 	acting   Author
 }
 

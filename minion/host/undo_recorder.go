@@ -9,15 +9,15 @@ import (
 )
 
 // UndoRecorder keeps what a run replaces, so that the run can be undone. A change that it fails to record is not made.
-type Recorder interface {
+type UndoRecorder interface {
 	// Save records what a file step will replace below root. It sees the disk as it was before the step's group.
 	Save(root string, step Step) error
 	// RecordWrite records the SHA-256 of a file that is about to be put in place.
-	Writes(digest string)
+	RecordWrite(digest string)
 	// RecordAction records an action by its inverses.
-	Acts(acting Author, inverses []Inverse)
+	RecordAction(acting Author, inverses []Inverse)
 	// RecordIrreversible records an action that cannot be undone. The result takes that back, for one that changed nothing.
-	Lasts(acting Author) (retract func())
+	RecordIrreversible(acting Author) (retract func())
 	// Sync makes everything recorded so far durable.
 	Sync() error
 }
@@ -64,7 +64,7 @@ func (d *Draft) Irreversible() bool {
 }
 
 // RecordUndo makes the run undoable.
-func (h *Host) RecordWith(recorder Recorder) { h.recorder = recorder }
+func (h *Host) RecordWith(recorder UndoRecorder) { h.recorder = recorder }
 
 // ActFor names the state whose actions come next.
 func (h *Host) ActFor(acting Author) { h.acting = acting }
@@ -74,11 +74,11 @@ func (h *Host) runRecorded(ctx context.Context, action Action, live *Live) (Outc
 	retract := func() {}
 	var err error
 	if action.irreversible() {
-		retract = h.recorder.Lasts(h.acting)
+		retract = h.recorder.RecordIrreversible(h.acting)
 	} else if action.Undo != nil {
 		var inverses []Inverse
 		if inverses, err = action.Undo(ctx, live); err == nil {
-			h.recorder.Acts(h.acting, inverses)
+			h.recorder.RecordAction(h.acting, inverses)
 		}
 	}
 	if err == nil {

@@ -19,7 +19,7 @@ type writer struct {
 	dirty map[string]bool // real paths that are not yet synced
 	moved bool            // one of those has another name by now
 
-	recorder Recorder // may be nil
+	recorder UndoRecorder // may be nil
 
 	openPath string
 	open     *os.Root

@@ -53,7 +53,7 @@ func (w *writer) fill(file *os.File, content Content) error {
 	}
 	sum := sha256.New()
 	_, err := content.WriteTo(io.MultiWriter(file, sum))
-	w.recorder.Writes(hex.EncodeToString(sum.Sum(nil)))
+	w.recorder.RecordWrite(hex.EncodeToString(sum.Sum(nil)))
 	return err
 }
 

@@ -160,7 +160,7 @@ func (r *Record) Save(root string, step host.Step) error {
 			err = r.recordMoveTargets(root, s.From, s.To)
 		}
 	case host.MakeLink:
-		r.Writes(linkContentID(s.Target))
+		r.RecordWrite(linkContentID(s.Target))
 		err = r.recordTree(root, s.Path)
 	default:
 		for _, at := range host.PathsOf(step) {
@@ -255,13 +255,13 @@ func (r *Record) recordContent(original *snapshot) error {
 }
 
 // RecordWrite implements host.UndoRecorder.
-func (r *Record) Writes(contentID string) {
+func (r *Record) RecordWrite(contentID string) {
 	r.own[contentID] = true
 	r.add(entry{Writes: contentID})
 }
 
 // RecordAction implements host.UndoRecorder.
-func (r *Record) Acts(acting host.Author, inverses []host.Inverse) {
+func (r *Record) RecordAction(acting host.Author, inverses []host.Inverse) {
 	for _, inverse := range inverses {
 		shown := inverse.Name
 		if inverse.Kind == host.KernelParameter {
@@ -273,7 +273,7 @@ func (r *Record) Acts(acting host.Author, inverses []host.Inverse) {
 }
 
 // RecordIrreversible implements host.UndoRecorder.
-func (r *Record) Lasts(acting host.Author) (retract func()) {
+func (r *Record) RecordIrreversible(acting host.Author) (retract func()) {
 	acting = r.masked(acting)
 	if r.irreversible[acting] {
 		return func() {}
