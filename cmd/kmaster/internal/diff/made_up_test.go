@@ -144,7 +144,7 @@ func TestAnOptionalBundleOfTheShippedTree(t *testing.T) {
 	difftest.Run(t, base, head, "--matrix", matrix, "--set", "registry_proxy:enabled=true").Expect(cli.OK, "added extra", "!not compared")
 }
 
-func TestPreviewsGrowWithTheTargetsAndNotWithTheirPairs(t *testing.T) {
+func TestComparisonsGrowWithTheTargetsAndNotWithTheirPairs(t *testing.T) {
 	const targets = 120
 	var entries, pillarTop strings.Builder
 	for i := range targets {
@@ -154,8 +154,8 @@ func TestPreviewsGrowWithTheTargetsAndNotWithTheirPairs(t *testing.T) {
 	base := saltTop(entries.String()) + "-- salt/web.sls --\n/c: {file.managed: [contents: '{{ grains.id }} {{ pillar.get(\"a\") }}']}\n" +
 		"-- pillar/top.sls --\nbase:\n" + pillarTop.String() + "-- pillar/p.sls --\na: 1\n"
 	before, after := difftest.Write(t, t.TempDir(), base), difftest.Write(t, t.TempDir(), base, "-- pillar/p.sls --\na: 2\n")
-	if got := difftest.CountRenders(t, "motd.sls", before, after); got < targets || got > 16*targets {
-		t.Errorf("%d previews for %d targets in each top file", got, targets)
+	if got := difftest.CountComparisons(t, before, after, "salt/motd.sls"); got < targets || got > 8*targets {
+		t.Errorf("%d comparisons for %d targets in each top file", got, targets)
 	}
 }
 

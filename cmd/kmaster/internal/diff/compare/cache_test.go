@@ -43,11 +43,11 @@ func TestNodesShareAResultOnlyIfItIsTheirs(t *testing.T) {
 	}
 }
 
-func TestNodesThatAgreeArePreviewedOnce(t *testing.T) {
+func TestNodesThatAgreeAreComparedOnce(t *testing.T) {
 	base := difftest.Write(t, t.TempDir(), difftest.TwoRoles, difftest.Chain)
 	head := difftest.Write(t, t.TempDir(), difftest.TwoRoles, difftest.Chain, "-- states/c --\n{{ grains.rack }}\n")
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or two workers may both be first
-	if got := difftest.CountRenders(t, "main.sls", base, head, "--inventory", difftest.Inventory(t, 200)); got != 2*3 {
-		t.Errorf("%d previews, want for each of two racks one of BASE, one of HEAD, and one of HEAD after BASE", got)
+	if got := difftest.CountComparisons(t, base, head, "states/main.sls", "--inventory", difftest.Inventory(t, 200)); got != 2 {
+		t.Errorf("%d comparisons, want one for each rack", got)
 	}
 }

@@ -197,27 +197,29 @@ func Inventory(t testing.TB, size int) string {
 	return path
 }
 
-// CountRenders runs the command, and returns how often it rendered the SLS file with the given name.
-// A preview needs a render of its own, so this also bounds the number of previews.
-func CountRenders(t testing.TB, name string, args ...string) int {
+// CountComparisons runs the command on two folders, and returns for how many nodes it compiled and previewed them.
+// It marks BASE's copy of an SLS file that every node gets, and counts the renders of that.
+func CountComparisons(t testing.TB, base, head, sls string, args ...string) int {
 	t.Helper()
-	counter := &renderCounter{name: name}
+	path := filepath.Join(base, sls)
+	must.Succeed(t, os.WriteFile(path, append(must.Get(os.ReadFile(path)), baseMark...), 0o644))
+	var counter markCounter
 	cmd := diff.Command(converge.Stage)
-	cmd.SetArgs(args)
+	cmd.SetArgs(append([]string{base, head}, args...))
 	cmd.SetOut(io.Discard)
-	must.Succeed(t, cmd.ExecuteContext(render.WithTrace(t.Context(), counter)))
-	return int(counter.renders.Load())
+	must.Succeed(t, cmd.ExecuteContext(render.WithTrace(t.Context(), &counter)))
+	return int(counter.Load())
 }
 
-type renderCounter struct {
-	name    string
-	renders atomic.Int64
-}
+const baseMark = "# at BASE\n"
 
-func (c *renderCounter) SLS(source *render.Source) {
-	if filepath.Base(source.Origin) == c.name {
-		c.renders.Add(1)
+// markCounter is a render.Trace that counts the renders with baseMark.
+type markCounter struct{ atomic.Int64 }
+
+func (c *markCounter) SLS(source *render.Source) {
+	if strings.Contains(source.Text, baseMark) {
+		c.Add(1)
 	}
 }
 
-func (*renderCounter) File(jinja.Output) {}
+func (*markCounter) File(jinja.Output) {}
