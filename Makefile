@@ -14,7 +14,7 @@ NFPM ?= bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) install dist test test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate check-proto freeze-proto
+.PHONY: build $(PROGRAMS) install dist test cover test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate check-proto freeze-proto
 
 build: $(PROGRAMS)
 
@@ -34,6 +34,13 @@ bin/tools/nfpm-%/nfpm:
 
 test:
 	go test $(RACE) -count=1 ./...
+
+# Prints the share of each package's statements that the tests of all packages run, the lowest first. What the
+# end-to-end tests run in other processes does not count. `go tool cover -html=bin/cover.out` shows the lines.
+cover:
+	@mkdir -p $(BIN)
+	go test -count=1 -coverpkg=./cmd/...,./internal/...,./minion/...,./server/... -coverprofile=$(BIN)/cover.out ./... >$(BIN)/cover.log || { cat $(BIN)/cover.log; exit 1; }
+	@awk -f test/cover.awk $(BIN)/cover.out | sort -n
 
 # Installs from the archive, and from a clone. Needs git, GNU tar and man.
 test-install:
