@@ -5,8 +5,6 @@ package fleet
 import (
 	"strings"
 
-	"kmaster/cmd/kmaster/internal/connect"
-
 	"github.com/spf13/cobra"
 )
 
@@ -31,6 +29,3 @@ func listGroup(name, short string, list func() *cobra.Command, others ...*cobra.
 	group.AddCommand(append(others, list())...)
 	return group
 }
-
-// ConnectIf is connect.RunIf.
-func ConnectIf(cmd *cobra.Command, wanted *bool, run connect.Action) { connect.RunIf(cmd, wanted, run) }
