@@ -1,14 +1,16 @@
 package server
 
 import (
-	"crypto/ecdsa"
+	"context"
 	"crypto/x509"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/base/durable"
+	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/auth"
 	"kmaster/server/fsm"
 )
 
@@ -22,42 +24,26 @@ type adminFile struct {
 	warned                time.Time // of the CA's expiry
 }
 
-// adminKey needs no commit, so every master has the same key from its first moment, with or without a quorum.
-func (s *Server) adminKey(seed string) (key *ecdsa.PrivateKey, hash []byte, err error) {
-	return s.authority.DeriveKey("built-in admin " + seed)
-}
-
-// masterAddresses lists where the masters are, this one first.
-func (s *Server) masterAddresses() []string {
-	addresses := []string{s.address}
-	for _, m := range s.store.Masters() {
-		if m.ID != s.store.ID && !slices.Contains(addresses, m.Address) {
-			addresses = append(addresses, m.Address)
-		}
-	}
-	return addresses
-}
-
 // refreshAdminFile writes the file if its key was revoked, its certificate is due or the masters have changed.
 func (s *Server) refreshAdminFile(file *adminFile) error {
 	now := time.Now()
-	if warning := pki.CAWarning(s.authority.Certificate, now); warning != "" && now.Sub(file.warned) > 24*time.Hour {
-		s.log.Warn(warning)
+	if warning := pki.CAWarning(s.Authority.Certificate, now); warning != "" && now.Sub(file.warned) > 24*time.Hour {
+		s.Log.Warn(warning)
 		file.warned = now
 	}
-	seed, addresses := s.store.User(fsm.BuiltInAdmin).Seed, strings.Join(s.masterAddresses(), ",")
+	seed, addresses := s.Store.User(fsm.BuiltInAdmin).Seed, strings.Join(s.Store.Addresses(s.Advertised), ",")
 	if file.cert != nil && !pki.IsDue(file.cert, now) && file.seed == seed && file.addresses == addresses {
 		return nil
 	}
-	key, _, err := s.adminKey(seed)
+	key, _, err := auth.AdminKey(s.Authority, seed)
 	if err != nil {
 		return err
 	}
-	cert, err := s.authority.Issue(pki.Identity{Role: pki.User, Name: fsm.BuiltInAdmin}, key.Public())
+	cert, err := s.Authority.Issue(pki.Identity{Role: pki.User, Name: fsm.BuiltInAdmin}, key.Public())
 	if err != nil {
 		return err
 	}
-	credentials := pki.Credentials{Master: addresses, CA: pki.EncodeCertificate(s.authority.Certificate.Raw), Cert: pki.EncodeCertificate(cert.Raw)}
+	credentials := pki.Credentials{Master: addresses, CA: pki.EncodeCertificate(s.Authority.Certificate.Raw), Cert: pki.EncodeCertificate(cert.Raw)}
 	if credentials.Key, err = pki.EncodeKey(key); err != nil {
 		return err
 	}
@@ -70,4 +56,34 @@ func (s *Server) refreshAdminFile(file *adminFile) error {
 	}
 	file.seed, file.addresses, file.cert = seed, addresses, cert
 	return nil
+}
+
+// followAccess ends revoked streams and rewrites admin.yaml at each change of nodes, users and masters, until ctx ends.
+func (s *Server) followAccess(ctx context.Context, file *adminFile) {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	roster := make(chan struct{})
+	watching.Go(func() {
+		s.Store.WatchRoster(ctx, func(*storepb.Roster) {
+			select {
+			case roster <- struct{}{}:
+			case <-ctx.Done():
+			}
+		})
+	})
+	ticker := time.NewTicker(min(time.Minute, time.Until(s.Authority.Expiry())/10))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.Store.AccessChanged():
+		case <-roster:
+		case <-ticker.C:
+		}
+		s.Guard.ReviewStreams()
+		if err := s.refreshAdminFile(file); err != nil {
+			s.Log.Error("cannot rewrite admin.yaml", "error", err)
+		}
+	}
 }

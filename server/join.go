@@ -38,7 +38,7 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*clu
 		}
 	}
 	if len(config.Join) == 0 && config.Token == "" {
-		return cluster.Open(ctx, dir, s.log)
+		return cluster.Open(ctx, dir, s.Log)
 	}
 	if len(config.Join) == 0 || config.Token == "" {
 		return nil, errors.New("--join and --token go together: get the token from `kmaster token create --for master`")
@@ -56,11 +56,11 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*clu
 		return nil, err
 	}
 	if applicant.Proof != "" {
-		if err := s.join(ctx, applicant, addresses, token, filepath.Join(config.DataDir, sealFile)); err != nil {
+		if err := s.join(ctx, applicant, addresses, token); err != nil {
 			return nil, fmt.Errorf("cannot join the cluster: %w", err)
 		}
 	}
-	opened, err := cluster.Open(ctx, dir, s.log)
+	opened, err := cluster.Open(ctx, dir, s.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -69,27 +69,27 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*clu
 		return nil, errors.Join(refusal, opened.Close())
 	}
 	if opened.Lone() {
-		s.log.Warn("--join is ignored: the data folder holds a cluster already, of this one master")
+		s.Log.Warn("--join is ignored: the data folder holds a cluster already, of this one master")
 	}
 	return opened, nil
 }
 
 // join can be repeated from any point, until Admit.
-func (s *Server) join(ctx context.Context, applicant *cluster.Applicant, addresses []string, token pki.Token, sealPath string) error {
-	own, err := os.ReadFile(sealPath)
+func (s *Server) join(ctx context.Context, applicant *cluster.Applicant, addresses []string, token pki.Token) error {
+	own, err := os.ReadFile(s.SealKeyPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	response, err := s.askToJoin(ctx, addresses, token.CA, &storepb.JoinRequest{
-		TokenId: token.ID, TokenSecret: token.Secret, Id: applicant.ID, Address: s.address, Proof: applicant.Proof,
+		TokenId: token.ID, TokenSecret: token.Secret, Id: applicant.ID, Address: s.Advertised, Proof: applicant.Proof,
 	})
 	if err != nil {
 		return err
 	}
 	if own != nil && !bytes.Equal(own, response.SealKey) {
-		return fmt.Errorf("%s is another cluster's key: move it away, and start again", sealPath)
+		return fmt.Errorf("%s is another cluster's key: move it away, and start again", s.SealKeyPath)
 	}
-	if err := durable.WriteFile(sealPath, response.SealKey, 0o600); err != nil {
+	if err := durable.WriteFile(s.SealKeyPath, response.SealKey, 0o600); err != nil {
 		return err
 	}
 	return applicant.Admit(response.Authority, response.Roster)
@@ -119,11 +119,11 @@ func (s *Server) askToJoin(ctx context.Context, addresses []string, ca pki.Pin, 
 			return nil, fmt.Errorf("%w; check that --join and --token belong together", err)
 		case limited.Err() != nil:
 		case wire.IsMistake(err), reached && status.Code(err) != codes.Unavailable:
-			return nil, errors.New(status.Convert(err).Message())
+			return nil, wire.Plain(err)
 		default:
 			cause = status.Convert(err).Message()
 			if !told {
-				s.log.Warn("cannot join yet, and will keep trying", "for", joinWait, "error", cause)
+				s.Log.Warn("cannot join yet, and will keep trying", "for", joinWait, "error", cause)
 			}
 		}
 		if pause.Wait(limited) != nil {

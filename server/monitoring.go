@@ -10,8 +10,8 @@ import (
 
 // openMonitor makes the monitor and the limiter, and serves metrics if they are asked for.
 func (s *Server) openMonitor(ctx context.Context, config Config) error {
-	s.monitor = monitor.New(monitor.Master{Store: s.store, Online: s.dispatcher.Online, Expiry: s.expiries, DataDir: config.DataDir, Log: s.log})
-	s.limiter = limit.New(s.monitor.Hit)
+	s.Monitor = monitor.New(monitor.Master{Store: s.Store, Online: s.Dispatcher.Online, Expiry: s.expiries, DataDir: config.DataDir, Log: s.Log})
+	s.Limiter = limit.New(s.Monitor.Hit)
 	if config.MetricsListen == "" {
 		return nil
 	}
@@ -20,11 +20,11 @@ func (s *Server) openMonitor(ctx context.Context, config Config) error {
 		return err
 	}
 	s.metricsAddress = listener.Addr().String()
-	s.log.Info("serving metrics", "address", s.metricsAddress)
-	web, done := s.monitor.HTTP(), make(chan struct{})
+	s.Log.Info("serving metrics", "address", s.metricsAddress)
+	web, done := s.Monitor.HTTP(), make(chan struct{})
 	go func() {
 		defer close(done)
-		s.log.Debug("metrics have stopped", "cause", web.Serve(listener))
+		s.Log.Debug("metrics have stopped", "cause", web.Serve(listener))
 	}()
 	s.closers = append(s.closers, func() error {
 		defer func() { <-done }()
@@ -35,8 +35,8 @@ func (s *Server) openMonitor(ctx context.Context, config Config) error {
 
 // expiries leaves out nodes, masters and the built-in admin, whom expiry does not lock out.
 func (s *Server) expiries() map[string]time.Time {
-	first := map[string]time.Time{"ca": s.authority.Certificate.NotAfter}
-	for _, user := range s.store.Users() {
+	first := map[string]time.Time{"ca": s.Authority.Certificate.NotAfter}
+	for _, user := range s.Store.Users() {
 		if at := user.Expires.AsTime(); user.Expires != nil && (first["user"].IsZero() || at.Before(first["user"])) {
 			first["user"] = at
 		}

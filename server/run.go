@@ -17,19 +17,19 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	s.log.Info("serving", "address", s.Address(), "credentials", filepath.Join(config.DataDir, "admin.yaml"))
+	s.Log.Info("serving", "address", s.Address(), "credentials", filepath.Join(config.DataDir, "admin.yaml"))
 	if _, err := daemon.SdNotify(true, daemon.SdNotifyReady); err != nil {
-		s.log.Warn("cannot tell systemd that the master serves", "error", err)
+		s.Log.Warn("cannot tell systemd that the master serves", "error", err)
 	}
 	if wire.IsLoopback(s.Address()) {
-		s.log.Info(loopbackAdvice(config.Listen))
+		s.Log.Info(loopbackAdvice(config.Listen))
 	}
 	select {
 	case <-ctx.Done():
-		s.log.Info("stopping")
+		s.Log.Info("stopping")
 	case err = <-s.failed:
-	case <-s.store.Halted():
-		err = s.store.Err()
+	case <-s.Store.Halted():
+		err = s.Store.Err()
 	}
 	return errors.Join(err, s.Close())
 }

@@ -1,4 +1,5 @@
-// Package server is the master: it serves the gRPC API on one port, on top of the replicated state.
+// Package server starts a master, joins it to its cluster, wires its parts together and stops it. The parts are the
+// packages below: api has the gRPC services, auth who may call them, and work what a job does.
 package server
 
 import (
@@ -12,21 +13,19 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"kmaster/internal/api/blob"
-	"kmaster/internal/api/pki"
+	"kmaster/internal/api/wire"
 	"kmaster/internal/base/datadir"
+	"kmaster/server/api"
 	"kmaster/server/assign"
-	"kmaster/server/blobsync"
-	"kmaster/server/cluster"
-	"kmaster/server/cluster/peers"
+	"kmaster/server/auth"
 	"kmaster/server/dispatch"
 	"kmaster/server/keys"
-	"kmaster/server/limit"
-	"kmaster/server/monitor"
 	"kmaster/server/retention"
+	"kmaster/server/targeting"
+	"kmaster/server/work"
 )
 
 const (
@@ -56,35 +55,16 @@ type Config struct {
 
 // Server is a running master.
 type Server struct {
-	address    string
-	log        *slog.Logger
-	idle       func()
-	store      *cluster.Store
-	blobs      *blob.Store
-	packs      *blob.Store
-	janitor    *retention.Janitor
-	peers      *peers.Pool
-	blobCopies *blobsync.Set
-	packCopies *blobsync.Set
-	authority  *pki.Authority
-	keyring    keys.Keyring
-	catalog    *assign.Assigner
-	mine       *assign.Mine
-	dispatcher *dispatch.Dispatcher
-	drift      dispatch.DriftReports
-	failed     chan error
-	closers    []func() error // run last to first
+	api.Parts
 
-	limiter        *limit.Limiter
-	monitor        *monitor.Monitor
 	metricsAddress string
-
-	streams sync.Map // the open ones, as a set of *guardedStream
+	failed         chan error
+	closers        []func() error // run last to first
 }
 
 // Start returns once the master serves and admin.yaml is written. The context bounds only the start.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{log: config.Log, idle: config.Idle, failed: make(chan error, 1)}
+	s := &Server{Parts: api.Parts{Log: config.Log, Idle: config.Idle}, failed: make(chan error, 1)}
 	if err := s.start(ctx, config); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -92,14 +72,15 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context, config Config) error {
-	if config.LostAfter = cmp.Or(config.LostAfter, DefaultLostAfter); config.LostAfter < minLostAfter {
+	config.LostAfter = cmp.Or(config.LostAfter, DefaultLostAfter)
+	if config.LostAfter < minLostAfter {
 		return fmt.Errorf("--lost-after must be at least %s", minLostAfter)
 	}
 	if config.CertificateLife != 0 && config.CertificateLife < minCertificateLife {
 		return fmt.Errorf("--certificate-life must be at least %s", minCertificateLife)
 	}
 	if config.Advertise != "" {
-		if err := checkMasterAddress(config.Advertise); err != nil {
+		if err := wire.CheckMasterAddress(config.Advertise); err != nil {
 			return fmt.Errorf("--advertise: %w", err)
 		}
 	}
@@ -112,18 +93,18 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	s.address = cmp.Or(config.Advertise, reachable(listener.Addr().(*net.TCPAddr)))
+	s.Advertised = cmp.Or(config.Advertise, reachable(listener.Addr().(*net.TCPAddr)))
 	if err = s.open(ctx, config); err == nil {
 		err = s.openMonitor(ctx, config)
 	}
 	if err == nil {
-		err = s.serve(listener, config.DataDir)
+		err = s.serve(listener, config)
 	}
 	if err != nil {
 		listener.Close()
 		return err
 	}
-	return s.takePart(filepath.Join(config.DataDir, "admin.yaml"))
+	return s.runMembership(filepath.Join(config.DataDir, "admin.yaml"))
 }
 
 func (s *Server) own(resource io.Closer) { s.closers = append(s.closers, resource.Close) }
@@ -136,42 +117,43 @@ func reachable(address *net.TCPAddr) string {
 	return address.String()
 }
 
+// open makes the master's parts, each from those before it.
 func (s *Server) open(ctx context.Context, config Config) error {
+	s.SealKeyPath = filepath.Join(config.DataDir, sealFile)
 	// Before Raft writes anything.
-	if _, err := keys.LoadSealKey(filepath.Join(config.DataDir, sealFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := keys.LoadSealKey(s.SealKeyPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	raftDir, err := datadir.Sub(config.DataDir, "raft")
 	if err != nil {
 		return err
 	}
-	if s.store, err = s.openStore(ctx, config, raftDir); err != nil {
+	if s.Store, err = s.openStore(ctx, config, raftDir); err != nil {
 		return err
 	}
-	s.own(s.store)
-	if s.blobs, err = openBlobs(config.DataDir, "blobs"); err != nil {
+	s.own(s.Store)
+	if s.Blobs, err = openBlobs(config.DataDir, "blobs"); err != nil {
 		return err
 	}
-	if s.packs, err = openBlobs(config.DataDir, "results"); err != nil {
+	if s.Packs, err = openBlobs(config.DataDir, "results"); err != nil {
 		return err
 	}
-	key, err := s.unseal(filepath.Join(config.DataDir, sealFile))
-	if err != nil {
+	if s.Keyring, s.Authority, err = keys.Unseal(s.Store, s.SealKeyPath, s.Log); err != nil {
 		return err
 	}
-	s.authority.Life = config.CertificateLife
+	s.Authority.Life = config.CertificateLife
 	if err := s.connect(); err != nil {
 		return err
 	}
-	s.janitor = &retention.Janitor{
-		Settings: config.Keep, Store: s.store, Blobs: s.blobs, Packs: s.packs, Open: s.blobCopies.Open, DataDir: config.DataDir, Log: s.log,
-	}
-	s.keyring = keys.Keyring{Store: s.store, Seal: key, Log: s.log}
-	s.catalog = assign.New(s.store.State, s.blobCopies, key)
-	s.mine = assign.NewMine(s.catalog)
-	s.dispatcher = dispatch.New(dispatch.Config{
-		Store: s.store, Peers: s.peers, Packs: s.packs, PackCopies: s.packCopies, LostAfter: config.LostAfter, Log: s.log,
+	s.Grace = config.Keep.Grace()
+	s.Guard = &auth.Guard{Store: s.Store, Authority: s.Authority, Log: s.Log}
+	s.Assigner = assign.New(s.Store.State, s.Copies.Revisions, s.Keyring.Seal)
+	s.Mine = assign.NewMine(s.Assigner)
+	s.Dispatcher = dispatch.New(dispatch.Config{
+		Store: s.Store, Peers: s.Peers, Packs: s.Packs, PackCopies: s.Copies.Results, LostAfter: config.LostAfter, Log: s.Log,
 	})
+	s.Selector = &targeting.Selector{Store: s.Store, Assigner: s.Assigner, Dispatcher: s.Dispatcher}
+	s.Jobs = &work.Jobs{Store: s.Store, Assigner: s.Assigner, Dispatcher: s.Dispatcher, Selector: s.Selector, Copies: s.Copies, Log: s.Log}
 	return nil
 }
 
@@ -184,12 +166,12 @@ func openBlobs(dataDir, name string) (*blob.Store, error) {
 }
 
 // Address is where clients reach the master.
-func (s *Server) Address() string { return s.address }
+func (s *Server) Address() string { return s.Advertised }
 
 // Close stops the master. Open jobs go on when it starts again.
 func (s *Server) Close() (err error) {
-	if s.monitor != nil {
-		s.monitor.Health.Shutdown()
+	if s.Monitor != nil {
+		s.Monitor.Health.Shutdown()
 	}
 	for _, closer := range slices.Backward(s.closers) {
 		err = errors.Join(err, closer())

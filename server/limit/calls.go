@@ -65,8 +65,8 @@ func (c *Call) End() {
 // FromMinion reports whether the caller has a minion's certificate.
 func (c *Call) FromMinion() bool { return c.share.allowance == &minion }
 
-// Pay waits until the caller may cause some work. It fails, at no charge, only if the caller gives up.
-func (c *Call) Pay(work ...Cost) error {
+// Spend waits until the caller may cause some work. It fails, at no charge, only if the caller gives up.
+func (c *Call) Spend(work ...Cost) error {
 	l := c.limiter
 	for _, cost := range work {
 		l.mu.Lock()

@@ -90,7 +90,7 @@ func TestReconnectingEarnsNothingAndExpiryEndsAShare(t *testing.T) {
 		l, began := New(func(string) {}), time.Now()
 		for i := range 42 {
 			c := connectMinion(t, l, "greedy", time.Hour)
-			if err := (&Call{conn: c, ctx: t.Context()}).Pay(Write); err != nil {
+			if err := (&Call{conn: c, ctx: t.Context()}).Spend(Write); err != nil {
 				t.Fatal(err)
 			}
 			c.Close()

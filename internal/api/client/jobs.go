@@ -35,6 +35,7 @@ type Spec struct {
 	Wait        time.Duration // how long an offline node has to turn up
 	SkipOffline bool
 	Timeout     time.Duration // of each state, or of the program; 0 is the default
+	Rollout     Rollout
 
 	// For Apply.
 	Revision string
@@ -47,7 +48,6 @@ type Spec struct {
 	Prune    bool
 	SavePlan bool   // the dry run can serve as a plan
 	Plan     string // the ID of such a dry run, to which the nodes are held
-	Rollout  Rollout
 
 	AllowNoPillar bool // nodes may lose their pillar
 	AllowNoStates bool // nodes may be left with no state
@@ -62,7 +62,7 @@ func (s Spec) encode() *pb.JobSpec {
 	case Apply:
 		spec.Work = &pb.JobSpec_Apply{Apply: &pb.Apply{
 			Revision: s.Revision, Sls: s.SLS, Set: s.Set, DryRun: s.DryRun, StateTimeout: durationpb.New(s.Timeout),
-			Prune: s.Prune, Rollout: s.Rollout.encode(), SavePlan: s.SavePlan, Plan: s.Plan, GoesBack: s.GoesBack, Choice: s.Choice,
+			Prune: s.Prune, SavePlan: s.SavePlan, Plan: s.Plan, GoesBack: s.GoesBack, Choice: s.Choice,
 			AllowNoPillar: s.AllowNoPillar, AllowNoStates: s.AllowNoStates,
 		}}
 	case Exec:
@@ -70,6 +70,7 @@ func (s Spec) encode() *pb.JobSpec {
 	case Ping:
 		spec.Work = &pb.JobSpec_Ping{Ping: &pb.Ping{}}
 	}
+	wire.SetRollout(spec, s.Rollout.encode())
 	return spec
 }
 

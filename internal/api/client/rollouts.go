@@ -11,7 +11,8 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// Rollout is how an apply spreads over its nodes, and what happens if it fails. The zero value follows the top file.
+// Rollout is how a job spreads over its nodes, and what happens if it fails. Only an apply can be undone, and with
+// the zero value it follows the top file.
 type Rollout struct {
 	Batch, Percent int // nodes at a time, as a number or as a share of each stage
 	Canary         int

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/base/sets"
+
 	"google.golang.org/grpc/metadata"
 )
 
@@ -56,24 +58,16 @@ func newBook(given []string) book {
 	return b
 }
 
-func union(lists ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
-}
-
-func without(addresses []string, address string) []string {
-	return slices.DeleteFunc(slices.Clone(addresses), func(other string) bool { return other == address })
-}
-
 // setLearned draws a new order, which is what spreads a fleet over its masters.
 func (b *book) setLearned(addresses []string) {
-	b.learned, b.order = union(addresses), union(b.given, addresses)
+	b.learned, b.order = sets.Union(addresses), sets.Union(b.given, addresses)
 	rand.Shuffle(len(b.order), func(i, j int) { b.order[i], b.order[j] = b.order[j], b.order[i] })
 }
 
 // demote makes a master the last to be tried.
 func (b *book) demote(address string) {
 	if slices.Contains(b.order, address) {
-		b.order = append(without(b.order, address), address)
+		b.order = append(sets.Without(b.order, address), address)
 	}
 }
 
@@ -85,7 +79,7 @@ func (c *Conn) learn(header metadata.MD) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if all := union(c.book.learned, addresses); len(all) > len(c.book.learned) {
+	if all := sets.Union(c.book.learned, addresses); len(all) > len(c.book.learned) {
 		c.book.setLearned(all)
 	}
 }
@@ -101,19 +95,19 @@ func (c *Conn) Learned() []string {
 func (c *Conn) SetLearned(addresses []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !slices.Equal(union(addresses), c.book.learned) {
+	if !slices.Equal(sets.Union(addresses), c.book.learned) {
 		c.book.setLearned(addresses)
 	}
 }
 
 // Masters returns all the masters that are known, sorted.
-func (c *Conn) Masters() []string { return union(c.others(&link{})) }
+func (c *Conn) Masters() []string { return sets.Union(c.others(&link{})) }
 
 // others lists the masters to try in place of l's, in order.
 func (c *Conn) others(l *link) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return without(c.book.order, l.address)
+	return sets.Without(c.book.order, l.address)
 }
 
 // Spread asks the master in use for the others, and moves to a random one of them all. Calls under way may fail.

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/api/pki"
+	"kmaster/internal/base/sets"
 )
 
 // standIn is a master that only answers health checks, and can be told how.
@@ -137,7 +138,7 @@ func TestConnsThatWereGivenOneMasterSpreadOverAll(t *testing.T) {
 	t.Parallel()
 	masters, dial := standIns(t, 3)
 	var used []string
-	for len(union(used)) < len(masters) {
+	for len(sets.Union(used)) < len(masters) {
 		conn := dial(masters[0].Addr().String())
 		if err := conn.Ready(t.Context(), nil); err != nil {
 			t.Fatal(err)

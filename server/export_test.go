@@ -1,0 +1,3 @@
+package server
+
+func (s *Server) MetricsAddress() string { return s.metricsAddress }
