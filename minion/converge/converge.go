@@ -17,6 +17,7 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/hotfix"
+	"kmaster/minion/modules"
 	"kmaster/minion/savedplan"
 	"kmaster/minion/state"
 	"kmaster/minion/system/systemd"
@@ -49,6 +50,8 @@ type Job struct {
 	GrainsFile string          // overrides the grains that reload_grains collects; may be ""
 	Authority  state.Authority // nil without a master
 	Self       *systemd.Self   // nil unless the daemon runs in a unit
+
+	catalog state.Catalog // the state functions of this run
 }
 
 // Outcome is all that leaves a run. Only its report has the secrets masked.
@@ -60,7 +63,7 @@ type Outcome struct {
 
 // Run compiles and applies a job, once no other run holds the data folder. A tree that does not compile changes nothing.
 func Run(ctx context.Context, job Job) Outcome {
-	mask := mask{value.MaskOf(job.Pillar)}
+	mask := engine.MaskOf(job.Pillar)
 	if progress := job.Progress; progress != nil {
 		job.Progress = func(done, total int, running string) { progress(done, total, mask.Text(running)) }
 	}
@@ -80,7 +83,7 @@ func Run(ctx context.Context, job Job) Outcome {
 	if job.Authority != nil {
 		outcome.Entitlements = job.Authority.Entitlements()
 	}
-	mask.node(&outcome.Node)
+	mask.Report(&outcome.Node)
 	return outcome
 }
 
@@ -105,6 +108,7 @@ func runLocked(ctx context.Context, job Job) (_ Outcome, err error) {
 	if job.Cache == nil {
 		job.Cache = render.NewCache()
 	}
+	job.catalog = modules.Catalog()
 	if job.SavePlan || job.Plan != nil {
 		return runForPlan(ctx, job)
 	}

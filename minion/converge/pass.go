@@ -13,7 +13,6 @@ import (
 	"kmaster/minion/calls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
-	"kmaster/minion/modules"
 	"kmaster/minion/orphans"
 	"kmaster/minion/savedplan"
 	"kmaster/minion/store/journal"
@@ -87,12 +86,12 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	if err != nil {
 		return outcome, errors.Join(markPrivate(machine, err), files.Close())
 	}
-	fixes.Compiled(chunks)
+	fixes.Compiled(job.catalog, chunks)
 
 	defer outcome.survivePanic()
 	tracker := &orphans.Run{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
 	options := engine.Options{
-		Mode: job.Mode, Only: job.Only, Functions: modules.Catalog(), Host: machine, Renderer: renderer, Journal: files.Journal,
+		Mode: job.Mode, Only: job.Only, Functions: job.catalog, Host: machine, Renderer: renderer, Journal: files.Journal,
 		Authority: job.Authority, Self: job.Self, LoadGrains: job.loadGrains, DataDir: job.DataDir, WholeTop: job.WholeTop,
 		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress,
 		Recorders: []engine.Recorder{fixes, tracker}, WantDependencies: tracker.Seek() || job.WantDependencies,

@@ -6,7 +6,6 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
-	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/savedplan"
@@ -27,7 +26,7 @@ func runForPlan(ctx context.Context, job Job) (Outcome, error) {
 		}
 		return outcome, err
 	}
-	if differences := job.Plan.Differences(shown(job, outcome.Node)); len(differences) > 0 {
+	if differences := job.Plan.Differences(job.catalog, shown(job, outcome.Node)); len(differences) > 0 {
 		if !dryRun {
 			outcome.Node = report.Node{}
 		}
@@ -39,7 +38,7 @@ func runForPlan(ctx context.Context, job Job) (Outcome, error) {
 		return outcome, nil
 	}
 	outcome, err = fingerprinted(ctx, job, key)
-	outcome.Warnings = append(outcome.Warnings, job.Plan.Surprises(shown(job, outcome.Node))...)
+	outcome.Warnings = append(outcome.Warnings, job.Plan.Surprises(job.catalog, shown(job, outcome.Node))...)
 	return outcome, err
 }
 
@@ -57,6 +56,6 @@ func fingerprinted(ctx context.Context, job Job, key savedplan.Key) (Outcome, er
 // shown returns a result's states as a report, and so a plan, has them.
 func shown(job Job, node report.Node) []report.State {
 	masked := report.Node{States: slices.Clone(node.States)}
-	mask{value.MaskOf(job.Pillar)}.node(&masked)
+	engine.MaskOf(job.Pillar).Report(&masked)
 	return masked.States
 }

@@ -15,7 +15,7 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/durable"
 	"kmaster/internal/salt/render"
-	"kmaster/internal/salt/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/orphans"
 	"kmaster/minion/store/journal"
@@ -40,7 +40,7 @@ func (job Job) recordUndo(machine *host.Host, log *journal.Journal, renderer *re
 	if err != nil {
 		return nil, err
 	}
-	mask := mask{value.MaskOf(job.Pillar)}
+	mask := engine.MaskOf(job.Pillar)
 	record, err := undo.Begin(dir, log, func(name string) string {
 		if renderer.SecretReads() > 0 {
 			name = renderer.Scrub(name)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,7 +31,7 @@ type options struct {
 
 	NotForGuards []string `arg:"cmd_opts_exclude" doc:"Which of cwd, runas, shell, env, prepend_path, umask, timeout and success_retcodes the commands of guards do not take from the state."`
 	ReloadGrains bool     `arg:"reload_grains" doc:"Collect the grains again afterwards, for the file templates and slots of later states."`
-	// The engine reads this with state.ShowsChanges, as the offline commands do.
+	// DiffChoice reads this, since a faulty value counts too.
 	ShowChanges *bool `arg:"show_changes,show_diff" doc:"False hides the diff. True shows it to everyone, even that of a file which is not world-readable."`
 }
 
@@ -58,15 +59,15 @@ func (r *retry) UnmarshalValue(v value.Value) error {
 }
 
 func (r *run) newTask(chunk *sls.Chunk, grains *grainsView) *task {
-	t := &task{chunk: chunk, label: r.label(chunk), definition: r.Functions[chunk.FunctionName()], sensitive: chunk.Sensitive, grains: grains}
+	t := &task{Instance: r.Functions.Instance(chunk), label: r.label(chunk), sensitive: chunk.Sensitive, grains: grains}
 	r.warnings = append(r.warnings, chunk.Warnings...)
-	if t.definition != nil {
+	if t.Definition != nil {
 		t.findSlots()
 	}
-	if _, err := arguments.Decode(&t.options, t.withoutSlots()); err != nil && t.definition != nil {
+	if _, err := arguments.Decode(&t.options, t.withoutSlots()); err != nil && t.Definition != nil {
 		t.invalid = t.explain(err)
 	}
-	if t.definition != nil {
+	if t.Definition != nil {
 		r.judgeUnknown(t)
 	}
 	t.invalid = errors.Join(t.invalid, t.unusable)
@@ -75,7 +76,7 @@ func (r *run) newTask(chunk *sls.Chunk, grains *grainsView) *task {
 
 // withoutSlots returns the arguments that are known before the state's turn.
 func (t *task) withoutSlots() *value.Dict {
-	args := t.chunk.Args
+	args := t.Chunk.Args
 	if len(t.slots) > 0 {
 		args = args.Copy()
 		for _, name := range t.slots {
@@ -88,40 +89,49 @@ func (t *task) withoutSlots() *value.Dict {
 // decode returns the task's function with its arguments filled in. If the task has slots, it only checks what it can,
 // and the function is for fillSlots to replace.
 func (r *run) decode(t *task) (state.Function, error) {
-	if t.definition == nil {
-		return nil, r.unknownFunction(t.chunk)
+	if t.Definition == nil {
+		return nil, r.unknownFunction(t.Chunk)
 	}
 	r.warnings, t.warnings = append(r.warnings, t.warnings...), nil
 	if t.unusable != nil && r.Mode != Preview {
 		return nil, t.unusable
 	}
+	function, faults := t.decodeKnown()
+	return function, cmp.Or(faults...)
+}
+
+// decodeKnown is decodeAll for a task without slots. Of one with slots it only screens the arguments.
+func (t *task) decodeKnown() (state.Function, []error) {
 	if len(t.slots) == 0 {
 		return t.decodeAll()
 	}
-	function := t.definition.New()
+	function := t.Definition.New()
+	var faults []error
 	for key, v := range t.withoutSlots().All() {
 		if name := value.Str(key); !arguments.Takes(function, name) {
 			if _, err := t.screen(name, v); err != nil {
-				return nil, t.explain(err)
+				faults = append(faults, t.explain(err))
 			}
 		}
 	}
-	return function, nil
+	return function, faults
 }
 
-func (t *task) decodeAll() (state.Function, error) {
-	function := t.definition.New()
-	args := t.chunk.Args.Copy()
-	args.Set("name", t.chunk.Name)
-	rest, err := arguments.Decode(function, args)
+// decodeAll returns the task's function, and every fault in its arguments.
+func (t *task) decodeAll() (state.Function, []error) {
+	function, rest, err := t.Decode()
+	var faults []error
 	if err != nil {
-		return nil, t.explain(err)
+		all, _ := errors.AsType[arguments.Errors](err)
+		for _, fault := range all {
+			faults = append(faults, t.explain(fault))
+		}
 	}
 	extra := value.NewDict()
 	for key, v := range rest.All() {
 		name := value.Str(key)
 		if known, err := t.screen(name, v); err != nil {
-			return nil, t.explain(err)
+			faults = append(faults, t.explain(err))
 		} else if !known {
 			extra.Set(name, v)
 		}
@@ -129,7 +139,7 @@ func (t *task) decodeAll() (state.Function, error) {
 	if taker, takes := function.(arguments.ExtraTaker); takes {
 		taker.TakeExtra(extra)
 	}
-	return function, nil
+	return function, faults
 }
 
 func (r *run) unknownFunction(chunk *sls.Chunk) error {
@@ -139,12 +149,13 @@ func (r *run) unknownFunction(chunk *sls.Chunk) error {
 		known = append(known, name)
 	}
 	slices.Sort(known)
+	var hint diag.Hint
 	if custom, err := r.Renderer.Files().File("_states/" + chunk.Module + ".py"); err == nil {
 		message += ": it is in " + custom.Origin + ", and Python modules cannot run"
 	} else if chunk.Module == "network" {
 		message += "; write the network manager's own file with file.managed, and watch that from its service"
 	} else if meant, found := suggest.Function(chunk.FunctionName(), known); found {
-		message += "; did you mean " + meant + "?"
+		hint = didYouMean(meant)
 	}
-	return diag.Problem{Pos: chunk.Pos, Message: message}.Of(diag.UnsupportedState, chunk.FunctionName())
+	return diag.At(chunk.Pos, "%s%s", message, hint).Of(diag.UnsupportedState, chunk.FunctionName())
 }

@@ -7,6 +7,7 @@ import (
 
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 	"kmaster/minion/store/journal"
 )
 
@@ -25,11 +26,11 @@ func (r *run) leavesBacklog() bool {
 }
 
 func (t *task) state() journal.State {
-	return journal.State{Module: t.chunk.Module, ID: t.label, Name: t.chunk.AsWritten().Name}
+	return journal.State{Module: t.Chunk.Module, ID: t.label, Name: t.Chunk.AsWritten().Name}
 }
 
 func (s *selection) watchOf(reactor *task) journal.Watch {
-	return journal.Watch{Module: reactor.chunk.Module, ID: reactor.label, TargetModule: s.ref.module, Target: s.ref.pattern}
+	return journal.Watch{Module: reactor.Chunk.Module, ID: reactor.label, TargetModule: s.ref.module, Target: s.ref.pattern}
 }
 
 func (r *run) watches() (all []journal.Watch) {
@@ -56,10 +57,10 @@ func (r *run) noteChange(t *task) {
 	if !r.leavesBacklog() || t.listenerOf != nil {
 		return
 	}
-	change := journal.Change{State: t.state(), SLS: append([]string{t.chunk.SLS}, t.chunk.IncludedFrom...), Run: r.backlog.run, Job: r.Undoable}
+	change := journal.Change{State: t.state(), SLS: append([]string{t.Chunk.SLS}, t.Chunk.IncludedFrom...), Run: r.backlog.run, Job: r.Undoable}
 	for _, step := range r.backlog.proposed.Steps() {
 		for _, name := range host.PathsOf(step) {
-			if name != t.chunk.Name {
+			if name != t.Chunk.Name {
 				change.Paths = append(change.Paths, name)
 			}
 		}
@@ -128,20 +129,21 @@ func (r *run) passOn(changes []journal.Change, watchers watchers) {
 // watchers finds who watches the state behind a change. The tree may have been edited since, and an SLS that is not in
 // the top file may have changed a file which another state manages.
 type watchers struct {
+	catalog state.Catalog
 	byState map[journal.State][]*task // whole, by name, and by ID
 	byPath  map[string][]*task
 	globs   []*selection
 }
 
 func (r *run) newWatchers(references map[reference]*selection) watchers {
-	w := watchers{byState: map[journal.State][]*task{}, byPath: map[string][]*task{}}
+	w := watchers{catalog: r.Functions, byState: map[journal.State][]*task{}, byPath: map[string][]*task{}}
 	for _, t := range r.tasks {
 		state := t.state()
 		for _, key := range []journal.State{state, {Module: state.Module, Name: state.Name}, {Module: state.Module, ID: state.ID}} {
 			w.byState[key] = append(w.byState[key], t)
 		}
-		if len(t.watchedAs) > 0 && isOnPath(t.chunk.Module, t.chunk.Name) {
-			name := r.fileOf(t.chunk.Name)
+		if len(t.watchedAs) > 0 && t.NamesPath() {
+			name := r.fileOf(t.Chunk.Name)
 			w.byPath[name] = append(w.byPath[name], t)
 		}
 	}
@@ -154,10 +156,6 @@ func (r *run) newWatchers(references map[reference]*selection) watchers {
 		return strings.Compare(a.ref.module+":"+a.ref.pattern, b.ref.module+":"+b.ref.pattern)
 	})
 	return w
-}
-
-func isOnPath(module, name string) bool {
-	return path.IsAbs(name) && module != "cmd" && module != "check"
 }
 
 func (w watchers) of(change journal.Change) (found []*selection) {
@@ -180,13 +178,13 @@ func (w watchers) of(change journal.Change) (found []*selection) {
 func (w watchers) successors(change journal.Change) []*task {
 	tasks := slices.Clone(w.byState[journal.State{Module: change.Module, Name: change.Name}])
 	paths := change.Paths
-	if isOnPath(change.Module, change.Name) {
+	if path.IsAbs(change.Name) && w.catalog.ModuleTraits(change.Module).Subject.MayBePath() {
 		paths = append(slices.Clone(paths), path.Clean(change.Name))
 	}
 	for _, name := range paths {
 		for at := name; len(at) > 1; at = path.Dir(at) {
 			for _, t := range w.byPath[at] {
-				if at == name || t.chunk.IsAny("file.recurse") {
+				if at == name || t.CopiesFolder() {
 					tasks = append(tasks, t)
 				}
 			}

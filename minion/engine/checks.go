@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"kmaster/internal/api/report"
+	"kmaster/minion/state"
 )
 
 // This file places health checks after the changes that they judge.
 
-func (t *task) isCheck() bool { return t.chunk.Module == "check" }
+func (t *task) isCheck() bool { return t.Subject == state.Probe }
 
 // runsLast reports whether a task waits for the end of the run, unless another names it as a requisite.
 // A check with failhard or an early order is there to stop what follows it, so it keeps its place.
-func (t *task) runsLast() bool { return t.isCheck() && !t.options.FailHard && !t.chunk.Early() }
+func (t *task) runsLast() bool { return t.isCheck() && !t.options.FailHard && !t.Chunk.Early() }
 
 // reactBeforeCheck runs the listen reactions that no later state can call for again, which at the end of the run
 // is all of them. It reports whether the run goes on.

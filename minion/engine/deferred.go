@@ -44,7 +44,7 @@ func (r *run) checkpoint(t *task) {
 // flushBefore comes before each plan of a task. One that needs the running system must find all files on disk.
 // check_cmd flushes before the write that it guards, and would move the disk under content that is read later.
 func (r *run) flushBefore(t *task) error {
-	if t.definition.Reach != state.Files || len(t.options.CheckCmd) > 0 {
+	if t.Definition.Reach != state.Files || len(t.options.CheckCmd) > 0 {
 		return r.Host.Flush()
 	}
 	return nil
@@ -92,7 +92,7 @@ func (r *run) reconcile(justEnded *task) {
 	culprit := r.finished[failure.State]
 	if failure.Outdated {
 		r.takeBack(failure.State)
-		r.warnings = append(r.warnings, diag.At(culprit.chunk.Pos, "%v, so %s and the states after it were planned again", failure, culprit.label))
+		r.warnings = append(r.warnings, diag.At(culprit.Chunk.Pos, "%v, so %s and the states after it were planned again", failure, culprit.label))
 		r.stopped = false
 		r.generation++
 		return

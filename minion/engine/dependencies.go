@@ -6,15 +6,15 @@ import (
 	"slices"
 
 	"kmaster/internal/api/report"
-	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 	"kmaster/minion/system/systemd"
 )
 
 // Dependencies is what one state depends on, whether or not it changed anything.
 type Dependencies struct {
-	Position int // among the chunks of the run
-	Chunk    *sls.Chunk
+	*state.Instance
+	Position int                // among the chunks of the run
 	Status   report.StateStatus // empty if the run ended before it
 	// Reads has all that the state manages or reads, sorted, and always its name if that is a path.
 	// A state that a guard or a requisite held back has looked at no more than its guards did.
@@ -45,14 +45,14 @@ func (r *run) dependencies() []Dependencies {
 		if r.aside[t] {
 			continue
 		}
-		one := Dependencies{Position: position, Chunk: t.chunk, Units: r.unitsOf(t), DescribesNode: t.describesNode()}
+		one := Dependencies{Instance: &t.Instance, Position: position, Units: r.unitsOf(t), DescribesNode: t.describesNode()}
 		if t.result != nil {
 			one.Status = t.result.status
 		}
 		if reads := r.reads[t]; reads != nil {
 			one.Reads = *reads
 		}
-		if name := path.Clean(t.chunk.Name); path.IsAbs(name) && t.chunk.Module != "cmd" && !slices.Contains(one.Paths, name) {
+		if name := path.Clean(t.Chunk.Name); t.NamesPath() && !slices.Contains(one.Paths, name) {
 			one.Paths = append(one.Paths, r.fileOf(name))
 		}
 		slices.Sort(one.Paths)
@@ -65,10 +65,10 @@ func (r *run) dependencies() []Dependencies {
 
 // unitsOf returns the unit of a service state, under the name that systemd gives it if the state names an alias.
 func (r *run) unitsOf(t *task) []string {
-	if t.chunk.Module != "service" || r.Host.View().Staged() {
+	if t.Subject != state.Unit || r.Host.View().Staged() {
 		return nil
 	}
-	name, err := systemd.UnitName(t.chunk.Name)
+	name, err := systemd.UnitName(t.Chunk.Name)
 	if err != nil {
 		return nil
 	}

@@ -12,7 +12,7 @@ func (r *run) requiredBy(t *task) iter.Seq[*sls.Chunk] {
 	return func(yield func(*sls.Chunk) bool) {
 		for _, other := range r.tasks {
 			for required := range slices.Concat(other.requisites[require], other.requisites[watch]).all() {
-				if required == t && !yield(other.chunk) {
+				if required == t && !yield(other.Chunk) {
 					return
 				}
 			}

@@ -26,7 +26,7 @@ type Options struct {
 	Mode Mode
 	Only func(*sls.Chunk) bool // selects the states of CheckDrift and RepairDrift
 
-	Functions  map[string]*state.Definition
+	Functions  state.Catalog
 	Host       *host.Host
 	Renderer   *render.Renderer
 	Journal    *journal.Journal            // nil only in a Preview

@@ -62,7 +62,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, lookahead bool) r
 		return failed(err)
 	}
 	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads
-	if r.Host.View().Staged() && (t.definition.Reach == state.System || (t.options.LiveOnly && r.Mode != Preview)) {
+	if r.Host.View().Staged() && (t.Definition.Reach == state.System || (t.options.LiveOnly && r.Mode != Preview)) {
 		return skipped()
 	}
 	limit := r.Timeout
@@ -89,7 +89,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, lookahead bool) r
 	case guards.unsure != "":
 		v.unsure = guards.unsure
 	case r.doubtful[t.subject()]:
-		v.unsure = "an earlier state may or may not change " + t.chunk.Name
+		v.unsure = "an earlier state may or may not change " + t.Chunk.Name
 	}
 	if len(t.slots) > 0 {
 		var unfilled *result
@@ -124,7 +124,7 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 			return own
 		}
 	case !reacts:
-		return failed(t.explain(arguments.Invalid("listen", "%s has no reaction; use onchanges", t.definition.Name)))
+		return failed(t.explain(arguments.Invalid("listen", "%s has no reaction; use onchanges", t.Definition.Name)))
 	}
 	if v.react.level == maybe && v.unsure == "" {
 		v.unsure = "whether it reacts depends on " + v.react.String()
@@ -192,7 +192,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
 	if outcome.changed && !lookahead {
 		reacts := v.react.level != no || v.changed.level != no || plan.FollowUp
-		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.chunk.FunctionName(), Reacts: reacts})
+		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.Chunk.FunctionName(), Reacts: reacts})
 		if plan.FollowUp {
 			r.incur(t, t.followUp())
 		}
@@ -233,7 +233,7 @@ func (r *run) newEnv(t *task, behind lineage) *state.Env {
 	env.MadeFromSecret, env.RequiredBy = r.madeFromSecret(t, env), r.requiredBy(t)
 	env.Required = func(yield func(*sls.Chunk) bool) {
 		for required := range slices.Concat(t.requisites[require], t.requisites[watch]).all() {
-			if !yield(required.chunk) {
+			if !yield(required.Chunk) {
 				return
 			}
 		}

@@ -48,6 +48,6 @@ func (r *run) readsStaleGrains(t *task) bool {
 	if !t.grains.stale {
 		return false
 	}
-	return t.chunk.Args.Has("contents_grains") ||
+	return t.Chunk.Args.Has("contents_grains") ||
 		t.hasTemplate() && (r.templateReads(t, "grains") != no || r.templateReads(t, "salt") != no)
 }

@@ -150,7 +150,7 @@ func (r *run) createdPaths(ctx context.Context, t *task, behind lineage) ([]stri
 	if !slices.Contains(t.slots, "creates") {
 		return t.options.Creates, nil
 	}
-	filled, err := r.fill(ctx, t, t.chunk.AsWritten().Args.Get("creates"), behind)
+	filled, err := r.fill(ctx, t, t.Chunk.AsWritten().Args.Get("creates"), behind)
 	if err != nil {
 		return nil, err
 	}
@@ -215,13 +215,13 @@ func (r *run) try(ctx context.Context, t *task, keyword string, entries guard, b
 func (r *run) guardOptions(ctx context.Context, t *task, keyword string, behind lineage) (how guardOptions, err error) {
 	args := value.NewDict()
 	for _, name := range inheritedByGuards {
-		v := t.chunk.AsWritten().Args.Get(name)
+		v := t.Chunk.AsWritten().Args.Get(name)
 		excluded := slices.Contains(t.options.NotForGuards, name)
 		if keyword == "check_cmd" {
 			excluded = name == "timeout" || name == "success_retcodes"
 		}
 		// Unless the function has a timeout of its own, that one ends the whole state.
-		if v == nil || excluded || name == "timeout" && !arguments.Takes(t.definition.New(), name) {
+		if v == nil || excluded || name == "timeout" && !arguments.Takes(t.Definition.New(), name) {
 			continue
 		}
 		if v, err = r.fill(ctx, t, v, behind); err != nil {

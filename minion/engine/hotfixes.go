@@ -7,7 +7,6 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
-	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
@@ -16,7 +15,7 @@ import (
 type Hotfixes interface {
 	// Spare names the later apply that has set what a state manages, or returns "". It is asked before the state runs,
 	// with no steps, and again with those that the state proposes.
-	Spare(chunk *sls.Chunk, steps []host.Step) (apply string)
+	Spare(s *state.Instance, steps []host.Step) (apply string)
 }
 
 // skipForHotfix returns a state.Skip for a task that must leave its subject alone. The draft may be nil.
@@ -28,7 +27,7 @@ func (r *run) skipForHotfix(t *task, draft *host.Draft) error {
 	if draft != nil {
 		steps = draft.Steps()
 	}
-	apply := r.Hotfixes.Spare(t.chunk, steps)
+	apply := r.Hotfixes.Spare(&t.Instance, steps)
 	if apply == "" {
 		return nil
 	}

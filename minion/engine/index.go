@@ -53,12 +53,12 @@ func newIndex(tasks []*task) *index {
 	x := &index{all: tasks, found: map[reference]*selection{}}
 	x.byName.positions, x.bySLS.positions = make(map[string][]int, 2*len(tasks)), map[string][]int{}
 	for i, t := range tasks {
-		x.byName.add(t.chunk.ID, i)
-		if t.chunk.Name != t.chunk.ID {
-			x.byName.add(t.chunk.Name, i)
+		x.byName.add(t.Chunk.ID, i)
+		if t.Chunk.Name != t.Chunk.ID {
+			x.byName.add(t.Chunk.Name, i)
 		}
-		x.bySLS.add(t.chunk.SLS, i)
-		for _, includer := range t.chunk.IncludedFrom {
+		x.bySLS.add(t.Chunk.SLS, i)
+		for _, includer := range t.Chunk.IncludedFrom {
 			x.bySLS.add(includer, i)
 		}
 	}
@@ -107,7 +107,7 @@ func (x *index) find(ref reference) *selection {
 		keys = &x.bySLS
 	}
 	for _, position := range keys.candidates(ref.pattern) {
-		if t := x.all[position]; ref.matches(t.chunk) {
+		if t := x.all[position]; ref.matches(t.Chunk) {
 			found.tasks = append(found.tasks, t)
 		}
 	}

@@ -102,7 +102,7 @@ func listing(list []string, name string, v value.Value) (entry string, acceptabl
 
 // screen judges an argument that the function has no field for. It reports whether the argument is accounted for.
 func (t *task) screen(name string, v value.Value) (known bool, refusal error) {
-	definition := t.definition
+	definition := t.Definition
 	if entry, acceptable := listing(definition.Unsupported, name, v); entry != "" {
 		if !acceptable {
 			refusal = arguments.Unsupported(name, "Salt has this argument, but %s does not support it", definition.Name)

@@ -47,7 +47,7 @@ func (r *run) link(chunks []*sls.Chunk) map[reference]*selection {
 	}
 	index := newIndex(r.tasks)
 	for _, t := range r.tasks {
-		for key, written := range t.chunk.Args.All() {
+		for key, written := range t.Chunk.Args.All() {
 			name := value.Str(key)
 			k, forward := requisiteNames[name]
 			if !forward && name != listenIn {
@@ -75,7 +75,7 @@ func (t *task) attachTo(targets selections, k kind) {
 	if len(targets) == 0 {
 		return
 	}
-	self := &selection{ref: reference{t.chunk.Module, t.label}, tasks: []*task{t}}
+	self := &selection{ref: reference{t.Chunk.Module, t.label}, tasks: []*task{t}}
 	for target := range targets.all() {
 		target.requisites[k] = append(target.requisites[k], self)
 	}
@@ -90,7 +90,7 @@ func (r *run) linkBack(t *task) {
 	}
 	if t.has(listen) {
 		t.listener = &task{
-			chunk: t.chunk, label: t.label, definition: t.definition, options: t.options, listenerOf: t, sensitive: t.sensitive,
+			Instance: t.Instance, label: t.label, options: t.options, listenerOf: t, sensitive: t.sensitive,
 			unusable: t.unusable, slots: t.slots, grains: t.grains,
 		}
 		r.listeners = append(r.listeners, t.listener)
@@ -110,9 +110,9 @@ func (t *task) reactTo(targets ...selections) {
 }
 
 func (t *task) reacts() bool {
-	if t.definition == nil {
+	if t.Definition == nil {
 		return false
 	}
-	_, ok := t.definition.New().(state.Reactor)
+	_, ok := t.Definition.New().(state.Reactor)
 	return ok
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"kmaster/internal/api/report"
-	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -19,7 +18,7 @@ func (t *task) isGated() bool {
 // describesNode reports whether a state would change only if the node differs from it. Others act on every run,
 // follow something beyond the node, or run only as a reaction.
 func (t *task) describesNode() bool {
-	switch kind := t.kind(); {
+	switch kind := t.Kind(); {
 	case t.isGated():
 		return false
 	case kind == state.Acts:
@@ -29,28 +28,14 @@ func (t *task) describesNode() bool {
 	}
 }
 
-// kind is known before the task's turn, and whether or not it gets one.
-func (t *task) kind() state.Kind {
-	if t.definition == nil {
-		return state.Describes
-	}
-	function := t.definition.New()
-	if _, classified := function.(state.Classified); classified {
-		args := t.chunk.Args.Copy()
-		args.Set("name", t.chunk.Name)
-		_, _ = arguments.Decode(function, args) // a bad argument fails the state in its turn
-	}
-	return state.KindOf(function)
-}
-
 func (r *run) inFocus(t *task) bool {
 	switch {
-	case !r.Mode.IsPartial() || t.kind() == state.Supplies:
+	case !r.Mode.IsPartial() || t.Kind() == state.Supplies:
 		return true
 	case r.Mode == RenewCertificates:
-		return t.isCertificate()
+		return t.Renews
 	}
-	return r.Only(t.chunk) && t.describesNode()
+	return r.Only(t.Chunk) && t.describesNode()
 }
 
 // narrow changes what a task's requisites say to what a partial mode makes of it.
@@ -85,9 +70,9 @@ func (r *run) dropExcluded() (chunks []*sls.Chunk) {
 	}
 	r.finished = slices.DeleteFunc(r.finished, func(t *task) bool { return r.aside[t] })
 	for _, t := range r.finished {
-		chunks = append(chunks, t.chunk)
+		chunks = append(chunks, t.Chunk)
 		// Old package lists leave open which version would come, not whether the package is missing.
-		if t.chunk.Module == "pkg" && t.result.status == report.Unknown && t.result.changed && !t.hasCommandGuard() {
+		if t.Subject == state.Package && t.result.status == report.Unknown && t.result.changed && !t.hasCommandGuard() {
 			t.result.status = report.Changed
 		}
 	}

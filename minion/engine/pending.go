@@ -8,7 +8,7 @@ import (
 )
 
 func (t *task) reactor() journal.Reactor {
-	return journal.Reactor{Module: t.chunk.Module, ID: t.label, Name: t.chunk.AsWritten().Name, Listen: t.listenerOf != nil}
+	return journal.Reactor{Module: t.Chunk.Module, ID: t.label, Name: t.Chunk.AsWritten().Name, Listen: t.listenerOf != nil}
 }
 
 // followUp is the debt of a state to its own change; see state.Plan.FollowUp.
@@ -58,7 +58,7 @@ func (r *run) inherit(debt journal.PendingReaction, heirs map[journal.Reactor][]
 	}
 	if len(found) == 0 && debt.Cause == debt.Reactor.ID { // a follow-up, whose state may have been mended by a new name
 		found = slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool {
-			return t.chunk.Module != debt.Reactor.Module || t.label != debt.Reactor.ID
+			return t.Chunk.Module != debt.Reactor.Module || t.label != debt.Reactor.ID
 		})
 	}
 	if len(found) == 0 && !r.WholeTop {

@@ -8,8 +8,6 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/keyscan"
-	"kmaster/internal/salt/sls"
-	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
@@ -22,9 +20,6 @@ type privacy struct {
 	read   bool     // it has read a private file
 	erred  bool     // its comment has a parser's or a program's words, which may quote what it read
 }
-
-// readsCredentials are the modules that read private files only to sign in or to check a key, and quote none.
-var readsCredentials = []string{"check", "group", "http", "kubernetes", "pki", "user"}
 
 // notePlan looks at the files of a plan as they were, and as it leaves them. A state with nothing to report costs nothing.
 func (r *run) notePlan(t *task, env *state.Env, plan state.Plan, err error) {
@@ -82,14 +77,14 @@ func (r *run) wasPrivate(name string) bool {
 
 // noteActions is notePlan for what a plan's actions have done.
 func (r *run) noteActions(t *task, draft *host.Draft, outcome result) {
-	if t.chunk.Module == "module" {
+	if t.Subject == state.Call {
 		r.noteReads(t)
 	}
-	t.privacy.erred = t.privacy.erred || draft.HasActions() && (!outcome.succeeded() || t.chunk.Args.Has("stateful"))
+	t.privacy.erred = t.privacy.erred || draft.HasActions() && (!outcome.succeeded() || t.QuotesOutput())
 }
 
 func (r *run) noteReads(t *task) {
-	if slices.Contains(readsCredentials, t.chunk.Module) {
+	if t.ReadsOnlyCredentials {
 		return
 	}
 	for _, name := range r.Host.TakeOpened() {
@@ -121,26 +116,19 @@ func (r *run) markPrivate(t *task) {
 	if len(out.changes) == 0 && !t.privacy.erred {
 		return
 	}
-	show, given := state.ShowsChanges(t.chunk.Args)
+	show, hide := DiffChoice(t.Chunk)
 	if show {
 		return
 	}
-	if given {
+	if hide {
 		hideDiffs(out.changes)
 	}
 	p := t.privacy
-	private := p.quotes || anyPrivate(r.Host.View(), p.quoted) || p.read && (len(p.quoted) > 0 || t.chunk.Module == "module")
-	command := runsCommand(t.chunk)
-	out.privateChanges = (private || given || command) && len(out.changes) > 0
-	// Module cmd has the output in its changes, and the others have it in their errors.
-	out.privateComment = p.erred && (private || p.read || command && t.chunk.Module != "cmd")
-}
-
-// runsCommand reports whether a state reports what a user's command prints. Nothing tells which files that has read.
-func runsCommand(chunk *sls.Chunk) bool {
-	isCommand := func(name value.Value) bool { return strings.HasPrefix(value.Str(name), "cmd.") }
-	return chunk.IsAny("cmd", "check.command") ||
-		chunk.Module == "module" && (isCommand(chunk.Name) || slices.ContainsFunc(chunk.Args.Keys(), isCommand))
+	private := p.quotes || anyPrivate(r.Host.View(), p.quoted) || p.read && (len(p.quoted) > 0 || t.Subject == state.Call)
+	command := t.RunsCommand()
+	out.privateChanges = (private || hide || command) && len(out.changes) > 0
+	// A state that is a command has the output in its changes, and the others have it in their errors.
+	out.privateComment = p.erred && (private || p.read || command && t.Subject != state.Command)
 }
 
 // hideDiffs heeds show_changes: False for the functions that leave it to the engine.

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 )
 
 // Proposal is one plan of a state, just before the host gets its steps. A state that is held back makes none.
 type Proposal struct {
-	Chunk    *sls.Chunk
+	*state.Instance
 	Position int // that the state will have in the report, unless it is taken back and run again
 	Plan     state.Plan
 	Before   host.View
@@ -27,7 +26,7 @@ func (r *run) record(t *task, draft *host.Draft, plan state.Plan, lookahead bool
 	if len(r.Recorders) == 0 || lookahead {
 		return
 	}
-	proposal := Proposal{Chunk: t.chunk, Position: len(r.finished), Plan: plan, Before: r.Host.View(), After: draft}
+	proposal := Proposal{Instance: &t.Instance, Position: len(r.finished), Plan: plan, Before: r.Host.View(), After: draft}
 	if len(draft.Steps()) > 0 {
 		const enough = 5 // for a warning
 		for _, s := range t.watchedAs {

@@ -24,13 +24,13 @@ func changesSystem(step host.Step) bool {
 
 func (r *run) convergeAndRecheck(ctx context.Context, t *task, function state.Function, v verdict, preview bool) result {
 	var renders *render.Recording
-	if t.definition.Reach != state.Files { // the others have no such actions, and may render a whole folder
+	if t.Definition.Reach != state.Files { // the others have no such actions, and may render a whole folder
 		ctx, renders = render.Record(ctx)
 	}
 	before := r.history.Now()
 	r.acted = false
 	outcome := r.converge(ctx, t, function, v, preview)
-	if r.acted && outcome.succeeded() && t.needsRecheck(function, outcome) {
+	if r.acted && outcome.succeeded() && t.needsRecheck(outcome) {
 		if renders != nil {
 			renders.Replay()
 		}
@@ -40,11 +40,11 @@ func (r *run) convergeAndRecheck(ctx context.Context, t *task, function state.Fu
 }
 
 // needsRecheck reports whether a task that has just acted must now have nothing left to do.
-func (t *task) needsRecheck(function state.Function, outcome result) bool {
+func (t *task) needsRecheck(outcome result) bool {
 	if own := t.listenerOf; own != nil && (own.result == nil || own.result.gated || !own.result.succeeded()) {
 		return false // a reaction does not make up for a state that has not run
 	}
-	kind := state.KindOf(function)
+	kind := t.Kind()
 	return kind == state.Describes || kind == state.Follows && outcome.changed // it acts on every run, to learn what is newest
 }
 

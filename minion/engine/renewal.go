@@ -2,11 +2,7 @@ package engine
 
 import (
 	"slices"
-	"strings"
 	"time"
-
-	"kmaster/internal/salt/value"
-	"kmaster/minion/preview"
 )
 
 // This file notes when certificates fall due, and chooses the states of a run that only renews them.
@@ -33,8 +29,6 @@ func (n *renewal) note(due time.Time) {
 	}
 }
 
-func (t *task) isCertificate() bool { return t.chunk.IsAny("pki.certificate") }
-
 // postponeOtherReactions leaves the reactions that no certificate has called for to the next apply. They stay in the journal.
 func (r *run) postponeOtherReactions() {
 	if r.Mode != RenewCertificates {
@@ -44,7 +38,7 @@ func (r *run) postponeOtherReactions() {
 	var follow func(*task)
 	follow = func(t *task) {
 		// One that has yet to react itself comes first, and calls for the others again if it does.
-		causes[t.label] = causes[t.label] || t.isCertificate() || len(t.owedFor) == 0
+		causes[t.label] = causes[t.label] || t.Renews || len(t.owedFor) == 0
 		for _, s := range t.watchedAs {
 			if !seen[s] {
 				seen[s] = true
@@ -55,7 +49,7 @@ func (r *run) postponeOtherReactions() {
 		}
 	}
 	for _, t := range r.tasks {
-		if t.isCertificate() {
+		if t.Renews {
 			follow(t)
 		}
 	}
@@ -80,16 +74,14 @@ func (r *run) followsRenewal(t *task, v verdict) bool {
 	case v.react.level != no:
 		return true
 	}
-	return slices.ContainsFunc(preview.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources"))), func(source string) bool {
-		return r.renewal.issued[strings.TrimPrefix(source, "file://")]
-	})
+	return slices.ContainsFunc(t.LocalSources(), func(source string) bool { return r.renewal.issued[source] })
 }
 
 func (r *run) noteIssued() {
 	for _, t := range r.finished[min(r.renewal.noted, len(r.finished)):] {
 		r.renewal.changed = r.renewal.changed || t.result.changed
-		if t.result.changed && t.isCertificate() {
-			r.renewal.issued[t.chunk.Name] = true
+		if t.result.changed && t.Renews {
+			r.renewal.issued[t.Chunk.Name] = true
 		}
 	}
 	r.renewal.noted = len(r.finished)

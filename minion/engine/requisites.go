@@ -93,10 +93,10 @@ func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool
 			ahead := k == prereq || (preview && r.postponed(target, map[*task]bool{}))
 			switch {
 			case target.previewing || (target.visiting && !ahead):
-				cycle := failed(diag.At(t.chunk.Pos, "recursive requisite: %s", r.cycleFrom(target)).Of(diag.Cycle, ""))
+				cycle := failed(diag.At(t.Chunk.Pos, "recursive requisite: %s", r.cycleFrom(target)).Of(diag.Cycle, ""))
 				return verdict{settled: &cycle}, true
 			case ahead:
-				upcoming[k].raise(r.preview(ctx, target, generation), target.chunk.ID)
+				upcoming[k].raise(r.preview(ctx, target, generation), target.Chunk.ID)
 			default:
 				r.visit(ctx, target, generation)
 			}
@@ -129,9 +129,9 @@ func (r *run) postponed(t *task, seen map[*task]bool) bool {
 func (r *run) cycleFrom(start *task) string {
 	var chain strings.Builder
 	for _, t := range r.waiting[slices.Index(r.waiting, start):] {
-		chain.WriteString(t.chunk.ID + " -> ")
+		chain.WriteString(t.Chunk.ID + " -> ")
 	}
-	return chain.String() + start.chunk.ID
+	return chain.String() + start.Chunk.ID
 }
 
 // glimpse is the answer of a preview, which holds until another task finishes.

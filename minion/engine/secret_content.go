@@ -6,7 +6,6 @@ import (
 
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/preview"
 	"kmaster/minion/state"
 )
 
@@ -30,24 +29,21 @@ func (r *run) madeFromSecret(t *task, env *state.Env) func(host.Content) bool {
 		if r.Renderer.HoldsSecret(text) || r.Renderer.HoldsSecret(strings.ReplaceAll(text, "\x00", "")) {
 			return true
 		}
-		return t.chunk.Sensitive && !r.hasPlainInputs(t) && !r.Renderer.SpellsOut(text)
+		return t.Chunk.Sensitive && !r.hasPlainInputs(t) && !r.Renderer.SpellsOut(text)
 	}
 }
 
-// notContent is the arguments that say where content comes from or goes, and not what it is.
-var notContent = []string{
-	"source", "sources", "source_hash", "source_hashes", "contents_pillar", "contents_grains", "dataset_pillar",
-	"user", "group", "dir_mode", "env",
-}
+// notContent is the roles of the arguments that say where content comes from or goes, and not what it is.
+const notContent = state.SourceRoles | state.Checksum | state.PillarKeys | state.GrainsKeys | state.OwnerRoles | state.FolderMode
 
 // hasPlainInputs reports whether all that a state's arguments can put into a file is spelt out.
 func (r *run) hasPlainInputs(t *task) bool {
-	for key, v := range t.chunk.Args.All() {
+	for key, v := range t.Chunk.Args.All() {
 		name := value.Str(key)
 		variables, isMapping := v.(*value.Dict)
 		switch {
-		case isCommon(name), slices.Contains(notContent, name):
-		case isMapping && t.hasTemplate() && (name == "context" || name == "defaults"):
+		case isCommon(name), name == "env", t.RoleOf(name).Is(notContent): // env is for guards
+		case isMapping && t.hasTemplate() && t.RoleOf(name).Is(state.Variables|state.Defaults):
 			for variable, given := range variables.All() {
 				if r.mayBeSecret(given) && r.templateReads(t, value.Str(variable)) != no {
 					return false
@@ -57,7 +53,7 @@ func (r *run) hasPlainInputs(t *task) bool {
 			return false
 		}
 	}
-	return t.chunk.IsAny("file", "ini") || !r.mayBeSecret(t.chunk.Name) // for those two it is the path
+	return t.Subject == state.File || !r.mayBeSecret(t.Chunk.Name)
 }
 
 func (r *run) mayBeSecret(v value.Value) bool {
@@ -78,9 +74,8 @@ func (r *run) mayBeSecret(v value.Value) bool {
 // copiesPrivateSecret reports whether a source on the node is recorded as holding a secret, and either is private or
 // is seen to hold one. The record also has the other files of an SLS file that read a secret.
 func (r *run) copiesPrivateSecret(t *task) bool {
-	sources := preview.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources")))
-	return slices.ContainsFunc(sources, func(source string) bool {
-		if source = strings.TrimPrefix(source, "file://"); !r.isSecret(source) {
+	return slices.ContainsFunc(t.LocalSources(), func(source string) bool {
+		if !r.isSecret(source) {
 			return false
 		}
 		info, err := r.Host.View().Stat(source)

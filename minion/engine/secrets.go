@@ -10,7 +10,6 @@ import (
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/preview"
 	"kmaster/minion/state"
 )
 
@@ -53,11 +52,11 @@ func (r *run) trackSecrets(t *task, env *state.Env) {
 		r.secrets.wrote[t] = append(r.secrets.wrote[t], written...)
 	}
 	// An edit keeps what the file had, and may leave a backup of it.
-	if !env.Sensitive() && !r.copiesSecret(t) && (preview.WritesWhole(t.chunk) || !r.isSecret(t.chunk.Name)) {
+	if !env.Sensitive() && !r.copiesSecret(t) && (t.WritesWhole() || !r.isSecret(t.Chunk.Name)) {
 		return
 	}
-	if path.IsAbs(t.chunk.Name) && t.chunk.Module != "cmd" && t.chunk.Function != "directory" {
-		name := r.fileOf(t.chunk.Name)
+	if t.namesContent() {
+		name := r.fileOf(t.Chunk.Name)
 		r.secrets.files[name] = true
 		if info, err := r.Host.View().Lstat(name); err == nil && !info.IsDir() {
 			written = append(written, name) // it may hold the secret already
@@ -71,11 +70,12 @@ func (r *run) trackSecrets(t *task, env *state.Env) {
 	}
 }
 
-func (r *run) copiesSecret(t *task) bool {
-	return slices.ContainsFunc(preview.Texts(value.NewList(t.chunk.Args.Get("source"), t.chunk.Args.Get("sources"))), func(source string) bool {
-		return r.isSecret(strings.TrimPrefix(source, "file://"))
-	})
+// namesContent reports whether a task's name is a path at or below which it may put text.
+func (t *task) namesContent() bool {
+	return t.NamesPath() && (t.Makes != state.Folder || t.Writing != state.NoText)
 }
+
+func (r *run) copiesSecret(t *task) bool { return slices.ContainsFunc(t.LocalSources(), r.isSecret) }
 
 // isSecret reports whether a path holds a secret now, or did after an earlier run.
 func (r *run) isSecret(name string) bool {
@@ -109,8 +109,8 @@ func (r *run) hideSecrets() {
 		r.markPrivate(t)
 	}
 	for _, t := range r.tasks { // a guard may have kept it from planning
-		if t.sensitive && r.secrets.files != nil && path.IsAbs(t.chunk.Name) && t.chunk.Module != "cmd" && t.chunk.Function != "directory" {
-			r.secrets.files[r.fileOf(t.chunk.Name)] = true
+		if t.sensitive && r.secrets.files != nil && t.namesContent() {
+			r.secrets.files[r.fileOf(t.Chunk.Name)] = true
 		}
 	}
 	files := slices.Collect(maps.Keys(r.secrets.files))
@@ -126,18 +126,18 @@ func (r *run) hideSecrets() {
 		if t.sensitive || r.touchesSecret(t, files) {
 			t.result.comment = r.Renderer.Scrub(t.result.comment)
 			t.result.changes = r.conceal(t.result.changes)
-			if t.chunk.Module == "git" && t.result.changes["old"] != nil { // a setting's last value
-				t.result.changes["old"] = hiddenText
+			if t.FormerValue != "" && t.result.changes[t.FormerValue] != nil {
+				t.result.changes[t.FormerValue] = hiddenText
 			}
 		}
 	}
 	r.forgetSecrets()
 	r.errors, r.warnings = r.Renderer.ScrubProblems(r.errors.Err()), r.Renderer.ScrubProblems(r.warnings.Err())
 	for _, t := range r.finished {
-		if t.chunk.Sensitive {
-			shown, scrub := *t.chunk, r.Renderer.Scrub
+		if t.Chunk.Sensitive {
+			shown, scrub := *t.Chunk, r.Renderer.Scrub
 			shown.ID, shown.Name, shown.Module, shown.Function = t.label, scrub(shown.Name), scrub(shown.Module), scrub(shown.Function)
-			t.chunk = &shown
+			t.shown = &shown
 		}
 	}
 }
@@ -146,8 +146,8 @@ func (r *run) hideSecrets() {
 func (r *run) nameMask() *strings.Replacer {
 	var pairs []string
 	for _, t := range r.tasks {
-		for _, text := range []string{t.chunk.ID, t.chunk.Name} {
-			if t.chunk.Sensitive && r.Renderer.Scrub(text) != text {
+		for _, text := range []string{t.Chunk.ID, t.Chunk.Name} {
+			if t.Chunk.Sensitive && r.Renderer.Scrub(text) != text {
 				pairs = append(pairs, text, r.Renderer.Scrub(text))
 			}
 		}
@@ -160,12 +160,12 @@ func (r *run) touchesSecret(t *task, files []string) bool {
 	if len(t.result.changes) == 0 && t.result.succeeded() {
 		return false
 	}
-	return r.isSecret(t.chunk.Name) || r.copiesSecret(t) || slices.ContainsFunc(r.secrets.wrote[t], r.isSecret) ||
-		(runsCommand(t.chunk) || t.chunk.Module == "module") && namesAny(t.chunk, files)
+	return r.isSecret(t.Chunk.Name) || r.copiesSecret(t) || slices.ContainsFunc(r.secrets.wrote[t], r.isSecret) ||
+		(t.Subject == state.Call || t.RunsCommand()) && namesAny(t.Chunk, files)
 }
 
 func namesAny(chunk *sls.Chunk, files []string) bool {
-	return slices.ContainsFunc(preview.Texts(value.NewList(chunk.Name, chunk.Args)), func(text string) bool {
+	return slices.ContainsFunc(value.Texts(value.NewList(chunk.Name, chunk.Args)), func(text string) bool {
 		return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(text, file) })
 	})
 }
@@ -215,8 +215,8 @@ func (r *run) forgetSecrets() {
 	}
 	for t, written := range r.secrets.wrote {
 		for _, name := range written {
-			if t.result != nil && t.result.status == report.Changed && preview.WritesWhole(t.chunk) &&
-				!r.secrets.files[name] && !t.chunk.Args.Has("merge_if_exists") {
+			if t.result != nil && t.result.status == report.Changed && t.WritesWhole() &&
+				!r.secrets.files[name] && !t.Merges() {
 				r.Journal.ForgetSecret(name)
 			}
 		}

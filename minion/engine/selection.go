@@ -90,9 +90,9 @@ func summary(t *task) group {
 	var g group
 	result := t.result
 	if !result.succeeded() {
-		g.failed, g.failures = 1, []string{t.chunk.SLS + "." + t.chunk.ID}
+		g.failed, g.failures = 1, []string{t.Chunk.SLS + "." + t.Chunk.ID}
 		if result.changed {
-			g.touched.raise(yes, t.chunk.ID)
+			g.touched.raise(yes, t.Chunk.ID)
 		}
 		return g
 	}
@@ -100,11 +100,11 @@ func summary(t *task) group {
 	if !result.gated {
 		g.ran = 1
 	}
-	g.changed.raise(result.change(), t.chunk.ID)
+	g.changed.raise(result.change(), t.Chunk.ID)
 	g.touched = g.changed
 	if result.status == report.Unknown || (result.acts && result.pending) {
 		g.fallibles = 1
-		g.fallible.raise(maybe, t.chunk.ID)
+		g.fallible.raise(maybe, t.Chunk.ID)
 	}
 	return g
 }

@@ -13,7 +13,6 @@ import (
 	"kmaster/internal/salt/slot"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/preview"
 	"kmaster/minion/state"
 )
 
@@ -24,7 +23,7 @@ func (u unknowable) Error() string { return string(u) }
 
 // findSlots notes the arguments that have slots, and faults those that could never be filled.
 func (t *task) findSlots() {
-	written := t.chunk.AsWritten()
+	written := t.Chunk.AsWritten()
 	note := func(name string, v value.Value) {
 		if !slot.In(v) {
 			return
@@ -32,7 +31,7 @@ func (t *task) findSlots() {
 		_, err := slot.All(v)
 		switch {
 		case name == "onlyif" || name == "unless": // filled as each entry is tried
-		case name == "name" || !isCommon(name) || name == "creates" || name == "runas" || arguments.Takes(t.definition.New(), name):
+		case name == "name" || !isCommon(name) || name == "creates" || name == "runas" || arguments.Takes(t.Definition.New(), name):
 			t.slots = append(t.slots, name)
 		default:
 			err = errors.New("this argument is needed before the state runs, so it cannot be a slot; use {{ salt[...] }}")
@@ -50,7 +49,7 @@ func (t *task) findSlots() {
 // fillSlots makes the calls of a task whose guards let it run, and returns its function with their answers.
 // If the task cannot go on, it returns the result instead.
 func (r *run) fillSlots(ctx context.Context, t *task, v verdict, preview bool) (state.Function, *result) {
-	written := t.chunk.AsWritten()
+	written := t.Chunk.AsWritten()
 	name, args := written.Name, written.Args.Copy()
 	for _, argument := range t.slots {
 		var filled value.Value
@@ -66,12 +65,12 @@ func (r *run) fillSlots(ctx context.Context, t *task, v verdict, preview bool) (
 		}
 	}
 	reads := r.Renderer.SecretReads()
-	t.chunk.Fill(name, args)
-	function, err := t.decodeAll()
+	t.Chunk.Fill(name, args)
+	function, faults := t.decodeAll()
 	t.sensitive = t.sensitive || r.Renderer.SecretReads() != reads
-	t.chunk.Sensitive = t.chunk.Sensitive || t.sensitive
-	if err != nil {
-		return nil, new(failed(err))
+	t.Chunk.Sensitive = t.Chunk.Sensitive || t.sensitive
+	if len(faults) > 0 {
+		return nil, new(failed(faults[0]))
 	}
 	return function, nil
 }
@@ -130,7 +129,7 @@ func (r *run) anyPending() bool {
 func (r *run) noteSlotReads(t *task, call render.Call) {
 	private := strings.HasPrefix(call.Function, "cmd.")
 	cwd, _ := call.Kwargs.Get("cwd").(string)
-	for _, text := range preview.Texts(value.NewList(value.NewList(call.Args...), call.Kwargs)) {
+	for _, text := range value.Texts(value.NewList(value.NewList(call.Args...), call.Kwargs)) {
 		for _, name := range append(Words(text), text) {
 			if !path.IsAbs(name) {
 				name = path.Join(cwd, name)
@@ -152,12 +151,12 @@ func (r *run) unfilled(ctx context.Context, t *task, err error, v verdict, previ
 	}
 	r.doubtful[t.subject()] = true
 	outcome := result{status: report.Unknown, comment: "Cannot know: " + string(cause) + " in a slot", lineage: lineage{pending: true, command: v.command}}
-	if preview || t.definition.Reach == state.Files && !slices.Contains(t.slots, "name") {
+	if preview || t.Definition.Reach == state.Files && !slices.Contains(t.slots, "name") {
 		return outcome
 	}
 	// Later states must reckon with whatever this one would do.
 	action := host.Action{Unforeseen: host.CommandEffects}
-	if t.chunk.Module == "pkg" {
+	if t.Subject == state.Package {
 		action.Unforeseen = host.PackageContents
 	}
 	draft := r.Host.Draft()

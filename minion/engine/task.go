@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -16,9 +17,9 @@ import (
 
 // task is one state in a run.
 type task struct {
-	chunk      *sls.Chunk
-	label      string            // its ID, without what may be made from a secret
-	definition *state.Definition // nil if there is no such function
+	state.Instance
+	shown      *sls.Chunk // in place of Chunk in the report, if that may show a secret
+	label      string     // its ID, without what may be made from a secret
 	options    options
 	invalid    error       // why the state cannot run, as far as that is known before its turn
 	unusable   error       // the part of that which is about unknown arguments and slots
@@ -46,10 +47,10 @@ type task struct {
 type subject struct{ module, name string }
 
 func (t *task) subject() subject {
-	if t.chunk.Module == "cmd" {
-		return subject{"cmd", t.chunk.ID + "\x00" + t.chunk.Name} // running a command twice is two things
+	if t.Subject == state.Command {
+		return subject{t.Chunk.Module, t.Chunk.ID + "\x00" + t.Chunk.Name} // running a command twice is two things
 	}
-	return subject{t.chunk.Module, t.chunk.Name}
+	return subject{t.Chunk.Module, t.Chunk.Name}
 }
 
 // result is how a task ended.
@@ -102,13 +103,14 @@ func (r *result) failStep(failure *host.StepError) {
 // explain puts the file and line of a faulty argument in front of an error.
 func (t *task) explain(err error) error {
 	if argument, ok := errors.AsType[*arguments.Error](err); ok {
-		return &positioned{t.chunk.PosOf(argument.Name), err}
+		return &positioned{t.Chunk.PosOf(argument.Name), argument.Name, err}
 	}
 	return err
 }
 
 type positioned struct {
 	where diag.Pos
+	name  string // of the argument
 	err   error
 }
 
@@ -116,10 +118,10 @@ func (p *positioned) Error() string { return p.where.String() + ": " + p.err.Err
 func (p *positioned) Unwrap() error { return p.err }
 
 // shownName is the name as written, so that a dry run which cannot fill a slot names the state as the apply does.
-func (t *task) shownName() string {
-	switch written := t.chunk.AsWritten(); {
+func (t *task) shownName(chunk *sls.Chunk) string {
+	switch written := chunk.AsWritten(); {
 	case !slices.Contains(t.slots, "name"):
-		return t.chunk.Name
+		return chunk.Name
 	case written.Sensitive:
 		return t.label
 	default:
@@ -128,14 +130,15 @@ func (t *task) shownName() string {
 }
 
 func (t *task) report() report.State {
+	chunk := cmp.Or(t.shown, t.Chunk)
 	out := report.State{
-		ID: t.chunk.ID, SLS: t.chunk.SLS, Function: t.chunk.FunctionName(), Name: t.shownName(),
+		ID: chunk.ID, SLS: chunk.SLS, Function: chunk.FunctionName(), Name: t.shownName(chunk),
 		Status: t.result.status, Comment: t.result.comment, Changes: t.result.changes,
 		DurationMS: float64(t.result.duration.Microseconds()) / 1000, Started: t.result.started, Irreversible: t.irreversible,
 		PrivateChanges: t.result.privateChanges, PrivateComment: t.result.privateComment,
 	}
 	if t.listenerOf != nil {
-		out.ID, out.Function = "listener_"+out.ID, t.chunk.Module+".mod_watch"
+		out.ID, out.Function = "listener_"+out.ID, chunk.Module+".mod_watch"
 	}
 	return out
 }

@@ -9,13 +9,14 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 )
 
 // Trace is what a state's result does not say, for the offline commands.
 type Trace struct {
-	Chunk     *sls.Chunk
+	*state.Instance
 	Fault     *diag.Problem // why it failed
-	Faults    diag.List     // every fault that no host could mend
+	Faults    []Fault       // every fault that no host could mend
 	Refusal   *diag.Problem // the one of them that is about no argument, template or requisite
 	Sensitive bool
 	Steps     []host.Step
@@ -23,18 +24,31 @@ type Trace struct {
 	Targets   func(requisite string) []*sls.Chunk
 }
 
+// Fault is a problem of a state, and the argument that it is about, if any.
+type Fault struct {
+	diag.Problem
+	Argument string
+}
+
 func (r *run) trace(t *task) Trace {
-	trace := Trace{Chunk: t.chunk, Sensitive: t.sensitive, Steps: t.result.steps, Targets: t.targets}
-	if err := t.result.err; err != nil && t.definition != nil && diag.From(err)[0].File == "" {
+	trace := Trace{Instance: &t.Instance, Sensitive: t.sensitive, Steps: t.result.steps, Targets: t.targets}
+	if err := t.result.err; err != nil && t.Definition != nil && diag.From(err)[0].File == "" {
 		if _, ofArgument := errors.AsType[*arguments.Error](err); !ofArgument {
 			trace.Refusal = new(t.locate(err))
 		}
 	}
 	if err := cmp.Or(t.invalid, t.result.err); err != nil {
 		trace.Fault = new(t.locate(err))
-		for _, fault := range slices.Concat(unjoin(t.invalid), r.argumentFaults(t), []error{t.result.err}) {
-			if fault != nil && !host.IsMissing(fault) && !slices.Contains(trace.Faults, t.locate(fault)) {
-				trace.Faults = append(trace.Faults, t.locate(fault))
+		for _, fault := range slices.Concat(unjoin(t.invalid), t.faultsOfGiven(), []error{t.result.err}) {
+			if fault == nil || host.IsMissing(fault) {
+				continue
+			}
+			found := Fault{Problem: t.locate(fault)}
+			if argument, ok := errors.AsType[*positioned](fault); ok {
+				found.Argument = argument.name
+			}
+			if !slices.Contains(trace.Faults, found) {
+				trace.Faults = append(trace.Faults, found)
 			}
 		}
 	}
@@ -43,8 +57,8 @@ func (r *run) trace(t *task) Trace {
 		reactors = append(reactors, s.reactors...)
 	}
 	for _, reactor := range slices.AppendSeq(reactors, t.requisites[preRequired].all()) {
-		if !seen[reactor.chunk] {
-			seen[reactor.chunk], trace.Reactors = true, append(trace.Reactors, reactor.chunk)
+		if !seen[reactor.Chunk] {
+			seen[reactor.Chunk], trace.Reactors = true, append(trace.Reactors, reactor.Chunk)
 		}
 	}
 	return trace
@@ -54,7 +68,7 @@ func (t *task) targets(requisite string) []*sls.Chunk {
 	var chunks []*sls.Chunk
 	if k, known := requisiteNames[requisite]; known {
 		for target := range t.requisites[k].all() {
-			chunks = append(chunks, target.chunk)
+			chunks = append(chunks, target.Chunk)
 		}
 	}
 	return chunks
@@ -64,13 +78,15 @@ func (t *task) targets(requisite string) []*sls.Chunk {
 func (t *task) locate(err error) diag.Problem {
 	if argument, ok := errors.AsType[*positioned](err); ok {
 		problem := diag.At(argument.where, "%w", argument.err)
-		problem.Class.Kind = cmp.Or(problem.Class.Kind, diag.BadArgument)
+		if kind := problem.Class.Kind; kind == diag.Other || kind == diag.BadArgument {
+			return problem.Of(diag.BadArgument, argument.name)
+		}
 		return problem
 	}
 	if problems := diag.From(err); problems[0].File != "" {
 		return problems[0]
 	}
-	return diag.At(t.chunk.Pos, "%w", err)
+	return diag.At(t.Chunk.Pos, "%w", err)
 }
 
 func unjoin(err error) []error {
@@ -85,19 +101,14 @@ func unjoin(err error) []error {
 	return all
 }
 
-// argumentFaults decodes again and again without each faulty argument, since decoding stops at the first.
-func (r *run) argumentFaults(t *task) []error {
-	chunk := *t.chunk
-	chunk.Args = chunk.Args.Copy()
-	probe := &task{chunk: &chunk, definition: t.definition, options: t.options, slots: t.slots}
-	var faults []error
-	for {
-		_, err := r.decode(probe)
-		argument, ok := errors.AsType[*arguments.Error](err)
-		if !ok || !chunk.Args.Has(argument.Name) {
-			return faults
-		}
-		faults = append(faults, err)
-		chunk.Args.Delete(argument.Name)
+// faultsOfGiven returns the faults in the arguments that are written, of which a failed task's result has only the first.
+func (t *task) faultsOfGiven() []error {
+	if t.Definition == nil {
+		return nil
 	}
+	_, faults := t.decodeKnown()
+	return slices.DeleteFunc(faults, func(fault error) bool {
+		argument, ok := errors.AsType[*arguments.Error](fault)
+		return !ok || !t.Chunk.Args.Has(argument.Name)
+	})
 }

@@ -8,7 +8,7 @@ import (
 	"kmaster/internal/salt/slot"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 // This file tells which names a state's templates use, without rendering them.
@@ -30,7 +30,7 @@ type vocabulary struct {
 	partial bool // some template is known only at the state's turn
 }
 
-func (t *task) hasTemplate() bool { return value.Truth(t.chunk.Args.Get("template")) }
+func (t *task) hasTemplate() bool { return value.Truth(t.Value(state.Template)) }
 
 // templateReads tells whether any template of a task, or one that it loads, has a name in a tag.
 func (r *run) templateReads(t *task, name string) level {
@@ -47,13 +47,13 @@ func (r *run) templateReads(t *task, name string) level {
 }
 
 func (r *run) scanTemplates(t *task) *vocabulary {
-	files, args := r.Renderer.Files(), t.chunk.AsWritten().Args
-	v := &vocabulary{words: map[string]bool{}, seen: map[string]bool{}, partial: slot.In(args.Get("contents"))}
-	texts := preview.Texts(args.Get("contents"))
+	files, written := r.Renderer.Files(), state.Instance{Chunk: t.Chunk.AsWritten(), Traits: t.Traits}
+	v := &vocabulary{words: map[string]bool{}, seen: map[string]bool{}, partial: slot.In(written.Value(state.Contents))}
+	texts := written.Texts(state.Contents)
 	v.addText(files, strings.Join(texts, "\n"), "")
-	sources := preview.Texts(args.Get("source"))
+	sources := written.Texts(state.Source)
 	if len(sources)+len(texts) == 0 {
-		sources = []string{t.chunk.Name}
+		sources = []string{t.Chunk.Name}
 	}
 	for _, source := range sources {
 		name, inTree := strings.CutPrefix(source, "salt://")

@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 	"kmaster/minion/store/journal"
 )
 
@@ -72,12 +73,13 @@ func (r *Run) predates(h journal.Hotfix) bool {
 func (r *Run) Outdated() bool { return r.newer != nil }
 
 // Compiled records the states of a hotfix. Those that change nothing count too: an older revision might change them.
-func (r *Run) Compiled(chunks []*sls.Chunk) {
+func (r *Run) Compiled(catalog state.Catalog, chunks []*sls.Chunk) {
 	if !r.recording {
 		return
 	}
 	for _, chunk := range chunks {
-		r.Journal.NoteSetting(journal.Setting{Subjects: subjectsOf(r.Host.View(), chunk), Digest: r.digestOf(chunk)})
+		instance := catalog.Instance(chunk)
+		r.Journal.NoteSetting(journal.Setting{Subjects: subjectsOf(r.Host.View(), &instance), Digest: r.digestOf(&instance)})
 	}
 }
 
@@ -98,16 +100,16 @@ func (r *Run) Proposed(proposal engine.Proposal) {
 	}
 	subjects := pathsOf(steps)
 	if r.Local {
-		subjects = append(subjects, subjectsOf(proposal.Before, proposal.Chunk)...)
+		subjects = append(subjects, subjectsOf(proposal.Before, proposal.Instance)...)
 	}
 	if len(subjects) > 0 {
-		r.Journal.NoteSetting(journal.Setting{Subjects: subjects, Digest: r.digestOf(proposal.Chunk)})
+		r.Journal.NoteSetting(journal.Setting{Subjects: subjects, Digest: r.digestOf(proposal.Instance)})
 	}
 }
 
 // Spare implements engine.Hotfixes, for a job that is Outdated.
-func (r *Run) Spare(chunk *sls.Chunk, steps []host.Step) string {
-	switch setter := r.newer.setter(r.Host.View(), chunk, r.digestOf(chunk), steps); {
+func (r *Run) Spare(instance *state.Instance, steps []host.Step) string {
+	switch setter := r.newer.setter(r.Host.View(), instance, r.digestOf(instance), steps); {
 	case setter == nil:
 		return ""
 	case setter.Local:

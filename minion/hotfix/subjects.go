@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/state"
 	"kmaster/minion/store/journal"
 	"kmaster/minion/system/systemd"
 )
@@ -21,20 +22,21 @@ func named(module, name string) string { return module + " name " + name }
 func idOf(chunk *sls.Chunk) string { return chunk.Module + " id " + chunk.ID }
 
 // subjectsOf returns what a state is about, as far as its arguments say. Its ID is last.
-func subjectsOf(view host.View, chunk *sls.Chunk) []string {
-	return append(namesOf(view, chunk), idOf(chunk))
+func subjectsOf(view host.View, instance *state.Instance) []string {
+	return append(namesOf(view, instance), idOf(instance.Chunk))
 }
 
-func namesOf(view host.View, chunk *sls.Chunk) []string {
+func namesOf(view host.View, instance *state.Instance) []string {
+	chunk := instance.Chunk
 	names := []string{named(chunk.Module, chunk.Name)}
 	switch {
-	case chunk.IsAny("service"):
+	case instance.Subject == state.Unit:
 		if unit, err := systemd.UnitName(chunk.Name); err == nil {
 			names[0] = named(chunk.Module, unit)
 		}
-	case chunk.IsAny("pkg"):
-		for _, argument := range []string{"pkgs", "sources"} {
-			for _, entry := range arguments.OneOrMany(chunk.Args.Get(argument)) {
+	case instance.Subject == state.Package:
+		for _, list := range instance.Arguments(state.Packages) {
+			for _, entry := range arguments.OneOrMany(list) {
 				if versions, ok := entry.(*value.Dict); ok {
 					for name := range versions.All() {
 						names = append(names, named(chunk.Module, value.Str(name)))
@@ -44,7 +46,7 @@ func namesOf(view host.View, chunk *sls.Chunk) []string {
 				}
 			}
 		}
-	case path.IsAbs(chunk.Name) && !chunk.IsAny("cmd", "check"):
+	case instance.NamesPath():
 		names[0] = path.Clean(chunk.Name)
 		if resolved, err := view.Resolve(chunk.Name); err == nil && resolved != names[0] {
 			names = append(names, resolved)
@@ -62,19 +64,19 @@ func pathsOf(steps []host.Step) (paths []string) {
 
 // digestOf is not empty for a state whose arguments say all that it does. If a hotfix has the very same state, running
 // it takes nothing back, and skipping it would lose a restart or let a certificate expire.
-func (r *Run) digestOf(chunk *sls.Chunk) string {
-	if !chunk.IsAny("service", "pki", "check", "test", "cmd.run", "cmd.wait") || chunk.Args.Has("template") {
+func (r *Run) digestOf(instance *state.Instance) string {
+	if !instance.SelfContained || instance.Has(state.Template) {
 		return ""
 	}
-	sum := sha256.New()
+	chunk, sum := instance.Chunk, sha256.New()
 	fmt.Fprintf(sum, "%s %q", chunk.FunctionName(), chunk.Name)
 	for key, argument := range chunk.Args.All() {
 		if name := value.Str(key); !placesState(name) {
 			fmt.Fprintf(sum, " %q %s", name, value.Repr(argument))
 		}
 	}
-	if chunk.IsAny("pki.certificate") {
-		sum.Write(r.Policy(value.Str(chunk.Args.Get("policy"))))
+	if instance.Renews {
+		sum.Write(r.Policy(value.Str(instance.Value(state.PolicyName))))
 	}
 	return fmt.Sprintf("%.12x", sum.Sum(nil))
 }
@@ -126,16 +128,16 @@ func (s *settings) add(subject string, hotfix *journal.Hotfix, digest string) {
 }
 
 // setter returns the hotfix that a state could take back, if there is one.
-func (s *settings) setter(view host.View, chunk *sls.Chunk, digest string, steps []host.Step) *journal.Hotfix {
+func (s *settings) setter(view host.View, instance *state.Instance, digest string, steps []host.Step) *journal.Hotfix {
 	same := false
-	for _, subject := range append(namesOf(view, chunk), pathsOf(steps)...) {
+	for _, subject := range append(namesOf(view, instance), pathsOf(steps)...) {
 		if set := s.subjects[subject]; set != nil {
 			if same = digest != "" && set.digest == digest; !same {
 				return set.hotfix
 			}
 		}
 	}
-	if set := s.subjects[idOf(chunk)]; set != nil && !same { // the hotfix has given it another name, or command
+	if set := s.subjects[idOf(instance.Chunk)]; set != nil && !same { // the hotfix has given it another name, or command
 		return set.hotfix
 	}
 	for _, step := range steps {

@@ -3,7 +3,6 @@ package orphans
 import (
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"kmaster/internal/api/report"
@@ -11,7 +10,7 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
-	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 // Rendering is what the SLS files asked of the host. A state may be absent because a template found its file.
@@ -72,7 +71,7 @@ func (r *Run) seen(rendering Rendering) *claims {
 	for _, footprint := range r.footprints {
 		for _, name := range footprint.Paths {
 			// A service reads whatever drop-ins it has, which does not make them wanted.
-			if footprint.Chunk.Module != "service" || !isDropIn(name) {
+			if footprint.Subject != state.Unit || !isDropIn(name) {
 				c.add(name)
 			}
 		}
@@ -90,14 +89,14 @@ func (r *Run) widen(c *claims, rendering Rendering) {
 	texts := engine.Words(rendering.Calls())
 	for _, footprint := range r.footprints {
 		chunk := footprint.Chunk
-		texts = append(texts, mentions(chunk)...)
+		texts = append(texts, mentions(footprint.Instance)...)
 		if footprint.Status == report.Unknown {
 			c.unsure.add(r.Host.View(), chunk)
 		} else if !r.planned[chunk] {
 			c.held.add(r.Host.View(), chunk)
 		}
-		// These two look at all that they keep. Others, such as an archive, may not look again.
-		if chunk.FunctionName() != "file.recurse" && chunk.FunctionName() != "file.directory" {
+		// A state that makes a folder looks at all that it keeps there. Others, such as an archive, may not look again.
+		if footprint.Makes != state.Folder {
 			c.held.subjects[stateKey{chunk.Module, chunk.Name}] = true
 		}
 	}
@@ -128,18 +127,21 @@ func (r *Run) followLinks(c *claims) {
 const maxPath = 4096
 
 // mentions returns a state's arguments, the words of its commands, and the paths that those may be relative names of.
-func mentions(chunk *sls.Chunk) []string {
-	args := chunk.Args.Copy()
-	args.Delete("contents")
-	commands := preview.Texts(value.NewList(args.Get("onlyif"), args.Get("unless"), args.Get("check_cmd")))
-	if chunk.Module == "cmd" || chunk.Module == "cron" || chunk.Module == "check" {
-		commands = append(commands, chunk.Name)
+func mentions(s *state.Instance) []string {
+	commands := engine.GuardTexts(s.Chunk)
+	if s.Subject.MayBeCommand() {
+		commands = append(commands, s.Chunk.Name)
 	}
 	texts := engine.Words(strings.Join(commands, " "))
-	if cwd, ok := args.Get("cwd").(string); ok {
-		texts = append(texts, below(cwd, texts)...)
+	if folder := engine.WorkingFolder(s.Chunk); folder != "" {
+		texts = append(texts, below(folder, texts)...)
 	}
-	return slices.Concat(preview.Texts(args), texts, below(path.Dir(chunk.Name), preview.Texts(args.Get("target"))))
+	for key, v := range s.Chunk.Args.All() {
+		if !s.RoleOf(value.Str(key)).Is(state.Contents) {
+			texts = append(texts, value.Texts(v)...)
+		}
+	}
+	return append(texts, below(path.Dir(s.Chunk.Name), s.Texts(state.LinkTarget))...)
 }
 
 // below reads the relative names as paths in a folder.

@@ -10,19 +10,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"sync"
 
 	"kmaster/internal/base/durable"
+	"kmaster/minion/store"
 )
 
-const (
-	formatVersion = 1
-	beforeSuffix  = ".before"
-)
+const beforeSuffix = ".before"
 
 type header struct {
 	Version int    `json:"version"`
@@ -88,24 +85,15 @@ func decode(body []byte) map[string]entry {
 }
 
 func load(path string) (head header, body []byte, err error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return head, nil, nil
-	} else if err != nil {
+	first, body, err := store.ReadLog(store.Ledger, path)
+	if damaged := store.Damage(err); damaged != nil {
+		err = fmt.Errorf("%w (%w); remove it, and the node forgets which files it has created, so none of them is pruned", damaged, damaged.Cause)
+	}
+	if err != nil || first == nil {
 		return head, nil, err
 	}
-	first, body, _ := bytes.Cut(data, []byte("\n"))
-	_ = json.Unmarshal(first, &head) // if it fails, so does CheckLog
-	if err := durable.CheckVersion(path, "kminion", head.Version, formatVersion); err != nil {
-		return head, nil, err
-	}
-	if err = durable.CheckLog(data); err == nil && head.Version == 0 {
-		err = errors.New("it has no version")
-	}
-	if err != nil {
-		return head, nil, fmt.Errorf("%s is damaged (%w); remove it, and the node forgets which files it has created, so none of them is pruned", path, err)
-	}
-	return head, body, nil
+	err = json.Unmarshal(first, &head)
+	return head, body, err
 }
 
 // Restore takes the ledger at path back to what it was before a job, if that has changed it. It may be repeated.
@@ -158,13 +146,13 @@ func (l *Ledger) Sync() error {
 // rewrite drops the entries that no longer hold, and leaves no torn line to append to.
 func (l *Ledger) rewrite() (err error) {
 	if l.undoing != "" {
-		before := append(encode(header{Version: formatVersion, Before: l.undoing}), l.stored...)
+		before := append(encode(header{Version: store.Ledger.Version(), Before: l.undoing}), l.stored...)
 		if err := durable.WriteLog(l.path+beforeSuffix, before); err != nil {
 			return err
 		}
 		l.undoing, l.stored = "", nil
 	}
-	data := encode(header{Version: formatVersion})
+	data := encode(header{Version: store.Ledger.Version()})
 	for _, path := range slices.Sorted(maps.Keys(l.entries())) {
 		data = append(data, encode(l.entries()[path])...)
 	}

@@ -7,7 +7,6 @@ import (
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
-	"kmaster/minion/preview"
 )
 
 // Run keeps the ledger during one apply or dry run, and finds the orphans at its end.
@@ -71,7 +70,7 @@ func (r *Run) noteContent(name string, proposal engine.Proposal) {
 	if !created && !known || r.Private != "" && within(name, func(dir string) bool { return dir == r.Private }) {
 		return
 	}
-	if !created && !preview.WritesWhole(proposal.Chunk) {
+	if !created && !proposal.WritesWhole() {
 		// An edit keeps what somebody else has put in the file, which must then go on counting as modified.
 		if before, err := likenessOf(proposal.Before, name); err != nil || before != old.likeness {
 			return

@@ -10,8 +10,8 @@ import (
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/python/fnmatch"
+	"kmaster/minion/engine"
 	"kmaster/minion/host"
-	"kmaster/minion/preview"
 	"kmaster/minion/system/process"
 	"kmaster/minion/system/systemd"
 )
@@ -108,15 +108,15 @@ type watcher struct{ id, pattern string }
 func (r *Run) globWatchers() (watchers []watcher) {
 	for _, footprint := range r.footprints {
 		chunk := footprint.Chunk
-		for _, requisite := range []string{"watch", "watch_any", "listen", "onchanges", "onchanges_any"} {
-			for _, pattern := range preview.Texts(chunk.Args.Get(requisite)) {
-				if id := chunk.ID; strings.ContainsAny(pattern, "*?[") {
-					if chunk.Sensitive {
-						id = r.Renderer.Scrub(id)
-					}
-					watchers = append(watchers, watcher{id, pattern})
-				}
+		for _, pattern := range engine.Watched(chunk) {
+			if !strings.ContainsAny(pattern, "*?[") {
+				continue
 			}
+			id := chunk.ID
+			if chunk.Sensitive {
+				id = r.Renderer.Scrub(id)
+			}
+			watchers = append(watchers, watcher{id, pattern})
 		}
 	}
 	return watchers

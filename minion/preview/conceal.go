@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/state"
 )
 
 // word matches the pieces into which a path or a URL may be taken apart.
@@ -61,11 +62,11 @@ func appendDerived(derived []string, renderer *render.Renderer, v value.Value) [
 }
 
 // Label returns a state's ID or name, unless it may be made from a secret. A file's path is needed to follow a report.
-func Label(renderer *render.Renderer, chunk *sls.Chunk, text string) string {
+func (s State) Label(renderer *render.Renderer, text string) string {
 	switch {
-	case !chunk.Sensitive:
+	case !s.Chunk.Sensitive:
 		return renderer.Mask(text)
-	case chunk.Module == "file":
+	case s.Subject == state.File:
 		return renderer.Scrub(text)
 	}
 	return value.Str(renderer.Conceal(text))

@@ -27,10 +27,8 @@ func (s State) Hiding() string {
 func (n Node) HidePaths(hidden map[string]string) {
 	for _, s := range n.States {
 		reason := s.Hiding()
-		for _, from := range sourcesOf(s.Chunk) {
-			if from = strings.TrimPrefix(strings.TrimSpace(from), "file://"); path.IsAbs(from) {
-				reason = graver(reason, n.hiddenAt(from, hidden))
-			}
+		for _, from := range s.LocalSources() {
+			reason = graver(reason, n.hiddenAt(from, hidden))
 		}
 		for _, entry := range s.Writes {
 			if reason != "" && entry.Kind != Folder {

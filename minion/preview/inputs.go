@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
-	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/state"
 )
 
 const treeScheme = "salt://"
@@ -35,21 +36,22 @@ type Part struct {
 	Err       error // why it does not render
 }
 
-// readInputs finds and renders what a state's arguments name, whether or not staging got as far.
-func readInputs(ctx context.Context, renderer *render.Renderer, chunk *sls.Chunk) []Input {
-	given := value.NewDict("name", chunk.Name)
-	given.Update(chunk.Args)
+// readInputs finds and renders what a state's arguments name, whether or not the run got as far.
+func readInputs(ctx context.Context, renderer *render.Renderer, s *state.Instance) []Input {
+	given := value.NewDict("name", s.Chunk.Name)
+	given.Update(s.Chunk.Args)
 	var inputs []Input
 	for key, v := range given.All() {
 		argument := value.Str(key)
-		for _, text := range Texts(v) {
+		role := s.RoleOf(argument)
+		for _, text := range value.Texts(v) {
 			input := Input{Argument: argument, Given: text}
 			url := strings.TrimSpace(text)
-			if argument == "name" && isScript(chunk) {
+			if role.Is(state.ScriptURL) {
 				url, _, _ = strings.Cut(url, " ")
 			}
 			switch {
-			case argument == "contents" && usesJinja(chunk):
+			case role.Is(state.Contents) && usesJinja(s):
 				input.Parts = []*Part{{}}
 			case strings.HasPrefix(url, treeScheme):
 				input.URL = treeScheme + treePath(url)
@@ -57,9 +59,9 @@ func readInputs(ctx context.Context, renderer *render.Renderer, chunk *sls.Chunk
 			default:
 				continue
 			}
-			if usesJinja(chunk) && slices.Contains([]string{"name", "source", "sources", "contents"}, argument) {
+			if (argument == "name" || role.Is(state.SourceRoles|state.Contents)) && usesJinja(s) {
 				for _, part := range input.Parts {
-					part.render(ctx, renderer, chunk, text)
+					part.render(ctx, renderer, s, text)
 				}
 			}
 			inputs = append(inputs, input)
@@ -77,30 +79,33 @@ func partsAt(all tree.Files, url string) ([]*Part, error) {
 	return parts, err
 }
 
-func (p *Part) render(ctx context.Context, renderer *render.Renderer, chunk *sls.Chunk, contents string) {
-	vars := value.NewDict("name", chunk.Name, "source", treeScheme+p.Path, "user", nil, "group", nil, "mode", nil)
-	for _, layer := range []value.Value{chunk.Args, chunk.Args.Get("defaults"), chunk.Args.Get("context")} {
+func (p *Part) render(ctx context.Context, renderer *render.Renderer, s *state.Instance, contents string) {
+	vars := value.NewDict("name", s.Chunk.Name, "source", treeScheme+p.Path, "user", nil, "group", nil, "mode", nil)
+	for _, layer := range []value.Value{s.Chunk.Args, s.Value(state.Defaults), s.Value(state.Variables)} {
 		dict, _ := layer.(*value.Dict)
 		vars.Update(dict)
 	}
 	reads := renderer.SecretReads()
 	if p.Path == "" {
-		p.Text, p.Err = renderer.Text(ctx, "the contents of "+chunk.Name, contents, vars)
+		p.Text, p.Err = renderer.Text(ctx, "the contents of "+s.Chunk.Name, contents, vars)
 	} else {
 		p.Text, p.Err = renderer.File(ctx, p.File, vars)
 	}
 	p.Rendered, p.Sensitive = p.Err == nil, renderer.SecretReads() != reads
 }
 
-func usesJinja(chunk *sls.Chunk) bool {
-	if engine, given := chunk.Args.Lookup("template"); given {
-		return strings.EqualFold(strings.TrimSpace(value.Str(engine)), "jinja")
+// usesJinja reports whether a state renders its inputs, because it says so or because its function does by default.
+func usesJinja(s *state.Instance) bool {
+	if given := s.Value(state.Template); given != nil {
+		return strings.EqualFold(strings.TrimSpace(value.Str(given)), "jinja")
 	}
-	return slices.Contains([]string{"file.append", "file.prepend", "file.blockreplace"}, chunk.FunctionName())
-}
-
-func isScript(chunk *sls.Chunk) bool {
-	return chunk.Module == "cmd" && strings.HasSuffix(chunk.Function, "script")
+	if s.Definition == nil {
+		return false
+	}
+	function := s.Definition.New()
+	return slices.ContainsFunc(arguments.Of(function), func(argument arguments.Argument) bool {
+		return s.RoleOf(argument.Name).Is(state.Template) && argument.Default(function) == "jinja"
+	})
 }
 
 func treePath(url string) string {
@@ -120,25 +125,4 @@ func TreeFiles(all tree.Files, url string) ([]tree.File, error) {
 		return nil, err
 	}
 	return []tree.File{file}, nil
-}
-
-// FromElsewhere reports whether one of a state's sources is a download or a file of the node.
-func FromElsewhere(chunk *sls.Chunk) bool {
-	return slices.ContainsFunc(sourcesOf(chunk), func(url string) bool { return !strings.HasPrefix(strings.TrimSpace(url), treeScheme) })
-}
-
-func sourcesOf(chunk *sls.Chunk) []string {
-	return Texts(value.NewList(chunk.Args.Get("source"), chunk.Args.Get("sources")))
-}
-
-// Texts returns the plain strings in v, at any depth.
-func Texts(v value.Value) []string {
-	if text, ok := v.(string); ok {
-		return []string{text}
-	}
-	var found []string
-	for _, item := range value.Children(v) {
-		found = append(found, Texts(item)...)
-	}
-	return found
 }

@@ -1,49 +1,56 @@
 package preview
 
 import (
-	"context"
 	"maps"
 	"slices"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/suggest"
 	"kmaster/internal/salt/render"
-	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/state"
 )
 
-// WithPolicies also faults each pki state that names a policy, a CA or a shared key which the tree's top.sls.yaml lacks.
-// Those states skip themselves where there is no master to ask.
-func (stage Func) WithPolicies(t *tree.Tree, cache *render.Cache) Func {
+// Policies is the certificate policies, CAs and shared keys that a tree's top.sls.yaml has. The states that name one
+// skip themselves where there is no master to ask, so a preview does not find a wrong name by itself.
+type Policies []namesOfRole
+
+type namesOfRole struct {
+	role  state.Role
+	what  string
+	known []string
+}
+
+// ReadPolicies returns none if the file is missing or faulty. The states may be part of a larger tree, and the file's
+// own errors are reported elsewhere.
+func ReadPolicies(t *tree.Tree, cache *render.Cache) Policies {
 	settings, err := top.ReadSettings(t, cache)
-	if t.TopYAML == nil || err != nil { // the states may be part of a larger tree, and the file's own errors are reported elsewhere
-		return stage
+	if t.TopYAML == nil || err != nil {
+		return nil
 	}
 	var cas []string
 	for _, policy := range settings.Certificates {
 		cas = append(cas, policy.CA)
 	}
 	slices.Sort(cas)
-	references := map[string]struct {
-		argument, what string
-		known          []string
-	}{
-		"pki.certificate": {"policy", "policy", slices.Sorted(maps.Keys(settings.Certificates))},
-		"pki.ca":          {"ca", "policy with the CA", cas},
-		"pki.shared_key":  {"key", "shared key", slices.Sorted(maps.Keys(settings.SharedKeys))},
+	return Policies{
+		{state.PolicyName, "policy", slices.Sorted(maps.Keys(settings.Certificates))},
+		{state.CAName, "policy with the CA", cas},
+		{state.KeyName, "shared key", slices.Sorted(maps.Keys(settings.SharedKeys))},
 	}
-	return func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) Node {
-		node := stage(ctx, renderer, chunks)
-		for i, s := range node.States {
-			ref, isPKI := references[s.Chunk.FunctionName()]
-			given := s.Chunk.Args.Get(ref.argument)
-			if name := value.Str(given); isPKI && given != nil && len(s.Faults) == 0 && !slices.Contains(ref.known, name) {
-				node.States[i].Faults = diag.List{diag.At(s.Chunk.PosOf(ref.argument),
-					"%s: top.sls.yaml has no %s %.80q%s", ref.argument, ref.what, renderer.Mask(name), suggest.Hint(name, ref.known)).Of(diag.BadArgument, "")}
+}
+
+// Check gives a fault to each sound state of a node that names something which the file lacks.
+func (p Policies) Check(renderer *render.Renderer, node Node) {
+	for i, s := range node.States {
+		for _, names := range p {
+			argument, given := s.Argument(names.role)
+			if name := value.Str(given); given != nil && len(s.Faults) == 0 && !slices.Contains(names.known, name) {
+				node.States[i].Faults = diag.List{diag.At(s.Chunk.PosOf(argument), "%s: top.sls.yaml has no %s %.80q%s",
+					argument, names.what, renderer.Mask(name), suggest.DidYouMean(name, names.known)).Of(diag.BadArgument, "")}
 			}
 		}
-		return node
 	}
 }

@@ -1,5 +1,5 @@
-// Package preview describes what compiled states would leave on a node that has no files.
-// The state functions, which this layer cannot import, produce it, and the offline commands all judge it by its rules.
+// Package preview runs compiled states against a node that has no files, and describes what they would leave there.
+// The offline commands (lint, diff, matrix and render) all work from it.
 package preview
 
 import (
@@ -10,13 +10,10 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
+	"kmaster/minion/state"
 )
 
-// Func stages the states in memory. It touches no machine, runs nothing and downloads nothing.
-// Guards and failed requisites hold no state back, so every state shows what it would write.
-type Func func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) Node
-
-// Node is the outcome of staging.
+// Node is the outcome of a preview.
 type Node struct {
 	States   []State   // in the order they would run
 	Warnings diag.List // arguments that nothing reads
@@ -25,26 +22,17 @@ type Node struct {
 	At func(path string) (Entry, error)
 	// Entry is At for the path itself: a link is not followed.
 	Entry func(path string) (Entry, error)
-	// Next stages a later run on the files that this one left. At and Entry then describe the later outcome.
-	Next Func
+	// Next previews a later run on the files that this one left. At and Entry then describe the later outcome.
+	Next func(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) Node
 }
 
-// Abilities is what a real node can do.
-type Abilities interface {
-	// Answers reports whether a node has a template function that asks about the host, such as user.info.
-	Answers(function string) bool
-	// HasState reports whether a node has a state function, such as file.managed.
-	HasState(function string) bool
-	// TakesText reports whether a state function of a module would use an argument's value as text.
-	TakesText(module, argument string) bool
-}
-
-// State is one staged state.
+// State is one state in a preview.
 type State struct {
-	Chunk     *sls.Chunk
-	Supported bool // we have its function
+	*state.Instance
+	Supported   bool // we have its function
+	Conditional bool // a guard or a requisite may keep it from acting
 
-	// Fault is why it did not stage, be it only for lack of something that a real node may have.
+	// Fault is why it failed, be it only for lack of something that a real node may have.
 	Fault *diag.Problem
 	// Faults is why it would fail on any node: a faulty argument or template, a missing source or requisite, a cycle.
 	Faults diag.List

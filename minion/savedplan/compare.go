@@ -7,6 +7,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
 	"kmaster/internal/base/diag"
+	"kmaster/minion/state"
 )
 
 // maxListed bounds the differences that are spelt out.
@@ -18,8 +19,8 @@ type Plan struct{ States []report.State }
 // identity is how a state is found again, as it reads after a trip to the master.
 type identity struct{ id, function, name string }
 
-func identify(state report.State) identity {
-	return identity{wire.Text(state.ID), wire.Text(state.Function), wire.Text(state.Name)}
+func identify(s report.State) identity {
+	return identity{wire.Text(s.ID), wire.Text(s.Function), wire.Text(s.Name)}
 }
 
 func (i identity) String() string {
@@ -30,15 +31,15 @@ func (i identity) String() string {
 }
 
 // pair calls visit with each of the states and its counterpart in the plan, if any. It returns the planned ones that are left.
-func (p Plan) pair(states []report.State, visit func(now report.State, planned *report.State)) (left []report.State) {
+func (p Plan) pair(catalog state.Catalog, states []report.State, visit func(now report.State, planned *report.State)) (left []report.State) {
 	waiting := map[identity][]int{} // masked names can be equal
-	for i, state := range p.States {
-		waiting[identify(state)] = append(waiting[identify(state)], i)
+	for i, s := range p.States {
+		waiting[identify(s)] = append(waiting[identify(s)], i)
 	}
 	paired := make([]bool, len(p.States))
 	for _, now := range states {
 		// A health check changes nothing, and is for the apply itself to judge.
-		if strings.HasPrefix(now.Function, "check.") || now.Status == report.OK || now.Status == report.Skipped {
+		if now.Status == report.OK || now.Status == report.Skipped || catalog.Traits(now.Function).Subject == state.Probe {
 			continue
 		}
 		var planned *report.State
@@ -47,18 +48,18 @@ func (p Plan) pair(states []report.State, visit func(now report.State, planned *
 		}
 		visit(now, planned)
 	}
-	for i, state := range p.States {
+	for i, s := range p.States {
 		if !paired[i] {
-			left = append(left, state)
+			left = append(left, s)
 		}
 	}
 	return left
 }
 
 // Differences says how a fresh dry run departs from the plan. A state that was unknown may go either way.
-func (p Plan) Differences(states []report.State) diag.List {
+func (p Plan) Differences(catalog state.Catalog, states []report.State) diag.List {
 	var found diag.List
-	left := p.pair(states, func(now report.State, planned *report.State) {
+	left := p.pair(catalog, states, func(now report.State, planned *report.State) {
 		var what string
 		switch {
 		case now.Status == report.Blocked && planned == nil:
@@ -70,7 +71,7 @@ func (p Plan) Differences(states []report.State) diag.List {
 		case planned == nil:
 			what = "would now change, and the plan does not list it"
 		default:
-			if what = describeDifference(*planned, now); what == "" {
+			if what = describeDifference(catalog, *planned, now); what == "" {
 				return
 			}
 		}
@@ -82,7 +83,7 @@ func (p Plan) Differences(states []report.State) diag.List {
 		found = append(found, problem)
 	})
 	for _, planned := range left {
-		if isCertain(planned) {
+		if isCertain(catalog, planned) {
 			found = append(found, diag.At(diag.Pos{}, "%s is in the plan, and would no longer change", identify(planned)))
 		}
 	}
@@ -91,16 +92,16 @@ func (p Plan) Differences(states []report.State) diag.List {
 
 // isCertain reports whether a change is sure to be needed. That of a Kubernetes object never is: the objects are
 // shared, so an earlier node of the same job may have made it.
-func isCertain(state report.State) bool {
-	return state.Status == report.Changed && !strings.HasPrefix(state.Function, "kubernetes.")
+func isCertain(catalog state.Catalog, s report.State) bool {
+	return s.Status == report.Changed && catalog.Traits(s.Function).Subject != state.Manifest
 }
 
-func diffOf(state report.State) string {
-	diff, _ := state.Changes["diff"].(string)
+func diffOf(s report.State) string {
+	diff, _ := s.Changes["diff"].(string)
 	return diff
 }
 
-func describeDifference(planned, now report.State) string {
+func describeDifference(catalog state.Catalog, planned, now report.State) string {
 	switch {
 	case differs(planned, now, replaced):
 		return "would replace something else than was planned: its file has been changed since"
@@ -110,7 +111,7 @@ func describeDifference(planned, now report.State) string {
 		return "has other arguments than were planned"
 	case differs(planned, now, steps):
 		return "would change other paths, modes or owners than were planned"
-	case differs(planned, now, action) && isCertain(planned) && isCertain(now):
+	case differs(planned, now, action) && isCertain(catalog, planned) && isCertain(catalog, now):
 		return "would do something else than was planned"
 	}
 	return ""
@@ -126,9 +127,9 @@ func differs(planned, now report.State, a aspect) bool {
 }
 
 // Surprises says what an apply has done that the plan did not list, as after a command that edits a managed file.
-func (p Plan) Surprises(states []report.State) diag.List {
+func (p Plan) Surprises(catalog state.Catalog, states []report.State) diag.List {
 	var found diag.List
-	p.pair(states, func(now report.State, planned *report.State) {
+	p.pair(catalog, states, func(now report.State, planned *report.State) {
 		switch {
 		case planned == nil && (now.Status == report.Changed || len(now.Changes) > 0):
 			found = append(found, diag.At(diag.Pos{}, "%s made a change that the plan does not list", identify(now)))

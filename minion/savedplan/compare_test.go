@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"kmaster/internal/api/report"
+	"kmaster/minion/modules"
 )
 
 func TestWhatMayDepartFromAPlan(t *testing.T) {
@@ -33,7 +34,7 @@ func TestWhatMayDepartFromAPlan(t *testing.T) {
 		if planned := (report.State{ID: "x", Function: c.function, Status: c.planned, Fingerprint: same}); planned.Changing() {
 			p.States = append(p.States, planned)
 		}
-		got := p.Differences([]report.State{{ID: "x", Function: c.function, Status: c.now, Fingerprint: c.fingerprint}}).Error()
+		got := p.Differences(modules.Catalog(), []report.State{{ID: "x", Function: c.function, Status: c.now, Fingerprint: c.fingerprint}}).Error()
 		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%+v: %q", c, got)
 		}

@@ -37,6 +37,7 @@ type change struct {
 	chunk   *sls.Chunk
 	hashes  [aspects]hash.Hash
 	written []string
+	fresh   bool // see state.Traits.FreshBytes
 }
 
 // Fingerprinter fingerprints the changes of one run.
@@ -82,7 +83,7 @@ func (w *Fingerprinter) changeOf(proposal engine.Proposal) *change {
 	if c := w.changes[proposal.Position]; c != nil && c.chunk == proposal.Chunk {
 		return c
 	}
-	c := &change{chunk: proposal.Chunk}
+	c := &change{chunk: proposal.Chunk, fresh: proposal.FreshBytes}
 	for a := range aspects {
 		c.hashes[a] = hmac.New(sha256.New, w.Key)
 		fmt.Fprintf(c.hashes[a], "%d %q\n", a, c.chunk.ID) // so that equal secrets do not show as equal
@@ -155,11 +156,6 @@ func (w *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
 	}
 }
 
-// writesFreshBytes reports whether a state's content is random, or made on the master by the first node that needs it.
-func writesFreshBytes(chunk *sls.Chunk) bool {
-	return chunk.IsAny("pki", "ssh_known_hosts.present")
-}
-
 // Stamp gives each changing state of the run's result its fingerprint.
 // Content that differs by nature is left out, and so is whatever later states make of it.
 func (w *Fingerprinter) Stamp(node *engine.Result) {
@@ -174,7 +170,7 @@ func (w *Fingerprinter) Stamp(node *engine.Result) {
 		if c == nil || !node.States[position].Changing() {
 			continue
 		}
-		if writesFreshBytes(c.chunk) || slices.ContainsFunc(w.seen[c.chunk], func(name string) bool { return fresh[name] }) {
+		if c.fresh || slices.ContainsFunc(w.seen[c.chunk], func(name string) bool { return fresh[name] }) {
 			c.hashes[content] = nil
 			for _, name := range c.written {
 				fresh[name] = true

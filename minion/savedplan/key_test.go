@@ -15,7 +15,7 @@ func TestAKeyIsKeptAndNeverReplaced(t *testing.T) {
 		t.Fatalf("made %x (%v), read %x (%v)", made, err, again, againErr)
 	}
 	for text, want := range map[string]string{"kminion-plan-key 2 other": "upgrade kminion", "kminion-plan-key 1 00\n": "damaged"} {
-		if err := os.WriteFile(filepath.Join(dir, keyFile), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, "plan.key"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := LoadKey(dir, true); err == nil || !strings.Contains(err.Error(), want) {

@@ -1,22 +1,5 @@
 package state
 
-import (
-	"kmaster/internal/salt/arguments"
-	"kmaster/internal/salt/value"
-)
-
-// ShowsChanges returns what a state's arguments say about showing its changes. Only an explicit true publishes the text
-// of a private file, and only an explicit false hides that of a public one.
-func ShowsChanges(args *value.Dict) (show, given bool) {
-	for _, name := range []string{"show_changes", "show_diff"} {
-		if v := args.Get(name); v != nil {
-			show, err := arguments.Boolean(v)
-			return show, err == nil
-		}
-	}
-	return false, false
-}
-
 // Quotes says that the state's changes, or its error, may hold the text of a file. The engine keeps them for root if
 // that file is not world-readable. The functions of package files see to this for what they write.
 func (e *Env) Quotes(path string) { e.quoted = append(e.quoted, path) }

@@ -136,6 +136,7 @@ type Definition struct {
 	Summary string          // one sentence for the reference
 	New     func() Function // a pointer to the arguments, with their defaults set; see Decode for the tags
 	Reach   Reach
+	Traits
 
 	// Unsupported lists arguments that Salt knows and we do not implement. One that is not null fails the state.
 	// An entry such as "use_vt=False" also accepts that value, which must be what we do anyway.

@@ -135,7 +135,7 @@ func (l *loader) includes(ctx context.Context, u *unit, file tree.File, list cod
 	for _, item := range list.Children {
 		if item.IsMapping() && len(item.Children) == 1 {
 			if item = item.Children[0]; item.Key != "base" {
-				fail(item.Line, "the environment %q is not supported; there is only base", value.Str(item.Key))
+				fail(item.Line, "%w", diag.OtherEnvironment(value.Str(item.Key)))
 				continue
 			}
 		}

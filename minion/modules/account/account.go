@@ -15,11 +15,12 @@ import (
 
 // Definitions lists the package's functions.
 func Definitions() []state.Definition {
+	traits := state.Traits{ReadsOnlyCredentials: true}
 	const windows = "It is for Windows only."
 	local := []string{"local=False"}
 	return []state.Definition{
 		{
-			Name: "user.present", Summary: "Creates a user, and keeps the given details.", Unsupported: local,
+			Name: "user.present", Traits: traits, Summary: "Creates a user, and keeps the given details.", Unsupported: local,
 			NoEffect: map[string]string{
 				"loginclass": "Only BSD has login classes.", "win_homedrive": windows, "win_profile": windows,
 				"win_logonscript": windows, "win_description": windows,
@@ -28,9 +29,9 @@ func Definitions() []state.Definition {
 				return &userPresent{RemoveGroups: true, CreateHome: true, Unique: true, credentials: credentials{EnforcePassword: true}}
 			},
 		},
-		{Name: "user.absent", Summary: "Removes a user.", Unsupported: local, New: func() state.Function { return &userAbsent{} }},
-		{Name: "group.present", Summary: "Creates a group, and keeps its members.", Unsupported: local, New: func() state.Function { return &groupPresent{} }},
-		{Name: "group.absent", Summary: "Removes a group.", Unsupported: local, New: func() state.Function { return &groupAbsent{} }},
+		{Name: "user.absent", Traits: traits, Summary: "Removes a user.", Unsupported: local, New: func() state.Function { return &userAbsent{} }},
+		{Name: "group.present", Traits: traits, Summary: "Creates a group, and keeps its members.", Unsupported: local, New: func() state.Function { return &groupPresent{} }},
+		{Name: "group.absent", Traits: traits, Summary: "Removes a group.", Unsupported: local, New: func() state.Function { return &groupAbsent{} }},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/base/sets"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 )
@@ -84,17 +85,13 @@ func predictGroup(facts host.Facts, old, now *accounts.Group) {
 func predictMembership(facts host.Facts, groups []accounts.Group, user string, memberOf []string) {
 	for _, group := range groups {
 		if wanted := slices.Contains(memberOf, group.Name); wanted != slices.Contains(group.Members, user) {
-			group.Members = without(group.Members, user)
+			group.Members = sets.Without(group.Members, user)
 			if wanted {
 				group.Members = append(group.Members, user)
 			}
 			predictGroup(facts, nil, &group)
 		}
 	}
-}
-
-func without(names []string, unwanted ...string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(unwanted, name) })
 }
 
 // asSet returns the names in order, once each. The result is never nil.

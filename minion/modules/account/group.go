@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kmaster/internal/base/sets"
 	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
@@ -28,7 +29,7 @@ func (g *groupPresent) check() error {
 	if g.Members != nil && len(g.AddUsers)+len(g.DelUsers) > 0 {
 		return arguments.Invalid("members", "give either members, or addusers and delusers")
 	}
-	if len(without(g.AddUsers, g.DelUsers...)) != len(g.AddUsers) {
+	if len(sets.Without(g.AddUsers, g.DelUsers...)) != len(g.AddUsers) {
 		return arguments.Invalid("delusers", "a user is in addusers too")
 	}
 	return errors.Join(checkNames("name", g.Name), checkID("gid", g.GID), checkNames("members", g.Members...), checkNames("addusers", g.AddUsers...))
@@ -75,7 +76,7 @@ func (g *groupPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 }
 
 func (g *groupPresent) planMembers(ctx context.Context, env *state.Env, w *work, group *accounts.Group) error {
-	wanted := asSet(without(group.Members, g.DelUsers...), g.AddUsers)
+	wanted := asSet(sets.Without(group.Members, g.DelUsers...), g.AddUsers)
 	if g.Members != nil {
 		wanted = asSet(g.Members)
 	}
@@ -83,13 +84,13 @@ func (g *groupPresent) planMembers(ctx context.Context, env *state.Env, w *work,
 		return nil
 	}
 	// One at a time: setting the whole list fails if a member that stays is no longer a user.
-	for _, name := range without(wanted, group.Members...) {
+	for _, name := range sets.Without(wanted, group.Members...) {
 		if _, err := accounts.LookupUser(ctx, env.Host.View, name); err != nil {
 			return err
 		}
 		w.run(g.Name, "gpasswd", "--add="+name)
 	}
-	for _, name := range without(asSet(group.Members), wanted...) {
+	for _, name := range sets.Without(asSet(group.Members), wanted...) {
 		w.run(g.Name, "gpasswd", "--delete="+name)
 	}
 	group.Members, w.changes["members"] = wanted, wanted

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kmaster/internal/base/sets"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
 	"kmaster/minion/state"
@@ -80,10 +81,10 @@ func (u *userAbsent) ownGroup(ctx context.Context, view host.View, user accounts
 		return nil, err
 	}
 	group, err := found(accounts.LookupGroup(ctx, view, user.Name))
-	if err != nil || group == nil || group.GID != user.GID || len(without(group.Members, user.Name)) > 0 {
+	if err != nil || group == nil || group.GID != user.GID || len(sets.Without(group.Members, user.Name)) > 0 {
 		return nil, err
 	}
-	if others, err := primaryOf(ctx, view, *group); err != nil || (len(without(others, user.Name)) > 0 && !u.Force) {
+	if others, err := primaryOf(ctx, view, *group); err != nil || (len(sets.Without(others, user.Name)) > 0 && !u.Force) {
 		return nil, err
 	}
 	return group, nil

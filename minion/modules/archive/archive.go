@@ -22,6 +22,7 @@ import (
 func Definitions() []state.Definition {
 	return []state.Definition{{
 		Name: "archive.extracted", Summary: "Unpacks a tar or zip archive, if any of its files is missing.", Reach: state.Files,
+		Traits: state.Traits{IgnoresUnknown: true},
 		New: func() state.Function {
 			return &extracted{EnforceToplevel: true, ExtractPerms: true, KeepSource: true, TrimOutput: maxListed}
 		},

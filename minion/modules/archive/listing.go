@@ -14,6 +14,7 @@ import (
 	"kmaster/internal/base/durable"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/source"
+	"kmaster/minion/store"
 )
 
 // listing is an archive's members. It is cached, so that a run with nothing to do neither downloads nor decompresses.
@@ -25,7 +26,7 @@ type listing struct {
 
 // listingFile names the format's version in its folder, so no release reads or replaces another's.
 func (x *extraction) listingFile() string {
-	return filepath.Join(x.env.DataDir, "archive-listings.v1", fmt.Sprintf("%x", sha256.Sum256([]byte(value.Str(x.Source)))))
+	return store.Dir(x.env.DataDir).Path(store.ArchiveListings, fmt.Sprintf("%x", sha256.Sum256([]byte(value.Str(x.Source)))))
 }
 
 // cachedListing returns the zero listing if there is none that can be read.

@@ -4,13 +4,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
+	"kmaster/minion/store"
 )
 
 // originsFile says, for each top-level name in the target, the checksum of the archive that it came from. While that
@@ -18,9 +18,9 @@ import (
 func (x *extraction) originsFile() string {
 	dataDir := x.env.DataDir
 	if x.env.Host.Staged() {
-		dataDir = "/var/lib/kminion"
+		dataDir = string(store.DefaultDir)
 	}
-	return path.Join(dataDir, "unpacked.v1", fmt.Sprintf("%x", sha256.Sum256([]byte(x.target))))
+	return store.Dir(dataDir).Path(store.Unpacked, fmt.Sprintf("%x", sha256.Sum256([]byte(x.target))))
 }
 
 func (x *extraction) readOrigins() (map[string]string, error) {

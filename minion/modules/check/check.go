@@ -20,8 +20,11 @@ func Definitions() []state.Definition {
 	usual := polling{Timeout: time.Minute, ProbeTimeout: 10 * time.Second, Interval: 500 * time.Millisecond}
 	// Unlike System, this reach lets the offline commands find faults in the arguments.
 	const reach = state.FilesAndSystem
+	traits := state.Traits{Subject: state.Probe, Kind: state.Elsewhere, ReadsOnlyCredentials: true, SelfContained: true}
+	ofCommand := traits
+	ofCommand.RunsCommand = true
 	return []state.Definition{{
-		Name: "check.http", Reach: reach, Unsupported: []string{"verify_ssl=True"},
+		Name: "check.http", Traits: traits, Reach: reach, Unsupported: []string{"verify_ssl=True"},
 		Summary: "Waits until a URL gives the expected answer, by default any 2xx. It uses no proxy and follows no redirect.",
 		New: func() state.Function {
 			return &httpCheck{
@@ -29,10 +32,10 @@ func Definitions() []state.Definition {
 			}
 		},
 	}, {
-		Name: "check.tcp", Reach: reach, Summary: "Waits until a port accepts a connection.",
+		Name: "check.tcp", Traits: traits, Reach: reach, Summary: "Waits until a port accepts a connection.",
 		New: func() state.Function { return &tcpCheck{polling: usual} },
 	}, {
-		Name: "check.command", Reach: reach, Summary: "Waits until a command exits with 0. A dry run may run it, so it must change nothing.",
+		Name: "check.command", Traits: ofCommand, Reach: reach, Summary: "Waits until a command exits with 0. A dry run may run it, so it must change nothing.",
 		New: func() state.Function { return &commandCheck{polling: usual} },
 	}}
 }

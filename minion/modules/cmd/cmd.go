@@ -21,10 +21,12 @@ func Definitions() []state.Definition {
 		noEffect := signature.IdleInCommands()
 		noEffect["ignore_retcode"] = "It only keeps a failure out of Salt's log; success_retcodes makes one a success."
 		unsupported := []string{"root", "python_shell=True", "pillar", "pillar_override", "pillarenv=base", "stdout", "stderr", "with_communicate=True"}
+		traits := state.Traits{Subject: state.Command, Kind: state.Acts, RunsCommand: true, IgnoresUnknown: true, SelfContained: true}
 		if strings.HasSuffix(name, "script") {
 			unsupported = append(unsupported, "retcode=False")
+			traits.Roles, traits.SelfContained = map[string]state.Role{"name": state.ScriptURL}, false
 		}
-		return state.Definition{Name: "cmd." + name, Summary: summary, New: create, Unsupported: unsupported, NoEffect: noEffect}
+		return state.Definition{Name: "cmd." + name, Summary: summary, New: create, Traits: traits, Unsupported: unsupported, NoEffect: noEffect}
 	}
 	return []state.Definition{
 		define("run", "Runs a command in a shell.", func() state.Function { return &run{} }),

@@ -121,3 +121,6 @@ func (e *execution) judge(ended ending, err error) (host.Outcome, error) {
 	}
 	return outcome, err
 }
+
+// QuotesOutput implements state.OutputQuoter: a stateful command writes the comment.
+func (e *execution) QuotesOutput() bool { return e.Stateful.on }

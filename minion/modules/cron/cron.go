@@ -20,20 +20,25 @@ import (
 func Definitions() []state.Definition {
 	const found = "The job is found by its identifier or its command alone."
 	root := owner{User: "root"}
+	strict := state.Traits{Subject: state.CronEntry, PrivateText: true} // a crontab is its user's alone
+	lenient := strict
+	lenient.IgnoresUnknown = true
+	ofFile := lenient
+	ofFile.Roles = map[string]state.Role{"name": state.InputURL}
 	return []state.Definition{
-		{Name: "cron.present", Summary: "Adds or updates a job in a user's crontab.", New: func() state.Function {
+		{Name: "cron.present", Traits: strict, Summary: "Adds or updates a job in a user's crontab.", New: func() state.Function {
 			return &present{identity: identity{owner: root}, Minute: "*", Hour: "*", DayMonth: "*", Month: "*", DayWeek: "*"}
 		}},
-		{Name: "cron.absent", Summary: "Removes a job from a user's crontab.",
+		{Name: "cron.absent", Traits: lenient, Summary: "Removes a job from a user's crontab.",
 			New: func() state.Function { return &absent{identity: identity{owner: root}} },
 			NoEffect: map[string]string{
 				"minute": found, "hour": found, "daymonth": found, "month": found, "dayweek": found, "comment": found, "commented": found,
 			}},
-		{Name: "cron.env_present", Summary: "Sets a variable in a user's crontab.",
+		{Name: "cron.env_present", Traits: strict, Summary: "Sets a variable in a user's crontab.",
 			New: func() state.Function { return &envPresent{envAbsent: envAbsent{owner: root}} }},
-		{Name: "cron.env_absent", Summary: "Removes a variable from a user's crontab.",
+		{Name: "cron.env_absent", Traits: strict, Summary: "Removes a variable from a user's crontab.",
 			New: func() state.Function { return &envAbsent{owner: root} }},
-		{Name: "cron.file", Summary: "Replaces a user's whole crontab.",
+		{Name: "cron.file", Traits: ofFile, Summary: "Replaces a user's whole crontab.",
 			New: func() state.Function { return &file{owner: root, Replace: true} },
 			Unsupported: []string{
 				"backup=", "verify_ssl=True", "use_etag=False", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome",

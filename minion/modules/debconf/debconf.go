@@ -21,6 +21,7 @@ import (
 func Definitions() []state.Definition {
 	return []state.Definition{{
 		Name: "debconf.set", Summary: "Answers a Debian package's questions.", New: func() state.Function { return &set{} },
+		Traits: state.Traits{IgnoresUnknown: true},
 	}}
 }
 

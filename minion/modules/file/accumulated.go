@@ -19,9 +19,6 @@ type accumulated struct {
 	Text     value.Value `arg:"text,required" doc:"A text, or a list of them. One that the accumulator has already is left out."`
 }
 
-// Kind implements state.Classified.
-func (*accumulated) Kind() state.Kind { return state.Supplies }
-
 // accumulatorsKey is a file's name, under which a run keeps its accumulators.
 type accumulatorsKey string
 

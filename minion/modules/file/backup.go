@@ -2,7 +2,6 @@ package file
 
 import (
 	"errors"
-	"path"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 )
 
 // archival is the backup argument of states that write whole files.
@@ -59,7 +59,7 @@ func keepInDataDir(env *state.Env, name string, old host.Content) error {
 	if env.Host.Staged() {
 		return nil // the data folder is outside the staging root, and a backup has no place in an image
 	}
-	backup := path.Join(env.DataDir, "file_backup", name)
+	backup := store.Dir(env.DataDir).Path(store.FileBackups, name)
 	if err := files.MakeParents(env, backup, true, files.Owner{}, files.Mode(0o700)); err != nil {
 		return err
 	}

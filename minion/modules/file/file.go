@@ -29,15 +29,26 @@ const (
 
 // Definitions lists the file functions.
 func Definitions() []state.Definition {
+	noText := state.Traits{Writing: state.NoText, IgnoresUnknown: true}
 	definitions := []state.Definition{
-		{Name: "file.managed", Summary: "Gives a file its content, owner and mode.", New: newManaged,
+		{Name: "file.managed", Summary: "Gives a file its content, owner and mode.",
+			Traits:      state.Traits{Writing: state.WholeText, KeepsOwner: true, IgnoresUnknown: true, Essential: []string{"source", "mode"}},
+			New:         newManaged,
 			Unsupported: unmanaged, NoEffect: noEffect(map[string]string{})},
-		{Name: "file.serialize", Summary: "Writes data as JSON, YAML or INI.", New: newSerialize, Unsupported: []string{"deserializer_opts"}},
-		{Name: "file.decode", Summary: "Writes the bytes that a Base64 text stands for.", New: func() state.Function { return &decode{} },
+		{Name: "file.serialize", Summary: "Writes data as JSON, YAML or INI.",
+			Traits: state.Traits{Writing: state.WholeText, KeepsOwner: true, IgnoresUnknown: true},
+			New:    newSerialize, Unsupported: []string{"deserializer_opts"}},
+		{Name: "file.decode", Summary: "Writes the bytes that a Base64 text stands for.",
+			Traits:      state.Traits{PrivateText: true}, // what is kept in Base64 is often a key
+			New:         func() state.Function { return &decode{} },
 			Unsupported: []string{"encoding_type=base64"}, NoEffect: map[string]string{"checksum": "The bytes themselves are compared."}},
-		{Name: "file.directory", Summary: "Makes a folder, and may set or remove what is in it.", New: newDirectory,
+		{Name: "file.directory", Summary: "Makes a folder, and may set or remove what is in it.",
+			Traits:   state.Traits{Writing: state.NoText, Makes: state.Folder, KeepsOwner: true, IgnoresUnknown: true},
+			New:      newDirectory,
 			NoEffect: noEffect(map[string]string{})},
-		{Name: "file.recurse", Summary: "Copies a folder of the tree.", New: newRecurse,
+		{Name: "file.recurse", Summary: "Copies a folder of the tree.",
+			Traits: state.Traits{Writing: state.WholeText, Makes: state.Folder, IgnoresUnknown: true},
+			New:    newRecurse,
 			Unsupported: slices.Concat(unmanaged, []string{
 				"source_hash", "source_hash_name", "contents", "contents_pillar", "contents_grains",
 			}),
@@ -48,22 +59,28 @@ func Definitions() []state.Definition {
 				"keep_source": noDownload, "skip_verify": noDownload, "verify_ssl": noDownload, "use_etag": noDownload,
 				"allow_empty": "It is for contents.", "contents_newline": "It is for contents.", "contents_delimiter": "It is for contents.",
 			})},
-		{Name: "file.symlink", Summary: "Makes a symbolic link.", New: func() state.Function { return &symlink{} },
+		{Name: "file.symlink", Summary: "Makes a symbolic link.",
+			Traits: state.Traits{Writing: state.NoText, Makes: state.Link, IgnoresUnknown: true},
+			New:    func() state.Function { return &symlink{} },
 			NoEffect: noEffect(map[string]string{
 				"disallow_copy_and_unlink": "What is in the way is only ever renamed to backupname, never copied.",
 				"follow_symlinks":          "A link at the path is replaced, wherever it leads.",
 			})},
-		{Name: "file.tidied", Summary: "Removes what is below a folder, by name, age and size.", New: newTidied, Unsupported: []string{"followlinks=False"}},
-		{Name: "file.absent", Summary: "Removes a file, a link or a whole folder.", New: func() state.Function { return &absent{} }},
-		{Name: "file.exists", Summary: "Fails unless a path exists.", New: func() state.Function { return &assertion{exists: true} }},
-		{Name: "file.missing", Summary: "Fails if a path exists.", New: func() state.Function { return &assertion{} }},
-		{Name: "file.copy", Summary: "Copies a file or a folder on the node.", New: func() state.Function { return &copyPath{} }},
-		{Name: "file.rename", Summary: "Moves a file or a folder.", New: func() state.Function { return &rename{} }},
-		{Name: "file.touch", Summary: "Creates an empty file, or sets a file's times.", New: func() state.Function { return &touch{} }},
+		{Name: "file.tidied", Summary: "Removes what is below a folder, by name, age and size.",
+			Traits: state.Traits{Kind: state.Elsewhere, IgnoresUnknown: true}, // files grow old with no change to the node
+			New:    newTidied, Unsupported: []string{"followlinks=False"}},
+		{Name: "file.absent", Traits: noText, Summary: "Removes a file, a link or a whole folder.", New: func() state.Function { return &absent{} }},
+		{Name: "file.exists", Traits: noText, Summary: "Fails unless a path exists.", New: func() state.Function { return &assertion{exists: true} }},
+		{Name: "file.missing", Traits: noText, Summary: "Fails if a path exists.", New: func() state.Function { return &assertion{} }},
+		{Name: "file.copy", Traits: noText, Summary: "Copies a file or a folder on the node.", New: func() state.Function { return &copyPath{} }},
+		{Name: "file.rename", Traits: noText, Summary: "Moves a file or a folder.", New: func() state.Function { return &rename{} }},
+		{Name: "file.touch", Summary: "Creates an empty file, or sets a file's times.",
+			Traits: state.Traits{Writing: state.OnlyTimes},
+			New:    func() state.Function { return &touch{} }},
 	}
 	definitions = append(definitions, editDefinitions()...)
 	for i := range definitions {
-		definitions[i].Reach = state.Files
+		definitions[i].Reach, definitions[i].Subject = state.Files, state.File
 	}
 	return definitions
 }

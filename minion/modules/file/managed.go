@@ -196,3 +196,6 @@ func (m *managed) inline(env *state.Env) (string, error) {
 	}
 	return text.String(), nil
 }
+
+// KeepsText implements state.TextKeeper.
+func (m *managed) KeepsText() bool { return !m.Replace }

@@ -234,3 +234,6 @@ func recursedPaths(env *state.Env, chunk *sls.Chunk, root string) ([]string, err
 	selected, err := other.members(env, root)
 	return selected.paths(root), err
 }
+
+// KeepsText implements state.TextKeeper.
+func (r *recurse) KeepsText() bool { return !r.Replace }

@@ -116,3 +116,6 @@ func (s *serialize) merged(env *state.Env, format serializer, path string, data 
 	value.Merge(base, over, false)
 	return base, !value.Equal(base, existing), nil
 }
+
+// Merges implements state.Merger.
+func (s *serialize) Merges() bool { return s.Merge }

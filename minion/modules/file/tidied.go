@@ -175,6 +175,3 @@ func (b *byteCount) UnmarshalValue(v value.Value) error {
 	*b = byteCount(min(number*math.Pow(base, float64(strings.Index(" kmgtp", parts[2]))), 1<<62))
 	return err
 }
-
-// Kind implements state.Classified: files come of age with no change to the node.
-func (*tidied) Kind() state.Kind { return state.Elsewhere }

@@ -44,3 +44,11 @@ func orNow(seconds *int) time.Time {
 	}
 	return time.Unix(int64(*seconds), 0)
 }
+
+// Kind implements state.Classified.
+func (t *touch) Kind() state.Kind {
+	if t.Modified == nil {
+		return state.Acts
+	}
+	return state.Describes
+}

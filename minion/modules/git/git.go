@@ -21,15 +21,17 @@ func Definitions() []state.Definition {
 		"output_encoding": "What git prints is compared as bytes, and never decoded.",
 	}
 	newConfigSet := func() state.Function { return &configSet{} }
+	config := state.Traits{IgnoresUnknown: true, FormerValue: "old"}
 	return []state.Definition{
 		{Name: "git.latest", Summary: "Clones a repository, and keeps the checkout at a branch, tag or commit.",
+			Traits: state.Traits{Kind: state.Elsewhere, IgnoresUnknown: true},
 			New: func() state.Function {
 				return &latest{Rev: "HEAD", Remote: "origin", UpdateHead: true, FetchTags: true, SyncTags: true}
 			},
 			Unsupported: []string{"bare=False", "mirror=False", "refspec_branch=*", "refspec_tag=*"}, NoEffect: noEffect},
-		{Name: "git.config_set", Summary: "Sets a key of git's configuration.", New: newConfigSet, NoEffect: noEffect},
-		{Name: "git.config", Summary: "The older name of git.config_set.", New: newConfigSet, NoEffect: noEffect},
-		{Name: "git.config_unset", Summary: "Removes keys from git's configuration.",
+		{Name: "git.config_set", Traits: config, Summary: "Sets a key of git's configuration.", New: newConfigSet, NoEffect: noEffect},
+		{Name: "git.config", Traits: config, Summary: "The older name of git.config_set.", New: newConfigSet, NoEffect: noEffect},
+		{Name: "git.config_unset", Traits: config, Summary: "Removes keys from git's configuration.",
 			New: func() state.Function { return &configUnset{} }, NoEffect: noEffect},
 	}
 }

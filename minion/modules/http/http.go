@@ -38,10 +38,11 @@ func Definitions() []state.Definition {
 			}
 		}
 	}
+	traits := state.Traits{Kind: state.Elsewhere, IgnoresUnknown: true, ReadsOnlyCredentials: true}
 	return []state.Definition{
-		{Name: "http.query", Summary: "Fails unless a URL gives the expected answer.",
+		{Name: "http.query", Traits: traits, Summary: "Fails unless a URL gives the expected answer.",
 			New: with(0), Unsupported: unsupported, NoEffect: noEffect},
-		{Name: "http.wait_for_successful_query", Summary: "Repeats a request until it gets the expected answer.",
+		{Name: "http.wait_for_successful_query", Traits: traits, Summary: "Repeats a request until it gets the expected answer.",
 			New: with(300 * time.Second), Unsupported: unsupported, NoEffect: noEffect},
 	}
 }

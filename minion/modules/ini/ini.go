@@ -27,7 +27,7 @@ func Definitions() []state.Definition {
 			New: func() state.Function { return &sections{file: usual, change: (*document).removeSection} }},
 	}
 	for i := range definitions {
-		definitions[i].Reach = state.Files
+		definitions[i].Reach, definitions[i].Traits = state.Files, state.Traits{Subject: state.File, Writing: state.PartOfText}
 	}
 	return definitions
 }

@@ -26,6 +26,7 @@ const probeTime = 5 * time.Second
 func Definitions() []state.Definition {
 	return []state.Definition{{
 		Name: "kubernetes.applied", Summary: "Applies a manifest to a cluster, with server-side apply. It deletes no object.",
+		Traits: state.Traits{Subject: state.Manifest, Kind: state.Elsewhere, ReadsOnlyCredentials: true},
 		New: func() state.Function {
 			return &applied{Kubeconfig: "/etc/kubernetes/admin.kubeconfig", Wait: 2 * time.Minute}
 		},

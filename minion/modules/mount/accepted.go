@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 )
 
 // accepted is a file that remembers how the kernel listed the options of a new mount, for those that no table explains:
@@ -21,7 +22,7 @@ import (
 type accepted string
 
 func acceptedAt(env *state.Env, point string) accepted {
-	return accepted(filepath.Join(env.DataDir, "mounts", fmt.Sprintf("%x", sha256.Sum256([]byte(point)))))
+	return accepted(store.Dir(env.DataDir).Path(store.Mounts, fmt.Sprintf("%x", sha256.Sum256([]byte(point)))))
 }
 
 // digest stands for an option together with what the listing says on its subject.

@@ -16,11 +16,14 @@ func Definitions() []state.Definition {
 	usual, defaults, auto := table{Config: "/etc/fstab"}, []string{"defaults"}, []string{"auto"}
 	definitions := []state.Definition{
 		{Name: "mount.mounted", Summary: "Mounts a file system, now and at every boot; a watch remounts it.",
+			Traits: state.Traits{IgnoresUnknown: true},
 			New: func() state.Function {
 				return &mounted{table: usual, Options: defaults, MatchOn: auto, Persist: true, Mount: true}
 			},
 			Unsupported: []string{"bind_mount_copy_active_opts=False"}},
-		{Name: "mount.unmounted", Summary: "Unmounts a file system.", New: func() state.Function { return &unmounted{table: usual} }},
+		{Name: "mount.unmounted", Summary: "Unmounts a file system.",
+			Traits: state.Traits{IgnoresUnknown: true},
+			New:    func() state.Function { return &unmounted{table: usual} }},
 		{Name: "mount.swap", Summary: "Turns on swap, now and at every boot.",
 			New: func() state.Function { return &swap{table: usual, Persist: true} }},
 		{Name: "mount.fstab_present", Summary: "Sets a line of fstab, and mounts a new one.",

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"kmaster/minion/store"
 	"kmaster/minion/system/process"
 )
 
@@ -79,7 +79,7 @@ func (a apt) mark(ctx context.Context, s *session, verb string, names []string) 
 }
 
 func (a apt) change(ctx context.Context, s *session, t transaction) error {
-	folder := filepath.Join(s.dataDir, "packages")
+	folder := store.Dir(s.dataDir).Path(store.Packages)
 	defer os.RemoveAll(folder)
 	files, err := saveFiles(folder, ".deb", t.install)
 	if err != nil {

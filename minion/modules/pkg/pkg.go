@@ -23,8 +23,12 @@ func Definitions() []state.Definition {
 		"watch_flags":              "It is for Gentoo.",
 		"with_origin":              "It is for FreeBSD.",
 	}
+	traits := state.Traits{
+		Subject: state.Package, IgnoresUnknown: true,
+		Roles: map[string]state.Role{"pkgs": state.Packages, "sources": state.Packages | state.Sources},
+	}
 	define := func(name, summary string, unsupported []string, fresh func() state.Function) state.Definition {
-		return state.Definition{Name: "pkg." + name, Summary: summary, New: fresh, Unsupported: unsupported, NoEffect: noEffect}
+		return state.Definition{Name: "pkg." + name, Summary: summary, New: fresh, Traits: traits, Unsupported: unsupported, NoEffect: noEffect}
 	}
 	return []state.Definition{
 		define("installed", "Installs packages, in a given version if need be.", unsupportedToInstall,

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 )
 
 // unreached is the package manager's words on each repository that a refresh has passed over.
@@ -25,12 +24,10 @@ func (u unreached) err() error {
 	return errors.New("cannot refresh the package lists: " + strings.Join(u, "; "))
 }
 
-// incompleteMark is an empty file in the data folder, which dates the last refresh if that missed a repository.
-// The lists do not show it: they look as fresh after a failure as after a success.
-const incompleteMark = "refresh-incomplete"
-
+// incomplete reports whether the last refresh missed a repository. An empty file in the data folder dates that,
+// since the lists look as fresh after a failure as after a success.
 func (l lists) incomplete(dataDir string) bool {
-	mark, err := os.Stat(filepath.Join(dataDir, incompleteMark))
+	mark, err := os.Stat(store.Dir(dataDir).Path(store.RefreshIncomplete))
 	return err == nil && !mark.ModTime().Before(l.refreshed)
 }
 
@@ -54,10 +51,10 @@ func (m Manager) refreshed(f fetching) refreshedKey {
 
 // refresh fetches the lists, and records how that went.
 func (m Manager) refresh(ctx context.Context, s *session, f fetching) (unreached, error) {
-	chosen, mark := m.provider(false), filepath.Join(s.dataDir, incompleteMark)
+	chosen, mark := m.provider(false), store.Dir(s.dataDir).Path(store.RefreshIncomplete)
 	missed, err := chosen.refresh(ctx, s, f)
 	if err != nil || len(missed) > 0 {
-		if failure := errors.Join(err, durable.MkdirAll(s.dataDir, 0o700), os.WriteFile(mark, nil, 0o600)); failure != nil {
+		if failure := errors.Join(err, store.Dir(s.dataDir).Make(), os.WriteFile(mark, nil, 0o600)); failure != nil {
 			return nil, failure
 		}
 	} else if err := os.Remove(mark); err != nil && !errors.Is(err, fs.ErrNotExist) {

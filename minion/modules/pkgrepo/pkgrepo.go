@@ -30,13 +30,13 @@ func Definitions() []state.Definition {
 	}
 	return []state.Definition{
 		{
-			Name: "pkgrepo.managed", Reach: state.FilesAndSystem,
+			Name: "pkgrepo.managed", Traits: state.Traits{IgnoresUnknown: true}, Reach: state.FilesAndSystem,
 			Summary:     "Configures a repository. With dnf, every further argument is a setting, such as baseurl or gpgcheck.",
 			New:         func() state.Function { return &managed{Refresh: true} },
 			Unsupported: []string{"copr", "consolidate=False", "ppa_auth", "basedir", "repo"}, NoEffect: noEffect,
 		},
 		{
-			Name: "pkgrepo.absent", Reach: state.FilesAndSystem, Summary: "Removes a repository.",
+			Name: "pkgrepo.absent", Traits: state.Traits{IgnoresUnknown: true}, Reach: state.FilesAndSystem, Summary: "Removes a repository.",
 			New:         func() state.Function { return &absent{Refresh: true} },
 			Unsupported: []string{"copr", "ppa_auth", "basedir", "keyid_ppa=False", "keydir"}, NoEffect: noEffectWhenAbsent,
 		},

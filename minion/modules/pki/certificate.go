@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/base/hostname"
+	"kmaster/internal/base/sets"
 	"kmaster/internal/salt/arguments"
 	"kmaster/minion/state"
 	pb "kmaster/proto/kmaster/v1"
@@ -72,7 +73,7 @@ func (c *certificate) wanted(env *state.Env) (*pb.CertificateEntitlement, error)
 		return nil, arguments.Invalid("alt_names", "%v", err)
 	}
 	wanted := proto.CloneOf(entitlement)
-	wanted.Terms.Names = pki.Set(wanted.Terms.Names, extra)
+	wanted.Terms.Names = sets.Union(wanted.Terms.Names, extra)
 	if withheld := slices.DeleteFunc(wanted.Withheld, func(name string) bool { return slices.Contains(extra, name) }); len(withheld) > 0 {
 		env.Note("The master leaves out %s, as not this node's own", strings.Join(withheld, ", "))
 	}

@@ -21,17 +21,26 @@ const (
 
 // Definitions returns the pki functions.
 func Definitions() []state.Definition {
+	// The argument names something of top.sls.yaml.
+	naming := func(argument string, role state.Role) state.Traits {
+		return state.Traits{Roles: map[string]state.Role{argument: role}, ReadsOnlyCredentials: true, FreshBytes: true, SelfContained: true}
+	}
+	renewing := naming("policy", state.PolicyName)
+	renewing.Renews = true
 	return []state.Definition{
 		{
 			Name: "pki.certificate", Reach: state.Files, New: func() state.Function { return &certificate{} },
+			Traits:  renewing,
 			Summary: "Makes a key on the node, has the master certify it under a policy in top.sls.yaml, and renews the certificate.",
 		},
 		{
 			Name: "pki.ca", Reach: state.Files, New: func() state.Function { return &authority{} },
+			Traits:  naming("ca", state.CAName),
 			Summary: "Writes the certificate of one of the master's named CAs.",
 		},
 		{
 			Name: "pki.shared_key", Reach: state.Files, New: func() state.Function { return &sharedKey{} },
+			Traits:  naming("key", state.KeyName),
 			Summary: "Writes a key that the master makes once for all the nodes that top.sls.yaml allows it.",
 		},
 	}

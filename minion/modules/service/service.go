@@ -21,7 +21,9 @@ func Definitions() []state.Definition {
 		maskStays    = "A masked unit does not start at boot, so its mask stays."
 	)
 	define := func(name, summary string, fresh func() state.Function, noEffect map[string]string) state.Definition {
-		return state.Definition{Name: "service." + name, Summary: summary, New: fresh, Unsupported: unsupported, NoEffect: noEffect}
+		// Only the functions that mask a unit refuse an unknown argument in Salt.
+		traits := state.Traits{Subject: state.Unit, SelfContained: true, IgnoresUnknown: !strings.HasSuffix(name, "masked")}
+		return state.Definition{Name: "service." + name, Summary: summary, New: fresh, Traits: traits, Unsupported: unsupported, NoEffect: noEffect}
 	}
 	return []state.Definition{
 		define("running", "Keeps a unit running, and restarts it when a watched state changes.", func() state.Function { return &running{} },

@@ -100,10 +100,8 @@ func (f keyFile) resolve(view host.View, name string) (string, error) {
 func (f keyFile) controls(view host.View, name string, link host.Info) bool {
 	folder, err := view.Lstat(path.Dir(name))
 	return err != nil || (f.account.UID != 0 && f.inHome(name)) ||
-		!trusted(link.Owner) || !trusted(folder.Owner) || folder.Mode&0o002 != 0
+		!host.Trusted(link.Owner.UID) || !host.Trusted(folder.Owner.UID) || folder.Mode&0o002 != 0
 }
-
-func trusted(owner host.Owner) bool { return owner.UID == 0 || owner.UID == os.Geteuid() }
 
 // update proposes what change makes of the file. The changes that it returns are reported in place of a diff.
 func (f keyFile) update(ctx context.Context, env *state.Env, change func(*edit.Text) report.Changes) (state.Plan, error) {

@@ -16,14 +16,19 @@ func Definitions() []state.Definition {
 	usual := authorized{Enc: "ssh-rsa", Config: ".ssh/authorized_keys"}
 	noFingerprints := map[string]string{"fingerprint_hash_type": "Keys are compared whole, not by their fingerprints."}
 	definitions := []state.Definition{
-		{Name: "ssh_auth.present", Summary: "Lets a public key log in as a user.", NoEffect: noFingerprints,
-			New: func() state.Function { return &authPresent{authorized: usual} }},
+		{Name: "ssh_auth.present", Summary: "Lets a public key log in as a user.",
+			Traits:   state.Traits{IgnoresUnknown: true},
+			NoEffect: noFingerprints,
+			New:      func() state.Function { return &authPresent{authorized: usual} }},
 		{Name: "ssh_auth.absent", Summary: "Removes a user's authorized key.", NoEffect: noFingerprints,
 			New: func() state.Function { return &authAbsent{authorized: usual} }},
-		{Name: "ssh_auth.manage", Summary: "Gives a user exactly these authorized keys.", NoEffect: noFingerprints,
-			New: func() state.Function { return &authManage{authorized: usual} }},
+		{Name: "ssh_auth.manage", Summary: "Gives a user exactly these authorized keys.",
+			Traits:   state.Traits{IgnoresUnknown: true},
+			NoEffect: noFingerprints,
+			New:      func() state.Function { return &authManage{authorized: usual} }},
 		{Name: "ssh_known_hosts.present", Summary: "Records a host's given public key; hosts are never scanned.",
-			New: func() state.Function { return &knownPresent{known: known{Port: usualPort}, Hash: true} },
+			Traits: state.Traits{FreshBytes: true}, // a hashed name has a random salt
+			New:    func() state.Function { return &knownPresent{known: known{Port: usualPort}, Hash: true} },
 			NoEffect: map[string]string{
 				"timeout": "It limits a scan, and hosts are never scanned.", "fingerprint_hash_type": "A fingerprint's length tells which hash it is.",
 			}},

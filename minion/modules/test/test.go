@@ -14,8 +14,11 @@ import (
 
 // Definitions lists the test functions.
 func Definitions() []state.Definition {
+	strict := state.Traits{Subject: state.Nothing, Kind: state.Elsewhere, SelfContained: true}
+	lenient := strict
+	lenient.IgnoresUnknown = true
 	fixed := func(name, summary string, succeeds, changes bool) state.Definition {
-		return state.Definition{Name: "test." + name, Summary: summary, Reach: state.Files,
+		return state.Definition{Name: "test." + name, Summary: summary, Traits: lenient, Reach: state.Files,
 			New: func() state.Function { return &outcome{succeeds: succeeds, changes: changes} }}
 	}
 	return []state.Definition{
@@ -24,12 +27,12 @@ func Definitions() []state.Definition {
 		fixed("succeed_with_changes", "Succeeds, and reports a change.", true, true),
 		fixed("fail_without_changes", "Fails, and reports no change.", false, false),
 		fixed("fail_with_changes", "Fails, and reports a change.", false, true),
-		{Name: "test.configurable_test_state", Summary: "Ends as its arguments say.", Reach: state.Files,
+		{Name: "test.configurable_test_state", Traits: strict, Summary: "Ends as its arguments say.", Reach: state.Files,
 			New:         func() state.Function { return &configurable{Changes: true, Result: true} },
 			Unsupported: []string{"warnings"}, NoEffect: map[string]string{"allow_test_mode_failure": "A dry run always gives the result that the apply will."}},
-		{Name: "test.show_notification", Summary: "Shows a text in the report.", Reach: state.Files,
+		{Name: "test.show_notification", Traits: lenient, Summary: "Shows a text in the report.", Reach: state.Files,
 			New: func() state.Function { return &notification{} }},
-		{Name: "test.check_pillar", Summary: "Fails unless pillar keys exist and have the given types.", Reach: state.Files,
+		{Name: "test.check_pillar", Traits: strict, Summary: "Fails unless pillar keys exist and have the given types.", Reach: state.Files,
 			New:      func() state.Function { return &checkPillar{} },
 			NoEffect: map[string]string{"verbose": "It only adds the keys that are in order to the comment."}},
 	}

@@ -1,6 +1,0 @@
-package check
-
-import "kmaster/minion/state"
-
-// Kind implements state.Classified.
-func (*polling) Kind() state.Kind { return state.Elsewhere }
