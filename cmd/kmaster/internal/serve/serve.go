@@ -36,7 +36,7 @@ func Command() *cobra.Command {
 	flags.StringVar(&config.Token, "token", "", "`token` to join with, from kmaster token create --for master")
 	flags.DurationVar(&config.LostAfter, "lost-after", server.DefaultLostAfter, "how long a node may be silent in mid-job before it is interrupted")
 	flags.StringVar(&config.MetricsListen, "metrics-listen", "", "`HOST:PORT` for /metrics and /healthz, over plain HTTP (default: off)")
-	config.Keep.AddFlags(flags)
+	addKeepFlags(flags, &config.Keep)
 	flags.DurationVar(&config.CertificateLife, "certificate-life", pki.DefaultLife, "how long the certificates of masters, nodes and users are good for")
 	return cli.SteadyHeap(cmd)
 }
