@@ -121,7 +121,7 @@ func (r *run) markPrivate(t *task) {
 		return
 	}
 	if hide {
-		hideDiffs(out.changes)
+		out.changes = report.Mapping{Diff: hideLines}.Changes(out.changes)
 	}
 	p := t.privacy
 	private := p.quotes || anyPrivate(r.Host.View(), p.quoted) || p.read && (len(p.quoted) > 0 || t.Subject == state.Call)
@@ -131,13 +131,10 @@ func (r *run) markPrivate(t *task) {
 	out.privateComment = p.erred && (private || p.read || command && t.Subject != state.Command)
 }
 
-// hideDiffs heeds show_changes: False for the functions that leave it to the engine.
-func hideDiffs(changes report.Changes) {
-	for key, change := range changes {
-		if nested, ok := change.(report.Changes); ok {
-			hideDiffs(nested)
-		} else if text, ok := change.(string); ok && key == "diff" && strings.Contains(text, "\n") {
-			changes[key] = files.HiddenDiff
-		}
+// hideLines heeds show_changes: False for the functions that leave it to the engine. A diff of one line is a remark.
+func hideLines(diff any) any {
+	if text, ok := diff.(string); ok && strings.Contains(text, "\n") {
+		return files.HiddenDiff
 	}
+	return diff
 }

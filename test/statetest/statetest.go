@@ -216,3 +216,23 @@ func Describe(result report.Node) string {
 	}
 	return text.String()
 }
+
+// Choose has the next runs apply the named SLS files, or with none the whole top file, which has only main.
+func (n *Node) Choose(names ...string) *Node {
+	n.Job.SLS, n.Job.WholeTop = names, len(names) == 0
+	if n.Job.WholeTop {
+		n.Job.SLS = []string{"main"}
+	}
+	return n
+}
+
+// Meanwhile plays another program, which writes a file as the named state begins.
+func (n *Node) Meanwhile(id, name, text string) {
+	done := false
+	n.Job.Progress = func(_, _ int, running string) {
+		if running == id && !done {
+			done = true
+			n.must(os.WriteFile(filepath.Join(n.Dir, name), []byte(text), 0o644))
+		}
+	}
+}

@@ -19,34 +19,57 @@ func (n *Node) MapTexts(change func(string) string) {
 	for i := range n.States {
 		s := &n.States[i]
 		s.ID, s.Name, s.Comment = change(s.ID), change(s.Name), change(s.Comment)
-		if len(s.Changes) > 0 {
-			s.Changes = mapTexts(s.Changes, change).(Changes)
-		}
+		s.Changes = Mapping{Text: change}.Changes(s.Changes)
 	}
 }
 
-func mapTexts(v any, change func(string) string) any {
+// Mapping replaces the parts of a state's changes, at any depth. A nil function leaves its parts as they are.
+type Mapping struct {
+	Text func(string) string // for each key and each text
+	Diff func(any) any       // in place of Text, for what is under the key diff
+}
+
+// Changes returns a mapped copy.
+func (m Mapping) Changes(changes Changes) Changes {
+	if len(changes) == 0 {
+		return changes
+	}
+	mapped := make(Changes, len(changes))
+	for key, change := range changes {
+		if _, nested := change.(Changes); key == "diff" && !nested && m.Diff != nil {
+			mapped[key] = m.Diff(change)
+		} else {
+			mapped[m.text(key)] = m.value(change)
+		}
+	}
+	return mapped
+}
+
+func (m Mapping) text(text string) string {
+	if m.Text == nil {
+		return text
+	}
+	return m.Text(text)
+}
+
+func (m Mapping) value(v any) any {
 	switch v := v.(type) {
 	case string:
-		return change(v)
+		return m.text(v)
 	case []string:
-		return mapEach(v, change)
+		return mapEach(m, v)
 	case []any:
-		return mapEach(v, change)
+		return mapEach(m, v)
 	case Changes:
-		mapped := make(Changes, len(v))
-		for key, nested := range v {
-			mapped[change(key)] = mapTexts(nested, change)
-		}
-		return mapped
+		return m.Changes(v)
 	}
 	return v
 }
 
-func mapEach[T any](items []T, change func(string) string) []any {
+func mapEach[T any](m Mapping, items []T) []any {
 	mapped := make([]any, len(items))
 	for i, item := range items {
-		mapped[i] = mapTexts(item, change)
+		mapped[i] = m.value(item)
 	}
 	return mapped
 }

@@ -1,4 +1,4 @@
-package converge_test
+package engine_test
 
 import (
 	"strings"
@@ -86,13 +86,13 @@ c: {cmd.run: [name: "echo $W | rev", env: {W: "__slot__:salt:pillar.get(word)"}]
 
 func TestASavedPlanIsBoundToTheAnswersOfSlots(t *testing.T) {
 	node := statetest.New(t, copyBySlot+`named: {file.managed: [name: "__slot__:salt:cmd.run('echo $DIR/named')"]}`)
-	savePlan(t, node)
-	wantAcceptance(t, node)
+	node.SavePlan()
+	node.AcceptsPlan()
 
 	node = statetest.New(t, `x: {cmd.run: [name: "__slot__:salt:file.read($DIR/line)"]}`)
 	node.Seed(map[string]string{"line": "0644 true"})
-	savePlan(t, node)
-	wantAcceptance(t, node)
+	node.SavePlan()
+	node.AcceptsPlan()
 	node.Seed(map[string]string{"line": "0644 touch $DIR/other"})
-	wantRefusal(t, node, "has other arguments")
+	node.RefusesPlan("has other arguments")
 }

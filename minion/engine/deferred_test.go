@@ -1,4 +1,4 @@
-package converge_test
+package engine_test
 
 import (
 	"crypto/sha256"
@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,17 +19,6 @@ import (
 	"kmaster/test/statetest"
 )
 
-// meanwhile plays another program, which writes a file as the named state begins.
-func meanwhile(t *testing.T, node *statetest.Node, state, name, text string) {
-	done := false
-	node.Job.Progress = func(_, _ int, running string) {
-		if running == state && !done {
-			done = true
-			must.Succeed(t, os.WriteFile(filepath.Join(node.Dir, name), []byte(text), 0o644))
-		}
-	}
-}
-
 func TestAWaitingEditDoesNotDropAnotherProgramsWrite(t *testing.T) {
 	for name, before := range map[string]map[string]string{"changed": {"keys": "0644 first\n"}, "created": nil} {
 		t.Run(name, func(t *testing.T) {
@@ -40,7 +28,7 @@ keys: {file.append: [name: $DIR/keys, text: managed]}
 later: {file.managed: [name: $DIR/later, contents: x]}
 reload: {cmd.wait: [name: echo once >>$DIR/reloads, watch: [keys]]}`)
 			node.Seed(before)
-			meanwhile(t, node, "later", "keys", "first\nother\n")
+			node.Meanwhile("later", "keys", "first\nother\n")
 			result := node.Apply("changed earlier", "changed keys", "changed later", "changed reload")
 			if len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0].Message, "another program changed") {
 				t.Error(statetest.Describe(result))
@@ -61,7 +49,7 @@ func TestALocalSourceIsVerifiedAsItIsWritten(t *testing.T) {
 copy: {file.managed: [name: $DIR/copy, source: $DIR/source, source_hash: sha256=%x]}
 later: {test.nop: []}`, sha256.Sum256([]byte("good"))))
 	node.Seed(map[string]string{"source": "0644 good"})
-	meanwhile(t, node, "later", "source", "evil")
+	node.Meanwhile("later", "source", "evil")
 	node.Apply("failed copy", "ok later")
 	node.ExpectFiles(map[string]string{"source": "0644 evil"})
 }
@@ -118,8 +106,8 @@ func TestHardLinksShareTheirAttributes(t *testing.T) {
 }
 
 func setACL(t *testing.T, path, kind string) {
-	if err := unix.Setxattr(path, "system.posix_acl_"+kind, []byte(aclForUser77), 0); err != nil {
-		t.Skip("the temporary folder takes no ACL:", err)
+	if err := unix.Setxattr(path, "system.posix_acl_"+kind, []byte(statetest.ACLForUser77), 0); err != nil {
+		t.Fatal("the temporary folder takes no ACL; set TMPDIR to one that does:", err)
 	}
 }
 
@@ -128,7 +116,7 @@ func TestAReplacedFileDoesNotGainItsFoldersACL(t *testing.T) {
 	node.Seed(map[string]string{"old": "0640 x"})
 	setACL(t, node.Dir, "default")
 	node.Converges()
-	if files := exactly(t, node); strings.Contains(files["old"], "posix_acl") || !strings.Contains(files["new"], "posix_acl") {
+	if files := node.FilesExactly(); strings.Contains(files["old"], "posix_acl") || !strings.Contains(files["new"], "posix_acl") {
 		t.Errorf("%q", files)
 	}
 }
@@ -139,7 +127,7 @@ func TestWaitingStepsLeaveWhatStepsTakenOneByOneLeave(t *testing.T) {
 	const flush = "{test.nop: [onlyif: [{fun: file.directory_exists, args: [/]}]]}"
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 3))
-		lines := strings.SplitAfter(requisite.ReplaceAllString(randomStates(random), ""), "\n")
+		lines := strings.SplitAfter(requisite.ReplaceAllString(statetest.RandomStates(random), ""), "\n")
 		for i, move := range [][2]string{{"a", "b"}, {"b", "a"}, {"a/a", "b/c"}} {
 			lines = slices.Insert(lines, random.IntN(len(lines)),
 				fmt.Sprintf("m%d: {file.rename: [source: $DIR/%s, name: $DIR/%s, force: true]}\n", i, move[0], move[1]))
@@ -156,7 +144,7 @@ func TestWaitingStepsLeaveWhatStepsTakenOneByOneLeave(t *testing.T) {
 			setACL(t, node.Dir+"/a/b/c", "access")
 			setACL(t, node.Dir+"/b", "default")
 			statuses := slices.DeleteFunc(statetest.Statuses(node.Apply()), func(line string) bool { return strings.Contains(line, "flush") })
-			files := exactly(t, node)
+			files := node.FilesExactly()
 			for name, described := range files {
 				files[name] = described[:strings.LastIndex(described, "]")] // without the time
 			}

@@ -1,4 +1,4 @@
-package converge_test
+package engine_test
 
 import (
 	"fmt"

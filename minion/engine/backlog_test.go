@@ -1,4 +1,4 @@
-package converge_test
+package engine_test
 
 import (
 	"fmt"
@@ -14,14 +14,6 @@ import (
 	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
-
-// choose has the next runs apply named SLS or, with none, main as the whole top file.
-func choose(node *statetest.Node, names ...string) *statetest.Node {
-	if node.Job.SLS, node.Job.WholeTop = names, len(names) == 0; node.Job.WholeTop {
-		node.Job.SLS = []string{"main"}
-	}
-	return node
-}
 
 func setCert(node *statetest.Node, text string) {
 	node.Put("cert.sls", "cert: {file.managed: [name: $DIR/cert, contents: "+text+"]}")
@@ -52,9 +44,9 @@ func TestAChangeByANamedSLSStillOwesItsReactions(t *testing.T) {
 		t.Run(reaction, func(t *testing.T) {
 			node := watchedCert(t, reaction)
 			setCert(node, "new")
-			choose(node, "cert").Apply("changed cert")
+			node.Choose("cert").Apply("changed cert")
 			node.Apply("ok cert")
-			if said := statetest.Describe(choose(node).DryRun()); !strings.Contains(said, "cert in an earlier run") {
+			if said := statetest.Describe(node.Choose().DryRun()); !strings.Contains(said, "cert in an earlier run") {
 				t.Errorf("the dry run says\n%s", said)
 			}
 			node.Apply()
@@ -72,9 +64,9 @@ func TestAChangeByAnSLSOutsideTheTopFileIsHeard(t *testing.T) {
 	} {
 		node := watchedCert(t, reaction)
 		node.Put("fix.sls", fix)
-		choose(node, "fix").Apply()
+		node.Choose("fix").Apply()
 		setCert(node, "new")
-		choose(node).Apply("ok cert", "changed reload")
+		node.Choose().Apply("ok cert", "changed reload")
 		expectLoaded(node, "old", "new")
 	}
 }
@@ -82,29 +74,29 @@ func TestAChangeByAnSLSOutsideTheTopFileIsHeard(t *testing.T) {
 func TestAChangeByANamedSLSOwesNothingIfItDidNotHappen(t *testing.T) {
 	node := watchedCert(t, watchesCert)
 	setCert(node, "new, check_cmd: 'false'")
-	choose(node, "cert").Apply("failed cert")
+	node.Choose("cert").Apply("failed cert")
 	setCert(node, "new")
 	node.DryRun("changed cert")
-	node.Job.Undoable = undoableJob
+	node.Job.Undoable = statetest.UndoableJob
 	node.Apply("changed cert")
-	undo(t, node, report.NodeRolledBack)
+	statetest.Undo(t, node, report.NodeRolledBack)
 	setCert(node, "old")
-	choose(node).Apply("ok cert", "ok reload")
+	node.Choose().Apply("ok cert", "ok reload")
 }
 
 func TestAChangeByANamedSLSOutlastsTheUndoOfALaterJob(t *testing.T) {
 	for _, names := range [][]string{nil, {"cert"}, {"main"}} {
 		node := watchedCert(t, "cmd.wait: [watch: [cert], require: [gate]]}\ngate: {test.nop: []")
 		setCert(node, "new")
-		choose(node, "cert").Apply("changed cert")
+		node.Choose("cert").Apply("changed cert")
 		setCert(node, "newer")
-		node.Job.Undoable = undoableJob
+		node.Job.Undoable = statetest.UndoableJob
 		node.Put("main.sls", "include: [cert]\ngate: test.fail_without_changes\nreload: {cmd.wait: [name: cat $DIR/cert >>$DIR/loaded, watch: [cert], require: [gate]]}")
-		choose(node, names...).Apply()
-		undo(t, node, report.NodeRolledBack)
+		node.Choose(names...).Apply()
+		statetest.Undo(t, node, report.NodeRolledBack)
 		setCert(node, "new")
 		node.Put("main.sls", "include: [cert]\nreload: {cmd.wait: [name: cat $DIR/cert >>$DIR/loaded, watch: [cert]]}")
-		choose(node).Apply("ok cert", "changed reload")
+		node.Choose().Apply("ok cert", "changed reload")
 		expectLoaded(node, "old", "new")
 	}
 }
@@ -112,18 +104,18 @@ func TestAChangeByANamedSLSOutlastsTheUndoOfALaterJob(t *testing.T) {
 func TestAChangeByANamedSLSIsOnRecordBeforeItIsMade(t *testing.T) {
 	node := watchedCert(t, watchesCert)
 	setCert(node, "new]}\nlook: {cmd.run: [name: cp $DIR/../data/journal $DIR/../at-the-crash")
-	choose(node, "cert").Apply("changed cert", "changed look")
+	node.Choose("cert").Apply("changed cert", "changed look")
 	must.Succeed(t, os.Rename(filepath.Join(node.Dir, "../at-the-crash"), filepath.Join(node.Job.DataDir, "journal")))
 	setCert(node, "new")
-	choose(node).Apply("ok cert", "changed reload")
+	node.Choose().Apply("ok cert", "changed reload")
 }
 
 func TestASavedPlanHasTheReactionsOfANamedSLS(t *testing.T) {
 	node := watchedCert(t, watchesCert)
 	setCert(node, "new")
-	choose(node, "cert").Apply("changed cert")
+	node.Choose("cert").Apply("changed cert")
 	node.Job.SavePlan = true
-	planned := choose(node).DryRun("ok cert", "changed reload")
+	planned := node.Choose().DryRun("ok cert", "changed reload")
 	node.Job.SavePlan, node.Job.Plan = false, &savedplan.Plan{States: planned.States[1:]}
 	node.Apply("ok cert", "changed reload")
 }
@@ -159,7 +151,7 @@ func TestEachWatchHearsOfEachChangeOnce(t *testing.T) {
 				}
 				onDisk[f] = wanted[f]
 			}
-			got := statetest.Statuses(node.Apply(statetest.Statuses(choose(node, names...).DryRun())...))
+			got := statetest.Statuses(node.Apply(statetest.Statuses(node.Choose(names...).DryRun())...))
 			for _, s := range hasServices {
 				if slices.Contains(got, fmt.Sprint("changed s", s)) != stale[s] {
 					t.Fatalf("seed %d, step %d, %q: s%d is stale: %v, but got %q", seed, step, names, s, stale[s], got)

@@ -1,4 +1,4 @@
-package converge_test
+package engine_test
 
 import (
 	"fmt"
@@ -68,7 +68,7 @@ func TestManyWatchersOfOneSLSAreEachOwedOnce(t *testing.T) {
 }
 
 func owing(t *testing.T) *statetest.Node {
-	node := statetest.New(t, reloadingBy("wait", "watch"))
+	node := statetest.New(t, statetest.ReloadingBy("wait", "watch"))
 	node.Seed(map[string]string{"broken": "0644 "})
 	node.Apply("changed conf", "failed reload")
 	must.Succeed(t, os.Remove(filepath.Join(node.Dir, "broken")))

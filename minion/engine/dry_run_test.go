@@ -1,7 +1,6 @@
-package converge_test
+package engine_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -102,7 +101,7 @@ func TestTheDryRunOfFileStatesEqualsTheApply(t *testing.T) {
 		node.Put("folder/a", "copied\n")
 		node.Put("folder/b/c", "deep\n")
 		for range 2 { // the second round starts from the first one's files
-			sls := randomStates(random)
+			sls := statetest.RandomStates(random)
 			node.Put("main.sls", sls)
 			planned, applied := node.DryRun(), node.Apply()
 			for i := range planned.States {
@@ -122,30 +121,4 @@ func TestTheDryRunOfFileStatesEqualsTheApply(t *testing.T) {
 			}
 		}
 	}
-}
-
-func randomStates(random *rand.Rand) string {
-	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	path := func() string { return "$DIR/" + pick("a", "b", "a/a", "a/b", "b/c", "a/b/c") }
-	flag := func() string { return pick("True", "False") }
-	var sls strings.Builder
-	for i := range 12 {
-		body := pick(
-			"file.managed: [contents: "+pick("x", "y")+", mode: "+pick("644", "600")+", makedirs: "+flag(),
-			"file.managed: [source: "+path()+", replace: "+flag(),
-			"file.directory: [mode: "+pick("755", "700")+", makedirs: "+flag()+", force: "+flag()+", clean: "+flag(),
-			"file.directory: [dir_mode: 750, file_mode: 640, recurse: [mode]",
-			"file.symlink: [target: "+path()+", force: "+flag(),
-			"file.symlink: [target: "+path()+", backupname: old, force: True",
-			"file.absent: [order: "+fmt.Sprint(10000+i),
-			"file.append: [text: "+pick("x", "z"),
-			"file.replace: [pattern: x, repl: z, backup: .bak",
-			"file.recurse: [source: 'salt://folder', clean: "+flag(),
-		)
-		if i > 0 && random.IntN(3) == 0 {
-			body += fmt.Sprintf(", %s: [s%d]", pick("require", "onchanges", "onfail", "prereq", "require_in"), random.IntN(i))
-		}
-		fmt.Fprintf(&sls, "s%d: {%s, name: %s]}\n", i, body, path())
-	}
-	return sls.String()
 }

@@ -1,4 +1,4 @@
-package converge_test
+package engine_test
 
 import (
 	"os"
@@ -10,26 +10,13 @@ import (
 	"kmaster/test/statetest"
 )
 
-const reloading = `
-conf:
-  file.managed: [name: $DIR/conf, contents: one]
-reload:
-  cmd.FUNCTION:
-    - name: test ! -e $DIR/broken && echo reloaded >> $DIR/log
-    - REQUISITE: [file: conf]
-`
-
-func reloadingBy(function, requisite string) string {
-	return strings.NewReplacer("FUNCTION", function, "REQUISITE", requisite).Replace(reloading)
-}
-
 func TestAFailedReactionIsOwedUntilItSucceeds(t *testing.T) {
 	for _, c := range []struct{ function, requisite, reactor string }{
 		{"wait", "watch", "reload"}, {"wait", "watch_any", "reload"},
 		{"run", "onchanges", "reload"}, {"wait", "listen", "listener_reload"},
 	} {
 		t.Run(c.requisite, func(t *testing.T) {
-			node := statetest.New(t, reloadingBy(c.function, c.requisite))
+			node := statetest.New(t, statetest.ReloadingBy(c.function, c.requisite))
 			statuses := func(conf, reaction string) []string {
 				if c.requisite == "listen" {
 					return []string{conf + " conf", "ok reload", reaction + " " + c.reactor}
@@ -52,13 +39,13 @@ func TestAFailedReactionIsOwedUntilItSucceeds(t *testing.T) {
 
 func TestAnOwedReactionSurvivesEditsOfTheTree(t *testing.T) {
 	broken := func() *statetest.Node {
-		node := statetest.New(t, reloadingBy("wait", "watch"))
+		node := statetest.New(t, statetest.ReloadingBy("wait", "watch"))
 		node.Seed(map[string]string{"broken": "0644 "})
 		node.Apply("changed conf", "failed reload")
 		return node
 	}
 	mended := broken()
-	mended.Put("main.sls", strings.Replace(reloadingBy("wait", "watch"), "test ! -e $DIR/broken && ", "", 1))
+	mended.Put("main.sls", strings.Replace(statetest.ReloadingBy("wait", "watch"), "test ! -e $DIR/broken && ", "", 1))
 	mended.Apply("ok conf", "changed reload")
 	mended.Apply("ok conf", "ok reload")
 
@@ -68,7 +55,7 @@ func TestAnOwedReactionSurvivesEditsOfTheTree(t *testing.T) {
 	renamed.Job.SLS, renamed.Job.WholeTop = []string{"other"}, false
 	renamed.Apply("ok x")
 	renamed.Job.SLS, renamed.Job.WholeTop = []string{"main"}, true
-	renamed.Put("main.sls", strings.Replace(reloadingBy("wait", "listen"), "reload:", "again:", 1))
+	renamed.Put("main.sls", strings.Replace(statetest.ReloadingBy("wait", "listen"), "reload:", "again:", 1))
 	renamed.Apply("ok conf", "ok again", "changed listener_again")
 
 	dropped := broken()
@@ -82,23 +69,23 @@ func TestAnOwedReactionSurvivesEditsOfTheTree(t *testing.T) {
 }
 
 func TestABlockedReactionIsStillOwed(t *testing.T) {
-	node := statetest.New(t, reloadingBy("wait", "watch")+"    - require: [gate]\ngate:\n  cmd.run: [name: test -e $DIR/open]\n")
+	node := statetest.New(t, statetest.ReloadingBy("wait", "watch")+"    - require: [gate]\ngate:\n  cmd.run: [name: test -e $DIR/open]\n")
 	node.Apply("changed conf", "failed gate", "blocked reload")
 	node.Seed(map[string]string{"open": "0644 "})
 	node.Apply("ok conf", "changed gate", "changed reload")
 }
 
 func TestAChangeThatDidNotHappenOwesNothing(t *testing.T) {
-	refusing := strings.Replace(reloadingBy("wait", "watch"), "contents: one", "contents: two, check_cmd: 'false'", 1)
+	refusing := strings.Replace(statetest.ReloadingBy("wait", "watch"), "contents: one", "contents: two, check_cmd: 'false'", 1)
 	node := statetest.New(t, refusing)
 	node.Seed(map[string]string{"conf": "0644 one\n"})
 	node.Apply("failed conf", "blocked reload")
-	node.Put("main.sls", reloadingBy("wait", "watch"))
+	node.Put("main.sls", statetest.ReloadingBy("wait", "watch"))
 	node.Apply("ok conf", "ok reload")
 }
 
 func TestANewerJournalIsRefusedUntouched(t *testing.T) {
-	node := statetest.New(t, reloadingBy("wait", "watch"))
+	node := statetest.New(t, statetest.ReloadingBy("wait", "watch"))
 	must.Succeed(t, os.MkdirAll(node.Job.DataDir, 0o700))
 	journal, newer := filepath.Join(node.Job.DataDir, "journal"), "{\"version\":99}\n"
 	must.Succeed(t, os.WriteFile(journal, []byte(newer), 0o600))
