@@ -39,7 +39,11 @@ func newFixture(t *testing.T, states, pillar files) *fixture {
 	f := &fixture{Assigner: New(fsm.New(), blobs, key), t: t, now: time.Unix(1e9, 0)}
 	f.commit(&storepb.Command{Change: &storepb.Command_RaiseVersion{RaiseVersion: &storepb.RaiseVersion{Version: fsm.Version}}})
 
-	packed := must.Get(revision.Pack(&tree.Tree{States: treetest.FromMap(states), Pillar: treetest.FromMap(pillar)}))
+	source := &tree.Tree{States: treetest.FromMap(states), Pillar: treetest.FromMap(pillar)}
+	if settings, err := source.States.File("top.sls.yaml"); err == nil {
+		source.TopYAML = &settings
+	}
+	packed := must.Get(revision.Pack(source))
 	for _, file := range packed.Blobs {
 		must.Get(blobs.Put(must.Get(file.Read())))
 	}

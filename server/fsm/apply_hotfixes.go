@@ -72,11 +72,11 @@ func needsAutomaticJobs(hotfix *storepb.Hotfix) bool {
 // supersede takes from an older hotfix what a newer one now stands for, and reports whether nothing of it is left.
 func supersede(old, newer *storepb.Hotfix, whole bool) bool {
 	covered := whole && len(sets.Without(old.Sls, newer.Sls...)) == 0
-	upkeep := &pb.Upkeep{OnFleetChange: sets.Without(old.Upkeep.GetOnFleetChange(), newer.Upkeep.GetOnFleetChange()...)}
+	needs := &pb.Upkeep{OnFleetChange: sets.Without(old.Upkeep.GetOnFleetChange(), newer.Upkeep.GetOnFleetChange()...)}
 	if !covered {
-		upkeep.Renewal = old.Upkeep.GetRenewal()
+		needs.Renewal = old.Upkeep.GetRenewal()
 	}
-	old.Upkeep = upkeep
+	old.Upkeep = needs
 	return !needsAutomaticJobs(old) && (!old.Changed || covered && newer.Changed)
 }
 
@@ -116,7 +116,7 @@ func (s *State) RevisionsOn(nodes []string) (revisions []*pb.Revision) {
 		add(node.GetDesired())
 		add(node.GetBegun())
 		for _, j := range s.queues[id] {
-			if j.isRealApply() {
+			if j.kind == applyKind {
 				add(sourceOf(j.recordFor(id)))
 			}
 		}

@@ -16,12 +16,7 @@ import (
 // CanUndo reports whether the nodes of a job must be able to take it back. Only an apply can be undone.
 func CanUndo(spec *pb.JobSpec) bool {
 	rollout := wire.RolloutOf(spec)
-	return IsRealApply(spec) && (rollout.GetRollback() || rollout.GetConfirmWithin().AsDuration() > 0)
-}
-
-// IsUndoable is CanUndo for an apply by itself.
-func IsUndoable(apply *pb.Apply) bool {
-	return CanUndo(&pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: apply}})
+	return isRealApply(spec) && (rollout.GetRollback() || rollout.GetConfirmWithin().AsDuration() > 0)
 }
 
 func (j *job) canUndo() bool   { return CanUndo(j.record.Spec) }

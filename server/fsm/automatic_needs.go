@@ -54,12 +54,12 @@ func (c *change) recordAutomaticNeeds(j *job, task *storepb.Task) {
 }
 
 func renewedBy(task *storepb.Task, old *pb.Upkeep) *pb.Upkeep {
-	upkeep := copyUpkeep(old)
-	upkeep.Renewal = task.Upkeep.GetRenewal()
-	return upkeep
+	needs := copyNeeds(old)
+	needs.Renewal = task.Upkeep.GetRenewal()
+	return needs
 }
 
-func copyUpkeep(upkeep *pb.Upkeep) *pb.Upkeep { return cmp.Or(proto.CloneOf(upkeep), &pb.Upkeep{}) }
+func copyNeeds(needs *pb.Upkeep) *pb.Upkeep { return cmp.Or(proto.CloneOf(needs), &pb.Upkeep{}) }
 
 // countsAsAttempt keeps an automatic job that fails from being repeated without end. One that a restart cut short gets a
 // second try but no third, since it may be what restarts the node.
@@ -93,14 +93,14 @@ func (d *data) recordBegun(j *job, task *storepb.Task, node *storepb.Node) {
 		return
 	}
 	// Any other apply has seen only some of the node's certificates.
-	upkeep := copyUpkeep(node.Upkeep)
-	if due := task.Upkeep.GetRenewal(); due != nil && (upkeep.Renewal == nil || due.AsTime().Before(upkeep.Renewal.AsTime())) {
-		upkeep.Renewal = due
+	needs := copyNeeds(node.Upkeep)
+	if due := task.Upkeep.GetRenewal(); due != nil && (needs.Renewal == nil || due.AsTime().Before(needs.Renewal.AsTime())) {
+		needs.Renewal = due
 	}
 	if begun && task.Counts.GetTotal() > 0 {
-		upkeep.OnFleetChange = task.Upkeep.GetOnFleetChange()
+		needs.OnFleetChange = task.Upkeep.GetOnFleetChange()
 	}
-	node.Upkeep = upkeep
+	node.Upkeep = needs
 }
 
 // countedAsBegunInVersion1 is narrower than mayHaveChanged: it passes over a state that failed part of the way.

@@ -65,11 +65,11 @@ func (s *scenario) submitAutomatic(automatic storepb.AutomaticJob, nodes ...stri
 	return fmt.Sprint(s.jobs)
 }
 
-func (s *scenario) end(job, status string, upkeep *pb.Upkeep) {
+func (s *scenario) end(job, status string, needs *pb.Upkeep) {
 	_, tasks := s.Tasks(job)
 	for _, task := range tasks {
 		s.do(&storepb.Command{Change: &storepb.Command_EndTasks{EndTasks: &storepb.EndTasks{Tasks: []*storepb.Task{
-			{Job: job, Node: task.Node, Status: status, Upkeep: upkeep, Counts: &pb.StateCounts{Total: 1}},
+			{Job: job, Node: task.Node, Status: status, Upkeep: needs, Counts: &pb.StateCounts{Total: 1}},
 		}}}})
 	}
 }

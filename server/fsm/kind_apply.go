@@ -11,7 +11,7 @@ import (
 // What an apply does to the state is in the files apply_* and automatic*. This one ties them to the life of a job.
 
 var applyKind = &kind{
-	matches:          IsRealApply,
+	matches:          isRealApply,
 	effect:           appliesStates,
 	rank:             rankChange,
 	action:           "apply",
@@ -31,10 +31,8 @@ var dryRunKind = &kind{
 	hooks:            revisionHooks{},
 }
 
-// IsRealApply reports whether a job is an apply, and no dry run.
-func IsRealApply(spec *pb.JobSpec) bool { return spec.GetApply() != nil && !spec.GetApply().DryRun }
-
-func (j *job) isRealApply() bool { return IsRealApply(j.record.Spec) }
+// isRealApply reports whether a job is an apply, and no dry run.
+func isRealApply(spec *pb.JobSpec) bool { return spec.GetApply() != nil && !spec.GetApply().DryRun }
 
 // describeApply leaves out --set values, which may hold secrets.
 func describeApply(d *data, job *storepb.Job, entry *pb.AuditEntry) {

@@ -210,8 +210,8 @@ func TestARestoreCancelsOpenJobsAndALateResultStillCounts(t *testing.T) {
 
 func TestAfterARestoreNoAutomaticJobAppliesARevisionOfTheBackup(t *testing.T) {
 	s := newScenario(t, "a", "b")
-	upkeep := &pb.Upkeep{Renewal: timestamppb.New(s.now), OnFleetChange: []string{"cni"}}
-	s.end(s.submit("r1", "a", "b"), "ok", upkeep)
+	needs := &pb.Upkeep{Renewal: timestamppb.New(s.now), OnFleetChange: []string{"cni"}}
+	s.end(s.submit("r1", "a", "b"), "ok", needs)
 	s.join("c")
 	s.wantDue(catchUp, "c")
 	s.wantDue(fleetChange, "a", "b")
@@ -221,12 +221,12 @@ func TestAfterARestoreNoAutomaticJobAppliesARevisionOfTheBackup(t *testing.T) {
 	for _, automatic := range []storepb.AutomaticJob{catchUp, fleetChange, renewal} {
 		s.wantDue(automatic)
 	}
-	s.end(s.submit("r2", "a"), "ok", upkeep)
+	s.end(s.submit("r2", "a"), "ok", needs)
 	s.wantDue(renewal, "a")
 	if s.NodesAwaitingApplyAfterRestore() != 1 {
 		t.Errorf("%d nodes are unconfirmed, want b alone", s.NodesAwaitingApplyAfterRestore())
 	}
-	s.end(s.submit("r2", "a", "b", "c"), "ok", upkeep)
+	s.end(s.submit("r2", "a", "b", "c"), "ok", needs)
 	s.join("d")
 	s.wantDue(catchUp, "d")
 	s.wantDue(fleetChange, "a", "b", "c")

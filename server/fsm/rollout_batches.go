@@ -120,11 +120,6 @@ func (s *State) PreviewSteps(stages []*storepb.Stage, spec *pb.JobSpec) (steps [
 	return steps
 }
 
-// Legs is PreviewSteps for an apply by itself.
-func (s *State) Legs(stages []*storepb.Stage, apply *pb.Apply) []*pb.Leg {
-	return s.PreviewSteps(stages, &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: apply}})
-}
-
 func batchesIn(step *pb.Leg) int32 { return (step.Nodes + step.Batch - 1) / step.Batch }
 
 // currentStep returns the step of the current batch.

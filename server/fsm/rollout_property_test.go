@@ -123,7 +123,7 @@ func (w *simulation) claim(node string) {
 		return
 	}
 	w.busy[node] = &pb.Offer{Job: id, Undo: IsUndo(task)}
-	mustWait := w.State.jobs[id].isRealApply() || w.tracked[id] != nil
+	mustWait := w.State.jobs[id].kind == applyKind || w.tracked[id] != nil
 	for earlier, r := range w.tracked {
 		if open := w.openJobs[earlier]; open != nil && mustWait && r.work != "ping" && open.record.Sequence < w.State.jobs[id].record.Sequence && r.stageOf(node) >= 0 {
 			w.t.Fatalf("%s began %s while %s was open", node, id, earlier)

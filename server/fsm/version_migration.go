@@ -14,7 +14,7 @@ func (c *change) migrateToVersion2() {
 		c.editNode(id)
 	}
 	for _, j := range c.jobList {
-		if !j.isRealApply() || j.isUndoing() {
+		if j.kind != applyKind || j.isUndoing() {
 			continue
 		}
 		for _, id := range j.ended {

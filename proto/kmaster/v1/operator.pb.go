@@ -875,7 +875,7 @@ func (x *PreviewTargetResponse) GetRunning() []*Revision {
 	return nil
 }
 
-// Leg is a run of batches within a rollout.
+// Leg is one step of a rollout: some nodes that go in batches of one size.
 type Leg struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
