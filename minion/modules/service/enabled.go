@@ -66,12 +66,12 @@ func (p *planner) setEnabled(want bool) error {
 		for _, part := range parts {
 			keys = append(keys, systemd.Switch{Unit: part.name, Aspect: systemd.AtBoot})
 		}
-		var undo host.Inverter // none can put a script's links at odds with its unit again
+		var undo host.Inverter // nil if only an init script's links change, which no undo puts back
 		if len(inverses) > 0 {
 			undo = host.Known(inverses...)
 		}
-		p.flip(verb, keys, want, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
-			return manager.SetEnabled(ctx, live, p.unit.Name, want)
+		p.flip(verb, keys, want, undo, func(ctx context.Context, live *host.Live, conn connection) error {
+			return conn.setEnabled(ctx, live, p.unit.Name, want)
 		})
 	case len(parts) == 0:
 		p.env.Note("%s has nothing to %s: only other units start it", p.unit.Name, verb)

@@ -48,7 +48,7 @@ func (u *unmasked) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 func (p *planner) maskPlan(condition string) state.Plan {
 	if len(p.steps) == 0 && p.env.FollowUpOwed {
 		p.steps = append(p.steps, "Reload systemd for an earlier change")
-		p.env.Host.Act(systemd.ReloadAction())
+		p.env.Host.Act(p.manager.reloadAction())
 	}
 	plan := p.plan(condition)
 	plan.FollowUp = len(p.steps) > 0
@@ -100,7 +100,7 @@ func (p *planner) changeMask(verb string, step host.Step) error {
 		return err
 	}
 	p.steps = append(p.steps, verb+" "+p.name)
-	p.env.Host.Act(systemd.ReloadAction())
+	p.env.Host.Act(p.manager.reloadAction())
 	p.unit, err = systemd.ReadUnit(p.env.Host.View, p.unit.Name)
 	return err
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -14,10 +15,11 @@ import (
 
 // planner gathers the steps for one unit.
 type planner struct {
-	env    *state.Env
-	name   string // as the state gives it
-	unit   systemd.Unit
-	status systemd.Status
+	env     *state.Env
+	name    string // as the state gives it
+	unit    systemd.Unit
+	status  status
+	manager manager
 
 	steps  []string
 	unsure string
@@ -29,16 +31,16 @@ func (n named) planner(ctx context.Context, env *state.Env) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{env: env, name: n.Name}
+	p := &planner{env: env, name: n.Name, manager: cmp.Or[manager](n.manager, systemdManager{})}
 	if p.unit, err = systemd.ReadUnit(env.Host.View, name); err != nil {
 		return nil, err
 	}
-	manager, err := systemd.Connect(ctx, env.Host.View)
+	conn, err := p.manager.connect(ctx, env.Host.View)
 	if err != nil {
 		return nil, err
 	}
-	defer manager.Close()
-	p.status, err = manager.Steady(ctx, p.unit.Name)
+	defer conn.Close()
+	p.status, err = conn.status(ctx, p.unit.Name)
 	return p, err
 }
 
@@ -57,7 +59,7 @@ func (p *planner) key(aspect systemd.Aspect) systemd.Switch {
 	return systemd.Switch{Unit: p.unit.Name, Aspect: aspect}
 }
 
-// predicted returns what an earlier state of a dry run would have made of a switch, or what one has put off.
+// predicted returns what an earlier state of a dry run would have made of a switch, or the daemon's own pending restart or stop.
 func (p *planner) predicted(aspect systemd.Aspect) (on, known bool) {
 	setting, known := host.Fact[systemd.Setting](p.env.Host.View, p.key(aspect))
 	return setting.On, known && (p.env.DryRun || aspect == systemd.Active && p.env.Self.Is(p.unit.Name))
@@ -70,22 +72,22 @@ func (p *planner) isRunning() bool {
 	if on, known := p.predicted(systemd.Active); known {
 		return on
 	}
-	return p.status.Running()
+	return p.status.Running
 }
 
 func (p *planner) isStopped() bool {
 	if on, known := p.predicted(systemd.Active); known {
 		return !on
 	}
-	return p.status.Stopped()
+	return p.status.Stopped
 }
 
-// requireUsable fails for a unit that cannot be started or enabled. One that a package may bring is taken on trust.
+// requireUsable fails for a unit that cannot be started or enabled. One that a package may bring passes.
 func (p *planner) requireUsable() error {
 	switch {
 	case len(p.unit.Masks) > 0:
 		return fmt.Errorf("%s is masked by %s; use service.unmasked, or set unmask: True", p.unit.Name, p.unit.Masks[0])
-	case p.unit.File == "" && !p.status.Running() && !p.env.Host.Awaits(host.PackageContents):
+	case p.unit.File == "" && !p.status.Running && !p.env.Host.Awaits(host.PackageContents):
 		return state.Missing("the unit %s does not exist", p.unit.Name)
 	}
 	return nil
@@ -104,7 +106,7 @@ func (p *planner) describe(verb string) {
 
 // flip proposes an action that leaves switches on or off.
 func (p *planner) flip(verb string, keys []systemd.Switch, on bool, undo host.Inverter,
-	change func(context.Context, *host.Live, *systemd.Manager) error,
+	change func(context.Context, *host.Live, connection) error,
 ) {
 	p.describe(verb)
 	record := func(facts host.Facts) {
@@ -113,13 +115,13 @@ func (p *planner) flip(verb string, keys []systemd.Switch, on bool, undo host.In
 		}
 	}
 	p.env.Host.Act(host.Action{Predict: record, Undo: undo, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-		manager, err := systemd.Connect(ctx, live.View)
+		conn, err := p.manager.connect(ctx, live.View)
 		if err != nil {
 			return host.Outcome{Unchanged: true}, err
 		}
-		defer manager.Close()
+		defer conn.Close()
 		defer record(live.Facts)
-		return p.outcome(systemd.Observe(ctx, live, "along with "+p.unit.Name, func() error { return change(ctx, live, manager) }))
+		return p.outcome(change(ctx, live, conn))
 	}})
 }
 
@@ -138,10 +140,10 @@ func (p *planner) job(job systemd.Job, settle *time.Duration) {
 	}
 	var undo host.Inverter
 	if !p.unit.RunsOnce() {
-		undo = systemd.InverseOf(job, p.unit.Name, p.status.Was())
+		undo = systemd.InverseOf(job, p.unit.Name, p.status.Was)
 	}
-	p.flip(string(job), []systemd.Switch{p.key(systemd.Active)}, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, manager *systemd.Manager) error {
-		return manager.Do(ctx, live.View, job, p.unit.Name, settle)
+	p.flip(string(job), []systemd.Switch{p.key(systemd.Active)}, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, conn connection) error {
+		return conn.do(ctx, live, job, p.unit.Name, settle)
 	})
 }
 
@@ -162,7 +164,7 @@ func (p *planner) claim(aspect systemd.Aspect, on bool, done string) {
 	p.env.Host.Act(host.Action{Undo: host.Known(inverse), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		live.Assume(p.key(aspect), systemd.Setting{On: on})
 		if aspect == systemd.Active && on {
-			return p.outcome(systemd.Confirm(ctx, live.View, p.unit.Name))
+			return p.outcome(p.manager.confirm(ctx, live.View, p.unit.Name))
 		}
 		return host.Outcome{}, nil
 	}})

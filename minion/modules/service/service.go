@@ -42,6 +42,8 @@ func Definitions() []state.Definition {
 type named struct {
 	Name     string         `arg:"name,required" doc:"The unit; a name with no type is a service."`
 	Provider state.Provider `arg:"provider" doc:"The service manager; there is only systemd."`
+
+	manager manager // nil is the node's systemd
 }
 
 func (n named) unitName() (string, error) {
