@@ -68,7 +68,7 @@ func (j *job) audit() (problems []string) {
 		}
 	}
 	for node, o := range final.nodes {
-		if problem := o.judge(j.runs[node]); problem != "" {
+		if problem := o.problem(j.runs[node]); problem != "" {
 			complain("%s is %s after %d runs: %s %s", node, o.status, j.runs[node], problem, o.errors)
 		}
 	}
@@ -96,8 +96,8 @@ func (j *job) final() finalReport {
 	return j.reports[slices.Min(slices.Collect(maps.Keys(j.reports)))]
 }
 
-// judge relies on every job making a change, and on none having a reason to fail.
-func (o outcome) judge(runs int) string {
+// problem relies on every job making a change, and on none having a reason to fail.
+func (o outcome) problem(runs int) string {
 	switch {
 	case runs > 1 || o.status == report.NodeOK:
 		return "it ran twice"

@@ -87,7 +87,7 @@ func (w *workload) audit() []string {
 		problems = append(problems, m.replica().audit(first, revisions)...)
 	}
 	// An idle cluster would pass all the rest.
-	_, results, calls := w.tally()
+	_, results, calls := w.countOutcomes()
 	if len(revisions) == 0 || results[report.NodeChanged] == 0 || calls["set acknowledged"] == 0 || calls["get"] == 0 || calls["show"] == 0 {
 		problems = append(problems, "some kind of work never succeeded")
 	}
@@ -105,7 +105,7 @@ func (w *workload) saveHistory() {
 	}
 }
 
-func (w *workload) tally() (jobs map[writeOutcome]int, results map[report.NodeStatus]int, calls map[string]int) {
+func (w *workload) countOutcomes() (jobs map[writeOutcome]int, results map[report.NodeStatus]int, calls map[string]int) {
 	jobs, results, calls = map[writeOutcome]int{}, map[report.NodeStatus]int{}, map[string]int{}
 	for _, j := range w.jobs {
 		jobs[j.outcome]++
@@ -120,7 +120,7 @@ func (w *workload) tally() (jobs map[writeOutcome]int, results map[report.NodeSt
 }
 
 func (w *workload) summary() string {
-	jobs, results, calls := w.tally()
+	jobs, results, calls := w.countOutcomes()
 	return fmt.Sprintf("jobs: %s\nresults: %s\nrevisions: %d\noperations: %s", counted(jobs), counted(results), len(w.revisions), counted(calls))
 }
 

@@ -43,22 +43,22 @@ func TestTheHistoryCheckTellsGoodFromBad(t *testing.T) {
 		return operation{verb: showJob, key: "j", ended: ended, call: at, reply: at + 1}
 	}
 	for name, operations := range map[string][]operation{
-		"writes that overlap":         {set("a", acknowledged, 1, 9), set("b", acknowledged, 2, 3), get("b", 4), get("a", 10)},
-		"a write in doubt lands late": {set("a", unknown, 1, 2), set("b", acknowledged, 3, 4), get("b", 5), get("a", 7)},
-		"a write in doubt never does": {set("a", unknown, 1, 2), get("", 3)},
-		"a job in doubt appears late": {submit(unknown), show(noJob, 3), show(0, 5), show(2, 7)},
+		"writes that overlap":                   {set("a", acknowledged, 1, 9), set("b", acknowledged, 2, 3), get("b", 4), get("a", 10)},
+		"a write of unknown outcome lands late": {set("a", unknown, 1, 2), set("b", acknowledged, 3, 4), get("b", 5), get("a", 7)},
+		"a write of unknown outcome never does": {set("a", unknown, 1, 2), get("", 3)},
+		"a job of unknown outcome appears late": {submit(unknown), show(noJob, 3), show(0, 5), show(2, 7)},
 	} {
 		wantProblem(t, name, checkHistory(operations), "")
 	}
 	for name, operations := range map[string][]operation{
-		"a stale read":                 {set("a", acknowledged, 1, 2), set("b", acknowledged, 3, 4), get("a", 5)},
-		"a retry lands a second time":  {set("a", acknowledged, 1, 20), get("a", 2), set("b", acknowledged, 4, 5), get("b", 6), get("a", 21)},
-		"a write in doubt lands twice": {set("a", unknown, 1, 2), get("a", 3), set("b", acknowledged, 5, 6), get("a", 7)},
-		"a refused write lands":        {set("a", refused, 1, 2), get("a", 3)},
-		"a job is missing":             {submit(acknowledged), show(noJob, 3)},
-		"a job in doubt disappears":    {submit(unknown), show(0, 3), show(noJob, 5)},
-		"a result disappears":          {submit(acknowledged), show(2, 3), show(1, 5)},
-		"a job from nowhere":           {show(0, 3)},
+		"a stale read":                           {set("a", acknowledged, 1, 2), set("b", acknowledged, 3, 4), get("a", 5)},
+		"a retry lands a second time":            {set("a", acknowledged, 1, 20), get("a", 2), set("b", acknowledged, 4, 5), get("b", 6), get("a", 21)},
+		"a write of unknown outcome lands twice": {set("a", unknown, 1, 2), get("a", 3), set("b", acknowledged, 5, 6), get("a", 7)},
+		"a refused write lands":                  {set("a", refused, 1, 2), get("a", 3)},
+		"a job is missing":                       {submit(acknowledged), show(noJob, 3)},
+		"a job of unknown outcome disappears":    {submit(unknown), show(0, 3), show(noJob, 5)},
+		"a result disappears":                    {submit(acknowledged), show(2, 3), show(1, 5)},
+		"a job from nowhere":                     {show(0, 3)},
 	} {
 		wantProblem(t, name, checkHistory(operations), "not linearizable (Illegal)")
 	}
@@ -80,7 +80,7 @@ func TestTheAuditOfAJobFindsEachBrokenGuarantee(t *testing.T) {
 		{"interrupted before it ran", result(outcome{status: report.NodeInterrupted}, 0), ""},
 		{"interrupted after it ran", result(outcome{status: report.NodeInterrupted}, 1), ""},
 		{"a late result", func(j *job) { j.watched[0].status = report.NodeInterrupted }, ""},
-		{"in doubt and absent", absent(unknown, 0), ""},
+		{"unknown and absent", absent(unknown, 0), ""},
 		{"acknowledged and absent", absent(acknowledged, 0), "it is lost"},
 		{"refused and run", absent(refused, 1), "no record"},
 		{"run elsewhere", func(j *job) { j.runs["b"] = 1 }, "it ran on b"},

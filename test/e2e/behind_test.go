@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -21,28 +19,18 @@ func newTeam(t *testing.T) team {
 	m := team{c, t}
 	c.Write("ann/top.sls.yaml", "base: {'*': [main]}\n")
 	c.Write("ann/states/main.sls", greeting)
-	m.git("ann", "init", "-q", "-b", "main")
+	m.Git("ann", "init", "-q", "-b", "main")
 	m.say("one")
-	m.git(".", "clone", "-q", "ann", "bob")
+	m.Git(".", "clone", "-q", "ann", "bob")
 	m.apply("ann").Expect(0)
 	return m
-}
-
-func (m team) git(dir string, args ...string) {
-	m.t.Helper()
-	options := []string{"-C", m.Path(dir), "-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false", "-c", "protocol.file.allow=always"}
-	cmd := exec.Command("git", append(options, args...)...)
-	cmd.Env = append(os.Environ(), m.Env...)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		m.t.Fatalf("git %s: %v\n%s", args, err, out)
-	}
 }
 
 func (m team) commit(dir, name, text string) {
 	m.t.Helper()
 	m.Write(dir+"/"+name, text)
-	m.git(dir, "add", ".")
-	m.git(dir, "commit", "-qm", "change "+name)
+	m.Git(dir, "add", ".")
+	m.Git(dir, "commit", "-qm", "change "+name)
 }
 
 // say commits the word that the nodes write.
@@ -66,7 +54,7 @@ func TestACheckoutThatIsBehindIsRefused(t *testing.T) {
 	m.say("two")
 	m.apply("ann").Expect(0)
 	m.apply("bob", "--yes").Expect(1, "that commit is not here", "--allow-behind")
-	m.git("bob", "fetch", "-q")
+	m.Git("bob", "fetch", "-q")
 	m.apply("bob").Expect(1, "1 commit behind")
 	m.apply("bob", "main").Expect(1, "1 commit behind")
 	m.commit("bob", "states/other.sls", "")
@@ -101,11 +89,11 @@ func TestACheckoutIsHeldToWhatItsTargetRuns(t *testing.T) {
 func TestARevertIsNotTakenForARewrite(t *testing.T) {
 	m := newTeam(t)
 	m.say("bad")
-	m.git("bob", "pull", "-q")
-	m.git("ann", "revert", "--no-edit", "HEAD")
+	m.Git("bob", "pull", "-q")
+	m.Git("ann", "revert", "--no-edit", "HEAD")
 	m.apply("ann").Expect(0)
 	m.apply("bob").Expect(1, "behind")
-	m.git("bob", "fetch", "-q")
+	m.Git("bob", "fetch", "-q")
 	m.apply("bob").Expect(1, "behind")
 	m.wantWord("one")
 }
@@ -123,23 +111,23 @@ func TestTheSameFilesKeepTheFleetsCommit(t *testing.T) {
 func TestARewrittenBranchIsNotRefused(t *testing.T) {
 	branch := func(t *testing.T) team {
 		m := newTeam(t)
-		m.git("ann", "switch", "-qc", "fix")
+		m.Git("ann", "switch", "-qc", "fix")
 		m.say("two")
 		m.commit("ann", "states/fix.sls", "# a fix\n")
 		m.apply("ann").Expect(0)
-		m.git("ann", "switch", "-q", "main")
+		m.Git("ann", "switch", "-q", "main")
 		return m
 	}
 	squash := func(m team) {
-		m.git("ann", "merge", "-q", "--squash", "fix")
-		m.git("ann", "commit", "-qm", "squashed")
+		m.Git("ann", "merge", "-q", "--squash", "fix")
+		m.Git("ann", "commit", "-qm", "squashed")
 	}
 	t.Run("rebased", func(t *testing.T) {
 		m := branch(t)
 		m.commit("ann", "states/other.sls", "# other\n")
-		m.git("ann", "cherry-pick", "fix^")
+		m.Git("ann", "cherry-pick", "fix^")
 		m.apply("ann").Expect(1, "behind")
-		m.git("ann", "cherry-pick", "fix")
+		m.Git("ann", "cherry-pick", "fix")
 		m.apply("ann").Expect(0)
 	})
 	t.Run("squashed onto other work", func(t *testing.T) {
@@ -154,7 +142,7 @@ func TestARewrittenBranchIsNotRefused(t *testing.T) {
 		m.Env = append(m.Env, "GIT_COMMITTER_DATE=2090-01-01T00:00:00Z")
 		squash(m)
 		m.say("three")
-		m.git(".", "clone", "-q", "--single-branch", "file://"+m.Path("ann"), "ci")
+		m.Git(".", "clone", "-q", "--single-branch", "file://"+m.Path("ann"), "ci")
 		m.apply("ci").Expect(0)
 		m.wantWord("three")
 	})
@@ -163,13 +151,13 @@ func TestARewrittenBranchIsNotRefused(t *testing.T) {
 func TestAShallowCloneMustShowTheFleetsCommit(t *testing.T) {
 	m := newTeam(t)
 	m.say("two")
-	m.git(".", "clone", "-q", "--depth=1", "file://"+m.Path("ann"), "next")
+	m.Git(".", "clone", "-q", "--depth=1", "file://"+m.Path("ann"), "next")
 	m.apply("next").Expect(0)
 	m.say("three")
 	m.say("four")
-	m.git(".", "clone", "-q", "--depth=1", "file://"+m.Path("ann"), "later")
+	m.Git(".", "clone", "-q", "--depth=1", "file://"+m.Path("ann"), "later")
 	m.apply("later").Expect(1, "git fetch --unshallow")
-	m.git("later", "fetch", "-q", "--unshallow")
+	m.Git("later", "fetch", "-q", "--unshallow")
 	m.apply("later").Expect(0)
 }
 
@@ -179,18 +167,18 @@ func TestOnlyItsAuthorTakesBackAnUncommittedChange(t *testing.T) {
 	m.Write("ann/states/main.sls", strings.Replace(greeting, "hello", "hotfix", 1))
 	m.apply("ann").Expect(0)
 	m.apply("bob", "--config", "bob.yaml").Expect(1, "not committed")
-	m.git("ann", "checkout", "-q", ".")
+	m.Git("ann", "checkout", "-q", ".")
 	m.apply("ann").Expect(0)
 }
 
 func TestAPillarSubmoduleMustBeCheckedOut(t *testing.T) {
 	m := newTeam(t)
-	m.git(".", "init", "-q", "private")
+	m.Git(".", "init", "-q", "private")
 	m.commit("private", "top.sls", "")
-	m.git("ann", "submodule", "-q", "add", m.Path("private"), "pillar")
-	m.git("ann", "commit", "-qm", "pillar")
-	m.git("bob", "pull", "-q")
+	m.Git("ann", "submodule", "-q", "add", m.Path("private"), "pillar")
+	m.Git("ann", "commit", "-qm", "pillar")
+	m.Git("bob", "pull", "-q")
 	m.apply("bob").Expect(1, "git submodule update --init")
-	m.git("bob", "submodule", "-q", "update", "--init")
+	m.Git("bob", "submodule", "-q", "update", "--init")
 	m.apply("bob").Expect(0)
 }

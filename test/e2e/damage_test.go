@@ -23,12 +23,12 @@ func blobsOf(t *testing.T, c *harness.Cluster, m *harness.Master) []string {
 }
 
 // spoilBlobs cuts, alters, empties and removes blobs in turn, among those that choose picks by their content.
-func spoilBlobs(t *testing.T, paths []string, turn int, choose func([]byte) bool) {
+func spoilBlobs(t *testing.T, paths []string, round int, choose func([]byte) bool) {
 	t.Helper()
 	for i, path := range paths {
 		data, err := os.ReadFile(path)
 		if err == nil && choose(data) {
-			switch (i + turn) % 4 {
+			switch (i + round) % 4 {
 			case 0:
 				err = os.Truncate(path, int64(len(data)/2))
 			case 1:
@@ -64,7 +64,7 @@ func TestAllDamagedBlobsHealInTheNextApply(t *testing.T) {
 			for _, m := range c.Masters {
 				count = max(count, len(blobsOf(t, c, m)))
 			}
-			for turn, choose := range []func([]byte) bool{
+			for round, choose := range []func([]byte) bool{
 				func(data []byte) bool { return bytes.HasPrefix(data, []byte("content")) },
 				func([]byte) bool { return true },
 				func([]byte) bool { return true },
@@ -80,9 +80,9 @@ func TestAllDamagedBlobsHealInTheNextApply(t *testing.T) {
 					return true
 				})
 				for _, m := range c.Masters {
-					spoilBlobs(t, blobsOf(t, c, m), turn, choose)
+					spoilBlobs(t, blobsOf(t, c, m), round, choose)
 				}
-				id := fmt.Sprint("new", turn) // with nothing in its cache
+				id := fmt.Sprint("new", round) // with nothing in its cache
 				c.Join(id)
 				c.Kmaster("apply", "--target", id).Expect(0)
 				must.Equal(t, "a file", c.Read("out/"+id+"/hello/7"), "content 7")

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,16 +13,6 @@ import (
 	"kmaster/test/harness"
 	"kmaster/test/must"
 )
-
-func gitIn(t *testing.T, dir string, lines ...string) {
-	t.Helper()
-	for _, line := range lines {
-		args := append([]string{"-C", dir, "-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"}, strings.Fields(line)...)
-		if out, err := exec.Command("git", args...).CombinedOutput(); err != nil {
-			t.Fatalf("git %s: %v\n%s", line, err, out)
-		}
-	}
-}
 
 // folderHolds reports whether any file below dir has the text.
 func folderHolds(t *testing.T, dir, text string) (found bool) {
@@ -59,7 +48,9 @@ func TestSettingsBesideASaltTopFileServeEveryCommand(t *testing.T) {
 		c.Write("t/salt/nodegroups.yaml", "nodegroups: {inner: 'role:web'}\n")
 		c.Write("t/salt/top.sls", "base:\n  'N@front': [{{ 'site' }}]\n")
 		c.Write("t/salt/site.sls", "$DIR/out: {file.managed: [contents: one]}\n")
-		gitIn(t, c.Path("t"), "init -q", "add .", "commit -qm tree")
+		c.Git("t", "init", "-q")
+		c.Git("t", "add", ".")
+		c.Git("t", "commit", "-qm", "tree")
 		c.Kmaster("apply", "--tree", "t").Expect(0)
 		must.Equal(t, "the applied file", c.Read("out"), "one\n")
 
@@ -97,7 +88,7 @@ func TestWhatGitIgnoresStaysHomeAndStatesSayWhy(t *testing.T) {
 	} {
 		c.Write("t/"+name, text)
 	}
-	gitIn(t, c.Path("t"), "init -q")
+	c.Git("t", "init", "-q")
 	c.Write("conf/b.local", "the node's own")
 	c.Kmaster("apply", "--tree", "t").Expect(0)
 	must.Equal(t, "what was applied", c.Read("word")+c.Read("conf/a")+c.Read("conf/b.local"), "hello\nathe node's own")

@@ -104,3 +104,14 @@ func (w *Workspace) command(program string, args []string) *exec.Cmd {
 	cmd.Env = append(append(cmd.Env, "TERM=xterm"), w.Env...)
 	return cmd
 }
+
+// Git runs git in a folder of the workspace, as a made-up author.
+func (w *Workspace) Git(dir string, args ...string) {
+	w.t.Helper()
+	options := []string{"-C", w.Path(dir), "-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false", "-c", "protocol.file.allow=always"}
+	cmd := exec.Command("git", append(options, args...)...)
+	cmd.Env = append(os.Environ(), w.Env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		w.t.Fatalf("git %s: %v\n%s", args, err, out)
+	}
+}

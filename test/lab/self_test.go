@@ -106,12 +106,12 @@ func TestAJobThatRestartsTheMinionFinishesFirst(t *testing.T) {
 		a.restsAfter(t, "1", "MARK=exec")
 	})
 
-	t.Run("a minion that dies first still owes it, once", func(t *testing.T) {
+	t.Run("a minion that dies first still does it, once", func(t *testing.T) {
 		a.put(t, "crash", watch+"\ncrash:\n  cmd.run: [name: kill -9 $(systemctl show agent -P MainPID)]")
 		if got := a.fleetApply(t, ""); got.Status != "interrupted" {
 			t.Errorf("got\n%s", got)
 		}
-		a.restsAfter(t, "2", "MARK=crash") // after the crash, and for the debt
+		a.restsAfter(t, "2", "MARK=crash") // after the crash, and for the pending restart
 	})
 
 	t.Run("a unit that systemd cannot load is not restarted", func(t *testing.T) {

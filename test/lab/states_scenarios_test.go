@@ -36,14 +36,14 @@ t-b: {service.running: [init_delay: 0, watch: [service: t-a]]}`,
 }
 
 func (s subject) pendingAfterKill(t *testing.T) {
-	s.sh(t, `echo old >/etc/t-owed; daemon t-owed 'ExecStartPre=cp /etc/t-owed /run/t-owed'; systemctl start t-owed; touch /run/kill-once`)
-	s.write(t, `conf: {file.managed: [name: /etc/t-owed, contents: new]}
+	s.sh(t, `echo old >/etc/t-pending; daemon t-pending 'ExecStartPre=cp /etc/t-pending /run/t-pending'; systemctl start t-pending; touch /run/kill-once`)
+	s.write(t, `conf: {file.managed: [name: /etc/t-pending, contents: new]}
 crash: {cmd.run: [name: 'rm /run/kill-once; kill -9 $(cat /run/kminion.pid)', onlyif: test -e /run/kill-once]}
-t-owed: {service.running: [init_delay: 0, watch: [file: conf]]}`)
-	s.prints(t, `sh -c 'echo $$ >/run/kminion.pid; exec `+applyCommand+`' || echo $?; cat /etc/t-owed /run/t-owed`, "137 new old")
-	s.dryRun(t, "ok ok changed").says(t, "Restart t-owed")
+t-pending: {service.running: [init_delay: 0, watch: [file: conf]]}`)
+	s.prints(t, `sh -c 'echo $$ >/run/kminion.pid; exec `+applyCommand+`' || echo $?; cat /etc/t-pending /run/t-pending`, "137 new old")
+	s.dryRun(t, "ok ok changed").says(t, "Restart t-pending")
 	s.apply(t, "ok ok changed")
-	s.prints(t, `cat /run/t-owed`, "new")
+	s.prints(t, `cat /run/t-pending`, "new")
 	s.apply(t, "ok ok ok")
 }
 

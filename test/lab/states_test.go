@@ -42,8 +42,8 @@ func TestStates(t *testing.T) {
 	}
 	t.Run("a service previews as changed before its package is installed", s.serviceBeforePackage)
 	t.Run("the preview follows a restart through two watches", s.twoWatchHops)
-	t.Run("a restart is still owed after a kill", s.pendingAfterKill)
-	t.Run("a failed restart is reported and still owed", s.pendingAfterFailure)
+	t.Run("a restart is still pending after a kill", s.pendingAfterKill)
+	t.Run("a failed restart is reported and still pending", s.pendingAfterFailure)
 	t.Run("each drop-in is loaded before its restart", s.eachDropIn)
 	t.Run("apt's locks are waited for", s.aptLocks)
 }

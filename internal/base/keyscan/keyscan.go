@@ -23,7 +23,7 @@ type Finding struct {
 	Line int    // 0 if it has none
 }
 
-// A sign is a text that is cheap to look for, and what must follow it.
+// A signature is a text that is cheap to look for, and what must follow it.
 type signature struct {
 	marker, what string
 	rest         *regexp.Regexp

@@ -6,7 +6,7 @@ import (
 	"kmaster/internal/salt/value"
 )
 
-// page is one run of a template together with those it extends. It is the value of self.
+// templateChain is one run of a template together with those it extends. It is the value of self.
 type templateChain struct {
 	// top holds the variables set at the top level.
 	top *scope

@@ -30,7 +30,7 @@ var Placeholder = regexp.MustCompile(placeholderPrefix + `(\d+)x\d+x`)
 type Unknowns struct {
 	// JoinTexts returns what differing texts have in common, with placeholders for the rest.
 	JoinTexts func(texts []string, placeholder func() string) string
-	// Doubt, if set, is told of each place where the named input chooses among values. There are none where
+	// OnChoice, if set, is told of each place where the named input chooses among values. There are none where
 	// it keeps a statement, such as an include, from running.
 	OnChoice func(pos diag.Pos, name string, among []value.Value)
 

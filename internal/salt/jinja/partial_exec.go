@@ -140,7 +140,7 @@ func (u *Unknowns) capture(f *frame, node *syntax.Capture) (how flow) {
 	return finished
 }
 
-// turn is the body of a loop, in which any iteration may be skipped.
+// iteration is the body of a loop, in which any iteration may be skipped.
 type iteration struct {
 	*syntax.For
 	brokenBy string // the input that decides whether an earlier iteration ended the loop

@@ -14,7 +14,7 @@ func NotVouched(id string) string {
 		id, shellquote.Quote(id))
 }
 
-// NeedsVouching reports whether a target's verdict on the node rests on an ID that nobody has vouched for.
+// NeedsVouching reports whether a target's match of the node depends on an ID that nobody has vouched for.
 func (f Facts) NeedsVouching(expr *target.Expr) bool {
 	if !f.Unvouched {
 		return false

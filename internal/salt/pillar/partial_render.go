@@ -15,7 +15,7 @@ import (
 	"kmaster/internal/salt/value"
 )
 
-// survey renders a pillar with only the grains that the master has fixed, to see which secrets are allowed. Nothing
+// partialRender renders a pillar with only the grains that the master has fixed, to see which secrets are allowed. Nothing
 // that the node has reported takes part, so it cannot affect the result, not even with a grain that holds YAML.
 // Whatever fails here allows no secret.
 type partialRender struct {

@@ -33,12 +33,12 @@ func Risks(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.
 	}
 	r := secretCheck{Trust: FullTrust(grains), tree: t, grains: grains, cache: cache}
 	s := r.renderPartially(ctx, r.trusted(false), true)
-	judged := map[string]bool{}
+	hasSecret := map[string]bool{}
 	leadsToSecret := func(pattern string) bool {
-		if _, known := judged[pattern]; !known {
-			judged[pattern] = r.addsSecret(ctx, s, pattern)
+		if _, known := hasSecret[pattern]; !known {
+			hasSecret[pattern] = r.addsSecret(ctx, s, pattern)
 		}
-		return judged[pattern]
+		return hasSecret[pattern]
 	}
 	for _, d := range s.choices {
 		risk := Risk{Pos: d.Pos}

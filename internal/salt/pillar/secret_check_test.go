@@ -42,7 +42,7 @@ const (
 	everyone = "  '*': [main]"
 )
 
-// expect checks the verdict for a node that is not vouched for, and that vouching changes only what goes by ID.
+// expect checks the result for a node that is not vouched for, and that vouching changes only what goes by ID.
 func (v *vault) expect(top, main, want string) {
 	v.t.Helper()
 	for _, vouched := range []bool{false, true} {

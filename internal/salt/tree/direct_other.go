@@ -6,6 +6,6 @@ import "os"
 
 // Only Linux can check in one call that a path has no links. Elsewhere every path is followed element by element.
 
-func lookDirect(string, int64) (look, bool) { return look{}, false }
+func readDirect(string, int64) (directFile, bool) { return directFile{}, false }
 
 func openDirect(string) (*os.File, bool) { return nil, false }

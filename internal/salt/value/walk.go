@@ -107,37 +107,37 @@ func DeepCopy(v Value) Value { return new(Walk).copy(v, nil) }
 // Copy is DeepCopy within w.
 func (w *Walk) Copy(v Value) Value { return w.copy(v, nil) }
 
-func (w *Walk) copy(v Value, witness *ReadCounter) Value {
+func (w *Walk) copy(v Value, counter *ReadCounter) Value {
 	switch v := v.(type) {
 	case Secret:
-		if witness != nil {
-			v.counter = witness
+		if counter != nil {
+			v.counter = counter
 		}
 		return v
 	case *List:
-		return &List{Items: w.copyItems(v.Items, witness)}
+		return &List{Items: w.copyItems(v.Items, counter)}
 	case Tuple:
-		return Tuple(w.copyItems(v, witness))
+		return Tuple(w.copyItems(v, counter))
 	case *Dict:
 		w.Enter(v.Len())
 		defer w.Leave()
 		w.visit(0, v.Len())
 		dup := v.Copy()
 		for i := range dup.entries {
-			dup.entries[i].value = w.copy(dup.entries[i].value, witness)
+			dup.entries[i].value = w.copy(dup.entries[i].value, counter)
 		}
 		return dup
 	}
 	return v
 }
 
-func (w *Walk) copyItems(items []Value, witness *ReadCounter) []Value {
+func (w *Walk) copyItems(items []Value, counter *ReadCounter) []Value {
 	w.Enter(len(items))
 	defer w.Leave()
 	w.visit(len(items), 0)
 	dup := make([]Value, len(items))
 	for i, item := range items {
-		dup[i] = w.copy(item, witness)
+		dup[i] = w.copy(item, counter)
 	}
 	return dup
 }

@@ -34,13 +34,13 @@ type junitCase struct {
 	Class   string        `xml:"classname,attr"`
 	Name    string        `xml:"name,attr"`
 	Time    string        `xml:"time,attr,omitempty"`
-	Failure *junitVerdict `xml:"failure"`
-	Error   *junitVerdict `xml:"error"`
-	Skipped *junitVerdict `xml:"skipped"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
-type junitVerdict struct {
+type junitMessage struct {
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
 }
@@ -61,16 +61,16 @@ func (p *junitPrinter) node(id string, node report.Node) error {
 		item := itemOf(state, p.style)
 		detail := console.Text(item.Text + item.Diff)
 		c := junitCase{Class: suite.Name, Name: console.Line(state.ID + " (" + item.Note + ")"), Time: seconds(state.DurationMS)}
-		verdict := &junitVerdict{Message: console.Text(cmp.Or(state.Comment, string(state.Status)))}
+		message := &junitMessage{Message: console.Text(cmp.Or(state.Comment, string(state.Status)))}
 		switch state.Status {
 		case report.OK:
 		case report.Changed, report.Unknown:
 			c.Output = item.Badge.Text + "\n" + detail
 		case report.Skipped, report.Blocked:
-			c.Skipped, suite.Skipped = verdict, suite.Skipped+1
+			c.Skipped, suite.Skipped = message, suite.Skipped+1
 		default:
-			verdict.Text = detail
-			c.Failure, suite.Failures = verdict, suite.Failures+1
+			message.Text = detail
+			c.Failure, suite.Failures = message, suite.Failures+1
 		}
 		suite.Cases = append(suite.Cases, c)
 	}
@@ -85,7 +85,7 @@ func (p *junitPrinter) node(id string, node report.Node) error {
 
 func (s *junitSuite) addError(name, message, text string) {
 	s.Errors++
-	s.Cases = append(s.Cases, junitCase{Class: s.Name, Name: name, Error: &junitVerdict{console.Line(message), console.Text(text)}})
+	s.Cases = append(s.Cases, junitCase{Class: s.Name, Name: name, Error: &junitMessage{console.Line(message), console.Text(text)}})
 }
 
 func seconds(ms float64) string { return fmt.Sprintf("%.3f", ms/1000) }

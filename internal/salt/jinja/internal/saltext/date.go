@@ -32,10 +32,10 @@ func formatDate(c py.Call, v py.Value) py.Value {
 }
 
 // Strftime formats a time as Python does.
-func Strftime(moment time.Time, layout string) (formatted string, err error) {
+func Strftime(at time.Time, layout string) (formatted string, err error) {
 	formatted = dateDirective.ReplaceAllStringFunc(layout, func(directive string) string {
 		letter, unpadded := strings.CutPrefix(directive[1:], "-")
-		text, known := dateField(moment, letter)
+		text, known := dateField(at, letter)
 		if !known {
 			err = fmt.Errorf("strftime: the directive %%%s is not supported", letter)
 		}
@@ -61,18 +61,18 @@ func asTime(c py.Call, v py.Value) time.Time {
 	return time.UnixMicro(int64(py.Truncate(math.Round(seconds * 1e6))))
 }
 
-func dateField(moment time.Time, letter string) (text string, known bool) {
+func dateField(at time.Time, letter string) (text string, known bool) {
 	if layout, ok := dateLayouts[letter]; ok {
-		return moment.Format(layout), true
+		return at.Format(layout), true
 	}
-	isoYear, isoWeek := moment.ISOWeek()
-	fromSunday := int(moment.Weekday())
+	isoYear, isoWeek := at.ISOWeek()
+	fromSunday := int(at.Weekday())
 	fromMonday := (fromSunday + 6) % 7
 	switch letter {
 	case "f":
-		return fmt.Sprintf("%06d", moment.Nanosecond()/1000), true
+		return fmt.Sprintf("%06d", at.Nanosecond()/1000), true
 	case "s":
-		return strconv.FormatInt(moment.Unix(), 10), true
+		return strconv.FormatInt(at.Unix(), 10), true
 	case "w":
 		return strconv.Itoa(fromSunday), true
 	case "u":
@@ -82,9 +82,9 @@ func dateField(moment time.Time, letter string) (text string, known bool) {
 	case "V":
 		return fmt.Sprintf("%02d", isoWeek), true
 	case "U":
-		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromSunday)/7), true
+		return fmt.Sprintf("%02d", (at.YearDay()+6-fromSunday)/7), true
 	case "W":
-		return fmt.Sprintf("%02d", (moment.YearDay()+6-fromMonday)/7), true
+		return fmt.Sprintf("%02d", (at.YearDay()+6-fromMonday)/7), true
 	}
 	return "", false
 }
