@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -11,11 +10,9 @@ import (
 func TestWithStatesTheRestOfTheTreeCanMakeTheCheckoutDirty(t *testing.T) {
 	c, _ := fleet(t, greeting, "w1")
 	c.Write("pillar/top.sls", "")
-	for _, line := range []string{"init -q", "add top.sls.yaml states pillar", "-c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm tree"} {
-		if out, err := exec.Command("git", append([]string{"-C", c.Dir}, strings.Fields(line)...)...).CombinedOutput(); err != nil {
-			t.Fatalf("git %s: %v\n%s", line, err, out)
-		}
-	}
+	c.Git(".", "init", "-q")
+	c.Git(".", "add", "top.sls.yaml", "states", "pillar")
+	c.Git(".", "commit", "-qm", "tree")
 	isDirty := func() bool {
 		return strings.Contains(c.Kmaster("apply", "--dry-run", "--states", "states").Expect(0).Stderr, "dirty")
 	}

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -57,22 +55,12 @@ func TestCtrlCLeavesTheJobRunningAndSaysHowToAttach(t *testing.T) {
 
 func TestApplyNamesTheCommitAndSaysIfItIsDirtyOrBehind(t *testing.T) {
 	c, _ := fleet(t, greeting, "w1")
-	git := func(args ...string) string {
-		cmd := exec.Command("git", append([]string{"-C", c.Dir, "-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
-		cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
-		cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull)
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("git %v: %v\n%s", args, err, out)
-		}
-		return strings.TrimSpace(string(out))
-	}
 	commit := func() string {
-		git("add", "states", "top.sls.yaml")
-		git("commit", "--message", "Change")
-		return git("rev-parse", "HEAD")[:12]
+		c.Git(".", "add", "states", "top.sls.yaml")
+		c.Git(".", "commit", "--message", "Change")
+		return c.Git(".", "rev-parse", "HEAD")[:12]
 	}
-	git("init")
+	c.Git(".", "init")
 	first := commit()
 	c.Kmaster("apply").Expect(0, "at commit "+first+" to 1 node.\nJob ") // with no warning in between
 
@@ -82,13 +70,13 @@ func TestApplyNamesTheCommitAndSaysIfItIsDirtyOrBehind(t *testing.T) {
 	second := commit()
 	c.Kmaster("apply").Expect(0, "at commit "+second+" to 1 node.\nJob ")
 
-	git("checkout", first)
+	c.Git(".", "checkout", first)
 	c.Kmaster("apply", "--dry-run").Expect(0, "1 commit behind the fleet, which runs commit "+second)
 
 	if err := os.RemoveAll(c.Path(".git")); err != nil {
 		t.Fatal(err)
 	}
-	git("init")
+	c.Git(".", "init")
 	c.Write("states/other.sls", "")
 	commit()
 	c.Kmaster("apply", "--dry-run").Expect(0, "may be behind the fleet, which runs commit "+second)

@@ -105,13 +105,16 @@ func (w *Workspace) command(program string, args []string) *exec.Cmd {
 	return cmd
 }
 
-// Git runs git in a folder of the workspace, as a made-up author.
-func (w *Workspace) Git(dir string, args ...string) {
+// Git runs git in a folder of the workspace, with none of the developer's settings, and returns its trimmed output.
+func (w *Workspace) Git(dir string, args ...string) string {
 	w.t.Helper()
-	options := []string{"-C", w.Path(dir), "-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false", "-c", "protocol.file.allow=always"}
+	options := []string{"-C", w.Path(dir), "-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always"}
 	cmd := exec.Command("git", append(options, args...)...)
-	cmd.Env = append(os.Environ(), w.Env...)
-	if out, err := cmd.CombinedOutput(); err != nil {
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
+	cmd.Env = slices.Concat(cmd.Env, []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}, w.Env)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		w.t.Fatalf("git %s: %v\n%s", args, err, out)
 	}
+	return strings.TrimSpace(string(out))
 }
