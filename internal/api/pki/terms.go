@@ -74,9 +74,4 @@ func lifeOf(cert *x509.Certificate) time.Duration {
 	return cert.NotAfter.Sub(cert.NotBefore) - clockSkew
 }
 
-// Set returns names in order, and each once.
-func Set(names ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
-}
-
 func sameSet(a, b []string) bool { return slices.Equal(sets.Union(a), sets.Union(b)) }
