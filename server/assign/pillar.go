@@ -37,7 +37,7 @@ func (a *Assigner) pillarOf(ctx context.Context, grains *value.Dict, source *sto
 	return l, data, err
 }
 
-// keysFor are the keys for a pillar that goes to its node. They refuse a secret that it would get only for what it has reported of itself.
+// keysFor are the keys for a pillar that goes to its node. They refuse a secret that only its own grains select.
 func (a *Assigner) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
 	keys := a.keys()
 	keys.Trust = &pillar.Trust{Vouched: !node.Unvouched, Addresses: node.ProvenAddresses}

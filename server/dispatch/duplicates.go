@@ -104,7 +104,7 @@ func (d *Dispatcher) Twins(node string) []string {
 	return d.duplicates[node]
 }
 
-// AwaitTwins gives the same addresses, but allows streams that have only just overlapped a moment to answer.
+// AwaitTwins gives the same addresses, but first waits for streams that have only just overlapped to answer.
 func (d *Dispatcher) AwaitTwins(ctx context.Context, node string) []string {
 	for {
 		d.mu.Lock()

@@ -11,7 +11,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-// StepBack is where a rollback that names no revision takes its nodes.
+// RollbackChoice is where a rollback that names no revision takes its nodes.
 type StepBack struct {
 	// Destinations has every node once. The first is where most of those that move go.
 	Destinations []*storepb.Destination
@@ -19,8 +19,8 @@ type StepBack struct {
 	Reason string
 }
 
-// StepBack chooses how to take back the latest change of some nodes, which are sorted. If later applies have moved some of them from the
-// fleet default, only those go back. Otherwise each goes to what it had before.
+// StepBack takes back the latest change of some nodes, which are sorted. If later applies have moved some of them
+// from the fleet default, only those go back. Otherwise each goes to what it had before.
 func (s *State) StepBack(nodes []*storepb.Node) (StepBack, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -13,9 +13,9 @@ type kind struct {
 	// matches reports whether a job is of this kind.
 	matches func(*pb.JobSpec) bool
 	effect  effect
-	// ignoresRollout has all nodes start at once, since the job only shows what its rollout would do.
+	// ignoresRollout has all nodes start at once, whatever stages the job is given.
 	ignoresRollout bool
-	// rank is the best with which its jobs and their audit entries are kept.
+	// rank says how soon its jobs and their audit entries are pruned, unless they are a limited operator's.
 	rank rank
 	// action is its name in the audit log.
 	action string
