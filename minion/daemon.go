@@ -1,4 +1,3 @@
-// Package minion is the daemon on each node: it enrols, holds a stream to a master and runs the jobs that it is given.
 package minion
 
 import (
@@ -11,14 +10,12 @@ import (
 
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/wire"
-	"kmaster/internal/base/datadir"
 	"kmaster/minion/drift"
-	"kmaster/minion/store/outbox"
+	"kmaster/minion/store"
+	"kmaster/minion/store/jobs"
 	"kmaster/minion/system/grains"
 	pb "kmaster/proto/kmaster/v1"
 )
-
-const dataVersion = 1
 
 // Daemon is one minion. It touches no state of the process, so many can run in one.
 type Daemon struct {
@@ -33,7 +30,6 @@ type Daemon struct {
 
 	Drift         string        // off, report or repair; empty is off, which costs nothing
 	DriftInterval time.Duration // between full checks; 0 is the default
-	drift         *drift.Monitor
 }
 
 // Run works until ctx ends, which is not an error, or until something happens that waiting cannot mend.
@@ -54,20 +50,21 @@ func (d Daemon) run(ctx context.Context) (err error) {
 	if _, err := d.encodedGrains(); err != nil {
 		return err
 	}
-	lock, err := datadir.Open(d.DataDir, "kminion", dataVersion)
+	lock, err := store.Dir(d.DataDir).Open()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 
-	who, err := d.identify(ctx)
+	credentials, err := d.identify(ctx)
 	if err != nil {
 		return err
 	}
-	err = d.serve(ctx, who)
-	if errors.Is(err, errRejected) && d.hasNewToken(who) {
-		if who, err = d.enrol(ctx, &identity{}); err == nil {
-			err = d.serve(ctx, who)
+	err = d.serve(ctx, credentials)
+	if errors.Is(err, errRejected) && d.hasNewToken(credentials) {
+		credentials, err = d.enrol(ctx, &identity{})
+		if err == nil {
+			err = d.serve(ctx, credentials)
 		}
 	}
 	if errors.Is(err, errRejected) {
@@ -85,9 +82,9 @@ func (d Daemon) encodedGrains() ([]byte, error) {
 }
 
 // serve runs the link and the worker until one of them cannot go on.
-func (d Daemon) serve(ctx context.Context, who *identity) error {
-	d.ID = who.ID
-	tlsConfig, err := who.tlsConfig()
+func (d Daemon) serve(ctx context.Context, credentials *identity) error {
+	d.ID = credentials.ID
+	tlsConfig, err := credentials.tlsConfig()
 	if err != nil {
 		return fmt.Errorf("%s: %w", d.identityPath(), err)
 	}
@@ -96,7 +93,7 @@ func (d Daemon) serve(ctx context.Context, who *identity) error {
 		return err
 	}
 	defer conn.Close()
-	known, err := d.loadMasters(who)
+	known, err := d.loadMasters(credentials)
 	if err != nil {
 		return err
 	}
@@ -105,39 +102,37 @@ func (d Daemon) serve(ctx context.Context, who *identity) error {
 	if err != nil {
 		return err
 	}
-	kept, err := w.outbox.Load()
-	if err != nil {
-		return err
-	}
 
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { w.run(ctx, kept) })
-	running.Go(func() { d.keepCertified(ctx, conn, who) })
+	running.Go(func() { w.run(ctx) })
+	running.Go(func() { d.renewIdentity(ctx, conn, credentials) })
 	running.Go(func() { w.drift.Run(ctx) })
-	err = (&link{Daemon: w.Daemon, conn: conn, api: w.api, agenda: w.agenda, known: known}).run(ctx)
+	err = (&link{Daemon: d, conn: conn, api: w.api, queue: w.queue, drift: w.drift, known: known}).run(ctx)
 	stop()
 	running.Wait()
 	return err
 }
 
 func (d Daemon) newWorker(conn *wire.Conn) (*worker, error) {
-	w := &worker{Daemon: d, conn: conn, api: pb.NewMinionServiceClient(conn), agenda: newAgenda()}
-	results, err := datadir.Sub(d.DataDir, "outbox")
+	w, dir := &worker{Daemon: d, conn: conn, api: pb.NewMinionServiceClient(conn), queue: newQueue()}, store.Dir(d.DataDir)
+	blobs, err := dir.MakeFolder(store.Blobs)
 	if err != nil {
 		return nil, err
 	}
-	w.outbox = outbox.Outbox{Dir: results}
-	if w.last, err = d.loadUndoable(); err != nil {
+	if w.cache, err = blob.Open(blobs, blob.Cache); err != nil {
 		return nil, err
 	}
-	cache, err := datadir.Sub(d.DataDir, "blobs")
-	if err != nil {
+	if w.drift, err = drift.Open(d.driftConfig(w.cache)); err != nil {
 		return nil, err
 	}
-	if w.cache, err = blob.Open(cache, blob.Cache); err != nil {
-		return nil, err
-	}
-	w.drift, err = drift.Open(d.driftConfig(w.cache))
+	w.records, err = jobs.Open(dir, d.Log) // last, since it migrates, and a folder that is refused must stay as it is
 	return w, err
+}
+
+func (d Daemon) driftConfig(cache *blob.Store) drift.Config {
+	return drift.Config{
+		Mode: d.Drift, Interval: d.DriftInterval, DataDir: d.DataDir, Root: d.Root, Cache: cache, GrainsFile: d.GrainsFile,
+		Log: d.Log, Self: d.ownUnit, Repaired: d.settleOwnUnit, Idle: d.Idle,
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 
 	"google.golang.org/grpc/status"
@@ -17,7 +16,7 @@ import (
 )
 
 // enrol trades the token for a certificate. It waits for a master, and gives up at a refusal.
-func (d Daemon) enrol(ctx context.Context, who *identity) (*identity, error) {
+func (d Daemon) enrol(ctx context.Context, credentials *identity) (*identity, error) {
 	if err := grains.RefuseAssigned(d.GrainsFile); err != nil {
 		return nil, err
 	}
@@ -29,39 +28,39 @@ func (d Daemon) enrol(ctx context.Context, who *identity) (*identity, error) {
 		return nil, err
 	}
 	found := grains.Collect(d.ID)
-	request := &pb.EnrolRequest{TokenId: token.ID, TokenSecret: token.Secret, Node: value.Str(found.Get("id")), Addresses: ownAddresses(found)}
+	request := &pb.EnrolRequest{TokenId: token.ID, TokenSecret: token.Secret, Node: value.Str(found.Get("id")), Addresses: grains.OwnAddresses(found)}
 	if err := wire.CheckName("node ID", request.Node); err != nil {
 		return nil, err
 	}
-	if request.CertificateRequest, err = d.certificateRequest(who); err != nil {
+	if request.CertificateRequest, err = d.certificateRequest(credentials); err != nil {
 		return nil, err
 	}
 	response, err := d.askToEnrol(ctx, token.CA, request)
 	if err != nil {
 		return nil, err
 	}
-	who.ID, who.Cert, who.CA, who.TokenID = request.Node, pki.EncodeCertificate(response.Certificate), token.CA, token.ID
-	if err := d.saveIdentity(who); err != nil {
+	credentials.ID, credentials.Cert, credentials.CA, credentials.TokenID = request.Node, pki.EncodeCertificate(response.Certificate), token.CA, token.ID
+	if err := d.saveIdentity(credentials); err != nil {
 		return nil, err
 	}
-	d.Log.Info("enrolled", "id", who.ID)
-	return who, nil
+	d.Log.Info("enrolled", "id", credentials.ID)
+	return credentials, nil
 }
 
-func (d Daemon) certificateRequest(who *identity) ([]byte, error) {
-	if who.Key == "" {
+func (d Daemon) certificateRequest(credentials *identity) ([]byte, error) {
+	if credentials.Key == "" {
 		key, err := pki.NewKey()
 		if err != nil {
 			return nil, err
 		}
-		if who.Key, err = pki.EncodeKey(key); err != nil {
+		if credentials.Key, err = pki.EncodeKey(key); err != nil {
 			return nil, err
 		}
-		if err := d.saveIdentity(who); err != nil {
+		if err := d.saveIdentity(credentials); err != nil {
 			return nil, err
 		}
 	}
-	key, err := pki.ParseKey(who.Key)
+	key, err := pki.ParseKey(credentials.Key)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.identityPath(), err)
 	}
@@ -74,7 +73,7 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 		return nil, err
 	}
 	defer conn.Close()
-	complain := d.complainer()
+	logOutage := d.outageLogger()
 	for pause := new(backoff); ; {
 		err := conn.Ready(ctx, func(failure error) error {
 			switch {
@@ -83,19 +82,20 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 			case errors.Is(failure, wire.ErrNotAMaster):
 				return fmt.Errorf("cannot enrol: %w", failure)
 			}
-			complain(failure) // of a wrong clock too, which a machine that has just booted may yet set
+			logOutage(failure) // of a wrong clock too, which a machine that has just booted may yet set
 			return nil
 		})
 		if err != nil {
 			return nil, err
 		}
 		request.Addresses = withFirst(request.Addresses, conn.LocalAddress())
-		if response, err = pb.NewEnrolmentServiceClient(conn).Enrol(ctx, request); err == nil {
+		response, err = pb.NewEnrolmentServiceClient(conn).Enrol(ctx, request)
+		if err == nil {
 			return response, nil
 		} else if !transient(err) {
 			return nil, errors.New("the master refused to enrol this node: " + status.Convert(err).Message())
 		}
-		complain(err)
+		logOutage(err)
 		if err := pause.wait(ctx); err != nil {
 			return nil, err
 		}
@@ -108,18 +108,4 @@ func withFirst(addresses []string, local string) []string {
 		return slices.Concat([]string{local}, addresses[:at], addresses[at+1:])
 	}
 	return addresses
-}
-
-// ownAddresses lists the addresses at which other machines may reach this one.
-func ownAddresses(found *value.Dict) []string {
-	var addresses []string
-	for _, family := range []string{"ipv4", "ipv6"} {
-		items, _ := value.AsSequence(found.Get(family))
-		for _, item := range items {
-			if address, err := netip.ParseAddr(value.Str(item)); err == nil && address.IsGlobalUnicast() {
-				addresses = append(addresses, address.String())
-			}
-		}
-	}
-	return addresses[:min(len(addresses), wire.MaxAddresses)]
 }

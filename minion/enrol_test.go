@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"kmaster/internal/salt/value"
+	"kmaster/minion/system/grains"
 )
 
 func TestTheAddressThatReachedTheMasterComesFirst(t *testing.T) {
@@ -13,7 +14,7 @@ func TestTheAddressThatReachedTheMasterComesFirst(t *testing.T) {
 		"192.0.2.7": "192.0.2.7 10.0.2.15 2001:db8::7",
 		"127.0.0.1": "10.0.2.15 192.0.2.7 2001:db8::7",
 	} {
-		if got := strings.Join(withFirst(ownAddresses(found), local), " "); got != want {
+		if got := strings.Join(withFirst(grains.OwnAddresses(found), local), " "); got != want {
 			t.Errorf("from %s: got %s, want %s", local, got, want)
 		}
 	}

@@ -43,38 +43,38 @@ func (d Daemon) identityFile() store.Record[identity] {
 func (d Daemon) identityPath() string { return d.identityFile().Path }
 
 func (d Daemon) loadIdentity() (*identity, error) {
-	switch who, err := d.identityFile().Read(); {
+	switch credentials, err := d.identityFile().Read(); {
 	case store.Damage(err) != nil:
 		return nil, fmt.Errorf("%w: to enrol anew, remove it, run `kmaster nodes remove` for this node, and pass a new --token", err)
-	case who == nil && err == nil:
+	case credentials == nil && err == nil:
 		return &identity{}, nil
 	default:
-		return who, err
+		return credentials, err
 	}
 }
 
 // identify returns the node's credentials, and enrols it if it has none.
 func (d Daemon) identify(ctx context.Context) (*identity, error) {
-	who, err := d.loadIdentity()
+	credentials, err := d.loadIdentity()
 	if err != nil {
 		return nil, err
 	}
-	if who.Cert == "" {
-		return d.enrol(ctx, who)
+	if credentials.Cert == "" {
+		return d.enrol(ctx, credentials)
 	}
-	if d.ID != "" && d.ID != who.ID {
-		return nil, fmt.Errorf("the data folder %s belongs to the node %s, not %s: give each node its own --data-dir", d.DataDir, who.ID, d.ID)
+	if d.ID != "" && d.ID != credentials.ID {
+		return nil, fmt.Errorf("the data folder %s belongs to the node %s, not %s: give each node its own --data-dir", d.DataDir, credentials.ID, d.ID)
 	}
-	if token, err := pki.ParseToken(d.Token); err == nil && token.CA != who.CA {
-		return nil, fmt.Errorf("the token is for another cluster than the one %s is enrolled in: to move the node, remove %s", who.ID, d.identityPath())
+	if token, err := pki.ParseToken(d.Token); err == nil && token.CA != credentials.CA {
+		return nil, fmt.Errorf("the token is for another cluster than the one %s is enrolled in: to move the node, remove %s", credentials.ID, d.identityPath())
 	}
-	return who, nil
+	return credentials, nil
 }
 
 // hasNewToken keeps a removed node from coming back by itself with the token that is still in its settings.
-func (d Daemon) hasNewToken(who *identity) bool {
+func (d Daemon) hasNewToken(credentials *identity) bool {
 	token, err := pki.ParseToken(d.Token)
-	return err == nil && token.ID != who.TokenID
+	return err == nil && token.ID != credentials.TokenID
 }
 
-func (d Daemon) saveIdentity(who *identity) error { return d.identityFile().Write(who) }
+func (d Daemon) saveIdentity(credentials *identity) error { return d.identityFile().Write(credentials) }

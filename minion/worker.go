@@ -8,183 +8,193 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
+	"kmaster/internal/base/diag"
 	"kmaster/internal/base/wait"
-	"kmaster/minion/store/outbox"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/drift"
+	"kmaster/minion/store/jobs"
 	"kmaster/minion/system/grains"
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// farewell is how long a stopping minion tries to deliver its last result. After that it stays in the outbox.
-const farewell = 2 * time.Second
-
 // worker runs one job at a time, each at most once. A job's start is committed with the ticket of one claim, and only
 // that ticket is ever given the work. It is never written down, so neither a later process nor a copy of the data folder
-// has it. The job is in the outbox from before it starts until a master has committed its end.
+// has it. The job has a record from before it starts until a master has committed its end.
 type worker struct {
 	Daemon
-	conn   *wire.Conn
-	api    pb.MinionServiceClient
-	agenda *agenda
-	outbox outbox.Outbox
-	cache  *blob.Store
-	last   *undoable // nil unless the last real apply can be undone
+	conn    *wire.Conn
+	api     pb.MinionServiceClient
+	queue   *queue
+	records *jobs.Store
+	cache   *blob.Store
+	drift   *drift.Monitor
+	unsent  unsentResults
 }
 
-func (w *worker) run(ctx context.Context, kept map[string]*pb.Result) {
-	w.resume(ctx, kept)
-	for job, result := range kept {
-		w.conclude(ctx, job, result)
-	}
-	w.settleSelf(ctx)
+func (w *worker) run(ctx context.Context) {
+	w.resume(ctx)
+	w.settleOwnUnit(ctx)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.agenda.offered:
-		}
-		for job, ok := w.agenda.next(); ok && ctx.Err() == nil; job, ok = w.agenda.next() {
-			if result := w.perform(ctx, job); result != nil {
-				wait.Signal(w.agenda.ended)
-				w.conclude(ctx, job, result)
-				w.settleSelf(ctx)
-			}
-		}
-		if w.Idle != nil {
-			w.Idle()
+		case <-w.unsent.due:
+			w.deliverAgain(ctx)
+		case <-w.queue.offered:
+			w.runQueue(ctx)
 		}
 	}
+}
+
+func (w *worker) runQueue(ctx context.Context) {
+	for job, ok := w.queue.next(); ok && ctx.Err() == nil; job, ok = w.queue.next() {
+		if record := w.perform(ctx, job); record != nil {
+			wait.Signal(w.queue.ended)
+			w.finish(ctx, record)
+			w.settleOwnUnit(ctx)
+		}
+	}
+	if w.Idle != nil {
+		w.Idle()
+	}
+}
+
+// resume finishes the jobs of an earlier process. One that may have to be undone comes first, since that needs no master.
+func (w *worker) resume(ctx context.Context) {
+	var ended []*jobs.Record
+	for _, record := range w.records.All() {
+		if record.Phase == jobs.Running {
+			w.end(record, record.Result, false)
+		}
+		switch record.Phase {
+		case jobs.Confirming, jobs.Undoing:
+			w.queue.setCurrent(&pb.Heartbeat{Job: record.Job})
+			w.finish(ctx, record)
+			w.queue.setCurrent(nil)
+		case jobs.Ended:
+			ended = append(ended, record)
+		}
+	}
+	for _, record := range ended {
+		w.finish(ctx, record)
+	}
+}
+
+// nodeGrains is the grains as they were gathered for one job.
+type nodeGrains struct {
+	values *value.Dict
+	err    error // it fails an apply only: an enrolled node stays within reach of exec, by which its file can be mended
 }
 
 // perform claims and runs a job. It returns nil if the job is no longer this node's to run.
-func (w *worker) perform(ctx context.Context, job string) *pb.Result {
-	request := &pb.ClaimRequest{Job: job, Ticket: rand.Uint64()}
-	found, unfit := grains.Load(w.ID, w.GrainsFile)
-	if unfit == nil {
-		if request.Grains, unfit = wire.EncodeGrains(found); unfit != nil {
-			request.Grains = nil
-		}
-	}
-	// An enrolled node stays within reach of exec, by which its file can be mended.
-	unfit = cmp.Or(unfit, grains.RefuseAssigned(w.GrainsFile))
-	work := w.claim(ctx, request)
-	w.agenda.pause.Store(int64(work.GetProgressPause().AsDuration()))
+func (w *worker) perform(ctx context.Context, job string) *jobs.Record {
+	work, found := w.claim(ctx, job)
+	w.queue.pause.Store(int64(work.GetProgressPause().AsDuration()))
 	switch {
-	case work.GetUndo() != nil:
-		return w.undo(ctx, job)
-	case work.GetApply() == nil && work.GetExec() == nil:
-		return work.GetFailure()
-	case ctx.Err() != nil:
-		return wire.Failure(report.NodeInterrupted, errors.New("the minion was stopped as the job began, and nothing was run"))
-	}
-	err := w.outbox.Begin(job)
-	if err == nil {
-		err = w.beginApply(job, work.GetApply())
-	}
-	if err != nil {
-		return wire.Failure(report.NodeFailed, fmt.Errorf("nothing was run, because the node cannot record the job: %w", err))
-	}
-	ctx, release := w.withLifeline(ctx, job, work.GetApply().GetConfirmWithin().AsDuration())
-	defer release()
-
-	var node report.Node
-	upkeep := &pb.Upkeep{HasPillar: wire.DictLen(work.GetApply().GetPillar()) > 0}
-	switch {
+	case work.GetApply() != nil:
+		return w.apply(ctx, job, work.GetApply(), found)
 	case work.GetExec() != nil:
-		node = w.exec(ctx, work.GetExec())
-	case unfit != nil:
-		node = failed(ctx, unfit)
-	default:
-		node = w.apply(ctx, job, work.GetApply(), found, upkeep)
+		return w.exec(ctx, job, work.GetExec())
+	case work.GetUndo() != nil:
+		return w.undoAsAsked(ctx, job)
+	case work.GetFailure() != nil:
+		return cmp.Or(w.unsent.records[job], notRun(job, work.GetFailure())) // the true result must not be replaced
 	}
-	w.Log.Info("job ended", "job", job, "status", node.Status)
-	result := wire.EncodeResult(node)
-	result.Upkeep = upkeep
-	w.endApply(job, result, errors.Is(context.Cause(ctx), errCutOff))
-	w.keep(job, result)
-	return result
-}
-
-func (w *worker) keep(job string, result *pb.Result) {
-	if err := w.outbox.Put(job, result); err != nil {
-		w.Log.Error("cannot keep the result on disk", "job", job, "error", err)
-	}
+	return nil
 }
 
 // claim awaits its answer even as the minion stops, since no later process can take up a claim that was committed.
-func (w *worker) claim(ctx context.Context, request *pb.ClaimRequest) (work *pb.ClaimResponse) {
-	lingering, cancel := linger(ctx)
+func (w *worker) claim(ctx context.Context, job string) (work *pb.ClaimResponse, found nodeGrains) {
+	request := &pb.ClaimRequest{Job: job, Ticket: rand.Uint64()}
+	found.values, found.err = grains.Load(w.ID, w.GrainsFile)
+	if found.err == nil {
+		request.Grains, found.err = wire.EncodeGrains(found.values)
+	}
+	if found.err != nil {
+		request.Grains = nil
+	} else {
+		found.err = grains.RefuseAssigned(w.GrainsFile)
+	}
+	graceful, cancel := withGrace(ctx)
 	defer cancel()
-	err := w.persist(ctx, func() (err error) {
-		work, err = w.api.Claim(lingering, request)
+	err := retry(ctx, w.conn, func() (err error) {
+		work, err = w.api.Claim(graceful, request)
 		return err
 	})
 	if refused(err) {
-		w.Log.Warn("the master refused a claim", "job", request.Job, "error", status.Convert(err).Message())
+		w.Log.Warn("the master refused a claim", "job", job, "error", status.Convert(err).Message())
 	}
-	return work
+	return work, found
 }
 
-// linger returns a context that ends a little after ctx.
-func linger(ctx context.Context) (context.Context, func()) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })
-	return lingering, func() { stop(); cancel() }
-}
-
-// deliver returns when the result is committed, or refused for good, or the minion is stopping.
-func (w *worker) deliver(ctx context.Context, job string, result *pb.Result) {
-	lingering, cancel := linger(ctx)
-	defer cancel()
-	tries := 0
-	err := w.persist(ctx, func() error {
-		_, err := w.api.Report(lingering, &pb.ReportRequest{Job: job, Result: result})
-		tries++
-		if tries == 3 && err != nil && !refused(err) { // a failover takes fewer
-			w.Log.Warn("cannot deliver a result, and will keep trying", "job", job, "error", status.Convert(err).Message())
-		}
-		return err
-	})
-	if refused(err) {
-		w.Log.Warn("the master refused a result", "job", job, "error", status.Convert(err).Message())
-	} else if err != nil {
-		return
+// begin stores the record of a job that is about to run. If it reports false, the job must not run, and has ended.
+func (w *worker) begin(ctx context.Context, record *jobs.Record) bool {
+	if ctx.Err() != nil {
+		*record = *notRun(record.Job, wire.Failure(report.NodeInterrupted, errors.New("the minion was stopped as the job began, and nothing was run")))
+		return false
 	}
-	w.forget(job)
-}
-
-func (w *worker) forget(job string) {
-	if err := w.outbox.Remove(job); err != nil {
-		w.Log.Error("cannot remove a delivered result", "job", job, "error", err)
+	if err := w.records.Add(record); err != nil {
+		*record = *notRun(record.Job, unrecordable(err))
+		return false
 	}
+	return true
 }
 
-// refused reports whether a master has heard a call and will never accept it.
-func refused(err error) bool { return status.Code(err) == codes.FailedPrecondition }
-
-// persist makes a call, and repeats it until it succeeds or is refused, or ctx ends. The link logs outages.
-func (w *worker) persist(ctx context.Context, call func() error) error {
-	return persistOn(ctx, w.conn, call)
-}
-
-func persistOn(ctx context.Context, conn *wire.Conn, call func() error) error {
-	over := func() bool { return false }
-	defer func() { over() }()
-	for pause, first := new(backoff), true; ; first = false {
-		err := call()
-		if _, remote := status.FromError(err); err == nil || !remote || refused(err) {
-			return err
-		}
-		if first {
-			over = awaitMaster(ctx)
-		}
-		if pause.wait(ctx) != nil || conn.Ready(ctx, nil) != nil {
-			return err
+// end stores the result of a job's run. If the job needs confirmation, that starts the wait for it, which is over at once
+// for a run that has waited as long already.
+func (w *worker) end(record *jobs.Record, result *pb.Result, cutOff bool) {
+	record.Phase, record.Result = jobs.Ended, result
+	record.Changed = record.Undoable && w.hasChanged(record.Job)
+	if record.Changed && record.ConfirmWithin > 0 {
+		record.Phase, record.Deadline = jobs.Confirming, time.Now()
+		if !cutOff {
+			record.Deadline = record.Deadline.Add(record.ConfirmWithin)
 		}
 	}
+	w.save(record)
+}
+
+// finish takes a job that has run through its remaining phases. If the minion stops meanwhile, the next process goes on.
+func (w *worker) finish(ctx context.Context, record *jobs.Record) {
+	if record.Phase == jobs.Confirming {
+		w.confirm(ctx, record)
+	}
+	if record.Phase == jobs.Undoing {
+		w.undo(ctx, record)
+	}
+	if record.Phase == jobs.Ended {
+		if record.UndoReason != "" && w.ownUnit().OwesRestart() {
+			w.settleOwnUnit(ctx) // its own settings may be what cut it off
+		}
+		w.deliver(ctx, record)
+	}
+}
+
+// save stores a step that must go ahead even on a full disk.
+func (w *worker) save(record *jobs.Record) {
+	if err := w.records.Save(record); err != nil {
+		w.Log.Error("cannot keep the result on disk", "job", record.Job, "error", err)
+	}
+}
+
+// notRun returns the record of a job of which nothing was done. It need not be stored.
+func notRun(job string, result *pb.Result) *jobs.Record {
+	return &jobs.Record{Job: job, Phase: jobs.Ended, Result: result}
+}
+
+func unrecordable(err error) *pb.Result {
+	return wire.Failure(report.NodeFailed, fmt.Errorf("nothing was run, because the node cannot record the job: %w", err))
+}
+
+// failed returns the report of a job that could not go on.
+func failed(ctx context.Context, err error) report.Node {
+	if ctx.Err() != nil {
+		return report.Node{Status: report.NodeInterrupted, Errors: diag.List{{Message: "the minion was stopped in mid-job"}}}
+	}
+	return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 }

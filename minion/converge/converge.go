@@ -3,13 +3,15 @@ package converge
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"time"
+
+	"kmaster/minion/store"
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
-	"kmaster/internal/base/durable"
 	"kmaster/internal/salt/mine"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
@@ -22,6 +24,9 @@ import (
 	"kmaster/minion/state"
 	"kmaster/minion/system/systemd"
 )
+
+// errNoStates fails a job with NeedsStates before it can prune anything or become the desired state.
+var errNoStates = errors.New("nothing was run, because the SLS files give this node no state: check their conditions, or pass --allow-no-states")
 
 // Job is one apply.
 type Job struct {
@@ -94,13 +99,10 @@ func runLocked(ctx context.Context, job Job) (_ Outcome, err error) {
 		}
 	}()
 	job.DataDir, err = filepath.Abs(job.DataDir)
-	if err == nil {
-		err = durable.MkdirAll(job.DataDir, 0o700)
-	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	lock, err := job.lock(ctx)
+	lock, err := store.Dir(job.DataDir).Lock(ctx, store.RunLock)
 	if err != nil {
 		return Outcome{}, err
 	}

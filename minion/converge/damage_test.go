@@ -26,7 +26,7 @@ func spoil(t *testing.T, path string, damage func(string) string) {
 	must.Succeed(t, os.WriteFile(path, []byte(damage(string(data))), 0o600))
 }
 
-func owingAReload(t *testing.T) *statetest.Node {
+func withPendingReload(t *testing.T) *statetest.Node {
 	node := statetest.New(t, reloadingBy("wait", "watch"))
 	node.Seed(map[string]string{"broken": "0644 "})
 	node.Apply("changed conf", "failed reload")
@@ -38,7 +38,7 @@ func TestADamagedJournalOrLedgerIsNamedWithTheRemedy(t *testing.T) {
 	for _, file := range []string{"journal", "ledger"} {
 		for name, damage := range damages {
 			t.Run(file+" "+name, func(t *testing.T) {
-				node := owingAReload(t)
+				node := withPendingReload(t)
 				path := filepath.Join(node.Job.DataDir, file)
 				spoil(t, path, damage)
 				node.Refuses(path + " is damaged")
@@ -54,7 +54,7 @@ func TestWhatACrashOrTheLastReleaseLeftIsNoDamage(t *testing.T) {
 	torn := func(text string) string { return text + `{"paid":{"modu` }
 	old := func(text string) string { _, rest, _ := strings.Cut(text, ","); return "{" + rest }
 	for _, change := range []func(string) string{torn, old, func(text string) string { return torn(old(text)) }} {
-		node := owingAReload(t)
+		node := withPendingReload(t)
 		spoil(t, filepath.Join(node.Job.DataDir, "journal"), change)
 		spoil(t, filepath.Join(node.Job.DataDir, "ledger"), change)
 		if result := node.Apply("ok conf", "changed reload"); len(result.Warnings) > 0 {
@@ -66,12 +66,12 @@ func TestWhatACrashOrTheLastReleaseLeftIsNoDamage(t *testing.T) {
 func TestAnUndoWithADamagedLogFails(t *testing.T) {
 	for name, damage := range damages {
 		t.Run(name, func(t *testing.T) {
-			node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
+			node := statetest.Undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
 			node.Apply("changed conf")
 			dir, err := node.Job.UndoRecord()
 			must.Succeed(t, err)
 			spoil(t, filepath.Join(dir, "log"), damage)
-			undo(t, node, report.NodeFailed, filepath.Join(dir, "log")+" is damaged", "apply the revision")
+			statetest.Undo(t, node, report.NodeFailed, filepath.Join(dir, "log")+" is damaged", "apply the revision")
 		})
 	}
 }

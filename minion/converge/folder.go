@@ -1,34 +1,13 @@
 package converge
 
 import (
-	"context"
-	"crypto/sha256"
-	"fmt"
-	"io"
 	"path/filepath"
 
-	"kmaster/internal/base/durable"
+	"kmaster/minion/store"
 )
 
-// This file says where a job keeps what in its data folder.
-
-// lock waits until no other run or undo works in the data folder.
-func (job Job) lock(ctx context.Context) (io.Closer, error) {
-	return durable.Lock(ctx, filepath.Join(job.DataDir, "run.lock"))
-}
-
-// beside returns the absolute path of the journal, the ledger or the undo records. Each staging root has its own:
-// a staged run would clear the live system's debts unpaid.
-func (job Job) beside(name string) (string, error) {
-	if job.Root != "" {
-		root, err := filepath.Abs(job.Root)
-		if err != nil {
-			return "", err
-		}
-		name = fmt.Sprintf("%s-%.8x", name, sha256.Sum256([]byte(root)))
-	}
-	return filepath.Abs(filepath.Join(job.DataDir, name))
-}
+// folder returns the data folder as the runs under the job's root use it.
+func (job Job) folder() (store.RootDir, error) { return store.Dir(job.DataDir).ForRoot(job.Root) }
 
 // privateFolder returns the data folder as states see it, or "" if it is outside their staging root.
 func (job Job) privateFolder() string {

@@ -23,7 +23,7 @@ func byUser(node *statetest.Node, job string, sequence uint64, names ...string) 
 
 // byMaster has the next runs repeat the job "base", after a change of the fleet.
 func byMaster(node *statetest.Node, newest string) *statetest.Node {
-	node.Job.Origin = hotfix.Origin{Job: "chore", Sequence: 1, Revision: "base", Inputs: "base", Automatic: true, Newest: newest}
+	node.Job.Origin = hotfix.Origin{Job: "automatic", Sequence: 1, Revision: "base", Inputs: "base", Automatic: true, Newest: newest}
 	node.Job.Undoable = ""
 	node.Job.Pillar.Set("peers", value.Str(node.Job.Pillar.Get("peers"))+"x")
 	return choose(node, "main")
@@ -88,7 +88,7 @@ func TestAHotfixIsSafeFromStatesThatDoNotNameItsFile(t *testing.T) {
 	}
 }
 
-func TestAReactionThatAHotfixHasReplacedStaysOwed(t *testing.T) {
+func TestAReactionThatAHotfixHasReplacedStaysPending(t *testing.T) {
 	node := converged(t)
 	node.Put("fix.sls", "load: {cmd.wait: [name: 'true']}")
 	byUser(node, "fix", 2, "fix").Apply("ok load")
@@ -117,14 +117,14 @@ func TestAnUndoTakesTheRecordOfHotfixesBack(t *testing.T) {
 	node.Put("fix.sls", closeRules)
 	node.Job.Undoable = "fix"
 	byUser(node, "fix", 2, "fix").Apply("changed urgent")
-	undo(t, node, report.NodeRolledBack)
+	statetest.Undo(t, node, report.NodeRolledBack)
 	byMaster(node, "").Apply("ok rules", "changed peers", "changed load")
 
 	byUser(node, "second", 3, "fix").Apply("changed urgent")
 	for job, names := range map[string][]string{"whole": nil, "named": {"main"}} {
 		node.Job.Undoable = job
 		byUser(node, job, 4, names...).Apply()
-		undo(t, node, report.NodeRolledBack)
+		statetest.Undo(t, node, report.NodeRolledBack)
 		byMaster(node, "second").Apply("skipped rules", "changed peers", "changed load")
 		expectRules(node, "closed")
 	}

@@ -186,7 +186,7 @@ func TestANamedSLSNeitherMakesNorFindsOrphans(t *testing.T) {
 	wantOrphans(t, node, keptState, "sub/f pruned", "sub pruned")
 }
 
-func TestPruningSparesPackagesAndWarnsOfWatchers(t *testing.T) {
+func TestPruningKeepsPackagesAndWarnsOfWatchers(t *testing.T) {
 	node := statetest.New(t, "")
 	node.Job.Root, node.Job.Prune = node.Dir, true
 	const stays = "/etc/conf.d/a: file.managed\nreload: {test.nop: [watch: [file: '/etc/conf.d/*']]}\n"

@@ -1,9 +1,12 @@
 package converge
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
+
+	"kmaster/minion/store"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
@@ -29,15 +32,14 @@ type runFiles struct {
 func (f runFiles) Sync() error { return errors.Join(f.Journal.Sync(), f.ledger.Sync()) }
 
 func (job Job) openRunFiles() (f runFiles, err error) {
-	journalPath, journalErr := job.beside("journal")
-	ledgerPath, ledgerErr := job.beside("ledger")
-	if err := cmp.Or(journalErr, ledgerErr); err != nil {
+	folder, err := job.folder()
+	if err != nil {
 		return f, err
 	}
-	if f.Journal, err = journal.Read(journalPath); err != nil {
+	if f.Journal, err = journal.Read(folder.Path(store.Journal)); err != nil {
 		return f, err
 	}
-	f.ledger, err = orphans.Read(ledgerPath, job.Undoable)
+	f.ledger, err = orphans.Read(folder.Path(store.Ledger), job.Undoable)
 	if err != nil || job.Mode.IsDry() {
 		return f, err
 	}
@@ -74,14 +76,15 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		return outcome, err
 	}
 	defer func() { err = errors.Join(err, endRecord()) }()
-	defer func() { outcome.Calls = recorder.JSON() }()
+	rendered := renderedSLS{}
+	defer func() { outcome.Calls, outcome.Rendered = recorder.JSON(), slices.Sorted(maps.Keys(rendered)) }()
 
 	rendering := orphans.Rendering{Calls: recorder.JSON}
 	machine.Record(&rendering.Sight)
-	chunks, err := sls.Compile(ctx, renderer, job.SLS)
+	chunks, err := sls.Compile(render.WithTrace(ctx, rendered), renderer, job.SLS)
 	machine.Record(nil)
 	if err == nil && job.NeedsStates && len(chunks) == 0 {
-		err = ErrNoStates
+		err = errNoStates
 	}
 	if err != nil {
 		return outcome, errors.Join(markPrivate(machine, err), files.Close())

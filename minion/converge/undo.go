@@ -1,19 +1,18 @@
 package converge
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"kmaster/minion/store"
+
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
-	"kmaster/internal/base/durable"
 	"kmaster/internal/salt/render"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
@@ -27,8 +26,8 @@ const localPrefix = "local+"
 
 // UndoRecord returns the folder of the record that job.Undoable names.
 func (job Job) UndoRecord() (string, error) {
-	records, err := job.beside("undo")
-	return filepath.Join(records, job.Undoable), err
+	folder, err := job.folder()
+	return folder.Path(store.Undo, job.Undoable), err
 }
 
 // recordUndo has an undoable apply record what it replaces, until end is called.
@@ -65,19 +64,16 @@ func Undo(ctx context.Context, job Job, first report.Node) report.Node {
 }
 
 func (job Job) undo(ctx context.Context) (report.Node, error) {
-	dir, dirErr := job.UndoRecord()
-	journalPath, journalErr := job.beside("journal")
-	ledgerPath, ledgerErr := job.beside("ledger")
-	copies, copiesErr := job.beside("overwritten")
-	if err := cmp.Or(dirErr, journalErr, ledgerErr, copiesErr); err != nil {
+	folder, err := job.folder()
+	if err != nil {
 		return report.Node{}, err
 	}
-	lock, err := job.lock(ctx)
+	lock, err := folder.Dir.Lock(ctx, store.RunLock)
 	if err != nil {
 		return report.Node{}, err
 	}
 	defer lock.Close()
-	log, err := journal.Read(journalPath)
+	log, err := journal.Read(folder.Path(store.Journal))
 	if err == nil {
 		err = log.Sweep()
 	}
@@ -85,24 +81,25 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 		return report.Node{}, err
 	}
 	return undo.Run(ctx, undo.Options{
-		Dir: dir, Job: job.Undoable, Copies: filepath.Join(copies, job.Undoable), Journal: log, Self: job.Self,
-		Restored: func() error { return orphans.Restore(ledgerPath, job.Undoable) },
+		Dir: folder.Path(store.Undo, job.Undoable), Job: job.Undoable, Copies: folder.Path(store.Overwritten, job.Undoable),
+		Journal: log, Self: job.Self,
+		Restored: func() error { return orphans.Restore(folder.Path(store.Ledger), job.Undoable) },
 	})
 }
 
 // eachRecord calls do with the job that would undo each record of the node.
 func (job Job) eachRecord(do func(recorded Job, dir string) error) error {
-	records, err := job.beside("undo")
+	folder, err := job.folder()
 	if err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(records)
+	entries, err := os.ReadDir(folder.Path(store.Undo))
 	if host.IsMissing(err) {
 		return nil
 	}
 	for _, entry := range entries {
 		job.Undoable = entry.Name()
-		err = errors.Join(err, do(job, filepath.Join(records, entry.Name())))
+		err = errors.Join(err, do(job, folder.Path(store.Undo, entry.Name())))
 	}
 	return err
 }
@@ -145,10 +142,10 @@ func RunOrUndo(ctx context.Context, job Job) report.Node {
 	}
 	job.Undoable = localPrefix + rand.Text()
 	dir, err := job.UndoRecord()
-	if err = errors.Join(err, durable.MkdirAll(job.DataDir, 0o700)); err != nil {
+	if err != nil {
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 	}
-	lock, err := durable.Lock(ctx, filepath.Join(job.DataDir, "rollback.lock")) // so that no other run discards this record
+	lock, err := store.Dir(job.DataDir).Lock(ctx, store.RollbackLock) // so that no other run discards this record
 	if err != nil {
 		return report.Node{Status: report.NodeFailed, Errors: diag.From(err)}
 	}

@@ -2,23 +2,17 @@ package drift
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/x509"
 	"errors"
 	"maps"
 	"reflect"
 	"slices"
 	"time"
 
-	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
-	"kmaster/internal/salt/mine"
 	"kmaster/internal/salt/sls"
-	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
-	"kmaster/minion/state"
 	"kmaster/minion/store/filecache"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -35,30 +29,30 @@ type stateResult struct {
 	report.State
 }
 
-// check looks at the states that depend on the cues. It reports false if it was cut short; the cues then stand.
-func (m *Monitor) check(ctx context.Context, raised []cue) bool {
+// check looks at the states that depend on the triggers. It reports false if it was cut short; the triggers then stand.
+func (m *Monitor) check(ctx context.Context, raised []trigger) bool {
 	defer m.busyAfter(2*time.Second, "a check is running")()
 	all := m.index == nil || m.fault != nil || slices.Contains(raised, everything)
 	m.files.renew(raised)
-	only := m.index.affected(append(m.files.follow(m.cues.interests()), raised...))
+	only := m.index.affected(append(m.files.follow(m.triggers.watched()), raised...))
 	chosen, seen := func(state key) bool { return all || only[state] }, index{}
 	outcomes, err := m.run(ctx, engine.CheckDrift, chosen, seen)
 	if ctx.Err() != nil {
-		m.cues.raise(raised...)
+		m.triggers.raise(raised...)
 		return false
 	}
 	if err != nil && m.fault == nil {
 		m.Log.Error("cannot check for drift", "error", public(err))
 	}
-	price := fruitlessPrice
+	cost := costOfNoNews
 	m.fault = err
 	if err == nil {
-		m.adopt(seen, all)
-		if m.conclude(chosen, outcomes) {
-			price = fruitfulPrice
+		m.watch(seen, all)
+		if m.updateFindings(chosen, outcomes) {
+			cost = costOfNews
 		}
 	}
-	m.cues.charge(raised, price, time.Now())
+	m.triggers.charge(raised, cost, time.Now())
 	if all && err == nil {
 		m.checked = time.Now()
 	}
@@ -68,15 +62,15 @@ func (m *Monitor) check(ctx context.Context, raised []cue) bool {
 	return true
 }
 
-// conclude replaces the findings of the chosen states, and reports whether that makes a difference.
-func (m *Monitor) conclude(chosen func(key) bool, outcomes []stateResult) bool {
+// updateFindings replaces the findings of the chosen states, and reports whether that makes a difference.
+func (m *Monitor) updateFindings(chosen func(key) bool, outcomes []stateResult) bool {
 	before := maps.Clone(m.findings)
 	maps.DeleteFunc(m.findings, func(state key, _ *finding) bool { return chosen(state) })
 	for _, o := range outcomes {
 		if o.Status == report.OK || o.Status == report.Skipped {
 			continue
 		}
-		o.State = abridge(o.State)
+		o.State = truncate(o.State)
 		if old := before[o.key]; old != nil && reflect.DeepEqual(old.State, o.State) {
 			m.findings[o.key] = old
 			continue
@@ -89,9 +83,9 @@ func (m *Monitor) conclude(chosen func(key) bool, outcomes []stateResult) bool {
 	return !maps.Equal(before, m.findings)
 }
 
-// run runs the chosen states of the desired state. If seen is not nil, it gets their footprints.
+// run runs the chosen states of the desired state. If seen is not nil, it gets their dependencies.
 func (m *Monitor) run(ctx context.Context, mode engine.Mode, chosen func(key) bool, seen index) (outcomes []stateResult, err error) {
-	kept, err := m.shelf.load()
+	kept, err := m.store.load()
 	desired := kept.State
 	m.revision = desired.GetRevision()
 	if desired == nil {
@@ -112,7 +106,7 @@ func (m *Monitor) run(ctx context.Context, mode engine.Mode, chosen func(key) bo
 		}
 		outcome := converge.Run(ctx, job)
 		if seen != nil {
-			seen.add(outcome.Dependencies, m.hidden())
+			seen.add(outcome.Dependencies, m.unwatched())
 		}
 		for i, chunk := range outcome.Chunks {
 			outcomes = append(outcomes, stateResult{keyOf(chunk), outcome.States[i]})
@@ -135,40 +129,4 @@ func (m *Monitor) jobOf(desired *pb.DesiredState, answers map[string]*pb.Value) 
 		Timeout: time.Duration(desired.TimeoutNanoseconds), Mine: replay(answers), Authority: absentMaster{desired.Entitlements},
 		GrainsFile: m.GrainsFile,
 	}, errors.Join(filesErr, pillarErr, grainsErr)
-}
-
-func replay(answers map[string]*pb.Value) mine.Source {
-	return func(_ context.Context, query mine.Query) (*value.Dict, error) {
-		question, err := questionOf(query)
-		if err != nil {
-			return nil, err
-		}
-		if answers[question] == nil { // the last release kept an alias under what it stands for
-			query.Alias = ""
-			question, _ = questionOf(query) // it has just been encoded
-		}
-		if answers[question] == nil {
-			return nil, errors.New("the last apply did not ask the mine this, so the node has no answer")
-		}
-		return wire.DecodeDict(answers[question])
-	}
-}
-
-const errNeedsMaster state.Skip = "Repair waits for an apply, since only a master can supply this"
-
-// absentMaster is the state.Authority of a run that no master has asked for.
-type absentMaster struct{ entitlements *pb.Entitlements }
-
-func (a absentMaster) Entitlements() pki.Entitlements {
-	return pki.Entitlements{Entitlements: a.entitlements}
-}
-
-func (absentMaster) Certify(context.Context, string, *ecdsa.PrivateKey, []string) (*x509.Certificate, error) {
-	return nil, errNeedsMaster
-}
-
-func (absentMaster) FetchCA(context.Context, string) ([]byte, error) { return nil, errNeedsMaster }
-
-func (absentMaster) FetchSharedKey(context.Context, string) (*ecdsa.PrivateKey, error) {
-	return nil, errNeedsMaster
 }

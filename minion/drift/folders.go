@@ -16,17 +16,17 @@ import (
 	"kmaster/minion/host"
 )
 
-// The reader rests after so many events that are no news, which bounds what a busy neighbour costs. Meanwhile the
+// The reader pauses after so many events that are no news, which bounds what a busy neighbour costs. Meanwhile the
 // kernel folds repeated writes to one file into one event.
 const (
 	idleEvents = 1000
-	restTime   = 100 * time.Millisecond
+	readPause  = 100 * time.Millisecond
 )
 
-// folderWatch turns inotify's events into cues. It watches folders, since a watch on a file ends when that is replaced.
+// folderWatch turns inotify's events into triggers. It watches folders, since a watch on a file ends when that is replaced.
 type folderWatch struct {
-	root string
-	cues *cues
+	root     string
+	triggers *triggers
 
 	watcher    *fsnotify.Watcher // nil until there is something to watch
 	reading    sync.WaitGroup
@@ -37,29 +37,30 @@ type folderWatch struct {
 
 func (w *folderWatch) onDisk(name string) string { return path.Join("/", w.root, name) }
 
-// follow watches those folders of the interests that exist, and no others. It returns a cue for each new one.
-func (w *folderWatch) follow(interests map[cue]bool) (added []cue) {
+// follow watches those folders of the watched triggers that exist, and no others. It returns a trigger for each new one.
+func (w *folderWatch) follow(watched map[trigger]bool) (added []trigger) {
 	w.failure = nil
-	if w.closed || w.watcher == nil && len(interests) == 0 {
+	if w.closed || w.watcher == nil && len(watched) == 0 {
 		return nil
 	}
 	if w.watcher == nil {
-		if w.watcher, w.failure = fsnotify.NewWatcher(); w.failure != nil {
+		w.watcher, w.failure = fsnotify.NewWatcher()
+		if w.failure != nil {
 			w.failure = fmt.Errorf("%w; see fs.inotify.max_user_instances", w.failure)
 			return nil
 		}
 		watcher := w.watcher
 		w.reading.Go(func() { w.read(watcher) })
 	}
-	watched := map[string]bool{}
+	present := map[string]bool{}
 	for _, folder := range w.watcher.WatchList() {
-		watched[folder] = true
-		if !interests[cue{ofSubtree, w.inNode(folder)}] {
+		present[folder] = true
+		if !watched[trigger{ofSubtree, w.inNode(folder)}] {
 			_ = w.watcher.Remove(folder) // fails only if the kernel has dropped it already
 		}
 	}
-	for one := range interests {
-		if one.kind == ofSubtree && !watched[w.onDisk(one.name)] && w.add(one.name) {
+	for one := range watched {
+		if one.kind == ofSubtree && !present[w.onDisk(one.name)] && w.add(one.name) {
 			added = append(added, one)
 		}
 	}
@@ -70,7 +71,8 @@ func (w *folderWatch) add(folder string) bool {
 	// A link in place of a folder would share the watch of its target. The root alone may be one.
 	info, err := os.Lstat(w.onDisk(folder))
 	if err == nil && (info.IsDir() || folder == "/") {
-		if err = w.watcher.Add(w.onDisk(folder)); err == nil {
+		err = w.watcher.Add(w.onDisk(folder))
+		if err == nil {
 			return true
 		}
 	}
@@ -83,7 +85,7 @@ func (w *folderWatch) add(folder string) bool {
 }
 
 // renew watches afresh the folders that may have been replaced: a watch stays with a folder that is moved away.
-func (w *folderWatch) renew(raised []cue) {
+func (w *folderWatch) renew(raised []trigger) {
 	if w.watcher == nil {
 		return
 	}
@@ -110,7 +112,7 @@ func (w *folderWatch) read(watcher *fsnotify.Watcher) {
 			if errors.Is(err, fsnotify.ErrEventOverflow) {
 				w.overflowed.Store(time.Now().Unix())
 			}
-			w.cues.raise(everything)
+			w.triggers.raise(everything)
 		case event, open := <-watcher.Events:
 			if !open {
 				return
@@ -119,7 +121,7 @@ func (w *folderWatch) read(watcher *fsnotify.Watcher) {
 				idle++
 				if idle >= idleEvents || event == last && event.Op == fsnotify.Write {
 					idle = 0
-					time.Sleep(restTime)
+					time.Sleep(readPause)
 				}
 			}
 			last = event
@@ -129,10 +131,10 @@ func (w *folderWatch) read(watcher *fsnotify.Watcher) {
 
 func (w *folderWatch) offer(event fsnotify.Event) (news bool) {
 	name := w.inNode(event.Name)
-	news = w.cues.offer(cue{ofPath, name})
+	news = w.triggers.offer(trigger{ofPath, name})
 	if event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename) {
-		news = w.cues.offer(cue{ofSubtree, name}) || news
-		news = w.cues.offer(cue{ofListing, path.Dir(name)}) || news
+		news = w.triggers.offer(trigger{ofSubtree, name}) || news
+		news = w.triggers.offer(trigger{ofListing, path.Dir(name)}) || news
 	}
 	return news
 }

@@ -22,10 +22,10 @@ func keyOf(chunk *sls.Chunk) key {
 }
 
 // index is what each state depends on. It is all that an idle monitor holds of the tree.
-type index map[key][]cue
+type index map[key][]trigger
 
-// hidden returns the folders in which nothing is watched: the kernel's send no events, and the minion's own is busy.
-func (m *Monitor) hidden() []string {
+// unwatched returns the folders in which nothing is watched: the kernel's send no events, and the minion's own is busy.
+func (m *Monitor) unwatched() []string {
 	if m.Root != "" {
 		return nil
 	}
@@ -36,35 +36,35 @@ func isWithin(name, folder string) bool {
 	return folder == "/" || strings.HasPrefix(name, folder) && (len(name) == len(folder) || name[len(folder)] == '/')
 }
 
-func (x index) add(states []engine.Dependencies, hidden []string) {
+func (x index) add(states []engine.Dependencies, unwatched []string) {
 	for _, state := range states {
-		x.note(state, hidden)
+		x.addOne(state, unwatched)
 	}
 }
 
-func (x index) note(footprint engine.Dependencies, hidden []string) {
-	if !footprint.DescribesNode {
+func (x index) addOne(state engine.Dependencies, unwatched []string) {
+	if !state.DescribesNode {
 		return
 	}
-	var cues []cue
-	add := func(kind cueKind, names []string) {
+	var triggers []trigger
+	add := func(kind triggerKind, names []string) {
 		for _, name := range names {
-			if !slices.ContainsFunc(hidden, func(folder string) bool { return isWithin(name, folder) }) {
-				cues = append(cues, cue{kind, unique.Make(name).Value()})
+			if !slices.ContainsFunc(unwatched, func(folder string) bool { return isWithin(name, folder) }) {
+				triggers = append(triggers, trigger{kind, unique.Make(name).Value()})
 			}
 		}
 	}
-	add(ofPath, footprint.Paths)
-	add(ofListing, footprint.Listed)
-	add(ofUnit, footprint.Units)
-	x[keyOf(footprint.Chunk)] = cues
+	add(ofPath, state.Paths)
+	add(ofListing, state.Listed)
+	add(ofUnit, state.Units)
+	x[keyOf(state.Chunk)] = triggers
 }
 
-// cueSet is the cues of one check.
-type cueSet map[cue]bool
+// triggerSet is the triggers of one check.
+type triggerSet map[trigger]bool
 
-func setOf(raised []cue) cueSet {
-	set := make(cueSet, len(raised))
+func setOf(raised []trigger) triggerSet {
+	set := make(triggerSet, len(raised))
 	for _, one := range raised {
 		set[one] = true
 	}
@@ -72,15 +72,15 @@ func setOf(raised []cue) cueSet {
 }
 
 // hasFolderOf reports whether the set has a subtree that is a path or holds it.
-func (s cueSet) hasFolderOf(name string) bool {
-	for name != "/" && !s[cue{ofSubtree, name}] {
+func (s triggerSet) hasFolderOf(name string) bool {
+	for name != "/" && !s[trigger{ofSubtree, name}] {
 		name = path.Dir(name)
 	}
-	return s[cue{ofSubtree, name}]
+	return s[trigger{ofSubtree, name}]
 }
 
-// affected returns the states that depend on any of the cues.
-func (x index) affected(raised []cue) map[key]bool {
+// affected returns the states that depend on any of the triggers.
+func (x index) affected(raised []trigger) map[key]bool {
 	found, named := map[key]bool{}, setOf(raised)
 	subtrees := false
 	for _, one := range raised {
@@ -89,20 +89,22 @@ func (x index) affected(raised []cue) map[key]bool {
 			found[key(one.name)] = true
 		}
 	}
-	hit := func(one cue) bool { return named[one] || subtrees && one.kind != ofUnit && named.hasFolderOf(one.name) }
-	for state, cues := range x {
-		if slices.ContainsFunc(cues, hit) {
+	hit := func(one trigger) bool {
+		return named[one] || subtrees && one.kind != ofUnit && named.hasFolderOf(one.name)
+	}
+	for state, triggers := range x {
+		if slices.ContainsFunc(triggers, hit) {
 			found[state] = true
 		}
 	}
 	return found
 }
 
-// interests returns every cue of the index, and one for each folder on the way to its paths.
-func (x index) interests() map[cue]bool {
-	all := map[cue]bool{}
-	for _, cues := range x {
-		for _, one := range cues {
+// watched returns every trigger of the index, and one for each folder on the way to its paths.
+func (x index) watched() map[trigger]bool {
+	all := map[trigger]bool{}
+	for _, triggers := range x {
+		for _, one := range triggers {
 			all[one] = true
 			if one.kind == ofUnit {
 				continue
@@ -111,17 +113,17 @@ func (x index) interests() map[cue]bool {
 			if one.kind == ofPath {
 				folder = path.Dir(folder)
 			}
-			for ; !all[cue{ofSubtree, folder}]; folder = path.Dir(folder) {
-				all[cue{ofSubtree, folder}] = true
+			for ; !all[trigger{ofSubtree, folder}]; folder = path.Dir(folder) {
+				all[trigger{ofSubtree, folder}] = true
 			}
 		}
 	}
 	return all
 }
 
-// adopt watches what some states, or all, have just been seen to depend on. Whatever was not watched while they
+// watch watches what some states, or all, have just been seen to depend on. Whatever was not watched while they
 // looked may have changed since, and is checked once more.
-func (m *Monitor) adopt(seen index, all bool) {
+func (m *Monitor) watch(seen index, all bool) {
 	if !all {
 		merged := index{}
 		maps.Copy(merged, m.index)
@@ -129,15 +131,15 @@ func (m *Monitor) adopt(seen index, all bool) {
 		seen = merged
 	}
 	if m.index == nil || !maps.EqualFunc(m.index, seen, slices.Equal) {
-		interests := seen.interests()
-		before := m.cues.listenFor(interests)
-		for one := range interests {
+		watched := seen.watched()
+		before := m.triggers.setWatched(watched)
+		for one := range watched {
 			if !before[one] && one.kind != ofSubtree {
-				m.cues.raise(one)
+				m.triggers.raise(one)
 			}
 		}
 		m.index = seen
-		m.units.follow(interests)
+		m.units.follow(watched)
 	}
-	m.cues.raise(m.files.follow(m.cues.interests())...)
+	m.triggers.raise(m.files.follow(m.triggers.watched())...)
 }

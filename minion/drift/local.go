@@ -2,47 +2,73 @@ package drift
 
 import (
 	"context"
+	"io"
 
 	"kmaster/internal/api/report"
-	"kmaster/internal/base/diag"
+	"kmaster/internal/api/wire"
 	"kmaster/internal/base/durable"
-	"kmaster/minion/converge"
 )
+
+// This file is for kminion apply, which shares the data folder with the daemon but runs in a process of its own.
 
 const heldLocally = "kminion apply may have changed the node"
 
-// ApplyLocally runs a job that no master has given. If the daemon keeps a desired state in the same data folder,
-// and the job may have changed something, its repair is held.
-func ApplyLocally(ctx context.Context, job converge.Job, run func(context.Context, converge.Job) report.Node) report.Node {
-	if job.Mode.IsDry() {
-		return run(ctx, job)
-	}
-	root, err := absolute(job.Root)
+// LocalApply is an apply that no master has given, between BeforeLocalApply and After.
+type LocalApply struct {
+	store      desiredStore
+	lock       io.Closer
+	holds      bool
+	holdBefore string
+}
+
+// BeforeLocalApply waits for any job or repair of the daemon, and holds repair if the daemon keeps a desired state.
+// Unless it fails, After must follow. After an error, nothing may be run: see NotRun.
+func BeforeLocalApply(ctx context.Context, dataDir, root string) (*LocalApply, error) {
+	root, err := absolute(root)
 	if err != nil {
-		return notRun(ctx, err)
+		return nil, err
 	}
-	s := shelf{job.DataDir, root}
-	lock, err := s.lock(ctx)
-	if err != nil {
-		return notRun(ctx, err)
+	l := &LocalApply{store: desiredStore{dataDir, root}}
+	if l.lock, err = l.store.lock(ctx); err != nil {
+		return nil, err
 	}
-	defer lock.Close()
-	switch kept, err := s.open(); {
+	if err := l.hold(); err != nil {
+		l.lock.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *LocalApply) hold() error {
+	switch kept, err := l.store.open(); {
 	case durable.IsNewer(err):
-		return notRun(ctx, err)
+		return err
 	case kept.State == nil:
-		return run(ctx, job)
+		return nil
 	}
-	before := s.hold()
-	if err := s.setHold(heldLocally); err != nil {
-		return notRun(ctx, err)
+	l.holds, l.holdBefore = true, l.store.hold()
+	return l.store.setHold(heldLocally)
+}
+
+// After lifts the hold again if the run has changed nothing.
+func (l *LocalApply) After(node report.Node) error {
+	defer l.lock.Close()
+	if !l.holds || node.MayHaveChanged() {
+		return nil
 	}
-	node := run(ctx, job)
-	if node.MayHaveChanged() {
-		return node
+	return l.store.setHold(l.holdBefore)
+}
+
+// HasDesiredPillar reports whether the daemon keeps a desired state with a pillar, for a data folder and a root.
+func HasDesiredPillar(dataDir, root string) bool {
+	root, err := absolute(root)
+	if err != nil {
+		return false
 	}
-	if err := s.setHold(before); err != nil {
-		node.Warnings = append(node.Warnings, diag.Problem{Message: "nothing was changed, but drift repair stays held: " + err.Error()})
+	kept, err := desiredStore{dataDir, root}.load()
+	if err != nil || kept.State == nil {
+		return false
 	}
-	return node
+	pillar, err := wire.DecodeDict(kept.State.Pillar)
+	return err == nil && pillar.Len() > 0
 }

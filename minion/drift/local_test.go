@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"kmaster/test/must"
+
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
@@ -28,11 +30,12 @@ func TestARunThatFailsWithoutReportingItsChangeHoldsRepair(t *testing.T) {
 		"panic":            {touch + "boom: test.nop", true},
 		"does not compile": {touch + "{{ nope.nope }}", false},
 	} {
-		s, mark := shelf{dir: t.TempDir()}, filepath.Join(t.TempDir(), "mark")
+		s, mark := desiredStore{dir: t.TempDir()}, filepath.Join(t.TempDir(), "mark")
 		if err := s.save(&pb.KeptDesired{State: &pb.DesiredState{}}); err != nil {
 			t.Fatal(err)
 		}
-		node := ApplyLocally(t.Context(), converge.Job{
+		tracked := must.Get(BeforeLocalApply(t.Context(), s.dir, ""))
+		node := converge.Run(t.Context(), converge.Job{
 			States: treetest.FromMap(map[string]string{"main.sls": c.sls}), SLS: []string{"main"}, DataDir: s.dir,
 			Grains: value.NewDict(), Pillar: value.NewDict("mark", mark),
 			Progress: func(_, _ int, running string) {
@@ -40,7 +43,8 @@ func TestARunThatFailsWithoutReportingItsChangeHoldsRepair(t *testing.T) {
 					panic(running)
 				}
 			},
-		}, func(ctx context.Context, job converge.Job) report.Node { return converge.Run(ctx, job).Node })
+		}).Node
+		must.Succeed(t, tracked.After(node))
 		if _, err := os.Stat(mark); node.Status != report.NodeFailed || (err == nil) != c.changes || (s.hold() != "") != c.changes {
 			t.Errorf("%s: the mark: %v; the hold: %q; %+v", name, err, s.hold(), node)
 		}
@@ -53,8 +57,9 @@ func drifted(t *testing.T) *Monitor {
 	m.Mode, m.Log, m.Self, m.Repaired = wire.DriftRepair, slog.New(slog.DiscardHandler), func() *systemd.Self { return nil }, func(context.Context) {}
 	m.findings["state"] = &finding{State: report.State{Status: report.Changed}}
 	var err error
-	if m.Cache, err = blob.Open(t.TempDir(), blob.Cache); err == nil {
-		err = m.shelf.save(&pb.KeptDesired{State: &pb.DesiredState{Root: m.Root}, Undoable: "job"})
+	m.Cache, err = blob.Open(t.TempDir(), blob.Cache)
+	if err == nil {
+		err = m.store.save(&pb.KeptDesired{State: &pb.DesiredState{Root: m.Root}, Undoable: "job"})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -64,10 +69,22 @@ func drifted(t *testing.T) *Monitor {
 
 // applyLocally calls during in place of a run that ends with the status.
 func (m *Monitor) applyLocally(ctx context.Context, status report.NodeStatus, during func()) report.Node {
-	return ApplyLocally(ctx, converge.Job{DataDir: m.DataDir, Root: m.Root}, func(context.Context, converge.Job) report.Node {
-		during()
-		return report.Node{Status: status}
-	})
+	tracked, err := BeforeLocalApply(ctx, m.DataDir, m.Root)
+	if err != nil {
+		return NotRun(ctx, err)
+	}
+	during()
+	node := report.Node{Status: status}
+	must.Get(0, tracked.After(node))
+	return node
+}
+
+// undo calls during in place of an undo that restores everything.
+func (m *Monitor) undo(t *testing.T, job string, during func()) {
+	tracked, ok := m.BeforeUndo(t.Context(), job)
+	must.Equal(t, "the undo may run", ok, true)
+	during()
+	tracked.After(true)
 }
 
 func TestALocalApplyOvertakesNothingThatHasReadTheHold(t *testing.T) {
@@ -77,12 +94,12 @@ func TestALocalApplyOvertakesNothingThatHasReadTheHold(t *testing.T) {
 			m.repair(t.Context())
 		},
 		"a job": func(m *Monitor, during func()) {
-			m.Apply(t.Context(), "job", &pb.Assignment{}, nil, converge.Job{
+			m.apply(t, "job", &pb.Assignment{}, converge.Job{
 				States: treetest.Files("-- main.sls --\nx: test.nop"), SLS: []string{"main"}, DataDir: m.DataDir, Root: m.Root,
 				Grains: value.NewDict(), Pillar: value.NewDict(), Progress: func(int, int, string) { during() },
 			})
 		},
-		"an undo":       func(m *Monitor, during func()) { m.Undo(t.Context(), "job", func() bool { during(); return true }) },
+		"an undo":       func(m *Monitor, during func()) { m.undo(t, "job", during) },
 		"another apply": func(m *Monitor, during func()) { m.applyLocally(t.Context(), report.NodeOK, during) },
 	} {
 		m := drifted(t)
@@ -114,8 +131,8 @@ func TestARepairWaitsForALocalApplyAndGoesByItsOutcome(t *testing.T) {
 func TestALocalApplyHoldsRepairThroughTheUndoOfAJob(t *testing.T) {
 	m := drifted(t)
 	m.applyLocally(t.Context(), report.NodeChanged, func() {})
-	m.Undo(t.Context(), "job", func() bool { return true })
-	if m.shelf.hold() != heldLocally {
-		t.Errorf("the hold is %q", m.shelf.hold())
+	m.undo(t, "job", func() {})
+	if m.store.hold() != heldLocally {
+		t.Errorf("the hold is %q", m.store.hold())
 	}
 }

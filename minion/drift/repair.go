@@ -14,24 +14,25 @@ import (
 )
 
 const (
-	freeRepairs  = 3 // of one state, before the pauses begin
-	firstPause   = 10 * time.Second
-	longestPause = time.Hour
-	// peace is how long a state must stay as it should be for its repairs to be forgotten.
-	peace = 5 * time.Minute
+	repairsWithoutPause = 3 // of one state, before the pauses begin
+	firstPause          = 10 * time.Second
+	longestPause        = time.Hour
+	// resetAfter is how long a state must stay as it should be for its repairs to be forgotten.
+	resetAfter = 5 * time.Minute
 )
 
-// fight counts the repairs of one state that have followed each other closely.
-type fight struct {
+// repairBackoff counts the repairs of one state that have followed each other closely.
+type repairBackoff struct {
 	label   string
 	repairs int
 	next    time.Time // the earliest time for another
 	again   bool      // it has differed during a pause
 }
 
-func (f *fight) repaired(now time.Time) {
-	if f.repairs, f.next = f.repairs+1, now; f.repairs >= freeRepairs {
-		f.next = now.Add(min(firstPause<<min(f.repairs-freeRepairs, 10), longestPause))
+func (f *repairBackoff) repaired(now time.Time) {
+	f.repairs, f.next = f.repairs+1, now
+	if f.repairs >= repairsWithoutPause {
+		f.next = now.Add(min(firstPause<<min(f.repairs-repairsWithoutPause, 10), longestPause))
 	}
 }
 
@@ -42,11 +43,11 @@ func (m *Monitor) wantsRepair() bool {
 
 func (f *finding) isRepairable() bool { return f.Status == report.Changed && !f.waits }
 
-// nextRepair returns when a pause ends or a fight is over.
+// nextRepair returns when a pause ends or a backoff is reset.
 func (m *Monitor) nextRepair() (next time.Time) {
-	for state, f := range m.fights {
+	for state, f := range m.backoffs {
 		if found := m.findings[state]; found == nil {
-			next = earliest(next, f.next.Add(peace))
+			next = earliest(next, f.next.Add(resetAfter))
 		} else if found.isRepairable() && f.next.After(time.Now()) {
 			next = earliest(next, f.next)
 		}
@@ -54,9 +55,9 @@ func (m *Monitor) nextRepair() (next time.Time) {
 	return next
 }
 
-// dueRepairs returns the states to repair now, and counts that against them. Its caller has the shelf's lock.
+// dueRepairs returns the states to repair now, and counts that against them. Its caller has the store's lock.
 func (m *Monitor) dueRepairs(now time.Time) map[key]bool {
-	if m.holdIfBehind() != nil || m.shelf.hold() != "" {
+	if m.holdIfBehind() != nil || m.store.hold() != "" {
 		return nil
 	}
 	due := map[key]bool{}
@@ -64,10 +65,10 @@ func (m *Monitor) dueRepairs(now time.Time) map[key]bool {
 		if !found.isRepairable() {
 			continue
 		}
-		if m.fights[state] == nil {
-			m.fights[state] = &fight{label: found.ID}
+		if m.backoffs[state] == nil {
+			m.backoffs[state] = &repairBackoff{label: found.ID}
 		}
-		if f := m.fights[state]; !now.Before(f.next) {
+		if f := m.backoffs[state]; !now.Before(f.next) {
 			due[state] = true
 		} else if !f.again {
 			f.again = true
@@ -81,12 +82,14 @@ func (m *Monitor) dueRepairs(now time.Time) map[key]bool {
 // A job waits for it, since half a repair may be a stopped service.
 func (m *Monitor) repair(ctx context.Context) bool {
 	defer m.publish()
-	maps.DeleteFunc(m.fights, func(state key, f *fight) bool { return m.findings[state] == nil && time.Since(f.next) >= peace })
+	maps.DeleteFunc(m.backoffs, func(state key, f *repairBackoff) bool {
+		return m.findings[state] == nil && time.Since(f.next) >= resetAfter
+	})
 	if !m.wantsRepair() {
 		return false
 	}
 	defer m.busyAfter(2*time.Second, "a repair is running")()
-	lock, err := m.shelf.lock(ctx)
+	lock, err := m.store.lock(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
 			m.Log.Error("cannot repair", "error", err)
@@ -114,11 +117,11 @@ func (m *Monitor) repair(ctx context.Context) bool {
 		case o.Status == report.Skipped && found != nil:
 			found.waits = true
 		}
-		m.cues.raise(cue{ofState, string(o.key)})
+		m.triggers.raise(trigger{ofState, string(o.key)})
 	}
 	for state := range due {
-		m.fights[state].repaired(time.Now())
-		m.cues.raise(cue{ofState, string(state)})
+		m.backoffs[state].repaired(time.Now())
+		m.triggers.raise(trigger{ofState, string(state)})
 	}
 	if len(record.Changed)+len(record.Failures) > 0 {
 		m.repairs = append(m.repairs[max(0, len(m.repairs)-maxRepairs+1):], record)

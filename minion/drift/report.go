@@ -24,7 +24,7 @@ const (
 	maxFindingBytes = 32 << 10 // of them all, compressed
 	maxDiff         = 8 << 10
 	maxRepairs      = 10
-	maxNames        = 8 // in each list of a repair, and of fights
+	maxNames        = 8 // in each list of a repair, and of backoffs
 	maxText         = 160
 )
 
@@ -61,14 +61,14 @@ func (m *Monitor) publish() {
 	if !m.checked.IsZero() {
 		next.Checked = timestamppb.New(m.checked)
 	}
-	if m.cues.awaitsAll() {
+	if m.triggers.awaitsAll() {
 		next.Busy = "a full check is about to run"
 	}
 	if m.Mode == wire.DriftRepair && m.revision != "" {
-		next.Held = brief(m.shelf.hold())
+		next.Held = brief(m.store.hold())
 	}
-	for _, state := range slices.Sorted(maps.Keys(m.fights)) {
-		if f := m.fights[state]; f.again && len(next.Fights) < maxNames {
+	for _, state := range slices.Sorted(maps.Keys(m.backoffs)) {
+		if f := m.backoffs[state]; f.again && len(next.Fights) < maxNames {
 			next.Fights = append(next.Fights, &pb.Fight{State: brief(f.label), Repairs: uint32(f.repairs), Next: timestamppb.New(f.next)})
 		}
 	}
@@ -129,8 +129,8 @@ func (m *Monitor) encodeFindings() *pb.Result {
 	}
 }
 
-// abridge bounds what is kept of one finding.
-func abridge(state report.State) report.State {
+// truncate bounds what is kept of one finding.
+func truncate(state report.State) report.State {
 	state.Started, state.DurationMS = time.Time{}, 0 // so that the same finding compares equal
 	state.Comment, state.Name = cut(state.Comment, maxDiff/4), cut(state.Name, maxDiff/4)
 	if diff, ok := state.Changes["diff"].(string); ok {

@@ -20,9 +20,9 @@ const (
 	unitInterface = systemdName + ".Unit"
 )
 
-// unitWatch turns systemd's signals into cues.
+// unitWatch turns systemd's signals into triggers.
 type unitWatch struct {
-	cues *cues
+	triggers *triggers
 
 	units   atomic.Pointer[map[string]string] // by the last element of their object paths
 	failure atomic.Pointer[error]             // why there is no connection
@@ -31,10 +31,10 @@ type unitWatch struct {
 	closed  bool
 }
 
-// follow connects once there is a unit among the interests.
-func (w *unitWatch) follow(interests map[cue]bool) {
+// follow connects once there is a unit among the watched.
+func (w *unitWatch) follow(watched map[trigger]bool) {
 	units := map[string]string{}
-	for one := range interests {
+	for one := range watched {
 		if one.kind == ofUnit {
 			units[systemd.PathBusEscape(one.name)] = one.name
 		}
@@ -61,7 +61,7 @@ func (w *unitWatch) follow(interests map[cue]bool) {
 
 func (w *unitWatch) setFailure(err *error) {
 	w.failure.Store(err)
-	wait.Signal(w.cues.raised)
+	wait.Signal(w.triggers.raised)
 }
 
 // connect takes systemd's private socket if it may, which needs no bus daemon and sends every signal unasked.
@@ -98,22 +98,22 @@ func (w *unitWatch) listen(ctx context.Context) error {
 	giveUp.Stop()
 	w.setFailure(nil)
 	for _, unit := range *w.units.Load() { // for the time without a connection
-		w.cues.raise(cue{ofUnit, unit})
+		w.triggers.raise(trigger{ofUnit, unit})
 	}
 	for {
 		select {
 		case <-bus.Context().Done():
 			return errors.New("systemd has closed the connection")
 		case received := <-signals:
-			if received != nil && settles(received) {
-				w.cues.offer(cue{ofUnit, (*w.units.Load())[path.Base(string(received.Path))]})
+			if received != nil && isSteadyState(received) {
+				w.triggers.offer(trigger{ofUnit, (*w.units.Load())[path.Base(string(received.Path))]})
 			}
 		}
 	}
 }
 
-// settles reports whether a signal shows a unit up or down, rather than on its way.
-func settles(received *dbus.Signal) bool {
+// isSteadyState reports whether a signal shows a unit up or down, rather than on its way.
+func isSteadyState(received *dbus.Signal) bool {
 	if len(received.Body) < 2 || received.Body[0] != unitInterface {
 		return false
 	}

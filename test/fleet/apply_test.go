@@ -38,7 +38,7 @@ func TestDesiredStateMovesOnlyWithASuccessfulWholeApply(t *testing.T) {
 		{"one node", client.Spec{Revision: second, Target: "a"}, statuses{"a": "ok"}, "two\n", second, first, first},
 		{"one fails", client.Spec{Revision: third}, statuses{"a": "changed", "b": "failed"}, "three\n", third, first, first},
 	} {
-		step.spec.Kind, step.spec.Wait = client.Apply, patience
+		step.spec.Kind, step.spec.Wait = client.Apply, must.Patience
 		c.run(step.spec).want(t, step.want)
 		nodes, global := must.Get(c.Nodes(c.ctx, "")), ""
 		if found := must.Get(c.Preview(c.ctx, client.Spec{Kind: client.Apply})).FleetDefault; found != nil {
@@ -65,7 +65,7 @@ func TestANodeThatItsTargetNoLongerSelectsRunsNothing(t *testing.T) {
 	}
 	moves.stop()
 	inZone(moves, "b")
-	spec := client.Spec{Kind: client.Apply, Wait: patience, Revision: c.upload(motd("zone a\n")), Target: "G@zone:a"}
+	spec := client.Spec{Kind: client.Apply, Wait: must.Patience, Revision: c.upload(motd("zone a\n")), Target: "G@zone:a"}
 	job := c.submit(spec)
 	moves.start()
 	c.await(job).want(t, statuses{"stays": "changed", "moves": "failed"})
@@ -155,7 +155,7 @@ func TestSecretsAndKeysAreNotInTheMastersLog(t *testing.T) {
 		"pillar/keys.sls": "password: !secret marker-in-pillar\n",
 		"states/app.sls":  "/app:\n  file.managed:\n    - contents: {{ pillar.password }} {{ pillar.pin }}\n",
 	})
-	o := c.run(client.Spec{Kind: client.Apply, Revision: revision, Set: []string{"pin=marker-in-set"}, Wait: patience})
+	o := c.run(client.Spec{Kind: client.Apply, Revision: revision, Set: []string{"pin=marker-in-set"}, Wait: must.Patience})
 	o.want(t, statuses{"a": "changed"})
 	if got := n.file("app"); got != "marker-in-pillar marker-in-set\n" {
 		t.Errorf("the file holds %q", got)
@@ -178,7 +178,7 @@ func TestFilesTravelOnceAndOnlyWhereNeeded(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	uplink := newRelay(t, c.admin.Master)
-	c.Client = c.connect(uplink.address, patience)
+	c.Client = c.connect(uplink.address, must.Patience)
 	n := c.newNode("a")
 	n.Root = t.TempDir()
 	link := n.behindRelay()

@@ -74,7 +74,7 @@ func words(node report.Node) (lines []string) {
 // foretold applies a tree after a dry run, which must have said the same.
 func (c *cluster) foretold(content files) outcome {
 	c.t.Helper()
-	dry, applied := c.run(client.Spec{Kind: client.Apply, Revision: c.upload(content), DryRun: true, Wait: patience}), c.apply(content)
+	dry, applied := c.run(client.Spec{Kind: client.Apply, Revision: c.upload(content), DryRun: true, Wait: must.Patience}), c.apply(content)
 	for id, node := range applied.nodes {
 		if want, got := words(node), words(dry.nodes[id]); !slices.Equal(want, got) {
 			c.t.Fatalf("on %s the dry run said\n%s\nand the apply\n%s", id, strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -88,7 +88,7 @@ func TestCertificatesFromFirstUseToRestart(t *testing.T) {
 	c := newCluster(t)
 	m1, m2, w := c.staged("m1", "master"), c.staged("m2", "master"), c.staged("w")
 
-	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(certified()), DryRun: true, Wait: patience}).want(t, statuses{"m1": "changed", "m2": "changed", "w": "changed"})
+	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(certified()), DryRun: true, Wait: must.Patience}).want(t, statuses{"m1": "changed", "m2": "changed", "w": "changed"})
 	_, err := c.CertifyAdmin(c.ctx, "kubernetes", time.Hour, false)
 	must.FailWith(t, err, "there is no CA")
 	if written := must.Get(os.ReadDir(m1.Root)); len(written) > 0 {

@@ -10,6 +10,8 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
+	"kmaster/minion/store"
+	"kmaster/minion/store/jobs"
 	"kmaster/test/must"
 )
 
@@ -17,7 +19,7 @@ import (
 func cutOff(t *testing.T, c *cluster, link *relay, within time.Duration) (job, conf string) {
 	g, conf := newGate(t), filepath.Join(t.TempDir(), "conf")
 	must.Succeed(t, os.WriteFile(conf, []byte("old"), 0o600))
-	job = c.submit(client.Spec{Kind: client.Apply, Wait: patience, Rollout: client.Rollout{ConfirmWithin: within}, Revision: c.upload(files{
+	job = c.submit(client.Spec{Kind: client.Apply, Wait: must.Patience, Rollout: client.Rollout{ConfirmWithin: within}, Revision: c.upload(files{
 		"top.sls.yaml": "base: {'*': [main]}",
 		"states/main.sls": fmt.Sprintf("conf: {file.managed: [name: '%s', contents: new]}\n"+
 			"wait: {cmd.run: [name: 'until test -e %s; do sleep 0.02; done']}", conf, g.open),
@@ -26,6 +28,11 @@ func cutOff(t *testing.T, c *cluster, link *relay, within time.Duration) (job, c
 	link.setCut(true)
 	g.release(t)
 	return job, conf
+}
+
+func (n *node) awaitConfirming(t *testing.T, job string) {
+	t.Helper()
+	must.Eventually(t, "the run has ended", func() bool { return must.Get(jobs.Read(store.Dir(n.DataDir), job)).Phase == jobs.Confirming })
 }
 
 func TestANodeUndoesAChangeThatNoMasterConfirms(t *testing.T) {
@@ -57,15 +64,15 @@ func TestAChangeThatIsConfirmedLateStays(t *testing.T) {
 	c := newCluster(t)
 	n := c.newNode("n1")
 	link := n.behindRelay()
-	job, conf := cutOff(t, c, link, patience)
-	must.Eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
+	job, conf := cutOff(t, c, link, must.Patience)
+	n.awaitConfirming(t, job)
 	link.setCut(false)
 	c.await(job).want(t, statuses{"n1": report.NodeChanged})
 	c.run(shell("true")).want(t, statuses{"n1": report.NodeChanged})
 	link.setCut(true)
 	must.Succeed(t, n.halt())
-	if kept := contents(filepath.Join(n.DataDir, "undoable.json")); strings.Contains(kept, `"within"`) || contents(conf) != "new\n" {
-		t.Errorf("the file has %q, and the next minion finds %s", contents(conf), kept)
+	if kept := must.Get(jobs.Read(store.Dir(n.DataDir), job)); kept.Phase != jobs.Delivered || contents(conf) != "new\n" {
+		t.Errorf("the file has %q, and the next minion finds %+v", contents(conf), kept)
 	}
 }
 
@@ -74,12 +81,13 @@ func TestAnUndoWhoseRecordIsGoneFails(t *testing.T) {
 	c := newCluster(t)
 	n := c.newNode("n1")
 	link := n.behindRelay()
-	job, conf := cutOff(t, c, link, patience)
-	must.Eventually(t, "the run has ended", func() bool { return strings.Contains(contents(filepath.Join(n.DataDir, "undoable.json")), "deadline") })
+	job, conf := cutOff(t, c, link, must.Patience)
+	n.awaitConfirming(t, job)
 	must.Succeed(t, n.halt())
 	must.Succeed(t, os.RemoveAll(filepath.Join(n.DataDir, "undo")))
-	kept := filepath.Join(n.DataDir, "undoable.json")
-	must.Succeed(t, os.WriteFile(kept, []byte(strings.Replace(contents(kept), `"deadline":"2`, `"deadline":"1`, 1)), 0o600)) // long past
+	records := must.Get(jobs.Open(store.Dir(n.DataDir), n.Log))
+	records.Get(job).Deadline = time.Now().Add(-time.Hour)
+	must.Succeed(t, records.Save(records.Get(job)))
 	n.launch()
 	link.setCut(false)
 	must.Eventually(t, "the master hears of it", func() bool { return strings.Contains(c.show(job).nodes["n1"].Errors.Error(), "its record is gone") })

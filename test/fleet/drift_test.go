@@ -109,7 +109,7 @@ func TestFindingsReachEveryMasterAndOutliveOne(t *testing.T) {
 	c.startMaster()
 	n.awaitDrifted("/etc/motd")
 	for _, address := range c.grow() {
-		c.Client = c.connect(address, patience)
+		c.Client = c.connect(address, must.Patience)
 		n.awaitDrifted("/etc/motd")
 	}
 }
@@ -144,7 +144,7 @@ chained: {cmd.run: [name: echo onchanges >>DIR/log, onchanges: [watcher]]}`, "DI
 		if contents(conf) != "good ['n1']" || contents(log) != "drain\nwatch\nonchanges\nlisten\n" {
 			t.Fatalf("the repair left %q, and ran %q", contents(conf), contents(log))
 		}
-		must.Eventually(t, "no reaction is owed", func() bool { return !strings.Contains(contents(filepath.Join(n.DataDir, "journal")), "late") })
+		must.Eventually(t, "no reaction is pending", func() bool { return !strings.Contains(contents(filepath.Join(n.DataDir, "journal")), "late") })
 	}
 	c.startMaster()
 	if repairs := n.awaitDrifted().Repairs; len(repairs) != 1 || !slices.Contains(repairs[0].Changed, "conf") {
@@ -152,7 +152,7 @@ chained: {cmd.run: [name: echo onchanges >>DIR/log, onchanges: [watcher]]}`, "DI
 	}
 }
 
-func TestRepairBacksOffFromAFight(t *testing.T) {
+func TestRepairBacksOffFromAStateThatKeepsDrifting(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	n := c.watching("n1", "repair")
@@ -162,8 +162,8 @@ func TestRepairBacksOffFromAFight(t *testing.T) {
 		n.awaitFile("a", "good\n")
 	}
 	n.spoil("a")
-	drift := n.awaitDrift("a fight is reported", func(drift client.Drift) bool { return len(drift.Fights) > 0 })
-	if fight := drift.Fights[0]; fight.State != "/a" || fight.Repairs != 3 || drift.Status != client.DriftFound {
+	drift := n.awaitDrift("a backoff is reported", func(drift client.Drift) bool { return len(drift.Fights) > 0 })
+	if backoff := drift.Fights[0]; backoff.State != "/a" || backoff.Repairs != 3 || drift.Status != client.DriftFound {
 		t.Fatalf("%+v", drift)
 	}
 	n.spoil("b")
@@ -220,7 +220,7 @@ func TestAFleetChangeIsNeitherDriftNorAHold(t *testing.T) {
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(tree), Set: []string{"prefix=to"}})
 	c.follower("n1")
 	n.awaitFile("routes", "to n1=1\n")
-	c.chores("")
+	c.jobsOf("")
 	n.spoil("routes")
 	n.spoil("peers")
 	n.awaitFile("routes", "to n1=1\n")

@@ -57,7 +57,7 @@ func TestRefusedEnrolmentsEndWithOneClearMessage(t *testing.T) {
 	must.FailWith(t, first.Run(c.ctx), "belongs to the node first")
 	first.ID, first.Token = "first", other.token(client.Grant{})
 	must.FailWith(t, first.Run(c.ctx), "for another cluster")
-	_, err = c.connect(other.admin.Master, patience).Nodes(c.ctx, "")
+	_, err = c.connect(other.admin.Master, must.Patience).Nodes(c.ctx, "")
 	must.FailWith(t, err, "comes from another CA")
 }
 

@@ -32,7 +32,7 @@ func TestAnUploadThatIsCutOffEndsAtAnotherMaster(t *testing.T) {
 	c.grow()
 	must.Eventually(t, "the node has heard of the new masters", func() bool { return contents(n.DataDir+"/masters.json") != "" })
 	link := newRelay(t, c.admin.Master)
-	c.Client = c.connect(link.address, patience)
+	c.Client = c.connect(link.address, must.Patience)
 
 	large := make([]byte, 8<<20)
 	must.Get(rand.NewChaCha8([32]byte{}).Read(large))
@@ -57,7 +57,7 @@ func TestEveryMasterShowsTheProgressOfANode(t *testing.T) {
 	id := g.enter(c)
 	for _, address := range addresses {
 		ctx, seen := context.WithCancel(c.ctx)
-		_, err := c.connect(address, patience).Watch(ctx, id, client.Observer{Progress: func(p client.Progress) {
+		_, err := c.connect(address, must.Patience).Watch(ctx, id, client.Observer{Progress: func(p client.Progress) {
 			if len(p.Running) == 1 && p.Running[0].Total == 1 {
 				seen()
 			}

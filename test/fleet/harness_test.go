@@ -21,8 +21,6 @@ import (
 	"kmaster/test/must"
 )
 
-const patience = 60 * time.Second
-
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func contents(path string) string {
@@ -42,7 +40,7 @@ type cluster struct {
 
 func newCluster(t *testing.T, adjust ...func(*server.Config)) *cluster {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*must.Patience)
 	t.Cleanup(cancel)
 	c := &cluster{t: t, ctx: ctx, config: server.Config{DataDir: t.TempDir(), Listen: "127.0.0.1:0", Log: logger(t)}}
 	for _, change := range adjust {
@@ -52,7 +50,7 @@ func newCluster(t *testing.T, adjust ...func(*server.Config)) *cluster {
 	t.Cleanup(c.stopMaster)
 	c.config.Listen = c.master.Address()
 	must.Succeed(t, yaml.Unmarshal(must.Get(os.ReadFile(filepath.Join(c.config.DataDir, "admin.yaml"))), &c.admin))
-	c.Client = c.connect(c.admin.Master, patience)
+	c.Client = c.connect(c.admin.Master, must.Patience)
 	return c
 }
 
@@ -213,11 +211,11 @@ func (c *cluster) run(spec client.Spec) outcome {
 
 func (c *cluster) apply(content files) outcome {
 	c.t.Helper()
-	return c.run(client.Spec{Kind: client.Apply, Revision: c.upload(content), Wait: patience})
+	return c.run(client.Spec{Kind: client.Apply, Revision: c.upload(content), Wait: must.Patience})
 }
 
 func shell(script string) client.Spec {
-	return client.Spec{Kind: client.Exec, Argv: []string{"sh", "-c", script}, Wait: patience}
+	return client.Spec{Kind: client.Exec, Argv: []string{"sh", "-c", script}, Wait: must.Patience}
 }
 
 // gate is a command that logs its start and then waits to be let through.
@@ -236,3 +234,5 @@ func (g gate) enter(c *cluster) string {
 }
 
 func (g gate) release(t *testing.T) { must.Succeed(t, os.WriteFile(g.open, nil, 0o600)) }
+
+const patience = must.Patience

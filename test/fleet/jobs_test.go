@@ -50,7 +50,7 @@ func TestAnOfflineNodeIsUnreachableAndNeverRunsTheJob(t *testing.T) {
 	o.want(t, statuses{"up": "changed", "down": "unreachable"})
 	must.FailWith(t, o.nodes["down"].Errors, "offline for 100ms")
 
-	skipping := c.run(client.Spec{Kind: client.Ping, SkipOffline: true, Wait: patience})
+	skipping := c.run(client.Spec{Kind: client.Ping, SkipOffline: true, Wait: must.Patience})
 	skipping.want(t, statuses{"up": "ok"})
 	if skipping.LeftOut != 1 || skipping.Status != report.JobSucceeded {
 		t.Errorf("with --skip-offline: %+v", skipping.Job)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"kmaster/internal/api/client"
+	"kmaster/test/must"
 )
 
 func mined(name, dbPillar string) files {
@@ -26,7 +27,7 @@ func TestTheMineHasWhatEachNodesOwnPillarPublishes(t *testing.T) {
 		}
 	}
 	toWeb := func(content files, set ...string) outcome {
-		return c.run(client.Spec{Kind: client.Apply, Revision: c.upload(content), Target: "web1", Set: set, Wait: patience})
+		return c.run(client.Spec{Kind: client.Apply, Revision: c.upload(content), Target: "web1", Set: set, Wait: must.Patience})
 	}
 	const byID = "mine_functions: {who: [{mine_function: grains.get}, id]}"
 

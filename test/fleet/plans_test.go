@@ -14,11 +14,11 @@ import (
 // plan saves a plan of a dry run, and returns its file and the job that applies it.
 func (c *cluster) plan(spec client.Spec) (string, client.Spec) {
 	c.t.Helper()
-	spec.Kind, spec.Wait, spec.DryRun, spec.SavePlan = client.Apply, patience, true, true
+	spec.Kind, spec.Wait, spec.DryRun, spec.SavePlan = client.Apply, must.Patience, true, true
 	path := filepath.Join(c.t.TempDir(), "plan.json")
 	must.Succeed(c.t, c.SavePlan(c.ctx, c.run(spec).ID, path))
 	file := must.Get(c.OpenPlan(c.ctx, path))
-	return path, client.Spec{Kind: client.Apply, Wait: patience, Plan: file.Job, Revision: file.Revision, SLS: file.SLS, Target: file.Target, Prune: file.Prune}
+	return path, client.Spec{Kind: client.Apply, Wait: must.Patience, Plan: file.Job, Revision: file.Revision, SLS: file.SLS, Target: file.Target, Prune: file.Prune}
 }
 
 // The first node has the master make the CA and the shared key, which did not exist when the others were planned.
@@ -49,7 +49,7 @@ func TestTheMasterHoldsAJobToItsPlan(t *testing.T) {
 	b := c.staged("b")
 	revision, other := c.upload(motd("one\n")), c.upload(motd("two\n"))
 	_, planned := c.plan(client.Spec{Revision: revision})
-	plain := c.run(client.Spec{Kind: client.Apply, Revision: revision, DryRun: true, Wait: patience})
+	plain := c.run(client.Spec{Kind: client.Apply, Revision: revision, DryRun: true, Wait: must.Patience})
 	refuses := func(want string, change func(*client.Spec)) {
 		t.Helper()
 		spec := planned
@@ -65,7 +65,7 @@ func TestTheMasterHoldsAJobToItsPlan(t *testing.T) {
 
 	// The newer apply ends only after the plan has been submitted.
 	b.stop()
-	c.submit(client.Spec{Kind: client.Apply, Revision: other, Target: "b", Wait: patience})
+	c.submit(client.Spec{Kind: client.Apply, Revision: other, Target: "b", Wait: must.Patience})
 	queued := c.submit(planned)
 	b.start()
 	if errors := c.await(queued).nodes["b"].Errors.Error(); !strings.Contains(errors, "which it would take back") || b.file("etc/motd") != "two\n" {
@@ -88,7 +88,7 @@ func TestAPlanIsKeptWhileItIsAppliedAndThenExpires(t *testing.T) {
 	path, planned := c.plan(client.Spec{Revision: c.upload(motd("one\n")), Target: "w"})
 	w.stop()
 	waiting := c.submit(planned)
-	ping := client.Spec{Kind: client.Ping, Target: "other", Wait: patience}
+	ping := client.Spec{Kind: client.Ping, Target: "other", Wait: must.Patience}
 	younger := c.run(ping).ID
 	c.run(ping)
 	isPruned := func(job string) bool { _, err := c.Show(c.ctx, job, client.Observer{}); return err != nil }

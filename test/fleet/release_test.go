@@ -46,7 +46,7 @@ func TestANodesOwnGrainEarnsItNoSecret(t *testing.T) {
 	db := c.joinWith("db", client.Grant{Roles: []string{"db"}})
 	web := c.joinWith("web", client.Grant{Roles: []string{"web"}, IDPattern: "web"})
 	for _, dryRun := range []bool{true, false} {
-		done := c.run(client.Spec{Kind: client.Apply, Revision: c.upload(passwordFor("role:db or G@kernel:Linux")), DryRun: dryRun, Wait: patience})
+		done := c.run(client.Spec{Kind: client.Apply, Revision: c.upload(passwordFor("role:db or G@kernel:Linux")), DryRun: dryRun, Wait: must.Patience})
 		done.wantRefusal(t, "web", "db.sls:2: the pillar key password is a secret that web gets only through its grain kernel")
 	}
 	if db.file("got") != "q8Zr4vTn2LxW\n" || web.file("got") != "" {
@@ -68,8 +68,8 @@ func TestASecretGoesByIDOnlyOnceThatIsVouchedFor(t *testing.T) {
 	c.apply(passwordFor("db*")).want(t, statuses{"db1": report.NodeChanged, "web1": report.NodeChanged})
 
 	late := c.follower("db2")
-	must.Eventually(t, "db2 has tried", func() bool { return len(c.chores("kmaster:catch-up")) == 1 })
-	c.show(c.chores("kmaster:catch-up")[0].ID).wantRefusal(t, "db2", "kmaster nodes approve db2")
+	must.Eventually(t, "db2 has tried", func() bool { return len(c.jobsOf("kmaster:catch-up")) == 1 })
+	c.show(c.jobsOf("kmaster:catch-up")[0].ID).wantRefusal(t, "db2", "kmaster nodes approve db2")
 	c.stopMaster()
 	c.startMaster()
 	vouched := func() (ids []string) {
@@ -108,7 +108,7 @@ func TestApprovalTakesNoNewerRevisionBack(t *testing.T) {
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(motd("two")), Target: "special"})
 	must.Get(c.ApproveNode(c.ctx, "special"))
 	c.follower("witness").awaitFile("etc/motd", "one")
-	c.chores("")
+	c.jobsOf("")
 	if n.file("etc/motd") != "two" {
 		t.Errorf("the approved node has %q", n.file("etc/motd"))
 	}

@@ -45,11 +45,11 @@ func TestARenewalTouchesOnlyCertificatesAndTheirReactions(t *testing.T) {
 	content := certified()
 	content["states/node.sls"] += "/motd: {file.managed: [contents: hello]}\n"
 	revision := c.upload(content)
-	c.run(client.Spec{Kind: client.Apply, Revision: revision, Wait: patience}).want(t, statuses{"w": "changed"})
+	c.run(client.Spec{Kind: client.Apply, Revision: revision, Wait: must.Patience}).want(t, statuses{"w": "changed"})
 	n.stop()
 	must.Succeed(t, os.WriteFile(filepath.Join(n.Root, "motd"), []byte("edited\n"), 0o644))
 	must.Succeed(t, os.Remove(filepath.Join(n.Root, "pki/node.crt")))
-	n.reportRenewalDue(c.submit(client.Spec{Kind: client.Apply, Revision: revision, SLS: []string{"node"}, Wait: patience}))
+	n.reportRenewalDue(c.submit(client.Spec{Kind: client.Apply, Revision: revision, SLS: []string{"node"}, Wait: must.Patience}))
 	n.start()
 
 	var renewal client.Job

@@ -59,7 +59,7 @@ func TestANodeWithAnOldDataFolderRepairsNothing(t *testing.T) {
 	}
 }
 
-func TestAChangeByANamedSLSOwesItsReactionWithDriftOnOrOff(t *testing.T) {
+func TestAChangeByANamedSLSKeepsItsReactionPendingWithDriftOnOrOff(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	nodes := []*node{c.watching("n1", "off"), c.watching("n2", "repair")}

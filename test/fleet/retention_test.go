@@ -64,12 +64,12 @@ func TestAResultForAPrunedJobDoesNotHoldUpItsNode(t *testing.T) {
 	c := newCluster(t, forgetful(1, 100*time.Millisecond))
 	w, g := c.newNode("w").start(), newGate(t)
 	c.staged("other")
-	id := c.submit(client.Spec{Kind: client.Exec, Target: "w", Argv: []string{"sh", "-c", "echo ran >>" + g.log + "; exec sleep 60"}, Wait: patience})
+	id := c.submit(client.Spec{Kind: client.Exec, Target: "w", Argv: []string{"sh", "-c", "echo ran >>" + g.log + "; exec sleep 60"}, Wait: must.Patience})
 	must.Eventually(t, "the command runs", func() bool { return contents(g.log) != "" })
 	kept := filepath.Join(w.DataDir, "outbox", id)
 	record := contents(kept)
 	w.stop()
-	c.run(client.Spec{Kind: client.Ping, Target: "other", Wait: patience})
+	c.run(client.Spec{Kind: client.Ping, Target: "other", Wait: must.Patience})
 	must.Eventually(t, "the job is pruned", func() bool { return len(must.Get(c.Jobs(c.ctx, 0))) == 1 })
 
 	must.Succeed(t, os.WriteFile(kept, []byte(record), 0o600)) // as if it had died before it could report
@@ -80,10 +80,10 @@ func TestAResultForAPrunedJobDoesNotHoldUpItsNode(t *testing.T) {
 	}
 }
 
-// footprint is what must not grow with the number of jobs.
-type footprint struct{ heap, disk, goroutines int }
+// usage is what must not grow with the number of jobs.
+type usage struct{ heap, disk, goroutines int }
 
-func (c *cluster) footprint() (f footprint) {
+func (c *cluster) usage() (f usage) {
 	_ = filepath.WalkDir(c.config.DataDir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			if info, err := entry.Info(); err == nil {
@@ -110,7 +110,7 @@ func TestThousandsOfJobsLeaveTheMasterNoLarger(t *testing.T) {
 			n.stop()
 		}
 	}
-	run := func() footprint {
+	run := func() usage {
 		var submitting sync.WaitGroup
 		for range submitters {
 			submitting.Go(func() {
@@ -123,7 +123,7 @@ func TestThousandsOfJobsLeaveTheMasterNoLarger(t *testing.T) {
 		must.Eventually(t, "the jobs are pruned and their files gone", func() bool {
 			return len(must.Get(c.Jobs(c.ctx, 2*kept))) == kept && c.stored("results") <= 2*kept
 		})
-		return c.footprint()
+		return c.usage()
 	}
 	before := run()
 	run()

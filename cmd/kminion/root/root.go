@@ -1,10 +1,8 @@
-// Package root gathers the commands of kminion, for the program and for its man pages.
+// Package root has the commands of kminion, for the program and for its man pages.
 package root
 
 import (
 	"github.com/spf13/cobra"
-
-	"kmaster/minion"
 )
 
 // EnvPrefix starts the names of the variables that hold settings.
@@ -21,7 +19,6 @@ Settings come from flags, then from KMINION_* variables, then from the --config 
 		Example: `  kminion run --master 10.0.0.1:4515 --token "$TOKEN" --id w1 --data-dir /var/lib/kminion
   kminion apply --tree . --data-dir /var/lib/kminion --dry-run`,
 	}
-	root.AddCommand(minion.RunCommand())
-	root.AddCommand(minion.ApplyCommand())
+	root.AddCommand(runCommand(), applyCommand())
 	return root
 }

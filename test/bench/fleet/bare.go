@@ -89,7 +89,7 @@ func (b *broadcaster) broadcast() (time.Duration, error) {
 	for _, turns := range b.streams {
 		turns <- struct{}{}
 	}
-	deadline := time.After(patience)
+	deadline := time.After(waitLimit)
 	for range b.streams {
 		select {
 		case err := <-b.replies:

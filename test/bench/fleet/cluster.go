@@ -62,7 +62,7 @@ func (c *cluster) close() {
 func (c *cluster) startMaster() (err error) {
 	c.master, err = c.start(exec.Command(filepath.Join(c.bin, "kmaster"), "serve", "--data-dir", c.path("master"),
 		"--listen", c.address, "--metrics-listen", "127.0.0.1:0", "--log-format", "json",
-		"--lost-after", patience.String())) // a minion that shares a core with thousands is late with its heartbeats
+		"--lost-after", waitLimit.String())) // a minion that shares a core with thousands is late with its heartbeats
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (c *cluster) job(want outcome, args ...string) (spent, error) {
 	var out []byte
 	var usage measure.Usage
 	s, err := c.spend(func() (err error) {
-		out, usage, err = c.kmaster(append(args, "-o", "json", "--wait", patience.String())...)
+		out, usage, err = c.kmaster(append(args, "-o", "json", "--wait", waitLimit.String())...)
 		return err
 	})
 	if err != nil {

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// patience bounds every wait, so that a fleet that is stuck fails the run.
-const patience = 5 * time.Minute
+// waitLimit bounds every wait, so that a fleet that is stuck fails the run.
+const waitLimit = 5 * time.Minute
 
 // event is a line of a JSON log.
 type event struct {
@@ -76,7 +76,7 @@ func (p *process) note(line string) {
 
 // take waits until a message has been logged with count different IDs. It forgets them, and returns the one with no ID.
 func (p *process) take(message string, count int) (event, error) {
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(waitLimit); ; {
 		p.mu.Lock()
 		seen, last := len(p.events[message]), p.last
 		if seen >= count {

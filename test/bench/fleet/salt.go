@@ -70,7 +70,7 @@ func hostSalt(args []string) (err error) {
 		return err
 	}
 	for began := time.Now(); s.awaitMinions() != nil; {
-		if time.Since(began) > patience/2 {
+		if time.Since(began) > waitLimit/2 {
 			return s.awaitMinions()
 		}
 	}
@@ -133,10 +133,10 @@ func (s saltFleet) apply(mayChange bool) (time.Duration, error) {
 		Result  bool
 		Changes map[string]any
 	}
-	answers, took, err := call[map[string]state](s, patience, "state.apply", "bench")
+	answers, took, err := call[map[string]state](s, waitLimit, "state.apply", "bench")
 	if errors.Is(err, errSaltStuck) { // it happens now and then, and says nothing of Salt's speed
 		progress(err.Error() + ", so that turn is repeated")
-		answers, took, err = call[map[string]state](s, patience, "state.apply", "bench")
+		answers, took, err = call[map[string]state](s, waitLimit, "state.apply", "bench")
 	}
 	for id, states := range answers {
 		for name, got := range states {

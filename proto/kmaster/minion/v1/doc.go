@@ -1,0 +1,2 @@
+// Package minionpb holds the messages that a minion stores and never sends.
+package minionpb
