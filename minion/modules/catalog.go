@@ -1,4 +1,5 @@
-// Package modules lists every state function. Each is implemented in a package below this one.
+// Package modules lists the state functions (Catalog) and the execution functions (Functions) of the packages below it.
+// Each of those is one of Salt's modules: its execution functions are in func_*.go, and are registered in functions.go.
 package modules
 
 import (
@@ -35,7 +36,7 @@ import (
 )
 
 // Catalog returns the state functions by name.
-func Catalog() map[string]*state.Definition {
+func Catalog() state.Catalog {
 	definitions := slices.Concat(
 		account.Definitions(),
 		alias.Definitions(),
@@ -54,6 +55,7 @@ func Catalog() map[string]*state.Definition {
 		kmod.Definitions(),
 		kubernetes.Definitions(),
 		locale.Definitions(),
+		module.Definitions(Functions()),
 		mount.Definitions(),
 		pkg.Definitions(),
 		pkgrepo.Definitions(),
@@ -64,8 +66,7 @@ func Catalog() map[string]*state.Definition {
 		test.Definitions(),
 		timezone.Definitions(),
 	)
-	definitions = append(definitions, module.Definitions(definitions)...)
-	catalog := make(map[string]*state.Definition, len(definitions))
+	catalog := make(state.Catalog, len(definitions))
 	for i := range definitions {
 		catalog[definitions[i].Name] = &definitions[i]
 	}

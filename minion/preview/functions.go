@@ -6,24 +6,20 @@ import (
 	"sync"
 
 	"kmaster/internal/salt/arguments"
-	"kmaster/minion/calls"
-	"kmaster/minion/host"
+	"kmaster/internal/salt/funcs"
 	"kmaster/minion/modules"
-	"kmaster/minion/state"
 )
 
 // catalog is the state functions of a preview.
-var catalog = sync.OnceValue(func() state.Catalog { return modules.Catalog() })
-
-var blankNode = sync.OnceValue(func() *calls.Node { return calls.New(host.Blank(), calls.Run{}) })
+var catalog = sync.OnceValue(modules.Catalog)
 
 // HasState reports whether a node has a state function, such as file.managed.
 func HasState(function string) bool { return catalog()[function] != nil }
 
 // Answers reports whether a node has a template function that asks about the host, such as user.info.
 func Answers(function string) bool {
-	has, err := blankNode().Has(function)
-	return has && err == nil
+	d := modules.Functions().Lookup(function)
+	return d != nil && d.Effect != funcs.Pure && d.Effect != funcs.ChangesHost
 }
 
 // TakesText reports whether a state function of a module would use an argument's value as text.

@@ -1,4 +1,4 @@
-// Package arguments decodes the arguments of a state or a function into a struct, by the tags of its fields.
+// Package arguments puts the arguments of a state (Decode) or of a call (Signature) into a struct, by the tags of its fields.
 package arguments
 
 import (
@@ -17,6 +17,7 @@ import (
 //
 // Further names in the arg tag are aliases, which yield to the first.
 // Embedded structs are flattened. A null value keeps the default.
+// For a call, the names * and ** take the remaining positional and named arguments.
 // A field is a string, bool, int, float64, time.Duration (seconds), []string (one value or a list), *value.Dict,
 // value.Value, an Unmarshaler, or a pointer to one of these where "not given" must be told from the zero value.
 type Argument struct {
@@ -27,30 +28,30 @@ type Argument struct {
 	index    []int
 }
 
-// signature is the arguments of one struct type.
-type signature struct {
+// layout is the arguments of one struct type.
+type layout struct {
 	arguments []Argument
 	positions map[string]int // by name and by alias
 }
 
-// signatures caches reflection, which would otherwise be repeated for every state.
-var signatures sync.Map
+// layouts caches reflection, which would otherwise be repeated for every state.
+var layouts sync.Map
 
 // Of lists the arguments of the struct that target points to.
-func Of(target any) []Argument { return signatureOf(target).arguments }
+func Of(target any) []Argument { return layoutOf(target).arguments }
 
 // Takes reports whether the struct that target points to has an argument with this name or alias.
 func Takes(target any, name string) bool {
-	_, found := signatureOf(target).positions[name]
+	_, found := layoutOf(target).positions[name]
 	return found
 }
 
-func signatureOf(target any) *signature {
+func layoutOf(target any) *layout {
 	structType := reflect.TypeOf(target).Elem()
-	if cached, ok := signatures.Load(structType); ok {
-		return cached.(*signature)
+	if cached, ok := layouts.Load(structType); ok {
+		return cached.(*layout)
 	}
-	s := &signature{positions: map[string]int{}}
+	s := &layout{positions: map[string]int{}}
 	for _, field := range reflect.VisibleFields(structType) {
 		tag, tagged := field.Tag.Lookup("arg")
 		if !tagged {
@@ -66,7 +67,7 @@ func signatureOf(target any) *signature {
 		}
 		s.arguments = append(s.arguments, Argument{names[0], names[1:], required, field.Tag.Get("doc"), field.Index})
 	}
-	signatures.Store(structType, s)
+	layouts.Store(structType, s)
 	return s
 }
 
@@ -80,7 +81,7 @@ var errRequired = errors.New("this argument is required")
 // Decode fills the struct that target points to, and returns the arguments that it has no field for.
 // It goes on after a fault, and any error is an Errors.
 func Decode(target any, args *value.Dict) (*value.Dict, error) {
-	s := signatureOf(target)
+	s := layoutOf(target)
 	arguments := s.arguments
 	fields := reflect.ValueOf(target).Elem()
 	given := make([]bool, len(arguments))

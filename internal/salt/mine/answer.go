@@ -57,8 +57,8 @@ func NewSearch(query Query, groups target.Groups) (Search, error) {
 	return s, nil
 }
 
-// prospect reports whether the target selects a node whatever its own grains are, or else whether it may.
-func (s Search) prospect(node Node) (certain, possible bool, err error) {
+// selects reports whether the target selects a node whatever its own grains are, or else whether it may.
+func (s Search) selects(node Node) (certain, possible bool, err error) {
 	if s.expr == nil {
 		return false, false, nil
 	}
@@ -72,7 +72,7 @@ func (s Search) prospect(node Node) (certain, possible bool, err error) {
 
 // NeedsPublished reports whether Answer will ask what a node has published.
 func (s Search) NeedsPublished(node Node) bool {
-	certain, possible, _ := s.prospect(node) // Answer reports it
+	certain, possible, _ := s.selects(node) // Answer reports it
 	return possible && (s.name != nodefacts.MineFunction || !certain && s.private != "")
 }
 
@@ -89,7 +89,7 @@ func (s Search) Answer(ctx context.Context, nodes []Node, found func(Row) error)
 		}
 	}
 	// Under Salt, the minions' own configuration may have published it.
-	if _, known := binders[s.name]; !known && !answered && strings.Contains(s.name, ".") {
+	if !functions().Has(s.name) && !answered && strings.Contains(s.name, ".") {
 		return unknownFunction(s.name)
 	}
 	return nil
@@ -97,7 +97,7 @@ func (s Search) Answer(ctx context.Context, nodes []Node, found func(Row) error)
 
 // row looks at a node's own grains only once it is known to publish something, as Salt does in effect.
 func (s Search) row(node Node) (*Row, error) {
-	certain, possible, err := s.prospect(node)
+	certain, possible, err := s.selects(node)
 	if !possible || err != nil {
 		return nil, err
 	}
@@ -117,13 +117,13 @@ func (s Search) row(node Node) (*Row, error) {
 	if e.err != nil {
 		return nil, fmt.Errorf("mine_functions:%s of %s: %w", s.name, node.ID, e.err)
 	}
-	return &Row{node.ID, e.result(grains), e.allow}, nil
+	return &Row{node.ID, e.result.FromGrains(grains), e.allow}, nil
 }
 
 func (s Search) entryOf(node Node, certain bool) (e entry, ok bool, err error) {
 	facts := s.name == nodefacts.MineFunction
 	if facts && (certain || s.private == "") {
-		return entry{result: nodefacts.Describe}, true, nil
+		return entry{result: &nodeFacts{}}, true, nil
 	}
 	published, err := node.Published()
 	switch {
@@ -133,7 +133,7 @@ func (s Search) entryOf(node Node, certain bool) (e entry, ok bool, err error) {
 		return e, false, fmt.Errorf("%s publishes nothing, so its grain %.80q cannot select it; select by role:, provider: or ID, "+
 			"or give it `test.ping: []` under mine_functions in its pillar", node.ID, s.private)
 	case facts:
-		return entry{result: nodefacts.Describe}, true, nil
+		return entry{result: &nodeFacts{}}, true, nil
 	}
 	e, ok = published[s.name]
 	return e, ok, nil

@@ -1,6 +1,7 @@
 package mine_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	"kmaster/test/treetest"
@@ -34,6 +36,13 @@ const functions = `mine_functions:
   for_listed: {mine_function: test.ping, allow_tgt: [a, web], allow_tgt_type: list}
   for_front: {mine_function: test.ping, allow_tgt: 'tier:front', allow_tgt_type: grain}
   for_back: {mine_function: test.ping, allow_tgt: 'tier:back', allow_tgt_type: grain}`
+
+// noAnswers is a host for which nothing has been recorded.
+type noAnswers struct{ render.Host }
+
+func (noAnswers) Call(context.Context, render.Call) (value.Value, error) {
+	return nil, errors.New("not recorded")
+}
 
 func TestGet(t *testing.T) {
 	settings, _ := treetest.FromMap(map[string]string{"top": "nodegroups: {gold: 'I@tier:gold', data: 'G@roles:db'}\nbase: {}"}).File("top")
@@ -79,7 +88,7 @@ func TestGet(t *testing.T) {
 		`['db or J@a:b', test.ping, compound]`:                  `error: a target by pillar is not allowed`,
 		`[gold, test.ping, nodegroup]`:                          `error: a target by pillar is not allowed`,
 	} {
-		answer, err := caller.Get(t.Context(), jinja.Args{Positional: load(t, arguments).(*value.List).Items})
+		answer, err := caller.Behind(noAnswers{}).Call(t.Context(), render.Call{Function: "mine.get", Args: load(t, arguments).(*value.List).Items})
 		got := value.Repr(answer)
 		if err != nil {
 			got = "error: " + err.Error()

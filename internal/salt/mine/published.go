@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
 )
@@ -18,7 +19,7 @@ type Published map[string]entry
 
 type entry struct {
 	call   string // the function and its arguments, for comparing
-	result function
+	result funcs.FromGrains
 	err    error // why there is no result
 	allow  Allow
 }

@@ -1,84 +1,46 @@
 package render
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"kmaster/internal/base/diag"
-	"kmaster/internal/salt/value"
 )
 
-var (
-	quotedText = regexp.MustCompile(`(?s)\B'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`)
-	// unrelated are further failures that no secret's value can cause, and those that have the hint already.
-	unrelated = regexp.MustCompile(`is undefined|'dict object' has no|is not supported|is a stand-in`)
-	// ownWords are what messages quote of their own accord.
-	ownWords = regexp.MustCompile(`^((dict|list|tuple|str|int|float|bool|None|NoneType)( object)?|[-+*/<>=%]{1,2}|fun|args|kwargs|return|absent)$`)
-)
+// standInHint ends the message of a failure that may be due to a stand-in.
+const standInHint = " (offline, an encrypted value is a stand-in; if its real shape matters here, give a sample with --set)"
 
-// explain improves the error of a failed render.
-func (r *Renderer) explain(err error, sensitive, stoodIn bool) error {
+// explain improves the error of a failed render, which may have read a secret or a stand-in.
+func (r *Renderer) explain(err error, readSecret, readStandIn bool) error {
 	problems := slices.Clone(diag.From(err))
-	for i := range problems {
-		p := &problems[i]
-		_, bare, _ := strings.Cut(r.missing, ".")
-		if r.missing != "" && (strings.Contains(p.Message, "'"+r.missing+"'") || strings.Contains(p.Message, "salt object' has no attribute '"+bare+"'")) {
-			*p = diag.At(p.Pos, "%w", r.unknownFunction(r.missing))
+	for i, p := range problems {
+		if r.isAboutMissingFunction(p.Class) {
+			p = diag.At(p.Pos, "%w", r.unknownFunction(r.missing))
 		}
-		if sensitive {
-			p.Message = r.Redact(p.Message)
+		if readSecret {
+			p = p.Masked(r.Redact)
 		}
-		if kind := p.Class.Kind; stoodIn && kind != diag.UnsupportedFunction && kind != diag.Unanswered && !unrelated.MatchString(p.Message) {
+		// A nested render leaves the hint to the outermost one.
+		if readStandIn && r.nested.depth == 0 && mayDependOnValue(p.Class.Kind) {
 			p.Message += standInHint
 		}
+		problems[i] = p
 	}
 	return problems
 }
 
-// Mask replaces the pillar's secrets in text.
-func (r *Renderer) Mask(text string) string { return r.mask.Text(text) }
-
-// written reports whether a template spells out text, which then is not made from a secret.
-func (r *Renderer) written(text string) bool {
-	for _, source := range r.sources {
-		if text == "" || source().Lookup([]byte(text), 1) != nil {
-			return true
-		}
-	}
-	return false
+// isAboutMissingFunction reports whether a problem is the use of salt['module.function'] or salt.module.function,
+// for the function that was last looked up in vain.
+func (r *Renderer) isAboutMissingFunction(class diag.Class) bool {
+	name, ofSalt := strings.CutPrefix(class.Subject, (*saltObject)(nil).TypeName()+" ")
+	return class.Kind == diag.MissingMember && ofSalt && r.missing != "" && (name == r.missing || strings.HasSuffix(r.missing, "."+name))
 }
 
-// Conceal returns a copy of v, from a render that read a secret, that keeps only what a template spells out.
-func (r *Renderer) Conceal(v value.Value) value.Value {
-	switch v := v.(type) {
-	case nil, bool:
-		return v
-	case *value.List:
-		list := value.NewList()
-		for _, item := range v.Items {
-			list.Items = append(list.Items, r.Conceal(item))
-		}
-		return list
-	case *value.Dict:
-		dict := value.NewDict()
-		for key, item := range v.All() {
-			dict.Set(r.Conceal(key), r.Conceal(item))
-		}
-		return dict
+// mayDependOnValue reports whether the shape of a secret's value can cause a kind of problem.
+func mayDependOnValue(kind diag.Kind) bool {
+	switch kind {
+	case diag.Undefined, diag.Unanswered, diag.UnsupportedFunction, diag.UnsupportedArgument, diag.UnsupportedRenderer:
+		return false
 	}
-	if text := value.Str(v); !r.written(text) || r.Mask(text) != text {
-		return value.Masked
-	}
-	return v
-}
-
-// Redact is Scrub for a message, which also masks whatever it quotes that may be made from a secret.
-func (r *Renderer) Redact(message string) string {
-	return quotedText.ReplaceAllStringFunc(r.Scrub(message), func(quoted string) string {
-		if text := quoted[1 : len(quoted)-1]; r.written(text) || ownWords.MatchString(text) {
-			return quoted
-		}
-		return quoted[:1] + value.Masked + quoted[:1]
-	})
+	return true
 }

@@ -5,7 +5,6 @@ package render
 import (
 	"context"
 	"errors"
-	"fmt"
 	"index/suffixarray"
 	"io/fs"
 	"path"
@@ -13,6 +12,7 @@ import (
 	"sync"
 
 	"kmaster/internal/salt/codec"
+	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/secret"
 	"kmaster/internal/salt/tree"
@@ -31,21 +31,6 @@ func (n Node) ID() string {
 	return id
 }
 
-// Call is a call of a function such as user.info. Kwargs may be nil.
-type Call struct {
-	Function string
-	Args     []value.Value
-	Kwargs   *value.Dict
-}
-
-// Host answers the functions that depend on more than the tree, the grains and the pillar.
-type Host interface {
-	// Call returns a value that the template may change.
-	Call(ctx context.Context, call Call) (value.Value, error)
-	// Has reports whether a function exists.
-	Has(function string) (bool, error)
-}
-
 // Renderer renders the templates of one node in one run. As in Salt, a template that changes the grains or the
 // pillar does so for those after it. It is not safe for concurrent use.
 type Renderer struct {
@@ -61,7 +46,9 @@ type Renderer struct {
 	standIns map[string]bool // the texts that stand in for encrypted values
 	scrubber func() *scrubber
 
-	functions   map[string]function
+	env         funcs.Env                            // what the pure functions see
+	partial     *funcs.Partial                       // nil unless renders are partial
+	slsOrigins  []string                             // of the SLS files rendered for a host
 	listing     []tree.File                          // every file, once something has asked
 	sources     map[string]func() *suffixarray.Index // the text of each template used, by origin
 	missing     string                               // the function that was last looked up in vain
@@ -100,6 +87,7 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 		"saltenv", nil, "pillarenv", nil, "renderer", "jinja|yaml", "user", "root", "root_dir", "/",
 		"config_dir", "/etc/salt", "cachedir", "/var/cache/salt/minion", "grains", r.node.Grains,
 	)
+	r.env = funcs.Env{Grains: r.node.Grains, Pillar: r.node.Pillar, Opts: r.opts, Tree: functionTree{r}}
 	r.globals = value.NewDict(
 		"grains", r.node.Grains, "pillar", r.node.Pillar, "opts", r.opts, "salt", &saltObject{r: r}, "saltenv", "base",
 	)
@@ -202,13 +190,4 @@ func (r *Renderer) parse(file tree.File, text string) (jinja.File, error) {
 	}
 	template, err := r.cache.template(file.Origin, text)
 	return jinja.File{Template: template, Name: file.Path}, err
-}
-
-// treeFile returns the file that a salt:// URL names.
-func (r *Renderer) treeFile(url string) (tree.File, error) {
-	name, ok := strings.CutPrefix(url, "salt://")
-	if !ok {
-		return tree.File{}, fmt.Errorf("%q is not a salt:// path", url)
-	}
-	return r.files.File(strings.TrimSuffix(name, "?saltenv=base"))
 }

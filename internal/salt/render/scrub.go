@@ -128,7 +128,7 @@ func (r *Renderer) ScrubProblems(err error) diag.List {
 	problems := slices.Clone(diag.From(err))
 	for i, problem := range problems {
 		if r.SecretReads() > 0 {
-			problems[i].Message = r.Scrub(problem.Message)
+			problems[i] = problem.Masked(r.Scrub)
 		}
 	}
 	return problems

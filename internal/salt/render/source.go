@@ -66,9 +66,7 @@ func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *v
 	}
 	if cloudconfig.Is(text) {
 		source := &Source{Origin: file.Origin, Text: withFinalNewline(text), CloudConfig: true, format: "yaml", cache: r.cache}
-		if trace := traceOf(ctx); trace != nil {
-			trace.SLS(source)
-		}
+		r.noteSLS(ctx, source)
 		return source, nil
 	}
 	dir := path.Dir(file.Path)
@@ -81,8 +79,8 @@ func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *v
 	if err == nil && source.format == "" {
 		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer line must end in yaml or json")
 	}
-	if trace := traceOf(ctx); trace != nil && err == nil {
-		trace.SLS(source)
+	if err == nil {
+		r.noteSLS(ctx, source)
 	}
 	return source, err
 }
@@ -172,7 +170,7 @@ func (s *Source) Key() SourceKey {
 func (s *Source) Problem(line int, format string, args ...any) diag.Problem {
 	problem := diag.At(s.Pos(line), format, args...)
 	if s.Sensitive {
-		problem.Message = s.redact(problem.Message)
+		problem = problem.Masked(s.redact)
 	}
 	return problem
 }

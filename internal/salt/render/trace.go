@@ -29,6 +29,20 @@ func traceOf(ctx context.Context) Trace {
 	return trace
 }
 
+func (r *Renderer) noteSLS(ctx context.Context, source *Source) {
+	if r.node.Host != nil {
+		r.slsOrigins = append(r.slsOrigins, source.Origin)
+	}
+	if trace := traceOf(ctx); trace != nil {
+		trace.SLS(source)
+	}
+}
+
+// RenderedSLS returns the sorted origins of the SLS files that a renderer with a host has rendered.
+func (r *Renderer) RenderedSLS() []string {
+	return slices.Compact(slices.Sorted(slices.Values(r.slsOrigins)))
+}
+
 // Templates returns the origins of the files that the renderer has run or imported, even if that failed.
 func (r *Renderer) Templates() []string { return slices.Sorted(maps.Keys(r.sources)) }
 

@@ -4,26 +4,31 @@ package module
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/arguments"
+	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/hostfunc"
 	"kmaster/minion/state"
 )
 
-// Definitions lists the module functions. They act on the host through the other state functions, which are given.
-func Definitions(others []state.Definition) []state.Definition {
-	actors := newActors(others)
+// Definitions lists the module functions. They may call any function of the registry.
+func Definitions(functions funcs.Registry) []state.Definition {
 	define := func(name, summary string, create func() state.Function) state.Definition {
-		return state.Definition{Name: "module." + name, Summary: summary, New: create, Reach: state.FilesAndSystem, Unsupported: []string{"returner"}}
+		return state.Definition{
+			Name: "module." + name, Summary: summary, New: create, Reach: state.FilesAndSystem, Unsupported: []string{"returner"},
+			Traits: state.Traits{Subject: state.Call, Kind: state.Acts, IgnoresUnknown: true},
+		}
 	}
-	waiting := func() state.Function { return &wait{run{actors: actors}} }
+	waiting := func() state.Function { return &wait{run{functions: functions}} }
 	return []state.Definition{
 		define("run", "Calls the function in name with the other arguments, or each argument that is named like a function.",
-			func() state.Function { return &run{actors: actors} }),
+			func() state.Function { return &run{functions: functions} }),
 		define("wait", "Calls a function when a watched state changes.", waiting),
 		define("watch", "The same as module.wait.", waiting),
 	}
@@ -41,15 +46,16 @@ type run struct {
 	RunAs    string      `arg:"runas" doc:"The user that cmd functions and guards run as."`
 	Umask    state.Mode  `arg:"umask" doc:"The umask for cmd functions, guards and new files."`
 
-	actors actors
-	extra  *value.Dict
+	functions funcs.Registry
+	extra     *value.Dict
 }
 
 // call is one function to call, and the key under which the changes have its result.
 type call struct {
 	render.Call
-	key   string
-	actor state.Function // nil for a template function
+	key        string
+	definition *funcs.Definition
+	changer    hostfunc.Changer // nil unless the function changes the host
 }
 
 // TakeExtra implements state.ExtraTaker.
@@ -87,10 +93,9 @@ func (r *run) calls() ([]call, error) {
 	return calls, nil
 }
 
-// newStyle reads `module.function: [argument, keyword: value]`. What follows a colon only keeps two keys apart.
+// newStyle reads `module.function: [argument, keyword: value]`.
 func newStyle(key string, args value.Value) call {
-	function, _, _ := strings.Cut(key, ":")
-	c := call{Call: render.Call{Function: function, Kwargs: value.NewDict()}, key: key}
+	c := call{Call: render.Call{Function: functionIn(key), Kwargs: value.NewDict()}, key: key}
 	for _, item := range arguments.OneOrMany(args) {
 		if keywords, ok := item.(*value.Dict); ok {
 			c.Kwargs.Update(keywords)
@@ -101,13 +106,19 @@ func newStyle(key string, args value.Value) call {
 	return c
 }
 
+// functionIn returns the function that a key names. What follows a colon only keeps two keys apart.
+func functionIn(key string) string {
+	function, _, _ := strings.Cut(key, ":")
+	return function
+}
+
 // prepare finds a call's function, and gives it what the state says for all of them.
-func (r *run) prepare(c *call) (err error) {
-	create := r.actors[c.Function]
+func (r *run) prepare(c *call) error {
+	c.definition = r.functions.Lookup(c.Function)
 	switch {
-	case create == nil && !isTemplateFunction(c.Function):
+	case c.definition == nil:
 		return diag.Errorf(diag.UnsupportedFunction, c.Function, "the function %s is not supported", c.Function)
-	case runsCommand(c.Function):
+	case c.definition.Effect == funcs.RunsCommand:
 		shared := value.NewDict("timeout", 0) // the state's limit holds, and not the shorter one of templates
 		if r.RunAs != "" {
 			shared.Set("runas", r.RunAs)
@@ -119,12 +130,22 @@ func (r *run) prepare(c *call) (err error) {
 		c.Kwargs = shared
 	case r.RunAs != "" && r.RunAs != "root":
 		return arguments.Unsupported("runas", "%s cannot run as another user", c.Function)
-	case create != nil:
-		if c.actor, err = create(c.Call); err != nil {
+	case c.definition.Effect == funcs.ChangesHost:
+		function, err := c.definition.Bind(c.Args, c.Kwargs)
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.Function, err)
 		}
+		c.changer = function.(hostfunc.Changer)
 	}
 	return nil
+}
+
+// RunsCommand implements state.CommandRunner: the state names a function whose answer is only for root.
+func (r *run) RunsCommand() bool {
+	return slices.ContainsFunc(append(r.extra.Keys(), r.Name), func(key value.Value) bool {
+		d := r.functions.Lookup(functionIn(value.Str(key)))
+		return d != nil && d.Private
+	})
 }
 
 func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {

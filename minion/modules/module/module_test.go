@@ -57,10 +57,10 @@ func TestRefusals(t *testing.T) {
 		"x: {module.wait: [name: dockercompose.up]}":                      "the function dockercompose.up is not supported",
 		"x: {module.run: [cmd.run: [touch $DIR/ran], no.such: []]}":       "the function no.such is not supported",
 		"x: {module.run: [file.remove: [], path: $DIR/x]}":                "belong in a list below it",
-		"x: {module.run: [name: file.remove, path: $DIR/x, force: true]}": "the argument force is not supported",
+		"x: {module.run: [name: file.remove, path: $DIR/x, force: true]}": "unexpected keyword argument 'force'",
 		"x: {module.run: [name: file.remove, path: $DIR/x, runas: ann]}":  "cannot run as another user",
 		"x: {module.run: [service.stop: [a, true]]}":                      "the argument no_block is not supported",
-		"x: {module.run: [file.remove: [$DIR/a, path: $DIR/b]]}":          "path is given twice",
+		"x: {module.run: [file.remove: [$DIR/a, path: $DIR/b]]}":          "multiple values for argument 'path'",
 		"x: {module.run: [mine.update: [mine_functions: {a: []}]]}":       "mine_functions in its pillar",
 		"eth0: network.managed":                                           "network.managed is not supported; write the network manager's own file",
 	} {

@@ -59,7 +59,7 @@ func about(topic string) ([]Function, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no state function or module %q%s", topic, suggest.Hint(topic, known))
+		return nil, fmt.Errorf("there is no state function or module %q%s", topic, suggest.DidYouMean(topic, known))
 	}
 	return found, nil
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"kmaster/internal/base/suggest"
-	"kmaster/internal/salt/render"
-	"kmaster/internal/salt/signature"
+	"kmaster/internal/salt/funcs"
 	"kmaster/internal/ui/cli"
+	"kmaster/minion/modules"
 )
 
 // TemplateFunction is the description of one salt[...] function.
@@ -20,42 +20,50 @@ type TemplateFunction struct {
 	Keywords    []string          `json:"keywords"`
 	Unsupported []string          `json:"unsupported"`
 	NoEffect    map[string]string `json:"no_effect"`
+
+	noEffectOrder []string // the keys of NoEffect, as the function takes them
 }
 
 // templateFunctions describes one function, those of a module, or with no topic all of them.
 func templateFunctions(topic string) ([]TemplateFunction, error) {
 	var found []TemplateFunction
 	var known []string
-	for _, name := range signature.Functions() {
+	functions := modules.Functions().InTemplates()
+	for _, name := range functions.Names() {
 		module, _, _ := strings.Cut(name, ".")
 		known = append(known, name, module)
 		if topic == "" || topic == module || strings.EqualFold(topic, name) {
-			found = append(found, describeTemplateFunction(name))
+			found = append(found, describeTemplateFunction(functions.Lookup(name)))
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no template function or module %q%s", topic, suggest.Hint(topic, known))
+		return nil, fmt.Errorf("there is no template function or module %q%s", topic, suggest.DidYouMean(topic, known))
 	}
 	return found, nil
 }
 
-func describeTemplateFunction(name string) TemplateFunction {
-	s := signature.Of(name)
-	f := TemplateFunction{name, render.IsPure(name), append([]string{}, s.Positional...), []string{}, []string{}, s.NoEffect}
-	if s.AnyPositional {
+func describeTemplateFunction(d *funcs.Definition) TemplateFunction {
+	s := d.Signature()
+	f := TemplateFunction{
+		Name: d.Name, Pillar: d.Effect == funcs.Pure, Positional: s.Names()[:s.Positional],
+		Keywords: []string{}, NoEffect: map[string]string{},
+	}
+	if s.AnyPositional() {
 		f.Positional = append(f.Positional, "*args")
 	}
-	for _, argument := range s.Arguments() {
-		switch accepted, unsupported := s.Unsupported[argument]; {
-		case unsupported && accepted != "":
-			f.Unsupported = append(f.Unsupported, argument+" (other than "+accepted+")")
-		case unsupported:
-			f.Unsupported = append(f.Unsupported, argument)
-		case s.Heeds(argument) && slices.Contains(s.Keywords, argument):
-			f.Keywords = append(f.Keywords, argument)
+	var unsupported []string
+	for at, p := range s.Parameters {
+		switch {
+		case p.Unsupported:
+			unsupported = append(unsupported, strings.TrimSuffix(p.Name+"="+p.Accepts, "="))
+		case !p.Heeded():
+			f.NoEffect[p.Name], f.noEffectOrder = p.NoEffect, append(f.noEffectOrder, p.Name)
+		case at >= s.Positional:
+			f.Keywords = append(f.Keywords, p.Name)
 		}
 	}
-	if s.AnyKeywords {
+	f.Unsupported = describeUnsupported(unsupported)
+	if s.AnyKeywords() {
 		f.Keywords = append(f.Keywords, "**kwargs")
 	}
 	return f
@@ -87,10 +95,8 @@ func writeTemplateFunctions(w io.Writer, topic, format string) error {
 		if len(f.Unsupported) > 0 {
 			fmt.Fprintf(&page, detail, "Not supported: "+strings.Join(f.Unsupported, ", ")+".")
 		}
-		for _, argument := range signature.Of(f.Name).Arguments() {
-			if reason := f.NoEffect[argument]; reason != "" {
-				fmt.Fprintf(&page, detail, argument+" has no effect. "+reason)
-			}
+		for _, argument := range f.noEffectOrder {
+			fmt.Fprintf(&page, detail, argument+" has no effect. "+f.NoEffect[argument])
 		}
 	}
 	_, err = io.WriteString(w, page.String())

@@ -3,7 +3,9 @@ package py
 import (
 	"errors"
 	"fmt"
+	"strings"
 
+	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/value"
 )
 
@@ -30,17 +32,25 @@ func Missing(owner, key Value) *Undefined {
 func (u *Undefined) Err() error {
 	switch key := u.Key.(type) {
 	case value.Secret:
-		return fmt.Errorf("'%s' has no attribute '%s'", u.Owner, key)
+		return u.missingMember(value.Masked, "'"+value.Masked+"'")
 	case string, value.Markup:
 		if u.Owner == "" {
-			return fmt.Errorf("'%s' is undefined", key)
+			return diag.Errorf(diag.Undefined, "", "'%s' is undefined", key)
 		}
-		return fmt.Errorf("'%s' has no attribute %s", u.Owner, value.Repr(key))
+		return u.missingMember(value.Str(key), value.Repr(key))
 	}
 	if u.Hint != "" {
 		return errors.New(u.Hint)
 	}
 	return fmt.Errorf("%s has no element %s", u.Owner, value.Repr(u.Key))
+}
+
+func (u *Undefined) missingMember(name, quoted string) error {
+	kind, owner := diag.MissingMember, strings.TrimSuffix(u.Owner, " object")
+	if owner == "dict" {
+		kind = diag.Undefined
+	}
+	return diag.Errorf(kind, owner+" "+name, "'%s' has no attribute %s", u.Owner, quoted)
 }
 
 // use raises the error of any undefined value but a blank one.

@@ -1,0 +1,39 @@
+package mine
+
+import (
+	"context"
+
+	"kmaster/internal/salt/funcs"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
+)
+
+// offlineFunctions are those that need no recorded answer.
+var offlineFunctions = funcs.Registry{}.With(GetDefinition)
+
+// Behind returns a host that has the recorded answers, and lets the caller make each mine.get that they lack.
+func (c Caller) Behind(recorded render.Host) render.Host { return fallbackHost{recorded, c} }
+
+type fallbackHost struct {
+	render.Host
+	caller Caller
+}
+
+func (h fallbackHost) Call(ctx context.Context, call render.Call) (value.Value, error) {
+	answer, err := h.Host.Call(ctx, call)
+	d := offlineFunctions.Lookup(call.Function)
+	if err == nil || d == nil {
+		return answer, err
+	}
+	get, err := d.Bind(call.Args, call.Kwargs)
+	if err != nil {
+		return nil, err
+	}
+	return h.caller.Get(ctx, get.(*Get))
+}
+
+// DependsOnAsker reports whether a call's answer differs with the ID of the node that asks, even where its rights do not.
+func DependsOnAsker(call render.Call) bool {
+	d := offlineFunctions.Lookup(call.Function)
+	return d != nil && d.Gives("exclude_minion", call.Args, call.Kwargs)
+}

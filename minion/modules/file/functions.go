@@ -1,0 +1,41 @@
+package file
+
+import (
+	"kmaster/internal/salt/funcs"
+	"kmaster/minion/host"
+)
+
+// Functions lists the file execution functions. Those that only work on the text of a path are in internal/salt/funcs.
+func Functions() []funcs.Definition {
+	reading := []funcs.Definition{
+		{Name: "file.file_exists", Summary: "Tells whether a path leads to a file.", New: funcs.Defaults(existsFunc{stat: host.View.Stat, test: host.Info.IsFile})},
+		{Name: "file.directory_exists", Summary: "Tells whether a path leads to a folder.", New: funcs.Defaults(existsFunc{stat: host.View.Stat, test: host.Info.IsDir})},
+		{Name: "file.is_link", Summary: "Tells whether a path is a link.", New: funcs.Defaults(existsFunc{stat: host.View.Lstat, test: host.Info.IsLink})},
+		{Name: "file.path_exists_glob", Summary: "Tells whether any path matches a glob.", New: funcs.Defaults(globFunc{})},
+		{Name: "file.read", Summary: "Returns a file's text.", New: funcs.Defaults(readFunc{}), Unsupported: []string{"binary=False"}},
+		{Name: "file.readdir", Summary: "Lists the names in a folder.", New: funcs.Defaults(readDirFunc{}), Recorded: true},
+		{Name: "file.readlink", Summary: "Returns a link's target.", New: funcs.Defaults(readLinkFunc{}), Recorded: true},
+		{Name: "file.get_mode", Summary: "Returns a path's mode, in octal.", New: attribute(modeAttribute), Recorded: true},
+		{Name: "file.get_uid", Summary: "Returns the ID of a path's owner.", New: attribute(uidAttribute)},
+		{Name: "file.get_gid", Summary: "Returns the ID of a path's group.", New: attribute(gidAttribute)},
+		{Name: "file.get_user", Summary: "Returns the name of a path's owner.", New: attribute(userAttribute), Recorded: true},
+		{Name: "file.get_group", Summary: "Returns the name of a path's group.", New: attribute(groupAttribute), Recorded: true},
+		{Name: "file.get_hash", Summary: "Returns a file's hash.", New: funcs.Defaults(getHashFunc{Form: "sha256"}),
+			NoEffect: map[string]string{"chunk_size": "It only sets how much Salt reads at a time."}},
+		{Name: "file.check_hash", Summary: "Tells whether a file has a hash.", New: funcs.Defaults(checkHashFunc{})},
+		{Name: "file.contains", Summary: "Tells whether a file holds a text.", New: funcs.Defaults(containsFunc{})},
+		{Name: "file.contains_regex", Summary: "Tells whether a line of a file matches a regular expression.", New: funcs.Defaults(containsRegexFunc{})},
+		{Name: "file.search", Summary: "Tells whether a file matches a regular expression.", New: funcs.Defaults(searchFunc{}),
+			Order:    "path pattern flags bufsize ignore_if_missing multiline",
+			NoEffect: map[string]string{"bufsize": "The whole file is searched.", "ignore_if_missing": "A missing file never matches."}},
+	}
+	for i := range reading {
+		reading[i].Effect, reading[i].ReadsOnlyFiles = funcs.ReadsHost, true
+	}
+	return append(reading, []funcs.Definition{
+		{Name: "file.remove", Summary: "Removes a file, a link or a whole folder.", Effect: funcs.ChangesHost, LikeState: true, New: funcs.Defaults(removeFunc{})},
+		{Name: "file.symlink", Summary: "Makes a link.", Effect: funcs.ChangesHost, LikeState: true, New: funcs.Defaults(symlinkFunc{Follow: true})},
+		{Name: "file.touch", Summary: "Creates an empty file, or sets a file's times.", Effect: funcs.ChangesHost, LikeState: true,
+			New: funcs.Defaults(touchFunc{}), Order: "name atime mtime"},
+	}...)
+}

@@ -1,0 +1,44 @@
+package modules
+
+import (
+	"slices"
+	"sync"
+
+	"kmaster/internal/salt/funcs"
+	"kmaster/minion/modules/account"
+	"kmaster/minion/modules/cmd"
+	"kmaster/minion/modules/dns"
+	"kmaster/minion/modules/environ"
+	"kmaster/minion/modules/file"
+	"kmaster/minion/modules/http"
+	"kmaster/minion/modules/mine"
+	"kmaster/minion/modules/network"
+	"kmaster/minion/modules/pkg"
+	"kmaster/minion/modules/service"
+	"kmaster/minion/modules/status"
+	"kmaster/minion/modules/sysctl"
+	"kmaster/minion/modules/timezone"
+)
+
+// Functions returns every execution function: the pure ones, and those of the modules below this package.
+func Functions() funcs.Registry { return functions() }
+
+var functions = sync.OnceValue(func() funcs.Registry { return funcs.PureFunctions().With(hostFunctions()...) })
+
+func hostFunctions() []funcs.Definition {
+	return slices.Concat(
+		account.Functions(),
+		cmd.Functions(),
+		dns.Functions(),
+		environ.Functions(),
+		file.Functions(),
+		http.Functions(),
+		mine.Functions(),
+		network.Functions(),
+		pkg.Functions(),
+		service.Functions(),
+		status.Functions(),
+		sysctl.Functions(),
+		timezone.Functions(),
+	)
+}

@@ -1,0 +1,30 @@
+// Package network has the execution functions that describe the host's names and interfaces.
+// Those that only do arithmetic on addresses are in internal/salt/funcs.
+package network
+
+import (
+	"kmaster/internal/salt/funcs"
+)
+
+// Functions lists the network execution functions.
+func Functions() []funcs.Definition {
+	define := func(name, summary string, create func() any) funcs.Definition {
+		return funcs.Definition{Name: name, Summary: summary, Effect: funcs.ReadsHost, Recorded: true, New: create}
+	}
+	// The mine has these too, so their definitions are where a master sees them.
+	onHost := func(d funcs.Definition, create func() any) funcs.Definition {
+		d.New = create
+		return d
+	}
+	return []funcs.Definition{
+		onHost(funcs.NetworkHostname, funcs.Defaults(hostnameFunc{})),
+		onHost(funcs.NetworkFQDN, funcs.Defaults(fqdnFunc{})),
+		onHost(funcs.NetworkInterfaceIP, funcs.Defaults(interfaceIPFunc{})),
+		onHost(funcs.NetworkAddresses, funcs.Defaults(addressesFunc{})),
+		onHost(funcs.NetworkAddresses6, funcs.Defaults(addressesFunc{funcs.Addresses{IPv6: true}})),
+		define("network.interfaces", "Describes every interface.", funcs.Defaults(interfacesFunc{})),
+		define("network.interface", "Describes an interface's IPv4 addresses.", funcs.Defaults(interfaceFunc{})),
+		define("network.hw_addr", "Returns an interface's hardware address.", funcs.Defaults(hardwareAddressFunc{})),
+		define("network.in_subnet", "Tells whether the host has an address in a network.", funcs.Defaults(inSubnetFunc{})),
+	}
+}
