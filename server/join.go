@@ -51,12 +51,12 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*clu
 	if err != nil {
 		return nil, err
 	}
-	applicant, err := cluster.Apply(dir)
+	joiner, err := cluster.PrepareJoin(dir)
 	if err != nil {
 		return nil, err
 	}
-	if applicant.Proof != "" {
-		if err := s.join(ctx, applicant, addresses, token); err != nil {
+	if joiner.Proof != "" {
+		if err := s.join(ctx, joiner, addresses, token); err != nil {
 			return nil, fmt.Errorf("cannot join the cluster: %w", err)
 		}
 	}
@@ -75,13 +75,13 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*clu
 }
 
 // join can be repeated from any point, until Admit.
-func (s *Server) join(ctx context.Context, applicant *cluster.Applicant, addresses []string, token pki.Token) error {
+func (s *Server) join(ctx context.Context, joiner *cluster.Joiner, addresses []string, token pki.Token) error {
 	own, err := os.ReadFile(s.SealKeyPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	response, err := s.askToJoin(ctx, addresses, token.CA, &storepb.JoinRequest{
-		TokenId: token.ID, TokenSecret: token.Secret, Id: applicant.ID, Address: s.Advertised, Proof: applicant.Proof,
+		TokenId: token.ID, TokenSecret: token.Secret, Id: joiner.ID, Address: s.Advertised, Proof: joiner.Proof,
 	})
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (s *Server) join(ctx context.Context, applicant *cluster.Applicant, address
 	if err := durable.WriteFile(s.SealKeyPath, response.SealKey, 0o600); err != nil {
 		return err
 	}
-	return applicant.Admit(response.Authority, response.Roster)
+	return joiner.Admit(response.Authority, response.Roster)
 }
 
 // askToJoin waits a while for a master, and gives up at a refusal.

@@ -47,7 +47,8 @@ func cleanAddresses(addresses []string) ([]string, error) {
 		if err != nil || address.Zone() != "" {
 			return nil, fmt.Errorf("%.80q is not an IP address", text)
 		}
-		if address = address.Unmap(); !slices.Contains(clean, address.String()) {
+		address = address.Unmap()
+		if !slices.Contains(clean, address.String()) {
 			clean = append(clean, address.String())
 		}
 	}

@@ -26,9 +26,9 @@ const batchSize = 4096
 // ErrLost means that every master has answered, and none has a blob.
 var ErrLost = fmt.Errorf("no master has it: %w", fs.ErrNotExist)
 
-// Set is one shelf of blobs, across the cluster. It is safe for concurrent use.
+// Set is one blob store, across the cluster. It is safe for concurrent use.
 type Set struct {
-	shelf storepb.BlobStore
+	kind  storepb.BlobStore
 	blobs *blob.Store
 	store *cluster.Store
 	peers *peers.Pool
@@ -38,8 +38,8 @@ type Set struct {
 }
 
 // New returns the set whose copies on this master are in blobs.
-func New(shelf storepb.BlobStore, blobs *blob.Store, s *cluster.Store, pool *peers.Pool) *Set {
-	return &Set{shelf: shelf, blobs: blobs, store: s, peers: pool, fetching: map[string]chan struct{}{}}
+func New(kind storepb.BlobStore, blobs *blob.Store, s *cluster.Store, pool *peers.Pool) *Set {
+	return &Set{kind: kind, blobs: blobs, store: s, peers: pool, fetching: map[string]chan struct{}{}}
 }
 
 // Size returns the size of a blob, and whether this master has it.
@@ -74,7 +74,7 @@ func (s *Set) open(ctx context.Context, hash string) (io.ReadCloser, error) {
 }
 
 // Fetch gets the blobs that this master lacks from the others, as many as it can. Its error is ErrLost, or
-// store.ErrNotCommitted if another attempt may do better.
+// cluster.ErrNotCommitted if another attempt may do better.
 func (s *Set) Fetch(ctx context.Context, hashes []string) error {
 	var failure error
 	for batch := range slices.Chunk(hashes, batchSize) {
@@ -93,7 +93,7 @@ func (s *Set) fetchBatch(ctx context.Context, hashes []string) error {
 		var ours []string
 		var other <-chan struct{}
 		ours, hashes, other = s.claim(hashes, done)
-		if err := s.askAround(ctx, ours); err != nil {
+		if err := s.fetchFromPeers(ctx, ours); err != nil {
 			failure = err
 		}
 		s.release(ours, done)
@@ -131,7 +131,7 @@ func (s *Set) release(hashes []string, done chan struct{}) {
 	close(done)
 }
 
-func (s *Set) askAround(ctx context.Context, hashes []string) error {
+func (s *Set) fetchFromPeers(ctx context.Context, hashes []string) error {
 	var failure error
 	for _, m := range s.store.Masters() {
 		if m.ID == s.store.ID || len(hashes) == 0 {

@@ -46,9 +46,9 @@ func (s *Set) Holds(snapshot *pb.Snapshot) bool {
 	return err == nil && len(s.Needed(hashes)) == 0
 }
 
-func (s Stores) everything() cluster.Arrivals {
+func (s Stores) everything() cluster.NewBlobs {
 	state := s.Revisions.store
-	all := cluster.Arrivals{Packs: slices.Collect(maps.Keys(state.Packs()))}
+	all := cluster.NewBlobs{Packs: slices.Collect(maps.Keys(state.Packs()))}
 	for _, r := range state.Revisions() {
 		all.Revisions = append(all.Revisions, r.Id)
 	}
@@ -56,7 +56,7 @@ func (s Stores) everything() cluster.Arrivals {
 }
 
 // fetch returns what is worth another attempt, and why. It tells found of each revision's blobs.
-func (s Stores) fetch(ctx context.Context, wanted cluster.Arrivals, found func([]string)) (left cluster.Arrivals, failure error) {
+func (s Stores) fetch(ctx context.Context, wanted cluster.NewBlobs, found func([]string)) (left cluster.NewBlobs, failure error) {
 	worthRetry := func(err error) bool {
 		if errors.Is(err, ErrLost) {
 			s.Log.Error("a blob is lost", "error", err)
@@ -111,18 +111,18 @@ func (s Stores) Secure(ctx context.Context, masters []cluster.Master, partly boo
 // Keep fetches what the state comes to refer to, until ctx ends.
 func (s Stores) Keep(ctx context.Context) {
 	state := s.Revisions.store
-	var left cluster.Arrivals
+	var left cluster.NewBlobs
 	var scanned, retried time.Time
 	for wait.Sleep(ctx, lookEvery) == nil {
 		if state.Lone() || !state.InTouch() {
 			continue
 		}
-		wanted := state.TakeArrivals()
+		wanted := state.TakeNewBlobs()
 		switch {
 		case wanted.All || time.Since(scanned) > scanEvery:
-			wanted, left, scanned = s.everything(), cluster.Arrivals{}, time.Now()
+			wanted, left, scanned = s.everything(), cluster.NewBlobs{}, time.Now()
 		case time.Since(retried) > retryAfter:
-			wanted, left, retried = merge(wanted, left), cluster.Arrivals{}, time.Now()
+			wanted, left, retried = merge(wanted, left), cluster.NewBlobs{}, time.Now()
 		}
 		failed, err := s.fetch(ctx, wanted, func([]string) {})
 		left = merge(left, failed)
@@ -132,6 +132,6 @@ func (s Stores) Keep(ctx context.Context) {
 	}
 }
 
-func merge(a, b cluster.Arrivals) cluster.Arrivals {
-	return cluster.Arrivals{Revisions: slices.Concat(a.Revisions, b.Revisions), Packs: slices.Concat(a.Packs, b.Packs)}
+func merge(a, b cluster.NewBlobs) cluster.NewBlobs {
+	return cluster.NewBlobs{Revisions: slices.Concat(a.Revisions, b.Revisions), Packs: slices.Concat(a.Packs, b.Packs)}
 }

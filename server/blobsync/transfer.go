@@ -18,7 +18,7 @@ func (s *Set) pull(ctx context.Context, id string, hashes []string) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := storepb.NewReplicaServiceClient(conn).Get(ctx, &storepb.BlobList{Store: s.shelf, Hashes: hashes})
+	stream, err := storepb.NewReplicaServiceClient(conn).Get(ctx, &storepb.BlobList{Store: s.kind, Hashes: hashes})
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (s *Set) push(ctx context.Context, id string, hashes []string) error {
 	}
 	peer := storepb.NewReplicaServiceClient(conn)
 	for batch := range slices.Chunk(hashes, batchSize) {
-		lacking, err := peer.Lacks(ctx, &storepb.BlobList{Store: s.shelf, Hashes: batch})
+		lacking, err := peer.Lacks(ctx, &storepb.BlobList{Store: s.kind, Hashes: batch})
 		if err == nil && len(lacking.Hashes) > 0 {
 			err = s.put(ctx, peer, lacking.Hashes)
 		}
@@ -52,7 +52,7 @@ func (s *Set) put(ctx context.Context, peer storepb.ReplicaServiceClient, hashes
 	}
 	for _, hash := range hashes {
 		err := s.send(hash, func(chunk *pb.BlobChunk) error {
-			return stream.Send(&storepb.StoredChunk{Store: s.shelf, Chunk: chunk})
+			return stream.Send(&storepb.StoredChunk{Store: s.kind, Chunk: chunk})
 		})
 		if errors.Is(err, io.EOF) {
 			break // the master ended the call, and its reply says why
@@ -80,13 +80,13 @@ type Service struct {
 	Stores
 }
 
-func (s Stores) set(shelf storepb.BlobStore) (*Set, error) {
+func (s Stores) set(kind storepb.BlobStore) (*Set, error) {
 	for _, set := range []*Set{s.Revisions, s.Results} {
-		if set.shelf == shelf {
+		if set.kind == kind {
 			return set, nil
 		}
 	}
-	return nil, errors.New("there is no such shelf of blobs")
+	return nil, errors.New("there is no such blob store")
 }
 
 // Lacks says which blobs to Put.
@@ -98,7 +98,7 @@ func (s Service) Lacks(_ context.Context, request *storepb.BlobList) (*storepb.B
 	return &storepb.BlobList{Store: request.Store, Hashes: set.Needed(request.Hashes)}, nil
 }
 
-// Put stores blobs on the shelf that the first message names.
+// Put stores blobs in the store that the first message names.
 func (s Service) Put(stream storepb.ReplicaService_PutServer) error {
 	first, err := stream.Recv()
 	if err != nil {

@@ -47,17 +47,17 @@ func (s *Store) Commit(command *storepb.Command) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := s.askLeader(func(r *leaderTerm) (*storepb.Verdict, error) {
-		if r.leader == s.ID {
-			return s.propose(r.ctx, command)
+	verdict, err := s.askLeader(func(t *leaderTerm) (*storepb.Verdict, error) {
+		if t.leader == s.ID {
+			return s.propose(t.ctx, command)
 		}
-		peer := s.peer(r.leader)
+		peer := s.peer(t.leader)
 		if peer == nil {
 			return notLeading(), nil
 		}
-		verdict, err := peer.Propose(r.ctx, &storepb.ProposeRequest{Command: command})
+		verdict, err := peer.Propose(t.ctx, &storepb.ProposeRequest{Command: command})
 		if err != nil {
-			return nil, fmt.Errorf("%w: lost touch with the leader: %w", ErrNotCommitted, plain(err))
+			return nil, fmt.Errorf("%w: lost touch with the leader: %w", ErrNotCommitted, messageOf(err))
 		}
 		return verdict, nil
 	})
@@ -70,8 +70,8 @@ func (s *Store) Commit(command *storepb.Command) error {
 // askLeader repeats a request until a leader takes it, and then catches up with the verdict.
 func (s *Store) askLeader(ask func(*leaderTerm) (*storepb.Verdict, error)) (*storepb.Verdict, error) {
 	for deadline := time.Now().Add(QuorumWait); s.Err() == nil; pause(s.life) {
-		if r := s.term.Load(); r.leader != "" {
-			verdict, err := ask(r)
+		if t := s.term.Load(); t.leader != "" {
+			verdict, err := ask(t)
 			if err != nil {
 				return nil, err
 			}
@@ -141,8 +141,8 @@ func (s *Store) Propose(ctx context.Context, command *storepb.Command) (*storepb
 }
 
 func (s *Store) propose(ctx context.Context, command *storepb.Command) (*storepb.Verdict, error) {
-	r := s.term.Load()
-	if !r.ours() {
+	t := s.term.Load()
+	if !t.ours() {
 		return notLeading(), nil
 	}
 	command.Time = timestamppb.Now()
@@ -150,7 +150,7 @@ func (s *Store) propose(ctx context.Context, command *storepb.Command) (*storepb
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := r.bound(ctx)
+	ctx, cancel := t.bound(ctx)
 	defer cancel()
 	future, err := await(ctx, func() raft.ApplyFuture { return s.raft.Apply(entry, 0) })
 	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {

@@ -152,7 +152,7 @@ func TestALostFileIsNamed(t *testing.T) {
 	dir := copyOf(t, original)
 	must.Succeed(t, os.Remove(filepath.Join(dir, logFile)))
 	wantDamage(t, dir, "raft.db is damaged: the file is missing", "--from-snapshot")
-	if _, err := Apply(dir); !strings.Contains(fmt.Sprint(err), "the file is missing") {
+	if _, err := PrepareJoin(dir); !strings.Contains(fmt.Sprint(err), "the file is missing") {
 		t.Errorf("a join gave %v", err)
 	}
 

@@ -32,7 +32,8 @@ func guardDisk(dir string, bolt *raftboltdb.BoltStore, log *slog.Logger) *disk {
 
 // note says when the disk fills and when it has room again. Only an entry proves that: a vote needs no new space.
 func (d *disk) note(err error, isEntry bool) error {
-	if err = durable.Explain(d.dir, err); durable.IsFull(err) {
+	err = durable.Explain(d.dir, err)
+	if durable.IsFull(err) {
 		if d.full.Swap(&err) == nil {
 			d.log.Error("cannot write to the Raft log", "error", err)
 		}

@@ -21,17 +21,17 @@ type leaderTerm struct {
 }
 
 func newLeaderTerm(life context.Context, leader string, term uint64) *leaderTerm {
-	r := &leaderTerm{leader: leader, term: term}
-	r.ctx, r.end = context.WithCancelCause(life)
-	return r
+	t := &leaderTerm{leader: leader, term: term}
+	t.ctx, t.end = context.WithCancelCause(life)
+	return t
 }
 
-func (r *leaderTerm) ours() bool { return r.barrier.Load() > 0 && r.ctx.Err() == nil }
+func (t *leaderTerm) ours() bool { return t.barrier.Load() > 0 && t.ctx.Err() == nil }
 
-// bound returns a context that ends with the reign too.
-func (r *leaderTerm) bound(ctx context.Context) (context.Context, func()) {
+// bound returns a context that ends with the leader term too.
+func (t *leaderTerm) bound(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(r.ctx, func() { cancel(context.Cause(r.ctx)) })
+	stop := context.AfterFunc(t.ctx, func() { cancel(context.Cause(t.ctx)) })
 	return ctx, func() { stop(); cancel(nil) }
 }
 
@@ -44,7 +44,7 @@ func (s *Store) followTerms() {
 		if term != s.raft.CurrentTerm() {
 			continue
 		}
-		if r := s.term.Load(); r.leader != string(leader) || r.term != term {
+		if t := s.term.Load(); t.leader != string(leader) || t.term != term {
 			s.begin(newLeaderTerm(s.life, string(leader), term))
 		}
 		select {
@@ -56,23 +56,23 @@ func (s *Store) followTerms() {
 	}
 }
 
-func (s *Store) begin(r *leaderTerm) {
-	s.term.Swap(r).end(raft.ErrLeadershipLost)
-	if r.leader == s.ID {
-		s.running.Go(func() { s.becomeLeader(r) })
-	} else if r.leader != "" {
+func (s *Store) begin(t *leaderTerm) {
+	s.term.Swap(t).end(raft.ErrLeadershipLost)
+	if t.leader == s.ID {
+		s.running.Go(func() { s.becomeLeader(t) })
+	} else if t.leader != "" {
 		s.led.Store(false)
 	}
-	if r.leader != "" && !s.Lone() {
-		s.log.Info("a master leads", "id", r.leader, "address", s.Member(r.leader).GetAddress(), "term", r.term)
+	if t.leader != "" && !s.Lone() {
+		s.log.Info("a master leads", "id", t.leader, "address", s.Member(t.leader).GetAddress(), "term", t.term)
 	}
 	s.changed.raise()
 }
 
-func (s *Store) becomeLeader(r *leaderTerm) {
-	for ok := true; ok; ok = pause(r.ctx) {
-		if future, err := await(r.ctx, func() raft.Future { return s.raft.Barrier(0) }); err == nil {
-			r.barrier.Store(future.(raft.IndexFuture).Index())
+func (s *Store) becomeLeader(t *leaderTerm) {
+	for ok := true; ok; ok = pause(t.ctx) {
+		if future, err := await(t.ctx, func() raft.Future { return s.raft.Barrier(0) }); err == nil {
+			t.barrier.Store(future.(raft.IndexFuture).Index())
 			s.led.Store(true)
 			s.changed.raise()
 			return
@@ -83,14 +83,14 @@ func (s *Store) becomeLeader(r *leaderTerm) {
 // pause waits before a retry, and reports whether ctx is still going.
 func pause(ctx context.Context) bool { return wait.Sleep(ctx, 25*time.Millisecond) == nil }
 
-// WhileLeading calls lead for each spell of leadership, once this master has applied all that came before.
-// Its context ends with the spell. WhileLeading returns when ctx ends or the store halts.
+// WhileLeading calls lead for each term that this master leads, once this master has applied all that came before.
+// Its context ends with the term. WhileLeading returns when ctx ends or the store halts.
 func (s *Store) WhileLeading(ctx context.Context, lead func(context.Context)) {
-	var r *leaderTerm
-	for ctx.Err() == nil && s.until(ctx, func() bool { r = s.term.Load(); return r.ours() }) == nil {
-		spell, cancel := r.bound(ctx)
-		lead(spell)
-		<-spell.Done()
+	var t *leaderTerm
+	for ctx.Err() == nil && s.until(ctx, func() bool { t = s.term.Load(); return t.ours() }) == nil {
+		leading, cancel := t.bound(ctx)
+		lead(leading)
+		<-leading.Done()
 		cancel()
 	}
 }
@@ -100,21 +100,21 @@ func (s *Store) Leader() string { return s.term.Load().leader }
 
 // InTouch reports whether this master leads, or has just heard from the leader.
 func (s *Store) InTouch() bool {
-	r := s.term.Load()
-	if r.leader == "" || r.leader == s.ID {
-		return r.ours()
+	t := s.term.Load()
+	if t.leader == "" || t.leader == s.ID {
+		return t.ours()
 	}
-	return r.ctx.Err() == nil && time.Since(s.raft.LastContact()) < 2*heartbeatTimeout
+	return t.ctx.Err() == nil && time.Since(s.raft.LastContact()) < 2*heartbeatTimeout
 }
 
 // HandOver passes leadership to another master, if this one leads and a voter answers.
 func (s *Store) HandOver() {
-	r := s.term.Load()
+	t := s.term.Load()
 	for _, m := range s.Staying(s.ID) {
-		if r.leader != s.ID || !s.Answers(m.ID) {
+		if t.leader != s.ID || !s.Answers(m.ID) {
 			continue
 		}
-		_, _ = await(r.ctx, func() raft.Future { // the reign tells whether it worked
+		_, _ = await(t.ctx, func() raft.Future { // the leader term tells whether it worked
 			return s.raft.LeadershipTransferToServer(raft.ServerID(m.ID), raft.ServerAddress(m.ID))
 		})
 		if s.raft.State() != raft.Leader {

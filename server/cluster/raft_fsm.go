@@ -20,7 +20,7 @@ type raftFSM struct {
 
 	applied  atomic.Uint64
 	halted   atomic.Pointer[error]
-	arrivals arrivals
+	newBlobs newBlobs
 }
 
 func (f *raftFSM) err() error {
@@ -55,7 +55,7 @@ func (f *raftFSM) Apply(entry *raft.Log) any {
 	if err := f.state.Apply(command); err != nil {
 		return err
 	}
-	f.arrivals.note(command)
+	f.newBlobs.note(command)
 	return nil
 }
 
@@ -74,7 +74,7 @@ func (f *raftFSM) Restore(content io.ReadCloser) error {
 	if err := f.state.Restore(content); err != nil {
 		return f.fail(err)
 	}
-	f.arrivals.noteAll()
+	f.newBlobs.noteAll()
 	f.reach(index)
 	return nil
 }

@@ -48,15 +48,15 @@ func Salvage(dir string, log *slog.Logger) (Salvaged, error) {
 		return Salvaged{}, err
 	}
 	done := Salvaged{Taken: whole.taken.UTC(), Cancelled: append([]string{}, cancelled...), Damaged: fmt.Sprintf("%s.damaged-%d", dir, time.Now().Unix())}
-	return done, durable.Explain(dir, refound(dir, done.Damaged, state))
+	return done, durable.Explain(dir, replaceFolder(dir, done.Damaged, state))
 }
 
-func refound(dir, aside string, state *fsm.State) error {
+func replaceFolder(dir, aside string, state *fsm.State) error {
 	draft := dir + ".new"
 	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
 		return err
 	}
-	if err := found(draft, state); err != nil {
+	if err := Restore(draft, state); err != nil {
 		return err
 	}
 	if err := os.Rename(dir, aside); err != nil {

@@ -29,7 +29,7 @@ func (s *signal) raise() {
 	}
 }
 
-// until waits for a condition on the reign, the roster or the state.
+// until waits for a condition on the leader term, the roster or the state.
 func (s *Store) until(ctx context.Context, holds func() bool) error {
 	for {
 		changed := s.changed.wait()

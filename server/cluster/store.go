@@ -47,7 +47,7 @@ type Store struct {
 	network atomic.Pointer[Network]
 	term    atomic.Pointer[leaderTerm]
 	led     atomic.Bool // this master has led, and has heard of no other leader since
-	changed signal      // of the reign, the roster or the applied index
+	changed signal      // of the leader term, the roster or the applied index
 	rounds  rounds
 
 	withdrawn atomic.Bool
@@ -199,7 +199,7 @@ type snapshotStore struct {
 
 func openSnapshots(dir string, log *slog.Logger) (*snapshotStore, error) {
 	files, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, raftLogger(log))
-	return &snapshotStore{SnapshotStore: tidySnapshots{files, dir}}, err
+	return &snapshotStore{SnapshotStore: cleanedSnapshots{files, dir}}, err
 }
 
 func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {

@@ -100,7 +100,8 @@ func (l *storedLog) add(bolt raft.LogStore, index, covered uint64) error {
 	switch entry.Type {
 	case raft.LogNoop, raft.LogBarrier:
 	case raft.LogConfiguration:
-		if l.voters, l.votersIndex = decodeVoters(entry.Data), index; checkVoters(l.voters) != nil {
+		l.voters, l.votersIndex = decodeVoters(entry.Data), index
+		if checkVoters(l.voters) != nil {
 			return overwritten()
 		}
 	case raft.LogCommand:

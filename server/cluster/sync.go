@@ -74,13 +74,13 @@ func (s *Store) Sync(ctx context.Context) error {
 }
 
 func (s *Store) barrier() error {
-	_, err := s.askLeader(func(r *leaderTerm) (*storepb.Verdict, error) {
-		ctx, cancel := context.WithTimeout(r.ctx, QuorumWait)
+	_, err := s.askLeader(func(t *leaderTerm) (*storepb.Verdict, error) {
+		ctx, cancel := context.WithTimeout(t.ctx, QuorumWait)
 		defer cancel()
-		if r.leader == s.ID {
+		if t.leader == s.ID {
 			return s.ReadIndex(ctx), nil
 		}
-		if peer := s.peer(r.leader); peer != nil {
+		if peer := s.peer(t.leader); peer != nil {
 			if verdict, err := peer.ReadIndex(ctx, &storepb.ReadIndexRequest{}); err == nil {
 				return verdict, nil
 			}
@@ -92,36 +92,36 @@ func (s *Store) barrier() error {
 
 // ReadIndex returns the entry that a master must have applied to be up to date, if this master leads.
 func (s *Store) ReadIndex(ctx context.Context) *storepb.Verdict {
-	r := s.term.Load()
-	if !r.ours() {
+	t := s.term.Load()
+	if !t.ours() {
 		return notLeading()
 	}
 	index := s.raft.CommitIndex()
-	if index <= r.barrier.Load() {
+	if index <= t.barrier.Load() {
 		index = s.machine.applied.Load() // the entries that open a term never reach a state machine
 	}
-	if !s.confirm(ctx, r) {
+	if !s.confirm(ctx, t) {
 		return notLeading()
 	}
 	return &storepb.Verdict{Index: index}
 }
 
-// confirm asks a quorum whether the reign goes on. Raft's own VerifyLeader will not do: it counts masters that have
+// confirm asks a quorum whether the leader term goes on. Raft's own VerifyLeader will not do: it counts masters that have
 // no vote, and answers that were on their way before the question.
-func (s *Store) confirm(ctx context.Context, r *leaderTerm) bool {
-	ctx, cancel := r.bound(ctx)
+func (s *Store) confirm(ctx context.Context, t *leaderTerm) bool {
+	ctx, cancel := t.bound(ctx)
 	defer cancel()
 	voters := s.voters()
 	answers := make(chan bool, len(voters))
 	for _, id := range voters {
 		go func() {
 			if id == s.ID {
-				answers <- s.Term() == r.term
+				answers <- s.Term() == t.term
 			} else if peer := s.peer(id); peer == nil {
 				answers <- false
 			} else {
 				response, err := peer.Term(ctx, &storepb.TermRequest{})
-				answers <- err == nil && response.Term <= r.term
+				answers <- err == nil && response.Term <= t.term
 			}
 		}()
 	}
@@ -130,7 +130,7 @@ func (s *Store) confirm(ctx context.Context, r *leaderTerm) bool {
 		if <-answers {
 			agreed++
 			if agreed > len(voters)/2 {
-				return s.Term() == r.term
+				return s.Term() == t.term
 			}
 		}
 	}

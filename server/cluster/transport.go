@@ -55,7 +55,7 @@ func (s *Store) AnswersNow(ctx context.Context, id string) bool {
 	return err == nil
 }
 
-func plain(err error) error { return errors.New(status.Convert(err).Message()) }
+func messageOf(err error) error { return errors.New(status.Convert(err).Message()) }
 
 // transport keeps trying a master that is away. Left to itself, Raft would back off for up to ten seconds,
 // and be that late to use a master that has come back.
@@ -75,8 +75,8 @@ func (s *Store) newTransport() transport {
 func (t transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	for {
 		err := t.NetworkTransport.AppendEntries(id, target, request, response)
-		r := t.store.term.Load()
-		if err == nil || r.leader != t.store.ID || r.term != request.Term || !t.store.IsMember(string(id)) || !pause(r.ctx) {
+		term := t.store.term.Load()
+		if err == nil || term.leader != t.store.ID || term.term != request.Term || !t.store.IsMember(string(id)) || !pause(term.ctx) {
 			return err
 		}
 	}

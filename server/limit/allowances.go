@@ -10,13 +10,13 @@ import (
 
 // docs/security.md states these figures.
 const (
-	maxStrangers        = 2048             // connections that have shown no certificate
-	maxStrangersAtOnce  = 256              // of those, from one source
-	maxWaiting          = 16384            // for room among them
-	longestWait         = 10 * time.Second // half of what a caller allows for connecting
-	strangerGrace       = 5 * time.Second
-	callBytes           = 2 << 10 // what opening a call counts as, so that the byte rate bounds refused calls too
-	failedEnrolmentWait = time.Second
+	maxUnauthenticated          = 2048             // connections that have shown no certificate
+	maxUnauthenticatedPerSource = 256              // of those, from one source
+	maxWaiting                  = 16384            // for room among them
+	longestWait                 = 10 * time.Second // half of what a caller allows for connecting
+	handshakeTimeout            = 5 * time.Second
+	callBytes                   = 2 << 10 // what opening a call counts as, so that the byte rate bounds refused calls too
+	failedEnrolmentWait         = time.Second
 )
 
 // allowance bounds a share.
@@ -26,15 +26,15 @@ type allowance struct {
 }
 
 var (
-	noRate           = rate.Limit{Burst: 1, PerSecond: math.Inf(1)}
-	evictionsByLine  = rate.Limit{Burst: 8, PerSecond: 16}
-	failedEnrolments = rate.Limit{Burst: 32, PerSecond: 1}
+	noRate            = rate.Limit{Burst: 1, PerSecond: math.Inf(1)}
+	evictionsPerQueue = rate.Limit{Burst: 8, PerSecond: 16}
+	failedEnrolments  = rate.Limit{Burst: 32, PerSecond: 1}
 
 	// Each connection without a current certificate is a caller of its own.
-	stranger = allowance{maxConns: 1, maxCalls: 2, maxHeld: 128 << 10, byteRate: rate.Limit{Burst: 256 << 10, PerSecond: 32 << 10}}
-	minion   = allowance{maxConns: 4, maxCalls: 8, maxHeld: math.MaxInt, byteRate: rate.Limit{Burst: 32 << 20, PerSecond: 1 << 20}}
-	user     = allowance{maxConns: 256, maxCalls: 256, maxHeld: math.MaxInt, byteRate: noRate}
-	master   = allowance{maxConns: math.MaxInt, maxCalls: math.MaxInt, maxHeld: math.MaxInt, byteRate: noRate}
+	noCertificate = allowance{maxConns: 1, maxCalls: 2, maxHeld: 128 << 10, byteRate: rate.Limit{Burst: 256 << 10, PerSecond: 32 << 10}}
+	minion        = allowance{maxConns: 4, maxCalls: 8, maxHeld: math.MaxInt, byteRate: rate.Limit{Burst: 32 << 20, PerSecond: 1 << 20}}
+	user          = allowance{maxConns: 256, maxCalls: 256, maxHeld: math.MaxInt, byteRate: noRate}
+	master        = allowance{maxConns: math.MaxInt, maxCalls: math.MaxInt, maxHeld: math.MaxInt, byteRate: noRate}
 )
 
 func allowanceOf(role pki.Role) *allowance {
@@ -61,7 +61,7 @@ const (
 	costs
 )
 
-var prices = [costs]struct {
+var rates = [costs]struct {
 	limit string
 	rate  rate.Limit
 }{

@@ -65,14 +65,14 @@ func (c *Call) End() {
 // FromMinion reports whether the caller has a minion's certificate.
 func (c *Call) FromMinion() bool { return c.share.allowance == &minion }
 
-// Spend waits until the caller may cause some work. It fails, at no charge, only if the caller gives up.
+// Spend waits until the caller may cause some work. It fails, and spends nothing, only if the caller gives up.
 func (c *Call) Spend(work ...Cost) error {
 	l := c.limiter
 	for _, cost := range work {
 		l.mu.Lock()
-		wait := c.share.spent[cost].Take(prices[cost].rate, 1, l.now())
+		wait := c.share.spent[cost].Take(rates[cost].rate, 1, l.now())
 		l.mu.Unlock()
-		if !l.pause(prices[cost].limit, wait, c.ctx.Done()) {
+		if !l.pause(rates[cost].limit, wait, c.ctx.Done()) {
 			c.Refund(cost)
 			return status.FromContextError(c.ctx.Err()).Err()
 		}
@@ -80,11 +80,11 @@ func (c *Call) Spend(work ...Cost) error {
 	return nil
 }
 
-// Refund takes back one payment.
+// Refund undoes one Spend.
 func (c *Call) Refund(cost Cost) {
 	c.limiter.mu.Lock()
 	defer c.limiter.mu.Unlock()
-	c.share.spent[cost].Give(prices[cost].rate, 1)
+	c.share.spent[cost].Give(rates[cost].rate, 1)
 }
 
 // Enrol makes an attempt to join, late if many from the same source have just been refused. The delay does not grow
@@ -92,15 +92,15 @@ func (c *Call) Refund(cost Cost) {
 func (c *Call) Enrol(attempt func() error) error {
 	l := c.limiter
 	failures := &l.failures[maphash.Comparable(l.seed, c.source)%uint64(len(l.failures))]
-	if c.suspect(failures) && !l.pause("enrolment", failedEnrolmentWait, c.ctx.Done()) {
+	if c.failsOften(failures) && !l.pause("enrolment", failedEnrolmentWait, c.ctx.Done()) {
 		return status.FromContextError(c.ctx.Err()).Err()
 	}
-	defer c.excuse()()
+	defer c.pauseTimeout()()
 	err := attempt()
 	if err != nil && status.Code(err) != codes.Unavailable {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		// A little debt keeps the source suspect between two failures, and more would outlast them.
+		// A small deficit keeps the source slowed between two failures; a larger one would outlast them.
 		if failures.Take(failedEnrolments, 1, l.now()) > 5*failedEnrolmentWait {
 			failures.Give(failedEnrolments, 1)
 		}
@@ -108,7 +108,7 @@ func (c *Call) Enrol(attempt func() error) error {
 	return err
 }
 
-func (c *Call) suspect(failures *rate.Bucket) bool {
+func (c *Call) failsOften(failures *rate.Bucket) bool {
 	c.limiter.mu.Lock()
 	defer c.limiter.mu.Unlock()
 	return failures.Empty(failedEnrolments, c.limiter.now())

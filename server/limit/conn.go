@@ -16,32 +16,32 @@ import (
 )
 
 var (
-	errCrowded = errors.New("past the limit of connections without a certificate")
+	errNoRoom  = errors.New("past the limit of connections without a certificate")
 	errTooMuch = errors.New("past the limit of bytes from a caller without a certificate")
 )
 
 // Credentials puts every connection that passes through inner under the limits.
 // Inner must refuse a certificate that the cluster has not issued.
 func (l *Limiter) Credentials(inner credentials.TransportCredentials) credentials.TransportCredentials {
-	return gate{inner, l}
+	return limitedCredentials{inner, l}
 }
 
-type gate struct {
+type limitedCredentials struct {
 	credentials.TransportCredentials
 	limiter *Limiter
 }
 
-func (g gate) Clone() credentials.TransportCredentials {
-	return gate{g.TransportCredentials.Clone(), g.limiter}
+func (g limitedCredentials) Clone() credentials.TransportCredentials {
+	return limitedCredentials{g.TransportCredentials.Clone(), g.limiter}
 }
 
-func (g gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (g limitedCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	c, err := g.limiter.enter(raw)
 	if err != nil {
 		return nil, nil, err
 	}
 	secured, info, err := g.TransportCredentials.ServerHandshake(c)
-	c.yield()
+	c.releaseCPU()
 	if err == nil {
 		err = c.identify(info)
 	}
@@ -60,11 +60,11 @@ type conn struct {
 	gone    chan struct{}
 	once    sync.Once
 
-	share    *share        // nil during the handshake; set once, under the Limiter's lock
-	stranger bool          // it is among the strangers
-	since    time.Duration // when it was opened, plus the time that the master has kept it waiting
-	excused  int           // how many things it is waiting for the master to do
-	computes bool          // the handshake holds a token
+	share           *share        // nil during the handshake; set once, under the Limiter's lock
+	unauthenticated bool          // it is in the Limiter's list of those
+	since           time.Duration // when it was opened, plus the time that the master has kept it waiting
+	pauses          int           // how many things it is waiting for the master to do
+	hasCPU          bool          // the handshake holds a token
 }
 
 // sourceOf takes an IPv6 network for one source, since one host can use all of its addresses.
@@ -76,25 +76,26 @@ func sourceOf(address net.Addr) netip.Prefix {
 }
 
 func (l *Limiter) admit(raw net.Conn) (*conn, error) {
-	c := &conn{Conn: raw, limiter: l, source: sourceOf(raw.RemoteAddr()), since: l.now(), stranger: true, gone: make(chan struct{})}
+	c := &conn{Conn: raw, limiter: l, source: sourceOf(raw.RemoteAddr()), since: l.now(), unauthenticated: true, gone: make(chan struct{})}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return nil, net.ErrClosed
 	}
-	if fellows := l.bySource[c.source]; len(fellows) >= maxStrangersAtOnce || len(l.strangers) >= maxStrangers {
-		if len(fellows) < maxStrangersAtOnce {
-			fellows = l.strangers
+	if candidates := l.bySource[c.source]; len(candidates) >= maxUnauthenticatedPerSource || len(l.unauthenticated) >= maxUnauthenticated {
+		if len(candidates) < maxUnauthenticatedPerSource {
+			candidates = l.unauthenticated
 		}
 		// Idle connections cannot keep others out, and in a rush those that got in have time to finish.
-		at := slices.IndexFunc(fellows, func(other *conn) bool { return other.excused == 0 && c.since-other.since >= strangerGrace })
-		if q := l.lines[c.source]; at < 0 || q != nil && !q.evictions.Try(evictionsByLine, c.since) {
-			return nil, errCrowded
+		at := slices.IndexFunc(candidates, func(other *conn) bool { return other.pauses == 0 && c.since-other.since >= handshakeTimeout })
+		q := l.queues[c.source]
+		if at < 0 || q != nil && !q.evictions.Try(evictionsPerQueue, c.since) {
+			return nil, errNoRoom
 		}
 		l.hit("handshakes")
-		fellows[at].drop()
+		candidates[at].drop()
 	}
-	l.conns[raw.RemoteAddr()], l.strangers = c, append(l.strangers, c)
+	l.conns[raw.RemoteAddr()], l.unauthenticated = c, append(l.unauthenticated, c)
 	l.bySource[c.source] = append(l.bySource[c.source], c)
 	return c, nil
 }
@@ -104,14 +105,14 @@ func (c *conn) identify(info credentials.AuthInfo) error {
 	l := c.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !c.stranger {
+	if !c.unauthenticated {
 		return net.ErrClosed
 	}
 	secured, _ := info.(credentials.TLSInfo)
 	if chain := secured.State.PeerCertificates; len(chain) == 0 || time.Now().After(chain[0].NotAfter) {
-		c.share = &share{allowance: &stranger}
+		c.share = &share{allowance: &noCertificate}
 	} else {
-		c.leaveStrangers()
+		c.leaveUnauthenticated()
 		c.share = l.shareOf(sha256.Sum256(chain[0].RawSubjectPublicKeyInfo), allowanceOf(pki.IdentityOf(chain[0]).Role))
 	}
 	if len(c.share.conns) >= c.share.maxConns {
@@ -122,16 +123,17 @@ func (c *conn) identify(info credentials.AuthInfo) error {
 	return nil
 }
 
-func (c *conn) leaveStrangers() {
-	if !c.stranger {
+func (c *conn) leaveUnauthenticated() {
+	if !c.unauthenticated {
 		return
 	}
 	l := c.limiter
-	l.strangers, c.stranger = c.outOf(l.strangers), false
-	if l.bySource[c.source] = c.outOf(l.bySource[c.source]); len(l.bySource[c.source]) == 0 {
+	l.unauthenticated, c.unauthenticated = c.outOf(l.unauthenticated), false
+	l.bySource[c.source] = c.outOf(l.bySource[c.source])
+	if len(l.bySource[c.source]) == 0 {
 		delete(l.bySource, c.source)
 	}
-	if q := l.lines[c.source]; q != nil {
+	if q := l.queues[c.source]; q != nil {
 		wait.Signal(q.vacancy)
 	}
 }
@@ -143,7 +145,7 @@ func (c *conn) outOf(conns []*conn) []*conn {
 // drop must be called with the Limiter's lock held.
 func (c *conn) drop() {
 	c.once.Do(func() {
-		c.leaveStrangers()
+		c.leaveUnauthenticated()
 		delete(c.limiter.conns, c.RemoteAddr())
 		if c.share != nil {
 			c.share.conns = c.outOf(c.share.conns)
@@ -162,14 +164,14 @@ func (c *conn) Close() error {
 
 // Read and Write close the connection at an error, after which gRPC may close only the socket beneath.
 func (c *conn) Read(p []byte) (int, error) {
-	c.yield()
+	c.releaseCPU()
 	n, err := c.Conn.Read(p)
 	switch {
 	case err != nil:
 	case c.share == nil:
-		err = c.compute()
+		err = c.acquireCPU()
 	default:
-		err = c.charge(n)
+		err = c.countBytes(n)
 	}
 	if err != nil {
 		c.Close()
@@ -179,7 +181,7 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	c.yield()
+	c.releaseCPU()
 	n, err := c.Conn.Write(p)
 	if err != nil {
 		c.Close()
@@ -187,47 +189,47 @@ func (c *conn) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// compute waits for a turn at the processors. A handshake has it only from a read to its next use of the network,
+// acquireCPU waits for a turn at the processors. A handshake has it only from a read to its next use of the network,
 // so a slow client holds up nobody, and a rush leaves time for Raft and for those who are connected.
-func (c *conn) compute() error {
-	defer c.excuse()()
+func (c *conn) acquireCPU() error {
+	defer c.pauseTimeout()()
 	select {
-	case c.limiter.computing <- struct{}{}:
-		c.computes = true
+	case c.limiter.cpuSlots <- struct{}{}:
+		c.hasCPU = true
 		return nil
 	case <-c.gone:
 		return net.ErrClosed
 	}
 }
 
-// excuse stops a stranger's grace from running while the delay is the master's own.
-func (c *conn) excuse() (end func()) {
+// pauseTimeout stops the handshake timeout from running while the delay is the master's own.
+func (c *conn) pauseTimeout() (end func()) {
 	l := c.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	c.excused++
-	if c.excused == 1 {
+	c.pauses++
+	if c.pauses == 1 {
 		c.since -= l.now()
 	}
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		c.excused--
-		if c.excused == 0 {
+		c.pauses--
+		if c.pauses == 0 {
 			c.since += l.now()
 		}
 	}
 }
 
-func (c *conn) yield() {
-	if c.computes {
-		c.computes = false
-		<-c.limiter.computing
+func (c *conn) releaseCPU() {
+	if c.hasCPU {
+		c.hasCPU = false
+		<-c.limiter.cpuSlots
 	}
 }
 
-// charge counts bytes as they arrive, because gRPC reads a whole message before any interceptor sees it.
-func (c *conn) charge(n int) error {
+// countBytes counts bytes as they arrive, because gRPC reads a whole message before any interceptor sees it.
+func (c *conn) countBytes(n int) error {
 	l, s := c.limiter, c.share
 	if s.byteRate == noRate {
 		return nil

@@ -2,6 +2,20 @@
 //
 // A caller past a rate is made to wait. One past a count gets codes.Unavailable or loses a connection, and both are
 // what callers retry, so a limit slows an honest caller and never fails it.
+//
+// A connection counts as unauthenticated until it has shown a current certificate, and there is room for only so many
+// of those, from one source and in all:
+//
+//	accepted ──► is there room? ── no ──► its source's queue ── 10 s ──► refused
+//	                 │ yes                       │ first in the queue: takes a vacancy, or evicts
+//	                 ▼                           │ a connection that is past its handshake timeout
+//	           unauthenticated ◄─────────────────┘
+//	                 │ TLS handshake: holds a CPU slot from each read to its next use of the network
+//	                 ├── a current certificate ──► its key's share; the room is free again
+//	                 └── none, or expired ───────► a small share of its own; it keeps the room, and can be evicted
+//
+// The timeout is paused while the delay is the master's own: a wait for a CPU slot, or the commit of an enrolment.
+// queue.go has the first row, conn.go the rest, and calls.go what a share then limits.
 package limit
 
 import (
@@ -18,30 +32,30 @@ import (
 
 // Limiter is the limits of one master.
 type Limiter struct {
-	hit       func(limit string)
-	began     time.Time
-	computing chan struct{} // holds a token for each handshake that is using a processor
-	seed      maphash.Seed
-	files     int // see spareFiles
+	hit      func(limit string)
+	began    time.Time
+	cpuSlots chan struct{} // holds a token for each handshake that is using a processor
+	seed     maphash.Seed
+	files    int // see spareFiles
 
-	mu        sync.Mutex
-	closed    bool
-	conns     map[net.Addr]*conn // by the very value of RemoteAddr, which gRPC hands to each call
-	strangers []*conn            // the connections that have shown no certificate, oldest first
-	bySource  map[netip.Prefix][]*conn
-	lines     map[netip.Prefix]*line
-	waiting   int                 // in all lines
-	shares    map[[32]byte]*share // by the hash of a public key: a removed node cannot spend its successor's
-	sweepAt   int
-	failures  [1024]rate.Bucket // sources share these, so that any number of them costs no memory
+	mu              sync.Mutex
+	closed          bool
+	conns           map[net.Addr]*conn // by the very value of RemoteAddr, which gRPC hands to each call
+	unauthenticated []*conn            // the connections that have shown no certificate, oldest first
+	bySource        map[netip.Prefix][]*conn
+	queues          map[netip.Prefix]*queue
+	waiting         int                 // in all queues
+	shares          map[[32]byte]*share // by the hash of a public key: a removed node cannot spend its successor's
+	sweepAt         int
+	failures        [1024]rate.Bucket // sources share these, so that any number of them costs no memory
 }
 
 // New returns a Limiter that calls hit, which must not block, with the name of a limit each time that it takes effect.
 func New(hit func(limit string)) *Limiter {
 	return &Limiter{
-		hit: hit, began: time.Now(), seed: maphash.MakeSeed(), files: spareFiles(), lines: map[netip.Prefix]*line{},
-		computing: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)*3/4)),
-		conns:     map[net.Addr]*conn{}, bySource: map[netip.Prefix][]*conn{}, shares: map[[32]byte]*share{},
+		hit: hit, began: time.Now(), seed: maphash.MakeSeed(), files: spareFiles(), queues: map[netip.Prefix]*queue{},
+		cpuSlots: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)*3/4)),
+		conns:    map[net.Addr]*conn{}, bySource: map[netip.Prefix][]*conn{}, shares: map[[32]byte]*share{},
 	}
 }
 

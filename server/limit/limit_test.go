@@ -56,14 +56,14 @@ func TestOneSourceCannotTakeAllHandshakes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, first := New(func(string) {}), from("2001:db8::ffff")
 		mustAdmit(t, l, first)
-		for i := range maxStrangersAtOnce - 1 {
+		for i := range maxUnauthenticatedPerSource - 1 {
 			mustAdmit(t, l, from(fmt.Sprintf("2001:db8::%x", i)))
 		}
-		if _, err := l.admit(from("2001:db8::1:1")); !errors.Is(err, errCrowded) {
+		if _, err := l.admit(from("2001:db8::1:1")); !errors.Is(err, errNoRoom) {
 			t.Errorf("one more from the same network: %v", err)
 		}
 		mustAdmit(t, l, from("2001:db8:1::1"))
-		time.Sleep(strangerGrace)
+		time.Sleep(handshakeTimeout)
 		mustAdmit(t, l, from("2001:db8::1:1"))
 		if !first.closed {
 			t.Error("the oldest did not make way")
@@ -79,7 +79,7 @@ func TestMemoryFollowsTheCallersThatAreThere(t *testing.T) {
 			connectMinion(t, l, fmt.Sprint(i), time.Hour).Close()
 			mustAdmit(t, l, from(fmt.Sprintf("2001:db8:%x::1", i)))
 		}
-		if len(l.conns) != maxStrangers || len(l.bySource) != maxStrangers || len(l.shares) > 64 {
+		if len(l.conns) != maxUnauthenticated || len(l.bySource) != maxUnauthenticated || len(l.shares) > 64 {
 			t.Errorf("there are %d connections, %d sources and %d shares", len(l.conns), len(l.bySource), len(l.shares))
 		}
 	})
@@ -101,7 +101,7 @@ func TestReconnectingEarnsNothingAndExpiryEndsAShare(t *testing.T) {
 		if took := time.Since(began); took != 20*time.Second {
 			t.Errorf("10 writes past the burst took %s", took)
 		}
-		if connectMinion(t, l, "greedy", -time.Second).share.allowance != &stranger {
+		if connectMinion(t, l, "greedy", -time.Second).share.allowance != &noCertificate {
 			t.Error("an expired certificate has a node's share")
 		}
 	})
@@ -110,23 +110,23 @@ func TestReconnectingEarnsNothingAndExpiryEndsAShare(t *testing.T) {
 func TestAHandshakeIsNotEvictedForTheMastersOwnDelay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := New(func(string) {})
-		for range cap(l.computing) {
-			l.computing <- struct{}{}
+		for range cap(l.cpuSlots) {
+			l.cpuSlots <- struct{}{}
 		}
-		for range maxStrangersAtOnce {
+		for range maxUnauthenticatedPerSource {
 			c := mustAdmit(t, l, from("192.0.2.1"))
 			go func() {
-				if err := c.compute(); err != nil {
+				if err := c.acquireCPU(); err != nil {
 					t.Error(err)
 				}
-				c.yield()
+				c.releaseCPU()
 			}()
 		}
 		time.Sleep(time.Minute)
 		_, whileQueued := l.admit(from("192.0.2.1"))
-		<-l.computing
+		<-l.cpuSlots
 		synctest.Wait()
-		if _, justAfter := l.admit(from("192.0.2.1")); !errors.Is(whileQueued, errCrowded) || !errors.Is(justAfter, errCrowded) {
+		if _, justAfter := l.admit(from("192.0.2.1")); !errors.Is(whileQueued, errNoRoom) || !errors.Is(justAfter, errNoRoom) {
 			t.Errorf("newcomers got %v and %v", whileQueued, justAfter)
 		}
 	})
@@ -136,7 +136,7 @@ func TestAnEnrolmentIsNotEvictedForASlowCommit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := New(func(string) {})
 		commit := func() error { time.Sleep(time.Minute); return nil }
-		for range maxStrangersAtOnce {
+		for range maxUnauthenticatedPerSource {
 			call := &Call{conn: mustAdmit(t, l, from("192.0.2.1")), ctx: t.Context()}
 			go func() {
 				if err := call.Enrol(commit); err != nil {
@@ -144,7 +144,7 @@ func TestAnEnrolmentIsNotEvictedForASlowCommit(t *testing.T) {
 				}
 			}()
 		}
-		for i, want := range []error{errCrowded, errCrowded, nil} { // during the commit, just after it, and once they are idle
+		for i, want := range []error{errNoRoom, errNoRoom, nil} { // during the commit, just after it, and once they are idle
 			time.Sleep(31 * time.Second)
 			if _, err := l.admit(from("192.0.2.1")); !errors.Is(err, want) {
 				t.Errorf("newcomer %d got %v, want %v", i, err, want)

@@ -87,14 +87,14 @@ func driftOf(response *pb.ListDriftResponse) Drift {
 	for _, repair := range sent.GetRepairs() {
 		drift.Repairs = append(drift.Repairs, Repair{repair.Time.AsTime(), list(repair.Changed), list(repair.Failures)})
 	}
-	for _, fight := range sent.GetFights() {
-		drift.Fights = append(drift.Fights, RepairBackoff{fight.State, int(fight.Repairs), fight.Next.AsTime()})
+	for _, backoff := range sent.GetFights() {
+		drift.Fights = append(drift.Fights, RepairBackoff{backoff.State, int(backoff.Repairs), backoff.Next.AsTime()})
 	}
-	drift.Status, drift.Reason = judgeDrift(response, findings)
+	drift.Status, drift.Reason = driftStatus(response, findings)
 	return drift
 }
 
-func judgeDrift(response *pb.ListDriftResponse, findings report.Node) (DriftStatus, string) {
+func driftStatus(response *pb.ListDriftResponse, findings report.Node) (DriftStatus, string) {
 	sent := response.Report
 	switch counts := sent.GetFindings().GetCounts(); {
 	case !response.Online:

@@ -161,8 +161,8 @@ type Preview struct {
 func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
 	response, err := call(ctx, c, c.api.PreviewTarget, &pb.PreviewTargetRequest{Spec: spec.encode(), SetFrom: spec.SetFrom})
 	preview := Preview{Nodes: int(response.GetNodes()), Offline: int(response.GetOffline()), Warnings: response.GetWarnings()}
-	for _, leg := range response.GetLegs() {
-		preview.Legs = append(preview.Legs, RolloutStep{Name: leg.Name, Nodes: int(leg.Nodes), Batch: int(leg.Batch)})
+	for _, step := range response.GetLegs() {
+		preview.Legs = append(preview.Legs, RolloutStep{Name: step.Name, Nodes: int(step.Nodes), Batch: int(step.Batch)})
 	}
 	for _, r := range response.GetRunning() {
 		preview.Running = append(preview.Running, revisionOf(r, response.FleetDefault.GetId()))
@@ -177,16 +177,16 @@ func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
 func (c *Client) Submit(ctx context.Context, spec Spec) (Job, error) {
 	request := &pb.SubmitJobRequest{Id: pki.NewID(), Spec: spec.encode(), SetFrom: spec.SetFrom}
 	var response *pb.SubmitJobResponse
-	inDoubt := false // a try has ended without a word on whether the job was proposed
+	mayHaveStarted := false // a try has ended without a word on whether the job was proposed
 	err := c.retry(ctx, func(func()) (err error) {
 		response, err = c.api.SubmitJob(ctx, request)
-		inDoubt = inDoubt || !wire.IsNoQuorum(err) && slices.Contains(undecided, status.Code(err))
+		mayHaveStarted = mayHaveStarted || !wire.IsNoQuorum(err) && slices.Contains(undecided, status.Code(err))
 		return err
 	})
 	switch {
 	case err == nil:
 		return jobOf(response.Job), nil
-	case inDoubt: // even after a refusal, since the earlier try may yet be committed
+	case mayHaveStarted: // even after a refusal, since the earlier try may yet be committed
 		return Job{}, &LostError{Job: request.Id, Err: err}
 	}
 	return Job{}, err

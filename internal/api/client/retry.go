@@ -39,8 +39,8 @@ func newOutage() *outage {
 	return &outage{began: time.Now(), pause: wait.Backoff{Max: time.Second}, noQuorum: map[string]bool{}}
 }
 
-// cameRound notes a master that has no quorum. If it has said so before, the others have had their turn since.
-func (o *outage) cameRound(master string) bool {
+// triedAll notes a master that has no quorum. If it has said so before, the others have had their turn since.
+func (o *outage) triedAll(master string) bool {
 	before := o.noQuorum[master]
 	o.noQuorum[master] = true
 	return before
@@ -72,7 +72,7 @@ func (c *Client) retryWithin(ctx context.Context, quorumWait time.Duration, atte
 			o = newOutage()
 		}
 		masters := strings.Join(c.conn.Masters(), ", ")
-		if wire.IsNoQuorum(err) && o.cameRound(master) && time.Since(o.began) >= quorumWait {
+		if wire.IsNoQuorum(err) && o.triedAll(master) && time.Since(o.began) >= quorumWait {
 			return fmt.Errorf("%w at %s: %w", ErrNoQuorum, masters, cause)
 		} else if time.Since(o.began) >= c.wait {
 			return fmt.Errorf("%w at %s within %s: %w", ErrNoMaster, masters, c.wait, cause)

@@ -37,19 +37,19 @@ type NodeProgress struct {
 // Watch replays the nodes that have ended, follows the job to its end and returns its final head. It reconnects by
 // itself. If no master answers in time after the job was first seen, the error is a *LostError.
 func (c *Client) Watch(ctx context.Context, id string, observer Observer) (Job, error) {
-	return c.watch(ctx, id, &reading{observer: observer})
+	return c.watch(ctx, id, &observation{observer: observer})
 }
 
 // Follow is Watch for a job that Submit returned, so that any loss of contact is a *LostError.
 func (c *Client) Follow(ctx context.Context, job Job, observer Observer) (Job, error) {
-	r := &reading{observer: observer}
+	r := &observation{observer: observer}
 	if err := r.head(job); err != nil {
 		return job, err
 	}
 	return c.watch(ctx, job.ID, r)
 }
 
-func (c *Client) watch(ctx context.Context, id string, r *reading) (Job, error) {
+func (c *Client) watch(ctx context.Context, id string, r *observation) (Job, error) {
 	err := c.retryWithin(ctx, c.wait, func(heard func()) error {
 		return receive(ctx, c.api.WatchJob, &pb.WatchJobRequest{Id: id, Received: r.nodes}, func(response *pb.WatchJobResponse) error {
 			heard()
@@ -74,7 +74,7 @@ func (c *Client) watch(ctx context.Context, id string, r *reading) (Job, error) 
 
 // Show reports a job as it stands, with all its nodes sorted by ID, pending and running ones too.
 func (c *Client) Show(ctx context.Context, id string, observer Observer) (Job, error) {
-	r := &reading{observer: observer}
+	r := &observation{observer: observer}
 	last := ""
 	err := c.retry(ctx, func(heard func()) error {
 		return receive(ctx, c.api.ShowJob, &pb.ShowJobRequest{Id: id}, func(response *pb.ShowJobResponse) error {
@@ -92,14 +92,14 @@ func (c *Client) Show(ctx context.Context, id string, observer Observer) (Job, e
 	return r.job, err
 }
 
-// reading is what an observer has been told so far.
-type reading struct {
+// observation is what an observer has been told so far.
+type observation struct {
 	observer Observer
 	job      Job
 	nodes    int32
 }
 
-func (r *reading) head(job Job) error {
+func (r *observation) head(job Job) error {
 	if r.job.ID != "" {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (r *reading) head(job Job) error {
 	return r.observer.Job(job)
 }
 
-func (r *reading) node(result *pb.NodeResult) error {
+func (r *observation) node(result *pb.NodeResult) error {
 	r.nodes++
 	if r.observer.Node == nil {
 		return nil
@@ -125,7 +125,7 @@ func (r *reading) node(result *pb.NodeResult) error {
 	return r.observer.Node(result.Node, node)
 }
 
-func (r *reading) progress(p *pb.JobProgress) {
+func (r *observation) progress(p *pb.JobProgress) {
 	if r.observer.Progress == nil {
 		return
 	}

@@ -21,7 +21,8 @@ var errNoAddress = errors.New("no master is given: pass --master HOST:PORT")
 func Addresses(lists []string) ([]string, error) {
 	var addresses []string
 	for address := range strings.SplitSeq(strings.Join(lists, ","), ",") {
-		if address = strings.TrimSpace(address); address == "" {
+		address = strings.TrimSpace(address)
+		if address == "" {
 			continue
 		}
 		host, port, _ := net.SplitHostPort(address)
@@ -46,26 +47,26 @@ func IsLoopback(address string) bool {
 	return strings.EqualFold(host, "localhost") || ip.IsLoopback() || ip.IsUnspecified()
 }
 
-// book is the masters that a Conn knows. Its slices are replaced, never changed.
-type book struct {
+// addressList is the masters that a Conn knows. Its slices are replaced, never changed.
+type addressList struct {
 	given, learned []string
 	order          []string // both, in the order in which to try them
 }
 
-func newBook(given []string) book {
-	b := book{given: given}
+func newAddressList(given []string) addressList {
+	b := addressList{given: given}
 	b.setLearned(nil)
 	return b
 }
 
 // setLearned draws a new order, which is what spreads a fleet over its masters.
-func (b *book) setLearned(addresses []string) {
+func (b *addressList) setLearned(addresses []string) {
 	b.learned, b.order = sets.Union(addresses), sets.Union(b.given, addresses)
 	rand.Shuffle(len(b.order), func(i, j int) { b.order[i], b.order[j] = b.order[j], b.order[i] })
 }
 
 // demote makes a master the last to be tried.
-func (b *book) demote(address string) {
+func (b *addressList) demote(address string) {
 	if slices.Contains(b.order, address) {
 		b.order = append(sets.Without(b.order, address), address)
 	}
@@ -79,8 +80,8 @@ func (c *Conn) learn(header metadata.MD) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if all := sets.Union(c.book.learned, addresses); len(all) > len(c.book.learned) {
-		c.book.setLearned(all)
+	if all := sets.Union(c.masters.learned, addresses); len(all) > len(c.masters.learned) {
+		c.masters.setLearned(all)
 	}
 }
 
@@ -88,15 +89,15 @@ func (c *Conn) learn(header metadata.MD) {
 func (c *Conn) Learned() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.book.learned
+	return c.masters.learned
 }
 
 // SetLearned replaces the masters that were learned. Those given to Dial stay.
 func (c *Conn) SetLearned(addresses []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !slices.Equal(sets.Union(addresses), c.book.learned) {
-		c.book.setLearned(addresses)
+	if !slices.Equal(sets.Union(addresses), c.masters.learned) {
+		c.masters.setLearned(addresses)
 	}
 }
 
@@ -107,7 +108,7 @@ func (c *Conn) Masters() []string { return sets.Union(c.others(&link{})) }
 func (c *Conn) others(l *link) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return sets.Without(c.book.order, l.address)
+	return sets.Without(c.masters.order, l.address)
 }
 
 // Spread asks the master in use for the others, and moves to a random one of them all. Calls under way may fail.

@@ -34,7 +34,7 @@ type Conn struct {
 	wanted    chan struct{} // somebody waits for a link
 
 	mu      sync.Mutex
-	book    book
+	masters addressList
 	current *link
 	links   uint64        // how many there have been
 	failure error         // of the latest attempt
@@ -48,7 +48,7 @@ func Dial(addresses []string, config *tls.Config, maxRedial time.Duration) (*Con
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Conn{
-		config: config, maxRedial: maxRedial, stop: stop, book: newBook(addresses),
+		config: config, maxRedial: maxRedial, stop: stop, masters: newAddressList(addresses),
 		wanted: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 	c.running.Go(func() { c.keepLinked(ctx) })
@@ -164,11 +164,11 @@ func (c *Conn) Invoke(ctx context.Context, method string, request, response any,
 		return err
 	}
 	var header metadata.MD
-	err = insist(ctx, request, func(ctx context.Context) error {
+	err = callAtNeededProtocol(ctx, request, func(ctx context.Context) error {
 		return l.Invoke(ctx, method, request, response, append([]grpc.CallOption{grpc.Header(&header)}, options...)...)
 	})
 	c.learn(header)
-	return c.settle(ctx, l, err)
+	return c.handleError(ctx, l, err)
 }
 
 // NewStream begins a streaming call.
@@ -179,13 +179,13 @@ func (c *Conn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method stri
 	}
 	opened, err := l.NewStream(ctx, desc, method, options...)
 	if err != nil {
-		return nil, c.settle(ctx, l, err)
+		return nil, c.handleError(ctx, l, err)
 	}
 	return &stream{ClientStream: opened, ctx: ctx, conn: c, link: l}, nil
 }
 
-// settle returns the error that a call's caller should see, and leaves a master that cannot serve.
-func (c *Conn) settle(ctx context.Context, l *link, err error) error {
+// handleError returns the error that a call's caller should see, and leaves a master that cannot serve.
+func (c *Conn) handleError(ctx context.Context, l *link, err error) error {
 	code := status.Code(err)
 	if code == codes.Unavailable && len(c.others(l)) > 0 {
 		l.drop(err)
@@ -212,5 +212,5 @@ func (s *stream) RecvMsg(message any) error {
 		header, _ := s.Header() // a stream that failed early has none
 		s.conn.learn(header)
 	}
-	return s.conn.settle(s.ctx, s.link, err)
+	return s.conn.handleError(s.ctx, s.link, err)
 }

@@ -32,7 +32,7 @@ func (c *Conn) keepLinked(ctx context.Context) {
 			c.publish(l, nil)
 			l = c.hold(ctx, l)
 		}
-		select { // a wish from before the last link is stale; whoever still waits is woken to renew it
+		select { // a request from before the last link is stale; whoever still waits is woken to renew it
 		case <-c.wanted:
 		default:
 		}
@@ -45,7 +45,8 @@ func (c *Conn) hold(ctx context.Context, l *link) (next *link) {
 	defer context.AfterFunc(ctx, func() { l.drop(errors.New("the connection is closed")) })()
 	interval := max(time.Second, c.maxRedial/3)
 	for pause := interval; next == nil && wait.Sleep(l.ctx, pause) == nil; {
-		if pause = interval - l.quiet(); pause > 0 {
+		pause = interval - l.quiet()
+		if pause > 0 {
 			continue
 		}
 		pause = interval
@@ -56,7 +57,7 @@ func (c *Conn) hold(ctx context.Context, l *link) (next *link) {
 	l.drop(fmt.Errorf("%s has stopped answering", l.address))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.book.demote(l.address)
+	c.masters.demote(l.address)
 	return next
 }
 
@@ -114,16 +115,17 @@ func (c *Conn) search(ctx context.Context, addresses []string, failed func(error
 			}
 			due, failures[a.address] = failures[a.address] == nil, a.err
 			if len(failures) == len(addresses) {
-				failed(telling(failures))
+				failed(failureToReport(failures))
 			}
 		}
 	}
 }
 
-// telling picks the failure to report. A stranger at one address does not mean that the credentials are wrong.
-func telling(failures map[string]error) (err error) {
+// failureToReport picks the failure to report. Another program at one address does not mean that the credentials are wrong.
+func failureToReport(failures map[string]error) (err error) {
 	for _, address := range slices.Sorted(maps.Keys(failures)) {
-		if err = failures[address]; !IsMistake(err) {
+		err = failures[address]
+		if !IsMistake(err) {
 			break
 		}
 	}

@@ -21,8 +21,8 @@ import (
 	"kmaster/internal/base/sets"
 )
 
-// standIn is a master that only answers health checks, and can be told how.
-type standIn struct {
+// fakeMaster is a master that only answers health checks, and can be told how.
+type fakeMaster struct {
 	grpc_health_v1.UnimplementedHealthServer
 	net.Listener
 	server           *grpc.Server
@@ -30,14 +30,14 @@ type standIn struct {
 	noQuorum, paused atomic.Bool
 }
 
-func (s *standIn) Check(ctx context.Context, _ *grpc_health_v1.HealthCheckRequest) (*grpc_health_v1.HealthCheckResponse, error) {
+func (s *fakeMaster) Check(ctx context.Context, _ *grpc_health_v1.HealthCheckRequest) (*grpc_health_v1.HealthCheckResponse, error) {
 	if err := grpc.SetHeader(ctx, metadata.MD{MastersHeader: *s.all}); err != nil || s.noQuorum.Load() {
 		return nil, NoQuorum(errors.New("no quorum"))
 	}
 	return &grpc_health_v1.HealthCheckResponse{}, nil
 }
 
-func (s *standIn) Accept() (net.Conn, error) {
+func (s *fakeMaster) Accept() (net.Conn, error) {
 	conn, err := s.Listener.Accept()
 	return mutable{conn, &s.paused}, err
 }
@@ -61,15 +61,15 @@ func succeed[T any](v T, err error) T {
 	return v
 }
 
-// standIns starts masters, and returns a function that dials them.
-func standIns(t *testing.T, count int) ([]*standIn, func(...string) *Conn) {
+// fakeMasters starts masters, and returns a function that dials them.
+func fakeMasters(t *testing.T, count int) ([]*fakeMaster, func(...string) *Conn) {
 	authority, addresses := succeed(pki.NewAuthority()), new([]string)
 	key := succeed(pki.NewKey())
 	cert := succeed(authority.Issue(pki.Identity{Role: pki.Master, Name: "m"}, key.Public()))
 	config := &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{cert.Raw, authority.Certificate.Raw}, PrivateKey: key}}}
-	var masters []*standIn
+	var masters []*fakeMaster
 	for range count {
-		s := &standIn{Listener: succeed(net.Listen("tcp", "127.0.0.1:0")), all: addresses, server: grpc.NewServer(grpc.Creds(credentials.NewTLS(config)))}
+		s := &fakeMaster{Listener: succeed(net.Listen("tcp", "127.0.0.1:0")), all: addresses, server: grpc.NewServer(grpc.Creds(credentials.NewTLS(config)))}
 		grpc_health_v1.RegisterHealthServer(s.server, s)
 		masters, *addresses = append(masters, s), append(*addresses, s.Addr().String())
 	}
@@ -93,14 +93,14 @@ func ask(t *testing.T, conn *Conn) error {
 
 func TestAConnLearnsTheOtherMastersAndLeavesOneThatFails(t *testing.T) {
 	t.Parallel()
-	for name, fail := range map[string]func(*standIn){
-		"dead":      func(s *standIn) { s.server.Stop() },
-		"paused":    func(s *standIn) { s.paused.Store(true) },
-		"no quorum": func(s *standIn) { s.noQuorum.Store(true) },
+	for name, fail := range map[string]func(*fakeMaster){
+		"dead":      func(s *fakeMaster) { s.server.Stop() },
+		"paused":    func(s *fakeMaster) { s.paused.Store(true) },
+		"no quorum": func(s *fakeMaster) { s.noQuorum.Store(true) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			masters, dial := standIns(t, 3)
+			masters, dial := fakeMasters(t, 3)
 			conn := dial(masters[0].Addr().String())
 			if err := ask(t, conn); err != nil || len(conn.Learned()) != 3 {
 				t.Fatalf("learned %v: %v", conn.Learned(), err)
@@ -121,7 +121,7 @@ func TestAConnLearnsTheOtherMastersAndLeavesOneThatFails(t *testing.T) {
 
 func TestAConnKeepsASilentMasterWhileNoOtherAnswers(t *testing.T) {
 	t.Parallel()
-	masters, dial := standIns(t, 2)
+	masters, dial := fakeMasters(t, 2)
 	conn := dial(masters[0].Addr().String())
 	masters[1].server.Stop()
 	if err := ask(t, conn); err != nil {
@@ -136,7 +136,7 @@ func TestAConnKeepsASilentMasterWhileNoOtherAnswers(t *testing.T) {
 
 func TestConnsThatWereGivenOneMasterSpreadOverAll(t *testing.T) {
 	t.Parallel()
-	masters, dial := standIns(t, 3)
+	masters, dial := fakeMasters(t, 3)
 	var used []string
 	for len(sets.Union(used)) < len(masters) {
 		conn := dial(masters[0].Addr().String())
@@ -152,7 +152,7 @@ func TestConnsThatWereGivenOneMasterSpreadOverAll(t *testing.T) {
 }
 
 func TestTheGivenMastersOutliveWhatWasLearned(t *testing.T) {
-	b := newBook([]string{"given:1"})
+	b := newAddressList([]string{"given:1"})
 	b.setLearned([]string{"old:1", "given:1"})
 	b.setLearned([]string{"new:1"})
 	b.demote("new:1")

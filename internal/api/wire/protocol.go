@@ -90,8 +90,8 @@ func FitMinion(ctx context.Context, work proto.Message) error {
 // neededKey holds the oldest protocol in which a call may be served.
 type neededKey struct{}
 
-// insist makes a call that only a master which knows its request will serve. An older one would drop what is new.
-func insist(ctx context.Context, request any, call func(context.Context) error) error {
+// callAtNeededProtocol makes a call that only a master which knows its request will serve. An older one would drop what is new.
+func callAtNeededProtocol(ctx context.Context, request any, call func(context.Context) error) error {
 	message, _ := request.(proto.Message)
 	needed := Needs(message)
 	if needed == nil {

@@ -44,7 +44,8 @@ func EncodeResult(node report.Node) *pb.Result {
 		clock.write(encoded, state.Started)
 		detail.States = append(detail.States, encoded)
 	}
-	if result.Detail = deflate(detail); result.Detail != nil {
+	result.Detail = deflate(detail)
+	if result.Detail != nil {
 		return result
 	}
 	cut := &pb.Problem{Message: fmt.Sprintf("output was cut: the result is past the result limit of %d MiB compressed, %d MiB in all",

@@ -46,7 +46,7 @@ func eachNewField(message proto.Message, visit func(since *pb.Since, drop func()
 }
 
 func walkNewFields(message protoreflect.Message, visit func(*pb.Since, func())) {
-	for _, field := range leadsOf(message.Descriptor()) {
+	for _, field := range newFieldsOf(message.Descriptor()) {
 		if !message.Has(field) {
 			continue
 		}
@@ -78,11 +78,11 @@ func contentOf(field protoreflect.FieldDescriptor) protoreflect.MessageDescripto
 	return field.Message()
 }
 
-var leads sync.Map // by a message's name
+var newFieldsCache sync.Map // by a message's name
 
-// leadsOf lists the fields that are new or can hold a new one, so that a walk passes over pillars and results.
-func leadsOf(message protoreflect.MessageDescriptor) []protoreflect.FieldDescriptor {
-	if known, ok := leads.Load(message.FullName()); ok {
+// newFieldsOf lists the fields that are new or can hold a new one, so that a walk passes over pillars and results.
+func newFieldsOf(message protoreflect.MessageDescriptor) []protoreflect.FieldDescriptor {
+	if known, ok := newFieldsCache.Load(message.FullName()); ok {
 		return known.([]protoreflect.FieldDescriptor)
 	}
 	var found []protoreflect.FieldDescriptor
@@ -91,7 +91,7 @@ func leadsOf(message protoreflect.MessageDescriptor) []protoreflect.FieldDescrip
 			found = append(found, field)
 		}
 	}
-	leads.Store(message.FullName(), found)
+	newFieldsCache.Store(message.FullName(), found)
 	return found
 }
 

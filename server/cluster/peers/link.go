@@ -31,14 +31,14 @@ type link struct {
 	id, address string
 	listed      string // its address in the roster
 	stop        context.CancelFunc
-	conn        atomic.Pointer[lanes] // nil unless it answers
-	version     atomic.Uint32         // as of its last answer
+	conn        atomic.Pointer[connPair] // nil unless it answers
+	version     atomic.Uint32            // as of its last answer
 }
 
 func (l *link) keep(ctx context.Context) {
 	log, heard, missed := l.pool.log.With("id", l.id, "address", l.address), time.Now(), false
 	for {
-		err := l.converse(ctx, func() {
+		err := l.connectAndGreet(ctx, func() {
 			heard = time.Now()
 			if missed {
 				missed = false
@@ -58,8 +58,8 @@ func (l *link) keep(ctx context.Context) {
 	}
 }
 
-// converse connects, and greets the master until it fails to answer. That ends every call to it.
-func (l *link) converse(ctx context.Context, answered func()) error {
+// connectAndGreet connects, and greets the master until it fails to answer. That ends every call to it.
+func (l *link) connectAndGreet(ctx context.Context, answered func()) error {
 	urgent, err := l.dial(ctx)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (l *link) converse(ctx context.Context, answered func()) error {
 	}
 	defer bulk.Close()
 	defer l.conn.Store(nil)
-	for conn := (&lanes{urgent, bulk}); ; {
+	for conn := (&connPair{urgent, bulk}); ; {
 		if err := l.greet(ctx, conn); err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func (l *link) dial(ctx context.Context) (*wire.Conn, error) {
 	return conn, nil
 }
 
-func (l *link) greet(ctx context.Context, conn *lanes) error {
+func (l *link) greet(ctx context.Context, conn *connPair) error {
 	ctx, cancel := context.WithTimeout(ctx, silentAfter)
 	defer cancel()
 	s := l.pool.store
@@ -119,10 +119,10 @@ func (l *link) greet(ctx context.Context, conn *lanes) error {
 	return err
 }
 
-// lanes keeps what a quorum depends on apart from blobs and forwarded commands, which can fill a connection.
-type lanes struct{ urgent, bulk *wire.Conn }
+// connPair keeps what a quorum depends on apart from blobs and forwarded commands, which can fill a connection.
+type connPair struct{ urgent, bulk *wire.Conn }
 
-func (l *lanes) lane(method string) *wire.Conn {
+func (l *connPair) connFor(method string) *wire.Conn {
 	switch method {
 	case storepb.PeerService_Raft_FullMethodName, storepb.PeerService_Greet_FullMethodName,
 		storepb.PeerService_ReadIndex_FullMethodName, storepb.PeerService_Term_FullMethodName:
@@ -131,10 +131,10 @@ func (l *lanes) lane(method string) *wire.Conn {
 	return l.bulk
 }
 
-func (l *lanes) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
-	return l.lane(method).Invoke(ctx, method, request, response, options...)
+func (l *connPair) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
+	return l.connFor(method).Invoke(ctx, method, request, response, options...)
 }
 
-func (l *lanes) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
-	return l.lane(method).NewStream(ctx, desc, method, options...)
+func (l *connPair) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	return l.connFor(method).NewStream(ctx, desc, method, options...)
 }

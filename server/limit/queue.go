@@ -10,13 +10,13 @@ import (
 	"kmaster/internal/base/rate"
 )
 
-// line is the connections from one source that wait for room among the strangers. Nothing is read from them, so a wait
+// queue is the connections from one source that wait for room among the unauthenticated. Nothing is read from them, so a wait
 // costs neither side anything, where a refusal costs the caller a new connection and new keys each time.
-type line struct {
+type queue struct {
 	front   chan struct{} // held by the one that is next
-	vacancy chan struct{} // a stranger from the source has left
+	vacancy chan struct{} // an unauthenticated connection from the source has left
 	length  int
-	// Callers that are slow because they all came at once would otherwise keep ousting each other, and none would finish.
+	// Callers that are slow because they all came at once would otherwise keep evicting each other, and none would finish.
 	evictions rate.Bucket
 }
 
@@ -31,60 +31,60 @@ func spareFiles() int {
 func (l *Limiter) enter(raw net.Conn) (*conn, error) {
 	source := sourceOf(raw.RemoteAddr())
 	l.mu.Lock()
-	open := l.lines[source] == nil
+	open := l.queues[source] == nil
 	l.mu.Unlock()
 	if open {
-		if c, err := l.admit(raw); !errors.Is(err, errCrowded) {
+		if c, err := l.admit(raw); !errors.Is(err, errNoRoom) {
 			return c, err
 		}
 	}
 	l.hit("handshakes")
-	q := l.join(source)
+	q := l.enqueue(source)
 	if q == nil {
-		return nil, errCrowded
+		return nil, errNoRoom
 	}
-	defer l.leave(source)
+	defer l.dequeue(source)
 	late := time.After(longestWait)
 	select {
 	case q.front <- struct{}{}:
 		defer func() { <-q.front }()
 	case <-late:
-		return nil, errCrowded
+		return nil, errNoRoom
 	}
 	for {
-		if c, err := l.admit(raw); !errors.Is(err, errCrowded) {
+		if c, err := l.admit(raw); !errors.Is(err, errNoRoom) {
 			return c, err
 		}
 		select {
 		case <-q.vacancy:
-		case <-time.After(strangerGrace / 20): // by when one may have to make way, or another source have made room
+		case <-time.After(handshakeTimeout / 20): // by when one may have to make way, or another source have made room
 		case <-late:
-			return nil, errCrowded
+			return nil, errNoRoom
 		}
 	}
 }
 
-// join returns nil if too many wait.
-func (l *Limiter) join(source netip.Prefix) *line {
+// enqueue returns nil if too many wait.
+func (l *Limiter) enqueue(source netip.Prefix) *queue {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.waiting >= min(maxWaiting, l.files-len(l.conns)) {
 		return nil
 	}
-	if l.lines[source] == nil {
-		l.lines[source] = &line{front: make(chan struct{}, 1), vacancy: make(chan struct{}, 1)}
+	if l.queues[source] == nil {
+		l.queues[source] = &queue{front: make(chan struct{}, 1), vacancy: make(chan struct{}, 1)}
 	}
 	l.waiting++
-	l.lines[source].length++
-	return l.lines[source]
+	l.queues[source].length++
+	return l.queues[source]
 }
 
-func (l *Limiter) leave(source netip.Prefix) {
+func (l *Limiter) dequeue(source netip.Prefix) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting--
-	l.lines[source].length--
-	if l.lines[source].length == 0 {
-		delete(l.lines, source)
+	l.queues[source].length--
+	if l.queues[source].length == 0 {
+		delete(l.queues, source)
 	}
 }

@@ -12,22 +12,22 @@ import (
 	"kmaster/internal/base/durable"
 )
 
-// tidySnapshots deletes a snapshot that a full disk has cut short. Raft's own store would leave one at every attempt.
-type tidySnapshots struct {
+// cleanedSnapshots deletes a snapshot that a full disk has cut short. Raft's own store would leave one at every attempt.
+type cleanedSnapshots struct {
 	raft.SnapshotStore
 	dir string // of Raft
 }
 
-func (s tidySnapshots) Create(version raft.SnapshotVersion, index, term uint64, voters raft.Configuration, votersIndex uint64, transport raft.Transport) (raft.SnapshotSink, error) {
+func (s cleanedSnapshots) Create(version raft.SnapshotVersion, index, term uint64, voters raft.Configuration, votersIndex uint64, transport raft.Transport) (raft.SnapshotSink, error) {
 	sink, err := s.SnapshotStore.Create(version, index, term, voters, votersIndex, transport)
 	if err != nil {
 		return nil, s.discard(fmt.Sprintf("%d-%d-*", term, index), err)
 	}
-	return tidySink{sink, s}, nil
+	return cleanedSink{sink, s}, nil
 }
 
 // discard does nothing unless there is a failure, which it returns.
-func (s tidySnapshots) discard(id string, failure error) error {
+func (s cleanedSnapshots) discard(id string, failure error) error {
 	if failure == nil {
 		return nil
 	}
@@ -39,11 +39,11 @@ func (s tidySnapshots) discard(id string, failure error) error {
 	return failure
 }
 
-type tidySink struct {
+type cleanedSink struct {
 	raft.SnapshotSink
-	store tidySnapshots
+	store cleanedSnapshots
 }
 
-func (s tidySink) Close() error { return s.store.discard(s.ID(), s.SnapshotSink.Close()) }
+func (s cleanedSink) Close() error { return s.store.discard(s.ID(), s.SnapshotSink.Close()) }
 
-func (s tidySink) Cancel() error { return s.store.discard(s.ID(), s.SnapshotSink.Cancel()) }
+func (s cleanedSink) Cancel() error { return s.store.discard(s.ID(), s.SnapshotSink.Cancel()) }

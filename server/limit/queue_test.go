@@ -14,9 +14,9 @@ func TestARushFromOneAddressIsServedWithNoRefusalAndNoIdleTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const rounds = 8
 		l, began := New(func(string) {}), time.Now()
-		l.files = rounds * maxStrangersAtOnce * 2
+		l.files = rounds * maxUnauthenticatedPerSource * 2
 		var fleet sync.WaitGroup
-		for range rounds * maxStrangersAtOnce {
+		for range rounds * maxUnauthenticatedPerSource {
 			fleet.Go(func() {
 				s := from("192.0.2.1")
 				c, err := l.enter(s)
@@ -32,23 +32,23 @@ func TestARushFromOneAddressIsServedWithNoRefusalAndNoIdleTime(t *testing.T) {
 			})
 		}
 		fleet.Wait()
-		if time.Since(began) != rounds*100*time.Millisecond || l.waiting+len(l.lines) != 0 {
-			t.Errorf("it took %s, and left %d waiting in %d lines", time.Since(began), l.waiting, len(l.lines))
+		if time.Since(began) != rounds*100*time.Millisecond || l.waiting+len(l.queues) != 0 {
+			t.Errorf("it took %s, and left %d waiting in %d lines", time.Since(began), l.waiting, len(l.queues))
 		}
 	})
 }
 
-func TestSlowCallersInARushDoNotAllOustEachOther(t *testing.T) {
+func TestSlowCallersInARushDoNotAllEvictEachOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := New(func(string) {})
-		l.files = 4 * maxStrangersAtOnce
+		l.files = 4 * maxUnauthenticatedPerSource
 		var fleet sync.WaitGroup
 		var ousted atomic.Int32
-		for range 2 * maxStrangersAtOnce {
+		for range 2 * maxUnauthenticatedPerSource {
 			fleet.Go(func() {
 				if c, err := l.enter(from("192.0.2.1")); err != nil {
 					t.Error(err)
-				} else if !l.pause("", strangerGrace+time.Second, c.gone) {
+				} else if !l.pause("", handshakeTimeout+time.Second, c.gone) {
 					ousted.Add(1)
 				} else {
 					c.Close()
@@ -62,12 +62,12 @@ func TestSlowCallersInARushDoNotAllOustEachOther(t *testing.T) {
 	})
 }
 
-func TestTheLineIsBoundedAndEndsWithTheMaster(t *testing.T) {
+func TestTheQueueIsBoundedAndEndsWithTheMaster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := New(func(string) {})
-		l.files = maxStrangersAtOnce + 1
-		for range maxStrangersAtOnce {
-			mustAdmit(t, l, from("192.0.2.1")).excuse()
+		l.files = maxUnauthenticatedPerSource + 1
+		for range maxUnauthenticatedPerSource {
+			mustAdmit(t, l, from("192.0.2.1")).pauseTimeout()
 		}
 		outcomes := make(chan error)
 		knock := func(ip string) {
@@ -82,8 +82,8 @@ func TestTheLineIsBoundedAndEndsWithTheMaster(t *testing.T) {
 		}
 		knock("192.0.2.1")
 		knock("192.0.2.1")
-		expect("one past the spare files", errCrowded, 0)
-		expect("one that waited", errCrowded, longestWait)
+		expect("one past the spare files", errNoRoom, 0)
+		expect("one that waited", errNoRoom, longestWait)
 		knock("192.0.2.1")
 		knock("192.0.2.2")
 		expect("one from another address", nil, 0)

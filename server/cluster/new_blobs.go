@@ -6,21 +6,21 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-const maxArrivals = 4096
+const maxNewBlobs = 4096
 
-// Arrivals is what the state has come to refer to outside the log.
-type Arrivals struct {
+// NewBlobs is what the state has come to refer to outside the log.
+type NewBlobs struct {
 	All       bool // anything may be new
 	Revisions []string
 	Packs     []string
 }
 
-type arrivals struct {
+type newBlobs struct {
 	mu sync.Mutex
-	Arrivals
+	NewBlobs
 }
 
-func (a *arrivals) note(command *storepb.Command) {
+func (a *newBlobs) note(command *storepb.Command) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if revision := command.GetCreateRevision(); revision != nil {
@@ -32,23 +32,23 @@ func (a *arrivals) note(command *storepb.Command) {
 			a.Packs, last = append(a.Packs, pack), pack
 		}
 	}
-	if a.All || len(a.Revisions)+len(a.Packs) > maxArrivals {
-		a.Arrivals = Arrivals{All: true}
+	if a.All || len(a.Revisions)+len(a.Packs) > maxNewBlobs {
+		a.NewBlobs = NewBlobs{All: true}
 	}
 }
 
-func (a *arrivals) noteAll() {
+func (a *newBlobs) noteAll() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.Arrivals = Arrivals{All: true}
+	a.NewBlobs = NewBlobs{All: true}
 }
 
-// TakeArrivals returns what has arrived since the last call.
-func (s *Store) TakeArrivals() Arrivals {
-	a := &s.machine.arrivals
+// TakeNewBlobs returns what is new since the last call.
+func (s *Store) TakeNewBlobs() NewBlobs {
+	a := &s.machine.newBlobs
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	taken := a.Arrivals
-	a.Arrivals = Arrivals{}
+	taken := a.NewBlobs
+	a.NewBlobs = NewBlobs{}
 	return taken
 }
