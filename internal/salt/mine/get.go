@@ -46,7 +46,7 @@ func (c Caller) Get(ctx context.Context, get *Get) (value.Value, error) {
 			return nil, err
 		}
 		if get.ExcludeSelf {
-			answer.Delete(c.ID)
+			answer.Delete(value.Str(c.Grains.Get("id")))
 		}
 		if len(names) == 1 && !byFunction {
 			return answer, nil

@@ -53,7 +53,7 @@ func TestGet(t *testing.T) {
 	web := treetest.Dict(t, `{id: web, roles: [web], tier: front, ip4_interfaces: nonsense}`)
 	// What the asker's own pillar says of a name counts for the asker alone.
 	own := treetest.Dict(t, "mine_functions: {inner: {mine_function: grains.get, key: tier}, public: {mine_function: grains.items}}")
-	caller := mine.Caller{ID: "web", Grains: web, Pillar: own, Source: mine.InTree(files, nil, nil, []*value.Dict{
+	caller := mine.Caller{Grains: web, Pillar: own, Source: mine.InTree(files, nil, nil, []*value.Dict{
 		treetest.Dict(t, `{id: db, roles: [db], nodename: pg, disk: {size: 2}, ip4_interfaces: {lo: [127.0.0.1], eth0: [10.0.0.10, 10.0.0.9], eth1: [8.8.8.8]}}`),
 		treetest.Dict(t, `{id: mute, roles: [vault], os: Debian, password: abc}`),
 		web,

@@ -31,9 +31,3 @@ func (h fallbackHost) Call(ctx context.Context, call render.Call) (value.Value, 
 	}
 	return h.caller.Get(ctx, get.(*Get))
 }
-
-// DependsOnAsker reports whether a call's answer differs with the ID of the node that asks, even where its rights do not.
-func DependsOnAsker(call render.Call) bool {
-	d := offlineFunctions.Lookup(call.Function)
-	return d != nil && d.Gives("exclude_minion", call.Args, call.Kwargs)
-}

@@ -11,6 +11,6 @@ import (
 type getFunc struct{ mine.Get }
 
 func (f *getFunc) Read(ctx context.Context, env *hostfunc.Env) (value.Value, error) {
-	caller := mine.Caller{ID: value.Str(env.Grains.Get("id")), Grains: env.Grains, Pillar: env.Pillar, Source: env.Mine}
+	caller := mine.Caller{Grains: env.Grains, Pillar: env.Pillar, Source: env.Mine}
 	return caller.Get(ctx, &f.Get)
 }
