@@ -109,7 +109,7 @@ func (t *task) decodeKnown() (state.Function, []error) {
 	var faults []error
 	for key, v := range t.withoutSlots().All() {
 		if name := value.Str(key); !arguments.Takes(function, name) {
-			if _, err := t.screen(name, v); err != nil {
+			if _, err := t.checkUndeclared(name, v); err != nil {
 				faults = append(faults, t.explain(err))
 			}
 		}
@@ -130,7 +130,7 @@ func (t *task) decodeAll() (state.Function, []error) {
 	extra := value.NewDict()
 	for key, v := range rest.All() {
 		name := value.Str(key)
-		if known, err := t.screen(name, v); err != nil {
+		if known, err := t.checkUndeclared(name, v); err != nil {
 			faults = append(faults, t.explain(err))
 		} else if !known {
 			extra.Set(name, v)

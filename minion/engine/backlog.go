@@ -25,7 +25,7 @@ func (r *run) leavesBacklog() bool {
 	return !r.WholeTop && (r.Mode == Apply || r.Mode == RenewCertificates)
 }
 
-func (t *task) state() journal.State {
+func (t *task) journalState() journal.State {
 	return journal.State{Module: t.Chunk.Module, ID: t.label, Name: t.Chunk.AsWritten().Name}
 }
 
@@ -46,7 +46,7 @@ func (r *run) watches() (all []journal.Watch) {
 	return all
 }
 
-func (r *run) noteAllHeard() {
+func (r *run) noteAllDelivered() {
 	for _, watch := range r.watches() {
 		r.Journal.NoteDelivered(watch, r.backlog.run)
 	}
@@ -57,7 +57,7 @@ func (r *run) noteChange(t *task) {
 	if !r.leavesBacklog() || t.listenerOf != nil {
 		return
 	}
-	change := journal.Change{State: t.state(), SLS: append([]string{t.Chunk.SLS}, t.Chunk.IncludedFrom...), Run: r.backlog.run, Job: r.Undoable}
+	change := journal.Change{State: t.journalState(), SLS: append([]string{t.Chunk.SLS}, t.Chunk.IncludedFrom...), Run: r.backlog.run, Job: r.Undoable}
 	for _, step := range r.backlog.proposed.Steps() {
 		for _, name := range host.PathsOf(step) {
 			if name != t.Chunk.Name {
@@ -68,7 +68,7 @@ func (r *run) noteChange(t *task) {
 	withdraw := r.Journal.NoteChange(change)
 	if r.backlog.withdraws == nil {
 		r.backlog.withdraws = map[*task][]func(){}
-		r.noteAllHeard() // this run's changes give them debts at once
+		r.noteAllDelivered() // this run's changes add their pending reactions at once
 	}
 	r.backlog.withdraws[t] = append(r.backlog.withdraws[t], withdraw)
 }
@@ -80,7 +80,7 @@ func (r *run) withdrawChange(t *task) {
 	delete(r.backlog.withdraws, t)
 }
 
-// loadBacklog turns the changes that this run's watches have not heard of into debts.
+// loadBacklog turns the changes that this run's watches have yet to get into pending reactions.
 func (r *run) loadBacklog(references map[reference]*selection) {
 	if r.Journal == nil {
 		return
@@ -92,18 +92,18 @@ func (r *run) loadBacklog(references map[reference]*selection) {
 	}
 	behind := slices.ContainsFunc(r.watches(), func(watch journal.Watch) bool { return !r.Journal.WasDelivered(watch, last) })
 	if behind {
-		r.passOn(r.Journal.Changes(), r.newWatchers(references))
+		r.deliverChanges(r.Journal.Changes(), r.newWatchers(references))
 	}
 	switch {
 	case r.Mode.IsDry():
 	case r.WholeTop && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.invalid != nil }): // it may be a watcher
 		r.Journal.ClearBacklog()
 	case behind:
-		r.noteAllHeard()
+		r.noteAllDelivered()
 	}
 }
 
-func (r *run) passOn(changes []journal.Change, watchers watchers) {
+func (r *run) deliverChanges(changes []journal.Change, watchers watchers) {
 	var touched []*selection
 	newest := map[*selection]journal.Change{}
 	for _, change := range changes {
@@ -117,7 +117,7 @@ func (r *run) passOn(changes []journal.Change, watchers watchers) {
 	for _, s := range touched {
 		for _, reactor := range s.reactors {
 			if change := newest[s]; !r.Journal.WasDelivered(s.watchOf(reactor), change.Run) {
-				reactor.owedFor = append(reactor.owedFor, change.ID)
+				reactor.pendingCauses = append(reactor.pendingCauses, change.ID)
 				if !r.Mode.IsDry() {
 					r.Journal.AddPending(journal.PendingReaction{Reactor: reactor.reactor(), Cause: change.ID})
 				}
@@ -138,7 +138,7 @@ type watchers struct {
 func (r *run) newWatchers(references map[reference]*selection) watchers {
 	w := watchers{catalog: r.Functions, byState: map[journal.State][]*task{}, byPath: map[string][]*task{}}
 	for _, t := range r.tasks {
-		state := t.state()
+		state := t.journalState()
 		for _, key := range []journal.State{state, {Module: state.Module, Name: state.Name}, {Module: state.Module, ID: state.ID}} {
 			w.byState[key] = append(w.byState[key], t)
 		}

@@ -36,7 +36,7 @@ func expectLoaded(node *statetest.Node, texts ...string) {
 
 const watchesCert = "cmd.wait: [watch: [file: cert]]"
 
-func TestAChangeByANamedSLSStillOwesItsReactions(t *testing.T) {
+func TestAChangeByANamedSLSStillCallsForItsReactions(t *testing.T) {
 	for _, reaction := range []string{
 		watchesCert, "cmd.wait: [listen: [cert]]", "cmd.run: [onchanges: [file: $DIR/cert]]", "cmd.run: [onchanges_any: [sls: cert]]",
 		"cmd.wait: [watch_any: [file: 'ce*']]",
@@ -56,7 +56,7 @@ func TestAChangeByANamedSLSStillOwesItsReactions(t *testing.T) {
 	}
 }
 
-func TestAChangeByAnSLSOutsideTheTopFileIsHeard(t *testing.T) {
+func TestAChangeByAnSLSOutsideTheTopFileReachesItsWatchers(t *testing.T) {
 	for reaction, fix := range map[string]string{
 		watchesCert:                            "urgent: {file.managed: [name: $DIR/cert, contents: new]}",
 		"cmd.wait: [watch: [cert]]":            "urgent: {file.replace: [name: $DIR/./cert, pattern: old, repl: new, backup: false]}",
@@ -71,7 +71,7 @@ func TestAChangeByAnSLSOutsideTheTopFileIsHeard(t *testing.T) {
 	}
 }
 
-func TestAChangeByANamedSLSOwesNothingIfItDidNotHappen(t *testing.T) {
+func TestAChangeByANamedSLSLeavesNoReactionIfItDidNotHappen(t *testing.T) {
 	node := watchedCert(t, watchesCert)
 	setCert(node, "new, check_cmd: 'false'")
 	node.Choose("cert").Apply("failed cert")
@@ -121,7 +121,7 @@ func TestASavedPlanHasTheReactionsOfANamedSLS(t *testing.T) {
 }
 
 // Each service reloads once at the first run that has it after a change of its files, however the runs are cut up.
-func TestEachWatchHearsOfEachChangeOnce(t *testing.T) {
+func TestEachWatchGetsEachChangeOnce(t *testing.T) {
 	t.Parallel()
 	const files, services = 3, 3
 	for seed := range uint64(6) {

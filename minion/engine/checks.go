@@ -20,14 +20,14 @@ func (t *task) runsLast() bool { return t.isCheck() && !t.options.FailHard && !t
 // is all of them. It reports whether the run goes on.
 func (r *run) reactBeforeCheck(ctx context.Context, generation int) bool {
 	for _, listener := range r.listeners {
-		if r.proceeds(ctx, generation) && listener.result == nil && r.hasHeardAll(listener) {
+		if r.proceeds(ctx, generation) && listener.result == nil && r.listenTargetsFinished(listener) {
 			r.listen(ctx, listener)
 		}
 	}
 	return r.proceeds(ctx, generation)
 }
 
-func (r *run) hasHeardAll(listener *task) bool {
+func (r *run) listenTargetsFinished(listener *task) bool {
 	for target := range r.unrun(listener.listenerOf.requisites[listen]) {
 		if !target.isCheck() {
 			return false

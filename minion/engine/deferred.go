@@ -23,7 +23,7 @@ import (
 type deferral struct {
 	history    *value.History // of what templates change in the pillar and the grains
 	began      []value.Moment // for each of the finished tasks and the next, the history before it ran
-	unpaid     []*task        // those that have finished since the host last had no step waiting
+	unflushed  []*task        // those that have finished since the host last had no step waiting
 	generation int            // rises when results are taken back
 }
 
@@ -38,7 +38,7 @@ func (r *run) checkpoint(t *task) {
 		r.history.Forget() // no result so far can be taken back
 	}
 	r.began = append(r.began, r.history.Now())
-	r.unpaid = append(r.unpaid, t)
+	r.unflushed = append(r.unflushed, t)
 }
 
 // flushBefore comes before each plan of a task. One that needs the running system must find all files on disk.
@@ -85,25 +85,25 @@ func (r *run) mayRetry() bool {
 func (r *run) reconcile(justEnded *task) {
 	failure := r.Host.TakeFailure()
 	if failure == nil {
-		r.payDebts()
+		r.clearPending()
 		return
 	}
 	r.Host.StopWaiting()
-	culprit := r.finished[failure.State]
+	failedTask := r.finished[failure.State]
 	if failure.Outdated {
 		r.takeBack(failure.State)
-		r.warnings = append(r.warnings, diag.At(culprit.Chunk.Pos, "%v, so %s and the states after it were planned again", failure, culprit.label))
+		r.warnings = append(r.warnings, diag.At(failedTask.Chunk.Pos, "%v, so %s and the states after it were planned again", failure, failedTask.label))
 		r.stopped = false
 		r.generation++
 		return
 	}
 	r.takeBack(failure.State + 1)
-	culprit.result.failStep(failure)
-	if !culprit.result.changed {
-		r.withdraw(culprit)
+	failedTask.result.failStep(failure)
+	if !failedTask.result.changed {
+		r.withdraw(failedTask)
 	}
-	r.stopped = culprit.options.FailHard
-	if culprit != justEnded {
+	r.stopped = failedTask.options.FailHard
+	if failedTask != justEnded {
 		r.generation++
 	}
 }

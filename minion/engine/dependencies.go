@@ -24,8 +24,8 @@ type Dependencies struct {
 	DescribesNode bool
 }
 
-// executeInSight runs a task and records what it looks at.
-func (r *run) executeInSight(ctx context.Context, t *task, v verdict) result {
+// executeRecordingReads runs a task and records what it looks at.
+func (r *run) executeRecordingReads(ctx context.Context, t *task, v verdict) result {
 	if r.WantDependencies && t.listenerOf == nil {
 		if r.reads == nil {
 			r.reads = make(map[*task]*host.Reads, len(r.tasks))
@@ -40,9 +40,9 @@ func (r *run) dependencies() []Dependencies {
 	if !r.WantDependencies {
 		return nil
 	}
-	all := make([]Dependencies, 0, max(0, len(r.tasks)-len(r.aside)))
+	all := make([]Dependencies, 0, max(0, len(r.tasks)-len(r.excluded)))
 	for position, t := range r.tasks {
-		if r.aside[t] {
+		if r.excluded[t] {
 			continue
 		}
 		one := Dependencies{Instance: &t.Instance, Position: position, Units: r.unitsOf(t), DescribesNode: t.describesNode()}

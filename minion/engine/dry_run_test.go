@@ -40,7 +40,12 @@ once: {cmd.run: [name: 'true', creates: $DIR/d, require: [make]]}`,
 try: {cmd.run: [name: 'false']}
 rescue: {cmd.run: [name: 'true', onfail: [try]]}`,
 			[]string{"changed try", "unknown rescue"}, []string{"failed try", "changed rescue"}},
-		"doubt spreads to the same file": {`
+		"being unknown spreads to another module's edit": {`
+first: {cmd.run: [name: 'true']}
+maybe: {file.managed: [name: $DIR/f, contents: "[a]\nb = 1", onlyif: 'false', require: [first]]}
+edit: {ini.options_present: [name: $DIR/f, sections: {a: {b: 1}}]}`,
+			[]string{"changed first", "unknown maybe", "unknown edit"}, []string{"changed first", "ok maybe", "changed edit"}},
+		"being unknown spreads to the same file": {`
 first: {cmd.run: [name: 'true']}
 maybe: {file.managed: [name: $DIR/f, contents: x, onlyif: 'false', require: [first]]}
 surely: {file.managed: [name: $DIR/f, contents: x]}`,
@@ -54,7 +59,7 @@ surely: {file.managed: [name: $DIR/f, contents: x]}`,
 	}
 }
 
-func TestReactionsArePreviewedAcrossHopsWithTheirCause(t *testing.T) {
+func TestADryRunShowsChainsOfReactionsWithTheirCause(t *testing.T) {
 	node := statetest.New(t, `
 conf: {file.managed: [name: $DIR/conf, contents: x]}
 a: {cmd.wait: [name: 'true', watch: [conf]]}

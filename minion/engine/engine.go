@@ -65,22 +65,22 @@ type run struct {
 	warnings  diag.List
 	errors    diag.List
 
-	secrets    secrecy
-	aside      map[*task]bool   // those that a partial mode leaves out
-	spared     map[*task]string // those that were skipped to leave the named apply in place
+	secrets    secretFiles
+	excluded   map[*task]bool   // those that a partial mode leaves out
+	skippedFor map[*task]string // those that were skipped to leave the named apply in place
 	keptHotfix string           // the last of those applies
 	backlog    backlog
 	renewal    renewal
 	reads      map[*task]*host.Reads
 	clock      clock
-	doubtful   map[subject]bool // what an unknown state may or may not have changed
+	uncertain  map[subject]bool // what an unknown state may or may not have changed
 	acted      bool             // the running state has changed the running system
 	stopped    bool             // by failhard
 }
 
 // Run runs the states that the mode selects.
 func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
-	r := &run{Options: options, doubtful: map[subject]bool{}, aside: map[*task]bool{}, spared: map[*task]string{}}
+	r := &run{Options: options, uncertain: map[subject]bool{}, excluded: map[*task]bool{}, skippedFor: map[*task]string{}}
 	r.renewal = renewal{issued: map[string]bool{}, behind: map[*selection]checkScope{}}
 	if r.Timeout == 0 {
 		r.Timeout = DefaultTimeout
@@ -89,7 +89,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
 	r.history = r.Renderer.History()
 	r.began = append(r.began, r.history.Now())
 	references := r.link(chunks)
-	r.loadDebts()
+	r.loadPending()
 	r.loadBacklog(references)
 	r.postponeOtherReactions()
 	r.clock.drive(func() {
@@ -144,7 +144,7 @@ func (r *run) unfinished() bool {
 		}
 	}
 	for _, listener := range r.listeners {
-		if listener.result == nil && r.heard(listener).level != no {
+		if listener.result == nil && r.listenTrigger(listener).level != no {
 			return true
 		}
 	}

@@ -74,21 +74,21 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, lookahead bool) r
 	ctx, stop := r.clock.start(ctx, limit)
 	defer stop()
 
-	guards, err := r.checkGuards(ctx, t, v.lineage)
+	guards, err := r.checkGuards(ctx, t, v.omitted)
 	switch {
 	case errors.Is(err, host.ErrStaged):
 		return skipped()
 	case err != nil:
 		return failed(err)
 	case guards.heldBy != "":
-		held := result{status: report.OK, comment: guards.heldBy, lineage: v.lineage}
+		held := result{status: report.OK, comment: guards.heldBy, omitted: v.omitted}
 		if !lookahead && !arguments.Takes(function, "check_cmd") {
 			r.check(ctx, t, &held)
 		}
 		return held
 	case guards.unsure != "":
 		v.unsure = guards.unsure
-	case r.doubtful[t.subject()]:
+	case r.uncertain[t.subject()]:
 		v.unsure = "an earlier state may or may not change " + t.Chunk.Name
 	}
 	if len(t.slots) > 0 {
@@ -159,7 +159,7 @@ func (r *run) carryOut(ctx context.Context, t *task, makePlan planner, v verdict
 	outcome, plan := r.carryOutOne(ctx, t, makePlan, v, lookahead)
 	for plan.Next != nil && outcome.succeeded() && !lookahead {
 		var next result
-		v.lineage = outcome.lineage
+		v.omitted = outcome.omitted
 		next, plan = r.carryOutOne(ctx, t, plan.Next, v, lookahead)
 		outcome = next.after(outcome)
 	}
@@ -171,7 +171,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	if err := r.flushBefore(t); err != nil {
 		return failed(err), state.Plan{}
 	}
-	env := r.newEnv(t, v.lineage)
+	env := r.newEnv(t, v.omitted)
 	r.Host.TakeOpened()
 	plan, abandoned, err := r.clock.plan(ctx, env, makePlan)
 	if abandoned {
@@ -188,13 +188,13 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	}
 	r.trackSecrets(t, env)
 	r.record(t, env.Host, plan, lookahead)
-	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, lineage: v.lineage, acts: env.Host.HasActions()}
+	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, omitted: v.omitted, acts: env.Host.HasActions()}
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
 	if outcome.changed && !lookahead {
 		reacts := v.react.level != no || v.changed.level != no || plan.FollowUp
 		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.Chunk.FunctionName(), Reacts: reacts})
 		if plan.FollowUp {
-			r.incur(t, t.followUp())
+			r.addPending(t, t.followUp())
 		}
 		r.accept(ctx, t, env.Host, &outcome)
 		r.acted = r.acted || !r.Mode.IsDry() && slices.ContainsFunc(env.Host.Steps(), changesSystem)
@@ -208,7 +208,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 		outcome.steps = env.Host.Steps()
 	}
 	if r.Mode.IsDry() {
-		r.forecast(t, env.Host, plan, v, &outcome)
+		r.completeDryRun(t, env.Host, plan, v, &outcome)
 	}
 	if plan.Failure != "" && outcome.succeeded() {
 		outcome.status, outcome.comment = report.Failed, plan.Failure
@@ -219,15 +219,15 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	return outcome, plan
 }
 
-func (r *run) newEnv(t *task, behind lineage) *state.Env {
+func (r *run) newEnv(t *task, behind omitted) *state.Env {
 	env := &state.Env{
 		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.Mode.IsDry(), Drift: r.Mode.IsPartial(),
-		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unforeseen(behind), Authority: r.Authority, Self: r.Self,
+		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unknownEffects(behind), Authority: r.Authority, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()
 	env.Publishes = t.options.ShowChanges != nil && *t.options.ShowChanges
 	env.AfterChanges = r.followsChanges(t)
-	env.FollowUpOwed = len(t.owedFor) > 0 || slices.Contains(t.incurred, t.followUp())
+	env.FollowUpOwed = len(t.pendingCauses) > 0 || slices.Contains(t.addedPending, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
 	env.EarlierSecretReads = secretReads
 	env.MadeFromSecret, env.RequiredBy = r.madeFromSecret(t, env), r.requiredBy(t)
@@ -263,7 +263,7 @@ func Bug(cause any) error {
 }
 
 func (r *run) accept(ctx context.Context, t *task, draft *host.Draft, outcome *result) {
-	r.owe(t)
+	r.addPendingOf(t)
 	done, err := r.Host.Accept(ctx, draft, len(r.finished))
 	if err == nil {
 		err = r.flushAfter(t)
@@ -289,7 +289,7 @@ func (r *run) check(ctx context.Context, t *task, outcome *result) {
 	if len(t.options.CheckCmd) == 0 || r.Host.View().Staged() {
 		return
 	}
-	passed, err := r.allPass(ctx, t, value.Strings(t.options.CheckCmd).Items, outcome.lineage)
+	passed, err := r.allPass(ctx, t, value.Strings(t.options.CheckCmd).Items, outcome.omitted)
 	switch {
 	case err != nil:
 		outcome.status, outcome.comment = report.Failed, "check_cmd: "+err.Error()

@@ -6,6 +6,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/nodefacts"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/state"
 )
 
 // grainsView is what the tasks of a run share about its grains.
@@ -48,6 +49,6 @@ func (r *run) readsStaleGrains(t *task) bool {
 	if !t.grains.stale {
 		return false
 	}
-	return t.Chunk.Args.Has("contents_grains") ||
+	return t.Has(state.GrainsKeys) ||
 		t.hasTemplate() && (r.templateReads(t, "grains") != no || r.templateReads(t, "salt") != no)
 }

@@ -19,8 +19,8 @@ import (
 	"kmaster/minion/system/shell"
 )
 
-// clearance is what a state's guards say.
-type clearance struct {
+// guardResult is what a state's guards say.
+type guardResult struct {
 	heldBy string // why the state does not run
 	unsure string // why a dry run cannot tell
 }
@@ -95,13 +95,13 @@ var inheritedByGuards = []string{"cwd", "runas", "shell", "env", "prepend_path",
 func (t *task) hasCommandGuard() bool { return len(t.options.OnlyIf)+len(t.options.Unless) > 0 }
 
 // checkGuards evaluates creates, onlyif and unless. Any one of them can hold the state back.
-func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearance, error) {
-	var c clearance
+func (r *run) checkGuards(ctx context.Context, t *task, behind omitted) (guardResult, error) {
+	var c guardResult
 	if r.Mode == Preview {
 		return c, nil
 	}
 	if r.readsStaleGrains(t) {
-		c.unsure, r.doubtful[t.subject()] = "the changes before reload_grains may alter the grains", true
+		c.unsure, r.uncertain[t.subject()] = "the changes before reload_grains may alter the grains", true
 	}
 	creates, err := r.createdPaths(ctx, t, behind)
 	created := false
@@ -114,12 +114,12 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 		c.unsure = string(cause)
 	case err != nil:
 		return c, t.explain(&arguments.Error{Name: "creates", Err: err})
-	case created && slices.ContainsFunc(creates, r.isDoubtful):
+	case created && slices.ContainsFunc(creates, r.isUncertain):
 		c.unsure = "an earlier state may or may not create " + strings.Join(creates, ", ")
 	case created:
-		return clearance{heldBy: strings.Join(creates, ", ") + " exists"}, nil
-	case len(creates) > 0 && r.unforeseen(behind) != "":
-		c.unsure = r.unforeseen(behind) + " may create " + creates[0]
+		return guardResult{heldBy: strings.Join(creates, ", ") + " exists"}, nil
+	case len(creates) > 0 && r.unknownEffects(behind) != "":
+		c.unsure = r.unknownEffects(behind) + " may create " + creates[0]
 	}
 	for _, guard := range []struct {
 		name     string
@@ -138,7 +138,7 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 		case err != nil:
 			return c, t.explain(&arguments.Error{Name: guard.name, Err: err})
 		case passed == guard.holdsOn:
-			return clearance{heldBy: guard.heldText}, nil
+			return guardResult{heldBy: guard.heldText}, nil
 		case passed == maybe:
 			c.unsure = guard.name + " cannot be tried until earlier changes are made"
 		}
@@ -146,7 +146,7 @@ func (r *run) checkGuards(ctx context.Context, t *task, behind lineage) (clearan
 	return c, nil
 }
 
-func (r *run) createdPaths(ctx context.Context, t *task, behind lineage) ([]string, error) {
+func (r *run) createdPaths(ctx context.Context, t *task, behind omitted) ([]string, error) {
 	if !slices.Contains(t.slots, "creates") {
 		return t.options.Creates, nil
 	}
@@ -159,8 +159,8 @@ func (r *run) createdPaths(ctx context.Context, t *task, behind lineage) ([]stri
 	return paths, err
 }
 
-func (r *run) isDoubtful(name string) bool {
-	return len(r.doubtful) > 0 && r.doubtful[subject{"file", r.fileOf(name)}]
+func (r *run) isUncertain(name string) bool {
+	return len(r.uncertain) > 0 && r.uncertain[pathSubject(r.fileOf(name))]
 }
 
 func (r *run) allExist(paths []string) (bool, error) {
@@ -175,12 +175,12 @@ func (r *run) allExist(paths []string) (bool, error) {
 }
 
 // allPass tells whether every command of check_cmd succeeds.
-func (r *run) allPass(ctx context.Context, t *task, entries guard, behind lineage) (level, error) {
+func (r *run) allPass(ctx context.Context, t *task, entries guard, behind omitted) (level, error) {
 	return r.try(ctx, t, "check_cmd", entries, behind)
 }
 
 // try tells whether every entry under onlyif, unless or check_cmd succeeds.
-func (r *run) try(ctx context.Context, t *task, keyword string, entries guard, behind lineage) (level, error) {
+func (r *run) try(ctx context.Context, t *task, keyword string, entries guard, behind omitted) (level, error) {
 	how, err := r.guardOptions(ctx, t, keyword, behind)
 	for _, entry := range entries {
 		if err != nil {
@@ -212,7 +212,7 @@ func (r *run) try(ctx context.Context, t *task, keyword string, entries guard, b
 	return yes, nil
 }
 
-func (r *run) guardOptions(ctx context.Context, t *task, keyword string, behind lineage) (how guardOptions, err error) {
+func (r *run) guardOptions(ctx context.Context, t *task, keyword string, behind omitted) (how guardOptions, err error) {
 	args := value.NewDict()
 	for _, name := range inheritedByGuards {
 		v := t.Chunk.AsWritten().Args.Get(name)
@@ -255,7 +255,7 @@ func (r *run) commandPasses(ctx context.Context, how guardOptions, keyword, line
 
 // callPasses evaluates a guard of the form {fun: module.function, args: [...], other: keyword}.
 // As in Salt, a function whose command fails does not pass, whatever it answers.
-func (r *run) callPasses(ctx context.Context, t *task, written *value.Dict, behind lineage) (bool, error) {
+func (r *run) callPasses(ctx context.Context, t *task, written *value.Dict, behind omitted) (bool, error) {
 	filled, err := r.fill(ctx, t, written, behind)
 	if err != nil {
 		return false, err
@@ -311,7 +311,7 @@ func (r *run) namesPendingPath(line, dir string) bool {
 		if wildcard := strings.IndexAny(word, "*?$"); wildcard >= 0 {
 			word = path.Dir(word[:wildcard])
 		}
-		return path.IsAbs(word) && word != "/" && (r.Host.View().Pending(word) || r.isDoubtful(word) || r.packageMayBring(word))
+		return path.IsAbs(word) && word != "/" && (r.Host.View().Pending(word) || r.isUncertain(word) || r.packageMayBring(word))
 	})
 }
 

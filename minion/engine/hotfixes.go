@@ -13,9 +13,9 @@ import (
 
 // Hotfixes is what later applies have set on the node, and the run must leave in place.
 type Hotfixes interface {
-	// Spare names the later apply that has set what a state manages, or returns "". It is asked before the state runs,
+	// SetBy names the later apply that has set what a state manages, or returns "". It is asked before the state runs,
 	// with no steps, and again with those that the state proposes.
-	Spare(s *state.Instance, steps []host.Step) (apply string)
+	SetBy(s *state.Instance, steps []host.Step) (apply string)
 }
 
 // skipForHotfix returns a state.Skip for a task that must leave its subject alone. The draft may be nil.
@@ -27,16 +27,16 @@ func (r *run) skipForHotfix(t *task, draft *host.Draft) error {
 	if draft != nil {
 		steps = draft.Steps()
 	}
-	apply := r.Hotfixes.Spare(&t.Instance, steps)
+	apply := r.Hotfixes.SetBy(&t.Instance, steps)
 	if apply == "" {
 		return nil
 	}
-	r.spared[t], r.keptHotfix = apply, apply
+	r.skippedFor[t], r.keptHotfix = apply, apply
 	return state.Skip("Left as " + apply + " set it, which is newer than what this job applies")
 }
 
-// sparedResult returns the result of a task that is left alone whatever it would propose, or nil.
-func (r *run) sparedResult(t *task) *result {
+// hotfixResult returns the result of a task that is left alone whatever it would propose, or nil.
+func (r *run) hotfixResult(t *task) *result {
 	if err := r.skipForHotfix(t, nil); err != nil {
 		return &result{status: report.Skipped, comment: err.Error()}
 	}
@@ -48,7 +48,7 @@ func (r *run) warnOfHotfixes() {
 	const enough = 10
 	labels := map[string][]string{}
 	for _, t := range r.finished {
-		if apply := r.spared[t]; apply != "" && t.result.status == report.Skipped {
+		if apply := r.skippedFor[t]; apply != "" && t.result.status == report.Skipped {
 			labels[apply] = append(labels[apply], t.label)
 		}
 	}

@@ -100,8 +100,8 @@ func listing(list []string, name string, v value.Value) (entry string, acceptabl
 	return "", false
 }
 
-// screen judges an argument that the function has no field for. It reports whether the argument is accounted for.
-func (t *task) screen(name string, v value.Value) (known bool, refusal error) {
+// checkUndeclared judges an argument that the function has no field for. It reports whether the argument is accounted for.
+func (t *task) checkUndeclared(name string, v value.Value) (known bool, refusal error) {
 	definition := t.Definition
 	if entry, acceptable := listing(definition.Unsupported, name, v); entry != "" {
 		if !acceptable {

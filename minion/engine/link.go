@@ -10,11 +10,11 @@ import (
 	"kmaster/minion/state"
 )
 
-// kind is a kind of requisite. Those that have not run yet are run in this order.
-type kind int
+// requisiteKind is a kind of requisite. Those that have not run yet are run in this order.
+type requisiteKind int
 
 const (
-	require kind = iota
+	require requisiteKind = iota
 	requireAny
 	watch
 	watchAny
@@ -29,7 +29,7 @@ const (
 	requisiteKinds
 )
 
-var requisiteNames = map[string]kind{
+var requisiteNames = map[string]requisiteKind{
 	"require": require, "require_any": requireAny, "watch": watch, "watch_any": watchAny, "prereq": prereq,
 	"onfail": onFail, "onfail_any": onFailAny, "onfail_all": onFailAll,
 	"onchanges": onChanges, "onchanges_any": onChangesAny, "listen": listen,
@@ -71,7 +71,7 @@ func (r *run) link(chunks []*sls.Chunk) map[reference]*selection {
 }
 
 // attachTo makes t a requisite of each of the targets.
-func (t *task) attachTo(targets selections, k kind) {
+func (t *task) attachTo(targets selections, k requisiteKind) {
 	if len(targets) == 0 {
 		return
 	}
@@ -81,7 +81,7 @@ func (t *task) attachTo(targets selections, k kind) {
 	}
 }
 
-// linkBack tells the states that t names what they owe it.
+// linkBack tells the states that t names that it reacts to them, or has a prereq on them.
 func (r *run) linkBack(t *task) {
 	t.attachTo(t.requisites[prereq], preRequired)
 	t.reactTo(t.requisites[onChanges], t.requisites[onChangesAny])

@@ -28,7 +28,7 @@ func (t *task) describesNode() bool {
 	}
 }
 
-func (r *run) inFocus(t *task) bool {
+func (r *run) isSelected(t *task) bool {
 	switch {
 	case !r.Mode.IsPartial() || t.Kind() == state.Supplies:
 		return true
@@ -38,25 +38,25 @@ func (r *run) inFocus(t *task) bool {
 	return r.Only(t.Chunk) && t.describesNode()
 }
 
-// narrow changes what a task's requisites say to what a partial mode makes of it.
-func (r *run) narrow(t *task, v verdict) verdict {
+// restrictToMode changes what a task's requisites say to what a partial mode makes of it.
+func (r *run) restrictToMode(t *task, v verdict) verdict {
 	if !r.Mode.IsPartial() {
 		return v
 	}
 	if r.Mode == CheckDrift {
-		v = verdict{lineage: v.lineage}
+		v = verdict{omitted: v.omitted}
 		if t.has(watch, watchAny) || !t.has(onChanges, onChangesAny) {
-			v.react = t.owed()
+			v.react = t.pendingTrigger()
 		} else {
-			v.changed = t.owed()
+			v.changed = t.pendingTrigger()
 		}
 	}
 	triggered := v.react.level != no && t.reacts() || v.changed.level != no || r.Mode != CheckDrift && t.isGated() && v.settled == nil
-	if r.inFocus(t) || triggered || r.followsRenewal(t, v) {
-		delete(r.aside, t)
+	if r.isSelected(t) || triggered || r.followsRenewal(t, v) {
+		delete(r.excluded, t)
 		return v
 	}
-	r.aside[t] = true
+	r.excluded[t] = true
 	if v.settled == nil {
 		v.settled = &result{status: report.OK}
 	}
@@ -68,7 +68,7 @@ func (r *run) dropExcluded() (chunks []*sls.Chunk) {
 	if !r.Mode.IsPartial() {
 		return nil
 	}
-	r.finished = slices.DeleteFunc(r.finished, func(t *task) bool { return r.aside[t] })
+	r.finished = slices.DeleteFunc(r.finished, func(t *task) bool { return r.excluded[t] })
 	for _, t := range r.finished {
 		chunks = append(chunks, t.Chunk)
 		// Old package lists leave open which version would come, not whether the package is missing.

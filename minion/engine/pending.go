@@ -7,58 +7,61 @@ import (
 	"kmaster/minion/store/journal"
 )
 
+// This file keeps the reactions that a change calls for in the journal until they have succeeded, so that they outlast
+// a failure or a crash.
+
 func (t *task) reactor() journal.Reactor {
 	return journal.Reactor{Module: t.Chunk.Module, ID: t.label, Name: t.Chunk.AsWritten().Name, Listen: t.listenerOf != nil}
 }
 
-// followUp is the debt of a state to its own change; see state.Plan.FollowUp.
+// followUp is the pending reaction of a state to its own change; see state.Plan.FollowUp.
 func (t *task) followUp() journal.PendingReaction {
 	return journal.PendingReaction{Reactor: t.reactor(), Cause: t.label}
 }
 
-// loadDebts hands what earlier runs left owing to the states that must react.
-func (r *run) loadDebts() {
+// loadPending hands the reactions that earlier runs left pending to their states.
+func (r *run) loadPending() {
 	if r.Journal == nil {
 		return
 	}
-	debts := r.Journal.PendingReactions()
-	if len(debts) == 0 {
+	pending := r.Journal.PendingReactions()
+	if len(pending) == 0 {
 		return
 	}
 	// The tree may have been edited since, not least to mend the reaction that failed.
-	heirs := map[journal.Reactor][]*task{}
+	reactors := map[journal.Reactor][]*task{}
 	for _, t := range r.tasks {
-		known := spellings(t.reactor())
+		known := keysOf(t.reactor())
 		if !t.reacts() && !t.has(onChanges, onChangesAny) {
-			known = known[:1] // it would clear another's debt by doing nothing
+			known = known[:1] // it would clear another's pending reaction by doing nothing
 		}
-		for _, spelling := range known {
-			heirs[spelling] = append(heirs[spelling], t)
+		for _, key := range known {
+			reactors[key] = append(reactors[key], t)
 		}
 	}
-	for _, debt := range debts {
-		r.inherit(debt, heirs)
+	for _, reaction := range pending {
+		r.assignPending(reaction, reactors)
 	}
 }
 
-// spellings returns the keys under which a reactor is recognised: whole, by its ID alone, and by its name alone.
-func spellings(reactor journal.Reactor) []journal.Reactor {
+// keysOf returns the keys under which a reactor is recognised: whole, by its ID alone, and by its name alone.
+func keysOf(reactor journal.Reactor) []journal.Reactor {
 	module := reactor.Module
 	return []journal.Reactor{
 		{Module: module, ID: reactor.ID, Name: reactor.Name}, {Module: module, ID: reactor.ID}, {Module: module, Name: reactor.Name},
 	}
 }
 
-func (r *run) inherit(debt journal.PendingReaction, heirs map[journal.Reactor][]*task) {
+func (r *run) assignPending(reaction journal.PendingReaction, reactors map[journal.Reactor][]*task) {
 	var found []*task
-	for _, spelling := range spellings(debt.Reactor) {
-		if found = heirs[spelling]; len(found) > 0 {
+	for _, key := range keysOf(reaction.Reactor) {
+		if found = reactors[key]; len(found) > 0 {
 			break
 		}
 	}
-	if len(found) == 0 && debt.Cause == debt.Reactor.ID { // a follow-up, whose state may have been mended by a new name
+	if len(found) == 0 && reaction.Cause == reaction.Reactor.ID { // a follow-up, whose state may have been mended by a new name
 		found = slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool {
-			return t.Chunk.Module != debt.Reactor.Module || t.label != debt.Reactor.ID
+			return t.Chunk.Module != reaction.Reactor.Module || t.label != reaction.Reactor.ID
 		})
 	}
 	if len(found) == 0 && !r.WholeTop {
@@ -66,81 +69,81 @@ func (r *run) inherit(debt journal.PendingReaction, heirs map[journal.Reactor][]
 	}
 	if len(found) == 0 {
 		r.warnings = append(r.warnings, diag.At(diag.Pos{}, "%s: %s had yet to react to a change of %s, but is no longer in the tree",
-			debt.Reactor.Module, debt.Reactor.ID, debt.Cause))
+			reaction.Reactor.Module, reaction.Reactor.ID, reaction.Cause))
 	}
 	kept := false
-	for _, heir := range found {
-		if heir.listener != nil && (debt.Reactor.Listen || !heir.has(watch, watchAny, onChanges, onChangesAny)) {
-			heir = heir.listener
+	for _, reactor := range found {
+		if reactor.listener != nil && (reaction.Reactor.Listen || !reactor.has(watch, watchAny, onChanges, onChangesAny)) {
+			reactor = reactor.listener
 		}
-		heir.owedFor = append(heir.owedFor, debt.Cause)
-		kept = kept || heir.reactor() == debt.Reactor
+		reactor.pendingCauses = append(reactor.pendingCauses, reaction.Cause)
+		kept = kept || reactor.reactor() == reaction.Reactor
 		if !r.Mode.IsDry() {
-			r.Journal.AddPending(journal.PendingReaction{Reactor: heir.reactor(), Cause: debt.Cause})
+			r.Journal.AddPending(journal.PendingReaction{Reactor: reactor.reactor(), Cause: reaction.Cause})
 		}
 	}
 	if !kept && !r.Mode.IsDry() {
-		r.Journal.Withdraw(debt)
+		r.Journal.Withdraw(reaction)
 	}
 }
 
-// owe records the reactions that a task's change calls for. The host syncs them before it makes the change.
-func (r *run) owe(t *task) {
+// addPendingOf records the reactions that a task's change calls for. The host syncs them before it makes the change.
+func (r *run) addPendingOf(t *task) {
 	if r.Mode.IsDry() {
 		return
 	}
 	r.noteChange(t)
 	for _, s := range t.watchedAs {
-		if s.owedBy != nil {
-			continue // a reaction is owed once, however many changes call for it
+		if s.pendingAddedBy != nil {
+			continue // a reaction is pending once, however many changes call for it
 		}
-		s.owedBy = t
+		s.pendingAddedBy = t
 		for _, reactor := range s.reactors {
-			r.incur(t, journal.PendingReaction{Reactor: reactor.reactor(), Cause: t.label})
+			r.addPending(t, journal.PendingReaction{Reactor: reactor.reactor(), Cause: t.label})
 		}
 	}
 }
 
-func (r *run) incur(t *task, debt journal.PendingReaction) {
-	if !r.Mode.IsDry() && r.Journal.AddPending(debt) {
-		t.incurred = append(t.incurred, debt)
+func (r *run) addPending(t *task, reaction journal.PendingReaction) {
+	if !r.Mode.IsDry() && r.Journal.AddPending(reaction) {
+		t.addedPending = append(t.addedPending, reaction)
 	}
 }
 
-// withdraw cancels the debts of a change that did not happen. No later change stands, so none relies on them.
+// withdraw cancels the pending reactions to a change that did not happen. Later changes are taken back too, so none relies on them.
 func (r *run) withdraw(t *task) {
-	for _, debt := range t.incurred {
-		r.Journal.Withdraw(debt)
+	for _, reaction := range t.addedPending {
+		r.Journal.Withdraw(reaction)
 	}
-	t.incurred = nil
+	t.addedPending = nil
 	r.withdrawChange(t)
 	for _, s := range t.watchedAs {
-		if s.owedBy == t {
-			s.owedBy = nil
+		if s.pendingAddedBy == t {
+			s.pendingAddedBy = nil
 		}
 	}
 }
 
-// owed is the changes of earlier runs that a task has yet to react to.
-func (t *task) owed() trigger {
-	var owed trigger
-	for _, cause := range t.owedFor {
-		owed.raise(yes, cause+" in an earlier run")
+// pendingTrigger is the changes of earlier runs that a task has yet to react to.
+func (t *task) pendingTrigger() trigger {
+	var pending trigger
+	for _, cause := range t.pendingCauses {
+		pending.raise(yes, cause+" in an earlier run")
 	}
-	return owed
+	return pending
 }
 
-// payDebts clears what is owed to the reactors that have succeeded, once nothing of theirs can still fail.
-func (r *run) payDebts() {
+// clearPending clears the pending reactions of the states that have succeeded, once nothing of theirs can still fail.
+func (r *run) clearPending() {
 	if !r.Host.Settled() {
 		return
 	}
-	for _, t := range r.unpaid {
-		if !r.Mode.IsDry() && t.result != nil && t.result.succeeded() && !r.aside[t] && r.spared[t] == "" {
+	for _, t := range r.unflushed {
+		if !r.Mode.IsDry() && t.result != nil && t.result.succeeded() && !r.excluded[t] && r.skippedFor[t] == "" {
 			if err := r.Journal.ClearPending(t.reactor()); err != nil {
 				r.errors = append(r.errors, diag.From(err)...)
 			}
 		}
 	}
-	r.unpaid = r.unpaid[:0]
+	r.unflushed = r.unflushed[:0]
 }

@@ -10,7 +10,7 @@ import (
 	"kmaster/test/statetest"
 )
 
-func TestAFailedReactionIsOwedUntilItSucceeds(t *testing.T) {
+func TestAFailedReactionIsPendingUntilItSucceeds(t *testing.T) {
 	for _, c := range []struct{ function, requisite, reactor string }{
 		{"wait", "watch", "reload"}, {"wait", "watch_any", "reload"},
 		{"run", "onchanges", "reload"}, {"wait", "listen", "listener_reload"},
@@ -37,7 +37,7 @@ func TestAFailedReactionIsOwedUntilItSucceeds(t *testing.T) {
 	}
 }
 
-func TestAnOwedReactionSurvivesEditsOfTheTree(t *testing.T) {
+func TestAPendingReactionSurvivesEditsOfTheTree(t *testing.T) {
 	broken := func() *statetest.Node {
 		node := statetest.New(t, statetest.ReloadingBy("wait", "watch"))
 		node.Seed(map[string]string{"broken": "0644 "})
@@ -68,14 +68,14 @@ func TestAnOwedReactionSurvivesEditsOfTheTree(t *testing.T) {
 	}
 }
 
-func TestABlockedReactionIsStillOwed(t *testing.T) {
+func TestABlockedReactionIsStillPending(t *testing.T) {
 	node := statetest.New(t, statetest.ReloadingBy("wait", "watch")+"    - require: [gate]\ngate:\n  cmd.run: [name: test -e $DIR/open]\n")
 	node.Apply("changed conf", "failed gate", "blocked reload")
 	node.Seed(map[string]string{"open": "0644 "})
 	node.Apply("ok conf", "changed gate", "changed reload")
 }
 
-func TestAChangeThatDidNotHappenOwesNothing(t *testing.T) {
+func TestAChangeThatDidNotHappenLeavesNoPendingReaction(t *testing.T) {
 	refusing := strings.Replace(statetest.ReloadingBy("wait", "watch"), "contents: one", "contents: two, check_cmd: 'false'", 1)
 	node := statetest.New(t, refusing)
 	node.Seed(map[string]string{"conf": "0644 one\n"})

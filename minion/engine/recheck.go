@@ -22,14 +22,14 @@ func changesSystem(step host.Step) bool {
 	return ok && !action.Harmless
 }
 
-func (r *run) convergeAndRecheck(ctx context.Context, t *task, function state.Function, v verdict, preview bool) result {
+func (r *run) convergeAndRecheck(ctx context.Context, t *task, function state.Function, v verdict, lookahead bool) result {
 	var renders *render.Recording
 	if t.Definition.Reach != state.Files { // the others have no such actions, and may render a whole folder
 		ctx, renders = render.Record(ctx)
 	}
 	before := r.history.Now()
 	r.acted = false
-	outcome := r.converge(ctx, t, function, v, preview)
+	outcome := r.converge(ctx, t, function, v, lookahead)
 	if r.acted && outcome.succeeded() && t.needsRecheck(outcome) {
 		if renders != nil {
 			renders.Replay()
@@ -49,12 +49,12 @@ func (t *task) needsRecheck(outcome result) bool {
 }
 
 // recheck plans a state again, and fails it if it would still change. The plan goes nowhere, and the outcome keeps its
-// changes, so that what they call for is still owed and they can be undone.
+// changes, so that what they call for is still pending and they can be undone.
 func (r *run) recheck(ctx context.Context, t *task, function state.Function, outcome *result) {
 	defer r.Host.Record(r.Host.Record(nil))
 	defer r.Host.TakeOpened()
 	r.Host.Forget()
-	env := r.newEnv(t, lineage{})
+	env := r.newEnv(t, omitted{})
 	env.Rechecking, env.FollowUpOwed = true, false
 	plan, _, err := r.clock.plan(ctx, env, function.Plan)
 	_, skips := errors.AsType[state.Skip](err)

@@ -117,7 +117,7 @@ func TestAnActionThatDoesNotDoItsJobFailsItsState(t *testing.T) {
 		t.Errorf("%d proposals, and %+v", o.proposals, a)
 	}
 	o.setting, o.plans = "red", 0
-	o.apply(t, text, "ok a", "changed b") // the reaction was still owed
+	o.apply(t, text, "ok a", "changed b") // the reaction was still pending
 	if o.plans != 1 {
 		t.Errorf("a state with nothing to do made %d plans", o.plans)
 	}

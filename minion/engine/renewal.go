@@ -38,7 +38,7 @@ func (r *run) postponeOtherReactions() {
 	var follow func(*task)
 	follow = func(t *task) {
 		// One that has yet to react itself comes first, and calls for the others again if it does.
-		causes[t.label] = causes[t.label] || t.Renews || len(t.owedFor) == 0
+		causes[t.label] = causes[t.label] || t.Renews || len(t.pendingCauses) == 0
 		for _, s := range t.watchedAs {
 			if !seen[s] {
 				seen[s] = true
@@ -54,7 +54,7 @@ func (r *run) postponeOtherReactions() {
 		}
 	}
 	for _, t := range slices.Concat(r.tasks, r.listeners) {
-		t.owedFor = slices.DeleteFunc(t.owedFor, func(cause string) bool { return !causes[cause] })
+		t.pendingCauses = slices.DeleteFunc(t.pendingCauses, func(cause string) bool { return !causes[cause] })
 	}
 }
 
@@ -86,7 +86,7 @@ func (r *run) noteIssued() {
 	}
 	r.renewal.noted = len(r.finished)
 	if !r.renewal.changed {
-		r.renewal.changed = slices.ContainsFunc(r.listeners, func(listener *task) bool { return len(listener.owedFor) > 0 })
+		r.renewal.changed = slices.ContainsFunc(r.listeners, func(listener *task) bool { return len(listener.pendingCauses) > 0 })
 	}
 }
 
@@ -110,7 +110,7 @@ func (r *run) scopeBehind(s *selection) checkScope {
 		behind := r.scopeOf(t)
 		total.reactor = total.reactor || behind.reactor || t.reacts()
 		total.changed = total.changed || behind.changed || t.result != nil && t.result.changed ||
-			t.listener != nil && r.heard(t.listener).level != no
+			t.listener != nil && r.listenTrigger(t.listener).level != no
 	}
 	r.renewal.behind[s] = total
 	return total

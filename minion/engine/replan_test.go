@@ -31,7 +31,7 @@ func TestAStateThatIsPlannedAgainSeesThePillarAsItFirstDid(t *testing.T) {
 	}
 }
 
-func TestOptsTestKeepsATemplateFromActingInAPreview(t *testing.T) {
+func TestOptsTestKeepsATemplateFromActingInALookahead(t *testing.T) {
 	const guarded = "{% if not opts.test and not salt['config.get']('test') %}{% do salt['cmd.shell']('printf NAME >> $DIR/runs; chmod 644 $DIR/runs') %}{% endif %}"
 	n := statetest.New(t, strings.ReplaceAll(guarded, "NAME", "sls,")+`
 first: {test.nop: [prereq: [site]]}

@@ -50,7 +50,7 @@ type verdict struct {
 	unsure  string  // why a dry run cannot tell whether the state runs
 	react   trigger // under watch or listen
 	changed trigger // under onchanges
-	lineage
+	omitted
 }
 
 // visit runs a task, after the requisites that have not run yet.
@@ -61,42 +61,42 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	t.visiting, r.waiting = true, append(r.waiting, t)
 	defer func() { t.visiting, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, false)
-	if v = r.narrow(t, v); ok && v.settled == nil {
-		v.settled = r.sparedResult(t)
+	if v = r.restrictToMode(t, v); ok && v.settled == nil {
+		v.settled = r.hotfixResult(t)
 	}
 	switch {
-	case ok && t.result == nil && r.aside[t]:
-		r.finish(t, r.reloadGrains(t, *v.settled)) // the states in focus need the grains that the apply had
+	case ok && t.result == nil && r.excluded[t]:
+		r.finish(t, r.reloadGrains(t, *v.settled)) // the selected states need the grains that the apply had
 	case !ok || t.result != nil:
 	case v.settled != nil:
 		_, _ = r.decode(t) // for its warnings
-		v.settled.lineage = v.lineage
+		v.settled.omitted = v.omitted
 		r.finish(t, *v.settled)
 	case !t.isCheck() || r.reactBeforeCheck(ctx, generation):
-		r.finish(t, r.reloadGrains(t, r.executeInSight(ctx, t, v)))
+		r.finish(t, r.reloadGrains(t, r.executeRecordingReads(ctx, t, v)))
 	}
 }
 
 // prepare runs a task's requisites and judges them. It reports false if the run has moved on meanwhile.
-// A preview leaves out the states that have a prereq on the task, since they are what waits for the preview.
-func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool) (verdict, bool) {
+// A lookahead leaves out the states that have a prereq on the task, since they are what waits for its answer.
+func (r *run) prepare(ctx context.Context, t *task, generation int, lookahead bool) (verdict, bool) {
 	if t.invalid != nil && r.Mode != Preview {
 		invalid := failed(t.invalid)
 		return verdict{settled: &invalid}, true
 	}
 	var upcoming [listen]trigger
 	for k := range listen {
-		if k == preRequired && preview {
+		if k == preRequired && lookahead {
 			continue
 		}
 		for target := range r.unrun(t.requisites[k]) {
-			ahead := k == prereq || (preview && r.postponed(target, map[*task]bool{}))
+			ahead := k == prereq || (lookahead && r.postponed(target, map[*task]bool{}))
 			switch {
-			case target.previewing || (target.visiting && !ahead):
+			case target.lookingAhead || (target.visiting && !ahead):
 				cycle := failed(diag.At(t.Chunk.Pos, "recursive requisite: %s", r.cycleFrom(target)).Of(diag.Cycle, ""))
 				return verdict{settled: &cycle}, true
 			case ahead:
-				upcoming[k].raise(r.preview(ctx, target, generation), target.Chunk.ID)
+				upcoming[k].raise(r.lookAhead(ctx, target, generation), target.Chunk.ID)
 			default:
 				r.visit(ctx, target, generation)
 			}
@@ -109,7 +109,7 @@ func (r *run) prepare(ctx context.Context, t *task, generation int, preview bool
 }
 
 // postponed reports whether a task must wait for a state whose prereq is being decided.
-// It can then only be previewed, as when one prereq names both a package and the file that requires it.
+// It can then only be looked ahead to, as when one prereq names both a package and the file that requires it.
 func (r *run) postponed(t *task, seen map[*task]bool) bool {
 	seen[t] = true
 	for k := range listen {
@@ -117,7 +117,7 @@ func (r *run) postponed(t *task, seen map[*task]bool) bool {
 			continue
 		}
 		for target := range r.unrun(t.requisites[k]) {
-			if (k == preRequired && (target.visiting || target.previewing)) || (!seen[target] && r.postponed(target, seen)) {
+			if (k == preRequired && (target.visiting || target.lookingAhead)) || (!seen[target] && r.postponed(target, seen)) {
 				return true
 			}
 		}
@@ -134,29 +134,29 @@ func (r *run) cycleFrom(start *task) string {
 	return chain.String() + start.Chunk.ID
 }
 
-// glimpse is the answer of a preview, which holds until another task finishes.
-type glimpse struct {
+// lookaheadResult is the answer of a lookahead, which holds until another task finishes.
+type lookaheadResult struct {
 	level                level
 	finished, generation int
 }
 
-// preview tells whether a task is about to change anything. A task that cannot succeed gets its result now.
-func (r *run) preview(ctx context.Context, t *task, generation int) level {
-	if r.Mode == CheckDrift || !r.inFocus(t) {
+// lookAhead tells whether a task is about to change anything. A task that cannot succeed gets its result now.
+func (r *run) lookAhead(ctx context.Context, t *task, generation int) level {
+	if r.Mode == CheckDrift || !r.isSelected(t) {
 		return no
 	}
-	if last := t.glimpse; last != nil && last.finished == len(r.finished) && last.generation == generation {
+	if last := t.lastLookahead; last != nil && last.finished == len(r.finished) && last.generation == generation {
 		return last.level
 	}
-	t.previewing, r.waiting = true, append(r.waiting, t)
-	defer func() { t.previewing, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
+	t.lookingAhead, r.waiting = true, append(r.waiting, t)
+	defer func() { t.lookingAhead, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, true)
 	if !ok || t.result != nil {
 		return no
 	}
 	outcome := v.settled
 	if outcome == nil {
-		outcome = r.sparedResult(t)
+		outcome = r.hotfixResult(t)
 	}
 	if outcome == nil {
 		outcome = new(r.attempt(ctx, t, v, true))
@@ -165,18 +165,18 @@ func (r *run) preview(ctx context.Context, t *task, generation int) level {
 		outcome.changed, outcome.changes = false, nil
 		r.finish(t, *outcome)
 	}
-	t.glimpse = &glimpse{outcome.change(), len(r.finished), generation}
-	return t.glimpse.level
+	t.lastLookahead = &lookaheadResult{outcome.change(), len(r.finished), generation}
+	return t.lastLookahead.level
 }
 
-// judge applies Salt's rules to the results of a task's requisites, and to what the previewed ones are about to do.
+// judge applies Salt's rules to the results of a task's requisites, and to what those that have yet to run are about to do.
 func (r *run) judge(t *task, upcoming *[listen]trigger) verdict {
 	var v verdict
 	var blockers []string
-	owed := t.owed()
-	v.changed.add(owed)
+	pending := t.pendingTrigger()
+	v.changed.add(pending)
 	if t.has(watch, watchAny) || !t.has(onChanges, onChangesAny) {
-		v.react.add(owed)
+		v.react.add(pending)
 	}
 	for k := range listen {
 		if !t.has(k) {
@@ -185,9 +185,9 @@ func (r *run) judge(t *task, upcoming *[listen]trigger) verdict {
 		group := r.tally(t.requisites[k])
 		group.changed.add(upcoming[k])
 		v.pending, v.command = v.pending || group.pending, v.command || group.command
-		excused := k == onFail || k == onFailAny || k == onFailAll ||
+		mayFail := k == onFail || k == onFailAny || k == onFailAll ||
 			((k == requireAny || k == watchAny) && group.ran > 0) || (k == onChangesAny && group.changed.level != no)
-		if !excused {
+		if !mayFail {
 			blockers = append(blockers, group.failures...)
 		}
 		switch k {
@@ -211,8 +211,8 @@ func (r *run) judge(t *task, upcoming *[listen]trigger) verdict {
 	return v
 }
 
-func (t *task) has(kinds ...kind) bool {
-	return slices.ContainsFunc(kinds, func(k kind) bool { return len(t.requisites[k]) > 0 })
+func (t *task) has(kinds ...requisiteKind) bool {
+	return slices.ContainsFunc(kinds, func(k requisiteKind) bool { return len(t.requisites[k]) > 0 })
 }
 
 // gate holds a state back unless the trigger has fired.
@@ -229,7 +229,7 @@ func (v *verdict) gate(applies bool, g trigger, otherwise string) {
 // failure tells whether every onfail requisite of a task is met.
 func (r *run) failure(t *task) trigger {
 	overall := trigger{level: yes}
-	for _, k := range []kind{onFail, onFailAny, onFailAll} {
+	for _, k := range []requisiteKind{onFail, onFailAny, onFailAll} {
 		if !t.has(k) {
 			continue
 		}
@@ -249,30 +249,30 @@ func (r *run) failure(t *task) trigger {
 	return overall
 }
 
-// heard tells whether a listener has anything to react to. As in Salt, the change of a state that then failed counts.
-func (r *run) heard(listener *task) trigger {
+// listenTrigger tells whether a listener has anything to react to. As in Salt, the change of a state that then failed counts.
+func (r *run) listenTrigger(listener *task) trigger {
 	if r.Mode == CheckDrift {
-		return listener.owed()
+		return listener.pendingTrigger()
 	}
-	heard := r.tally(listener.listenerOf.requisites[listen]).touched
-	heard.add(listener.owed())
-	return heard
+	triggered := r.tally(listener.listenerOf.requisites[listen]).touched
+	triggered.add(listener.pendingTrigger())
+	return triggered
 }
 
 // listen runs a reaction that was put off to the end.
 func (r *run) listen(ctx context.Context, listener *task) {
-	heard := r.heard(listener)
-	if heard.level == no {
+	triggered := r.listenTrigger(listener)
+	if triggered.level == no {
 		return
 	}
 	if own := summary(listener.listenerOf); own.failed > 0 && r.Mode != Preview {
 		r.finish(listener, result{status: report.Blocked, comment: "One or more requisite failed: " + own.failures[0]})
 		return
 	}
-	if spared := r.sparedResult(listener); spared != nil {
-		r.finish(listener, *spared)
+	if skippedFor := r.hotfixResult(listener); skippedFor != nil {
+		r.finish(listener, *skippedFor)
 		return
 	}
-	behind := lineage{pending: r.Mode.IsDry(), command: r.tally(listener.listenerOf.requisites[listen]).command}
-	r.finish(listener, r.execute(ctx, listener, verdict{react: heard, lineage: behind}))
+	behind := omitted{pending: r.Mode.IsDry(), command: r.tally(listener.listenerOf.requisites[listen]).command}
+	r.finish(listener, r.execute(ctx, listener, verdict{react: triggered, omitted: behind}))
 }

@@ -27,7 +27,7 @@ func TestAPrereqMayNameStatesThatRequireEachOther(t *testing.T) {
 	}
 }
 
-func TestPrereqsThatMeetAgainAreNotPreviewedOncePerPath(t *testing.T) {
+func TestPrereqsThatMeetAgainAreNotPlannedOncePerPath(t *testing.T) {
 	var tree strings.Builder
 	for i := range 40 {
 		fmt.Fprintf(&tree, "a%d: {test.succeed_with_changes: [prereq: [a%d, b%[2]d]]}\n", i, i+1)
@@ -39,14 +39,14 @@ func TestPrereqsThatMeetAgainAreNotPreviewedOncePerPath(t *testing.T) {
 	}
 }
 
-func TestAListenerHearsTheChangeOfAStateThatFailed(t *testing.T) {
+func TestAListenerReactsToTheChangeOfAStateThatFailed(t *testing.T) {
 	node := statetest.New(t, "a: test.fail_with_changes\nb: {test.nop: [listen: [test: a]]}")
 	node.Apply("failed a", "ok b", "changed listener_b")
 	node.Put("main.sls", "a: test.nop\nb: {test.nop: [listen: [test: a]]}")
 	node.Apply("ok a", "ok b")
 }
 
-func TestAStateThatWasNotRunDoesNotExcuseAFailureUnderRequireAny(t *testing.T) {
+func TestAStateThatWasNotRunDoesNotSatisfyRequireAny(t *testing.T) {
 	statetest.New(t, "a: test.fail_without_changes\nb: test.nop\nc: {test.nop: [onchanges: [b]]}\nd: {test.nop: [require_any: [a, c]]}").
 		Apply("failed a", "ok b", "ok c", "blocked d")
 }
@@ -55,19 +55,19 @@ func TestOnchangesAndOnfailMustBothBeMet(t *testing.T) {
 	statetest.New(t, "a: test.succeed_with_changes\nb: {test.succeed_with_changes: [onchanges: [a], onfail: [a]]}").Apply("changed a", "ok b")
 }
 
-func TestManyWatchersOfOneSLSAreEachOwedOnce(t *testing.T) {
+func TestManyWatchersOfOneSLSEachGetOnePendingReaction(t *testing.T) {
 	node := statetest.New(t, "include: [files]\n{% for i in range(30) %}\n"+
 		"r{{ i }}: {cmd.wait: [name: x, cwd: $DIR/missing, watch: [sls: files]]}\n{% endfor %}")
 	node.Put("files.sls", "{% for i in range(30) %}\n$DIR/f{{ i }}: file.managed\n{% endfor %}")
 	node.Apply()
 	journal, err := os.ReadFile(filepath.Join(node.Job.DataDir, "journal"))
 	must.Succeed(t, err)
-	if debts := strings.Count(string(journal), `"owe"`); debts != 30 {
-		t.Errorf("%d debts, want 30", debts)
+	if pending := strings.Count(string(journal), `"owe"`); pending != 30 {
+		t.Errorf("%d pending reactions, want 30", pending)
 	}
 }
 
-func owing(t *testing.T) *statetest.Node {
+func withPendingReload(t *testing.T) *statetest.Node {
 	node := statetest.New(t, statetest.ReloadingBy("wait", "watch"))
 	node.Seed(map[string]string{"broken": "0644 "})
 	node.Apply("changed conf", "failed reload")
@@ -75,15 +75,15 @@ func owing(t *testing.T) *statetest.Node {
 	return node
 }
 
-func TestAStagedRunLeavesTheLiveSystemsDebtsAlone(t *testing.T) {
-	node := owing(t)
+func TestAStagedRunLeavesTheLiveSystemsPendingReactionsAlone(t *testing.T) {
+	node := withPendingReload(t)
 	node.Job.Root = t.TempDir()
 	node.Apply("changed conf", "skipped reload")
 	node.Job.Root = ""
 	node.Apply("ok conf", "changed reload")
 }
 
-func TestAStateThatCannotReactDoesNotTakeAnothersDebt(t *testing.T) {
+func TestAStateThatCannotReactDoesNotTakeAnothersPendingReaction(t *testing.T) {
 	node := statetest.New(t, "a: test.succeed_with_changes\nb: {file.managed: [name: $DIR/d/f, onchanges: [a]]}")
 	node.Apply("changed a", "failed b")
 	node.Put("other.sls", "c: {file.absent: [name: $DIR/d/f]}")
@@ -94,7 +94,7 @@ func TestAStateThatCannotReactDoesNotTakeAnothersDebt(t *testing.T) {
 	node.Apply("ok a", "changed b")
 }
 
-func TestADebtUnderOnchangesRunsTheStateAndNotItsWatchReaction(t *testing.T) {
+func TestAPendingOnchangesRunsTheStateAndNotItsWatchReaction(t *testing.T) {
 	node := statetest.New(t, "a: test.succeed_with_changes\nb: {test.fail_without_changes: [onchanges: [a]]}")
 	node.Apply("changed a", "failed b")
 	node.Put("main.sls", "a: test.nop\nb: {test.nop: [onchanges: [a]]}")
@@ -110,7 +110,7 @@ c: {cmd.run: [name: 'true', creates: $DIR/b]}`).DryRun("changed a", "unknown b",
 }
 
 func TestAPanicFailsTheRunAndNotTheProcess(t *testing.T) {
-	node := owing(t)
+	node := withPendingReload(t)
 	node.Job.Progress = func(int, int, string) { panic("boom") }
 	if result := node.Apply(); result.Status != report.NodeFailed || !strings.Contains(statetest.Describe(result), "boom") {
 		t.Errorf("%s: %s", result.Status, statetest.Describe(result))

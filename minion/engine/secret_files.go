@@ -9,8 +9,8 @@ import (
 	"kmaster/minion/state"
 )
 
-// secrecy is what a run knows about the files that hold secrets. The journal has those of earlier runs.
-type secrecy struct {
+// secretFiles is what a run knows about the files that hold secrets. The journal has those of earlier runs.
+type secretFiles struct {
 	files map[string]bool    // that a state of this run gives a secret, folders of file.recurse included
 	wrote map[*task][]string // the files whose content each state replaces
 

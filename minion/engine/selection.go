@@ -10,10 +10,10 @@ import (
 // selection is the tasks that one reference names. All states with that reference share it, and the work done on it,
 // so that many states can name one large SLS.
 type selection struct {
-	ref      reference
-	tasks    []*task
-	reactors []*task // to which a change of any of the tasks owes a reaction
-	owedBy   *task   // the task whose change has put those debts in the journal
+	ref            reference
+	tasks          []*task
+	reactors       []*task // that react to a change of any of the tasks
+	pendingAddedBy *task   // the task whose change has put their pending reactions in the journal
 
 	summed     int // this many of the first tasks have finished, and are in sum
 	sum        group
@@ -83,7 +83,7 @@ type group struct {
 	touched           trigger  // also in one that failed
 	fallible          trigger  // the states that a dry run takes to succeed
 	fallibles         int
-	lineage
+	omitted
 }
 
 func summary(t *task) group {
@@ -96,7 +96,7 @@ func summary(t *task) group {
 		}
 		return g
 	}
-	g.succeeded, g.lineage = 1, result.lineage
+	g.succeeded, g.omitted = 1, result.omitted
 	if !result.gated {
 		g.ran = 1
 	}

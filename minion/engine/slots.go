@@ -48,20 +48,20 @@ func (t *task) findSlots() {
 
 // fillSlots makes the calls of a task whose guards let it run, and returns its function with their answers.
 // If the task cannot go on, it returns the result instead.
-func (r *run) fillSlots(ctx context.Context, t *task, v verdict, preview bool) (state.Function, *result) {
+func (r *run) fillSlots(ctx context.Context, t *task, v verdict, lookahead bool) (state.Function, *result) {
 	written := t.Chunk.AsWritten()
 	name, args := written.Name, written.Args.Copy()
 	for _, argument := range t.slots {
 		var filled value.Value
 		var err error
 		if argument != "name" {
-			filled, err = r.fill(ctx, t, args.Get(argument), v.lineage)
+			filled, err = r.fill(ctx, t, args.Get(argument), v.omitted)
 			args.Set(argument, filled)
-		} else if filled, err = r.fill(ctx, t, name, v.lineage); err == nil {
+		} else if filled, err = r.fill(ctx, t, name, v.omitted); err == nil {
 			name, err = arguments.Scalar(filled)
 		}
 		if err != nil {
-			return nil, new(r.unfilled(ctx, t, &arguments.Error{Name: argument, Err: err}, v, preview))
+			return nil, new(r.unfilled(ctx, t, &arguments.Error{Name: argument, Err: err}, v, lookahead))
 		}
 	}
 	reads := r.Renderer.SecretReads()
@@ -76,7 +76,7 @@ func (r *run) fillSlots(ctx context.Context, t *task, v verdict, preview bool) (
 }
 
 // fill returns a value with its slots filled.
-func (r *run) fill(ctx context.Context, t *task, v value.Value, behind lineage) (value.Value, error) {
+func (r *run) fill(ctx context.Context, t *task, v value.Value, behind omitted) (value.Value, error) {
 	reads := r.Renderer.SecretReads()
 	defer func() { t.sensitive = t.sensitive || r.Renderer.SecretReads() != reads }()
 	return slot.Fill(v, func(call render.Call) (value.Value, error) {
@@ -96,7 +96,7 @@ func (r *run) fill(ctx context.Context, t *task, v value.Value, behind lineage) 
 }
 
 // mayAffect names what a dry run has left out that a call's answer may depend on.
-func (r *run) mayAffect(t *task, call render.Call, behind lineage) string {
+func (r *run) mayAffect(t *task, call render.Call, behind omitted) string {
 	view := r.Host.View()
 	switch {
 	case !r.Mode.IsDry() || r.Mode == Preview:
@@ -108,7 +108,7 @@ func (r *run) mayAffect(t *task, call render.Call, behind lineage) string {
 		return "an earlier package change"
 	case view.Awaits(host.CommandEffects) || behind.command:
 		return "an earlier command"
-	case strings.HasPrefix(call.Function, "file.") && len(r.doubtful) == 0: // these see the pending files
+	case strings.HasPrefix(call.Function, "file.") && len(r.uncertain) == 0: // these see the pending files
 	case behind.pending || r.anyPending():
 		return "an earlier change"
 	}
@@ -124,7 +124,7 @@ func (r *run) anyPending() bool {
 	return false
 }
 
-// noteSlotReads passes on to a task the secrecy and the privacy of what its slot reads.
+// noteSlotReads passes on to a task whether what its slot reads is secret or private.
 // Nothing tells which files a command has read, so whatever it prints is private.
 func (r *run) noteSlotReads(t *task, call render.Call) {
 	private := strings.HasPrefix(call.Function, "cmd.")
@@ -144,14 +144,14 @@ func (r *run) noteSlotReads(t *task, call render.Call) {
 }
 
 // unfilled is the result of a task whose slot has no answer.
-func (r *run) unfilled(ctx context.Context, t *task, err error, v verdict, preview bool) result {
+func (r *run) unfilled(ctx context.Context, t *task, err error, v verdict, lookahead bool) result {
 	cause, unsure := errors.AsType[unknowable](err)
 	if !unsure {
-		return r.unplanned(t, err, v, preview)
+		return r.unplanned(t, err, v, lookahead)
 	}
-	r.doubtful[t.subject()] = true
-	outcome := result{status: report.Unknown, comment: "Cannot know: " + string(cause) + " in a slot", lineage: lineage{pending: true, command: v.command}}
-	if preview || t.Definition.Reach == state.Files && !slices.Contains(t.slots, "name") {
+	r.uncertain[t.subject()] = true
+	outcome := result{status: report.Unknown, comment: "Cannot know: " + string(cause) + " in a slot", omitted: omitted{pending: true, command: v.command}}
+	if lookahead || t.Definition.Reach == state.Files && !slices.Contains(t.slots, "name") {
 		return outcome
 	}
 	// Later states must reckon with whatever this one would do.

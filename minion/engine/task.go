@@ -18,39 +18,46 @@ import (
 // task is one state in a run.
 type task struct {
 	state.Instance
-	shown      *sls.Chunk // in place of Chunk in the report, if that may show a secret
-	label      string     // its ID, without what may be made from a secret
-	options    options
-	invalid    error       // why the state cannot run, as far as that is known before its turn
-	unusable   error       // the part of that which is about unknown arguments and slots
-	warnings   diag.List   // about unknown arguments, until its turn
-	slots      []string    // the arguments that have slots
-	vocabulary *vocabulary // of its templates, once something has asked
-	grains     *grainsView
+	shown         *sls.Chunk // in place of Chunk in the report, if that may show a secret
+	label         string     // its ID, without what may be made from a secret
+	options       options
+	invalid       error     // why the state cannot run, as far as that is known before its turn
+	unusable      error     // the part of that which is about unknown arguments and slots
+	warnings      diag.List // about unknown arguments, until its turn
+	slots         []string  // the arguments that have slots
+	templateWords *wordSet  // of its templates, once something has asked
+	grains        *grainsView
 
 	requisites [requisiteKinds]selections
 	watchedAs  selections // those that hold this state and have reactors
 	listener   *task      // this state's reaction at the end of the run
 	listenerOf *task      // set on a listener
 
-	visiting, previewing bool
-	glimpse              *glimpse
-	sensitive            bool // compiling or planning it read a secret
-	privacy              privacy
-	irreversible         bool                      // it has changed something that no undo takes back
-	owedFor              []string                  // states whose change in an earlier run still calls for a reaction
-	incurred             []journal.PendingReaction // what this run's change added to the journal
-	result               *result
+	visiting, lookingAhead bool
+	lastLookahead          *lookaheadResult
+	sensitive              bool // compiling or planning it read a secret
+	privacy                privacy
+	irreversible           bool                      // it has changed something that no undo takes back
+	pendingCauses          []string                  // states whose change in an earlier run still calls for a reaction
+	addedPending           []journal.PendingReaction // what this run's change added to the journal
+	result                 *result
 }
 
 // subject is what a state is about: a path, a unit, a user.
 type subject struct{ module, name string }
 
+// pathSubject is the same for all modules.
+func pathSubject(path string) subject { return subject{name: path} }
+
 func (t *task) subject() subject {
-	if t.Subject == state.Command {
+	switch t.Subject {
+	case state.File:
+		return pathSubject(t.Chunk.Name)
+	case state.Command:
 		return subject{t.Chunk.Module, t.Chunk.ID + "\x00" + t.Chunk.Name} // running a command twice is two things
+	default:
+		return subject{t.Chunk.Module, t.Chunk.Name}
 	}
-	return subject{t.Chunk.Module, t.Chunk.Name}
 }
 
 // result is how a task ended.
@@ -61,7 +68,7 @@ type result struct {
 	changed  bool // also of a state that then failed
 	started  time.Time
 	duration time.Duration
-	lineage
+	omitted
 	gated bool // a requisite such as onchanges held it back
 	acts  bool // it runs something, which may fail whatever the plan says
 
@@ -71,8 +78,8 @@ type result struct {
 	steps []host.Step // kept only for a trace
 }
 
-// lineage is what a dry run has left out, in a state or the requisites behind it.
-type lineage struct {
+// omitted is what a dry run has left out, in a state or the requisites behind it.
+type omitted struct {
 	pending bool // a change
 	command bool // a command
 }

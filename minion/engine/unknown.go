@@ -27,7 +27,7 @@ func (r *run) judgeUnknown(t *task) {
 		if arguments.Takes(function, name) || t.hasCommandGuard() && slices.Contains(inheritedByGuards, name) {
 			continue
 		}
-		if known, _ := t.screen(name, v); !known {
+		if known, _ := t.checkUndeclared(name, v); !known {
 			extra.Set(name, v)
 		}
 	}
@@ -44,7 +44,7 @@ func (r *run) judgeUnknown(t *task) {
 	used := takes && taker.TakeExtra(extra)
 	for _, key := range extra.Keys() {
 		name := value.Str(key)
-		message, hint, fails := r.objection(t, function, name, used)
+		message, hint, fails := r.describeUnknown(t, function, name, used)
 		switch {
 		case fails:
 			fault := &arguments.Error{Name: name, Err: diag.Errorf(diag.BadArgument, "", "%s%s", message, hint)}
@@ -55,9 +55,9 @@ func (r *run) judgeUnknown(t *task) {
 	}
 }
 
-// objection returns what is wrong with one unknown argument, if anything, and whether that fails the state.
+// describeUnknown returns what is wrong with one unknown argument, if anything, and whether that fails the state.
 // used says that the function hands it on: to a template, a call or a configuration file.
-func (r *run) objection(t *task, function state.Function, name string, used bool) (message string, hint diag.Hint, fails bool) {
+func (r *run) describeUnknown(t *task, function state.Function, name string, used bool) (message string, hint diag.Hint, fails bool) {
 	message = fmt.Sprintf("%s has no argument %s", t.Definition.Name, name)
 	own, common := namesOf(function), t.commonNames()
 	meant, slipped := suggest.Slip(name, slices.Concat(own, common))

@@ -23,8 +23,8 @@ var (
 // largestScanned keeps a template that is mostly data from being read twice.
 const largestScanned = 4 << 20
 
-// vocabulary is the words in the tags of some templates.
-type vocabulary struct {
+// wordSet is the words in the tags of some templates.
+type wordSet struct {
 	words   map[string]bool
 	seen    map[string]bool
 	partial bool // some template is known only at the state's turn
@@ -34,21 +34,21 @@ func (t *task) hasTemplate() bool { return value.Truth(t.Value(state.Template)) 
 
 // templateReads tells whether any template of a task, or one that it loads, has a name in a tag.
 func (r *run) templateReads(t *task, name string) level {
-	if t.vocabulary == nil {
-		t.vocabulary = r.scanTemplates(t)
+	if t.templateWords == nil {
+		t.templateWords = r.scanTemplates(t)
 	}
 	switch {
-	case t.vocabulary.words[name]:
+	case t.templateWords.words[name]:
 		return yes
-	case t.vocabulary.partial || t.vocabulary.words["show_full_context"]:
+	case t.templateWords.partial || t.templateWords.words["show_full_context"]:
 		return maybe
 	}
 	return no
 }
 
-func (r *run) scanTemplates(t *task) *vocabulary {
+func (r *run) scanTemplates(t *task) *wordSet {
 	files, written := r.Renderer.Files(), state.Instance{Chunk: t.Chunk.AsWritten(), Traits: t.Traits}
-	v := &vocabulary{words: map[string]bool{}, seen: map[string]bool{}, partial: slot.In(written.Value(state.Contents))}
+	v := &wordSet{words: map[string]bool{}, seen: map[string]bool{}, partial: slot.In(written.Value(state.Contents))}
 	texts := written.Texts(state.Contents)
 	v.addText(files, strings.Join(texts, "\n"), "")
 	sources := written.Texts(state.Source)
@@ -71,7 +71,7 @@ func (r *run) scanTemplates(t *task) *vocabulary {
 	return v
 }
 
-func (v *vocabulary) addFile(files tree.Files, name string) {
+func (v *wordSet) addFile(files tree.Files, name string) {
 	if v.seen[name] {
 		return
 	}
@@ -85,7 +85,7 @@ func (v *vocabulary) addFile(files tree.Files, name string) {
 	v.partial = true
 }
 
-func (v *vocabulary) addText(files tree.Files, text, dir string) {
+func (v *wordSet) addText(files tree.Files, text, dir string) {
 	for _, tag := range jinjaTag.FindAllString(text, -1) {
 		for _, word := range jinjaName.FindAllString(tag, -1) {
 			v.words[word] = true

@@ -16,7 +16,7 @@ import (
 // maxOverridden bounds the hotfixes that are remembered by their IDs alone, which a master may still name.
 const maxOverridden = 1000
 
-// Origin says who has asked for an apply. With the zero value, as for a repair, nothing is recorded or spared.
+// Origin says who has asked for an apply. With the zero value, as for a repair, nothing is recorded or left in place.
 type Origin struct {
 	Job       string
 	Sequence  uint64 // 0 from a master that does not order its applies
@@ -107,8 +107,8 @@ func (r *Run) Proposed(proposal engine.Proposal) {
 	}
 }
 
-// Spare implements engine.Hotfixes, for a job that is Outdated.
-func (r *Run) Spare(instance *state.Instance, steps []host.Step) string {
+// SetBy implements engine.Hotfixes, for a job that is Outdated.
+func (r *Run) SetBy(instance *state.Instance, steps []host.Step) string {
 	switch setter := r.newer.setter(r.Host.View(), instance, r.digestOf(instance), steps); {
 	case setter == nil:
 		return ""

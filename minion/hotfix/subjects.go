@@ -71,7 +71,7 @@ func (r *Run) digestOf(instance *state.Instance) string {
 	chunk, sum := instance.Chunk, sha256.New()
 	fmt.Fprintf(sum, "%s %q", chunk.FunctionName(), chunk.Name)
 	for key, argument := range chunk.Args.All() {
-		if name := value.Str(key); !placesState(name) {
+		if name := value.Str(key); !isOrderOrRequisite(name) {
 			fmt.Fprintf(sum, " %q %s", name, value.Repr(argument))
 		}
 	}
@@ -81,8 +81,8 @@ func (r *Run) digestOf(instance *state.Instance) string {
 	return fmt.Sprintf("%.12x", sum.Sum(nil))
 }
 
-// placesState reports whether an argument says when a state runs, rather than what it does.
-func placesState(argument string) bool {
+// isOrderOrRequisite reports whether an argument says when a state runs, rather than what it does.
+func isOrderOrRequisite(argument string) bool {
 	switch kind, _, _ := strings.Cut(argument, "_"); kind {
 	case "order", "require", "watch", "listen", "onchanges", "onfail", "prereq":
 		return true

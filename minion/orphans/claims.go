@@ -21,26 +21,26 @@ type Rendering struct {
 
 type stateKey struct{ module, text string }
 
-// claims is all that the states of a run may still need. A path that is in doubt is claimed.
+// claims is all that the states of a run may still need. A path that may be needed is claimed.
 type claims struct {
 	paths  map[string]bool // with the folders above them
-	held   reach           // of the states that were held back
-	unsure reach           // that the unknown states of a dry run will have if the apply holds them back
+	held   scope           // of the states that were held back
+	unsure scope           // that the unknown states of a dry run will have if the apply holds them back
 }
 
-// reach is what some states may manage without having looked at it.
-type reach struct {
+// scope is what some states may manage without having looked at it.
+type scope struct {
 	trees    map[string]bool
 	ids      map[stateKey]bool
 	modules  map[string]bool   // of states whose names do not say which file they edit, as with authorized keys
 	subjects map[stateKey]bool // by name
 }
 
-func newReach() reach {
-	return reach{trees: map[string]bool{}, ids: map[stateKey]bool{}, modules: map[string]bool{}, subjects: map[stateKey]bool{}}
+func newScope() scope {
+	return scope{trees: map[string]bool{}, ids: map[stateKey]bool{}, modules: map[string]bool{}, subjects: map[stateKey]bool{}}
 }
 
-func (h reach) add(view host.View, chunk *sls.Chunk) {
+func (h scope) add(view host.View, chunk *sls.Chunk) {
 	h.ids[stateKey{chunk.Module, chunk.ID}], h.subjects[stateKey{chunk.Module, chunk.Name}] = true, true
 	if name, err := view.Resolve(chunk.Name); err == nil {
 		h.trees[name] = true
@@ -49,7 +49,7 @@ func (h reach) add(view host.View, chunk *sls.Chunk) {
 	}
 }
 
-func (h reach) covers(e entry) bool {
+func (h scope) covers(e entry) bool {
 	return h.modules[e.Module] || h.ids[stateKey{e.Module, e.ID}] || h.subjects[stateKey{e.Module, e.Name}] ||
 		within(e.Path, func(dir string) bool { return h.trees[dir] })
 }
@@ -68,10 +68,10 @@ func (r *Run) seen(rendering Rendering) *claims {
 	for _, name := range rendering.Sight.Paths {
 		c.add(name)
 	}
-	for _, footprint := range r.footprints {
-		for _, name := range footprint.Paths {
+	for _, used := range r.dependencies {
+		for _, name := range used.Paths {
 			// A service reads whatever drop-ins it has, which does not make them wanted.
-			if footprint.Subject != state.Unit || !isDropIn(name) {
+			if used.Subject != state.Unit || !isDropIn(name) {
 				c.add(name)
 			}
 		}
@@ -83,20 +83,20 @@ func isDropIn(name string) bool {
 	return strings.Contains(name, "/systemd/") && strings.HasSuffix(path.Dir(name), ".d")
 }
 
-// widen adds what states name without having looked at it.
-func (r *Run) widen(c *claims, rendering Rendering) {
-	c.held, c.unsure = newReach(), newReach()
+// addMentioned adds what states name without having looked at it.
+func (r *Run) addMentioned(c *claims, rendering Rendering) {
+	c.held, c.unsure = newScope(), newScope()
 	texts := engine.Words(rendering.Calls())
-	for _, footprint := range r.footprints {
-		chunk := footprint.Chunk
-		texts = append(texts, mentions(footprint.Instance)...)
-		if footprint.Status == report.Unknown {
+	for _, used := range r.dependencies {
+		chunk := used.Chunk
+		texts = append(texts, mentions(used.Instance)...)
+		if used.Status == report.Unknown {
 			c.unsure.add(r.Host.View(), chunk)
 		} else if !r.planned[chunk] {
 			c.held.add(r.Host.View(), chunk)
 		}
 		// A state that makes a folder looks at all that it keeps there. Others, such as an archive, may not look again.
-		if footprint.Makes != state.Folder {
+		if used.Makes != state.Folder {
 			c.held.subjects[stateKey{chunk.Module, chunk.Name}] = true
 		}
 	}
@@ -112,14 +112,14 @@ func (r *Run) widen(c *claims, rendering Rendering) {
 
 // followLinks claims what the links that stay lead to, as those of a copied folder or an archive.
 func (r *Run) followLinks(c *claims) {
-	var sight host.Reads
-	defer r.Host.Record(r.Host.Record(&sight))
+	var reads host.Reads
+	defer r.Host.Record(r.Host.Record(&reads))
 	for _, e := range r.Ledger.entries() {
 		if e.Mode&fs.ModeSymlink != 0 && (!e.Top || c.cover(e)) {
-			_, _ = r.Host.View().Resolve(e.Path) // the sight has its way, however far that goes
+			_, _ = r.Host.View().Resolve(e.Path) // reads gets each path on the way, even if it leads nowhere
 		}
 	}
-	for _, name := range sight.Paths {
+	for _, name := range reads.Paths {
 		c.add(name)
 	}
 }

@@ -31,14 +31,14 @@ type entry struct {
 	Path  string `json:"path"`
 	Shown string `json:"shown,omitempty"` // in place of a path that is made from a secret
 	Gone  bool   `json:"gone,omitempty"`
-	likeness
-	maker
+	pathState
+	writer
 	// Top says that a run of the whole top file has managed it. Nothing else can become an orphan.
 	Top bool `json:"top,omitempty"`
 }
 
-// maker is the state that last wrote a path.
-type maker struct {
+// writer is the state that last wrote a path.
+type writer struct {
 	Module   string   `json:"module,omitempty"`
 	ID       string   `json:"id,omitempty"`
 	Name     string   `json:"name,omitempty"`

@@ -17,13 +17,13 @@ import (
 // pruneFunction is the function of the states that report a removal.
 const pruneFunction = "orphan.pruned"
 
-const doubt = "an unknown state may still manage it"
+const mayBeManaged = "an unknown state may still manage it"
 
 // ReportOrphans lists the orphans in the result of a run, and removes them if asked to. It does nothing unless the
 // run was of the whole top file and succeeded: only then is it known what the revision manages.
 func (r *Run) ReportOrphans(ctx context.Context, result *engine.Result, rendering Rendering, prune bool) error {
 	node := &result.Node
-	r.footprints = result.Dependencies
+	r.dependencies = result.Dependencies
 	if !r.seeking || node.Status != report.NodeOK && node.Status != report.NodeChanged {
 		return nil
 	}
@@ -32,13 +32,13 @@ func (r *Run) ReportOrphans(ctx context.Context, result *engine.Result, renderin
 		node.Warnings = append(node.Warnings, diag.At(diag.Pos{}, "orphans are neither listed nor pruned: %v", err))
 		return nil
 	}
-	verdicts := r.judge(ctx, orphans)
+	reasons := r.reasonsToKeep(ctx, orphans)
 	for i, e := range orphans {
-		if !prune && r.doubtful[e.Path] {
-			verdicts[i] = cmp.Or(verdicts[i], doubt)
+		if !prune && r.uncertain[e.Path] {
+			reasons[i] = cmp.Or(reasons[i], mayBeManaged)
 		}
 		node.Orphans = append(node.Orphans, report.Orphan{
-			Path: cmp.Or(e.Shown, e.Path), Type: e.kind(), State: cmp.Or(e.Label, e.ID), SLS: e.SLS, Kept: verdicts[i],
+			Path: cmp.Or(e.Shown, e.Path), Type: e.kind(), State: cmp.Or(e.Label, e.ID), SLS: e.SLS, Kept: reasons[i],
 		})
 	}
 	if prune {
@@ -57,11 +57,11 @@ func (r *Run) find(ctx context.Context, rendering Rendering) ([]entry, error) {
 			orphans = append(orphans, e)
 		}
 	}
-	r.adopt()
+	r.markInTop()
 	if len(orphans) == 0 {
 		return nil, nil
 	}
-	r.widen(claims, rendering)
+	r.addMentioned(claims, rendering)
 	r.followLinks(claims)
 	orphans = slices.DeleteFunc(orphans, func(e entry) bool {
 		if claims.cover(e) {
@@ -70,29 +70,29 @@ func (r *Run) find(ctx context.Context, rendering Rendering) ([]entry, error) {
 		// Behind a folder that has become a link, the path is another file.
 		folder, resolveErr := r.Host.View().Resolve(path.Dir(e.Path))
 		_, err := r.Host.View().Lstat(e.Path)
-		return r.disownIf(host.IsMissing(err) || resolveErr == nil && folder != path.Dir(e.Path), e)
+		return r.forgetIf(host.IsMissing(err) || resolveErr == nil && folder != path.Dir(e.Path), e)
 	})
 	packaged, err := packagedAmong(ctx, r.Host.View(), orphans)
-	orphans = slices.DeleteFunc(orphans, func(e entry) bool { return r.disownIf(packaged[e.Path], e) })
+	orphans = slices.DeleteFunc(orphans, func(e entry) bool { return r.forgetIf(packaged[e.Path], e) })
 	slices.SortFunc(orphans, func(a, b entry) int { return strings.Compare(b.Path, a.Path) })
-	r.doubtful = map[string]bool{}
+	r.uncertain = map[string]bool{}
 	for _, e := range orphans {
-		if r.doubtful[e.Path] || claims.unsure.covers(e) {
-			r.doubtful[e.Path], r.doubtful[path.Dir(e.Path)] = true, true
+		if r.uncertain[e.Path] || claims.unsure.covers(e) {
+			r.uncertain[e.Path], r.uncertain[path.Dir(e.Path)] = true, true
 		}
 	}
 	return orphans, err
 }
 
-func (r *Run) disownIf(lost bool, e entry) bool {
+func (r *Run) forgetIf(lost bool, e entry) bool {
 	if lost && !r.DryRun {
 		r.Ledger.forget(e.Path)
 	}
 	return lost
 }
 
-// adopt hands to the top file what was made by a named SLS, once the same state is part of the top file.
-func (r *Run) adopt() {
+// markInTop hands to the top file what was made by a named SLS, once the same state is part of the top file.
+func (r *Run) markInTop() {
 	var inTop map[stateKey]bool
 	for _, e := range r.Ledger.entries() {
 		if e.Top || r.DryRun {
@@ -100,8 +100,8 @@ func (r *Run) adopt() {
 		}
 		if inTop == nil {
 			inTop = map[stateKey]bool{}
-			for _, footprint := range r.footprints {
-				inTop[stateKey{footprint.Chunk.SLS, footprint.Chunk.Name}] = true
+			for _, used := range r.dependencies {
+				inTop[stateKey{used.Chunk.SLS, used.Chunk.Name}] = true
 			}
 		}
 		if e.Top = inTop[stateKey{e.SLS, e.Name}]; e.Top {
@@ -110,21 +110,21 @@ func (r *Run) adopt() {
 	}
 }
 
-// judge says for each orphan why it must stay, or "".
-func (r *Run) judge(ctx context.Context, orphans []entry) []string {
-	verdicts, leaving := make([]string, len(orphans)), map[string]bool{}
+// reasonsToKeep says for each orphan why it must stay, or "".
+func (r *Run) reasonsToKeep(ctx context.Context, orphans []entry) []string {
+	reasons, leaving := make([]string, len(orphans)), map[string]bool{}
 	for i, e := range orphans {
-		verdicts[i] = r.whyKeep(ctx, e, leaving)
-		leaving[e.Path] = verdicts[i] == ""
+		reasons[i] = r.whyKeep(ctx, e, leaving)
+		leaving[e.Path] = reasons[i] == ""
 	}
-	return verdicts
+	return reasons
 }
 
 func (r *Run) whyKeep(ctx context.Context, e entry, leaving map[string]bool) string {
 	view := r.Host.View()
-	now, err := likenessOf(view, e.Path)
+	now, err := pathStateOf(view, e.Path)
 	switch {
-	case len(r.footprints) == 0:
+	case len(r.dependencies) == 0:
 		return "this node has no states at all, which may be a mistake in the top file"
 	case err != nil:
 		return "it cannot be read"
@@ -153,10 +153,10 @@ func (r *Run) prune(ctx context.Context, node *report.Node, orphans []entry) (er
 	watchers := r.globWatchers()
 	for i, e := range orphans {
 		_, statErr := r.Host.View().Lstat(e.Path)
-		if orphan := &node.Orphans[i]; orphan.Kept == "" && r.disownIf(host.IsMissing(statErr), e) {
+		if orphan := &node.Orphans[i]; orphan.Kept == "" && r.forgetIf(host.IsMissing(statErr), e) {
 			orphan.Pruned = true
-			node.States = append(node.States, r.stateOf(*orphan, r.doubtful[e.Path]))
-			node.Warnings = append(node.Warnings, aftermath(e, watchers)...)
+			node.States = append(node.States, r.stateOf(*orphan, r.uncertain[e.Path]))
+			node.Warnings = append(node.Warnings, pruneWarnings(e, watchers)...)
 		}
 	}
 	if err != nil {
@@ -180,13 +180,13 @@ func (r *Run) remove(ctx context.Context, e entry, orphan *report.Orphan, number
 	return err
 }
 
-func (r *Run) stateOf(orphan report.Orphan, doubtful bool) report.State {
+func (r *Run) stateOf(orphan report.Orphan, uncertain bool) report.State {
 	state := report.State{
 		ID: orphan.Path, SLS: orphan.SLS, Function: pruneFunction, Name: orphan.Path, Status: report.Changed,
 		Comment: "Remove the " + orphan.Type + ", which no state manages any more", Changes: report.Changes{"removed": orphan.Path},
 	}
-	if doubtful {
-		state.Status, state.Comment = report.Unknown, "Cannot know: "+doubt+". "+state.Comment
+	if uncertain {
+		state.Status, state.Comment = report.Unknown, "Cannot know: "+mayBeManaged+". "+state.Comment
 	} else if r.Host.View().Awaits(host.PackageContents) {
 		state.Status, state.Comment = report.Unknown, "Cannot know: an earlier package change may take it over. "+state.Comment
 	}

@@ -106,8 +106,8 @@ func whyUnitStays(ctx context.Context, view host.View, name string) string {
 type watcher struct{ id, pattern string }
 
 func (r *Run) globWatchers() (watchers []watcher) {
-	for _, footprint := range r.footprints {
-		chunk := footprint.Chunk
+	for _, used := range r.dependencies {
+		chunk := used.Chunk
 		for _, pattern := range engine.Watched(chunk) {
 			if !strings.ContainsAny(pattern, "*?[") {
 				continue
@@ -122,8 +122,8 @@ func (r *Run) globWatchers() (watchers []watcher) {
 	return watchers
 }
 
-// aftermath warns of what goes on using a pruned path.
-func aftermath(e entry, watchers []watcher) (warnings diag.List) {
+// pruneWarnings warns of what goes on using a pruned path.
+func pruneWarnings(e entry, watchers []watcher) (warnings diag.List) {
 	if e.Mode.IsDir() {
 		return nil
 	}

@@ -28,11 +28,11 @@ func (n Node) HidePaths(hidden map[string]string) {
 	for _, s := range n.States {
 		reason := s.Hiding()
 		for _, from := range s.LocalSources() {
-			reason = graver(reason, n.hiddenAt(from, hidden))
+			reason = stricter(reason, n.hiddenAt(from, hidden))
 		}
 		for _, entry := range s.Writes {
 			if reason != "" && entry.Kind != Folder {
-				hidden[entry.Path] = graver(hidden[entry.Path], reason)
+				hidden[entry.Path] = stricter(hidden[entry.Path], reason)
 			}
 		}
 	}
@@ -46,13 +46,13 @@ func (n Node) hiddenAt(name string, hidden map[string]string) (reason string) {
 	}
 	for other, why := range hidden {
 		if slices.ContainsFunc(names, func(name string) bool { return other == name || strings.HasPrefix(other, name+"/") }) {
-			reason = graver(reason, why)
+			reason = stricter(reason, why)
 		}
 	}
 	return reason
 }
 
-func graver(a, b string) string {
+func stricter(a, b string) string {
 	if a == UsedSecret || b == "" {
 		return a
 	}

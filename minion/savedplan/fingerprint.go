@@ -52,11 +52,11 @@ type Fingerprinter struct {
 }
 
 // Proposed adds a plan to its state's fingerprint.
-func (w *Fingerprinter) Proposed(proposal engine.Proposal) {
+func (f *Fingerprinter) Proposed(proposal engine.Proposal) {
 	if len(proposal.After.Steps()) == 0 && len(proposal.Plan.Changes) == 0 {
 		return
 	}
-	c := w.changeOf(proposal)
+	c := f.changeOf(proposal)
 	if proposal.After.HasActions() || len(proposal.After.Steps()) == 0 {
 		described, _ := json.Marshal(proposal.Plan.Changes) // the report says if they cannot be encoded
 		fmt.Fprintf(c.hashes[action], "%q %s\n", proposal.Plan.Comment, described)
@@ -66,26 +66,26 @@ func (w *Fingerprinter) Proposed(proposal engine.Proposal) {
 	}
 	for _, step := range proposal.After.Steps() {
 		paths := host.PathsOf(step)
-		if len(paths) > 0 && w.Private != "" && host.Within(paths[0], w.Private) {
+		if len(paths) > 0 && f.Private != "" && host.Within(paths[0], f.Private) {
 			continue
 		}
 		c.add(step)
-		if w.DryRun {
-			w.describeReplaced(c.hashes[replaced], step)
+		if f.DryRun {
+			f.describeReplaced(c.hashes[replaced], step)
 		}
 	}
 }
 
-func (w *Fingerprinter) changeOf(proposal engine.Proposal) *change {
-	if w.changes == nil {
-		w.changes, w.seen = map[int]*change{}, map[*sls.Chunk][]string{}
+func (f *Fingerprinter) changeOf(proposal engine.Proposal) *change {
+	if f.changes == nil {
+		f.changes, f.seen = map[int]*change{}, map[*sls.Chunk][]string{}
 	}
-	if c := w.changes[proposal.Position]; c != nil && c.chunk == proposal.Chunk {
+	if c := f.changes[proposal.Position]; c != nil && c.chunk == proposal.Chunk {
 		return c
 	}
 	c := &change{chunk: proposal.Chunk, fresh: proposal.FreshBytes}
 	for a := range aspects {
-		c.hashes[a] = hmac.New(sha256.New, w.Key)
+		c.hashes[a] = hmac.New(sha256.New, f.Key)
 		fmt.Fprintf(c.hashes[a], "%d %q\n", a, c.chunk.ID) // so that equal secrets do not show as equal
 	}
 	args := c.chunk.Args.Copy()
@@ -96,7 +96,7 @@ func (w *Fingerprinter) changeOf(proposal engine.Proposal) *change {
 	} else {
 		fmt.Fprintf(c.hashes[arguments], "%q %s", c.chunk.Name, value.Repr(args))
 	}
-	w.changes[proposal.Position], w.seen[c.chunk] = c, nil
+	f.changes[proposal.Position], f.seen[c.chunk] = c, nil
 	return c
 }
 
@@ -125,12 +125,12 @@ func (c *change) addContent(name string, data host.Content) {
 }
 
 // describeReplaced writes down all that a step would destroy.
-func (w *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
+func (f *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
 	describe := func(name string, info host.Info) {
 		fmt.Fprintf(to, "%q %v %v %q\n", name, info.Mode, info.Owner, info.Target)
 	}
 	describeWhole := func(name string, info host.Info, _ int) error {
-		if old, err := w.Disk.Open(name); err == nil && info.IsFile() {
+		if old, err := f.Disk.Open(name); err == nil && info.IsFile() {
 			sum, err := old.SHA256()
 			fmt.Fprintln(to, sum, err != nil)
 		}
@@ -138,7 +138,7 @@ func (w *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
 		return nil
 	}
 	for _, name := range host.PathsOf(step) {
-		info, err := w.Disk.Lstat(name)
+		info, err := f.Disk.Lstat(name)
 		if err != nil {
 			continue
 		}
@@ -149,7 +149,7 @@ func (w *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
 		default:
 			err = describeWhole(name, info, 0)
 			if info.IsDir() {
-				err = files.Walk(w.Disk, name, describeWhole)
+				err = files.Walk(f.Disk, name, describeWhole)
 			}
 		}
 		fmt.Fprintln(to, err != nil)
@@ -158,19 +158,19 @@ func (w *Fingerprinter) describeReplaced(to hash.Hash, step host.Step) {
 
 // Stamp gives each changing state of the run's result its fingerprint.
 // Content that differs by nature is left out, and so is whatever later states make of it.
-func (w *Fingerprinter) Stamp(node *engine.Result) {
+func (f *Fingerprinter) Stamp(node *engine.Result) {
 	for _, one := range node.Dependencies {
-		if _, changes := w.seen[one.Chunk]; changes {
-			w.seen[one.Chunk] = one.Paths
+		if _, changes := f.seen[one.Chunk]; changes {
+			f.seen[one.Chunk] = one.Paths
 		}
 	}
 	fresh := map[string]bool{}
 	for position := range node.States {
-		c := w.changes[position]
+		c := f.changes[position]
 		if c == nil || !node.States[position].Changing() {
 			continue
 		}
-		if c.fresh || slices.ContainsFunc(w.seen[c.chunk], func(name string) bool { return fresh[name] }) {
+		if c.fresh || slices.ContainsFunc(f.seen[c.chunk], func(name string) bool { return fresh[name] }) {
 			c.hashes[content] = nil
 			for _, name := range c.written {
 				fresh[name] = true

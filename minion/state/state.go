@@ -73,7 +73,7 @@ type Env struct {
 	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a
 	// command that this state follows by a requisite. A plan that rests on something's absence is then Unsure.
 	Unforeseen string
-	// Required is the states that this one names under require or watch, as cleaning a folder spares their files.
+	// Required is the states that this one names under require or watch, as cleaning a folder keeps their files.
 	Required iter.Seq[*sls.Chunk]
 	// AfterChanges tells a health check that an earlier state of the run has changed something or, in a dry run, may.
 	AfterChanges bool

@@ -25,7 +25,7 @@ func TestNewaliasesRunsAfterAChange(t *testing.T) {
 	n.ExpectFiles(map[string]string{"aliases": "0644 x: y\n", "db": "0600 x: y\n"})
 }
 
-func TestNewaliasesIsOwedUntilItSucceeds(t *testing.T) {
+func TestNewaliasesIsPendingUntilItSucceeds(t *testing.T) {
 	n := statetest.New(t, "x: {alias.present: [target: y]}")
 	n.Job.Pillar.Set("aliases.file", n.Dir+"/aliases")
 	n.Program("newaliases", "exit 1")
@@ -43,7 +43,7 @@ func TestARetryRunsNewaliasesAgain(t *testing.T) {
 	n.Apply("failed x")
 }
 
-func TestNewaliasesStaysOwedByARenamedState(t *testing.T) {
+func TestNewaliasesStaysPendingForARenamedState(t *testing.T) {
 	n := statetest.New(t, "x: {alias.absent: [name: a]}")
 	n.Job.Pillar.Set("aliases.file", n.Dir+"/aliases")
 	n.Seed(map[string]string{"aliases": "0644 a: y\n"})
@@ -56,7 +56,7 @@ func TestNewaliasesStaysOwedByARenamedState(t *testing.T) {
 	}
 }
 
-func TestNewaliasesIsOwedAfterAnUndo(t *testing.T) {
+func TestNewaliasesIsPendingAfterAnUndo(t *testing.T) {
 	n := statetest.New(t, "x: {alias.present: [target: new]}")
 	n.Job.Pillar.Set("aliases.file", n.Dir+"/aliases")
 	n.Seed(map[string]string{"aliases": "0644 x: old\n"})

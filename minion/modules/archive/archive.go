@@ -109,7 +109,7 @@ func (e *extracted) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	if err != nil {
 		return state.Plan{}, err
 	}
-	needed, err := x.survey(ctx)
+	needed, err := x.needsUnpacking(ctx)
 	if err == nil && needed {
 		err = x.unpack(ctx)
 	}

@@ -100,8 +100,8 @@ func once(ctx context.Context, try probe, limit time.Duration) error {
 	return err
 }
 
-// await probes until the service is healthy. One that is in doubt must stay so for StableFor.
-func (p polling) await(ctx context.Context, try probe, inDoubt bool) error {
+// await probes until the service is healthy. One that may be unstable must stay so for StableFor.
+func (p polling) await(ctx context.Context, try probe, mayBeUnstable bool) error {
 	deadline := time.Now().Add(p.Timeout)
 	var cause error
 	var healthySince time.Time
@@ -113,14 +113,14 @@ func (p polling) await(ctx context.Context, try probe, inDoubt bool) error {
 				healthySince = time.Now()
 			}
 			toGo := p.StableFor - time.Since(healthySince)
-			if !inDoubt || toGo <= 0 {
+			if !mayBeUnstable || toGo <= 0 {
 				return nil
 			}
 			pause = min(pause, toGo)
 		case cause != nil && (ctx.Err() != nil || (errors.Is(err, errSlow) && left < p.ProbeTimeout)):
 			// A probe that was cut short says less than the one before it.
 		default:
-			cause, healthySince, inDoubt = err, time.Time{}, true
+			cause, healthySince, mayBeUnstable = err, time.Time{}, true
 		}
 		select {
 		case <-ctx.Done():

@@ -98,7 +98,7 @@ func (a *addition) add(ctx context.Context, env *state.Env, change func(file str
 		edited, err := change(file, texts)
 		return edited, cmp.Or(context.Cause(ctx), err)
 	})
-	return unsureIfSeeded(env, changes["newfile"] == nil, name)(planned(name, changes, err))
+	return unsureIfCreatedEarlier(env, changes["newfile"] == nil, name)(planned(name, changes, err))
 }
 
 type appendText struct {

@@ -59,7 +59,7 @@ func TestRecurseTakesTheArgumentsOfAFile(t *testing.T) {
 		"create":            {state: recurse("create: False"), tree: tree, before: files{"t/a": "0644 "}, after: files{"t": "0755/", "t/a": "0644 {{ mode }}"}},
 		"a link": {state: recurse("follow_symlinks: False, include_pat: a"), tree: tree, before: files{"t/a": "-> ../f", "f": "0644 "},
 			after: files{"t": "0755/", "t/a": "0644 {{ mode }}", "f": "0644 "}},
-		"replace spares a folder": {state: recurse("clean: True, replace: False"), tree: tree, before: files{"t/a/f": "0644 "}, refusal: "is a folder"},
+		"replace keeps a folder": {state: recurse("clean: True, replace: False"), tree: tree, before: files{"t/a/f": "0644 "}, refusal: "is a folder"},
 	})
 }
 

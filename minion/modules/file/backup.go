@@ -12,31 +12,31 @@ import (
 	"kmaster/minion/store"
 )
 
-// archival is the backup argument of states that write whole files.
-type archival bool
+// backupChoice is the backup argument of states that write whole files.
+type backupChoice bool
 
-func (a *archival) UnmarshalValue(v value.Value) error {
-	if *a = archival(value.Truth(v)); bool(*a) && v != "minion" {
+func (a *backupChoice) UnmarshalValue(v value.Value) error {
+	if *a = backupChoice(value.Truth(v)); bool(*a) && v != "minion" {
 		return errors.New("want minion, or False")
 	}
 	return nil
 }
 
-func (a archival) keep(env *state.Env, name string, old host.Content) error {
+func (a backupChoice) keep(env *state.Env, name string, old host.Content) error {
 	if !a {
 		return nil
 	}
 	return keepInDataDir(env, name+"_"+time.Now().UTC().Format("20060102T150405.000000Z"), old)
 }
 
-// sidecar is the backup argument of states that edit a file. Unless a suffix is asked for, the old version goes to
+// backupSuffix is the backup argument of states that edit a file. Unless a suffix is asked for, the old version goes to
 // the data folder: beside the file, kubelet or nginx would load it too.
-type sidecar struct {
+type backupSuffix struct {
 	off    bool
 	suffix string
 }
 
-func (s *sidecar) UnmarshalValue(v value.Value) error {
+func (s *backupSuffix) UnmarshalValue(v value.Value) error {
 	s.off = !value.Truth(v)
 	s.suffix, _ = value.AsString(v)
 	if strings.Contains(s.suffix, "/") {
@@ -45,7 +45,7 @@ func (s *sidecar) UnmarshalValue(v value.Value) error {
 	return nil
 }
 
-func (s sidecar) keep(env *state.Env, name string, info host.Info, old host.Content) error {
+func (s backupSuffix) keep(env *state.Env, name string, info host.Info, old host.Content) error {
 	switch {
 	case s.off:
 		return nil

@@ -74,15 +74,15 @@ func (c *cleaning) clean(ctx context.Context, env *state.Env, root string, wante
 		keep(name)
 	}
 	for required := range env.Required {
-		// The folder itself, or one above it, would spare everything; only a recurse into it has files to spare.
+		// The folder itself, or one above it, would keep everything; only a recurse into it has files to keep.
 		if name, err := files.Path(ctx, env, "name", required.Name); err == nil && required.Module == "file" {
 			whole[name] = name != root
 			keep(name)
-			spared, err := recursedPaths(env, required, name)
+			kept, err := recursedPaths(env, required, name)
 			if err != nil {
 				return err
 			}
-			for _, name := range spared {
+			for _, name := range kept {
 				keep(name)
 			}
 		}

@@ -33,7 +33,7 @@ type destination struct {
 type writing struct {
 	Create      bool                 `arg:"create" doc:"False manages a file only if it exists."`
 	ShowChanges bool                 `arg:"show_changes,show_diff" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
-	Backup      archival             `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
+	Backup      backupChoice         `arg:"backup" doc:"minion keeps each replaced version in the minion's data folder."`
 	Encoding    files.Encoding       `arg:"encoding" doc:"The encoding in which text is written, such as latin-1 or utf-16; by default UTF-8."`
 	OnError     files.EncodingErrors `arg:"encoding_errors" doc:"What becomes of a character that the encoding lacks: strict fails; also ignore and replace."`
 }
@@ -94,7 +94,7 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 			env.QuotesPrivate() // a refused file never gets its mode
 		}
 		if found, err = found.Fetched(env); err == nil {
-			unsure, err = d.vet(ctx, env, spec, found.Content)
+			unsure, err = d.runCheckCmd(ctx, env, spec, found.Content)
 		}
 		if err != nil {
 			return state.Plan{}, err
@@ -116,9 +116,9 @@ func isLink(env *state.Env, name string) bool {
 	return err == nil && info.IsLink()
 }
 
-// vet puts check_cmd in front of the write. A dry run asks it at once, since it only reads;
+// runCheckCmd puts check_cmd in front of the write. A dry run asks it at once, since it only reads;
 // a refusal there is not final if the command would have found the host changed.
-func (d *destination) vet(ctx context.Context, env *state.Env, spec files.Spec, content host.Content) (unsure string, err error) {
+func (d *destination) runCheckCmd(ctx context.Context, env *state.Env, spec files.Spec, content host.Content) (unsure string, err error) {
 	quiet := !d.ShowChanges || env.Sensitive()
 	candidate := d.candidate(env, spec, quiet)
 	check := func(ctx context.Context, run func(context.Context, process.Command) (process.Result, error)) error {

@@ -12,9 +12,9 @@ import (
 
 // editing is the arguments of a state that changes part of an existing file.
 type editing struct {
-	Name        string  `arg:"name" doc:"The file's absolute path."`
-	ShowChanges bool    `arg:"show_changes" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
-	Backup      sidecar `arg:"backup" doc:"A suffix keeps the old version beside the file, False keeps none; by default it goes to the minion's data folder."`
+	Name        string       `arg:"name" doc:"The file's absolute path."`
+	ShowChanges bool         `arg:"show_changes" doc:"False hides the diff. An explicit True shows a private file's to everyone."`
+	Backup      backupSuffix `arg:"backup" doc:"A suffix keeps the old version beside the file, False keeps none; by default it goes to the minion's data folder."`
 
 	owner   files.Owner
 	mode    state.Mode

@@ -14,7 +14,7 @@ func TestNothingIsLostByAccident(t *testing.T) {
 			before: files{"f": "0644 a\n"}, refusal: "would match every line"},
 		"a link with no content to put in its place": {state: "file.managed: [name: $DIR/l, follow_symlinks: False, replace: False, mode: 640]\ny: {file.managed: [name: $DIR/g]}",
 			before: files{"l": "-> f", "f": "0600 old"}, after: files{"l": "-> f", "f": "0600 old", "g": "0644 "}},
-		"clean spares what it watches": {state: "file.directory: [name: $DIR, clean: True, watch: [y]]\ny: {file.managed: [name: $DIR/f]}",
+		"clean keeps what it watches": {state: "file.directory: [name: $DIR, clean: True, watch: [y]]\ny: {file.managed: [name: $DIR/f]}",
 			before: files{"f": "0644 a", "stray": "0644 "}, after: files{"f": "0644 a"}},
 		"check_cmd reads the source that was planned": {
 			state: "file.rename: [name: $DIR/b, source: $DIR/a, unless: test -e $DIR/c]\n" +

@@ -73,7 +73,7 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 			return planned(spec.Path, changes, err)
 		}
 		changes, err := files.PutUnless(env, spec, host.Text(""), func(host.Content) (bool, error) { return true, nil })
-		return unsureIfSeeded(env, exists, spec.Path)(planned(spec.Path, changes, err))
+		return unsureIfCreatedEarlier(env, exists, spec.Path)(planned(spec.Path, changes, err))
 	}
 	spec.NoFollow = !m.FollowSymlinks
 	found, err := m.content(ctx, env, spec)
@@ -86,11 +86,11 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if m.Mode.Keep {
 		spec.Mode = files.Mode(found.Mode)
 	}
-	return unsureIfSeeded(env, exists || m.Replace, spec.Path)(m.write(ctx, env, spec, found))
+	return unsureIfCreatedEarlier(env, exists || m.Replace, spec.Path)(m.write(ctx, env, spec, found))
 }
 
-// unsureIfSeeded marks a plan that creates a file only because nothing else has yet.
-func unsureIfSeeded(env *state.Env, certain bool, path string) func(state.Plan, error) (state.Plan, error) {
+// unsureIfCreatedEarlier marks a plan that creates a file only because nothing else has yet.
+func unsureIfCreatedEarlier(env *state.Env, certain bool, path string) func(state.Plan, error) (state.Plan, error) {
 	return func(plan state.Plan, err error) (state.Plan, error) {
 		if !certain && plan.Unsure == "" {
 			plan.Unsure = env.MayCreate(path)

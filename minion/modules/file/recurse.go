@@ -94,11 +94,11 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		if err := ensure(path.Dir(m.target)); err != nil {
 			return state.Plan{}, err
 		}
-		doubt, err := r.copy(ctx, env, m, owner, changes)
+		why, err := r.copy(ctx, env, m, owner, changes)
 		if err != nil {
 			return state.Plan{}, err
 		}
-		unsure = cmp.Or(unsure, doubt)
+		unsure = cmp.Or(unsure, why)
 	}
 	for _, relative := range selected.folders {
 		if err := ensure(path.Join(root, relative)); err != nil {

@@ -21,7 +21,7 @@ type selection struct {
 	ignored []string          // by git
 }
 
-// paths lists what clean must spare: also what git ignores, since the source has it.
+// paths lists what clean must keep: also what git ignores, since the source has it.
 func (s selection) paths(root string) []string {
 	var paths []string
 	for _, m := range s.files {

@@ -108,7 +108,7 @@ func canonical(key string) string {
 func shown(settings []setting) []any {
 	values := []any{}
 	for _, s := range settings {
-		values = append(values, scrub(s.value))
+		values = append(values, withoutCredentials(s.value))
 	}
 	return values
 }
@@ -156,7 +156,7 @@ func (s *configSet) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	}
 	old := c.take(func(s setting) bool { return s.key == key })
 	if slices.Equal(old, want) {
-		return state.Plan{Comment: scrub(name) + " has this value"}, nil
+		return state.Plan{Comment: withoutCredentials(name) + " has this value"}, nil
 	}
 	commands := []process.Command{c.change("--replace-all", "--", name, want[0].value)}
 	for _, further := range want[1:] {
@@ -164,7 +164,7 @@ func (s *configSet) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	}
 	c.settings = append(c.settings, want...)
 	c.propose(commands)
-	return state.Plan{Comment: "Set " + scrub(name), Changes: report.Changes{"old": shown(old), "new": shown(want)}}, nil
+	return state.Plan{Comment: "Set " + withoutCredentials(name), Changes: report.Changes{"old": shown(old), "new": shown(want)}}, nil
 }
 
 type configUnset struct {
@@ -193,14 +193,14 @@ func (u *configUnset) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 		if byKey[s.key] == nil {
 			commands = append(commands, c.change("--unset-all", "--", s.key, cmp.Or(u.ValueRegex, "^")))
 		} else if !u.All {
-			return state.Plan{}, arguments.Invalid("all", "%s has several values; set all: True to remove them", scrub(s.key))
+			return state.Plan{}, arguments.Invalid("all", "%s has several values; set all: True to remove them", withoutCredentials(s.key))
 		}
 		byKey[s.key] = append(byKey[s.key], s)
-		changes[scrub(s.key)] = shown(byKey[s.key])
+		changes[withoutCredentials(s.key)] = shown(byKey[s.key])
 	}
 	if commands == nil {
 		return state.Plan{Comment: "No key matches"}, nil
 	}
 	c.propose(commands)
-	return state.Plan{Comment: "Unset " + scrub(u.Name), Changes: changes}, nil
+	return state.Plan{Comment: "Unset " + withoutCredentials(u.Name), Changes: changes}, nil
 }

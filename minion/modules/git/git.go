@@ -38,8 +38,8 @@ func Definitions() []state.Definition {
 
 var userInfo = regexp.MustCompile(`(?i)\b(https?://)[^/\s]*@`)
 
-// scrub takes the credentials out of every URL in a text.
-func scrub(text string) string { return userInfo.ReplaceAllString(text, "$1") }
+// withoutCredentials takes the credentials out of every URL in a text.
+func withoutCredentials(text string) string { return userInfo.ReplaceAllString(text, "$1") }
 
 // client runs git as one user, in one folder.
 type client struct {
@@ -63,7 +63,7 @@ func (c client) command(args ...string) process.Command {
 func (c client) ask(ctx context.Context, args ...string) (output string, yes bool, err error) {
 	result, err := tool.Query(ctx, c.env, c.command(args...))
 	if err == nil && result.Code != 0 && (result.Code != 1 || strings.Contains(result.Stderr, "error:")) {
-		err = errors.New(scrub(result.Err("git " + args[0]).Error()))
+		err = errors.New(withoutCredentials(result.Err("git " + args[0]).Error()))
 	}
 	return strings.TrimSuffix(result.Stdout, "\n"), result.Code == 0, err
 }
@@ -74,7 +74,7 @@ func action(commands []process.Command) host.Action {
 	return host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		outcome, err := plain.Run(ctx, live)
 		if err != nil {
-			err = errors.New(scrub(err.Error()))
+			err = errors.New(withoutCredentials(err.Error()))
 		}
 		return outcome, err
 	}}

@@ -116,7 +116,7 @@ func (l *latest) act(env *state.Env, change host.Action, commit string) {
 }
 
 func (l *latest) clone(git client, want revision) (state.Plan, error) {
-	changes := report.Changes{"new": scrub(l.Name) + " => " + l.Target, "revision": report.Changes{"old": nil, "new": want.commit}}
+	changes := report.Changes{"new": withoutCredentials(l.Name) + " => " + l.Target, "revision": report.Changes{"old": nil, "new": want.commit}}
 	if err := l.clear(git.env, changes); err != nil {
 		return state.Plan{}, err
 	}
@@ -139,7 +139,7 @@ func (l *latest) clone(git client, want revision) (state.Plan, error) {
 		}
 		return outcome, err
 	}}, want.commit)
-	plan := state.Plan{Comment: "Clone " + scrub(l.Name) + " into " + l.Target, Changes: changes}
+	plan := state.Plan{Comment: "Clone " + withoutCredentials(l.Name) + " into " + l.Target, Changes: changes}
 	if !want.advertised {
 		plan.Unsure = "only a clone shows whether the server has " + want.commit
 	}

@@ -45,7 +45,7 @@ func (a access) variables(env *state.Env, url string) ([]string, error) {
 	if !strings.HasPrefix(url, "https://") {
 		return nil, arguments.Invalid("https_user", "a password is sent only to an https:// URL")
 	}
-	server, _, _ := strings.Cut(strings.TrimPrefix(scrub(url), "https://"), "/")
+	server, _, _ := strings.Cut(strings.TrimPrefix(withoutCredentials(url), "https://"), "/")
 	return append(variables, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.https://"+server+"/.extraHeader",
 		"GIT_CONFIG_VALUE_0=Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(a.HTTPSUser+":"+a.HTTPSPass))), nil
 }
@@ -95,7 +95,7 @@ func (c client) resolve(ctx context.Context, url, rev string) (revision, error) 
 			}
 		}
 	default:
-		return want, fmt.Errorf("%s has no branch or tag %s", scrub(url), rev)
+		return want, fmt.Errorf("%s has no branch or tag %s", withoutCredentials(url), rev)
 	}
 	return want, nil
 }

@@ -60,8 +60,8 @@ func (l *latest) update(ctx context.Context, git client, want revision) (state.P
 	want.commit = cmp.Or(now.commit, want.commit)
 	w := &work{client: git, changes: report.Changes{}}
 	// Salt stores https_user in the URL, where it does no harm.
-	if now.url != l.Name && (l.HTTPSUser == "" || scrub(now.url) != l.Name) {
-		w.changes["remotes/"+l.Remote] = report.Changes{"old": scrub(now.url), "new": scrub(l.Name)}
+	if now.url != l.Name && (l.HTTPSUser == "" || withoutCredentials(now.url) != l.Name) {
+		w.changes["remotes/"+l.Remote] = report.Changes{"old": withoutCredentials(now.url), "new": withoutCredentials(l.Name)}
 		w.run("config", "--local", "--replace-all", "--", "remote."+l.Remote+".url", l.Name)
 		if now.url == "" {
 			w.run("config", "--local", "--add", "--", "remote."+l.Remote+".fetch", "+refs/heads/*:refs/remotes/"+l.Remote+"/*")
@@ -76,7 +76,7 @@ func (l *latest) update(ctx context.Context, git client, want revision) (state.P
 		if err := l.move(ctx, w, now, want, switching); err != nil {
 			return state.Plan{}, err
 		}
-	} else if err := l.stay(ctx, w, now); err != nil {
+	} else if err := l.fetchMissingSubmodules(ctx, w, now); err != nil {
 		return state.Plan{}, err
 	}
 	if git.env.Host.Pending(l.Target) && (moving || l.ForceReset == "true") {
@@ -88,11 +88,11 @@ func (l *latest) update(ctx context.Context, git client, want revision) (state.P
 		return plan, nil
 	}
 	l.act(git.env, action(w.commands), want.commit)
-	return state.Plan{Comment: "Update " + l.Target + " from " + scrub(l.Name), Changes: w.changes, Unsure: w.unsure}, nil
+	return state.Plan{Comment: "Update " + l.Target + " from " + withoutCredentials(l.Name), Changes: w.changes, Unsure: w.unsure}, nil
 }
 
-// stay makes up for submodules that an earlier run failed to fetch, or was not asked for.
-func (l *latest) stay(ctx context.Context, w *work, now checkout) error {
+// fetchMissingSubmodules makes up for submodules that an earlier run failed to fetch, or was not asked for.
+func (l *latest) fetchMissingSubmodules(ctx context.Context, w *work, now checkout) error {
 	if now.dirty {
 		w.env.Note("It has local changes")
 	}

@@ -102,7 +102,7 @@ func planLoad(ctx context.Context, env *state.Env, module string) (bool, error) 
 	if present, err := inKernel(env.Host.View, canonical(module)); present || err != nil {
 		return false, err
 	}
-	result, err := env.Host.Query(ctx, rehearsal(module))
+	result, err := env.Host.Query(ctx, dryRunCommand(module))
 	switch {
 	case errors.Is(err, exec.ErrNotFound) && env.Host.Awaits(host.PackageContents):
 	case errors.Is(err, exec.ErrNotFound):
@@ -127,8 +127,8 @@ func planLoad(ctx context.Context, env *state.Env, module string) (bool, error) 
 	return true, nil
 }
 
-// rehearsal prints what modprobe would do: nothing for a module, or an alias of one, that is there.
-func rehearsal(module string) process.Command {
+// dryRunCommand prints what modprobe would do: nothing for a module, or an alias of one, that is there.
+func dryRunCommand(module string) process.Command {
 	return process.Command{Argv: []string{"modprobe", "--dry-run", "--verbose", "--", module}}
 }
 
@@ -137,7 +137,7 @@ func load(ctx context.Context, live *host.Live, module string) error {
 		return err
 	}
 	// A rule such as `install NAME /bin/true` makes modprobe succeed and load nothing.
-	result, err := live.Query(ctx, rehearsal(module))
+	result, err := live.Query(ctx, dryRunCommand(module))
 	if left := strings.TrimSpace(result.Stdout); err == nil && left != "" {
 		return fmt.Errorf("%s is still not loaded; modprobe runs: %s", module, left)
 	}

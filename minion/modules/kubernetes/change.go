@@ -80,9 +80,9 @@ func (c *change) compare(ctx context.Context, client *kube.Client) (err error) {
 
 // deletion fails for an object that only its finalizers keep. The server takes an apply to it, and then deletes it all the same.
 func deletion(object kube.Object) error {
-	if dig(object, "metadata", "deletionTimestamp") == nil {
+	if lookUp(object, "metadata", "deletionTimestamp") == nil {
 		return nil
-	} else if finalizers := dig(object, "metadata", "finalizers"); finalizers != nil {
+	} else if finalizers := lookUp(object, "metadata", "finalizers"); finalizers != nil {
 		return fmt.Errorf("%w, and waits for the finalizers %v", errDeleting, finalizers)
 	}
 	return errDeleting
@@ -98,7 +98,7 @@ func compareAll(ctx context.Context, client *kube.Client, objects []*object) []*
 		changes[i] = c
 		slots <- struct{}{}
 		all.Go(func() {
-			c.err = retry(ctx, settleTime, isPassing, func() error { return c.compare(ctx, client) })
+			c.err = retry(ctx, settleTime, isTransient, func() error { return c.compare(ctx, client) })
 			<-slots
 		})
 	}
@@ -113,8 +113,8 @@ type pending struct {
 	unsure  string
 }
 
-// sift keeps the objects that differ. It fails if the server refuses one for a reason that the earlier ones do not remove.
-func sift(view host.View, all []*change) (*pending, error) {
+// selectChanged keeps the objects that differ. It fails if the server refuses one for a reason that the earlier ones do not remove.
+func selectChanged(view host.View, all []*change) (*pending, error) {
 	p := &pending{facts: host.Facts{}}
 	seen := map[string]*change{}
 	for _, c := range all {
@@ -127,7 +127,7 @@ func sift(view host.View, all []*change) (*pending, error) {
 			continue
 		}
 		if c.err != nil {
-			if err := p.excuse(view, c); err != nil {
+			if err := p.failureOf(view, c); err != nil {
 				return nil, err
 			}
 		}
@@ -144,8 +144,8 @@ func sift(view host.View, all []*change) (*pending, error) {
 	return p, nil
 }
 
-// excuse returns the failure of an object, unless an earlier change explains it.
-func (p *pending) excuse(view host.View, c *change) error {
+// failureOf returns the failure of an object, unless an earlier change explains it.
+func (p *pending) failureOf(view host.View, c *change) error {
 	expected := func(key any) bool {
 		_, known := host.Fact[bool](view, key)
 		return known || p.facts[key] != nil
@@ -189,7 +189,7 @@ func (c *change) describe() (err error) {
 // apply makes the changes in order, and reports what the server has really made of each.
 func (p *pending) apply(ctx context.Context, client *kube.Client) (host.Outcome, error) {
 	for done, c := range p.changes {
-		mayPass := func(err error) bool { return c.err != nil || isPassing(err) }
+		mayPass := func(err error) bool { return c.err != nil || isTransient(err) }
 		err := retry(ctx, settleTime, mayPass, func() (err error) {
 			if err = c.locate(ctx, client); err == nil {
 				c.wanted, err = client.Apply(ctx, c.at, c.document, false)

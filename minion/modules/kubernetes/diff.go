@@ -45,7 +45,7 @@ func cloneAt(object kube.Object, key string) kube.Object {
 func ownedFields(object kube.Object) any {
 	for _, entry := range managers(object) {
 		if isOurs(entry) {
-			return dig(entry, "fieldsV1")
+			return lookUp(entry, "fieldsV1")
 		}
 	}
 	return nil

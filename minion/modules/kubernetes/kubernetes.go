@@ -64,7 +64,7 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	}
 	defer client.Close()
 	// Files that a dry run has left out may be the certificates that either side lacks.
-	if err := await(ctx, client, a.patience(env)); err != nil && env.DryRun && (isUnavailable(err) || env.Host.Pending("/")) {
+	if err := await(ctx, client, a.waitLimit(env)); err != nil && env.DryRun && (isUnavailable(err) || env.Host.Pending("/")) {
 		return unsure(err), nil
 	} else if err != nil {
 		return state.Plan{}, err
@@ -76,10 +76,10 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 
 func (a *applied) propose(ctx context.Context, env *state.Env, client *kube.Client, objects []*object) (state.Plan, error) {
 	var todo *pending
-	err := retry(ctx, a.patience(env), isDeleting, func() error {
+	err := retry(ctx, a.waitLimit(env), isDeleting, func() error {
 		// A kind is served only a moment after an earlier state, or another node, has created its CRD.
-		return retry(ctx, min(a.patience(env), settleTime), host.IsMissing, func() (err error) {
-			todo, err = sift(env.Host.View, compareAll(ctx, client, objects))
+		return retry(ctx, min(a.waitLimit(env), settleTime), host.IsMissing, func() (err error) {
+			todo, err = selectChanged(env.Host.View, compareAll(ctx, client, objects))
 			return err
 		})
 	})
@@ -166,8 +166,8 @@ func (a *applied) open(env *state.Env) (client *kube.Client, isPending bool, err
 	return client, isPending, err
 }
 
-// patience is how long to wait for the server. A dry run asks once.
-func (a *applied) patience(env *state.Env) time.Duration {
+// waitLimit is how long to wait for the server. A dry run asks once.
+func (a *applied) waitLimit(env *state.Env) time.Duration {
 	if env.DryRun {
 		return 0
 	}

@@ -51,7 +51,7 @@ func (o *object) defines() string {
 	return textAt(o.fields, "spec", "names", "kind") + "." + textAt(o.fields, "spec", "group")
 }
 
-func dig(from any, keys ...string) any {
+func lookUp(from any, keys ...string) any {
 	for _, key := range keys {
 		mapping, _ := from.(map[string]any)
 		from = mapping[key]
@@ -60,7 +60,7 @@ func dig(from any, keys ...string) any {
 }
 
 func textAt(from any, keys ...string) string {
-	text, _ := dig(from, keys...).(string)
+	text, _ := lookUp(from, keys...).(string)
 	return text
 }
 

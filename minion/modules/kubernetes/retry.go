@@ -49,8 +49,8 @@ func retry(ctx context.Context, limit time.Duration, mayPass func(error) bool, t
 
 func isUnavailable(err error) bool { return errors.Is(err, kube.ErrUnavailable) }
 
-// isPassing picks the failures of a server that has just started, or at which others apply the same objects.
-func isPassing(err error) bool {
+// isTransient picks the failures of a server that has just started, or at which others apply the same objects.
+func isTransient(err error) bool {
 	refusal, refused := errors.AsType[*kube.Refusal](err)
 	if !refused {
 		return isUnavailable(err) || errors.Is(err, errMoving)

@@ -19,12 +19,12 @@ import (
 type fieldSet = map[string]any
 
 func managers(object kube.Object) []any {
-	entries, _ := dig(object, "metadata", "managedFields").([]any)
+	entries, _ := lookUp(object, "metadata", "managedFields").([]any)
 	return entries
 }
 
 func fieldsOf(entry any) fieldSet {
-	set, _ := dig(entry, "fieldsV1").(fieldSet)
+	set, _ := lookUp(entry, "fieldsV1").(fieldSet)
 	return set
 }
 
@@ -41,7 +41,7 @@ func (c *change) isKubectl(entry any) bool {
 	case textAt(entry, "operation") == "Apply":
 		return manager == "kubectl" && ownedFields(c.live) == nil
 	default:
-		return manager == "kubectl-client-side-apply" || dig(fieldsOf(entry), "f:metadata", "f:annotations", "f:"+lastApplied) != nil
+		return manager == "kubectl-client-side-apply" || lookUp(fieldsOf(entry), "f:metadata", "f:annotations", "f:"+lastApplied) != nil
 	}
 }
 
@@ -65,7 +65,7 @@ func (c *change) takeOver(ctx context.Context, client *kube.Client) error {
 	_, err := client.Patch(ctx, c.at, []kube.Operation{
 		{Op: "replace", Path: "/metadata/managedFields", Value: entries},
 		// With this, the server refuses the patch if the object has changed meanwhile.
-		{Op: "replace", Path: "/metadata/resourceVersion", Value: dig(c.wanted, "metadata", "resourceVersion")},
+		{Op: "replace", Path: "/metadata/resourceVersion", Value: lookUp(c.wanted, "metadata", "resourceVersion")},
 	}, false)
 	if err == nil {
 		c.wanted, err = client.Apply(ctx, c.at, c.document, false)
@@ -155,7 +155,7 @@ func itemSet(set fieldSet, item any) any {
 		keys, _ := selector.(map[string]any)
 		matches := kind == "k" || kind == "v" && reflect.DeepEqual(selector, item)
 		for name, wanted := range keys {
-			matches = matches && reflect.DeepEqual(dig(item, name), wanted)
+			matches = matches && reflect.DeepEqual(lookUp(item, name), wanted)
 		}
 		if matches {
 			return below

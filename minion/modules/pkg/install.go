@@ -36,8 +36,8 @@ func (in *installation) needsRefresh(view host.View, l lists) bool {
 	return in.Refresh != nil || !done || !last.configured.Equal(l.configured) || ((incomplete || !last.complete) && in.wantsNewest())
 }
 
-// doubt says why a dry run that leaves out a refresh cannot know which version is the newest; "" if it can.
-func (in *installation) doubt(ctx context.Context, l lists) string {
+// whyUnsure says why a dry run that leaves out a refresh cannot know which version is the newest; "" if it can.
+func (in *installation) whyUnsure(ctx context.Context, l lists) string {
 	p := in.planner
 	if !p.env.DryRun || p.env.Drift || !in.wantsNewest() {
 		return ""
@@ -70,11 +70,11 @@ func (in *installation) plan(ctx context.Context) (state.Plan, error) {
 		return w.version.text != "" || w.version.latest || !p.inventory.provided(w.name)
 	}))
 	blind := refresh && l.outdated()
-	doubtful := blind || (refresh && time.Since(l.refreshed) > trustedAge)
-	if doubtful {
+	uncertain := blind || (refresh && time.Since(l.refreshed) > trustedAge)
+	if uncertain {
 		settled.Unsure = staleLists
 	} else if refresh {
-		settled.Unsure = in.doubt(ctx, l)
+		settled.Unsure = in.whyUnsure(ctx, l)
 	}
 	// dnf has no lists of a repository that is disabled.
 	next, err := in.forecast(ctx, refresh, blind, settled.Unsure != "" || (refresh && len(in.EnableRepo) > 0))
@@ -117,7 +117,7 @@ func (in *installation) decideAfresh(ctx context.Context, s *session, inv invent
 }
 
 // forecast says what the install will do, as far as the lists on the host can tell.
-func (in *installation) forecast(ctx context.Context, refresh, blind, doubtful bool) (forecast, error) {
+func (in *installation) forecast(ctx context.Context, refresh, blind, uncertain bool) (forecast, error) {
 	p, view := in.planner, in.planner.env.Host.View
 	// An apply that is about to refresh has no use for the old lists.
 	if !blind && (p.env.DryRun || !refresh) {
@@ -126,7 +126,7 @@ func (in *installation) forecast(ctx context.Context, refresh, blind, doubtful b
 		if err == nil {
 			next, err = p.simulate(ctx, t)
 		}
-		if err == nil || !doubtful || errors.Is(err, ctx.Err()) {
+		if err == nil || !uncertain || errors.Is(err, ctx.Err()) {
 			return next, err
 		}
 	}

@@ -228,7 +228,7 @@ func (a *absent) forApt(env *state.Env) (edited, error) {
 	changes, err := save(env, sources.documents)
 	// As in Salt, only along with the repository: another state may be there to install the same key.
 	if err == nil && len(changes) > 0 && len(a.KeyID) > 0 {
-		err = distrust(env, a.KeyID, changes)
+		err = removeTrustedKeys(env, a.KeyID, changes)
 	}
 	return edited{changes: changes}, err
 }

@@ -121,7 +121,7 @@ func (m *managed) forDNF(ctx context.Context, env *state.Env) (edited, error) {
 	case m.Dist != "" || len(m.Components)+len(m.Architectures) > 0:
 		return edited{}, errors.New("dist, comps and architectures are for apt; with dnf they are part of baseurl")
 	}
-	d, err := m.home(env.Host.View)
+	d, err := m.fileOfSection(env.Host.View)
 	if err != nil {
 		return edited{}, err
 	}
@@ -140,8 +140,8 @@ func (m *managed) forDNF(ctx context.Context, env *state.Env) (edited, error) {
 	return edited{changes: changes}, err
 }
 
-// home returns the file that has the repository's section, which it adds if there is none.
-func (m *managed) home(view host.View) (d document, err error) {
+// fileOfSection returns the file that has the repository's section, which it adds if there is none.
+func (m *managed) fileOfSection(view host.View) (d document, err error) {
 	documents, err := readRepos(view)
 	if err != nil {
 		return d, err

@@ -29,8 +29,8 @@ func readOverrides(view host.View) (all overrides, err error) {
 	return all, nil
 }
 
-// winner returns the last section that gives the repository a setting, and its file; "" if there is none.
-func (o overrides) winner(id, key string) (file string, found section) {
+// lastSetting returns the last section that gives the repository a setting, and its file; "" if there is none.
+func (o overrides) lastSetting(id, key string) (file string, found section) {
 	for _, d := range o {
 		for i, l := range d.Lines {
 			if heading := sectionStart.FindStringSubmatch(l.Text); heading != nil && fnmatch.Match(heading[1], id) {
@@ -47,7 +47,7 @@ func (o overrides) winner(id, key string) (file string, found section) {
 // set sees to it that no override gives the repository another value. One that is the vendor's, or that is for
 // other repositories too, is outranked and not edited.
 func (o *overrides) set(id, key, text string) error {
-	file, s := o.winner(id, key)
+	file, s := o.lastSetting(id, key)
 	if file == "" {
 		return nil
 	}

@@ -44,8 +44,8 @@ func keyringText(keys []publicKey, file string) string {
 	return ring.String()
 }
 
-// distrust takes keys out of the keyrings that apt trusts for every repository, as apt-key del does.
-func distrust(env *state.Env, ids keyIDs, changes report.Changes) error {
+// removeTrustedKeys takes keys out of the keyrings that apt trusts for every repository, as apt-key del does.
+func removeTrustedKeys(env *state.Env, ids keyIDs, changes report.Changes) error {
 	rings, err := readAll(env.Host.View, trustedFolder, ".gpg", ".asc")
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func (a *authority) text(ctx context.Context, env *state.Env) (string, error) {
 	case err != nil:
 		return "", arguments.Invalid("ca", "%v", err)
 	case len(der) == 0 && env.DryRun:
-		return standIn("the new CA " + a.CA), nil
+		return placeholder("the new CA " + a.CA), nil
 	case len(der) == 0:
 		der, err = env.Authority.FetchCA(ctx, a.CA)
 	}

@@ -130,7 +130,7 @@ func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlem
 
 func (c *certificate) issue(ctx context.Context, env *state.Env, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlement) (string, error) {
 	if env.DryRun {
-		return standIn(fmt.Sprintf("a certificate for %s under the policy %s", wanted.Terms.Names, c.Policy)), nil
+		return placeholder(fmt.Sprintf("a certificate for %s under the policy %s", wanted.Terms.Names, c.Policy)), nil
 	}
 	cert, err := env.Authority.Certify(ctx, c.Policy, key, c.Names)
 	if err != nil {

@@ -100,8 +100,8 @@ func (w *writer) plan(change, noChange string) state.Plan {
 	return state.Plan{Comment: change, Changes: w.changes}
 }
 
-// standIn is what later states of a dry run find in a file whose content only an apply can get.
-func standIn(what string) string { return "# An apply would put " + what + " here.\n" }
+// placeholder is what later states of a dry run find in a file whose content only an apply can get.
+func placeholder(what string) string { return "# An apply would put " + what + " here.\n" }
 
 // paths checks the state's name and the argument that holds its second path.
 func paths(name, argument, other string) (first, second string, err error) {

@@ -53,7 +53,7 @@ func TestARenewalRunsOnlyWhatFollowsFromACertificate(t *testing.T) {
 	}
 	node.Seed(map[string]string{"conf": "0644 good\n"})
 	if said := statetest.Describe(node.DryRun()); strings.Contains(said, "in an earlier run") {
-		t.Errorf("a reaction is still owed:\n%s", said)
+		t.Errorf("a reaction is still pending:\n%s", said)
 	}
 
 	m.now = m.now.Add(61 * day)
@@ -61,7 +61,7 @@ func TestARenewalRunsOnlyWhatFollowsFromACertificate(t *testing.T) {
 	renew("changed cert", "changed copy", "changed web", "changed tell", "changed listener_late", "failed web-up", "ok late-up", "ok all-up")
 }
 
-func TestARenewalRetriesItsOwnReactionsAndKeepsTheOthersOwed(t *testing.T) {
+func TestARenewalRetriesItsOwnReactionsAndKeepsTheOthersPending(t *testing.T) {
 	m, node, renew := serving(t)
 	node.Seed(map[string]string{"conf": "0644 by hand", "broken": "0644 "})
 	node.Apply()
@@ -73,7 +73,7 @@ func TestARenewalRetriesItsOwnReactionsAndKeepsTheOthersOwed(t *testing.T) {
 	}
 	renew("ok cert", "changed web", "changed tell", "ok web-up", "ok all-up")
 	if said := statetest.Describe(node.DryRun()); !strings.Contains(said, "changed db ") || strings.Contains(said, "changed web ") {
-		t.Errorf("db alone should be owed:\n%s", said)
+		t.Errorf("db alone should be pending:\n%s", said)
 	}
 }
 

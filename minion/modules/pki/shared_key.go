@@ -57,7 +57,7 @@ func (s *sharedKey) privateText(ctx context.Context, env *state.Env, onDisk stri
 		}
 	}
 	if env.DryRun {
-		return standIn("the shared key " + s.Key), nil
+		return placeholder("the shared key " + s.Key), nil
 	}
 	key, err := env.Authority.FetchSharedKey(ctx, s.Key)
 	if err != nil {
@@ -69,7 +69,7 @@ func (s *sharedKey) privateText(ctx context.Context, env *state.Env, onDisk stri
 func (s *sharedKey) publicText(env *state.Env) string {
 	der := env.Authority.Entitlements().GetSharedKeys()[s.Key].GetPublicKey()
 	if len(der) == 0 {
-		return standIn("the public half of the new shared key " + s.Key)
+		return placeholder("the public half of the new shared key " + s.Key)
 	}
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
 }

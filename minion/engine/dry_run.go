@@ -10,8 +10,8 @@ import (
 
 // This file decides where a dry run says unknown.
 
-// unforeseen names what a dry run has left out that may create or remove anything a state looks at.
-func (r *run) unforeseen(behind lineage) string {
+// unknownEffects names what a dry run has left out that may create or remove anything a state looks at.
+func (r *run) unknownEffects(behind omitted) string {
 	switch {
 	case r.Host.View().Awaits(host.PackageContents):
 		return "an earlier package change"
@@ -21,10 +21,10 @@ func (r *run) unforeseen(behind lineage) string {
 	return ""
 }
 
-// forecast completes the result of a plan that was not carried out.
-func (r *run) forecast(t *task, draft *host.Draft, plan state.Plan, v verdict, outcome *result) {
+// completeDryRun completes the result of a plan that was not carried out.
+func (r *run) completeDryRun(t *task, draft *host.Draft, plan state.Plan, v verdict, outcome *result) {
 	unsure := plan.Unsure
-	if (outcome.changed || r.doubtful[t.subject()]) && v.unsure != "" {
+	if (outcome.changed || r.uncertain[t.subject()]) && v.unsure != "" {
 		unsure = v.unsure
 	}
 	outcome.pending = outcome.pending || outcome.changed || unsure != ""
@@ -37,18 +37,18 @@ func (r *run) forecast(t *task, draft *host.Draft, plan state.Plan, v verdict, o
 		}
 		if unsure != "" {
 			for _, path := range host.PathsOf(step) {
-				r.doubtful[subject{"file", path}] = true
+				r.uncertain[pathSubject(path)] = true
 			}
 		}
 	}
 	if unsure != "" && outcome.succeeded() {
 		outcome.status, outcome.comment = report.Unknown, "Cannot know: "+unsure+". "+outcome.comment
-		r.doubtful[t.subject()] = true
+		r.uncertain[t.subject()] = true
 	}
 }
 
 // unplanned is the result of a state whose plan failed.
-func (r *run) unplanned(t *task, err error, v verdict, preview bool) result {
+func (r *run) unplanned(t *task, err error, v verdict, lookahead bool) result {
 	if reason, ok := errors.AsType[state.Skip](err); ok {
 		return result{status: report.Skipped, comment: string(reason)}
 	}
@@ -57,7 +57,7 @@ func (r *run) unplanned(t *task, err error, v verdict, preview bool) result {
 	switch missing := host.IsMissing(err); {
 	case errors.Is(err, host.ErrStaged):
 		return skipped()
-	case missing && preview:
+	case missing && lookahead:
 		return result{status: report.Changed} // the state with the prereq may be what supplies it
 	case missing && view.Awaits(host.PackageContents):
 		unsure = "an earlier package may supply what is missing"
@@ -69,9 +69,9 @@ func (r *run) unplanned(t *task, err error, v verdict, preview bool) result {
 	if unsure == "" {
 		return failed(t.explain(err))
 	}
-	r.doubtful[t.subject()] = true
+	r.uncertain[t.subject()] = true
 	return result{
 		status: report.Unknown, comment: "Cannot know: " + unsure + ": " + t.explain(err).Error(),
-		lineage: lineage{pending: true, command: v.command},
+		omitted: omitted{pending: true, command: v.command},
 	}
 }

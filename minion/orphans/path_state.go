@@ -6,36 +6,36 @@ import (
 	"kmaster/minion/host"
 )
 
-// likeness is what tells whether a path has been modified.
-type likeness struct {
+// pathState is what tells whether a path has been modified.
+type pathState struct {
 	Mode    fs.FileMode `json:"mode,omitempty"` // with the type
 	UID     int         `json:"uid,omitempty"`
 	GID     int         `json:"gid,omitempty"`
 	Content string      `json:"content,omitempty"` // a file's SHA-256, or a link's target; empty for a download yet to be made
 }
 
-func attributesOf(info host.Info) likeness {
-	return likeness{Mode: info.Mode, UID: info.Owner.UID, GID: info.Owner.GID, Content: info.Target}
+func attributesOf(info host.Info) pathState {
+	return pathState{Mode: info.Mode, UID: info.Owner.UID, GID: info.Owner.GID, Content: info.Target}
 }
 
-func likenessOf(view host.View, name string) (likeness, error) {
+func pathStateOf(view host.View, name string) (pathState, error) {
 	info, err := view.Lstat(name)
 	if err != nil {
-		return likeness{}, err
+		return pathState{}, err
 	}
-	like := attributesOf(info)
+	now := attributesOf(info)
 	if !info.IsFile() {
-		return like, nil
+		return now, nil
 	}
 	content, err := view.Open(name)
 	if err == nil && (content.Hash != "" || content.Size >= 0) {
-		like.Content, err = content.SHA256()
+		now.Content, err = content.SHA256()
 	}
-	return like, err
+	return now, err
 }
 
 // differsIn names what is not as recorded, or returns "".
-func (l likeness) differsIn(now likeness) string {
+func (l pathState) differsIn(now pathState) string {
 	switch {
 	case l.Mode.Type() != now.Mode.Type():
 		return "type"
@@ -49,7 +49,7 @@ func (l likeness) differsIn(now likeness) string {
 	return ""
 }
 
-func (l likeness) kind() string {
+func (l pathState) kind() string {
 	switch l.Mode.Type() {
 	case fs.ModeDir:
 		return "folder"

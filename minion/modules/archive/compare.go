@@ -29,7 +29,7 @@ type extraction struct {
 	members []member // named relative to the target, each name once
 	tops    []string
 	root    *member // the archive's entry for the target itself, if it has one
-	trusted bool    // skip_files_list_verify has spared the look at the files
+	trusted bool    // skip_files_list_verify has skipped the look at the files
 	changes report.Changes
 }
 
@@ -46,8 +46,8 @@ func (e *extracted) begin(ctx context.Context, env *state.Env) (*extraction, err
 	return x, err
 }
 
-// survey reports whether the archive has to be unpacked.
-func (x *extraction) survey(ctx context.Context) (bool, error) {
+// needsUnpacking reports whether the archive has to be unpacked.
+func (x *extraction) needsUnpacking(ctx context.Context) (bool, error) {
 	x.listing = x.cachedListing()
 	if x.isUnverifiedDownload() && x.listing.Checksum != "" && !x.Overwrite && !x.SourceHashUpdate {
 		if needed, err := x.compare(); err == nil && !needed {

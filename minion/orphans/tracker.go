@@ -18,12 +18,12 @@ type Run struct {
 	DryRun   bool
 	WholeTop bool
 
-	seeking    bool                // orphans
-	planned    map[*sls.Chunk]bool // the states that nothing held back
-	footprints []engine.Dependencies
-	touched    map[string]bool // the recorded paths that a step changes
-	removed    map[string]bool // with all below them
-	doubtful   map[string]bool // the orphans of a dry run that the apply may not find
+	seeking      bool                // orphans
+	planned      map[*sls.Chunk]bool // the states that nothing held back
+	dependencies []engine.Dependencies
+	touched      map[string]bool // the recorded paths that a step changes
+	removed      map[string]bool // with all below them
+	uncertain    map[string]bool // the orphans of a dry run that the apply may not find
 }
 
 // Proposed records what a state is about to create, and how it changes what was created earlier.
@@ -72,16 +72,16 @@ func (r *Run) noteContent(name string, proposal engine.Proposal) {
 	}
 	if !created && !proposal.WritesWhole() {
 		// An edit keeps what somebody else has put in the file, which must then go on counting as modified.
-		if before, err := likenessOf(proposal.Before, name); err != nil || before != old.likeness {
+		if before, err := pathStateOf(proposal.Before, name); err != nil || before != old.pathState {
 			return
 		}
 	}
-	like, err := likenessOf(proposal.After.View, name)
+	now, err := pathStateOf(proposal.After.View, name)
 	if err != nil {
 		return // a later step removes it, or the write is about to fail
 	}
 	chunk := proposal.Chunk
-	e := entry{Path: name, likeness: like, Top: old.Top || r.WholeTop, maker: maker{
+	e := entry{Path: name, pathState: now, Top: old.Top || r.WholeTop, writer: writer{
 		Module: chunk.Module, ID: chunk.ID, Name: chunk.Name, SLS: chunk.SLS, Watchers: proposal.Watchers,
 	}}
 	if chunk.Sensitive {
@@ -102,14 +102,14 @@ func (r *Run) noteAttributes(name string, proposal engine.Proposal) {
 	if beforeErr != nil || afterErr != nil || after.Mode.Type() != e.Mode.Type() {
 		return
 	}
-	was := e.likeness
+	was := e.pathState
 	if after.Mode != before.Mode {
 		e.Mode = after.Mode
 	}
 	if after.Owner != before.Owner {
 		e.UID, e.GID = after.Owner.UID, after.Owner.GID
 	}
-	if e.likeness != was {
+	if e.pathState != was {
 		r.Ledger.put(e)
 	}
 }
@@ -136,7 +136,7 @@ func (r *Run) Settle() {
 		if _, err := view.Lstat(name); host.IsMissing(err) {
 			r.Ledger.forget(name)
 		} else if e.Mode.IsRegular() && e.Content == "" {
-			if now, err := likenessOf(view, name); err == nil {
+			if now, err := pathStateOf(view, name); err == nil {
 				e.Content = now.Content
 				r.Ledger.put(e)
 			}
