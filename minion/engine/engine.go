@@ -9,6 +9,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
@@ -27,6 +28,7 @@ type Options struct {
 	Only func(*sls.Chunk) bool // selects the states of CheckDrift and RepairDrift
 
 	Functions  state.Catalog
+	Calls      funcs.Registry // describes the execution functions that guards and slots call through the Renderer
 	Host       *host.Host
 	Renderer   *render.Renderer
 	Journal    *journal.Journal            // nil only in a Preview

@@ -13,9 +13,9 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/calls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
+	"kmaster/minion/hostfunc"
 	"kmaster/minion/modules"
 	"kmaster/minion/state"
 	"kmaster/minion/store/journal"
@@ -90,14 +90,14 @@ func (o *tool) apply(t *testing.T, text string, want ...string) report.Node {
 	machine, err := host.New("", kept)
 	must(err)
 	files := treetest.FromFS(fstest.MapFS{"main.sls": {Data: []byte(text)}}, "states")
-	node := render.Node{Pillar: value.NewDict("ports", value.NewList(80)), Host: calls.New(machine, calls.Run{})}
+	node := render.Node{Pillar: value.NewDict("ports", value.NewList(80)), Host: hostfunc.NewNode(modules.Functions(), machine, hostfunc.Run{})}
 	renderer := render.New(files, node, nil)
 	chunks, err := sls.Compile(t.Context(), renderer, []string{"main"})
 	must(err)
 	functions := modules.Catalog()
 	functions["tool.set"] = &state.Definition{Name: "tool.set", New: func() state.Function { return &toolSet{tool: o} }}
 	result := engine.Run(t.Context(), chunks, engine.Options{
-		Functions: functions, Host: machine, Renderer: renderer, Journal: kept, WholeTop: true,
+		Functions: functions, Calls: modules.Functions(), Host: machine, Renderer: renderer, Journal: kept, WholeTop: true,
 		Recorders: []engine.Recorder{o},
 	}).Node
 	must(kept.Close())

@@ -7,6 +7,7 @@ import (
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
+	"kmaster/minion/modules"
 )
 
 // Run previews the states in memory. It touches no machine, runs nothing and downloads nothing.
@@ -33,7 +34,7 @@ func runOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, chu
 	}
 	mask, standInReads := engine.MaskOf(renderer.Node().Pillar), renderer.StandInReads()
 	result := engine.Run(ctx, chunks, engine.Options{
-		Mode: engine.Preview, Functions: catalog(), Host: blank, Renderer: renderer,
+		Mode: engine.Preview, Functions: catalog(), Calls: modules.Functions(), Host: blank, Renderer: renderer,
 		Trace: func(trace engine.Trace) {
 			needsValue := dropStandInFaults(renderer, &trace, renderer.StandInReads() > standInReads)
 			standInReads = renderer.StandInReads()

@@ -9,7 +9,6 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
-	"kmaster/internal/salt/signature"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
 	"kmaster/minion/system/shell"
@@ -18,7 +17,7 @@ import (
 // Definitions lists the cmd functions.
 func Definitions() []state.Definition {
 	define := func(name, summary string, create func() state.Function) state.Definition {
-		noEffect := signature.IdleInCommands()
+		noEffect := noEffectOnCommands()
 		noEffect["ignore_retcode"] = "It only keeps a failure out of Salt's log; success_retcodes makes one a success."
 		unsupported := []string{"root", "python_shell=True", "pillar", "pillar_override", "pillarenv=base", "stdout", "stderr", "with_communicate=True"}
 		traits := state.Traits{Subject: state.Command, Kind: state.Acts, RunsCommand: true, IgnoresUnknown: true, SelfContained: true}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/funcs"
 	"kmaster/minion/host"
 	"kmaster/minion/system/process"
 )
@@ -28,7 +28,7 @@ rpm --eval '%{_arch}'
 rpm -qa --qf 'is %{NAME}.%{ARCH} %{EPOCHNUM}:%{VERSION}-%{RELEASE}\n'
 rpm -qa --qf '[provides %{=NAME}.%{=ARCH} %{PROVIDENAME}\n]' | sed '/[(]/d'`
 
-func (dnf) compare(a, b string) int { return render.CompareRPMVersions(a, b) }
+func (dnf) compare(a, b string) int { return funcs.CompareRPMVersions(a, b) }
 
 // rpmVersion leaves out an epoch of 0, as Salt does.
 func rpmVersion(full string) string { return strings.TrimPrefix(full, "0:") }
