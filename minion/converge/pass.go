@@ -3,9 +3,8 @@ package converge
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
+	"kmaster/minion/modules"
 	"kmaster/minion/store"
 
 	"kmaster/internal/api/report"
@@ -13,9 +12,9 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/calls"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
+	"kmaster/minion/hostfunc"
 	"kmaster/minion/orphans"
 	"kmaster/minion/savedplan"
 	"kmaster/minion/store/journal"
@@ -66,8 +65,8 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	if err := fixes.Begin(); err != nil {
 		return outcome, err
 	}
-	functions := calls.New(machine, calls.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: job.DataDir, DryRun: dryRun, Mine: job.Mine})
-	recorder := &calls.Recorder{Host: calls.Limited{Node: functions}}
+	functions := hostfunc.NewNode(modules.Functions(), machine, hostfunc.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: job.DataDir, DryRun: dryRun, Mine: job.Mine})
+	recorder := &hostfunc.Recorder{Node: functions}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
 	renderer.SetTest(dryRun)
@@ -76,12 +75,11 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		return outcome, err
 	}
 	defer func() { err = errors.Join(err, endRecord()) }()
-	rendered := renderedSLS{}
-	defer func() { outcome.Calls, outcome.Rendered = recorder.JSON(), slices.Sorted(maps.Keys(rendered)) }()
+	defer func() { outcome.Calls, outcome.Rendered = recorder.JSON(), renderer.RenderedSLS() }()
 
 	rendering := orphans.Rendering{Calls: recorder.JSON}
 	machine.Record(&rendering.Sight)
-	chunks, err := sls.Compile(render.WithTrace(ctx, rendered), renderer, job.SLS)
+	chunks, err := sls.Compile(ctx, renderer, job.SLS)
 	machine.Record(nil)
 	if err == nil && job.NeedsStates && len(chunks) == 0 {
 		err = errNoStates
