@@ -21,6 +21,8 @@ import (
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
+	"kmaster/minion/store"
+	"kmaster/minion/store/jobs"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -40,6 +42,10 @@ func (w *workload) awaitEnds() {
 	for _, d := range slices.Concat(w.live, w.staged) {
 		w.await(d.name+" has delivered its results", func(context.Context) error {
 			kept, err := os.ReadDir(d.path("outbox"))
+			kept = slices.DeleteFunc(kept, func(entry os.DirEntry) bool { // a record stays while its job can be undone
+				record, _ := jobs.Read(store.Dir(d.path("")), entry.Name())
+				return record != nil && record.Phase == jobs.Delivered
+			})
 			if len(kept) > 0 {
 				return fmt.Errorf("its outbox holds %v", kept)
 			}

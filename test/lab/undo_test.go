@@ -160,10 +160,7 @@ agent: {service.running: [watch: [file: rules]]}`, "10s"), "wrong.conf: Remove i
 	})
 	t.Run("across a reboot", func(t *testing.T) {
 		job := submit(t, firewall(cut), "15s")
-		must.EventuallySucceed(t, "the run has ended", func() error {
-			_, err := node.Try(`grep -q deadline.: /var/lib/kminion/undoable.json; nft list ruleset | grep 4515`)
-			return err
-		})
+		node.Await(t, `journalctl -u agent | grep "job ended" | grep "$1"; nft list ruleset | grep 4515`, job)
 		node.PowerOff(t)
 		node.PowerOn(t)
 		undone(t, job, restored...)
