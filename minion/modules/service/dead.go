@@ -25,10 +25,10 @@ func (d *dead) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	if p.isStopped() {
-		p.doubtAbsence()
-		p.claim(systemd.Active, false, "stopped")
+		p.unsureIfMissing()
+		p.reportEarlierChange(systemd.Active, false, "stopped")
 	} else {
-		p.job(systemd.Stop, nil)
+		p.proposeJob(systemd.Stop, nil)
 		if d.InitDelay > 0 {
 			env.Host.Act(host.Action{Harmless: true, Run: d.pause})
 		}

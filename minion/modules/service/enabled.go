@@ -70,15 +70,15 @@ func (p *planner) setEnabled(want bool) error {
 		if len(inverses) > 0 {
 			undo = host.Known(inverses...)
 		}
-		p.flip(verb, keys, want, undo, func(ctx context.Context, live *host.Live, conn connection) error {
+		p.proposeSwitch(verb, keys, want, undo, func(ctx context.Context, live *host.Live, conn connection) error {
 			return conn.setEnabled(ctx, live, p.unit.Name, want)
 		})
 	case len(parts) == 0:
 		p.env.Note("%s has nothing to %s: only other units start it", p.unit.Name, verb)
 	default:
-		p.claim(systemd.AtBoot, want, verb+"d")
+		p.reportEarlierChange(systemd.AtBoot, want, verb+"d")
 		if !want {
-			p.doubtAbsence()
+			p.unsureIfMissing()
 		}
 	}
 	return nil

@@ -27,16 +27,16 @@ func (c *restartFunc) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 	}
 	switch {
 	case c.job != systemd.Reload:
-		p.job(c.job, nil)
+		p.proposeJob(c.job, nil)
 	case !p.isRunning() && env.Unforeseen != "":
 		p.unsure = env.Unforeseen + " may start " + p.unit.Name
 	case !p.isRunning() && c.force: // like systemctl, it leaves a stopped unit alone
 	case !p.isRunning():
 		return state.Plan{}, fmt.Errorf("%s is not running, so it cannot be reloaded", p.unit.Name)
 	case p.unit.CanReload():
-		p.job(systemd.Reload, nil)
+		p.proposeJob(systemd.Reload, nil)
 	case c.force:
-		p.job(systemd.Restart, nil)
+		p.proposeJob(systemd.Restart, nil)
 	default:
 		return state.Plan{}, fmt.Errorf("%s has no ExecReload; use service.restart", p.unit.Name)
 	}

@@ -23,7 +23,7 @@ type planner struct {
 
 	steps  []string
 	unsure string
-	cycled bool // the unit is started or stopped, which does the work of a reaction
+	hasJob bool // a start, stop or restart is proposed, which does the work of a reaction
 }
 
 func (n named) planner(ctx context.Context, env *state.Env) (*planner, error) {
@@ -51,7 +51,7 @@ func (p *planner) plan(condition string) state.Plan {
 	}
 	return state.Plan{
 		Comment: strings.Join(p.steps, "; "), Changes: report.Changes{p.name: true},
-		Unsure: p.unsure, StillReact: !p.cycled,
+		Unsure: p.unsure, StillReact: !p.hasJob,
 	}
 }
 
@@ -93,8 +93,8 @@ func (p *planner) requireUsable() error {
 	return nil
 }
 
-// doubtAbsence marks a plan that rests on there being no such unit.
-func (p *planner) doubtAbsence() {
+// unsureIfMissing marks a plan that rests on there being no such unit.
+func (p *planner) unsureIfMissing() {
 	if p.unit.File == "" && p.env.Unforeseen != "" {
 		p.unsure = fmt.Sprintf("%s does not exist yet, but %s may bring it", p.unit.Name, p.env.Unforeseen)
 	}
@@ -104,8 +104,8 @@ func (p *planner) describe(verb string) {
 	p.steps = append(p.steps, strings.ToUpper(verb[:1])+verb[1:]+" "+p.name)
 }
 
-// flip proposes an action that leaves switches on or off.
-func (p *planner) flip(verb string, keys []systemd.Switch, on bool, undo host.Inverter,
+// proposeSwitch proposes an action that leaves switches on or off.
+func (p *planner) proposeSwitch(verb string, keys []systemd.Switch, on bool, undo host.Inverter,
 	change func(context.Context, *host.Live, connection) error,
 ) {
 	p.describe(verb)
@@ -130,8 +130,8 @@ func (p *planner) outcome(err error) (host.Outcome, error) {
 	return host.Outcome{Changes: report.Changes{p.name: err == nil}}, err
 }
 
-func (p *planner) job(job systemd.Job, settle *time.Duration) {
-	p.cycled = true
+func (p *planner) proposeJob(job systemd.Job, settle *time.Duration) {
+	p.hasJob = true
 	if p.env.Self.Is(p.unit.Name) && job != systemd.Reload {
 		p.describe(string(job))
 		p.env.Note("%s", p.env.Self.Describe(job))
@@ -142,13 +142,13 @@ func (p *planner) job(job systemd.Job, settle *time.Duration) {
 	if !p.unit.RunsOnce() {
 		undo = systemd.InverseOf(job, p.unit.Name, p.status.Was)
 	}
-	p.flip(string(job), []systemd.Switch{p.key(systemd.Active)}, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, conn connection) error {
+	p.proposeSwitch(string(job), []systemd.Switch{p.key(systemd.Active)}, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, conn connection) error {
 		return conn.do(ctx, live, job, p.unit.Name, settle)
 	})
 }
 
-// claim reports a switch that something else in this run has already set as wanted; see systemd.Setting.
-func (p *planner) claim(aspect systemd.Aspect, on bool, done string) {
+// reportEarlierChange reports a switch that something else in this run has already set as wanted; see systemd.Setting.
+func (p *planner) reportEarlierChange(aspect systemd.Aspect, on bool, done string) {
 	setting, _ := host.Fact[systemd.Setting](p.env.Host.View, p.key(aspect))
 	if setting.Cause == "" || setting.On != on || p.env.Rechecking {
 		return

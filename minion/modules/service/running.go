@@ -31,13 +31,13 @@ func (r *running) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{}, err
 	}
 	if p.isRunning() {
-		p.claim(systemd.Active, true, "started")
+		p.reportEarlierChange(systemd.Active, true, "started")
 		return p.plan("running"), nil
 	}
 	if err := p.requireUsable(); err != nil {
 		return state.Plan{}, err
 	}
-	p.job(systemd.Start, r.InitDelay)
+	p.proposeJob(systemd.Start, r.InitDelay)
 	return p.plan("running"), nil
 }
 
@@ -58,6 +58,6 @@ func (r *running) React(ctx context.Context, env *state.Env) (state.Plan, error)
 	case r.Reload && !r.Force:
 		return state.Plan{}, arguments.Invalid("reload", "%s has no ExecReload; remove reload, or set force: True", p.unit.Name)
 	}
-	p.job(job, r.InitDelay)
+	p.proposeJob(job, r.InitDelay)
 	return p.plan("running"), nil
 }
