@@ -79,3 +79,13 @@ func (r *Renderer) hasLiterally(part []string) bool {
 	}
 	return false
 }
+
+// inTemplate reports whether a template has the text literally, which then is not made from a secret.
+func (r *Renderer) inTemplate(text string) bool {
+	for _, source := range r.sources {
+		if text == "" || source().Lookup([]byte(text), 1) != nil {
+			return true
+		}
+	}
+	return false
+}

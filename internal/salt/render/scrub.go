@@ -73,7 +73,7 @@ func appendPlain(texts []byte, v value.Value) []byte {
 func (r *Renderer) Scrub(text string) string {
 	text = r.Mask(text)
 	s, words := r.scrubber(), word.FindAllStringIndex(text, -1)
-	public := func(text string) bool { return r.written(text) || s.plain.Lookup([]byte(text), 1) != nil }
+	public := func(text string) bool { return r.inTemplate(text) || s.plain.Lookup([]byte(text), 1) != nil }
 	hidden := make([]bool, len(words))
 	var letters []byte // of all words, in lower case
 	var owners []int   // the word of each
@@ -133,3 +133,43 @@ func (r *Renderer) ScrubProblems(err error) diag.List {
 	}
 	return problems
 }
+
+// Conceal is Scrub for a value from a render that read a secret. Its copy keeps only what a template has literally.
+func (r *Renderer) Conceal(v value.Value) value.Value {
+	switch v := v.(type) {
+	case nil, bool:
+		return v
+	case *value.List:
+		list := value.NewList()
+		for _, item := range v.Items {
+			list.Items = append(list.Items, r.Conceal(item))
+		}
+		return list
+	case *value.Dict:
+		dict := value.NewDict()
+		for key, item := range v.All() {
+			dict.Set(r.Conceal(key), r.Conceal(item))
+		}
+		return dict
+	}
+	if text := value.Str(v); !r.inTemplate(text) || r.Mask(text) != text {
+		return value.Masked
+	}
+	return v
+}
+
+// Redact is Scrub for a message, which also masks whatever it quotes that may be made from a secret.
+func (r *Renderer) Redact(message string) string {
+	return quotedText.ReplaceAllStringFunc(r.Scrub(message), func(quoted string) string {
+		if text := quoted[1 : len(quoted)-1]; r.inTemplate(text) || ownWords.MatchString(text) {
+			return quoted
+		}
+		return quoted[:1] + value.Masked + quoted[:1]
+	})
+}
+
+var (
+	quotedText = regexp.MustCompile(`(?s)\B'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`)
+	// ownWords are what messages quote of their own accord.
+	ownWords = regexp.MustCompile(`^((dict|list|tuple|str|int|float|bool|None|NoneType)( object)?|[-+*/<>=%]{1,2}|fun|args|kwargs|return|absent)$`)
+)
