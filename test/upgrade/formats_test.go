@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"kmaster/internal/api/revision"
 	"kmaster/minion/savedplan"
+	"kmaster/minion/store"
 	"kmaster/minion/undo"
 	"kmaster/server/keys"
 	"kmaster/test/harness"
@@ -40,7 +42,8 @@ const (
 	raftLog = "master/raft/raft.db"
 )
 
-var formats = []format{
+// otherFormats are those of the master and the workstation.
+var otherFormats = []format{
 	{"master folder", "master/format", nil, inLine, startsMaster},
 	{"seal key", "master/seal.key", nil, inLine, startsMaster},
 	{"Raft command", raftLog, lastCommand, inProto, startsMaster},
@@ -58,25 +61,6 @@ var formats = []format{
 	}},
 	{"result detail", "master/results/[^.]*", firstDetail, inProto, decodesDetail},
 
-	{"minion folder", "minions/w1/format", nil, inLine, startsMinion},
-	{"minion folder, without the daemon", "minions/w1/format", nil, inLine, appliesIn("minions/w1")},
-	{"identity", "minions/*/identity.json", nil, inJSON, startsMinion},
-	{"known masters", "minions/*/masters.json", nil, inJSON, startsMinion},
-	{"outbox", "minions/*/outbox/*", nil, inProto, startsMinion},
-	{"desired state", "minions/*/desired", nil, inProto, startsMinion},
-	{"repair hold", "minions/*/repair.hold", nil, inLine, startsMinion},
-	{"apply sequence", "minions/*/repair.sequence", nil, inLine, startsMinion},
-	{"undoable job", "minions/*/undoable.json", nil, inJSON, startsMinion},
-	{"journal", "minions/*/journal*", nil, inJSON, appliesIn("minions/w1")},
-	{"ledger", "minions/*/ledger*", nil, inJSON, appliesIn("minions/w1")},
-	{"DNS serials", "local/dns-serials", nil, inJSON, appliesIn("local")},
-	{"undo log", "minions/*/undo*/*/log", nil, inJSON, discardsUndo},
-	{"undo progress", "minions/*/undo*/*/progress", nil, inJSON, discardsUndo},
-	{"plan key", "minions/*/plan.key", nil, inLine, func(s site, _ []byte) string {
-		_, err := savedplan.LoadKey(s.Path("minions/w2"), true)
-		return fmt.Sprint(err)
-	}},
-
 	{"backup", "backup.age", decrypted, inLine, runs("kmaster restore backup.age --identity backup.key --data-dir restored")},
 	{"plan", "plan.json", nil, inJSON, runs("kmaster --config admin.yaml apply --plan plan.json")},
 	{"inventory", "inventory.json", nil, inJSON, runs("kmaster diff . . --inventory inventory.json")},
@@ -86,10 +70,68 @@ var formats = []format{
 	}},
 }
 
-// covered lists the other files of data folders. Each is content, or goes by the version of its folder or its neighbour.
-var covered = []string{
-	"master/admin.yaml", "master/raft/snapshots/*/meta.json", "minions/*/blobs/*", "minions/*/undo*/*/content", "local/ledger", "local/journal",
-	"local/had-pillar",
+// minionFormat tests an entry of the layout in minion/store.
+type minionFormat struct {
+	name    string
+	entry   store.Entry
+	dataDir string // a pattern
+	mark    string
+	open    func(s site, part []byte) string
+}
+
+var minionFormats = []minionFormat{
+	{"minion folder", store.Format, "minions/w1", inLine, startsMinion},
+	{"minion folder, without the daemon", store.Format, "minions/w1", inLine, appliesIn("minions/w1")},
+	{"identity", store.Identity, "minions/*", inJSON, startsMinion},
+	{"known masters", store.Masters, "minions/*", inJSON, startsMinion},
+	{"outbox", store.Outbox, "minions/*", inProto, startsMinion},
+	{"desired state", store.Desired, "minions/*", inProto, startsMinion},
+	{"repair hold", store.RepairHold, "minions/*", inLine, startsMinion},
+	{"apply sequence", store.RepairSequence, "minions/*", inLine, startsMinion},
+	{"undoable job", store.Undoable, "minions/*", inJSON, startsMinion},
+	{"journal", store.Journal, "minions/*", inJSON, appliesIn("minions/w1")},
+	{"ledger", store.Ledger, "minions/*", inJSON, appliesIn("minions/w1")},
+	{"DNS serials", store.DNSSerials, "local", inJSON, appliesIn("local")},
+	{"undo log", store.UndoLog, "minions/*", inJSON, discardsUndo},
+	{"undo progress", store.UndoProgress, "minions/*", inJSON, discardsUndo},
+	{"plan key", store.PlanKey, "minions/*", inLine, func(s site, _ []byte) string {
+		_, err := savedplan.LoadKey(s.Path("minions/w2"), true)
+		return fmt.Sprint(err)
+	}},
+}
+
+func (m minionFormat) format() format {
+	return format{m.name, m.dataDir + "/" + m.entry.Pattern(), nil, m.mark, m.open}
+}
+
+func allFormats() []format {
+	all := slices.Clone(otherFormats)
+	for _, m := range minionFormats {
+		all = append(all, m.format())
+	}
+	return all
+}
+
+// covered lists the other files of a master's data folder. Each goes by the version of its folder or its neighbour.
+var covered = []string{"master/admin.yaml", "master/raft/snapshots/*/meta.json"}
+
+func TestEveryVersionInTheMinionsLayoutIsTested(t *testing.T) {
+	t.Parallel()
+	var inFixtures []string
+	for _, name := range committed(t) {
+		inFixtures = append(inFixtures, versionsIn(t, load(t, name))...)
+	}
+	for _, entry := range store.Entries() {
+		if entry.Version() == 0 || entry == store.PendingRestart { // that needs systemd, so minion/system/systemd tests it
+			continue
+		}
+		at := slices.IndexFunc(minionFormats, func(m minionFormat) bool { return m.entry == entry })
+		if at < 0 {
+			t.Errorf("%s is not in minionFormats: see docs/upgrades.md", entry.Spec().Name)
+		} else if version := fmt.Sprint(minionFormats[at].name, " ", entry.Version()); !slices.Contains(inFixtures, version) {
+			t.Errorf("no fixture has %q: have record write it, and add a fixture", version)
+		}
+	}
 }
 
 func TestFormats(t *testing.T) {
@@ -100,18 +142,31 @@ func TestFormats(t *testing.T) {
 	}
 	t.Run("every file has a format", func(t *testing.T) { expectAllListed(t, current) })
 	t.Run("every version has a fixture", func(t *testing.T) { expectFixtures(t, current) })
-	for _, f := range formats {
+	refuses := func(f format, files fixture, known int) {
 		t.Run("a newer "+f.name+" is refused untouched", func(t *testing.T) {
 			t.Parallel()
-			f.expectRefusal(t, current)
+			f.expectRefusal(t, files, known)
 		})
+	}
+	for _, f := range otherFormats {
+		refuses(f, current, 0)
+	}
+	for _, m := range minionFormats {
+		files := current
+		if m.entry == store.Undoable { // only an earlier release writes it
+			files = load(t, committed(t)[0])
+		}
+		refuses(m.format(), files, m.entry.Version())
 	}
 }
 
 func expectAllListed(t *testing.T, current fixture) {
 	patterns := slices.Clone(covered)
-	for _, f := range formats {
-		patterns = append(patterns, strings.Replace(f.files, "/w1/", "/*/", 1))
+	for _, f := range otherFormats {
+		patterns = append(patterns, f.files)
+	}
+	for _, entry := range store.Entries() {
+		patterns = append(patterns, "minions/*/"+entry.Pattern(), "local/"+entry.Pattern())
 	}
 	for name, file := range current {
 		folder, _, _ := strings.Cut(name, "/")
@@ -135,8 +190,8 @@ func expectFixtures(t *testing.T, current fixture) {
 
 func versionsIn(t *testing.T, files fixture) (versions []string) {
 	s, _ := openCopy(t, files)
-	for _, f := range formats {
-		f.visit(s, func(part []byte, version int, _ []byte) []byte {
+	for _, f := range allFormats() {
+		f.visit(s, func(part []byte, version int, _ func(int) []byte) []byte {
 			versions = append(versions, fmt.Sprint(f.name, " ", version))
 			return part
 		})
@@ -144,19 +199,26 @@ func versionsIn(t *testing.T, files fixture) (versions []string) {
 	return slices.Compact(versions)
 }
 
-// visit replaces each part of this format by what choose returns. It is given the part as it is, and one version on.
-func (f format) visit(s site, choose func(part []byte, version int, newer []byte) []byte) {
+// visit replaces each part of this format by what choose returns. It is given the part, its version, and a way
+// to change that.
+func (f format) visit(s site, choose func(part []byte, version int, withVersion func(int) []byte) []byte) {
 	change := func(part []byte) []byte {
 		at := regexp.MustCompile(f.mark).FindSubmatchIndex(part)
 		if at == nil {
 			return part
 		}
 		version, err := strconv.Atoi(string(part[at[2]:at[3]]))
-		next := []byte(strconv.Itoa(version + 1))
-		if err != nil {
-			version, next = int(part[at[2]]), []byte{part[at[2]] + 1}
+		isByte := err != nil
+		if isByte {
+			version = int(part[at[2]])
 		}
-		return choose(part, version, slices.Concat(part[:at[2]], next, part[at[3]:]))
+		return choose(part, version, func(other int) []byte {
+			mark := []byte(strconv.Itoa(other))
+			if isByte {
+				mark = []byte{byte(other)}
+			}
+			return slices.Concat(part[:at[2]], mark, part[at[3]:])
+		})
 	}
 	if f.within == nil {
 		s.editFiles(f.files, change)
@@ -167,13 +229,16 @@ func (f format) visit(s site, choose func(part []byte, version int, newer []byte
 	}
 }
 
-func (f format) expectRefusal(t *testing.T, current fixture) {
-	s, _ := openCopy(t, current)
+// expectRefusal gives each part the version after the newest that the program reads. That is known or, if that is 0,
+// the part's own.
+func (f format) expectRefusal(t *testing.T, files fixture, known int) {
+	s, _ := openCopy(t, files)
 	var version int
 	var changed []byte
-	f.visit(s, func(_ []byte, found int, newer []byte) []byte {
-		version, changed = found, newer
-		return newer
+	f.visit(s, func(_ []byte, found int, withVersion func(int) []byte) []byte {
+		version = cmp.Or(known, found)
+		changed = withVersion(version + 1)
+		return changed
 	})
 	if changed == nil {
 		t.Fatalf("no version is found in %s", f.files)
