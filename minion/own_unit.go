@@ -3,6 +3,7 @@ package minion
 import (
 	"context"
 
+	"kmaster/minion/store"
 	"kmaster/minion/system/systemd"
 )
 
@@ -11,7 +12,7 @@ func (d Daemon) ownUnit() *systemd.Self {
 	if d.Root != "" {
 		return nil
 	}
-	return systemd.FindSelf(d.DataDir)
+	return systemd.FindSelf(store.Dir(d.DataDir))
 }
 
 // settleOwnUnit restarts or stops the daemon if a job has asked for that. No result may be waiting to be saved.

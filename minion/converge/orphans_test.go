@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/orphans"
+	"kmaster/minion/store"
 	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
@@ -249,7 +250,7 @@ func TestTheLedgerIsWrittenAheadAndOnlyForChanges(t *testing.T) {
 	wantOrphans(t, node, keptState, "sub/f", "sub")
 
 	must.Succeed(t, os.WriteFile(path, []byte(`{"version":2}`+"\n"), 0o600))
-	if _, err := orphans.Read(path, ""); err == nil || !strings.Contains(err.Error(), "upgrade kminion") {
+	if _, err := orphans.Read(must.Get(store.Dir(node.Job.DataDir).ForRoot("")), ""); err == nil || !strings.Contains(err.Error(), "upgrade kminion") {
 		t.Errorf("a newer ledger: %v", err)
 	}
 }

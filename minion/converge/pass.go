@@ -38,7 +38,7 @@ func (job Job) openRunFiles() (f runFiles, err error) {
 	if f.Journal, err = journal.Read(folder.Path(store.Journal)); err != nil {
 		return f, err
 	}
-	f.ledger, err = orphans.Read(folder.Path(store.Ledger), job.Undoable)
+	f.ledger, err = orphans.Read(folder, job.Undoable)
 	if err != nil || job.Mode.IsDry() {
 		return f, err
 	}
@@ -65,7 +65,8 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	if err := fixes.Begin(); err != nil {
 		return outcome, err
 	}
-	functions := hostfunc.NewNode(modules.Functions(), machine, hostfunc.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: job.DataDir, DryRun: dryRun, Mine: job.Mine})
+	calls := modules.Functions()
+	functions := hostfunc.NewNode(calls, machine, hostfunc.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), DryRun: dryRun, Mine: job.Mine})
 	recorder := &hostfunc.Recorder{Node: functions}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
@@ -92,8 +93,8 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	defer outcome.survivePanic()
 	tracker := &orphans.Run{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
 	options := engine.Options{
-		Mode: job.Mode, Only: job.Only, Functions: job.catalog, Host: machine, Renderer: renderer, Journal: files.Journal,
-		Authority: job.Authority, Self: job.Self, LoadGrains: job.loadGrains, DataDir: job.DataDir, WholeTop: job.WholeTop,
+		Mode: job.Mode, Only: job.Only, Functions: job.catalog, Calls: calls, Host: machine, Renderer: renderer, Journal: files.Journal,
+		Authority: job.Authority, Self: job.Self, LoadGrains: job.loadGrains, DataDir: store.Dir(job.DataDir), WholeTop: job.WholeTop,
 		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress,
 		Recorders: []engine.Recorder{fixes, tracker}, WantDependencies: tracker.Seek() || job.WantDependencies,
 	}

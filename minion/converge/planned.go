@@ -9,11 +9,12 @@ import (
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/savedplan"
+	"kmaster/minion/store"
 )
 
 // runForPlan saves a plan, or holds a job to one. The caller's run lock spans the check and the apply.
 func runForPlan(ctx context.Context, job Job) (Outcome, error) {
-	key, err := savedplan.LoadKey(job.DataDir, job.Plan == nil)
+	key, err := savedplan.LoadKey(store.Dir(job.DataDir), job.Plan == nil)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -83,7 +83,7 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 	return undo.Run(ctx, undo.Options{
 		Dir: folder.Path(store.Undo, job.Undoable), Job: job.Undoable, Copies: folder.Path(store.Overwritten, job.Undoable),
 		Journal: log, Self: job.Self,
-		Restored: func() error { return orphans.Restore(folder.Path(store.Ledger), job.Undoable) },
+		Restored: func() error { return orphans.Restore(folder, job.Undoable) },
 	})
 }
 

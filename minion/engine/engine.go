@@ -15,6 +15,7 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 	"kmaster/minion/store/journal"
 	"kmaster/minion/system/systemd"
 )
@@ -36,7 +37,7 @@ type Options struct {
 	Self       *systemd.Self               // nil unless the daemon runs in a unit
 	Hotfixes   Hotfixes                    // nil unless the node has a later apply that this run must leave in place
 	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil in a Preview
-	DataDir    string
+	DataDir    store.Dir
 	WholeTop   bool          // the states are all that the node has, so a pending reaction that none of them takes is dropped
 	Timeout    time.Duration // for each state; 0 means DefaultTimeout
 	Undoable   string        // the ID under which the run can be undone, if it can

@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 )
 
 // Reader is the arguments of a function whose effect is funcs.ReadsHost or funcs.RunsCommand.
@@ -35,7 +36,7 @@ func (ReturnsTrue) Result(context.Context, *host.Live) (value.Value, error) { re
 // Run is what the functions know of the run that calls them.
 type Run struct {
 	Grains, Pillar *value.Dict
-	DataDir        string
+	DataDir        store.Dir
 	DryRun         bool
 	Mine           mine.Source // if nil, the node answers for itself alone
 }

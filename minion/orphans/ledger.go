@@ -19,8 +19,6 @@ import (
 	"kmaster/minion/store"
 )
 
-const beforeSuffix = ".before"
-
 type header struct {
 	Version int    `json:"version"`
 	Before  string `json:"before,omitempty"` // in a copy for an undo: the job that it predates
@@ -49,7 +47,7 @@ type writer struct {
 
 // Ledger is the record of one node or staging root. Its holder must have the run lock.
 type Ledger struct {
-	path    string
+	folder  store.RootDir
 	undoing string // the job whose undo must be able to take the ledger back
 	stored  []byte // the entries as they were read, if undoing
 	empty   bool   // when it was read
@@ -60,13 +58,13 @@ type Ledger struct {
 	unsent []entry
 }
 
-// Read loads the ledger at path, and writes nothing. If undoable names a job, Restore can take back what it records.
-func Read(path, undoable string) (*Ledger, error) {
-	_, body, err := load(path)
+// Read loads the ledger of a root, and writes nothing. If undoable names a job, Restore can take back what it records.
+func Read(folder store.RootDir, undoable string) (*Ledger, error) {
+	_, body, err := load(folder.Path(store.Ledger))
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{path: path, undoing: undoable, empty: len(body) == 0}
+	l := &Ledger{folder: folder, undoing: undoable, empty: len(body) == 0}
 	if undoable != "" {
 		l.stored = body
 	}
@@ -96,20 +94,21 @@ func load(path string) (head header, body []byte, err error) {
 	return head, body, err
 }
 
-// Restore takes the ledger at path back to what it was before a job, if that has changed it. It may be repeated.
-func Restore(path, job string) error {
-	head, _, err := load(path + beforeSuffix)
+// Restore takes the ledger of a root back to what it was before a job, if that has changed it. It may be repeated.
+func Restore(folder store.RootDir, job string) error {
+	before := folder.Path(store.LedgerBefore)
+	head, _, err := load(before)
 	if err != nil || head.Before == "" || head.Before != job {
 		return err
 	}
-	data, err := os.ReadFile(path + beforeSuffix)
+	data, err := os.ReadFile(before)
 	if err == nil {
-		err = durable.WriteFile(path, data, 0o600)
+		err = durable.WriteFile(folder.Path(store.Ledger), data, 0o600)
 	}
 	if err != nil {
 		return err
 	}
-	return os.Remove(path + beforeSuffix)
+	return os.Remove(before)
 }
 
 func replay(entries map[string]entry, e entry) {
@@ -147,7 +146,7 @@ func (l *Ledger) Sync() error {
 func (l *Ledger) rewrite() (err error) {
 	if l.undoing != "" {
 		before := append(encode(header{Version: store.Ledger.Version(), Before: l.undoing}), l.stored...)
-		if err := durable.WriteLog(l.path+beforeSuffix, before); err != nil {
+		if err := durable.WriteLog(l.folder.Path(store.LedgerBefore), before); err != nil {
 			return err
 		}
 		l.undoing, l.stored = "", nil
@@ -156,7 +155,7 @@ func (l *Ledger) rewrite() (err error) {
 	for _, path := range slices.Sorted(maps.Keys(l.entries())) {
 		data = append(data, encode(l.entries()[path])...)
 	}
-	if l.log, err = durable.CreateLog(l.path, data); err == nil {
+	if l.log, err = durable.CreateLog(l.folder.Path(store.Ledger), data); err == nil {
 		l.unsent = nil
 	}
 	return err

@@ -13,8 +13,8 @@ const keySize = 32
 type Key []byte
 
 // LoadKey reads the key in a data folder. A run that saves a plan makes it if it is missing.
-func LoadKey(dataDir string, saving bool) (Key, error) {
-	file := store.RecordIn[string](store.Dir(dataDir), store.PlanKey)
+func LoadKey(dataDir store.Dir, saving bool) (Key, error) {
+	file := store.RecordIn[string](dataDir, store.PlanKey)
 	key := make([]byte, keySize)
 	switch text, err := file.Read(); {
 	case text != nil:

@@ -16,6 +16,7 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
 	"kmaster/minion/host"
+	"kmaster/minion/store"
 	"kmaster/minion/system/systemd"
 )
 
@@ -60,7 +61,7 @@ type Plan struct {
 type Env struct {
 	Host     *host.Draft
 	Renderer *render.Renderer // templates, the tree's files, grains, pillar and salt[...] functions
-	DataDir  string           // the minion's root-only folder, for downloads and backups
+	DataDir  store.Dir        // the minion's root-only folder, for downloads and backups
 	Umask    fs.FileMode      // for files and folders that are given no mode
 	DryRun   bool             // only for deciding what can be known; it must not alter the plan
 

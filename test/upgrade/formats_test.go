@@ -95,7 +95,7 @@ var minionFormats = []minionFormat{
 	{"undo log", store.UndoLog, "minions/*", inJSON, discardsUndo},
 	{"undo progress", store.UndoProgress, "minions/*", inJSON, discardsUndo},
 	{"plan key", store.PlanKey, "minions/*", inLine, func(s site, _ []byte) string {
-		_, err := savedplan.LoadKey(s.Path("minions/w2"), true)
+		_, err := savedplan.LoadKey(store.Dir(s.Path("minions/w2")), true)
 		return fmt.Sprint(err)
 	}},
 }

@@ -75,7 +75,7 @@ func (f Found) Discard(env *state.Env) error {
 	return os.RemoveAll(f.cachePath(env))
 }
 
-func cacheFolder(env *state.Env) string { return store.Dir(env.DataDir).Path(store.Downloads) }
+func cacheFolder(env *state.Env) string { return env.DataDir.Path(store.Downloads) }
 
 // cachePath keeps apart what a dry run fetches with no checksum: drift repair would put it in place.
 func (f Found) cachePath(env *state.Env) string {

@@ -8,10 +8,11 @@ import (
 
 	"kmaster/minion/host"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 )
 
 func TestADownloadPushesOutThoseLongOutOfUse(t *testing.T) {
-	env := &state.Env{DataDir: t.TempDir(), Drift: true} // so an entry with no checksum is used as it is
+	env := &state.Env{DataDir: store.Dir(t.TempDir()), Drift: true} // so an entry with no checksum is used as it is
 	pending := func(url string) Found {
 		content := host.Text(url)
 		content.Size = -1

@@ -26,7 +26,7 @@ type listing struct {
 
 // listingFile names the format's version in its folder, so no release reads or replaces another's.
 func (x *extraction) listingFile() string {
-	return store.Dir(x.env.DataDir).Path(store.ArchiveListings, fmt.Sprintf("%x", sha256.Sum256([]byte(value.Str(x.Source)))))
+	return x.env.DataDir.Path(store.ArchiveListings, fmt.Sprintf("%x", sha256.Sum256([]byte(value.Str(x.Source)))))
 }
 
 // cachedListing returns the zero listing if there is none that can be read.
@@ -59,7 +59,7 @@ func (x *extraction) locate(ctx context.Context) error {
 	if found, err = found.Fetched(x.env); err != nil {
 		return err
 	}
-	members, err := scan(ctx, found.Content, x.env.DataDir, io.Discard)
+	members, err := scan(ctx, found.Content, string(x.env.DataDir), io.Discard)
 	if err != nil {
 		return fmt.Errorf("cannot read %s as a tar or zip archive: %w", source.Redact(found.URL), err)
 	}

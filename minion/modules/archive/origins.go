@@ -18,9 +18,9 @@ import (
 func (x *extraction) originsFile() string {
 	dataDir := x.env.DataDir
 	if x.env.Host.Staged() {
-		dataDir = string(store.DefaultDir)
+		dataDir = store.DefaultDir
 	}
-	return store.Dir(dataDir).Path(store.Unpacked, fmt.Sprintf("%x", sha256.Sum256([]byte(x.target))))
+	return dataDir.Path(store.Unpacked, fmt.Sprintf("%x", sha256.Sum256([]byte(x.target))))
 }
 
 func (x *extraction) readOrigins() (map[string]string, error) {

@@ -28,7 +28,7 @@ func (x *extraction) unpack(ctx context.Context) error {
 	if _, err := x.env.Host.Stat(x.target); x.root != nil && host.IsMissing(err) {
 		members = slices.Concat([]member{*x.root}, members)
 	}
-	data := &spool{archive: found.Content, members: x.listing.Members, dir: x.env.DataDir}
+	data := &spool{archive: found.Content, members: x.listing.Members, dir: string(x.env.DataDir)}
 	var names []string
 	var folders []host.Step
 	for _, m := range members {

@@ -27,7 +27,7 @@ type serialsKey struct{}
 
 // Read carries on from the grain in which Salt kept the number.
 func (f *serialFunc) Read(_ context.Context, env *hostfunc.Env) (value.Value, error) {
-	file := store.RecordIn[serials](store.Dir(env.DataDir), store.DNSSerials)
+	file := store.RecordIn[serials](env.DataDir, store.DNSSerials)
 	kept, known := env.Kept[serialsKey{}].(*serials)
 	if !known {
 		var err error

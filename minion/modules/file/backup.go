@@ -59,7 +59,7 @@ func keepInDataDir(env *state.Env, name string, old host.Content) error {
 	if env.Host.Staged() {
 		return nil // the data folder is outside the staging root, and a backup has no place in an image
 	}
-	backup := store.Dir(env.DataDir).Path(store.FileBackups, name)
+	backup := env.DataDir.Path(store.FileBackups, name)
 	if err := files.MakeParents(env, backup, true, files.Owner{}, files.Mode(0o700)); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 type accepted string
 
 func acceptedAt(env *state.Env, point string) accepted {
-	return accepted(store.Dir(env.DataDir).Path(store.Mounts, fmt.Sprintf("%x", sha256.Sum256([]byte(point)))))
+	return accepted(env.DataDir.Path(store.Mounts, fmt.Sprintf("%x", sha256.Sum256([]byte(point)))))
 }
 
 // digest stands for an option together with what the listing says on its subject.

@@ -79,7 +79,7 @@ func (a apt) mark(ctx context.Context, s *session, verb string, names []string) 
 }
 
 func (a apt) change(ctx context.Context, s *session, t transaction) error {
-	folder := store.Dir(s.dataDir).Path(store.Packages)
+	folder := s.dataDir.Path(store.Packages)
 	defer os.RemoveAll(folder)
 	files, err := saveFiles(folder, ".deb", t.install)
 	if err != nil {

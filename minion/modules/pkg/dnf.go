@@ -194,7 +194,7 @@ func (d dnf) apply(ctx context.Context, s *session, t transaction) error {
 	if len(t.hold)+len(t.unhold) > 0 {
 		return errNoHolds
 	}
-	folder := store.Dir(s.dataDir).Path(store.Packages)
+	folder := s.dataDir.Path(store.Packages)
 	defer os.RemoveAll(folder)
 	files, err := saveFiles(folder, ".rpm", t.install)
 	if err == nil {

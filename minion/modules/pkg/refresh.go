@@ -26,8 +26,8 @@ func (u unreached) err() error {
 
 // incomplete reports whether the last refresh missed a repository. An empty file in the data folder dates that,
 // since the lists look as fresh after a failure as after a success.
-func (l lists) incomplete(dataDir string) bool {
-	mark, err := os.Stat(store.Dir(dataDir).Path(store.RefreshIncomplete))
+func (l lists) incomplete(dataDir store.Dir) bool {
+	mark, err := os.Stat(dataDir.Path(store.RefreshIncomplete))
 	return err == nil && !mark.ModTime().Before(l.refreshed)
 }
 
@@ -51,10 +51,10 @@ func (m Manager) refreshed(f fetching) refreshedKey {
 
 // refresh fetches the lists, and records how that went.
 func (m Manager) refresh(ctx context.Context, s *session, f fetching) (unreached, error) {
-	chosen, mark := m.provider(false), store.Dir(s.dataDir).Path(store.RefreshIncomplete)
+	chosen, mark := m.provider(false), s.dataDir.Path(store.RefreshIncomplete)
 	missed, err := chosen.refresh(ctx, s, f)
 	if err != nil || len(missed) > 0 {
-		if failure := errors.Join(err, store.Dir(s.dataDir).Make(), os.WriteFile(mark, nil, 0o600)); failure != nil {
+		if failure := errors.Join(err, s.dataDir.Make(), os.WriteFile(mark, nil, 0o600)); failure != nil {
 			return nil, failure
 		}
 	} else if err := os.Remove(mark); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kmaster/minion/host"
+	"kmaster/minion/store"
 	"kmaster/minion/system/process"
 )
 
@@ -14,7 +15,7 @@ const lockRetry = 500 * time.Millisecond
 // session is one state's use of the package manager.
 type session struct {
 	live        *host.Live
-	dataDir     string
+	dataDir     store.Dir
 	lockTimeout time.Duration
 
 	waited  time.Duration

@@ -30,10 +30,10 @@ type pendingJob struct {
 }
 
 // FindSelf returns the system service that this process runs in, or nil. The record goes in dataDir.
-func FindSelf(dataDir string) *Self {
+func FindSelf(dataDir store.Dir) *Self {
 	cgroups, _ := os.ReadFile("/proc/self/cgroup") // without it, systemd does not run here
 	if unit := unitOf(string(cgroups)); unit != "" {
-		return &Self{unit, store.RecordIn[pendingJob](store.Dir(dataDir), store.PendingRestart)}
+		return &Self{unit, store.RecordIn[pendingJob](dataDir, store.PendingRestart)}
 	}
 	return nil
 }
