@@ -27,7 +27,7 @@ func spoil(t *testing.T, path string, damage func(string) string) {
 }
 
 func withPendingReload(t *testing.T) *statetest.Node {
-	node := statetest.New(t, reloadingBy("wait", "watch"))
+	node := statetest.New(t, statetest.ReloadingBy("wait", "watch"))
 	node.Seed(map[string]string{"broken": "0644 "})
 	node.Apply("changed conf", "failed reload")
 	must.Succeed(t, os.Remove(filepath.Join(node.Dir, "broken")))

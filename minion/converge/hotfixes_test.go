@@ -18,7 +18,7 @@ load: {cmd.wait: [name: cat $DIR/etc/rules >$DIR/loaded, watch: [rules, peers]]}
 
 func byUser(node *statetest.Node, job string, sequence uint64, names ...string) *statetest.Node {
 	node.Job.Origin = hotfix.Origin{Job: job, Sequence: sequence, Revision: job, Inputs: job}
-	return choose(node, names...)
+	return node.Choose(names...)
 }
 
 // byMaster has the next runs repeat the job "base", after a change of the fleet.
@@ -26,7 +26,7 @@ func byMaster(node *statetest.Node, newest string) *statetest.Node {
 	node.Job.Origin = hotfix.Origin{Job: "automatic", Sequence: 1, Revision: "base", Inputs: "base", Automatic: true, Newest: newest}
 	node.Job.Undoable = ""
 	node.Job.Pillar.Set("peers", value.Str(node.Job.Pillar.Get("peers"))+"x")
-	return choose(node, "main")
+	return node.Choose("main")
 }
 
 func converged(t *testing.T) *statetest.Node {
@@ -144,7 +144,7 @@ func TestALocalChangeIsAHotfixUntilTheNextRevision(t *testing.T) {
 	locally := func(node *statetest.Node) {
 		node.Put("fix.sls", closeRules+"peers: {file.exists: [name: $DIR/peers]}")
 		node.Job.Origin = hotfix.Origin{Local: true}
-		choose(node, "fix").Apply("changed urgent", "ok peers")
+		node.Choose("fix").Apply("changed urgent", "ok peers")
 	}
 	node := converged(t)
 	locally(node)
@@ -152,7 +152,7 @@ func TestALocalChangeIsAHotfixUntilTheNextRevision(t *testing.T) {
 		t.Error(said)
 	}
 	node.Job.Origin.Sequence, node.Job.Origin.Revision = 2, "next"
-	choose(node).Apply("changed rules", "ok peers", "changed load")
+	node.Choose().Apply("changed rules", "ok peers", "changed load")
 
 	image := statetest.New(t, openRules)
 	image.Seed(map[string]string{"etc/rules": "0644 ", "peers": "0644 "})

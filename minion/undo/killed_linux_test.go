@@ -1,4 +1,4 @@
-package converge_test
+package undo_test
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func init() {
 		return
 	}
 	job := converge.Job{
-		States: treeOf(v.Sources), SLS: []string{"main"}, WholeTop: true, DataDir: v.DataDir, Undoable: undoableJob,
+		States: treeOf(v.Sources), SLS: []string{"main"}, WholeTop: true, DataDir: v.DataDir, Undoable: statetest.UndoableJob,
 		Grains: value.NewDict(), Pillar: value.NewDict(),
 	}
 	if v.Sources == nil {
@@ -118,14 +118,14 @@ tree: {file.absent: [name: $DIR/tree]}
 made: {file.directory: [name: $DIR/made, mode: 750]}
 link: {file.symlink: [name: $DIR/link, target: conf]}
 move: {file.rename: [name: $DIR/made/to, source: $DIR/from]}`
-	node := undoable(t, sls)
+	node := statetest.Undoable(t, sls)
 	node.Seed(map[string]string{"conf": "4755 old", "tree": "2750/", "tree/f": "0640 leaf", "link": "-> tree", "from": "0644 moved"})
 	return node, map[string]string{"main.sls": node.Expand(sls)}
 }
 
 // survivesKill kills an apply or its undo, and then either applies again or undoes. It reports whether the step exists.
 func survivesKill(t *testing.T, node *statetest.Node, sources map[string]string, ofUndo bool, step int, then func(before map[string]string)) bool {
-	before := exactly(t, node)
+	before := node.FilesExactly()
 	must.Succeed(t, os.MkdirAll(node.Job.DataDir, 0o700))
 	if ofUndo {
 		node.Apply()

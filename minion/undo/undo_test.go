@@ -1,4 +1,4 @@
-package converge_test
+package undo_test
 
 import (
 	"fmt"
@@ -28,63 +28,23 @@ import (
 	"kmaster/test/treetest"
 )
 
-const undoableJob = "0123456789ab"
-
-func undoable(t *testing.T, sls string) *statetest.Node {
-	node := statetest.New(t, sls)
-	node.Job.Undoable = undoableJob
-	return node
-}
-
-func undo(t *testing.T, node *statetest.Node, want report.NodeStatus, texts ...string) report.Node {
-	t.Helper()
-	result := converge.Undo(t.Context(), node.Job, report.Node{})
-	said := statetest.Describe(result)
-	if result.Status != want || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(said, node.Expand(text)) }) {
-		t.Fatalf("the undo is %s, want %s with %q\n%s", result.Status, want, texts, said)
-	}
-	return result
-}
-
-// exactly is Files with each path's owner and extended attributes, and each file's time.
-func exactly(t *testing.T, node *statetest.Node) map[string]string {
-	files := node.Files()
-	for name := range files {
-		at := filepath.Join(node.Dir, name)
-		info, err := os.Lstat(at)
-		must.Succeed(t, err)
-		attributes, err := host.ReadExtended(at)
-		must.Succeed(t, err)
-		stat := info.Sys().(*syscall.Stat_t)
-		files[name] += fmt.Sprintf(" %d:%d %q", stat.Uid, stat.Gid, attributes)
-		if info.Mode().IsRegular() {
-			files[name] += info.ModTime().String()
-		}
-	}
-	return files
-}
-
 func expectExactly(t *testing.T, node *statetest.Node, want map[string]string, context string) {
 	t.Helper()
-	if got := exactly(t, node); !maps.Equal(got, want) {
+	if got := node.FilesExactly(); !maps.Equal(got, want) {
 		t.Fatalf("%s\n got %q\nwant %q", context, got, want)
 	}
 }
 
-func debts(t *testing.T, node *statetest.Node) (owed []string) {
+func pendingReactors(t *testing.T, node *statetest.Node) (pending []string) {
 	record, err := journal.Read(filepath.Join(node.Job.DataDir, "journal"))
 	must.Succeed(t, err)
-	for _, debt := range record.PendingReactions() {
-		owed = append(owed, debt.Reactor.ID)
+	for _, reaction := range record.PendingReactions() {
+		pending = append(pending, reaction.Reactor.ID)
 	}
-	return owed
+	return pending
 }
 
-// aclForUser77 is u::rwx,u:77:r,g::r,m::rx,o::- as the kernel stores it.
-const aclForUser77 = "\x02\x00\x00\x00" + "\x01\x00\x07\x00\xff\xff\xff\xff" + "\x02\x00\x04\x00\x4d\x00\x00\x00" +
-	"\x04\x00\x04\x00\xff\xff\xff\xff" + "\x10\x00\x05\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff"
-
-// randomNode returns a node with random files on the paths that its random states fight over.
+// randomNode returns a node with random files on the paths that its random states all manage.
 func randomNode(t *testing.T, seed uint64) (*statetest.Node, map[string]string) {
 	random := rand.New(rand.NewPCG(seed, 2))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
@@ -95,8 +55,8 @@ func randomNode(t *testing.T, seed uint64) (*statetest.Node, map[string]string) 
 		}
 	}
 	maps.DeleteFunc(files, func(_, entry string) bool { return entry == "" })
-	sls := randomStates(random) + "touch: {file.touch: [name: $DIR/b/c, mtime: 86400]}\nmove: {file.rename: [name: $DIR/moved, source: $DIR/" + pick("a", "b", "a/b", "none") + "]}\n"
-	node := undoable(t, "")
+	sls := statetest.RandomStates(random) + "touch: {file.touch: [name: $DIR/b/c, mtime: 86400]}\nmove: {file.rename: [name: $DIR/moved, source: $DIR/" + pick("a", "b", "a/b", "none") + "]}\n"
+	node := statetest.Undoable(t, "")
 	sources := map[string]string{"main.sls": node.Expand(sls), "folder/a": "copied\n", "folder/b/c": "deep\n"}
 	for name, text := range sources {
 		node.Put(name, text)
@@ -107,7 +67,7 @@ func randomNode(t *testing.T, seed uint64) (*statetest.Node, map[string]string) 
 			_ = unix.Lsetxattr(filepath.Join(node.Dir, name), "user.mark", []byte(name), 0)
 		}
 		if random.IntN(4) == 0 {
-			_ = unix.Lsetxattr(filepath.Join(node.Dir, name), "system.posix_acl_access", []byte(aclForUser77), 0)
+			_ = unix.Lsetxattr(filepath.Join(node.Dir, name), "system.posix_acl_access", []byte(statetest.ACLForUser77), 0)
 		}
 		if random.IntN(3) == 0 && os.Geteuid() == 0 && files[name][0] != '4' {
 			must.Succeed(t, os.Lchown(filepath.Join(node.Dir, name), 1234, 4321))
@@ -120,7 +80,7 @@ func TestTheDryRunEqualsTheApplyAndTheUndoRestoresEveryByte(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(40) {
 		node, sources := randomNode(t, seed)
-		before := exactly(t, node)
+		before := node.FilesExactly()
 		planned, applied := node.DryRun(), node.Apply()
 		context := fmt.Sprintf("seed %d:\n%s\n%s", seed, sources["main.sls"], statetest.Describe(applied))
 		for i := range planned.States {
@@ -138,14 +98,14 @@ func TestTheDryRunEqualsTheApplyAndTheUndoRestoresEveryByte(t *testing.T) {
 			t.Fatalf("%sundone:\n%s", context, statetest.Describe(first))
 		}
 		expectExactly(t, node, before, context)
-		if again := undo(t, node, report.NodeRolledBack); statetest.Describe(again) != statetest.Describe(first) || debts(t, node) != nil {
-			t.Fatalf("%sa second undo says\n%sand %q is owed", context, statetest.Describe(again), debts(t, node))
+		if again := statetest.Undo(t, node, report.NodeRolledBack); statetest.Describe(again) != statetest.Describe(first) || pendingReactors(t, node) != nil {
+			t.Fatalf("%sa second undo says\n%sand %q is pending", context, statetest.Describe(again), pendingReactors(t, node))
 		}
 	}
 }
 
 func TestAConfigThatFailsItsCheckIsRestoredAndCommandsAreNamed(t *testing.T) {
-	node := undoable(t, `
+	node := statetest.Undoable(t, `
 conf: {file.managed: [name: $DIR/conf, contents: bad, check_cmd: 'true']}
 migrate: {cmd.run: [name: 'true']}
 idle: {cmd.run: [name: echo changed=no, stateful: True]}
@@ -167,17 +127,17 @@ never: {cmd.wait: [name: 'true', watch: [conf], require: [healthy]]}`)
 	if got := marked(node.Apply()); !slices.Equal(got, []string{"migrate", "load"}) {
 		t.Errorf("the apply marks %q", got)
 	}
-	result := undo(t, node, report.NodeRolledBack, "migrate (cmd.run) cannot be undone\n", "load (cmd.run) cannot be undone, and has not been run")
+	result := statetest.Undo(t, node, report.NodeRolledBack, "migrate (cmd.run) cannot be undone\n", "load (cmd.run) cannot be undone, and has not been run")
 	node.ExpectFiles(map[string]string{"conf": "0640 good\n"})
-	if owed := debts(t, node); len(result.Warnings) != 2 || !slices.Equal(owed, []string{"load"}) {
-		t.Errorf("%q is owed after\n%s", owed, statetest.Describe(result))
+	if pending := pendingReactors(t, node); len(result.Warnings) != 2 || !slices.Equal(pending, []string{"load"}) {
+		t.Errorf("%q is pending after\n%s", pending, statetest.Describe(result))
 	}
 	node.Put("main.sls", "conf: {file.managed: [name: $DIR/conf, contents: good]}\nload: {cmd.run: [name: 'true', onchanges: [conf]]}")
 	node.Apply("ok conf", "changed load")
 }
 
 func TestAnUndoLeavesWhatOthersHaveChangedSince(t *testing.T) {
-	node := undoable(t, `
+	node := statetest.Undoable(t, `
 edited: {file.managed: [name: $DIR/edited, contents: job]}
 locked: {file.managed: [name: $DIR/locked, contents: job]}
 own: {file.managed: [name: $DIR/own, contents: job]}
@@ -187,39 +147,39 @@ data: {file.directory: [name: $DIR/data, mode: 700]}`)
 	node.Seed(map[string]string{"edited": "0644 old", "locked": "0644 old", "own": "0644 old", "log": "0644 one"})
 	node.Apply()
 	node.Seed(map[string]string{"edited": "0644 by hand", "locked": "0600 job\n", "log": "0600 one two", "data/db": "0644 rows"})
-	undo(t, node, report.NodeFailed, "failed $DIR/edited", "failed $DIR/locked", "since the job did", "$DIR/data stays", "also changed $DIR/own")
+	statetest.Undo(t, node, report.NodeFailed, "failed $DIR/edited", "failed $DIR/locked", "since the job did", "$DIR/data stays", "also changed $DIR/own")
 	node.ExpectFiles(map[string]string{
 		"edited": "0644 by hand", "locked": "0600 job\n", "own": "0644 old", "log": "0644 one two", "data": "0700/", "data/db": "0644 rows",
 	})
 }
 
 func TestAnUndoLeavesWhatOthersWroteWhileTheJobRan(t *testing.T) {
-	node := undoable(t, `
+	node := statetest.Undoable(t, `
 first: {cmd.run: [name: 'true']}
 keys: {file.append: [name: $DIR/keys, text: managed]}
 own: {file.managed: [name: $DIR/own, contents: job]}
 written: {check.command: [name: 'true']}
 last: {check.command: [name: 'true']}`)
 	node.Seed(map[string]string{"keys": "0644 first\n", "own": "0644 old"})
-	meanwhile(t, node, "last", "keys", "first\nmanaged\nother\n")
+	node.Meanwhile("last", "keys", "first\nmanaged\nother\n")
 	node.Apply()
-	undo(t, node, report.NodeFailed, "failed $DIR/keys", "since the job did")
+	statetest.Undo(t, node, report.NodeFailed, "failed $DIR/keys", "since the job did")
 	node.ExpectFiles(map[string]string{"keys": "0644 first\nmanaged\nother\n", "own": "0644 old"})
 }
 
 func TestAnUndoNamesHardLinksAndSpecialFiles(t *testing.T) {
-	node := undoable(t, "gone: {file.absent: [name: $DIR/d]}")
+	node := statetest.Undoable(t, "gone: {file.absent: [name: $DIR/d]}")
 	node.Seed(map[string]string{"d/one": "0644 x"})
 	must.Succeed(t, os.Link(filepath.Join(node.Dir, "d/one"), filepath.Join(node.Dir, "two")))
 	must.Succeed(t, syscall.Mkfifo(filepath.Join(node.Dir, "d/pipe"), 0o600))
 	must.Succeed(t, os.Chmod(filepath.Join(node.Dir, "d"), 0o750))
 	node.Run(t.Context(), false)
-	undo(t, node, report.NodeRolledBack, "$DIR/d/pipe was a device, pipe or socket", "$DIR/d/one is restored as a file of its own")
+	statetest.Undo(t, node, report.NodeRolledBack, "$DIR/d/pipe was a device, pipe or socket", "$DIR/d/one is restored as a file of its own")
 	node.ExpectFiles(map[string]string{"d": "0750/", "d/one": "0644 x", "two": "0644 x"})
 }
 
 func TestAChangeThatCannotBeRecordedIsNotMade(t *testing.T) {
-	node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}\nrun: {cmd.run: [name: touch $DIR/ran]}")
+	node := statetest.Undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}\nrun: {cmd.run: [name: touch $DIR/ran]}")
 	node.Seed(map[string]string{"conf": "0644 old"})
 	must.Succeed(t, os.MkdirAll(node.Job.DataDir, 0o700))
 	must.Succeed(t, os.Symlink("nowhere", filepath.Join(node.Job.DataDir, "undo")))
@@ -231,7 +191,7 @@ func TestAChangeThatCannotBeRecordedIsNotMade(t *testing.T) {
 }
 
 func TestARecordIsPrivateAndOnlyWrittenForAChange(t *testing.T) {
-	node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
+	node := statetest.Undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
 	node.Seed(map[string]string{"conf": "0644 old"})
 	dir, err := node.Job.UndoRecord()
 	must.Succeed(t, err)
@@ -246,7 +206,7 @@ func TestARecordIsPrivateAndOnlyWrittenForAChange(t *testing.T) {
 	if _, err := os.Stat(dir); !host.IsMissing(err) {
 		t.Errorf("an unchanged apply left a record: %v", err)
 	}
-	if result := undo(t, node, report.NodeRolledBack); len(result.States) > 0 {
+	if result := statetest.Undo(t, node, report.NodeRolledBack); len(result.States) > 0 {
 		t.Error(statetest.Describe(result))
 	}
 }
@@ -257,30 +217,30 @@ func TestADamagedOrNewerRecordRestoresNothingWrong(t *testing.T) {
 		"progress": {`{"version":2,"foreign":{}}`, "upgrade kminion"},
 		"content":  {"odd", "the node's copy of it is damaged"},
 	} {
-		node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
+		node := statetest.Undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: new]}")
 		node.Seed(map[string]string{"conf": "0644 old"})
 		node.Apply()
 		dir, err := node.Job.UndoRecord()
 		must.Succeed(t, err)
 		must.Succeed(t, os.WriteFile(filepath.Join(dir, file), []byte(c.text), 0o600))
-		undo(t, node, report.NodeFailed, c.want)
+		statetest.Undo(t, node, report.NodeFailed, c.want)
 		node.ExpectFiles(map[string]string{"conf": "0644 new\n"})
 	}
 }
 
-func TestAnUndoOwesAgainWhatWasOwedBefore(t *testing.T) {
-	node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: x]}\nload: {cmd.wait: [name: 'false', watch: [conf]]}")
+func TestAnUndoRestoresTheReactionsThatWerePendingBefore(t *testing.T) {
+	node := statetest.Undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: x]}\nload: {cmd.wait: [name: 'false', watch: [conf]]}")
 	node.Apply("changed conf", "failed load")
 	node.Put("main.sls", "other: {file.managed: [name: $DIR/other, contents: x]}")
 	node.Apply("changed other")
-	undo(t, node, report.NodeRolledBack)
-	if owed := debts(t, node); !slices.Equal(owed, []string{"load"}) {
-		t.Errorf("%q is owed", owed)
+	statetest.Undo(t, node, report.NodeRolledBack)
+	if pending := pendingReactors(t, node); !slices.Equal(pending, []string{"load"}) {
+		t.Errorf("%q is pending", pending)
 	}
 }
 
 func TestAnUndoShowsNoSecretAndRemembersWhichFilesHoldOne(t *testing.T) {
-	node := undoable(t, "old: {file.managed: [name: $DIR/old, contents_pillar: key]}")
+	node := statetest.Undoable(t, "old: {file.managed: [name: $DIR/old, contents_pillar: key]}")
 	node.Job.Pillar.Set("key", value.NewSecret("quokka-walrus"))
 	node.Apply("changed old")
 	node.Put("main.sls", `
@@ -290,7 +250,7 @@ named: {file.managed: [name: '$DIR/{{ pillar.key|upper }}', contents: x]}
 'true {{ pillar.key }}': {cmd.run: []}`)
 	node.Apply()
 	node.Job.Pillar = nil
-	if said := statetest.Describe(undo(t, node, report.NodeRolledBack, "cannot be undone")); strings.Contains(strings.ToLower(said), "quokka") {
+	if said := statetest.Describe(statetest.Undo(t, node, report.NodeRolledBack, "cannot be undone")); strings.Contains(strings.ToLower(said), "quokka") {
 		t.Error(said)
 	}
 	record, err := journal.Read(filepath.Join(node.Job.DataDir, "journal"))
@@ -330,22 +290,22 @@ func treeOf(sources map[string]string) tree.Files {
 	return treetest.FromFS(files, "states")
 }
 
-func TestAnUndoKeepsWhatALaterRunHasComeToOwe(t *testing.T) {
-	node := undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: x]}")
+func TestAnUndoKeepsTheReactionsThatALaterRunHasAdded(t *testing.T) {
+	node := statetest.Undoable(t, "conf: {file.managed: [name: $DIR/conf, contents: x]}")
 	node.Apply("changed conf")
 	node.Job.Undoable = ""
 	node.Put("main.sls", "other: {file.managed: [name: $DIR/other, contents: x]}\nload: {cmd.wait: [name: 'false', watch: [other]]}")
 	node.Apply("changed other", "failed load")
-	node.Job.Undoable = undoableJob
-	undo(t, node, report.NodeRolledBack)
-	if owed := debts(t, node); !slices.Equal(owed, []string{"load"}) {
-		t.Errorf("%q is owed", owed)
+	node.Job.Undoable = statetest.UndoableJob
+	statetest.Undo(t, node, report.NodeRolledBack)
+	if pending := pendingReactors(t, node); !slices.Equal(pending, []string{"load"}) {
+		t.Errorf("%q is pending", pending)
 	}
 }
 
-func TestAReactionThatTheJobNeverReachedStaysOwedOnlyAfterAReboot(t *testing.T) {
+func TestAReactionThatTheJobNeverReachedStaysPendingOnlyAfterAReboot(t *testing.T) {
 	for _, rebooted := range []bool{false, true} {
-		node := undoable(t, `
+		node := statetest.Undoable(t, `
 conf: {file.managed: [name: $DIR/conf, contents: x]}
 bad: {test.fail_without_changes: []}
 load: {cmd.wait: [name: 'true', watch: [conf], require: [bad]]}`)
@@ -358,9 +318,9 @@ load: {cmd.wait: [name: 'true', watch: [conf], require: [bad]]}`)
 			_, fields, _ := strings.Cut(string(log), ",") // those after the checksum
 			must.Succeed(t, durable.WriteLog(filepath.Join(dir, "log"), []byte("{"+strings.Replace(fields, `"boot":"`, `"boot":"earlier `, 1))))
 		}
-		result := undo(t, node, report.NodeRolledBack)
-		if owed := debts(t, node); slices.Contains(owed, "load") != rebooted || strings.Contains(result.Warnings.Error(), "rebooted") != rebooted {
-			t.Errorf("rebooted: %v; %q is owed after\n%s", rebooted, owed, statetest.Describe(result))
+		result := statetest.Undo(t, node, report.NodeRolledBack)
+		if pending := pendingReactors(t, node); slices.Contains(pending, "load") != rebooted || strings.Contains(result.Warnings.Error(), "rebooted") != rebooted {
+			t.Errorf("rebooted: %v; %q is pending after\n%s", rebooted, pending, statetest.Describe(result))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package converge_test
+package undo_test
 
 import (
 	"os"
@@ -40,14 +40,14 @@ func TestAnUndoKeepsACopyOfWhatMayNotBeTheJobs(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			node := undoable(t, c.sls)
+			node := statetest.Undoable(t, c.sls)
 			node.Job.Pillar.Set("key", value.NewSecret("quokka-walrus"))
 			node.Seed(c.before)
 			node.Apply()
-			said := statetest.Describe(undo(t, node, report.NodeRolledBack))
+			said := statetest.Describe(statetest.Undo(t, node, report.NodeRolledBack))
 			node.ExpectFiles(c.before)
 			must.Succeed(t, node.Job.DiscardRecords())
-			copies, err := filepath.Glob(filepath.Join(node.Job.DataDir, "overwritten", undoableJob, "*"))
+			copies, err := filepath.Glob(filepath.Join(node.Job.DataDir, "overwritten", statetest.UndoableJob, "*"))
 			must.Succeed(t, err)
 			if len(copies) != c.copies || strings.Contains(said, "quokka") {
 				t.Fatalf("the copies are %q after\n%s", copies, said)
@@ -66,9 +66,9 @@ func TestAnUndoKeepsACopyOfWhatMayNotBeTheJobs(t *testing.T) {
 }
 
 func TestAnUndoLeavesAFileOfWhichItCannotKeepACopy(t *testing.T) {
-	node := undoable(t, "new: {file.managed: [name: $DIR/hosts, contents: job]}\nother: {cmd.run: [name: 'echo foreign >>$DIR/hosts']}")
+	node := statetest.Undoable(t, "new: {file.managed: [name: $DIR/hosts, contents: job]}\nother: {cmd.run: [name: 'echo foreign >>$DIR/hosts']}")
 	node.Apply()
 	must.Succeed(t, os.WriteFile(filepath.Join(node.Job.DataDir, "overwritten"), nil, 0o600))
-	undo(t, node, report.NodeFailed, "no copy of that can be kept")
+	statetest.Undo(t, node, report.NodeFailed, "no copy of that can be kept")
 	node.ExpectFiles(map[string]string{"hosts": "0644 job\nforeign\n"})
 }
