@@ -18,9 +18,10 @@ type Finding struct {
 	Related  []diag.Pos `json:"related,omitempty"` // the other places that take part
 	Profiles []string   `json:"profiles"`          // empty if no profile is involved
 
-	portable bool
-	lacks    string   // the name of what is not supported
-	state    diag.Pos // the ID of the state that it is about
+	portable    bool
+	unsupported string   // the name of what is not supported
+	argument    string   // the argument of a state that it is about
+	state       diag.Pos // the ID of the state that it is about
 }
 
 func (r rule) at(pos diag.Pos, format string, args ...any) Finding {
@@ -67,7 +68,7 @@ type findingKey struct {
 
 // add records a finding for a profile, which may be empty. A sighting that is more than a note replaces a note.
 func (fs *findings) add(f Finding, profile string) {
-	key := findingKey{f.Rule, cmp.Or(f.lacks, f.Message), f.Pos}
+	key := findingKey{f.Rule, cmp.Or(f.unsupported, f.Message), f.Pos}
 	at, known := fs.index[key]
 	switch {
 	case !known:
@@ -91,8 +92,8 @@ func (r *Report) tally() {
 	counts, places := map[Severity]int{}, map[Lack]int{}
 	for _, f := range r.Findings {
 		counts[f.Severity]++
-		if f.lacks != "" && f.Severity != Note {
-			places[Lack{Rule: f.Rule, Name: f.lacks}]++
+		if f.unsupported != "" && f.Severity != Note {
+			places[Lack{Rule: f.Rule, Name: f.unsupported}]++
 		}
 	}
 	r.Errors, r.Warnings, r.Notes, r.Unsupported = counts[Error], counts[Warning], counts[Note], []Lack{}

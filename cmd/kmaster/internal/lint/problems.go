@@ -2,9 +2,10 @@ package lint
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/top"
@@ -14,52 +15,61 @@ import (
 
 // ruleOfKind sorts the problems of the compiler and the engine into rules.
 var ruleOfKind = map[diag.Kind]rule{
-	diag.Unparsable:          renderError,
-	diag.BadArgument:         invalidState,
-	diag.Unanswered:          unchecked,
-	diag.BadSecret:           invalidSecret,
-	diag.ConflictingID:       conflictingID,
-	diag.Cycle:               cycle,
-	diag.UnknownArgument:     unknownArgument,
-	diag.MissingSource:       missingSource,
-	diag.MissingSLS:          missingSLS,
-	diag.MissingRequisite:    missingRequisite,
-	diag.UnsupportedState:    unsupportedState,
-	diag.UnsupportedArgument: unsupportedArgument,
-	diag.UnsupportedFunction: unsupportedFunction,
-	diag.UnsupportedRenderer: unsupportedRenderer,
+	diag.Unparsable:             renderError,
+	diag.BadArgument:            invalidState,
+	diag.Unanswered:             unchecked,
+	diag.BadSecret:              invalidSecret,
+	diag.ConflictingID:          conflictingID,
+	diag.Cycle:                  cycle,
+	diag.UnknownArgument:        unknownArgument,
+	diag.MissingSource:          missingSource,
+	diag.MissingSLS:             missingSLS,
+	diag.MissingRequisite:       missingRequisite,
+	diag.UnsupportedState:       unsupportedState,
+	diag.UnsupportedArgument:    unsupportedArgument,
+	diag.UnsupportedEnvironment: unsupportedArgument,
+	diag.UnsupportedFunction:    unsupportedFunction,
+	diag.UnsupportedRenderer:    unsupportedRenderer,
 }
 
-var (
-	suggestion = regexp.MustCompile(`; did you mean (.*\?)$`)
-	// otherEnvironment matches the refusal of one in a top file, an include, a call or a source.
-	otherEnvironment = regexp.MustCompile(`(?:the environment "?([^\s"]+)|"([^\s"]+)" is not supported here).*; there is only base$`)
-)
-
-// classify turns a problem into a finding. Where its message ends in advice, that becomes the fix.
+// classify turns a problem into a finding. Its hint, if it has one, becomes the fix.
 func classify(problem diag.Problem, otherwise rule) Finding {
-	kind := cmp.Or(ruleOfKind[problem.Class.Kind], otherwise)
-	f := kind.at(problem.Pos, "%s", strings.ReplaceAll(problem.Message, "\n", "; "))
-	if strings.HasPrefix(kind.name, "unsupported-") {
-		// What the message has masked must not come out in the summary.
-		if f.lacks = problem.Class.Subject; !strings.Contains(problem.Message, f.lacks) {
-			f.lacks = value.Masked
+	cause, hint := problem.Split()
+	f := cmp.Or(ruleOfKind[problem.Class.Kind], otherwise).at(problem.Pos, "%s", strings.ReplaceAll(cause, "\n", "; "))
+	if hint != "" {
+		f.Fix = sentence(hint)
+	}
+	switch problem.Class.Kind {
+	case diag.UnsupportedState, diag.UnsupportedArgument, diag.UnsupportedFunction, diag.UnsupportedRenderer:
+		f.unsupported = shownSubject(problem)
+	case diag.UnsupportedEnvironment:
+		f.unsupported, f.Fix = "the environment "+shownSubject(problem), "Move its files into base, or into a tree of their own."
+	case diag.Unanswered:
+		if hint != "" {
+			f.Message = "this file could not be checked from here on: " + f.Message
 		}
-	}
-	if match := otherEnvironment.FindStringSubmatch(f.Message); match != nil && f.lacks == "" {
-		f = unsupportedArgument.at(f.Pos, "%s", f.Message)
-		f.lacks, f.Fix = "the environment "+match[1]+match[2], "Move its files into base, or into a tree of their own."
-	}
-	if match := suggestion.FindStringSubmatch(f.Message); match != nil {
-		f.Message, f.Fix = strings.TrimSuffix(f.Message, match[0]), "Did you mean "+match[1]
-	}
-	if problem, advice, found := strings.Cut(f.Message, "; add one "); found {
-		f.Message, f.Fix = problem, "Add one "+advice+"."
-	}
-	if question, answer, found := strings.Cut(f.Message, "; add to "); found && kind == unchecked {
-		f.Message, f.Fix = "this file could not be checked from here on: "+question, "Add to "+answer
+	case diag.BadArgument:
+		f.argument = problem.Class.Subject
+	default:
 	}
 	return f
+}
+
+// shownSubject returns what a problem is about, unless its message has that masked.
+func shownSubject(problem diag.Problem) string {
+	if !strings.Contains(problem.Message, problem.Class.Subject) {
+		return value.Masked
+	}
+	return problem.Class.Subject
+}
+
+// sentence starts a hint with a capital. It ends one in a full stop, unless that has a question mark or code there.
+func sentence(hint diag.Hint) string {
+	text := strings.ToUpper(string(hint[:1])) + string(hint[1:])
+	if last, _ := utf8.DecodeLastRuneInString(text); unicode.IsLetter(last) {
+		text += "."
+	}
+	return text
 }
 
 // checkProblems reports what the compiler and the engine found, less what only follows from a broken file.
@@ -114,11 +124,11 @@ func (r *run) fault(s preview.State, problem diag.Problem) Finding {
 		otherwise = invalidState
 	}
 	if s.Sensitive || s.Chunk.Sensitive {
-		problem.Message = r.renderer.Redact(problem.Message)
+		problem = problem.Masked(r.renderer.Redact)
 	}
 	f := classify(problem, otherwise)
 	if f.Rule == unsupportedArgument.name {
-		f.lacks += " of " + s.Chunk.FunctionName()
+		f.unsupported += " of " + s.Chunk.FunctionName()
 	}
 	return r.about(s, f)
 }

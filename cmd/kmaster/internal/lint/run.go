@@ -70,7 +70,7 @@ func (r *run) finish() {
 		if r.guessed && !f.portable && !r.holdsAnywhere(f) {
 			continue
 		}
-		f.Message, f.lacks = secret.Elide(hide(f.Message)), hide(f.lacks)
+		f.Message, f.unsupported = secret.Elide(hide(f.Message)), hide(f.unsupported)
 		if !slices.ContainsFunc(rules, func(known rule) bool { return known.fix == f.Fix }) {
 			f.Fix = hide(f.Fix)
 		}
@@ -94,7 +94,7 @@ func (r *run) holdsAnywhere(f Finding) bool {
 			return true
 		}
 	}
-	return !hasJinja(text) && !strings.Contains(f.Message, "contents_pillar") && !strings.Contains(f.Message, "contents_grains")
+	return !hasJinja(text) && f.argument != "contents_pillar" && f.argument != "contents_grains"
 }
 
 func hasJinja(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "{%") }

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -19,7 +20,7 @@ func checkJSON(file written) []Finding {
 	}
 	_, err := codec.ParseJSON(file.path, []byte(file.text))
 	problem := diag.From(err)[0]
-	return []Finding{file.invalid(problem.Line, "JSON", strings.TrimPrefix(problem.Message, "invalid JSON: "))}
+	return []Finding{file.invalid(problem.Line, "JSON", cmp.Or(problem.Class.Subject, problem.Message))}
 }
 
 // checkManifest takes text that starts with a brace for JSON, as Kubernetes does, unless it passes as YAML.

@@ -82,11 +82,12 @@ func checkCommand(file written, line unitLine, start int) []Finding {
 		if match == nil || !holdsList(match[1], file.text) {
 			continue
 		}
-		f := unsplitVariable.at(file.source(line.numberAt(start+at[0])), "systemd passes a variable in braces as exactly one argument, even if it is empty or has spaces")
-		if !file.sensitive {
-			f.Message = strings.Replace(f.Message, "a variable in braces", match[0], 1)
-			f.Fix = "Write $" + match[1] + ", which is split at spaces."
+		variable, fix := match[0], "Write $"+match[1]+", which is split at spaces."
+		if file.sensitive {
+			variable, fix = "a variable in braces", unsplitVariable.fix
 		}
+		f := unsplitVariable.at(file.source(line.numberAt(start+at[0])), "systemd passes %s as exactly one argument, even if it is empty or has spaces", variable)
+		f.Fix = fix
 		found = append(found, f)
 	}
 	return found

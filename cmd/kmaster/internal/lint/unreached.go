@@ -29,12 +29,12 @@ func (l *linter) checkUnreached() {
 	type use struct{ file, name string }
 	reported := map[use]bool{}
 	for _, f := range l.found.all {
-		reported[use{f.File, f.lacks}] = true
+		reported[use{f.File, f.unsupported}] = true
 	}
 	note := func(kind rule, pos diag.Pos, what, name string) {
 		if !reported[use{pos.File, name}] {
 			f := kind.at(pos, "the %s %s is not supported, though no profile gets as far as this line", what, name)
-			f.Severity, f.lacks = Note, name
+			f.Severity, f.unsupported = Note, name
 			l.found.add(f, "")
 		}
 	}

@@ -59,7 +59,7 @@ func (l *linter) checkCalls() {
 		inTags(l.files.files[origin], saltCall, func(pos diag.Pos, function string) {
 			if has, err := renderer.Has(function); !has && err == nil {
 				f := unsupportedFunction.at(pos, "the function %s is not supported, though no profile gets as far as this call", function)
-				f.Severity, f.lacks = Note, function
+				f.Severity, f.unsupported = Note, function
 				l.found.add(f, "")
 			}
 		})
@@ -75,7 +75,7 @@ func (r *run) checkGuards(staged preview.Node) {
 				function, named := call.Get("fun").(string)
 				if has, err := r.renderer.Has(function); named && !has && err == nil {
 					f := unsupportedFunction.at(s.Chunk.PosOf(guard), "the function %s is not supported", function)
-					f.lacks, f.Fix = function, "Write the guard as a command."
+					f.unsupported, f.Fix = function, "Write the guard as a command."
 					r.report(r.about(s, f))
 				}
 			}
@@ -100,7 +100,7 @@ func (l *linter) checkPythonModules() {
 	for _, file := range files {
 		if pythonPlugin.MatchString(file.Path) {
 			f := pythonModule.at(diag.Pos{File: file.Origin, Line: 1}, "this custom Python module is never run")
-			f.lacks = file.Path
+			f.unsupported = file.Path
 			if strings.HasPrefix(file.Path, "_grains/") {
 				f.Severity, f.Message = Error, "custom grains are never run, so apply refuses this tree"
 				f.Fix = "Give each node its values with kminion's --grains FILE, and remove this file."
