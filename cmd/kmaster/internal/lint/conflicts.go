@@ -13,16 +13,17 @@ import (
 	"kmaster/minion/preview"
 )
 
-// checkConflicts stages a second run. States that agree then change nothing, and those that fight change the
-// same path again. A condition may well settle a fight, except on an edit, whose need the other state renews.
-func (r *run) checkConflicts(ctx context.Context, staged preview.Node) {
+// checkConflicts previews a second run. States that agree then change nothing, and those that conflict change the
+// same path again. A state with a condition is left out, as that may prevent the conflict. An edit is not: once the
+// other state has rewritten the file, its condition holds again.
+func (r *run) checkConflicts(ctx context.Context, previewed preview.Node) {
 	var chunks []*sls.Chunk
-	for _, s := range staged.States {
+	for _, s := range previewed.States {
 		if s.Chunk.FunctionName() != "file.touch" && (preview.IsEdit(s.Chunk) || !preview.IsConditional(s.Chunk)) {
 			chunks = append(chunks, s.Chunk)
 		}
 	}
-	again := staged.Next(ctx, r.renderer, chunks)
+	again := previewed.Next(ctx, r.renderer, chunks)
 	writers := map[string][]*sls.Chunk{}
 	for _, s := range again.States {
 		name := path.Clean(s.Chunk.Name)
@@ -46,7 +47,7 @@ func (r *run) checkConflicts(ctx context.Context, staged preview.Node) {
 	r.checkOwners(chunks, reported)
 }
 
-// checkOwners compares the owners that states give one path, which a staged node does not keep.
+// checkOwners compares the owners that states give one path, which a preview does not keep.
 func (r *run) checkOwners(chunks []*sls.Chunk, reported map[[2]*sls.Chunk]bool) {
 	for _, argument := range []string{"user", "group"} {
 		first := map[string]*sls.Chunk{}

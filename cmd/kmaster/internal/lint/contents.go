@@ -12,15 +12,15 @@ import (
 	"kmaster/minion/preview"
 )
 
-// written is a file as the states leave it.
-type written struct {
+// writtenFile is a file as the states leave it.
+type writtenFile struct {
 	path, text string
 	sensitive  bool                    // it may be made from a secret, so nothing of it is quoted
 	source     func(line int) diag.Pos // where a line comes from
 }
 
 // invalid returns the finding that the file does not parse.
-func (w written) invalid(line int, format, cause string) Finding {
+func (w writtenFile) invalid(line int, format, cause string) Finding {
 	f := invalidFile.at(w.source(line), "%s is not valid %s at its line %d", w.path, format, line)
 	if !w.sensitive {
 		f.Message += ": " + cause
@@ -32,7 +32,7 @@ func (w written) invalid(line int, format, cause string) Finding {
 }
 
 // checkerFor returns what checks the files at a path, or nil.
-func checkerFor(name string) func(written) []Finding {
+func checkerFor(name string) func(writtenFile) []Finding {
 	switch extension := strings.ToLower(path.Ext(name)); {
 	case extension == ".json":
 		return checkJSON
@@ -47,10 +47,10 @@ func checkerFor(name string) func(written) []Finding {
 }
 
 // checkContents checks the files whose whole text the tree decides. Of one that it only edits, the rest is unknown.
-func (r *run) checkContents(staged preview.Node) {
+func (r *run) checkContents(previewed preview.Node) {
 	writers, hidden := map[string][]preview.State{}, map[string]string{}
-	staged.HidePaths(hidden)
-	for _, s := range staged.States {
+	previewed.HidePaths(hidden)
+	for _, s := range previewed.States {
 		for _, entry := range s.Writes {
 			if entry.Kind == preview.File && checkerFor(entry.Path) != nil {
 				writers[entry.Path] = append(writers[entry.Path], s)
@@ -59,7 +59,7 @@ func (r *run) checkContents(staged preview.Node) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(writers)) {
 		states := writers[name]
-		entry, err := staged.At(name)
+		entry, err := previewed.At(name)
 		if err != nil || entry.Kind != preview.File || entry.Size <= 0 || !slices.ContainsFunc(states, preview.State.GivesText) {
 			continue
 		}
@@ -71,44 +71,14 @@ func (r *run) checkContents(staged preview.Node) {
 			r.report(f)
 			continue
 		}
-		file := written{name, text, hidden[entry.Path] != "", r.sourceOf(last, name, text)}
+		file := writtenFile{name, text, hidden[entry.Path] != "", r.sourceOf(last, name, text)}
 		for _, f := range checkerFor(name)(file) {
 			if f.Rule == invalidFile.name && r.renderer.HasStandIn(text) {
 				f = needsValue(f.Pos, name+" was not parsed")
 			}
-			r.report(r.about(last, f))
+			r.report(r.atState(last, f))
 		}
 	}
-}
-
-// checkManifests checks the API versions of what kubernetes.applied sends. The state has checked that it parses.
-func (r *run) checkManifests(staged preview.Node) {
-	for _, s := range staged.States {
-		if s.Chunk.FunctionName() != "kubernetes.applied" {
-			continue
-		}
-		text := manifestOf(s)
-		documents, _ := parseYAML(text)
-		for _, f := range checkAPIs(written{s.Chunk.Name, text, s.Sensitive, r.sourceOf(s, s.Chunk.Name, text)}, documents) {
-			r.report(r.about(s, f))
-		}
-	}
-}
-
-// manifestOf returns a state's contents or source, or nothing if that is a download or cannot be read.
-func manifestOf(s preview.State) string {
-	for _, input := range s.Inputs() {
-		if len(input.Parts) != 1 || input.Parts[0].Err != nil || input.Argument != "source" && input.Argument != "contents" {
-			continue
-		}
-		if input.Parts[0].Rendered {
-			return input.Parts[0].Text
-		}
-		text, _ := input.Parts[0].File.Text()
-		return text
-	}
-	text, _ := s.Chunk.Args.Get("contents").(string)
-	return text
 }
 
 func readText(entry preview.Entry) (string, error) {

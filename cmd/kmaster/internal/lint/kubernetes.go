@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v4"
+
+	"kmaster/minion/preview"
 )
 
 type removal struct {
@@ -50,7 +52,7 @@ var removals = []removal{
 }
 
 // checkAPIs checks objects, and the items of those that are lists.
-func checkAPIs(file written, objects []*yaml.Node) []Finding {
+func checkAPIs(file writtenFile, objects []*yaml.Node) []Finding {
 	var found []Finding
 	for _, object := range objects {
 		version, kind := field(object, "apiVersion"), field(object, "kind").Value
@@ -80,4 +82,34 @@ func field(mapping *yaml.Node, key string) *yaml.Node {
 		}
 	}
 	return &yaml.Node{}
+}
+
+// checkManifests checks the API versions of what kubernetes.applied sends. The state has checked that it parses.
+func (r *run) checkManifests(previewed preview.Node) {
+	for _, s := range previewed.States {
+		if s.Chunk.FunctionName() != "kubernetes.applied" {
+			continue
+		}
+		text := manifestOf(s)
+		documents, _ := parseYAML(text)
+		for _, f := range checkAPIs(writtenFile{s.Chunk.Name, text, s.Sensitive, r.sourceOf(s, s.Chunk.Name, text)}, documents) {
+			r.report(r.atState(s, f))
+		}
+	}
+}
+
+// manifestOf returns a state's contents or source, or nothing if that is a download or cannot be read.
+func manifestOf(s preview.State) string {
+	for _, input := range s.Inputs() {
+		if len(input.Parts) != 1 || input.Parts[0].Err != nil || input.Argument != "source" && input.Argument != "contents" {
+			continue
+		}
+		if input.Parts[0].Rendered {
+			return input.Parts[0].Text
+		}
+		text, _ := input.Parts[0].File.Text()
+		return text
+	}
+	text, _ := s.Chunk.Args.Get("contents").(string)
+	return text
 }

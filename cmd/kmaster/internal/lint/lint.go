@@ -48,7 +48,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 		Job: job, cache: render.NewCache(), found: findings{index: map[findingKey]int{}},
 		rendered: map[string]bool{}, templates: map[string]bool{}, selected: map[diag.Pos]bool{},
 	}
-	l.Tree, l.files = watchFiles(job.Tree)
+	l.Tree, l.files = recordFiles(job.Tree)
 	l.Stage = job.Stage.WithPolicies(l.Tree, l.cache)
 	report := Report{}
 	nodes := make([]*node, len(job.Profiles))
@@ -72,7 +72,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	report.mainFile = l.mainFile()
 	report.SLSFiles = len(l.rendered)
 	report.Findings, report.Silenced = l.unsilenced()
-	report.tally()
+	report.sortAndCount()
 	return report, ctx.Err()
 }
 

@@ -87,3 +87,12 @@ func TestNumbersSurviveOrAreReported(t *testing.T) {
 		}
 	}
 }
+
+func TestEverySARIFResultHasALocation(t *testing.T) {
+	enter(t, "-- states/top.sls --\nbase: {'*': [a]}\n-- states/a.sls --\na: test.nop\n", asIs)
+	out, _ := lint(t, "absent", "-o", "sarif")
+	results := decode[sarifLog](t, out).Runs[0].Results
+	if len(results) != 1 || len(results[0].Locations) != 1 || results[0].Locations[0].Physical.Artifact.URI != "states/top.sls" {
+		t.Error(out)
+	}
+}

@@ -23,7 +23,7 @@ func (r *run) checkOverrides(ctx context.Context, entries []top.Entry) {
 		at := slices.IndexFunc(grains, func(grain string) bool { return !slices.Contains(fixedGrains, grain) })
 		if at < 0 {
 			value.Merge(earlier, own, false)
-		} else if key := coveredSecret(earlier, own); key != "" {
+		} else if key := overriddenSecret(earlier, own); key != "" {
 			f := untrustedGrain.at(entry.Pos, "this overrides the secret %s, which does not protect it: a node that drops its grain %s gets the secret", key, grains[at])
 			f.Fix = "Give the secret only to its own nodes, by role:, provider: or ID."
 			r.report(f)
@@ -31,7 +31,7 @@ func (r *run) checkOverrides(ctx context.Context, entries []top.Entry) {
 	}
 }
 
-// addPillar merges the files of a name, after those that they include. Their faults have been reported.
+// addPillar merges the files of a name, after those that they include. Their errors have been reported.
 func (r *run) addPillar(ctx context.Context, into *value.Dict, pattern string, seen map[string]bool) {
 	names, _ := r.renderer.MatchSLS(pattern)
 	for _, name := range names {
@@ -55,13 +55,13 @@ func (r *run) addPillar(ctx context.Context, into *value.Dict, pattern string, s
 	}
 }
 
-// coveredSecret returns the key of a secret in below that above replaces, or "".
-func coveredSecret(below, above *value.Dict) string {
+// overriddenSecret returns the key of a secret in below that above replaces, or "".
+func overriddenSecret(below, above *value.Dict) string {
 	for key, over := range above.All() {
 		under := below.Get(key)
 		inner, wasDict := under.(*value.Dict)
 		if outer, isDict := over.(*value.Dict); wasDict && isDict {
-			if rest := coveredSecret(inner, outer); rest != "" {
+			if rest := overriddenSecret(inner, outer); rest != "" {
 				return value.Str(key) + ":" + rest
 			}
 		} else if !value.Equal(under, over) && (len(value.SecretTexts(under)) > 0 || secret.Holds(value.Str(under))) {

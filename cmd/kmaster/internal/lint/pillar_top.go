@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/nodefacts"
+	"kmaster/internal/salt/pillar"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/secret"
 	"kmaster/internal/salt/top"
@@ -30,7 +31,7 @@ func (n *node) checkPillarTop(ctx context.Context) {
 		return
 	}
 	r.profile, r.guessed = "", true
-	refused := n.checkRelease(ctx)
+	refused := n.checkSecretTargets(ctx)
 	const message = "a node reports its own grain %s, so any node can get the pillar that this selects"
 	inTags(n.files.files[file.Origin], grainUse, func(pos diag.Pos, grain string) {
 		if !slices.Contains(fixedGrains, grain) && !refused[pos] {
@@ -81,4 +82,32 @@ func (r *run) checkPillarFiles(ctx context.Context, entry top.Entry) (holdsSecre
 		}
 	}
 	return holdsSecrets
+}
+
+// checkSecretTargets reports where a master would refuse a secret to a node like the profile, and returns the places of the errors.
+func (n *node) checkSecretTargets(ctx context.Context) map[diag.Pos]bool {
+	refused := map[diag.Pos]bool{}
+	risks, _ := pillar.Risks(ctx, n.Tree, n.Grains, n.cache) // compiling the pillar has reported it
+	for _, risk := range risks {
+		f := untrustedGrain.at(risk.Pos, "a node writes its own %s, and this chooses by it among what holds secrets; the master refuses a secret that is chosen so", risk.By)
+		if risk.By == "" {
+			f = needsVouching.at(risk.Pos, "this selects secrets by ID, so a node fails until its ID is vouched for")
+		} else if risk.Certain {
+			f.Severity, refused[risk.Pos] = Error, true
+		}
+		n.found.add(f, "")
+	}
+	if len(refused) > 0 || n.pillarBroken {
+		return refused
+	}
+	keys := pillar.Keys{Trust: new(pillar.FullTrust(n.Grains))}
+	_, err := keys.Compile(ctx, n.Tree, n.Grains, n.Set, n.cache)
+	for _, problem := range diag.From(err) {
+		if problem.Class.Kind == diag.UntrustedSecret {
+			f := untrustedGrain.at(problem.Pos, "the master would refuse the secret %s, which a node's own grain selects", problem.Class.Subject)
+			f.Severity = Error
+			n.found.add(f, n.Name)
+		}
+	}
+	return refused
 }

@@ -73,8 +73,8 @@ func sentence(hint diag.Hint) string {
 }
 
 // checkProblems reports what the compiler and the engine found, less what only follows from a broken file.
-func (r *run) checkProblems(names []top.Name, staged preview.Node) {
-	lost, states := r.lostStates(), stateAt(r.compiled.Chunks)
+func (r *run) checkProblems(names []top.Name, previewed preview.Node) {
+	uncompiled, states := r.findUncompiled(), stateAt(r.compiled.Chunks)
 	refused := map[diag.Pos]bool{}
 	for i, problem := range r.compiled.Problems {
 		refused[problem.Pos] = true
@@ -82,26 +82,26 @@ func (r *run) checkProblems(names []top.Name, staged preview.Node) {
 		if i < r.compiled.Unreadable {
 			otherwise = renderError
 		}
-		if !lost.explains(problem) {
+		if !uncompiled.explains(problem) {
 			f := classify(placeInTop(problem, names), otherwise)
 			f.state = states[f.Pos]
 			r.report(f)
 		}
 	}
-	for _, problem := range staged.Warnings {
-		if !lost.explains(problem) {
+	for _, problem := range previewed.Warnings {
+		if !uncompiled.explains(problem) {
 			f := classify(problem, ignored)
 			f.Severity, f.state = Warning, states[f.Pos]
 			r.report(f)
 		}
 	}
-	for _, s := range staged.States {
+	for _, s := range previewed.States {
 		if s.NeedsValue {
 			r.report(needsValue(s.Chunk.Pos, "this state was not checked"))
 		}
 		for _, problem := range s.Faults {
-			if !refused[problem.Pos] && !lost.explains(problem) {
-				r.report(r.fault(s, problem))
+			if !refused[problem.Pos] && !uncompiled.explains(problem) {
+				r.report(r.findingOf(s, problem))
 			}
 		}
 	}
@@ -118,7 +118,7 @@ func placeInTop(problem diag.Problem, names []top.Name) diag.Problem {
 	return problem
 }
 
-func (r *run) fault(s preview.State, problem diag.Problem) Finding {
+func (r *run) findingOf(s preview.State, problem diag.Problem) Finding {
 	otherwise := renderError
 	if problem.Pos == s.Chunk.Pos {
 		otherwise = invalidState
@@ -130,5 +130,5 @@ func (r *run) fault(s preview.State, problem diag.Problem) Finding {
 	if f.Rule == unsupportedArgument.name {
 		f.unsupported += " of " + s.Chunk.FunctionName()
 	}
-	return r.about(s, f)
+	return r.atState(s, f)
 }

@@ -10,12 +10,12 @@ const (
 	Note    Severity = "note"    // never fails a check
 )
 
-// rule is one kind of finding. Its severity and its fix are what a finding has unless it knows better.
+// rule is one kind of finding. Its severity and its fix are the defaults of its findings.
 type rule struct {
 	name     string
 	severity Severity
-	// portable findings hold whatever the grains and the pillar are.
-	portable     bool
+	// anyNode says that its findings hold whatever the grains and the pillar are.
+	anyNode      bool
 	summary, fix string
 }
 

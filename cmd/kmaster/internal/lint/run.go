@@ -3,7 +3,6 @@ package lint
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/jinja"
@@ -43,7 +42,7 @@ func (r *run) File(output jinja.Output) { r.outputs[output.Text] = output }
 
 func (r *run) report(found ...Finding) { r.pending = append(r.pending, found...) }
 
-// check compiles and stages SLS files, and applies every rule about states.
+// check compiles and previews SLS files, and applies every rule about states.
 func (r *run) check(ctx context.Context, names []top.Name) {
 	ctx = render.WithTrace(ctx, r)
 	patterns := make([]string, len(names))
@@ -51,23 +50,23 @@ func (r *run) check(ctx context.Context, names []top.Name) {
 		patterns[i] = name.SLS
 	}
 	r.compiled = sls.Salvage(ctx, r.renderer, patterns)
-	staged := r.Stage(ctx, r.renderer, r.compiled.Chunks)
-	r.checkProblems(names, staged)
-	r.checkGuards(staged)
-	r.checkContents(staged)
-	r.checkManifests(staged)
-	r.checkConflicts(ctx, staged) // last, as it moves the staged node on
+	previewed := r.Stage(ctx, r.renderer, r.compiled.Chunks)
+	r.checkProblems(names, previewed)
+	r.checkGuards(previewed)
+	r.checkContents(previewed)
+	r.checkManifests(previewed)
+	r.checkConflicts(ctx, previewed) // last, as its second run changes the previewed files
 	r.finish()
 }
 
-// finish hands on the findings that can be trusted, without secrets.
+// finish records the findings, with secrets masked. If the facts are guessed, it keeps only those that hold for any node.
 func (r *run) finish() {
 	for _, origin := range r.renderer.Templates() {
 		r.templates[origin] = true
 	}
 	hide := preview.Concealer(r.renderer, r.compiled.Chunks)
 	for _, f := range r.pending {
-		if r.guessed && !f.portable && !r.holdsAnywhere(f) {
+		if r.guessed && !f.anyNode && !r.holdsForAnyNode(f) {
 			continue
 		}
 		f.Message, f.unsupported = secret.Elide(hide(f.Message)), hide(f.unsupported)
@@ -81,8 +80,8 @@ func (r *run) finish() {
 	}
 }
 
-// holdsAnywhere reports whether a finding owes nothing to the grains and the pillar.
-func (r *run) holdsAnywhere(f Finding) bool {
+// holdsForAnyNode reports whether a finding is independent of the grains and the pillar.
+func (r *run) holdsForAnyNode(f Finding) bool {
 	text := r.files.text(f.File)
 	switch f.Rule {
 	case missingRequisite.name:
@@ -97,11 +96,9 @@ func (r *run) holdsAnywhere(f Finding) bool {
 	return !hasJinja(text) && f.argument != "contents_pillar" && f.argument != "contents_grains"
 }
 
-func hasJinja(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "{%") }
-
-// about ties a finding to a state. One that has no place in the tree's files, such as a fault in a template
+// atState ties a finding to a state. One that has no place in the tree's files, such as an error in a template
 // that the pillar holds, moves to the state.
-func (r *run) about(s preview.State, f Finding) Finding {
+func (r *run) atState(s preview.State, f Finding) Finding {
 	f.state = s.Chunk.Pos
 	if !r.files.has(f.File) {
 		f.Pos = s.Chunk.Pos

@@ -13,7 +13,7 @@ import (
 	"kmaster/internal/salt/codec"
 )
 
-func checkJSON(file written) []Finding {
+func checkJSON(file writtenFile) []Finding {
 	if json.Valid([]byte(file.text)) {
 		documents, _ := parseYAML(file.text) // for the lines; JSON that is not YAML too is no manifest
 		return checkAPIs(file, documents)
@@ -24,7 +24,7 @@ func checkJSON(file written) []Finding {
 }
 
 // checkManifest takes text that starts with a brace for JSON, as Kubernetes does, unless it passes as YAML.
-func checkManifest(file written) []Finding {
+func checkManifest(file writtenFile) []Finding {
 	found := checkYAML(file)
 	if strings.HasPrefix(strings.TrimSpace(file.text), "{") && slices.ContainsFunc(found, func(f Finding) bool { return f.Rule == invalidFile.name }) {
 		return checkJSON(file)
@@ -32,7 +32,7 @@ func checkManifest(file written) []Finding {
 	return found
 }
 
-func checkYAML(file written) []Finding {
+func checkYAML(file writtenFile) []Finding {
 	documents, err := parseYAML(file.text)
 	found := checkAPIs(file, documents)
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok {

@@ -49,7 +49,7 @@ func unitLines(text string) []unitLine {
 }
 
 // checkUnit finds the lines that systemd refuses or, worse, drops with only a line in its log.
-func checkUnit(file written) []Finding {
+func checkUnit(file writtenFile) []Finding {
 	var found []Finding
 	inSection := false
 	for _, line := range unitLines(file.text) {
@@ -75,7 +75,7 @@ func checkUnit(file written) []Finding {
 }
 
 // checkCommand finds ${NAME} as a word of its own, where the name or the unit shows that it holds several arguments.
-func checkCommand(file written, line unitLine, start int) []Finding {
+func checkCommand(file writtenFile, line unitLine, start int) []Finding {
 	var found []Finding
 	for _, at := range commandWord.FindAllStringIndex(line.text[start:], -1) {
 		match := bracedWord.FindStringSubmatch(line.text[start+at[0] : start+at[1]])

@@ -57,9 +57,9 @@ func (r Report) summary() string {
 		{unsupportedRenderer.name, "renderer"}, {pythonModule.name, "Python module"},
 	} {
 		var names []string
-		for _, lack := range r.Unsupported {
-			if lack.Rule == kind.rule {
-				names = append(names, fmt.Sprintf("%s (%d)", console.Line(lack.Name), lack.Places))
+		for _, entry := range r.Unsupported {
+			if entry.Rule == kind.rule {
+				names = append(names, fmt.Sprintf("%s (%d)", console.Line(entry.Name), entry.Places))
 			}
 		}
 		if names != nil {

@@ -48,7 +48,7 @@ func (l *linter) checkUnreached() {
 		if l.rendered[file.Origin] && !hasJinja(file.text()) {
 			continue // the compiler has seen all of it
 		}
-		includes := skimStates(file.text(), func(line int, function string) {
+		includes := scanStates(file.text(), func(line int, function string) {
 			if !l.Abilities.HasState(function) {
 				note(unsupportedState, diag.Pos{File: file.Origin, Line: line}, "state function", function)
 			}
@@ -69,9 +69,9 @@ func (l *linter) checkUnreached() {
 	}
 }
 
-// skimStates reads an SLS file by its indentation, with every branch taken. It calls visit for each state function
+// scanStates reads an SLS file by its indentation, with every branch taken. It calls visit for each state function
 // that is spelt out, and returns the includes.
-func skimStates(text string, visit func(line int, function string)) (includes []string) {
+func scanStates(text string, visit func(line int, function string)) (includes []string) {
 	var id, module string
 	depth, number := 0, 0 // depth is that of the keys right below the ID
 	for line := range strings.Lines(withoutJinja(text)) {

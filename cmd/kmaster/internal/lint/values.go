@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// Where no state function says what a key holds, its name has to.
+	// Where no state function says what a key holds, these guess it from the key's name.
 	modeKey   = regexp.MustCompile(`(?i)mode|mask|perm|chmod`)
 	clockKey  = regexp.MustCompile(`(?i)^(minute|hour|day|daymonth|dayweek|month)$`)
 	amountKey = regexp.MustCompile(`(?i)(timeout|interval|delay|splay|ratio|factor|weight|threshold|seconds|percent|price|cpus?|order)$`)
@@ -29,7 +29,7 @@ func (l *linter) checkValues(source *render.Source) []Finding {
 	var found []Finding
 	holdsStates := l.files.has(source.Origin) && !l.files.files[source.Origin].inPillar
 	for _, plain := range codec.PlainScalars([]byte(source.Text)) {
-		if !changes(plain) || l.intended(plain, holdsStates) {
+		if !changesWhenRead(plain) || l.isIntended(plain, holdsStates) {
 			continue
 		}
 		pos := source.Pos(plain.Line)
@@ -49,8 +49,8 @@ func (l *linter) checkValues(source *render.Source) []Finding {
 	return found
 }
 
-// changes reports whether a template or a file would get other text than was typed, by more than a matter of style.
-func changes(plain codec.PlainScalar) bool {
+// changesWhenRead reports whether a template or a file would get other text than was typed, by more than a matter of style.
+func changesWhenRead(plain codec.PlainScalar) bool {
 	switch plain.Value.(type) {
 	case bool:
 		return !strings.EqualFold(plain.Text, value.Str(plain.Value))
@@ -60,8 +60,8 @@ func changes(plain codec.PlainScalar) bool {
 	return !sameQuantity.MatchString(plain.Text)
 }
 
-// intended reports whether the place of a value wants what YAML makes of it.
-func (l *linter) intended(plain codec.PlainScalar, holdsStates bool) bool {
+// isIntended reports whether the place of a value wants what YAML makes of it.
+func (l *linter) isIntended(plain codec.PlainScalar, holdsStates bool) bool {
 	path := plain.Path
 	if plain.IsKey || len(path) == 0 || strings.Contains(plain.Text, ":") {
 		return false

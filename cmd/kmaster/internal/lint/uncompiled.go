@@ -16,24 +16,24 @@ var (
 )
 
 // lostStates are the IDs, names and SLS names that a run may lack only because a file is broken.
-type lostStates struct {
+type uncompiledStates struct {
 	exact    map[string]bool
 	patterns []string
 }
 
-// lostStates reads them off the source of the SLS files that were not compiled. What a template prints is taken
+// findUncompiled finds them in the source of the SLS files that were not compiled. What a template prints is taken
 // to be anything, but only within a formula that has a broken file.
-func (r *run) lostStates() lostStates {
-	lost := lostStates{exact: map[string]bool{}}
+func (r *run) findUncompiled() uncompiledStates {
+	uncompiled := uncompiledStates{exact: map[string]bool{}}
 	if len(r.compiled.Broken) == 0 {
-		return lost
+		return uncompiled
 	}
-	read, damaged := map[string]bool{}, map[string]bool{}
+	read, brokenFormulas := map[string]bool{}, map[string]bool{}
 	for _, name := range r.compiled.Read {
 		read[name] = true
 	}
 	for _, name := range r.compiled.Broken {
-		lost.exact[name], damaged[formulaOf(name)] = true, true
+		uncompiled.exact[name], brokenFormulas[formulaOf(name)] = true, true
 	}
 	names, _ := r.renderer.MatchSLS("*") // a tree that cannot be listed ends the check elsewhere
 	for _, name := range names {
@@ -41,21 +41,21 @@ func (r *run) lostStates() lostStates {
 		if err != nil || read[name] {
 			continue
 		}
-		lost.exact[name] = true
+		uncompiled.exact[name] = true
 		for _, match := range declared.FindAllStringSubmatch(r.files.text(file.Origin), -1) {
 			text := strings.Trim(match[1]+match[2], `'"`)
 			if pattern := expression.ReplaceAllString(text, "*"); pattern == text {
-				lost.exact[text] = true
-			} else if damaged[formulaOf(name)] {
-				lost.patterns = append(lost.patterns, pattern)
+				uncompiled.exact[text] = true
+			} else if brokenFormulas[formulaOf(name)] {
+				uncompiled.patterns = append(uncompiled.patterns, pattern)
 			}
 		}
 	}
-	return lost
+	return uncompiled
 }
 
-// explains reports whether a problem is a reference to nothing but lost states.
-func (l lostStates) explains(problem diag.Problem) bool {
+// explains reports whether a problem is a reference to uncompiled states only.
+func (l uncompiledStates) explains(problem diag.Problem) bool {
 	if problem.Class.Kind != diag.MissingRequisite || len(l.exact) == 0 {
 		return false
 	}

@@ -21,16 +21,16 @@ type usedFile struct {
 	lines    func() []string
 }
 
-// watchFiles returns a copy of a tree that records which files are used.
-func watchFiles(t *tree.Tree) (*tree.Tree, *usedFiles) {
-	used, watched := &usedFiles{files: map[string]*usedFile{}}, *t
-	watched.States, watched.Pillar = watcher{t.States, used, false}, watcher{t.Pillar, used, true}
+// recordFiles returns a copy of a tree that records which files are used.
+func recordFiles(t *tree.Tree) (*tree.Tree, *usedFiles) {
+	used, recorded := &usedFiles{files: map[string]*usedFile{}}, *t
+	recorded.States, recorded.Pillar = recordingFiles{t.States, used, false}, recordingFiles{t.Pillar, used, true}
 	for _, file := range []*tree.File{t.TopYAML, t.PillarData} {
 		if file != nil {
 			used.add(*file, true)
 		}
 	}
-	return &watched, used
+	return &recorded, used
 }
 
 func (u *usedFiles) add(file tree.File, inPillar bool) {
@@ -63,17 +63,19 @@ func (u *usedFiles) line(pos diag.Pos) string {
 	return strings.TrimSpace(u.files[pos.File].lines()[pos.Line-1])
 }
 
-type watcher struct {
+type recordingFiles struct {
 	files    tree.Files
 	used     *usedFiles
 	inPillar bool
 }
 
-func (w watcher) Ignored() []string { return tree.Ignored(w.files) }
+func (w recordingFiles) Ignored() []string { return tree.Ignored(w.files) }
 
-func (w watcher) Outline(dir string) (tree.Outline, error) { return tree.OutlineOf(w.files, dir) }
+func (w recordingFiles) Outline(dir string) (tree.Outline, error) {
+	return tree.OutlineOf(w.files, dir)
+}
 
-func (w watcher) File(path string) (tree.File, error) {
+func (w recordingFiles) File(path string) (tree.File, error) {
 	file, err := w.files.File(path)
 	if err == nil {
 		w.used.add(file, w.inPillar)
@@ -81,7 +83,7 @@ func (w watcher) File(path string) (tree.File, error) {
 	return file, err
 }
 
-func (w watcher) Under(dir string) ([]tree.File, error) {
+func (w recordingFiles) Under(dir string) ([]tree.File, error) {
 	files, err := w.files.Under(dir)
 	for _, file := range files {
 		w.used.add(file, w.inPillar)

@@ -1,0 +1,68 @@
+package lint
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
+)
+
+var saltCall = regexp.MustCompile(`\bsalt(?:\[\s*['"](\w+\.\w+)['"]\s*\]|\.(\w+\.\w+))\s*\(`)
+
+// nodeHost has the functions of a real node, and the recorded answers.
+type nodeHost struct {
+	render.Host
+	abilities preview.Abilities
+}
+
+func (l *linter) host(grains, pillar *value.Dict) render.Host {
+	return nodeHost{l.Answers(grains, pillar), l.Abilities}
+}
+
+func (h nodeHost) Has(function string) (bool, error) {
+	recorded, unknown := h.Host.Has(function)
+	return h.abilities.Answers(function) && (recorded || unknown != nil), nil //nolint:nilerr // the registry decides
+}
+
+// checkCalls lists the calls of functions that we lack which no render has reached: a render ends at its first,
+// and other grains or another pillar take other branches.
+func (l *linter) checkCalls() {
+	renderer := render.New(l.Tree.States, render.Node{Host: l.host(nil, nil)}, nil)
+	for _, origin := range slices.Sorted(maps.Keys(l.templates)) {
+		inTags(l.files.files[origin], saltCall, func(pos diag.Pos, function string) {
+			if has, err := renderer.Has(function); !has && err == nil {
+				f := unsupportedFunction.at(pos, "the function %s is not supported, though no profile gets as far as this call", function)
+				f.Severity, f.unsupported = Note, function
+				l.found.add(f, "")
+			}
+		})
+	}
+}
+
+// checkGuards finds the guards that call a function which we lack.
+func (r *run) checkGuards(previewed preview.Node) {
+	for _, s := range previewed.States {
+		for _, guard := range []string{"onlyif", "unless"} {
+			for _, entry := range oneOrMany(s.Chunk.Args.Get(guard)) {
+				call, _ := entry.(*value.Dict)
+				function, named := call.Get("fun").(string)
+				if has, err := r.renderer.Has(function); named && !has && err == nil {
+					f := unsupportedFunction.at(s.Chunk.PosOf(guard), "the function %s is not supported", function)
+					f.unsupported, f.Fix = function, "Write the guard as a command."
+					r.report(r.atState(s, f))
+				}
+			}
+		}
+	}
+}
+
+func oneOrMany(v value.Value) []value.Value {
+	if items, ok := value.AsSequence(v); ok || v == nil {
+		return items
+	}
+	return []value.Value{v}
+}

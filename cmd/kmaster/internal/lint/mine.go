@@ -1,0 +1,34 @@
+package lint
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/nodefacts"
+)
+
+// mineCall matches a call of mine.get up to the end of its line.
+var mineCall = regexp.MustCompile(`(\bmine\.get\b.*)`)
+
+// checkMine finds the calls of mine.get in a tree whose pillar publishes nothing.
+func (l *linter) checkMine() {
+	publishes := func(text string) bool { return strings.Contains(text, "mine_functions") }
+	for _, file := range l.files.files {
+		if file.inPillar && publishes(file.text()) {
+			return
+		}
+	}
+	if slices.ContainsFunc(l.Set, publishes) {
+		return
+	}
+	for _, origin := range slices.Sorted(maps.Keys(l.templates)) {
+		inTags(l.files.files[origin], mineCall, func(pos diag.Pos, call string) {
+			if !strings.Contains(call, nodefacts.MineFunction) {
+				l.found.add(unpublished.at(pos, "mine.get finds no node here, as no pillar file has mine_functions"), "")
+			}
+		})
+	}
+}
