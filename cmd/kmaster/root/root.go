@@ -12,7 +12,6 @@ import (
 	"kmaster/cmd/kmaster/internal/matrix"
 	"kmaster/cmd/kmaster/internal/offline"
 	"kmaster/cmd/kmaster/internal/serve"
-	"kmaster/minion/converge"
 )
 
 // EnvPrefix starts the names of the variables that hold settings.
@@ -35,9 +34,9 @@ Settings come from flags, then from KMASTER_* variables, then from the --config 
 	root.AddCommand(serve.Command(), serve.RestoreCommand(), doc.Command())
 	root.AddCommand(fleet.Commands()...)
 	root.AddCommand(fleet.MastersCommand(serve.RecoverCommand()))
-	root.AddCommand(offline.Commands(kmaster.Tree, converge.Stage)...)
-	root.AddCommand(diff.Command(converge.Stage))
-	root.AddCommand(matrix.Command(converge.Stage))
-	root.AddCommand(lint.Command(converge.Stage, converge.Abilities()))
+	root.AddCommand(offline.Commands(kmaster.Tree)...)
+	root.AddCommand(diff.Command())
+	root.AddCommand(matrix.Command())
+	root.AddCommand(lint.Command())
 	return root
 }

@@ -15,7 +15,6 @@ import (
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
 	"kmaster/internal/ui/markup"
-	"kmaster/minion/preview"
 )
 
 // minMaxSize leaves room for a Markdown report's head, and for saying what is left out.
@@ -24,14 +23,13 @@ const minMaxSize = 4096
 type options struct {
 	*offline.TreeFlags
 	output    *cli.Output
-	stage     preview.Func
 	inventory string
 	exitCode  bool
 	maxSize   int
 }
 
 // Command returns `diff`.
-func Command(stage preview.Func) *cobra.Command {
+func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff BASE [HEAD]",
 		Short: "Show what a change to the tree does to each profile or node",
@@ -41,7 +39,7 @@ func Command(stage preview.Func) *cobra.Command {
 			"  kmaster nodes export > fleet.json && kmaster diff HEAD --inventory fleet.json",
 		Args: cobra.RangeArgs(1, 2),
 	}
-	o := &options{TreeFlags: offline.AddTreeFlags(cmd), output: cli.AddOutput(cmd, cli.Text, cli.JSON, "markdown", "html"), stage: stage}
+	o := &options{TreeFlags: offline.AddTreeFlags(cmd), output: cli.AddOutput(cmd, cli.Text, cli.JSON, "markdown", "html")}
 	flags := cmd.Flags()
 	flags.StringVar(&o.inventory, "inventory", "", "`file` from kmaster nodes export, whose nodes replace the matrix")
 	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 2 if there are changes, compared or not")
@@ -109,7 +107,7 @@ func (o *options) compare(ctx context.Context, args []string, scratch string) (*
 	}
 	r.noteSettings(base, head)
 	rev := &review{result: r, sides: [2]*version{base, head}}
-	rev.comparison = compare.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Stage: o.stage, Fleet: subjects}
+	rev.comparison = compare.Comparison{Base: base.Version, Head: head.Version, Set: o.Set, Fleet: subjects}
 	rev.comparison.Published = o.output.Format() == "markdown" || o.output.Format() == "html"
 	if err := rev.run(ctx, subjects); err != nil {
 		return nil, err

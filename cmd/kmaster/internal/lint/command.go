@@ -8,7 +8,6 @@ import (
 
 	"kmaster/cmd/kmaster/internal/offline"
 	"kmaster/internal/ui/cli"
-	"kmaster/minion/preview"
 )
 
 var writers = map[string]func(Report, io.Writer) error{
@@ -20,7 +19,7 @@ var writers = map[string]func(Report, io.Writer) error{
 }
 
 // Command returns `lint`.
-func Command(stage preview.Func, abilities preview.Abilities) *cobra.Command {
+func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint [SLS...]",
 		Short: "Find what is wrong with a tree, on every profile, with no master or node",
@@ -35,7 +34,7 @@ func Command(stage preview.Func, abilities preview.Abilities) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job.SLS, job.Stage, job.Abilities = names, stage, abilities
+		job.SLS = names
 		report, err := Check(cmd.Context(), job)
 		if err != nil {
 			return err

@@ -11,57 +11,60 @@ import (
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 // checkConflicts previews a second run. States that agree then change nothing, and those that conflict change the
 // same path again. A state with a condition is left out, as that may prevent the conflict. An edit is not: once the
 // other state has rewritten the file, its condition holds again.
 func (r *run) checkConflicts(ctx context.Context, previewed preview.Node) {
+	var compared []preview.State
 	var chunks []*sls.Chunk
 	for _, s := range previewed.States {
-		if s.Chunk.FunctionName() != "file.touch" && (preview.IsEdit(s.Chunk) || !preview.IsConditional(s.Chunk)) {
-			chunks = append(chunks, s.Chunk)
+		if s.Writing != state.OnlyTimes && (s.Edits() || !s.Conditional) {
+			compared, chunks = append(compared, s), append(chunks, s.Chunk)
 		}
 	}
 	again := previewed.Next(ctx, r.renderer, chunks)
-	writers := map[string][]*sls.Chunk{}
+	writers := map[string][]preview.State{}
 	for _, s := range again.States {
 		name := path.Clean(s.Chunk.Name)
 		for _, entry := range s.Writes {
 			if rest, found := strings.CutPrefix(entry.Path, name); !found || rest == "" || rest[0] == '/' { // else a backup
-				writers[entry.Path] = append(writers[entry.Path], s.Chunk)
+				writers[entry.Path] = append(writers[entry.Path], s)
 			}
 		}
 	}
 	reported := map[[2]*sls.Chunk]bool{}
 	for _, name := range slices.Sorted(maps.Keys(writers)) {
 		all := writers[name]
-		owner := all[max(0, slices.IndexFunc(all, func(chunk *sls.Chunk) bool { return !preview.IsEdit(chunk) }))]
+		owner := all[max(0, slices.IndexFunc(all, func(s preview.State) bool { return !s.Edits() }))].Chunk
 		for _, other := range all {
-			if pair := [2]*sls.Chunk{owner, other}; other != owner && !reported[pair] {
+			if pair := [2]*sls.Chunk{owner, other.Chunk}; other.Chunk != owner && !reported[pair] {
 				reported[pair] = true
-				r.report(conflict(owner, other, name))
+				r.report(conflict(owner, other.Chunk, name))
 			}
 		}
 	}
-	r.checkOwners(chunks, reported)
+	r.checkOwners(compared, reported)
 }
 
 // checkOwners compares the owners that states give one path, which a preview does not keep.
-func (r *run) checkOwners(chunks []*sls.Chunk, reported map[[2]*sls.Chunk]bool) {
-	for _, argument := range []string{"user", "group"} {
-		first := map[string]*sls.Chunk{}
-		for _, chunk := range chunks {
-			if !slices.Contains([]string{"file.managed", "file.directory", "file.serialize"}, chunk.FunctionName()) || !value.Truth(chunk.Args.Get(argument)) {
+func (r *run) checkOwners(states []preview.State, reported map[[2]*sls.Chunk]bool) {
+	for _, role := range []state.Role{state.User, state.Group} {
+		first := map[string]preview.State{}
+		for _, s := range states {
+			argument, account := s.Argument(role)
+			if !s.KeepsOwner || !value.Truth(account) {
 				continue
 			}
-			name := path.Clean(chunk.Name)
-			earlier := first[name]
-			if earlier == nil {
-				first[name] = chunk
-			} else if pair := [2]*sls.Chunk{earlier, chunk}; differ(earlier.Args.Get(argument), chunk.Args.Get(argument)) && !reported[pair] {
+			name := path.Clean(s.Chunk.Name)
+			earlier, seen := first[name]
+			if !seen {
+				first[name] = s
+			} else if pair := [2]*sls.Chunk{earlier.Chunk, s.Chunk}; differ(earlier.Value(role), account) && !reported[pair] {
 				reported[pair] = true
-				f := conflict(earlier, chunk, "the "+argument+" of "+name)
+				f := conflict(earlier.Chunk, s.Chunk, "the "+argument+" of "+name)
 				f.Fix = "Give both the same " + argument + ", or leave it out of one."
 				r.report(f)
 			}

@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/tree"
 	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 // writtenFile is a file as the states leave it.
@@ -95,16 +96,16 @@ func (r *run) sourceOf(s preview.State, name, text string) func(int) diag.Pos {
 		return output.LineMap().At
 	}
 	return func(line int) diag.Pos {
-		if s.Chunk.Args.Has("contents") {
-			start := s.Chunk.PosOf("contents")
+		if argument, contents := s.Argument(state.Contents); contents != nil {
+			start := s.Chunk.PosOf(argument)
 			pos, lines := diag.Pos{File: start.File, Line: start.Line + line}, strings.Split(text, "\n")
 			if line <= len(lines) && r.files.line(pos) == strings.TrimSpace(lines[line-1]) {
 				return pos
 			}
 			return start
 		}
-		for _, url := range preview.Texts(s.Chunk.Args.Get("source")) {
-			if s.Chunk.Function == "recurse" {
+		for _, url := range s.Texts(state.Source) {
+			if s.CopiesFolder() {
 				url += strings.TrimPrefix(name, path.Clean(s.Chunk.Name))
 			}
 			if files, _ := preview.TreeFiles(r.Tree.States, url); len(files) == 1 && r.files.text(files[0].Origin) == text {

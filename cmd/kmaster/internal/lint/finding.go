@@ -18,10 +18,10 @@ type Finding struct {
 	Related  []diag.Pos `json:"related,omitempty"` // the other places that take part
 	Profiles []string   `json:"profiles"`          // empty if no profile is involved
 
-	anyNode     bool
-	unsupported string   // the name of what is not supported
-	argument    string   // the argument of a state that it is about
-	state       diag.Pos // the ID of the state that it is about
+	anyNode       bool
+	unsupported   string   // the name of what is not supported
+	readsNodeData bool     // it is about an argument that names pillar keys or grains
+	state         diag.Pos // the ID of the state that it is about
 }
 
 func (r rule) at(pos diag.Pos, format string, args ...any) Finding {

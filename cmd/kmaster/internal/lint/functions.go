@@ -8,24 +8,22 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/preview"
 )
 
 var saltCall = regexp.MustCompile(`\bsalt(?:\[\s*['"](\w+\.\w+)['"]\s*\]|\.(\w+\.\w+))\s*\(`)
 
 // nodeHost has the functions of a real node, and the recorded answers.
-type nodeHost struct {
-	render.Host
-	abilities preview.Abilities
-}
+type nodeHost struct{ render.Host }
 
 func (l *linter) host(grains, pillar *value.Dict) render.Host {
-	return nodeHost{l.Answers(grains, pillar), l.Abilities}
+	return nodeHost{l.Answers(grains, pillar)}
 }
 
 func (h nodeHost) Has(function string) (bool, error) {
 	recorded, unknown := h.Host.Has(function)
-	return h.abilities.Answers(function) && (recorded || unknown != nil), nil //nolint:nilerr // the registry decides
+	return preview.Answers(function) && (recorded || unknown != nil), nil //nolint:nilerr // the registry decides
 }
 
 // checkCalls lists the calls of functions that we lack which no render has reached: a render ends at its first,
@@ -46,23 +44,12 @@ func (l *linter) checkCalls() {
 // checkGuards finds the guards that call a function which we lack.
 func (r *run) checkGuards(previewed preview.Node) {
 	for _, s := range previewed.States {
-		for _, guard := range []string{"onlyif", "unless"} {
-			for _, entry := range oneOrMany(s.Chunk.Args.Get(guard)) {
-				call, _ := entry.(*value.Dict)
-				function, named := call.Get("fun").(string)
-				if has, err := r.renderer.Has(function); named && !has && err == nil {
-					f := unsupportedFunction.at(s.Chunk.PosOf(guard), "the function %s is not supported", function)
-					f.unsupported, f.Fix = function, "Write the guard as a command."
-					r.report(r.atState(s, f))
-				}
+		for _, call := range engine.GuardCalls(s.Chunk) {
+			if has, err := r.renderer.Has(call.Function); !has && err == nil {
+				f := unsupportedFunction.at(call.Pos, "the function %s is not supported", call.Function)
+				f.unsupported, f.Fix = call.Function, "Write the guard as a command."
+				r.report(r.atState(s, f))
 			}
 		}
 	}
-}
-
-func oneOrMany(v value.Value) []value.Value {
-	if items, ok := value.AsSequence(v); ok || v == nil {
-		return items
-	}
-	return []value.Value{v}
 }

@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 type removal struct {
@@ -84,10 +85,10 @@ func field(mapping *yaml.Node, key string) *yaml.Node {
 	return &yaml.Node{}
 }
 
-// checkManifests checks the API versions of what kubernetes.applied sends. The state has checked that it parses.
+// checkManifests checks the API versions of what a state sends to Kubernetes. The state has checked that it parses.
 func (r *run) checkManifests(previewed preview.Node) {
 	for _, s := range previewed.States {
-		if s.Chunk.FunctionName() != "kubernetes.applied" {
+		if s.Subject != state.Manifest || !s.Supported {
 			continue
 		}
 		text := manifestOf(s)
@@ -101,7 +102,7 @@ func (r *run) checkManifests(previewed preview.Node) {
 // manifestOf returns a state's contents or source, or nothing if that is a download or cannot be read.
 func manifestOf(s preview.State) string {
 	for _, input := range s.Inputs() {
-		if len(input.Parts) != 1 || input.Parts[0].Err != nil || input.Argument != "source" && input.Argument != "contents" {
+		if len(input.Parts) != 1 || input.Parts[0].Err != nil || !s.RoleOf(input.Argument).Is(state.Source|state.Contents) {
 			continue
 		}
 		if input.Parts[0].Rendered {
@@ -110,6 +111,6 @@ func manifestOf(s preview.State) string {
 		text, _ := input.Parts[0].File.Text()
 		return text
 	}
-	text, _ := s.Chunk.Args.Get("contents").(string)
+	text, _ := s.Value(state.Contents).(string)
 	return text
 }

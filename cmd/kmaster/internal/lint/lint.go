@@ -20,9 +20,7 @@ type Job struct {
 	Set      []string // pillar overrides
 	Profiles []Profile
 	// Answers returns the recorded answers to a node's host calls.
-	Answers   func(grains, pillar *value.Dict) render.Host
-	Stage     preview.Func
-	Abilities preview.Abilities
+	Answers func(grains, pillar *value.Dict) render.Host
 }
 
 // Profile stands in for a node. A job needs at least one.
@@ -35,6 +33,7 @@ type Profile struct {
 type linter struct {
 	Job
 	cache     *render.Cache
+	policies  preview.Policies
 	files     *usedFiles
 	found     findings
 	rendered  map[string]bool   // the origins of SLS files
@@ -49,7 +48,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 		rendered: map[string]bool{}, templates: map[string]bool{}, selected: map[diag.Pos]bool{},
 	}
 	l.Tree, l.files = recordFiles(job.Tree)
-	l.Stage = job.Stage.WithPolicies(l.Tree, l.cache)
+	l.policies = preview.ReadPolicies(l.Tree, l.cache)
 	report := Report{}
 	nodes := make([]*node, len(job.Profiles))
 	for i, profile := range job.Profiles {

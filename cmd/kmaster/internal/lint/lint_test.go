@@ -14,7 +14,6 @@ import (
 
 	"kmaster"
 	"kmaster/internal/ui/cli"
-	"kmaster/minion/converge"
 )
 
 // enter moves into a new folder with the files of an archive, each as save leaves it.
@@ -36,7 +35,7 @@ func lint(t *testing.T, args ...string) (string, cli.Code) {
 	t.Helper()
 	var out, log strings.Builder
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(Command(converge.Stage, converge.Abilities()))
+	root.AddCommand(Command())
 	root.SetArgs(append([]string{"lint"}, args...))
 	root.SetOut(&out)
 	root.SetErr(&log)

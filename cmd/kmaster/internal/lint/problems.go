@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 // ruleOfKind sorts the problems of the compiler and the engine into rules.
@@ -48,8 +49,6 @@ func classify(problem diag.Problem, otherwise rule) Finding {
 		if hint != "" {
 			f.Message = "this file could not be checked from here on: " + f.Message
 		}
-	case diag.BadArgument:
-		f.argument = problem.Class.Subject
 	default:
 	}
 	return f
@@ -127,6 +126,7 @@ func (r *run) findingOf(s preview.State, problem diag.Problem) Finding {
 		problem = problem.Masked(r.renderer.Redact)
 	}
 	f := classify(problem, otherwise)
+	f.readsNodeData = problem.Class.Kind == diag.BadArgument && s.RoleOf(problem.Class.Subject).Is(state.PillarKeys|state.GrainsKeys)
 	if f.Rule == unsupportedArgument.name {
 		f.unsupported += " of " + s.Chunk.FunctionName()
 	}

@@ -50,7 +50,8 @@ func (r *run) check(ctx context.Context, names []top.Name) {
 		patterns[i] = name.SLS
 	}
 	r.compiled = sls.Salvage(ctx, r.renderer, patterns)
-	previewed := r.Stage(ctx, r.renderer, r.compiled.Chunks)
+	previewed := preview.Run(ctx, r.renderer, r.compiled.Chunks)
+	r.policies.Check(r.renderer, previewed)
 	r.checkProblems(names, previewed)
 	r.checkGuards(previewed)
 	r.checkContents(previewed)
@@ -93,7 +94,7 @@ func (r *run) holdsForAnyNode(f Finding) bool {
 			return true
 		}
 	}
-	return !hasJinja(text) && f.argument != "contents_pillar" && f.argument != "contents_grains"
+	return !hasJinja(text) && !f.readsNodeData
 }
 
 // atState ties a finding to a state. One that has no place in the tree's files, such as an error in a template

@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/tree"
+	"kmaster/minion/preview"
 )
 
 var (
@@ -49,7 +50,7 @@ func (l *linter) checkUnreached() {
 			continue // the compiler has seen all of it
 		}
 		includes := scanStates(file.text(), func(line int, function string) {
-			if !l.Abilities.HasState(function) {
+			if !preview.HasState(function) {
 				note(unsupportedState, diag.Pos{File: file.Origin, Line: line}, "state function", function)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
 )
 
 var (
@@ -29,7 +30,7 @@ func (l *linter) checkValues(source *render.Source) []Finding {
 	var found []Finding
 	holdsStates := l.files.has(source.Origin) && !l.files.files[source.Origin].inPillar
 	for _, plain := range codec.PlainScalars([]byte(source.Text)) {
-		if !changesWhenRead(plain) || l.isIntended(plain, holdsStates) {
+		if !changesWhenRead(plain) || isIntended(plain, holdsStates) {
 			continue
 		}
 		pos := source.Pos(plain.Line)
@@ -61,7 +62,7 @@ func changesWhenRead(plain codec.PlainScalar) bool {
 }
 
 // isIntended reports whether the place of a value wants what YAML makes of it.
-func (l *linter) isIntended(plain codec.PlainScalar, holdsStates bool) bool {
+func isIntended(plain codec.PlainScalar, holdsStates bool) bool {
 	path := plain.Path
 	if plain.IsKey || len(path) == 0 || strings.Contains(plain.Text, ":") {
 		return false
@@ -78,7 +79,7 @@ func (l *linter) isIntended(plain codec.PlainScalar, holdsStates bool) bool {
 	}
 	if isArgument := holdsStates && len(path) == 3; isArgument && !plain.InList {
 		module, _, _ := strings.Cut(path[1], ".")
-		return !l.Abilities.TakesText(module, key)
+		return !preview.TakesText(module, key)
 	}
 	return !plain.InList && switchKey.MatchString(key)
 }

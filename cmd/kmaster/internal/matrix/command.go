@@ -14,19 +14,17 @@ import (
 	"kmaster/internal/api/client"
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
-	"kmaster/minion/preview"
 )
 
 type options struct {
 	tree              *offline.TreeFlags
 	output            *cli.Output
-	stage             preview.Func
 	check, write, why string
 	live              bool
 }
 
 // Command returns `matrix`.
-func Command(stage preview.Func) *cobra.Command {
+func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "matrix",
 		Short: "Show which bundles each role gets on each provider",
@@ -37,7 +35,7 @@ func Command(stage preview.Func) *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	o := &options{
-		tree: offline.AddTreeFlags(cmd), stage: stage,
+		tree:   offline.AddTreeFlags(cmd),
 		output: cli.AddOutput(cmd, cli.Text, cli.JSON, "markdown", "csv", "html"),
 	}
 	flags := cmd.Flags()
@@ -69,7 +67,7 @@ func (o *options) run(cmd *cobra.Command, master *client.Client, _ []string) err
 		return errors.New("the matrix needs a role and a provider; list them under `matrix:` in top.sls.yaml, or in a --matrix file:\n" +
 			"roles: {master: {mark: M}, node: {mark: n}}\nproviders: {gce: {title: GCE}}")
 	}
-	t, err := compute(cmd.Context(), compiler, o.stage)
+	t, err := compute(cmd.Context(), compiler)
 	if err == nil && o.live {
 		t.fleet, err = readFleet(cmd.Context(), master, compiler.Tree, t.profiles)
 	}

@@ -111,9 +111,9 @@ func (s cellEntry) items(bundle string) []markup.Item {
 		items = append(items, markup.Item{Badge: brokenBadge(), Title: problem.Pos.String(), Text: problem.Message, Open: true})
 	}
 	for _, state := range s.states[bundle] {
-		item := markup.Item{Title: preview.Label(state.renderer, state.Chunk, state.Chunk.ID), Note: state.Chunk.FunctionName()}
+		item := markup.Item{Title: state.Label(state.renderer, state.Chunk.ID), Note: state.Chunk.FunctionName()}
 		if state.Chunk.Name != state.Chunk.ID {
-			item.Note += " " + preview.Label(state.renderer, state.Chunk, state.Chunk.Name)
+			item.Note += " " + state.Label(state.renderer, state.Chunk.Name)
 		}
 		switch {
 		case len(state.Faults) > 0:
@@ -132,7 +132,7 @@ func (s cellEntry) items(bundle string) []markup.Item {
 // shownFiles returns the small files that a state makes from the tree alone. A copy of a file on the node is not
 // among them, since that may hold a secret.
 func shownFiles(s preview.State, hidden map[string]string) []preview.Entry {
-	if preview.FromElsewhere(s.Chunk) || !preview.WritesWhole(s.Chunk) {
+	if s.FromElsewhere() || !s.WritesWhole() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.Writes), func(entry preview.Entry) bool {

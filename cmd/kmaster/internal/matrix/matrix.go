@@ -24,9 +24,9 @@ type table struct {
 }
 
 // compute compiles and previews every profile.
-func compute(ctx context.Context, compiler offline.Compiler, stage preview.Func) (*table, error) {
+func compute(ctx context.Context, compiler offline.Compiler) (*table, error) {
 	t := &table{Matrix: compiler.Matrix}
-	stage = stage.WithPolicies(compiler.Tree, compiler.Cache)
+	policies := preview.ReadPolicies(compiler.Tree, compiler.Cache)
 	var work sync.WaitGroup
 	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for _, provider := range t.Providers {
@@ -35,7 +35,7 @@ func compute(ctx context.Context, compiler offline.Compiler, stage preview.Func)
 			t.profiles = append(t.profiles, p)
 			slots <- struct{}{}
 			work.Go(func() {
-				p.build(ctx, compiler, stage)
+				p.build(ctx, compiler, policies)
 				<-slots
 			})
 		}

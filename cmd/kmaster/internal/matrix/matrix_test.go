@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/ui/cli"
-	"kmaster/minion/converge"
 )
 
 const example = `-- top.sls.yaml --
@@ -61,7 +60,7 @@ func put(t *testing.T, name, text string) {
 func execute(args ...string) (stdout, stderr string, code cli.Code) {
 	var out, log strings.Builder
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(Command(converge.Stage))
+	root.AddCommand(Command())
 	root.SetArgs(append([]string{"matrix"}, args...))
 	root.SetOut(&out)
 	root.SetErr(&log)

@@ -3,14 +3,13 @@ package matrix
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"kmaster/cmd/kmaster/internal/offline"
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/top"
-	"kmaster/internal/salt/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/preview"
 )
 
@@ -45,10 +44,10 @@ type state struct {
 type builder struct {
 	*profile
 	renderer func() *render.Renderer
-	stage    preview.Func
+	policies preview.Policies
 }
 
-func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage preview.Func) {
+func (p *profile) build(ctx context.Context, compiler offline.Compiler, policies preview.Policies) {
 	p.selected, p.states, p.problems = map[string][]topLine{}, map[string][]state{}, map[string]diag.List{}
 	p.privacy = preview.NewPrivacy()
 	compiled, err := compiler.Select(ctx, p.Profile, nil)
@@ -61,7 +60,7 @@ func (p *profile) build(ctx context.Context, compiler offline.Compiler, stage pr
 	}
 	b := builder{p, func() *render.Renderer {
 		return render.New(compiler.Tree.States, compiled.Renderer.Node(), compiler.Cache)
-	}, stage}
+	}, policies}
 	renderer := b.renderer()
 	chunks, err := sls.Compile(ctx, renderer, p.names)
 	if err != nil {
@@ -95,20 +94,21 @@ func (p *profile) selectBundles(ctx context.Context, compiler offline.Compiler, 
 
 // add previews states, records each under its SLS and those that include it, and returns the ones that would fail.
 func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) (failing []preview.State) {
-	node := b.stage(ctx, renderer, chunks)
+	node := preview.Run(ctx, renderer, chunks)
+	b.policies.Check(renderer, node)
 	hidden, conceal := map[string]string{}, preview.Concealer(renderer, chunks)
 	node.HidePaths(hidden)
 	b.privacy.Add(node)
-	for _, staged := range node.States {
-		for i, fault := range staged.Faults {
-			staged.Faults[i] = fault.Masked(conceal)
+	for _, previewed := range node.States {
+		for i, fault := range previewed.Faults {
+			previewed.Faults[i] = fault.Masked(conceal)
 		}
-		if len(staged.Faults) > 0 {
-			failing = append(failing, staged)
+		if len(previewed.Faults) > 0 {
+			failing = append(failing, previewed)
 		}
-		s := state{staged, shownFiles(staged, hidden), renderer}
-		for _, name := range append([]string{staged.Chunk.SLS}, staged.Chunk.IncludedFrom...) {
-			b.addProblems(name, staged.Faults...)
+		s := state{previewed, shownFiles(previewed, hidden), renderer}
+		for _, name := range append([]string{previewed.Chunk.SLS}, previewed.Chunk.IncludedFrom...) {
+			b.addProblems(name, previewed.Faults...)
 			b.states[name] = append(b.states[name], s)
 		}
 	}
@@ -125,9 +125,9 @@ func (p *profile) addProblems(name string, problems ...diag.Problem) {
 func (b builder) addToIncluders(ctx context.Context, failing []preview.State) {
 	for _, name := range b.names {
 		chunks, _ := sls.Compile(ctx, b.renderer(), []string{name}) // one that needs other bundles has its problems already if it was first
-		for _, staged := range failing {
-			if slices.ContainsFunc(chunks, func(c *sls.Chunk) bool { return c.SLS == staged.Chunk.SLS }) {
-				b.addProblems(name, staged.Faults...)
+		for _, previewed := range failing {
+			if slices.ContainsFunc(chunks, func(c *sls.Chunk) bool { return c.SLS == previewed.Chunk.SLS }) {
+				b.addProblems(name, previewed.Faults...)
 			}
 		}
 	}
@@ -157,7 +157,11 @@ func (b builder) compileSeparately(ctx context.Context, problems diag.List) {
 		for _, chunk := range chunks {
 			files[chunk.Pos.File] = appendNew(files[chunk.Pos.File], name)
 		}
-		b.add(ctx, renderer, withoutRequisites(chunks))
+		alone := make([]*sls.Chunk, len(chunks)) // a requisite may name a state of another bundle
+		for i, chunk := range chunks {
+			alone[i] = engine.WithoutRequisites(chunk)
+		}
+		b.add(ctx, renderer, alone)
 	}
 	b.dropRepeatedStates()
 	for _, problem := range problems {
@@ -184,23 +188,4 @@ func (p *profile) dropRepeatedStates() {
 			return repeated
 		})
 	}
-}
-
-// withoutRequisites lets a bundle be previewed without the others, whose states it may refer to.
-func withoutRequisites(chunks []*sls.Chunk) []*sls.Chunk {
-	requisites := []string{"require", "watch", "onchanges", "onfail", "prereq", "prerequired", "listen"}
-	alone := make([]*sls.Chunk, len(chunks))
-	for i, chunk := range chunks {
-		alone[i] = new(*chunk)
-		alone[i].Args = value.NewDict()
-		for key, v := range chunk.Args.All() {
-			if stem, _, _ := strings.Cut(value.Str(key), "_"); !slices.Contains(requisites, stem) {
-				alone[i].Args.Set(key, v)
-			}
-		}
-		if preview.IsConditional(chunk) && !preview.IsConditional(alone[i]) {
-			alone[i].Args.Set("onlyif", "true") // stands in for onfail and the like; a preview runs no guard
-		}
-	}
-	return alone
 }

@@ -6,11 +6,9 @@ import (
 	"io/fs"
 
 	"github.com/spf13/cobra"
-
-	"kmaster/minion/preview"
 )
 
 // Commands returns `init`, which writes out shipped, and `render`.
-func Commands(shipped fs.FS, stage preview.Func) []*cobra.Command {
-	return []*cobra.Command{initCommand(shipped), renderCommand(stage)}
+func Commands(shipped fs.FS) []*cobra.Command {
+	return []*cobra.Command{initCommand(shipped), renderCommand()}
 }

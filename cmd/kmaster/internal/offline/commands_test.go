@@ -10,7 +10,6 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/spf13/cobra"
 
-	"kmaster/minion/converge"
 	"kmaster/test/treetest"
 )
 
@@ -85,7 +84,7 @@ func run(t *testing.T, line string) (stdout, stderr string, err error) {
 	shipped := fstest.MapFS{"states/a.sls": {Data: []byte("a: test.nop\n")}, "top.sls.yaml": {Data: []byte("base: {'*': [a]}\n")}}
 	var out, log strings.Builder
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(Commands(shipped, converge.Stage)...)
+	root.AddCommand(Commands(shipped)...)
 	root.SetArgs(strings.Fields(line))
 	root.SetOut(&out)
 	root.SetErr(&log)

@@ -12,7 +12,6 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
-	"kmaster/minion/preview"
 )
 
 type renderOptions struct {
@@ -20,10 +19,9 @@ type renderOptions struct {
 	output                           *cli.Output
 	id, role, provider, grains, file string
 	top, showSecrets                 bool
-	stage                            preview.Func
 }
 
-func renderCommand(stage preview.Func) *cobra.Command {
+func renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render [SLS...]",
 		Short: "Show the states that a node would get, with no master or node",
@@ -33,7 +31,7 @@ func renderCommand(stage preview.Func) *cobra.Command {
 			"  kmaster render --id web1 --top\n" +
 			"  kmaster render nginx --states nginx-formula --pillar pillar.yaml --grains web1.json -o json",
 	}
-	o := &renderOptions{TreeFlags: AddTreeFlags(cmd), output: cli.AddOutput(cmd), stage: stage}
+	o := &renderOptions{TreeFlags: AddTreeFlags(cmd), output: cli.AddOutput(cmd)}
 	flags := cmd.Flags()
 	flags.StringVar(&o.id, "id", "", "the node's `name`, for targets such as 'web*'")
 	flags.StringVar(&o.role, "role", "", "the node's `role`")

@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
 	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 // fileText returns the text that a previewed node has at a path, and whether a secret may have gone into it.
@@ -20,8 +21,8 @@ func fileText(node preview.Node, name string) (text []byte, sensitive bool, err 
 	entry, err := node.At(name)
 	for _, s := range node.States {
 		named := path.Clean(s.Chunk.Name)
-		isAbout := named == name || (s.Chunk.Function == "recurse" && strings.HasPrefix(name, named+"/"))
-		if s.Fault != nil && len(s.Writes) == 0 && s.Chunk.Module == "file" && isAbout {
+		isAbout := named == name || (s.CopiesFolder() && strings.HasPrefix(name, named+"/"))
+		if s.Fault != nil && len(s.Writes) == 0 && s.Subject == state.File && isAbout {
 			return nil, false, *s.Fault
 		}
 	}
@@ -42,7 +43,7 @@ func fileText(node preview.Node, name string) (text []byte, sensitive bool, err 
 }
 
 func (o *renderOptions) printFile(ctx context.Context, stdout io.Writer, compiled Compiled) error {
-	text, sensitive, err := fileText(o.stage(ctx, compiled.Renderer, compiled.Chunks), o.file)
+	text, sensitive, err := fileText(preview.Run(ctx, compiled.Renderer, compiled.Chunks), o.file)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/state"
 )
 
 // argumentDiff shows the arguments that differ, and how the sources that they name do.
@@ -42,11 +43,11 @@ func (p *pair) argumentDiff() string {
 // hideReasonOf returns why an argument's values must not be shown, or "".
 func (p *pair) hideReasonOf(name string) string {
 	switch {
-	case slices.Contains(publicArguments, name):
+	case p.base.isPublic(name) && p.head.isPublic(name):
 		return ""
-	case name == "password":
+	case p.roleOf(name).Is(state.Password):
 		return "a password"
-	case p.hideReason() == private && (name == "template" || isSwitch(p.baseArgs[name].value) && isSwitch(p.headArgs[name].value)):
+	case p.hideReason() == private && (p.roleOf(name).Is(state.Template) || isSwitch(p.baseArgs[name].value) && isSwitch(p.headArgs[name].value)):
 		return ""
 	}
 	return p.hideReason()
@@ -110,7 +111,7 @@ func sourceDiff(before, after []source, hideReason string) string {
 }
 
 // show writes an argument much as YAML would, with each item and each line of text on a line of its own.
-func (s *state) show(name string, arg argument) string {
+func (s *sideState) show(name string, arg argument) string {
 	if s == nil {
 		return ""
 	}

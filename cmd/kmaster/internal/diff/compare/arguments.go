@@ -7,27 +7,20 @@ import (
 	"strings"
 
 	"kmaster/internal/salt/value"
+	"kmaster/minion/engine"
 	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
-var (
-	textArguments     = []string{"source", "contents", "contents_pillar", "contents_grains", "dataset", "dataset_pillar"}
-	templateArguments = []string{"template", "context", "defaults"}
-	// contentArguments say how a file's text is made, which does not matter once the text itself is compared.
-	contentArguments = slices.Concat(textArguments, templateArguments, []string{
-		"source_hash", "source_hash_name", "skip_verify", "contents_newline", "contents_delimiter", "serializer", "formatter", "serializer_opts",
-	})
-	forwardRequisites = []string{
-		"require", "require_any", "watch", "watch_any", "listen", "prereq", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all",
-	}
-	// backwardRequisites show on the state at the other end.
-	backwardRequisites = []string{"require_in", "watch_in", "listen_in", "prereq_in", "prerequired", "onchanges_in", "onfail_in"}
-	requisites         = slices.Concat(forwardRequisites, backwardRequisites)
-	modeArguments      = []string{"mode", "dir_mode", "file_mode"}
-	ownerArguments     = []string{"user", "group"}
-	// publicArguments may be shown of a state that hides its text.
-	publicArguments = slices.Concat(requisites, modeArguments, ownerArguments, []string{"name", "function", "makedirs", "show_changes", "show_diff"})
-)
+// contentRoles say how a file's text is made, which does not matter once the text itself is compared.
+// No function that writes whole files takes a list of Sources, so one that is given there is compared as written.
+const contentRoles = state.TextRoles&^state.Sources | state.TemplateRoles | state.Checksum | state.Method | state.Delimiter
+
+// isPublic reports whether an argument may be shown of a state that hides its text. It is true if the state is nil.
+func (s *sideState) isPublic(name string) bool {
+	return s == nil || name == "name" || name == "function" || engine.IsRequisite(name) ||
+		s.RoleOf(name).Is(state.ModeRoles|state.OwnerRoles|state.Switch)
+}
 
 // argument is one argument of a state.
 type argument struct {
@@ -43,7 +36,7 @@ type source struct {
 }
 
 // arguments returns what is compared of a state besides its writes. It has none if the state is nil.
-func (s *state) arguments(leftOut []string, withInputs bool) (map[string]argument, error) {
+func (s *sideState) arguments(leftOut func(name string, role state.Role) bool, withInputs bool) (map[string]argument, error) {
 	if s == nil {
 		return nil, nil
 	}
@@ -52,7 +45,7 @@ func (s *state) arguments(leftOut []string, withInputs bool) (map[string]argumen
 	args := map[string]argument{}
 	for key, v := range given.All() {
 		name := value.Str(key)
-		if slices.Contains(leftOut, name) {
+		if leftOut(name, s.RoleOf(name)) {
 			continue
 		}
 		arg := argument{value: s.normalize(name, v)}
@@ -69,21 +62,21 @@ func (s *state) arguments(leftOut []string, withInputs bool) (map[string]argumen
 }
 
 // normalize gives an argument one form however it was written, and looks up the data that it names.
-func (s *state) normalize(name string, v value.Value) value.Value {
+func (s *sideState) normalize(name string, v value.Value) value.Value {
 	items, isList := value.AsSequence(v)
-	node := s.side.renderer.Node()
+	node, role := s.side.renderer.Node(), s.RoleOf(name)
 	switch {
-	case isList && slices.Contains(requisites, name):
+	case isList && engine.IsRequisite(name):
 		// Their order follows that of the files, and counts only if the run order changes with it.
 		items = slices.SortedFunc(slices.Values(items), func(a, b value.Value) int { return cmp.Compare(value.Repr(a), value.Repr(b)) })
 		return value.NewList(slices.CompactFunc(items, value.Equal)...)
 	case s.isMode(name, v):
 		return "0" + strings.TrimLeft(value.Str(v), "0")
-	case name == "contents_pillar" || name == "dataset_pillar":
+	case role.Is(state.PillarKeys):
 		return s.lookUp(node.Pillar, v)
-	case name == "contents_grains":
+	case role.Is(state.GrainsKeys):
 		return s.lookUp(node.Grains, v)
-	case name == "policy" && s.Chunk.Module == "pki":
+	case role.Is(state.PolicyName):
 		if policy, known := s.side.policies[value.Str(v)]; known {
 			return value.NewDict(v, value.NewDict(
 				"ca", policy.CA, "common_name", policy.CommonName, "organizations", value.Strings(policy.Organizations),
@@ -94,14 +87,14 @@ func (s *state) normalize(name string, v value.Value) value.Value {
 	return v
 }
 
-func (s *state) isMode(name string, v value.Value) bool {
-	return s.Chunk.Module == "file" && slices.Contains(modeArguments, name) && strings.Trim(value.Str(v), "01234567") == ""
+func (s *sideState) isMode(name string, v value.Value) bool {
+	return s.Subject == state.File && s.RoleOf(name).Is(state.ModeRoles) && strings.Trim(value.Str(v), "01234567") == ""
 }
 
-func (s *state) lookUp(data *value.Dict, keys value.Value) value.Value {
-	delimiter, _ := s.Chunk.Args.Get("contents_delimiter").(string)
+func (s *sideState) lookUp(data *value.Dict, keys value.Value) value.Value {
+	delimiter, _ := s.Value(state.Delimiter).(string)
 	found := value.NewDict()
-	for _, key := range preview.Texts(keys) {
+	for _, key := range value.Texts(keys) {
 		v, _ := value.Traverse(data, key, cmp.Or(delimiter, ":"))
 		found.Set(key, v)
 	}
@@ -138,7 +131,7 @@ func sortedPairs(dict *value.Dict) []value.Value {
 
 // readInputs adds to arg the sources that it names, and to contents what each of its texts stands for.
 // A template that needs more than is known offline is compared as written.
-func (s *state) readInputs(name string, arg *argument, contents map[string]value.Value) error {
+func (s *sideState) readInputs(name string, arg *argument, contents map[string]value.Value) error {
 	for _, input := range s.Inputs() {
 		if input.Err != nil {
 			return input.Err
@@ -181,8 +174,8 @@ func sourceOf(input preview.Input, part *preview.Part) (found source, err error)
 }
 
 // rendersAllTemplates reports whether the state has templates, and all of them render, so that its variables need no comparing.
-func (s *state) rendersAllTemplates() bool {
-	if s == nil || preview.FromElsewhere(s.Chunk) {
+func (s *sideState) rendersAllTemplates() bool {
+	if s == nil || s.FromElsewhere() {
 		return false
 	}
 	return len(s.Inputs()) > 0 && !slices.ContainsFunc(s.Inputs(), func(input preview.Input) bool {

@@ -22,8 +22,8 @@ type Version struct {
 	Tree  *tree.Tree // nil if the tree does not exist there
 	Cache *render.Cache
 
-	mine  mine.Source
-	stage preview.Func
+	mine     mine.Source
+	policies preview.Policies
 }
 
 // Subject is a profile or a node.
@@ -44,8 +44,7 @@ type Setting struct {
 // Comparison says what to compare.
 type Comparison struct {
 	Base, Head Version
-	Set        []string // pillar overrides, for both sides
-	Stage      preview.Func
+	Set        []string  // pillar overrides, for both sides
 	Published  bool      // the report is for others, so it gives a count of lines for what is private
 	Fleet      []Subject // who answers mine.get
 }
@@ -53,8 +52,8 @@ type Comparison struct {
 // Run compares the versions for each subject, on all CPUs. A subject that does not compile on a side has errors
 // and no changes.
 func (c Comparison) Run(ctx context.Context, subjects []Subject) ([]*Outcome, error) {
-	c.Base.prepare(c.Stage, c.Set, fleet(c.Fleet, func(s Subject) Setting { return s.Base }))
-	c.Head.prepare(c.Stage, c.Set, fleet(c.Fleet, func(s Subject) Setting { return s.Head }))
+	c.Base.prepare(c.Set, fleet(c.Fleet, func(s Subject) Setting { return s.Base }))
+	c.Head.prepare(c.Set, fleet(c.Fleet, func(s Subject) Setting { return s.Head }))
 	outcomes := make([]*Outcome, len(subjects))
 	cache := &outcomeCache{groups: map[digest][]*readSet{}}
 	var next atomic.Int64
@@ -70,9 +69,9 @@ func (c Comparison) Run(ctx context.Context, subjects []Subject) ([]*Outcome, er
 	return outcomes, ctx.Err()
 }
 
-func (v *Version) prepare(stage preview.Func, set []string, fleet []*value.Dict) {
+func (v *Version) prepare(set []string, fleet []*value.Dict) {
 	if v.Tree != nil {
-		v.mine, v.stage = mine.InTree(v.Tree, set, v.Cache, fleet), stage.WithPolicies(v.Tree, v.Cache)
+		v.mine, v.policies = mine.InTree(v.Tree, set, v.Cache, fleet), preview.ReadPolicies(v.Tree, v.Cache)
 	}
 }
 
@@ -104,7 +103,7 @@ func (v Version) Node(ctx context.Context, setting Setting, set []string) (rende
 
 func (c Comparison) selectFor(ctx context.Context, version Version, setting Setting) (selection, error) {
 	if version.Tree == nil || setting.Grains == nil {
-		return selection{version: Version{stage: c.Stage}}, nil
+		return selection{}, nil
 	}
 	node, err := version.Node(ctx, setting, c.Set)
 	if err != nil {
@@ -169,11 +168,11 @@ func (c Comparison) compare(ctx context.Context, base, head selection, used *rea
 	if baseErr != nil || headErr != nil {
 		return failures(baseErr, headErr)
 	}
-	basePreview, err := previewSide(ctx, base.version.stage, before)
+	basePreview, err := previewSide(ctx, base.version.policies, before)
 	if err != nil {
 		return failure(Base, err)
 	}
-	headPreview, err := previewSide(ctx, head.version.stage, after)
+	headPreview, err := previewSide(ctx, head.version.policies, after)
 	if err != nil {
 		return failure(Head, err)
 	}

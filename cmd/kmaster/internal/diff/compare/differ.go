@@ -12,12 +12,12 @@ import (
 type differ struct {
 	base, head *sidePreview
 	pairs      []*pair
-	upgraded   disk                // of a node that goes from BASE to HEAD
-	owners     map[string]*pair    // the state under which each changed path is reported
-	removers   map[string]*pair    // the state that removes a path from a node at BASE
-	writers    map[string][]*state // the states that write a path on a node at BASE
-	hidden     map[string]string   // why the text of a path must not be shown
-	private    map[string]bool     // the paths that get a count of lines; nil unless the report is for publishing
+	upgraded   disk                    // of a node that goes from BASE to HEAD
+	owners     map[string]*pair        // the state under which each changed path is reported
+	removers   map[string]*pair        // the state that removes a path from a node at BASE
+	writers    map[string][]*sideState // the states that write a path on a node at BASE
+	hidden     map[string]string       // why the text of a path must not be shown
+	private    map[string]bool         // the paths that get a count of lines; nil unless the report is for publishing
 	privacy    preview.Privacy
 	masks      [2]value.Mask
 	result     Outcome
@@ -66,7 +66,7 @@ func (d *differ) change(p *pair) Change {
 	}
 	var diff strings.Builder
 	diff.WriteString(p.move + p.argumentDiff())
-	var acting []*state
+	var acting []*sideState
 	if p.mayAct() {
 		acting = append(acting, p.head)
 	}
@@ -86,9 +86,9 @@ func (d *differ) change(p *pair) Change {
 }
 
 // reactions returns the IDs of the states that react to a change of the acting ones, and of those that react to them.
-func (d *differ) reactions(acting []*state) []string {
+func (d *differ) reactions(acting []*sideState) []string {
 	ids := []string{}
-	seen, listed := map[*state]bool{}, map[string]bool{}
+	seen, listed := map[*sideState]bool{}, map[string]bool{}
 	for queue := slices.Compact(acting); len(queue) > 0; queue = queue[1:] {
 		for _, chunk := range queue[0].Reactors {
 			reactor := d.head.byChunk[chunk]

@@ -39,7 +39,7 @@ func markMoves(pairs []*pair, baseCount int) {
 			}
 		}
 	}
-	stays := map[*state]bool{}
+	stays := map[*sideState]bool{}
 	for c := upTo(baseCount); c.last != nil; c = c.before {
 		stays[c.last.base], stays[c.last.head] = true, true
 	}
@@ -47,8 +47,8 @@ func markMoves(pairs []*pair, baseCount int) {
 }
 
 // describeMoves places each moved state by a neighbour that stayed.
-func describeMoves(pairs []*pair, stays map[*state]bool) {
-	places := map[*state]string{}
+func describeMoves(pairs []*pair, stays map[*sideState]bool) {
+	places := map[*sideState]string{}
 	for _, p := range pairs {
 		if p.kind() != Modified || stays[p.head] {
 			continue
@@ -61,8 +61,8 @@ func describeMoves(pairs []*pair, stays map[*state]bool) {
 	}
 }
 
-func describePlaces(side *sidePreview, stays map[*state]bool, places map[*state]string) {
-	var leading []*state
+func describePlaces(side *sidePreview, stays map[*sideState]bool, places map[*sideState]string) {
+	var leading []*sideState
 	var where string
 	for _, s := range side.states {
 		switch {

@@ -3,11 +3,14 @@ package compare
 import (
 	"cmp"
 	"slices"
+
+	"kmaster/minion/engine"
+	"kmaster/minion/state"
 )
 
 // pair is one state in both versions. It is added if base is nil, and removed if head is.
 type pair struct {
-	base, head         *state
+	base, head         *sideState
 	baseArgs, headArgs map[string]argument
 	changedArgs        []string
 	rendered           bool     // its files are compared in place of its sources and contents
@@ -19,10 +22,10 @@ type pair struct {
 // match pairs the states of two versions: HEAD's in their order, and then the removed ones.
 func match(base, head *sidePreview) []*pair {
 	type identity struct{ module, id, name string }
-	link := func(identify func(*state) identity, onlyIfUnique bool) {
-		var groups [2]map[identity][]*state
+	link := func(identify func(*sideState) identity, onlyIfUnique bool) {
+		var groups [2]map[identity][]*sideState
 		for i, side := range []*sidePreview{base, head} {
-			groups[i] = map[identity][]*state{}
+			groups[i] = map[identity][]*sideState{}
 			for _, s := range side.states {
 				if s.partner == nil {
 					groups[i][identify(s)] = append(groups[i][identify(s)], s)
@@ -36,9 +39,9 @@ func match(base, head *sidePreview) []*pair {
 			}
 		}
 	}
-	link(func(s *state) identity { return identity{s.Chunk.Module, s.Chunk.ID, s.Chunk.Name} }, false)
+	link(func(s *sideState) identity { return identity{s.Chunk.Module, s.Chunk.ID, s.Chunk.Name} }, false)
 	// An ID that is still unpaired on both sides has had its name changed, unless it is one of several `names`.
-	link(func(s *state) identity { return identity{s.Chunk.Module, s.Chunk.ID, ""} }, true)
+	link(func(s *sideState) identity { return identity{s.Chunk.Module, s.Chunk.ID, ""} }, true)
 	var pairs []*pair
 	for _, s := range head.states {
 		pairs = append(pairs, &pair{base: s.partner, head: s})
@@ -53,14 +56,15 @@ func match(base, head *sidePreview) []*pair {
 
 func (p *pair) compareArguments() (err error) {
 	p.rendered = (p.base == nil || p.base.rendered()) && (p.head == nil || p.head.rendered())
-	var leftOut []string
+	var shownElsewhere state.Role
 	if p.rendered {
-		leftOut = contentArguments
+		shownElsewhere = contentRoles
 	} else if p.base.rendersAllTemplates() && p.head.rendersAllTemplates() {
-		leftOut = templateArguments
+		shownElsewhere = state.TemplateRoles
 	}
-	if p.kind() == Modified {
-		leftOut = slices.Concat(leftOut, backwardRequisites)
+	backward := engine.BackwardRequisites() // a change of one shows on the state at its other end
+	leftOut := func(name string, role state.Role) bool {
+		return role.Is(shownElsewhere) || p.kind() == Modified && slices.Contains(backward, name)
 	}
 	if p.baseArgs, err = p.base.arguments(leftOut, !p.rendered); err != nil {
 		return err
@@ -84,7 +88,12 @@ func (p *pair) kind() Kind {
 }
 
 // current is the state as it last was.
-func (p *pair) current() *state { return cmp.Or(p.head, p.base) }
+func (p *pair) current() *sideState { return cmp.Or(p.head, p.base) }
+
+// roleOf returns the roles that an argument has on either side.
+func (p *pair) roleOf(name string) state.Role {
+	return p.current().RoleOf(name) | cmp.Or(p.base, p.head).RoleOf(name)
+}
 
 func (p *pair) changed() bool { return len(p.changedArgs) > 0 || len(p.paths) > 0 || p.move != "" }
 
@@ -100,8 +109,8 @@ func (p *pair) hideReason() string {
 func (p *pair) mayAct() bool {
 	return p.head != nil && slices.ContainsFunc(p.changedArgs, func(name string) bool {
 		if p.rendered {
-			return slices.Contains(ownerArguments, name) && p.headArgs[name].value != nil
+			return p.head.RoleOf(name).Is(state.OwnerRoles) && p.headArgs[name].value != nil
 		}
-		return !slices.Contains(requisites, name)
+		return !engine.IsRequisite(name)
 	})
 }

@@ -16,7 +16,7 @@ func (d *differ) upgrade(node preview.Node) (err error) {
 		return err
 	}
 	later := d.matchLater(node)
-	d.removers, d.writers = map[string]*pair{}, map[string][]*state{}
+	d.removers, d.writers = map[string]*pair{}, map[string][]*sideState{}
 	for _, p := range d.pairs {
 		d.claimDifferences(p, p.head, p.base)
 	}
@@ -63,7 +63,7 @@ func (d *differ) matchLater(node preview.Node) map[*pair]preview.State {
 }
 
 // claimDifferences gives p the paths that s writes otherwise than its partner does.
-func (d *differ) claimDifferences(p *pair, s, partner *state) {
+func (d *differ) claimDifferences(p *pair, s, partner *sideState) {
 	if s == nil {
 		return
 	}
@@ -122,7 +122,7 @@ func (d *differ) sides(name string) (before, after item, upgrades bool) {
 }
 
 // writersOf returns the states that change a path on a node at BASE, or the folder that it comes or goes with.
-func (d *differ) writersOf(name string) []*state {
+func (d *differ) writersOf(name string) []*sideState {
 	for name != "/" && d.writers[name] == nil {
 		name = path.Dir(name)
 	}

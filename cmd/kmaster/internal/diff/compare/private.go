@@ -8,6 +8,7 @@ import (
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/preview"
+	"kmaster/minion/state"
 )
 
 // private is the reason for giving a count of lines in place of a text.
@@ -23,13 +24,13 @@ func (d *differ) markPrivate() {
 		if p.current().ShowsDiff {
 			continue
 		}
-		for _, s := range []*state{p.base, p.head} {
-			if s == nil || !s.bringsText() {
+		for _, s := range []*sideState{p.base, p.head} {
+			if s == nil || !s.BringsText() {
 				continue
 			}
-			p.private = p.private || s.Chunk.Module == "cron" // a crontab is its user's alone
+			p.private = p.private || s.PrivateText
 			for _, name := range append(s.side.node.Paths(*s.State), s.files()...) {
-				if d.privacy.Covers(name) || !d.privacy.Knows(name) && (!s.rendered() || preview.Merges(s.Chunk)) && !s.isLiteral() {
+				if d.privacy.Covers(name) || !d.privacy.Knows(name) && (!s.rendered() || s.Merges()) && !s.isLiteral() {
 					p.private, d.private[name] = true, true
 				}
 			}
@@ -50,7 +51,7 @@ func (d *differ) hideReasonAt(name string, p *pair) string {
 }
 
 // maskedFault masks what the fault of a private state quotes from anywhere but the states.
-func (p *pair) maskedFault(s *state, fault *diag.Problem) *diag.Problem {
+func (p *pair) maskedFault(s *sideState, fault *diag.Problem) *diag.Problem {
 	if fault == nil || !p.private {
 		return fault
 	}
@@ -59,15 +60,7 @@ func (p *pair) maskedFault(s *state, fault *diag.Problem) *diag.Problem {
 	return &masked
 }
 
-// bringsText reports whether the state's arguments may hold a part of a file's text.
-func (s *state) bringsText() bool {
-	if preview.WritesWhole(s.Chunk) {
-		return slices.ContainsFunc(textArguments, func(name string) bool { return s.Chunk.Args.Get(name) != nil })
-	}
-	return !s.Chunk.IsAny("file.directory", "file.absent", "file.symlink", "file.touch", "file.copy", "file.rename", "file.exists", "file.missing")
-}
-
-func (s *state) files() []string {
+func (s *sideState) files() []string {
 	var names []string
 	for _, entry := range s.Writes {
 		if entry.Kind == preview.File {
@@ -79,7 +72,7 @@ func (s *state) files() []string {
 
 // isLiteral reports whether all the text that a state brings stands in the states as it is. Whoever reviews a change
 // sees that anyway, which does not hold for what comes from the pillar or a node.
-func (s *state) isLiteral() bool {
+func (s *sideState) isLiteral() bool {
 	renderer := s.side.renderer
 	var own string
 	if file, err := renderer.FindSLS(s.Chunk.SLS); err == nil {
@@ -90,7 +83,7 @@ func (s *state) isLiteral() bool {
 	}
 	for key, v := range s.Chunk.Args.All() {
 		name := value.Str(key)
-		if strings.HasSuffix(name, "_pillar") || name == "contents_grains" || !slices.Contains(publicArguments, name) && !allLines(v, written) {
+		if s.RoleOf(name).Is(state.PillarKeys|state.GrainsKeys) || !s.isPublic(name) && !allLines(v, written) {
 			return false
 		}
 	}

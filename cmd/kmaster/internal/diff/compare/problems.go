@@ -42,7 +42,7 @@ func (d *differ) reportFaults(p *pair) {
 }
 
 // fault is why a state would fail on any node, or nil.
-func (s *state) fault() *diag.Problem {
+func (s *sideState) fault() *diag.Problem {
 	if s == nil || len(s.Faults) == 0 {
 		return nil
 	}

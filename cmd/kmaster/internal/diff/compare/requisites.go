@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"kmaster/internal/salt/value"
+	"kmaster/minion/engine"
 )
+
+var forwardRequisites = engine.ForwardRequisites()
 
 // compareRequisites goes by the states that a requisite finds. So `sls: a` may become `sls: b` with its states and be
 // no change, and may stay as it is and be one, when a state leaves a.
@@ -15,7 +18,7 @@ func (p *pair) compareRequisites() {
 	}
 	for _, name := range forwardRequisites {
 		before, after := p.base.targets(name), p.head.targets(name)
-		var lost, gained []*state // of those that both sides have
+		var lost, gained []*sideState // of those that both sides have
 		kept := 0
 		for s := range before {
 			if after[s.partner] {
@@ -39,8 +42,8 @@ func (p *pair) compareRequisites() {
 	}
 }
 
-func (s *state) targets(requisite string) map[*state]bool {
-	found := map[*state]bool{}
+func (s *sideState) targets(requisite string) map[*sideState]bool {
+	found := map[*sideState]bool{}
 	for _, chunk := range s.Targets(requisite) {
 		if target := s.side.byChunk[chunk]; target != nil {
 			found[target] = true
@@ -50,8 +53,8 @@ func (s *state) targets(requisite string) map[*state]bool {
 }
 
 // requisiteOn returns a requisite that lists the states one by one.
-func requisiteOn(states []*state) argument {
-	slices.SortFunc(states, func(a, b *state) int { return a.position - b.position })
+func requisiteOn(states []*sideState) argument {
+	slices.SortFunc(states, func(a, b *sideState) int { return a.position - b.position })
 	list := value.NewList()
 	for _, s := range states {
 		list.Items = append(list.Items, value.NewDict(s.Chunk.Module, s.title()))

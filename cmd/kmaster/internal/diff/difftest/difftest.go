@@ -24,7 +24,6 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
 	"kmaster/internal/ui/cli"
-	"kmaster/minion/converge"
 	"kmaster/test/must"
 )
 
@@ -55,7 +54,7 @@ type Result struct {
 // Run runs the command.
 func Run(t testing.TB, args ...string) Result {
 	var stdout, stderr strings.Builder
-	cmd := diff.Command(converge.Stage)
+	cmd := diff.Command()
 	cmd.SilenceErrors, cmd.SilenceUsage = true, true
 	cmd.SetArgs(args)
 	cmd.SetOut(&stdout)
@@ -204,7 +203,7 @@ func CountComparisons(t testing.TB, base, head, sls string, args ...string) int 
 	path := filepath.Join(base, sls)
 	must.Succeed(t, os.WriteFile(path, append(must.Get(os.ReadFile(path)), baseMark...), 0o644))
 	var counter markCounter
-	cmd := diff.Command(converge.Stage)
+	cmd := diff.Command()
 	cmd.SetArgs(append([]string{base, head}, args...))
 	cmd.SetOut(io.Discard)
 	must.Succeed(t, cmd.ExecuteContext(render.WithTrace(t.Context(), &counter)))
