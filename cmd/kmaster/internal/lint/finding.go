@@ -20,6 +20,7 @@ type Finding struct {
 
 	anyNode       bool
 	unsupported   string   // the name of what is not supported
+	quotesCall    bool     // its message, and not only its fix, has the arguments of a call
 	readsNodeData bool     // it is about an argument that names pillar keys or grains
 	state         diag.Pos // the ID of the state that it is about
 }

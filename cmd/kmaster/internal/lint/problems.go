@@ -46,6 +46,7 @@ func classify(problem diag.Problem, otherwise rule) Finding {
 	case diag.UnsupportedEnvironment:
 		f.unsupported, f.Fix = "the environment "+shownSubject(problem), "Move its files into base, or into a tree of their own."
 	case diag.Unanswered:
+		f.quotesCall = hint == ""
 		if hint != "" {
 			f.Message = "this file could not be checked from here on: " + f.Message
 		}

@@ -77,6 +77,9 @@ func (r *run) finish() {
 		if f.Rule == unchecked.name {
 			f.Fix = r.concealNumbers(f.Fix)
 		}
+		if f.quotesCall {
+			f.Message = r.concealNumbers(f.Message)
+		}
 		r.found.add(f, r.profile)
 	}
 }
