@@ -6,7 +6,7 @@ import (
 )
 
 // Function is Closest for names of the form module.function. Each part must be near by its own length, or a long
-// function name would make pip.installed pass for a slip of pkg.installed.
+// function name would make pip.installed pass for a typo of pkg.installed.
 func Function(name string, known []string) (string, bool) {
 	module, function, _ := strings.Cut(name, ".")
 	return Closest(name, slices.DeleteFunc(slices.Clone(known), func(candidate string) bool {

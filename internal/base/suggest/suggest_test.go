@@ -20,12 +20,12 @@ func TestClosest(t *testing.T) {
 	}
 }
 
-func TestOneSlipIsAlwaysFound(t *testing.T) {
+func TestOneTypoIsAlwaysFound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		word := rapid.StringMatching(`[a-zé]{4,12}`).Draw(t, "word")
 		typed := []rune(word)
 		at := rapid.IntRange(0, len(typed)-2).Draw(t, "at")
-		switch rapid.IntRange(0, 2).Draw(t, "slip") {
+		switch rapid.IntRange(0, 2).Draw(t, "typo") {
 		case 0:
 			typed[at], typed[at+1] = typed[at+1], typed[at]
 		case 1:
@@ -37,4 +37,12 @@ func TestOneSlipIsAlwaysFound(t *testing.T) {
 			t.Fatalf("Closest(%q) = %q", string(typed), got)
 		}
 	})
+}
+
+func TestDidYouMeanIsEmptyUnlessAWordIsNear(t *testing.T) {
+	for word, want := range map[string]string{"aply": `; did you mean "apply"?`, "serve": ""} {
+		if got := DidYouMean(word, []string{"apply"}).String(); got != want {
+			t.Errorf("%q gives %q, want %q", word, got, want)
+		}
+	}
 }

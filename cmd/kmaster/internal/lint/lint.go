@@ -23,7 +23,7 @@ type Job struct {
 	Answers func(grains, pillar *value.Dict) render.Host
 }
 
-// Profile stands in for a node. A job needs at least one.
+// Profile is an imagined node. A job needs at least one.
 type Profile struct {
 	Name   string
 	Grains *value.Dict

@@ -16,7 +16,7 @@ type Report struct {
 	Findings    []Finding         `json:"findings"` // by file and line
 	Unsupported []UnsupportedName `json:"unsupported"`
 
-	mainFile string // stands in where a format needs a file, and a finding has none
+	mainFile string // is named where a format needs a file, and a finding has none
 }
 
 // UnsupportedName is something that the tree uses and we do not have.

@@ -1,4 +1,4 @@
-// Package offline compiles a tree for profiles, which stand in for nodes, with no master, node or credentials.
+// Package offline compiles a tree for profiles, which are imagined nodes, with no master, node or credentials.
 // It holds `init` and `render`, and the flags that the other offline commands share.
 package offline
 

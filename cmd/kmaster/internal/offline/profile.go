@@ -22,7 +22,7 @@ var debianGrains []byte
 // firstAddress is the address in debian.yaml. Each further profile has the next.
 const firstAddress = "192.0.2.10"
 
-// Profile stands in for a node. Role and Provider may be empty, and Grains nil.
+// Profile is an imagined node. Role and Provider may be empty, and Grains nil.
 type Profile struct {
 	Role, Provider top.Variant
 	ID             string // in place of the one made from the role and the provider, or given in Grains

@@ -70,7 +70,7 @@ func (s *sideState) files() []string {
 	return names
 }
 
-// isLiteral reports whether all the text that a state brings stands in the states as it is. Whoever reviews a change
+// isLiteral reports whether all the text that a state brings is written as it is in the states. Whoever reviews a change
 // sees that anyway, which does not hold for what comes from the pillar or a node.
 func (s *sideState) isLiteral() bool {
 	renderer := s.side.renderer

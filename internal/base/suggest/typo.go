@@ -16,7 +16,7 @@ func Slip(word string, known []string) (string, bool) {
 	for _, candidate := range known {
 		meant := letters(candidate)
 		edits := distance(typed, meant)
-		// Of two that are as near, content is contents cut short before it is context mistyped.
+		// Of two that are equally near, prefer the one that the word starts: content means contents, not context.
 		cutShort := best != "" && edits == fewest && len(meant) > len(typed) && slices.Equal(meant[:len(typed)], typed)
 		if (edits < fewest || cutShort) && (edits < 2 || len(typed) >= 7 && typed[0] == meant[0]) {
 			best, fewest = candidate, edits
