@@ -40,14 +40,6 @@ func DidYouMean(word string, known []string) diag.Hint {
 	return ""
 }
 
-// Hint returns `; did you mean "x"?` for the end of a message, or nothing if no known word is near.
-func Hint(word string, known []string) string {
-	if closest, ok := Closest(word, known); ok {
-		return fmt.Sprintf("; did you mean %q?", closest)
-	}
-	return ""
-}
-
 // distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
 func distance(a, b []rune) int {
 	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)

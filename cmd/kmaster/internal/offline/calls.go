@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"kmaster/internal/api/inventory"
 	"kmaster/internal/base/diag"
@@ -13,13 +14,22 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/modules"
+	"kmaster/minion/preview"
 )
 
-var (
-	callKeys = []string{"fun", "args", "kwargs", "return", "absent"}
-	// everyHost are the modules that any Linux node has, so that their existence needs no answer.
-	everyHost = []string{"cmd", "dig", "disk", "dnsutil", "environ", "file", "group", "http", "mine", "mount", "network", "pkg", "service", "status", "sysctl", "timezone", "user"}
-)
+var callKeys = []string{"fun", "args", "kwargs", "return", "absent"}
+
+// hostModules are the modules that ask about the host. Every node has them, so their existence needs no answer.
+var hostModules = sync.OnceValue(func() map[string]bool {
+	found := map[string]bool{"disk": true, "mount": true} // Salt has these on every Linux node, and the registry lacks them
+	for _, function := range modules.Functions().Names() {
+		if module, _, _ := strings.Cut(function, "."); preview.Answers(function) {
+			found[module] = true
+		}
+	}
+	return found
+})
 
 // Calls is a render.Host made of recorded answers. It never guesses one, and runs nothing. The zero Calls has none.
 type Calls struct {
@@ -118,7 +128,7 @@ func (c Calls) Has(function string) (bool, error) {
 	if exists, known := c.exists[function]; known {
 		return exists, nil
 	}
-	if module, _, _ := strings.Cut(function, "."); slices.Contains(everyHost, module) {
+	if module, _, _ := strings.Cut(function, "."); hostModules()[module] {
 		return true, nil
 	}
 	return false, fmt.Errorf(`the function %s is not known offline; if a node has it, add to the list in the --calls file `+

@@ -62,7 +62,7 @@ func (c Compiler) Host(grains, pillar *value.Dict) render.Host {
 	if len(c.Matrix.Roles)+len(c.Matrix.Providers) == 0 {
 		return c.Calls
 	}
-	return mine.Caller{ID: value.Str(grains.Get("id")), Grains: grains, Pillar: pillar, Source: c.askProfiles}.Behind(c.Calls)
+	return mine.Caller{Grains: grains, Pillar: pillar, Source: c.askProfiles}.Behind(c.Calls)
 }
 
 func (c Compiler) askProfiles(ctx context.Context, query mine.Query) (*value.Dict, error) {

@@ -105,9 +105,5 @@ func (h recordingHost) Has(function string) (bool, error) {
 
 func (h recordingHost) Call(ctx context.Context, call render.Call) (value.Value, error) {
 	h.used.host = true
-	// Only exclude_minion, the fourth argument, makes the mine's answer depend on who asks.
-	if call.Function == "mine.get" && (len(call.Args) > 3 || call.Kwargs.Has("exclude_minion")) {
-		h.used.grains.Add("id")
-	}
 	return h.Host.Call(ctx, call)
 }

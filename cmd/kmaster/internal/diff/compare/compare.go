@@ -152,9 +152,9 @@ func (s selection) compile(ctx context.Context, used *reads) (compiled, error) {
 	if err != nil {
 		return compiled{}, err
 	}
-	asker := s.node.Grains.Copy() // allow_tgt reads them
+	asker := s.node.Grains.Copy() // the mine reads them, for allow_tgt and exclude_minion
 	used.grains.Watch(asker)
-	host := recordingHost{mine.Caller{ID: s.node.ID(), Grains: asker, Pillar: s.node.Pillar, Source: s.version.mine}.Behind(s.node.Host), used}
+	host := recordingHost{mine.Caller{Grains: asker, Pillar: s.node.Pillar, Source: s.version.mine}.Behind(s.node.Host), used}
 	renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
 	renderer.WatchGrains(&used.grains)
 	chunks, err := sls.Compile(ctx, renderer, s.names)
