@@ -26,7 +26,6 @@ type Get struct {
 
 // Caller is the node that asks.
 type Caller struct {
-	ID             string
 	Grains, Pillar *value.Dict
 	Source         Source
 }
