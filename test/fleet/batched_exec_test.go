@@ -54,6 +54,6 @@ func TestAFailedCanaryStopsAnExec(t *testing.T) {
 
 func TestAPingGoesInBatches(t *testing.T) {
 	c := threeNodes(t)
-	spec := client.Spec{Kind: client.Ping, Wait: patience, Rollout: client.Rollout{Batch: 1}}
+	spec := client.Spec{Kind: client.Ping, Wait: must.Patience, Rollout: client.Rollout{Batch: 1}}
 	c.run(spec).want(t, statuses{"a": report.NodeOK, "b": report.NodeOK, "c": report.NodeOK})
 }

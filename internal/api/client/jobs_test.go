@@ -53,7 +53,8 @@ func TestAPlanWhoseDryRunIsPrunedHasExpired(t *testing.T) {
 	revision := must.Get(c.Upload(ctx, &tree.Tree{States: treetest.FromMap(map[string]string{"app.sls": "x: test.nop"})}, client.Git{}))
 	job := must.Get(c.Submit(ctx, client.Spec{Kind: client.Apply, Revision: revision.ID, SLS: []string{"app"}, DryRun: true, SavePlan: true, Wait: time.Minute})).ID
 	must.Get(node.Claim(ctx, &pb.ClaimRequest{Job: job}))
-	must.Get(node.Report(ctx, &pb.ReportRequest{Job: job, Result: wire.EncodeResult(report.Node{Status: report.NodeOK})}))
+	result := wire.EncodeResult(report.Node{Status: report.NodeOK, States: []report.State{{ID: "x", Status: report.OK}}})
+	must.Get(node.Report(ctx, &pb.ReportRequest{Job: job, Result: result}))
 	must.Succeed(t, c.SavePlan(ctx, job, path))
 	must.Equal(t, "the plan's job", must.Get(c.OpenPlan(ctx, path)).Job, job)
 
