@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"kmaster/minion/store"
-
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
@@ -22,6 +20,7 @@ import (
 	"kmaster/minion/modules"
 	"kmaster/minion/savedplan"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 	"kmaster/minion/system/systemd"
 )
 

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"kmaster/minion/modules"
-	"kmaster/minion/store"
-
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/render"
@@ -15,8 +12,10 @@ import (
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/hostfunc"
+	"kmaster/minion/modules"
 	"kmaster/minion/orphans"
 	"kmaster/minion/savedplan"
+	"kmaster/minion/store"
 	"kmaster/minion/store/journal"
 	"kmaster/minion/system/grains"
 )

@@ -9,14 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/minion/store"
-
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/render"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/orphans"
+	"kmaster/minion/store"
 	"kmaster/minion/store/journal"
 	"kmaster/minion/undo"
 )

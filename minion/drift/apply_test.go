@@ -5,15 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"kmaster/internal/salt/mine"
-	"kmaster/test/must"
-
 	"kmaster/internal/api/report"
+	"kmaster/internal/salt/mine"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
 	"kmaster/minion/hotfix"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 

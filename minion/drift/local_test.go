@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"kmaster/test/must"
-
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
@@ -17,6 +15,7 @@ import (
 	"kmaster/minion/converge"
 	"kmaster/minion/system/systemd"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 

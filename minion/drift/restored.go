@@ -8,7 +8,7 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// This file holds the repair of a node whose data folder is older than what the masters know of it, as after a restore.
+// This file stops repair on a node whose data folder is older than what the masters know of it, as after a restore.
 
 // masterWait is how long a minion that has started waits for a master before its first repair.
 const masterWait = 10 * time.Second

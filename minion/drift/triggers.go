@@ -51,80 +51,80 @@ func newTriggers() *triggers {
 }
 
 // setWatched sets the triggers that some state depends on, and returns the former ones.
-func (c *triggers) setWatched(watched map[trigger]bool) (before map[trigger]bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	before, c.watching = c.watching, watched
+func (t *triggers) setWatched(watched map[trigger]bool) (before map[trigger]bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before, t.watching = t.watching, watched
 	return before
 }
 
-func (c *triggers) watched() map[trigger]bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.watching
+func (t *triggers) watched() map[trigger]bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.watching
 }
 
 // offer raises a trigger if some state depends on it, and reports whether that is news.
-func (c *triggers) offer(one trigger) bool { return c.watched()[one] && c.raise(one) }
+func (t *triggers) offer(one trigger) bool { return t.watched()[one] && t.raise(one) }
 
 // raise reports whether any of them is new.
-func (c *triggers) raise(raised ...trigger) (fresh bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (t *triggers) raise(raised ...trigger) (fresh bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for _, one := range raised {
-		if !c.pending[one] {
-			c.pending[one], fresh = true, true
-			wait.Signal(c.raised)
+		if !t.pending[one] {
+			t.pending[one], fresh = true, true
+			wait.Signal(t.raised)
 		}
 	}
 	return fresh
 }
 
 // take returns the triggers that are due, and when the next will be.
-func (c *triggers) take(now time.Time) (due []trigger, next time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.spent, func(_ trigger, until time.Time) bool { return now.Sub(until) > burst })
+func (t *triggers) take(now time.Time) (due []trigger, next time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(t.spent, func(_ trigger, until time.Time) bool { return now.Sub(until) > burst })
 	waiting := map[trigger]bool{}
-	for one := range c.pending {
-		if until := c.spent[one]; until.After(now) {
+	for one := range t.pending {
+		if until := t.spent[one]; until.After(now) {
 			waiting[one], next = true, earliest(next, until.Add(batchWait))
 		} else {
 			due = append(due, one)
 		}
 	}
-	c.pending = waiting
+	t.pending = waiting
 	return due, next
 }
 
-func (c *triggers) charge(checked []trigger, cost time.Duration, now time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (t *triggers) charge(checked []trigger, cost time.Duration, now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for _, one := range checked {
-		if floor := now.Add(-burst); c.spent[one].Before(floor) {
-			c.spent[one] = floor
+		if floor := now.Add(-burst); t.spent[one].Before(floor) {
+			t.spent[one] = floor
 		}
 		if one.kind != ofState { // repairs have their own pace
-			c.spent[one] = c.spent[one].Add(cost)
+			t.spent[one] = t.spent[one].Add(cost)
 		}
 	}
 }
 
-func (c *triggers) resetLimit(one trigger) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.spent, one)
+func (t *triggers) resetLimit(one trigger) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.spent, one)
 }
 
-func (c *triggers) resetAllLimits() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.spent = map[trigger]time.Time{}
+func (t *triggers) resetAllLimits() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.spent = map[trigger]time.Time{}
 }
 
 // awaitsAll reports whether a full check is pending.
-func (c *triggers) awaitsAll() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.pending[everything]
+func (t *triggers) awaitsAll() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.pending[everything]
 }

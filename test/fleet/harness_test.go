@@ -234,5 +234,3 @@ func (g gate) enter(c *cluster) string {
 }
 
 func (g gate) release(t *testing.T) { must.Succeed(t, os.WriteFile(g.open, nil, 0o600)) }
-
-const patience = must.Patience

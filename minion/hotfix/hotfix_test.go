@@ -1,4 +1,4 @@
-package converge_test
+package hotfix_test
 
 import (
 	"strings"
