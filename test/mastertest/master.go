@@ -46,6 +46,7 @@ func Start(t *testing.T, config server.Config) *Master {
 	return m
 }
 
+// Scrape returns what the monitor serves at a path.
 func (m *Master) Scrape(path string) string {
 	recorder := httptest.NewRecorder()
 	m.Monitor.HTTP().Handler.ServeHTTP(recorder, httptest.NewRequestWithContext(m.Ctx, http.MethodGet, path, nil))
