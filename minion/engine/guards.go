@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"kmaster/internal/salt/arguments"
+	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/slot"
 	"kmaster/internal/salt/value"
@@ -274,18 +275,17 @@ func (r *run) callPasses(ctx context.Context, t *task, written *value.Dict, behi
 		return false, err
 	}
 	ctx, code := shell.WatchExit(ctx)
-	answer, err := r.Renderer.Call(ctx, t.asItsUser(render.Call{Function: value.Str(function), Args: arguments.OneOrMany(args), Kwargs: kwargs}))
+	answer, err := r.Renderer.Call(ctx, r.asUserOf(t, render.Call{Function: value.Str(function), Args: arguments.OneOrMany(args), Kwargs: kwargs}))
 	if value.Truth(key) {
 		answer, _ = value.Traverse(answer, value.Str(key), ":")
 	}
 	return value.Truth(answer) && (*code == 0 || value.Truth(kwargs.Get("ignore_retcode"))), err
 }
 
-// asItsUser gives the state's runas to a call that runs a command.
-func (t *task) asItsUser(call render.Call) render.Call {
-	const position = 3 // of runas, after cmd, cwd and stdin
-	runs := strings.HasPrefix(call.Function, "cmd.run") || call.Function == "cmd.shell" || call.Function == "cmd.retcode"
-	if runs && t.options.RunAs != "" && !call.Kwargs.Has("runas") && len(call.Args) <= position {
+// asUserOf gives a task's runas to a call that runs a command.
+func (r *run) asUserOf(t *task, call render.Call) render.Call {
+	function := r.definitionOf(call)
+	if function.Effect == funcs.RunsCommand && t.options.RunAs != "" && !function.Gives("runas", call.Args, call.Kwargs) {
 		call.Kwargs.Set("runas", t.options.RunAs)
 	}
 	return call

@@ -1,14 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
 	"slices"
-	"strings"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/arguments"
+	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/slot"
 	"kmaster/internal/salt/value"
@@ -85,30 +86,35 @@ func (r *run) fill(ctx context.Context, t *task, v value.Value, behind omitted) 
 				return nil, unknowable(cause + " may change the answer of " + call.Function)
 			}
 		}
-		if !render.IsPure(call.Function) && r.Mode != Preview {
+		if r.definitionOf(call).Effect != funcs.Pure && r.Mode != Preview {
 			if err := r.Host.Flush(); err != nil {
 				return nil, err
 			}
 			r.noteSlotReads(t, call)
 		}
-		return r.Renderer.Call(ctx, t.asItsUser(call))
+		return r.Renderer.Call(ctx, r.asUserOf(t, call))
 	})
+}
+
+// definitionOf returns what is known of a call's function. One that the run lacks has the worst effect.
+func (r *run) definitionOf(call render.Call) *funcs.Definition {
+	return cmp.Or(r.Calls.Lookup(call.Function), &funcs.Definition{})
 }
 
 // mayAffect names what a dry run has left out that a call's answer may depend on.
 func (r *run) mayAffect(t *task, call render.Call, behind omitted) string {
-	view := r.Host.View()
+	view, function := r.Host.View(), r.definitionOf(call)
 	switch {
 	case !r.Mode.IsDry() || r.Mode == Preview:
-	case render.IsPure(call.Function):
-		if t.grains.stale && !strings.HasPrefix(call.Function, "pillar.") && !strings.HasPrefix(call.Function, "test.") {
+	case function.Effect == funcs.Pure:
+		if t.grains.stale && !function.IgnoresGrains {
 			return "an earlier reload_grains"
 		}
 	case view.Awaits(host.PackageContents):
 		return "an earlier package change"
 	case view.Awaits(host.CommandEffects) || behind.command:
 		return "an earlier command"
-	case strings.HasPrefix(call.Function, "file.") && len(r.uncertain) == 0: // these see the pending files
+	case function.ReadsOnlyFiles && len(r.uncertain) == 0: // these see the pending files
 	case behind.pending || r.anyPending():
 		return "an earlier change"
 	}
@@ -127,7 +133,7 @@ func (r *run) anyPending() bool {
 // noteSlotReads passes on to a task whether what its slot reads is secret or private.
 // Nothing tells which files a command has read, so whatever it prints is private.
 func (r *run) noteSlotReads(t *task, call render.Call) {
-	private := strings.HasPrefix(call.Function, "cmd.")
+	private := r.definitionOf(call).Private
 	cwd, _ := call.Kwargs.Get("cwd").(string)
 	for _, text := range value.Texts(value.NewList(value.NewList(call.Args...), call.Kwargs)) {
 		for _, name := range append(Words(text), text) {

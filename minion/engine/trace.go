@@ -78,7 +78,7 @@ func (t *task) targets(requisite string) []*sls.Chunk {
 func (t *task) locate(err error) diag.Problem {
 	if argument, ok := errors.AsType[*positioned](err); ok {
 		problem := diag.At(argument.where, "%w", argument.err)
-		if kind := problem.Class.Kind; kind == diag.Other || kind == diag.BadArgument {
+		if slices.Contains([]diag.Kind{diag.Other, diag.BadArgument, diag.Undefined, diag.MissingMember}, problem.Class.Kind) {
 			return problem.Of(diag.BadArgument, argument.name)
 		}
 		return problem

@@ -13,7 +13,7 @@ import (
 
 func instance(function, name string, args ...value.Value) *state.Instance {
 	module, function, _ := strings.Cut(function, ".")
-	return new(state.Catalog(modules.Catalog()).Instance(&sls.Chunk{Module: module, Function: function, Name: name, Args: value.NewDict(args...)}))
+	return new(modules.Catalog().Instance(&sls.Chunk{Module: module, Function: function, Name: name, Args: value.NewDict(args...)}))
 }
 
 func TestAFunctionThatIsLackingHasItsModulesSubjectAndTheUsualRoles(t *testing.T) {

@@ -2,9 +2,6 @@
 package sls
 
 import (
-	"slices"
-	"strings"
-
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/value"
 )
@@ -34,14 +31,6 @@ type Chunk struct {
 
 // FunctionName returns the dotted name, such as file.managed.
 func (c *Chunk) FunctionName() string { return c.Module + "." + c.Function }
-
-// IsAny reports whether the state belongs to one of these modules, such as "ini", or functions, such as "file.line".
-func (c *Chunk) IsAny(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		module, function, named := strings.Cut(name, ".")
-		return module == c.Module && (!named || function == c.Function)
-	})
-}
 
 // PosOf returns where an argument is written, or else where the state is.
 func (c *Chunk) PosOf(arg string) diag.Pos {

@@ -92,7 +92,7 @@ func accumulator(env *state.Env, filename string) *value.Dict {
 func withAccumulated(ctx context.Context, env *state.Env, filename, content string) (string, error) {
 	all, required := *collectionsOf(env, expanded(ctx, env, filename)), map[string]bool{}
 	for chunk := range env.Required {
-		required[chunk.Name] = required[chunk.Name] || chunk.IsAny("file.accumulated")
+		required[chunk.Name] = required[chunk.Name] || chunk.FunctionName() == "file.accumulated"
 	}
 	if own := slices.DeleteFunc(slices.Clone(all), func(c *collection) bool { return !required[c.name] }); len(own) > 0 {
 		all = own

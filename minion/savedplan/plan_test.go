@@ -1,4 +1,4 @@
-package converge_test
+package savedplan_test
 
 import (
 	"crypto/sha256"
@@ -7,49 +7,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/savedplan"
 	"kmaster/test/must"
 	"kmaster/test/statetest"
 )
-
-// savePlan holds the node's later runs to a dry run.
-func savePlan(t *testing.T, node *statetest.Node) []report.State {
-	t.Helper()
-	node.Job.Plan, node.Job.SavePlan = nil, true
-	result := node.Run(t.Context(), true)
-	if result.Status == report.NodeFailed {
-		t.Fatal(statetest.Describe(result))
-	}
-	states := slices.DeleteFunc(result.States, func(s report.State) bool { return !s.Changing() })
-	node.Job.Plan, node.Job.SavePlan = &savedplan.Plan{States: states}, false
-	return states
-}
-
-func wantRefusal(t *testing.T, node *statetest.Node, text string) {
-	t.Helper()
-	before := node.Files()
-	for _, dryRun := range []bool{true, false} {
-		result := node.Run(t.Context(), dryRun)
-		if errors := result.Errors.Error(); result.Status != report.NodeFailed || !strings.Contains(errors, "no longer those of the plan") ||
-			!strings.Contains(errors, node.Expand(text)) || !dryRun && len(result.States) > 0 {
-			t.Fatalf("want a refusal with %q:\n%s", text, statetest.Describe(result))
-		}
-	}
-	node.ExpectFiles(before)
-}
-
-func wantAcceptance(t *testing.T, node *statetest.Node) {
-	t.Helper()
-	if result := node.Run(t.Context(), false); result.Status == report.NodeFailed || len(result.Warnings) > 0 {
-		t.Fatalf("%s\n%v", statetest.Describe(result), result.Warnings)
-	}
-}
 
 func TestANodeSaysHowItDiffersFromItsPlan(t *testing.T) {
 	const sls = `
@@ -75,9 +40,9 @@ run: {cmd.run: [name: 'echo {{ grains.word }} >$DIR/ran', env: {A: '{{ grains.en
 		node.Put("s", "echo {{ grains.script }}")
 		node.Job.Grains = value.NewDict("id", "n", "script", "a", "text", "a", "word", "a", "env", "a")
 		node.Seed(map[string]string{"same": "0644 same\n", "edited": "0644 old\n", "gone/f": "0644 f\n"})
-		savePlan(t, node)
+		node.SavePlan()
 		depart(node)
-		wantRefusal(t, node, want)
+		node.RefusesPlan(want)
 	}
 }
 
@@ -85,7 +50,7 @@ func TestAGuardOnAFileThatIsYetToBeWrittenMayGoEitherWay(t *testing.T) {
 	for word, want := range map[string]string{"yes": "changed guarded", "no": "ok guarded"} {
 		node := statetest.New(t, "flag: {file.managed: [name: $DIR/flag, contents: '"+word+"']}\n"+
 			"guarded: {file.managed: [name: $DIR/guarded, contents: x, onlyif: grep -q yes $DIR/flag]}")
-		if states := savePlan(t, node); states[1].Status != report.Unknown {
+		if states := node.SavePlan(); states[1].Status != report.Unknown {
 			t.Fatalf("%+v", states)
 		}
 		if warnings := node.Apply("changed flag", want).Warnings; len(warnings) > 0 {
@@ -102,8 +67,8 @@ salted: {ssh_known_hosts.present: [name: example.org, config: $DIR/known, enc: s
   key: AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl]}
 derived: {file.copy: [name: $DIR/copy, source: $DIR/known]}`)
 	node.Seed(map[string]string{"old": "0644 old\n"})
-	savePlan(t, node)
-	wantAcceptance(t, node)
+	node.SavePlan()
+	node.AcceptsPlan()
 }
 
 func TestAnApplySaysWhatItDidBeyondItsPlan(t *testing.T) {
@@ -112,7 +77,7 @@ meddle: {cmd.run: [name: 'echo other | tee $DIR/f >$DIR/source']}
 f: {file.managed: [name: $DIR/f, contents: x]}
 copy: {file.managed: [name: $DIR/copy, source: $DIR/source]}`)
 	node.Seed(map[string]string{"f": "0644 x\n", "source": "0644 x\n"})
-	savePlan(t, node)
+	node.SavePlan()
 	got := node.Apply("changed meddle", "changed f", "changed copy").Warnings.Error()
 	if want := node.Expand("f (file.managed $DIR/f) made a change that the plan does not list\n" +
 		"copy (file.managed $DIR/copy) used other content than the plan shows"); got != want {
@@ -121,22 +86,23 @@ copy: {file.managed: [name: $DIR/copy, source: $DIR/source]}`)
 }
 
 func TestAPlanCoversPruning(t *testing.T) {
-	node := statetest.New(t, keptState+droppedState)
+	const keptState = "kept: {file.managed: [name: $DIR/kept, contents: k]}\n"
+	node := statetest.New(t, keptState+"dropped: {file.managed: [name: $DIR/sub/f, contents: x, makedirs: true]}\n")
 	node.Apply("changed kept", "changed dropped")
 	node.Put("main.sls", keptState)
 	node.Job.Prune = true
-	savePlan(t, node)
+	node.SavePlan()
 	node.Seed(map[string]string{"sub/mine": "0644 mine\n"})
-	wantRefusal(t, node, "$DIR/sub (orphan.pruned) is in the plan, and would no longer change")
+	node.RefusesPlan("$DIR/sub (orphan.pruned) is in the plan, and would no longer change")
 	must.Succeed(t, os.Remove(filepath.Join(node.Dir, "sub/mine")))
-	wantAcceptance(t, node)
+	node.AcceptsPlan()
 	node.ExpectFiles(map[string]string{"kept": "0644 k\n"})
 }
 
 func TestAFingerprintFollowsASecretAndTellsNothingOfIt(t *testing.T) {
 	node := statetest.New(t, "f: {file.managed: [name: $DIR/f, contents_pillar: token]}")
 	node.Job.Pillar.Set("token", value.NewSecret("hunter2hunter2"))
-	first := savePlan(t, node)
+	first := node.SavePlan()
 	if text := fmt.Sprint(first); strings.Contains(text, "hunter2") || strings.Contains(text, fmt.Sprintf("%.4x", sha256.Sum256([]byte("hunter2hunter2\n")))) {
 		t.Error(text)
 	}
@@ -144,14 +110,14 @@ func TestAFingerprintFollowsASecretAndTellsNothingOfIt(t *testing.T) {
 	if errors := node.Run(t.Context(), false).Errors.Error(); !strings.Contains(errors, "plan.key is gone") {
 		t.Error(errors)
 	}
-	second := savePlan(t, node)
+	second := node.SavePlan()
 	for part := range strings.SplitSeq(first[0].Fingerprint, ".") {
 		if strings.Contains(second[0].Fingerprint, part) {
 			t.Errorf("%s does not depend on the key", part)
 		}
 	}
 	node.Job.Pillar.Set("token", value.NewSecret("another secret"))
-	wantRefusal(t, node, "would write or run other content")
+	node.RefusesPlan("would write or run other content")
 }
 
 // plannedTree has a state of a random kind for each of some paths, and random files at those.
@@ -185,18 +151,18 @@ func TestAnUntouchedNodeAcceptsItsPlanAndAnEditedOneRefuses(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(7, seed))
 			node, paths := plannedTree(t, random)
-			savePlan(t, node)
+			node.SavePlan()
 			before, name := node.Files(), paths[random.IntN(len(paths))]
 			at := filepath.Join(node.Dir, name)
 			must.Succeed(t, os.RemoveAll(at))
 			node.Seed(map[string]string{name: "0644 by hand\n"})
-			wantRefusal(t, node, name+" (")
+			node.RefusesPlan(name + " (")
 
 			must.Succeed(t, os.Remove(at))
 			maps.DeleteFunc(before, func(other, _ string) bool { return other != name })
 			before["unrelated"] = "0644 by hand\n"
 			node.Seed(before)
-			wantAcceptance(t, node)
+			node.AcceptsPlan()
 		})
 	}
 }

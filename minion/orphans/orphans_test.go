@@ -1,4 +1,4 @@
-package converge_test
+package orphans_test
 
 import (
 	"fmt"
@@ -146,8 +146,8 @@ func TestADryRunListsWhatAnUnknownStateMayLetGo(t *testing.T) {
 	const moved = keptState + `
 make: {cmd.run: [name: echo y > $DIR/made]}
 dropped: {file.managed: [name: $DIR/new, source: $DIR/made]}`
-	const doubt = ": an unknown state may still manage it"
-	if listed, _ := revise(t, node, moved, true); !slices.Equal(listed, []string{"sub/f" + doubt, "sub" + doubt}) {
+	const unknown = ": an unknown state may still manage it"
+	if listed, _ := revise(t, node, moved, true); !slices.Equal(listed, []string{"sub/f" + unknown, "sub" + unknown}) {
 		t.Errorf("orphans: %q", listed)
 	}
 	node.Job.Prune = true
