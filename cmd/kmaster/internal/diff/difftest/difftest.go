@@ -24,7 +24,6 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
 	"kmaster/internal/ui/cli"
-	"kmaster/test/must"
 )
 
 // TwoRoles is a top file that gives main.sls to two profiles.
@@ -38,8 +37,8 @@ func Write(t testing.TB, dir string, archives ...string) string {
 	t.Helper()
 	for _, file := range txtar.Parse([]byte(strings.Join(archives, ""))).Files {
 		path := filepath.Join(dir, file.Name)
-		must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must.Succeed(t, os.WriteFile(path, file.Data, 0o644))
+		succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		succeed(t, os.WriteFile(path, file.Data, 0o644))
 	}
 	return dir
 }
@@ -181,18 +180,18 @@ func Inventory(t testing.TB, size int) string {
 		own := value.NewDict("host", id, "fqdn", id+".example.net", "server_id", i, "ipv4", value.NewList(address), "rack", i%2,
 			nodefacts.Grain, nodefacts.GrainOf(i, []string{address}))
 		grains, err := offline.Profile{Grains: own}.AllGrains()
-		must.Succeed(t, err)
+		succeed(t, err)
 		encoded, err := codec.JSON(grains, codec.JSONOptions{})
-		must.Succeed(t, err)
+		succeed(t, err)
 		nodes = append(nodes, inventory.Node{
 			ID: id, Roles: []string{[]string{"master", "node"}[min(i/3, 1)]}, Provider: []string{"gce", "aws", "vagrant", "azure"}[i/3%4],
 			Grains: json.RawMessage(encoded), Calls: fmt.Appendf(nil, `[{"fun": "network.get_hostname", "return": %q}]`, id),
 		})
 	}
 	var text strings.Builder
-	must.Succeed(t, inventory.Write(&text, nodes))
+	succeed(t, inventory.Write(&text, nodes))
 	path := filepath.Join(t.TempDir(), "fleet.json")
-	must.Succeed(t, os.WriteFile(path, []byte(text.String()), 0o600))
+	succeed(t, os.WriteFile(path, []byte(text.String()), 0o600))
 	return path
 }
 
@@ -201,12 +200,14 @@ func Inventory(t testing.TB, size int) string {
 func CountComparisons(t testing.TB, base, head, sls string, args ...string) int {
 	t.Helper()
 	path := filepath.Join(base, sls)
-	must.Succeed(t, os.WriteFile(path, append(must.Get(os.ReadFile(path)), baseMark...), 0o644))
+	text, err := os.ReadFile(path)
+	succeed(t, err)
+	succeed(t, os.WriteFile(path, append(text, baseMark...), 0o644))
 	var counter markCounter
 	cmd := diff.Command()
 	cmd.SetArgs(append([]string{base, head}, args...))
 	cmd.SetOut(io.Discard)
-	must.Succeed(t, cmd.ExecuteContext(render.WithTrace(t.Context(), &counter)))
+	succeed(t, cmd.ExecuteContext(render.WithTrace(t.Context(), &counter)))
 	return int(counter.Load())
 }
 
@@ -222,3 +223,11 @@ func (c *markCounter) SLS(source *render.Source) {
 }
 
 func (*markCounter) File(jinja.Output) {}
+
+// succeed is must.Succeed, which only test files may import from here.
+func succeed(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
