@@ -191,6 +191,17 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 		}
 	}
 	useUpgradedMasters(r)
+	restartInLastRelease(r, "spare")
+}
+
+// restartInLastRelease does what the undo of an apply that upgraded kminion does. The node's record of that job must
+// not keep the earlier program from starting.
+func restartInLastRelease(r *rolling, id string) {
+	r.Write("states/failing.sls", "$DIR/undone: {file.managed: [contents: x]}\nfail: test.fail_without_changes\n")
+	r.newKmaster("apply", "failing", "--rollback", "--target", id, "-o", "json").Expect(1).Report(id + "=rolled-back")
+	stop(r.minions[id])
+	r.StartMinion(id).Await("connected")
+	r.newKmaster("exec", "--target", id, "--", "true").Expect(0)
 }
 
 // useMixedCluster asks an upgraded master, while another is not.
