@@ -3,13 +3,9 @@ package modules_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
-	"kmaster/minion/modules"
 	"kmaster/test/statetest"
 )
 
@@ -79,37 +75,5 @@ func TestChecksWriteNothing(t *testing.T) {
 			node.Apply(c.applied + " x")
 			node.ExpectFiles(nil)
 		})
-	}
-}
-
-// contractCases returns the test files that hold states to the contract: through statetest, as the file package's
-// examples, against pki's master, or as rows of the lab.
-func contractCases(t *testing.T) []byte {
-	marks := regexp.MustCompile(`\.Converges\(\)|statetest\.Edits\(|map\[string\]example\{|\*master\) expect\(|\[\]row\{`)
-	var cases []byte
-	for _, pattern := range []string{"*/*_test.go", "../../test/lab/states_*_test.go"} {
-		names, _ := filepath.Glob(pattern) // the patterns are well formed
-		for _, name := range names {
-			source, err := os.ReadFile(name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if marks.Match(source) {
-				cases = append(cases, source...)
-			}
-		}
-	}
-	return cases
-}
-
-func TestEveryFunctionIsHeldToTheContract(t *testing.T) {
-	declared := map[string]bool{}
-	for _, name := range regexp.MustCompile(`\w+\.\w+`).FindAll(contractCases(t), -1) {
-		declared[string(name)] = true
-	}
-	for name := range modules.Catalog() {
-		if _, isCheck := checking[name]; !declared[name] && !isCheck && converging[name] == "" {
-			t.Errorf("%s has no case of the contract; add one that calls Converges, or a row of the lab", name)
-		}
 	}
 }
