@@ -2,10 +2,10 @@ package hostfunc
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"kmaster/internal/salt/funcs"
+	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/mine"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
@@ -42,7 +42,7 @@ func (n *Node) Call(ctx context.Context, call render.Call) (value.Value, error) 
 			answer, err = function.(Reader).Read(ctx, &n.env)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", call.Function, err)
+			return nil, &jinja.FuncError{Name: call.Function, Err: err}
 		}
 		return answer, nil
 	}

@@ -9,6 +9,7 @@ package funcs
 
 import (
 	"kmaster/internal/salt/arguments"
+	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
 )
 
@@ -49,6 +50,8 @@ type Definition struct {
 	// Decodes and Parses name an argument that it turns into a text or into data. Offline, where an encrypted value is
 	// a stand-in that has no such form, the answer for one is another stand-in.
 	Decodes, Parses string
+	// Cost decides how much memory a master reserves for a call.
+	Cost jinja.Cost
 	// DependsOn returns the unknown input that decides a call in a partial render, or "" if the function can run.
 	// By default any unknown part of an argument decides.
 	DependsOn func(Partial, arguments.Given) string

@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/codec"
+	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/value"
 )
 
@@ -22,7 +23,7 @@ func slsutilFunctions() []Definition {
 		{Name: "slsutil.path_exists", Summary: "Tells whether the tree has a file or a folder.", Effect: Pure, New: Defaults(treeHas{list: allPaths})},
 		{Name: "slsutil.findup", Summary: "Finds a file in a folder of the tree, or above it.", Effect: Pure, New: Defaults(findUp{})},
 		{Name: "slsutil.renderer", Summary: "Renders a file of the tree, or a text.", Effect: Pure, New: Defaults(renderNested{Pipeline: "jinja|yaml"}),
-			Order: "path string default_renderer * saltenv", Unsupported: []string{"saltenv=base"}, DependsOn: onNoInput},
+			Order: "path string default_renderer * saltenv", Unsupported: []string{"saltenv=base"}, DependsOn: onNoInput, Cost: jinja.ParsingCost},
 		{Name: "slsutil.update", Summary: "Merges one mapping into another.", Effect: Pure, New: Defaults(update{Recursive: true}), DependsOn: mergesUnknowns},
 		{Name: "slsutil.merge", Summary: "Returns the merge of two mappings.", Effect: Pure, New: Defaults(mergeTwo{mergeStrategy: smart}),
 			DependsOn: mergesUnknowns},
@@ -31,9 +32,9 @@ func slsutilFunctions() []Definition {
 		{Name: "slsutil.boolstr", Summary: "Returns one of two values, by the truth of a third.", Effect: Pure, Transforms: true,
 			New: Defaults(boolText{Yes: "true", No: "false"})},
 		{Name: "slsutil.serialize", Summary: "Writes a value as JSON or YAML.", Effect: Pure, Transforms: true,
-			New: Defaults(serialize{}), DependsOn: onNoInput},
+			New: Defaults(serialize{}), DependsOn: onNoInput, Cost: jinja.SerializingCost},
 		{Name: "slsutil.deserialize", Summary: "Reads JSON or YAML.", Effect: Pure, Transforms: true, Parses: "stream_or_string",
-			New: Defaults(deserialize{}), DependsOn: onNoInput},
+			New: Defaults(deserialize{}), DependsOn: onNoInput, Cost: jinja.ParsingCost},
 	}
 }
 
@@ -178,9 +179,9 @@ type serialize struct {
 }
 
 type jsonOptions struct {
-	Indent   int `arg:"indent"`
-	SortKeys bool        `arg:"sort_keys"`
-	ASCII    bool        `arg:"ensure_ascii"`
+	Indent   int  `arg:"indent"`
+	SortKeys bool `arg:"sort_keys"`
+	ASCII    bool `arg:"ensure_ascii"`
 }
 
 type yamlOptions struct {

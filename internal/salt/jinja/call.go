@@ -1,9 +1,8 @@
 package jinja
 
 import (
-	"fmt"
+	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"kmaster/internal/base/diag"
@@ -70,7 +69,7 @@ func (f *frame) builtin(name string, builtin py.Builtin, v value.Value, args Arg
 		py.RaiseLimit("calls are past the nesting limit of %d", maxNesting)
 	}
 	f.Step()
-	mark := f.reserveCall(name, v, args)
+	mark := f.reserveCall(name, costOf(name), v, args)
 	result := builtin(py.Call{Args: args, Name: name, Engine: f}, v)
 	f.meter.Rewind(mark)
 	f.nesting--
@@ -134,7 +133,7 @@ func (f *frame) Invoke(callee value.Value, args Args) value.Value {
 }
 
 func (function *Func) invoke(caller *frame, args Args) value.Value {
-	mark := caller.reserveCall(function.Name, nil, args)
+	mark := caller.reserveCall(function.Name, function.Cost.rates(), nil, args)
 	if slices.ContainsFunc(args.Positional, isSequenceKind) {
 		args.Positional = py.Map(args.Positional, listed)
 	}
@@ -144,8 +143,8 @@ func (function *Func) invoke(caller *frame, args Args) value.Value {
 	started := time.Now()
 	result, err := function.Call(caller.ctx, args)
 	caller.deadline = caller.deadline.Add(time.Since(started))
-	if err != nil && diag.From(err)[0].File == "" && !strings.HasPrefix(err.Error(), function.Name+": ") {
-		err = fmt.Errorf("%s: %w", function.Name, err)
+	if _, named := errors.AsType[*FuncError](err); err != nil && !named && diag.From(err)[0].File == "" {
+		err = &FuncError{function.Name, err}
 	}
 	py.Check(err)
 	caller.meter.Rewind(mark)

@@ -58,10 +58,20 @@ type Args = py.Args
 
 // Func is a Go function that templates can call. It is used as a pointer.
 type Func struct {
-	// Name goes before the function's errors, unless they are diag problems with a position.
+	// Name goes before the function's errors, unless they are diag problems with a position, or a FuncError.
 	Name string
 	Call func(ctx context.Context, args Args) (value.Value, error)
+	Cost Cost
 }
+
+// FuncError is an error that names the function which failed.
+type FuncError struct {
+	Name string
+	Err  error
+}
+
+func (e *FuncError) Error() string { return e.Name + ": " + e.Err.Error() }
+func (e *FuncError) Unwrap() error { return e.Err }
 
 // TypeName implements value.Foreign.
 func (*Func) TypeName() string { return "function" }

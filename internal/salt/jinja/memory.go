@@ -33,17 +33,33 @@ var (
 	itemwise = cost{byte: 64, item: 96}
 	// heavy makes a collection, a key or an index entry of each item.
 	heavy = cost{byte: 320, item: 320}
+	// parsing is little, since the parsers count for themselves.
+	parsing = cost{byte: 2}
 	// serializing copies a value and escapes its texts.
 	serializing = cost{byte: 16, deep: true}
 )
+
+// Cost says what a Func does with its arguments, by which memory is reserved for a call.
+type Cost int
+
+// The costs.
+const (
+	OrdinaryCost Cost = iota
+	ParsingCost
+	SerializingCost
+)
+
+func (c Cost) rates() cost {
+	return [...]cost{OrdinaryCost: ordinary, ParsingCost: parsing, SerializingCost: serializing}[c]
+}
 
 func costOf(name string) cost {
 	switch name {
 	case "get", "pop", "setdefault", "default", "d", "length", "append", "insert", "add", "keys", "values", "defined",
 		"undefined", "none", "mapping", "startswith", "endswith", "load_text":
 		return cost{}
-	case "load_yaml", "load_json", "slsutil.deserialize", "slsutil.renderer": // the parsers count for themselves
-		return cost{byte: 2}
+	case "load_yaml", "load_json":
+		return parsing
 	case "list", "first", "last", "join", "map", "select", "reject", "selectattr", "rejectattr", "sum", "min", "max",
 		"extend", "flatten", "compress", "wordwrap", "urlize", "random_sample", "random_shuffle", "traverse":
 		return itemwise
@@ -52,7 +68,7 @@ func costOf(name string) cost {
 		"issuperset", "isdisjoint", "compare_lists", "compare_dicts", "to_entries", "fromkeys", "maketrans", "update",
 		"zip", "zip_longest":
 		return heavy
-	case "json", "tojson", "yaml", "python", "pprint", "dict_to_sls_yaml_params", "xmlattr", "urlencode", "slsutil.serialize":
+	case "json", "tojson", "yaml", "python", "pprint", "dict_to_sls_yaml_params", "xmlattr", "urlencode":
 		return serializing
 	}
 	return ordinary
@@ -90,11 +106,11 @@ func textLength(v value.Value) (int, bool) {
 }
 
 // reserveCall returns the mark to rewind to after the call, as do reserveItems and reserveOperation.
-func (u *usage) reserveCall(name string, v value.Value, args Args) int {
+func (u *usage) reserveCall(name string, c cost, v value.Value, args Args) int {
 	if u.meter == nil {
 		return 0
 	}
-	c, mark, size := costOf(name), u.meter.Mark(), 0
+	mark, size := u.meter.Mark(), 0
 	if name != "update" { // it does not copy its owner
 		size = u.sizeOf(v, c)
 	}

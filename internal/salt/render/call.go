@@ -26,9 +26,6 @@ type Host interface {
 	Has(function string) (bool, error)
 }
 
-// function is a function of the salt object, ready to be called.
-type function = func(ctx context.Context, args jinja.Args) (value.Value, error)
-
 // Call calls any function of the salt object, here or on the host.
 func (r *Renderer) Call(ctx context.Context, call Call) (result value.Value, err error) {
 	defer value.CatchLimit(&err)
@@ -41,7 +38,7 @@ func (r *Renderer) Call(ctx context.Context, call Call) (result value.Value, err
 	}
 	// Some functions change their arguments, which here belong to a compiled state.
 	args := value.DeepCopy(value.NewList(call.Args...)).(*value.List)
-	return f(ctx, jinja.Args{Positional: args.Items, Keywords: value.DeepCopy(call.Kwargs.Copy()).(*value.Dict)})
+	return f.Call(ctx, jinja.Args{Positional: args.Items, Keywords: value.DeepCopy(call.Kwargs.Copy()).(*value.Dict)})
 }
 
 // Has reports whether the salt object has a function.
@@ -51,9 +48,11 @@ func (r *Renderer) Has(function string) (bool, error) {
 }
 
 // find returns the function called name, or nil if there is none.
-func (r *Renderer) find(name string) (function, error) {
+func (r *Renderer) find(name string) (*jinja.Func, error) {
 	if d := funcs.PureFunctions().Lookup(name); d != nil {
-		return func(ctx context.Context, args jinja.Args) (value.Value, error) { return r.callPure(ctx, d, args) }, nil
+		return &jinja.Func{Name: name, Cost: d.Cost, Call: func(ctx context.Context, args jinja.Args) (value.Value, error) {
+			return r.callPure(ctx, d, args)
+		}}, nil
 	}
 	if r.node.Host == nil {
 		return nil, nil
@@ -65,7 +64,9 @@ func (r *Renderer) find(name string) (function, error) {
 	if !ok {
 		return nil, nil
 	}
-	return func(ctx context.Context, args jinja.Args) (value.Value, error) { return r.callHost(ctx, name, args) }, nil
+	return &jinja.Func{Name: name, Call: func(ctx context.Context, args jinja.Args) (value.Value, error) {
+		return r.callHost(ctx, name, args)
+	}}, nil
 }
 
 func (r *Renderer) callPure(ctx context.Context, d *funcs.Definition, args jinja.Args) (value.Value, error) {

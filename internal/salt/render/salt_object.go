@@ -35,7 +35,7 @@ func (s *saltObject) Member(name string) (value.Value, bool, error) {
 		s.r.missing = s.module + name
 		return nil, false, err
 	}
-	return &jinja.Func{Name: s.module + name, Call: f}, true, nil
+	return f, true, nil
 }
 
 func (s *saltObject) get(_ context.Context, args jinja.Args) (value.Value, error) {
@@ -48,5 +48,5 @@ func (s *saltObject) get(_ context.Context, args jinja.Args) (value.Value, error
 	if f == nil {
 		return fallback, err
 	}
-	return &jinja.Func{Name: name, Call: f}, nil
+	return f, nil
 }
