@@ -84,7 +84,7 @@ func TestEveryArgumentOfSaltsFunctionsIsAccountedFor(t *testing.T) {
 // TestEachFunctionTakesAllItsArguments binds each with a value for every argument, which finds a field of a type that
 // cannot be filled and an Order that names what does not exist.
 func TestEachFunctionTakesAllItsArguments(t *testing.T) {
-	samples := []value.Value{"", 1, true, value.NewDict(), value.NewList()}
+	samples := []value.Value{"", "utf-8", 1, true, value.NewDict(), value.NewList()}
 	for _, name := range modules.Functions().Names() {
 		d := modules.Functions().Lookup(name)
 		keywords := value.NewDict()
