@@ -17,6 +17,7 @@ var converging = map[string]string{
 	"cmd.wait":             "name: touch $DIR/made, watch: [trigger]",
 	"cmd.watch":            "name: touch $DIR/made, watch: [trigger]",
 	"cmd.wait_script":      "source: 'salt://script', watch: [trigger]",
+	"file.tidied":          "name: $DIR, matches: [ini]",
 	"module.watch":         "name: file.touch, m_name: $DIR/made, watch: [trigger]",
 	"ini.options_present":  "name: $DIR/ini, sections: {s: {b: 2}}",
 	"ini.options_absent":   "name: $DIR/ini, sections: {s: [a]}",

@@ -12,7 +12,7 @@ import (
 // GetDefinition is that of mine.get, which offline commands answer too. minion/modules/mine registers it for a node.
 var GetDefinition = funcs.Definition{
 	Name: "mine.get", Summary: "Returns what the nodes that a target selects publish under a name.", Effect: funcs.ReadsHost,
-	New: funcs.Defaults(Get{}), Order: "tgt fun tgt_type exclude_minion * expr_form",
+	New: funcs.Defaults(DefaultGet), Order: "tgt fun tgt_type exclude_minion * expr_form",
 }
 
 // Get is the arguments of mine.get.
@@ -24,6 +24,9 @@ type Get struct {
 	OldTargetType string      `arg:"expr_form"`
 }
 
+// DefaultGet has the defaults of the arguments.
+var DefaultGet = Get{TargetType: "glob"}
+
 // Caller is the node that asks.
 type Caller struct {
 	Grains, Pillar *value.Dict
@@ -32,7 +35,7 @@ type Caller struct {
 
 // Get answers mine.get.
 func (c Caller) Get(ctx context.Context, get *Get) (value.Value, error) {
-	kind := cmp.Or(get.OldTargetType, get.TargetType, "glob")
+	kind := cmp.Or(get.OldTargetType, get.TargetType)
 	declared, _ := c.Pillar.Get("mine_functions").(*value.Dict)
 	names := strings.Split(funcs.JoinTexts(get.Names, ","), ",")
 	_, byFunction := value.AsSequence(get.Names)

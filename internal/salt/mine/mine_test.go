@@ -64,6 +64,7 @@ func TestGet(t *testing.T) {
 		`[[db, gone], network.get_hostname, list]`:              `{'db': 'pg'}`,
 		`['roles:db', network.ip_addrs, grain]`:                 `{'db': ['10.0.0.9', '10.0.0.10']}`,
 		`['not role:db', network.ip_addrs, compound]`:           `{}`,
+		`['not db', test.ping, '']`:                             `{'web': True}`,
 		`['*', grains.items]`:                                   `{}`,
 		`['*', nobodys_alias]`:                                  `{}`,
 		`[data, public, nodegroup]`:                             `{'db': ['8.8.8.8']}`,
