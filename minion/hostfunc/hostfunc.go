@@ -45,6 +45,6 @@ type Run struct {
 type Env struct {
 	Run
 	Host *host.Host
-	// Kept has what functions remember until the end of the run, under keys of their own types.
-	Kept map[any]any
+	// Memory has what functions remember until the end of the run, under keys of their own types.
+	Memory map[any]any
 }

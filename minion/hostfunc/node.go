@@ -26,7 +26,7 @@ func NewNode(functions funcs.Registry, machine *host.Host, run Run) *Node {
 	if run.Mine == nil {
 		run.Mine = mine.Alone(run.Grains, run.Pillar)
 	}
-	return &Node{functions.InTemplates(), Env{Run: run, Host: machine, Kept: map[any]any{}}}
+	return &Node{functions.InTemplates(), Env{Run: run, Host: machine, Memory: map[any]any{}}}
 }
 
 // Has implements render.Host.

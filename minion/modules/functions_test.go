@@ -89,7 +89,7 @@ func TestEachFunctionTakesAllItsArguments(t *testing.T) {
 		d := modules.Functions().Lookup(name)
 		keywords := value.NewDict()
 		for _, p := range d.Signature().Parameters {
-			if p.Heeded() {
+			if p.Used() {
 				keywords.Set(p.Name, sampleFor(d, p.Name, samples))
 			} else {
 				keywords.Set(p.Name, nil)

@@ -81,20 +81,20 @@ func (g Given) at(position int) (value.Value, bool) {
 	}
 	p := &g.signature.Parameters[position]
 	v, given := g.Keywords.LookupText(p.Name)
-	for i := 0; !given && p.Heeded() && i < len(p.field.Aliases); i++ {
+	for i := 0; !given && p.Used() && i < len(p.field.Aliases); i++ {
 		v, given = g.Keywords.LookupText(p.field.Aliases[i])
 	}
 	return v, given
 }
 
-// Heeded returns the arguments that the function gets.
-func (g Given) Heeded() (positional []value.Value, keywords *value.Dict) {
+// Used returns the arguments that the function gets.
+func (g Given) Used() (positional []value.Value, keywords *value.Dict) {
 	for at, v := range g.Positional {
-		if at >= g.signature.Positional || g.signature.Parameters[at].Heeded() {
+		if at >= g.signature.Positional || g.signature.Parameters[at].Used() {
 			positional = append(positional, v)
 		}
 	}
-	return positional, g.keywordsWithout(func(p *Parameter) bool { return !p.Heeded() })
+	return positional, g.keywordsWithout(func(p *Parameter) bool { return !p.Used() })
 }
 
 func (g Given) keywordsWithout(unwanted func(*Parameter) bool) *value.Dict {
@@ -112,7 +112,7 @@ func (g Given) Fill(target any) error {
 	s, fields := g.signature, reflect.ValueOf(target).Elem()
 	for at := range s.Parameters {
 		p := &s.Parameters[at]
-		if !p.Heeded() {
+		if !p.Used() {
 			continue
 		}
 		var err error

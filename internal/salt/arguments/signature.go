@@ -37,19 +37,19 @@ type Signature struct {
 	likeState      bool
 }
 
-// Parameter is one named argument of a signature. It is heeded, unsupported, or without effect.
+// Parameter is one named argument of a signature. It is used, unsupported, or without effect.
 type Parameter struct {
 	Name        string
 	Unsupported bool
 	Accepts     string // the one value, besides None, that an unsupported argument may have
 	NoEffect    string // the reason
 
-	field    *Argument // nil unless it is heeded
+	field    *Argument // nil unless it is used
 	unpackAs any       // its name for jinja.Args.Unpack, boxed once
 }
 
-// Heeded reports whether the function gets the argument.
-func (p *Parameter) Heeded() bool { return p.field != nil }
+// Used reports whether the function gets the argument.
+func (p *Parameter) Used() bool { return p.field != nil }
 
 // NewSignature returns the signature of a function whose arguments are the struct that target points to.
 // It panics if the rules name an argument that is neither a field, unsupported nor without effect.
@@ -96,7 +96,7 @@ func NewSignature(target any, rules Rules) *Signature {
 		s.Positional = len(s.Parameters)
 	}
 	for _, name := range order {
-		if p := known[name]; !p.Heeded() && !slices.Contains(listed, name) {
+		if p := known[name]; !p.Used() && !slices.Contains(listed, name) {
 			s.add(p)
 		}
 	}
@@ -105,7 +105,7 @@ func NewSignature(target any, rules Rules) *Signature {
 
 func (s *Signature) add(p Parameter) {
 	s.positions[p.Name] = len(s.Parameters)
-	if p.Heeded() {
+	if p.Used() {
 		for _, alias := range p.field.Aliases {
 			s.positions[alias] = len(s.Parameters)
 		}

@@ -85,7 +85,7 @@ func (p Partial) grainAt(key value.Value, delimiter string) string {
 
 // inArguments is the default DependsOn.
 func (p Partial) inArguments(given arguments.Given) string {
-	positional, keywords := given.Heeded()
+	positional, keywords := given.Used()
 	return p.Unknowns.In(value.Tuple(positional), keywords)
 }
 

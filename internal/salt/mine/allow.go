@@ -11,32 +11,32 @@ import (
 // Allow is an entry's allow_tgt. Without a Target, every node may read the entry.
 type Allow struct{ Target, TargetType string }
 
-// Reader judges which entries one node may read.
+// Reader decides which entries one node may read.
 type Reader struct {
 	Grains    *value.Dict
 	Unvouched bool
 	Groups    target.Groups
 
-	verdicts map[Allow]bool
+	decided map[Allow]bool
 }
 
-// May reports whether the node may read an entry. It is an error if only the node's own word says so.
+// May reports whether the node may read an entry. It is an error if that depends on a grain which the node itself reports.
 func (r *Reader) May(allow Allow) (bool, error) {
-	if verdict, known := r.verdicts[allow]; known || allow.Target == "" {
-		return verdict || !known, nil
+	if allowed, known := r.decided[allow]; known || allow.Target == "" {
+		return allowed || !known, nil
 	}
-	verdict, err := r.judge(allow)
+	allowed, err := r.decide(allow)
 	if err != nil {
 		return false, fmt.Errorf("allow_tgt in mine_functions: %w", err)
 	}
-	if r.verdicts == nil {
-		r.verdicts = map[Allow]bool{}
+	if r.decided == nil {
+		r.decided = map[Allow]bool{}
 	}
-	r.verdicts[allow] = verdict
-	return verdict, nil
+	r.decided[allow] = allowed
+	return allowed, nil
 }
 
-func (r *Reader) judge(allow Allow) (bool, error) {
+func (r *Reader) decide(allow Allow) (bool, error) {
 	expr, err := target.Matcher{Name: allow.TargetType}.Parse(allow.Target, r.Groups)
 	if err != nil {
 		return false, err

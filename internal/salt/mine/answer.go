@@ -12,7 +12,7 @@ import (
 	"kmaster/internal/salt/value"
 )
 
-// commonGrains may select any node for its facts. A target on another grain would spell that grain out.
+// commonGrains may select any node for its facts. A target on another grain would reveal that grain.
 var commonGrains = strings.Fields(`id roles cloud kmaster os os_family osfinger osrelease osmajorrelease oscodename osarch cpuarch kernel
 	host nodename fqdn domain ipv4 ipv6`)
 

@@ -59,9 +59,9 @@ func among(groups target.Groups, fleet []*value.Dict, published func(context.Con
 	}
 	var answers sync.Map
 	return func(ctx context.Context, query Query) (*value.Dict, error) {
-		kept, _ := answers.LoadOrStore([3]string{query.Target, query.TargetType, query.Name()},
+		once, _ := answers.LoadOrStore([3]string{query.Target, query.TargetType, query.Name()},
 			sync.OnceValues(func() ([]Row, error) { return search(ctx, query) }))
-		rows, err := kept.(func() ([]Row, error))()
+		rows, err := once.(func() ([]Row, error))()
 		if err != nil {
 			return nil, err
 		}

@@ -100,7 +100,7 @@ func TestGet(t *testing.T) {
 	}
 }
 
-func TestMineFunctionsThatCannotBeHeededAreAnError(t *testing.T) {
+func TestMineFunctionsThatCannotBePublishedAreAnError(t *testing.T) {
 	for text, want := range map[string]string{
 		"mine_functions: [test.ping]":                                        "must be a mapping",
 		"mine_functions: {grains.get: [a, !secret b]}":                       "cannot hold a secret",

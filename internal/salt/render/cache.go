@@ -24,23 +24,23 @@ const (
 // Cache keeps the parsed templates and YAML of one tree, whose files must not change while it is in use.
 // It is safe for concurrent use, and nil keeps nothing.
 type Cache struct {
-	*kept
+	*sharedCache
 	meter *budget.Meter
 }
 
-type kept struct {
+type sharedCache struct {
 	mu      sync.RWMutex
 	entries map[any]any
 	size    int
 }
 
 // NewCache returns an empty cache.
-func NewCache() *Cache { return &Cache{kept: &kept{entries: map[any]any{}}} }
+func NewCache() *Cache { return &Cache{sharedCache: &sharedCache{entries: map[any]any{}}} }
 
 // For returns the cache as the evaluation of ctx uses it: whatever is read and parsed through it counts on its meter.
 func (c *Cache) For(ctx context.Context) *Cache {
 	if meter := budget.From(ctx); c != nil && meter != c.meter {
-		return &Cache{c.kept, meter}
+		return &Cache{c.sharedCache, meter}
 	}
 	return c
 }

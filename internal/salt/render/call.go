@@ -88,7 +88,7 @@ func (r *Renderer) callPure(ctx context.Context, d *funcs.Definition, args jinja
 	}
 	answer, err := r.evaluate(ctx, bound.(funcs.Evaluator))
 	if err == nil && d.Transforms && r.ofPillar {
-		positional, keywords := given.Heeded()
+		positional, keywords := given.Used()
 		err = refuseUseOfCiphertext("it", answer, append(positional, keywords.Values()...)...)
 	}
 	return answer, err
@@ -125,9 +125,3 @@ func (r *Renderer) withFunctionHint(err error, name string) error {
 	class := diag.ClassOf(err)
 	return diag.Errorf(class.Kind, class.Subject, "%w%s", err, suggest.DidYouMean(name, funcs.PureFunctions().Names()))
 }
-
-// IsPure reports whether a function needs no host.
-func IsPure(name string) bool { return funcs.PureFunctions().Has(name) }
-
-// CompareRPMVersions orders two versions by RPM's rules.
-func CompareRPMVersions(a, b string) int { return funcs.CompareRPMVersions(a, b) }

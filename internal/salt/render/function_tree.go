@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"kmaster/internal/base/diag"
-	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 )
@@ -90,16 +89,4 @@ func (t functionTree) Render(ctx context.Context, url, text, pipeline string, va
 		return nil, err
 	}
 	return source.value(source.format == "yaml")
-}
-
-// value returns the source's data for a template to keep.
-func (s *Source) value(ordered bool) (value.Value, error) {
-	if s.format == "" {
-		return s.Text, nil
-	}
-	node, err := s.Parse(codec.ParseOptions{Ordered: ordered})
-	if node.Value == nil {
-		return value.NewDict(), err
-	}
-	return s.Meter().Copy(node.Value), err
 }

@@ -26,13 +26,13 @@ type Recording struct {
 
 type recordingKey struct{}
 
-// Record returns a context under which renders are kept.
+// Record returns a context under which renders are recorded.
 func Record(ctx context.Context) (context.Context, *Recording) {
 	recording := &Recording{}
 	return context.WithValue(ctx, recordingKey{}, recording), recording
 }
 
-// Replay has each later render of a template give what the next of its kept renders gave, if there is one.
+// Replay has each later render of a template give what the next of its recorded renders gave, if there is one.
 func (r *Recording) Replay() { r.replays = true }
 
 func (r *Renderer) runOrReplay(ctx context.Context, origin string, main jinja.File, vars *value.Dict) (jinja.Output, error) {
@@ -40,9 +40,9 @@ func (r *Renderer) runOrReplay(ctx context.Context, origin string, main jinja.Fi
 	if recording == nil {
 		return r.run(ctx, main, vars)
 	}
-	if kept := recording.outputs[origin]; recording.replays && len(kept) > 0 {
-		recording.outputs[origin] = kept[1:]
-		return kept[0], nil
+	if outputs := recording.outputs[origin]; recording.replays && len(outputs) > 0 {
+		recording.outputs[origin] = outputs[1:]
+		return outputs[0], nil
 	}
 	// What it renders in turn is part of its output.
 	out, err := r.run(context.WithValue(ctx, recordingKey{}, nil), main, vars)

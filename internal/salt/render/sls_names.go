@@ -57,14 +57,15 @@ func (r *Renderer) MatchSLS(pattern string) ([]string, error) {
 		return []string{pattern}, nil
 	}
 	names, err := r.slsNames()
-	// One that git ignores then fails by name, where it would be left out in silence.
+	// The names that git ignores are included, so that a match fails by name and is not left out silently.
 	for _, ignored := range tree.Ignored(r.files) {
 		if name, ok := slsName(ignored); ok {
 			names = append(names, name)
 		}
 	}
 	check := r.cache.Meter().Check
-	if names = slices.DeleteFunc(names, func(name string) bool { return !fnmatch.MatchWhile(check, pattern, name) }); len(names) == 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return !fnmatch.MatchWhile(check, pattern, name) })
+	if len(names) == 0 {
 		names = []string{pattern}
 	}
 	return names, err

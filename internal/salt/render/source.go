@@ -2,26 +2,17 @@ package render
 
 import (
 	"cmp"
-	"context"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/budget"
-	"kmaster/internal/salt/cloudconfig"
-	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/tree"
-	"kmaster/internal/salt/value"
 )
 
-const (
-	defaultPipeline = "jinja|yaml"
-	lineCost        = 16 // bytes in a SourceKey
-)
+const lineCost = 16 // bytes in a SourceKey
 
 // Source is the text of an SLS, top or data file after Jinja, ready to be parsed.
 type Source struct {
@@ -55,68 +46,6 @@ func withFinalNewline(text string) string {
 		return text
 	}
 	return text + "\n"
-}
-
-// SLS renders the file of the SLS called name, with Salt's context variables and vars, which may be nil.
-func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *value.Dict) (*Source, error) {
-	r.cache.Meter().At(diag.Pos{File: file.Origin})
-	text, err := r.cache.text(file)
-	if err != nil {
-		return nil, err
-	}
-	if cloudconfig.Is(text) {
-		source := &Source{Origin: file.Origin, Text: withFinalNewline(text), CloudConfig: true, format: "yaml", cache: r.cache}
-		r.noteSLS(ctx, source)
-		return source, nil
-	}
-	dir := path.Dir(file.Path)
-	all := vars.Copy()
-	all.Update(value.NewDict(
-		"sls", name, "tplpath", file.Origin, "tplfile", file.Path, "tpldir", dir, "tpldot", dotted(dir, "."),
-		"slspath", dotted(dir, "/"), "slsdotpath", dotted(dir, "."), "slscolonpath", dotted(dir, ":"), "sls_path", dotted(dir, "_"),
-	))
-	source, err := r.expand(ctx, file, withFinalNewline(text), defaultPipeline, all)
-	if err == nil && source.format == "" {
-		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer line must end in yaml or json")
-	}
-	if err == nil {
-		r.noteSLS(ctx, source)
-	}
-	return source, err
-}
-
-// expand runs the Jinja stage of the renderers that a #! line names, or else of pipeline.
-func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline string, vars *value.Dict) (*Source, error) {
-	if strings.HasPrefix(text, "#!") && !strings.HasPrefix(text, "#!/") {
-		pipeline, text, _ = strings.Cut(text[2:], "\n")
-		text = "\n" + text
-	}
-	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.Redact}
-	useJinja := true
-	switch stages := strings.Join(strings.Fields(pipeline), ""); stages {
-	case "jinja":
-	case "jinja|yaml", "yaml_jinja":
-		source.format = "yaml"
-	case "jinja|json", "json_jinja":
-		source.format = "json"
-	case "yaml", "json":
-		source.format, useJinja = stages, false
-	default:
-		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1},
-			"the renderer %.60q is not supported; use jinja|yaml, yaml, jinja|json or json", stages).Of(diag.UnsupportedRenderer, stages)
-	}
-	if !useJinja || !strings.Contains(text, "{{") && !strings.Contains(text, "{%") && !strings.Contains(text, "{#") {
-		return source, nil
-	}
-	main, err := r.parse(file, text)
-	if err != nil {
-		return nil, err
-	}
-	before := r.SecretReads()
-	out, err := r.run(ctx, main, vars)
-	source.Text, source.lines, source.Sensitive = out.Text, sync.OnceValue(out.LineMap), r.SecretReads() > before
-	source.near = out.Near
-	return source, err
 }
 
 // place is Pos for an offset, and cheap.
@@ -173,49 +102,4 @@ func (s *Source) Problem(line int, format string, args ...any) diag.Problem {
 		problem = problem.Masked(s.redact)
 	}
 	return problem
-}
-
-// Parse parses the text with the Ordered and Secrets of opts. The result is shared and must not be changed.
-// It may run while the renderer goes on to other files.
-func (s *Source) Parse(opts codec.ParseOptions) (codec.YAMLNode, error) {
-	meter := s.Meter()
-	meter.At(diag.Pos{File: s.Origin})
-	if s.format == "yaml" {
-		opts.Locate, opts.Place, opts.Sensitive = s.Pos, s.place, s.Sensitive
-		return s.cache.yaml(s.Origin, s.Text, opts)
-	}
-	return s.cache.node(parseKey{s.Text, s.format, opts.Ordered, false}, s.Sensitive, func() (codec.YAMLNode, error) {
-		if strings.TrimSpace(s.Text) == "" {
-			return codec.YAMLNode{}, nil
-		}
-		v, err := codec.ParseJSONWithin(meter, s.Origin, []byte(s.Text))
-		if err == nil {
-			defer meter.Rewind(meter.Mark())
-			meter.Spend(meter.Measure(v).Structure * nodeFactor)
-			return nodeOf(v, opts.Ordered), nil
-		}
-		problem := diag.From(err)[0]
-		problem.Pos = s.Pos(problem.Line)
-		return codec.YAMLNode{}, problem
-	})
-}
-
-// nodeOf gives parsed JSON the shape of parsed YAML, without lines.
-func nodeOf(v value.Value, ordered bool) codec.YAMLNode {
-	node := codec.YAMLNode{Value: v}
-	switch v := v.(type) {
-	case *value.List:
-		node.Children = slices.Grow(node.Children, len(v.Items))
-		for _, item := range v.Items {
-			node.Children = append(node.Children, nodeOf(item, ordered))
-		}
-	case *value.Dict:
-		v.Ordered, node.Children = ordered, slices.Grow(node.Children, v.Len())
-		for key, item := range v.All() {
-			child := nodeOf(item, ordered)
-			child.Key = key
-			node.Children = append(node.Children, child)
-		}
-	}
-	return node
 }

@@ -28,13 +28,13 @@ type serialsKey struct{}
 // Read carries on from the grain in which Salt kept the number.
 func (f *serialFunc) Read(_ context.Context, env *hostfunc.Env) (value.Value, error) {
 	file := store.RecordIn[serials](env.DataDir, store.DNSSerials)
-	kept, known := env.Kept[serialsKey{}].(*serials)
+	kept, known := env.Memory[serialsKey{}].(*serials)
 	if !known {
 		var err error
 		if kept, err = readSerials(file); err != nil {
 			return nil, err
 		}
-		env.Kept[serialsKey{}] = kept
+		env.Memory[serialsKey{}] = kept
 	}
 	inherited, _ := strconv.Atoi(value.Str(env.Grains.Get(strings.TrimSuffix("dnsserial_"+f.Zone, "_")))) // 0 if there is none
 	year, month, day := time.Now().Date()

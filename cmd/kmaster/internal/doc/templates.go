@@ -56,7 +56,7 @@ func describeTemplateFunction(d *funcs.Definition) TemplateFunction {
 		switch {
 		case p.Unsupported:
 			unsupported = append(unsupported, strings.TrimSuffix(p.Name+"="+p.Accepts, "="))
-		case !p.Heeded():
+		case !p.Used():
 			f.NoEffect[p.Name], f.noEffectOrder = p.NoEffect, append(f.noEffectOrder, p.Name)
 		case at >= s.Positional:
 			f.Keywords = append(f.Keywords, p.Name)

@@ -1,0 +1,77 @@
+package render
+
+import (
+	"context"
+	"path"
+	"strings"
+	"sync"
+
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/cloudconfig"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
+)
+
+const defaultPipeline = "jinja|yaml"
+
+// SLS renders the file of the SLS called name, with Salt's context variables and vars, which may be nil.
+func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *value.Dict) (*Source, error) {
+	r.cache.Meter().At(diag.Pos{File: file.Origin})
+	text, err := r.cache.text(file)
+	if err != nil {
+		return nil, err
+	}
+	if cloudconfig.Is(text) {
+		source := &Source{Origin: file.Origin, Text: withFinalNewline(text), CloudConfig: true, format: "yaml", cache: r.cache}
+		r.noteSLS(ctx, source)
+		return source, nil
+	}
+	dir := path.Dir(file.Path)
+	all := vars.Copy()
+	all.Update(value.NewDict(
+		"sls", name, "tplpath", file.Origin, "tplfile", file.Path, "tpldir", dir, "tpldot", dotted(dir, "."),
+		"slspath", dotted(dir, "/"), "slsdotpath", dotted(dir, "."), "slscolonpath", dotted(dir, ":"), "sls_path", dotted(dir, "_"),
+	))
+	source, err := r.expand(ctx, file, withFinalNewline(text), defaultPipeline, all)
+	if err == nil && source.format == "" {
+		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer line must end in yaml or json")
+	}
+	if err == nil {
+		r.noteSLS(ctx, source)
+	}
+	return source, err
+}
+
+// expand runs the Jinja stage of the renderers that a #! line names, or else of pipeline.
+func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline string, vars *value.Dict) (*Source, error) {
+	if strings.HasPrefix(text, "#!") && !strings.HasPrefix(text, "#!/") {
+		pipeline, text, _ = strings.Cut(text[2:], "\n")
+		text = "\n" + text
+	}
+	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.Redact}
+	useJinja := true
+	switch stages := strings.Join(strings.Fields(pipeline), ""); stages {
+	case "jinja":
+	case "jinja|yaml", "yaml_jinja":
+		source.format = "yaml"
+	case "jinja|json", "json_jinja":
+		source.format = "json"
+	case "yaml", "json":
+		source.format, useJinja = stages, false
+	default:
+		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1},
+			"the renderer %.60q is not supported; use jinja|yaml, yaml, jinja|json or json", stages).Of(diag.UnsupportedRenderer, stages)
+	}
+	if !useJinja || !strings.Contains(text, "{{") && !strings.Contains(text, "{%") && !strings.Contains(text, "{#") {
+		return source, nil
+	}
+	main, err := r.parse(file, text)
+	if err != nil {
+		return nil, err
+	}
+	before := r.SecretReads()
+	out, err := r.run(ctx, main, vars)
+	source.Text, source.lines, source.Sensitive = out.Text, sync.OnceValue(out.LineMap), r.SecretReads() > before
+	source.near = out.Near
+	return source, err
+}
