@@ -20,44 +20,44 @@ const (
 // to a pillar that only such nodes use, or to states that do not compile or take a branch without that pillar.
 func (r *review) combinations(ctx context.Context, plain subjectFacts, singles []*madeUpNode) ([]*madeUpNode, error) {
 	var ofStates, ofPillar []*topTarget
-	for _, s := range r.targets.all {
+	for _, t := range r.targets.all {
 		switch {
-		case plain.selectedOnEitherSide(s):
-		case s.ofPillar:
-			ofPillar = append(ofPillar, s)
+		case plain.selectedOnEitherSide(t):
+		case t.ofPillar:
+			ofPillar = append(ofPillar, t)
 		default:
-			ofStates = append(ofStates, s)
+			ofStates = append(ofStates, t)
 		}
 	}
 	maxNodes := max(minCombinations, combinationsPerTarget*len(r.targets.all))
 	c := combiner{review: r, maxNodes: maxNodes, tries: triesPerCombination * maxNodes}
 	common := pillarChange(plain)
-	for _, s := range singles {
+	for _, n := range singles {
 		var partners []*topTarget
-		if pillarChange(s.facts) != common {
+		if pillarChange(n.facts) != common {
 			partners = append(partners, ofStates...)
 		}
-		if !s.works() {
+		if !n.works() {
 			partners = append(partners, ofPillar...)
 		}
-		if done, err := c.combine(ctx, s, partners); err != nil {
+		if done, err := c.combine(ctx, n, partners); err != nil {
 			return nil, err
-		} else if !done && pillarChange(s.facts) != common {
-			r.addEntryNotCompared(s.targets[0], "Its pillar has changed, and there are too many targets of the states to compare it with each."+r.howToCompare())
+		} else if !done && pillarChange(n.facts) != common {
+			r.addEntryNotCompared(n.targets[0], "Its pillar has changed, and there are too many targets of the states to compare it with each."+r.howToCompare())
 		}
 	}
 	// What these do not reach either is named in the report.
 	if len(r.unusedFiles())+len(r.skippedBranches()) > 0 {
-		for _, s := range singles {
-			if err := c.addVariants(ctx, s); err != nil {
+		for _, n := range singles {
+			if err := c.addVariants(ctx, n); err != nil {
 				return nil, err
 			}
 		}
-		for _, s := range singles {
-			if s.targets[0].ofPillar {
+		for _, n := range singles {
+			if n.targets[0].ofPillar {
 				continue
 			}
-			if _, err := c.combine(ctx, s, ofPillar); err != nil {
+			if _, err := c.combine(ctx, n, ofPillar); err != nil {
 				return nil, err
 			}
 		}
@@ -72,11 +72,12 @@ type combiner struct {
 	maxNodes, tries int
 }
 
-// combine adds a node for each partner that can select one together with the node's target. It reports whether all were within the limits.
-func (c *combiner) combine(ctx context.Context, s *madeUpNode, partners []*topTarget) (bool, error) {
-	own := s.targets[0]
+// combine adds, for each partner, a node that both it and n's target select.
+// It reports whether all were within the limits.
+func (c *combiner) combine(ctx context.Context, n *madeUpNode, partners []*topTarget) (bool, error) {
+	own := n.targets[0]
 	for _, partner := range partners {
-		if s.facts.selectedOnEitherSide(partner) || own.ExcludesByID(partner.Expr) {
+		if n.facts.selectedOnEitherSide(partner) || own.ExcludesByID(partner.Expr) {
 			continue
 		}
 		c.tries--
@@ -100,10 +101,10 @@ func (c *combiner) combine(ctx context.Context, s *madeUpNode, partners []*topTa
 	return true, nil
 }
 
-// addVariants adds other nodes of the node's target, such as the further members of a list.
-func (c *combiner) addVariants(ctx context.Context, s *madeUpNode) error {
-	for _, node := range c.examples(c.firstProfile, s.targets, nil, min(2*examplesPerTarget, max(c.maxNodes/2-len(c.made), 1))) {
-		other, err := c.makeUp(ctx, node, s.targets...)
+// addVariants adds other nodes that the same target selects, such as the further members of a list.
+func (c *combiner) addVariants(ctx context.Context, n *madeUpNode) error {
+	for _, node := range c.examples(c.firstProfile, n.targets, nil, min(2*examplesPerTarget, max(c.maxNodes/2-len(c.made), 1))) {
+		other, err := c.makeUp(ctx, node, n.targets...)
 		if err != nil {
 			return err
 		}
@@ -115,8 +116,8 @@ func (c *combiner) addVariants(ctx context.Context, s *madeUpNode) error {
 }
 
 // pillarChange is equal for subjects whose pillars change in the same way.
-func pillarChange(v subjectFacts) string {
-	return string(appendChange(nil, v[0].Pillar.Copy(), v[1].Pillar.Copy()))
+func pillarChange(f subjectFacts) string {
+	return string(appendChange(nil, f[0].Pillar.Copy(), f[1].Pillar.Copy()))
 }
 
 func appendChange(change []byte, before, after value.Value) []byte {

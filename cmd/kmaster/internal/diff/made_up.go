@@ -26,7 +26,7 @@ type madeUpNode struct {
 
 // examples returns up to limit nodes, made from base, that the wanted targets select and the unwanted do not.
 func (r *review) examples(base target.Node, wanted, unwanted []*topTarget, limit int) []target.Node {
-	if slices.ContainsFunc(slices.Concat(wanted, unwanted), func(s *topTarget) bool { return s.label != s.String() }) {
+	if slices.ContainsFunc(slices.Concat(wanted, unwanted), func(t *topTarget) bool { return t.label != t.String() }) {
 		return nil // a node would give away the secret in the target
 	}
 	var nodes []target.Node
@@ -43,8 +43,8 @@ func leastMatched(nodes []target.Node, others []*topTarget) target.Node {
 	best, fewest := nodes[0], len(others)+1
 	for i := 0; i < len(nodes) && len(nodes) > 1 && fewest > 1; i++ {
 		count := 0
-		for _, s := range others {
-			if ok, err := s.Match(nodes[i]); ok && err == nil {
+		for _, t := range others {
+			if ok, err := t.Match(nodes[i]); ok && err == nil {
 				count++
 			}
 		}
@@ -73,9 +73,9 @@ func (r *review) makeUp(ctx context.Context, node target.Node, targets ...*topTa
 		return nil, err
 	}
 	setting := compare.Setting{Grains: grains, Pillar: node.Pillar, Host: r.host}
-	s := &madeUpNode{Subject: compare.Subject{Name: r.nameOf(node, targets), Base: setting, Head: setting}, node: node, targets: targets}
-	s.facts = r.factsOf(ctx, s.Subject)
-	return s, nil
+	n := &madeUpNode{Subject: compare.Subject{Name: r.nameOf(node, targets), Base: setting, Head: setting}, node: node, targets: targets}
+	n.facts = r.factsOf(ctx, n.Subject)
+	return n, nil
 }
 
 // grainsOf gives the node an ID and an address of its own, and the grains that go with those that its targets ask for.
@@ -91,19 +91,19 @@ func (r *review) grainsOf(node target.Node, own *value.Dict, targets []*topTarge
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range targets {
-		if ok, err := s.Match(target.Node{ID: id, Grains: grains, Pillar: node.Pillar}); err != nil || !ok {
+	for _, t := range targets {
+		if ok, err := t.Match(target.Node{ID: id, Grains: grains, Pillar: node.Pillar}); err != nil || !ok {
 			return exact, err
 		}
 	}
 	return grains, nil
 }
 
-// nameOf is the targets that a node stands for, after its ID if they chose that.
+// nameOf names a node by its targets, after its ID if they set one.
 func (r *review) nameOf(node target.Node, targets []*topTarget) string {
 	labels := make([]string, len(targets))
-	for i, s := range targets {
-		labels[i] = s.label
+	for i, t := range targets {
+		labels[i] = t.label
 	}
 	name := strings.Join(labels, " + ")
 	if node.ID != r.firstProfile.ID && node.ID != name {
@@ -125,8 +125,8 @@ func (r *review) nodesForTargets(ctx context.Context, targets []*topTarget, know
 	}
 	var queue []request
 	ask := func(targets []*topTarget, from target.Node, round int) {
-		for _, s := range targets {
-			queue = append(queue, request{s, from, round})
+		for _, t := range targets {
+			queue = append(queue, request{t, from, round})
 		}
 	}
 	ask(targets, r.firstProfile, 1)
@@ -135,7 +135,7 @@ func (r *review) nodesForTargets(ctx context.Context, targets []*topTarget, know
 	var all []*madeUpNode
 	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
 		next := queue[0]
-		if next.NeedsPillar() && slices.ContainsFunc(known, func(v subjectFacts) bool { return v.selectedOnEitherSide(next.topTarget) }) {
+		if next.NeedsPillar() && slices.ContainsFunc(known, func(f subjectFacts) bool { return f.selectedOnEitherSide(next.topTarget) }) {
 			continue
 		}
 		nodes := r.examples(next.from, []*topTarget{next.topTarget}, nil, examplesPerTarget)
@@ -143,22 +143,22 @@ func (r *review) nodesForTargets(ctx context.Context, targets []*topTarget, know
 			r.unmatched = append(r.unmatched, next.topTarget)
 			continue
 		}
-		s, err := r.makeUp(ctx, leastMatched(nodes, targets), next.topTarget)
+		n, err := r.makeUp(ctx, leastMatched(nodes, targets), next.topTarget)
 		if err != nil {
 			return nil, err
 		}
-		if s != nil {
-			all, known = append(all, s), append(known, s.facts)
+		if n != nil {
+			all, known = append(all, n), append(known, n.facts)
 			if next.round < maxTopRounds {
-				ask(slices.DeleteFunc(r.collectTargets(ctx, s.facts), s.facts.selectedOnEitherSide), s.node, next.round+1)
+				ask(slices.DeleteFunc(r.collectTargets(ctx, n.facts), n.facts.selectedOnEitherSide), n.node, next.round+1)
 			}
 		}
 	}
 	return all, ctx.Err()
 }
 
-func pillarLast(s *topTarget) int {
-	if s.NeedsPillar() {
+func pillarLast(t *topTarget) int {
+	if t.NeedsPillar() {
 		return 1
 	}
 	return 0
@@ -167,17 +167,17 @@ func pillarLast(s *topTarget) int {
 // nodesForTargetChanges makes up a node for each change of a target that none of the known ones shows.
 func (r *review) nodesForTargetChanges(ctx context.Context, known []subjectFacts) ([]*madeUpNode, error) {
 	var all []*madeUpNode
-	for _, t := range r.targets.changes() {
-		if slices.ContainsFunc(known, t.showsOn) {
+	for _, c := range r.targets.changes() {
+		if slices.ContainsFunc(known, c.showsOn) {
 			continue
 		}
-		for _, node := range r.examples(r.firstProfile, []*topTarget{t.topTarget}, t.others, 1) {
-			s, err := r.makeUp(ctx, node, t.topTarget)
+		for _, node := range r.examples(r.firstProfile, []*topTarget{c.topTarget}, c.others, 1) {
+			n, err := r.makeUp(ctx, node, c.topTarget)
 			if err != nil {
 				return nil, err
 			}
-			if s != nil {
-				all, known = append(all, s), append(known, s.facts)
+			if n != nil {
+				all, known = append(all, n), append(known, n.facts)
 			}
 		}
 	}
@@ -186,24 +186,24 @@ func (r *review) nodesForTargetChanges(ctx context.Context, known []subjectFacts
 
 func (r *review) compareNodes(ctx context.Context, all []*madeUpNode) error {
 	outcomes, err := r.comparison.Run(ctx, subjectsOf(all))
-	for i, s := range all {
-		s.outcome = outcomes[i]
+	for i, n := range all {
+		n.outcome = outcomes[i]
 	}
 	return err
 }
 
 func subjectsOf(all []*madeUpNode) []compare.Subject {
 	subjects := make([]compare.Subject, len(all))
-	for i, s := range all {
-		subjects[i] = s.Subject
+	for i, n := range all {
+		subjects[i] = n.Subject
 	}
 	return subjects
 }
 
 func factsOfNodes(all []*madeUpNode) []subjectFacts {
 	facts := make([]subjectFacts, len(all))
-	for i, s := range all {
-		facts[i] = s.facts
+	for i, n := range all {
+		facts[i] = n.facts
 	}
 	return facts
 }

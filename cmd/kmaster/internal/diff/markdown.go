@@ -46,8 +46,8 @@ func (r *result) notComparedBlocks() []markup.Block {
 	for _, group := range r.notComparedByReason() {
 		title := "**Not compared.** " + markup.Text(group[0].Reason) + "\n"
 		lines := make([]string, len(group))
-		for i, g := range group {
-			lines[i] = "\n- " + markup.Code(g.String())
+		for i, c := range group {
+			lines[i] = "\n- " + markup.Code(c.String())
 		}
 		block := markup.Block{Name: "not compared: " + group[0].String(), Full: title + strings.Join(lines, "")}
 		if len(lines) > briefly {

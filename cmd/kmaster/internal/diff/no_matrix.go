@@ -54,15 +54,15 @@ func (r *review) compareMadeUp(ctx context.Context, subjects []compare.Subject) 
 
 // addNamed adds a node for each ID that a target spells out.
 func (r *review) addNamed(ctx context.Context, all []*madeUpNode) ([]*madeUpNode, error) {
-	for _, s := range r.targets.all {
-		for _, id := range s.Names() {
+	for _, t := range r.targets.all {
+		for _, id := range t.Names() {
 			base := r.firstProfile
 			base.ID = id
-			nodes := r.examples(base, []*topTarget{s}, nil, 1)
+			nodes := r.examples(base, []*topTarget{t}, nil, 1)
 			if len(nodes) == 0 || nodes[0].ID != id {
 				continue
 			}
-			named, err := r.makeUp(ctx, nodes[0], s)
+			named, err := r.makeUp(ctx, nodes[0], t)
 			if err != nil {
 				return nil, err
 			}
@@ -77,28 +77,28 @@ func (r *review) addNamed(ctx context.Context, all []*madeUpNode) ([]*madeUpNode
 // withNewResults returns the further nodes that show something which the others do not.
 func withNewResults(known, further []*madeUpNode) []*madeUpNode {
 	shown, errors, broken := changeSet{}, map[string]bool{}, map[*topTarget]bool{}
-	add := func(s *madeUpNode) {
-		shown.add(s.outcome)
-		for _, p := range s.outcome.Errors {
+	add := func(n *madeUpNode) {
+		shown.add(n.outcome)
+		for _, p := range n.outcome.Errors {
 			errors[p.Error()] = true
 		}
-		for _, t := range s.targets {
-			broken[t] = broken[t] && !s.works()
+		for _, t := range n.targets {
+			broken[t] = broken[t] && !n.works()
 		}
 	}
-	for _, s := range known {
-		add(s)
-		for _, t := range s.targets {
-			broken[t] = !s.works() && !hasWorkingNode(known, t)
+	for _, n := range known {
+		add(n)
+		for _, t := range n.targets {
+			broken[t] = !n.works() && !hasWorkingNode(known, t)
 		}
 	}
 	var kept []*madeUpNode
-	for _, s := range further {
-		fixes := s.works() && slices.ContainsFunc(s.targets, func(t *topTarget) bool { return broken[t] })
-		breaks := !s.failsOnBothSides() && slices.ContainsFunc(s.outcome.Errors, func(p compare.Problem) bool { return p.Side == compare.Head && !errors[p.Error()] })
-		if fixes || breaks || shown.missesAnyOf(s.outcome) {
-			add(s)
-			kept = append(kept, s)
+	for _, n := range further {
+		fixes := n.works() && slices.ContainsFunc(n.targets, func(t *topTarget) bool { return broken[t] })
+		breaks := !n.failsOnBothSides() && slices.ContainsFunc(n.outcome.Errors, func(p compare.Problem) bool { return p.Side == compare.Head && !errors[p.Error()] })
+		if fixes || breaks || shown.missesAnyOf(n.outcome) {
+			add(n)
+			kept = append(kept, n)
 		}
 	}
 	return kept
@@ -106,46 +106,46 @@ func withNewResults(known, further []*madeUpNode) []*madeUpNode {
 
 // hasWorkingNode reports whether the target has a node without an error.
 func hasWorkingNode(all []*madeUpNode, t *topTarget) bool {
-	return slices.ContainsFunc(all, func(s *madeUpNode) bool { return s.works() && s.facts.selectedOnEitherSide(t) })
+	return slices.ContainsFunc(all, func(n *madeUpNode) bool { return n.works() && n.facts.selectedOnEitherSide(t) })
 }
 
-func (s *madeUpNode) works() bool { return len(s.outcome.Errors) == 0 && !s.outcome.Incomplete }
+func (n *madeUpNode) works() bool { return len(n.outcome.Errors) == 0 && !n.outcome.Incomplete }
 
 // failsOnBothSides reports whether the node does not compile on either side, and for the same reasons.
-func (s *madeUpNode) failsOnBothSides() bool {
+func (n *madeUpNode) failsOnBothSides() bool {
 	atBase := map[string]bool{}
-	for _, p := range s.outcome.Errors {
+	for _, p := range n.outcome.Errors {
 		atBase[p.Message] = atBase[p.Message] || p.Side == compare.Base
 	}
-	return !s.outcome.Compared && slices.ContainsFunc(s.outcome.Errors, func(p compare.Problem) bool { return p.Side == compare.Head }) &&
-		!slices.ContainsFunc(s.outcome.Errors, func(p compare.Problem) bool { return !atBase[p.Message] })
+	return !n.outcome.Compared && slices.ContainsFunc(n.outcome.Errors, func(p compare.Problem) bool { return p.Side == compare.Head }) &&
+		!slices.ContainsFunc(n.outcome.Errors, func(p compare.Problem) bool { return !atBase[p.Message] })
 }
 
 // errorsToWarnings returns the outcomes, with warnings in place of the errors that the change did not cause: a made-up node
 // may lack a grain, a pillar or an answer that every real node of its target has.
 func (r *review) errorsToWarnings(all []*madeUpNode) []*compare.Outcome {
-	anyCompared := slices.ContainsFunc(all, func(s *madeUpNode) bool { return s.outcome.Compared })
+	anyCompared := slices.ContainsFunc(all, func(n *madeUpNode) bool { return n.outcome.Compared })
 	outcomes := make([]*compare.Outcome, len(all))
-	for i, s := range all {
-		outcomes[i] = s.outcome
-		replaced := !s.works() && len(s.targets) == 1 && hasWorkingNode(all, s.targets[0])
-		if s.outcome.Incomplete && len(s.targets) > 0 && !replaced && len(s.outcome.Changes) == 0 && pillarChange(s.facts) != "" {
-			r.addEntryNotCompared(s.targets[0], "A state fails on both sides for the node that was made up for this target, and its pillar has changed."+r.howToCompare())
+	for i, n := range all {
+		outcomes[i] = n.outcome
+		replaced := !n.works() && len(n.targets) == 1 && hasWorkingNode(all, n.targets[0])
+		if n.outcome.Incomplete && len(n.targets) > 0 && !replaced && len(n.outcome.Changes) == 0 && pillarChange(n.facts) != "" {
+			r.addEntryNotCompared(n.targets[0], "A state fails on both sides for the node that was made up for this target, and its pillar has changed."+r.howToCompare())
 		}
-		if !anyCompared || len(s.outcome.Errors) == 0 || !s.failsOnBothSides() && (!replaced || s.targets[0].listed[0]) {
+		if !anyCompared || len(n.outcome.Errors) == 0 || !n.failsOnBothSides() && (!replaced || n.targets[0].listed[0]) {
 			continue
 		}
-		lenient := *s.outcome
+		lenient := *n.outcome
 		lenient.Errors, lenient.Warnings = nil, slices.Clone(lenient.Warnings)
-		for _, p := range s.outcome.Errors {
+		for _, p := range n.outcome.Errors {
 			if p.Side == compare.Head {
 				p.Message = "a made-up node fails: " + p.Message
 				lenient.Warnings = append(lenient.Warnings, p)
 			}
 		}
 		outcomes[i] = &lenient
-		if !replaced && len(s.targets) > 0 && r.edited {
-			r.addEntryNotCompared(s.targets[0], "The node that was made up for this target does not compile on either side, and the change may reach it. "+
+		if !replaced && len(n.targets) > 0 && r.edited {
+			r.addEntryNotCompared(n.targets[0], "The node that was made up for this target does not compile on either side, and the change may reach it. "+
 				"To compare it, give real nodes with --inventory, or what the warning asks for with --set or --calls.")
 		}
 	}
@@ -154,9 +154,9 @@ func (r *review) errorsToWarnings(all []*madeUpNode) []*compare.Outcome {
 
 // reportTargetsWithoutNode names the targets that are left without a node.
 func (r *review) reportTargetsWithoutNode(facts []subjectFacts) {
-	for _, s := range r.unmatched {
-		if r.edited && slices.Equal(s.names[0], s.names[1]) && !slices.ContainsFunc(facts, func(v subjectFacts) bool { return v.selectedOnEitherSide(s) }) {
-			r.addEntryNotCompared(s, "No node could be made up for this target, and the change may reach its nodes."+r.howToCompare())
+	for _, t := range r.unmatched {
+		if r.edited && slices.Equal(t.names[0], t.names[1]) && !slices.ContainsFunc(facts, func(f subjectFacts) bool { return f.selectedOnEitherSide(t) }) {
+			r.addEntryNotCompared(t, "No node could be made up for this target, and the change may reach its nodes."+r.howToCompare())
 		}
 	}
 }

@@ -16,10 +16,10 @@ type notCompared struct {
 	Reason string `json:"reason"`
 }
 
-func (g notCompared) String() string {
-	where := diag.Pos{File: g.File, Line: g.Line}.String()
-	if g.Target != "" {
-		return where + ", the target " + shellquote.Quote(g.Target)
+func (c notCompared) String() string {
+	where := diag.Pos{File: c.File, Line: c.Line}.String()
+	if c.Target != "" {
+		return where + ", the target " + shellquote.Quote(c.Target)
 	}
 	return where
 }
@@ -47,15 +47,15 @@ func (r *result) sortNotCompared() {
 
 func (r *result) notComparedByReason() [][]notCompared {
 	var groups [][]notCompared
-	for i, g := range r.NotCompared {
-		if i == 0 || g.Reason != r.NotCompared[i-1].Reason {
+	for i, c := range r.NotCompared {
+		if i == 0 || c.Reason != r.NotCompared[i-1].Reason {
 			groups = append(groups, nil)
 		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], g)
+		groups[len(groups)-1] = append(groups[len(groups)-1], c)
 	}
 	return groups
 }
 
-func (r *review) addEntryNotCompared(s *topTarget, reason string) {
-	r.addNotCompared(r.sides[s.at.side], s.at.Pos, s.label, reason)
+func (r *review) addEntryNotCompared(t *topTarget, reason string) {
+	r.addNotCompared(r.sides[t.at.side], t.at.Pos, t.label, reason)
 }

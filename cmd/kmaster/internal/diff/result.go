@@ -47,7 +47,7 @@ func (r *result) count(kind compare.Kind) (n int) {
 	return n
 }
 
-// summary is the report in a sentence or two. It never calls a comparison that failed or left something out free of changes.
+// summary is the report in a sentence or two. It says "No changes" only if everything was compared.
 func (r *result) summary() string {
 	changed := map[string]bool{}
 	for _, change := range r.Changes {

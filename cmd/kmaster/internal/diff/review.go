@@ -78,10 +78,10 @@ func (r *review) compareGiven(ctx context.Context, subjects []compare.Subject) e
 	}
 	var facts []subjectFacts
 	for _, subject := range sampled {
-		v := r.factsOf(ctx, subject)
-		r.collectTargets(ctx, v)
+		f := r.factsOf(ctx, subject)
+		r.collectTargets(ctx, f)
 		if r.noun != "node" {
-			facts = append(facts, v)
+			facts = append(facts, f)
 		}
 	}
 	if !allCompiled(outcomes) {
@@ -104,9 +104,9 @@ func allCompiled(outcomes []*compare.Outcome) bool {
 // reportTargetsWithoutProfile names the targets that no profile matches, and whose nodes would change in a way that the report does not show.
 // A file that the profiles use may be used by those nodes for something else.
 func (r *review) reportTargetsWithoutProfile(ctx context.Context, profiles []subjectFacts) error {
-	// A target that reads the pillar is a switch that is off, and the change that turns it on is compared.
-	targets := slices.DeleteFunc(slices.Clone(r.targets.all), func(s *topTarget) bool {
-		return s.NeedsPillar() || slices.ContainsFunc(profiles, func(v subjectFacts) bool { return v.selectedOnEitherSide(s) })
+	// Targets that read the pillar are left out: they are for optional bundles, and the edit that enables one is compared.
+	targets := slices.DeleteFunc(slices.Clone(r.targets.all), func(t *topTarget) bool {
+		return t.NeedsPillar() || slices.ContainsFunc(profiles, func(f subjectFacts) bool { return f.selectedOnEitherSide(t) })
 	})
 	if len(targets) == 0 || !r.edited {
 		return nil
@@ -120,17 +120,17 @@ func (r *review) reportTargetsWithoutProfile(ctx context.Context, profiles []sub
 	}
 	shown := newChangeSet(&compare.Outcome{Changes: r.Changes})
 	named := map[string]bool{}
-	for _, g := range r.NotCompared {
-		named[g.Target] = true
+	for _, c := range r.NotCompared {
+		named[c.Target] = true
 	}
-	for _, s := range nodes {
-		if !s.works() || shown.missesAnyOf(s.outcome) {
-			r.unmatched = append(r.unmatched, s.targets[0])
+	for _, n := range nodes {
+		if !n.works() || shown.missesAnyOf(n.outcome) {
+			r.unmatched = append(r.unmatched, n.targets[0])
 		}
 	}
-	for _, s := range r.unmatched {
-		if !named[s.label] {
-			r.addEntryNotCompared(s, "No profile matches this target, and the change may reach its nodes."+r.howToCompare())
+	for _, t := range r.unmatched {
+		if !named[t.label] {
+			r.addEntryNotCompared(t, "No profile matches this target, and the change may reach its nodes."+r.howToCompare())
 		}
 	}
 	return nil
@@ -152,7 +152,7 @@ func (r *review) noteNoEffect() {
 	r.note("Edited, with the same result on each %s: %s. A node with other grains or another pillar may differ.", r.noun, strings.Join(files, ", "))
 }
 
-// changeSet are the states that some outcomes show as changed.
+// changeSet holds the states that some outcomes show as changed.
 type changeSet map[[3]string]bool
 
 func newChangeSet(outcomes ...*compare.Outcome) changeSet {

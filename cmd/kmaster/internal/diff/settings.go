@@ -6,7 +6,7 @@ import (
 	"kmaster/internal/salt/value"
 )
 
-// noteSettings names the changed sections of top.sls.yaml that direct the master, as no state need show their effect.
+// noteSettings names the changed sections of top.sls.yaml that direct the master, as their effect may show in no state.
 func (r *result) noteSettings(base, head *version) {
 	before, after := base.settings(), head.settings()
 	for _, section := range []string{"rollout", "certificates", "shared_keys", "private_keys", "on_fleet_change"} {

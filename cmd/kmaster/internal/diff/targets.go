@@ -33,36 +33,36 @@ type topTargets struct {
 // subjectFacts is a subject with its pillar on each side. A side has no grains if it lacks the subject, or its pillar fails.
 type subjectFacts [2]target.Node
 
-func (r *review) factsOf(ctx context.Context, subject compare.Subject) (v subjectFacts) {
+func (r *review) factsOf(ctx context.Context, subject compare.Subject) (f subjectFacts) {
 	for side, setting := range []compare.Setting{subject.Base, subject.Head} {
 		if r.sides[side].Tree == nil || setting.Grains == nil {
 			continue
 		}
 		// The comparison reports the error.
 		if node, err := r.sides[side].Node(ctx, setting, r.comparison.Set); err == nil {
-			v[side] = target.Node{ID: node.ID(), Grains: node.Grains, Pillar: node.Pillar}
+			f[side] = target.Node{ID: node.ID(), Grains: node.Grains, Pillar: node.Pillar}
 		}
 	}
-	return v
+	return f
 }
 
 // selectedBy reports whether the target is listed on a side, and selects the subject there.
-func (v subjectFacts) selectedBy(s *topTarget, side int) bool {
-	if !s.listed[side] || v[side].Grains == nil {
+func (f subjectFacts) selectedBy(t *topTarget, side int) bool {
+	if !t.listed[side] || f[side].Grains == nil {
 		return false
 	}
-	ok, err := s.Match(v[side])
+	ok, err := t.Match(f[side])
 	return ok && err == nil
 }
 
-func (v subjectFacts) selectedOnEitherSide(s *topTarget) bool {
-	return v.selectedBy(s, 0) || v.selectedBy(s, 1)
+func (f subjectFacts) selectedOnEitherSide(t *topTarget) bool {
+	return f.selectedBy(t, 0) || f.selectedBy(t, 1)
 }
 
 // collectTargets adds the targets that the top files have for a subject, and returns the new ones.
-func (r *review) collectTargets(ctx context.Context, v subjectFacts) []*topTarget {
+func (r *review) collectTargets(ctx context.Context, f subjectFacts) []*topTarget {
 	before := len(r.targets.all)
-	for side, node := range slices.Backward(v[:]) {
+	for side, node := range slices.Backward(f[:]) {
 		if node.Grains == nil {
 			continue
 		}
@@ -93,15 +93,15 @@ func (ts *topTargets) add(entries []top.Entry, side int, ofPillar bool, groups t
 		for _, name := range entry.Target.Nodegroups() {
 			key += fmt.Sprintf("%q", groups[name])
 		}
-		s := ts.byKey[key]
-		if s == nil {
-			s = &topTarget{Expr: entry.Target, label: mask.Text(entry.Target.String()), ofPillar: ofPillar, at: location{side, entry.Pos}}
-			ts.byKey[key], ts.all = s, append(ts.all, s)
+		t := ts.byKey[key]
+		if t == nil {
+			t = &topTarget{Expr: entry.Target, label: mask.Text(entry.Target.String()), ofPillar: ofPillar, at: location{side, entry.Pos}}
+			ts.byKey[key], ts.all = t, append(ts.all, t)
 		}
-		s.listed[side] = true
+		t.listed[side] = true
 		for _, name := range entry.Names {
-			if !slices.Contains(s.names[side], name.SLS) {
-				s.names[side] = append(s.names[side], name.SLS)
+			if !slices.Contains(t.names[side], name.SLS) {
+				t.names[side] = append(t.names[side], name.SLS)
 			}
 		}
 	}
@@ -122,19 +122,19 @@ func (ts *topTargets) changes() []targetChange {
 		name     string
 	}
 	targetsOf := map[assignment][]*topTarget{}
-	for _, s := range ts.all {
-		for side, names := range s.names {
+	for _, t := range ts.all {
+		for side, names := range t.names {
 			for _, name := range names {
-				targetsOf[assignment{side, s.ofPillar, name}] = append(targetsOf[assignment{side, s.ofPillar, name}], s)
+				targetsOf[assignment{side, t.ofPillar, name}] = append(targetsOf[assignment{side, t.ofPillar, name}], t)
 			}
 		}
 	}
 	var found []targetChange
-	for _, s := range ts.all {
-		for side, names := range s.names {
+	for _, t := range ts.all {
+		for side, names := range t.names {
 			for _, name := range names {
-				if others := targetsOf[assignment{1 - side, s.ofPillar, name}]; len(others) > 0 && !slices.Contains(s.names[1-side], name) {
-					found = append(found, targetChange{s, side, others})
+				if others := targetsOf[assignment{1 - side, t.ofPillar, name}]; len(others) > 0 && !slices.Contains(t.names[1-side], name) {
+					found = append(found, targetChange{t, side, others})
 				}
 			}
 		}
@@ -143,40 +143,40 @@ func (ts *topTargets) changes() []targetChange {
 }
 
 // showsOn reports whether the subject gets the SLS on that side only.
-func (t targetChange) showsOn(v subjectFacts) bool {
-	return v.selectedBy(t.topTarget, t.side) && !slices.ContainsFunc(t.others, func(s *topTarget) bool { return v.selectedBy(s, 1-t.side) })
+func (c targetChange) showsOn(f subjectFacts) bool {
+	return f.selectedBy(c.topTarget, c.side) && !slices.ContainsFunc(c.others, func(t *topTarget) bool { return f.selectedBy(t, 1-c.side) })
 }
 
 func exprsOf(list []*topTarget) []*target.Expr {
 	exprs := make([]*target.Expr, len(list))
-	for i, s := range list {
-		exprs[i] = s.Expr
+	for i, t := range list {
+		exprs[i] = t.Expr
 	}
 	return exprs
 }
 
 // reportUnmatchedEntries names the changed entries of the top files whose change no subject shows.
 func (r *review) reportUnmatchedEntries(ctx context.Context, subjects []compare.Subject) {
-	entries := slices.DeleteFunc(slices.Clone(r.targets.all), func(s *topTarget) bool { return slices.Equal(s.names[0], s.names[1]) })
-	// A target may just have been respelt. It has not, if a node can be made up that tells the two sides apart.
-	changes := slices.DeleteFunc(r.targets.changes(), func(t targetChange) bool {
-		return len(r.examples(r.firstProfile, []*topTarget{t.topTarget}, t.others, 1)) == 0
+	entries := slices.DeleteFunc(slices.Clone(r.targets.all), func(t *topTarget) bool { return slices.Equal(t.names[0], t.names[1]) })
+	// A target may only be written differently. It has really changed if a node can be made up that just one side selects.
+	changes := slices.DeleteFunc(r.targets.changes(), func(c targetChange) bool {
+		return len(r.examples(r.firstProfile, []*topTarget{c.topTarget}, c.others, 1)) == 0
 	})
 	for _, subject := range subjects {
 		if len(entries)+len(changes) == 0 {
 			break
 		}
-		v := r.factsOf(ctx, subject)
-		entries, changes = slices.DeleteFunc(entries, v.selectedOnEitherSide), slices.DeleteFunc(changes, func(t targetChange) bool { return t.showsOn(v) })
+		f := r.factsOf(ctx, subject)
+		entries, changes = slices.DeleteFunc(entries, f.selectedOnEitherSide), slices.DeleteFunc(changes, func(c targetChange) bool { return c.showsOn(f) })
 	}
 	named := map[*topTarget]bool{}
-	for _, s := range entries {
-		named[s] = true
-		r.addEntryNotCompared(s, "This entry of the top file has changed, and no "+r.noun+" matches it."+r.howToCompare())
+	for _, t := range entries {
+		named[t] = true
+		r.addEntryNotCompared(t, "This entry of the top file has changed, and no "+r.noun+" matches it."+r.howToCompare())
 	}
-	for _, t := range changes {
-		if !named[t.topTarget] {
-			r.addEntryNotCompared(t.topTarget, "This target has changed, and no "+r.noun+" is among the nodes that it gains or loses."+r.howToCompare())
+	for _, c := range changes {
+		if !named[c.topTarget] {
+			r.addEntryNotCompared(c.topTarget, "This target has changed, and no "+r.noun+" is among the nodes that it gains or loses."+r.howToCompare())
 		}
 	}
 }

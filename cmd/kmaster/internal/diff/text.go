@@ -27,8 +27,8 @@ func (r *result) writeText(w io.Writer, painter console.Painter) {
 			fmt.Fprintf(w, "    %s\n", painter.Paint(lineStyle(line), console.Text(strings.TrimSuffix(line, "\n"))))
 		}
 	}
-	for _, g := range r.NotCompared {
-		fmt.Fprintf(w, "\n%s %s\n  %s\n", painter.Paint(console.Yellow, "not compared"), painter.Paint(console.Bold, console.Line(g.String())), console.Line(g.Reason))
+	for _, c := range r.NotCompared {
+		fmt.Fprintf(w, "\n%s %s\n  %s\n", painter.Paint(console.Yellow, "not compared"), painter.Paint(console.Bold, console.Line(c.String())), console.Line(c.Reason))
 	}
 	fmt.Fprintf(w, "\n%s\n", r.summary())
 }

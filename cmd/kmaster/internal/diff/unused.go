@@ -111,10 +111,10 @@ func (r *review) reportUnused() {
 }
 
 // reportSkippedTopBranches names the branches of the top files that no profile takes, if a change to the pillar or to a
-// template has shown no effect. What those branches select may be what it is for.
+// template has shown no effect. The change may be for the nodes that take them.
 func (r *review) reportSkippedTopBranches(facts []subjectFacts) {
 	shared := slices.ContainsFunc(r.edits, func(e fileEdit) bool { return !isSLS(e.current()) }) ||
-		slices.ContainsFunc(facts, func(v subjectFacts) bool { return pillarChange(v) != "" })
+		slices.ContainsFunc(facts, func(f subjectFacts) bool { return pillarChange(f) != "" })
 	if !shared || len(r.Changes)+len(r.NotCompared) > 0 {
 		return
 	}

@@ -84,7 +84,7 @@ func readFleet(ctx context.Context, master *client.Client, files *tree.Tree, pro
 	return f, err
 }
 
-// revisionsOf picks the uploads of a tree. A revision's ID covers its git commit too, which makes no node behind.
+// revisionsOf picks the uploads of a tree. It goes by content, as a revision's ID also depends on the git commit.
 func revisionsOf(files *tree.Tree, uploaded []client.Revision) (map[string]bool, error) {
 	packed, err := revision.Pack(files)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/spf13/cobra"
 
+	"kmaster/test/must"
 	"kmaster/test/treetest"
 )
 
@@ -217,4 +218,12 @@ func TestInit(t *testing.T) {
 	if written, _ := filepath.Glob("states"); string(kept) != "mine" || written != nil {
 		t.Errorf("it left %q and wrote %v", kept, written)
 	}
+}
+
+func TestRenderRefusesAFileWhoseEditFails(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const states = "/f: {file.managed: [contents: a]}\nedit: {ini.options_present: [name: /f, sections: 3]}\n"
+	must.Succeed(t, os.Mkdir("states", 0o755), os.WriteFile("states/a.sls", []byte(states), 0o644))
+	_, _, err := run(t, "render a --file /f")
+	must.FailWith(t, err, "a.sls:2: sections")
 }
