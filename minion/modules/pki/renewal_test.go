@@ -3,6 +3,7 @@ package pki_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,7 +37,11 @@ func serving(t *testing.T) (*master, *statetest.Node, func(want ...string)) {
 		job := node.Job
 		defer func() { node.Job = job }()
 		node.Job.WholeTop, node.Job.Mode = false, engine.RenewCertificates
-		node.Apply(want...)
+		outcome := node.Outcome(t.Context(), false)
+		if got := statetest.Statuses(outcome.Node); !slices.Equal(got, want) || len(outcome.Errors) > 0 {
+			t.Fatalf("got %q, want %q\n%s", got, want, statetest.Describe(outcome.Node))
+		}
+		m.due = outcome.Renewal
 	}
 }
 
