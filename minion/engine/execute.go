@@ -93,7 +93,8 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, lookahead bool) r
 	}
 	if len(t.slots) > 0 {
 		var unfilled *result
-		if function, unfilled = r.fillSlots(ctx, t, v, lookahead); unfilled != nil {
+		function, unfilled = r.fillSlots(ctx, t, v, lookahead)
+		if unfilled != nil {
 			return *unfilled
 		}
 	}

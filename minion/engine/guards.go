@@ -52,7 +52,8 @@ func (g *unless) UnmarshalValue(v value.Value) error {
 type createdFiles []string
 
 func (c *createdFiles) UnmarshalValue(v value.Value) (err error) {
-	if *c, err = arguments.Scalars(v); err == nil && v != nil && len(*c) == 0 {
+	*c, err = arguments.Scalars(v)
+	if err == nil && v != nil && len(*c) == 0 {
 		return errors.New("the list is empty, so Salt would never run the state; give a path, or leave creates out")
 	}
 	return err
@@ -225,7 +226,8 @@ func (r *run) guardOptions(ctx context.Context, t *task, keyword string, behind 
 		if v == nil || excluded || name == "timeout" && !arguments.Takes(t.Definition.New(), name) {
 			continue
 		}
-		if v, err = r.fill(ctx, t, v, behind); err != nil {
+		v, err = r.fill(ctx, t, v, behind)
+		if err != nil {
 			return how, err
 		}
 		args.Set(name, v)

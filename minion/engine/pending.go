@@ -55,7 +55,8 @@ func keysOf(reactor journal.Reactor) []journal.Reactor {
 func (r *run) assignPending(reaction journal.PendingReaction, reactors map[journal.Reactor][]*task) {
 	var found []*task
 	for _, key := range keysOf(reaction.Reactor) {
-		if found = reactors[key]; len(found) > 0 {
+		found = reactors[key]
+		if len(found) > 0 {
 			break
 		}
 	}

@@ -88,7 +88,8 @@ func (r *run) noteReads(t *task) {
 		return
 	}
 	for _, name := range r.Host.TakeOpened() {
-		if t.privacy.read = t.privacy.read || !host.Within(name, string(r.DataDir)) && !r.Host.View().WorldReadable(name); t.privacy.read {
+		t.privacy.read = t.privacy.read || !host.Within(name, string(r.DataDir)) && !r.Host.View().WorldReadable(name)
+		if t.privacy.read {
 			return
 		}
 	}

@@ -61,7 +61,8 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	t.visiting, r.waiting = true, append(r.waiting, t)
 	defer func() { t.visiting, r.waiting = false, r.waiting[:len(r.waiting)-1] }()
 	v, ok := r.prepare(ctx, t, generation, false)
-	if v = r.restrictToMode(t, v); ok && v.settled == nil {
+	v = r.restrictToMode(t, v)
+	if ok && v.settled == nil {
 		v.settled = r.hotfixResult(t)
 	}
 	switch {

@@ -52,7 +52,8 @@ func (r *Run) Begin() error {
 				"this node has no record of what that job set, as when it ran under an older kminion; apply the whole top file", r.Newest)
 		}
 		r.newer = settingsOf(slices.DeleteFunc(hotfixes, func(h journal.Hotfix) bool { return !r.predates(h) }))
-	} else if r.recording = !r.WholeTop && r.Sequence > 0; r.recording {
+	} else if !r.WholeTop && r.Sequence > 0 {
+		r.recording = true
 		r.Journal.SetHotfixes(append(hotfixes, journal.Hotfix{Job: r.Job, Sequence: r.Sequence, Revision: r.Revision, Inputs: r.Inputs}))
 	}
 	if last := r.Journal.Applied(); r.Sequence > 0 && r.Revision != last.Revision && (r.WholeTop && !r.Automatic || r.Sequence > last.Sequence) {
@@ -146,7 +147,8 @@ func withoutOverridden(hotfixes []journal.Hotfix) (kept []journal.Hotfix) {
 		all := h.Settings
 		h.Settings = nil
 		for _, setting := range all {
-			if setting.Subjects = slices.DeleteFunc(slices.Clone(setting.Subjects), func(s string) bool { return later[s] }); len(setting.Subjects) > 0 {
+			setting.Subjects = slices.DeleteFunc(slices.Clone(setting.Subjects), func(s string) bool { return later[s] })
+			if len(setting.Subjects) > 0 {
 				h.Settings = append(h.Settings, setting)
 			}
 		}

@@ -132,7 +132,8 @@ func (s *settings) setter(view host.View, instance *state.Instance, digest strin
 	same := false
 	for _, subject := range append(namesOf(view, instance), pathsOf(steps)...) {
 		if set := s.subjects[subject]; set != nil {
-			if same = digest != "" && set.digest == digest; !same {
+			same = digest != "" && set.digest == digest
+			if !same {
 				return set.hotfix
 			}
 		}

@@ -45,7 +45,7 @@ type writer struct {
 	Watchers []string `json:"watchers,omitempty"`
 }
 
-// Ledger is the record of one node or staging root. Its holder must have the run lock.
+// Ledger is the record of one node, which may be staged. Its holder must have the run lock.
 type Ledger struct {
 	folder  store.RootDir
 	undoing string // the job whose undo must be able to take the ledger back
@@ -155,7 +155,8 @@ func (l *Ledger) rewrite() (err error) {
 	for _, path := range slices.Sorted(maps.Keys(l.entries())) {
 		data = append(data, encode(l.entries()[path])...)
 	}
-	if l.log, err = durable.CreateLog(l.folder.Path(store.Ledger), data); err == nil {
+	l.log, err = durable.CreateLog(l.folder.Path(store.Ledger), data)
+	if err == nil {
 		l.unsent = nil
 	}
 	return err

@@ -104,7 +104,8 @@ func (r *Run) markInTop() {
 				inTop[stateKey{used.Chunk.SLS, used.Chunk.Name}] = true
 			}
 		}
-		if e.Top = inTop[stateKey{e.SLS, e.Name}]; e.Top {
+		e.Top = inTop[stateKey{e.SLS, e.Name}]
+		if e.Top {
 			r.Ledger.put(e)
 		}
 	}

@@ -71,7 +71,8 @@ func (p Plan) Differences(catalog state.Catalog, states []report.State) diag.Lis
 		case planned == nil:
 			what = "would now change, and the plan does not list it"
 		default:
-			if what = describeDifference(catalog, *planned, now); what == "" {
+			what = describeDifference(catalog, *planned, now)
+			if what == "" {
 				return
 			}
 		}

@@ -118,7 +118,8 @@ func (c *compiler) find(module string, name value.Value, limit int) []*state {
 		// An extension may have replaced the argument since, or indexed the state again.
 		current := slices.ContainsFunc(s.args, func(a arg) bool { return a.value == name })
 		if current && (len(found) == 0 || found[0] != s) {
-			if found = append(found, s); len(found) == limit {
+			found = append(found, s)
+			if len(found) == limit {
 				break
 			}
 		}

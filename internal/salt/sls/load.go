@@ -67,7 +67,8 @@ func (l *loader) include(ctx context.Context, pattern string, from []string, bla
 
 func (l *loader) file(ctx context.Context, u *unit, file tree.File) {
 	var err error
-	if u.source, err = l.r.SLS(ctx, u.name, file, nil); err != nil {
+	u.source, err = l.r.SLS(ctx, u.name, file, nil)
+	if err != nil {
 		// A broken map.jinja fails every file that imports it in the same way.
 		for _, problem := range diag.From(err) {
 			if !l.reported[problem] {
@@ -134,7 +135,8 @@ func (l *loader) includes(ctx context.Context, u *unit, file tree.File, list cod
 	from := append([]string{u.name}, u.includedFrom...)
 	for _, item := range list.Children {
 		if item.IsMapping() && len(item.Children) == 1 {
-			if item = item.Children[0]; item.Key != "base" {
+			item = item.Children[0]
+			if item.Key != "base" {
 				fail(item.Line, "%w", diag.OtherEnvironment(value.Str(item.Key)))
 				continue
 			}

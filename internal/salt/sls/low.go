@@ -114,7 +114,8 @@ func (d *draft) set(a arg) {
 	case "state", "fun", "names":
 	case "name":
 		var isText bool
-		if d.Name, isText = a.value.(string); !isText {
+		d.Name, isText = a.value.(string)
+		if !isText {
 			d.Name = d.ID
 		}
 	default:

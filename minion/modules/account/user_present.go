@@ -136,7 +136,8 @@ func (c *userChange) planGID(ctx context.Context) error {
 	name := c.GID
 	if name == "" {
 		var err error
-		if name, err = c.defaultGroup(ctx); name == "" || err != nil {
+		name, err = c.defaultGroup(ctx)
+		if name == "" || err != nil {
 			return err
 		}
 	}
@@ -230,7 +231,8 @@ func (c *userChange) planGroups(ctx context.Context, all []accounts.Group) ([]st
 			}
 		}
 	}
-	if wanted = asSet(wanted); !slices.Equal(wanted, asSet(current)) {
+	wanted = asSet(wanted)
+	if !slices.Equal(wanted, asSet(current)) {
 		c.set("groups", wanted, "--groups", strings.Join(wanted, ","))
 	}
 	return wanted, nil

@@ -54,7 +54,8 @@ type choice struct {
 func (c *choice) find(ctx context.Context, env *state.Env) (g *group, registered bool, err error) {
 	_, err = files.Absolute("path", c.Path)
 	if err = cmp.Or(err, edit.OneLine("path", c.Path)); err == nil {
-		if g, err = load(ctx, env, c.Name); err == nil {
+		g, err = load(ctx, env, c.Name)
+		if err == nil {
 			_, registered = g.priorities[c.Path]
 		}
 	}
@@ -125,7 +126,8 @@ func (s *set) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	}
 	linked := true
 	if g.link != "" {
-		if linked, err = g.isLinked(env.Host.View, g.link); err != nil {
+		linked, err = g.isLinked(env.Host.View, g.link)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}

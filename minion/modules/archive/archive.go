@@ -77,7 +77,8 @@ func (t *trim) UnmarshalValue(v value.Value) error {
 
 func (e *extracted) check() error {
 	var err error
-	if e.Name, err = files.Absolute("name", e.Name); err != nil {
+	e.Name, err = files.Absolute("name", e.Name)
+	if err != nil {
 		return err
 	}
 	switch {

@@ -56,7 +56,8 @@ func (x *extraction) locate(ctx context.Context) error {
 	if err != nil || checksum == x.listing.Checksum {
 		return err
 	}
-	if found, err = found.Fetched(x.env); err != nil {
+	found, err = found.Fetched(x.env)
+	if err != nil {
 		return err
 	}
 	members, err := scan(ctx, found.Content, string(x.env.DataDir), io.Discard)

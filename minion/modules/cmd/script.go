@@ -57,7 +57,8 @@ func (s *script) prepare(ctx context.Context, env *state.Env, name string) (sour
 		return found, nil, err
 	}
 	if value.Truth(s.Args) {
-		if args, err = shellWords(s.Args); err != nil {
+		args, err = shellWords(s.Args)
+		if err != nil {
 			return found, nil, &arguments.Error{Name: "args", Err: err}
 		}
 	}

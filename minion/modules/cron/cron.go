@@ -72,7 +72,8 @@ func (o owner) update(ctx context.Context, env *state.Env, subject string, chang
 	}
 	old, predicted := host.Fact[string](env.Host.View, tabKey(account.Name))
 	if !predicted && !unborn {
-		if old, err = read(ctx, env, argv); err != nil {
+		old, err = read(ctx, env, argv)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}
@@ -93,7 +94,8 @@ func (o owner) update(ctx context.Context, env *state.Env, subject string, chang
 func (o owner) editTab(ctx context.Context, env *state.Env, subject string, change func(*tab)) (state.Plan, error) {
 	var notText error
 	plan, err := o.update(ctx, env, subject, func(old string) string {
-		if notText = files.CheckText("the crontab of "+o.User, old); notText != nil {
+		notText = files.CheckText("the crontab of "+o.User, old)
+		if notText != nil {
 			return old
 		}
 		t := parse(old)

@@ -34,7 +34,8 @@ func (i *identity) job() (job, error) {
 		return j, arguments.Invalid("name", "the command is empty")
 	}
 	if i.Special != "" {
-		if j.schedule = []string{strings.ToLower(strings.TrimSpace(i.Special))}; !slices.Contains(specials, j.schedule[0]) {
+		j.schedule = []string{strings.ToLower(strings.TrimSpace(i.Special))}
+		if !slices.Contains(specials, j.schedule[0]) {
 			return j, arguments.Invalid("special", "%q is not one of %s", i.Special, strings.Join(specials, ", "))
 		}
 	}
@@ -74,7 +75,8 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	}
 	var times []timing
 	if !want.isSpecial() {
-		if times, err = parseTimes(p.Minute, p.Hour, p.DayMonth, p.Month, p.DayWeek); err != nil {
+		times, err = parseTimes(p.Minute, p.Hour, p.DayMonth, p.Month, p.DayWeek)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}

@@ -80,7 +80,8 @@ func parse(text string) *tab {
 			t.jobs, next = append(t.jobs, next), job{}
 		} else if strings.HasPrefix(line, "#") {
 			comment, identifier, tagged := strings.Cut(line, identifierTag)
-			if identifier = strings.TrimSpace(identifier); tagged && identifier != noIdentifier {
+			identifier = strings.TrimSpace(identifier)
+			if tagged && identifier != noIdentifier {
 				next.identifier = identifier
 			}
 			next.comment += comment + "\n"

@@ -45,7 +45,8 @@ func collectionsOf(env *state.Env, filename string) *[]*collection {
 func (a *accumulated) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	taken := false
 	for chunk := range env.RequiredBy {
-		if taken = chunk.Module == "file"; taken {
+		taken = chunk.Module == "file"
+		if taken {
 			break
 		}
 	}

@@ -154,7 +154,8 @@ func holdsLines(ctx context.Context, file, text string) (bool, error) {
 	}
 	// A search takes time in proportion to both sizes. A short one is faster on a string, which cannot be interrupted.
 	const short = 1 << 24
-	if file = strings.TrimPrefix(file, "\ufeff"); int64(len(file))*int64(len(text)) < short {
+	file = strings.TrimPrefix(file, "\ufeff")
+	if int64(len(file))*int64(len(text)) < short {
 		return pattern.MatchString(file), context.Cause(ctx)
 	}
 	return pattern.MatchReader(interruptible{strings.NewReader(file), ctx.Err}), context.Cause(ctx)

@@ -16,7 +16,8 @@ import (
 type backupChoice bool
 
 func (a *backupChoice) UnmarshalValue(v value.Value) error {
-	if *a = backupChoice(value.Truth(v)); bool(*a) && v != "minion" {
+	*a = backupChoice(value.Truth(v))
+	if bool(*a) && v != "minion" {
 		return errors.New("want minion, or False")
 	}
 	return nil

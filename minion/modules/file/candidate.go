@@ -33,7 +33,8 @@ func (d *destination) candidate(env *state.Env, spec files.Spec, quiet bool) can
 // with calls use while the file exists.
 func (c candidate) with(content host.Content, use func(name string) error) (err error) {
 	if c.hidden {
-		if c.dir, err = os.MkdirTemp("", host.TemporaryPrefix); err != nil {
+		c.dir, err = os.MkdirTemp("", host.TemporaryPrefix)
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(c.dir)

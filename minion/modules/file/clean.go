@@ -91,7 +91,8 @@ func (c *cleaning) clean(ctx context.Context, env *state.Env, root string, wante
 	err := files.Walk(env.Host.View, root, func(name string, _ host.Info, _ int) error {
 		present = append(present, name)
 		excluded, err := c.Exclude.match(strings.TrimPrefix(name, root+"/"))
-		if whole[name] = whole[name] || excluded || whole[path.Dir(name)]; whole[name] {
+		whole[name] = whole[name] || excluded || whole[path.Dir(name)]
+		if whole[name] {
 			keep(name)
 		}
 		return err

@@ -23,7 +23,8 @@ type transfer struct {
 }
 
 func (t *transfer) paths(ctx context.Context, env *state.Env) (from, to string, err error) {
-	if from, err = files.Path(ctx, env, "source", t.Source); err == nil {
+	from, err = files.Path(ctx, env, "source", t.Source)
+	if err == nil {
 		to, err = files.Path(ctx, env, "name", t.Name)
 	}
 	return from, to, err
@@ -40,7 +41,8 @@ func refuseNesting(env *state.Env, from, to string) error {
 		return err
 	}
 	parent, err := env.Host.Resolve(path.Dir(to))
-	if to = path.Join(parent, path.Base(to)); err == nil && (strings.HasPrefix(from+"/", to+"/") || strings.HasPrefix(to+"/", from+"/")) {
+	to = path.Join(parent, path.Base(to))
+	if err == nil && (strings.HasPrefix(from+"/", to+"/") || strings.HasPrefix(to+"/", from+"/")) {
 		return arguments.Invalid("source", "it and the name are the same, or one is inside the other")
 	}
 	return err
@@ -187,7 +189,8 @@ func mirrorEntries(env *state.Env, from, to string, ownerFor func(host.Owner) fi
 	names, err := env.Host.ReadDir(from)
 	for _, name := range names {
 		var info host.Info
-		if info, err = env.Host.Lstat(path.Join(from, name)); err == nil {
+		info, err = env.Host.Lstat(path.Join(from, name))
+		if err == nil {
 			err = mirror(env, path.Join(from, name), path.Join(to, name), info, ownerFor)
 		}
 		if err != nil {

@@ -40,7 +40,8 @@ func (d *decode) content(env *state.Env) (host.Content, error) {
 	if d.Pillar != "" {
 		argument = "contents_pillar"
 		found, _ := value.Traverse(env.Renderer.Node().Pillar, d.Pillar, ":")
-		if encoded, _ = value.AsString(found); encoded == "" {
+		encoded, _ = value.AsString(found)
+		if encoded == "" {
 			return host.Content{}, arguments.Invalid(argument, "%s is not set to a text", d.Pillar)
 		}
 	}

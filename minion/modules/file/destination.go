@@ -83,7 +83,8 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 	old, err := env.Host.Open(spec.Path)
 	exists, same := err == nil, false
 	if exists && (!spec.NoFollow || !isLink(env, spec.Path)) {
-		if same, err = found.Matches(old); err != nil {
+		same, err = found.Matches(old)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}
@@ -93,7 +94,8 @@ func (d *destination) write(ctx context.Context, env *state.Env, spec files.Spec
 		if (spec.Mode.Given || !exists) && spec.Mode.Or(0o666&^env.Umask)&0o004 == 0 {
 			env.QuotesPrivate() // a refused file never gets its mode
 		}
-		if found, err = found.Fetched(env); err == nil {
+		found, err = found.Fetched(env)
+		if err == nil {
 			unsure, err = d.runCheckCmd(ctx, env, spec, found.Content)
 		}
 		if err != nil {

@@ -92,7 +92,8 @@ func (d *directory) ensure(env *state.Env, name string, owner files.Owner, chang
 func setBelow(env *state.Env, name string, follow bool, owner files.Owner, mode state.Mode, all report.Changes) (err error) {
 	target := name
 	if follow {
-		if target, err = env.Host.Resolve(name); err != nil {
+		target, err = env.Host.Resolve(name)
+		if err != nil {
 			return err
 		}
 	}
@@ -123,7 +124,8 @@ func (d *directory) descend(ctx context.Context, env *state.Env, root string, al
 		case what == "user" || what == "group":
 			return arguments.Invalid("recurse", "it names %s, but the state sets none", what)
 		case what == "mode":
-			if dirMode, fileMode = d.DirMode, d.FileMode; !fileMode.Given {
+			dirMode, fileMode = d.DirMode, d.FileMode
+			if !fileMode.Given {
 				fileMode = dirMode
 			}
 		case what != "ignore_files" && what != "ignore_dirs" && what != "silent":

@@ -44,7 +44,8 @@ func (e *editing) edit(ctx context.Context, env *state.Env, mayLack bool, change
 	changes, err := files.Edit(env, spec, func(text string) (string, error) {
 		body := strings.TrimPrefix(text, "\ufeff") // a byte order mark is no part of the first line
 		edited, err := change(body)
-		if edited = text[:len(text)-len(body)] + edited; err == nil && edited != text && !e.isNew {
+		edited = text[:len(text)-len(body)] + edited
+		if err == nil && edited != text && !e.isNew {
 			err = e.Backup.keep(env, name, info, host.Text(text))
 		}
 		return edited, cmp.Or(context.Cause(ctx), err)

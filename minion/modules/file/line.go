@@ -47,7 +47,8 @@ func (l *line) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		l.Match = l.content()
 	}
 	var err error
-	if l.owner, err = l.Resolve(ctx, env); err != nil {
+	l.owner, err = l.Resolve(ctx, env)
+	if err != nil {
 		return state.Plan{}, err
 	}
 	l.mode, l.creates = l.FileMode, l.Create

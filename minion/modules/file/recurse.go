@@ -107,7 +107,8 @@ func (r *recurse) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	}
 	for _, relative := range slices.Sorted(maps.Keys(selected.links)) {
 		name := path.Join(root, relative)
-		if err = ensure(path.Dir(name)); err == nil {
+		err = ensure(path.Dir(name))
+		if err == nil {
 			err = r.link(ctx, env, name, selected.links[relative], changes)
 		}
 		if err != nil {

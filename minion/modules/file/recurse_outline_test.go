@@ -22,7 +22,8 @@ func onDiskAndUploaded(t *testing.T, arguments string, test func(node *statetest
 		main := node.Expand("x: {file.recurse: [name: $DIR, source: 'salt://s', " + arguments + "]}")
 		err := os.WriteFile(filepath.Join(source.Dir, "main.sls"), []byte(main), 0o644)
 		opened, openErr := tree.Open(tree.Options{States: []string{source.Dir}})
-		if err = errors.Join(err, openErr); err != nil {
+		err = errors.Join(err, openErr)
+		if err != nil {
 			t.Fatal(err)
 		}
 		node.Job.States = opened.States

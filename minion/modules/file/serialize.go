@@ -50,7 +50,8 @@ func (s *serialize) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	}
 	if exists && s.Merge {
 		var differs bool
-		if data, differs, err = s.merged(env, format, spec.Path, data); err != nil || !differs {
+		data, differs, err = s.merged(env, format, spec.Path, data)
+		if err != nil || !differs {
 			return s.keepText(env, spec, info, err)
 		}
 	}
@@ -69,7 +70,8 @@ func (s *serialize) keepText(env *state.Env, spec files.Spec, info host.Info, er
 	var changes report.Changes
 	if err == nil {
 		var target string
-		if target, err = env.Host.Resolve(spec.Path); err == nil {
+		target, err = env.Host.Resolve(spec.Path)
+		if err == nil {
 			changes, err = files.SetAttributes(env, target, info, spec.Owner, spec.Mode)
 		}
 	}
@@ -95,7 +97,8 @@ func (s *serialize) merged(env *state.Env, format serializer, path string, data 
 	if err != nil {
 		return nil, false, err
 	}
-	if text, err = s.Encoding.Decode(text); err != nil {
+	text, err = s.Encoding.Decode(text)
+	if err != nil {
 		return nil, false, fmt.Errorf("%s: %w", path, err)
 	}
 	if strings.TrimSpace(text) == "" {
@@ -105,7 +108,8 @@ func (s *serialize) merged(env *state.Env, format serializer, path string, data 
 	if err != nil || existing == nil {
 		return data, true, err
 	}
-	if data, err = format.normal(data); err != nil {
+	data, err = format.normal(data)
+	if err != nil {
 		return nil, false, err
 	}
 	base, baseIsMapping := value.DeepCopy(existing).(*value.Dict)

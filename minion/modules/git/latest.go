@@ -55,7 +55,8 @@ func (l *latest) check() (err error) {
 	default:
 		return arguments.Invalid("force_reset", "want True, False or remote-changes")
 	}
-	if l.Target, err = files.Absolute("target", l.Target); l.Target == "/" {
+	l.Target, err = files.Absolute("target", l.Target)
+	if l.Target == "/" {
 		return arguments.Invalid("target", "refusing to check out into /")
 	}
 	return cmp.Or(err, edit.Operand("name", l.Name), refName("rev", l.Rev), refName("remote", l.Remote), refName("branch", cmp.Or(l.Branch, "any")))

@@ -181,7 +181,8 @@ func (l *latest) move(ctx context.Context, w *work, now checkout, want revision,
 		if resets || l.ForceCheckout {
 			args = append(args, "--force")
 		}
-		if base = now.refs["refs/heads/"+l.Branch]; base == "" {
+		base = now.refs["refs/heads/"+l.Branch]
+		if base == "" {
 			w.run(append(args, "-b", l.Branch, want.commit, "--")...)
 		} else {
 			w.run(append(args, l.Branch, "--")...)

@@ -99,7 +99,8 @@ func (p *present) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 		for _, address := range addresses {
 			at := slices.IndexFunc(all, func(e *entry) bool { return e.address == address && e.has(name) })
 			if at < 0 {
-				if at = slices.IndexFunc(all, func(e *entry) bool { return e.address == address }); at < 0 {
+				at = slices.IndexFunc(all, func(e *entry) bool { return e.address == address })
+				if at < 0 {
 					at, all = len(all), append(all, newEntry(text, address))
 				}
 				all[at].setNames(append(all[at].names, name))

@@ -106,7 +106,8 @@ func (r *Request) Trust(view host.View) (*tls.Config, error) {
 		if err != nil {
 			return nil, &arguments.Error{Name: "ca_bundle", Err: err}
 		}
-		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
+		trust.RootCAs = x509.NewCertPool()
+		if !trust.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
 			return nil, arguments.Invalid("ca_bundle", "%s holds no PEM certificate", r.CABundle)
 		}
 	}

@@ -141,7 +141,8 @@ type sections struct {
 func (s *sections) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	return s.update(ctx, env, func(d *document) error {
 		for _, section := range s.Sections {
-			if section = strings.TrimSpace(section); section == topLevel {
+			section = strings.TrimSpace(section)
+			if section == topLevel {
 				return arguments.Invalid("sections", "a section has no name")
 			}
 			if err := s.change(d, section); err != nil {

@@ -68,7 +68,8 @@ func (c *change) compare(ctx context.Context, client *kube.Client) (err error) {
 	if err = deletion(c.live); err != nil {
 		return err
 	}
-	if c.wanted, err = client.Apply(ctx, c.at, c.document, true); err != nil {
+	c.wanted, err = client.Apply(ctx, c.at, c.document, true)
+	if err != nil {
 		return err
 	}
 	version := func(o kube.Object) string { return textAt(o, "metadata", "resourceVersion") }
@@ -191,7 +192,8 @@ func (p *pending) apply(ctx context.Context, client *kube.Client) (host.Outcome,
 	for done, c := range p.changes {
 		mayPass := func(err error) bool { return c.err != nil || isTransient(err) }
 		err := retry(ctx, settleTime, mayPass, func() (err error) {
-			if err = c.locate(ctx, client); err == nil {
+			err = c.locate(ctx, client)
+			if err == nil {
 				c.wanted, err = client.Apply(ctx, c.at, c.document, false)
 			}
 			if err == nil {

@@ -130,27 +130,31 @@ func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*obje
 	if value.Truth(a.Source) == (a.Contents != "") {
 		return nil, "", arguments.Invalid("source", "give either source or contents")
 	} else if a.Contents == "" {
-		if found, err = a.Find(ctx, env); err != nil {
+		found, err = a.Find(ctx, env)
+		if err != nil {
 			return nil, "", err
 		}
 	}
 	if found.Content.Size < 0 && env.Host.Staged() {
 		return nil, "", host.ErrStaged
 	}
-	if found, err = found.Fetched(env); err != nil {
+	found, err = found.Fetched(env)
+	if err != nil {
 		return nil, "", err
 	}
 	if found.Content.Size > maxManifest {
 		return nil, "", arguments.Invalid("source", "the manifest is past the limit of 16 MiB")
 	}
-	if found, err = a.Render(ctx, env, found, value.NewDict("name", a.Name)); err != nil {
+	found, err = a.Render(ctx, env, found, value.NewDict("name", a.Name))
+	if err != nil {
 		return nil, "", err
 	}
 	text, err = found.Content.Read()
 	if err != nil {
 		return nil, "", err
 	}
-	if objects, err = parseManifest(source.Redact(found.URL), text); err != nil {
+	objects, err = parseManifest(source.Redact(found.URL), text)
+	if err != nil {
 		// Not wrapped, as its line is not one of the tree.
 		return nil, "", diag.Errorf(diag.ClassOf(err).Kind, "", "in the manifest, %v", err)
 	}

@@ -89,7 +89,8 @@ func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if _, err := env.Host.Stat("/usr/share/i18n/locales/" + definition); err != nil {
 		return state.Plan{}, state.Missing("there is no definition of %s in /usr/share/i18n/locales; is the locales package installed?", definition)
 	}
-	if charset = cmp.Or(charset, usualCharset(env.Host.View, name)); charset == "" {
+	charset = cmp.Or(charset, usualCharset(env.Host.View, name))
+	if charset == "" {
 		return state.Plan{}, arguments.Invalid("name", "name the character set too, as in '%s UTF-8'", name)
 	}
 	if charset, err = charmap(env, charset); err != nil {

@@ -94,7 +94,8 @@ func isTag(name string) bool {
 // deviceNode returns the path that a device's path or tag leads to.
 func deviceNode(ctx context.Context, env *state.Env, name string) (_ string, err error) {
 	if isTag(name) {
-		if name, err = findDevice(ctx, env, name); err != nil {
+		name, err = findDevice(ctx, env, name)
+		if err != nil {
 			return "", err
 		}
 	}

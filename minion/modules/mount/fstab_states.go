@@ -69,7 +69,8 @@ func (f *fstabPresent) Plan(ctx context.Context, env *state.Env) (state.Plan, er
 	changes := report.Changes{}
 	if err == nil && old == nil && f.Mount && strings.HasPrefix(point, "/") && isLive(env) {
 		var now *active
-		if now, err = activeAt(env.Host.View, point); err == nil && now == nil {
+		now, err = activeAt(env.Host.View, point)
+		if err == nil && now == nil {
 			changes["mount"], err = true, mounter{}.mount(ctx, env, want)
 		}
 	}

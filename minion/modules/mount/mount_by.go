@@ -30,7 +30,8 @@ func (f *fstabAbsent) spec(ctx context.Context, env *state.Env) (string, error) 
 	}
 	if isTag(name) {
 		var err error
-		if name, err = findDevice(ctx, env, name); err != nil || tag == "DEVICE" {
+		name, err = findDevice(ctx, env, name)
+		if err != nil || tag == "DEVICE" {
 			return name, err
 		}
 	}

@@ -141,7 +141,8 @@ func (m *mounted) planLive(ctx context.Context, env *state.Env, want entry, h hi
 	}
 	var old *entry
 	if m.Persist {
-		if old, err = m.find(env, want, m.MatchOn); err != nil {
+		old, err = m.find(env, want, m.MatchOn)
+		if err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,8 @@ func (s *swap) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err == nil && s.Persist {
 		var old *entry
 		// An existing line keeps its options, such as a priority.
-		if old, err = s.find(env, want, byDevice); err == nil && (old == nil || old[fsType] != "swap") {
+		old, err = s.find(env, want, byDevice)
+		if err == nil && (old == nil || old[fsType] != "swap") {
 			err = s.put(env, want, byDevice, changes)
 		}
 	}

@@ -103,7 +103,8 @@ type versionLocks struct {
 }
 
 func readLocks(view host.View) (locks versionLocks, err error) {
-	if locks.list, err = view.ReadFile(dnf4Locks); err != nil && !host.IsMissing(err) {
+	locks.list, err = view.ReadFile(dnf4Locks)
+	if err != nil && !host.IsMissing(err) {
 		return locks, err
 	}
 	text, err := view.ReadFile(dnf5Locks)

@@ -61,7 +61,8 @@ func (in *installation) plan(ctx context.Context) (state.Plan, error) {
 	var l lists
 	var err error
 	if len(open) > 0 {
-		if l, err = p.provider.lists(view); err != nil {
+		l, err = p.provider.lists(view)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}

@@ -58,7 +58,8 @@ func (s selection) wants(p *planner, valid *regexp.Regexp) ([]want, error) {
 	if s.Pkgs != nil {
 		argument = "pkgs"
 		var err error
-		if entries, err = pairs(s.Pkgs); err != nil {
+		entries, err = pairs(s.Pkgs)
+		if err != nil {
 			return nil, &arguments.Error{Name: argument, Err: err}
 		}
 	}

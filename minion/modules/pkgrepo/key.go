@@ -39,7 +39,8 @@ func saveWithKey(env *state.Env, documents []document, key keyFile) (report.Chan
 	var written report.Changes
 	if key.path != "" {
 		var err error
-		if written, err = files.Put(env, files.Spec{Path: key.path, Mode: files.Mode(0o644), MakeDirs: true, HideDiff: true}, host.Text(key.text)); err != nil {
+		written, err = files.Put(env, files.Spec{Path: key.path, Mode: files.Mode(0o644), MakeDirs: true, HideDiff: true}, host.Text(key.text))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -96,7 +96,8 @@ func (m *managed) received(ctx context.Context, env *state.Env, target string) (
 
 // lookupURL reads a key server's name as gpg does.
 func lookupURL(server, id string) (string, error) {
-	if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+	server = strings.TrimSpace(server)
+	if !strings.Contains(server, "://") {
 		server = "hkp://" + server
 	}
 	address, err := url.Parse(server)

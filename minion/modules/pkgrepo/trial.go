@@ -53,7 +53,8 @@ func try(ctx context.Context, view host.View, wanted entry, key keyFile) error {
 	if err := t.Write(name, strings.Join(lines, "\n")+"\n", 0o600); err != nil {
 		return err
 	}
-	if err = t.Update(ctx, view); err != nil {
+	err = t.Update(ctx, view)
+	if err != nil {
 		return errors.New(withoutCredentials(err.Error()))
 	}
 	return nil

@@ -54,7 +54,8 @@ func (c *certificate) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 	change := "Set the owner and mode of the certificate and its key"
 	if reason := whyIssue(text, key, wanted, env); reason != "" {
 		change = fmt.Sprintf("Issue a certificate for %s from the CA %s: %s", wanted.Terms.CommonName, wanted.Ca, reason)
-		if text, err = c.issue(ctx, env, key, wanted); err != nil {
+		text, err = c.issue(ctx, env, key, wanted)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}
@@ -91,7 +92,8 @@ func putKey(w *writer, path string) (*ecdsa.PrivateKey, error) {
 		if err != nil {
 			return nil, err
 		}
-		if text, err = pki.EncodeKey(fresh); err != nil {
+		text, err = pki.EncodeKey(fresh)
+		if err != nil {
 			return nil, err
 		}
 	}

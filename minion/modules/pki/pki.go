@@ -108,7 +108,8 @@ func paths(name, argument, other string) (first, second string, err error) {
 	if first, err = files.Absolute("name", name); err != nil {
 		return "", "", err
 	}
-	if second, err = files.Absolute(argument, other); first == second {
+	second, err = files.Absolute(argument, other)
+	if first == second {
 		err = arguments.Invalid(argument, "%s is the state's name too; the two need a file each", second)
 	}
 	return first, second, err

@@ -79,7 +79,8 @@ func (a *authorized) sourced(ctx context.Context, env *state.Env) ([]authKey, er
 		} else if !isKey {
 			return nil, arguments.Invalid("source", "line %d of %s is not a public key", number+1, source.Redact(a.Source))
 		}
-		if k, err = a.given("source", k.String()); err != nil {
+		k, err = a.given("source", k.String())
+		if err != nil {
 			return nil, err
 		}
 		keys = append(keys, k)

@@ -50,7 +50,8 @@ func locate(ctx context.Context, env *state.Env, user, config string) (keyFile, 
 		config = path.Join(account.Home, config)
 	}
 	f := keyFile{account: &account}
-	if f.home, err = f.resolve(env.Host.View, account.Home); err == nil {
+	f.home, err = f.resolve(env.Host.View, account.Home)
+	if err == nil {
 		f.path, err = f.resolve(env.Host.View, config)
 	}
 	return f, err
@@ -120,7 +121,8 @@ func (f keyFile) update(ctx context.Context, env *state.Env, change func(*edit.T
 		return state.Plan{Comment: f.path + " is in the correct state"}, nil
 	}
 	if missing {
-		if write, err = f.create(ctx, env); err != nil {
+		write, err = f.create(ctx, env)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}
@@ -144,7 +146,8 @@ func (f keyFile) read(env *state.Env) (string, host.WriteFile, error) {
 		reader, err := content.Open()
 		if file, onDisk := reader.(*os.File); onDisk && err == nil {
 			var opened fs.FileInfo
-			if opened, err = file.Stat(); err == nil {
+			opened, err = file.Stat()
+			if err == nil {
 				raw := opened.Sys().(*syscall.Stat_t)
 				write.Mode, write.Owner = opened.Mode().Perm(), host.Owner{UID: int(raw.Uid), GID: int(raw.Gid)}
 			}
@@ -167,7 +170,8 @@ func (f keyFile) create(ctx context.Context, env *state.Env) (host.WriteFile, er
 		err = state.Missing("%s, the home of %s, does not exist", f.home, f.account.Name)
 	}
 	if err == nil && f.inHome(f.path) {
-		if err = files.MakeParents(env, f.home, false, files.Owner{}, state.Mode{}); err == nil {
+		err = files.MakeParents(env, f.home, false, files.Owner{}, state.Mode{})
+		if err == nil {
 			err = files.MakeParents(env, f.path, true, owner, files.Mode(0o700))
 		}
 	} else if err == nil {

@@ -53,7 +53,8 @@ var (
 
 // keyType checks a key and returns its type in full. OpenSSH would silently pass over a line with the wrong one.
 func keyType(argument, enc, key string) (string, error) {
-	if enc = strings.TrimSpace(enc); shortTypes[enc] != "" {
+	enc = strings.TrimSpace(enc)
+	if shortTypes[enc] != "" {
 		enc = shortTypes[enc]
 	}
 	blob, err := base64.StdEncoding.DecodeString(key)
