@@ -13,7 +13,7 @@ import (
 
 // confirm delivers the result of a job with --confirm-within. If no master commits it in time, the job is to be undone.
 func (w *worker) confirm(ctx context.Context, record *jobs.Record) {
-	if w.ownUnit().OwesRestart() {
+	if w.ownUnit().RestartIsPending() {
 		w.settleOwnUnit(ctx) // only the next process can show that it still reaches a master
 	}
 	timely, cancel := context.WithTimeout(ctx, min(time.Until(record.Deadline), record.ConfirmWithin)) // the clock may have been set back

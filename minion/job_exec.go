@@ -28,7 +28,7 @@ func (w *worker) exec(ctx context.Context, job string, exec *pb.Exec) *jobs.Reco
 
 func oneState(state report.State) report.Node {
 	node := report.Node{States: []report.State{state}}
-	node.Settle()
+	node.DeriveStatus()
 	return node
 }
 
@@ -67,12 +67,12 @@ func (d Daemon) execOnOwnUnit(ctx context.Context, argv []string, state *report.
 		argv = argv[2:]
 	}
 	unit := d.ownUnit()
-	job, ok := unit.Asked(strings.Join(argv, " "))
+	job, ok := unit.JobOf(strings.Join(argv, " "))
 	if !ok {
 		return false
 	}
 	state.Status, state.Comment = report.Changed, unit.Describe(job)
-	if err := unit.Owe(ctx, job); err != nil {
+	if err := unit.Postpone(ctx, job); err != nil {
 		state.Status, state.Comment = report.Failed, err.Error()
 	}
 	return true

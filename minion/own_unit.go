@@ -17,7 +17,7 @@ func (d Daemon) ownUnit() *systemd.Self {
 
 // settleOwnUnit restarts or stops the daemon if a job has asked for that. No result may be waiting to be saved.
 func (d Daemon) settleOwnUnit(ctx context.Context) {
-	if err := d.ownUnit().Settle(ctx); err != nil {
+	if err := d.ownUnit().RunPending(ctx); err != nil {
 		d.Log.Error("cannot do what a job has put off, and will try again after the next", "error", err)
 	}
 }

@@ -168,7 +168,7 @@ func (w *worker) finish(ctx context.Context, record *jobs.Record) {
 		w.undo(ctx, record)
 	}
 	if record.Phase == jobs.Ended {
-		if record.UndoReason != "" && w.ownUnit().OwesRestart() {
+		if record.UndoReason != "" && w.ownUnit().RestartIsPending() {
 			w.settleOwnUnit(ctx) // its own settings may be what cut it off
 		}
 		w.deliver(ctx, record)

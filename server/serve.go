@@ -16,7 +16,7 @@ func (s *Server) serve(listener net.Listener, config Config) error {
 	if err != nil {
 		return err
 	}
-	janitor := &retention.Janitor{
+	janitor := &retention.Pruner{
 		Settings: config.Keep, Store: s.Store, Blobs: s.Blobs, Packs: s.Packs, Open: s.Copies.Revisions.Open, DataDir: config.DataDir, Log: s.Log,
 	}
 
@@ -26,7 +26,7 @@ func (s *Server) serve(listener net.Listener, config Config) error {
 	running.Go(func() { s.Dispatcher.Run(ctx) })
 	running.Go(func() { janitor.Run(ctx) })
 	running.Go(func() {
-		s.Store.WhileLeading(ctx, (&scheduler.Scheduler{Store: s.Store, Catalog: s.Assigner, Online: s.Dispatcher.Attached, Log: s.Log}).Run)
+		s.Store.WhileLeading(ctx, (&scheduler.Scheduler{Store: s.Store, Assigner: s.Assigner, Online: s.Dispatcher.Attached, Log: s.Log}).Run)
 	})
 	running.Go(func() { s.failed <- services.Serve(listener) })
 	s.closers = append(s.closers, func() error {

@@ -41,7 +41,7 @@ func (job Job) openRunFiles() (f runFiles, err error) {
 	if err != nil || job.Mode.IsDry() {
 		return f, err
 	}
-	return f, f.Sweep()
+	return f, f.RemoveTemporaries()
 }
 
 // pass is one dry run or apply, under the run lock. The fingerprinter may be nil.
@@ -78,9 +78,9 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	defer func() { outcome.Calls, outcome.Rendered = recorder.JSON(), renderer.RenderedSLS() }()
 
 	rendering := orphans.Rendering{Calls: recorder.JSON}
-	machine.Record(&rendering.Sight)
+	machine.RecordReads(&rendering.Reads)
 	chunks, err := sls.Compile(ctx, renderer, job.SLS)
-	machine.Record(nil)
+	machine.RecordReads(nil)
 	if err == nil && job.NeedsStates && len(chunks) == 0 {
 		err = errNoStates
 	}
@@ -90,7 +90,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	fixes.Compiled(job.catalog, chunks)
 
 	defer outcome.survivePanic()
-	tracker := &orphans.Run{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
+	tracker := &orphans.Tracker{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
 	options := engine.Options{
 		Mode: job.Mode, Only: job.Only, Functions: job.catalog, Calls: calls, Host: machine, Renderer: renderer, Journal: files.Journal,
 		Authority: job.Authority, Self: job.Self, LoadGrains: job.loadGrains, DataDir: store.Dir(job.DataDir), WholeTop: job.WholeTop,

@@ -45,7 +45,7 @@ func (job Job) recordUndo(machine *host.Host, log *journal.Journal, renderer *re
 		}
 		return mask.Text(name)
 	})
-	machine.RecordWith(record)
+	machine.RecordUndo(record)
 	return record.Close, err
 }
 
@@ -74,7 +74,7 @@ func (job Job) undo(ctx context.Context) (report.Node, error) {
 	defer lock.Close()
 	log, err := journal.Read(folder.Path(store.Journal))
 	if err == nil {
-		err = log.Sweep()
+		err = log.RemoveTemporaries()
 	}
 	if err != nil {
 		return report.Node{}, err

@@ -21,10 +21,10 @@ import (
 
 // deferral is what it takes to go back to an earlier state of the run.
 type deferral struct {
-	history    *value.History // of what templates change in the pillar and the grains
-	began      []value.Moment // for each of the finished tasks and the next, the history before it ran
-	unflushed  []*task        // those that have finished since the host last had no step waiting
-	generation int            // rises when results are taken back
+	history    *value.History     // of what templates change in the pillar and the grains
+	began      []value.Checkpoint // for each of the finished tasks and the next, the history before it ran
+	unflushed  []*task            // those that have finished since the host last had no step waiting
+	generation int                // rises when results are taken back
 }
 
 // proceeds reports whether the pass of that generation goes on.
@@ -88,7 +88,7 @@ func (r *run) reconcile(justEnded *task) {
 		r.clearPending()
 		return
 	}
-	r.Host.StopWaiting()
+	r.Host.FlushEachState()
 	failedTask := r.finished[failure.State]
 	if failure.Outdated {
 		r.takeBack(failure.State)

@@ -31,7 +31,7 @@ func (r *run) executeRecordingReads(ctx context.Context, t *task, v verdict) res
 			r.reads = make(map[*task]*host.Reads, len(r.tasks))
 		}
 		r.reads[t] = &host.Reads{}
-		defer r.Host.Record(r.Host.Record(r.reads[t]))
+		defer r.Host.RecordReads(r.Host.RecordReads(r.reads[t]))
 	}
 	return r.execute(ctx, t, v)
 }

@@ -13,7 +13,7 @@ import (
 // unknownEffects names what a dry run has left out that may create or remove anything a state looks at.
 func (r *run) unknownEffects(behind omitted) string {
 	switch {
-	case r.Host.View().Awaits(host.PackageContents):
+	case r.Host.View().HasUnknownEffects(host.PackageContents):
 		return "an earlier package change"
 	case behind.command:
 		return "an earlier command"
@@ -32,7 +32,7 @@ func (r *run) completeDryRun(t *task, draft *host.Draft, plan state.Plan, v verd
 		outcome.pending, outcome.acts = true, true // it was not tried, so an onfail may yet fire
 	}
 	for _, step := range draft.Steps() {
-		if action, ok := step.(host.Action); ok && action.Unforeseen == host.CommandEffects {
+		if action, ok := step.(host.Action); ok && action.UnknownEffects == host.CommandEffects {
 			outcome.command = true
 		}
 		if unsure != "" {
@@ -59,9 +59,9 @@ func (r *run) unplanned(t *task, err error, v verdict, lookahead bool) result {
 		return skipped()
 	case missing && lookahead:
 		return result{status: report.Changed} // the state with the prereq may be what supplies it
-	case missing && view.Awaits(host.PackageContents):
+	case missing && view.HasUnknownEffects(host.PackageContents):
 		unsure = "an earlier package may supply what is missing"
-	case missing && view.Awaits(host.CommandEffects):
+	case missing && view.HasUnknownEffects(host.CommandEffects):
 		unsure = "an earlier command may supply what is missing"
 	case missing && r.Mode.IsDry() && t.options.Retry.Attempts > 1 && t.options.Retry.Until && r.Mode != Preview:
 		unsure = "what is missing may appear before the last retry"

@@ -112,7 +112,7 @@ func (r *run) report(ctx context.Context) report.Node {
 	for i, t := range r.finished {
 		node.States[i] = t.report()
 	}
-	node.Settle()
+	node.DeriveStatus()
 	node.CutShort = r.stopped && r.unfinished()
 	if ctx.Err() != nil && (r.unfinished() || node.Status == report.NodeFailed) {
 		node.Status = report.NodeInterrupted

@@ -33,7 +33,7 @@ func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 		if !r.mayRetry() || wait.Sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) != nil {
 			break
 		}
-		r.Host.Forget()
+		r.Host.DropCaches()
 		r.history.Rewind(before)
 		fmt.Fprintf(&history, "Attempt %d: %s\n", attempt, outcome.comment)
 		earlier := outcome
@@ -180,7 +180,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	}
 	r.renewal.note(env.Renewal())
 	if err == nil {
-		env.Host.Limit(ctx)
+		env.Host.LimitReads(ctx)
 		err = r.skipForHotfix(t, env.Host)
 	}
 	r.notePlan(t, env, plan, err)
@@ -193,7 +193,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0
 	if outcome.changed && !lookahead {
 		reacts := v.react.level != no || v.changed.level != no || plan.FollowUp
-		r.Host.ActFor(host.Author{Reactor: t.reactor(), Function: t.Chunk.FunctionName(), Reacts: reacts})
+		r.Host.ActFor(host.ActingState{Reactor: t.reactor(), Function: t.Chunk.FunctionName(), Reacts: reacts})
 		if plan.FollowUp {
 			r.addPending(t, t.followUp())
 		}
@@ -223,12 +223,12 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 func (r *run) newEnv(t *task, behind omitted) *state.Env {
 	env := &state.Env{
 		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.Mode.IsDry(), Drift: r.Mode.IsPartial(),
-		Umask: t.options.Umask.Or(0o022), Unforeseen: r.unknownEffects(behind), Authority: r.Authority, Self: r.Self,
+		Umask: t.options.Umask.Or(0o022), UnknownEffects: r.unknownEffects(behind), Authority: r.Authority, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()
 	env.Publishes = t.options.ShowChanges != nil && *t.options.ShowChanges
 	env.AfterChanges = r.followsChanges(t)
-	env.FollowUpOwed = len(t.pendingCauses) > 0 || slices.Contains(t.addedPending, t.followUp())
+	env.FollowUpPending = len(t.pendingCauses) > 0 || slices.Contains(t.addedPending, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
 	env.EarlierSecretReads = secretReads
 	env.MadeFromSecret, env.RequiredBy = r.madeFromSecret(t, env), r.requiredBy(t)

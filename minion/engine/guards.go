@@ -17,7 +17,7 @@ import (
 	"kmaster/internal/salt/slot"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/system/shell"
+	"kmaster/minion/kit/shell"
 )
 
 // guardResult is what a state's guards say.
@@ -318,7 +318,7 @@ func (r *run) namesPendingPath(line, dir string) bool {
 }
 
 func (r *run) packageMayBring(name string) bool {
-	if !r.Host.View().Awaits(host.PackageContents) {
+	if !r.Host.View().HasUnknownEffects(host.PackageContents) {
 		return false
 	}
 	_, err := r.Host.View().Lstat(name)

@@ -51,11 +51,11 @@ func (t *task) needsRecheck(outcome result) bool {
 // recheck plans a state again, and fails it if it would still change. The plan goes nowhere, and the outcome keeps its
 // changes, so that what they call for is still pending and they can be undone.
 func (r *run) recheck(ctx context.Context, t *task, function state.Function, outcome *result) {
-	defer r.Host.Record(r.Host.Record(nil))
+	defer r.Host.RecordReads(r.Host.RecordReads(nil))
 	defer r.Host.TakeOpened()
-	r.Host.Forget()
+	r.Host.DropCaches()
 	env := r.newEnv(t, omitted{})
-	env.Rechecking, env.FollowUpOwed = true, false
+	env.Rechecking, env.FollowUpPending = true, false
 	plan, _, err := r.clock.plan(ctx, env, function.Plan)
 	_, skips := errors.AsType[state.Skip](err)
 	var problem string

@@ -48,7 +48,7 @@ func (s *toolSet) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		}
 	}
 	want, err := env.Renderer.Text(ctx, "value", strings.NewReplacer("<", "{", ">", "}").Replace(s.Value), nil)
-	have, _ := host.Memo(env.Host.View, s.tool, func() (string, error) { return s.tool.setting, nil })
+	have, _ := host.Cached(env.Host.View, s.tool, func() (string, error) { return s.tool.setting, nil })
 	if err != nil || have == want {
 		return state.Plan{Comment: "It is set"}, err
 	}

@@ -16,7 +16,7 @@ func (r *run) madeFromSecret(t *task, env *state.Env) func(host.Content) bool {
 		if r.copiesPrivateSecret(t) {
 			return true
 		}
-		text, made := content.Made()
+		text, made := content.Generated()
 		switch {
 		case !made || text == "":
 			return false

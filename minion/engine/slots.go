@@ -110,9 +110,9 @@ func (r *run) mayAffect(t *task, call render.Call, behind omitted) string {
 		if t.grains.stale && !function.IgnoresGrains {
 			return "an earlier reload_grains"
 		}
-	case view.Awaits(host.PackageContents):
+	case view.HasUnknownEffects(host.PackageContents):
 		return "an earlier package change"
-	case view.Awaits(host.CommandEffects) || behind.command:
+	case view.HasUnknownEffects(host.CommandEffects) || behind.command:
 		return "an earlier command"
 	case function.ReadsOnlyFiles && len(r.uncertain) == 0: // these see the pending files
 	case behind.pending || r.anyPending():
@@ -161,9 +161,9 @@ func (r *run) unfilled(ctx context.Context, t *task, err error, v verdict, looka
 		return outcome
 	}
 	// Later states must reckon with whatever this one would do.
-	action := host.Action{Unforeseen: host.CommandEffects}
+	action := host.Action{UnknownEffects: host.CommandEffects}
 	if t.Subject == state.Package {
-		action.Unforeseen = host.PackageContents
+		action.UnknownEffects = host.PackageContents
 	}
 	draft := r.Host.Draft()
 	draft.Act(action)

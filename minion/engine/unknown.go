@@ -60,7 +60,7 @@ func (r *run) judgeUnknown(t *task) {
 func (r *run) describeUnknown(t *task, function state.Function, name string, used bool) (message string, hint diag.Hint, fails bool) {
 	message = fmt.Sprintf("%s has no argument %s", t.Definition.Name, name)
 	own, common := namesOf(function), t.commonNames()
-	meant, slipped := suggest.Slip(name, slices.Concat(own, common))
+	meant, slipped := suggest.Typo(name, slices.Concat(own, common))
 	given := t.Chunk.Args.Get(name)
 	switch {
 	case used && t.hasTemplate():

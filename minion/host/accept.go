@@ -61,7 +61,7 @@ func (h *Host) act(ctx context.Context, action Action) (Outcome, error) {
 	case h.staged:
 		return Outcome{Unchanged: true}, ErrStaged
 	case h.journal == nil:
-		h.unknownEffects[action.Unforeseen] = true
+		h.unknownEffects[action.UnknownEffects] = true
 		if action.Predict != nil {
 			action.Predict(h.facts)
 		}
@@ -70,7 +70,7 @@ func (h *Host) act(ctx context.Context, action Action) (Outcome, error) {
 	if err := h.Flush(); err != nil {
 		return Outcome{Unchanged: true}, err
 	}
-	defer h.Forget()
+	defer h.DropCaches()
 	live := &Live{Facts: h.facts, View: h.View()}
 	if h.recorder != nil {
 		return h.runRecorded(ctx, action, live)
@@ -150,7 +150,7 @@ func (h *Host) groupFor(write WriteFile, temporary string) int {
 }
 
 // FlushEachState has each later state's steps flushed as they are accepted.
-func (h *Host) StopWaiting() { h.flushEach = true }
+func (h *Host) FlushEachState() { h.flushEach = true }
 
 func (h *Host) groupIsDue() bool {
 	return h.due || len(h.queue) >= maxGroupSteps || h.bytes >= maxGroupBytes

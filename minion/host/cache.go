@@ -6,7 +6,7 @@ import (
 )
 
 // Cached returns what query returns, asking again only after the host has been changed.
-func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
+func Cached[T any](v View, key any, query func() (T, error)) (T, error) {
 	v.exitIfAbandoned()
 	known := v.host.answers[key]
 	if answer, ok := known.answer.(T); ok {
@@ -14,8 +14,8 @@ func Memo[T any](v View, key any, query func() (T, error)) (T, error) {
 		return answer, nil
 	}
 	var reads Reads
-	outer := v.host.Record(&reads)
-	defer func() { v.exitIfAbandoned(); v.host.Record(outer); outer.add(reads) }()
+	outer := v.host.RecordReads(&reads)
+	defer func() { v.exitIfAbandoned(); v.host.RecordReads(outer); outer.add(reads) }()
 	answer, err := query()
 	v.exitIfAbandoned()
 	if err == nil {
@@ -40,7 +40,7 @@ func (h *Host) dropAnswers(step Step) {
 }
 
 // DropCaches drops what is cached about the host, for a caller that has waited for it to change.
-func (h *Host) Forget() {
+func (h *Host) DropCaches() {
 	clear(h.answers)
 	h.pending.dropRecent()
 	if h.disk != nil {

@@ -24,7 +24,7 @@ type Content struct {
 }
 
 // Generated returns the text of content that a state has made, rather than taken from a file or a download.
-func (c Content) Made() (string, bool) {
+func (c Content) Generated() (string, bool) {
 	if c.text == nil {
 		return "", false
 	}

@@ -8,7 +8,7 @@ type Facts map[any]any
 func (f Facts) Assume(key, fact any) { f[key] = fact }
 
 // HasUnknownEffects reports whether a dry run has left out an action with unknown effects of this kind.
-func (v View) Awaits(kind Unforeseen) bool {
+func (v View) HasUnknownEffects(kind UnknownEffects) bool {
 	v.exitIfAbandoned()
 	return v.host.unknownEffects[kind]
 }
@@ -21,7 +21,7 @@ func Fact[T any](v View, key any) (T, bool) {
 }
 
 // Accumulator returns the value under key that the plans of a run add to. It starts as the zero value.
-func Gathered[T any](v View, key any) *T {
+func Accumulator[T any](v View, key any) *T {
 	gathered, ok := Fact[*T](v, key)
 	if !ok {
 		gathered = new(T)

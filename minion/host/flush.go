@@ -26,7 +26,7 @@ func (h *Host) Flush() error {
 func (h *Host) flushQueue() *StepError {
 	h.disk.flushing.Store(true)
 	defer h.disk.flushing.Store(false)
-	defer h.Forget()
+	defer h.DropCaches()
 	g := h.takeGroup()
 	defer g.writer.close()
 

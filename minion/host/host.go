@@ -33,11 +33,11 @@ type Host struct {
 	failure        *StepError
 	facts          Facts
 	answers        map[any]cachedAnswer
-	unknownEffects map[Unforeseen]bool
+	unknownEffects map[UnknownEffects]bool
 	opened         []string // for TakeOpened
 
 	recorder UndoRecorder // nil unless the run is undoable
-	acting   Author
+	acting   ActingState
 }
 
 // New returns the live system or, if root is set, the node staged in that folder.
@@ -73,7 +73,7 @@ func New(root string, journal Journal) (*Host, error) {
 func Blank() *Host {
 	return &Host{
 		staged: true, pending: layer{below: emptyDisk{}},
-		facts: Facts{}, answers: map[any]cachedAnswer{}, unknownEffects: map[Unforeseen]bool{},
+		facts: Facts{}, answers: map[any]cachedAnswer{}, unknownEffects: map[UnknownEffects]bool{},
 	}
 }
 
@@ -92,6 +92,6 @@ func (h *Host) Run(ctx context.Context, command process.Command) (process.Result
 	if err := h.Flush(); err != nil {
 		return process.Result{}, err
 	}
-	defer h.Forget()
+	defer h.DropCaches()
 	return h.View().Query(ctx, command)
 }

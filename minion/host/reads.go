@@ -8,7 +8,7 @@ type Reads struct {
 }
 
 // RecordReads adds all that is looked at from now on to reads, which may be nil. It returns where that went before.
-func (h *Host) Record(reads *Reads) (before *Reads) {
+func (h *Host) RecordReads(reads *Reads) (before *Reads) {
 	before, h.pending.reads = h.pending.reads, reads
 	return before
 }

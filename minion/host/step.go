@@ -70,7 +70,7 @@ type Action struct {
 	// Predict, if set, stands in for Run in a dry run: it tells later states what they would find.
 	Predict func(facts Facts)
 	// UnknownEffects says what kind of effects Predict cannot describe.
-	Unforeseen Unforeseen
+	UnknownEffects UnknownEffects
 	// Undo, if set, says how to take the change back. Without it the action is irreversible, unless it is Harmless.
 	Undo Inverter
 	// Harmless says that the action leaves nothing to take back, as with a check, a pause or a refreshed cache.
@@ -78,13 +78,13 @@ type Action struct {
 }
 
 // UnknownEffects classifies effects that only become known by making a change.
-type Unforeseen int
+type UnknownEffects int
 
 // The kinds of unknown effects.
 const (
-	Nothing         Unforeseen = iota
-	CommandEffects             // whatever a user's command does
-	PackageContents            // the files, users and units that packages bring or take away
+	NoUnknownEffects UnknownEffects = iota
+	CommandEffects                  // whatever a user's command does
+	PackageContents                 // the files, users and units that packages bring or take away
 )
 
 // Outcome is what an action found out by running. It is reported even if the action fails.

@@ -43,7 +43,7 @@ func (f *abandonment) exitIfAbandonedSince(before int64) {
 }
 
 // LimitReads has reads of the large files that a draft writes end with ctx. They may be hashed before they are accepted.
-func (d *Draft) Limit(ctx context.Context) {
+func (d *Draft) LimitReads(ctx context.Context) {
 	for i, step := range d.steps {
 		write, ok := step.(WriteFile)
 		if !ok || write.Content.Size < maxGroupBytes {

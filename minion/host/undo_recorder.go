@@ -15,15 +15,15 @@ type UndoRecorder interface {
 	// RecordWrite records the SHA-256 of a file that is about to be put in place.
 	RecordWrite(digest string)
 	// RecordAction records an action by its inverses.
-	RecordAction(acting Author, inverses []Inverse)
+	RecordAction(acting ActingState, inverses []Inverse)
 	// RecordIrreversible records an action that cannot be undone. The result takes that back, for one that changed nothing.
-	RecordIrreversible(acting Author) (retract func())
+	RecordIrreversible(acting ActingState) (retract func())
 	// Sync makes everything recorded so far durable.
 	Sync() error
 }
 
 // ActingState is the state that proposed an action.
-type Author struct {
+type ActingState struct {
 	journal.Reactor
 	Function string `json:"function"`
 	Reacts   bool   `json:"reacts,omitempty"` // it acts because another state changed
@@ -52,7 +52,7 @@ const (
 type Inverter func(ctx context.Context, live *Live) ([]Inverse, error)
 
 // KnownInverses is the Inverter of an action whose plan knows its inverses.
-func Known(inverses ...Inverse) Inverter {
+func KnownInverses(inverses ...Inverse) Inverter {
 	return func(context.Context, *Live) ([]Inverse, error) { return inverses, nil }
 }
 
@@ -64,10 +64,10 @@ func (d *Draft) Irreversible() bool {
 }
 
 // RecordUndo makes the run undoable.
-func (h *Host) RecordWith(recorder UndoRecorder) { h.recorder = recorder }
+func (h *Host) RecordUndo(recorder UndoRecorder) { h.recorder = recorder }
 
 // ActFor names the state whose actions come next.
-func (h *Host) ActFor(acting Author) { h.acting = acting }
+func (h *Host) ActFor(acting ActingState) { h.acting = acting }
 
 // runRecorded runs an action once its inverses, or the lack of them, are on disk.
 func (h *Host) runRecorded(ctx context.Context, action Action, live *Live) (Outcome, error) {

@@ -60,7 +60,7 @@ func (v View) resolvedThrough(at string) *unsafeLinkError {
 
 // RefuseUnsafeLinks fails if a path leads through another user's link to something that is not theirs.
 // Steps and reads are checked by themselves; this is for a path that is handed to a program.
-func (v View) RefusePlanted(name string) error { return v.refuseUnsafeLinks(name, true) }
+func (v View) RefuseUnsafeLinks(name string) error { return v.refuseUnsafeLinks(name, true) }
 
 func (v View) refuseUnsafeLinks(name string, follow bool) error {
 	var links []link

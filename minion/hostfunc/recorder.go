@@ -65,7 +65,7 @@ func isRecorded(d *funcs.Definition, answer value.Value) bool {
 // mayBeDerived reports whether v has text that no template has literally, in a run that has read a secret.
 func (r *Recorder) mayBeDerived(v value.Value) bool {
 	return r.Renderer.SecretReads() > 0 && anyScalar(v, func(scalar value.Value) bool {
-		return r.Renderer.Conceal(scalar) == value.Masked
+		return r.Renderer.ScrubValue(scalar) == value.Masked
 	})
 }
 

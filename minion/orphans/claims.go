@@ -15,7 +15,7 @@ import (
 
 // Rendering is what the SLS files asked of the host. A state may be absent because a template found its file.
 type Rendering struct {
-	Sight host.Reads
+	Reads host.Reads
 	Calls func() string // as in a report
 }
 
@@ -63,9 +63,9 @@ func (c *claims) add(name string) {
 }
 
 // seen returns the claims on what the states have looked at, which as a rule settles every entry.
-func (r *Run) seen(rendering Rendering) *claims {
+func (r *Tracker) seen(rendering Rendering) *claims {
 	c := &claims{paths: make(map[string]bool, len(r.Ledger.entries()))}
-	for _, name := range rendering.Sight.Paths {
+	for _, name := range rendering.Reads.Paths {
 		c.add(name)
 	}
 	for _, used := range r.dependencies {
@@ -84,7 +84,7 @@ func isDropIn(name string) bool {
 }
 
 // addMentioned adds what states name without having looked at it.
-func (r *Run) addMentioned(c *claims, rendering Rendering) {
+func (r *Tracker) addMentioned(c *claims, rendering Rendering) {
 	c.held, c.unsure = newScope(), newScope()
 	texts := engine.Words(rendering.Calls())
 	for _, used := range r.dependencies {
@@ -111,9 +111,9 @@ func (r *Run) addMentioned(c *claims, rendering Rendering) {
 }
 
 // followLinks claims what the links that stay lead to, as those of a copied folder or an archive.
-func (r *Run) followLinks(c *claims) {
+func (r *Tracker) followLinks(c *claims) {
 	var reads host.Reads
-	defer r.Host.Record(r.Host.Record(&reads))
+	defer r.Host.RecordReads(r.Host.RecordReads(&reads))
 	for _, e := range r.Ledger.entries() {
 		if e.Mode&fs.ModeSymlink != 0 && (!e.Top || c.cover(e)) {
 			_, _ = r.Host.View().Resolve(e.Path) // reads gets each path on the way, even if it leads nowhere

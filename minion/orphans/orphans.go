@@ -21,7 +21,7 @@ const mayBeManaged = "an unknown state may still manage it"
 
 // ReportOrphans lists the orphans in the result of a run, and removes them if asked to. It does nothing unless the
 // run was of the whole top file and succeeded: only then is it known what the revision manages.
-func (r *Run) ReportOrphans(ctx context.Context, result *engine.Result, rendering Rendering, prune bool) error {
+func (r *Tracker) ReportOrphans(ctx context.Context, result *engine.Result, rendering Rendering, prune bool) error {
 	node := &result.Node
 	r.dependencies = result.Dependencies
 	if !r.seeking || node.Status != report.NodeOK && node.Status != report.NodeChanged {
@@ -43,13 +43,13 @@ func (r *Run) ReportOrphans(ctx context.Context, result *engine.Result, renderin
 	}
 	if prune {
 		err = r.prune(ctx, node, orphans)
-		node.Settle()
+		node.DeriveStatus()
 	}
 	return err
 }
 
 // find returns the orphans, each folder after what it holds.
-func (r *Run) find(ctx context.Context, rendering Rendering) ([]entry, error) {
+func (r *Tracker) find(ctx context.Context, rendering Rendering) ([]entry, error) {
 	claims := r.seen(rendering)
 	var orphans []entry
 	for _, e := range r.Ledger.entries() {
@@ -84,7 +84,7 @@ func (r *Run) find(ctx context.Context, rendering Rendering) ([]entry, error) {
 	return orphans, err
 }
 
-func (r *Run) forgetIf(lost bool, e entry) bool {
+func (r *Tracker) forgetIf(lost bool, e entry) bool {
 	if lost && !r.DryRun {
 		r.Ledger.forget(e.Path)
 	}
@@ -92,7 +92,7 @@ func (r *Run) forgetIf(lost bool, e entry) bool {
 }
 
 // markInTop hands to the top file what was made by a named SLS, once the same state is part of the top file.
-func (r *Run) markInTop() {
+func (r *Tracker) markInTop() {
 	var inTop map[stateKey]bool
 	for _, e := range r.Ledger.entries() {
 		if e.Top || r.DryRun {
@@ -112,7 +112,7 @@ func (r *Run) markInTop() {
 }
 
 // reasonsToKeep says for each orphan why it must stay, or "".
-func (r *Run) reasonsToKeep(ctx context.Context, orphans []entry) []string {
+func (r *Tracker) reasonsToKeep(ctx context.Context, orphans []entry) []string {
 	reasons, leaving := make([]string, len(orphans)), map[string]bool{}
 	for i, e := range orphans {
 		reasons[i] = r.whyKeep(ctx, e, leaving)
@@ -121,7 +121,7 @@ func (r *Run) reasonsToKeep(ctx context.Context, orphans []entry) []string {
 	return reasons
 }
 
-func (r *Run) whyKeep(ctx context.Context, e entry, leaving map[string]bool) string {
+func (r *Tracker) whyKeep(ctx context.Context, e entry, leaving map[string]bool) string {
 	view := r.Host.View()
 	now, err := pathStateOf(view, e.Path)
 	switch {
@@ -142,7 +142,7 @@ func (r *Run) whyKeep(ctx context.Context, e entry, leaving map[string]bool) str
 
 // prune removes files and links first. Folders follow in a flush of their own, and only if they are empty then,
 // because removing a folder takes along whatever has appeared in it.
-func (r *Run) prune(ctx context.Context, node *report.Node, orphans []entry) (err error) {
+func (r *Tracker) prune(ctx context.Context, node *report.Node, orphans []entry) (err error) {
 	for _, folders := range []bool{false, true} {
 		for i, e := range orphans {
 			if err == nil && node.Orphans[i].Kept == "" && e.Mode.IsDir() == folders {
@@ -166,7 +166,7 @@ func (r *Run) prune(ctx context.Context, node *report.Node, orphans []entry) (er
 	return nil
 }
 
-func (r *Run) remove(ctx context.Context, e entry, orphan *report.Orphan, number int) error {
+func (r *Tracker) remove(ctx context.Context, e entry, orphan *report.Orphan, number int) error {
 	draft := r.Host.Draft()
 	if e.Mode.IsDir() {
 		if names, err := draft.ReadDir(e.Path); err != nil || len(names) > 0 {
@@ -181,14 +181,14 @@ func (r *Run) remove(ctx context.Context, e entry, orphan *report.Orphan, number
 	return err
 }
 
-func (r *Run) stateOf(orphan report.Orphan, uncertain bool) report.State {
+func (r *Tracker) stateOf(orphan report.Orphan, uncertain bool) report.State {
 	state := report.State{
 		ID: orphan.Path, SLS: orphan.SLS, Function: pruneFunction, Name: orphan.Path, Status: report.Changed,
 		Comment: "Remove the " + orphan.Type + ", which no state manages any more", Changes: report.Changes{"removed": orphan.Path},
 	}
 	if uncertain {
 		state.Status, state.Comment = report.Unknown, "Cannot know: "+mayBeManaged+". "+state.Comment
-	} else if r.Host.View().Awaits(host.PackageContents) {
+	} else if r.Host.View().HasUnknownEffects(host.PackageContents) {
 		state.Status, state.Comment = report.Unknown, "Cannot know: an earlier package change may take it over. "+state.Comment
 	}
 	return state

@@ -9,8 +9,8 @@ import (
 	"kmaster/minion/host"
 )
 
-// Run keeps the ledger during one apply or dry run, and finds the orphans at its end.
-type Run struct {
+// Tracker keeps the ledger during one apply or dry run, and finds the orphans at its end.
+type Tracker struct {
 	Ledger   *Ledger
 	Host     *host.Host
 	Renderer *render.Renderer
@@ -27,7 +27,7 @@ type Run struct {
 }
 
 // Proposed records what a state is about to create, and how it changes what was created earlier.
-func (r *Run) Proposed(proposal engine.Proposal) {
+func (r *Tracker) Proposed(proposal engine.Proposal) {
 	if r.planned == nil {
 		r.planned, r.touched, r.removed = map[*sls.Chunk]bool{}, map[string]bool{}, map[string]bool{}
 	}
@@ -63,7 +63,7 @@ func (r *Run) Proposed(proposal engine.Proposal) {
 	}
 }
 
-func (r *Run) noteContent(name string, proposal engine.Proposal) {
+func (r *Tracker) noteContent(name string, proposal engine.Proposal) {
 	old, known := r.Ledger.entries()[name]
 	_, err := proposal.Before.Lstat(name)
 	created := host.IsMissing(err)
@@ -92,7 +92,7 @@ func (r *Run) noteContent(name string, proposal engine.Proposal) {
 }
 
 // noteAttributes takes over only those that the step changes. One that was set by hand still counts as a modification.
-func (r *Run) noteAttributes(name string, proposal engine.Proposal) {
+func (r *Tracker) noteAttributes(name string, proposal engine.Proposal) {
 	e, known := r.Ledger.entries()[name]
 	if !known {
 		return
@@ -115,7 +115,7 @@ func (r *Run) noteAttributes(name string, proposal engine.Proposal) {
 }
 
 // Seek reports whether the run can find orphans, for which it needs the states' dependencies. Call it before the run.
-func (r *Run) Seek() bool {
+func (r *Tracker) Seek() bool {
 	r.seeking = r.WholeTop && !r.Ledger.empty
 	if r.seeking {
 		go r.Ledger.entries() // beside the states, since the run's end needs them
@@ -124,7 +124,7 @@ func (r *Run) Seek() bool {
 }
 
 // Settle brings the entries of an apply into line with how its steps went, once they are all flushed.
-func (r *Run) Settle() {
+func (r *Tracker) Settle() {
 	if r.DryRun || len(r.touched)+len(r.removed) == 0 {
 		return
 	}

@@ -105,7 +105,7 @@ func whyUnitStays(ctx context.Context, view host.View, name string) string {
 // watcher is a state that reacts to whatever matches a glob.
 type watcher struct{ id, pattern string }
 
-func (r *Run) globWatchers() (watchers []watcher) {
+func (r *Tracker) globWatchers() (watchers []watcher) {
 	for _, used := range r.dependencies {
 		chunk := used.Chunk
 		for _, pattern := range engine.Watched(chunk) {

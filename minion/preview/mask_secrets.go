@@ -16,9 +16,9 @@ import (
 // word matches the pieces into which a path or a URL may be taken apart.
 var word = regexp.MustCompile(`[\pL\pN_+=]{3,}`)
 
-// Concealer returns a function that masks, in a message, the pillar's secrets and whatever a state that read one
+// Scrubber returns a function that masks, in a message, the pillar's secrets and whatever a state that read one
 // holds without a template spelling it out.
-func Concealer(renderer *render.Renderer, chunks []*sls.Chunk) func(string) string {
+func Scrubber(renderer *render.Renderer, chunks []*sls.Chunk) func(string) string {
 	derived := sync.OnceValues(func() (*strings.Replacer, map[string]bool) {
 		var texts []string
 		for _, chunk := range chunks {
@@ -41,7 +41,7 @@ func Concealer(renderer *render.Renderer, chunks []*sls.Chunk) func(string) stri
 		whole, pieces := derived()
 		return word.ReplaceAllStringFunc(whole.Replace(renderer.Mask(message)), func(piece string) string {
 			if pieces[piece] {
-				return value.Str(renderer.Conceal(piece))
+				return value.Str(renderer.ScrubValue(piece))
 			}
 			return piece
 		})
@@ -52,7 +52,7 @@ func appendDerived(derived []string, renderer *render.Renderer, v value.Value) [
 	items, isList := value.AsSequence(v)
 	if dict, ok := v.(*value.Dict); ok {
 		items = slices.Concat(dict.Keys(), dict.Values())
-	} else if !isList && value.Str(renderer.Conceal(v)) == value.Masked {
+	} else if !isList && value.Str(renderer.ScrubValue(v)) == value.Masked {
 		return append(derived, value.Str(v))
 	}
 	for _, item := range items {
@@ -69,5 +69,5 @@ func (s State) Label(renderer *render.Renderer, text string) string {
 	case s.Subject == state.File:
 		return renderer.Scrub(text)
 	}
-	return value.Str(renderer.Conceal(text))
+	return value.Str(renderer.ScrubValue(text))
 }

@@ -73,13 +73,13 @@ type Env struct {
 	Self *systemd.Self
 	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a
 	// command that this state follows by a requisite. A plan that rests on something's absence is then Unsure.
-	Unforeseen string
+	UnknownEffects string
 	// Required is the states that this one names under require or watch, as cleaning a folder keeps their files.
 	Required iter.Seq[*sls.Chunk]
 	// AfterChanges tells a health check that an earlier state of the run has changed something or, in a dry run, may.
 	AfterChanges bool
-	// FollowUpOwed tells a function that sets Plan.FollowUp to propose that action even if its files are as wanted.
-	FollowUpOwed bool
+	// FollowUpPending tells a function that sets Plan.FollowUp to propose that action even if its files are as wanted.
+	FollowUpPending bool
 	// Rechecking is set for the plan that follows the state's own actions, which fails the state if it has any change
 	// or any step but a Harmless action. Only what leaves no trace, such as the run of a one-shot unit, needs to ask.
 	Rechecking bool
@@ -103,10 +103,10 @@ type Env struct {
 
 // MayCreate returns the Unsure of a plan that rests on something's absence; "" if nothing unforeseen precedes it.
 func (e *Env) MayCreate(what string) string {
-	if e.Unforeseen == "" {
+	if e.UnknownEffects == "" {
 		return ""
 	}
-	return e.Unforeseen + " may create " + what
+	return e.UnknownEffects + " may create " + what
 }
 
 // Note adds a remark to the state's comment, once.

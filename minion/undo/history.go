@@ -19,7 +19,7 @@ type history struct {
 	seen         map[string]bool // the contentID of every file and link that the run found, wrote or left
 	own          map[string]bool // of those that it found or wrote
 	settings     []setting
-	irreversible []host.Author
+	irreversible []host.ActingState
 	left         map[quotedPath]*snapshot
 	leftSet      map[string]string
 	leftPending  *[]journal.PendingReaction // nil if the run was cut short

@@ -30,12 +30,12 @@ type entry struct {
 	Secrets []string                  `json:"secrets,omitempty"` // with the version: the files that held secrets
 	Backlog journal.Backlog           `json:"backlog,omitzero"`  // with the version: the changes that SLS outside their runs may watch
 
-	Original       *snapshot    `json:"original,omitempty"` // replaces an earlier one of the same path
-	Writes         string       `json:"writes,omitempty"`   // the contentID of a new file or link
-	WrittenOutside quotedPath   `json:"reworked,omitempty"` // a path that the run came back to, and found with content that no step wrote
-	Setting        *setting     `json:"setting,omitempty"`
-	Irreversible   *host.Author `json:"lasts,omitempty"`
-	Retracted      *host.Author `json:"retracted,omitempty"`
+	Original       *snapshot         `json:"original,omitempty"` // replaces an earlier one of the same path
+	Writes         string            `json:"writes,omitempty"`   // the contentID of a new file or link
+	WrittenOutside quotedPath        `json:"reworked,omitempty"` // a path that the run came back to, and found with content that no step wrote
+	Setting        *setting          `json:"setting,omitempty"`
+	Irreversible   *host.ActingState `json:"lasts,omitempty"`
+	Retracted      *host.ActingState `json:"retracted,omitempty"`
 
 	// These come when the run has ended.
 	Left        *snapshot                  `json:"left,omitempty"`
@@ -46,8 +46,8 @@ type entry struct {
 // setting is an inverse and where it came from.
 type setting struct {
 	host.Inverse
-	Shown string      `json:"shown"`
-	State host.Author `json:"author"`
+	Shown string           `json:"shown"`
+	State host.ActingState `json:"author"`
 }
 
 // Record is the host.UndoRecorder of one run. It writes nothing until the run changes something.
@@ -60,7 +60,7 @@ type Record struct {
 	originals    map[quotedPath]*snapshot
 	children     map[quotedPath][]string // the recorded names in each folder
 	parameters   map[string]bool
-	irreversible map[host.Author]bool
+	irreversible map[host.ActingState]bool
 	own          map[string]bool // the contentID of each original, and of all that a step writes
 
 	log             *durable.Log
@@ -75,7 +75,7 @@ func Begin(dir string, runJournal *journal.Journal, mask func(string) string) (*
 	return &Record{
 		dir: dir, journal: runJournal, mask: mask,
 		header:    entry{Version: store.UndoLog.Version(), Pending: runJournal.PendingReactions(), Secrets: runJournal.Secrets(), Backlog: runJournal.Backlog()},
-		originals: map[quotedPath]*snapshot{}, children: map[quotedPath][]string{}, parameters: map[string]bool{}, irreversible: map[host.Author]bool{},
+		originals: map[quotedPath]*snapshot{}, children: map[quotedPath][]string{}, parameters: map[string]bool{}, irreversible: map[host.ActingState]bool{},
 		own: map[string]bool{},
 	}, Discard(dir)
 }
@@ -261,7 +261,7 @@ func (r *Record) RecordWrite(contentID string) {
 }
 
 // RecordAction implements host.UndoRecorder.
-func (r *Record) RecordAction(acting host.Author, inverses []host.Inverse) {
+func (r *Record) RecordAction(acting host.ActingState, inverses []host.Inverse) {
 	for _, inverse := range inverses {
 		shown := inverse.Name
 		if inverse.Kind == host.KernelParameter {
@@ -273,7 +273,7 @@ func (r *Record) RecordAction(acting host.Author, inverses []host.Inverse) {
 }
 
 // RecordIrreversible implements host.UndoRecorder.
-func (r *Record) RecordIrreversible(acting host.Author) (retract func()) {
+func (r *Record) RecordIrreversible(acting host.ActingState) (retract func()) {
 	acting = r.masked(acting)
 	if r.irreversible[acting] {
 		return func() {}
@@ -286,7 +286,7 @@ func (r *Record) RecordIrreversible(acting host.Author) (retract func()) {
 	}
 }
 
-func (r *Record) masked(acting host.Author) host.Author {
+func (r *Record) masked(acting host.ActingState) host.ActingState {
 	acting.ID, acting.Name = r.mask(acting.ID), r.mask(acting.Name)
 	return acting
 }

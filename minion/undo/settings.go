@@ -65,7 +65,7 @@ func (u *undoer) restartUnits(ctx context.Context, settings []*setting) {
 		case !u.Self.Is(s.Name):
 			u.onUnit(ctx, s, restartUnit)
 		case s.Job != "":
-			u.note("service", s.Shown, "Restart it last, once the result is saved", u.Self.Owe(ctx, systemd.Restart))
+			u.note("service", s.Shown, "Restart it last, once the result is saved", u.Self.Postpone(ctx, systemd.Restart))
 		}
 	}
 }

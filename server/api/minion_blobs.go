@@ -18,7 +18,7 @@ func (s *minionService) FetchBlobs(request *pb.FetchBlobsRequest, stream pb.Mini
 	if err := s.jobs.FetchRevision(stream.Context(), run.Job); err != nil {
 		return err
 	}
-	share, err := s.assigner.ShareOf(run.Job.Spec.GetApply().Revision, run.Node)
+	share, err := s.assigner.FileAccessOf(run.Job.Spec.GetApply().Revision, run.Node)
 	if err != nil {
 		return err
 	}

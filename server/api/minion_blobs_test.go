@@ -39,7 +39,7 @@ func TestTheMasterHandsAPrivateKeyOnlyToItsNodes(t *testing.T) {
 	}
 	must.Get(selfNamed.Claim(f.Ctx, &pb.ClaimRequest{Job: job}))
 	must.FailWith(t, f.FetchBlob(selfNamed, job, blob.Sum([]byte("of a"))), "vouched")
-	for hash, want := range map[string]string{blob.Sum([]byte("of a")): "salt://keys/a is for", revision.StandIn("copy"): "salt://copy has the content of a private key"} {
+	for hash, want := range map[string]string{blob.Sum([]byte("of a")): "salt://keys/a is for", revision.WithheldHash("copy"): "salt://copy has the content of a private key"} {
 		must.FailWith(t, f.FetchBlob(nodes["b"], job, hash), want)
 	}
 }

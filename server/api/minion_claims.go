@@ -31,7 +31,7 @@ const (
 func (s *minionService) Claim(ctx context.Context, request *pb.ClaimRequest) (response *pb.ClaimResponse, err error) {
 	node := auth.Caller(ctx)
 	s.dispatcher.Answered(node)
-	if _, task := s.store.Task(request.Job, node); fsm.IsUndo(task) || s.store.OwesUndo(request.Job, node) {
+	if _, task := s.store.Task(request.Job, node); fsm.IsUndo(task) || s.store.HasPendingUndo(request.Job, node) {
 		response, err = s.claimUndo(ctx, task, request.Ticket)
 	} else {
 		response, err = s.claimWork(ctx, node, request)
@@ -89,7 +89,7 @@ func (s *minionService) claimWork(ctx context.Context, node string, request *pb.
 
 // assignTo takes the grains that come with a claim, and returns what the node is to do.
 func (s *minionService) assignTo(ctx context.Context, job *storepb.Job, node string, grains []byte) (*pb.ClaimResponse, error) {
-	if err := twinsError(node, s.dispatcher.AwaitTwins(ctx, node)); err != nil {
+	if err := twinsError(node, s.dispatcher.AwaitDuplicates(ctx, node)); err != nil {
 		return nil, err
 	}
 	if err := s.updateGrains(node, grains); err != nil {
@@ -106,7 +106,7 @@ func (s *minionService) claimUndo(ctx context.Context, task *storepb.Task, ticke
 		}
 	}
 	_, task = s.store.Task(task.Job, task.Node)
-	if fsm.IsUndo(task) && fsm.Status(task) == report.NodeRunning || s.store.OwesUndo(task.GetJob(), task.GetNode()) {
+	if fsm.IsUndo(task) && fsm.Status(task) == report.NodeRunning || s.store.HasPendingUndo(task.GetJob(), task.GetNode()) {
 		return &pb.ClaimResponse{Work: &pb.ClaimResponse_Undo{Undo: &pb.Undo{}}}, nil
 	}
 	return &pb.ClaimResponse{}, nil

@@ -75,8 +75,8 @@ func (s *operatorService) WatchJob(request *pb.WatchJobRequest, stream pb.Operat
 		select {
 		case <-stream.Context().Done():
 			return stream.Context().Err()
-		case <-s.dispatcher.Stranded():
-			return dispatch.ErrStranded
+		case <-s.dispatcher.Isolated():
+			return dispatch.ErrIsolated
 		case <-changed:
 		case <-ticker.C:
 			progress := &pb.JobProgress{Nodes: job.Nodes, Running: s.dispatcher.Progress(job.Id, progressNodes), Position: job.Position}

@@ -68,5 +68,5 @@ func (s *operatorService) CreateRevision(ctx context.Context, request *pb.Create
 
 func (s *operatorService) ListRevisions(context.Context, *pb.ListRevisionsRequest) (*pb.ListRevisionsResponse, error) {
 	revisions := s.store.Revisions()
-	return &pb.ListRevisionsResponse{Revisions: revisions[:min(len(revisions), maxListed)], FleetDefault: s.store.FleetDefault(), History: s.store.History()}, nil
+	return &pb.ListRevisionsResponse{Revisions: revisions[:min(len(revisions), maxListed)], FleetDefault: s.store.FleetDefault(), History: s.store.RevisionHistory()}, nil
 }

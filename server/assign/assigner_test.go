@@ -157,7 +157,7 @@ func TestStagesComeFromTheTreeAndTheFlags(t *testing.T) {
 func TestAPrivateKeyGoesOnlyToItsNodesUnderAnyName(t *testing.T) {
 	f := newFixture(t, files{"top.sls.yaml": "base: {'*': []}\nprivate_keys: {db.key: 'role:db'}", "db.key": "key", "copy": "key", "motd": "hello"}, files{"top.sls": "base: {}"})
 	fetch := func(node, content string) error {
-		_, err := must.Get(f.ShareOf(f.source.Revision, f.state.Node(node))).Blob(blob.Sum([]byte(content)))
+		_, err := must.Get(f.FileAccessOf(f.source.Revision, f.state.Node(node))).Blob(blob.Sum([]byte(content)))
 		return err
 	}
 	must.Succeed(t, fetch("db1", "key"), fetch("web1", "hello"))

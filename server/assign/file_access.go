@@ -12,8 +12,8 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 )
 
-// Share is what one node may fetch of a revision.
-type Share struct {
+// FileAccess is what one node may fetch of a revision.
+type FileAccess struct {
 	sizes    map[string]int64
 	refusals map[string]string      // by hash, and by the hash that stands in for it
 	manifest func() ([]byte, error) // nil if the node has the revision's own
@@ -25,17 +25,17 @@ type Blob struct {
 	Data []byte // set if it is in no store
 }
 
-// ShareOf applies a revision's private_keys to a node. It reads no grain that the node has reported.
-func (a *Assigner) ShareOf(id string, node *storepb.Node) (Share, error) {
+// FileAccessOf applies a revision's private_keys to a node. It reads no grain that the node has reported.
+func (a *Assigner) FileAccessOf(id string, node *storepb.Node) (FileAccess, error) {
 	l, err := a.load(id)
 	if err != nil {
-		return Share{}, err
+		return FileAccess{}, err
 	}
 	return l.accessOf(node)
 }
 
 // Blob returns a blob, or why the node may not have it.
-func (s Share) Blob(hash string) (Blob, error) {
+func (s FileAccess) Blob(hash string) (Blob, error) {
 	if why := s.refusals[hash]; why != "" {
 		return Blob{}, errors.New(why)
 	}
@@ -60,12 +60,12 @@ func (l *parsedRevision) statesFor(node *storepb.Node) (string, error) {
 	return blob.Sum(data), err
 }
 
-func (l *parsedRevision) accessOf(node *storepb.Node) (Share, error) {
+func (l *parsedRevision) accessOf(node *storepb.Node) (FileAccess, error) {
 	keys, err := render.Memo(l.cache, keysKey{}, 0, l.privateKeys)
 	if err != nil {
-		return Share{}, err
+		return FileAccess{}, err
 	}
-	access, reasons := Share{sizes: l.public, refusals: map[string]string{}}, map[string]string{}
+	access, reasons := FileAccess{sizes: l.public, refusals: map[string]string{}}, map[string]string{}
 	for hash, key := range keys {
 		why := key.refusal(node)
 		if why == "" {
@@ -76,7 +76,7 @@ func (l *parsedRevision) accessOf(node *storepb.Node) (Share, error) {
 			if path != key.named[len(key.named)-1].path {
 				reasons[path] = fmt.Sprintf("salt://%s has the content of a private key: %s", path, why)
 			}
-			access.refusals[revision.StandIn(path)] = reasons[path]
+			access.refusals[revision.WithheldHash(path)] = reasons[path]
 		}
 		access.refusals[hash] = why
 	}

@@ -97,15 +97,15 @@ func (s *Session) TakePong(id string) bool {
 	return true
 }
 
-// Twins returns the addresses of the machines that are connected as one node, or nil if there is at most one.
-func (d *Dispatcher) Twins(node string) []string {
+// Duplicates returns the addresses of the machines that are connected as one node, or nil if there is at most one.
+func (d *Dispatcher) Duplicates(node string) []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.duplicates[node]
 }
 
-// AwaitTwins gives the same addresses, but first waits for streams that have only just overlapped to answer.
-func (d *Dispatcher) AwaitTwins(ctx context.Context, node string) []string {
+// AwaitDuplicates gives the same addresses, but first waits for streams that have only just overlapped to answer.
+func (d *Dispatcher) AwaitDuplicates(ctx context.Context, node string) []string {
 	for {
 		d.mu.Lock()
 		duplicates, here := d.duplicates[node], d.find(d.self, node)

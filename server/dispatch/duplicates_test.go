@@ -42,7 +42,7 @@ func TestOnlyMachinesThatAreConnectedAtOnceAreDuplicates(t *testing.T) {
 				c.exchange(random.IntN(3), random.IntN(5) == 0)
 			}
 			for _, master := range c.masters {
-				if len(machines) == 1 && master.Twins("n") != nil {
+				if len(machines) == 1 && master.Duplicates("n") != nil {
 					t.Fatalf("seed %d: one machine was taken for two", seed)
 				}
 			}
@@ -55,8 +55,8 @@ func TestOnlyMachinesThatAreConnectedAtOnceAreDuplicates(t *testing.T) {
 		}
 		c.run(time.Second, 0, 1, 2)
 		for _, master := range c.masters {
-			if found := master.Twins("n") != nil; found != (len(machines) == 2) {
-				t.Fatalf("seed %d: with %d machines, master %s has the duplicates %v", seed, len(machines), master.self, master.Twins("n"))
+			if found := master.Duplicates("n") != nil; found != (len(machines) == 2) {
+				t.Fatalf("seed %d: with %d machines, master %s has the duplicates %v", seed, len(machines), master.self, master.Duplicates("n"))
 			}
 		}
 	}

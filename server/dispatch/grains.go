@@ -16,8 +16,8 @@ import (
 // grainsProtocol is the first in which a minion can be asked for its grains.
 const grainsProtocol = 2
 
-// Doubt says why a node's stored grains may not be those that it has now. The zero value is a node that is offline.
-type Doubt struct {
+// StaleGrains says why a node's stored grains may not be those that it has now. The zero value is a node that is offline.
+type StaleGrains struct {
 	TooOld bool   // its minion or its master cannot be asked
 	Fault  string // it is connected, and this kept it from answering
 }
@@ -32,17 +32,17 @@ type question struct {
 
 // RefreshGrains asks some nodes for their grains, through whichever masters they use. Once it returns, this master's
 // store has the grains of all but those that it returns.
-func (d *Dispatcher) RefreshGrains(ctx context.Context, nodes []string) (map[string]Doubt, error) {
+func (d *Dispatcher) RefreshGrains(ctx context.Context, nodes []string) (map[string]StaleGrains, error) {
 	if err := d.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	stale, pending := map[string]Doubt{}, map[string]bool{}
+	stale, pending := map[string]StaleGrains{}, map[string]bool{}
 	for _, node := range nodes {
 		switch {
 		case !d.Online(node):
-			stale[node] = Doubt{}
-		case d.Twins(node) != nil:
-			stale[node] = Doubt{Fault: "several machines have its identity"}
+			stale[node] = StaleGrains{}
+		case d.Duplicates(node) != nil:
+			stale[node] = StaleGrains{Fault: "several machines have its identity"}
 		default:
 			pending[node] = true
 		}
@@ -56,15 +56,15 @@ func (d *Dispatcher) RefreshGrains(ctx context.Context, nodes []string) (map[str
 		select {
 		case reply := <-replies:
 			if pending[reply.Node] && (reply.TooOld || reply.Fault != "") {
-				stale[reply.Node] = Doubt{TooOld: reply.TooOld, Fault: reply.Fault}
+				stale[reply.Node] = StaleGrains{TooOld: reply.TooOld, Fault: reply.Fault}
 			}
 			delete(pending, reply.Node)
 			timeout.Reset(minAnswerTime) // a large fleet takes longer
 		case <-timeout.C:
 			for node := range pending {
-				stale[node] = Doubt{}
+				stale[node] = StaleGrains{}
 				if d.Attached(node) {
-					stale[node] = Doubt{Fault: "it has not answered for " + minAnswerTime.String()}
+					stale[node] = StaleGrains{Fault: "it has not answered for " + minAnswerTime.String()}
 				}
 			}
 			clear(pending)

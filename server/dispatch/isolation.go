@@ -17,8 +17,8 @@ const (
 	isolationLimit = 3 * time.Second
 )
 
-// ErrStranded is why a master that has been out of touch for a while ends its streams.
-var ErrStranded = fmt.Errorf("%w: this master has lost touch with the leader", cluster.ErrNoQuorum)
+// ErrIsolated is why a master that has been out of touch for a while ends its streams.
+var ErrIsolated = fmt.Errorf("%w: this master has lost touch with the leader", cluster.ErrNoQuorum)
 
 func (d *Dispatcher) timeToReturn() time.Duration {
 	return wire.MaxRedial + time.Duration(d.Store.NodeCount())*handshakeTime
@@ -55,8 +55,8 @@ func (d *Dispatcher) watchIsolation(ctx context.Context) {
 	})
 }
 
-// Stranded returns a channel that is closed once this master has been out of touch for longer than an election takes.
-func (d *Dispatcher) Stranded() <-chan struct{} {
+// Isolated returns a channel that is closed once this master has been out of touch for longer than an election takes.
+func (d *Dispatcher) Isolated() <-chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.isolated

@@ -89,8 +89,8 @@ func LatestApply(node *storepb.Node) *pb.LatestApply {
 	return &pb.LatestApply{Revision: latest.Revision, Sequence: latest.Sequence}
 }
 
-// PlaceInHistory tells a node where a job stands among the applies that it has had.
-func PlaceInHistory(assignment *pb.Assignment, job *storepb.Job, node *storepb.Node) {
+// SetApplyOrder tells a node where a job stands among the applies that it has had.
+func SetApplyOrder(assignment *pb.Assignment, job *storepb.Job, node *storepb.Node) {
 	assignment.Sequence = sourceOf(job).Sequence
 	if isNamedByUser(job) && repeatsOwnRevision(job, node) {
 		assignment.Sequence = effectiveDesired(node).Sequence

@@ -16,7 +16,7 @@ func (s *scenario) given(job string) string {
 	const node = "a"
 	record, _ := s.Task(job, node)
 	var told pb.Assignment
-	PlaceInHistory(&told, record, s.Node(node))
+	SetApplyOrder(&told, record, s.Node(node))
 	apply := record.GetSpec().GetApply()
 	return fmt.Sprintf("%s %v sequence=%d hotfix=%q certificates=%v", apply.GetRevision(), apply.GetSls(), told.Sequence, told.Hotfix, told.CertificatesOnly)
 }

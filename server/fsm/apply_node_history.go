@@ -65,8 +65,8 @@ func (c *change) pruneEarlierDesired() {
 	maps.DeleteFunc(c.earlier, func(key uint64, _ *storepb.Desired) bool { return !used[key] })
 }
 
-// Earlier lists the desired states of a revision that nodes have or have had.
-func (s *State) Earlier(revision string) (found []*storepb.Desired) {
+// EarlierDesired lists the desired states of a revision that nodes have or have had.
+func (s *State) EarlierDesired(revision string) (found []*storepb.Desired) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, desired := range s.earlier {

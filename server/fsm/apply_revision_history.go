@@ -46,8 +46,8 @@ func (s *State) LastApplied(revision string) *storepb.Desired {
 	return s.revisionUses[revision].GetLast().GetDesired()
 }
 
-// History says of each revision that has been applied when that was, and how many nodes have it now.
-func (s *State) History() map[string]*pb.RevisionHistory {
+// RevisionHistory says of each revision that has been applied when that was, and how many nodes have it now.
+func (s *State) RevisionHistory() map[string]*pb.RevisionHistory {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	history := map[string]*pb.RevisionHistory{}

@@ -12,31 +12,31 @@ import (
 )
 
 // RollbackChoice is where a rollback that names no revision takes its nodes.
-type StepBack struct {
+type RollbackChoice struct {
 	// Destinations has every node once. The first is where most of those that move go.
 	Destinations []*storepb.Destination
 	// Reason is in words that follow the name of that first revision.
 	Reason string
 }
 
-// StepBack takes back the latest change of some nodes, which are sorted. If later applies have moved some of them
+// ChooseRollback takes back the latest change of some nodes, which are sorted. If later applies have moved some of them
 // from the fleet default, only those go back. Otherwise each goes to what it had before.
-func (s *State) StepBack(nodes []*storepb.Node) (StepBack, error) {
+func (s *State) ChooseRollback(nodes []*storepb.Node) (RollbackChoice, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if open := s.openApply(); open != "" {
-		return StepBack{}, fmt.Errorf("the apply %s is still open, and what comes before it depends on how it ends: cancel it, wait for it, or name a revision", open)
+		return RollbackChoice{}, fmt.Errorf("the apply %s is still open, and what comes before it depends on how it ends: cancel it, wait for it, or name a revision", open)
 	}
 	moves, reason := s.chooseMoves(nodes)
 	if len(moves) == 0 {
-		return StepBack{}, errors.New("no targeted node has an earlier revision to go back to: name one of `kmaster revisions`")
+		return RollbackChoice{}, errors.New("no targeted node has an earlier revision to go back to: name one of `kmaster revisions`")
 	}
 	first := mostCommon(moves)
-	choice := StepBack{Destinations: []*storepb.Destination{{Desired: first}}, Reason: reason}
+	choice := RollbackChoice{Destinations: []*storepb.Destination{{Desired: first}}, Reason: reason}
 	for _, node := range nodes {
 		to := cmp.Or(moves[node.Id], node.Desired, first)
 		if s.revisions[to.Revision] == nil {
-			return StepBack{}, fmt.Errorf("%s had the revision %.12s before, which has been pruned: name one of `kmaster revisions`", node.Id, to.Revision)
+			return RollbackChoice{}, fmt.Errorf("%s had the revision %.12s before, which has been pruned: name one of `kmaster revisions`", node.Id, to.Revision)
 		}
 		at := slices.IndexFunc(choice.Destinations, func(known *storepb.Destination) bool { return SameDesired(known.Desired, to) })
 		if at < 0 {

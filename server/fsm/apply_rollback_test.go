@@ -22,7 +22,7 @@ func (s *scenario) applied(revision, nodes string) {
 // goBack submits a rollback as the API does.
 func (s *scenario) goBack(nodes string) (string, error) {
 	ids := strings.Fields(nodes)
-	step, err := s.StepBack(slices.DeleteFunc(s.Nodes(), func(node *storepb.Node) bool { return !slices.Contains(ids, node.Id) }))
+	step, err := s.ChooseRollback(slices.DeleteFunc(s.Nodes(), func(node *storepb.Node) bool { return !slices.Contains(ids, node.Id) }))
 	if err != nil {
 		return "", err
 	}

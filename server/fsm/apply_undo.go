@@ -174,8 +174,8 @@ func (d *data) pendingUndo(node string) *job {
 	return nil
 }
 
-// OwesUndo reports whether a node should undo a job that has ended without that.
-func (s *State) OwesUndo(id, node string) bool {
+// HasPendingUndo reports whether a node should undo a job that has ended without that.
+func (s *State) HasPendingUndo(id, node string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	j := s.pendingUndo(node)

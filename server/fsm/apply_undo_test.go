@@ -92,7 +92,7 @@ func TestARollbackLeavesTheRecordsAsTheyWere(t *testing.T) {
 	}
 	s.turn(job, "a=rolled-back")
 	s.wantJob(job, "failed a=rolled-back b=ok c=changed d=rolled-back e=skipped")
-	if _, task := s.Task(job, "c"); !strings.Contains(task.Error, "not undone") || !s.OwesUndo(job, "c") {
+	if _, task := s.Task(job, "c"); !strings.Contains(task.Error, "not undone") || !s.HasPendingUndo(job, "c") {
 		t.Errorf("the node that missed its undo has %v", task)
 	}
 
@@ -114,7 +114,7 @@ func TestANodeThatHasAppliedSinceHasNoUndoPending(t *testing.T) {
 	s.turn(job, "a=interrupted")
 	s.finishTasks(s.endOf(job, "a", "unreachable"))
 	s.finishTasks(s.endOf(job, "a", "changed"))
-	s.want("after a late result", fmt.Sprintln(s.Job(job).Status, s.Node("a").Desired.Revision, s.OwesUndo(job, "a")), "failed r1 true\n")
+	s.want("after a late result", fmt.Sprintln(s.Job(job).Status, s.Node("a").Desired.Revision, s.HasPendingUndo(job, "a")), "failed r1 true\n")
 	s.turn(s.submit("r2", "a"), "a=ok")
 	s.want("offers", s.Offers("a"), "[]")
 }

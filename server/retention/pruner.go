@@ -23,8 +23,8 @@ import (
 // reminderRounds is how many rounds pass between two warnings of nodes that a restore has left without automatic jobs.
 const reminderRounds = 60
 
-// Janitor deletes one master's unused files, and on the leader has the history pruned.
-type Janitor struct {
+// Pruner deletes one master's unused files, and on the leader has the history pruned.
+type Pruner struct {
 	Settings
 	Store        *cluster.Store
 	Blobs, Packs *blob.Store
@@ -37,7 +37,7 @@ type Janitor struct {
 }
 
 // Run works until ctx ends.
-func (p *Janitor) Run(ctx context.Context) {
+func (p *Pruner) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { p.Store.WhileLeading(ctx, p.lead) })
@@ -48,7 +48,7 @@ func (p *Janitor) Run(ctx context.Context) {
 }
 
 // repeat pauses between rounds, where a ticker would let two come together and shorten an unused file's grace.
-func (p *Janitor) repeat(ctx context.Context, work func(round int) error) {
+func (p *Pruner) repeat(ctx context.Context, work func(round int) error) {
 	for round := 0; wait.Sleep(ctx, p.interval()) == nil; round++ {
 		if err := work(round); err != nil && ctx.Err() == nil {
 			p.Log.Warn("cannot prune", "error", err)
@@ -56,7 +56,7 @@ func (p *Janitor) repeat(ctx context.Context, work func(round int) error) {
 	}
 }
 
-func (p *Janitor) lead(ctx context.Context) {
+func (p *Pruner) lead(ctx context.Context) {
 	p.repeat(ctx, func(round int) error {
 		if nodes := p.Store.NodesAwaitingApplyAfterRestore(); nodes > 0 && round%reminderRounds == 0 {
 			p.Log.Warn("since the restore, these nodes get no renewal or fleet change: run `kmaster apply` with the current tree", "nodes", nodes)
@@ -69,7 +69,7 @@ func (p *Janitor) lead(ctx context.Context) {
 }
 
 // sweep first catches up, since a state that lags does not know what has come into use.
-func (p *Janitor) sweep(ctx context.Context) error {
+func (p *Pruner) sweep(ctx context.Context) error {
 	if err := p.Store.Sync(ctx); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (p *Janitor) sweep(ctx context.Context) error {
 }
 
 // findBlobs reads the manifests of new revisions only, unless one has been pruned.
-func (p *Janitor) findBlobs(revisions []*pb.Revision) error {
+func (p *Pruner) findBlobs(revisions []*pb.Revision) error {
 	known := 0
 	for _, r := range revisions {
 		if p.read[r.Id] {
@@ -112,7 +112,7 @@ func (p *Janitor) findBlobs(revisions []*pb.Revision) error {
 }
 
 // removeTemporaries deletes the files and Raft snapshots that a crash left half written before a time.
-func (p *Janitor) removeTemporaries(before time.Time) {
+func (p *Pruner) removeTemporaries(before time.Time) {
 	for _, pattern := range []string{durable.TemporaryPrefix + "*", "raft/snapshots/*.tmp"} {
 		names, _ := fs.Glob(os.DirFS(p.DataDir), pattern) // it fails only for a bad pattern
 		for _, name := range names {

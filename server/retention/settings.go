@@ -36,10 +36,10 @@ func Defaults() Settings {
 }
 
 // SetGrace sets the interval, since the grace of a blob is counted in rounds.
-func (s *Settings) SetGrace(grace time.Duration) { s.Interval = grace / blob.Reprieve }
+func (s *Settings) SetGrace(grace time.Duration) { s.Interval = grace / blob.GraceSweeps }
 
 // Grace is how long anything outlives its last use.
-func (s Settings) Grace() time.Duration { return blob.Reprieve * s.interval() }
+func (s Settings) Grace() time.Duration { return blob.GraceSweeps * s.interval() }
 
 func (s Settings) interval() time.Duration { return cmp.Or(s.Interval, defaultInterval) }
 

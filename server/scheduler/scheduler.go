@@ -25,10 +25,10 @@ const (
 
 // Scheduler keeps nothing that matters in memory, so any leader can take over.
 type Scheduler struct {
-	Store   *cluster.Store
-	Catalog *assign.Assigner
-	Online  func(node string) bool
-	Log     *slog.Logger
+	Store    *cluster.Store
+	Assigner *assign.Assigner
+	Online   func(node string) bool
+	Log      *slog.Logger
 
 	rounds backoff // of on_fleet_change
 }
@@ -84,7 +84,7 @@ func (s *Scheduler) stages(ctx context.Context, automatic storepb.AutomaticJob, 
 		}
 	}
 	if source := s.Store.RevisionOfAutomaticJob(automatic, ids[0], time.Now()); source != nil {
-		if stages, _, err := s.Catalog.Stages(ctx, nodes, source, nil); err == nil {
+		if stages, _, err := s.Assigner.Stages(ctx, nodes, source, nil); err == nil {
 			return stages
 		}
 	}

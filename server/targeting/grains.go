@@ -21,14 +21,14 @@ func (s *Selector) RefreshForStages(ctx context.Context, nodes []*storepb.Node, 
 }
 
 // refreshGrains asks only those of nodes whose grains can decide one of some expressions, of which any may be nil.
-func (s *Selector) refreshGrains(ctx context.Context, nodes []*storepb.Node, exprs ...*target.Expr) ([]*storepb.Node, map[string]dispatch.Doubt, error) {
+func (s *Selector) refreshGrains(ctx context.Context, nodes []*storepb.Node, exprs ...*target.Expr) ([]*storepb.Node, map[string]dispatch.StaleGrains, error) {
 	return s.askForGrains(ctx, nodes, func(node *storepb.Node) bool {
 		return slices.ContainsFunc(exprs, func(expr *target.Expr) bool { return assign.DependsOnGrains(expr, node) })
 	})
 }
 
 // askForGrains returns nodes, with those that are wanted as they are after being asked.
-func (s *Selector) askForGrains(ctx context.Context, nodes []*storepb.Node, wanted func(*storepb.Node) bool) ([]*storepb.Node, map[string]dispatch.Doubt, error) {
+func (s *Selector) askForGrains(ctx context.Context, nodes []*storepb.Node, wanted func(*storepb.Node) bool) ([]*storepb.Node, map[string]dispatch.StaleGrains, error) {
 	var ids []string
 	for _, node := range nodes {
 		if wanted(node) {
@@ -48,7 +48,7 @@ func (s *Selector) askForGrains(ctx context.Context, nodes []*storepb.Node, want
 	return nodes, stale, err
 }
 
-func warnOfOldGrains(ctx context.Context, what string, stale map[string]dispatch.Doubt) {
+func warnOfOldGrains(ctx context.Context, what string, stale map[string]dispatch.StaleGrains) {
 	byCause := map[string][]string{}
 	for id, why := range stale {
 		cause := "offline"

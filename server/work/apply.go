@@ -85,7 +85,7 @@ func (apply) assign(ctx context.Context, j *Jobs, job *storepb.Job, node *storep
 	if err := j.guardAssignment(ctx, job, node, assignment); err != nil {
 		return nil, err
 	}
-	fsm.PlaceInHistory(assignment, job, node)
+	fsm.SetApplyOrder(assignment, job, node)
 	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Apply{Apply: assignment}}, j.assignPlan(ctx, job, node, assignment)
 }
 

@@ -64,9 +64,9 @@ func (j *Jobs) describeRollback(chosen *storepb.Desired, reason string) (*pb.Cho
 	return response, err
 }
 
-func (j *Jobs) stepBack(ctx context.Context, request *pb.ChooseRollbackRequest) (fsm.StepBack, error) {
+func (j *Jobs) stepBack(ctx context.Context, request *pb.ChooseRollbackRequest) (fsm.RollbackChoice, error) {
 	if err := cmp.Or(j.Store.RequireVersion(2, stepBackFeature), auth.CheckTarget(ctx, request.Target)); err != nil {
-		return fsm.StepBack{}, err
+		return fsm.RollbackChoice{}, err
 	}
 	nodes, err := j.Selector.Select(ctx, j.Store.Nodes(), request.Target, nil, false)
 	if err == nil && request.SkipOffline {
@@ -74,16 +74,16 @@ func (j *Jobs) stepBack(ctx context.Context, request *pb.ChooseRollbackRequest) 
 		nodes = slices.DeleteFunc(nodes, func(node *storepb.Node) bool { return !j.Dispatcher.Online(node.Id) })
 	}
 	if err != nil {
-		return fsm.StepBack{}, err
+		return fsm.RollbackChoice{}, err
 	}
 	if len(nodes) == 0 {
-		return fsm.StepBack{}, fmt.Errorf("no node matched the target %.200q%s", request.Target, targeting.Hint(request.Target))
+		return fsm.RollbackChoice{}, fmt.Errorf("no node matched the target %.200q%s", request.Target, targeting.Hint(request.Target))
 	}
-	return j.Store.StepBack(nodes)
+	return j.Store.ChooseRollback(nodes)
 }
 
 // digestOf lets a submission tell whether nodes would still go where its user was told.
-func digestOf(step fsm.StepBack) string {
+func digestOf(step fsm.RollbackChoice) string {
 	sum := sha256.New()
 	for _, to := range step.Destinations {
 		fmt.Fprintf(sum, "%s %x %q\n", to.Desired.Revision, to.Desired.SealedSet, to.Nodes)
@@ -100,7 +100,7 @@ func (j *Jobs) adoptChoice(ctx context.Context, job *storepb.Job, nodes []*store
 	if len(apply.Sls) > 0 || apply.SavePlan || apply.Plan != "" || !apply.GoesBack {
 		return errors.New("a choice of ChooseRollback is only for a rollback of the whole top file, with no plan")
 	}
-	step, err := j.Store.StepBack(nodes)
+	step, err := j.Store.ChooseRollback(nodes)
 	if err != nil {
 		return err
 	}

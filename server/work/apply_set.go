@@ -36,7 +36,7 @@ func (j *Jobs) sealSet(apply *pb.Apply, from uint64) ([]byte, error) {
 		return nil, nil
 	}
 	current, previous := j.Store.Defaults()
-	for _, earlier := range append([]*storepb.Desired{current, previous, j.Store.LastApplied(apply.GetRevision())}, j.Store.Earlier(apply.GetRevision())...) {
+	for _, earlier := range append([]*storepb.Desired{current, previous, j.Store.LastApplied(apply.GetRevision())}, j.Store.EarlierDesired(apply.GetRevision())...) {
 		named := from > 0 && earlier.GetSequence() == from && earlier.Revision == apply.GetRevision() && len(apply.Set) == 0
 		if named || from == 0 && j.Assigner.SameSet(earlier.GetSealedSet(), apply.Set) {
 			return earlier.SealedSet, nil

@@ -28,8 +28,8 @@ func TestAnExecGoesInBatches(t *testing.T) {
 	spec := shell(fmt.Sprintf("echo start >>'%s'; until [ -e '%s' ]; do sleep 0.02; done; echo end >>'%[1]s'", log, open))
 	spec.Rollout = client.Rollout{Batch: 2}
 	preview := must.Get(c.Preview(c.ctx, spec))
-	if want := []client.RolloutStep{{Name: "all nodes", Nodes: 3, Batch: 2}}; !slices.Equal(preview.Legs, want) {
-		t.Errorf("the preview has %v, want %v", preview.Legs, want)
+	if want := []client.RolloutStep{{Name: "all nodes", Nodes: 3, Batch: 2}}; !slices.Equal(preview.Steps, want) {
+		t.Errorf("the preview has %v, want %v", preview.Steps, want)
 	}
 
 	job := c.submit(spec)

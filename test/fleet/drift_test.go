@@ -162,13 +162,13 @@ func TestRepairBacksOffFromAStateThatKeepsDrifting(t *testing.T) {
 		n.awaitFile("a", "good\n")
 	}
 	n.spoil("a")
-	drift := n.awaitDrift("a backoff is reported", func(drift client.Drift) bool { return len(drift.Fights) > 0 })
-	if backoff := drift.Fights[0]; backoff.State != "/a" || backoff.Repairs != 3 || drift.Status != client.DriftFound {
+	drift := n.awaitDrift("a backoff is reported", func(drift client.Drift) bool { return len(drift.Backoffs) > 0 })
+	if backoff := drift.Backoffs[0]; backoff.State != "/a" || backoff.Repairs != 3 || drift.Status != client.DriftFound {
 		t.Fatalf("%+v", drift)
 	}
 	n.spoil("b")
 	n.awaitFile("b", "good\n")
-	if n.file("a") != "bad" && time.Now().Before(drift.Fights[0].Next) {
+	if n.file("a") != "bad" && time.Now().Before(drift.Backoffs[0].Next) {
 		t.Error("a was repaired during the pause")
 	}
 }
@@ -272,7 +272,7 @@ func TestACertificateWaitsForAMaster(t *testing.T) {
 	n.spoil("pki/ca.crt")
 	n.awaitFile("pki/ca.crt", ca)
 	n.awaitDrift("the certificate waits", func(drift client.Drift) bool {
-		return len(drift.States) == 1 && strings.Contains(drift.States[0].Comment, "only a master") && len(drift.Fights) == 0
+		return len(drift.States) == 1 && strings.Contains(drift.States[0].Comment, "only a master") && len(drift.Backoffs) == 0
 	})
 }
 

@@ -9,9 +9,9 @@ import (
 	"sync"
 )
 
-// Reprieve is how many sweeps a blob outlives after it was last stored, asked for or in use. Counting sweeps and not
+// GraceSweeps is how many sweeps a blob outlives after it was last stored, asked for or in use. Counting sweeps and not
 // time, a process that was paused or whose clock jumps deletes nothing early.
-const Reprieve = 10
+const GraceSweeps = 10
 
 // leases decide which unused blobs may go.
 type leases struct {
@@ -83,7 +83,7 @@ func (l *leases) advance(entries []fs.DirEntry, inUse map[string]bool) (expired 
 				since = l.round
 			}
 			unused[hash] = since
-			if horizon-since >= Reprieve {
+			if horizon-since >= GraceSweeps {
 				expired = append(expired, hash)
 			}
 		}

@@ -37,14 +37,14 @@ func TestWhatOutlivesSweeps(t *testing.T) {
 	for _, text := range texts {
 		put(text)
 	}
-	sweep(Reprieve, "used asked stored idle")
+	sweep(GraceSweeps, "used asked stored idle")
 	s.Size(Sum([]byte("asked")))
 	put("stored")
 	sweep(1, "used asked stored")
 
 	// However long the rest of an upload takes, what was said to be present is there when it ends.
 	err = s.PutAll(func(func(string, io.Reader) error) error {
-		sweep(3*Reprieve, "used asked stored")
+		sweep(3*GraceSweeps, "used asked stored")
 		return nil
 	})
 	if err != nil {

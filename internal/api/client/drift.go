@@ -32,12 +32,12 @@ type Drift struct {
 	Behind   bool        `json:"behind"`           // that is not the fleet default
 	Checked  time.Time   `json:"checked,omitzero"` // when all states last were
 
-	States  []report.State  `json:"states"`  // changed, failed or unknown
-	Omitted int             `json:"omitted"` // further such states
-	Held    string          `json:"held"`    // why nothing is repaired
-	Notices []string        `json:"notices"`
-	Repairs []Repair        `json:"repairs"`
-	Fights  []RepairBackoff `json:"fights"`
+	States   []report.State  `json:"states"`  // changed, failed or unknown
+	Omitted  int             `json:"omitted"` // further such states
+	Held     string          `json:"held"`    // why nothing is repaired
+	Notices  []string        `json:"notices"`
+	Repairs  []Repair        `json:"repairs"`
+	Backoffs []RepairBackoff `json:"fights"`
 }
 
 // Repair is one recent repair.
@@ -79,7 +79,7 @@ func driftOf(response *pb.ListDriftResponse) Drift {
 	drift := Drift{
 		Mode: sent.GetMode(), Revision: response.Revision, States: findings.States, Held: sent.GetHeld(), Notices: list(sent.GetNotices()),
 		Behind:  response.Revision != "" && response.FleetDefault != "" && response.Revision != response.FleetDefault,
-		Omitted: max(0, int(sent.GetFindings().GetCounts().GetTotal())-len(findings.States)), Repairs: []Repair{}, Fights: []RepairBackoff{},
+		Omitted: max(0, int(sent.GetFindings().GetCounts().GetTotal())-len(findings.States)), Repairs: []Repair{}, Backoffs: []RepairBackoff{},
 	}
 	if sent.GetChecked() != nil {
 		drift.Checked = sent.Checked.AsTime()
@@ -88,7 +88,7 @@ func driftOf(response *pb.ListDriftResponse) Drift {
 		drift.Repairs = append(drift.Repairs, Repair{repair.Time.AsTime(), list(repair.Changed), list(repair.Failures)})
 	}
 	for _, backoff := range sent.GetFights() {
-		drift.Fights = append(drift.Fights, RepairBackoff{backoff.State, int(backoff.Repairs), backoff.Next.AsTime()})
+		drift.Backoffs = append(drift.Backoffs, RepairBackoff{backoff.State, int(backoff.Repairs), backoff.Next.AsTime()})
 	}
 	drift.Status, drift.Reason = driftStatus(response, findings)
 	return drift

@@ -152,7 +152,7 @@ type Preview struct {
 	Offline      int           // of those
 	FleetDefault *Revision     // nil if there is none yet
 	Running      []Revision    // what the nodes run, wholly or in part
-	Legs         []RolloutStep // empty if there are no stages
+	Steps        []RolloutStep // empty if there are no stages
 	Warnings     []string
 }
 
@@ -162,7 +162,7 @@ func (c *Client) Preview(ctx context.Context, spec Spec) (Preview, error) {
 	response, err := call(ctx, c, c.api.PreviewTarget, &pb.PreviewTargetRequest{Spec: spec.encode(), SetFrom: spec.SetFrom})
 	preview := Preview{Nodes: int(response.GetNodes()), Offline: int(response.GetOffline()), Warnings: response.GetWarnings()}
 	for _, step := range response.GetLegs() {
-		preview.Legs = append(preview.Legs, RolloutStep{Name: step.Name, Nodes: int(step.Nodes), Batch: int(step.Batch)})
+		preview.Steps = append(preview.Steps, RolloutStep{Name: step.Name, Nodes: int(step.Nodes), Batch: int(step.Batch)})
 	}
 	for _, r := range response.GetRunning() {
 		preview.Running = append(preview.Running, revisionOf(r, response.FleetDefault.GetId()))

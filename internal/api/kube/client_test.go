@@ -155,6 +155,6 @@ func TestARefusalCanBeToldWithoutTheRequestsValues(t *testing.T) {
 		_, err := client.Apply(t.Context(), at, []byte("{}"), false)
 		must.FailWith(t, err, "hunter2")
 		refusal, _ := errors.AsType[*kube.Refusal](err)
-		must.Equal(t, "the description", refusal.Discreet(), want)
+		must.Equal(t, "the description", refusal.WithoutValues(), want)
 	}
 }

@@ -27,8 +27,8 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Discreet describes the refusal without any value of the request.
-func (r *Refusal) Discreet() string {
+// WithoutValues describes the refusal without any value of the request.
+func (r *Refusal) WithoutValues() string {
 	if namespace := r.MissingNamespace(); namespace != "" {
 		return fmt.Sprintf("the namespace %q does not exist", namespace)
 	}

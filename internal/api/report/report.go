@@ -112,8 +112,8 @@ type Orphan struct {
 // Values are those of encoding/json: strings, numbers, booleans, nil, []any, []string and map[string]any.
 type Changes = map[string]any
 
-// Settle sets the status of a node that ran to its end from its errors and states.
-func (n *Node) Settle() {
+// DeriveStatus sets the status of a node that ran to its end from its errors and states.
+func (n *Node) DeriveStatus() {
 	n.Status = NodeOK
 	for _, state := range n.States {
 		switch state.Status {

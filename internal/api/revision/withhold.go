@@ -11,8 +11,8 @@ import (
 // SmallFile is the size up to which a minion fetches files together before a job starts; larger ones only if it needs them.
 const SmallFile = 256 << 10
 
-// StandIn returns the hash that a node's manifest gives a file which the node may not have.
-func StandIn(path string) string { return blob.Sum([]byte("withheld " + path)) }
+// WithheldHash returns the hash that a node's manifest gives a file which the node may not have.
+func WithheldHash(path string) string { return blob.Sum([]byte("withheld " + path)) }
 
 // Withhold returns the manifest of states for a node that may not have some of them, with the reasons by path. Such a file
 // is listed as a large one, so that a minion of any release asks for it only when a state names it, and is then told why not.
@@ -30,7 +30,7 @@ func Withhold(states tree.Files, reasons map[string]string) ([]byte, error) {
 		entry := &pb.ManifestFile{Path: file.Path, Origin: file.Origin, Hash: file.Hash, Size: file.Size, Mode: uint32(file.Mode)}
 		entry.Withheld = reasons[file.Path]
 		if entry.Withheld != "" {
-			entry.Hash, entry.Size = StandIn(file.Path), SmallFile+1
+			entry.Hash, entry.Size = WithheldHash(file.Path), SmallFile+1
 		}
 		manifest.Files[i] = entry
 	}

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// Slip is a stricter Closest, for a caller that acts on the answer. Beyond letter case and the marks between words,
+// Typo is a stricter Closest, for a caller that acts on the answer. Beyond letter case and the marks between words,
 // it allows one edit, or two in a word of at least seven letters that starts alike.
-func Slip(word string, known []string) (string, bool) {
+func Typo(word string, known []string) (string, bool) {
 	typed := letters(word)
 	if len(typed) < 3 || len(typed) > maxLength {
 		return "", false

@@ -18,7 +18,7 @@ func (r *Renderer) explain(err error, readSecret, readStandIn bool) error {
 			p = diag.At(p.Pos, "%w", r.unknownFunction(r.missing))
 		}
 		if readSecret {
-			p = p.Masked(r.Redact)
+			p = p.Masked(r.ScrubMessage)
 		}
 		// A nested render leaves the hint to the outermost one.
 		if readStandIn && r.nested.depth == 0 && mayDependOnValue(p.Class.Kind) {

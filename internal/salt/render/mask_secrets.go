@@ -27,4 +27,4 @@ func (r *Renderer) HoldsSecret(text string) bool {
 }
 
 // CountSecretRead makes SecretReads grow, for a caller that uses a text which an earlier render made from a secret.
-func (r *Renderer) CountSecretRead() { r.witness.Copy(value.NewSecret("")).(value.Secret).Reveal() }
+func (r *Renderer) CountSecretRead() { r.secretReads.Copy(value.NewSecret("")).(value.Secret).Reveal() }

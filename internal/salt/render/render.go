@@ -29,13 +29,13 @@ func (n Node) ID() string {
 // Renderer renders the templates of one node in one run. As in Salt, a template that changes the grains or the
 // pillar does so for those after it. It is not safe for concurrent use.
 type Renderer struct {
-	files   tree.Files
-	node    Node
-	cache   *Cache
-	witness *value.ReadCounter
-	mask    value.Mask
-	globals *value.Dict
-	opts    *value.Dict
+	files       tree.Files
+	node        Node
+	cache       *Cache
+	secretReads *value.ReadCounter
+	mask        value.Mask
+	globals     *value.Dict
+	opts        *value.Dict
 
 	ofPillar bool
 	standIns map[string]bool // the texts that stand in for encrypted values
@@ -54,14 +54,14 @@ type Renderer struct {
 // New returns a renderer with its own copy of the node's grains and pillar. The cache may be nil.
 func New(files tree.Files, node Node, cache *Cache) *Renderer {
 	r := &Renderer{
-		files: tree.Mapped(files, secret.Guarded), cache: cache, witness: &value.ReadCounter{},
+		files: tree.Mapped(files, secret.Guarded), cache: cache, secretReads: &value.ReadCounter{},
 		sources: map[string]func() *suffixarray.Index{}, standIns: map[string]bool{},
 	}
 	own := func(d *value.Dict) *value.Dict {
 		if d == nil {
 			return value.NewDict()
 		}
-		return r.witness.Copy(d).(*value.Dict)
+		return r.secretReads.Copy(d).(*value.Dict)
 	}
 	meter := cache.Meter()
 	meter.Spend(meter.Measure(node.Pillar).Structure)
@@ -96,7 +96,7 @@ func (r *Renderer) Files() tree.Files { return r.files }
 func (r *Renderer) Node() Node { return r.node }
 
 // SecretReads grows whenever a pillar secret is read.
-func (r *Renderer) SecretReads() int64 { return r.witness.Reads() }
+func (r *Renderer) SecretReads() int64 { return r.secretReads.Reads() }
 
 // File renders a template of the tree. It and all that it imports see a copy of vars, which may be nil.
 func (r *Renderer) File(ctx context.Context, file tree.File, vars *value.Dict) (string, error) {
@@ -128,7 +128,7 @@ func (r *Renderer) run(ctx context.Context, main jinja.File, vars *value.Dict) (
 	defer meter.Rewind(meter.Mark())
 	if vars != nil {
 		meter.Spend(meter.Measure(vars).Structure)
-		globals.Update(r.witness.Copy(vars).(*value.Dict))
+		globals.Update(r.secretReads.Copy(vars).(*value.Dict))
 	}
 	before, standIns := r.SecretReads(), r.StandInReads()
 	loadYAML := func(text string) (value.Value, error) {

@@ -134,21 +134,21 @@ func (r *Renderer) ScrubProblems(err error) diag.List {
 	return problems
 }
 
-// Conceal is Scrub for a value from a render that read a secret. Its copy keeps only what a template has literally.
-func (r *Renderer) Conceal(v value.Value) value.Value {
+// ScrubValue is Scrub for a value from a render that read a secret. Its copy keeps only what a template has literally.
+func (r *Renderer) ScrubValue(v value.Value) value.Value {
 	switch v := v.(type) {
 	case nil, bool:
 		return v
 	case *value.List:
 		list := value.NewList()
 		for _, item := range v.Items {
-			list.Items = append(list.Items, r.Conceal(item))
+			list.Items = append(list.Items, r.ScrubValue(item))
 		}
 		return list
 	case *value.Dict:
 		dict := value.NewDict()
 		for key, item := range v.All() {
-			dict.Set(r.Conceal(key), r.Conceal(item))
+			dict.Set(r.ScrubValue(key), r.ScrubValue(item))
 		}
 		return dict
 	}
@@ -158,8 +158,8 @@ func (r *Renderer) Conceal(v value.Value) value.Value {
 	return v
 }
 
-// Redact is Scrub for a message, which also masks whatever it quotes that may be made from a secret.
-func (r *Renderer) Redact(message string) string {
+// ScrubMessage is Scrub for a message, which also masks whatever it quotes that may be made from a secret.
+func (r *Renderer) ScrubMessage(message string) string {
 	return quotedText.ReplaceAllStringFunc(r.Scrub(message), func(quoted string) string {
 		if text := quoted[1 : len(quoted)-1]; r.inTemplate(text) || ownWords.MatchString(text) {
 			return quoted

@@ -48,7 +48,7 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 		pipeline, text, _ = strings.Cut(text[2:], "\n")
 		text = "\n" + text
 	}
-	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.Redact}
+	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.ScrubMessage}
 	useJinja := true
 	switch stages := strings.Join(strings.Fields(pipeline), ""); stages {
 	case "jinja":

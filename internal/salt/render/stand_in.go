@@ -62,7 +62,7 @@ func (r *Renderer) derive(v value.Value, part string) value.Secret {
 	const length = 32
 	text := secret.StandIn(value.Str(v)+" "+part, length)
 	r.standIns[text] = true
-	return r.witness.Copy(value.NewStandIn(text)).(value.Secret)
+	return r.secretReads.Copy(value.NewStandIn(text)).(value.Secret)
 }
 
 // HasStandIn reports whether text has, in it, the stand-in for an encrypted value.
@@ -76,7 +76,7 @@ func (r *Renderer) HasStandIn(text string) bool {
 }
 
 // StandInReads grows whenever the stand-in for an encrypted value is read.
-func (r *Renderer) StandInReads() int64 { return r.witness.StandInReads() }
+func (r *Renderer) StandInReads() int64 { return r.secretReads.StandInReads() }
 
 // standInDocument is a stand-in that was loaded as JSON or YAML. It has every key, and prints as a stand-in.
 type standInDocument struct {

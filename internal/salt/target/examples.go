@@ -255,8 +255,8 @@ func (e *Expr) ExcludesByID(other *Expr) bool {
 	return !strings.HasPrefix(a, b) && !strings.HasPrefix(b, a)
 }
 
-// Meaning is the expression's text with its matchers, so it tells `match: grain` from `match: pillar`.
-func (e *Expr) Meaning() string {
+// Key is the expression's text with its matchers, so it tells `match: grain` from `match: pillar`.
+func (e *Expr) Key() string {
 	parts := strings.Fields(e.text)
 	for _, l := range e.leaves {
 		parts = append(parts, l.matcher+l.delimiter)

@@ -24,8 +24,8 @@ type version struct {
 	items []Value
 }
 
-// Moment is a point in a History.
-type Moment int
+// Checkpoint is a point in a History.
+type Checkpoint int
 
 // NewHistory starts to follow the given dicts.
 func NewHistory(roots ...*Dict) *History {
@@ -38,21 +38,21 @@ func NewHistory(roots ...*Dict) *History {
 }
 
 // Now returns a checkpoint to come back to. After it, a list must be taken from its dict again before it is changed.
-func (h *History) Now() Moment {
+func (h *History) Now() Checkpoint {
 	if len(h.saved) > 0 {
 		h.saved = map[any]bool{}
 	}
-	return Moment(h.dropped + len(h.versions))
+	return Checkpoint(h.dropped + len(h.versions))
 }
 
 // Forget gives up all checkpoints before the present.
 func (h *History) Forget() { h.dropped, h.versions = int(h.Now()), nil }
 
 // Rewind takes back all changes since a checkpoint.
-func (h *History) Rewind(to Moment) { h.rewind(to) }
+func (h *History) Rewind(to Checkpoint) { h.rewind(to) }
 
 // Visit runs read with the values as they were at a checkpoint, and then brings back the present.
-func (h *History) Visit(then Moment, read func()) {
+func (h *History) Visit(then Checkpoint, read func()) {
 	later := h.rewind(then)
 	read()
 	h.rewind(then)
@@ -63,7 +63,7 @@ func (h *History) Visit(then Moment, read func()) {
 }
 
 // rewind returns the versions that lead forward again.
-func (h *History) rewind(to Moment) []version {
+func (h *History) rewind(to Checkpoint) []version {
 	at := min(max(int(to)-h.dropped, 0), len(h.versions))
 	later := h.versions[at:]
 	for i := range slices.Backward(later) {

@@ -53,7 +53,7 @@ func TestHistoryTakesBackAnyChange(t *testing.T) {
 		root, twin := NewDict(), NewDict()
 		history := NewHistory(root)
 		ours, theirs := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 1))
-		var checkpoints []Moment
+		var checkpoints []Checkpoint
 		var texts []string
 		for i := range 30 {
 			if i == 10 {

@@ -17,7 +17,7 @@ func TestFormatsForPublishingHaveNoPrivateText(t *testing.T) {
 		{ID: report.ExecID, Function: report.ExecFunction, Name: "echo quokka", Status: report.Changed, Changes: report.Changes{"stdout": "quokka"}, PrivateChanges: true},
 	} {
 		node := report.Node{States: []report.State{state}}
-		node.Settle()
+		node.DeriveStatus()
 		for format, public := range madeForPublishing {
 			got, _ := show(t, "-o "+format, finishedJob(report.JobFailed), namedNode{"w1", node})
 			if strings.Contains(got, "quokka") == public || strings.Contains(got, "private: 1 line") != public {

@@ -89,7 +89,7 @@ func LookupGroup(ctx context.Context, view host.View, name string) (Group, error
 
 // lookup returns the fields of an entry, or nil. It asks getent only for what the local file lacks.
 func lookup(ctx context.Context, view host.View, database, name string) ([]string, error) {
-	entries, err := host.Memo(view, databaseKey(database), func() (map[string][]string, error) {
+	entries, err := host.Cached(view, databaseKey(database), func() (map[string][]string, error) {
 		return readDatabase(view, database)
 	})
 	if fields, ok := entries[name]; ok || err != nil || view.Staged() {

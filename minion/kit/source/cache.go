@@ -24,7 +24,7 @@ func (f Found) Fetched(env *state.Env) (Found, error) {
 		return f, nil
 	}
 	if env.DataDir == "" {
-		return f, offlineError{Redact(f.URL)}
+		return f, offlineError{WithoutCredentials(f.URL)}
 	}
 	cached := f.cachePath(env)
 	content, err := openCached(cached)

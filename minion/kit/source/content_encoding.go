@@ -52,7 +52,7 @@ func (r *request) isTheFile(response *http.Response, raw func() io.Reader) bool 
 		return err == nil
 	}
 	hasEnding := func(address string) bool {
-		return slices.Contains([]string{".gz", ".tgz", ".svgz"}, strings.ToLower(path.Ext(Redact(address))))
+		return slices.Contains([]string{".gz", ".tgz", ".svgz"}, strings.ToLower(path.Ext(WithoutCredentials(address))))
 	}
 	if !hasEnding(r.address) && !hasEnding(response.Request.URL.String()) && !strings.Contains(response.Header.Get("Content-Type"), "gzip") {
 		return false

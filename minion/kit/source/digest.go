@@ -53,7 +53,7 @@ func (d digest) of(content host.Content) (digest, error) {
 }
 
 func (d digest) mismatch(url string, got digest) error {
-	return fmt.Errorf("%s has the checksum %s, but source_hash is %s", Redact(url), got, d)
+	return fmt.Errorf("%s has the checksum %s, but source_hash is %s", WithoutCredentials(url), got, d)
 }
 
 // expectedDigest also reports whether the checksum came from a download that nothing vouches for.
@@ -74,10 +74,10 @@ func (s Spec) expectedDigest(ctx context.Context, env *state.Env, url string) (s
 		return digest{}, false, err
 	}
 	if strings.Contains(url, "://") {
-		url = Redact(url)
+		url = WithoutCredentials(url)
 	}
 	if sum, ok := findDigest(listing, s.HashName, url, s.Target); ok {
 		return sum, found.Unchecked, nil
 	}
-	return digest{}, false, arguments.Invalid("source_hash", "%s has no checksum for %s; set source_hash_name", Redact(text), cmp.Or(s.HashName, path.Base(url)))
+	return digest{}, false, arguments.Invalid("source_hash", "%s has no checksum for %s; set source_hash_name", WithoutCredentials(text), cmp.Or(s.HashName, path.Base(url)))
 }

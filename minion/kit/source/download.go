@@ -20,8 +20,8 @@ import (
 // maxDownload is the limit on one file.
 const maxDownload = 2 << 30
 
-// Redact returns a URL without the parts that may hold credentials.
-func Redact(address string) string {
+// WithoutCredentials returns a URL without the parts that may hold credentials.
+func WithoutCredentials(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return "the URL"
@@ -52,7 +52,7 @@ var errNotModified = errors.New("not modified")
 
 func (s Spec) remote(ctx context.Context, env *state.Env, address string, hasFallback bool) (Found, error) {
 	if s.Hash == "" && !s.SkipVerify && !s.UseETag {
-		return Found{}, arguments.Invalid("source", "the download %s needs source_hash, or skip_verify: True", Redact(address))
+		return Found{}, arguments.Invalid("source", "the download %s needs source_hash, or skip_verify: True", WithoutCredentials(address))
 	}
 	r := &request{Transfer: s.Transfer, address: address, folder: cacheFolder(env)}
 	r.plain = s.Insecure || !strings.HasPrefix(strings.ToLower(address), "https:")
@@ -93,7 +93,7 @@ func (s Spec) remote(ctx context.Context, env *state.Env, address string, hasFal
 
 func (r *request) open(ctx context.Context) (io.ReadCloser, error) {
 	if r.client == nil {
-		return nil, offlineError{Redact(r.address)}
+		return nil, offlineError{WithoutCredentials(r.address)}
 	}
 	response, err := r.send(ctx)
 	if err != nil {
@@ -104,7 +104,7 @@ func (r *request) open(ctx context.Context) (io.ReadCloser, error) {
 	}
 	body, err := r.decoded(response)
 	if err != nil {
-		return nil, fmt.Errorf("cannot download %s: %w", Redact(r.address), err)
+		return nil, fmt.Errorf("cannot download %s: %w", WithoutCredentials(r.address), err)
 	}
 	return body, nil
 }
@@ -124,7 +124,7 @@ func (r *request) send(ctx context.Context) (*http.Response, error) {
 		err = quoting.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot download %s: %w", Redact(r.address), err)
+		return nil, fmt.Errorf("cannot download %s: %w", WithoutCredentials(r.address), err)
 	}
 	for hop := response; hop != nil && !r.plain; hop = hop.Request.Response {
 		r.plain = hop.Request.URL.Scheme != "https"
@@ -136,7 +136,7 @@ func (r *request) send(ctx context.Context) (*http.Response, error) {
 	if response.StatusCode == http.StatusNotModified && r.etag != "" {
 		return nil, errNotModified
 	}
-	return nil, fmt.Errorf("cannot download %s: %s", Redact(r.address), response.Status)
+	return nil, fmt.Errorf("cannot download %s: %s", WithoutCredentials(r.address), response.Status)
 }
 
 // bounded ends a download that is past the limit.
@@ -150,7 +150,7 @@ func (b *bounded) Read(buffer []byte) (int, error) {
 	n, err := b.ReadCloser.Read(buffer)
 	b.size += int64(n)
 	if b.size > maxDownload {
-		return n, fmt.Errorf("%s is past the limit of 2 GiB for one file", Redact(b.address))
+		return n, fmt.Errorf("%s is past the limit of 2 GiB for one file", WithoutCredentials(b.address))
 	}
 	return n, err
 }

@@ -108,7 +108,7 @@ func isWebURL(url string) bool {
 func TreePath(url string) (string, error) {
 	scheme, rest, _ := strings.Cut(url, "://")
 	if !strings.EqualFold(scheme, "salt") {
-		return "", arguments.Invalid("source", "%s is not a salt:// URL", Redact(url))
+		return "", arguments.Invalid("source", "%s is not a salt:// URL", WithoutCredentials(url))
 	}
 	name := strings.TrimPrefix(rest, "|") // Salt's mark for a name that is no URL
 	for _, query := range []string{"?saltenv=", "?env="} {

@@ -63,7 +63,7 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 	} else if text, err = found.Content.Read(); err == nil {
 		origin := found.URL
 		if strings.Contains(origin, "://") { // a path or a description would come back escaped
-			origin = Redact(origin)
+			origin = WithoutCredentials(origin)
 		}
 		text, err = env.Renderer.Text(ctx, origin, text, all)
 	}

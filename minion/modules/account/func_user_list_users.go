@@ -22,7 +22,7 @@ func (*listUsersFunc) Read(ctx context.Context, env *hostfunc.Env) (value.Value,
 func namesIn(ctx context.Context, machine *host.Host, database string, wanted func(fields []string) bool) ([]string, error) {
 	type listingKey string
 	view, file := machine.View(), "/etc/"+database
-	text, err := host.Memo(view, listingKey(database), func() (string, error) {
+	text, err := host.Cached(view, listingKey(database), func() (string, error) {
 		if view.Pending(file) { // getent reads the disk
 			if err := machine.Flush(); err != nil {
 				return "", err

@@ -29,7 +29,7 @@ func (c *userChange) planHome() error {
 	if _, err := c.env.Host.Lstat(home); !host.IsMissing(err) {
 		return err
 	}
-	if err := c.env.Host.RefusePlanted(home); err != nil || (c.old == nil && !c.env.DryRun) {
+	if err := c.env.Host.RefuseUnsafeLinks(home); err != nil || (c.old == nil && !c.env.DryRun) {
 		return err
 	}
 	mode, err := homeMode(c.env.Host.View)

@@ -76,7 +76,7 @@ func update(env *state.Env, change func(*edit.Text)) (state.Plan, error) {
 		change(text)
 		return nil
 	})
-	plan.FollowUp = (len(plan.Changes) > 0 || env.FollowUpOwed) && !env.Host.Staged() && tool.Require("newaliases") == nil
+	plan.FollowUp = (len(plan.Changes) > 0 || env.FollowUpPending) && !env.Host.Staged() && tool.Require("newaliases") == nil
 	if plan.FollowUp {
 		if len(plan.Changes) == 0 {
 			plan.Comment, plan.Changes = "Run newaliases for an earlier change", report.Changes{"newaliases": true}

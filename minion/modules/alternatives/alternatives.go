@@ -63,7 +63,7 @@ func (c *choice) find(ctx context.Context, env *state.Env) (g *group, registered
 }
 
 func (c *choice) mayBeRegistered(env *state.Env) string {
-	if !env.Host.Awaits(host.PackageContents) {
+	if !env.Host.HasUnknownEffects(host.PackageContents) {
 		return ""
 	}
 	return "an earlier package change may register " + c.Path

@@ -62,7 +62,7 @@ func (x *extraction) locate(ctx context.Context) error {
 	}
 	members, err := scan(ctx, found.Content, string(x.env.DataDir), io.Discard)
 	if err != nil {
-		return fmt.Errorf("cannot read %s as a tar or zip archive: %w", source.Redact(found.URL), err)
+		return fmt.Errorf("cannot read %s as a tar or zip archive: %w", source.WithoutCredentials(found.URL), err)
 	}
 	x.listing = (listing{checksum, members})
 	if x.env.DataDir == "" {

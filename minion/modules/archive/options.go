@@ -10,7 +10,7 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
-	"kmaster/minion/system/shell"
+	"kmaster/minion/kit/shell"
 )
 
 // options is what we use of the options for tar.

@@ -13,9 +13,9 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
+	"kmaster/minion/kit/shell"
 	web "kmaster/minion/modules/http"
 	"kmaster/minion/state"
-	"kmaster/minion/system/shell"
 )
 
 // maxQuoted is the longest answer that a failure repeats. None is cut, since half a secret would not be masked.

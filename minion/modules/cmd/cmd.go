@@ -10,8 +10,8 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/render"
 	"kmaster/minion/host"
+	"kmaster/minion/kit/shell"
 	"kmaster/minion/state"
-	"kmaster/minion/system/shell"
 )
 
 // Definitions lists the cmd functions.
@@ -47,7 +47,7 @@ func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err := expand(ctx, env.Renderer, r.Engine, &line, &how.Dir, &how.Stateful.test); err != nil {
 		return state.Plan{}, err
 	}
-	if job, ok := env.Self.Asked(line); ok && (r.RunAs == "" || r.RunAs == "root") {
+	if job, ok := env.Self.JobOf(line); ok && (r.RunAs == "" || r.RunAs == "root") {
 		env.Host.Act(env.Self.Action(job))
 		return state.Plan{Comment: env.Self.Describe(job), Changes: report.Changes{"cmd": line}}, nil
 	}

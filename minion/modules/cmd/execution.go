@@ -10,9 +10,9 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/accounts"
+	"kmaster/minion/kit/shell"
 	"kmaster/minion/state"
 	"kmaster/minion/system/process"
-	"kmaster/minion/system/shell"
 )
 
 // execution is how a command runs and how its ending is judged.
@@ -39,7 +39,7 @@ func (e *execution) propose(ctx context.Context, env *state.Env, name string, la
 	case !e.Stateful.on || !env.DryRun:
 	case e.Stateful.test == "" || env.Host.Staged():
 		plan.Unsure = "the command says itself whether it changes anything"
-	case env.Unforeseen != "" || env.Host.Pending("/"):
+	case env.UnknownEffects != "" || env.Host.Pending("/"):
 		plan.Unsure = "test_name cannot be tried until earlier changes are made"
 	default:
 		outcome, err := e.judge(test(ctx, env.Host.Query))
@@ -52,7 +52,7 @@ func (e *execution) propose(ctx context.Context, env *state.Env, name string, la
 		}
 	}
 	env.Host.Act(host.Action{
-		Unforeseen: host.CommandEffects,
+		UnknownEffects: host.CommandEffects,
 		Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 			return e.judge(launch(ctx, live.Run))
 		},

@@ -11,8 +11,8 @@ import (
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/hostfunc"
+	"kmaster/minion/kit/shell"
 	"kmaster/minion/system/process"
-	"kmaster/minion/system/shell"
 )
 
 // templateTimeout bounds a command in a template, which has no state whose limit would apply.

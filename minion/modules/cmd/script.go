@@ -11,9 +11,9 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/kit/files"
+	"kmaster/minion/kit/shell"
 	"kmaster/minion/kit/source"
 	"kmaster/minion/state"
-	"kmaster/minion/system/shell"
 )
 
 type script struct {
@@ -29,7 +29,7 @@ func (s *script) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	plan, err := s.propose(ctx, env, source.Redact(found.URL), launch, func(ctx context.Context, start shell.Runner) (ending, error) {
+	plan, err := s.propose(ctx, env, source.WithoutCredentials(found.URL), launch, func(ctx context.Context, start shell.Runner) (ending, error) {
 		_, test, err := s.prepare(ctx, env, s.Stateful.test)
 		if err != nil {
 			return ending{}, err
@@ -73,7 +73,7 @@ func (s *script) launch(ctx context.Context, start shell.Runner, found source.Fo
 	if s.Background {
 		dir = "" // where any user can remove a file of their own
 	}
-	name, err := files.Temporary(dir, path.Ext(source.Redact(found.URL)), found.Content)
+	name, err := files.Temporary(dir, path.Ext(source.WithoutCredentials(found.URL)), found.Content)
 	if err != nil {
 		return ending{}, err
 	}

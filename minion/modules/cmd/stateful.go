@@ -10,7 +10,7 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
-	"kmaster/minion/system/shell"
+	"kmaster/minion/kit/shell"
 )
 
 // stateful is the argument of that name.

@@ -35,7 +35,7 @@ func (f *file) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	return f.update(ctx, env, source.Redact(f.Name), func(old string) string {
+	return f.update(ctx, env, source.WithoutCredentials(f.Name), func(old string) string {
 		if !f.Replace && old != "" {
 			return old
 		}

@@ -39,7 +39,7 @@ func expanded(ctx context.Context, env *state.Env, name string) string {
 }
 
 func collectionsOf(env *state.Env, filename string) *[]*collection {
-	return host.Gathered[[]*collection](env.Host.View, accumulatorsKey(path.Clean(filename)))
+	return host.Accumulator[[]*collection](env.Host.View, accumulatorsKey(path.Clean(filename)))
 }
 
 func (a *accumulated) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {

@@ -10,10 +10,10 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
+	"kmaster/minion/kit/shell"
 	"kmaster/minion/kit/source"
 	"kmaster/minion/state"
 	"kmaster/minion/system/process"
-	"kmaster/minion/system/shell"
 )
 
 // destination is the arguments of a state that writes a whole file.
@@ -60,7 +60,7 @@ func (d *writing) encoded(env *state.Env, found source.Found, isText bool) (sour
 	case err != nil || data == text:
 		return found, err
 	case !isText:
-		return found, arguments.Invalid("encoding", "%s is in UTF-8, and would be copied as it is; set template: jinja to convert it", source.Redact(found.URL))
+		return found, arguments.Invalid("encoding", "%s is in UTF-8, and would be copied as it is; set template: jinja to convert it", source.WithoutCredentials(found.URL))
 	}
 	return source.Found{URL: found.URL, Mode: found.Mode, Content: host.Text(data)}, nil
 }
@@ -147,7 +147,7 @@ func (d *destination) runCheckCmd(ctx context.Context, env *state.Env, spec file
 		return "", nil
 	}
 	err = check(ctx, env.Host.Query)
-	if err != nil && (env.Host.Pending("/") || env.Host.Awaits(host.PackageContents) || env.Host.Awaits(host.CommandEffects)) {
+	if err != nil && (env.Host.Pending("/") || env.Host.HasUnknownEffects(host.PackageContents) || env.Host.HasUnknownEffects(host.CommandEffects)) {
 		return "without the earlier changes, " + err.Error(), nil
 	}
 	return "", err

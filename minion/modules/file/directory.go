@@ -56,8 +56,8 @@ func (d *directory) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	plan, err := planned(name, changes, err)
 	if created {
 		plan.Comment, plan.Unsure = "Create "+name, env.MayCreate(name)
-	} else if len(changes) == 0 && (d.Clean || len(d.Recurse) > 0) && env.Unforeseen != "" {
-		plan.Unsure = env.Unforeseen + " may add to " + name
+	} else if len(changes) == 0 && (d.Clean || len(d.Recurse) > 0) && env.UnknownEffects != "" {
+		plan.Unsure = env.UnknownEffects + " may add to " + name
 	}
 	return plan, err
 }

@@ -53,7 +53,7 @@ func (s scope) load(ctx context.Context, env *state.Env) (*config, error) {
 		if _, err := env.Host.Stat(c.dir); host.IsMissing(err) || unborn || env.Host.Pending(c.dir) && !isCheckout(env, c.dir) {
 			return nil, state.Missing("there is no repository at %s", c.dir)
 		}
-		if err := env.Host.RefusePlanted(c.dir); err != nil {
+		if err := env.Host.RefuseUnsafeLinks(c.dir); err != nil {
 			return nil, err
 		}
 		c.key, c.flag = configKey{repo: c.dir}, "--local"

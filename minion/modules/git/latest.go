@@ -66,7 +66,7 @@ func (l *latest) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	if err := l.check(); err != nil {
 		return state.Plan{}, err
 	}
-	if err := env.Host.RefusePlanted(l.Target); err != nil {
+	if err := env.Host.RefuseUnsafeLinks(l.Target); err != nil {
 		return state.Plan{}, err
 	}
 	git, unborn, err := newClient(ctx, env, l.User)
@@ -80,7 +80,7 @@ func (l *latest) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 		return l.unsure(env, "the user "+l.User+" does not exist yet"), nil
 	}
 	want, err := git.resolve(ctx, l.Name, l.Rev)
-	if err != nil && env.DryRun && (env.Unforeseen != "" || env.Host.Pending("/")) {
+	if err != nil && env.DryRun && (env.UnknownEffects != "" || env.Host.Pending("/")) {
 		return l.unsure(env, "without the earlier changes, "+err.Error()), nil // they may bring a key or a known host
 	} else if err != nil {
 		return state.Plan{}, err
@@ -111,7 +111,7 @@ func (l *latest) unsure(env *state.Env, why string) state.Plan {
 }
 
 func (l *latest) act(env *state.Env, change host.Action, commit string) {
-	change.Unforeseen = host.CommandEffects
+	change.UnknownEffects = host.CommandEffects
 	change.Predict = func(facts host.Facts) { facts.Assume(checkoutKey(l.Target), commit+l.Branch) }
 	env.Host.Act(change)
 }

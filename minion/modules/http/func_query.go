@@ -51,7 +51,7 @@ func (f *queryFunc) Read(ctx context.Context, env *hostfunc.Env) (value.Value, e
 	defer cancel()
 	request, err := f.request(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a %s request for %s", f.Method, source.Redact(f.URL))
+		return nil, fmt.Errorf("cannot make a %s request for %s", f.Method, source.WithoutCredentials(f.URL))
 	}
 	response, err := source.Client().Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
@@ -116,10 +116,10 @@ func (f *queryFunc) answer(response *http.Response, body []byte) (*value.Dict, e
 	switch {
 	case !f.Decode:
 	case strings.Contains(kind, "json"):
-		decoded, err = codec.ParseJSON(source.Redact(f.URL), body)
+		decoded, err = codec.ParseJSON(source.WithoutCredentials(f.URL), body)
 		answer.Set("dict", decoded)
 	case strings.Contains(kind, "yaml"):
-		decoded, err = codec.LoadYAML(source.Redact(f.URL), body)
+		decoded, err = codec.LoadYAML(source.WithoutCredentials(f.URL), body)
 		answer.Set("dict", decoded)
 	case strings.Contains(kind, "xml"):
 		err = errors.New("decoding XML is not supported")

@@ -80,7 +80,7 @@ func (q *query) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 	trust.InsecureSkipVerify = !q.VerifySSL
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
 	client := &http.Client{Transport: transport, Timeout: q.Timeout, CheckRedirect: source.Client().CheckRedirect}
-	address := source.Redact(q.Name)
+	address := source.WithoutCredentials(q.Name)
 	readOnly := strings.EqualFold(q.Method, http.MethodGet) || strings.EqualFold(q.Method, http.MethodHead)
 	env.Host.Act(host.Action{Harmless: readOnly, Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {
 		err := q.repeat(ctx, func(ctx context.Context) error {

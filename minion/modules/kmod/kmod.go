@@ -104,7 +104,7 @@ func planLoad(ctx context.Context, env *state.Env, module string) (bool, error) 
 	}
 	result, err := env.Host.Query(ctx, dryRunCommand(module))
 	switch {
-	case errors.Is(err, exec.ErrNotFound) && env.Host.Awaits(host.PackageContents):
+	case errors.Is(err, exec.ErrNotFound) && env.Host.HasUnknownEffects(host.PackageContents):
 	case errors.Is(err, exec.ErrNotFound):
 		return false, state.Missing("cannot load %s: modprobe is not installed", module)
 	case err != nil:

@@ -47,7 +47,7 @@ func (c *change) label() string {
 func (c *change) failure(err error) error {
 	text := err.Error()
 	if refusal, ok := errors.AsType[*kube.Refusal](err); ok && c.isSecret() {
-		text = refusal.Discreet()
+		text = refusal.WithoutValues()
 	}
 	return errors.New(diag.At(c.pos, "%s: %s", c.label(), text).Error())
 }

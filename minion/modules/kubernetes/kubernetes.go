@@ -153,7 +153,7 @@ func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*obje
 	if err != nil {
 		return nil, "", err
 	}
-	objects, err = parseManifest(source.Redact(found.URL), text)
+	objects, err = parseManifest(source.WithoutCredentials(found.URL), text)
 	if err != nil {
 		// Not wrapped, as its line is not one of the tree.
 		return nil, "", diag.Errorf(diag.ClassOf(err).Kind, "", "in the manifest, %v", err)

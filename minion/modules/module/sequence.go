@@ -57,7 +57,7 @@ func (s *sequence) callAction(c call, renderer *render.Renderer) host.Action {
 		return s.outcome(c, answer)
 	}}
 	if c.definition.Effect == funcs.RunsCommand {
-		action.Unforeseen = host.CommandEffects
+		action.UnknownEffects = host.CommandEffects
 	}
 	return action
 }

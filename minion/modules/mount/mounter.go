@@ -20,7 +20,7 @@ type mounter struct {
 }
 
 func (m mounter) act(env *state.Env, at string, result *active, argv ...string) error {
-	if err := env.Host.RefusePlanted(at); err != nil {
+	if err := env.Host.RefuseUnsafeLinks(at); err != nil {
 		return err
 	}
 	at, err := env.Host.Resolve(at)
@@ -29,7 +29,7 @@ func (m mounter) act(env *state.Env, at string, result *active, argv ...string) 
 	}
 	action := tool.Action(process.Command{Argv: argv, User: m.User})
 	action.Predict = func(facts host.Facts) { facts.Assume(activeKey(at), result) }
-	action.Unforeseen = host.CommandEffects // other files appear below the mount point
+	action.UnknownEffects = host.CommandEffects // other files appear below the mount point
 	env.Host.Act(action)
 	return tool.Require(argv[0])
 }
@@ -67,7 +67,7 @@ func requireDevice(ctx context.Context, env *state.Env, want entry) (err error) 
 		if _, absence := env.Host.Stat(name); host.IsMissing(absence) {
 			err = state.Missing("%s does not exist", name)
 		} else {
-			err = env.Host.RefusePlanted(name)
+			err = env.Host.RefuseUnsafeLinks(name)
 		}
 	}
 	if host.IsMissing(err) && slices.Contains(want.optionList(), "nofail") {

@@ -58,7 +58,7 @@ func turnOn(ctx context.Context, env *state.Env, name string, changes report.Cha
 	if _, err := env.Host.Stat(node); host.IsMissing(err) {
 		return state.Missing("%s does not exist", name)
 	}
-	if err := env.Host.RefusePlanted(node); err != nil {
+	if err := env.Host.RefuseUnsafeLinks(node); err != nil {
 		return err
 	}
 	action := tool.Action(process.Command{Argv: []string{"swapon", "--", node}})

@@ -92,7 +92,7 @@ type currentKey struct{}
 
 // current fetches only each repository's Release file, which changes whenever a list does.
 func (apt) current(ctx context.Context, view host.View) error {
-	verdict, _ := host.Memo(view, currentKey{}, func() (error, error) { return compareReleases(ctx, view), nil })
+	verdict, _ := host.Cached(view, currentKey{}, func() (error, error) { return compareReleases(ctx, view), nil })
 	return verdict
 }
 

@@ -107,9 +107,9 @@ func (i *installed) files(ctx context.Context, p *planner) ([]want, error) {
 		name, version, err := p.provider.inspect(found.Content)
 		name = p.inventory.key(name)
 		if err != nil {
-			return nil, arguments.Invalid("sources", "%s is not a package: %w", source.Redact(entry[1]), err)
+			return nil, arguments.Invalid("sources", "%s is not a package: %w", source.WithoutCredentials(entry[1]), err)
 		} else if name != p.inventory.key(entry[0]) || !validName.MatchString(name) {
-			return nil, arguments.Invalid("sources", "%s holds the package %q, not %s", source.Redact(entry[1]), name, entry[0])
+			return nil, arguments.Invalid("sources", "%s holds the package %q, not %s", source.WithoutCredentials(entry[1]), name, entry[0])
 		}
 		exact, err := parseConstraint(version, new(false), p.provider.compare)
 		if err != nil {

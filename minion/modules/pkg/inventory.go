@@ -37,7 +37,7 @@ func currentInventory(ctx context.Context, view host.View, m Manager) (inventory
 	if predicted, ok := host.Fact[inventory](view, predictedKey(m)); ok {
 		return predicted, nil
 	}
-	return host.Memo(view, inventoryKey(m), func() (inventory, error) { return m.provider(true).installed(ctx, view) })
+	return host.Cached(view, inventoryKey(m), func() (inventory, error) { return m.provider(true).installed(ctx, view) })
 }
 
 // key drops the native architecture from a name.

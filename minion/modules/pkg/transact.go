@@ -67,7 +67,7 @@ func (p *planner) simulate(ctx context.Context, t transaction) (forecast, error)
 	if p.env.DryRun && !next.blind && len(t.install)+len(t.remove) > 0 {
 		versions, err := p.provider.simulate(ctx, p.env.Host.View, t)
 		// The package manager does not see what this dry run has left out, which may be what it lacks.
-		if err != nil && !p.env.Host.Awaits(host.PackageContents) {
+		if err != nil && !p.env.Host.HasUnknownEffects(host.PackageContents) {
 			return next, err
 		}
 		for name, version := range versions {
@@ -108,7 +108,7 @@ func (p *planner) propose(
 		},
 	}
 	if len(next.versions) > 0 {
-		action.Unforeseen = host.PackageContents
+		action.UnknownEffects = host.PackageContents
 	}
 	p.env.Host.Act(action)
 	return state.Plan{Comment: next.comment(), Changes: changes}

@@ -70,7 +70,7 @@ func (n named) plan(env *state.Env, refresh bool, settled, changing string, apt,
 		return state.Plan{}, err
 	}
 	changes := result.changes
-	plan := state.Plan{Comment: settled, Unsure: result.unsure, FollowUp: refresh && !env.Host.Staged() && (len(changes) > 0 || env.FollowUpOwed)}
+	plan := state.Plan{Comment: settled, Unsure: result.unsure, FollowUp: refresh && !env.Host.Staged() && (len(changes) > 0 || env.FollowUpPending)}
 	if len(changes) > 0 {
 		changes["repo"] = withoutCredentials(n.Name)
 		plan.Comment, plan.Changes = changing, changes

@@ -18,6 +18,6 @@ func TestAMissingUnitIsDeadButADryRunMayNotKnowThat(t *testing.T) {
 	n := newNode(t, "", down)
 	function := (&dead{named: n.named(), Enable: enable}).Plan
 	must.Equal(t, "why it is unknown", n.converges(function, testName+" is stopped").Unsure, "")
-	n.env.Unforeseen = "the package"
+	n.env.UnknownEffects = "the package"
 	must.Equal(t, "why it is unknown", n.dryRun(function).Unsure, testUnit+" does not exist yet, but the package may bring it")
 }

@@ -68,7 +68,7 @@ func (p *planner) setEnabled(want bool) error {
 		}
 		var undo host.Inverter // nil if only an init script's links change, which no undo puts back
 		if len(inverses) > 0 {
-			undo = host.Known(inverses...)
+			undo = host.KnownInverses(inverses...)
 		}
 		p.proposeSwitch(verb, keys, want, undo, func(ctx context.Context, live *host.Live, conn connection) error {
 			return conn.setEnabled(ctx, live, p.unit.Name, want)

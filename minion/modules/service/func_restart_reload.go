@@ -28,8 +28,8 @@ func (c *restartFunc) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 	switch {
 	case c.job != systemd.Reload:
 		p.proposeJob(c.job, nil)
-	case !p.isRunning() && env.Unforeseen != "":
-		p.unsure = env.Unforeseen + " may start " + p.unit.Name
+	case !p.isRunning() && env.UnknownEffects != "":
+		p.unsure = env.UnknownEffects + " may start " + p.unit.Name
 	case !p.isRunning() && c.force: // like systemctl, it leaves a stopped unit alone
 	case !p.isRunning():
 		return state.Plan{}, fmt.Errorf("%s is not running, so it cannot be reloaded", p.unit.Name)

@@ -46,7 +46,7 @@ func (u *unmasked) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 
 // maskPlan is plan for a mask, which counts only once systemd has reloaded.
 func (p *planner) maskPlan(condition string) state.Plan {
-	if len(p.steps) == 0 && p.env.FollowUpOwed {
+	if len(p.steps) == 0 && p.env.FollowUpPending {
 		p.steps = append(p.steps, "Reload systemd for an earlier change")
 		p.env.Host.Act(p.manager.reloadAction())
 	}

@@ -40,6 +40,6 @@ func TestAnAdministratorsUnitFileIsNeitherReplacedNorRemoved(t *testing.T) {
 func TestAReloadThatAnEarlierRunMissedIsMadeUp(t *testing.T) {
 	n := newNode(t, daemonFile, down)
 	n.link(lastingMask, "/dev/null")
-	n.env.FollowUpOwed = true
+	n.env.FollowUpPending = true
 	n.applies((&masked{named: n.named()}).Plan, "Reload systemd for an earlier change", "daemon-reload")
 }

@@ -87,7 +87,7 @@ func (p *planner) requireUsable() error {
 	switch {
 	case len(p.unit.Masks) > 0:
 		return fmt.Errorf("%s is masked by %s; use service.unmasked, or set unmask: True", p.unit.Name, p.unit.Masks[0])
-	case p.unit.File == "" && !p.status.Running && !p.env.Host.Awaits(host.PackageContents):
+	case p.unit.File == "" && !p.status.Running && !p.env.Host.HasUnknownEffects(host.PackageContents):
 		return state.Missing("the unit %s does not exist", p.unit.Name)
 	}
 	return nil
@@ -95,8 +95,8 @@ func (p *planner) requireUsable() error {
 
 // unsureIfMissing marks a plan that rests on there being no such unit.
 func (p *planner) unsureIfMissing() {
-	if p.unit.File == "" && p.env.Unforeseen != "" {
-		p.unsure = fmt.Sprintf("%s does not exist yet, but %s may bring it", p.unit.Name, p.env.Unforeseen)
+	if p.unit.File == "" && p.env.UnknownEffects != "" {
+		p.unsure = fmt.Sprintf("%s does not exist yet, but %s may bring it", p.unit.Name, p.env.UnknownEffects)
 	}
 }
 
@@ -161,7 +161,7 @@ func (p *planner) reportEarlierChange(aspect systemd.Aspect, on bool, done strin
 	if aspect == systemd.AtBoot {
 		inverse.Kind = host.UnitAtBoot
 	}
-	p.env.Host.Act(host.Action{Undo: host.Known(inverse), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+	p.env.Host.Act(host.Action{Undo: host.KnownInverses(inverse), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		live.Assume(p.key(aspect), systemd.Setting{On: on})
 		if aspect == systemd.Active && on {
 			return p.outcome(p.manager.confirm(ctx, live.View, p.unit.Name))

@@ -41,7 +41,7 @@ func TestAMissingUnitFailsUnlessAPackageMayBringIt(t *testing.T) {
 	n := newNode(t, "", down)
 	function := (&running{named: n.named()}).Plan
 	n.refuses(function, "the unit "+testUnit+" does not exist")
-	n.accept(host.Action{Unforeseen: host.PackageContents})
+	n.accept(host.Action{UnknownEffects: host.PackageContents})
 	must.Equal(t, "the dry run", n.dryRun(function).Comment, "Start "+testName)
 }
 

@@ -77,7 +77,7 @@ func (a *authorized) sourced(ctx context.Context, env *state.Env) ([]authKey, er
 		if isRemark(line.Text) {
 			continue
 		} else if !isKey {
-			return nil, arguments.Invalid("source", "line %d of %s is not a public key", number+1, source.Redact(a.Source))
+			return nil, arguments.Invalid("source", "line %d of %s is not a public key", number+1, source.WithoutCredentials(a.Source))
 		}
 		k, err = a.given("source", k.String())
 		if err != nil {
@@ -86,7 +86,7 @@ func (a *authorized) sourced(ctx context.Context, env *state.Env) ([]authKey, er
 		keys = append(keys, k)
 	}
 	if keys == nil {
-		return nil, arguments.Invalid("source", "%s holds no key", source.Redact(a.Source))
+		return nil, arguments.Invalid("source", "%s holds no key", source.WithoutCredentials(a.Source))
 	}
 	return keys, nil
 }

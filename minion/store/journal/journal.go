@@ -191,7 +191,7 @@ func (j *Journal) NoteTemporary(paths []string) error {
 }
 
 // RemoveTemporaries deletes the temporary files of a run that died.
-func (j *Journal) Sweep() error {
+func (j *Journal) RemoveTemporaries() error {
 	if len(j.temporary) == 0 {
 		return nil
 	}

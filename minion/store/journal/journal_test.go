@@ -70,7 +70,7 @@ func TestTheNextRunDeletesTemporaryFiles(t *testing.T) {
 	if err := os.WriteFile(stray, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := read(t, path).Sweep(); err != nil {
+	if err := read(t, path).RemoveTemporaries(); err != nil {
 		t.Fatal(err)
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 || len(read(t, path).temporary) != 0 {

@@ -121,7 +121,7 @@ func (m *Manager) Reload(ctx context.Context) error {
 
 // ReloadAction returns the action of a daemon-reload.
 func ReloadAction() host.Action {
-	return host.Action{Undo: host.Known(host.Inverse{Kind: host.UnitsLoaded}), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
+	return host.Action{Undo: host.KnownInverses(host.Inverse{Kind: host.UnitsLoaded}), Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		manager, err := Connect(ctx, live.View)
 		if err != nil {
 			return host.Outcome{Unchanged: true}, err

@@ -64,7 +64,7 @@ func unitOf(cgroups string) (unit string) {
 func (s *Self) Is(unit string) bool { return s != nil && s.unit == unit }
 
 // JobOf returns the job of a command line that does nothing but restart or stop the unit.
-func (s *Self) Asked(command string) (Job, bool) {
+func (s *Self) JobOf(command string) (Job, bool) {
 	if s == nil || !strings.Contains(command, strings.TrimSuffix(s.unit, ".service")) {
 		return "", false
 	}
@@ -91,9 +91,9 @@ func (s *Self) Describe(job Job) string {
 // Action puts off a job, and tells later states what it will leave.
 func (s *Self) Action(job Job) host.Action {
 	assume := func(facts host.Facts) { facts.Assume(Switch{s.unit, Active}, Setting{On: job != Stop}) }
-	undo := host.Known(host.Inverse{Kind: host.UnitActive, Name: s.unit, Was: WasOn, Job: string(job)})
+	undo := host.KnownInverses(host.Inverse{Kind: host.UnitActive, Name: s.unit, Was: WasOn, Job: string(job)})
 	return host.Action{Predict: assume, Undo: undo, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-		if err := s.Owe(ctx, job); err != nil {
+		if err := s.Postpone(ctx, job); err != nil {
 			return host.Outcome{Unchanged: true}, err
 		}
 		assume(live.Facts)
@@ -102,7 +102,7 @@ func (s *Self) Action(job Job) host.Action {
 }
 
 // Postpone records a job in place of any earlier one. A start can only follow a stop that was put off, so it is a restart.
-func (s *Self) Owe(ctx context.Context, job Job) error {
+func (s *Self) Postpone(ctx context.Context, job Job) error {
 	if job != Stop {
 		job = Restart
 	}
@@ -144,7 +144,7 @@ func (s *Self) prepare(ctx context.Context, job Job) (*Manager, error) {
 
 // RunPending carries out what this process or an earlier one has put off, and then waits for ctx to end.
 // After an error the job is still pending.
-func (s *Self) Settle(ctx context.Context) error {
+func (s *Self) RunPending(ctx context.Context) error {
 	job, err := s.read()
 	if err != nil || job == "" {
 		return err
@@ -184,7 +184,7 @@ func (s *Self) submit(ctx context.Context, job Job) error {
 		_, err = manager.bus.RestartUnitContext(ctx, s.unit, "replace", nil)
 	}
 	if err != nil {
-		return errors.Join(err, s.Owe(ctx, job))
+		return errors.Join(err, s.Postpone(ctx, job))
 	}
 	return nil
 }
@@ -204,7 +204,7 @@ func (s *Self) read() (Job, error) {
 }
 
 // RestartIsPending reports whether a restart has been put off.
-func (s *Self) OwesRestart() bool {
+func (s *Self) RestartIsPending() bool {
 	job, _ := s.read() // RunPending reports a damaged record
 	return job == Restart
 }

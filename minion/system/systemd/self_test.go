@@ -41,7 +41,7 @@ func TestOnlyAPlainRestartOrStopOfTheDaemonIsRecognised(t *testing.T) {
 		"ssh other systemctl restart kminion":                           "",
 		"systemctl status kminion":                                      "",
 	} {
-		if got, ok := self.Asked(command); got != want || ok != (want != "") {
+		if got, ok := self.JobOf(command); got != want || ok != (want != "") {
 			t.Errorf("%q gives %q, want %q", command, got, want)
 		}
 	}
@@ -64,7 +64,7 @@ func TestTheFirstFormatOfAPendingRestartIsRead(t *testing.T) {
 func TestANewerRecordOfAPendingRestartIsLeftAlone(t *testing.T) {
 	const record = `{"version":2,"job":["restart"]}`
 	self := recorded(t, record)
-	for _, err := range []error{self.Settle(t.Context()), self.Owe(t.Context(), Stop)} {
+	for _, err := range []error{self.RunPending(t.Context()), self.Postpone(t.Context(), Stop)} {
 		if err == nil || !strings.Contains(err.Error(), "has version 2, and this kminion reads version 1: upgrade kminion") {
 			t.Errorf("got %v", err)
 		}

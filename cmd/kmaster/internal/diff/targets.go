@@ -89,7 +89,7 @@ func (ts *topTargets) add(entries []top.Entry, side int, ofPillar bool, groups t
 		if entry.Target == nil {
 			continue
 		}
-		key := fmt.Sprint(ofPillar, entry.Target.Meaning())
+		key := fmt.Sprint(ofPillar, entry.Target.Key())
 		for _, name := range entry.Target.Nodegroups() {
 			key += fmt.Sprintf("%q", groups[name])
 		}

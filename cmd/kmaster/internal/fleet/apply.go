@@ -117,7 +117,7 @@ func (a *apply) preview(cmd *cobra.Command, master *client.Client, git client.Gi
 	}
 	cli.Note(cmd, "%s", describeApply(a.spec, preview, git, overrides))
 	if !a.spec.DryRun {
-		describeRollout(cmd, a.spec.Rollout, preview.Legs)
+		describeRollout(cmd, a.spec.Rollout, preview.Steps)
 	}
 	for _, warning := range preview.Warnings {
 		cli.Warn(cmd, warning)

@@ -134,7 +134,7 @@ func driftRemarks(node client.Drift, fleetDefault string) (remarks []string) {
 			add("repair failed at %s: %s", console.LocalTime(repair.Time), failure)
 		}
 	}
-	for _, backoff := range node.Fights {
+	for _, backoff := range node.Backoffs {
 		add("fight: %s differed again after %d repairs; the next is not before %s", backoff.State, backoff.Repairs, console.LocalTime(backoff.Next))
 	}
 	if node.Held != "" {

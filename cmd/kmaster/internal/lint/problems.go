@@ -124,7 +124,7 @@ func (r *run) findingOf(s preview.State, problem diag.Problem) Finding {
 		otherwise = invalidState
 	}
 	if s.Sensitive || s.Chunk.Sensitive {
-		problem = problem.Masked(r.renderer.Redact)
+		problem = problem.Masked(r.renderer.ScrubMessage)
 	}
 	f := classify(problem, otherwise)
 	f.readsNodeData = problem.Class.Kind == diag.BadArgument && s.RoleOf(problem.Class.Subject).Is(state.PillarKeys|state.GrainsKeys)

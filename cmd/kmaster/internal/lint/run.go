@@ -65,7 +65,7 @@ func (r *run) finish() {
 	for _, origin := range r.renderer.Templates() {
 		r.templates[origin] = true
 	}
-	hide := preview.Concealer(r.renderer, r.compiled.Chunks)
+	hide := preview.Scrubber(r.renderer, r.compiled.Chunks)
 	for _, f := range r.pending {
 		if r.guessed && !f.anyNode && !r.holdsForAnyNode(f) {
 			continue

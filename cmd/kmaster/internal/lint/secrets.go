@@ -51,5 +51,5 @@ func (r *run) concealNumbers(text string) string {
 	if r.renderer.SecretReads() == 0 {
 		return text
 	}
-	return number.ReplaceAllStringFunc(text, func(digits string) string { return value.Str(r.renderer.Conceal(digits)) })
+	return number.ReplaceAllStringFunc(text, func(digits string) string { return value.Str(r.renderer.ScrubValue(digits)) })
 }

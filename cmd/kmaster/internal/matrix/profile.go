@@ -96,7 +96,7 @@ func (p *profile) selectBundles(ctx context.Context, compiler offline.Compiler, 
 func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*sls.Chunk) (failing []preview.State) {
 	node := preview.Run(ctx, renderer, chunks)
 	b.policies.Check(renderer, node)
-	hidden, conceal := map[string]string{}, preview.Concealer(renderer, chunks)
+	hidden, conceal := map[string]string{}, preview.Scrubber(renderer, chunks)
 	node.HidePaths(hidden)
 	b.privacy.Add(node)
 	for _, previewed := range node.States {

@@ -84,7 +84,7 @@ func withoutSecrets(compiled Compiled) []*sls.Chunk {
 		hidden.ID, hidden.Name = compiled.Renderer.Scrub(chunk.ID), compiled.Renderer.Scrub(chunk.Name)
 		hidden.Args = value.NewDict()
 		for key, v := range chunk.Args.All() {
-			hidden.Args.Set(compiled.Renderer.Scrub(value.Str(key)), compiled.Renderer.Conceal(v))
+			hidden.Args.Set(compiled.Renderer.Scrub(value.Str(key)), compiled.Renderer.ScrubValue(v))
 		}
 		chunks[i] = &hidden
 	}

@@ -119,7 +119,7 @@ func (s *sideState) show(name string, arg argument) string {
 	if name == "name" {
 		v = s.name()
 	} else if s.Chunk.Sensitive && name != "function" && !s.isMode(name, v) {
-		v = s.side.renderer.Conceal(v)
+		v = s.side.renderer.ScrubValue(v)
 	}
 	var out strings.Builder
 	writeValue(&out, "", oneLine(name)+":", v)

@@ -56,7 +56,7 @@ func (p *pair) maskedFault(s *sideState, fault *diag.Problem) *diag.Problem {
 		return fault
 	}
 	masked := *fault
-	masked.Message = s.side.renderer.Redact(fault.Message)
+	masked.Message = s.side.renderer.ScrubMessage(fault.Message)
 	return &masked
 }
 
@@ -79,7 +79,7 @@ func (s *sideState) isLiteral() bool {
 		own = s.side.textOf(file)
 	}
 	written := func(line string) bool {
-		return strings.Contains(own, line) || value.Equal(renderer.Conceal(line), line)
+		return strings.Contains(own, line) || value.Equal(renderer.ScrubValue(line), line)
 	}
 	for key, v := range s.Chunk.Args.All() {
 		name := value.Str(key)

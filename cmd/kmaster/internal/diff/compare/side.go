@@ -36,7 +36,7 @@ type sideState struct {
 func previewSide(ctx context.Context, policies preview.Policies, c compiled) (*sidePreview, error) {
 	o := &sidePreview{node: preview.Run(ctx, c.renderer, c.chunks), renderer: c.renderer, byChunk: map[*sls.Chunk]*sideState{}, texts: map[string]string{}}
 	policies.Check(c.renderer, o.node)
-	o.policies, o.conceal = c.policies, preview.Concealer(c.renderer, c.chunks)
+	o.policies, o.conceal = c.policies, preview.Scrubber(c.renderer, c.chunks)
 	var err error
 	if o.disk, err = snapshot(o.node, writtenPaths(o.node)); err != nil {
 		return nil, err
