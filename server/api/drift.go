@@ -41,7 +41,7 @@ func (s *driftService) ListDrift(request *pb.ListDriftRequest, stream pb.DriftSe
 		reports := s.gather(stream.Context(), batch)
 		for _, node := range batch {
 			latest := reports[node.Id].GetReport()
-			if err := twinsError(node.Id, s.dispatcher.Duplicates(node.Id)); err != nil { // the word of one of two machines
+			if err := duplicatesError(node.Id, s.dispatcher.Duplicates(node.Id)); err != nil { // the word of one of two machines
 				latest = &pb.DriftReport{Findings: wire.Failure(report.NodeFailed, err)}
 			}
 			if err := stream.Send(&pb.ListDriftResponse{

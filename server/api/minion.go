@@ -159,7 +159,7 @@ func (s *minionService) takePong(ctx context.Context, node, id string) error {
 	if job, task := s.store.Task(id, node); work.KindOf(job.GetSpec()).NeedsClaim() || fsm.Status(task) != report.NodePending {
 		return nil // a repeat, or too late
 	}
-	if err := twinsError(node, s.dispatcher.AwaitDuplicates(ctx, node)); err != nil {
+	if err := duplicatesError(node, s.dispatcher.AwaitDuplicates(ctx, node)); err != nil {
 		return s.dispatcher.End(ctx, id, node, wire.Failure(report.NodeFailed, err))
 	}
 	return s.dispatcher.End(ctx, id, node, work.Pong())

@@ -89,7 +89,7 @@ func (s *minionService) claimWork(ctx context.Context, node string, request *pb.
 
 // assignTo takes the grains that come with a claim, and returns what the node is to do.
 func (s *minionService) assignTo(ctx context.Context, job *storepb.Job, node string, grains []byte) (*pb.ClaimResponse, error) {
-	if err := twinsError(node, s.dispatcher.AwaitDuplicates(ctx, node)); err != nil {
+	if err := duplicatesError(node, s.dispatcher.AwaitDuplicates(ctx, node)); err != nil {
 		return nil, err
 	}
 	if err := s.updateGrains(node, grains); err != nil {

@@ -99,7 +99,7 @@ func (s *operatorService) nodeWarnings(node *storepb.Node, waitsForRevision bool
 	if waitsForRevision {
 		warnings = append(warnings, node.Id+" gets no catch-up, because every node has left the fleet default, and those of its roles have no one revision: apply a tree to it")
 	}
-	if err := twinsError(node.GetId(), s.dispatcher.Duplicates(node.GetId())); err != nil {
+	if err := duplicatesError(node.GetId(), s.dispatcher.Duplicates(node.GetId())); err != nil {
 		warnings = append(warnings, err.Error())
 	}
 	return warnings

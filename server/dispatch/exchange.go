@@ -89,7 +89,7 @@ func (p *presence) answer(id string, request *storepb.ExchangeRequest) (*storepb
 	for _, update := range request.Presences {
 		p.record(id, update)
 	}
-	return &storepb.ExchangeResponse{Settled: p.checkFollowers(), Presences: p.takeUnsent(follower), SinceReturn: age(follower.heard, p.returnBy)}, nil
+	return &storepb.ExchangeResponse{Complete: p.checkFollowers(), Presences: p.takeUnsent(follower), SinceReturn: age(follower.heard, p.returnBy)}, nil
 }
 
 // accept closes a follower's side. Of its own views it takes only those from before a restart.
@@ -102,7 +102,7 @@ func (p *presence) accept(request *storepb.ExchangeRequest, response *storepb.Ex
 			p.record(update.Master, update)
 		}
 	}
-	p.complete, p.returnBy = response.Settled, ago(p.clock.now(), response.SinceReturn)
+	p.complete, p.returnBy = response.Complete, ago(p.clock.now(), response.SinceReturn)
 }
 
 func (p *presence) takeUnsent(to *exchangePeer) []*storepb.NodePresence {
@@ -110,7 +110,7 @@ func (p *presence) takeUnsent(to *exchangePeer) []*storepb.NodePresence {
 	for s := range to.unsent {
 		updates = append(updates, &storepb.NodePresence{
 			Master: s.master, Node: s.node, Attached: s.attached, Beat: s.beat, Streams: s.streams,
-			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Excused: age(now, s.reconnectBy),
+			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Grace: age(now, s.reconnectBy),
 		})
 	}
 	to.unsent = map[*nodeView]bool{}
@@ -122,7 +122,7 @@ func (p *presence) record(master string, update *storepb.NodePresence) {
 	s.streams = update.Streams
 	s.liveness = liveness{
 		attached: update.Attached, beat: update.Beat,
-		absentSince: ago(now, update.Absent), heard: ago(now, update.Heard), reconnectBy: ago(now, update.Excused),
+		absentSince: ago(now, update.Absent), heard: ago(now, update.Heard), reconnectBy: ago(now, update.Grace),
 	}
 	p.changed(s)
 }

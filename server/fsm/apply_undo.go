@@ -74,7 +74,7 @@ func (c *change) restoreNode(j *job, id string, undoPending bool) bool {
 	node := c.editNode(id)
 	copyUndoneFields(node, node.Undoable)
 	if undoPending {
-		node.Undoable.Owed = true
+		node.Undoable.Pending = true
 	} else {
 		node.Undoable = nil
 	}
@@ -168,7 +168,7 @@ func missedUndo(asked *storepb.Task, reason string) *storepb.Task {
 // pendingUndo returns the finished job that a node has yet to undo, or nil.
 func (d *data) pendingUndo(node string) *job {
 	undoable := d.nodes[node].GetUndoable()
-	if j := d.jobs[undoable.GetJob()]; undoable.GetOwed() && j != nil && j.record.Finished != nil {
+	if j := d.jobs[undoable.GetJob()]; undoable.GetPending() && j != nil && j.record.Finished != nil {
 		return j
 	}
 	return nil

@@ -89,7 +89,7 @@ func (c *change) recordEnd(j *job, task *storepb.Task) {
 	c.noteFreedStage(j, old)
 	if j.record.RolloutState != nil || task.Presumed {
 		task.Stage, task.Batch, task.Started, task.AskedBefore = old.Stage, old.Batch, old.Started, old.AskedBefore
-		task.Excused = Status(old) == report.NodePending && !j.isTurnOf(task.Node)
+		task.OutsideBudget = Status(old) == report.NodePending && !j.isTurnOf(task.Node)
 	}
 	c.putTask(j, task)
 	c.touched[j] = true

@@ -34,7 +34,7 @@ func (c *change) assignBatches(j *job) {
 	}
 	var batch int32
 	for _, step := range steps {
-		state.Legs = append(state.Legs, step.Leg)
+		state.Steps = append(state.Steps, step.Leg)
 		for nodes := range slices.Chunk(step.nodes, int(step.Batch)) {
 			batch++
 			for _, node := range nodes {
@@ -125,7 +125,7 @@ func batchesIn(step *pb.Leg) int32 { return (step.Nodes + step.Batch - 1) / step
 // currentStep returns the step of the current batch.
 func currentStep(state *storepb.RolloutState) *pb.Leg {
 	batch := state.Batch
-	for _, step := range state.Legs {
+	for _, step := range state.Steps {
 		batch -= batchesIn(step)
 		if batch <= 0 {
 			return step
@@ -136,7 +136,7 @@ func currentStep(state *storepb.RolloutState) *pb.Leg {
 
 func describeBatch(state *storepb.RolloutState) string {
 	var total int32
-	for _, step := range state.Legs {
+	for _, step := range state.Steps {
 		total += batchesIn(step)
 	}
 	return fmt.Sprintf("batch %d of %d (%s)", state.Batch, total, currentStep(state).GetName())

@@ -15,7 +15,7 @@ func (j *job) countsAsFailure(task *storepb.Task) bool {
 	case report.NodeFailed, report.NodeInterrupted, report.NodeRolledBack:
 		return true
 	case report.NodeUnreachable:
-		return len(j.record.RolloutState.GetStages()) > 0 && !j.record.Spec.GetSkipOffline() && !task.Excused && !j.isAutomatic()
+		return len(j.record.RolloutState.GetStages()) > 0 && !j.record.Spec.GetSkipOffline() && !task.OutsideBudget && !j.isAutomatic()
 	default:
 		return false
 	}

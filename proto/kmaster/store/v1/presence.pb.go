@@ -89,7 +89,7 @@ type ExchangeResponse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Presences []*NodePresence        `protobuf:"bytes,1,rep,name=presences,proto3" json:"presences,omitempty"`
 	// The leader has heard from every master since its election, or has stopped waiting.
-	Settled bool `protobuf:"varint,2,opt,name=settled,proto3" json:"settled,omitempty"`
+	Complete bool `protobuf:"varint,2,opt,name=complete,proto3" json:"complete,omitempty"`
 	// How long ago nodes were due back after the cluster last started.
 	SinceReturn   *durationpb.Duration `protobuf:"bytes,3,opt,name=since_return,json=sinceReturn,proto3" json:"since_return,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -133,9 +133,9 @@ func (x *ExchangeResponse) GetPresences() []*NodePresence {
 	return nil
 }
 
-func (x *ExchangeResponse) GetSettled() bool {
+func (x *ExchangeResponse) GetComplete() bool {
 	if x != nil {
-		return x.Settled
+		return x.Complete
 	}
 	return false
 }
@@ -156,7 +156,7 @@ type NodePresence struct {
 	Absent   *durationpb.Duration   `protobuf:"bytes,4,opt,name=absent,proto3" json:"absent,omitempty"`
 	Heard    *durationpb.Duration   `protobuf:"bytes,5,opt,name=heard,proto3" json:"heard,omitempty"`
 	// Its master has failed, and it has until then to find another.
-	Excused       *durationpb.Duration `protobuf:"bytes,6,opt,name=excused,proto3" json:"excused,omitempty"`
+	Grace         *durationpb.Duration `protobuf:"bytes,6,opt,name=grace,proto3" json:"grace,omitempty"`
 	Beat          *v1.Heartbeat        `protobuf:"bytes,7,opt,name=beat,proto3" json:"beat,omitempty"`
 	Streams       []*Stream            `protobuf:"bytes,8,rep,name=streams,proto3" json:"streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -228,9 +228,9 @@ func (x *NodePresence) GetHeard() *durationpb.Duration {
 	return nil
 }
 
-func (x *NodePresence) GetExcused() *durationpb.Duration {
+func (x *NodePresence) GetGrace() *durationpb.Duration {
 	if x != nil {
-		return x.Excused
+		return x.Grace
 	}
 	return nil
 }
@@ -426,18 +426,18 @@ const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\x0fExchangeRequest\x12\x16\n" +
 	"\x06series\x18\x01 \x01(\x06R\x06series\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\bR\x05first\x12<\n" +
-	"\tpresences\x18\x03 \x03(\v2\x1e.kmaster.store.v1.NodePresenceR\tpresences\"\xa8\x01\n" +
+	"\tpresences\x18\x03 \x03(\v2\x1e.kmaster.store.v1.NodePresenceR\tpresences\"\xaa\x01\n" +
 	"\x10ExchangeResponse\x12<\n" +
-	"\tpresences\x18\x01 \x03(\v2\x1e.kmaster.store.v1.NodePresenceR\tpresences\x12\x18\n" +
-	"\asettled\x18\x02 \x01(\bR\asettled\x12<\n" +
-	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\xd6\x02\n" +
+	"\tpresences\x18\x01 \x03(\v2\x1e.kmaster.store.v1.NodePresenceR\tpresences\x12\x1a\n" +
+	"\bcomplete\x18\x02 \x01(\bR\bcomplete\x12<\n" +
+	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\xd2\x02\n" +
 	"\fNodePresence\x12\x16\n" +
 	"\x06master\x18\x01 \x01(\tR\x06master\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1a\n" +
 	"\battached\x18\x03 \x01(\bR\battached\x121\n" +
 	"\x06absent\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06absent\x12/\n" +
-	"\x05heard\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05heard\x123\n" +
-	"\aexcused\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\aexcused\x12)\n" +
+	"\x05heard\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05heard\x12/\n" +
+	"\x05grace\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x05grace\x12)\n" +
 	"\x04beat\x18\a \x01(\v2\x15.kmaster.v1.HeartbeatR\x04beat\x12:\n" +
 	"\astreams\x18\b \x03(\v2\x18.kmaster.store.v1.StreamB\x06ړ\x19\x02\b\x02R\astreams\"N\n" +
 	"\x06Stream\x12\x0e\n" +
@@ -483,7 +483,7 @@ var file_kmaster_store_v1_presence_proto_depIdxs = []int32{
 	6,  // 2: kmaster.store.v1.ExchangeResponse.since_return:type_name -> google.protobuf.Duration
 	6,  // 3: kmaster.store.v1.NodePresence.absent:type_name -> google.protobuf.Duration
 	6,  // 4: kmaster.store.v1.NodePresence.heard:type_name -> google.protobuf.Duration
-	6,  // 5: kmaster.store.v1.NodePresence.excused:type_name -> google.protobuf.Duration
+	6,  // 5: kmaster.store.v1.NodePresence.grace:type_name -> google.protobuf.Duration
 	7,  // 6: kmaster.store.v1.NodePresence.beat:type_name -> kmaster.v1.Heartbeat
 	3,  // 7: kmaster.store.v1.NodePresence.streams:type_name -> kmaster.store.v1.Stream
 	0,  // 8: kmaster.store.v1.PresenceService.Exchange:input_type -> kmaster.store.v1.ExchangeRequest

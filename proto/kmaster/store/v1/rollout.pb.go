@@ -174,8 +174,8 @@ type RolloutState struct {
 	Stages []*Stage `protobuf:"bytes,1,rep,name=stages,proto3" json:"stages,omitempty"`
 	// The earlier job that it waits for, before its first batch.
 	Behind string `protobuf:"bytes,2,opt,name=behind,proto3" json:"behind,omitempty"`
-	// Its steps: the stages as they are carried out. They are laid out when the first batch begins.
-	Legs []*v1.Leg `protobuf:"bytes,3,rep,name=legs,proto3" json:"legs,omitempty"`
+	// The stages as they are carried out. They are laid out when the first batch begins.
+	Steps []*v1.Leg `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
 	// The current one, counted from 1 through all steps.
 	Batch int32 `protobuf:"varint,4,opt,name=batch,proto3" json:"batch,omitempty"`
 	// When the current batch ended, while the next waits for the soak.
@@ -236,9 +236,9 @@ func (x *RolloutState) GetBehind() string {
 	return ""
 }
 
-func (x *RolloutState) GetLegs() []*v1.Leg {
+func (x *RolloutState) GetSteps() []*v1.Leg {
 	if x != nil {
-		return x.Legs
+		return x.Steps
 	}
 	return nil
 }
@@ -305,7 +305,7 @@ type Undoable struct {
 	InterruptedAutomaticJob string                 `protobuf:"bytes,7,opt,name=interrupted_automatic_job,json=interruptedAutomaticJob,proto3" json:"interrupted_automatic_job,omitempty"`
 	NamedSls                []string               `protobuf:"bytes,8,rep,name=named_sls,json=namedSls,proto3" json:"named_sls,omitempty"`
 	// The job has been rolled back, and the node has yet to hear of it.
-	Owed          bool         `protobuf:"varint,9,opt,name=owed,proto3" json:"owed,omitempty"`
+	Pending       bool         `protobuf:"varint,9,opt,name=pending,proto3" json:"pending,omitempty"`
 	History       []uint64     `protobuf:"fixed64,10,rep,packed,name=history,proto3" json:"history,omitempty"`
 	Hotfixes      []*Hotfix    `protobuf:"bytes,11,rep,name=hotfixes,proto3" json:"hotfixes,omitempty"`
 	HasStates     bool         `protobuf:"varint,12,opt,name=has_states,json=hasStates,proto3" json:"has_states,omitempty"`
@@ -400,9 +400,9 @@ func (x *Undoable) GetNamedSls() []string {
 	return nil
 }
 
-func (x *Undoable) GetOwed() bool {
+func (x *Undoable) GetPending() bool {
 	if x != nil {
-		return x.Owed
+		return x.Pending
 	}
 	return false
 }
@@ -508,11 +508,11 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\apercent\x18\x03 \x01(\x05R\apercent\x12\x14\n" +
 	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12)\n" +
 	"\fnew_together\x18\x05 \x01(\bB\x06ړ\x19\x02\b\x02R\vnewTogether\x12\x1c\n" +
-	"\x05limit\x18\x06 \x01(\x05B\x06ړ\x19\x02\b\x02R\x05limit\"\xdf\x03\n" +
+	"\x05limit\x18\x06 \x01(\x05B\x06ړ\x19\x02\b\x02R\x05limit\"\xe1\x03\n" +
 	"\fRolloutState\x12/\n" +
 	"\x06stages\x18\x01 \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\x12\x16\n" +
-	"\x06behind\x18\x02 \x01(\tR\x06behind\x12#\n" +
-	"\x04legs\x18\x03 \x03(\v2\x0f.kmaster.v1.LegR\x04legs\x12\x14\n" +
+	"\x06behind\x18\x02 \x01(\tR\x06behind\x12%\n" +
+	"\x05steps\x18\x03 \x03(\v2\x0f.kmaster.v1.LegR\x05steps\x12\x14\n" +
 	"\x05batch\x18\x04 \x01(\x05R\x05batch\x124\n" +
 	"\asoaking\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\asoaking\x12\x18\n" +
 	"\astopped\x18\x06 \x01(\tR\astopped\x12\x18\n" +
@@ -520,7 +520,7 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\x0edefault_before\x18\b \x01(\v2\x19.kmaster.store.v1.DesiredR\rdefaultBefore\x12Q\n" +
 	"\x17previous_default_before\x18\t \x01(\v2\x19.kmaster.store.v1.DesiredR\x15previousDefaultBefore\x12L\n" +
 	"\x12application_before\x18\n" +
-	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\xa3\x04\n" +
+	" \x01(\v2\x1d.kmaster.store.v1.ApplicationR\x11applicationBefore\"\xa9\x04\n" +
 	"\bUndoable\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x123\n" +
 	"\adesired\x18\x02 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12/\n" +
@@ -529,8 +529,8 @@ const file_kmaster_store_v1_rollout_proto_rawDesc = "" +
 	"\x05tried\x18\x05 \x01(\x04R\x05tried\x12#\n" +
 	"\rfleet_version\x18\x06 \x01(\x04R\ffleetVersion\x12:\n" +
 	"\x19interrupted_automatic_job\x18\a \x01(\tR\x17interruptedAutomaticJob\x12\x1b\n" +
-	"\tnamed_sls\x18\b \x03(\tR\bnamedSls\x12\x12\n" +
-	"\x04owed\x18\t \x01(\bR\x04owed\x12 \n" +
+	"\tnamed_sls\x18\b \x03(\tR\bnamedSls\x12\x18\n" +
+	"\apending\x18\t \x01(\bR\apending\x12 \n" +
 	"\ahistory\x18\n" +
 	" \x03(\x06B\x06ړ\x19\x02\b\x02R\ahistory\x12<\n" +
 	"\bhotfixes\x18\v \x03(\v2\x18.kmaster.store.v1.HotfixB\x06ړ\x19\x02\b\x02R\bhotfixes\x12%\n" +
@@ -578,7 +578,7 @@ var file_kmaster_store_v1_rollout_proto_goTypes = []any{
 }
 var file_kmaster_store_v1_rollout_proto_depIdxs = []int32{
 	1,  // 0: kmaster.store.v1.RolloutState.stages:type_name -> kmaster.store.v1.Stage
-	5,  // 1: kmaster.store.v1.RolloutState.legs:type_name -> kmaster.v1.Leg
+	5,  // 1: kmaster.store.v1.RolloutState.steps:type_name -> kmaster.v1.Leg
 	6,  // 2: kmaster.store.v1.RolloutState.soaking:type_name -> google.protobuf.Timestamp
 	7,  // 3: kmaster.store.v1.RolloutState.default_before:type_name -> kmaster.store.v1.Desired
 	7,  // 4: kmaster.store.v1.RolloutState.previous_default_before:type_name -> kmaster.store.v1.Desired

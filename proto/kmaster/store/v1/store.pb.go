@@ -1911,8 +1911,8 @@ type Task struct {
 	Stage int32 `protobuf:"varint,12,opt,name=stage,proto3" json:"stage,omitempty"`
 	Batch int32 `protobuf:"varint,13,opt,name=batch,proto3" json:"batch,omitempty"`
 	// It ended before its turn, so it does not count against the failure budget.
-	Excused bool     `protobuf:"varint,14,opt,name=excused,proto3" json:"excused,omitempty"`
-	Undo    UndoStep `protobuf:"varint,15,opt,name=undo,proto3,enum=kmaster.store.v1.UndoStep" json:"undo,omitempty"`
+	OutsideBudget bool     `protobuf:"varint,14,opt,name=outside_budget,json=outsideBudget,proto3" json:"outside_budget,omitempty"`
+	Undo          UndoStep `protobuf:"varint,15,opt,name=undo,proto3,enum=kmaster.store.v1.UndoStep" json:"undo,omitempty"`
 	// While it is open for an undo: how the apply ended.
 	AppliedStatus string `protobuf:"bytes,16,opt,name=applied_status,json=appliedStatus,proto3" json:"applied_status,omitempty"`
 	// What had been asked of the node before a job that may be rolled back.
@@ -2044,9 +2044,9 @@ func (x *Task) GetBatch() int32 {
 	return 0
 }
 
-func (x *Task) GetExcused() bool {
+func (x *Task) GetOutsideBudget() bool {
 	if x != nil {
-		return x.Excused
+		return x.OutsideBudget
 	}
 	return false
 }
@@ -2651,7 +2651,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rstages_unread\x18\x11 \x01(\bR\fstagesUnread\x12\x1c\n" +
 	"\x05error\x18\x12 \x01(\tB\x06ړ\x19\x02\b\x02R\x05error\x12l\n" +
 	"\fdestinations\x18\x13 \x03(\v2\x1d.kmaster.store.v1.DestinationB)ړ\x19%\b\x02\x12!a rollback that names no revisionR\fdestinations\x123\n" +
-	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\"\xff\x04\n" +
+	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\"\x8c\x05\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2666,8 +2666,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1c\n" +
 	"\tunstarted\x18\v \x01(\bR\tunstarted\x12\x14\n" +
 	"\x05stage\x18\f \x01(\x05R\x05stage\x12\x14\n" +
-	"\x05batch\x18\r \x01(\x05R\x05batch\x12\x18\n" +
-	"\aexcused\x18\x0e \x01(\bR\aexcused\x12.\n" +
+	"\x05batch\x18\r \x01(\x05R\x05batch\x12%\n" +
+	"\x0eoutside_budget\x18\x0e \x01(\bR\routsideBudget\x12.\n" +
 	"\x04undo\x18\x0f \x01(\x0e2\x1a.kmaster.store.v1.UndoStepR\x04undo\x12%\n" +
 	"\x0eapplied_status\x18\x10 \x01(\tR\rappliedStatus\x12<\n" +
 	"\fasked_before\x18\x11 \x01(\v2\x19.kmaster.store.v1.DesiredR\vaskedBefore\x12.\n" +

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// twinsError is nil unless several machines, at these addresses, are connected as a node.
-func twinsError(node string, addresses []string) error {
+// duplicatesError is nil unless several machines, at these addresses, are connected as a node.
+func duplicatesError(node string, addresses []string) error {
 	if len(addresses) == 0 {
 		return nil
 	}
