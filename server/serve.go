@@ -16,7 +16,7 @@ func (s *Server) serve(listener net.Listener, config Config) error {
 	if err != nil {
 		return err
 	}
-	janitor := &retention.Pruner{
+	pruner := &retention.Pruner{
 		Settings: config.Keep, Store: s.Store, Blobs: s.Blobs, Packs: s.Packs, Open: s.Copies.Revisions.Open, DataDir: config.DataDir, Log: s.Log,
 	}
 
@@ -24,7 +24,7 @@ func (s *Server) serve(listener net.Listener, config Config) error {
 	var running sync.WaitGroup
 	running.Go(func() { s.Monitor.Run(ctx) })
 	running.Go(func() { s.Dispatcher.Run(ctx) })
-	running.Go(func() { janitor.Run(ctx) })
+	running.Go(func() { pruner.Run(ctx) })
 	running.Go(func() {
 		s.Store.WhileLeading(ctx, (&scheduler.Scheduler{Store: s.Store, Assigner: s.Assigner, Online: s.Dispatcher.Attached, Log: s.Log}).Run)
 	})

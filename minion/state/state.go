@@ -48,7 +48,7 @@ type Plan struct {
 	// restart it. Otherwise a state that changes anything itself skips its reaction, as in Salt.
 	StillReact bool
 	// FollowUp says that an action must follow the state's files, as newaliases does, and that no later plan could
-	// tell from the host whether it has. Until the state succeeds, its later plans have Env.FollowUpOwed.
+	// tell from the host whether it has. Until the state succeeds, its later plans have Env.FollowUpPending.
 	FollowUp bool
 	// Input, if set, is what an action works from and the arguments do not fix, such as a rendered script.
 	// A saved plan is bound to it.

@@ -34,7 +34,7 @@ func TestEachFieldOfANodeIsEitherUndoneOrKept(t *testing.T) {
 		}
 	}
 	for i := range saved.Len() {
-		if name := saved.Get(i).Name(); !slices.Contains(undoneFields, name) && name != "job" && name != "owed" {
+		if name := saved.Get(i).Name(); !slices.Contains(undoneFields, name) && name != "job" && name != "pending" {
 			t.Errorf("Undoable.%s is no field of Node, so nothing fills it in", name)
 		}
 	}

@@ -150,25 +150,25 @@ func TestWhatOneMasterAcceptsAnotherCanRevokeAndAThirdKnows(t *testing.T) {
 	minion.Wait().Expect(1, "removed")
 }
 
-func TestTwinsAtTwoMastersRunNoJob(t *testing.T) {
+func TestDuplicatesAtTwoMastersRunNoJob(t *testing.T) {
 	t.Parallel()
 	c := harness.NewClusterOf(t, 3)
 	original := joinAt(c, c.Masters[0], "w1")
 	if err := os.CopyFS(c.Path("minions/copy"), os.DirFS(c.Path("minions/w1"))); err != nil {
 		t.Fatal(err)
 	}
-	twin := c.StartMinion("w1", "--data-dir", "minions/copy")
-	twin.Await(connected)
+	duplicate := c.StartMinion("w1", "--data-dir", "minions/copy")
+	duplicate.Await(connected)
 	must.Eventually(t, "the two are at different masters", func() bool {
-		if masterOf(c, twin) != masterOf(c, original) {
+		if masterOf(c, duplicate) != masterOf(c, original) {
 			return true
 		}
-		// The master ends the other stream too when a twin leaves.
+		// The master ends the other stream too when a duplicate leaves.
 		connections := strings.Count(original.Output(), connected)
-		twin.Kill()
+		duplicate.Kill()
 		must.Eventually(t, "the original is back", func() bool { return strings.Count(original.Output(), connected) > connections })
-		twin = c.StartMinion("w1", "--data-dir", "minions/copy")
-		twin.Await(connected)
+		duplicate = c.StartMinion("w1", "--data-dir", "minions/copy")
+		duplicate.Await(connected)
 		return false
 	})
 	for _, master := range c.Masters {
@@ -178,6 +178,6 @@ func TestTwinsAtTwoMastersRunNoJob(t *testing.T) {
 		c.Kmaster("exec", "--master", master.Address, "--target", "w1", "--", "touch", c.Path("ran")).Expect(1, "same identity")
 	}
 	must.Equal(t, "the job has run", c.Exists("ran"), false)
-	twin.Kill()
+	duplicate.Kill()
 	must.Eventually(t, "the node is one machine again", func() bool { return c.Kmaster("ping").Code == 0 })
 }

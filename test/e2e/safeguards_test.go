@@ -196,14 +196,14 @@ func TestJobsFailOnANodeThatTwoMachinesShare(t *testing.T) {
 	if err := os.CopyFS(c.Path("minions/copy"), os.DirFS(c.Path("minions/w1"))); err != nil {
 		t.Fatal(err)
 	}
-	twin := c.StartMinion("w1", "--data-dir", "minions/copy")
+	duplicate := c.StartMinion("w1", "--data-dir", "minions/copy")
 	c.Master.Await("same identity")
 	c.Kmaster("apply", "-o", "json").Expect(1, "2 machines have the same identity").Report("w1=failed w2=changed")
 	c.Kmaster("ping", "-o", "json").Expect(1, "same identity").Report("w1=failed w2=ok")
 	c.Kmaster("nodes").Expect(0, "same identity")
 	must.Equal(t, "w1 has run", c.Exists("w1.out"), false)
 
-	twin.Kill()
+	duplicate.Kill()
 	must.Eventually(t, "the node is one machine again", func() bool { return c.Kmaster("ping").Code == 0 })
 	c.Kmaster("apply", "-o", "json").Expect(0).Report("w1=changed w2=ok")
 }

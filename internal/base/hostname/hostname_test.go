@@ -10,7 +10,7 @@ import (
 
 func TestEachNameHasOneSpelling(t *testing.T) {
 	for text, want := range map[string]string{
-		" API.Example.com. ": "api.example.com", "*.example.com": "*.example.com",
+		"\tAPI.Example.com.\t": "api.example.com", "*.example.com": "*.example.com",
 		"2001:DB8:0::1": "2001:db8::1", "::ffff:192.0.2.1": "192.0.2.1",
 	} {
 		must.Equal(t, text, must.Get(hostname.Clean(text)), want)

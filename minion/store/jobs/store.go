@@ -67,7 +67,7 @@ func Read(dir store.Dir, job string) (*Record, error) {
 	switch {
 	case store.Damage(err) != nil || stored != nil && stored.Result == nil:
 		damaged := errors.New("the job started, and the node's record of its result is damaged")
-		return &Record{Job: job, Phase: Ended, Result: wire.Failure(report.NodeInterrupted, damaged)}, nil
+		return &Record{Job: job, Phase: Ended, Result: wire.Failure(report.NodeInterrupted, damaged)}, nil //nolint:nilerr // the result reports it
 	case stored == nil:
 		return nil, err
 	}

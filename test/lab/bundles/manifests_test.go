@@ -146,7 +146,7 @@ func (b *bench) startTogether(t *testing.T) {
 			}
 		})
 	}
-	b.Node.Await(t, `ls /etc/kubernetes/addons/*.yaml`)
+	b.Await(t, `ls /etc/kubernetes/addons/*.yaml`)
 	b.Run(t, `systemctl start apiserver`)
 	all.Wait()
 	for _, s := range b.expect(t, report.NodeOK, "kube-addons").States {

@@ -54,7 +54,7 @@ func TestABackupOpensOnlyWholeAndWithItsKey(t *testing.T) {
 }
 
 func TestAPassphraseThatNobodyCouldTypeIsRefused(t *testing.T) {
-	for text, want := range map[string]string{" \n": "is empty", "one\ntwo": "more than one line", "p\x00w\x00": "not text in UTF-8"} {
+	for text, want := range map[string]string{"\t\n": "is empty", "one\ntwo": "more than one line", "p\x00w\x00": "not text in UTF-8"} {
 		_, err := recipients(t, "--passphrase-file", fileWith(t, text))
 		must.FailWith(t, err, want)
 	}

@@ -43,7 +43,7 @@ func TestAHintBecomesTheFix(t *testing.T) {
 		a + "a: file.manged\n":                                            " is not supported | Did you mean file.managed?",
 		a + "/a: {file.managed: [contnts: x]}\n":                          " no argument contnts | Did you mean contents?",
 		a + "{{ salt['pilar.get']('a') }}\n":                              ` | Did you mean "pillar.get"?`,
-		a + "{{ salt['pillar.get']('a', defualt=1) }}\n":                  `'defualt' | Did you mean "default"?`,
+		a + "{{ salt['pillar.get']('a', defaalt=1) }}\n":                  `'defaalt' | Did you mean "default"?`,
 		a + "include: [othre]\n-- states/other.sls --\n":                  `"othre" | Did you mean "other"?`,
 		top + "base: {'*': [{match: grian}, a]}\n":                        `"grian" | Did you mean "grain"?`,
 		top + "base: {'S@10.0.0.1/8': [a]}\n":                             " host bits set | Did you mean 10.0.0.0/8?",

@@ -293,7 +293,7 @@ func (x *RolloutState) GetApplicationBefore() *Application {
 }
 
 // Undoable is what a node's record held before a job that it can still undo. Its next apply ends that.
-// Each field but job and owed is saved from, and restored to, the field of Node that has its name.
+// Each field but job and pending is saved from, and restored to, the field of Node that has its name.
 type Undoable struct {
 	state                   protoimpl.MessageState `protogen:"open.v1"`
 	Job                     string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`

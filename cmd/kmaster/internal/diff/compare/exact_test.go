@@ -8,10 +8,11 @@ import (
 )
 
 func TestValuesThatATemplateTellsApartAreEncodedApart(t *testing.T) {
-	values := append(treetest.Dict(t, `
+	values := treetest.Dict(t, `
 values: [1, '1', 1.0, true, 'True', null, 'None', '', [], {}, [[]], [a, b], [ab], [[a], b], [[a, b]],
   {a: b}, {a: 1, b: 2}, {b: 2, a: 1}, a, !secret a, !secret b]
-`).Get("values").(*value.List).Items, value.Tuple{"a", "b"})
+`).Get("values").(*value.List).Items
+	values = append(values, value.Tuple{"a", "b"})
 	seen := map[string]int{}
 	for i, v := range values {
 		encoded := string(appendExact(nil, v))
