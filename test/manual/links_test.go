@@ -24,8 +24,9 @@ func pages(t *testing.T, root fs.FS) map[string]string {
 	t.Helper()
 	top, _ := fs.Glob(root, "*.md") // the patterns are well formed
 	docs, _ := fs.Glob(root, "docs/*.md")
+	internals, _ := fs.Glob(root, "docs/*/*.md")
 	texts := map[string]string{}
-	for _, name := range slices.Concat(top, docs) {
+	for _, name := range slices.Concat(top, docs, internals) {
 		text, err := fs.ReadFile(root, name)
 		if err != nil {
 			t.Fatal(err)
