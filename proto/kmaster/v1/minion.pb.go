@@ -718,7 +718,9 @@ type ClaimRequest struct {
 	// As in Hello, gathered just now.
 	Grains []byte `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"`
 	// A random number that is committed with the start. Only a claim with the same number is given the work again.
-	Ticket        uint64 `protobuf:"fixed64,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Ticket uint64 `protobuf:"fixed64,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// The node is back from the job's reboot with this number, and asks for the work again to go on with it.
+	AfterReboot   uint32 `protobuf:"varint,4,opt,name=after_reboot,json=afterReboot,proto3" json:"after_reboot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -770,6 +772,13 @@ func (x *ClaimRequest) GetGrains() []byte {
 func (x *ClaimRequest) GetTicket() uint64 {
 	if x != nil {
 		return x.Ticket
+	}
+	return 0
+}
+
+func (x *ClaimRequest) GetAfterReboot() uint32 {
+	if x != nil {
+		return x.AfterReboot
 	}
 	return 0
 }
@@ -1499,6 +1508,104 @@ func (*ReportResponse) Descriptor() ([]byte, []int) {
 	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
 }
 
+type AnnounceRebootRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Counts the job's reboots on this node, from 1.
+	Number uint32 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	// How long the job waits for the node.
+	Within        *durationpb.Duration `protobuf:"bytes,3,opt,name=within,proto3" json:"within,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnnounceRebootRequest) Reset() {
+	*x = AnnounceRebootRequest{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnnounceRebootRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnnounceRebootRequest) ProtoMessage() {}
+
+func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
+func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *AnnounceRebootRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *AnnounceRebootRequest) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *AnnounceRebootRequest) GetWithin() *durationpb.Duration {
+	if x != nil {
+		return x.Within
+	}
+	return nil
+}
+
+type AnnounceRebootResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnnounceRebootResponse) Reset() {
+	*x = AnnounceRebootResponse{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnnounceRebootResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnnounceRebootResponse) ProtoMessage() {}
+
+func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
+func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{21}
+}
+
 // KeptResult is the file in which a minion keeps a result until it is committed.
 type KeptResult struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1510,7 +1617,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1629,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1642,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -1598,11 +1705,12 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x05Offer\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04ping\x18\x02 \x01(\bR\x04ping\x12\x12\n" +
-	"\x04undo\x18\x03 \x01(\bR\x04undo\"P\n" +
+	"\x04undo\x18\x03 \x01(\bR\x04undo\"\x9f\x01\n" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
-	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"\x89\x02\n" +
+	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\x12M\n" +
+	"\fafter_reboot\x18\x04 \x01(\rB*ړ\x19&\b\x02\x12\"going on with a job after a rebootR\vafterReboot\"\x89\x02\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
@@ -1658,18 +1766,24 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\rReportRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12*\n" +
 	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\"\x10\n" +
-	"\x0eReportResponse\"R\n" +
+	"\x0eReportResponse\"t\n" +
+	"\x15AnnounceRebootRequest\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\x121\n" +
+	"\x06within\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06within\"\x18\n" +
+	"\x16AnnounceRebootResponse\"R\n" +
 	"\n" +
 	"KeptResult\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12*\n" +
-	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\xcd\x04\n" +
+	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\xa6\x05\n" +
 	"\rMinionService\x12C\n" +
 	"\x06Attach\x12\x19.kmaster.v1.AttachRequest\x1a\x1a.kmaster.v1.AttachResponse(\x010\x01\x12<\n" +
 	"\x05Claim\x12\x18.kmaster.v1.ClaimRequest\x1a\x19.kmaster.v1.ClaimResponse\x12M\n" +
 	"\n" +
 	"FetchBlobs\x12\x1d.kmaster.v1.FetchBlobsRequest\x1a\x1e.kmaster.v1.FetchBlobsResponse0\x01\x12H\n" +
 	"\tQueryMine\x12\x1c.kmaster.v1.QueryMineRequest\x1a\x1d.kmaster.v1.QueryMineResponse\x12?\n" +
-	"\x06Report\x12\x19.kmaster.v1.ReportRequest\x1a\x1a.kmaster.v1.ReportResponse\x12B\n" +
+	"\x06Report\x12\x19.kmaster.v1.ReportRequest\x1a\x1a.kmaster.v1.ReportResponse\x12W\n" +
+	"\x0eAnnounceReboot\x12!.kmaster.v1.AnnounceRebootRequest\x1a\".kmaster.v1.AnnounceRebootResponse\x12B\n" +
 	"\aCertify\x12\x1a.kmaster.v1.CertifyRequest\x1a\x1b.kmaster.v1.CertifyResponse\x12B\n" +
 	"\aFetchCA\x12\x1a.kmaster.v1.FetchCARequest\x1a\x1b.kmaster.v1.FetchCAResponse\x12W\n" +
 	"\x0eFetchSharedKey\x12!.kmaster.v1.FetchSharedKeyRequest\x1a\".kmaster.v1.FetchSharedKeyResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
@@ -1686,7 +1800,7 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*Hello)(nil),                  // 1: kmaster.v1.Hello
@@ -1708,72 +1822,77 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*QueryMineResponse)(nil),      // 17: kmaster.v1.QueryMineResponse
 	(*ReportRequest)(nil),          // 18: kmaster.v1.ReportRequest
 	(*ReportResponse)(nil),         // 19: kmaster.v1.ReportResponse
-	(*KeptResult)(nil),             // 20: kmaster.v1.KeptResult
-	(*DriftReport)(nil),            // 21: kmaster.v1.DriftReport
-	(*Progress)(nil),               // 22: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
-	(*Exec)(nil),                   // 24: kmaster.v1.Exec
-	(*Result)(nil),                 // 25: kmaster.v1.Result
-	(*Value)(nil),                  // 26: kmaster.v1.Value
-	(*Entitlements)(nil),           // 27: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 28: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 29: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 30: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 31: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 32: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 33: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 34: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 35: kmaster.v1.FetchSharedKeyResponse
+	(*AnnounceRebootRequest)(nil),  // 20: kmaster.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil), // 21: kmaster.v1.AnnounceRebootResponse
+	(*KeptResult)(nil),             // 22: kmaster.v1.KeptResult
+	(*DriftReport)(nil),            // 23: kmaster.v1.DriftReport
+	(*Progress)(nil),               // 24: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 25: google.protobuf.Duration
+	(*Exec)(nil),                   // 26: kmaster.v1.Exec
+	(*Result)(nil),                 // 27: kmaster.v1.Result
+	(*Value)(nil),                  // 28: kmaster.v1.Value
+	(*Entitlements)(nil),           // 29: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 30: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 31: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 32: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 33: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 34: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 35: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 36: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 37: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	21, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
+	23, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
 	5,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
-	22, // 4: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	24, // 4: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
 	7,  // 5: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
 	9,  // 6: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
 	6,  // 7: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
 	4,  // 8: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
-	23, // 9: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	25, // 9: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
 	6,  // 10: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
 	8,  // 11: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
 	13, // 12: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	24, // 13: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	25, // 14: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	26, // 13: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	27, // 14: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
 	12, // 15: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	23, // 16: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	23, // 17: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	26, // 18: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	27, // 19: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	23, // 20: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	25, // 21: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	28, // 22: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	29, // 23: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	26, // 24: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	25, // 25: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	25, // 26: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 27: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	10, // 28: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	14, // 29: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	16, // 30: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	18, // 31: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	30, // 32: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	31, // 33: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	32, // 34: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 35: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	11, // 36: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	15, // 37: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	17, // 38: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	19, // 39: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	33, // 40: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	34, // 41: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	35, // 42: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	35, // [35:43] is the sub-list for method output_type
-	27, // [27:35] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	25, // 16: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	25, // 17: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	28, // 18: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	29, // 19: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	25, // 20: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	27, // 21: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	30, // 22: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	31, // 23: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	28, // 24: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	27, // 25: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	25, // 26: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
+	27, // 27: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 28: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	10, // 29: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	14, // 30: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	16, // 31: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	18, // 32: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	20, // 33: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
+	32, // 34: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	33, // 35: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	34, // 36: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	3,  // 37: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	11, // 38: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	15, // 39: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	17, // 40: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	19, // 41: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	21, // 42: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
+	35, // 43: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	36, // 44: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	37, // 45: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	37, // [37:46] is the sub-list for method output_type
+	28, // [28:37] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1812,7 +1931,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -24,6 +24,7 @@ const (
 	MinionService_FetchBlobs_FullMethodName     = "/kmaster.v1.MinionService/FetchBlobs"
 	MinionService_QueryMine_FullMethodName      = "/kmaster.v1.MinionService/QueryMine"
 	MinionService_Report_FullMethodName         = "/kmaster.v1.MinionService/Report"
+	MinionService_AnnounceReboot_FullMethodName = "/kmaster.v1.MinionService/AnnounceReboot"
 	MinionService_Certify_FullMethodName        = "/kmaster.v1.MinionService/Certify"
 	MinionService_FetchCA_FullMethodName        = "/kmaster.v1.MinionService/FetchCA"
 	MinionService_FetchSharedKey_FullMethodName = "/kmaster.v1.MinionService/FetchSharedKey"
@@ -45,6 +46,8 @@ type MinionServiceClient interface {
 	QueryMine(ctx context.Context, in *QueryMineRequest, opts ...grpc.CallOption) (*QueryMineResponse, error)
 	// Report returns once the result is committed. It may be repeated.
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error)
+	// AnnounceReboot commits that the node of a running job is about to reboot, so the job waits for it. It may be repeated.
+	AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error)
 	// These serve a node that is running an apply, other than a dry run, under the policies of that job's revision.
 	Certify(ctx context.Context, in *CertifyRequest, opts ...grpc.CallOption) (*CertifyResponse, error)
 	FetchCA(ctx context.Context, in *FetchCARequest, opts ...grpc.CallOption) (*FetchCAResponse, error)
@@ -121,6 +124,16 @@ func (c *minionServiceClient) Report(ctx context.Context, in *ReportRequest, opt
 	return out, nil
 }
 
+func (c *minionServiceClient) AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AnnounceRebootResponse)
+	err := c.cc.Invoke(ctx, MinionService_AnnounceReboot_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *minionServiceClient) Certify(ctx context.Context, in *CertifyRequest, opts ...grpc.CallOption) (*CertifyResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CertifyResponse)
@@ -167,6 +180,8 @@ type MinionServiceServer interface {
 	QueryMine(context.Context, *QueryMineRequest) (*QueryMineResponse, error)
 	// Report returns once the result is committed. It may be repeated.
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
+	// AnnounceReboot commits that the node of a running job is about to reboot, so the job waits for it. It may be repeated.
+	AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error)
 	// These serve a node that is running an apply, other than a dry run, under the policies of that job's revision.
 	Certify(context.Context, *CertifyRequest) (*CertifyResponse, error)
 	FetchCA(context.Context, *FetchCARequest) (*FetchCAResponse, error)
@@ -195,6 +210,9 @@ func (UnimplementedMinionServiceServer) QueryMine(context.Context, *QueryMineReq
 }
 func (UnimplementedMinionServiceServer) Report(context.Context, *ReportRequest) (*ReportResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Report not implemented")
+}
+func (UnimplementedMinionServiceServer) AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AnnounceReboot not implemented")
 }
 func (UnimplementedMinionServiceServer) Certify(context.Context, *CertifyRequest) (*CertifyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Certify not implemented")
@@ -298,6 +316,24 @@ func _MinionService_Report_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MinionService_AnnounceReboot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AnnounceRebootRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MinionServiceServer).AnnounceReboot(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MinionService_AnnounceReboot_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MinionServiceServer).AnnounceReboot(ctx, req.(*AnnounceRebootRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _MinionService_Certify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CertifyRequest)
 	if err := dec(in); err != nil {
@@ -370,6 +406,10 @@ var MinionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Report",
 			Handler:    _MinionService_Report_Handler,
+		},
+		{
+			MethodName: "AnnounceReboot",
+			Handler:    _MinionService_AnnounceReboot_Handler,
 		},
 		{
 			MethodName: "Certify",

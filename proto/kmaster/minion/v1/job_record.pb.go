@@ -35,6 +35,7 @@ const (
 	Phase_PHASE_UNDOING     Phase = 3
 	Phase_PHASE_ENDED       Phase = 4
 	Phase_PHASE_DELIVERED   Phase = 5
+	Phase_PHASE_REBOOTING   Phase = 6
 )
 
 // Enum value maps for Phase.
@@ -46,6 +47,7 @@ var (
 		3: "PHASE_UNDOING",
 		4: "PHASE_ENDED",
 		5: "PHASE_DELIVERED",
+		6: "PHASE_REBOOTING",
 	}
 	Phase_value = map[string]int32{
 		"PHASE_UNSPECIFIED": 0,
@@ -54,6 +56,7 @@ var (
 		"PHASE_UNDOING":     3,
 		"PHASE_ENDED":       4,
 		"PHASE_DELIVERED":   5,
+		"PHASE_REBOOTING":   6,
 	}
 )
 
@@ -96,6 +99,7 @@ type JobRecord struct {
 	ConfirmWithin *durationpb.Duration   `protobuf:"bytes,6,opt,name=confirm_within,json=confirmWithin,proto3" json:"confirm_within,omitempty"`
 	Deadline      *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	UndoReason    string                 `protobuf:"bytes,8,opt,name=undo_reason,json=undoReason,proto3" json:"undo_reason,omitempty"`
+	Reboot        *Reboot                `protobuf:"bytes,9,opt,name=reboot,proto3" json:"reboot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -186,11 +190,258 @@ func (x *JobRecord) GetUndoReason() string {
 	return ""
 }
 
+func (x *JobRecord) GetReboot() *Reboot {
+	if x != nil {
+		return x.Reboot
+	}
+	return nil
+}
+
+// Reboot is the latest reboot of a job.
+type Reboot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts the job's reboots, from 1.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The ID of the boot that is to end.
+	Boot string `protobuf:"bytes,2,opt,name=boot,proto3" json:"boot,omitempty"`
+	// When the shutdown is due, and how long the node then has to come back.
+	Due     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=due,proto3" json:"due,omitempty"`
+	Timeout *durationpb.Duration   `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// The job has asked for the reboot, which the minion must start. Otherwise something else shuts the node down.
+	Asked bool `protobuf:"varint,5,opt,name=asked,proto3" json:"asked,omitempty"`
+	// The minion may have started it, and never does so twice.
+	Started bool `protobuf:"varint,6,opt,name=started,proto3" json:"started,omitempty"`
+	// Unset if the job's work has ended.
+	Checkpoint    *Checkpoint `protobuf:"bytes,7,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reboot) Reset() {
+	*x = Reboot{}
+	mi := &file_kmaster_minion_v1_job_record_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reboot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reboot) ProtoMessage() {}
+
+func (x *Reboot) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_minion_v1_job_record_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reboot.ProtoReflect.Descriptor instead.
+func (*Reboot) Descriptor() ([]byte, []int) {
+	return file_kmaster_minion_v1_job_record_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Reboot) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Reboot) GetBoot() string {
+	if x != nil {
+		return x.Boot
+	}
+	return ""
+}
+
+func (x *Reboot) GetDue() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Due
+	}
+	return nil
+}
+
+func (x *Reboot) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Reboot) GetAsked() bool {
+	if x != nil {
+		return x.Asked
+	}
+	return false
+}
+
+func (x *Reboot) GetStarted() bool {
+	if x != nil {
+		return x.Started
+	}
+	return false
+}
+
+func (x *Reboot) GetCheckpoint() *Checkpoint {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
+}
+
+// Checkpoint is how far a run has come. The record's result has the report so far.
+type Checkpoint struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of the report.
+	States []*FinishedState `protobuf:"bytes,1,rep,name=states,proto3" json:"states,omitempty"`
+	// The guards of the last state are the cause of its reboot.
+	RecheckGuards bool `protobuf:"varint,2,opt,name=recheck_guards,json=recheckGuards,proto3" json:"recheck_guards,omitempty"`
+	// Those of the assignment's new_set_keys that nothing has read so far.
+	UnreadSetKeys []string `protobuf:"bytes,3,rep,name=unread_set_keys,json=unreadSetKeys,proto3" json:"unread_set_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
+	mi := &file_kmaster_minion_v1_job_record_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpoint) ProtoMessage() {}
+
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_minion_v1_job_record_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
+	return file_kmaster_minion_v1_job_record_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Checkpoint) GetStates() []*FinishedState {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetRecheckGuards() bool {
+	if x != nil {
+		return x.RecheckGuards
+	}
+	return false
+}
+
+func (x *Checkpoint) GetUnreadSetKeys() []string {
+	if x != nil {
+		return x.UnreadSetKeys
+	}
+	return nil
+}
+
+// FinishedState is as engine.Finished.
+type FinishedState struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Status        string                 `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
+	Changed       bool                   `protobuf:"varint,4,opt,name=changed,proto3" json:"changed,omitempty"`
+	Gated         bool                   `protobuf:"varint,5,opt,name=gated,proto3" json:"gated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FinishedState) Reset() {
+	*x = FinishedState{}
+	mi := &file_kmaster_minion_v1_job_record_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FinishedState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FinishedState) ProtoMessage() {}
+
+func (x *FinishedState) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_minion_v1_job_record_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FinishedState.ProtoReflect.Descriptor instead.
+func (*FinishedState) Descriptor() ([]byte, []int) {
+	return file_kmaster_minion_v1_job_record_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FinishedState) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *FinishedState) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *FinishedState) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *FinishedState) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+func (x *FinishedState) GetGated() bool {
+	if x != nil {
+		return x.Gated
+	}
+	return false
+}
+
 var File_kmaster_minion_v1_job_record_proto protoreflect.FileDescriptor
 
 const file_kmaster_minion_v1_job_record_proto_rawDesc = "" +
 	"\n" +
-	"\"kmaster/minion/v1/job_record.proto\x12\x11kmaster.minion.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\"\xd2\x02\n" +
+	"\"kmaster/minion/v1/job_record.proto\x12\x11kmaster.minion.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\"\x85\x03\n" +
 	"\tJobRecord\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12*\n" +
 	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\x12.\n" +
@@ -200,14 +451,37 @@ const file_kmaster_minion_v1_job_record_proto_rawDesc = "" +
 	"\x0econfirm_within\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\rconfirmWithin\x126\n" +
 	"\bdeadline\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\x1f\n" +
 	"\vundo_reason\x18\b \x01(\tR\n" +
-	"undoReason*\x80\x01\n" +
+	"undoReason\x121\n" +
+	"\x06reboot\x18\t \x01(\v2\x19.kmaster.minion.v1.RebootR\x06reboot\"\x86\x02\n" +
+	"\x06Reboot\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
+	"\x04boot\x18\x02 \x01(\tR\x04boot\x12,\n" +
+	"\x03due\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x03due\x123\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x14\n" +
+	"\x05asked\x18\x05 \x01(\bR\x05asked\x12\x18\n" +
+	"\astarted\x18\x06 \x01(\bR\astarted\x12=\n" +
+	"\n" +
+	"checkpoint\x18\a \x01(\v2\x1d.kmaster.minion.v1.CheckpointR\n" +
+	"checkpoint\"\x95\x01\n" +
+	"\n" +
+	"Checkpoint\x128\n" +
+	"\x06states\x18\x01 \x03(\v2 .kmaster.minion.v1.FinishedStateR\x06states\x12%\n" +
+	"\x0erecheck_guards\x18\x02 \x01(\bR\rrecheckGuards\x12&\n" +
+	"\x0funread_set_keys\x18\x03 \x03(\tR\runreadSetKeys\"{\n" +
+	"\rFinishedState\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06status\x18\x03 \x01(\tR\x06status\x12\x18\n" +
+	"\achanged\x18\x04 \x01(\bR\achanged\x12\x14\n" +
+	"\x05gated\x18\x05 \x01(\bR\x05gated*\x95\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPHASE_RUNNING\x10\x01\x12\x14\n" +
 	"\x10PHASE_CONFIRMING\x10\x02\x12\x11\n" +
 	"\rPHASE_UNDOING\x10\x03\x12\x0f\n" +
 	"\vPHASE_ENDED\x10\x04\x12\x13\n" +
-	"\x0fPHASE_DELIVERED\x10\x05B*Z(kmaster/proto/kmaster/minion/v1;minionpbb\x06proto3"
+	"\x0fPHASE_DELIVERED\x10\x05\x12\x13\n" +
+	"\x0fPHASE_REBOOTING\x10\x06B*Z(kmaster/proto/kmaster/minion/v1;minionpbb\x06proto3"
 
 var (
 	file_kmaster_minion_v1_job_record_proto_rawDescOnce sync.Once
@@ -222,24 +496,32 @@ func file_kmaster_minion_v1_job_record_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_minion_v1_job_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_minion_v1_job_record_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_kmaster_minion_v1_job_record_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_kmaster_minion_v1_job_record_proto_goTypes = []any{
 	(Phase)(0),                    // 0: kmaster.minion.v1.Phase
 	(*JobRecord)(nil),             // 1: kmaster.minion.v1.JobRecord
-	(*v1.Result)(nil),             // 2: kmaster.v1.Result
-	(*durationpb.Duration)(nil),   // 3: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
+	(*Reboot)(nil),                // 2: kmaster.minion.v1.Reboot
+	(*Checkpoint)(nil),            // 3: kmaster.minion.v1.Checkpoint
+	(*FinishedState)(nil),         // 4: kmaster.minion.v1.FinishedState
+	(*v1.Result)(nil),             // 5: kmaster.v1.Result
+	(*durationpb.Duration)(nil),   // 6: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
 }
 var file_kmaster_minion_v1_job_record_proto_depIdxs = []int32{
-	2, // 0: kmaster.minion.v1.JobRecord.result:type_name -> kmaster.v1.Result
+	5, // 0: kmaster.minion.v1.JobRecord.result:type_name -> kmaster.v1.Result
 	0, // 1: kmaster.minion.v1.JobRecord.phase:type_name -> kmaster.minion.v1.Phase
-	3, // 2: kmaster.minion.v1.JobRecord.confirm_within:type_name -> google.protobuf.Duration
-	4, // 3: kmaster.minion.v1.JobRecord.deadline:type_name -> google.protobuf.Timestamp
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6, // 2: kmaster.minion.v1.JobRecord.confirm_within:type_name -> google.protobuf.Duration
+	7, // 3: kmaster.minion.v1.JobRecord.deadline:type_name -> google.protobuf.Timestamp
+	2, // 4: kmaster.minion.v1.JobRecord.reboot:type_name -> kmaster.minion.v1.Reboot
+	7, // 5: kmaster.minion.v1.Reboot.due:type_name -> google.protobuf.Timestamp
+	6, // 6: kmaster.minion.v1.Reboot.timeout:type_name -> google.protobuf.Duration
+	3, // 7: kmaster.minion.v1.Reboot.checkpoint:type_name -> kmaster.minion.v1.Checkpoint
+	4, // 8: kmaster.minion.v1.Checkpoint.states:type_name -> kmaster.minion.v1.FinishedState
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_minion_v1_job_record_proto_init() }
@@ -253,7 +535,7 @@ func file_kmaster_minion_v1_job_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_minion_v1_job_record_proto_rawDesc), len(file_kmaster_minion_v1_job_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   1,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
