@@ -15,6 +15,7 @@ const (
 	NoJob          = pb.ErrorCode_ERROR_CODE_NO_JOB
 	ResultUnwanted = pb.ErrorCode_ERROR_CODE_RESULT_UNWANTED
 	MasterRemoved  = pb.ErrorCode_ERROR_CODE_MASTER_REMOVED
+	EventsPruned   = pb.ErrorCode_ERROR_CODE_EVENTS_PRUNED
 )
 
 type codedError struct {

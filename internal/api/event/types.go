@@ -1,0 +1,56 @@
+// Package event names the types of events, checks those that nodes send, and matches and prints them.
+package event
+
+import (
+	"slices"
+	"strings"
+
+	"kmaster/internal/salt/python/fnmatch"
+)
+
+// The built-in types, which only masters make. Any other type is the tag of an event that a node has sent.
+const (
+	NodeJoined   = "node/joined"
+	NodeRemoved  = "node/removed"
+	NodeOffline  = "node/offline"
+	NodeOnline   = "node/online"
+	NodeStarted  = "node/started"
+	NodeDrifted  = "node/drifted"
+	NodeInSync   = "node/in_sync"
+	NodeRepaired = "node/repaired"
+
+	JobStarted = "job/started"
+	JobEnded   = "job/ended"
+
+	WorkflowStarted = "workflow/started"
+	WorkflowEnded   = "workflow/ended"
+	StepStarted     = "step/started"
+	StepEnded       = "step/ended"
+
+	TriggerStopped = "trigger/stopped"
+	TriggerResumed = "trigger/resumed"
+	TriggerSkipped = "trigger/skipped"
+
+	ClusterRestored = "cluster/restored"
+)
+
+// Builtin lists the built-in types.
+var Builtin = []string{
+	NodeJoined, NodeRemoved, NodeOffline, NodeOnline, NodeStarted, NodeDrifted, NodeInSync, NodeRepaired, JobStarted, JobEnded,
+	WorkflowStarted, WorkflowEnded, StepStarted, StepEnded, TriggerStopped, TriggerResumed, TriggerSkipped, ClusterRestored,
+}
+
+var reservedPrefixes = []string{"node/", "job/", "workflow/", "step/", "trigger/", "cluster/"}
+
+// IsBuiltin reports whether a type begins as only the masters' types may.
+func IsBuiltin(eventType string) bool {
+	return slices.ContainsFunc(reservedPrefixes, func(prefix string) bool { return strings.HasPrefix(eventType, prefix) })
+}
+
+// MayMatchSent reports whether a glob could match an event that a node sends.
+func MayMatchSent(glob string) bool { return !IsBuiltin(glob) }
+
+// MayMatchBuiltin reports whether a glob matches a built-in type.
+func MayMatchBuiltin(glob string) bool {
+	return slices.ContainsFunc(Builtin, func(eventType string) bool { return fnmatch.Match(glob, eventType) })
+}
