@@ -195,6 +195,8 @@ func (c *change) apply(command *storepb.Command) error {
 		for _, ref := range change.StartTasks.Tasks {
 			c.startTask(ref)
 		}
+	case *storepb.Command_RebootTask:
+		return c.rebootTask(change.RebootTask)
 	case *storepb.Command_EndTasks:
 		for _, task := range change.EndTasks.Tasks {
 			c.endTask(task)

@@ -115,6 +115,7 @@ type Command struct {
 	//	*Command_SteerJob
 	//	*Command_TimeUp
 	//	*Command_RaiseVersion
+	//	*Command_RebootTask
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -428,6 +429,15 @@ func (x *Command) GetRaiseVersion() *RaiseVersion {
 	return nil
 }
 
+func (x *Command) GetRebootTask() *RebootTask {
+	if x != nil {
+		if x, ok := x.Change.(*Command_RebootTask); ok {
+			return x.RebootTask
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -540,6 +550,10 @@ type Command_RaiseVersion struct {
 	RaiseVersion *RaiseVersion `protobuf:"bytes,31,opt,name=raise_version,json=raiseVersion,proto3,oneof"`
 }
 
+type Command_RebootTask struct {
+	RebootTask *RebootTask `protobuf:"bytes,32,opt,name=reboot_task,json=rebootTask,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -593,6 +607,8 @@ func (*Command_SteerJob) isCommand_Change() {}
 func (*Command_TimeUp) isCommand_Change() {}
 
 func (*Command_RaiseVersion) isCommand_Change() {}
+
+func (*Command_RebootTask) isCommand_Change() {}
 
 // RaiseVersion puts a cluster version in force, which every master of that edition of the roster has.
 type RaiseVersion struct {
@@ -1919,6 +1935,8 @@ type Task struct {
 	AskedBefore *Desired `protobuf:"bytes,17,opt,name=asked_before,json=askedBefore,proto3" json:"asked_before,omitempty"`
 	// As in Result.
 	UnreadSetKeys []string `protobuf:"bytes,18,rep,name=unread_set_keys,json=unreadSetKeys,proto3" json:"unread_set_keys,omitempty"`
+	// While it runs: the latest reboot of its node.
+	Reboot        *Reboot `protobuf:"bytes,19,opt,name=reboot,proto3" json:"reboot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2075,6 +2093,13 @@ func (x *Task) GetAskedBefore() *Desired {
 func (x *Task) GetUnreadSetKeys() []string {
 	if x != nil {
 		return x.UnreadSetKeys
+	}
+	return nil
+}
+
+func (x *Task) GetReboot() *Reboot {
+	if x != nil {
+		return x.Reboot
 	}
 	return nil
 }
@@ -2493,7 +2518,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xb4\x0e\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\x90\x0f\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2537,7 +2562,9 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\arestore\x18\x1c \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestore\x12:\n" +
 	"\tsteer_job\x18\x1d \x01(\v2\x1b.kmaster.v1.SteerJobRequestH\x00R\bsteerJob\x123\n" +
 	"\atime_up\x18\x1e \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUp\x12M\n" +
-	"\rraise_version\x18\x1f \x01(\v2\x1e.kmaster.store.v1.RaiseVersionB\x06ړ\x19\x02\b\x02H\x00R\fraiseVersionB\b\n" +
+	"\rraise_version\x18\x1f \x01(\v2\x1e.kmaster.store.v1.RaiseVersionB\x06ړ\x19\x02\b\x02H\x00R\fraiseVersion\x12Z\n" +
+	"\vreboot_task\x18  \x01(\v2\x1c.kmaster.store.v1.RebootTaskB\x19ړ\x19\x15\b\x02\x12\x11a reboot in a jobH\x00R\n" +
+	"rebootTaskB\b\n" +
 	"\x06change\"B\n" +
 	"\fRaiseVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
@@ -2651,7 +2678,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rstages_unread\x18\x11 \x01(\bR\fstagesUnread\x12\x1c\n" +
 	"\x05error\x18\x12 \x01(\tB\x06ړ\x19\x02\b\x02R\x05error\x12l\n" +
 	"\fdestinations\x18\x13 \x03(\v2\x1d.kmaster.store.v1.DestinationB)ړ\x19%\b\x02\x12!a rollback that names no revisionR\fdestinations\x123\n" +
-	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\"\x8c\x05\n" +
+	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\"\xc6\x05\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2671,7 +2698,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04undo\x18\x0f \x01(\x0e2\x1a.kmaster.store.v1.UndoStepR\x04undo\x12%\n" +
 	"\x0eapplied_status\x18\x10 \x01(\tR\rappliedStatus\x12<\n" +
 	"\fasked_before\x18\x11 \x01(\v2\x19.kmaster.store.v1.DesiredR\vaskedBefore\x12.\n" +
-	"\x0funread_set_keys\x18\x12 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"_\n" +
+	"\x0funread_set_keys\x18\x12 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\x128\n" +
+	"\x06reboot\x18\x13 \x01(\v2\x18.kmaster.store.v1.RebootB\x06ړ\x19\x02\b\x02R\x06reboot\"_\n" +
 	"\tDetailRef\x12\x12\n" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -2759,23 +2787,25 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*Restore)(nil),               // 36: kmaster.store.v1.Restore
 	(*v1.SteerJobRequest)(nil),    // 37: kmaster.v1.SteerJobRequest
 	(*TimeUp)(nil),                // 38: kmaster.store.v1.TimeUp
-	(*Stage)(nil),                 // 39: kmaster.store.v1.Stage
-	(*v1.Token)(nil),              // 40: kmaster.v1.Token
-	(*Desired)(nil),               // 41: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 42: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 43: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 44: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 45: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 46: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 47: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 48: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 49: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 50: kmaster.store.v1.UndoStep
-	(*Roster)(nil),                // 51: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 52: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 53: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 54: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 55: kmaster.store.v1.PruneState
+	(*RebootTask)(nil),            // 39: kmaster.store.v1.RebootTask
+	(*Stage)(nil),                 // 40: kmaster.store.v1.Stage
+	(*v1.Token)(nil),              // 41: kmaster.v1.Token
+	(*Desired)(nil),               // 42: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 43: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 44: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 45: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 46: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 47: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 48: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 49: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 50: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 51: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 52: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 53: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 54: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 55: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 56: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 57: kmaster.store.v1.PruneState
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -2806,58 +2836,60 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	37, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
 	38, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
 	2,  // 27: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
-	0,  // 28: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	39, // 29: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	17, // 30: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	39, // 31: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,  // 32: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 33: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	40, // 34: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 35: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	41, // 36: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	15, // 37: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	42, // 38: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 39: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	41, // 40: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	41, // 41: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	43, // 42: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	44, // 43: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	45, // 44: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	21, // 45: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	46, // 46: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 47: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 48: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 49: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	47, // 50: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	21, // 51: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	21, // 52: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	48, // 53: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	49, // 54: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 55: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	42, // 56: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 57: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	50, // 58: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	41, // 59: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	11, // 60: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	41, // 61: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	13, // 62: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	14, // 63: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	16, // 64: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 65: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 66: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 67: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12, // 68: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	51, // 69: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	29, // 70: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	52, // 71: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	53, // 72: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	54, // 73: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	55, // 74: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	75, // [75:75] is the sub-list for method output_type
-	75, // [75:75] is the sub-list for method input_type
-	75, // [75:75] is the sub-list for extension type_name
-	75, // [75:75] is the sub-list for extension extendee
-	0,  // [0:75] is the sub-list for field type_name
+	39, // 28: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
+	0,  // 29: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	40, // 30: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	17, // 31: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	40, // 32: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,  // 33: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 34: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	41, // 35: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 36: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	42, // 37: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	15, // 38: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	43, // 39: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 40: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	42, // 41: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	42, // 42: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	44, // 43: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	45, // 44: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	46, // 45: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	21, // 46: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	47, // 47: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 48: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 49: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 50: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	48, // 51: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	21, // 52: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	21, // 53: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	49, // 54: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	50, // 55: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 56: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	43, // 57: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 58: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	51, // 59: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	42, // 60: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	52, // 61: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	11, // 62: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	42, // 63: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	13, // 64: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	14, // 65: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	16, // 66: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 67: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 68: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 69: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12, // 70: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	53, // 71: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	29, // 72: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	54, // 73: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	55, // 74: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	56, // 75: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	57, // 76: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	77, // [77:77] is the sub-list for method output_type
+	77, // [77:77] is the sub-list for method input_type
+	77, // [77:77] is the sub-list for extension type_name
+	77, // [77:77] is the sub-list for extension extendee
+	0,  // [0:77] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2867,6 +2899,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	}
 	file_kmaster_store_v1_access_proto_init()
 	file_kmaster_store_v1_desired_proto_init()
+	file_kmaster_store_v1_reboot_proto_init()
 	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
@@ -2898,6 +2931,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_SteerJob)(nil),
 		(*Command_TimeUp)(nil),
 		(*Command_RaiseVersion)(nil),
+		(*Command_RebootTask)(nil),
 	}
 	file_kmaster_store_v1_store_proto_msgTypes[19].OneofWrappers = []any{
 		(*Record_Version)(nil),
