@@ -13,6 +13,7 @@ import (
 	"kmaster/minion/drift"
 	"kmaster/minion/store"
 	"kmaster/minion/store/jobs"
+	"kmaster/minion/system/boot"
 	"kmaster/minion/system/grains"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -26,7 +27,8 @@ type Daemon struct {
 	Root       string // stage the node in this folder
 	GrainsFile string
 	Log        *slog.Logger
-	Idle       func() // called when a job is done and no other waits; may be nil
+	Idle       func()       // called when a job is done and no other waits; may be nil
+	Machine    boot.Machine // nil if jobs may not reboot it
 
 	Drift         string        // off, report or repair; empty is off, which costs nothing
 	DriftInterval time.Duration // between full checks; 0 is the default

@@ -66,6 +66,9 @@ var rules = map[string]rule{
 	pb.DriftService_ListDrift_FullMethodName:  {who: viewers, limited: true},
 	pb.DriftService_ShareDrift_FullMethodName: {who: masters, noSync: true},
 
+	pb.EventService_ListEvents_FullMethodName: {who: viewers, limited: true},
+	pb.EventService_SendEvent_FullMethodName:  {who: minions},
+
 	pb.UserService_WhoAmI_FullMethodName:     {who: viewers, limited: true},
 	pb.UserService_Audit_FullMethodName:      {who: viewers},
 	pb.UserService_ListUsers_FullMethodName:  {who: admins},
@@ -81,6 +84,7 @@ var rules = map[string]rule{
 	pb.MinionService_FetchSharedKey_FullMethodName: {who: minions},
 	pb.MinionService_FetchBlobs_FullMethodName:     {who: minions},
 	pb.MinionService_QueryMine_FullMethodName:      {who: minions},
+	pb.MinionService_AnnounceReboot_FullMethodName: {who: minions},
 	pb.MinionService_Report_FullMethodName:         {who: minions},
 
 	pb.OperatorService_ListRevisions_FullMethodName: {who: viewers, limited: true},
