@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"kmaster/internal/api/event"
 	"kmaster/internal/api/report"
 	storepb "kmaster/proto/kmaster/store/v1"
 )
@@ -36,6 +37,7 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 		c.putTask(j, &storepb.Task{Job: record.Id, Node: node, Status: string(report.NodePending), Stage: stageOf[node]})
 	}
 	j.kind.jobSubmitted(c, j)
+	c.emitJob(event.JobStarted, j)
 	for _, node := range submit.Nodes {
 		if c.nodes[node] == nil {
 			c.abandon(j, node)
@@ -123,4 +125,5 @@ func (c *change) finish(j *job) {
 		c.closeRollout(j)
 	}
 	j.kind.resultsChanged(c, j)
+	c.emitJob(event.JobEnded, j)
 }

@@ -54,6 +54,7 @@ func (s *State) Snapshot() Snapshot {
 	}
 	records = append(records, s.pruneStateRecords()...)
 	s.saveAccess(add)
+	s.events.save(add)
 	for _, j := range s.jobList {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
 		for _, node := range slices.Concat(j.ended, sortedKeys(j.open)) {
@@ -151,6 +152,8 @@ func (d *data) add(record *storepb.Record) error {
 		d.audit.addSet(item.NodeSet)
 	case *storepb.Record_Audit:
 		d.audit.push(item.Audit)
+	case *storepb.Record_Events:
+		return d.events.restore(item.Events)
 	case *storepb.Record_Job:
 		d.addJob(item.Job)
 	case *storepb.Record_Task:

@@ -10,6 +10,7 @@
 //	kind_*                     what differs between an apply, an exec and a ping
 //	apply_*                    desired states, the fleet default, hotfixes, undo and rollback
 //	automatic_*                the applies that the master submits by itself
+//	event_*                    the feed of events
 //	audit_*, prune_*           the audit log, and retention
 //	node_*, user_*, tokens     who belongs to the cluster; roster lists its masters
 package fsm
@@ -47,6 +48,7 @@ type data struct {
 	handled      map[string]*storepb.Removal // recent requests that must not take effect twice
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
+	events       eventLog
 	pruneState
 	access
 
@@ -60,7 +62,7 @@ type data struct {
 
 func newData() data {
 	return data{
-		version: firstVersion, pruneState: newPruneState(), access: newAccess(),
+		version: firstVersion, pruneState: newPruneState(), access: newAccess(), events: newEventLog(),
 
 		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, handled: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
@@ -87,7 +89,8 @@ type change struct {
 	user        string
 	woken       []string
 	touched     map[*job]bool
-	freedStages []string // the stages in which a running task has ended
+	freedStages []string    // the stages in which a running task has ended
+	undelivered []*pb.Event // those that the listeners have yet to get
 }
 
 func (c *change) markHandled(request string) {
@@ -127,6 +130,9 @@ func (c *change) applyAs(command *storepb.Command) error {
 		c.audit.note(record, c.now, c.version)
 	}
 	c.advanceRollouts()
+	for c.deliverEvents() {
+		c.advanceRollouts()
+	}
 	return nil
 }
 
@@ -152,6 +158,9 @@ func (c *change) apply(command *storepb.Command) error {
 		c.timeUp(change.TimeUp)
 	case *storepb.Command_Restore:
 		c.restoredSequence = c.lastSequence
+		c.emitRestored()
+	case *storepb.Command_AddEvents:
+		c.addEvents(change.AddEvents)
 	case *storepb.Command_AddUser:
 		return c.addUser(change.AddUser)
 	case *storepb.Command_SetUser:

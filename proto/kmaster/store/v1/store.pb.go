@@ -115,6 +115,7 @@ type Command struct {
 	//	*Command_SteerJob
 	//	*Command_TimeUp
 	//	*Command_RaiseVersion
+	//	*Command_AddEvents
 	//	*Command_RebootTask
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
@@ -429,6 +430,15 @@ func (x *Command) GetRaiseVersion() *RaiseVersion {
 	return nil
 }
 
+func (x *Command) GetAddEvents() *AddEvents {
+	if x != nil {
+		if x, ok := x.Change.(*Command_AddEvents); ok {
+			return x.AddEvents
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetRebootTask() *RebootTask {
 	if x != nil {
 		if x, ok := x.Change.(*Command_RebootTask); ok {
@@ -550,6 +560,10 @@ type Command_RaiseVersion struct {
 	RaiseVersion *RaiseVersion `protobuf:"bytes,31,opt,name=raise_version,json=raiseVersion,proto3,oneof"`
 }
 
+type Command_AddEvents struct {
+	AddEvents *AddEvents `protobuf:"bytes,45,opt,name=add_events,json=addEvents,proto3,oneof"`
+}
+
 type Command_RebootTask struct {
 	RebootTask *RebootTask `protobuf:"bytes,32,opt,name=reboot_task,json=rebootTask,proto3,oneof"`
 }
@@ -607,6 +621,8 @@ func (*Command_SteerJob) isCommand_Change() {}
 func (*Command_TimeUp) isCommand_Change() {}
 
 func (*Command_RaiseVersion) isCommand_Change() {}
+
+func (*Command_AddEvents) isCommand_Change() {}
 
 func (*Command_RebootTask) isCommand_Change() {}
 
@@ -2196,6 +2212,7 @@ type Record struct {
 	//	*Record_Audit
 	//	*Record_RevisionUse
 	//	*Record_PruneState
+	//	*Record_Events
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2400,6 +2417,15 @@ func (x *Record) GetPruneState() *PruneState {
 	return nil
 }
 
+func (x *Record) GetEvents() *EventLog {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Events); ok {
+			return x.Events
+		}
+	}
+	return nil
+}
+
 type isRecord_Item interface {
 	isRecord_Item()
 }
@@ -2478,6 +2504,10 @@ type Record_PruneState struct {
 	PruneState *PruneState `protobuf:"bytes,18,opt,name=prune_state,json=pruneState,proto3,oneof"`
 }
 
+type Record_Events struct {
+	Events *EventLog `protobuf:"bytes,25,opt,name=events,proto3,oneof"`
+}
+
 func (*Record_Version) isRecord_Item() {}
 
 func (*Record_Authority) isRecord_Item() {}
@@ -2514,11 +2544,13 @@ func (*Record_RevisionUse) isRecord_Item() {}
 
 func (*Record_PruneState) isRecord_Item() {}
 
+func (*Record_Events) isRecord_Item() {}
+
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\x90\x0f\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xe8\x0f\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2562,7 +2594,9 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\arestore\x18\x1c \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestore\x12:\n" +
 	"\tsteer_job\x18\x1d \x01(\v2\x1b.kmaster.v1.SteerJobRequestH\x00R\bsteerJob\x123\n" +
 	"\atime_up\x18\x1e \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUp\x12M\n" +
-	"\rraise_version\x18\x1f \x01(\v2\x1e.kmaster.store.v1.RaiseVersionB\x06ړ\x19\x02\b\x02H\x00R\fraiseVersion\x12Z\n" +
+	"\rraise_version\x18\x1f \x01(\v2\x1e.kmaster.store.v1.RaiseVersionB\x06ړ\x19\x02\b\x02H\x00R\fraiseVersion\x12V\n" +
+	"\n" +
+	"add_events\x18- \x01(\v2\x1b.kmaster.store.v1.AddEventsB\x18ړ\x19\x14\b\x02\x12\x10sending an eventH\x00R\taddEvents\x12Z\n" +
 	"\vreboot_task\x18  \x01(\v2\x1c.kmaster.store.v1.RebootTaskB\x19ړ\x19\x15\b\x02\x12\x11a reboot in a jobH\x00R\n" +
 	"rebootTaskB\b\n" +
 	"\x06change\"B\n" +
@@ -2704,7 +2738,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xa3\a\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xe1\a\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2725,7 +2759,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05audit\x18\x10 \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
 	"\frevision_use\x18\x11 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12?\n" +
 	"\vprune_state\x18\x12 \x01(\v2\x1c.kmaster.store.v1.PruneStateH\x00R\n" +
-	"pruneStateB\x06\n" +
+	"pruneState\x12<\n" +
+	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06eventsB\x06\n" +
 	"\x04item*\x84\x01\n" +
 	"\fAutomaticJob\x12\x1d\n" +
 	"\x19AUTOMATIC_JOB_UNSPECIFIED\x10\x00\x12\x1a\n" +
@@ -2787,25 +2822,27 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*Restore)(nil),               // 36: kmaster.store.v1.Restore
 	(*v1.SteerJobRequest)(nil),    // 37: kmaster.v1.SteerJobRequest
 	(*TimeUp)(nil),                // 38: kmaster.store.v1.TimeUp
-	(*RebootTask)(nil),            // 39: kmaster.store.v1.RebootTask
-	(*Stage)(nil),                 // 40: kmaster.store.v1.Stage
-	(*v1.Token)(nil),              // 41: kmaster.v1.Token
-	(*Desired)(nil),               // 42: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 43: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 44: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 45: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 46: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 47: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 48: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 49: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 50: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 51: kmaster.store.v1.UndoStep
-	(*Reboot)(nil),                // 52: kmaster.store.v1.Reboot
-	(*Roster)(nil),                // 53: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 54: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 55: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 56: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 57: kmaster.store.v1.PruneState
+	(*AddEvents)(nil),             // 39: kmaster.store.v1.AddEvents
+	(*RebootTask)(nil),            // 40: kmaster.store.v1.RebootTask
+	(*Stage)(nil),                 // 41: kmaster.store.v1.Stage
+	(*v1.Token)(nil),              // 42: kmaster.v1.Token
+	(*Desired)(nil),               // 43: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 44: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 45: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 46: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 47: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 48: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 49: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 50: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 51: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 52: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 53: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 54: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 55: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 56: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 57: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 58: kmaster.store.v1.PruneState
+	(*EventLog)(nil),              // 59: kmaster.store.v1.EventLog
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -2836,60 +2873,62 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	37, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
 	38, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
 	2,  // 27: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
-	39, // 28: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
-	0,  // 29: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	40, // 30: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	17, // 31: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	40, // 32: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,  // 33: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 34: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	41, // 35: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 36: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	42, // 37: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	15, // 38: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	43, // 39: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 40: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	42, // 41: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	42, // 42: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	44, // 43: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	45, // 44: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	46, // 45: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	21, // 46: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	47, // 47: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 48: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 49: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 50: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	48, // 51: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	21, // 52: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	21, // 53: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	49, // 54: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	50, // 55: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 56: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	43, // 57: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 58: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	51, // 59: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	42, // 60: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	52, // 61: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
-	11, // 62: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	42, // 63: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	13, // 64: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	14, // 65: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	16, // 66: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 67: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 68: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 69: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12, // 70: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	53, // 71: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	29, // 72: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	54, // 73: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	55, // 74: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	56, // 75: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	57, // 76: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	77, // [77:77] is the sub-list for method output_type
-	77, // [77:77] is the sub-list for method input_type
-	77, // [77:77] is the sub-list for extension type_name
-	77, // [77:77] is the sub-list for extension extendee
-	0,  // [0:77] is the sub-list for field type_name
+	39, // 28: kmaster.store.v1.Command.add_events:type_name -> kmaster.store.v1.AddEvents
+	40, // 29: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
+	0,  // 30: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	41, // 31: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	17, // 32: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	41, // 33: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,  // 34: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	18, // 35: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	42, // 36: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	21, // 37: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	43, // 38: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	15, // 39: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	44, // 40: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 41: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	43, // 42: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	43, // 43: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	45, // 44: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	46, // 45: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	47, // 46: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	21, // 47: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	48, // 48: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	21, // 49: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	21, // 50: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 51: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	49, // 52: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	21, // 53: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	21, // 54: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	50, // 55: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	51, // 56: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	19, // 57: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	44, // 58: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	21, // 59: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	52, // 60: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	43, // 61: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	53, // 62: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	11, // 63: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	43, // 64: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	13, // 65: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	14, // 66: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	16, // 67: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	26, // 68: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 69: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	18, // 70: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12, // 71: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	54, // 72: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	29, // 73: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	55, // 74: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	56, // 75: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	57, // 76: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	58, // 77: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	59, // 78: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
+	79, // [79:79] is the sub-list for method output_type
+	79, // [79:79] is the sub-list for method input_type
+	79, // [79:79] is the sub-list for extension type_name
+	79, // [79:79] is the sub-list for extension extendee
+	0,  // [0:79] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2900,6 +2939,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	file_kmaster_store_v1_access_proto_init()
 	file_kmaster_store_v1_desired_proto_init()
 	file_kmaster_store_v1_reboot_proto_init()
+	file_kmaster_store_v1_event_log_proto_init()
 	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
@@ -2931,6 +2971,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_SteerJob)(nil),
 		(*Command_TimeUp)(nil),
 		(*Command_RaiseVersion)(nil),
+		(*Command_AddEvents)(nil),
 		(*Command_RebootTask)(nil),
 	}
 	file_kmaster_store_v1_store_proto_msgTypes[19].OneofWrappers = []any{
@@ -2952,6 +2993,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_Audit)(nil),
 		(*Record_RevisionUse)(nil),
 		(*Record_PruneState)(nil),
+		(*Record_Events)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
