@@ -21,6 +21,10 @@ const secretsTimeout = 5 * time.Second
 // SecretMask returns the mask for the secrets in the pillars that some nodes have been given. It must stay on the master:
 // where a pillar fails or is slow, it covers every secret that is written in that revision.
 func (a *Assigner) SecretMask(ctx context.Context, nodes ...*storepb.Node) value.Mask {
+	return a.maskOf(ctx, nodes, sourcesOf)
+}
+
+func (a *Assigner) maskOf(ctx context.Context, nodes []*storepb.Node, sourcesOf func(*storepb.Node) []*storepb.Desired) value.Mask {
 	ctx, cancel := context.WithTimeout(ctx, secretsTimeout)
 	defer cancel()
 	var mu sync.Mutex

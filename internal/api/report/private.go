@@ -10,7 +10,7 @@ import (
 )
 
 // Private text is that of a file which not everyone on its node may read or which holds a private key, the output of
-// a command, and the arguments of an exec.
+// a command, the arguments of an exec or a call, and most of what calls return.
 // It is for those who are root on the node. Everyone else, and every format made for publishing, gets Node.Public.
 
 // The one state of an exec's result has this ID and function, and no SLS.
@@ -18,6 +18,9 @@ const (
 	ExecID       = "exec"
 	ExecFunction = "cmd.run"
 )
+
+// PrivateArguments stands for the arguments of an exec or a call.
+const PrivateArguments = "<private arguments>"
 
 // attributes are the keys of changes that say what became of a file, and nothing of its text.
 var attributes = []string{"newfile", "mode", "user", "group", "removed", "directory", "cmd"}
@@ -32,6 +35,9 @@ func (n Node) Public() Node {
 	n.Errors, n.Warnings, n.States = publicProblems(n.Errors), publicProblems(n.Warnings), slices.Clone(n.States)
 	for i, state := range n.States {
 		n.States[i] = state.Public()
+	}
+	if !n.PublicReturn {
+		n.Return, n.PublicReturn = publicReturn(n.Return), len(n.Return) > 0
 	}
 	return n
 }
@@ -57,12 +63,11 @@ func (s State) Public() State {
 
 // PublicArgv returns the program of an exec without its arguments. A first word that is no plain name goes too.
 func PublicArgv(argv []string) []string {
-	const hidden = "<private arguments>"
 	switch {
 	case len(argv) > 0 && !plainProgram.MatchString(argv[0]):
-		return []string{hidden}
+		return []string{PrivateArguments}
 	case len(argv) > 1:
-		return []string{argv[0], hidden}
+		return []string{argv[0], PrivateArguments}
 	}
 	return argv
 }

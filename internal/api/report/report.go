@@ -2,6 +2,7 @@
 package report
 
 import (
+	"encoding/json"
 	"time"
 
 	"kmaster/internal/base/diag"
@@ -67,6 +68,10 @@ type Node struct {
 	Warnings diag.List  `json:"warnings"`
 	States   []State    `json:"states"`
 	Orphans  []Orphan   `json:"orphans"`
+
+	// Return is what a call has returned. It is valid JSON, or empty, and is private unless PublicReturn is set.
+	Return       json.RawMessage `json:"return,omitempty"`
+	PublicReturn bool            `json:"-"`
 
 	Calls string `json:"-"` // what the host answered its templates, as the JSON of a --calls file
 	// UnreadSetKeys are the findings of package setkeys, for the master to compare among nodes.

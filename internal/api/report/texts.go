@@ -12,6 +12,7 @@ func (n *Node) MapTexts(change func(string) string) {
 			problems[i].File = change(problems[i].File)
 		}
 	}
+	n.Return = mapReturn(n.Return, change)
 	for i := range n.Orphans {
 		o := &n.Orphans[i]
 		o.Path, o.State, o.Kept = change(o.Path), change(o.State), change(o.Kept)

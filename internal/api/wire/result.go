@@ -3,7 +3,9 @@ package wire
 import (
 	"bytes"
 	"compress/flate"
+	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -24,6 +26,8 @@ const (
 	maxRawDetail   = 64 << 20
 	maxDetailItems = 500_000 // states, problems and orphans
 	detailVersion  = 1
+	// A compressor takes a megabyte to set up, which is most of the cost of a short answer.
+	maxUncompressed = 2 << 10
 )
 
 // EncodeResult packs a node's result. One that is too large loses its longest texts, and says so.
@@ -33,6 +37,7 @@ func EncodeResult(node report.Node) *pb.Result {
 	result := &pb.Result{Status: string(node.Status), Counts: counts, UnreadSetKeys: node.UnreadSetKeys}
 	detail := &pb.Detail{Version: detailVersion, Errors: encodeProblems(node.Errors), Warnings: encodeProblems(node.Warnings)}
 	detail.Calls, detail.MarksPrivate = []byte(node.Calls), true
+	detail.ReturnValue, detail.PublicReturn = node.Return, node.PublicReturn
 	for _, o := range node.Orphans {
 		detail.Orphans = append(detail.Orphans, &pb.Orphan{
 			Path: Text(o.Path), Type: o.Type, State: Text(o.State), Sls: Text(o.SLS), Pruned: o.Pruned, Kept: Text(o.Kept),
@@ -137,6 +142,9 @@ func deflate(detail *pb.Detail) []byte {
 	if err != nil || len(raw) > maxRawDetail || len(detail.States)+len(detail.Errors)+len(detail.Warnings)+len(detail.Orphans) >= maxDetailItems {
 		return nil
 	}
+	if len(raw) <= maxUncompressed && len(detail.States) == 0 {
+		return storedBlock(raw)
+	}
 	var packed bytes.Buffer
 	writer, _ := flate.NewWriter(&packed, flate.BestSpeed) // fails only for an unknown level
 	_, _ = writer.Write(raw)                               // a bytes.Buffer takes everything
@@ -145,6 +153,12 @@ func deflate(detail *pb.Detail) []byte {
 		return nil
 	}
 	return packed.Bytes()
+}
+
+// storedBlock returns a DEFLATE stream of one final block with no compression: RFC 1951, section 3.2.4.
+func storedBlock(raw []byte) []byte {
+	block := binary.LittleEndian.AppendUint16([]byte{1}, uint16(len(raw)))
+	return append(binary.LittleEndian.AppendUint16(block, ^uint16(len(raw))), raw...)
 }
 
 // DecodeResult unpacks a result, which came from a node and is not trusted. If its detail is unreadable,
@@ -177,6 +191,10 @@ func decodeDetail(packed []byte, node *report.Node) error {
 	}
 	node.Errors, node.Warnings = decodeProblems(detail.Errors), decodeProblems(detail.Warnings)
 	node.Calls = string(detail.Calls)
+	if len(detail.ReturnValue) > 0 && !json.Valid(detail.ReturnValue) {
+		return errors.New("what the call has returned is not JSON")
+	}
+	node.Return, node.PublicReturn = detail.ReturnValue, detail.PublicReturn
 	for _, o := range detail.Orphans {
 		node.Orphans = append(node.Orphans, report.Orphan{Path: o.Path, Type: o.Type, State: o.State, SLS: o.Sls, Pruned: o.Pruned, Kept: o.Kept})
 	}

@@ -36,6 +36,7 @@ type JobSpec struct {
 	//	*JobSpec_Apply
 	//	*JobSpec_Exec
 	//	*JobSpec_Ping
+	//	*JobSpec_Call
 	Work isJobSpec_Work `protobuf_oneof:"work"`
 	// For any kind of work. An apply may have it here or in Apply.rollout, but not in both.
 	Rollout       *Rollout `protobuf:"bytes,7,opt,name=rollout,proto3" json:"rollout,omitempty"`
@@ -128,6 +129,15 @@ func (x *JobSpec) GetPing() *Ping {
 	return nil
 }
 
+func (x *JobSpec) GetCall() *Call {
+	if x != nil {
+		if x, ok := x.Work.(*JobSpec_Call); ok {
+			return x.Call
+		}
+	}
+	return nil
+}
+
 func (x *JobSpec) GetRollout() *Rollout {
 	if x != nil {
 		return x.Rollout
@@ -151,11 +161,17 @@ type JobSpec_Ping struct {
 	Ping *Ping `protobuf:"bytes,6,opt,name=ping,proto3,oneof"`
 }
 
+type JobSpec_Call struct {
+	Call *Call `protobuf:"bytes,10,opt,name=call,proto3,oneof"`
+}
+
 func (*JobSpec_Apply) isJobSpec_Work() {}
 
 func (*JobSpec_Exec) isJobSpec_Work() {}
 
 func (*JobSpec_Ping) isJobSpec_Work() {}
+
+func (*JobSpec_Call) isJobSpec_Work() {}
 
 type Apply struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -509,6 +525,112 @@ func (*Ping) Descriptor() ([]byte, []int) {
 	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
+// Call is a call of an execution function. Masters do not know the functions, so the caller says what this one needs.
+// With both flags unset any function can be called. A node refuses one for which a flag is untrue.
+type Call struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Function string                 `protobuf:"bytes,1,opt,name=function,proto3" json:"function,omitempty"`
+	Args     *Items                 `protobuf:"bytes,2,opt,name=args,proto3" json:"args,omitempty"`
+	// A mapping, or unset.
+	Keywords *Value               `protobuf:"bytes,3,opt,name=keywords,proto3" json:"keywords,omitempty"`
+	Timeout  *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	DryRun   bool                 `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The function changes nothing and runs no command of the user's.
+	ReadsOnly bool `protobuf:"varint,6,opt,name=reads_only,json=readsOnly,proto3" json:"reads_only,omitempty"`
+	// The function uses neither the pillar, nor the tree, nor the mine.
+	WithoutTree bool `protobuf:"varint,7,opt,name=without_tree,json=withoutTree,proto3" json:"without_tree,omitempty"`
+	// Only on the masters: the true args and keywords, if those have a secret masked.
+	SealedArguments []byte `protobuf:"bytes,8,opt,name=sealed_arguments,json=sealedArguments,proto3" json:"sealed_arguments,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Call) Reset() {
+	*x = Call{}
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Call) ProtoMessage() {}
+
+func (x *Call) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Call.ProtoReflect.Descriptor instead.
+func (*Call) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Call) GetFunction() string {
+	if x != nil {
+		return x.Function
+	}
+	return ""
+}
+
+func (x *Call) GetArgs() *Items {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *Call) GetKeywords() *Value {
+	if x != nil {
+		return x.Keywords
+	}
+	return nil
+}
+
+func (x *Call) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Call) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *Call) GetReadsOnly() bool {
+	if x != nil {
+		return x.ReadsOnly
+	}
+	return false
+}
+
+func (x *Call) GetWithoutTree() bool {
+	if x != nil {
+		return x.WithoutTree
+	}
+	return false
+}
+
+func (x *Call) GetSealedArguments() []byte {
+	if x != nil {
+		return x.SealedArguments
+	}
+	return nil
+}
+
 // Result is how a job went on one node.
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -528,7 +650,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +662,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +675,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Result) GetStatus() string {
@@ -613,7 +735,7 @@ type Upkeep struct {
 
 func (x *Upkeep) Reset() {
 	*x = Upkeep{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +747,7 @@ func (x *Upkeep) String() string {
 func (*Upkeep) ProtoMessage() {}
 
 func (x *Upkeep) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +760,7 @@ func (x *Upkeep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upkeep.ProtoReflect.Descriptor instead.
 func (*Upkeep) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Upkeep) GetRenewal() *timestamppb.Timestamp {
@@ -673,7 +795,7 @@ type StateCounts struct {
 
 func (x *StateCounts) Reset() {
 	*x = StateCounts{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +807,7 @@ func (x *StateCounts) String() string {
 func (*StateCounts) ProtoMessage() {}
 
 func (x *StateCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +820,7 @@ func (x *StateCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateCounts.ProtoReflect.Descriptor instead.
 func (*StateCounts) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StateCounts) GetTotal() uint32 {
@@ -732,14 +854,18 @@ type Detail struct {
 	Calls   []byte    `protobuf:"bytes,5,opt,name=calls,proto3" json:"calls,omitempty"`
 	Orphans []*Orphan `protobuf:"bytes,6,rep,name=orphans,proto3" json:"orphans,omitempty"`
 	// Private text is marked. Without this, all that may be a file's text is private.
-	MarksPrivate  bool `protobuf:"varint,7,opt,name=marks_private,json=marksPrivate,proto3" json:"marks_private,omitempty"`
+	MarksPrivate bool `protobuf:"varint,7,opt,name=marks_private,json=marksPrivate,proto3" json:"marks_private,omitempty"`
+	// What a call has returned, as JSON.
+	ReturnValue []byte `protobuf:"bytes,10,opt,name=return_value,json=returnValue,proto3" json:"return_value,omitempty"`
+	// That value is not private.
+	PublicReturn  bool `protobuf:"varint,11,opt,name=public_return,json=publicReturn,proto3" json:"public_return,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +877,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +890,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Detail) GetVersion() uint32 {
@@ -816,6 +942,20 @@ func (x *Detail) GetMarksPrivate() bool {
 	return false
 }
 
+func (x *Detail) GetReturnValue() []byte {
+	if x != nil {
+		return x.ReturnValue
+	}
+	return nil
+}
+
+func (x *Detail) GetPublicReturn() bool {
+	if x != nil {
+		return x.PublicReturn
+	}
+	return false
+}
+
 // Orphan is a path that an earlier revision created and that the applied one does not manage.
 type Orphan struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -831,7 +971,7 @@ type Orphan struct {
 
 func (x *Orphan) Reset() {
 	*x = Orphan{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +983,7 @@ func (x *Orphan) String() string {
 func (*Orphan) ProtoMessage() {}
 
 func (x *Orphan) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +996,7 @@ func (x *Orphan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orphan.ProtoReflect.Descriptor instead.
 func (*Orphan) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Orphan) GetPath() string {
@@ -914,7 +1054,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1066,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1079,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Problem) GetFile() string {
@@ -994,7 +1134,7 @@ type StateResult struct {
 
 func (x *StateResult) Reset() {
 	*x = StateResult{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1146,7 @@ func (x *StateResult) String() string {
 func (*StateResult) ProtoMessage() {}
 
 func (x *StateResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1159,7 @@ func (x *StateResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateResult.ProtoReflect.Descriptor instead.
 func (*StateResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StateResult) GetId() string {
@@ -1125,7 +1265,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[12]
+	mi := &file_kmaster_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1277,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[12]
+	mi := &file_kmaster_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1290,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Progress) GetDone() int32 {
@@ -1179,14 +1319,17 @@ var File_kmaster_v1_job_proto protoreflect.FileDescriptor
 const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14kmaster/v1/job.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"\xce\x02\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\x86\x03\n" +
 	"\aJobSpec\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12!\n" +
 	"\fskip_offline\x18\x03 \x01(\bR\vskipOffline\x12)\n" +
 	"\x05apply\x18\x04 \x01(\v2\x11.kmaster.v1.ApplyH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x05 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12&\n" +
-	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04ping\x12V\n" +
+	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04ping\x126\n" +
+	"\x04call\x18\n" +
+	" \x01(\v2\x10.kmaster.v1.CallB\x0eړ\x19\n" +
+	"\b\x02\x12\x06a callH\x00R\x04call\x12V\n" +
 	"\arollout\x18\a \x01(\v2\x13.kmaster.v1.RolloutB'ړ\x19#\b\x02\x12\x1fa rollout outside Apply.rolloutR\arolloutB\x06\n" +
 	"\x04work\"\x9f\x04\n" +
 	"\x05Apply\x12\x1a\n" +
@@ -1218,7 +1361,17 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12]\n" +
 	"\vsealed_argv\x18\x03 \x01(\fB<ړ\x198\b\x02\x124an exec with a secret of the pillar in its argumentsR\n" +
 	"sealedArgv\"\x06\n" +
-	"\x04Ping\"\xdd\x01\n" +
+	"\x04Ping\"\xb3\x02\n" +
+	"\x04Call\x12\x1a\n" +
+	"\bfunction\x18\x01 \x01(\tR\bfunction\x12%\n" +
+	"\x04args\x18\x02 \x01(\v2\x11.kmaster.v1.ItemsR\x04args\x12-\n" +
+	"\bkeywords\x18\x03 \x01(\v2\x11.kmaster.v1.ValueR\bkeywords\x123\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x1d\n" +
+	"\n" +
+	"reads_only\x18\x06 \x01(\bR\treadsOnly\x12!\n" +
+	"\fwithout_tree\x18\a \x01(\bR\vwithoutTree\x12)\n" +
+	"\x10sealed_arguments\x18\b \x01(\fR\x0fsealedArguments\"\xdd\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12/\n" +
 	"\x06counts\x18\x02 \x01(\v2\x17.kmaster.v1.StateCountsR\x06counts\x12\x16\n" +
@@ -1234,7 +1387,7 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\vStateCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\rR\achanged\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xa2\x02\n" +
+	"\x06failed\x18\x03 \x01(\rR\x06failed\"\xfa\x02\n" +
 	"\x06Detail\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12+\n" +
 	"\x06errors\x18\x02 \x03(\v2\x13.kmaster.v1.ProblemR\x06errors\x12/\n" +
@@ -1242,7 +1395,10 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x06states\x18\x04 \x03(\v2\x17.kmaster.v1.StateResultR\x06states\x12\x14\n" +
 	"\x05calls\x18\x05 \x01(\fR\x05calls\x12,\n" +
 	"\aorphans\x18\x06 \x03(\v2\x12.kmaster.v1.OrphanR\aorphans\x12+\n" +
-	"\rmarks_private\x18\a \x01(\bB\x06ړ\x19\x02\b\x02R\fmarksPrivate\"\x84\x01\n" +
+	"\rmarks_private\x18\a \x01(\bB\x06ړ\x19\x02\b\x02R\fmarksPrivate\x12)\n" +
+	"\freturn_value\x18\n" +
+	" \x01(\fB\x06ړ\x19\x02\b\x02R\vreturnValue\x12+\n" +
+	"\rpublic_return\x18\v \x01(\bB\x06ړ\x19\x02\b\x02R\fpublicReturn\"\x84\x01\n" +
 	"\x06Orphan\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
@@ -1288,47 +1444,54 @@ func file_kmaster_v1_job_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_job_proto_rawDescData
 }
 
-var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_kmaster_v1_job_proto_goTypes = []any{
 	(*JobSpec)(nil),               // 0: kmaster.v1.JobSpec
 	(*Apply)(nil),                 // 1: kmaster.v1.Apply
 	(*Rollout)(nil),               // 2: kmaster.v1.Rollout
 	(*Exec)(nil),                  // 3: kmaster.v1.Exec
 	(*Ping)(nil),                  // 4: kmaster.v1.Ping
-	(*Result)(nil),                // 5: kmaster.v1.Result
-	(*Upkeep)(nil),                // 6: kmaster.v1.Upkeep
-	(*StateCounts)(nil),           // 7: kmaster.v1.StateCounts
-	(*Detail)(nil),                // 8: kmaster.v1.Detail
-	(*Orphan)(nil),                // 9: kmaster.v1.Orphan
-	(*Problem)(nil),               // 10: kmaster.v1.Problem
-	(*StateResult)(nil),           // 11: kmaster.v1.StateResult
-	(*Progress)(nil),              // 12: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*Call)(nil),                  // 5: kmaster.v1.Call
+	(*Result)(nil),                // 6: kmaster.v1.Result
+	(*Upkeep)(nil),                // 7: kmaster.v1.Upkeep
+	(*StateCounts)(nil),           // 8: kmaster.v1.StateCounts
+	(*Detail)(nil),                // 9: kmaster.v1.Detail
+	(*Orphan)(nil),                // 10: kmaster.v1.Orphan
+	(*Problem)(nil),               // 11: kmaster.v1.Problem
+	(*StateResult)(nil),           // 12: kmaster.v1.StateResult
+	(*Progress)(nil),              // 13: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
+	(*Items)(nil),                 // 15: kmaster.v1.Items
+	(*Value)(nil),                 // 16: kmaster.v1.Value
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_kmaster_v1_job_proto_depIdxs = []int32{
-	13, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
+	14, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
 	1,  // 1: kmaster.v1.JobSpec.apply:type_name -> kmaster.v1.Apply
 	3,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
 	4,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
-	2,  // 4: kmaster.v1.JobSpec.rollout:type_name -> kmaster.v1.Rollout
-	13, // 5: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
-	2,  // 6: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
-	13, // 7: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
-	13, // 8: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
-	13, // 9: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
-	7,  // 10: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
-	6,  // 11: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
-	14, // 12: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
-	10, // 13: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
-	10, // 14: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
-	11, // 15: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
-	9,  // 16: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	5,  // 4: kmaster.v1.JobSpec.call:type_name -> kmaster.v1.Call
+	2,  // 5: kmaster.v1.JobSpec.rollout:type_name -> kmaster.v1.Rollout
+	14, // 6: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
+	2,  // 7: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
+	14, // 8: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
+	14, // 9: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
+	14, // 10: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
+	15, // 11: kmaster.v1.Call.args:type_name -> kmaster.v1.Items
+	16, // 12: kmaster.v1.Call.keywords:type_name -> kmaster.v1.Value
+	14, // 13: kmaster.v1.Call.timeout:type_name -> google.protobuf.Duration
+	8,  // 14: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
+	7,  // 15: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
+	17, // 16: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
+	11, // 17: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
+	11, // 18: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
+	12, // 19: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
+	10, // 20: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_job_proto_init() }
@@ -1337,19 +1500,21 @@ func file_kmaster_v1_job_proto_init() {
 		return
 	}
 	file_kmaster_v1_since_proto_init()
+	file_kmaster_v1_value_proto_init()
 	file_kmaster_v1_job_proto_msgTypes[0].OneofWrappers = []any{
 		(*JobSpec_Apply)(nil),
 		(*JobSpec_Exec)(nil),
 		(*JobSpec_Ping)(nil),
+		(*JobSpec_Call)(nil),
 	}
-	file_kmaster_v1_job_proto_msgTypes[11].OneofWrappers = []any{}
+	file_kmaster_v1_job_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_job_proto_rawDesc), len(file_kmaster_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,74 @@
+package work
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	"kmaster/internal/api/report"
+	"kmaster/internal/api/wire"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/value"
+	storepb "kmaster/proto/kmaster/store/v1"
+	pb "kmaster/proto/kmaster/v1"
+)
+
+// call calls an execution function. As for an exec, the master masks secrets in its arguments and its result.
+type call struct{ defaults }
+
+func (call) validate(spec *pb.JobSpec) error {
+	if err := wire.CheckCall(spec.GetCall()); err != nil {
+		return err
+	}
+	return checkDuration(spec.GetCall().Timeout)
+}
+
+// seal keeps the secrets of the job's nodes out of its stored arguments.
+func (call) seal(ctx context.Context, j *Jobs, job *storepb.Job, nodes []*storepb.Node) error {
+	asked := job.Spec.GetCall()
+	var mask value.Mask
+	if asked.Args != nil || asked.Keywords != nil {
+		mask = j.Assigner.CallMask(ctx, nodes...)
+	}
+	stored, err := j.Assigner.SealCall(asked, mask)
+	job.Spec.Work = &pb.JobSpec_Call{Call: stored}
+	return err
+}
+
+func (call) isRepeat(j *Jobs, stored, asked *pb.JobSpec) bool {
+	stored = proto.CloneOf(stored)
+	if opened, err := j.Assigner.OpenCall(stored.GetCall()); err == nil {
+		stored.Work = &pb.JobSpec_Call{Call: opened}
+	}
+	return proto.Equal(stored, asked)
+}
+
+// accept masks the secrets of the node's pillar in its result, and those of other nodes that the arguments have held.
+func (call) accept(ctx context.Context, j *Jobs, job *storepb.Job, id string, result *pb.Result) *pb.Result {
+	ctx = context.WithoutCancel(ctx) // the result may be stored although its caller has gone
+	own, given := j.Assigner.CallMask(ctx, j.Store.Node(id)), j.Assigner.ArgumentMask(job.Spec.GetCall())
+	result.Upkeep, result.UnreadSetKeys = nil, nil
+	RewriteDetail(ctx, result, func(node report.Node) report.Node {
+		if len(node.Return) > report.MaxReturn {
+			node.Return, node.Errors = nil, append(node.Errors, diag.From(report.ErrReturnTooLarge)...)
+			result.Status = string(report.NodeFailed)
+		}
+		node.MapTexts(func(text string) string { return own.Text(given.Text(text)) })
+		return node
+	})
+	return result
+}
+
+func (call) RedactSpec(spec *pb.JobSpec, root bool) {
+	stored := spec.GetCall()
+	stored.SealedArguments = nil
+	if !root && (stored.Args != nil || stored.Keywords != nil) {
+		_ = wire.SetCallArguments(stored, []value.Value{report.PrivateArguments}, nil) // a text can be encoded
+	}
+}
+
+// RedactProgress drops the node's own words, which may quote an argument.
+func (call) RedactProgress(spec *pb.JobSpec, _ string) string { return spec.GetCall().GetFunction() }
+
+// MarkPrivate covers all that may quote an argument.
+func (call) MarkPrivate(node *report.Node) { node.MarkCallPrivate() }
