@@ -77,6 +77,7 @@ func (a *Assigner) Describe(snapshot *pb.Snapshot) (*pb.Revision, error) {
 	}
 	if settings, err := a.evaluator.settingsOf(t)(); err == nil { // a client need not know what they mean
 		revision.Mark(snapshot, settings)
+		described.Triggers = triggerSpecs(settings.Triggers)
 	}
 	described.Id, err = revision.ID(snapshot)
 	return described, err

@@ -30,6 +30,7 @@ const (
 	UnsupportedFunction    // the template function, filter or test
 	UnsupportedRenderer    // the renderer or template engine
 	UnsupportedEnvironment // its name
+	EventText              // a text of an event that would be more than data
 )
 
 // Class is a kind and what it is about. Masking a message leaves its subject alone, which may thus hold a secret.

@@ -18,6 +18,8 @@ type filterHook = func(name string, v value.Value, apply func(value.Value) value
 
 func (r *Renderer) filterHook() filterHook {
 	switch {
+	case r.filter != nil:
+		return r.filter
 	case r.ofPillar:
 		return func(name string, v value.Value, apply func(value.Value) value.Value) (value.Value, error) {
 			result := apply(v)

@@ -18,6 +18,8 @@ import (
 type Node struct {
 	Grains, Pillar *value.Dict
 	Host           Host // nil on the master, where asking about the host is an error
+	// Event, if set, joins the pillar with its texts escaped; see UnescapeValue.
+	Event *value.Dict
 }
 
 // ID returns the node's id grain.
@@ -40,6 +42,8 @@ type Renderer struct {
 	ofPillar bool
 	standIns map[string]bool // the texts that stand in for encrypted values
 	scrubber func() *scrubber
+	event    *eventRender // nil unless an event has texts that need escaping
+	filter   filterHook   // set for the sake of an event
 
 	env         funcs.Env                            // what the pure functions see
 	partial     *funcs.Partial                       // nil unless renders are partial
@@ -65,7 +69,7 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 	}
 	meter := cache.Meter()
 	meter.Spend(meter.Measure(node.Pillar).Structure)
-	r.node = Node{own(node.Grains), own(node.Pillar), node.Host}
+	r.node = Node{Grains: own(node.Grains), Pillar: own(node.Pillar), Host: node.Host}
 	if meter != nil {
 		const maskedForms, formCost = 12, 64
 		for _, text := range value.SecretTexts(r.node.Pillar) {
@@ -86,6 +90,9 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 	r.globals = value.NewDict(
 		"grains", r.node.Grains, "pillar", r.node.Pillar, "opts", r.opts, "salt", &saltObject{r: r}, "saltenv", "base",
 	)
+	if node.Event != nil {
+		r.setEvent(node, files)
+	}
 	return r
 }
 

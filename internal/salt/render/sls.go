@@ -33,6 +33,9 @@ func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *v
 		"slspath", dotted(dir, "/"), "slsdotpath", dotted(dir, "."), "slscolonpath", dotted(dir, ":"), "sls_path", dotted(dir, "_"),
 	))
 	source, err := r.expand(ctx, file, withFinalNewline(text), defaultPipeline, all)
+	if r.event != nil {
+		err = r.event.check(ctx, name, file, vars, source, err)
+	}
 	if err == nil && source.format == "" {
 		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer line must end in yaml or json")
 	}

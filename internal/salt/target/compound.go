@@ -186,7 +186,7 @@ func (p *parser) nodegroup(name string) (test, error) {
 	// As in Salt, words without an operator, a star or a matcher are IDs, or else one regular expression.
 	if ids := strings.Join(words, ","); ids != "" && !slices.ContainsFunc(words, isCompoundWord) {
 		words = []string{"L@" + ids}
-		if strings.ContainsAny(ids, `([{\?}])`) {
+		if strings.ContainsAny(ids, regexpCharacters) {
 			words = []string{"E@" + ids}
 		}
 	}
@@ -195,6 +195,13 @@ func (p *parser) nodegroup(name string) (test, error) {
 		err = fmt.Errorf("in nodegroup %q: %w", name, err)
 	}
 	return t, err
+}
+
+const regexpCharacters = `([{\?}])`
+
+// IsRegexpGroup reports whether the words of a nodegroup are read as one regular expression.
+func IsRegexpGroup(words []string) bool {
+	return !slices.ContainsFunc(words, isCompoundWord) && strings.ContainsAny(strings.Join(words, ","), regexpCharacters)
 }
 
 func isCompoundWord(word string) bool {

@@ -29,10 +29,12 @@ type Settings struct {
 	SharedKeys    map[string]*target.Expr // who may have each
 	PrivateKeys   []KeyRule
 	OnFleetChange []Name
+	Triggers      []Trigger
 
 	BesideSaltTop   bool // there are both top.sls.yaml and top.sls
 	SetsNewNodes    bool // a stage has the key new_nodes
 	SetsPrivateKeys bool // that section is there, if empty
+	SetsTriggers    bool // likewise
 
 	entries []Entry
 }
@@ -85,7 +87,7 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 }
 
 func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Settings, error) {
-	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change")
+	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change", "triggers")
 	if err != nil {
 		return Settings{}, err
 	}
@@ -103,9 +105,10 @@ func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Setting
 		Matrix: rd.matrix(sections["matrix"]), Rollout: rd.rollout(sections["rollout"]), Groups: rd.groups,
 		Certificates: rd.policies(sections["certificates"]), SharedKeys: rd.sharedKeys(sections["shared_keys"]),
 		OnFleetChange: rd.fleetChange(sections["on_fleet_change"]), entries: rd.entries(sections["base"]),
-		PrivateKeys: rd.privateKeys(sections["private_keys"]), BesideSaltTop: saltTop.Origin != "",
+		PrivateKeys: rd.privateKeys(sections["private_keys"]), Triggers: rd.triggers(sections["triggers"]), BesideSaltTop: saltTop.Origin != "",
 	}
 	_, settings.SetsPrivateKeys = sections["private_keys"]
+	_, settings.SetsTriggers = sections["triggers"]
 	settings.SetsNewNodes = rd.setsNewNodes
 	if settings.BesideSaltTop && len(settings.entries) > 0 {
 		rd.fail(sections["base"].Line, "the tree has two top files, as both this and %s have targets; move these there, or remove that file", saltTop.Origin)

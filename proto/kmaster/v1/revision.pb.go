@@ -318,6 +318,7 @@ type Snapshot struct {
 	SettingsBesideTop bool `protobuf:"varint,8,opt,name=settings_beside_top,json=settingsBesideTop,proto3" json:"settings_beside_top,omitempty"`
 	NewNodes          bool `protobuf:"varint,9,opt,name=new_nodes,json=newNodes,proto3" json:"new_nodes,omitempty"`
 	PrivateKeys       bool `protobuf:"varint,10,opt,name=private_keys,json=privateKeys,proto3" json:"private_keys,omitempty"`
+	Triggers          bool `protobuf:"varint,11,opt,name=triggers,proto3" json:"triggers,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -422,6 +423,13 @@ func (x *Snapshot) GetPrivateKeys() bool {
 	return false
 }
 
+func (x *Snapshot) GetTriggers() bool {
+	if x != nil {
+		return x.Triggers
+	}
+	return false
+}
+
 type Revision struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -431,7 +439,9 @@ type Revision struct {
 	Files    int32                  `protobuf:"varint,5,opt,name=files,proto3" json:"files,omitempty"`
 	Size     int64                  `protobuf:"varint,6,opt,name=size,proto3" json:"size,omitempty"`
 	// An apply of its whole top file has succeeded on a node, so limited operators may apply it.
-	Applied       bool `protobuf:"varint,7,opt,name=applied,proto3" json:"applied,omitempty"`
+	Applied bool `protobuf:"varint,7,opt,name=applied,proto3" json:"applied,omitempty"`
+	// Those of its top.sls.yaml, which are in force while it is the fleet default.
+	Triggers      []*TriggerSpec `protobuf:"bytes,8,rep,name=triggers,proto3" json:"triggers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -515,12 +525,19 @@ func (x *Revision) GetApplied() bool {
 	return false
 }
 
+func (x *Revision) GetTriggers() []*TriggerSpec {
+	if x != nil {
+		return x.Triggers
+	}
+	return nil
+}
+
 var File_kmaster_v1_revision_proto protoreflect.FileDescriptor
 
 const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/revision.proto\x12\n" +
-	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"G\n" +
+	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\x1a\x18kmaster/v1/trigger.proto\"G\n" +
 	"\tBlobChunk\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
@@ -540,7 +557,7 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04mode\x18\x05 \x01(\rR\x04mode\x12\"\n" +
-	"\bwithheld\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\bwithheld\"\xde\x03\n" +
+	"\bwithheld\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\bwithheld\"\x9c\x04\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x16\n" +
 	"\x06pillar\x18\x02 \x01(\tR\x06pillar\x129\n" +
@@ -554,7 +571,8 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\x13settings_beside_top\x18\b \x01(\bB#ړ\x19\x1f\b\x02\x12\x1btop.sls.yaml beside top.slsR\x11settingsBesideTop\x12>\n" +
 	"\tnew_nodes\x18\t \x01(\bB!ړ\x19\x1d\b\x02\x12\x19new_nodes in top.sls.yamlR\bnewNodes\x12G\n" +
 	"\fprivate_keys\x18\n" +
-	" \x01(\bB$ړ\x19 \b\x02\x12\x1cprivate_keys in top.sls.yamlR\vprivateKeys\"\xda\x01\n" +
+	" \x01(\bB$ړ\x19 \b\x02\x12\x1cprivate_keys in top.sls.yamlR\vprivateKeys\x12<\n" +
+	"\btriggers\x18\v \x01(\bB ړ\x19\x1c\b\x02\x12\x18triggers in top.sls.yamlR\btriggers\"\x97\x02\n" +
 	"\bRevision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\x12\x12\n" +
@@ -562,7 +580,8 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x14\n" +
 	"\x05files\x18\x05 \x01(\x05R\x05files\x12\x12\n" +
 	"\x04size\x18\x06 \x01(\x03R\x04size\x12\x18\n" +
-	"\aapplied\x18\a \x01(\bR\aappliedB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\aapplied\x18\a \x01(\bR\aapplied\x12;\n" +
+	"\btriggers\x18\b \x03(\v2\x17.kmaster.v1.TriggerSpecB\x06ړ\x19\x02\b\x02R\btriggersB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_revision_proto_rawDescOnce sync.Once
@@ -585,6 +604,7 @@ var file_kmaster_v1_revision_proto_goTypes = []any{
 	(*Snapshot)(nil),              // 4: kmaster.v1.Snapshot
 	(*Revision)(nil),              // 5: kmaster.v1.Revision
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*TriggerSpec)(nil),           // 7: kmaster.v1.TriggerSpec
 }
 var file_kmaster_v1_revision_proto_depIdxs = []int32{
 	3, // 0: kmaster.v1.Manifest.files:type_name -> kmaster.v1.ManifestFile
@@ -593,11 +613,12 @@ var file_kmaster_v1_revision_proto_depIdxs = []int32{
 	3, // 3: kmaster.v1.Snapshot.top_yaml:type_name -> kmaster.v1.ManifestFile
 	4, // 4: kmaster.v1.Revision.snapshot:type_name -> kmaster.v1.Snapshot
 	6, // 5: kmaster.v1.Revision.created:type_name -> google.protobuf.Timestamp
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	7, // 6: kmaster.v1.Revision.triggers:type_name -> kmaster.v1.TriggerSpec
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_revision_proto_init() }
@@ -606,6 +627,7 @@ func file_kmaster_v1_revision_proto_init() {
 		return
 	}
 	file_kmaster_v1_since_proto_init()
+	file_kmaster_v1_trigger_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

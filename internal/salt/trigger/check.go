@@ -1,0 +1,97 @@
+package trigger
+
+import (
+	"context"
+	"strings"
+
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/top"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
+	"kmaster/internal/salt/workflow"
+)
+
+// maxGuesses bounds the keys that are made up for an event's data.
+const maxGuesses = 32
+
+// Checker finds what would keep a tree's triggers from running.
+type Checker struct {
+	Tree     *tree.Tree
+	Settings top.Settings
+	Set      []string      // the --set values that come into force with the tree
+	Cache    *render.Cache // may be nil
+	// Example returns an event such as a trigger would get, or why none can come.
+	Example func(top.Trigger) (*value.Dict, error)
+}
+
+// Check returns the problems of all triggers.
+func (c Checker) Check(ctx context.Context) (problems diag.List) {
+	for _, t := range c.Settings.Triggers {
+		if t.Cron != "" {
+			problems = append(problems, checkSchedule(t)...)
+		}
+		example, err := c.Example(t)
+		if err != nil {
+			problems = append(problems, diag.At(t.WhenPos, "the trigger %s: %w", t.Name, err))
+			continue
+		}
+		for _, problem := range c.compile(ctx, t, example) {
+			if problem.File == "" {
+				problem.Pos = t.RunPos
+			}
+			problem.Message = "the trigger " + t.Name + " cannot run " + t.Run + ": " + problem.Message
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}
+
+func checkSchedule(t top.Trigger) diag.List {
+	zone, err := LoadZone(t.Timezone)
+	if err != nil {
+		return diag.List{diag.At(t.TimezonePos, "the trigger %s: %w", t.Name, err)}
+	}
+	if _, err := ParseSchedule(t.Cron, zone); err != nil {
+		return diag.List{diag.At(t.WhenPos, "the trigger %s: cron %q: %w", t.Name, t.Cron, err)}
+	}
+	return nil
+}
+
+// compile cannot know the data of a node's own event. It makes up each key that the workflow misses there, and from
+// then on reports only what no other value would mend.
+func (c Checker) compile(ctx context.Context, t top.Trigger, example *value.Dict) (certain diag.List) {
+	data, _ := example.Get("data").(*value.Dict)
+	var guessed []string
+	for {
+		request := workflow.Request{SLS: t.Run, Set: c.Set, Event: example, Groups: c.Settings.Groups}
+		_, err := workflow.Compile(ctx, c.Tree, request, c.Cache)
+		class := diag.ClassOf(err)
+		key, lacksKey := strings.CutPrefix(class.Subject, "dict ")
+		lacksKey = lacksKey && class.Kind == diag.Undefined
+		switch {
+		case len(guessed) > 0 && lacksKey && data.Has(key): // another mapping lacks it
+			return diag.From(err)
+		case data != nil && lacksKey && len(guessed) < maxGuesses:
+			guessed = append(guessed, key)
+			data.Set(key, "1")
+			continue
+		}
+		for _, problem := range diag.From(err) {
+			if len(guessed) == 0 || holdsForAnyData(problem.Class) {
+				certain = append(certain, problem)
+			}
+		}
+		return certain
+	}
+}
+
+func holdsForAnyData(class diag.Class) bool {
+	switch class.Kind {
+	case diag.Undefined:
+		return class.Subject == "" // a variable
+	case diag.UnknownArgument, diag.UnsupportedState, diag.UnsupportedArgument, diag.Unparsable, diag.Cycle:
+		return true
+	}
+	return false
+}
