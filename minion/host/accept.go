@@ -58,7 +58,7 @@ func (h *Host) Accept(ctx context.Context, draft *Draft, state int) (Outcome, er
 
 func (h *Host) act(ctx context.Context, action Action) (Outcome, error) {
 	switch {
-	case h.staged:
+	case h.staged && !action.Remote:
 		return Outcome{Unchanged: true}, ErrStaged
 	case h.journal == nil:
 		h.unknownEffects[action.UnknownEffects] = true

@@ -75,6 +75,8 @@ type Action struct {
 	Undo Inverter
 	// Harmless says that the action leaves nothing to take back, as with a check, a pause or a refreshed cache.
 	Harmless bool
+	// Remote says that the action uses nothing of the node, so that it runs on a staged one too.
+	Remote bool
 }
 
 // UnknownEffects classifies effects that only become known by making a change.

@@ -69,6 +69,8 @@ type Env struct {
 	Drift bool
 	// Authority is nil in a run that has no master.
 	Authority Authority
+	// Events is nil in a run that has no master. Only an action may send with it.
+	Events EventSender
 	// Self is the unit that the daemon runs in. It is nil outside the daemon, or outside systemd.
 	Self *systemd.Self
 	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a
