@@ -962,7 +962,10 @@ type Job struct {
 	// Where an open job stands, if there is more to say than that it runs: its stage, a soak, a pause, an earlier job.
 	Position string `protobuf:"bytes,9,opt,name=position,proto3" json:"position,omitempty"`
 	// Why the job failed although no node did.
-	Error         string `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
+	// The workflow whose step it is, and that step's ID.
+	Workflow      string `protobuf:"bytes,11,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	Step          string `protobuf:"bytes,12,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1067,6 +1070,20 @@ func (x *Job) GetError() string {
 	return ""
 }
 
+func (x *Job) GetWorkflow() string {
+	if x != nil {
+		return x.Workflow
+	}
+	return ""
+}
+
+func (x *Job) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
 type SteerJobRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1129,8 +1146,10 @@ func (x *SteerJobRequest) GetRequest() string {
 }
 
 type SteerJobResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// In place of job, if the ID is a workflow's.
+	Workflow      *Workflow `protobuf:"bytes,2,opt,name=workflow,proto3" json:"workflow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1168,6 +1187,13 @@ func (*SteerJobResponse) Descriptor() ([]byte, []int) {
 func (x *SteerJobResponse) GetJob() *Job {
 	if x != nil {
 		return x.Job
+	}
+	return nil
+}
+
+func (x *SteerJobResponse) GetWorkflow() *Workflow {
+	if x != nil {
+		return x.Workflow
 	}
 	return nil
 }
@@ -1741,7 +1767,9 @@ func (x *ListJobsRequest) GetLimit() int32 {
 type ListJobsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Newest first.
-	Jobs          []*Job `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	Jobs []*Job `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Newest first, and under a limit of their own.
+	Workflows     []*Workflow `protobuf:"bytes,2,rep,name=workflows,proto3" json:"workflows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1779,6 +1807,13 @@ func (*ListJobsResponse) Descriptor() ([]byte, []int) {
 func (x *ListJobsResponse) GetJobs() []*Job {
 	if x != nil {
 		return x.Jobs
+	}
+	return nil
+}
+
+func (x *ListJobsResponse) GetWorkflows() []*Workflow {
+	if x != nil {
+		return x.Workflows
 	}
 	return nil
 }
@@ -2863,7 +2898,7 @@ var File_kmaster_v1_operator_proto protoreflect.FileDescriptor
 const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/operator.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x17kmaster/v1/secret.proto\x1a\x16kmaster/v1/since.proto\"-\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x17kmaster/v1/secret.proto\x1a\x16kmaster/v1/since.proto\x1a\x19kmaster/v1/workflow.proto\"-\n" +
 	"\x13MissingBlobsRequest\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\tR\x06hashes\".\n" +
 	"\x14MissingBlobsResponse\x12\x16\n" +
@@ -2922,7 +2957,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x14\n" +
 	"\x05batch\x18\x03 \x01(\x05R\x05batch\x12\x1a\n" +
-	"\btogether\x18\x04 \x01(\bR\btogether\"\x99\x03\n" +
+	"\btogether\x18\x04 \x01(\bR\btogether\"\xd9\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x12\n" +
@@ -2934,7 +2969,9 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\bleft_out\x18\b \x01(\x05R\aleftOut\x12\x1a\n" +
 	"\bposition\x18\t \x01(\tR\bposition\x12\x1c\n" +
 	"\x05error\x18\n" +
-	" \x01(\tB\x06ړ\x19\x02\b\x02R\x05error\x1a8\n" +
+	" \x01(\tB\x06ړ\x19\x02\b\x02R\x05error\x12\"\n" +
+	"\bworkflow\x18\v \x01(\tB\x06ړ\x19\x02\b\x02R\bworkflow\x12\x1a\n" +
+	"\x04step\x18\f \x01(\tB\x06ړ\x19\x02\b\x02R\x04step\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2947,9 +2984,10 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rACTION_CANCEL\x10\x01\x12\x10\n" +
 	"\fACTION_PAUSE\x10\x02\x12\x11\n" +
-	"\rACTION_RESUME\x10\x03\"5\n" +
+	"\rACTION_RESUME\x10\x03\"o\n" +
 	"\x10SteerJobResponse\x12!\n" +
-	"\x03job\x18\x01 \x01(\v2\x0f.kmaster.v1.JobR\x03job\"b\n" +
+	"\x03job\x18\x01 \x01(\v2\x0f.kmaster.v1.JobR\x03job\x128\n" +
+	"\bworkflow\x18\x02 \x01(\v2\x14.kmaster.v1.WorkflowB\x06ړ\x19\x02\b\x02R\bworkflow\"b\n" +
 	"\n" +
 	"NodeResult\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
@@ -2988,9 +3026,10 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x04node\x18\x02 \x01(\v2\x16.kmaster.v1.NodeResultH\x00R\x04nodeB\a\n" +
 	"\x05event\"'\n" +
 	"\x0fListJobsRequest\x12\x14\n" +
-	"\x05limit\x18\x01 \x01(\x05R\x05limit\"7\n" +
+	"\x05limit\x18\x01 \x01(\x05R\x05limit\"s\n" +
 	"\x10ListJobsResponse\x12#\n" +
-	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\"\xb6\x03\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x0f.kmaster.v1.JobR\x04jobs\x12:\n" +
+	"\tworkflows\x18\x02 \x03(\v2\x14.kmaster.v1.WorkflowB\x06ړ\x19\x02\b\x02R\tworkflows\"\xb6\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05roles\x18\x02 \x03(\tR\x05roles\x12\x1a\n" +
@@ -3065,7 +3104,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x11.kmaster.v1.TokenR\x06tokens\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse2\xaf\f\n" +
+	"\x13RevokeTokenResponse2\x8f\x0f\n" +
 	"\x0fOperatorService\x12Q\n" +
 	"\fMissingBlobs\x12\x1f.kmaster.v1.MissingBlobsRequest\x1a .kmaster.v1.MissingBlobsResponse\x12P\n" +
 	"\vUploadBlobs\x12\x1e.kmaster.v1.UploadBlobsRequest\x1a\x1f.kmaster.v1.UploadBlobsResponse(\x01\x12W\n" +
@@ -3077,7 +3116,11 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\aShowJob\x12\x1a.kmaster.v1.ShowJobRequest\x1a\x1b.kmaster.v1.ShowJobResponse0\x01\x12E\n" +
 	"\bListJobs\x12\x1b.kmaster.v1.ListJobsRequest\x1a\x1c.kmaster.v1.ListJobsResponse\x12E\n" +
 	"\bSteerJob\x12\x1b.kmaster.v1.SteerJobRequest\x1a\x1c.kmaster.v1.SteerJobResponse\x12W\n" +
-	"\x0eChooseRollback\x12!.kmaster.v1.ChooseRollbackRequest\x1a\".kmaster.v1.ChooseRollbackResponse\x12J\n" +
+	"\x0eChooseRollback\x12!.kmaster.v1.ChooseRollbackRequest\x1a\".kmaster.v1.ChooseRollbackResponse\x12Z\n" +
+	"\x0fPreviewWorkflow\x12\".kmaster.v1.PreviewWorkflowRequest\x1a#.kmaster.v1.PreviewWorkflowResponse\x12W\n" +
+	"\x0eSubmitWorkflow\x12!.kmaster.v1.SubmitWorkflowRequest\x1a\".kmaster.v1.SubmitWorkflowResponse\x12Q\n" +
+	"\fShowWorkflow\x12\x1f.kmaster.v1.ShowWorkflowRequest\x1a .kmaster.v1.ShowWorkflowResponse\x12V\n" +
+	"\rWatchWorkflow\x12 .kmaster.v1.WatchWorkflowRequest\x1a!.kmaster.v1.WatchWorkflowResponse0\x01\x12J\n" +
 	"\tListNodes\x12\x1c.kmaster.v1.ListNodesRequest\x1a\x1d.kmaster.v1.ListNodesResponse0\x01\x12B\n" +
 	"\aGetNode\x12\x1a.kmaster.v1.GetNodeRequest\x1a\x1b.kmaster.v1.GetNodeResponse\x12B\n" +
 	"\aSetNode\x12\x1a.kmaster.v1.SetNodeRequest\x1a\x1b.kmaster.v1.SetNodeResponse\x12K\n" +
@@ -3105,69 +3148,78 @@ func file_kmaster_v1_operator_proto_rawDescGZIP() []byte {
 var file_kmaster_v1_operator_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_kmaster_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_kmaster_v1_operator_proto_goTypes = []any{
-	(SteerJobRequest_Action)(0),    // 0: kmaster.v1.SteerJobRequest.Action
-	(*MissingBlobsRequest)(nil),    // 1: kmaster.v1.MissingBlobsRequest
-	(*MissingBlobsResponse)(nil),   // 2: kmaster.v1.MissingBlobsResponse
-	(*UploadBlobsRequest)(nil),     // 3: kmaster.v1.UploadBlobsRequest
-	(*UploadBlobsResponse)(nil),    // 4: kmaster.v1.UploadBlobsResponse
-	(*CreateRevisionRequest)(nil),  // 5: kmaster.v1.CreateRevisionRequest
-	(*CreateRevisionResponse)(nil), // 6: kmaster.v1.CreateRevisionResponse
-	(*ListRevisionsRequest)(nil),   // 7: kmaster.v1.ListRevisionsRequest
-	(*ListRevisionsResponse)(nil),  // 8: kmaster.v1.ListRevisionsResponse
-	(*RevisionHistory)(nil),        // 9: kmaster.v1.RevisionHistory
-	(*ChooseRollbackRequest)(nil),  // 10: kmaster.v1.ChooseRollbackRequest
-	(*ChooseRollbackResponse)(nil), // 11: kmaster.v1.ChooseRollbackResponse
-	(*RollbackGroup)(nil),          // 12: kmaster.v1.RollbackGroup
-	(*PreviewTargetRequest)(nil),   // 13: kmaster.v1.PreviewTargetRequest
-	(*PreviewTargetResponse)(nil),  // 14: kmaster.v1.PreviewTargetResponse
-	(*Leg)(nil),                    // 15: kmaster.v1.Leg
-	(*Job)(nil),                    // 16: kmaster.v1.Job
-	(*SteerJobRequest)(nil),        // 17: kmaster.v1.SteerJobRequest
-	(*SteerJobResponse)(nil),       // 18: kmaster.v1.SteerJobResponse
-	(*NodeResult)(nil),             // 19: kmaster.v1.NodeResult
-	(*SubmitJobRequest)(nil),       // 20: kmaster.v1.SubmitJobRequest
-	(*SubmitJobResponse)(nil),      // 21: kmaster.v1.SubmitJobResponse
-	(*WatchJobRequest)(nil),        // 22: kmaster.v1.WatchJobRequest
-	(*WatchJobResponse)(nil),       // 23: kmaster.v1.WatchJobResponse
-	(*JobProgress)(nil),            // 24: kmaster.v1.JobProgress
-	(*ShowJobRequest)(nil),         // 25: kmaster.v1.ShowJobRequest
-	(*ShowJobResponse)(nil),        // 26: kmaster.v1.ShowJobResponse
-	(*ListJobsRequest)(nil),        // 27: kmaster.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),       // 28: kmaster.v1.ListJobsResponse
-	(*Node)(nil),                   // 29: kmaster.v1.Node
-	(*ListNodesRequest)(nil),       // 30: kmaster.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),      // 31: kmaster.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),         // 32: kmaster.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),        // 33: kmaster.v1.GetNodeResponse
-	(*Names)(nil),                  // 34: kmaster.v1.Names
-	(*SetNodeRequest)(nil),         // 35: kmaster.v1.SetNodeRequest
-	(*SetNodeResponse)(nil),        // 36: kmaster.v1.SetNodeResponse
-	(*RemoveNodeRequest)(nil),      // 37: kmaster.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),     // 38: kmaster.v1.RemoveNodeResponse
-	(*Grant)(nil),                  // 39: kmaster.v1.Grant
-	(*Token)(nil),                  // 40: kmaster.v1.Token
-	(*CreateTokenRequest)(nil),     // 41: kmaster.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),    // 42: kmaster.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),      // 43: kmaster.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),     // 44: kmaster.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),     // 45: kmaster.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),    // 46: kmaster.v1.RevokeTokenResponse
-	nil,                            // 47: kmaster.v1.ListRevisionsResponse.HistoryEntry
-	nil,                            // 48: kmaster.v1.Job.NodesEntry
-	nil,                            // 49: kmaster.v1.JobProgress.NodesEntry
-	nil,                            // 50: kmaster.v1.JobProgress.RunningEntry
-	(*BlobChunk)(nil),              // 51: kmaster.v1.BlobChunk
-	(*Snapshot)(nil),               // 52: kmaster.v1.Snapshot
-	(*Revision)(nil),               // 53: kmaster.v1.Revision
-	(*timestamppb.Timestamp)(nil),  // 54: google.protobuf.Timestamp
-	(*JobSpec)(nil),                // 55: kmaster.v1.JobSpec
-	(*Result)(nil),                 // 56: kmaster.v1.Result
-	(*durationpb.Duration)(nil),    // 57: google.protobuf.Duration
-	(*Progress)(nil),               // 58: kmaster.v1.Progress
-	(*GetSecretKeyRequest)(nil),    // 59: kmaster.v1.GetSecretKeyRequest
-	(*CertifyAdminRequest)(nil),    // 60: kmaster.v1.CertifyAdminRequest
-	(*GetSecretKeyResponse)(nil),   // 61: kmaster.v1.GetSecretKeyResponse
-	(*CertifyAdminResponse)(nil),   // 62: kmaster.v1.CertifyAdminResponse
+	(SteerJobRequest_Action)(0),     // 0: kmaster.v1.SteerJobRequest.Action
+	(*MissingBlobsRequest)(nil),     // 1: kmaster.v1.MissingBlobsRequest
+	(*MissingBlobsResponse)(nil),    // 2: kmaster.v1.MissingBlobsResponse
+	(*UploadBlobsRequest)(nil),      // 3: kmaster.v1.UploadBlobsRequest
+	(*UploadBlobsResponse)(nil),     // 4: kmaster.v1.UploadBlobsResponse
+	(*CreateRevisionRequest)(nil),   // 5: kmaster.v1.CreateRevisionRequest
+	(*CreateRevisionResponse)(nil),  // 6: kmaster.v1.CreateRevisionResponse
+	(*ListRevisionsRequest)(nil),    // 7: kmaster.v1.ListRevisionsRequest
+	(*ListRevisionsResponse)(nil),   // 8: kmaster.v1.ListRevisionsResponse
+	(*RevisionHistory)(nil),         // 9: kmaster.v1.RevisionHistory
+	(*ChooseRollbackRequest)(nil),   // 10: kmaster.v1.ChooseRollbackRequest
+	(*ChooseRollbackResponse)(nil),  // 11: kmaster.v1.ChooseRollbackResponse
+	(*RollbackGroup)(nil),           // 12: kmaster.v1.RollbackGroup
+	(*PreviewTargetRequest)(nil),    // 13: kmaster.v1.PreviewTargetRequest
+	(*PreviewTargetResponse)(nil),   // 14: kmaster.v1.PreviewTargetResponse
+	(*Leg)(nil),                     // 15: kmaster.v1.Leg
+	(*Job)(nil),                     // 16: kmaster.v1.Job
+	(*SteerJobRequest)(nil),         // 17: kmaster.v1.SteerJobRequest
+	(*SteerJobResponse)(nil),        // 18: kmaster.v1.SteerJobResponse
+	(*NodeResult)(nil),              // 19: kmaster.v1.NodeResult
+	(*SubmitJobRequest)(nil),        // 20: kmaster.v1.SubmitJobRequest
+	(*SubmitJobResponse)(nil),       // 21: kmaster.v1.SubmitJobResponse
+	(*WatchJobRequest)(nil),         // 22: kmaster.v1.WatchJobRequest
+	(*WatchJobResponse)(nil),        // 23: kmaster.v1.WatchJobResponse
+	(*JobProgress)(nil),             // 24: kmaster.v1.JobProgress
+	(*ShowJobRequest)(nil),          // 25: kmaster.v1.ShowJobRequest
+	(*ShowJobResponse)(nil),         // 26: kmaster.v1.ShowJobResponse
+	(*ListJobsRequest)(nil),         // 27: kmaster.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),        // 28: kmaster.v1.ListJobsResponse
+	(*Node)(nil),                    // 29: kmaster.v1.Node
+	(*ListNodesRequest)(nil),        // 30: kmaster.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),       // 31: kmaster.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),          // 32: kmaster.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),         // 33: kmaster.v1.GetNodeResponse
+	(*Names)(nil),                   // 34: kmaster.v1.Names
+	(*SetNodeRequest)(nil),          // 35: kmaster.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),         // 36: kmaster.v1.SetNodeResponse
+	(*RemoveNodeRequest)(nil),       // 37: kmaster.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),      // 38: kmaster.v1.RemoveNodeResponse
+	(*Grant)(nil),                   // 39: kmaster.v1.Grant
+	(*Token)(nil),                   // 40: kmaster.v1.Token
+	(*CreateTokenRequest)(nil),      // 41: kmaster.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),     // 42: kmaster.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),       // 43: kmaster.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),      // 44: kmaster.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),      // 45: kmaster.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),     // 46: kmaster.v1.RevokeTokenResponse
+	nil,                             // 47: kmaster.v1.ListRevisionsResponse.HistoryEntry
+	nil,                             // 48: kmaster.v1.Job.NodesEntry
+	nil,                             // 49: kmaster.v1.JobProgress.NodesEntry
+	nil,                             // 50: kmaster.v1.JobProgress.RunningEntry
+	(*BlobChunk)(nil),               // 51: kmaster.v1.BlobChunk
+	(*Snapshot)(nil),                // 52: kmaster.v1.Snapshot
+	(*Revision)(nil),                // 53: kmaster.v1.Revision
+	(*timestamppb.Timestamp)(nil),   // 54: google.protobuf.Timestamp
+	(*JobSpec)(nil),                 // 55: kmaster.v1.JobSpec
+	(*Workflow)(nil),                // 56: kmaster.v1.Workflow
+	(*Result)(nil),                  // 57: kmaster.v1.Result
+	(*durationpb.Duration)(nil),     // 58: google.protobuf.Duration
+	(*Progress)(nil),                // 59: kmaster.v1.Progress
+	(*PreviewWorkflowRequest)(nil),  // 60: kmaster.v1.PreviewWorkflowRequest
+	(*SubmitWorkflowRequest)(nil),   // 61: kmaster.v1.SubmitWorkflowRequest
+	(*ShowWorkflowRequest)(nil),     // 62: kmaster.v1.ShowWorkflowRequest
+	(*WatchWorkflowRequest)(nil),    // 63: kmaster.v1.WatchWorkflowRequest
+	(*GetSecretKeyRequest)(nil),     // 64: kmaster.v1.GetSecretKeyRequest
+	(*CertifyAdminRequest)(nil),     // 65: kmaster.v1.CertifyAdminRequest
+	(*PreviewWorkflowResponse)(nil), // 66: kmaster.v1.PreviewWorkflowResponse
+	(*SubmitWorkflowResponse)(nil),  // 67: kmaster.v1.SubmitWorkflowResponse
+	(*ShowWorkflowResponse)(nil),    // 68: kmaster.v1.ShowWorkflowResponse
+	(*WatchWorkflowResponse)(nil),   // 69: kmaster.v1.WatchWorkflowResponse
+	(*GetSecretKeyResponse)(nil),    // 70: kmaster.v1.GetSecretKeyResponse
+	(*CertifyAdminResponse)(nil),    // 71: kmaster.v1.CertifyAdminResponse
 }
 var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	51, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
@@ -3188,80 +3240,90 @@ var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	48, // 15: kmaster.v1.Job.nodes:type_name -> kmaster.v1.Job.NodesEntry
 	0,  // 16: kmaster.v1.SteerJobRequest.action:type_name -> kmaster.v1.SteerJobRequest.Action
 	16, // 17: kmaster.v1.SteerJobResponse.job:type_name -> kmaster.v1.Job
-	56, // 18: kmaster.v1.NodeResult.result:type_name -> kmaster.v1.Result
-	55, // 19: kmaster.v1.SubmitJobRequest.spec:type_name -> kmaster.v1.JobSpec
-	16, // 20: kmaster.v1.SubmitJobResponse.job:type_name -> kmaster.v1.Job
-	16, // 21: kmaster.v1.WatchJobResponse.job:type_name -> kmaster.v1.Job
-	19, // 22: kmaster.v1.WatchJobResponse.node:type_name -> kmaster.v1.NodeResult
-	24, // 23: kmaster.v1.WatchJobResponse.progress:type_name -> kmaster.v1.JobProgress
-	16, // 24: kmaster.v1.WatchJobResponse.ended:type_name -> kmaster.v1.Job
-	49, // 25: kmaster.v1.JobProgress.nodes:type_name -> kmaster.v1.JobProgress.NodesEntry
-	50, // 26: kmaster.v1.JobProgress.running:type_name -> kmaster.v1.JobProgress.RunningEntry
-	16, // 27: kmaster.v1.ShowJobResponse.job:type_name -> kmaster.v1.Job
-	19, // 28: kmaster.v1.ShowJobResponse.node:type_name -> kmaster.v1.NodeResult
-	16, // 29: kmaster.v1.ListJobsResponse.jobs:type_name -> kmaster.v1.Job
-	54, // 30: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	54, // 31: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
-	29, // 32: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
-	56, // 33: kmaster.v1.ListNodesResponse.last_result:type_name -> kmaster.v1.Result
-	29, // 34: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
-	34, // 35: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
-	34, // 36: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
-	29, // 37: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
-	39, // 38: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
-	54, // 39: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
-	54, // 40: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	39, // 41: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
-	57, // 42: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	40, // 43: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
-	40, // 44: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
-	9,  // 45: kmaster.v1.ListRevisionsResponse.HistoryEntry.value:type_name -> kmaster.v1.RevisionHistory
-	58, // 46: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
-	1,  // 47: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
-	3,  // 48: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
-	5,  // 49: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
-	7,  // 50: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
-	13, // 51: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
-	20, // 52: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
-	22, // 53: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
-	25, // 54: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
-	27, // 55: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
-	17, // 56: kmaster.v1.OperatorService.SteerJob:input_type -> kmaster.v1.SteerJobRequest
-	10, // 57: kmaster.v1.OperatorService.ChooseRollback:input_type -> kmaster.v1.ChooseRollbackRequest
-	30, // 58: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
-	32, // 59: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
-	35, // 60: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
-	37, // 61: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
-	41, // 62: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
-	43, // 63: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
-	45, // 64: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
-	59, // 65: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
-	60, // 66: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
-	2,  // 67: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
-	4,  // 68: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
-	6,  // 69: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
-	8,  // 70: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
-	14, // 71: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
-	21, // 72: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
-	23, // 73: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
-	26, // 74: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
-	28, // 75: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
-	18, // 76: kmaster.v1.OperatorService.SteerJob:output_type -> kmaster.v1.SteerJobResponse
-	11, // 77: kmaster.v1.OperatorService.ChooseRollback:output_type -> kmaster.v1.ChooseRollbackResponse
-	31, // 78: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
-	33, // 79: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
-	36, // 80: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
-	38, // 81: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
-	42, // 82: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
-	44, // 83: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
-	46, // 84: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
-	61, // 85: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
-	62, // 86: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
-	67, // [67:87] is the sub-list for method output_type
-	47, // [47:67] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	56, // 18: kmaster.v1.SteerJobResponse.workflow:type_name -> kmaster.v1.Workflow
+	57, // 19: kmaster.v1.NodeResult.result:type_name -> kmaster.v1.Result
+	55, // 20: kmaster.v1.SubmitJobRequest.spec:type_name -> kmaster.v1.JobSpec
+	16, // 21: kmaster.v1.SubmitJobResponse.job:type_name -> kmaster.v1.Job
+	16, // 22: kmaster.v1.WatchJobResponse.job:type_name -> kmaster.v1.Job
+	19, // 23: kmaster.v1.WatchJobResponse.node:type_name -> kmaster.v1.NodeResult
+	24, // 24: kmaster.v1.WatchJobResponse.progress:type_name -> kmaster.v1.JobProgress
+	16, // 25: kmaster.v1.WatchJobResponse.ended:type_name -> kmaster.v1.Job
+	49, // 26: kmaster.v1.JobProgress.nodes:type_name -> kmaster.v1.JobProgress.NodesEntry
+	50, // 27: kmaster.v1.JobProgress.running:type_name -> kmaster.v1.JobProgress.RunningEntry
+	16, // 28: kmaster.v1.ShowJobResponse.job:type_name -> kmaster.v1.Job
+	19, // 29: kmaster.v1.ShowJobResponse.node:type_name -> kmaster.v1.NodeResult
+	16, // 30: kmaster.v1.ListJobsResponse.jobs:type_name -> kmaster.v1.Job
+	56, // 31: kmaster.v1.ListJobsResponse.workflows:type_name -> kmaster.v1.Workflow
+	54, // 32: kmaster.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	54, // 33: kmaster.v1.Node.renewal:type_name -> google.protobuf.Timestamp
+	29, // 34: kmaster.v1.ListNodesResponse.node:type_name -> kmaster.v1.Node
+	57, // 35: kmaster.v1.ListNodesResponse.last_result:type_name -> kmaster.v1.Result
+	29, // 36: kmaster.v1.GetNodeResponse.node:type_name -> kmaster.v1.Node
+	34, // 37: kmaster.v1.SetNodeRequest.roles:type_name -> kmaster.v1.Names
+	34, // 38: kmaster.v1.SetNodeRequest.addresses:type_name -> kmaster.v1.Names
+	29, // 39: kmaster.v1.SetNodeResponse.node:type_name -> kmaster.v1.Node
+	39, // 40: kmaster.v1.Token.grant:type_name -> kmaster.v1.Grant
+	54, // 41: kmaster.v1.Token.created:type_name -> google.protobuf.Timestamp
+	54, // 42: kmaster.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	39, // 43: kmaster.v1.CreateTokenRequest.grant:type_name -> kmaster.v1.Grant
+	58, // 44: kmaster.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	40, // 45: kmaster.v1.CreateTokenResponse.token:type_name -> kmaster.v1.Token
+	40, // 46: kmaster.v1.ListTokensResponse.tokens:type_name -> kmaster.v1.Token
+	9,  // 47: kmaster.v1.ListRevisionsResponse.HistoryEntry.value:type_name -> kmaster.v1.RevisionHistory
+	59, // 48: kmaster.v1.JobProgress.RunningEntry.value:type_name -> kmaster.v1.Progress
+	1,  // 49: kmaster.v1.OperatorService.MissingBlobs:input_type -> kmaster.v1.MissingBlobsRequest
+	3,  // 50: kmaster.v1.OperatorService.UploadBlobs:input_type -> kmaster.v1.UploadBlobsRequest
+	5,  // 51: kmaster.v1.OperatorService.CreateRevision:input_type -> kmaster.v1.CreateRevisionRequest
+	7,  // 52: kmaster.v1.OperatorService.ListRevisions:input_type -> kmaster.v1.ListRevisionsRequest
+	13, // 53: kmaster.v1.OperatorService.PreviewTarget:input_type -> kmaster.v1.PreviewTargetRequest
+	20, // 54: kmaster.v1.OperatorService.SubmitJob:input_type -> kmaster.v1.SubmitJobRequest
+	22, // 55: kmaster.v1.OperatorService.WatchJob:input_type -> kmaster.v1.WatchJobRequest
+	25, // 56: kmaster.v1.OperatorService.ShowJob:input_type -> kmaster.v1.ShowJobRequest
+	27, // 57: kmaster.v1.OperatorService.ListJobs:input_type -> kmaster.v1.ListJobsRequest
+	17, // 58: kmaster.v1.OperatorService.SteerJob:input_type -> kmaster.v1.SteerJobRequest
+	10, // 59: kmaster.v1.OperatorService.ChooseRollback:input_type -> kmaster.v1.ChooseRollbackRequest
+	60, // 60: kmaster.v1.OperatorService.PreviewWorkflow:input_type -> kmaster.v1.PreviewWorkflowRequest
+	61, // 61: kmaster.v1.OperatorService.SubmitWorkflow:input_type -> kmaster.v1.SubmitWorkflowRequest
+	62, // 62: kmaster.v1.OperatorService.ShowWorkflow:input_type -> kmaster.v1.ShowWorkflowRequest
+	63, // 63: kmaster.v1.OperatorService.WatchWorkflow:input_type -> kmaster.v1.WatchWorkflowRequest
+	30, // 64: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
+	32, // 65: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
+	35, // 66: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
+	37, // 67: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
+	41, // 68: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
+	43, // 69: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
+	45, // 70: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
+	64, // 71: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
+	65, // 72: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
+	2,  // 73: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
+	4,  // 74: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
+	6,  // 75: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
+	8,  // 76: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
+	14, // 77: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
+	21, // 78: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
+	23, // 79: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
+	26, // 80: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
+	28, // 81: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
+	18, // 82: kmaster.v1.OperatorService.SteerJob:output_type -> kmaster.v1.SteerJobResponse
+	11, // 83: kmaster.v1.OperatorService.ChooseRollback:output_type -> kmaster.v1.ChooseRollbackResponse
+	66, // 84: kmaster.v1.OperatorService.PreviewWorkflow:output_type -> kmaster.v1.PreviewWorkflowResponse
+	67, // 85: kmaster.v1.OperatorService.SubmitWorkflow:output_type -> kmaster.v1.SubmitWorkflowResponse
+	68, // 86: kmaster.v1.OperatorService.ShowWorkflow:output_type -> kmaster.v1.ShowWorkflowResponse
+	69, // 87: kmaster.v1.OperatorService.WatchWorkflow:output_type -> kmaster.v1.WatchWorkflowResponse
+	31, // 88: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
+	33, // 89: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
+	36, // 90: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
+	38, // 91: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
+	42, // 92: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
+	44, // 93: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
+	46, // 94: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
+	70, // 95: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
+	71, // 96: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
+	73, // [73:97] is the sub-list for method output_type
+	49, // [49:73] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_operator_proto_init() }
@@ -3274,6 +3336,7 @@ func file_kmaster_v1_operator_proto_init() {
 	file_kmaster_v1_revision_proto_init()
 	file_kmaster_v1_secret_proto_init()
 	file_kmaster_v1_since_proto_init()
+	file_kmaster_v1_workflow_proto_init()
 	file_kmaster_v1_operator_proto_msgTypes[22].OneofWrappers = []any{
 		(*WatchJobResponse_Job)(nil),
 		(*WatchJobResponse_Node)(nil),

@@ -19,26 +19,30 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	OperatorService_MissingBlobs_FullMethodName   = "/kmaster.v1.OperatorService/MissingBlobs"
-	OperatorService_UploadBlobs_FullMethodName    = "/kmaster.v1.OperatorService/UploadBlobs"
-	OperatorService_CreateRevision_FullMethodName = "/kmaster.v1.OperatorService/CreateRevision"
-	OperatorService_ListRevisions_FullMethodName  = "/kmaster.v1.OperatorService/ListRevisions"
-	OperatorService_PreviewTarget_FullMethodName  = "/kmaster.v1.OperatorService/PreviewTarget"
-	OperatorService_SubmitJob_FullMethodName      = "/kmaster.v1.OperatorService/SubmitJob"
-	OperatorService_WatchJob_FullMethodName       = "/kmaster.v1.OperatorService/WatchJob"
-	OperatorService_ShowJob_FullMethodName        = "/kmaster.v1.OperatorService/ShowJob"
-	OperatorService_ListJobs_FullMethodName       = "/kmaster.v1.OperatorService/ListJobs"
-	OperatorService_SteerJob_FullMethodName       = "/kmaster.v1.OperatorService/SteerJob"
-	OperatorService_ChooseRollback_FullMethodName = "/kmaster.v1.OperatorService/ChooseRollback"
-	OperatorService_ListNodes_FullMethodName      = "/kmaster.v1.OperatorService/ListNodes"
-	OperatorService_GetNode_FullMethodName        = "/kmaster.v1.OperatorService/GetNode"
-	OperatorService_SetNode_FullMethodName        = "/kmaster.v1.OperatorService/SetNode"
-	OperatorService_RemoveNode_FullMethodName     = "/kmaster.v1.OperatorService/RemoveNode"
-	OperatorService_CreateToken_FullMethodName    = "/kmaster.v1.OperatorService/CreateToken"
-	OperatorService_ListTokens_FullMethodName     = "/kmaster.v1.OperatorService/ListTokens"
-	OperatorService_RevokeToken_FullMethodName    = "/kmaster.v1.OperatorService/RevokeToken"
-	OperatorService_GetSecretKey_FullMethodName   = "/kmaster.v1.OperatorService/GetSecretKey"
-	OperatorService_CertifyAdmin_FullMethodName   = "/kmaster.v1.OperatorService/CertifyAdmin"
+	OperatorService_MissingBlobs_FullMethodName    = "/kmaster.v1.OperatorService/MissingBlobs"
+	OperatorService_UploadBlobs_FullMethodName     = "/kmaster.v1.OperatorService/UploadBlobs"
+	OperatorService_CreateRevision_FullMethodName  = "/kmaster.v1.OperatorService/CreateRevision"
+	OperatorService_ListRevisions_FullMethodName   = "/kmaster.v1.OperatorService/ListRevisions"
+	OperatorService_PreviewTarget_FullMethodName   = "/kmaster.v1.OperatorService/PreviewTarget"
+	OperatorService_SubmitJob_FullMethodName       = "/kmaster.v1.OperatorService/SubmitJob"
+	OperatorService_WatchJob_FullMethodName        = "/kmaster.v1.OperatorService/WatchJob"
+	OperatorService_ShowJob_FullMethodName         = "/kmaster.v1.OperatorService/ShowJob"
+	OperatorService_ListJobs_FullMethodName        = "/kmaster.v1.OperatorService/ListJobs"
+	OperatorService_SteerJob_FullMethodName        = "/kmaster.v1.OperatorService/SteerJob"
+	OperatorService_ChooseRollback_FullMethodName  = "/kmaster.v1.OperatorService/ChooseRollback"
+	OperatorService_PreviewWorkflow_FullMethodName = "/kmaster.v1.OperatorService/PreviewWorkflow"
+	OperatorService_SubmitWorkflow_FullMethodName  = "/kmaster.v1.OperatorService/SubmitWorkflow"
+	OperatorService_ShowWorkflow_FullMethodName    = "/kmaster.v1.OperatorService/ShowWorkflow"
+	OperatorService_WatchWorkflow_FullMethodName   = "/kmaster.v1.OperatorService/WatchWorkflow"
+	OperatorService_ListNodes_FullMethodName       = "/kmaster.v1.OperatorService/ListNodes"
+	OperatorService_GetNode_FullMethodName         = "/kmaster.v1.OperatorService/GetNode"
+	OperatorService_SetNode_FullMethodName         = "/kmaster.v1.OperatorService/SetNode"
+	OperatorService_RemoveNode_FullMethodName      = "/kmaster.v1.OperatorService/RemoveNode"
+	OperatorService_CreateToken_FullMethodName     = "/kmaster.v1.OperatorService/CreateToken"
+	OperatorService_ListTokens_FullMethodName      = "/kmaster.v1.OperatorService/ListTokens"
+	OperatorService_RevokeToken_FullMethodName     = "/kmaster.v1.OperatorService/RevokeToken"
+	OperatorService_GetSecretKey_FullMethodName    = "/kmaster.v1.OperatorService/GetSecretKey"
+	OperatorService_CertifyAdmin_FullMethodName    = "/kmaster.v1.OperatorService/CertifyAdmin"
 )
 
 // OperatorServiceClient is the client API for OperatorService service.
@@ -59,10 +63,17 @@ type OperatorServiceClient interface {
 	// ShowJob sends the job as it stands, then all its nodes by ID.
 	ShowJob(ctx context.Context, in *ShowJobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ShowJobResponse], error)
 	ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (*ListJobsResponse, error)
-	// SteerJob cancels, pauses or resumes a job.
+	// SteerJob cancels, pauses or resumes a job or a workflow.
 	SteerJob(ctx context.Context, in *SteerJobRequest, opts ...grpc.CallOption) (*SteerJobResponse, error)
 	// ChooseRollback says which earlier apply a rollback would repeat. It changes nothing.
 	ChooseRollback(ctx context.Context, in *ChooseRollbackRequest, opts ...grpc.CallOption) (*ChooseRollbackResponse, error)
+	// PreviewWorkflow compiles a workflow and resolves its targets as they are now. It changes nothing.
+	PreviewWorkflow(ctx context.Context, in *PreviewWorkflowRequest, opts ...grpc.CallOption) (*PreviewWorkflowResponse, error)
+	SubmitWorkflow(ctx context.Context, in *SubmitWorkflowRequest, opts ...grpc.CallOption) (*SubmitWorkflowResponse, error)
+	// ShowWorkflow fails with the code NO_JOB if there is no such workflow.
+	ShowWorkflow(ctx context.Context, in *ShowWorkflowRequest, opts ...grpc.CallOption) (*ShowWorkflowResponse, error)
+	// WatchWorkflow sends the whole workflow, and again as it changes, until it has finished.
+	WatchWorkflow(ctx context.Context, in *WatchWorkflowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchWorkflowResponse], error)
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListNodesResponse], error)
 	GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error)
 	SetNode(ctx context.Context, in *SetNodeRequest, opts ...grpc.CallOption) (*SetNodeResponse, error)
@@ -215,9 +226,58 @@ func (c *operatorServiceClient) ChooseRollback(ctx context.Context, in *ChooseRo
 	return out, nil
 }
 
+func (c *operatorServiceClient) PreviewWorkflow(ctx context.Context, in *PreviewWorkflowRequest, opts ...grpc.CallOption) (*PreviewWorkflowResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PreviewWorkflowResponse)
+	err := c.cc.Invoke(ctx, OperatorService_PreviewWorkflow_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) SubmitWorkflow(ctx context.Context, in *SubmitWorkflowRequest, opts ...grpc.CallOption) (*SubmitWorkflowResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SubmitWorkflowResponse)
+	err := c.cc.Invoke(ctx, OperatorService_SubmitWorkflow_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) ShowWorkflow(ctx context.Context, in *ShowWorkflowRequest, opts ...grpc.CallOption) (*ShowWorkflowResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ShowWorkflowResponse)
+	err := c.cc.Invoke(ctx, OperatorService_ShowWorkflow_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) WatchWorkflow(ctx context.Context, in *WatchWorkflowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchWorkflowResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &OperatorService_ServiceDesc.Streams[3], OperatorService_WatchWorkflow_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchWorkflowRequest, WatchWorkflowResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type OperatorService_WatchWorkflowClient = grpc.ServerStreamingClient[WatchWorkflowResponse]
+
 func (c *operatorServiceClient) ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListNodesResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &OperatorService_ServiceDesc.Streams[3], OperatorService_ListNodes_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &OperatorService_ServiceDesc.Streams[4], OperatorService_ListNodes_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -332,10 +392,17 @@ type OperatorServiceServer interface {
 	// ShowJob sends the job as it stands, then all its nodes by ID.
 	ShowJob(*ShowJobRequest, grpc.ServerStreamingServer[ShowJobResponse]) error
 	ListJobs(context.Context, *ListJobsRequest) (*ListJobsResponse, error)
-	// SteerJob cancels, pauses or resumes a job.
+	// SteerJob cancels, pauses or resumes a job or a workflow.
 	SteerJob(context.Context, *SteerJobRequest) (*SteerJobResponse, error)
 	// ChooseRollback says which earlier apply a rollback would repeat. It changes nothing.
 	ChooseRollback(context.Context, *ChooseRollbackRequest) (*ChooseRollbackResponse, error)
+	// PreviewWorkflow compiles a workflow and resolves its targets as they are now. It changes nothing.
+	PreviewWorkflow(context.Context, *PreviewWorkflowRequest) (*PreviewWorkflowResponse, error)
+	SubmitWorkflow(context.Context, *SubmitWorkflowRequest) (*SubmitWorkflowResponse, error)
+	// ShowWorkflow fails with the code NO_JOB if there is no such workflow.
+	ShowWorkflow(context.Context, *ShowWorkflowRequest) (*ShowWorkflowResponse, error)
+	// WatchWorkflow sends the whole workflow, and again as it changes, until it has finished.
+	WatchWorkflow(*WatchWorkflowRequest, grpc.ServerStreamingServer[WatchWorkflowResponse]) error
 	ListNodes(*ListNodesRequest, grpc.ServerStreamingServer[ListNodesResponse]) error
 	GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error)
 	SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error)
@@ -389,6 +456,18 @@ func (UnimplementedOperatorServiceServer) SteerJob(context.Context, *SteerJobReq
 }
 func (UnimplementedOperatorServiceServer) ChooseRollback(context.Context, *ChooseRollbackRequest) (*ChooseRollbackResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ChooseRollback not implemented")
+}
+func (UnimplementedOperatorServiceServer) PreviewWorkflow(context.Context, *PreviewWorkflowRequest) (*PreviewWorkflowResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PreviewWorkflow not implemented")
+}
+func (UnimplementedOperatorServiceServer) SubmitWorkflow(context.Context, *SubmitWorkflowRequest) (*SubmitWorkflowResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SubmitWorkflow not implemented")
+}
+func (UnimplementedOperatorServiceServer) ShowWorkflow(context.Context, *ShowWorkflowRequest) (*ShowWorkflowResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ShowWorkflow not implemented")
+}
+func (UnimplementedOperatorServiceServer) WatchWorkflow(*WatchWorkflowRequest, grpc.ServerStreamingServer[WatchWorkflowResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchWorkflow not implemented")
 }
 func (UnimplementedOperatorServiceServer) ListNodes(*ListNodesRequest, grpc.ServerStreamingServer[ListNodesResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListNodes not implemented")
@@ -611,6 +690,71 @@ func _OperatorService_ChooseRollback_Handler(srv interface{}, ctx context.Contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_PreviewWorkflow_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PreviewWorkflowRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).PreviewWorkflow(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_PreviewWorkflow_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).PreviewWorkflow(ctx, req.(*PreviewWorkflowRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_SubmitWorkflow_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SubmitWorkflowRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).SubmitWorkflow(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_SubmitWorkflow_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).SubmitWorkflow(ctx, req.(*SubmitWorkflowRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_ShowWorkflow_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ShowWorkflowRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).ShowWorkflow(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_ShowWorkflow_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).ShowWorkflow(ctx, req.(*ShowWorkflowRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_WatchWorkflow_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchWorkflowRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(OperatorServiceServer).WatchWorkflow(m, &grpc.GenericServerStream[WatchWorkflowRequest, WatchWorkflowResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type OperatorService_WatchWorkflowServer = grpc.ServerStreamingServer[WatchWorkflowResponse]
+
 func _OperatorService_ListNodes_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ListNodesRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -806,6 +950,18 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _OperatorService_ChooseRollback_Handler,
 		},
 		{
+			MethodName: "PreviewWorkflow",
+			Handler:    _OperatorService_PreviewWorkflow_Handler,
+		},
+		{
+			MethodName: "SubmitWorkflow",
+			Handler:    _OperatorService_SubmitWorkflow_Handler,
+		},
+		{
+			MethodName: "ShowWorkflow",
+			Handler:    _OperatorService_ShowWorkflow_Handler,
+		},
+		{
 			MethodName: "GetNode",
 			Handler:    _OperatorService_GetNode_Handler,
 		},
@@ -852,6 +1008,11 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ShowJob",
 			Handler:       _OperatorService_ShowJob_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchWorkflow",
+			Handler:       _OperatorService_WatchWorkflow_Handler,
 			ServerStreams: true,
 		},
 		{

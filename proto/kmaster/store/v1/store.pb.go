@@ -117,6 +117,9 @@ type Command struct {
 	//	*Command_RaiseVersion
 	//	*Command_AddEvents
 	//	*Command_RebootTask
+	//	*Command_SubmitWorkflow
+	//	*Command_EndStep
+	//	*Command_WorkflowTimeUp
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -448,6 +451,33 @@ func (x *Command) GetRebootTask() *RebootTask {
 	return nil
 }
 
+func (x *Command) GetSubmitWorkflow() *SubmitWorkflow {
+	if x != nil {
+		if x, ok := x.Change.(*Command_SubmitWorkflow); ok {
+			return x.SubmitWorkflow
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetEndStep() *EndStep {
+	if x != nil {
+		if x, ok := x.Change.(*Command_EndStep); ok {
+			return x.EndStep
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetWorkflowTimeUp() *WorkflowTimeUp {
+	if x != nil {
+		if x, ok := x.Change.(*Command_WorkflowTimeUp); ok {
+			return x.WorkflowTimeUp
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -568,6 +598,18 @@ type Command_RebootTask struct {
 	RebootTask *RebootTask `protobuf:"bytes,32,opt,name=reboot_task,json=rebootTask,proto3,oneof"`
 }
 
+type Command_SubmitWorkflow struct {
+	SubmitWorkflow *SubmitWorkflow `protobuf:"bytes,33,opt,name=submit_workflow,json=submitWorkflow,proto3,oneof"`
+}
+
+type Command_EndStep struct {
+	EndStep *EndStep `protobuf:"bytes,34,opt,name=end_step,json=endStep,proto3,oneof"`
+}
+
+type Command_WorkflowTimeUp struct {
+	WorkflowTimeUp *WorkflowTimeUp `protobuf:"bytes,35,opt,name=workflow_time_up,json=workflowTimeUp,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -625,6 +667,12 @@ func (*Command_RaiseVersion) isCommand_Change() {}
 func (*Command_AddEvents) isCommand_Change() {}
 
 func (*Command_RebootTask) isCommand_Change() {}
+
+func (*Command_SubmitWorkflow) isCommand_Change() {}
+
+func (*Command_EndStep) isCommand_Change() {}
+
+func (*Command_WorkflowTimeUp) isCommand_Change() {}
 
 // RaiseVersion puts a cluster version in force, which every master of that edition of the roster has.
 type RaiseVersion struct {
@@ -1746,8 +1794,10 @@ type Job struct {
 	Destinations []*Destination `protobuf:"bytes,19,rep,name=destinations,proto3" json:"destinations,omitempty"`
 	// It applies only certificates and what reacts to them.
 	CertificatesOnly bool `protobuf:"varint,20,opt,name=certificates_only,json=certificatesOnly,proto3" json:"certificates_only,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Set if it is a step of a workflow.
+	Step          *StepRef `protobuf:"bytes,21,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -1920,6 +1970,83 @@ func (x *Job) GetCertificatesOnly() bool {
 	return false
 }
 
+func (x *Job) GetStep() *StepRef {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+// StepRef names a step of a workflow.
+type StepRef struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Workflow string                 `protobuf:"bytes,1,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	Position int32                  `protobuf:"varint,2,opt,name=position,proto3" json:"position,omitempty"`
+	// The state machine fills in the step's ID, and the trigger that started the workflow.
+	Id            string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	Trigger       string `protobuf:"bytes,4,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StepRef) Reset() {
+	*x = StepRef{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StepRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StepRef) ProtoMessage() {}
+
+func (x *StepRef) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StepRef.ProtoReflect.Descriptor instead.
+func (*StepRef) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *StepRef) GetWorkflow() string {
+	if x != nil {
+		return x.Workflow
+	}
+	return ""
+}
+
+func (x *StepRef) GetPosition() int32 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *StepRef) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *StepRef) GetTrigger() string {
+	if x != nil {
+		return x.Trigger
+	}
+	return ""
+}
+
 // Task is one node's part in one job.
 type Task struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1959,7 +2086,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2098,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2111,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Task) GetJob() string {
@@ -2133,7 +2260,7 @@ type DetailRef struct {
 
 func (x *DetailRef) Reset() {
 	*x = DetailRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2145,7 +2272,7 @@ func (x *DetailRef) String() string {
 func (*DetailRef) ProtoMessage() {}
 
 func (x *DetailRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2158,7 +2285,7 @@ func (x *DetailRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetailRef.ProtoReflect.Descriptor instead.
 func (*DetailRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DetailRef) GetPack() string {
@@ -2212,6 +2339,7 @@ type Record struct {
 	//	*Record_Audit
 	//	*Record_RevisionUse
 	//	*Record_PruneState
+	//	*Record_Workflow
 	//	*Record_Events
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
@@ -2220,7 +2348,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2232,7 +2360,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2245,7 +2373,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Record) GetItem() isRecord_Item {
@@ -2417,6 +2545,15 @@ func (x *Record) GetPruneState() *PruneState {
 	return nil
 }
 
+func (x *Record) GetWorkflow() *WorkflowRecord {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Workflow); ok {
+			return x.Workflow
+		}
+	}
+	return nil
+}
+
 func (x *Record) GetEvents() *EventLog {
 	if x != nil {
 		if x, ok := x.Item.(*Record_Events); ok {
@@ -2504,6 +2641,10 @@ type Record_PruneState struct {
 	PruneState *PruneState `protobuf:"bytes,18,opt,name=prune_state,json=pruneState,proto3,oneof"`
 }
 
+type Record_Workflow struct {
+	Workflow *WorkflowRecord `protobuf:"bytes,19,opt,name=workflow,proto3,oneof"`
+}
+
 type Record_Events struct {
 	Events *EventLog `protobuf:"bytes,25,opt,name=events,proto3,oneof"`
 }
@@ -2544,13 +2685,15 @@ func (*Record_RevisionUse) isRecord_Item() {}
 
 func (*Record_PruneState) isRecord_Item() {}
 
+func (*Record_Workflow) isRecord_Item() {}
+
 func (*Record_Events) isRecord_Item() {}
 
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xe8\x0f\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xf7\x11\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2598,7 +2741,13 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
 	"add_events\x18- \x01(\v2\x1b.kmaster.store.v1.AddEventsB\x18ړ\x19\x14\b\x02\x12\x10sending an eventH\x00R\taddEvents\x12Z\n" +
 	"\vreboot_task\x18  \x01(\v2\x1c.kmaster.store.v1.RebootTaskB\x19ړ\x19\x15\b\x02\x12\x11a reboot in a jobH\x00R\n" +
-	"rebootTaskB\b\n" +
+	"rebootTask\x12_\n" +
+	"\x0fsubmit_workflow\x18! \x01(\v2 .kmaster.store.v1.SubmitWorkflowB\x12ړ\x19\x0e\b\x02\x12\n" +
+	"a workflowH\x00R\x0esubmitWorkflow\x12J\n" +
+	"\bend_step\x18\" \x01(\v2\x19.kmaster.store.v1.EndStepB\x12ړ\x19\x0e\b\x02\x12\n" +
+	"a workflowH\x00R\aendStep\x12`\n" +
+	"\x10workflow_time_up\x18# \x01(\v2 .kmaster.store.v1.WorkflowTimeUpB\x12ړ\x19\x0e\b\x02\x12\n" +
+	"a workflowH\x00R\x0eworkflowTimeUpB\b\n" +
 	"\x06change\"B\n" +
 	"\fRaiseVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
@@ -2688,7 +2837,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\"S\n" +
 	"\aRemoval\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12.\n" +
-	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xf2\x06\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xb5\a\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x1d\n" +
@@ -2712,7 +2861,14 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\rstages_unread\x18\x11 \x01(\bR\fstagesUnread\x12\x1c\n" +
 	"\x05error\x18\x12 \x01(\tB\x06ړ\x19\x02\b\x02R\x05error\x12l\n" +
 	"\fdestinations\x18\x13 \x03(\v2\x1d.kmaster.store.v1.DestinationB)ړ\x19%\b\x02\x12!a rollback that names no revisionR\fdestinations\x123\n" +
-	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\"\xc6\x05\n" +
+	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\x12A\n" +
+	"\x04step\x18\x15 \x01(\v2\x19.kmaster.store.v1.StepRefB\x12ړ\x19\x0e\b\x02\x12\n" +
+	"a workflowR\x04step\"k\n" +
+	"\aStepRef\x12\x1a\n" +
+	"\bworkflow\x18\x01 \x01(\tR\bworkflow\x12\x1a\n" +
+	"\bposition\x18\x02 \x01(\x05R\bposition\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\x12\x18\n" +
+	"\atrigger\x18\x04 \x01(\tR\atrigger\"\xc6\x05\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -2738,7 +2894,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xe1\a\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xa9\b\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2759,7 +2915,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05audit\x18\x10 \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
 	"\frevision_use\x18\x11 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12?\n" +
 	"\vprune_state\x18\x12 \x01(\v2\x1c.kmaster.store.v1.PruneStateH\x00R\n" +
-	"pruneState\x12<\n" +
+	"pruneState\x12F\n" +
+	"\bworkflow\x18\x13 \x01(\v2 .kmaster.store.v1.WorkflowRecordB\x06ړ\x19\x02\b\x02H\x00R\bworkflow\x12<\n" +
 	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06eventsB\x06\n" +
 	"\x04item*\x84\x01\n" +
 	"\fAutomaticJob\x12\x1d\n" +
@@ -2781,7 +2938,7 @@ func file_kmaster_store_v1_store_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_store_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(AutomaticJob)(0),             // 0: kmaster.store.v1.AutomaticJob
 	(*Command)(nil),               // 1: kmaster.store.v1.Command
@@ -2801,134 +2958,144 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*Attempt)(nil),               // 15: kmaster.store.v1.Attempt
 	(*Removal)(nil),               // 16: kmaster.store.v1.Removal
 	(*Job)(nil),                   // 17: kmaster.store.v1.Job
-	(*Task)(nil),                  // 18: kmaster.store.v1.Task
-	(*DetailRef)(nil),             // 19: kmaster.store.v1.DetailRef
-	(*Record)(nil),                // 20: kmaster.store.v1.Record
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*v1.CreateTokenRequest)(nil), // 22: kmaster.v1.CreateTokenRequest
-	(*v1.RevokeTokenRequest)(nil), // 23: kmaster.v1.RevokeTokenRequest
-	(*v1.SetNodeRequest)(nil),     // 24: kmaster.v1.SetNodeRequest
-	(*v1.RemoveNodeRequest)(nil),  // 25: kmaster.v1.RemoveNodeRequest
-	(*v1.Revision)(nil),           // 26: kmaster.v1.Revision
-	(*JoinMaster)(nil),            // 27: kmaster.store.v1.JoinMaster
-	(*ChangeMaster)(nil),          // 28: kmaster.store.v1.ChangeMaster
-	(*User)(nil),                  // 29: kmaster.store.v1.User
-	(*v1.SetUserRequest)(nil),     // 30: kmaster.v1.SetUserRequest
-	(*ExtendUser)(nil),            // 31: kmaster.store.v1.ExtendUser
-	(*RemoveUser)(nil),            // 32: kmaster.store.v1.RemoveUser
-	(*AuditEvent)(nil),            // 33: kmaster.store.v1.AuditEvent
-	(*Prune)(nil),                 // 34: kmaster.store.v1.Prune
-	(*CancelJob)(nil),             // 35: kmaster.store.v1.CancelJob
-	(*Restore)(nil),               // 36: kmaster.store.v1.Restore
-	(*v1.SteerJobRequest)(nil),    // 37: kmaster.v1.SteerJobRequest
-	(*TimeUp)(nil),                // 38: kmaster.store.v1.TimeUp
-	(*AddEvents)(nil),             // 39: kmaster.store.v1.AddEvents
-	(*RebootTask)(nil),            // 40: kmaster.store.v1.RebootTask
-	(*Stage)(nil),                 // 41: kmaster.store.v1.Stage
-	(*v1.Token)(nil),              // 42: kmaster.v1.Token
-	(*Desired)(nil),               // 43: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 44: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 45: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 46: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 47: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 48: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 49: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 50: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 51: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 52: kmaster.store.v1.UndoStep
-	(*Reboot)(nil),                // 53: kmaster.store.v1.Reboot
-	(*Roster)(nil),                // 54: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 55: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 56: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 57: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 58: kmaster.store.v1.PruneState
-	(*EventLog)(nil),              // 59: kmaster.store.v1.EventLog
+	(*StepRef)(nil),               // 18: kmaster.store.v1.StepRef
+	(*Task)(nil),                  // 19: kmaster.store.v1.Task
+	(*DetailRef)(nil),             // 20: kmaster.store.v1.DetailRef
+	(*Record)(nil),                // 21: kmaster.store.v1.Record
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*v1.CreateTokenRequest)(nil), // 23: kmaster.v1.CreateTokenRequest
+	(*v1.RevokeTokenRequest)(nil), // 24: kmaster.v1.RevokeTokenRequest
+	(*v1.SetNodeRequest)(nil),     // 25: kmaster.v1.SetNodeRequest
+	(*v1.RemoveNodeRequest)(nil),  // 26: kmaster.v1.RemoveNodeRequest
+	(*v1.Revision)(nil),           // 27: kmaster.v1.Revision
+	(*JoinMaster)(nil),            // 28: kmaster.store.v1.JoinMaster
+	(*ChangeMaster)(nil),          // 29: kmaster.store.v1.ChangeMaster
+	(*User)(nil),                  // 30: kmaster.store.v1.User
+	(*v1.SetUserRequest)(nil),     // 31: kmaster.v1.SetUserRequest
+	(*ExtendUser)(nil),            // 32: kmaster.store.v1.ExtendUser
+	(*RemoveUser)(nil),            // 33: kmaster.store.v1.RemoveUser
+	(*AuditEvent)(nil),            // 34: kmaster.store.v1.AuditEvent
+	(*Prune)(nil),                 // 35: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 36: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 37: kmaster.store.v1.Restore
+	(*v1.SteerJobRequest)(nil),    // 38: kmaster.v1.SteerJobRequest
+	(*TimeUp)(nil),                // 39: kmaster.store.v1.TimeUp
+	(*AddEvents)(nil),             // 40: kmaster.store.v1.AddEvents
+	(*RebootTask)(nil),            // 41: kmaster.store.v1.RebootTask
+	(*SubmitWorkflow)(nil),        // 42: kmaster.store.v1.SubmitWorkflow
+	(*EndStep)(nil),               // 43: kmaster.store.v1.EndStep
+	(*WorkflowTimeUp)(nil),        // 44: kmaster.store.v1.WorkflowTimeUp
+	(*Stage)(nil),                 // 45: kmaster.store.v1.Stage
+	(*v1.Token)(nil),              // 46: kmaster.v1.Token
+	(*Desired)(nil),               // 47: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 48: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 49: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 50: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 51: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 52: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 53: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 54: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 55: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 56: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 57: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 58: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 59: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 60: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 61: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 62: kmaster.store.v1.PruneState
+	(*WorkflowRecord)(nil),        // 63: kmaster.store.v1.WorkflowRecord
+	(*EventLog)(nil),              // 64: kmaster.store.v1.EventLog
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
-	21, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
+	22, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
 	11, // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
-	22, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
-	23, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
+	23, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
+	24, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
 	3,  // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
 	6,  // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
-	24, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
-	25, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
-	26, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
+	25, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
+	26, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
+	27, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
 	7,  // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
 	8,  // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
 	10, // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
 	12, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
 	4,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
 	5,  // 14: kmaster.store.v1.Command.submit_automatic_job:type_name -> kmaster.store.v1.SubmitAutomaticJob
-	27, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
-	28, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
-	29, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
-	30, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
-	31, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
-	32, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	33, // 21: kmaster.store.v1.Command.audit_event:type_name -> kmaster.store.v1.AuditEvent
-	34, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	35, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	36, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	37, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
-	38, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
+	28, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
+	29, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
+	30, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	31, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	32, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	33, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	34, // 21: kmaster.store.v1.Command.audit_event:type_name -> kmaster.store.v1.AuditEvent
+	35, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	36, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	37, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	38, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
+	39, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
 	2,  // 27: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
-	39, // 28: kmaster.store.v1.Command.add_events:type_name -> kmaster.store.v1.AddEvents
-	40, // 29: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
-	0,  // 30: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	41, // 31: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	17, // 32: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	41, // 33: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,  // 34: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	18, // 35: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	42, // 36: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	21, // 37: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	43, // 38: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	15, // 39: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	44, // 40: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 41: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	43, // 42: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	43, // 43: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	45, // 44: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	46, // 45: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	47, // 46: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	21, // 47: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	48, // 48: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	21, // 49: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 50: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 51: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	49, // 52: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	21, // 53: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	21, // 54: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	50, // 55: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	51, // 56: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	19, // 57: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	44, // 58: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	21, // 59: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	52, // 60: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	43, // 61: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	53, // 62: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
-	11, // 63: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	43, // 64: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	13, // 65: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	14, // 66: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	16, // 67: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	26, // 68: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 69: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	18, // 70: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12, // 71: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	54, // 72: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	29, // 73: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	55, // 74: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	56, // 75: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	57, // 76: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	58, // 77: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	59, // 78: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
-	79, // [79:79] is the sub-list for method output_type
-	79, // [79:79] is the sub-list for method input_type
-	79, // [79:79] is the sub-list for extension type_name
-	79, // [79:79] is the sub-list for extension extendee
-	0,  // [0:79] is the sub-list for field type_name
+	40, // 28: kmaster.store.v1.Command.add_events:type_name -> kmaster.store.v1.AddEvents
+	41, // 29: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
+	42, // 30: kmaster.store.v1.Command.submit_workflow:type_name -> kmaster.store.v1.SubmitWorkflow
+	43, // 31: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
+	44, // 32: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
+	0,  // 33: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	45, // 34: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	17, // 35: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	45, // 36: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,  // 37: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	19, // 38: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	46, // 39: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	22, // 40: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	47, // 41: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	15, // 42: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	48, // 43: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 44: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	47, // 45: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	47, // 46: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	49, // 47: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	50, // 48: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	51, // 49: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	22, // 50: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	52, // 51: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	22, // 52: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	22, // 53: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 54: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	53, // 55: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	22, // 56: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	22, // 57: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	54, // 58: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	18, // 59: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
+	55, // 60: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	20, // 61: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	48, // 62: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 63: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	56, // 64: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	47, // 65: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	57, // 66: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	11, // 67: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	47, // 68: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	13, // 69: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	14, // 70: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	16, // 71: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	27, // 72: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 73: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	19, // 74: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12, // 75: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	58, // 76: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	30, // 77: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	59, // 78: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	60, // 79: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	61, // 80: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	62, // 81: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	63, // 82: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
+	64, // 83: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
+	84, // [84:84] is the sub-list for method output_type
+	84, // [84:84] is the sub-list for method input_type
+	84, // [84:84] is the sub-list for extension type_name
+	84, // [84:84] is the sub-list for extension extendee
+	0,  // [0:84] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -2943,6 +3110,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
+	file_kmaster_store_v1_workflow_record_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_SetAuthority)(nil),
 		(*Command_CreateToken)(nil),
@@ -2973,8 +3141,11 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_RaiseVersion)(nil),
 		(*Command_AddEvents)(nil),
 		(*Command_RebootTask)(nil),
+		(*Command_SubmitWorkflow)(nil),
+		(*Command_EndStep)(nil),
+		(*Command_WorkflowTimeUp)(nil),
 	}
-	file_kmaster_store_v1_store_proto_msgTypes[19].OneofWrappers = []any{
+	file_kmaster_store_v1_store_proto_msgTypes[20].OneofWrappers = []any{
 		(*Record_Version)(nil),
 		(*Record_Authority)(nil),
 		(*Record_FleetDefault)(nil),
@@ -2993,6 +3164,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_Audit)(nil),
 		(*Record_RevisionUse)(nil),
 		(*Record_PruneState)(nil),
+		(*Record_Workflow)(nil),
 		(*Record_Events)(nil),
 	}
 	type x struct{}
@@ -3001,7 +3173,7 @@ func file_kmaster_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_store_proto_rawDesc), len(file_kmaster_store_v1_store_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
