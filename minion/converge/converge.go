@@ -43,6 +43,11 @@ type Job struct {
 	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
 
+	// Compile, if set, gives the states in place of the SLS files.
+	Compile func(context.Context, *render.Renderer) ([]*sls.Chunk, error)
+	// OwnStates are state functions that only this run has.
+	OwnStates []state.Definition
+
 	Origin           hotfix.Origin   // who has asked for the apply
 	Undoable         string          // record what the apply replaces under this job ID, for Undo
 	Prune            bool            // remove the orphans that have not been modified
@@ -110,6 +115,9 @@ func runLocked(ctx context.Context, job Job) (_ Outcome, err error) {
 		job.Cache = render.NewCache()
 	}
 	job.catalog = modules.Catalog()
+	for i := range job.OwnStates {
+		job.catalog[job.OwnStates[i].Name] = &job.OwnStates[i]
+	}
 	if job.SavePlan || job.Plan != nil {
 		return runForPlan(ctx, job)
 	}

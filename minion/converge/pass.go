@@ -79,7 +79,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 
 	rendering := orphans.Rendering{Calls: recorder.JSON}
 	machine.RecordReads(&rendering.Reads)
-	chunks, err := sls.Compile(ctx, renderer, job.SLS)
+	chunks, err := job.compile(ctx, renderer)
 	machine.RecordReads(nil)
 	if err == nil && job.NeedsStates && len(chunks) == 0 {
 		err = errNoStates
@@ -110,6 +110,13 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		fixes.Succeeded()
 	}
 	return outcome, errors.Join(err, files.Close())
+}
+
+func (job Job) compile(ctx context.Context, renderer *render.Renderer) ([]*sls.Chunk, error) {
+	if job.Compile != nil {
+		return job.Compile(ctx, renderer)
+	}
+	return sls.Compile(ctx, renderer, job.SLS)
 }
 
 func (job Job) loadGrains() (*value.Dict, error) {

@@ -31,6 +31,7 @@ type AttachRequest struct {
 	//	*AttachRequest_Pong
 	//	*AttachRequest_Drift
 	//	*AttachRequest_Grains
+	//	*AttachRequest_Answer
 	Message       isAttachRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -118,6 +119,15 @@ func (x *AttachRequest) GetGrains() *GrainsAnswer {
 	return nil
 }
 
+func (x *AttachRequest) GetAnswer() *CallAnswer {
+	if x != nil {
+		if x, ok := x.Message.(*AttachRequest_Answer); ok {
+			return x.Answer
+		}
+	}
+	return nil
+}
+
 type isAttachRequest_Message interface {
 	isAttachRequest_Message()
 }
@@ -143,6 +153,10 @@ type AttachRequest_Grains struct {
 	Grains *GrainsAnswer `protobuf:"bytes,5,opt,name=grains,proto3,oneof"`
 }
 
+type AttachRequest_Answer struct {
+	Answer *CallAnswer `protobuf:"bytes,10,opt,name=answer,proto3,oneof"`
+}
+
 func (*AttachRequest_Hello) isAttachRequest_Message() {}
 
 func (*AttachRequest_Heartbeat) isAttachRequest_Message() {}
@@ -152,6 +166,62 @@ func (*AttachRequest_Pong) isAttachRequest_Message() {}
 func (*AttachRequest_Drift) isAttachRequest_Message() {}
 
 func (*AttachRequest_Grains) isAttachRequest_Message() {}
+
+func (*AttachRequest_Answer) isAttachRequest_Message() {}
+
+// CallAnswer is for a call that came with its offer.
+type CallAnswer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Unset if the node only says that it is at work.
+	Result        *Result `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallAnswer) Reset() {
+	*x = CallAnswer{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallAnswer) ProtoMessage() {}
+
+func (x *CallAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallAnswer.ProtoReflect.Descriptor instead.
+func (*CallAnswer) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CallAnswer) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *CallAnswer) GetResult() *Result {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
 
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -163,7 +233,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[1]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -175,7 +245,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[1]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -188,7 +258,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{1}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Hello) GetGrains() []byte {
@@ -209,7 +279,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[2]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -221,7 +291,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[2]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -234,7 +304,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{2}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Heartbeat) GetJob() string {
@@ -266,7 +336,7 @@ type AttachResponse struct {
 
 func (x *AttachResponse) Reset() {
 	*x = AttachResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[3]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +348,7 @@ func (x *AttachResponse) String() string {
 func (*AttachResponse) ProtoMessage() {}
 
 func (x *AttachResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[3]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +361,7 @@ func (x *AttachResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachResponse.ProtoReflect.Descriptor instead.
 func (*AttachResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *AttachResponse) GetMessage() isAttachResponse_Message {
@@ -378,7 +448,7 @@ type GrainsQuestion struct {
 
 func (x *GrainsQuestion) Reset() {
 	*x = GrainsQuestion{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -390,7 +460,7 @@ func (x *GrainsQuestion) String() string {
 func (*GrainsQuestion) ProtoMessage() {}
 
 func (x *GrainsQuestion) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[4]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -403,7 +473,7 @@ func (x *GrainsQuestion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsQuestion.ProtoReflect.Descriptor instead.
 func (*GrainsQuestion) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GrainsQuestion) GetNumber() uint64 {
@@ -434,7 +504,7 @@ type GrainsAnswer struct {
 
 func (x *GrainsAnswer) Reset() {
 	*x = GrainsAnswer{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -446,7 +516,7 @@ func (x *GrainsAnswer) String() string {
 func (*GrainsAnswer) ProtoMessage() {}
 
 func (x *GrainsAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -459,7 +529,7 @@ func (x *GrainsAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsAnswer.ProtoReflect.Descriptor instead.
 func (*GrainsAnswer) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GrainsAnswer) GetNumber() uint64 {
@@ -492,7 +562,7 @@ type MasterAddresses struct {
 
 func (x *MasterAddresses) Reset() {
 	*x = MasterAddresses{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +574,7 @@ func (x *MasterAddresses) String() string {
 func (*MasterAddresses) ProtoMessage() {}
 
 func (x *MasterAddresses) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +587,7 @@ func (x *MasterAddresses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterAddresses.ProtoReflect.Descriptor instead.
 func (*MasterAddresses) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MasterAddresses) GetAddresses() []string {
@@ -541,7 +611,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +623,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +636,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Welcome) GetProtocol() uint32 {
@@ -608,7 +678,7 @@ type LatestApply struct {
 
 func (x *LatestApply) Reset() {
 	*x = LatestApply{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +690,7 @@ func (x *LatestApply) String() string {
 func (*LatestApply) ProtoMessage() {}
 
 func (x *LatestApply) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +703,7 @@ func (x *LatestApply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatestApply.ProtoReflect.Descriptor instead.
 func (*LatestApply) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LatestApply) GetRevision() string {
@@ -656,14 +726,16 @@ type Offer struct {
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Ping  bool                   `protobuf:"varint,2,opt,name=ping,proto3" json:"ping,omitempty"`
 	// The job is offered again, to be undone.
-	Undo          bool `protobuf:"varint,3,opt,name=undo,proto3" json:"undo,omitempty"`
+	Undo bool `protobuf:"varint,3,opt,name=undo,proto3" json:"undo,omitempty"`
+	// A call that is answered on the stream, with no claim. It comes with no pillar and no tree.
+	Call          *CallAssignment `protobuf:"bytes,10,opt,name=call,proto3" json:"call,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +747,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +760,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Offer) GetJob() string {
@@ -712,6 +784,13 @@ func (x *Offer) GetUndo() bool {
 	return false
 }
 
+func (x *Offer) GetCall() *CallAssignment {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
 type ClaimRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -727,7 +806,7 @@ type ClaimRequest struct {
 
 func (x *ClaimRequest) Reset() {
 	*x = ClaimRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +818,7 @@ func (x *ClaimRequest) String() string {
 func (*ClaimRequest) ProtoMessage() {}
 
 func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +831,7 @@ func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimRequest.ProtoReflect.Descriptor instead.
 func (*ClaimRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ClaimRequest) GetJob() string {
@@ -793,6 +872,7 @@ type ClaimResponse struct {
 	//	*ClaimResponse_Exec
 	//	*ClaimResponse_Failure
 	//	*ClaimResponse_Undo
+	//	*ClaimResponse_Call
 	Work isClaimResponse_Work `protobuf_oneof:"work"`
 	// The least time between two reports of this job's progress. Regular heartbeats go on regardless.
 	ProgressPause *durationpb.Duration `protobuf:"bytes,5,opt,name=progress_pause,json=progressPause,proto3" json:"progress_pause,omitempty"`
@@ -802,7 +882,7 @@ type ClaimResponse struct {
 
 func (x *ClaimResponse) Reset() {
 	*x = ClaimResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +894,7 @@ func (x *ClaimResponse) String() string {
 func (*ClaimResponse) ProtoMessage() {}
 
 func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +907,7 @@ func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimResponse.ProtoReflect.Descriptor instead.
 func (*ClaimResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ClaimResponse) GetWork() isClaimResponse_Work {
@@ -873,6 +953,15 @@ func (x *ClaimResponse) GetUndo() *Undo {
 	return nil
 }
 
+func (x *ClaimResponse) GetCall() *CallAssignment {
+	if x != nil {
+		if x, ok := x.Work.(*ClaimResponse_Call); ok {
+			return x.Call
+		}
+	}
+	return nil
+}
+
 func (x *ClaimResponse) GetProgressPause() *durationpb.Duration {
 	if x != nil {
 		return x.ProgressPause
@@ -901,6 +990,10 @@ type ClaimResponse_Undo struct {
 	Undo *Undo `protobuf:"bytes,4,opt,name=undo,proto3,oneof"`
 }
 
+type ClaimResponse_Call struct {
+	Call *CallAssignment `protobuf:"bytes,10,opt,name=call,proto3,oneof"`
+}
+
 func (*ClaimResponse_Apply) isClaimResponse_Work() {}
 
 func (*ClaimResponse_Exec) isClaimResponse_Work() {}
@@ -908,6 +1001,8 @@ func (*ClaimResponse_Exec) isClaimResponse_Work() {}
 func (*ClaimResponse_Failure) isClaimResponse_Work() {}
 
 func (*ClaimResponse_Undo) isClaimResponse_Work() {}
+
+func (*ClaimResponse_Call) isClaimResponse_Work() {}
 
 // Undo tells a node to take back what it did in this job. It may be given more than once.
 type Undo struct {
@@ -918,7 +1013,7 @@ type Undo struct {
 
 func (x *Undo) Reset() {
 	*x = Undo{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1025,7 @@ func (x *Undo) String() string {
 func (*Undo) ProtoMessage() {}
 
 func (x *Undo) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1038,61 @@ func (x *Undo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undo.ProtoReflect.Descriptor instead.
 func (*Undo) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+}
+
+// CallAssignment is one node's share of a call.
+type CallAssignment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Call  *Call                  `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	// What the function sees. It names no SLS, and has no states if the call goes without a tree.
+	Inputs        *Assignment `protobuf:"bytes,2,opt,name=inputs,proto3" json:"inputs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallAssignment) Reset() {
+	*x = CallAssignment{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallAssignment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallAssignment) ProtoMessage() {}
+
+func (x *CallAssignment) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallAssignment.ProtoReflect.Descriptor instead.
+func (*CallAssignment) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *CallAssignment) GetCall() *Call {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *CallAssignment) GetInputs() *Assignment {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
 }
 
 // Assignment is one node's share of an apply.
@@ -990,7 +1139,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1151,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1164,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Assignment) GetStates() string {
@@ -1196,7 +1345,7 @@ type FetchBlobsRequest struct {
 
 func (x *FetchBlobsRequest) Reset() {
 	*x = FetchBlobsRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1357,7 @@ func (x *FetchBlobsRequest) String() string {
 func (*FetchBlobsRequest) ProtoMessage() {}
 
 func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1370,7 @@ func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FetchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FetchBlobsRequest) GetJob() string {
@@ -1247,7 +1396,7 @@ type FetchBlobsResponse struct {
 
 func (x *FetchBlobsResponse) Reset() {
 	*x = FetchBlobsResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1259,7 +1408,7 @@ func (x *FetchBlobsResponse) String() string {
 func (*FetchBlobsResponse) ProtoMessage() {}
 
 func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1272,7 +1421,7 @@ func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsResponse.ProtoReflect.Descriptor instead.
 func (*FetchBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
@@ -1298,7 +1447,7 @@ type QueryMineRequest struct {
 
 func (x *QueryMineRequest) Reset() {
 	*x = QueryMineRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1459,7 @@ func (x *QueryMineRequest) String() string {
 func (*QueryMineRequest) ProtoMessage() {}
 
 func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1472,7 @@ func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
 func (*QueryMineRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *QueryMineRequest) GetJob() string {
@@ -1385,7 +1534,7 @@ type QueryMineResponse struct {
 
 func (x *QueryMineResponse) Reset() {
 	*x = QueryMineResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1546,7 @@ func (x *QueryMineResponse) String() string {
 func (*QueryMineResponse) ProtoMessage() {}
 
 func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1559,7 @@ func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
 func (*QueryMineResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *QueryMineResponse) GetAnswer() []byte {
@@ -1430,7 +1579,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1591,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1604,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -1480,7 +1629,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1641,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1654,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{21}
 }
 
 type AnnounceRebootRequest struct {
@@ -1521,7 +1670,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1533,7 +1682,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1546,7 +1695,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AnnounceRebootRequest) GetJob() string {
@@ -1578,7 +1727,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1590,7 +1739,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1603,7 +1752,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{21}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{23}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -1617,7 +1766,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1778,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1791,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{22}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -1664,14 +1813,20 @@ var File_kmaster_v1_minion_proto protoreflect.FileDescriptor
 const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"\x17kmaster/v1/minion.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xff\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/drift.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xb9\x02\n" +
 	"\rAttachRequest\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.kmaster.v1.HelloH\x00R\x05hello\x125\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x15.kmaster.v1.HeartbeatH\x00R\theartbeat\x12\x14\n" +
 	"\x04pong\x18\x03 \x01(\tH\x00R\x04pong\x12/\n" +
 	"\x05drift\x18\x04 \x01(\v2\x17.kmaster.v1.DriftReportH\x00R\x05drift\x12:\n" +
-	"\x06grains\x18\x05 \x01(\v2\x18.kmaster.v1.GrainsAnswerB\x06ړ\x19\x02\b\x02H\x00R\x06grainsB\t\n" +
-	"\amessage\"\x1f\n" +
+	"\x06grains\x18\x05 \x01(\v2\x18.kmaster.v1.GrainsAnswerB\x06ړ\x19\x02\b\x02H\x00R\x06grains\x128\n" +
+	"\x06answer\x18\n" +
+	" \x01(\v2\x16.kmaster.v1.CallAnswerB\x06ړ\x19\x02\b\x02H\x00R\x06answerB\t\n" +
+	"\amessage\"J\n" +
+	"\n" +
+	"CallAnswer\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12*\n" +
+	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\"\x1f\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\"O\n" +
 	"\tHeartbeat\x12\x10\n" +
@@ -1701,24 +1856,33 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x06latest\x18\x04 \x01(\v2\x17.kmaster.v1.LatestApplyB\x06ړ\x19\x02\b\x02R\x06latest\"E\n" +
 	"\vLatestApply\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1a\n" +
-	"\bsequence\x18\x02 \x01(\x04R\bsequence\"A\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\"\x81\x01\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04ping\x18\x02 \x01(\bR\x04ping\x12\x12\n" +
-	"\x04undo\x18\x03 \x01(\bR\x04undo\"\x9f\x01\n" +
+	"\x04undo\x18\x03 \x01(\bR\x04undo\x12>\n" +
+	"\x04call\x18\n" +
+	" \x01(\v2\x1a.kmaster.v1.CallAssignmentB\x0eړ\x19\n" +
+	"\b\x02\x12\x06a callR\x04call\"\x9f\x01\n" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
 	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\x12M\n" +
-	"\fafter_reboot\x18\x04 \x01(\rB*ړ\x19&\b\x02\x12\"going on with a job after a rebootR\vafterReboot\"\x89\x02\n" +
+	"\fafter_reboot\x18\x04 \x01(\rB*ړ\x19&\b\x02\x12\"going on with a job after a rebootR\vafterReboot\"\xcb\x02\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
 	"\afailure\x18\x03 \x01(\v2\x12.kmaster.v1.ResultH\x00R\afailure\x12&\n" +
 	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undo\x12@\n" +
+	"\x04call\x18\n" +
+	" \x01(\v2\x1a.kmaster.v1.CallAssignmentB\x0eړ\x19\n" +
+	"\b\x02\x12\x06a callH\x00R\x04call\x12@\n" +
 	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPauseB\x06\n" +
 	"\x04work\"\x06\n" +
-	"\x04Undo\"\xde\a\n" +
+	"\x04Undo\"f\n" +
+	"\x0eCallAssignment\x12$\n" +
+	"\x04call\x18\x01 \x01(\v2\x10.kmaster.v1.CallR\x04call\x12.\n" +
+	"\x06inputs\x18\x02 \x01(\v2\x16.kmaster.v1.AssignmentR\x06inputs\"\xde\a\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x10\n" +
@@ -1800,99 +1964,108 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
-	(*Hello)(nil),                  // 1: kmaster.v1.Hello
-	(*Heartbeat)(nil),              // 2: kmaster.v1.Heartbeat
-	(*AttachResponse)(nil),         // 3: kmaster.v1.AttachResponse
-	(*GrainsQuestion)(nil),         // 4: kmaster.v1.GrainsQuestion
-	(*GrainsAnswer)(nil),           // 5: kmaster.v1.GrainsAnswer
-	(*MasterAddresses)(nil),        // 6: kmaster.v1.MasterAddresses
-	(*Welcome)(nil),                // 7: kmaster.v1.Welcome
-	(*LatestApply)(nil),            // 8: kmaster.v1.LatestApply
-	(*Offer)(nil),                  // 9: kmaster.v1.Offer
-	(*ClaimRequest)(nil),           // 10: kmaster.v1.ClaimRequest
-	(*ClaimResponse)(nil),          // 11: kmaster.v1.ClaimResponse
-	(*Undo)(nil),                   // 12: kmaster.v1.Undo
-	(*Assignment)(nil),             // 13: kmaster.v1.Assignment
-	(*FetchBlobsRequest)(nil),      // 14: kmaster.v1.FetchBlobsRequest
-	(*FetchBlobsResponse)(nil),     // 15: kmaster.v1.FetchBlobsResponse
-	(*QueryMineRequest)(nil),       // 16: kmaster.v1.QueryMineRequest
-	(*QueryMineResponse)(nil),      // 17: kmaster.v1.QueryMineResponse
-	(*ReportRequest)(nil),          // 18: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 19: kmaster.v1.ReportResponse
-	(*AnnounceRebootRequest)(nil),  // 20: kmaster.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil), // 21: kmaster.v1.AnnounceRebootResponse
-	(*KeptResult)(nil),             // 22: kmaster.v1.KeptResult
-	(*DriftReport)(nil),            // 23: kmaster.v1.DriftReport
-	(*Progress)(nil),               // 24: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 25: google.protobuf.Duration
-	(*Exec)(nil),                   // 26: kmaster.v1.Exec
-	(*Result)(nil),                 // 27: kmaster.v1.Result
-	(*Value)(nil),                  // 28: kmaster.v1.Value
-	(*Entitlements)(nil),           // 29: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 30: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 31: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 32: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 33: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 34: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 35: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 36: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 37: kmaster.v1.FetchSharedKeyResponse
+	(*CallAnswer)(nil),             // 1: kmaster.v1.CallAnswer
+	(*Hello)(nil),                  // 2: kmaster.v1.Hello
+	(*Heartbeat)(nil),              // 3: kmaster.v1.Heartbeat
+	(*AttachResponse)(nil),         // 4: kmaster.v1.AttachResponse
+	(*GrainsQuestion)(nil),         // 5: kmaster.v1.GrainsQuestion
+	(*GrainsAnswer)(nil),           // 6: kmaster.v1.GrainsAnswer
+	(*MasterAddresses)(nil),        // 7: kmaster.v1.MasterAddresses
+	(*Welcome)(nil),                // 8: kmaster.v1.Welcome
+	(*LatestApply)(nil),            // 9: kmaster.v1.LatestApply
+	(*Offer)(nil),                  // 10: kmaster.v1.Offer
+	(*ClaimRequest)(nil),           // 11: kmaster.v1.ClaimRequest
+	(*ClaimResponse)(nil),          // 12: kmaster.v1.ClaimResponse
+	(*Undo)(nil),                   // 13: kmaster.v1.Undo
+	(*CallAssignment)(nil),         // 14: kmaster.v1.CallAssignment
+	(*Assignment)(nil),             // 15: kmaster.v1.Assignment
+	(*FetchBlobsRequest)(nil),      // 16: kmaster.v1.FetchBlobsRequest
+	(*FetchBlobsResponse)(nil),     // 17: kmaster.v1.FetchBlobsResponse
+	(*QueryMineRequest)(nil),       // 18: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 19: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 20: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 21: kmaster.v1.ReportResponse
+	(*AnnounceRebootRequest)(nil),  // 22: kmaster.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil), // 23: kmaster.v1.AnnounceRebootResponse
+	(*KeptResult)(nil),             // 24: kmaster.v1.KeptResult
+	(*DriftReport)(nil),            // 25: kmaster.v1.DriftReport
+	(*Result)(nil),                 // 26: kmaster.v1.Result
+	(*Progress)(nil),               // 27: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),    // 28: google.protobuf.Duration
+	(*Exec)(nil),                   // 29: kmaster.v1.Exec
+	(*Call)(nil),                   // 30: kmaster.v1.Call
+	(*Value)(nil),                  // 31: kmaster.v1.Value
+	(*Entitlements)(nil),           // 32: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 33: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 34: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 35: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 36: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 37: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 38: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 39: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 40: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
-	1,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
-	2,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	23, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
-	5,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
-	24, // 4: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
-	7,  // 5: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
-	9,  // 6: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
-	6,  // 7: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
-	4,  // 8: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
-	25, // 9: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
-	6,  // 10: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
-	8,  // 11: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
-	13, // 12: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	26, // 13: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	27, // 14: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
-	12, // 15: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	25, // 16: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	25, // 17: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	28, // 18: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	29, // 19: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	25, // 20: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	27, // 21: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	30, // 22: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	31, // 23: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	28, // 24: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	27, // 25: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	25, // 26: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
-	27, // 27: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 28: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	10, // 29: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	14, // 30: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	16, // 31: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	18, // 32: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	20, // 33: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
-	32, // 34: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	33, // 35: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	34, // 36: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	3,  // 37: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	11, // 38: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	15, // 39: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	17, // 40: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	19, // 41: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	21, // 42: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
-	35, // 43: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	36, // 44: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	37, // 45: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	37, // [37:46] is the sub-list for method output_type
-	28, // [28:37] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	2,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
+	3,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
+	25, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
+	6,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
+	1,  // 4: kmaster.v1.AttachRequest.answer:type_name -> kmaster.v1.CallAnswer
+	26, // 5: kmaster.v1.CallAnswer.result:type_name -> kmaster.v1.Result
+	27, // 6: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	8,  // 7: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
+	10, // 8: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
+	7,  // 9: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
+	5,  // 10: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
+	28, // 11: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	7,  // 12: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
+	9,  // 13: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
+	14, // 14: kmaster.v1.Offer.call:type_name -> kmaster.v1.CallAssignment
+	15, // 15: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	29, // 16: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	26, // 17: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	13, // 18: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
+	14, // 19: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
+	28, // 20: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	30, // 21: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
+	15, // 22: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
+	28, // 23: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	31, // 24: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	32, // 25: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	28, // 26: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	26, // 27: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	33, // 28: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	34, // 29: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	31, // 30: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	26, // 31: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	28, // 32: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
+	26, // 33: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 34: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	11, // 35: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	16, // 36: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	18, // 37: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	20, // 38: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	22, // 39: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
+	35, // 40: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	36, // 41: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	37, // 42: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	4,  // 43: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	12, // 44: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	17, // 45: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	19, // 46: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	21, // 47: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	23, // 48: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
+	38, // 49: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	39, // 50: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	40, // 51: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	43, // [43:52] is the sub-list for method output_type
+	34, // [34:43] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -1912,18 +2085,20 @@ func file_kmaster_v1_minion_proto_init() {
 		(*AttachRequest_Pong)(nil),
 		(*AttachRequest_Drift)(nil),
 		(*AttachRequest_Grains)(nil),
+		(*AttachRequest_Answer)(nil),
 	}
-	file_kmaster_v1_minion_proto_msgTypes[3].OneofWrappers = []any{
+	file_kmaster_v1_minion_proto_msgTypes[4].OneofWrappers = []any{
 		(*AttachResponse_Welcome)(nil),
 		(*AttachResponse_Offer)(nil),
 		(*AttachResponse_Masters)(nil),
 		(*AttachResponse_AskGrains)(nil),
 	}
-	file_kmaster_v1_minion_proto_msgTypes[11].OneofWrappers = []any{
+	file_kmaster_v1_minion_proto_msgTypes[12].OneofWrappers = []any{
 		(*ClaimResponse_Apply)(nil),
 		(*ClaimResponse_Exec)(nil),
 		(*ClaimResponse_Failure)(nil),
 		(*ClaimResponse_Undo)(nil),
+		(*ClaimResponse_Call)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1931,7 +2106,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
