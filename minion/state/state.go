@@ -95,7 +95,12 @@ type Env struct {
 	RequiredBy iter.Seq[*sls.Chunk]
 	// Publishes is set if the state says show_changes: True, which shows the text of a private file to everyone.
 	Publishes bool
+	// Conditions is what else decides whether the state acts.
+	Conditions Conditions
+	// MayReboot says why the run cannot reboot the node. It is nil if nothing would heed Reboot.
+	MayReboot func() error
 
+	reboot        *Reboot
 	renewal       time.Time
 	notes         []string
 	quoted        []string

@@ -103,6 +103,11 @@ var rules = map[string]rule{
 	pb.OperatorService_ChooseRollback_FullMethodName: {who: operators, limited: true},
 	pb.OperatorService_SubmitJob_FullMethodName:      {who: operators, limited: true},
 
+	pb.OperatorService_ShowWorkflow_FullMethodName:    {who: viewers, limited: true},
+	pb.OperatorService_WatchWorkflow_FullMethodName:   {who: viewers, limited: true},
+	pb.OperatorService_PreviewWorkflow_FullMethodName: {who: operators, limited: true},
+	pb.OperatorService_SubmitWorkflow_FullMethodName:  {who: operators, limited: true},
+
 	pb.BackupService_Backup_FullMethodName: {who: admins},
 
 	pb.OperatorService_SetNode_FullMethodName:      {who: admins},

@@ -15,9 +15,13 @@ func (c *change) emitStored(stored *storepb.StoredEvent) {
 	if c.version < 2 {
 		return
 	}
-	stored.Event.Time = c.now
+	e := stored.Event
+	e.Time = c.now
+	if j := c.jobs[e.Job]; j != nil && j.record.Step != nil {
+		e.Workflow, e.Step, e.Trigger = j.record.Step.Workflow, j.record.Step.Id, j.record.Step.Trigger
+	}
 	c.events.append(stored)
-	c.undelivered = append(c.undelivered, stored.Event)
+	c.undelivered = append(c.undelivered, e)
 }
 
 // deliverEvents gives each new event to the listeners, once and in order, along with those that they cause.
