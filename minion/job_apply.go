@@ -117,7 +117,7 @@ func (w *worker) prepareApply(ctx context.Context, master *masterClient, assignm
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, Grains: found.values, GrainsFile: w.GrainsFile, Pillar: pillar,
 		Root: w.Root, DataDir: w.DataDir, Self: w.ownUnit(), Timeout: assignment.StateTimeout.AsDuration(), Progress: w.queue.progress,
 		Origin: originOf(master.job, assignment), Prune: assignment.Prune, NeedsStates: assignment.NeedsStates, SavePlan: assignment.SavePlan,
-		Authority: &authority{master, pki.Entitlements{Entitlements: assignment.Entitlements}},
+		Authority: &authority{master, pki.Entitlements{Entitlements: assignment.Entitlements}}, Events: master.events(),
 	}
 	switch {
 	case assignment.DryRun:

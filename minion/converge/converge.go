@@ -56,9 +56,10 @@ type Job struct {
 	Plan             *savedplan.Plan // refuse the job unless these are still its changes
 	WantDependencies bool            // the caller reads Outcome.Dependencies
 
-	GrainsFile string          // overrides the grains that reload_grains collects; may be ""
-	Authority  state.Authority // nil without a master
-	Self       *systemd.Self   // nil unless the daemon runs in a unit
+	GrainsFile string            // overrides the grains that reload_grains collects; may be ""
+	Authority  state.Authority   // nil without a master
+	Events     state.EventSender // nil without a master
+	Self       *systemd.Self     // nil unless the daemon runs in a unit
 
 	catalog state.Catalog // the state functions of this run
 }

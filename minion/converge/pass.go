@@ -93,7 +93,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	tracker := &orphans.Tracker{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
 	options := engine.Options{
 		Mode: job.Mode, Only: job.Only, Functions: job.catalog, Calls: calls, Host: machine, Renderer: renderer, Journal: files.Journal,
-		Authority: job.Authority, Self: job.Self, LoadGrains: job.loadGrains, DataDir: store.Dir(job.DataDir), WholeTop: job.WholeTop,
+		Authority: job.Authority, Events: job.Events, Self: job.Self, LoadGrains: job.loadGrains, DataDir: store.Dir(job.DataDir), WholeTop: job.WholeTop,
 		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress,
 		Recorders: []engine.Recorder{fixes, tracker}, WantDependencies: tracker.Seek() || job.WantDependencies,
 	}

@@ -29,8 +29,9 @@ type options struct {
 	Umask    state.Mode    `arg:"umask" doc:"The umask for new files and for commands."`
 	LiveOnly bool          `arg:"live_only" doc:"Skip this state on a staged node."`
 
-	NotForGuards []string `arg:"cmd_opts_exclude" doc:"Which of cwd, runas, shell, env, prepend_path, umask, timeout and success_retcodes the commands of guards do not take from the state."`
-	ReloadGrains bool     `arg:"reload_grains" doc:"Collect the grains again afterwards, for the file templates and slots of later states."`
+	NotForGuards []string  `arg:"cmd_opts_exclude" doc:"Which of cwd, runas, shell, env, prepend_path, umask, timeout and success_retcodes the commands of guards do not take from the state."`
+	ReloadGrains bool      `arg:"reload_grains" doc:"Collect the grains again afterwards, for the file templates and slots of later states."`
+	FireEvent    fireEvent `arg:"fire_event" doc:"True, or the end of a tag: send the result to the master as an event."`
 	// DiffChoice reads this, since a faulty value counts too.
 	ShowChanges *bool `arg:"show_changes,show_diff" doc:"False hides the diff. True shows it to everyone, even that of a file which is not world-readable."`
 }

@@ -30,7 +30,6 @@ func TestUnknownArgumentsThatFail(t *testing.T) {
 		"$DIR/f: {file.managed: [source: 'salt://main.sls', env: prod]}":            "only environment",
 		"$DIR/f: {file.managed: [saltenv: prod]}":                                   "only environment",
 		"$DIR/f: {file.managed: [__env__: prod]}":                                   "only environment",
-		"$DIR/f: {file.managed: [fire_event: True]}":                                "no event bus",
 		"$DIR/f: {file.managed: [onlyif: 1]}":                                       "want a command",
 	} {
 		statetest.New(t, sls).Refuses(want)

@@ -34,6 +34,7 @@ type Options struct {
 	Renderer   *render.Renderer
 	Journal    *journal.Journal            // nil only in a Preview
 	Authority  state.Authority             // nil without a master
+	Events     state.EventSender           // nil without a master
 	Self       *systemd.Self               // nil unless the daemon runs in a unit
 	Hotfixes   Hotfixes                    // nil unless the node has a later apply that this run must leave in place
 	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil in a Preview

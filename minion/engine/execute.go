@@ -223,7 +223,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 func (r *run) newEnv(t *task, behind omitted) *state.Env {
 	env := &state.Env{
 		Host: r.Host.Draft(), Renderer: r.Renderer, DataDir: r.DataDir, DryRun: r.Mode.IsDry(), Drift: r.Mode.IsPartial(),
-		Umask: t.options.Umask.Or(0o022), UnknownEffects: r.unknownEffects(behind), Authority: r.Authority, Self: r.Self,
+		Umask: t.options.Umask.Or(0o022), UnknownEffects: r.unknownEffects(behind), Authority: r.Authority, Events: r.Events, Self: r.Self,
 	}
 	secretReads := r.Renderer.SecretReads()
 	env.Publishes = t.options.ShowChanges != nil && *t.options.ShowChanges

@@ -26,7 +26,6 @@ const (
 var refusedEverywhere = map[string]string{
 	"saltenv=base":          oneEnvironment,
 	"__env__=base":          oneEnvironment,
-	"fire_event=False":      "there is no event bus to send to; remove it, or react on this node with onchanges",
 	"reload_pillar=False":   "the pillar is fixed when a job starts; remove it, and apply again for a new pillar",
 	"runas_password":        "root needs no password to change user; remove it",
 	"onfail_stop=True":      "a failed state always fails the run; remove it, or let check_cmd overrule the failure",

@@ -72,9 +72,9 @@ func (r *run) visit(ctx context.Context, t *task, generation int) {
 	case v.settled != nil:
 		_, _ = r.decode(t) // for its warnings
 		v.settled.omitted = v.omitted
-		r.finish(t, *v.settled)
+		r.finish(t, r.fireEvent(ctx, t, *v.settled))
 	case !t.isCheck() || r.reactBeforeCheck(ctx, generation):
-		r.finish(t, r.reloadGrains(t, r.executeRecordingReads(ctx, t, v)))
+		r.finish(t, r.fireEvent(ctx, t, r.reloadGrains(t, r.executeRecordingReads(ctx, t, v))))
 	}
 }
 
@@ -164,7 +164,7 @@ func (r *run) lookAhead(ctx context.Context, t *task, generation int) level {
 	}
 	if !outcome.succeeded() {
 		outcome.changed, outcome.changes = false, nil
-		r.finish(t, *outcome)
+		r.finish(t, r.fireEvent(ctx, t, *outcome))
 	}
 	t.lastLookahead = &lookaheadResult{outcome.change(), len(r.finished), generation}
 	return t.lastLookahead.level
@@ -275,5 +275,5 @@ func (r *run) listen(ctx context.Context, listener *task) {
 		return
 	}
 	behind := omitted{pending: r.Mode.IsDry(), command: r.tally(listener.listenerOf.requisites[listen]).command}
-	r.finish(listener, r.execute(ctx, listener, verdict{react: triggered, omitted: behind}))
+	r.finish(listener, r.fireEvent(ctx, listener, r.execute(ctx, listener, verdict{react: triggered, omitted: behind})))
 }

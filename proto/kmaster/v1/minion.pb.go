@@ -226,7 +226,10 @@ func (x *CallAnswer) GetResult() *Result {
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An encoded Value.
-	Grains        []byte `protobuf:"bytes,1,opt,name=grains,proto3" json:"grains,omitempty"`
+	Grains []byte `protobuf:"bytes,1,opt,name=grains,proto3" json:"grains,omitempty"`
+	// A random number that tells the minion's processes apart, and how long this one has run.
+	Process       uint64               `protobuf:"fixed64,12,opt,name=process,proto3" json:"process,omitempty"`
+	Uptime        *durationpb.Duration `protobuf:"bytes,13,opt,name=uptime,proto3" json:"uptime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +267,20 @@ func (*Hello) Descriptor() ([]byte, []int) {
 func (x *Hello) GetGrains() []byte {
 	if x != nil {
 		return x.Grains
+	}
+	return nil
+}
+
+func (x *Hello) GetProcess() uint64 {
+	if x != nil {
+		return x.Process
+	}
+	return 0
+}
+
+func (x *Hello) GetUptime() *durationpb.Duration {
+	if x != nil {
+		return x.Uptime
 	}
 	return nil
 }
@@ -1826,9 +1843,11 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"CallAnswer\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12*\n" +
-	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\"\x1f\n" +
+	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\"|\n" +
 	"\x05Hello\x12\x16\n" +
-	"\x06grains\x18\x01 \x01(\fR\x06grains\"O\n" +
+	"\x06grains\x18\x01 \x01(\fR\x06grains\x12 \n" +
+	"\aprocess\x18\f \x01(\x06B\x06ړ\x19\x02\b\x02R\aprocess\x129\n" +
+	"\x06uptime\x18\r \x01(\v2\x19.google.protobuf.DurationB\x06ړ\x19\x02\b\x02R\x06uptime\"O\n" +
 	"\tHeartbeat\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x120\n" +
 	"\bprogress\x18\x02 \x01(\v2\x14.kmaster.v1.ProgressR\bprogress\"\xf5\x01\n" +
@@ -1993,8 +2012,8 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*KeptResult)(nil),             // 24: kmaster.v1.KeptResult
 	(*DriftReport)(nil),            // 25: kmaster.v1.DriftReport
 	(*Result)(nil),                 // 26: kmaster.v1.Result
-	(*Progress)(nil),               // 27: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),    // 28: google.protobuf.Duration
+	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
+	(*Progress)(nil),               // 28: kmaster.v1.Progress
 	(*Exec)(nil),                   // 29: kmaster.v1.Exec
 	(*Call)(nil),                   // 30: kmaster.v1.Call
 	(*Value)(nil),                  // 31: kmaster.v1.Value
@@ -2015,57 +2034,58 @@ var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	6,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
 	1,  // 4: kmaster.v1.AttachRequest.answer:type_name -> kmaster.v1.CallAnswer
 	26, // 5: kmaster.v1.CallAnswer.result:type_name -> kmaster.v1.Result
-	27, // 6: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
-	8,  // 7: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
-	10, // 8: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
-	7,  // 9: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
-	5,  // 10: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
-	28, // 11: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
-	7,  // 12: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
-	9,  // 13: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
-	14, // 14: kmaster.v1.Offer.call:type_name -> kmaster.v1.CallAssignment
-	15, // 15: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	29, // 16: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	26, // 17: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
-	13, // 18: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	14, // 19: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
-	28, // 20: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	30, // 21: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
-	15, // 22: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
-	28, // 23: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	31, // 24: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	32, // 25: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	28, // 26: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	26, // 27: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	33, // 28: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	34, // 29: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	31, // 30: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	26, // 31: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	28, // 32: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
-	26, // 33: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 34: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	11, // 35: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	16, // 36: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	18, // 37: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	20, // 38: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	22, // 39: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
-	35, // 40: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	36, // 41: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	37, // 42: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	4,  // 43: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	12, // 44: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	17, // 45: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	19, // 46: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	21, // 47: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	23, // 48: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
-	38, // 49: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	39, // 50: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	40, // 51: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	43, // [43:52] is the sub-list for method output_type
-	34, // [34:43] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	27, // 6: kmaster.v1.Hello.uptime:type_name -> google.protobuf.Duration
+	28, // 7: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	8,  // 8: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
+	10, // 9: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
+	7,  // 10: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
+	5,  // 11: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
+	27, // 12: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	7,  // 13: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
+	9,  // 14: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
+	14, // 15: kmaster.v1.Offer.call:type_name -> kmaster.v1.CallAssignment
+	15, // 16: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	29, // 17: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	26, // 18: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	13, // 19: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
+	14, // 20: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
+	27, // 21: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	30, // 22: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
+	15, // 23: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
+	27, // 24: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	31, // 25: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	32, // 26: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	27, // 27: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	26, // 28: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	33, // 29: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	34, // 30: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	31, // 31: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	26, // 32: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	27, // 33: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
+	26, // 34: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 35: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	11, // 36: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	16, // 37: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	18, // 38: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	20, // 39: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	22, // 40: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
+	35, // 41: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	36, // 42: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	37, // 43: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	4,  // 44: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	12, // 45: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	17, // 46: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	19, // 47: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	21, // 48: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	23, // 49: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
+	38, // 50: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	39, // 51: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	40, // 52: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	44, // [44:53] is the sub-list for method output_type
+	35, // [35:44] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
