@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/wire"
@@ -32,10 +35,14 @@ type Daemon struct {
 
 	Drift         string        // off, report or repair; empty is off, which costs nothing
 	DriftInterval time.Duration // between full checks; 0 is the default
+
+	process uint64 // a random number, by which masters tell a start from a reconnect
+	started time.Time
 }
 
 // Run works until ctx ends, which is not an error, or until something happens that waiting cannot mend.
 func (d Daemon) Run(ctx context.Context) error {
+	d.process, d.started = rand.Uint64()|1, time.Now()
 	if err := d.run(ctx); ctx.Err() == nil {
 		return err
 	}
@@ -83,6 +90,11 @@ func (d Daemon) encodedGrains() ([]byte, error) {
 	return wire.EncodeGrains(found)
 }
 
+// hello opens a stream to a master.
+func (d Daemon) hello(grains []byte) *pb.Hello {
+	return &pb.Hello{Grains: grains, Process: d.process, Uptime: durationpb.New(time.Since(d.started))}
+}
+
 // serve runs the link and the worker until one of them cannot go on.
 func (d Daemon) serve(ctx context.Context, credentials *identity) error {
 	d.ID = credentials.ID
@@ -125,7 +137,9 @@ func (d Daemon) newWorker(conn *wire.Conn) (*worker, error) {
 	if w.cache, err = blob.Open(blobs, blob.Cache); err != nil {
 		return nil, err
 	}
-	if w.drift, err = drift.Open(d.driftConfig(w.cache)); err != nil {
+	config := d.driftConfig(w.cache)
+	config.Events = repairEvents(conn)
+	if w.drift, err = drift.Open(config); err != nil {
 		return nil, err
 	}
 	w.records, err = jobs.Open(dir, d.Log) // last, since it migrates, and a folder that is refused must stay as it is

@@ -127,6 +127,6 @@ func (m *Monitor) jobOf(desired *pb.DesiredState, answers map[string]*pb.Value) 
 	return converge.Job{
 		States: files, SLS: desired.Sls, Grains: grains, Pillar: pillar, Root: m.Root, DataDir: m.DataDir, Self: m.Self(),
 		Timeout: time.Duration(desired.TimeoutNanoseconds), Mine: replay(answers), Authority: absentMaster{desired.Entitlements},
-		GrainsFile: m.GrainsFile,
+		GrainsFile: m.GrainsFile, Events: m.Events,
 	}, errors.Join(filesErr, pillarErr, grainsErr)
 }

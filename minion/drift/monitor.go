@@ -19,6 +19,7 @@ import (
 	"kmaster/internal/api/wire"
 	"kmaster/internal/base/durable"
 	"kmaster/internal/base/wait"
+	"kmaster/minion/state"
 	"kmaster/minion/system/systemd"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -44,6 +45,7 @@ type Config struct {
 	Cache    *blob.Store
 	Log      *slog.Logger
 	Self     func() *systemd.Self
+	Events   state.EventSender     // for repairs; nil without a master
 	Repaired func(context.Context) // called after a repair, while no apply can run
 	Idle     func()                // called after a check; may be nil
 }

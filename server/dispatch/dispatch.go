@@ -28,9 +28,10 @@ type Config struct {
 // Dispatcher is safe for concurrent use.
 type Dispatcher struct {
 	Config
-	starts    *groupCommitter[*storepb.TaskRef]
-	results   *groupCommitter[result]
-	exchanges *groupCommitter[struct{}]
+	starts     *groupCommitter[*storepb.TaskRef]
+	results    *groupCommitter[result]
+	sentEvents *groupCommitter[*storepb.StoredEvent]
+	exchanges  *groupCommitter[struct{}]
 
 	mu sync.Mutex // never held while calling the store
 	presence
@@ -48,6 +49,7 @@ func New(config Config) *Dispatcher {
 	d.starts.expected = func(task *storepb.TaskRef) int { return d.Store.InTurn(task.Job).Pending }
 	d.results = newGroupCommitter(d.commitResults)
 	d.results.expected = func(r result) int { return d.Store.InTurn(r.job).Open }
+	d.sentEvents = newGroupCommitter(d.commitSentEvents)
 	d.exchanges = newGroupCommitter(func(ctx context.Context, _ []struct{}) error { return d.callLeader(ctx) })
 	d.foundDuplicates = func(node string, addresses []string) {
 		d.Log.Warn("several machines have the same identity, so jobs fail on this node: enrol each copy under its own ID", "node", node, "addresses", addresses)
@@ -68,6 +70,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { d.starts.run(ctx) })
 	running.Go(func() { d.results.run(ctx) })
+	running.Go(func() { d.sentEvents.run(ctx) })
 	running.Go(func() { d.exchanges.run(ctx) })
 	running.Go(func() { d.watchIsolation(ctx) })
 	running.Go(func() { every(ctx, pruneInterval, d.prune) })

@@ -111,6 +111,7 @@ func (p *presence) takeUnsent(to *exchangePeer) []*storepb.NodePresence {
 		updates = append(updates, &storepb.NodePresence{
 			Master: s.master, Node: s.node, Attached: s.attached, Beat: s.beat, Streams: s.streams,
 			Absent: age(now, s.absentSince), Heard: age(now, s.heard), Grace: age(now, s.reconnectBy),
+			Process: s.process, Started: age(now, s.started), Drift: s.drift, Reported: age(now, s.reported),
 		})
 	}
 	to.unsent = map[*nodeView]bool{}
@@ -120,6 +121,7 @@ func (p *presence) takeUnsent(to *exchangePeer) []*storepb.NodePresence {
 func (p *presence) record(master string, update *storepb.NodePresence) {
 	s, now := p.viewOf(master, update.Node), p.clock.now()
 	s.streams = update.Streams
+	s.selfReport = selfReport{process: update.Process, started: ago(now, update.Started), drift: update.Drift, reported: ago(now, update.Reported)}
 	s.liveness = liveness{
 		attached: update.Attached, beat: update.Beat,
 		absentSince: ago(now, update.Absent), heard: ago(now, update.Heard), reconnectBy: ago(now, update.Grace),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc/status"
@@ -21,7 +22,7 @@ const (
 	refreshPause = 20 * time.Millisecond
 )
 
-// lead enforces deadlines for one leader term.
+// lead enforces deadlines, and commits the events of nodes, for one leader term.
 func (d *Dispatcher) lead(ctx context.Context) {
 	var masters []string
 	for _, master := range d.Store.Masters() {
@@ -30,6 +31,9 @@ func (d *Dispatcher) lead(ctx context.Context) {
 	d.mu.Lock()
 	d.beginLeading(masters)
 	d.mu.Unlock()
+	var observing sync.WaitGroup
+	defer observing.Wait()
+	observing.Go(func() { d.observeNodes(ctx) })
 	for pause := sweepInterval; wait.Sleep(ctx, pause) == nil; {
 		ends, checked := d.overdue()
 		d.enforceDeadlines(ends)

@@ -26,9 +26,10 @@ type presence struct {
 	questions    map[string][]question // by node, oldest first
 	lastQuestion uint64
 
-	leader    *exchangePeer            // while it follows, and the last exchange succeeded
-	followers map[string]*exchangePeer // while it leads
-	complete  bool                     // as the leader last said
+	leader     *exchangePeer            // while it follows, and the last exchange succeeded
+	followers  map[string]*exchangePeer // while it leads
+	unobserved map[string]bool          // while it leads: the nodes with news that may make an event
+	complete   bool                     // as the leader last said
 }
 
 // nodeView is what one master knows of one node. Only that master changes it, unless it falls silent.
@@ -38,6 +39,7 @@ type nodeView struct {
 	overlapped   time.Time  // when one of those was last open beside a stream that it had not been probed against
 	streams      []*storepb.Stream
 	liveness
+	selfReport
 }
 
 // liveness is what is known of a node, in times of the clock.
@@ -53,6 +55,7 @@ func newPresence(self string, wall func() time.Time) presence {
 	return presence{
 		self: self, clock: clock{wall: wall, read: wall()}, nodes: map[string][]*nodeView{},
 		duplicates: map[string][]string{}, foundDuplicates: func(string, []string) {}, questions: map[string][]question{},
+		unobserved: map[string]bool{},
 	}
 }
 
@@ -117,6 +120,9 @@ func (p *presence) changed(s *nodeView) {
 		}
 	}
 	p.compareStreams(s.node)
+	if p.followers != nil {
+		p.unobserved[s.node] = true
+	}
 	if p.leader != nil && s.master == p.self {
 		p.leader.unsent[s] = true
 	}

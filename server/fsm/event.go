@@ -64,4 +64,7 @@ func (c *change) addEvents(add *storepb.AddEvents) {
 			c.emitStored(sent)
 		}
 	}
+	for _, observed := range add.Observed {
+		c.observe(observed)
+	}
 }

@@ -78,6 +78,7 @@ func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
 	for _, j := range slices.Clone(c.queues[request.Id]) {
 		c.abandon(j, request.Id)
 	}
+	c.emitRemoved(c.nodes[request.Id])
 	c.dropNode(request.Id)
 	c.fleetVersion++
 	c.woken = append(c.woken, request.Id)

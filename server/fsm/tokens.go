@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"kmaster/internal/api/event"
 	"kmaster/internal/salt/python/fnmatch"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
@@ -121,6 +122,7 @@ func (c *change) enrol(enrol *storepb.Enrol) error {
 	}
 	c.putNode(node)
 	c.fleetVersion++
+	c.emit(&pb.Event{Type: event.NodeJoined, Node: node.Id})
 	return nil
 }
 

@@ -58,6 +58,7 @@ const (
 	Render                // of its pillar
 	Signature             // or other use of a key, with the small write that holds a certificate's extra names
 	MineQuery
+	Event // of its own
 	costs
 )
 
@@ -70,4 +71,5 @@ var rates = [costs]struct {
 	Render:    {"renders", rate.Limit{Burst: 16, PerSecond: 1}},
 	Signature: {"signatures", rate.Limit{Burst: 1000, PerSecond: 1}},
 	MineQuery: {"mine_queries", rate.Limit{Burst: 200, PerSecond: 10}},
+	Event:     {"events", rate.Limit{Burst: 100, PerSecond: 1}},
 }

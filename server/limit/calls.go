@@ -2,6 +2,7 @@ package limit
 
 import (
 	"context"
+	"fmt"
 	"hash/maphash"
 
 	"google.golang.org/grpc/codes"
@@ -78,6 +79,18 @@ func (c *Call) Spend(work ...Cost) error {
 		}
 	}
 	return nil
+}
+
+// TrySpend is Spend that refuses the work rather than wait.
+func (c *Call) TrySpend(cost Cost) error {
+	l, allowed := c.limiter, rates[cost]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if c.share.spent[cost].Try(allowed.rate, l.now()) {
+		return nil
+	}
+	l.hit(allowed.limit)
+	return fmt.Errorf("this node is past the limit of %g %s at once, and then %g a second", allowed.rate.Burst, allowed.limit, allowed.rate.PerSecond)
 }
 
 // Refund undoes one Spend.

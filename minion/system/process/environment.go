@@ -38,6 +38,9 @@ func environment(ctx context.Context, c Command, who identity) ([]string, error)
 	return variables, nil
 }
 
+// Environ returns the variables that the minion passes on to its commands.
+func Environ() []string { return inherited("") }
+
 // inherited returns the minion's own variables, without its settings, which include its join token.
 func inherited(dir string) []string {
 	variables := slices.DeleteFunc((&exec.Cmd{Dir: dir}).Environ(), func(variable string) bool {

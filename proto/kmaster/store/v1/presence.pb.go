@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	v1 "kmaster/proto/kmaster/v1"
 	reflect "reflect"
 	sync "sync"
@@ -156,9 +157,14 @@ type NodePresence struct {
 	Absent   *durationpb.Duration   `protobuf:"bytes,4,opt,name=absent,proto3" json:"absent,omitempty"`
 	Heard    *durationpb.Duration   `protobuf:"bytes,5,opt,name=heard,proto3" json:"heard,omitempty"`
 	// Its master has failed, and it has until then to find another.
-	Grace         *durationpb.Duration `protobuf:"bytes,6,opt,name=grace,proto3" json:"grace,omitempty"`
-	Beat          *v1.Heartbeat        `protobuf:"bytes,7,opt,name=beat,proto3" json:"beat,omitempty"`
-	Streams       []*Stream            `protobuf:"bytes,8,rep,name=streams,proto3" json:"streams,omitempty"`
+	Grace   *durationpb.Duration `protobuf:"bytes,6,opt,name=grace,proto3" json:"grace,omitempty"`
+	Beat    *v1.Heartbeat        `protobuf:"bytes,7,opt,name=beat,proto3" json:"beat,omitempty"`
+	Streams []*Stream            `protobuf:"bytes,8,rep,name=streams,proto3" json:"streams,omitempty"`
+	// What the node has said on its newest stream to that master, and when it last had news.
+	Process       uint64               `protobuf:"fixed64,9,opt,name=process,proto3" json:"process,omitempty"`
+	Started       *durationpb.Duration `protobuf:"bytes,10,opt,name=started,proto3" json:"started,omitempty"`
+	Drift         *DriftSummary        `protobuf:"bytes,11,opt,name=drift,proto3" json:"drift,omitempty"`
+	Reported      *durationpb.Duration `protobuf:"bytes,12,opt,name=reported,proto3" json:"reported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -249,6 +255,89 @@ func (x *NodePresence) GetStreams() []*Stream {
 	return nil
 }
 
+func (x *NodePresence) GetProcess() uint64 {
+	if x != nil {
+		return x.Process
+	}
+	return 0
+}
+
+func (x *NodePresence) GetStarted() *durationpb.Duration {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *NodePresence) GetDrift() *DriftSummary {
+	if x != nil {
+		return x.Drift
+	}
+	return nil
+}
+
+func (x *NodePresence) GetReported() *durationpb.Duration {
+	if x != nil {
+		return x.Reported
+	}
+	return nil
+}
+
+// DriftSummary is as much of a drift report as events need.
+type DriftSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many states differ.
+	Drifted uint32 `protobuf:"varint,1,opt,name=drifted,proto3" json:"drifted,omitempty"`
+	// Of the last repair that changed something, by the node's clock.
+	Repaired      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=repaired,proto3" json:"repaired,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DriftSummary) Reset() {
+	*x = DriftSummary{}
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DriftSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DriftSummary) ProtoMessage() {}
+
+func (x *DriftSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DriftSummary.ProtoReflect.Descriptor instead.
+func (*DriftSummary) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DriftSummary) GetDrifted() uint32 {
+	if x != nil {
+		return x.Drifted
+	}
+	return 0
+}
+
+func (x *DriftSummary) GetRepaired() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Repaired
+	}
+	return nil
+}
+
 // Stream is one of a node's streams to a master.
 type Stream struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -263,7 +352,7 @@ type Stream struct {
 
 func (x *Stream) Reset() {
 	*x = Stream{}
-	mi := &file_kmaster_store_v1_presence_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -275,7 +364,7 @@ func (x *Stream) String() string {
 func (*Stream) ProtoMessage() {}
 
 func (x *Stream) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_presence_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -288,7 +377,7 @@ func (x *Stream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stream.ProtoReflect.Descriptor instead.
 func (*Stream) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Stream) GetId() uint64 {
@@ -321,7 +410,7 @@ type AskGrainsRequest struct {
 
 func (x *AskGrainsRequest) Reset() {
 	*x = AskGrainsRequest{}
-	mi := &file_kmaster_store_v1_presence_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -333,7 +422,7 @@ func (x *AskGrainsRequest) String() string {
 func (*AskGrainsRequest) ProtoMessage() {}
 
 func (x *AskGrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_presence_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -346,7 +435,7 @@ func (x *AskGrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskGrainsRequest.ProtoReflect.Descriptor instead.
 func (*AskGrainsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AskGrainsRequest) GetNodes() []string {
@@ -369,7 +458,7 @@ type AskGrainsResponse struct {
 
 func (x *AskGrainsResponse) Reset() {
 	*x = AskGrainsResponse{}
-	mi := &file_kmaster_store_v1_presence_proto_msgTypes[5]
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -381,7 +470,7 @@ func (x *AskGrainsResponse) String() string {
 func (*AskGrainsResponse) ProtoMessage() {}
 
 func (x *AskGrainsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_presence_proto_msgTypes[5]
+	mi := &file_kmaster_store_v1_presence_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -394,7 +483,7 @@ func (x *AskGrainsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskGrainsResponse.ProtoReflect.Descriptor instead.
 func (*AskGrainsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_store_v1_presence_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AskGrainsResponse) GetNode() string {
@@ -422,7 +511,7 @@ var File_kmaster_store_v1_presence_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\n" +
-	"\x1fkmaster/store/v1/presence.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x17kmaster/v1/minion.proto\x1a\x16kmaster/v1/since.proto\"}\n" +
+	"\x1fkmaster/store/v1/presence.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17kmaster/v1/minion.proto\x1a\x16kmaster/v1/since.proto\"}\n" +
 	"\x0fExchangeRequest\x12\x16\n" +
 	"\x06series\x18\x01 \x01(\x06R\x06series\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\bR\x05first\x12<\n" +
@@ -430,7 +519,7 @@ const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\x10ExchangeResponse\x12<\n" +
 	"\tpresences\x18\x01 \x03(\v2\x1e.kmaster.store.v1.NodePresenceR\tpresences\x12\x1a\n" +
 	"\bcomplete\x18\x02 \x01(\bR\bcomplete\x12<\n" +
-	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\xd2\x02\n" +
+	"\fsince_return\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vsinceReturn\"\xae\x04\n" +
 	"\fNodePresence\x12\x16\n" +
 	"\x06master\x18\x01 \x01(\tR\x06master\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1a\n" +
@@ -439,7 +528,15 @@ const file_kmaster_store_v1_presence_proto_rawDesc = "" +
 	"\x05heard\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05heard\x12/\n" +
 	"\x05grace\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x05grace\x12)\n" +
 	"\x04beat\x18\a \x01(\v2\x15.kmaster.v1.HeartbeatR\x04beat\x12:\n" +
-	"\astreams\x18\b \x03(\v2\x18.kmaster.store.v1.StreamB\x06ړ\x19\x02\b\x02R\astreams\"N\n" +
+	"\astreams\x18\b \x03(\v2\x18.kmaster.store.v1.StreamB\x06ړ\x19\x02\b\x02R\astreams\x12 \n" +
+	"\aprocess\x18\t \x01(\x06B\x06ړ\x19\x02\b\x02R\aprocess\x12;\n" +
+	"\astarted\x18\n" +
+	" \x01(\v2\x19.google.protobuf.DurationB\x06ړ\x19\x02\b\x02R\astarted\x12<\n" +
+	"\x05drift\x18\v \x01(\v2\x1e.kmaster.store.v1.DriftSummaryB\x06ړ\x19\x02\b\x02R\x05drift\x12=\n" +
+	"\breported\x18\f \x01(\v2\x19.google.protobuf.DurationB\x06ړ\x19\x02\b\x02R\breported\"`\n" +
+	"\fDriftSummary\x12\x18\n" +
+	"\adrifted\x18\x01 \x01(\rR\adrifted\x126\n" +
+	"\brepaired\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\brepaired\"N\n" +
 	"\x06Stream\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1a\n" +
@@ -466,35 +563,41 @@ func file_kmaster_store_v1_presence_proto_rawDescGZIP() []byte {
 	return file_kmaster_store_v1_presence_proto_rawDescData
 }
 
-var file_kmaster_store_v1_presence_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_kmaster_store_v1_presence_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_kmaster_store_v1_presence_proto_goTypes = []any{
-	(*ExchangeRequest)(nil),     // 0: kmaster.store.v1.ExchangeRequest
-	(*ExchangeResponse)(nil),    // 1: kmaster.store.v1.ExchangeResponse
-	(*NodePresence)(nil),        // 2: kmaster.store.v1.NodePresence
-	(*Stream)(nil),              // 3: kmaster.store.v1.Stream
-	(*AskGrainsRequest)(nil),    // 4: kmaster.store.v1.AskGrainsRequest
-	(*AskGrainsResponse)(nil),   // 5: kmaster.store.v1.AskGrainsResponse
-	(*durationpb.Duration)(nil), // 6: google.protobuf.Duration
-	(*v1.Heartbeat)(nil),        // 7: kmaster.v1.Heartbeat
+	(*ExchangeRequest)(nil),       // 0: kmaster.store.v1.ExchangeRequest
+	(*ExchangeResponse)(nil),      // 1: kmaster.store.v1.ExchangeResponse
+	(*NodePresence)(nil),          // 2: kmaster.store.v1.NodePresence
+	(*DriftSummary)(nil),          // 3: kmaster.store.v1.DriftSummary
+	(*Stream)(nil),                // 4: kmaster.store.v1.Stream
+	(*AskGrainsRequest)(nil),      // 5: kmaster.store.v1.AskGrainsRequest
+	(*AskGrainsResponse)(nil),     // 6: kmaster.store.v1.AskGrainsResponse
+	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
+	(*v1.Heartbeat)(nil),          // 8: kmaster.v1.Heartbeat
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_kmaster_store_v1_presence_proto_depIdxs = []int32{
 	2,  // 0: kmaster.store.v1.ExchangeRequest.presences:type_name -> kmaster.store.v1.NodePresence
 	2,  // 1: kmaster.store.v1.ExchangeResponse.presences:type_name -> kmaster.store.v1.NodePresence
-	6,  // 2: kmaster.store.v1.ExchangeResponse.since_return:type_name -> google.protobuf.Duration
-	6,  // 3: kmaster.store.v1.NodePresence.absent:type_name -> google.protobuf.Duration
-	6,  // 4: kmaster.store.v1.NodePresence.heard:type_name -> google.protobuf.Duration
-	6,  // 5: kmaster.store.v1.NodePresence.grace:type_name -> google.protobuf.Duration
-	7,  // 6: kmaster.store.v1.NodePresence.beat:type_name -> kmaster.v1.Heartbeat
-	3,  // 7: kmaster.store.v1.NodePresence.streams:type_name -> kmaster.store.v1.Stream
-	0,  // 8: kmaster.store.v1.PresenceService.Exchange:input_type -> kmaster.store.v1.ExchangeRequest
-	4,  // 9: kmaster.store.v1.PresenceService.AskGrains:input_type -> kmaster.store.v1.AskGrainsRequest
-	1,  // 10: kmaster.store.v1.PresenceService.Exchange:output_type -> kmaster.store.v1.ExchangeResponse
-	5,  // 11: kmaster.store.v1.PresenceService.AskGrains:output_type -> kmaster.store.v1.AskGrainsResponse
-	10, // [10:12] is the sub-list for method output_type
-	8,  // [8:10] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	7,  // 2: kmaster.store.v1.ExchangeResponse.since_return:type_name -> google.protobuf.Duration
+	7,  // 3: kmaster.store.v1.NodePresence.absent:type_name -> google.protobuf.Duration
+	7,  // 4: kmaster.store.v1.NodePresence.heard:type_name -> google.protobuf.Duration
+	7,  // 5: kmaster.store.v1.NodePresence.grace:type_name -> google.protobuf.Duration
+	8,  // 6: kmaster.store.v1.NodePresence.beat:type_name -> kmaster.v1.Heartbeat
+	4,  // 7: kmaster.store.v1.NodePresence.streams:type_name -> kmaster.store.v1.Stream
+	7,  // 8: kmaster.store.v1.NodePresence.started:type_name -> google.protobuf.Duration
+	3,  // 9: kmaster.store.v1.NodePresence.drift:type_name -> kmaster.store.v1.DriftSummary
+	7,  // 10: kmaster.store.v1.NodePresence.reported:type_name -> google.protobuf.Duration
+	9,  // 11: kmaster.store.v1.DriftSummary.repaired:type_name -> google.protobuf.Timestamp
+	0,  // 12: kmaster.store.v1.PresenceService.Exchange:input_type -> kmaster.store.v1.ExchangeRequest
+	5,  // 13: kmaster.store.v1.PresenceService.AskGrains:input_type -> kmaster.store.v1.AskGrainsRequest
+	1,  // 14: kmaster.store.v1.PresenceService.Exchange:output_type -> kmaster.store.v1.ExchangeResponse
+	6,  // 15: kmaster.store.v1.PresenceService.AskGrains:output_type -> kmaster.store.v1.AskGrainsResponse
+	14, // [14:16] is the sub-list for method output_type
+	12, // [12:14] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_presence_proto_init() }
@@ -508,7 +611,7 @@ func file_kmaster_store_v1_presence_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_presence_proto_rawDesc), len(file_kmaster_store_v1_presence_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
