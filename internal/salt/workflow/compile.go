@@ -2,16 +2,26 @@ package workflow
 
 import (
 	"context"
-	"errors"
+	"regexp"
+	"slices"
 
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/target"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 )
 
-// MaxSteps bounds a workflow.
-const MaxSteps = 1000
+const (
+	// MaxSteps bounds a workflow.
+	MaxSteps = 1000
+	// maxRequisites bounds those of all steps together, which globs and `sls:` multiply.
+	maxRequisites = 50_000
+	// maxProblems is as many as anyone reads at once.
+	maxProblems = 100
+)
 
 // Request is what to compile.
 type Request struct {
@@ -20,10 +30,116 @@ type Request struct {
 	Event  *value.Dict   // what started the workflow, if a trigger did; templates see it as pillar.event
 	DryRun bool          // templates see it as opts.test
 	Groups target.Groups // the tree's nodegroups
+
+	// AllowUnreadSet is for the offline commands, whose --set is meant for a whole tree.
+	AllowUnreadSet bool
+	// CheckCall, if set, judges the function and the arguments of each call. Only nodes and the command line know them.
+	CheckCall func(*Call) error
+}
+
+// compiler turns the states of one workflow into steps.
+type compiler struct {
+	Request
+	renderer *render.Renderer
+	meter    *budget.Meter
+	problems diag.List
+	warnings diag.List
 }
 
 // Compile renders a workflow file and all that it includes. On a master, ctx has a budget. The cache may be nil.
 // The error is a diag.List of every problem found, unless ctx ended.
-func Compile(_ context.Context, _ *tree.Tree, _ Request, _ *render.Cache) (*Workflow, error) {
-	return nil, errors.ErrUnsupported
+func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.Cache) (_ *Workflow, err error) {
+	defer value.CatchLimit(&err)
+	data, err := newPillar(ctx, t, request.Set, cache)
+	if err != nil {
+		return nil, err
+	}
+	node := render.Node{Grains: masterGrains(), Pillar: data.values, Host: noHost{}}
+	c := &compiler{Request: request, renderer: render.New(t.States, node, cache.For(ctx)), meter: budget.From(ctx)}
+	c.renderer.SetTest(request.DryRun)
+	chunks, err := sls.Compile(ctx, c.renderer, []string{request.SLS})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err := c.checkIsWorkflow(chunks, err == nil); err != nil {
+		return nil, err
+	}
+	var steps []Step
+	if c.problems = diag.From(err); err == nil {
+		steps = c.steps(chunks)
+	}
+	c.problems = append(c.problems, data.checkNotMissed()...)
+	// After a failure, a template may not have come to the line that reads a key.
+	if len(c.problems) == 0 && !request.AllowUnreadSet {
+		c.problems = data.unreadSet()
+	}
+	if len(c.problems) > 0 {
+		return nil, c.renderer.ScrubProblems(c.problems[:min(len(c.problems), maxProblems)])
+	}
+	return &Workflow{Steps: steps, Warnings: c.renderer.ScrubProblems(c.warnings.Err())}, nil
 }
+
+var declaration = regexp.MustCompile(`(?m)(^[ \t]+|[{,] *)salt(\.(state|function|wait_for_event|runner|wheel|parallel_runners)[ \t]*(:|\r?$)|` +
+	`:\s+- (state|function|wait_for_event|runner|wheel)[ \t]*\r?$)`)
+
+// Declares reports whether the source of an SLS file has an orchestration state. It renders nothing.
+func Declares(source string) bool { return declaration.MatchString(source) }
+
+// checkIsWorkflow refuses an ordinary SLS as a whole, rather than each of its states.
+func (c *compiler) checkIsWorkflow(chunks []*sls.Chunk, compiled bool) error {
+	file, err := c.renderer.FindSLS(c.SLS)
+	if err != nil {
+		return nil //nolint:nilerr // a glob, or a name that the compile has reported
+	}
+	source, _ := file.Text() // likewise reported
+	if Declares(source) || slices.ContainsFunc(chunks, func(chunk *sls.Chunk) bool { return chunk.Module == saltModule }) {
+		return nil
+	}
+	onlyTests := len(chunks) > 0 && !slices.ContainsFunc(chunks, func(chunk *sls.Chunk) bool { return chunk.Module != testModule })
+	if onlyTests || !compiled && mayHaveSteps.MatchString(source) {
+		return nil
+	}
+	return diag.List{diag.At(diag.Pos{File: file.Origin},
+		"%s is not a workflow, as it has no salt.state or salt.function; to apply its states to nodes, use `kmaster apply %[1]s`", c.SLS)}
+}
+
+// mayHaveSteps finds what can give steps to a file that has no orchestration state of its own.
+var mayHaveSteps = regexp.MustCompile(`\b(include|import)\b|(?m)^\s+test\.`)
+
+func (c *compiler) steps(chunks []*sls.Chunk) []Step {
+	if len(chunks) > MaxSteps {
+		c.problems = append(c.problems, diag.At(chunks[MaxSteps].Pos, "past the limit of %d steps in a workflow", MaxSteps).Of(diag.PastLimit, ""))
+		return nil
+	}
+	steps := make([]Step, len(chunks))
+	for i, chunk := range chunks {
+		c.meter.Check()
+		for _, warning := range chunk.Warnings {
+			if warning.Class.Kind == diag.MissingRequisite { // to pass over one would run steps in another order
+				c.problems = append(c.problems, diag.At(warning.Pos, "no step matches %s", warning.Class.Subject).Of(warning.Class.Kind, warning.Class.Subject))
+			} else {
+				c.warnings = append(c.warnings, warning)
+			}
+		}
+		steps[i] = c.step(chunk)
+	}
+	return c.link(chunks, steps)
+}
+
+// noHost refuses the functions that are not pure.
+type noHost struct{}
+
+func (h noHost) Call(_ context.Context, call render.Call) (value.Value, error) {
+	_, err := h.Has(call.Function)
+	return nil, err
+}
+
+func (noHost) Has(function string) (bool, error) {
+	cause := "a workflow is rendered on a master, which reaches no node, program or network for it; pass the value with --set"
+	if slices.Contains(asksTheFleet, function) {
+		cause = "there are no runners, and a workflow's templates cannot ask about the fleet; select nodes with tgt, and use batch to take them in turn"
+	}
+	return false, diag.Errorf(diag.UnsupportedFunction, function, "the function %s is not supported here: %s", function, cause)
+}
+
+var asksTheFleet = []string{"saltutil.runner", "saltutil.wheel", "saltutil.cmd", "mine.get", "publish.publish", "publish.runner"}
