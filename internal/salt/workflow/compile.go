@@ -33,8 +33,8 @@ type Request struct {
 
 	// AllowUnreadSet is for the offline commands, whose --set is meant for a whole tree.
 	AllowUnreadSet bool
-	// CheckCall, if set, judges the function and the arguments of each call. Only nodes and the command line know them.
-	CheckCall func(*Call) error
+	// CheckStep, if set, judges what this package does not know, such as the function of a call and its arguments.
+	CheckStep func(*Step) error
 }
 
 // compiler turns the states of one workflow into steps.
@@ -54,7 +54,7 @@ func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.C
 	if err != nil {
 		return nil, err
 	}
-	node := render.Node{Grains: masterGrains(), Pillar: data.values, Host: noHost{}}
+	node := render.Node{Grains: masterGrains(), Pillar: data.values, Host: noHost{}, Event: request.Event}
 	c := &compiler{Request: request, renderer: render.New(t.States, node, cache.For(ctx)), meter: budget.From(ctx)}
 	c.renderer.SetTest(request.DryRun)
 	chunks, err := sls.Compile(ctx, c.renderer, []string{request.SLS})
@@ -121,7 +121,7 @@ func (c *compiler) steps(chunks []*sls.Chunk) []Step {
 				c.warnings = append(c.warnings, warning)
 			}
 		}
-		steps[i] = c.step(chunk)
+		steps[i] = c.step(c.unescapeChunk(chunk))
 	}
 	return c.link(chunks, steps)
 }

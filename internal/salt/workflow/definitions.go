@@ -41,7 +41,9 @@ type builder interface {
 func (d Definition) Arguments() any { return d.new() }
 
 // Definitions lists the orchestration states. The test states are steps too.
-func Definitions() []Definition { return []Definition{stateDefinition, functionDefinition, waitDefinition} }
+func Definitions() []Definition {
+	return []Definition{stateDefinition, functionDefinition, waitDefinition}
+}
 
 var definitions = func() map[string]Definition {
 	byName := map[string]Definition{}
@@ -105,6 +107,9 @@ func (c *compiler) step(chunk *sls.Chunk) Step {
 	c.checkValues(chunk)
 	if len(c.problems) == before {
 		c.report(chunk, function.build(c, &step))
+	}
+	if len(c.problems) == before && c.CheckStep != nil {
+		c.report(chunk, c.CheckStep(&step))
 	}
 	return step
 }

@@ -138,7 +138,9 @@ func (l *linker) find(ref reference) []int {
 	if known {
 		return found
 	}
-	matches := func(text string) bool { return text == ref.pattern || fnmatch.MatchWhile(l.meter.Check, ref.pattern, text) }
+	matches := func(text string) bool {
+		return text == ref.pattern || fnmatch.MatchWhile(l.meter.Check, ref.pattern, text)
+	}
 	for i, chunk := range l.chunks {
 		inFile := ref.module == "sls" && (matches(chunk.SLS) || slices.Contains(chunk.IncludedFrom, ref.pattern))
 		if inFile || (ref.module == "id" || ref.module == chunk.Module) && (matches(chunk.ID) || matches(chunk.Name)) {

@@ -58,10 +58,7 @@ func (f *saltFunction) build(c *compiler, step *Step) error {
 		step.Apply, err = f.apply(c, call)
 	default:
 		step.Nodes, step.Call = nodes, call
-		err = errors.Join(c.checkPublic("arg", f.Arg), c.checkPublic("kwarg", f.Kwarg))
-		if err == nil && c.CheckCall != nil {
-			err = c.CheckCall(call)
-		}
+		err = errors.Join(c.checkPublic("arg", f.Arg), c.checkPublic("kwarg", f.Kwarg), c.unescapeCall(call))
 	}
 	return errors.Join(nodesErr, err)
 }
@@ -128,8 +125,12 @@ func (f *saltFunction) apply(c *compiler, call *Call) (*Apply, error) {
 		}
 		call.Kwargs.Set(order[i], v)
 	}
+	named, err := c.unescapeArguments(call.Kwargs)
+	if err != nil {
+		return nil, inArgument(where, err)
+	}
 	var asked stateCall
-	rest, err := arguments.Decode(&asked, call.Kwargs)
+	rest, err := arguments.Decode(&asked, named)
 	for key, v := range rest.All() {
 		name := value.Str(key)
 		if listed, refusal := refuse(refusedInApply, name, v); listed {

@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,13 +15,14 @@ import (
 // place of a node's secret is a secret too.
 func (c *compiler) assignments(argument string, pillar *value.Dict) (set []string, err error) {
 	c.meter.Spend(c.meter.Measure(pillar).Structure)
-	if !hasPlainKeys(pillar) {
-		return nil, arguments.Invalid(argument, "each key at the top of a pillar must be a text without a colon or an equals sign")
+	if !canBeSplit(pillar) {
+		return nil, arguments.Invalid(argument, "each key at the top of a pillar must be a text without a colon or an equals sign, "+
+			"and a number there must be written out in digits")
 	}
 	var add func(prefix string, dict *value.Dict)
 	add = func(prefix string, dict *value.Dict) {
 		for key, v := range dict.All() {
-			if inner, _ := v.(*value.Dict); inner.Len() > 0 && hasPlainKeys(inner) {
+			if inner, _ := v.(*value.Dict); inner.Len() > 0 && canBeSplit(inner) {
 				add(prefix+value.Str(key)+":", inner)
 				continue
 			}
@@ -42,11 +42,20 @@ func (c *compiler) assignments(argument string, pillar *value.Dict) (set []strin
 	return set, nil
 }
 
-func hasPlainKeys(dict *value.Dict) bool {
-	return !slices.ContainsFunc(dict.Keys(), func(key value.Value) bool {
+// canBeSplit reports whether each entry of a mapping can be a --set of its own. That reads 1.0e+20 as a text.
+func canBeSplit(dict *value.Dict) bool {
+	for key, v := range dict.All() {
 		text, _ := key.(string)
-		return text == "" || text != strings.TrimSpace(text) || strings.ContainsAny(text, ":=")
-	})
+		if text == "" || text != strings.TrimSpace(text) || strings.ContainsAny(text, ":=") {
+			return false
+		}
+		if _, isFloat := v.(float64); isFloat {
+			if literal, _ := codec.YAMLLiteral(v); literal != value.Str(v) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func keysWithin(v value.Value) (keys []value.Value) {
@@ -79,9 +88,6 @@ func (c *compiler) flowYAML(v value.Value) string {
 		return "!secret " + strconv.Quote(value.Str(v))
 	}
 	if _, isText := value.AsString(v); !isText {
-		if n, ok := v.(float64); ok && !math.IsInf(n, 0) && strings.Contains(value.Str(v), ".") {
-			return value.Str(v) // --set takes a number only as Python prints it
-		}
 		if literal, ok := codec.YAMLLiteral(v); ok {
 			return literal
 		}
