@@ -41,8 +41,13 @@ type Definition struct {
 	// InMine lets a node publish the answer under mine_functions. The function is a FromGrains.
 	InMine bool
 
+	// FalseSucceeds says that an answer of False does not fail module.run.
+	FalseSucceeds bool
+
 	// These are about pure functions.
 
+	// IgnoresTree says that it uses neither the pillar nor the tree.
+	IgnoresTree bool
 	// IgnoresGrains says that the answer stays the same when the grains are reloaded.
 	IgnoresGrains bool
 	// Transforms says that it computes a text or a number from its arguments, which must then be no ciphertexts.
@@ -58,6 +63,8 @@ type Definition struct {
 
 	// These are about functions that read the host.
 
+	// NeedsTree says that it also uses the pillar, the tree or the mine.
+	NeedsTree bool
 	// ReadsOnlyFiles says that it reads only through the host's view. So it sees the files that a dry run would write,
 	// and does not end with its context.
 	ReadsOnlyFiles bool
@@ -82,6 +89,11 @@ type Validator interface {
 
 // Signature returns the arguments that a call may have. Like the other methods, it is for a definition from a Registry.
 func (d *Definition) Signature() *arguments.Signature { return d.signature() }
+
+// UsesTree reports whether a call of the function must be given the pillar, the tree and the mine.
+func (d *Definition) UsesTree() bool {
+	return d.NeedsTree || d.Effect == ChangesHost || (d.Effect == Pure && !d.IgnoresTree)
+}
 
 // Bind returns the function with the arguments of a call filled in.
 func (d *Definition) Bind(positional []value.Value, keywords *value.Dict) (any, error) {

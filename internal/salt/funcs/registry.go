@@ -53,20 +53,26 @@ func (r Registry) Names() []string { return slices.Sorted(maps.Keys(r.byName)) }
 func PureFunctions() Registry { return pureFunctions() }
 
 var pureFunctions = sync.OnceValue(func() Registry {
-	return Registry{}.With(slices.Concat(
-		configFunctions(),
-		cpFunctions(),
-		defaultsFunctions(),
+	withoutTree := slices.Concat(
 		fileFunctions(),
 		grainsFunctions(),
 		hashutilFunctions(),
 		logFunctions(),
-		matchFunctions(),
 		networkFunctions(),
-		pillarFunctions(),
 		pkgFunctions(),
 		randomFunctions(),
-		slsutilFunctions(),
 		testFunctions(),
+	)
+	for i := range withoutTree {
+		withoutTree[i].IgnoresTree = true
+	}
+	return Registry{}.With(slices.Concat(
+		withoutTree,
+		configFunctions(),
+		cpFunctions(),
+		defaultsFunctions(),
+		matchFunctions(),
+		pillarFunctions(),
+		slsutilFunctions(),
 	)...)
 })

@@ -9,7 +9,7 @@ import (
 // Functions lists the mine execution functions.
 func Functions() []funcs.Definition {
 	get := mine.GetDefinition
-	get.New = funcs.Defaults(getFunc{mine.DefaultGet})
+	get.New, get.NeedsTree = funcs.Defaults(getFunc{mine.DefaultGet}), true
 	return []funcs.Definition{
 		get,
 		{Name: "mine.update", Summary: "Does nothing, as the mine is always current.", Effect: funcs.ChangesHost, LikeState: true,

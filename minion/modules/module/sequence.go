@@ -74,7 +74,7 @@ func (s *sequence) resultAction(c call) host.Action {
 }
 
 func (s *sequence) outcome(c call, answer value.Value) (host.Outcome, error) {
-	if saysFailure(answer) {
+	if saysFailure(answer) && !c.definition.FalseSucceeds {
 		s.failures = append(s.failures, fmt.Errorf("%s returned a failure", c.Function))
 	}
 	result, err := reportable(answer)
