@@ -7,6 +7,8 @@ import (
 	"kmaster/internal/salt/funcs"
 	"kmaster/minion/modules/account"
 	"kmaster/minion/modules/cmd"
+	"kmaster/minion/modules/cp"
+	"kmaster/minion/modules/disk"
 	"kmaster/minion/modules/dns"
 	"kmaster/minion/modules/environ"
 	"kmaster/minion/modules/file"
@@ -17,6 +19,7 @@ import (
 	"kmaster/minion/modules/service"
 	"kmaster/minion/modules/status"
 	"kmaster/minion/modules/sysctl"
+	"kmaster/minion/modules/test"
 	"kmaster/minion/modules/timezone"
 )
 
@@ -29,6 +32,8 @@ func hostFunctions() []funcs.Definition {
 	return slices.Concat(
 		account.Functions(),
 		cmd.Functions(),
+		cp.Functions(),
+		disk.Functions(),
 		dns.Functions(),
 		environ.Functions(),
 		file.Functions(),
@@ -39,6 +44,7 @@ func hostFunctions() []funcs.Definition {
 		service.Functions(),
 		status.Functions(),
 		sysctl.Functions(),
+		test.Functions(),
 		timezone.Functions(),
 	)
 }

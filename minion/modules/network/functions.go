@@ -3,6 +3,8 @@
 package network
 
 import (
+	"time"
+
 	"kmaster/internal/salt/funcs"
 )
 
@@ -26,5 +28,11 @@ func Functions() []funcs.Definition {
 		define("network.interface", "Describes an interface's IPv4 addresses.", funcs.Defaults(interfaceFunc{})),
 		define("network.hw_addr", "Returns an interface's hardware address.", funcs.Defaults(hardwareAddressFunc{})),
 		define("network.in_subnet", "Tells whether the host has an address in a network.", funcs.Defaults(inSubnetFunc{})),
+		define("network.subnets", "Lists the IPv4 networks that the host is in.", funcs.Defaults(subnetsFunc{})),
+		define("network.subnets6", "Lists the IPv6 networks that the host is in.", funcs.Defaults(subnetsFunc{ipv6: true})),
+		define("network.routes", "Lists the host's routes.", funcs.Defaults(routesFunc{})),
+		define("network.default_route", "Lists the host's default routes.", funcs.Defaults(routesFunc{onlyDefault: true})),
+		{Name: "network.connect", Summary: "Tells whether a TCP port accepts a connection.", Effect: funcs.ReadsHost, LikeState: true,
+			New: funcs.Defaults(connectFunc{Timeout: 5 * time.Second}), Order: "host port * timeout family", Unsupported: []string{"proto=tcp"}},
 	}
 }

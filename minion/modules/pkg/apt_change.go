@@ -53,6 +53,7 @@ func (apt) refresh(ctx context.Context, s *session, _ fetching) (unreached, erro
 	if err != nil {
 		return nil, err
 	}
+	s.refreshOutput = result.Stdout
 	return missedByApt(result), outputError("apt-get", result)
 }
 
@@ -60,7 +61,7 @@ func (a apt) apply(ctx context.Context, s *session, t transaction) error {
 	if err := a.mark(ctx, s, "unhold", t.unhold); err != nil {
 		return err
 	}
-	if len(t.install)+len(t.remove) == 0 {
+	if !t.changesVersions() {
 		return a.mark(ctx, s, "hold", t.hold)
 	}
 	err := a.change(ctx, s, t)
@@ -125,6 +126,9 @@ func aptArguments(t transaction, files map[string]string) []string {
 	add(len(t.unhold) > 0, "--allow-change-held-packages") // a dry run has not lifted the holds
 	if t.Recommends != nil {
 		args = append(args, "-o", fmt.Sprint("APT::Install-Recommends=", *t.Recommends))
+	}
+	if t.upgrade != "" {
+		return append(args, string(t.upgrade))
 	}
 	args = append(args, "--allow-downgrades", "install", "--")
 	for _, goal := range t.install {

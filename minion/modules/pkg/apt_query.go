@@ -21,13 +21,17 @@ var aptEnv = []string{
 
 // apt is the provider for Debian and its relatives.
 type apt struct {
-	readOnly bool // even a query would otherwise rewrite apt's cache and a log
+	readOnly bool   // even a query would otherwise rewrite apt's cache and a log
+	listsDir string // if set, it takes the place of the node's lists
 }
 
 func (a apt) query(ctx context.Context, view host.View, program string, args ...string) (string, error) {
 	argv := []string{program, "-o", "APT::Cmd::Pattern-Only=true"}
 	if a.readOnly {
 		argv = append(argv, "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "-o", "Dir::Log::Planner=")
+	}
+	if a.listsDir != "" {
+		argv = append(argv, "-o", "Dir::State::Lists="+a.listsDir)
 	}
 	result, err := view.Query(ctx, process.Command{Argv: append(argv, args...), Env: aptEnv})
 	if err != nil {

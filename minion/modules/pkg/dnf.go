@@ -28,13 +28,17 @@ var (
 
 // dnf is the provider for Red Hat's family.
 type dnf struct {
-	readOnly bool // a query would otherwise fetch lists that have expired
+	readOnly bool   // a query would otherwise fetch lists that have expired
+	cacheDir string // if set, it takes the place of the node's cache and of its folder of logs
 }
 
 func (d dnf) command(f fetching, args ...string) process.Command {
 	argv := []string{"dnf", "--setopt=exit_on_lock=True"}
 	if d.readOnly {
 		argv = append(argv, "--cacheonly")
+	}
+	if d.cacheDir != "" {
+		argv = append(argv, "--setopt=cachedir="+d.cacheDir, "--setopt=system_cachedir="+d.cacheDir, "--setopt=logdir="+d.cacheDir)
 	}
 	return process.Command{Argv: slices.Concat(argv, f.dnfOptions(), args), Env: dnfEnv}
 }
@@ -153,6 +157,9 @@ func parseDNFTable(text string) map[string]string {
 func dnfArguments(verb string, t transaction, files map[string]string) []string {
 	if len(t.remove) > 0 {
 		return append([]string{"remove"}, t.remove...)
+	}
+	if t.upgrade != "" {
+		verb = "upgrade"
 	}
 	args := []string{verb}
 	if verb == "install" {

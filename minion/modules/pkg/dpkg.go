@@ -90,7 +90,7 @@ func parseStatus(text string) inventory {
 		case "installed", "triggers-pending", "triggers-awaited":
 			r.version = s.version
 		case "config-files":
-			r.residue = true
+			r.residue, r.residueOf = true, s.version
 		case "not-installed":
 		default:
 			r.broken = cmp.Or(s.version, "unknown")

@@ -50,40 +50,54 @@ func (i *installed) plan(ctx context.Context, env *state.Env, newest bool) (stat
 		done.Refresh, done.Reinstall = new(false), false
 		i = &done
 	}
-	p, err := i.planner(ctx, env)
+	in, err := i.installation(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if p.manager == DNF && i.Hold != nil && *i.Hold {
-		return state.Plan{}, &arguments.Error{Name: "hold", Err: errNoHolds}
-	}
-	if i.FromRepo != "" && !validRepo.MatchString(i.FromRepo) {
-		return state.Plan{}, arguments.Invalid("fromrepo", "%q is not the name of a release", i.FromRepo)
-	}
-	if p.manager != DNF && len(i.EnableRepo)+len(i.DisableRepo)+len(i.DisableExcludes)+len(i.SetOpt) > 0 {
-		return state.Plan{}, errors.New("enablerepo, disablerepo, disableexcludes and setopt are for dnf; with apt, use fromrepo")
-	}
-	var wants []want
-	switch {
-	case i.Sources == nil:
-		wants, err = i.wants(p, validName)
-	case env.Rechecking:
-		wants = i.fetched
-	default:
-		wants, err = i.files(ctx, p)
-		i.fetched = wants
-	}
-	if err != nil {
-		return state.Plan{}, err
-	}
-	for at := range wants {
-		version := &wants[at].version
+	for at := range in.wants {
+		version := &in.wants[at].version
 		if newest && len(version.conditions) > 0 {
-			return state.Plan{}, fmt.Errorf("pkg.latest takes no version for %s; use pkg.installed", wants[at].name)
+			return state.Plan{}, fmt.Errorf("pkg.latest takes no version for %s; use pkg.installed", in.wants[at].name)
 		}
 		version.latest = version.latest || newest
 	}
-	return (&installation{installed: i, planner: p, wants: wants}).plan(ctx)
+	return in.plan(ctx)
+}
+
+// installation checks the arguments, and reads which packages they ask for.
+func (i *installed) installation(ctx context.Context, env *state.Env) (*installation, error) {
+	p, err := i.planner(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	if p.manager == DNF && i.Hold != nil && *i.Hold {
+		return nil, &arguments.Error{Name: "hold", Err: errNoHolds}
+	}
+	if err := i.check(p.manager); err != nil {
+		return nil, err
+	}
+	in := &installation{installed: i, planner: p}
+	switch {
+	case i.Sources == nil:
+		in.wants, err = i.wants(p, validName)
+	case env.Rechecking:
+		in.wants = i.fetched
+	default:
+		in.wants, err = i.files(ctx, p)
+		i.fetched = in.wants
+	}
+	return in, err
+}
+
+// check refuses what the package manager cannot take.
+func (f fetching) check(m Manager) error {
+	if f.FromRepo != "" && !validRepo.MatchString(f.FromRepo) {
+		return arguments.Invalid("fromrepo", "%q is not the name of a release", f.FromRepo)
+	}
+	if m != DNF && len(f.EnableRepo)+len(f.DisableRepo)+len(f.DisableExcludes)+len(f.SetOpt) > 0 {
+		return errors.New("enablerepo, disablerepo, disableexcludes and setopt are for dnf; with apt, use fromrepo")
+	}
+	return nil
 }
 
 var validRepo = regexp.MustCompile(`^\w[\w./=,+ -]*$`)

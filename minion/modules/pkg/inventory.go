@@ -12,11 +12,12 @@ import (
 
 // record is what the host has of one package. The zero value is nothing.
 type record struct {
-	version  string // empty unless it is fully installed
-	broken   string // the version of one that is half installed
-	residue  bool   // removed, but its configuration is left
-	held     bool
-	provides []string
+	version   string // empty unless it is fully installed
+	broken    string // the version of one that is half installed
+	residue   bool   // removed, but its configuration is left
+	residueOf string // the version that has left it, if known
+	held      bool
+	provides  []string
 }
 
 // inventory is the host's packages. Those of a foreign architecture are named NAME:ARCH, or NAME.ARCH with dnf.

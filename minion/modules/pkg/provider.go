@@ -28,6 +28,10 @@ type provider interface {
 	compare(a, b string) int
 	// simulate returns the version, or "" if removed, of every package that a transaction without files would change.
 	simulate(ctx context.Context, view host.View, t transaction) (map[string]string, error)
+	// details describes the installed packages that match any of the globs, by name, in Salt's words.
+	details(ctx context.Context, view host.View, globs []string) (map[string]*value.Dict, error)
+	// withFreshLists returns a provider for queries, whose lists it has fetched into a temporary folder. done removes that.
+	withFreshLists(ctx context.Context, view host.View, f fetching) (fresh provider, done func(), err error)
 
 	refresh(ctx context.Context, s *session, f fetching) (unreached, error)
 	apply(ctx context.Context, s *session, t transaction) error
@@ -65,8 +69,17 @@ type transaction struct {
 	remove       []string
 	purge        bool
 	hold, unhold []string
+	upgrade      scope
 	fetching
 }
+
+// scope says how far an upgrade of all packages goes. The values are apt-get's verbs, which dnf does not tell apart.
+type scope string
+
+const (
+	installedOnly    scope = "upgrade"
+	withDependencies scope = "dist-upgrade" // which may add and remove packages
+)
 
 // target is a package to install: a version from the repositories, or a file.
 type target struct {

@@ -69,15 +69,26 @@ func (m Manager) refresh(ctx context.Context, s *session, f fetching) (unreached
 // misses a repository that is needed, which is told from the package manager's complaint.
 func (m Manager) Refresh(env *state.Env, needed func(complaint string) bool) error {
 	before, err := m.provider(false).lists(env.Host.View)
+	m.proposeRefresh(env, before, fetching{}, func(_ *session, missed unreached) error {
+		if slices.ContainsFunc(missed, needed) {
+			return missed.err()
+		}
+		return nil
+	})
+	return err
+}
+
+// proposeRefresh leaves it to judge whether the repositories that were missed are a failure.
+func (m Manager) proposeRefresh(env *state.Env, before lists, f fetching, judge func(*session, unreached) error) {
 	env.Host.Act(host.Action{Harmless: true, Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
 		if before.outdated() {
 			live.Assume(blindKey{}, true) // as it is for a dry run, which leaves this out
 		}
-		missed, err := m.refresh(ctx, &session{live: live, dataDir: env.DataDir, lockTimeout: defaultLockTimeout}, fetching{})
-		if err == nil && slices.ContainsFunc(missed, needed) {
-			err = missed.err()
+		s := &session{live: live, dataDir: env.DataDir, lockTimeout: defaultLockTimeout}
+		missed, err := m.refresh(ctx, s, f)
+		if err == nil {
+			err = judge(s, missed)
 		}
 		return host.Outcome{}, err
 	}})
-	return err
 }

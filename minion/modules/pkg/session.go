@@ -21,6 +21,8 @@ type session struct {
 	waited  time.Duration
 	remarks []string // for the state's comment
 	settled string   // the comment, should there be nothing to do
+
+	refreshOutput string // what apt-get update has printed
 }
 
 // run runs a command again for as long as it fails for want of a lock; checking the lock first would be a race.

@@ -34,7 +34,11 @@ type (
 )
 
 func (t transaction) isEmpty() bool {
-	return len(t.install)+len(t.remove)+len(t.hold)+len(t.unhold) == 0
+	return !t.changesVersions() && len(t.hold)+len(t.unhold) == 0
+}
+
+func (t transaction) changesVersions() bool {
+	return len(t.install)+len(t.remove) > 0 || t.upgrade != ""
 }
 
 func (t transaction) installNames() []string {
@@ -46,6 +50,9 @@ func (t transaction) installNames() []string {
 }
 
 func (t transaction) comment() string {
+	if t.upgrade != "" {
+		return "Upgrade all packages"
+	}
 	removal := "Remove"
 	if t.purge {
 		removal = "Purge"
@@ -64,7 +71,7 @@ func (t transaction) comment() string {
 func (p *planner) simulate(ctx context.Context, t transaction) (forecast, error) {
 	next := forecast{transaction: t, versions: map[string]string{}}
 	next.blind = slices.ContainsFunc(t.install, func(goal target) bool { return goal.file != nil })
-	if p.env.DryRun && !next.blind && len(t.install)+len(t.remove) > 0 {
+	if p.env.DryRun && !next.blind && t.changesVersions() {
 		versions, err := p.provider.simulate(ctx, p.env.Host.View, t)
 		// The package manager does not see what this dry run has left out, which may be what it lacks.
 		if err != nil && !p.env.Host.HasUnknownEffects(host.PackageContents) {
@@ -107,7 +114,7 @@ func (p *planner) propose(
 			return outcome, err
 		},
 	}
-	if len(next.versions) > 0 {
+	if len(next.versions) > 0 || next.upgrade != "" {
 		action.UnknownEffects = host.PackageContents
 	}
 	p.env.Host.Act(action)

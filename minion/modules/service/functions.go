@@ -19,6 +19,9 @@ func Functions() []funcs.Definition {
 			New: create, Order: order, Unsupported: unsupported,
 		}
 	}
+	listing := func(name, summary string, create func() any, unsupported ...string) funcs.Definition {
+		return funcs.Definition{Name: "service." + name, Summary: summary, Effect: funcs.ReadsHost, Recorded: true, New: create, Unsupported: unsupported}
+	}
 	const noBlock, root = "no_block=False", "root=False"
 	status := asking("status", "Tells whether a unit runs.", func(c condition) bool { return c.running })
 	status.NoEffect = map[string]string{"sig": "As in Salt, systemd is asked, and not the list of processes."}
@@ -29,6 +32,11 @@ func Functions() []funcs.Definition {
 		asking("enabled", "Tells whether a unit starts at boot.", func(c condition) bool { return c.enabled }, "root"),
 		asking("disabled", "Tells whether a unit does not start at boot.", func(c condition) bool { return !c.enabled }, "root"),
 		asking("masked", "Tells whether a unit is masked.", func(c condition) bool { return c.masked }, "runtime=False", "root"),
+		listing("get_all", "Lists the units and the init scripts.", funcs.Defaults(getAllFunc{}), "root"),
+		listing("get_enabled", "Lists the units that are enabled.", funcs.Defaults(getByStateFunc{state: "enabled"}), "root"),
+		listing("get_disabled", "Lists the units that are disabled.", funcs.Defaults(getByStateFunc{state: "disabled"}), "root"),
+		listing("get_static", "Lists the units that cannot be enabled.", funcs.Defaults(getByStateFunc{state: "static"}), "root"),
+		listing("get_running", "Lists the units that run.", funcs.Defaults(getRunningFunc{})),
 
 		changing("start", "Starts a unit.", funcs.Defaults(startFunc{}), "name no_block unmask unmask_runtime", noBlock),
 		changing("stop", "Stops a unit.", funcs.Defaults(stopFunc{}), "name no_block", noBlock),

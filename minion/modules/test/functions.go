@@ -1,0 +1,10 @@
+package test
+
+import "kmaster/internal/salt/funcs"
+
+// Functions lists the test execution functions that a master must not run. The others are in internal/salt/funcs.
+func Functions() []funcs.Definition {
+	return []funcs.Definition{
+		{Name: "test.sleep", Summary: "Waits for some seconds, and returns True.", Effect: funcs.ReadsHost, LikeState: true, New: funcs.Defaults(sleepFunc{})},
+	}
+}
