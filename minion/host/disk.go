@@ -18,6 +18,7 @@ type Info struct {
 	Target   string    // of a symbolic link
 	Device   uint64    // of its file system; a Move cannot leave that
 	Changed  time.Time // when its inode last changed on disk, which no program can set back
+	Inode    uint64    // 0 for what is yet to be written
 
 	shared inode // set only for a file with several hard links
 	names  int   // how many of those it has
@@ -62,6 +63,7 @@ func (d *disk) lstat(path string) (Info, error) {
 	raw := stat.Sys().(*syscall.Stat_t)
 	info := Info{Mode: stat.Mode(), Owner: Owner{int(raw.Uid), int(raw.Gid)}, Size: stat.Size(), Modified: stat.ModTime()}
 	info.Device, info.Changed = inodeOf(raw)
+	info.Inode = raw.Ino
 	info.Accessed = accessedOf(raw)
 	switch {
 	case info.IsLink():

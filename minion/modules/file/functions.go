@@ -20,7 +20,7 @@ func Functions() []funcs.Definition {
 		{Name: "file.get_gid", Summary: "Returns the ID of a path's group.", New: attribute(gidAttribute)},
 		{Name: "file.get_user", Summary: "Returns the name of a path's owner.", New: attribute(userAttribute), Recorded: true},
 		{Name: "file.get_group", Summary: "Returns the name of a path's group.", New: attribute(groupAttribute), Recorded: true},
-		{Name: "file.get_hash", Summary: "Returns a file's hash.", New: funcs.Defaults(getHashFunc{Form: "sha256"}),
+		{Name: "file.get_hash", Aliases: []string{"file.get_sum"}, Summary: "Returns a file's hash.", New: funcs.Defaults(getHashFunc{Form: "sha256"}),
 			NoEffect: map[string]string{"chunk_size": "It only sets how much Salt reads at a time."}},
 		{Name: "file.check_hash", Summary: "Tells whether a file has a hash.", New: funcs.Defaults(checkHashFunc{})},
 		{Name: "file.contains", Summary: "Tells whether a file holds a text.", New: funcs.Defaults(containsFunc{})},
@@ -28,14 +28,38 @@ func Functions() []funcs.Definition {
 		{Name: "file.search", Summary: "Tells whether a file matches a regular expression.", New: funcs.Defaults(searchFunc{}),
 			Order:    "path pattern flags bufsize ignore_if_missing multiline",
 			NoEffect: map[string]string{"bufsize": "The whole file is searched.", "ignore_if_missing": "A missing file never matches."}},
+		{Name: "file.stats", Summary: "Describes a path.", New: funcs.Defaults(statsFunc{Follow: true})},
+		{Name: "file.diskusage", Summary: "Returns the bytes in a file, or in the files below a folder.", New: funcs.Defaults(diskUsageFunc{})},
+		{Name: "file.find", Summary: "Lists the paths below a folder that meet some conditions.", LikeState: true, New: funcs.Defaults(findFunc{}),
+			Unsupported: []string{"delete", "exec"}, NoEffect: map[string]string{"test": "It is for delete and exec."}},
 	}
 	for i := range reading {
 		reading[i].Effect, reading[i].ReadsOnlyFiles = funcs.ReadsHost, true
 	}
-	return append(reading, []funcs.Definition{
-		{Name: "file.remove", Summary: "Removes a file, a link or a whole folder.", Effect: funcs.ChangesHost, LikeState: true, New: funcs.Defaults(removeFunc{})},
-		{Name: "file.symlink", Summary: "Makes a link.", Effect: funcs.ChangesHost, LikeState: true, New: funcs.Defaults(symlinkFunc{Follow: true})},
-		{Name: "file.touch", Summary: "Creates an empty file, or sets a file's times.", Effect: funcs.ChangesHost, LikeState: true,
-			New: funcs.Defaults(touchFunc{}), Order: "name atime mtime"},
-	}...)
+	grep := funcs.Definition{
+		Name: "file.grep", Summary: "Runs grep on some files, and returns its exit code and both outputs.", Effect: funcs.ReadsHost,
+		Private: true, LikeState: true, New: funcs.Defaults(grepFunc{}),
+	}
+	changing := []funcs.Definition{
+		{Name: "file.remove", Summary: "Removes a file, a link or a whole folder, and tells whether there was one.", New: funcs.Defaults(removeFunc{}),
+			FalseSucceeds: true},
+		{Name: "file.symlink", Summary: "Makes a link.", New: funcs.Defaults(symlinkFunc{Follow: true})},
+		{Name: "file.touch", Summary: "Creates an empty file, or sets a file's times.", New: funcs.Defaults(touchFunc{}), Order: "name atime mtime"},
+		{Name: "file.mkdir", Summary: "Makes a folder and its parents.", New: funcs.Defaults(mkdirFunc{})},
+		{Name: "file.makedirs", Summary: "Makes the folders that a path is in.", New: funcs.Defaults(makeDirsFunc{})},
+		{Name: "file.rmdir", Summary: "Removes an empty folder.", New: funcs.Defaults(rmdirFunc{}),
+			Unsupported: []string{"recurse=False", "verbose=False", "older_than"}},
+		{Name: "file.write", Summary: "Replaces a file's text with some lines.", New: funcs.Defaults(writeFunc{})},
+		{Name: "file.append", Summary: "Adds some lines to a file.", New: funcs.Defaults(writeFunc{appends: true})},
+		{Name: "file.copy", Summary: "Copies a file, with its owner and mode.", New: funcs.Defaults(copyFunc{}),
+			Unsupported: []string{"recurse=False", "remove_existing=False"}},
+		{Name: "file.rename", Summary: "Moves a file or a folder.", New: funcs.Defaults(renameFunc{})},
+		{Name: "file.set_mode", Summary: "Sets a path's mode, and returns it.", New: funcs.Defaults(setModeFunc{})},
+		{Name: "file.chown", Summary: "Sets a path's owner and group.", New: funcs.Defaults(chownFunc{})},
+		{Name: "file.chgrp", Summary: "Sets a path's group.", New: funcs.Defaults(chownFunc{}), Order: "path group"},
+	}
+	for i := range changing {
+		changing[i].Effect, changing[i].LikeState = funcs.ChangesHost, true
+	}
+	return append(append(reading, grep), changing...)
 }
