@@ -14,6 +14,7 @@ import (
 	"kmaster/minion/modules/cmd"
 	"kmaster/minion/modules/cron"
 	"kmaster/minion/modules/debconf"
+	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/git"
 	"kmaster/minion/modules/hosts"
@@ -47,6 +48,7 @@ func Catalog() state.Catalog {
 		cmd.Definitions(),
 		cron.Definitions(),
 		debconf.Definitions(),
+		event.Definitions(),
 		file.Definitions(),
 		git.Definitions(),
 		hosts.Definitions(),

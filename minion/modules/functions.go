@@ -11,6 +11,7 @@ import (
 	"kmaster/minion/modules/disk"
 	"kmaster/minion/modules/dns"
 	"kmaster/minion/modules/environ"
+	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/http"
 	"kmaster/minion/modules/mine"
@@ -36,6 +37,7 @@ func hostFunctions() []funcs.Definition {
 		disk.Functions(),
 		dns.Functions(),
 		environ.Functions(),
+		event.Functions(),
 		file.Functions(),
 		http.Functions(),
 		mine.Functions(),
