@@ -37,7 +37,9 @@ func (s *operatorService) ChooseRollback(ctx context.Context, request *pb.Choose
 }
 
 func (s *operatorService) SteerJob(ctx context.Context, request *pb.SteerJobRequest) (*pb.SteerJobResponse, error) {
-	if err := auth.CheckJob(ctx, s.store, request.Id); err != nil {
+	record := s.store.WorkflowRecord(request.Id)
+	isWorkflow := record != nil && auth.MaySeeWorkflow(auth.User(ctx), record)
+	if err := auth.CheckJob(ctx, s.store, request.Id); err != nil && !isWorkflow {
 		return nil, err
 	}
 	if err := wire.CheckID("request", request.Request); err != nil {
@@ -46,13 +48,13 @@ func (s *operatorService) SteerJob(ctx context.Context, request *pb.SteerJobRequ
 	if _, known := pb.SteerJobRequest_Action_name[int32(request.Action)]; !known || request.Action == pb.SteerJobRequest_ACTION_UNSPECIFIED {
 		return nil, errors.New("a job can only be cancelled, paused or resumed")
 	}
-	if s.store.Job(request.Id) == nil {
+	if s.store.Job(request.Id) == nil && !isWorkflow {
 		return nil, fsm.NoJob(request.Id)
 	}
 	if err := auth.Commit(ctx, s.store, &storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: request}}); err != nil {
 		return nil, err
 	}
-	return &pb.SteerJobResponse{Job: s.store.Job(request.Id)}, nil
+	return &pb.SteerJobResponse{Job: s.store.Job(request.Id), Workflow: s.store.Workflow(request.Id)}, nil
 }
 
 func (s *operatorService) ListJobs(ctx context.Context, request *pb.ListJobsRequest) (*pb.ListJobsResponse, error) {
@@ -60,7 +62,8 @@ func (s *operatorService) ListJobs(ctx context.Context, request *pb.ListJobsRequ
 	if limit <= 0 || limit > maxListed {
 		limit = maxListed
 	}
-	jobs, size := s.store.Jobs(limit), 0
+	workflows := s.store.Workflows(limit, func(record *storepb.Workflow) bool { return auth.MaySeeWorkflow(auth.User(ctx), record) })
+	jobs, size := s.store.Jobs(limit), proto.Size(&pb.ListJobsResponse{Workflows: workflows})
 	if user := auth.User(ctx); fsm.IsLimited(user) {
 		jobs = slices.DeleteFunc(s.store.Jobs(math.MaxInt), func(job *pb.Job) bool { return !auth.MaySee(user, job) })
 		jobs = jobs[:min(len(jobs), limit)]
@@ -68,8 +71,8 @@ func (s *operatorService) ListJobs(ctx context.Context, request *pb.ListJobsRequ
 	for i, job := range jobs {
 		size += proto.Size(job)
 		if size > wire.MaxMessage/2 {
-			return &pb.ListJobsResponse{Jobs: jobs[:i]}, nil
+			return &pb.ListJobsResponse{Jobs: jobs[:i], Workflows: workflows}, nil
 		}
 	}
-	return &pb.ListJobsResponse{Jobs: jobs}, nil
+	return &pb.ListJobsResponse{Jobs: jobs, Workflows: workflows}, nil
 }

@@ -10,7 +10,7 @@ import (
 
 // checksSetKeys reports whether a job's --set values were typed for it, and it can be failed for one that is unread.
 func (a *Assigner) checksSetKeys(job *storepb.Job) bool {
-	return len(job.SealedSet) > 0 && !fsm.IsAutomatic(job) && !job.Spec.GetApply().GetGoesBack() &&
+	return len(job.SealedSet) > 0 && !fsm.IsAutomatic(job) && job.Step == nil && !job.Spec.GetApply().GetGoesBack() &&
 		a.state.ClusterVersion() >= 2
 }
 

@@ -10,6 +10,9 @@ import (
 
 // moveDefault brings the fleet default in line with the results that a user's apply has so far.
 func (c *change) moveDefault(j *job) {
+	if j.isStepOfTrigger() {
+		return
+	}
 	desired, succeeded := j.desired(), j.status() == report.JobSucceeded
 	if !succeeded && c.fleetDefault.GetSequence() == desired.Sequence || c.isRevertUndone(j) {
 		c.fleetDefault, c.previousDefault = j.record.RolloutState.GetDefaultBefore(), j.record.RolloutState.GetPreviousDefaultBefore()

@@ -44,6 +44,8 @@ func (c *change) describeUsersCommand(command *storepb.Command) (entry *pb.Audit
 	switch change := command.Change.(type) {
 	case *storepb.Command_SubmitJob:
 		return c.describeJob(change.SubmitJob), nil
+	case *storepb.Command_SubmitWorkflow:
+		return c.describeWorkflow(change.SubmitWorkflow), nil
 	case *storepb.Command_CreateRevision:
 		return unless(c.revisions[change.CreateRevision.Id] != nil, withRevision(&pb.AuditEntry{Action: "upload"}, change.CreateRevision)), nil
 	case *storepb.Command_CreateToken:
@@ -105,6 +107,9 @@ func (c *change) describeJob(submit *storepb.SubmitJob) *pb.AuditEntry {
 	k := kindOf(job.GetSpec())
 	entry := &pb.AuditEntry{Action: k.action, Subject: job.GetId(), Nodes: submit.Nodes}
 	k.describe(c.data, job, entry)
+	if step := job.GetStep(); step != nil {
+		entry.Detail = strings.TrimSpace(fmt.Sprintf("%s (step %d of %s)", entry.Detail, step.Position+1, step.Workflow))
+	}
 	return unless(c.jobs[job.GetId()] != nil, entry)
 }
 
@@ -149,11 +154,15 @@ func (c *change) describeCancel(id string) *pb.AuditEntry {
 }
 
 func (c *change) describeSteer(request *pb.SteerJobRequest) *pb.AuditEntry {
+	entry := &pb.AuditEntry{Action: "jobs " + strings.ToLower(strings.TrimPrefix(request.Action.String(), "ACTION_")), Subject: request.Id}
+	if w := c.workflows[request.Id]; w != nil {
+		return unless(c.handled[request.Request] != nil || !c.steerChangesWorkflow(w, request), entry)
+	}
 	if !c.steerChangesJob(request) {
 		return nil
 	}
-	action := strings.ToLower(strings.TrimPrefix(request.Action.String(), "ACTION_"))
-	return &pb.AuditEntry{Action: "jobs " + action, Subject: request.Id, Nodes: sortedKeys(c.jobs[request.Id].open)}
+	entry.Nodes = sortedKeys(c.jobs[request.Id].open)
+	return entry
 }
 
 func (c *change) describeSetNode(set *pb.SetNodeRequest) *pb.AuditEntry {

@@ -103,7 +103,7 @@ func renewalOf(node *storepb.Node, now time.Time) (automaticWork, bool) {
 }
 
 func (d *data) isIdle(node string) bool {
-	return len(d.queues[node]) == 0 && !d.isHeld(node, d.lastSequence+1) && d.pendingUndo(node) == nil
+	return len(d.queues[node]) == 0 && !d.isHeld(node, d.lastSequence+1) && d.pendingUndo(node) == nil && !d.isInWorkflow(node)
 }
 
 // RevisionOfAutomaticJob returns what an automatic job would have a node apply now, or nil.

@@ -12,5 +12,7 @@ type eventListener struct {
 
 // eventListeners is a function because listeners emit events, and a variable could not refer to them.
 func eventListeners() []eventListener {
-	return []eventListener{}
+	return []eventListener{
+		{handle: countEventForWorkflows, awaits: workflowsAwait},
+	}
 }

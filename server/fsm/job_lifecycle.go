@@ -18,6 +18,9 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 		}
 		return nil
 	}
+	if c.workflows[record.GetId()] != nil {
+		return Refuse("another job has the ID %s", record.Id)
+	}
 	if c.isPruned[record.GetId()] {
 		return Refuse("the job %s has already run, and its record has been pruned", record.Id)
 	}

@@ -14,7 +14,7 @@ func (d *data) summary(j *job) *pb.Job {
 	return &pb.Job{
 		Id: j.record.Id, Spec: j.record.Spec, User: j.record.User, Status: string(j.status()),
 		Started: j.record.Started, Finished: j.record.Finished, Nodes: maps.Clone(j.counts), LeftOut: j.record.LeftOut,
-		Position: d.position(j), Error: j.record.Error,
+		Position: d.position(j), Error: j.record.Error, Workflow: j.record.Step.GetWorkflow(), Step: j.record.Step.GetId(),
 	}
 }
 

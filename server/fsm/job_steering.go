@@ -64,6 +64,9 @@ func (c *change) steerJob(request *pb.SteerJobRequest) error {
 	if c.handled[request.Request] != nil {
 		return nil
 	}
+	if w := c.workflows[request.Id]; w != nil {
+		return c.steerWorkflow(w, request)
+	}
 	j := c.jobs[request.Id]
 	if err := c.checkSteer(j, request); err != nil {
 		return err
@@ -72,16 +75,21 @@ func (c *change) steerJob(request *pb.SteerJobRequest) error {
 	case !c.steerChangesJob(request):
 	case request.Action == pb.SteerJobRequest_ACTION_CANCEL:
 		c.cancel(j, "by "+c.user)
-	case request.Action == pb.SteerJobRequest_ACTION_PAUSE:
-		c.edit(j).Paused = c.now
-		c.woken = sortedKeys(j.open)
 	default:
-		record := c.edit(j)
-		record.Paused, record.Turn = nil, c.now
-		c.woken = sortedKeys(j.open)
+		c.pause(j, request.Action == pb.SteerJobRequest_ACTION_PAUSE)
 	}
 	c.markHandled(request.Request)
 	return nil
+}
+
+// pause pauses a job that runs, or resumes one that is paused.
+func (c *change) pause(j *job, pause bool) {
+	if record := c.edit(j); pause {
+		record.Paused = c.now
+	} else {
+		record.Paused, record.Turn = nil, c.now
+	}
+	c.woken = append(c.woken, sortedKeys(j.open)...)
 }
 
 func (d *data) checkSteer(j *job, request *pb.SteerJobRequest) error {

@@ -13,11 +13,13 @@ const repeatMemory = 24 * time.Hour
 // prunable is what retention settings let go at one moment.
 type prunable struct {
 	jobs                       map[*job]bool
+	workflows                  map[*workflow]bool
 	revisions, tokens, handled []string
 }
 
 func (d *data) findPrunable(keep *storepb.Prune, now time.Time) prunable {
 	s := prunable{jobs: d.jobsToPrune(keep, now), tokens: d.unusableTokens(now.Add(-max(keep.Age.AsDuration(), repeatMemory)), now)}
+	s.workflows = d.workflowsToPrune(keep, now)
 	needed := d.neededRevisions(int(keep.Revisions), s.jobs)
 	for id := range d.revisions {
 		if !needed[id] && now.Sub(d.revisionUses[id].GetUsed().AsTime()) >= keep.Grace.AsDuration() {
@@ -58,7 +60,7 @@ func (s *State) HasPrunable(keep *storepb.Prune, now time.Time) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	found := s.findPrunable(keep, now)
-	return len(found.jobs)+len(found.revisions)+len(found.tokens)+len(found.handled) > 0
+	return len(found.jobs)+len(found.workflows)+len(found.revisions)+len(found.tokens)+len(found.handled) > 0
 }
 
 func (c *change) prune(keep *storepb.Prune) {
@@ -72,6 +74,7 @@ func (c *change) prune(keep *storepb.Prune) {
 		}
 	}
 	c.jobList = slices.DeleteFunc(c.jobList, func(j *job) bool { return found.jobs[j] })
+	c.pruneWorkflows(found.workflows)
 	for _, id := range found.revisions {
 		delete(c.revisions, id)
 		delete(c.revisionUses, id)

@@ -56,6 +56,11 @@ func (d *data) endedJobsByRank() (ranked [ranks][]*job) {
 		_, other := j.kind.needs(j.record.Spec)
 		needed[d.jobs[other]] = true
 	}
+	for _, w := range d.openWorkflows {
+		for _, result := range w.results {
+			needed[d.jobs[result.Job]] = true
+		}
+	}
 	for _, j := range slices.Backward(d.jobList) {
 		if j.record.Finished != nil && !needed[j] {
 			r := d.rankOfJob(j)

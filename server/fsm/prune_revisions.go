@@ -19,6 +19,9 @@ func (d *data) neededRevisions(last int, leaving map[*job]bool) map[string]bool 
 		}
 	}
 	d.neededByHistory(needed)
+	for _, w := range d.openWorkflows {
+		needed[w.record.Spec.Revision] = true
+	}
 	for _, j := range d.jobList {
 		if !leaving[j] {
 			revision, _ := j.kind.needs(j.record.Spec)

@@ -54,6 +54,7 @@ func (s *State) Snapshot() Snapshot {
 	}
 	records = append(records, s.pruneStateRecords()...)
 	s.saveAccess(add)
+	s.saveWorkflows(add)
 	s.events.save(add)
 	for _, j := range s.jobList {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
@@ -86,6 +87,7 @@ func (s *State) Restore(r io.Reader) error {
 	s.mu.Lock()
 	old, wake := s.data, s.wake
 	s.data = restored
+	s.announceWorkflows()
 	s.mu.Unlock()
 	wait.Signal(s.accessChanged)
 	for _, j := range old.openJobs {
@@ -154,6 +156,8 @@ func (d *data) add(record *storepb.Record) error {
 		d.audit.push(item.Audit)
 	case *storepb.Record_Events:
 		return d.events.restore(item.Events)
+	case *storepb.Record_Workflow:
+		return d.restoreWorkflow(item.Workflow)
 	case *storepb.Record_Job:
 		d.addJob(item.Job)
 	case *storepb.Record_Task:

@@ -43,7 +43,7 @@ func (s *State) Image() *Image {
 func (i *Image) Write(w io.Writer) error { return i.records.Write(w) }
 
 // ReadImage returns the state that an Image wrote, as a cluster that is restored from it must start: with its open
-// jobs cancelled, which it lists, and with no automatic job until a user has applied again.
+// jobs and workflows cancelled, which it lists, and with no automatic job until a user has applied again.
 func ReadImage(r io.Reader, taken time.Time) (s *State, cancelled []string, err error) {
 	s = New()
 	if err := s.Restore(r); err != nil {
@@ -54,6 +54,9 @@ func ReadImage(r io.Reader, taken time.Time) (s *State, cancelled []string, err 
 	cancelled = sortedKeys(s.openJobs)
 	for _, id := range cancelled {
 		commands = append(commands, &storepb.Command{Change: &storepb.Command_CancelJob{CancelJob: &storepb.CancelJob{Job: id, Reason: reason}}})
+	}
+	for _, w := range s.openWorkflows {
+		cancelled = append(cancelled, w.record.Id)
 	}
 	for _, command := range commands {
 		command.Version, command.Time, command.User = Version, timestamppb.Now(), "kmaster:restore"

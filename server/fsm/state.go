@@ -10,6 +10,7 @@
 //	kind_*                     what differs between an apply, an exec and a ping
 //	apply_*                    desired states, the fleet default, hotfixes, undo and rollback
 //	automatic_*                the applies that the master submits by itself
+//	workflow_*                 workflows: which step is due, and how it ends
 //	event_*                    the feed of events
 //	audit_*, prune_*           the audit log, and retention
 //	node_*, user_*, tokens     who belongs to the cluster; roster lists its masters
@@ -31,7 +32,8 @@ type State struct {
 	data
 	wake func(node string)
 
-	accessChanged chan struct{}
+	accessChanged    chan struct{}
+	workflowsChanged chan struct{} // closed and replaced
 }
 
 // data is what a snapshot holds, and the indexes that follow from it.
@@ -49,6 +51,7 @@ type data struct {
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
 	events       eventLog
+	workflowIndex
 	pruneState
 	access
 
@@ -72,7 +75,7 @@ func newData() data {
 
 // New returns the state of a cluster to which nothing has happened.
 func New() *State {
-	return &State{data: newData(), wake: func(string) {}, accessChanged: make(chan struct{}, 1)}
+	return &State{data: newData(), wake: func(string) {}, accessChanged: make(chan struct{}, 1), workflowsChanged: make(chan struct{})}
 }
 
 // OnWake names the function to call when what a node may do has changed. It must not block.
@@ -91,6 +94,8 @@ type change struct {
 	touched     map[*job]bool
 	freedStages []string    // the stages in which a running task has ended
 	undelivered []*pb.Event // those that the listeners have yet to get
+
+	workflowsTouched bool
 }
 
 func (c *change) markHandled(request string) {
@@ -107,6 +112,9 @@ func (s *State) Apply(command *storepb.Command) error {
 	}
 	for j := range c.touched {
 		j.announce()
+	}
+	if c.workflowsTouched {
+		s.announceWorkflows()
 	}
 	wake := s.wake
 	s.mu.Unlock()
@@ -129,9 +137,9 @@ func (c *change) applyAs(command *storepb.Command) error {
 	if record != nil {
 		c.audit.note(record, c.now, c.version)
 	}
-	c.advanceRollouts()
-	for c.deliverEvents() {
+	for more := true; more; more = c.deliverEvents() {
 		c.advanceRollouts()
+		c.advanceWorkflows()
 	}
 	return nil
 }
@@ -159,6 +167,7 @@ func (c *change) apply(command *storepb.Command) error {
 	case *storepb.Command_Restore:
 		c.restoredSequence = c.lastSequence
 		c.emitRestored()
+		c.cancelRestoredWorkflows()
 	case *storepb.Command_AddEvents:
 		c.addEvents(change.AddEvents)
 	case *storepb.Command_AddUser:
@@ -199,7 +208,16 @@ func (c *change) apply(command *storepb.Command) error {
 	case *storepb.Command_CreateRevision:
 		c.createRevision(change.CreateRevision)
 	case *storepb.Command_SubmitJob:
+		if change.SubmitJob.GetJob().GetStep() != nil {
+			return c.submitStepJob(change.SubmitJob)
+		}
 		return c.submitJob(change.SubmitJob)
+	case *storepb.Command_SubmitWorkflow:
+		return c.startWorkflow(change.SubmitWorkflow, command.User, command.UserKey)
+	case *storepb.Command_EndStep:
+		return c.endStepWithoutJob(change.EndStep)
+	case *storepb.Command_WorkflowTimeUp:
+		c.workflowTimeUp(change.WorkflowTimeUp)
 	case *storepb.Command_StartTasks:
 		for _, ref := range change.StartTasks.Tasks {
 			c.startTask(ref)

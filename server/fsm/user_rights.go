@@ -18,7 +18,7 @@ var nondeterministicMatcher = regexp.MustCompile(`^[EPN][^\pL\pN]?@`)
 
 // authorize refuses a command that its user may not give.
 func (c *change) authorize(command *storepb.Command) error {
-	if command.User == "" || strings.HasPrefix(command.User, "kmaster:") { // no user's name has a colon
+	if command.User == "" || IsMastersOwn(command.User) {
 		return nil
 	}
 	stored := c.users[command.User]
@@ -31,6 +31,8 @@ func (c *change) authorize(command *storepb.Command) error {
 		return nil
 	case role == Operator && command.GetSubmitJob() != nil:
 		return c.checkJob(user, command.GetSubmitJob().Job, command.GetSubmitJob().Nodes)
+	case role == Operator && command.GetSubmitWorkflow() != nil:
+		return c.checkWorkflow(user, command.GetSubmitWorkflow().Workflow)
 	case role == Operator && command.GetSteerJob() != nil:
 		return c.checkLimitedSteer(user, command.GetSteerJob().Id)
 	case role == Operator && command.GetCreateRevision() != nil && !IsLimited(user):
@@ -38,6 +40,9 @@ func (c *change) authorize(command *storepb.Command) error {
 	}
 	return Refuse("the user %s, who is %s, may not do this", user.Name, DescribeRights(user.Rights))
 }
+
+// IsMastersOwn reports whether a name is one under which the master acts by itself. No user's name has a colon.
+func IsMastersOwn(user string) bool { return strings.HasPrefix(user, "kmaster:") }
 
 // IsLimited reports whether a user is an operator who is limited to a target.
 func IsLimited(user *pb.User) bool { return user.GetRights().GetTarget() != "" }
@@ -110,6 +115,9 @@ func (d *data) checkJob(user *pb.User, job *storepb.Job, nodes []string) error {
 
 // checkLimitedSteer keeps a limited operator to their own jobs, within their scope as it is now.
 func (c *change) checkLimitedSteer(user *pb.User, id string) error {
+	if w := c.workflows[id]; w != nil && IsLimited(user) {
+		return c.checkLimitedWorkflowSteer(user, w)
+	}
 	j := c.jobs[id]
 	if !IsLimited(user) || j == nil {
 		return nil

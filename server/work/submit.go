@@ -54,6 +54,8 @@ type Draft struct {
 	// A kind may set either as it begins the draft.
 	fixedNodes   []*storepb.Node  // in place of those that the target selects
 	targetSource *storepb.Desired // the tree by which the target is matched; nil is each node's own
+
+	subset int // if not 0, only so many of the nodes
 }
 
 // Submit starts a job in the calling user's name, once however often it is asked.
@@ -73,13 +75,19 @@ func (j *Jobs) Submit(ctx context.Context, request *pb.SubmitJobRequest) (*pb.Jo
 	if err := KindOf(request.Spec).seal(ctx, j, d.Job, d.Nodes); err != nil {
 		return nil, err
 	}
-	submit := &storepb.SubmitJob{Job: d.Job, Nodes: targeting.IDs(d.Nodes), Stages: d.Stages}
-	err = auth.Commit(ctx, j.Store, &storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: submit}})
-	if err != nil && j.repeated(ctx, request) == nil {
+	if err := j.commit(ctx, d); err != nil && j.repeated(ctx, request) == nil {
 		return nil, err
 	}
-	j.Log.Info("job submitted", "job", request.Id, "user", auth.Caller(ctx), "nodes", len(d.Nodes))
 	return j.Store.Job(request.Id), nil
+}
+
+func (j *Jobs) commit(ctx context.Context, d *Draft) error {
+	submit := &storepb.SubmitJob{Job: d.Job, Nodes: targeting.IDs(d.Nodes), Stages: d.Stages}
+	if err := auth.Commit(ctx, j.Store, &storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: submit}}); err != nil {
+		return err
+	}
+	j.Log.Info("job submitted", "job", d.Job.Id, "user", auth.Caller(ctx), "nodes", len(d.Nodes))
+	return nil
 }
 
 // repeated returns the job that a request has started already, or nil. The state machine cannot tell that of sealed
@@ -94,25 +102,30 @@ func (j *Jobs) repeated(ctx context.Context, request *pb.SubmitJobRequest) *pb.J
 
 // Draft checks a job, and freezes its list of nodes and their stages. It fails where Submit would.
 func (j *Jobs) Draft(ctx context.Context, request Request) (*Draft, error) {
+	d := &Draft{Job: &storepb.Job{}}
+	return d, j.complete(ctx, d, request)
+}
+
+func (j *Jobs) complete(ctx context.Context, d *Draft, request Request) error {
 	spec := request.GetSpec()
 	kind := KindOf(spec)
 	if err := cmp.Or(wire.NormalizeRollout(spec), checkSize(spec), kind.validate(spec), checkPace(spec)); err != nil {
-		return nil, err
+		return err
 	}
-	d := &Draft{Job: &storepb.Job{Spec: proto.CloneOf(spec)}}
+	d.Job.Spec = proto.CloneOf(spec)
 	if err := kind.begin(ctx, j, d, request); err != nil {
-		return nil, err
+		return err
 	}
 	if err := cmp.Or(auth.CheckWork(ctx, j.Store, d.Job), auth.CheckTarget(ctx, spec.Target)); err != nil {
-		return nil, err
+		return err
 	}
 	if err := j.chooseNodes(ctx, d); err != nil {
-		return nil, err
+		return err
 	}
 	if err := kind.prepare(ctx, j, d.Job, d.Nodes); err != nil {
-		return nil, err
+		return err
 	}
-	return d, j.chooseStages(ctx, d)
+	return j.chooseStages(ctx, d)
 }
 
 func checkSize(spec *pb.JobSpec) error {
@@ -152,10 +165,13 @@ func (j *Jobs) chooseNodes(ctx context.Context, d *Draft) (err error) {
 	if err := KindOf(spec).checkRights(ctx, j, d.Job, matched); err != nil {
 		return err
 	}
-	if spec.SkipOffline {
+	if spec.SkipOffline || d.subset > 0 {
 		if err := j.Dispatcher.Refresh(ctx); err != nil {
 			return err
 		}
+	}
+	if d.subset > 0 {
+		matched = j.chooseSubset(matched, d.subset)
 	}
 	for _, node := range matched {
 		online := j.Dispatcher.Online(node.Id)
@@ -172,12 +188,12 @@ func (j *Jobs) chooseNodes(ctx context.Context, d *Draft) (err error) {
 	d.Job.WholeFleet = d.Matched == len(fleet) && !auth.IsLimited(ctx)
 	switch {
 	case len(fleet) == 0:
-		return errors.New("no node matched, because none is enrolled: see `kmaster token create` and `kminion run`")
+		return noNodesError{errors.New("no node matched, because none is enrolled: see `kmaster token create` and `kminion run`")}
 	case d.Matched == 0:
 		hint := cmp.Or(targeting.Hint(spec.Target), j.Selector.NearID(ctx, spec.Target, fleet))
-		return fmt.Errorf("no node matched the target %.200q (%d enrolled)%s", spec.Target, len(fleet), hint)
+		return noNodesError{fmt.Errorf("no node matched the target %.200q (%d enrolled)%s", spec.Target, len(fleet), hint)}
 	case len(d.Nodes) == 0:
-		return fmt.Errorf("no node matched that is online, and --skip-offline leaves out the %d offline", d.Offline)
+		return noNodesError{fmt.Errorf("no node matched that is online, and --skip-offline leaves out the %d offline", d.Offline)}
 	}
 	return nil
 }

@@ -264,7 +264,7 @@ type WorkflowStep struct {
 	Target string `protobuf:"bytes,7,opt,name=target,proto3" json:"target,omitempty"`
 	// What a salt.state applies; empty for the whole top file.
 	Applies []string `protobuf:"bytes,8,rep,name=applies,proto3" json:"applies,omitempty"`
-	// One of pending, running, ok, changed, failed and skipped, or in a dry run unknown.
+	// One of pending, running, ok, changed, failed, blocked and skipped, or in a dry run unknown.
 	Status  string `protobuf:"bytes,9,opt,name=status,proto3" json:"status,omitempty"`
 	Comment string `protobuf:"bytes,10,opt,name=comment,proto3" json:"comment,omitempty"`
 	// Empty until the step's job is submitted, and for a step that has none.

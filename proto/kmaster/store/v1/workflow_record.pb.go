@@ -198,7 +198,7 @@ func (x *Workflow) GetCancelled() string {
 	return ""
 }
 
-// Step is one compiled state of a workflow.
+// Step is one compiled state of a workflow. Once that has finished, only what users are shown is kept.
 type Step struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -459,7 +459,7 @@ func (x *Requisites) GetOnFailAll() []int32 {
 // JobStep is a step that the leader submits as a job.
 type JobStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A kmaster.v1.JobSpec, which may hold secrets. It is dropped when the workflow ends.
+	// A kmaster.v1.JobSpec, which may hold secrets.
 	SealedSpec []byte `protobuf:"bytes,1,opt,name=sealed_spec,json=sealedSpec,proto3" json:"sealed_spec,omitempty"`
 	// For people to read.
 	Target  string   `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
@@ -701,7 +701,9 @@ type StepResult struct {
 	// It has changes, as onchanges means that. A failed step may have them too.
 	Changed bool `protobuf:"varint,8,opt,name=changed,proto3" json:"changed,omitempty"`
 	// A dry run cannot tell whether it has changes.
-	MayChange     bool `protobuf:"varint,9,opt,name=may_change,json=mayChange,proto3" json:"may_change,omitempty"`
+	MayChange bool `protobuf:"varint,9,opt,name=may_change,json=mayChange,proto3" json:"may_change,omitempty"`
+	// Its onchanges or onfail did not hold.
+	NotRun        bool `protobuf:"varint,10,opt,name=not_run,json=notRun,proto3" json:"not_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -795,6 +797,13 @@ func (x *StepResult) GetChanged() bool {
 func (x *StepResult) GetMayChange() bool {
 	if x != nil {
 		return x.MayChange
+	}
+	return false
+}
+
+func (x *StepResult) GetNotRun() bool {
+	if x != nil {
+		return x.NotRun
 	}
 	return false
 }
@@ -1059,7 +1068,7 @@ const file_kmaster_store_v1_workflow_record_proto_rawDesc = "" +
 	"\tFixedStep\x12\x16\n" +
 	"\x06failed\x18\x01 \x01(\bR\x06failed\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\bR\achanged\x12\x18\n" +
-	"\acomment\x18\x03 \x01(\tR\acomment\"\x84\x03\n" +
+	"\acomment\x18\x03 \x01(\tR\acomment\"\x9d\x03\n" +
 	"\n" +
 	"StepResult\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x18\n" +
@@ -1071,7 +1080,9 @@ const file_kmaster_store_v1_workflow_record_proto_rawDesc = "" +
 	"\x04seen\x18\a \x03(\tR\x04seen\x12\x18\n" +
 	"\achanged\x18\b \x01(\bR\achanged\x12\x1d\n" +
 	"\n" +
-	"may_change\x18\t \x01(\bR\tmayChange\x1a8\n" +
+	"may_change\x18\t \x01(\bR\tmayChange\x12\x17\n" +
+	"\anot_run\x18\n" +
+	" \x01(\bR\x06notRun\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
