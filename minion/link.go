@@ -65,7 +65,12 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 	defer beating.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, welcome, err := l.attach(ctx)
+	encoded, err := l.encodedGrains()
+	if err != nil {
+		l.Log.Error("cannot gather grains, so the master keeps the last ones", "error", err)
+		encoded = nil
+	}
+	stream, welcome, err := l.attach(ctx, encoded)
 	if err != nil {
 		return false, err
 	}
@@ -73,6 +78,7 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 	l.drift.SetLatestApply(welcome.Latest)
 	l.Log.Info("connected", "id", l.ID, "master", l.conn.Master())
 	beating.Go(func() { l.sendHeartbeats(stream, welcome.HeartbeatInterval.AsDuration()) })
+	calls := newUnclaimedCalls(l.Daemon, stream, encoded)
 	for err == nil {
 		var response *pb.AttachResponse
 		response, err = stream.Recv()
@@ -82,6 +88,8 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 			l.learn(response.GetMasters().Addresses)
 		case response.GetAskGrains() != nil:
 			err = reply(stream, &pb.AttachRequest{Message: &pb.AttachRequest_Grains{Grains: l.answerGrains(response.GetAskGrains())}})
+		case response.GetOffer().GetCall() != nil:
+			go calls.answer(response.GetOffer().Job, response.GetOffer().Call)
 		default:
 			err = l.accept(stream, response.GetOffer())
 		}
@@ -89,18 +97,13 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 	return true, err
 }
 
-func (l *link) attach(ctx context.Context) (pb.MinionService_AttachClient, *pb.Welcome, error) {
-	encoded, err := l.encodedGrains()
-	if err != nil {
-		l.Log.Error("cannot gather grains, so the master keeps the last ones", "error", err)
-		encoded = nil
-	}
+func (l *link) attach(ctx context.Context, grains []byte) (pb.MinionService_AttachClient, *pb.Welcome, error) {
 	stream, err := l.api.Attach(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	// After io.EOF, Recv has the reason.
-	if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: &pb.Hello{Grains: encoded}}}); err != nil && !errors.Is(err, io.EOF) {
+	if err := stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Hello{Hello: l.hello(grains)}}); err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, err
 	}
 	response, err := stream.Recv()

@@ -61,6 +61,7 @@ func (s *minionService) Attach(stream pb.MinionService_AttachServer) error {
 	from, _ := peer.FromContext(ctx)
 	session := s.dispatcher.Attach(node, from.Addr.String(), protocol)
 	defer session.Detach()
+	session.Hello(first.GetHello())
 	if err := s.dispatcher.Announce(ctx); err != nil {
 		return err
 	}
@@ -114,6 +115,12 @@ func (s *minionService) sendRequests(stream pb.MinionService_AttachServer, sessi
 		offers = slices.Insert(offers, 0, probe)
 	}
 	for _, offer := range offers {
+		offer, err := s.withCall(stream.Context(), node, offer)
+		if err != nil {
+			return err
+		} else if offer == nil {
+			continue
+		}
 		if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Offer{Offer: offer}}); err != nil {
 			return err
 		}
@@ -127,9 +134,12 @@ func (s *minionService) receive(stream pb.MinionService_AttachServer, session *d
 		switch {
 		case err != nil:
 		case request.GetDrift() != nil:
+			session.Drift(request.GetDrift())
 			err = drift.Put(request.GetDrift())
 		case request.GetGrains() != nil:
 			err = s.takeGrains(session, node, request.GetGrains())
+		case request.GetAnswer() != nil:
+			err = s.takeAnswer(stream.Context(), node, request.GetAnswer())
 		case request.GetPong() != "":
 			if !session.TakePong(request.GetPong()) {
 				err = s.takePong(stream.Context(), node, request.GetPong())
@@ -156,7 +166,7 @@ func (s *minionService) takeGrains(session *dispatch.Session, node string, answe
 }
 
 func (s *minionService) takePong(ctx context.Context, node, id string) error {
-	if job, task := s.store.Task(id, node); work.KindOf(job.GetSpec()).NeedsClaim() || fsm.Status(task) != report.NodePending {
+	if job, task := s.store.Task(id, node); job.GetSpec().GetPing() == nil || fsm.Status(task) != report.NodePending {
 		return nil // a repeat, or too late
 	}
 	if err := duplicatesError(node, s.dispatcher.AwaitDuplicates(ctx, node)); err != nil {

@@ -16,7 +16,6 @@ import (
 	"kmaster/server/auth"
 	"kmaster/server/cluster"
 	"kmaster/server/fsm"
-	"kmaster/server/work"
 )
 
 const (
@@ -36,7 +35,7 @@ func (s *minionService) Claim(ctx context.Context, request *pb.ClaimRequest) (re
 	} else {
 		response, err = s.claimWork(ctx, node, request)
 	}
-	if job, task := s.store.Task(request.Job, node); err == nil && fsm.Status(task) == report.NodePending && work.KindOf(job.Spec).NeedsClaim() {
+	if job, task := s.store.Task(request.Job, node); err == nil && fsm.Status(task) == report.NodePending && fsm.NeedsClaim(job.Spec) {
 		s.dispatcher.Reoffer(job.Id, node)
 	}
 	return response, err
@@ -50,7 +49,7 @@ func (s *minionService) claimWork(ctx context.Context, node string, request *pb.
 	}
 	job, task := s.store.Task(request.Job, node)
 	pending := fsm.Status(task) == report.NodePending
-	if !s.store.Offered(request.Job, node) || !work.KindOf(job.GetSpec()).NeedsClaim() || !pending && !ours(task) {
+	if !s.store.Offered(request.Job, node) || !fsm.NeedsClaim(job.GetSpec()) || !pending && !ours(task) {
 		return &pb.ClaimResponse{}, nil
 	}
 	wanted, stop := wait.While(ctx, claimCheck, func() bool {

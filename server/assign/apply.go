@@ -50,10 +50,10 @@ func (a *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.N
 			return err
 		}
 		meter, watch := budget.From(ctx), setkeys.Start(data, newKeys)
-		size := meter.Measure(data)
-		if size.Text > maxAssignment {
+		if meter.Measure(data).Text > maxAssignment {
 			return errTooLarge
 		}
+		l.keepSecrets(node, SourceOf(job), value.SecretTexts(data))
 		inPillar := meter.Return()
 		if assignment.WholeTop {
 			if assignment.Sls, err = top.Select(ctx, l.tree, grains, data, l.cache); err != nil {
@@ -72,18 +72,27 @@ func (a *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.N
 		if assignment.States, err = l.statesFor(node); err != nil {
 			return err
 		}
-		encoded := size.Structure*encodedFactor + size.Text
-		meter.Spend(encoded)
-		meter.Keep(encoded)
-		if assignment.Pillar, err = wire.EncodeValue(data); err != nil {
-			return fmt.Errorf("pillar: %w", err)
-		}
-		if proto.Size(assignment) > maxAssignment {
-			return errTooLarge
-		}
-		return nil
+		return setPillar(assignment, data, meter)
 	})
 	return assignment, err
+}
+
+// setPillar encodes a node's pillar as the last part of its assignment.
+func setPillar(assignment *pb.Assignment, data *value.Dict, meter *budget.Meter) (err error) {
+	size := meter.Measure(data)
+	if size.Text > maxAssignment {
+		return errTooLarge
+	}
+	encoded := size.Structure*encodedFactor + size.Text
+	meter.Spend(encoded)
+	meter.Keep(encoded)
+	if assignment.Pillar, err = wire.EncodeValue(data); err != nil {
+		return fmt.Errorf("pillar: %w", err)
+	}
+	if proto.Size(assignment) > maxAssignment {
+		return errTooLarge
+	}
+	return nil
 }
 
 // SourceOf returns the revision and --set values that a job applies, or nil if it applies none.

@@ -42,10 +42,10 @@ func (p *publication) isFor(node *storepb.Node, source *storepb.Desired) bool {
 // --set values count only for its own nodes.
 func (m *Mine) publishingSource(job *storepb.Job, node *storepb.Node) *storepb.Desired {
 	source, own := SourceOf(job), cmp.Or(node.Begun, node.Desired)
-	if theirs, task := m.assigner.state.Task(job.Id, node.Id); task != nil {
+	if theirs, task := m.assigner.state.Task(job.Id, node.Id); task != nil && SourceOf(theirs) != nil {
 		return SourceOf(theirs)
 	}
-	if own.GetRevision() == source.Revision || own.GetSequence() > cmp.Or(job.DesiredSequence, job.Sequence) {
+	if source == nil || own.GetRevision() == source.Revision || own.GetSequence() > cmp.Or(job.DesiredSequence, job.Sequence) {
 		return own
 	}
 	return &storepb.Desired{Revision: source.Revision}
@@ -53,7 +53,11 @@ func (m *Mine) publishingSource(job *storepb.Job, node *storepb.Node) *storepb.D
 
 // publishedBy falls back on a node's desired state if the job's pillar fails for it, since it then stays as it is.
 func (m *Mine) publishedBy(ctx context.Context, job *storepb.Job, node *storepb.Node) (mine.Published, error) {
-	published, err := m.publishedIn(ctx, node, m.publishingSource(job, node))
+	source := m.publishingSource(job, node)
+	if source == nil { // in a call, on nodes that have no tree
+		return mine.Published{}, nil
+	}
+	published, err := m.publishedIn(ctx, node, source)
 	if err != nil && node.Desired != nil {
 		published, err = m.publishedIn(ctx, node, node.Desired)
 	}

@@ -79,6 +79,13 @@ func (a *Assigner) secretsOf(ctx context.Context, node *storepb.Node, source *st
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	l, err := a.load(source.Revision)
+	if err != nil {
+		return nil, err
+	}
+	if texts, known := l.keptSecrets(node, source); known {
+		return texts, nil
+	}
 	err = a.evaluate(ctx, func(ctx context.Context) error {
 		grains, err := grainsOf(node)
 		if err != nil {
@@ -87,6 +94,7 @@ func (a *Assigner) secretsOf(ctx context.Context, node *storepb.Node, source *st
 		_, data, err := a.pillarOf(ctx, grains, source, a.keys())
 		if err == nil {
 			texts = value.SecretTexts(data)
+			l.keepSecrets(node, source, texts)
 		}
 		return err
 	})

@@ -39,6 +39,7 @@ func (d *Dispatcher) commitResults(ctx context.Context, results []result) error 
 	var tasks []*storepb.Task
 	var pack []byte
 	var packed []*storepb.DetailRef
+	offsets := map[[sha256.Size]byte]int64{} // in the pack, which has equal details once
 	for i, r := range results {
 		task := &storepb.Task{
 			Job: r.job, Node: r.node, Status: r.Status, Upkeep: r.Upkeep, Unstarted: r.unstarted, UnreadSetKeys: r.UnreadSetKeys,
@@ -50,8 +51,11 @@ func (d *Dispatcher) commitResults(ctx context.Context, results []result) error 
 		}
 		if len(r.Detail) > 0 { // a ping has none
 			sum := sha256.Sum256(r.Detail)
-			task.Detail = &storepb.DetailRef{Offset: int64(len(pack)), Size: int64(len(r.Detail)), Hash: sum[:]}
-			pack, packed = append(pack, r.Detail...), append(packed, task.Detail)
+			if _, stored := offsets[sum]; !stored {
+				offsets[sum], pack = int64(len(pack)), append(pack, r.Detail...)
+			}
+			task.Detail = &storepb.DetailRef{Offset: offsets[sum], Size: int64(len(r.Detail)), Hash: sum[:]}
+			packed = append(packed, task.Detail)
 		}
 		if len(pack) == 0 || len(pack) < packSize && i+1 < len(results) {
 			continue
@@ -60,6 +64,7 @@ func (d *Dispatcher) commitResults(ctx context.Context, results []result) error 
 			return err
 		}
 		pack, packed = pack[:0], packed[:0]
+		clear(offsets)
 	}
 	return d.endTasks(tasks)
 }

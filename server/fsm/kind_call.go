@@ -47,3 +47,12 @@ func describeCall(_ *data, job *storepb.Job, entry *pb.AuditEntry) {
 func refuseLimitedCall(_ *data, user *pb.User, _ *storepb.Job) error {
 	return Refuse("%s is a limited operator, who may apply and ping but call no function: ask an unlimited user", user.Name)
 }
+
+// MayAnswer reports whether a node's answer on its stream would end its task. One that comes ahead of its batch would
+// not, and must cost the master no write. One that comes in a pause does.
+func (s *State) MayAnswer(id, node string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	j := s.jobs[id]
+	return j != nil && j.inTurn()[node]
+}

@@ -113,6 +113,7 @@ type RunningApply struct {
 func (j *Jobs) RunningApply(ctx context.Context, id string) (RunningApply, error) {
 	job, task := j.Store.Task(id, auth.Caller(ctx))
 	node := j.Store.Node(auth.Caller(ctx))
+	job = j.callAsApply(job, node)
 	if node == nil || !IsStarted(task) || job.Spec.GetApply() == nil {
 		return RunningApply{}, ErrNotApplying
 	}

@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
+	"kmaster/server/assign"
 )
 
 // call calls an execution function. As for an exec, the master masks secrets in its arguments and its result.
@@ -41,6 +42,45 @@ func (call) isRepeat(j *Jobs, stored, asked *pb.JobSpec) bool {
 		stored.Work = &pb.JobSpec_Call{Call: opened}
 	}
 	return proto.Equal(stored, asked)
+}
+
+func (call) assign(ctx context.Context, j *Jobs, job *storepb.Job, node *storepb.Node) (*pb.ClaimResponse, error) {
+	opened, err := j.Assigner.OpenCall(job.Spec.GetCall())
+	if err != nil {
+		return nil, err
+	}
+	assignment := CallWithoutTree(opened, node)
+	if view := j.callAsApply(job, node); assign.SourceOf(view) != nil {
+		if err := j.FetchRevision(ctx, view); err != nil {
+			return nil, err
+		}
+		if assignment.Inputs, err = j.Assigner.CallInputs(ctx, view, node); err != nil {
+			return nil, err
+		}
+	}
+	return &pb.ClaimResponse{Work: &pb.ClaimResponse_Call{Call: assignment}}, nil
+}
+
+// CallWithoutTree returns a node's share of a call, with only the grains that the master assigns.
+func CallWithoutTree(asked *pb.Call, node *storepb.Node) *pb.CallAssignment {
+	inputs := &pb.Assignment{Roles: node.GetRoles(), Provider: node.GetProvider(), Number: node.GetNumber(), Addresses: node.GetAddresses()}
+	return &pb.CallAssignment{Call: asked, Inputs: inputs}
+}
+
+// callAsApply returns a call that uses the tree as an apply of the node's own revision, which gives the node the same
+// right to files, the mine and certificates. It returns any other job as it is.
+func (j *Jobs) callAsApply(job *storepb.Job, node *storepb.Node) *storepb.Job {
+	asked := job.GetSpec().GetCall()
+	if asked == nil || asked.WithoutTree || node == nil {
+		return job
+	}
+	source := j.Assigner.CallSource(node)
+	// It has no target, so that the call's cannot give the node a secret which its own pillar lacks.
+	spec := &pb.JobSpec{Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: source.GetRevision(), DryRun: asked.DryRun || asked.ReadsOnly}}}
+	return &storepb.Job{
+		Id: job.Id, Spec: spec, SealedSet: source.GetSealedSet(), User: job.User, Sequence: job.Sequence, DesiredSequence: source.GetSequence(),
+		Started: job.Started, FleetVersion: job.FleetVersion,
+	}
 }
 
 // accept masks the secrets of the node's pillar in its result, and those of other nodes that the arguments have held.

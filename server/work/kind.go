@@ -39,8 +39,6 @@ type Kind interface {
 	// isRepeat reports whether a stored spec was made from the one that is asked for.
 	isRepeat(j *Jobs, stored, asked *pb.JobSpec) bool
 
-	// NeedsClaim is false for work that a node answers on its stream, without claiming it.
-	NeedsClaim() bool
 	// assign returns what a node that claims the job is to do.
 	assign(ctx context.Context, j *Jobs, job *storepb.Job, node *storepb.Node) (*pb.ClaimResponse, error)
 	// accept returns a node's well-formed result as it is to be stored.
@@ -83,7 +81,6 @@ func (defaults) checkRights(context.Context, *Jobs, *storepb.Job, []*storepb.Nod
 func (defaults) prepare(context.Context, *Jobs, *storepb.Job, []*storepb.Node) error     { return nil }
 func (defaults) seal(context.Context, *Jobs, *storepb.Job, []*storepb.Node) error        { return nil }
 func (defaults) isRepeat(_ *Jobs, stored, asked *pb.JobSpec) bool                        { return proto.Equal(stored, asked) }
-func (defaults) NeedsClaim() bool                                                        { return true }
 
 func (defaults) assign(context.Context, *Jobs, *storepb.Job, *storepb.Node) (*pb.ClaimResponse, error) {
 	return nil, errNoWork

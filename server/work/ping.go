@@ -8,8 +8,6 @@ import (
 // ping asks whether a node answers. The node sends its pong on its stream, even while it runs another job.
 type ping struct{ defaults }
 
-func (ping) NeedsClaim() bool { return false }
-
 // Pong is the result of a ping. It has no detail, since every pong is the same.
 func Pong() *pb.Result {
 	return &pb.Result{Status: string(report.NodeOK), Counts: &pb.StateCounts{Total: 1}}

@@ -35,13 +35,7 @@ func applyCommand() *cobra.Command {
 	tree := cli.AddTreeFlags(cmd)
 	output := jobview.AddFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&a.DataDir, "data-dir", string(store.DefaultDir), "`folder` for the run lock, owed restarts, downloads and backups")
-	addRootFlag(cmd, &a.Root)
-	flags.StringVar(&node.id, "id", "", "the node's `name` (default: the host's full name)")
-	flags.StringSliceVar(&node.roles, "role", nil, "a `role` of the node (repeatable)")
-	flags.StringVar(&node.provider, "provider", "", "the node's `provider`")
-	flags.StringVar(&a.GrainsFile, "grains", "", "YAML or JSON `file` of grains, which win over the detected ones")
-	flags.BoolVar(&a.DryRun, "dry-run", false, "show what would change, and change nothing")
+	addRunFlags(cmd, &a, &node)
 	flags.BoolVar(&a.Prune, "prune", false, "remove what earlier applies created and the tree no longer manages, unless it has been modified")
 	flags.BoolVar(&a.Rollback, "rollback", false, "if the run fails, restore the files, sysctls and services that it changed")
 	flags.DurationVar(&a.Timeout, "timeout", 0, "time limit of each state that sets none (default 1h)")
@@ -70,6 +64,18 @@ func applyCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// addRunFlags adds the flags that apply and call share.
+func addRunFlags(cmd *cobra.Command, a *local.Apply, node *nodeFlags) {
+	flags := cmd.Flags()
+	flags.StringVar(&a.DataDir, "data-dir", string(store.DefaultDir), "`folder` for the run lock, owed restarts, downloads and backups")
+	addRootFlag(cmd, &a.Root)
+	flags.StringVar(&node.id, "id", "", "the node's `name` (default: the host's full name)")
+	flags.StringSliceVar(&node.roles, "role", nil, "a `role` of the node (repeatable)")
+	flags.StringVar(&node.provider, "provider", "", "the node's `provider`")
+	flags.StringVar(&a.GrainsFile, "grains", "", "YAML or JSON `file` of grains, which win over the detected ones")
+	flags.BoolVar(&a.DryRun, "dry-run", false, "show what would change, and change nothing")
 }
 
 func (n nodeFlags) loadGrains(file string) (*value.Dict, error) {

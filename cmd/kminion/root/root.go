@@ -19,6 +19,6 @@ Settings come from flags, then from KMINION_* variables, then from the --config 
 		Example: `  kminion run --master 10.0.0.1:4515 --token "$TOKEN" --id w1 --data-dir /var/lib/kminion
   kminion apply --tree . --data-dir /var/lib/kminion --dry-run`,
 	}
-	root.AddCommand(runCommand(), applyCommand())
+	root.AddCommand(runCommand(), applyCommand(), callCommand())
 	return root
 }

@@ -10,11 +10,13 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/arguments"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -24,6 +26,7 @@ type Kind string
 // The kinds of job.
 const (
 	Apply Kind = "apply"
+	Call  Kind = "call"
 	Exec  Kind = "exec"
 	Ping  Kind = "ping"
 )
@@ -54,6 +57,9 @@ type Spec struct {
 
 	// For Exec. For a shell, pass sh -c.
 	Argv []string
+
+	// For Call; see wire.NewCall. Timeout and DryRun count too.
+	Call *pb.Call
 }
 
 func (s Spec) encode() *pb.JobSpec {
@@ -65,6 +71,10 @@ func (s Spec) encode() *pb.JobSpec {
 			Prune: s.Prune, SavePlan: s.SavePlan, Plan: s.Plan, GoesBack: s.GoesBack, Choice: s.Choice,
 			AllowNoPillar: s.AllowNoPillar, AllowNoStates: s.AllowNoStates,
 		}}
+	case Call:
+		asked := proto.CloneOf(s.Call)
+		asked.Timeout, asked.DryRun = durationpb.New(s.Timeout), s.DryRun
+		spec.Work = &pb.JobSpec_Call{Call: asked}
 	case Exec:
 		spec.Work = &pb.JobSpec_Exec{Exec: &pb.Exec{Argv: s.Argv, Timeout: durationpb.New(s.Timeout)}}
 	case Ping:
@@ -99,7 +109,7 @@ type Job struct {
 	Kind     Kind     `json:"kind"`
 	Target   string   `json:"target"`
 	SLS      []string `json:"sls"`
-	Argv     []string `json:"argv"`
+	Argv     []string `json:"argv"` // of a call: the function, and its arguments as words
 	Counts   Counts   `json:"counts"`
 	LeftOut  int      `json:"left_out"` // offline nodes that SkipOffline left out
 	Position string   `json:"position"` // of an open job: its stage, or what it waits for
@@ -119,6 +129,9 @@ func jobOf(j *pb.Job) Job {
 		job.Kind = Apply
 	} else if exec != nil {
 		job.Kind = Exec
+	} else if asked := j.GetSpec().GetCall(); asked != nil {
+		args, keywords, _ := wire.CallArguments(asked) // the master has checked them
+		job.Kind, job.DryRun, job.Argv = Call, asked.DryRun, append([]string{asked.Function}, arguments.ToWords(args, keywords)...)
 	}
 	if j.GetFinished() != nil {
 		job.Finished = j.Finished.AsTime()

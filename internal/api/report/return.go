@@ -82,7 +82,9 @@ func (n *Node) MarkCallPrivate() {
 	n.Errors, n.Warnings = slices.Clone(n.Errors), slices.Clone(n.Warnings)
 	for _, problems := range []diag.List{n.Errors, n.Warnings} {
 		for i := range problems {
-			problems[i].PrivateFrom = 1
+			if !plainEnding.MatchString(problems[i].Message) {
+				problems[i].PrivateFrom = 1
+			}
 		}
 	}
 }

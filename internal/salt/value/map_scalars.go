@@ -15,7 +15,11 @@ func MapScalars(v Value, change func(Value) Value) Value {
 	case Tuple:
 		return Tuple(mapItems(v))
 	case *Dict:
-		return NewDict(mapItems(v.Pairs())...)
+		mapped := NewDict()
+		for key, item := range v.All() {
+			mapped.Set(MapScalars(key, change), MapScalars(item, change))
+		}
+		return mapped
 	}
 	return change(v)
 }

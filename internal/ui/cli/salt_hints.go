@@ -2,9 +2,12 @@ package cli
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"kmaster/internal/base/shellquote"
 )
 
 // saltHint says what to type in place of the first of words that is a habit from Salt's command line, if one is.
@@ -17,18 +20,79 @@ func saltHint(words ...string) string {
 	return ""
 }
 
-func inPlaceOfSalts(word string) string {
-	switch word {
+// otherCommandFor returns the command that does the work of one of Salt's functions, for those that are no function here.
+func otherCommandFor(function string) string {
+	switch function {
 	case "state.apply", "state.highstate", "state.sls", "highstate":
 		return "`kmaster apply --target EXPR`, or `kminion apply` with no master"
-	case "test.ping":
-		return "`kmaster ping --target EXPR`"
-	case "cmd.run":
-		return "`kmaster exec --target EXPR --shell -- CMD`"
-	case "grains.items", "grains.get":
-		return "`kmaster nodes show ID`"
+	case "state.orchestrate", "state.orch":
+		return "`kmaster run SLS`"
+	case "state.event":
+		return "`kmaster events --follow`"
+	case "state.show_highstate", "state.show_lowstate", "state.show_sls", "state.show_top":
+		return "`kmaster render`"
+	case "jobs.list_jobs", "jobs.lookup_jid", "jobs.active", "saltutil.running":
+		return "`kmaster jobs`"
+	case "manage.up", "manage.down", "manage.status":
+		return "`kmaster nodes`"
+	case "pillar.show_pillar":
+		return "`kmaster pillar ID`"
+	case "saltutil.refresh_pillar", "saltutil.sync_all":
+		return "`kmaster apply`, which brings nodes the tree and its pillar"
+	}
+	return ""
+}
+
+// saltFunction matches a word such as pkg.version, and not a node such as web1.example.com.
+var saltFunction = regexp.MustCompile(`^[a-z][a-z_]*\.[a-zA-Z][a-zA-Z0-9_]*$`)
+
+// saltCommandHint says what to type in place of a whole command line of salt, salt-call or salt-run. It repeats no
+// argument, which may be a secret.
+func saltCommandHint(program string, words []string) string {
+	if hint := saltHint(words...); hint != "" {
+		return hint
+	}
+	if len(words) > 1 && slices.Contains([]string{"salt", "salt-call"}, words[0]) {
+		words = words[1:]
+	}
+	target, at := "EXPR", slices.IndexFunc(words, saltFunction.MatchString)
+	if len(words) > 1 && saltFunction.MatchString(words[1]) && program == "kmaster" {
+		target, at = shellquote.Quote(words[0]), 1
+	}
+	if at < 0 {
+		return ""
+	}
+	ours := program + " call --target " + target + " " + words[at]
+	if program != "kmaster" {
+		ours = program + " call " + words[at]
+	}
+	if at+1 < len(words) {
+		ours += " ..."
+	}
+	return "; for Salt's " + words[at] + ", use `" + ours + "`"
+}
+
+func inPlaceOfSalts(word string) string {
+	if ours := otherCommandFor(word); ours != "" {
+		return ours
+	}
+	switch word {
+	case "salt-key":
+		return "`kmaster token create` and `kmaster nodes`"
 	case "--local":
-		return "`kminion apply`"
+		return "`kminion apply` or `kminion call`, which need no master"
+	case "--file-root":
+		return "--states"
+	case "--pillar-root":
+		return "--pillar"
+	case "-b", "--batch-size":
+		return "--batch"
+	case "--batch-wait":
+		return "--soak"
+	case "--failhard":
+		return "--batch, which stops at the first failure"
+	case "-g":
+		return "`kminion call grains.items`"
 	case "test=":
 		return "--dry-run"
 	case "pillar=":
@@ -37,7 +101,7 @@ func inPlaceOfSalts(word string) string {
 		return "--detach"
 	case "--out":
 		return "--output"
-	case "-C", "-E", "-G", "-L":
+	case "-C", "-E", "-G", "-I", "-L", "-N", "-P", "-S":
 		return "--target, with a compound expression such as 'G@os:Debian' or 'L@web1,web2'"
 	}
 	return ""

@@ -60,7 +60,7 @@ func refuseUnknownCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	hint := cmp.Or(saltHint(args...), suggest.DidYouMean(args[0], commandNames(cmd)).String())
+	hint := cmp.Or(saltCommandHint(cmd.Root().Name(), args), suggest.DidYouMean(args[0], commandNames(cmd)).String())
 	if byPrefix := cmd.SuggestionsFor(args[0]); hint == "" && len(byPrefix) == 1 {
 		hint = suggest.DidYouMean(byPrefix[0], byPrefix).String()
 	}

@@ -37,7 +37,7 @@ type grouping struct {
 }
 
 func newGrouping(head Head, painter console.Painter, verbose bool) *grouping {
-	style := textStyle{Painter: painter, verbose: verbose, dryRun: head.DryRun, command: head.Command}
+	style := textStyle{Painter: painter, verbose: verbose, dryRun: head.DryRun, command: head.Command, call: head.Call}
 	return &grouping{style: style, nodes: head.Nodes, groups: map[result]*group{}}
 }
 

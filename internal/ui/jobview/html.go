@@ -108,6 +108,9 @@ func (g *group) items(style textStyle) []markup.Item {
 	if lines := describeOrphans(g.shown.Orphans); len(lines) > 0 {
 		items = append(items, markup.Item{Badge: markup.Badge{Text: "orphans", Tone: markup.Info}, Text: strings.Join(lines, "\n"), Open: true})
 	}
+	if text := describeReturn(g.shown); text != "" {
+		items = append(items, markup.Item{Badge: markup.Badge{Text: "return", Tone: markup.Info}, Text: text, Open: true})
+	}
 	for _, state := range g.shown.States {
 		item := itemOf(state, style)
 		item.Open = state.Status == report.Failed || len(g.shown.States) <= unfoldedStates

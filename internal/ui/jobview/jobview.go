@@ -61,14 +61,26 @@ func (f *Flags) ExitCode() bool { return f.exitCode }
 func (f *Flags) PrintRun(cmd *cobra.Command, id string, dryRun bool,
 	run func(progress func(done, total int, running string)) report.Node,
 ) error {
-	job := report.Job{ID: localJob, Status: report.JobSucceeded, DryRun: dryRun, Started: time.Now().UTC()}
+	return f.printLocal(cmd, id, Head{Job: report.Job{DryRun: dryRun}}, run)
+}
+
+// PrintCall is PrintRun for a call.
+func (f *Flags) PrintCall(cmd *cobra.Command, id string, dryRun bool,
+	run func(progress func(done, total int, running string)) report.Node,
+) error {
+	return f.printLocal(cmd, id, Head{Job: report.Job{DryRun: dryRun}, Call: true}, run)
+}
+
+func (f *Flags) printLocal(cmd *cobra.Command, id string, head Head, run func(progress func(done, total int, running string)) report.Node) error {
+	job := report.Job{ID: localJob, Status: report.JobSucceeded, DryRun: head.DryRun, Started: time.Now().UTC()}
 	if account, err := user.Current(); err == nil {
 		job.User = account.Username
 	}
 	if f.output.Format() == saltFormat {
 		id = "local" // as salt-call names it
 	}
-	out := f.Open(cmd, Head{Job: job, Nodes: 1})
+	head.Job, head.Nodes = job, 1
+	out := f.Open(cmd, head)
 	node := run(func(done, total int, running string) {
 		out.Running([]NodeProgress{{Node: id, Done: done, Total: total, State: running}})
 	})
@@ -90,6 +102,7 @@ type Head struct {
 	report.Job
 	Nodes   int  // how many it has
 	Command bool // it is an exec or a ping: output is all there is to show
+	Call    bool // its nodes return a value
 }
 
 // Report prints one job. Call Node for each node, then End. It is not safe for concurrent use, except for Running.
@@ -110,9 +123,9 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 	r.public = slices.Contains([]string{markdownFormat, htmlFormat, junitFormat}, f.output.Format())
 	switch f.output.Format() {
 	case cli.JSON:
-		r.printer = newJSON(r.buffer)
+		r.printer = newJSON(r.buffer, head)
 	case saltFormat:
-		r.printer = newSalt(r.buffer, head.DryRun, r.progress.above(cmd.ErrOrStderr()))
+		r.printer = newSalt(r.buffer, head, r.progress.above(cmd.ErrOrStderr()))
 	case markdownFormat:
 		r.printer = newMarkdown(r.buffer, head, f.verbose)
 	case htmlFormat:

@@ -14,17 +14,21 @@ import (
 type jsonPrinter struct {
 	w     *bufio.Writer
 	nodes object
+	call  bool
 }
 
-func newJSON(w *bufio.Writer) *jsonPrinter {
+func newJSON(w *bufio.Writer, head Head) *jsonPrinter {
 	fmt.Fprint(w, "{\n  \"nodes\": ")
-	return &jsonPrinter{w: w, nodes: object{w: w, indent: "  "}}
+	return &jsonPrinter{w: w, nodes: object{w: w, indent: "  "}, call: head.Call}
 }
 
 func (p *jsonPrinter) node(id string, node report.Node) error {
 	node.Errors = append(diag.List{}, node.Errors...)
 	node.Warnings = append(diag.List{}, node.Warnings...)
 	node.Orphans = append([]report.Orphan{}, node.Orphans...)
+	if p.call && len(node.Return) == 0 {
+		node.Return = []byte("null")
+	}
 	node.States = slices.Clone(node.States)
 	if node.States == nil {
 		node.States = []report.State{}

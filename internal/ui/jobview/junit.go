@@ -47,7 +47,7 @@ type junitMessage struct {
 
 func newJUnit(w *bufio.Writer, head Head) *junitPrinter {
 	fmt.Fprint(w, xml.Header+"<testsuites name=\"kmaster\">\n")
-	return &junitPrinter{w: w, style: textStyle{dryRun: head.DryRun, command: head.Command}}
+	return &junitPrinter{w: w, style: textStyle{dryRun: head.DryRun, command: head.Command, call: head.Call}}
 }
 
 func (p *junitPrinter) node(id string, node report.Node) error {
@@ -74,8 +74,11 @@ func (p *junitPrinter) node(id string, node report.Node) error {
 		}
 		suite.Cases = append(suite.Cases, c)
 	}
-	// Readers count cases, so a node that went wrong outside its states needs one for that.
 	fine := node.Status == report.NodeOK || node.Status == report.NodeChanged
+	if p.style.call && fine && len(node.States) == 0 {
+		suite.Cases = append(suite.Cases, junitCase{Class: suite.Name, Name: "call", Output: console.Text(describeReturn(node))})
+	}
+	// Readers count cases, so a node that went wrong outside its states needs one for that.
 	if len(node.Errors) > 0 || !fine && (node.Status != report.NodeFailed || suite.Failures == 0) {
 		suite.addError("run", "the node's status is "+string(node.Status), node.Errors.Error())
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/ui/console"
@@ -16,23 +15,12 @@ type saltPrinter struct {
 	w      *bufio.Writer
 	nodes  object
 	dryRun bool
+	call   bool
 	stderr io.Writer // for warnings, which have no place in Salt's shape
 }
 
-type saltState struct {
-	ID       string         `json:"__id__"`
-	RunNum   int            `json:"__run_num__"`
-	SLS      string         `json:"__sls__"`
-	Name     string         `json:"name"`
-	Result   *bool          `json:"result"`
-	Comment  string         `json:"comment"`
-	Changes  report.Changes `json:"changes"`
-	Start    string         `json:"start_time,omitempty"`
-	Duration float64        `json:"duration"`
-}
-
-func newSalt(w *bufio.Writer, dryRun bool, stderr io.Writer) *saltPrinter {
-	return &saltPrinter{w: w, nodes: object{w: w}, dryRun: dryRun, stderr: stderr}
+func newSalt(w *bufio.Writer, head Head, stderr io.Writer) *saltPrinter {
+	return &saltPrinter{w: w, nodes: object{w: w}, dryRun: head.DryRun, call: head.Call, stderr: stderr}
 }
 
 func (p *saltPrinter) node(id string, node report.Node) error {
@@ -45,8 +33,17 @@ func (p *saltPrinter) node(id string, node report.Node) error {
 	}
 	ranToItsEnd := node.Status == report.NodeOK || node.Status == report.NodeChanged || node.Status == report.NodeFailed
 	switch {
+	case len(node.Return) > 0:
+		for _, problem := range problems {
+			fmt.Fprintln(p.stderr, "error:", console.Line(id+": "+problem))
+		}
+		return p.nodes.add(id, node.Return)
 	case len(node.States) == 0 && !ranToItsEnd:
 		return p.nodes.add(id, fmt.Sprintf("Minion did not return. [%s]", node.Status))
+	case p.call && len(problems) > 0:
+		return p.nodes.add(id, "ERROR: "+strings.Join(problems, "\n"))
+	case p.call && len(node.States) == 0:
+		return p.nodes.add(id, nil)
 	case len(node.States) == 0 && len(problems) > 0:
 		return p.nodes.add(id, problems)
 	case !ranToItsEnd:
@@ -59,12 +56,7 @@ func (p *saltPrinter) node(id string, node report.Node) error {
 	states := object{w: p.w, indent: "  "}
 	defer states.close()
 	for i, state := range node.States {
-		module, function, _ := strings.Cut(state.Function, ".")
-		err := states.add(strings.Join([]string{module, state.ID, state.Name, function}, "_|-"), saltState{
-			ID: state.ID, RunNum: i, SLS: state.SLS, Name: state.Name, Result: p.result(state.Status),
-			Comment: state.Comment, Changes: changesOf(state), Start: timeOfDay(state.Started), Duration: state.DurationMS,
-		})
-		if err != nil {
+		if err := states.add(state.Salt(i, p.dryRun)); err != nil {
 			return err
 		}
 	}
@@ -72,25 +64,10 @@ func (p *saltPrinter) node(id string, node report.Node) error {
 		return nil
 	}
 	// A script that checks every result must see this node fail. The key is Salt's for a failure of no one state.
-	return states.add("no_|-states_|-states_|-None", saltState{
+	return states.add("no_|-states_|-states_|-None", report.SaltState{
 		ID: "states", RunNum: len(node.States), Name: "states", Result: new(false),
 		Comment: strings.Join(problems, "\n"), Changes: report.Changes{},
 	})
-}
-
-func timeOfDay(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format("15:04:05.000000")
-}
-
-// result is null for what has not been done.
-func (p *saltPrinter) result(status report.StateStatus) *bool {
-	if status == report.Unknown || status == report.Skipped || status == report.Changed && p.dryRun {
-		return nil
-	}
-	return new(status == report.OK || status == report.Changed)
 }
 
 func (p *saltPrinter) end(job report.Job, _ statusCounts) error {

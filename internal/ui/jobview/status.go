@@ -81,5 +81,5 @@ func (t statusCounts) describe(style textStyle) string {
 func DescribeCounts(head Head, counts map[report.NodeStatus]int) string {
 	nodes := statusCounts(maps.Clone(counts))
 	maps.DeleteFunc(nodes, func(_ report.NodeStatus, count int) bool { return count == 0 })
-	return nodes.describe(textStyle{dryRun: head.DryRun, command: head.Command})
+	return nodes.describe(textStyle{dryRun: head.DryRun, command: head.Command, call: head.Call})
 }

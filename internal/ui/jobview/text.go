@@ -15,7 +15,7 @@ const (
 	// maxHeldText bounds the text that waits for more nodes with the same result. Past it, groups are printed
 	// early, and an equal result may then show twice.
 	maxHeldText = 8 << 20
-	// namedNodes is how many of a group's nodes are named, unless something went wrong or a program ran on them.
+	// namedNodes is how many of a group's nodes are named, unless something went wrong or a program or a function ran on them.
 	namedNodes = 12
 )
 
@@ -25,6 +25,7 @@ type textStyle struct {
 	verbose bool
 	dryRun  bool
 	command bool // as in Head
+	call    bool
 }
 
 // label words the status of a node or a state.
@@ -32,7 +33,7 @@ func (s textStyle) label(status string) string {
 	switch changed := status == string(report.Changed); {
 	case changed && s.dryRun:
 		return "would change"
-	case changed && s.command:
+	case changed && (s.command || s.call):
 		return "done"
 	}
 	return console.Line(status)
@@ -74,7 +75,7 @@ func compareIDs(a, b string) int {
 
 func (p *textPrinter) names(ids []string, status report.NodeStatus) string {
 	shown := ids
-	if !p.style.verbose && (status == report.NodeOK || status == report.NodeChanged && !p.style.command) {
+	if !p.style.verbose && !p.style.call && (status == report.NodeOK || status == report.NodeChanged && !p.style.command) {
 		shown = ids[:min(len(ids), namedNodes)]
 	}
 	names := p.style.Paint(console.Bold, console.Line(strings.Join(shown, ", ")))

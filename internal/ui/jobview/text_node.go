@@ -32,6 +32,7 @@ func describeNode(node report.Node, style textStyle) string {
 			t.state(state)
 		}
 	}
+	t.lines(stateIndent, describeReturn(node))
 	for _, line := range describeOrphans(node.Orphans) {
 		fmt.Fprintf(t, "%s%s %s\n", stateIndent, t.Paint(console.Cyan, "orphan:"), line)
 	}
@@ -62,7 +63,7 @@ func describeOrphans(orphans []report.Orphan) (lines []string) {
 
 // lists reports whether a state is shown, rather than only counted.
 func (s textStyle) lists(state report.State) bool {
-	return s.verbose || s.command || state.Status != report.OK && state.Status != report.Skipped
+	return s.verbose || s.command || s.call || state.Status != report.OK && state.Status != report.Skipped
 }
 
 func styleOf(status report.StateStatus) console.Style {

@@ -32,7 +32,7 @@ func writeTree(tree, out string) error {
 }
 
 func (c *cluster) applyWorkload(want report.NodeStatus) (spent, error) {
-	return c.job(outcome{want, int(files) + workload.Folders}, "apply", "--tree", c.path("tree"))
+	return c.job(outcome{status: want, states: int(files) + workload.Folders}, "apply", "--tree", c.path("tree"))
 }
 
 func verify(out string, minions int) error {

@@ -165,8 +165,9 @@ func (c *cluster) spend(work func() error) (spent, error) {
 
 // outcome is what every node must report.
 type outcome struct {
-	status report.NodeStatus
-	states int
+	status  report.NodeStatus
+	states  int
+	returns func(id string) any // nil unless it is a call
 }
 
 // job runs a command that reports on all nodes, and checks each one's result.
@@ -185,6 +186,7 @@ func (c *cluster) job(want outcome, args ...string) (spent, error) {
 		Nodes map[string]struct {
 			Status report.NodeStatus
 			States []struct{}
+			Return any
 		}
 	}
 	if err := json.Unmarshal(out, &got); err != nil {
@@ -193,6 +195,8 @@ func (c *cluster) job(want outcome, args ...string) (spent, error) {
 	for i := range c.size() {
 		if node := got.Nodes[nodeID(i)]; node.Status != want.status || len(node.States) != want.states {
 			return s, fmt.Errorf("%s: %s is %q with %d states, want %q with %d", args[0], nodeID(i), node.Status, len(node.States), want.status, want.states)
+		} else if want.returns != nil && node.Return != want.returns(nodeID(i)) {
+			return s, fmt.Errorf("%s: %s has returned %q", args[0], nodeID(i), node.Return)
 		}
 	}
 	return s, nil

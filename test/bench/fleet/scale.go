@@ -41,6 +41,9 @@ func (b *bench) scale(c *cluster, minions int) error {
 	if err := b.smallApply(c, minions); err != nil {
 		return err
 	}
+	if err := b.call(c, minions); err != nil {
+		return err
+	}
 	_, peak, err := measure.Memory(c.master.cmd.Process.Pid)
 	if err != nil {
 		return err
@@ -63,7 +66,7 @@ func (b *bench) ping(c *cluster, minions int) error {
 	stored, err := c.growth(func() error {
 		for range b.runs {
 			broadcast, bareErr := bare.broadcast()
-			ping, err := c.job(outcome{report.NodeOK, 1}, "ping")
+			ping, err := c.job(outcome{status: report.NodeOK, states: 1}, "ping")
 			if err := errors.Join(bareErr, err); err != nil {
 				return err
 			}
@@ -103,12 +106,14 @@ func (b *bench) smallApply(c *cluster, minions int) error {
 		return err
 	}
 	const state = "/name:\n  file.managed:\n    - contents: {{ grains['id'] }}\n"
-	err := errors.Join(os.WriteFile(c.path("tree", "top.sls.yaml"), []byte("base:\n  '*': [name]\n"), 0o644),
+	err := errors.Join(os.MkdirAll(c.path("tree", "pillar"), 0o755), os.WriteFile(c.path("tree", "pillar", "top.sls"), []byte("base:\n  '*': [site]\n"), 0o644),
+		os.WriteFile(c.path("tree", "pillar", "site.sls"), []byte("password: !secret q8Zr4vTn2LxW\n"), 0o644), // which each answer to a call is masked for
+		os.WriteFile(c.path("tree", "top.sls.yaml"), []byte("base:\n  '*': [name]\n"), 0o644),
 		os.WriteFile(c.path("tree", "states", "name.sls"), []byte(state), 0o644))
 	if err != nil {
 		return err
 	}
-	apply, err := c.job(outcome{report.NodeChanged, 1}, "apply", "--tree", c.path("tree"))
+	apply, err := c.job(outcome{status: report.NodeChanged, states: 1}, "apply", "--tree", c.path("tree"))
 	if err != nil {
 		return err
 	}
@@ -132,7 +137,7 @@ func (b *bench) reconnect(c *cluster, minions, forStart int) error {
 	}
 	used, cpuErr := cpu(c.master)
 	snapshot, err := c.snapshotSize()
-	_, pingErr := c.job(outcome{report.NodeOK, 1}, "ping")
+	_, pingErr := c.job(outcome{status: report.NodeOK, states: 1}, "ping")
 	_, peak, memoryErr := measure.Memory(c.master.cmd.Process.Pid)
 	if err := errors.Join(cpuErr, err, pingErr, memoryErr); err != nil {
 		return err
@@ -141,7 +146,7 @@ func (b *bench) reconnect(c *cluster, minions, forStart int) error {
 		"60 s, and no entry", took <= time.Minute && entries <= forStart)
 	b.target("Master's peak memory as they return, and in a ping", measure.MiB(peak), "under 1 GiB", peak < 1<<30)
 	b.cost("Master's CPU for a handshake and a hello, with its own start", "%.2f ms", each(used, minions))
-	b.cost(fmt.Sprintf("Raft snapshot, with %d jobs", b.runs+1), "%s, or %d bytes for each minion", measure.MiB(snapshot), snapshot/int64(minions))
+	b.cost(fmt.Sprintf("Raft snapshot, with %d jobs", 3*b.runs+1), "%s, or %d bytes for each minion", measure.MiB(snapshot), snapshot/int64(minions))
 	return nil
 }
 

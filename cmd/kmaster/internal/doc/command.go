@@ -2,6 +2,7 @@ package doc
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"kmaster/internal/base/suggest"
 	"kmaster/internal/ui/cli"
+	"kmaster/minion/call"
 	"kmaster/minion/modules"
 )
 
@@ -17,34 +19,55 @@ import (
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "doc [MODULE | FUNCTION]",
-		Short:   "List the state functions, or show the arguments of one",
-		Example: "  kmaster doc\n  kmaster doc file\n  kmaster doc file.managed",
+		Short:   "List the state and execution functions, or show the arguments of one",
+		Example: "  kmaster doc\n  kmaster doc file\n  kmaster doc file.managed\n  kmaster doc pkg.version\n  kmaster doc --functions",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	output := cli.AddOutput(cmd, "text", "json", "markdown")
 	cli.CompleteArgument(cmd, func(*cobra.Command) ([]cli.Candidate, error) {
-		return cli.Words(slices.Sorted(maps.Keys(modules.Catalog()))), nil
+		return cli.Words(append(slices.Sorted(maps.Keys(modules.Catalog())), call.Functions().Names()...)), nil
 	})
 	templates := cmd.Flags().Bool("templates", false, "describe the salt[...] functions of templates, and not the states")
+	onlyCalls := cmd.Flags().Bool("functions", false, "describe the execution functions of kmaster call, and not the states")
+	cmd.MarkFlagsMutuallyExclusive("templates", "functions")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		topic := strings.ToLower(strings.TrimSpace(strings.Join(args, "")))
 		if *templates {
 			return writeTemplateFunctions(cmd.OutOrStdout(), topic, output.Format())
 		}
-		functions, err := about(topic)
-		switch {
-		case err != nil:
-			return err
-		case output.IsJSON():
-			return cli.WriteJSON(cmd.OutOrStdout(), functions)
-		case output.Format() == "markdown":
-			return writeMarkdown(cmd.OutOrStdout(), functions)
-		case functions[0].Name == topic:
-			return writeText(cmd.OutOrStdout(), functions[0])
-		}
-		return writeList(cmd.OutOrStdout(), functions)
+		return write(cmd.OutOrStdout(), topic, output.Format(), *onlyCalls)
 	}
 	return cmd
+}
+
+// write describes the states that a topic names. Execution functions follow them in text, and otherwise are described
+// only if there is no such state, so that the other formats have one shape.
+func write(w io.Writer, topic, format string, onlyCalls bool) error {
+	calls := callsAbout(topic)
+	functions, err := about(topic)
+	switch {
+	case onlyCalls && len(calls) == 0:
+		return fmt.Errorf("there is no execution function or module %q%s", topic, suggest.DidYouMean(topic, call.Functions().Names()))
+	case onlyCalls, err != nil && len(calls) > 0:
+		return writeCalls(w, calls, topic, format)
+	case err != nil:
+		return err
+	case format == cli.JSON:
+		return cli.WriteJSON(w, functions)
+	case format == "markdown":
+		return writeMarkdown(w, functions)
+	case functions[0].Name == topic:
+		err = writeText(w, functions[0])
+	default:
+		err = writeList(w, functions)
+	}
+	if err != nil || len(calls) == 0 {
+		return err
+	}
+	if _, err := fmt.Fprint(w, "\nExecution functions, for kmaster call:\n"); err != nil {
+		return err
+	}
+	return writeCalls(w, calls, topic, format)
 }
 
 // about returns one function, those of a module, or with no topic all of them.
@@ -59,7 +82,7 @@ func about(topic string) ([]Function, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no state function or module %q%s", topic, suggest.DidYouMean(topic, known))
+		return nil, fmt.Errorf("there is no function or module %q%s", topic, suggest.DidYouMean(topic, append(known, call.Functions().Names()...)))
 	}
 	return found, nil
 }

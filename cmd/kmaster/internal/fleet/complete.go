@@ -25,7 +25,7 @@ type lookup func(ctx context.Context, master *client.Client) ([]cli.Candidate, e
 // withCompletion gives the commands under each of roots the names that only a master knows.
 func withCompletion(roots ...*cobra.Command) []*cobra.Command {
 	arguments := map[string]lookup{
-		"nodes show": nodeIDs, "nodes approve": nodeIDs, "nodes set": nodeIDs, "nodes remove": nodeIDs,
+		"pillar": nodeIDs, "nodes show": nodeIDs, "nodes approve": nodeIDs, "nodes set": nodeIDs, "nodes remove": nodeIDs,
 		"jobs show": jobIDs, "jobs watch": jobIDs, "jobs cancel": openJobIDs, "jobs pause": openJobIDs, "jobs resume": openJobIDs,
 		"users set": userNames, "users renew": userNames, "users remove": userNames,
 		"rollback": revisionIDs, "token revoke": tokenIDs, "masters remove": masterIDs,

@@ -16,7 +16,8 @@ func execCommand() *cobra.Command {
 		Use:   "exec --target EXPR [flags] -- CMD [ARG...]",
 		Short: "Run a program on nodes",
 		Example: `  kmaster exec --target 'role:node' -- systemctl is-active kubelet
-  kmaster exec --target '*' --shell -- 'df -h / | tail -1'`,
+  kmaster exec --target '*' --shell -- 'df -h / | tail -1'
+  kmaster exec --target 'role:web' --batch 2 --soak 30s -- systemctl restart nginx`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	s := &submission{spec: client.Spec{Kind: client.Exec}, view: jobview.AddFormatFlags(cmd)}
@@ -24,7 +25,8 @@ func execCommand() *cobra.Command {
 	flags.SetInterspersed(false) // in `exec grep -v x`, -v is grep's
 	shell := flags.Bool("shell", false, "join the arguments with spaces and run them with /bin/sh")
 	flags.DurationVar(&s.spec.Timeout, "timeout", 0, "time limit of the program (default 1h)")
-	s.define(cmd, func(cmd *cobra.Command, _ *client.Client, args []string) error {
+	addPaceFlags(cmd, &s.spec.Rollout)
+	s.define(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
 		if s.spec.Target == "" {
 			return cli.Usagef("--target is required, before the program; '*' means every node")
 		}
@@ -35,7 +37,7 @@ func execCommand() *cobra.Command {
 		if *shell {
 			s.spec.Argv = []string{"/bin/sh", "-c", strings.Join(args, " ")}
 		}
-		return nil
+		return describePace(cmd, master, s.spec)
 	})
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

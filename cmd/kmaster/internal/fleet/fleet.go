@@ -11,7 +11,8 @@ import (
 // Commands returns the commands that talk to a master.
 func Commands() []*cobra.Command {
 	return withCompletion(
-		applyCommand(), rollbackCommand(), execCommand(), pingCommand(), driftCommand(), jobsCommand(), revisionsCommand(),
+		applyCommand(), rollbackCommand(), callCommand(), execCommand(), pillarCommand(), pingCommand(), driftCommand(), eventsCommand(),
+		jobsCommand(), revisionsCommand(),
 		nodesCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(), secretCommand(),
 		usersCommand(), whoamiCommand(), auditCommand(), backupCommand(),
 	)

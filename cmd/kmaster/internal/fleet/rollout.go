@@ -13,12 +13,20 @@ import (
 	"kmaster/internal/ui/console"
 )
 
-func addRolloutFlags(cmd *cobra.Command, r *client.Rollout) {
+// addPaceFlags adds the rollout flags that every kind of work can have.
+func addPaceFlags(cmd *cobra.Command, r *client.Rollout) {
 	flags := cmd.Flags()
-	flags.Var(batchFlag{r}, "batch", "nodes at a time in every stage, as `N|N%`, in place of the top file's sizes")
+	flags.Var(batchFlag{r}, "batch", "nodes at a time, as `N|N%`")
 	flags.IntVar(&r.Canary, "canary", 0, "let the first `N` nodes go before all others")
 	flags.DurationVar(&r.Soak, "soak", 0, "how long to wait between batches")
 	flags.IntVar(&r.MaxFailures, "max-failures", 0, "go on until more than `N` nodes have failed")
+}
+
+// addRolloutFlags adds those of an apply, which has stages and can be undone.
+func addRolloutFlags(cmd *cobra.Command, r *client.Rollout) {
+	addPaceFlags(cmd, r)
+	flags := cmd.Flags()
+	flags.Lookup("batch").Usage = "nodes at a time in every stage, as `N|N%`, in place of the top file's sizes"
 	flags.BoolVar(&r.Rollback, "rollback", false, "if the rollout fails, undo it on every node that it changed")
 	flags.DurationVar(&r.ConfirmWithin, "confirm-within", 0, "have a node undo its changes unless a master confirms its result in this time")
 }
@@ -56,6 +64,18 @@ func checkRollout(r client.Rollout) error {
 		return cli.Usagef("--canary, --soak, --max-failures and --confirm-within cannot be negative")
 	}
 	return nil
+}
+
+// describePace tells the order in which the nodes of a call or an exec will go, if its flags give them one.
+func describePace(cmd *cobra.Command, master *client.Client, spec client.Spec) error {
+	if spec.Rollout == (client.Rollout{}) {
+		return nil
+	}
+	preview, err := master.Preview(cmd.Context(), spec)
+	if err == nil {
+		describeRollout(cmd, spec.Rollout, preview.Steps)
+	}
+	return err
 }
 
 // describeRollout tells the order in which nodes will go, and which flags that leaves with nothing to do.

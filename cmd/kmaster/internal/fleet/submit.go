@@ -71,7 +71,7 @@ func (s *submission) submit(cmd *cobra.Command, master *client.Client) error {
 		cli.Warn(cmd, "left out "+console.Count(job.LeftOut, "offline node"))
 	}
 	if !s.detach {
-		if job.Kind == client.Apply {
+		if job.Kind == client.Apply || s.spec.Rollout != (client.Rollout{}) {
 			cli.Note(cmd, "Job %s has started.", job.ID)
 		}
 		outcome := follow(cmd, s.view, func(observer client.Observer) (_ client.Job, err error) {
@@ -149,7 +149,7 @@ func printJob(cmd *cobra.Command, flags *jobview.Flags, read jobSource) (client.
 }
 
 func headOf(job client.Job) jobview.Head {
-	return jobview.Head{Job: job.Job, Nodes: job.Counts.Total(), Command: job.Kind != client.Apply}
+	return jobview.Head{Job: job.Job, Nodes: job.Counts.Total(), Command: job.Kind == client.Exec || job.Kind == client.Ping, Call: job.Kind == client.Call}
 }
 
 func codeIfLost(err error) error {

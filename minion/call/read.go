@@ -1,0 +1,87 @@
+package call
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/funcs"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/converge"
+	"kmaster/minion/engine"
+	"kmaster/minion/host"
+	"kmaster/minion/hostfunc"
+	"kmaster/minion/kit/shell"
+	"kmaster/minion/modules"
+	"kmaster/minion/store"
+)
+
+// gracePeriod is how long a function has to end after its context has. A command needs that to be stopped.
+const gracePeriod = 15 * time.Second
+
+// read calls a function that proposes no steps. One that hangs, as on a dead mount, is left behind.
+func (c *Call) read(ctx context.Context, job converge.Job) report.Node {
+	if c.Effect == funcs.RunsCommand && job.Mode.IsDry() {
+		return report.Node{Status: report.NodeChanged, Warnings: diag.List{{Message: "a dry run cannot tell what the command would do"}}}
+	}
+	ended := make(chan report.Node, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil { // the call fails and the daemon lives
+				ended <- failure(engine.Bug(cause))
+			}
+		}()
+		ended <- c.answer(ctx, job)
+	}()
+	select {
+	case node := <-ended:
+		return node
+	case <-ctx.Done():
+	}
+	select {
+	case node := <-ended:
+		return node
+	case <-time.After(gracePeriod):
+		return failure(context.Cause(ctx))
+	}
+}
+
+func (c *Call) answer(ctx context.Context, job converge.Job) report.Node {
+	machine, err := host.New(job.Root, nil)
+	if err != nil {
+		return failure(err)
+	}
+	watched, exitCode := shell.WatchExit(ctx)
+	answer, err := c.evaluate(watched, job, machine)
+	switch {
+	case ctx.Err() != nil:
+		return failure(context.Cause(ctx))
+	case errors.Is(err, host.ErrStaged):
+		return failure(errStaged)
+	case err != nil:
+		return failure(err)
+	case c.Effect == funcs.RunsCommand:
+		return answered(report.NodeChanged, answer, *exitCode)
+	}
+	return answered(report.NodeOK, answer, 0)
+}
+
+// evaluate calls a function as a template would. If that reads a secret, all that may be made from one is masked.
+func (c *Call) evaluate(ctx context.Context, job converge.Job, machine *host.Host) (value.Value, error) {
+	if own, ok := c.bound.(describer); ok {
+		return own.describe(), nil
+	}
+	run := hostfunc.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), Mine: job.Mine}
+	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: hostfunc.NewNode(modules.Functions(), machine, run)}, job.Cache)
+	answer, err := renderer.Call(ctx, render.Call{Function: c.Name, Args: c.Args, Kwargs: c.withDefaults()})
+	switch {
+	case renderer.SecretReads() == 0:
+		return answer, err
+	case err != nil:
+		return nil, renderer.ScrubProblems(err)
+	}
+	return renderer.ScrubValue(answer), nil
+}
