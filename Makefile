@@ -14,7 +14,7 @@ NFPM ?= bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) install dist test cover test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha bench bench-fleet lint generate check-proto freeze-proto
+.PHONY: build $(PROGRAMS) install dist test cover test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha test-salt bench bench-fleet lint generate check-proto freeze-proto
 
 build: $(PROGRAMS)
 
@@ -78,6 +78,11 @@ test-lab-ha:
 	test/lab/setup.sh
 	go test -tags lab -count=1 -timeout 20m -run '^TestHA' ./test/lab/bundles
 
+# Compares the execution functions with Salt's on a lab node. Needs root and SALT_CALL; see docs/lab.md.
+test-salt:
+	test/lab/setup.sh
+	go test -tags lab,salt -count=1 -v -timeout 40m ./test/lab/salt
+
 # These need user namespaces; see docs/performance.md.
 bench:
 	go run ./test/bench/node $(BENCH)
@@ -88,7 +93,7 @@ bench-fleet:
 
 # The linter's cache holds absolute paths, so one that checkouts share reports on another's files.
 lint:
-	go vet -tags browser,chaos,fulldisk,install,lab,upgrade ./...
+	go vet -tags browser,chaos,fulldisk,install,lab,salt,upgrade ./...
 	GOLANGCI_LINT_CACHE='$(abspath bin/lint-cache)' golangci-lint run ./...
 
 generate:
