@@ -8,6 +8,7 @@ import (
 	"kmaster/server/api"
 	"kmaster/server/retention"
 	"kmaster/server/scheduler"
+	"kmaster/server/triggers"
 )
 
 // serve answers calls and runs the background work, until Close.
@@ -29,6 +30,7 @@ func (s *Server) serve(listener net.Listener, config Config) error {
 		s.Store.WhileLeading(ctx, (&scheduler.Scheduler{Store: s.Store, Assigner: s.Assigner, Online: s.Dispatcher.Attached, Log: s.Log}).Run)
 	})
 	running.Go(func() { s.Store.WhileLeading(ctx, (&scheduler.Workflows{Store: s.Store, Jobs: s.Jobs, Log: s.Log}).Run) })
+	running.Go(func() { s.Store.WhileLeading(ctx, (&triggers.Starter{Store: s.Store, Jobs: s.Jobs, Log: s.Log}).Run) })
 	running.Go(func() { s.failed <- services.Serve(listener) })
 	s.closers = append(s.closers, func() error {
 		cancel() // first, so that nodes are not judged offline for the master's own stop

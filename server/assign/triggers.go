@@ -25,9 +25,6 @@ func triggerSpecs(triggers []top.Trigger) (specs []*pb.TriggerSpec) {
 
 // CheckTriggers refuses a tree with a trigger that could not run.
 func (a *Assigner) CheckTriggers(ctx context.Context, source *storepb.Desired) error {
-	if !a.state.Revision(source.GetRevision()).GetSnapshot().GetTriggers() {
-		return nil
-	}
 	l, err := a.load(source.Revision)
 	if err != nil {
 		return err

@@ -44,6 +44,8 @@ func (c *change) describeUsersCommand(command *storepb.Command) (entry *pb.Audit
 	switch change := command.Change.(type) {
 	case *storepb.Command_SubmitJob:
 		return c.describeJob(change.SubmitJob), nil
+	case *storepb.Command_ChangeTrigger:
+		return c.describeResume(change.ChangeTrigger), nil
 	case *storepb.Command_SubmitWorkflow:
 		return c.describeWorkflow(change.SubmitWorkflow), nil
 	case *storepb.Command_CreateRevision:

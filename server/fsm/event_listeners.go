@@ -14,5 +14,6 @@ type eventListener struct {
 func eventListeners() []eventListener {
 	return []eventListener{
 		{handle: countEventForWorkflows, awaits: workflowsAwait},
+		{handle: (*change).queueForTriggers, awaits: (*data).awaitedByTrigger},
 	}
 }

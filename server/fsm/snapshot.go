@@ -55,6 +55,7 @@ func (s *State) Snapshot() Snapshot {
 	records = append(records, s.pruneStateRecords()...)
 	s.saveAccess(add)
 	s.saveWorkflows(add)
+	s.triggers.save(add)
 	s.events.save(add)
 	for _, j := range s.jobList {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
@@ -156,6 +157,8 @@ func (d *data) add(record *storepb.Record) error {
 		d.audit.push(item.Audit)
 	case *storepb.Record_Events:
 		return d.events.restore(item.Events)
+	case *storepb.Record_Trigger:
+		d.triggers.restore(item.Trigger)
 	case *storepb.Record_Workflow:
 		return d.restoreWorkflow(item.Workflow)
 	case *storepb.Record_Job:

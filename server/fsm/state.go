@@ -11,6 +11,7 @@
 //	apply_*                    desired states, the fleet default, hotfixes, undo and rollback
 //	automatic_*                the applies that the master submits by itself
 //	workflow_*                 workflows: which step is due, and how it ends
+//	trigger_*                  the triggers of the fleet default, and what became of each occurrence
 //	event_*                    the feed of events
 //	audit_*, prune_*           the audit log, and retention
 //	node_*, user_*, tokens     who belongs to the cluster; roster lists its masters
@@ -51,6 +52,7 @@ type data struct {
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
 	events       eventLog
+	triggers     triggers
 	workflowIndex
 	pruneState
 	access
@@ -92,8 +94,9 @@ type change struct {
 	user        string
 	woken       []string
 	touched     map[*job]bool
-	freedStages []string    // the stages in which a running task has ended
-	undelivered []*pb.Event // those that the listeners have yet to get
+	freedStages []string      // the stages in which a running task has ended
+	undelivered []*pb.Event   // those that the listeners have yet to get
+	removedNode *storepb.Node // as it was, for a trigger's target
 
 	workflowsTouched bool
 }
@@ -140,6 +143,7 @@ func (c *change) applyAs(command *storepb.Command) error {
 	for more := true; more; more = c.deliverEvents() {
 		c.advanceRollouts()
 		c.advanceWorkflows()
+		c.advanceTriggers()
 	}
 	return nil
 }
@@ -167,7 +171,10 @@ func (c *change) apply(command *storepb.Command) error {
 	case *storepb.Command_Restore:
 		c.restoredSequence = c.lastSequence
 		c.emitRestored()
+		c.stopTriggersAtRestore()
 		c.cancelRestoredWorkflows()
+	case *storepb.Command_ChangeTrigger:
+		return c.changeTrigger(change.ChangeTrigger)
 	case *storepb.Command_AddEvents:
 		c.addEvents(change.AddEvents)
 	case *storepb.Command_AddUser:
@@ -198,11 +205,11 @@ func (c *change) apply(command *storepb.Command) error {
 	case *storepb.Command_SetNode:
 		return c.setNode(change.SetNode)
 	case *storepb.Command_RemoveNode:
-		known := c.nodes[change.RemoveNode.Id] != nil
+		c.removedNode = c.nodes[change.RemoveNode.Id]
 		if err := c.removeNode(change.RemoveNode); err != nil {
 			return err
 		}
-		if known && c.nodes[change.RemoveNode.Id] == nil {
+		if c.removedNode != nil && c.nodes[change.RemoveNode.Id] == nil {
 			c.followRemaining()
 		}
 	case *storepb.Command_CreateRevision:

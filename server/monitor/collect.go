@@ -43,6 +43,7 @@ func (s scrape) byStatus(name, help string, counts map[string]int, always ...str
 func (m Master) collect(out chan<- prometheus.Metric) {
 	m.collectRaft(out)
 	m.collectFleet(out)
+	m.collectTriggers(out)
 	m.collectDisk(out)
 }
 

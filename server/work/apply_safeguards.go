@@ -24,11 +24,14 @@ const lookAheadLimit = 2 * time.Second
 var errLostStates = errors.New("this node has had states, and the tree now gives it none, so it keeps its desired state: " +
 	"check the top file's targets and the conditions in its SLS files, or pass --allow-no-states")
 
-// checkSafeguards refuses an apply that has no pillar for nodes that had one, or no state for any node.
+// checkSafeguards refuses an apply that has a bad trigger, no pillar for nodes that had one, or no state for any node.
 func (j *Jobs) checkSafeguards(ctx context.Context, job *storepb.Job, nodes []*storepb.Node) error {
 	apply := job.Spec.GetApply()
 	if apply.GetRevision() == "" || apply.GoesBack {
 		return nil
+	}
+	if err := j.checkTriggers(ctx, job); err != nil {
+		return err
 	}
 	if !apply.AllowNoPillar && j.Assigner.LacksPillar(apply.Revision) {
 		if node := firstWithin(ctx, nodes, func(ctx context.Context, node *storepb.Node) bool { return j.hadPillar(ctx, job, node) }); node != nil {

@@ -2,9 +2,11 @@ package trigger
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/tree"
@@ -14,6 +16,8 @@ import (
 
 // maxGuesses bounds the keys that are made up for an event's data.
 const maxGuesses = 32
+
+var dataKey = regexp.MustCompile(`[.:'"]data\b`)
 
 // Checker finds what would keep a tree's triggers from running.
 type Checker struct {
@@ -62,6 +66,7 @@ func checkSchedule(t top.Trigger) diag.List {
 // then on reports only what no other value would mend.
 func (c Checker) compile(ctx context.Context, t top.Trigger, example *value.Dict) (certain diag.List) {
 	data, _ := example.Get("data").(*value.Dict)
+	readsData := data != nil && c.mayReadData(t)
 	var guessed []string
 	for {
 		request := workflow.Request{SLS: t.Run, Set: c.Set, Event: example, Groups: c.Settings.Groups}
@@ -78,12 +83,26 @@ func (c Checker) compile(ctx context.Context, t top.Trigger, example *value.Dict
 			continue
 		}
 		for _, problem := range diag.From(err) {
-			if len(guessed) == 0 || holdsForAnyData(problem.Class) {
+			if len(guessed) == 0 && !readsData || holdsForAnyData(problem.Class) {
 				certain = append(certain, problem)
 			}
 		}
 		return certain
 	}
+}
+
+// mayReadData covers a workflow that asks for the data with a default, and so misses no key. It is false for one that
+// is absent or is no Jinja, which no data would mend.
+func (c Checker) mayReadData(t top.Trigger) bool {
+	file, err := render.New(c.Tree.States, render.Node{}, nil).FindSLS(t.Run)
+	if err != nil {
+		return false
+	}
+	text, err := file.Text()
+	if err == nil {
+		_, err = jinja.Parse(file.Origin, text)
+	}
+	return err == nil && dataKey.MatchString(text)
 }
 
 func holdsForAnyData(class diag.Class) bool {

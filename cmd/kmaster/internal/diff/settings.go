@@ -14,6 +14,7 @@ func (r *result) noteSettings(base, head *version) {
 			r.note("%s has changed under %s.", tree.TopYAMLName, section)
 		}
 	}
+	r.noteTriggers(base.triggers(), head.triggers())
 }
 
 // settings returns nothing for a file that does not parse, which the comparison reports.

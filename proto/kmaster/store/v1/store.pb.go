@@ -120,6 +120,7 @@ type Command struct {
 	//	*Command_SubmitWorkflow
 	//	*Command_EndStep
 	//	*Command_WorkflowTimeUp
+	//	*Command_ChangeTrigger
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -478,6 +479,15 @@ func (x *Command) GetWorkflowTimeUp() *WorkflowTimeUp {
 	return nil
 }
 
+func (x *Command) GetChangeTrigger() *ChangeTrigger {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangeTrigger); ok {
+			return x.ChangeTrigger
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -610,6 +620,10 @@ type Command_WorkflowTimeUp struct {
 	WorkflowTimeUp *WorkflowTimeUp `protobuf:"bytes,35,opt,name=workflow_time_up,json=workflowTimeUp,proto3,oneof"`
 }
 
+type Command_ChangeTrigger struct {
+	ChangeTrigger *ChangeTrigger `protobuf:"bytes,36,opt,name=change_trigger,json=changeTrigger,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -673,6 +687,8 @@ func (*Command_SubmitWorkflow) isCommand_Change() {}
 func (*Command_EndStep) isCommand_Change() {}
 
 func (*Command_WorkflowTimeUp) isCommand_Change() {}
+
+func (*Command_ChangeTrigger) isCommand_Change() {}
 
 // RaiseVersion puts a cluster version in force, which every master of that edition of the roster has.
 type RaiseVersion struct {
@@ -2340,6 +2356,7 @@ type Record struct {
 	//	*Record_RevisionUse
 	//	*Record_PruneState
 	//	*Record_Workflow
+	//	*Record_Trigger
 	//	*Record_Events
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
@@ -2554,6 +2571,15 @@ func (x *Record) GetWorkflow() *WorkflowRecord {
 	return nil
 }
 
+func (x *Record) GetTrigger() *TriggerState {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Trigger); ok {
+			return x.Trigger
+		}
+	}
+	return nil
+}
+
 func (x *Record) GetEvents() *EventLog {
 	if x != nil {
 		if x, ok := x.Item.(*Record_Events); ok {
@@ -2645,6 +2671,10 @@ type Record_Workflow struct {
 	Workflow *WorkflowRecord `protobuf:"bytes,19,opt,name=workflow,proto3,oneof"`
 }
 
+type Record_Trigger struct {
+	Trigger *TriggerState `protobuf:"bytes,21,opt,name=trigger,proto3,oneof"`
+}
+
 type Record_Events struct {
 	Events *EventLog `protobuf:"bytes,25,opt,name=events,proto3,oneof"`
 }
@@ -2687,13 +2717,15 @@ func (*Record_PruneState) isRecord_Item() {}
 
 func (*Record_Workflow) isRecord_Item() {}
 
+func (*Record_Trigger) isRecord_Item() {}
+
 func (*Record_Events) isRecord_Item() {}
 
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xf7\x11\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xd4\x12\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2747,7 +2779,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\bend_step\x18\" \x01(\v2\x19.kmaster.store.v1.EndStepB\x12ړ\x19\x0e\b\x02\x12\n" +
 	"a workflowH\x00R\aendStep\x12`\n" +
 	"\x10workflow_time_up\x18# \x01(\v2 .kmaster.store.v1.WorkflowTimeUpB\x12ړ\x19\x0e\b\x02\x12\n" +
-	"a workflowH\x00R\x0eworkflowTimeUpB\b\n" +
+	"a workflowH\x00R\x0eworkflowTimeUp\x12[\n" +
+	"\x0echange_trigger\x18$ \x01(\v2\x1f.kmaster.store.v1.ChangeTriggerB\x11ړ\x19\r\b\x02\x12\ta triggerH\x00R\rchangeTriggerB\b\n" +
 	"\x06change\"B\n" +
 	"\fRaiseVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
@@ -2894,7 +2927,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xa9\b\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xed\b\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2916,7 +2949,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\frevision_use\x18\x11 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12?\n" +
 	"\vprune_state\x18\x12 \x01(\v2\x1c.kmaster.store.v1.PruneStateH\x00R\n" +
 	"pruneState\x12F\n" +
-	"\bworkflow\x18\x13 \x01(\v2 .kmaster.store.v1.WorkflowRecordB\x06ړ\x19\x02\b\x02H\x00R\bworkflow\x12<\n" +
+	"\bworkflow\x18\x13 \x01(\v2 .kmaster.store.v1.WorkflowRecordB\x06ړ\x19\x02\b\x02H\x00R\bworkflow\x12B\n" +
+	"\atrigger\x18\x15 \x01(\v2\x1e.kmaster.store.v1.TriggerStateB\x06ړ\x19\x02\b\x02H\x00R\atrigger\x12<\n" +
 	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06eventsB\x06\n" +
 	"\x04item*\x84\x01\n" +
 	"\fAutomaticJob\x12\x1d\n" +
@@ -2985,26 +3019,28 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*SubmitWorkflow)(nil),        // 42: kmaster.store.v1.SubmitWorkflow
 	(*EndStep)(nil),               // 43: kmaster.store.v1.EndStep
 	(*WorkflowTimeUp)(nil),        // 44: kmaster.store.v1.WorkflowTimeUp
-	(*Stage)(nil),                 // 45: kmaster.store.v1.Stage
-	(*v1.Token)(nil),              // 46: kmaster.v1.Token
-	(*Desired)(nil),               // 47: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 48: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 49: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 50: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 51: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 52: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 53: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 54: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 55: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 56: kmaster.store.v1.UndoStep
-	(*Reboot)(nil),                // 57: kmaster.store.v1.Reboot
-	(*Roster)(nil),                // 58: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 59: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 60: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 61: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 62: kmaster.store.v1.PruneState
-	(*WorkflowRecord)(nil),        // 63: kmaster.store.v1.WorkflowRecord
-	(*EventLog)(nil),              // 64: kmaster.store.v1.EventLog
+	(*ChangeTrigger)(nil),         // 45: kmaster.store.v1.ChangeTrigger
+	(*Stage)(nil),                 // 46: kmaster.store.v1.Stage
+	(*v1.Token)(nil),              // 47: kmaster.v1.Token
+	(*Desired)(nil),               // 48: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 49: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 50: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 51: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 52: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 53: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 54: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 55: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 56: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 57: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 58: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 59: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 60: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 61: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 62: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 63: kmaster.store.v1.PruneState
+	(*WorkflowRecord)(nil),        // 64: kmaster.store.v1.WorkflowRecord
+	(*TriggerState)(nil),          // 65: kmaster.store.v1.TriggerState
+	(*EventLog)(nil),              // 66: kmaster.store.v1.EventLog
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	22, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -3040,62 +3076,64 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	42, // 30: kmaster.store.v1.Command.submit_workflow:type_name -> kmaster.store.v1.SubmitWorkflow
 	43, // 31: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
 	44, // 32: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
-	0,  // 33: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	45, // 34: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	17, // 35: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	45, // 36: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,  // 37: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	19, // 38: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	46, // 39: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	22, // 40: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	47, // 41: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	15, // 42: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	48, // 43: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 44: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	47, // 45: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	47, // 46: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	49, // 47: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	50, // 48: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	51, // 49: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	22, // 50: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	52, // 51: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	22, // 52: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	22, // 53: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 54: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	53, // 55: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	22, // 56: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	22, // 57: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	54, // 58: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	18, // 59: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
-	55, // 60: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	20, // 61: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	48, // 62: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 63: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	56, // 64: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	47, // 65: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	57, // 66: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
-	11, // 67: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	47, // 68: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	13, // 69: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	14, // 70: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	16, // 71: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	27, // 72: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 73: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	19, // 74: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12, // 75: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	58, // 76: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	30, // 77: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	59, // 78: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	60, // 79: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	61, // 80: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	62, // 81: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	63, // 82: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
-	64, // 83: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
-	84, // [84:84] is the sub-list for method output_type
-	84, // [84:84] is the sub-list for method input_type
-	84, // [84:84] is the sub-list for extension type_name
-	84, // [84:84] is the sub-list for extension extendee
-	0,  // [0:84] is the sub-list for field type_name
+	45, // 33: kmaster.store.v1.Command.change_trigger:type_name -> kmaster.store.v1.ChangeTrigger
+	0,  // 34: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	46, // 35: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	17, // 36: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	46, // 37: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,  // 38: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	19, // 39: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	47, // 40: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	22, // 41: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	48, // 42: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	15, // 43: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	49, // 44: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 45: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	48, // 46: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	48, // 47: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	50, // 48: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	51, // 49: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	52, // 50: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	22, // 51: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	53, // 52: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	22, // 53: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	22, // 54: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 55: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	54, // 56: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	22, // 57: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	22, // 58: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	55, // 59: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	18, // 60: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
+	56, // 61: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	20, // 62: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	49, // 63: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 64: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	57, // 65: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	48, // 66: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	58, // 67: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	11, // 68: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	48, // 69: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	13, // 70: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	14, // 71: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	16, // 72: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	27, // 73: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 74: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	19, // 75: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12, // 76: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	59, // 77: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	30, // 78: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	60, // 79: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	61, // 80: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	62, // 81: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	63, // 82: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	64, // 83: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
+	65, // 84: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
+	66, // 85: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
+	86, // [86:86] is the sub-list for method output_type
+	86, // [86:86] is the sub-list for method input_type
+	86, // [86:86] is the sub-list for extension type_name
+	86, // [86:86] is the sub-list for extension extendee
+	0,  // [0:86] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -3110,6 +3148,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
+	file_kmaster_store_v1_trigger_state_proto_init()
 	file_kmaster_store_v1_workflow_record_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_SetAuthority)(nil),
@@ -3144,6 +3183,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_SubmitWorkflow)(nil),
 		(*Command_EndStep)(nil),
 		(*Command_WorkflowTimeUp)(nil),
+		(*Command_ChangeTrigger)(nil),
 	}
 	file_kmaster_store_v1_store_proto_msgTypes[20].OneofWrappers = []any{
 		(*Record_Version)(nil),
@@ -3165,6 +3205,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_RevisionUse)(nil),
 		(*Record_PruneState)(nil),
 		(*Record_Workflow)(nil),
+		(*Record_Trigger)(nil),
 		(*Record_Events)(nil),
 	}
 	type x struct{}
