@@ -21,7 +21,7 @@ func TestDpkgsDatabaseIsRead(t *testing.T) {
 		"Provides: awk (= 1), editor\n" + entry("dpkg", "amd64", "install ok triggers-pending") +
 		"\n\n" + entry("cut", "all", "install reinstreq half-installed"))
 	want := map[string]record{
-		"lib:i386": {version: "1:2", held: true}, "lib": {residue: true}, "cut": {broken: "1:2"}, "barred": {held: true},
+		"lib:i386": {version: "1:2", held: true}, "lib": {residue: true, residueOf: "1:2"}, "cut": {broken: "1:2"}, "barred": {held: true},
 		"dpkg": {version: "1:2", provides: []string{"awk", "editor"}},
 	}
 	if !reflect.DeepEqual(inv.packages, want) || inv.key("lib:amd64") != "lib" || !inv.provided("editor") || inv.provided("lib") {
