@@ -35,7 +35,7 @@ func (c *constant) Evaluate(context.Context, *Env) (value.Value, error) { return
 func (c *constant) FromGrains(*value.Dict) value.Value { return c.answer }
 
 type echo struct {
-	Text string `arg:"text,required"`
+	Text value.Value `arg:"text,required"`
 }
 
 func (e *echo) Evaluate(context.Context, *Env) (value.Value, error) { return e.Text, nil }

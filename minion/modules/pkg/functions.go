@@ -33,7 +33,8 @@ func Functions() []funcs.Definition {
 		reading("list_upgrades", "Returns the version of each package that an upgrade would bring.",
 			funcs.Defaults(listUpgradesFunc{listsQuery: fresh, Full: true}), "refresh dist_upgrade *"+repositories),
 		{Name: "pkg.info_installed", Summary: "Describes installed packages.", Effect: funcs.ReadsHost, Recorded: true,
-			New: funcs.Defaults(infoFunc{FailHard: true}), Unsupported: []string{"attr", "all_versions=False", "errors", "root"}},
+			New: funcs.Defaults(infoFunc{FailHard: true}), LikeState: true,
+			Unsupported: []string{"attr", "all_versions=False", "errors", "root"}},
 
 		changing("refresh_db", "Fetches the lists of packages.", funcs.Defaults(refreshFunc{FailHard: true}),
 			"cache_valid_time failhard * fromrepo enablerepo disablerepo disableexcludes setopt provider", "check_update=True", "branch"),

@@ -20,7 +20,7 @@ import (
 
 const (
 	saltCall    = `salt-call --local --retcode-passthrough --out=json --log-level=quiet `
-	kminionCall = `kminion call --states /root/states --pillar /root/pillar -o json `
+	kminionCall = `kminion call --states /root/states --pillar /root/pillar --grains /etc/salt/grains -o json `
 )
 
 // call is a line of a file in testdata: the words after salt-call, and after " # " how the answers are compared.
@@ -155,12 +155,13 @@ func boot(t *testing.T) *lab.Node {
 	}
 	node.Install(t, l.Build(t, "kminion"))
 	node.Install(t, "../testdata/publish.sh")
+	node.Install(t, "../testdata/publish-rpm.sh")
 	node.WriteFile(t, "/etc/salt/minion", "id: n1\nfile_roots: {base: [/root/states]}\npillar_roots: {base: [/root/pillar]}\n", 0o600)
 	node.WriteFile(t, "/root/pillar/top.sls", "base: {'*': [app]}\n", 0o600)
 	node.WriteFile(t, "/root/pillar/app.sls", "app: {port: 8080, hosts: [a, b]}\nrole: web\n", 0o600)
 	node.WriteFile(t, "/root/states/motd/init.sls", "x: test.nop\n", 0o644)
 	node.WriteFile(t, "/root/states/motd/text", "Welcome\n", 0o644)
-	node.Run(t, `mv /usr/local/bin/publish{.sh,}; salt-call --version | grep -F 3007.8`)
+	node.Run(t, `mv /usr/local/bin/publish{.sh,}; mv /usr/local/bin/publish-rpm{.sh,}; salt-call --version | grep -F 3007.8`)
 	return node
 }
 
@@ -172,6 +173,7 @@ func TestFunctionsReturnWhatSaltReturns(t *testing.T) {
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
 			g := readGroup(t, file)
+			node.WriteFile(t, "/etc/salt/grains", "id: n1\n", 0o600)
 			node.Run(t, g.setup)
 			salt, ours := g.answers(t, node)
 			for i, c := range g.calls {
