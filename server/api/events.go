@@ -27,8 +27,6 @@ const (
 	isolationCheck = time.Second
 )
 
-var errNoEventsYet = errors.New("events begin once every master has been upgraded: see `kmaster masters list`")
-
 // eventService gives users the feed, and takes the events that nodes send.
 type eventService struct {
 	pb.UnimplementedEventServiceServer
@@ -38,8 +36,8 @@ type eventService struct {
 
 // ListEvents keeps no queue for a reader, only its cursor. One that falls behind what is kept is told so.
 func (s *eventService) ListEvents(request *pb.ListEventsRequest, stream pb.EventService_ListEventsServer) error {
-	if s.store.ClusterVersion() < 2 {
-		return errNoEventsYet
+	if err := s.store.RequireVersion(2, "the feed of events"); err != nil {
+		return err
 	}
 	if len(request.Types) > maxEventGlobs {
 		return fmt.Errorf("past the limit of %d types of event", maxEventGlobs)
@@ -105,8 +103,8 @@ func (s *eventService) awaitEvent(ctx context.Context, cursor uint64) error {
 
 func (s *eventService) SendEvent(ctx context.Context, request *pb.SendEventRequest) (*pb.SendEventResponse, error) {
 	node := auth.Caller(ctx)
-	if s.store.ClusterVersion() < 2 {
-		return nil, errNoEventsYet
+	if err := s.store.RequireVersion(2, "sending an event"); err != nil {
+		return nil, err
 	}
 	if s.store.HasSentEvent(node, request.Request) {
 		return &pb.SendEventResponse{}, nil

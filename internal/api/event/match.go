@@ -30,7 +30,7 @@ func Matches(glob string, e *pb.Event) bool {
 	if fnmatch.Match(glob, e.Type) {
 		return true
 	}
-	return e.Type == NodeStarted && strings.HasPrefix(glob, "salt/") && fnmatch.Match(glob, "salt/minion/"+e.Node+"/start")
+	return e.Type == NodeStarted && strings.HasPrefix(glob, "salt/") && fnmatch.Match(glob, saltMinion+e.Node+"/start")
 }
 
 // Identifiers returns what salt.wait_for_event compares with its id_list, given its event_id.

@@ -40,6 +40,9 @@ var Builtin = []string{
 	WorkflowStarted, WorkflowEnded, StepStarted, StepEnded, TriggerStopped, TriggerResumed, TriggerSkipped, ClusterRestored,
 }
 
+// saltMinion begins Salt's tag for NodeStarted.
+const saltMinion = "salt/minion/"
+
 var reservedPrefixes = []string{"node/", "job/", "workflow/", "step/", "trigger/", "cluster/"}
 
 // IsBuiltin reports whether a type begins as only the masters' types may.
@@ -50,7 +53,11 @@ func IsBuiltin(eventType string) bool {
 // MayMatchSent reports whether a glob could match an event that a node sends.
 func MayMatchSent(glob string) bool { return !IsBuiltin(glob) }
 
-// MayMatchBuiltin reports whether a glob matches a built-in type.
+// MayMatchBuiltin reports whether a glob could match an event of a built-in type, by that or by Salt's tag.
 func MayMatchBuiltin(glob string) bool {
+	if literal := glob[:strings.IndexAny(glob+"*", "*?[")]; strings.HasPrefix(glob, "salt/") &&
+		(strings.HasPrefix(literal, saltMinion) || literal != glob && strings.HasPrefix(saltMinion, literal)) {
+		return true
+	}
 	return slices.ContainsFunc(Builtin, func(eventType string) bool { return fnmatch.Match(glob, eventType) })
 }
