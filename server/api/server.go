@@ -96,6 +96,7 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 	pb.RegisterMastersServiceServer(to, &mastersService{store: p.Store, copies: p.Copies})
 	pb.RegisterBackupServiceServer(to, &backupService{store: p.Store, blobs: p.Blobs, packs: p.Packs, copies: p.Copies, sealPath: p.SealKeyPath})
 	pb.RegisterDriftServiceServer(to, &driftService{store: p.Store, selector: p.Selector, dispatcher: p.Dispatcher, peers: p.Peers, drift: drift})
+	pb.RegisterTriggerServiceServer(to, &triggerService{store: p.Store})
 	pb.RegisterEventServiceServer(to, &eventService{store: p.Store, dispatcher: p.Dispatcher}) // and for nodes
 
 	// For nodes.

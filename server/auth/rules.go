@@ -69,6 +69,9 @@ var rules = map[string]rule{
 	pb.EventService_ListEvents_FullMethodName: {who: viewers, limited: true},
 	pb.EventService_SendEvent_FullMethodName:  {who: minions},
 
+	pb.TriggerService_ListTriggers_FullMethodName:  {who: viewers, limited: true},
+	pb.TriggerService_ResumeTrigger_FullMethodName: {who: operators},
+
 	pb.UserService_WhoAmI_FullMethodName:     {who: viewers, limited: true},
 	pb.UserService_Audit_FullMethodName:      {who: viewers},
 	pb.UserService_ListUsers_FullMethodName:  {who: admins},

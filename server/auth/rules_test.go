@@ -50,11 +50,12 @@ func whoIsServed() map[string][]string {
 			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange PresenceService/AskGrains DriftService/ShareDrift`,
 		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew",
 		"viewer limited operator admin": `UserService/WhoAmI MastersService/ListMasters OperatorService/GetSecretKey
-			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift EventService/ListEvents`,
+			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift EventService/ListEvents
+			TriggerService/ListTriggers`,
 		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.
-		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode",
-		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback",
-		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob",
+		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode OperatorService/ShowWorkflow OperatorService/WatchWorkflow",
+		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback TriggerService/ResumeTrigger",
+		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob OperatorService/PreviewWorkflow OperatorService/SubmitWorkflow",
 		"admin": `UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser
 			OperatorService/SetNode OperatorService/RemoveNode OperatorService/CertifyAdmin OperatorService/CreateToken
 			OperatorService/ListTokens OperatorService/RevokeToken MastersService/RemoveMaster BackupService/Backup`,

@@ -29,7 +29,6 @@ const (
 
 	TriggerStopped = "trigger/stopped"
 	TriggerResumed = "trigger/resumed"
-	TriggerSkipped = "trigger/skipped"
 
 	ClusterRestored = "cluster/restored"
 )
@@ -37,7 +36,7 @@ const (
 // Builtin lists the built-in types.
 var Builtin = []string{
 	NodeJoined, NodeRemoved, NodeOffline, NodeOnline, NodeStarted, NodeDrifted, NodeInSync, NodeRepaired, JobStarted, JobEnded,
-	WorkflowStarted, WorkflowEnded, StepStarted, StepEnded, TriggerStopped, TriggerResumed, TriggerSkipped, ClusterRestored,
+	WorkflowStarted, WorkflowEnded, StepStarted, StepEnded, TriggerStopped, TriggerResumed, ClusterRestored,
 }
 
 // saltMinion begins Salt's tag for NodeStarted.
