@@ -44,24 +44,48 @@ func (w *worker) apply(ctx context.Context, job string, assignment *pb.Assignmen
 			return record
 		}
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	master := &masterClient{worker: w, job: job, confirmWithin: record.ConfirmWithin, stopRun: stop}
-
-	node, automatic := w.runApply(ctx, master, assignment, found)
-	automatic.HasPillar = wire.DictLen(assignment.Pillar) > 0
-	w.Log.Info("job ended", "job", job, "status", node.Status)
-	result := wire.EncodeResult(node)
-	result.Upkeep = automatic
-	w.end(record, result, errors.Is(context.Cause(ctx), errCutOff))
+	w.continueApply(ctx, record, assignment, found, resumption{})
 	return record
 }
 
-// runApply returns the report, and what the master needs to know for its automatic jobs.
-func (w *worker) runApply(ctx context.Context, master *masterClient, assignment *pb.Assignment, found nodeGrains) (report.Node, *pb.Upkeep) {
+// continueApply runs an apply to its end, or to its next reboot.
+func (w *worker) continueApply(ctx context.Context, record *jobs.Record, assignment *pb.Assignment, found nodeGrains, earlier resumption) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	master := &masterClient{worker: w, job: record.Job, confirmWithin: record.ConfirmWithin, stopRun: stop}
+	reboots := w.rebootsOf(record, assignment.Automatic)
+	reboots.Resume = earlier.checkpoint
+
+	ran := w.runApply(ctx, master, assignment, found, reboots, earlier)
+	ran.upkeep.HasPillar = wire.DictLen(assignment.Pillar) > 0
+	result := wire.EncodeResult(ran.node)
+	result.Upkeep = ran.upkeep
+	if ran.reboot != nil {
+		record.Result = result
+		w.beginReboot(record, *ran.reboot)
+		return
+	}
+	w.Log.Info("job ended", "job", record.Job, "status", ran.node.Status)
+	w.end(record, result, errors.Is(context.Cause(ctx), errCutOff))
+}
+
+// applied is what a run leaves.
+type applied struct {
+	node   report.Node
+	upkeep *pb.Upkeep   // what the master needs to know for its automatic jobs
+	reboot *jobs.Reboot // after which the run goes on, or nil
+}
+
+func (w *worker) runApply(
+	ctx context.Context, master *masterClient, assignment *pb.Assignment, found nodeGrains, reboots engine.Reboots, earlier resumption,
+) applied {
+	notRun := func(node report.Node) applied {
+		node.States, node.Errors, node.Warnings = earlier.report.States, slices.Concat(earlier.report.Errors, node.Errors), earlier.report.Warnings
+		return applied{node: node, upkeep: &pb.Upkeep{Renewal: earlier.renewal}}
+	}
 	job, files, err := w.prepareApply(ctx, master, assignment, found)
 	if err != nil {
-		return failed(ctx, err), &pb.Upkeep{}
+		return notRun(failed(ctx, err))
 	}
 	defer func() {
 		if err := files.Trim(); err != nil {
@@ -72,9 +96,11 @@ func (w *worker) runApply(ctx context.Context, master *masterClient, assignment 
 
 	tracked, err := w.drift.BeforeApply(ctx, master.job, assignment, job.Grains)
 	if err != nil {
-		return drift.NotRun(ctx, err), &pb.Upkeep{}
+		return notRun(drift.NotRun(ctx, err))
 	}
 	job.Mine, job.WantDependencies = master.mine(tracked), tracked.WantsDependencies()
+	job.Reboots, job.Earlier = reboots, earlier.report
+	tracked.RestoreMineAnswers(earlier.mine)
 	outcome := converge.Run(ctx, job)
 	node := outcome.Node
 	if err := tracked.After(outcome); err != nil {
@@ -82,8 +108,8 @@ func (w *worker) runApply(ctx context.Context, master *masterClient, assignment 
 	}
 
 	node.UnreadSetKeys = newKeys.Findings(node)
-	automatic := &pb.Upkeep{OnFleetChange: onlyRendered(assignment.OnFleetChange, files, outcome.Rendered)}
-	if !outcome.Renewal.IsZero() {
+	automatic := &pb.Upkeep{OnFleetChange: onlyRendered(assignment.OnFleetChange, files, outcome.Rendered), Renewal: earlier.renewal}
+	if !outcome.Renewal.IsZero() && (earlier.renewal == nil || outcome.Renewal.Before(earlier.renewal.AsTime())) {
 		automatic.Renewal = timestamppb.New(outcome.Renewal)
 	}
 	// Run by themselves, they would pass the failure that has kept them from this node.
@@ -94,7 +120,14 @@ func (w *worker) runApply(ctx context.Context, master *masterClient, assignment 
 	if len(assignment.Sls) == 0 {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "the top file gives this node nothing"})
 	}
-	return node, automatic
+	ran := applied{node: node, upkeep: automatic}
+	if outcome.Stop != nil {
+		ran.reboot = new(w.rebootFor(outcome.Stop.Asked))
+		ran.reboot.Checkpoint = encodeCheckpoint(outcome.Stop, newKeys.Unread())
+		ran.reboot.Checkpoint.Mine = tracked.MineAnswers()
+		automatic.OnFleetChange = nil // as after failhard, should the run never go on
+	}
+	return ran
 }
 
 // prepareApply makes a converge.Job of an assignment, and fetches the files that every run needs.

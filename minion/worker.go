@@ -34,6 +34,8 @@ type worker struct {
 	cache   *blob.Store
 	drift   *drift.Monitor
 	unsent  unsentResults
+
+	shutdown *shutdownWatch // of the current job; nil if the daemon has no machine
 }
 
 func (w *worker) run(ctx context.Context) {
@@ -72,7 +74,7 @@ func (w *worker) resume(ctx context.Context) {
 			w.end(record, record.Result, false)
 		}
 		switch record.Phase {
-		case jobs.Confirming, jobs.Undoing:
+		case jobs.Rebooting, jobs.Confirming, jobs.Undoing:
 			w.queue.setCurrent(&pb.Heartbeat{Job: record.Job})
 			w.finish(ctx, record)
 			w.queue.setCurrent(nil)
@@ -93,8 +95,21 @@ type nodeGrains struct {
 
 // perform claims and runs a job. It returns nil if the job is no longer this node's to run.
 func (w *worker) perform(ctx context.Context, job string) *jobs.Record {
-	work, found := w.claim(ctx, job)
+	work, found, _ := w.claim(ctx, job, 0) // it has logged a refusal
 	w.queue.pause.Store(int64(work.GetProgressPause().AsDuration()))
+	if work.GetWork() == nil || work.GetUndo() != nil || work.GetFailure() != nil {
+		return w.performWork(ctx, job, work, found)
+	}
+	ctx, ended := w.watchShutdown(ctx)
+	defer ended()
+	record := w.performWork(ctx, job, work, found)
+	if record != nil && !work.GetApply().GetDryRun() {
+		w.holdForShutdown(record)
+	}
+	return record
+}
+
+func (w *worker) performWork(ctx context.Context, job string, work *pb.ClaimResponse, found nodeGrains) *jobs.Record {
 	switch {
 	case work.GetApply() != nil:
 		return w.apply(ctx, job, work.GetApply(), found)
@@ -109,8 +124,8 @@ func (w *worker) perform(ctx context.Context, job string) *jobs.Record {
 }
 
 // claim awaits its answer even as the minion stops, since no later process can take up a claim that was committed.
-func (w *worker) claim(ctx context.Context, job string) (work *pb.ClaimResponse, found nodeGrains) {
-	request := &pb.ClaimRequest{Job: job, Ticket: rand.Uint64()}
+func (w *worker) claim(ctx context.Context, job string, afterReboot uint32) (work *pb.ClaimResponse, found nodeGrains, err error) {
+	request := &pb.ClaimRequest{Job: job, Ticket: rand.Uint64(), AfterReboot: afterReboot}
 	found.values, found.err = grains.Load(w.ID, w.GrainsFile)
 	if found.err == nil {
 		request.Grains, found.err = wire.EncodeGrains(found.values)
@@ -122,14 +137,14 @@ func (w *worker) claim(ctx context.Context, job string) (work *pb.ClaimResponse,
 	}
 	graceful, cancel := withGrace(ctx)
 	defer cancel()
-	err := retry(ctx, w.conn, func() (err error) {
+	err = retry(ctx, w.conn, func() (err error) {
 		work, err = w.api.Claim(graceful, request)
 		return err
 	})
 	if refused(err) {
 		w.Log.Warn("the master refused a claim", "job", job, "error", status.Convert(err).Message())
 	}
-	return work, found
+	return work, found, err
 }
 
 // begin stores the record of a job that is about to run. If it reports false, the job must not run, and has ended.
@@ -161,6 +176,12 @@ func (w *worker) end(record *jobs.Record, result *pb.Result, cutOff bool) {
 
 // finish takes a job that has run through its remaining phases. If the minion stops meanwhile, the next process goes on.
 func (w *worker) finish(ctx context.Context, record *jobs.Record) {
+	for record.Phase == jobs.Rebooting {
+		// A minion that is stopping still tells a master of the shutdown.
+		if w.reboot(ctx, record); ctx.Err() != nil && record.Phase == jobs.Rebooting {
+			return
+		}
+	}
 	if record.Phase == jobs.Confirming {
 		w.confirm(ctx, record)
 	}

@@ -21,6 +21,7 @@ import (
 	"kmaster/minion/savedplan"
 	"kmaster/minion/state"
 	"kmaster/minion/store"
+	"kmaster/minion/system/boot"
 	"kmaster/minion/system/systemd"
 )
 
@@ -61,6 +62,9 @@ type Job struct {
 	Events     state.EventSender // nil without a master
 	Self       *systemd.Self     // nil unless the daemon runs in a unit
 
+	Reboots engine.Reboots
+	Earlier report.Node // with Reboots.Resume: the report from before the reboot
+
 	catalog state.Catalog // the state functions of this run
 }
 
@@ -85,7 +89,7 @@ func Run(ctx context.Context, job Job) Outcome {
 	outcome.Warnings = append(outcome.Warnings, warnings...)
 	if err != nil {
 		outcome.Errors = append(outcome.Errors, diag.From(err)...)
-		outcome.Status = report.NodeFailed
+		outcome.Status, outcome.Stop = report.NodeFailed, nil // the node's records may lack what the run has done
 		if ctx.Err() != nil {
 			outcome.Status = report.NodeInterrupted
 		}
@@ -94,6 +98,10 @@ func Run(ctx context.Context, job Job) Outcome {
 		outcome.Entitlements = job.Authority.Entitlements()
 	}
 	mask.Report(&outcome.Node)
+	if job.Reboots.Resume != nil {
+		outcome.RebootFailure = mask.Text(outcome.RebootFailure)
+		outcome.joinEarlier(job.Earlier)
+	}
 	return outcome
 }
 
@@ -114,6 +122,9 @@ func runLocked(ctx context.Context, job Job) (_ Outcome, err error) {
 	defer lock.Close()
 	if job.Cache == nil {
 		job.Cache = render.NewCache()
+	}
+	if job.Reboots.BootID == nil {
+		job.Reboots.BootID = boot.Local{}.ID
 	}
 	job.catalog = modules.Catalog()
 	for i := range job.OwnStates {

@@ -18,6 +18,9 @@ func runForPlan(ctx context.Context, job Job) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	if job.Reboots.Resume != nil { // the plan was checked before the first change
+		return applyPlan(ctx, job, key)
+	}
 	dryRun, check := job.Mode.IsDry(), job
 	check.Mode = engine.DryRun
 	outcome, err := fingerprinted(ctx, check, key)
@@ -38,7 +41,11 @@ func runForPlan(ctx context.Context, job Job) (Outcome, error) {
 	if dryRun {
 		return outcome, nil
 	}
-	outcome, err = fingerprinted(ctx, job, key)
+	return applyPlan(ctx, job, key)
+}
+
+func applyPlan(ctx context.Context, job Job, key savedplan.Key) (Outcome, error) {
+	outcome, err := fingerprinted(ctx, job, key)
 	outcome.Warnings = append(outcome.Warnings, job.Plan.Surprises(job.catalog, shown(job, outcome.Node))...)
 	return outcome, err
 }

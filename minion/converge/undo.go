@@ -39,7 +39,11 @@ func (job Job) recordUndo(machine *host.Host, log *journal.Journal, renderer *re
 		return nil, err
 	}
 	mask := engine.MaskOf(job.Pillar)
-	record, err := undo.Begin(dir, log, func(name string) string {
+	begin := undo.Begin
+	if job.Reboots.Resume != nil {
+		begin = undo.Resume
+	}
+	record, err := begin(dir, log, func(name string) string {
 		if renderer.SecretReads() > 0 {
 			name = renderer.Scrub(name)
 		}
@@ -49,7 +53,7 @@ func (job Job) recordUndo(machine *host.Host, log *journal.Journal, renderer *re
 	return record.Close, err
 }
 
-// Undo takes back the apply that job.Undoable names, and returns its result folllog by what the undo did.
+// Undo takes back the apply that job.Undoable names, and returns its result followed by what the undo did.
 // It needs only that, Root, DataDir and Self of the job. If ctx ends first, a later call or apply finishes the work.
 func Undo(ctx context.Context, job Job, first report.Node) report.Node {
 	done, err := job.undo(ctx)

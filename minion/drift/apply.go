@@ -106,6 +106,9 @@ func (a *Apply) holdRepair() (err error) {
 	if a.holds {
 		return nil
 	}
+	if a.kept.GetUndoable() == a.job { // the job has gone on after a reboot
+		a.holdBefore = a.kept.HoldBefore
+	}
 	a.kept = &pb.KeptDesired{State: a.kept.State}
 	if a.assignment.Undoable {
 		a.kept.Undoable, a.kept.StateBefore, a.kept.HoldBefore = a.job, a.kept.State, a.holdBefore
@@ -145,6 +148,16 @@ func (a *Apply) MineAnswered(query mine.Query, answer *value.Dict) error {
 	return a.holdRepair()
 }
 
+// MineAnswers returns those so far, which must outlast a reboot in mid-run.
+func (a *Apply) MineAnswers() map[string]*pb.Value { return a.next.GetMine() }
+
+// RestoreMineAnswers takes what MineAnswers has returned before the reboot.
+func (a *Apply) RestoreMineAnswers(answers map[string]*pb.Value) {
+	if a.next != nil {
+		maps.Copy(a.next.Mine, answers)
+	}
+}
+
 // After takes in the outcome of the run, and lets checks and repairs go on.
 func (a *Apply) After(outcome converge.Outcome) error {
 	defer a.paused.resume()
@@ -153,6 +166,9 @@ func (a *Apply) After(outcome converge.Outcome) error {
 		return a.afterRenewal(outcome)
 	case a.next == nil:
 		return nil
+	}
+	if outcome.Stop != nil { // a repair must not run the remaining states ahead of the job
+		return a.holdRepair()
 	}
 	a.next.Rendered, a.next.Entitlements = outcome.Rendered, outcome.Entitlements.Entitlements
 	a.m.triggers.resetAllLimits()

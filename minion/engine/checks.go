@@ -38,6 +38,9 @@ func (r *run) listenTargetsFinished(listener *task) bool {
 
 // followsChanges reports whether a task is a check, in a run that has changed something or may have.
 func (r *run) followsChanges(t *task) bool {
+	if t.isCheck() && r.Reboots.Resume != nil {
+		return true
+	}
 	return t.isCheck() && slices.ContainsFunc(r.finished, func(earlier *task) bool {
 		return earlier.result.changed || earlier.result.status == report.Unknown
 	})

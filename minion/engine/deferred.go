@@ -29,7 +29,7 @@ type deferral struct {
 
 // proceeds reports whether the pass of that generation goes on.
 func (r *run) proceeds(ctx context.Context, generation int) bool {
-	return !r.stopped && r.generation == generation && ctx.Err() == nil
+	return !r.stopped && r.stop == nil && r.generation == generation && ctx.Err() == nil
 }
 
 // checkpoint follows a task that has just finished.
@@ -112,7 +112,7 @@ func (r *run) reconcile(justEnded *task) {
 func (r *run) takeBack(from int) {
 	for _, t := range r.finished[from:] {
 		r.withdraw(t)
-		t.result = nil
+		t.result, t.reboot = nil, nil
 	}
 	r.history.Rewind(r.began[from])
 	r.finished, r.began = r.finished[:from], r.began[:from+1]

@@ -42,6 +42,7 @@ type Options struct {
 	WholeTop   bool          // the states are all that the node has, so a pending reaction that none of them takes is dropped
 	Timeout    time.Duration // for each state; 0 means DefaultTimeout
 	Undoable   string        // the ID under which the run can be undone, if it can
+	Reboots    Reboots
 
 	Recorders        []Recorder
 	WantDependencies bool                                  // fill in Result.Dependencies, which takes time
@@ -56,12 +57,16 @@ type Result struct {
 	Dependencies []Dependencies // of each state that the mode selects, if Options.WantDependencies is set
 	Renewal      time.Time      // when the first of the run's certificates falls due; zero if it has none
 	KeptHotfix   string         // a later apply that some state has left in place, or ""
+
+	Stop          *Stop  // set if the run is to go on after a reboot; its status is then interrupted
+	RebootFailure string // after a reboot: why the state that asked for it has failed, or ""
 }
 
 // run is the progress of one call to Run.
 type run struct {
 	Options
 	deferral
+	resumption
 	tasks     []*task
 	listeners []*task
 	finished  []*task // in the order they ran; a task's position is its number for the host
@@ -80,6 +85,7 @@ type run struct {
 	uncertain  map[subject]bool // what an unknown state may or may not have changed
 	acted      bool             // the running state has changed the running system
 	stopped    bool             // by failhard
+	stop       *Stop            // for a reboot
 }
 
 // Run runs the states that the mode selects.
@@ -89,18 +95,26 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
 	if r.Timeout == 0 {
 		r.Timeout = DefaultTimeout
 	}
+	if r.Mode != Apply {
+		r.Reboots.Shutdown = nil // only an apply is gone on with
+	}
 	defer r.clock.release()
 	r.history = r.Renderer.History()
 	r.began = append(r.began, r.history.Now())
 	references := r.link(chunks)
 	r.loadPending()
 	r.loadBacklog(references)
+	r.noteBootOfPending()
 	r.postponeOtherReactions()
 	r.clock.drive(func() {
+		r.resume(ctx)
 		for r.pass(ctx) {
 		}
 	})
 	result := Result{Dependencies: r.dependencies(), Renewal: r.renewal.due, KeptHotfix: r.keptHotfix}
+	if result.Stop, result.RebootFailure = r.stop, r.rebootFailure; r.stop != nil {
+		r.stop.Finished = r.allFinished()
+	}
 	result.Chunks = r.dropExcluded()
 	r.warnOfHotfixes()
 	r.hideSecrets()
@@ -114,6 +128,13 @@ func (r *run) report(ctx context.Context) report.Node {
 		node.States[i] = t.report()
 	}
 	node.DeriveStatus()
+	if r.stop != nil {
+		node.Status = report.NodeInterrupted
+		return node
+	}
+	if r.failedEarlier() {
+		node.Status = report.NodeFailed
+	}
 	node.CutShort = r.stopped && r.unfinished()
 	if ctx.Err() != nil && (r.unfinished() || node.Status == report.NodeFailed) {
 		node.Status = report.NodeInterrupted
@@ -126,6 +147,9 @@ func (r *run) report(ctx context.Context) report.Node {
 func (r *run) pass(ctx context.Context) bool {
 	generation := r.generation
 	for _, last := range []bool{false, true} {
+		if last && r.proceeds(ctx, generation) {
+			r.stopBeforeChecks()
+		}
 		for _, t := range r.tasks {
 			if t.runsLast() == last {
 				r.visit(ctx, t, generation)
@@ -158,6 +182,9 @@ func (r *run) unfinished() bool {
 // finish records a task's result.
 func (r *run) finish(t *task, result result) {
 	t.result = &result
+	if !result.succeeded() {
+		t.reboot = nil
+	}
 	r.finished = append(r.finished, t)
 	r.checkpoint(t)
 	if r.Trace != nil && t.listenerOf == nil {
@@ -168,4 +195,5 @@ func (r *run) finish(t *task, result result) {
 	}
 	r.stopped = r.stopped || (!result.succeeded() && t.options.FailHard && r.Mode != Preview && r.Mode != CheckDrift)
 	r.reconcile(t)
+	r.stopForReboot(t)
 }

@@ -23,13 +23,13 @@ import (
 // execute runs a task whose requisites let it, as often as its retry allows.
 func (r *run) execute(ctx context.Context, t *task, v verdict) result {
 	if r.Progress != nil {
-		r.Progress(min(len(r.finished), len(r.tasks)), len(r.tasks), t.label)
+		r.Progress(min(r.restored+len(r.finished), len(r.tasks)), len(r.tasks), t.label)
 	}
 	started := time.Now()
 	retry, before := t.options.Retry, r.history.Now()
 	outcome := r.attempt(ctx, t, v, false)
 	var history strings.Builder
-	for attempt := 1; attempt < retry.Attempts && !r.Mode.IsDry() && outcome.succeeded() != retry.Until; attempt++ {
+	for attempt := 1; attempt < retry.Attempts && !r.Mode.IsDry() && t.reboot == nil && outcome.succeeded() != retry.Until; attempt++ {
 		if !r.mayRetry() || wait.Sleep(ctx, retry.Interval+rand.N(retry.Splay+1)) != nil {
 			break
 		}
@@ -99,7 +99,7 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, lookahead bool) r
 		}
 	}
 	outcome := r.convergeAndRecheck(ctx, t, function, v, lookahead)
-	if !lookahead && !arguments.Takes(function, "check_cmd") {
+	if !lookahead && t.reboot == nil && !arguments.Takes(function, "check_cmd") {
 		r.check(ctx, t, &outcome)
 	}
 	t.sensitive = t.sensitive || r.Renderer.SecretReads() != secretReads
@@ -121,7 +121,7 @@ func (r *run) converge(ctx context.Context, t *task, function state.Function, v 
 		if own.changed && t.has(onChanges, onChangesAny) {
 			own.comment += v.changed.reason()
 		}
-		if !reacts || v.react.level == no || !own.succeeded() || (own.changed && !plan.StillReact) {
+		if !reacts || t.reboot != nil || v.react.level == no || !own.succeeded() || (own.changed && !plan.StillReact) {
 			return own
 		}
 	case !reacts:
@@ -179,6 +179,9 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 		return failed(err), plan
 	}
 	r.renewal.note(env.Renewal())
+	if err == nil && env.ProposedReboot() != nil && plan.Next != nil {
+		err = errRebootNotLast
+	}
 	if err == nil {
 		env.Host.LimitReads(ctx)
 		err = r.skipForHotfix(t, env.Host)
@@ -214,6 +217,9 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 	if plan.Failure != "" && outcome.succeeded() {
 		outcome.status, outcome.comment = report.Failed, plan.Failure
 	}
+	if outcome.succeeded() && !lookahead && !r.Mode.IsDry() {
+		t.reboot = env.ProposedReboot()
+	}
 	for _, note := range env.Notes() {
 		outcome.comment += ". " + note
 	}
@@ -227,6 +233,7 @@ func (r *run) newEnv(t *task, behind omitted) *state.Env {
 	}
 	secretReads := r.Renderer.SecretReads()
 	env.Publishes = t.options.ShowChanges != nil && *t.options.ShowChanges
+	env.Conditions, env.MayReboot = t.conditions(), r.mayReboot
 	env.AfterChanges = r.followsChanges(t)
 	env.FollowUpPending = len(t.pendingCauses) > 0 || slices.Contains(t.addedPending, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }

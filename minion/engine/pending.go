@@ -77,6 +77,9 @@ func (r *run) assignPending(reaction journal.PendingReaction, reactors map[journ
 		if reactor.listener != nil && (reaction.Reactor.Listen || !reactor.has(watch, watchAny, onChanges, onChangesAny)) {
 			reactor = reactor.listener
 		}
+		if r.isRebootedSince(reactor, reaction.Reactor) {
+			continue
+		}
 		reactor.pendingCauses = append(reactor.pendingCauses, reaction.Cause)
 		kept = kept || reactor.reactor() == reaction.Reactor
 		if !r.Mode.IsDry() {
@@ -101,6 +104,7 @@ func (r *run) addPendingOf(t *task) {
 		s.pendingAddedBy = t
 		for _, reactor := range s.reactors {
 			r.addPending(t, journal.PendingReaction{Reactor: reactor.reactor(), Cause: t.label})
+			r.noteBoot(reactor)
 		}
 	}
 }
@@ -140,7 +144,7 @@ func (r *run) clearPending() {
 		return
 	}
 	for _, t := range r.unflushed {
-		if !r.Mode.IsDry() && t.result != nil && t.result.succeeded() && !r.excluded[t] && r.skippedFor[t] == "" {
+		if !r.Mode.IsDry() && t.result != nil && t.result.succeeded() && t.reboot == nil && !r.excluded[t] && r.skippedFor[t] == "" {
 			if err := r.Journal.ClearPending(t.reactor()); err != nil {
 				r.errors = append(r.errors, diag.From(err)...)
 			}

@@ -30,7 +30,7 @@ func (r *run) convergeAndRecheck(ctx context.Context, t *task, function state.Fu
 	before := r.history.Now()
 	r.acted = false
 	outcome := r.converge(ctx, t, function, v, lookahead)
-	if r.acted && outcome.succeeded() && t.needsRecheck(outcome) {
+	if r.acted && t.reboot == nil && outcome.succeeded() && t.needsRecheck(outcome) {
 		if renders != nil {
 			renders.Replay()
 		}

@@ -40,6 +40,7 @@ type task struct {
 	irreversible           bool                      // it has changed something that no undo takes back
 	pendingCauses          []string                  // states whose change in an earlier run still calls for a reaction
 	addedPending           []journal.PendingReaction // what this run's change added to the journal
+	reboot                 *state.Reboot             // which is to follow it
 	result                 *result
 }
 

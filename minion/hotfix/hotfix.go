@@ -54,7 +54,9 @@ func (r *Run) Begin() error {
 		r.newer = settingsOf(slices.DeleteFunc(hotfixes, func(h journal.Hotfix) bool { return !r.predates(h) }))
 	} else if !r.WholeTop && r.Sequence > 0 {
 		r.recording = true
-		r.Journal.SetHotfixes(append(hotfixes, journal.Hotfix{Job: r.Job, Sequence: r.Sequence, Revision: r.Revision, Inputs: r.Inputs}))
+		if len(hotfixes) == 0 || hotfixes[len(hotfixes)-1].Job != r.Job { // otherwise it goes on after a reboot
+			r.Journal.SetHotfixes(append(hotfixes, journal.Hotfix{Job: r.Job, Sequence: r.Sequence, Revision: r.Revision, Inputs: r.Inputs}))
+		}
 	}
 	if last := r.Journal.Applied(); r.Sequence > 0 && r.Revision != last.Revision && (r.WholeTop && !r.Automatic || r.Sequence > last.Sequence) {
 		r.Journal.NoteApplied(journal.Applied{Revision: r.Revision, Sequence: r.Sequence})

@@ -37,6 +37,8 @@ type Traits struct {
 	KeepsOwner bool
 	// Renews says that it keeps a certificate, so a run that renews certificates starts from it.
 	Renews bool
+	// Reboots says that its reaction is a reboot, so one that is pending is settled by any later boot.
+	Reboots bool
 }
 
 // Subject is what the name of a state stands for.

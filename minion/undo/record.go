@@ -72,12 +72,16 @@ type Record struct {
 
 // Begin starts a record in dir, in place of any that is there. mask takes the secrets out of a name.
 func Begin(dir string, runJournal *journal.Journal, mask func(string) string) (*Record, error) {
+	header := entry{Version: store.UndoLog.Version(), Pending: runJournal.PendingReactions(), Secrets: runJournal.Secrets(), Backlog: runJournal.Backlog()}
+	return newRecord(dir, runJournal, mask, header), Discard(dir)
+}
+
+func newRecord(dir string, runJournal *journal.Journal, mask func(string) string, header entry) *Record {
 	return &Record{
-		dir: dir, journal: runJournal, mask: mask,
-		header:    entry{Version: store.UndoLog.Version(), Pending: runJournal.PendingReactions(), Secrets: runJournal.Secrets(), Backlog: runJournal.Backlog()},
+		dir: dir, journal: runJournal, mask: mask, header: header,
 		originals: map[quotedPath]*snapshot{}, children: map[quotedPath][]string{}, parameters: map[string]bool{}, irreversible: map[host.ActingState]bool{},
 		own: map[string]bool{},
-	}, Discard(dir)
+	}
 }
 
 // Discard deletes a record, unless a newer kminion wrote it. The log goes first, so that no part can pass for the whole.

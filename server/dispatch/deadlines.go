@@ -88,6 +88,8 @@ func (p *presence) checkDeadline(now time.Time, lostAfter time.Duration, job *st
 	switch {
 	case now.Sub(latest(submitted, p.returnBy)) > MaxJobAge:
 		reason = fmt.Sprintf("the job is past the job time limit of %.0f hours", MaxJobAge.Hours())
+	case fsm.IsRebooting(task):
+		reason = p.whyNotBack(now, task.Reboot)
 	case running:
 		reason = s.whyLost(now, p.clock.at(task.Started.AsTime()), lostAfter)
 	default:
@@ -120,6 +122,16 @@ func (s liveness) whyNotStarted(now, submitted time.Time, wait time.Duration) st
 	}
 	if !s.absentSince.IsZero() && now.Sub(latest(submitted, latest(s.absentSince, s.reconnectBy))) > wait {
 		return fmt.Sprintf("the node %s for %s, and will not run this job", how, wait)
+	}
+	return ""
+}
+
+// whyNotBack goes by the committed time, so a new leader keeps the deadline. It heeds no heartbeat: a node may send
+// those until it goes down.
+func (p *presence) whyNotBack(now time.Time, reboot *storepb.Reboot) string {
+	within := reboot.Within.AsDuration()
+	if now.After(latest(p.clock.at(reboot.Began.AsTime()).Add(within), p.returnBy)) {
+		return fmt.Sprintf("the node was to reboot, and did not come back within %s; if it does, `kmaster jobs show` will have what it had done", within)
 	}
 	return ""
 }

@@ -83,11 +83,20 @@ link set lo up
 IP
   (
     echo $BASHPID >"$cgroups/$node/cgroup.procs"
-    exec setsid nsenter --net="/run/netns/$lab.$node" unshare --mount --uts --ipc --pid --cgroup --fork \
-      "$self" "$lab" init "$node" "$number"
+    exec setsid nsenter --net="/run/netns/$lab.$node" "$self" "$lab" power "$node" "$number"
   ) </dev/null >"$disk/boot.log" 2>&1 &
   within 60 systemd_listens || { cat "$disk/boot.log" >&2; exit 1; }
   timeout 120 "$self" "$lab" exec "$node" sh -c 'systemctl is-system-running --wait || ! systemctl --failed'
+}
+
+# keep_powered boots the node again after each reboot. Its systemd may not call reboot(2), and so only exits.
+keep_powered() {
+  while
+    unshare --mount --uts --ipc --pid --cgroup --fork "$self" "$lab" init "$node" "$1" || true
+    [ -e "$run/nodes/$node/upper/lab-reboot" ]
+  do
+    find "$cgroups/$node" -mindepth 1 -depth -type d -exec rmdir {} + || true
+  done
 }
 
 mount_disks() {
@@ -150,6 +159,7 @@ first_boot() {
   mkdir -p etc/systemd/system/systemd-sysctl.service.d
   printf '[Service]\nExecStart=\nExecStart=/usr/lib/systemd/systemd-sysctl --prefix=/net\n' \
     >etc/systemd/system/systemd-sysctl.service.d/lab.conf
+  printf '#!/bin/sh\n[ "$1" != reboot ] || touch /lab-reboot\n' | install -D /dev/stdin usr/lib/systemd/system-shutdown/lab-reboot
   touch etc/lab-node
 }
 
@@ -160,6 +170,7 @@ become_init() {
   read -r pid _ </proc/self/stat
   echo "$pid" >"$run/nodes/$node/pid"
   mount_disks "$run/nodes/$node"
+  rm -f lab-reboot
   mount_kernel
   [ -e etc/lab-node ] || first_boot "$1"
   hostname "$node"
@@ -208,6 +219,7 @@ case $action:$# in
   close:2) close_lab ;;
   hold:2) trap '' PIPE; trap close_lab EXIT; open_lab; echo ready; cat >/dev/null ;;
   up:4) boot_node "$4" ;;
+  power:4) keep_powered "$4" ;;
   init:4) become_init "$4" ;;
   down:3) power_off ;;
   exec:*) [ $# -ge 4 ] || usage; enter_node "${@:4}" ;;

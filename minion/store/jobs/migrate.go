@@ -20,7 +20,7 @@ import (
 // versionOf returns the oldest version that loses nothing of a record. So the undo of an apply that has upgraded
 // kminion can restart it as the earlier release, which then delivers the result.
 func versionOf(r *Record) int {
-	if r.Undoable && !r.Result.GetUndone() {
+	if r.Phase == Rebooting || r.Undoable && !r.Result.GetUndone() {
 		return store.Outbox.Version()
 	}
 	return 1

@@ -8,6 +8,8 @@
 //	   │         Undoing ◄────────│──┘
 //	   │            ▼             │
 //	   └────────► Ended ──────────┘
+//
+// A job is Rebooting between two parts of its run, which are Running, or between its run and the phase after that.
 package jobs
 
 import (
@@ -29,6 +31,8 @@ type Phase = minionpb.Phase
 const (
 	// Running is a job that may have begun. Its result is the one that stands if the minion dies.
 	Running = minionpb.Phase_PHASE_RUNNING
+	// Rebooting is a job that waits for the next boot. Its result is what it has done so far.
+	Rebooting = minionpb.Phase_PHASE_REBOOTING
 	// Confirming is a job that has changed the node, and is undone unless a master commits its result by the deadline.
 	Confirming = minionpb.Phase_PHASE_CONFIRMING
 	// Undoing is a job whose undo has been decided. Its result is still that of the run.
@@ -50,6 +54,8 @@ type Record struct {
 	ConfirmWithin time.Duration // how long a master has to commit the result; 0 if the job needs no confirmation
 	Deadline      time.Time     // when that time is up; set as the job becomes Confirming
 	UndoReason    string        // why the node has decided on the undo by itself, or ""
+
+	Reboot Reboot
 }
 
 // New returns the record of a job that is about to run.
@@ -66,13 +72,16 @@ func (r *Record) encode() *minionpb.JobRecord {
 	if !r.Deadline.IsZero() {
 		stored.Deadline = timestamppb.New(r.Deadline)
 	}
+	if r.Phase == Rebooting {
+		stored.Reboot = r.Reboot.encode()
+	}
 	return stored
 }
 
 func decode(job string, stored *minionpb.JobRecord) *Record {
 	r := &Record{
 		Job: job, Phase: stored.Phase, Result: stored.Result, Undoable: stored.Undoable, Changed: stored.Changed,
-		ConfirmWithin: stored.ConfirmWithin.AsDuration(), UndoReason: stored.UndoReason,
+		ConfirmWithin: stored.ConfirmWithin.AsDuration(), UndoReason: stored.UndoReason, Reboot: decodeReboot(stored.Reboot),
 	}
 	if stored.Deadline != nil {
 		r.Deadline = stored.Deadline.AsTime()

@@ -38,6 +38,7 @@ type record struct {
 	Add       *PendingReaction `json:"owe,omitempty"`
 	Withdraw  *PendingReaction `json:"withdraw,omitempty"`
 	Clear     *Reactor         `json:"paid,omitempty"`
+	Boot      *pendingBoot     `json:"boot,omitempty"`
 	Temporary []string         `json:"temporary,omitempty"`
 	Secret    string           `json:"secret,omitempty"` // a file that holds one
 	Plain     string           `json:"plain,omitempty"`  // a file that no longer does
@@ -60,6 +61,7 @@ type Journal struct {
 	pending   map[Reactor]map[string]int // each cause, with its place in the order in which they were added
 	added     int
 	reactors  []Reactor // in the order of their first pending reactions
+	boots     map[Reactor]string
 	temporary []string
 	secrets   map[string]bool
 
@@ -79,7 +81,10 @@ type Journal struct {
 
 // Read loads the journal at path, and writes nothing.
 func Read(path string) (*Journal, error) {
-	j := &Journal{path: path, pending: map[Reactor]map[string]int{}, secrets: map[string]bool{}, changes: map[State]Change{}, delivered: map[Watch]int{}}
+	j := &Journal{
+		path: path, pending: map[Reactor]map[string]int{}, boots: map[Reactor]string{},
+		secrets: map[string]bool{}, changes: map[State]Change{}, delivered: map[Watch]int{},
+	}
 	_, body, err := store.ReadLog(store.Journal, path)
 	damaged := store.Damage(err)
 	if err != nil && damaged == nil {
@@ -124,6 +129,9 @@ func (j *Journal) replay(r record) {
 		}
 		j.added++
 		j.pending[reactor][r.Add.Cause] = j.added
+		delete(j.boots, reactor)
+	case r.Boot != nil:
+		j.boots[r.Boot.Reactor] = r.Boot.ID
 	case r.Withdraw != nil:
 		delete(j.pending[r.Withdraw.Reactor], r.Withdraw.Cause)
 	case r.Clear != nil:
@@ -249,6 +257,7 @@ func (j *Journal) compact() []byte {
 	for _, reaction := range j.PendingReactions() {
 		records = append(records, record{Add: &reaction})
 	}
+	records = append(records, j.bootRecords()...)
 	for _, path := range j.Secrets() {
 		records = append(records, record{Secret: path})
 	}

@@ -305,6 +305,8 @@ type Checkpoint struct {
 	RecheckGuards bool `protobuf:"varint,2,opt,name=recheck_guards,json=recheckGuards,proto3" json:"recheck_guards,omitempty"`
 	// Those of the assignment's new_set_keys that nothing has read so far.
 	UnreadSetKeys []string `protobuf:"bytes,3,rep,name=unread_set_keys,json=unreadSetKeys,proto3" json:"unread_set_keys,omitempty"`
+	// The answers of the mine so far, as in kmaster.v1.DesiredState.
+	Mine          map[string]*v1.Value `protobuf:"bytes,4,rep,name=mine,proto3" json:"mine,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -356,6 +358,13 @@ func (x *Checkpoint) GetRecheckGuards() bool {
 func (x *Checkpoint) GetUnreadSetKeys() []string {
 	if x != nil {
 		return x.UnreadSetKeys
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetMine() map[string]*v1.Value {
+	if x != nil {
+		return x.Mine
 	}
 	return nil
 }
@@ -441,7 +450,7 @@ var File_kmaster_minion_v1_job_record_proto protoreflect.FileDescriptor
 
 const file_kmaster_minion_v1_job_record_proto_rawDesc = "" +
 	"\n" +
-	"\"kmaster/minion/v1/job_record.proto\x12\x11kmaster.minion.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\"\x85\x03\n" +
+	"\"kmaster/minion/v1/job_record.proto\x12\x11kmaster.minion.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\x1a\x16kmaster/v1/value.proto\"\x85\x03\n" +
 	"\tJobRecord\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12*\n" +
 	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\x12.\n" +
@@ -462,12 +471,16 @@ const file_kmaster_minion_v1_job_record_proto_rawDesc = "" +
 	"\astarted\x18\x06 \x01(\bR\astarted\x12=\n" +
 	"\n" +
 	"checkpoint\x18\a \x01(\v2\x1d.kmaster.minion.v1.CheckpointR\n" +
-	"checkpoint\"\x95\x01\n" +
+	"checkpoint\"\x9e\x02\n" +
 	"\n" +
 	"Checkpoint\x128\n" +
 	"\x06states\x18\x01 \x03(\v2 .kmaster.minion.v1.FinishedStateR\x06states\x12%\n" +
 	"\x0erecheck_guards\x18\x02 \x01(\bR\rrecheckGuards\x12&\n" +
-	"\x0funread_set_keys\x18\x03 \x03(\tR\runreadSetKeys\"{\n" +
+	"\x0funread_set_keys\x18\x03 \x03(\tR\runreadSetKeys\x12;\n" +
+	"\x04mine\x18\x04 \x03(\v2'.kmaster.minion.v1.Checkpoint.MineEntryR\x04mine\x1aJ\n" +
+	"\tMineEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.kmaster.v1.ValueR\x05value:\x028\x01\"{\n" +
 	"\rFinishedState\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -496,32 +509,36 @@ func file_kmaster_minion_v1_job_record_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_minion_v1_job_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_minion_v1_job_record_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_kmaster_minion_v1_job_record_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_kmaster_minion_v1_job_record_proto_goTypes = []any{
 	(Phase)(0),                    // 0: kmaster.minion.v1.Phase
 	(*JobRecord)(nil),             // 1: kmaster.minion.v1.JobRecord
 	(*Reboot)(nil),                // 2: kmaster.minion.v1.Reboot
 	(*Checkpoint)(nil),            // 3: kmaster.minion.v1.Checkpoint
 	(*FinishedState)(nil),         // 4: kmaster.minion.v1.FinishedState
-	(*v1.Result)(nil),             // 5: kmaster.v1.Result
-	(*durationpb.Duration)(nil),   // 6: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	nil,                           // 5: kmaster.minion.v1.Checkpoint.MineEntry
+	(*v1.Result)(nil),             // 6: kmaster.v1.Result
+	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*v1.Value)(nil),              // 9: kmaster.v1.Value
 }
 var file_kmaster_minion_v1_job_record_proto_depIdxs = []int32{
-	5, // 0: kmaster.minion.v1.JobRecord.result:type_name -> kmaster.v1.Result
-	0, // 1: kmaster.minion.v1.JobRecord.phase:type_name -> kmaster.minion.v1.Phase
-	6, // 2: kmaster.minion.v1.JobRecord.confirm_within:type_name -> google.protobuf.Duration
-	7, // 3: kmaster.minion.v1.JobRecord.deadline:type_name -> google.protobuf.Timestamp
-	2, // 4: kmaster.minion.v1.JobRecord.reboot:type_name -> kmaster.minion.v1.Reboot
-	7, // 5: kmaster.minion.v1.Reboot.due:type_name -> google.protobuf.Timestamp
-	6, // 6: kmaster.minion.v1.Reboot.timeout:type_name -> google.protobuf.Duration
-	3, // 7: kmaster.minion.v1.Reboot.checkpoint:type_name -> kmaster.minion.v1.Checkpoint
-	4, // 8: kmaster.minion.v1.Checkpoint.states:type_name -> kmaster.minion.v1.FinishedState
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	6,  // 0: kmaster.minion.v1.JobRecord.result:type_name -> kmaster.v1.Result
+	0,  // 1: kmaster.minion.v1.JobRecord.phase:type_name -> kmaster.minion.v1.Phase
+	7,  // 2: kmaster.minion.v1.JobRecord.confirm_within:type_name -> google.protobuf.Duration
+	8,  // 3: kmaster.minion.v1.JobRecord.deadline:type_name -> google.protobuf.Timestamp
+	2,  // 4: kmaster.minion.v1.JobRecord.reboot:type_name -> kmaster.minion.v1.Reboot
+	8,  // 5: kmaster.minion.v1.Reboot.due:type_name -> google.protobuf.Timestamp
+	7,  // 6: kmaster.minion.v1.Reboot.timeout:type_name -> google.protobuf.Duration
+	3,  // 7: kmaster.minion.v1.Reboot.checkpoint:type_name -> kmaster.minion.v1.Checkpoint
+	4,  // 8: kmaster.minion.v1.Checkpoint.states:type_name -> kmaster.minion.v1.FinishedState
+	5,  // 9: kmaster.minion.v1.Checkpoint.mine:type_name -> kmaster.minion.v1.Checkpoint.MineEntry
+	9,  // 10: kmaster.minion.v1.Checkpoint.MineEntry.value:type_name -> kmaster.v1.Value
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_minion_v1_job_record_proto_init() }
@@ -535,7 +552,7 @@ func file_kmaster_minion_v1_job_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_minion_v1_job_record_proto_rawDesc), len(file_kmaster_minion_v1_job_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
