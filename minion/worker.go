@@ -103,7 +103,7 @@ func (w *worker) perform(ctx context.Context, job string) *jobs.Record {
 	ctx, ended := w.watchShutdown(ctx)
 	defer ended()
 	record := w.performWork(ctx, job, work, found)
-	if record != nil && !work.GetApply().GetDryRun() {
+	if record != nil && !work.GetApply().GetDryRun() && !work.GetCall().GetCall().GetDryRun() {
 		w.holdForShutdown(record)
 	}
 	return record
@@ -115,6 +115,8 @@ func (w *worker) performWork(ctx context.Context, job string, work *pb.ClaimResp
 		return w.apply(ctx, job, work.GetApply(), found)
 	case work.GetExec() != nil:
 		return w.exec(ctx, job, work.GetExec())
+	case work.GetCall() != nil:
+		return w.call(ctx, job, work.GetCall(), found)
 	case work.GetUndo() != nil:
 		return w.undoAsAsked(ctx, job)
 	case work.GetFailure() != nil:

@@ -30,6 +30,9 @@ const (
 func (s *minionService) Claim(ctx context.Context, request *pb.ClaimRequest) (response *pb.ClaimResponse, err error) {
 	node := auth.Caller(ctx)
 	s.dispatcher.Answered(node)
+	if request.AfterReboot > 0 {
+		return s.claimAfterReboot(ctx, node, request)
+	}
 	if _, task := s.store.Task(request.Job, node); fsm.IsUndo(task) || s.store.HasPendingUndo(request.Job, node) {
 		response, err = s.claimUndo(ctx, task, request.Ticket)
 	} else {
