@@ -33,6 +33,8 @@ func (c *change) authorize(command *storepb.Command) error {
 		return c.checkJob(user, command.GetSubmitJob().Job, command.GetSubmitJob().Nodes)
 	case role == Operator && command.GetSubmitWorkflow() != nil:
 		return c.checkWorkflow(user, command.GetSubmitWorkflow().Workflow)
+	case role == Operator && command.GetChangeTrigger().GetResume() != "" && !IsLimited(user):
+		return nil
 	case role == Operator && command.GetSteerJob() != nil:
 		return c.checkLimitedSteer(user, command.GetSteerJob().Id)
 	case role == Operator && command.GetCreateRevision() != nil && !IsLimited(user):
