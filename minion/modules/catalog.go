@@ -31,6 +31,7 @@ import (
 	"kmaster/minion/modules/service"
 	"kmaster/minion/modules/ssh"
 	"kmaster/minion/modules/sysctl"
+	"kmaster/minion/modules/system"
 	"kmaster/minion/modules/test"
 	"kmaster/minion/modules/timezone"
 	"kmaster/minion/state"
@@ -65,6 +66,7 @@ func Catalog() state.Catalog {
 		service.Definitions(),
 		ssh.Definitions(),
 		sysctl.Definitions(),
+		system.Definitions(),
 		test.Definitions(),
 		timezone.Definitions(),
 	)

@@ -20,6 +20,7 @@ import (
 	"kmaster/minion/modules/service"
 	"kmaster/minion/modules/status"
 	"kmaster/minion/modules/sysctl"
+	"kmaster/minion/modules/system"
 	"kmaster/minion/modules/test"
 	"kmaster/minion/modules/timezone"
 )
@@ -46,6 +47,7 @@ func hostFunctions() []funcs.Definition {
 		service.Functions(),
 		status.Functions(),
 		sysctl.Functions(),
+		system.Functions(),
 		test.Functions(),
 		timezone.Functions(),
 	)
