@@ -87,10 +87,17 @@ func (j *Jobs) callAsApply(job *storepb.Job, node *storepb.Node) *storepb.Job {
 func (call) accept(ctx context.Context, j *Jobs, job *storepb.Job, id string, result *pb.Result) *pb.Result {
 	ctx = context.WithoutCancel(ctx) // the result may be stored although its caller has gone
 	own, given := j.Assigner.CallMask(ctx, j.Store.Node(id)), j.Assigner.ArgumentMask(job.Spec.GetCall())
+	if job.Step != nil { // a workflow seals every argument, and refuses one with a secret of the pillar
+		given = value.Mask{}
+	}
 	result.Upkeep, result.UnreadSetKeys = nil, nil
 	RewriteDetail(ctx, result, func(node report.Node) report.Node {
 		if len(node.Return) > report.MaxReturn {
 			node.Return, node.Errors = nil, append(node.Errors, diag.From(report.ErrReturnTooLarge)...)
+			result.Status = string(report.NodeFailed)
+		}
+		if job.Step != nil && string(node.Return) == "false" { // salt.function fails on that, though a plain call does not
+			node.Errors = append(node.Errors, diag.Problem{Message: "the function returned False"})
 			result.Status = string(report.NodeFailed)
 		}
 		node.MapTexts(func(text string) string { return own.Text(given.Text(text)) })

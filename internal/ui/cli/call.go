@@ -43,7 +43,7 @@ func ExplainCall(err error, words []string, functions funcs.Registry) error {
 		}
 	case otherCommandFor(words[0]) != "":
 		return Usagef("there is no function %q; for Salt's %[1]s, use %s", words[0], otherCommandFor(words[0]))
-	case len(words) > 1 && functions.Has(words[1]):
+	case len(words) > 1 && functions.Has(words[1]) && !saltFunction.MatchString(words[0]):
 		return Usagef("%.80q is not a function; --target chooses nodes", words[0])
 	}
 	return usageError{err}

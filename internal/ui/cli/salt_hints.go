@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,27 +50,34 @@ var saltFunction = regexp.MustCompile(`^[a-z][a-z_]*\.[a-zA-Z][a-zA-Z0-9_]*$`)
 // saltCommandHint says what to type in place of a whole command line of salt, salt-call or salt-run. It repeats no
 // argument, which may be a secret.
 func saltCommandHint(program string, words []string) string {
-	if hint := saltHint(words...); hint != "" {
+	if hint := cmp.Or(saltHint(words[1:]...), saltHint(words[0])); hint != "" {
 		return hint
 	}
 	if len(words) > 1 && slices.Contains([]string{"salt", "salt-call"}, words[0]) {
 		words = words[1:]
 	}
+	isMinion := program == "kminion"
 	target, at := "EXPR", slices.IndexFunc(words, saltFunction.MatchString)
-	if len(words) > 1 && saltFunction.MatchString(words[1]) && program == "kmaster" {
+	if len(words) > 1 && saltFunction.MatchString(words[1]) && !isMinion {
 		target, at = shellquote.Quote(words[0]), 1
 	}
 	if at < 0 {
 		return ""
 	}
-	ours := program + " call --target " + target + " " + words[at]
-	if program != "kmaster" {
-		ours = program + " call " + words[at]
-	}
+	function, line := words[at], words[at]
 	if at+1 < len(words) {
-		ours += " ..."
+		line += " ..."
 	}
-	return "; for Salt's " + words[at] + ", use `" + ours + "`"
+	ours := "`kmaster call --target " + target + " " + line + "`"
+	switch {
+	case isMinion:
+		ours = "`kminion call " + line + "`"
+	case function == "test.ping":
+		ours = "`kmaster ping --target " + target + "`, or " + ours
+	case function == "cmd.run":
+		ours += ", or `kmaster exec --target " + target + " --shell -- CMD`"
+	}
+	return "; for Salt's " + function + ", use " + ours
 }
 
 func inPlaceOfSalts(word string) string {
@@ -77,6 +85,8 @@ func inPlaceOfSalts(word string) string {
 		return ours
 	}
 	switch word {
+	case "salt-run":
+		return "`kmaster run SLS` for an orchestration; there are no runners"
 	case "salt-key":
 		return "`kmaster token create` and `kmaster nodes`"
 	case "--local":
