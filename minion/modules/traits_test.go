@@ -50,8 +50,9 @@ func anyTakes(module, argument string) bool {
 
 // knowsNames has the files that may test a name, each with the reason.
 var knowsNames = map[string]string{
-	"internal/api/wire/unmarked.go": "it describes what the last release's minions report, which never changes",
-	"internal/ui/cli/salt_hints.go": "it answers a Salt command line that was typed by habit",
+	"internal/api/wire/unmarked.go":           "it describes what the last release's minions report, which never changes",
+	"internal/ui/cli/salt_hints.go":           "it answers a Salt command line that was typed by habit",
+	"internal/salt/workflow/salt_function.go": "it runs on a master, which has no definitions of the functions of nodes",
 }
 
 // What the code needs to know of a function is in its traits, or it would miss the next function of the same sort.

@@ -51,6 +51,9 @@ const (
 // Steer cancels, pauses or resumes a job, and returns it as it then stands.
 func (c *Client) Steer(ctx context.Context, id string, how Steering) (Job, error) {
 	response, err := call(ctx, c, c.api.SteerJob, &pb.SteerJobRequest{Id: id, Action: pb.SteerJobRequest_Action(how), Request: pki.NewID()})
+	if workflow := response.GetWorkflow(); workflow != nil {
+		return workflowOf(workflow).AsJob(), err
+	}
 	return jobOf(response.GetJob()), err
 }
 

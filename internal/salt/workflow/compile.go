@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strings"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/budget"
@@ -33,6 +34,8 @@ type Request struct {
 
 	// AllowUnreadSet is for the offline commands, whose --set is meant for a whole tree.
 	AllowUnreadSet bool
+	// OnAbsent, if set, is told each key, as a:b, that the templates have looked for in the pillar and not found.
+	OnAbsent func(key string)
 	// CheckStep, if set, judges what this package does not know, such as the function of a call and its arguments.
 	CheckStep func(*Step) error
 }
@@ -50,7 +53,7 @@ type compiler struct {
 // The error is a diag.List of every problem found, unless ctx ended.
 func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.Cache) (_ *Workflow, err error) {
 	defer value.CatchLimit(&err)
-	data, err := newPillar(ctx, t, request.Set, cache)
+	data, err := newPillar(ctx, t, request, cache)
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +71,11 @@ func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.C
 	if c.problems = diag.From(err); err == nil {
 		steps = c.steps(chunks)
 	}
+	if request.OnAbsent != nil {
+		for _, path := range data.missed() {
+			request.OnAbsent(strings.Join(path, ":"))
+		}
+	}
 	c.problems = append(c.problems, data.checkNotMissed()...)
 	// After a failure, a template may not have come to the line that reads a key.
 	if len(c.problems) == 0 && !request.AllowUnreadSet {
@@ -78,12 +86,6 @@ func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.C
 	}
 	return &Workflow{Steps: steps, Warnings: c.renderer.ScrubProblems(c.warnings.Err())}, nil
 }
-
-var declaration = regexp.MustCompile(`(?m)(^[ \t]+|[{,] *)salt(\.(state|function|wait_for_event|runner|wheel|parallel_runners)[ \t]*(:|\r?$)|` +
-	`:\s+- (state|function|wait_for_event|runner|wheel)[ \t]*\r?$)`)
-
-// Declares reports whether the source of an SLS file has an orchestration state. It renders nothing.
-func Declares(source string) bool { return declaration.MatchString(source) }
 
 // checkIsWorkflow refuses an ordinary SLS as a whole, rather than each of its states.
 func (c *compiler) checkIsWorkflow(chunks []*sls.Chunk, compiled bool) error {

@@ -59,6 +59,19 @@ type options struct {
 	Parallel bool `arg:"parallel" doc:"Later steps need not wait for this one, unless a requisite names it."`
 }
 
+func (o *options) build(_ *compiler, step *Step) error {
+	step.FailHard, step.Parallel = o.FailHard, o.Parallel
+	return nil
+}
+
+// EveryStep describes what all steps take, as if it were a function.
+func EveryStep() Definition {
+	return Definition{
+		Name: "Every step", Summary: "Takes name, names, order, " + strings.Join(slices.Concat(requisiteNames, compiled), ", ") + ", and these.",
+		new: func() builder { return &options{} }, Refused: refusedEverywhere, NoEffect: noEffectAnywhere,
+	}
+}
+
 const (
 	onlyBase   = "base is the only environment; put the files in this tree, or add their folder with --states"
 	runsHere   = "it would run or look on the master; put the guard on a state that the step applies, or use onchanges or onfail"
@@ -100,13 +113,12 @@ func (c *compiler) step(chunk *sls.Chunk) Step {
 	c.report(chunk, err)
 	rest, err = arguments.Decode(common, rest)
 	c.report(chunk, err)
-	step.FailHard, step.Parallel = common.FailHard, common.Parallel
 	for key, v := range rest.All() {
 		c.checkUndeclared(d, chunk, value.Str(key), v)
 	}
 	c.checkValues(chunk)
 	if len(c.problems) == before {
-		c.report(chunk, function.build(c, &step))
+		c.report(chunk, errors.Join(common.build(c, &step), function.build(c, &step)))
 	}
 	if len(c.problems) == before && c.CheckStep != nil {
 		c.report(chunk, c.CheckStep(&step))

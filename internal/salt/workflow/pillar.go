@@ -30,7 +30,13 @@ type workflowPillar struct {
 	// A pillar that is written for nodes may not render without their grains. Then values has only --set.
 	tree    *tree.Tree
 	failure error
-	absent  []*value.Mark // one for each mapping, the top first, which learns what was looked up there in vain
+	absent  []absence // one for each mapping, the top first
+}
+
+// absence learns what was looked up in vain in the mapping at a path.
+type absence struct {
+	*value.Mark
+	path []string
 }
 
 // setKey is the key of one --set, with a mark for each of its words.
@@ -39,8 +45,8 @@ type setKey struct {
 	marks []*value.Mark
 }
 
-func newPillar(ctx context.Context, t *tree.Tree, set []string, cache *render.Cache) (*workflowPillar, error) {
-	p := &workflowPillar{tree: t}
+func newPillar(ctx context.Context, t *tree.Tree, request Request, cache *render.Cache) (*workflowPillar, error) {
+	p, set := &workflowPillar{tree: t}, request.Set
 	ofTree := map[value.Secret]bool{}
 	rendered := false
 	keys := pillar.Keys{BeforeSet: func(values *value.Dict, _ []string) {
@@ -65,8 +71,8 @@ func newPillar(ctx context.Context, t *tree.Tree, set []string, cache *render.Ca
 		return value.NewLocked("the pillar key " + strings.Join(path, ":") +
 			" is a secret, which a workflow cannot read; let a state read it from the node's own pillar")
 	})
-	if p.failure != nil {
-		p.watchAbsent(p.values)
+	if p.failure != nil || request.OnAbsent != nil {
+		p.watchAbsent(p.values, nil)
 	}
 	for _, assignment := range set {
 		p.watch(assignment)
@@ -132,14 +138,24 @@ func (p *workflowPillar) unreadSet() (problems diag.List) {
 	return problems
 }
 
-func (p *workflowPillar) watchAbsent(dict *value.Dict) {
+func (p *workflowPillar) watchAbsent(dict *value.Dict, path []string) {
 	const noKey = "\x00"
-	p.absent = append(p.absent, dict.Mark(noKey))
-	for _, v := range dict.Inspect() {
+	p.absent = append(p.absent, absence{dict.Mark(noKey), path})
+	for key, v := range dict.Inspect() {
 		if inner, ok := v.(*value.Dict); ok {
-			p.watchAbsent(inner)
+			p.watchAbsent(inner, append(slices.Clip(path), value.Str(key)))
 		}
 	}
+}
+
+// missed returns the paths that the templates have looked up and not found.
+func (p *workflowPillar) missed() (paths [][]string) {
+	for _, mapping := range p.absent {
+		for _, key := range mapping.Missed() {
+			paths = append(paths, append(slices.Clip(mapping.path), key))
+		}
+	}
+	return paths
 }
 
 var keyLike = regexp.MustCompile(`[\pL\pN_.-]+`)
@@ -151,10 +167,8 @@ func (p *workflowPillar) checkNotMissed() diag.List {
 		return nil
 	}
 	missed := map[string]bool{}
-	for _, mark := range p.absent {
-		for _, key := range mark.Missed() {
-			missed[key] = true
-		}
+	for _, path := range p.missed() {
+		missed[path[len(path)-1]] = true
 	}
 	wanted := p.mentioned(missed)
 	if p.absent[0].Read() {

@@ -71,7 +71,7 @@ func (f *saltFunction) call(function string) (*Call, error) {
 	given, isList := value.AsSequence(f.Arg)
 	if text, isText := value.AsString(f.Arg); isText {
 		given, _ = value.AsSequence(value.Strings(strings.Fields(text)))
-		if len(given) > 1 && strings.HasPrefix(function, "cmd.") {
+		if len(given) > 1 && strings.HasPrefix(function, "cmd.") { // its first word alone would run
 			return nil, arguments.Invalid("arg", "Salt would split this text into an argument for each word; write it as a list")
 		}
 	} else if !isList && f.Arg != nil {

@@ -11,6 +11,8 @@ import (
 	"kmaster/internal/salt/value"
 )
 
+const secretTag = "!secret "
+
 // assignments returns a step's pillar in the form of --set. Each value gets its own, so that one which takes the
 // place of a node's secret is a secret too.
 func (c *compiler) assignments(argument string, pillar *value.Dict) (set []string, err error) {
@@ -85,7 +87,7 @@ func (c *compiler) flowYAML(v value.Value) string {
 		return "[" + strings.Join(parts, ", ") + "]"
 	}
 	if c.holdsSecret(v) {
-		return "!secret " + strconv.Quote(value.Str(v))
+		return secretTag + strconv.Quote(value.Str(v))
 	}
 	if _, isText := value.AsString(v); !isText {
 		if literal, ok := codec.YAMLLiteral(v); ok {
@@ -119,4 +121,15 @@ func (c *compiler) checkPublic(argument string, v value.Value) error {
 		return arguments.Invalid(argument, "it holds a secret, which a step can pass on only under pillar")
 	}
 	return nil
+}
+
+// PublicSet returns Set with each value that has a secret in it masked.
+func (a *Apply) PublicSet() []string {
+	set := slices.Clone(a.Set)
+	for i, assignment := range set {
+		if key, text, _ := strings.Cut(assignment, "="); strings.Contains(text, secretTag) {
+			set[i] = key + "=" + value.Masked
+		}
+	}
+	return set
 }

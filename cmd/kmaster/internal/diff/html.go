@@ -39,8 +39,8 @@ func (r *result) writeHTML(w io.Writer) error {
 	for _, name := range r.Profiles {
 		cells[name] = &profileCell{incomplete: len(r.NotCompared) > 0}
 	}
-	add := func(panel markup.Panel, profiles []string, changes, errors int) {
-		panel.Note = strings.TrimSpace(panel.Note + " on " + r.describeProfiles(profiles))
+	add := func(panel markup.Panel, profiles []string, workflow string, changes, errors int) {
+		panel.Note = strings.TrimSpace(panel.Note + " on " + r.where(profiles, workflow))
 		id := page.Add(panel)
 		for _, name := range profiles {
 			c := cells[name]
@@ -48,7 +48,7 @@ func (r *result) writeHTML(w io.Writer) error {
 		}
 	}
 	for _, p := range r.Errors {
-		add(problemPanel(markup.Badge{Text: "error", Tone: markup.Bad}, p), p.Profiles, 0, 1)
+		add(problemPanel(markup.Badge{Text: "error", Tone: markup.Bad}, p), p.Profiles, p.Workflow, 0, 1)
 	}
 	for _, group := range r.notComparedByReason() {
 		panel := markup.Panel{Title: group[0].Reason, Badge: markup.Badge{Text: "not compared", Tone: markup.Changed}, Open: true}
@@ -66,10 +66,10 @@ func (r *result) writeHTML(w io.Writer) error {
 		add(markup.Panel{
 			Title: change.ID, Badge: markup.Badge{Text: string(change.Kind), Tone: tones[change.Kind]},
 			Items: []markup.Item{item}, Open: len(r.Changes) <= fewEnoughToUnfold,
-		}, change.Profiles, 1, 0)
+		}, change.Profiles, change.Workflow, 1, 0)
 	}
 	for _, p := range r.Warnings {
-		add(problemPanel(markup.Badge{Text: "warning", Tone: markup.Info}, p), p.Profiles, 0, 0)
+		add(problemPanel(markup.Badge{Text: "warning", Tone: markup.Info}, p), p.Profiles, "", 0, 0)
 	}
 	overview := markup.Overview{Facts: append([]string{"From " + r.Base + " to " + r.Head, r.summary()}, r.Notes...), Grid: r.grid(cells)}
 	for _, kind := range kinds {

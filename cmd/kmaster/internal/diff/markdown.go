@@ -18,7 +18,7 @@ func (r *result) markdown(limit int) string {
 		blocks = append(blocks, markup.Block{Name: "a note", Full: markup.Text(note)})
 	}
 	for _, change := range r.Changes {
-		title := fmt.Sprintf("**%s** %s (%s) on %s", change.Kind, markup.Code(change.ID), markup.Code(subtitle(change)), markup.Text(r.describeProfiles(change.Profiles)))
+		title := fmt.Sprintf("**%s** %s (%s) on %s", change.Kind, markup.Code(change.ID), markup.Code(subtitle(change)), markup.Text(r.where(change.Profiles, change.Workflow)))
 		if len(change.Triggers) > 0 {
 			triggers := slices.Clone(change.Triggers)
 			for i, id := range triggers {
@@ -61,7 +61,7 @@ func (r *result) notComparedBlocks() []markup.Block {
 func (r *result) problemBlocks(severity string, problems []compare.Problem) []markup.Block {
 	var blocks []markup.Block
 	for _, p := range problems {
-		title := fmt.Sprintf("**%s** at %s, on %s", severity, p.Side, markup.Text(r.describeProfiles(p.Profiles)))
+		title := fmt.Sprintf("**%s** at %s, on %s", severity, p.Side, markup.Text(r.where(p.Profiles, p.Workflow)))
 		blocks = append(blocks, markup.Block{
 			Name: strings.TrimSpace(strings.ToLower(severity) + " " + p.Pos.String()), Full: title + "\n\n" + markup.Fence("", p.Error()),
 		})

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"kmaster/cmd/kmaster/internal/diff/compare"
@@ -38,6 +39,14 @@ func (r *result) describeProfiles(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// where says what a change or a problem is on: some profiles, or else a workflow.
+func (r *result) where(profiles []string, workflow string) string {
+	if workflow != "" {
+		return "the workflow " + workflow
+	}
+	return r.describeProfiles(profiles)
+}
+
 func (r *result) count(kind compare.Kind) (n int) {
 	for _, change := range r.Changes {
 		if change.Kind == kind {
@@ -49,8 +58,11 @@ func (r *result) count(kind compare.Kind) (n int) {
 
 // summary is the report in a sentence or two. It says "No changes" only if everything was compared.
 func (r *result) summary() string {
-	changed := map[string]bool{}
+	changed, workflows := map[string]bool{}, map[string]bool{}
 	for _, change := range r.Changes {
+		if change.Workflow != "" {
+			workflows[change.Workflow] = true
+		}
 		for _, name := range change.Profiles {
 			changed[name] = true
 		}
@@ -64,6 +76,8 @@ func (r *result) summary() string {
 	total := console.Count(len(r.Profiles), r.noun)
 	var sentences []string
 	switch {
+	case len(workflows) > 0:
+		sentences = append(sentences, fmt.Sprintf("%s, on %d of %s and in %s.", strings.Join(counts, ", "), len(changed), total, console.Count(len(workflows), "workflow")))
 	case len(counts) > 0:
 		sentences = append(sentences, fmt.Sprintf("%s, on %d of %s.", strings.Join(counts, ", "), len(changed), total))
 	case len(r.Errors)+len(r.NotCompared) == 0:
@@ -76,6 +90,9 @@ func (r *result) summary() string {
 		if failing := r.failing(side); len(failing) > 0 {
 			sentences = append(sentences, fmt.Sprintf("%s has errors on %d of %s, so the comparison is incomplete.", side, len(failing), total))
 		}
+	}
+	if slices.ContainsFunc(r.Errors, func(p compare.Problem) bool { return p.Workflow != "" }) {
+		sentences = append(sentences, "HEAD has errors in a workflow, so its steps were not compared.")
 	}
 	if len(r.Warnings) > 0 {
 		sentences = append(sentences, "See "+console.Count(len(r.Warnings), "warning")+".")
@@ -96,7 +113,7 @@ func (r *result) failing(side compare.Side) map[string]bool {
 }
 
 func (r *result) describe(p compare.Problem) string {
-	return fmt.Sprintf("%s (at %s, on %s)", p.Error(), p.Side, r.describeProfiles(p.Profiles))
+	return fmt.Sprintf("%s (at %s, on %s)", p.Error(), p.Side, r.where(p.Profiles, p.Workflow))
 }
 
 // subtitle is what follows a state's ID.

@@ -27,6 +27,8 @@ type review struct {
 	targets   topTargets
 	unmatched []*topTarget // no node could be made up for them
 
+	workflowCoverage *jinja.Coverage // nil if no workflow was compiled
+
 	// Made-up nodes are the first profile with a few changes.
 	firstProfile target.Node
 	host         render.Host
@@ -36,6 +38,7 @@ type review struct {
 
 func (r *review) run(ctx context.Context, subjects []compare.Subject) error {
 	r.findEdits()
+	workflows := r.compareWorkflows(ctx)
 	origins := map[string]bool{}
 	for _, file := range r.sides[1].topFiles() {
 		origins[file.Origin] = true
@@ -60,6 +63,7 @@ func (r *review) run(ctx context.Context, subjects []compare.Subject) error {
 		return err
 	}
 	r.reportEditsForOtherNodes()
+	r.Changes, r.Errors = append(r.Changes, workflows.Changes...), append(r.Errors, workflows.Errors...)
 	r.sortNotCompared()
 	r.noteNoEffect()
 	return ctx.Err()

@@ -19,7 +19,7 @@ func (r *result) writeText(w io.Writer, painter console.Painter) {
 	for _, change := range r.Changes {
 		fmt.Fprintf(w, "\n%s %s  %s\n", painter.Paint(looks[change.Kind], string(change.Kind)),
 			painter.Paint(console.Bold, console.Line(change.ID)), console.Line(subtitle(change)))
-		fmt.Fprintf(w, "  on %s\n", console.Line(r.describeProfiles(change.Profiles)))
+		fmt.Fprintf(w, "  on %s\n", console.Line(r.where(change.Profiles, change.Workflow)))
 		if len(change.Triggers) > 0 {
 			fmt.Fprintf(w, "  triggers %s\n", painter.Paint(console.Magenta, console.Line(strings.Join(change.Triggers, ", "))))
 		}

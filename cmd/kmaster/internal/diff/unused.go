@@ -29,7 +29,7 @@ type location struct {
 
 // skippedBranches returns the branches of rendered templates that only one side has, and that have not run.
 func (r *review) skippedBranches() []location {
-	ran := r.coverage.Ran()
+	ran := r.branchesRun()
 	branches := make([][2][]jinja.Branch, len(r.edits))
 	known := [2]map[jinja.BranchKey]bool{{}, {}} // of added and removed files, which may have been renamed
 	for i, e := range r.edits {

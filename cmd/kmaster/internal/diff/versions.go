@@ -112,6 +112,11 @@ func (v *version) explain(err error) error {
 	return fmt.Errorf("%s, %s, cannot be read, so nothing is compared: %s", v.side, v.label, problems.Error())
 }
 
+func (v *version) isStateFile(file tree.File) bool {
+	found, err := v.files.States.File(file.Path)
+	return err == nil && found.Origin == file.Origin
+}
+
 // topFiles returns the version's top files that may hold Jinja.
 func (v *version) topFiles() []tree.File {
 	if v.files == nil {

@@ -3,14 +3,18 @@ package fleet
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/base/shellquote"
+	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/workflow"
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
 	"kmaster/internal/ui/jobview"
@@ -36,14 +40,19 @@ On a terminal, apply asks before it changes anything. Ctrl-C stops watching and 
   kmaster apply --canary 1 --batch 25% --soak 2m --rollback`,
 	}
 	a := newApply(cmd)
+	a.addTreeFlags(cmd)
+	a.define(cmd, withPlans(cmd, a))
+	return cmd
+}
+
+// addTreeFlags adds the flags that name the tree, and those that pass over the safeguards on it.
+func (a *apply) addTreeFlags(cmd *cobra.Command) {
 	a.tree = cli.AddTreeFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&a.allowBehind, "allow-behind", false, "go on although the checkout lacks a commit that the nodes run")
 	flags.BoolVar(&a.spec.AllowNoPillar, "allow-no-pillar", false, "go on although nodes that have had a pillar now get none")
 	flags.BoolVar(&a.spec.AllowNoStates, "allow-no-states", false, "go on although no node gets a state, or nodes that have had states now get none")
 	cli.CommandLineOnly(cmd, "allow-behind", "allow-no-pillar", "allow-no-states")
-	a.define(cmd, withPlans(cmd, a))
-	return cmd
 }
 
 // newApply adds the flags that apply and rollback share.
@@ -59,17 +68,30 @@ func newApply(cmd *cobra.Command) *apply {
 	return a
 }
 
-// prepare uploads before it asks, because a target may match on the new revision's pillar.
-func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []string) error {
-	ctx := cmd.Context()
+const dirtyCheckout = "the checkout is dirty: the tree has changes that are not committed"
+
+func (a *apply) openCheckout(ctx context.Context) (*tree.Tree, checkout, error) {
 	files, err := a.tree.OpenToApply()
 	if err != nil {
-		return err
+		return nil, checkout{}, err
 	}
 	source := inspectCheckout(ctx, a.tree.Options, files)
 	if folder := source.missingPillar(ctx, files); folder != "" && !a.spec.AllowNoPillar {
-		return fmt.Errorf("the pillar, %s, is a submodule that is not checked out, so templates would fall back on their defaults: "+
+		return nil, source, fmt.Errorf("the pillar, %s, is a submodule that is not checked out, so templates would fall back on their defaults: "+
 			"run `git submodule update --init`, or pass --allow-no-pillar", folder)
+	}
+	return files, source, nil
+}
+
+// prepare uploads before it asks, because a target may match on the new revision's pillar.
+func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []string) error {
+	ctx := cmd.Context()
+	files, source, err := a.openCheckout(ctx)
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(names, workflow.NewFinder(files.States).Is); at >= 0 {
+		return fmt.Errorf("%s is a workflow, whose steps choose their own nodes: use `kmaster run %[1]s`", names[at])
 	}
 	revision, err := master.Upload(ctx, files, source.Git)
 	if err != nil {
@@ -81,7 +103,7 @@ func (a *apply) prepare(cmd *cobra.Command, master *client.Client, names []strin
 		return err
 	}
 	if source.Dirty {
-		cli.Warn(cmd, "the checkout is dirty: the tree has changes that are not committed")
+		cli.Warn(cmd, dirtyCheckout)
 	}
 	if err := a.refuseIfBehind(cmd, source.whyBehind(ctx, master, revision, preview)); err != nil {
 		return err

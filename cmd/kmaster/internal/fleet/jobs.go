@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 )
 
 func jobsCommand() *cobra.Command {
-	return listGroup("jobs", "List, show, follow and steer jobs", jobsListCommand, jobsShowCommand(), jobsWatchCommand(),
+	return listGroup("jobs", "List, show, follow and steer jobs and workflows", jobsListCommand, jobsShowCommand(), jobsWatchCommand(),
 		jobsSteerCommand("cancel", client.Cancel, "Skip a job's nodes that have not started, and let the others finish"),
 		jobsSteerCommand("pause", client.Pause, "Start no more nodes of an apply, until it is resumed"),
 		jobsSteerCommand("resume", client.Resume, "Let a paused apply go on"))
@@ -35,14 +36,18 @@ func jobsListCommand() *cobra.Command {
 		if *limit < 1 {
 			return cli.Usagef("--limit must be at least 1")
 		}
-		jobs, err := master.Jobs(cmd.Context(), *limit)
+		jobs, err := master.JobsAndWorkflows(cmd.Context(), *limit)
 		if err != nil {
 			return err
 		}
 		return listing[client.Job]{
 			columns: []string{"JOB", "STARTED", "USER", "STATUS", "NODES", "TARGET", "WORK"},
 			row: func(job client.Job) []string {
-				return []string{job.ID, console.LocalTime(job.Started), job.User, string(job.Status), jobview.DescribeCounts(headOf(job), job.Counts), cmp.Or(job.Target, "*"), describeWork(job)}
+				counts, target := jobview.DescribeCounts(headOf(job), job.Counts), cmp.Or(job.Target, "*")
+				if job.Kind == client.KindWorkflow {
+					counts, target = console.Count(job.Counts.Total(), "step"), "-"
+				}
+				return []string{job.ID, console.LocalTime(job.Started), job.User, string(job.Status), counts, target, describeWork(job)}
 			},
 			none: "No jobs yet.",
 		}.print(cmd, output, jobs)
@@ -76,6 +81,11 @@ func jobsShowCommand() *cobra.Command {
 	}
 	flags := jobview.AddFormatFlags(cmd)
 	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		if workflow, err := master.ShowWorkflow(cmd.Context(), strings.TrimSpace(args[0])); err == nil {
+			return showWorkflow(cmd, flags, master, workflow)
+		} else if !errors.Is(err, client.ErrNoWorkflow) {
+			return err
+		}
 		job, _, err := printJob(cmd, flags, func(observer client.Observer) (client.Job, error) {
 			return master.Show(cmd.Context(), strings.TrimSpace(args[0]), observer)
 		})
@@ -96,6 +106,11 @@ func jobsWatchCommand() *cobra.Command {
 	}
 	flags := jobview.AddFlags(cmd)
 	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
+		if workflow, err := master.ShowWorkflow(cmd.Context(), strings.TrimSpace(args[0])); err == nil {
+			return followWorkflow(cmd, flags, master, workflow)
+		} else if !errors.Is(err, client.ErrNoWorkflow) {
+			return err
+		}
 		return follow(cmd, flags, func(observer client.Observer) (client.Job, error) {
 			return master.Watch(cmd.Context(), strings.TrimSpace(args[0]), observer)
 		})
@@ -111,7 +126,11 @@ func jobsSteerCommand(name string, how client.Steering, short string) *cobra.Com
 		if err != nil {
 			return err
 		}
-		return printResult(cmd, output, job, fmt.Sprintf("Job %s is %s.", job.ID, cmp.Or(job.Position, string(job.Status))))
+		subject := "Job"
+		if job.Kind == client.KindWorkflow {
+			subject = "Workflow"
+		}
+		return printResult(cmd, output, job, fmt.Sprintf("%s %s is %s.", subject, job.ID, cmp.Or(job.Position, string(job.Status))))
 	})
 	return cmd
 }

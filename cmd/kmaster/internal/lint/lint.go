@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
+	"kmaster/internal/salt/workflow"
 	"kmaster/minion/preview"
 )
 
@@ -34,6 +35,7 @@ type linter struct {
 	Job
 	cache     *render.Cache
 	policies  preview.Policies
+	workflows *workflow.Finder
 	files     *usedFiles
 	found     findings
 	rendered  map[string]bool   // the origins of SLS files
@@ -49,11 +51,19 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	}
 	l.Tree, l.files = recordFiles(job.Tree)
 	l.policies = preview.ReadPolicies(l.Tree, l.cache)
+	l.workflows = workflow.NewFinder(job.Tree.States)
+	workflows, err := l.splitWorkflows()
+	if err != nil {
+		return Report{}, err
+	}
 	report := Report{}
 	nodes := make([]*node, len(job.Profiles))
 	for i, profile := range job.Profiles {
 		report.Profiles = append(report.Profiles, profile.Name)
 		nodes[i] = l.newNode(ctx, profile)
+		if len(job.SLS) > 0 && len(l.SLS) == 0 {
+			continue
+		}
 		if err := nodes[i].checkSelected(ctx); err != nil {
 			return Report{}, err
 		}
@@ -62,6 +72,10 @@ func Check(ctx context.Context, job Job) (Report, error) {
 		n.checkUnselected(ctx)
 		n.checkPillarTop(ctx)
 	}
+	ofWorkflows := nodes[0].checkWorkflows(ctx, workflows)
+	if len(job.SLS) == 0 {
+		l.checkTriggers(ctx)
+	}
 	l.checkPillarData()
 	l.checkSecrets()
 	l.checkUnreached()
@@ -69,6 +83,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	l.checkMine()
 	l.checkPythonModules()
 	report.mainFile = l.mainFile()
+	maps.Copy(l.rendered, ofWorkflows)
 	report.SLSFiles = len(l.rendered)
 	report.Findings, report.Silenced = l.unsilenced()
 	report.sortAndCount()

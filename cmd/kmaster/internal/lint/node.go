@@ -85,6 +85,10 @@ func (n *node) checkEach(ctx context.Context, topBroken bool) error {
 	checked := false
 	for _, file := range files {
 		if match := topLevelSLS.FindStringSubmatch(file.Path); match != nil && file.Path != tree.TopName {
+			if n.workflows.Is(match[1]) {
+				checked = true
+				continue
+			}
 			r := n.statesRun()
 			r.guessed, checked = r.guessed || topBroken, true
 			r.check(ctx, []top.Name{{SLS: match[1]}})

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/value"
+	"kmaster/internal/salt/workflow"
 	"kmaster/internal/ui/cli"
 	"kmaster/internal/ui/console"
 )
@@ -26,7 +28,7 @@ func renderCommand() *cobra.Command {
 		Use:   "render [SLS...]",
 		Short: "Show the states that a node would get, with no master or node",
 		Long: "Compile the top file, or the named SLS files, for one profile: a Debian host with a role and a provider.\n" +
-			"Without --grains, the first role and provider of the matrix are the defaults. Nothing is executed.",
+			"Without --grains, the first role and provider of the matrix are the defaults. Of a workflow, it shows the steps. Nothing is executed.",
 		Example: "  kmaster render --role master --provider gce\n  kmaster render --role node --file /etc/docker/daemon.json\n" +
 			"  kmaster render --id web1 --top\n" +
 			"  kmaster render nginx --states nginx-formula --pillar pillar.yaml --grains web1.json -o json",
@@ -60,6 +62,9 @@ func (o *renderOptions) run(ctx context.Context, names []string, stdout, stderr 
 	compiler, err := o.Open()
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(names, workflow.NewFinder(compiler.Tree.States).Is) {
+		return o.printWorkflow(ctx, compiler, names, stdout, stderr)
 	}
 	profile, err := o.profile(compiler.Matrix, stderr)
 	if err != nil {

@@ -39,9 +39,10 @@ type Change struct {
 	Name     string   `json:"name"`
 	Kind     Kind     `json:"change"`
 	Diff     string   `json:"diff"`
-	Triggers []string `json:"triggers"` // IDs of the states that would react, at any remove
-	Files    []string `json:"files"`    // the files and links that it changes on a node which is at BASE
-	Moved    bool     `json:"moved"`    // in the run order
+	Triggers []string `json:"triggers"`           // IDs of the states that would react, at any remove
+	Files    []string `json:"files"`              // the files and links that it changes on a node which is at BASE
+	Moved    bool     `json:"moved"`              // in the run order
+	Workflow string   `json:"workflow,omitempty"` // set for one of its steps, which has no profiles
 }
 
 // Problem is an error or a warning, which is the same on all its profiles.
@@ -49,6 +50,7 @@ type Problem struct {
 	diag.Problem
 	Side     Side     `json:"side"`
 	Profiles []string `json:"profiles"`
+	Workflow string   `json:"workflow,omitempty"` // in place of profiles
 }
 
 // Outcome is the report of one subject, without its name. Subjects may share one, so it must not be changed.

@@ -1,0 +1,106 @@
+package lint
+
+import (
+	"context"
+	"slices"
+
+	"kmaster/cmd/kmaster/internal/offline"
+	"kmaster/internal/api/event"
+	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/jinja"
+	"kmaster/internal/salt/render"
+	"kmaster/internal/salt/top"
+	"kmaster/internal/salt/trigger"
+)
+
+// workflowFiles records the origins of the SLS files that workflows render. It is a render.Trace.
+type workflowFiles map[string]bool
+
+func (w workflowFiles) SLS(source *render.Source) { w[source.Origin] = true }
+func (workflowFiles) File(jinja.Output)           {}
+
+// splitWorkflows returns the workflows to check, and takes them out of the named SLS files.
+func (l *linter) splitWorkflows() (names []string, err error) {
+	if len(l.SLS) == 0 {
+		return l.workflows.Names()
+	}
+	l.SLS = slices.DeleteFunc(slices.Clone(l.SLS), func(name string) bool {
+		if l.workflows.Is(name) {
+			names = append(names, name)
+		}
+		return l.workflows.Is(name)
+	})
+	return names, nil
+}
+
+// checkWorkflows compiles workflows, and checks for n the SLS files that only their steps apply.
+// It returns the files that the workflows consist of.
+func (n *node) checkWorkflows(ctx context.Context, names []string) workflowFiles {
+	files, compiler := workflowFiles{}, offline.Compiler{Tree: n.Tree, Set: n.Set, Cache: n.cache}
+	for _, name := range names {
+		preview := compiler.PreviewWorkflow(render.WithTrace(ctx, files), name)
+		for _, problem := range preview.Problems {
+			// A part of another workflow may name the steps of that one.
+			if problem.Class.Kind != diag.MissingRequisite || !n.workflows.IsIncluded(name) {
+				n.addOnce(classify(problem, renderError))
+			}
+		}
+		if len(preview.Unsure) > 0 {
+			cause, _ := preview.Unsure[0].Split()
+			f := unchecked.at(preview.Unsure[0].Pos, "this workflow was not checked in full, as it needs values that it is run with: %s", cause)
+			f.Severity, f.Fix = Note, "Give lint samples of them with --set."
+			n.found.add(f, "")
+		}
+		if preview.Workflow == nil {
+			continue
+		}
+		for _, problem := range preview.Warnings {
+			f := classify(problem, ignored)
+			f.Severity = Warning
+			n.found.add(f, "")
+		}
+		for _, step := range preview.Steps {
+			if step.Apply != nil {
+				n.checkApplied(ctx, step.Apply.SLS)
+			}
+		}
+	}
+	return files
+}
+
+// addOnce leaves out what has been found for a profile too, as a fault of the pillar is.
+func (l *linter) addOnce(f Finding) {
+	if !slices.ContainsFunc(l.found.all, func(known Finding) bool { return known.Pos == f.Pos && len(known.Profiles) > 0 }) {
+		l.found.add(f, "")
+	}
+}
+
+// checkApplied checks SLS files that no profile gets, for what holds on any node.
+func (n *node) checkApplied(ctx context.Context, patterns []string) {
+	r := n.statesRun()
+	r.profile, r.guessed = "", true
+	var names []top.Name
+	isNew := false
+	for _, pattern := range patterns {
+		file, err := r.renderer.FindSLS(pattern)
+		names, isNew = append(names, top.Name{SLS: pattern}), isNew || err != nil || !n.rendered[file.Origin]
+	}
+	if isNew {
+		r.check(ctx, names)
+	}
+}
+
+// checkTriggers reports what would keep a trigger from running, unless that was found in its workflow.
+func (l *linter) checkTriggers(ctx context.Context) {
+	settings, err := top.ReadSettings(l.Tree, l.cache)
+	if err != nil {
+		return // the check of the top file reports it
+	}
+	checker := trigger.Checker{Tree: l.Tree, Settings: settings, Set: l.Set, Cache: l.cache, Example: event.Example}
+	for _, problem := range checker.Check(ctx) {
+		f := classify(problem, renderError)
+		if !slices.ContainsFunc(l.found.all, func(known Finding) bool { return known.Pos == f.Pos && known.Rule == f.Rule }) {
+			l.found.add(f, "")
+		}
+	}
+}
