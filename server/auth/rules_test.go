@@ -51,9 +51,9 @@ func whoIsServed() map[string][]string {
 		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew",
 		"viewer limited operator admin": `UserService/WhoAmI MastersService/ListMasters OperatorService/GetSecretKey
 			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift EventService/ListEvents
-			TriggerService/ListTriggers`,
+			TriggerService/ListTriggers OperatorService/ShowWorkflow OperatorService/WatchWorkflow`,
 		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.
-		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode OperatorService/ShowWorkflow OperatorService/WatchWorkflow",
+		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode",
 		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback TriggerService/ResumeTrigger",
 		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob OperatorService/PreviewWorkflow OperatorService/SubmitWorkflow",
 		"admin": `UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser

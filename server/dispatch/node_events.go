@@ -114,7 +114,7 @@ func (d *Dispatcher) observeNodes(ctx context.Context) {
 // commitChanges looks at some nodes and at those with news, and returns the ones to look at again.
 func (d *Dispatcher) commitChanges(nodes []string) (again []string) {
 	d.mu.Lock()
-	if d.followers == nil || !d.checkFollowers() {
+	if len(nodes)+len(d.unobserved) == 0 || d.followers == nil || !d.checkFollowers() {
 		d.mu.Unlock()
 		return nodes
 	}

@@ -113,7 +113,9 @@ func describeEvent(e event.Document) string {
 	for _, field := range [][2]string{
 		{"trigger", e.Trigger}, {"workflow", e.Workflow}, {"step", e.Step}, {"job", e.Job}, {"kind", e.Kind}, {"user", e.User}, {"status", e.Status},
 	} {
-		if field[1] != "" {
+		if strings.ContainsAny(field[1], ` "`) {
+			words = append(words, fmt.Sprintf("%s=%q", field[0], field[1]))
+		} else if field[1] != "" {
 			words = append(words, field[0]+"="+field[1])
 		}
 	}
