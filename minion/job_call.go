@@ -14,6 +14,7 @@ import (
 	"kmaster/minion/converge"
 	"kmaster/minion/drift"
 	"kmaster/minion/engine"
+	"kmaster/minion/state"
 	"kmaster/minion/store/jobs"
 	pb "kmaster/proto/kmaster/v1"
 )
@@ -21,28 +22,35 @@ import (
 // call performs a call that was claimed. Like an exec it leaves drift repair as it is. For the others, see link_calls.go.
 func (w *worker) call(ctx context.Context, job string, assignment *pb.CallAssignment, found nodeGrains) *jobs.Record {
 	record := jobs.New(job)
-	if w.begin(ctx, record) {
-		node := w.runCall(ctx, job, assignment, found)
-		w.Log.Info("job ended", "job", job, "status", node.Status)
-		w.end(record, wire.EncodeResult(node), false)
+	if !w.begin(ctx, record) {
+		return record
 	}
+	node, reboot := w.runCall(ctx, record, assignment, found)
+	if reboot != nil {
+		record.Result = wire.EncodeResult(node)
+		w.beginReboot(record, w.rebootFor(reboot))
+		return record
+	}
+	w.Log.Info("job ended", "job", job, "status", node.Status)
+	w.end(record, wire.EncodeResult(node), false)
 	return record
 }
 
-func (w *worker) runCall(ctx context.Context, id string, assignment *pb.CallAssignment, found nodeGrains) report.Node {
+// runCall also returns the reboot that the function has asked for, or nil.
+func (w *worker) runCall(ctx context.Context, record *jobs.Record, assignment *pb.CallAssignment, found nodeGrains) (report.Node, *state.Reboot) {
 	function, err := functionOf(assignment.Call)
 	if err = cmp.Or(err, found.err); err != nil {
-		return failed(ctx, err)
+		return failed(ctx, err), nil
 	}
 	w.queue.progress(0, 1, function.Name)
 	if node, isPostponed := w.callOnOwnUnit(ctx, function, assignment.Call); isPostponed {
-		return node
+		return node, nil
 	}
-	job, master := w.jobWithoutTree(assignment, found.values), &masterClient{worker: w, job: id}
+	job, master := w.jobWithoutTree(assignment, found.values), &masterClient{worker: w, job: record.Job}
 	if assignment.Inputs.GetStates() != "" {
 		withTree, files, err := w.prepareApply(ctx, master, assignment.Inputs, found)
 		if err != nil {
-			return failed(ctx, err)
+			return failed(ctx, err), nil
 		}
 		defer func() {
 			if err := files.Trim(); err != nil {
@@ -52,7 +60,9 @@ func (w *worker) runCall(ctx context.Context, id string, assignment *pb.CallAssi
 		job.States, job.Pillar, job.Authority = withTree.States, withTree.Pillar, withTree.Authority
 	}
 	job.Mine, job.Events, job.Self = master.mine(&drift.Apply{}), master.events(), w.ownUnit()
-	return function.Run(ctx, job)
+	job.Reboots = w.rebootsOf(record, false)
+	job.Reboots.Shutdown = nil // a call has nothing to go on with
+	return function.RunForReboot(ctx, job)
 }
 
 // functionOf refuses a call that was not sent with what its function needs, as by a client of another release.

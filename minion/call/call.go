@@ -21,6 +21,7 @@ import (
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
 	"kmaster/minion/hostfunc"
+	"kmaster/minion/state"
 )
 
 // Call is a function with arguments that fit it.
@@ -79,6 +80,13 @@ func (c *Call) IsDryRun() bool {
 // Run makes the call with the grains, the pillar, the files and the folders of a job, which names no SLS. The job's
 // Timeout is that of the whole call. The result has the pillar's secrets masked.
 func (c *Call) Run(ctx context.Context, job converge.Job) report.Node {
+	job.Reboots = engine.Reboots{}
+	node, _ := c.RunForReboot(ctx, job)
+	return node
+}
+
+// RunForReboot is Run for a caller that then makes the reboot which the function has asked for, if any.
+func (c *Call) RunForReboot(ctx context.Context, job converge.Job) (node report.Node, reboot *state.Reboot) {
 	job.Timeout = cmp.Or(job.Timeout, engine.DefaultTimeout)
 	if job.States == nil {
 		job.States = tree.FromList(nil)
@@ -91,12 +99,12 @@ func (c *Call) Run(ctx context.Context, job converge.Job) report.Node {
 	}
 	limited, cancel := withTimeout(ctx, job.Timeout)
 	defer cancel()
-	var node report.Node
 	switch function := c.bound.(type) {
 	case stateRunner:
+		job.Reboots.Refusal = "a call cannot go on with its states after that. Run an apply, or call system.reboot"
 		node = runStates(limited, job, function)
 	case hostfunc.Changer:
-		node = c.change(limited, job, function)
+		node, reboot = c.change(limited, job, function)
 	default:
 		node = c.read(limited, job)
 	}
@@ -111,7 +119,7 @@ func (c *Call) Run(ctx context.Context, job converge.Job) report.Node {
 	}
 	node.MapTexts(value.MaskOf(job.Pillar).Text)
 	node.PublicReturn, node.Calls = c.Recorded, ""
-	return node
+	return node, reboot
 }
 
 func withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {

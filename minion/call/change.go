@@ -16,7 +16,7 @@ import (
 )
 
 // change runs a function that changes the host as the one state of a run. Only a dry run reports that state.
-func (c *Call) change(ctx context.Context, job converge.Job, changer hostfunc.Changer) report.Node {
+func (c *Call) change(ctx context.Context, job converge.Job, changer hostfunc.Changer) (node report.Node, reboot *state.Reboot) {
 	var answer value.Value
 	chunk := &sls.Chunk{ID: c.Name, Name: c.Name, Module: "module", Function: "call", Args: value.NewDict()}
 	job.Compile = func(context.Context, *render.Renderer) ([]*sls.Chunk, error) { return []*sls.Chunk{chunk}, nil }
@@ -24,11 +24,13 @@ func (c *Call) change(ctx context.Context, job converge.Job, changer hostfunc.Ch
 		Name: chunk.FunctionName(), Reach: state.FilesAndSystem, Traits: state.Traits{Subject: state.Call, Kind: state.Acts},
 		New: func() state.Function { return &changeState{changer: changer, answer: &answer} },
 	}}
-	run := converge.Run(ctx, job).Node
+	run := converge.Run(ctx, job)
 	if job.Mode.IsDry() || len(run.Errors) > 0 || len(run.States) != 1 {
-		return run
+		return run.Node, nil
 	}
-	var node report.Node
+	if run.Stop != nil {
+		run.Status, reboot = report.NodeChanged, run.Stop.Asked
+	}
 	switch ran := run.States[0]; ran.Status {
 	case report.OK, report.Changed:
 		node = answered(run.Status, answer, 0)
@@ -36,7 +38,7 @@ func (c *Call) change(ctx context.Context, job converge.Job, changer hostfunc.Ch
 		node = failure(errors.New(ran.Comment))
 	}
 	node.Warnings = run.Warnings
-	return node
+	return node, reboot
 }
 
 // changeState is the state that plans a function, and asks for its answer once the steps are done.

@@ -127,6 +127,14 @@ func TestReboots(t *testing.T) {
 		f.nodes[0].prints(t, `cat /root/log`, "boot")
 	})
 
+	t.Run("by a call", func(t *testing.T) {
+		if got := f.job(t, `call --target n3 -o json system.reboot`)["n3"]; got.Status != "changed" {
+			t.Errorf("got\n%s", got)
+		}
+		f.nodes[2].Await(t, `</dev/tcp/127.0.0.1/8080`)
+		f.nodes[2].prints(t, `cat /root/log`, "boot")
+	})
+
 	t.Run("a node that does not come back", func(t *testing.T) {
 		f.nodes[0].Run(t, `rm /usr/lib/systemd/system-shutdown/lab-reboot`)
 		results := f.apply(t, "system.rebooted: [always: True, timeout: 5]", "")

@@ -12,11 +12,12 @@ import (
 	"kmaster/minion"
 	"kmaster/minion/drift"
 	"kmaster/minion/store"
+	"kmaster/minion/system/boot"
 )
 
 // runCommand returns `kminion run`.
 func runCommand() *cobra.Command {
-	daemon := minion.Daemon{Idle: heap.Releaser()}
+	daemon := minion.Daemon{Idle: heap.Releaser(), Machine: boot.Local{}}
 	cmd := &cobra.Command{
 		Use:   "run --master HOST:PORT",
 		Short: "Run the daemon that takes jobs from a master",
