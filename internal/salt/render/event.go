@@ -34,6 +34,9 @@ func (r *Renderer) setEvent(node Node, files tree.Files) {
 	if id, ok := node.Event.Get("node").(string); ok && id != "" && value.Str(codec.YAMLScalar(id)) != id {
 		escaped.Set("node", string(firstEscape+rune(id[0]))+escapeText(id[1:])) // YAML would read 010 as another node's ID
 	}
+	if at, given := node.Event.Lookup("time"); given { // which is the master's
+		escaped.Set("time", at)
+	}
 	r.node.Pillar.Set(EventKey, escaped)
 	if value.Equal(escaped, node.Event) {
 		return
