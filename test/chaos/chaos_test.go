@@ -44,6 +44,7 @@ func (c *cluster) endure(seed uint64, count int) {
 	c.start()
 	w := &workload{cluster: c}
 	n := &injector{cluster: c, load: w, counts: map[string]int{}, failovers: map[string][]time.Duration{}}
+	w.startTriggers()
 	stopUsers := w.start(seed)
 	defer func() {
 		c.abort()
@@ -59,6 +60,7 @@ func (c *cluster) endure(seed uint64, count int) {
 	stopUsers()
 	c.awaitLeader()
 	c.awaitMinions()
+	w.endTriggers()
 	w.awaitEnds()
 	n.note("every job has ended")
 	w.applyEveryRevision()
@@ -86,6 +88,7 @@ func (w *workload) audit() []string {
 	for _, m := range w.masters {
 		problems = append(problems, m.replica().audit(first, revisions)...)
 	}
+	problems = append(problems, w.auditWorkflowsOf(first)...)
 	// An idle cluster would pass all the rest.
 	_, results, calls := w.countOutcomes()
 	if len(revisions) == 0 || results[report.NodeChanged] == 0 || calls["set acknowledged"] == 0 || calls["get"] == 0 || calls["show"] == 0 {
@@ -121,7 +124,7 @@ func (w *workload) countOutcomes() (jobs map[writeOutcome]int, results map[repor
 
 func (w *workload) summary() string {
 	jobs, results, calls := w.countOutcomes()
-	return fmt.Sprintf("jobs: %s\nresults: %s\nrevisions: %d\noperations: %s", counted(jobs), counted(results), len(w.revisions), counted(calls))
+	return w.workflowSummary + fmt.Sprintf("jobs: %s\nresults: %s\nrevisions: %d\noperations: %s", counted(jobs), counted(results), len(w.revisions), counted(calls))
 }
 
 func counted[Name ~string](counts map[Name]int) string {

@@ -31,7 +31,12 @@ type workload struct {
 
 	books     sync.Mutex
 	jobs      []*job
-	revisions []upload // those that were acknowledged
+	revisions []upload                // those that were acknowledged
+	submitted map[string]writeOutcome // workflows, by tag
+
+	flowRevision    string
+	clockStarted    time.Time
+	workflowSummary string
 }
 
 type upload struct{ id, tag string }
@@ -56,6 +61,8 @@ func (w *workload) start(seed uint64) (stop func()) {
 	for range 2 {
 		user(2*time.Second, w.apply)
 	}
+	user(3*time.Second, w.runWorkflow)
+	user(time.Second, w.resumeTriggers)
 	for _, m := range w.masters {
 		user(150*time.Millisecond, func(random *rand.Rand) { w.readAt(m, random) })
 		user(500*time.Millisecond, func(random *rand.Rand) { w.setAt(m, random) })
