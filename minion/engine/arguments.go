@@ -153,6 +153,8 @@ func (r *run) unknownFunction(chunk *sls.Chunk) error {
 	var hint diag.Hint
 	if custom, err := r.Renderer.Files().File("_states/" + chunk.Module + ".py"); err == nil {
 		message += ": it is in " + custom.Origin + ", and Python modules cannot run"
+	} else if chunk.Module == "salt" {
+		message += ": it is a step of a workflow, which a node cannot apply; run this file with `kmaster run " + chunk.SLS + "`"
 	} else if chunk.Module == "network" {
 		message += "; write the network manager's own file with file.managed, and watch that from its service"
 	} else if meant, found := suggest.Function(chunk.FunctionName(), known); found {

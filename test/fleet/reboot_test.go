@@ -169,6 +169,26 @@ func TestARunGoesOnAfterItsRebootAndHoldsItsTurn(t *testing.T) {
 	}
 }
 
+func TestANewLeaderWaitsForARebootAndGivesTheWorkAgain(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	n := c.rebootable("a")
+	n.start()
+	addresses := c.grow()
+	must.Eventually(t, "the node has heard of the new masters", func() bool {
+		known := contents(n.DataDir + "/masters.json")
+		return strings.Contains(known, addresses[1]) && strings.Contains(known, addresses[2])
+	})
+	job := c.submit(c.rebootSpec("reboot: {system.rebooted: [always: True]}\nafter: {cmd.run: [name: 'LOG after']}", client.Rollout{}))
+	n.goDown(job)
+	c.stopMaster()
+	defer c.startMaster()
+	c.Client = c.connect(addresses[1], must.Patience)
+	c.show(job).want(t, statuses{"a": "running"})
+	n.boot()
+	wantStates(t, c.await(job).nodes["a"], "reboot=changed after=changed")
+}
+
 func TestANodeThatDoesNotComeBackStopsTheRollout(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)

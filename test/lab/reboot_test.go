@@ -40,7 +40,7 @@ func bootRebootFleet(t *testing.T) (f rebootFleet) {
 	f.subject = subject{l.Boot(t, "master")}
 	f.Install(t, l.Build(t, "kmaster"))
 	kminion := l.Build(t, "kminion")
-	token := f.sh(t, `unit kmaster 'ExecStart=kmaster serve --data-dir /var/lib/kmaster --lost-after 2s'
+	token := f.sh(t, `unit kmaster 'ExecStart=kmaster serve --data-dir /var/lib/kmaster --listen `+f.Address+`:4515 --lost-after 3s'
 		systemctl start kmaster
 		until test -f /var/lib/kmaster/admin.yaml; do systemctl is-active -q kmaster; sleep 0.1; done
 		`+asAdmin+`token create --uses 3`)
