@@ -248,7 +248,7 @@ func TestAWorkflowThatCouldNeverFinishIsRefusedWhole(t *testing.T) {
 	for text, want := range map[string]string{
 		"x: {salt.wait_for_event: [name: a, id_list: [a], timeout: 90000]}": "ops.sls:2",
 		"x: {salt.wait_for_event: [name: node/strated, id_list: [a]]}":      "no type of event matches",
-		"x: {salt.state: [tgt: a, sls: a, timeout: 90000]}":                 "24 hours",
+		"x: {salt.state: [tgt: a, sls: note, timeout: 90000]}":              "24 hours",
 	} {
 		response := must.Get(admin.try(opsSpec(c.upload(withWorkflow("first: test.nop\n" + text)))))
 		if len(response.Errors) != 1 || response.Workflow != nil {
