@@ -66,7 +66,7 @@ func (c *change) advanceWorkflow(w *workflow) {
 		case step.GetWait() != nil:
 			c.startWait(w, i)
 		default:
-			c.endStep(w, i, outcome(step.GetFixed().GetFailed(), step.GetFixed().GetChanged(), step.GetFixed().GetComment()))
+			c.endStep(w, i, w.resultOfFixed(step.GetFixed()))
 		}
 	}
 	if w.next == len(w.steps) && len(w.running) == 0 {
@@ -92,6 +92,18 @@ func outcome(failed, changed bool, comment string) *storepb.StepResult {
 		status = report.Changed
 	}
 	return &storepb.StepResult{Status: string(status), Changed: changed, Comment: comment}
+}
+
+// resultOfFixed lets a test state react to watch, as Salt's do.
+func (w *workflow) resultOfFixed(step *storepb.FixedStep) *storepb.StepResult {
+	switch unsure := w.stepsThat(stepMayChange, step.GetWatch()); {
+	case step.GetChanged():
+	case len(w.stepsThat(stepChanged, step.GetWatch())) > 0:
+		return outcome(false, true, "Watch statement fired.")
+	case len(unsure) > 0:
+		return &storepb.StepResult{Status: string(report.Unknown), Comment: "Whether it reacts depends on " + nameSome(unsure) + ".", MayChange: true}
+	}
+	return outcome(step.GetFailed(), step.GetChanged(), step.GetComment())
 }
 
 // startStep marks the first pending step as running.

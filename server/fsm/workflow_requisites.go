@@ -17,7 +17,8 @@ type verdict struct {
 
 func requisitesOf(step *storepb.Step) []int32 {
 	r := step.GetRequisites()
-	return slices.Concat(r.GetRequire(), r.GetRequireAny(), r.GetOnChanges(), r.GetOnChangesAny(), r.GetOnFail(), r.GetOnFailAll())
+	return slices.Concat(r.GetRequire(), r.GetRequireAny(), r.GetOnChanges(), r.GetOnChangesAny(), r.GetOnFail(), r.GetOnFailAll(),
+		step.GetFixed().GetWatch())
 }
 
 func requisitesComeFirst(steps []*storepb.Step) bool {

@@ -627,10 +627,12 @@ func (x *WaitStep) GetTimeout() *durationpb.Duration {
 
 // FixedStep has nothing to do, so its result is known from the start.
 type FixedStep struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Failed        bool                   `protobuf:"varint,1,opt,name=failed,proto3" json:"failed,omitempty"`
-	Changed       bool                   `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
-	Comment       string                 `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Failed  bool                   `protobuf:"varint,1,opt,name=failed,proto3" json:"failed,omitempty"`
+	Changed bool                   `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	Comment string                 `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
+	// Requisites to which it reacts. If one has changes and it has none itself, it succeeds with changes.
+	Watch         []int32 `protobuf:"varint,4,rep,packed,name=watch,proto3" json:"watch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -684,6 +686,13 @@ func (x *FixedStep) GetComment() string {
 		return x.Comment
 	}
 	return ""
+}
+
+func (x *FixedStep) GetWatch() []int32 {
+	if x != nil {
+		return x.Watch
+	}
+	return nil
 }
 
 // StepResult is how far a step has come.
@@ -1064,11 +1073,12 @@ const file_kmaster_store_v1_workflow_record_proto_rawDesc = "" +
 	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x123\n" +
-	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"W\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"m\n" +
 	"\tFixedStep\x12\x16\n" +
 	"\x06failed\x18\x01 \x01(\bR\x06failed\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\bR\achanged\x12\x18\n" +
-	"\acomment\x18\x03 \x01(\tR\acomment\"\x9d\x03\n" +
+	"\acomment\x18\x03 \x01(\tR\acomment\x12\x14\n" +
+	"\x05watch\x18\x04 \x03(\x05R\x05watch\"\x9d\x03\n" +
 	"\n" +
 	"StepResult\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x18\n" +
