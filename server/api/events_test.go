@@ -2,8 +2,12 @@ package api_test
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/event"
@@ -68,4 +72,32 @@ func TestAReaderThatDoesNotReadHoldsUpNobody(t *testing.T) {
 		received += len(must.Get(slow.Recv()).Events)
 	}
 	must.Equal(t, "the slow reader's events", received, count)
+}
+
+func TestDriftIsCommittedInGroupsAndNotAgainByANewLeader(t *testing.T) {
+	leader, follower, _ := mastertest.StartThree(t)
+	const count = 30
+	var streams []pb.MinionService_AttachClient
+	for i := range count {
+		streams = append(streams, must.Get(mastertest.Hello(follower.Ctx, follower.Minion(fmt.Sprint("n", i)), nil)))
+	}
+	report := func(stream pb.MinionService_AttachClient, drifted uint32) {
+		must.Succeed(t, stream.Send(&pb.AttachRequest{Message: &pb.AttachRequest_Drift{Drift: &pb.DriftReport{
+			Revision: "r", Checked: timestamppb.Now(), Findings: &pb.Result{Counts: &pb.StateCounts{Changed: drifted}},
+		}}}))
+	}
+	before := leader.Store.Index()
+	for _, stream := range streams {
+		report(stream, 1)
+	}
+	must.Eventually(t, "every node has drifted", func() bool { return len(eventsOf(follower, event.NodeDrifted)) == count })
+	if commits := leader.Store.Index() - before; commits > count/3 {
+		t.Errorf("%d commits", commits)
+	}
+
+	leader.Store.HandOver()
+	must.Eventually(t, "another master leads", func() bool { return !slices.Contains([]string{"", leader.Store.ID}, follower.Store.Leader()) })
+	report(streams[0], 0)
+	must.Eventually(t, "a node is in sync", func() bool { return len(eventsOf(leader, event.NodeInSync)) == 1 })
+	must.Equal(t, "events of nodes", len(eventsOf(leader, "node/*")), 2*count+1)
 }
