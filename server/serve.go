@@ -29,7 +29,9 @@ func (s *Server) serve(listener net.Listener, config Config) error {
 	running.Go(func() {
 		s.Store.WhileLeading(ctx, (&scheduler.Scheduler{Store: s.Store, Assigner: s.Assigner, Online: s.Dispatcher.Attached, Log: s.Log}).Run)
 	})
-	running.Go(func() { s.Store.WhileLeading(ctx, (&scheduler.Workflows{Store: s.Store, Jobs: s.Jobs, Log: s.Log}).Run) })
+	running.Go(func() {
+		s.Store.WhileLeading(ctx, (&scheduler.Workflows{Store: s.Store, Jobs: s.Jobs, Log: s.Log}).Run)
+	})
 	running.Go(func() { s.Store.WhileLeading(ctx, (&triggers.Starter{Store: s.Store, Jobs: s.Jobs, Log: s.Log}).Run) })
 	running.Go(func() { s.failed <- services.Serve(listener) })
 	s.closers = append(s.closers, func() error {

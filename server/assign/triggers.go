@@ -8,7 +8,6 @@ import (
 	"kmaster/internal/api/event"
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/trigger"
-	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -24,16 +23,13 @@ func triggerSpecs(triggers []top.Trigger) (specs []*pb.TriggerSpec) {
 }
 
 // CheckTriggers refuses a tree with a trigger that could not run.
-func (a *Assigner) CheckTriggers(ctx context.Context, source *storepb.Desired) error {
-	l, err := a.load(source.Revision)
+func (a *Assigner) CheckTriggers(ctx context.Context, revision string) error {
+	l, err := a.load(revision)
 	if err != nil {
 		return err
 	}
 	checker := trigger.Checker{Tree: l.tree, Cache: l.cache, Example: event.Example}
 	if checker.Settings, err = l.settings(); err != nil {
-		return err
-	}
-	if checker.Set, err = a.openSet(source.SealedSet); err != nil {
 		return err
 	}
 	return a.evaluate(ctx, func(ctx context.Context) error { return checker.Check(ctx).Err() })

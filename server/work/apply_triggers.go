@@ -4,7 +4,6 @@ import (
 	"context"
 
 	storepb "kmaster/proto/kmaster/store/v1"
-	"kmaster/server/assign"
 )
 
 // checkTriggers covers each apply of a whole top file, since one to a few nodes can move the fleet default too.
@@ -13,5 +12,5 @@ func (j *Jobs) checkTriggers(ctx context.Context, job *storepb.Job) error {
 	if len(apply.GetSls()) > 0 || !j.Store.Revision(apply.GetRevision()).GetSnapshot().GetTriggers() {
 		return nil
 	}
-	return j.Assigner.CheckTriggers(ctx, assign.SourceOf(job))
+	return j.Assigner.CheckTriggers(ctx, apply.Revision)
 }

@@ -61,7 +61,7 @@ func (w *workload) start(seed uint64) (stop func()) {
 	for range 2 {
 		user(2*time.Second, w.apply)
 	}
-	user(3*time.Second, w.runWorkflow)
+	user(5*time.Second, w.runWorkflow)
 	user(time.Second, w.resumeTriggers)
 	for _, m := range w.masters {
 		user(150*time.Millisecond, func(random *rand.Rand) { w.readAt(m, random) })

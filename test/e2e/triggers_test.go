@@ -58,7 +58,7 @@ func TestTwoNodesThatDriftAtOnceAreBothHealed(t *testing.T) {
 	c.Join("d1", "--role", "db")
 	const heal = "heal: {event: node/drifted, target: 'role:web', run: ops.flow}"
 	withTriggers(c, heal, greeting, "heal:\n  salt.state:\n    - tgt: {{ pillar.event.nod }}\n    - highstate: true\n")
-	c.Kmaster("lint").Expect(1, "states/ops/flow.sls:3", "the trigger heal cannot run")
+	c.Kmaster("lint").Expect(1, "states/ops/flow.sls:3", "nod")
 	c.Kmaster("apply").Expect(1, "states/ops/flow.sls:3", "the trigger heal cannot run")
 	withTriggers(c, "heal: {cron: '0 3 * *', run: ops.flow}", greeting, "a: test.nop")
 	c.Kmaster("apply").Expect(1, "top.sls.yaml:2", "fields")

@@ -27,6 +27,8 @@ var numberedEscape = regexp.MustCompile(`\\u28[0-9a-fA-F]{2}`)
 type eventRender struct {
 	real       *Renderer         // sees the texts as they are
 	serialized map[string]string // what each serializer gave for escaped texts, unescaped, by serializationKey
+	// How a template would print the event and its data, and each list or mapping in the data, in lower case.
+	wholes, parts []string
 }
 
 func (r *Renderer) setEvent(node Node, files tree.Files) {
@@ -38,14 +40,48 @@ func (r *Renderer) setEvent(node Node, files tree.Files) {
 		escaped.Set("time", at)
 	}
 	r.node.Pillar.Set(EventKey, escaped)
-	if value.Equal(escaped, node.Event) {
+	data, _ := escaped.Get("data").(*value.Dict)
+	parts := printedParts(data.Values())
+	if len(parts) == 0 && value.Equal(escaped, node.Event) {
 		return
 	}
 	r.event = &eventRender{real: New(files, Node{Grains: node.Grains, Pillar: node.Pillar}, r.cache), serialized: map[string]string{}}
+	r.event.wholes, r.event.parts = []string{printed(escaped), printed(data)}, parts
 	r.event.real.node.Pillar.Set(EventKey, value.DeepCopy(node.Event))
 	r.event.real.opts, r.event.real.env.Opts = r.opts, r.opts
 	r.event.real.globals.Set("opts", r.opts)
 	r.filter, r.event.real.filter = r.event.filterEscaped, r.event.filterReal
+}
+
+func printed(v value.Value) string { return strings.ToLower(value.Repr(v)) }
+
+// printedParts leaves out what holds no text, which a template may well have written itself.
+func printedParts(items []value.Value) (parts []string) {
+	for _, item := range items {
+		inner, isCollection := value.AsSequence(item)
+		if dict, ok := item.(*value.Dict); ok {
+			inner, isCollection = dict.Values(), true
+		}
+		if text := printed(item); isCollection && strings.Contains(text, "'") {
+			parts = append(append(parts, text), printedParts(inner)...)
+		}
+	}
+	return parts
+}
+
+// lineOfPrintedPart finds where a node has sent a list or a mapping in place of the text that a template prints. It returns 0 for nowhere.
+func (e *eventRender) lineOfPrintedPart(text string) int {
+	text = strings.ToLower(text)
+	for _, whole := range e.wholes { // which are mappings whatever a node sends
+		text = strings.ReplaceAll(text, whole, "")
+	}
+	for _, part := range e.parts {
+		e.real.cache.Meter().Check()
+		if before, _, found := strings.Cut(text, part); found {
+			return 1 + strings.Count(before, "\n")
+		}
+	}
+	return 0
 }
 
 func isSerializer(filter string) bool {
@@ -111,6 +147,9 @@ func (e *eventRender) check(ctx context.Context, name string, file tree.File, va
 	case escapedErr != nil:
 		pos = diag.From(escapedErr)[0].Pos
 	default:
+		if line := e.lineOfPrintedPart(escaped.Text); line > 0 {
+			return diag.At(escaped.Pos(line), "%w", refuseEvent("the event has a list or a mapping where this prints a value; if that is meant, print it with | json"))
+		}
 		line := firstDifferingLine(escaped.Text, source.Text)
 		if line == 0 {
 			return nil

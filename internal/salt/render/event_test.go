@@ -14,10 +14,10 @@ import (
 	"kmaster/test/treetest"
 )
 
-// withEvent renders and parses an SLS in which x is a text of an event, and leaves the result escaped.
-func withEvent(t *testing.T, text, sls string) (value.Value, error) {
+// withEvent renders and parses an SLS in which x is from an event, and leaves the result escaped.
+func withEvent(t *testing.T, x value.Value, sls string) (value.Value, error) {
 	files := treetest.FromMap(map[string]string{"a.sls": "{% set x = pillar.event.data.x %}" + sls})
-	r := render.New(files, render.Node{Event: value.NewDict("node", "010", "data", value.NewDict("x", text))}, nil)
+	r := render.New(files, render.Node{Event: value.NewDict("node", "010", "data", value.NewDict("x", x))}, nil)
 	source, err := r.SLS(t.Context(), "a", must.Get(files.File("a.sls")), nil)
 	if err != nil {
 		return nil, err
@@ -90,4 +90,16 @@ func TestAnEventCanOnlySpellOutAName(t *testing.T) {
 
 	_, err := render.UnescapeValue(must.Get(withEvent(t, "__slot__:salt:cmd.run(id)", "a: [{{ x }}]")))
 	must.Equal(t, "a slot is refused", err != nil && strings.Contains(err.Error(), "slot"), true)
+}
+
+func TestAListFromAnEventIsStructureOnlyWhereThatIsAskedFor(t *testing.T) {
+	for _, x := range []value.Value{value.NewList("a", "B"), value.NewDict("runas", value.NewList("root"))} {
+		for _, sls := range []string{"\ntgt: {{ x }}", "\narg: [{{ x | default('') | lower }}]"} {
+			_, err := withEvent(t, x, sls)
+			must.FailWith(t, err, "a.sls:2: the event has a list or a mapping")
+		}
+		for _, sls := range []string{"x: {{ x | json }}", "{{ pillar.event.data }}"} {
+			must.Equal(t, sls, value.Equal(must.Get(withEvent(t, x, sls)), value.NewDict("x", x)), true)
+		}
+	}
 }
