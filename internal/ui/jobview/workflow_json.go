@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"strings"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/ui/cli"
@@ -79,8 +78,8 @@ func newWorkflowSalt(w *bufio.Writer, dryRun bool, stderr io.Writer) *workflowSa
 }
 
 func (p *workflowSalt) startStep(step report.Step) error {
-	module, function, _ := strings.Cut(step.Function, ".")
-	err := p.steps.key(strings.Join([]string{module, step.ID, step.Name, function}, "_|-"))
+	key, _ := p.asState(step)
+	err := p.steps.key(key)
 	fmt.Fprint(p.w, "{\n"+stepIndent+stepIndent+`"changes": {`)
 	return err
 }
@@ -100,34 +99,24 @@ func (p *workflowSalt) endStep(step report.Step) error {
 		p.job = nil
 	}
 	fmt.Fprint(p.w, "}")
-	var result *bool // null for what has not been done
-	switch step.Status {
-	case report.StepOK:
-		result = new(true)
-	case report.StepChanged:
-		if !p.dryRun {
-			result = new(true)
-		}
-	case report.StepFailed, report.StepBlocked:
-		result = new(false)
-	default:
-	}
-	start := ""
-	if !step.Started.IsZero() {
-		start = step.Started.UTC().Format("15:04:05.000000")
-	}
+	_, state := p.asState(step)
 	p.count++
 	return appendMembers(p.w, struct {
-		ID       string  `json:"__id__"`
-		RunNum   int     `json:"__run_num__"`
-		SLS      string  `json:"__sls__"`
-		Job      string  `json:"__jid__,omitempty"`
-		Name     string  `json:"name"`
-		Result   *bool   `json:"result"`
-		Comment  string  `json:"comment"`
-		Start    string  `json:"start_time,omitempty"`
-		Duration float64 `json:"duration"`
-	}{step.ID, p.count - 1, step.SLS, step.Job, step.Name, result, step.Comment, start, durationMS(step)}, stepIndent+"  ")
+		report.SaltState
+		Changes any    `json:"changes,omitempty"` // hides the state's, as they have been written
+		Job     string `json:"__jid__,omitempty"`
+	}{SaltState: state, Job: step.Job}, stepIndent+"  ")
+}
+
+func (p *workflowSalt) asState(step report.Step) (key string, result report.SaltState) {
+	status := report.StateStatus(step.Status)
+	if step.IsOpen() {
+		status = report.Unknown
+	}
+	return report.State{
+		ID: step.ID, SLS: step.SLS, Function: step.Function, Name: step.Name, Status: status, Comment: step.Comment,
+		Started: step.Started, DurationMS: durationMS(step),
+	}.Salt(p.count, p.dryRun)
 }
 
 func (p *workflowSalt) end(workflow report.Workflow, steps []report.Step) error {
