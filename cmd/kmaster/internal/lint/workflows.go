@@ -42,7 +42,9 @@ func (n *node) checkWorkflows(ctx context.Context, names []string) workflowFiles
 		for _, problem := range preview.Problems {
 			// A part of another workflow may name the steps of that one.
 			if problem.Class.Kind != diag.MissingRequisite || !n.workflows.IsIncluded(name) {
-				n.addOnce(classify(problem, renderError))
+				f := classify(problem, renderError)
+				f.Severity = Error // a state would run in spite of an unknown argument, and a workflow does not
+				n.addOnce(f)
 			}
 		}
 		if len(preview.Unsure) > 0 {
@@ -96,7 +98,7 @@ func (l *linter) checkTriggers(ctx context.Context) {
 	if err != nil {
 		return // the check of the top file reports it
 	}
-	checker := trigger.Checker{Tree: l.Tree, Settings: settings, Set: l.Set, Cache: l.cache, Example: event.Example}
+	checker := trigger.Checker{Tree: l.Tree, Settings: settings, Cache: l.cache, Example: event.Example}
 	for _, problem := range checker.Check(ctx) {
 		f := classify(problem, renderError)
 		if !slices.ContainsFunc(l.found.all, func(known Finding) bool { return known.Pos == f.Pos && known.Rule == f.Rule }) {

@@ -14,8 +14,9 @@ import (
 
 const (
 	// madeUpValue passes for a number, a target and a text.
-	madeUpValue = "1"
-	maxMadeUp   = 32
+	madeUpValue    = "1"
+	maxMadeUp      = 32
+	maxMadeUpDepth = 6
 )
 
 // WorkflowPreview is a workflow as a command that runs nothing can know it.
@@ -41,17 +42,24 @@ func (c Compiler) PreviewWorkflow(ctx context.Context, name string) (p WorkflowP
 	data, _ := request.Event.Get("data").(*value.Dict)
 	for {
 		var err error
-		absent = nil
+		absent, p.Problems, p.Unsure = nil, nil, nil
 		if p.Workflow, err = CompileWorkflow(ctx, c.Tree, request, c.Cache); err == nil {
 			return p
 		}
-		p.Problems, p.Unsure = nil, nil
 		for _, problem := range diag.From(err) {
 			if len(absent)+len(p.MadeUp) > 0 && c.mayDependOnValues(problem) {
 				p.Unsure = append(p.Unsure, problem)
 			} else {
 				p.Problems = append(p.Problems, problem)
 			}
+		}
+		// The key that was made up last may stand for a mapping.
+		member, ofNumber := strings.CutPrefix(diag.From(err)[0].Class.Subject, "int ")
+		if last := len(request.Set) - 1; ofNumber && member != "get" && last >= len(c.Set) && strings.Count(request.Set[last], ":") < maxMadeUpDepth {
+			path := strings.TrimSuffix(request.Set[last], "="+madeUpValue)
+			at := slices.Index(p.MadeUp, path)
+			p.MadeUp[at], request.Set[last] = path+":"+member, path+":"+member+"="+madeUpValue
+			continue
 		}
 		wanted := slices.DeleteFunc(absent, func(key string) bool { return slices.Contains(p.MadeUp, key) })
 		key, undefined := strings.CutPrefix(diag.From(err)[0].Class.Subject, "dict ")
