@@ -110,7 +110,7 @@ func (m *Mine) search(ctx context.Context, job *storepb.Job, query mine.Query) (
 	var needed map[int]*storepb.Node
 	err = a.evaluate(ctx, func(ctx context.Context) error {
 		settings, err := a.settings(revisionOf(job))
-		if err != nil {
+		if err != nil && revisionOf(job) != "" { // a call may have no tree, and then has no nodegroups
 			return err
 		}
 		groups, nodes, needed = settings.Groups, nil, map[int]*storepb.Node{}
