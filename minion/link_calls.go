@@ -3,6 +3,7 @@ package minion
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"kmaster/internal/api/report"
@@ -26,12 +27,16 @@ const (
 type unclaimedCalls struct {
 	Daemon
 	stream pb.MinionService_AttachClient
-	grains []byte // as they were gathered for the session; nil if that failed
+	grains func() (*value.Dict, error) // as they were gathered for the session; nil if that failed
 	slots  chan struct{}
 }
 
 func newUnclaimedCalls(d Daemon, stream pb.MinionService_AttachClient, grains []byte) *unclaimedCalls {
-	return &unclaimedCalls{d, stream, grains, make(chan struct{}, maxUnclaimedCalls)}
+	u := &unclaimedCalls{Daemon: d, stream: stream, slots: make(chan struct{}, maxUnclaimedCalls)}
+	if grains != nil {
+		u.grains = sync.OnceValues(func() (*value.Dict, error) { return wire.DecodeGrains(grains) })
+	}
+	return u
 }
 
 // answer returns once the answer is sent, or the session has ended.
@@ -72,5 +77,6 @@ func (u *unclaimedCalls) grainsFor(function *call.Call) (*value.Dict, error) {
 	if u.grains == nil || function.Effect == funcs.Pure && !function.IgnoresGrains {
 		return grains.Load(u.ID, u.GrainsFile)
 	}
-	return wire.DecodeGrains(u.grains)
+	shared, err := u.grains()
+	return shared.Copy(), err // a function that only reads changes none of the values
 }

@@ -3,6 +3,7 @@ package call
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"kmaster/internal/api/report"
@@ -19,8 +20,8 @@ import (
 	"kmaster/minion/store"
 )
 
-// gracePeriod is how long a function has to end after its context has. A command needs that to be stopped.
-const gracePeriod = 15 * time.Second
+// These are how long a function has to end after its context has. A command has to be stopped.
+const gracePeriod, commandGracePeriod = time.Second, 15 * time.Second
 
 // read calls a function that proposes no steps. One that hangs, as on a dead mount, is left behind.
 func (c *Call) read(ctx context.Context, job converge.Job) report.Node {
@@ -41,10 +42,14 @@ func (c *Call) read(ctx context.Context, job converge.Job) report.Node {
 		return node
 	case <-ctx.Done():
 	}
+	grace := gracePeriod
+	if c.Effect == funcs.RunsCommand {
+		grace = commandGracePeriod
+	}
 	select {
 	case node := <-ended:
 		return node
-	case <-time.After(gracePeriod):
+	case <-time.After(grace):
 		return failure(context.Cause(ctx))
 	}
 }
@@ -75,6 +80,13 @@ func (c *Call) evaluate(ctx context.Context, job converge.Job, machine *host.Hos
 		return own.describe(), nil
 	}
 	run := hostfunc.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), Mine: job.Mine}
+	if reader, ok := c.bound.(hostfunc.Reader); ok && c.Effect != funcs.Pure && !c.UsesTree() { // it can read no secret, and needs no renderer
+		answer, err := reader.Read(ctx, &hostfunc.Env{Run: run, Host: machine, Memory: map[any]any{}})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Name, err)
+		}
+		return answer, nil
+	}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: hostfunc.NewNode(modules.Functions(), machine, run)}, job.Cache)
 	answer, err := renderer.Call(ctx, render.Call{Function: c.Name, Args: c.Args, Kwargs: c.withDefaults()})
 	switch {

@@ -25,6 +25,11 @@ func (a *Assigner) SecretMask(ctx context.Context, nodes ...*storepb.Node) value
 }
 
 func (a *Assigner) maskOf(ctx context.Context, nodes []*storepb.Node, sourcesOf func(*storepb.Node) []*storepb.Desired) value.Mask {
+	if len(nodes) == 1 {
+		if mask, known := a.keptMask(nodes[0], sourcesOf(nodes[0])); known {
+			return mask
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, secretsTimeout)
 	defer cancel()
 	var mu sync.Mutex
@@ -52,11 +57,21 @@ func (a *Assigner) maskOf(ctx context.Context, nodes []*storepb.Node, sourcesOf 
 	for _, source := range unread {
 		all = append(all, a.secretsWrittenIn(source)...)
 	}
-	secrets := value.NewList()
-	for _, text := range all {
-		secrets.Items = append(secrets.Items, value.NewSecret(text))
+	return maskOfTexts(all)
+}
+
+// keptMask returns the mask of a node that has had one pillar, if that is known. It spares each answer of a fleet the
+// making of the same mask.
+func (a *Assigner) keptMask(node *storepb.Node, sources []*storepb.Desired) (_ value.Mask, known bool) {
+	if len(sources) != 1 {
+		return value.Mask{}, len(sources) == 0
 	}
-	return value.MaskOf(secrets)
+	if l, err := a.load(sources[0].Revision); err == nil {
+		if kept := l.keptSecrets(node, sources[0]); kept != nil {
+			return kept.mask(), true
+		}
+	}
+	return value.Mask{}, false
 }
 
 // sourcesOf lists the revisions, with their --set values, from which a node may have files.
@@ -83,8 +98,8 @@ func (a *Assigner) secretsOf(ctx context.Context, node *storepb.Node, source *st
 	if err != nil {
 		return nil, err
 	}
-	if texts, known := l.keptSecrets(node, source); known {
-		return texts, nil
+	if kept := l.keptSecrets(node, source); kept != nil {
+		return kept.texts, nil
 	}
 	err = a.evaluate(ctx, func(ctx context.Context) error {
 		grains, err := grainsOf(node)

@@ -161,6 +161,15 @@ func storedBlock(raw []byte) []byte {
 	return append(binary.LittleEndian.AppendUint16(block, ^uint16(len(raw))), raw...)
 }
 
+// inflate stops just past the limit. What storedBlock has written needs no decompressor.
+func inflate(packed []byte) ([]byte, error) {
+	const header = 5
+	if size := len(packed) - header; size >= 0 && size <= maxUncompressed && bytes.Equal(packed, storedBlock(packed[header:])) {
+		return packed[header:], nil
+	}
+	return io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), maxRawDetail+1))
+}
+
 // DecodeResult unpacks a result, which came from a node and is not trusted. If its detail is unreadable,
 // the status stands and the errors say so.
 func DecodeResult(result *pb.Result) report.Node {
@@ -175,7 +184,7 @@ func DecodeResult(result *pb.Result) report.Node {
 }
 
 func decodeDetail(packed []byte, node *report.Node) error {
-	raw, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), maxRawDetail+1))
+	raw, err := inflate(packed)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func otherCommandFor(function string) string {
 	switch function {
 	case "state.apply", "state.highstate", "state.sls", "highstate":
 		return "`kmaster apply --target EXPR`, or `kminion apply` with no master"
-	case "state.orchestrate", "state.orch":
+	case "state.orchestrate", "state.orch", "orchestrate":
 		return "`kmaster run SLS`"
 	case "state.event":
 		return "`kmaster events --follow`"
@@ -61,7 +61,9 @@ func saltCommandHint(program string, words []string) string {
 	if len(words) > 1 && saltFunction.MatchString(words[1]) && !isMinion {
 		target, at = shellquote.Quote(words[0]), 1
 	}
-	if at < 0 {
+	if at < 0 && slices.Contains([]string{"salt", "salt-call"}, words[0]) {
+		return "; for Salt's " + words[0] + ", use `kmaster call --target EXPR FUNCTION`, or `kminion call FUNCTION` with no master"
+	} else if at < 0 {
 		return ""
 	}
 	function, line := words[at], words[at]

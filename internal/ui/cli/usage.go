@@ -90,7 +90,11 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		return usageError{err}
 	}
 	if unknown.GetSpecifiedShortnames() != "" {
-		return Usagef("%w%s", err, saltHint("-"+unknown.GetSpecifiedName()))
+		hint := saltHint("-" + unknown.GetSpecifiedName())
+		if hint == "" && strings.Contains(cmd.Use, "FUNCTION [ARG") {
+			hint = "; quote a command as one word, and put -- before an argument that starts with a dash"
+		}
+		return Usagef("%w%s", err, hint)
 	}
 	if hint := saltHint("--" + unknown.GetSpecifiedName()); hint != "" {
 		return Usagef("%w%s", err, hint)

@@ -25,7 +25,7 @@ func Command() *cobra.Command {
 	}
 	output := cli.AddOutput(cmd, "text", "json", "markdown")
 	cli.CompleteArgument(cmd, func(*cobra.Command) ([]cli.Candidate, error) {
-		return cli.Words(append(slices.Sorted(maps.Keys(modules.Catalog())), call.Functions().Names()...)), nil
+		return cli.Words(slices.Concat(slices.Sorted(maps.Keys(modules.Catalog())), stepNames(), call.Functions().Names())), nil
 	})
 	templates := cmd.Flags().Bool("templates", false, "describe the salt[...] functions of templates, and not the states")
 	onlyCalls := cmd.Flags().Bool("functions", false, "describe the execution functions of kmaster call, and not the states")
@@ -43,7 +43,10 @@ func Command() *cobra.Command {
 // write describes the states that a topic names. Execution functions follow them in text, and otherwise are described
 // only if there is no such state, so that the other formats have one shape.
 func write(w io.Writer, topic, format string, onlyCalls bool) error {
-	calls := callsAbout(topic)
+	calls, steps := callsAbout(topic), stepsAbout(topic)
+	if topic != "" && len(steps) > 0 && !onlyCalls {
+		return writeSteps(w, steps, topic, format)
+	}
 	functions, err := about(topic)
 	switch {
 	case onlyCalls && len(calls) == 0:
@@ -60,6 +63,10 @@ func write(w io.Writer, topic, format string, onlyCalls bool) error {
 		err = writeText(w, functions[0])
 	default:
 		err = writeList(w, functions)
+	}
+	if err == nil && len(steps) > 0 {
+		fmt.Fprintln(w)
+		err = writeSteps(w, steps, topic, format)
 	}
 	if err != nil || len(calls) == 0 {
 		return err
@@ -82,7 +89,7 @@ func about(topic string) ([]Function, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no function or module %q%s", topic, suggest.DidYouMean(topic, append(known, call.Functions().Names()...)))
+		return nil, fmt.Errorf("there is no function or module %q%s", topic, suggest.DidYouMean(topic, slices.Concat(known, stepNames(), call.Functions().Names())))
 	}
 	return found, nil
 }

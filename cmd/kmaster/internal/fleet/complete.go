@@ -113,12 +113,12 @@ func describeJob(job client.Job) (id, about string) {
 }
 
 func jobIDs(ctx context.Context, master *client.Client) ([]cli.Candidate, error) {
-	jobs, err := master.Jobs(ctx, offeredJobs)
+	jobs, err := master.JobsAndWorkflows(ctx, offeredJobs)
 	return candidatesOf(jobs, describeJob), err
 }
 
 func openJobIDs(ctx context.Context, master *client.Client) ([]cli.Candidate, error) {
-	jobs, err := master.Jobs(ctx, 0)
+	jobs, err := master.JobsAndWorkflows(ctx, 0)
 	return candidatesOf(slices.DeleteFunc(jobs, func(job client.Job) bool { return !job.Finished.IsZero() }), describeJob), err
 }
 
