@@ -57,7 +57,15 @@ func bootRebootFleet(t *testing.T) (f rebootFleet) {
 		})
 	}
 	ready.Wait()
-	f.Await(t, `test "$(`+asAdmin+`ping -o json | grep -c '"status": *"ok"')" = 3`)
+	t.Cleanup(func() {
+		for _, n := range f.nodes {
+			if t.Failed() {
+				log, _ := n.Try(`journalctl -q -n 12 -u kminion`) // it may be off
+				t.Log(log)
+			}
+		}
+	})
+	f.Await(t, `for n in n1 n2 n3; do `+asAdmin+`ping --target $n; done`)
 	f.Run(t, `systemd-run --unit sampler --expand-environment=no bash -c "$1"`, sampler)
 	return f
 }
