@@ -9,9 +9,11 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"kmaster/test/lab"
@@ -19,7 +21,7 @@ import (
 )
 
 const (
-	saltCall    = `salt-call --local --retcode-passthrough --out=json --log-level=quiet `
+	saltCall    = `PYTHONPYCACHEPREFIX=/var/cache/python salt-call --local --retcode-passthrough --out=json --log-level=quiet `
 	kminionCall = `kminion call --states /root/states --pillar /root/pillar --grains /etc/salt/grains -o json `
 )
 
@@ -68,11 +70,11 @@ func (g group) ask(t *testing.T, node *lab.Node, program string, c call) answer 
 	a := answer{failed: err != nil, output: string(output)}
 	var printed struct {
 		Local any
-		Nodes []struct{ Return any }
+		Nodes map[string]struct{ Return any }
 	}
 	if json.Unmarshal(output, &printed) == nil {
-		if len(printed.Nodes) == 1 {
-			printed.Local = printed.Nodes[0].Return
+		for _, only := range printed.Nodes {
+			printed.Local = only.Return
 		}
 		a.leaves = leaves(printed.Local)
 	}
@@ -138,22 +140,31 @@ func (c call) judge(salt, ours answer) (verdict, []string) {
 	return v, faults
 }
 
-// boot returns a node with kminion, and with the Salt of the environment at the same path as here.
-func boot(t *testing.T) *lab.Node {
-	program, root := os.Getenv("SALT_CALL"), os.Getenv("SALT_ROOT")
-	if !filepath.IsAbs(program) || !filepath.IsAbs(root) {
+// programs is what each node gets.
+type programs struct{ saltCall, saltRoot, kminion string }
+
+func share(t *testing.T, l *lab.Lab) programs {
+	p := programs{saltCall: os.Getenv("SALT_CALL"), saltRoot: os.Getenv("SALT_ROOT")}
+	if !filepath.IsAbs(p.saltCall) || !filepath.IsAbs(p.saltRoot) {
 		t.Fatal("set SALT_CALL to the path of Salt 3007.8's salt-call, and SALT_ROOT to the folder that has Salt and its Python")
 	}
-	l := lab.New(t)
-	node := l.Boot(t, "n1")
-	must.Succeed(t, exec.Command("cp", "-a", root+"/.", filepath.Join(l.Share, "salt")).Run())
+	must.Succeed(t, exec.Command("cp", "-a", p.saltRoot+"/.", filepath.Join(l.Share, "salt")).Run())
+	p.kminion = l.Build(t, "kminion")
+	return p
+}
+
+// boot returns a node with kminion, and with Salt at the same path as here.
+func (p programs) boot(t *testing.T, l *lab.Lab) *lab.Node {
+	program, root := p.saltCall, p.saltRoot
+	node := l.Boot(t, strings.ReplaceAll(path.Base(t.Name()), "_", "-"))
 	node.Run(t, `mkdir -p "$(dirname "$1")"; ln -s /srv/share/salt "$1"`, filepath.Clean(root))
 	if inside, _ := filepath.Rel(root, program); filepath.IsLocal(inside) {
 		node.Run(t, `ln -s "$1" /usr/local/bin/salt-call`, program)
 	} else {
 		node.Install(t, program)
 	}
-	node.Install(t, l.Build(t, "kminion"))
+	node.Install(t, p.kminion)
+	node.WriteFile(t, "/etc/salt/grains", "id: n1\n", 0o600)
 	node.Install(t, "../testdata/publish.sh")
 	node.Install(t, "../testdata/publish-rpm.sh")
 	node.WriteFile(t, "/etc/salt/minion", "id: n1\nfile_roots: {base: [/root/states]}\npillar_roots: {base: [/root/pillar]}\n", 0o600)
@@ -166,16 +177,22 @@ func boot(t *testing.T) *lab.Node {
 }
 
 func TestFunctionsReturnWhatSaltReturns(t *testing.T) {
-	node := boot(t)
+	l := lab.New(t)
+	p := share(t, l)
 	files, err := filepath.Glob("testdata/*.txt")
 	must.Succeed(t, err)
 	verdicts, calls := map[string]verdict{}, 0
+	var counting sync.Mutex
+	t.Cleanup(func() { summarize(t, verdicts, calls) })
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
+			t.Parallel()
 			g := readGroup(t, file)
-			node.WriteFile(t, "/etc/salt/grains", "id: n1\n", 0o600)
+			node := p.boot(t, l)
 			node.Run(t, g.setup)
 			salt, ours := g.answers(t, node)
+			counting.Lock()
+			defer counting.Unlock()
 			for i, c := range g.calls {
 				v, faults := c.judge(salt[i], ours[i])
 				if len(faults) > 0 {
@@ -190,6 +207,9 @@ func TestFunctionsReturnWhatSaltReturns(t *testing.T) {
 			calls += len(g.calls)
 		})
 	}
+}
+
+func summarize(t *testing.T, verdicts map[string]verdict, calls int) {
 	t.Logf("%d calls of %d functions", calls, len(verdicts))
 	for v, label := range []string{"are the same", "move, and are near", "differ on purpose", "are wrong"} {
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(verdicts)), func(name string) bool { return verdicts[name] != verdict(v) })
