@@ -23,7 +23,6 @@ var dataKey = regexp.MustCompile(`[.:'"]data\b`)
 type Checker struct {
 	Tree     *tree.Tree
 	Settings top.Settings
-	Set      []string      // the --set values that come into force with the tree
 	Cache    *render.Cache // may be nil
 	// Example returns an event such as a trigger would get, or why none can come.
 	Example func(top.Trigger) (*value.Dict, error)
@@ -69,7 +68,7 @@ func (c Checker) compile(ctx context.Context, t top.Trigger, example *value.Dict
 	readsData := data != nil && c.mayReadData(t)
 	var guessed []string
 	for {
-		request := workflow.Request{SLS: t.Run, Set: c.Set, Event: example, Groups: c.Settings.Groups}
+		request := workflow.Request{SLS: t.Run, Event: example, Groups: c.Settings.Groups}
 		_, err := workflow.Compile(ctx, c.Tree, request, c.Cache)
 		class := diag.ClassOf(err)
 		key, lacksKey := strings.CutPrefix(class.Subject, "dict ")
