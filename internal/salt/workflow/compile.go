@@ -53,7 +53,7 @@ type compiler struct {
 // The error is a diag.List of every problem found, unless ctx ended.
 func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.Cache) (_ *Workflow, err error) {
 	defer value.CatchLimit(&err)
-	data, err := newPillar(ctx, t, request, cache)
+	data, err := newPillar(ctx, t, request.Set, cache)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.C
 		return nil, err
 	}
 	var steps []Step
-	if c.problems = diag.From(err); err == nil {
+	if c.problems = data.withAdvice(diag.From(err)); err == nil {
 		steps = c.steps(chunks)
 	}
 	if request.OnAbsent != nil {

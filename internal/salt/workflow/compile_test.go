@@ -261,6 +261,8 @@ func TestTemplatesSeeSetOverTheTreesPillar(t *testing.T) {
 
 	_, err = compile(t, treeWith(t, source), workflow.Request{Set: []string{"app:verison=2"}})
 	must.FailWith(t, err, `does not read the --set key "app:verison"; did you mean app:version?`)
+	_, err = compile(t, treeWith(t, "x: {salt.state: [sls: web, tgt: {{ pillar.node }}]}"), workflow.Request{})
+	must.FailWith(t, err, "give it with --set node=VALUE")
 }
 
 func TestAPillarThatNeedsGrainsFailsOnlyAWorkflowThatWouldMissIt(t *testing.T) {

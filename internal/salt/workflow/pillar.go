@@ -45,8 +45,8 @@ type setKey struct {
 	marks []*value.Mark
 }
 
-func newPillar(ctx context.Context, t *tree.Tree, request Request, cache *render.Cache) (*workflowPillar, error) {
-	p, set := &workflowPillar{tree: t}, request.Set
+func newPillar(ctx context.Context, t *tree.Tree, set []string, cache *render.Cache) (*workflowPillar, error) {
+	p := &workflowPillar{tree: t}
 	ofTree := map[value.Secret]bool{}
 	rendered := false
 	keys := pillar.Keys{BeforeSet: func(values *value.Dict, _ []string) {
@@ -71,9 +71,7 @@ func newPillar(ctx context.Context, t *tree.Tree, request Request, cache *render
 		return value.NewLocked("the pillar key " + strings.Join(path, ":") +
 			" is a secret, which a workflow cannot read; let a state read it from the node's own pillar")
 	})
-	if p.failure != nil || request.OnAbsent != nil {
-		p.watchAbsent(p.values, nil)
-	}
+	p.watchAbsent(p.values, nil)
 	for _, assignment := range set {
 		p.watch(assignment)
 	}
@@ -156,6 +154,20 @@ func (p *workflowPillar) missed() (paths [][]string) {
 		}
 	}
 	return paths
+}
+
+// withAdvice tells how to give a key for whose lack a template has failed.
+func (p *workflowPillar) withAdvice(problems diag.List) diag.List {
+	problems = slices.Clone(problems)
+	for i, problem := range problems {
+		for _, path := range p.missed() {
+			if problem.Class == (diag.Class{Kind: diag.Undefined, Subject: "dict " + path[len(path)-1]}) && problem.Hint == "" {
+				hint := diag.Hint("give it with --set " + strings.Join(path, ":") + "=VALUE")
+				problems[i] = diag.At(problem.Pos, "%s%s", problem.Message, hint).Of(problem.Class.Kind, problem.Class.Subject)
+			}
+		}
+	}
+	return problems
 }
 
 var keyLike = regexp.MustCompile(`[\pL\pN_.-]+`)

@@ -2,13 +2,11 @@ package workflow
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/arguments"
-	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/value"
 )
 
@@ -63,8 +61,6 @@ func (f *saltFunction) build(c *compiler, step *Step) error {
 	return errors.Join(nodesErr, err)
 }
 
-var namedArgument = regexp.MustCompile(`(?s)^([\pL_][\pL\pN_.-]*)=($|[^=].*)`)
-
 // call sorts the arguments as a Salt minion does.
 func (f *saltFunction) call(function string) (*Call, error) {
 	call := &Call{Function: function, Kwargs: value.NewDict()}
@@ -79,27 +75,14 @@ func (f *saltFunction) call(function string) (*Call, error) {
 	}
 	for _, v := range given {
 		text, _ := v.(string)
-		if parts := namedArgument.FindStringSubmatch(text); parts != nil {
-			call.Kwargs.Set(parts[1], typed(parts[2]))
+		if _, named := arguments.FromWords([]string{text}); named.Len() > 0 {
+			call.Kwargs.Update(named)
 		} else {
 			call.Args = append(call.Args, v)
 		}
 	}
 	call.Kwargs.Update(f.Kwarg)
 	return call, nil
-}
-
-// typed reads the value of key=value.
-func typed(text string) value.Value {
-	if text != "" && strings.ContainsAny(text[:1], `[{'"`) {
-		if node, err := codec.ParseYAML("", []byte(text), codec.ParseOptions{Ordered: true}); err == nil {
-			return node.Value
-		}
-	}
-	if text == "" {
-		return text
-	}
-	return codec.YAMLScalar(text)
 }
 
 // stateCall is the arguments of state.apply, state.sls and state.highstate.
