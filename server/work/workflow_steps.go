@@ -40,7 +40,7 @@ func (j *Jobs) storedSteps(request WorkflowRequest, compiled []workflow.Step) ([
 func (j *Jobs) setAction(stored *storepb.Step, request WorkflowRequest, step workflow.Step) error {
 	switch {
 	case step.Outcome != nil:
-		fixed := &storepb.FixedStep{Failed: step.Outcome.Failed, Changed: step.Outcome.Changed, Comment: clip(step.Outcome.Comment)}
+		fixed := &storepb.FixedStep{Failed: step.Outcome.Failed, Changed: step.Outcome.Changed, Comment: clip(step.Outcome.Comment), Watch: positions(step.Watch)}
 		stored.Action = &storepb.Step_Fixed{Fixed: fixed}
 		return nil
 	case step.Wait != nil:

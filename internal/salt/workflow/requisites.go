@@ -16,7 +16,7 @@ var requisiteNames = []string{"require", "require_any", "watch", "watch_any", "o
 
 func isRequisite(argument string) bool { return slices.Contains(requisiteNames, argument) }
 
-// field returns where a requisite is kept. Steps do not react, so watch is require.
+// field returns where a requisite is kept. Only a test state reacts, so watch is require.
 func (r *Requisites) field(name string) *[]int {
 	switch name {
 	case "require", "watch":
@@ -83,7 +83,7 @@ type linker struct {
 func (c *compiler) link(chunks []*sls.Chunk, steps []Step) []Step {
 	l := &linker{compiler: c, chunks: chunks, found: map[reference][]int{}, needs: make([][]int, len(steps)), position: map[int]int{}}
 	for i := range steps {
-		if !l.resolve(i, &steps[i].Requisites) {
+		if !l.resolve(i, &steps[i]) {
 			return nil
 		}
 	}
@@ -95,6 +95,9 @@ func (c *compiler) link(chunks []*sls.Chunk, steps []Step) []Step {
 	ordered := make([]Step, len(steps))
 	for at, i := range l.order {
 		ordered[at] = steps[i]
+		for n, watched := range ordered[at].Watch {
+			ordered[at].Watch[n] = l.position[watched]
+		}
 		for _, requisite := range ordered[at].Requisites.Named() {
 			for n, named := range requisite.Steps {
 				requisite.Steps[n] = l.position[named]
@@ -107,14 +110,14 @@ func (c *compiler) link(chunks []*sls.Chunk, steps []Step) []Step {
 }
 
 // resolve fills in the requisites of a step. It reports whether the workflow is within its limit.
-func (l *linker) resolve(i int, requisites *Requisites) bool {
-	chunk := l.chunks[i]
+func (l *linker) resolve(i int, step *Step) bool {
+	chunk, requisites := l.chunks[i], &step.Requisites
+	// A configurable state reacts with the result that it has anyway.
+	reacts := step.Outcome != nil && chunk.Module == testModule && step.Function != "test.configurable_test_state"
 	for _, name := range requisiteNames {
 		refs, field := references(chunk.Args.Get(name)), requisites.field(name)
 		switch {
 		case len(refs) == 0:
-		case chunk.Module == testModule && strings.HasPrefix(name, "watch"):
-			l.report(chunk, arguments.Unsupported(name, "a test state does not react in a workflow; write require or onchanges"))
 		case len(*field) > 0 && name != "watch": // each of the two lists would have to hold by itself
 			l.report(chunk, arguments.Unsupported(name, "a step cannot have two requisites of this meaning; put a test.nop between them"))
 		}
@@ -124,6 +127,9 @@ func (l *linker) resolve(i int, requisites *Requisites) bool {
 				l.problems = append(l.problems, diag.At(chunk.PosOf(name), "%s: no step matches %s: %s", name, ref.module, ref.pattern).Of(diag.MissingRequisite, ref.pattern))
 			}
 			*field, l.needs[i] = append(*field, found...), append(l.needs[i], found...)
+			if reacts && strings.HasPrefix(name, "watch") {
+				step.Watch = append(step.Watch, found...)
+			}
 			if l.total += max(len(found), 1); l.total > maxRequisites {
 				l.problems = append(l.problems, diag.At(chunk.PosOf(name), "past the limit of %d requisites in a workflow", maxRequisites).Of(diag.PastLimit, ""))
 				return false

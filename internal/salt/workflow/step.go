@@ -25,8 +25,9 @@ type Step struct {
 	Pos      diag.Pos
 
 	Requisites Requisites
-	FailHard   bool // if it fails, no later step starts
-	Parallel   bool // later steps that do not name it need not wait for it
+	Watch      []int // the requisites whose changes make a test state succeed with changes, if it has none itself
+	FailHard   bool  // if it fails, no later step starts
+	Parallel   bool  // later steps that do not name it need not wait for it
 
 	Nodes   *Nodes // with Apply and Call
 	Apply   *Apply
