@@ -78,7 +78,9 @@ func attachCompletion(root *cobra.Command) {
 	for _, cmd := range AllCommands(root) {
 		switch _, arguments, _ := strings.Cut(cmd.Use, " "); strings.Trim(strings.Split(arguments, " ")[0], "[.]") {
 		case "SLS":
-			CompleteArgument(cmd, slsNames)
+			if cmd.ValidArgsFunction == nil {
+				CompleteArgument(cmd, slsNames)
+			}
 		case "FILE":
 			cmd.ValidArgsFunction = files
 		case "DIR", "BASE":
