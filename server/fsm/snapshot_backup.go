@@ -26,7 +26,7 @@ func (s *State) Image() *Image {
 		switch item := record.Item.(type) {
 		case *storepb.Record_Node:
 			image.Nodes++
-		case *storepb.Record_Job:
+		case *storepb.Record_Job, *storepb.Record_Workflow:
 			image.Jobs++
 		case *storepb.Record_Revision:
 			image.Revisions = append(image.Revisions, item.Revision)
