@@ -236,6 +236,9 @@ func (a *Apply) replaceDesired(outcome converge.Outcome, changed bool) error {
 	seen.add(outcome.Dependencies, m.unwatched())
 	m.watch(seen, true)
 	m.scheduleFull()
+	if outcome.Resumed {
+		m.triggers.raise(everything)
+	}
 
 	hotfix := outcome.KeptHotfix
 	if a.assignment.Hotfix != "" {

@@ -59,6 +59,7 @@ type Result struct {
 	KeptHotfix   string         // a later apply that some state has left in place, or ""
 
 	Stop          *Stop  // set if the run is to go on after a reboot; its status is then interrupted
+	Resumed       bool   // it has gone on after a reboot, and Dependencies lack what the earlier states have read
 	RebootFailure string // after a reboot: why the state that asked for it has failed, or ""
 }
 
@@ -112,7 +113,8 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
 		}
 	})
 	result := Result{Dependencies: r.dependencies(), Renewal: r.renewal.due, KeptHotfix: r.keptHotfix}
-	if result.Stop, result.RebootFailure = r.stop, r.rebootFailure; r.stop != nil {
+	result.Stop, result.Resumed, result.RebootFailure = r.stop, r.Reboots.Resume != nil, r.rebootFailure
+	if r.stop != nil {
 		r.stop.Finished = r.allFinished()
 	}
 	result.Chunks = r.dropExcluded()

@@ -122,7 +122,13 @@ type positioned struct {
 	err   error
 }
 
-func (p *positioned) Error() string { return p.where.String() + ": " + p.err.Error() }
+func (p *positioned) Error() string {
+	if p.where.String() == "" { // the state of a call is in no file
+		return p.err.Error()
+	}
+	return p.where.String() + ": " + p.err.Error()
+}
+
 func (p *positioned) Unwrap() error { return p.err }
 
 // shownName is the name as written, so that a dry run which cannot fill a slot names the state as the apply does.

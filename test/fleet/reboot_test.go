@@ -179,6 +179,10 @@ func TestANewLeaderWaitsForARebootAndGivesTheWorkAgain(t *testing.T) {
 		known := contents(n.DataDir + "/masters.json")
 		return strings.Contains(known, addresses[1]) && strings.Contains(known, addresses[2])
 	})
+	must.Eventually(t, "all masters vote", func() bool {
+		masters := must.Get(c.ListMasters(c.ctx))
+		return len(masters) == 3 && !slices.ContainsFunc(masters, func(m client.Master) bool { return !m.Voter })
+	})
 	job := c.submit(c.rebootSpec("reboot: {system.rebooted: [always: True]}\nafter: {cmd.run: [name: 'LOG after']}", client.Rollout{}))
 	n.goDown(job)
 	c.stopMaster()
@@ -410,6 +414,25 @@ func TestARebootPutsNoSecretOnDisk(t *testing.T) {
 	}))
 	n.boot()
 	wantStates(t, c.await(job).nodes["a"], "show=changed reboot=changed")
+}
+
+func TestARunThatSpansARebootBecomesTheDesiredState(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	n := c.rebootable("a")
+	n.Drift = wire.DriftRepair
+	n.start()
+	job := c.submit(c.rebootSpec(`
+conf: {file.managed: [name: '$DIR/conf', contents: new]}
+reboot: {system.rebooted: [watch: [conf]]}`, client.Rollout{}))
+	n.cycle(job)
+	c.await(job).want(t, statuses{"a": "changed"})
+	must.Succeed(t, os.WriteFile(n.path("conf"), []byte("bad"), 0o600))
+	must.Eventually(t, "the file is repaired", func() bool { return contents(n.path("conf")) == "new\n" })
+	n.awaitDrifted("reboot")
+	if n.reboots.Load() != 1 {
+		t.Errorf("%d reboots", n.reboots.Load())
+	}
 }
 
 func TestAnAutomaticJobNeverReboots(t *testing.T) {

@@ -50,8 +50,9 @@ func bootRebootFleet(t *testing.T) (f rebootFleet) {
 		f.nodes[i] = n
 		ready.Go(func() {
 			n.Install(t, kminion)
-			n.sh(t, `unit kminion 'ExecStart=kminion run --master `+f.Address+`:4515 --id `+name+` --token `+token+`' KillMode=process
-				unit web 'ExecStartPre=sh -c "echo boot >>/root/log; sleep 0.5"' 'ExecStart=systemd-socket-activate -l 0.0.0.0:8080 --accept true'
+			n.sh(t, `unit kminion 'ExecStart=kminion run --master `+f.Address+`:4515 --id `+name+` --token `+token+`' KillMode=process \
+					'ExecStartPre=sh -c "echo boot >>/root/log"'
+				unit web 'ExecStartPre=sleep 0.5' 'ExecStart=systemd-socket-activate -l 0.0.0.0:8080 --accept true'
 				systemctl add-wants multi-user.target kminion.service web.service
 				systemctl start kminion web`)
 		})
@@ -104,7 +105,7 @@ func TestReboots(t *testing.T) {
 			if got := results[n.Name]; got.Status != "changed" || got.statuses() != "changed changed changed ok" {
 				t.Errorf("%s gave\n%s", n.Name, got)
 			}
-			n.prints(t, `grep -v after /root/log; grep -c after /root/log; test ! -e /run/old-boot`, "before boot 1")
+			n.prints(t, `cat /root/log; test ! -e /run/old-boot`, "before boot after")
 		}
 	}
 
@@ -122,6 +123,9 @@ func TestReboots(t *testing.T) {
 	})
 
 	t.Run("by a command", func(t *testing.T) {
+		// As kubelet does, this has logind keep the shutdown from systemd for a while.
+		f.nodes[0].Run(t, `systemd-run systemd-inhibit --what=shutdown --mode=delay sleep infinity`)
+		f.nodes[0].Await(t, `systemd-inhibit --list | grep delay`)
 		eachWentOn(t, f.apply(t, "cmd.run: [name: systemctl reboot]", "--target 'n[12]'"), f.nodes[:2])
 		f.wereDown(t, "1 2")
 	})
