@@ -56,6 +56,9 @@ func workflowOf(w *pb.Workflow) Workflow {
 			DryRun: spec.GetDryRun(), Started: w.GetStarted().AsTime(), Error: w.GetError(),
 		},
 	}}
+	if workflow.Status == report.JobPaused {
+		workflow.Position = "paused " + workflow.Position
+	}
 	if w.GetFinished() != nil {
 		workflow.Finished = w.Finished.AsTime()
 	}
