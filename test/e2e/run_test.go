@@ -57,7 +57,7 @@ func TestRunReportsAWorkflowInEveryFormat(t *testing.T) {
 	c.Kmaster("run", "deploy", "--set", "version=1", "--set", "versoin=2").Expect(1, `does not read the --set key "versoin"`)
 	c.Kmaster("__complete", "run", "").Expect(0, "deploy\n:")
 
-	expectSteps(t, c.Kmaster("run", "deploy", "--set", "version=v1", "--dry-run", "--exit-code", "-o", "json").Expect(2), "changed unknown unknown unknown")
+	expectSteps(t, c.Kmaster("run", "deploy", "--set", "version=v1", "--dry-run", "--exit-code", "-o", "json").Expect(2), "changed unknown unknown ok")
 	must.Equal(t, "the dry run wrote", c.Exists("note"), false)
 	c.Kmaster("run", "deploy", "--set", "version=v1").Expect(0, "1. database: salt.state note on db1 (1 node)", "Step 2 of 4: <web>", "+v1", "4 steps: 2 ok, 2 changed.")
 	must.Equal(t, "the note", c.Read("note"), "v1\n")
