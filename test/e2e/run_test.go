@@ -43,6 +43,7 @@ func expectSteps(t *testing.T, result harness.Result, want string) (r workflowRe
 }
 
 func writeDeploy(c *harness.Cluster) {
+	c.Write("top.sls.yaml", "base: {db1: [main]}") // a call needs no states
 	c.Write("states/deploy.sls", deployWorkflow)
 	c.Write("states/note.sls", "$DIR/note: {file.managed: [contents: '{{ pillar.note }}']}")
 }

@@ -29,6 +29,7 @@ type Definition struct {
 	NoEffect map[string]string
 
 	new            func() builder
+	reacts         bool // a change under watch makes it succeed with changes
 	ignoresUnknown bool // as in Salt; what it ignores cannot reach a node
 }
 

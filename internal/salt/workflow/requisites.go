@@ -112,8 +112,7 @@ func (c *compiler) link(chunks []*sls.Chunk, steps []Step) []Step {
 // resolve fills in the requisites of a step. It reports whether the workflow is within its limit.
 func (l *linker) resolve(i int, step *Step) bool {
 	chunk, requisites := l.chunks[i], &step.Requisites
-	// A configurable state reacts with the result that it has anyway.
-	reacts := step.Outcome != nil && chunk.Module == testModule && step.Function != "test.configurable_test_state"
+	reacts := step.Outcome != nil && definitions[step.Function].reacts
 	for _, name := range requisiteNames {
 		refs, field := references(chunk.Args.Get(name)), requisites.field(name)
 		switch {

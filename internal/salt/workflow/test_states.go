@@ -12,7 +12,7 @@ import (
 // testDefinitions lists the test states. Their outcome is known once the workflow is rendered.
 func testDefinitions() []Definition {
 	fixed := func(name string, succeeds, changes bool) Definition {
-		return Definition{Name: "test." + name, ignoresUnknown: true, new: func() builder { return &fixedTest{succeeds: succeeds, changes: changes} }}
+		return Definition{Name: "test." + name, reacts: true, ignoresUnknown: true, new: func() builder { return &fixedTest{succeeds: succeeds, changes: changes} }}
 	}
 	return []Definition{
 		fixed("nop", true, false),
@@ -20,11 +20,12 @@ func testDefinitions() []Definition {
 		fixed("succeed_with_changes", true, true),
 		fixed("fail_without_changes", false, false),
 		fixed("fail_with_changes", false, true),
+		// It reacts with the result that it has anyway.
 		{Name: "test.configurable_test_state", new: func() builder { return &configurableTest{Changes: true, Result: true} },
 			Refused:  map[string]string{"warnings": "write the text under comment"},
 			NoEffect: map[string]string{"allow_test_mode_failure": "A dry run always gives the result that the run will."}},
-		{Name: "test.show_notification", ignoresUnknown: true, new: func() builder { return &notification{} }},
-		{Name: "test.check_pillar", new: func() builder { return &checkPillar{} },
+		{Name: "test.show_notification", reacts: true, ignoresUnknown: true, new: func() builder { return &notification{} }},
+		{Name: "test.check_pillar", reacts: true, new: func() builder { return &checkPillar{} },
 			NoEffect: map[string]string{"verbose": "It only adds the keys that are in order to the comment."}},
 	}
 }

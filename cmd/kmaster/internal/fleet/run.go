@@ -108,7 +108,10 @@ func runningOn(ctx context.Context, master *client.Client, revision string, plan
 			continue
 		}
 		asked[step.Target] = true
-		preview, err := master.Preview(ctx, client.Spec{Kind: client.Apply, Revision: revision, Target: step.Target, SLS: step.Applies, DryRun: true})
+		preview, err := master.Preview(ctx, client.Spec{
+			Kind: client.Apply, Revision: revision, Target: step.Target, SLS: step.Applies, DryRun: true,
+			AllowNoStates: true, AllowNoPillar: true, // each step has its own safeguards, and may be no apply
+		})
 		if err != nil {
 			return all, fmt.Errorf("step %s: %w", step.ID, err)
 		}
