@@ -29,6 +29,7 @@ type eventRender struct {
 	serialized map[string]string // what each serializer gave for escaped texts, unescaped, by serializationKey
 	// How a template would print the event and its data, and each list or mapping in the data, in lower case.
 	wholes, parts []string
+	lists         eventLists
 }
 
 func (r *Renderer) setEvent(node Node, files tree.Files) {
@@ -42,10 +43,11 @@ func (r *Renderer) setEvent(node Node, files tree.Files) {
 	r.node.Pillar.Set(EventKey, escaped)
 	data, _ := escaped.Get("data").(*value.Dict)
 	parts := printedParts(data.Values())
-	if len(parts) == 0 && value.Equal(escaped, node.Event) {
+	lists := newEventLists(data)
+	if len(parts) == 0 && len(lists.all) == 0 && value.Equal(escaped, node.Event) {
 		return
 	}
-	r.event = &eventRender{real: New(files, Node{Grains: node.Grains, Pillar: node.Pillar}, r.cache), serialized: map[string]string{}}
+	r.event = &eventRender{real: New(files, Node{Grains: node.Grains, Pillar: node.Pillar}, r.cache), serialized: map[string]string{}, lists: lists}
 	r.event.wholes, r.event.parts = []string{printed(escaped), printed(data)}, parts
 	r.event.real.node.Pillar.Set(EventKey, value.DeepCopy(node.Event))
 	r.event.real.opts, r.event.real.env.Opts = r.opts, r.opts
@@ -100,6 +102,7 @@ func (e *eventRender) filterEscaped(name string, v value.Value, apply func(value
 	if text, ok := value.AsString(result); ok && isSerializer(name) {
 		text = numberedEscape.ReplaceAllStringFunc(text, asJSONCharacter)
 		e.serialized[serializationKey(name, mapTexts(v, UnescapeText))] = UnescapeText(text)
+		e.lists.noteSerialized(v, text)
 		return text, nil
 	}
 	if text, ok := v.(string); ok && HasEventText(text) {

@@ -51,6 +51,9 @@ func (c *compiler) unescapeArguments(escaped *value.Dict, except ...string) (*va
 					err = fault
 				}
 			}
+			if err == nil && name != "id_list" { // to wait for more nodes does nothing to them
+				err = c.renderer.CheckEventList(v)
+			}
 		}
 		if err == nil && !slices.Contains(except, name) {
 			v, err = render.UnescapeValue(v)
