@@ -16,6 +16,8 @@ import (
 const (
 	maxBuiltinEvents = 50_000
 	maxSentBytes     = 8 << 20
+	// newestSentBytes of them are never pruned, whoever has sent them, so that a reader who keeps up gets every event.
+	newestSentBytes = 1 << 20
 	// eventOverhead is what an event counts as beyond its encoding.
 	eventOverhead = 128
 )
@@ -24,8 +26,9 @@ const (
 type eventLog struct {
 	events        []loggedEvent // oldest first
 	lastCursor    uint64
-	prunedBuiltin uint64 // the cursor of the newest that was pruned
-	prunedSent    uint64
+	prunedBuiltin uint64                            // the cursor of the newest that was pruned
+	prunedSent    uint64                            // likewise, of those that prunedTags leaves out
+	prunedTags    map[string]uint64                 // likewise, by tagGroup
 	conditions    map[string]*storepb.NodeCondition // of the nodes that have had an event about theirs
 
 	builtinCount int
@@ -46,7 +49,7 @@ type sentRequest struct {
 }
 
 func newEventLog() eventLog {
-	return eventLog{conditions: map[string]*storepb.NodeCondition{}, requests: map[sentRequest]bool{}}
+	return eventLog{prunedTags: map[string]uint64{}, conditions: map[string]*storepb.NodeCondition{}, requests: map[sentRequest]bool{}}
 }
 
 func (e loggedEvent) size() int { return len(e.packed) + eventOverhead }
@@ -98,23 +101,30 @@ func (l *eventLog) pruneBuiltin(keep int) {
 
 // pruneSent drops the oldest events of the nodes that hold the most, so that a node within its share loses none.
 func (l *eventLog) pruneSent(keepBytes int) {
-	held := map[string]int{}
-	for _, e := range l.events {
-		if e.sender != "" {
+	held, newest := map[string]int{}, 0
+	var firstOfNewest uint64
+	for _, e := range slices.Backward(l.events) {
+		switch {
+		case e.sender == "":
+		case newest < newestSentBytes:
+			newest, firstOfNewest = newest+e.size(), e.cursor
+		default:
 			held[e.sender] += e.size()
 		}
 	}
-	share := largestShare(slices.Collect(maps.Values(held)), keepBytes)
+	share := largestShare(slices.Collect(maps.Values(held)), keepBytes-newest)
 	l.events = slices.DeleteFunc(slices.Clone(l.events), func(e loggedEvent) bool {
-		if held[e.sender] <= share || l.sentBytes <= keepBytes {
+		if e.cursor >= firstOfNewest || held[e.sender] <= share || l.sentBytes <= keepBytes {
 			return false
 		}
 		held[e.sender] -= e.size()
 		l.sentBytes -= e.size()
 		delete(l.requests, e.sentRequest)
-		l.prunedSent = max(l.prunedSent, e.cursor)
+		group := tagGroup(e.unpack().Event.GetType())
+		l.prunedTags[group] = max(l.prunedTags[group], e.cursor)
 		return true
 	})
+	l.limitPrunedTags()
 }
 
 // largestShare returns the most that each may keep of its amount, if all must fit in a total.
@@ -140,6 +150,9 @@ func (l *eventLog) save(add func(*storepb.Record)) {
 	for _, node := range sortedKeys(l.conditions) {
 		saved.Conditions = append(saved.Conditions, l.conditions[node])
 	}
+	for _, tag := range sortedKeys(l.prunedTags) {
+		saved.PrunedTags = append(saved.PrunedTags, &storepb.PrunedTag{Tag: tag, Cursor: l.prunedTags[tag]})
+	}
 	add(&storepb.Record{Item: &storepb.Record_Events{Events: saved}})
 }
 
@@ -151,6 +164,9 @@ func (l *eventLog) restore(saved *storepb.EventLog) error {
 			return err
 		}
 		l.push(stored, packed)
+	}
+	for _, pruned := range saved.PrunedTags {
+		l.prunedTags[pruned.Tag] = pruned.Cursor
 	}
 	for _, condition := range saved.Conditions {
 		l.conditions[condition.Node] = condition

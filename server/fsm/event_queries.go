@@ -62,11 +62,10 @@ func (q EventQuery) matches(e *pb.Event) bool {
 
 // checkCursor refuses a cursor after which an event of one of the types may be missing.
 func (l *eventLog) checkCursor(cursor uint64, types []string) error {
-	wants := func(mayMatch func(string) bool) bool { return len(types) == 0 || slices.ContainsFunc(types, mayMatch) }
 	switch {
 	case cursor > l.lastCursor:
 		return Refuse("no event has the cursor %d: is it from another cluster?", cursor)
-	case cursor < l.prunedBuiltin && wants(event.MayMatchBuiltin), cursor < l.prunedSent && wants(event.MayMatchSent):
+	case l.mayHavePruned(cursor, types):
 		return wire.WithCode(wire.EventsPruned, Refuse(
 			"some of the events after the cursor %d have been pruned, or lost in a restore: leave out --since to see all that are kept", cursor))
 	}

@@ -136,6 +136,8 @@ func TestANodePushesOutOnlyItsOwnEvents(t *testing.T) {
 	must.Equal(t, "what a slow reader has", len(slices.Collect(before)), 1)
 	s.wantEvents(EventQuery{Types: []string{"node/*", "app/*"}}, "node/joined quiet", "node/joined noisy", "app/ready quiet")
 	s.wantPruned(start)
+	s.wantPruned(EventQuery{Since: start.Since, Types: []string{"app/*", "n?ise"}})
+	s.wantEvents(EventQuery{Since: start.Since, Types: []string{"app/*"}}, "app/ready quiet")
 	s.wantEvents(EventQuery{Since: new(uint64(1)), Types: []string{"node/*"}}, "node/joined noisy")
 }
 
@@ -173,4 +175,26 @@ func TestALimitedOperatorSeesOnlyTheirNodesAndJobs(t *testing.T) {
 	}
 	s.sendEvent("web1", 1, "app/ready", "{}")
 	s.wantEvents(EventQuery{User: s.User("lim").User}, "node/joined web1", "job/started own running", "node/removed web2", "app/ready web1")
+}
+
+func TestAReaderGetsEveryEventOrIsTold(t *testing.T) {
+	s, random := newScenario(t), rand.New(rand.NewPCG(1, 2))
+	var sent []*pb.Event
+	for i := range 6000 {
+		tag := []string{"a", "a/", "a/b", fmt.Sprint("a/b/", i), fmt.Sprint("c/", i)}[random.IntN(5)]
+		e := &pb.Event{Type: tag, Node: fmt.Sprint("n", i), Data: strings.Repeat(" ", random.IntN(event.MaxData))}
+		s.events.append(&storepb.StoredEvent{Event: e})
+		must.Equal(t, "a reader who keeps up is told of a loss", s.events.mayHavePruned(max(e.Cursor, 20)-20, nil), false)
+		sent = append(sent, &pb.Event{Type: tag, Cursor: e.Cursor})
+	}
+	s.reload()
+	must.Equal(t, "the log is bounded", s.events.sentBytes <= maxSentBytes && len(s.events.prunedTags) <= maxPrunedTags, true)
+	for _, e := range s.feed(EventQuery{}) {
+		sent[e.Cursor-1] = nil
+	}
+	for _, e := range slices.DeleteFunc(sent, func(e *pb.Event) bool { return e == nil }) {
+		for _, glob := range []string{e.Type, e.Type[:1] + "*", "?" + e.Type[1:]} {
+			must.Equal(t, "a reader of "+glob+" is told", s.events.mayHavePruned(e.Cursor-1, []string{glob}), true)
+		}
+	}
 }

@@ -241,12 +241,14 @@ func (x *StoredEvent) GetProvider() string {
 type EventLog struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	LastCursor uint64                 `protobuf:"varint,1,opt,name=last_cursor,json=lastCursor,proto3" json:"last_cursor,omitempty"`
-	// The newest event that was pruned, of the masters' and of those that nodes have sent.
+	// The newest event that was pruned, of the masters', and of those that nodes have sent and pruned_tags leaves out.
 	PrunedBuiltin uint64 `protobuf:"varint,2,opt,name=pruned_builtin,json=prunedBuiltin,proto3" json:"pruned_builtin,omitempty"`
 	PrunedSent    uint64 `protobuf:"varint,3,opt,name=pruned_sent,json=prunedSent,proto3" json:"pruned_sent,omitempty"`
 	// Each is an encoded StoredEvent, oldest first.
-	Events        [][]byte         `protobuf:"bytes,4,rep,name=events,proto3" json:"events,omitempty"`
-	Conditions    []*NodeCondition `protobuf:"bytes,5,rep,name=conditions,proto3" json:"conditions,omitempty"`
+	Events     [][]byte         `protobuf:"bytes,4,rep,name=events,proto3" json:"events,omitempty"`
+	Conditions []*NodeCondition `protobuf:"bytes,5,rep,name=conditions,proto3" json:"conditions,omitempty"`
+	// Sorted by tag.
+	PrunedTags    []*PrunedTag `protobuf:"bytes,6,rep,name=pruned_tags,json=prunedTags,proto3" json:"pruned_tags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -316,6 +318,66 @@ func (x *EventLog) GetConditions() []*NodeCondition {
 	return nil
 }
 
+func (x *EventLog) GetPrunedTags() []*PrunedTag {
+	if x != nil {
+		return x.PrunedTags
+	}
+	return nil
+}
+
+// PrunedTag is the newest event of a tag that was pruned. A tag that ends in a slash stands for all that begin so.
+type PrunedTag struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tag           string                 `protobuf:"bytes,1,opt,name=tag,proto3" json:"tag,omitempty"`
+	Cursor        uint64                 `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PrunedTag) Reset() {
+	*x = PrunedTag{}
+	mi := &file_kmaster_store_v1_event_log_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PrunedTag) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PrunedTag) ProtoMessage() {}
+
+func (x *PrunedTag) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_event_log_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PrunedTag.ProtoReflect.Descriptor instead.
+func (*PrunedTag) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_event_log_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *PrunedTag) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
+func (x *PrunedTag) GetCursor() uint64 {
+	if x != nil {
+		return x.Cursor
+	}
+	return 0
+}
+
 var File_kmaster_store_v1_event_log_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_event_log_proto_rawDesc = "" +
@@ -336,7 +398,7 @@ const file_kmaster_store_v1_event_log_proto_rawDesc = "" +
 	"\x05event\x18\x01 \x01(\v2\x11.kmaster.v1.EventR\x05event\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\x06R\arequest\x12\x14\n" +
 	"\x05roles\x18\x03 \x03(\tR\x05roles\x12\x1a\n" +
-	"\bprovider\x18\x04 \x01(\tR\bprovider\"\xcc\x01\n" +
+	"\bprovider\x18\x04 \x01(\tR\bprovider\"\x8a\x02\n" +
 	"\bEventLog\x12\x1f\n" +
 	"\vlast_cursor\x18\x01 \x01(\x04R\n" +
 	"lastCursor\x12%\n" +
@@ -346,7 +408,12 @@ const file_kmaster_store_v1_event_log_proto_rawDesc = "" +
 	"\x06events\x18\x04 \x03(\fR\x06events\x12?\n" +
 	"\n" +
 	"conditions\x18\x05 \x03(\v2\x1f.kmaster.store.v1.NodeConditionR\n" +
-	"conditionsB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"conditions\x12<\n" +
+	"\vpruned_tags\x18\x06 \x03(\v2\x1b.kmaster.store.v1.PrunedTagR\n" +
+	"prunedTags\"5\n" +
+	"\tPrunedTag\x12\x10\n" +
+	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\x04R\x06cursorB(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_event_log_proto_rawDescOnce sync.Once
@@ -360,27 +427,29 @@ func file_kmaster_store_v1_event_log_proto_rawDescGZIP() []byte {
 	return file_kmaster_store_v1_event_log_proto_rawDescData
 }
 
-var file_kmaster_store_v1_event_log_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_kmaster_store_v1_event_log_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_kmaster_store_v1_event_log_proto_goTypes = []any{
 	(*AddEvents)(nil),             // 0: kmaster.store.v1.AddEvents
 	(*NodeCondition)(nil),         // 1: kmaster.store.v1.NodeCondition
 	(*StoredEvent)(nil),           // 2: kmaster.store.v1.StoredEvent
 	(*EventLog)(nil),              // 3: kmaster.store.v1.EventLog
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
-	(*v1.Event)(nil),              // 5: kmaster.v1.Event
+	(*PrunedTag)(nil),             // 4: kmaster.store.v1.PrunedTag
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*v1.Event)(nil),              // 6: kmaster.v1.Event
 }
 var file_kmaster_store_v1_event_log_proto_depIdxs = []int32{
 	2, // 0: kmaster.store.v1.AddEvents.sent:type_name -> kmaster.store.v1.StoredEvent
 	1, // 1: kmaster.store.v1.AddEvents.observed:type_name -> kmaster.store.v1.NodeCondition
-	4, // 2: kmaster.store.v1.NodeCondition.repaired:type_name -> google.protobuf.Timestamp
-	4, // 3: kmaster.store.v1.NodeCondition.spent_until:type_name -> google.protobuf.Timestamp
-	5, // 4: kmaster.store.v1.StoredEvent.event:type_name -> kmaster.v1.Event
+	5, // 2: kmaster.store.v1.NodeCondition.repaired:type_name -> google.protobuf.Timestamp
+	5, // 3: kmaster.store.v1.NodeCondition.spent_until:type_name -> google.protobuf.Timestamp
+	6, // 4: kmaster.store.v1.StoredEvent.event:type_name -> kmaster.v1.Event
 	1, // 5: kmaster.store.v1.EventLog.conditions:type_name -> kmaster.store.v1.NodeCondition
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4, // 6: kmaster.store.v1.EventLog.pruned_tags:type_name -> kmaster.store.v1.PrunedTag
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_event_log_proto_init() }
@@ -394,7 +463,7 @@ func file_kmaster_store_v1_event_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_event_log_proto_rawDesc), len(file_kmaster_store_v1_event_log_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
