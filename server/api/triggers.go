@@ -25,6 +25,9 @@ func (s *triggerService) ListTriggers(ctx context.Context, _ *pb.ListTriggersReq
 	states, source := s.store.Triggers()
 	response := &pb.ListTriggersResponse{Revision: source.GetRevision()}
 	for _, state := range states {
+		if state.Unlisted {
+			continue
+		}
 		state.Trigger.Next = triggers.NextTime(state)
 		s.redact(ctx, state.Trigger)
 		response.Triggers = append(response.Triggers, state.Trigger)

@@ -17,6 +17,7 @@ const (
 	// removedTriggerLife is how long a removed trigger shows what became of its last occurrences.
 	removedTriggerLife = 24 * time.Hour
 	maxRemovedTriggers = 100
+	maxEndedSchedules  = 100
 )
 
 // triggers are those of the fleet default, and some that have left it.
@@ -75,7 +76,8 @@ func (c *change) enforceTrigger(spec *pb.TriggerSpec) {
 		return
 	}
 	if t.Trigger.Removed != nil || old.Cron != spec.Cron || old.Timezone != spec.Timezone || old.Event != spec.Event {
-		t.Trigger.Since, t.Through = c.now, c.now
+		c.endSchedule(t)
+		t.Trigger.Since, t.Through, t.Unlisted = c.now, c.now, false
 	}
 	t.Trigger.Spec, t.Trigger.Removed, t.selects = spec, nil, nil
 	t.Turn++
@@ -83,12 +85,35 @@ func (c *change) enforceTrigger(spec *pb.TriggerSpec) {
 }
 
 func (c *change) removeTrigger(t *trigger) {
+	c.endSchedule(t)
 	t.Trigger.Removed = c.now
 	t.Turn++
-	if len(t.Waiting) == 0 && t.openRun() == nil {
+	if t.Unlisted = len(t.Waiting) == 0 && t.openRun() == nil; t.Unlisted && len(t.Ended) == 0 {
 		c.forgetTrigger(t)
 	}
 	t.skipWaiting(SkipChanged, func(*pb.Event) bool { return true })
+}
+
+// endSchedule leaves it to the leader to count the times that were due, since masters may differ in their time zone data.
+func (c *change) endSchedule(t *trigger) {
+	if t.spec().Cron != "" && t.Trigger.Removed == nil && len(t.Ended) < maxEndedSchedules {
+		t.Ended = append(t.Ended, &storepb.EndedSchedule{Spec: t.spec(), Through: t.Through, Until: c.now})
+	}
+}
+
+func (c *change) skipEndedSchedule(t *trigger, skip *pb.TriggerSkip) {
+	if len(t.Ended) == 0 {
+		return
+	}
+	t.Ended = t.Ended[1:]
+	t.Turn++
+	if skip.Count > 0 {
+		t.Unlisted = false
+		t.noteSkip(skip)
+	}
+	if t.Unlisted && len(t.Ended) == 0 {
+		c.forgetTrigger(t)
+	}
 }
 
 func (c *change) forgetTrigger(t *trigger) {
@@ -114,10 +139,10 @@ func (c *change) advanceTriggers() {
 	}
 }
 
-// copyState shares only the waiting events, which never change.
+// copyState shares only the waiting events and the ended schedules, which never change.
 func (t *trigger) copyState(waiting []*storepb.WaitingEvent) *storepb.TriggerState {
 	state := &storepb.TriggerState{Trigger: proto.CloneOf(t.Trigger), Turn: t.Turn, Through: t.Through, CountedFrom: t.CountedFrom, Resumed: t.Resumed}
-	state.Waiting = slices.Clone(waiting)
+	state.Waiting, state.Ended, state.Unlisted = slices.Clone(waiting), slices.Clone(t.Ended), t.Unlisted
 	return state
 }
 

@@ -23,7 +23,7 @@ const (
 	SkipRate    SkipReason = "rate"
 	SkipFull    SkipReason = "full"
 	SkipUnsafe  SkipReason = "unsafe"  // the event's texts would have been more than data
-	SkipChanged SkipReason = "changed" // an event waited for a trigger that was then changed or removed
+	SkipChanged SkipReason = "changed" // an event or a time waited for a trigger that was then changed or removed
 )
 
 const (
@@ -48,7 +48,14 @@ func (c *change) changeTrigger(command *storepb.ChangeTrigger) error {
 	if request := command.GetResume(); request != "" {
 		return c.resumeTrigger(t, command.Name, request)
 	}
-	if t == nil || t.Trigger.Removed != nil || t.Turn != command.Turn || c.fleetDefault.GetRevision() != command.Revision {
+	if t == nil || t.Turn != command.Turn || c.fleetDefault.GetRevision() != command.Revision {
+		return nil
+	}
+	if skip := command.GetSkipEnded(); skip != nil {
+		c.skipEndedSchedule(t, skip)
+		return nil
+	}
+	if t.Trigger.Removed != nil {
 		return nil
 	}
 	if skip := command.GetSkip(); skip != nil {
@@ -131,10 +138,34 @@ func (c *change) endRun(t *trigger, run *pb.TriggerRun, status report.JobStatus)
 		t.Trigger.Failures = 0
 	case report.JobCancelled:
 	default:
+		if t.repeatsBadEvent(run) {
+			return
+		}
 		if t.Trigger.Failures++; t.Trigger.Failures >= MaxTriggerFailures {
 			c.stopTrigger(t, run.Workflow, fmt.Sprintf("%d runs in a row have failed", t.Trigger.Failures))
 		}
 	}
+}
+
+// repeatsBadEvent reports whether the latest run did not compile for a node's own event, as another of that node's
+// among the failures in a row. Those count as one, or any node could stop the trigger for all by what it sends.
+func (t *trigger) repeatsBadEvent(latest *pb.TriggerRun) bool {
+	isBad := func(run *pb.TriggerRun) bool {
+		o := run.Occurrence
+		return run.Workflow == "" && o.GetType() != "" && !event.IsBuiltin(o.Type) && o.Node == latest.Occurrence.GetNode()
+	}
+	if !isBad(latest) {
+		return false
+	}
+	for _, run := range slices.Backward(t.Trigger.Runs[:len(t.Trigger.Runs)-1]) {
+		if run.Status == string(report.JobSucceeded) || run.Started.AsTime().Before(t.Resumed.AsTime()) {
+			break
+		}
+		if isBad(run) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *change) stopTrigger(t *trigger, workflow, reason string) {

@@ -224,3 +224,47 @@ func TestEveryEventIsRunSkippedOrWaitingOnEveryReplica(t *testing.T) {
 		}
 	}
 }
+
+func TestATimeThatIsDueWhenItsScheduleEndsIsCounted(t *testing.T) {
+	s := withTriggers(t, &pb.TriggerSpec{Name: "changed", Cron: "@daily"}, &pb.TriggerSpec{Name: "due", Cron: "@daily"}, &pb.TriggerSpec{Name: "idle", Cron: "@yearly"})
+	began := s.now
+	s.now = s.now.Add(24 * time.Hour)
+	s.revisions["r2"].Triggers = []*pb.TriggerSpec{{Name: "changed", Cron: "@hourly"}}
+	s.applied("r2", "a b")
+	s.reload()
+	states, _ := s.Triggers()
+	for i, count := range []uint64{1, 1, 0} {
+		ended := states[i].Ended[0]
+		must.Equal(t, "the span to count", ended.Until.AsTime().Sub(ended.Through.AsTime()), s.now.Sub(began))
+		change := &storepb.ChangeTrigger{Name: ended.Spec.Name, Turn: states[i].Turn, Revision: "r2"}
+		change.Change = &storepb.ChangeTrigger_SkipEnded{SkipEnded: &pb.TriggerSkip{Reason: string(SkipChanged), Count: count}}
+		for range 2 {
+			s.do(&storepb.Command{Change: &storepb.Command_ChangeTrigger{ChangeTrigger: change}})
+		}
+	}
+	s.wantTrigger("changed", "runs=0 waiting=0 changed=1")
+	s.wantTrigger("due", "runs=0 waiting=0 changed=1")
+	s.want("triggers", s.triggers.names, "[changed due]")
+}
+
+func TestOneNodesBadEventsDoNotStopATrigger(t *testing.T) {
+	s := withTriggers(t, &pb.TriggerSpec{Name: "t", Event: "go"})
+	s.join("c")
+	sendBad := func(nodes ...string) {
+		for _, node := range nodes {
+			s.sendAs(node, "go", "{}")
+			command := s.decideRun("t", passingStep)
+			run := command.GetChangeTrigger().GetRun()
+			run.Workflow, run.Error = nil, "the data lacks a key"
+			s.do(command)
+		}
+	}
+	sendBad("a", "a", "a", "b", "a", "b")
+	s.wantTrigger("t", "runs=6 waiting=0")
+	sendBad("c")
+	s.wantTrigger("t", "runs=7 waiting=0 STOPPED")
+	s.now = s.now.Add(time.Second)
+	s.resume("t")
+	sendBad("a", "b", "c")
+	s.wantTrigger("t", "runs=10 waiting=0 STOPPED")
+}

@@ -57,6 +57,22 @@ func dueOnSchedule(state *storepb.TriggerState, now time.Time) (skip *pb.Trigger
 	return skip, nil, nil
 }
 
+// leftOf returns the times that had come, and were neither run nor skipped, when a schedule ended.
+func leftOf(ended *storepb.EndedSchedule) *pb.TriggerSkip {
+	skip := &pb.TriggerSkip{Reason: string(fsm.SkipChanged)}
+	schedule, err := scheduleOf(ended.Spec)
+	if err != nil { // it had no times
+		return skip
+	}
+	for at := schedule.Next(ended.Through.AsTime()); !at.IsZero() && !at.After(ended.Until.AsTime()) && skip.Count < maxSkipped; at = schedule.Next(at) {
+		skip.Count, skip.Last = skip.Count+1, &pb.Occurrence{Time: timestamppb.New(at)}
+		if skip.First == nil {
+			skip.First = skip.Last
+		}
+	}
+	return skip
+}
+
 // NextTime returns when a trigger's schedule next starts it, or nil.
 func NextTime(state *storepb.TriggerState) *timestamppb.Timestamp {
 	t := state.Trigger

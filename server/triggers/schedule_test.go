@@ -49,3 +49,13 @@ func TestEachTimeIsRunOrSkipped(t *testing.T) {
 		must.Equal(t, c.name, strings.Join(got, ", "), c.want)
 	}
 }
+
+func TestTheTimesLeftOfAnEndedScheduleAreCounted(t *testing.T) {
+	start := time.Date(2026, 1, 1, 3, 0, 0, 0, time.UTC)
+	for hours, want := range map[time.Duration]uint64{0: 0, 23: 0, 24: 1, 50: 2} {
+		skip := leftOf(&storepb.EndedSchedule{
+			Spec: &pb.TriggerSpec{Cron: "0 3 * * *"}, Through: timestamppb.New(start), Until: timestamppb.New(start.Add(hours * time.Hour)),
+		})
+		must.Equal(t, fmt.Sprint("times in ", int(hours), " hours"), skip.Count, want)
+	}
+}

@@ -81,6 +81,9 @@ func (s *Starter) advance(ctx context.Context, state *storepb.TriggerState, sour
 	t := state.Trigger
 	command := &storepb.ChangeTrigger{Name: t.Spec.Name, Turn: state.Turn, Revision: source.GetRevision()}
 	switch {
+	case len(state.Ended) > 0:
+		command.Change = &storepb.ChangeTrigger_SkipEnded{SkipEnded: leftOf(state.Ended[0])}
+		return s.commit(command)
 	case t.Removed != nil:
 		return nil
 	case t.Spec.Cron != "":

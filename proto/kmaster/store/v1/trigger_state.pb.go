@@ -37,7 +37,11 @@ type TriggerState struct {
 	Taken       []*NodeCount           `protobuf:"bytes,5,rep,name=taken,proto3" json:"taken,omitempty"`
 	CountedFrom *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=counted_from,json=countedFrom,proto3" json:"counted_from,omitempty"`
 	// When it was last resumed. The times before that fell while it was stopped.
-	Resumed       *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=resumed,proto3" json:"resumed,omitempty"`
+	Resumed *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=resumed,proto3" json:"resumed,omitempty"`
+	// Oldest first.
+	Ended []*EndedSchedule `protobuf:"bytes,8,rep,name=ended,proto3" json:"ended,omitempty"`
+	// It was removed with no work, and is kept only until its ended schedules are counted.
+	Unlisted      bool `protobuf:"varint,9,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -121,6 +125,81 @@ func (x *TriggerState) GetResumed() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *TriggerState) GetEnded() []*EndedSchedule {
+	if x != nil {
+		return x.Ended
+	}
+	return nil
+}
+
+func (x *TriggerState) GetUnlisted() bool {
+	if x != nil {
+		return x.Unlisted
+	}
+	return false
+}
+
+// EndedSchedule was changed or removed. The leader has yet to count its times after through, up to until.
+type EndedSchedule struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spec          *v1.TriggerSpec        `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	Through       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=through,proto3" json:"through,omitempty"`
+	Until         *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndedSchedule) Reset() {
+	*x = EndedSchedule{}
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndedSchedule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndedSchedule) ProtoMessage() {}
+
+func (x *EndedSchedule) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndedSchedule.ProtoReflect.Descriptor instead.
+func (*EndedSchedule) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *EndedSchedule) GetSpec() *v1.TriggerSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+func (x *EndedSchedule) GetThrough() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Through
+	}
+	return nil
+}
+
+func (x *EndedSchedule) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
 type WaitingEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Event *v1.Event              `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
@@ -132,7 +211,7 @@ type WaitingEvent struct {
 
 func (x *WaitingEvent) Reset() {
 	*x = WaitingEvent{}
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[1]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -144,7 +223,7 @@ func (x *WaitingEvent) String() string {
 func (*WaitingEvent) ProtoMessage() {}
 
 func (x *WaitingEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[1]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -157,7 +236,7 @@ func (x *WaitingEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitingEvent.ProtoReflect.Descriptor instead.
 func (*WaitingEvent) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{1}
+	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *WaitingEvent) GetEvent() *v1.Event {
@@ -184,7 +263,7 @@ type NodeCount struct {
 
 func (x *NodeCount) Reset() {
 	*x = NodeCount{}
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[2]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -196,7 +275,7 @@ func (x *NodeCount) String() string {
 func (*NodeCount) ProtoMessage() {}
 
 func (x *NodeCount) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[2]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -209,7 +288,7 @@ func (x *NodeCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeCount.ProtoReflect.Descriptor instead.
 func (*NodeCount) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{2}
+	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *NodeCount) GetNode() string {
@@ -238,6 +317,7 @@ type ChangeTrigger struct {
 	//	*ChangeTrigger_Run
 	//	*ChangeTrigger_Skip
 	//	*ChangeTrigger_Resume
+	//	*ChangeTrigger_SkipEnded
 	Change        isChangeTrigger_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -245,7 +325,7 @@ type ChangeTrigger struct {
 
 func (x *ChangeTrigger) Reset() {
 	*x = ChangeTrigger{}
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -257,7 +337,7 @@ func (x *ChangeTrigger) String() string {
 func (*ChangeTrigger) ProtoMessage() {}
 
 func (x *ChangeTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[3]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -270,7 +350,7 @@ func (x *ChangeTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeTrigger.ProtoReflect.Descriptor instead.
 func (*ChangeTrigger) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ChangeTrigger) GetName() string {
@@ -328,6 +408,15 @@ func (x *ChangeTrigger) GetResume() string {
 	return ""
 }
 
+func (x *ChangeTrigger) GetSkipEnded() *v1.TriggerSkip {
+	if x != nil {
+		if x, ok := x.Change.(*ChangeTrigger_SkipEnded); ok {
+			return x.SkipEnded
+		}
+	}
+	return nil
+}
+
 type isChangeTrigger_Change interface {
 	isChangeTrigger_Change()
 }
@@ -346,11 +435,18 @@ type ChangeTrigger_Resume struct {
 	Resume string `protobuf:"bytes,6,opt,name=resume,proto3,oneof"`
 }
 
+type ChangeTrigger_SkipEnded struct {
+	// The times that were left of the first ended schedule, which may be none.
+	SkipEnded *v1.TriggerSkip `protobuf:"bytes,7,opt,name=skip_ended,json=skipEnded,proto3,oneof"`
+}
+
 func (*ChangeTrigger_Run) isChangeTrigger_Change() {}
 
 func (*ChangeTrigger_Skip) isChangeTrigger_Change() {}
 
 func (*ChangeTrigger_Resume) isChangeTrigger_Change() {}
+
+func (*ChangeTrigger_SkipEnded) isChangeTrigger_Change() {}
 
 // RunTrigger takes the next time of a schedule, or the first waiting event. It has a workflow or an error.
 type RunTrigger struct {
@@ -364,7 +460,7 @@ type RunTrigger struct {
 
 func (x *RunTrigger) Reset() {
 	*x = RunTrigger{}
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -376,7 +472,7 @@ func (x *RunTrigger) String() string {
 func (*RunTrigger) ProtoMessage() {}
 
 func (x *RunTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[4]
+	mi := &file_kmaster_store_v1_trigger_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -389,7 +485,7 @@ func (x *RunTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunTrigger.ProtoReflect.Descriptor instead.
 func (*RunTrigger) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_store_v1_trigger_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RunTrigger) GetOccurrence() *v1.Occurrence {
@@ -417,7 +513,7 @@ var File_kmaster_store_v1_trigger_state_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_trigger_state_proto_rawDesc = "" +
 	"\n" +
-	"$kmaster/store/v1/trigger_state.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x16kmaster/v1/event.proto\x1a\x18kmaster/v1/trigger.proto\"\xe9\x02\n" +
+	"$kmaster/store/v1/trigger_state.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x16kmaster/v1/event.proto\x1a\x18kmaster/v1/trigger.proto\"\xbc\x03\n" +
 	"\fTriggerState\x12-\n" +
 	"\atrigger\x18\x01 \x01(\v2\x13.kmaster.v1.TriggerR\atrigger\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x04R\x04turn\x124\n" +
@@ -425,20 +521,28 @@ const file_kmaster_store_v1_trigger_state_proto_rawDesc = "" +
 	"\awaiting\x18\x04 \x03(\v2\x1e.kmaster.store.v1.WaitingEventR\awaiting\x121\n" +
 	"\x05taken\x18\x05 \x03(\v2\x1b.kmaster.store.v1.NodeCountR\x05taken\x12=\n" +
 	"\fcounted_from\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vcountedFrom\x124\n" +
-	"\aresumed\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aresumed\"T\n" +
+	"\aresumed\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aresumed\x125\n" +
+	"\x05ended\x18\b \x03(\v2\x1f.kmaster.store.v1.EndedScheduleR\x05ended\x12\x1a\n" +
+	"\bunlisted\x18\t \x01(\bR\bunlisted\"\xa4\x01\n" +
+	"\rEndedSchedule\x12+\n" +
+	"\x04spec\x18\x01 \x01(\v2\x17.kmaster.v1.TriggerSpecR\x04spec\x124\n" +
+	"\athrough\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\athrough\x120\n" +
+	"\x05until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"T\n" +
 	"\fWaitingEvent\x12'\n" +
 	"\x05event\x18\x01 \x01(\v2\x11.kmaster.v1.EventR\x05event\x12\x1b\n" +
 	"\tcaused_by\x18\x02 \x03(\tR\bcausedBy\"5\n" +
 	"\tNodeCount\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x05R\x05count\"\xd8\x01\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\"\x92\x02\n" +
 	"\rChangeTrigger\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x04R\x04turn\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x120\n" +
 	"\x03run\x18\x04 \x01(\v2\x1c.kmaster.store.v1.RunTriggerH\x00R\x03run\x12-\n" +
 	"\x04skip\x18\x05 \x01(\v2\x17.kmaster.v1.TriggerSkipH\x00R\x04skip\x12\x18\n" +
-	"\x06resume\x18\x06 \x01(\tH\x00R\x06resumeB\b\n" +
+	"\x06resume\x18\x06 \x01(\tH\x00R\x06resume\x128\n" +
+	"\n" +
+	"skip_ended\x18\a \x01(\v2\x17.kmaster.v1.TriggerSkipH\x00R\tskipEndedB\b\n" +
 	"\x06change\"\x98\x01\n" +
 	"\n" +
 	"RunTrigger\x126\n" +
@@ -460,37 +564,44 @@ func file_kmaster_store_v1_trigger_state_proto_rawDescGZIP() []byte {
 	return file_kmaster_store_v1_trigger_state_proto_rawDescData
 }
 
-var file_kmaster_store_v1_trigger_state_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_kmaster_store_v1_trigger_state_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_kmaster_store_v1_trigger_state_proto_goTypes = []any{
 	(*TriggerState)(nil),          // 0: kmaster.store.v1.TriggerState
-	(*WaitingEvent)(nil),          // 1: kmaster.store.v1.WaitingEvent
-	(*NodeCount)(nil),             // 2: kmaster.store.v1.NodeCount
-	(*ChangeTrigger)(nil),         // 3: kmaster.store.v1.ChangeTrigger
-	(*RunTrigger)(nil),            // 4: kmaster.store.v1.RunTrigger
-	(*v1.Trigger)(nil),            // 5: kmaster.v1.Trigger
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
-	(*v1.Event)(nil),              // 7: kmaster.v1.Event
-	(*v1.TriggerSkip)(nil),        // 8: kmaster.v1.TriggerSkip
-	(*v1.Occurrence)(nil),         // 9: kmaster.v1.Occurrence
-	(*SubmitWorkflow)(nil),        // 10: kmaster.store.v1.SubmitWorkflow
+	(*EndedSchedule)(nil),         // 1: kmaster.store.v1.EndedSchedule
+	(*WaitingEvent)(nil),          // 2: kmaster.store.v1.WaitingEvent
+	(*NodeCount)(nil),             // 3: kmaster.store.v1.NodeCount
+	(*ChangeTrigger)(nil),         // 4: kmaster.store.v1.ChangeTrigger
+	(*RunTrigger)(nil),            // 5: kmaster.store.v1.RunTrigger
+	(*v1.Trigger)(nil),            // 6: kmaster.v1.Trigger
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*v1.TriggerSpec)(nil),        // 8: kmaster.v1.TriggerSpec
+	(*v1.Event)(nil),              // 9: kmaster.v1.Event
+	(*v1.TriggerSkip)(nil),        // 10: kmaster.v1.TriggerSkip
+	(*v1.Occurrence)(nil),         // 11: kmaster.v1.Occurrence
+	(*SubmitWorkflow)(nil),        // 12: kmaster.store.v1.SubmitWorkflow
 }
 var file_kmaster_store_v1_trigger_state_proto_depIdxs = []int32{
-	5,  // 0: kmaster.store.v1.TriggerState.trigger:type_name -> kmaster.v1.Trigger
-	6,  // 1: kmaster.store.v1.TriggerState.through:type_name -> google.protobuf.Timestamp
-	1,  // 2: kmaster.store.v1.TriggerState.waiting:type_name -> kmaster.store.v1.WaitingEvent
-	2,  // 3: kmaster.store.v1.TriggerState.taken:type_name -> kmaster.store.v1.NodeCount
-	6,  // 4: kmaster.store.v1.TriggerState.counted_from:type_name -> google.protobuf.Timestamp
-	6,  // 5: kmaster.store.v1.TriggerState.resumed:type_name -> google.protobuf.Timestamp
-	7,  // 6: kmaster.store.v1.WaitingEvent.event:type_name -> kmaster.v1.Event
-	4,  // 7: kmaster.store.v1.ChangeTrigger.run:type_name -> kmaster.store.v1.RunTrigger
-	8,  // 8: kmaster.store.v1.ChangeTrigger.skip:type_name -> kmaster.v1.TriggerSkip
-	9,  // 9: kmaster.store.v1.RunTrigger.occurrence:type_name -> kmaster.v1.Occurrence
-	10, // 10: kmaster.store.v1.RunTrigger.workflow:type_name -> kmaster.store.v1.SubmitWorkflow
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	6,  // 0: kmaster.store.v1.TriggerState.trigger:type_name -> kmaster.v1.Trigger
+	7,  // 1: kmaster.store.v1.TriggerState.through:type_name -> google.protobuf.Timestamp
+	2,  // 2: kmaster.store.v1.TriggerState.waiting:type_name -> kmaster.store.v1.WaitingEvent
+	3,  // 3: kmaster.store.v1.TriggerState.taken:type_name -> kmaster.store.v1.NodeCount
+	7,  // 4: kmaster.store.v1.TriggerState.counted_from:type_name -> google.protobuf.Timestamp
+	7,  // 5: kmaster.store.v1.TriggerState.resumed:type_name -> google.protobuf.Timestamp
+	1,  // 6: kmaster.store.v1.TriggerState.ended:type_name -> kmaster.store.v1.EndedSchedule
+	8,  // 7: kmaster.store.v1.EndedSchedule.spec:type_name -> kmaster.v1.TriggerSpec
+	7,  // 8: kmaster.store.v1.EndedSchedule.through:type_name -> google.protobuf.Timestamp
+	7,  // 9: kmaster.store.v1.EndedSchedule.until:type_name -> google.protobuf.Timestamp
+	9,  // 10: kmaster.store.v1.WaitingEvent.event:type_name -> kmaster.v1.Event
+	5,  // 11: kmaster.store.v1.ChangeTrigger.run:type_name -> kmaster.store.v1.RunTrigger
+	10, // 12: kmaster.store.v1.ChangeTrigger.skip:type_name -> kmaster.v1.TriggerSkip
+	10, // 13: kmaster.store.v1.ChangeTrigger.skip_ended:type_name -> kmaster.v1.TriggerSkip
+	11, // 14: kmaster.store.v1.RunTrigger.occurrence:type_name -> kmaster.v1.Occurrence
+	12, // 15: kmaster.store.v1.RunTrigger.workflow:type_name -> kmaster.store.v1.SubmitWorkflow
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_trigger_state_proto_init() }
@@ -499,10 +610,11 @@ func file_kmaster_store_v1_trigger_state_proto_init() {
 		return
 	}
 	file_kmaster_store_v1_workflow_record_proto_init()
-	file_kmaster_store_v1_trigger_state_proto_msgTypes[3].OneofWrappers = []any{
+	file_kmaster_store_v1_trigger_state_proto_msgTypes[4].OneofWrappers = []any{
 		(*ChangeTrigger_Run)(nil),
 		(*ChangeTrigger_Skip)(nil),
 		(*ChangeTrigger_Resume)(nil),
+		(*ChangeTrigger_SkipEnded)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -510,7 +622,7 @@ func file_kmaster_store_v1_trigger_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_trigger_state_proto_rawDesc), len(file_kmaster_store_v1_trigger_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
