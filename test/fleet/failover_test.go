@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,17 +13,29 @@ import (
 	"kmaster/test/must"
 )
 
-// grow adds two masters, and returns the addresses of all three.
-func (c *cluster) grow() []string {
-	addresses := []string{c.admin.Master}
+// growMasters adds two masters, and returns all three once any two can elect a leader. For that each must know that
+// all vote, which the leader does before the others.
+func (c *cluster) growMasters() []*server.Server {
+	masters := []*server.Server{c.master}
 	for range 2 {
 		master := must.Get(server.Start(c.ctx, server.Config{
-			DataDir: c.t.TempDir(), Listen: "127.0.0.1:0", Log: logger(c.t), Join: addresses[:1], Token: c.token(client.Grant{Master: true}),
+			DataDir: c.t.TempDir(), Listen: "127.0.0.1:0", Log: logger(c.t), Join: []string{c.admin.Master}, Token: c.token(client.Grant{Master: true}),
 		}))
 		c.t.Cleanup(func() { must.Succeed(c.t, master.Close()) })
-		addresses = append(addresses, master.Address())
+		masters = append(masters, master)
 	}
-	return addresses
+	for _, m := range masters {
+		must.Eventually(c.t, "each master knows that all three vote and answer", func() bool {
+			return len(m.Store.Staying("")) == 3 && !slices.ContainsFunc(masters, func(other *server.Server) bool { return !m.Store.Answers(other.Store.ID) })
+		})
+	}
+	return masters
+}
+
+// grow is growMasters for a test that needs only the addresses.
+func (c *cluster) grow() []string {
+	masters := c.growMasters()
+	return []string{c.admin.Master, masters[1].Address(), masters[2].Address()}
 }
 
 func TestAnUploadThatIsCutOffEndsAtAnotherMaster(t *testing.T) {

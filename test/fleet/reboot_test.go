@@ -179,10 +179,6 @@ func TestANewLeaderWaitsForARebootAndGivesTheWorkAgain(t *testing.T) {
 		known := contents(n.DataDir + "/masters.json")
 		return strings.Contains(known, addresses[1]) && strings.Contains(known, addresses[2])
 	})
-	must.Eventually(t, "all masters vote", func() bool {
-		masters := must.Get(c.ListMasters(c.ctx))
-		return len(masters) == 3 && !slices.ContainsFunc(masters, func(m client.Master) bool { return !m.Voter })
-	})
 	job := c.submit(c.rebootSpec("reboot: {system.rebooted: [always: True]}\nafter: {cmd.run: [name: 'LOG after']}", client.Rollout{}))
 	n.goDown(job)
 	c.stopMaster()
