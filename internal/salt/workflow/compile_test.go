@@ -249,6 +249,7 @@ func TestLineEndsAndABOMChangeNothing(t *testing.T) {
 	windows := "\ufeff" + strings.ReplaceAll(source, "\n", "\r\n")
 	must.EqualItems(t, "steps", outline(stepsOf(t, windows)), outline(stepsOf(t, source)))
 	must.Equal(t, "declares", workflow.Declares(windows), true)
+	must.Equal(t, "declares, with lone CRs", workflow.Declares(strings.ReplaceAll(windows, "\r\n", "\r")), true)
 	must.Equal(t, "a file that only names Salt", workflow.Declares("salt:\n  pkg.installed:\n    - name: salt.state\n"), false)
 }
 

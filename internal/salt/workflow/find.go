@@ -9,12 +9,17 @@ import (
 	"kmaster/internal/salt/tree"
 )
 
-var declaration = regexp.MustCompile(`(?m)(?:^[ \t]+|^[^\s#-].*?:[ \t]+\{?[ \t]*)salt(?:\.(?:state|function|wait_for_event|runner|wheel|parallel_runners)[ \t]*(?::|\r?$)|` +
-	`:\s+- (?:state|function|wait_for_event|runner|wheel)[ \t]*\r?$)`)
+var declaration = regexp.MustCompile(`(?m)(?:^[ \t]+|^[^\s#-].*?:[ \t]+\{?[ \t]*)salt(?:\.(?:state|function|wait_for_event|runner|wheel|parallel_runners)[ \t]*(?::|$)|` +
+	`:\s+- (?:state|function|wait_for_event|runner|wheel)[ \t]*$)`)
 
 // Declares reports whether the source of an SLS file has an orchestration state. It renders nothing.
 func Declares(source string) bool {
-	return strings.Contains(source, "salt") && declaration.MatchString(strings.TrimPrefix(source, "\ufeff"))
+	return strings.Contains(source, "salt") && declaration.MatchString(plainLines(source))
+}
+
+// plainLines gives a source the line breaks that the patterns expect. YAML takes a lone CR for one too.
+func plainLines(source string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(source, "\ufeff"), "\r\n", "\n"), "\r", "\n")
 }
 
 var includeList = regexp.MustCompile(`(?m)^include:[ \t]*(?:\[(.*)\]|((?:\s*(?:-|#|\{%).*)+))`)
@@ -64,7 +69,7 @@ func (f *Finder) IsIncluded(name string) bool {
 }
 
 func includesOf(source string, file tree.File) (names []string) {
-	list := includeList.FindStringSubmatch(source)
+	list := includeList.FindStringSubmatch(plainLines(source))
 	if list == nil {
 		return nil
 	}
