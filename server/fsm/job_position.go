@@ -11,7 +11,7 @@ func (j *job) position() string {
 	case j.record.Finished != nil:
 		return ""
 	case j.record.Paused != nil:
-		return "paused until `kmaster jobs resume " + j.record.Id + "`"
+		return pausedUntil(j.record.Id)
 	case state.GetUndoing():
 		return fmt.Sprintf("undoing %s, because %s", describeBatch(state), state.Stopped)
 	case j.record.Cancelled:
@@ -28,8 +28,14 @@ func (j *job) position() string {
 	return ""
 }
 
+func pausedUntil(id string) string { return "paused until `kmaster jobs resume " + id + "`" }
+
 // position also covers a job without stages that is held up by another.
 func (d *data) position(j *job) string {
+	// To resume the job alone would leave its workflow paused.
+	if w := d.workflows[j.record.Step.GetWorkflow()]; w != nil && w.record.Paused != nil && j.record.Paused != nil && j.record.Finished == nil {
+		return pausedUntil(w.record.Id)
+	}
 	if other := d.waitsForRoom(j); other != nil {
 		return fmt.Sprintf("waiting at %s, since the job %s is at work in the same stage", describeBatch(j.record.RolloutState), other.record.Id)
 	}

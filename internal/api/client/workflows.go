@@ -56,8 +56,11 @@ func workflowOf(w *pb.Workflow) Workflow {
 			DryRun: spec.GetDryRun(), Started: w.GetStarted().AsTime(), Error: w.GetError(),
 		},
 	}}
-	if workflow.Status == report.JobPaused {
+	switch {
+	case workflow.Status == report.JobPaused:
 		workflow.Position = "paused " + workflow.Position
+	case workflow.Status == report.JobCancelled && workflow.Position != "":
+		workflow.Position = "cancelled, and waiting for the nodes that have started " + workflow.Position
 	}
 	if w.GetFinished() != nil {
 		workflow.Finished = w.Finished.AsTime()
