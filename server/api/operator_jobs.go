@@ -54,7 +54,8 @@ func (s *operatorService) SteerJob(ctx context.Context, request *pb.SteerJobRequ
 	if err := auth.Commit(ctx, s.store, &storepb.Command{Change: &storepb.Command_SteerJob{SteerJob: request}}); err != nil {
 		return nil, err
 	}
-	return &pb.SteerJobResponse{Job: s.store.Job(request.Id), Workflow: s.store.Workflow(request.Id)}, nil
+	workflow, err := s.jobs.ShowWorkflow(request.Id)
+	return &pb.SteerJobResponse{Job: s.store.Job(request.Id), Workflow: workflow}, err
 }
 
 func (s *operatorService) ListJobs(ctx context.Context, request *pb.ListJobsRequest) (*pb.ListJobsResponse, error) {

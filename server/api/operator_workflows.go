@@ -30,7 +30,8 @@ func (s *operatorService) SubmitWorkflow(ctx context.Context, request *pb.Submit
 		problems, err := faultsOfFile(err)
 		return &pb.SubmitWorkflowResponse{Errors: encodeProblems(problems)}, err
 	}
-	return &pb.SubmitWorkflowResponse{Workflow: s.store.Workflow(request.Id), Warnings: encodeProblems(warnings)}, nil
+	workflow, err := s.jobs.ShowWorkflow(request.Id)
+	return &pb.SubmitWorkflowResponse{Workflow: workflow, Warnings: encodeProblems(warnings)}, err
 }
 
 // faultsOfFile tells the problems of a workflow's file, which are part of an answer, from a failure of the call.
@@ -56,8 +57,10 @@ func (s *operatorService) ShowWorkflow(ctx context.Context, request *pb.ShowWork
 
 // visibleWorkflow does not tell a limited operator whether somebody else's workflow exists.
 func (s *operatorService) visibleWorkflow(ctx context.Context, id string) (*pb.Workflow, error) {
-	if workflow := s.store.Workflow(id); workflow != nil && auth.MaySeeWorkflow(auth.User(ctx), s.store.WorkflowRecord(id)) {
-		return workflow, nil
+	if auth.MaySeeWorkflow(auth.User(ctx), s.store.WorkflowRecord(id)) {
+		if workflow, err := s.jobs.ShowWorkflow(id); workflow != nil {
+			return workflow, err
+		}
 	}
 	return nil, fsm.NoJob(id)
 }

@@ -11,7 +11,10 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 )
 
-const stepPurpose = "job of a workflow's step"
+const (
+	stepPurpose      = "job of a workflow's step"
+	stepTextsPurpose = "texts of a workflow's steps"
+)
 
 // CompileWorkflow compiles a workflow of a revision, within the budget of any evaluation. It fills in the nodegroups.
 func (a *Assigner) CompileWorkflow(ctx context.Context, revision string, request workflow.Request) (compiled *workflow.Workflow, err error) {
@@ -53,6 +56,23 @@ func (a *Assigner) OpenStep(sealed []byte) (*pb.JobSpec, error) {
 	}
 	spec := &pb.JobSpec{}
 	return spec, proto.Unmarshal(data, spec)
+}
+
+// SealStepTexts encrypts what people are shown of a workflow's steps.
+func (a *Assigner) SealStepTexts(steps []*pb.WorkflowStep) ([]byte, error) {
+	data, err := proto.Marshal(&pb.Workflow{Steps: steps})
+	return a.seal.Seal(stepTextsPurpose, data), err
+}
+
+// OpenStepTexts is the reverse of SealStepTexts.
+func (a *Assigner) OpenStepTexts(sealed []byte) ([]*pb.WorkflowStep, error) {
+	data, err := a.seal.Open(stepTextsPurpose, sealed)
+	if err != nil {
+		return nil, err
+	}
+	texts := &pb.Workflow{}
+	err = proto.Unmarshal(data, texts)
+	return texts.Steps, err
 }
 
 // SealAllArguments is SealCall for a call any of whose arguments may have been made from a secret.

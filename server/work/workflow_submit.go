@@ -98,6 +98,9 @@ func (j *Jobs) DraftWorkflow(ctx context.Context, request WorkflowRequest) (*Wor
 	if d.Submit.Steps, err = j.storedSteps(request, compiled.Steps); err != nil {
 		return nil, err
 	}
+	if err := j.sealTexts(d.Submit, compiled.Steps); err != nil {
+		return nil, err
+	}
 	if proto.Size(d.Submit) > maxWorkflow {
 		return nil, fmt.Errorf("the steps of %s, with their pillars and arguments, are past the workflow size limit of %d MiB", spec.Sls, maxWorkflow>>20)
 	}
@@ -168,5 +171,5 @@ func (j *Jobs) PreviewWorkflow(ctx context.Context, spec *pb.WorkflowSpec) (*pb.
 			shown.Comment = clip(err.Error())
 		}
 	}
-	return preview, d.Warnings, nil
+	return preview, d.Warnings, j.openTexts(d.Submit.Workflow, preview)
 }

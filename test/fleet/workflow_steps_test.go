@@ -137,6 +137,43 @@ echo: {salt.function: [name: test.echo, tgt: live, arg: ['{{ pillar.word }}'], o
 	must.Equal(t, "workflows", len(must.Get(admin.ListJobs(c.ctx, &pb.ListJobsRequest{})).Workflows), 2)
 }
 
+func TestTextsMadeFromSetReachReportsButNotTheRaftLogOrEvents(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.staged("a")
+	admin := c.workflowAdmin(c.master)
+	spec := opsSpec(c.upload(withWorkflow(`
+put-{{ pillar.word }}: {salt.state: [tgt: a, sls: note]}
+tell: {test.show_notification: [name: 'a {{ pillar.word }}', text: '#1 is {{ pillar.word }}']}
+fail-{{ pillar.word | upper }}: {test.fail_without_changes: [comment: 'no {{ pillar.word }}']}
+next: {test.nop: [require: ['fail-{{ pillar.word | upper }}']]}
+`)), "word=swordfish")
+	must.Equal(t, "the preview", must.Get(admin.PreviewWorkflow(c.ctx, &pb.PreviewWorkflowRequest{Spec: spec})).Workflow.Steps[0].Id, "put-swordfish")
+	w := admin.want(admin.start(spec), "failed put-swordfish=changed tell=ok fail-SWORDFISH=failed next=blocked")
+	must.Equal(t, "the texts", strings.Join([]string{w.Steps[1].Name, w.Steps[1].Comment, w.Steps[2].Comment, w.Steps[3].Comment}, "|"),
+		"a swordfish|#1 is swordfish|no swordfish|One or more requisite failed: fail-SWORDFISH")
+	// Events are made from the log.
+	if log := filepath.Join(c.config.DataDir, "raft"); holds(log, "swordfish") || holds(log, "SWORDFISH") {
+		t.Error("a --set value is in the Raft log")
+	}
+	stored := c.master.Store.Workflow(w.Id)
+	must.Equal(t, "the IDs that events have", stored.Steps[0].Id+" "+stored.Steps[1].Id, "#1 tell")
+}
+
+func TestASteeredWorkflowSaysWhatItWaitsFor(t *testing.T) {
+	t.Parallel()
+	c, g := newCluster(t), newGate(t)
+	c.newNode("a").start()
+	admin := c.workflowAdmin(c.master)
+	id := admin.start(opsSpec(c.upload(withWorkflow(g.step("one", "a") + g.step("two", "a")))))
+	g.awaitLog(t, "one\n")
+	must.Get(c.Steer(c.ctx, id, client.Pause))
+	must.Equal(t, "the step", must.Get(c.ShowWorkflow(c.ctx, id)).Steps[0].Comment, "paused until `kmaster jobs resume "+id+"`")
+	must.Equal(t, "the position", must.Get(c.Steer(c.ctx, id, client.Cancel)).Position, "cancelled, and waiting for the nodes that have started at step 1 of 2 (one)")
+	g.release(t)
+	admin.want(id, "cancelled one=changed two=skipped")
+}
+
 func TestAFunctionFailsItsStepByItsExitCodeOrByReturningFalse(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
@@ -170,17 +207,10 @@ back: {salt.wait_for_event: [name: 'salt/minion/*/start', id_list: [b]]}
 func TestAWorkflowOutlivesItsLeader(t *testing.T) {
 	t.Parallel()
 	c, g := newCluster(t), newGate(t)
-	masters := []*server.Server{c.master}
-	for range 2 {
-		config := server.Config{DataDir: t.TempDir(), Listen: "127.0.0.1:0", Log: logger(t), Join: []string{c.admin.Master}, Token: c.token(client.Grant{Master: true})}
-		master := must.Get(server.Start(c.ctx, config))
-		t.Cleanup(func() { must.Succeed(t, master.Close()) })
-		masters = append(masters, master)
-	}
+	masters := c.growMasters()
 	n := c.newNode("a")
 	n.Masters = []string{masters[0].Address(), masters[1].Address(), masters[2].Address()}
 	n.start()
-	must.Eventually(t, "all three vote", func() bool { return len(c.master.Store.Staying("")) == 3 })
 	text, log, want := g.step("s0", "a"), "s0\n", "succeeded s0=changed"
 	for i := 1; i < 8; i++ {
 		id := fmt.Sprint("s", i)

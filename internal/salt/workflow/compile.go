@@ -45,6 +45,7 @@ type compiler struct {
 	Request
 	renderer *render.Renderer
 	meter    *budget.Meter
+	sources  map[string]string // of the SLS files that have steps
 	problems diag.List
 	warnings diag.List
 }
@@ -58,7 +59,7 @@ func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.C
 		return nil, err
 	}
 	node := render.Node{Grains: masterGrains(), Pillar: data.values, Host: noHost{}, Event: request.Event}
-	c := &compiler{Request: request, renderer: render.New(t.States, node, cache.For(ctx)), meter: budget.From(ctx)}
+	c := &compiler{Request: request, renderer: render.New(t.States, node, cache.For(ctx)), meter: budget.From(ctx), sources: map[string]string{}}
 	c.renderer.SetTest(request.DryRun)
 	chunks, err := sls.Compile(ctx, c.renderer, []string{request.SLS})
 	if ctx.Err() != nil {

@@ -103,6 +103,7 @@ var noEffectAnywhere = map[string]string{"reload_modules": noModules, "force_rel
 // step decodes a state. What is wrong with it is added to c.problems.
 func (c *compiler) step(chunk *sls.Chunk) Step {
 	step := Step{ID: chunk.ID, SLS: chunk.SLS, Function: chunk.FunctionName(), Name: chunk.Name, Pos: chunk.Pos}
+	step.LiteralID = c.spellsOut(chunk.SLS, chunk.ID)
 	d, known := definitions[step.Function]
 	if !known {
 		c.problems = append(c.problems, unknownFunction(chunk))
@@ -125,6 +126,18 @@ func (c *compiler) step(chunk *sls.Chunk) Step {
 		c.report(chunk, c.CheckStep(&step))
 	}
 	return step
+}
+
+// spellsOut reports whether the source of an SLS has a text as it stands.
+func (c *compiler) spellsOut(name, text string) bool {
+	source, read := c.sources[name]
+	if !read {
+		if file, err := c.renderer.FindSLS(name); err == nil {
+			source, _ = file.Text() // it has been rendered
+		}
+		c.sources[name] = source
+	}
+	return strings.Contains(source, text)
 }
 
 func unknownFunction(chunk *sls.Chunk) diag.Problem {

@@ -24,6 +24,8 @@ type Step struct {
 	Name     string
 	Pos      diag.Pos
 
+	LiteralID bool // its file spells the ID out, so that holds nothing of the pillar
+
 	Requisites Requisites
 	Watch      []int // the requisites whose changes make a test state succeed with changes, if it has none itself
 	FailHard   bool  // if it fails, no later step starts

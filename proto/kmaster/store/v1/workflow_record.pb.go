@@ -84,6 +84,8 @@ type Workflow struct {
 	Spec      *v1.WorkflowSpec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
 	SealedSet []byte           `protobuf:"bytes,3,opt,name=sealed_set,json=sealedSet,proto3" json:"sealed_set,omitempty"`
 	Trigger   string           `protobuf:"bytes,4,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	// With sealed_set: a kmaster.v1.Workflow that has the ID, the name and any fixed comment of each step.
+	SealedTexts []byte `protobuf:"bytes,11,opt,name=sealed_texts,json=sealedTexts,proto3" json:"sealed_texts,omitempty"`
 	// The state machine fills in the rest.
 	User string `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
 	// Tells its user from a later one of the same name.
@@ -154,6 +156,13 @@ func (x *Workflow) GetTrigger() string {
 		return x.Trigger
 	}
 	return ""
+}
+
+func (x *Workflow) GetSealedTexts() []byte {
+	if x != nil {
+		return x.SealedTexts
+	}
+	return nil
 }
 
 func (x *Workflow) GetUser() string {
@@ -1017,13 +1026,14 @@ const file_kmaster_store_v1_workflow_record_proto_rawDesc = "" +
 	"&kmaster/store/v1/workflow_record.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19kmaster/v1/workflow.proto\"v\n" +
 	"\x0eSubmitWorkflow\x126\n" +
 	"\bworkflow\x18\x01 \x01(\v2\x1a.kmaster.store.v1.WorkflowR\bworkflow\x12,\n" +
-	"\x05steps\x18\x02 \x03(\v2\x16.kmaster.store.v1.StepR\x05steps\"\xf0\x02\n" +
+	"\x05steps\x18\x02 \x03(\v2\x16.kmaster.store.v1.StepR\x05steps\"\x93\x03\n" +
 	"\bWorkflow\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x04spec\x18\x02 \x01(\v2\x18.kmaster.v1.WorkflowSpecR\x04spec\x12\x1d\n" +
 	"\n" +
 	"sealed_set\x18\x03 \x01(\fR\tsealedSet\x12\x18\n" +
-	"\atrigger\x18\x04 \x01(\tR\atrigger\x12\x12\n" +
+	"\atrigger\x18\x04 \x01(\tR\atrigger\x12!\n" +
+	"\fsealed_texts\x18\v \x01(\fR\vsealedTexts\x12\x12\n" +
 	"\x04user\x18\x05 \x01(\tR\x04user\x12\x19\n" +
 	"\buser_key\x18\x06 \x01(\fR\auserKey\x124\n" +
 	"\astarted\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
