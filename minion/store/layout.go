@@ -87,7 +87,7 @@ var layout = [...]Spec{
 	RollbackLock: {Name: "rollback.lock", Purpose: "keeps other runs from discarding a local run's undo record"},
 
 	RunLock:           {Name: "run.lock", Purpose: "makes runs and undos take turns"},
-	Journal:           {Name: "journal", Version: 1, Lock: RunLock, Purpose: "pending reactions, files with secrets and hotfixes", PerRoot: true},
+	Journal:           {Name: "journal", Version: 2, Lock: RunLock, Purpose: "pending reactions, files with secrets and hotfixes", PerRoot: true},
 	Ledger:            {Name: "ledger", Version: 1, Lock: RunLock, Purpose: "the paths that states have created", PerRoot: true},
 	LedgerBefore:      {Name: "ledger.before", Lock: RunLock, Purpose: "a Ledger, as an undo restores it", PerRoot: true},
 	Undo:              {Name: "undo", Lock: RunLock, Purpose: "an undo record for each job", Folder: true, PerRoot: true},

@@ -11,6 +11,7 @@ import (
 
 	"kmaster/internal/api/client"
 	"kmaster/internal/api/report"
+	"kmaster/minion/store/journal"
 	"kmaster/test/harness"
 	"kmaster/test/must"
 )
@@ -82,6 +83,9 @@ func openBackup(s site, made notes) {
 }
 
 func openOffline(s site, _ notes) {
+	if s.Exists(rebootJournal) { // the first two fixtures have none
+		must.Equal(s.t, "the boot of the pending reboot", must.Get(journal.Read(s.Path(rebootJournal))).BootOf(rebootReactor), "first")
+	}
 	s.Run("kminion", "apply", "zone", "--data-dir", "local").Expect(0)
 	s.expectFile("host/zone", "serial 4000000002\n")
 

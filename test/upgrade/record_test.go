@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"filippo.io/age"
 
+	"kmaster/minion/store/journal"
 	"kmaster/test/harness"
 	"kmaster/test/must"
 )
@@ -91,6 +93,7 @@ func record(t *testing.T) fixture {
 	stop(r.master) // which writes a snapshot, so what follows is only in the log
 	r.master = r.startMaster("master")
 	r.leaveUnfinished()
+	r.leaveRebootPending()
 	data, err := json.MarshalIndent(r.notes, "", " ")
 	must.Succeed(t, err)
 	must.Succeed(t, os.WriteFile(r.Path(notesFile), data, 0o644))
@@ -144,6 +147,19 @@ func (r *recording) converge() {
 	r.keepReport(r.apply("--set", "size=medium").Expect(0).Report("w1=changed w2=changed"))
 	r.Write("inventory.json", r.kmaster("nodes", "export", "--target", "w2").Expect(0).Stdout)
 	r.Run("kminion", "apply", "zone", "--data-dir", "local", "--grains", "grains.json").Expect(0)
+}
+
+const rebootJournal = "minions/rebooting/journal"
+
+var rebootReactor = journal.Reactor{Module: "system", ID: "reboot", Name: "reboot"}
+
+// leaveRebootPending writes the journal itself, since no program may be asked to reboot the machine of a test.
+func (r *recording) leaveRebootPending() {
+	must.Succeed(r.t, os.Mkdir(filepath.Dir(r.Path(rebootJournal)), 0o700))
+	log := must.Get(journal.Read(r.Path(rebootJournal)))
+	log.AddPending(journal.PendingReaction{Reactor: rebootReactor, Cause: "kernel"})
+	log.NoteBoot(rebootReactor, "first")
+	must.Succeed(r.t, log.Close())
 }
 
 func (r *recording) keep(args ...string) {

@@ -233,7 +233,11 @@ func (j *Journal) Close() (err error) {
 }
 
 func (j *Journal) write() (err error) {
+	if j.log != nil && slices.ContainsFunc(j.unwritten, func(r record) bool { return r.Boot != nil }) { // the header may have to change
+		err, j.log = j.log.Close(), nil
+	}
 	switch {
+	case err != nil:
 	case len(j.unwritten) == 0:
 		return nil
 	case j.log == nil: // starting from a rewritten file, nothing is ever appended to a torn line
@@ -253,11 +257,14 @@ func (j *Journal) write() (err error) {
 
 // compact returns the shortest file that says what the journal does.
 func (j *Journal) compact() []byte {
-	records := []record{{Version: store.Journal.Version()}}
+	records, boots := []record{{Version: 1}}, j.bootRecords()
+	if len(boots) > 0 { // a reader of version 1 would drop them, and the node would then reboot once too often
+		records[0].Version = store.Journal.Version()
+	}
 	for _, reaction := range j.PendingReactions() {
 		records = append(records, record{Add: &reaction})
 	}
-	records = append(records, j.bootRecords()...)
+	records = append(records, boots...)
 	for _, path := range j.Secrets() {
 		records = append(records, record{Secret: path})
 	}
