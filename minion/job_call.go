@@ -14,12 +14,13 @@ import (
 	"kmaster/minion/converge"
 	"kmaster/minion/drift"
 	"kmaster/minion/engine"
+	"kmaster/minion/hotfix"
 	"kmaster/minion/state"
 	"kmaster/minion/store/jobs"
 	pb "kmaster/proto/kmaster/v1"
 )
 
-// call performs a call that was claimed. Like an exec it leaves drift repair as it is. For the others, see link_calls.go.
+// call performs a call that was claimed. For the others, see link_calls.go.
 func (w *worker) call(ctx context.Context, job string, assignment *pb.CallAssignment, found nodeGrains) *jobs.Record {
 	record := jobs.New(job)
 	if !w.begin(ctx, record) {
@@ -62,7 +63,31 @@ func (w *worker) runCall(ctx context.Context, record *jobs.Record, assignment *p
 	job.Mine, job.Events, job.Self = master.mine(&drift.Apply{}), master.events(), w.ownUnit()
 	job.Reboots = w.rebootsOf(record, false)
 	job.Reboots.Shutdown = nil // a call has nothing to go on with
-	return function.RunForReboot(ctx, job)
+	if function.ChangesByStates() && !job.Mode.IsDry() {
+		return w.callStates(ctx, record.Job, function, job, assignment.Inputs), nil
+	}
+	outcome := function.RunForReboot(ctx, job)
+	return outcome.Node, outcome.Reboot
+}
+
+// callStates keeps drift repair and the master's own jobs from taking back what a call's states change.
+func (w *worker) callStates(ctx context.Context, id string, function *call.Call, job converge.Job, inputs *pb.Assignment) report.Node {
+	tracked, err := w.drift.BeforeCall(ctx, id, inputs, job.Grains)
+	if err != nil {
+		return drift.NotRun(ctx, err)
+	}
+	job.Origin = hotfix.Origin{Local: true, Call: true}
+	if function.RepeatsTree() {
+		job.Origin.Inputs = originOf(id, inputs).Inputs
+	}
+	outcome := function.RunForReboot(ctx, job)
+	if !function.RepeatsTree() {
+		outcome.Rendered = nil
+	}
+	if err := tracked.After(outcome.Node, outcome.Rendered); err != nil {
+		outcome.Warnings = append(outcome.Warnings, diag.Problem{Message: "drift repair stays held: " + err.Error()})
+	}
+	return outcome.Node
 }
 
 // functionOf refuses a call that was not sent with what its function needs, as by a client of another release.

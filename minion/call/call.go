@@ -77,16 +77,35 @@ func (c *Call) IsDryRun() bool {
 	return ok && states.isDryRun()
 }
 
+// ChangesByStates reports whether the call applies states, unless its job is a dry run. Its caller must then hold drift repair.
+func (c *Call) ChangesByStates() bool {
+	_, ok := c.bound.(stateRunner)
+	return ok && !c.IsDryRun()
+}
+
+// RepeatsTree reports whether the call's states are those of the job's tree, with the job's pillar.
+func (c *Call) RepeatsTree() bool {
+	states, ok := c.bound.(*slsID)
+	return ok && states.Pillar.Len() == 0
+}
+
+// Outcome is all that leaves a call.
+type Outcome struct {
+	report.Node
+	Reboot   *state.Reboot // what the function has asked for, or nil
+	Rendered []string      // as for converge.Outcome
+}
+
 // Run makes the call with the grains, the pillar, the files and the folders of a job, which names no SLS. The job's
 // Timeout is that of the whole call. The result has the pillar's secrets masked.
 func (c *Call) Run(ctx context.Context, job converge.Job) report.Node {
 	job.Reboots = engine.Reboots{}
-	node, _ := c.RunForReboot(ctx, job)
-	return node
+	return c.RunForReboot(ctx, job).Node
 }
 
 // RunForReboot is Run for a caller that then makes the reboot which the function has asked for, if any.
-func (c *Call) RunForReboot(ctx context.Context, job converge.Job) (node report.Node, reboot *state.Reboot) {
+func (c *Call) RunForReboot(ctx context.Context, job converge.Job) (outcome Outcome) {
+	var node report.Node
 	job.Timeout = cmp.Or(job.Timeout, engine.DefaultTimeout)
 	if job.States == nil {
 		job.States = tree.FromList(nil)
@@ -102,9 +121,9 @@ func (c *Call) RunForReboot(ctx context.Context, job converge.Job) (node report.
 	switch function := c.bound.(type) {
 	case stateRunner:
 		job.Reboots.Refusal = "a call cannot go on with its states after that. Run an apply, or call system.reboot"
-		node = runStates(limited, job, function)
+		node, outcome.Rendered = runStates(limited, job, function)
 	case hostfunc.Changer:
-		node, reboot = c.change(limited, job, function)
+		node, outcome.Reboot = c.change(limited, job, function)
 	default:
 		node = c.read(limited, job)
 	}
@@ -119,7 +138,8 @@ func (c *Call) RunForReboot(ctx context.Context, job converge.Job) (node report.
 	}
 	node.MapTexts(value.MaskOf(job.Pillar).Text)
 	node.PublicReturn, node.Calls = c.Recorded, ""
-	return node, reboot
+	outcome.Node = node
+	return outcome
 }
 
 func withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {

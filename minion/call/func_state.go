@@ -12,6 +12,7 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/suggest"
 	"kmaster/internal/salt/arguments"
+	"kmaster/internal/salt/pillar"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
 	"kmaster/internal/salt/value"
@@ -26,13 +27,21 @@ import (
 type stateRunner interface {
 	compile(ctx context.Context, renderer *render.Renderer) ([]*sls.Chunk, error)
 	isDryRun() bool
+	ownPillar() *value.Dict // may be nil
 }
 
-func runStates(ctx context.Context, job converge.Job, function stateRunner) report.Node {
+func runStates(ctx context.Context, job converge.Job, function stateRunner) (node report.Node, rendered []string) {
+	if own := function.ownPillar(); own.Len() > 0 {
+		merged, err := pillar.Overridden(job.Pillar, own)
+		if err != nil {
+			return failure(fmt.Errorf("pillar: %w", err)), nil
+		}
+		job.Pillar = merged
+	}
 	job.Compile = function.compile
-	node := converge.Run(ctx, job).Node
-	if len(node.States) == 0 {
-		return node
+	outcome := converge.Run(ctx, job)
+	if node = outcome.Node; len(node.States) == 0 {
+		return node, outcome.Rendered
 	}
 	results := make(map[string]report.SaltState, len(node.States))
 	for i, ran := range node.States {
@@ -43,17 +52,19 @@ func runStates(ctx context.Context, job converge.Job, function stateRunner) repo
 	if node.Return, err = report.JSON(results, ""); err != nil {
 		node.Return, node.Status, node.Errors = nil, report.NodeFailed, append(node.Errors, diag.From(err)...)
 	}
-	return node
+	return node, outcome.Rendered
 }
 
 type single struct {
 	Function string      `arg:"fun,required"`
 	Name     string      `arg:"name,required"`
 	Test     bool        `arg:"test"`
+	Pillar   *value.Dict `arg:"pillar"`
 	Rest     *value.Dict `arg:"**"`
 }
 
-func (s *single) isDryRun() bool { return s.Test }
+func (s *single) isDryRun() bool         { return s.Test }
+func (s *single) ownPillar() *value.Dict { return s.Pillar }
 
 // Validate implements funcs.Validator, so that a misspelt state or argument starts no job.
 func (s *single) Validate() error {
@@ -98,12 +109,14 @@ func (s *single) compile(context.Context, *render.Renderer) ([]*sls.Chunk, error
 }
 
 type slsID struct {
-	ID    string      `arg:"id_,required"`
-	Files shell.Texts `arg:"mods,required"`
-	Test  bool        `arg:"test"`
+	ID     string      `arg:"id_,required"`
+	Files  shell.Texts `arg:"mods,required"`
+	Test   bool        `arg:"test"`
+	Pillar *value.Dict `arg:"pillar"`
 }
 
-func (s *slsID) isDryRun() bool { return s.Test }
+func (s *slsID) isDryRun() bool         { return s.Test }
+func (s *slsID) ownPillar() *value.Dict { return s.Pillar }
 
 func (s *slsID) compile(ctx context.Context, renderer *render.Renderer) ([]*sls.Chunk, error) {
 	all, err := sls.Compile(ctx, renderer, s.Files)

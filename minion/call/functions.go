@@ -17,16 +17,16 @@ func init() { // sys.doc describes the registry that it is in
 }
 
 func ownFunctions() []funcs.Definition {
-	stateOptions := []string{"pillar", "pillar_enc", "pillarenv", "saltenv=base", "concurrent=False"}
+	stateOptions := []string{"pillar_enc", "pillarenv", "saltenv=base", "concurrent=False"}
 	waits := map[string]string{"queue": "A run always waits for the one before it."}
 	return []funcs.Definition{
 		{
 			Name: "state.single", Summary: "Applies one state function to a name, with the other keywords as its arguments.",
-			New: funcs.Defaults(single{}), Order: "fun name test queue", Unsupported: stateOptions, NoEffect: waits, LikeState: true,
+			New: funcs.Defaults(single{}), Order: "fun name test queue * pillar", Unsupported: stateOptions, NoEffect: waits, LikeState: true,
 		},
 		{
 			Name: "state.sls_id", Summary: "Applies the states with one ID in some SLS files, and their requisites.",
-			New: funcs.Defaults(slsID{}), Order: "id_ mods test queue", Unsupported: stateOptions, NoEffect: waits, LikeState: true,
+			New: funcs.Defaults(slsID{}), Order: "id_ mods test queue * pillar", Unsupported: stateOptions, NoEffect: waits, LikeState: true,
 		},
 		{
 			Name: "sys.doc", Summary: "Describes the functions that match some names, modules or globs, or all of them.",

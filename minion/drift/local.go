@@ -24,6 +24,15 @@ type LocalApply struct {
 // BeforeLocalApply waits for any job or repair of the daemon, and holds repair if the daemon keeps a desired state.
 // Unless it fails, After must follow. After an error, nothing may be run: see NotRun.
 func BeforeLocalApply(ctx context.Context, dataDir, root string) (*LocalApply, error) {
+	return beforeLocal(ctx, dataDir, root, heldLocally)
+}
+
+// BeforeLocalCall is BeforeLocalApply for a kminion call that applies states.
+func BeforeLocalCall(ctx context.Context, dataDir, root string) (*LocalApply, error) {
+	return beforeLocal(ctx, dataDir, root, "kminion call"+heldByCall)
+}
+
+func beforeLocal(ctx context.Context, dataDir, root, reason string) (*LocalApply, error) {
 	root, err := absolute(root)
 	if err != nil {
 		return nil, err
@@ -32,14 +41,14 @@ func BeforeLocalApply(ctx context.Context, dataDir, root string) (*LocalApply, e
 	if l.lock, err = l.store.lock(ctx); err != nil {
 		return nil, err
 	}
-	if err := l.hold(); err != nil {
+	if err := l.hold(reason); err != nil {
 		l.lock.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *LocalApply) hold() error {
+func (l *LocalApply) hold(reason string) error {
 	switch kept, err := l.store.open(); {
 	case durable.IsNewer(err):
 		return err
@@ -47,7 +56,7 @@ func (l *LocalApply) hold() error {
 		return nil
 	}
 	l.holds, l.holdBefore = true, l.store.hold()
-	return l.store.setHold(heldLocally)
+	return l.store.setHold(reason)
 }
 
 // After lifts the hold again if the run has changed nothing.

@@ -2,6 +2,7 @@ package drift
 
 import (
 	"context"
+	"strings"
 
 	"kmaster/internal/api/wire"
 	pb "kmaster/proto/kmaster/v1"
@@ -37,8 +38,8 @@ func (m *Monitor) BeforeUndo(ctx context.Context, job string) (*Undo, bool) {
 		return u, true
 	}
 	u.kept, u.holdAfter = kept, kept.HoldBefore
-	if m.store.hold() == heldLocally { // the undo does not take that run back
-		u.holdAfter = heldLocally
+	if hold := m.store.hold(); hold == heldLocally || strings.HasSuffix(hold, heldByCall) { // the undo does not take that run back
+		u.holdAfter = hold
 	} else {
 		m.logUnrecorded(m.store.setHold("job " + job + " was not wholly undone"))
 	}

@@ -1,5 +1,5 @@
 // Package hotfix keeps the jobs that a master starts by itself from taking back a later apply of named SLS, or a
-// change by kminion apply. Such an apply records in the journal what it sets, before it does.
+// change by kminion apply or a call of states. Such an apply records in the journal what it sets, before it does.
 package hotfix
 
 import (
@@ -24,7 +24,8 @@ type Origin struct {
 	Inputs    string // a hash of the files and the pillar
 	Automatic bool   // the master has started it by itself
 	Newest    string // of an automatic job: the newest hotfix that the master knows
-	Local     bool   // kminion apply
+	Local     bool   // it has no place among the master's applies: kminion apply, or a call
+	Call      bool   // state.single or state.sls_id
 }
 
 // Run is the part that hotfixes play in one apply.
@@ -66,10 +67,13 @@ func (r *Run) Begin() error {
 
 // predates reports whether this job could take a hotfix back. With the same inputs it can only repeat it.
 func (r *Run) predates(h journal.Hotfix) bool {
-	if h.Local {
+	switch {
+	case r.Inputs != "" && r.Inputs == h.Inputs:
+		return false
+	case h.Local:
 		return r.Sequence <= h.Sequence || r.Revision == h.Revision
 	}
-	return r.Sequence < h.Sequence && (r.Inputs == "" || r.Inputs != h.Inputs)
+	return r.Sequence < h.Sequence
 }
 
 // Outdated reports whether the node has something newer than what this job applies.
@@ -95,8 +99,8 @@ func (r *Run) Proposed(proposal engine.Proposal) {
 	}
 	if applied := r.Journal.Applied(); r.Local && !r.recording && applied.Sequence > 0 {
 		r.recording = true
-		r.Journal.SetHotfixes(append(slices.Clone(r.Journal.Hotfixes()),
-			journal.Hotfix{Job: r.Job, Sequence: applied.Sequence, Revision: applied.Revision, Local: true}))
+		r.Journal.SetHotfixes(append(withoutRepeats(r.Journal.Hotfixes()),
+			journal.Hotfix{Job: r.Job, Sequence: applied.Sequence, Revision: applied.Revision, Inputs: r.Inputs, Local: true, Call: r.Call}))
 	}
 	if !r.recording {
 		return
@@ -115,6 +119,8 @@ func (r *Run) SetBy(instance *state.Instance, steps []host.Step) string {
 	switch setter := r.newer.setter(r.Host.View(), instance, r.digestOf(instance), steps); {
 	case setter == nil:
 		return ""
+	case setter.Call:
+		return "a call"
 	case setter.Local:
 		return "kminion apply"
 	default:
@@ -136,6 +142,27 @@ func (r *Run) Succeeded() {
 	default:
 		r.Journal.SetHotfixes(nil)
 	}
+}
+
+// withoutRepeats returns a copy without the local hotfixes that later ones have wholly overridden, where neither can
+// be undone. So a call on a schedule does not make the journal grow.
+func withoutRepeats(hotfixes []journal.Hotfix) (kept []journal.Hotfix) {
+	later := map[string]bool{}
+	for _, h := range slices.Backward(hotfixes) {
+		counts := !h.Local || h.Job != ""
+		if !counts {
+			for _, setting := range h.Settings {
+				for _, subject := range setting.Subjects {
+					counts, later[subject] = counts || !later[subject], true
+				}
+			}
+		}
+		if counts {
+			kept = append(kept, h)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // withoutOverridden returns a list in which each subject has one hotfix. The journal keeps what is overridden until

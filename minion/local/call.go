@@ -4,14 +4,17 @@ import (
 	"context"
 
 	"kmaster/internal/api/report"
+	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/pillar"
 	"kmaster/internal/salt/render"
 	"kmaster/minion/call"
 	"kmaster/minion/converge"
+	"kmaster/minion/drift"
 	"kmaster/minion/engine"
+	"kmaster/minion/hotfix"
 )
 
-// Call makes a call in the setting of an apply, whose Tree may be nil. Like a master's call, it leaves drift repair as it is.
+// Call makes a call in the setting of an apply, whose Tree may be nil. Only one that applies states holds drift repair.
 func (a Apply) Call(ctx context.Context, function *call.Call) report.Node {
 	job := converge.Job{Grains: a.Grains, GrainsFile: a.GrainsFile, Root: a.Root, DataDir: a.DataDir, Timeout: a.Timeout, Cache: render.NewCache()}
 	if a.DryRun {
@@ -24,5 +27,17 @@ func (a Apply) Call(ctx context.Context, function *call.Call) report.Node {
 		}
 		job.States = a.Tree.States
 	}
-	return function.Run(ctx, job)
+	if !function.ChangesByStates() || a.DryRun {
+		return function.Run(ctx, job)
+	}
+	tracked, err := drift.BeforeLocalCall(ctx, a.DataDir, a.Root)
+	if err != nil {
+		return drift.NotRun(ctx, err)
+	}
+	job.Origin = hotfix.Origin{Local: true, Call: true}
+	node := function.Run(ctx, job)
+	if err := tracked.After(node); err != nil {
+		node.Warnings = append(node.Warnings, diag.Problem{Message: "nothing was changed, but drift repair stays held: " + err.Error()})
+	}
+	return node
 }

@@ -108,7 +108,7 @@ third: {file.managed: [name: $DIR/third, contents: x, onchanges: [second]]}`, "a
 	must.Equal(t, "the file after dry runs", c.Exists("one"), true)
 	must.Equal(t, "file.remove", returns(c, 0, "file.remove", c.Path("one")), `{ "a": true }`)
 	must.Equal(t, "the file", c.Exists("one"), false)
-	withheld(t, c.Kmaster("drift", "-o", "json"), "may have changed the node")
+	c.Kmaster("call", "-t", "a", "event.send", "").Expect(1, "error: tag: an event needs a tag")
 }
 
 func TestCallsAndExecsGoInBatches(t *testing.T) {
@@ -198,6 +198,11 @@ func TestKminionCallsWithNoMaster(t *testing.T) {
 	setPillar(w, "", "word: walrus\ntoken: !secret q8Zr4vTn2LxW")
 	call("state.sls_id", "two", "main").Expect(0)
 	must.Equal(t, "the file", w.Read("two"), "walrus\n")
+	call("state.sls_id", "two", "main", "pillar={word: seal}").Expect(0)
+	must.Equal(t, "the file with pillar=", w.Read("two"), "seal\n")
+	withheld(t, call("state.single", "file.managed", w.Path("two"), "contents_pillar=token", "pillar={token: Tz7mK2wPq9Lc}").Expect(0), "Tz7mK2wPq9Lc")
+	must.Equal(t, "the file with another secret", w.Read("two"), "Tz7mK2wPq9Lc\n")
+	call("state.sls_id", "two", "main", "pillar=word").Expect(1, "pillar: ")
 	withheld(t, call("pillar.items").Expect(0, "word: walrus"), "q8Zr4vTn2LxW")
 	call("--local", "test.ping").Expect(1, "need no master")
 	w.Run("kminion", "test.ping").Expect(1, "kminion call test.ping")

@@ -10,8 +10,10 @@ type Hotfix struct {
 	Sequence uint64 `json:"sequence"`
 	Revision string `json:"revision,omitempty"`
 	Inputs   string `json:"inputs,omitempty"` // a hash of its files and pillar
-	// Local is for kminion apply. Its sequence and revision are those that the node had from the master.
+	// Local is for kminion apply and calls. Its sequence and revision are those that the node had from the master.
 	Local bool `json:"local,omitempty"`
+	// Call is for a local one that a call has made.
+	Call bool `json:"call,omitempty"`
 	// Whole is for an apply of the whole top file that may yet be undone. It overrides all earlier ones, and sets nothing.
 	Whole    bool      `json:"whole,omitempty"`
 	Settings []Setting `json:"settings,omitempty"`
