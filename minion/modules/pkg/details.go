@@ -48,7 +48,7 @@ func debianDetails(view host.View, s stanza, paragraph string) *value.Dict {
 		installed = list.Modified.UTC().Format(detailsDate)
 	}
 	return withoutEmpty(value.NewDict(
-		"name", s.name, "version", s.version, "revision", splitVersion(s.version)[2], "architecture", s.architecture,
+		"name", s.name, "version", s.version, "architecture", s.architecture,
 		"source", cmp.Or(source, s.name), "group", fields["Section"], "packager", fields["Maintainer"], "vendor", fields["Origin"],
 		"url", fields["Homepage"], "install_date", installed, "license", licenses(view, s.name), "description", fields["Description"]+"\n"))
 }
@@ -116,9 +116,9 @@ func rpmFields(fields []string) *value.Dict {
 			described.Set(key+"_time_t", seconds)
 			text = time.Unix(int64(seconds), 0).UTC().Format(detailsDate)
 		}
-		if text != "(none)" {
+		if key != "name" && (text != "(none)" || !slices.Contains([]string{"epoch", "packager", "url"}, key)) {
 			described.Set(key, text)
 		}
 	}
-	return withoutEmpty(described)
+	return described
 }

@@ -28,7 +28,7 @@ func TestInfoInstalled(t *testing.T) {
 	n.Job.Grains.Set("os_family", "Debian")
 	n.Seed(map[string]string{"var/lib/dpkg/status": dpkgDatabase, "usr/share/doc/cron/copyright": "0644 License: MIT\nLicense: ISC\nLicense: MIT\n"})
 	n.Answers(map[string]string{
-		"pkg.info_installed('cr*')": `{'cron': {'name': 'cron', 'version': '3.0-1', 'revision': '1', 'architecture': 'all', 'source': 'vixie', ` +
+		"pkg.info_installed('cr*')": `{'cron': {'name': 'cron', 'version': '3.0-1', 'architecture': 'all', 'source': 'vixie', ` +
 			`'group': 'admin', 'license': 'ISC, MIT', 'description': 'short\n long\n'}}`,
 		"pkg.info_installed('crony')":                 "error: no installed package matches",
 		"pkg.info_installed('crony', failhard=False)": "{}",

@@ -43,7 +43,8 @@ type empty string
 
 // differences lists the paths at which two answers are not alike.
 func differences(salt, ours map[string]any, alike func(a, b any) bool) (found []string) {
-	all := maps.Clone(salt)
+	all := map[string]any{}
+	maps.Copy(all, salt)
 	maps.Copy(all, ours)
 	for _, at := range slices.Sorted(maps.Keys(all)) {
 		a, inSalt := salt[at]

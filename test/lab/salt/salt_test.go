@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	saltCall    = `PYTHONPYCACHEPREFIX=/var/cache/python salt-call --local --retcode-passthrough --out=json --log-level=quiet `
+	saltCall    = `salt-call --local --retcode-passthrough --out=json --log-level=quiet `
 	kminionCall = `kminion call --states /root/states --pillar /root/pillar --grains /etc/salt/grains -o json `
 )
 
