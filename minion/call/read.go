@@ -71,7 +71,7 @@ func (c *Call) answer(ctx context.Context, job converge.Job) report.Node {
 	case c.Effect == funcs.RunsCommand:
 		return answered(report.NodeChanged, answer, *exitCode)
 	}
-	return answered(report.NodeOK, answer, 0)
+	return answered(report.NodeOK, answer, *exitCode)
 }
 
 // evaluate calls a function as a template would. If that reads a secret, all that may be made from one is masked.
