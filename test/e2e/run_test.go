@@ -55,7 +55,7 @@ func TestRunReportsAWorkflowInEveryFormat(t *testing.T) {
 	writeDeploy(c)
 	c.Kmaster("apply", "deploy").Expect(1, "use `kmaster run deploy`")
 	c.Kmaster("run", "main").Expect(1, "use `kmaster apply main`")
-	c.Kmaster("run", "deploy", "--set", "version=1", "--set", "versoin=2").Expect(1, `does not read the --set key "versoin"`)
+	c.Kmaster("run", "deploy", "--set", "version=1", "--set", "versionn=2").Expect(1, `does not read the --set key "versionn"`)
 	c.Kmaster("__complete", "run", "").Expect(0, "deploy\n:")
 
 	expectSteps(t, c.Kmaster("run", "deploy", "--set", "version=v1", "--dry-run", "--exit-code", "-o", "json").Expect(2), "changed unknown unknown ok")

@@ -90,8 +90,8 @@ func commandStep(id, target, script string) string {
 	return fmt.Sprintf("%s: {salt.function: [name: cmd.run, tgt: '%s', arg: [%q]]}\n", id, target, script)
 }
 
-func (g gate) step(id, target string) string {
-	return commandStep(id, target, fmt.Sprintf("echo %s >>%s; until [ -e %s ]; do sleep 0.02; done", id, g.log, g.open))
+func (g gate) step(id string) string {
+	return commandStep(id, "a", fmt.Sprintf("echo %s >>%s; until [ -e %s ]; do sleep 0.02; done", id, g.log, g.open))
 }
 
 func (g gate) awaitLog(t *testing.T, want string) {
@@ -165,7 +165,7 @@ func TestASteeredWorkflowSaysWhatItWaitsFor(t *testing.T) {
 	c, g := newCluster(t), newGate(t)
 	c.newNode("a").start()
 	admin := c.workflowAdmin(c.master)
-	id := admin.start(opsSpec(c.upload(withWorkflow(g.step("one", "a") + g.step("two", "a")))))
+	id := admin.start(opsSpec(c.upload(withWorkflow(g.step("one") + g.step("two")))))
 	g.awaitLog(t, "one\n")
 	must.Get(c.Steer(c.ctx, id, client.Pause))
 	must.Equal(t, "the step", must.Get(c.ShowWorkflow(c.ctx, id)).Steps[0].Comment, "paused until `kmaster jobs resume "+id+"`")
@@ -194,7 +194,7 @@ func TestAWaitSeesWhatTheStepBeforeItCaused(t *testing.T) {
 	id := admin.start(opsSpec(c.upload(withWorkflow(`
 send: {salt.function: [name: event.send, tgt: a, arg: [app/ready]]}
 sent: {salt.wait_for_event: [name: 'app/*', id_list: [a]]}
-` + g.step("restart", "a") + `
+` + g.step("restart") + `
 back: {salt.wait_for_event: [name: 'salt/minion/*/start', id_list: [b]]}
 `))))
 	g.awaitLog(t, "restart\n")
@@ -211,7 +211,7 @@ func TestAWorkflowOutlivesItsLeader(t *testing.T) {
 	n := c.newNode("a")
 	n.Masters = []string{masters[0].Address(), masters[1].Address(), masters[2].Address()}
 	n.start()
-	text, log, want := g.step("s0", "a"), "s0\n", "succeeded s0=changed"
+	text, log, want := g.step("s0"), "s0\n", "succeeded s0=changed"
 	for i := 1; i < 8; i++ {
 		id := fmt.Sprint("s", i)
 		text, log, want = text+commandStep(id, "a", "echo "+id+" >>"+g.log), log+id+"\n", want+" "+id+"=changed"
@@ -230,7 +230,7 @@ func TestEachStepHasTheRightsThatItsUserHasThen(t *testing.T) {
 	c, g := newCluster(t), newGate(t)
 	c.newNode("a").start()
 	admin, olga := c.workflowAdmin(c.master), c.addWorkflowUser("olga", "operator", "")
-	id := olga.start(opsSpec(c.upload(withWorkflow(g.step("one", "a") + g.step("two", "a")))))
+	id := olga.start(opsSpec(c.upload(withWorkflow(g.step("one") + g.step("two")))))
 	g.awaitLog(t, "one\n")
 	must.Get(c.callersOf(c.master).Users().RemoveUser(c.ctx, &pb.RemoveUserRequest{Name: "olga", Request: pki.NewID()}))
 	c.addWorkflowUser("olga", "operator", "")

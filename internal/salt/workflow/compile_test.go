@@ -260,8 +260,8 @@ func TestTemplatesSeeSetOverTheTreesPillar(t *testing.T) {
 	must.Succeed(t, err)
 	must.Equal(t, "text", steps[0].Outcome.Comment, "2 ams")
 
-	_, err = compile(t, treeWith(t, source), workflow.Request{Set: []string{"app:verison=2"}})
-	must.FailWith(t, err, `does not read the --set key "app:verison"; did you mean app:version?`)
+	_, err = compile(t, treeWith(t, source), workflow.Request{Set: []string{"app:versionn=2"}})
+	must.FailWith(t, err, `does not read the --set key "app:versionn"; did you mean app:version?`)
 	_, err = compile(t, treeWith(t, "x: {salt.state: [sls: web, tgt: {{ pillar.node }}]}"), workflow.Request{})
 	must.FailWith(t, err, "give it with --set node=VALUE")
 }
