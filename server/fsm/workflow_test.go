@@ -44,8 +44,8 @@ func stepCommand(workflow string, position int, work, nodes string, stages ...*s
 	return &storepb.Command{Change: &storepb.Command_SubmitJob{SubmitJob: &storepb.SubmitJob{Job: job, Nodes: strings.Fields(nodes), Stages: stages}}}
 }
 
-func endStepCommand(workflow string, position int, status string, nodes ...string) *storepb.Command {
-	return &storepb.Command{Change: &storepb.Command_EndStep{EndStep: &storepb.EndStep{Workflow: workflow, Step: int32(position), Status: status, Nodes: nodes}}}
+func endStepCommand(position int, status string, nodes ...string) *storepb.Command {
+	return &storepb.Command{Change: &storepb.Command_EndStep{EndStep: &storepb.EndStep{Workflow: "w", Step: int32(position), Status: status, Nodes: nodes}}}
 }
 
 // step submits the job of a step of the workflow w.
@@ -97,13 +97,13 @@ func TestAStepsJobIsAcceptedOnceAndOnlyWhenItIsDue(t *testing.T) {
 	s.wantRefusal(stepCommand("other", 0, "exec", "a"), notDue)
 	job := s.step(0, "exec", "a")
 	s.wantRefusal(stepCommand("w", 0, "exec", "a"), notDue)
-	s.wantRefusal(endStepCommand("w", 0, "failed"), notDue)
+	s.wantRefusal(endStepCommand(0, "failed"), notDue)
 	s.wantRefusal(stepCommand("w", 1, "exec", "a"), notDue)
 	s.want("the job's step", s.Job(job).Workflow+" "+s.Job(job).Step, "w one")
 	s.turn(job, "a=ok")
 	s.do(workflowCommand("w", false, jobStep("one", nil), jobStep("two", nil)))
 	s.wantSteps("running one=changed two=pending")
-	s.do(endStepCommand("w", 1, "failed"))
+	s.do(endStepCommand(1, "failed"))
 	s.wantRefusal(stepCommand("w", 1, "exec", "a"), notDue)
 	s.wantSteps("failed one=changed two=failed")
 	if strings.Contains(string(encode(t, s.Snapshot())), "sealed") {
@@ -248,7 +248,7 @@ func TestADryRunSaysWhatItCannotKnow(t *testing.T) {
 		fixedStep("alarm", true, false, &requisites{OnFail: []int32{3}}),
 	))
 	s.wantRefusal(stepCommand("w", 0, "exec", "a"), "a dry run cannot")
-	s.do(endStepCommand("w", 0, "unknown", "a"))
+	s.do(endStepCommand(0, "unknown", "a"))
 	s.want("held for the dry run", s.isInWorkflow("a"), "false")
 	s.turn(s.step(1, "dry run", "a"), "a=ok")
 	s.turn(s.step(2, "dry run", "b"), "b=ok")
@@ -304,7 +304,7 @@ func TestWhoMayRunAndSteerAWorkflow(t *testing.T) {
 
 	s.doAs("lim", workflowCommand("w", false, jobStep("one", nil)))
 	s.wantRefusal(as("lim", stepCommand("w", 0, "apply", "a b")), "reaches beyond")
-	s.wantRefusal(as("lim", endStepCommand("w", 0, "ok")), "may not do this")
+	s.wantRefusal(as("lim", endStepCommand(0, "ok")), "may not do this")
 	s.doAs("lim", stepCommand("w", 0, "apply", "a"))
 	s.doAs("lim", steerCommand("w", pb.SteerJobRequest_ACTION_CANCEL))
 	s.doAs("lim", steerCommand("w", pb.SteerJobRequest_ACTION_CANCEL))
@@ -324,7 +324,7 @@ func TestAnOpenWorkflowKeepsItsRevisionAndItsJobs(t *testing.T) {
 	s.pruneAfter(100*day, keeping(0, 0, 0))
 	wantKeys(t, s.revisions, "r2")
 	wantKeys(t, s.State.jobs, job)
-	s.do(endStepCommand("w", 1, "failed"))
+	s.do(endStepCommand(1, "failed"))
 	s.pruneAfter(time.Hour, keeping(1, 0, 0))
 	wantKeys(t, s.revisions, "")
 	for i := range 3 {

@@ -38,12 +38,13 @@ func TestEachTimeIsRunOrSkipped(t *testing.T) {
 		for {
 			skip, due, err := dueOnSchedule(state, start.Add(c.after))
 			must.Succeed(t, err)
+			if skip == nil && due == nil {
+				break
+			}
 			if skip != nil {
 				got, state.Through = append(got, fmt.Sprint(skip.Count, " ", skip.Reason)), skip.Last.Time
-			} else if due != nil {
-				got, state.Through = append(got, fmt.Sprint("run ", due.Time.AsTime().Day())), due.Time
 			} else {
-				break
+				got, state.Through = append(got, fmt.Sprint("run ", due.Time.AsTime().Day())), due.Time
 			}
 		}
 		must.Equal(t, c.name, strings.Join(got, ", "), c.want)

@@ -12,8 +12,8 @@ import (
 )
 
 // returns makes a call on every node, and returns its output as -o salt has it, on one line.
-func returns(c *harness.Cluster, code int, words ...string) string {
-	result := c.Kmaster(append([]string{"call", "--target", "*", "-o", "salt"}, words...)...).Expect(code)
+func returns(c *harness.Cluster, words ...string) string {
+	result := c.Kmaster(append([]string{"call", "--target", "*", "-o", "salt"}, words...)...).Expect(0)
 	return strings.Join(strings.Fields(result.Stdout), " ")
 }
 
@@ -66,8 +66,8 @@ func TestAWrongCallStartsNoJob(t *testing.T) {
 
 func TestACallSeesTheNodesOwnTree(t *testing.T) {
 	c, _ := fleet(t, "nothing: test.nop", "a")
-	must.Equal(t, "with no tree", returns(c, 0, "pillar.get", "colour", "none"), `{ "a": "none" }`)
-	must.Equal(t, "the mine with no tree", returns(c, 0, "mine.get", "*", "network.ip_addrs"), `{ "a": {} }`)
+	must.Equal(t, "with no tree", returns(c, "pillar.get", "colour", "none"), `{ "a": "none" }`)
+	must.Equal(t, "the mine with no tree", returns(c, "mine.get", "*", "network.ip_addrs"), `{ "a": {} }`)
 	setPillar(c.Workspace, "", "colour: red\nmine_functions: {grains.get: [id]}")
 	c.Write("states/note", "first")
 	c.Join("old") // it keeps the fleet default where it is
@@ -106,7 +106,7 @@ third: {file.managed: [name: $DIR/third, contents: x, onchanges: [second]]}`, "a
 	c.Kmaster("call", "-t", "a", "--dry-run", "file.remove", c.Path("one")).Expect(0, "would change")
 	c.Kmaster("call", "-t", "a", "--dry-run", "cmd.run", "rm "+c.Path("one")).Expect(0, "would change")
 	must.Equal(t, "the file after dry runs", c.Exists("one"), true)
-	must.Equal(t, "file.remove", returns(c, 0, "file.remove", c.Path("one")), `{ "a": true }`)
+	must.Equal(t, "file.remove", returns(c, "file.remove", c.Path("one")), `{ "a": true }`)
 	must.Equal(t, "the file", c.Exists("one"), false)
 	c.Kmaster("call", "-t", "a", "event.send", "").Expect(1, "error: tag: an event needs a tag")
 }
@@ -129,7 +129,7 @@ func TestACallThatReadsPassesABusyNode(t *testing.T) {
 	c, _ := fleet(t, "nothing: test.nop", "a")
 	busy := c.Kmaster("exec", "-t", "a", "--detach", "--shell", "--", "touch "+c.Path("begun")+"; until [ -e "+c.Path("end")+" ]; do sleep 0.05; done").Line()
 	c.Await("begun")
-	must.Equal(t, "the answer", returns(c, 0, "file.file_exists", c.Path("begun")), `{ "a": true }`)
+	must.Equal(t, "the answer", returns(c, "file.file_exists", c.Path("begun")), `{ "a": true }`)
 	c.Write("end", "")
 	c.Kmaster("jobs", "watch", busy).Expect(0)
 }

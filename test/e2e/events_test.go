@@ -40,7 +40,7 @@ func TestFollowingEventsAcrossAFailover(t *testing.T) {
 		followers = append(followers, c.Start("kmaster", "events", "--follow", "-o", "json", "--master", m.Address, "--wait", must.Patience.String()))
 	}
 	apply := func() (job string) {
-		return c.Kmaster("apply", "--master", c.Addresses(), "--wait", must.Patience.String(), "-o", "json").Expect(0).Report("succeeded").Job.ID
+		return c.Kmaster("apply", "--master", c.Addresses(), "--wait", must.Patience.String(), "-o", "json").Expect(0).Report("succeeded").ID
 	}
 	first := apply()
 	for _, follower := range followers {

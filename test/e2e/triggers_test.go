@@ -149,7 +149,8 @@ func TestATriggerDoesNotLoopAndStopsAfterFailures(t *testing.T) {
 	c.Kmaster("triggers").Expect(0, "sick has stopped, because 3 runs in a row have failed")
 	c.Kmaster("events", "--type", "trigger/*").Expect(0, "trigger/stopped", "sick")
 	c.Master.Await("a trigger has stopped")
-	response := must.Get(http.DefaultClient.Do(must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+metrics+"/metrics", http.NoBody))))
+	response, err := http.DefaultClient.Do(must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+metrics+"/metrics", http.NoBody)))
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	must.Equal(t, "the metric", strings.Contains(string(must.Get(io.ReadAll(response.Body))), `kmaster_trigger_stopped{trigger="sick"} 1`), true)
 

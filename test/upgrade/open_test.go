@@ -32,6 +32,9 @@ func TestEveryFixtureOpens(t *testing.T) {
 func openCluster(s site, made notes) {
 	s.startMaster("master")
 	s.expectAnswers(made, "online")
+	if feed := s.kmaster("events", "-o", "json").Expect(0).Stdout; !strings.HasPrefix(feed, s.Read(eventsFile)) {
+		s.t.Errorf("the feed has lost events:\n%s", feed)
+	}
 	s.startAs("alice", "whoami").Wait().Expect(0, "alice", "role:web")
 	s.startMinion("w3", "--token", s.Read("token")).Await("connected")
 	s.startMinion("w1", "--drift", "repair")
@@ -83,7 +86,7 @@ func openBackup(s site, made notes) {
 }
 
 func openOffline(s site, _ notes) {
-	if s.Exists(rebootJournal) { // the first two fixtures have none
+	if s.Exists(rebootJournal) {
 		must.Equal(s.t, "the boot of the pending reboot", must.Get(journal.Read(s.Path(rebootJournal))).BootOf(rebootReactor), "first")
 	}
 	s.Run("kminion", "apply", "zone", "--data-dir", "local").Expect(0)

@@ -24,6 +24,8 @@ certificates:
   web: {ca: services, target: 'role:web', common_name: '{id}', usages: [server]}
 shared_keys:
   signing: {target: 'role:web'}
+triggers:
+  on-release: {event: 'app/released', run: check}
 base:
   'role:web': [web]
   'role:db': [db]
@@ -66,6 +68,7 @@ too-large:
   file.managed: [contents: '{{ pillar.replica }}', mode: '0644']
 {% endif %}
 `,
+	"states/check.sls": "ping: {salt.function: [name: test.ping, tgt: w2]}\n",
 	"states/zone.sls": `
 zone:
   file.managed:
@@ -145,11 +148,20 @@ func (r *recording) converge() {
 	}
 	r.Write("host/reloads", "")
 	r.keepReport(r.apply("--set", "size=medium").Expect(0).Report("w1=changed w2=changed"))
+	var workflow struct{ ID string }
+	r.kmaster("run", "check", "--yes", "-o", "json").Expect(0).Decode(&workflow)
+	r.keep("jobs", "show", workflow.ID)
+	r.keep("triggers", "list")
+	r.Write(eventsFile, r.kmaster("events", "-o", "json").Expect(0).Stdout)
 	r.Write("inventory.json", r.kmaster("nodes", "export", "--target", "w2").Expect(0).Stdout)
 	r.Run("kminion", "apply", "zone", "--data-dir", "local", "--grains", "grains.json").Expect(0)
 }
 
-const rebootJournal = "minions/rebooting/journal"
+// The first release's fixture has neither of these.
+const (
+	eventsFile    = "events.json"
+	rebootJournal = "minions/rebooting/journal"
+)
 
 var rebootReactor = journal.Reactor{Module: "system", ID: "reboot", Name: "reboot"}
 

@@ -143,7 +143,7 @@ func (e *eventRender) check(ctx context.Context, name string, file tree.File, va
 	if ctx.Err() != nil || err != nil && escapedErr != nil {
 		return escapedErr
 	}
-	pos := diag.Pos{File: file.Origin}
+	var pos diag.Pos
 	switch {
 	case err != nil:
 		pos = diag.From(err)[0].Pos
@@ -165,12 +165,14 @@ func (e *eventRender) check(ctx context.Context, name string, file tree.File, va
 
 // firstDifferingLine returns a line of the escaped text, or 0 if it unescapes to the real one.
 func firstDifferingLine(escaped, wanted string) int {
-	number, agrees := 0, true
+	number := 0
 	for line := range strings.Lines(escaped) {
 		number++
-		if wanted, agrees = strings.CutPrefix(wanted, UnescapeText(line)); !agrees {
+		rest, agrees := strings.CutPrefix(wanted, UnescapeText(line))
+		if !agrees {
 			return number
 		}
+		wanted = rest
 	}
 	if wanted != "" {
 		return max(number, 1)

@@ -20,7 +20,7 @@ type sendFunc struct {
 }
 
 func (f *sendFunc) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	return planCall(env, message{
+	return state.Plan{}, proposeSend(env, message{
 		tagArgument: "tag", tag: f.Tag, data: f.Data, keywords: f.Keywords,
 		environ: f.WithEnv, grains: f.WithGrains, pillar: f.WithPillar, envOpts: f.WithEnvOpts,
 	})
@@ -33,13 +33,13 @@ type fireMasterFunc struct {
 }
 
 func (f *fireMasterFunc) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	return planCall(env, message{tagArgument: "tag", tag: f.Tag, data: f.Data})
+	return state.Plan{}, proposeSend(env, message{tagArgument: "tag", tag: f.Tag, data: f.Data})
 }
 
-func planCall(env *state.Env, m message) (state.Plan, error) {
+func proposeSend(env *state.Env, m message) error {
 	action, err := m.action(env, false)
 	if err == nil {
 		env.Host.Act(action)
 	}
-	return state.Plan{}, err
+	return err
 }

@@ -70,7 +70,7 @@ func printEvents(cmd *cobra.Command, master *client.Client, query client.EventQu
 	})
 	switch {
 	case query.Follow && cmd.Context().Err() != nil: // the only way to end it
-		return nil
+		return nil //nolint:nilerr // so it is no failure
 	case err == nil && count == 0 && !asJSON:
 		cli.Note(cmd, "No events.")
 	}

@@ -41,8 +41,9 @@ For the pillar that the node has now, use ` + "`kmaster call --target ID pillar.
 		if err != nil {
 			return err
 		}
-		shown, found := maskPillar(data), true
+		shown := maskPillar(data)
 		if len(args) > 1 {
+			var found bool
 			if shown, found = value.Traverse(shown, args[1], ":"); !found {
 				return fmt.Errorf("the pillar of %s has no key %q", args[0], args[1])
 			}
