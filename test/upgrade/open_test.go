@@ -79,6 +79,9 @@ func openCluster(s site, made notes) {
 func openBackup(s site, made notes) {
 	s.Run("kmaster", "restore", "backup.age", "--identity", "backup.key", "--data-dir", "restored").Expect(0, "2 nodes", "1 of them cancelled")
 	s.startMaster("restored")
+	if s.Exists(eventsFile) { // a restore stops every trigger
+		s.kmaster("triggers", "resume", "on-release").Expect(0)
+	}
 	s.expectAnswers(made, "online", "last_apply")
 	s.startMinion("w2")
 	s.apply("--plan", "plan.json").Expect(0).Report("w2=changed")

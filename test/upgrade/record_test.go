@@ -148,9 +148,9 @@ func (r *recording) converge() {
 	}
 	r.Write("host/reloads", "")
 	r.keepReport(r.apply("--set", "size=medium").Expect(0).Report("w1=changed w2=changed"))
-	var workflow struct{ ID string }
+	var workflow struct{ Job string }
 	r.kmaster("run", "check", "--yes", "-o", "json").Expect(0).Decode(&workflow)
-	r.keep("jobs", "show", workflow.ID)
+	r.keep("jobs", "show", workflow.Job)
 	r.keep("triggers", "list")
 	r.Write(eventsFile, r.kmaster("events", "-o", "json").Expect(0).Stdout)
 	r.Write("inventory.json", r.kmaster("nodes", "export", "--target", "w2").Expect(0).Stdout)
