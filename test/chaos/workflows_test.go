@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +76,7 @@ func (w *workload) putTriggersInForce(cron string) {
 }
 
 func (w *workload) startTriggers() {
-	w.submitted = map[string]writeOutcome{}
+	w.submitted, w.workflowTags = map[string]writeOutcome{}, map[string]string{}
 	w.putTriggersInForce(fmt.Sprintf("*/%.0f * * * * *", clockInterval.Seconds()))
 	user := w.connect()
 	defer user.Close()
@@ -91,17 +92,17 @@ func (w *workload) runWorkflow(random *rand.Rand) {
 	user, tag := w.connect(), w.newTag()
 	defer user.Close()
 	set := []string{"tag=" + tag, fmt.Sprint("first=", random.IntN(liveCount))}
-	_, err := user.SubmitWorkflow(w.ctx, client.WorkflowSpec{Revision: w.flowRevision, SLS: "flow", Set: set})
+	head, err := user.SubmitWorkflow(w.ctx, client.WorkflowSpec{Revision: w.flowRevision, SLS: "flow", Set: set})
 	w.expectOutage("a workflow's submission", err)
-	outcome := acknowledged
-	if _, inDoubt := errors.AsType[*client.LostError](err); inDoubt {
-		outcome = unknown
+	id, outcome := head.ID, acknowledged
+	if lost, inDoubt := errors.AsType[*client.LostError](err); inDoubt {
+		id, outcome = lost.Job, unknown
 	} else if err != nil {
 		outcome = refused
 	}
 	w.books.Lock()
 	defer w.books.Unlock()
-	w.submitted[tag] = outcome
+	w.submitted[tag], w.workflowTags[id] = outcome, tag
 }
 
 // resumeTriggers stands for the operator, since faults of minions can fail several runs in a row.
@@ -151,7 +152,7 @@ func (w *workload) endTriggers() {
 func (w *workload) auditWorkflowsOf(r replica) []string {
 	marks, err := parseMarks(w.read("logs", "marks.log"))
 	w.must(err)
-	runs := r.workflowRuns()
+	runs := r.workflowRuns(w.workflowTags)
 	problems := auditWorkflows(runs, marks, w.submitted)
 	steps := map[report.NodeStatus]int{}
 	for _, run := range runs {
@@ -171,7 +172,7 @@ func (w *workload) auditWorkflowsOf(r replica) []string {
 	return problems
 }
 
-func (r replica) workflowRuns() (runs []workflowRun) {
+func (r replica) workflowRuns(tags map[string]string) (runs []workflowRun) {
 	nodeStatus := map[string]report.NodeStatus{} // by job
 	for _, record := range r.records {
 		if task := record.GetTask(); task != nil {
@@ -185,7 +186,7 @@ func (r replica) workflowRuns() (runs []workflowRun) {
 		}
 		head := stored.Workflow
 		run := workflowRun{
-			id: head.Id, name: strings.TrimSuffix(stored.Steps[0].Id, "/0"), ended: head.Finished != nil,
+			id: head.Id, name: cmp.Or(tags[head.Id], strings.TrimSuffix(stored.Steps[0].Id, "/0")), ended: head.Finished != nil,
 			trigger: head.Trigger, started: head.Started.AsTime(), finished: head.Finished.AsTime(),
 		}
 		for _, result := range stored.Results[:markedSteps] {
@@ -203,7 +204,8 @@ func (w *workload) triggerRecords(r replica) (records []triggerRecord) {
 	for _, record := range r.records {
 		for _, packed := range record.GetEvents().GetEvents() {
 			var stored storepb.StoredEvent
-			if w.must(proto.Unmarshal(packed, &stored)); stored.Event.Type == relayedEvent {
+			w.must(proto.Unmarshal(packed, &stored))
+			if stored.Event.Type == relayedEvent {
 				cursors = append(cursors, fmt.Sprint(stored.Event.Cursor))
 			}
 		}
@@ -219,7 +221,8 @@ func (w *workload) triggerRecords(r replica) (records []triggerRecord) {
 			last = run.Occurrence.Time.AsTime()
 		}
 		for _, skip := range t.Skips {
-			if found.skipped[skip.Reason] = skip.Count; skip.Last.Time.AsTime().After(last) {
+			found.skipped[skip.Reason] = skip.Count
+			if skip.Last.Time.AsTime().After(last) {
 				last = skip.Last.Time.AsTime()
 			}
 		}

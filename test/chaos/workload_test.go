@@ -29,10 +29,11 @@ type workload struct {
 	watchers sync.WaitGroup
 	watching atomic.Int32
 
-	books     sync.Mutex
-	jobs      []*job
-	revisions []upload                // those that were acknowledged
-	submitted map[string]writeOutcome // workflows, by tag
+	books        sync.Mutex
+	jobs         []*job
+	revisions    []upload                // those that were acknowledged
+	submitted    map[string]writeOutcome // workflows, by tag
+	workflowTags map[string]string       // by ID, since the masters seal what --set has made
 
 	flowRevision    string
 	clockStarted    time.Time
