@@ -49,7 +49,8 @@ func (w *worker) resumeApply(ctx context.Context, record *jobs.Record, failure e
 	earlier := resumption{
 		report: wire.DecodeResult(record.Result), checkpoint: decodeCheckpoint(stored), renewal: record.Result.Upkeep.GetRenewal(), mine: stored.Mine,
 	}
-	if earlier.checkpoint.Asked = record.Reboot.Asked; record.Reboot.Asked {
+	earlier.checkpoint.Asked = record.Reboot.Asked
+	if record.Reboot.Asked {
 		earlier.checkpoint.Failure = failure
 	} else {
 		earlier.report.Errors = append(earlier.report.Errors, diag.From(failure)...)

@@ -75,7 +75,8 @@ func (w *worker) reboot(ctx context.Context, record *jobs.Record) {
 			w.endUnannounced(record, err)
 			return
 		}
-		if failure = w.awaitShutdown(ctx, record); ctx.Err() != nil {
+		failure = w.awaitShutdown(ctx, record)
+		if ctx.Err() != nil {
 			return
 		}
 	}

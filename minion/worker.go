@@ -180,7 +180,8 @@ func (w *worker) end(record *jobs.Record, result *pb.Result, cutOff bool) {
 func (w *worker) finish(ctx context.Context, record *jobs.Record) {
 	for record.Phase == jobs.Rebooting {
 		// A minion that is stopping still tells a master of the shutdown.
-		if w.reboot(ctx, record); ctx.Err() != nil && record.Phase == jobs.Rebooting {
+		w.reboot(ctx, record)
+		if ctx.Err() != nil && record.Phase == jobs.Rebooting {
 			return
 		}
 	}

@@ -31,7 +31,8 @@ loop: {require: [loop]}`))
 		selected, err := engine.WithRequisites(chunks, id)
 		var got []string
 		for _, chunk := range selected {
-			if got = append(got, chunk.ID); chunk.Args.Has("listen") {
+			got = append(got, chunk.ID)
+			if chunk.Args.Has("listen") {
 				t.Errorf("%s listens", chunk.ID)
 			}
 		}

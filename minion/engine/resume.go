@@ -160,7 +160,8 @@ func (r *run) checkReboot(ctx context.Context, t *task, recheckGuards bool) erro
 		}
 	}
 	checked := result{status: report.Changed, changed: true}
-	if r.check(ctx, t, &checked); !checked.succeeded() {
+	r.check(ctx, t, &checked)
+	if !checked.succeeded() {
 		return errors.New("its check_cmd fails")
 	}
 	return nil

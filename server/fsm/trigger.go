@@ -132,7 +132,8 @@ func (c *change) advanceTriggers() {
 		t := c.triggers.byName[name]
 		c.noteEndOfRun(t)
 		if at := t.Trigger.Removed; at != nil && t.openRun() == nil {
-			if removed++; removed > maxRemovedTriggers || c.now.AsTime().Sub(at.AsTime()) > removedTriggerLife {
+			removed++
+			if removed > maxRemovedTriggers || c.now.AsTime().Sub(at.AsTime()) > removedTriggerLife {
 				c.forgetTrigger(t)
 			}
 		}

@@ -141,7 +141,8 @@ func (c *change) endRun(t *trigger, run *pb.TriggerRun, status report.JobStatus)
 		if t.repeatsBadEvent(run) {
 			return
 		}
-		if t.Trigger.Failures++; t.Trigger.Failures >= MaxTriggerFailures {
+		t.Trigger.Failures++
+		if t.Trigger.Failures >= MaxTriggerFailures {
 			c.stopTrigger(t, run.Workflow, fmt.Sprintf("%d runs in a row have failed", t.Trigger.Failures))
 		}
 	}

@@ -68,7 +68,8 @@ func (s *Starter) logStops(states []*storepb.TriggerState, logged map[string]boo
 	stopped := map[string]bool{}
 	for _, state := range states {
 		if t := state.Trigger; t.Stopped != "" && t.Removed == nil {
-			if stopped[t.Spec.Name] = true; !logged[t.Spec.Name] {
+			stopped[t.Spec.Name] = true
+			if !logged[t.Spec.Name] {
 				s.Log.Error("a trigger has stopped; see `kmaster triggers`", "trigger", t.Spec.Name, "reason", t.Stopped)
 			}
 		}

@@ -27,7 +27,8 @@ func awaitTrigger(t *testing.T, c *harness.Cluster, name string, holds func(clie
 	must.EventuallySucceed(t, name+" is as expected", func() error {
 		result := c.Kmaster("triggers", "show", name, "--master", c.Addresses(), "-o", "json").Expect(0)
 		shown = client.Trigger{}
-		if result.Decode(&shown); !holds(shown) {
+		result.Decode(&shown)
+		if !holds(shown) {
 			return fmt.Errorf("it is %s", result.Stdout)
 		}
 		return nil

@@ -165,7 +165,8 @@ func (c *Client) AwaitWorkflow(ctx context.Context, w Workflow, reached func(Wor
 	err := c.retryWithin(ctx, c.wait, func(heard func()) error {
 		err := receive(ctx, c.api.WatchWorkflow, &pb.WatchWorkflowRequest{Id: w.ID}, func(response *pb.WatchWorkflowResponse) error {
 			heard()
-			if w = workflowOf(response.Workflow); done() {
+			w = workflowOf(response.Workflow)
+			if done() {
 				return errReached
 			}
 			return nil

@@ -69,7 +69,8 @@ func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.C
 		return nil, err
 	}
 	var steps []Step
-	if c.problems = data.withAdvice(diag.From(err)); err == nil {
+	c.problems = data.withAdvice(diag.From(err))
+	if err == nil {
 		steps = c.steps(chunks)
 	}
 	if request.OnAbsent != nil {

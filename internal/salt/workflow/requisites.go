@@ -129,7 +129,8 @@ func (l *linker) resolve(i int, step *Step) bool {
 			if reacts && strings.HasPrefix(name, "watch") {
 				step.Watch = append(step.Watch, found...)
 			}
-			if l.total += max(len(found), 1); l.total > maxRequisites {
+			l.total += max(len(found), 1)
+			if l.total > maxRequisites {
 				l.problems = append(l.problems, diag.At(chunk.PosOf(name), "past the limit of %d requisites in a workflow", maxRequisites).Of(diag.PastLimit, ""))
 				return false
 			}

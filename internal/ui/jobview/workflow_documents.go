@@ -37,7 +37,8 @@ func (p *workflowMarkdown) endStep(step report.Step) error {
 		block.Full += "\n" + markup.Fence("text", markup.Clip(step.Comment, leastShare/4))
 	}
 	if p.job != nil {
-		if p.job.keepWorst(); p.job.dropped > 0 {
+		p.job.keepWorst()
+		if p.job.dropped > 0 {
 			block.Full += fmt.Sprintf("\nThe results of %s are left out.\n", console.Count(p.job.dropped, "node"))
 		}
 		block.Full, p.job = markup.Fit(block.Full, p.job.blocks(p.share*3/4), len(block.Full)+p.share*7/8), nil

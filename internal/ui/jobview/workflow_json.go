@@ -24,7 +24,8 @@ func newWorkflowJSON(w *bufio.Writer) *workflowJSON {
 }
 
 func (p *workflowJSON) startStep(report.Step) error {
-	if p.steps++; p.steps > 1 {
+	p.steps++
+	if p.steps > 1 {
 		fmt.Fprint(p.w, ",")
 	}
 	p.job = jsonPrinter{w: p.w, nodes: object{w: p.w, indent: stepIndent + "  "}}

@@ -36,7 +36,8 @@ func Steps(workflow string, base, head []Step) (changes []Change) {
 		if moved {
 			diff += fmt.Sprintf("@@ order @@\n-before %s\n+after %[1]s\n", oneLine(base[latest].Key))
 		}
-		if latest = max(latest, was); diff != "" {
+		latest = max(latest, was)
+		if diff != "" {
 			add(step, Modified, diff, moved)
 		}
 	}
