@@ -55,6 +55,9 @@ func CodeOf(err error) int {
 	return 0
 }
 
+// IsNotFound reports whether the server has no such object.
+func IsNotFound(err error) bool { return CodeOf(err) == http.StatusNotFound }
+
 func refusalOf(response *http.Response, answer []byte) error {
 	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusBadGateway {
 		return fmt.Errorf("%w: %s", ErrUnavailable, response.Status)
