@@ -49,7 +49,7 @@ func (a *authority) FetchCA(ctx context.Context, name string) ([]byte, error) {
 }
 
 func (a *authority) FetchSharedKey(ctx context.Context, name string) (*ecdsa.PrivateKey, error) {
-	granted, err := a.entitlements.SharedKey(name)
+	granted, err := a.entitlements.KeyPair(name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +63,22 @@ func (a *authority) FetchSharedKey(ctx context.Context, name string) (*ecdsa.Pri
 	}
 	granted.PublicKey, err = x509.MarshalPKIXPublicKey(key.Public())
 	return key, err
+}
+
+func (a *authority) FetchSymmetricKey(ctx context.Context, name string) ([]*pb.SymmetricVersion, error) {
+	granted, err := a.entitlements.SymmetricKey(name)
+	if err != nil {
+		return nil, err
+	}
+	response, err := ask(ctx, a.master, a.master.api.FetchSharedKey, &pb.FetchSharedKeyRequest{Job: a.master.job, Name: name, Symmetric: true})
+	if err != nil {
+		return nil, err
+	}
+	granted.Versions = nil
+	for _, version := range response.Versions { // the entitlements are stored, so they get no secret
+		granted.Versions = append(granted.Versions, &pb.SymmetricVersion{Number: version.Number, Fingerprint: version.Fingerprint, Retired: version.Retired})
+	}
+	return response.Versions, nil
 }
 
 // ask makes a call in mid-job, and waits out a master's absence for a while.

@@ -64,3 +64,7 @@ func (absentMaster) FetchCA(context.Context, string) ([]byte, error) { return ni
 func (absentMaster) FetchSharedKey(context.Context, string) (*ecdsa.PrivateKey, error) {
 	return nil, errNeedsMaster
 }
+
+func (absentMaster) FetchSymmetricKey(context.Context, string) ([]*pb.SymmetricVersion, error) {
+	return nil, errNeedsMaster
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kmaster/internal/api/pki"
+	pb "kmaster/proto/kmaster/v1"
 )
 
 // Authority is the master, as the states that need certificates and keys see it during one run.
@@ -18,6 +19,8 @@ type Authority interface {
 	Certify(ctx context.Context, policy string, key *ecdsa.PrivateKey, extraNames []string) (*x509.Certificate, error)
 	FetchCA(ctx context.Context, name string) (der []byte, err error)
 	FetchSharedKey(ctx context.Context, name string) (*ecdsa.PrivateKey, error)
+	// FetchSymmetricKey returns the versions with their secrets: first the one to write with, then the others, newest first.
+	FetchSymmetricKey(ctx context.Context, name string) ([]*pb.SymmetricVersion, error)
 }
 
 // RenewAt notes that the state's certificate falls due at that time.

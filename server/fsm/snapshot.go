@@ -56,6 +56,7 @@ func (s *State) Snapshot() Snapshot {
 	s.saveAccess(add)
 	s.saveWorkflows(add)
 	s.triggers.save(add)
+	s.saveRotations(add)
 	s.events.save(add)
 	for _, j := range s.jobList {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
@@ -157,6 +158,8 @@ func (d *data) add(record *storepb.Record) error {
 		d.audit.push(item.Audit)
 	case *storepb.Record_Events:
 		return d.events.restore(item.Events)
+	case *storepb.Record_Rotations:
+		d.restoreRotations(item.Rotations)
 	case *storepb.Record_Trigger:
 		d.triggers.restore(item.Trigger)
 	case *storepb.Record_Workflow:

@@ -12,6 +12,7 @@
 //	automatic_*                the applies that the master submits by itself
 //	workflow_*                 workflows: which step is due, and how it ends
 //	trigger_*                  the triggers of the fleet default, and what became of each occurrence
+//	rotation_*                 the rotation of keys: its phases, the versions of keys, and which nodes have them
 //	event_*                    the feed of events
 //	audit_*, prune_*           the audit log, and retention
 //	node_*, user_*, tokens     who belongs to the cluster; roster lists its masters
@@ -53,6 +54,7 @@ type data struct {
 	jobs         map[string]*job
 	events       eventLog
 	triggers     triggers
+	rotations
 	workflowIndex
 	pruneState
 	access
@@ -68,6 +70,7 @@ type data struct {
 func newData() data {
 	return data{
 		version: firstVersion, pruneState: newPruneState(), access: newAccess(), events: newEventLog(),
+		rotations: rotations{keyVersions: map[string]*storepb.KeyVersions{}},
 
 		tokens: map[string]*storepb.Token{}, nodes: map[string]*storepb.Node{}, handled: map[string]*storepb.Removal{},
 		revisions: map[string]*pb.Revision{}, jobs: map[string]*job{}, openJobs: map[string]*job{}, queues: map[string][]*job{},
@@ -155,9 +158,9 @@ func (c *change) apply(command *storepb.Command) error {
 			c.authority = change.SetAuthority
 		}
 	case *storepb.Command_CreateKey:
-		if c.keys[change.CreateKey.Name] == nil {
-			c.keys[change.CreateKey.Name] = change.CreateKey
-		}
+		c.createKey(change.CreateKey)
+	case *storepb.Command_ChangeRotation:
+		return c.changeRotation(change.ChangeRotation)
 	case *storepb.Command_RaiseVersion:
 		return c.raiseVersion(change.RaiseVersion)
 	case *storepb.Command_Prune:

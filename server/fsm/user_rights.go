@@ -35,6 +35,8 @@ func (c *change) authorize(command *storepb.Command) error {
 		return c.checkWorkflow(user, command.GetSubmitWorkflow().Workflow)
 	case role == Operator && command.GetChangeTrigger().GetResume() != "" && !IsLimited(user):
 		return nil
+	case role == Operator && c.operatorMayRotate(command.GetChangeRotation()) && !IsLimited(user):
+		return nil
 	case role == Operator && command.GetSteerJob() != nil:
 		return c.checkLimitedSteer(user, command.GetSteerJob().Id)
 	case role == Operator && command.GetCreateRevision() != nil && !IsLimited(user):

@@ -30,6 +30,12 @@ const (
 	TriggerStopped = "trigger/stopped"
 	TriggerResumed = "trigger/resumed"
 
+	RotationStarted = "rotation/started"
+	RotationPhase   = "rotation/phase"
+	RotationStopped = "rotation/stopped"
+	RotationResumed = "rotation/resumed"
+	RotationEnded   = "rotation/ended"
+
 	ClusterRestored = "cluster/restored"
 )
 
@@ -37,12 +43,13 @@ const (
 var Builtin = []string{
 	NodeJoined, NodeRemoved, NodeOffline, NodeOnline, NodeStarted, NodeDrifted, NodeInSync, NodeRepaired, JobStarted, JobEnded,
 	WorkflowStarted, WorkflowEnded, StepStarted, StepEnded, TriggerStopped, TriggerResumed, ClusterRestored,
+	RotationStarted, RotationPhase, RotationStopped, RotationResumed, RotationEnded,
 }
 
 // saltMinion begins Salt's tag for NodeStarted.
 const saltMinion = "salt/minion/"
 
-var reservedPrefixes = []string{"node/", "job/", "workflow/", "step/", "trigger/", "cluster/"}
+var reservedPrefixes = []string{"node/", "job/", "workflow/", "step/", "trigger/", "rotation/", "cluster/"}
 
 // IsBuiltin reports whether a type begins as only the masters' types may.
 func IsBuiltin(eventType string) bool {

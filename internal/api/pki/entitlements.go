@@ -24,6 +24,24 @@ func (e Entitlements) SharedKey(name string) (*pb.KeyEntitlement, error) {
 	return granted(e.GetSharedKeys(), name, "there is no key %.80q under shared_keys in top.sls.yaml%s")
 }
 
+// KeyPair is SharedKey for a state that needs a private and a public key.
+func (e Entitlements) KeyPair(name string) (*pb.KeyEntitlement, error) {
+	key, err := e.SharedKey(name)
+	if err == nil && key.Symmetric {
+		err = fmt.Errorf("the shared key %s has `type: symmetric` in top.sls.yaml, and this needs a key pair", name)
+	}
+	return key, err
+}
+
+// SymmetricKey is SharedKey for a state that needs a symmetric key.
+func (e Entitlements) SymmetricKey(name string) (*pb.KeyEntitlement, error) {
+	key, err := e.SharedKey(name)
+	if err == nil && !key.Symmetric {
+		err = fmt.Errorf("the shared key %s needs `type: symmetric` in top.sls.yaml", name)
+	}
+	return key, err
+}
+
 // CA returns the certificate of a CA as DER. It is empty if the CA is not made yet.
 func (e Entitlements) CA(name string) ([]byte, error) {
 	return find(e.GetCas(), name, "no policy under certificates in top.sls.yaml has the CA %.80q%s")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ecdsa"
 	"crypto/x509"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -141,4 +142,8 @@ func TestWithNoMasterAllIsSkipped(t *testing.T) {
 	if comment := m.expect(t, 0, "skipped", "skipped", "skipped"); !strings.Contains(comment, "Needs a master") {
 		t.Errorf("the comment is %q", comment)
 	}
+}
+
+func (m *master) FetchSymmetricKey(context.Context, string) ([]*pb.SymmetricVersion, error) {
+	return nil, errors.New("this master has no symmetric key")
 }

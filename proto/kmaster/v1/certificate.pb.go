@@ -32,7 +32,9 @@ type Entitlements struct {
 	Certificates map[string]*CertificateEntitlement `protobuf:"bytes,2,rep,name=certificates,proto3" json:"certificates,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	SharedKeys   map[string]*KeyEntitlement         `protobuf:"bytes,3,rep,name=shared_keys,json=sharedKeys,proto3" json:"shared_keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The certificate of every CA that a policy names, as DER. It is empty for one that is not made yet.
-	Cas           map[string][]byte `protobuf:"bytes,4,rep,name=cas,proto3" json:"cas,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Cas map[string][]byte `protobuf:"bytes,4,rep,name=cas,proto3" json:"cas,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For each CA that is being rotated, all that is trusted. Then cas has the one that signs.
+	TrustedCas    map[string]*TrustedVersions `protobuf:"bytes,5,rep,name=trusted_cas,json=trustedCas,proto3" json:"trusted_cas,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -95,6 +97,58 @@ func (x *Entitlements) GetCas() map[string][]byte {
 	return nil
 }
 
+func (x *Entitlements) GetTrustedCas() map[string]*TrustedVersions {
+	if x != nil {
+		return x.TrustedCas
+	}
+	return nil
+}
+
+type TrustedVersions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Certificates or public keys, as DER, oldest first.
+	Versions      [][]byte `protobuf:"bytes,1,rep,name=versions,proto3" json:"versions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustedVersions) Reset() {
+	*x = TrustedVersions{}
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustedVersions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustedVersions) ProtoMessage() {}
+
+func (x *TrustedVersions) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustedVersions.ProtoReflect.Descriptor instead.
+func (*TrustedVersions) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TrustedVersions) GetVersions() [][]byte {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
 type CertificateEntitlement struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// If this is set, nothing else is.
@@ -110,7 +164,7 @@ type CertificateEntitlement struct {
 
 func (x *CertificateEntitlement) Reset() {
 	*x = CertificateEntitlement{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[1]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -122,7 +176,7 @@ func (x *CertificateEntitlement) String() string {
 func (*CertificateEntitlement) ProtoMessage() {}
 
 func (x *CertificateEntitlement) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[1]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -135,7 +189,7 @@ func (x *CertificateEntitlement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CertificateEntitlement.ProtoReflect.Descriptor instead.
 func (*CertificateEntitlement) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{1}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CertificateEntitlement) GetRefusal() string {
@@ -189,7 +243,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[2]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -201,7 +255,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[2]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -214,7 +268,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{2}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Terms) GetCommonName() string {
@@ -263,14 +317,21 @@ type KeyEntitlement struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Refusal string                 `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	// PKIX, DER. It is empty if the key is not made yet.
-	PublicKey     []byte `protobuf:"bytes,2,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	PublicKey []byte `protobuf:"bytes,2,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	// Set while a key pair is being rotated. Then public_key is of the one that signs.
+	Trusted *TrustedVersions `protobuf:"bytes,3,opt,name=trusted,proto3" json:"trusted,omitempty"`
+	// It has `type: symmetric`, and so no public key.
+	Symmetric bool `protobuf:"varint,4,opt,name=symmetric,proto3" json:"symmetric,omitempty"`
+	// Of a symmetric key, without their secrets: first the one to write with, and then, newest first, the others that may be
+	// read with. It is empty if the key is not made yet.
+	Versions      []*SymmetricVersion `protobuf:"bytes,5,rep,name=versions,proto3" json:"versions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *KeyEntitlement) Reset() {
 	*x = KeyEntitlement{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[3]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -282,7 +343,7 @@ func (x *KeyEntitlement) String() string {
 func (*KeyEntitlement) ProtoMessage() {}
 
 func (x *KeyEntitlement) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[3]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -295,7 +356,7 @@ func (x *KeyEntitlement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyEntitlement.ProtoReflect.Descriptor instead.
 func (*KeyEntitlement) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{3}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *KeyEntitlement) GetRefusal() string {
@@ -312,6 +373,100 @@ func (x *KeyEntitlement) GetPublicKey() []byte {
 	return nil
 }
 
+func (x *KeyEntitlement) GetTrusted() *TrustedVersions {
+	if x != nil {
+		return x.Trusted
+	}
+	return nil
+}
+
+func (x *KeyEntitlement) GetSymmetric() bool {
+	if x != nil {
+		return x.Symmetric
+	}
+	return false
+}
+
+func (x *KeyEntitlement) GetVersions() []*SymmetricVersion {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
+// SymmetricVersion is one version of a symmetric shared key.
+type SymmetricVersion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It counts from 1, and is never used again.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// What pki.SymmetricFingerprint makes of the secret.
+	Fingerprint []byte `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// Only in the answer to a fetch.
+	Secret []byte `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
+	// A rotation has dropped it. It is kept to read old backups of what it encrypted.
+	Retired       bool `protobuf:"varint,4,opt,name=retired,proto3" json:"retired,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SymmetricVersion) Reset() {
+	*x = SymmetricVersion{}
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SymmetricVersion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SymmetricVersion) ProtoMessage() {}
+
+func (x *SymmetricVersion) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SymmetricVersion.ProtoReflect.Descriptor instead.
+func (*SymmetricVersion) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *SymmetricVersion) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *SymmetricVersion) GetFingerprint() []byte {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return nil
+}
+
+func (x *SymmetricVersion) GetSecret() []byte {
+	if x != nil {
+		return x.Secret
+	}
+	return nil
+}
+
+func (x *SymmetricVersion) GetRetired() bool {
+	if x != nil {
+		return x.Retired
+	}
+	return false
+}
+
 type CertifyRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Job    string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -325,7 +480,7 @@ type CertifyRequest struct {
 
 func (x *CertifyRequest) Reset() {
 	*x = CertifyRequest{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[4]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -337,7 +492,7 @@ func (x *CertifyRequest) String() string {
 func (*CertifyRequest) ProtoMessage() {}
 
 func (x *CertifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[4]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -350,7 +505,7 @@ func (x *CertifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CertifyRequest.ProtoReflect.Descriptor instead.
 func (*CertifyRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{4}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CertifyRequest) GetJob() string {
@@ -392,7 +547,7 @@ type CertifyResponse struct {
 
 func (x *CertifyResponse) Reset() {
 	*x = CertifyResponse{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[5]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +559,7 @@ func (x *CertifyResponse) String() string {
 func (*CertifyResponse) ProtoMessage() {}
 
 func (x *CertifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[5]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +572,7 @@ func (x *CertifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CertifyResponse.ProtoReflect.Descriptor instead.
 func (*CertifyResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CertifyResponse) GetCertificate() []byte {
@@ -444,7 +599,7 @@ type FetchCARequest struct {
 
 func (x *FetchCARequest) Reset() {
 	*x = FetchCARequest{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[6]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +611,7 @@ func (x *FetchCARequest) String() string {
 func (*FetchCARequest) ProtoMessage() {}
 
 func (x *FetchCARequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[6]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +624,7 @@ func (x *FetchCARequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchCARequest.ProtoReflect.Descriptor instead.
 func (*FetchCARequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FetchCARequest) GetJob() string {
@@ -496,7 +651,7 @@ type FetchCAResponse struct {
 
 func (x *FetchCAResponse) Reset() {
 	*x = FetchCAResponse{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[7]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -508,7 +663,7 @@ func (x *FetchCAResponse) String() string {
 func (*FetchCAResponse) ProtoMessage() {}
 
 func (x *FetchCAResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[7]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -521,7 +676,7 @@ func (x *FetchCAResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchCAResponse.ProtoReflect.Descriptor instead.
 func (*FetchCAResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FetchCAResponse) GetCertificate() []byte {
@@ -532,16 +687,18 @@ func (x *FetchCAResponse) GetCertificate() []byte {
 }
 
 type FetchSharedKeyRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Which type the state needs.
+	Symmetric     bool `protobuf:"varint,3,opt,name=symmetric,proto3" json:"symmetric,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FetchSharedKeyRequest) Reset() {
 	*x = FetchSharedKeyRequest{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[8]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +710,7 @@ func (x *FetchSharedKeyRequest) String() string {
 func (*FetchSharedKeyRequest) ProtoMessage() {}
 
 func (x *FetchSharedKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[8]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +723,7 @@ func (x *FetchSharedKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchSharedKeyRequest.ProtoReflect.Descriptor instead.
 func (*FetchSharedKeyRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FetchSharedKeyRequest) GetJob() string {
@@ -583,17 +740,26 @@ func (x *FetchSharedKeyRequest) GetName() string {
 	return ""
 }
 
+func (x *FetchSharedKeyRequest) GetSymmetric() bool {
+	if x != nil {
+		return x.Symmetric
+	}
+	return false
+}
+
 type FetchSharedKeyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// PEM.
-	PrivateKey    string `protobuf:"bytes,1,opt,name=private_key,json=privateKey,proto3" json:"private_key,omitempty"`
+	PrivateKey string `protobuf:"bytes,1,opt,name=private_key,json=privateKey,proto3" json:"private_key,omitempty"`
+	// Of a symmetric key, with their secrets, in the order of KeyEntitlement.versions.
+	Versions      []*SymmetricVersion `protobuf:"bytes,2,rep,name=versions,proto3" json:"versions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FetchSharedKeyResponse) Reset() {
 	*x = FetchSharedKeyResponse{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[9]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +771,7 @@ func (x *FetchSharedKeyResponse) String() string {
 func (*FetchSharedKeyResponse) ProtoMessage() {}
 
 func (x *FetchSharedKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[9]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +784,7 @@ func (x *FetchSharedKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchSharedKeyResponse.ProtoReflect.Descriptor instead.
 func (*FetchSharedKeyResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FetchSharedKeyResponse) GetPrivateKey() string {
@@ -626,6 +792,13 @@ func (x *FetchSharedKeyResponse) GetPrivateKey() string {
 		return x.PrivateKey
 	}
 	return ""
+}
+
+func (x *FetchSharedKeyResponse) GetVersions() []*SymmetricVersion {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
 }
 
 type CertifyAdminRequest struct {
@@ -641,7 +814,7 @@ type CertifyAdminRequest struct {
 
 func (x *CertifyAdminRequest) Reset() {
 	*x = CertifyAdminRequest{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[10]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +826,7 @@ func (x *CertifyAdminRequest) String() string {
 func (*CertifyAdminRequest) ProtoMessage() {}
 
 func (x *CertifyAdminRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[10]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +839,7 @@ func (x *CertifyAdminRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CertifyAdminRequest.ProtoReflect.Descriptor instead.
 func (*CertifyAdminRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CertifyAdminRequest) GetCa() string {
@@ -710,7 +883,7 @@ type CertifyAdminResponse struct {
 
 func (x *CertifyAdminResponse) Reset() {
 	*x = CertifyAdminResponse{}
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[11]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +895,7 @@ func (x *CertifyAdminResponse) String() string {
 func (*CertifyAdminResponse) ProtoMessage() {}
 
 func (x *CertifyAdminResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_certificate_proto_msgTypes[11]
+	mi := &file_kmaster_v1_certificate_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +908,7 @@ func (x *CertifyAdminResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CertifyAdminResponse.ProtoReflect.Descriptor instead.
 func (*CertifyAdminResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_certificate_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CertifyAdminResponse) GetCertificate() []byte {
@@ -764,13 +937,15 @@ var File_kmaster_v1_certificate_proto protoreflect.FileDescriptor
 const file_kmaster_v1_certificate_proto_rawDesc = "" +
 	"\n" +
 	"\x1ckmaster/v1/certificate.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x04\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\"\xcf\x05\n" +
 	"\fEntitlements\x12,\n" +
 	"\x03now\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x12N\n" +
 	"\fcertificates\x18\x02 \x03(\v2*.kmaster.v1.Entitlements.CertificatesEntryR\fcertificates\x12I\n" +
 	"\vshared_keys\x18\x03 \x03(\v2(.kmaster.v1.Entitlements.SharedKeysEntryR\n" +
 	"sharedKeys\x123\n" +
-	"\x03cas\x18\x04 \x03(\v2!.kmaster.v1.Entitlements.CasEntryR\x03cas\x1ac\n" +
+	"\x03cas\x18\x04 \x03(\v2!.kmaster.v1.Entitlements.CasEntryR\x03cas\x12m\n" +
+	"\vtrusted_cas\x18\x05 \x03(\v2(.kmaster.v1.Entitlements.TrustedCasEntryB\"ړ\x19\x1e\b\x02\x12\x1aa CA that is being rotatedR\n" +
+	"trustedCas\x1ac\n" +
 	"\x11CertificatesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x128\n" +
 	"\x05value\x18\x02 \x01(\v2\".kmaster.v1.CertificateEntitlementR\x05value:\x028\x01\x1aY\n" +
@@ -779,7 +954,12 @@ const file_kmaster_v1_certificate_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1a.kmaster.v1.KeyEntitlementR\x05value:\x028\x01\x1a6\n" +
 	"\bCasEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xa8\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1aZ\n" +
+	"\x0fTrustedCasEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x121\n" +
+	"\x05value\x18\x02 \x01(\v2\x1b.kmaster.v1.TrustedVersionsR\x05value:\x028\x01\"-\n" +
+	"\x0fTrustedVersions\x12\x1a\n" +
+	"\bversions\x18\x01 \x03(\fR\bversions\"\xa8\x01\n" +
 	"\x16CertificateEntitlement\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x0e\n" +
 	"\x02ca\x18\x02 \x01(\tR\x02ca\x12'\n" +
@@ -794,11 +974,19 @@ const file_kmaster_v1_certificate_proto_rawDesc = "" +
 	"\x06client\x18\x03 \x01(\bR\x06client\x12\x16\n" +
 	"\x06server\x18\x04 \x01(\bR\x06server\x12\x14\n" +
 	"\x05names\x18\x05 \x03(\tR\x05names\x12-\n" +
-	"\x04life\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04life\"I\n" +
+	"\x04life\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04life\"\x94\x02\n" +
 	"\x0eKeyEntitlement\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x1d\n" +
 	"\n" +
-	"public_key\x18\x02 \x01(\fR\tpublicKey\"\x8c\x01\n" +
+	"public_key\x18\x02 \x01(\fR\tpublicKey\x12a\n" +
+	"\atrusted\x18\x03 \x01(\v2\x1b.kmaster.v1.TrustedVersionsB*ړ\x19&\b\x02\x12\"a shared key that is being rotatedR\atrusted\x12$\n" +
+	"\tsymmetric\x18\x04 \x01(\bB\x06ړ\x19\x02\b\x02R\tsymmetric\x12@\n" +
+	"\bversions\x18\x05 \x03(\v2\x1c.kmaster.v1.SymmetricVersionB\x06ړ\x19\x02\b\x02R\bversions\"~\n" +
+	"\x10SymmetricVersion\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\fR\vfingerprint\x12\x16\n" +
+	"\x06secret\x18\x03 \x01(\fR\x06secret\x12\x18\n" +
+	"\aretired\x18\x04 \x01(\bR\aretired\"\x8c\x01\n" +
 	"\x0eCertifyRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06policy\x18\x02 \x01(\tR\x06policy\x12/\n" +
@@ -812,13 +1000,15 @@ const file_kmaster_v1_certificate_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"3\n" +
 	"\x0fFetchCAResponse\x12 \n" +
-	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"=\n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"{\n" +
 	"\x15FetchSharedKeyRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"9\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12<\n" +
+	"\tsymmetric\x18\x03 \x01(\bB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\tsymmetric\"\x93\x01\n" +
 	"\x16FetchSharedKeyResponse\x12\x1f\n" +
 	"\vprivate_key\x18\x01 \x01(\tR\n" +
-	"privateKey\"\xa4\x01\n" +
+	"privateKey\x12X\n" +
+	"\bversions\x18\x02 \x03(\v2\x1c.kmaster.v1.SymmetricVersionB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\bversions\"\xa4\x01\n" +
 	"\x13CertifyAdminRequest\x12\x0e\n" +
 	"\x02ca\x18\x01 \x01(\tR\x02ca\x12/\n" +
 	"\x13certificate_request\x18\x02 \x01(\fR\x12certificateRequest\x12+\n" +
@@ -842,41 +1032,49 @@ func file_kmaster_v1_certificate_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_certificate_proto_rawDescData
 }
 
-var file_kmaster_v1_certificate_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_kmaster_v1_certificate_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_kmaster_v1_certificate_proto_goTypes = []any{
 	(*Entitlements)(nil),           // 0: kmaster.v1.Entitlements
-	(*CertificateEntitlement)(nil), // 1: kmaster.v1.CertificateEntitlement
-	(*Terms)(nil),                  // 2: kmaster.v1.Terms
-	(*KeyEntitlement)(nil),         // 3: kmaster.v1.KeyEntitlement
-	(*CertifyRequest)(nil),         // 4: kmaster.v1.CertifyRequest
-	(*CertifyResponse)(nil),        // 5: kmaster.v1.CertifyResponse
-	(*FetchCARequest)(nil),         // 6: kmaster.v1.FetchCARequest
-	(*FetchCAResponse)(nil),        // 7: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyRequest)(nil),  // 8: kmaster.v1.FetchSharedKeyRequest
-	(*FetchSharedKeyResponse)(nil), // 9: kmaster.v1.FetchSharedKeyResponse
-	(*CertifyAdminRequest)(nil),    // 10: kmaster.v1.CertifyAdminRequest
-	(*CertifyAdminResponse)(nil),   // 11: kmaster.v1.CertifyAdminResponse
-	nil,                            // 12: kmaster.v1.Entitlements.CertificatesEntry
-	nil,                            // 13: kmaster.v1.Entitlements.SharedKeysEntry
-	nil,                            // 14: kmaster.v1.Entitlements.CasEntry
-	(*timestamppb.Timestamp)(nil),  // 15: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),    // 16: google.protobuf.Duration
+	(*TrustedVersions)(nil),        // 1: kmaster.v1.TrustedVersions
+	(*CertificateEntitlement)(nil), // 2: kmaster.v1.CertificateEntitlement
+	(*Terms)(nil),                  // 3: kmaster.v1.Terms
+	(*KeyEntitlement)(nil),         // 4: kmaster.v1.KeyEntitlement
+	(*SymmetricVersion)(nil),       // 5: kmaster.v1.SymmetricVersion
+	(*CertifyRequest)(nil),         // 6: kmaster.v1.CertifyRequest
+	(*CertifyResponse)(nil),        // 7: kmaster.v1.CertifyResponse
+	(*FetchCARequest)(nil),         // 8: kmaster.v1.FetchCARequest
+	(*FetchCAResponse)(nil),        // 9: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyRequest)(nil),  // 10: kmaster.v1.FetchSharedKeyRequest
+	(*FetchSharedKeyResponse)(nil), // 11: kmaster.v1.FetchSharedKeyResponse
+	(*CertifyAdminRequest)(nil),    // 12: kmaster.v1.CertifyAdminRequest
+	(*CertifyAdminResponse)(nil),   // 13: kmaster.v1.CertifyAdminResponse
+	nil,                            // 14: kmaster.v1.Entitlements.CertificatesEntry
+	nil,                            // 15: kmaster.v1.Entitlements.SharedKeysEntry
+	nil,                            // 16: kmaster.v1.Entitlements.CasEntry
+	nil,                            // 17: kmaster.v1.Entitlements.TrustedCasEntry
+	(*timestamppb.Timestamp)(nil),  // 18: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 19: google.protobuf.Duration
 }
 var file_kmaster_v1_certificate_proto_depIdxs = []int32{
-	15, // 0: kmaster.v1.Entitlements.now:type_name -> google.protobuf.Timestamp
-	12, // 1: kmaster.v1.Entitlements.certificates:type_name -> kmaster.v1.Entitlements.CertificatesEntry
-	13, // 2: kmaster.v1.Entitlements.shared_keys:type_name -> kmaster.v1.Entitlements.SharedKeysEntry
-	14, // 3: kmaster.v1.Entitlements.cas:type_name -> kmaster.v1.Entitlements.CasEntry
-	2,  // 4: kmaster.v1.CertificateEntitlement.terms:type_name -> kmaster.v1.Terms
-	16, // 5: kmaster.v1.Terms.life:type_name -> google.protobuf.Duration
-	16, // 6: kmaster.v1.CertifyAdminRequest.ttl:type_name -> google.protobuf.Duration
-	1,  // 7: kmaster.v1.Entitlements.CertificatesEntry.value:type_name -> kmaster.v1.CertificateEntitlement
-	3,  // 8: kmaster.v1.Entitlements.SharedKeysEntry.value:type_name -> kmaster.v1.KeyEntitlement
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	18, // 0: kmaster.v1.Entitlements.now:type_name -> google.protobuf.Timestamp
+	14, // 1: kmaster.v1.Entitlements.certificates:type_name -> kmaster.v1.Entitlements.CertificatesEntry
+	15, // 2: kmaster.v1.Entitlements.shared_keys:type_name -> kmaster.v1.Entitlements.SharedKeysEntry
+	16, // 3: kmaster.v1.Entitlements.cas:type_name -> kmaster.v1.Entitlements.CasEntry
+	17, // 4: kmaster.v1.Entitlements.trusted_cas:type_name -> kmaster.v1.Entitlements.TrustedCasEntry
+	3,  // 5: kmaster.v1.CertificateEntitlement.terms:type_name -> kmaster.v1.Terms
+	19, // 6: kmaster.v1.Terms.life:type_name -> google.protobuf.Duration
+	1,  // 7: kmaster.v1.KeyEntitlement.trusted:type_name -> kmaster.v1.TrustedVersions
+	5,  // 8: kmaster.v1.KeyEntitlement.versions:type_name -> kmaster.v1.SymmetricVersion
+	5,  // 9: kmaster.v1.FetchSharedKeyResponse.versions:type_name -> kmaster.v1.SymmetricVersion
+	19, // 10: kmaster.v1.CertifyAdminRequest.ttl:type_name -> google.protobuf.Duration
+	2,  // 11: kmaster.v1.Entitlements.CertificatesEntry.value:type_name -> kmaster.v1.CertificateEntitlement
+	4,  // 12: kmaster.v1.Entitlements.SharedKeysEntry.value:type_name -> kmaster.v1.KeyEntitlement
+	1,  // 13: kmaster.v1.Entitlements.TrustedCasEntry.value:type_name -> kmaster.v1.TrustedVersions
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_certificate_proto_init() }
@@ -884,13 +1082,14 @@ func file_kmaster_v1_certificate_proto_init() {
 	if File_kmaster_v1_certificate_proto != nil {
 		return
 	}
+	file_kmaster_v1_since_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_certificate_proto_rawDesc), len(file_kmaster_v1_certificate_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -728,7 +728,9 @@ type Upkeep struct {
 	// The SLS under on_fleet_change that the node has, from the top file or by an include.
 	OnFleetChange []string `protobuf:"bytes,2,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
 	// The node was given a pillar.
-	HasPillar     bool `protobuf:"varint,3,opt,name=has_pillar,json=hasPillar,proto3" json:"has_pillar,omitempty"`
+	HasPillar bool `protobuf:"varint,3,opt,name=has_pillar,json=hasPillar,proto3" json:"has_pillar,omitempty"`
+	// The CAs and shared keys that its states use. It is unset if they are not known.
+	Keys          *HeldKeys `protobuf:"bytes,10,opt,name=keys,proto3" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -784,6 +786,121 @@ func (x *Upkeep) GetHasPillar() bool {
 	return false
 }
 
+func (x *Upkeep) GetKeys() *HeldKeys {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type HeldKeys struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Sorted by ID.
+	Keys          []*HeldKey `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeldKeys) Reset() {
+	*x = HeldKeys{}
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeldKeys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeldKeys) ProtoMessage() {}
+
+func (x *HeldKeys) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeldKeys.ProtoReflect.Descriptor instead.
+func (*HeldKeys) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *HeldKeys) GetKeys() []*HeldKey {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+// HeldKey is how a node uses one of a tree's keys.
+type HeldKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as ca/kubernetes.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The states that react when the trusted versions change, and when the one that signs does. Sorted.
+	OnTrust       []string `protobuf:"bytes,2,rep,name=on_trust,json=onTrust,proto3" json:"on_trust,omitempty"`
+	OnReissue     []string `protobuf:"bytes,3,rep,name=on_reissue,json=onReissue,proto3" json:"on_reissue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeldKey) Reset() {
+	*x = HeldKey{}
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeldKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeldKey) ProtoMessage() {}
+
+func (x *HeldKey) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeldKey.ProtoReflect.Descriptor instead.
+func (*HeldKey) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *HeldKey) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *HeldKey) GetOnTrust() []string {
+	if x != nil {
+		return x.OnTrust
+	}
+	return nil
+}
+
+func (x *HeldKey) GetOnReissue() []string {
+	if x != nil {
+		return x.OnReissue
+	}
+	return nil
+}
+
 type StateCounts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Total         uint32                 `protobuf:"varint,1,opt,name=total,proto3" json:"total,omitempty"`
@@ -795,7 +912,7 @@ type StateCounts struct {
 
 func (x *StateCounts) Reset() {
 	*x = StateCounts{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +924,7 @@ func (x *StateCounts) String() string {
 func (*StateCounts) ProtoMessage() {}
 
 func (x *StateCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +937,7 @@ func (x *StateCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateCounts.ProtoReflect.Descriptor instead.
 func (*StateCounts) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StateCounts) GetTotal() uint32 {
@@ -865,7 +982,7 @@ type Detail struct {
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +994,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +1007,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Detail) GetVersion() uint32 {
@@ -971,7 +1088,7 @@ type Orphan struct {
 
 func (x *Orphan) Reset() {
 	*x = Orphan{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +1100,7 @@ func (x *Orphan) String() string {
 func (*Orphan) ProtoMessage() {}
 
 func (x *Orphan) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -996,7 +1113,7 @@ func (x *Orphan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orphan.ProtoReflect.Descriptor instead.
 func (*Orphan) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Orphan) GetPath() string {
@@ -1054,7 +1171,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1183,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1079,7 +1196,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Problem) GetFile() string {
@@ -1134,7 +1251,7 @@ type StateResult struct {
 
 func (x *StateResult) Reset() {
 	*x = StateResult{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[12]
+	mi := &file_kmaster_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1263,7 @@ func (x *StateResult) String() string {
 func (*StateResult) ProtoMessage() {}
 
 func (x *StateResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[12]
+	mi := &file_kmaster_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1276,7 @@ func (x *StateResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateResult.ProtoReflect.Descriptor instead.
 func (*StateResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StateResult) GetId() string {
@@ -1265,7 +1382,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[13]
+	mi := &file_kmaster_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1394,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[13]
+	mi := &file_kmaster_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1407,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Progress) GetDone() int32 {
@@ -1378,12 +1495,21 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x06detail\x18\x03 \x01(\fR\x06detail\x12*\n" +
 	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
 	"\x06undone\x18\x05 \x01(\bR\x06undone\x12.\n" +
-	"\x0funread_set_keys\x18\x06 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"\x8d\x01\n" +
+	"\x0funread_set_keys\x18\x06 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"\xbf\x01\n" +
 	"\x06Upkeep\x124\n" +
 	"\arenewal\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12&\n" +
 	"\x0fon_fleet_change\x18\x02 \x03(\tR\ronFleetChange\x12%\n" +
 	"\n" +
-	"has_pillar\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\thasPillar\"U\n" +
+	"has_pillar\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\thasPillar\x120\n" +
+	"\x04keys\x18\n" +
+	" \x01(\v2\x14.kmaster.v1.HeldKeysB\x06ړ\x19\x02\b\x02R\x04keys\"3\n" +
+	"\bHeldKeys\x12'\n" +
+	"\x04keys\x18\x01 \x03(\v2\x13.kmaster.v1.HeldKeyR\x04keys\"S\n" +
+	"\aHeldKey\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
+	"\bon_trust\x18\x02 \x03(\tR\aonTrust\x12\x1d\n" +
+	"\n" +
+	"on_reissue\x18\x03 \x03(\tR\tonReissue\"U\n" +
 	"\vStateCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\rR\achanged\x12\x16\n" +
@@ -1444,7 +1570,7 @@ func file_kmaster_v1_job_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_job_proto_rawDescData
 }
 
-var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_kmaster_v1_job_proto_goTypes = []any{
 	(*JobSpec)(nil),               // 0: kmaster.v1.JobSpec
 	(*Apply)(nil),                 // 1: kmaster.v1.Apply
@@ -1454,44 +1580,48 @@ var file_kmaster_v1_job_proto_goTypes = []any{
 	(*Call)(nil),                  // 5: kmaster.v1.Call
 	(*Result)(nil),                // 6: kmaster.v1.Result
 	(*Upkeep)(nil),                // 7: kmaster.v1.Upkeep
-	(*StateCounts)(nil),           // 8: kmaster.v1.StateCounts
-	(*Detail)(nil),                // 9: kmaster.v1.Detail
-	(*Orphan)(nil),                // 10: kmaster.v1.Orphan
-	(*Problem)(nil),               // 11: kmaster.v1.Problem
-	(*StateResult)(nil),           // 12: kmaster.v1.StateResult
-	(*Progress)(nil),              // 13: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
-	(*Items)(nil),                 // 15: kmaster.v1.Items
-	(*Value)(nil),                 // 16: kmaster.v1.Value
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*HeldKeys)(nil),              // 8: kmaster.v1.HeldKeys
+	(*HeldKey)(nil),               // 9: kmaster.v1.HeldKey
+	(*StateCounts)(nil),           // 10: kmaster.v1.StateCounts
+	(*Detail)(nil),                // 11: kmaster.v1.Detail
+	(*Orphan)(nil),                // 12: kmaster.v1.Orphan
+	(*Problem)(nil),               // 13: kmaster.v1.Problem
+	(*StateResult)(nil),           // 14: kmaster.v1.StateResult
+	(*Progress)(nil),              // 15: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(*Items)(nil),                 // 17: kmaster.v1.Items
+	(*Value)(nil),                 // 18: kmaster.v1.Value
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
 }
 var file_kmaster_v1_job_proto_depIdxs = []int32{
-	14, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
+	16, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
 	1,  // 1: kmaster.v1.JobSpec.apply:type_name -> kmaster.v1.Apply
 	3,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
 	4,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
 	5,  // 4: kmaster.v1.JobSpec.call:type_name -> kmaster.v1.Call
 	2,  // 5: kmaster.v1.JobSpec.rollout:type_name -> kmaster.v1.Rollout
-	14, // 6: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
+	16, // 6: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
 	2,  // 7: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
-	14, // 8: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
-	14, // 9: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
-	14, // 10: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
-	15, // 11: kmaster.v1.Call.args:type_name -> kmaster.v1.Items
-	16, // 12: kmaster.v1.Call.keywords:type_name -> kmaster.v1.Value
-	14, // 13: kmaster.v1.Call.timeout:type_name -> google.protobuf.Duration
-	8,  // 14: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
+	16, // 8: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
+	16, // 9: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
+	16, // 10: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
+	17, // 11: kmaster.v1.Call.args:type_name -> kmaster.v1.Items
+	18, // 12: kmaster.v1.Call.keywords:type_name -> kmaster.v1.Value
+	16, // 13: kmaster.v1.Call.timeout:type_name -> google.protobuf.Duration
+	10, // 14: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
 	7,  // 15: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
-	17, // 16: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
-	11, // 17: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
-	11, // 18: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
-	12, // 19: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
-	10, // 20: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	19, // 16: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
+	8,  // 17: kmaster.v1.Upkeep.keys:type_name -> kmaster.v1.HeldKeys
+	9,  // 18: kmaster.v1.HeldKeys.keys:type_name -> kmaster.v1.HeldKey
+	13, // 19: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
+	13, // 20: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
+	14, // 21: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
+	12, // 22: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_job_proto_init() }
@@ -1507,14 +1637,14 @@ func file_kmaster_v1_job_proto_init() {
 		(*JobSpec_Ping)(nil),
 		(*JobSpec_Call)(nil),
 	}
-	file_kmaster_v1_job_proto_msgTypes[12].OneofWrappers = []any{}
+	file_kmaster_v1_job_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_job_proto_rawDesc), len(file_kmaster_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1149,7 +1149,9 @@ type Assignment struct {
 	// The node has had states, and fails if it is given none.
 	NeedsStates bool `protobuf:"varint,23,opt,name=needs_states,json=needsStates,proto3" json:"needs_states,omitempty"`
 	// The keys of --set that the node's pillar lacks, and that nothing on the master has read.
-	NewSetKeys    []string `protobuf:"bytes,24,rep,name=new_set_keys,json=newSetKeys,proto3" json:"new_set_keys,omitempty"`
+	NewSetKeys []string `protobuf:"bytes,24,rep,name=new_set_keys,json=newSetKeys,proto3" json:"new_set_keys,omitempty"`
+	// With certificates_only: the states that hold a CA or a shared key are applied too.
+	Rotation      bool `protobuf:"varint,30,opt,name=rotation,proto3" json:"rotation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1350,6 +1352,13 @@ func (x *Assignment) GetNewSetKeys() []string {
 		return x.NewSetKeys
 	}
 	return nil
+}
+
+func (x *Assignment) GetRotation() bool {
+	if x != nil {
+		return x.Rotation
+	}
+	return false
 }
 
 type FetchBlobsRequest struct {
@@ -1901,7 +1910,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x04Undo\"f\n" +
 	"\x0eCallAssignment\x12$\n" +
 	"\x04call\x18\x01 \x01(\v2\x10.kmaster.v1.CallR\x04call\x12.\n" +
-	"\x06inputs\x18\x02 \x01(\v2\x16.kmaster.v1.AssignmentR\x06inputs\"\xde\a\n" +
+	"\x06inputs\x18\x02 \x01(\v2\x16.kmaster.v1.AssignmentR\x06inputs\"\x92\b\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x10\n" +
@@ -1929,7 +1938,8 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x11certificates_only\x18\x16 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\x12)\n" +
 	"\fneeds_states\x18\x17 \x01(\bB\x06ړ\x19\x02\b\x02R\vneedsStates\x12O\n" +
 	"\fnew_set_keys\x18\x18 \x03(\tB-ړ\x19)\b\x02\x12%checking that a new --set key is readR\n" +
-	"newSetKeys\"=\n" +
+	"newSetKeys\x122\n" +
+	"\brotation\x18\x1e \x01(\bB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyR\brotation\"=\n" +
 	"\x11FetchBlobsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +

@@ -175,7 +175,9 @@ type Hotfix struct {
 	FleetVersion uint64                 `protobuf:"varint,5,opt,name=fleet_version,json=fleetVersion,proto3" json:"fleet_version,omitempty"`
 	LastRenewal  *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_renewal,json=lastRenewal,proto3" json:"last_renewal,omitempty"`
 	// It may have changed the node.
-	Changed       bool `protobuf:"varint,7,opt,name=changed,proto3" json:"changed,omitempty"`
+	Changed bool `protobuf:"varint,7,opt,name=changed,proto3" json:"changed,omitempty"`
+	// As in Node, whose own value counts if it is higher.
+	KeysVersion   uint64 `protobuf:"varint,8,opt,name=keys_version,json=keysVersion,proto3" json:"keys_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -257,6 +259,13 @@ func (x *Hotfix) GetChanged() bool {
 		return x.Changed
 	}
 	return false
+}
+
+func (x *Hotfix) GetKeysVersion() uint64 {
+	if x != nil {
+		return x.KeysVersion
+	}
+	return 0
 }
 
 // FailedJob is a job of the master's own that has failed on a node, which no apply has mended since.
@@ -398,7 +407,7 @@ const file_kmaster_store_v1_desired_proto_rawDesc = "" +
 	"\adesired\x18\x01 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12.\n" +
-	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8b\x02\n" +
+	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xae\x02\n" +
 	"\x06Hotfix\x123\n" +
 	"\adesired\x18\x01 \x01(\v2\x19.kmaster.store.v1.DesiredR\adesired\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x10\n" +
@@ -406,7 +415,8 @@ const file_kmaster_store_v1_desired_proto_rawDesc = "" +
 	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12#\n" +
 	"\rfleet_version\x18\x05 \x01(\x04R\ffleetVersion\x12=\n" +
 	"\flast_renewal\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vlastRenewal\x12\x18\n" +
-	"\achanged\x18\a \x01(\bR\achanged\"}\n" +
+	"\achanged\x18\a \x01(\bR\achanged\x12!\n" +
+	"\fkeys_version\x18\b \x01(\x04R\vkeysVersion\"}\n" +
 	"\tFailedJob\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1a\n" +

@@ -31,6 +31,7 @@ const (
 	AutomaticJob_AUTOMATIC_JOB_CATCH_UP     AutomaticJob = 1
 	AutomaticJob_AUTOMATIC_JOB_FLEET_CHANGE AutomaticJob = 2
 	AutomaticJob_AUTOMATIC_JOB_RENEWAL      AutomaticJob = 3
+	AutomaticJob_AUTOMATIC_JOB_ROTATION     AutomaticJob = 4
 )
 
 // Enum value maps for AutomaticJob.
@@ -40,12 +41,14 @@ var (
 		1: "AUTOMATIC_JOB_CATCH_UP",
 		2: "AUTOMATIC_JOB_FLEET_CHANGE",
 		3: "AUTOMATIC_JOB_RENEWAL",
+		4: "AUTOMATIC_JOB_ROTATION",
 	}
 	AutomaticJob_value = map[string]int32{
 		"AUTOMATIC_JOB_UNSPECIFIED":  0,
 		"AUTOMATIC_JOB_CATCH_UP":     1,
 		"AUTOMATIC_JOB_FLEET_CHANGE": 2,
 		"AUTOMATIC_JOB_RENEWAL":      3,
+		"AUTOMATIC_JOB_ROTATION":     4,
 	}
 )
 
@@ -121,6 +124,7 @@ type Command struct {
 	//	*Command_EndStep
 	//	*Command_WorkflowTimeUp
 	//	*Command_ChangeTrigger
+	//	*Command_ChangeRotation
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -488,6 +492,15 @@ func (x *Command) GetChangeTrigger() *ChangeTrigger {
 	return nil
 }
 
+func (x *Command) GetChangeRotation() *ChangeRotation {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangeRotation); ok {
+			return x.ChangeRotation
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -624,6 +637,10 @@ type Command_ChangeTrigger struct {
 	ChangeTrigger *ChangeTrigger `protobuf:"bytes,36,opt,name=change_trigger,json=changeTrigger,proto3,oneof"`
 }
 
+type Command_ChangeRotation struct {
+	ChangeRotation *ChangeRotation `protobuf:"bytes,50,opt,name=change_rotation,json=changeRotation,proto3,oneof"`
+}
+
 func (*Command_SetAuthority) isCommand_Change() {}
 
 func (*Command_CreateToken) isCommand_Change() {}
@@ -689,6 +706,8 @@ func (*Command_EndStep) isCommand_Change() {}
 func (*Command_WorkflowTimeUp) isCommand_Change() {}
 
 func (*Command_ChangeTrigger) isCommand_Change() {}
+
+func (*Command_ChangeRotation) isCommand_Change() {}
 
 // RaiseVersion puts a cluster version in force, which every master of that edition of the roster has.
 type RaiseVersion struct {
@@ -1270,8 +1289,12 @@ type SealedKey struct {
 	// Such as "CA kubernetes".
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// A CA's certificate, or a shared key's public half.
-	Public        []byte `protobuf:"bytes,2,opt,name=public,proto3" json:"public,omitempty"`
-	Sealed        []byte `protobuf:"bytes,3,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	Public []byte `protobuf:"bytes,2,opt,name=public,proto3" json:"public,omitempty"`
+	Sealed []byte `protobuf:"bytes,3,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	// The state machine fills it in.
+	Created *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=created,proto3" json:"created,omitempty"`
+	// It is the secret of a symmetric shared key, and its public half is a fingerprint.
+	Symmetric     bool `protobuf:"varint,11,opt,name=symmetric,proto3" json:"symmetric,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1325,6 +1348,20 @@ func (x *SealedKey) GetSealed() []byte {
 		return x.Sealed
 	}
 	return nil
+}
+
+func (x *SealedKey) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+func (x *SealedKey) GetSymmetric() bool {
+	if x != nil {
+		return x.Symmetric
+	}
+	return false
 }
 
 type Token struct {
@@ -1426,6 +1463,8 @@ type Node struct {
 	FailedJobs []*FailedJob `protobuf:"bytes,28,rep,name=failed_jobs,json=failedJobs,proto3" json:"failed_jobs,omitempty"`
 	// The job that it had open when an admin vouched for it, which may still fail for lack of that.
 	VouchedDuring string `protobuf:"bytes,29,opt,name=vouched_during,json=vouchedDuring,proto3" json:"vouched_during,omitempty"`
+	// The value of RotationState.keys_version that its certificates and keys are known to have reached.
+	KeysVersion   uint64 `protobuf:"varint,40,opt,name=keys_version,json=keysVersion,proto3" json:"keys_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1663,6 +1702,13 @@ func (x *Node) GetVouchedDuring() string {
 	return ""
 }
 
+func (x *Node) GetKeysVersion() uint64 {
+	if x != nil {
+		return x.KeysVersion
+	}
+	return 0
+}
+
 // Attempt is how an apply of the whole top file ended on a node that it reached.
 type Attempt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1811,7 +1857,9 @@ type Job struct {
 	// It applies only certificates and what reacts to them.
 	CertificatesOnly bool `protobuf:"varint,20,opt,name=certificates_only,json=certificatesOnly,proto3" json:"certificates_only,omitempty"`
 	// Set if it is a step of a workflow.
-	Step          *StepRef `protobuf:"bytes,21,opt,name=step,proto3" json:"step,omitempty"`
+	Step *StepRef `protobuf:"bytes,21,opt,name=step,proto3" json:"step,omitempty"`
+	// Of a job that takes a rotation to its nodes: as in Node.
+	KeysVersion   uint64 `protobuf:"varint,30,opt,name=keys_version,json=keysVersion,proto3" json:"keys_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1991,6 +2039,13 @@ func (x *Job) GetStep() *StepRef {
 		return x.Step
 	}
 	return nil
+}
+
+func (x *Job) GetKeysVersion() uint64 {
+	if x != nil {
+		return x.KeysVersion
+	}
+	return 0
 }
 
 // StepRef names a step of a workflow.
@@ -2358,6 +2413,7 @@ type Record struct {
 	//	*Record_Workflow
 	//	*Record_Trigger
 	//	*Record_Events
+	//	*Record_Rotations
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2589,6 +2645,15 @@ func (x *Record) GetEvents() *EventLog {
 	return nil
 }
 
+func (x *Record) GetRotations() *RotationState {
+	if x != nil {
+		if x, ok := x.Item.(*Record_Rotations); ok {
+			return x.Rotations
+		}
+	}
+	return nil
+}
+
 type isRecord_Item interface {
 	isRecord_Item()
 }
@@ -2679,6 +2744,10 @@ type Record_Events struct {
 	Events *EventLog `protobuf:"bytes,25,opt,name=events,proto3,oneof"`
 }
 
+type Record_Rotations struct {
+	Rotations *RotationState `protobuf:"bytes,30,opt,name=rotations,proto3,oneof"`
+}
+
 func (*Record_Version) isRecord_Item() {}
 
 func (*Record_Authority) isRecord_Item() {}
@@ -2721,11 +2790,13 @@ func (*Record_Trigger) isRecord_Item() {}
 
 func (*Record_Events) isRecord_Item() {}
 
+func (*Record_Rotations) isRecord_Item() {}
+
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xd4\x12\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xb9\x13\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2780,7 +2851,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"a workflowH\x00R\aendStep\x12`\n" +
 	"\x10workflow_time_up\x18# \x01(\v2 .kmaster.store.v1.WorkflowTimeUpB\x12ړ\x19\x0e\b\x02\x12\n" +
 	"a workflowH\x00R\x0eworkflowTimeUp\x12[\n" +
-	"\x0echange_trigger\x18$ \x01(\v2\x1f.kmaster.store.v1.ChangeTriggerB\x11ړ\x19\r\b\x02\x12\ta triggerH\x00R\rchangeTriggerB\b\n" +
+	"\x0echange_trigger\x18$ \x01(\v2\x1f.kmaster.store.v1.ChangeTriggerB\x11ړ\x19\r\b\x02\x12\ta triggerH\x00R\rchangeTrigger\x12c\n" +
+	"\x0fchange_rotation\x182 \x01(\v2 .kmaster.store.v1.ChangeRotationB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x0echangeRotationB\b\n" +
 	"\x06change\"B\n" +
 	"\fRaiseVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
@@ -2820,15 +2892,18 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\tAuthority\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x1d\n" +
 	"\n" +
-	"sealed_key\x18\x02 \x01(\fR\tsealedKey\"O\n" +
+	"sealed_key\x18\x02 \x01(\fR\tsealedKey\"\xcb\x01\n" +
 	"\tSealedKey\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06public\x18\x02 \x01(\fR\x06public\x12\x16\n" +
-	"\x06sealed\x18\x03 \x01(\fR\x06sealed\"Q\n" +
+	"\x06sealed\x18\x03 \x01(\fR\x06sealed\x12<\n" +
+	"\acreated\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampB\x06ړ\x19\x02\b\x02R\acreated\x12<\n" +
+	"\tsymmetric\x18\v \x01(\bB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\tsymmetric\"Q\n" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\xa3\t\n" +
+	"secretHash\"\xce\t\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -2863,14 +2938,15 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"has_states\x18\x1b \x01(\bB\x06ړ\x19\x02\b\x02R\thasStates\x12D\n" +
 	"\vfailed_jobs\x18\x1c \x03(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\n" +
 	"failedJobs\x12-\n" +
-	"\x0evouched_during\x18\x1d \x01(\tB\x06ړ\x19\x02\b\x02R\rvouchedDuring\"O\n" +
+	"\x0evouched_during\x18\x1d \x01(\tB\x06ړ\x19\x02\b\x02R\rvouchedDuring\x12)\n" +
+	"\fkeys_version\x18( \x01(\x04B\x06ړ\x19\x02\b\x02R\vkeysVersion\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
 	"\x03job\x18\x03 \x01(\tR\x03job\"S\n" +
 	"\aRemoval\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12.\n" +
-	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xb5\a\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xe0\a\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x1d\n" +
@@ -2896,7 +2972,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\fdestinations\x18\x13 \x03(\v2\x1d.kmaster.store.v1.DestinationB)ړ\x19%\b\x02\x12!a rollback that names no revisionR\fdestinations\x123\n" +
 	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\x12A\n" +
 	"\x04step\x18\x15 \x01(\v2\x19.kmaster.store.v1.StepRefB\x12ړ\x19\x0e\b\x02\x12\n" +
-	"a workflowR\x04step\"k\n" +
+	"a workflowR\x04step\x12)\n" +
+	"\fkeys_version\x18\x1e \x01(\x04B\x06ړ\x19\x02\b\x02R\vkeysVersion\"k\n" +
 	"\aStepRef\x12\x1a\n" +
 	"\bworkflow\x18\x01 \x01(\tR\bworkflow\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x05R\bposition\x12\x0e\n" +
@@ -2927,7 +3004,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xed\b\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xb6\t\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -2951,13 +3028,15 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"pruneState\x12F\n" +
 	"\bworkflow\x18\x13 \x01(\v2 .kmaster.store.v1.WorkflowRecordB\x06ړ\x19\x02\b\x02H\x00R\bworkflow\x12B\n" +
 	"\atrigger\x18\x15 \x01(\v2\x1e.kmaster.store.v1.TriggerStateB\x06ړ\x19\x02\b\x02H\x00R\atrigger\x12<\n" +
-	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06eventsB\x06\n" +
-	"\x04item*\x84\x01\n" +
+	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06events\x12G\n" +
+	"\trotations\x18\x1e \x01(\v2\x1f.kmaster.store.v1.RotationStateB\x06ړ\x19\x02\b\x02H\x00R\trotationsB\x06\n" +
+	"\x04item*\xa0\x01\n" +
 	"\fAutomaticJob\x12\x1d\n" +
 	"\x19AUTOMATIC_JOB_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16AUTOMATIC_JOB_CATCH_UP\x10\x01\x12\x1e\n" +
 	"\x1aAUTOMATIC_JOB_FLEET_CHANGE\x10\x02\x12\x19\n" +
-	"\x15AUTOMATIC_JOB_RENEWAL\x10\x03B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
+	"\x15AUTOMATIC_JOB_RENEWAL\x10\x03\x12\x1a\n" +
+	"\x16AUTOMATIC_JOB_ROTATION\x10\x04B(Z&kmaster/proto/kmaster/store/v1;storev1b\x06proto3"
 
 var (
 	file_kmaster_store_v1_store_proto_rawDescOnce sync.Once
@@ -3020,27 +3099,29 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*EndStep)(nil),               // 43: kmaster.store.v1.EndStep
 	(*WorkflowTimeUp)(nil),        // 44: kmaster.store.v1.WorkflowTimeUp
 	(*ChangeTrigger)(nil),         // 45: kmaster.store.v1.ChangeTrigger
-	(*Stage)(nil),                 // 46: kmaster.store.v1.Stage
-	(*v1.Token)(nil),              // 47: kmaster.v1.Token
-	(*Desired)(nil),               // 48: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 49: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 50: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 51: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 52: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 53: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 54: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 55: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 56: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 57: kmaster.store.v1.UndoStep
-	(*Reboot)(nil),                // 58: kmaster.store.v1.Reboot
-	(*Roster)(nil),                // 59: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 60: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 61: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 62: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 63: kmaster.store.v1.PruneState
-	(*WorkflowRecord)(nil),        // 64: kmaster.store.v1.WorkflowRecord
-	(*TriggerState)(nil),          // 65: kmaster.store.v1.TriggerState
-	(*EventLog)(nil),              // 66: kmaster.store.v1.EventLog
+	(*ChangeRotation)(nil),        // 46: kmaster.store.v1.ChangeRotation
+	(*Stage)(nil),                 // 47: kmaster.store.v1.Stage
+	(*v1.Token)(nil),              // 48: kmaster.v1.Token
+	(*Desired)(nil),               // 49: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 50: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 51: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 52: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 53: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 54: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 55: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 56: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 57: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 58: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 59: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 60: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 61: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 62: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 63: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 64: kmaster.store.v1.PruneState
+	(*WorkflowRecord)(nil),        // 65: kmaster.store.v1.WorkflowRecord
+	(*TriggerState)(nil),          // 66: kmaster.store.v1.TriggerState
+	(*EventLog)(nil),              // 67: kmaster.store.v1.EventLog
+	(*RotationState)(nil),         // 68: kmaster.store.v1.RotationState
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	22, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -3077,63 +3158,66 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	43, // 31: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
 	44, // 32: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
 	45, // 33: kmaster.store.v1.Command.change_trigger:type_name -> kmaster.store.v1.ChangeTrigger
-	0,  // 34: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	46, // 35: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	17, // 36: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	46, // 37: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,  // 38: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	19, // 39: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	47, // 40: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	22, // 41: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	48, // 42: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	15, // 43: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	49, // 44: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 45: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	48, // 46: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	48, // 47: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	50, // 48: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	51, // 49: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	52, // 50: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	22, // 51: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	53, // 52: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	22, // 53: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	22, // 54: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 55: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	54, // 56: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	22, // 57: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	22, // 58: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	55, // 59: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	18, // 60: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
-	56, // 61: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	20, // 62: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	49, // 63: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 64: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	57, // 65: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	48, // 66: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	58, // 67: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
-	11, // 68: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	48, // 69: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	13, // 70: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	14, // 71: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	16, // 72: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	27, // 73: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 74: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	19, // 75: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12, // 76: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	59, // 77: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	30, // 78: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	60, // 79: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	61, // 80: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	62, // 81: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	63, // 82: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	64, // 83: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
-	65, // 84: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
-	66, // 85: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
-	86, // [86:86] is the sub-list for method output_type
-	86, // [86:86] is the sub-list for method input_type
-	86, // [86:86] is the sub-list for extension type_name
-	86, // [86:86] is the sub-list for extension extendee
-	0,  // [0:86] is the sub-list for field type_name
+	46, // 34: kmaster.store.v1.Command.change_rotation:type_name -> kmaster.store.v1.ChangeRotation
+	0,  // 35: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	47, // 36: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	17, // 37: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	47, // 38: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,  // 39: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	19, // 40: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	22, // 41: kmaster.store.v1.SealedKey.created:type_name -> google.protobuf.Timestamp
+	48, // 42: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	22, // 43: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	49, // 44: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	15, // 45: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	50, // 46: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 47: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	49, // 48: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	49, // 49: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	51, // 50: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	52, // 51: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	53, // 52: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	22, // 53: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	54, // 54: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	22, // 55: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	22, // 56: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 57: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	55, // 58: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	22, // 59: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	22, // 60: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	56, // 61: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	18, // 62: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
+	57, // 63: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	20, // 64: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	50, // 65: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 66: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	58, // 67: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	49, // 68: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	59, // 69: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	11, // 70: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	49, // 71: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	13, // 72: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	14, // 73: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	16, // 74: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	27, // 75: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 76: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	19, // 77: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12, // 78: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	60, // 79: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	30, // 80: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	61, // 81: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	62, // 82: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	63, // 83: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	64, // 84: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	65, // 85: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
+	66, // 86: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
+	67, // 87: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
+	68, // 88: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
+	89, // [89:89] is the sub-list for method output_type
+	89, // [89:89] is the sub-list for method input_type
+	89, // [89:89] is the sub-list for extension type_name
+	89, // [89:89] is the sub-list for extension extendee
+	0,  // [0:89] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -3148,6 +3232,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
+	file_kmaster_store_v1_rotation_proto_init()
 	file_kmaster_store_v1_trigger_state_proto_init()
 	file_kmaster_store_v1_workflow_record_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
@@ -3184,6 +3269,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_EndStep)(nil),
 		(*Command_WorkflowTimeUp)(nil),
 		(*Command_ChangeTrigger)(nil),
+		(*Command_ChangeRotation)(nil),
 	}
 	file_kmaster_store_v1_store_proto_msgTypes[20].OneofWrappers = []any{
 		(*Record_Version)(nil),
@@ -3207,6 +3293,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_Workflow)(nil),
 		(*Record_Trigger)(nil),
 		(*Record_Events)(nil),
+		(*Record_Rotations)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
