@@ -215,9 +215,11 @@ type Rotation struct {
 	// When it was started or last resumed. What failed before then does not stop it.
 	Resumed *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=resumed,proto3" json:"resumed,omitempty"`
 	// It was asked for with --all.
-	All           bool `protobuf:"varint,12,opt,name=all,proto3" json:"all,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	All bool `protobuf:"varint,12,opt,name=all,proto3" json:"all,omitempty"`
+	// As in the KeySelection that started it.
+	TreeHasSecrets bool `protobuf:"varint,13,opt,name=tree_has_secrets,json=treeHasSecrets,proto3" json:"tree_has_secrets,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Rotation) Reset() {
@@ -330,6 +332,13 @@ func (x *Rotation) GetResumed() *timestamppb.Timestamp {
 func (x *Rotation) GetAll() bool {
 	if x != nil {
 		return x.All
+	}
+	return false
+}
+
+func (x *Rotation) GetTreeHasSecrets() bool {
+	if x != nil {
+		return x.TreeHasSecrets
 	}
 	return false
 }
@@ -494,7 +503,9 @@ type RotationWait struct {
 	// How many there are. The frame fills it in.
 	Count int32 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	// They are offline nodes, which --skip-offline leaves out.
-	Offline       bool `protobuf:"varint,4,opt,name=offline,proto3" json:"offline,omitempty"`
+	Offline bool `protobuf:"varint,4,opt,name=offline,proto3" json:"offline,omitempty"`
+	// What a user must do, if the wait does not end by itself.
+	Remedy        string `protobuf:"bytes,5,opt,name=remedy,proto3" json:"remedy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -555,6 +566,13 @@ func (x *RotationWait) GetOffline() bool {
 		return x.Offline
 	}
 	return false
+}
+
+func (x *RotationWait) GetRemedy() string {
+	if x != nil {
+		return x.Remedy
+	}
+	return ""
 }
 
 // PhasePreview is what a step would do.
@@ -775,11 +793,13 @@ func (x *ListKeysResponse) GetRotation() *Rotation {
 type KeySelection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each is a name or an ID.
-	Names         []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
-	All           bool     `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
-	SkipOffline   bool     `protobuf:"varint,3,opt,name=skip_offline,json=skipOffline,proto3" json:"skip_offline,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Names       []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	All         bool     `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
+	SkipOffline bool     `protobuf:"varint,3,opt,name=skip_offline,json=skipOffline,proto3" json:"skip_offline,omitempty"`
+	// The user's tree has encrypted values, so the old key for secrets stays until `kmaster secret reencrypt` has run.
+	TreeHasSecrets bool `protobuf:"varint,4,opt,name=tree_has_secrets,json=treeHasSecrets,proto3" json:"tree_has_secrets,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *KeySelection) Reset() {
@@ -829,6 +849,13 @@ func (x *KeySelection) GetAll() bool {
 func (x *KeySelection) GetSkipOffline() bool {
 	if x != nil {
 		return x.SkipOffline
+	}
+	return false
+}
+
+func (x *KeySelection) GetTreeHasSecrets() bool {
+	if x != nil {
+		return x.TreeHasSecrets
 	}
 	return false
 }
@@ -1140,7 +1167,7 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\aheld_by\x18\x06 \x01(\tR\x06heldBy\x12\x14\n" +
 	"\x05nodes\x18\a \x03(\tR\x05nodes\x12\x16\n" +
 	"\x06behind\x18\b \x03(\tR\x06behind\x12\x18\n" +
-	"\aversion\x18\t \x01(\rR\aversion\"\xb3\x03\n" +
+	"\aversion\x18\t \x01(\rR\aversion\"\xdd\x03\n" +
 	"\bRotation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x124\n" +
@@ -1154,7 +1181,8 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\askipped\x18\n" +
 	" \x03(\tR\askipped\x124\n" +
 	"\aresumed\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\aresumed\x12\x10\n" +
-	"\x03all\x18\f \x01(\bR\x03all\"\x85\x02\n" +
+	"\x03all\x18\f \x01(\bR\x03all\x12(\n" +
+	"\x10tree_has_secrets\x18\r \x01(\bR\x0etreeHasSecrets\"\x85\x02\n" +
 	"\fRotationStep\x12/\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x19.kmaster.v1.RotationPhaseR\x05phase\x12\x12\n" +
 	"\x04keys\x18\x02 \x03(\tR\x04keys\x124\n" +
@@ -1165,12 +1193,13 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\fRotationHook\x12\x10\n" +
 	"\x03sls\x18\x01 \x01(\tR\x03sls\x12\x1a\n" +
 	"\bworkflow\x18\x02 \x01(\tR\bworkflow\x12\x1c\n" +
-	"\tsucceeded\x18\x03 \x01(\bR\tsucceeded\"h\n" +
+	"\tsucceeded\x18\x03 \x01(\bR\tsucceeded\"\x80\x01\n" +
 	"\fRotationWait\x12\x12\n" +
 	"\x04what\x18\x01 \x01(\tR\x04what\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x05R\x05count\x12\x18\n" +
-	"\aoffline\x18\x04 \x01(\bR\aoffline\"\x89\x01\n" +
+	"\aoffline\x18\x04 \x01(\bR\aoffline\x12\x16\n" +
+	"\x06remedy\x18\x05 \x01(\tR\x06remedy\"\x89\x01\n" +
 	"\fPhasePreview\x12/\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x19.kmaster.v1.RotationPhaseR\x05phase\x12\x12\n" +
 	"\x04keys\x18\x02 \x03(\tR\x04keys\x124\n" +
@@ -1182,11 +1211,12 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\x0fListKeysRequest\"i\n" +
 	"\x10ListKeysResponse\x12#\n" +
 	"\x04keys\x18\x01 \x03(\v2\x0f.kmaster.v1.KeyR\x04keys\x120\n" +
-	"\brotation\x18\x02 \x01(\v2\x14.kmaster.v1.RotationR\brotation\"Y\n" +
+	"\brotation\x18\x02 \x01(\v2\x14.kmaster.v1.RotationR\brotation\"\x83\x01\n" +
 	"\fKeySelection\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12!\n" +
-	"\fskip_offline\x18\x03 \x01(\bR\vskipOffline\"P\n" +
+	"\fskip_offline\x18\x03 \x01(\bR\vskipOffline\x12(\n" +
+	"\x10tree_has_secrets\x18\x04 \x01(\bR\x0etreeHasSecrets\"P\n" +
 	"\x16PreviewRotationRequest\x126\n" +
 	"\tselection\x18\x01 \x01(\v2\x18.kmaster.v1.KeySelectionR\tselection\"{\n" +
 	"\x17PreviewRotationResponse\x120\n" +
