@@ -114,6 +114,7 @@ var rules = map[string]rule{
 	pb.BackupService_Backup_FullMethodName: {who: admins},
 
 	pb.OperatorService_SetNode_FullMethodName:      {who: admins},
+	pb.OperatorService_PlanRemoval_FullMethodName:  {who: admins},
 	pb.OperatorService_RemoveNode_FullMethodName:   {who: admins},
 	pb.OperatorService_CertifyAdmin_FullMethodName: {who: admins},
 	pb.OperatorService_CreateToken_FullMethodName:  {who: admins},

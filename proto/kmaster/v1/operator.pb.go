@@ -2355,7 +2355,9 @@ type RemoveNodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The idempotency key.
-	Request       string `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
+	Request string `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
+	// Without it, a node for which on_node_remove is due is refused.
+	Force         bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2402,6 +2404,13 @@ func (x *RemoveNodeRequest) GetRequest() string {
 		return x.Request
 	}
 	return ""
+}
+
+func (x *RemoveNodeRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
 }
 
 type RemoveNodeResponse struct {
@@ -2898,7 +2907,7 @@ var File_kmaster_v1_operator_proto protoreflect.FileDescriptor
 const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/operator.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/revision.proto\x1a\x17kmaster/v1/secret.proto\x1a\x16kmaster/v1/since.proto\x1a\x19kmaster/v1/workflow.proto\"-\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ckmaster/v1/certificate.proto\x1a\x14kmaster/v1/job.proto\x1a\x18kmaster/v1/removal.proto\x1a\x19kmaster/v1/revision.proto\x1a\x17kmaster/v1/secret.proto\x1a\x16kmaster/v1/since.proto\x1a\x19kmaster/v1/workflow.proto\"-\n" +
 	"\x13MissingBlobsRequest\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\tR\x06hashes\".\n" +
 	"\x14MissingBlobsResponse\x12\x16\n" +
@@ -3070,10 +3079,11 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x05vouch\x18\x06 \x01(\bB\x18ړ\x19\x14\b\x02\x12\x10approving a nodeR\x05vouchB\v\n" +
 	"\t_provider\"7\n" +
 	"\x0fSetNodeResponse\x12$\n" +
-	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\"=\n" +
+	"\x04node\x18\x01 \x01(\v2\x10.kmaster.v1.NodeR\x04node\"[\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
-	"\arequest\x18\x02 \x01(\tR\arequest\"\x14\n" +
+	"\arequest\x18\x02 \x01(\tR\arequest\x12\x1c\n" +
+	"\x05force\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\x05force\"\x14\n" +
 	"\x12RemoveNodeResponse\"\x9a\x01\n" +
 	"\x05Grant\x12\x14\n" +
 	"\x05roles\x18\x01 \x03(\tR\x05roles\x12\x1a\n" +
@@ -3104,7 +3114,7 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x11.kmaster.v1.TokenR\x06tokens\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse2\x8f\x0f\n" +
+	"\x13RevokeTokenResponse2\xdf\x0f\n" +
 	"\x0fOperatorService\x12Q\n" +
 	"\fMissingBlobs\x12\x1f.kmaster.v1.MissingBlobsRequest\x1a .kmaster.v1.MissingBlobsResponse\x12P\n" +
 	"\vUploadBlobs\x12\x1e.kmaster.v1.UploadBlobsRequest\x1a\x1f.kmaster.v1.UploadBlobsResponse(\x01\x12W\n" +
@@ -3123,7 +3133,8 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\rWatchWorkflow\x12 .kmaster.v1.WatchWorkflowRequest\x1a!.kmaster.v1.WatchWorkflowResponse0\x01\x12J\n" +
 	"\tListNodes\x12\x1c.kmaster.v1.ListNodesRequest\x1a\x1d.kmaster.v1.ListNodesResponse0\x01\x12B\n" +
 	"\aGetNode\x12\x1a.kmaster.v1.GetNodeRequest\x1a\x1b.kmaster.v1.GetNodeResponse\x12B\n" +
-	"\aSetNode\x12\x1a.kmaster.v1.SetNodeRequest\x1a\x1b.kmaster.v1.SetNodeResponse\x12K\n" +
+	"\aSetNode\x12\x1a.kmaster.v1.SetNodeRequest\x1a\x1b.kmaster.v1.SetNodeResponse\x12N\n" +
+	"\vPlanRemoval\x12\x1e.kmaster.v1.PlanRemovalRequest\x1a\x1f.kmaster.v1.PlanRemovalResponse\x12K\n" +
 	"\n" +
 	"RemoveNode\x12\x1d.kmaster.v1.RemoveNodeRequest\x1a\x1e.kmaster.v1.RemoveNodeResponse\x12N\n" +
 	"\vCreateToken\x12\x1e.kmaster.v1.CreateTokenRequest\x1a\x1f.kmaster.v1.CreateTokenResponse\x12K\n" +
@@ -3212,14 +3223,16 @@ var file_kmaster_v1_operator_proto_goTypes = []any{
 	(*SubmitWorkflowRequest)(nil),   // 61: kmaster.v1.SubmitWorkflowRequest
 	(*ShowWorkflowRequest)(nil),     // 62: kmaster.v1.ShowWorkflowRequest
 	(*WatchWorkflowRequest)(nil),    // 63: kmaster.v1.WatchWorkflowRequest
-	(*GetSecretKeyRequest)(nil),     // 64: kmaster.v1.GetSecretKeyRequest
-	(*CertifyAdminRequest)(nil),     // 65: kmaster.v1.CertifyAdminRequest
-	(*PreviewWorkflowResponse)(nil), // 66: kmaster.v1.PreviewWorkflowResponse
-	(*SubmitWorkflowResponse)(nil),  // 67: kmaster.v1.SubmitWorkflowResponse
-	(*ShowWorkflowResponse)(nil),    // 68: kmaster.v1.ShowWorkflowResponse
-	(*WatchWorkflowResponse)(nil),   // 69: kmaster.v1.WatchWorkflowResponse
-	(*GetSecretKeyResponse)(nil),    // 70: kmaster.v1.GetSecretKeyResponse
-	(*CertifyAdminResponse)(nil),    // 71: kmaster.v1.CertifyAdminResponse
+	(*PlanRemovalRequest)(nil),      // 64: kmaster.v1.PlanRemovalRequest
+	(*GetSecretKeyRequest)(nil),     // 65: kmaster.v1.GetSecretKeyRequest
+	(*CertifyAdminRequest)(nil),     // 66: kmaster.v1.CertifyAdminRequest
+	(*PreviewWorkflowResponse)(nil), // 67: kmaster.v1.PreviewWorkflowResponse
+	(*SubmitWorkflowResponse)(nil),  // 68: kmaster.v1.SubmitWorkflowResponse
+	(*ShowWorkflowResponse)(nil),    // 69: kmaster.v1.ShowWorkflowResponse
+	(*WatchWorkflowResponse)(nil),   // 70: kmaster.v1.WatchWorkflowResponse
+	(*PlanRemovalResponse)(nil),     // 71: kmaster.v1.PlanRemovalResponse
+	(*GetSecretKeyResponse)(nil),    // 72: kmaster.v1.GetSecretKeyResponse
+	(*CertifyAdminResponse)(nil),    // 73: kmaster.v1.CertifyAdminResponse
 }
 var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	51, // 0: kmaster.v1.UploadBlobsRequest.chunk:type_name -> kmaster.v1.BlobChunk
@@ -3289,38 +3302,40 @@ var file_kmaster_v1_operator_proto_depIdxs = []int32{
 	30, // 64: kmaster.v1.OperatorService.ListNodes:input_type -> kmaster.v1.ListNodesRequest
 	32, // 65: kmaster.v1.OperatorService.GetNode:input_type -> kmaster.v1.GetNodeRequest
 	35, // 66: kmaster.v1.OperatorService.SetNode:input_type -> kmaster.v1.SetNodeRequest
-	37, // 67: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
-	41, // 68: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
-	43, // 69: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
-	45, // 70: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
-	64, // 71: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
-	65, // 72: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
-	2,  // 73: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
-	4,  // 74: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
-	6,  // 75: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
-	8,  // 76: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
-	14, // 77: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
-	21, // 78: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
-	23, // 79: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
-	26, // 80: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
-	28, // 81: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
-	18, // 82: kmaster.v1.OperatorService.SteerJob:output_type -> kmaster.v1.SteerJobResponse
-	11, // 83: kmaster.v1.OperatorService.ChooseRollback:output_type -> kmaster.v1.ChooseRollbackResponse
-	66, // 84: kmaster.v1.OperatorService.PreviewWorkflow:output_type -> kmaster.v1.PreviewWorkflowResponse
-	67, // 85: kmaster.v1.OperatorService.SubmitWorkflow:output_type -> kmaster.v1.SubmitWorkflowResponse
-	68, // 86: kmaster.v1.OperatorService.ShowWorkflow:output_type -> kmaster.v1.ShowWorkflowResponse
-	69, // 87: kmaster.v1.OperatorService.WatchWorkflow:output_type -> kmaster.v1.WatchWorkflowResponse
-	31, // 88: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
-	33, // 89: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
-	36, // 90: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
-	38, // 91: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
-	42, // 92: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
-	44, // 93: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
-	46, // 94: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
-	70, // 95: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
-	71, // 96: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
-	73, // [73:97] is the sub-list for method output_type
-	49, // [49:73] is the sub-list for method input_type
+	64, // 67: kmaster.v1.OperatorService.PlanRemoval:input_type -> kmaster.v1.PlanRemovalRequest
+	37, // 68: kmaster.v1.OperatorService.RemoveNode:input_type -> kmaster.v1.RemoveNodeRequest
+	41, // 69: kmaster.v1.OperatorService.CreateToken:input_type -> kmaster.v1.CreateTokenRequest
+	43, // 70: kmaster.v1.OperatorService.ListTokens:input_type -> kmaster.v1.ListTokensRequest
+	45, // 71: kmaster.v1.OperatorService.RevokeToken:input_type -> kmaster.v1.RevokeTokenRequest
+	65, // 72: kmaster.v1.OperatorService.GetSecretKey:input_type -> kmaster.v1.GetSecretKeyRequest
+	66, // 73: kmaster.v1.OperatorService.CertifyAdmin:input_type -> kmaster.v1.CertifyAdminRequest
+	2,  // 74: kmaster.v1.OperatorService.MissingBlobs:output_type -> kmaster.v1.MissingBlobsResponse
+	4,  // 75: kmaster.v1.OperatorService.UploadBlobs:output_type -> kmaster.v1.UploadBlobsResponse
+	6,  // 76: kmaster.v1.OperatorService.CreateRevision:output_type -> kmaster.v1.CreateRevisionResponse
+	8,  // 77: kmaster.v1.OperatorService.ListRevisions:output_type -> kmaster.v1.ListRevisionsResponse
+	14, // 78: kmaster.v1.OperatorService.PreviewTarget:output_type -> kmaster.v1.PreviewTargetResponse
+	21, // 79: kmaster.v1.OperatorService.SubmitJob:output_type -> kmaster.v1.SubmitJobResponse
+	23, // 80: kmaster.v1.OperatorService.WatchJob:output_type -> kmaster.v1.WatchJobResponse
+	26, // 81: kmaster.v1.OperatorService.ShowJob:output_type -> kmaster.v1.ShowJobResponse
+	28, // 82: kmaster.v1.OperatorService.ListJobs:output_type -> kmaster.v1.ListJobsResponse
+	18, // 83: kmaster.v1.OperatorService.SteerJob:output_type -> kmaster.v1.SteerJobResponse
+	11, // 84: kmaster.v1.OperatorService.ChooseRollback:output_type -> kmaster.v1.ChooseRollbackResponse
+	67, // 85: kmaster.v1.OperatorService.PreviewWorkflow:output_type -> kmaster.v1.PreviewWorkflowResponse
+	68, // 86: kmaster.v1.OperatorService.SubmitWorkflow:output_type -> kmaster.v1.SubmitWorkflowResponse
+	69, // 87: kmaster.v1.OperatorService.ShowWorkflow:output_type -> kmaster.v1.ShowWorkflowResponse
+	70, // 88: kmaster.v1.OperatorService.WatchWorkflow:output_type -> kmaster.v1.WatchWorkflowResponse
+	31, // 89: kmaster.v1.OperatorService.ListNodes:output_type -> kmaster.v1.ListNodesResponse
+	33, // 90: kmaster.v1.OperatorService.GetNode:output_type -> kmaster.v1.GetNodeResponse
+	36, // 91: kmaster.v1.OperatorService.SetNode:output_type -> kmaster.v1.SetNodeResponse
+	71, // 92: kmaster.v1.OperatorService.PlanRemoval:output_type -> kmaster.v1.PlanRemovalResponse
+	38, // 93: kmaster.v1.OperatorService.RemoveNode:output_type -> kmaster.v1.RemoveNodeResponse
+	42, // 94: kmaster.v1.OperatorService.CreateToken:output_type -> kmaster.v1.CreateTokenResponse
+	44, // 95: kmaster.v1.OperatorService.ListTokens:output_type -> kmaster.v1.ListTokensResponse
+	46, // 96: kmaster.v1.OperatorService.RevokeToken:output_type -> kmaster.v1.RevokeTokenResponse
+	72, // 97: kmaster.v1.OperatorService.GetSecretKey:output_type -> kmaster.v1.GetSecretKeyResponse
+	73, // 98: kmaster.v1.OperatorService.CertifyAdmin:output_type -> kmaster.v1.CertifyAdminResponse
+	74, // [74:99] is the sub-list for method output_type
+	49, // [49:74] is the sub-list for method input_type
 	49, // [49:49] is the sub-list for extension type_name
 	49, // [49:49] is the sub-list for extension extendee
 	0,  // [0:49] is the sub-list for field type_name
@@ -3333,6 +3348,7 @@ func file_kmaster_v1_operator_proto_init() {
 	}
 	file_kmaster_v1_certificate_proto_init()
 	file_kmaster_v1_job_proto_init()
+	file_kmaster_v1_removal_proto_init()
 	file_kmaster_v1_revision_proto_init()
 	file_kmaster_v1_secret_proto_init()
 	file_kmaster_v1_since_proto_init()

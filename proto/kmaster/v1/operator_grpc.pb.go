@@ -37,6 +37,7 @@ const (
 	OperatorService_ListNodes_FullMethodName       = "/kmaster.v1.OperatorService/ListNodes"
 	OperatorService_GetNode_FullMethodName         = "/kmaster.v1.OperatorService/GetNode"
 	OperatorService_SetNode_FullMethodName         = "/kmaster.v1.OperatorService/SetNode"
+	OperatorService_PlanRemoval_FullMethodName     = "/kmaster.v1.OperatorService/PlanRemoval"
 	OperatorService_RemoveNode_FullMethodName      = "/kmaster.v1.OperatorService/RemoveNode"
 	OperatorService_CreateToken_FullMethodName     = "/kmaster.v1.OperatorService/CreateToken"
 	OperatorService_ListTokens_FullMethodName      = "/kmaster.v1.OperatorService/ListTokens"
@@ -77,6 +78,9 @@ type OperatorServiceClient interface {
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListNodesResponse], error)
 	GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error)
 	SetNode(ctx context.Context, in *SetNodeRequest, opts ...grpc.CallOption) (*SetNodeResponse, error)
+	// PlanRemoval says what it takes to remove a node. It changes nothing.
+	PlanRemoval(ctx context.Context, in *PlanRemovalRequest, opts ...grpc.CallOption) (*PlanRemovalResponse, error)
+	// RemoveNode only forgets a node.
 	RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*RemoveNodeResponse, error)
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
@@ -314,6 +318,16 @@ func (c *operatorServiceClient) SetNode(ctx context.Context, in *SetNodeRequest,
 	return out, nil
 }
 
+func (c *operatorServiceClient) PlanRemoval(ctx context.Context, in *PlanRemovalRequest, opts ...grpc.CallOption) (*PlanRemovalResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanRemovalResponse)
+	err := c.cc.Invoke(ctx, OperatorService_PlanRemoval_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operatorServiceClient) RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*RemoveNodeResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RemoveNodeResponse)
@@ -406,6 +420,9 @@ type OperatorServiceServer interface {
 	ListNodes(*ListNodesRequest, grpc.ServerStreamingServer[ListNodesResponse]) error
 	GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error)
 	SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error)
+	// PlanRemoval says what it takes to remove a node. It changes nothing.
+	PlanRemoval(context.Context, *PlanRemovalRequest) (*PlanRemovalResponse, error)
+	// RemoveNode only forgets a node.
 	RemoveNode(context.Context, *RemoveNodeRequest) (*RemoveNodeResponse, error)
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
@@ -477,6 +494,9 @@ func (UnimplementedOperatorServiceServer) GetNode(context.Context, *GetNodeReque
 }
 func (UnimplementedOperatorServiceServer) SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetNode not implemented")
+}
+func (UnimplementedOperatorServiceServer) PlanRemoval(context.Context, *PlanRemovalRequest) (*PlanRemovalResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PlanRemoval not implemented")
 }
 func (UnimplementedOperatorServiceServer) RemoveNode(context.Context, *RemoveNodeRequest) (*RemoveNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveNode not implemented")
@@ -802,6 +822,24 @@ func _OperatorService_SetNode_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_PlanRemoval_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PlanRemovalRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).PlanRemoval(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_PlanRemoval_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).PlanRemoval(ctx, req.(*PlanRemovalRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _OperatorService_RemoveNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RemoveNodeRequest)
 	if err := dec(in); err != nil {
@@ -968,6 +1006,10 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetNode",
 			Handler:    _OperatorService_SetNode_Handler,
+		},
+		{
+			MethodName: "PlanRemoval",
+			Handler:    _OperatorService_PlanRemoval_Handler,
 		},
 		{
 			MethodName: "RemoveNode",

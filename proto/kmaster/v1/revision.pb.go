@@ -319,6 +319,7 @@ type Snapshot struct {
 	NewNodes          bool `protobuf:"varint,9,opt,name=new_nodes,json=newNodes,proto3" json:"new_nodes,omitempty"`
 	PrivateKeys       bool `protobuf:"varint,10,opt,name=private_keys,json=privateKeys,proto3" json:"private_keys,omitempty"`
 	Triggers          bool `protobuf:"varint,11,opt,name=triggers,proto3" json:"triggers,omitempty"`
+	OnNodeRemove      bool `protobuf:"varint,15,opt,name=on_node_remove,json=onNodeRemove,proto3" json:"on_node_remove,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -426,6 +427,13 @@ func (x *Snapshot) GetPrivateKeys() bool {
 func (x *Snapshot) GetTriggers() bool {
 	if x != nil {
 		return x.Triggers
+	}
+	return false
+}
+
+func (x *Snapshot) GetOnNodeRemove() bool {
+	if x != nil {
+		return x.OnNodeRemove
 	}
 	return false
 }
@@ -557,7 +565,7 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04mode\x18\x05 \x01(\rR\x04mode\x12\"\n" +
-	"\bwithheld\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\bwithheld\"\x9c\x04\n" +
+	"\bwithheld\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\bwithheld\"\xea\x04\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x16\n" +
 	"\x06pillar\x18\x02 \x01(\tR\x06pillar\x129\n" +
@@ -572,7 +580,8 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\tnew_nodes\x18\t \x01(\bB!ړ\x19\x1d\b\x02\x12\x19new_nodes in top.sls.yamlR\bnewNodes\x12G\n" +
 	"\fprivate_keys\x18\n" +
 	" \x01(\bB$ړ\x19 \b\x02\x12\x1cprivate_keys in top.sls.yamlR\vprivateKeys\x12<\n" +
-	"\btriggers\x18\v \x01(\bB ړ\x19\x1c\b\x02\x12\x18triggers in top.sls.yamlR\btriggers\"\x97\x02\n" +
+	"\btriggers\x18\v \x01(\bB ړ\x19\x1c\b\x02\x12\x18triggers in top.sls.yamlR\btriggers\x12L\n" +
+	"\x0eon_node_remove\x18\x0f \x01(\bB&ړ\x19\"\b\x02\x12\x1eon_node_remove in top.sls.yamlR\fonNodeRemove\"\x97\x02\n" +
 	"\bRevision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\x12\x12\n" +

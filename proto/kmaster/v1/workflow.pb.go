@@ -37,6 +37,8 @@ type WorkflowSpec struct {
 	// As in Apply, for each step.
 	AllowNoStates bool `protobuf:"varint,6,opt,name=allow_no_states,json=allowNoStates,proto3" json:"allow_no_states,omitempty"`
 	AllowNoPillar bool `protobuf:"varint,7,opt,name=allow_no_pillar,json=allowNoPillar,proto3" json:"allow_no_pillar,omitempty"`
+	// The node that the masters forget if it succeeds. It must then be the on_node_remove of the fleet default.
+	Removes       string `protobuf:"bytes,12,opt,name=removes,proto3" json:"removes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -118,6 +120,13 @@ func (x *WorkflowSpec) GetAllowNoPillar() bool {
 		return x.AllowNoPillar
 	}
 	return false
+}
+
+func (x *WorkflowSpec) GetRemoves() string {
+	if x != nil {
+		return x.Removes
+	}
+	return ""
 }
 
 // Workflow is a run of a file of orchestration states. Its ID is one that no job has.
@@ -805,7 +814,7 @@ var File_kmaster_v1_workflow_proto protoreflect.FileDescriptor
 const file_kmaster_v1_workflow_proto_rawDesc = "" +
 	"\n" +
 	"\x19kmaster/v1/workflow.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\"\xe6\x01\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14kmaster/v1/job.proto\"\x80\x02\n" +
 	"\fWorkflowSpec\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x10\n" +
 	"\x03sls\x18\x02 \x01(\tR\x03sls\x12\x10\n" +
@@ -813,7 +822,8 @@ const file_kmaster_v1_workflow_proto_rawDesc = "" +
 	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12-\n" +
 	"\x04wait\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12&\n" +
 	"\x0fallow_no_states\x18\x06 \x01(\bR\rallowNoStates\x12&\n" +
-	"\x0fallow_no_pillar\x18\a \x01(\bR\rallowNoPillar\"\xd3\x03\n" +
+	"\x0fallow_no_pillar\x18\a \x01(\bR\rallowNoPillar\x12\x18\n" +
+	"\aremoves\x18\f \x01(\tR\aremoves\"\xd3\x03\n" +
 	"\bWorkflow\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x04spec\x18\x02 \x01(\v2\x18.kmaster.v1.WorkflowSpecR\x04spec\x12\x12\n" +

@@ -95,7 +95,9 @@ type Workflow struct {
 	// When it was paused, until it is resumed.
 	Paused *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=paused,proto3" json:"paused,omitempty"`
 	// Why it was cancelled, if it was.
-	Cancelled     string `protobuf:"bytes,10,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	Cancelled string `protobuf:"bytes,10,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	// Of the node that it removes.
+	Enrolment     string `protobuf:"bytes,15,opt,name=enrolment,proto3" json:"enrolment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -203,6 +205,13 @@ func (x *Workflow) GetPaused() *timestamppb.Timestamp {
 func (x *Workflow) GetCancelled() string {
 	if x != nil {
 		return x.Cancelled
+	}
+	return ""
+}
+
+func (x *Workflow) GetEnrolment() string {
+	if x != nil {
+		return x.Enrolment
 	}
 	return ""
 }
@@ -1026,7 +1035,7 @@ const file_kmaster_store_v1_workflow_record_proto_rawDesc = "" +
 	"&kmaster/store/v1/workflow_record.proto\x12\x10kmaster.store.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19kmaster/v1/workflow.proto\"v\n" +
 	"\x0eSubmitWorkflow\x126\n" +
 	"\bworkflow\x18\x01 \x01(\v2\x1a.kmaster.store.v1.WorkflowR\bworkflow\x12,\n" +
-	"\x05steps\x18\x02 \x03(\v2\x16.kmaster.store.v1.StepR\x05steps\"\x93\x03\n" +
+	"\x05steps\x18\x02 \x03(\v2\x16.kmaster.store.v1.StepR\x05steps\"\xb1\x03\n" +
 	"\bWorkflow\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x04spec\x18\x02 \x01(\v2\x18.kmaster.v1.WorkflowSpecR\x04spec\x12\x1d\n" +
@@ -1040,7 +1049,8 @@ const file_kmaster_store_v1_workflow_record_proto_rawDesc = "" +
 	"\bfinished\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\x122\n" +
 	"\x06paused\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x06paused\x12\x1c\n" +
 	"\tcancelled\x18\n" +
-	" \x01(\tR\tcancelled\"\x97\x03\n" +
+	" \x01(\tR\tcancelled\x12\x1c\n" +
+	"\tenrolment\x18\x0f \x01(\tR\tenrolment\"\x97\x03\n" +
 	"\x04Step\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03sls\x18\x02 \x01(\tR\x03sls\x12\x1a\n" +
