@@ -220,6 +220,16 @@ func TestInit(t *testing.T) {
 	}
 }
 
+func TestInitMinimal(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if out, _, err := run(t, "init --minimal"); err != nil || !strings.Contains(out, "4 files") {
+		t.Fatalf("got %q, %v", out, err)
+	}
+	if out, warnings, err := run(t, "render"); err != nil || warnings != "" || !strings.Contains(out, "It is managed by kmaster.") {
+		t.Errorf("got %q, %q, %v", out, warnings, err)
+	}
+}
+
 func TestRenderRefusesAFileWhoseEditFails(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const states = "/f: {file.managed: [contents: a]}\nedit: {ini.options_present: [name: /f, sections: 3]}\n"

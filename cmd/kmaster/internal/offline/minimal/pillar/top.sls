@@ -1,0 +1,3 @@
+# Which nodes get which files of pillar/.
+base:
+  '*': [site]

@@ -1,0 +1,3 @@
+# Which nodes get which files of states/. A target may also be 'role:web' or 'db*'.
+base:
+  '*': [common]
