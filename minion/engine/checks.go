@@ -45,3 +45,27 @@ func (r *run) followsChanges(t *task) bool {
 		return earlier.result.changed || earlier.result.status == report.Unknown
 	})
 }
+
+// failureBefore returns the first state that failed before a check. A check that onfail names gets none: to give up
+// early would set off a remedy for a service that is only slow.
+func (r *run) failureBefore(t *task) string {
+	if !t.isCheck() {
+		return ""
+	}
+	at := slices.IndexFunc(r.finished, func(earlier *task) bool { return earlier.result.status == report.Failed })
+	if at < 0 || r.hasOnFail(t) {
+		return ""
+	}
+	return r.finished[at].label
+}
+
+func (r *run) hasOnFail(t *task) bool {
+	for _, other := range r.tasks {
+		for target := range slices.Concat(other.requisites[onFail], other.requisites[onFailAny], other.requisites[onFailAll]).all() {
+			if target == t {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -80,6 +80,8 @@ type Env struct {
 	Required iter.Seq[*sls.Chunk]
 	// AfterChanges tells a health check that an earlier state of the run has changed something or, in a dry run, may.
 	AfterChanges bool
+	// AfterFailure is the ID of a state that has failed the run already, so that a health check need not wait long.
+	AfterFailure string
 	// FollowUpPending tells a function that sets Plan.FollowUp to propose that action even if its files are as wanted.
 	FollowUpPending bool
 	// Rechecking is set for the plan that follows the state's own actions, which fails the state if it has any change

@@ -40,6 +40,9 @@ func Definitions() []state.Definition {
 	}}
 }
 
+// waitAfterFailure is how long a check waits in a run that has failed already, perhaps for the same cause.
+const waitAfterFailure = 5 * time.Second
+
 // probe asks once, and returns why the service is not healthy.
 type probe func(context.Context) error
 
@@ -76,6 +79,11 @@ func (p polling) plan(ctx context.Context, env *state.Env, try probe) (state.Pla
 		return state.Plan{Comment: "Not tried: the apply checks this after its changes"}, nil
 	case env.DryRun:
 		err = once(ctx, try, min(p.ProbeTimeout, p.Timeout))
+	case env.AfterFailure != "" && p.Timeout > p.StableFor+waitAfterFailure:
+		p.Timeout = p.StableFor + waitAfterFailure
+		if err = p.await(ctx, try, env.AfterChanges); err != nil {
+			err = fmt.Errorf("%w (it waited no longer, since %s has failed)", err, env.AfterFailure)
+		}
 	default:
 		err = p.await(ctx, try, env.AfterChanges)
 	}

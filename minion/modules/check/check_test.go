@@ -207,3 +207,18 @@ func TestOnfailOfAnUntriedCheckIsUnknown(t *testing.T) {
 	n.Apply("changed change", "ok x", "ok mend")
 	n.DryRun("ok change", "ok x", "ok mend")
 }
+
+func TestACheckDoesNotWaitBehindAFailure(t *testing.T) {
+	t.Parallel()
+	const broken = "broken: test.fail_without_changes\n"
+	t.Run("it gives up early", func(t *testing.T) {
+		t.Parallel()
+		n := statetest.New(t, broken+"x: {check.command: [name: 'false', timeout: 3000]}\ny: {check.command: [name: 'true']}")
+		says(t, n.Apply("failed broken", "failed x", "ok y"), "it waited no longer, since broken has failed")
+	})
+	t.Run("unless a remedy depends on it", func(t *testing.T) {
+		t.Parallel()
+		n := statetest.New(t, broken+"x: {check.command: [name: sleep 6]}\nmend: {cmd.run: [name: 'true', onfail: [x]]}")
+		n.Apply("failed broken", "ok x", "ok mend")
+	})
+}
