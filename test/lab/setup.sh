@@ -6,6 +6,7 @@ umask 022
 lab=${KMASTER_LAB:-/var/tmp/kmaster-lab}
 suite=trixie
 kubernetes=1.34
+previous_kubernetes=1.33
 packages=(
   docker.io docker-cli containerd runc containernetworking-plugins etcd-server etcd-client
   iptables nftables conntrack supervisor logrotate chrony busybox-static haproxy unattended-upgrades
@@ -88,6 +89,11 @@ build_kube() {
   cp env/bin/kube{let,ctl,-proxy,-apiserver,-controller-manager,-scheduler} env/bin/coredns "$1"
 }
 
+# What the lifecycle test upgrades from.
+build_kube-previous() {
+  kubernetes=$previous_kubernetes build_kube "$1"
+}
+
 # Two busybox images that both `docker load` and `ctr images import` accept, made without a daemon or a registry.
 build_images() {
   local applet name digest
@@ -118,4 +124,5 @@ install_tools
 part base "$suite"
 part repo "$(readlink "$lab/base")" "${packages[@]}"
 part kube "$kubernetes"
+part kube-previous "$previous_kubernetes" "$(declare -f build_kube)"
 part images "$(readlink "$lab/repo")"

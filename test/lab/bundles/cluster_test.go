@@ -35,7 +35,7 @@ func newCluster(t *testing.T, provider string, masters, workers int) *cluster {
 	for range workers {
 		c.addWorker(t)
 	}
-	c.Release = c.lab.ServeKubernetes(t, c.server)
+	c.Release = c.lab.ServeKubernetes(t)
 	c.addPillar(t, "release", c.Pillar)
 	c.addPillar(t, "api", fmt.Sprintf("kubernetes: {api_server: %q}", c.apiServer()))
 	return c

@@ -5,42 +5,25 @@ package packages
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"kmaster/test/lab"
+	"kmaster/test/lab/guide"
 )
 
-// block is a page's `sh` code block, and the `text` block after it, if there is one.
-type block struct{ script, output string }
-
-func blocksOf(t *testing.T, page string) []block {
-	t.Helper()
-	var blocks []block
-	for _, match := range regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$").FindAllStringSubmatch(read(t, "../../../docs/"+page), -1) {
-		switch last := len(blocks) - 1; {
-		case match[1] == "sh":
-			blocks = append(blocks, block{script: match[2]})
-		case match[1] == "text" && last >= 0 && blocks[last].output == "":
-			blocks[last].output = match[2]
-		default:
-			t.Fatalf("%s has a block that is neither commands nor their output:\n%s", page, match[0])
-		}
-	}
-	return blocks
-}
+const docs = "../../../docs/"
 
 // documented returns the commands of install.md that include the given text.
 func documented(t *testing.T, text string) string {
 	t.Helper()
-	blocks := blocksOf(t, "install.md")
-	at := slices.IndexFunc(blocks, func(b block) bool { return strings.Contains(b.script, text) })
+	blocks := guide.Blocks(t, docs+"install.md")
+	at := slices.IndexFunc(blocks, func(b guide.Block) bool { return strings.Contains(b.Script, text) })
 	if at < 0 {
 		t.Fatalf("no block of install.md has %q", text)
 	}
-	return blocks[at].script
+	return blocks[at].Script
 }
 
 // boot starts a bare node, whose journal is shown if the test fails.
