@@ -1,7 +1,8 @@
 # Which nodes get which bundles from states/. They run in this order: the cluster first, then the housekeeping.
 base:
   'role:master': [generate-cert, etcd, kube-apiserver, kube-controller-manager, kube-scheduler, kube-addons, kube-client-tools]
-  'role:node': [kube-api-proxy, kube-proxy]
+  'role:node': [kube-api-proxy]
+  'role:master or role:node': [kube-proxy]
   '*': [base, cni, kubelet, docker, supervisord, debian-auto-upgrades]
   'role:node or not provider:vagrant': [logrotate]
   'I@ntp:enabled:true': [ntp]
@@ -28,23 +29,17 @@ rollout:
 
 # Which node can have which certificate. The master fills one in from its policy alone.
 certificates:
-  kubelet:
-    ca: kubernetes
-    target: '*'
-    common_name: 'system:node:{id}'
-    organizations: ['system:nodes']
-    usages: [client, server]
-    names: ['{id}', '{addresses}']
-  kube-proxy: {ca: kubernetes, target: 'role:node', common_name: 'system:kube-proxy', usages: [client]}
+  kubelet: {ca: kubernetes, target: '*', common_name: 'system:node:{id}', organizations: ['system:nodes'], usages: [client]}
+  # Under a CA of its own, since a node chooses its ID and addresses.
+  kubelet-server: {ca: kubelet, target: '*', common_name: '{id}', usages: [server], names: ['{id}', '{addresses}']}
+  kube-proxy: {ca: kubernetes, target: 'role:master or role:node', common_name: 'system:kube-proxy', usages: [client]}
   kube-apiserver:
     ca: kubernetes
     target: 'role:master'
     common_name: kube-apiserver
     usages: [server]
-    # No worker can claim a name that is spelt out here. Add your load balancer's, and change the last two with the pillar.
-    names: ['{id}', '{addresses}', localhost, 127.0.0.1, kubernetes, kubernetes.default, kubernetes.default.svc,
-            kubernetes.default.svc.cluster.local, 10.96.0.1]
-    extra_names: true
+    names: ['{id}', '{addresses}', localhost, 127.0.0.1, kubernetes, kubernetes.default, kubernetes.default.svc]
+    extra_names: true  # those that follow from the pillar; see states/generate-cert
   kube-controller-manager: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-controller-manager', usages: [client]}
   kube-scheduler: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-scheduler', usages: [client]}
   admin: {ca: kubernetes, target: 'role:master', common_name: 'admin:{id}', organizations: ['system:masters'], usages: [client]}

@@ -1,5 +1,4 @@
 # What runs inside the cluster, and the bundles that are off until you set `enabled`. Override these in site.sls.
-# A `flags` mapping becomes --name=value arguments; a list repeats its flag.
 
 coredns:
   image: registry.k8s.io/coredns/coredns:v1.12.1

@@ -1,4 +1,5 @@
 # Every `config` and `flags` is handed to its program as it stands, so it takes any setting that the program knows.
+# In `flags`, a list repeats its flag, a mapping becomes KEY=VALUE,KEY=VALUE, and null drops a default.
 # In a `packages` list, `- name: version` pins a version.
 
 kubernetes:
@@ -8,7 +9,7 @@ kubernetes:
   node_cidr: 0.0.0.0/0  # picks the address of a node that has several
   pod_cidr: 10.244.0.0/16
   service_cidr: 10.96.0.0/16
-  dns_ip: 10.96.0.10  # within service_cidr
+  dns_ip: null  # within service_cidr; its tenth address unless set
   dns_domain: cluster.local
   cgroup_driver: systemd  # for kubelet and containerd, which must agree
 
@@ -54,9 +55,15 @@ containerd:
 etcd:
   packages: [etcd-server, etcd-client]
   config: {}
+  snapshots:  # on each control-plane node
+    enabled: true
+    folder: /var/backups/etcd
+    every_hours: 6  # 1 to 24
+    keep: 12
 
 kube_apiserver:
   names: []  # further names and addresses for its certificate
+  audit_rules: []  # of the audit policy, ahead of the shipped ones
   flags: {}
 
 kube_controller_manager:
@@ -86,7 +93,7 @@ supervisord:
   watchdogs:  # each restarts the unit of its name once `check` has failed six times in a row, `interval` seconds apart
     containerd: {interval: 10, check: ctr version}
     docker: {interval: 10, check: 'curl -fsS --unix-socket /run/docker.sock http://localhost/_ping'}
-    kubelet: {interval: 10, check: 'curl -fsS http://127.0.0.1:10248/healthz'}
+    kubelet: {interval: 10}  # with no check, it asks kubelet's healthz port
 
 auto_upgrades:
   packages: [unattended-upgrades]

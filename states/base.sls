@@ -1,5 +1,6 @@
 # What every node needs before it can run containers.
 
+{% import 'body.jinja' as body %}
 {% from 'cluster.jinja' import address, provider %}
 
 {% if not address or grains.id is not match('[a-z0-9]([-.a-z0-9]*[a-z0-9])?$') %}
@@ -8,6 +9,7 @@ node-is-unfit:
     - comment: >-
         A node needs an ID of lower-case letters, digits, dashes and dots, and an IPv4 address in kubernetes:node_cidr.
         This one is {{ grains.id }}, at {{ grains.kmaster.addresses|join(', ') or 'no address' }}.
+    - order: first
     - failhard: true
     - live_only: true
 {% endif %}
@@ -25,6 +27,10 @@ kubernetes-ca:
     - ca: kubernetes
     - require:
       - file: kubernetes-folders
+
+# Of kubelets' serving certificates, so that none of them can pass for an API server's.
+kubelet-ca:
+  {{ body.ca('kubelet') }}
 
 check-unit-script:
   file.managed:

@@ -1,11 +1,13 @@
 # kubectl, and settings with which it and etcdctl work in root's login shell.
 
-{% from 'macros.jinja' import binary %}
+{% import 'body.jinja' as body %}
+{% from 'etcd/settings.jinja' import client_url as etcd_url %}
 
 include:
   - base
 
-{{ binary('kubectl') }}
+kubectl-binary:
+  {{ body.binary('kubectl') }}
 
 client-settings:
   file.managed:
@@ -14,6 +16,6 @@ client-settings:
     - contents: |
         if [ -r /etc/kubernetes/admin.kubeconfig ]; then
           export KUBECONFIG="${KUBECONFIG:-/etc/kubernetes/admin.kubeconfig}"
-          export ETCDCTL_ENDPOINTS=https://127.0.0.1:2379 ETCDCTL_CACERT=/etc/kubernetes/pki/etcd-ca.crt
+          export ETCDCTL_ENDPOINTS={{ etcd_url|quote }} ETCDCTL_CACERT=/etc/kubernetes/pki/etcd-ca.crt
           export ETCDCTL_CERT=/etc/kubernetes/pki/etcd-client.crt ETCDCTL_KEY=/etc/kubernetes/pki/etcd-client.key
         fi

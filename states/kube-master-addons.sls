@@ -1,5 +1,11 @@
 # Images for control-plane nodes that can reach no registry.
 
-{% from 'image-archives/macros.jinja' import image_archives %}
+{% from 'image-archives/body.jinja' import image_archive %}
 
-{{ image_archives('master') }}
+include:
+  - kubelet
+
+{% for name in pillar.image_archives.master|sort %}
+{{ ('master-images-' ~ name)|json }}:
+  {{ image_archive('master', name) }}
+{% endfor %}

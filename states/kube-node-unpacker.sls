@@ -1,5 +1,11 @@
 # Images for workers that can reach no registry.
 
-{% from 'image-archives/macros.jinja' import image_archives %}
+{% from 'image-archives/body.jinja' import image_archive %}
 
-{{ image_archives('node') }}
+include:
+  - kubelet
+
+{% for name in pillar.image_archives.node|sort %}
+{{ ('node-images-' ~ name)|json }}:
+  {{ image_archive('node', name) }}
+{% endfor %}

@@ -1,9 +1,8 @@
 # Registry mirrors. containerd tries them in order, then the registry itself, and reads these files at every pull.
 
-{% set folder = '/etc/containerd/certs.d' %}
-{% set key = 'containerd:config:plugins:io.containerd.grpc.v1.cri:registry:config_path' %}
-{% if salt['pillar.get'](key) != folder %}
-  {{ raise('registry mirrors need ' ~ key ~ ' to be ' ~ folder) }}
+{% from 'docker/mirrors.jinja' import folder, key %}
+{% if not folder %}
+  {{ raise('registry mirrors need a folder in ' ~ key) }}
 {% endif %}
 
 include:

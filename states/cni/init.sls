@@ -55,8 +55,8 @@ no-cni:
   service.dead:
     - name: cni-routes
     - enable: false
-    - order: first
+    - order: 1
   file.absent:
     - name: /etc/cni/net.d/50-kmaster.conflist
-    - order: first
+    - order: 1
 {% endif %}

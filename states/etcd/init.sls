@@ -1,30 +1,7 @@
 # etcd, with a member on each control-plane node. Clients are local, and all connections need a certificate.
 
-{% from 'cluster.jinja' import address, address_of %}
-{% from 'control-plane.jinja' import masters %}
-{% from 'macros.jinja' import stays_up %}
-
-{% set peers = [] %}
-{% for id, node in masters|dictsort %}
-  {% do peers.append(id ~ '=https://' ~ address_of(node) ~ ':2380') %}
-{% endfor %}
-
-{% load_yaml as defaults %}
-name: {{ grains.id|json }}
-data-dir: /var/lib/etcd/default
-initial-cluster: {{ peers|join(',')|json }}
-initial-advertise-peer-urls: https://{{ address }}:2380
-listen-peer-urls: https://0.0.0.0:2380
-listen-client-urls: https://127.0.0.1:2379
-advertise-client-urls: https://127.0.0.1:2379
-{% for side in ['', 'peer-'] %}
-{{ side }}cert-file: /etc/kubernetes/pki/etcd.crt
-{{ side }}key-file: /etc/kubernetes/pki/etcd.key
-{{ side }}trusted-ca-file: /etc/kubernetes/pki/etcd-ca.crt
-{{ side }}client-cert-auth: true
-{% endfor %}
-{% endload %}
-{% set config = salt['pillar.get']('etcd:config', defaults, merge=true) %}
+{% import 'body.jinja' as body %}
+{% from 'etcd/settings.jinja' import client_url, config %}
 
 include:
   - base
@@ -38,7 +15,7 @@ etcd-user:
     - usergroup: true
     - home: /var/lib/etcd/
     - shell: /usr/sbin/nologin
-    - order: first
+    - order: 1
 
 # etcd reads these for each connection, so a renewal needs no restart.
 etcd-certificate:
@@ -115,13 +92,14 @@ etcd:
       - file: etcd-config
       - file: etcd-unit
 
-{{ stays_up('etcd') }}
-
 {% if pillar.checks.enabled %}
+etcd-stays-up:
+  {{ body.stays_up('etcd') }}
+
 # etcd answers this with a read that needs a quorum, and fails it while there is an alarm.
 etcd-healthy:
   check.http:
-    - name: {{ (config['advertise-client-urls'].split(',')[0] ~ '/health')|json }}
+    - name: {{ (client_url ~ '/health')|json }}
     - match: '"health":"true"'
     - ca_bundle: /etc/kubernetes/pki/etcd-ca.crt
     - cert: /etc/kubernetes/pki/etcd-client.crt

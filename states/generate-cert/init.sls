@@ -1,7 +1,7 @@
 # The control plane's certificates and keys. The policies for them are in top.sls.yaml.
 
-{% from 'cluster.jinja' import address_in %}
-{% from 'macros.jinja' import certificate %}
+{% import 'body.jinja' as body %}
+{% from 'cluster.jinja' import api_service_ip %}
 {% set cluster = pillar.kubernetes %}
 {% set host = cluster.api_server|regex_match('https://\[?([^/\[\]]+?)\]?(?::\d+)?/?$')
     or raise('kubernetes:api_server must look like https://HOST:PORT') %}
@@ -9,21 +9,33 @@
 include:
   - base
 
-{{ certificate('kube-apiserver', [host[0], address_in(cluster.service_cidr, 1), 'kubernetes.default.svc.' ~ cluster.dns_domain]
-    + pillar.kube_apiserver.names) }}
+kube-apiserver-certificate:
+  {{ body.certificate('kube-apiserver', [host[0], api_service_ip, 'kubernetes.default.svc.' ~ cluster.dns_domain]
+      + pillar.kube_apiserver.names) }}
 
-{% for name in ['admin', 'kube-controller-manager', 'kube-scheduler', 'kubelet-client', 'etcd-client', 'front-proxy-client'] %}
-{{ certificate(name) }}
-{% endfor %}
+admin-certificate:
+  {{ body.certificate('admin') }}
 
-{% for name in ['etcd', 'front-proxy'] %}
-{{ name }}-ca:
-  pki.ca:
-    - name: /etc/kubernetes/pki/{{ name }}-ca.crt
-    - ca: {{ name }}
-    - require:
-      - file: kubernetes-folders
-{% endfor %}
+kube-controller-manager-certificate:
+  {{ body.certificate('kube-controller-manager') }}
+
+kube-scheduler-certificate:
+  {{ body.certificate('kube-scheduler') }}
+
+kubelet-client-certificate:
+  {{ body.certificate('kubelet-client') }}
+
+etcd-client-certificate:
+  {{ body.certificate('etcd-client') }}
+
+front-proxy-client-certificate:
+  {{ body.certificate('front-proxy-client') }}
+
+etcd-ca:
+  {{ body.ca('etcd') }}
+
+front-proxy-ca:
+  {{ body.ca('front-proxy') }}
 
 # Shared, so that each API server accepts the tokens that the others signed.
 service-account-key:

@@ -1,15 +1,23 @@
 # In a file of its own, because one that reads a secret shows no diffs.
 
-{% from 'kube-addons/macros.jinja' import addon %}
+{% import 'body.jinja' as body %}
 
 include:
   - kube-apiserver
   - kube-client-tools
 
-{{ addon('hcloud', 'kube-addons/hcloud.yaml.jinja') }}
+hcloud-manifest:
+  {{ body.manifest('hcloud', 'kube-addons/hcloud.yaml.jinja') }}
+
+hcloud-applied:
+  {{ body.applied('hcloud') }}
 
 {% if pillar.hcloud.token %}
-{{ addon('hcloud-token', 'kube-addons/hcloud-token.yaml.jinja', secret=true) }}
+hcloud-token-manifest:
+  {{ body.manifest('hcloud-token', 'kube-addons/hcloud-token.yaml.jinja', secret=true) }}
+
+hcloud-token-applied:
+  {{ body.applied('hcloud-token') }}
 {% else %}
 hcloud-token:
   test.fail_without_changes:

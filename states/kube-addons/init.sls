@@ -1,6 +1,6 @@
 # What runs inside every cluster: DNS and, on Hetzner, the cloud controller manager.
 
-{% from 'kube-addons/macros.jinja' import addon %}
+{% import 'body.jinja' as body %}
 
 include:
   - kube-apiserver
@@ -8,6 +8,14 @@ include:
   - .hcloud
   {%- endif %}
 
-{{ addon('coredns', 'kube-addons/coredns.yaml.jinja') }}
+coredns-manifest:
+  {{ body.manifest('coredns', 'kube-addons/coredns.yaml.jinja') }}
 
-{{ addon('dns-autoscaler', 'kube-addons/dns-autoscaler.yaml.jinja') }}
+coredns-applied:
+  {{ body.applied('coredns') }}
+
+dns-autoscaler-manifest:
+  {{ body.manifest('dns-autoscaler', 'kube-addons/dns-autoscaler.yaml.jinja') }}
+
+dns-autoscaler-applied:
+  {{ body.applied('dns-autoscaler') }}

@@ -1,8 +1,12 @@
 # Default requests and limits for containers that state none.
 
-{% from 'kube-addons/macros.jinja' import addon %}
+{% import 'body.jinja' as body %}
 
 include:
   - kube-apiserver
 
-{{ addon('limit-ranges', 'kube-admission-controls/limit-ranges.yaml.jinja') }}
+limit-ranges-manifest:
+  {{ body.manifest('limit-ranges', 'kube-admission-controls/limit-ranges.yaml.jinja') }}
+
+limit-ranges-applied:
+  {{ body.applied('limit-ranges') }}

@@ -1,8 +1,9 @@
 # The API server, on its node's etcd member.
 
+{% import 'body.jinja' as body %}
 {% from 'cluster.jinja' import address %}
 {% from 'control-plane.jinja' import local_api %}
-{% from 'macros.jinja' import binary, daemon, kubeconfig %}
+{% from 'etcd/settings.jinja' import client_url as etcd_url %}
 {% set pki = '/etc/kubernetes/pki' %}
 
 {% load_yaml as flags %}
@@ -13,17 +14,30 @@ authorization-mode: Node,RBAC
 enable-admission-plugins: NodeRestriction
 profiling: false
 
+# It turns unready and leaves the `kubernetes` Service, serves on while its clients move, and then ends their watches.
+shutdown-delay-duration: 5s
+shutdown-send-retry-after: true
+shutdown-watch-termination-grace-period: 2s
+
+# It rotates this log itself.
+audit-policy-file: /etc/kubernetes/audit-policy.yaml
+audit-log-path: /var/log/kubernetes/audit/audit.log
+audit-log-maxsize: 100
+audit-log-maxbackup: 10
+audit-log-maxage: 30
+audit-log-compress: true
+
 tls-cert-file: {{ pki }}/kube-apiserver.crt
 tls-private-key-file: {{ pki }}/kube-apiserver.key
 client-ca-file: {{ pki }}/ca.crt
 
-etcd-servers: https://127.0.0.1:2379
+etcd-servers: {{ etcd_url|json }}
 etcd-cafile: {{ pki }}/etcd-ca.crt
 etcd-certfile: {{ pki }}/etcd-client.crt
 etcd-keyfile: {{ pki }}/etcd-client.key
 
 kubelet-preferred-address-types: InternalIP,ExternalIP  # a Hetzner node may have only the second
-kubelet-certificate-authority: {{ pki }}/ca.crt
+kubelet-certificate-authority: /run/kube-apiserver/kubelet-cas.crt  # its unit writes this
 kubelet-client-certificate: {{ pki }}/kubelet-client.crt
 kubelet-client-key: {{ pki }}/kubelet-client.key
 
@@ -31,7 +45,7 @@ service-account-issuer: {{ ('https://kubernetes.default.svc.' ~ pillar.kubernete
 service-account-key-file: {{ pki }}/service-account.pub
 service-account-signing-key-file: {{ pki }}/service-account.key
 
-# There is no kube-proxy here, so extension servers and webhooks are called at their pods' addresses.
+# Extension servers and webhooks are called at their pods' addresses, which needs no kube-proxy.
 enable-aggregator-routing: true
 proxy-client-cert-file: {{ pki }}/front-proxy-client.crt
 proxy-client-key-file: {{ pki }}/front-proxy-client.key
@@ -41,18 +55,51 @@ requestheader-username-headers: X-Remote-User
 requestheader-group-headers: X-Remote-Group
 requestheader-extra-headers-prefix: X-Remote-Extra-
 {% endload %}
+{% set flags = salt['pillar.get']('kube_apiserver:flags', flags, merge=true) %}
 
 include:
   - etcd
   - generate-cert
 
-{{ binary('kube-apiserver') }}
+kube-apiserver-binary:
+  {{ body.binary('kube-apiserver') }}
 
-{{ kubeconfig('admin') }}
+admin-kubeconfig:
+  {{ body.kubeconfig('admin') }}
 
-{{ daemon('kube-apiserver', dict(flags, **pillar.kube_apiserver.flags), require=['etcd'], watch=[
-    'kube-apiserver-certificate', 'kubelet-client-certificate', 'etcd-client-certificate', 'front-proxy-client-certificate',
-    'etcd-ca', 'front-proxy-ca', 'service-account-key']) }}
+kube-apiserver-audit-policy:
+  file.managed:
+    - name: /etc/kubernetes/audit-policy.yaml
+    - source: salt://kube-apiserver/audit-policy.yaml.jinja
+    - template: jinja
+    - mode: '0600'
+    - require:
+      - file: kubernetes-folders
+
+kube-apiserver-flags:
+  {{ body.flags('kube-apiserver', flags) }}
+
+kube-apiserver-unit:
+  {{ body.unit('kube-apiserver', template=true) }}
+
+kube-apiserver:
+  service.running:
+    - enable: true
+    - watch:
+      - service: etcd
+      - file: kube-apiserver-binary
+      - file: kube-apiserver-flags
+      - file: kube-apiserver-unit
+      - pki: kubernetes-ca
+      - file: kube-apiserver-audit-policy
+      - pki: kube-apiserver-certificate
+      - pki: kubelet-client-certificate
+      - pki: etcd-client-certificate
+      - pki: front-proxy-client-certificate
+      - pki: etcd-ca
+      - pki: front-proxy-ca
+      - pki: kubelet-ca
+      - pki: service-account-key
 
 # For logs, exec and port-forward. It is all that the API server's own client certificate may do.
 kubelet-access:
@@ -69,6 +116,9 @@ kubelet-access:
       - service: kube-apiserver
 
 {% if pillar.checks.enabled %}
+kube-apiserver-stays-up:
+  {{ body.stays_up('kube-apiserver') }}
+
 kube-apiserver-ready:
   check.http:
     - name: {{ local_api }}/readyz

@@ -1,7 +1,7 @@
 # The controller manager. Each controller acts under a service account of its own.
 
+{% import 'body.jinja' as body %}
 {% from 'cluster.jinja' import provider %}
-{% from 'macros.jinja' import binary, daemon, kubeconfig %}
 
 {% load_yaml as flags %}
 kubeconfig: /etc/kubernetes/kube-controller-manager.kubeconfig
@@ -18,9 +18,33 @@ cloud-provider: {{ 'external' if provider.external_cloud_provider else 'null' }}
 include:
   - kube-apiserver
 
-{{ binary('kube-controller-manager') }}
+kube-controller-manager-binary:
+  {{ body.binary('kube-controller-manager') }}
 
-{{ kubeconfig('kube-controller-manager') }}
+kube-controller-manager-kubeconfig:
+  {{ body.kubeconfig('kube-controller-manager') }}
 
-{{ daemon('kube-controller-manager', dict(flags, **pillar.kube_controller_manager.flags), require=['kube-apiserver'],
-    watch=['kube-controller-manager-certificate', 'kube-controller-manager-kubeconfig', 'service-account-key']) }}
+kube-controller-manager-flags:
+  {{ body.flags('kube-controller-manager', salt['pillar.get']('kube_controller_manager:flags', flags, merge=true)) }}
+
+kube-controller-manager-unit:
+  {{ body.unit('kube-controller-manager') }}
+
+kube-controller-manager:
+  service.running:
+    - enable: true
+    - require:
+      - service: kube-apiserver
+    - watch:
+      - file: kube-controller-manager-binary
+      - file: kube-controller-manager-flags
+      - file: kube-controller-manager-unit
+      - pki: kubernetes-ca
+      - pki: kube-controller-manager-certificate
+      - file: kube-controller-manager-kubeconfig
+      - pki: service-account-key
+
+{% if pillar.checks.enabled %}
+kube-controller-manager-stays-up:
+  {{ body.stays_up('kube-controller-manager') }}
+{% endif %}

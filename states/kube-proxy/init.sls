@@ -1,53 +1,71 @@
 # kube-proxy, as a systemd unit or as a static pod. Choosing one form, or neither, removes the other.
 
+{% import 'body.jinja' as body %}
 {% from 'control-plane.jinja' import has_api %}
-{% from 'macros.jinja' import binary, certificate, daemon, kubeconfig %}
+{% from 'kube-proxy/settings.jinja' import config, flags, livez_url %}
 {% set settings = pillar.kube_proxy %}
 {% if settings.mode not in ['systemd', 'static-pod'] %}
   {{ raise('kube_proxy:mode must be systemd or static-pod; iptables or nftables goes in kube_proxy:config:mode') }}
 {% endif %}
 {% set form = settings.enabled and settings.mode %}
 
-{% load_yaml as defaults %}
-apiVersion: kubeproxy.config.k8s.io/v1alpha1
-kind: KubeProxyConfiguration
-clientConnection: {kubeconfig: /etc/kubernetes/kube-proxy.kubeconfig}
-hostnameOverride: {{ grains.id|json }}
-clusterCIDR: {{ pillar.kubernetes.pod_cidr|json }}
-{% endload %}
-
 include:
   - base
 
 {% if form %}
-{{ certificate('kube-proxy') }}
+kube-proxy-certificate:
+  {{ body.certificate('kube-proxy') }}
 
-{{ kubeconfig('kube-proxy') }}
+kube-proxy-kubeconfig:
+  {{ body.kubeconfig('kube-proxy') }}
 
 kube-proxy-config:
   file.serialize:
     - name: /etc/kubernetes/kube-proxy.yaml
-    - dataset: {{ salt['pillar.get']('kube_proxy:config', defaults, merge=true)|json }}
-    - mode: '0644'
+    - dataset: {{ config|json }}
+    - mode: '0600'
     - require:
       - file: kubernetes-folders
 {% endif %}
 
 {% if form == 'systemd' %}
-{{ binary('kube-proxy') }}
+kube-proxy-binary:
+  {{ body.binary('kube-proxy') }}
 
-{{ daemon('kube-proxy', settings.flags, require=['kube-proxy-no-pod'],
-    watch=['kube-proxy-certificate', 'kube-proxy-kubeconfig', 'kube-proxy-config']) }}
+kube-proxy-flags:
+  {{ body.flags('kube-proxy', flags) }}
+
+kube-proxy-unit:
+  {{ body.unit('kube-proxy') }}
+
+kube-proxy:
+  service.running:
+    - enable: true
+    - require:
+      - file: kube-proxy-no-pod
+    - watch:
+      - file: kube-proxy-binary
+      - file: kube-proxy-flags
+      - file: kube-proxy-unit
+      - pki: kubernetes-ca
+      - pki: kube-proxy-certificate
+      - file: kube-proxy-kubeconfig
+      - file: kube-proxy-config
+
+{% if pillar.checks.enabled %}
+kube-proxy-stays-up:
+  {{ body.stays_up('kube-proxy') }}
+{% endif %}
 {% else %}
 # Removals run first: after a pending package, a dry run could not tell whether there is anything to remove.
 kube-proxy-no-unit:
   service.dead:
     - name: kube-proxy
     - enable: false
-    - order: first
+    - order: 1
   file.absent:
     - name: /etc/systemd/system/kube-proxy.service
-    - order: first
+    - order: 1
     - require:
       - service: kube-proxy-no-unit
 {% endif %}
@@ -58,7 +76,7 @@ kube-proxy-pod:
     - name: /etc/kubernetes/manifests/kube-proxy.yaml
     - source: salt://kube-proxy/pod.yaml.jinja
     - template: jinja
-    - mode: '0644'
+    - mode: '0600'
     - require:
       - kube-proxy-no-unit
       - file: kube-proxy-kubeconfig
@@ -67,15 +85,14 @@ kube-proxy-pod:
 kube-proxy-no-pod:
   file.absent:
     - name: /etc/kubernetes/manifests/kube-proxy.yaml
-    - order: first
+    - order: 1
 {% endif %}
 
 {% if form and pillar.checks.enabled and has_api %}
-{% set healthz = settings.config.get('healthzBindAddress') or '0.0.0.0:10256' %}
 # Until it has read the Services and written their rules, kube-proxy says that it was last updated in the year 1.
 kube-proxy-healthy:
   check.http:
-    - name: {{ ('http://' ~ healthz|regex_replace('^0\\.0\\.0\\.0', '127.0.0.1') ~ ('' if ':' in healthz else ':10256') ~ '/livez')|json }}
+    - name: {{ livez_url|json }}
     - match: '"lastUpdated": ?"2'
     - match_type: pcre
     - timeout: {{ pillar.checks.api_timeout|json }}

@@ -1,6 +1,6 @@
 # The scheduler.
 
-{% from 'macros.jinja' import binary, daemon, kubeconfig %}
+{% import 'body.jinja' as body %}
 
 {% load_yaml as flags %}
 kubeconfig: /etc/kubernetes/kube-scheduler.kubeconfig
@@ -13,9 +13,32 @@ profiling: false
 include:
   - kube-apiserver
 
-{{ binary('kube-scheduler') }}
+kube-scheduler-binary:
+  {{ body.binary('kube-scheduler') }}
 
-{{ kubeconfig('kube-scheduler') }}
+kube-scheduler-kubeconfig:
+  {{ body.kubeconfig('kube-scheduler') }}
 
-{{ daemon('kube-scheduler', dict(flags, **pillar.kube_scheduler.flags), require=['kube-apiserver'],
-    watch=['kube-scheduler-certificate', 'kube-scheduler-kubeconfig']) }}
+kube-scheduler-flags:
+  {{ body.flags('kube-scheduler', salt['pillar.get']('kube_scheduler:flags', flags, merge=true)) }}
+
+kube-scheduler-unit:
+  {{ body.unit('kube-scheduler') }}
+
+kube-scheduler:
+  service.running:
+    - enable: true
+    - require:
+      - service: kube-apiserver
+    - watch:
+      - file: kube-scheduler-binary
+      - file: kube-scheduler-flags
+      - file: kube-scheduler-unit
+      - pki: kubernetes-ca
+      - pki: kube-scheduler-certificate
+      - file: kube-scheduler-kubeconfig
+
+{% if pillar.checks.enabled %}
+kube-scheduler-stays-up:
+  {{ body.stays_up('kube-scheduler') }}
+{% endif %}

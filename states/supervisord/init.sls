@@ -1,5 +1,8 @@
 # supervisord, running a watchdog for each node daemon. systemd restarts one that exits; these restart one that hangs.
 
+{% from 'kubelet/settings.jinja' import healthz_url %}
+{% set checks = {'kubelet': healthz_url and "curl -fsS --noproxy '*' " ~ healthz_url|quote} %}
+
 watchdog-script:
   file.managed:
     - name: /usr/local/sbin/unit-watchdog
@@ -13,8 +16,8 @@ supervisord-config:
     - makedirs: true
     - contents:
       - '; Written by kmaster from the pillar key supervisord:watchdogs.'
-      {%- for unit, watchdog in pillar.supervisord.watchdogs|dictsort if watchdog %}
-      {%- set command = [unit, watchdog.interval|string, watchdog.check]|map('quote')|join(' ')|replace('%', '%%') %}
+      {%- for unit, watchdog in pillar.supervisord.watchdogs|dictsort if watchdog and (watchdog.get('check') or checks[unit]) %}
+      {%- set command = [unit, watchdog.interval|string, watchdog.get('check') or checks[unit]]|map('quote')|join(' ')|replace('%', '%%') %}
       - {{ ('[program:watchdog-' ~ unit ~ ']')|json }}
       - {{ ('command=/usr/local/sbin/unit-watchdog ' ~ command)|json }}
       - autorestart=true

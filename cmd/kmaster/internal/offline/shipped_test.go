@@ -40,9 +40,9 @@ func shipped(t *testing.T) offline.Compiler {
 func TestBundlesLandInTheirCells(t *testing.T) {
 	want := map[string]string{"logrotate": "GCE: M n, Vagrant: n, AWS: M n, Azure: M n, OpenStack: M n, Hetzner: M n"}
 	for cell, bundles := range map[string]string{
-		"M n": "base cni debian-auto-upgrades docker kubelet ntp supervisord",
+		"M n": "base cni debian-auto-upgrades docker kube-proxy kubelet ntp supervisord",
 		"M":   "etcd generate-cert kube-addons kube-apiserver kube-client-tools kube-controller-manager kube-scheduler",
-		"n":   "kube-api-proxy kube-proxy",
+		"n":   "kube-api-proxy",
 	} {
 		for bundle := range strings.FieldsSeq(bundles) {
 			want[bundle] = fmt.Sprintf("GCE: %s, Vagrant: %[1]s, AWS: %[1]s, Azure: %[1]s, OpenStack: %[1]s, Hetzner: %[1]s", cell)
@@ -138,7 +138,7 @@ func TestBadSettingsDoNotCompile(t *testing.T) {
 		{"", "kubernetes:api_server=10.0.0.1:6443", "must look like https://HOST:PORT"},
 		{"", "kube_proxy:mode=nftables", "goes in kube_proxy:config:mode"},
 		{"", "kubernetes:pod_cidr=10.244.7.0/16", "must start its network"},
-		{"", "kubernetes:service_cidr=172.20.0.0/16", "kubernetes:dns_ip must lie in"},
+		{"", "kubernetes:service_cidr=172.20.0.0/16; kubernetes:dns_ip=10.96.0.10", "kubernetes:dns_ip must lie in"},
 		{"kmaster: {number: 256, addresses: [10.0.0.1]}", "", "no range left for node number 256"},
 	} {
 		if _, err := compileBundles(t, c.grains, c.set); err == nil || !strings.Contains(err.Error(), c.want) {
