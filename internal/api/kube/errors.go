@@ -21,7 +21,7 @@ type Refusal struct {
 	Message string
 	Details struct {
 		Kind, Name string
-		Causes     []struct{ Reason, Field string }
+		Causes     []struct{ Reason, Field, Message string }
 	}
 }
 
@@ -58,13 +58,22 @@ func CodeOf(err error) int {
 // IsNotFound reports whether the server has no such object.
 func IsNotFound(err error) bool { return CodeOf(err) == http.StatusNotFound }
 
+// busyError is an ErrUnavailable for which the server has given a status.
+type busyError struct {
+	status  string
+	refusal *Refusal
+}
+
+func (e *busyError) Error() string { return ErrUnavailable.Error() + ": " + e.status }
+func (*busyError) Unwrap() error   { return ErrUnavailable }
+
 func refusalOf(response *http.Response, answer []byte) error {
-	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusBadGateway {
-		return fmt.Errorf("%w: %s", ErrUnavailable, response.Status)
-	}
 	refusal := &Refusal{Code: response.StatusCode}
 	if json.Unmarshal(answer, refusal) != nil || refusal.Message == "" {
 		refusal.Message = response.Status
+	}
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusBadGateway {
+		return &busyError{response.Status, refusal}
 	}
 	return refusal
 }

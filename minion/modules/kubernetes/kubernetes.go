@@ -9,10 +9,17 @@ import (
 
 // Definitions lists the kubernetes functions.
 func Definitions() []state.Definition {
+	onNode := state.Traits{Subject: state.Manifest, Kind: state.Elsewhere, Writing: state.NoText, ReadsOnlyCredentials: true}
 	return []state.Definition{
 		{Name: "kubernetes.applied", Summary: "Applies a manifest to a cluster, with server-side apply. It deletes no object.",
 			Traits: state.Traits{Subject: state.Manifest, Kind: state.Elsewhere, ReadsOnlyCredentials: true},
 			New:    func() state.Function { return &applied{Kubeconfig: adminKubeconfig, Wait: 2 * time.Minute} },
 			Reach:  state.FilesAndSystem},
+		{Name: "kubernetes.drained", Traits: onNode, Reach: state.FilesAndSystem,
+			Summary: "Cordons a Node and evicts its pods within their disruption budgets. DaemonSets' pods and static pods stay.",
+			New:     func() state.Function { return &drained{Kubeconfig: adminKubeconfig, Timeout: 5 * time.Minute} }},
+		{Name: "kubernetes.uncordoned", Traits: onNode, Reach: state.FilesAndSystem,
+			Summary: "Lifts the cordon that kubernetes.drained has put on a Node. Somebody else's stays.",
+			New:     func() state.Function { return &uncordoned{Kubeconfig: adminKubeconfig, Timeout: 2 * time.Minute} }},
 	}
 }
