@@ -14,6 +14,7 @@ import (
 	"kmaster/minion/modules/cmd"
 	"kmaster/minion/modules/cron"
 	"kmaster/minion/modules/debconf"
+	"kmaster/minion/modules/etcd"
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/git"
@@ -49,6 +50,7 @@ func Catalog() state.Catalog {
 		cmd.Definitions(),
 		cron.Definitions(),
 		debconf.Definitions(),
+		etcd.Definitions(),
 		event.Definitions(),
 		file.Definitions(),
 		git.Definitions(),

@@ -91,10 +91,11 @@ func (p Plan) Differences(catalog state.Catalog, states []report.State) diag.Lis
 	return firstFew(found)
 }
 
-// isCertain reports whether a change is sure to be needed. That of a Kubernetes object never is: the objects are
-// shared, so an earlier node of the same job may have made it.
+// isCertain reports whether a change is sure to be needed. That of a Kubernetes object or an etcd member never is:
+// they are shared, so an earlier node of the same job may have made it.
 func isCertain(catalog state.Catalog, s report.State) bool {
-	return s.Status == report.Changed && catalog.Traits(s.Function).Subject != state.Manifest
+	traits := catalog.Traits(s.Function)
+	return s.Status == report.Changed && traits.Subject != state.Manifest && !traits.Shared
 }
 
 func diffOf(s report.State) string {

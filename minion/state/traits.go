@@ -33,6 +33,8 @@ type Traits struct {
 	// SelfContained says that its arguments fix all that it does, unless one of them is a template. An automatic job
 	// may then repeat the very same state of a hotfix.
 	SelfContained bool
+	// Shared says that several nodes manage the same thing, so that another may have made a change of a saved plan.
+	Shared bool
 	// KeepsOwner says that it sets the owner of the path in its name, and of that alone, on every run.
 	KeepsOwner bool
 	// Renews says that it keeps a certificate, so a run that renews certificates starts from it.
