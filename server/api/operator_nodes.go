@@ -83,19 +83,12 @@ func (s *operatorService) SetNode(ctx context.Context, request *pb.SetNodeReques
 	return &pb.SetNodeResponse{Node: s.describe(s.store.Node(request.Id))}, err
 }
 
-func (s *operatorService) RemoveNode(ctx context.Context, request *pb.RemoveNodeRequest) (*pb.RemoveNodeResponse, error) {
-	if err := wire.CheckName("node ID", request.Id); err != nil {
-		return nil, err
-	}
-	if err := wire.CheckID("request", request.Request); err != nil {
-		return nil, err
-	}
-	return &pb.RemoveNodeResponse{}, auth.Commit(ctx, s.store, &storepb.Command{Change: &storepb.Command_RemoveNode{RemoveNode: request}})
-}
-
 // nodeWarnings lists what needs attention about a node.
 func (s *operatorService) nodeWarnings(node *storepb.Node, waitsForRevision bool) []string {
 	warnings := fsm.AutomaticJobWarnings(node)
+	if workflow := s.store.RemovalOf(node.GetId()); workflow != "" {
+		warnings = append(warnings, node.Id+" is being removed, and gets no apply: see `kmaster jobs show "+workflow+"`")
+	}
 	if waitsForRevision {
 		warnings = append(warnings, node.Id+" gets no catch-up, because every node has left the fleet default, and those of its roles have no one revision: apply a tree to it")
 	}

@@ -65,6 +65,9 @@ func (m *Mine) Answer(ctx context.Context, job *storepb.Job, asker *storepb.Node
 	if err != nil {
 		return nil, err
 	}
+	if query.Name() == nodefacts.RemovedFunction {
+		return m.removed(job, query)
+	}
 	if protocol, _ := wire.AgreeProtocol(ctx); protocol == 1 && query.Function != nodefacts.MineFunction {
 		own, err := m.publishedBy(ctx, job, asker)
 		if err == nil {

@@ -15,6 +15,8 @@ import (
 const (
 	// MaxJobAge ends a task whatever its node says. In a rollout it counts from the turn of the task's batch.
 	MaxJobAge = 24 * time.Hour
+	// RemovedNodeWait is the longest that a node can hold up a step of its own removal which lets it fail.
+	RemovedNodeWait = 5 * time.Minute
 	// A connected node has at least this long to answer an offer, however short the job's wait.
 	minAnswerTime = 5 * time.Second
 	sweepInterval = 100 * time.Millisecond
@@ -88,6 +90,8 @@ func (p *presence) checkDeadline(now time.Time, lostAfter time.Duration, job *st
 	switch {
 	case now.Sub(latest(submitted, p.returnBy)) > MaxJobAge:
 		reason = fmt.Sprintf("the job is past the job time limit of %.0f hours", MaxJobAge.Hours())
+	case job.Step.GetTolerated() == task.Node && now.Sub(latest(submitted, p.returnBy)) > RemovedNodeWait:
+		reason = fmt.Sprintf("the node did not finish within %s, and its removal goes on without it", RemovedNodeWait)
 	case fsm.IsRebooting(task):
 		reason = p.whyNotBack(now, task.Reboot)
 	case running:

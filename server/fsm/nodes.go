@@ -75,13 +75,11 @@ func (c *change) removeNode(request *pb.RemoveNodeRequest) error {
 		return NoNode(request.Id)
 	}
 	c.markHandled(request.Request)
-	for _, j := range slices.Clone(c.queues[request.Id]) {
-		c.abandon(j, request.Id)
+	// Its later steps could otherwise meet a new machine under the same ID.
+	if w := c.removalOf(request.Id); w != nil {
+		c.cancelWorkflow(w, c.user+" has removed the node with --force")
 	}
-	c.emitRemoved(c.nodes[request.Id])
-	c.dropNode(request.Id)
-	c.fleetVersion++
-	c.woken = append(c.woken, request.Id)
+	c.forgetNode(request.Id)
 	return nil
 }
 

@@ -46,6 +46,9 @@ func (s *State) Snapshot() Snapshot {
 	for _, id := range sortedKeys(s.nodes) {
 		add(&storepb.Record{Item: &storepb.Record_Node{Node: s.nodes[id]}})
 	}
+	for _, node := range s.removedNodes {
+		add(&storepb.Record{Item: &storepb.Record_RemovedNode{RemovedNode: node}})
+	}
 	for _, id := range sortedKeys(s.handled) {
 		add(&storepb.Record{Item: &storepb.Record_Removal{Removal: s.handled[id]}})
 	}
@@ -142,6 +145,8 @@ func (d *data) add(record *storepb.Record) error {
 		d.tokens[item.Token.GetToken().GetId()] = item.Token
 	case *storepb.Record_Node:
 		d.putNode(item.Node)
+	case *storepb.Record_RemovedNode:
+		d.removedNodes = append(d.removedNodes, item.RemovedNode)
 	case *storepb.Record_Removal:
 		d.handled[item.Removal.Request] = item.Removal
 	case *storepb.Record_Revision:

@@ -50,6 +50,7 @@ type data struct {
 	tokens       map[string]*storepb.Token
 	nodes        map[string]*storepb.Node
 	handled      map[string]*storepb.Removal // recent requests that must not take effect twice
+	removedNodes []*storepb.RemovedNode      // oldest first
 	revisions    map[string]*pb.Revision
 	jobs         map[string]*job
 	events       eventLog
@@ -97,9 +98,9 @@ type change struct {
 	user        string
 	woken       []string
 	touched     map[*job]bool
-	freedStages []string      // the stages in which a running task has ended
-	undelivered []*pb.Event   // those that the listeners have yet to get
-	removedNode *storepb.Node // as it was, for a trigger's target
+	freedStages []string        // the stages in which a running task has ended
+	undelivered []*pb.Event     // those that the listeners have yet to get
+	forgotten   []*storepb.Node // as they were, for a trigger's target
 
 	workflowsTouched bool
 }
@@ -208,13 +209,7 @@ func (c *change) apply(command *storepb.Command) error {
 	case *storepb.Command_SetNode:
 		return c.setNode(change.SetNode)
 	case *storepb.Command_RemoveNode:
-		c.removedNode = c.nodes[change.RemoveNode.Id]
-		if err := c.removeNode(change.RemoveNode); err != nil {
-			return err
-		}
-		if c.removedNode != nil && c.nodes[change.RemoveNode.Id] == nil {
-			c.followRemaining()
-		}
+		return c.removeNode(change.RemoveNode)
 	case *storepb.Command_CreateRevision:
 		c.createRevision(change.CreateRevision)
 	case *storepb.Command_SubmitJob:

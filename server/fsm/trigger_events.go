@@ -92,7 +92,7 @@ func (c *change) triggerTakes(t *trigger, e *pb.Event) bool {
 	}
 	node := c.nodes[e.Node]
 	if e.Type == event.NodeRemoved {
-		node = c.removedNode
+		node = c.forgottenNode(e.Node)
 	}
 	return t.selects(node)
 }

@@ -17,6 +17,9 @@ func (s *State) CheckWorkflow(user *pb.User, record *storepb.Workflow) error {
 
 // checkWorkflow holds a limited operator to the trees that they may apply. Each step is checked as its job is submitted.
 func (d *data) checkWorkflow(user *pb.User, record *storepb.Workflow) error {
+	if record.GetSpec().GetRemoves() != "" && user.GetRights().GetRole() != Admin {
+		return Refuse("only an admin may remove a node")
+	}
 	if !IsLimited(user) {
 		return nil
 	}
@@ -52,5 +55,11 @@ func (c *change) describeWorkflow(submit *storepb.SubmitWorkflow) *pb.AuditEntry
 		words = append(words, "--set")
 	}
 	entry := &pb.AuditEntry{Action: workflowAction(record.GetSpec()), Subject: record.GetId(), Detail: strings.Join(append(words, record.GetSpec().GetSls()), " ")}
+	if node := record.GetSpec().GetRemoves(); node != "" {
+		entry.Nodes = []string{node}
+		if !record.Spec.DryRun {
+			entry.Action = "nodes remove"
+		}
+	}
 	return unless(c.workflows[record.GetId()] != nil, withRevision(entry, c.revisions[record.GetSpec().GetRevision()]))
 }

@@ -50,6 +50,9 @@ func (c *change) submitStepJob(submit *storepb.SubmitJob) error {
 		return Refuse("a dry run cannot have a step that changes nodes")
 	}
 	record.Step.Id, record.Step.Trigger = w.steps[i].Id, w.record.Trigger
+	if node := w.record.Spec.GetRemoves(); slices.Contains(w.steps[i].GetJob().GetFailMinions(), node) {
+		record.Step.Tolerated = node
+	}
 	if err := c.submitJob(submit); err != nil {
 		return err
 	}

@@ -35,7 +35,13 @@ func (c *change) startWorkflow(submit *storepb.SubmitWorkflow, user string, key 
 	case len(c.openWorkflows) >= maxOpenWorkflows:
 		return Refuse("past the limit of %d open workflows: see `kmaster jobs list`", maxOpenWorkflows)
 	}
+	if err := c.checkRemoval(submit.Workflow); err != nil {
+		return err
+	}
 	w := c.addWorkflow(submit.Workflow, submit.Steps)
+	if node := w.removes(); node != "" {
+		w.nodes[node] = true // so it gets no automatic job
+	}
 	record := c.editWorkflow(w)
 	record.User, record.UserKey, record.Started = user, key, c.now
 	c.useRevision(spec.Revision)
@@ -52,6 +58,7 @@ func (c *change) advanceWorkflows() {
 
 // advanceWorkflow takes a workflow as far as it can go without the leader, which submits the job of a step that is due.
 func (c *change) advanceWorkflow(w *workflow) {
+	c.keepOutOfService(w)
 	for _, i := range slices.Clone(w.running) {
 		c.followJob(w, i)
 	}
@@ -157,6 +164,9 @@ func (c *change) finishWorkflow(w *workflow) {
 	w.steps, w.waits = kept, nil
 	c.openWorkflows = slices.DeleteFunc(c.openWorkflows, func(open *workflow) bool { return open == w })
 	c.useRevision(record.Spec.Revision)
+	if node := w.removes(); node != "" && w.status() == report.JobSucceeded {
+		c.forgetNode(node)
+	}
 	c.emitWorkflow(event.WorkflowEnded, w)
 }
 

@@ -83,7 +83,7 @@ func (w *Workflows) attempt(ctx context.Context, id string, do func() error) {
 	if err == nil || ctx.Err() != nil {
 		return
 	}
-	if !errors.Is(err, work.ErrNodesReconnecting) {
+	if !errors.Is(err, work.ErrStepPutOff) {
 		w.Log.Error("cannot go on with a workflow, and will try again", "workflow", id, "error", err)
 	}
 	_ = wait.Sleep(ctx, stepRetryPause) // Run sees the end of ctx

@@ -55,7 +55,8 @@ type Draft struct {
 	fixedNodes   []*storepb.Node  // in place of those that the target selects
 	targetSource *storepb.Desired // the tree by which the target is matched; nil is each node's own
 
-	subset int // if not 0, only so many of the nodes
+	removes bool // it is a step of on_node_remove
+	subset  int  // if not 0, only so many of the nodes
 }
 
 // Submit starts a job in the calling user's name, once however often it is asked.
@@ -169,6 +170,9 @@ func (j *Jobs) chooseNodes(ctx context.Context, d *Draft) (err error) {
 		if err := j.Dispatcher.Refresh(ctx); err != nil {
 			return err
 		}
+	}
+	if d.subset > 0 && d.removes {
+		matched = j.preferInService(matched, d.subset)
 	}
 	if d.subset > 0 {
 		matched = j.chooseSubset(matched, d.subset)

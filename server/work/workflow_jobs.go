@@ -19,12 +19,15 @@ import (
 	"kmaster/server/targeting"
 )
 
-// ErrNodesReconnecting puts off a step that would be decided by which nodes are online.
-var ErrNodesReconnecting = errors.New("nodes may still be looking for a master")
+// ErrStepPutOff is no fault: nodes may still be looking for a master, or finishing earlier work.
+var ErrStepPutOff = errors.New("the step waits for nodes")
 
 // StartStep submits the job of a step that is due, in the name of its workflow's user, or ends the step if there can be
 // none. After an error the step is still due. While nodes are reconnecting, it neither leaves one out nor fails the step.
 func (j *Jobs) StartStep(ctx context.Context, due fsm.DueStep, reconnecting bool) error {
+	if j.awaitsRemovedNode(due.Workflow) {
+		return ErrStepPutOff
+	}
 	end, err := j.submitStep(ctx, due, reconnecting)
 	switch {
 	case errors.Is(err, fsm.ErrStepNotDue), err == nil && end == nil:
@@ -32,7 +35,7 @@ func (j *Jobs) StartStep(ctx context.Context, due fsm.DueStep, reconnecting bool
 	case isTemporary(ctx, err):
 		return err
 	case err != nil && reconnecting:
-		return ErrNodesReconnecting
+		return ErrStepPutOff
 	case isNoNodes(err) && due.Step.MayBeEmpty:
 		end = &storepb.EndStep{Status: string(report.OK), Comment: "No node matched that is online, which the step allows."}
 	case err != nil:
@@ -59,7 +62,7 @@ func (j *Jobs) submitStep(ctx context.Context, due fsm.DueStep, reconnecting boo
 	case err != nil:
 		return nil, err
 	case reconnecting && d.Job.LeftOut > 0:
-		return nil, ErrNodesReconnecting
+		return nil, ErrStepPutOff
 	case due.Workflow.Spec.DryRun && fsm.MayChangeNodes(d.Job.Spec):
 		nodes := targeting.IDs(d.Nodes)
 		comment := fmt.Sprintf("A dry run calls no function. It would be called on %s.", targeting.NameSome(nodes))
@@ -84,6 +87,7 @@ func (j *Jobs) draftStep(ctx context.Context, due fsm.DueStep) (*Draft, error) {
 		return nil, err
 	}
 	d := &Draft{Job: &storepb.Job{Step: &storepb.StepRef{Workflow: due.Workflow.Id, Position: int32(due.Position)}}, subset: int(due.Step.Subset)}
+	d.removes = due.Workflow.Spec.GetRemoves() != ""
 	return d, j.complete(ctx, d, &pb.SubmitJobRequest{Spec: spec})
 }
 

@@ -90,7 +90,15 @@ func (j *Jobs) DraftWorkflow(ctx context.Context, request WorkflowRequest) (*Wor
 	if err := j.fetchRevisionOf(ctx, record); err != nil {
 		return nil, err
 	}
-	compiled, err := j.Assigner.CompileWorkflow(ctx, spec.Revision, workflow.Request{SLS: spec.Sls, Set: spec.Set, Event: request.Event, DryRun: spec.DryRun})
+	removed, err := j.describeRemoved(ctx, &request)
+	if err != nil {
+		return nil, err
+	} else if removed != nil {
+		record.Enrolment = removed.Enrolment
+	}
+	compiled, err := j.Assigner.CompileWorkflow(ctx, spec.Revision, workflow.Request{
+		SLS: spec.Sls, Set: spec.Set, Event: request.Event, Removed: removed, DryRun: spec.DryRun,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ type WorkflowSpec struct {
 	Revision string
 	SLS      string
 	Set      []string // a:b=value, for the workflow's templates
+	Removes  string   // the node that the masters forget if it succeeds; see PlanRemoval
 	DryRun   bool
 	Wait     time.Duration // how long an offline node has to turn up
 
@@ -33,7 +34,7 @@ type WorkflowSpec struct {
 
 func (s WorkflowSpec) encode() *pb.WorkflowSpec {
 	return &pb.WorkflowSpec{
-		Revision: s.Revision, Sls: s.SLS, Set: s.Set, DryRun: s.DryRun, Wait: durationpb.New(s.Wait),
+		Revision: s.Revision, Sls: s.SLS, Set: s.Set, Removes: s.Removes, DryRun: s.DryRun, Wait: durationpb.New(s.Wait),
 		AllowNoPillar: s.AllowNoPillar, AllowNoStates: s.AllowNoStates,
 	}
 }

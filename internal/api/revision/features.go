@@ -8,5 +8,6 @@ import (
 // Mark records in a snapshot which of its settings an earlier master would misread, so that none gets it.
 func Mark(snapshot *pb.Snapshot, settings top.Settings) {
 	snapshot.SettingsBesideTop, snapshot.NewNodes, snapshot.PrivateKeys = settings.BesideSaltTop, settings.SetsNewNodes, settings.SetsPrivateKeys
+	snapshot.OnNodeRemove = settings.OnNodeRemove.SLS != ""
 	snapshot.Triggers = settings.SetsTriggers
 }

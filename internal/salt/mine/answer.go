@@ -78,6 +78,9 @@ func (s Search) NeedsPublished(node Node) bool {
 
 // Answer calls found for each node that the target selects and that publishes the name, in the order of nodes.
 func (s Search) Answer(ctx context.Context, nodes []Node, found func(Row) error) error {
+	if s.name == nodefacts.RemovedFunction { // only a master knows of any, and no node may publish under that name
+		return nil
+	}
 	answered := false
 	for _, node := range nodes {
 		row, err := s.row(node)

@@ -11,6 +11,8 @@ const (
 	Grain = "kmaster"
 	// MineFunction is what mine.get calls a node's facts.
 	MineFunction = "kmaster.node"
+	// RemovedFunction is what mine.get calls the nodes that were removed.
+	RemovedFunction = "kmaster.removed"
 )
 
 // Facts are the facts of a node that it cannot change.

@@ -29,6 +29,7 @@ type Settings struct {
 	SharedKeys    map[string]*target.Expr // who may have each
 	PrivateKeys   []KeyRule
 	OnFleetChange []Name
+	OnNodeRemove  Name // a workflow; its SLS is empty if there is none
 	Triggers      []Trigger
 
 	BesideSaltTop   bool // there are both top.sls.yaml and top.sls
@@ -83,11 +84,11 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 	if err != nil {
 		return settings, err
 	}
-	return settings, checkFleetChange(t.States, settings.OnFleetChange)
+	return settings, cmp.Or(checkFleetChange(t.States, settings.OnFleetChange), checkNodeRemove(t.States, settings.OnNodeRemove))
 }
 
 func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Settings, error) {
-	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change", "triggers")
+	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change", "on_node_remove", "triggers")
 	if err != nil {
 		return Settings{}, err
 	}
@@ -109,6 +110,9 @@ func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Setting
 	}
 	_, settings.SetsPrivateKeys = sections["private_keys"]
 	_, settings.SetsTriggers = sections["triggers"]
+	if section, given := sections["on_node_remove"]; given {
+		settings.OnNodeRemove = rd.nodeRemove(section)
+	}
 	settings.SetsNewNodes = rd.setsNewNodes
 	if settings.BesideSaltTop && len(settings.entries) > 0 {
 		rd.fail(sections["base"].Line, "the tree has two top files, as both this and %s have targets; move these there, or remove that file", saltTop.Origin)

@@ -26,11 +26,12 @@ const (
 
 // Request is what to compile.
 type Request struct {
-	SLS    string
-	Set    []string      // pillar values, as a:b=value
-	Event  *value.Dict   // what started the workflow, if a trigger did; templates see it as pillar.event
-	DryRun bool          // templates see it as opts.test
-	Groups target.Groups // the tree's nodegroups
+	SLS     string
+	Set     []string      // pillar values, as a:b=value
+	Event   *value.Dict   // what started the workflow, if a trigger did; templates see it as pillar.event
+	Removed *RemovedNode  // the node of on_node_remove; templates see it as pillar.node
+	DryRun  bool          // templates see it as opts.test
+	Groups  target.Groups // the tree's nodegroups
 
 	// AllowUnreadSet is for the offline commands, whose --set is meant for a whole tree.
 	AllowUnreadSet bool
@@ -54,7 +55,7 @@ type compiler struct {
 // The error is a diag.List of every problem found, unless ctx ended.
 func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.Cache) (_ *Workflow, err error) {
 	defer value.CatchLimit(&err)
-	data, err := newPillar(ctx, t, request.Set, cache)
+	data, err := newPillar(ctx, t, request, cache)
 	if err != nil {
 		return nil, err
 	}

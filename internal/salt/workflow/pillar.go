@@ -45,8 +45,8 @@ type setKey struct {
 	marks []*value.Mark
 }
 
-func newPillar(ctx context.Context, t *tree.Tree, set []string, cache *render.Cache) (*workflowPillar, error) {
-	p := &workflowPillar{tree: t}
+func newPillar(ctx context.Context, t *tree.Tree, request Request, cache *render.Cache) (*workflowPillar, error) {
+	p, set := &workflowPillar{tree: t}, request.Set
 	ofTree := map[value.Secret]bool{}
 	rendered := false
 	keys := pillar.Keys{BeforeSet: func(values *value.Dict, _ []string) {
@@ -71,6 +71,9 @@ func newPillar(ctx context.Context, t *tree.Tree, set []string, cache *render.Ca
 		return value.NewLocked("the pillar key " + strings.Join(path, ":") +
 			" is a secret, which a workflow cannot read; let a state read it from the node's own pillar")
 	})
+	if request.Removed != nil {
+		p.values.Set(removedNodeKey, request.Removed.value())
+	}
 	p.watchAbsent(p.values, nil)
 	for _, assignment := range set {
 		p.watch(assignment)

@@ -161,22 +161,3 @@ func nodesSetCommand() *cobra.Command {
 	})
 	return cmd
 }
-
-func nodesRemoveCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "remove ID",
-		Short:   "Forget a node and refuse its certificate",
-		Long:    "Forget a node and refuse its certificate from now on. Nothing on the node changes, and its ID is free to enrol again.",
-		Example: "  kmaster nodes remove w1",
-		Args:    cobra.ExactArgs(1),
-	}
-	output := cli.AddOutput(cmd)
-	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, args []string) error {
-		id := strings.TrimSpace(args[0])
-		if err := master.RemoveNode(cmd.Context(), id); err != nil {
-			return err
-		}
-		return printResult(cmd, output, map[string]string{"removed": id}, "Removed "+id+".")
-	})
-	return cmd
-}

@@ -75,6 +75,7 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	ofWorkflows := nodes[0].checkWorkflows(ctx, workflows)
 	if len(job.SLS) == 0 {
 		l.checkTriggers(ctx)
+		l.checkNodeRemove(ctx)
 	}
 	l.checkPillarData()
 	l.checkSecrets()

@@ -26,7 +26,7 @@ func (l *linter) checkMine() {
 	}
 	for _, origin := range slices.Sorted(maps.Keys(l.templates)) {
 		inTags(l.files.files[origin], mineCall, func(pos diag.Pos, call string) {
-			if !strings.Contains(call, nodefacts.MineFunction) {
+			if !strings.Contains(call, nodefacts.MineFunction) && !strings.Contains(call, nodefacts.RemovedFunction) {
 				l.found.add(unpublished.at(pos, "mine.get finds no node here, as no pillar file has mine_functions"), "")
 			}
 		})

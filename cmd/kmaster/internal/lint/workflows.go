@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/trigger"
+	"kmaster/internal/salt/workflow"
 )
 
 // workflowFiles records the origins of the SLS files that workflows render. It is a render.Trace.
@@ -103,6 +104,30 @@ func (l *linter) checkTriggers(ctx context.Context) {
 		f := classify(problem, renderError)
 		if !slices.ContainsFunc(l.found.all, func(known Finding) bool { return known.Pos == f.Pos && known.Rule == f.Rule }) {
 			l.found.add(f, "")
+		}
+	}
+}
+
+// checkNodeRemove compiles on_node_remove as a master would: with a node, and with no --set to supply what it lacks.
+func (l *linter) checkNodeRemove(ctx context.Context) {
+	settings, err := top.ReadSettings(l.Tree, l.cache)
+	name := settings.OnNodeRemove
+	if err != nil || name.SLS == "" {
+		return // the check of the top file reports it
+	}
+	request := workflow.Request{SLS: name.SLS, Removed: workflow.ExampleRemovedNode(settings, name.SLS)}
+	for _, online := range []bool{true, false} {
+		request.Removed.Online = online
+		_, err := offline.CompileWorkflow(ctx, l.Tree, request, l.cache)
+		for _, problem := range diag.From(err) {
+			if problem.Line == 0 {
+				problem.Pos = name.Pos
+			}
+			problem.Message = "on_node_remove cannot run: " + problem.Message
+			f := classify(problem, renderError)
+			if !slices.ContainsFunc(l.found.all, func(known Finding) bool { return known.Pos == f.Pos && known.Rule == f.Rule }) {
+				l.found.add(f, "")
+			}
 		}
 	}
 }

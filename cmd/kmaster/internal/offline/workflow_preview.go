@@ -39,6 +39,10 @@ func (c Compiler) PreviewWorkflow(ctx context.Context, name string) (p WorkflowP
 		SLS: name, Set: slices.Clone(c.Set), Event: c.exampleEvent(name), AllowUnreadSet: true,
 		OnAbsent: func(key string) { absent = append(absent, key) },
 	}
+	if !slices.ContainsFunc(c.Set, workflow.SetsRemovedNode) {
+		settings, _ := top.ReadSettings(c.Tree, c.Cache) // CompileWorkflow reports it
+		request.Removed = workflow.ExampleRemovedNode(settings, name)
+	}
 	data, _ := request.Event.Get("data").(*value.Dict)
 	for {
 		var err error

@@ -7,13 +7,15 @@
 package storev1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-	v1 "kmaster/proto/kmaster/v1"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
+
+	v1 "kmaster/proto/kmaster/v1"
 )
 
 const (
@@ -2054,8 +2056,10 @@ type StepRef struct {
 	Workflow string                 `protobuf:"bytes,1,opt,name=workflow,proto3" json:"workflow,omitempty"`
 	Position int32                  `protobuf:"varint,2,opt,name=position,proto3" json:"position,omitempty"`
 	// The state machine fills in the step's ID, and the trigger that started the workflow.
-	Id            string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
-	Trigger       string `protobuf:"bytes,4,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	Id      string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	Trigger string `protobuf:"bytes,4,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	// The node that the workflow removes, if the step lets it fail. It must not be able to hold the removal up.
+	Tolerated     string `protobuf:"bytes,5,opt,name=tolerated,proto3" json:"tolerated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2114,6 +2118,13 @@ func (x *StepRef) GetId() string {
 func (x *StepRef) GetTrigger() string {
 	if x != nil {
 		return x.Trigger
+	}
+	return ""
+}
+
+func (x *StepRef) GetTolerated() string {
+	if x != nil {
+		return x.Tolerated
 	}
 	return ""
 }
@@ -2413,6 +2424,7 @@ type Record struct {
 	//	*Record_Workflow
 	//	*Record_Trigger
 	//	*Record_Events
+	//	*Record_RemovedNode
 	//	*Record_Rotations
 	Item          isRecord_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
@@ -2645,6 +2657,15 @@ func (x *Record) GetEvents() *EventLog {
 	return nil
 }
 
+func (x *Record) GetRemovedNode() *RemovedNode {
+	if x != nil {
+		if x, ok := x.Item.(*Record_RemovedNode); ok {
+			return x.RemovedNode
+		}
+	}
+	return nil
+}
+
 func (x *Record) GetRotations() *RotationState {
 	if x != nil {
 		if x, ok := x.Item.(*Record_Rotations); ok {
@@ -2744,6 +2765,11 @@ type Record_Events struct {
 	Events *EventLog `protobuf:"bytes,25,opt,name=events,proto3,oneof"`
 }
 
+type Record_RemovedNode struct {
+	// Oldest first.
+	RemovedNode *RemovedNode `protobuf:"bytes,40,opt,name=removed_node,json=removedNode,proto3,oneof"`
+}
+
 type Record_Rotations struct {
 	Rotations *RotationState `protobuf:"bytes,30,opt,name=rotations,proto3,oneof"`
 }
@@ -2790,13 +2816,15 @@ func (*Record_Trigger) isRecord_Item() {}
 
 func (*Record_Events) isRecord_Item() {}
 
+func (*Record_RemovedNode) isRecord_Item() {}
+
 func (*Record_Rotations) isRecord_Item() {}
 
 var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a kmaster/store/v1/event_log.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xb9\x13\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/event_log.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a#kmaster/store/v1/removed_node.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xb9\x13\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2973,12 +3001,13 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x11certificates_only\x18\x14 \x01(\bB\x06ړ\x19\x02\b\x02R\x10certificatesOnly\x12A\n" +
 	"\x04step\x18\x15 \x01(\v2\x19.kmaster.store.v1.StepRefB\x12ړ\x19\x0e\b\x02\x12\n" +
 	"a workflowR\x04step\x12)\n" +
-	"\fkeys_version\x18\x1e \x01(\x04B\x06ړ\x19\x02\b\x02R\vkeysVersion\"k\n" +
+	"\fkeys_version\x18\x1e \x01(\x04B\x06ړ\x19\x02\b\x02R\vkeysVersion\"\x89\x01\n" +
 	"\aStepRef\x12\x1a\n" +
 	"\bworkflow\x18\x01 \x01(\tR\bworkflow\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x05R\bposition\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\tR\x02id\x12\x18\n" +
-	"\atrigger\x18\x04 \x01(\tR\atrigger\"\xc6\x05\n" +
+	"\atrigger\x18\x04 \x01(\tR\atrigger\x12\x1c\n" +
+	"\ttolerated\x18\x05 \x01(\tR\ttolerated\"\xc6\x05\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
@@ -3004,7 +3033,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\xb6\t\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\x82\n" +
+	"\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -3028,7 +3058,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"pruneState\x12F\n" +
 	"\bworkflow\x18\x13 \x01(\v2 .kmaster.store.v1.WorkflowRecordB\x06ړ\x19\x02\b\x02H\x00R\bworkflow\x12B\n" +
 	"\atrigger\x18\x15 \x01(\v2\x1e.kmaster.store.v1.TriggerStateB\x06ړ\x19\x02\b\x02H\x00R\atrigger\x12<\n" +
-	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06events\x12G\n" +
+	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06events\x12J\n" +
+	"\fremoved_node\x18( \x01(\v2\x1d.kmaster.store.v1.RemovedNodeB\x06ړ\x19\x02\b\x02H\x00R\vremovedNode\x12G\n" +
 	"\trotations\x18\x1e \x01(\v2\x1f.kmaster.store.v1.RotationStateB\x06ړ\x19\x02\b\x02H\x00R\trotationsB\x06\n" +
 	"\x04item*\xa0\x01\n" +
 	"\fAutomaticJob\x12\x1d\n" +
@@ -3121,7 +3152,8 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*WorkflowRecord)(nil),        // 65: kmaster.store.v1.WorkflowRecord
 	(*TriggerState)(nil),          // 66: kmaster.store.v1.TriggerState
 	(*EventLog)(nil),              // 67: kmaster.store.v1.EventLog
-	(*RotationState)(nil),         // 68: kmaster.store.v1.RotationState
+	(*RemovedNode)(nil),           // 68: kmaster.store.v1.RemovedNode
+	(*RotationState)(nil),         // 69: kmaster.store.v1.RotationState
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	22, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -3212,12 +3244,13 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	65, // 85: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
 	66, // 86: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
 	67, // 87: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
-	68, // 88: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
-	89, // [89:89] is the sub-list for method output_type
-	89, // [89:89] is the sub-list for method input_type
-	89, // [89:89] is the sub-list for extension type_name
-	89, // [89:89] is the sub-list for extension extendee
-	0,  // [0:89] is the sub-list for field type_name
+	68, // 88: kmaster.store.v1.Record.removed_node:type_name -> kmaster.store.v1.RemovedNode
+	69, // 89: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
+	90, // [90:90] is the sub-list for method output_type
+	90, // [90:90] is the sub-list for method input_type
+	90, // [90:90] is the sub-list for extension type_name
+	90, // [90:90] is the sub-list for extension extendee
+	0,  // [0:90] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -3227,8 +3260,9 @@ func file_kmaster_store_v1_store_proto_init() {
 	}
 	file_kmaster_store_v1_access_proto_init()
 	file_kmaster_store_v1_desired_proto_init()
-	file_kmaster_store_v1_reboot_proto_init()
 	file_kmaster_store_v1_event_log_proto_init()
+	file_kmaster_store_v1_reboot_proto_init()
+	file_kmaster_store_v1_removed_node_proto_init()
 	file_kmaster_store_v1_retention_proto_init()
 	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
@@ -3293,6 +3327,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_Workflow)(nil),
 		(*Record_Trigger)(nil),
 		(*Record_Events)(nil),
+		(*Record_RemovedNode)(nil),
 		(*Record_Rotations)(nil),
 	}
 	type x struct{}
