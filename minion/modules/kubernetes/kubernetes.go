@@ -21,5 +21,15 @@ func Definitions() []state.Definition {
 		{Name: "kubernetes.uncordoned", Traits: onNode, Reach: state.FilesAndSystem,
 			Summary: "Lifts the cordon that kubernetes.drained has put on a Node. Somebody else's stays.",
 			New:     func() state.Function { return &uncordoned{Kubeconfig: adminKubeconfig, Timeout: 2 * time.Minute} }},
+		{Name: "kubernetes.absent", Summary: "Deletes objects from a cluster, and waits until they have gone.",
+			Traits: state.Traits{Kind: state.Elsewhere, ReadsOnlyCredentials: true},
+			New: func() state.Function {
+				return &absent{APIVersion: "v1", Kubeconfig: adminKubeconfig, Wait: 2 * time.Minute}
+			},
+			Reach: state.FilesAndSystem},
+		{Name: "kubernetes.authorized", Summary: "Applies the manifest that gives a kubeconfig's user its rights, if need be with a short-lived certificate.",
+			Traits: state.Traits{Kind: state.Elsewhere, ReadsOnlyCredentials: true, Roles: map[string]state.Role{"policy": state.PolicyName}},
+			New:    func() state.Function { return &authorized{Kubeconfig: adminKubeconfig, Wait: 2 * time.Minute} },
+			Reach:  state.FilesAndSystem},
 	}
 }
