@@ -117,6 +117,8 @@ func (w *worker) performWork(ctx context.Context, job string, work *pb.ClaimResp
 		return w.exec(ctx, job, work.GetExec())
 	case work.GetCall() != nil:
 		return w.call(ctx, job, work.GetCall(), found)
+	case work.GetCopy() != nil:
+		return w.copyFile(ctx, job, work.GetCopy())
 	case work.GetUndo() != nil:
 		return w.undoAsAsked(ctx, job)
 	case work.GetFailure() != nil:

@@ -26,6 +26,7 @@ import (
 	"kmaster/server/keys"
 	"kmaster/server/limit"
 	"kmaster/server/monitor"
+	"kmaster/server/relay"
 	"kmaster/server/targeting"
 	"kmaster/server/work"
 )
@@ -98,6 +99,9 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 	pb.RegisterDriftServiceServer(to, &driftService{store: p.Store, selector: p.Selector, dispatcher: p.Dispatcher, peers: p.Peers, drift: drift})
 	pb.RegisterTriggerServiceServer(to, &triggerService{store: p.Store})
 	pb.RegisterEventServiceServer(to, &eventService{store: p.Store, dispatcher: p.Dispatcher}) // and for nodes
+
+	// For users, nodes and other masters.
+	pb.RegisterCopyServiceServer(to, &copyService{store: p.Store, relay: &relay.Relay{Store: p.Store, Peers: p.Peers}})
 
 	// For nodes.
 	pb.RegisterEnrolmentServiceServer(to, &enrolmentService{store: p.Store, authority: p.Authority, log: p.Log})

@@ -111,6 +111,10 @@ var rules = map[string]rule{
 	pb.OperatorService_PreviewWorkflow_FullMethodName: {who: operators, limited: true},
 	pb.OperatorService_SubmitWorkflow_FullMethodName:  {who: operators, limited: true},
 
+	pb.CopyService_Serve_FullMethodName:    {who: operators},
+	pb.CopyService_Transfer_FullMethodName: {who: minions},
+	pb.CopyService_Relay_FullMethodName:    {who: masters, noSync: true},
+
 	pb.BackupService_Backup_FullMethodName: {who: admins},
 
 	pb.OperatorService_SetNode_FullMethodName:      {who: admins},

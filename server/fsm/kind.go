@@ -6,7 +6,7 @@ import (
 )
 
 // kinds has every kind of work. Each is defined in its own file, and code for jobs in general asks only this table.
-var kinds = []*kind{applyKind, dryRunKind, execKind, pingKind, changingCallKind, readingCallKind, unclaimedCallKind}
+var kinds = []*kind{applyKind, dryRunKind, execKind, pingKind, changingCallKind, readingCallKind, unclaimedCallKind, copyToNodeKind, copyFromNodeKind}
 
 // kind is what differs between kinds of work.
 type kind struct {

@@ -100,6 +100,13 @@ func (c *Call) Refund(cost Cost) {
 	c.share.spent[cost].Give(rates[cost].rate, 1)
 }
 
+// RefundBytes takes bytes that have arrived out of the caller's rate.
+func (c *Call) RefundBytes(n int) {
+	c.limiter.mu.Lock()
+	defer c.limiter.mu.Unlock()
+	c.share.bytes.Give(c.share.byteRate, float64(n))
+}
+
 // Enrol makes an attempt to join, late if many from the same source have just been refused. The delay does not grow
 // with the failures, so a fleet that shares its address with a bad client still gets in.
 func (c *Call) Enrol(attempt func() error) error {

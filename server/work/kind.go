@@ -1,7 +1,7 @@
 // Package work turns a user's request into a job, and a node's claim into what that node is to do.
 //
 // submit.go and claim.go are the same for every job: targets, stages and rollouts. What differs by kind of work is a
-// Kind, with one file for each: apply.go, call.go, exec.go and ping.go. A new kind is one more file, and a line in kinds.
+// Kind, with one file for each: apply.go, call.go, copy.go, exec.go and ping.go. A new kind is one more file, and a line in kinds.
 package work
 
 import (
@@ -19,6 +19,7 @@ import (
 var kinds = map[string]Kind{
 	"apply": apply{},
 	"call":  call{},
+	"copy":  copyFile{},
 	"exec":  exec{},
 	"ping":  ping{},
 }

@@ -27,6 +27,7 @@ type Kind string
 const (
 	Apply Kind = "apply"
 	Call  Kind = "call"
+	Copy  Kind = "copy"
 	Exec  Kind = "exec"
 	Ping  Kind = "ping"
 )
@@ -60,6 +61,9 @@ type Spec struct {
 
 	// For Call; see wire.NewCall. Timeout and DryRun count too.
 	Call *pb.Call
+
+	// For Copy, whose job FollowCopy must follow. Timeout counts too.
+	Copy *pb.Copy
 }
 
 func (s Spec) encode() *pb.JobSpec {
@@ -75,6 +79,10 @@ func (s Spec) encode() *pb.JobSpec {
 		asked := proto.CloneOf(s.Call)
 		asked.Timeout, asked.DryRun = durationpb.New(s.Timeout), s.DryRun
 		spec.Work = &pb.JobSpec_Call{Call: asked}
+	case Copy:
+		asked := proto.CloneOf(s.Copy)
+		asked.Timeout = durationpb.New(s.Timeout)
+		spec.Work = &pb.JobSpec_Copy{Copy: asked}
 	case Exec:
 		spec.Work = &pb.JobSpec_Exec{Exec: &pb.Exec{Argv: s.Argv, Timeout: durationpb.New(s.Timeout)}}
 	case Ping:
@@ -109,7 +117,7 @@ type Job struct {
 	Kind     Kind     `json:"kind"`
 	Target   string   `json:"target"`
 	SLS      []string `json:"sls"`
-	Argv     []string `json:"argv"` // of a call: the function, and its arguments as words
+	Argv     []string `json:"argv"` // of a call: the function, and its arguments as words; of a copy: "to" or "from", and the path
 	Counts   Counts   `json:"counts"`
 	LeftOut  int      `json:"left_out"` // offline nodes that SkipOffline left out
 	Position string   `json:"position"` // of an open job: its stage, or what it waits for
@@ -129,6 +137,11 @@ func jobOf(j *pb.Job) Job {
 		job.Kind = Apply
 	} else if exec != nil {
 		job.Kind = Exec
+	} else if asked := j.GetSpec().GetCopy(); asked != nil {
+		job.Kind, job.Argv = Copy, []string{"from", asked.Path}
+		if asked.ToNode {
+			job.Argv[0] = "to"
+		}
 	} else if asked := j.GetSpec().GetCall(); asked != nil {
 		args, keywords, _ := wire.CallArguments(asked) // the master has checked them
 		job.Kind, job.DryRun, job.Argv = Call, asked.DryRun, append([]string{asked.Function}, arguments.ToWords(args, keywords)...)

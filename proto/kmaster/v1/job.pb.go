@@ -37,6 +37,7 @@ type JobSpec struct {
 	//	*JobSpec_Exec
 	//	*JobSpec_Ping
 	//	*JobSpec_Call
+	//	*JobSpec_Copy
 	Work isJobSpec_Work `protobuf_oneof:"work"`
 	// For any kind of work. An apply may have it here or in Apply.rollout, but not in both.
 	Rollout       *Rollout `protobuf:"bytes,7,opt,name=rollout,proto3" json:"rollout,omitempty"`
@@ -138,6 +139,15 @@ func (x *JobSpec) GetCall() *Call {
 	return nil
 }
 
+func (x *JobSpec) GetCopy() *Copy {
+	if x != nil {
+		if x, ok := x.Work.(*JobSpec_Copy); ok {
+			return x.Copy
+		}
+	}
+	return nil
+}
+
 func (x *JobSpec) GetRollout() *Rollout {
 	if x != nil {
 		return x.Rollout
@@ -165,6 +175,10 @@ type JobSpec_Call struct {
 	Call *Call `protobuf:"bytes,10,opt,name=call,proto3,oneof"`
 }
 
+type JobSpec_Copy struct {
+	Copy *Copy `protobuf:"bytes,11,opt,name=copy,proto3,oneof"`
+}
+
 func (*JobSpec_Apply) isJobSpec_Work() {}
 
 func (*JobSpec_Exec) isJobSpec_Work() {}
@@ -172,6 +186,8 @@ func (*JobSpec_Exec) isJobSpec_Work() {}
 func (*JobSpec_Ping) isJobSpec_Work() {}
 
 func (*JobSpec_Call) isJobSpec_Work() {}
+
+func (*JobSpec_Copy) isJobSpec_Work() {}
 
 type Apply struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -525,6 +541,78 @@ func (*Ping) Descriptor() ([]byte, []int) {
 	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
+// Copy moves one file between the job's user and its nodes. CopyService carries the content.
+type Copy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// On the nodes.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Unset if the file is fetched, from a single node.
+	ToNode bool `protobuf:"varint,2,opt,name=to_node,json=toNode,proto3" json:"to_node,omitempty"`
+	// A node may replace a file that it has.
+	Force         bool                 `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Copy) Reset() {
+	*x = Copy{}
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Copy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Copy) ProtoMessage() {}
+
+func (x *Copy) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Copy.ProtoReflect.Descriptor instead.
+func (*Copy) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Copy) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Copy) GetToNode() bool {
+	if x != nil {
+		return x.ToNode
+	}
+	return false
+}
+
+func (x *Copy) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *Copy) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
 // Call is a call of an execution function. Masters do not know the functions, so the caller says what this one needs.
 // With both flags unset any function can be called. A node refuses one for which a flag is untrue.
 type Call struct {
@@ -547,7 +635,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -559,7 +647,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[5]
+	mi := &file_kmaster_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -572,7 +660,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Call) GetFunction() string {
@@ -650,7 +738,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +750,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[6]
+	mi := &file_kmaster_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +763,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Result) GetStatus() string {
@@ -737,7 +825,7 @@ type Upkeep struct {
 
 func (x *Upkeep) Reset() {
 	*x = Upkeep{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +837,7 @@ func (x *Upkeep) String() string {
 func (*Upkeep) ProtoMessage() {}
 
 func (x *Upkeep) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[7]
+	mi := &file_kmaster_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +850,7 @@ func (x *Upkeep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upkeep.ProtoReflect.Descriptor instead.
 func (*Upkeep) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Upkeep) GetRenewal() *timestamppb.Timestamp {
@@ -803,7 +891,7 @@ type HeldKeys struct {
 
 func (x *HeldKeys) Reset() {
 	*x = HeldKeys{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +903,7 @@ func (x *HeldKeys) String() string {
 func (*HeldKeys) ProtoMessage() {}
 
 func (x *HeldKeys) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[8]
+	mi := &file_kmaster_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +916,7 @@ func (x *HeldKeys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldKeys.ProtoReflect.Descriptor instead.
 func (*HeldKeys) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *HeldKeys) GetKeys() []*HeldKey {
@@ -852,7 +940,7 @@ type HeldKey struct {
 
 func (x *HeldKey) Reset() {
 	*x = HeldKey{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -864,7 +952,7 @@ func (x *HeldKey) String() string {
 func (*HeldKey) ProtoMessage() {}
 
 func (x *HeldKey) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[9]
+	mi := &file_kmaster_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -877,7 +965,7 @@ func (x *HeldKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldKey.ProtoReflect.Descriptor instead.
 func (*HeldKey) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *HeldKey) GetId() string {
@@ -912,7 +1000,7 @@ type StateCounts struct {
 
 func (x *StateCounts) Reset() {
 	*x = StateCounts{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +1012,7 @@ func (x *StateCounts) String() string {
 func (*StateCounts) ProtoMessage() {}
 
 func (x *StateCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[10]
+	mi := &file_kmaster_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +1025,7 @@ func (x *StateCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateCounts.ProtoReflect.Descriptor instead.
 func (*StateCounts) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StateCounts) GetTotal() uint32 {
@@ -982,7 +1070,7 @@ type Detail struct {
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1082,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[11]
+	mi := &file_kmaster_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1095,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Detail) GetVersion() uint32 {
@@ -1088,7 +1176,7 @@ type Orphan struct {
 
 func (x *Orphan) Reset() {
 	*x = Orphan{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[12]
+	mi := &file_kmaster_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1188,7 @@ func (x *Orphan) String() string {
 func (*Orphan) ProtoMessage() {}
 
 func (x *Orphan) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[12]
+	mi := &file_kmaster_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1201,7 @@ func (x *Orphan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orphan.ProtoReflect.Descriptor instead.
 func (*Orphan) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Orphan) GetPath() string {
@@ -1171,7 +1259,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[13]
+	mi := &file_kmaster_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1271,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[13]
+	mi := &file_kmaster_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1284,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Problem) GetFile() string {
@@ -1251,7 +1339,7 @@ type StateResult struct {
 
 func (x *StateResult) Reset() {
 	*x = StateResult{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[14]
+	mi := &file_kmaster_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1263,7 +1351,7 @@ func (x *StateResult) String() string {
 func (*StateResult) ProtoMessage() {}
 
 func (x *StateResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[14]
+	mi := &file_kmaster_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1276,7 +1364,7 @@ func (x *StateResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateResult.ProtoReflect.Descriptor instead.
 func (*StateResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StateResult) GetId() string {
@@ -1382,7 +1470,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_kmaster_v1_job_proto_msgTypes[15]
+	mi := &file_kmaster_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1394,7 +1482,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_job_proto_msgTypes[15]
+	mi := &file_kmaster_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1407,7 +1495,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Progress) GetDone() int32 {
@@ -1436,7 +1524,7 @@ var File_kmaster_v1_job_proto protoreflect.FileDescriptor
 const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14kmaster/v1/job.proto\x12\n" +
-	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\x86\x03\n" +
+	"kmaster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xc6\x03\n" +
 	"\aJobSpec\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12!\n" +
@@ -1446,7 +1534,8 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x04ping\x18\x06 \x01(\v2\x10.kmaster.v1.PingH\x00R\x04ping\x126\n" +
 	"\x04call\x18\n" +
 	" \x01(\v2\x10.kmaster.v1.CallB\x0eړ\x19\n" +
-	"\b\x02\x12\x06a callH\x00R\x04call\x12V\n" +
+	"\b\x02\x12\x06a callH\x00R\x04call\x12>\n" +
+	"\x04copy\x18\v \x01(\v2\x10.kmaster.v1.CopyB\x16ړ\x19\x12\b\x02\x12\x0ecopying a fileH\x00R\x04copy\x12V\n" +
 	"\arollout\x18\a \x01(\v2\x13.kmaster.v1.RolloutB'ړ\x19#\b\x02\x12\x1fa rollout outside Apply.rolloutR\arolloutB\x06\n" +
 	"\x04work\"\x9f\x04\n" +
 	"\x05Apply\x12\x1a\n" +
@@ -1478,7 +1567,12 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12]\n" +
 	"\vsealed_argv\x18\x03 \x01(\fB<ړ\x198\b\x02\x124an exec with a secret of the pillar in its argumentsR\n" +
 	"sealedArgv\"\x06\n" +
-	"\x04Ping\"\xb3\x02\n" +
+	"\x04Ping\"~\n" +
+	"\x04Copy\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x17\n" +
+	"\ato_node\x18\x02 \x01(\bR\x06toNode\x12\x14\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\x123\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"\xb3\x02\n" +
 	"\x04Call\x12\x1a\n" +
 	"\bfunction\x18\x01 \x01(\tR\bfunction\x12%\n" +
 	"\x04args\x18\x02 \x01(\v2\x11.kmaster.v1.ItemsR\x04args\x12-\n" +
@@ -1570,58 +1664,61 @@ func file_kmaster_v1_job_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_job_proto_rawDescData
 }
 
-var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_kmaster_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_kmaster_v1_job_proto_goTypes = []any{
 	(*JobSpec)(nil),               // 0: kmaster.v1.JobSpec
 	(*Apply)(nil),                 // 1: kmaster.v1.Apply
 	(*Rollout)(nil),               // 2: kmaster.v1.Rollout
 	(*Exec)(nil),                  // 3: kmaster.v1.Exec
 	(*Ping)(nil),                  // 4: kmaster.v1.Ping
-	(*Call)(nil),                  // 5: kmaster.v1.Call
-	(*Result)(nil),                // 6: kmaster.v1.Result
-	(*Upkeep)(nil),                // 7: kmaster.v1.Upkeep
-	(*HeldKeys)(nil),              // 8: kmaster.v1.HeldKeys
-	(*HeldKey)(nil),               // 9: kmaster.v1.HeldKey
-	(*StateCounts)(nil),           // 10: kmaster.v1.StateCounts
-	(*Detail)(nil),                // 11: kmaster.v1.Detail
-	(*Orphan)(nil),                // 12: kmaster.v1.Orphan
-	(*Problem)(nil),               // 13: kmaster.v1.Problem
-	(*StateResult)(nil),           // 14: kmaster.v1.StateResult
-	(*Progress)(nil),              // 15: kmaster.v1.Progress
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
-	(*Items)(nil),                 // 17: kmaster.v1.Items
-	(*Value)(nil),                 // 18: kmaster.v1.Value
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*Copy)(nil),                  // 5: kmaster.v1.Copy
+	(*Call)(nil),                  // 6: kmaster.v1.Call
+	(*Result)(nil),                // 7: kmaster.v1.Result
+	(*Upkeep)(nil),                // 8: kmaster.v1.Upkeep
+	(*HeldKeys)(nil),              // 9: kmaster.v1.HeldKeys
+	(*HeldKey)(nil),               // 10: kmaster.v1.HeldKey
+	(*StateCounts)(nil),           // 11: kmaster.v1.StateCounts
+	(*Detail)(nil),                // 12: kmaster.v1.Detail
+	(*Orphan)(nil),                // 13: kmaster.v1.Orphan
+	(*Problem)(nil),               // 14: kmaster.v1.Problem
+	(*StateResult)(nil),           // 15: kmaster.v1.StateResult
+	(*Progress)(nil),              // 16: kmaster.v1.Progress
+	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(*Items)(nil),                 // 18: kmaster.v1.Items
+	(*Value)(nil),                 // 19: kmaster.v1.Value
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
 }
 var file_kmaster_v1_job_proto_depIdxs = []int32{
-	16, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
+	17, // 0: kmaster.v1.JobSpec.wait:type_name -> google.protobuf.Duration
 	1,  // 1: kmaster.v1.JobSpec.apply:type_name -> kmaster.v1.Apply
 	3,  // 2: kmaster.v1.JobSpec.exec:type_name -> kmaster.v1.Exec
 	4,  // 3: kmaster.v1.JobSpec.ping:type_name -> kmaster.v1.Ping
-	5,  // 4: kmaster.v1.JobSpec.call:type_name -> kmaster.v1.Call
-	2,  // 5: kmaster.v1.JobSpec.rollout:type_name -> kmaster.v1.Rollout
-	16, // 6: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
-	2,  // 7: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
-	16, // 8: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
-	16, // 9: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
-	16, // 10: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
-	17, // 11: kmaster.v1.Call.args:type_name -> kmaster.v1.Items
-	18, // 12: kmaster.v1.Call.keywords:type_name -> kmaster.v1.Value
-	16, // 13: kmaster.v1.Call.timeout:type_name -> google.protobuf.Duration
-	10, // 14: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
-	7,  // 15: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
-	19, // 16: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
-	8,  // 17: kmaster.v1.Upkeep.keys:type_name -> kmaster.v1.HeldKeys
-	9,  // 18: kmaster.v1.HeldKeys.keys:type_name -> kmaster.v1.HeldKey
-	13, // 19: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
-	13, // 20: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
-	14, // 21: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
-	12, // 22: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	6,  // 4: kmaster.v1.JobSpec.call:type_name -> kmaster.v1.Call
+	5,  // 5: kmaster.v1.JobSpec.copy:type_name -> kmaster.v1.Copy
+	2,  // 6: kmaster.v1.JobSpec.rollout:type_name -> kmaster.v1.Rollout
+	17, // 7: kmaster.v1.Apply.state_timeout:type_name -> google.protobuf.Duration
+	2,  // 8: kmaster.v1.Apply.rollout:type_name -> kmaster.v1.Rollout
+	17, // 9: kmaster.v1.Rollout.soak:type_name -> google.protobuf.Duration
+	17, // 10: kmaster.v1.Rollout.confirm_within:type_name -> google.protobuf.Duration
+	17, // 11: kmaster.v1.Exec.timeout:type_name -> google.protobuf.Duration
+	17, // 12: kmaster.v1.Copy.timeout:type_name -> google.protobuf.Duration
+	18, // 13: kmaster.v1.Call.args:type_name -> kmaster.v1.Items
+	19, // 14: kmaster.v1.Call.keywords:type_name -> kmaster.v1.Value
+	17, // 15: kmaster.v1.Call.timeout:type_name -> google.protobuf.Duration
+	11, // 16: kmaster.v1.Result.counts:type_name -> kmaster.v1.StateCounts
+	8,  // 17: kmaster.v1.Result.upkeep:type_name -> kmaster.v1.Upkeep
+	20, // 18: kmaster.v1.Upkeep.renewal:type_name -> google.protobuf.Timestamp
+	9,  // 19: kmaster.v1.Upkeep.keys:type_name -> kmaster.v1.HeldKeys
+	10, // 20: kmaster.v1.HeldKeys.keys:type_name -> kmaster.v1.HeldKey
+	14, // 21: kmaster.v1.Detail.errors:type_name -> kmaster.v1.Problem
+	14, // 22: kmaster.v1.Detail.warnings:type_name -> kmaster.v1.Problem
+	15, // 23: kmaster.v1.Detail.states:type_name -> kmaster.v1.StateResult
+	13, // 24: kmaster.v1.Detail.orphans:type_name -> kmaster.v1.Orphan
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_job_proto_init() }
@@ -1636,15 +1733,16 @@ func file_kmaster_v1_job_proto_init() {
 		(*JobSpec_Exec)(nil),
 		(*JobSpec_Ping)(nil),
 		(*JobSpec_Call)(nil),
+		(*JobSpec_Copy)(nil),
 	}
-	file_kmaster_v1_job_proto_msgTypes[14].OneofWrappers = []any{}
+	file_kmaster_v1_job_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_job_proto_rawDesc), len(file_kmaster_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -890,6 +890,7 @@ type ClaimResponse struct {
 	//	*ClaimResponse_Failure
 	//	*ClaimResponse_Undo
 	//	*ClaimResponse_Call
+	//	*ClaimResponse_Copy
 	Work isClaimResponse_Work `protobuf_oneof:"work"`
 	// The least time between two reports of this job's progress. Regular heartbeats go on regardless.
 	ProgressPause *durationpb.Duration `protobuf:"bytes,5,opt,name=progress_pause,json=progressPause,proto3" json:"progress_pause,omitempty"`
@@ -979,6 +980,15 @@ func (x *ClaimResponse) GetCall() *CallAssignment {
 	return nil
 }
 
+func (x *ClaimResponse) GetCopy() *Copy {
+	if x != nil {
+		if x, ok := x.Work.(*ClaimResponse_Copy); ok {
+			return x.Copy
+		}
+	}
+	return nil
+}
+
 func (x *ClaimResponse) GetProgressPause() *durationpb.Duration {
 	if x != nil {
 		return x.ProgressPause
@@ -1011,6 +1021,10 @@ type ClaimResponse_Call struct {
 	Call *CallAssignment `protobuf:"bytes,10,opt,name=call,proto3,oneof"`
 }
 
+type ClaimResponse_Copy struct {
+	Copy *Copy `protobuf:"bytes,11,opt,name=copy,proto3,oneof"`
+}
+
 func (*ClaimResponse_Apply) isClaimResponse_Work() {}
 
 func (*ClaimResponse_Exec) isClaimResponse_Work() {}
@@ -1020,6 +1034,8 @@ func (*ClaimResponse_Failure) isClaimResponse_Work() {}
 func (*ClaimResponse_Undo) isClaimResponse_Work() {}
 
 func (*ClaimResponse_Call) isClaimResponse_Work() {}
+
+func (*ClaimResponse_Copy) isClaimResponse_Work() {}
 
 // Undo tells a node to take back what it did in this job. It may be given more than once.
 type Undo struct {
@@ -1896,7 +1912,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
 	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\x12M\n" +
-	"\fafter_reboot\x18\x04 \x01(\rB*ړ\x19&\b\x02\x12\"going on with a job after a rebootR\vafterReboot\"\xcb\x02\n" +
+	"\fafter_reboot\x18\x04 \x01(\rB*ړ\x19&\b\x02\x12\"going on with a job after a rebootR\vafterReboot\"\x8b\x03\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
@@ -1904,7 +1920,8 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x04undo\x18\x04 \x01(\v2\x10.kmaster.v1.UndoH\x00R\x04undo\x12@\n" +
 	"\x04call\x18\n" +
 	" \x01(\v2\x1a.kmaster.v1.CallAssignmentB\x0eړ\x19\n" +
-	"\b\x02\x12\x06a callH\x00R\x04call\x12@\n" +
+	"\b\x02\x12\x06a callH\x00R\x04call\x12>\n" +
+	"\x04copy\x18\v \x01(\v2\x10.kmaster.v1.CopyB\x16ړ\x19\x12\b\x02\x12\x0ecopying a fileH\x00R\x04copy\x12@\n" +
 	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPauseB\x06\n" +
 	"\x04work\"\x06\n" +
 	"\x04Undo\"f\n" +
@@ -2025,17 +2042,18 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
 	(*Progress)(nil),               // 28: kmaster.v1.Progress
 	(*Exec)(nil),                   // 29: kmaster.v1.Exec
-	(*Call)(nil),                   // 30: kmaster.v1.Call
-	(*Value)(nil),                  // 31: kmaster.v1.Value
-	(*Entitlements)(nil),           // 32: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 33: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 34: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 35: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 36: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 37: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 38: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 39: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 40: kmaster.v1.FetchSharedKeyResponse
+	(*Copy)(nil),                   // 30: kmaster.v1.Copy
+	(*Call)(nil),                   // 31: kmaster.v1.Call
+	(*Value)(nil),                  // 32: kmaster.v1.Value
+	(*Entitlements)(nil),           // 33: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 34: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 35: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 36: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 37: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 38: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 39: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 40: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 41: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	2,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
@@ -2059,43 +2077,44 @@ var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	26, // 18: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
 	13, // 19: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
 	14, // 20: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
-	27, // 21: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	30, // 22: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
-	15, // 23: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
-	27, // 24: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	31, // 25: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	32, // 26: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	27, // 27: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	26, // 28: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	33, // 29: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	34, // 30: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	31, // 31: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	26, // 32: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	27, // 33: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
-	26, // 34: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 35: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	11, // 36: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	16, // 37: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	18, // 38: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	20, // 39: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	22, // 40: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
-	35, // 41: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	36, // 42: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	37, // 43: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	4,  // 44: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	12, // 45: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	17, // 46: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	19, // 47: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	21, // 48: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	23, // 49: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
-	38, // 50: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	39, // 51: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	40, // 52: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	44, // [44:53] is the sub-list for method output_type
-	35, // [35:44] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	30, // 21: kmaster.v1.ClaimResponse.copy:type_name -> kmaster.v1.Copy
+	27, // 22: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	31, // 23: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
+	15, // 24: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
+	27, // 25: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	32, // 26: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	33, // 27: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	27, // 28: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	26, // 29: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	34, // 30: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	35, // 31: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	32, // 32: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	26, // 33: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	27, // 34: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
+	26, // 35: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 36: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	11, // 37: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	16, // 38: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	18, // 39: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	20, // 40: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	22, // 41: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
+	36, // 42: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	37, // 43: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	38, // 44: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	4,  // 45: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	12, // 46: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	17, // 47: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	19, // 48: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	21, // 49: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	23, // 50: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
+	39, // 51: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	40, // 52: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	41, // 53: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	45, // [45:54] is the sub-list for method output_type
+	36, // [36:45] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -2129,6 +2148,7 @@ func file_kmaster_v1_minion_proto_init() {
 		(*ClaimResponse_Failure)(nil),
 		(*ClaimResponse_Undo)(nil),
 		(*ClaimResponse_Call)(nil),
+		(*ClaimResponse_Copy)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -11,7 +11,7 @@ import (
 // Commands returns the commands that talk to a master.
 func Commands() []*cobra.Command {
 	return withCompletion(
-		applyCommand(), runCommand(), rollbackCommand(), callCommand(), execCommand(), pillarCommand(), pingCommand(), driftCommand(), eventsCommand(), triggersCommand(),
+		applyCommand(), runCommand(), rollbackCommand(), callCommand(), execCommand(), copyCommand(), pillarCommand(), pingCommand(), driftCommand(), eventsCommand(), triggersCommand(),
 		jobsCommand(), revisionsCommand(),
 		nodesCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(), secretCommand(),
 		usersCommand(), whoamiCommand(), auditCommand(), backupCommand(),

@@ -149,7 +149,7 @@ func printJob(cmd *cobra.Command, flags *jobview.Flags, read jobSource) (client.
 }
 
 func headOf(job client.Job) jobview.Head {
-	return jobview.Head{Job: job.Job, Nodes: job.Counts.Total(), Command: job.Kind == client.Exec || job.Kind == client.Ping, Call: job.Kind == client.Call}
+	return jobview.Head{Job: job.Job, Nodes: job.Counts.Total(), Command: job.Kind == client.Exec || job.Kind == client.Ping || job.Kind == client.Copy, Call: job.Kind == client.Call}
 }
 
 func codeIfLost(err error) error {
