@@ -45,16 +45,18 @@ func whoIsServed() map[string][]string {
 	for kinds, names := range map[string]string{
 		"everyone": "Health/Check Health/List Health/Watch EnrolmentService/Enrol JoinService/Join",
 		"minion": `MinionService/Attach MinionService/Claim MinionService/FetchBlobs MinionService/QueryMine MinionService/Report
-			MinionService/Certify MinionService/FetchCA MinionService/FetchSharedKey MinionService/AnnounceReboot EventService/SendEvent`,
+			MinionService/Certify MinionService/FetchCA MinionService/FetchSharedKey MinionService/AnnounceReboot EventService/SendEvent
+			CopyService/Transfer`,
 		"master": `PeerService/Raft PeerService/Greet PeerService/Propose PeerService/ReadIndex PeerService/Term
-			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange PresenceService/AskGrains DriftService/ShareDrift`,
+			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange PresenceService/AskGrains DriftService/ShareDrift
+			CopyService/Relay`,
 		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew",
 		"viewer limited operator admin": `UserService/WhoAmI MastersService/ListMasters OperatorService/GetSecretKey
 			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift EventService/ListEvents
 			TriggerService/ListTriggers OperatorService/ShowWorkflow OperatorService/WatchWorkflow`,
 		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.
 		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode",
-		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback TriggerService/ResumeTrigger",
+		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback TriggerService/ResumeTrigger CopyService/Serve",
 		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob OperatorService/PreviewWorkflow OperatorService/SubmitWorkflow",
 		"admin": `UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser
 			OperatorService/SetNode OperatorService/RemoveNode OperatorService/CertifyAdmin OperatorService/CreateToken
