@@ -191,6 +191,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 		return r.unplanned(t, err, v, lookahead), plan
 	}
 	r.trackSecrets(t, env)
+	r.takeWarnings(t, env, lookahead)
 	r.record(t, env.Host, plan, lookahead)
 	outcome := result{status: report.OK, comment: plan.Comment, changes: plan.Changes, omitted: v.omitted, acts: env.Host.HasActions()}
 	outcome.changed = len(env.Host.Steps()) > 0 || len(plan.Changes) > 0

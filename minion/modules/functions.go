@@ -14,6 +14,7 @@ import (
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/http"
+	"kmaster/minion/modules/kubernetes"
 	"kmaster/minion/modules/mine"
 	"kmaster/minion/modules/network"
 	"kmaster/minion/modules/pkg"
@@ -41,6 +42,7 @@ func hostFunctions() []funcs.Definition {
 		event.Functions(),
 		file.Functions(),
 		http.Functions(),
+		kubernetes.EncryptionFunctions(),
 		mine.Functions(),
 		network.Functions(),
 		pkg.Functions(),

@@ -32,7 +32,7 @@ func (r *Tracker) Proposed(proposal engine.Proposal) {
 		r.planned, r.touched, r.removed = map[*sls.Chunk]bool{}, map[string]bool{}, map[string]bool{}
 	}
 	r.planned[proposal.Chunk] = true
-	if r.DryRun || len(proposal.After.Steps()) == 0 {
+	if r.DryRun || proposal.NeverPruned || len(proposal.After.Steps()) == 0 {
 		return
 	}
 	replaced := map[string]bool{} // for each path, whether all that it holds is new

@@ -105,6 +105,7 @@ type Env struct {
 	reboot        *Reboot
 	renewal       time.Time
 	notes         []string
+	warnings      []string
 	quoted        []string
 	quotesPrivate bool
 	notesQuote    bool
@@ -127,6 +128,12 @@ func (e *Env) Note(format string, args ...any) {
 
 // Notes returns the remarks made so far.
 func (e *Env) Notes() []string { return e.notes }
+
+// Warn tells the user of something that is amiss although the state succeeds. Unlike a comment, it shows in every report.
+func (e *Env) Warn(message string) { e.warnings = append(e.warnings, message) }
+
+// Warnings returns what Warn was told.
+func (e *Env) Warnings() []string { return e.warnings }
 
 // Reach is how much of a machine a function needs.
 type Reach int

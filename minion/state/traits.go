@@ -37,6 +37,8 @@ type Traits struct {
 	Shared bool
 	// KeepsOwner says that it sets the owner of the path in its name, and of that alone, on every run.
 	KeepsOwner bool
+	// NeverPruned says that its files are no orphans once the state is gone, since data would be lost with them.
+	NeverPruned bool
 	// Renews says that it keeps a certificate, so a run that renews certificates starts from it.
 	Renews bool
 	// Reboots says that its reaction is a reboot, so one that is pending is settled by any later boot.

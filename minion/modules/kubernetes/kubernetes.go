@@ -31,5 +31,6 @@ func Definitions() []state.Definition {
 			Traits: state.Traits{Kind: state.Elsewhere, ReadsOnlyCredentials: true, Roles: map[string]state.Role{"policy": state.PolicyName}},
 			New:    func() state.Function { return &authorized{Kubeconfig: adminKubeconfig, Wait: 2 * time.Minute} },
 			Reach:  state.FilesAndSystem},
+		encryptionDefinition(),
 	}
 }
