@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,7 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*clu
 	if err != nil {
 		return nil, err
 	}
-	if ca, err := x509.ParseCertificate(opened.Authority().GetCertificate()); err != nil || pki.PinOf(ca) != token.CA {
+	if !hasHadCA(opened.Authority(), token.CA) {
 		refusal := fmt.Errorf("the data folder %s belongs to another cluster than the token: join with an empty folder", config.DataDir)
 		return nil, errors.Join(refusal, opened.Close())
 	}
@@ -72,6 +73,12 @@ func (s *Server) openStore(ctx context.Context, config Config, dir string) (*clu
 		s.Log.Warn("--join is ignored: the data folder holds a cluster already, of this one master")
 	}
 	return opened, nil
+}
+
+// hasHadCA keeps the token in a master's settings harmless after a rotation.
+func hasHadCA(authority *storepb.Authority, pin pki.Pin) bool {
+	all, _ := x509.ParseCertificates(slices.Concat(authority.GetCertificate(), authority.GetNext().GetCertificate(), slices.Concat(authority.GetFormer()...)))
+	return pki.Chain(all).HasCA(pin)
 }
 
 // join can be repeated from any point, until Admit.
@@ -115,6 +122,8 @@ func (s *Server) askToJoin(ctx context.Context, addresses []string, ca pki.Pin, 
 		switch {
 		case err == nil:
 			return response, nil
+		case pki.IsReplaced(err):
+			return nil, fmt.Errorf("%w since the token was made: make another with `kmaster token create --for master`", err)
 		case errors.Is(err, pki.ErrUntrusted):
 			return nil, fmt.Errorf("%w; check that --join and --token belong together", err)
 		case limited.Err() != nil:

@@ -27,7 +27,7 @@ func (s *Server) connect() error {
 			return err
 		}
 	}
-	tlsConfig, err := s.Authority.PeerConfig(s.Store.ID)
+	tlsConfig, err := s.CAs.PeerConfig(s.Store.ID)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (s *Server) openMonitor(ctx context.Context, config Config) error {
 
 // expiries leaves out nodes, masters and the built-in admin, whom expiry does not lock out.
 func (s *Server) expiries() map[string]time.Time {
-	first := map[string]time.Time{"ca": s.Authority.Certificate.NotAfter}
+	first := map[string]time.Time{"ca": s.CAs().Trusted[0].Certificate.NotAfter}
 	for _, user := range s.Store.Users() {
 		if at := user.Expires.AsTime(); user.Expires != nil && (first["user"].IsZero() || at.Before(first["user"])) {
 			first["user"] = at

@@ -138,15 +138,14 @@ func (s *Server) open(ctx context.Context, config Config) error {
 	if s.Packs, err = openBlobs(config.DataDir, "results"); err != nil {
 		return err
 	}
-	if s.Keyring, s.Authority, err = keys.Unseal(s.Store, s.SealKeyPath, s.Log); err != nil {
+	if s.Keyring, s.CAs, err = keys.Unseal(s.Store, s.SealKeyPath, config.CertificateLife, s.Log); err != nil {
 		return err
 	}
-	s.Authority.Life = config.CertificateLife
 	if err := s.connect(); err != nil {
 		return err
 	}
 	s.Grace = config.Keep.Grace()
-	s.Guard = &auth.Guard{Store: s.Store, Authority: s.Authority, Log: s.Log}
+	s.Guard = &auth.Guard{Store: s.Store, CAs: s.CAs, Log: s.Log}
 	s.Assigner = assign.New(s.Store.State, s.Copies.Revisions, s.Keyring.Seal)
 	s.Mine = assign.NewMine(s.Assigner)
 	s.Dispatcher = dispatch.New(dispatch.Config{

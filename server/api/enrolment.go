@@ -17,9 +17,9 @@ import (
 
 type enrolmentService struct {
 	pb.UnimplementedEnrolmentServiceServer
-	store     *cluster.Store
-	authority *pki.Authority
-	log       *slog.Logger
+	store *cluster.Store
+	cas   pki.CASource
+	log   *slog.Logger
 }
 
 func (s *enrolmentService) Enrol(ctx context.Context, request *pb.EnrolRequest) (*pb.EnrolResponse, error) {
@@ -46,7 +46,7 @@ func (s *enrolmentService) Enrol(ctx context.Context, request *pb.EnrolRequest) 
 		s.log.Warn("enrolment failed", "node", request.Node, "error", err)
 		return nil, err
 	}
-	cert, err := s.authority.Issue(pki.Identity{Role: pki.Minion, Name: request.Node}, signed.PublicKey)
+	cert, err := s.cas().Pinned(pki.Pin(request.Ca)).Issue(pki.Identity{Role: pki.Minion, Name: request.Node}, signed.PublicKey)
 	if err != nil {
 		return nil, err
 	}
@@ -56,14 +56,12 @@ func (s *enrolmentService) Enrol(ctx context.Context, request *pb.EnrolRequest) 
 
 // Renew keeps the key, so it cuts off no copy of the old certificate. The guard has found that key still enrolled.
 func (s *enrolmentService) Renew(ctx context.Context, _ *pb.RenewRequest) (*pb.RenewResponse, error) {
-	old, expiry := auth.Certificate(ctx), s.authority.Expiry()
-	if user := auth.User(ctx); user != nil {
-		var err error
-		if expiry, err = s.userExpiry(ctx, user); err != nil {
-			return nil, err
-		}
+	old := auth.Certificate(ctx)
+	expiry, err := s.nextExpiry(ctx)
+	if err != nil {
+		return nil, err
 	}
-	cert, err := s.authority.IssueUntil(pki.IdentityOf(old), old.PublicKey, expiry)
+	cert, err := auth.Issuer(ctx).IssueUntil(pki.IdentityOf(old), old.PublicKey, expiry)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +72,14 @@ func (s *enrolmentService) Renew(ctx context.Context, _ *pb.RenewRequest) (*pb.R
 	return &pb.RenewResponse{Certificate: cert.Raw}, nil
 }
 
+// nextExpiry returns when the caller's next certificate ends.
+func (s *enrolmentService) nextExpiry(ctx context.Context) (time.Time, error) {
+	if user := auth.User(ctx); user != nil {
+		return s.userExpiry(ctx, user)
+	}
+	return auth.Issuer(ctx).Expiry(), nil
+}
+
 // userExpiry returns when a user's next certificate ends. What counts is the expiry in the state, not that of the
 // certificate: a file that is in use but cannot be rewritten goes on working, and a forgotten one stops.
 func (s *enrolmentService) userExpiry(ctx context.Context, user *pb.User) (time.Time, error) {
@@ -81,7 +87,7 @@ func (s *enrolmentService) userExpiry(ctx context.Context, user *pb.User) (time.
 	if user.Name == fsm.BuiltInAdmin {
 		expiry = auth.Certificate(ctx).NotAfter
 	}
-	switch full := s.authority.Expiry(); {
+	switch full := auth.Issuer(ctx).Expiry(); {
 	case now.After(expiry):
 		return expiry, auth.Expired(user.Name, expiry, now)
 	case user.Name == fsm.BuiltInAdmin:
@@ -89,6 +95,6 @@ func (s *enrolmentService) userExpiry(ctx context.Context, user *pb.User) (time.
 	case expiry.Sub(now) > full.Sub(now)/2:
 		return expiry, nil
 	}
-	user, err := extendUser(ctx, s.store, s.authority, &pb.ExtendUserRequest{Name: user.Name, Request: expiry.Format(time.RFC3339)})
+	user, err := extendUser(ctx, s.store, &pb.ExtendUserRequest{Name: user.Name, Request: expiry.Format(time.RFC3339)})
 	return user.GetExpires().AsTime(), err
 }

@@ -76,7 +76,7 @@ func (s *minionService) Attach(stream pb.MinionService_AttachServer) error {
 	drift := s.drift.Open(node)
 	defer drift.Close()
 	go func() { gone <- s.receive(stream, session, node, drift) }()
-	for {
+	for asked := protocol < reissueProtocol; ; {
 		select {
 		case err := <-gone:
 			return err
@@ -92,6 +92,12 @@ func (s *minionService) Attach(stream pb.MinionService_AttachServer) error {
 		if addresses := s.dispatcher.Masters(); !slices.Equal(addresses, told.Addresses) {
 			told = &pb.MasterAddresses{Addresses: addresses}
 			if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_Masters{Masters: told}}); err != nil {
+				return err
+			}
+		}
+		if replace := keyToReplace(s.store.Node(node), s.store.Authority()); replace != nil && !asked {
+			asked = true
+			if err := stream.Send(&pb.AttachResponse{Message: &pb.AttachResponse_ReplaceKey{ReplaceKey: replace}}); err != nil {
 				return err
 			}
 		}

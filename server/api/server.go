@@ -43,7 +43,7 @@ type Parts struct {
 	Peers        *peers.Pool
 	Blobs, Packs *blob.Store     // this master's files of revisions, and its packs of results
 	Copies       blobsync.Stores // the same, across the cluster
-	Authority    *pki.Authority
+	CAs          pki.CASource    // the cluster's own
 	Keyring      keys.Keyring
 	Assigner     *assign.Assigner
 	Mine         *assign.Mine
@@ -57,14 +57,14 @@ type Parts struct {
 
 // NewServer returns a gRPC server with every service. A call passes the interceptors in the order of their chain.
 func NewServer(p Parts) (*grpc.Server, error) {
-	tlsConfig, err := p.Authority.ServerConfig(p.Store.ID)
+	tlsConfig, err := p.CAs.ServerConfig(p.Store.ID)
 	if err != nil {
 		return nil, err
 	}
 	outer := calls{store: p.Store, dispatcher: p.Dispatcher, monitor: p.Monitor, idle: p.Idle, log: p.Log}
 	nodes := nodeCosts{store: p.Store}
 	server := grpc.NewServer(
-		grpc.Creds(auth.Credentials(p.Limiter.Credentials(credentials.NewTLS(tlsConfig)))),
+		grpc.Creds(auth.Credentials(p.Limiter.Credentials(credentials.NewTLS(tlsConfig)), p.CAs)),
 		grpc.InTapHandle(p.Limiter.Admit),
 		grpc.ChainUnaryInterceptor(outer.unary, p.Guard.Call, discloseUnary, nodes.unary),
 		grpc.ChainStreamInterceptor(outer.stream, p.Guard.Stream, discloseStream, nodes.stream),
@@ -93,7 +93,7 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 		store: p.Store, jobs: p.Jobs, selector: p.Selector, dispatcher: p.Dispatcher, assigner: p.Assigner,
 		keyring: p.Keyring, blobs: p.Blobs, copies: p.Copies, grace: p.Grace,
 	})
-	pb.RegisterUserServiceServer(to, &userService{store: p.Store, authority: p.Authority, address: p.Advertised})
+	pb.RegisterUserServiceServer(to, &userService{store: p.Store, address: p.Advertised})
 	pb.RegisterMastersServiceServer(to, &mastersService{store: p.Store, copies: p.Copies})
 	pb.RegisterBackupServiceServer(to, &backupService{store: p.Store, blobs: p.Blobs, packs: p.Packs, copies: p.Copies, sealPath: p.SealKeyPath})
 	pb.RegisterDriftServiceServer(to, &driftService{store: p.Store, selector: p.Selector, dispatcher: p.Dispatcher, peers: p.Peers, drift: drift})
@@ -104,7 +104,7 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 	pb.RegisterCopyServiceServer(to, &copyService{store: p.Store, relay: &relay.Relay{Store: p.Store, Peers: p.Peers}})
 
 	// For nodes.
-	pb.RegisterEnrolmentServiceServer(to, &enrolmentService{store: p.Store, authority: p.Authority, log: p.Log})
+	pb.RegisterEnrolmentServiceServer(to, &enrolmentService{store: p.Store, cas: p.CAs, log: p.Log})
 	pb.RegisterMinionServiceServer(to, &minionService{
 		store: p.Store, guard: p.Guard, jobs: p.Jobs, dispatcher: p.Dispatcher, assigner: p.Assigner, mine: p.Mine,
 		keyring: p.Keyring, copies: p.Copies, drift: drift, log: p.Log,

@@ -25,9 +25,8 @@ const maxScope = 1024
 
 type userService struct {
 	pb.UnimplementedUserServiceServer
-	store     *cluster.Store
-	authority *pki.Authority
-	address   string // of this master
+	store   *cluster.Store
+	address string // of this master
 }
 
 // cleanRights lets the role be left out only for a change to a user who has one.
@@ -66,18 +65,18 @@ func (s *userService) AddUser(ctx context.Context, request *pb.AddUserRequest) (
 		return nil, fmt.Errorf("the certificate request: %w", err)
 	}
 	add := &storepb.User{
-		User:    &pb.User{Name: request.Name, Rights: rights, Expires: timestamppb.New(s.authority.Expiry())},
-		KeyHash: pki.KeyHash(proven.RawSubjectPublicKeyInfo),
+		User:    &pb.User{Name: request.Name, Rights: rights, Expires: timestamppb.New(auth.Issuer(ctx).Expiry())},
+		KeyHash: pki.KeyHash(proven.RawSubjectPublicKeyInfo), CaGeneration: auth.Issuer(ctx).Generation,
 	}
 	if err := auth.Commit(ctx, s.store, &storepb.Command{Change: &storepb.Command_AddUser{AddUser: add}}); err != nil {
 		return nil, err
 	}
 	user := s.store.User(request.Name).GetUser()
-	cert, err := s.authority.IssueUntil(pki.Identity{Role: pki.User, Name: request.Name}, proven.PublicKey, user.GetExpires().AsTime())
+	cert, err := auth.Issuer(ctx).IssueUntil(pki.Identity{Role: pki.User, Name: request.Name}, proven.PublicKey, user.GetExpires().AsTime())
 	if err != nil {
 		return nil, err
 	}
-	return &pb.AddUserResponse{User: user, Certificate: cert.Raw, Masters: s.store.Addresses(s.address)}, nil
+	return &pb.AddUserResponse{User: user, Certificate: cert.Raw, Masters: s.store.Addresses(s.address), Ca: auth.Issuer(ctx).Certificate.Raw}, nil
 }
 
 func (s *userService) SetUser(ctx context.Context, request *pb.SetUserRequest) (*pb.SetUserResponse, error) {
@@ -125,12 +124,12 @@ func (s *userService) ExtendUser(ctx context.Context, request *pb.ExtendUserRequ
 	if err := cmp.Or(wire.CheckName("user name", request.Name), wire.CheckID("request", request.Request)); err != nil {
 		return nil, err
 	}
-	user, err := extendUser(ctx, s.store, s.authority, request)
+	user, err := extendUser(ctx, s.store, request)
 	return &pb.ExtendUserResponse{User: user}, err
 }
 
-func extendUser(ctx context.Context, store *cluster.Store, authority *pki.Authority, request *pb.ExtendUserRequest) (*pb.User, error) {
-	extend := &storepb.ExtendUser{Request: request, Expires: timestamppb.New(authority.Expiry())}
+func extendUser(ctx context.Context, store *cluster.Store, request *pb.ExtendUserRequest) (*pb.User, error) {
+	extend := &storepb.ExtendUser{Request: request, Expires: timestamppb.New(auth.Issuer(ctx).Expiry())}
 	err := auth.Commit(ctx, store, &storepb.Command{Change: &storepb.Command_ExtendUser{ExtendUser: extend}})
 	return store.User(request.Name).GetUser(), err
 }
@@ -142,7 +141,7 @@ func (s *userService) RemoveUser(ctx context.Context, request *pb.RemoveUserRequ
 	remove := &storepb.RemoveUser{Request: request}
 	if request.Name == fsm.BuiltInAdmin {
 		seed := pki.NewID() // not the caller's choice, which could be the seed of a key that has leaked
-		_, hash, err := auth.AdminKey(s.authority, seed)
+		_, hash, err := auth.AdminKey(auth.Issuer(ctx), seed)
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/wire"
+	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/fsm"
 )
 
@@ -19,36 +20,47 @@ import (
 func (g *Guard) authenticate(ctx context.Context) (principal, error) {
 	caller := sessionOf(ctx)
 	who := principal{Identity: pki.IdentityOf(caller.certificate)}
+	if !g.CAs().Trusts(caller.issuer) {
+		return who, reconnect(ctx, "the cluster's CA has been replaced")
+	}
 	switch who.Role {
 	case pki.Minion:
-		if !bytes.Equal(g.Store.Node(who.Name).GetKeyHash(), caller.keyHash) {
-			return who, status.Errorf(codes.Unauthenticated, "the node %s was removed from the cluster", who.Name)
-		}
+		return who, checkNodeKey(ctx, who, g.Store.Node(who.Name))
 	case pki.Master:
 		if err := g.Store.CheckMember(who.Name); err != nil {
 			return who, wire.Status(codes.Unauthenticated, err)
 		}
 	case pki.User:
 		who.user = g.Store.User(who.Name)
-		return who, g.checkUserKey(who, caller.keyHash)
+		return who, checkUserKey(who, caller)
 	default:
 		return who, status.Errorf(codes.Unauthenticated, "the certificate is of the unknown kind %.20q", who.Role)
 	}
 	return who, nil
 }
 
-func (g *Guard) checkUserKey(who principal, keyHash []byte) error {
+func checkNodeKey(ctx context.Context, who principal, node *storepb.Node) error {
+	switch caller := sessionOf(ctx); {
+	case bytes.Equal(node.GetKeyHash(), caller.keyHash), who.replaces(node.GetKeyHash()) && caller.issuer.Generation > node.CaGeneration:
+		return nil
+	case caller.issuer.Generation < node.GetCaGeneration():
+		return reconnect(ctx, "the node's certificate has been replaced")
+	}
+	return status.Errorf(codes.Unauthenticated, "the node %s was removed from the cluster", who.Name)
+}
+
+func checkUserKey(who principal, caller *session) error {
 	if who.Name != fsm.BuiltInAdmin {
-		if !bytes.Equal(who.user.GetKeyHash(), keyHash) {
+		if known := who.user.GetKeyHash(); !bytes.Equal(known, caller.keyHash) && (!who.replaces(known) || caller.issuer.Generation == 0) {
 			return status.Errorf(codes.Unauthenticated, "the user %s was removed", who.Name)
 		}
 		return nil
 	}
-	_, current, err := AdminKey(g.Authority, who.user.Seed)
+	_, current, err := AdminKey(caller.issuer, who.user.Seed)
 	if err != nil {
 		return wire.Status(codes.FailedPrecondition, err)
 	}
-	if !bytes.Equal(current, keyHash) {
+	if !bytes.Equal(current, caller.keyHash) {
 		return status.Error(codes.Unauthenticated, "this admin.yaml was revoked: use the one that is now in the data folder of a master")
 	}
 	return nil

@@ -20,13 +20,14 @@ import (
 	"kmaster/internal/api/pki"
 	"kmaster/internal/api/wire"
 	"kmaster/server/cluster"
+	"kmaster/server/fsm"
 )
 
 // Guard stands before every method. It is safe for concurrent use.
 type Guard struct {
-	Store     *cluster.Store
-	Authority *pki.Authority
-	Log       *slog.Logger
+	Store *cluster.Store
+	CAs   pki.CASource
+	Log   *slog.Logger
 
 	streams sync.Map // the open ones, as a set of *guardedStream
 }
@@ -72,7 +73,7 @@ func (g *Guard) authorize(ctx context.Context, method string) (who principal, er
 		return who, nil
 	}
 	who, err = g.authenticate(ctx)
-	if err != nil && rule.noSync && who.Role == pki.User && who.user == nil { // this master may have yet to hear of the user
+	if err != nil && rule.noSync && who.Role == pki.User && who.user == nil && status.Code(err) == codes.Unauthenticated { // this master may have yet to hear of the user
 		if err = g.Store.Sync(ctx); err == nil {
 			who, err = g.authenticate(ctx)
 		}
@@ -83,7 +84,10 @@ func (g *Guard) authorize(ctx context.Context, method string) (who principal, er
 	if rule.who != nodesAndUsers { // after the check for removal, or a removed node would wait for a renewal for good
 		err = checkDates(Certificate(ctx), time.Now())
 	}
-	return who, cmp.Or(err, rule.admit(who))
+	if err = cmp.Or(err, rule.admit(who)); err != nil || rule.noSync || who.Role == pki.User && who.Name == fsm.BuiltInAdmin {
+		return who, err
+	}
+	return who, recordReissue(ctx, g.Store, who)
 }
 
 // checkProtocol lets health checks pass, which other people's programs make.

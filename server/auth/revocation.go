@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"kmaster/internal/api/pki"
+
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -14,9 +16,10 @@ import (
 // guardedStream is an open stream that ends when its caller is removed, or gets other rights.
 type guardedStream struct {
 	grpc.ServerStream
-	who    principal
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	who     principal
+	issuing uint32 // the generation of the CA that issued when the stream was opened
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
 }
 
 func (s *guardedStream) Context() context.Context { return s.ctx }
@@ -47,7 +50,7 @@ func (g *Guard) untilRevoked(stream grpc.ServerStream, who principal, handle fun
 	if who.Name == "" { // the method is open to anyone
 		return handle(stream)
 	}
-	s := &guardedStream{ServerStream: stream, who: who}
+	s := &guardedStream{ServerStream: stream, who: who, issuing: g.CAs().Issuer.Generation}
 	s.ctx, s.cancel = context.WithCancelCause(context.WithValue(stream.Context(), principalKey{}, who))
 	defer s.cancel(nil)
 	g.streams.Store(s, nil)
@@ -69,6 +72,9 @@ func (g *Guard) review(s *guardedStream) {
 	if err == nil && !proto.Equal(now.user.GetUser().GetRights(), s.who.user.GetUser().GetRights()) {
 		err = status.Error(codes.Unavailable, "the caller's rights have changed") // it calls again, and is judged by the new ones
 	}
+	if issuing := g.CAs().Issuer.Generation; err == nil && s.who.Role == pki.User && max(s.issuing, Issuer(s.ctx).Generation) < issuing {
+		err = reconnect(s.ctx, "the cluster has a new CA") // a command that runs for long gets its chance to move
+	}
 	if err == nil {
 		return
 	}
@@ -81,7 +87,7 @@ func (g *Guard) review(s *guardedStream) {
 	})
 }
 
-// ReviewStreams must be called after each change of nodes, users and masters.
+// ReviewStreams must be called after each change of nodes, users, masters and CAs.
 func (g *Guard) ReviewStreams() {
 	for s := range g.streams.Range {
 		g.review(s.(*guardedStream))

@@ -35,7 +35,7 @@ func TestRemovalEndsAStreamThatIsWaitingForItsCaller(t *testing.T) {
 func TestOnlyMembersMayCallAsMasters(t *testing.T) {
 	leader, follower, _ := mastertest.StartThree(t)
 	as := func(name string) storepb.PeerServiceClient {
-		conn := must.Get(wire.Dial([]string{leader.Address()}, must.Get(leader.Authority.PeerConfig(name)), time.Second))
+		conn := must.Get(wire.Dial([]string{leader.Address()}, must.Get(leader.CAs.PeerConfig(name)), time.Second))
 		t.Cleanup(func() { conn.Close() })
 		return storepb.NewPeerServiceClient(conn)
 	}

@@ -45,7 +45,9 @@ var rules = map[string]rule{
 
 	pb.EnrolmentService_Enrol_FullMethodName: {who: anyone},
 
-	pb.EnrolmentService_Renew_FullMethodName: {who: nodesAndUsers, limited: true},
+	pb.EnrolmentService_Renew_FullMethodName:          {who: nodesAndUsers, limited: true},
+	pb.EnrolmentService_Reissue_FullMethodName:        {who: nodesAndUsers, limited: true},
+	pb.EnrolmentService_ConfirmReissue_FullMethodName: {who: viewers, limited: true},
 
 	storepb.JoinService_Join_FullMethodName:       {who: anyone},
 	pb.MastersService_ListMasters_FullMethodName:  {who: viewers, limited: true, noSync: true},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"net"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc/credentials"
@@ -24,8 +25,10 @@ const (
 type session struct {
 	credentials.TLSInfo
 	certificate *x509.Certificate
+	issuer      *pki.Authority
 	keyHash     []byte
 	end         *time.Timer
+	hangingUp   sync.Once // so that further calls do not put it off
 }
 
 // sessionOf returns nil for a caller without a certificate.
@@ -44,20 +47,24 @@ func Certificate(ctx context.Context) *x509.Certificate {
 	return nil
 }
 
+// Issuer returns the CA that has certified a caller with a certificate.
+func Issuer(ctx context.Context) *pki.Authority { return sessionOf(ctx).issuer }
+
 // HangUp closes the connection of a caller with a certificate, once the answer has had time to leave.
 func HangUp(ctx context.Context) { sessionOf(ctx).end.Reset(closeDelay) }
 
 // Credentials makes sessions of the connections of TLS credentials that have verified each certificate's issuer.
-func Credentials(inner credentials.TransportCredentials) credentials.TransportCredentials {
-	return sessionCredentials{inner}
+func Credentials(inner credentials.TransportCredentials, cas pki.CASource) credentials.TransportCredentials {
+	return sessionCredentials{inner, cas}
 }
 
 type sessionCredentials struct {
 	credentials.TransportCredentials
+	cas pki.CASource
 }
 
 func (c sessionCredentials) Clone() credentials.TransportCredentials {
-	return sessionCredentials{c.TransportCredentials.Clone()}
+	return sessionCredentials{c.TransportCredentials.Clone(), c.cas}
 }
 
 func (c sessionCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
@@ -66,13 +73,19 @@ func (c sessionCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials
 	if err != nil || len(secured.State.PeerCertificates) == 0 {
 		return conn, info, err
 	}
-	cert := secured.State.PeerCertificates[0]
+	cert, issuer := secured.State.PeerCertificates[0], c.cas().IssuerOf(secured.State.PeerCertificates)
+	if issuer == nil { // it was dropped just now
+		conn.Close()
+		return nil, nil, pki.ErrUnknownIssuer
+	}
 	left := time.Until(cert.NotAfter)
 	if left <= 0 {
 		left = renewalWindow
 	}
 	end := time.AfterFunc(left, func() { conn.Close() })
-	return sessionConn{conn, end}, &session{secured, cert, pki.KeyHash(cert.RawSubjectPublicKeyInfo), end}, nil
+	return sessionConn{conn, end}, &session{
+		TLSInfo: secured, certificate: cert, issuer: issuer, keyHash: pki.KeyHash(cert.RawSubjectPublicKeyInfo), end: end,
+	}, nil
 }
 
 type sessionConn struct {

@@ -72,12 +72,29 @@ func (s *Store) Roster() *storepb.Roster {
 	return newer(s.membership.Load().Roster, s.State.Roster())
 }
 
-// Authority returns the CA, or nil before the first master has made it. It needs no quorum.
+// Authority returns the CA, or nil before the first master has made it. It needs no quorum, and may be ahead of the state.
 func (s *Store) Authority() *storepb.Authority {
-	if authority := s.State.Authority(); authority != nil {
-		return authority
+	applied, kept := s.State.Authority(), s.membership.Load().Authority
+	if applied == nil || kept.GetEdition() > applied.Edition {
+		return kept
 	}
-	return s.membership.Load().Authority
+	return applied
+}
+
+// KeepAuthority stores the CA beside the log. One of several masters needs the newest in order to reach the others,
+// and applies its log only after that.
+func (s *Store) KeepAuthority() error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	membership := &storepb.Membership{Authority: s.Authority(), Roster: s.membership.Load().Roster}
+	if len(s.Roster().GetMembers()) <= 1 {
+		return nil
+	}
+	if err := writeMembership(s.disk, membership); err != nil {
+		return err
+	}
+	s.membership.Store(membership)
+	return nil
 }
 
 // Member returns a present or former master, or nil.

@@ -162,6 +162,12 @@ func (c *change) apply(command *storepb.Command) error {
 		c.createKey(change.CreateKey)
 	case *storepb.Command_ChangeRotation:
 		return c.changeRotation(change.ChangeRotation)
+	case *storepb.Command_ChangeAuthority:
+		return c.changeAuthority(change.ChangeAuthority)
+	case *storepb.Command_ConfirmAuthority:
+		c.confirmAuthority(change.ConfirmAuthority)
+	case *storepb.Command_RecordReissue:
+		c.recordReissue(change.RecordReissue)
 	case *storepb.Command_RaiseVersion:
 		return c.raiseVersion(change.RaiseVersion)
 	case *storepb.Command_Prune:

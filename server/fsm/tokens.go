@@ -115,7 +115,7 @@ func (c *change) enrol(enrol *storepb.Enrol) error {
 		Id: enrol.Node, KeyHash: enrol.KeyHash, TokenId: enrol.TokenId, Addresses: enrol.Addresses, Enrolled: c.now,
 		Roles: token.Token.Grant.GetRoles(), Provider: token.Token.Grant.GetProvider(),
 		Number: c.freeNumber(), FollowsDefault: token.Token.Grant.GetApply(),
-		Unvouched: c.version >= 2 && token.Token.Grant.GetIdPattern() == "",
+		Unvouched: c.version >= 2 && token.Token.Grant.GetIdPattern() == "", CaGeneration: c.authority.GetGeneration(),
 	}
 	if slices.Contains(node.Addresses, enrol.Source) {
 		node.ProvenAddresses = []string{enrol.Source}

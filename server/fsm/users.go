@@ -153,12 +153,12 @@ func (s *State) Users() (users []*pb.User) {
 	return users
 }
 
-// AccessChanged signals to its one reader that a node or a user may have lost rights.
+// AccessChanged signals to its one reader that a node or a user may have lost rights, or that the CAs have changed.
 func (s *State) AccessChanged() <-chan struct{} { return s.accessChanged }
 
 func takesRights(command *storepb.Command) bool {
 	switch command.Change.(type) {
-	case *storepb.Command_RemoveNode, *storepb.Command_RemoveUser, *storepb.Command_SetUser:
+	case *storepb.Command_RemoveNode, *storepb.Command_RemoveUser, *storepb.Command_SetUser, *storepb.Command_ChangeAuthority:
 		return true
 	}
 	return false

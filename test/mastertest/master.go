@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server"
 	"kmaster/test/must"
@@ -21,10 +22,11 @@ import (
 // Master is a running master with a data folder of its own. It stops when the test ends.
 type Master struct {
 	*server.Server
-	T        *testing.T
-	Dir      string
-	Ctx      context.Context          // for calls; it ends if the test takes far too long
-	Operator pb.OperatorServiceClient // calls this master first, as the built-in admin
+	Authority *pki.Authority // the cluster's own CA, as it was at the start
+	T         *testing.T
+	Dir       string
+	Ctx       context.Context          // for calls; it ends if the test takes far too long
+	Operator  pb.OperatorServiceClient // calls this master first, as the built-in admin
 }
 
 // New starts a lone master.
@@ -37,6 +39,7 @@ func Start(t *testing.T, config server.Config) *Master {
 	t.Cleanup(cancel)
 	config.DataDir, config.Listen, config.Log = cmp.Or(config.DataDir, t.TempDir()), "127.0.0.1:0", slog.New(slog.DiscardHandler)
 	m := &Master{Server: must.Get(server.Start(ctx, config)), T: t, Dir: config.DataDir, Ctx: ctx}
+	m.Authority = m.CAs().Issuer
 	t.Cleanup(func() {
 		if err := m.Close(); err != nil {
 			t.Error(err)

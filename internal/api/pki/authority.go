@@ -39,6 +39,9 @@ const (
 type Identity struct {
 	Role Role
 	Name string
+	// Replaces is set if a rotation has given the holder its key. It is the hash by which the masters knew the holder
+	// then, in hex, and stands in the subject's serial number.
+	Replaces string
 }
 
 // IdentityOf reads the identity in a certificate that the caller has verified.
@@ -46,7 +49,7 @@ func IdentityOf(cert *x509.Certificate) Identity {
 	if len(cert.Subject.OrganizationalUnit) != 1 {
 		return Identity{}
 	}
-	return Identity{Role: Role(cert.Subject.OrganizationalUnit[0]), Name: cert.Subject.CommonName}
+	return Identity{Role: Role(cert.Subject.OrganizationalUnit[0]), Name: cert.Subject.CommonName, Replaces: cert.Subject.SerialNumber}
 }
 
 // Authority is a cluster's CA.
@@ -54,6 +57,7 @@ type Authority struct {
 	Certificate *x509.Certificate
 	Key         *ecdsa.PrivateKey
 	Life        time.Duration // of the certificates that Issue makes; 0 is DefaultLife
+	Generation  uint32        // of a cluster's own CA: how many came before it
 }
 
 // NewKey makes a private key.
@@ -98,7 +102,7 @@ func (a *Authority) IssueUntil(who Identity, key crypto.PublicKey, expiry time.T
 		start = now
 	}
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: who.Name, OrganizationalUnit: []string{string(who.Role)}},
+		Subject:     pkix.Name{CommonName: who.Name, OrganizationalUnit: []string{string(who.Role)}, SerialNumber: who.Replaces},
 		NotBefore:   start.Add(-clockSkew),
 		NotAfter:    expiry,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
@@ -115,7 +119,7 @@ func CAWarning(ca *x509.Certificate, now time.Time) string {
 	if ca.NotAfter.Sub(now) > year {
 		return ""
 	}
-	return fmt.Sprintf("the cluster's CA expires on %s and cannot be renewed: move the nodes to a new cluster before then", ca.NotAfter.Format(time.DateOnly))
+	return fmt.Sprintf("the cluster's CA expires on %s: run `kmaster keys rotate kmaster` before then", ca.NotAfter.Format(time.DateOnly))
 }
 
 // IssueWithKey makes a key and certifies it.

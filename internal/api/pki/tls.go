@@ -7,8 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 )
 
@@ -19,6 +17,21 @@ var (
 	ErrClock = errors.New("this machine's clock or the master's is wrong")
 )
 
+// ReplacedError is an ErrUntrusted from what says that it is the expected cluster, after a rotation of its CA.
+// Nothing proves that, so it only chooses the advice.
+type ReplacedError struct {
+	CA Pin // that was expected
+}
+
+func (*ReplacedError) Error() string { return "`kmaster keys rotate` has replaced the cluster's CA" }
+func (*ReplacedError) Unwrap() error { return ErrUntrusted }
+
+// IsReplaced reports whether err is a ReplacedError.
+func IsReplaced(err error) bool {
+	_, is := errors.AsType[*ReplacedError](err)
+	return is
+}
+
 // Pin identifies a CA: the hex SHA-256 of its certificate.
 type Pin string
 
@@ -28,76 +41,49 @@ func PinOf(ca *x509.Certificate) Pin {
 	return Pin(hex.EncodeToString(sum[:]))
 }
 
-// masterCertificate returns a source of certificates for a master. It makes a new one whenever the last is due.
-func (a *Authority) masterCertificate(name string) (func() (*tls.Certificate, error), error) {
-	var mu sync.Mutex
-	var current *tls.Certificate
-	get := func() (*tls.Certificate, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if current == nil || IsDue(current.Leaf, time.Now()) {
-			cert, key, err := a.IssueWithKey(Identity{Role: Master, Name: name})
-			if err != nil {
-				return nil, err
-			}
-			current = &tls.Certificate{Certificate: [][]byte{cert.Raw, a.Certificate.Raw}, PrivateKey: key, Leaf: cert}
-		}
-		return current, nil
-	}
-	_, err := get()
-	return get, err
-}
-
 // IsDue reports whether a certificate should be replaced: it is near its end, or dates from a clock that ran ahead.
 func IsDue(cert *x509.Certificate, now time.Time) bool {
 	return !now.Before(Renewal(cert)) || now.Before(cert.NotBefore)
 }
 
-// ServerConfig returns the TLS settings of a master, whose certificate renews itself. A caller may present no
-// certificate, in order to enrol; one that it does present must come from this CA. The handshake accepts an expired one,
-// so that its holder can be told and can renew it: the master must check the dates at each call.
-func (a *Authority) ServerConfig(name string) (*tls.Config, error) {
-	certificate, err := a.masterCertificate(name)
-	return &tls.Config{
-		MinVersion:             tls.VersionTLS13,
-		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
-		ClientAuth:             tls.RequestClientCert,
-		SessionTicketsDisabled: true,
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) == 0 {
-				return nil
-			}
-			return state.PeerCertificates[0].CheckSignatureFrom(a.Certificate)
-		},
-	}, err
-}
-
-// PeerConfig returns the TLS settings with which a master calls the others. Its certificate renews itself.
-func (a *Authority) PeerConfig(name string) (*tls.Config, error) {
-	certificate, err := a.masterCertificate(name)
-	config := ClientConfig(PinOf(a.Certificate))
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate() }
-	return config, err
-}
-
 // ClientConfig returns TLS settings that accept only a master certified by the pinned CA, at any address.
 func ClientConfig(pin Pin, certificates ...tls.Certificate) *tls.Config {
+	config := clientConfig(func(chain Chain) error { return verifyMaster(pin, chain, time.Now()) })
+	config.Certificates = certificates
+	return config
+}
+
+// Holder is the credentials of a node or a user.
+type Holder struct {
+	CA          Pin
+	Certificate tls.Certificate
+}
+
+// HolderConfig is ClientConfig for credentials that may be replaced. Each handshake takes the current ones.
+func HolderConfig(current func() *Holder) *tls.Config {
+	config := clientConfig(func(chain Chain) error { return verifyMaster(current().CA, chain, time.Now()) })
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &current().Certificate, nil }
+	return config
+}
+
+func clientConfig(verify func(Chain) error) *tls.Config {
 	return &tls.Config{
-		MinVersion:   tls.VersionTLS13,
-		Certificates: certificates,
+		MinVersion: tls.VersionTLS13,
 		// This turns off only the check by host name and system roots. VerifyConnection takes its place.
 		InsecureSkipVerify: true,
-		VerifyConnection:   func(state tls.ConnectionState) error { return verifyMaster(pin, state.PeerCertificates, time.Now()) },
+		VerifyConnection:   func(state tls.ConnectionState) error { return verify(state.PeerCertificates) },
 	}
 }
 
-func verifyMaster(pin Pin, chain []*x509.Certificate, now time.Time) error {
-	at := slices.IndexFunc(chain, func(cert *x509.Certificate) bool { return PinOf(cert) == pin })
-	if at < 0 || chain[0].CheckSignatureFrom(chain[at]) != nil {
+func verifyMaster(pin Pin, chain Chain, now time.Time) error {
+	ca := chain.find(pin)
+	if ca == nil || !chain.isCertifiedBy(ca) {
+		if ca != nil && chain.HasNewerCA(pin) {
+			return &ReplacedError{pin}
+		}
 		return fmt.Errorf("%w: its certificate comes from another CA", ErrUntrusted)
 	}
-	leaf, ca := chain[0], chain[at]
-	switch {
+	switch leaf := chain[0]; {
 	case IdentityOf(leaf).Role != Master:
 		return fmt.Errorf("%w: its certificate is not a master's", ErrUntrusted)
 	case now.Before(leaf.NotBefore) || now.After(leaf.NotAfter): // by its own clock, a master's certificate is always good

@@ -29,8 +29,10 @@ type EnrolRequest struct {
 	// PKCS #10, DER. Only its key is used.
 	CertificateRequest []byte   `protobuf:"bytes,4,opt,name=certificate_request,json=certificateRequest,proto3" json:"certificate_request,omitempty"`
 	Addresses          []string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// The CA that the token pins, which matters while the cluster has two.
+	Ca            string `protobuf:"bytes,6,opt,name=ca,proto3" json:"ca,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EnrolRequest) Reset() {
@@ -96,6 +98,13 @@ func (x *EnrolRequest) GetAddresses() []string {
 		return x.Addresses
 	}
 	return nil
+}
+
+func (x *EnrolRequest) GetCa() string {
+	if x != nil {
+		return x.Ca
+	}
+	return ""
 }
 
 type EnrolResponse struct {
@@ -224,26 +233,217 @@ func (x *RenewResponse) GetCertificate() []byte {
 	return nil
 }
 
+type ReissueRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// PKCS #10, DER. Only its key is used.
+	CertificateRequest []byte `protobuf:"bytes,1,opt,name=certificate_request,json=certificateRequest,proto3" json:"certificate_request,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *ReissueRequest) Reset() {
+	*x = ReissueRequest{}
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReissueRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReissueRequest) ProtoMessage() {}
+
+func (x *ReissueRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReissueRequest.ProtoReflect.Descriptor instead.
+func (*ReissueRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_enrolment_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ReissueRequest) GetCertificateRequest() []byte {
+	if x != nil {
+		return x.CertificateRequest
+	}
+	return nil
+}
+
+// ReissueResponse is empty if there is no newer CA than the caller's to move to yet.
+type ReissueResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// DER.
+	Certificate []byte `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	Ca          []byte `protobuf:"bytes,2,opt,name=ca,proto3" json:"ca,omitempty"`
+	// PEM. The built-in admin gets the key that all masters derive, in place of the one in the request.
+	Key           string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReissueResponse) Reset() {
+	*x = ReissueResponse{}
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReissueResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReissueResponse) ProtoMessage() {}
+
+func (x *ReissueResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReissueResponse.ProtoReflect.Descriptor instead.
+func (*ReissueResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_enrolment_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ReissueResponse) GetCertificate() []byte {
+	if x != nil {
+		return x.Certificate
+	}
+	return nil
+}
+
+func (x *ReissueResponse) GetCa() []byte {
+	if x != nil {
+		return x.Ca
+	}
+	return nil
+}
+
+func (x *ReissueResponse) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+type ConfirmReissueRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmReissueRequest) Reset() {
+	*x = ConfirmReissueRequest{}
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmReissueRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmReissueRequest) ProtoMessage() {}
+
+func (x *ConfirmReissueRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmReissueRequest.ProtoReflect.Descriptor instead.
+func (*ConfirmReissueRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_enrolment_proto_rawDescGZIP(), []int{6}
+}
+
+type ConfirmReissueResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmReissueResponse) Reset() {
+	*x = ConfirmReissueResponse{}
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmReissueResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmReissueResponse) ProtoMessage() {}
+
+func (x *ConfirmReissueResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_enrolment_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmReissueResponse.ProtoReflect.Descriptor instead.
+func (*ConfirmReissueResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_enrolment_proto_rawDescGZIP(), []int{7}
+}
+
 var File_kmaster_v1_enrolment_proto protoreflect.FileDescriptor
 
 const file_kmaster_v1_enrolment_proto_rawDesc = "" +
 	"\n" +
 	"\x1akmaster/v1/enrolment.proto\x12\n" +
-	"kmaster.v1\"\xaf\x01\n" +
+	"kmaster.v1\x1a\x16kmaster/v1/since.proto\"\xc7\x01\n" +
 	"\fEnrolRequest\x12\x19\n" +
 	"\btoken_id\x18\x01 \x01(\tR\atokenId\x12!\n" +
 	"\ftoken_secret\x18\x02 \x01(\tR\vtokenSecret\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12/\n" +
 	"\x13certificate_request\x18\x04 \x01(\fR\x12certificateRequest\x12\x1c\n" +
-	"\taddresses\x18\x05 \x03(\tR\taddresses\"1\n" +
+	"\taddresses\x18\x05 \x03(\tR\taddresses\x12\x16\n" +
+	"\x02ca\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\x02ca\"1\n" +
 	"\rEnrolResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\x0e\n" +
 	"\fRenewRequest\"1\n" +
 	"\rRenewResponse\x12 \n" +
-	"\vcertificate\x18\x01 \x01(\fR\vcertificate2\x8e\x01\n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"A\n" +
+	"\x0eReissueRequest\x12/\n" +
+	"\x13certificate_request\x18\x01 \x01(\fR\x12certificateRequest\"U\n" +
+	"\x0fReissueResponse\x12 \n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x0e\n" +
+	"\x02ca\x18\x02 \x01(\fR\x02ca\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\"\x17\n" +
+	"\x15ConfirmReissueRequest\"\x18\n" +
+	"\x16ConfirmReissueResponse2\xab\x02\n" +
 	"\x10EnrolmentService\x12<\n" +
 	"\x05Enrol\x12\x18.kmaster.v1.EnrolRequest\x1a\x19.kmaster.v1.EnrolResponse\x12<\n" +
-	"\x05Renew\x12\x18.kmaster.v1.RenewRequest\x1a\x19.kmaster.v1.RenewResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\x05Renew\x12\x18.kmaster.v1.RenewRequest\x1a\x19.kmaster.v1.RenewResponse\x12B\n" +
+	"\aReissue\x12\x1a.kmaster.v1.ReissueRequest\x1a\x1b.kmaster.v1.ReissueResponse\x12W\n" +
+	"\x0eConfirmReissue\x12!.kmaster.v1.ConfirmReissueRequest\x1a\".kmaster.v1.ConfirmReissueResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_enrolment_proto_rawDescOnce sync.Once
@@ -257,20 +457,28 @@ func file_kmaster_v1_enrolment_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_enrolment_proto_rawDescData
 }
 
-var file_kmaster_v1_enrolment_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_kmaster_v1_enrolment_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_kmaster_v1_enrolment_proto_goTypes = []any{
-	(*EnrolRequest)(nil),  // 0: kmaster.v1.EnrolRequest
-	(*EnrolResponse)(nil), // 1: kmaster.v1.EnrolResponse
-	(*RenewRequest)(nil),  // 2: kmaster.v1.RenewRequest
-	(*RenewResponse)(nil), // 3: kmaster.v1.RenewResponse
+	(*EnrolRequest)(nil),           // 0: kmaster.v1.EnrolRequest
+	(*EnrolResponse)(nil),          // 1: kmaster.v1.EnrolResponse
+	(*RenewRequest)(nil),           // 2: kmaster.v1.RenewRequest
+	(*RenewResponse)(nil),          // 3: kmaster.v1.RenewResponse
+	(*ReissueRequest)(nil),         // 4: kmaster.v1.ReissueRequest
+	(*ReissueResponse)(nil),        // 5: kmaster.v1.ReissueResponse
+	(*ConfirmReissueRequest)(nil),  // 6: kmaster.v1.ConfirmReissueRequest
+	(*ConfirmReissueResponse)(nil), // 7: kmaster.v1.ConfirmReissueResponse
 }
 var file_kmaster_v1_enrolment_proto_depIdxs = []int32{
 	0, // 0: kmaster.v1.EnrolmentService.Enrol:input_type -> kmaster.v1.EnrolRequest
 	2, // 1: kmaster.v1.EnrolmentService.Renew:input_type -> kmaster.v1.RenewRequest
-	1, // 2: kmaster.v1.EnrolmentService.Enrol:output_type -> kmaster.v1.EnrolResponse
-	3, // 3: kmaster.v1.EnrolmentService.Renew:output_type -> kmaster.v1.RenewResponse
-	2, // [2:4] is the sub-list for method output_type
-	0, // [0:2] is the sub-list for method input_type
+	4, // 2: kmaster.v1.EnrolmentService.Reissue:input_type -> kmaster.v1.ReissueRequest
+	6, // 3: kmaster.v1.EnrolmentService.ConfirmReissue:input_type -> kmaster.v1.ConfirmReissueRequest
+	1, // 4: kmaster.v1.EnrolmentService.Enrol:output_type -> kmaster.v1.EnrolResponse
+	3, // 5: kmaster.v1.EnrolmentService.Renew:output_type -> kmaster.v1.RenewResponse
+	5, // 6: kmaster.v1.EnrolmentService.Reissue:output_type -> kmaster.v1.ReissueResponse
+	7, // 7: kmaster.v1.EnrolmentService.ConfirmReissue:output_type -> kmaster.v1.ConfirmReissueResponse
+	4, // [4:8] is the sub-list for method output_type
+	0, // [0:4] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
 	0, // [0:0] is the sub-list for extension extendee
 	0, // [0:0] is the sub-list for field type_name
@@ -281,13 +489,14 @@ func file_kmaster_v1_enrolment_proto_init() {
 	if File_kmaster_v1_enrolment_proto != nil {
 		return
 	}
+	file_kmaster_v1_since_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_enrolment_proto_rawDesc), len(file_kmaster_v1_enrolment_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

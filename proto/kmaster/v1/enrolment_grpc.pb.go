@@ -19,8 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	EnrolmentService_Enrol_FullMethodName = "/kmaster.v1.EnrolmentService/Enrol"
-	EnrolmentService_Renew_FullMethodName = "/kmaster.v1.EnrolmentService/Renew"
+	EnrolmentService_Enrol_FullMethodName          = "/kmaster.v1.EnrolmentService/Enrol"
+	EnrolmentService_Renew_FullMethodName          = "/kmaster.v1.EnrolmentService/Renew"
+	EnrolmentService_Reissue_FullMethodName        = "/kmaster.v1.EnrolmentService/Reissue"
+	EnrolmentService_ConfirmReissue_FullMethodName = "/kmaster.v1.EnrolmentService/ConfirmReissue"
 )
 
 // EnrolmentServiceClient is the client API for EnrolmentService service.
@@ -33,6 +35,11 @@ type EnrolmentServiceClient interface {
 	Enrol(ctx context.Context, in *EnrolRequest, opts ...grpc.CallOption) (*EnrolResponse, error)
 	// Renew certifies anew the key of the certificate that a node or a user has connected with, which may have expired.
 	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error)
+	// Reissue certifies a new key of a node or a user with the CA that a rotation has made. The masters take it that
+	// the holder has stored it once it calls with that certificate.
+	Reissue(ctx context.Context, in *ReissueRequest, opts ...grpc.CallOption) (*ReissueResponse, error)
+	// ConfirmReissue is such a call, and the only one that counts for the built-in admin, whose file has many copies.
+	ConfirmReissue(ctx context.Context, in *ConfirmReissueRequest, opts ...grpc.CallOption) (*ConfirmReissueResponse, error)
 }
 
 type enrolmentServiceClient struct {
@@ -63,6 +70,26 @@ func (c *enrolmentServiceClient) Renew(ctx context.Context, in *RenewRequest, op
 	return out, nil
 }
 
+func (c *enrolmentServiceClient) Reissue(ctx context.Context, in *ReissueRequest, opts ...grpc.CallOption) (*ReissueResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReissueResponse)
+	err := c.cc.Invoke(ctx, EnrolmentService_Reissue_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *enrolmentServiceClient) ConfirmReissue(ctx context.Context, in *ConfirmReissueRequest, opts ...grpc.CallOption) (*ConfirmReissueResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ConfirmReissueResponse)
+	err := c.cc.Invoke(ctx, EnrolmentService_ConfirmReissue_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // EnrolmentServiceServer is the server API for EnrolmentService service.
 // All implementations must embed UnimplementedEnrolmentServiceServer
 // for forward compatibility.
@@ -73,6 +100,11 @@ type EnrolmentServiceServer interface {
 	Enrol(context.Context, *EnrolRequest) (*EnrolResponse, error)
 	// Renew certifies anew the key of the certificate that a node or a user has connected with, which may have expired.
 	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
+	// Reissue certifies a new key of a node or a user with the CA that a rotation has made. The masters take it that
+	// the holder has stored it once it calls with that certificate.
+	Reissue(context.Context, *ReissueRequest) (*ReissueResponse, error)
+	// ConfirmReissue is such a call, and the only one that counts for the built-in admin, whose file has many copies.
+	ConfirmReissue(context.Context, *ConfirmReissueRequest) (*ConfirmReissueResponse, error)
 	mustEmbedUnimplementedEnrolmentServiceServer()
 }
 
@@ -88,6 +120,12 @@ func (UnimplementedEnrolmentServiceServer) Enrol(context.Context, *EnrolRequest)
 }
 func (UnimplementedEnrolmentServiceServer) Renew(context.Context, *RenewRequest) (*RenewResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Renew not implemented")
+}
+func (UnimplementedEnrolmentServiceServer) Reissue(context.Context, *ReissueRequest) (*ReissueResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Reissue not implemented")
+}
+func (UnimplementedEnrolmentServiceServer) ConfirmReissue(context.Context, *ConfirmReissueRequest) (*ConfirmReissueResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ConfirmReissue not implemented")
 }
 func (UnimplementedEnrolmentServiceServer) mustEmbedUnimplementedEnrolmentServiceServer() {}
 func (UnimplementedEnrolmentServiceServer) testEmbeddedByValue()                          {}
@@ -146,6 +184,42 @@ func _EnrolmentService_Renew_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _EnrolmentService_Reissue_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReissueRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EnrolmentServiceServer).Reissue(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EnrolmentService_Reissue_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EnrolmentServiceServer).Reissue(ctx, req.(*ReissueRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _EnrolmentService_ConfirmReissue_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ConfirmReissueRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EnrolmentServiceServer).ConfirmReissue(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EnrolmentService_ConfirmReissue_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EnrolmentServiceServer).ConfirmReissue(ctx, req.(*ConfirmReissueRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // EnrolmentService_ServiceDesc is the grpc.ServiceDesc for EnrolmentService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -160,6 +234,14 @@ var EnrolmentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Renew",
 			Handler:    _EnrolmentService_Renew_Handler,
+		},
+		{
+			MethodName: "Reissue",
+			Handler:    _EnrolmentService_Reissue_Handler,
+		},
+		{
+			MethodName: "ConfirmReissue",
+			Handler:    _EnrolmentService_ConfirmReissue_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -346,6 +346,7 @@ type AttachResponse struct {
 	//	*AttachResponse_Offer
 	//	*AttachResponse_Masters
 	//	*AttachResponse_AskGrains
+	//	*AttachResponse_ReplaceKey
 	Message       isAttachResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -424,6 +425,15 @@ func (x *AttachResponse) GetAskGrains() *GrainsQuestion {
 	return nil
 }
 
+func (x *AttachResponse) GetReplaceKey() *ReplaceKey {
+	if x != nil {
+		if x, ok := x.Message.(*AttachResponse_ReplaceKey); ok {
+			return x.ReplaceKey
+		}
+	}
+	return nil
+}
+
 type isAttachResponse_Message interface {
 	isAttachResponse_Message()
 }
@@ -445,6 +455,10 @@ type AttachResponse_AskGrains struct {
 	AskGrains *GrainsQuestion `protobuf:"bytes,4,opt,name=ask_grains,json=askGrains,proto3,oneof"`
 }
 
+type AttachResponse_ReplaceKey struct {
+	ReplaceKey *ReplaceKey `protobuf:"bytes,20,opt,name=replace_key,json=replaceKey,proto3,oneof"`
+}
+
 func (*AttachResponse_Welcome) isAttachResponse_Message() {}
 
 func (*AttachResponse_Offer) isAttachResponse_Message() {}
@@ -452,6 +466,54 @@ func (*AttachResponse_Offer) isAttachResponse_Message() {}
 func (*AttachResponse_Masters) isAttachResponse_Message() {}
 
 func (*AttachResponse_AskGrains) isAttachResponse_Message() {}
+
+func (*AttachResponse_ReplaceKey) isAttachResponse_Message() {}
+
+// ReplaceKey has a node call Reissue, and attach again with what it gets.
+type ReplaceKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of the key that the masters know the node by.
+	KeyHash       []byte `protobuf:"bytes,1,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplaceKey) Reset() {
+	*x = ReplaceKey{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplaceKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplaceKey) ProtoMessage() {}
+
+func (x *ReplaceKey) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplaceKey.ProtoReflect.Descriptor instead.
+func (*ReplaceKey) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ReplaceKey) GetKeyHash() []byte {
+	if x != nil {
+		return x.KeyHash
+	}
+	return nil
+}
 
 // GrainsQuestion has a node gather its grains anew, even while it is busy.
 type GrainsQuestion struct {
@@ -465,7 +527,7 @@ type GrainsQuestion struct {
 
 func (x *GrainsQuestion) Reset() {
 	*x = GrainsQuestion{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -477,7 +539,7 @@ func (x *GrainsQuestion) String() string {
 func (*GrainsQuestion) ProtoMessage() {}
 
 func (x *GrainsQuestion) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[5]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -490,7 +552,7 @@ func (x *GrainsQuestion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsQuestion.ProtoReflect.Descriptor instead.
 func (*GrainsQuestion) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{5}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GrainsQuestion) GetNumber() uint64 {
@@ -521,7 +583,7 @@ type GrainsAnswer struct {
 
 func (x *GrainsAnswer) Reset() {
 	*x = GrainsAnswer{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +595,7 @@ func (x *GrainsAnswer) String() string {
 func (*GrainsAnswer) ProtoMessage() {}
 
 func (x *GrainsAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[6]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +608,7 @@ func (x *GrainsAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsAnswer.ProtoReflect.Descriptor instead.
 func (*GrainsAnswer) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GrainsAnswer) GetNumber() uint64 {
@@ -579,7 +641,7 @@ type MasterAddresses struct {
 
 func (x *MasterAddresses) Reset() {
 	*x = MasterAddresses{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +653,7 @@ func (x *MasterAddresses) String() string {
 func (*MasterAddresses) ProtoMessage() {}
 
 func (x *MasterAddresses) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[7]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +666,7 @@ func (x *MasterAddresses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterAddresses.ProtoReflect.Descriptor instead.
 func (*MasterAddresses) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MasterAddresses) GetAddresses() []string {
@@ -628,7 +690,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +702,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[8]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +715,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Welcome) GetProtocol() uint32 {
@@ -695,7 +757,7 @@ type LatestApply struct {
 
 func (x *LatestApply) Reset() {
 	*x = LatestApply{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +769,7 @@ func (x *LatestApply) String() string {
 func (*LatestApply) ProtoMessage() {}
 
 func (x *LatestApply) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[9]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +782,7 @@ func (x *LatestApply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatestApply.ProtoReflect.Descriptor instead.
 func (*LatestApply) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LatestApply) GetRevision() string {
@@ -752,7 +814,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +826,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[10]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +839,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Offer) GetJob() string {
@@ -823,7 +885,7 @@ type ClaimRequest struct {
 
 func (x *ClaimRequest) Reset() {
 	*x = ClaimRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +897,7 @@ func (x *ClaimRequest) String() string {
 func (*ClaimRequest) ProtoMessage() {}
 
 func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[11]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +910,7 @@ func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimRequest.ProtoReflect.Descriptor instead.
 func (*ClaimRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ClaimRequest) GetJob() string {
@@ -900,7 +962,7 @@ type ClaimResponse struct {
 
 func (x *ClaimResponse) Reset() {
 	*x = ClaimResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +974,7 @@ func (x *ClaimResponse) String() string {
 func (*ClaimResponse) ProtoMessage() {}
 
 func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[12]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +987,7 @@ func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimResponse.ProtoReflect.Descriptor instead.
 func (*ClaimResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ClaimResponse) GetWork() isClaimResponse_Work {
@@ -1046,7 +1108,7 @@ type Undo struct {
 
 func (x *Undo) Reset() {
 	*x = Undo{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1120,7 @@ func (x *Undo) String() string {
 func (*Undo) ProtoMessage() {}
 
 func (x *Undo) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[13]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1133,7 @@ func (x *Undo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undo.ProtoReflect.Descriptor instead.
 func (*Undo) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
 }
 
 // CallAssignment is one node's share of a call.
@@ -1086,7 +1148,7 @@ type CallAssignment struct {
 
 func (x *CallAssignment) Reset() {
 	*x = CallAssignment{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1160,7 @@ func (x *CallAssignment) String() string {
 func (*CallAssignment) ProtoMessage() {}
 
 func (x *CallAssignment) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[14]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1173,7 @@ func (x *CallAssignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallAssignment.ProtoReflect.Descriptor instead.
 func (*CallAssignment) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CallAssignment) GetCall() *Call {
@@ -1174,7 +1236,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1248,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[15]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1261,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Assignment) GetStates() string {
@@ -1387,7 +1449,7 @@ type FetchBlobsRequest struct {
 
 func (x *FetchBlobsRequest) Reset() {
 	*x = FetchBlobsRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1399,7 +1461,7 @@ func (x *FetchBlobsRequest) String() string {
 func (*FetchBlobsRequest) ProtoMessage() {}
 
 func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[16]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1412,7 +1474,7 @@ func (x *FetchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FetchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FetchBlobsRequest) GetJob() string {
@@ -1438,7 +1500,7 @@ type FetchBlobsResponse struct {
 
 func (x *FetchBlobsResponse) Reset() {
 	*x = FetchBlobsResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1512,7 @@ func (x *FetchBlobsResponse) String() string {
 func (*FetchBlobsResponse) ProtoMessage() {}
 
 func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[17]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1525,7 @@ func (x *FetchBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchBlobsResponse.ProtoReflect.Descriptor instead.
 func (*FetchBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
@@ -1489,7 +1551,7 @@ type QueryMineRequest struct {
 
 func (x *QueryMineRequest) Reset() {
 	*x = QueryMineRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1501,7 +1563,7 @@ func (x *QueryMineRequest) String() string {
 func (*QueryMineRequest) ProtoMessage() {}
 
 func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[18]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1514,7 +1576,7 @@ func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
 func (*QueryMineRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *QueryMineRequest) GetJob() string {
@@ -1576,7 +1638,7 @@ type QueryMineResponse struct {
 
 func (x *QueryMineResponse) Reset() {
 	*x = QueryMineResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1650,7 @@ func (x *QueryMineResponse) String() string {
 func (*QueryMineResponse) ProtoMessage() {}
 
 func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1663,7 @@ func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
 func (*QueryMineResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *QueryMineResponse) GetAnswer() []byte {
@@ -1621,7 +1683,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1633,7 +1695,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1646,7 +1708,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -1671,7 +1733,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1683,7 +1745,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1696,7 +1758,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{21}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{22}
 }
 
 type AnnounceRebootRequest struct {
@@ -1712,7 +1774,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1724,7 +1786,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1737,7 +1799,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{22}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AnnounceRebootRequest) GetJob() string {
@@ -1769,7 +1831,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1781,7 +1843,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1794,7 +1856,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{23}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{24}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -1808,7 +1870,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1820,7 +1882,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1833,7 +1895,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{24}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -1875,14 +1937,19 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x06uptime\x18\r \x01(\v2\x19.google.protobuf.DurationB\x06ړ\x19\x02\b\x02R\x06uptime\"O\n" +
 	"\tHeartbeat\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x120\n" +
-	"\bprogress\x18\x02 \x01(\v2\x14.kmaster.v1.ProgressR\bprogress\"\xf5\x01\n" +
+	"\bprogress\x18\x02 \x01(\v2\x14.kmaster.v1.ProgressR\bprogress\"\xb8\x02\n" +
 	"\x0eAttachResponse\x12/\n" +
 	"\awelcome\x18\x01 \x01(\v2\x13.kmaster.v1.WelcomeH\x00R\awelcome\x12)\n" +
 	"\x05offer\x18\x02 \x01(\v2\x11.kmaster.v1.OfferH\x00R\x05offer\x127\n" +
 	"\amasters\x18\x03 \x01(\v2\x1b.kmaster.v1.MasterAddressesH\x00R\amasters\x12C\n" +
 	"\n" +
-	"ask_grains\x18\x04 \x01(\v2\x1a.kmaster.v1.GrainsQuestionB\x06ړ\x19\x02\b\x02H\x00R\taskGrainsB\t\n" +
-	"\amessage\"G\n" +
+	"ask_grains\x18\x04 \x01(\v2\x1a.kmaster.v1.GrainsQuestionB\x06ړ\x19\x02\b\x02H\x00R\taskGrains\x12A\n" +
+	"\vreplace_key\x18\x14 \x01(\v2\x16.kmaster.v1.ReplaceKeyB\x06ړ\x19\x02\b\x02H\x00R\n" +
+	"replaceKeyB\t\n" +
+	"\amessage\"'\n" +
+	"\n" +
+	"ReplaceKey\x12\x19\n" +
+	"\bkey_hash\x18\x01 \x01(\fR\akeyHash\"G\n" +
 	"\x0eGrainsQuestion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1d\n" +
 	"\n" +
@@ -2010,111 +2077,113 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*CallAnswer)(nil),             // 1: kmaster.v1.CallAnswer
 	(*Hello)(nil),                  // 2: kmaster.v1.Hello
 	(*Heartbeat)(nil),              // 3: kmaster.v1.Heartbeat
 	(*AttachResponse)(nil),         // 4: kmaster.v1.AttachResponse
-	(*GrainsQuestion)(nil),         // 5: kmaster.v1.GrainsQuestion
-	(*GrainsAnswer)(nil),           // 6: kmaster.v1.GrainsAnswer
-	(*MasterAddresses)(nil),        // 7: kmaster.v1.MasterAddresses
-	(*Welcome)(nil),                // 8: kmaster.v1.Welcome
-	(*LatestApply)(nil),            // 9: kmaster.v1.LatestApply
-	(*Offer)(nil),                  // 10: kmaster.v1.Offer
-	(*ClaimRequest)(nil),           // 11: kmaster.v1.ClaimRequest
-	(*ClaimResponse)(nil),          // 12: kmaster.v1.ClaimResponse
-	(*Undo)(nil),                   // 13: kmaster.v1.Undo
-	(*CallAssignment)(nil),         // 14: kmaster.v1.CallAssignment
-	(*Assignment)(nil),             // 15: kmaster.v1.Assignment
-	(*FetchBlobsRequest)(nil),      // 16: kmaster.v1.FetchBlobsRequest
-	(*FetchBlobsResponse)(nil),     // 17: kmaster.v1.FetchBlobsResponse
-	(*QueryMineRequest)(nil),       // 18: kmaster.v1.QueryMineRequest
-	(*QueryMineResponse)(nil),      // 19: kmaster.v1.QueryMineResponse
-	(*ReportRequest)(nil),          // 20: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 21: kmaster.v1.ReportResponse
-	(*AnnounceRebootRequest)(nil),  // 22: kmaster.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil), // 23: kmaster.v1.AnnounceRebootResponse
-	(*KeptResult)(nil),             // 24: kmaster.v1.KeptResult
-	(*DriftReport)(nil),            // 25: kmaster.v1.DriftReport
-	(*Result)(nil),                 // 26: kmaster.v1.Result
-	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
-	(*Progress)(nil),               // 28: kmaster.v1.Progress
-	(*Exec)(nil),                   // 29: kmaster.v1.Exec
-	(*Copy)(nil),                   // 30: kmaster.v1.Copy
-	(*Call)(nil),                   // 31: kmaster.v1.Call
-	(*Value)(nil),                  // 32: kmaster.v1.Value
-	(*Entitlements)(nil),           // 33: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 34: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 35: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 36: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 37: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 38: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 39: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 40: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 41: kmaster.v1.FetchSharedKeyResponse
+	(*ReplaceKey)(nil),             // 5: kmaster.v1.ReplaceKey
+	(*GrainsQuestion)(nil),         // 6: kmaster.v1.GrainsQuestion
+	(*GrainsAnswer)(nil),           // 7: kmaster.v1.GrainsAnswer
+	(*MasterAddresses)(nil),        // 8: kmaster.v1.MasterAddresses
+	(*Welcome)(nil),                // 9: kmaster.v1.Welcome
+	(*LatestApply)(nil),            // 10: kmaster.v1.LatestApply
+	(*Offer)(nil),                  // 11: kmaster.v1.Offer
+	(*ClaimRequest)(nil),           // 12: kmaster.v1.ClaimRequest
+	(*ClaimResponse)(nil),          // 13: kmaster.v1.ClaimResponse
+	(*Undo)(nil),                   // 14: kmaster.v1.Undo
+	(*CallAssignment)(nil),         // 15: kmaster.v1.CallAssignment
+	(*Assignment)(nil),             // 16: kmaster.v1.Assignment
+	(*FetchBlobsRequest)(nil),      // 17: kmaster.v1.FetchBlobsRequest
+	(*FetchBlobsResponse)(nil),     // 18: kmaster.v1.FetchBlobsResponse
+	(*QueryMineRequest)(nil),       // 19: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 20: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 21: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 22: kmaster.v1.ReportResponse
+	(*AnnounceRebootRequest)(nil),  // 23: kmaster.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil), // 24: kmaster.v1.AnnounceRebootResponse
+	(*KeptResult)(nil),             // 25: kmaster.v1.KeptResult
+	(*DriftReport)(nil),            // 26: kmaster.v1.DriftReport
+	(*Result)(nil),                 // 27: kmaster.v1.Result
+	(*durationpb.Duration)(nil),    // 28: google.protobuf.Duration
+	(*Progress)(nil),               // 29: kmaster.v1.Progress
+	(*Exec)(nil),                   // 30: kmaster.v1.Exec
+	(*Copy)(nil),                   // 31: kmaster.v1.Copy
+	(*Call)(nil),                   // 32: kmaster.v1.Call
+	(*Value)(nil),                  // 33: kmaster.v1.Value
+	(*Entitlements)(nil),           // 34: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 35: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 36: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 37: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 38: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 39: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 40: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 41: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 42: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	2,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	3,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	25, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
-	6,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
+	26, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
+	7,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
 	1,  // 4: kmaster.v1.AttachRequest.answer:type_name -> kmaster.v1.CallAnswer
-	26, // 5: kmaster.v1.CallAnswer.result:type_name -> kmaster.v1.Result
-	27, // 6: kmaster.v1.Hello.uptime:type_name -> google.protobuf.Duration
-	28, // 7: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
-	8,  // 8: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
-	10, // 9: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
-	7,  // 10: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
-	5,  // 11: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
-	27, // 12: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
-	7,  // 13: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
-	9,  // 14: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
-	14, // 15: kmaster.v1.Offer.call:type_name -> kmaster.v1.CallAssignment
-	15, // 16: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	29, // 17: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	26, // 18: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
-	13, // 19: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
-	14, // 20: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
-	30, // 21: kmaster.v1.ClaimResponse.copy:type_name -> kmaster.v1.Copy
-	27, // 22: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	31, // 23: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
-	15, // 24: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
-	27, // 25: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	32, // 26: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	33, // 27: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	27, // 28: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	26, // 29: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	34, // 30: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	35, // 31: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	32, // 32: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	26, // 33: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	27, // 34: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
-	26, // 35: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 36: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	11, // 37: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	16, // 38: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	18, // 39: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	20, // 40: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	22, // 41: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
-	36, // 42: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	37, // 43: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	38, // 44: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	4,  // 45: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	12, // 46: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	17, // 47: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	19, // 48: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	21, // 49: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	23, // 50: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
-	39, // 51: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	40, // 52: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	41, // 53: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	45, // [45:54] is the sub-list for method output_type
-	36, // [36:45] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	27, // 5: kmaster.v1.CallAnswer.result:type_name -> kmaster.v1.Result
+	28, // 6: kmaster.v1.Hello.uptime:type_name -> google.protobuf.Duration
+	29, // 7: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	9,  // 8: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
+	11, // 9: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
+	8,  // 10: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
+	6,  // 11: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
+	5,  // 12: kmaster.v1.AttachResponse.replace_key:type_name -> kmaster.v1.ReplaceKey
+	28, // 13: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	8,  // 14: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
+	10, // 15: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
+	15, // 16: kmaster.v1.Offer.call:type_name -> kmaster.v1.CallAssignment
+	16, // 17: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
+	30, // 18: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	27, // 19: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	14, // 20: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
+	15, // 21: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
+	31, // 22: kmaster.v1.ClaimResponse.copy:type_name -> kmaster.v1.Copy
+	28, // 23: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	32, // 24: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
+	16, // 25: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
+	28, // 26: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	33, // 27: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	34, // 28: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	28, // 29: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	27, // 30: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	35, // 31: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	36, // 32: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	33, // 33: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	27, // 34: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	28, // 35: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
+	27, // 36: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 37: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	12, // 38: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	17, // 39: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	19, // 40: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	21, // 41: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	23, // 42: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
+	37, // 43: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	38, // 44: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	39, // 45: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	4,  // 46: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	13, // 47: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	18, // 48: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	20, // 49: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	22, // 50: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	24, // 51: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
+	40, // 52: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	41, // 53: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	42, // 54: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	46, // [46:55] is the sub-list for method output_type
+	37, // [37:46] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
@@ -2141,8 +2210,9 @@ func file_kmaster_v1_minion_proto_init() {
 		(*AttachResponse_Offer)(nil),
 		(*AttachResponse_Masters)(nil),
 		(*AttachResponse_AskGrains)(nil),
+		(*AttachResponse_ReplaceKey)(nil),
 	}
-	file_kmaster_v1_minion_proto_msgTypes[12].OneofWrappers = []any{
+	file_kmaster_v1_minion_proto_msgTypes[13].OneofWrappers = []any{
 		(*ClaimResponse_Apply)(nil),
 		(*ClaimResponse_Exec)(nil),
 		(*ClaimResponse_Failure)(nil),
@@ -2156,7 +2226,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

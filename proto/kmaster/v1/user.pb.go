@@ -301,7 +301,9 @@ type AddUserResponse struct {
 	// DER.
 	Certificate []byte `protobuf:"bytes,2,opt,name=certificate,proto3" json:"certificate,omitempty"`
 	// The addresses of the masters.
-	Masters       []string `protobuf:"bytes,3,rep,name=masters,proto3" json:"masters,omitempty"`
+	Masters []string `protobuf:"bytes,3,rep,name=masters,proto3" json:"masters,omitempty"`
+	// DER. The CA of the certificate, which is that of the caller's.
+	Ca            []byte `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -353,6 +355,13 @@ func (x *AddUserResponse) GetCertificate() []byte {
 func (x *AddUserResponse) GetMasters() []string {
 	if x != nil {
 		return x.Masters
+	}
+	return nil
+}
+
+func (x *AddUserResponse) GetCa() []byte {
+	if x != nil {
+		return x.Ca
 	}
 	return nil
 }
@@ -1085,11 +1094,12 @@ const file_kmaster_v1_user_proto_rawDesc = "" +
 	"\x0eAddUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06rights\x18\x02 \x01(\v2\x12.kmaster.v1.RightsR\x06rights\x12/\n" +
-	"\x13certificate_request\x18\x03 \x01(\fR\x12certificateRequest\"s\n" +
+	"\x13certificate_request\x18\x03 \x01(\fR\x12certificateRequest\"\x8b\x01\n" +
 	"\x0fAddUserResponse\x12$\n" +
 	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\x12 \n" +
 	"\vcertificate\x18\x02 \x01(\fR\vcertificate\x12\x18\n" +
-	"\amasters\x18\x03 \x03(\tR\amasters\"\x12\n" +
+	"\amasters\x18\x03 \x03(\tR\amasters\x12\x16\n" +
+	"\x02ca\x18\x04 \x01(\fB\x06ړ\x19\x02\b\x02R\x02ca\"\x12\n" +
 	"\x10ListUsersRequest\";\n" +
 	"\x11ListUsersResponse\x12&\n" +
 	"\x05users\x18\x01 \x03(\v2\x10.kmaster.v1.UserR\x05users\"\xfc\x01\n" +

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	complainAfter = 2 * time.Second
 )
 
+var errDistrusted = errors.New("the connection was made under a CA that has been replaced")
+
 // link is the connection to one master at one address.
 type link struct {
 	pool        *Pool
@@ -37,7 +40,7 @@ type link struct {
 
 func (l *link) keep(ctx context.Context) {
 	log, heard, missed := l.pool.log.With("id", l.id, "address", l.address), time.Now(), false
-	for {
+	for leftOut := false; ; {
 		err := l.connectAndGreet(ctx, func() {
 			heard = time.Now()
 			if missed {
@@ -48,6 +51,9 @@ func (l *link) keep(ctx context.Context) {
 		if wire.CodeOf(err) == wire.MasterRemoved {
 			l.pool.store.Expel()
 		}
+		if errors.Is(err, errDistrusted) {
+			continue
+		}
 		if wait.Sleep(ctx, redialAfter) != nil {
 			return
 		}
@@ -55,23 +61,37 @@ func (l *link) keep(ctx context.Context) {
 			missed = true
 			log.Warn("a master does not answer", "error", wire.Plain(err))
 		}
+		if pki.IsReplaced(err) && !leftOut {
+			leftOut = true
+			log.Error("a rotation of the cluster's CA has left this master out: run `kmaster masters remove "+l.pool.store.ID+
+				"` if it is still listed, empty its data folder, and join with a new token", "error", err)
+		}
 	}
 }
 
 // connectAndGreet connects, and greets the master until it fails to answer. That ends every call to it.
 func (l *link) connectAndGreet(ctx context.Context, answered func()) error {
-	urgent, err := l.dial(ctx)
+	var handshakes sync.Map // of each *tls.Config, its latest tls.ConnectionState
+	urgent, err := l.dial(ctx, &handshakes)
 	if err != nil {
 		return err
 	}
 	defer urgent.Close()
-	bulk, err := l.dial(ctx)
+	bulk, err := l.dial(ctx, &handshakes)
 	if err != nil {
 		return err
 	}
 	defer bulk.Close()
 	defer l.conn.Store(nil)
-	for conn := (&connPair{urgent, bulk}); ; {
+	for conn, checked := (&connPair{urgent, bulk}), uint64(0); ; {
+		if edition := l.pool.store.Authority().GetEdition(); edition != checked {
+			checked = edition
+			for _, state := range handshakes.Range {
+				if errors.Is(l.pool.tls.VerifyConnection(state.(tls.ConnectionState)), pki.ErrUntrusted) {
+					return errDistrusted
+				}
+			}
+		}
 		if err := l.greet(ctx, conn); err != nil {
 			return err
 		}
@@ -84,7 +104,7 @@ func (l *link) connectAndGreet(ctx context.Context, answered func()) error {
 }
 
 // dial accepts no other master at the address, which would be counted in this one's place.
-func (l *link) dial(ctx context.Context) (*wire.Conn, error) {
+func (l *link) dial(ctx context.Context, handshakes *sync.Map) (*wire.Conn, error) {
 	config := l.pool.tls.Clone()
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		if err := l.pool.tls.VerifyConnection(state); err != nil {
@@ -93,6 +113,7 @@ func (l *link) dial(ctx context.Context) (*wire.Conn, error) {
 		if name := pki.IdentityOf(state.PeerCertificates[0]).Name; name != l.id {
 			return fmt.Errorf("another master, %s, has taken its address", name)
 		}
+		handshakes.Store(config, state)
 		return nil
 	}
 	conn, err := wire.Dial([]string{l.address}, config, redialAfter)

@@ -53,7 +53,7 @@ func (c *cluster) startBroadcaster(streams int) (*broadcaster, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, configErr := authority.ServerConfig("bare")
+	config, configErr := authority.Alone().ServerConfig("bare")
 	key, keyErr := pki.EncodeKey(authority.Key)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err := errors.Join(configErr, keyErr, err); err != nil {

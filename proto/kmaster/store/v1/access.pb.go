@@ -29,7 +29,10 @@ type User struct {
 	// Empty for the built-in admin until its first key is replaced.
 	KeyHash []byte `protobuf:"bytes,2,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
 	// Masters derive the built-in admin's key from this and the CA's key.
-	Seed          string `protobuf:"bytes,3,opt,name=seed,proto3" json:"seed,omitempty"`
+	Seed string `protobuf:"bytes,3,opt,name=seed,proto3" json:"seed,omitempty"`
+	// Of the newest of the cluster's own CAs that the user is known to have a certificate from. A rotation leaves
+	// key_hash as it is: the certificates of the user's later keys name that hash.
+	CaGeneration  uint32 `protobuf:"varint,4,opt,name=ca_generation,json=caGeneration,proto3" json:"ca_generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -83,6 +86,13 @@ func (x *User) GetSeed() string {
 		return x.Seed
 	}
 	return ""
+}
+
+func (x *User) GetCaGeneration() uint32 {
+	if x != nil {
+		return x.CaGeneration
+	}
+	return 0
 }
 
 type RemoveUser struct {
@@ -390,11 +400,12 @@ var File_kmaster_store_v1_access_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x1dkmaster/store/v1/access.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"[\n" +
+	"\x1dkmaster/store/v1/access.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\x88\x01\n" +
 	"\x04User\x12$\n" +
 	"\x04user\x18\x01 \x01(\v2\x10.kmaster.v1.UserR\x04user\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x12\n" +
-	"\x04seed\x18\x03 \x01(\tR\x04seed\"{\n" +
+	"\x04seed\x18\x03 \x01(\tR\x04seed\x12+\n" +
+	"\rca_generation\x18\x04 \x01(\rB\x06ړ\x19\x02\b\x02R\fcaGeneration\"{\n" +
 	"\n" +
 	"RemoveUser\x127\n" +
 	"\arequest\x18\x01 \x01(\v2\x1d.kmaster.v1.RemoveUserRequestR\arequest\x124\n" +

@@ -7,15 +7,13 @@
 package storev1
 
 import (
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
-
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-
 	v1 "kmaster/proto/kmaster/v1"
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
 )
 
 const (
@@ -126,6 +124,9 @@ type Command struct {
 	//	*Command_EndStep
 	//	*Command_WorkflowTimeUp
 	//	*Command_ChangeTrigger
+	//	*Command_ChangeAuthority
+	//	*Command_ConfirmAuthority
+	//	*Command_RecordReissue
 	//	*Command_ChangeRotation
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
@@ -494,6 +495,33 @@ func (x *Command) GetChangeTrigger() *ChangeTrigger {
 	return nil
 }
 
+func (x *Command) GetChangeAuthority() *ChangeAuthority {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangeAuthority); ok {
+			return x.ChangeAuthority
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetConfirmAuthority() *ConfirmAuthority {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ConfirmAuthority); ok {
+			return x.ConfirmAuthority
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetRecordReissue() *RecordReissue {
+	if x != nil {
+		if x, ok := x.Change.(*Command_RecordReissue); ok {
+			return x.RecordReissue
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetChangeRotation() *ChangeRotation {
 	if x != nil {
 		if x, ok := x.Change.(*Command_ChangeRotation); ok {
@@ -639,6 +667,18 @@ type Command_ChangeTrigger struct {
 	ChangeTrigger *ChangeTrigger `protobuf:"bytes,36,opt,name=change_trigger,json=changeTrigger,proto3,oneof"`
 }
 
+type Command_ChangeAuthority struct {
+	ChangeAuthority *ChangeAuthority `protobuf:"bytes,60,opt,name=change_authority,json=changeAuthority,proto3,oneof"`
+}
+
+type Command_ConfirmAuthority struct {
+	ConfirmAuthority *ConfirmAuthority `protobuf:"bytes,61,opt,name=confirm_authority,json=confirmAuthority,proto3,oneof"`
+}
+
+type Command_RecordReissue struct {
+	RecordReissue *RecordReissue `protobuf:"bytes,62,opt,name=record_reissue,json=recordReissue,proto3,oneof"`
+}
+
 type Command_ChangeRotation struct {
 	ChangeRotation *ChangeRotation `protobuf:"bytes,50,opt,name=change_rotation,json=changeRotation,proto3,oneof"`
 }
@@ -708,6 +748,12 @@ func (*Command_EndStep) isCommand_Change() {}
 func (*Command_WorkflowTimeUp) isCommand_Change() {}
 
 func (*Command_ChangeTrigger) isCommand_Change() {}
+
+func (*Command_ChangeAuthority) isCommand_Change() {}
+
+func (*Command_ConfirmAuthority) isCommand_Change() {}
+
+func (*Command_RecordReissue) isCommand_Change() {}
 
 func (*Command_ChangeRotation) isCommand_Change() {}
 
@@ -1234,9 +1280,21 @@ func (x *EndTasks) GetTasks() []*Task {
 
 // Authority is the CA.
 type Authority struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Certificate   []byte                 `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
-	SealedKey     []byte                 `protobuf:"bytes,2,opt,name=sealed_key,json=sealedKey,proto3" json:"sealed_key,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Certificate []byte                 `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	SealedKey   []byte                 `protobuf:"bytes,2,opt,name=sealed_key,json=sealedKey,proto3" json:"sealed_key,omitempty"`
+	// How many CAs came before it.
+	Generation uint32 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	// It rises with each phase of a rotation, and tells which of two copies is newer.
+	Edition uint64 `protobuf:"varint,4,opt,name=edition,proto3" json:"edition,omitempty"`
+	// Trusted as well, from the phase trust until it takes this one's place in the phase drop.
+	Next *NextAuthority `protobuf:"bytes,5,opt,name=next,proto3" json:"next,omitempty"`
+	// The certificates of the CAs that came before it, newest first. None is trusted.
+	Former [][]byte `protobuf:"bytes,6,rep,name=former,proto3" json:"former,omitempty"`
+	// The latest rotation, the phase that it has reached, and the masters that have confirmed that phase.
+	Rotation      string           `protobuf:"bytes,7,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	Phase         v1.RotationPhase `protobuf:"varint,8,opt,name=phase,proto3,enum=kmaster.v1.RotationPhase" json:"phase,omitempty"`
+	ConfirmedBy   []string         `protobuf:"bytes,9,rep,name=confirmed_by,json=confirmedBy,proto3" json:"confirmed_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1281,6 +1339,55 @@ func (x *Authority) GetCertificate() []byte {
 func (x *Authority) GetSealedKey() []byte {
 	if x != nil {
 		return x.SealedKey
+	}
+	return nil
+}
+
+func (x *Authority) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Authority) GetEdition() uint64 {
+	if x != nil {
+		return x.Edition
+	}
+	return 0
+}
+
+func (x *Authority) GetNext() *NextAuthority {
+	if x != nil {
+		return x.Next
+	}
+	return nil
+}
+
+func (x *Authority) GetFormer() [][]byte {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+func (x *Authority) GetRotation() string {
+	if x != nil {
+		return x.Rotation
+	}
+	return ""
+}
+
+func (x *Authority) GetPhase() v1.RotationPhase {
+	if x != nil {
+		return x.Phase
+	}
+	return v1.RotationPhase(0)
+}
+
+func (x *Authority) GetConfirmedBy() []string {
+	if x != nil {
+		return x.ConfirmedBy
 	}
 	return nil
 }
@@ -1466,7 +1573,9 @@ type Node struct {
 	// The job that it had open when an admin vouched for it, which may still fail for lack of that.
 	VouchedDuring string `protobuf:"bytes,29,opt,name=vouched_during,json=vouchedDuring,proto3" json:"vouched_during,omitempty"`
 	// The value of RotationState.keys_version that its certificates and keys are known to have reached.
-	KeysVersion   uint64 `protobuf:"varint,40,opt,name=keys_version,json=keysVersion,proto3" json:"keys_version,omitempty"`
+	KeysVersion uint64 `protobuf:"varint,40,opt,name=keys_version,json=keysVersion,proto3" json:"keys_version,omitempty"`
+	// Of the cluster's own CA at the time when the node got its key.
+	CaGeneration  uint32 `protobuf:"varint,50,opt,name=ca_generation,json=caGeneration,proto3" json:"ca_generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1707,6 +1816,13 @@ func (x *Node) GetVouchedDuring() string {
 func (x *Node) GetKeysVersion() uint64 {
 	if x != nil {
 		return x.KeysVersion
+	}
+	return 0
+}
+
+func (x *Node) GetCaGeneration() uint32 {
+	if x != nil {
+		return x.CaGeneration
 	}
 	return 0
 }
@@ -2824,7 +2940,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/event_log.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a#kmaster/store/v1/removed_node.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xb9\x13\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/authority.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/event_log.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a#kmaster/store/v1/removed_node.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x14kmaster/v1/key.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xee\x15\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2879,7 +2995,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"a workflowH\x00R\aendStep\x12`\n" +
 	"\x10workflow_time_up\x18# \x01(\v2 .kmaster.store.v1.WorkflowTimeUpB\x12ړ\x19\x0e\b\x02\x12\n" +
 	"a workflowH\x00R\x0eworkflowTimeUp\x12[\n" +
-	"\x0echange_trigger\x18$ \x01(\v2\x1f.kmaster.store.v1.ChangeTriggerB\x11ړ\x19\r\b\x02\x12\ta triggerH\x00R\rchangeTrigger\x12c\n" +
+	"\x0echange_trigger\x18$ \x01(\v2\x1f.kmaster.store.v1.ChangeTriggerB\x11ړ\x19\r\b\x02\x12\ta triggerH\x00R\rchangeTrigger\x12f\n" +
+	"\x10change_authority\x18< \x01(\v2!.kmaster.store.v1.ChangeAuthorityB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x0fchangeAuthority\x12i\n" +
+	"\x11confirm_authority\x18= \x01(\v2\".kmaster.store.v1.ConfirmAuthorityB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x10confirmAuthority\x12`\n" +
+	"\x0erecord_reissue\x18> \x01(\v2\x1f.kmaster.store.v1.RecordReissueB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\rrecordReissue\x12c\n" +
 	"\x0fchange_rotation\x182 \x01(\v2 .kmaster.store.v1.ChangeRotationB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x0echangeRotationB\b\n" +
 	"\x06change\"B\n" +
 	"\fRaiseVersion\x12\x18\n" +
@@ -2916,11 +3035,20 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
 	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\"8\n" +
 	"\bEndTasks\x12,\n" +
-	"\x05tasks\x18\x01 \x03(\v2\x16.kmaster.store.v1.TaskR\x05tasks\"L\n" +
+	"\x05tasks\x18\x01 \x03(\v2\x16.kmaster.store.v1.TaskR\x05tasks\"\xfb\x02\n" +
 	"\tAuthority\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x1d\n" +
 	"\n" +
-	"sealed_key\x18\x02 \x01(\fR\tsealedKey\"\xcb\x01\n" +
+	"sealed_key\x18\x02 \x01(\fR\tsealedKey\x12&\n" +
+	"\n" +
+	"generation\x18\x03 \x01(\rB\x06ړ\x19\x02\b\x02R\n" +
+	"generation\x12 \n" +
+	"\aedition\x18\x04 \x01(\x04B\x06ړ\x19\x02\b\x02R\aedition\x12;\n" +
+	"\x04next\x18\x05 \x01(\v2\x1f.kmaster.store.v1.NextAuthorityB\x06ړ\x19\x02\b\x02R\x04next\x12\x1e\n" +
+	"\x06former\x18\x06 \x03(\fB\x06ړ\x19\x02\b\x02R\x06former\x12\"\n" +
+	"\brotation\x18\a \x01(\tB\x06ړ\x19\x02\b\x02R\brotation\x127\n" +
+	"\x05phase\x18\b \x01(\x0e2\x19.kmaster.v1.RotationPhaseB\x06ړ\x19\x02\b\x02R\x05phase\x12)\n" +
+	"\fconfirmed_by\x18\t \x03(\tB\x06ړ\x19\x02\b\x02R\vconfirmedBy\"\xcb\x01\n" +
 	"\tSealedKey\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06public\x18\x02 \x01(\fR\x06public\x12\x16\n" +
@@ -2931,7 +3059,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\xce\t\n" +
+	"secretHash\"\xfb\t\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -2967,7 +3095,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\vfailed_jobs\x18\x1c \x03(\v2\x1b.kmaster.store.v1.FailedJobB\x06ړ\x19\x02\b\x02R\n" +
 	"failedJobs\x12-\n" +
 	"\x0evouched_during\x18\x1d \x01(\tB\x06ړ\x19\x02\b\x02R\rvouchedDuring\x12)\n" +
-	"\fkeys_version\x18( \x01(\x04B\x06ړ\x19\x02\b\x02R\vkeysVersion\"O\n" +
+	"\fkeys_version\x18( \x01(\x04B\x06ړ\x19\x02\b\x02R\vkeysVersion\x12+\n" +
+	"\rca_generation\x182 \x01(\rB\x06ړ\x19\x02\b\x02R\fcaGeneration\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
@@ -3130,30 +3259,35 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*EndStep)(nil),               // 43: kmaster.store.v1.EndStep
 	(*WorkflowTimeUp)(nil),        // 44: kmaster.store.v1.WorkflowTimeUp
 	(*ChangeTrigger)(nil),         // 45: kmaster.store.v1.ChangeTrigger
-	(*ChangeRotation)(nil),        // 46: kmaster.store.v1.ChangeRotation
-	(*Stage)(nil),                 // 47: kmaster.store.v1.Stage
-	(*v1.Token)(nil),              // 48: kmaster.v1.Token
-	(*Desired)(nil),               // 49: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 50: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 51: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 52: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 53: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 54: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 55: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 56: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 57: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 58: kmaster.store.v1.UndoStep
-	(*Reboot)(nil),                // 59: kmaster.store.v1.Reboot
-	(*Roster)(nil),                // 60: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 61: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 62: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 63: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 64: kmaster.store.v1.PruneState
-	(*WorkflowRecord)(nil),        // 65: kmaster.store.v1.WorkflowRecord
-	(*TriggerState)(nil),          // 66: kmaster.store.v1.TriggerState
-	(*EventLog)(nil),              // 67: kmaster.store.v1.EventLog
-	(*RemovedNode)(nil),           // 68: kmaster.store.v1.RemovedNode
-	(*RotationState)(nil),         // 69: kmaster.store.v1.RotationState
+	(*ChangeAuthority)(nil),       // 46: kmaster.store.v1.ChangeAuthority
+	(*ConfirmAuthority)(nil),      // 47: kmaster.store.v1.ConfirmAuthority
+	(*RecordReissue)(nil),         // 48: kmaster.store.v1.RecordReissue
+	(*ChangeRotation)(nil),        // 49: kmaster.store.v1.ChangeRotation
+	(*Stage)(nil),                 // 50: kmaster.store.v1.Stage
+	(*NextAuthority)(nil),         // 51: kmaster.store.v1.NextAuthority
+	(v1.RotationPhase)(0),         // 52: kmaster.v1.RotationPhase
+	(*v1.Token)(nil),              // 53: kmaster.v1.Token
+	(*Desired)(nil),               // 54: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 55: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 56: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 57: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 58: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 59: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 60: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 61: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 62: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 63: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 64: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 65: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 66: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 67: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 68: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 69: kmaster.store.v1.PruneState
+	(*WorkflowRecord)(nil),        // 70: kmaster.store.v1.WorkflowRecord
+	(*TriggerState)(nil),          // 71: kmaster.store.v1.TriggerState
+	(*EventLog)(nil),              // 72: kmaster.store.v1.EventLog
+	(*RemovedNode)(nil),           // 73: kmaster.store.v1.RemovedNode
+	(*RotationState)(nil),         // 74: kmaster.store.v1.RotationState
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	22, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
@@ -3190,67 +3324,72 @@ var file_kmaster_store_v1_store_proto_depIdxs = []int32{
 	43, // 31: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
 	44, // 32: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
 	45, // 33: kmaster.store.v1.Command.change_trigger:type_name -> kmaster.store.v1.ChangeTrigger
-	46, // 34: kmaster.store.v1.Command.change_rotation:type_name -> kmaster.store.v1.ChangeRotation
-	0,  // 35: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	47, // 36: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	17, // 37: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	47, // 38: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,  // 39: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	19, // 40: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	22, // 41: kmaster.store.v1.SealedKey.created:type_name -> google.protobuf.Timestamp
-	48, // 42: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	22, // 43: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	49, // 44: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	15, // 45: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	50, // 46: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 47: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	49, // 48: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	49, // 49: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	51, // 50: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	52, // 51: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	53, // 52: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	22, // 53: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	54, // 54: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	22, // 55: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	22, // 56: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 57: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	55, // 58: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	22, // 59: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	22, // 60: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	56, // 61: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	18, // 62: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
-	57, // 63: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	20, // 64: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	50, // 65: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 66: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	58, // 67: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	49, // 68: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	59, // 69: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
-	11, // 70: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	49, // 71: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	13, // 72: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	14, // 73: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	16, // 74: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	27, // 75: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 76: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	19, // 77: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12, // 78: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	60, // 79: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	30, // 80: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	61, // 81: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	62, // 82: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	63, // 83: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	64, // 84: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	65, // 85: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
-	66, // 86: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
-	67, // 87: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
-	68, // 88: kmaster.store.v1.Record.removed_node:type_name -> kmaster.store.v1.RemovedNode
-	69, // 89: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
-	90, // [90:90] is the sub-list for method output_type
-	90, // [90:90] is the sub-list for method input_type
-	90, // [90:90] is the sub-list for extension type_name
-	90, // [90:90] is the sub-list for extension extendee
-	0,  // [0:90] is the sub-list for field type_name
+	46, // 34: kmaster.store.v1.Command.change_authority:type_name -> kmaster.store.v1.ChangeAuthority
+	47, // 35: kmaster.store.v1.Command.confirm_authority:type_name -> kmaster.store.v1.ConfirmAuthority
+	48, // 36: kmaster.store.v1.Command.record_reissue:type_name -> kmaster.store.v1.RecordReissue
+	49, // 37: kmaster.store.v1.Command.change_rotation:type_name -> kmaster.store.v1.ChangeRotation
+	0,  // 38: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	50, // 39: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	17, // 40: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	50, // 41: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,  // 42: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	19, // 43: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	51, // 44: kmaster.store.v1.Authority.next:type_name -> kmaster.store.v1.NextAuthority
+	52, // 45: kmaster.store.v1.Authority.phase:type_name -> kmaster.v1.RotationPhase
+	22, // 46: kmaster.store.v1.SealedKey.created:type_name -> google.protobuf.Timestamp
+	53, // 47: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	22, // 48: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	54, // 49: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	15, // 50: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	55, // 51: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 52: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	54, // 53: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	54, // 54: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	56, // 55: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	57, // 56: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	58, // 57: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	22, // 58: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	59, // 59: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	22, // 60: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	22, // 61: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,  // 62: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	60, // 63: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	22, // 64: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	22, // 65: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	61, // 66: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	18, // 67: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
+	62, // 68: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	20, // 69: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	55, // 70: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	22, // 71: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	63, // 72: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	54, // 73: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	64, // 74: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	11, // 75: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	54, // 76: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	13, // 77: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	14, // 78: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	16, // 79: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	27, // 80: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	17, // 81: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	19, // 82: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12, // 83: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	65, // 84: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	30, // 85: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	66, // 86: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	67, // 87: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	68, // 88: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	69, // 89: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	70, // 90: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
+	71, // 91: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
+	72, // 92: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
+	73, // 93: kmaster.store.v1.Record.removed_node:type_name -> kmaster.store.v1.RemovedNode
+	74, // 94: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
+	95, // [95:95] is the sub-list for method output_type
+	95, // [95:95] is the sub-list for method input_type
+	95, // [95:95] is the sub-list for extension type_name
+	95, // [95:95] is the sub-list for extension extendee
+	0,  // [0:95] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -3259,6 +3398,7 @@ func file_kmaster_store_v1_store_proto_init() {
 		return
 	}
 	file_kmaster_store_v1_access_proto_init()
+	file_kmaster_store_v1_authority_proto_init()
 	file_kmaster_store_v1_desired_proto_init()
 	file_kmaster_store_v1_event_log_proto_init()
 	file_kmaster_store_v1_reboot_proto_init()
@@ -3303,6 +3443,9 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_EndStep)(nil),
 		(*Command_WorkflowTimeUp)(nil),
 		(*Command_ChangeTrigger)(nil),
+		(*Command_ChangeAuthority)(nil),
+		(*Command_ConfirmAuthority)(nil),
+		(*Command_RecordReissue)(nil),
 		(*Command_ChangeRotation)(nil),
 	}
 	file_kmaster_store_v1_store_proto_msgTypes[20].OneofWrappers = []any{
