@@ -122,7 +122,7 @@ func (d Daemon) serve(ctx context.Context, credentials *identity) error {
 	running.Go(func() { w.run(ctx) })
 	running.Go(func() { d.renewIdentity(ctx, conn, credentials) })
 	running.Go(func() { w.drift.Run(ctx) })
-	err = (&link{Daemon: d, conn: conn, api: w.api, queue: w.queue, drift: w.drift, known: known}).run(ctx)
+	err = (&link{Daemon: d, conn: conn, api: w.api, queue: w.queue, drift: w.drift, known: known, credentials: credentials}).run(ctx)
 	stop()
 	running.Wait()
 	return err

@@ -2,6 +2,7 @@ package minion
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,23 +29,40 @@ func (d Daemon) enrol(ctx context.Context, credentials *identity) (*identity, er
 		return nil, err
 	}
 	found := grains.Collect(d.ID)
-	request := &pb.EnrolRequest{TokenId: token.ID, TokenSecret: token.Secret, Node: value.Str(found.Get("id")), Addresses: grains.OwnAddresses(found)}
+	request := &pb.EnrolRequest{
+		TokenId: token.ID, TokenSecret: token.Secret, Node: value.Str(found.Get("id")),
+		Addresses: grains.OwnAddresses(found), Ca: string(token.CA),
+	}
 	if err := wire.CheckName("node ID", request.Node); err != nil {
 		return nil, err
 	}
 	if request.CertificateRequest, err = d.certificateRequest(credentials); err != nil {
 		return nil, err
 	}
-	response, err := d.askToEnrol(ctx, token.CA, request)
+	response, err := d.askToEnrol(ctx, enrolmentConfig(token, credentials), request)
 	if err != nil {
 		return nil, err
 	}
-	credentials.ID, credentials.Cert, credentials.CA, credentials.TokenID = request.Node, pki.EncodeCertificate(response.Certificate), token.CA, token.ID
+	credentials = credentials.with(pki.EncodeCertificate(response.Certificate), token.CA)
+	credentials.ID, credentials.TokenID = request.Node, token.ID
 	if err := d.saveIdentity(credentials); err != nil {
 		return nil, err
 	}
 	d.Log.Info("enrolled", "id", credentials.ID)
 	return credentials, nil
+}
+
+// enrolmentConfig keeps a node that is enrolled already to its own cluster.
+func enrolmentConfig(token pki.Token, credentials *identity) *tls.Config {
+	config := pki.ClientConfig(token.CA)
+	verify := config.VerifyConnection
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		if credentials.Cert != "" && !pki.Chain(state.PeerCertificates).HasCA(credentials.CA) {
+			return pki.ErrUntrusted
+		}
+		return verify(state)
+	}
+	return config
 }
 
 func (d Daemon) certificateRequest(credentials *identity) ([]byte, error) {
@@ -67,8 +85,8 @@ func (d Daemon) certificateRequest(credentials *identity) ([]byte, error) {
 	return pki.NewRequest(key)
 }
 
-func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolRequest) (response *pb.EnrolResponse, err error) {
-	conn, err := wire.Dial(d.Masters, pki.ClientConfig(ca), wire.MaxRedial)
+func (d Daemon) askToEnrol(ctx context.Context, config *tls.Config, request *pb.EnrolRequest) (response *pb.EnrolResponse, err error) {
+	conn, err := wire.Dial(d.Masters, config, wire.MaxRedial)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +95,8 @@ func (d Daemon) askToEnrol(ctx context.Context, ca pki.Pin, request *pb.EnrolReq
 	for pause := new(backoff); ; {
 		err := conn.Ready(ctx, func(failure error) error {
 			switch {
+			case pki.IsReplaced(failure):
+				return fmt.Errorf("cannot enrol: %w since the token was made: make another with `kmaster token create`", failure)
 			case errors.Is(failure, pki.ErrUntrusted):
 				return fmt.Errorf("cannot enrol: %w; check that --master and --token belong together", failure)
 			case errors.Is(failure, wire.ErrNotAMaster):

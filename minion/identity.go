@@ -3,7 +3,10 @@ package minion
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"kmaster/internal/api/pki"
@@ -19,21 +22,39 @@ type identity struct {
 	CA      pki.Pin `json:"ca"`
 	TokenID string  `json:"token_id"`
 
-	current atomic.Pointer[tls.Certificate] // Cert, or what has renewed it
+	FormerCAs []pki.Pin `json:"former_cas,omitempty"` // of the same cluster, newest first; none is trusted
+
+	changing sync.Mutex                 // held while the daemon renews or replaces the credentials
+	current  atomic.Pointer[pki.Holder] // Cert, or what has renewed it
 }
+
+// maxFormerCAs bounds the CAs by which a node knows the token in its settings as one of its own cluster.
+const maxFormerCAs = 256
 
 func (i *identity) use(cert string) error {
 	pair, err := tls.X509KeyPair([]byte(cert), []byte(i.Key))
 	if err == nil {
-		i.current.Store(&pair)
+		i.current.Store(&pki.Holder{CA: i.CA, Certificate: pair})
 	}
 	return err
 }
 
+func (i *identity) certificate() *x509.Certificate { return i.current.Load().Certificate.Leaf }
+
 func (i *identity) tlsConfig() (*tls.Config, error) {
-	config := pki.ClientConfig(i.CA)
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return i.current.Load(), nil }
-	return config, i.use(i.Cert)
+	return pki.HolderConfig(i.current.Load), i.use(i.Cert)
+}
+
+// hasHadCA reports whether a CA is of the node's cluster.
+func (i *identity) hasHadCA(ca pki.Pin) bool { return ca == i.CA || slices.Contains(i.FormerCAs, ca) }
+
+// with returns a copy that has another certificate, which may come from the cluster's next CA.
+func (i *identity) with(cert string, ca pki.Pin) *identity {
+	next := &identity{Key: i.Key, ID: i.ID, Cert: cert, CA: ca, TokenID: i.TokenID, FormerCAs: i.FormerCAs}
+	if i.Cert != "" && ca != i.CA {
+		next.FormerCAs = slices.Concat([]pki.Pin{i.CA}, i.FormerCAs[:min(len(i.FormerCAs), maxFormerCAs-1)])
+	}
+	return next
 }
 
 func (d Daemon) identityFile() store.Record[identity] {
@@ -65,8 +86,8 @@ func (d Daemon) identify(ctx context.Context) (*identity, error) {
 	if d.ID != "" && d.ID != credentials.ID {
 		return nil, fmt.Errorf("the data folder %s belongs to the node %s, not %s: give each node its own --data-dir", d.DataDir, credentials.ID, d.ID)
 	}
-	if token, err := pki.ParseToken(d.Token); err == nil && token.CA != credentials.CA {
-		return nil, fmt.Errorf("the token is for another cluster than the one %s is enrolled in: to move the node, remove %s", credentials.ID, d.identityPath())
+	if token, err := pki.ParseToken(d.Token); err == nil && !credentials.hasHadCA(token.CA) {
+		return d.enrolAgain(ctx, credentials)
 	}
 	return credentials, nil
 }
@@ -74,7 +95,7 @@ func (d Daemon) identify(ctx context.Context) (*identity, error) {
 // hasNewToken keeps a removed node from coming back by itself with the token that is still in its settings.
 func (d Daemon) hasNewToken(credentials *identity) bool {
 	token, err := pki.ParseToken(d.Token)
-	return err == nil && token.ID != credentials.TokenID
+	return err == nil && token.ID != credentials.TokenID && !slices.Contains(credentials.FormerCAs, token.CA)
 }
 
 func (d Daemon) saveIdentity(credentials *identity) error { return d.identityFile().Write(credentials) }

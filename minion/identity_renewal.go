@@ -21,7 +21,7 @@ const (
 func (d Daemon) renewIdentity(ctx context.Context, conn *wire.Conn, credentials *identity) {
 	var logged time.Time
 	for pause := new(backoff); ctx.Err() == nil; {
-		cert := credentials.current.Load().Leaf
+		cert := credentials.certificate()
 		if !pki.IsDue(cert, time.Now()) {
 			pause = new(backoff)
 			select {
@@ -46,6 +46,8 @@ func (d Daemon) renew(ctx context.Context, conn *wire.Conn, credentials *identit
 	if err := conn.Ready(ctx, nil); err != nil {
 		return err
 	}
+	credentials.changing.Lock()
+	defer credentials.changing.Unlock()
 	response, err := pb.NewEnrolmentServiceClient(conn).Renew(ctx, &pb.RenewRequest{})
 	if err != nil {
 		return err
@@ -54,12 +56,12 @@ func (d Daemon) renew(ctx context.Context, conn *wire.Conn, credentials *identit
 	if err := credentials.use(text); err != nil {
 		return err
 	}
-	expires := credentials.current.Load().Leaf.NotAfter
-	if pki.IsDue(credentials.current.Load().Leaf, time.Now()) {
+	expires := credentials.certificate().NotAfter
+	if pki.IsDue(credentials.certificate(), time.Now()) {
 		d.Log.Warn("this machine's clock or the master's is wrong: a new certificate is already near its end", "expires", expires)
 	} else {
 		d.Log.Info("certificate renewed", "expires", expires)
 	}
 	// If the disk is full, the old certificate stays there, and is renewed again after a restart.
-	return d.saveIdentity(&identity{Key: credentials.Key, ID: credentials.ID, Cert: text, CA: credentials.CA, TokenID: credentials.TokenID})
+	return d.saveIdentity(credentials.with(text, credentials.CA))
 }

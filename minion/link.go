@@ -26,6 +26,8 @@ type link struct {
 	queue *queue
 	drift *drift.Monitor
 	known *knownMasters
+
+	credentials *identity
 }
 
 func (l *link) run(ctx context.Context) error {
@@ -61,8 +63,8 @@ func (l *link) run(ctx context.Context) error {
 }
 
 func (l *link) session(ctx context.Context) (welcomed bool, err error) {
-	var beating sync.WaitGroup
-	defer beating.Wait()
+	var beside sync.WaitGroup
+	defer beside.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	encoded, err := l.encodedGrains()
@@ -77,7 +79,7 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 	l.learn(welcome.Masters.GetAddresses())
 	l.drift.SetLatestApply(welcome.Latest)
 	l.Log.Info("connected", "id", l.ID, "master", l.conn.Master())
-	beating.Go(func() { l.sendHeartbeats(stream, welcome.HeartbeatInterval.AsDuration()) })
+	beside.Go(func() { l.sendHeartbeats(stream, welcome.HeartbeatInterval.AsDuration()) })
 	calls := newUnclaimedCalls(l.Daemon, stream, encoded)
 	for err == nil {
 		var response *pb.AttachResponse
@@ -86,6 +88,8 @@ func (l *link) session(ctx context.Context) (welcomed bool, err error) {
 		case err != nil:
 		case response.GetMasters() != nil:
 			l.learn(response.GetMasters().Addresses)
+		case response.GetReplaceKey() != nil:
+			beside.Go(func() { l.replaceKey(ctx, response.GetReplaceKey()) })
 		case response.GetAskGrains() != nil:
 			err = reply(stream, &pb.AttachRequest{Message: &pb.AttachRequest_Grains{Grains: l.answerGrains(response.GetAskGrains())}})
 		case response.GetOffer().GetCall() != nil:

@@ -27,7 +27,7 @@ func (d Daemon) loadMasters(credentials *identity) (*knownMasters, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if known == nil || known.CA != credentials.CA {
+	if known == nil || !credentials.hasHadCA(known.CA) {
 		return &knownMasters{CA: credentials.CA}, nil
 	}
 	known.hasConnected = true

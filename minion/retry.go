@@ -48,7 +48,10 @@ func (d Daemon) outageLogger() func(error) {
 	return func(err error) {
 		maps.DeleteFunc(told, func(_ string, at time.Time) bool { return time.Since(at) > logInterval })
 		message := status.Convert(err).Message()
-		if errors.Is(err, pki.ErrUntrusted) {
+		if pki.IsReplaced(err) {
+			message += ", and left this node out; run `kmaster token create --id " + d.ID + "`, and start kminion again with that --token: " +
+				"the node keeps its ID, number and desired state"
+		} else if errors.Is(err, pki.ErrUntrusted) {
 			message += "; check --master or, if the cluster was made anew, remove " + d.identityPath() + " and pass a new --token"
 		}
 		if cause := strings.Map(withoutDigit, message); told[cause].IsZero() {

@@ -27,16 +27,20 @@ type Config struct {
 	Wait          time.Duration
 	NoRedial      bool         // give up as soon as each master has failed to connect
 	Warn          func(string) // hears each of the masters' warnings once; may be nil
+
+	// These let the client outlast a rotation of the cluster's CA. Each may be nil.
+	Reread func() (pki.Credentials, error) // returns what the credentials' file holds now
+	NewCA  func(context.Context, *Client)  // hears, before a call, that a master has a newer CA than the client's
 }
 
 // Client is a connection to a cluster's masters. It is safe for concurrent use.
 type Client struct {
 	conn *warningConn
 	api  pb.OperatorServiceClient
-	ca   pki.Pin
 	wait time.Duration
 
 	noRedial bool
+	rotating
 }
 
 // New checks the settings. It connects at the first call.
@@ -48,26 +52,34 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	ca, err := pki.ParseCertificate(config.CA)
+	holder, err := holderOf(pki.Credentials{CA: config.CA, Cert: config.Cert, Key: config.Key})
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{wait: max(config.Wait, minWait), noRedial: config.NoRedial, rotating: rotating{reread: config.Reread, newCA: config.NewCA}}
+	c.holder.Store(holder)
+	dialled, err := wire.Dial(addresses, c.tlsConfig(), time.Second)
+	if err != nil {
+		return nil, err
+	}
+	c.conn = &warningConn{Conn: dialled, warn: config.Warn}
+	c.api = pb.NewOperatorServiceClient(c.conn)
+	return c, nil
+}
+
+func holderOf(credentials pki.Credentials) (*pki.Holder, error) {
+	ca, err := pki.ParseCertificate(credentials.CA)
 	if err != nil {
 		return nil, damaged("the setting ca is not a certificate")
 	}
-	cert, err := tls.X509KeyPair([]byte(config.Cert), []byte(config.Key))
+	cert, err := tls.X509KeyPair([]byte(credentials.Cert), []byte(credentials.Key))
 	if err != nil {
 		return nil, damaged("the settings cert and key are not a certificate and its key")
 	}
 	if err := cert.Leaf.CheckSignatureFrom(ca); err != nil {
 		return nil, damaged("the certificate in the setting cert does not come from the CA in the setting ca")
 	}
-	dialled, err := wire.Dial(addresses, pki.ClientConfig(pki.PinOf(ca), cert), time.Second)
-	if err != nil {
-		return nil, err
-	}
-	conn := &warningConn{Conn: dialled, warn: config.Warn}
-	return &Client{
-		conn: conn, api: pb.NewOperatorServiceClient(conn),
-		ca: pki.PinOf(ca), wait: max(config.Wait, minWait), noRedial: config.NoRedial,
-	}, nil
+	return &pki.Holder{CA: pki.PinOf(ca), Certificate: cert}, nil
 }
 
 func damaged(fault string) error {

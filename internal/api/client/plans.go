@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"kmaster/internal/api/pki"
 	"kmaster/internal/api/planfile"
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
@@ -13,7 +14,7 @@ import (
 
 // SavePlan writes the plan of a dry run that was submitted with SavePlan, and has succeeded on all its nodes.
 func (c *Client) SavePlan(ctx context.Context, job, path string) error {
-	return planfile.Write(path, c.recordOf(ctx, job))
+	return planfile.Write(path, c.recordOf(ctx, job, c.ca()))
 }
 
 // OpenPlan reads a plan, and checks that it is as this cluster has recorded it.
@@ -22,10 +23,16 @@ func (c *Client) OpenPlan(ctx context.Context, path string) (*planfile.File, err
 	if err != nil {
 		return nil, err
 	}
-	if file.Cluster != string(c.ca) {
-		return nil, fmt.Errorf("%s is a plan for another cluster", path)
+	cluster := pki.Pin(file.Cluster)
+	if cluster != c.ca() { // a master tells whether it is of this cluster before or after a rotation
+		if _, err := c.WhoAmI(ctx); err != nil {
+			return nil, err
+		}
+		if !c.clusterHasHad(cluster) {
+			return nil, fmt.Errorf("%s is a plan for another cluster", path)
+		}
 	}
-	if err := file.Verify(c.recordOf(ctx, file.Job)); err != nil {
+	if err := file.Verify(c.recordOf(ctx, file.Job, cluster)); err != nil {
 		if wire.CodeOf(err) == wire.NoJob {
 			return nil, fmt.Errorf("%s cannot be applied: %w", path, wire.ExpiredPlan(file.Job))
 		}
@@ -34,7 +41,7 @@ func (c *Client) OpenPlan(ctx context.Context, path string) (*planfile.File, err
 	return file, nil
 }
 
-func (c *Client) recordOf(ctx context.Context, id string) planfile.Source {
+func (c *Client) recordOf(ctx context.Context, id string, cluster pki.Pin) planfile.Source {
 	return func(head func(planfile.Head) error, part func(string, report.Node) error) error {
 		begun, last := false, ""
 		return c.retry(ctx, func(heard func()) error {
@@ -45,7 +52,7 @@ func (c *Client) recordOf(ctx context.Context, id string) planfile.Source {
 						return err
 					}
 					begun = true
-					return head(c.headOf(job))
+					return head(headOf(job, cluster))
 				}
 				result := response.GetNode()
 				if result.GetNode() <= last {
@@ -62,10 +69,10 @@ func (c *Client) recordOf(ctx context.Context, id string) planfile.Source {
 	}
 }
 
-func (c *Client) headOf(job *pb.Job) planfile.Head {
+func headOf(job *pb.Job, cluster pki.Pin) planfile.Head {
 	apply := job.Spec.GetApply()
 	return planfile.Head{
-		Cluster: string(c.ca), Job: job.Id, User: job.User, Created: job.Started.AsTime(), Revision: apply.Revision,
+		Cluster: string(cluster), Job: job.Id, User: job.User, Created: job.Started.AsTime(), Revision: apply.Revision,
 		SLS: apply.Sls, Set: apply.SetKeys, Prune: apply.Prune, Target: job.Spec.Target, LeftOut: int(job.LeftOut),
 	}
 }

@@ -50,6 +50,9 @@ func (c *Client) retryWithin(ctx context.Context, quorumWait time.Duration, atte
 	o, cause := newOutage(), wire.Silent("it")
 	for {
 		err := c.connect(ctx, o.began.Add(c.wait), &cause)
+		if err == nil {
+			c.tellOfNewCA(ctx)
+		}
 		master, links, answered := c.conn.Master(), c.conn.Links(), false
 		if err == nil {
 			err = attempt(func() { answered = true })
@@ -89,7 +92,9 @@ func (c *Client) connect(ctx context.Context, deadline time.Time, cause *error) 
 	defer cancel()
 	return c.conn.Ready(ctx, func(failure error) error {
 		*cause = failure
-		switch {
+		switch replaced, isReplaced := errors.AsType[*pki.ReplacedError](failure); {
+		case isReplaced:
+			return c.onReplacedCA(replaced)
 		case errors.Is(failure, pki.ErrUntrusted):
 			return fmt.Errorf("%w; check the address, and use the credentials of the cluster that runs there", failure)
 		case c.noRedial || wire.IsMistake(failure):

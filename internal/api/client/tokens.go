@@ -41,7 +41,7 @@ func tokenOf(t *pb.Token) Token {
 
 // CreateToken returns the text to give to `kminion run --token`, which nobody can learn again, and the token's record.
 func (c *Client) CreateToken(ctx context.Context, grant Grant, ttl time.Duration) (string, Token, error) {
-	token := pki.NewToken(c.ca)
+	token := pki.NewToken("")
 	response, err := call(ctx, c, c.api.CreateToken, &pb.CreateTokenRequest{
 		Id: token.ID, SecretHash: pki.SecretHash(token.Secret), Ttl: durationpb.New(ttl),
 		Grant: &pb.Grant{Roles: grant.Roles, Provider: grant.Provider, IdPattern: grant.IDPattern, Uses: clamp(grant.Uses), Apply: grant.Apply, Master: grant.Master},
@@ -49,6 +49,7 @@ func (c *Client) CreateToken(ctx context.Context, grant Grant, ttl time.Duration
 	if err != nil {
 		return "", Token{}, err
 	}
+	token.CA = c.ca() // the call may have moved the client to a new one
 	return token.Encode(), tokenOf(response.Token), nil
 }
 

@@ -52,7 +52,8 @@ func (c *Client) Users(ctx context.Context) ([]User, error) {
 	return users, err
 }
 
-// AddUser makes a key, which stays in this process, and a user who is bound to it. The credentials lack only the CA.
+// AddUser makes a key, which stays in this process, and a user who is bound to it. The credentials lack the CA if the master
+// is of protocol 1.
 func (c *Client) AddUser(ctx context.Context, name string, rights Rights) (user User, credentials pki.Credentials, err error) {
 	key, err := pki.NewKey()
 	if err != nil {
@@ -67,6 +68,9 @@ func (c *Client) AddUser(ctx context.Context, name string, rights Rights) (user 
 		return user, credentials, err
 	}
 	credentials = pki.Credentials{Master: strings.Join(response.Masters, ","), Cert: pki.EncodeCertificate(response.Certificate)}
+	if response.Ca != nil {
+		credentials.CA = pki.EncodeCertificate(response.Ca)
+	}
 	credentials.Key, err = pki.EncodeKey(key)
 	return userOf(response.User), credentials, err
 }

@@ -145,6 +145,19 @@ func NewRequest(key crypto.Signer) ([]byte, error) {
 	return x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
 }
 
+// NewKeyAndRequest makes a key, which it returns as PEM, and a request for it.
+func NewKeyAndRequest() (text string, request []byte, err error) {
+	key, err := NewKey()
+	if err != nil {
+		return "", nil, err
+	}
+	if text, err = EncodeKey(key); err != nil {
+		return "", nil, err
+	}
+	request, err = NewRequest(key)
+	return text, request, err
+}
+
 // ParseRequest returns a certificate request whose signature and kind of key are right.
 func ParseRequest(der []byte) (*x509.CertificateRequest, error) {
 	request, err := x509.ParseCertificateRequest(der)

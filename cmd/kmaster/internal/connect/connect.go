@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
 	"kmaster/internal/ui/cli"
 )
 
 const defaultWait = 15 * time.Second
 
 // BuiltInAdmin is the user of the admin.yaml that each master writes.
-const BuiltInAdmin = "admin"
+const BuiltInAdmin = client.BuiltInAdmin
 
 // Action is the work of a command that has a connection.
 type Action func(cmd *cobra.Command, master *client.Client, args []string) error
@@ -45,7 +46,8 @@ func RunIf(cmd *cobra.Command, wanted *bool, run Action) {
 	}
 }
 
-// Dial returns a client for the settings, after it has renewed a certificate that is due.
+// Dial returns a client for the settings, after it has renewed a certificate that is due. The client follows a rotation of
+// the cluster's CA.
 func Dial(cmd *cobra.Command, config *client.Config) (*client.Client, error) {
 	if config.Wait < 0 {
 		return nil, cli.Usagef("--wait cannot be negative")
@@ -54,7 +56,9 @@ func Dial(cmd *cobra.Command, config *client.Config) (*client.Client, error) {
 		return nil, err
 	}
 	config.Warn = func(text string) { cli.Warn(cmd, text) }
-	return client.New(*config)
+	following := *config
+	following.Reread, following.NewCA = func() (pki.Credentials, error) { return reread(cmd) }, onNewCA(cmd)
+	return client.New(following)
 }
 
 // AddFlags gives cmd the settings that reach a master.

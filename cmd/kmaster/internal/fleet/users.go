@@ -149,7 +149,7 @@ func addUser(cmd *cobra.Command, master *client.Client, name string, rights clie
 	if err != nil {
 		return user, err
 	}
-	credentials.CA = ca
+	credentials.CA = cmp.Or(credentials.CA, ca)
 	data, err := credentials.Encode("The credentials of the kmaster user " + name + ". Keep them secret.")
 	if err == nil {
 		err = durable.WriteFile(path, data, 0o600)
