@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/x509"
@@ -23,6 +22,7 @@ import (
 	"kmaster/internal/base/wait"
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/cluster"
+	"kmaster/server/keys"
 )
 
 const (
@@ -93,7 +93,7 @@ func (s *Server) join(ctx context.Context, joiner *cluster.Joiner, addresses []s
 	if err != nil {
 		return err
 	}
-	if own != nil && !bytes.Equal(own, response.SealKey) {
+	if own != nil && !keys.ShareAKey(own, response.SealKey) {
 		return fmt.Errorf("%s is another cluster's key: move it away, and start again", s.SealKeyPath)
 	}
 	if err := durable.WriteFile(s.SealKeyPath, response.SealKey, 0o600); err != nil {

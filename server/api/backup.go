@@ -2,7 +2,6 @@ package api
 
 import (
 	"bufio"
-	"os"
 	"slices"
 
 	"kmaster/internal/api/blob"
@@ -12,31 +11,28 @@ import (
 	"kmaster/server/backup"
 	"kmaster/server/blobsync"
 	"kmaster/server/cluster"
+	"kmaster/server/keys"
 )
 
 const backupPiece = 128 << 10
 
 type backupService struct {
 	pb.UnimplementedBackupServiceServer
-	store    *cluster.Store
-	blobs    *blob.Store
-	packs    *blob.Store
-	copies   blobsync.Stores
-	sealPath string
+	store  *cluster.Store
+	blobs  *blob.Store
+	packs  *blob.Store
+	copies blobsync.Stores
+	seal   *keys.SealKey
 }
 
 func (s *backupService) Backup(request *pb.BackupRequest, stream pb.BackupService_BackupServer) error {
 	ctx := stream.Context()
-	sealKey, err := os.ReadFile(s.sealPath)
-	if err != nil {
-		return err
-	}
 	if err := auth.Audit(ctx, s.store, &storepb.AuditEvent{Action: "backup"}); err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(backupStream{stream}, backupPiece)
 	summary, err := backup.Source{
-		State: s.store.State, SealKey: sealKey, AllowMissing: request.AllowMissing,
+		State: s.store.State, SealKey: s.seal.File, AllowMissing: request.AllowMissing,
 		Blobs: backup.Files{Store: s.blobs, Fetch: s.copies.Revisions.Fetch}, Packs: backup.Files{Store: s.packs, Fetch: s.copies.Results.Fetch},
 	}.Write(ctx, out)
 	if err == nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"kmaster/internal/api/pki"
@@ -13,13 +12,14 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	"kmaster/server/auth"
 	"kmaster/server/cluster"
+	"kmaster/server/keys"
 )
 
 type joinService struct {
 	storepb.UnimplementedJoinServiceServer
-	store    *cluster.Store
-	log      *slog.Logger
-	sealPath string
+	store *cluster.Store
+	log   *slog.Logger
+	seal  *keys.SealKey
 }
 
 func (s *joinService) Join(ctx context.Context, request *storepb.JoinRequest) (*storepb.JoinResponse, error) {
@@ -42,8 +42,9 @@ func (s *joinService) Join(ctx context.Context, request *storepb.JoinRequest) (*
 		return nil, err
 	}
 	s.log.Info("a master joins", "id", request.Id, "address", request.Address, "token", request.TokenId)
-	key, err := os.ReadFile(s.sealPath)
-	return &storepb.JoinResponse{SealKey: key, Authority: s.store.Authority(), Roster: s.store.Roster()}, err
+	response := &storepb.JoinResponse{}
+	response.SealKey = s.seal.File(func() { response.Authority, response.Roster = s.store.Authority(), s.store.Roster() })
+	return response, nil
 }
 
 func checkJoinRequest(request *storepb.JoinRequest, source string) error {

@@ -27,6 +27,7 @@ import (
 	"kmaster/server/limit"
 	"kmaster/server/monitor"
 	"kmaster/server/relay"
+	"kmaster/server/rotation"
 	"kmaster/server/targeting"
 	"kmaster/server/work"
 )
@@ -95,7 +96,8 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 	})
 	pb.RegisterUserServiceServer(to, &userService{store: p.Store, address: p.Advertised})
 	pb.RegisterMastersServiceServer(to, &mastersService{store: p.Store, copies: p.Copies})
-	pb.RegisterBackupServiceServer(to, &backupService{store: p.Store, blobs: p.Blobs, packs: p.Packs, copies: p.Copies, sealPath: p.SealKeyPath})
+	pb.RegisterBackupServiceServer(to, &backupService{store: p.Store, blobs: p.Blobs, packs: p.Packs, copies: p.Copies, seal: p.Keyring.Seal})
+	pb.RegisterSecretServiceServer(to, &secretService{keyring: p.Keyring})
 	pb.RegisterDriftServiceServer(to, &driftService{store: p.Store, selector: p.Selector, dispatcher: p.Dispatcher, peers: p.Peers, drift: drift})
 	pb.RegisterTriggerServiceServer(to, &triggerService{store: p.Store})
 	pb.RegisterEventServiceServer(to, &eventService{store: p.Store, dispatcher: p.Dispatcher}) // and for nodes
@@ -111,8 +113,9 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 	})
 
 	// For other masters.
-	storepb.RegisterJoinServiceServer(to, &joinService{store: p.Store, log: p.Log, sealPath: p.SealKeyPath})
+	storepb.RegisterJoinServiceServer(to, &joinService{store: p.Store, log: p.Log, seal: p.Keyring.Seal})
 	storepb.RegisterPeerServiceServer(to, &peerService{store: p.Store, peers: p.Peers})
+	storepb.RegisterSealServiceServer(to, rotation.SealService{Store: p.Store, Seal: p.Keyring.Seal})
 	storepb.RegisterPresenceServiceServer(to, &presenceService{dispatcher: p.Dispatcher})
 	storepb.RegisterReplicaServiceServer(to, blobsync.Service{Stores: p.Copies})
 }

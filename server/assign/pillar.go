@@ -48,12 +48,12 @@ func (a *Assigner) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
 }
 
 func (a *Assigner) keys() pillar.Keys {
-	identity := sync.OnceValues(func() (*age.X25519Identity, error) { return keys.Identity(a.state, a.seal) })
+	identities := sync.OnceValues(func() ([]*age.X25519Identity, error) { return keys.Identities(a.state, a.seal) })
 	return pillar.Keys{Decrypt: func(ciphertext secret.Ciphertext) (string, error) {
-		key, err := identity()
+		all, err := identities()
 		if err != nil {
 			return "", err
 		}
-		return ciphertext.Decrypt(key)
+		return ciphertext.Decrypt(all...)
 	}}
 }

@@ -13,6 +13,7 @@ import (
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/sealed"
 )
 
 // secretsTimeout is how long an exec waits for pillars. It is often the tool for mending what is broken.
@@ -82,7 +83,7 @@ func sourcesOf(node *storepb.Node) (sources []*storepb.Desired) {
 	}
 	for _, source := range all {
 		if source != nil && !slices.ContainsFunc(sources, func(listed *storepb.Desired) bool {
-			return listed.Revision == source.Revision && slices.Equal(listed.SealedSet, source.SealedSet)
+			return listed.Revision == source.Revision && sealed.Same(listed.SealedSet, source.SealedSet)
 		}) {
 			sources = append(sources, source)
 		}

@@ -65,6 +65,12 @@ var rules = map[string]rule{
 	storepb.ReplicaService_Put_FullMethodName:    {who: masters, noSync: true},
 	storepb.ReplicaService_Get_FullMethodName:    {who: masters, noSync: true},
 
+	storepb.SealService_AddSealKey_FullMethodName:   {who: masters},
+	storepb.SealService_DropSealKeys_FullMethodName: {who: masters},
+
+	pb.SecretService_ReencryptSecrets_FullMethodName:   {who: operators},
+	pb.SecretService_FinishReencrypting_FullMethodName: {who: operators},
+
 	pb.DriftService_ListDrift_FullMethodName:  {who: viewers, limited: true},
 	pb.DriftService_ShareDrift_FullMethodName: {who: masters, noSync: true},
 

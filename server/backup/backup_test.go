@@ -25,7 +25,7 @@ func newStore(t *testing.T) *blob.Store {
 // newSource is a lone master with one revision, and a blob that nothing uses. It lacks the blob of one text.
 func newSource(t *testing.T, lacking string) Source {
 	fetch := func(context.Context, []string) error { return errors.New("there is no other master") }
-	s := Source{State: fsm.New(), SealKey: []byte("seal"), Blobs: Files{newStore(t), fetch}, Packs: Files{newStore(t), fetch}}
+	s := Source{State: fsm.New(), SealKey: sealKey, Blobs: Files{newStore(t), fetch}, Packs: Files{newStore(t), fetch}}
 	packed := must.Get(revision.Pack(&tree.Tree{States: treetest.FromMap(map[string]string{"motd.sls": stateFile}), Pillar: treetest.FromMap(nil)}))
 	for _, file := range packed.Blobs {
 		if data := must.Get(file.Read()); string(data) != lacking {
@@ -72,4 +72,9 @@ func TestAnArchiveThatIsCutDamagedOrNewerIsRefused(t *testing.T) {
 			t.Errorf("an archive that is %s was read", name)
 		}
 	}
+}
+
+func sealKey(while func()) []byte {
+	while()
+	return []byte("seal")
 }

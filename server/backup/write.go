@@ -41,8 +41,9 @@ type Files struct {
 
 // Source is a master to back up.
 type Source struct {
-	State        *fsm.State
-	SealKey      []byte
+	State *fsm.State
+	// SealKey returns the content of seal.key as it is while a function runs.
+	SealKey      func(while func()) []byte
 	Blobs, Packs Files
 	AllowMissing bool
 }
@@ -58,7 +59,8 @@ type writer struct {
 func (s Source) Write(ctx context.Context, out io.Writer) (*pb.BackupSummary, error) {
 	defer s.Blobs.Pin()()
 	defer s.Packs.Pin()()
-	image := s.State.Image()
+	var image *fsm.Image
+	sealKey := s.SealKey(func() { image = s.State.Image() })
 	w := &writer{Source: s, tar: tar.NewWriter(out), taken: time.Now(), summary: &pb.BackupSummary{
 		Nodes: int64(image.Nodes), Revisions: int64(len(image.Revisions)), Jobs: int64(image.Jobs),
 	}}
@@ -69,7 +71,7 @@ func (s Source) Write(ctx context.Context, out io.Writer) (*pb.BackupSummary, er
 	if _, err := fmt.Fprintf(out, headFormat, version); err != nil {
 		return nil, err
 	}
-	if err := w.addBytes(sealEntry, s.SealKey); err != nil {
+	if err := w.addBytes(sealEntry, sealKey); err != nil {
 		return nil, err
 	}
 	if err := w.addState(image); err != nil {

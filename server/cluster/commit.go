@@ -47,6 +47,22 @@ func (s *Store) Commit(command *storepb.Command) error {
 	if err != nil {
 		return err
 	}
+	err = s.commitOnce(command)
+	if wire.CodeOf(err) == wire.SealKeyChanged { // and this master has caught up with that
+		err = s.commitOnce(command)
+	}
+	return err
+}
+
+// BeforeCommit names a function that may change each command of this master, or refuse it, before it is proposed.
+func (s *Store) BeforeCommit(prepare func(*storepb.Command) error) { s.prepare.Store(&prepare) }
+
+func (s *Store) commitOnce(command *storepb.Command) error {
+	if prepare := s.prepare.Load(); prepare != nil {
+		if err := (*prepare)(command); err != nil {
+			return fsm.Refusal(err.Error())
+		}
+	}
 	verdict, err := s.askLeader(func(t *leaderTerm) (*storepb.Verdict, error) {
 		if t.leader == s.ID {
 			return s.propose(t.ctx, command)

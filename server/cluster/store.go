@@ -41,6 +41,7 @@ type Store struct {
 	log     *slog.Logger
 	raft    *raft.Raft
 	disk    *disk
+	logs    raft.LogStore // the disk, behind Raft's cache
 	commits commitClock
 	machine *raftFSM
 	streams *streamLayer
@@ -51,6 +52,7 @@ type Store struct {
 	rounds  rounds
 
 	withdrawn atomic.Bool
+	prepare   atomic.Pointer[func(*storepb.Command) error] // see BeforeCommit
 
 	membership atomic.Pointer[storepb.Membership]
 	saving     sync.Mutex // held to change membership
@@ -136,14 +138,13 @@ func (s *Store) start(ctx context.Context, snapshots *snapshotStore) error {
 	if s.Member(id).GetStatus() == storepb.MemberStatus_MEMBER_STATUS_REMOVED {
 		return ErrRemoved
 	}
-	logs, err := raft.NewLogCache(512, watchedLog{s.disk, s})
-	if err != nil {
+	if s.logs, err = raft.NewLogCache(512, watchedLog{s.disk, s}); err != nil {
 		return err
 	}
 	s.machine = &raftFSM{state: s.State, snapshots: snapshots, changed: &s.changed, halt: s.halt}
 	s.term.Store(newLeaderTerm(s.life, "", 0))
 	transport := s.newTransport()
-	if s.raft, err = raft.NewRaft(raftConfig(id, s.log), s.machine, logs, s.disk, snapshots, transport); err != nil {
+	if s.raft, err = raft.NewRaft(raftConfig(id, s.log), s.machine, s.logs, s.disk, snapshots, transport); err != nil {
 		return errors.Join(cmp.Or(s.machine.err(), err), transport.Close())
 	}
 	s.running.Go(s.followTerms)

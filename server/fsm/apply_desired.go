@@ -1,18 +1,18 @@
 package fsm
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/sets"
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/sealed"
 )
 
 // SameDesired compares revisions and --set values. Equal values differ here if they were sealed apart.
 func SameDesired(a, b *storepb.Desired) bool {
-	return a.GetRevision() == b.GetRevision() && bytes.Equal(a.GetSealedSet(), b.GetSealedSet())
+	return a.GetRevision() == b.GetRevision() && sealed.Same(a.GetSealedSet(), b.GetSealedSet())
 }
 
 // sourceOf returns the revision and --set values of an apply, with the sequence of the user's job that chose them.

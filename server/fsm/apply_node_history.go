@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	storepb "kmaster/proto/kmaster/store/v1"
+	"kmaster/server/sealed"
 )
 
 // maxHistory is how many times a node can be rolled back without naming a revision.
@@ -17,7 +18,7 @@ const maxHistory = 20
 
 // keyOf stands for a revision and its --set values, so that a large fleet's histories are small.
 func keyOf(desired *storepb.Desired) uint64 {
-	sum := sha256.Sum256(append([]byte(desired.GetRevision()), desired.GetSealedSet()...))
+	sum := sha256.Sum256(append([]byte(desired.GetRevision()), sealed.ID(desired.GetSealedSet())...))
 	return binary.BigEndian.Uint64(sum[:])
 }
 

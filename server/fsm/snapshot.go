@@ -22,6 +22,10 @@ type Snapshot []*storepb.Record
 func (s *State) Snapshot() Snapshot {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.snapshot()
+}
+
+func (s *data) snapshot() Snapshot {
 	records := Snapshot{
 		{Item: &storepb.Record_Version{Version: s.version}},
 		{Item: &storepb.Record_LastSequence{LastSequence: s.lastSequence}},
@@ -33,6 +37,12 @@ func (s *State) Snapshot() Snapshot {
 	}
 	if s.roster != nil {
 		add(&storepb.Record{Item: &storepb.Record_Roster{Roster: s.roster}})
+	}
+	if s.sealKey != nil {
+		add(&storepb.Record{Item: &storepb.Record_SealKey{SealKey: s.sealKey}})
+	}
+	if s.secretKey != nil {
+		add(&storepb.Record{Item: &storepb.Record_SecretKey{SecretKey: s.secretKey}})
 	}
 	if s.fleetDefault != nil {
 		add(&storepb.Record{Item: &storepb.Record_FleetDefault{FleetDefault: s.fleetDefault}})
@@ -135,6 +145,10 @@ func (d *data) add(record *storepb.Record) error {
 		d.fleetVersion = item.FleetVersion
 	case *storepb.Record_Key:
 		d.keys[item.Key.Name] = item.Key
+	case *storepb.Record_SealKey:
+		d.sealKey = item.SealKey
+	case *storepb.Record_SecretKey:
+		d.secretKey = item.SecretKey
 	case *storepb.Record_Roster:
 		d.roster = item.Roster
 	case *storepb.Record_Authority:

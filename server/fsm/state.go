@@ -19,6 +19,7 @@
 package fsm
 
 import (
+	"cmp"
 	"sync"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -43,6 +44,8 @@ type data struct {
 	version      uint32 // of the cluster
 	authority    *storepb.Authority
 	roster       *storepb.Roster
+	sealKey      *storepb.SealKeyState
+	secretKey    *storepb.SecretKeyState
 	fleetDefault *storepb.Desired
 	lastSequence uint64
 	fleetVersion uint64 // rises when a node joins, leaves or is changed
@@ -134,7 +137,7 @@ func (s *State) Apply(command *storepb.Command) error {
 // applyAs carries out a command if its user may still ask for it, and notes it in the audit log. The master that
 // took the call has checked too, but the user may have lost rights between then and now.
 func (c *change) applyAs(command *storepb.Command) error {
-	if err := c.authorize(command); err != nil {
+	if err := cmp.Or(c.authorize(command), c.checkSealed(command)); err != nil {
 		return err
 	}
 	record := c.describe(command)
@@ -170,6 +173,10 @@ func (c *change) apply(command *storepb.Command) error {
 		c.recordReissue(change.RecordReissue)
 	case *storepb.Command_RaiseVersion:
 		return c.raiseVersion(change.RaiseVersion)
+	case *storepb.Command_ChangeSealKey:
+		return c.changeSealKey(change.ChangeSealKey)
+	case *storepb.Command_ChangeSecretKey:
+		return c.changeSecretKey(change.ChangeSecretKey)
 	case *storepb.Command_Prune:
 		c.prune(change.Prune)
 	case *storepb.Command_CancelJob:

@@ -37,6 +37,8 @@ func (c *change) authorize(command *storepb.Command) error {
 		return nil
 	case role == Operator && c.operatorMayRotate(command.GetChangeRotation()) && !IsLimited(user):
 		return nil
+	case role == Operator && command.GetAuditEvent().GetAction() == ReencryptAction && !IsLimited(user):
+		return nil
 	case role == Operator && command.GetSteerJob() != nil:
 		return c.checkLimitedSteer(user, command.GetSteerJob().Id)
 	case role == Operator && command.GetCreateRevision() != nil && !IsLimited(user):

@@ -30,6 +30,9 @@ func Unseal(store *cluster.Store, path string, life time.Duration, log *slog.Log
 		key, err = CreateSealKey(path)
 	}
 	k := Keyring{Store: store, Seal: key, Log: log}
+	if err == nil {
+		key.Attach(store)
+	}
 	if err == nil && fresh {
 		err = k.createAuthority()
 	}

@@ -1,7 +1,6 @@
 package work
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/auth"
+	"kmaster/server/sealed"
 )
 
 // A saved plan is a dry run's job and results, which are on a quorum already and stay out of the log.
@@ -65,7 +65,7 @@ func checkStillPlanned(plan *storepb.Job, id string, node *storepb.Node) error {
 		applied = append(applied, hotfix.Desired)
 	}
 	for _, since := range applied {
-		if since.GetSequence() > plan.Sequence && (since.Revision != plan.Spec.GetApply().Revision || !bytes.Equal(since.SealedSet, plan.SealedSet)) {
+		if since.GetSequence() > plan.Sequence && (since.Revision != plan.Spec.GetApply().Revision || !sealed.Same(since.SealedSet, plan.SealedSet)) {
 			return fmt.Errorf("the plan is older than an apply of revision %.12s to %s, which it would take back; save a new plan", since.Revision, id)
 		}
 	}

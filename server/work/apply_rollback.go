@@ -15,6 +15,7 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/auth"
 	"kmaster/server/fsm"
+	"kmaster/server/sealed"
 	"kmaster/server/targeting"
 )
 
@@ -30,6 +31,9 @@ const (
 func (j *Jobs) ChooseRollback(ctx context.Context, request *pb.ChooseRollbackRequest) (*pb.ChooseRollbackResponse, error) {
 	if request.Revision != "" {
 		chosen, reason, err := j.namedRollback(request.Revision)
+		if err == nil {
+			err = j.Assigner.CheckKeyKept(chosen)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -38,6 +42,11 @@ func (j *Jobs) ChooseRollback(ctx context.Context, request *pb.ChooseRollbackReq
 	step, err := j.stepBack(ctx, request)
 	if err != nil {
 		return nil, err
+	}
+	for _, to := range step.Destinations {
+		if err := j.Assigner.CheckKeyKept(to.Desired); err != nil {
+			return nil, err
+		}
 	}
 	response, err := j.describeRollback(step.Destinations[0].Desired, step.Reason)
 	response.Choice = digestOf(step)
@@ -86,7 +95,7 @@ func (j *Jobs) stepBack(ctx context.Context, request *pb.ChooseRollbackRequest) 
 func digestOf(step fsm.RollbackChoice) string {
 	sum := sha256.New()
 	for _, to := range step.Destinations {
-		fmt.Fprintf(sum, "%s %x %q\n", to.Desired.Revision, to.Desired.SealedSet, to.Nodes)
+		fmt.Fprintf(sum, "%s %x %q\n", to.Desired.Revision, sealed.ID(to.Desired.SealedSet), to.Nodes)
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }

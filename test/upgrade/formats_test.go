@@ -18,6 +18,7 @@ import (
 	"kmaster/minion/store"
 	"kmaster/minion/undo"
 	"kmaster/server/keys"
+	"kmaster/server/sealed"
 	"kmaster/test/harness"
 	"kmaster/test/must"
 )
@@ -69,6 +70,9 @@ var otherFormats = []format{
 		return refusal(s.Start("kminion", "run", "--master", s.address, "--data-dir", s.t.TempDir(), "--token", string(part)))
 	}},
 }
+
+// newestOf has the formats that a new cluster also writes in an older version. Its CA is sealed at cluster version 1.
+var newestOf = map[string]int{"sealed value": sealed.Format}
 
 // minionFormat tests an entry of the layout in minion/store.
 type minionFormat struct {
@@ -149,7 +153,7 @@ func TestFormats(t *testing.T) {
 		})
 	}
 	for _, f := range otherFormats {
-		refuses(f, current, 0)
+		refuses(f, current, newestOf[f.name])
 	}
 	for _, m := range minionFormats {
 		files := current

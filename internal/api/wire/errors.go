@@ -16,6 +16,7 @@ const (
 	ResultUnwanted = pb.ErrorCode_ERROR_CODE_RESULT_UNWANTED
 	MasterRemoved  = pb.ErrorCode_ERROR_CODE_MASTER_REMOVED
 	EventsPruned   = pb.ErrorCode_ERROR_CODE_EVENTS_PRUNED
+	SealKeyChanged = pb.ErrorCode_ERROR_CODE_SEAL_KEY_CHANGED
 )
 
 type codedError struct {

@@ -23,8 +23,7 @@ func Guarded(file tree.File) tree.File {
 			return data, nil
 		}
 		found := Find(file.Origin, string(data))
-		// A mere mention of the prefix, as in a comment, is no ciphertext.
-		if at := slices.IndexFunc(found, func(s Occurrence) bool { return len(s.Text) > len(prefix)+2*len(ageHeader) }); at >= 0 {
+		if at := slices.IndexFunc(found, func(s Occurrence) bool { return !s.IsMention() }); at >= 0 {
 			return nil, diag.At(found[at].Pos, "an encrypted value is decrypted only in the pillar; move it there, and read it from `pillar`").Of(diag.BadSecret, "")
 		}
 		return data, nil

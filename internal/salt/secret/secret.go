@@ -33,6 +33,10 @@ var encoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPaddin
 
 var errDamaged = errors.New("the encrypted value is damaged: it was cut, wrapped or edited; paste the whole line from `kmaster secret encrypt` again")
 
+// ErrOtherKey is the fault of a whole ciphertext that no key of the cluster opens.
+var ErrOtherKey = errors.New("the value was encrypted for another cluster, or to a key that this one has rotated and dropped; " +
+	"encrypt it again with `kmaster secret encrypt` against this one")
+
 // ParseRecipient reads a cluster's public key.
 func ParseRecipient(text string) (*age.X25519Recipient, error) {
 	recipient, err := age.ParseX25519Recipient(strings.ToLower(strings.TrimSpace(text)))
@@ -80,11 +84,15 @@ func Parse(text string) (Ciphertext, error) {
 	return Ciphertext{data[:end]}, nil
 }
 
-// Decrypt returns the value.
-func (c Ciphertext) Decrypt(identity *age.X25519Identity) (string, error) {
-	r, err := age.Decrypt(bytes.NewReader(c.file), identity)
-	if _, foreign := errors.AsType[*age.NoIdentityMatchError](err); foreign {
-		return "", errors.New("the value was encrypted for another cluster; encrypt it again with `kmaster secret encrypt` against this one")
+// Decrypt returns the value, if one of the keys opens it.
+func (c Ciphertext) Decrypt(keys ...*age.X25519Identity) (string, error) {
+	var identities []age.Identity
+	for _, key := range keys {
+		identities = append(identities, key)
+	}
+	r, err := age.Decrypt(bytes.NewReader(c.file), identities...)
+	if _, foreign := errors.AsType[*age.NoIdentityMatchError](err); foreign || len(keys) == 0 {
+		return "", ErrOtherKey
 	} else if err != nil {
 		return "", errDamaged
 	}

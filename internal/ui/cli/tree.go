@@ -19,12 +19,24 @@ type TreeFlags struct {
 
 // AddTreeFlags adds --tree, --states, --pillar and --set to cmd.
 func AddTreeFlags(cmd *cobra.Command) *TreeFlags {
-	chosen, flags := &TreeFlags{cmd: cmd}, cmd.Flags()
+	chosen := &TreeFlags{cmd: cmd}
+	addTreeLocation(cmd, &chosen.Options)
+	cmd.Flags().StringArrayVar(&chosen.Set, "set", nil, "override a pillar key, as `a:b=value` (repeatable)")
+	return chosen
+}
+
+// AddTreeLocation adds --tree, --states and --pillar to a command that renders nothing.
+func AddTreeLocation(cmd *cobra.Command) *tree.Options {
+	chosen := &tree.Options{}
+	addTreeLocation(cmd, chosen)
+	return chosen
+}
+
+func addTreeLocation(cmd *cobra.Command, chosen *tree.Options) {
+	flags := cmd.Flags()
 	flags.StringVar(&chosen.Dir, "tree", ".", "`folder` with top.sls.yaml, states/ and pillar/, or a Salt checkout")
 	flags.StringArrayVar(&chosen.States, "states", nil, "`folder` of state files, in place of the tree's (repeatable; the first match wins)")
 	flags.StringArrayVar(&chosen.Pillar, "pillar", nil, "`path` of a pillar folder (repeatable; the first match wins), or of one YAML or JSON file that is the whole pillar")
-	flags.StringArrayVar(&chosen.Set, "set", nil, "override a pillar key, as `a:b=value` (repeatable)")
-	return chosen
 }
 
 // OpenToApply is OpenTree for a command that changes nodes. It refuses custom grains: a template that asks for one

@@ -35,23 +35,27 @@ const (
 	ErrorCode_ERROR_CODE_MASTER_REMOVED ErrorCode = 3
 	// Some of the events that follow the cursor are no longer kept.
 	ErrorCode_ERROR_CODE_EVENTS_PRUNED ErrorCode = 4
+	// A command has a value that is sealed with an earlier seal.key. The master seals it anew, and tries again.
+	ErrorCode_ERROR_CODE_SEAL_KEY_CHANGED ErrorCode = 10
 )
 
 // Enum value maps for ErrorCode.
 var (
 	ErrorCode_name = map[int32]string{
-		0: "ERROR_CODE_UNSPECIFIED",
-		1: "ERROR_CODE_NO_JOB",
-		2: "ERROR_CODE_RESULT_UNWANTED",
-		3: "ERROR_CODE_MASTER_REMOVED",
-		4: "ERROR_CODE_EVENTS_PRUNED",
+		0:  "ERROR_CODE_UNSPECIFIED",
+		1:  "ERROR_CODE_NO_JOB",
+		2:  "ERROR_CODE_RESULT_UNWANTED",
+		3:  "ERROR_CODE_MASTER_REMOVED",
+		4:  "ERROR_CODE_EVENTS_PRUNED",
+		10: "ERROR_CODE_SEAL_KEY_CHANGED",
 	}
 	ErrorCode_value = map[string]int32{
-		"ERROR_CODE_UNSPECIFIED":     0,
-		"ERROR_CODE_NO_JOB":          1,
-		"ERROR_CODE_RESULT_UNWANTED": 2,
-		"ERROR_CODE_MASTER_REMOVED":  3,
-		"ERROR_CODE_EVENTS_PRUNED":   4,
+		"ERROR_CODE_UNSPECIFIED":      0,
+		"ERROR_CODE_NO_JOB":           1,
+		"ERROR_CODE_RESULT_UNWANTED":  2,
+		"ERROR_CODE_MASTER_REMOVED":   3,
+		"ERROR_CODE_EVENTS_PRUNED":    4,
+		"ERROR_CODE_SEAL_KEY_CHANGED": 10,
 	}
 )
 
@@ -134,13 +138,15 @@ const file_kmaster_v1_error_proto_rawDesc = "" +
 	"\x16kmaster/v1/error.proto\x12\n" +
 	"kmaster.v1\"8\n" +
 	"\vErrorDetail\x12)\n" +
-	"\x04code\x18\x01 \x01(\x0e2\x15.kmaster.v1.ErrorCodeR\x04code*\x9b\x01\n" +
+	"\x04code\x18\x01 \x01(\x0e2\x15.kmaster.v1.ErrorCodeR\x04code*\xbc\x01\n" +
 	"\tErrorCode\x12\x1a\n" +
 	"\x16ERROR_CODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11ERROR_CODE_NO_JOB\x10\x01\x12\x1e\n" +
 	"\x1aERROR_CODE_RESULT_UNWANTED\x10\x02\x12\x1d\n" +
 	"\x19ERROR_CODE_MASTER_REMOVED\x10\x03\x12\x1c\n" +
-	"\x18ERROR_CODE_EVENTS_PRUNED\x10\x04B$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\x18ERROR_CODE_EVENTS_PRUNED\x10\x04\x12\x1f\n" +
+	"\x1bERROR_CODE_SEAL_KEY_CHANGED\x10\n" +
+	"B$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_error_proto_rawDescOnce sync.Once

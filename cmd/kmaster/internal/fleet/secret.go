@@ -20,7 +20,7 @@ func secretCommand() *cobra.Command {
 		Short:   "Encrypt values for the pillar",
 		Example: "  kmaster secret encrypt < server.key",
 	}
-	cmd.AddCommand(secretEncryptCommand(), secretKeyCommand())
+	cmd.AddCommand(secretEncryptCommand(), secretKeyCommand(), secretReencryptCommand())
 	return cmd
 }
 

@@ -117,6 +117,8 @@ type Command struct {
 	//	*Command_Restore
 	//	*Command_SteerJob
 	//	*Command_TimeUp
+	//	*Command_ChangeSealKey
+	//	*Command_ChangeSecretKey
 	//	*Command_RaiseVersion
 	//	*Command_AddEvents
 	//	*Command_RebootTask
@@ -432,6 +434,24 @@ func (x *Command) GetTimeUp() *TimeUp {
 	return nil
 }
 
+func (x *Command) GetChangeSealKey() *ChangeSealKey {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangeSealKey); ok {
+			return x.ChangeSealKey
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetChangeSecretKey() *ChangeSecretKey {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangeSecretKey); ok {
+			return x.ChangeSecretKey
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetRaiseVersion() *RaiseVersion {
 	if x != nil {
 		if x, ok := x.Change.(*Command_RaiseVersion); ok {
@@ -639,6 +659,14 @@ type Command_TimeUp struct {
 	TimeUp *TimeUp `protobuf:"bytes,30,opt,name=time_up,json=timeUp,proto3,oneof"`
 }
 
+type Command_ChangeSealKey struct {
+	ChangeSealKey *ChangeSealKey `protobuf:"bytes,51,opt,name=change_seal_key,json=changeSealKey,proto3,oneof"`
+}
+
+type Command_ChangeSecretKey struct {
+	ChangeSecretKey *ChangeSecretKey `protobuf:"bytes,52,opt,name=change_secret_key,json=changeSecretKey,proto3,oneof"`
+}
+
 type Command_RaiseVersion struct {
 	RaiseVersion *RaiseVersion `protobuf:"bytes,31,opt,name=raise_version,json=raiseVersion,proto3,oneof"`
 }
@@ -734,6 +762,10 @@ func (*Command_Restore) isCommand_Change() {}
 func (*Command_SteerJob) isCommand_Change() {}
 
 func (*Command_TimeUp) isCommand_Change() {}
+
+func (*Command_ChangeSealKey) isCommand_Change() {}
+
+func (*Command_ChangeSecretKey) isCommand_Change() {}
 
 func (*Command_RaiseVersion) isCommand_Change() {}
 
@@ -1473,6 +1505,250 @@ func (x *SealedKey) GetSymmetric() bool {
 	return false
 }
 
+// SecretKeyState is what rotations have made of the key for the pillar's secrets. The newest is among the sealed keys.
+type SecretKeyState struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The one that made the newest key.
+	Rotation string `protobuf:"bytes,1,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	// It opens values too, until it is dropped.
+	Previous *SealedKey `protobuf:"bytes,2,opt,name=previous,proto3" json:"previous,omitempty"`
+	// A tree has been re-encrypted to the newest key.
+	Reencrypted bool `protobuf:"varint,3,opt,name=reencrypted,proto3" json:"reencrypted,omitempty"`
+	// The latest few public keys before the newest, oldest first.
+	FormerRecipients []string `protobuf:"bytes,4,rep,name=former_recipients,json=formerRecipients,proto3" json:"former_recipients,omitempty"`
+	// The revisions that have been applied, and have values for a dropped key. Sorted.
+	ClosedRevisions []string `protobuf:"bytes,5,rep,name=closed_revisions,json=closedRevisions,proto3" json:"closed_revisions,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *SecretKeyState) Reset() {
+	*x = SecretKeyState{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretKeyState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretKeyState) ProtoMessage() {}
+
+func (x *SecretKeyState) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretKeyState.ProtoReflect.Descriptor instead.
+func (*SecretKeyState) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SecretKeyState) GetRotation() string {
+	if x != nil {
+		return x.Rotation
+	}
+	return ""
+}
+
+func (x *SecretKeyState) GetPrevious() *SealedKey {
+	if x != nil {
+		return x.Previous
+	}
+	return nil
+}
+
+func (x *SecretKeyState) GetReencrypted() bool {
+	if x != nil {
+		return x.Reencrypted
+	}
+	return false
+}
+
+func (x *SecretKeyState) GetFormerRecipients() []string {
+	if x != nil {
+		return x.FormerRecipients
+	}
+	return nil
+}
+
+func (x *SecretKeyState) GetClosedRevisions() []string {
+	if x != nil {
+		return x.ClosedRevisions
+	}
+	return nil
+}
+
+// ChangeSecretKey is refused unless its rotation is at the key for secrets.
+type ChangeSecretKey struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Rotation string                 `protobuf:"bytes,1,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	// Types that are valid to be assigned to Change:
+	//
+	//	*ChangeSecretKey_Add
+	//	*ChangeSecretKey_Reencrypted
+	//	*ChangeSecretKey_Drop
+	Change        isChangeSecretKey_Change `protobuf_oneof:"change"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeSecretKey) Reset() {
+	*x = ChangeSecretKey{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeSecretKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeSecretKey) ProtoMessage() {}
+
+func (x *ChangeSecretKey) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeSecretKey.ProtoReflect.Descriptor instead.
+func (*ChangeSecretKey) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ChangeSecretKey) GetRotation() string {
+	if x != nil {
+		return x.Rotation
+	}
+	return ""
+}
+
+func (x *ChangeSecretKey) GetChange() isChangeSecretKey_Change {
+	if x != nil {
+		return x.Change
+	}
+	return nil
+}
+
+func (x *ChangeSecretKey) GetAdd() *SealedKey {
+	if x != nil {
+		if x, ok := x.Change.(*ChangeSecretKey_Add); ok {
+			return x.Add
+		}
+	}
+	return nil
+}
+
+func (x *ChangeSecretKey) GetReencrypted() string {
+	if x != nil {
+		if x, ok := x.Change.(*ChangeSecretKey_Reencrypted); ok {
+			return x.Reencrypted
+		}
+	}
+	return ""
+}
+
+func (x *ChangeSecretKey) GetDrop() *DropSecretKey {
+	if x != nil {
+		if x, ok := x.Change.(*ChangeSecretKey_Drop); ok {
+			return x.Drop
+		}
+	}
+	return nil
+}
+
+type isChangeSecretKey_Change interface {
+	isChangeSecretKey_Change()
+}
+
+type ChangeSecretKey_Add struct {
+	Add *SealedKey `protobuf:"bytes,2,opt,name=add,proto3,oneof"`
+}
+
+type ChangeSecretKey_Reencrypted struct {
+	// The public key to which a tree has been re-encrypted.
+	Reencrypted string `protobuf:"bytes,3,opt,name=reencrypted,proto3,oneof"`
+}
+
+type ChangeSecretKey_Drop struct {
+	Drop *DropSecretKey `protobuf:"bytes,4,opt,name=drop,proto3,oneof"`
+}
+
+func (*ChangeSecretKey_Add) isChangeSecretKey_Change() {}
+
+func (*ChangeSecretKey_Reencrypted) isChangeSecretKey_Change() {}
+
+func (*ChangeSecretKey_Drop) isChangeSecretKey_Change() {}
+
+type DropSecretKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A digest of the pillars in use, which the leader has found not to need the key. It is refused if they have changed.
+	Checked []byte `protobuf:"bytes,1,opt,name=checked,proto3" json:"checked,omitempty"`
+	// Those that need the key.
+	Revisions     []string `protobuf:"bytes,2,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DropSecretKey) Reset() {
+	*x = DropSecretKey{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DropSecretKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DropSecretKey) ProtoMessage() {}
+
+func (x *DropSecretKey) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DropSecretKey.ProtoReflect.Descriptor instead.
+func (*DropSecretKey) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DropSecretKey) GetChecked() []byte {
+	if x != nil {
+		return x.Checked
+	}
+	return nil
+}
+
+func (x *DropSecretKey) GetRevisions() []string {
+	if x != nil {
+		return x.Revisions
+	}
+	return nil
+}
+
 type Token struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *v1.Token              `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -1483,7 +1759,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1771,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1784,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Token) GetToken() *v1.Token {
@@ -1582,7 +1858,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1594,7 +1870,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1607,7 +1883,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Node) GetId() string {
@@ -1841,7 +2117,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1853,7 +2129,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1866,7 +2142,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Attempt) GetStatus() string {
@@ -1901,7 +2177,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2189,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2202,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Removal) GetRequest() string {
@@ -1984,7 +2260,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1996,7 +2272,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2009,7 +2285,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Job) GetId() string {
@@ -2182,7 +2458,7 @@ type StepRef struct {
 
 func (x *StepRef) Reset() {
 	*x = StepRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2194,7 +2470,7 @@ func (x *StepRef) String() string {
 func (*StepRef) ProtoMessage() {}
 
 func (x *StepRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2207,7 +2483,7 @@ func (x *StepRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRef.ProtoReflect.Descriptor instead.
 func (*StepRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StepRef) GetWorkflow() string {
@@ -2284,7 +2560,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2296,7 +2572,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2309,7 +2585,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Task) GetJob() string {
@@ -2458,7 +2734,7 @@ type DetailRef struct {
 
 func (x *DetailRef) Reset() {
 	*x = DetailRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2470,7 +2746,7 @@ func (x *DetailRef) String() string {
 func (*DetailRef) ProtoMessage() {}
 
 func (x *DetailRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2483,7 +2759,7 @@ func (x *DetailRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetailRef.ProtoReflect.Descriptor instead.
 func (*DetailRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DetailRef) GetPack() string {
@@ -2537,6 +2813,8 @@ type Record struct {
 	//	*Record_Audit
 	//	*Record_RevisionUse
 	//	*Record_PruneState
+	//	*Record_SealKey
+	//	*Record_SecretKey
 	//	*Record_Workflow
 	//	*Record_Trigger
 	//	*Record_Events
@@ -2549,7 +2827,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2561,7 +2839,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2574,7 +2852,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Record) GetItem() isRecord_Item {
@@ -2746,6 +3024,24 @@ func (x *Record) GetPruneState() *PruneState {
 	return nil
 }
 
+func (x *Record) GetSealKey() *SealKeyState {
+	if x != nil {
+		if x, ok := x.Item.(*Record_SealKey); ok {
+			return x.SealKey
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetSecretKey() *SecretKeyState {
+	if x != nil {
+		if x, ok := x.Item.(*Record_SecretKey); ok {
+			return x.SecretKey
+		}
+	}
+	return nil
+}
+
 func (x *Record) GetWorkflow() *WorkflowRecord {
 	if x != nil {
 		if x, ok := x.Item.(*Record_Workflow); ok {
@@ -2869,6 +3165,14 @@ type Record_PruneState struct {
 	PruneState *PruneState `protobuf:"bytes,18,opt,name=prune_state,json=pruneState,proto3,oneof"`
 }
 
+type Record_SealKey struct {
+	SealKey *SealKeyState `protobuf:"bytes,31,opt,name=seal_key,json=sealKey,proto3,oneof"`
+}
+
+type Record_SecretKey struct {
+	SecretKey *SecretKeyState `protobuf:"bytes,32,opt,name=secret_key,json=secretKey,proto3,oneof"`
+}
+
 type Record_Workflow struct {
 	Workflow *WorkflowRecord `protobuf:"bytes,19,opt,name=workflow,proto3,oneof"`
 }
@@ -2926,6 +3230,10 @@ func (*Record_RevisionUse) isRecord_Item() {}
 
 func (*Record_PruneState) isRecord_Item() {}
 
+func (*Record_SealKey) isRecord_Item() {}
+
+func (*Record_SecretKey) isRecord_Item() {}
+
 func (*Record_Workflow) isRecord_Item() {}
 
 func (*Record_Trigger) isRecord_Item() {}
@@ -2940,7 +3248,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/authority.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/event_log.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a#kmaster/store/v1/removed_node.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x14kmaster/v1/key.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xee\x15\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/authority.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/event_log.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a#kmaster/store/v1/removed_node.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a\x1bkmaster/store/v1/seal.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x14kmaster/v1/key.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xba\x17\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2983,7 +3291,9 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"cancel_job\x18\x1b \x01(\v2\x1b.kmaster.store.v1.CancelJobH\x00R\tcancelJob\x125\n" +
 	"\arestore\x18\x1c \x01(\v2\x19.kmaster.store.v1.RestoreH\x00R\arestore\x12:\n" +
 	"\tsteer_job\x18\x1d \x01(\v2\x1b.kmaster.v1.SteerJobRequestH\x00R\bsteerJob\x123\n" +
-	"\atime_up\x18\x1e \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUp\x12M\n" +
+	"\atime_up\x18\x1e \x01(\v2\x18.kmaster.store.v1.TimeUpH\x00R\x06timeUp\x12a\n" +
+	"\x0fchange_seal_key\x183 \x01(\v2\x1f.kmaster.store.v1.ChangeSealKeyB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\rchangeSealKey\x12g\n" +
+	"\x11change_secret_key\x184 \x01(\v2!.kmaster.store.v1.ChangeSecretKeyB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x0fchangeSecretKey\x12M\n" +
 	"\rraise_version\x18\x1f \x01(\v2\x1e.kmaster.store.v1.RaiseVersionB\x06ړ\x19\x02\b\x02H\x00R\fraiseVersion\x12V\n" +
 	"\n" +
 	"add_events\x18- \x01(\v2\x1b.kmaster.store.v1.AddEventsB\x18ړ\x19\x14\b\x02\x12\x10sending an eventH\x00R\taddEvents\x12Z\n" +
@@ -3055,7 +3365,22 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06sealed\x18\x03 \x01(\fR\x06sealed\x12<\n" +
 	"\acreated\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampB\x06ړ\x19\x02\b\x02R\acreated\x12<\n" +
-	"\tsymmetric\x18\v \x01(\bB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\tsymmetric\"Q\n" +
+	"\tsymmetric\x18\v \x01(\bB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\tsymmetric\"\xdf\x01\n" +
+	"\x0eSecretKeyState\x12\x1a\n" +
+	"\brotation\x18\x01 \x01(\tR\brotation\x127\n" +
+	"\bprevious\x18\x02 \x01(\v2\x1b.kmaster.store.v1.SealedKeyR\bprevious\x12 \n" +
+	"\vreencrypted\x18\x03 \x01(\bR\vreencrypted\x12+\n" +
+	"\x11former_recipients\x18\x04 \x03(\tR\x10formerRecipients\x12)\n" +
+	"\x10closed_revisions\x18\x05 \x03(\tR\x0fclosedRevisions\"\xc3\x01\n" +
+	"\x0fChangeSecretKey\x12\x1a\n" +
+	"\brotation\x18\x01 \x01(\tR\brotation\x12/\n" +
+	"\x03add\x18\x02 \x01(\v2\x1b.kmaster.store.v1.SealedKeyH\x00R\x03add\x12\"\n" +
+	"\vreencrypted\x18\x03 \x01(\tH\x00R\vreencrypted\x125\n" +
+	"\x04drop\x18\x04 \x01(\v2\x1f.kmaster.store.v1.DropSecretKeyH\x00R\x04dropB\b\n" +
+	"\x06change\"G\n" +
+	"\rDropSecretKey\x12\x18\n" +
+	"\achecked\x18\x01 \x01(\fR\achecked\x12\x1c\n" +
+	"\trevisions\x18\x02 \x03(\tR\trevisions\"Q\n" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
@@ -3162,8 +3487,7 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04hash\x18\x04 \x01(\fR\x04hash\"\x82\n" +
-	"\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\"\x92\v\n" +
 	"\x06Record\x12\x1a\n" +
 	"\aversion\x18\x01 \x01(\rH\x00R\aversion\x12;\n" +
 	"\tauthority\x18\x02 \x01(\v2\x1b.kmaster.store.v1.AuthorityH\x00R\tauthority\x12@\n" +
@@ -3184,7 +3508,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05audit\x18\x10 \x01(\v2\x1d.kmaster.store.v1.AuditRecordH\x00R\x05audit\x12B\n" +
 	"\frevision_use\x18\x11 \x01(\v2\x1d.kmaster.store.v1.RevisionUseH\x00R\vrevisionUse\x12?\n" +
 	"\vprune_state\x18\x12 \x01(\v2\x1c.kmaster.store.v1.PruneStateH\x00R\n" +
-	"pruneState\x12F\n" +
+	"pruneState\x12C\n" +
+	"\bseal_key\x18\x1f \x01(\v2\x1e.kmaster.store.v1.SealKeyStateB\x06ړ\x19\x02\b\x02H\x00R\asealKey\x12I\n" +
+	"\n" +
+	"secret_key\x18  \x01(\v2 .kmaster.store.v1.SecretKeyStateB\x06ړ\x19\x02\b\x02H\x00R\tsecretKey\x12F\n" +
 	"\bworkflow\x18\x13 \x01(\v2 .kmaster.store.v1.WorkflowRecordB\x06ړ\x19\x02\b\x02H\x00R\bworkflow\x12B\n" +
 	"\atrigger\x18\x15 \x01(\v2\x1e.kmaster.store.v1.TriggerStateB\x06ړ\x19\x02\b\x02H\x00R\atrigger\x12<\n" +
 	"\x06events\x18\x19 \x01(\v2\x1a.kmaster.store.v1.EventLogB\x06ړ\x19\x02\b\x02H\x00R\x06events\x12J\n" +
@@ -3211,7 +3538,7 @@ func file_kmaster_store_v1_store_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_store_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(AutomaticJob)(0),             // 0: kmaster.store.v1.AutomaticJob
 	(*Command)(nil),               // 1: kmaster.store.v1.Command
@@ -3226,170 +3553,182 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*EndTasks)(nil),              // 10: kmaster.store.v1.EndTasks
 	(*Authority)(nil),             // 11: kmaster.store.v1.Authority
 	(*SealedKey)(nil),             // 12: kmaster.store.v1.SealedKey
-	(*Token)(nil),                 // 13: kmaster.store.v1.Token
-	(*Node)(nil),                  // 14: kmaster.store.v1.Node
-	(*Attempt)(nil),               // 15: kmaster.store.v1.Attempt
-	(*Removal)(nil),               // 16: kmaster.store.v1.Removal
-	(*Job)(nil),                   // 17: kmaster.store.v1.Job
-	(*StepRef)(nil),               // 18: kmaster.store.v1.StepRef
-	(*Task)(nil),                  // 19: kmaster.store.v1.Task
-	(*DetailRef)(nil),             // 20: kmaster.store.v1.DetailRef
-	(*Record)(nil),                // 21: kmaster.store.v1.Record
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
-	(*v1.CreateTokenRequest)(nil), // 23: kmaster.v1.CreateTokenRequest
-	(*v1.RevokeTokenRequest)(nil), // 24: kmaster.v1.RevokeTokenRequest
-	(*v1.SetNodeRequest)(nil),     // 25: kmaster.v1.SetNodeRequest
-	(*v1.RemoveNodeRequest)(nil),  // 26: kmaster.v1.RemoveNodeRequest
-	(*v1.Revision)(nil),           // 27: kmaster.v1.Revision
-	(*JoinMaster)(nil),            // 28: kmaster.store.v1.JoinMaster
-	(*ChangeMaster)(nil),          // 29: kmaster.store.v1.ChangeMaster
-	(*User)(nil),                  // 30: kmaster.store.v1.User
-	(*v1.SetUserRequest)(nil),     // 31: kmaster.v1.SetUserRequest
-	(*ExtendUser)(nil),            // 32: kmaster.store.v1.ExtendUser
-	(*RemoveUser)(nil),            // 33: kmaster.store.v1.RemoveUser
-	(*AuditEvent)(nil),            // 34: kmaster.store.v1.AuditEvent
-	(*Prune)(nil),                 // 35: kmaster.store.v1.Prune
-	(*CancelJob)(nil),             // 36: kmaster.store.v1.CancelJob
-	(*Restore)(nil),               // 37: kmaster.store.v1.Restore
-	(*v1.SteerJobRequest)(nil),    // 38: kmaster.v1.SteerJobRequest
-	(*TimeUp)(nil),                // 39: kmaster.store.v1.TimeUp
-	(*AddEvents)(nil),             // 40: kmaster.store.v1.AddEvents
-	(*RebootTask)(nil),            // 41: kmaster.store.v1.RebootTask
-	(*SubmitWorkflow)(nil),        // 42: kmaster.store.v1.SubmitWorkflow
-	(*EndStep)(nil),               // 43: kmaster.store.v1.EndStep
-	(*WorkflowTimeUp)(nil),        // 44: kmaster.store.v1.WorkflowTimeUp
-	(*ChangeTrigger)(nil),         // 45: kmaster.store.v1.ChangeTrigger
-	(*ChangeAuthority)(nil),       // 46: kmaster.store.v1.ChangeAuthority
-	(*ConfirmAuthority)(nil),      // 47: kmaster.store.v1.ConfirmAuthority
-	(*RecordReissue)(nil),         // 48: kmaster.store.v1.RecordReissue
-	(*ChangeRotation)(nil),        // 49: kmaster.store.v1.ChangeRotation
-	(*Stage)(nil),                 // 50: kmaster.store.v1.Stage
-	(*NextAuthority)(nil),         // 51: kmaster.store.v1.NextAuthority
-	(v1.RotationPhase)(0),         // 52: kmaster.v1.RotationPhase
-	(*v1.Token)(nil),              // 53: kmaster.v1.Token
-	(*Desired)(nil),               // 54: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 55: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 56: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 57: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 58: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 59: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 60: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 61: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 62: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 63: kmaster.store.v1.UndoStep
-	(*Reboot)(nil),                // 64: kmaster.store.v1.Reboot
-	(*Roster)(nil),                // 65: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 66: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 67: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 68: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 69: kmaster.store.v1.PruneState
-	(*WorkflowRecord)(nil),        // 70: kmaster.store.v1.WorkflowRecord
-	(*TriggerState)(nil),          // 71: kmaster.store.v1.TriggerState
-	(*EventLog)(nil),              // 72: kmaster.store.v1.EventLog
-	(*RemovedNode)(nil),           // 73: kmaster.store.v1.RemovedNode
-	(*RotationState)(nil),         // 74: kmaster.store.v1.RotationState
+	(*SecretKeyState)(nil),        // 13: kmaster.store.v1.SecretKeyState
+	(*ChangeSecretKey)(nil),       // 14: kmaster.store.v1.ChangeSecretKey
+	(*DropSecretKey)(nil),         // 15: kmaster.store.v1.DropSecretKey
+	(*Token)(nil),                 // 16: kmaster.store.v1.Token
+	(*Node)(nil),                  // 17: kmaster.store.v1.Node
+	(*Attempt)(nil),               // 18: kmaster.store.v1.Attempt
+	(*Removal)(nil),               // 19: kmaster.store.v1.Removal
+	(*Job)(nil),                   // 20: kmaster.store.v1.Job
+	(*StepRef)(nil),               // 21: kmaster.store.v1.StepRef
+	(*Task)(nil),                  // 22: kmaster.store.v1.Task
+	(*DetailRef)(nil),             // 23: kmaster.store.v1.DetailRef
+	(*Record)(nil),                // 24: kmaster.store.v1.Record
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*v1.CreateTokenRequest)(nil), // 26: kmaster.v1.CreateTokenRequest
+	(*v1.RevokeTokenRequest)(nil), // 27: kmaster.v1.RevokeTokenRequest
+	(*v1.SetNodeRequest)(nil),     // 28: kmaster.v1.SetNodeRequest
+	(*v1.RemoveNodeRequest)(nil),  // 29: kmaster.v1.RemoveNodeRequest
+	(*v1.Revision)(nil),           // 30: kmaster.v1.Revision
+	(*JoinMaster)(nil),            // 31: kmaster.store.v1.JoinMaster
+	(*ChangeMaster)(nil),          // 32: kmaster.store.v1.ChangeMaster
+	(*User)(nil),                  // 33: kmaster.store.v1.User
+	(*v1.SetUserRequest)(nil),     // 34: kmaster.v1.SetUserRequest
+	(*ExtendUser)(nil),            // 35: kmaster.store.v1.ExtendUser
+	(*RemoveUser)(nil),            // 36: kmaster.store.v1.RemoveUser
+	(*AuditEvent)(nil),            // 37: kmaster.store.v1.AuditEvent
+	(*Prune)(nil),                 // 38: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 39: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 40: kmaster.store.v1.Restore
+	(*v1.SteerJobRequest)(nil),    // 41: kmaster.v1.SteerJobRequest
+	(*TimeUp)(nil),                // 42: kmaster.store.v1.TimeUp
+	(*ChangeSealKey)(nil),         // 43: kmaster.store.v1.ChangeSealKey
+	(*AddEvents)(nil),             // 44: kmaster.store.v1.AddEvents
+	(*RebootTask)(nil),            // 45: kmaster.store.v1.RebootTask
+	(*SubmitWorkflow)(nil),        // 46: kmaster.store.v1.SubmitWorkflow
+	(*EndStep)(nil),               // 47: kmaster.store.v1.EndStep
+	(*WorkflowTimeUp)(nil),        // 48: kmaster.store.v1.WorkflowTimeUp
+	(*ChangeTrigger)(nil),         // 49: kmaster.store.v1.ChangeTrigger
+	(*ChangeAuthority)(nil),       // 50: kmaster.store.v1.ChangeAuthority
+	(*ConfirmAuthority)(nil),      // 51: kmaster.store.v1.ConfirmAuthority
+	(*RecordReissue)(nil),         // 52: kmaster.store.v1.RecordReissue
+	(*ChangeRotation)(nil),        // 53: kmaster.store.v1.ChangeRotation
+	(*Stage)(nil),                 // 54: kmaster.store.v1.Stage
+	(*NextAuthority)(nil),         // 55: kmaster.store.v1.NextAuthority
+	(v1.RotationPhase)(0),         // 56: kmaster.v1.RotationPhase
+	(*v1.Token)(nil),              // 57: kmaster.v1.Token
+	(*Desired)(nil),               // 58: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 59: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 60: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 61: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 62: kmaster.store.v1.FailedJob
+	(*v1.JobSpec)(nil),            // 63: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 64: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 65: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 66: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 67: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 68: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 69: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 70: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 71: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 72: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 73: kmaster.store.v1.PruneState
+	(*SealKeyState)(nil),          // 74: kmaster.store.v1.SealKeyState
+	(*WorkflowRecord)(nil),        // 75: kmaster.store.v1.WorkflowRecord
+	(*TriggerState)(nil),          // 76: kmaster.store.v1.TriggerState
+	(*EventLog)(nil),              // 77: kmaster.store.v1.EventLog
+	(*RemovedNode)(nil),           // 78: kmaster.store.v1.RemovedNode
+	(*RotationState)(nil),         // 79: kmaster.store.v1.RotationState
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
-	22, // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
-	11, // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
-	23, // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
-	24, // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
-	3,  // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
-	6,  // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
-	25, // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
-	26, // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
-	27, // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
-	7,  // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
-	8,  // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
-	10, // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
-	12, // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
-	4,  // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
-	5,  // 14: kmaster.store.v1.Command.submit_automatic_job:type_name -> kmaster.store.v1.SubmitAutomaticJob
-	28, // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
-	29, // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
-	30, // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
-	31, // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
-	32, // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
-	33, // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	34, // 21: kmaster.store.v1.Command.audit_event:type_name -> kmaster.store.v1.AuditEvent
-	35, // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	36, // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	37, // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	38, // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
-	39, // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
-	2,  // 27: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
-	40, // 28: kmaster.store.v1.Command.add_events:type_name -> kmaster.store.v1.AddEvents
-	41, // 29: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
-	42, // 30: kmaster.store.v1.Command.submit_workflow:type_name -> kmaster.store.v1.SubmitWorkflow
-	43, // 31: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
-	44, // 32: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
-	45, // 33: kmaster.store.v1.Command.change_trigger:type_name -> kmaster.store.v1.ChangeTrigger
-	46, // 34: kmaster.store.v1.Command.change_authority:type_name -> kmaster.store.v1.ChangeAuthority
-	47, // 35: kmaster.store.v1.Command.confirm_authority:type_name -> kmaster.store.v1.ConfirmAuthority
-	48, // 36: kmaster.store.v1.Command.record_reissue:type_name -> kmaster.store.v1.RecordReissue
-	49, // 37: kmaster.store.v1.Command.change_rotation:type_name -> kmaster.store.v1.ChangeRotation
-	0,  // 38: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	50, // 39: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	17, // 40: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	50, // 41: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,  // 42: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	19, // 43: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	51, // 44: kmaster.store.v1.Authority.next:type_name -> kmaster.store.v1.NextAuthority
-	52, // 45: kmaster.store.v1.Authority.phase:type_name -> kmaster.v1.RotationPhase
-	22, // 46: kmaster.store.v1.SealedKey.created:type_name -> google.protobuf.Timestamp
-	53, // 47: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	22, // 48: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	54, // 49: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	15, // 50: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	55, // 51: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 52: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	54, // 53: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	54, // 54: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	56, // 55: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	57, // 56: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	58, // 57: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	22, // 58: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	59, // 59: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	22, // 60: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	22, // 61: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,  // 62: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	60, // 63: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	22, // 64: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	22, // 65: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	61, // 66: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	18, // 67: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
-	62, // 68: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	20, // 69: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	55, // 70: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	22, // 71: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	63, // 72: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	54, // 73: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	64, // 74: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
-	11, // 75: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	54, // 76: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	13, // 77: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	14, // 78: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	16, // 79: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	27, // 80: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	17, // 81: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	19, // 82: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12, // 83: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	65, // 84: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	30, // 85: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	66, // 86: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	67, // 87: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	68, // 88: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	69, // 89: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	70, // 90: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
-	71, // 91: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
-	72, // 92: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
-	73, // 93: kmaster.store.v1.Record.removed_node:type_name -> kmaster.store.v1.RemovedNode
-	74, // 94: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
-	95, // [95:95] is the sub-list for method output_type
-	95, // [95:95] is the sub-list for method input_type
-	95, // [95:95] is the sub-list for extension type_name
-	95, // [95:95] is the sub-list for extension extendee
-	0,  // [0:95] is the sub-list for field type_name
+	25,  // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
+	11,  // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
+	26,  // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
+	27,  // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
+	3,   // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
+	6,   // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
+	28,  // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
+	29,  // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
+	30,  // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
+	7,   // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
+	8,   // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
+	10,  // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
+	12,  // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
+	4,   // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
+	5,   // 14: kmaster.store.v1.Command.submit_automatic_job:type_name -> kmaster.store.v1.SubmitAutomaticJob
+	31,  // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
+	32,  // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
+	33,  // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	34,  // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	35,  // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	36,  // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	37,  // 21: kmaster.store.v1.Command.audit_event:type_name -> kmaster.store.v1.AuditEvent
+	38,  // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	39,  // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	40,  // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	41,  // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
+	42,  // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
+	43,  // 27: kmaster.store.v1.Command.change_seal_key:type_name -> kmaster.store.v1.ChangeSealKey
+	14,  // 28: kmaster.store.v1.Command.change_secret_key:type_name -> kmaster.store.v1.ChangeSecretKey
+	2,   // 29: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
+	44,  // 30: kmaster.store.v1.Command.add_events:type_name -> kmaster.store.v1.AddEvents
+	45,  // 31: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
+	46,  // 32: kmaster.store.v1.Command.submit_workflow:type_name -> kmaster.store.v1.SubmitWorkflow
+	47,  // 33: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
+	48,  // 34: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
+	49,  // 35: kmaster.store.v1.Command.change_trigger:type_name -> kmaster.store.v1.ChangeTrigger
+	50,  // 36: kmaster.store.v1.Command.change_authority:type_name -> kmaster.store.v1.ChangeAuthority
+	51,  // 37: kmaster.store.v1.Command.confirm_authority:type_name -> kmaster.store.v1.ConfirmAuthority
+	52,  // 38: kmaster.store.v1.Command.record_reissue:type_name -> kmaster.store.v1.RecordReissue
+	53,  // 39: kmaster.store.v1.Command.change_rotation:type_name -> kmaster.store.v1.ChangeRotation
+	0,   // 40: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	54,  // 41: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	20,  // 42: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	54,  // 43: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	9,   // 44: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	22,  // 45: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	55,  // 46: kmaster.store.v1.Authority.next:type_name -> kmaster.store.v1.NextAuthority
+	56,  // 47: kmaster.store.v1.Authority.phase:type_name -> kmaster.v1.RotationPhase
+	25,  // 48: kmaster.store.v1.SealedKey.created:type_name -> google.protobuf.Timestamp
+	12,  // 49: kmaster.store.v1.SecretKeyState.previous:type_name -> kmaster.store.v1.SealedKey
+	12,  // 50: kmaster.store.v1.ChangeSecretKey.add:type_name -> kmaster.store.v1.SealedKey
+	15,  // 51: kmaster.store.v1.ChangeSecretKey.drop:type_name -> kmaster.store.v1.DropSecretKey
+	57,  // 52: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	25,  // 53: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	58,  // 54: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	18,  // 55: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	59,  // 56: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	25,  // 57: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	58,  // 58: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	58,  // 59: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	60,  // 60: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	61,  // 61: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	62,  // 62: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	25,  // 63: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	63,  // 64: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	25,  // 65: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	25,  // 66: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,   // 67: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	64,  // 68: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	25,  // 69: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	25,  // 70: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	65,  // 71: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	21,  // 72: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
+	66,  // 73: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	23,  // 74: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	59,  // 75: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	25,  // 76: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	67,  // 77: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	58,  // 78: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	68,  // 79: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	11,  // 80: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	58,  // 81: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	16,  // 82: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	17,  // 83: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	19,  // 84: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	30,  // 85: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	20,  // 86: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	22,  // 87: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	12,  // 88: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	69,  // 89: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	33,  // 90: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	70,  // 91: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	71,  // 92: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	72,  // 93: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	73,  // 94: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	74,  // 95: kmaster.store.v1.Record.seal_key:type_name -> kmaster.store.v1.SealKeyState
+	13,  // 96: kmaster.store.v1.Record.secret_key:type_name -> kmaster.store.v1.SecretKeyState
+	75,  // 97: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
+	76,  // 98: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
+	77,  // 99: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
+	78,  // 100: kmaster.store.v1.Record.removed_node:type_name -> kmaster.store.v1.RemovedNode
+	79,  // 101: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
+	102, // [102:102] is the sub-list for method output_type
+	102, // [102:102] is the sub-list for method input_type
+	102, // [102:102] is the sub-list for extension type_name
+	102, // [102:102] is the sub-list for extension extendee
+	0,   // [0:102] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -3407,6 +3746,7 @@ func file_kmaster_store_v1_store_proto_init() {
 	file_kmaster_store_v1_rollout_proto_init()
 	file_kmaster_store_v1_roster_proto_init()
 	file_kmaster_store_v1_rotation_proto_init()
+	file_kmaster_store_v1_seal_proto_init()
 	file_kmaster_store_v1_trigger_state_proto_init()
 	file_kmaster_store_v1_workflow_record_proto_init()
 	file_kmaster_store_v1_store_proto_msgTypes[0].OneofWrappers = []any{
@@ -3436,6 +3776,8 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_Restore)(nil),
 		(*Command_SteerJob)(nil),
 		(*Command_TimeUp)(nil),
+		(*Command_ChangeSealKey)(nil),
+		(*Command_ChangeSecretKey)(nil),
 		(*Command_RaiseVersion)(nil),
 		(*Command_AddEvents)(nil),
 		(*Command_RebootTask)(nil),
@@ -3448,7 +3790,12 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_RecordReissue)(nil),
 		(*Command_ChangeRotation)(nil),
 	}
-	file_kmaster_store_v1_store_proto_msgTypes[20].OneofWrappers = []any{
+	file_kmaster_store_v1_store_proto_msgTypes[13].OneofWrappers = []any{
+		(*ChangeSecretKey_Add)(nil),
+		(*ChangeSecretKey_Reencrypted)(nil),
+		(*ChangeSecretKey_Drop)(nil),
+	}
+	file_kmaster_store_v1_store_proto_msgTypes[23].OneofWrappers = []any{
 		(*Record_Version)(nil),
 		(*Record_Authority)(nil),
 		(*Record_FleetDefault)(nil),
@@ -3467,6 +3814,8 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Record_Audit)(nil),
 		(*Record_RevisionUse)(nil),
 		(*Record_PruneState)(nil),
+		(*Record_SealKey)(nil),
+		(*Record_SecretKey)(nil),
 		(*Record_Workflow)(nil),
 		(*Record_Trigger)(nil),
 		(*Record_Events)(nil),
@@ -3479,7 +3828,7 @@ func file_kmaster_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_store_proto_rawDesc), len(file_kmaster_store_v1_store_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
