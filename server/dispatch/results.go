@@ -12,6 +12,7 @@ import (
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/blobsync"
 	"kmaster/server/cluster"
+	"kmaster/server/fsm"
 )
 
 // A pack is closed once it is this large.
@@ -87,7 +88,7 @@ func (d *Dispatcher) storePack(ctx context.Context, pack []byte, details []*stor
 // Result returns a task as its node reported it. If the detail is lost, the status stands and the result says so.
 // It fails only where another master may do better.
 func (d *Dispatcher) Result(ctx context.Context, task *storepb.Task) (*pb.NodeResult, error) {
-	r := &pb.NodeResult{Node: task.Node, Error: task.Error, Result: &pb.Result{Status: task.Status, Counts: task.Counts}}
+	r := &pb.NodeResult{Node: task.Node, Error: task.Error, Rebooting: fsm.IsRebooting(task), Result: &pb.Result{Status: task.Status, Counts: task.Counts}}
 	if task.Detail == nil {
 		return r, nil
 	}

@@ -116,6 +116,7 @@ func (r *observation) node(result *pb.NodeResult) error {
 		return nil
 	}
 	node := wire.DecodeResult(result.Result)
+	node.Rebooting = result.Rebooting
 	if r.job.Kind == Ping && node.Status == report.NodeOK { // the master keeps only the status
 		node.States = []report.State{{ID: "ping", Function: "test.ping", Name: result.Node, Status: report.OK, Comment: "pong", Changes: report.Changes{}}}
 	}

@@ -68,6 +68,8 @@ type Node struct {
 	Warnings diag.List  `json:"warnings"`
 	States   []State    `json:"states"`
 	Orphans  []Orphan   `json:"orphans"`
+	// Rebooting is set for a running node that the job waits for to come back.
+	Rebooting bool `json:"rebooting,omitempty"`
 
 	// Return is what a call has returned. It is valid JSON, or empty, and is private unless PublicReturn is set.
 	Return       json.RawMessage `json:"return,omitempty"`

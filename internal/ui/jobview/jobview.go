@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"cmp"
 	"os/user"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -108,7 +107,7 @@ type Head struct {
 // Report prints one job. Call Node for each node, then End. It is not safe for concurrent use, except for Running.
 type Report struct {
 	exitCode bool
-	public   bool // the format is made for publishing
+	format   string
 	buffer   *bufio.Writer
 	printer  printer
 	progress *progress
@@ -120,7 +119,7 @@ func (f *Flags) Open(cmd *cobra.Command, head Head) *Report {
 	stdout := cmd.OutOrStdout()
 	r := &Report{exitCode: f.exitCode, progress: newProgress(cmd.ErrOrStderr(), head), nodes: statusCounts{}}
 	r.buffer = bufio.NewWriter(r.progress.above(stdout))
-	r.public = slices.Contains([]string{markdownFormat, htmlFormat, junitFormat}, f.output.Format())
+	r.format = f.output.Format()
 	switch f.output.Format() {
 	case cli.JSON:
 		r.printer = newJSON(r.buffer, head)
@@ -147,11 +146,9 @@ func (r *Report) Running(steps []NodeProgress) { r.progress.update(steps) }
 
 // Node adds a node's result.
 func (r *Report) Node(id string, node report.Node) error {
+	node = shownAs(r.format, node)
 	r.nodes[node.Status]++
 	r.progress.finish(id, node.Status)
-	if r.public {
-		node = node.Public()
-	}
 	if err := r.printer.node(id, node); err != nil {
 		return err
 	}

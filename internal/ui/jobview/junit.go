@@ -50,7 +50,9 @@ func newJUnit(w *bufio.Writer, head Head) *junitPrinter {
 	return &junitPrinter{w: w, style: textStyle{dryRun: head.DryRun, command: head.Command, call: head.Call}}
 }
 
-func (p *junitPrinter) node(id string, node report.Node) error {
+func (p *junitPrinter) node(id string, node report.Node) error { return p.write(p.suiteOf(id, node)) }
+
+func (p *junitPrinter) suiteOf(id string, node report.Node) junitSuite {
 	suite := junitSuite{Name: console.Line(id), Warnings: console.Text(node.Warnings.Error())}
 	for _, line := range describeOrphans(node.Orphans) {
 		suite.Orphans += "orphan: " + line + "\n"
@@ -83,7 +85,18 @@ func (p *junitPrinter) node(id string, node report.Node) error {
 		suite.addError("run", "the node's status is "+string(node.Status), node.Errors.Error())
 	}
 	suite.Time = seconds(total)
-	return p.write(suite)
+	return suite
+}
+
+// allow turns the failures and errors of a suite into skipped cases, which keep their texts and fail no build.
+func (s *junitSuite) allow() {
+	for i, c := range s.Cases {
+		if fault := cmp.Or(c.Failure, c.Error); fault != nil {
+			s.Cases[i].Failure, s.Cases[i].Error = nil, nil
+			s.Cases[i].Skipped = &junitMessage{Message: "the step allows this: " + fault.Message, Text: fault.Text}
+		}
+	}
+	s.Skipped, s.Failures, s.Errors = s.Skipped+s.Failures+s.Errors, 0, 0
 }
 
 func (s *junitSuite) addError(name, message, text string) {

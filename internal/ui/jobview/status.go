@@ -11,6 +11,20 @@ import (
 	"kmaster/internal/ui/console"
 )
 
+// nodeRebooting is what people are shown in place of running. To scripts, which wait while a node is that, it is a field.
+const nodeRebooting report.NodeStatus = "rebooting"
+
+// shownAs returns a node as a format has it.
+func shownAs(format string, node report.Node) report.Node {
+	if node.Rebooting && format != cli.JSON && format != saltFormat {
+		node.Status = nodeRebooting
+	}
+	if slices.Contains([]string{markdownFormat, htmlFormat, junitFormat}, format) { // made for publishing
+		node = node.Public()
+	}
+	return node
+}
+
 // statusCounts counts nodes by status.
 type statusCounts map[report.NodeStatus]int
 
@@ -44,7 +58,7 @@ func infoOf(status report.NodeStatus) statusInfo {
 		return statusInfo{cli.OK, console.Green, 0}
 	case report.NodeChanged:
 		return statusInfo{cli.Changes, console.Yellow, 1}
-	case report.NodePending, report.NodeRunning:
+	case report.NodePending, report.NodeRunning, nodeRebooting:
 		return statusInfo{cli.Unknown, console.Cyan, 2}
 	case report.NodeSkipped, report.NodeUnreachable, report.NodeInterrupted:
 		return statusInfo{cli.Incomplete, console.Magenta, 3}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +26,8 @@ type workflowPrinter interface {
 
 // WorkflowReport prints one workflow, step by step. It is not safe for concurrent use.
 type WorkflowReport struct {
-	exitCode, public, live bool
+	exitCode, live bool
+	format         string
 
 	stdout, stderr io.Writer
 	buffer         *bufio.Writer
@@ -41,7 +41,7 @@ type WorkflowReport struct {
 func (f *Flags) OpenWorkflow(cmd *cobra.Command, workflow report.Workflow, steps int) *WorkflowReport {
 	r := &WorkflowReport{exitCode: f.exitCode, stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr()}
 	r.buffer = bufio.NewWriter(belowProgress{r, r.stdout})
-	r.public = slices.Contains([]string{markdownFormat, htmlFormat, junitFormat}, f.output.Format())
+	r.format = f.output.Format()
 	r.live = f.IsText() || !console.IsTerminal(r.stdout)
 	style := textStyle{dryRun: workflow.DryRun, verbose: f.verbose}
 	switch f.output.Format() {
@@ -97,10 +97,7 @@ func (r *WorkflowReport) Running(nodes []NodeProgress) { r.progress.update(nodes
 // Node adds a result of the open job.
 func (r *WorkflowReport) Node(id string, node report.Node) error {
 	r.progress.finish(id, node.Status)
-	if r.public {
-		node = node.Public()
-	}
-	return cmp.Or(r.addNode(id, node), r.buffer.Flush())
+	return cmp.Or(r.addNode(id, shownAs(r.format, node)), r.buffer.Flush())
 }
 
 // EndStep completes the current step with its last known state.

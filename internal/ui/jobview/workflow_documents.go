@@ -142,6 +142,8 @@ func (p *workflowHTML) end(workflow report.Workflow, steps []report.Step) error 
 type workflowJUnit struct {
 	junit *junitPrinter
 	step  string
+	// faulty are the step's suites with a failure or an error. Only its end tells whether it allows those.
+	faulty []junitSuite
 }
 
 func (p *workflowJUnit) startStep(step report.Step) error {
@@ -151,10 +153,29 @@ func (p *workflowJUnit) startStep(step report.Step) error {
 
 func (p *workflowJUnit) openJob(head Head) func(string, report.Node) error {
 	p.junit.style = newGrouping(head, console.Painter{}, false).style
-	return func(id string, node report.Node) error { return p.junit.node(p.step+": "+id, node) }
+	return func(id string, node report.Node) error {
+		suite := p.junit.suiteOf(p.step+": "+id, node)
+		if suite.Failures+suite.Errors == 0 {
+			return p.junit.write(suite)
+		}
+		p.faulty = append(p.faulty, suite)
+		return nil
+	}
 }
 
-func (*workflowJUnit) endStep(report.Step) error { return nil }
+func (p *workflowJUnit) endStep(step report.Step) error {
+	faulty := p.faulty
+	p.faulty = nil
+	for _, suite := range faulty {
+		if step.Status == report.StepOK || isChange(step) {
+			suite.allow()
+		}
+		if err := p.junit.write(suite); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func (p *workflowJUnit) end(workflow report.Workflow, steps []report.Step) error {
 	suite, total := junitSuite{Name: console.Line(workflow.SLS)}, 0.0

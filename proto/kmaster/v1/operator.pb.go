@@ -1203,7 +1203,9 @@ type NodeResult struct {
 	Node   string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	Result *Result                `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
 	// Set where the master decided the status and there is no detail.
-	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	// The node is running, and the job waits for it to come back from a reboot.
+	Rebooting     bool `protobuf:"varint,4,opt,name=rebooting,proto3" json:"rebooting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1257,6 +1259,13 @@ func (x *NodeResult) GetError() string {
 		return x.Error
 	}
 	return ""
+}
+
+func (x *NodeResult) GetRebooting() bool {
+	if x != nil {
+		return x.Rebooting
+	}
+	return false
 }
 
 type SubmitJobRequest struct {
@@ -2996,12 +3005,13 @@ const file_kmaster_v1_operator_proto_rawDesc = "" +
 	"\rACTION_RESUME\x10\x03\"o\n" +
 	"\x10SteerJobResponse\x12!\n" +
 	"\x03job\x18\x01 \x01(\v2\x0f.kmaster.v1.JobR\x03job\x128\n" +
-	"\bworkflow\x18\x02 \x01(\v2\x14.kmaster.v1.WorkflowB\x06ړ\x19\x02\b\x02R\bworkflow\"b\n" +
+	"\bworkflow\x18\x02 \x01(\v2\x14.kmaster.v1.WorkflowB\x06ړ\x19\x02\b\x02R\bworkflow\"\x88\x01\n" +
 	"\n" +
 	"NodeResult\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error\"f\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\x12$\n" +
+	"\trebooting\x18\x04 \x01(\bB\x06ړ\x19\x02\b\x02R\trebooting\"f\n" +
 	"\x10SubmitJobRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.kmaster.v1.JobSpecR\x04spec\x12\x19\n" +
