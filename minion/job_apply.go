@@ -99,7 +99,7 @@ func (w *worker) runApply(
 		return notRun(drift.NotRun(ctx, err))
 	}
 	job.Mine, job.WantDependencies = master.mine(tracked), tracked.WantsDependencies()
-	job.Reboots, job.Earlier = reboots, earlier.report
+	job.Reboots, job.Earlier, job.MayBegin = reboots, earlier.report, w.claimed.confirm
 	tracked.RestoreMineAnswers(earlier.mine)
 	outcome := converge.Run(ctx, job)
 	node := outcome.Node

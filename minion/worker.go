@@ -35,6 +35,7 @@ type worker struct {
 	drift   *drift.Monitor
 	unsent  unsentResults
 
+	claimed  *heldClaim     // of the current job, until its run has ended
 	shutdown *shutdownWatch // of the current job; nil if the daemon has no machine
 }
 
@@ -95,6 +96,8 @@ type nodeGrains struct {
 
 // perform claims and runs a job. It returns nil if the job is no longer this node's to run.
 func (w *worker) perform(ctx context.Context, job string) *jobs.Record {
+	w.claimed = &heldClaim{conn: w.conn, api: w.api}
+	defer func() { w.claimed = nil }()
 	work, found, _ := w.claim(ctx, job, 0) // it has logged a refusal
 	w.queue.pause.Store(int64(work.GetProgressPause().AsDuration()))
 	if work.GetWork() == nil || work.GetUndo() != nil || work.GetFailure() != nil {
@@ -110,6 +113,9 @@ func (w *worker) perform(ctx context.Context, job string) *jobs.Record {
 }
 
 func (w *worker) performWork(ctx context.Context, job string, work *pb.ClaimResponse, found nodeGrains) *jobs.Record {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	w.claimed.stopRun = stop
 	switch {
 	case work.GetApply() != nil:
 		return w.apply(ctx, job, work.GetApply(), found)
@@ -142,7 +148,9 @@ func (w *worker) claim(ctx context.Context, job string, afterReboot uint32) (wor
 	graceful, cancel := withGrace(ctx)
 	defer cancel()
 	err = retry(ctx, w.conn, func() (err error) {
+		sent := time.Now()
 		work, err = w.api.Claim(graceful, request)
+		w.claimed.note(request, sent, work)
 		return err
 	})
 	if refused(err) {
@@ -159,6 +167,11 @@ func (w *worker) begin(ctx context.Context, record *jobs.Record) bool {
 	}
 	if err := w.records.Add(record); err != nil {
 		*record = *notRun(record.Job, unrecordable(err))
+		return false
+	}
+	if err := w.claimed.confirm(ctx); err != nil {
+		w.Log.Warn("a job was not begun", "job", record.Job, "error", err)
+		w.end(record, wire.Failure(report.NodeInterrupted, err), false)
 		return false
 	}
 	return true

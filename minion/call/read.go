@@ -56,6 +56,9 @@ func (c *Call) read(ctx context.Context, job converge.Job) report.Node {
 
 func (c *Call) answer(ctx context.Context, job converge.Job) report.Node {
 	machine, err := host.New(job.Root, nil)
+	if err == nil && job.MayBegin != nil {
+		err = job.MayBegin(ctx)
+	}
 	if err != nil {
 		return failure(err)
 	}

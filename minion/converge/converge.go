@@ -44,6 +44,8 @@ type Job struct {
 	Mine     mine.Source   // if nil, the node answers mine.get for itself alone
 	Progress func(done, total int, running string)
 
+	// MayBegin, if set, is asked just before the first state or the function. If it fails, nothing is run.
+	MayBegin func(context.Context) error
 	// Compile, if set, gives the states in place of the SLS files.
 	Compile func(context.Context, *render.Renderer) ([]*sls.Chunk, error)
 	// OwnStates are state functions that only this run has.

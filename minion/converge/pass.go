@@ -84,6 +84,9 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	if err == nil && job.NeedsStates && len(chunks) == 0 {
 		err = errNoStates
 	}
+	if err == nil && job.MayBegin != nil {
+		err = job.MayBegin(ctx)
+	}
 	if err != nil {
 		return outcome, errors.Join(markPrivate(machine, err), files.Close())
 	}

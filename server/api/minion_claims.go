@@ -33,6 +33,9 @@ func (s *minionService) Claim(ctx context.Context, request *pb.ClaimRequest) (re
 	if request.AfterReboot > 0 {
 		return s.claimAfterReboot(ctx, node, request)
 	}
+	if request.Confirm {
+		return s.confirmClaim(ctx, node, request)
+	}
 	if _, task := s.store.Task(request.Job, node); fsm.IsUndo(task) || s.store.HasPendingUndo(request.Job, node) {
 		response, err = s.claimUndo(ctx, task, request.Ticket)
 	} else {
@@ -47,9 +50,7 @@ func (s *minionService) Claim(ctx context.Context, request *pb.ClaimRequest) (re
 // claimWork gives the work only to the ticket that the start was committed with. That holds however far this master lags,
 // however often a claim is repeated, and whichever masters two processes of one node ask.
 func (s *minionService) claimWork(ctx context.Context, node string, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
-	ours := func(task *storepb.Task) bool {
-		return fsm.Status(task) == report.NodeRunning && task.Ticket == request.Ticket && !fsm.IsUndo(task)
-	}
+	ours := func(task *storepb.Task) bool { return fsm.IsClaimedWith(task, request.Ticket) }
 	job, task := s.store.Task(request.Job, node)
 	pending := fsm.Status(task) == report.NodePending
 	if !s.store.Offered(request.Job, node) || !fsm.NeedsClaim(job.GetSpec()) || !pending && !ours(task) {
@@ -74,19 +75,37 @@ func (s *minionService) claimWork(ctx context.Context, node string, request *pb.
 		given = &pb.ClaimResponse{Work: &pb.ClaimResponse_Failure{Failure: wire.Failure(report.NodeFailed, err)}}
 	}
 	// Each of these needs a quorum, so a master that was cut off while it evaluated the pillar releases none.
-	switch {
-	case !pending:
-		err = s.store.Sync(ctx)
-	case given.GetFailure() != nil:
+	if pending && given.GetFailure() != nil {
 		err = s.dispatcher.EndUnstarted(ctx, job.Id, node, given.GetFailure())
-	default:
+	} else {
 		err = s.dispatcher.Start(ctx, job.Id, node, request.Ticket)
 	}
 	if _, task = s.store.Task(job.Id, node); err != nil || !ours(task) {
 		return &pb.ClaimResponse{}, err
 	}
 	given.ProgressPause = durationpb.New(time.Duration(s.store.InTurn(job.Id).Open) * time.Second / progressRate)
+	given.BeginWithin = s.beginWithin()
 	return given, nil
+}
+
+// confirmClaim starts a task's deadline anew. It goes through the log, so the leader's giving up comes before it or not at all.
+func (s *minionService) confirmClaim(ctx context.Context, node string, request *pb.ClaimRequest) (*pb.ClaimResponse, error) {
+	ours := func() bool {
+		_, task := s.store.Task(request.Job, node)
+		return fsm.IsClaimedWith(task, request.Ticket)
+	}
+	if !ours() {
+		return &pb.ClaimResponse{}, nil
+	}
+	if err := s.dispatcher.Start(ctx, request.Job, node, request.Ticket); err != nil || !ours() {
+		return &pb.ClaimResponse{}, err
+	}
+	return &pb.ClaimResponse{BeginWithin: s.beginWithin()}, nil
+}
+
+// beginWithin leaves half of the time for the node's last look at its clock to lead to the work's start.
+func (s *minionService) beginWithin() *durationpb.Duration {
+	return durationpb.New(s.dispatcher.LostAfter / 2)
 }
 
 // assignTo takes the grains that come with a claim, and returns what the node is to do.

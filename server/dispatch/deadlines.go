@@ -107,7 +107,7 @@ func (p *presence) checkDeadline(now time.Time, lostAfter time.Duration, job *st
 		end.Undo, end.Error = task.Undo, "the node is offline or silent; it will undo the job when it returns, unless it applies another first"
 	}
 	if running {
-		end.Status, end.Presumed = string(report.NodeInterrupted), true
+		end.Status, end.Presumed, end.Started = string(report.NodeInterrupted), true, task.Started
 	}
 	return end
 }

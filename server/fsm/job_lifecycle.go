@@ -50,9 +50,19 @@ func (c *change) submitJob(submit *storepb.SubmitJob) error {
 	return nil
 }
 
+// IsClaimedWith reports whether a task is running, and the claim with a ticket has started it.
+func IsClaimedWith(task *storepb.Task, ticket uint64) bool {
+	return Status(task) == report.NodeRunning && task.Ticket == ticket && !IsUndo(task)
+}
+
+// startTask counts a task as started only now if its claim is repeated, since the node has then yet to begin.
 func (c *change) startTask(ref *storepb.TaskRef) {
 	j := c.jobs[ref.Job]
-	if j != nil && Status(j.tasks[ref.Node]) == report.NodePending && c.mayStart(j, ref.Node) {
+	if j != nil && c.version >= 2 && IsClaimedWith(j.tasks[ref.Node], ref.Ticket) {
+		task := proto.CloneOf(j.tasks[ref.Node])
+		task.Started = c.now
+		c.putTask(j, task)
+	} else if j != nil && Status(j.tasks[ref.Node]) == report.NodePending && c.mayStart(j, ref.Node) {
 		task := proto.CloneOf(j.tasks[ref.Node])
 		task.Status, task.Ticket, task.Started = string(report.NodeRunning), ref.Ticket, c.now
 		c.putTask(j, task)
@@ -75,7 +85,7 @@ func (c *change) endTask(task *storepb.Task) {
 	case Status(task) == report.NodeUnreachable, task.Unstarted:
 		current = Status(old) == report.NodePending
 	case task.Presumed:
-		current = Status(old) == report.NodeRunning
+		current = Status(old) == report.NodeRunning && (c.version < 2 || task.Started == nil || proto.Equal(task.Started, old.Started))
 	case j.kind.effect == answersOnly && j.record.RolloutState != nil: // no claim has checked that its batch has come
 		current = j.inTurn()[task.Node]
 	default:

@@ -88,9 +88,9 @@ func (r workflowRun) audit(marks []mark) (problems []string) {
 	return problems
 }
 
-// problem lets a step that was given up on run late, since its node may only have been paused.
+// problem lets a step that was given up on end late, since its node may only have been paused. It must not begin late.
 func (s stepRun) problem(index int, marks []mark) string {
-	starts, ends, overtaken := 0, 0, false
+	starts, ends, overtaken, beganLate := 0, 0, false, false
 	for i, m := range marks {
 		if m.step != index {
 			continue
@@ -101,6 +101,7 @@ func (s stepRun) problem(index int, marks []mark) string {
 			starts++
 		}
 		overtaken = overtaken || slices.ContainsFunc(marks[:i], func(earlier mark) bool { return earlier.step > index })
+		beganLate = beganLate || overtaken && !m.end
 	}
 	switch {
 	case max(starts, ends) > 1:
@@ -109,6 +110,8 @@ func (s stepRun) problem(index int, marks []mark) string {
 		return "is lost: it has succeeded, and never ran"
 	case s.succeeded && overtaken:
 		return "is out of order: a later step began before it had ended"
+	case beganLate:
+		return "is out of order: it began after a later step"
 	case s.succeeded:
 		return ""
 	case s.node == "":

@@ -19,7 +19,8 @@ func TestTheAuditOfWorkflowsFindsEachBrokenGuarantee(t *testing.T) {
 	}{
 		{"all is well", inOrder, good, ""},
 		{"interrupted before it ran", "w 1 start,w 1 end", interrupted, ""},
-		{"given up on, and ran late", "w 0 start,w 1 start,w 1 end,w 0 end", interrupted, ""},
+		{"given up on, and ended late", "w 0 start,w 1 start,w 1 end,w 0 end", interrupted, ""},
+		{"given up on, and began late", "w 1 start,w 1 end,w 0 start,w 0 end", interrupted, "began after a later step"},
 		{"repeated", "w 0 start," + inOrder, good, "ran twice"},
 		{"repeated after an interruption", "w 0 start," + inOrder, interrupted, "ran twice"},
 		{"never ran", "w 1 start,w 1 end", good, "is lost"},

@@ -878,7 +878,9 @@ type ClaimRequest struct {
 	// A random number that is committed with the start. Only a claim with the same number is given the work again.
 	Ticket uint64 `protobuf:"fixed64,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// The node is back from the job's reboot with this number, and asks for the work again to go on with it.
-	AfterReboot   uint32 `protobuf:"varint,4,opt,name=after_reboot,json=afterReboot,proto3" json:"after_reboot,omitempty"`
+	AfterReboot uint32 `protobuf:"varint,4,opt,name=after_reboot,json=afterReboot,proto3" json:"after_reboot,omitempty"`
+	// The node has the work and has yet to begin. It asks only whether the job still waits for it.
+	Confirm       bool `protobuf:"varint,5,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -941,6 +943,13 @@ func (x *ClaimRequest) GetAfterReboot() uint32 {
 	return 0
 }
 
+func (x *ClaimRequest) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
+}
+
 type ClaimResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unset if there is nothing to run: the job has ended for this node, or another ticket has started it.
@@ -956,6 +965,9 @@ type ClaimResponse struct {
 	Work isClaimResponse_Work `protobuf_oneof:"work"`
 	// The least time between two reports of this job's progress. Regular heartbeats go on regardless.
 	ProgressPause *durationpb.Duration `protobuf:"bytes,5,opt,name=progress_pause,json=progressPause,proto3" json:"progress_pause,omitempty"`
+	// The masters do not give up on the node this soon after it has sent the request. If it has not begun by then, it must
+	// confirm its claim first. An answer to that has only this field, or nothing if they have given up.
+	BeginWithin   *durationpb.Duration `protobuf:"bytes,6,opt,name=begin_within,json=beginWithin,proto3" json:"begin_within,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1054,6 +1066,13 @@ func (x *ClaimResponse) GetCopy() *Copy {
 func (x *ClaimResponse) GetProgressPause() *durationpb.Duration {
 	if x != nil {
 		return x.ProgressPause
+	}
+	return nil
+}
+
+func (x *ClaimResponse) GetBeginWithin() *durationpb.Duration {
+	if x != nil {
+		return x.BeginWithin
 	}
 	return nil
 }
@@ -1974,12 +1993,13 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x04undo\x18\x03 \x01(\bR\x04undo\x12>\n" +
 	"\x04call\x18\n" +
 	" \x01(\v2\x1a.kmaster.v1.CallAssignmentB\x0eړ\x19\n" +
-	"\b\x02\x12\x06a callR\x04call\"\x9f\x01\n" +
+	"\b\x02\x12\x06a callR\x04call\"\xc1\x01\n" +
 	"\fClaimRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x16\n" +
 	"\x06ticket\x18\x03 \x01(\x06R\x06ticket\x12M\n" +
-	"\fafter_reboot\x18\x04 \x01(\rB*ړ\x19&\b\x02\x12\"going on with a job after a rebootR\vafterReboot\"\x8b\x03\n" +
+	"\fafter_reboot\x18\x04 \x01(\rB*ړ\x19&\b\x02\x12\"going on with a job after a rebootR\vafterReboot\x12 \n" +
+	"\aconfirm\x18\x05 \x01(\bB\x06ړ\x19\x02\b\x02R\aconfirm\"\xd1\x03\n" +
 	"\rClaimResponse\x12.\n" +
 	"\x05apply\x18\x01 \x01(\v2\x16.kmaster.v1.AssignmentH\x00R\x05apply\x12&\n" +
 	"\x04exec\x18\x02 \x01(\v2\x10.kmaster.v1.ExecH\x00R\x04exec\x12.\n" +
@@ -1989,7 +2009,8 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	" \x01(\v2\x1a.kmaster.v1.CallAssignmentB\x0eړ\x19\n" +
 	"\b\x02\x12\x06a callH\x00R\x04call\x12>\n" +
 	"\x04copy\x18\v \x01(\v2\x10.kmaster.v1.CopyB\x16ړ\x19\x12\b\x02\x12\x0ecopying a fileH\x00R\x04copy\x12@\n" +
-	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPauseB\x06\n" +
+	"\x0eprogress_pause\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\rprogressPause\x12D\n" +
+	"\fbegin_within\x18\x06 \x01(\v2\x19.google.protobuf.DurationB\x06ړ\x19\x02\b\x02R\vbeginWithinB\x06\n" +
 	"\x04work\"\x06\n" +
 	"\x04Undo\"f\n" +
 	"\x0eCallAssignment\x12$\n" +
@@ -2148,42 +2169,43 @@ var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	15, // 21: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
 	31, // 22: kmaster.v1.ClaimResponse.copy:type_name -> kmaster.v1.Copy
 	28, // 23: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	32, // 24: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
-	16, // 25: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
-	28, // 26: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	33, // 27: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	34, // 28: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	28, // 29: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	27, // 30: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	35, // 31: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	36, // 32: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	33, // 33: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	27, // 34: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	28, // 35: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
-	27, // 36: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
-	0,  // 37: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
-	12, // 38: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
-	17, // 39: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	19, // 40: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	21, // 41: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	23, // 42: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
-	37, // 43: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	38, // 44: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	39, // 45: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	4,  // 46: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	13, // 47: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	18, // 48: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	20, // 49: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	22, // 50: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	24, // 51: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
-	40, // 52: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	41, // 53: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	42, // 54: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	46, // [46:55] is the sub-list for method output_type
-	37, // [37:46] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	28, // 24: kmaster.v1.ClaimResponse.begin_within:type_name -> google.protobuf.Duration
+	32, // 25: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
+	16, // 26: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
+	28, // 27: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	33, // 28: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	34, // 29: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	28, // 30: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	27, // 31: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	35, // 32: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	36, // 33: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	33, // 34: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	27, // 35: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	28, // 36: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
+	27, // 37: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	0,  // 38: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
+	12, // 39: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
+	17, // 40: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
+	19, // 41: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	21, // 42: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	23, // 43: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
+	37, // 44: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	38, // 45: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	39, // 46: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	4,  // 47: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	13, // 48: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	18, // 49: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	20, // 50: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	22, // 51: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	24, // 52: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
+	40, // 53: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	41, // 54: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	42, // 55: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	47, // [47:56] is the sub-list for method output_type
+	38, // [38:47] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_minion_proto_init() }
