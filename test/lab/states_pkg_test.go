@@ -105,6 +105,17 @@ kept: pkg.held`,
 		probe: `version seed`, prints: "none",
 	},
 	{
+		name:  "available judges the installed version, a pinned one, and else the candidate of fresh lists",
+		setup: `publish dated 1:1; install dated; publish dated 1:3; publish rising 1; apt-get -qq update; publish rising 3`,
+		sls: `dated: {pkg.available: [minimum: '2']}
+rising: {pkg.available: [minimum: '2']}
+pinned: {pkg.available: [pkgs: [rising: '1'], minimum: '2']}
+renewed: {pkg.available: [pkgs: [dated: '1:3'], minimum: '2']}
+nowhere: {pkg.available: [minimum: '2']}`,
+		want: "failed ok failed ok failed", says: "rising 1 would be installed, and is older than 2",
+		probe: `version rising; apt-cache madison rising | wc -l`, prints: "none 1",
+	},
+	{
 		name:  "stale lists cannot tell",
 		setup: `apt-get -qq update; touch -d '2 days ago' /var/lib/apt/lists/partial; touch -d '3 days ago' /etc/apt/sources.list{,.d,.d/*}; publish late 1`,
 		sls:   "late: pkg.installed\nnope: pkg.installed", planned: "changed changed", want: "changed failed",

@@ -41,5 +41,8 @@ func Definitions() []state.Definition {
 			func() state.Function { return &removed{selection: selected, purge: true} }),
 		define("held", "Keeps packages from being upgraded or removed.", unsupported,
 			func() state.Function { return &held{selection: selected} }),
+		{Name: "pkg.available", Summary: "Fails if a package is too old: the installed one, or else the one that pkg.installed would bring. Changes nothing.",
+			New:    func() state.Function { return &available{selection: selected} },
+			Traits: state.Traits{Subject: state.Package, Kind: state.Elsewhere, Writing: state.NoText, SelfContained: true}},
 	}
 }
