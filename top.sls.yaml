@@ -1,6 +1,7 @@
 # Which nodes get which bundles from states/. They run in this order: the cluster first, then the housekeeping.
 base:
-  'role:master': [generate-cert, etcd, kube-apiserver, kube-controller-manager, kube-scheduler, kube-addons, kube-client-tools]
+  'role:master': [generate-cert, etcd, kube-apiserver, kube-controller-manager, kube-scheduler, kube-addons, kube-client-tools,
+                  kube-node-labels]
   'role:node': [kube-api-proxy]
   'role:master or role:node': [kube-proxy]
   '*': [base, cni, kubelet, docker, supervisord, debian-auto-upgrades]
@@ -8,6 +9,7 @@ base:
   'I@ntp:enabled:true': [ntp]
   # These are off until the pillar turns them on; see pillar/addons.sls.
   # kmaster-lint: ignore-file unchecked because no profile has them on
+  'role:master and I@metrics_server:enabled:true': [metrics-server]
   'role:master and I@calico:enabled:true': [calico]
   'role:master and I@cluster_autoscaler:enabled:true': [cluster-autoscaler]
   'role:master and provider:gce and I@l7_gcp:enabled:true': [l7-gcp]
@@ -19,7 +21,7 @@ base:
   'role:node and I@image_puller:enabled:true': [e2e-image-puller]
 
 # What the other nodes apply again when one joins, leaves or is changed.
-on_fleet_change: [cni]
+on_fleet_change: [cni, kube-node-labels]
 
 # The order in which a change reaches the fleet, and how many nodes at a time.
 # New nodes start together, since a new etcd cluster needs a majority of its members.

@@ -10,6 +10,12 @@ dns_autoscaler:
   nodes_per_replica: 16
   min: 2
 
+metrics_server:
+  enabled: false
+  image: registry.k8s.io/metrics-server/metrics-server:v0.8.0
+  replicas: 2
+  flags: {}
+
 hcloud:  # on Hetzner
   image: docker.io/hetznercloud/hcloud-cloud-controller-manager:v1.35.0
   token: null  # from `kmaster secret encrypt`, for masters only; or make the Secret kube-system/hcloud yourself

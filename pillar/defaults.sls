@@ -13,6 +13,8 @@ kubernetes:
   dns_domain: cluster.local
   cgroup_driver: systemd  # for kubelet and containerd, which must agree
 
+systems: [Debian 13, Ubuntu 24.04]  # any other is refused
+
 provider: {}  # overrides states/providers.yaml
 
 checks:  # in seconds
@@ -45,6 +47,7 @@ docker:
 
 containerd:
   packages: [containerd, containernetworking-plugins]
+  minimum_version: '1.7'
   config:
     plugins:
       io.containerd.grpc.v1.cri:
@@ -54,6 +57,7 @@ containerd:
 
 etcd:
   packages: [etcd-server, etcd-client]
+  minimum_version: 3.5.13  # or the API server's streaming lists fail
   config: {}
   snapshots:  # on each control-plane node
     enabled: true

@@ -1,7 +1,12 @@
 # containerd, which Docker and kubelet share.
 
+{% import 'body.jinja' as body %}
+
 include:
   - base
+
+containerd-is-new-enough:
+  {{ body.new_enough('containerd', pillar.containerd) }}
 
 containerd-config:
   file.managed:

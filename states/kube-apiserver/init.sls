@@ -42,6 +42,7 @@ kubelet-client-certificate: {{ pki }}/kubelet-client.crt
 kubelet-client-key: {{ pki }}/kubelet-client.key
 
 service-account-issuer: {{ ('https://kubernetes.default.svc.' ~ pillar.kubernetes.dns_domain)|json }}
+service-account-extend-token-expiration: false  # or a pod's token would last a year
 service-account-key-file: {{ pki }}/service-account.pub
 service-account-signing-key-file: {{ pki }}/service-account.key
 

@@ -25,6 +25,11 @@ func shipped(t *testing.T) offline.Compiler {
 	if err := os.CopyFS(dir, kmaster.Tree); err != nil {
 		t.Fatal(err)
 	}
+	return compilerOf(t, dir)
+}
+
+func compilerOf(t *testing.T, dir string) offline.Compiler {
+	t.Helper()
 	opened, err := tree.Open(tree.Options{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
@@ -41,7 +46,7 @@ func TestBundlesLandInTheirCells(t *testing.T) {
 	want := map[string]string{"logrotate": "GCE: M n, Vagrant: n, AWS: M n, Azure: M n, OpenStack: M n, Hetzner: M n"}
 	for cell, bundles := range map[string]string{
 		"M n": "base cni debian-auto-upgrades docker kube-proxy kubelet ntp supervisord",
-		"M":   "etcd generate-cert kube-addons kube-apiserver kube-client-tools kube-controller-manager kube-scheduler",
+		"M":   "etcd generate-cert kube-addons kube-apiserver kube-client-tools kube-controller-manager kube-node-labels kube-scheduler",
 		"n":   "kube-api-proxy",
 	} {
 		for bundle := range strings.FieldsSeq(bundles) {
