@@ -23,6 +23,8 @@ func TestShippedTree(t *testing.T) {
 	loadImages(t, c.nodes()...)
 	t.Run("a second apply changes nothing", c.secondApply)
 	t.Run("an add-on that is switched off stays until kubectl deletes it", c.dropAddon)
+	t.Run("Nodes have their roles, pod ranges and taints", c.nodesAreLabelled)
+	t.Run("the audit log has no Secret or token", c.auditHidesSecrets)
 	t.Run("etcd stores and returns a key", c.etcdStores)
 	t.Run("docker runs a container", c.dockerRuns)
 	t.Run("kubelet runs a static pod", c.kubeletRuns)
@@ -70,7 +72,6 @@ func (c *cluster) converge(t *testing.T) {
 			t.Errorf("%s is not among the changes %q", want, applied)
 		}
 	}
-	c.masters[0].Run(t, `! command -v kube-proxy`)
 	c.workers[0].Run(t, `! command -v etcd haproxy`)
 }
 
@@ -99,13 +100,18 @@ func (c *cluster) noDrift(t *testing.T) {
 }
 
 func (c *cluster) dropAddon(t *testing.T) {
-	const manifest, list = "/etc/kubernetes/addons/limit-ranges.yaml", admin + `kubectl get limitranges -o name`
-	c.apply(t, "--target", "cp1", "--set", "admission_controls:enabled=true")
-	if orphans := c.apply(t, "--target", "cp1").Nodes["cp1"].Orphans; len(orphans) != 1 || orphans[0].Path != manifest {
-		t.Errorf("got the orphans %v", orphans)
+	const list = admin + `kubectl get limitranges -o name`
+	manifests := []string{"/etc/kubernetes/addons/limit-ranges.yaml", "/etc/kubernetes/addons/metrics-server.yaml"}
+	c.apply(t, "--target", "cp1", "--set", "admission_controls:enabled=true", "--set", "metrics_server:enabled=true")
+	c.metricsServerMayScrape(t)
+	var orphans []string
+	for _, orphan := range c.apply(t, "--target", "cp1").Nodes["cp1"].Orphans {
+		orphans = append(orphans, orphan.Path)
 	}
+	slices.Sort(orphans)
+	must.EqualItems(t, "the orphans", orphans, manifests)
 	prints(t, c.console(), list, "limitrange/limits")
-	c.kubectl(t, "delete -f "+manifest)
+	c.kubectl(t, "delete -f "+strings.Join(manifests, ","))
 	c.apply(t, "--target", "cp1", "--prune")
 	prints(t, c.console(), list+"; ls /etc/kubernetes/addons", "coredns.yaml\ndns-autoscaler.yaml")
 }
@@ -159,9 +165,9 @@ func (c *cluster) proxyCalls(t *testing.T) {
 
 func (c *cluster) rights(t *testing.T) {
 	master, worker := c.masters[0], c.workers[0]
-	prints(t, master, `ss -Hltn | awk '$4 !~ /^127\./ {sub(/.*:/, "", $4); print $4}' | sort -n | xargs`, "2380 6443 8080 10250")
+	prints(t, master, `ss -Hltn | awk '$4 !~ /^127\./ {sub(/.*:/, "", $4); print $4}' | sort -n | xargs`, "2380 6443 8080 10250 10256")
 	prints(t, worker, `curl -ks -o /dev/null -w '%{http_code}' https://127.0.0.1:10250/pods`, "401")
-	prints(t, worker, `cd /etc/kubernetes/pki; stat -c '%n %a' *.key | xargs`, "kube-proxy.key 600 kubelet.key 600")
+	prints(t, worker, `cd /etc/kubernetes/pki; stat -c '%n %a' *.key | LC_ALL=C sort | xargs`, "kube-proxy.key 600 kubelet-server.key 600 kubelet.key 600")
 	for _, identity := range []struct {
 		node      *lab.Node
 		file, may string

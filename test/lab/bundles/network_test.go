@@ -46,12 +46,12 @@ func (c *cluster) pods(t *testing.T) []pod {
 	return pods
 }
 
-// serviceAnswers waits until every replica answers at the ClusterIP, for each worker and for each pod.
+// serviceAnswers waits until every replica answers at the ClusterIP, for a control-plane node, each worker and each pod.
 func (c *cluster) serviceAnswers(t *testing.T) {
 	t.Helper()
 	const calls = `for i in 1 2 3 4 5 6 7 8 9 10 11 12; do %s http://10.96.0.80 || exit; done`
 	count := fmt.Sprint(len(c.workers))
-	for _, node := range c.workers {
+	for _, node := range append([]*lab.Node{c.console()}, c.workers...) {
 		node.Await(t, `test "$(sh -c "$1" | sort -u | grep -c ^web-)" = "$2"`, fmt.Sprintf(calls, "curl -fsm2"), count)
 	}
 	for _, from := range c.pods(t) {
@@ -75,7 +75,7 @@ func (c *cluster) podsReachEachOther(t *testing.T) {
 
 func (c *cluster) dns(t *testing.T) {
 	image := c.kubectl(t, `-n kube-system get deployment coredns -o 'jsonpath={..containers[0].image}'`)
-	for _, node := range c.workers {
+	for _, node := range c.nodes() {
 		node.Run(t, testdata(t, "image.sh"), image, "/srv/kube/coredns")
 	}
 	c.kubectl(t, `-n kube-system delete pods -l k8s-app=kube-dns --wait=false`) // or they would wait out a failed pull
@@ -138,6 +138,7 @@ func (c *cluster) join(t *testing.T) {
 	before := c.invocations(t)
 	c.addWorker(t, "--apply")
 	c.awaitReady(t)
+	c.nodesAreLabelled(t)
 	loadImages(t, c.workers[len(c.workers)-1])
 	c.deploy(t)
 	c.server.Await(t, `kmaster --config /var/lib/kmaster/admin.yaml jobs list | grep -E 'kmaster:catch-up +succeeded'`)

@@ -79,9 +79,8 @@ func (c *cluster) undoBrokenKubelet(t *testing.T) {
 }
 
 func (c *cluster) rollControlPlane(t *testing.T) {
-	// The one retry is for a request that is under way as its server stops.
-	const read = `cd /etc/kubernetes/pki; curl -fsSm20 --retry 1 --retry-all-errors -o /dev/null --cacert ca.crt --cert kubelet.crt --key kubelet.key \
-		https://127.0.0.1:6443/api/v1/nodes/w1`
+	const read = `cd /etc/kubernetes/pki; for server in 127.0.0.1:6443 10.96.0.1; do
+		curl -fsSm20 -o /dev/null --cacert ca.crt --cert kubelet.crt --key kubelet.key https://$server/api/v1/nodes/w1 || exit; done`
 	before := c.invocations(t)
 	c.addPillar(t, "tuning", "{etcd: {config: {snapshot-count: 9000}}, kube_apiserver: {flags: {event-ttl: 2h}}}")
 	throughout(t, c.workers[0], read, func() { c.apply(t) })
