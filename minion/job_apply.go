@@ -108,7 +108,7 @@ func (w *worker) runApply(
 	}
 
 	node.UnreadSetKeys = newKeys.Findings(node)
-	automatic := &pb.Upkeep{OnFleetChange: onlyRendered(assignment.OnFleetChange, files, outcome.Rendered), Renewal: earlier.renewal}
+	automatic := &pb.Upkeep{OnFleetChange: onlyRendered(assignment.OnFleetChange, files, outcome.Rendered), Renewal: earlier.renewal, Transient: outcome.Transient}
 	if !outcome.Renewal.IsZero() && (earlier.renewal == nil || outcome.Renewal.Before(earlier.renewal.AsTime())) {
 		automatic.Renewal = timestamppb.New(outcome.Renewal)
 	}
@@ -150,7 +150,7 @@ func (w *worker) prepareApply(ctx context.Context, master *masterClient, assignm
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, Grains: found.values, GrainsFile: w.GrainsFile, Pillar: pillar,
 		Root: w.Root, DataDir: w.DataDir, Self: w.ownUnit(), Timeout: assignment.StateTimeout.AsDuration(), Progress: w.queue.progress,
 		Origin: originOf(master.job, assignment), Prune: assignment.Prune, NeedsStates: assignment.NeedsStates, SavePlan: assignment.SavePlan,
-		Authority: &authority{master, pki.Entitlements{Entitlements: assignment.Entitlements}}, Events: master.events(),
+		Authority: &authority{master, pki.Entitlements{Entitlements: assignment.Entitlements}}, Events: master.events(), JobHasNodes: master.jobHasNodes,
 	}
 	switch {
 	case assignment.DryRun:

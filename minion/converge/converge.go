@@ -64,6 +64,8 @@ type Job struct {
 	Events     state.EventSender // nil without a master
 	Self       *systemd.Self     // nil unless the daemon runs in a unit
 
+	JobHasNodes func(ctx context.Context, ids []string) (bool, error) // nil without a master
+
 	Reboots engine.Reboots
 	Earlier report.Node // with Reboots.Resume: the report from before the reboot
 

@@ -97,7 +97,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	options := engine.Options{
 		Mode: job.Mode, Only: job.Only, Functions: job.catalog, Calls: calls, Host: machine, Renderer: renderer, Journal: files.Journal,
 		Authority: job.Authority, Events: job.Events, Self: job.Self, LoadGrains: job.loadGrains, DataDir: store.Dir(job.DataDir), WholeTop: job.WholeTop,
-		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress, Reboots: job.Reboots,
+		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress, Reboots: job.Reboots, JobHasNodes: job.JobHasNodes,
 		Recorders: []engine.Recorder{fixes, tracker}, WantDependencies: tracker.Seek() || job.WantDependencies,
 	}
 	if fixes.Outdated() { // the node has states that this run lacks

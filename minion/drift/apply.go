@@ -166,6 +166,9 @@ func (a *Apply) After(outcome converge.Outcome) error {
 		return a.afterRenewal(outcome)
 	case a.next == nil:
 		return nil
+	case outcome.Transient && !a.assignment.WholeTop: // also before a reboot, after which the hold would pass for an earlier one
+		a.m.triggers.raise(everything)
+		return a.m.store.setHold(a.holdBefore)
 	}
 	if outcome.Stop != nil { // a repair must not run the remaining states ahead of the job
 		return a.holdRepair()

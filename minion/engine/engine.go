@@ -44,6 +44,8 @@ type Options struct {
 	Undoable   string        // the ID under which the run can be undone, if it can
 	Reboots    Reboots
 
+	JobHasNodes func(ctx context.Context, ids []string) (bool, error) // nil without a master
+
 	Recorders        []Recorder
 	WantDependencies bool                                  // fill in Result.Dependencies, which takes time
 	Progress         func(done, total int, running string) // may be nil
@@ -56,6 +58,7 @@ type Result struct {
 	Chunks       []*sls.Chunk   // in a partial mode, the chunk behind each state of the report
 	Dependencies []Dependencies // of each state that the mode selects, if Options.WantDependencies is set
 	Renewal      time.Time      // when the first of the run's certificates falls due; zero if it has none
+	Transient    bool           // its states are only a task; see state.Catalog.AreTransient
 	KeptHotfix   string         // a later apply that some state has left in place, or ""
 
 	Stop          *Stop  // set if the run is to go on after a reboot; its status is then interrupted
@@ -112,7 +115,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
 		for r.pass(ctx) {
 		}
 	})
-	result := Result{Dependencies: r.dependencies(), Renewal: r.renewal.due, KeptHotfix: r.keptHotfix}
+	result := Result{Dependencies: r.dependencies(), Renewal: r.renewal.due, KeptHotfix: r.keptHotfix, Transient: !r.WholeTop && r.Functions.AreTransient(chunks)}
 	result.Stop, result.Resumed, result.RebootFailure = r.stop, r.Reboots.Resume != nil, r.rebootFailure
 	if r.stop != nil {
 		r.stop.Finished = r.allFinished()

@@ -236,6 +236,7 @@ func (r *run) newEnv(t *task, behind omitted) *state.Env {
 	env.Publishes = t.options.ShowChanges != nil && *t.options.ShowChanges
 	env.Conditions, env.MayReboot = t.conditions(), r.mayReboot
 	env.AfterChanges, env.AfterFailure = r.followsChanges(t), r.failureBefore(t)
+	env.Undoable, env.JobHasNodes = r.Undoable != "", r.JobHasNodes
 	env.FollowUpPending = len(t.pendingCauses) > 0 || slices.Contains(t.addedPending, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
 	env.EarlierSecretReads = secretReads

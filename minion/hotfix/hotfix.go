@@ -81,7 +81,7 @@ func (r *Run) Outdated() bool { return r.newer != nil }
 
 // Compiled records the states of a hotfix. Those that change nothing count too: an older revision might change them.
 func (r *Run) Compiled(catalog state.Catalog, chunks []*sls.Chunk) {
-	if !r.recording {
+	if r.recording = r.recording && !catalog.AreTransient(chunks); !r.recording {
 		return
 	}
 	for _, chunk := range chunks {

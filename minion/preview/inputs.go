@@ -126,3 +126,19 @@ func TreeFiles(all tree.Files, url string) ([]tree.File, error) {
 	}
 	return []tree.File{file}, nil
 }
+
+// Manifest returns a state's contents or source, or nothing if that is a download or cannot be read.
+func (s State) Manifest() string {
+	for _, input := range s.Inputs() {
+		if len(input.Parts) != 1 || input.Parts[0].Err != nil || !s.RoleOf(input.Argument).Is(state.Source|state.Contents) {
+			continue
+		}
+		if input.Parts[0].Rendered {
+			return input.Parts[0].Text
+		}
+		text, _ := input.Parts[0].File.Text()
+		return text
+	}
+	text, _ := s.Value(state.Contents).(string)
+	return text
+}

@@ -34,6 +34,8 @@ const (
 	PolicyName // a certificate policy of top.sls.yaml
 	CAName     // the CA of such a policy
 	KeyName    // a shared key of top.sls.yaml
+
+	KubernetesVersion // that the node is to run
 )
 
 // Sets of roles.

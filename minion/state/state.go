@@ -6,6 +6,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -101,6 +102,10 @@ type Env struct {
 	Conditions Conditions
 	// MayReboot says why the run cannot reboot the node. It is nil if nothing would heed Reboot.
 	MayReboot func() error
+	// Undoable says that the job may be undone, as with --rollback.
+	Undoable bool
+	// JobHasNodes reports whether all those nodes are in this job too, or fails with ErrNodesUnknown. It is nil without a master.
+	JobHasNodes func(ctx context.Context, ids []string) (bool, error)
 
 	reboot        *Reboot
 	renewal       time.Time
@@ -110,6 +115,9 @@ type Env struct {
 	quotesPrivate bool
 	notesQuote    bool
 }
+
+// ErrNodesUnknown is the answer of Env.JobHasNodes where the master is too old, or another step of a workflow may have the nodes.
+var ErrNodesUnknown = errors.New("it is not known whether this run does that")
 
 // MayCreate returns the Unsure of a plan that rests on something's absence; "" if nothing unforeseen precedes it.
 func (e *Env) MayCreate(what string) string {

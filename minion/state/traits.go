@@ -43,6 +43,8 @@ type Traits struct {
 	Renews bool
 	// Reboots says that its reaction is a reboot, so one that is pending is settled by any later boot.
 	Reboots bool
+	// Transient says that it is a task, and sets nothing that a tree could declare otherwise; see Catalog.AreTransient.
+	Transient bool
 }
 
 // Subject is what the name of a state stands for.

@@ -67,7 +67,7 @@ func checkedResult(result *pb.Result) *pb.Result {
 
 // checkedUpkeep bounds what a node can have stored. All that it can bring about is applies on itself.
 func checkedUpkeep(upkeep *pb.Upkeep) (*pb.Upkeep, error) {
-	checked := &pb.Upkeep{OnFleetChange: upkeep.GetOnFleetChange(), HasPillar: upkeep.GetHasPillar()}
+	checked := &pb.Upkeep{OnFleetChange: upkeep.GetOnFleetChange(), HasPillar: upkeep.GetHasPillar(), Transient: upkeep.GetTransient()}
 	if due := upkeep.GetRenewal(); due != nil {
 		checked.Renewal = timestamppb.New(due.AsTime())
 	}

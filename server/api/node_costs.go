@@ -64,7 +64,7 @@ func (n nodeCosts) of(node string, request any) []limit.Cost {
 		return len(grains) > 0 && !bytes.Equal(grains, n.store.Node(node).GetGrains())
 	}
 	switch request := request.(type) {
-	case *pb.ReportRequest, *pb.FetchBlobsRequest, *pb.CopyPiece, *pb.FetchCARequest, *healthpb.HealthCheckRequest:
+	case *pb.ReportRequest, *pb.JobHasNodesRequest, *pb.FetchBlobsRequest, *pb.CopyPiece, *pb.FetchCARequest, *healthpb.HealthCheckRequest:
 	case *pb.SendEventRequest: // its handler refuses what is too much, so that no state waits
 	case *pb.AttachRequest: // a pong writes once, for a job of a user's
 		writes = differ(request.GetHello().GetGrains()) || differ(request.GetGrains().GetGrains())

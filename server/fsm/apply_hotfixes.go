@@ -43,6 +43,11 @@ func repeatsOwnRevision(job *storepb.Job, node *storepb.Node) bool {
 
 // recordHotfix notes a user's apply of named SLS. Automatic jobs then take those SLS from its revision.
 func recordHotfix(j *job, task *storepb.Task, node *storepb.Node) {
+	sameJob := func(old *storepb.Hotfix) bool { return old.Job == j.record.Id }
+	if task.Upkeep.GetTransient() {
+		node.Hotfixes = slices.DeleteFunc(node.Hotfixes, sameJob) // as presumed while the node was silent
+		return
+	}
 	hotfix := &storepb.Hotfix{
 		Desired: sourceOf(j.record), Job: j.record.Id, Sls: j.record.Spec.GetApply().Sls,
 		Upkeep: task.Upkeep, FleetVersion: node.FleetVersion, Changed: mayHaveChanged(task),
@@ -55,7 +60,7 @@ func recordHotfix(j *job, task *storepb.Task, node *storepb.Node) {
 		hotfix.FleetVersion = j.record.FleetVersion
 	}
 	// A result that came late replaces the presumed one.
-	all := slices.DeleteFunc(node.Hotfixes, func(old *storepb.Hotfix) bool { return old.Job == hotfix.Job })
+	all := slices.DeleteFunc(node.Hotfixes, sameJob)
 	at, _ := slices.BinarySearchFunc(all, hotfix, func(a, b *storepb.Hotfix) int { return cmp.Compare(a.Desired.Sequence, b.Desired.Sequence) })
 	older := slices.DeleteFunc(slices.Clone(all[:at]), func(old *storepb.Hotfix) bool { return supersede(old, hotfix, succeeded(task)) })
 	node.Hotfixes = slices.Concat(older, []*storepb.Hotfix{hotfix}, all[at:])

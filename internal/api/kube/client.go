@@ -47,7 +47,10 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 // Ready fails until the server has finished starting.
 func (c *Client) Ready(ctx context.Context) error {
 	_, err := c.send(ctx, http.MethodGet, "/readyz", "", nil)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code == http.StatusInternalServerError {
+	switch CodeOf(err) {
+	case http.StatusForbidden: // until it has read the RBAC rules
+		return fmt.Errorf("%w: %s", ErrUnavailable, err.Error())
+	case http.StatusInternalServerError:
 		return fmt.Errorf("%w: it is not ready", ErrUnavailable)
 	}
 	return err

@@ -125,16 +125,28 @@ func (k *kubeconfig) client() (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	client := newClient(config)
+	client.Server, client.Namespace = server.String(), cmp.Or(textOf(k.context, "namespace"), "default")
+	client.token = strings.TrimSpace(cmp.Or(string(token), textOf(k.user, "token")))
+	return client, nil
+}
+
+// Anonymous returns a client that trusts the PEM certificates, and has neither credentials nor, until At, a server.
+func Anonymous(ca string) *Client {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(ca))
+	return newClient(&tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots})
+}
+
+func newClient(config *tls.Config) *Client {
 	return &Client{
-		Server: server.String(), Namespace: cmp.Or(textOf(k.context, "namespace"), "default"),
-		token: strings.TrimSpace(cmp.Or(string(token), textOf(k.user, "token"))),
 		http: &http.Client{
 			Transport:     &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true, TLSHandshakeTimeout: requestLimit},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 			Timeout:       requestLimit,
 		},
 		served: map[string][]resource{},
-	}, nil
+	}
 }
 
 func (k *kubeconfig) tlsConfig() (*tls.Config, error) {

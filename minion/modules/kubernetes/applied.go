@@ -37,6 +37,7 @@ func (a *applied) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	} else if err != nil {
 		return state.Plan{}, err
 	}
+	warnOfRemovedAPIs(env, objects)
 	client, unsure, err := connect(ctx, env, a.Kubeconfig, a.Wait)
 	if client == nil {
 		return state.Plan{Comment: "Apply " + count(len(objects)), Unsure: unsure}, err

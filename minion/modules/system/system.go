@@ -17,7 +17,7 @@ func Definitions() []state.Definition {
 		New:     func() state.Function { return &rebooted{Timeout: wire.DefaultRebootTimeout} },
 		// Unlike System, this reach lets the offline commands find faults in the arguments.
 		Reach:  state.FilesAndSystem,
-		Traits: state.Traits{Subject: state.Nothing, Kind: state.Elsewhere, Writing: state.NoText, Reboots: true},
+		Traits: state.Traits{Subject: state.Nothing, Kind: state.Elsewhere, Writing: state.NoText, Reboots: true, Transient: true},
 	}}
 }
 

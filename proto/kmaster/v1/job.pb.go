@@ -817,6 +817,8 @@ type Upkeep struct {
 	OnFleetChange []string `protobuf:"bytes,2,rep,name=on_fleet_change,json=onFleetChange,proto3" json:"on_fleet_change,omitempty"`
 	// The node was given a pillar.
 	HasPillar bool `protobuf:"varint,3,opt,name=has_pillar,json=hasPillar,proto3" json:"has_pillar,omitempty"`
+	// The named SLS were only a task, such as a reboot, and have set nothing that another revision could take back.
+	Transient bool `protobuf:"varint,4,opt,name=transient,proto3" json:"transient,omitempty"`
 	// The CAs and shared keys that its states use. It is unset if they are not known.
 	Keys          *HeldKeys `protobuf:"bytes,10,opt,name=keys,proto3" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -870,6 +872,13 @@ func (x *Upkeep) GetOnFleetChange() []string {
 func (x *Upkeep) GetHasPillar() bool {
 	if x != nil {
 		return x.HasPillar
+	}
+	return false
+}
+
+func (x *Upkeep) GetTransient() bool {
+	if x != nil {
+		return x.Transient
 	}
 	return false
 }
@@ -1589,12 +1598,13 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x06detail\x18\x03 \x01(\fR\x06detail\x12*\n" +
 	"\x06upkeep\x18\x04 \x01(\v2\x12.kmaster.v1.UpkeepR\x06upkeep\x12\x16\n" +
 	"\x06undone\x18\x05 \x01(\bR\x06undone\x12.\n" +
-	"\x0funread_set_keys\x18\x06 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"\xbf\x01\n" +
+	"\x0funread_set_keys\x18\x06 \x03(\tB\x06ړ\x19\x02\b\x02R\runreadSetKeys\"\xe5\x01\n" +
 	"\x06Upkeep\x124\n" +
 	"\arenewal\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\arenewal\x12&\n" +
 	"\x0fon_fleet_change\x18\x02 \x03(\tR\ronFleetChange\x12%\n" +
 	"\n" +
-	"has_pillar\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\thasPillar\x120\n" +
+	"has_pillar\x18\x03 \x01(\bB\x06ړ\x19\x02\b\x02R\thasPillar\x12$\n" +
+	"\ttransient\x18\x04 \x01(\bB\x06ړ\x19\x02\b\x02R\ttransient\x120\n" +
 	"\x04keys\x18\n" +
 	" \x01(\v2\x14.kmaster.v1.HeldKeysB\x06ړ\x19\x02\b\x02R\x04keys\"3\n" +
 	"\bHeldKeys\x12'\n" +

@@ -1554,6 +1554,111 @@ func (x *FetchBlobsResponse) GetChunk() *BlobChunk {
 	return nil
 }
 
+type JobHasNodesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Nodes         []string               `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobHasNodesRequest) Reset() {
+	*x = JobHasNodesRequest{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobHasNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobHasNodesRequest) ProtoMessage() {}
+
+func (x *JobHasNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobHasNodesRequest.ProtoReflect.Descriptor instead.
+func (*JobHasNodesRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *JobHasNodesRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *JobHasNodesRequest) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+type JobHasNodesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	All   bool                   `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
+	// The job is a step of a workflow, whose other steps may have the nodes.
+	IsStep        bool `protobuf:"varint,2,opt,name=is_step,json=isStep,proto3" json:"is_step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobHasNodesResponse) Reset() {
+	*x = JobHasNodesResponse{}
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobHasNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobHasNodesResponse) ProtoMessage() {}
+
+func (x *JobHasNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobHasNodesResponse.ProtoReflect.Descriptor instead.
+func (*JobHasNodesResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *JobHasNodesResponse) GetAll() bool {
+	if x != nil {
+		return x.All
+	}
+	return false
+}
+
+func (x *JobHasNodesResponse) GetIsStep() bool {
+	if x != nil {
+		return x.IsStep
+	}
+	return false
+}
+
 type QueryMineRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Job        string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -1570,7 +1675,7 @@ type QueryMineRequest struct {
 
 func (x *QueryMineRequest) Reset() {
 	*x = QueryMineRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1687,7 @@ func (x *QueryMineRequest) String() string {
 func (*QueryMineRequest) ProtoMessage() {}
 
 func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[19]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1700,7 @@ func (x *QueryMineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineRequest.ProtoReflect.Descriptor instead.
 func (*QueryMineRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *QueryMineRequest) GetJob() string {
@@ -1657,7 +1762,7 @@ type QueryMineResponse struct {
 
 func (x *QueryMineResponse) Reset() {
 	*x = QueryMineResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1669,7 +1774,7 @@ func (x *QueryMineResponse) String() string {
 func (*QueryMineResponse) ProtoMessage() {}
 
 func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[20]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,7 +1787,7 @@ func (x *QueryMineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryMineResponse.ProtoReflect.Descriptor instead.
 func (*QueryMineResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *QueryMineResponse) GetAnswer() []byte {
@@ -1702,7 +1807,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1714,7 +1819,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[21]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1727,7 +1832,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{21}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReportRequest) GetJob() string {
@@ -1752,7 +1857,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +1869,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[22]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +1882,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{22}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{24}
 }
 
 type AnnounceRebootRequest struct {
@@ -1793,7 +1898,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1805,7 +1910,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[23]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +1923,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{23}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AnnounceRebootRequest) GetJob() string {
@@ -1850,7 +1955,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1862,7 +1967,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[24]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1875,7 +1980,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{24}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{26}
 }
 
 // KeptResult is the file in which a minion keeps a result until it is committed.
@@ -1889,7 +1994,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_kmaster_v1_minion_proto_msgTypes[25]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1901,7 +2006,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_v1_minion_proto_msgTypes[25]
+	mi := &file_kmaster_v1_minion_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1914,7 +2019,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{25}
+	return file_kmaster_v1_minion_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *KeptResult) GetVersion() uint32 {
@@ -2049,7 +2154,13 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +
 	"\x12FetchBlobsResponse\x12+\n" +
-	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"\xed\x01\n" +
+	"\x05chunk\x18\x01 \x01(\v2\x15.kmaster.v1.BlobChunkR\x05chunk\"<\n" +
+	"\x12JobHasNodesRequest\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"@\n" +
+	"\x13JobHasNodesResponse\x12\x10\n" +
+	"\x03all\x18\x01 \x01(\bR\x03all\x12\x17\n" +
+	"\ais_step\x18\x02 \x01(\bR\x06isStep\"\xed\x01\n" +
 	"\x10QueryMineRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1f\n" +
@@ -2073,13 +2184,14 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\n" +
 	"KeptResult\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12*\n" +
-	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\xa6\x05\n" +
+	"\x06result\x18\x02 \x01(\v2\x12.kmaster.v1.ResultR\x06result2\xf6\x05\n" +
 	"\rMinionService\x12C\n" +
 	"\x06Attach\x12\x19.kmaster.v1.AttachRequest\x1a\x1a.kmaster.v1.AttachResponse(\x010\x01\x12<\n" +
 	"\x05Claim\x12\x18.kmaster.v1.ClaimRequest\x1a\x19.kmaster.v1.ClaimResponse\x12M\n" +
 	"\n" +
 	"FetchBlobs\x12\x1d.kmaster.v1.FetchBlobsRequest\x1a\x1e.kmaster.v1.FetchBlobsResponse0\x01\x12H\n" +
-	"\tQueryMine\x12\x1c.kmaster.v1.QueryMineRequest\x1a\x1d.kmaster.v1.QueryMineResponse\x12?\n" +
+	"\tQueryMine\x12\x1c.kmaster.v1.QueryMineRequest\x1a\x1d.kmaster.v1.QueryMineResponse\x12N\n" +
+	"\vJobHasNodes\x12\x1e.kmaster.v1.JobHasNodesRequest\x1a\x1f.kmaster.v1.JobHasNodesResponse\x12?\n" +
 	"\x06Report\x12\x19.kmaster.v1.ReportRequest\x1a\x1a.kmaster.v1.ReportResponse\x12W\n" +
 	"\x0eAnnounceReboot\x12!.kmaster.v1.AnnounceRebootRequest\x1a\".kmaster.v1.AnnounceRebootResponse\x12B\n" +
 	"\aCertify\x12\x1a.kmaster.v1.CertifyRequest\x1a\x1b.kmaster.v1.CertifyResponse\x12B\n" +
@@ -2098,7 +2210,7 @@ func file_kmaster_v1_minion_proto_rawDescGZIP() []byte {
 	return file_kmaster_v1_minion_proto_rawDescData
 }
 
-var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_kmaster_v1_minion_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*AttachRequest)(nil),          // 0: kmaster.v1.AttachRequest
 	(*CallAnswer)(nil),             // 1: kmaster.v1.CallAnswer
@@ -2119,90 +2231,94 @@ var file_kmaster_v1_minion_proto_goTypes = []any{
 	(*Assignment)(nil),             // 16: kmaster.v1.Assignment
 	(*FetchBlobsRequest)(nil),      // 17: kmaster.v1.FetchBlobsRequest
 	(*FetchBlobsResponse)(nil),     // 18: kmaster.v1.FetchBlobsResponse
-	(*QueryMineRequest)(nil),       // 19: kmaster.v1.QueryMineRequest
-	(*QueryMineResponse)(nil),      // 20: kmaster.v1.QueryMineResponse
-	(*ReportRequest)(nil),          // 21: kmaster.v1.ReportRequest
-	(*ReportResponse)(nil),         // 22: kmaster.v1.ReportResponse
-	(*AnnounceRebootRequest)(nil),  // 23: kmaster.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil), // 24: kmaster.v1.AnnounceRebootResponse
-	(*KeptResult)(nil),             // 25: kmaster.v1.KeptResult
-	(*DriftReport)(nil),            // 26: kmaster.v1.DriftReport
-	(*Result)(nil),                 // 27: kmaster.v1.Result
-	(*durationpb.Duration)(nil),    // 28: google.protobuf.Duration
-	(*Progress)(nil),               // 29: kmaster.v1.Progress
-	(*Exec)(nil),                   // 30: kmaster.v1.Exec
-	(*Copy)(nil),                   // 31: kmaster.v1.Copy
-	(*Call)(nil),                   // 32: kmaster.v1.Call
-	(*Value)(nil),                  // 33: kmaster.v1.Value
-	(*Entitlements)(nil),           // 34: kmaster.v1.Entitlements
-	(*BlobChunk)(nil),              // 35: kmaster.v1.BlobChunk
-	(*Items)(nil),                  // 36: kmaster.v1.Items
-	(*CertifyRequest)(nil),         // 37: kmaster.v1.CertifyRequest
-	(*FetchCARequest)(nil),         // 38: kmaster.v1.FetchCARequest
-	(*FetchSharedKeyRequest)(nil),  // 39: kmaster.v1.FetchSharedKeyRequest
-	(*CertifyResponse)(nil),        // 40: kmaster.v1.CertifyResponse
-	(*FetchCAResponse)(nil),        // 41: kmaster.v1.FetchCAResponse
-	(*FetchSharedKeyResponse)(nil), // 42: kmaster.v1.FetchSharedKeyResponse
+	(*JobHasNodesRequest)(nil),     // 19: kmaster.v1.JobHasNodesRequest
+	(*JobHasNodesResponse)(nil),    // 20: kmaster.v1.JobHasNodesResponse
+	(*QueryMineRequest)(nil),       // 21: kmaster.v1.QueryMineRequest
+	(*QueryMineResponse)(nil),      // 22: kmaster.v1.QueryMineResponse
+	(*ReportRequest)(nil),          // 23: kmaster.v1.ReportRequest
+	(*ReportResponse)(nil),         // 24: kmaster.v1.ReportResponse
+	(*AnnounceRebootRequest)(nil),  // 25: kmaster.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil), // 26: kmaster.v1.AnnounceRebootResponse
+	(*KeptResult)(nil),             // 27: kmaster.v1.KeptResult
+	(*DriftReport)(nil),            // 28: kmaster.v1.DriftReport
+	(*Result)(nil),                 // 29: kmaster.v1.Result
+	(*durationpb.Duration)(nil),    // 30: google.protobuf.Duration
+	(*Progress)(nil),               // 31: kmaster.v1.Progress
+	(*Exec)(nil),                   // 32: kmaster.v1.Exec
+	(*Copy)(nil),                   // 33: kmaster.v1.Copy
+	(*Call)(nil),                   // 34: kmaster.v1.Call
+	(*Value)(nil),                  // 35: kmaster.v1.Value
+	(*Entitlements)(nil),           // 36: kmaster.v1.Entitlements
+	(*BlobChunk)(nil),              // 37: kmaster.v1.BlobChunk
+	(*Items)(nil),                  // 38: kmaster.v1.Items
+	(*CertifyRequest)(nil),         // 39: kmaster.v1.CertifyRequest
+	(*FetchCARequest)(nil),         // 40: kmaster.v1.FetchCARequest
+	(*FetchSharedKeyRequest)(nil),  // 41: kmaster.v1.FetchSharedKeyRequest
+	(*CertifyResponse)(nil),        // 42: kmaster.v1.CertifyResponse
+	(*FetchCAResponse)(nil),        // 43: kmaster.v1.FetchCAResponse
+	(*FetchSharedKeyResponse)(nil), // 44: kmaster.v1.FetchSharedKeyResponse
 }
 var file_kmaster_v1_minion_proto_depIdxs = []int32{
 	2,  // 0: kmaster.v1.AttachRequest.hello:type_name -> kmaster.v1.Hello
 	3,  // 1: kmaster.v1.AttachRequest.heartbeat:type_name -> kmaster.v1.Heartbeat
-	26, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
+	28, // 2: kmaster.v1.AttachRequest.drift:type_name -> kmaster.v1.DriftReport
 	7,  // 3: kmaster.v1.AttachRequest.grains:type_name -> kmaster.v1.GrainsAnswer
 	1,  // 4: kmaster.v1.AttachRequest.answer:type_name -> kmaster.v1.CallAnswer
-	27, // 5: kmaster.v1.CallAnswer.result:type_name -> kmaster.v1.Result
-	28, // 6: kmaster.v1.Hello.uptime:type_name -> google.protobuf.Duration
-	29, // 7: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
+	29, // 5: kmaster.v1.CallAnswer.result:type_name -> kmaster.v1.Result
+	30, // 6: kmaster.v1.Hello.uptime:type_name -> google.protobuf.Duration
+	31, // 7: kmaster.v1.Heartbeat.progress:type_name -> kmaster.v1.Progress
 	9,  // 8: kmaster.v1.AttachResponse.welcome:type_name -> kmaster.v1.Welcome
 	11, // 9: kmaster.v1.AttachResponse.offer:type_name -> kmaster.v1.Offer
 	8,  // 10: kmaster.v1.AttachResponse.masters:type_name -> kmaster.v1.MasterAddresses
 	6,  // 11: kmaster.v1.AttachResponse.ask_grains:type_name -> kmaster.v1.GrainsQuestion
 	5,  // 12: kmaster.v1.AttachResponse.replace_key:type_name -> kmaster.v1.ReplaceKey
-	28, // 13: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
+	30, // 13: kmaster.v1.Welcome.heartbeat_interval:type_name -> google.protobuf.Duration
 	8,  // 14: kmaster.v1.Welcome.masters:type_name -> kmaster.v1.MasterAddresses
 	10, // 15: kmaster.v1.Welcome.latest:type_name -> kmaster.v1.LatestApply
 	15, // 16: kmaster.v1.Offer.call:type_name -> kmaster.v1.CallAssignment
 	16, // 17: kmaster.v1.ClaimResponse.apply:type_name -> kmaster.v1.Assignment
-	30, // 18: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
-	27, // 19: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
+	32, // 18: kmaster.v1.ClaimResponse.exec:type_name -> kmaster.v1.Exec
+	29, // 19: kmaster.v1.ClaimResponse.failure:type_name -> kmaster.v1.Result
 	14, // 20: kmaster.v1.ClaimResponse.undo:type_name -> kmaster.v1.Undo
 	15, // 21: kmaster.v1.ClaimResponse.call:type_name -> kmaster.v1.CallAssignment
-	31, // 22: kmaster.v1.ClaimResponse.copy:type_name -> kmaster.v1.Copy
-	28, // 23: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
-	28, // 24: kmaster.v1.ClaimResponse.begin_within:type_name -> google.protobuf.Duration
-	32, // 25: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
+	33, // 22: kmaster.v1.ClaimResponse.copy:type_name -> kmaster.v1.Copy
+	30, // 23: kmaster.v1.ClaimResponse.progress_pause:type_name -> google.protobuf.Duration
+	30, // 24: kmaster.v1.ClaimResponse.begin_within:type_name -> google.protobuf.Duration
+	34, // 25: kmaster.v1.CallAssignment.call:type_name -> kmaster.v1.Call
 	16, // 26: kmaster.v1.CallAssignment.inputs:type_name -> kmaster.v1.Assignment
-	28, // 27: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
-	33, // 28: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
-	34, // 29: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
-	28, // 30: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
-	27, // 31: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
-	35, // 32: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
-	36, // 33: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
-	33, // 34: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
-	27, // 35: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
-	28, // 36: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
-	27, // 37: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
+	30, // 27: kmaster.v1.Assignment.state_timeout:type_name -> google.protobuf.Duration
+	35, // 28: kmaster.v1.Assignment.pillar:type_name -> kmaster.v1.Value
+	36, // 29: kmaster.v1.Assignment.entitlements:type_name -> kmaster.v1.Entitlements
+	30, // 30: kmaster.v1.Assignment.confirm_within:type_name -> google.protobuf.Duration
+	29, // 31: kmaster.v1.Assignment.plan:type_name -> kmaster.v1.Result
+	37, // 32: kmaster.v1.FetchBlobsResponse.chunk:type_name -> kmaster.v1.BlobChunk
+	38, // 33: kmaster.v1.QueryMineRequest.args:type_name -> kmaster.v1.Items
+	35, // 34: kmaster.v1.QueryMineRequest.keywords:type_name -> kmaster.v1.Value
+	29, // 35: kmaster.v1.ReportRequest.result:type_name -> kmaster.v1.Result
+	30, // 36: kmaster.v1.AnnounceRebootRequest.within:type_name -> google.protobuf.Duration
+	29, // 37: kmaster.v1.KeptResult.result:type_name -> kmaster.v1.Result
 	0,  // 38: kmaster.v1.MinionService.Attach:input_type -> kmaster.v1.AttachRequest
 	12, // 39: kmaster.v1.MinionService.Claim:input_type -> kmaster.v1.ClaimRequest
 	17, // 40: kmaster.v1.MinionService.FetchBlobs:input_type -> kmaster.v1.FetchBlobsRequest
-	19, // 41: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
-	21, // 42: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
-	23, // 43: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
-	37, // 44: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
-	38, // 45: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
-	39, // 46: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
-	4,  // 47: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
-	13, // 48: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
-	18, // 49: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
-	20, // 50: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
-	22, // 51: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
-	24, // 52: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
-	40, // 53: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
-	41, // 54: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
-	42, // 55: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
-	47, // [47:56] is the sub-list for method output_type
-	38, // [38:47] is the sub-list for method input_type
+	21, // 41: kmaster.v1.MinionService.QueryMine:input_type -> kmaster.v1.QueryMineRequest
+	19, // 42: kmaster.v1.MinionService.JobHasNodes:input_type -> kmaster.v1.JobHasNodesRequest
+	23, // 43: kmaster.v1.MinionService.Report:input_type -> kmaster.v1.ReportRequest
+	25, // 44: kmaster.v1.MinionService.AnnounceReboot:input_type -> kmaster.v1.AnnounceRebootRequest
+	39, // 45: kmaster.v1.MinionService.Certify:input_type -> kmaster.v1.CertifyRequest
+	40, // 46: kmaster.v1.MinionService.FetchCA:input_type -> kmaster.v1.FetchCARequest
+	41, // 47: kmaster.v1.MinionService.FetchSharedKey:input_type -> kmaster.v1.FetchSharedKeyRequest
+	4,  // 48: kmaster.v1.MinionService.Attach:output_type -> kmaster.v1.AttachResponse
+	13, // 49: kmaster.v1.MinionService.Claim:output_type -> kmaster.v1.ClaimResponse
+	18, // 50: kmaster.v1.MinionService.FetchBlobs:output_type -> kmaster.v1.FetchBlobsResponse
+	22, // 51: kmaster.v1.MinionService.QueryMine:output_type -> kmaster.v1.QueryMineResponse
+	20, // 52: kmaster.v1.MinionService.JobHasNodes:output_type -> kmaster.v1.JobHasNodesResponse
+	24, // 53: kmaster.v1.MinionService.Report:output_type -> kmaster.v1.ReportResponse
+	26, // 54: kmaster.v1.MinionService.AnnounceReboot:output_type -> kmaster.v1.AnnounceRebootResponse
+	42, // 55: kmaster.v1.MinionService.Certify:output_type -> kmaster.v1.CertifyResponse
+	43, // 56: kmaster.v1.MinionService.FetchCA:output_type -> kmaster.v1.FetchCAResponse
+	44, // 57: kmaster.v1.MinionService.FetchSharedKey:output_type -> kmaster.v1.FetchSharedKeyResponse
+	48, // [48:58] is the sub-list for method output_type
+	38, // [38:48] is the sub-list for method input_type
 	38, // [38:38] is the sub-list for extension type_name
 	38, // [38:38] is the sub-list for extension extendee
 	0,  // [0:38] is the sub-list for field type_name
@@ -2248,7 +2364,7 @@ func file_kmaster_v1_minion_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_minion_proto_rawDesc), len(file_kmaster_v1_minion_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

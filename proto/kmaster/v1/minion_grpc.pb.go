@@ -23,6 +23,7 @@ const (
 	MinionService_Claim_FullMethodName          = "/kmaster.v1.MinionService/Claim"
 	MinionService_FetchBlobs_FullMethodName     = "/kmaster.v1.MinionService/FetchBlobs"
 	MinionService_QueryMine_FullMethodName      = "/kmaster.v1.MinionService/QueryMine"
+	MinionService_JobHasNodes_FullMethodName    = "/kmaster.v1.MinionService/JobHasNodes"
 	MinionService_Report_FullMethodName         = "/kmaster.v1.MinionService/Report"
 	MinionService_AnnounceReboot_FullMethodName = "/kmaster.v1.MinionService/AnnounceReboot"
 	MinionService_Certify_FullMethodName        = "/kmaster.v1.MinionService/Certify"
@@ -44,6 +45,8 @@ type MinionServiceClient interface {
 	FetchBlobs(ctx context.Context, in *FetchBlobsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FetchBlobsResponse], error)
 	// QueryMine answers mine.get for an apply that the node is running.
 	QueryMine(ctx context.Context, in *QueryMineRequest, opts ...grpc.CallOption) (*QueryMineResponse, error)
+	// JobHasNodes tells a node whether others are in the apply that it is running, so that its dry run can count on their changes.
+	JobHasNodes(ctx context.Context, in *JobHasNodesRequest, opts ...grpc.CallOption) (*JobHasNodesResponse, error)
 	// Report returns once the result is committed. It may be repeated.
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error)
 	// AnnounceReboot commits that the node of a running job is about to reboot, so the job waits for it. It may be repeated.
@@ -114,6 +117,16 @@ func (c *minionServiceClient) QueryMine(ctx context.Context, in *QueryMineReques
 	return out, nil
 }
 
+func (c *minionServiceClient) JobHasNodes(ctx context.Context, in *JobHasNodesRequest, opts ...grpc.CallOption) (*JobHasNodesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(JobHasNodesResponse)
+	err := c.cc.Invoke(ctx, MinionService_JobHasNodes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *minionServiceClient) Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReportResponse)
@@ -178,6 +191,8 @@ type MinionServiceServer interface {
 	FetchBlobs(*FetchBlobsRequest, grpc.ServerStreamingServer[FetchBlobsResponse]) error
 	// QueryMine answers mine.get for an apply that the node is running.
 	QueryMine(context.Context, *QueryMineRequest) (*QueryMineResponse, error)
+	// JobHasNodes tells a node whether others are in the apply that it is running, so that its dry run can count on their changes.
+	JobHasNodes(context.Context, *JobHasNodesRequest) (*JobHasNodesResponse, error)
 	// Report returns once the result is committed. It may be repeated.
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
 	// AnnounceReboot commits that the node of a running job is about to reboot, so the job waits for it. It may be repeated.
@@ -207,6 +222,9 @@ func (UnimplementedMinionServiceServer) FetchBlobs(*FetchBlobsRequest, grpc.Serv
 }
 func (UnimplementedMinionServiceServer) QueryMine(context.Context, *QueryMineRequest) (*QueryMineResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method QueryMine not implemented")
+}
+func (UnimplementedMinionServiceServer) JobHasNodes(context.Context, *JobHasNodesRequest) (*JobHasNodesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method JobHasNodes not implemented")
 }
 func (UnimplementedMinionServiceServer) Report(context.Context, *ReportRequest) (*ReportResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Report not implemented")
@@ -294,6 +312,24 @@ func _MinionService_QueryMine_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(MinionServiceServer).QueryMine(ctx, req.(*QueryMineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MinionService_JobHasNodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JobHasNodesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MinionServiceServer).JobHasNodes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MinionService_JobHasNodes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MinionServiceServer).JobHasNodes(ctx, req.(*JobHasNodesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -402,6 +438,10 @@ var MinionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "QueryMine",
 			Handler:    _MinionService_QueryMine_Handler,
+		},
+		{
+			MethodName: "JobHasNodes",
+			Handler:    _MinionService_JobHasNodes_Handler,
 		},
 		{
 			MethodName: "Report",

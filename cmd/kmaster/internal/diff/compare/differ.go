@@ -52,6 +52,7 @@ func (d *differ) outcome() *Outcome {
 			d.result.Changes = append(d.result.Changes, d.change(p))
 		}
 	}
+	d.reportUpgrade()
 	d.warnOfEncrypted("", d.base.renderer.Node().Pillar, d.head.renderer.Node().Pillar)
 	d.result.Compared = true
 	// A copy, so that the previews are not kept with it.
