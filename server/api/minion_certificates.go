@@ -32,6 +32,8 @@ func (s *minionService) entitle(ctx context.Context, id string) (who entitledNod
 	// A task that the master gave up on stays open to its node's result, but must not keep old policies alive.
 	case who.revision == "" || time.Since(task.Started.AsTime()) > dispatch.MaxJobAge:
 		return who, work.ErrNotApplying
+	case s.store.RemovalOf(run.Node.Id) != "":
+		return who, errors.New("a node that is being removed gets no certificate and no key")
 	case job.Spec.GetApply().DryRun:
 		return who, errors.New("a dry run gets no certificate and no key")
 	}
@@ -100,15 +102,30 @@ func (s *minionService) FetchSharedKey(ctx context.Context, request *pb.FetchSha
 	if err != nil {
 		return nil, err
 	}
-	if _, err := who.SharedKey(request.Name); err != nil {
+	ofType := who.KeyPair
+	if request.Symmetric {
+		ofType = who.SymmetricKey
+	}
+	if _, err := ofType(request.Name); err != nil {
 		s.log.Warn("shared key refused", "node", who.node.Id, "error", err)
 		return nil, err
+	}
+	response, err := s.openSharedKey(request)
+	if err == nil {
+		s.log.Info("shared key sent", "node", who.node.Id, "key", request.Name)
+	}
+	return response, err
+}
+
+func (s *minionService) openSharedKey(request *pb.FetchSharedKeyRequest) (*pb.FetchSharedKeyResponse, error) {
+	if request.Symmetric {
+		versions, err := s.keyring.SymmetricKey(request.Name)
+		return &pb.FetchSharedKeyResponse{Versions: versions}, err
 	}
 	key, err := s.keyring.SharedKey(request.Name)
 	if err != nil {
 		return nil, err
 	}
-	s.log.Info("shared key sent", "node", who.node.Id, "key", request.Name)
 	text, err := pki.EncodeKey(key)
 	return &pb.FetchSharedKeyResponse{PrivateKey: text}, err
 }

@@ -132,7 +132,7 @@ func TestOnlyTheRunningJobsPolicyCounts(t *testing.T) {
 	must.FailWith(t, err, "a dry run gets no")
 	_, err = m.FetchCA(f.Ctx, &pb.FetchCARequest{Job: m.job, Name: "etcd"})
 	must.FailWith(t, err, "a dry run gets no")
-	if f.Store.Key(keys.CAName("etcd")) != nil || f.Store.Key(keys.SharedKeyName("tokens")) != nil {
+	if f.Store.TreeKey("ca/etcd").Signer() != nil || f.Store.TreeKey("shared/tokens").Signer() != nil {
 		t.Error("a dry run made a key")
 	}
 	m.end(nil)

@@ -39,12 +39,12 @@ func (a *Assigner) Entitlements(revision string, node *storepb.Node) (pki.Entitl
 		return pki.Entitlements{}, err
 	}
 	e := &pb.Entitlements{
-		Now: timestamppb.Now(), Cas: map[string][]byte{},
+		Now: timestamppb.Now(), Cas: map[string][]byte{}, TrustedCas: map[string]*pb.TrustedVersions{},
 		Certificates: map[string]*pb.CertificateEntitlement{}, SharedKeys: map[string]*pb.KeyEntitlement{},
 	}
 	others := othersNames{reserved: map[string]bool{}}
 	for name, policy := range settings.Certificates {
-		e.Cas[policy.CA] = a.state.Key(keys.CAName(policy.CA)).GetPublic()
+		a.addCA(e, policy.CA)
 		others.addPatterns(policy)
 		if refusal := refusal("the policy "+name, policy.Target, node); refusal != "" {
 			e.Certificates[name] = &pb.CertificateEntitlement{Refusal: refusal}
@@ -58,14 +58,37 @@ func (a *Assigner) Entitlements(revision string, node *storepb.Node) (pki.Entitl
 			e.Certificates[name] = a.entitle(policy, node, others)
 		}
 	}
-	for name, allowed := range settings.SharedKeys {
-		key := &pb.KeyEntitlement{Refusal: refusal("the shared key "+name, allowed, node)}
-		e.SharedKeys[name] = key
-		if key.Refusal == "" {
-			key.PublicKey = a.state.Key(keys.SharedKeyName(name)).GetPublic()
-		}
+	for name, key := range settings.SharedKeys {
+		e.SharedKeys[name] = a.entitleToKey(name, key, node)
 	}
 	return pki.Entitlements{Entitlements: e}, nil
+}
+
+func (a *Assigner) addCA(e *pb.Entitlements, name string) {
+	if _, added := e.Cas[name]; added {
+		return
+	}
+	stored := a.state.TreeKey(pki.KeyID(pki.CAKind, name))
+	e.Cas[name] = stored.Signer().GetPublic()
+	if len(stored.Trusted) > 1 {
+		e.TrustedCas[name] = &pb.TrustedVersions{Versions: stored.TrustedPublic()}
+	}
+}
+
+func (a *Assigner) entitleToKey(name string, key top.SharedKey, node *storepb.Node) *pb.KeyEntitlement {
+	if refusal := refusal("the shared key "+name, key.Target, node); refusal != "" {
+		return &pb.KeyEntitlement{Refusal: refusal}
+	}
+	switch stored := a.state.TreeKey(pki.KeyID(pki.SharedKind, name)); {
+	case stored.Signer() != nil && stored.Signer().Symmetric != key.Symmetric:
+		return &pb.KeyEntitlement{Refusal: "the shared key " + name + " was made with another type; give the new one another name"}
+	case key.Symmetric:
+		return &pb.KeyEntitlement{Symmetric: true, Versions: stored.Symmetric()}
+	case len(stored.Trusted) > 1:
+		return &pb.KeyEntitlement{PublicKey: stored.Signer().Public, Trusted: &pb.TrustedVersions{Versions: stored.TrustedPublic()}}
+	default:
+		return &pb.KeyEntitlement{PublicKey: stored.Signer().GetPublic()}
+	}
 }
 
 // refusal returns "" if a target selects a node, by its role, its provider or an ID that is vouched for.
@@ -82,10 +105,10 @@ func refusal(what string, allowed *target.Expr, node *storepb.Node) string {
 }
 
 func (a *Assigner) entitle(policy top.Policy, node *storepb.Node, others othersNames) *pb.CertificateEntitlement {
-	fill := func(text string) string { return strings.ReplaceAll(text, top.IDPlaceholder, node.Id) }
+	fill := strings.NewReplacer(top.IDPlaceholder, node.Id, top.EnrolmentPlaceholder, fsm.EnrolmentOf(node)).Replace
 	terms := &pb.Terms{
 		CommonName: fill(policy.CommonName), Client: policy.Client, Server: policy.Server,
-		Life: durationpb.New(time.Duration(policy.Days) * 24 * time.Hour),
+		Life: durationpb.New(policy.Life()),
 	}
 	for _, organization := range policy.Organizations {
 		terms.Organizations = append(terms.Organizations, fill(organization))

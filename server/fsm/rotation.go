@@ -158,9 +158,17 @@ func (c *change) startRotation(rotation *pb.Rotation) error {
 }
 
 // resumeChanges reports whether a request to resume is news.
-func (d *data) resumeChanges(id string, resume *storepb.ResumeRotation) bool {
-	open := d.latestRotation()
-	return OpenStep(open) != nil && open.Id == id && d.handled[resume.Request] == nil && (open.Error != "" || open.SkipOffline != resume.SkipOffline)
+func (c *change) resumeChanges(id string, resume *storepb.ResumeRotation) bool {
+	open := c.latestRotation()
+	return OpenStep(open) != nil && open.Id == id && c.handled[resume.Request] == nil &&
+		(open.Error != "" || open.SkipOffline != resume.SkipOffline || open.AwaitedUser != c.awaitedUser(resume))
+}
+
+func (c *change) awaitedUser(resume *storepb.ResumeRotation) string {
+	if resume.AwaitCaller {
+		return c.user
+	}
+	return ""
 }
 
 func (c *change) resumeRotation(id string, resume *storepb.ResumeRotation) {
@@ -173,6 +181,7 @@ func (c *change) resumeRotation(id string, resume *storepb.ResumeRotation) {
 		c.emitRotation(event.RotationResumed, "", RotatedKeys(rotation))
 	}
 	rotation.Error, rotation.SkipOffline, rotation.Resumed = "", resume.SkipOffline, c.now
+	rotation.AwaitedUser = c.awaitedUser(resume)
 }
 
 func (c *change) stopRotation(rotation *pb.Rotation, reason string) {

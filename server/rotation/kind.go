@@ -22,8 +22,8 @@ type Order int
 
 // The orders.
 const (
-	OwnCAOrder Order = iota
-	SealOrder
+	SealOrder Order = iota
+	OwnCAOrder
 	TreeOrder
 	SecretsOrder
 )

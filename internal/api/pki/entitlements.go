@@ -47,6 +47,15 @@ func (e Entitlements) CA(name string) ([]byte, error) {
 	return find(e.GetCas(), name, "no policy under certificates in top.sls.yaml has the CA %.80q%s")
 }
 
+// TrustedCAs returns all the certificates of a CA that are to be trusted, as DER. There are none if it is not made yet.
+func (e Entitlements) TrustedCAs(name string) ([][]byte, error) {
+	signer, err := e.CA(name)
+	if trusted := e.GetTrustedCas()[name]; trusted != nil || len(signer) == 0 {
+		return trusted.GetVersions(), err
+	}
+	return [][]byte{signer}, nil
+}
+
 // LimitTo refuses, for a reason, each certificate and shared key that goes beyond what allowed gives.
 func (e Entitlements) LimitTo(allowed Entitlements, reason string) {
 	for name, certificate := range e.GetCertificates() {

@@ -19,6 +19,7 @@ import (
 // What a policy may hold in place of a node's own facts.
 const (
 	IDPlaceholder        = "{id}"
+	EnrolmentPlaceholder = "{enrolment}" // only in a subject
 	AddressesPlaceholder = "{addresses}"
 )
 
@@ -27,6 +28,7 @@ const (
 	MaxFleetChange = 64
 	defaultDays    = 90
 	maxDays        = 3650
+	maxMinutes = 1440
 )
 
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
@@ -41,6 +43,18 @@ type Policy struct {
 	Names          []string // DNS names and addresses, with placeholders
 	ExtraNames     bool     // a state may add names
 	Days           int
+	Minutes int // in place of Days, for a certificate that is never stored
+}
+
+// Life returns how long the policy's certificates last.
+func (p Policy) Life() time.Duration {
+	return time.Duration(p.Days)*24*time.Hour + time.Duration(p.Minutes)*time.Minute
+}
+
+// SharedKey says which nodes may have a key that the master makes once for them all.
+type SharedKey struct {
+	Target    *target.Expr
+	Symmetric bool // otherwise it is a key pair
 }
 
 // IsPlainName reports whether text can name a policy, a CA, a shared key or an SLS under on_fleet_change.
@@ -49,15 +63,16 @@ func IsPlainName(text string) bool { return len(text) <= 253 && plainName.MatchS
 func (rd *reader) policies(section codec.YAMLNode) map[string]Policy {
 	policies := map[string]Policy{}
 	for _, entry := range rd.mapping(section, "certificates") {
-		fields := rd.fields(entry, "a certificate policy", "ca", "target", "common_name", "organizations", "usages", "names", "extra_names", "days")
+		fields := rd.fields(entry, "a certificate policy", "ca", "target", "common_name", "organizations", "usages", "names", "extra_names", "days", "minutes")
 		name := rd.plain(entry.Key, entry.Line, "the name of a policy")
 		if !rd.complete(entry, fields, "ca", "target", "common_name", "usages") {
 			continue
 		}
 		policy := Policy{
 			CA: rd.plain(fields["ca"].Value, fields["ca"].Line, "ca"), Target: rd.trustedTarget(fields["target"]),
-			CommonName: rd.subject(fields["common_name"], "common_name"), Days: rd.days(fields["days"]),
+			CommonName: rd.subject(fields["common_name"], "common_name"),
 		}
+		rd.life(fields, &policy)
 		for _, item := range itemsOf(fields["organizations"]) {
 			policy.Organizations = append(policy.Organizations, rd.subject(item, "an organization"))
 		}
@@ -75,12 +90,21 @@ func (rd *reader) policies(section codec.YAMLNode) map[string]Policy {
 	return policies
 }
 
-func (rd *reader) sharedKeys(section codec.YAMLNode) map[string]*target.Expr {
-	keys := map[string]*target.Expr{}
+func (rd *reader) sharedKeys(section codec.YAMLNode) map[string]SharedKey {
+	keys := map[string]SharedKey{}
 	for _, entry := range rd.mapping(section, "shared_keys") {
-		if fields := rd.fields(entry, "a shared key", "target"); rd.complete(entry, fields, "target") {
-			keys[rd.plain(entry.Key, entry.Line, "the name of a shared key")] = rd.trustedTarget(fields["target"])
+		fields := rd.fields(entry, "a shared key", "target", "type")
+		if !rd.complete(entry, fields, "target") {
+			continue
 		}
+		key := SharedKey{Target: rd.trustedTarget(fields["target"])}
+		if given, has := fields["type"]; has {
+			word := strings.ToLower(value.Str(given.Value))
+			if key.Symmetric = word == "symmetric"; !key.Symmetric && word != "ecdsa" {
+				rd.fail(given.Line, "type must be ecdsa or symmetric")
+			}
+		}
+		keys[rd.plain(entry.Key, entry.Line, "the name of a shared key")] = key
 	}
 	return keys
 }
@@ -160,8 +184,8 @@ func (rd *reader) trustedTarget(node codec.YAMLNode) *target.Expr {
 
 func (rd *reader) subject(node codec.YAMLNode, what string) string {
 	text, _ := rd.filled(node.Value, node.Line, what)
-	if strings.ContainsAny(strings.ReplaceAll(text, IDPlaceholder, ""), "{}") {
-		rd.fail(node.Line, "%s has no placeholder but %s", what, IDPlaceholder)
+	if strings.ContainsAny(strings.NewReplacer(IDPlaceholder, "", EnrolmentPlaceholder, "").Replace(text), "{}") {
+		rd.fail(node.Line, "%s has no placeholder but %s and %s", what, IDPlaceholder, EnrolmentPlaceholder)
 	}
 	return text
 }
@@ -191,6 +215,20 @@ func (rd *reader) usages(section codec.YAMLNode, policy *Policy) {
 		default:
 			rd.fail(item.Line, "a usage is client or server, not %.80q%s", usage, suggest.DidYouMean(usage, []string{"client", "server"}))
 		}
+	}
+}
+
+func (rd *reader) life(fields map[string]codec.YAMLNode, policy *Policy) {
+	minutes, given := fields["minutes"]
+	if !given {
+		policy.Days = rd.days(fields["days"])
+		return
+	}
+	policy.Minutes, _ = minutes.Value.(int)
+	if _, both := fields["days"]; both {
+		rd.fail(minutes.Line, "a policy has days or minutes, not both")
+	} else if policy.Minutes < 1 || policy.Minutes > maxMinutes {
+		rd.fail(minutes.Line, "minutes must be a whole number from 1 to %d", maxMinutes)
 	}
 }
 

@@ -46,7 +46,7 @@ func TestAPolicyIsRead(t *testing.T) {
 		CA: "site", Target: got.Target, CommonName: "web:{id}", Organizations: []string{"sites"}, Server: true,
 		Names: []string{"{addresses}", "{id}.example.com", "www.example.com", "::1"}, ExtraNames: true, Days: 30,
 	}
-	if !reflect.DeepEqual(got, want) || settings.SharedKeys["cookies"].String() != "L@a,b" || settings.OnFleetChange[0].SLS != "cni" {
+	if !reflect.DeepEqual(got, want) || settings.SharedKeys["cookies"].Target.String() != "L@a,b" || settings.OnFleetChange[0].SLS != "cni" {
 		t.Errorf("got %+v", settings)
 	}
 }

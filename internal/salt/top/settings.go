@@ -26,7 +26,7 @@ type Settings struct {
 	Groups  target.Groups
 
 	Certificates  map[string]Policy
-	SharedKeys    map[string]*target.Expr // who may have each
+	SharedKeys    map[string]SharedKey
 	PrivateKeys   []KeyRule
 	OnFleetChange []Name
 	OnNodeRemove  Name // a workflow; its SLS is empty if there is none
