@@ -109,6 +109,7 @@ func (w *worker) runApply(
 
 	node.UnreadSetKeys = newKeys.Findings(node)
 	automatic := &pb.Upkeep{OnFleetChange: onlyRendered(assignment.OnFleetChange, files, outcome.Rendered), Renewal: earlier.renewal, Transient: outcome.Transient}
+	automatic.Keys = outcome.Keys
 	if !outcome.Renewal.IsZero() && (earlier.renewal == nil || outcome.Renewal.Before(earlier.renewal.AsTime())) {
 		automatic.Renewal = timestamppb.New(outcome.Renewal)
 	}
@@ -155,6 +156,8 @@ func (w *worker) prepareApply(ctx context.Context, master *masterClient, assignm
 	switch {
 	case assignment.DryRun:
 		job.Mode = engine.DryRun
+	case assignment.Rotation:
+		job.Mode, job.WholeTop = engine.RotateKeys, false
 	case assignment.CertificatesOnly:
 		job.Mode, job.WholeTop = engine.RenewCertificates, false
 	}

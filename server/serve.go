@@ -7,12 +7,14 @@ import (
 
 	"kmaster/server/api"
 	"kmaster/server/retention"
+	"kmaster/server/rotation"
 	"kmaster/server/scheduler"
 	"kmaster/server/triggers"
 )
 
 // serve answers calls and runs the background work, until Close.
 func (s *Server) serve(listener net.Listener, config Config) error {
+	s.KeyKinds = s.keyKinds()
 	services, err := api.NewServer(s.Parts)
 	if err != nil {
 		return err
@@ -33,6 +35,9 @@ func (s *Server) serve(listener net.Listener, config Config) error {
 		s.Store.WhileLeading(ctx, (&scheduler.Workflows{Store: s.Store, Jobs: s.Jobs, Log: s.Log}).Run)
 	})
 	running.Go(func() { s.Store.WhileLeading(ctx, (&triggers.Starter{Store: s.Store, Jobs: s.Jobs, Log: s.Log}).Run) })
+	running.Go(func() {
+		s.Store.WhileLeading(ctx, (&rotation.Driver{Store: s.Store, Kinds: s.KeyKinds, Log: s.Log}).Run)
+	})
 	running.Go(func() { s.failed <- services.Serve(listener) })
 	s.closers = append(s.closers, func() error {
 		cancel() // first, so that nodes are not judged offline for the master's own stop

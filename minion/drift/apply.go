@@ -202,7 +202,7 @@ func (a *Apply) After(outcome converge.Outcome) error {
 
 // afterRenewal leaves the desired state and the hold, but later checks must judge the certificates by their new terms.
 func (a *Apply) afterRenewal(outcome converge.Outcome) error {
-	if !outcome.MayHaveChanged() {
+	if !outcome.MayHaveChanged() && !a.assignment.Rotation { // another job may have made a rotation's changes
 		return nil
 	}
 	a.m.triggers.raise(everything)

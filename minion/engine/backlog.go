@@ -22,7 +22,7 @@ type backlog struct {
 
 // leavesBacklog reports whether states that are not in this run may watch its changes. A repair has them all.
 func (r *run) leavesBacklog() bool {
-	return !r.WholeTop && (r.Mode == Apply || r.Mode == RenewCertificates)
+	return !r.WholeTop && (r.Mode == Apply || r.Mode.renews())
 }
 
 func (t *task) journalState() journal.State {

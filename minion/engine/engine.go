@@ -18,6 +18,7 @@ import (
 	"kmaster/minion/store"
 	"kmaster/minion/store/journal"
 	"kmaster/minion/system/systemd"
+	pb "kmaster/proto/kmaster/v1"
 )
 
 // DefaultTimeout bounds a state that sets no timeout of its own.
@@ -59,6 +60,7 @@ type Result struct {
 	Dependencies []Dependencies // of each state that the mode selects, if Options.WantDependencies is set
 	Renewal      time.Time      // when the first of the run's certificates falls due; zero if it has none
 	Transient    bool           // its states are only a task; see state.Catalog.AreTransient
+	Keys         *pb.HeldKeys   // the CAs and shared keys that its states use; nil without a master
 	KeptHotfix   string         // a later apply that some state has left in place, or ""
 
 	Stop          *Stop  // set if the run is to go on after a reboot; its status is then interrupted
@@ -116,6 +118,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
 		}
 	})
 	result := Result{Dependencies: r.dependencies(), Renewal: r.renewal.due, KeptHotfix: r.keptHotfix, Transient: !r.WholeTop && r.Functions.AreTransient(chunks)}
+	result.Keys = r.heldKeys()
 	result.Stop, result.Resumed, result.RebootFailure = r.stop, r.Reboots.Resume != nil, r.rebootFailure
 	if r.stop != nil {
 		r.stop.Finished = r.allFinished()

@@ -240,6 +240,7 @@ func (r *run) newEnv(t *task, behind omitted) *state.Env {
 	env.FollowUpPending = len(t.pendingCauses) > 0 || slices.Contains(t.addedPending, t.followUp())
 	env.Sensitive = func() bool { return t.sensitive || r.Renderer.SecretReads() != secretReads }
 	env.EarlierSecretReads = secretReads
+	env.SharesPath = func(name string) bool { return r.sharesPath(t, name) }
 	env.MadeFromSecret, env.RequiredBy = r.madeFromSecret(t, env), r.requiredBy(t)
 	env.Required = func(yield func(*sls.Chunk) bool) {
 		for required := range slices.Concat(t.requisites[require], t.requisites[watch]).all() {

@@ -18,10 +18,14 @@ const (
 	RepairDrift
 	// RenewCertificates applies the certificates, their reactions, and the health checks of what reacts.
 	RenewCertificates
+	// RotateKeys is RenewCertificates for the CAs and shared keys too.
+	RotateKeys
 )
 
 // IsDry reports whether a run changes nothing.
 func (m Mode) IsDry() bool { return m == DryRun || m == Preview || m == CheckDrift }
 
 // IsPartial reports whether a run selects some states. The others count as unchanged, and are left out of its result.
-func (m Mode) IsPartial() bool { return m == CheckDrift || m == RepairDrift || m == RenewCertificates }
+func (m Mode) IsPartial() bool { return m == CheckDrift || m == RepairDrift || m.renews() }
+
+func (m Mode) renews() bool { return m == RenewCertificates || m == RotateKeys }

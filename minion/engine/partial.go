@@ -32,8 +32,8 @@ func (r *run) isSelected(t *task) bool {
 	switch {
 	case !r.Mode.IsPartial() || t.Kind() == state.Supplies:
 		return true
-	case r.Mode == RenewCertificates:
-		return t.Renews
+	case r.Mode.renews():
+		return r.startsRenewal(t)
 	}
 	return r.Only(t.Chunk) && t.describesNode()
 }

@@ -7,7 +7,7 @@ import (
 
 // This file notes when certificates fall due, and chooses the states of a run that only renews them.
 
-// renewal is what a run has found out about its certificates. All but due is for RenewCertificates.
+// renewal is what a run has found out about its certificates. All but due is for the modes that renew.
 type renewal struct {
 	due     time.Time       // the earliest
 	issued  map[string]bool // the paths of the certificates that it has replaced
@@ -29,16 +29,19 @@ func (n *renewal) note(due time.Time) {
 	}
 }
 
+// startsRenewal reports whether the run is for a state, rather than for what follows it.
+func (r *run) startsRenewal(t *task) bool { return t.Renews || r.Mode == RotateKeys && t.holdsKey() }
+
 // postponeOtherReactions leaves the reactions that no certificate has called for to the next apply. They stay in the journal.
 func (r *run) postponeOtherReactions() {
-	if r.Mode != RenewCertificates {
+	if !r.Mode.renews() {
 		return
 	}
 	causes, seen := map[string]bool{}, map[*selection]bool{}
 	var follow func(*task)
 	follow = func(t *task) {
 		// One that has yet to react itself comes first, and calls for the others again if it does.
-		causes[t.label] = causes[t.label] || t.Renews || len(t.pendingCauses) == 0
+		causes[t.label] = causes[t.label] || r.startsRenewal(t) || len(t.pendingCauses) == 0
 		for _, s := range t.watchedAs {
 			if !seen[s] {
 				seen[s] = true
@@ -49,7 +52,7 @@ func (r *run) postponeOtherReactions() {
 		}
 	}
 	for _, t := range r.tasks {
-		if t.Renews {
+		if r.startsRenewal(t) {
 			follow(t)
 		}
 	}
@@ -61,7 +64,7 @@ func (r *run) postponeOtherReactions() {
 // followsRenewal reports whether a task runs although it has no reaction of its own: it is a health check of what
 // has changed, it watches that, or it copies a new certificate.
 func (r *run) followsRenewal(t *task, v verdict) bool {
-	if r.Mode != RenewCertificates || v.settled != nil {
+	if !r.Mode.renews() || v.settled != nil {
 		return false
 	}
 	r.noteIssued()
@@ -80,8 +83,10 @@ func (r *run) followsRenewal(t *task, v verdict) bool {
 func (r *run) noteIssued() {
 	for _, t := range r.finished[min(r.renewal.noted, len(r.finished)):] {
 		r.renewal.changed = r.renewal.changed || t.result.changed
-		if t.result.changed && t.Renews {
-			r.renewal.issued[t.Chunk.Name] = true
+		if t.result.changed && r.startsRenewal(t) {
+			for _, name := range t.keyPaths() {
+				r.renewal.issued[name] = true
+			}
 		}
 	}
 	r.renewal.noted = len(r.finished)

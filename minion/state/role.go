@@ -34,6 +34,7 @@ const (
 	PolicyName // a certificate policy of top.sls.yaml
 	CAName     // the CA of such a policy
 	KeyName    // a shared key of top.sls.yaml
+	PairPath   // the file that has the other half of the key pair in the state's name
 
 	KubernetesVersion // that the node is to run
 )

@@ -96,6 +96,8 @@ type Env struct {
 	EarlierSecretReads int64
 	// RequiredBy is the states that name this one under require or watch.
 	RequiredBy iter.Seq[*sls.Chunk]
+	// SharesPath reports whether another state of the run writes a file, or keeps a key in it.
+	SharesPath func(name string) bool
 	// Publishes is set if the state says show_changes: True, which shows the text of a private file to everyone.
 	Publishes bool
 	// Conditions is what else decides whether the state acts.

@@ -20,7 +20,6 @@ import (
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	pb "kmaster/proto/kmaster/v1"
-	"kmaster/server/keys"
 	"kmaster/test/mastertest"
 	"kmaster/test/must"
 	"kmaster/test/treetest"

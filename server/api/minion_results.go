@@ -74,5 +74,7 @@ func checkedUpkeep(upkeep *pb.Upkeep) (*pb.Upkeep, error) {
 	if len(checked.OnFleetChange) > top.MaxFleetChange || slices.ContainsFunc(checked.OnFleetChange, func(name string) bool { return !top.IsPlainName(name) }) {
 		return nil, errors.New("the node reported invalid names for on_fleet_change")
 	}
-	return checked, nil
+	var err error
+	checked.Keys, err = checkedKeys(upkeep.GetKeys())
+	return checked, err
 }

@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 
+	"kmaster/internal/api/pki"
+
 	"kmaster/internal/api/wire"
 	"kmaster/internal/base/sets"
 	storepb "kmaster/proto/kmaster/store/v1"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/auth"
-	"kmaster/server/keys"
 )
 
 func (s *operatorService) PlanRemoval(ctx context.Context, request *pb.PlanRemovalRequest) (*pb.PlanRemovalResponse, error) {
@@ -65,12 +66,12 @@ func (s *operatorService) RemoveNode(ctx context.Context, request *pb.RemoveNode
 
 func (s *operatorService) madeKeys(cas, shared []string) (names []string) {
 	for _, name := range cas {
-		if s.store.Key(keys.CAName(name)) != nil {
+		if s.keyring.HasCA(name) {
 			names = append(names, name)
 		}
 	}
 	for _, name := range shared {
-		if s.store.Key(keys.SharedKeyName(name)) != nil {
+		if s.store.TreeKey(pki.KeyID(pki.SharedKind, name)).Signer() != nil {
 			names = append(names, name)
 		}
 	}

@@ -51,6 +51,7 @@ type Parts struct {
 	Dispatcher   *dispatch.Dispatcher
 	Selector     *targeting.Selector
 	Jobs         *work.Jobs
+	KeyKinds     rotation.Kinds
 	Guard        *auth.Guard
 	Limiter      *limit.Limiter
 	Monitor      *monitor.Monitor
@@ -99,6 +100,7 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 	pb.RegisterBackupServiceServer(to, &backupService{store: p.Store, blobs: p.Blobs, packs: p.Packs, copies: p.Copies, seal: p.Keyring.Seal})
 	pb.RegisterSecretServiceServer(to, &secretService{keyring: p.Keyring})
 	pb.RegisterDriftServiceServer(to, &driftService{store: p.Store, selector: p.Selector, dispatcher: p.Dispatcher, peers: p.Peers, drift: drift})
+	pb.RegisterKeyServiceServer(to, &keyService{store: p.Store, dispatcher: p.Dispatcher, kinds: p.KeyKinds})
 	pb.RegisterTriggerServiceServer(to, &triggerService{store: p.Store})
 	pb.RegisterEventServiceServer(to, &eventService{store: p.Store, dispatcher: p.Dispatcher}) // and for nodes
 

@@ -28,7 +28,7 @@ func (a *Assigner) KeysAtRisk(revision string, node *storepb.Node) (cas, shared 
 		}
 	}
 	for name, allowed := range settings.SharedKeys {
-		if refusal("", allowed, node) == "" {
+		if refusal("", allowed.Target, node) == "" {
 			shared = append(shared, name)
 		}
 	}

@@ -80,6 +80,11 @@ var rules = map[string]rule{
 	pb.TriggerService_ListTriggers_FullMethodName:  {who: viewers, limited: true},
 	pb.TriggerService_ResumeTrigger_FullMethodName: {who: operators},
 
+	pb.KeyService_ListKeys_FullMethodName:        {who: viewers},
+	pb.KeyService_ShowRotation_FullMethodName:    {who: viewers},
+	pb.KeyService_PreviewRotation_FullMethodName: {who: operators},
+	pb.KeyService_RotateKeys_FullMethodName:      {who: operators}, // kmaster's own keys need an admin
+
 	pb.UserService_WhoAmI_FullMethodName:     {who: viewers, limited: true},
 	pb.UserService_Audit_FullMethodName:      {who: viewers},
 	pb.UserService_ListUsers_FullMethodName:  {who: admins},
@@ -96,6 +101,7 @@ var rules = map[string]rule{
 	pb.MinionService_FetchBlobs_FullMethodName:     {who: minions},
 	pb.MinionService_QueryMine_FullMethodName:      {who: minions},
 	pb.MinionService_AnnounceReboot_FullMethodName: {who: minions},
+	pb.MinionService_JobHasNodes_FullMethodName:    {who: minions},
 	pb.MinionService_Report_FullMethodName:         {who: minions},
 
 	pb.OperatorService_ListRevisions_FullMethodName: {who: viewers, limited: true},

@@ -71,7 +71,7 @@ func recordHotfix(j *job, task *storepb.Task, node *storepb.Node) {
 }
 
 func needsAutomaticJobs(hotfix *storepb.Hotfix) bool {
-	return hotfix.Upkeep.GetRenewal() != nil || len(hotfix.Upkeep.GetOnFleetChange()) > 0
+	return hotfix.Upkeep.GetRenewal() != nil || len(hotfix.Upkeep.GetOnFleetChange()) > 0 || len(hotfix.Upkeep.GetKeys().GetKeys()) > 0
 }
 
 // supersede takes from an older hotfix what a newer one now stands for, and reports whether nothing of it is left.
@@ -79,7 +79,9 @@ func supersede(old, newer *storepb.Hotfix, whole bool) bool {
 	covered := whole && len(sets.Without(old.Sls, newer.Sls...)) == 0
 	needs := &pb.Upkeep{OnFleetChange: sets.Without(old.Upkeep.GetOnFleetChange(), newer.Upkeep.GetOnFleetChange()...)}
 	if !covered {
-		needs.Renewal = old.Upkeep.GetRenewal()
+		needs.Renewal, needs.Keys = old.Upkeep.GetRenewal(), old.Upkeep.GetKeys()
+	} else if newer.Upkeep.GetKeys() != nil {
+		needs.Keys = &pb.HeldKeys{}
 	}
 	old.Upkeep = needs
 	return !needsAutomaticJobs(old) && (!old.Changed || covered && newer.Changed)
@@ -101,7 +103,7 @@ func SetApplyOrder(assignment *pb.Assignment, job *storepb.Job, node *storepb.No
 		assignment.Sequence = effectiveDesired(node).Sequence
 	}
 	assignment.Automatic = IsAutomatic(job)
-	assignment.CertificatesOnly = job.CertificatesOnly
+	assignment.CertificatesOnly, assignment.Rotation = job.CertificatesOnly, job.Automatic == rotationJob
 	if hotfix := newestHotfix(node); assignment.Automatic && hotfix.GetDesired().GetSequence() > assignment.Sequence {
 		assignment.Hotfix = hotfix.Job
 	}

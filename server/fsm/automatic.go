@@ -41,7 +41,8 @@ func (j *job) isAutomatic() bool { return IsAutomatic(j.record) }
 
 // excludesAutomaticJobs reports whether staged automatic jobs and renewals wait for a job, even on other nodes.
 func (j *job) excludesAutomaticJobs() bool {
-	return j.isAutomatic() && j.record.RolloutState != nil || j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL
+	return j.isAutomatic() && j.record.RolloutState != nil || j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL ||
+		j.record.Automatic == rotationJob
 }
 
 // automaticWork is what an automatic job has one node apply.
@@ -74,6 +75,8 @@ func (d *data) automaticWorkRule(automatic storepb.AutomaticJob, now time.Time) 
 			work, needed = d.fleetChangeOf(node)
 		case storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL:
 			work, needed = renewalOf(node, now)
+		case rotationJob:
+			work, needed = d.rotationWorkOf(node)
 		}
 		return work, needed && work.desired != nil && !d.predatesRestore(work.desired) && d.isIdle(node.Id) && !failed.holdBack(node, work.desired.Revision)
 	}
@@ -135,7 +138,7 @@ func isRenewalDue(due, attempted *timestamppb.Timestamp, now time.Time) bool {
 func (s *State) NodesDue(automatic storepb.AutomaticJob, now time.Time) (groups [][]string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL && s.renewalWaits(now) {
+	if automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL && s.renewalWaits(now) || automatic == rotationJob && s.rotationJobWaits() {
 		return nil
 	}
 	byWork, workOf := map[automaticWorkKey][]string{}, s.automaticWorkRule(automatic, now)
@@ -171,7 +174,7 @@ func (c *change) submitAutomaticJob(submit *storepb.SubmitAutomaticJob) error {
 			shared, nodes = work, append(nodes, id)
 		}
 	}
-	if nodes == nil || c.jobs[submit.Job] != nil {
+	if nodes == nil || c.jobs[submit.Job] != nil || submit.Automatic == rotationJob && c.rotationJobWaits() {
 		return nil
 	}
 	c.user = AutomaticJobUser(submit.Automatic)
@@ -183,7 +186,8 @@ func (c *change) submitAutomaticJob(submit *storepb.SubmitAutomaticJob) error {
 	}
 	return c.submitJob(&storepb.SubmitJob{Nodes: nodes, Stages: stages, Job: &storepb.Job{
 		Id: submit.Job, Automatic: submit.Automatic, SealedSet: shared.desired.SealedSet, DesiredSequence: shared.desired.Sequence,
-		CertificatesOnly: c.version >= 2 && submit.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL,
+		CertificatesOnly: c.version >= 2 && submit.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL || submit.Automatic == rotationJob,
+		KeysVersion:      c.keysVersionFor(submit.Automatic),
 		Spec: &pb.JobSpec{
 			Target: targetOf(nodes), Wait: durationpb.New(wait),
 			Work: &pb.JobSpec_Apply{Apply: &pb.Apply{Revision: shared.desired.Revision, Sls: shared.sls, GoesBack: shared.desired.GoesBack}},

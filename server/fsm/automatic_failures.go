@@ -18,7 +18,7 @@ func (c *change) recordFailedJob(j *job, task *storepb.Task, node *storepb.Node)
 	node.FailedJobs = slices.DeleteFunc(node.FailedJobs, func(failed *storepb.FailedJob) bool {
 		return mendsAll || succeeded(task) && failed.User == j.record.User
 	})
-	stops := len(j.record.RolloutState.GetStages()) > 0
+	stops := len(j.record.RolloutState.GetStages()) > 0 || j.record.Automatic == rotationJob
 	if j.record.Automatic == storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL { // others' certificates must not expire for a run that did nothing
 		stops = mayHaveChanged(task)
 	}
@@ -47,6 +47,9 @@ func (f failures) key(node *storepb.Node, revision string) failureKey {
 
 func (d *data) failuresOf(automatic storepb.AutomaticJob) failures {
 	f, user := failures{automatic, map[failureKey]time.Time{}}, AutomaticJobUser(automatic)
+	if automatic == rotationJob { // a failure stops the rotation itself, which a user resumes
+		return f
+	}
 	for _, node := range d.nodes {
 		for _, failed := range node.FailedJobs {
 			if key, at := f.key(node, failed.Revision), failed.Time.AsTime(); failed.User == user && at.After(f.latest[key]) {

@@ -46,6 +46,7 @@ func (c *change) recordAutomaticNeeds(j *job, task *storepb.Task) {
 	if c.version >= 2 {
 		recordHotfix(j, task, node)
 		c.recordFailedJob(j, task, node)
+		c.recordRotationTask(j, task, node, repeated)
 		if node.VouchedDuring == j.record.Id {
 			node.VouchedDuring = ""
 			c.offerCatchUp(node)
@@ -55,7 +56,7 @@ func (c *change) recordAutomaticNeeds(j *job, task *storepb.Task) {
 
 func renewedBy(task *storepb.Task, old *pb.Upkeep) *pb.Upkeep {
 	needs := copyNeeds(old)
-	needs.Renewal = task.Upkeep.GetRenewal()
+	needs.Renewal, needs.Keys = task.Upkeep.GetRenewal(), cmp.Or(task.Upkeep.GetKeys(), needs.Keys)
 	return needs
 }
 
@@ -96,6 +97,9 @@ func (d *data) recordBegun(j *job, task *storepb.Task, node *storepb.Node) {
 	needs := copyNeeds(node.Upkeep)
 	if due := task.Upkeep.GetRenewal(); due != nil && (needs.Renewal == nil || due.AsTime().Before(needs.Renewal.AsTime())) {
 		needs.Renewal = due
+	}
+	if begun {
+		needs.Keys = task.Upkeep.GetKeys()
 	}
 	if begun && task.Counts.GetTotal() > 0 {
 		needs.OnFleetChange = task.Upkeep.GetOnFleetChange()

@@ -100,6 +100,7 @@ type applyHooks struct{ revisionHooks }
 
 func (h applyHooks) jobSubmitted(c *change, j *job) {
 	h.revisionHooks.jobSubmitted(c, j)
+	c.noteRotationJob(j)
 	if j.desired() == nil {
 		return
 	}
@@ -137,6 +138,7 @@ func (applyHooks) taskEnding(c *change, j *job, task *storepb.Task) *storepb.Tas
 
 // resultsChanged waits for the end of a job that may be undone.
 func (applyHooks) resultsChanged(c *change, j *job) {
+	c.stopRotationIfCancelled(j)
 	if j.desired() != nil && !j.isAutomatic() && (j.record.Finished != nil || !j.canUndo()) {
 		c.recordApplication(j)
 		c.moveDefault(j)

@@ -90,17 +90,9 @@ func OpenStep(rotation *pb.Rotation) *pb.RotationStep {
 	return rotation.Steps[rotation.Position]
 }
 
-// RotatedKeys lists the IDs of a rotation's keys, sorted.
-func RotatedKeys(rotation *pb.Rotation) (ids []string) {
-	for _, step := range rotation.GetSteps() {
-		ids = sets.Union(ids, step.Keys)
-	}
-	return ids
-}
-
 // RotatesOwnKey reports whether a rotation has one of kmaster's own keys, and so needs an admin.
 func RotatesOwnKey(rotation *pb.Rotation) bool {
-	return slices.ContainsFunc(RotatedKeys(rotation), func(id string) bool {
+	return slices.ContainsFunc(pki.RotatedKeys(rotation), func(id string) bool {
 		kind, _ := pki.SplitKeyID(id)
 		return kind == pki.OwnKind
 	})
@@ -134,6 +126,12 @@ func (c *change) changeRotation(command *storepb.ChangeRotation) error {
 		}
 	case *storepb.ChangeRotation_Waits:
 		rotation.Waits = change.Waits.Waits
+	case *storepb.ChangeRotation_AdvanceKeys:
+		return c.advanceKeys(rotation, change.AdvanceKeys.Keys)
+	case *storepb.ChangeRotation_StartHook:
+		return c.startHook(step, change.StartHook)
+	case *storepb.ChangeRotation_HookSucceeded:
+		noteHookSucceeded(step, change.HookSucceeded)
 	case *storepb.ChangeRotation_Stop:
 		c.stopRotation(rotation, change.Stop)
 	case *storepb.ChangeRotation_End:
@@ -153,7 +151,7 @@ func (c *change) startRotation(rotation *pb.Rotation) error {
 	}
 	rotation.User, rotation.Started, rotation.Resumed = c.user, c.now, c.now
 	c.rotationList = slices.Concat(c.rotationList[max(0, len(c.rotationList)+1-keptRotations):], []*pb.Rotation{rotation})
-	c.emitRotation(event.RotationStarted, "", RotatedKeys(rotation))
+	c.emitRotation(event.RotationStarted, "", pki.RotatedKeys(rotation))
 	return nil
 }
 
@@ -178,7 +176,7 @@ func (c *change) resumeRotation(id string, resume *storepb.ResumeRotation) {
 	c.markHandled(resume.Request)
 	rotation := c.editRotation()
 	if rotation.Error != "" {
-		c.emitRotation(event.RotationResumed, "", RotatedKeys(rotation))
+		c.emitRotation(event.RotationResumed, "", pki.RotatedKeys(rotation))
 	}
 	rotation.Error, rotation.SkipOffline, rotation.Resumed = "", resume.SkipOffline, c.now
 	rotation.AwaitedUser = c.awaitedUser(resume)
@@ -186,7 +184,7 @@ func (c *change) resumeRotation(id string, resume *storepb.ResumeRotation) {
 
 func (c *change) stopRotation(rotation *pb.Rotation, reason string) {
 	rotation.Error, rotation.Waits = fmt.Sprintf("%.*s", maxDetail, reason), nil
-	c.emitRotation(event.RotationStopped, pki.PhaseName(OpenStep(rotation).Phase), RotatedKeys(rotation))
+	c.emitRotation(event.RotationStopped, pki.PhaseName(OpenStep(rotation).Phase), pki.RotatedKeys(rotation))
 }
 
 func (c *change) endRotationStep(rotation *pb.Rotation, skipped []string) {
@@ -196,7 +194,7 @@ func (c *change) endRotationStep(rotation *pb.Rotation, skipped []string) {
 	rotation.Position++
 	if OpenStep(rotation) == nil {
 		rotation.Finished = c.now
-		c.emitRotation(event.RotationEnded, "", RotatedKeys(rotation))
+		c.emitRotation(event.RotationEnded, "", pki.RotatedKeys(rotation))
 	}
 }
 
@@ -222,5 +220,5 @@ func (c *change) describeRotation(command *storepb.ChangeRotation) *pb.AuditEntr
 	if skips {
 		words = append(words, "--skip-offline")
 	}
-	return unless(repeat, &pb.AuditEntry{Action: "keys rotate", Subject: command.Id, Detail: strings.Join(append(words, RotatedKeys(rotation)...), " ")})
+	return unless(repeat, &pb.AuditEntry{Action: "keys rotate", Subject: command.Id, Detail: strings.Join(append(words, pki.RotatedKeys(rotation)...), " ")})
 }

@@ -189,6 +189,7 @@ func (c *change) apply(command *storepb.Command) error {
 		c.restoredSequence = c.lastSequence
 		c.emitRestored()
 		c.stopTriggersAtRestore()
+		c.stopRotationAtRestore()
 		c.cancelRestoredWorkflows()
 	case *storepb.Command_ChangeTrigger:
 		return c.changeTrigger(change.ChangeTrigger)

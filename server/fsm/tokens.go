@@ -114,7 +114,7 @@ func (c *change) enrol(enrol *storepb.Enrol) error {
 	node := &storepb.Node{
 		Id: enrol.Node, KeyHash: enrol.KeyHash, TokenId: enrol.TokenId, Addresses: enrol.Addresses, Enrolled: c.now,
 		Roles: token.Token.Grant.GetRoles(), Provider: token.Token.Grant.GetProvider(),
-		Number: c.freeNumber(), FollowsDefault: token.Token.Grant.GetApply(),
+		Number: c.freeNumber(), FollowsDefault: token.Token.Grant.GetApply(), KeysVersion: c.keysVersion,
 		Unvouched: c.version >= 2 && token.Token.Grant.GetIdPattern() == "", CaGeneration: c.authority.GetGeneration(),
 	}
 	if slices.Contains(node.Addresses, enrol.Source) {

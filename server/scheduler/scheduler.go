@@ -1,5 +1,5 @@
-// Package scheduler submits the applies that nobody asks for: a node's catching up with the fleet default, on_fleet_change
-// and the renewal of certificates. The state machine says who needs one; this package adds only who is online, and when.
+// Package scheduler submits the applies that nobody asks for: a node's catching up with the fleet default, on_fleet_change,
+// the renewal of certificates and the phases of a rotation. The state machine says who needs one; this package adds only who is online, and when.
 package scheduler
 
 import (
@@ -48,6 +48,7 @@ func (s *Scheduler) sweep(ctx context.Context, now time.Time) {
 			s.rounds.mark(now)
 		}
 	}
+	s.spreadKeys(ctx, now)
 	// One node at a time, since certificates that were made together fall due together, and each may restart a service.
 	if groups := s.due(storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, now); len(groups) > 0 {
 		s.submit(ctx, storepb.AutomaticJob_AUTOMATIC_JOB_RENEWAL, groups[0][:1])

@@ -2,8 +2,6 @@ package pki
 
 import (
 	"strings"
-
-	pb "kmaster/proto/kmaster/v1"
 )
 
 // The kinds of keys. Names are unique only within a kind.
@@ -20,9 +18,4 @@ func KeyID(kind, name string) string { return kind + "/" + name }
 func SplitKeyID(id string) (kind, name string) {
 	kind, name, _ = strings.Cut(id, "/")
 	return kind, name
-}
-
-// PhaseName returns the word for a phase of a rotation: trust, reissue or drop.
-func PhaseName(phase pb.RotationPhase) string {
-	return strings.ToLower(strings.TrimPrefix(phase.String(), "ROTATION_PHASE_"))
 }

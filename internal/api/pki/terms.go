@@ -67,6 +67,9 @@ func NamesOf(cert *x509.Certificate) []string {
 	return names
 }
 
+// Issued returns when a certificate was made.
+func Issued(cert *x509.Certificate) time.Time { return cert.NotBefore.Add(clockSkew) }
+
 // Renewal returns when a certificate has a third of its life left.
 func Renewal(cert *x509.Certificate) time.Time { return cert.NotAfter.Add(-lifeOf(cert) / 3) }
 

@@ -9,5 +9,6 @@ import (
 func Mark(snapshot *pb.Snapshot, settings top.Settings) {
 	snapshot.SettingsBesideTop, snapshot.NewNodes, snapshot.PrivateKeys = settings.BesideSaltTop, settings.SetsNewNodes, settings.SetsPrivateKeys
 	snapshot.OnNodeRemove = settings.OnNodeRemove.SLS != ""
+	snapshot.KeySettings = settings.SetsKeySettings
 	snapshot.Triggers = settings.SetsTriggers
 }

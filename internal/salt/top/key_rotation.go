@@ -25,8 +25,8 @@ const (
 
 // KeyRotation is what a tree says of the rotation of one of its keys.
 type KeyRotation struct {
-	AfterTrust, AfterReissue []Name // workflows
-	Breaks                   string // what stops working, for the preview
+	AfterTrust, AfterReissue, AfterDrop []Name // workflows
+	Breaks                              string // what stops working, for the preview
 }
 
 // KeyIDs lists the CAs that the policies name and the shared keys, as in ca/kubernetes, sorted.
@@ -45,8 +45,8 @@ func (s Settings) KeyIDs() []string {
 func (rd *reader) keyRotation(section codec.YAMLNode, ids []string) map[string]KeyRotation {
 	all := map[string]KeyRotation{}
 	for _, entry := range rd.mapping(section, "key_rotation") {
-		fields := rd.fields(entry, "a key under key_rotation", "after_trust", "after_reissue", "breaks")
-		rotation := KeyRotation{AfterTrust: rd.hooks(fields["after_trust"]), AfterReissue: rd.hooks(fields["after_reissue"])}
+		fields := rd.fields(entry, "a key under key_rotation", "after_trust", "after_reissue", "after_drop", "breaks")
+		rotation := KeyRotation{AfterTrust: rd.hooks(fields["after_trust"]), AfterReissue: rd.hooks(fields["after_reissue"]), AfterDrop: rd.hooks(fields["after_drop"])}
 		if breaks, given := fields["breaks"]; given {
 			if rotation.Breaks, _ = rd.filled(breaks.Value, breaks.Line, "breaks"); len(rotation.Breaks) > maxBreaks {
 				rd.fail(breaks.Line, "breaks is past the limit of %d bytes", maxBreaks)
@@ -91,7 +91,7 @@ func (rd *reader) hooks(section codec.YAMLNode) (names []Name) {
 func checkKeyRotation(states tree.Files, all map[string]KeyRotation) error {
 	var problems diag.List
 	for _, id := range slices.Sorted(maps.Keys(all)) {
-		for _, name := range slices.Concat(all[id].AfterTrust, all[id].AfterReissue) {
+		for _, name := range slices.Concat(all[id].AfterTrust, all[id].AfterReissue, all[id].AfterDrop) {
 			if _, err := render.New(states, render.Node{}, nil).FindSLS(name.SLS); err != nil {
 				problems = append(problems, diag.At(name.Pos, "key_rotation: %w", err))
 			}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/hostname"
@@ -28,7 +29,7 @@ const (
 	MaxFleetChange = 64
 	defaultDays    = 90
 	maxDays        = 3650
-	maxMinutes = 1440
+	maxMinutes     = 1440
 )
 
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
@@ -43,7 +44,7 @@ type Policy struct {
 	Names          []string // DNS names and addresses, with placeholders
 	ExtraNames     bool     // a state may add names
 	Days           int
-	Minutes int // in place of Days, for a certificate that is never stored
+	Minutes        int // in place of Days, for a certificate that is never stored
 }
 
 // Life returns how long the policy's certificates last.
@@ -99,6 +100,7 @@ func (rd *reader) sharedKeys(section codec.YAMLNode) map[string]SharedKey {
 		}
 		key := SharedKey{Target: rd.trustedTarget(fields["target"])}
 		if given, has := fields["type"]; has {
+			rd.setsKeySettings = true
 			word := strings.ToLower(value.Str(given.Value))
 			if key.Symmetric = word == "symmetric"; !key.Symmetric && word != "ecdsa" {
 				rd.fail(given.Line, "type must be ecdsa or symmetric")
@@ -184,6 +186,7 @@ func (rd *reader) trustedTarget(node codec.YAMLNode) *target.Expr {
 
 func (rd *reader) subject(node codec.YAMLNode, what string) string {
 	text, _ := rd.filled(node.Value, node.Line, what)
+	rd.setsKeySettings = rd.setsKeySettings || strings.Contains(text, EnrolmentPlaceholder)
 	if strings.ContainsAny(strings.NewReplacer(IDPlaceholder, "", EnrolmentPlaceholder, "").Replace(text), "{}") {
 		rd.fail(node.Line, "%s has no placeholder but %s and %s", what, IDPlaceholder, EnrolmentPlaceholder)
 	}
@@ -224,6 +227,7 @@ func (rd *reader) life(fields map[string]codec.YAMLNode, policy *Policy) {
 		policy.Days = rd.days(fields["days"])
 		return
 	}
+	rd.setsKeySettings = true
 	policy.Minutes, _ = minutes.Value.(int)
 	if _, both := fields["days"]; both {
 		rd.fail(minutes.Line, "a policy has days or minutes, not both")

@@ -24,7 +24,8 @@ type reader struct {
 	pillar   bool // it is the pillar's top file
 	problems diag.List
 
-	setsNewNodes bool
+	setsKeySettings bool
+	setsNewNodes    bool
 }
 
 func (rd *reader) parse() (codec.YAMLNode, error) { return rd.source.Parse(codec.ParseOptions{}) }

@@ -27,6 +27,7 @@ type Settings struct {
 
 	Certificates  map[string]Policy
 	SharedKeys    map[string]SharedKey
+	KeyRotation   map[string]KeyRotation // by the IDs that KeyIDs returns
 	PrivateKeys   []KeyRule
 	OnFleetChange []Name
 	OnNodeRemove  Name // a workflow; its SLS is empty if there is none
@@ -34,6 +35,7 @@ type Settings struct {
 
 	BesideSaltTop   bool // there are both top.sls.yaml and top.sls
 	SetsNewNodes    bool // a stage has the key new_nodes
+	SetsKeySettings bool // there is key_rotation, a shared key's type, or a policy with minutes or {enrolment}
 	SetsPrivateKeys bool // that section is there, if empty
 	SetsTriggers    bool // likewise
 
@@ -81,6 +83,9 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 	}
 	key := settingsKey{render.KeyOf(ours), render.KeyOf(groups), render.KeyOf(saltTop)}
 	settings, err := render.Memo(cache, key, int(ours.Size+groups.Size), func() (Settings, error) { return readSettings(cache, ours, groups, saltTop) })
+	if err == nil {
+		err = checkKeyRotation(t.States, settings.KeyRotation)
+	}
 	if err != nil {
 		return settings, err
 	}
@@ -88,7 +93,7 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 }
 
 func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Settings, error) {
-	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "private_keys", "on_fleet_change", "on_node_remove", "triggers")
+	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "key_rotation", "private_keys", "on_fleet_change", "on_node_remove", "triggers")
 	if err != nil {
 		return Settings{}, err
 	}
@@ -108,6 +113,9 @@ func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Setting
 		OnFleetChange: rd.fleetChange(sections["on_fleet_change"]), entries: rd.entries(sections["base"]),
 		PrivateKeys: rd.privateKeys(sections["private_keys"]), Triggers: rd.triggers(sections["triggers"]), BesideSaltTop: saltTop.Origin != "",
 	}
+	settings.KeyRotation = rd.keyRotation(sections["key_rotation"], settings.KeyIDs())
+	_, hasRotation := sections["key_rotation"]
+	settings.SetsKeySettings = hasRotation || rd.setsKeySettings
 	_, settings.SetsPrivateKeys = sections["private_keys"]
 	_, settings.SetsTriggers = sections["triggers"]
 	if section, given := sections["on_node_remove"]; given {

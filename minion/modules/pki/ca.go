@@ -32,15 +32,17 @@ func (a *authority) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	return w.plan("Write the certificate of the CA "+a.CA, path+" holds the CA "+a.CA), err
 }
 
+// text has the oldest first, so that the file stays as it is when the new certificate begins to sign.
 func (a *authority) text(ctx context.Context, env *state.Env) (string, error) {
-	der, err := env.Authority.Entitlements().CA(a.CA)
+	trusted, err := env.Authority.Entitlements().TrustedCAs(a.CA)
 	switch {
 	case err != nil:
 		return "", arguments.Invalid("ca", "%v", err)
-	case len(der) == 0 && env.DryRun:
+	case len(trusted) > 0:
+		return pki.EncodeCertificates(trusted), nil
+	case env.DryRun:
 		return placeholder("the new CA " + a.CA), nil
-	case len(der) == 0:
-		der, err = env.Authority.FetchCA(ctx, a.CA)
 	}
+	der, err := env.Authority.FetchCA(ctx, a.CA)
 	return pki.EncodeCertificate(der), err
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -21,7 +22,7 @@ import (
 
 type certificate struct {
 	Name   string   `arg:"name" doc:"The absolute path of the certificate."`
-	Key    string   `arg:"key,required" doc:"The absolute path of its private key, which is made if it is missing."`
+	Key    string   `arg:"key,required" doc:"The absolute path of its private key, which is made if it is missing, and anew when the CA is rotated."`
 	Policy string   `arg:"policy,required" doc:"The policy under certificates in top.sls.yaml."`
 	Names  []string `arg:"alt_names" doc:"DNS names and addresses to add, if the policy has extra_names."`
 	placement
@@ -43,18 +44,28 @@ func (c *certificate) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 	if err != nil {
 		return state.Plan{}, err
 	}
-	key, err := putKey(w, keyPath)
-	if err != nil {
-		return state.Plan{}, err
-	}
 	text, err := w.read(path)
 	if err != nil {
 		return state.Plan{}, err
 	}
+	key, err := readKey(w, keyPath)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	reason := whyIssue(text, key.PrivateKey, wanted, env)
+	if reason == caRotated {
+		key, err = replaceKey(env, key, keyPath)
+	}
+	if err == nil {
+		err = w.put("key", keyPath, key.text, private)
+	}
+	if err != nil {
+		return state.Plan{}, err
+	}
 	change := "Set the owner and mode of the certificate and its key"
-	if reason := whyIssue(text, key, wanted, env); reason != "" {
+	if reason != "" {
 		change = fmt.Sprintf("Issue a certificate for %s from the CA %s: %s", wanted.Terms.CommonName, wanted.Ca, reason)
-		text, err = c.issue(ctx, env, key, wanted)
+		text, err = c.issue(ctx, env, key.PrivateKey, wanted)
 		if err != nil {
 			return state.Plan{}, err
 		}
@@ -69,6 +80,9 @@ func (c *certificate) wanted(env *state.Env) (*pb.CertificateEntitlement, error)
 	if err != nil {
 		return nil, arguments.Invalid("policy", "%v", err)
 	}
+	if entitlement.Terms.Life.AsDuration() < 24*time.Hour {
+		return nil, arguments.Invalid("policy", "%s has `minutes`, so its certificates are not for keeping in a file", c.Policy)
+	}
 	extra, err := pki.ExtraNames(c.Policy, entitlement.ExtraNames, c.Names)
 	if err != nil {
 		return nil, arguments.Invalid("alt_names", "%v", err)
@@ -81,28 +95,47 @@ func (c *certificate) wanted(env *state.Env) (*pb.CertificateEntitlement, error)
 	return wanted, nil
 }
 
-// putKey keeps the key that is there, or else proposes a new one. It does not replace a file that it cannot read as one.
-func putKey(w *writer, path string) (*ecdsa.PrivateKey, error) {
+// privateKey is a key with the text of its file.
+type privateKey struct {
+	*ecdsa.PrivateKey
+	text string
+}
+
+func newKey() (privateKey, error) {
+	key, err := pki.NewKey()
+	if err != nil {
+		return privateKey{}, err
+	}
+	text, err := pki.EncodeKey(key)
+	return privateKey{key, text}, err
+}
+
+// readKey returns the key that is there, or else a new one. It refuses a file that it cannot read as one.
+func readKey(w *writer, path string) (privateKey, error) {
 	text, err := w.read(path)
 	if err != nil {
-		return nil, err
+		return privateKey{}, err
 	}
 	if text == "" {
-		fresh, err := pki.NewKey()
-		if err != nil {
-			return nil, err
-		}
-		text, err = pki.EncodeKey(fresh)
-		if err != nil {
-			return nil, err
-		}
+		return newKey()
 	}
 	key, err := pki.ParseKey(text)
 	if err != nil || key.Curve != elliptic.P256() {
-		return nil, arguments.Invalid("key", "%s does not hold an EC PRIVATE KEY on P-256; move it away to have a new key made", path)
+		return privateKey{}, arguments.Invalid("key", "%s does not hold an EC PRIVATE KEY on P-256; move it away to have a new key made", path)
 	}
-	return key, w.put("key", path, text, private)
+	return privateKey{key, text}, nil
 }
+
+// replaceKey keeps a key that is not this state's alone, since a new one would break the other.
+func replaceKey(env *state.Env, old privateKey, path string) (privateKey, error) {
+	if env.SharesPath(path) {
+		env.Note("The private key is kept, since another state has %s too", path)
+		return old, nil
+	}
+	return newKey()
+}
+
+const caRotated = "the CA has been rotated"
 
 // whyIssue returns "" if the certificate in text will do for now, and then notes until when.
 func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlement, env *state.Env) string {
@@ -118,6 +151,9 @@ func whyIssue(text string, key *ecdsa.PrivateKey, wanted *pb.CertificateEntitlem
 	}
 	entitlements := env.Authority.Entitlements()
 	if ca, err := x509.ParseCertificate(entitlements.GetCas()[wanted.Ca]); err != nil || cert.CheckSignatureFrom(ca) != nil {
+		if err == nil && cert.Issuer.CommonName == ca.Subject.CommonName {
+			return caRotated
+		}
 		return "the present one is from another CA"
 	}
 	if what := pki.Differs(cert, wanted.Terms); what != "" {

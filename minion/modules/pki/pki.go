@@ -26,7 +26,9 @@ func Definitions() []state.Definition {
 		return state.Traits{Roles: map[string]state.Role{argument: role}, ReadsOnlyCredentials: true, FreshBytes: true, SelfContained: true}
 	}
 	renewing := naming("policy", state.PolicyName)
-	renewing.Renews = true
+	renewing.Renews, renewing.Roles["key"] = true, state.PairPath
+	sharing := naming("key", state.KeyName)
+	sharing.Roles["public"] = state.PairPath
 	return []state.Definition{
 		{
 			Name: "pki.certificate", Reach: state.Files, New: func() state.Function { return &certificate{} },
@@ -36,11 +38,11 @@ func Definitions() []state.Definition {
 		{
 			Name: "pki.ca", Reach: state.Files, New: func() state.Function { return &authority{} },
 			Traits:  naming("ca", state.CAName),
-			Summary: "Writes the certificate of one of the master's named CAs.",
+			Summary: "Writes the certificate of one of the master's named CAs, or both while it is being rotated.",
 		},
 		{
 			Name: "pki.shared_key", Reach: state.Files, New: func() state.Function { return &sharedKey{} },
-			Traits:  naming("key", state.KeyName),
+			Traits:  sharing,
 			Summary: "Writes a key that the master makes once for all the nodes that top.sls.yaml allows it.",
 		},
 	}

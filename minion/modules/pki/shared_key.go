@@ -15,7 +15,7 @@ import (
 type sharedKey struct {
 	Name   string `arg:"name" doc:"The absolute path of the private key."`
 	Key    string `arg:"key,required" doc:"The key's name under shared_keys in top.sls.yaml."`
-	Public string `arg:"public" doc:"An absolute path for the public key."`
+	Public string `arg:"public" doc:"An absolute path for the public key, or for both while the key is being rotated."`
 	placement
 }
 
@@ -47,7 +47,7 @@ func (s *sharedKey) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 
 // privateText asks the master only if the text on disk is not the other half of the public key.
 func (s *sharedKey) privateText(ctx context.Context, env *state.Env, onDisk string) (string, error) {
-	entitlement, err := env.Authority.Entitlements().SharedKey(s.Key)
+	entitlement, err := env.Authority.Entitlements().KeyPair(s.Key)
 	if err != nil {
 		return "", arguments.Invalid("key", "%v", err)
 	}
@@ -67,9 +67,17 @@ func (s *sharedKey) privateText(ctx context.Context, env *state.Env, onDisk stri
 }
 
 func (s *sharedKey) publicText(env *state.Env) string {
-	der := env.Authority.Entitlements().GetSharedKeys()[s.Key].GetPublicKey()
-	if len(der) == 0 {
+	granted := env.Authority.Entitlements().GetSharedKeys()[s.Key]
+	if len(granted.GetPublicKey()) == 0 {
 		return placeholder("the public half of the new shared key " + s.Key)
 	}
-	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
+	trusted := [][]byte{granted.PublicKey}
+	if granted.Trusted != nil {
+		trusted = granted.Trusted.Versions
+	}
+	var text []byte
+	for _, der := range trusted {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})...)
+	}
+	return string(text)
 }

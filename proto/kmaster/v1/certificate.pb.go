@@ -808,6 +808,8 @@ type CertifyAdminRequest struct {
 	CertificateRequest []byte               `protobuf:"bytes,2,opt,name=certificate_request,json=certificateRequest,proto3" json:"certificate_request,omitempty"`
 	Ttl                *durationpb.Duration `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	FindServer         bool                 `protobuf:"varint,4,opt,name=find_server,json=findServer,proto3" json:"find_server,omitempty"`
+	User               string               `protobuf:"bytes,10,opt,name=user,proto3" json:"user,omitempty"`
+	Groups             []string             `protobuf:"bytes,11,rep,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
@@ -870,13 +872,30 @@ func (x *CertifyAdminRequest) GetFindServer() bool {
 	return false
 }
 
+func (x *CertifyAdminRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *CertifyAdminRequest) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
 type CertifyAdminResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// DER.
 	Certificate []byte `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
 	Ca          []byte `protobuf:"bytes,2,opt,name=ca,proto3" json:"ca,omitempty"`
 	// Where the Kubernetes API is, if that was asked: a URL, or a host with or without a port.
-	Server        string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
+	Server   string   `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
+	Warnings []string `protobuf:"bytes,10,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// PEM: every certificate of that CA that is trusted.
+	Trusted       []byte `protobuf:"bytes,11,opt,name=trusted,proto3" json:"trusted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -930,6 +949,20 @@ func (x *CertifyAdminResponse) GetServer() string {
 		return x.Server
 	}
 	return ""
+}
+
+func (x *CertifyAdminResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *CertifyAdminResponse) GetTrusted() []byte {
+	if x != nil {
+		return x.Trusted
+	}
+	return nil
 }
 
 var File_kmaster_v1_certificate_proto protoreflect.FileDescriptor
@@ -1008,17 +1041,23 @@ const file_kmaster_v1_certificate_proto_rawDesc = "" +
 	"\x16FetchSharedKeyResponse\x12\x1f\n" +
 	"\vprivate_key\x18\x01 \x01(\tR\n" +
 	"privateKey\x12X\n" +
-	"\bversions\x18\x02 \x03(\v2\x1c.kmaster.v1.SymmetricVersionB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\bversions\"\xa4\x01\n" +
+	"\bversions\x18\x02 \x03(\v2\x1c.kmaster.v1.SymmetricVersionB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\bversions\"\xb3\x02\n" +
 	"\x13CertifyAdminRequest\x12\x0e\n" +
 	"\x02ca\x18\x01 \x01(\tR\x02ca\x12/\n" +
 	"\x13certificate_request\x18\x02 \x01(\fR\x12certificateRequest\x12+\n" +
 	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1f\n" +
 	"\vfind_server\x18\x04 \x01(\bR\n" +
-	"findServer\"`\n" +
+	"findServer\x129\n" +
+	"\x04user\x18\n" +
+	" \x01(\tB%ړ\x19!\b\x02\x12\x1da kubeconfig for another userR\x04user\x12R\n" +
+	"\x06groups\x18\v \x03(\tB:ړ\x196\b\x02\x122a kubeconfig for a group other than system:mastersR\x06groups\"\xa6\x01\n" +
 	"\x14CertifyAdminResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x0e\n" +
 	"\x02ca\x18\x02 \x01(\fR\x02ca\x12\x16\n" +
-	"\x06server\x18\x03 \x01(\tR\x06serverB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\x06server\x18\x03 \x01(\tR\x06server\x12\"\n" +
+	"\bwarnings\x18\n" +
+	" \x03(\tB\x06ړ\x19\x02\b\x02R\bwarnings\x12 \n" +
+	"\atrusted\x18\v \x01(\fB\x06ړ\x19\x02\b\x02R\atrustedB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_certificate_proto_rawDescOnce sync.Once

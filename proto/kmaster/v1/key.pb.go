@@ -97,7 +97,9 @@ type Key struct {
 	// Those that a rotation has left out, and that have yet to catch up.
 	Behind []string `protobuf:"bytes,8,rep,name=behind,proto3" json:"behind,omitempty"`
 	// It counts from 1, and is 0 if versions are not numbered.
-	Version       uint32 `protobuf:"varint,9,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint32 `protobuf:"varint,9,opt,name=version,proto3" json:"version,omitempty"`
+	// What its last rotation has left for a user to know or do.
+	Notes         []*RotationEffect `protobuf:"bytes,10,rep,name=notes,proto3" json:"notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,6 +197,13 @@ func (x *Key) GetVersion() uint32 {
 	return 0
 }
 
+func (x *Key) GetNotes() []*RotationEffect {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
 // Rotation replaces some keys. A cluster has at most one open.
 type Rotation struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -218,8 +227,10 @@ type Rotation struct {
 	All bool `protobuf:"varint,12,opt,name=all,proto3" json:"all,omitempty"`
 	// As in the KeySelection that started it.
 	TreeHasSecrets bool `protobuf:"varint,13,opt,name=tree_has_secrets,json=treeHasSecrets,proto3" json:"tree_has_secrets,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Who has started or last resumed it with await_caller.
+	AwaitedUser   string `protobuf:"bytes,14,opt,name=awaited_user,json=awaitedUser,proto3" json:"awaited_user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Rotation) Reset() {
@@ -341,6 +352,13 @@ func (x *Rotation) GetTreeHasSecrets() bool {
 		return x.TreeHasSecrets
 	}
 	return false
+}
+
+func (x *Rotation) GetAwaitedUser() string {
+	if x != nil {
+		return x.AwaitedUser
+	}
+	return ""
 }
 
 // RotationStep is one phase, for keys that share it.
@@ -798,8 +816,10 @@ type KeySelection struct {
 	SkipOffline bool     `protobuf:"varint,3,opt,name=skip_offline,json=skipOffline,proto3" json:"skip_offline,omitempty"`
 	// The user's tree has encrypted values, so the old key for secrets stays until `kmaster secret reencrypt` has run.
 	TreeHasSecrets bool `protobuf:"varint,4,opt,name=tree_has_secrets,json=treeHasSecrets,proto3" json:"tree_has_secrets,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The caller can take up a new CA of kmaster's own, which is to wait for that.
+	AwaitCaller   bool `protobuf:"varint,5,opt,name=await_caller,json=awaitCaller,proto3" json:"await_caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *KeySelection) Reset() {
@@ -856,6 +876,13 @@ func (x *KeySelection) GetSkipOffline() bool {
 func (x *KeySelection) GetTreeHasSecrets() bool {
 	if x != nil {
 		return x.TreeHasSecrets
+	}
+	return false
+}
+
+func (x *KeySelection) GetAwaitCaller() bool {
+	if x != nil {
+		return x.AwaitCaller
 	}
 	return false
 }
@@ -1157,7 +1184,7 @@ var File_kmaster_v1_key_proto protoreflect.FileDescriptor
 const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\n" +
 	"\x14kmaster/v1/key.proto\x12\n" +
-	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\x02\n" +
+	"kmaster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xce\x02\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -1167,7 +1194,9 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\aheld_by\x18\x06 \x01(\tR\x06heldBy\x12\x14\n" +
 	"\x05nodes\x18\a \x03(\tR\x05nodes\x12\x16\n" +
 	"\x06behind\x18\b \x03(\tR\x06behind\x12\x18\n" +
-	"\aversion\x18\t \x01(\rR\aversion\"\xdd\x03\n" +
+	"\aversion\x18\t \x01(\rR\aversion\x120\n" +
+	"\x05notes\x18\n" +
+	" \x03(\v2\x1a.kmaster.v1.RotationEffectR\x05notes\"\x80\x04\n" +
 	"\bRotation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x124\n" +
@@ -1182,7 +1211,8 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	" \x03(\tR\askipped\x124\n" +
 	"\aresumed\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\aresumed\x12\x10\n" +
 	"\x03all\x18\f \x01(\bR\x03all\x12(\n" +
-	"\x10tree_has_secrets\x18\r \x01(\bR\x0etreeHasSecrets\"\x85\x02\n" +
+	"\x10tree_has_secrets\x18\r \x01(\bR\x0etreeHasSecrets\x12!\n" +
+	"\fawaited_user\x18\x0e \x01(\tR\vawaitedUser\"\x85\x02\n" +
 	"\fRotationStep\x12/\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x19.kmaster.v1.RotationPhaseR\x05phase\x12\x12\n" +
 	"\x04keys\x18\x02 \x03(\tR\x04keys\x124\n" +
@@ -1211,12 +1241,13 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\x0fListKeysRequest\"i\n" +
 	"\x10ListKeysResponse\x12#\n" +
 	"\x04keys\x18\x01 \x03(\v2\x0f.kmaster.v1.KeyR\x04keys\x120\n" +
-	"\brotation\x18\x02 \x01(\v2\x14.kmaster.v1.RotationR\brotation\"\x83\x01\n" +
+	"\brotation\x18\x02 \x01(\v2\x14.kmaster.v1.RotationR\brotation\"\xa6\x01\n" +
 	"\fKeySelection\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12!\n" +
 	"\fskip_offline\x18\x03 \x01(\bR\vskipOffline\x12(\n" +
-	"\x10tree_has_secrets\x18\x04 \x01(\bR\x0etreeHasSecrets\"P\n" +
+	"\x10tree_has_secrets\x18\x04 \x01(\bR\x0etreeHasSecrets\x12!\n" +
+	"\fawait_caller\x18\x05 \x01(\bR\vawaitCaller\"P\n" +
 	"\x16PreviewRotationRequest\x126\n" +
 	"\tselection\x18\x01 \x01(\v2\x18.kmaster.v1.KeySelectionR\tselection\"{\n" +
 	"\x17PreviewRotationResponse\x120\n" +
@@ -1282,38 +1313,39 @@ var file_kmaster_v1_key_proto_goTypes = []any{
 var file_kmaster_v1_key_proto_depIdxs = []int32{
 	17, // 0: kmaster.v1.Key.created:type_name -> google.protobuf.Timestamp
 	17, // 1: kmaster.v1.Key.expires:type_name -> google.protobuf.Timestamp
-	17, // 2: kmaster.v1.Rotation.started:type_name -> google.protobuf.Timestamp
-	17, // 3: kmaster.v1.Rotation.finished:type_name -> google.protobuf.Timestamp
-	3,  // 4: kmaster.v1.Rotation.steps:type_name -> kmaster.v1.RotationStep
-	5,  // 5: kmaster.v1.Rotation.waits:type_name -> kmaster.v1.RotationWait
-	17, // 6: kmaster.v1.Rotation.resumed:type_name -> google.protobuf.Timestamp
-	0,  // 7: kmaster.v1.RotationStep.phase:type_name -> kmaster.v1.RotationPhase
-	17, // 8: kmaster.v1.RotationStep.started:type_name -> google.protobuf.Timestamp
-	17, // 9: kmaster.v1.RotationStep.finished:type_name -> google.protobuf.Timestamp
-	4,  // 10: kmaster.v1.RotationStep.hooks:type_name -> kmaster.v1.RotationHook
-	0,  // 11: kmaster.v1.PhasePreview.phase:type_name -> kmaster.v1.RotationPhase
-	7,  // 12: kmaster.v1.PhasePreview.effects:type_name -> kmaster.v1.RotationEffect
-	1,  // 13: kmaster.v1.ListKeysResponse.keys:type_name -> kmaster.v1.Key
-	2,  // 14: kmaster.v1.ListKeysResponse.rotation:type_name -> kmaster.v1.Rotation
-	10, // 15: kmaster.v1.PreviewRotationRequest.selection:type_name -> kmaster.v1.KeySelection
-	6,  // 16: kmaster.v1.PreviewRotationResponse.phases:type_name -> kmaster.v1.PhasePreview
-	2,  // 17: kmaster.v1.PreviewRotationResponse.resumes:type_name -> kmaster.v1.Rotation
-	10, // 18: kmaster.v1.RotateKeysRequest.selection:type_name -> kmaster.v1.KeySelection
-	2,  // 19: kmaster.v1.RotateKeysResponse.rotation:type_name -> kmaster.v1.Rotation
-	2,  // 20: kmaster.v1.ShowRotationResponse.rotation:type_name -> kmaster.v1.Rotation
-	8,  // 21: kmaster.v1.KeyService.ListKeys:input_type -> kmaster.v1.ListKeysRequest
-	11, // 22: kmaster.v1.KeyService.PreviewRotation:input_type -> kmaster.v1.PreviewRotationRequest
-	13, // 23: kmaster.v1.KeyService.RotateKeys:input_type -> kmaster.v1.RotateKeysRequest
-	15, // 24: kmaster.v1.KeyService.ShowRotation:input_type -> kmaster.v1.ShowRotationRequest
-	9,  // 25: kmaster.v1.KeyService.ListKeys:output_type -> kmaster.v1.ListKeysResponse
-	12, // 26: kmaster.v1.KeyService.PreviewRotation:output_type -> kmaster.v1.PreviewRotationResponse
-	14, // 27: kmaster.v1.KeyService.RotateKeys:output_type -> kmaster.v1.RotateKeysResponse
-	16, // 28: kmaster.v1.KeyService.ShowRotation:output_type -> kmaster.v1.ShowRotationResponse
-	25, // [25:29] is the sub-list for method output_type
-	21, // [21:25] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	7,  // 2: kmaster.v1.Key.notes:type_name -> kmaster.v1.RotationEffect
+	17, // 3: kmaster.v1.Rotation.started:type_name -> google.protobuf.Timestamp
+	17, // 4: kmaster.v1.Rotation.finished:type_name -> google.protobuf.Timestamp
+	3,  // 5: kmaster.v1.Rotation.steps:type_name -> kmaster.v1.RotationStep
+	5,  // 6: kmaster.v1.Rotation.waits:type_name -> kmaster.v1.RotationWait
+	17, // 7: kmaster.v1.Rotation.resumed:type_name -> google.protobuf.Timestamp
+	0,  // 8: kmaster.v1.RotationStep.phase:type_name -> kmaster.v1.RotationPhase
+	17, // 9: kmaster.v1.RotationStep.started:type_name -> google.protobuf.Timestamp
+	17, // 10: kmaster.v1.RotationStep.finished:type_name -> google.protobuf.Timestamp
+	4,  // 11: kmaster.v1.RotationStep.hooks:type_name -> kmaster.v1.RotationHook
+	0,  // 12: kmaster.v1.PhasePreview.phase:type_name -> kmaster.v1.RotationPhase
+	7,  // 13: kmaster.v1.PhasePreview.effects:type_name -> kmaster.v1.RotationEffect
+	1,  // 14: kmaster.v1.ListKeysResponse.keys:type_name -> kmaster.v1.Key
+	2,  // 15: kmaster.v1.ListKeysResponse.rotation:type_name -> kmaster.v1.Rotation
+	10, // 16: kmaster.v1.PreviewRotationRequest.selection:type_name -> kmaster.v1.KeySelection
+	6,  // 17: kmaster.v1.PreviewRotationResponse.phases:type_name -> kmaster.v1.PhasePreview
+	2,  // 18: kmaster.v1.PreviewRotationResponse.resumes:type_name -> kmaster.v1.Rotation
+	10, // 19: kmaster.v1.RotateKeysRequest.selection:type_name -> kmaster.v1.KeySelection
+	2,  // 20: kmaster.v1.RotateKeysResponse.rotation:type_name -> kmaster.v1.Rotation
+	2,  // 21: kmaster.v1.ShowRotationResponse.rotation:type_name -> kmaster.v1.Rotation
+	8,  // 22: kmaster.v1.KeyService.ListKeys:input_type -> kmaster.v1.ListKeysRequest
+	11, // 23: kmaster.v1.KeyService.PreviewRotation:input_type -> kmaster.v1.PreviewRotationRequest
+	13, // 24: kmaster.v1.KeyService.RotateKeys:input_type -> kmaster.v1.RotateKeysRequest
+	15, // 25: kmaster.v1.KeyService.ShowRotation:input_type -> kmaster.v1.ShowRotationRequest
+	9,  // 26: kmaster.v1.KeyService.ListKeys:output_type -> kmaster.v1.ListKeysResponse
+	12, // 27: kmaster.v1.KeyService.PreviewRotation:output_type -> kmaster.v1.PreviewRotationResponse
+	14, // 28: kmaster.v1.KeyService.RotateKeys:output_type -> kmaster.v1.RotateKeysResponse
+	16, // 29: kmaster.v1.KeyService.ShowRotation:output_type -> kmaster.v1.ShowRotationResponse
+	26, // [26:30] is the sub-list for method output_type
+	22, // [22:26] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_key_proto_init() }

@@ -28,7 +28,7 @@ func withCompletion(roots ...*cobra.Command) []*cobra.Command {
 		"pillar": nodeIDs, "nodes show": nodeIDs, "nodes approve": nodeIDs, "nodes set": nodeIDs, "nodes remove": nodeIDs,
 		"jobs show": jobIDs, "jobs watch": jobIDs, "jobs cancel": openJobIDs, "jobs pause": openJobIDs, "jobs resume": openJobIDs,
 		"users set": userNames, "users renew": userNames, "users remove": userNames,
-		"triggers show": triggerNames, "triggers resume": triggerNames,
+		"triggers show": triggerNames, "triggers resume": triggerNames, "keys rotate": keyIDs,
 		"rollback": revisionIDs, "token revoke": tokenIDs, "masters remove": masterIDs,
 	}
 	for _, root := range roots {

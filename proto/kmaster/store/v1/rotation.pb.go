@@ -37,7 +37,8 @@ type ChangeRotation struct {
 	//	*ChangeRotation_End
 	//	*ChangeRotation_Stop
 	//	*ChangeRotation_AdvanceKeys
-	//	*ChangeRotation_Hook
+	//	*ChangeRotation_StartHook
+	//	*ChangeRotation_HookSucceeded
 	Change        isChangeRotation_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -157,13 +158,22 @@ func (x *ChangeRotation) GetAdvanceKeys() *AdvanceKeys {
 	return nil
 }
 
-func (x *ChangeRotation) GetHook() *v1.RotationHook {
+func (x *ChangeRotation) GetStartHook() *SubmitWorkflow {
 	if x != nil {
-		if x, ok := x.Change.(*ChangeRotation_Hook); ok {
-			return x.Hook
+		if x, ok := x.Change.(*ChangeRotation_StartHook); ok {
+			return x.StartHook
 		}
 	}
 	return nil
+}
+
+func (x *ChangeRotation) GetHookSucceeded() string {
+	if x != nil {
+		if x, ok := x.Change.(*ChangeRotation_HookSucceeded); ok {
+			return x.HookSucceeded
+		}
+	}
+	return ""
 }
 
 type isChangeRotation_Change interface {
@@ -201,8 +211,14 @@ type ChangeRotation_AdvanceKeys struct {
 	AdvanceKeys *AdvanceKeys `protobuf:"bytes,9,opt,name=advance_keys,json=advanceKeys,proto3,oneof"`
 }
 
-type ChangeRotation_Hook struct {
-	Hook *v1.RotationHook `protobuf:"bytes,10,opt,name=hook,proto3,oneof"`
+type ChangeRotation_StartHook struct {
+	// A workflow that the tree names for the phase.
+	StartHook *SubmitWorkflow `protobuf:"bytes,10,opt,name=start_hook,json=startHook,proto3,oneof"`
+}
+
+type ChangeRotation_HookSucceeded struct {
+	// The ID of one that has succeeded.
+	HookSucceeded string `protobuf:"bytes,11,opt,name=hook_succeeded,json=hookSucceeded,proto3,oneof"`
 }
 
 func (*ChangeRotation_Start) isChangeRotation_Change() {}
@@ -219,12 +235,15 @@ func (*ChangeRotation_Stop) isChangeRotation_Change() {}
 
 func (*ChangeRotation_AdvanceKeys) isChangeRotation_Change() {}
 
-func (*ChangeRotation_Hook) isChangeRotation_Change() {}
+func (*ChangeRotation_StartHook) isChangeRotation_Change() {}
+
+func (*ChangeRotation_HookSucceeded) isChangeRotation_Change() {}
 
 type ResumeRotation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       string                 `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
 	SkipOffline   bool                   `protobuf:"varint,2,opt,name=skip_offline,json=skipOffline,proto3" json:"skip_offline,omitempty"`
+	AwaitCaller   bool                   `protobuf:"varint,3,opt,name=await_caller,json=awaitCaller,proto3" json:"await_caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -269,6 +288,13 @@ func (x *ResumeRotation) GetRequest() string {
 func (x *ResumeRotation) GetSkipOffline() bool {
 	if x != nil {
 		return x.SkipOffline
+	}
+	return false
+}
+
+func (x *ResumeRotation) GetAwaitCaller() bool {
+	if x != nil {
+		return x.AwaitCaller
 	}
 	return false
 }
@@ -574,7 +600,7 @@ var File_kmaster_store_v1_rotation_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_rotation_proto_rawDesc = "" +
 	"\n" +
-	"\x1fkmaster/store/v1/rotation.proto\x12\x10kmaster.store.v1\x1a\x14kmaster/v1/key.proto\"\xc2\x03\n" +
+	"\x1fkmaster/store/v1/rotation.proto\x12\x10kmaster.store.v1\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/key.proto\"\xfe\x03\n" +
 	"\x0eChangeRotation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x05R\bposition\x12,\n" +
@@ -584,13 +610,16 @@ const file_kmaster_store_v1_rotation_proto_rawDesc = "" +
 	"\x05waits\x18\x06 \x01(\v2\x1f.kmaster.store.v1.RotationWaitsH\x00R\x05waits\x125\n" +
 	"\x03end\x18\a \x01(\v2!.kmaster.store.v1.EndRotationStepH\x00R\x03end\x12\x14\n" +
 	"\x04stop\x18\b \x01(\tH\x00R\x04stop\x12B\n" +
-	"\fadvance_keys\x18\t \x01(\v2\x1d.kmaster.store.v1.AdvanceKeysH\x00R\vadvanceKeys\x12.\n" +
-	"\x04hook\x18\n" +
-	" \x01(\v2\x18.kmaster.v1.RotationHookH\x00R\x04hookB\b\n" +
-	"\x06change\"M\n" +
+	"\fadvance_keys\x18\t \x01(\v2\x1d.kmaster.store.v1.AdvanceKeysH\x00R\vadvanceKeys\x12A\n" +
+	"\n" +
+	"start_hook\x18\n" +
+	" \x01(\v2 .kmaster.store.v1.SubmitWorkflowH\x00R\tstartHook\x12'\n" +
+	"\x0ehook_succeeded\x18\v \x01(\tH\x00R\rhookSucceededB\b\n" +
+	"\x06change\"p\n" +
 	"\x0eResumeRotation\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12!\n" +
-	"\fskip_offline\x18\x02 \x01(\bR\vskipOffline\"?\n" +
+	"\fskip_offline\x18\x02 \x01(\bR\vskipOffline\x12!\n" +
+	"\fawait_caller\x18\x03 \x01(\bR\vawaitCaller\"?\n" +
 	"\rRotationWaits\x12.\n" +
 	"\x05waits\x18\x01 \x03(\v2\x18.kmaster.v1.RotationWaitR\x05waits\"+\n" +
 	"\x0fEndRotationStep\x12\x18\n" +
@@ -632,7 +661,7 @@ var file_kmaster_store_v1_rotation_proto_goTypes = []any{
 	(*KeyVersions)(nil),     // 5: kmaster.store.v1.KeyVersions
 	(*RotationState)(nil),   // 6: kmaster.store.v1.RotationState
 	(*v1.Rotation)(nil),     // 7: kmaster.v1.Rotation
-	(*v1.RotationHook)(nil), // 8: kmaster.v1.RotationHook
+	(*SubmitWorkflow)(nil),  // 8: kmaster.store.v1.SubmitWorkflow
 	(*v1.RotationWait)(nil), // 9: kmaster.v1.RotationWait
 	(v1.RotationPhase)(0),   // 10: kmaster.v1.RotationPhase
 }
@@ -642,7 +671,7 @@ var file_kmaster_store_v1_rotation_proto_depIdxs = []int32{
 	2,  // 2: kmaster.store.v1.ChangeRotation.waits:type_name -> kmaster.store.v1.RotationWaits
 	3,  // 3: kmaster.store.v1.ChangeRotation.end:type_name -> kmaster.store.v1.EndRotationStep
 	4,  // 4: kmaster.store.v1.ChangeRotation.advance_keys:type_name -> kmaster.store.v1.AdvanceKeys
-	8,  // 5: kmaster.store.v1.ChangeRotation.hook:type_name -> kmaster.v1.RotationHook
+	8,  // 5: kmaster.store.v1.ChangeRotation.start_hook:type_name -> kmaster.store.v1.SubmitWorkflow
 	9,  // 6: kmaster.store.v1.RotationWaits.waits:type_name -> kmaster.v1.RotationWait
 	10, // 7: kmaster.store.v1.KeyVersions.phase:type_name -> kmaster.v1.RotationPhase
 	7,  // 8: kmaster.store.v1.RotationState.rotations:type_name -> kmaster.v1.Rotation
@@ -659,6 +688,7 @@ func file_kmaster_store_v1_rotation_proto_init() {
 	if File_kmaster_store_v1_rotation_proto != nil {
 		return
 	}
+	file_kmaster_store_v1_workflow_record_proto_init()
 	file_kmaster_store_v1_rotation_proto_msgTypes[0].OneofWrappers = []any{
 		(*ChangeRotation_Start)(nil),
 		(*ChangeRotation_Resume)(nil),
@@ -667,7 +697,8 @@ func file_kmaster_store_v1_rotation_proto_init() {
 		(*ChangeRotation_End)(nil),
 		(*ChangeRotation_Stop)(nil),
 		(*ChangeRotation_AdvanceKeys)(nil),
-		(*ChangeRotation_Hook)(nil),
+		(*ChangeRotation_StartHook)(nil),
+		(*ChangeRotation_HookSucceeded)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
