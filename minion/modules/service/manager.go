@@ -29,6 +29,7 @@ type connection interface {
 // status is what the manager holds about a unit. One that is starting or in a crash loop is neither running nor stopped.
 type status struct {
 	Loaded, Running, Stopped bool
+	Starting                 bool
 	Was                      string // for an undo record
 }
 
@@ -53,7 +54,7 @@ type systemdConnection struct{ *systemd.Manager }
 
 func (c systemdConnection) status(ctx context.Context, unit string) (status, error) {
 	s, err := c.Steady(ctx, unit)
-	return status{Loaded: s.Loaded, Running: s.Running(), Stopped: s.Stopped(), Was: s.Was()}, err
+	return status{Loaded: s.Loaded, Running: s.Running(), Stopped: s.Stopped(), Starting: s.Starting(), Was: s.Was()}, err
 }
 
 func (c systemdConnection) do(ctx context.Context, live *host.Live, job systemd.Job, unit string, settle *time.Duration) error {

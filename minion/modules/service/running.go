@@ -38,7 +38,9 @@ func (r *running) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 		return state.Plan{}, err
 	}
 	p.proposeJob(systemd.Start, r.InitDelay)
-	return p.plan("running"), nil
+	plan := p.plan("running")
+	plan.StillReact = p.status.Starting // this start only waits for that one, which may have read the old files
+	return plan, nil
 }
 
 func (r *running) React(ctx context.Context, env *state.Env) (state.Plan, error) {

@@ -21,6 +21,12 @@ func TestRunningStartsAUnitThatIsNotUp(t *testing.T) {
 	n.converges((&running{named: n.named()}).Plan, testName+" is running")
 }
 
+func TestWaitingForAStartDoesNotReplaceARestart(t *testing.T) {
+	n := newNode(t, daemonFile, status{Loaded: true, Starting: true, Was: systemd.WasUnsteady})
+	plan := n.converges((&running{named: n.named()}).Plan, "Start "+testName, "start "+testUnit)
+	must.Equal(t, "a reaction must follow", plan.StillReact, true)
+}
+
 func TestEnablingARunningUnitDoesNotReplaceItsRestart(t *testing.T) {
 	n := newNode(t, daemonFile+installable, up)
 	plan := n.converges((&running{named: n.named(), Enable: enable}).Plan, "Enable "+testName, "enable "+testUnit)

@@ -76,6 +76,11 @@ func (s Status) Running() bool {
 	return s.active == "active" || s.active == "reloading" || s.active == "refreshing"
 }
 
+// Starting reports whether the unit has begun to start, and so has read its files. One that waits to be restarted has not.
+func (s Status) Starting() bool {
+	return s.active == "activating" && !strings.HasPrefix(s.sub, "auto-restart")
+}
+
 // Stopped reports whether the unit is down and will stay so. One that waits to be restarted is not.
 func (s Status) Stopped() bool { return s.active == "inactive" || s.active == "failed" }
 
