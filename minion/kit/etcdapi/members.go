@@ -60,7 +60,7 @@ func (c *Client) Status(ctx context.Context, endpoint string) (status Status, er
 
 // Members returns the members that a quorum has agreed on. A learner refuses it.
 func (c *Client) Members(ctx context.Context, endpoint string) (*Cluster, error) {
-	// etcd 3.4 lists members from memory. After a read, that has caught up with the quorum.
+	// A member lists them from memory. After a read, that has caught up with the quorum.
 	read := struct {
 		Key []byte `json:"key"`
 	}{[]byte("health")}

@@ -25,7 +25,7 @@ const maxMembers = 25
 type connection struct {
 	Endpoint string `arg:"endpoint" doc:"The client URL of this node's member."`
 	CA       string `arg:"ca_bundle" doc:"The file of etcd's CAs."`
-	Cert     string `arg:"cert" doc:"This node's certificate, as a member."`
+	Cert     string `arg:"cert" doc:"A client certificate. For etcd.member_added it must be the member's own, which can serve too."`
 	Key      string `arg:"key" doc:"The certificate's key."`
 }
 

@@ -1,4 +1,4 @@
-// Package etcd has the states that change the members of an etcd cluster, and take and restore its snapshots.
+// Package etcd has the states that change the members of a cluster of etcd 3.5 or later, and take and restore its snapshots.
 //
 // A cluster starts with one member, and every other joins as a learner. etcd's lasting settings name no members, so it
 // cannot start a cluster by itself: member_added writes those for one start, and member_promoted removes them.
@@ -14,7 +14,7 @@ import (
 func Definitions() []state.Definition {
 	client := connection{
 		Endpoint: "https://127.0.0.1:2379",
-		CA:       "/etc/kubernetes/pki/etcd-ca.crt", Cert: "/etc/kubernetes/pki/etcd.crt", Key: "/etc/kubernetes/pki/etcd.key",
+		CA:       "/etc/kubernetes/pki/etcd-ca.crt", Cert: "/etc/kubernetes/pki/etcd-client.crt", Key: "/etc/kubernetes/pki/etcd-client.key",
 	}
 	data := dataFolders{DataDir: "/var/lib/etcd/default"}
 	own := ownMember{

@@ -78,7 +78,7 @@ func (r *restorePrepared) unpack(ctx context.Context, live *host.Live, size int6
 	}
 	member := folders[len(folders)-1]
 	argv := []string{
-		fileProgram(), "snapshot", "restore", r.Name, "--data-dir=" + member + unpacking,
+		"etcdutl", "snapshot", "restore", r.Name, "--data-dir=" + member + unpacking,
 		"--name=" + r.Member, "--initial-advertise-peer-urls=" + r.PeerURL, "--initial-cluster=" + r.Member + "=" + r.PeerURL,
 		"--initial-cluster-token=" + rand.Text(), // gives the cluster a new ID, which keeps the old members out
 		"--bump-revision=" + strconv.FormatInt(revisionBump(status.Revision, time.Now()), 10), "--mark-compacted",

@@ -11,7 +11,6 @@ import (
 
 	"kmaster/internal/base/durable"
 	"kmaster/minion/host"
-	"kmaster/minion/kit/tool"
 	"kmaster/minion/system/process"
 )
 
@@ -42,15 +41,7 @@ func checkSum(name string) (size int64, err error) {
 
 // etcdCommand has none of the minion's environment, since etcdctl refuses a flag that a variable sets too.
 func etcdCommand(argv ...string) process.Command {
-	return process.Command{Argv: argv, CleanEnv: true, Env: []string{"ETCDCTL_API=3", "PATH=" + os.Getenv("PATH")}}
-}
-
-// fileProgram is the program that reads snapshots: etcdutl, whose work etcdctl did before etcd 3.5.
-func fileProgram() string {
-	if tool.Require("etcdutl") == nil {
-		return "etcdutl"
-	}
-	return "etcdctl"
+	return process.Command{Argv: argv, CleanEnv: true, Env: []string{"PATH=" + os.Getenv("PATH")}}
 }
 
 // snapshotStatus is what etcd's own check of a snapshot's database says.
@@ -59,10 +50,9 @@ type snapshotStatus struct {
 }
 
 func checkDatabase(ctx context.Context, live *host.Live, name string) (status snapshotStatus, err error) {
-	program := fileProgram()
-	result, err := live.Run(ctx, etcdCommand(program, "snapshot", "status", "--write-out=json", name))
+	result, err := live.Run(ctx, etcdCommand("etcdutl", "snapshot", "status", "--write-out=json", name))
 	if err == nil {
-		err = result.Err(program + " snapshot status")
+		err = result.Err("etcdutl snapshot status")
 	}
 	if err == nil {
 		err = json.Unmarshal([]byte(result.Stdout), &status)

@@ -97,7 +97,7 @@ func TestSettingsReachTheirStates(t *testing.T) {
 		{"arm64", "osarch: arm64", "", "kube-proxy-binary", "source", "/linux/arm64/kube-proxy"},
 		{"arm64 checksum", "osarch: arm64", "", "kube-proxy-binary", "source_hash", "sha256=86dbc6663e3b"},
 		{"cgroup driver", "", "kubernetes:cgroup_driver=cgroupfs", "kubelet-config", "dataset", "'cgroupDriver': 'cgroupfs'"},
-		{"quoted variable", "", "etcd:config:name=a $b", "etcd-config", "contents", "ETCD_NAME='a $b'"},
+		{"quoted variable", "", "etcd:config:log-outputs=a $b", "etcd-config", "contents", "ETCD_LOG_OUTPUTS='a $b'"},
 		{"dropped flag", "", "kube_scheduler:flags:bind-address=null", "kube-scheduler-flags", "contents", ".kubeconfig --kubeconfig"},
 
 		{"API name", "", "kubernetes:api_server=https://api.example.com", "kube-apiserver-certificate", "alt_names", "['api.example.com', "},
