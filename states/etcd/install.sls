@@ -1,10 +1,14 @@
 # etcd's program, settings and data folder. Nothing here starts it. All connections need a certificate.
 
+{% import 'body.jinja' as body %}
 {% from 'etcd/settings.jinja' import config, data_dir, wal_dir %}
 
 include:
   - base
   - generate-cert
+
+etcd-is-new-enough:
+  {{ body.new_enough('etcd', pillar.etcd) }}
 
 # First: after a pending package, a dry run could not tell whether the user is still missing.
 etcd-user:
