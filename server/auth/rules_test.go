@@ -50,8 +50,8 @@ func whoIsServed() map[string][]string {
 		"master": `PeerService/Raft PeerService/Greet PeerService/Propose PeerService/ReadIndex PeerService/Term
 			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange PresenceService/AskGrains DriftService/ShareDrift
 			CopyService/Relay`,
-		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew",
-		"viewer limited operator admin": `UserService/WhoAmI MastersService/ListMasters OperatorService/GetSecretKey
+		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew EnrolmentService/Reissue",
+		"viewer limited operator admin": `UserService/WhoAmI EnrolmentService/ConfirmReissue MastersService/ListMasters OperatorService/GetSecretKey
 			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift EventService/ListEvents
 			TriggerService/ListTriggers OperatorService/ShowWorkflow OperatorService/WatchWorkflow`,
 		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.

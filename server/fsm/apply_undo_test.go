@@ -19,7 +19,7 @@ import (
 var keptByUndo = []protoreflect.Name{
 	// No apply changes these.
 	"id", "key_hash", "token_id", "roles", "provider", "addresses", "enrolled", "grains", "number", "follows_default",
-	"proven_addresses", "unvouched",
+	"proven_addresses", "unvouched", "ca_generation",
 	// These record what has happened, undone or not.
 	"last_apply", "last_renewal", "extra_names", "vouched_during",
 	// These have rules of their own: see restoreAsked and restoreNode.
