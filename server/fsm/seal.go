@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"bytes"
+	"cmp"
 
 	"google.golang.org/protobuf/proto"
 
@@ -115,7 +116,12 @@ func (c *change) reseal(values [][]byte) error {
 			record = proto.CloneOf(record)
 			sealed.Replace(record, replacement)
 		}
-		if err := rebuilt.add(record); err != nil {
+		var err error
+		if packed := record.ProtoReflect().GetUnknown(); record.Item == nil { // as the audit log keeps its own
+			record = &storepb.Record{}
+			err = decodeWhole(packed, record)
+		}
+		if err = cmp.Or(err, rebuilt.add(record)); err != nil {
 			return Refusal(err.Error())
 		}
 	}
