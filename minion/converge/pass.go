@@ -70,6 +70,9 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
 	renderer.SetTest(dryRun)
+	if job.Root != "" {
+		renderer.SetStaged()
+	}
 	endRecord, err := job.recordUndo(machine, files.Journal, renderer)
 	if err != nil {
 		return outcome, err

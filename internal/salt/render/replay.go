@@ -17,6 +17,9 @@ func (r *Renderer) History() *value.History {
 // SetTest sets opts.test, by which a template knows that it must not act.
 func (r *Renderer) SetTest(test bool) { r.opts.Set("test", test) }
 
+// SetStaged sets opts.staged, by which a template knows that the node is a folder, with no running system.
+func (r *Renderer) SetStaged() { r.opts.Set("staged", true) }
+
 // Recording keeps what templates have rendered, so that their commands need not run again, and their random or
 // dated text stays the same.
 type Recording struct {
