@@ -62,7 +62,7 @@ func (d *data) lacksPhase(p appliedPart) bool {
 
 // rotationWorkOf returns what a node must apply next to have the keys as they are now.
 func (d *data) rotationWorkOf(node *storepb.Node) (automaticWork, bool) {
-	if node.GetKeysVersion() == d.keysVersion || d.rotationFailureOf(node) != nil {
+	if node.GetKeysVersion() == d.keysVersion || d.rotationFailureOf(node) != nil || d.removalOf(node.GetId()) != nil {
 		return automaticWork{}, false
 	}
 	for _, part := range partsOf(node) {
@@ -190,6 +190,7 @@ type PhaseProgress struct {
 	Applying []string // they run an apply that may have begun before the phase, and may give them a key
 	Busy     []string // they lack it, and another job or a workflow has them
 	Restored []string // they lack it, and their desired state is from a backup
+	Failed   []string // they lack it, and a job that was to bring them earlier keys has failed
 	Removing []string // they lack it, and are being removed
 }
 
@@ -207,6 +208,8 @@ func (s *State) ProgressOfPhase(ids []string) (p PhaseProgress) {
 		case !behind && node.KeysVersion < s.keysVersion && s.isApplying(name):
 			p.Applying = append(p.Applying, name)
 		case !behind:
+		case s.rotationFailureOf(node) != nil:
+			p.Failed = append(p.Failed, name)
 		case s.removalOf(name) != nil:
 			p.Removing = append(p.Removing, name)
 		case slices.ContainsFunc(partsOf(node), func(part appliedPart) bool { return s.lacksPhase(part) && s.predatesRestore(part.desired) }):

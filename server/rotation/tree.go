@@ -91,7 +91,11 @@ func (t *Tree) Begin(_ context.Context, step Step) error {
 
 // Advance implements Kind.
 func (t *Tree) Advance(ctx context.Context, step Step) ([]*pb.RotationWait, error) {
-	waits := t.waitsForNodes(step)
+	progress := t.Store.ProgressOfPhase(step.Keys)
+	if len(progress.Failed) > 0 {
+		return nil, Fail("%s has failed to take up the keys: see `kmaster nodes`", progress.Failed[0])
+	}
+	waits := t.waitsForNodes(step, progress)
 	if slices.ContainsFunc(waits, func(w *pb.RotationWait) bool { return !w.Offline || !step.Rotation.SkipOffline }) {
 		return waits, nil
 	}
@@ -99,36 +103,31 @@ func (t *Tree) Advance(ctx context.Context, step Step) ([]*pb.RotationWait, erro
 	return append(waits, more...), err
 }
 
-func (t *Tree) waitsForNodes(step Step) (waits []*pb.RotationWait) {
-	progress := t.Store.ProgressOfPhase(step.Keys)
+func (t *Tree) waitsForNodes(step Step, progress fsm.PhaseProgress) (waits []*pb.RotationWait) {
 	var offline []string
-	add := func(what, remedy string, nodes []string) {
-		nodes = slices.DeleteFunc(nodes, func(node string) bool {
+	online := func(nodes []string) (found []string) {
+		for _, node := range nodes {
 			if t.Dispatcher.Online(node) {
-				return false
+				found = append(found, node)
+			} else {
+				offline = append(offline, node)
 			}
-			offline = append(offline, node)
-			return true
-		})
-		if len(nodes) > 0 {
-			waits = append(waits, &pb.RotationWait{What: what, Remedy: remedy, Names: nodes})
 		}
+		return found
 	}
-	if progress.Job == "" {
-		add("a job", "", progress.Due)
-	} else if add("the job "+progress.Job, "", progress.Due); len(waits) == 0 {
-		waits = append(waits, &pb.RotationWait{What: "the job " + progress.Job})
+	due, others := online(progress.Due), []*pb.RotationWait{
+		{What: "other jobs or workflows", Names: online(slices.Concat(progress.Busy, progress.Applying))},
+		{What: "the removal of nodes", Names: online(progress.Removing)},
+		{What: "nodes whose desired state is from a backup", Remedy: "apply the tree to them", Names: online(progress.Restored)},
 	}
-	add("other jobs or workflows", "", slices.Concat(progress.Busy, progress.Applying))
-	add("the removal of nodes", "", progress.Removing)
-	add("nodes whose desired state is from a backup", "apply the tree to them", progress.Restored)
-	if len(offline) > 0 && !step.Rotation.SkipOffline { // no job starts meanwhile
-		waits = slices.DeleteFunc(waits, func(w *pb.RotationWait) bool { return w.What == "a job" })
+	others = append(others, &pb.RotationWait{What: "offline nodes", Names: offline, Offline: true})
+	switch {
+	case progress.Job != "":
+		waits = append(waits, &pb.RotationWait{What: "the job " + progress.Job, Names: due})
+	case len(due) > 0 && (len(offline) == 0 || step.Rotation.SkipOffline): // otherwise none starts
+		waits = append(waits, &pb.RotationWait{What: "a job", Names: due})
 	}
-	if len(offline) > 0 {
-		waits = append(waits, &pb.RotationWait{What: "offline nodes", Names: offline, Offline: true})
-	}
-	return waits
+	return append(waits, slices.DeleteFunc(others, func(w *pb.RotationWait) bool { return len(w.Names) == 0 })...)
 }
 
 // Finish implements Kind. The old versions have gone at the start of the last phase.

@@ -40,6 +40,7 @@ type master struct {
 	ca       *pki.Authority
 	shared   *ecdsa.PrivateKey
 	now, due time.Time
+	trusted  [][]byte // set during a rotation
 	calls    int
 	job      converge.Job
 }
@@ -54,8 +55,13 @@ func newMaster(t *testing.T) *master {
 }
 
 func (m *master) Entitlements() pki.Entitlements {
+	trusted := map[string]*pb.TrustedVersions{}
+	if m.trusted != nil {
+		trusted["site"] = &pb.TrustedVersions{Versions: m.trusted}
+	}
 	return pki.Entitlements{Entitlements: &pb.Entitlements{
-		Now: timestamppb.New(m.now), Cas: map[string][]byte{"site": m.ca.Certificate.Raw},
+		TrustedCas: trusted,
+		Now:        timestamppb.New(m.now), Cas: map[string][]byte{"site": m.ca.Certificate.Raw},
 		Certificates: map[string]*pb.CertificateEntitlement{"web": {Ca: "site", Terms: &pb.Terms{CommonName: "web", Server: true, Life: durationpb.New(90 * day)}}},
 		SharedKeys:   map[string]*pb.KeyEntitlement{"shared": {PublicKey: must.Get(x509.MarshalPKIXPublicKey(m.shared.Public()))}},
 	}}
