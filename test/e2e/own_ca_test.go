@@ -216,8 +216,7 @@ func TestBackupsFromBeforeDuringAndAfterANewCAAreRestored(t *testing.T) {
 	awaitOnly(t, c, "reissue", "w2")
 	backup("during.age")
 	c.StartMinion("w2")
-	ended := func() bool { return ownCA(c).Rotation == nil }
-	must.Eventually(t, "the rotation ends", ended)
+	must.Eventually(t, "the rotation ends", func() bool { return ownCA(c).Rotation == nil })
 	backup("after.age")
 
 	restore("after.age")
@@ -225,7 +224,7 @@ func TestBackupsFromBeforeDuringAndAfterANewCAAreRestored(t *testing.T) {
 
 	// It has yet to hear of w2's new key.
 	restore("during.age")
-	must.Eventually(t, "the restored rotation ends", ended)
+	c.Kmaster("keys", "rotate", "kmaster", "--wait", "1m").Expect(0, "goes on")
 	apply("during")
 
 	restore("before.age")

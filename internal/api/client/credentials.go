@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"kmaster/internal/api/pki"
 	pb "kmaster/proto/kmaster/v1"
@@ -69,16 +70,43 @@ func (c *Client) tellOfNewCA(ctx context.Context) {
 
 // Reread takes the credentials from their file again, if a master or another command has since put the same user's
 // for another of the cluster's CAs there. It reports whether it has.
-func (c *Client) Reread() bool {
+func (c *Client) Reread(ctx context.Context) bool {
+	holder := c.otherInFile()
+	if holder != nil && !c.clusterHasHad(holder.CA) { // the last handshake may be older than that CA
+		c.shakeHands(ctx)
+	}
+	return c.adopt(holder)
+}
+
+// otherInFile returns what the file holds, if that is the same user's for another CA.
+func (c *Client) otherInFile() *pki.Holder {
 	if c.reread == nil {
-		return false
+		return nil
 	}
 	credentials, err := c.reread()
 	if err != nil {
-		return false
+		return nil
 	}
 	holder, err := holderOf(credentials)
-	if err != nil || holder.CA == c.ca() || !c.clusterHasHad(holder.CA) || pki.IdentityOf(holder.Certificate.Leaf).Name != c.Name() {
+	if err != nil || holder.CA == c.ca() || pki.IdentityOf(holder.Certificate.Leaf).Name != c.Name() {
+		return nil
+	}
+	return holder
+}
+
+// shakeHands learns which CAs a master presents now, if one answers.
+func (c *Client) shakeHands(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, c.wait)
+	defer cancel()
+	if conn, err := c.conn.Another(time.Second); err == nil {
+		defer conn.Close()
+		_ = conn.Ready(ctx, func(failure error) error { return failure }) // a replaced CA fails, and still tells
+	}
+}
+
+// adopt takes up credentials, which may be nil, if they are for this cluster.
+func (c *Client) adopt(holder *pki.Holder) bool {
+	if holder == nil || !c.clusterHasHad(holder.CA) {
 		return false
 	}
 	c.use(holder)
@@ -122,7 +150,7 @@ func (c *Client) ConfirmReissue(ctx context.Context) error {
 // onReplacedCA returns nil if the client has newer credentials to try, and otherwise the way back in.
 func (c *Client) onReplacedCA(replaced *pki.ReplacedError) error {
 	switch name := c.Name(); {
-	case replaced.CA != c.ca() || c.Reread():
+	case replaced.CA != c.ca() || c.adopt(c.otherInFile()):
 		return nil
 	case name == BuiltInAdmin:
 		return fmt.Errorf("%w since this admin.yaml was written: take the one that is now in the data folder of a master", replaced)

@@ -26,10 +26,10 @@ func reread(cmd *cobra.Command) (pki.Credentials, error) {
 	return credentialsIn(file), nil
 }
 
-// sourceOf returns the file that a client's credentials come from.
+// sourceOf returns the file that a client's credentials come from. If that has new ones, the client takes them.
 func sourceOf(cmd *cobra.Command, master *client.Client) (*cli.SettingsFile, error) {
 	file, err := cli.ReadSettingsFile(cmd)
-	if err == nil && !master.HasKeyOf(credentialsIn(file)) {
+	if err == nil && !master.HasKeyOf(credentialsIn(file)) && !master.Reread(cmd.Context()) {
 		return nil, errors.New("the credentials do not come from " + file.Path)
 	}
 	return file, err
@@ -45,7 +45,7 @@ func isMastersOwn(file *cli.SettingsFile) bool {
 func onNewCA(cmd *cobra.Command) func(context.Context, *client.Client) {
 	warned := false
 	return func(ctx context.Context, master *client.Client) {
-		if master.Reread() {
+		if master.Reread(ctx) {
 			return
 		}
 		warning := ""
@@ -106,13 +106,11 @@ func PrepareForNewCA(cmd *cobra.Command, master *client.Client) (await bool, err
 
 // MoveToNewCA replaces the credentials of whoever runs a rotation, once that reissues, and lets the rotation go on.
 func MoveToNewCA(cmd *cobra.Command, master *client.Client) error {
-	if !master.Reread() {
-		if file, err := sourceOf(cmd, master); err == nil && isMastersOwn(file) {
-			return nil
-		}
-		if err := reissue(cmd.Context(), cmd, master); err != nil {
-			return err
-		}
+	if file, err := cli.ReadSettingsFile(cmd); err == nil && isMastersOwn(file) {
+		return nil
+	}
+	if err := reissue(cmd.Context(), cmd, master); err != nil {
+		return err
 	}
 	return master.ConfirmReissue(cmd.Context())
 }
