@@ -12,6 +12,12 @@ kubernetes:
   dns_ip: null  # within service_cidr; its tenth address unless set
   dns_domain: cluster.local
   cgroup_driver: systemd  # for kubelet and containerd, which must agree
+  check_version: true  # false allows a downgrade and any skew, as after restoring an older snapshot
+  drain:  # before kubelet's program or the runtime's storage changes, and before a reboot
+    enabled: true
+    timeout: 300  # seconds
+    delete_unmanaged: false  # true evicts pods that no controller replaces
+    delete_emptydir_data: false  # true evicts pods whose emptyDir data is then lost
 
 systems: [Debian 13, Ubuntu 24.04]  # any other is refused
 
@@ -24,7 +30,7 @@ checks:  # in seconds
   api_timeout: 300  # for a worker's API server, which in a first apply is still being installed
 
 base:
-  packages: [ca-certificates, curl, iproute2, iptables, kmod, nftables]
+  packages: [ca-certificates, curl, dbus, iproute2, iptables, kmod, nftables]
   kernel_modules: [overlay, br_netfilter]
   sysctl:
     net.ipv4.ip_forward: 1

@@ -16,7 +16,7 @@ import (
 const everyState = "*"
 
 // notInSalt are the modules and functions that need no table.
-var notInSalt = []string{"check", "cloudconfig", "etcd", "git.config", "kubernetes.applied", "pkg.available", "pki", "system.rebooted"}
+var notInSalt = []string{"check", "cloudconfig", "etcd", "git.config", "kubernetes", "pkg.available", "pki", "system.rebooted"}
 
 // saltArguments reads the tables of the arguments that Salt 3007.8 heeds, by function.
 func saltArguments(t *testing.T) map[string][]string {

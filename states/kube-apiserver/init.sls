@@ -59,8 +59,19 @@ requestheader-extra-headers-prefix: X-Remote-Extra-
 {% set flags = salt['pillar.get']('kube_apiserver:flags', flags, merge=true) %}
 
 include:
+  - kubelet.version
   - etcd
   - generate-cert
+
+# An upgrade cannot be undone, other than by a restore.
+snapshot-before-upgrade:
+  etcd.snapshot:
+    - name: {{ pillar.etcd.snapshots.folder|json }}
+    - label: upgrade
+    - endpoint: {{ etcd_url|json }}
+    - onlyif: systemctl is-enabled --quiet kube-apiserver
+    - prereq:
+      - file: kube-apiserver-binary
 
 kube-apiserver-binary:
   {{ body.binary('kube-apiserver') }}
@@ -86,6 +97,8 @@ kube-apiserver-unit:
 kube-apiserver:
   service.running:
     - enable: true
+    - require:
+      - etcd: etcd-member
     - watch:
       - service: etcd
       - file: kube-apiserver-binary

@@ -19,7 +19,7 @@ include:
   - kube-apiserver
 
 kube-controller-manager-binary:
-  {{ body.binary('kube-controller-manager') }}
+  {{ body.binary('kube-controller-manager', after_api_server=true) }}
 
 kube-controller-manager-kubeconfig:
   {{ body.kubeconfig('kube-controller-manager') }}

@@ -1,7 +1,7 @@
 # kube-proxy, as a systemd unit or as a static pod. Choosing one form, or neither, removes the other.
 
 {% import 'body.jinja' as body %}
-{% from 'control-plane.jinja' import has_api %}
+{% from 'control-plane.jinja' import has_api, is_master %}
 {% from 'kube-proxy/settings.jinja' import config, flags, livez_url %}
 {% set settings = pillar.kube_proxy %}
 {% if settings.mode not in ['systemd', 'static-pod'] %}
@@ -11,6 +11,10 @@
 
 include:
   - base
+  - kubelet.version
+  {%- if is_master %}
+  - kube-apiserver
+  {%- endif %}
 
 {% if form %}
 kube-proxy-certificate:
@@ -30,7 +34,7 @@ kube-proxy-config:
 
 {% if form == 'systemd' %}
 kube-proxy-binary:
-  {{ body.binary('kube-proxy') }}
+  {{ body.binary('kube-proxy', after_api_server=is_master) }}
 
 kube-proxy-flags:
   {{ body.flags('kube-proxy', flags) }}
@@ -79,8 +83,24 @@ kube-proxy-pod:
     - mode: '0600'
     - require:
       - kube-proxy-no-unit
+      {%- if is_master %}
+      - kube-apiserver
+      {%- endif %}
       - file: kube-proxy-kubeconfig
       - file: kube-proxy-config
+
+# It reads its CA only as it starts, and kubelet starts it again.
+kube-proxy-pod-restart:
+  cmd.run:
+    - name: |
+        command -v ctr >/dev/null || exit 0
+        running=$(ctr -n k8s.io tasks list -q)
+        for id in $(ctr -n k8s.io containers list -q 'labels."io.kubernetes.container.name"==kube-proxy,labels."io.kubernetes.pod.namespace"==kube-system'); do
+          case $running in *"$id"*) ctr -n k8s.io tasks kill "$id" ;; esac
+        done
+    - onchanges:
+      - pki: kubernetes-ca
+      - pki: kube-proxy-certificate
 {% else %}
 kube-proxy-no-pod:
   file.absent:

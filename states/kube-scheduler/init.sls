@@ -14,7 +14,7 @@ include:
   - kube-apiserver
 
 kube-scheduler-binary:
-  {{ body.binary('kube-scheduler') }}
+  {{ body.binary('kube-scheduler', after_api_server=true) }}
 
 kube-scheduler-kubeconfig:
   {{ body.kubeconfig('kube-scheduler') }}

@@ -1,15 +1,30 @@
 # kubelet, on containerd.
 
 {% import 'body.jinja' as body %}
-{% from 'control-plane.jinja' import api_server, has_api %}
-{% from 'kubelet/settings.jinja' import config, flags, healthz_url %}
+{% from 'control-plane.jinja' import api_server, has_api, is_master %}
+{% from 'kubelet/settings.jinja' import config, flags, healthz_url, shutdown_delay %}
 
 include:
   - base
+  - kubelet.version
+  {%- if is_master %}
+  - kube-apiserver
+  {%- endif %}
   - docker.containerd
+  - kubelet.drain
 
 kubelet-binary:
-  {{ body.binary('kubelet') }}
+  {{ body.binary('kubelet', after_api_server=is_master) }}
+
+# kubelet ends its pods while logind holds a shutdown back for it. The name sorts after unattended-upgrades' own limit.
+kubelet-shutdown-delay:
+  file.managed:
+    - name: /etc/systemd/logind.conf.d/zz-kubelet.conf
+    - contents: |
+        [Login]
+        InhibitDelayMaxSec={{ shutdown_delay }}
+    - mode: '0644'
+    - makedirs: true
 
 kubelet-server-certificate:
   {{ body.certificate('kubelet-server') }}
@@ -48,6 +63,14 @@ kubelet:
       - pki: kubelet-server-certificate
       - file: kubelet-kubeconfig
       - file: kubelet-config
+      - file: kubelet-shutdown-delay
+
+# A reboot needs it too.
+check-kubelet-script:
+  file.managed:
+    - name: /usr/local/sbin/check-kubelet
+    - source: salt://kubelet/check-kubelet.sh
+    - mode: '0755'
 
 {% if pillar.checks.enabled %}
 kubelet-stays-up:
@@ -64,12 +87,6 @@ kubelet-healthy:
 {% endif %}
 
 {% if has_api %}
-check-kubelet-script:
-  file.managed:
-    - name: /usr/local/sbin/check-kubelet
-    - source: salt://kubelet/check-kubelet.sh
-    - mode: '0755'
-
 # In a first apply, the control plane may still be installing.
 kubelet-finds-api:
   check.http:

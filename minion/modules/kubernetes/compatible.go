@@ -107,13 +107,13 @@ func (c *compatible) planJoin(ctx context.Context, env *state.Env, wanted kube.V
 		return state.Plan{Comment: "The node has no Kubernetes yet, and no CA by which to know a cluster"}, nil
 	}
 	plan := state.Plan{Comment: "The node can join with " + wanted.String()}
-	der, err := env.Authority.Entitlements().CA(c.CA)
+	trusted, err := env.Authority.Entitlements().TrustedCAs(c.CA)
 	if err != nil {
 		return plan, &arguments.Error{Name: "ca", Err: err}
-	} else if len(der) == 0 {
+	} else if len(trusted) == 0 {
 		return plan, nil
 	}
-	client := kube.Anonymous(pki.EncodeCertificate(der))
+	client := kube.Anonymous(pki.EncodeCertificates(trusted))
 	defer client.Close()
 	servers := c.ask(ctx, client)
 	for _, server := range servers {

@@ -39,7 +39,7 @@ func (l losses) check(pods []*kube.Pod) error {
 			withData = append(withData, pod.String())
 		}
 	}
-	const remedy = "Set this to True, or annotate such pods with " + safeToEvict + "=true"
+	const remedy = "Allow that with this argument (in the shipped tree, below the pillar key kubernetes:drain), or annotate such pods with " + safeToEvict + "=true"
 	var faults []error
 	if len(unmanaged) > 0 {
 		faults = append(faults, arguments.Invalid("delete_unmanaged", "no controller would replace %s. %s", firstFew(unmanaged, ", "), remedy))

@@ -9,7 +9,7 @@ import (
 // noteSettings names the changed sections of top.sls.yaml that direct the master, as their effect may show in no state.
 func (r *result) noteSettings(base, head *version) {
 	before, after := base.settings(), head.settings()
-	for _, section := range []string{"rollout", "certificates", "shared_keys", "private_keys", "on_fleet_change"} {
+	for _, section := range []string{"rollout", "certificates", "shared_keys", "private_keys", "key_rotation", "on_fleet_change"} {
 		if !value.Equal(before.Get(section), after.Get(section)) {
 			r.note("%s has changed under %s.", tree.TopYAMLName, section)
 		}

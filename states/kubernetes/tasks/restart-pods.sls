@@ -1,0 +1,9 @@
+# The step of the workflow kubernetes.restart-pods, on one control-plane node.
+
+{% set settings = dict(pillar.kubernetes.drain, **pillar.get('task', {})) %}
+
+restart-pods:
+  kubernetes.pods_restarted:
+    - timeout: {{ settings.timeout|json }}
+    - delete_unmanaged: {{ settings.delete_unmanaged|json }}
+    - delete_emptydir_data: {{ settings.delete_emptydir_data|json }}
