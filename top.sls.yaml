@@ -57,6 +57,11 @@ certificates:
 
 shared_keys:
   service-account: {target: 'role:master'}
+  etcd-secrets: {target: 'role:master', type: symmetric}
+
+# What `kmaster keys rotate` runs between its phases.
+key_rotation:
+  etcd-secrets: {after_reissue: kubernetes.rewrite-secrets}
 
 # What `kmaster keys rotate` runs after a phase, and what its preview warns of.
 key_rotation:

@@ -4,6 +4,7 @@
 {% from 'cluster.jinja' import address %}
 {% from 'control-plane.jinja' import local_api %}
 {% from 'etcd/settings.jinja' import client_url as etcd_url %}
+{% import 'kube-apiserver/encryption.jinja' as encryption %}
 {% set pki = '/etc/kubernetes/pki' %}
 
 {% load_yaml as flags %}
@@ -93,6 +94,26 @@ kube-apiserver-flags:
 
 kube-apiserver-unit:
   {{ body.unit('kube-apiserver', template=true) }}
+
+{% if 'encryption-provider-config' not in flags %}
+# The flag is in a drop-in, which stays if an older tree is applied. Without it the API server could not read its Secrets.
+kube-apiserver-encryption:
+  kubernetes.encryption_config:
+    - name: {{ encryption.config }}
+    - key: etcd-secrets
+    - drop_in: /etc/systemd/system/kube-apiserver.service.d/encryption.conf
+    - command: /usr/local/bin/kube-apiserver --encryption-provider-config={{ encryption.config }} $ARGS
+    {%- for name, value in encryption.etcd_arguments()|load_json|dictsort %}
+    - {{ name }}: {{ value|json }}
+    {%- endfor %}
+    - require:
+      - file: kube-apiserver-unit
+      - service: etcd
+      - pki: etcd-ca
+      - pki: etcd-client-certificate
+    - watch_in:
+      - service: kube-apiserver
+{% endif %}
 
 kube-apiserver:
   service.running:
