@@ -122,5 +122,5 @@ func touchSecret(ctx context.Context, client *kube.Client, secret string) error 
 }
 
 func (f *rewriteSecretsFunc) Result(context.Context, *host.Live) (value.Value, error) {
-	return value.NewDict("key", f.file.writer, "secrets", int64(f.total), "rewritten", int64(f.rewritten)), nil
+	return value.NewDict("key", f.file.writer, "secrets", f.total, "rewritten", f.rewritten), nil
 }
