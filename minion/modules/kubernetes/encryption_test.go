@@ -241,3 +241,13 @@ func TestEncryptionNeedsEtcdOnlyUntilItIsOn(t *testing.T) {
 	foreign.Seed(map[string]string{"c": "0600 resources: [providers: [aescbc: {keys: [{name: mine, secret: AA==}]}]]"})
 	foreign.Refuses("kmaster has not written it")
 }
+
+func TestATreeWithoutEncryptionLeavesTheKey(t *testing.T) {
+	n := newSecretStore(t, map[string]string{}).node(t)
+	n.Job.Prune = true
+	n.Converges()
+	files := n.Files()
+	n.Put("main.sls", "other: test.nop")
+	n.Apply("ok other")
+	n.ExpectFiles(files)
+}
