@@ -4,7 +4,6 @@
 {% from 'cluster.jinja' import address %}
 {% from 'control-plane.jinja' import local_api %}
 {% from 'etcd/settings.jinja' import client_url as etcd_url %}
-{% import 'kube-apiserver/encryption.jinja' as encryption %}
 {% set pki = '/etc/kubernetes/pki' %}
 
 {% load_yaml as flags %}
@@ -99,12 +98,12 @@ kube-apiserver-unit:
 # The flag is in a drop-in, which stays if an older tree is applied. Without it the API server could not read its Secrets.
 kube-apiserver-encryption:
   kubernetes.encryption_config:
-    - name: {{ encryption.config }}
+    - name: /etc/kubernetes/secrets-encryption.yaml
     - key: etcd-secrets
     - drop_in: /etc/systemd/system/kube-apiserver.service.d/encryption.conf
-    - command: /usr/local/bin/kube-apiserver --encryption-provider-config={{ encryption.config }} $ARGS
-    {%- for name, value in encryption.etcd_arguments()|load_json|dictsort %}
-    - {{ name }}: {{ value|json }}
+    - command: /usr/local/bin/kube-apiserver --encryption-provider-config=/etc/kubernetes/secrets-encryption.yaml $ARGS
+    {%- for flag in ['etcd-servers', 'etcd-cafile', 'etcd-certfile', 'etcd-keyfile', 'etcd-prefix'] if flags.get(flag) %}
+    - {{ flag|replace('-', '_') }}: {{ (flags[flag]|join(',') if flags[flag] is list else flags[flag])|json }}
     {%- endfor %}
     - require:
       - file: kube-apiserver-unit

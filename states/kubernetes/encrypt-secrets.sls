@@ -1,8 +1,6 @@
 # A workflow: encrypts the Secrets of a cluster that has had them in the clear. A new cluster does not need it.
 # No API server encrypts before all of them can read. It can be run again after a failure.
 
-{% from 'kube-apiserver/encryption.jinja' import config, etcd_arguments %}
-
 include:
   - kubernetes.rewrite-secrets
 
@@ -15,7 +13,6 @@ start-encrypting:
   salt.function:
     - name: kubernetes.start_encrypting
     - tgt: role:master
-    - kwarg: {{ dict(etcd_arguments()|load_json, config=config)|json }}
     - require:
       - salt: api-servers-can-read
 
@@ -34,6 +31,5 @@ defragment-etcd:
     - name: kubernetes.defragment_etcd
     - tgt: role:master
     - batch: 1
-    - kwarg: {{ etcd_arguments() }}
     - require:
       - salt: rewrite-secrets

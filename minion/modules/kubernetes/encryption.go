@@ -26,12 +26,12 @@ func EncryptionFunctions() []funcs.Definition {
 	return []funcs.Definition{
 		{Name: "kubernetes.start_encrypting", Effect: funcs.ChangesHost, LikeState: true,
 			Summary: "Records in etcd that every API server can read encrypted Secrets, so that each encrypts from its next apply on.",
-			New:     funcs.Defaults(startEncryptingFunc{Config: encryptionConfigPath, etcdAccess: localEtcd})},
+			New:     funcs.Defaults(startEncryptingFunc{Config: encryptionConfigPath})},
 		{Name: "kubernetes.rewrite_secrets", Effect: funcs.ChangesHost, LikeState: true,
 			Summary: "Stores anew each Secret that is not encrypted with this API server's key, and checks the bytes in etcd.",
-			New:     funcs.Defaults(rewriteSecretsFunc{Config: encryptionConfigPath, Kubeconfig: adminKubeconfig, Wait: 2 * time.Minute, etcdAccess: localEtcd})},
+			New:     funcs.Defaults(rewriteSecretsFunc{Config: encryptionConfigPath, Kubeconfig: adminKubeconfig, Wait: 2 * time.Minute})},
 		{Name: "kubernetes.defragment_etcd", Effect: funcs.ChangesHost, LikeState: true,
 			Summary: "Drops from this etcd member's database the Secrets as they were before the last rewrite. The member pauses meanwhile.",
-			New:     funcs.Defaults(defragmentEtcdFunc{etcdAccess: localEtcd})},
+			New:     funcs.Defaults(defragmentEtcdFunc{Config: encryptionConfigPath})},
 	}
 }

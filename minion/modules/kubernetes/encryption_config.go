@@ -54,7 +54,7 @@ func (c *encryptionConfig) Plan(ctx context.Context, env *state.Env) (state.Plan
 		return state.Plan{}, err
 	}
 	// A key that the master has lost stays, since Secrets may be stored with it.
-	file := encryptionFile{keys: maps.Clone(old.keys)}
+	file := encryptionFile{keys: maps.Clone(old.keys), etcd: c.etcdAccess}
 	for _, version := range versions {
 		file.keys[c.nameOf(version)] = version.Secret
 	}

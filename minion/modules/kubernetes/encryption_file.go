@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +18,10 @@ import (
 type encryptionFile struct {
 	keys   map[string][]byte // by name
 	writer string            // the key to write with; empty for the clear
+	etcd   etcdAccess        // in a comment, for the functions that work on the Secrets
 }
+
+const etcdComment = "# etcd: "
 
 var errForeignProvider = errors.New("it has a provider other than secretbox, so kmaster has not written it")
 
@@ -29,6 +33,11 @@ func readEncryptionFile(view host.View, name string) (encryptionFile, error) {
 		return file, nil
 	} else if err != nil {
 		return file, err
+	}
+	for line := range strings.Lines(text) {
+		if access, found := strings.CutPrefix(line, etcdComment); found {
+			_ = json.Unmarshal([]byte(access), &file.etcd) // openEncryption refuses a file without it
+		}
 	}
 	var config struct {
 		Resources []struct {
@@ -56,6 +65,18 @@ func readEncryptionFile(view host.View, name string) (encryptionFile, error) {
 	return file, nil
 }
 
+// openEncryption returns the file that the state has written, and a client of its server's etcd.
+func openEncryption(view host.View, name string) (encryptionFile, *etcdClient, error) {
+	file, err := readEncryptionFile(view, name)
+	if err != nil {
+		return file, nil, err
+	} else if len(file.keys) == 0 || file.etcd.Servers == "" {
+		return file, nil, fmt.Errorf("%s is missing or damaged: apply a tree that has the state kubernetes.encryption_config", name)
+	}
+	etcd, err := file.etcd.open(view)
+	return file, etcd, err
+}
+
 // text lists the keys that only read by name, so that it changes only if what the server can do changes.
 func (f encryptionFile) text() string {
 	names := slices.Sorted(maps.Keys(f.keys))
@@ -71,7 +92,9 @@ func (f encryptionFile) text() string {
 	if f.writer == "" {
 		slices.Reverse(providers)
 	}
+	access, _ := json.Marshal(f.etcd) // texts always encode
 	return `# Written by kmaster. The first provider writes, with its first key. All of them read.
+` + etcdComment + string(access) + `
 apiVersion: apiserver.config.k8s.io/v1
 kind: EncryptionConfiguration
 resources:

@@ -102,7 +102,7 @@ c: {kubernetes.encryption_config: [name: $DIR/c, key: k, drop_in: $DIR/d/e.conf,
 
 // calling returns a node that calls a function with another's file.
 func (s *secretStore) calling(t *testing.T, on *statetest.Node, function, more string) *statetest.Node {
-	n := statetest.New(t, fmt.Sprintf("f: {module.run: [kubernetes.%s: [config: %s/c, etcd_servers: '%s'%s]]}", function, on.Dir, s.URL, more))
+	n := statetest.New(t, fmt.Sprintf("f: {module.run: [kubernetes.%s: [config: %s/c%s]]}", function, on.Dir, more))
 	api := httptest.NewTLSServer(s)
 	t.Cleanup(api.Close)
 	n.Seed(map[string]string{"config": fmt.Sprintf(`0600 {current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], users: [{name: u, user: {token: t}}],

@@ -16,11 +16,11 @@ import (
 // later snapshots. They stay in its history until a compaction, and then in free pages.
 type defragmentEtcdFunc struct {
 	hostfunc.ReturnsTrue
-	etcdAccess
+	Config string `arg:"config" doc:"The path of the API server's EncryptionConfiguration."`
 }
 
 func (f *defragmentEtcdFunc) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	etcd, err := f.open(env.Host.View)
+	_, etcd, err := openEncryption(env.Host.View, f.Config)
 	if err != nil {
 		return state.Plan{}, err
 	}

@@ -29,21 +29,17 @@ type rewriteSecretsFunc struct {
 	Config     string        `arg:"config" doc:"The path of the API server's EncryptionConfiguration."`
 	Kubeconfig string        `arg:"kubeconfig" doc:"The path of a kubeconfig whose user may patch every Secret."`
 	Wait       time.Duration `arg:"wait" doc:"Seconds to wait for the API server to be ready."`
-	etcdAccess
 
 	file             encryptionFile
 	total, rewritten int
 }
 
 func (f *rewriteSecretsFunc) Plan(ctx context.Context, env *state.Env) (plan state.Plan, err error) {
-	if f.file, err = readEncryptionFile(env.Host.View, f.Config); err != nil {
+	var etcd *etcdClient
+	if f.file, etcd, err = openEncryption(env.Host.View, f.Config); err != nil {
 		return plan, err
 	} else if f.file.writer == "" {
 		return plan, errors.New("this API server does not encrypt Secrets yet: `kmaster run kubernetes.encrypt-secrets` sees to that")
-	}
-	etcd, err := f.open(env.Host.View)
-	if err != nil {
-		return plan, err
 	}
 	client, unsure, err := connect(ctx, env, f.Kubeconfig, f.Wait)
 	if client == nil {

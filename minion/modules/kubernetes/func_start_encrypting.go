@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"context"
-	"fmt"
 
 	"kmaster/internal/api/report"
 	"kmaster/minion/host"
@@ -13,17 +12,10 @@ import (
 type startEncryptingFunc struct {
 	hostfunc.ReturnsTrue
 	Config string `arg:"config" doc:"The path of the API server's EncryptionConfiguration."`
-	etcdAccess
 }
 
 func (f *startEncryptingFunc) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	file, err := readEncryptionFile(env.Host.View, f.Config)
-	if err != nil {
-		return state.Plan{}, err
-	} else if len(file.keys) == 0 {
-		return state.Plan{}, fmt.Errorf("%s has no key: no state kubernetes.encryption_config has been applied here", f.Config)
-	}
-	etcd, err := f.open(env.Host.View)
+	_, etcd, err := openEncryption(env.Host.View, f.Config)
 	if err != nil {
 		return state.Plan{}, err
 	}
