@@ -107,9 +107,7 @@ kube-apiserver-encryption:
     {%- endfor %}
     - require:
       - file: kube-apiserver-unit
-      - service: etcd
-      - pki: etcd-ca
-      - pki: etcd-client-certificate
+      - etcd: etcd-member
     - watch_in:
       - service: kube-apiserver
 {% endif %}
