@@ -33,6 +33,7 @@ func TestStates(t *testing.T) {
 		rows   []row
 	}{
 		{"pkg", pkgRows}, {"service", serviceRows}, {"kernel", kernelRows}, {"account", accountRows}, {"archive", archiveRows},
+		{"etcd", etcdRows},
 	} {
 		t.Run(table.module, func(t *testing.T) {
 			for _, r := range table.rows {

@@ -48,14 +48,14 @@ func (c *cluster) remove(ctx context.Context, q quorum, leaving []etcdapi.Member
 			return err
 		}
 		staying = filter(staying, func(m etcdapi.Member) bool { return isUp(m, health) })
-		if err := c.removeOne(ctx, q.endpoint, order[0], staying); err != nil {
+		if err := c.removeOne(ctx, q.endpoint, order[0], staying, health); err != nil {
 			return later(fmt.Errorf("%s could not be removed: %w", c.nameOf(order[0]), err))
 		}
 		return later(fmt.Errorf("%s is still a member", c.nameOf(order[0])))
 	})
 }
 
-func (c *cluster) removeOne(ctx context.Context, endpoint string, leaving etcdapi.Member, staying []etcdapi.Member) error {
+func (c *cluster) removeOne(ctx context.Context, endpoint string, leaving etcdapi.Member, staying []etcdapi.Member, health map[string]answer) error {
 	if len(staying) == 0 {
 		return errors.New("no member that stays answers")
 	}
@@ -74,7 +74,7 @@ func (c *cluster) removeOne(ctx context.Context, endpoint string, leaving etcdap
 		leaders = endpoint
 	}
 	// A leader that serves only its own node cannot be asked. The others then elect one, in about a second.
-	if status.Leader == leaving.ID && leaders != "" {
+	if status.Leader == leaving.ID && leaders != "" && isUp(leaving, health) {
 		if err := c.client.MoveLeader(ctx, leaders, staying[0].ID); err != nil {
 			return err
 		}

@@ -12,6 +12,6 @@ etcd-restored:
 etcd-restored-member:
   service.running:
     - name: etcd
-    - require:
+    - watch:
       - etcd: etcd-restored
 {% endif %}

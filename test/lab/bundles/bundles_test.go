@@ -43,7 +43,7 @@ func TestShippedTree(t *testing.T) {
 	t.Run("the Service answers after a reboot of all nodes", c.reboot)
 	t.Run("a new worker joins by itself", c.join)
 	t.Run("the routes to a removed worker go", c.leave)
-	t.Run("further control-plane nodes do not split etcd", c.refuseSplit)
+	t.Run("further control-plane nodes join etcd, and do not split it", c.refuseSplit)
 }
 
 func (c *cluster) converge(t *testing.T) {
@@ -221,18 +221,15 @@ func (c *cluster) watchdog(t *testing.T) {
 	node.Await(t, `grep 'docker does not answer' /var/log/supervisor/watchdog-docker.log; timeout 5 docker version`)
 }
 
-// The second apply finds the list of members already written, and must refuse all the same.
+// The two sort ahead of the member that there is, and would have a quorum of their own.
 func (c *cluster) refuseSplit(t *testing.T) {
-	c.addMaster(t)
-	c.addMaster(t)
-	for range 2 {
-		text, err := c.kmaster("apply", "etcd", "--target", "role:master", "-o", "json")
-		if err == nil || !strings.Contains(text, "but the inventory has") {
-			t.Fatalf("the apply did not refuse the new members: %v\n%s", err, text)
-		}
+	old := c.masters[0]
+	for _, name := range []string{"ca1", "ca2"} {
+		c.masters = append(c.masters, c.enrol(t, name, "--role=master", "--provider="+c.provider))
 	}
-	for _, node := range c.masters[1:] {
-		node.Run(t, `! command -v etcd`)
-	}
-	prints(t, c.masters[0], admin+`etcdctl member list | wc -l; kubectl get --raw /readyz`, "1\nok")
+	const started = `systemctl show -P InvocationID etcd kube-apiserver`
+	before := old.Run(t, started)
+	c.apply(t, "etcd", "--target", "role:master")
+	prints(t, old, admin+`etcdctl member list | grep false$ | cut -d, -f3 | sort | xargs; kubectl get --raw /readyz`, "ca1 ca2 cp1\nok")
+	prints(t, old, started, before)
 }

@@ -3,6 +3,8 @@
 package bundles
 
 import (
+	"regexp"
+	"strings"
 	"testing"
 
 	"kmaster/test/lab"
@@ -31,20 +33,43 @@ func TestHAControlPlane(t *testing.T) {
 		c.console().Await(t, admin+`kubectl delete pods -l app=web`)
 		c.serviceAnswers(t)
 	})
-	t.Run("the second is replaced as the manual says", c.replaceSecond)
+	t.Run("the second is forgotten, and a new node takes its place", c.replaceSecond)
+	t.Run("a member that has lost its data joins again", c.loseData)
+	t.Run("a snapshot is restored", c.restore)
+}
+
+func (c *cluster) membersAre(t *testing.T, want string) {
+	t.Helper()
+	prints(t, c.console(), admin+`etcdctl member list | grep 'started.*false$' | cut -d, -f3 | sort | xargs; etcdctl member list | wc -l`, want+"\n3")
 }
 
 func (c *cluster) replaceSecond(t *testing.T) {
-	old := c.masters[1]
-	c.console().Run(t, admin+`etcdctl member remove "$(etcdctl member list | grep ", $1," | cut -d, -f1)"; kubectl delete node "$1"`, old.Name)
-	_, err := c.kmaster("nodes", "remove", old.Name)
+	_, err := c.kmaster("nodes", "remove", "--force", c.masters[1].Name)
 	must.Succeed(t, err)
-
-	fresh := c.enrol(t, "cp4", "--role=master", "--provider="+c.provider)
-	c.console().Await(t, admin+`etcdctl member add "$1" --peer-urls "https://$2:2380"`, fresh.Name, fresh.Address)
-	c.masters = []*lab.Node{c.masters[0], c.masters[2], fresh}
-	c.apply(t, "--set", "etcd:config:initial-cluster-state=existing")
+	c.masters = []*lab.Node{c.masters[0], c.masters[2], c.enrol(t, "cp4", "--role=master", "--provider="+c.provider)}
+	preview, err := c.kmaster("apply", "etcd", "--target", "role:master", "--dry-run")
+	if err != nil || !strings.Contains(preview, "Add cp4 to etcd as a learner") || !strings.Contains(preview, "Remove cp2 from etcd") {
+		t.Errorf("the dry run does not name both members: %v\n%s", err, preview)
+	}
+	c.apply(t)
 	c.awaitReady(t)
-	prints(t, fresh, admin+`etcdctl member list | cut -d, -f2,3 | sort | xargs`, "started, cp1 started, cp3 started, cp4")
+	c.membersAre(t, "cp1 cp3 cp4")
+	c.serviceAnswers(t)
+}
+
+func (c *cluster) loseData(t *testing.T) {
+	c.masters[0].Run(t, `systemctl stop etcd; rm -r /var/lib/etcd/default; systemctl start etcd; ! systemctl is-active etcd`)
+	c.apply(t, "--target", "cp1")
+	c.membersAre(t, "cp1 cp3 cp4")
+}
+
+func (c *cluster) restore(t *testing.T) {
+	text, err := c.kmaster("run", "kubernetes.snapshot", "--set", "snapshot_node=cp3")
+	must.Succeed(t, err)
+	c.kubectl(t, "delete service web")
+	_, err = c.kmaster("run", "kubernetes.restore", "--set", "snapshot=cp3:"+regexp.MustCompile(`/var/backups/\S+\.db`).FindString(text))
+	must.Succeed(t, err)
+	c.membersAre(t, "cp1 cp3 cp4")
+	c.awaitReady(t)
 	c.serviceAnswers(t)
 }
