@@ -25,6 +25,7 @@ func TestShippedTree(t *testing.T) {
 	t.Run("an add-on that is switched off stays until kubectl deletes it", c.dropAddon)
 	t.Run("Nodes have their roles, pod ranges and taints", c.nodesAreLabelled)
 	t.Run("the audit log has no Secret or token", c.auditHidesSecrets)
+	t.Run("etcd has Secrets encrypted", c.secretsAreEncrypted)
 	t.Run("etcd stores and returns a key", c.etcdStores)
 	t.Run("docker runs a container", c.dockerRuns)
 	t.Run("kubelet runs a static pod", c.kubeletRuns)
@@ -51,7 +52,7 @@ func (c *cluster) converge(t *testing.T) {
 	before := c.masters[0].Run(t, listFiles)
 	preview := c.apply(t, "--dry-run")
 	for i, state := range preview.Nodes["cp1"].States {
-		if state.Function == "kubernetes.applied" && state.Status == report.Unknown { // there is no API server to ask yet
+		if strings.HasPrefix(state.Function, "kubernetes.") && state.Status == report.Unknown { // there is no API server to ask yet
 			preview.Nodes["cp1"].States[i].Status = report.Changed
 		}
 	}
