@@ -20,7 +20,7 @@ func TestEveryFixtureOpens(t *testing.T) {
 	t.Parallel()
 	for _, name := range committed(t) {
 		files := load(t, name)
-		for part, open := range map[string]func(site, notes){"cluster": openCluster, "backup": openBackup, "offline": openOffline} {
+		for part, open := range map[string]func(site, notes){"cluster": openCluster, "backup": openBackup, "offline": openOffline, "resealed": openResealed} {
 			t.Run(path.Base(name)+"/"+part, func(t *testing.T) {
 				t.Parallel()
 				open(openCopy(t, files))
@@ -74,6 +74,17 @@ func openCluster(s site, made notes) {
 	}
 	s.expectFile("host/reloads", "reloaded\nreloaded\n")
 	s.expectFile("host/first.conf", "")
+}
+
+// openResealed has all that the fixture has sealed opened for a rotation, and then read by a master that lacks the old key.
+func openResealed(s site, made notes) {
+	master, old := s.startMaster("master"), s.Read("master/seal.key")
+	s.kmaster("keys", "rotate", "seal").Expect(0)
+	master.Kill()
+	must.Equal(s.t, "the old key is kept", strings.Contains(s.Read("master/seal.key"), old), false)
+	s.startMaster("master")
+	s.expectAnswers(made, "online")
+	s.kmaster("keys", "rotate", "seal").Expect(0)
 }
 
 func openBackup(s site, made notes) {

@@ -126,7 +126,7 @@ func (r *reencryption) print(cmd *cobra.Command, changes []reencrypt.Change, rec
 	case r.dryRun:
 		lines = append(lines, "Would re-encrypt "+console.Count(values, "value")+".")
 	case values > 0:
-		lines = append(lines, "Re-encrypted "+console.Count(values, "value")+". Commit the files, and run `kmaster apply`.")
+		lines = append(lines, "Re-encrypted "+console.Count(values, "value")+". Commit the files and run `kmaster apply`; the rotation then ends by itself.")
 	default:
 		lines = append(lines, "No value is encrypted to the old key.")
 	}
