@@ -12,7 +12,7 @@ func TestKeysAreListedAndRotatedByWhoMay(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCluster(t)
 	c.Write("top.sls.yaml", "base: {'*': [site]}\ncertificates: {web: {ca: site, target: '*', common_name: web, usages: [server]}}")
-	c.Write("states/site.sls", "/ca.crt: {pki.ca: [ca: site]}\nweb: {test.succeed_with_changes: [onchanges: [/ca.crt]]}")
+	c.Write("states/site.sls", "ca: {pki.ca: [name: '"+c.Path("{{ grains.id }}.crt")+"', ca: site]}\nweb: {test.succeed_with_changes: [onchanges: [ca]]}")
 	c.Join("a")
 	offline := c.Join("b")
 	c.Kmaster("apply").Expect(0)

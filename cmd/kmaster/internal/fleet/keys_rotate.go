@@ -49,6 +49,7 @@ Where two keys have one name, write ca/NAME, shared/NAME or own/NAME.`,
 		Example: `  kmaster keys rotate kubernetes service-account --dry-run
   kmaster keys rotate etcd --yes
   kmaster keys rotate --all --detach`,
+		Args:        cobra.ArbitraryArgs,
 		Annotations: map[string]string{connect.RotatesKeys: "true"},
 	}
 	r := &rotate{output: cli.AddOutput(cmd), location: cli.AddTreeLocation(cmd)}
@@ -59,18 +60,15 @@ Where two keys have one name, write ca/NAME, shared/NAME or own/NAME.`,
 	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask for confirmation")
 	flags.BoolVar(&r.detach, "detach", false, "print the rotation's ID and leave it running")
 	cli.CommandLineOnly(cmd, "all", "skip-offline")
-	cmd.Args = func(_ *cobra.Command, names []string) error {
-		if r.selection.All == (len(names) > 0) {
-			return cli.Usagef("name some keys or pass --all, but not both; `kmaster keys list` has the names")
-		}
-		return nil
-	}
 	r.config = connect.Run(cmd, r.run)
 	flags.Lookup("wait").Usage = "how long to wait for a master, or to watch a rotation that waits for an offline node"
 	return cmd
 }
 
 func (r *rotate) run(cmd *cobra.Command, master *client.Client, names []string) error {
+	if r.selection.All == (len(names) > 0) {
+		return cli.Usagef("name some keys or pass --all, but not both; `kmaster keys list` has the names")
+	}
 	r.selection.Names = names
 	preview, err := r.preview(cmd, master)
 	switch {
