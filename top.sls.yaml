@@ -59,23 +59,24 @@ shared_keys:
   service-account: {target: 'role:master'}
   etcd-secrets: {target: 'role:master', type: symmetric}
 
-# What `kmaster keys rotate` runs between its phases.
-key_rotation:
-  etcd-secrets: {after_reissue: kubernetes.rewrite-secrets}
-
 # What `kmaster keys rotate` runs after a phase, and what its preview warns of.
 key_rotation:
   kubernetes:
+    after_trust: kubernetes.restart-pods
     after_drop: kubernetes.forget-old-cas
     breaks: kubeconfigs from before the new CA was trusted, and copies of the old CA, as in a webhook's caBundle
   front-proxy:
+    after_trust: kubernetes.restart-pods
     after_drop: kubernetes.forget-old-cas
     breaks: extension servers that have their own copy of the CA
   kubelet:
     breaks: clients of kubelets that have their own copy of the CA
   etcd:
     breaks: clients of etcd that have their own copies of its CA and a certificate
+  etcd-secrets:
+    after_reissue: kubernetes.rewrite-secrets
   service-account:
+    after_reissue: kubernetes.restart-pods
     breaks: tokens from `kubectl create token`, and those in Secrets of the type kubernetes.io/service-account-token, until they are made anew
 
 # The node profiles that offline commands render.
