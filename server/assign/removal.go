@@ -23,7 +23,7 @@ func (a *Assigner) KeysAtRisk(revision string, node *storepb.Node) (cas, shared 
 		return nil, nil, err
 	}
 	for _, policy := range settings.Certificates {
-		if refusal("", policy.Target, node) == "" && outlivesNode(policy) {
+		if refusal("", policy.Target, node) == "" && policy.Minutes == 0 && outlivesNode(policy) {
 			cas = append(cas, policy.CA)
 		}
 	}
@@ -41,6 +41,17 @@ func outlivesNode(policy top.Policy) bool {
 	isShared := func(name string) bool {
 		return name != top.AddressesPlaceholder && !strings.Contains(name, top.IDPlaceholder)
 	}
-	namesEnrolment := strings.Contains(policy.CommonName+strings.Join(policy.Organizations, " "), "{enrolment}")
+	namesEnrolment := strings.Contains(policy.CommonName+strings.Join(policy.Organizations, " "), top.EnrolmentPlaceholder)
 	return policy.Server && (policy.ExtraNames || slices.ContainsFunc(policy.Names, isShared)) || policy.Client && !namesEnrolment
+}
+
+// KeepsGroupOnNodes reports whether a revision has a policy for lasting certificates of a CA with an organization.
+func (a *Assigner) KeepsGroupOnNodes(revision, ca, organization string) bool {
+	settings, _ := a.settings(revision) // with no revision there is no policy
+	for _, policy := range settings.Certificates {
+		if policy.CA == ca && policy.Minutes == 0 && slices.Contains(policy.Organizations, organization) {
+			return true
+		}
+	}
+	return false
 }

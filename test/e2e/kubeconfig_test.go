@@ -43,8 +43,19 @@ func TestKubeconfig(t *testing.T) {
 	if err != nil || pair.Leaf.CheckSignatureFrom(ca) != nil {
 		t.Fatalf("the certificate is not the key's, or not the CA's: %v", err)
 	}
-	must.Equal(t, "the subject", pair.Leaf.Subject.String(), "CN=kmaster:admin,O=system:masters")
+	must.Equal(t, "the subject", pair.Leaf.Subject.String(), "CN=admin,O=kmaster:admins")
 	must.Equal(t, "its life", time.Until(pair.Leaf.NotAfter).Round(time.Hour), 2*time.Hour)
+
+	for want, flags := range map[string][]string{
+		"CN=alice,O=dev+O=ops":              {"--user", "alice", "--group", "ops", "--group", "dev"},
+		"CN=kmaster:admin,O=system:masters": {"--group", "system:masters"},
+	} {
+		must.Succeed(t, yaml.Unmarshal([]byte(c.Kmaster(append([]string{"kubeconfig"}, flags...)...).Expect(0).Stdout), &config))
+		cert := must.Get(pki.ParseCertificate(string(decode(config.Users[0].User["client-certificate-data"]))))
+		must.Equal(t, "the subject", cert.Subject.String(), want)
+	}
+	c.Kmaster("audit").Expect(0, "user=alice groups=dev,ops")
+	c.Kmaster("kubeconfig", "--group", "").Expect(1, "cannot name a user or a group")
 
 	for given, want := range map[string]string{
 		"api.example.com": "https://api.example.com:6443", "192.0.2.1:443": "https://192.0.2.1:443",

@@ -89,7 +89,7 @@ func TestCertificatesFromFirstUseToRestart(t *testing.T) {
 	m1, m2, w := c.staged("m1", "master"), c.staged("m2", "master"), c.staged("w")
 
 	c.run(client.Spec{Kind: client.Apply, Revision: c.upload(certified()), DryRun: true, Wait: must.Patience}).want(t, statuses{"m1": "changed", "m2": "changed", "w": "changed"})
-	_, err := c.CertifyAdmin(c.ctx, "kubernetes", time.Hour, false)
+	_, err := c.CertifyKubernetesUser(c.ctx, client.KubernetesUser{CA: "kubernetes", TTL: time.Hour})
 	must.FailWith(t, err, "there is no CA")
 	if written := must.Get(os.ReadDir(m1.Root)); len(written) > 0 {
 		t.Fatalf("a dry run wrote %v", written)

@@ -14,6 +14,7 @@ import (
 
 	"kmaster/cmd/kmaster/internal/connect"
 	"kmaster/internal/api/client"
+	"kmaster/internal/api/pki"
 	"kmaster/internal/base/hostname"
 	"kmaster/internal/ui/cli"
 )
@@ -23,10 +24,12 @@ const apiServerPort = "6443"
 func kubeconfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "kubeconfig",
-		Short: "Print a kubeconfig for an administrator of the Kubernetes cluster",
-		Long: `Make a key here, have the master certify it for the group system:masters, and print a kubeconfig that holds both.
-Kubernetes cannot revoke it before --ttl has passed. A file that the output goes to gets the mode 0600.`,
+		Short: "Print a kubeconfig for a user of the Kubernetes cluster",
+		Long: `Make a key here, have the master certify it for a user and their groups, and print a kubeconfig that holds both.
+The shipped tree binds the default group to cluster-admin, and refuses the users under kubernetes:revoked_users in the pillar.
+A file that the output goes to gets the mode 0600.`,
 		Example: `  kmaster kubeconfig > admin.kubeconfig
+  kmaster kubeconfig --user alice --group developers --ttl 720h > alice.kubeconfig
   kmaster kubeconfig --ttl 1h --server https://api.example.com:6443`,
 		Args: cobra.NoArgs,
 	}
@@ -34,19 +37,27 @@ Kubernetes cannot revoke it before --ttl has passed. A file that the output goes
 	ca := flags.String("ca", "kubernetes", "`name` of the CA that the API server trusts")
 	server := flags.String("server", "", "`URL` of the API server (default: the pillar's kubernetes:api_server, or a control-plane node)")
 	ttl := flags.Duration("ttl", 24*time.Hour, "how long the certificate is good for")
-	cli.CommandLineOnly(cmd, "ca", "ttl")
+	user := flags.String("user", "", "the user's `name` in Kubernetes (default: your own in kmaster)")
+	groups := flags.StringArray("group", []string{pki.AdminsGroup}, "`group` of the user (repeatable)")
+	cli.NeverEmpty(cmd, "user", "leave it out for your own name")
+	cli.CommandLineOnly(cmd, "ca", "ttl", "user", "group")
 	connect.Run(cmd, func(cmd *cobra.Command, master *client.Client, _ []string) error {
 		if err := cli.PrivateOutput(cmd); err != nil {
 			return err
 		}
-		admin, err := master.CertifyAdmin(cmd.Context(), strings.TrimSpace(*ca), *ttl, *server == "")
+		access, err := master.CertifyKubernetesUser(cmd.Context(), client.KubernetesUser{
+			CA: strings.TrimSpace(*ca), Name: *user, Groups: *groups, TTL: *ttl, FindServer: *server == "",
+		})
 		if err != nil {
 			return err
 		}
-		if admin.Server, err = serverURL(cmp.Or(*server, admin.Server)); err != nil {
+		for _, warning := range access.Warnings {
+			cli.Warn(cmd, warning)
+		}
+		if access.Server, err = serverURL(cmp.Or(*server, access.Server)); err != nil {
 			return err
 		}
-		config := kubeconfig(admin)
+		config := kubeconfig(access)
 		text, err := yaml.Marshal(config)
 		if err != nil {
 			return err
@@ -76,7 +87,7 @@ func serverURL(server string) (string, error) {
 	return parsed.String(), nil
 }
 
-func kubeconfig(admin client.KubernetesAdmin) map[string]any {
+func kubeconfig(access client.KubernetesAccess) map[string]any {
 	const name = "kmaster"
 	entry := func(kind string, fields map[string]string) []any {
 		return []any{map[string]any{"name": name, kind: fields}}
@@ -84,8 +95,8 @@ func kubeconfig(admin client.KubernetesAdmin) map[string]any {
 	data := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	return map[string]any{
 		"apiVersion": "v1", "kind": "Config", "current-context": name,
-		"clusters": entry("cluster", map[string]string{"server": admin.Server, "certificate-authority-data": data(admin.CA)}),
-		"users":    entry("user", map[string]string{"client-certificate-data": data(admin.Cert), "client-key-data": data(admin.Key)}),
+		"clusters": entry("cluster", map[string]string{"server": access.Server, "certificate-authority-data": data(access.CAs)}),
+		"users":    entry("user", map[string]string{"client-certificate-data": data(access.Cert), "client-key-data": data(access.Key)}),
 		"contexts": entry("context", map[string]string{"cluster": name, "user": name}),
 	}
 }
