@@ -36,9 +36,12 @@ type unwanted struct {
 
 func (a *absent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	named, err := a.named()
-	if err != nil {
+	switch {
+	case err != nil:
 		return state.Plan{}, err
-	} else if env.Host.Staged() {
+	case len(named) == 0:
+		return state.Plan{Comment: "No " + a.Kind + " is named"}, nil
+	case env.Host.Staged():
 		return state.Plan{}, host.ErrStaged
 	}
 	client, unsure, err := connect(ctx, env, a.Kubeconfig, a.Wait)

@@ -86,12 +86,11 @@ func (a *authorized) grant(ctx context.Context, env *state.Env, client *kube.Cli
 	if err != nil {
 		return host.Outcome{Unchanged: true}, err
 	}
-	outcome, err := todo.apply(ctx, privileged)
-	if err != nil {
+	if outcome, err := todo.apply(ctx, privileged); err != nil {
 		return outcome, err
 	}
 	if err := retry(ctx, settleTime, func(error) bool { return true }, func() error { return forbidden(ctx, client, objects) }); err != nil {
-		return outcome, fmt.Errorf("the manifest does not give the user of %s the right to apply it: %w", a.Kubeconfig, err)
+		return host.Outcome{}, fmt.Errorf("the manifest does not give the user of %s the right to apply it: %w", a.Kubeconfig, err)
 	}
-	return outcome, nil
+	return host.Outcome{}, nil
 }
