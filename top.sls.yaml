@@ -21,7 +21,10 @@ base:
   'role:node and I@image_puller:enabled:true': [e2e-image-puller]
 
 # What the other nodes apply again when one joins, leaves or is changed.
-on_fleet_change: [cni, kube-node-labels]
+on_fleet_change: [cni, kube-node-labels, kube-apiserver.authorization, kube-apiserver.removed-nodes]
+
+# What `kmaster nodes remove` runs before the masters forget a node.
+on_node_remove: kubernetes.remove-node
 
 # The order in which a change reaches the fleet, and how many nodes at a time.
 # New nodes start together, since a new etcd cluster needs a majority of its members.
@@ -30,11 +33,22 @@ rollout:
   - {target: 'role:node', batch: 20%, new_nodes: together}
 
 # Which node can have which certificate. The master fills one in from its policy alone.
+# The API server refuses the group kmaster:enrolment:... of a node that was removed; see states/kube-apiserver/revoked.jinja.
 certificates:
-  kubelet: {ca: kubernetes, target: '*', common_name: 'system:node:{id}', organizations: ['system:nodes'], usages: [client]}
+  kubelet:
+    ca: kubernetes
+    target: '*'
+    common_name: 'system:node:{id}'
+    organizations: ['system:nodes', 'kmaster:enrolment:{enrolment}']
+    usages: [client]
   # Under a CA of its own, since a node chooses its ID and addresses.
   kubelet-server: {ca: kubelet, target: '*', common_name: '{id}', usages: [server], names: ['{id}', '{addresses}']}
-  kube-proxy: {ca: kubernetes, target: 'role:master or role:node', common_name: 'system:kube-proxy', usages: [client]}
+  kube-proxy:
+    ca: kubernetes
+    target: 'role:master or role:node'
+    common_name: 'system:kube-proxy'
+    organizations: ['kmaster:enrolment:{enrolment}']
+    usages: [client]
   kube-apiserver:
     ca: kubernetes
     target: 'role:master'
@@ -42,10 +56,32 @@ certificates:
     usages: [server]
     names: ['{id}', '{addresses}', localhost, 127.0.0.1, kubernetes, kubernetes.default, kubernetes.default.svc]
     extra_names: true  # those that follow from the pillar; see states/generate-cert
-  kube-controller-manager: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-controller-manager', usages: [client]}
-  kube-scheduler: {ca: kubernetes, target: 'role:master', common_name: 'system:kube-scheduler', usages: [client]}
-  admin: {ca: kubernetes, target: 'role:master', common_name: 'admin:{id}', organizations: ['system:masters'], usages: [client]}
-  kubelet-client: {ca: kubernetes, target: 'role:master', common_name: kube-apiserver, usages: [client]}
+  kube-controller-manager:
+    ca: kubernetes
+    target: 'role:master'
+    common_name: 'system:kube-controller-manager'
+    organizations: ['kmaster:enrolment:{enrolment}']
+    usages: [client]
+  kube-scheduler:
+    ca: kubernetes
+    target: 'role:master'
+    common_name: 'system:kube-scheduler'
+    organizations: ['kmaster:enrolment:{enrolment}']
+    usages: [client]
+  admin:
+    ca: kubernetes
+    target: 'role:master'
+    common_name: 'admin:{id}'
+    organizations: ['kmaster:enrolment:{enrolment}']
+    usages: [client]
+  # Only in memory, and only while admin lacks its binding.
+  bootstrap: {ca: kubernetes, target: 'role:master', common_name: 'bootstrap:{id}', organizations: ['system:masters'], usages: [client], minutes: 2}
+  kubelet-client:
+    ca: kubernetes
+    target: 'role:master'
+    common_name: kube-apiserver
+    organizations: ['kmaster:enrolment:{enrolment}']
+    usages: [client]
   front-proxy-client: {ca: front-proxy, target: 'role:master', common_name: front-proxy-client, usages: [client]}
   etcd-client: {ca: etcd, target: 'role:master', common_name: kube-apiserver, usages: [client]}
   etcd:

@@ -11,6 +11,7 @@ kubernetes:
   service_cidr: 10.96.0.0/16
   dns_ip: null  # within service_cidr; its tenth address unless set
   dns_domain: cluster.local
+  revoked_users: []  # names that the API server refuses, whatever certificate or token they have
   cgroup_driver: systemd  # for kubelet and containerd, which must agree
   check_version: true  # false allows a downgrade and any skew, as after restoring an older snapshot
   drain:  # before kubelet's program or the runtime's storage changes, and before a reboot
@@ -72,6 +73,7 @@ etcd:
     keep: 12
 
 kube_apiserver:
+  authorization_webhooks: {}  # asked after Node and RBAC: a name, and its `webhook` of an AuthorizationConfiguration
   names: []  # further names and addresses for its certificate
   audit_rules: []  # of the audit policy, ahead of the shipped ones
   flags: {}

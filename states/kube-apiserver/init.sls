@@ -10,7 +10,7 @@
 advertise-address: {{ address|json }}
 service-cluster-ip-range: {{ pillar.kubernetes.service_cidr|json }}
 allow-privileged: true
-authorization-mode: Node,RBAC
+authorization-config: /etc/kubernetes/authorization.yaml
 enable-admission-plugins: NodeRestriction
 profiling: false
 
@@ -57,11 +57,16 @@ requestheader-group-headers: X-Remote-Group
 requestheader-extra-headers-prefix: X-Remote-Extra-
 {% endload %}
 {% set flags = salt['pillar.get']('kube_apiserver:flags', flags, merge=true) %}
+{% for flag, value in flags.items() if value is not none and flag is match('authorization-(mode|policy|webhook)') %}
+  {{ raise('kube_apiserver:flags:' ~ flag ~ ' cannot go with authorization-config; see kube_apiserver:authorization_webhooks') }}
+{% endfor %}
 
 include:
   - kubelet.version
   - etcd
   - generate-cert
+  - .authorization
+  - .removed-nodes
 
 # An upgrade cannot be undone, other than by a restore.
 snapshot-before-upgrade:
@@ -117,6 +122,7 @@ kube-apiserver:
     - enable: true
     - require:
       - etcd: etcd-member
+      - file: kube-apiserver-authorization
     - watch:
       - service: etcd
       - file: kube-apiserver-binary
@@ -133,6 +139,32 @@ kube-apiserver:
       - pki: kubelet-ca
       - pki: service-account-key
 
+# This node's own rights, which its removal withdraws. Whatever uses admin.kubeconfig requires this.
+admin-rights:
+  kubernetes.authorized:
+    - policy: bootstrap
+    - contents: |
+        apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRoleBinding
+        metadata: {name: {{ ('kmaster:admin:' ~ grains.id)|json }}}
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+        subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: {{ ('admin:' ~ grains.id)|json }}}]
+    - require:
+      - file: admin-kubeconfig
+      - service: kube-apiserver
+
+# The group that `kmaster kubeconfig` gives by default.
+admins-group-rights:
+  kubernetes.applied:
+    - contents: |
+        apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRoleBinding
+        metadata: {name: 'kmaster:admins'}
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+        subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: 'kmaster:admins'}]
+    - require:
+      - kubernetes: admin-rights
+
 # For logs, exec and port-forward. It is all that the API server's own client certificate may do.
 kubelet-access:
   kubernetes.applied:
@@ -144,8 +176,7 @@ kubelet-access:
         roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: 'system:kubelet-api-admin'}
         subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: kube-apiserver}]
     - require:
-      - file: admin-kubeconfig
-      - service: kube-apiserver
+      - kubernetes: admin-rights
 
 {% if pillar.checks.enabled %}
 kube-apiserver-stays-up:
