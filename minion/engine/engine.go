@@ -125,6 +125,7 @@ func Run(ctx context.Context, chunks []*sls.Chunk, options Options) Result {
 	}
 	result.Chunks = r.dropExcluded()
 	r.warnOfHotfixes()
+	r.refuseForPrecondition()
 	r.hideSecrets()
 	result.Node = r.report(ctx)
 	return result

@@ -45,6 +45,8 @@ type Traits struct {
 	Reboots bool
 	// Transient says that it is a task, and sets nothing that a tree could declare otherwise; see Catalog.AreTransient.
 	Transient bool
+	// Precondition says that it only looks. If it fails with failhard before any change, the run is refused, like one that does not compile.
+	Precondition bool
 }
 
 // Subject is what the name of a state stands for.

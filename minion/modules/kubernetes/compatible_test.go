@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"kmaster/internal/api/report"
 	"kmaster/minion/state"
 	"kmaster/test/statetest"
 )
@@ -18,6 +19,15 @@ v: {kubernetes.compatible: [version: '%s', program: $DIR/program, KUBECONFIG, ti
 		to, m2.URL, arguments))
 	n.Seed(map[string]string{"program": "0755 #!/bin/sh\necho Kubernetes v" + from})
 	return n
+}
+
+// refused expects a failure that holds neither drift repair nor fleet changes.
+func refused(t *testing.T, result report.Node, why string) {
+	t.Helper()
+	says(t, statetest.Describe(result), why)
+	if result.Status != report.NodeFailed || result.MayHaveChanged() || result.CutShort {
+		t.Errorf("%+v", result)
+	}
 }
 
 func TestVersionSkew(t *testing.T) {
@@ -41,7 +51,8 @@ func TestVersionSkew(t *testing.T) {
 		if n := upgrading(t, own, m2, c.from, c.to, c.arguments); c.refusal == "" {
 			n.Converges()
 		} else {
-			n.Refuses(c.refusal)
+			refused(t, n.DryRun(), c.refusal)
+			refused(t, n.Apply(), c.refusal)
 		}
 	}
 }
@@ -55,7 +66,7 @@ func TestOnlyANewMinorVersionNeedsTheAPIServers(t *testing.T) {
 	for _, arguments := range []string{"", "control_plane: true"} {
 		n := upgrading(t, own, m2, "1.33.4", "1.34.3", arguments)
 		n.DryRun("unknown v", "changed f")
-		says(t, statetest.Describe(n.Apply("failed v")), "cannot tell the version of the API server of m2")
+		refused(t, n.Apply(), "cannot tell the version of the API server of m2")
 	}
 }
 
@@ -64,9 +75,9 @@ func TestAWorkersDryRunCountsOnTheControlPlaneInItsJob(t *testing.T) {
 	n := upgrading(t, c, c, "1.33.4", "1.34.3", "")
 	n.Job.JobHasNodes = func(_ context.Context, ids []string) (bool, error) { return strings.Join(ids, " ") == "m2", nil }
 	n.DryRun("ok v", "changed f")
-	n.Apply("failed v")
+	refused(t, n.Apply(), "would be newer")
 	n.Job.JobHasNodes = func(context.Context, []string) (bool, error) { return false, nil }
-	n.DryRun("failed v")
+	refused(t, n.DryRun(), "would be newer")
 	n.Job.JobHasNodes = func(context.Context, []string) (bool, error) { return false, state.ErrNodesUnknown }
 	n.DryRun("unknown v", "changed f")
 }
@@ -75,7 +86,7 @@ func TestANewMinorVersionCannotBeUndoable(t *testing.T) {
 	c := newFakeCluster(t)
 	n := upgrading(t, c, c, "1.33.4", "1.34.3", "control_plane: true")
 	n.Job.Undoable = "job"
-	says(t, statetest.Describe(n.Apply("failed v")), "apply without --rollback")
+	refused(t, n.Apply(), "apply without --rollback")
 }
 
 func TestAnUpgradeNamesRemovedAPIs(t *testing.T) {

@@ -11,7 +11,8 @@ import (
 func Definitions() []state.Definition {
 	ofCluster := state.Traits{Subject: state.Manifest, Kind: state.Elsewhere, Writing: state.NoText, ReadsOnlyCredentials: true}
 	task, ofVersion := ofCluster, ofCluster
-	task.Transient, ofVersion.Roles = true, map[string]state.Role{"version": state.KubernetesVersion}
+	task.Transient = true
+	ofVersion.Precondition, ofVersion.Roles = true, map[string]state.Role{"version": state.KubernetesVersion}
 	return []state.Definition{
 		{Name: "kubernetes.applied", Summary: "Applies a manifest to a cluster, with server-side apply. It deletes no object.",
 			Traits: state.Traits{Subject: state.Manifest, Kind: state.Elsewhere, ReadsOnlyCredentials: true},
