@@ -73,7 +73,7 @@ func TestTheCAIsReplacedUnderAJobAndThroughTheDeathOfEachLeader(t *testing.T) {
 	awaitOnly(t, c, "drop", away.Address)
 	restartLeader()
 	away.Start()
-	rotate.Wait().Expect(0, "Moved "+c.Path("copy.yaml"), "Rotated own/kmaster")
+	rotate.Wait().Expect(0, "Moved copy.yaml", "Rotated own/kmaster")
 
 	release(t, c)
 	job.Wait().Expect(0).Report("w1=changed")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"kmaster/internal/api/pki"
 	"kmaster/internal/base/wait"
 )
 
@@ -121,9 +122,14 @@ func (c *Conn) search(ctx context.Context, addresses []string, failed func(error
 	}
 }
 
-// failureToReport picks the failure to report. Another program at one address does not mean that the credentials are wrong.
+// failureToReport picks the failure to report. Another program at one address does not mean that the credentials are wrong,
+// but a master that has replaced their CA does.
 func failureToReport(failures map[string]error) (err error) {
-	for _, address := range slices.Sorted(maps.Keys(failures)) {
+	addresses := slices.Sorted(maps.Keys(failures))
+	if at := slices.IndexFunc(addresses, func(address string) bool { return pki.IsReplaced(failures[address]) }); at >= 0 {
+		return failures[addresses[at]]
+	}
+	for _, address := range addresses {
 		err = failures[address]
 		if !IsMistake(err) {
 			break
