@@ -1,17 +1,18 @@
 # kmaster run kubernetes.reboot: drains and reboots the nodes that need it, one at a time and the control plane first.
 #
-#   --set all=true                    every node, needed or not
-#   --set target=EXPR                 only these nodes
-#   --set drain=false                 leave the pods where they are
-#   --set delete_unmanaged=true       evict pods that no controller replaces
-#   --set delete_emptydir_data=true   evict pods whose emptyDir data is then lost
+#   --set all=true         every node, needed or not
+#   --set target=EXPR      only these nodes
+#   --set skip_drain=true  leave the pods where they are
 
-{% from 'kubernetes/tasks/switches.jinja' import switches %}
-{% set given = switches(['all', 'drain', 'delete_unmanaged', 'delete_emptydir_data'])|load_json %}
+{% set given = {} %}
+{% for name in ['all', 'skip_drain'] if pillar.get(name) %}
+  {% if pillar[name] != true %}{{ raise(name ~ ' must be true or false') }}{% endif %}
+  {% do given.update({name: true}) %}
+{% endfor %}
 
 reboot:
   salt.state:
     - tgt: {{ ('( role:master or role:node ) and ( ' ~ pillar.get('target', '*') ~ ' )')|json }}
     - sls: kubernetes.tasks.reboot
     - batch: 1
-    - pillar: {{ ({'task': given} if given else {})|json }}
+    - pillar: {{ ({'reboot': given} if given else {})|json }}

@@ -4,8 +4,7 @@
 {% from 'control-plane.jinja' import api_port, api_server, is_master, local_api, masters %}
 {% from 'kube-proxy/settings.jinja' import livez_url %}
 {% from 'kubernetes/drain.jinja' import drained, has_other_worker, uncordoned %}
-{% set settings = dict(pillar.kubernetes.drain, **pillar.get('task', {})) %}
-{% set drains = settings.get('drain', settings.enabled) %}
+{% set drains = pillar.kubernetes.drain.enabled and not salt['pillar.get']('reboot:skip_drain') %}
 
 {% macro api_ready(url) -%}
   check.http:
@@ -27,20 +26,20 @@
 
 {% if drains and has_other_worker %}
 drain-for-reboot:
-  {{ drained(settings) }}
+  {{ drained() }}
     - prereq:
       - system: reboot
 {% elif drains and 'node' in grains.get('roles', []) %}
 only-worker:
   test.fail_without_changes:
-    - comment: No other worker can take this node's pods, so a reboot stops them. To accept that, add --set drain=false
+    - comment: No other worker can take this node's pods, so a reboot stops them. To accept that, add --set skip_drain=true
     - prereq:
       - system: reboot
 {% endif %}
 
 reboot:
   system.rebooted:
-    - {{ 'always' if settings.get('all') else 'if_required' }}: true
+    - {{ 'always' if salt['pillar.get']('reboot:all') else 'if_required' }}: true
 
 {% if is_master %}
 after-reboot-api-ready:

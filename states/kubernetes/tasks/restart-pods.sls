@@ -1,6 +1,6 @@
 # The step of the workflow kubernetes.restart-pods, on one control-plane node.
 
-{% set settings = dict(pillar.kubernetes.drain, **pillar.get('task', {})) %}
+{% set settings = pillar.kubernetes.drain %}
 
 restart-pods:
   kubernetes.pods_restarted:
