@@ -20,7 +20,10 @@ import (
 	"kmaster/server/keys"
 )
 
-const reencryptRemedy = "run `kmaster secret reencrypt` in the tree, and then `kmaster apply`"
+const (
+	reencryptRemedy = "run `kmaster secret reencrypt` in the tree, and then `kmaster apply`"
+	applyRemedy     = "run `kmaster apply` in the re-encrypted tree, with any encrypted --set values made anew"
+)
 
 // SecretKey is the Kind of the key for the pillar's secrets. The values are in users' trees, so it is they who reissue.
 type SecretKey struct {
@@ -59,9 +62,12 @@ func (k *SecretKey) Preview(ctx context.Context, step Step) ([]*pb.RotationEffec
 	}
 	var effects []*pb.RotationEffect
 	for _, wait := range waits {
-		effects = append(effects, &pb.RotationEffect{Text: "It waits for " + wait.What, Names: wait.Names, Warning: true})
+		effects = append(effects, &pb.RotationEffect{Text: "It waits for " + wait.What, Names: wait.Names})
+		if wait.Remedy != "" {
+			effects = append(effects, &pb.RotationEffect{Text: "In this phase, you must " + wait.Remedy, Warning: true})
+		}
 	}
-	return append(effects, &pb.RotationEffect{Text: "Once the new key is made, " + reencryptRemedy, Warning: true}), err
+	return effects, err
 }
 
 // Begin makes the new key.
@@ -137,24 +143,27 @@ func (k *SecretKey) waits(ctx context.Context, step Step, uses []fsm.PillarUse) 
 			offline[use.Node] = true
 		}
 	}
-	reencrypted, remedy := begun && state.Reencrypted, reencryptRemedy
-	if reencrypted {
-		remedy = "run `kmaster apply` in the re-encrypted tree, with any encrypted --set values made anew"
-	}
-	if k.Keyring.Store.OpenApply() != "" { // it may be that one
-		remedy = ""
-	}
 	var waits []*pb.RotationWait
-	add := func(wanted bool, wait *pb.RotationWait, names map[string]bool) {
-		if wait.Names = slices.Sorted(maps.Keys(names)); wanted {
-			waits = append(waits, wait)
+	add := func(wanted bool, what string, names map[string]bool) {
+		if wanted {
+			waits = append(waits, &pb.RotationWait{What: what, Names: slices.Sorted(maps.Keys(names))})
 		}
 	}
-	add(step.Rotation.TreeHasSecrets && !reencrypted, &pb.RotationWait{What: "the tree's values to be re-encrypted", Remedy: reencryptRemedy}, nil)
-	add(fleetDefault, &pb.RotationWait{What: "a fleet default that does not need the old key for secrets", Remedy: remedy}, nil)
-	add(len(online) > 0, &pb.RotationWait{What: "nodes whose desired state needs the old key for secrets", Remedy: remedy}, online)
-	add(len(offline) > 0, &pb.RotationWait{What: "offline nodes whose desired state needs the old key for secrets", Offline: true}, offline)
-	add(len(jobs) > 0, &pb.RotationWait{What: "open jobs that need the old key for secrets"}, jobs)
+	reencrypted := begun && state.Reencrypted
+	awaitsTree := step.Rotation.TreeHasSecrets && !reencrypted
+	add(awaitsTree, "the tree to be re-encrypted", nil)
+	add(fleetDefault, "a fleet default that does not need the old key", nil)
+	add(len(online) > 0, "nodes whose desired state needs the old key", online)
+	// One remedy serves them all, and an open apply may be just that.
+	if last := len(waits) - 1; awaitsTree || last >= 0 && k.Keyring.Store.OpenApply() == "" {
+		if waits[last].Remedy = reencryptRemedy; reencrypted {
+			waits[last].Remedy = applyRemedy
+		}
+	}
+	add(len(jobs) > 0, "open jobs that need the old key", jobs)
+	if add(len(offline) > 0, "offline nodes whose desired state needs the old key", offline); len(offline) > 0 {
+		waits[len(waits)-1].Offline = true
+	}
 	return waits, nil
 }
 

@@ -4,6 +4,7 @@ package reencrypt
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -67,7 +68,9 @@ func read(pillar, others []string) (files []File, err error) {
 		if err == nil {
 			resolved, err = filepath.EvalSymlinks(resolved)
 		}
-		if err != nil {
+		if os.IsNotExist(err) {
+			return nil, fmt.Errorf("there is no file or folder %s", root)
+		} else if err != nil {
 			return nil, err
 		}
 		inPillar := i < len(pillar)
