@@ -46,21 +46,22 @@ func whoIsServed() map[string][]string {
 		"everyone": "Health/Check Health/List Health/Watch EnrolmentService/Enrol JoinService/Join",
 		"minion": `MinionService/Attach MinionService/Claim MinionService/FetchBlobs MinionService/QueryMine MinionService/Report
 			MinionService/Certify MinionService/FetchCA MinionService/FetchSharedKey MinionService/AnnounceReboot EventService/SendEvent
-			CopyService/Transfer`,
+			CopyService/Transfer MinionService/JobHasNodes`,
 		"master": `PeerService/Raft PeerService/Greet PeerService/Propose PeerService/ReadIndex PeerService/Term
 			ReplicaService/Lacks ReplicaService/Put ReplicaService/Get PresenceService/Exchange PresenceService/AskGrains DriftService/ShareDrift
-			CopyService/Relay`,
+			CopyService/Relay SealService/AddSealKey SealService/DropSealKeys`,
 		"minion expired-minion viewer limited operator admin": "EnrolmentService/Renew EnrolmentService/Reissue",
 		"viewer limited operator admin": `UserService/WhoAmI EnrolmentService/ConfirmReissue MastersService/ListMasters OperatorService/GetSecretKey
 			OperatorService/ListRevisions OperatorService/ListJobs OperatorService/ListNodes DriftService/ListDrift EventService/ListEvents
 			TriggerService/ListTriggers OperatorService/ShowWorkflow OperatorService/WatchWorkflow`,
 		// A limited operator is refused for the empty message, which names no job, node or revision of theirs.
-		"viewer operator admin":  "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode",
-		"operator admin":         "OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback TriggerService/ResumeTrigger CopyService/Serve",
+		"viewer operator admin": "UserService/Audit OperatorService/ShowJob OperatorService/WatchJob OperatorService/GetNode KeyService/ListKeys KeyService/ShowRotation",
+		"operator admin": `OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback TriggerService/ResumeTrigger CopyService/Serve
+			KeyService/PreviewRotation KeyService/RotateKeys SecretService/ReencryptSecrets SecretService/FinishReencrypting`,
 		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob OperatorService/PreviewWorkflow OperatorService/SubmitWorkflow",
 		"admin": `UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser
 			OperatorService/SetNode OperatorService/RemoveNode OperatorService/CertifyAdmin OperatorService/CreateToken
-			OperatorService/ListTokens OperatorService/RevokeToken MastersService/RemoveMaster BackupService/Backup`,
+			OperatorService/ListTokens OperatorService/RevokeToken MastersService/RemoveMaster BackupService/Backup OperatorService/PlanRemoval`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			served[name] = strings.Fields(kinds)
