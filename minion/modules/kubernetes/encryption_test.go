@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"kmaster/internal/api/pki"
+	"kmaster/internal/api/report"
 	"kmaster/minion/state"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/test/must"
@@ -250,4 +251,14 @@ func TestATreeWithoutEncryptionLeavesTheKey(t *testing.T) {
 	n.Put("main.sls", "other: test.nop")
 	n.Apply("ok other")
 	n.ExpectFiles(files)
+}
+
+func TestAnUndoShowsNoKey(t *testing.T) {
+	s := newSecretStore(t, clearSecrets(1))
+	n := statetest.Undoable(t, "c: {kubernetes.encryption_config: [name: $DIR/c, key: k, etcd_servers: '"+s.URL+"']}")
+	n.Job.Authority = s
+	n.Apply("changed c")
+	shown := statetest.Describe(statetest.Undo(t, n, report.NodeRolledBack))
+	must.Equal(t, "the report has the key", strings.Contains(shown, base64.StdEncoding.EncodeToString(s.versions[0].Secret)), false)
+	n.ExpectFiles(map[string]string{})
 }
