@@ -26,10 +26,14 @@ func TestTraitsAreConsistent(t *testing.T) {
 	subjects := map[string]state.Subject{}
 	for name, definition := range modules.Catalog() {
 		module, _, _ := strings.Cut(name, ".")
-		if subject, seen := subjects[module]; seen && subject != definition.Subject {
+		own := definition.Subject
+		if own == state.Manifest {
+			own = state.Other
+		}
+		if subject, seen := subjects[module]; seen && subject != own {
 			t.Errorf("%s has another Subject than the rest of its module", name)
 		}
-		subjects[module] = definition.Subject
+		subjects[module] = own
 		for _, argument := range slices.AppendSeq(slices.Clone(definition.Essential), maps.Keys(definition.Roles)) {
 			// The functions of a module may share their roles.
 			if !anyTakes(module, argument) {

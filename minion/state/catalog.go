@@ -31,7 +31,12 @@ func (c Catalog) ModuleTraits(module string) *Traits {
 	shared, first := &Traits{}, true
 	for name, definition := range c {
 		if other, _, _ := strings.Cut(name, "."); other == module {
-			shared.Subject, shared.PrivateText = definition.Subject, definition.PrivateText && (first || shared.PrivateText)
+			if first {
+				shared.Subject = definition.Subject
+			} else if shared.Subject != definition.Subject {
+				shared.Subject = Other
+			}
+			shared.PrivateText = definition.PrivateText && (first || shared.PrivateText)
 			first = false
 		}
 	}

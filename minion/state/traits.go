@@ -3,7 +3,8 @@ package state
 // Traits is all that the engine, drift repair, pruning, saved plans and the preview know about a function. They never
 // look at its name. A function that declares nothing is taken for one that may write any text anywhere.
 type Traits struct {
-	// Subject says what a state's name stands for. It is the same for all functions of a module.
+	// Subject says what a state's name stands for. It is the same for all functions of a module, except that
+	// Manifest may stand beside Other.
 	Subject Subject
 	Kind    Kind // a Classified function decides by its arguments
 	Writing Writing
