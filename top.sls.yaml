@@ -100,7 +100,7 @@ key_rotation:
   kubernetes:
     after_trust: kubernetes.restart-pods
     after_drop: kubernetes.forget-old-cas
-    breaks: kubeconfigs from before the new CA was trusted, and copies of the old CA, as in a webhook's caBundle
+    breaks: kubeconfigs from before the phase reissue (most of them already in that phase), and copies of the old CA, as in a webhook's caBundle
   front-proxy:
     after_trust: kubernetes.restart-pods
     after_drop: kubernetes.forget-old-cas

@@ -55,7 +55,7 @@ Where two keys have one name, write ca/NAME, shared/NAME or own/NAME.`,
 	r := &rotate{output: cli.AddOutput(cmd), location: cli.AddTreeLocation(cmd)}
 	flags := cmd.Flags()
 	flags.BoolVar(&r.selection.All, "all", false, "rotate every key, kmaster's own too")
-	flags.BoolVar(&r.selection.SkipOffline, "skip-offline", false, "leave out the nodes that are offline")
+	flags.BoolVar(&r.selection.SkipOffline, "skip-offline", false, "leave out the nodes and masters that are offline")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "show what would happen, and change nothing")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask for confirmation")
 	flags.BoolVar(&r.detach, "detach", false, "print the rotation's ID and leave it running")
