@@ -1,4 +1,4 @@
-# For kubernetes.remove-node, on the node that leaves. Its programs, images and etcd's data stay.
+# For kubernetes.remove-node, on the node that leaves. Its programs, images, and etcd's data and snapshots stay.
 
 {% from 'control-plane.jinja' import is_master %}
 
@@ -11,7 +11,14 @@ stopped-etcd:
 
 deleted-keys:
   file.absent:
-    - name: /etc/kubernetes/pki
+    - names:
+      - /etc/kubernetes/pki
+      {%- if is_master %}
+      - /etc/etcd/etcd.key
+      - /etc/kubernetes/secrets-encryption.yaml
+      - /etc/systemd/system/kube-apiserver.service.d/encryption.conf
+      - /etc/kubernetes/addons  # a manifest may hold a Secret
+      {%- endif %}
 
 # Where kubelet has mounted its pods' Secrets and tokens.
 deleted-pod-secrets:
