@@ -22,9 +22,6 @@ type Keyring struct {
 	Log   *slog.Logger
 }
 
-// CAName returns the name under which the state holds the first version of a CA.
-func CAName(name string) string { return fsm.StoredKeyName(pki.KeyID(pki.CAKind, name), 1) }
-
 // HasCA reports whether a named CA has been made.
 func (k Keyring) HasCA(name string) bool { return len(k.TrustedCAs(name)) > 0 }
 
