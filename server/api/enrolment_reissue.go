@@ -16,6 +16,10 @@ import (
 const reissueProtocol = 2
 
 func (s *enrolmentService) Reissue(ctx context.Context, request *pb.ReissueRequest) (*pb.ReissueResponse, error) {
+	expiry, err := s.nextExpiry(ctx)
+	if err != nil {
+		return nil, err
+	}
 	proven, err := pki.ParseRequest(request.CertificateRequest)
 	if err != nil {
 		return nil, fmt.Errorf("the certificate request: %w", err)
@@ -26,10 +30,6 @@ func (s *enrolmentService) Reissue(ctx context.Context, request *pb.ReissueReque
 	}
 	if has >= ca.Generation {
 		return &pb.ReissueResponse{}, nil
-	}
-	expiry, err := s.nextExpiry(ctx)
-	if err != nil {
-		return nil, err
 	}
 	response, key := &pb.ReissueResponse{Ca: ca.Certificate.Raw}, crypto.PublicKey(proven.PublicKey)
 	if who.Role == pki.User && who.Name == fsm.BuiltInAdmin {

@@ -48,7 +48,7 @@ func (o *OwnCA) List(context.Context) ([]*pb.Key, error) {
 		return nil, err
 	}
 	key := &pb.Key{
-		Kind: pki.OwnKind, Name: fsm.OwnCAName, Fingerprint: string(pki.PinOf(ca)), Version: generation + 1, HeldBy: "the masters",
+		Kind: pki.OwnKind, Name: fsm.OwnCAName, Fingerprint: string(pki.PinOf(ca)), Version: generation + 1, HeldBy: heldByMasters(o.Store),
 		Created: timestamppb.New(pki.Issued(ca)), Expires: timestamppb.New(ca.NotAfter), Behind: o.nodesBefore(authority.Generation),
 	}
 	if authority.Phase == Drop {
