@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"kmaster/internal/api/pki"
 	"kmaster/internal/api/report"
 	"kmaster/minion/state"
+	pb "kmaster/proto/kmaster/v1"
 	"kmaster/test/statetest"
 )
 
@@ -106,4 +108,40 @@ m: {kubernetes.applied: [KUBECONFIG, contents: '{apiVersion: admissionregistrati
 	}
 	says(t, warnings[0].Message, "Kubernetes 1.34 removed a.k8s.io/v1beta1 for geese")
 	says(t, warnings[1].Message, "Kubernetes 1.34 removed admissionregistration.k8s.io/v1beta1 for ValidatingAdmissionPolicy; move p to")
+}
+
+// caOnly is a master that has made one CA.
+type caOnly struct {
+	state.Authority
+	der []byte
+}
+
+func (a caOnly) Entitlements() pki.Entitlements {
+	return pki.Entitlements{Entitlements: &pb.Entitlements{Cas: map[string][]byte{"k": a.der}}}
+}
+
+func TestANewNodeIsJudgedByTheAPIServersThatAnswer(t *testing.T) {
+	running, down := newFakeCluster(t), newFakeCluster(t)
+	down.Close()
+	for _, c := range []struct {
+		server           *fakeCluster
+		version, refusal string
+		controlPlane     bool
+	}{
+		{running, "1.30.0", "", false},
+		{running, "1.29.0", "more than 3 minor versions behind", false},
+		{running, "1.34.0", "would be newer", false},
+		{running, "1.33.9", "", true},
+		{running, "1.32.0", "must have the cluster's minor version", true},
+		{down, "1.35.0", "", true},
+	} {
+		n := statetest.New(t, fmt.Sprintf("v: {kubernetes.compatible: [version: %s, program: $DIR/none, ca: k, api_servers: {m: '%s'}, control_plane: %t, failhard: true]}",
+			c.version, c.server.URL, c.controlPlane))
+		n.Job.Authority = caOnly{der: running.Certificate().Raw}
+		if c.refusal == "" {
+			n.Apply("ok v")
+		} else {
+			refused(t, n.Apply(), c.refusal)
+		}
+	}
 }
