@@ -26,6 +26,9 @@ type View struct {
 // Disk returns the host without the steps that are pending.
 func (h *Host) Disk() View { return View{h, h.pending.below} }
 
+// Disk returns the host without the steps that are pending.
+func (v View) Disk() View { return v.host.Disk() }
+
 // Staged reports whether the node is a folder, with no running system behind it.
 func (v View) Staged() bool { return v.host.staged }
 

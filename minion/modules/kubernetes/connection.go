@@ -46,6 +46,22 @@ func connect(ctx context.Context, env *state.Env, kubeconfig string, wait time.D
 	return nil, "", err
 }
 
+// connectAsBefore is connect for a state whose answer does not depend on who asks. In place of credentials that a dry
+// run has not really written, it uses those that they would replace.
+func connectAsBefore(ctx context.Context, env *state.Env, kubeconfig string, wait time.Duration) (*kube.Client, string, error) {
+	client, unsure, err := connect(ctx, env, kubeconfig, wait)
+	if unsure == "" || !env.Host.Pending("/") {
+		return client, unsure, err
+	}
+	if earlier, err := kube.Open(kubeconfig, env.Host.Disk().ReadFile); err == nil {
+		if await(ctx, earlier, 0) == nil {
+			return earlier, "", nil
+		}
+		earlier.Close()
+	}
+	return nil, unsure, nil
+}
+
 // waitLimit is how long to wait for the server. A dry run asks once.
 func waitLimit(env *state.Env, wait time.Duration) time.Duration {
 	if env.DryRun {

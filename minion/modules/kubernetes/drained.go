@@ -28,7 +28,7 @@ func (d *drained) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	case env.Drift:
 		return state.Plan{}, errors.New("the node needs a drain, and drift repair never does that. Run an apply")
 	}
-	client, unsure, err := connect(ctx, env, d.Kubeconfig, d.Timeout)
+	client, unsure, err := connectAsBefore(ctx, env, d.Kubeconfig, d.Timeout)
 	if client == nil {
 		return state.Plan{Comment: "Drain " + d.Name, Unsure: unsure}, err
 	}

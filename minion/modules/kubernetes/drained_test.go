@@ -115,3 +115,11 @@ func TestDriftRepairDoesNotDrain(t *testing.T) {
 	says(t, statetest.Describe(n.Apply("failed d", "blocked f")), "drift repair never does that")
 	c.expectW1(t, "", "", "web-1")
 }
+
+func TestADryRunThatReplacesTheCredentialsStillKnowsThePods(t *testing.T) {
+	t.Parallel()
+	c := newFakeCluster(t)
+	c.add("ReplicaSet/web", "w1")
+	n := c.host(t, "ca: {file.managed: [name: $DIR/ca, contents: placeholder]}\n"+drainW1+uncordonW1)
+	says(t, statetest.Describe(n.DryRun("changed ca", "changed d", "changed u")), "ns/web-1")
+}

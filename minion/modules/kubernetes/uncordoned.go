@@ -19,7 +19,7 @@ func (u *uncordoned) Plan(ctx context.Context, env *state.Env) (state.Plan, erro
 	if env.Host.Staged() {
 		return state.Plan{}, host.ErrStaged
 	}
-	client, unsure, err := connect(ctx, env, u.Kubeconfig, u.Timeout)
+	client, unsure, err := connectAsBefore(ctx, env, u.Kubeconfig, u.Timeout)
 	if client == nil {
 		return state.Plan{Comment: "Uncordon " + u.Name + " if a drain has cordoned it", Unsure: unsure}, err
 	}
