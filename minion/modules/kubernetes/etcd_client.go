@@ -170,6 +170,6 @@ func (e *etcdClient) each(ctx context.Context, resource string, visit func(name 
 		for _, entry := range page {
 			visit(string(entry.Key[folder:]), entry.Value)
 		}
-		keys.Key = append(page[len(page)-1].Key, 0)
+		keys.Key = []byte(string(page[len(page)-1].Key) + "\x00")
 	}
 }
