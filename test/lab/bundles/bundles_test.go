@@ -166,7 +166,7 @@ func (c *cluster) proxyCalls(t *testing.T) {
 
 func (c *cluster) rights(t *testing.T) {
 	master, worker := c.masters[0], c.workers[0]
-	prints(t, master, `ss -Hltn | awk '$4 !~ /^127\./ {sub(/.*:/, "", $4); print $4}' | sort -n | xargs`, "2380 6443 8080 10250 10256")
+	prints(t, master, `ss -Hltn | awk '$4 !~ /^127\./ {sub(/.*:/, "", $4); print $4}' | sort -n | xargs`, "2379 2380 6443 8080 10250 10256")
 	prints(t, worker, `curl -ks -o /dev/null -w '%{http_code}' https://127.0.0.1:10250/pods`, "401")
 	prints(t, worker, `cd /etc/kubernetes/pki; stat -c '%n %a' *.key | LC_ALL=C sort | xargs`, "kube-proxy.key 600 kubelet-server.key 600 kubelet.key 600")
 	for _, identity := range []struct {
