@@ -106,10 +106,10 @@ func (c *fakeCluster) add(owner string, nodes ...string) (last *fakePod) {
 	return last
 }
 
-func (c *fakeCluster) podsOn(node string) string {
+func (c *fakeCluster) podsOnW1() string {
 	var names []string
 	for _, pod := range c.pods {
-		if pod.node == node && !pod.terminating {
+		if pod.node == "w1" && !pod.terminating {
 			names = append(names, pod.name)
 		}
 	}

@@ -16,8 +16,8 @@ const (
 
 func (c *fakeCluster) expectW1(t *testing.T, cordonedBy, mark, pods string) {
 	t.Helper()
-	if node := c.nodes["w1"]; node.cordonedBy != cordonedBy || node.mark != mark || c.podsOn("w1") != pods {
-		t.Errorf("w1 is %+v, with the pods %q", *node, c.podsOn("w1"))
+	if node := c.nodes["w1"]; node.cordonedBy != cordonedBy || node.mark != mark || c.podsOnW1() != pods {
+		t.Errorf("w1 is %+v, with the pods %q", *node, c.podsOnW1())
 	}
 }
 

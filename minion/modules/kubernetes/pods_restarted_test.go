@@ -32,8 +32,8 @@ func TestEveryWorkloadIsReplacedAFewPodsAtATime(t *testing.T) {
 	n := c.host(t, restartPods("timeout: 20"))
 	says(t, statetest.Describe(n.DryRun("changed r")), fmt.Sprintf("Replace %d pods", old))
 	n.Apply("changed r")
-	if c.podsOn("w1") != tokenless.name || c.evictions != old {
-		t.Errorf("%d evictions of %d pods have left %s", c.evictions, old, c.podsOn("w1"))
+	if c.podsOnW1() != tokenless.name || c.evictions != old {
+		t.Errorf("%d evictions of %d pods have left %s", c.evictions, old, c.podsOnW1())
 	}
 	for name, want := range atLeast {
 		if all, ready := c.count(name); c.lowest[name] < want || ready != all {
