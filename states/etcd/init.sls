@@ -16,6 +16,7 @@ etcd-member-added:
     - key: /etc/etcd/etcd.key
     - data_dir: {{ data_dir|json }}
     - wal_dir: {{ wal_dir|json }}
+    - failhard: true  # or later states would wait for an API server that cannot come
     - require:
       - pki: etcd-ca
       - pki: etcd-certificate

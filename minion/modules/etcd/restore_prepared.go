@@ -24,9 +24,10 @@ const (
 )
 
 type restorePrepared struct {
-	Name    string `arg:"name" doc:"The snapshot's path."`
-	Member  string `arg:"member,required" doc:"This node's ID."`
-	PeerURL string `arg:"peer_url,required" doc:"This node's peer URL."`
+	Name             string `arg:"name" doc:"The snapshot's path."`
+	Member           string `arg:"member,required" doc:"This node's ID."`
+	PeerURL          string `arg:"peer_url,required" doc:"This node's peer URL."`
+	EncryptionConfig string `arg:"encryption_config" doc:"The API server's EncryptionConfiguration. If that file exists, a snapshot that names only other keys is refused."`
 	dataFolders
 }
 
@@ -44,6 +45,9 @@ func (r *restorePrepared) Plan(_ context.Context, env *state.Env) (plan state.Pl
 	if errors.Is(err, fs.ErrNotExist) { // not wrapped: no package brings a snapshot
 		return plan, fmt.Errorf("%s has no file %s; copy it there, or name the node that has it", r.Member, r.Name)
 	} else if err != nil {
+		return plan, err
+	}
+	if err := checkKeys(r.Name, r.EncryptionConfig); err != nil {
 		return plan, err
 	}
 	env.Host.Act(host.Action{Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {

@@ -13,8 +13,10 @@ import (
 	"kmaster/test/statetest"
 )
 
-func wholeSnapshot() string {
-	database := strings.Repeat("etcd", 1024)
+func wholeSnapshot() string { return withChecksum(strings.Repeat("etcd", 1024)) }
+
+func withChecksum(database string) string {
+	database += strings.Repeat(" ", 512-len(database)%512)
 	sum := sha256.Sum256([]byte(database))
 	return database + string(sum[:])
 }
@@ -62,6 +64,17 @@ func TestABadSnapshotGetsNoNameAndPrunesNothing(t *testing.T) {
 		must.FailWith(t, a.run("x: {etcd.snapshot: [name: $DIR/backups, keep: 1, $CLIENT]}"), want)
 		must.EqualItems(t, "the files", a.snapshots(), []string{last})
 	}
+}
+
+func TestASnapshotWhoseSecretsNoKeyOpensIsRefused(t *testing.T) {
+	node := statetest.New(t, "x: {etcd.restore_prepared: [name: $DIR/db, member: a, peer_url: 'https://a:1', data_dir: $DIR, encryption_config: $DIR/keys]}")
+	// Across the end of the first read.
+	node.Seed(map[string]string{"db": "0600 " + withChecksum(strings.Repeat("x", 1<<20-10)+"k8s:enc:secretbox:v1:key-1-abc:")})
+	node.DryRun("changed x")
+	node.Seed(map[string]string{"keys": "0600 - name: key-1-def"})
+	node.Refuses("encrypted with key-1-abc, which $DIR/keys lacks")
+	node.Seed(map[string]string{"keys": "0600 - name: key-2-def\n- name: key-1-abc"})
+	node.DryRun("changed x")
 }
 
 func TestBadArgumentsAreRefused(t *testing.T) {

@@ -12,6 +12,7 @@ etcd-restore-prepared:
     - name: {{ path|json }}
     - member: {{ grains.id|json }}
     - peer_url: {{ peer_url|json }}
+    - encryption_config: {{ (pillar.kube_apiserver.flags.get('encryption-provider-config') or '/etc/kubernetes/secrets-encryption.yaml')|json }}
     - data_dir: {{ data_dir|json }}
     - wal_dir: {{ wal_dir|json }}
     - require:
