@@ -24,7 +24,7 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Member is one member of a cluster. It has no name and no client URLs until it has first started.
+// Member is one member of a cluster. Until it has first started it has no client URLs and, if it was added later, no name.
 type Member struct {
 	ID         ID       `json:"ID"`
 	Name       string   `json:"name,omitempty"`

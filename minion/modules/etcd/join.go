@@ -52,7 +52,10 @@ func (j *join) look(ctx context.Context) (s situation, err error) {
 		return s, nil
 	}
 	if s.endpoints() == nil {
-		local := filter(s.views[0].Members, func(m etcdapi.Member) bool { return m.Name != "" && remoteEndpoint(m) == "" && isUp(m, s.answers) })
+		// A first member that is still starting has no client URLs at all.
+		local := filter(s.views[0].Members, func(m etcdapi.Member) bool {
+			return len(m.ClientURLs) > 0 && remoteEndpoint(m) == "" && isUp(m, s.answers)
+		})
 		if len(local) > 0 {
 			return s, errOnlyLocal(j.namesOf(local))
 		}

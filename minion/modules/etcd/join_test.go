@@ -78,6 +78,16 @@ func TestAMemberThatServesOnlyItsOwnNodeIsNamed(t *testing.T) {
 	f.enrol("b").with(added).Refuses("`kmaster apply --target a` first")
 }
 
+func TestAFirstMemberThatIsStillStartingIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	f := running(t, "a")
+	f.lock.Lock()
+	f.clusters[0].members[0].ClientURLs = nil
+	f.lock.Unlock()
+	f.wait = "1"
+	must.FailWith(t, f.enrol("b").apply(1), "gave up after")
+}
+
 func TestNodesOfTwoClustersAreRefused(t *testing.T) {
 	t.Parallel()
 	f := running(t, "a")

@@ -42,7 +42,6 @@ func poll(ctx context.Context, limit time.Duration, try func() error) error {
 	began := time.Now()
 	var limitedSince time.Time
 	for {
-		tried := time.Now()
 		err := try()
 		pending, ok := errors.AsType[notYet](err)
 		if !ok || limit == 0 {
@@ -51,7 +50,7 @@ func poll(ctx context.Context, limit time.Duration, try func() error) error {
 		if pending.limit == 0 {
 			limitedSince = time.Time{}
 		} else if limitedSince.IsZero() {
-			limitedSince = tried
+			limitedSince = time.Now() // so one slow try is never the last
 		}
 		if time.Since(began) >= limit || pending.limit > 0 && time.Since(limitedSince) >= pending.limit {
 			return fmt.Errorf("gave up after %s: %w", time.Since(began).Round(time.Second), pending.err)
