@@ -88,7 +88,7 @@ func TestARemovalOutlivesItsClientAndItsMaster(t *testing.T) {
 	c.Master.Kill()
 	c.StartMaster()
 	c.Kmaster("apply", "--target", "w").Expect(3, "the node is being removed")
-	must.Equal(t, "what cp knows", c.Read("cp"), "cp w -\n")
+	must.Equal(t, "what cp knows", c.Read("cp"), "cp w - \n")
 	again := c.Start("kmaster", "nodes", "remove", "w")
 	again.Await("is removing w already")
 	again.Kill()

@@ -18,7 +18,8 @@ stopped-daemons:
 # A drain leaves static pods and those of DaemonSets, and they outlive kubelet.
 stopped-containers:
   cmd.run:
-    - name: ctr -n k8s.io tasks list -q | xargs -r ctr -n k8s.io tasks delete --force
+    # containerd may delete a killed task first, which ctr takes for a failure.
+    - name: ctr -n k8s.io tasks list -q | xargs -r ctr -n k8s.io tasks delete --force; test -z "$(ctr -n k8s.io tasks list -q)"
     - onlyif: ctr -n k8s.io tasks list -q | grep -q .
     - require:
       - service: stopped-daemons
