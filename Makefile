@@ -14,7 +14,7 @@ NFPM ?= bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) install dist test cover test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha test-salt bench bench-fleet lint generate check-proto freeze-proto
+.PHONY: build $(PROGRAMS) install dist test cover test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha test-lab-lifecycle test-lab-modules test-salt bench bench-fleet lint generate check-proto freeze-proto
 
 build: $(PROGRAMS)
 
@@ -72,11 +72,20 @@ chaos:
 # Needs root; see docs/lab.md.
 test-lab: $(NFPM)
 	test/lab/setup.sh
-	go test -tags lab -count=1 -timeout 15m -skip '^TestHA' ./test/lab/...
+	go test -tags lab -count=1 -timeout 25m -skip '^TestHA|^TestLifecycle' $$(go list -tags lab ./test/lab/... | grep -v /test/lab/modules)
 
 test-lab-ha:
 	test/lab/setup.sh
 	go test -tags lab -count=1 -timeout 20m -run '^TestHA' ./test/lab/bundles
+
+test-lab-lifecycle:
+	test/lab/setup.sh
+	go test -tags lab -count=1 -v -timeout 90m -run '^TestLifecycle' ./test/lab/bundles
+
+# Runs the states for databases, firewalls and the like against the real programs.
+test-lab-modules:
+	test/lab/setup.sh
+	go test -tags lab -count=1 -timeout 60m ./test/lab/modules
 
 # Compares the execution functions with Salt's on a lab node. Needs root and SALT_CALL; see docs/lab.md.
 test-salt:
