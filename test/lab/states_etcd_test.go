@@ -15,8 +15,8 @@ const (
 
 var etcdRows = []row{{
 	name: "a snapshot is taken",
-	setup: `apt-get update -q; systemctl mask -q etcd; apt-get install -qy etcd-server etcd-client openssl
-		install -d -o etcd /srv/etcd/data; cd /srv/etcd
+	setup: `systemctl mask -q etcd; install etcd-server etcd-client openssl
+		mkdir -p /srv/etcd/data; chown etcd /srv/etcd/data; cd /srv/etcd
 		openssl req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1 -keyout key -out crt; chown etcd key
 		` + startEtcd + etcdctl + "put colour teal",
 	sls:  "x: {etcd.snapshot: [name: /srv/etcd/backups, max_age: 3600, ca_bundle: /srv/etcd/crt, cert: /srv/etcd/crt, key: /srv/etcd/key]}",
@@ -24,14 +24,14 @@ var etcdRows = []row{{
 	probe: "cd /srv/etcd/backups; grep -q teal *.db; stat -c '%a %U' . *.db", prints: "700 root 600 root",
 }, {
 	name:  "it is restored, and a watcher of the old cluster must list again",
-	setup: etcdctl + "put colour red; systemctl stop t-etcd; cp /srv/etcd/backups/*.db /srv/etcd/teal.db",
+	setup: etcdctl + "put colour crimson; systemctl stop t-etcd; cp /srv/etcd/backups/*.db /srv/etcd/teal.db",
 	sls: `
 prepared: {etcd.restore_prepared: [name: /srv/etcd/teal.db, member: a, peer_url: 'http://localhost:2380', ` + etcdFolders + `, unless: 'ls -d /srv/etcd/data/*.old-*']}
 aside: {etcd.data_moved_aside: [` + etcdFolders + `, onchanges: [prepared]]}
 restored: {etcd.restored: [` + etcdFolders + `, onchanges: [aside]]}`,
 	want: "changed changed changed", roughChanges: true,
 	probe: startEtcd + etcdctl + `get --print-value-only colour
-		` + etcdctl + `watch --rev 4 colour 2>&1 | grep -om1 compacted || true
-		systemctl stop t-etcd; grep -rlq red data/log.old-* && echo kept`,
+		timeout 10 ` + etcdctl + `watch --rev 4 colour 2>&1 | grep -om1 compacted || true
+		systemctl stop t-etcd; grep -rq crimson data/log.old-* && echo kept`,
 	prints: "teal compacted kept",
 }}

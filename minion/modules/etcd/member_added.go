@@ -32,7 +32,7 @@ func (a *memberAdded) Plan(ctx context.Context, env *state.Env) (state.Plan, err
 	case err != nil:
 		return state.Plan{}, err
 	case hasData && unopened != nil:
-		return state.Plan{Comment: a.Name + " has etcd's data", Unsure: "this node has no certificate yet, with which to ask the others"}, nil
+		return state.Plan{Comment: a.Name + " has etcd's data", Unsure: "this node has no certificate yet, with which to ask the others"}, nil //nolint:nilerr // only in a dry run
 	case hasData:
 		return a.planWithData(ctx, env)
 	}
