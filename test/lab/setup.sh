@@ -11,6 +11,7 @@ packages=(
   docker.io docker-cli containerd runc containernetworking-plugins etcd-server etcd-client
   iptables nftables conntrack supervisor logrotate chrony busybox-static haproxy unattended-upgrades
   dnf rpm createrepo-c nginx openssh-server cron sudo git kmod tzdata locales gnupg xz-utils rsync cloud-init
+  postgresql mariadb-server rabbitmq-server apache2 python3-pip python3-venv virtualenv npm ruby acl patch e2fsprogs xfsprogs openssl
 )
 
 # part NAME INPUT... points $lab/NAME at a folder filled by build_NAME. The folder is named after its recipe and
