@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"kmaster/test/must"
 )
@@ -60,6 +61,10 @@ func (l *Lab) hold(t testing.TB) {
 	must.Succeed(t, err)
 	must.Succeed(t, holder.Start())
 	t.Cleanup(func() {
+		if keep, err := time.ParseDuration(os.Getenv("KMASTER_LAB_KEEP")); err == nil && t.Failed() {
+			t.Logf("the lab %s stays up for %s, or until Ctrl-C", l.name, keep)
+			time.Sleep(keep)
+		}
 		if err := errors.Join(stdin.Close(), holder.Wait()); err != nil {
 			t.Errorf("lab %s: %v\n%s", l.name, err, &complaints)
 		}

@@ -26,7 +26,12 @@ const admin = ". /etc/profile.d/kubernetes.sh; "
 // newCluster enrols the nodes cp1, w1 and so on, and sets the pillar. It applies nothing.
 func newCluster(t *testing.T, provider string, masters, workers int) *cluster {
 	t.Helper()
-	c := &cluster{fleet: startFleet(t), provider: provider}
+	return startFleet(t).newCluster(t, provider, masters, workers)
+}
+
+func (f *fleet) newCluster(t *testing.T, provider string, masters, workers int) *cluster {
+	t.Helper()
+	c := &cluster{fleet: f, provider: provider}
 	// First of all, since it replaces the providers' time sources.
 	c.server.WriteFile(t, treeDir+"/pillar/site.sls", testdata(t, "site.sls"), 0o644)
 	for range masters {
