@@ -30,7 +30,15 @@ func NewNode(functions funcs.Registry, machine *host.Host, run Run) *Node {
 }
 
 // Has implements render.Host.
-func (n *Node) Has(function string) (bool, error) { return n.functions.Has(function), nil }
+func (n *Node) Has(function string) (bool, error) {
+	d := n.functions.Lookup(function)
+	if d != nil && d.Needs != nil {
+		if program := d.Needs(n.env.Grains, n.env.Pillar); program != "" {
+			return false, &render.NotInstalledError{Function: function, Program: program}
+		}
+	}
+	return d != nil, nil
+}
 
 // Call implements render.Host, for a function that the node has and that is not pure.
 func (n *Node) Call(ctx context.Context, call render.Call) (value.Value, error) {

@@ -65,6 +65,9 @@ type Definition struct {
 
 	// NeedsTree says that it also uses the pillar, the tree or the mine.
 	NeedsTree bool
+	// Needs, if set, returns the program that the node lacks for it, or "". As in Salt, a template finds the function
+	// only once that is installed, and so can ask whether it is.
+	Needs func(grains, pillar *value.Dict) string
 	// ReadsOnlyFiles says that it reads only through the host's view. So it sees the files that a dry run would write,
 	// and does not end with its context.
 	ReadsOnlyFiles bool

@@ -22,7 +22,7 @@ type Call struct {
 type Host interface {
 	// Call returns a value that the template may change.
 	Call(ctx context.Context, call Call) (value.Value, error)
-	// Has reports whether a function exists.
+	// Has reports whether a function exists. For one that lacks its program, the error is a NotInstalledError.
 	Has(function string) (bool, error)
 }
 
@@ -58,6 +58,9 @@ func (r *Renderer) find(name string) (*jinja.Func, error) {
 		return nil, nil
 	}
 	ok, err := r.node.Host.Has(name)
+	if isNotInstalled(err) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, r.withFunctionHint(err, name)
 	}
@@ -111,6 +114,9 @@ func (r *Renderer) callHost(ctx context.Context, name string, args jinja.Args) (
 }
 
 func (r *Renderer) unknownFunction(name string) error {
+	if _, err := r.find(name); isNotInstalled(err) {
+		return err
+	}
 	cause := "is not supported"
 	if r.node.Host == nil {
 		cause = "is not available in top and pillar files, which cannot reach a node, a program or the network"

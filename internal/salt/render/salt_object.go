@@ -19,7 +19,7 @@ func (*saltObject) TypeName() string { return "salt" }
 func (s *saltObject) Repr() string { return "<salt functions>" }
 
 func (s *saltObject) Contains(name string) (bool, error) {
-	f, err := s.r.find(s.module + name)
+	f, err := s.r.findInstalled(s.module + name)
 	return f != nil, err
 }
 
@@ -30,7 +30,7 @@ func (s *saltObject) Member(name string) (value.Value, bool, error) {
 	if s.module == "" && !strings.Contains(name, ".") {
 		return &saltObject{s.r, name + "."}, true, nil
 	}
-	f, err := s.r.find(s.module + name)
+	f, err := s.r.findInstalled(s.module + name)
 	if f == nil {
 		s.r.missing = s.module + name
 		return nil, false, err
@@ -44,7 +44,7 @@ func (s *saltObject) get(_ context.Context, args jinja.Args) (value.Value, error
 	if err := args.Unpack("key", &name, "default?", &fallback); err != nil {
 		return nil, err
 	}
-	f, err := s.r.find(name)
+	f, err := s.r.findInstalled(name)
 	if f == nil {
 		return fallback, err
 	}
