@@ -22,6 +22,9 @@ func completeFaults(ctx context.Context, renderer *render.Renderer, states []Sta
 		if s.Refusal != nil && (s.Edits() && !whole[path.Clean(s.Chunk.Name)] || s.Subject == state.Nothing && s.Conditional) {
 			s.Faults = slices.DeleteFunc(s.Faults, func(fault diag.Problem) bool { return fault == *s.Refusal })
 		}
+		if s.Custom { // nothing tells what it does with a source
+			continue
+		}
 		if !s.GivesText() {
 			s.checkInputs(renderer)
 			continue

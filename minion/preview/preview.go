@@ -30,6 +30,7 @@ type Node struct {
 type State struct {
 	*state.Instance
 	Supported   bool // we have its function
+	Custom      bool // its function is the tree's Python
 	Conditional bool // a guard or a requisite may keep it from acting
 
 	// Fault is why it failed, be it only for lack of something that a real node may have.

@@ -33,13 +33,15 @@ func runOn(ctx context.Context, blank *host.Host, renderer *render.Renderer, chu
 		},
 	}
 	mask, standInReads := engine.MaskOf(renderer.Node().Pillar), renderer.StandInReads()
+	functions, python := withPythonStates(renderer.Files(), chunks)
 	result := engine.Run(ctx, chunks, engine.Options{
-		Mode: engine.Preview, Functions: catalog(), Calls: modules.Functions(), Host: blank, Renderer: renderer,
+		Mode: engine.Preview, Functions: functions, Calls: modules.Functions(), Host: blank, Renderer: renderer,
 		Trace: func(trace engine.Trace) {
 			needsValue := dropStandInFaults(renderer, &trace, renderer.StandInReads() > standInReads)
 			standInReads = renderer.StandInReads()
 			s := stateOf(trace, mask)
 			s.NeedsValue, s.Writes = needsValue, written(blank.View(), trace.Steps)
+			s.Custom = python[trace.Chunk.FunctionName()]
 			node.States = append(node.States, s)
 		},
 	})

@@ -136,7 +136,7 @@ func (l *loader) includes(ctx context.Context, u *unit, file tree.File, list cod
 	for _, item := range list.Children {
 		if item.IsMapping() && len(item.Children) == 1 {
 			item = item.Children[0]
-			if item.Key != "base" {
+			if item.Key != "base" && !item.IsMapping() {
 				fail(item.Line, "%w", diag.OtherEnvironment(value.Str(item.Key)))
 				continue
 			}

@@ -92,9 +92,16 @@ func (r *review) findEdits() {
 				File: []string{"the states", "the pillar"}[i], Reason: "Its files cannot be listed, so a change may have been missed: " + err.Error(),
 			})
 		}
-		r.edits = append(r.edits, slices.DeleteFunc(edits, func(e fileEdit) bool { return docs[e.side()].has(e.current()) })...)
+		for _, e := range edits {
+			switch {
+			case i == 0 && (isPython(e[0]) || isPython(e[1])):
+				r.pythonEdits = append(r.pythonEdits, e)
+			case !docs[e.side()].has(e.current()):
+				r.edits = append(r.edits, e)
+			}
+		}
 	}
-	r.edited = len(r.edits) > 0 || r.wholeFilesDiffer()
+	r.edited = len(r.edits)+len(r.pythonEdits) > 0 || r.wholeFilesDiffer()
 }
 
 func statesOf(t *tree.Tree) tree.Files { return t.States }

@@ -21,11 +21,12 @@ type review struct {
 	sides      [2]*version // BASE and HEAD
 	comparison compare.Comparison
 
-	edits     []fileEdit
-	edited    bool // anything differs that states are made from
-	coverage  *jinja.Coverage
-	targets   topTargets
-	unmatched []*topTarget // no node could be made up for them
+	edits       []fileEdit
+	pythonEdits []fileEdit // of the states, and not among the edits
+	edited      bool       // anything differs that states are made from
+	coverage    *jinja.Coverage
+	targets     topTargets
+	unmatched   []*topTarget // no node could be made up for them
 
 	workflowCoverage *jinja.Coverage // nil if no workflow was compiled
 
@@ -62,6 +63,7 @@ func (r *review) run(ctx context.Context, subjects []compare.Subject) error {
 	if err := run(ctx, subjects); err != nil {
 		return err
 	}
+	r.reportPython()
 	r.reportEditsForOtherNodes()
 	r.Changes, r.Errors = append(r.Changes, workflows.Changes...), append(r.Errors, workflows.Errors...)
 	r.sortNotCompared()

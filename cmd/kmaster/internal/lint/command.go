@@ -29,12 +29,13 @@ func Command() *cobra.Command {
 	}
 	flags, output := offline.AddTreeFlags(cmd), cli.AddOutput(cmd, cli.Text, cli.JSON, "sarif", "github", "gitlab")
 	strict := cmd.Flags().Bool("strict", false, "exit with 1 on warnings too")
+	withSalt := cmd.Flags().Bool("with-salt", false, "the nodes' Python has Salt, which provides the functions that kmaster lacks")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		job, err := open(flags)
 		if err != nil {
 			return err
 		}
-		job.SLS = names
+		job.SLS, job.WithSalt = names, *withSalt
 		report, err := Check(cmd.Context(), job)
 		if err != nil {
 			return err

@@ -17,9 +17,12 @@ type Finding struct {
 	Fix      string     `json:"fix"`
 	Related  []diag.Pos `json:"related,omitempty"` // the other places that take part
 	Profiles []string   `json:"profiles"`          // empty if no profile is involved
+	// NeedsSalt says that it is about a function which only Salt on the node provides.
+	NeedsSalt bool `json:"needs_salt,omitempty"`
 
 	anyNode       bool
 	unsupported   string   // the name of what is not supported
+	missingKey    string   // the key that a template did not find in a mapping
 	quotesCall    bool     // its message, and not only its fix, has the arguments of a call
 	readsNodeData bool     // it is about an argument that names pillar keys or grains
 	state         diag.Pos // the ID of the state that it is about

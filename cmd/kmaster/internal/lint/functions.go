@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"kmaster/internal/base/diag"
+	"kmaster/internal/salt/python/pymodule"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
@@ -15,15 +16,18 @@ import (
 var saltCall = regexp.MustCompile(`\bsalt(?:\[\s*['"](\w+\.\w+)['"]\s*\]|\.(\w+\.\w+))\s*\(`)
 
 // nodeHost has the functions of a real node, and the recorded answers.
-type nodeHost struct{ render.Host }
+type nodeHost struct {
+	render.Host
+	python pymodule.Folder
+}
 
 func (l *linter) host(grains, pillar *value.Dict) render.Host {
-	return nodeHost{l.Answers(grains, pillar)}
+	return nodeHost{l.Answers(grains, pillar), l.python(pymodule.Functions)}
 }
 
 func (h nodeHost) Has(function string) (bool, error) {
 	recorded, unknown := h.Host.Has(function)
-	return preview.Answers(function) && (recorded || unknown != nil), nil //nolint:nilerr // the registry decides
+	return (preview.Answers(function) || h.python.Has(function)) && (recorded || unknown != nil), nil //nolint:nilerr // the registry decides
 }
 
 // checkCalls lists the calls of functions that we lack which no render has reached: a render ends at its first,

@@ -20,6 +20,7 @@ type Job struct {
 	SLS      []string // in place of the top file
 	Set      []string // pillar overrides
 	Profiles []Profile
+	WithSalt bool // the nodes' Python has Salt
 	// Answers returns the recorded answers to a node's host calls.
 	Answers func(grains, pillar *value.Dict) render.Host
 }
@@ -39,6 +40,7 @@ type linter struct {
 	files     *usedFiles
 	found     findings
 	rendered  map[string]bool   // the origins of SLS files
+	broken    map[string]bool   // the origins of those that did not compile
 	templates map[string]bool   // the origins of all files that went through Jinja
 	selected  map[diag.Pos]bool // the top file's entries that some profile matches
 }
@@ -47,7 +49,7 @@ type linter struct {
 func Check(ctx context.Context, job Job) (Report, error) {
 	l := &linter{
 		Job: job, cache: render.NewCache(), found: findings{index: map[findingKey]int{}},
-		rendered: map[string]bool{}, templates: map[string]bool{}, selected: map[diag.Pos]bool{},
+		rendered: map[string]bool{}, broken: map[string]bool{}, templates: map[string]bool{}, selected: map[diag.Pos]bool{},
 	}
 	l.Tree, l.files = recordFiles(job.Tree)
 	l.policies = preview.ReadPolicies(l.Tree, l.cache)
@@ -82,7 +84,8 @@ func Check(ctx context.Context, job Job) (Report, error) {
 	l.checkUnreached()
 	l.checkCalls()
 	l.checkMine()
-	l.checkPythonModules()
+	l.checkPython()
+	l.explainLacks(ofWorkflows)
 	report.mainFile = l.mainFile()
 	maps.Copy(l.rendered, ofWorkflows)
 	report.SLSFiles = len(l.rendered)

@@ -47,9 +47,13 @@ func classify(problem diag.Problem, otherwise rule) Finding {
 		f.unsupported, f.Fix = "the environment "+shownSubject(problem), "Move its files into base, or into a tree of their own."
 	case diag.Unanswered:
 		f.quotesCall = hint == ""
-		if hint != "" {
+		if hint == "" && preview.NeedsPython(problem) {
+			f.Fix = "Try it with a dry run on a node."
+		} else if hint != "" {
 			f.Message = "this file could not be checked from here on: " + f.Message
 		}
+	case diag.Undefined:
+		f.missingKey = strings.TrimPrefix(problem.Class.Subject, "dict ")
 	default:
 	}
 	return f

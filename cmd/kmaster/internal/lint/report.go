@@ -24,6 +24,8 @@ type UnsupportedName struct {
 	Rule   string `json:"rule"`
 	Name   string `json:"name"`
 	Places int    `json:"places"`
+	// NeedsSalt says that Salt on the node provides it.
+	NeedsSalt bool `json:"needs_salt,omitempty"`
 }
 
 // Fails reports whether the check should fail. Strict counts warnings too.
@@ -38,12 +40,12 @@ func (r *Report) sortAndCount() {
 	for _, f := range r.Findings {
 		counts[f.Severity]++
 		if f.unsupported != "" && f.Severity != Note {
-			places[UnsupportedName{Rule: f.Rule, Name: f.unsupported}]++
+			places[UnsupportedName{Rule: f.Rule, Name: f.unsupported, NeedsSalt: f.NeedsSalt}]++
 		}
 	}
 	r.Errors, r.Warnings, r.Notes, r.Unsupported = counts[Error], counts[Warning], counts[Note], []UnsupportedName{}
 	for entry, n := range places {
-		r.Unsupported = append(r.Unsupported, UnsupportedName{entry.Rule, entry.Name, n})
+		r.Unsupported = append(r.Unsupported, UnsupportedName{entry.Rule, entry.Name, n, entry.NeedsSalt})
 	}
 	slices.SortFunc(r.Unsupported, func(a, b UnsupportedName) int {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), b.Places-a.Places, cmp.Compare(a.Name, b.Name))

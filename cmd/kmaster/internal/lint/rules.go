@@ -48,8 +48,8 @@ var (
 		"Take the value from the pillar or the grains or, in a state's template, from cmd.run."}
 	unsupportedRenderer = rule{"unsupported-renderer", Error, true, "A renderer or a template engine is not implemented",
 		"Rewrite the file in Jinja and YAML."}
-	pythonModule = rule{"python-module", Warning, true, "A custom Python module is never run",
-		"Replace its uses with Jinja macros, pillar data or cmd.run, and then remove it."}
+	pythonModule = rule{"python-module", Warning, true, "A kind of Python module is never run",
+		"Move what a node should do to _modules or _states, and then remove it."}
 	yamlValue = rule{"yaml-value", Warning, true, "YAML reads a value differently from how it was typed",
 		"Put it in quotes; if a template prints it, end the expression with `| json`."}
 	untrustedGrain = rule{"untrusted-grain", Warning, true, "The pillar selects files or secrets by a grain that nodes choose",

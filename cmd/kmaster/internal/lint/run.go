@@ -50,10 +50,16 @@ func (r *run) check(ctx context.Context, names []top.Name) {
 		patterns[i] = name.SLS
 	}
 	r.compiled = sls.Salvage(ctx, r.renderer, patterns)
+	for _, name := range r.compiled.Broken {
+		if file, err := r.renderer.FindSLS(name); err == nil && !r.rendered[file.Origin] {
+			r.broken[file.Origin] = true
+		}
+	}
 	previewed := preview.Run(ctx, r.renderer, r.compiled.Chunks)
 	r.policies.Check(r.renderer, previewed)
 	r.checkProblems(names, previewed)
 	r.checkGuards(previewed)
+	r.checkPythonStates(previewed)
 	r.checkContents(previewed)
 	r.checkManifests(previewed)
 	r.checkConflicts(ctx, previewed) // last, as its second run changes the previewed files
@@ -67,6 +73,7 @@ func (r *run) finish() {
 	}
 	hide := preview.Scrubber(r.renderer, r.compiled.Chunks)
 	for _, f := range r.pending {
+		f = r.allowForPython(f)
 		if r.guessed && !f.anyNode && !r.holdsForAnyNode(f) {
 			continue
 		}

@@ -66,6 +66,15 @@ func (r Report) summary() string {
 			fmt.Fprintf(&out, "Not supported: %s: %s\n", console.Count(len(names), kind.noun), strings.Join(names, ", "))
 		}
 	}
+	var ofSalt []string
+	for _, entry := range r.Unsupported {
+		if entry.NeedsSalt {
+			ofSalt = append(ofSalt, console.Line(entry.Name))
+		}
+	}
+	if ofSalt != nil {
+		fmt.Fprintf(&out, "Salt on the node would provide: %s\n", strings.Join(ofSalt, ", "))
+	}
 	fmt.Fprintf(&out, "Checked %s on %s: %s, %s", console.Count(r.SLSFiles, "SLS file"), console.Count(len(r.Profiles), "profile"),
 		console.Count(r.Errors, "error"), console.Count(r.Warnings, "warning"))
 	if r.Notes > 0 {

@@ -10,7 +10,6 @@ import (
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/tree"
-	"kmaster/minion/preview"
 )
 
 var (
@@ -21,6 +20,7 @@ var (
 	inlineState   = regexp.MustCompile(`^[^\s#-].*?:\s+\{?\s*([a-z]\w*\.[a-z]\w*)\s*(?:$|:|\})`)
 	stateKey      = regexp.MustCompile(`^([a-z]\w*(?:\.[a-z]\w*)?)\s*(?:$|:)`)
 	listedWord    = regexp.MustCompile(`^-\s+([\w.-]+)$`)
+	pythonSLS     = regexp.MustCompile(`^#!.*\bpy`)
 	yamlComment   = regexp.MustCompile(`(?:^|\s)#.*`)
 )
 
@@ -40,17 +40,19 @@ func (l *linter) checkUnreached() {
 		}
 	}
 	renderer := render.New(l.Tree.States, render.Node{}, nil)
-	seen, queue := maps.Clone(l.rendered), slices.Sorted(maps.Keys(l.rendered))
+	seen := maps.Clone(l.rendered)
+	maps.Copy(seen, l.broken)
+	queue := slices.Sorted(maps.Keys(seen))
 	for i := 0; i < len(queue); i++ {
 		file := l.files.files[queue[i]]
-		if file == nil || file.inPillar || file.Path == tree.TopName || strings.HasPrefix(file.text(), "#!py") {
+		if file == nil || file.inPillar || file.Path == tree.TopName || pythonSLS.MatchString(file.text()) {
 			continue
 		}
 		if l.rendered[file.Origin] && !hasJinja(file.text()) {
 			continue // the compiler has seen all of it
 		}
 		includes := scanStates(file.text(), func(line int, function string) {
-			if !preview.HasState(function) {
+			if !l.hasState(function) {
 				note(unsupportedState, diag.Pos{File: file.Origin, Line: line}, "state function", function)
 			}
 		})

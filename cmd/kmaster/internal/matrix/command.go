@@ -76,7 +76,8 @@ func (o *options) run(cmd *cobra.Command, master *client.Client, _ []string) err
 	}
 	errs := t.errors()
 	err = o.print(cmd.OutOrStdout(), t, len(errs) > 0)
-	writeErrors(cmd.ErrOrStderr(), errs)
+	writeProblems(cmd.ErrOrStderr(), console.Yellow, "unknown:", t.unknowns())
+	writeProblems(cmd.ErrOrStderr(), console.Red, "error:", errs)
 	if err == nil && len(errs) > 0 {
 		return cli.Exit(cli.Failed)
 	}

@@ -17,6 +17,15 @@ type tableError struct {
 }
 
 func (t *table) errors() []*tableError {
+	return t.collect(func(p *profile) (diag.List, map[string]diag.List) { return p.selectErrors, p.problems })
+}
+
+// unknowns returns the places where a bundle depends on Python, so that its states or files are not all known.
+func (t *table) unknowns() []*tableError {
+	return t.collect(func(p *profile) (diag.List, map[string]diag.List) { return nil, p.unknown })
+}
+
+func (t *table) collect(of func(*profile) (whole diag.List, byBundle map[string]diag.List)) []*tableError {
 	errs := []*tableError{}
 	known := map[diag.Problem]*tableError{}
 	add := func(p *profile, problems diag.List, bundles ...string) {
@@ -30,9 +39,10 @@ func (t *table) errors() []*tableError {
 		}
 	}
 	for _, p := range t.profiles {
-		add(p, p.selectErrors)
+		whole, byBundle := of(p)
+		add(p, whole)
 		for _, bundle := range t.bundles {
-			add(p, p.problems[bundle], bundle)
+			add(p, byBundle[bundle], bundle)
 		}
 	}
 	return errs
@@ -47,11 +57,11 @@ func (f *tableError) where() string {
 	return strings.Join(f.Bundles, ", ") + " on " + profiles
 }
 
-// writeErrors lists the errors, each once.
-func writeErrors(w io.Writer, errs []*tableError) {
+// writeProblems lists problems, each once, under a label.
+func writeProblems(w io.Writer, style console.Style, label string, errs []*tableError) {
 	painter := console.PainterFor(w)
 	for _, f := range errs {
-		fmt.Fprintf(w, "%s %s\n  %s\n", painter.Paint(console.Red, "error:"), console.Line(f.where()),
+		fmt.Fprintf(w, "%s %s\n  %s\n", painter.Paint(style, label), console.Line(f.where()),
 			strings.ReplaceAll(console.Text(f.Error()), "\n", "\n  "))
 	}
 }

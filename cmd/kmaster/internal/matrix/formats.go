@@ -103,6 +103,10 @@ func (t *table) writeMarkdown(w io.Writer) error {
 		title := "**Error:** " + markup.Text(f.where()) + "\n"
 		blocks = append(blocks, markup.Block{Name: f.Pos.String(), Full: title + "\n" + markup.Fence("text", f.Error()), Brief: title})
 	}
+	for _, f := range t.unknowns() {
+		title := "**Unknown:** " + markup.Text(f.where()) + "\n"
+		blocks = append(blocks, markup.Block{Name: f.Pos.String(), Full: title + "\n" + markup.Fence("text", f.Error()), Brief: title})
+	}
 	// The table is the result, so it is never cut; the rest gets the room that is left, and a little in any case.
 	head := t.markdownTable()
 	_, err := io.WriteString(w, markup.Fit(head, blocks, max(markup.CommentLimit, len(head)+markup.CommentLimit/16)))
@@ -146,12 +150,13 @@ type matrixJSON struct {
 	Bundles   cells[[]string]      `json:"bundles"`
 	Included  cells[[]string]      `json:"included"`
 	Errors    []*tableError        `json:"errors"`
+	Unknown   []*tableError        `json:"unknown,omitempty"`
 	Live      cells[nodesByStatus] `json:"live,omitzero"`
 	Outside   []string             `json:"outside,omitzero"`
 }
 
 func (t *table) writeJSON(w io.Writer) error {
-	result := matrixJSON{Bundles: cells[[]string]{}, Included: cells[[]string]{}, Errors: t.errors()}
+	result := matrixJSON{Bundles: cells[[]string]{}, Included: cells[[]string]{}, Errors: t.errors(), Unknown: t.unknowns()}
 	if t.fleet != nil {
 		result.Live, result.Outside = cells[nodesByStatus]{}, t.fleet.outside
 	}

@@ -39,6 +39,13 @@ func (t *table) writeHTML(w io.Writer) error {
 		}
 		page.Add(panel)
 	}
+	if unknowns := t.unknowns(); len(unknowns) > 0 {
+		panel := markup.Panel{Title: "Unknown offline"}
+		for _, f := range unknowns {
+			panel.Items = append(panel.Items, markup.Item{Title: strings.Join(f.Bundles, ", "), Note: strings.Join(f.Profiles, ", "), Text: f.Error()})
+		}
+		page.Add(panel)
+	}
 	for _, bundle := range t.bundles {
 		overview.Grid.Rows = append(overview.Grid.Rows, t.addRow(page, bundle))
 	}

@@ -303,3 +303,13 @@ func TestThePageCountsTheLinesOfPrivateFiles(t *testing.T) {
 		t.Errorf("a private text is in:\n%s", page)
 	}
 }
+
+func TestABundleThatDependsOnPythonIsNotBroken(t *testing.T) {
+	enter(t, "-- states/_modules/node.py --\ndef port(): pass\n-- states/web.sls --\nweb: {test.nop: [comment: {{ salt.node.port() }}]}\n")
+	expect(t, "", cli.OK, "web         -    n\n", "unknown: web on node/aws", "only a node runs Python")
+	for _, format := range []string{"json", "markdown", "html"} {
+		if stdout := expect(t, "-o "+format, cli.OK); !strings.Contains(stdout, "only a node runs Python") {
+			t.Errorf("%s does not say what is unknown:\n%s", format, stdout)
+		}
+	}
+}

@@ -23,6 +23,7 @@ type profile struct {
 	// By SLS name, for that file and all that it includes.
 	states   map[string][]state
 	problems map[string]diag.List
+	unknown  map[string]diag.List // where it depends on Python, which does not run here
 
 	privacy preview.Privacy
 }
@@ -49,6 +50,7 @@ type builder struct {
 
 func (p *profile) build(ctx context.Context, compiler offline.Compiler, policies preview.Policies) {
 	p.selected, p.states, p.problems = map[string][]topLine{}, map[string][]state{}, map[string]diag.List{}
+	p.unknown = map[string]diag.List{}
 	p.privacy = preview.NewPrivacy()
 	compiled, err := compiler.Select(ctx, p.Profile, nil)
 	if err == nil {
@@ -116,8 +118,12 @@ func (b builder) add(ctx context.Context, renderer *render.Renderer, chunks []*s
 }
 
 func (p *profile) addProblems(name string, problems ...diag.Problem) {
-	if len(problems) > 0 {
-		p.problems[name] = appendNew(p.problems[name], problems...)
+	for _, problem := range problems {
+		if preview.NeedsPython(problem) {
+			p.unknown[name] = appendNew(p.unknown[name], problem)
+		} else {
+			p.problems[name] = appendNew(p.problems[name], problem)
+		}
 	}
 }
 

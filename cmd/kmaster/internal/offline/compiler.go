@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
 )
 
 // Compiler compiles one tree for any number of profiles, concurrently if need be.
@@ -59,10 +60,11 @@ func (c Compiler) Compile(ctx context.Context, profile Profile, names []string) 
 // Host returns what answers the host calls of the node with the given grains and pillar. The matrix's profiles
 // are the fleet for each mine.get that has no recorded answer.
 func (c Compiler) Host(grains, pillar *value.Dict) render.Host {
+	recorded := preview.WithPython(c.Calls, c.Tree.States, c.Cache)
 	if len(c.Matrix.Roles)+len(c.Matrix.Providers) == 0 {
-		return c.Calls
+		return recorded
 	}
-	return mine.Caller{Grains: grains, Pillar: pillar, Source: c.askProfiles}.Behind(c.Calls)
+	return mine.Caller{Grains: grains, Pillar: pillar, Source: c.askProfiles}.Behind(recorded)
 }
 
 func (c Compiler) askProfiles(ctx context.Context, query mine.Query) (*value.Dict, error) {

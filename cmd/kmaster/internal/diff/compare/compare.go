@@ -3,10 +3,13 @@ package compare
 
 import (
 	"context"
+	"path"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
+	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/mine"
 	"kmaster/internal/salt/pillar"
 	"kmaster/internal/salt/render"
@@ -142,6 +145,9 @@ type compiled struct {
 	renderer *render.Renderer
 	chunks   []*sls.Chunk
 	policies map[string]top.Policy
+
+	unknown diag.List // where an SLS file depends on Python
+	leftOut []string  // the names of such files, on either side
 }
 
 func (s selection) compile(ctx context.Context, used *reads) (compiled, error) {
@@ -154,11 +160,19 @@ func (s selection) compile(ctx context.Context, used *reads) (compiled, error) {
 	}
 	asker := s.node.Grains.Copy() // the mine reads them, for allow_tgt and exclude_minion
 	used.grains.Watch(asker)
-	host := recordingHost{mine.Caller{Grains: asker, Pillar: s.node.Pillar, Source: s.version.mine}.Behind(s.node.Host), used}
-	renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
-	renderer.WatchGrains(&used.grains)
-	chunks, err := sls.Compile(ctx, renderer, s.names)
-	return compiled{renderer, chunks, settings.Certificates}, err
+	recorded := preview.WithPython(s.node.Host, s.version.Tree.States, s.version.Cache)
+	host := recordingHost{mine.Caller{Grains: asker, Pillar: s.node.Pillar, Source: s.version.mine}.Behind(recorded), used}
+	newRenderer := func() *render.Renderer {
+		renderer := render.New(s.version.Tree.States, render.Node{Grains: s.node.Grains, Pillar: s.node.Pillar, Host: host}, s.version.Cache)
+		renderer.WatchGrains(&used.grains)
+		return renderer
+	}
+	c := compiled{renderer: newRenderer()}
+	if c.chunks, err = sls.Compile(ctx, c.renderer, s.names); needsOnlyPython(err) {
+		c, err = compileWithoutPython(ctx, newRenderer(), s.names)
+	}
+	c.policies = settings.Certificates
+	return c, err
 }
 
 // compare previews each side on a new node and, if their files differ, HEAD once more on the node that BASE left.
@@ -168,6 +182,8 @@ func (c Comparison) compare(ctx context.Context, base, head selection, used *rea
 	if baseErr != nil || headErr != nil {
 		return failures(baseErr, headErr)
 	}
+	before.leaveOut(after.leftOut)
+	after.leaveOut(before.leftOut)
 	basePreview, err := previewSide(ctx, base.version.policies, before)
 	if err != nil {
 		return failure(Base, err)
@@ -183,11 +199,22 @@ func (c Comparison) compare(ctx context.Context, base, head selection, used *rea
 	if err == nil && d.differs() {
 		// Templates may have changed the renderer's grains and pillar, so it cannot serve twice.
 		if after, err = head.compile(ctx, used); err == nil {
-			err = d.upgrade(basePreview.node.Next(ctx, after.renderer, after.chunks))
+			after.leaveOut(before.leftOut)
+			err = d.upgrade(after.excuse(basePreview.node.Next(ctx, after.renderer, after.chunks)))
 		}
 	}
 	if err != nil {
 		return failure(Head, err)
+	}
+	for _, problem := range after.unknown {
+		d.warnOfPython(Head, problem)
+	}
+	for _, problem := range before.unknown {
+		if !slices.ContainsFunc(after.unknown, func(p diag.Problem) bool {
+			return p.Class == problem.Class && path.Base(p.File) == path.Base(problem.File)
+		}) {
+			d.warnOfPython(Base, problem)
+		}
 	}
 	return d.outcome()
 }

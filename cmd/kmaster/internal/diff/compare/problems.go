@@ -6,6 +6,7 @@ import (
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/preview"
 )
 
 // reportFaults makes an error of a state that fails at HEAD, unless it fails alike at BASE: then the edit did not cause it.
@@ -15,6 +16,8 @@ func (d *differ) reportFaults(p *pair) {
 	before, after = p.maskedFault(p.base, before), p.maskedFault(p.head, after)
 	d.result.Incomplete = d.result.Incomplete || alike && p.head.Supported
 	switch {
+	case after != nil && preview.NeedsPython(*after):
+		d.warnOfPython(Head, *after)
 	case after != nil && !p.head.Supported:
 		if p.changed() {
 			d.warn(Head, *after, "only the arguments of "+p.head.id()+" are compared: ")

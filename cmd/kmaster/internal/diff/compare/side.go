@@ -34,7 +34,7 @@ type sideState struct {
 }
 
 func previewSide(ctx context.Context, policies preview.Policies, c compiled) (*sidePreview, error) {
-	o := &sidePreview{node: preview.Run(ctx, c.renderer, c.chunks), renderer: c.renderer, byChunk: map[*sls.Chunk]*sideState{}, texts: map[string]string{}}
+	o := &sidePreview{node: c.excuse(preview.Run(ctx, c.renderer, c.chunks)), renderer: c.renderer, byChunk: map[*sls.Chunk]*sideState{}, texts: map[string]string{}}
 	policies.Check(c.renderer, o.node)
 	o.policies, o.conceal = c.policies, preview.Scrubber(c.renderer, c.chunks)
 	var err error
