@@ -151,4 +151,5 @@ func (c *cluster) leave(t *testing.T) {
 	must.Succeed(t, err)
 	c.workers = slices.Delete(c.workers, last, last+1)
 	c.workers[0].Await(t, `test "$(ip route show proto 107 | cut -d' ' -f1 | xargs)" = '10.244.0.0/24 10.244.2.0/24'`)
+	c.workers[0].Await(t, `test "$(bridge fdb show dev cni-vxlan | grep -c ' dst ') $(ip -4 neighbour show dev cni-vxlan nud permanent | wc -l)" = '2 2'`)
 }
