@@ -37,6 +37,8 @@ type Request struct {
 	AllowUnreadSet bool
 	// OnAbsent, if set, is told each key, as a:b, that the templates have looked for in the pillar and not found.
 	OnAbsent func(key string)
+	// OnPillarFailure, if set, is told if one of the problems, the last, is that such a key may be in a pillar that fails for MasterID.
+	OnPillarFailure func()
 	// CheckStep, if set, judges what this package does not know, such as the function of a call and its arguments.
 	CheckStep func(*Step) error
 }
@@ -79,7 +81,12 @@ func Compile(ctx context.Context, t *tree.Tree, request Request, cache *render.C
 			request.OnAbsent(strings.Join(path, ":"))
 		}
 	}
-	c.problems = append(c.problems, data.checkNotMissed()...)
+	if failure := data.checkNotMissed(); failure != nil {
+		c.problems = append(c.problems[:min(len(c.problems), maxProblems-1)], failure...)
+		if request.OnPillarFailure != nil {
+			request.OnPillarFailure()
+		}
+	}
 	// After a failure, a template may not have come to the line that reads a key.
 	if len(c.problems) == 0 && !request.AllowUnreadSet {
 		c.problems = data.unreadSet()

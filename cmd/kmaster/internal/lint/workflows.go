@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/top"
 	"kmaster/internal/salt/trigger"
+	"kmaster/internal/salt/value"
 	"kmaster/internal/salt/workflow"
 )
 
@@ -40,11 +41,17 @@ func (n *node) checkWorkflows(ctx context.Context, names []string) workflowFiles
 	files, compiler := workflowFiles{}, offline.Compiler{Tree: n.Tree, Set: n.Set, Cache: n.cache}
 	for _, name := range names {
 		preview := compiler.PreviewWorkflow(render.WithTrace(ctx, files), name)
+		if len(preview.Problems) == 0 && slices.ContainsFunc(preview.MadeUp, n.hasPillarKey) {
+			preview.Problems = preview.PillarFailure
+		}
 		for _, problem := range preview.Problems {
 			// A part of another workflow may name the steps of that one.
 			if problem.Class.Kind != diag.MissingRequisite || !n.workflows.IsIncluded(name) {
 				f := classify(problem, renderError)
 				f.Severity = Error // a state would run in spite of an unknown argument, and a workflow does not
+				if !files[f.File] && f.File != "" {
+					f.Message = "in the workflow " + name + ": " + f.Message
+				}
 				n.addOnce(f)
 			}
 		}
@@ -71,9 +78,17 @@ func (n *node) checkWorkflows(ctx context.Context, names []string) workflowFiles
 	return files
 }
 
+// hasPillarKey tells a key that a workflow expects of the pillar from one that it expects of --set.
+func (n *node) hasPillarKey(path string) bool {
+	_, found := value.Traverse(n.pillar, path, ":")
+	return found
+}
+
 // addOnce leaves out what has been found for a profile too, as a fault of the pillar is.
 func (l *linter) addOnce(f Finding) {
-	if !slices.ContainsFunc(l.found.all, func(known Finding) bool { return known.Pos == f.Pos && len(known.Profiles) > 0 }) {
+	if !slices.ContainsFunc(l.found.all, func(known Finding) bool {
+		return known.Pos == f.Pos && known.Severity == Error && len(known.Profiles) > 0
+	}) {
 		l.found.add(f, "")
 	}
 }

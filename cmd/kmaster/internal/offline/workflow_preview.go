@@ -25,6 +25,7 @@ type WorkflowPreview struct {
 	MadeUp             []string // the keys that it needs from --set or an event, which got a made-up value
 	Problems           diag.List
 	Unsure             diag.List // problems that other values of those keys might mend
+	PillarFailure      diag.List // why a master lacks the pillar, if those keys may have been meant to come from there
 }
 
 // DescribeMadeUp says which values were made up, for a preview that has some.
@@ -35,9 +36,11 @@ func (p WorkflowPreview) DescribeMadeUp() string {
 // PreviewWorkflow compiles a workflow without the values that it will be run with. It makes up those that it misses.
 func (c Compiler) PreviewWorkflow(ctx context.Context, name string) (p WorkflowPreview) {
 	var absent []string
+	var pillarFails bool
 	request := workflow.Request{
 		SLS: name, Set: slices.Clone(c.Set), Event: c.exampleEvent(name), AllowUnreadSet: true,
-		OnAbsent: func(key string) { absent = append(absent, key) },
+		OnAbsent:        func(key string) { absent = append(absent, key) },
+		OnPillarFailure: func() { pillarFails = true },
 	}
 	if !slices.ContainsFunc(c.Set, workflow.SetsRemovedNode) {
 		settings, _ := top.ReadSettings(c.Tree, c.Cache) // CompileWorkflow reports it
@@ -46,9 +49,16 @@ func (c Compiler) PreviewWorkflow(ctx context.Context, name string) (p WorkflowP
 	data, _ := request.Event.Get("data").(*value.Dict)
 	for {
 		var err error
-		absent, p.Problems, p.Unsure = nil, nil, nil
+		absent, pillarFails, p.Problems, p.Unsure = nil, false, nil, nil
 		if p.Workflow, err = CompileWorkflow(ctx, c.Tree, request, c.Cache); err == nil {
 			return p
+		}
+		if problems := diag.From(err); pillarFails && len(problems) == 1 {
+			// The workflow has defaults for its keys, so nobody would think of giving them.
+			p.Problems = problems
+			return p
+		} else if pillarFails {
+			p.PillarFailure = problems[len(problems)-1:]
 		}
 		for _, problem := range diag.From(err) {
 			if len(absent)+len(p.MadeUp) > 0 && c.mayDependOnValues(problem) {
