@@ -13,7 +13,7 @@ func Commands() []*cobra.Command {
 	return withCompletion(
 		applyCommand(), runCommand(), rollbackCommand(), callCommand(), execCommand(), copyCommand(), pillarCommand(), pingCommand(), driftCommand(), eventsCommand(), triggersCommand(),
 		jobsCommand(), revisionsCommand(),
-		nodesCommand(), tokenCommand(), cloudInitCommand(), kubeconfigCommand(), secretCommand(), keysCommand(),
+		nodesCommand(), tokenCommand(), enrolCommand(), cloudInitCommand(), kubeconfigCommand(), secretCommand(), keysCommand(),
 		usersCommand(), whoamiCommand(), auditCommand(), backupCommand(),
 	)
 }

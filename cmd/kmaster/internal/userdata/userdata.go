@@ -45,6 +45,15 @@ func NewDownload(address, checksum string) (Download, error) {
 	return Download{address, checksum}, nil
 }
 
+// URL returns the address, which needs no escape in the double quotes of curl's settings.
+func (d Download) URL() string { return d.url }
+
+// SHA256 returns the checksum, in lower case.
+func (d Download) SHA256() string { return d.sha256 }
+
+// Unit returns the systemd unit of a minion in /usr/local/bin.
+func Unit() string { return unit }
+
 // Text returns the user data for a machine that reaches its masters at these addresses.
 func Text(download Download, masters []string, token pki.Token) (string, error) {
 	settings, err := codec.YAML(value.NewDict("master", value.Strings(masters), "token", token.Encode()), codec.YAMLOptions{})
