@@ -22,7 +22,7 @@ func TestLifecycleFromTheLastRelease(t *testing.T) {
 	c.serveImages(t)
 	c.apply(t, "--batch", "100%")
 	o := operate(t, c, "CHANGELOG.md")
-	prints(t, o.console(), admin+`etcdctl get /registry/secrets/shop/probe | grep -ac correct-horse`, "1")
+	prints(t, o.console(), admin+`etcdctl get /registry/secrets/shop/probe | grep -ao correct-horse | uniq`, "correct-horse")
 
 	t.Run("the workload keeps answering", func(t *testing.T) {
 		o.follow(t, "Move a cluster to the new tree")
