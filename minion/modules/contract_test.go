@@ -99,6 +99,8 @@ func TestEveryFunctionIsHeldToTheContract(t *testing.T) {
 	folders, _ := filepath.Glob("*") // the patterns are well formed
 	lab, _ := filepath.Glob("../../test/lab/states_*_test.go")
 	held := heldToContract(t, lab)
+	programs, _ := filepath.Glob("../../test/lab/modules/*_test.go")
+	maps.Copy(held, heldToContract(t, programs))
 	for _, folder := range folders {
 		files, _ := filepath.Glob(filepath.Join(folder, "*_test.go"))
 		maps.Copy(held, heldToContract(t, files))
