@@ -23,7 +23,10 @@ type aptArguments struct {
 	KeyText       string   `arg:"key_text" doc:"For apt, that key itself."`
 	KeyID         keyIDs   `arg:"keyid" doc:"The ID or fingerprint of a key to get from keyserver, or a list of them. With key_url or gpgkey, the only keys to accept from there."`
 	KeyServer     string   `arg:"keyserver" doc:"For apt, a key server's name, or its hkp:// or hkps:// URL."`
-	PPA           string   `arg:"ppa" doc:"Refused: write out the archive's line and key."`
+	PPA           string   `arg:"ppa" doc:"For apt, a Launchpad archive as owner/name, in place of name. Its key comes from Launchpad."`
+	PPAAuth       string   `arg:"ppa_auth" doc:"For a private archive, user:password. It needs keyid."`
+
+	line *entry // what ppa stands for
 }
 
 var (
@@ -36,10 +39,10 @@ func notALine(name string) error {
 }
 
 func (m *managed) wantedEntry() (entry, error) {
-	if m.PPA != "" || strings.HasPrefix(m.Name, "ppa:") {
-		return entry{}, arguments.Unsupported("ppa", "this is not supported; give the archive's deb line, and its key in keyid or key_url")
-	}
 	wanted, ok := parseEntry(strings.TrimSpace(m.Name))
+	if m.line != nil {
+		wanted, ok = *m.line, true
+	}
 	wanted.disabled, wanted.suite = wanted.disabled || !m.enabled(), cmp.Or(strings.TrimSpace(m.Dist), wanted.suite)
 	if m.Components != nil {
 		wanted.components = strings.Fields(strings.ReplaceAll(strings.Join(m.Components, " "), ",", " "))
@@ -66,6 +69,10 @@ func (m *managed) wantedEntry() (entry, error) {
 }
 
 func (m *managed) forApt(ctx context.Context, env *state.Env) (edited, error) {
+	m, err := m.withArchive(ctx, env)
+	if err != nil {
+		return edited{}, err
+	}
 	wanted, err := m.wantedEntry()
 	if err != nil {
 		return edited{}, err
@@ -106,6 +113,9 @@ func (m *managed) editSources(env *state.Env, wanted *entry) (*sourceList, error
 	sources, err := readSources(env.Host.View, cleared)
 	if err != nil {
 		return nil, err
+	}
+	if m.line != nil && m.PPAAuth != "" {
+		dropOtherCredentials(sources, *wanted)
 	}
 	// A line that names no key is no reason to take away a stanza's, or that of the repository's other lines.
 	var lender *place
@@ -198,9 +208,8 @@ func enable(overlapping []*listed, wanted entry) {
 
 // matcher returns the test for the repository's lines, and the components to take from them; nil for all.
 func (a *absent) matcher() (func(entry) bool, []string, error) {
-	if archive, named := strings.CutPrefix(a.Name, "ppa:"); named || a.PPA != "" {
-		pattern := regexp.MustCompile(`/ppa\.launchpad(content)?\.net/` + regexp.QuoteMeta(cmp.Or(a.PPA, archive)) + `/ubuntu/?$`)
-		return func(e entry) bool { return pattern.MatchString(e.uri) }, nil, nil
+	if ppa, named, err := archiveOf(a.PPA, a.Name); named {
+		return ppa.has, nil, err
 	}
 	unwanted, ok := parseEntry(strings.TrimSpace(a.Name))
 	if !ok {
@@ -209,7 +218,11 @@ func (a *absent) matcher() (func(entry) bool, []string, error) {
 	return unwanted.overlaps, unwanted.components, nil
 }
 
-func (a *absent) forApt(env *state.Env) (edited, error) {
+func (a *absent) forApt(ctx context.Context, env *state.Env) (edited, error) {
+	if a.PPA == "" && !strings.ContainsAny(a.Name, ": \t") { // formulas give dnf's ID on every system
+		env.Warn(a.Name + " matches no repository, since apt's are found by their lines")
+		return edited{}, nil
+	}
 	matches, components, err := a.matcher()
 	if err != nil {
 		return edited{}, err
@@ -226,6 +239,9 @@ func (a *absent) forApt(env *state.Env) (edited, error) {
 		return edited{}, err
 	}
 	changes, err := save(env, sources.documents)
+	if ppa, named, _ := archiveOf(a.PPA, a.Name); err == nil && named && len(changes) > 0 { // matcher has checked it
+		err = a.removeArchiveKeys(ctx, env, ppa, sources, changes)
+	}
 	// As in Salt, only along with the repository: another state may be there to install the same key.
 	if err == nil && len(changes) > 0 && len(a.KeyID) > 0 {
 		err = removeTrustedKeys(env, a.KeyID, changes)

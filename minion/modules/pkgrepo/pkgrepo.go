@@ -24,7 +24,7 @@ func Definitions() []state.Definition {
 	noEffectWhenAbsent := maps.Clone(noEffect)
 	for _, name := range []string{
 		"humanname", "baseurl", "mirrorlist", "enabled", "gpgcheck", "repo_gpgcheck", "gpgkey", "sslverify", "sslcacert",
-		"file", "keyserver", "key_url", "clean_file", "comments",
+		"file", "keyserver", "key_url", "clean_file", "comments", "ppa_auth",
 	} {
 		noEffectWhenAbsent[name] = "The repository is found by its name, in whichever file it is."
 	}
@@ -33,12 +33,12 @@ func Definitions() []state.Definition {
 			Name: "pkgrepo.managed", Traits: state.Traits{IgnoresUnknown: true}, Reach: state.FilesAndSystem,
 			Summary:     "Configures a repository. With dnf, every further argument is a setting, such as baseurl or gpgcheck.",
 			New:         func() state.Function { return &managed{Refresh: true} },
-			Unsupported: []string{"copr", "consolidate=False", "ppa_auth", "basedir", "repo"}, NoEffect: noEffect,
+			Unsupported: []string{"copr", "consolidate=False", "basedir", "repo"}, NoEffect: noEffect,
 		},
 		{
 			Name: "pkgrepo.absent", Traits: state.Traits{IgnoresUnknown: true}, Reach: state.FilesAndSystem, Summary: "Removes a repository.",
 			New:         func() state.Function { return &absent{Refresh: true} },
-			Unsupported: []string{"copr", "ppa_auth", "basedir", "keyid_ppa=False", "keydir"}, NoEffect: noEffectWhenAbsent,
+			Unsupported: []string{"copr", "basedir", "keydir"}, NoEffect: noEffectWhenAbsent,
 		},
 	}
 }
@@ -123,9 +123,11 @@ type absent struct {
 	PPA     string `arg:"ppa" doc:"For apt, a Launchpad archive as owner/name, in place of name."`
 	KeyID   keyIDs `arg:"keyid" doc:"For apt, keys to take out of trusted.gpg and trusted.gpg.d along with the repository."`
 	Refresh bool   `arg:"refresh,refresh_db" doc:"For apt, refresh the package lists after a change."`
+
+	KeyIDFromPPA bool `arg:"keyid_ppa" doc:"Take the archive's key out of trusted.gpg and trusted.gpg.d too."`
 }
 
-func (a *absent) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
+func (a *absent) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	return a.plan(env, a.Refresh, "The repository is not configured", "Remove the repository",
-		func() (edited, error) { return a.forApt(env) }, func() (edited, error) { return a.forDNF(env) })
+		func() (edited, error) { return a.forApt(ctx, env) }, func() (edited, error) { return a.forDNF(env) })
 }

@@ -116,7 +116,7 @@ func TestRefusals(t *testing.T) {
 	for sls, want := range map[string]string{
 		"managed: [" + line + ", keyid: AB, keyserver: k]":              "not 8, 16 or 40 hexadecimal digits",
 		"managed: [" + line + ", keyid: C300EE8C]":                      "keyid needs a key server",
-		"managed: [ppa: a/b]":                                           "ppa: this is not supported",
+		"managed: [ppa: a/b]":                                           "ppa: this node is not Ubuntu",
 		"managed: [name: nginx]":                                        "is not a line such as",
 		"managed: [name: 'deb http://x/a s']":                           "a suite needs components",
 		"managed: [" + line + `, dist: "s\nmore"]`:                      "is not a line such as",
