@@ -6,9 +6,12 @@ import (
 	"slices"
 
 	"kmaster/minion/modules/account"
+	"kmaster/minion/modules/acl"
 	"kmaster/minion/modules/alias"
 	"kmaster/minion/modules/alternatives"
+	"kmaster/minion/modules/apache"
 	"kmaster/minion/modules/archive"
+	"kmaster/minion/modules/blockdev"
 	"kmaster/minion/modules/check"
 	"kmaster/minion/modules/cloudconfig"
 	"kmaster/minion/modules/cmd"
@@ -17,6 +20,7 @@ import (
 	"kmaster/minion/modules/etcd"
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
+	"kmaster/minion/modules/gem"
 	"kmaster/minion/modules/git"
 	"kmaster/minion/modules/hosts"
 	"kmaster/minion/modules/http"
@@ -26,11 +30,14 @@ import (
 	"kmaster/minion/modules/locale"
 	"kmaster/minion/modules/module"
 	"kmaster/minion/modules/mount"
+	"kmaster/minion/modules/npm"
+	"kmaster/minion/modules/pip"
 	"kmaster/minion/modules/pkg"
 	"kmaster/minion/modules/pkgrepo"
 	"kmaster/minion/modules/pki"
 	"kmaster/minion/modules/service"
 	"kmaster/minion/modules/ssh"
+	"kmaster/minion/modules/supervisord"
 	"kmaster/minion/modules/sysctl"
 	"kmaster/minion/modules/system"
 	"kmaster/minion/modules/test"
@@ -42,9 +49,12 @@ import (
 func Catalog() state.Catalog {
 	definitions := slices.Concat(
 		account.Definitions(),
+		acl.Definitions(),
 		alias.Definitions(),
 		alternatives.Definitions(),
+		apache.Definitions(),
 		archive.Definitions(),
+		blockdev.Definitions(),
 		check.Definitions(),
 		cloudconfig.Definitions(),
 		cmd.Definitions(),
@@ -53,6 +63,7 @@ func Catalog() state.Catalog {
 		etcd.Definitions(),
 		event.Definitions(),
 		file.Definitions(),
+		gem.Definitions(),
 		git.Definitions(),
 		hosts.Definitions(),
 		http.Definitions(),
@@ -62,11 +73,14 @@ func Catalog() state.Catalog {
 		locale.Definitions(),
 		module.Definitions(Functions()),
 		mount.Definitions(),
+		npm.Definitions(),
+		pip.Definitions(),
 		pkg.Definitions(),
 		pkgrepo.Definitions(),
 		pki.Definitions(),
 		service.Definitions(),
 		ssh.Definitions(),
+		supervisord.Definitions(),
 		sysctl.Definitions(),
 		system.Definitions(),
 		test.Definitions(),

@@ -6,6 +6,9 @@ import (
 
 	"kmaster/internal/salt/funcs"
 	"kmaster/minion/modules/account"
+	"kmaster/minion/modules/acl"
+	"kmaster/minion/modules/apache"
+	"kmaster/minion/modules/blockdev"
 	"kmaster/minion/modules/cmd"
 	"kmaster/minion/modules/cp"
 	"kmaster/minion/modules/disk"
@@ -13,13 +16,17 @@ import (
 	"kmaster/minion/modules/environ"
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
+	"kmaster/minion/modules/gem"
 	"kmaster/minion/modules/http"
 	"kmaster/minion/modules/kubernetes"
 	"kmaster/minion/modules/mine"
 	"kmaster/minion/modules/network"
+	"kmaster/minion/modules/npm"
+	"kmaster/minion/modules/pip"
 	"kmaster/minion/modules/pkg"
 	"kmaster/minion/modules/service"
 	"kmaster/minion/modules/status"
+	"kmaster/minion/modules/supervisord"
 	"kmaster/minion/modules/sysctl"
 	"kmaster/minion/modules/system"
 	"kmaster/minion/modules/test"
@@ -34,6 +41,9 @@ var functions = sync.OnceValue(func() funcs.Registry { return funcs.PureFunction
 func hostFunctions() []funcs.Definition {
 	return slices.Concat(
 		account.Functions(),
+		acl.Functions(),
+		apache.Functions(),
+		blockdev.Functions(),
 		cmd.Functions(),
 		cp.Functions(),
 		disk.Functions(),
@@ -41,13 +51,17 @@ func hostFunctions() []funcs.Definition {
 		environ.Functions(),
 		event.Functions(),
 		file.Functions(),
+		gem.Functions(),
 		http.Functions(),
 		kubernetes.EncryptionFunctions(),
 		mine.Functions(),
 		network.Functions(),
+		npm.Functions(),
+		pip.Functions(),
 		pkg.Functions(),
 		service.Functions(),
 		status.Functions(),
+		supervisord.Functions(),
 		sysctl.Functions(),
 		system.Functions(),
 		test.Functions(),
