@@ -17,7 +17,9 @@ import (
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/gem"
+	"kmaster/minion/modules/git"
 	"kmaster/minion/modules/http"
+	"kmaster/minion/modules/kmod"
 	"kmaster/minion/modules/kubernetes"
 	"kmaster/minion/modules/mine"
 	"kmaster/minion/modules/network"
@@ -52,7 +54,9 @@ func hostFunctions() []funcs.Definition {
 		event.Functions(),
 		file.Functions(),
 		gem.Functions(),
+		git.Functions(),
 		http.Functions(),
+		kmod.Functions(),
 		kubernetes.EncryptionFunctions(),
 		mine.Functions(),
 		network.Functions(),

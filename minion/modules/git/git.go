@@ -29,6 +29,12 @@ func Definitions() []state.Definition {
 				return &latest{Rev: "HEAD", Remote: "origin", UpdateHead: true, FetchTags: true, SyncTags: true}
 			},
 			Unsupported: []string{"bare=False", "mirror=False", "refspec_branch=*", "refspec_tag=*"}, NoEffect: noEffect},
+		{Name: "git.cloned", Summary: "Clones a repository if the checkout is missing, and never updates it.",
+			New: func() state.Function { return &cloned{} }, NoEffect: noEffect},
+		{Name: "git.detached", Summary: "Clones a repository, and keeps the checkout at a commit, on no branch.",
+			New: func() state.Function { return &detached{Remote: "origin", FetchRemote: true} }, NoEffect: noEffect},
+		{Name: "git.present", Summary: "Creates an empty repository, by default a bare one.",
+			New: func() state.Function { return &present{Bare: true} }, NoEffect: noEffect},
 		{Name: "git.config_set", Traits: config, Summary: "Sets a key of git's configuration.", New: newConfigSet, NoEffect: noEffect},
 		{Name: "git.config", Traits: config, Summary: "The older name of git.config_set.", New: newConfigSet, NoEffect: noEffect},
 		{Name: "git.config_unset", Traits: config, Summary: "Removes keys from git's configuration.",

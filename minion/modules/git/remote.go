@@ -73,12 +73,17 @@ type revision struct {
 
 var commitForm = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)
 
-func (c client) resolve(ctx context.Context, url, rev string) (revision, error) {
+// list asks a server for its branches and tags.
+func (c client) list(ctx context.Context, url string) (refs, error) {
 	listing, _, err := c.ask(ctx, "ls-remote", "--", url, "HEAD", "refs/heads/*", "refs/tags/*")
+	return parseRefs(listing), err
+}
+
+func (c client) resolve(ctx context.Context, url, rev string) (revision, error) {
+	all, err := c.list(ctx, url)
 	if err != nil {
 		return revision{}, err
 	}
-	all := parseRefs(listing)
 	want := revision{advertised: true, all: all}
 	switch tag := "refs/tags/" + rev; {
 	case rev == "HEAD" && all[rev] != "":

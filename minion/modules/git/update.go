@@ -23,23 +23,31 @@ type checkout struct {
 	refs         refs
 }
 
-func (l *latest) inspect(ctx context.Context, git client, want revision) (checkout, error) {
+func (c client) inspect(ctx context.Context, remote, wanted string) (checkout, error) {
 	var err error
 	ask := func(args ...string) (output string) {
 		if err == nil {
-			output, _, err = git.ask(ctx, args...)
+			output, _, err = c.ask(ctx, args...)
 		}
 		return output
 	}
 	now := checkout{
 		head:   ask("rev-parse", "--quiet", "--verify", "HEAD"),
 		branch: strings.TrimPrefix(ask("symbolic-ref", "--quiet", "HEAD"), "refs/heads/"),
-		url:    ask("config", "--local", "--get", "remote."+l.Remote+".url"),
-		commit: ask("rev-parse", "--quiet", "--verify", want.commit+"^{commit}"),
+		url:    ask("config", "--local", "--get", "remote."+remote+".url"),
+		commit: ask("rev-parse", "--quiet", "--verify", wanted+"^{commit}"),
 		dirty:  ask("status", "--porcelain", "--untracked-files=no", "--ignore-submodules") != "",
 		refs:   parseRefs(ask("show-ref", "--heads", "--tags")),
 	}
 	return now, err
+}
+
+// mayConflict says why a dry run cannot know whether git will move the checkout; "" if it can.
+func (c checkout) mayConflict(env *state.Env, dir string) string {
+	if c.dirty || env.Host.Pending(dir) {
+		return "only git can tell whether the local changes in " + dir + " are in the way"
+	}
+	return ""
 }
 
 // work is the commands of an update, and what they change.
@@ -53,20 +61,13 @@ type work struct {
 func (w *work) run(args ...string) { w.commands = append(w.commands, w.command(args...)) }
 
 func (l *latest) update(ctx context.Context, git client, want revision) (state.Plan, error) {
-	now, err := l.inspect(ctx, git, want)
+	now, err := git.inspect(ctx, l.Remote, want.commit)
 	if err != nil {
 		return state.Plan{}, err
 	}
 	want.commit = cmp.Or(now.commit, want.commit)
 	w := &work{client: git, changes: report.Changes{}}
-	// Salt stores https_user in the URL, where it does no harm.
-	if now.url != l.Name && (l.HTTPSUser == "" || withoutCredentials(now.url) != l.Name) {
-		w.changes["remotes/"+l.Remote] = report.Changes{"old": withoutCredentials(now.url), "new": withoutCredentials(l.Name)}
-		w.run("config", "--local", "--replace-all", "--", "remote."+l.Remote+".url", l.Name)
-		if now.url == "" {
-			w.run("config", "--local", "--add", "--", "remote."+l.Remote+".fetch", "+refs/heads/*:refs/remotes/"+l.Remote+"/*")
-		}
-	}
+	l.setRemote(w, l.Remote, now.url)
 	switching := l.Branch != "" && l.Branch != now.branch
 	moving := switching || (l.UpdateHead && (now.head != want.commit || (now.dirty && l.ForceReset == "true")))
 	if newTags := l.compareTags(w, now, want); newTags || now.commit == "" || (moving && want.branch != "") {
@@ -87,7 +88,7 @@ func (l *latest) update(ctx context.Context, git client, want revision) (state.P
 		plan.Unsure = w.unsure
 		return plan, nil
 	}
-	l.act(git.env, action(w.commands), want.commit)
+	act(git.env, l.Target, action(w.commands), want.commit+l.Branch)
 	return state.Plan{Comment: "Update " + l.Target + " from " + withoutCredentials(l.Name), Changes: w.changes, Unsure: w.unsure}, nil
 }
 
@@ -99,6 +100,11 @@ func (l *latest) fetchMissingSubmodules(ctx context.Context, w *work, now checko
 	if !l.Submodules || !l.UpdateHead {
 		return nil
 	}
+	return w.catchUpSubmodules(ctx)
+}
+
+// catchUpSubmodules updates the submodules if any is missing or behind.
+func (w *work) catchUpSubmodules(ctx context.Context) error {
 	status, _, err := w.ask(ctx, "submodule", "status", "--recursive")
 	// git never updates a submodule that opts out, so that one would seem to be behind for ever.
 	_, optsOut, optErr := w.ask(ctx, "config", "--file", ".gitmodules", "--get-regexp", `\.update$`, "^none$")

@@ -1,4 +1,4 @@
-// Package kmod holds the state function for kernel modules.
+// Package kmod holds the state and execution functions for kernel modules.
 package kmod
 
 import (
@@ -29,13 +29,36 @@ func Definitions() []state.Definition {
 	return []state.Definition{{
 		Name: "kmod.present", Summary: "Loads kernel modules, unless they are built in.", Reach: state.FilesAndSystem,
 		New: func() state.Function { return &present{} },
+	}, {
+		Name: "kmod.absent", Summary: "Unloads kernel modules.", Reach: state.FilesAndSystem,
+		New: func() state.Function { return &absent{Comment: true} },
 	}}
 }
 
+const stagedNote = "The running kernel is left alone in a staging root"
+
+// selection is the arguments that name modules.
+type selection struct {
+	Name string   `arg:"name,required" doc:"The module, unless mods is given."`
+	Mods []string `arg:"mods" doc:"Several modules."`
+}
+
+func (s selection) modules() ([]string, error) {
+	modules, argument := s.Mods, "mods"
+	if modules == nil {
+		modules, argument = []string{s.Name}, "name"
+	}
+	for _, module := range modules {
+		if !validName.MatchString(module) {
+			return nil, arguments.Invalid(argument, "%q is not the name of a kernel module", module)
+		}
+	}
+	return modules, nil
+}
+
 type present struct {
-	Name    string   `arg:"name,required" doc:"The module, unless mods is given."`
-	Mods    []string `arg:"mods" doc:"Several modules."`
-	Persist bool     `arg:"persist" doc:"Load them at every boot too."`
+	selection
+	Persist bool `arg:"persist" doc:"Load them at every boot too."`
 }
 
 // The keys of the facts that predict one module, and any module.
@@ -56,15 +79,12 @@ var validName = regexp.MustCompile(`^\w[\w-]*$`)
 func canonical(name string) string { return strings.ReplaceAll(name, "-", "_") }
 
 func (p *present) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	modules, argument := p.Mods, "mods"
-	if modules == nil {
-		modules, argument = []string{p.Name}, "name"
+	modules, err := p.modules()
+	if err != nil {
+		return state.Plan{}, err
 	}
 	changes := report.Changes{}
 	for _, module := range modules {
-		if !validName.MatchString(module) {
-			return state.Plan{}, arguments.Invalid(argument, "%q is not the name of a kernel module", module)
-		}
 		loads, err := planLoad(ctx, env, module)
 		var edited report.Changes
 		if err == nil && p.Persist {
@@ -96,12 +116,13 @@ func listForBoot(env *state.Env, module string) (report.Changes, error) {
 
 func planLoad(ctx context.Context, env *state.Env, module string) (bool, error) {
 	if env.Host.Staged() {
-		env.Note("The running kernel is left alone in a staging root")
+		env.Note(stagedNote)
 		return false, nil
 	}
 	if present, err := inKernel(env.Host.View, canonical(module)); present || err != nil {
 		return false, err
 	}
+	_, unloadedEarlier := host.Fact[bool](env.Host.View, loadedKey(canonical(module)))
 	result, err := env.Host.Query(ctx, dryRunCommand(module))
 	switch {
 	case errors.Is(err, exec.ErrNotFound) && env.Host.HasUnknownEffects(host.PackageContents):
@@ -111,7 +132,7 @@ func planLoad(ctx context.Context, env *state.Env, module string) (bool, error) 
 		return false, err
 	case result.Code != 0:
 		return false, state.Missing("cannot load %s: %v", module, result.Err("modprobe"))
-	case strings.TrimSpace(result.Stdout) == "":
+	case strings.TrimSpace(result.Stdout) == "" && !unloadedEarlier:
 		return false, nil
 	}
 	env.Host.Act(host.Action{
@@ -149,8 +170,8 @@ var features = map[string]string{"br_netfilter": "/proc/sys/net/bridge"}
 
 // inKernel reports whether a module is loaded or built in.
 func inKernel(view host.View, module string) (bool, error) {
-	if loaded, _ := host.Fact[bool](view, loadedKey(module)); loaded {
-		return true, nil
+	if loaded, known := host.Fact[bool](view, loadedKey(module)); known {
+		return loaded, nil
 	}
 	for _, sign := range []string{"/sys/module/" + module, features[module]} {
 		if _, err := view.Stat(sign); err == nil {

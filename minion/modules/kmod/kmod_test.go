@@ -25,3 +25,11 @@ func TestTheListKeepsItsLineEnds(t *testing.T) {
 		"CRLF": {SLS: "x: {kmod.present: [mods: [a, b], persist: true]}", Before: "\ufeffa\r\n", After: "\ufeffa\r\nb\r\n"},
 	})
 }
+
+func TestAbsentTakesOnlyItsOwnLines(t *testing.T) {
+	statetest.Edits(t, statetest.Staged, "etc/modules-load.d/salt_managed.conf", map[string]statetest.Edit{
+		"comment": {SLS: "a_b: {kmod.absent: [persist: true]}", Before: "a-b\na_b_c\n", After: "#a-b\na_b_c\n"},
+		"delete":  {SLS: "x: {kmod.absent: [mods: [a, c], persist: true, comment: false]}", Before: "a\r\nb\r\n", After: "b\r\n"},
+	})
+	statetest.Staged(t, "a: {kmod.absent: [persist: true]}").Apply("ok a")
+}

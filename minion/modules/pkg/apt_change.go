@@ -122,6 +122,7 @@ func aptArguments(t transaction, files map[string]string) []string {
 	}
 	add(t.FromRepo != "", "--target-release", t.FromRepo)
 	add(t.SkipVerify, "--allow-unauthenticated")
+	add(t.ForceYes, "--allow-unauthenticated", "--allow-downgrades", "--allow-change-held-packages", "--allow-remove-essential")
 	add(t.Reinstall, "--reinstall")
 	add(len(t.unhold) > 0, "--allow-change-held-packages") // a dry run has not lifted the holds
 	if t.Recommends != nil {

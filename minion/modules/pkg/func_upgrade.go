@@ -26,7 +26,7 @@ func upgradeOfAll(full bool, f fetching) transaction {
 }
 
 func (f *upgradeFunc) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	p, err := selection{Provider: f.Provider, LockTimeout: f.LockTimeout}.planner(ctx, env)
+	p, err := running{Provider: f.Provider, LockTimeout: f.LockTimeout}.planner(ctx, env)
 	if err == nil {
 		err = f.check(p.manager)
 	}

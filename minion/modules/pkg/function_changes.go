@@ -8,19 +8,21 @@ import (
 
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/kit/shell"
 	"kmaster/minion/state"
 )
 
 // named is the arguments by which a function that changes packages names them.
 type named struct {
-	Name     string         `arg:"name"`
-	Pkgs     value.Value    `arg:"pkgs"`
-	Provider state.Provider `arg:"provider"`
+	Name     string            `arg:"name"`
+	Pkgs     value.Value       `arg:"pkgs"`
+	Provider state.Provider    `arg:"provider"`
+	Env      shell.Environment `arg:"env"`
 }
 
 // selection takes a name with commas for a list, as Salt does.
 func (n named) selection() selection {
-	s := selection{Name: n.Name, Pkgs: n.Pkgs, Provider: n.Provider, LockTimeout: defaultLockTimeout}
+	s := selection{Name: n.Name, Pkgs: n.Pkgs, running: running{n.Provider, defaultLockTimeout, n.Env}}
 	if s.Pkgs == nil && strings.Contains(s.Name, ",") {
 		s.Pkgs = value.Strings(strings.Split(s.Name, ","))
 	}

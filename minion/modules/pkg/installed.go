@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"kmaster/internal/salt/arguments"
@@ -73,7 +75,7 @@ func (i *installed) installation(ctx context.Context, env *state.Env) (*installa
 	if p.manager == DNF && i.Hold != nil && *i.Hold {
 		return nil, &arguments.Error{Name: "hold", Err: errNoHolds}
 	}
-	if err := i.check(p.manager); err != nil {
+	if err := i.checkFor(p); err != nil {
 		return nil, err
 	}
 	in := &installation{installed: i, planner: p}
@@ -89,12 +91,25 @@ func (i *installed) installation(ctx context.Context, env *state.Env) (*installa
 	return in, err
 }
 
+// checkFor is check for a state. Formulas give dnf's options on every system, so with apt those are only a warning.
+func (f *fetching) checkFor(p *planner) error {
+	if p.manager != DNF && f.hasDNFOptions() {
+		p.env.Warn("enablerepo, disablerepo, disableexcludes and setopt are for dnf, and have no effect with apt")
+		f.EnableRepo, f.DisableRepo, f.DisableExcludes, f.SetOpt = nil, nil, "", nil
+	}
+	return f.check(p.manager)
+}
+
+func (f *fetching) hasDNFOptions() bool {
+	return strings.Join(slices.Concat(f.EnableRepo, f.DisableRepo, f.SetOpt), "")+f.DisableExcludes != ""
+}
+
 // check refuses what the package manager cannot take.
 func (f fetching) check(m Manager) error {
 	if f.FromRepo != "" && !validRepo.MatchString(f.FromRepo) {
 		return arguments.Invalid("fromrepo", "%q is not the name of a release", f.FromRepo)
 	}
-	if m != DNF && len(f.EnableRepo)+len(f.DisableRepo)+len(f.DisableExcludes)+len(f.SetOpt) > 0 {
+	if m != DNF && f.hasDNFOptions() {
 		return errors.New("enablerepo, disablerepo, disableexcludes and setopt are for dnf; with apt, use fromrepo")
 	}
 	return nil

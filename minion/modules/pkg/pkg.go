@@ -9,11 +9,12 @@ import (
 
 // Definitions lists the package's functions.
 func Definitions() []state.Definition {
-	selected := selection{LockTimeout: defaultLockTimeout}
-	unsupported := []string{"env", "saltenv=base", "normalize=True", "split_arch=True"}
+	usual := running{LockTimeout: defaultLockTimeout}
+	selected := selection{running: usual}
+	unsupported := []string{"saltenv=base", "normalize=True", "split_arch=True"}
 	unsupportedToInstall := slices.Concat(unsupported, []string{
 		"pkg_verify=False", "ignore_types", "verify_options", "only_upgrade=False", "debconf",
-		"downloadonly=False", "download_only=False", "force_yes=False", "allow_downgrades=True",
+		"downloadonly=False", "download_only=False", "allow_downgrades=True",
 		"advisory_ids", "branch", "diff_attr", "get_extra_options=False", "verify_ssl=True",
 	})
 	noEffect := map[string]string{
@@ -41,6 +42,14 @@ func Definitions() []state.Definition {
 			func() state.Function { return &removed{selection: selected, purge: true} }),
 		define("held", "Keeps packages from being upgraded or removed.", unsupported,
 			func() state.Function { return &held{selection: selected} }),
+		define("unheld", "Releases packages that are held.", unsupported,
+			func() state.Function { return &unheld{selection: selected} }),
+		{Name: "pkg.uptodate", Summary: "Upgrades all packages.", New: func() state.Function { return &upToDate{running: usual} },
+			Traits: state.Traits{Subject: state.Package, Kind: state.Follows, IgnoresUnknown: true, Roles: traits.Roles}, NoEffect: noEffect,
+			Unsupported: slices.Concat(unsupported, []string{
+				"downloadonly=False", "download_only=False", "allow_downgrades=False", "minimal=False", "obsoletes=True", "diff_attr", "branch",
+				"security", "exclude",
+			})},
 		{Name: "pkg.available", Summary: "Fails if a package is too old: the installed one, or else the one that pkg.installed would bring. Changes nothing.",
 			New:    func() state.Function { return &available{selection: selected} },
 			Traits: state.Traits{Subject: state.Package, Kind: state.Elsewhere, Writing: state.NoText, SelfContained: true}},

@@ -93,6 +93,7 @@ type fetching struct {
 	SkipVerify bool   `arg:"skip_verify" doc:"Accept packages with no valid signature."`
 	Recommends *bool  `arg:"install_recommends" doc:"Whether to install recommended packages too; by default the package manager decides."`
 	Reinstall  bool   `arg:"reinstall" doc:"Install again on every run."`
+	ForceYes   bool   `arg:"force_yes" doc:"With apt, accept unsigned packages, downgrades, changes to held packages and the removal of essential ones."`
 	NewConfig  bool   `arg:"force_conf_new" doc:"Replace edited configuration files with the package's."`
 
 	EnableRepo      []string `arg:"enablerepo" doc:"For dnf, disabled repositories to use too, unless fromrepo is given."`

@@ -9,17 +9,24 @@ import (
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
+	"kmaster/minion/kit/shell"
 	"kmaster/minion/state"
 )
 
 // selection is the arguments that every function has.
 type selection struct {
-	Name        string         `arg:"name,required" doc:"The package, unless pkgs or sources is given."`
-	Version     string         `arg:"version" doc:"Its version: exact, with wildcards, latest, or comparisons such as '>=1.2,<2'."`
-	Pkgs        value.Value    `arg:"pkgs" doc:"A list of packages, each a name or name: version."`
-	IgnoreEpoch *bool          `arg:"ignore_epoch" doc:"Compare versions without their epoch; by default only if the wanted one has none."`
-	Provider    state.Provider `arg:"provider" doc:"The package manager; by default the node's own."`
-	LockTimeout time.Duration  `arg:"lock_timeout" doc:"Seconds to wait while another program holds the package manager's lock."`
+	Name        string      `arg:"name,required" doc:"The package, unless pkgs or sources is given."`
+	Version     string      `arg:"version" doc:"Its version: exact, with wildcards, latest, or comparisons such as '>=1.2,<2'."`
+	Pkgs        value.Value `arg:"pkgs" doc:"A list of packages, each a name or name: version."`
+	IgnoreEpoch *bool       `arg:"ignore_epoch" doc:"Compare versions without their epoch; by default only if the wanted one has none."`
+	running
+}
+
+// running is the arguments that say which package manager runs, and how.
+type running struct {
+	Provider    state.Provider    `arg:"provider" doc:"The package manager; by default the node's own."`
+	LockTimeout time.Duration     `arg:"lock_timeout" doc:"Seconds to wait while another program holds the package manager's lock."`
+	Env         shell.Environment `arg:"env" doc:"Variables for the package manager and the packages' scripts: a mapping, or a list of mappings."`
 }
 
 // want is one package that a state names.
@@ -37,20 +44,24 @@ var (
 
 // planner holds what one state plans against.
 type planner struct {
-	env         *state.Env
-	manager     Manager
-	provider    provider
-	inventory   inventory
-	lockTimeout time.Duration
+	env       *state.Env
+	manager   Manager
+	provider  provider
+	inventory inventory
+	running   running
 }
 
-func (s selection) planner(ctx context.Context, env *state.Env) (*planner, error) {
-	manager, err := ChooseManager(env.Host.View, env.Renderer.Node().Grains, s.Provider)
+func (r running) planner(ctx context.Context, env *state.Env) (*planner, error) {
+	manager, err := ChooseManager(env.Host.View, env.Renderer.Node().Grains, r.Provider)
 	if err != nil {
 		return nil, err
 	}
 	inv, err := currentInventory(ctx, env.Host.View, manager)
-	return &planner{env, manager, manager.provider(env.DryRun), inv, s.LockTimeout}, err
+	return &planner{env, manager, manager.provider(env.DryRun), inv, r}, err
+}
+
+func (p *planner) session(live *host.Live) *session {
+	return &session{live: live, dataDir: p.env.DataDir, lockTimeout: p.running.LockTimeout, variables: p.running.Env}
 }
 
 func (s selection) wants(p *planner, valid *regexp.Regexp) ([]want, error) {

@@ -3,6 +3,7 @@ package pkg
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"kmaster/minion/host"
@@ -17,6 +18,7 @@ type session struct {
 	live        *host.Live
 	dataDir     store.Dir
 	lockTimeout time.Duration
+	variables   []string // the state's own, which give way to those that keep the package manager from asking
 
 	waited  time.Duration
 	remarks []string // for the state's comment
@@ -28,6 +30,7 @@ type session struct {
 // run runs a command again for as long as it fails for want of a lock; checking the lock first would be a race.
 // locked returns the program's words about the lock, or "" for any other outcome.
 func (s *session) run(ctx context.Context, command process.Command, locked func(process.Result) string) (process.Result, error) {
+	command.Env = slices.Concat(s.variables, command.Env)
 	began, reason := time.Now(), ""
 	for {
 		attempt := time.Now()

@@ -104,7 +104,7 @@ func (p *planner) propose(
 			next.remember(facts, next.transaction, changes)
 		},
 		Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {
-			s := &session{live: live, dataDir: p.env.DataDir, lockTimeout: p.lockTimeout}
+			s := p.session(live)
 			t, err := decide(ctx, s, p.inventory)
 			if err != nil || t.isEmpty() {
 				return host.Outcome{Comment: s.settled, Changes: report.Changes{}, Unchanged: true}, err
