@@ -106,8 +106,10 @@ func (h *Host) enqueue(step Step, state int, waits bool) error {
 		h.bytes += max(s.Content.Size, 0)
 	case Move:
 		h.due = true // later files take extended attributes from the disk, where these must be in place
-	case MakeLink:
-		item.temporary = path.Join(path.Dir(s.Path), temporaryName())
+	case MakeLink, MakeNode, MakeHardLink:
+		item.temporary = path.Join(path.Dir(PathsOf(s)[0]), temporaryName())
+		_, isHardLink := s.(MakeHardLink)
+		h.due = h.due || isHardLink // only the disk shows later states that two names are one file
 	}
 	if err := h.pending.record(step); err != nil {
 		return err

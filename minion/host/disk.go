@@ -19,6 +19,7 @@ type Info struct {
 	Device   uint64    // of its file system; a Move cannot leave that
 	Changed  time.Time // when its inode last changed on disk, which no program can set back
 	Inode    uint64    // 0 for what is yet to be written
+	Number   uint64    // of a device
 
 	shared inode // set only for a file with several hard links
 	names  int   // how many of those it has
@@ -63,7 +64,7 @@ func (d *disk) lstat(path string) (Info, error) {
 	raw := stat.Sys().(*syscall.Stat_t)
 	info := Info{Mode: stat.Mode(), Owner: Owner{int(raw.Uid), int(raw.Gid)}, Size: stat.Size(), Modified: stat.ModTime()}
 	info.Device, info.Changed = inodeOf(raw)
-	info.Inode = raw.Ino
+	info.Inode, info.Number = raw.Ino, uint64(raw.Rdev) //nolint:unconvert // not on every system
 	info.Accessed = accessedOf(raw)
 	switch {
 	case info.IsLink():

@@ -66,6 +66,16 @@ func (d *Draft) check(step Step) (Step, error) {
 	case MakeLink:
 		s.Path, err = d.replaceable(s.Path)
 		return s, err
+	case MakeHardLink:
+		return d.checkHardLink(s)
+	case MakeNode:
+		s.Path, err = d.replaceable(s.Path)
+		return s, err
+	case RemoveEmptyDir:
+		if s.Path, _, err = d.walk(s.Path, false); s.Path == "/" {
+			err = errors.New("refusing to remove /")
+		}
+		return s, err
 	case MakeDir:
 		if s.Path, err = d.replaceable(s.Path); err == nil {
 			if _, missing := d.Lstat(s.Path); missing == nil {

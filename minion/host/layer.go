@@ -123,6 +123,12 @@ func (l *layer) record(step Step) error {
 		return l.create(s.Path, Info{Mode: fs.ModeDir | s.Mode, Owner: s.Owner}, Content{})
 	case MakeLink:
 		return l.create(s.Path, Info{Mode: fs.ModeSymlink | fs.ModePerm, Owner: s.Owner, Target: s.Target}, Content{})
+	case MakeHardLink:
+		return l.recordHardLink(s)
+	case MakeNode:
+		return l.create(s.Path, Info{Mode: s.Mode, Owner: s.Owner, Number: s.Number}, Content{})
+	case RemoveEmptyDir:
+		*l.touch(s.Path) = node{gone: true}
 	case SetAttributes:
 		return l.update(s.Path, func(info *Info) {
 			info.Owner = s.Owner.Or(info.Owner)

@@ -125,6 +125,12 @@ func PathsOf(step Step) []string {
 		return []string{s.Path}
 	case MakeLink:
 		return []string{s.Path}
+	case MakeHardLink:
+		return []string{s.Path}
+	case MakeNode:
+		return []string{s.Path}
+	case RemoveEmptyDir:
+		return []string{s.Path}
 	case SetAttributes:
 		return []string{s.Path}
 	case SetTimes:

@@ -55,6 +55,13 @@ func (w *writer) perform(item queued) error {
 			}
 			return folder.Rename(temporary, name)
 		})
+	case MakeHardLink:
+		return w.makeHardLink(s, item.temporary)
+	case MakeNode:
+		return w.makeNode(s, item.temporary)
+	case RemoveEmptyDir:
+		defer w.close()
+		return w.at(s.Path, removeEmptyDir)
 	case SetAttributes:
 		return w.at(s.Path, func(folder *os.Root, name string) error { return w.setAttributes(folder, name, s) })
 	case SetExtended:
@@ -138,6 +145,11 @@ func (w *writer) setAttributes(folder *os.Root, name string, s SetAttributes) er
 }
 
 func (w *writer) rename(from, to string) error {
+	return explain(to, w.between(from, to, (*os.Root).Rename))
+}
+
+// between runs change on two paths, from the folder that they have in common.
+func (w *writer) between(from, to string, change func(folder *os.Root, from, to string) error) error {
 	common := path.Dir(from)
 	for common != "/" && !strings.HasPrefix(to, common+"/") {
 		common = path.Dir(common)
@@ -145,8 +157,8 @@ func (w *writer) rename(from, to string) error {
 	folder, err := w.in(common)
 	if err == nil {
 		below := len(strings.TrimSuffix(common, "/")) + 1
-		err = folder.Rename(from[below:], to[below:])
+		err = change(folder, from[below:], to[below:])
 	}
 	w.dirty[w.root+path.Dir(from)], w.dirty[w.root+path.Dir(to)] = true, true
-	return explain(to, err)
+	return err
 }

@@ -29,7 +29,7 @@ func (h *Host) unlabelled(queue []queued) map[string]bool {
 		switch step := item.Step.(type) {
 		case WriteFile:
 			created[step.Path] = created[step.Path] || !item.inherits || !h.disk.targetInfoOf(step.Path).exists
-		case MakeDir, MakeLink:
+		case MakeDir, MakeLink, MakeNode:
 			created[PathsOf(step)[0]] = true
 		case SetExtended:
 			delete(created, step.Path) // an undo brings back the old label

@@ -69,17 +69,41 @@ func (f Found) unlinked(cached string) (Found, error) {
 
 // Discard deletes the copy that Fetched has kept of a download, if there is one.
 func (f Found) Discard(env *state.Env) error {
-	if env.DataDir == "" {
+	if env.DataDir == "" || !isWebURL(f.URL) {
 		return nil
 	}
 	return os.RemoveAll(f.cachePath(env))
 }
 
+// IsCached reports whether the cache has a download with the expected checksum.
+func (f Found) IsCached(env *state.Env) (bool, error) {
+	content, err := openCached(f.cachePath(env))
+	if env.DataDir == "" || f.digest.algorithm == "" || host.IsMissing(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return f.Matches(content)
+}
+
+// CachedChecksum returns the SHA-256 of the copy that an apply has kept of a download, in the form of Found.Checksum; "" if there is none.
+func CachedChecksum(env *state.Env, url string) (string, error) {
+	content, err := openCached(filepath.Join(cacheFolder(env), cacheName(url)))
+	if env.DataDir == "" || host.IsMissing(err) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return Found{Content: content}.Checksum()
+}
+
+func cacheName(url string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(url))) }
+
 func cacheFolder(env *state.Env) string { return env.DataDir.Path(store.Downloads) }
 
 // cachePath keeps apart what a dry run fetches with no checksum: drift repair would put it in place.
 func (f Found) cachePath(env *state.Env) string {
-	name := fmt.Sprintf("%x", sha256.Sum256([]byte(f.URL)))
+	name := cacheName(f.URL)
 	if f.digest.algorithm == "" && env.DryRun && !env.Drift {
 		name += ".preview"
 	}

@@ -69,6 +69,12 @@ func (s Spec) expectedDigest(ctx context.Context, env *state.Env, url string) (s
 	if err != nil {
 		return digest{}, false, fmt.Errorf("source_hash: %w", err)
 	}
+	if s.Signed.OfHash.wanted {
+		if _, found.Content, err = s.verify(ctx, env, found, s.Signed.OfHash); err != nil {
+			return digest{}, false, &arguments.Error{Name: "source_hash_sig", Err: err}
+		}
+		found.Unchecked = false
+	}
 	listing, err := found.Content.Read()
 	if err != nil {
 		return digest{}, false, err

@@ -77,7 +77,13 @@ func (s Spec) remote(ctx context.Context, env *state.Env, address string, hasFal
 		r.want, hasSum = parseDigest(readNote(found.cachePath(env) + sumNote))
 	}
 	found.digest = r.want
-	found.Content = host.Content{Size: -1, Open: verified(func() (io.ReadCloser, error) { return r.open(ctx) }, address, r.want)}
+	kept := found
+	found.Content = host.Content{Size: -1, Open: verified(func() (io.ReadCloser, error) {
+		if cached, _ := kept.IsCached(env); cached { // any other copy is fetched again
+			return os.Open(kept.cachePath(env))
+		}
+		return r.open(ctx)
+	}, address, r.want)}
 	if r.want.algorithm == "sha256" {
 		found.Content.Hash = r.want.hex
 	}

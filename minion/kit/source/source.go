@@ -24,7 +24,8 @@ type Spec struct {
 	SkipVerify bool        `arg:"skip_verify" doc:"Allow a download with no checksum."`
 
 	Transfer
-	Target string // where the content goes: another name to look for in a file of checksums
+	Signed Signatures // few functions take these arguments
+	Target string     // where the content goes: another name to look for in a file of checksums
 }
 
 // Found is a source that exists, or a download that has not begun.
@@ -65,7 +66,13 @@ func (s Spec) Find(ctx context.Context, env *state.Env) (Found, error) {
 		if err != nil {
 			return Found{}, &arguments.Error{Name: "source", Err: err}
 		}
+		if err := spec.checkSigning(); err != nil {
+			return Found{}, err
+		}
 		found, err := spec.find(ctx, env, strings.TrimSpace(url), i < len(candidates)-1)
+		if err == nil && s.Signed.OfSource.wanted {
+			return s.signed(ctx, env, found)
+		}
 		if _, passOver := errors.AsType[absentError](err); !passOver {
 			return found, err
 		}
@@ -180,6 +187,9 @@ func (s Spec) checked(ctx context.Context, env *state.Env, found Found) (Found, 
 	found.Content.Open = verified(found.Content.Open, found.URL, want) // it is read again when it is written
 	return found, err
 }
+
+// IsDownload reports whether the source is on a web server.
+func (f Found) IsDownload() bool { return f.request != nil }
 
 // Matches reports whether existing content is this source's, without downloading it.
 func (f Found) Matches(existing host.Content) (bool, error) {

@@ -27,8 +27,7 @@ func Definitions() []state.Definition {
 			return &extracted{EnforceToplevel: true, ExtractPerms: true, KeepSource: true, TrimOutput: maxListed}
 		},
 		Unsupported: []string{
-			"password", "signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome",
-			"excludes", "runas", "template",
+			"password", "excludes", "runas", "template",
 		},
 		NoEffect: map[string]string{"list_options": "No program lists the archive; its content tells how it is compressed."},
 	}}
@@ -37,6 +36,7 @@ func Definitions() []state.Definition {
 type extracted struct {
 	Name string `arg:"name,required" doc:"The folder to unpack into."`
 	source.Spec
+	source.Signatures
 	files.Ownership
 	Format           string  `arg:"archive_format" doc:"tar or zip; the content tells which, and how it is compressed."`
 	Options          options `arg:"options,tar_options" doc:"Options as for tar, of which --strip-components, --exclude, --no-same-owner, --no-same-permissions and --skip-old-files (or -k) have an effect."`
@@ -105,7 +105,7 @@ func (e *extracted) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 			return state.Plan{Comment: e.IfMissing + " exists"}, err
 		}
 	}
-	e.UseETag = e.ETag
+	e.UseETag, e.Signed = e.ETag, e.Signatures
 	x, err := e.begin(ctx, env)
 	if err != nil {
 		return state.Plan{}, err

@@ -26,7 +26,11 @@ func (c *commenting) toggle(ctx context.Context, env *state.Env, commentOut, may
 	if err != nil {
 		return state.Plan{}, &arguments.Error{Name: "regex", Err: err}
 	}
-	mark := strings.TrimLeft(c.Char, " \t") // as it is found again, behind a line's indentation
+	mark := c.Char
+	if commentOut { // whole lines in front of the mark are a note above the comment
+		mark = mark[strings.LastIndex(mark, "\n")+1:]
+	}
+	mark = strings.TrimLeft(mark, " \t") // as it is found again, behind a line's indentation
 	if mark == "" {
 		return state.Plan{}, arguments.Invalid("char", "it is empty")
 	} else if err := edit.OneLine("char", mark); err != nil {
@@ -34,11 +38,12 @@ func (c *commenting) toggle(ctx context.Context, env *state.Env, commentOut, may
 	}
 	return c.edit(ctx, env, false, func(text string) (string, error) {
 		var edited strings.Builder
+		char := strings.ReplaceAll(strings.ReplaceAll(c.Char, "\r\n", "\n"), "\n", lineEnd(text))
 		found := false
 		for line := range strings.Lines(text) {
 			toggled, forms := uncommented(line, c.Char, mark)
 			if commentOut {
-				toggled, forms = c.commented(line, mark)
+				toggled, forms = commented(line, char, mark)
 			}
 			matched, err := matchesAny(pattern, forms...)
 			if err != nil {
@@ -57,13 +62,13 @@ func (c *commenting) toggle(ctx context.Context, env *state.Env, commentOut, may
 }
 
 // commented returns a line as a comment, and the forms of it that the pattern may match.
-func (c *commenting) commented(line, mark string) (string, []string) {
+func commented(line, char, mark string) (string, []string) {
 	indented := strings.TrimLeft(line, " \t")
 	if bare := withoutMarks(indented, mark); bare != indented {
 		return line, []string{trimLineEnd(line), trimLineEnd(bare), strings.TrimSpace(bare)}
 	}
 	// A line in force must match as it stands: an indented one may belong to a block, such as sshd's Match.
-	return c.Char + line, []string{trimLineEnd(line)}
+	return char + line, []string{trimLineEnd(line)}
 }
 
 // uncommented is the reverse of commented. The pattern must match behind one mark in the first column:

@@ -10,8 +10,8 @@ import (
 
 var (
 	windowsOnly = []string{"win_owner", "win_perms", "win_deny_perms", "win_inheritance", "win_perms_reset"}
-	// Salt's file.recurse hands what it does not know to file.managed, so both refuse these.
-	unmanaged = []string{"attrs", "selinux", "signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"}
+	// Salt's file.recurse hands what it does not know to file.managed, so it refuses these.
+	onlyManaged = []string{"attrs", "selinux", "signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"}
 )
 
 // noEffect adds the arguments for Windows to a function's own.
@@ -34,8 +34,8 @@ func Definitions() []state.Definition {
 		{Name: "file.managed", Summary: "Gives a file its content, owner and mode.",
 			Traits:      state.Traits{Writing: state.WholeText, KeepsOwner: true, IgnoresUnknown: true, Essential: []string{"source", "mode"}},
 			New:         newManaged,
-			Unsupported: unmanaged, NoEffect: noEffect(map[string]string{})},
-		{Name: "file.serialize", Summary: "Writes data as JSON, YAML or INI.",
+			Unsupported: []string{"selinux"}, NoEffect: noEffect(map[string]string{})},
+		{Name: "file.serialize", Summary: "Writes data as JSON, YAML, TOML or INI.",
 			Traits: state.Traits{Writing: state.WholeText, KeepsOwner: true, IgnoresUnknown: true},
 			New:    newSerialize, Unsupported: []string{"deserializer_opts"}},
 		{Name: "file.decode", Summary: "Writes the bytes that a Base64 text stands for.",
@@ -49,7 +49,7 @@ func Definitions() []state.Definition {
 		{Name: "file.recurse", Summary: "Copies a folder of the tree.",
 			Traits: state.Traits{Writing: state.WholeText, Makes: state.Folder, IgnoresUnknown: true},
 			New:    newRecurse,
-			Unsupported: slices.Concat(unmanaged, []string{
+			Unsupported: slices.Concat(onlyManaged, []string{
 				"source_hash", "source_hash_name", "contents", "contents_pillar", "contents_grains",
 			}),
 			NoEffect: noEffect(map[string]string{
@@ -69,6 +69,19 @@ func Definitions() []state.Definition {
 		{Name: "file.tidied", Summary: "Removes what is below a folder, by name, age and size.",
 			Traits: state.Traits{Kind: state.Elsewhere, IgnoresUnknown: true}, // files grow old with no change to the node
 			New:    newTidied, Unsupported: []string{"followlinks=False"}},
+		{Name: "file.retention_schedule", Summary: "Thins out a folder of backups, by their times.",
+			Traits: state.Traits{Kind: state.Elsewhere, Writing: state.NoText}, // a new backup is no drift
+			New:    func() state.Function { return &retention{} }, Unsupported: []string{"timezone"}},
+		{Name: "file.pruned", Summary: "Removes a folder if it is empty, or the empty folders below it.",
+			Traits: state.Traits{Writing: state.NoText}, New: func() state.Function { return &pruned{} }},
+		{Name: "file.hardlink", Traits: noText, Summary: "Gives a file another name.", New: func() state.Function { return &hardLink{} }},
+		{Name: "file.mknod", Summary: "Makes a named pipe or a device.",
+			Traits: state.Traits{Writing: state.NoText, KeepsOwner: true}, New: func() state.Function { return &mknod{} }},
+		{Name: "file.cached", Summary: "Downloads a file into the minion's cache, for later states.",
+			Traits: state.Traits{Kind: state.Elsewhere, Writing: state.NoText}, // the cache may be trimmed at any time
+			New:    func() state.Function { return &cached{} }},
+		{Name: "file.not_cached", Summary: "Removes a download from the minion's cache.",
+			Traits: state.Traits{Kind: state.Elsewhere, Writing: state.NoText}, New: func() state.Function { return &notCached{} }},
 		{Name: "file.absent", Traits: noText, Summary: "Removes a file, a link or a whole folder.", New: func() state.Function { return &absent{} }},
 		{Name: "file.exists", Traits: noText, Summary: "Fails unless a path exists.", New: func() state.Function { return &assertion{exists: true} }},
 		{Name: "file.missing", Traits: noText, Summary: "Fails if a path exists.", New: func() state.Function { return &assertion{} }},

@@ -181,7 +181,7 @@ func TestSerialize(t *testing.T) {
 		"merge": {state: "file.serialize: [name: $DIR/f, serializer: JSON, dataset: {a: {y: 2}}, merge_if_exists: True, serializer_opts: [indent: 1]]",
 			before: files{"f": `0600 {"a": {"x": 1}}`}, after: files{"f": "0600 {\n \"a\": {\n  \"x\": 1,\n  \"y\": 2\n }\n}\n"}},
 		"damaged": {state: "file.serialize: [name: $DIR/f, serializer: json, dataset: {a: 1}, merge_if_exists: True]", before: files{"f": "0644 {"}, refusal: "$DIR/f:1"},
-		"toml":    {state: "file.serialize: [name: $DIR/f, serializer: toml, dataset: {a: 1}]", refusal: "toml is not supported"},
+		"plist":   {state: "file.serialize: [name: $DIR/f, serializer: plist, dataset: {a: 1}]", refusal: "plist is not supported"},
 	})
 }
 

@@ -51,6 +51,11 @@ func Functions() []funcs.Definition {
 			Unsupported: []string{"recurse=False", "verbose=False", "older_than"}},
 		{Name: "file.write", Summary: "Replaces a file's text with some lines.", New: funcs.Defaults(writeFunc{})},
 		{Name: "file.append", Summary: "Adds some lines to a file.", New: funcs.Defaults(writeFunc{appends: true})},
+		{Name: "file.replace", Summary: "Replaces the matches of a regular expression in a file, and returns the diff.", New: newReplaceFunc,
+			Order: "path pattern repl count flags bufsize append_if_not_found prepend_if_not_found not_found_content backup dry_run search_only " +
+				"show_changes ignore_if_missing preserve_inode backslash_literal",
+			Unsupported: []string{"dry_run=False", "search_only=False"}, FalseSucceeds: true, Private: true,
+			NoEffect: map[string]string{"bufsize": "The whole file is searched.", "preserve_inode": "The file is always replaced in one step."}},
 		{Name: "file.copy", Summary: "Copies a file, with its owner and mode.", New: funcs.Defaults(copyFunc{}),
 			Unsupported: []string{"recurse=False", "remove_existing=False"}},
 		{Name: "file.rename", Summary: "Moves a file or a folder.", New: funcs.Defaults(renameFunc{})},

@@ -81,6 +81,7 @@ func TestArgumentsWithLineBreaksSettle(t *testing.T) {
 		"a marker of two lines": {state: `file.blockreplace: [name: $DIR/f, marker_start: "#\n#<", append_if_not_found: True]`,
 			before: files{"f": "0644 a\n"}, refusal: "marker_start: the text must not hold a line break"},
 		"an indented mark":   edit(`file.comment: [name: $DIR/f, regex: '.*a', char: ' #']`, "a\n", " #a\n"),
+		"a note above":       edit(`file.comment: [name: $DIR/f, regex: a, char: "# why\n# "]`, "a\r\nb\r\n", "# why\r\n# a\r\nb\r\n"),
 		"an ended check_cmd": {state: `file.managed: [name: $DIR/f, contents: good, check_cmd: "grep -q good\n"]`, after: files{"f": "0644 good\n"}},
 	})
 }

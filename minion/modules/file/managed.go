@@ -20,6 +20,7 @@ import (
 type managed struct {
 	destination
 	source.Spec
+	source.Signatures
 	source.Template
 	Contents        value.Value `arg:"contents" doc:"The text, or a list of lines."`
 	ContentsPillar  []string    `arg:"contents_pillar" doc:"The pillar key that holds the text, or a list of keys."`
@@ -31,6 +32,7 @@ type managed struct {
 	FollowSymlinks  bool        `arg:"follow_symlinks" doc:"False replaces a link, instead of writing to where it leads."`
 	KeepSource      bool        `arg:"keep_source" doc:"False keeps no copy of a download in the minion's cache."`
 	ETag            bool        `arg:"use_etag" doc:"Allow a download with no checksum, and fetch it again only if the server's ETag has changed."`
+	Attrs           attrs       `arg:"attrs" doc:"The attributes that chattr sets, such as i. Any other is removed."`
 	VerifySSL       bool        `arg:"verify_ssl" doc:"False accepts any certificate from the server of a download."`
 }
 
@@ -46,6 +48,17 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if err != nil {
 		return state.Plan{}, err
 	}
+	if m.Asked() && !value.Truth(m.Source) {
+		return state.Plan{}, arguments.Invalid("signature", "only a source can be signed")
+	}
+	plan, err := m.planFile(ctx, env, spec)
+	if err != nil || !m.Attrs.given || !m.FollowSymlinks && isLink(env, spec.Path) {
+		return plan, err
+	}
+	return m.Attrs.extend(ctx, env, spec.Path, plan)
+}
+
+func (m *managed) planFile(ctx context.Context, env *state.Env, spec files.Spec) (state.Plan, error) {
 	given := 0
 	for _, isGiven := range []bool{value.Truth(m.Source), m.Contents != nil, m.ContentsPillar != nil, m.ContentsGrains != nil} {
 		if isGiven {
@@ -55,7 +68,7 @@ func (m *managed) Plan(ctx context.Context, env *state.Env) (state.Plan, error) 
 	if given > 1 {
 		return state.Plan{}, arguments.Invalid("contents", "give only one of source, contents, contents_pillar and contents_grains")
 	}
-	_, err = env.Host.Stat(spec.Path)
+	_, err := env.Host.Stat(spec.Path)
 	exists := err == nil
 	if !exists && !host.IsMissing(err) && m.FollowSymlinks {
 		return state.Plan{}, err
@@ -106,6 +119,7 @@ func (m *managed) content(ctx context.Context, env *state.Env, spec files.Spec) 
 	}
 	if value.Truth(m.Source) {
 		m.Target, m.Transfer = spec.Path, source.Transfer{UseETag: m.ETag, Insecure: !m.VerifySSL, Forget: !m.KeepSource}
+		m.Signed = m.Signatures
 		found, err := m.Find(ctx, env)
 		if err != nil {
 			return found, err

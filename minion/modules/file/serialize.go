@@ -18,7 +18,7 @@ type serialize struct {
 	destination
 	Dataset       value.Value `arg:"dataset" doc:"The data."`
 	DatasetPillar string      `arg:"dataset_pillar" doc:"The pillar key that holds the data."`
-	Serializer    string      `arg:"serializer,formatter" doc:"json, yaml or configparser."`
+	Serializer    string      `arg:"serializer,formatter" doc:"json, yaml, toml or configparser."`
 	Options       value.Value `arg:"serializer_opts" doc:"A list of settings: indent and sort_keys; separators and ensure_ascii for JSON; default_flow_style, explicit_start, explicit_end, width and allow_unicode for YAML."`
 	Merge         bool        `arg:"merge_if_exists" doc:"Merge the data over what the file holds."`
 }
@@ -38,6 +38,9 @@ func (s *serialize) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 	format, err := newSerializer(s.Serializer, s.Options)
 	if err != nil {
 		return state.Plan{}, err
+	}
+	if _, isTOML := format.(*tomlFormat); isTOML && s.Merge {
+		return state.Plan{}, errTOMLMerge
 	}
 	data, err := s.data(env)
 	if err != nil {

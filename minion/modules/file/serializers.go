@@ -35,10 +35,12 @@ func newSerializer(name string, options value.Value) (serializer, error) {
 		format = &jsonFormat{Indent: 2, SortKeys: true, Separators: []string{",", ": "}, oneLine: isNull("indent")}
 	case "yaml":
 		format = &yamlFormat{SortKeys: true, Unicode: true, flowLeaves: isNull("default_flow_style")}
+	case "toml":
+		format = &tomlFormat{}
 	case "configparser":
 		format = &iniFormat{}
 	default:
-		return nil, arguments.Unsupported("serializer", "%s is not supported; there are json, yaml and configparser", name)
+		return nil, arguments.Unsupported("serializer", "%s is not supported; there are json, yaml, toml and configparser", name)
 	}
 	rest, err := arguments.Decode(format, settings)
 	if err != nil {
