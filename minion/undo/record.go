@@ -166,6 +166,12 @@ func (r *Record) Save(root string, step host.Step) error {
 	case host.MakeLink:
 		r.RecordWrite(linkContentID(s.Target))
 		err = r.recordTree(root, s.Path)
+	case host.MakeHardLink:
+		// A target that is yet to be written has its content recorded by that step.
+		if target, err := snapshotOf(quotedPath(root + s.Target)); err == nil && target.isFile() && target.copyTo(io.Discard) == nil {
+			r.RecordWrite(target.contentID())
+		}
+		err = r.recordTree(root, s.Path)
 	default:
 		for _, at := range host.PathsOf(step) {
 			err = errors.Join(err, r.recordTree(root, at))

@@ -30,6 +30,6 @@ func TestAHardLinkIsUndone(t *testing.T) {
 	node.Refuses("not a regular file")
 	node.Put("main.sls", "x: {file.hardlink: [name: $DIR/b, target: $DIR/a, force: true]}")
 	node.Apply("changed x")
-	statetest.Undo(t, node, report.NodeChanged)
+	statetest.Undo(t, node, report.NodeRolledBack)
 	node.ExpectFiles(before)
 }

@@ -16,7 +16,7 @@ func TestANamedPipe(t *testing.T) {
 	if info, err := os.Lstat(node.Dir + "/p"); err != nil || info.Mode() != fs.ModeNamedPipe|0o660 {
 		t.Fatalf("got %v, %v", info, err)
 	}
-	statetest.Undo(t, node, report.NodeChanged)
+	statetest.Undo(t, node, report.NodeRolledBack)
 	node.ExpectFiles(nil)
 }
 

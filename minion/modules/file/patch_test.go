@@ -27,7 +27,7 @@ x: {file.patch: [name: $DIR/other, source: 'salt://p', template: jinja, context:
 }
 
 func TestPatchAFolderAndUndoThat(t *testing.T) {
-	node := statetest.Undoable(t, "$DIR: {file.patch: [source: 'salt://p', options: --strip 1]}")
+	node := statetest.Undoable(t, "x: {file.patch: [name: $DIR, source: 'salt://p', options: --strip 1]}")
 	node.Put("p", secondLine+`diff --git a/bin/run b/bin/run
 new file mode 100755
 --- /dev/null
@@ -49,9 +49,9 @@ diff --git "a/caf\303\251" "b/caf\303\251"
 `)
 	before := map[string]string{"f": "0444 one\ntwo\nthree\n", "old": "0755/", "old/gone": "0644 x\n", "café": "0600 a\n"}
 	node.Seed(before)
-	node.Apply("changed $DIR")
+	node.Apply("changed x")
 	node.ExpectFiles(map[string]string{"f": "0444 one\n{{ word }}\nthree\n", "bin": "0755/", "bin/run": "0755 true\n", "café": "0600 b\n"})
-	statetest.Undo(t, node, report.NodeChanged)
+	statetest.Undo(t, node, report.NodeRolledBack)
 	node.ExpectFiles(before)
 	node.Converges()
 }

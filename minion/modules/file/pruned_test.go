@@ -17,7 +17,7 @@ func TestPruned(t *testing.T) {
 	node.ExpectFiles(before)
 	node.Put("main.sls", "x: {file.pruned: [name: $DIR/a, ignore_errors: true]}")
 	node.Apply("changed x")
-	statetest.Undo(t, node, report.NodeChanged)
+	statetest.Undo(t, node, report.NodeRolledBack)
 	node.ExpectFiles(before)
 	node.Converges()
 	node.ExpectFiles(map[string]string{"a": "0755/", "a/d": "0755/", "a/d/f": "0644 x"})

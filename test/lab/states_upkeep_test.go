@@ -1,0 +1,92 @@
+//go:build lab
+
+package lab_test
+
+import "testing"
+
+// TestUpkeepStates has a node of its own, since it upgrades every package there.
+func TestUpkeepStates(t *testing.T) {
+	s := bootSubject(t)
+	s.sh(t, `install --no-install-recommends gnupg e2fsprogs; apt-get -qqy upgrade`)
+	for _, rows := range [][]row{upgradeRows, specialFileRows} {
+		for _, r := range rows {
+			t.Run(r.name, func(t *testing.T) { s.meets(t, r) })
+		}
+	}
+}
+
+var upgradeRows = []row{
+	{
+		name: "uptodate with pkgs upgrades no others",
+		setup: `for p in one two kept grows; do publish $p 1; done; install one two kept grows; apt-mark hold kept
+			publish extra 1; publish one 2; publish two 2; publish kept 2; publish grows 2 'Depends: extra'; apt-get -qq update`,
+		sls:  "x: {pkg.uptodate: [pkgs: [one, kept, extra]]}",
+		want: "changed", says: "one:map[new:2 old:1]",
+		probe: `version one; version two; version extra`, prints: "ii 2ii 1un",
+	},
+	{
+		name: "uptodate keeps holds, and adds nothing",
+		sls:  "upgrade all: pkg.uptodate", want: "changed", says: "two:map[new:2 old:1]",
+		probe: `version two; version kept; version grows`, prints: "ii 2hi 1ii 1",
+	},
+	{
+		name: "a hold is released, and dist_upgrade adds packages",
+		sls:  "x: {pkg.unheld: [pkgs: [kept, never-heard-of]]}\ny: {pkg.uptodate: [dist_upgrade: true]}",
+		want: "changed changed", planned: "changed unknown",
+		probe: `version kept; version grows; version extra`, prints: "ii 2ii 2ii 1",
+	},
+	{
+		name: "uptodate refreshes when asked", setup: `publish two 3`,
+		sls:  "x: {pkg.uptodate: [refresh: true]}",
+		want: "changed", planned: "unknown", says: "two:map[new:3 old:2]",
+		probe: `version two`, prints: "ii 3",
+	},
+	{
+		name: "every hold is released", setup: `apt-mark hold one two`,
+		sls: "release all: {pkg.unheld: [all: true]}", want: "changed", probe: `apt-mark showhold`,
+	},
+	{
+		name:  "env reaches the package manager, and dnf's options are a warning",
+		setup: `publish told 1; apt-get -qq update; echo 'DPkg::Pre-Invoke {"echo $WORD >/run/word"};' >/etc/apt/apt.conf.d/word`,
+		sls:   "told: {pkg.installed: [env: [WORD: hello], force_yes: true, enablerepo: epel]}", want: "changed",
+		probe: `cat /run/word; rm /etc/apt/apt.conf.d/word`, prints: "hello",
+	},
+}
+
+const signedSource = "source: /opt/s/data, gnupghome: /opt/s/keys"
+
+var specialFileRows = []row{
+	{
+		name: "a device and a pipe", setup: `mkfifo -m 666 /opt/pipe`,
+		sls:  "/opt/null: {file.mknod: [ntype: c, major: 1, minor: 3, user: daemon]}\n/opt/pipe: {file.mknod: [ntype: p, mode: '0640']}",
+		want: "changed changed", probe: `stat -c '%A %U %t,%T' /opt/null /opt/pipe`, prints: "crw------- daemon 1,3 prw-r----- root 0,0",
+	},
+	{
+		name: "a device with other numbers", sls: "/opt/null: {file.mknod: [ntype: c, major: 1, minor: 5]}",
+		want: "failed", says: "numbers 1 and 3", probe: `stat -c %T /opt/null`, prints: "3",
+	},
+	{
+		name: "attributes of a new file and of an old one", setup: `echo x >/run/old; chattr +A /run/old`,
+		sls:  "/run/new: {file.managed: [contents: x, attrs: d]}\n/run/old: {file.managed: [contents: x, attrs: d]}",
+		want: "changed changed", says: "attrs:map[new:d old:A]", probe: `lsattr /run/new /run/old | tr -d -`, prints: "d /run/new d /run/old",
+	},
+	{
+		name: "signed sources",
+		setup: `mkdir -p /opt/s; cd /opt/s; mkdir -m 700 keys; export GNUPGHOME=/opt/s/keys; echo data >data; sha256sum data >sums
+			gpg -q --batch --passphrase '' --quick-generate-key signer ed25519 sign; gpg -q --detach-sign data; gpg -q --clearsign sums; gpg --export >ring
+			gpgconf --kill all`,
+		sls: "/opt/a: {file.managed: [" + signedSource + ", signature: /opt/s/data.sig]}\n" +
+			"/opt/b: {file.managed: [source: /opt/s/data, source_hash: /opt/s/sums.asc, source_hash_sig: true, keyring: /opt/s/ring]}",
+		want: "changed changed", probe: `cat /opt/a /opt/b`, prints: "data data",
+	},
+	{
+		name: "a source that has changed since it was signed", setup: `cd /opt/s; echo other >data; sha256sum data >>sums.asc`,
+		sls: "/opt/a: {file.managed: [" + signedSource + ", signature: /opt/s/data.sig]}\n" +
+			"/opt/b: {file.managed: [" + signedSource + ", source_hash: /opt/s/sums.asc, source_hash_sig: true]}",
+		want: "failed failed", says: "does not match", probe: `cat /opt/a /opt/b`, prints: "data data",
+	},
+	{
+		name: "a module that is not loaded leaves the list for the boot", setup: `mkdir -p /etc/modules-load.d; echo nope >/etc/modules-load.d/salt_managed.conf`,
+		sls: "nope: {kmod.absent: [persist: true]}", want: "changed", probe: `cat /etc/modules-load.d/salt_managed.conf`, prints: "#nope",
+	},
+}
