@@ -7,8 +7,9 @@ import "testing"
 // TestUpkeepStates has a node of its own, since it upgrades every package there.
 func TestUpkeepStates(t *testing.T) {
 	s := bootSubject(t)
-	s.sh(t, `install --no-install-recommends gnupg e2fsprogs; apt-get -qqy upgrade`)
-	for _, rows := range [][]row{upgradeRows, specialFileRows} {
+	s.Install(t, "testdata/publish-rpm.sh")
+	s.sh(t, `install --no-install-recommends gnupg e2fsprogs dnf rpm createrepo-c; rpm --initdb; mv /usr/local/bin/publish-rpm{.sh,}; apt-get -qqy upgrade`)
+	for _, rows := range [][]row{upgradeRows, dnfUpgradeRows, specialFileRows} {
 		for _, r := range rows {
 			t.Run(r.name, func(t *testing.T) { s.meets(t, r) })
 		}
@@ -50,6 +51,41 @@ var upgradeRows = []row{
 		setup: `publish told 1; apt-get -qq update; echo 'DPkg::Pre-Invoke {"echo $WORD >/run/word"};' >/etc/apt/apt.conf.d/word`,
 		sls:   "told: {pkg.installed: [env: [WORD: hello], force_yes: true, enablerepo: epel]}", want: "changed",
 		probe: `cat /run/word; rm /etc/apt/apt.conf.d/word`, prints: "hello",
+	},
+	{
+		name:  "downloaded fetches a package and what it needs, and installs neither",
+		setup: `publish later-lib 1; publish later 2:1 'Depends: later-lib'; sed -i s/file:/copy:/ /etc/apt/sources.list.d/own.list; apt-get -qq update`,
+		sls:   "later: pkg.downloaded", want: "changed", says: "later:map[new:2:1 old:]",
+		probe: `ls /var/cache/apt/archives | grep -c later; version later`, prints: "2 un",
+	},
+}
+
+var dnfUpgradeRows = []row{
+	{
+		name: "an environment of groups",
+		setup: `for p in must usual skipped maybe other; do publish-rpm $p 1; done; cd /opt/rpms; mkdir -p /etc/yum.repos.d
+			member() { echo "<packagereq type=\"$1\">$2</packagereq>"; }
+			echo "<comps><group><id>tools</id><name>Lab Tools</name><description>x</description><packagelist>$(member mandatory must; member mandatory ghost
+				member default usual; member default skipped; member optional maybe; member optional other)</packagelist></group>
+				<environment><id>all</id><name>All</name><description>x</description><grouplist><groupid>tools</groupid></grouplist></environment></comps>" |
+				sed '1i<?xml version="1.0" encoding="UTF-8"?>' >/opt/comps.xml
+			createrepo_c -q --compatibility -g /opt/comps.xml .
+			printf '[lab]\nname=Lab\nbaseurl=file:///opt/rpms\ngpgcheck=0\n' >/etc/yum.repos.d/lab.repo; dnf -q makecache`,
+		sls:  "All: {pkg.group_installed: [provider: dnf, skip: [skipped], include: [maybe]]}",
+		want: "changed", probe: `rpm -qa | sort`, prints: "maybe-1-1.noarch must-1-1.noarch usual-1-1.noarch",
+	},
+	{
+		name: "an advisory upgrades only its own packages",
+		setup: `publish-rpm must 2; publish-rpm usual 2
+			echo '<updates><update type="security"><id>LAB-1</id><title>x</title><pkglist><collection>
+				<package name="must" epoch="0" version="2" release="1" arch="noarch"/></collection></pkglist></update></updates>' >/opt/updateinfo.xml
+			modifyrepo_c /opt/updateinfo.xml /opt/rpms/repodata; dnf -q --refresh makecache`,
+		sls:  "LAB-1: {pkg.patch_installed: [provider: dnf]}",
+		want: "changed", probe: `rpm -q must usual`, prints: "must-2-1.noarch usual-1-1.noarch",
+	},
+	{
+		name: "uptodate with dnf", sls: "x: {pkg.uptodate: [provider: dnf]}",
+		want: "changed", says: "usual:map[new:2-1 old:1-1]", probe: `rpm -q usual`, prints: "usual-2-1.noarch",
 	},
 }
 

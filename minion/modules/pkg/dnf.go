@@ -165,6 +165,9 @@ func dnfArguments(verb string, t transaction, files map[string]string) []string 
 	if verb == "install" {
 		args = append(args, "--best", "--allowerasing") // as in Salt, so that curl can replace curl-minimal
 	}
+	for _, id := range t.advisories {
+		args = append(args, "--advisory="+id)
+	}
 	if t.SkipVerify {
 		args = append(args, "--nogpgcheck")
 	}

@@ -44,6 +44,12 @@ func Definitions() []state.Definition {
 			func() state.Function { return &held{selection: selected} }),
 		define("unheld", "Releases packages that are held.", unsupported,
 			func() state.Function { return &unheld{selection: selected} }),
+		define("downloaded", "Fetches packages into apt's cache, and installs nothing.", unsupported,
+			func() state.Function { return &downloaded{selection: selected} }),
+		define("group_installed", "Installs the mandatory and default packages of a group of dnf.", unsupported,
+			func() state.Function { return &groupInstalled{running: usual} }),
+		define("patch_installed", "Installs the upgrades that advisories of dnf call for.", append([]string{"downloadonly=False"}, unsupported...),
+			func() state.Function { return &patchInstalled{running: usual} }),
 		{Name: "pkg.uptodate", Summary: "Upgrades all packages.", New: func() state.Function { return &upToDate{running: usual} },
 			Traits: state.Traits{Subject: state.Package, Kind: state.Follows, IgnoresUnknown: true, Roles: traits.Roles}, NoEffect: noEffect,
 			Unsupported: slices.Concat(unsupported, []string{

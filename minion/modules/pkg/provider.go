@@ -70,6 +70,7 @@ type transaction struct {
 	purge        bool
 	hold, unhold []string
 	upgrade      scope
+	advisories   []string // with dnf, all that an upgrade is for
 	fetching
 }
 

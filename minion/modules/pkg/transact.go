@@ -50,6 +50,9 @@ func (t transaction) installNames() []string {
 }
 
 func (t transaction) comment() string {
+	if len(t.advisories) > 0 {
+		return "Install the upgrades for " + strings.Join(t.advisories, ", ")
+	}
 	if t.upgrade != "" {
 		return "Upgrade all packages"
 	}

@@ -28,20 +28,19 @@ type refreshing struct {
 	CacheValidTime time.Duration `arg:"cache_valid_time" doc:"Seconds for which the package lists need no refresh."`
 }
 
-// due reports whether the state refreshes the lists.
-func (r refreshing) due(env *state.Env, l lists) (bool, error) {
+// due describes the lists, and reports whether the state refreshes them.
+func (r refreshing) due(p *planner) (lists, bool, error) {
+	l, err := p.provider.lists(p.env.Host.View)
 	switch {
-	case env.Rechecking:
-		return false, nil
+	case err != nil || p.env.Rechecking:
+		return l, false, err
 	case r.Refresh == nil:
-		return l.outdated(), nil
+		return l, l.outdated(), nil
 	case !*r.Refresh && l.refreshed.IsZero():
-		return false, errors.New("this node has no package lists; leave out refresh: False")
+		return l, false, errors.New("this node has no package lists; leave out refresh: False")
 	}
-	return *r.Refresh && !l.validFor(r.CacheValidTime, env.DataDir), nil
+	return l, *r.Refresh && !l.validFor(r.CacheValidTime, p.env.DataDir), nil
 }
-
-const allUpToDate = "All packages are up to date"
 
 func (u *upToDate) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
 	p, err := u.planner(ctx, env)
@@ -51,19 +50,20 @@ func (u *upToDate) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	l, err := p.provider.lists(env.Host.View)
-	if err != nil {
-		return state.Plan{}, err
-	}
-	refresh, err := u.due(env, l)
-	if err != nil {
-		return state.Plan{}, err
-	}
 	if u.Pkgs != nil {
-		return u.planNamed(ctx, p, refresh)
+		return u.planNamed(ctx, p)
 	}
-	t := upgradeOfAll(u.Full, u.fetching)
-	next, settled := forecast{transaction: t, blind: refresh && l.outdated()}, state.Plan{Comment: allUpToDate}
+	return p.planUpgrade(ctx, upgradeOfAll(u.Full, u.fetching), u.refreshing, "All packages are up to date")
+}
+
+// planUpgrade proposes an upgrade, unless that would change nothing. done is the comment for that case.
+func (p *planner) planUpgrade(ctx context.Context, t transaction, r refreshing, done string) (state.Plan, error) {
+	env := p.env
+	l, refresh, err := r.due(p)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	next, settled := forecast{transaction: t, blind: refresh && l.outdated()}, state.Plan{Comment: done}
 	// An apply that is about to refresh has no use for the old lists.
 	if !refresh || env.DryRun && !next.blind {
 		if next.versions, err = p.upgrades(ctx, env.Host.View, t, p.inventory); err != nil {
@@ -82,8 +82,8 @@ func (u *upToDate) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 		if !refresh {
 			return t, nil
 		}
-		s.settled = allUpToDate
-		if err := p.refreshAll(ctx, s, u.fetching); err != nil {
+		s.settled = done
+		if err := p.refreshAll(ctx, s, t.fetching); err != nil {
 			return transaction{}, err
 		}
 		if versions, err := p.upgrades(ctx, s.live.View, t, inv); err != nil || len(versions) == 0 {
@@ -96,7 +96,11 @@ func (u *upToDate) Plan(ctx context.Context, env *state.Env) (state.Plan, error)
 }
 
 // planNamed passes over a package that is held, as an upgrade of all does.
-func (u *upToDate) planNamed(ctx context.Context, p *planner, refresh bool) (state.Plan, error) {
+func (u *upToDate) planNamed(ctx context.Context, p *planner) (state.Plan, error) {
+	_, refresh, err := u.due(p)
+	if err != nil {
+		return state.Plan{}, err
+	}
 	named := &latest{installed{selection: selection{Pkgs: u.Pkgs, running: u.running}, fetching: u.fetching, Refresh: &refresh}}
 	wants, err := named.wants(p, validName)
 	if err != nil {
