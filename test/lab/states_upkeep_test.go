@@ -62,14 +62,14 @@ var upgradeRows = []row{
 
 var dnfUpgradeRows = []row{
 	{
+		// Debian's libcomps crashes on a file of groups, so a script answers that one question for dnf.
 		name: "an environment of groups",
 		setup: `for p in must usual skipped maybe other; do publish-rpm $p 1; done; cd /opt/rpms; mkdir -p /etc/yum.repos.d
-			member() { echo "<packagereq type=\"$1\">$2</packagereq>"; }
-			echo "<comps><group><id>tools</id><name>Lab Tools</name><description>x</description><packagelist>$(member mandatory must; member mandatory ghost
-				member default usual; member default skipped; member optional maybe; member optional other)</packagelist></group>
-				<environment><id>all</id><name>All</name><description>x</description><grouplist><groupid>tools</groupid></grouplist></environment></comps>" |
-				sed '1i<?xml version="1.0" encoding="UTF-8"?>' >/opt/comps.xml
-			createrepo_c -q --compatibility -g /opt/comps.xml .
+			printf '%s\n' 'Environment Group: All' ' Mandatory Groups:' '   Tools' >/opt/group-All
+			printf '%s\n' 'Group: Tools' ' Mandatory Packages:' '   must' '   ghost' ' Default Packages:' '   usual' '   skipped' \
+				' Optional Packages:' '   maybe' '   other' >/opt/group-Tools
+			printf '%s\n' '#!/bin/bash' '[[ $* = *"group info"* ]] && exec cat "/opt/group-${!#}"' 'exec /usr/bin/dnf "$@"' >/usr/local/bin/dnf
+			chmod +x /usr/local/bin/dnf
 			printf '[lab]\nname=Lab\nbaseurl=file:///opt/rpms\ngpgcheck=0\n' >/etc/yum.repos.d/lab.repo; dnf -q makecache`,
 		sls:  "All: {pkg.group_installed: [provider: dnf, skip: [skipped], include: [maybe]]}",
 		want: "changed", probe: `rpm -qa | sort`, prints: "maybe-1-1.noarch must-1-1.noarch usual-1-1.noarch",
