@@ -65,7 +65,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		return outcome, err
 	}
 	calls := modules.Functions()
-	functions := hostfunc.NewNode(calls, machine, hostfunc.Run{Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), DryRun: dryRun, Mine: job.Mine})
+	functions := hostfunc.NewNode(calls, machine, hostfunc.Run{States: job.States, Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), DryRun: dryRun, Mine: job.Mine})
 	recorder := &hostfunc.Recorder{Node: functions}
 	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer

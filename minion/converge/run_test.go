@@ -33,8 +33,6 @@ func TestFaultyArgumentsAreNamedWithTheirLine(t *testing.T) {
 		"mode: 999":           `states/main.sls:3: mode: "999" is not a mode`,
 		"makedirs: 'False'":   "states/main.sls:3: makedirs: Salt would read this text as true",
 		"selinux: {a: b}":     "states/main.sls:3: selinux: Salt has this argument, but file.managed does not support it",
-		"onlyif: false":       "states/main.sls:3: onlyif: False is not a command",
-		"unless: true":        "states/main.sls:3: unless: True is not a command",
 		"retry: {tries: 3}":   "states/main.sls:3: retry: unknown setting tries",
 		"require: [nowhere]":  "states/main.sls:3: require: no state matches id: nowhere",
 		"source: salt://../x": "leads out of the tree",

@@ -57,10 +57,16 @@ $DIR/h:
 
 func TestGuardsAsInSalt(t *testing.T) {
 	for guard, runs := range map[string]bool{
-		"onlyif: True":            true,
-		"unless: False":           true,
-		"unless: ['true', False]": true,
-		"onlyif: [True, 'false']": false,
+		"onlyif: True":                  true,
+		"onlyif: False":                 false,
+		"unless: True":                  false,
+		"unless: [True, 'false']":       true,
+		"onlyif: [{}]":                  true,
+		"unless: [{}]":                  true,
+		"unless: [{fun: test.retcode}]": true,
+		"unless: False":                 true,
+		"unless: ['true', False]":       true,
+		"onlyif: [True, 'false']":       false,
 		"onlyif: [{fun: cmd.run, cmd: 'echo a; exit 1', python_shell: True}]":                       false,
 		"unless: [{fun: cmd.run, cmd: 'echo a; exit 1', python_shell: True}]":                       true,
 		"onlyif: [{fun: cmd.run, cmd: 'echo a; exit 1', python_shell: True, ignore_retcode: True}]": true,

@@ -59,22 +59,22 @@ func (c *createdFiles) UnmarshalValue(v value.Value) (err error) {
 	return err
 }
 
-// readGuard accepts the one boolean that lets the state run, as a template leaves it. Salt runs the state for both.
+// readGuard takes a boolean, as a template leaves it, for a command that succeeds or fails. Salt runs the state for both.
+// What a template left empty counts as runs.
 func readGuard(v value.Value, runs bool) (guard, error) {
 	entries := slices.Clone(arguments.OneOrMany(v))
 	for i, entry := range entries {
-		switch entry.(type) {
+		switch entry := entry.(type) {
 		case nil:
 			entries[i] = runs
-		case bool:
-			if entry != runs {
-				return nil, fmt.Errorf("%s is not a command, and Salt would run the state whatever it says; "+
-					"use {%% if %%}, or quote it as '%s'", value.Str(entry), strings.ToLower(value.Str(entry)))
+		case *value.Dict:
+			if entry.Len() == 0 {
+				entries[i] = runs
 			}
 		case int, float64, *value.List:
 			return nil, fmt.Errorf("want a command or a call of a function, got a value of type %s", value.TypeName(entry))
 		case string:
-			if strings.TrimSpace(value.Str(entry)) == "" {
+			if strings.TrimSpace(entry) == "" {
 				return nil, errors.New("the command is empty; give one, or leave the guard out")
 			}
 			if slot.In(entry) {
@@ -187,6 +187,11 @@ func (r *run) try(ctx context.Context, t *task, keyword string, entries guard, b
 	for _, entry := range entries {
 		if err != nil {
 			break
+		}
+		if passed, isFixed := entry.(bool); isFixed && passed {
+			continue
+		} else if isFixed {
+			return no, nil
 		}
 		call, isCall := entry.(*value.Dict)
 		line := value.Str(entry)

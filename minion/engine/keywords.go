@@ -114,6 +114,9 @@ func (t *task) checkUndeclared(name string, v value.Value) (known bool, refusal 
 	if name == "runas" && definition.Reach != state.Files && v != nil && v != "root" && !t.hasCommandGuard() {
 		return true, arguments.Unsupported(name, "%s cannot run as another user", definition.Name)
 	}
+	if _, isText := value.AsString(v); name == "__env__" && !isText {
+		return true, nil // formulas pass variables that way, which name no environment and which Salt drops
+	}
 	entry, acceptable := listing(unsupportedEverywhere, name, v)
 	if entry == "" || t.hasTemplate() && slices.Contains(alsoVariables, name) {
 		return isCommon(name), nil

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"kmaster/internal/salt/mine"
+	"kmaster/internal/salt/tree"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/state"
@@ -36,6 +37,7 @@ func (ReturnsTrue) Result(context.Context, *host.Live) (value.Value, error) { re
 // Run is what the functions know of the run that calls them.
 type Run struct {
 	Grains, Pillar *value.Dict
+	States         tree.Files
 	DataDir        store.Dir
 	DryRun         bool
 	Mine           mine.Source // if nil, the node answers for itself alone

@@ -7,6 +7,7 @@ import (
 	"kmaster/internal/salt/funcs"
 	"kmaster/minion/modules/account"
 	"kmaster/minion/modules/acl"
+	"kmaster/minion/modules/alternatives"
 	"kmaster/minion/modules/apache"
 	"kmaster/minion/modules/blockdev"
 	"kmaster/minion/modules/cmd"
@@ -18,15 +19,19 @@ import (
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/gem"
 	"kmaster/minion/modules/git"
+	"kmaster/minion/modules/hashutil"
+	"kmaster/minion/modules/hosts"
 	"kmaster/minion/modules/http"
 	"kmaster/minion/modules/kmod"
 	"kmaster/minion/modules/kubernetes"
 	"kmaster/minion/modules/mine"
+	"kmaster/minion/modules/mount"
 	"kmaster/minion/modules/network"
 	"kmaster/minion/modules/npm"
 	"kmaster/minion/modules/pip"
 	"kmaster/minion/modules/pkg"
 	"kmaster/minion/modules/service"
+	"kmaster/minion/modules/ssh"
 	"kmaster/minion/modules/status"
 	"kmaster/minion/modules/supervisord"
 	"kmaster/minion/modules/sysctl"
@@ -46,6 +51,7 @@ func hostFunctions() []funcs.Definition {
 		acl.Functions(),
 		apache.Functions(),
 		blockdev.Functions(),
+		alternatives.Functions(),
 		cmd.Functions(),
 		cp.Functions(),
 		disk.Functions(),
@@ -55,15 +61,19 @@ func hostFunctions() []funcs.Definition {
 		file.Functions(),
 		gem.Functions(),
 		git.Functions(),
+		hashutil.Functions(),
+		hosts.Functions(),
 		http.Functions(),
 		kmod.Functions(),
 		kubernetes.EncryptionFunctions(),
 		mine.Functions(),
+		mount.Functions(),
 		network.Functions(),
 		npm.Functions(),
 		pip.Functions(),
 		pkg.Functions(),
 		service.Functions(),
+		ssh.Functions(),
 		status.Functions(),
 		supervisord.Functions(),
 		sysctl.Functions(),

@@ -30,6 +30,7 @@
 //	├── plan.key               the key of saved plans' fingerprints
 //	├── dns-serials            serial numbers of DNS zones
 //	├── downloads/             files from URLs
+//	├── tree-copies/           files of the tree that cp.cache_file has copied
 //	├── file_backup/           earlier versions of managed files
 //	├── archive-listings.v1/   the members of archives
 //	├── unpacked.v1/           which archive each unpacked name came from

@@ -45,6 +45,7 @@ const (
 	PlanKey
 	DNSSerials
 	Downloads
+	TreeCopies
 	FileBackups
 	ArchiveListings
 	Unpacked
@@ -99,6 +100,7 @@ var layout = [...]Spec{
 	PlanKey:           {Name: "plan.key", Version: 1, Lock: RunLock, Purpose: "the key of fingerprints", encoding: textEncoding("kminion-plan-key %d ")},
 	DNSSerials:        {Name: "dns-serials", Version: 1, Lock: RunLock, Purpose: "serial numbers of DNS zones", encoding: jsonEncoding{}},
 	Downloads:         {Name: "downloads", Lock: RunLock, Purpose: "files from URLs", Folder: true},
+	TreeCopies:        {Name: "tree-copies", Purpose: "files of the tree that cp.cache_file has copied", Folder: true},
 	FileBackups:       {Name: "file_backup", Lock: RunLock, Purpose: "earlier versions of managed files", Folder: true},
 	ArchiveListings:   {Name: "archive-listings.v1", Lock: RunLock, Purpose: "the members of archives; a new format takes a new name", Folder: true},
 	Unpacked:          {Name: "unpacked.v1", Lock: RunLock, Purpose: "the origins of unpacked files; a new format takes a new name", Folder: true},

@@ -2,9 +2,12 @@ package funcs
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"kmaster/internal/salt/python/ipaddress"
 	"kmaster/internal/salt/value"
@@ -16,6 +19,7 @@ func networkFunctions() []Definition {
 		{Name: "network.calc_net", Summary: "Returns the network that an address is in.", Effect: Pure, New: Defaults(calcNet{})},
 		{Name: "network.convert_cidr", Summary: "Returns a network's address, mask and broadcast address.", Effect: Pure, New: Defaults(convertCIDR{})},
 		{Name: "network.ip_in_subnet", Summary: "Tells whether an address is in a network.", Effect: Pure, New: Defaults(ipInSubnet{})},
+		{Name: "network.reverse_ip", Summary: "Returns the name of an address's PTR record.", Effect: Pure, New: Defaults(reverseIP{})},
 		{Name: "network.is_private", Summary: "Tells whether an address is private.", Effect: Pure, New: Defaults(addressTest{test: ipaddress.IsPrivate})},
 		{Name: "network.is_loopback", Summary: "Tells whether an address is a loopback one.", Effect: Pure,
 			New: Defaults(addressTest{test: netip.Addr.IsLoopback})},
@@ -90,4 +94,21 @@ type addressTest struct {
 func (a *addressTest) Evaluate(context.Context, *Env) (value.Value, error) {
 	addr, err := netip.ParseAddr(a.Address)
 	return a.test(addr), err
+}
+
+type reverseIP struct {
+	Address string `arg:"ip_addr,required"`
+}
+
+func (r *reverseIP) Evaluate(context.Context, *Env) (value.Value, error) {
+	address, err := netip.ParseAddr(r.Address)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not an address", r.Address)
+	}
+	labels, zone := strings.Split(address.String(), "."), ".in-addr.arpa"
+	if !address.Is4() {
+		labels, zone = strings.Split(hex.EncodeToString(address.AsSlice()), ""), ".ip6.arpa"
+	}
+	slices.Reverse(labels)
+	return strings.Join(labels, ".") + zone, nil
 }

@@ -61,6 +61,7 @@ var pureFunctions = sync.OnceValue(func() Registry {
 		networkFunctions(),
 		pkgFunctions(),
 		randomFunctions(),
+		saltutilFunctions(),
 		testFunctions(),
 	)
 	for i := range withoutTree {

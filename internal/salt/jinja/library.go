@@ -23,6 +23,10 @@ var builtins = sync.OnceValue(func() *library {
 	maps.Copy(l.filters, saltext.Filters())
 	maps.Copy(l.tests, saltext.Tests())
 	maps.Copy(l.globals, saltext.Globals())
+	for name := range nodeFilters {
+		l.filters[name] = askNode
+	}
+	l.globals["ifelse"] = ifElse
 	l.filters["load_yaml"] = loading(parseYAML)
 	l.filters["load_json"] = loading(func(f *frame, text string) (value.Value, error) {
 		return codec.ParseJSONWithin(f.meter, "", []byte(text))
@@ -78,5 +82,5 @@ func loading(parse func(*frame, string) (value.Value, error)) py.Builtin {
 	}
 }
 
-// LacksFilter reports whether a filter is unknown, or is one of Salt's that we refuse.
-func LacksFilter(name string) bool { return !builtins().HasFilter(name) || saltext.Refuses(name) }
+// LacksFilter reports whether a filter is unknown.
+func LacksFilter(name string) bool { return !builtins().HasFilter(name) }

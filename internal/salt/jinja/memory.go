@@ -66,9 +66,9 @@ func costOf(name string) cost {
 	case "sort", "sorted_ignorecase", "dictsort", "groupby", "unique", "union", "intersect", "intersection", "difference",
 		"symmetric_difference", "difference_update", "intersection_update", "symmetric_difference_update", "issubset",
 		"issuperset", "isdisjoint", "compare_lists", "compare_dicts", "to_entries", "fromkeys", "maketrans", "update",
-		"zip", "zip_longest":
+		"zip", "zip_longest", "mysql_to_dict":
 		return heavy
-	case "json", "tojson", "yaml", "python", "pprint", "dict_to_sls_yaml_params", "xmlattr", "urlencode":
+	case "json", "tojson", "yaml", "python", "pprint", "dict_to_sls_yaml_params", "xmlattr", "urlencode", "xml", "json_encode_dict", "json_decode_dict":
 		return serializing
 	}
 	return ordinary

@@ -39,12 +39,18 @@ func NewDict(keysAndValues ...Value) *Dict {
 	return d
 }
 
+// ForeignKey is a Foreign value that may be a key. Go's == must tell whether two are equal.
+type ForeignKey interface {
+	Foreign
+	IsKey()
+}
+
 // Hashable reports whether v may be a key.
 func Hashable(v Value) bool { return new(Walk).hashable(v) }
 
 func (w *Walk) hashable(v Value) bool {
 	switch v := v.(type) {
-	case nil, bool, int, float64, string, Markup, Secret:
+	case nil, bool, int, float64, string, Markup, Secret, ForeignKey:
 		return true
 	case Tuple:
 		w.Enter(len(v))

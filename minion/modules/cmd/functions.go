@@ -2,6 +2,8 @@ package cmd
 
 import (
 	"kmaster/internal/salt/funcs"
+	"kmaster/internal/salt/value"
+	"kmaster/minion/system/process"
 )
 
 // Functions lists the cmd execution functions.
@@ -16,6 +18,15 @@ func Functions() []funcs.Definition {
 				"template", "saltenv=base", "pillar", "pillar_override", "pillarenv=base", "stdout", "stderr", "with_communicate=True",
 			},
 			NoEffect: noEffectOnCommands(),
+		}
+	}
+	scripted := func(name, summary string, answer func(process.Result) value.Value, order string) funcs.Definition {
+		f := scriptFunc{answer: answer}
+		f.Timeout = templateTimeout
+		return funcs.Definition{
+			Name: "cmd." + name, Summary: summary, Effect: funcs.RunsCommand, Private: true, NeedsTree: true, New: funcs.Defaults(f), LikeState: true,
+			Order:       "source args cwd stdin runas group shell python_shell env template umask " + order + " success_retcodes success_stdout success_stderr",
+			Unsupported: []string{"python_shell=True", "template", "saltenv=base"}, NoEffect: noEffectOnCommands(),
 		}
 	}
 	const (
@@ -35,6 +46,10 @@ func Functions() []funcs.Definition {
 		define("retcode", "Runs a command, and returns its exit code.", commandFunc{merged: true, answer: codeOf},
 			"python_shell env clean_env template umask output_encoding output_loglevel log_callback timeout "+
 				"reset_system_locale ignore_retcode saltenv use_vt password", "prepend_path rstrip bg raise_err"),
+		scripted("script", "Fetches a script and runs it, and returns its exit code and both outputs.", everythingOf,
+			"output_encoding output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg password"),
+		scripted("script_retcode", "Fetches a script and runs it, and returns its exit code.", codeOf,
+			"timeout reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password"),
 		{Name: "cmd.which", Summary: "Returns the path of a program.", Effect: funcs.ReadsHost, Private: true, Recorded: true,
 			New: funcs.Defaults(whichFunc{})},
 		{Name: "cmd.has_exec", Summary: "Tells whether there is a program of a name.", Effect: funcs.ReadsHost, Private: true,

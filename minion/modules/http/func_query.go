@@ -1,6 +1,7 @@
 package http
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"kmaster/internal/salt/codec"
 	"kmaster/internal/salt/value"
+	"kmaster/minion/host"
 	"kmaster/minion/hostfunc"
 	"kmaster/minion/kit/source"
 )
@@ -37,6 +39,9 @@ type queryFunc struct {
 	RaiseError bool          `arg:"raise_error"`
 	Verify     bool          `arg:"verify_ssl"`
 	Agent      string        `arg:"agent"`
+	Options    options       `arg:"opts"`
+	CABundle   string        `arg:"ca_bundle"`
+	Cert       []string      `arg:"cert"`
 }
 
 // Read gives, as Salt does, an answer with the key error for a failed request.
@@ -47,13 +52,17 @@ func (f *queryFunc) Read(ctx context.Context, env *hostfunc.Env) (value.Value, e
 	if err := env.Host.Flush(); err != nil { // the server may be this node
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, f.Timeout)
+	client, err := f.client(env.Host.View())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(f.Options.Timeout, f.Timeout))
 	defer cancel()
 	request, err := f.request(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a %s request for %s", f.Method, source.WithoutCredentials(f.URL))
 	}
-	response, err := source.Client().Do(request)
+	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return value.NewDict("error", failure.Err.Error(), "status", 0), nil
 	}
@@ -65,6 +74,14 @@ func (f *queryFunc) Read(ctx context.Context, env *hostfunc.Env) (value.Value, e
 		return nil, fmt.Errorf("the answer is past the response limit of %d MiB", maxQueryResponse>>20)
 	}
 	return f.answer(response, body)
+}
+
+func (f *queryFunc) client(view host.View) (*http.Client, error) {
+	if f.CABundle == "" && len(f.Cert) == 0 && f.Options.ConnectTimeout == 0 {
+		return source.Client(), nil
+	}
+	trust, err := (&Request{CABundle: f.CABundle, Cert: f.Cert}).Trust(view)
+	return newClient(trust, f.Options), err
 }
 
 func (f *queryFunc) request(ctx context.Context) (*http.Request, error) {

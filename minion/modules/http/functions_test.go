@@ -31,8 +31,8 @@ func TestQueryInATemplate(t *testing.T) {
 	statetest.New(t, "").Answers(map[string]string{
 		query + "/json', decode=True, status=True)":                                                     `{'body': '{"a": 1}', 'status': 200, 'dict': {'a': 1}}`,
 		query + "/echo?a=1', 'post', params={'b': '2 3'}, data='hi', header_dict={'Flavor': 'x'}).body": "POST a=1&b=2+3 x hi",
-		query + "/none')":            "{'status': 404, 'error': 'HTTP 404: Not Found', 'body': ''}",
-		query + "/huge')":            "error: past the response limit",
-		query + "/json', cert='/c')": "error: the argument cert is not supported",
+		query + "/none')":           "{'status': 404, 'error': 'HTTP 404: Not Found', 'body': ''}",
+		query + "/huge')":           "error: past the response limit",
+		query + "/json', auth='a')": "error: the argument auth is not supported",
 	})
 }

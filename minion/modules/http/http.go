@@ -2,6 +2,7 @@
 package http
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -18,8 +19,8 @@ import (
 func Definitions() []state.Definition {
 	unsupported := []string{
 		"data_file", "header_file", "auth", "cookies", "cookie_jar", "cookie_format", "persist_session=False", "session_cookie_jar",
-		"data_render=False", "data_renderer", "header_render=False", "header_renderer", "template_dict", "test_url", "cert",
-		"text_out", "headers_out", "decode_out", "formdata=False", "formdata_fieldname", "formdata_filename", "opts",
+		"data_render=False", "data_renderer", "header_render=False", "header_renderer", "template_dict", "test_url",
+		"text_out", "headers_out", "decode_out", "formdata=False", "formdata_fieldname", "formdata_filename",
 		"stream=False", "handle=False", "streaming_callback", "header_callback",
 	}
 	const unreported = "The answer is judged, and is not put into the report."
@@ -51,6 +52,7 @@ type query struct {
 	Request
 	VerifySSL bool          `arg:"verify_ssl" doc:"False accepts any certificate."`
 	Timeout   time.Duration `arg:"timeout" doc:"Seconds to allow each request."`
+	Options   options       `arg:"opts" doc:"A mapping of http_request_timeout, which takes the place of timeout, and http_connect_timeout."`
 	Expectation
 	RaiseError bool          `arg:"raise_error" doc:"False lets match alone accept an error page."`
 	WaitFor    time.Duration `arg:"wait_for" doc:"Seconds to keep trying."`
@@ -78,8 +80,8 @@ func (q *query) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	trust.InsecureSkipVerify = !q.VerifySSL
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
-	client := &http.Client{Transport: transport, Timeout: q.Timeout, CheckRedirect: source.Client().CheckRedirect}
+	client := newClient(trust, q.Options)
+	client.Timeout = cmp.Or(q.Options.Timeout, q.Timeout)
 	address := source.WithoutCredentials(q.Name)
 	readOnly := strings.EqualFold(q.Method, http.MethodGet) || strings.EqualFold(q.Method, http.MethodHead)
 	env.Host.Act(host.Action{Harmless: readOnly, Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {

@@ -31,6 +31,7 @@ type Request struct {
 	Username   string      `arg:"username" doc:"The user for basic authentication."`
 	Password   string      `arg:"password" doc:"That user's password."`
 	CABundle   string      `arg:"ca_bundle" doc:"A PEM file on the node, of the authorities to trust."`
+	Cert       []string    `arg:"cert" doc:"A PEM file on the node with the client's certificate and key, or a list of the two files."`
 }
 
 // Answer is a server's status code and text.
@@ -98,7 +99,7 @@ func (r *Request) addHeaders(to *http.Request) error {
 	return edit.OneLine("header_dict", lines...)
 }
 
-// Trust returns the TLS settings that verify the server.
+// Trust returns the TLS settings that verify the server, and that name the client.
 func (r *Request) Trust(view host.View) (*tls.Config, error) {
 	trust := &tls.Config{RootCAs: source.SystemRoots()}
 	if r.CABundle != "" {
@@ -111,7 +112,27 @@ func (r *Request) Trust(view host.View) (*tls.Config, error) {
 			return nil, arguments.Invalid("ca_bundle", "%s holds no PEM certificate", r.CABundle)
 		}
 	}
+	if len(r.Cert) == 0 {
+		return trust, nil
+	}
+	pair, err := readKeyPair(view, r.Cert)
+	if err != nil {
+		return nil, &arguments.Error{Name: "cert", Err: err}
+	}
+	trust.Certificates = []tls.Certificate{pair}
 	return trust, nil
+}
+
+func readKeyPair(view host.View, paths []string) (tls.Certificate, error) {
+	if len(paths) > 2 {
+		return tls.Certificate{}, errors.New("want one file, or the certificate's and the key's")
+	}
+	certificate, err := view.ReadFile(paths[0])
+	key, keyErr := view.ReadFile(paths[len(paths)-1])
+	if err := cmp.Or(err, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair([]byte(certificate), []byte(key))
 }
 
 func exchange(client *http.Client, sent *http.Request) (Answer, error) {

@@ -59,7 +59,7 @@ func TestRefusals(t *testing.T) {
 		"x: {module.run: [file.remove: [], path: $DIR/x]}":                "belong in a list below it",
 		"x: {module.run: [name: file.remove, path: $DIR/x, force: true]}": "unexpected keyword argument 'force'",
 		"x: {module.run: [name: file.remove, path: $DIR/x, runas: ann]}":  "cannot run as another user",
-		"x: {module.run: [service.stop: [a, true]]}":                      "the argument no_block is not supported",
+		"x: {module.run: [service.mask: [a, root: /b]]}":                  "the argument root is not supported",
 		"x: {module.run: [file.remove: [$DIR/a, path: $DIR/b]]}":          "multiple values for argument 'path'",
 		"x: {module.run: [mine.update: [mine_functions: {a: []}]]}":       "mine_functions in its pillar",
 		"eth0: network.managed":                                           "network.managed is not supported; write the network manager's own file",

@@ -32,6 +32,9 @@ func Functions() []funcs.Definition {
 		define("network.subnets6", "Lists the IPv6 networks that the host is in.", funcs.Defaults(subnetsFunc{ipv6: true})),
 		define("network.routes", "Lists the host's routes.", funcs.Defaults(routesFunc{})),
 		define("network.default_route", "Lists the host's default routes.", funcs.Defaults(routesFunc{onlyDefault: true})),
+		{Name: "network.ping", Summary: "Pings a host four times, and returns what ping prints.", Effect: funcs.ReadsHost, LikeState: true, New: funcs.Defaults(pingFunc{})},
+		{Name: "network.dns_check", Summary: "Returns the address of a name at which a TCP port is open, or else its first; the filter dns_check.", Effect: funcs.ReadsHost,
+			LikeState: true, New: funcs.Defaults(dnsCheckFunc{}), Order: "addr port safe ipv6", NoEffect: map[string]string{"safe": "It only chooses which exception Salt raises."}},
 		{Name: "network.connect", Summary: "Tells whether a TCP port accepts a connection.", Effect: funcs.ReadsHost, LikeState: true,
 			New: funcs.Defaults(connectFunc{Timeout: 5 * time.Second}), Order: "host port * timeout family", Unsupported: []string{"proto=tcp"}},
 	}

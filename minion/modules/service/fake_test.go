@@ -122,6 +122,11 @@ func (n *fakeNode) do(_ context.Context, _ *host.Live, job systemd.Job, unit str
 	return n.failure
 }
 
+func (n *fakeNode) Queue(_ context.Context, _ host.View, job systemd.Job, unit string) error {
+	n.calls = append(n.calls, "queue "+string(job)+" "+unit)
+	return nil
+}
+
 func (n *fakeNode) setEnabled(_ context.Context, _ *host.Live, unit string, on bool) error {
 	if on {
 		n.calls = append(n.calls, "enable "+unit)

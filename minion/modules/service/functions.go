@@ -22,7 +22,7 @@ func Functions() []funcs.Definition {
 	listing := func(name, summary string, create func() any, unsupported ...string) funcs.Definition {
 		return funcs.Definition{Name: "service." + name, Summary: summary, Effect: funcs.ReadsHost, Recorded: true, New: create, Unsupported: unsupported}
 	}
-	const noBlock, root = "no_block=False", "root=False"
+	const root = "root=False"
 	status := asking("status", "Tells whether a unit runs.", func(c condition) bool { return c.running })
 	status.NoEffect = map[string]string{"sig": "As in Salt, systemd is asked, and not the list of processes."}
 	return []funcs.Definition{
@@ -38,15 +38,15 @@ func Functions() []funcs.Definition {
 		listing("get_static", "Lists the units that cannot be enabled.", funcs.Defaults(getByStateFunc{state: "static"}), "root"),
 		listing("get_running", "Lists the units that run.", funcs.Defaults(getRunningFunc{})),
 
-		changing("start", "Starts a unit.", funcs.Defaults(startFunc{}), "name no_block unmask unmask_runtime", noBlock),
-		changing("stop", "Stops a unit.", funcs.Defaults(stopFunc{}), "name no_block", noBlock),
-		changing("enable", "Makes a unit start at boot.", funcs.Defaults(enableFunc{}), "name no_block unmask unmask_runtime root", noBlock, root),
-		changing("disable", "Keeps a unit from starting at boot.", funcs.Defaults(disableFunc{}), "name no_block root", noBlock, root),
+		changing("start", "Starts a unit.", funcs.Defaults(startFunc{}), "name no_block unmask unmask_runtime"),
+		changing("stop", "Stops a unit.", funcs.Defaults(stopFunc{}), "name no_block"),
+		changing("enable", "Makes a unit start at boot.", funcs.Defaults(enableFunc{}), "name no_block unmask unmask_runtime root", root),
+		changing("disable", "Keeps a unit from starting at boot.", funcs.Defaults(disableFunc{}), "name no_block root", root),
 		changing("mask", "Makes a unit impossible to start.", funcs.Defaults(maskFunc{}), "name runtime root", root),
 		changing("unmask", "Removes a unit's mask.", funcs.Defaults(unmaskFunc{}), "name runtime root", root),
-		changing("restart", "Restarts a unit.", funcs.Defaults(restartFunc{job: systemd.Restart}), ""),
-		changing("reload", "Has a unit reload its settings.", funcs.Defaults(restartFunc{job: systemd.Reload}), ""),
-		changing("force_reload", "Reloads a unit, or restarts one that cannot reload.", funcs.Defaults(restartFunc{job: systemd.Reload, force: true}), ""),
+		changing("restart", "Restarts a unit.", funcs.Defaults(restartFunc{job: systemd.Restart}), "name no_block"),
+		changing("reload", "Has a unit reload its settings.", funcs.Defaults(restartFunc{job: systemd.Reload}), "name no_block"),
+		changing("force_reload", "Reloads a unit, or restarts one that cannot reload.", funcs.Defaults(restartFunc{job: systemd.Reload, force: true}), "name no_block"),
 		changing("systemctl_reload", "Has systemd read the units' files again.", funcs.Defaults(systemctlReloadFunc{}), ""),
 	}
 }

@@ -22,6 +22,8 @@ type connection interface {
 	status(ctx context.Context, unit string) (status, error)
 	// do runs a job. Unless that is a stop, the unit must then stay up for the settle time, which may be nil.
 	do(ctx context.Context, live *host.Live, job systemd.Job, unit string, settle *time.Duration) error
+	// Queue hands a job to the manager, and does not wait for it.
+	Queue(ctx context.Context, view host.View, job systemd.Job, unit string) error
 	setEnabled(ctx context.Context, live *host.Live, unit string, on bool) error
 	Close()
 }

@@ -20,6 +20,7 @@ type planner struct {
 	unit    systemd.Unit
 	status  status
 	manager manager
+	noBlock bool
 
 	steps  []string
 	unsure string
@@ -31,9 +32,13 @@ func (n named) planner(ctx context.Context, env *state.Env) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{env: env, name: n.Name, manager: cmp.Or[manager](n.manager, systemdManager{})}
+	p := &planner{env: env, name: n.Name, noBlock: n.NoBlock, manager: cmp.Or[manager](n.manager, systemdManager{})}
 	if p.unit, err = systemd.ReadUnit(env.Host.View, name); err != nil {
 		return nil, err
+	}
+	if n.NoBlock && env.Rechecking {
+		p.status.Running, p.status.Stopped = true, true // its job may not have begun, so either may be what was asked for
+		return p, nil
 	}
 	conn, err := p.manager.connect(ctx, env.Host.View)
 	if err != nil {
@@ -138,11 +143,17 @@ func (p *planner) proposeJob(job systemd.Job, settle *time.Duration) {
 		p.env.Host.Act(p.env.Self.Action(job))
 		return
 	}
+	if p.noBlock {
+		p.env.Note("As no_block is set, nothing waits for the result")
+	}
 	var undo host.Inverter
 	if !p.unit.RunsOnce() {
 		undo = systemd.InverseOf(job, p.unit.Name, p.status.Was)
 	}
 	p.proposeSwitch(string(job), []systemd.Switch{p.key(systemd.Active)}, job != systemd.Stop, undo, func(ctx context.Context, live *host.Live, conn connection) error {
+		if p.noBlock {
+			return conn.Queue(ctx, live.View, job, p.unit.Name)
+		}
 		return conn.do(ctx, live, job, p.unit.Name, settle)
 	})
 }

@@ -13,7 +13,7 @@ import (
 
 // Definitions lists the package's functions.
 func Definitions() []state.Definition {
-	unsupported := []string{"no_block=False", "enabled", "root", "skip_verify=False"}
+	unsupported := []string{"enabled", "root", "skip_verify=False"}
 	const (
 		systemdKnows = "It finds the process where there is no systemd. Here, as in Salt, systemd says whether the unit runs."
 		windows      = "It is for Windows only."
@@ -42,6 +42,7 @@ func Definitions() []state.Definition {
 type named struct {
 	Name     string         `arg:"name,required" doc:"The unit; a name with no type is a service."`
 	Provider state.Provider `arg:"provider" doc:"The service manager; there is only systemd."`
+	NoBlock  bool           `arg:"no_block" doc:"Only ask systemd for a start, a stop or a reaction, and neither wait for it nor check its result."`
 
 	manager manager // nil is the node's systemd
 }

@@ -28,8 +28,8 @@ func Definitions() []state.Definition {
 		fixed("fail_without_changes", "Fails, and reports no change.", false, false),
 		fixed("fail_with_changes", "Fails, and reports a change.", false, true),
 		{Name: "test.configurable_test_state", Traits: strict, Summary: "Ends as its arguments say.", Reach: state.Files,
-			New:         func() state.Function { return &configurable{Changes: true, Result: true} },
-			Unsupported: []string{"warnings"}, NoEffect: map[string]string{"allow_test_mode_failure": "A dry run always gives the result that the apply will."}},
+			New:      func() state.Function { return &configurable{Changes: true, Result: true} },
+			NoEffect: map[string]string{"allow_test_mode_failure": "A dry run always gives the result that the apply will."}},
 		{Name: "test.show_notification", Traits: lenient, Summary: "Shows a text in the report.", Reach: state.Files,
 			New: func() state.Function { return &notification{} }},
 		{Name: "test.check_pillar", Traits: strict, Summary: "Fails unless pillar keys exist and have the given types.", Reach: state.Files,
@@ -83,12 +83,16 @@ func (o *outcome) Plan(context.Context, *state.Env) (state.Plan, error) {
 
 type configurable struct {
 	reaction
-	Changes bool  `arg:"changes" doc:"Whether to report a change."`
-	Result  bool  `arg:"result" doc:"Whether to succeed."`
-	Comment lines `arg:"comment" doc:"The comment to report: a text, or a list of lines."`
+	Changes  bool     `arg:"changes" doc:"Whether to report a change."`
+	Result   bool     `arg:"result" doc:"Whether to succeed."`
+	Comment  lines    `arg:"comment" doc:"The comment to report: a text, or a list of lines."`
+	Warnings []string `arg:"warnings" doc:"A warning to report, or a list of them."`
 }
 
 func (c *configurable) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
+	for _, warning := range c.Warnings {
+		env.Warn(warning)
+	}
 	return (&outcome{Comment: c.Comment, succeeds: c.Result, changes: c.Changes}).Plan(ctx, env)
 }
 

@@ -47,7 +47,8 @@ func (m *Manager) Do(ctx context.Context, view host.View, job Job, name string, 
 	return fmt.Errorf("cannot %s %s: %w%s", job, name, err, journal(ctx, view, name, began))
 }
 
-func (m *Manager) run(ctx context.Context, job Job, name string) error {
+// submit hands a job to systemd. Its result goes to finished, which may be nil.
+func (m *Manager) submit(ctx context.Context, job Job, name string, finished chan<- string) error {
 	before, err := m.Status(ctx, name)
 	if err != nil {
 		return err
@@ -62,8 +63,21 @@ func (m *Manager) run(ctx context.Context, job Job, name string) error {
 		// Earlier starts must not count against the start limit. This fails only for a unit that has had none.
 		_ = m.bus.ResetFailedUnitContext(ctx, name)
 	}
+	_, err = submit(ctx, name, "replace", finished)
+	return err
+}
+
+// Queue is Do that neither waits for the job nor checks its result.
+func (m *Manager) Queue(ctx context.Context, view host.View, job Job, name string) error {
+	if err := m.reloadIfNeeded(ctx, view, name); err != nil {
+		return err
+	}
+	return m.submit(ctx, job, name, nil)
+}
+
+func (m *Manager) run(ctx context.Context, job Job, name string) error {
 	finished := make(chan string, 1)
-	if _, err := submit(ctx, name, "replace", finished); err != nil {
+	if err := m.submit(ctx, job, name, finished); err != nil {
 		return err
 	}
 	for {

@@ -22,7 +22,7 @@ var callKeys = []string{"fun", "args", "kwargs", "return", "absent"}
 
 // hostModules are the modules that ask about the host. Every node has them, so their existence needs no answer.
 var hostModules = sync.OnceValue(func() map[string]bool {
-	found := map[string]bool{"mount": true} // Salt has it on every Linux node, and the registry lacks it
+	found := map[string]bool{}
 	for _, function := range modules.Functions().Names() {
 		if module, _, _ := strings.Cut(function, "."); preview.Answers(function) {
 			found[module] = true

@@ -173,6 +173,9 @@ func (b Bytes) Repr() string {
 	return "b" + out.String()
 }
 
+// IsKey implements value.ForeignKey.
+func (Bytes) IsKey() {}
+
 // Str implements value.Strict.
 func (b Bytes) Str() string { return b.Repr() }
 
