@@ -30,11 +30,14 @@ import (
 	"kmaster/minion/modules/locale"
 	"kmaster/minion/modules/module"
 	"kmaster/minion/modules/mount"
+	"kmaster/minion/modules/mysql"
 	"kmaster/minion/modules/npm"
 	"kmaster/minion/modules/pip"
 	"kmaster/minion/modules/pkg"
 	"kmaster/minion/modules/pkgrepo"
 	"kmaster/minion/modules/pki"
+	"kmaster/minion/modules/postgres"
+	"kmaster/minion/modules/rabbitmq"
 	"kmaster/minion/modules/service"
 	"kmaster/minion/modules/ssh"
 	"kmaster/minion/modules/supervisord"
@@ -75,9 +78,12 @@ func Catalog() state.Catalog {
 		mount.Definitions(),
 		npm.Definitions(),
 		pip.Definitions(),
+		mysql.Definitions(),
 		pkg.Definitions(),
 		pkgrepo.Definitions(),
 		pki.Definitions(),
+		postgres.Definitions(),
+		rabbitmq.Definitions(),
 		service.Definitions(),
 		ssh.Definitions(),
 		supervisord.Definitions(),

@@ -26,10 +26,13 @@ import (
 	"kmaster/minion/modules/kubernetes"
 	"kmaster/minion/modules/mine"
 	"kmaster/minion/modules/mount"
+	"kmaster/minion/modules/mysql"
 	"kmaster/minion/modules/network"
 	"kmaster/minion/modules/npm"
 	"kmaster/minion/modules/pip"
 	"kmaster/minion/modules/pkg"
+	"kmaster/minion/modules/postgres"
+	"kmaster/minion/modules/rabbitmq"
 	"kmaster/minion/modules/service"
 	"kmaster/minion/modules/ssh"
 	"kmaster/minion/modules/status"
@@ -68,10 +71,13 @@ func hostFunctions() []funcs.Definition {
 		kubernetes.EncryptionFunctions(),
 		mine.Functions(),
 		mount.Functions(),
+		mysql.Functions(),
 		network.Functions(),
 		npm.Functions(),
 		pip.Functions(),
 		pkg.Functions(),
+		postgres.Functions(),
+		rabbitmq.Functions(),
 		service.Functions(),
 		ssh.Functions(),
 		status.Functions(),

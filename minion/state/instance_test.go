@@ -27,9 +27,9 @@ func TestAFunctionThatIsLackingHasItsModulesSubjectAndTheUsualRoles(t *testing.T
 	if instance("cmd.call", "/bin/true").NamesPath() {
 		t.Error("a command counts as a path")
 	}
-	user := instance("mysql_user.present", "/x", "password", "p")
+	user := instance("mongodb_user.present", "/x", "password", "p")
 	if !user.Has(state.Password) || !user.NamesPath() || user.Kind() != state.Describes || user.Merges() {
-		t.Errorf("mysql_user.present: %+v", *user.Traits)
+		t.Errorf("mongodb_user.present: %+v", *user.Traits)
 	}
 }
 
