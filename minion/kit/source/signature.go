@@ -79,13 +79,14 @@ func (s Spec) signed(ctx context.Context, env *state.Env, found Found) (Found, e
 	return found, err
 }
 
-// verify checks a signature, and takes what fails out of the cache. It returns the checksum of what gpg was given,
+// verify checks a signature, and takes all that it rests on out of the cache if it fails. It returns the checksum of what gpg was given,
 // and what is signed: the content itself, unless that has its own signature.
 func (s Spec) verify(ctx context.Context, env *state.Env, found Found, how signature) (sum digest, signed host.Content, err error) {
 	var detached Found
 	defer func() {
 		if err != nil {
-			err = errors.Join(fmt.Errorf("the signature of %s: %w", WithoutCredentials(found.URL), err), found.Discard(env), detached.Discard(env))
+			err = errors.Join(fmt.Errorf("the signature of %s: %w", WithoutCredentials(found.URL), err),
+				found.Discard(env), detached.Discard(env), Found{URL: strings.TrimSpace(s.Hash)}.Discard(env))
 		}
 	}()
 	if env.Host.Staged() {

@@ -112,7 +112,10 @@ func (p *patch) decide(ctx context.Context, env *state.Env, copies *patchCopies,
 func (p *patch) rejected(env *state.Env, copies *patchCopies, name, output string) (state.Plan, error) {
 	failure := fmt.Sprintf("the patch does not apply to %s, so nothing is patched", name)
 	if p.ShowChanges && !env.Sensitive() { // patch quotes the lines before a hunk that it cannot place
-		failure += ":\n" + strings.ReplaceAll(strings.TrimSpace(output), " -- saving rejects to file "+copies.rejectFile(), "")
+		if p.RejectFile == "" {
+			output = strings.ReplaceAll(output, " -- saving rejects to file "+copies.rejectFile(), "")
+		}
+		failure += ":\n" + strings.ReplaceAll(strings.TrimSpace(output), copies.rejectFile(), p.RejectFile)
 	}
 	if env.DryRun && env.UnknownEffects != "" {
 		return state.Plan{Comment: "Patch " + name, Unsure: "without the earlier changes, " + failure}, nil
@@ -122,6 +125,5 @@ func (p *patch) rejected(env *state.Env, copies *patchCopies, name, output strin
 		return state.Plan{}, errors.New(failure)
 	}
 	_, err := files.Put(env, files.Spec{Path: p.RejectFile, Mode: files.Mode(0o600), HideDiff: true}, host.Text(rejects))
-	failure += "\nThe rejected hunks go to " + p.RejectFile
 	return state.Plan{Comment: failure, Failure: failure}, err
 }
