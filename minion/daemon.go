@@ -13,6 +13,7 @@ import (
 
 	"kmaster/internal/api/blob"
 	"kmaster/internal/api/wire"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/drift"
 	"kmaster/minion/store"
 	"kmaster/minion/store/jobs"
@@ -82,8 +83,12 @@ func (d Daemon) run(ctx context.Context) (err error) {
 	return err
 }
 
+func (d Daemon) loadGrains() (*value.Dict, error) {
+	return grains.Files{Overrides: d.GrainsFile, DataDir: d.DataDir, Root: d.Root}.Load(d.ID)
+}
+
 func (d Daemon) encodedGrains() ([]byte, error) {
-	found, err := grains.Load(d.ID, d.GrainsFile)
+	found, err := d.loadGrains()
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/call"
-	"kmaster/minion/system/grains"
 	pb "kmaster/proto/kmaster/v1"
 )
 
@@ -75,7 +74,7 @@ func (u *unclaimedCalls) run(ctx context.Context, assignment *pb.CallAssignment)
 // grainsFor gathers the grains anew only for a function that answers from them. That costs more than most calls do.
 func (u *unclaimedCalls) grainsFor(function *call.Call) (*value.Dict, error) {
 	if u.grains == nil || function.Effect == funcs.Pure && !function.IgnoresGrains {
-		return grains.Load(u.ID, u.GrainsFile)
+		return u.loadGrains()
 	}
 	shared, err := u.grains()
 	return shared.Copy(), err // a function that only reads changes none of the values

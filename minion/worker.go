@@ -136,7 +136,7 @@ func (w *worker) performWork(ctx context.Context, job string, work *pb.ClaimResp
 // claim awaits its answer even as the minion stops, since no later process can take up a claim that was committed.
 func (w *worker) claim(ctx context.Context, job string, afterReboot uint32) (work *pb.ClaimResponse, found nodeGrains, err error) {
 	request := &pb.ClaimRequest{Job: job, Ticket: rand.Uint64(), AfterReboot: afterReboot}
-	found.values, found.err = grains.Load(w.ID, w.GrainsFile)
+	found.values, found.err = w.loadGrains()
 	if found.err == nil {
 		request.Grains, found.err = wire.EncodeGrains(found.values)
 	}

@@ -66,6 +66,9 @@ type Job struct {
 
 	JobHasNodes func(ctx context.Context, ids []string) (bool, error) // nil without a master
 
+	// LaterGrains, in a run that repeats a part of an apply, is that apply's Outcome.LaterGrains.
+	LaterGrains *value.Dict
+
 	Reboots engine.Reboots
 	Earlier report.Node // with Reboots.Resume: the report from before the reboot
 
@@ -75,6 +78,7 @@ type Job struct {
 // Outcome is all that leaves a run. Only its report has the secrets masked.
 type Outcome struct {
 	engine.Result
+	LaterGrains  *value.Dict      // the grains with what the run has written; nil if that is nothing
 	Rendered     []string         // the origins of the SLS files that were rendered, sorted; some may have given no state
 	Entitlements pki.Entitlements // those of the job, with the CAs and keys that the run has had made
 }

@@ -8,7 +8,6 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
-	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/hostfunc"
@@ -17,7 +16,6 @@ import (
 	"kmaster/minion/savedplan"
 	"kmaster/minion/store"
 	"kmaster/minion/store/journal"
-	"kmaster/minion/system/grains"
 )
 
 // runFiles is what a node keeps from one run to the next. As a host.Journal, it has both files reach the disk ahead of
@@ -94,6 +92,10 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		return outcome, errors.Join(markPrivate(machine, err), files.Close())
 	}
 	fixes.Compiled(job.catalog, chunks)
+	if job.LaterGrains != nil {
+		carryOver(renderer.Node().Grains, job.Grains, job.LaterGrains)
+	}
+	laterGrains := job.watchGrains()
 
 	defer outcome.survivePanic()
 	tracker := &orphans.Tracker{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
@@ -103,6 +105,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress, Reboots: job.Reboots, JobHasNodes: job.JobHasNodes,
 		Recorders: []engine.Recorder{fixes, tracker}, WantDependencies: tracker.Seek() || job.WantDependencies,
 	}
+	options.BaseGrains = job.baseGrains
 	if fixes.Outdated() { // the node has states that this run lacks
 		options.Hotfixes, options.WholeTop = fixes, false
 	}
@@ -110,6 +113,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		options.Recorders, options.WantDependencies = append(options.Recorders, fingerprinter), true
 	}
 	outcome.Result = engine.Run(ctx, chunks, options)
+	outcome.LaterGrains = laterGrains()
 	tracker.Settle()
 	err = tracker.ReportOrphans(ctx, &outcome.Result, rendering, job.Prune)
 	if err == nil && (outcome.Status == report.NodeOK || outcome.Status == report.NodeChanged) {
@@ -123,10 +127,6 @@ func (job Job) compile(ctx context.Context, renderer *render.Renderer) ([]*sls.C
 		return job.Compile(ctx, renderer)
 	}
 	return sls.Compile(ctx, renderer, job.SLS)
-}
-
-func (job Job) loadGrains() (*value.Dict, error) {
-	return grains.Load(value.Str(job.Grains.Get("id")), job.GrainsFile)
 }
 
 // survivePanic, if deferred, turns a panic into a failed state. That stands for the states whose results were lost, and

@@ -174,6 +174,9 @@ func (a *Apply) After(outcome converge.Outcome) error {
 		return a.holdRepair()
 	}
 	a.next.Rendered, a.next.Entitlements = outcome.Rendered, outcome.Entitlements.Entitlements
+	if outcome.LaterGrains != nil {
+		a.next.LaterGrains, _ = wire.EncodeValue(outcome.LaterGrains) // the state that wrote them has encoded them
+	}
 	a.m.triggers.resetAllLimits()
 	succeeded, changed := outcome.Status == report.NodeOK || outcome.Status == report.NodeChanged, outcome.MayHaveChanged()
 	if succeeded && a.assignment.WholeTop {

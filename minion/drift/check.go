@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/api/wire"
 	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
 	"kmaster/minion/engine"
 	"kmaster/minion/store/filecache"
@@ -124,8 +125,13 @@ func (m *Monitor) jobOf(desired *pb.DesiredState, answers map[string]*pb.Value) 
 	}, m.Pinned)
 	pillar, pillarErr := wire.DecodeDict(desired.Pillar)
 	grains, grainsErr := wire.DecodeDict(desired.Grains)
+	var later *value.Dict
+	if desired.LaterGrains != nil && grainsErr == nil {
+		later, grainsErr = wire.DecodeDict(desired.LaterGrains)
+	}
 	return converge.Job{
-		States: files, SLS: desired.Sls, Grains: grains, Pillar: pillar, Root: m.Root, DataDir: m.DataDir, Self: m.Self(),
+		LaterGrains: later,
+		States:      files, SLS: desired.Sls, Grains: grains, Pillar: pillar, Root: m.Root, DataDir: m.DataDir, Self: m.Self(),
 		Timeout: time.Duration(desired.TimeoutNanoseconds), Mine: replay(answers), Authority: absentMaster{desired.Entitlements},
 		GrainsFile: m.GrainsFile, Events: m.Events,
 	}, errors.Join(filesErr, pillarErr, grainsErr)

@@ -39,6 +39,7 @@ type Options struct {
 	Self       *systemd.Self               // nil unless the daemon runs in a unit
 	Hotfixes   Hotfixes                    // nil unless the node has a later apply that this run must leave in place
 	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil in a Preview
+	BaseGrains func() (*value.Dict, error) // as in state.Env
 	DataDir    store.Dir
 	WholeTop   bool          // the states are all that the node has, so a pending reaction that none of them takes is dropped
 	Timeout    time.Duration // for each state; 0 means DefaultTimeout

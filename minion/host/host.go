@@ -35,6 +35,7 @@ type Host struct {
 	answers        map[any]cachedAnswer
 	unknownEffects map[UnknownEffects]bool
 	opened         []string // for TakeOpened
+	environ        []string // nil until a state sets a variable
 
 	recorder UndoRecorder // nil unless the run is undoable
 	acting   ActingState

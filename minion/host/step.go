@@ -103,7 +103,10 @@ type Live struct {
 }
 
 // Run runs a program.
-func (*Live) Run(ctx context.Context, command process.Command) (process.Result, error) {
+func (l *Live) Run(ctx context.Context, command process.Command) (process.Result, error) {
+	if l != nil && l.host != nil {
+		command.Inherited = l.host.environ
+	}
 	return process.Run(ctx, command)
 }
 

@@ -123,6 +123,7 @@ func (v View) Query(ctx context.Context, command process.Command) (process.Resul
 	}
 	v.exitIfAbandoned()
 	v.host.pending.dropRecent()
+	command.Inherited = v.host.environ
 	return process.Run(ctx, command)
 }
 

@@ -17,11 +17,13 @@ import (
 	"kmaster/minion/modules/cmd"
 	"kmaster/minion/modules/cron"
 	"kmaster/minion/modules/debconf"
+	"kmaster/minion/modules/environ"
 	"kmaster/minion/modules/etcd"
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/gem"
 	"kmaster/minion/modules/git"
+	"kmaster/minion/modules/grains"
 	"kmaster/minion/modules/hosts"
 	"kmaster/minion/modules/http"
 	"kmaster/minion/modules/ini"
@@ -63,11 +65,13 @@ func Catalog() state.Catalog {
 		cmd.Definitions(),
 		cron.Definitions(),
 		debconf.Definitions(),
+		environ.Definitions(),
 		etcd.Definitions(),
 		event.Definitions(),
 		file.Definitions(),
 		gem.Definitions(),
 		git.Definitions(),
+		grains.Definitions(),
 		hosts.Definitions(),
 		http.Definitions(),
 		ini.Definitions(),

@@ -19,6 +19,7 @@ import (
 	"kmaster/minion/modules/file"
 	"kmaster/minion/modules/gem"
 	"kmaster/minion/modules/git"
+	"kmaster/minion/modules/grains"
 	"kmaster/minion/modules/hashutil"
 	"kmaster/minion/modules/hosts"
 	"kmaster/minion/modules/http"
@@ -64,6 +65,7 @@ func hostFunctions() []funcs.Definition {
 		file.Functions(),
 		gem.Functions(),
 		git.Functions(),
+		grains.Functions(),
 		hashutil.Functions(),
 		hosts.Functions(),
 		http.Functions(),

@@ -16,6 +16,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/host"
 	"kmaster/minion/store"
 	"kmaster/minion/system/systemd"
@@ -72,6 +73,8 @@ type Env struct {
 	Authority Authority
 	// Events is nil in a run that has no master. Only an action may send with it.
 	Events EventSender
+	// BaseGrains collects the grains that the node would have if no state had written any. It is nil in a preview.
+	BaseGrains func() (*value.Dict, error)
 	// Self is the unit that the daemon runs in. It is nil outside the daemon, or outside systemd.
 	Self *systemd.Self
 	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a

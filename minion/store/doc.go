@@ -27,6 +27,8 @@
 //	├── undo*/JOB/             what an apply replaced: log, content, and the undo's progress
 //	├── overwritten*/JOB/      what an undo overwrote
 //	├── had-pillar*            empty: kminion apply has given the node a pillar
+//	├── grains.yaml            the grains that states have written
+//	├── mine*                  what mine.send has published with no master
 //	├── plan.key               the key of saved plans' fingerprints
 //	├── dns-serials            serial numbers of DNS zones
 //	├── downloads/             files from URLs

@@ -42,6 +42,8 @@ const (
 	UndoProgress
 	Overwritten
 	HadPillar
+	Grains
+	Mine
 	PlanKey
 	DNSSerials
 	Downloads
@@ -97,6 +99,8 @@ var layout = [...]Spec{
 	UndoProgress:      {Name: "progress", Version: 1, Lock: RunLock, Purpose: "how far an undo has come", Parent: Undo, encoding: jsonEncoding{}},
 	Overwritten:       {Name: "overwritten", Lock: RunLock, Purpose: "copies of what an undo overwrote", Folder: true, PerRoot: true},
 	HadPillar:         {Name: "had-pillar", Purpose: "marks that kminion apply has given the node a pillar", PerRoot: true},
+	Grains:            {Name: "grains.yaml", Lock: RunLock, Purpose: "the grains that states have written"},
+	Mine:              {Name: "mine", Lock: RunLock, Purpose: "what mine.send has published with no master", PerRoot: true},
 	PlanKey:           {Name: "plan.key", Version: 1, Lock: RunLock, Purpose: "the key of fingerprints", encoding: textEncoding("kminion-plan-key %d ")},
 	DNSSerials:        {Name: "dns-serials", Version: 1, Lock: RunLock, Purpose: "serial numbers of DNS zones", encoding: jsonEncoding{}},
 	Downloads:         {Name: "downloads", Lock: RunLock, Purpose: "files from URLs", Folder: true},

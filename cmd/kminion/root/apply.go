@@ -52,7 +52,7 @@ func applyCommand() *cobra.Command {
 		if a.Tree, err = tree.OpenToApply(); err != nil {
 			return err
 		}
-		if a.Grains, err = node.loadGrains(a.GrainsFile); err != nil {
+		if a.Grains, err = node.loadGrains(a); err != nil {
 			return err
 		}
 		if err := store.Dir(a.DataDir).Check(); err != nil {
@@ -78,9 +78,9 @@ func addRunFlags(cmd *cobra.Command, a *local.Apply, node *nodeFlags) {
 	flags.BoolVar(&a.DryRun, "dry-run", false, "show what would change, and change nothing")
 }
 
-func (n nodeFlags) loadGrains(file string) (*value.Dict, error) {
+func (n nodeFlags) loadGrains(a local.Apply) (*value.Dict, error) {
 	id, provider := strings.TrimSpace(n.id), strings.TrimSpace(n.provider)
-	facts, err := grains.Load(id, file)
+	facts, err := grains.Files{Overrides: a.GrainsFile, DataDir: a.DataDir, Root: a.Root}.Load(id)
 	if err != nil {
 		return nil, err
 	}

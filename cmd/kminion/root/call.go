@@ -45,7 +45,7 @@ The pillar and the files are those of the tree, if the working folder or a flag 
 		if a.Tree, err = openTreeIfAny(treeFlags, function.UsesTree()); err != nil {
 			return err
 		}
-		if a.Grains, err = node.loadGrains(a.GrainsFile); err != nil {
+		if a.Grains, err = node.loadGrains(a); err != nil {
 			return err
 		}
 		if !function.ReadsOnly() {

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"os"
 	"path"
 	"path/filepath"
 
@@ -21,7 +20,8 @@ func (f *whichFunc) Read(_ context.Context, env *hostfunc.Env) (value.Value, err
 	if err != nil {
 		return nil, err
 	}
-	folders := append(filepath.SplitList(os.Getenv("PATH")), "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin")
+	searchPath, _ := env.Host.View().LookupEnv("PATH")
+	folders := append(filepath.SplitList(searchPath), "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin")
 	if path.IsAbs(name) {
 		folders = []string{"/"}
 	}

@@ -2,7 +2,6 @@ package environ
 
 import (
 	"context"
-	"os"
 
 	"kmaster/internal/salt/value"
 	"kmaster/minion/hostfunc"
@@ -13,8 +12,8 @@ type getFunc struct {
 	Default value.Value `arg:"default"`
 }
 
-func (f *getFunc) Read(context.Context, *hostfunc.Env) (value.Value, error) {
-	if text, set := os.LookupEnv(f.Key); set {
+func (f *getFunc) Read(_ context.Context, env *hostfunc.Env) (value.Value, error) {
+	if text, set := env.Host.View().LookupEnv(f.Key); set {
 		return text, nil
 	}
 	return f.Default, nil

@@ -2,7 +2,6 @@ package environ
 
 import (
 	"context"
-	"os"
 
 	"kmaster/internal/salt/value"
 	"kmaster/minion/hostfunc"
@@ -13,7 +12,7 @@ type hasValueFunc struct {
 	Wanted value.Value `arg:"value"`
 }
 
-func (f *hasValueFunc) Read(context.Context, *hostfunc.Env) (value.Value, error) {
-	text, set := os.LookupEnv(f.Key)
+func (f *hasValueFunc) Read(_ context.Context, env *hostfunc.Env) (value.Value, error) {
+	text, set := env.Host.View().LookupEnv(f.Key)
 	return set && (f.Wanted == nil || value.Equal(f.Wanted, text)), nil
 }

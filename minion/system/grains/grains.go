@@ -53,13 +53,17 @@ func readOverrides(overridesFile string) (*value.Dict, error) {
 	if err != nil {
 		return nil, fmt.Errorf("grains: %w", err)
 	}
+	return parse(overridesFile, data)
+}
+
+func parse(overridesFile string, data []byte) (*value.Dict, error) {
 	// YAML 1.1 reads some JSON differently, such as the number 1e3.
-	parse := codec.LoadYAML
+	read := codec.LoadYAML
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if json.Valid(data) {
-		parse = codec.ParseJSON
+		read = codec.ParseJSON
 	}
-	parsed, err := parse(overridesFile, data)
+	parsed, err := read(overridesFile, data)
 	if err != nil {
 		return nil, err
 	}

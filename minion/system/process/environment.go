@@ -20,8 +20,14 @@ const fallbackPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 // environment returns a command's variables. Of two with one name, the later counts.
 func environment(ctx context.Context, c Command, who identity) ([]string, error) {
 	variables := []string{} // to exec, nil would mean all of the minion's
-	if !c.CleanEnv {
+	switch {
+	case c.CleanEnv:
+	case c.Inherited == nil:
 		variables = append(variables, inherited(c.Dir)...)
+	case filepath.IsAbs(c.Dir):
+		variables = append(append(variables, c.Inherited...), "PWD="+c.Dir)
+	default:
+		variables = append(variables, c.Inherited...)
 	}
 	variables = append(variables, c.Defaults...)
 	if c.Login && who.account != nil {

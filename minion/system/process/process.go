@@ -25,6 +25,7 @@ type Command struct {
 	Env     []string      // KEY=value, added to the minion's own environment
 	Timeout time.Duration // 0 leaves only the context's deadline
 
+	Inherited   []string // if not nil, it stands for the minion's own environment
 	AtHome      bool     // with no Dir, run in the user's home
 	CleanEnv    bool     // take none of the minion's own environment
 	Defaults    []string // like Env, but the login environment wins over these

@@ -117,8 +117,10 @@ type DesiredState struct {
 	// The origins of its SLS files, included ones too.
 	Rendered []string `protobuf:"bytes,10,rep,name=rendered,proto3" json:"rendered,omitempty"`
 	// The SLS that were applied again since, and what the mine answered then.
-	LaterParts    []string          `protobuf:"bytes,11,rep,name=later_parts,json=laterParts,proto3" json:"later_parts,omitempty"`
-	LaterMine     map[string]*Value `protobuf:"bytes,12,rep,name=later_mine,json=laterMine,proto3" json:"later_mine,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	LaterParts []string          `protobuf:"bytes,11,rep,name=later_parts,json=laterParts,proto3" json:"later_parts,omitempty"`
+	LaterMine  map[string]*Value `protobuf:"bytes,12,rep,name=later_mine,json=laterMine,proto3" json:"later_mine,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The grains with what the apply has written, if it wrote any. Its states saw these, and its SLS files the others.
+	LaterGrains   *Value `protobuf:"bytes,30,opt,name=later_grains,json=laterGrains,proto3" json:"later_grains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -237,19 +239,26 @@ func (x *DesiredState) GetLaterMine() map[string]*Value {
 	return nil
 }
 
+func (x *DesiredState) GetLaterGrains() *Value {
+	if x != nil {
+		return x.LaterGrains
+	}
+	return nil
+}
+
 var File_kmaster_v1_desired_proto protoreflect.FileDescriptor
 
 const file_kmaster_v1_desired_proto_rawDesc = "" +
 	"\n" +
 	"\x18kmaster/v1/desired.proto\x12\n" +
-	"kmaster.v1\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/value.proto\"\xd1\x01\n" +
+	"kmaster.v1\x1a\x1ckmaster/v1/certificate.proto\x1a\x16kmaster/v1/since.proto\x1a\x16kmaster/v1/value.proto\"\xd1\x01\n" +
 	"\vKeptDesired\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x05state\x18\x02 \x01(\v2\x18.kmaster.v1.DesiredStateR\x05state\x12\x1a\n" +
 	"\bundoable\x18\x03 \x01(\tR\bundoable\x12;\n" +
 	"\fstate_before\x18\x04 \x01(\v2\x18.kmaster.v1.DesiredStateR\vstateBefore\x12\x1f\n" +
 	"\vhold_before\x18\x05 \x01(\tR\n" +
-	"holdBefore\"\x87\x05\n" +
+	"holdBefore\"\xc5\x05\n" +
 	"\fDesiredState\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
 	"\x06states\x18\x02 \x01(\tR\x06states\x12\x10\n" +
@@ -265,7 +274,8 @@ const file_kmaster_v1_desired_proto_rawDesc = "" +
 	"\vlater_parts\x18\v \x03(\tR\n" +
 	"laterParts\x12F\n" +
 	"\n" +
-	"later_mine\x18\f \x03(\v2'.kmaster.v1.DesiredState.LaterMineEntryR\tlaterMine\x1aJ\n" +
+	"later_mine\x18\f \x03(\v2'.kmaster.v1.DesiredState.LaterMineEntryR\tlaterMine\x12<\n" +
+	"\flater_grains\x18\x1e \x01(\v2\x11.kmaster.v1.ValueB\x06ړ\x19\x02\b\x02R\vlaterGrains\x1aJ\n" +
 	"\tMineEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
 	"\x05value\x18\x02 \x01(\v2\x11.kmaster.v1.ValueR\x05value:\x028\x01\x1aO\n" +
@@ -295,20 +305,21 @@ var file_kmaster_v1_desired_proto_goTypes = []any{
 	(*Entitlements)(nil), // 5: kmaster.v1.Entitlements
 }
 var file_kmaster_v1_desired_proto_depIdxs = []int32{
-	1, // 0: kmaster.v1.KeptDesired.state:type_name -> kmaster.v1.DesiredState
-	1, // 1: kmaster.v1.KeptDesired.state_before:type_name -> kmaster.v1.DesiredState
-	4, // 2: kmaster.v1.DesiredState.pillar:type_name -> kmaster.v1.Value
-	4, // 3: kmaster.v1.DesiredState.grains:type_name -> kmaster.v1.Value
-	5, // 4: kmaster.v1.DesiredState.entitlements:type_name -> kmaster.v1.Entitlements
-	2, // 5: kmaster.v1.DesiredState.mine:type_name -> kmaster.v1.DesiredState.MineEntry
-	3, // 6: kmaster.v1.DesiredState.later_mine:type_name -> kmaster.v1.DesiredState.LaterMineEntry
-	4, // 7: kmaster.v1.DesiredState.MineEntry.value:type_name -> kmaster.v1.Value
-	4, // 8: kmaster.v1.DesiredState.LaterMineEntry.value:type_name -> kmaster.v1.Value
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	1,  // 0: kmaster.v1.KeptDesired.state:type_name -> kmaster.v1.DesiredState
+	1,  // 1: kmaster.v1.KeptDesired.state_before:type_name -> kmaster.v1.DesiredState
+	4,  // 2: kmaster.v1.DesiredState.pillar:type_name -> kmaster.v1.Value
+	4,  // 3: kmaster.v1.DesiredState.grains:type_name -> kmaster.v1.Value
+	5,  // 4: kmaster.v1.DesiredState.entitlements:type_name -> kmaster.v1.Entitlements
+	2,  // 5: kmaster.v1.DesiredState.mine:type_name -> kmaster.v1.DesiredState.MineEntry
+	3,  // 6: kmaster.v1.DesiredState.later_mine:type_name -> kmaster.v1.DesiredState.LaterMineEntry
+	4,  // 7: kmaster.v1.DesiredState.later_grains:type_name -> kmaster.v1.Value
+	4,  // 8: kmaster.v1.DesiredState.MineEntry.value:type_name -> kmaster.v1.Value
+	4,  // 9: kmaster.v1.DesiredState.LaterMineEntry.value:type_name -> kmaster.v1.Value
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_v1_desired_proto_init() }
@@ -317,6 +328,7 @@ func file_kmaster_v1_desired_proto_init() {
 		return
 	}
 	file_kmaster_v1_certificate_proto_init()
+	file_kmaster_v1_since_proto_init()
 	file_kmaster_v1_value_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
