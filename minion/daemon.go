@@ -37,6 +37,8 @@ type Daemon struct {
 	Drift         string        // off, report or repair; empty is off, which costs nothing
 	DriftInterval time.Duration // between full checks; 0 is the default
 
+	MineInterval time.Duration // between refreshes of the mine; 0 is the default
+
 	process uint64 // a random number, by which masters tell a start from a reconnect
 	started time.Time
 }
@@ -56,6 +58,9 @@ func (d Daemon) run(ctx context.Context) (err error) {
 	}
 	if err := new(d.driftConfig(nil)).Check(); err != nil {
 		return err
+	}
+	if d.MineInterval != 0 && d.MineInterval < time.Second {
+		return errors.New("--mine-interval must be at least 1s")
 	}
 	if _, err := d.encodedGrains(); err != nil {
 		return err
@@ -143,7 +148,7 @@ func (d Daemon) newWorker(conn *wire.Conn) (*worker, error) {
 		return nil, err
 	}
 	config := d.driftConfig(w.cache)
-	config.Events = repairEvents(conn)
+	config.Events, config.MineStore = repairEvents(conn), d.briefMineStore(conn)
 	if w.drift, err = drift.Open(config); err != nil {
 		return nil, err
 	}

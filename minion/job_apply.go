@@ -101,7 +101,8 @@ func (w *worker) runApply(
 	job.Mine, job.WantDependencies = master.mine(tracked), tracked.WantsDependencies()
 	job.Reboots, job.Earlier, job.MayBegin = reboots, earlier.report, w.claimed.confirm
 	tracked.RestoreMineAnswers(earlier.mine)
-	outcome := converge.Run(ctx, job)
+	job.MineStore = master.mineStore()
+	outcome := w.runRefreshing(ctx, job, assignment)
 	node := outcome.Node
 	if err := tracked.After(outcome); err != nil {
 		node.Warnings = append(node.Warnings, diag.Problem{Message: "cannot record the desired state: " + err.Error()})

@@ -61,6 +61,15 @@ func (w *worker) runCall(ctx context.Context, record *jobs.Record, assignment *p
 		job.States, job.Pillar, job.Authority = withTree.States, withTree.Pillar, withTree.Authority
 	}
 	job.Mine, job.Events, job.Self = master.mine(&drift.Apply{}), master.events(), w.ownUnit()
+	job.MineStore, job.MinePillar = master.mineStore(), master.minePillar
+	if !function.ReadsOnly() {
+		laterGrains := job.WatchGrains()
+		defer func() {
+			if laterGrains() != nil {
+				w.sendGrains(ctx)
+			}
+		}()
+	}
 	job.Reboots, job.MayBegin = w.rebootsOf(record, false), w.claimed.confirm
 	job.Reboots.Shutdown = nil // a call has nothing to go on with
 	if function.ChangesByStates() && !job.Mode.IsDry() {

@@ -42,10 +42,14 @@ type worker struct {
 func (w *worker) run(ctx context.Context) {
 	w.resume(ctx)
 	w.settleOwnUnit(ctx)
+	refresh := time.NewTimer(w.firstRefresh())
+	defer refresh.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
+		case <-refresh.C:
+			refresh.Reset(w.refreshMine(ctx))
 		case <-w.unsent.due:
 			w.deliverAgain(ctx)
 		case <-w.queue.offered:

@@ -82,7 +82,7 @@ func (c *Call) evaluate(ctx context.Context, job converge.Job, machine *host.Hos
 	if own, ok := c.bound.(describer); ok {
 		return own.describe(), nil
 	}
-	run := hostfunc.Run{States: job.States, Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), Mine: job.Mine}
+	run := hostfunc.Run{States: job.States, Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), Mine: job.MineSource()}
 	if reader, ok := c.bound.(hostfunc.Reader); ok && c.Effect != funcs.Pure && !c.UsesTree() { // it can read no secret, and needs no renderer
 		answer, err := reader.Read(ctx, &hostfunc.Env{Run: run, Host: machine, Memory: map[any]any{}})
 		if err != nil {

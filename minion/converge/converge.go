@@ -18,6 +18,7 @@ import (
 	"kmaster/minion/engine"
 	"kmaster/minion/hotfix"
 	"kmaster/minion/modules"
+	"kmaster/minion/publish"
 	"kmaster/minion/savedplan"
 	"kmaster/minion/state"
 	"kmaster/minion/store"
@@ -68,6 +69,11 @@ type Job struct {
 
 	// LaterGrains, in a run that repeats a part of an apply, is that apply's Outcome.LaterGrains.
 	LaterGrains *value.Dict
+
+	// MineStore keeps what the node publishes. If it is nil, the data folder does.
+	MineStore publish.Store
+	// MinePillar is publish.Publisher.LatestPillar, and may be nil.
+	MinePillar func(context.Context) (*value.Dict, error)
 
 	Reboots engine.Reboots
 	Earlier report.Node // with Reboots.Resume: the report from before the reboot

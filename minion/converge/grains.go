@@ -19,8 +19,8 @@ func (job Job) baseGrains() (*value.Dict, error) {
 	return job.grainFiles().Base(value.Str(job.Grains.Get("id")))
 }
 
-// watchGrains returns a function that gives the job's grains with what the run has written since, or nil if that is nothing.
-func (job Job) watchGrains() func() *value.Dict {
+// WatchGrains returns a function that gives the job's grains with what the run has written since, or nil if that is nothing.
+func (job Job) WatchGrains() func() *value.Dict {
 	before, _ := job.grainFiles().Written() // a state that needs the file reports its fault
 	return func() *value.Dict {
 		after, err := job.grainFiles().Written()

@@ -8,6 +8,7 @@ import (
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/sls"
+	"kmaster/internal/salt/value"
 	"kmaster/minion/engine"
 	"kmaster/minion/host"
 	"kmaster/minion/hostfunc"
@@ -63,9 +64,11 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		return outcome, err
 	}
 	calls := modules.Functions()
+	var renderer *render.Renderer
+	job.Mine = job.watchedMine(func(answer value.Value) { renderer.Distrust(answer) })
 	functions := hostfunc.NewNode(calls, machine, hostfunc.Run{States: job.States, Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), DryRun: dryRun, Mine: job.Mine})
 	recorder := &hostfunc.Recorder{Node: functions}
-	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
+	renderer = render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
 	recorder.Renderer = renderer
 	renderer.SetTest(dryRun)
 	if job.Root != "" {
@@ -95,7 +98,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	if job.LaterGrains != nil {
 		carryOver(renderer.Node().Grains, job.Grains, job.LaterGrains)
 	}
-	laterGrains := job.watchGrains()
+	laterGrains := job.WatchGrains()
 
 	defer outcome.survivePanic()
 	tracker := &orphans.Tracker{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
@@ -105,7 +108,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress, Reboots: job.Reboots, JobHasNodes: job.JobHasNodes,
 		Recorders: []engine.Recorder{fixes, tracker}, WantDependencies: tracker.Seek() || job.WantDependencies,
 	}
-	options.BaseGrains = job.baseGrains
+	options.BaseGrains, options.Mine = job.baseGrains, job.Publisher()
 	if fixes.Outdated() { // the node has states that this run lacks
 		options.Hotfixes, options.WholeTop = fixes, false
 	}

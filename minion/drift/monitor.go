@@ -19,6 +19,7 @@ import (
 	"kmaster/internal/api/wire"
 	"kmaster/internal/base/durable"
 	"kmaster/internal/base/wait"
+	"kmaster/minion/publish"
 	"kmaster/minion/state"
 	"kmaster/minion/system/systemd"
 	pb "kmaster/proto/kmaster/v1"
@@ -45,9 +46,11 @@ type Config struct {
 	Cache    *blob.Store
 	Log      *slog.Logger
 	Self     func() *systemd.Self
-	Events   state.EventSender     // for repairs; nil without a master
-	Repaired func(context.Context) // called after a repair, while no apply can run
-	Idle     func()                // called after a check; may be nil
+	Events   state.EventSender // for repairs; nil without a master
+
+	MineStore publish.Store         // likewise
+	Repaired  func(context.Context) // called after a repair, while no apply can run
+	Idle      func()                // called after a check; may be nil
 }
 
 // Check refuses settings that make no sense, and tidies the others.

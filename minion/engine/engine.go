@@ -40,6 +40,7 @@ type Options struct {
 	Hotfixes   Hotfixes                    // nil unless the node has a later apply that this run must leave in place
 	LoadGrains func() (*value.Dict, error) // collects the grains again, for reload_grains; nil in a Preview
 	BaseGrains func() (*value.Dict, error) // as in state.Env
+	Mine       state.Mine                  // likewise
 	DataDir    store.Dir
 	WholeTop   bool          // the states are all that the node has, so a pending reaction that none of them takes is dropped
 	Timeout    time.Duration // for each state; 0 means DefaultTimeout

@@ -234,7 +234,7 @@ func (r *run) newEnv(t *task, behind omitted) *state.Env {
 	}
 	secretReads := r.Renderer.SecretReads()
 	env.Publishes = t.options.ShowChanges != nil && *t.options.ShowChanges
-	env.BaseGrains = r.BaseGrains
+	env.BaseGrains, env.Mine = r.BaseGrains, r.Mine
 	env.Conditions, env.MayReboot = t.conditions(), r.mayReboot
 	env.AfterChanges, env.AfterFailure = r.followsChanges(t), r.failureBefore(t)
 	env.Undoable, env.JobHasNodes = r.Undoable != "", r.JobHasNodes

@@ -75,6 +75,8 @@ type Env struct {
 	Events EventSender
 	// BaseGrains collects the grains that the node would have if no state had written any. It is nil in a preview.
 	BaseGrains func() (*value.Dict, error)
+	// Mine is nil in a preview.
+	Mine Mine
 	// Self is the unit that the daemon runs in. It is nil outside the daemon, or outside systemd.
 	Self *systemd.Self
 	// Unforeseen, in a dry run, names an earlier change that may create or remove anything: any package, or a

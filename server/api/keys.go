@@ -12,6 +12,7 @@ import (
 	"kmaster/server/cluster"
 	"kmaster/server/dispatch"
 	"kmaster/server/fsm"
+	"kmaster/server/keys"
 	"kmaster/server/rotation"
 )
 
@@ -20,11 +21,12 @@ type keyService struct {
 	store      *cluster.Store
 	dispatcher *dispatch.Dispatcher
 	kinds      rotation.Kinds
+	keyring    keys.Keyring
 }
 
 func (s *keyService) ListKeys(ctx context.Context, _ *pb.ListKeysRequest) (*pb.ListKeysResponse, error) {
-	keys, err := s.kinds.List(ctx)
-	return &pb.ListKeysResponse{Keys: keys, Rotation: s.store.LatestRotation()}, err
+	listed, err := s.kinds.List(ctx)
+	return &pb.ListKeysResponse{Keys: append(listed, s.pgpKeys()...), Rotation: s.store.LatestRotation()}, err
 }
 
 func (s *keyService) ShowRotation(_ context.Context, request *pb.ShowRotationRequest) (*pb.ShowRotationResponse, error) {

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	"kmaster/internal/api/minedata"
 	"kmaster/internal/api/report"
 	pb "kmaster/proto/kmaster/v1"
 	"kmaster/server/auth"
@@ -72,6 +73,13 @@ func (n nodeCosts) of(node string, request any) []limit.Cost {
 		costs, writes = append(costs, limit.Render), differ(request.Grains)
 	case *pb.QueryMineRequest:
 		costs = append(costs, limit.MineQuery)
+	case *pb.ChangeMineRequest:
+		if minedata.Check(request.Change) == nil {
+			writes, _ = minedata.Differs(n.store.Node(node).GetMine(), request.Change) // its handler refuses what is too much
+		}
+		costs, writes = append(costs, limit.MineQuery), writes || differ(request.Grains)
+	case *pb.FetchMinePillarRequest:
+		costs = append(costs, limit.Render)
 	case *pb.CertifyRequest, *pb.RenewRequest, *pb.FetchSharedKeyRequest:
 		costs = append(costs, limit.Signature)
 	default: // a new kind of request counts as costly until it has a case of its own

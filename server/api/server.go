@@ -100,7 +100,7 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 	pb.RegisterBackupServiceServer(to, &backupService{store: p.Store, blobs: p.Blobs, packs: p.Packs, copies: p.Copies, seal: p.Keyring.Seal})
 	pb.RegisterSecretServiceServer(to, &secretService{keyring: p.Keyring})
 	pb.RegisterDriftServiceServer(to, &driftService{store: p.Store, selector: p.Selector, dispatcher: p.Dispatcher, peers: p.Peers, drift: drift})
-	pb.RegisterKeyServiceServer(to, &keyService{store: p.Store, dispatcher: p.Dispatcher, kinds: p.KeyKinds})
+	pb.RegisterKeyServiceServer(to, &keyService{store: p.Store, dispatcher: p.Dispatcher, kinds: p.KeyKinds, keyring: p.Keyring})
 	pb.RegisterTriggerServiceServer(to, &triggerService{store: p.Store})
 	pb.RegisterEventServiceServer(to, &eventService{store: p.Store, dispatcher: p.Dispatcher}) // and for nodes
 
@@ -109,10 +109,12 @@ func register(to grpc.ServiceRegistrar, p Parts) {
 
 	// For nodes.
 	pb.RegisterEnrolmentServiceServer(to, &enrolmentService{store: p.Store, cas: p.CAs, log: p.Log})
-	pb.RegisterMinionServiceServer(to, &minionService{
+	minions := &minionService{
 		store: p.Store, guard: p.Guard, jobs: p.Jobs, dispatcher: p.Dispatcher, assigner: p.Assigner, mine: p.Mine,
 		keyring: p.Keyring, copies: p.Copies, drift: drift, log: p.Log,
-	})
+	}
+	pb.RegisterMinionServiceServer(to, minions)
+	pb.RegisterMineServiceServer(to, &mineService{minions: minions})
 
 	// For other masters.
 	storepb.RegisterJoinServiceServer(to, &joinService{store: p.Store, log: p.Log, seal: p.Keyring.Seal})

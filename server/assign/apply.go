@@ -30,7 +30,7 @@ func (a *Assigner) Assign(ctx context.Context, job *storepb.Job, node *storepb.N
 	assignment := &pb.Assignment{
 		Sls: apply.Sls, WholeTop: len(apply.Sls) == 0, DryRun: apply.DryRun, StateTimeout: apply.StateTimeout,
 		Roles: node.Roles, Provider: node.Provider, Number: node.Number, Addresses: node.Addresses,
-		Revision: apply.Revision, Prune: apply.Prune, Undoable: fsm.CanUndo(job.Spec),
+		Revision: apply.Revision, Prune: apply.Prune, Undoable: fsm.CanUndo(job.Spec), HasMine: node.Mine != nil,
 	}
 	if assignment.Undoable {
 		assignment.ConfirmWithin = wire.RolloutOf(job.Spec).ConfirmWithin

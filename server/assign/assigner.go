@@ -35,6 +35,7 @@ type Assigner struct {
 	state *fsm.State
 	blobs Blobs
 	seal  *keys.SealKey
+	pgp   keys.PGPOpener
 
 	evaluator evaluator
 

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"kmaster/internal/api/minedata"
 	"kmaster/internal/api/wire"
 	"kmaster/internal/salt/mine"
 	"kmaster/internal/salt/nodefacts"
@@ -28,7 +29,7 @@ const (
 	answerLife  = time.Minute
 )
 
-// Mine answers mine.get from the grains of the nodes whose pillars publish them.
+// Mine answers mine.get from what nodes have published, and from their grains.
 type Mine struct {
 	assigner *Assigner
 
@@ -40,7 +41,10 @@ type Mine struct {
 // NewMine returns the mine of an assigner's nodes.
 func NewMine(a *Assigner) *Mine { return &Mine{assigner: a, publications: map[string][]*publication{}} }
 
-type mineKey struct{ job, revision, target, targetType, name string }
+type mineKey struct {
+	job, revision, target, targetType, name string
+	edition                                 uint64 // so that a later stage finds what an earlier one has published
+}
 
 type mineAnswer struct {
 	key     mineKey
@@ -87,7 +91,7 @@ func (m *Mine) Answer(ctx context.Context, job *storepb.Job, asker *storepb.Node
 func (m *Mine) shared(job *storepb.Job, query mine.Query) (*mineRows, error) {
 	// Not the caller's context: others may be waiting for the same answer.
 	answer := mineAnswer{
-		mineKey{job.Id, revisionOf(job), query.Target, query.TargetType, query.Name()}, time.Now().Add(answerLife),
+		mineKey{job.Id, revisionOf(job), query.Target, query.TargetType, query.Name(), m.assigner.state.MineEdition(query.Name())}, time.Now().Add(answerLife),
 		sync.OnceValues(func() (*mineRows, error) {
 			ctx, stop := m.assigner.forJob(job.Id)
 			defer stop()
@@ -152,6 +156,7 @@ func (m *Mine) search(ctx context.Context, job *storepb.Job, query mine.Query) (
 func mineNode(node *storepb.Node) mine.Node {
 	return mine.Node{
 		ID: node.Id, Grains: func() (*value.Dict, error) { return grainsOf(node) },
+		Stored: func(name string) mine.Stored { return minedata.Lookup(node.Mine, name) },
 		Fixed: func() *value.Dict {
 			fixed := value.NewDict()
 			fsm.FactsOf(node).Assign(fixed)

@@ -50,6 +50,13 @@ func (a *Assigner) keysFor(node *storepb.Node, job *storepb.Job) pillar.Keys {
 func (a *Assigner) keys() pillar.Keys {
 	identities := sync.OnceValues(func() ([]*age.X25519Identity, error) { return keys.Identities(a.state, a.seal) })
 	return pillar.Keys{Decrypt: func(ciphertext secret.Ciphertext) (string, error) {
+		if message, isPGP := ciphertext.PGP(); isPGP {
+			plain, err := a.pgp.Decrypt(a.state, a.seal, message)
+			if err != nil {
+				return "", err
+			}
+			return ciphertext.FromPGP(plain)
+		}
 		all, err := identities()
 		if err != nil {
 			return "", err

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -130,15 +131,20 @@ func (a *Assigner) secretsWrittenIn(source *storepb.Desired) (texts []string) {
 			written = append(written, string(data))
 		}
 	}
-	keys := a.keys()
+	// PGP messages may be compressed and are slow to open, and no meter runs here.
+	const maxUnpacked = 8 << 20
+	keys, unpacked, deadline := a.keys(), 0, time.Now().Add(2*secretsTimeout)
 	for _, text := range written {
 		for _, match := range tagged.FindAllStringSubmatch(text, -1) {
 			texts = append(texts, match[1]+match[2]+match[3])
 		}
-		for _, found := range secret.Find("", text) {
-			if ciphertext, err := secret.Parse(found.Text); err == nil {
+		for _, found := range secret.Find("", secret.Unarmor(text)) {
+			ciphertext, err := secret.Parse(found.Text)
+			if _, isPGP := ciphertext.PGP(); isPGP && (unpacked > maxUnpacked || time.Now().After(deadline)) {
+				continue
+			} else if err == nil {
 				if plain, err := keys.Decrypt(ciphertext); err == nil {
-					texts = append(texts, plain)
+					texts, unpacked = append(texts, strings.TrimRight(plain, "\n")), unpacked+max(len(plain)-len(found.Text), 0)
 				}
 			}
 		}

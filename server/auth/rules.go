@@ -84,6 +84,8 @@ var rules = map[string]rule{
 	pb.KeyService_ShowRotation_FullMethodName:    {who: viewers},
 	pb.KeyService_PreviewRotation_FullMethodName: {who: operators},
 	pb.KeyService_RotateKeys_FullMethodName:      {who: operators}, // kmaster's own keys need an admin
+	pb.KeyService_ImportPGPKey_FullMethodName:    {who: admins},
+	pb.KeyService_RemovePGPKey_FullMethodName:    {who: admins},
 
 	pb.UserService_WhoAmI_FullMethodName:     {who: viewers, limited: true},
 	pb.UserService_Audit_FullMethodName:      {who: viewers},
@@ -92,6 +94,9 @@ var rules = map[string]rule{
 	pb.UserService_SetUser_FullMethodName:    {who: admins},
 	pb.UserService_ExtendUser_FullMethodName: {who: admins},
 	pb.UserService_RemoveUser_FullMethodName: {who: admins},
+
+	pb.MineService_ChangeMine_FullMethodName:      {who: minions},
+	pb.MineService_FetchMinePillar_FullMethodName: {who: minions},
 
 	pb.MinionService_Attach_FullMethodName:         {who: minions},
 	pb.MinionService_Claim_FullMethodName:          {who: minions},

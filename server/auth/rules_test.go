@@ -44,7 +44,8 @@ func whoIsServed() map[string][]string {
 	served := map[string][]string{}
 	for kinds, names := range map[string]string{
 		"everyone": "Health/Check Health/List Health/Watch EnrolmentService/Enrol JoinService/Join",
-		"minion": `MinionService/Attach MinionService/Claim MinionService/FetchBlobs MinionService/QueryMine MinionService/Report
+		"minion": `MineService/ChangeMine MineService/FetchMinePillar
+			MinionService/Attach MinionService/Claim MinionService/FetchBlobs MinionService/QueryMine MinionService/Report
 			MinionService/Certify MinionService/FetchCA MinionService/FetchSharedKey MinionService/AnnounceReboot EventService/SendEvent
 			CopyService/Transfer MinionService/JobHasNodes`,
 		"master": `PeerService/Raft PeerService/Greet PeerService/Propose PeerService/ReadIndex PeerService/Term
@@ -59,7 +60,8 @@ func whoIsServed() map[string][]string {
 		"operator admin": `OperatorService/UploadBlobs OperatorService/CreateRevision OperatorService/SteerJob OperatorService/ChooseRollback TriggerService/ResumeTrigger CopyService/Serve
 			KeyService/PreviewRotation KeyService/RotateKeys SecretService/ReencryptSecrets SecretService/FinishReencrypting`,
 		"limited operator admin": "OperatorService/MissingBlobs OperatorService/PreviewTarget OperatorService/SubmitJob OperatorService/PreviewWorkflow OperatorService/SubmitWorkflow",
-		"admin": `UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser
+		"admin": `KeyService/ImportPGPKey KeyService/RemovePGPKey
+			UserService/AddUser UserService/ListUsers UserService/SetUser UserService/ExtendUser UserService/RemoveUser
 			OperatorService/SetNode OperatorService/RemoveNode OperatorService/CertifyAdmin OperatorService/CreateToken
 			OperatorService/ListTokens OperatorService/RevokeToken MastersService/RemoveMaster BackupService/Backup OperatorService/PlanRemoval`,
 	} {

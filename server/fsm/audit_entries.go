@@ -46,6 +46,8 @@ func (c *change) describeUsersCommand(command *storepb.Command) (entry *pb.Audit
 		return c.describeJob(change.SubmitJob), nil
 	case *storepb.Command_ChangeTrigger:
 		return c.describeResume(change.ChangeTrigger), nil
+	case *storepb.Command_ChangePgpKey:
+		return c.describePGPKey(change.ChangePgpKey), nil
 	case *storepb.Command_ChangeRotation:
 		return c.describeRotation(change.ChangeRotation), nil
 	case *storepb.Command_SubmitWorkflow:

@@ -63,6 +63,8 @@ type data struct {
 	pruneState
 	access
 
+	mineEditions mineEditions
+
 	jobList  []*job                     // oldest first
 	rollouts []*job                     // the jobs with a RolloutState that have not finished, oldest first
 	openJobs map[string]*job            // those with a task that has not ended
@@ -177,6 +179,8 @@ func (c *change) apply(command *storepb.Command) error {
 		return c.changeSealKey(change.ChangeSealKey)
 	case *storepb.Command_ChangeSecretKey:
 		return c.changeSecretKey(change.ChangeSecretKey)
+	case *storepb.Command_ChangePgpKey:
+		return c.changePGPKey(change.ChangePgpKey)
 	case *storepb.Command_Prune:
 		c.prune(change.Prune)
 	case *storepb.Command_CancelJob:
@@ -220,6 +224,8 @@ func (c *change) apply(command *storepb.Command) error {
 		return c.enrol(change.Enrol)
 	case *storepb.Command_SetGrains:
 		return c.updateNode(change.SetGrains.Node, func(node *storepb.Node) { node.Grains = change.SetGrains.Grains })
+	case *storepb.Command_ChangeMine:
+		return c.changeMine(change.ChangeMine)
 	case *storepb.Command_SetNode:
 		return c.setNode(change.SetNode)
 	case *storepb.Command_RemoveNode:

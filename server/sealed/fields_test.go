@@ -16,6 +16,7 @@ import (
 // unsealed are the stored bytes that have been seen to hold no sealed value, as MESSAGE.FIELD.
 var unsealed = []string{
 	"AuditRecord.node_set", "AuditRecord.request", "Authority.certificate", "Authority.former", "DetailRef.hash", "EventLog.events",
+	"MineEntry.value",
 	"Member.proof_hash", "NextAuthority.certificate", "Node.grains", "Node.key_hash", "NodeSet.hash", "NodeSet.nodes", "SealKeyState.id",
 	"SealedKey.public", "Token.secret_hash", "User.key_hash", "Value.markup", "Value.secret", "Value.text", "Workflow.user_key",
 }

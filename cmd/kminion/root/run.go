@@ -45,6 +45,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&daemon.GrainsFile, "grains", "", "YAML or JSON `file` of extra grains, read again for each job")
 	cli.AddChoice(flags, &daemon.Drift, "drift", "`mode` for when the node departs from its last successful apply", wire.DriftReport, wire.DriftRepair, wire.DriftOff)
 	flags.DurationVar(&daemon.DriftInterval, "drift-interval", drift.DefaultInterval, "time between full checks, which find the drift that causes no event")
+	flags.DurationVar(&daemon.MineInterval, "mine-interval", minion.DefaultMineInterval, "time between refreshes of what the node publishes in the mine")
 	return cmd
 }
 

@@ -10,5 +10,6 @@ func Mark(snapshot *pb.Snapshot, settings top.Settings) {
 	snapshot.SettingsBesideTop, snapshot.NewNodes, snapshot.PrivateKeys = settings.BesideSaltTop, settings.SetsNewNodes, settings.SetsPrivateKeys
 	snapshot.OnNodeRemove = settings.OnNodeRemove.SLS != ""
 	snapshot.KeySettings = settings.SetsKeySettings
+	snapshot.PillarSettings = settings.Pillar.Given
 	snapshot.Triggers = settings.SetsTriggers
 }

@@ -38,7 +38,8 @@ type Definition struct {
 	NoEffect    map[string]string
 	LikeState   bool
 
-	// InMine lets a node publish the answer under mine_functions. The function is a FromGrains.
+	// InMine says that, under mine_functions, a master works the answer out and the node need not run it.
+	// The function is a FromGrains.
 	InMine bool
 
 	// FalseSucceeds says that an answer of False does not fail module.run.

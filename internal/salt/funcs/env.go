@@ -23,6 +23,7 @@ type FromGrains interface {
 type Env struct {
 	Grains, Pillar, Opts *value.Dict
 	Tree                 Tree
+	OfPillar             bool // the Tree is the pillar's files
 }
 
 // ID returns the node's id grain.

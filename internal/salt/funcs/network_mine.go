@@ -26,7 +26,7 @@ var (
 		Effect: ReadsHost, Recorded: true, InMine: true, New: Defaults(Addresses{IPv6: true})}
 )
 
-// MineFunctions returns the functions that a node may publish, as a master runs them.
+// MineFunctions returns the functions that a master works out for the mine.
 func MineFunctions() Registry {
 	return PureFunctions().With(NetworkHostname, NetworkFQDN, NetworkInterfaceIP, NetworkAddresses, NetworkAddresses6).
 		Where(func(d *Definition) bool { return d.InMine })

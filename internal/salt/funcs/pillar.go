@@ -2,7 +2,10 @@ package funcs
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path"
+	"slices"
 
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/budget"
@@ -22,6 +25,7 @@ func pillarFunctions() []Definition {
 		{Name: "pillar.raw", Summary: "Returns the pillar itself, or one of its top values.", Effect: Pure, New: Defaults(pillarRaw{})},
 		{Name: "pillar.ls", Summary: "Lists the pillar's top keys.", Effect: Pure, New: Defaults(pillarList{}), Unsupported: overrides},
 		{Name: "pillar.keys", Summary: "Lists the keys of the mapping at a path.", Effect: Pure, New: Defaults(pillarKeys{Delimiter: ":"})},
+		{Name: "pillar.file_exists", Summary: "Tells a pillar file whether the pillar folder has a file.", Effect: Pure, New: Defaults(pillarFileExists{})},
 		{Name: "pillar.filter_by", Summary: "Picks the row of a table that a pillar value matches.", Effect: Pure,
 			New: Defaults(pillarFilterBy{rowChoice: defaultRowChoice}), Order: "lookup_dict pillar merge default base"},
 	}
@@ -118,4 +122,23 @@ type pillarFilterBy struct {
 
 func (p *pillarFilterBy) Evaluate(ctx context.Context, env *Env) (value.Value, error) {
 	return p.pick(budget.From(ctx), env.Pillar, p.Key)
+}
+
+type pillarFileExists struct {
+	Path    string `arg:"path,required"`
+	SaltEnv string `arg:"saltenv"`
+}
+
+func (p *pillarFileExists) Evaluate(_ context.Context, env *Env) (value.Value, error) {
+	if !env.OfPillar {
+		return nil, errors.New("only the pillar's own files can ask that, as a node does not have them; put the answer into a pillar value")
+	}
+	if err := onlyBase(p.SaltEnv); err != nil {
+		return nil, err
+	}
+	if path.IsAbs(p.Path) {
+		return nil, fmt.Errorf("%.80q must be relative to the pillar folder", p.Path)
+	}
+	paths, err := env.Tree.Paths()
+	return slices.Contains(paths, path.Clean(p.Path)), err
 }

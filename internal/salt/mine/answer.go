@@ -22,6 +22,7 @@ type Node struct {
 	Fixed     func() *value.Dict // at least the grains that the master assigns
 	Grains    func() (*value.Dict, error)
 	Published func() (Published, error)
+	Stored    func(name string) Stored // nil offline
 }
 
 // Row is one node's part of an answer.
@@ -81,19 +82,14 @@ func (s Search) Answer(ctx context.Context, nodes []Node, found func(Row) error)
 	if s.name == nodefacts.RemovedFunction { // only a master knows of any, and no node may publish under that name
 		return nil
 	}
-	answered := false
 	for _, node := range nodes {
 		row, err := s.row(node)
 		if err == nil && row != nil {
-			answered, err = true, found(*row)
+			err = found(*row)
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-	}
-	// Under Salt, the minions' own configuration may have published it.
-	if !functions().Has(s.name) && !answered && strings.Contains(s.name, ".") {
-		return unknownFunction(s.name)
 	}
 	return nil
 }
@@ -117,16 +113,29 @@ func (s Search) row(node Node) (*Row, error) {
 			return nil, err
 		}
 	}
+	row := &Row{ID: node.ID, Allow: e.Allow}
+	if e.result != nil {
+		row.Result = e.result.FromGrains(grains)
+	} else if e.err == nil {
+		row.Result, e.err = e.stored()
+	}
 	if e.err != nil {
 		return nil, fmt.Errorf("mine_functions:%s of %s: %w", s.name, node.ID, e.err)
 	}
-	return &Row{node.ID, e.result.FromGrains(grains), e.allow}, nil
+	return row, nil
 }
 
 func (s Search) entryOf(node Node, certain bool) (e entry, ok bool, err error) {
 	facts := s.name == nodefacts.MineFunction
 	if facts && (certain || s.private == "") {
 		return entry{result: &nodeFacts{}}, true, nil
+	}
+	var stored Stored
+	if node.Stored != nil && !facts {
+		stored = node.Stored(s.name)
+	}
+	if stored.wasSent() {
+		return entry{Definition: Definition{Allow: stored.Allow}, stored: stored.Result}, true, nil
 	}
 	published, err := node.Published()
 	switch {
@@ -138,6 +147,14 @@ func (s Search) entryOf(node Node, certain bool) (e entry, ok bool, err error) {
 	case facts:
 		return entry{result: &nodeFacts{}}, true, nil
 	}
-	e, ok = published[s.name]
+	switch e, ok = published[s.name]; {
+	case !ok || stored.Deleted:
+		return e, false, nil
+	case e.FromGrains():
+	case node.Stored == nil:
+		e.err = errNeedsNode
+	default:
+		e, ok = e.withStored(stored)
+	}
 	return e, ok, nil
 }

@@ -14,8 +14,11 @@ import (
 )
 
 // Alone returns the source for a node that knows no other.
-func Alone(grains, data *value.Dict) Source {
-	return among(nil, []*value.Dict{grains}, func(context.Context, *value.Dict) (Published, error) { return PublishedBy(data) })
+func Alone(grains, data *value.Dict) Source { return AloneWith(grains, data, nil) }
+
+// AloneWith is Alone for a node that has run functions for the mine.
+func AloneWith(grains, data *value.Dict, stored func(name string) Stored) Source {
+	return among(nil, []*value.Dict{grains}, stored, func(context.Context, *value.Dict) (Published, error) { return PublishedBy(data) })
 }
 
 // InTree returns the source that a master would be if the fleet with these grains applied a tree. It works out each
@@ -26,7 +29,7 @@ func InTree(t *tree.Tree, set []string, cache *render.Cache, fleet []*value.Dict
 		return func(context.Context, Query) (*value.Dict, error) { return nil, err }
 	}
 	type publishedKey struct{ grains, set string }
-	return among(settings.Groups, fleet, func(ctx context.Context, grains *value.Dict) (Published, error) {
+	return among(settings.Groups, fleet, nil, func(ctx context.Context, grains *value.Dict) (Published, error) {
 		key := publishedKey{value.Repr(grains), fmt.Sprintf("%q", set)}
 		return render.Memo(cache, key, len(key.grains)/8, func() (Published, error) {
 			data, err := pillar.Compile(render.WithTrace(ctx, nil), t, grains, set, cache)
@@ -38,12 +41,13 @@ func InTree(t *tree.Tree, set []string, cache *render.Cache, fleet []*value.Dict
 	})
 }
 
-func among(groups target.Groups, fleet []*value.Dict, published func(context.Context, *value.Dict) (Published, error)) Source {
+func among(groups target.Groups, fleet []*value.Dict, stored func(string) Stored, published func(context.Context, *value.Dict) (Published, error)) Source {
 	search := func(ctx context.Context, query Query) (rows []Row, err error) {
 		nodes := make([]Node, len(fleet))
 		for i, grains := range fleet {
 			nodes[i] = Node{
 				ID: value.Str(grains.Get("id")), Fixed: func() *value.Dict { return grains },
+				Stored:    stored,
 				Grains:    func() (*value.Dict, error) { return grains, nil },
 				Published: func() (Published, error) { return published(ctx, grains) },
 			}

@@ -2,6 +2,7 @@ package mine
 
 import (
 	"context"
+	"errors"
 
 	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/render"
@@ -20,14 +21,17 @@ type fallbackHost struct {
 }
 
 func (h fallbackHost) Call(ctx context.Context, call render.Call) (value.Value, error) {
-	answer, err := h.Host.Call(ctx, call)
+	answer, unrecorded := h.Host.Call(ctx, call)
 	d := offlineFunctions.Lookup(call.Function)
-	if err == nil || d == nil {
-		return answer, err
+	if unrecorded == nil || d == nil {
+		return answer, unrecorded
 	}
 	get, err := d.Bind(call.Args, call.Kwargs)
 	if err != nil {
 		return nil, err
 	}
-	return h.caller.Get(ctx, get.(*Get))
+	if answer, err = h.caller.Get(ctx, get.(*Get)); errors.Is(err, errNeedsNode) {
+		return nil, unrecorded
+	}
+	return answer, err
 }

@@ -18,10 +18,11 @@ const maxDeclared = 64 << 10
 type Published map[string]entry
 
 type entry struct {
-	call   string // the function and its arguments, for comparing
-	result funcs.FromGrains
-	err    error // why there is no result
-	allow  Allow
+	Definition
+	call   string                      // the function and its arguments, for comparing
+	result funcs.FromGrains            // nil if the node runs the function
+	stored func() (value.Value, error) // what that has given, once a search has found it
+	err    error                       // why there is no result
 }
 
 // PublishedBy reads a pillar's mine_functions.
@@ -39,8 +40,10 @@ func PublishedBy(pillar *value.Dict) (Published, error) {
 	published := Published{}
 	for key, definition := range declared.All() {
 		query, allow := define(value.Str(key), value.DeepCopy(definition))
-		e := entry{call: query.call(), allow: allow}
-		e.result, e.err = bind(query)
+		e := entry{Definition: Definition{value.Str(key), query.Function, query.Args, allow}, call: query.call()}
+		if e.FromGrains() {
+			e.result, e.err = bind(query)
+		}
 		published[value.Str(key)] = e
 	}
 	return published, nil
@@ -76,7 +79,7 @@ func define(name string, definition value.Value) (Query, Allow) {
 // isOpen reports whether any node may read something that p has.
 func (p Published) isOpen() bool {
 	for _, e := range p {
-		if e.err == nil && e.allow.Target == "" {
+		if e.result != nil && e.Allow.Target == "" {
 			return true
 		}
 	}

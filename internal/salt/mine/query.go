@@ -1,4 +1,5 @@
-// Package mine answers Salt's mine.get from the grains that nodes have reported and that their pillars publish.
+// Package mine answers Salt's mine.get from what nodes have published. A master works some functions out from their grains,
+// and nodes run the others.
 package mine
 
 import (

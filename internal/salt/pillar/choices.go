@@ -90,7 +90,7 @@ func (c *compiler) routeTo(s foundSecret) []diag.Pos {
 			return append(slices.Clone(file.route), file.source.Pos(lineOf(file.root, s)))
 		}
 	}
-	return []diag.Pos{{}}
+	return []diag.Pos{c.inFileTree[s.text]}
 }
 
 func holds(node codec.YAMLNode, s foundSecret) bool {

@@ -85,11 +85,12 @@ func (o *opener) openText(text string) value.Secret {
 	if decrypt == nil {
 		decrypt = func(c secret.Ciphertext) (string, error) { return c.StandIn(), nil }
 	}
-	// A block scalar adds a line break, which is no part of the value.
-	if alone := strings.TrimSpace(text); secret.Elide(alone) == secret.Elide(secret.Find("", text)[0].Text) {
-		text = alone
-	}
-	plain, fault := secret.Replace(text, decrypt)
+	plain, fault := secret.Open(text, func(c secret.Ciphertext) (string, error) {
+		o.meter.Check()
+		plain, err := decrypt(c)
+		o.meter.Spend(2 * len(plain)) // a PGP message may be compressed
+		return plain, err
+	})
 	switch {
 	case fault != nil:
 		where := diag.Pos{}
@@ -111,7 +112,7 @@ func (o *opener) find(text string) diag.Pos {
 	wanted := secret.Find("", text)[0].Text
 	for _, origin := range slices.Sorted(maps.Keys(o.files)) {
 		source, _ := o.files[origin].Text() // one that cannot be read did not supply it
-		for _, found := range secret.Find(origin, source) {
+		for _, found := range secret.Find(origin, secret.Unarmor(source)) {
 			if found.Text == wanted {
 				return found.Pos
 			}

@@ -36,6 +36,7 @@ const maxPartialFiles = 100_000
 func (r secretCheck) renderPartially(ctx context.Context, known *value.Dict, keepsChoices bool) *partialRender {
 	s, ctx := r.newPartialRender(ctx, known, keepsChoices)
 	s.top(ctx, r.tree, r.cache)
+	s.fileTree(ctx, r.tree, r.cache)
 	return s
 }
 

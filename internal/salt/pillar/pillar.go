@@ -3,6 +3,7 @@
 package pillar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -79,28 +80,29 @@ func fromFile(file tree.File, cache *render.Cache) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
+	source.GPG = render.NamesGPG(source.Text, "")
 	root, err := parse(source)
 	pillar := value.NewDict()
 	if data, ok := root.Value.(*value.Dict); ok {
-		merge(cache.Meter(), pillar, data)
+		merge(cache.Meter(), pillar, data, false)
 	}
 	return pillar, err
 }
 
 func parse(source *render.Source) (codec.YAMLNode, error) {
 	root, err := source.Parse(codec.ParseOptions{Ordered: true, Secrets: true})
-	if err == nil && value.Truth(root.Value) && !root.IsMapping() {
-		err = source.Problem(root.Line, "a pillar file must be a mapping, not %s", value.TypeName(root.Value))
-	}
 	if err == nil {
 		err = refusePGP(source, root)
+	}
+	if err == nil && value.Truth(root.Value) && !root.IsMapping() {
+		err = source.Problem(root.Line, "a pillar file must be a mapping, not %s", value.TypeName(root.Value))
 	}
 	return root, err
 }
 
 // merge leaves src alone and keeps nothing of it, as it may come from the cache.
-func merge(meter *budget.Meter, dst, src *value.Dict) {
-	meter.Merge(dst, meter.Copy(src).(*value.Dict), false)
+func merge(meter *budget.Meter, dst, src *value.Dict, mergeLists bool) {
+	meter.Merge(dst, meter.Copy(src).(*value.Dict), mergeLists)
 }
 
 func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dict, cache *render.Cache) (*value.Dict, error) {
@@ -110,14 +112,18 @@ func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dic
 	}
 	r := render.NewForPillar(tree.Mapped(t.Pillar, o.noteFile), grains, cache)
 	file, err := r.Files().File(tree.TopName)
-	if errors.Is(err, fs.ErrNotExist) {
-		return pillar, refuseUnreachable(t.Pillar)
-	}
-	if err != nil {
+	hasTop := !errors.Is(err, fs.ErrNotExist)
+	if err != nil && hasTop {
 		return nil, err
 	}
-	c := &compiler{r: r, own: map[string]*value.Dict{}, parsed: map[string]parsed{}}
-	o.compiled = c
+	settings, _ := top.ReadSettings(t, cache) // reading either top file reports its fault
+	c := &compiler{r: r, own: map[string]*value.Dict{}, parsed: map[string]parsed{}, inFileTree: map[string]diag.Pos{}, mergeLists: settings.Pillar.MergeLists}
+	if !hasTop && settings.Pillar.FileTree == nil {
+		return pillar, refuseUnreachable(t.Pillar)
+	}
+	if o.compiled = c; !hasTop {
+		return pillar, cmp.Or(refuseUnreachable(t.Pillar), c.addFileTree(ctx, pillar, settings))
+	}
 	entries, err := top.MatchingPillar(ctx, t, c.r, file, cache)
 	if err != nil {
 		return nil, err
@@ -134,7 +140,10 @@ func (o *opener) fromFolder(ctx context.Context, t *tree.Tree, grains *value.Dic
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return pillar, c.problems.Err()
+	if err := c.problems.Err(); err != nil {
+		return pillar, err
+	}
+	return pillar, c.addFileTree(ctx, pillar, settings)
 }
 
 // refuseUnreachable keeps a pillar folder without a top file from passing as an empty pillar.
@@ -181,6 +190,9 @@ type compiler struct {
 	own      map[string]*value.Dict // what each rendered file defines itself
 	parsed   map[string]parsed
 	problems diag.List
+
+	mergeLists bool
+	inFileTree map[string]diag.Pos // where each secret of that layout is
 }
 
 // parsed tells where the values of a file are written, and how it came to be rendered.
@@ -235,7 +247,7 @@ func (c *compiler) gather(ctx context.Context, dst *value.Dict, req request) {
 				data = value.NewDict(key, data)
 			}
 		}
-		merge(meter, dst, data)
+		merge(meter, dst, data, c.mergeLists)
 	}
 }
 
@@ -269,7 +281,7 @@ func (c *compiler) file(ctx context.Context, name string, req request) *value.Di
 	for _, include := range c.includes(source, file, root.Children[at], req) {
 		c.gather(ctx, data, include)
 	}
-	merge(source.Meter(), data, own)
+	merge(source.Meter(), data, own, c.mergeLists)
 	return data
 }
 

@@ -44,7 +44,7 @@ func override(pillar *value.Dict, assignment string) error {
 	for _, key := range slices.Backward(typed) {
 		v = value.NewDict(key, v)
 	}
-	merge(nil, pillar, v.(*value.Dict))
+	merge(nil, pillar, v.(*value.Dict), false)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 func NewForPillar(files tree.Files, grains *value.Dict, cache *Cache) *Renderer {
 	r := New(files, Node{Grains: grains}, cache)
 	r.files, r.ofPillar = tree.Mapped(files, secret.Stamped), true
+	r.env.OfPillar = true
 	return r
 }
 

@@ -78,6 +78,8 @@ func (t functionTree) Render(ctx context.Context, url, text, pipeline string, va
 		if file, text, err = t.read(url); err != nil {
 			return nil, err
 		}
+	} else if err := r.foreign.checkTemplate(text); err != nil {
+		return nil, err
 	}
 	source, err := r.expand(ctx, file, text, pipeline, vars)
 	if err != nil {

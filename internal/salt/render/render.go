@@ -40,6 +40,7 @@ type Renderer struct {
 	opts        *value.Dict
 
 	ofPillar bool
+	foreign  foreignText
 	standIns map[string]bool // the texts that stand in for encrypted values
 	scrubber func() *scrubber
 	event    *eventRender // nil unless an event has texts that need escaping
@@ -120,6 +121,9 @@ func (r *Renderer) File(ctx context.Context, file tree.File, vars *value.Dict) (
 
 // Text renders text as File does. Messages call it origin.
 func (r *Renderer) Text(ctx context.Context, origin, text string, vars *value.Dict) (string, error) {
+	if err := r.foreign.checkTemplate(text); err != nil {
+		return "", err
+	}
 	template, err := jinja.Parse(origin, text)
 	if err != nil {
 		return "", err

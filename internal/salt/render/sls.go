@@ -36,6 +36,9 @@ func (r *Renderer) SLS(ctx context.Context, name string, file tree.File, vars *v
 	if r.event != nil {
 		err = r.event.check(ctx, name, file, vars, source, err)
 	}
+	if err == nil {
+		err = r.foreign.checkSource(source)
+	}
 	if err == nil && source.format == "" {
 		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer line must end in yaml or json")
 	}
@@ -52,6 +55,15 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 		text = "\n" + text
 	}
 	source := &Source{Origin: file.Origin, Text: text, cache: r.cache, redact: r.ScrubMessage}
+	if others, had := withoutGPG(pipeline); had && r.ofPillar {
+		if source.GPG, pipeline = true, others; others == "" {
+			return source, nil
+		}
+	} else if had {
+		stages := strings.Join(strings.Fields(pipeline), "")
+		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1}, "the renderer %.60q is not supported here, as only a master decrypts; "+
+			"move the PGP messages to the pillar", stages).Of(diag.UnsupportedRenderer, stages)
+	}
 	useJinja := true
 	switch stages := strings.Join(strings.Fields(pipeline), ""); stages {
 	case "jinja":

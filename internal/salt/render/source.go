@@ -21,6 +21,8 @@ type Source struct {
 	Sensitive bool // the render read a secret
 	// CloudConfig marks a #cloud-config file, which has no Jinja and is no list of states.
 	CloudConfig bool
+	// GPG marks a pillar file that names that renderer, and so may hold PGP messages.
+	GPG bool
 
 	format string // yaml or json; empty for text
 	cache  *Cache

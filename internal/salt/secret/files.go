@@ -9,9 +9,9 @@ import (
 	"kmaster/internal/salt/tree"
 )
 
-// Stamped returns a pillar file whose text has been through Stamp.
+// Stamped returns a pillar file whose text has been through Unarmor and Stamp.
 func Stamped(file tree.File) tree.File {
-	stamped := filtered(file, func(data []byte) ([]byte, error) { return []byte(Stamp(string(data))), nil })
+	stamped := filtered(file, func(data []byte) ([]byte, error) { return []byte(Stamp(Unarmor(string(data)))), nil })
 	stamped.Hash = "stamped " + file.Hash // caches must tell the two apart
 	return stamped
 }

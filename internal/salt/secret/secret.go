@@ -67,10 +67,16 @@ func Encrypt(recipient *age.X25519Recipient, plain []byte) (string, error) {
 }
 
 // Ciphertext is an encrypted value that is intact.
-type Ciphertext struct{ file []byte }
+type Ciphertext struct {
+	file []byte
+	pgp  pgpForm // 0 for an age file
+}
 
 // Parse checks all of a ciphertext that can be checked without the key.
 func Parse(text string) (Ciphertext, error) {
+	if body, isPGP := strings.CutPrefix(text, pgpPrefix); isPGP {
+		return parsePGP(body)
+	}
 	body, current := strings.CutPrefix(text, prefix)
 	if version, _, found := strings.Cut(text, "_"); !current && found && strings.HasPrefix(version, family) {
 		return Ciphertext{}, fmt.Errorf("the encrypted value has format %.8s, and this program reads format 1; upgrade it", version[len(family):])
@@ -81,7 +87,7 @@ func Parse(text string) (Ciphertext, error) {
 		binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return Ciphertext{}, errDamaged
 	}
-	return Ciphertext{data[:end]}, nil
+	return Ciphertext{file: data[:end]}, nil
 }
 
 // Decrypt returns the value, if one of the keys opens it.
@@ -104,7 +110,14 @@ func (c Ciphertext) Decrypt(keys ...*age.X25519Identity) (string, error) {
 }
 
 // StandIn returns a text to use where there is no key. It is as long as the value, which a ciphertext does not hide.
-func (c Ciphertext) StandIn() string { return StandIn(string(c.file), len(c.file)-overhead) }
+// A PGP message does hide it.
+func (c Ciphertext) StandIn() string {
+	const usualLength = 16
+	if c.pgp != 0 {
+		return StandIn(string(c.file), usualLength)
+	}
+	return StandIn(string(c.file), len(c.file)-overhead)
+}
 
 // StandIn returns a word that changes with seed and is the base64 of another. It has the given length, unless that is
 // too short to tell seeds apart.

@@ -24,6 +24,7 @@ type Settings struct {
 	Matrix  Matrix
 	Rollout []Stage
 	Groups  target.Groups
+	Pillar  PillarSettings
 
 	Certificates  map[string]Policy
 	SharedKeys    map[string]SharedKey
@@ -93,7 +94,8 @@ func ReadSettings(t *tree.Tree, cache *render.Cache) (Settings, error) {
 }
 
 func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Settings, error) {
-	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "key_rotation", "private_keys", "on_fleet_change", "on_node_remove", "triggers")
+	rd, sections, err := openSections(cache, ours, "base", "matrix", "rollout", "nodegroups", "certificates", "shared_keys", "key_rotation", "private_keys", "on_fleet_change", "on_node_remove", "triggers",
+		"pillar_merge_lists", "pillar_file_tree")
 	if err != nil {
 		return Settings{}, err
 	}
@@ -114,6 +116,7 @@ func readSettings(cache *render.Cache, ours, groups, saltTop tree.File) (Setting
 		PrivateKeys: rd.privateKeys(sections["private_keys"]), Triggers: rd.triggers(sections["triggers"]), BesideSaltTop: saltTop.Origin != "",
 	}
 	settings.KeyRotation = rd.keyRotation(sections["key_rotation"], settings.KeyIDs())
+	settings.Pillar = rd.pillarSettings(sections)
 	_, hasRotation := sections["key_rotation"]
 	settings.SetsKeySettings = hasRotation || rd.setsKeySettings
 	_, settings.SetsPrivateKeys = sections["private_keys"]

@@ -168,7 +168,7 @@ func TestFunctionsDoWhatTheirAuthorsMean(t *testing.T) {
 		"name: service.restart, arg: nginx":                           "call ['nginx'] {}",
 		"name: saltutil.sync_all":                                     "Nothing to do",
 		"name: saltutil.refresh_pillar":                               "Nothing to do",
-		"name: mine.update":                                           "Nothing to do",
+		"name: saltutil.clear_cache":                                  "Nothing to do",
 	} {
 		var got string
 		switch step := stepsOf(t, "x: {salt.function: [tgt: '*', "+arguments+"]}")[0]; {

@@ -30,8 +30,6 @@ func needless(function string) string {
 		return "a node takes all that it needs from the tree of each job"
 	case strings.HasPrefix(function, "saltutil.refresh_"), function == "saltutil.pillar_refresh", function == "sys.reload_modules":
 		return "a node gets its grains and its pillar afresh for each job"
-	case function == "mine.update":
-		return "a master works out each answer of the mine when it is asked"
 	}
 	return ""
 }

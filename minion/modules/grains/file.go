@@ -61,11 +61,7 @@ var errSecret = errors.New("a grain cannot hold a secret, as the masters store g
 
 // storable returns a value as the file would give it back.
 func (f *file) storable(v value.Value) (value.Value, error) {
-	hide := f.env.Renderer.Mask
-	if f.env.Sensitive() {
-		hide = f.env.Renderer.Scrub
-	}
-	if len(value.SecretTexts(v)) > 0 || anyText(v, func(text string) bool { return hide(text) != text }) {
+	if f.env.Renderer.Discloses(v, f.env.Sensitive()) {
 		return nil, errSecret
 	}
 	text, err := codec.YAML(value.NewList(v), codec.YAMLOptions{})
@@ -77,17 +73,6 @@ func (f *file) storable(v value.Value) (value.Value, error) {
 		return nil, err
 	}
 	return value.Children(back)[0], nil
-}
-
-func anyText(v value.Value, test func(string) bool) bool {
-	items, nested := value.AsSequence(v)
-	if mapping, ok := v.(*value.Dict); ok {
-		items, nested = mapping.Pairs(), true
-	}
-	if nested {
-		return slices.ContainsFunc(items, func(item value.Value) bool { return anyText(item, test) })
-	}
-	return test(value.Str(v))
 }
 
 // write proposes the file with a top-level grain set or removed, and gives that to the later states of the run.
@@ -111,7 +96,7 @@ func (f *file) write(top string, v value.Value, exists bool) error {
 	if _, err := wire.EncodeGrains(all); err != nil { // the node could run no further apply
 		return err
 	}
-	if anyText(value.NewDict(top, v), func(text string) bool { return f.env.Renderer.Mask(text) != text }) {
+	if f.env.Renderer.Discloses(value.NewDict(top, v), false) {
 		return errSecret
 	}
 	if err := f.propose(); err != nil {

@@ -61,7 +61,7 @@ func TestRefusals(t *testing.T) {
 		"x: {module.run: [name: file.remove, path: $DIR/x, runas: ann]}":  "cannot run as another user",
 		"x: {module.run: [service.mask: [a, root: /b]]}":                  "the argument root is not supported",
 		"x: {module.run: [file.remove: [$DIR/a, path: $DIR/b]]}":          "multiple values for argument 'path'",
-		"x: {module.run: [mine.update: [mine_functions: {a: []}]]}":       "mine_functions in its pillar",
+		"x: {module.run: [mine.update: [mine_functions: {a: []}]]}":       "there is no function",
 		"eth0: network.managed":                                           "network.managed is not supported; write the network manager's own file",
 	} {
 		statetest.New(t, sls).Refuses(want)

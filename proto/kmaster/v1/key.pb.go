@@ -81,10 +81,10 @@ func (RotationPhase) EnumDescriptor() ([]byte, []int) {
 // Key is what any user may know of a key.
 type Key struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "own" for kmaster's own, "ca" or "shared". A key's ID is KIND/NAME.
+	// "own" for kmaster's own, "ca", "shared" or "pgp". A key's ID is KIND/NAME.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Of the version that signs or encrypts: SHA-256, in hex.
+	// Of the version that signs or encrypts: SHA-256, or OpenPGP's own, in hex.
 	Fingerprint string `protobuf:"bytes,3,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	// Unset if it is not known.
 	Created *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
@@ -1179,6 +1179,193 @@ func (x *ShowRotationResponse) GetRotation() *Rotation {
 	return nil
 }
 
+type ImportPGPKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An ID that makes a repeat do nothing.
+	Request string `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	// One private key without a passphrase, armoured or not.
+	Key           []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportPGPKeyRequest) Reset() {
+	*x = ImportPGPKeyRequest{}
+	mi := &file_kmaster_v1_key_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportPGPKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportPGPKeyRequest) ProtoMessage() {}
+
+func (x *ImportPGPKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_key_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportPGPKeyRequest.ProtoReflect.Descriptor instead.
+func (*ImportPGPKeyRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_key_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ImportPGPKeyRequest) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
+func (x *ImportPGPKeyRequest) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type ImportPGPKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Fingerprint   string                 `protobuf:"bytes,1,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportPGPKeyResponse) Reset() {
+	*x = ImportPGPKeyResponse{}
+	mi := &file_kmaster_v1_key_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportPGPKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportPGPKeyResponse) ProtoMessage() {}
+
+func (x *ImportPGPKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_key_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportPGPKeyResponse.ProtoReflect.Descriptor instead.
+func (*ImportPGPKeyResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_key_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ImportPGPKeyResponse) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+type RemovePGPKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An ID that makes a repeat do nothing.
+	Request       string `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	Fingerprint   string `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemovePGPKeyRequest) Reset() {
+	*x = RemovePGPKeyRequest{}
+	mi := &file_kmaster_v1_key_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemovePGPKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemovePGPKeyRequest) ProtoMessage() {}
+
+func (x *RemovePGPKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_key_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemovePGPKeyRequest.ProtoReflect.Descriptor instead.
+func (*RemovePGPKeyRequest) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_key_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *RemovePGPKeyRequest) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
+func (x *RemovePGPKeyRequest) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+type RemovePGPKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemovePGPKeyResponse) Reset() {
+	*x = RemovePGPKeyResponse{}
+	mi := &file_kmaster_v1_key_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemovePGPKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemovePGPKeyResponse) ProtoMessage() {}
+
+func (x *RemovePGPKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_v1_key_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemovePGPKeyResponse.ProtoReflect.Descriptor instead.
+func (*RemovePGPKeyResponse) Descriptor() ([]byte, []int) {
+	return file_kmaster_v1_key_proto_rawDescGZIP(), []int{19}
+}
+
 var File_kmaster_v1_key_proto protoreflect.FileDescriptor
 
 const file_kmaster_v1_key_proto_rawDesc = "" +
@@ -1262,19 +1449,30 @@ const file_kmaster_v1_key_proto_rawDesc = "" +
 	"\x13ShowRotationRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"H\n" +
 	"\x14ShowRotationResponse\x120\n" +
-	"\brotation\x18\x01 \x01(\v2\x14.kmaster.v1.RotationR\brotation*~\n" +
+	"\brotation\x18\x01 \x01(\v2\x14.kmaster.v1.RotationR\brotation\"A\n" +
+	"\x13ImportPGPKeyRequest\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\tR\arequest\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\"8\n" +
+	"\x14ImportPGPKeyResponse\x12 \n" +
+	"\vfingerprint\x18\x01 \x01(\tR\vfingerprint\"Q\n" +
+	"\x13RemovePGPKeyRequest\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\tR\arequest\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\"\x16\n" +
+	"\x14RemovePGPKeyResponse*~\n" +
 	"\rRotationPhase\x12\x1e\n" +
 	"\x1aROTATION_PHASE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14ROTATION_PHASE_TRUST\x10\x01\x12\x1a\n" +
 	"\x16ROTATION_PHASE_REISSUE\x10\x02\x12\x17\n" +
-	"\x13ROTATION_PHASE_DROP\x10\x032\xcf\x02\n" +
+	"\x13ROTATION_PHASE_DROP\x10\x032\xf5\x03\n" +
 	"\n" +
 	"KeyService\x12E\n" +
 	"\bListKeys\x12\x1b.kmaster.v1.ListKeysRequest\x1a\x1c.kmaster.v1.ListKeysResponse\x12Z\n" +
 	"\x0fPreviewRotation\x12\".kmaster.v1.PreviewRotationRequest\x1a#.kmaster.v1.PreviewRotationResponse\x12K\n" +
 	"\n" +
 	"RotateKeys\x12\x1d.kmaster.v1.RotateKeysRequest\x1a\x1e.kmaster.v1.RotateKeysResponse\x12Q\n" +
-	"\fShowRotation\x12\x1f.kmaster.v1.ShowRotationRequest\x1a .kmaster.v1.ShowRotationResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
+	"\fShowRotation\x12\x1f.kmaster.v1.ShowRotationRequest\x1a .kmaster.v1.ShowRotationResponse\x12Q\n" +
+	"\fImportPGPKey\x12\x1f.kmaster.v1.ImportPGPKeyRequest\x1a .kmaster.v1.ImportPGPKeyResponse\x12Q\n" +
+	"\fRemovePGPKey\x12\x1f.kmaster.v1.RemovePGPKeyRequest\x1a .kmaster.v1.RemovePGPKeyResponseB$Z\"kmaster/proto/kmaster/v1;kmasterv1b\x06proto3"
 
 var (
 	file_kmaster_v1_key_proto_rawDescOnce sync.Once
@@ -1289,7 +1487,7 @@ func file_kmaster_v1_key_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_v1_key_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_v1_key_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_kmaster_v1_key_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_kmaster_v1_key_proto_goTypes = []any{
 	(RotationPhase)(0),              // 0: kmaster.v1.RotationPhase
 	(*Key)(nil),                     // 1: kmaster.v1.Key
@@ -1308,20 +1506,24 @@ var file_kmaster_v1_key_proto_goTypes = []any{
 	(*RotateKeysResponse)(nil),      // 14: kmaster.v1.RotateKeysResponse
 	(*ShowRotationRequest)(nil),     // 15: kmaster.v1.ShowRotationRequest
 	(*ShowRotationResponse)(nil),    // 16: kmaster.v1.ShowRotationResponse
-	(*timestamppb.Timestamp)(nil),   // 17: google.protobuf.Timestamp
+	(*ImportPGPKeyRequest)(nil),     // 17: kmaster.v1.ImportPGPKeyRequest
+	(*ImportPGPKeyResponse)(nil),    // 18: kmaster.v1.ImportPGPKeyResponse
+	(*RemovePGPKeyRequest)(nil),     // 19: kmaster.v1.RemovePGPKeyRequest
+	(*RemovePGPKeyResponse)(nil),    // 20: kmaster.v1.RemovePGPKeyResponse
+	(*timestamppb.Timestamp)(nil),   // 21: google.protobuf.Timestamp
 }
 var file_kmaster_v1_key_proto_depIdxs = []int32{
-	17, // 0: kmaster.v1.Key.created:type_name -> google.protobuf.Timestamp
-	17, // 1: kmaster.v1.Key.expires:type_name -> google.protobuf.Timestamp
+	21, // 0: kmaster.v1.Key.created:type_name -> google.protobuf.Timestamp
+	21, // 1: kmaster.v1.Key.expires:type_name -> google.protobuf.Timestamp
 	7,  // 2: kmaster.v1.Key.notes:type_name -> kmaster.v1.RotationEffect
-	17, // 3: kmaster.v1.Rotation.started:type_name -> google.protobuf.Timestamp
-	17, // 4: kmaster.v1.Rotation.finished:type_name -> google.protobuf.Timestamp
+	21, // 3: kmaster.v1.Rotation.started:type_name -> google.protobuf.Timestamp
+	21, // 4: kmaster.v1.Rotation.finished:type_name -> google.protobuf.Timestamp
 	3,  // 5: kmaster.v1.Rotation.steps:type_name -> kmaster.v1.RotationStep
 	5,  // 6: kmaster.v1.Rotation.waits:type_name -> kmaster.v1.RotationWait
-	17, // 7: kmaster.v1.Rotation.resumed:type_name -> google.protobuf.Timestamp
+	21, // 7: kmaster.v1.Rotation.resumed:type_name -> google.protobuf.Timestamp
 	0,  // 8: kmaster.v1.RotationStep.phase:type_name -> kmaster.v1.RotationPhase
-	17, // 9: kmaster.v1.RotationStep.started:type_name -> google.protobuf.Timestamp
-	17, // 10: kmaster.v1.RotationStep.finished:type_name -> google.protobuf.Timestamp
+	21, // 9: kmaster.v1.RotationStep.started:type_name -> google.protobuf.Timestamp
+	21, // 10: kmaster.v1.RotationStep.finished:type_name -> google.protobuf.Timestamp
 	4,  // 11: kmaster.v1.RotationStep.hooks:type_name -> kmaster.v1.RotationHook
 	0,  // 12: kmaster.v1.PhasePreview.phase:type_name -> kmaster.v1.RotationPhase
 	7,  // 13: kmaster.v1.PhasePreview.effects:type_name -> kmaster.v1.RotationEffect
@@ -1337,12 +1539,16 @@ var file_kmaster_v1_key_proto_depIdxs = []int32{
 	11, // 23: kmaster.v1.KeyService.PreviewRotation:input_type -> kmaster.v1.PreviewRotationRequest
 	13, // 24: kmaster.v1.KeyService.RotateKeys:input_type -> kmaster.v1.RotateKeysRequest
 	15, // 25: kmaster.v1.KeyService.ShowRotation:input_type -> kmaster.v1.ShowRotationRequest
-	9,  // 26: kmaster.v1.KeyService.ListKeys:output_type -> kmaster.v1.ListKeysResponse
-	12, // 27: kmaster.v1.KeyService.PreviewRotation:output_type -> kmaster.v1.PreviewRotationResponse
-	14, // 28: kmaster.v1.KeyService.RotateKeys:output_type -> kmaster.v1.RotateKeysResponse
-	16, // 29: kmaster.v1.KeyService.ShowRotation:output_type -> kmaster.v1.ShowRotationResponse
-	26, // [26:30] is the sub-list for method output_type
-	22, // [22:26] is the sub-list for method input_type
+	17, // 26: kmaster.v1.KeyService.ImportPGPKey:input_type -> kmaster.v1.ImportPGPKeyRequest
+	19, // 27: kmaster.v1.KeyService.RemovePGPKey:input_type -> kmaster.v1.RemovePGPKeyRequest
+	9,  // 28: kmaster.v1.KeyService.ListKeys:output_type -> kmaster.v1.ListKeysResponse
+	12, // 29: kmaster.v1.KeyService.PreviewRotation:output_type -> kmaster.v1.PreviewRotationResponse
+	14, // 30: kmaster.v1.KeyService.RotateKeys:output_type -> kmaster.v1.RotateKeysResponse
+	16, // 31: kmaster.v1.KeyService.ShowRotation:output_type -> kmaster.v1.ShowRotationResponse
+	18, // 32: kmaster.v1.KeyService.ImportPGPKey:output_type -> kmaster.v1.ImportPGPKeyResponse
+	20, // 33: kmaster.v1.KeyService.RemovePGPKey:output_type -> kmaster.v1.RemovePGPKeyResponse
+	28, // [28:34] is the sub-list for method output_type
+	22, // [22:28] is the sub-list for method input_type
 	22, // [22:22] is the sub-list for extension type_name
 	22, // [22:22] is the sub-list for extension extendee
 	0,  // [0:22] is the sub-list for field type_name
@@ -1359,7 +1565,7 @@ func file_kmaster_v1_key_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_v1_key_proto_rawDesc), len(file_kmaster_v1_key_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,8 @@ const (
 	KeyService_PreviewRotation_FullMethodName = "/kmaster.v1.KeyService/PreviewRotation"
 	KeyService_RotateKeys_FullMethodName      = "/kmaster.v1.KeyService/RotateKeys"
 	KeyService_ShowRotation_FullMethodName    = "/kmaster.v1.KeyService/ShowRotation"
+	KeyService_ImportPGPKey_FullMethodName    = "/kmaster.v1.KeyService/ImportPGPKey"
+	KeyService_RemovePGPKey_FullMethodName    = "/kmaster.v1.KeyService/RemovePGPKey"
 )
 
 // KeyServiceClient is the client API for KeyService service.
@@ -37,6 +39,9 @@ type KeyServiceClient interface {
 	// RotateKeys starts a rotation, or resumes the open one if that has the same keys. It needs cluster version 2.
 	RotateKeys(ctx context.Context, in *RotateKeysRequest, opts ...grpc.CallOption) (*RotateKeysResponse, error)
 	ShowRotation(ctx context.Context, in *ShowRotationRequest, opts ...grpc.CallOption) (*ShowRotationResponse, error)
+	// These keep the private keys for the PGP messages of a pillar. They need an admin, and cluster version 2.
+	ImportPGPKey(ctx context.Context, in *ImportPGPKeyRequest, opts ...grpc.CallOption) (*ImportPGPKeyResponse, error)
+	RemovePGPKey(ctx context.Context, in *RemovePGPKeyRequest, opts ...grpc.CallOption) (*RemovePGPKeyResponse, error)
 }
 
 type keyServiceClient struct {
@@ -87,6 +92,26 @@ func (c *keyServiceClient) ShowRotation(ctx context.Context, in *ShowRotationReq
 	return out, nil
 }
 
+func (c *keyServiceClient) ImportPGPKey(ctx context.Context, in *ImportPGPKeyRequest, opts ...grpc.CallOption) (*ImportPGPKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ImportPGPKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_ImportPGPKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) RemovePGPKey(ctx context.Context, in *RemovePGPKeyRequest, opts ...grpc.CallOption) (*RemovePGPKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemovePGPKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_RemovePGPKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // KeyServiceServer is the server API for KeyService service.
 // All implementations must embed UnimplementedKeyServiceServer
 // for forward compatibility.
@@ -99,6 +124,9 @@ type KeyServiceServer interface {
 	// RotateKeys starts a rotation, or resumes the open one if that has the same keys. It needs cluster version 2.
 	RotateKeys(context.Context, *RotateKeysRequest) (*RotateKeysResponse, error)
 	ShowRotation(context.Context, *ShowRotationRequest) (*ShowRotationResponse, error)
+	// These keep the private keys for the PGP messages of a pillar. They need an admin, and cluster version 2.
+	ImportPGPKey(context.Context, *ImportPGPKeyRequest) (*ImportPGPKeyResponse, error)
+	RemovePGPKey(context.Context, *RemovePGPKeyRequest) (*RemovePGPKeyResponse, error)
 	mustEmbedUnimplementedKeyServiceServer()
 }
 
@@ -120,6 +148,12 @@ func (UnimplementedKeyServiceServer) RotateKeys(context.Context, *RotateKeysRequ
 }
 func (UnimplementedKeyServiceServer) ShowRotation(context.Context, *ShowRotationRequest) (*ShowRotationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ShowRotation not implemented")
+}
+func (UnimplementedKeyServiceServer) ImportPGPKey(context.Context, *ImportPGPKeyRequest) (*ImportPGPKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ImportPGPKey not implemented")
+}
+func (UnimplementedKeyServiceServer) RemovePGPKey(context.Context, *RemovePGPKeyRequest) (*RemovePGPKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemovePGPKey not implemented")
 }
 func (UnimplementedKeyServiceServer) mustEmbedUnimplementedKeyServiceServer() {}
 func (UnimplementedKeyServiceServer) testEmbeddedByValue()                    {}
@@ -214,6 +248,42 @@ func _KeyService_ShowRotation_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _KeyService_ImportPGPKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ImportPGPKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).ImportPGPKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_ImportPGPKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).ImportPGPKey(ctx, req.(*ImportPGPKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_RemovePGPKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemovePGPKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).RemovePGPKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_RemovePGPKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).RemovePGPKey(ctx, req.(*RemovePGPKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // KeyService_ServiceDesc is the grpc.ServiceDesc for KeyService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -236,6 +306,14 @@ var KeyService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ShowRotation",
 			Handler:    _KeyService_ShowRotation_Handler,
+		},
+		{
+			MethodName: "ImportPGPKey",
+			Handler:    _KeyService_ImportPGPKey_Handler,
+		},
+		{
+			MethodName: "RemovePGPKey",
+			Handler:    _KeyService_RemovePGPKey_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

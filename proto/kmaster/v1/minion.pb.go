@@ -1248,7 +1248,9 @@ type Assignment struct {
 	// The keys of --set that the node's pillar lacks, and that nothing on the master has read.
 	NewSetKeys []string `protobuf:"bytes,24,rep,name=new_set_keys,json=newSetKeys,proto3" json:"new_set_keys,omitempty"`
 	// With certificates_only: the states that hold a CA or a shared key are applied too.
-	Rotation      bool `protobuf:"varint,30,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	Rotation bool `protobuf:"varint,30,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	// The masters keep something for the node in the mine, which a refresh may have to remove.
+	HasMine       bool `protobuf:"varint,70,opt,name=has_mine,json=hasMine,proto3" json:"has_mine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1454,6 +1456,13 @@ func (x *Assignment) GetNewSetKeys() []string {
 func (x *Assignment) GetRotation() bool {
 	if x != nil {
 		return x.Rotation
+	}
+	return false
+}
+
+func (x *Assignment) GetHasMine() bool {
+	if x != nil {
+		return x.HasMine
 	}
 	return false
 }
@@ -2120,7 +2129,7 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\x04Undo\"f\n" +
 	"\x0eCallAssignment\x12$\n" +
 	"\x04call\x18\x01 \x01(\v2\x10.kmaster.v1.CallR\x04call\x12.\n" +
-	"\x06inputs\x18\x02 \x01(\v2\x16.kmaster.v1.AssignmentR\x06inputs\"\x92\b\n" +
+	"\x06inputs\x18\x02 \x01(\v2\x16.kmaster.v1.AssignmentR\x06inputs\"\xb5\b\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x10\n" +
@@ -2149,7 +2158,8 @@ const file_kmaster_v1_minion_proto_rawDesc = "" +
 	"\fneeds_states\x18\x17 \x01(\bB\x06ړ\x19\x02\b\x02R\vneedsStates\x12O\n" +
 	"\fnew_set_keys\x18\x18 \x03(\tB-ړ\x19)\b\x02\x12%checking that a new --set key is readR\n" +
 	"newSetKeys\x122\n" +
-	"\brotation\x18\x1e \x01(\bB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyR\brotation\"=\n" +
+	"\brotation\x18\x1e \x01(\bB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyR\brotation\x12!\n" +
+	"\bhas_mine\x18F \x01(\bB\x06ړ\x19\x02\b\x02R\ahasMine\"=\n" +
 	"\x11FetchBlobsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06hashes\x18\x02 \x03(\tR\x06hashes\"A\n" +

@@ -321,6 +321,7 @@ type Snapshot struct {
 	Triggers          bool `protobuf:"varint,11,opt,name=triggers,proto3" json:"triggers,omitempty"`
 	OnNodeRemove      bool `protobuf:"varint,15,opt,name=on_node_remove,json=onNodeRemove,proto3" json:"on_node_remove,omitempty"`
 	KeySettings       bool `protobuf:"varint,20,opt,name=key_settings,json=keySettings,proto3" json:"key_settings,omitempty"`
+	PillarSettings    bool `protobuf:"varint,70,opt,name=pillar_settings,json=pillarSettings,proto3" json:"pillar_settings,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -442,6 +443,13 @@ func (x *Snapshot) GetOnNodeRemove() bool {
 func (x *Snapshot) GetKeySettings() bool {
 	if x != nil {
 		return x.KeySettings
+	}
+	return false
+}
+
+func (x *Snapshot) GetPillarSettings() bool {
+	if x != nil {
+		return x.PillarSettings
 	}
 	return false
 }
@@ -573,7 +581,7 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04mode\x18\x05 \x01(\rR\x04mode\x12\"\n" +
-	"\bwithheld\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\bwithheld\"\xe0\x05\n" +
+	"\bwithheld\x18\x06 \x01(\tB\x06ړ\x19\x02\b\x02R\bwithheld\"\xc9\x06\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06states\x18\x01 \x01(\tR\x06states\x12\x16\n" +
 	"\x06pillar\x18\x02 \x01(\tR\x06pillar\x129\n" +
@@ -590,7 +598,8 @@ const file_kmaster_v1_revision_proto_rawDesc = "" +
 	" \x01(\bB$ړ\x19 \b\x02\x12\x1cprivate_keys in top.sls.yamlR\vprivateKeys\x12<\n" +
 	"\btriggers\x18\v \x01(\bB ړ\x19\x1c\b\x02\x12\x18triggers in top.sls.yamlR\btriggers\x12L\n" +
 	"\x0eon_node_remove\x18\x0f \x01(\bB&ړ\x19\"\b\x02\x12\x1eon_node_remove in top.sls.yamlR\fonNodeRemove\x12t\n" +
-	"\fkey_settings\x18\x14 \x01(\bBQړ\x19M\b\x02\x12Ikey_rotation, minutes, {enrolment} or a shared key's type in top.sls.yamlR\vkeySettings\"\x97\x02\n" +
+	"\fkey_settings\x18\x14 \x01(\bBQړ\x19M\b\x02\x12Ikey_rotation, minutes, {enrolment} or a shared key's type in top.sls.yamlR\vkeySettings\x12g\n" +
+	"\x0fpillar_settings\x18F \x01(\bB>ړ\x19:\b\x02\x126pillar_merge_lists or pillar_file_tree in top.sls.yamlR\x0epillarSettings\"\x97\x02\n" +
 	"\bRevision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x14.kmaster.v1.SnapshotR\bsnapshot\x12\x12\n" +

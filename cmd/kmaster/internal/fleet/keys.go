@@ -17,7 +17,7 @@ import (
 )
 
 func keysCommand() *cobra.Command {
-	return listGroup("keys", "List and rotate CAs, shared keys and kmaster's own keys", keysListCommand, keysRotateCommand())
+	return listGroup("keys", "List and rotate CAs, shared keys and kmaster's own keys, and import PGP keys", keysListCommand, keysRotateCommand(), keysImportCommand(), keysRemoveCommand())
 }
 
 func keysListCommand() *cobra.Command {

@@ -13,11 +13,14 @@ import (
 // mineCall matches a call of mine.get up to the end of its line.
 var mineCall = regexp.MustCompile(`(\bmine\.get\b.*)`)
 
-// checkMine finds the calls of mine.get in a tree whose pillar publishes nothing.
+// mineSend matches what publishes from a state or a workflow.
+var mineSend = regexp.MustCompile(`\bmine\.send\b|(?s)\bmine\.update\b.*\bmine_functions\b`)
+
+// checkMine finds the calls of mine.get in a tree that publishes nothing.
 func (l *linter) checkMine() {
 	publishes := func(text string) bool { return strings.Contains(text, "mine_functions") }
 	for _, file := range l.files.files {
-		if file.inPillar && publishes(file.text()) {
+		if file.inPillar && publishes(file.text()) || !file.inPillar && mineSend.MatchString(file.text()) {
 			return
 		}
 	}

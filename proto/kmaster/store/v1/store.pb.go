@@ -129,6 +129,8 @@ type Command struct {
 	//	*Command_ChangeAuthority
 	//	*Command_ConfirmAuthority
 	//	*Command_RecordReissue
+	//	*Command_ChangeMine
+	//	*Command_ChangePgpKey
 	//	*Command_ChangeRotation
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
@@ -542,6 +544,24 @@ func (x *Command) GetRecordReissue() *RecordReissue {
 	return nil
 }
 
+func (x *Command) GetChangeMine() *ChangeMine {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangeMine); ok {
+			return x.ChangeMine
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetChangePgpKey() *ChangePGPKey {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ChangePgpKey); ok {
+			return x.ChangePgpKey
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetChangeRotation() *ChangeRotation {
 	if x != nil {
 		if x, ok := x.Change.(*Command_ChangeRotation); ok {
@@ -707,6 +727,14 @@ type Command_RecordReissue struct {
 	RecordReissue *RecordReissue `protobuf:"bytes,62,opt,name=record_reissue,json=recordReissue,proto3,oneof"`
 }
 
+type Command_ChangeMine struct {
+	ChangeMine *ChangeMine `protobuf:"bytes,70,opt,name=change_mine,json=changeMine,proto3,oneof"`
+}
+
+type Command_ChangePgpKey struct {
+	ChangePgpKey *ChangePGPKey `protobuf:"bytes,71,opt,name=change_pgp_key,json=changePgpKey,proto3,oneof"`
+}
+
 type Command_ChangeRotation struct {
 	ChangeRotation *ChangeRotation `protobuf:"bytes,50,opt,name=change_rotation,json=changeRotation,proto3,oneof"`
 }
@@ -786,6 +814,10 @@ func (*Command_ChangeAuthority) isCommand_Change() {}
 func (*Command_ConfirmAuthority) isCommand_Change() {}
 
 func (*Command_RecordReissue) isCommand_Change() {}
+
+func (*Command_ChangeMine) isCommand_Change() {}
+
+func (*Command_ChangePgpKey) isCommand_Change() {}
 
 func (*Command_ChangeRotation) isCommand_Change() {}
 
@@ -1101,6 +1133,58 @@ func (x *SetGrains) GetGrains() []byte {
 	return nil
 }
 
+type ChangeMine struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Change        *v1.MineChange         `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeMine) Reset() {
+	*x = ChangeMine{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeMine) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeMine) ProtoMessage() {}
+
+func (x *ChangeMine) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeMine.ProtoReflect.Descriptor instead.
+func (*ChangeMine) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ChangeMine) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *ChangeMine) GetChange() *v1.MineChange {
+	if x != nil {
+		return x.Change
+	}
+	return nil
+}
+
 type SubmitJob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -1113,7 +1197,7 @@ type SubmitJob struct {
 
 func (x *SubmitJob) Reset() {
 	*x = SubmitJob{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1209,7 @@ func (x *SubmitJob) String() string {
 func (*SubmitJob) ProtoMessage() {}
 
 func (x *SubmitJob) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[6]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1222,7 @@ func (x *SubmitJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJob.ProtoReflect.Descriptor instead.
 func (*SubmitJob) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SubmitJob) GetJob() *Job {
@@ -1171,7 +1255,7 @@ type StartTasks struct {
 
 func (x *StartTasks) Reset() {
 	*x = StartTasks{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1267,7 @@ func (x *StartTasks) String() string {
 func (*StartTasks) ProtoMessage() {}
 
 func (x *StartTasks) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[7]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1280,7 @@ func (x *StartTasks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartTasks.ProtoReflect.Descriptor instead.
 func (*StartTasks) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StartTasks) GetTasks() []*TaskRef {
@@ -1217,7 +1301,7 @@ type TaskRef struct {
 
 func (x *TaskRef) Reset() {
 	*x = TaskRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1313,7 @@ func (x *TaskRef) String() string {
 func (*TaskRef) ProtoMessage() {}
 
 func (x *TaskRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[8]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1326,7 @@ func (x *TaskRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskRef.ProtoReflect.Descriptor instead.
 func (*TaskRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TaskRef) GetJob() string {
@@ -1275,7 +1359,7 @@ type EndTasks struct {
 
 func (x *EndTasks) Reset() {
 	*x = EndTasks{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1371,7 @@ func (x *EndTasks) String() string {
 func (*EndTasks) ProtoMessage() {}
 
 func (x *EndTasks) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[9]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1384,7 @@ func (x *EndTasks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndTasks.ProtoReflect.Descriptor instead.
 func (*EndTasks) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{9}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EndTasks) GetTasks() []*Task {
@@ -1333,7 +1417,7 @@ type Authority struct {
 
 func (x *Authority) Reset() {
 	*x = Authority{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1429,7 @@ func (x *Authority) String() string {
 func (*Authority) ProtoMessage() {}
 
 func (x *Authority) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[10]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1442,7 @@ func (x *Authority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authority.ProtoReflect.Descriptor instead.
 func (*Authority) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{10}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Authority) GetCertificate() []byte {
@@ -1442,7 +1526,7 @@ type SealedKey struct {
 
 func (x *SealedKey) Reset() {
 	*x = SealedKey{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1454,7 +1538,7 @@ func (x *SealedKey) String() string {
 func (*SealedKey) ProtoMessage() {}
 
 func (x *SealedKey) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[11]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1467,7 +1551,7 @@ func (x *SealedKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SealedKey.ProtoReflect.Descriptor instead.
 func (*SealedKey) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{11}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SealedKey) GetName() string {
@@ -1505,6 +1589,68 @@ func (x *SealedKey) GetSymmetric() bool {
 	return false
 }
 
+// ChangePGPKey imports a key for the PGP messages of a pillar, or removes one.
+type ChangePGPKey struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Request     string                 `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	Fingerprint string                 `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// Unset to remove it.
+	Key           *SealedKey `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangePGPKey) Reset() {
+	*x = ChangePGPKey{}
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangePGPKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangePGPKey) ProtoMessage() {}
+
+func (x *ChangePGPKey) ProtoReflect() protoreflect.Message {
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangePGPKey.ProtoReflect.Descriptor instead.
+func (*ChangePGPKey) Descriptor() ([]byte, []int) {
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ChangePGPKey) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
+func (x *ChangePGPKey) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *ChangePGPKey) GetKey() *SealedKey {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
 // SecretKeyState is what rotations have made of the key for the pillar's secrets. The newest is among the sealed keys.
 type SecretKeyState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1524,7 +1670,7 @@ type SecretKeyState struct {
 
 func (x *SecretKeyState) Reset() {
 	*x = SecretKeyState{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1536,7 +1682,7 @@ func (x *SecretKeyState) String() string {
 func (*SecretKeyState) ProtoMessage() {}
 
 func (x *SecretKeyState) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[12]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1549,7 +1695,7 @@ func (x *SecretKeyState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretKeyState.ProtoReflect.Descriptor instead.
 func (*SecretKeyState) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{12}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SecretKeyState) GetRotation() string {
@@ -1603,7 +1749,7 @@ type ChangeSecretKey struct {
 
 func (x *ChangeSecretKey) Reset() {
 	*x = ChangeSecretKey{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1615,7 +1761,7 @@ func (x *ChangeSecretKey) String() string {
 func (*ChangeSecretKey) ProtoMessage() {}
 
 func (x *ChangeSecretKey) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[13]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1628,7 +1774,7 @@ func (x *ChangeSecretKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSecretKey.ProtoReflect.Descriptor instead.
 func (*ChangeSecretKey) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{13}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ChangeSecretKey) GetRotation() string {
@@ -1707,7 +1853,7 @@ type DropSecretKey struct {
 
 func (x *DropSecretKey) Reset() {
 	*x = DropSecretKey{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1719,7 +1865,7 @@ func (x *DropSecretKey) String() string {
 func (*DropSecretKey) ProtoMessage() {}
 
 func (x *DropSecretKey) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[14]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1732,7 +1878,7 @@ func (x *DropSecretKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropSecretKey.ProtoReflect.Descriptor instead.
 func (*DropSecretKey) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{14}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DropSecretKey) GetChecked() []byte {
@@ -1759,7 +1905,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +1917,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[15]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +1930,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{15}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Token) GetToken() *v1.Token {
@@ -1851,14 +1997,15 @@ type Node struct {
 	// The value of RotationState.keys_version that its certificates and keys are known to have reached.
 	KeysVersion uint64 `protobuf:"varint,40,opt,name=keys_version,json=keysVersion,proto3" json:"keys_version,omitempty"`
 	// Of the cluster's own CA at the time when the node got its key.
-	CaGeneration  uint32 `protobuf:"varint,50,opt,name=ca_generation,json=caGeneration,proto3" json:"ca_generation,omitempty"`
+	CaGeneration  uint32   `protobuf:"varint,50,opt,name=ca_generation,json=caGeneration,proto3" json:"ca_generation,omitempty"`
+	Mine          *v1.Mine `protobuf:"bytes,70,opt,name=mine,proto3" json:"mine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2017,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[16]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2030,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{16}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Node) GetId() string {
@@ -2103,6 +2250,13 @@ func (x *Node) GetCaGeneration() uint32 {
 	return 0
 }
 
+func (x *Node) GetMine() *v1.Mine {
+	if x != nil {
+		return x.Mine
+	}
+	return nil
+}
+
 // Attempt is how an apply of the whole top file ended on a node that it reached.
 type Attempt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -2117,7 +2271,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2283,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[17]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2296,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{17}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Attempt) GetStatus() string {
@@ -2177,7 +2331,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2189,7 +2343,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[18]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2202,7 +2356,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{18}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Removal) GetRequest() string {
@@ -2260,7 +2414,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2272,7 +2426,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[19]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2285,7 +2439,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{19}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Job) GetId() string {
@@ -2458,7 +2612,7 @@ type StepRef struct {
 
 func (x *StepRef) Reset() {
 	*x = StepRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2470,7 +2624,7 @@ func (x *StepRef) String() string {
 func (*StepRef) ProtoMessage() {}
 
 func (x *StepRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[20]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2483,7 +2637,7 @@ func (x *StepRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRef.ProtoReflect.Descriptor instead.
 func (*StepRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{20}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *StepRef) GetWorkflow() string {
@@ -2560,7 +2714,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[21]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2572,7 +2726,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[21]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2585,7 +2739,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{21}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Task) GetJob() string {
@@ -2734,7 +2888,7 @@ type DetailRef struct {
 
 func (x *DetailRef) Reset() {
 	*x = DetailRef{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[22]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2746,7 +2900,7 @@ func (x *DetailRef) String() string {
 func (*DetailRef) ProtoMessage() {}
 
 func (x *DetailRef) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[22]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2759,7 +2913,7 @@ func (x *DetailRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetailRef.ProtoReflect.Descriptor instead.
 func (*DetailRef) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{22}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DetailRef) GetPack() string {
@@ -2827,7 +2981,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[23]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2839,7 +2993,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_kmaster_store_v1_store_proto_msgTypes[23]
+	mi := &file_kmaster_store_v1_store_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2852,7 +3006,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{23}
+	return file_kmaster_store_v1_store_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Record) GetItem() isRecord_Item {
@@ -3248,7 +3402,7 @@ var File_kmaster_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/authority.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/event_log.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a#kmaster/store/v1/removed_node.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a\x1bkmaster/store/v1/seal.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x14kmaster/v1/key.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\xba\x17\n" +
+	"\x1ckmaster/store/v1/store.proto\x12\x10kmaster.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dkmaster/store/v1/access.proto\x1a kmaster/store/v1/authority.proto\x1a\x1ekmaster/store/v1/desired.proto\x1a kmaster/store/v1/event_log.proto\x1a\x1dkmaster/store/v1/reboot.proto\x1a#kmaster/store/v1/removed_node.proto\x1a kmaster/store/v1/retention.proto\x1a\x1ekmaster/store/v1/rollout.proto\x1a\x1dkmaster/store/v1/roster.proto\x1a\x1fkmaster/store/v1/rotation.proto\x1a\x1bkmaster/store/v1/seal.proto\x1a$kmaster/store/v1/trigger_state.proto\x1a&kmaster/store/v1/workflow_record.proto\x1a\x14kmaster/v1/job.proto\x1a\x14kmaster/v1/key.proto\x1a\x15kmaster/v1/mine.proto\x1a\x19kmaster/v1/operator.proto\x1a\x19kmaster/v1/revision.proto\x1a\x16kmaster/v1/since.proto\x1a\x15kmaster/v1/user.proto\"\x80\x19\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -3308,7 +3462,10 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x0echange_trigger\x18$ \x01(\v2\x1f.kmaster.store.v1.ChangeTriggerB\x11ړ\x19\r\b\x02\x12\ta triggerH\x00R\rchangeTrigger\x12f\n" +
 	"\x10change_authority\x18< \x01(\v2!.kmaster.store.v1.ChangeAuthorityB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x0fchangeAuthority\x12i\n" +
 	"\x11confirm_authority\x18= \x01(\v2\".kmaster.store.v1.ConfirmAuthorityB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x10confirmAuthority\x12`\n" +
-	"\x0erecord_reissue\x18> \x01(\v2\x1f.kmaster.store.v1.RecordReissueB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\rrecordReissue\x12c\n" +
+	"\x0erecord_reissue\x18> \x01(\v2\x1f.kmaster.store.v1.RecordReissueB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\rrecordReissue\x12_\n" +
+	"\vchange_mine\x18F \x01(\v2\x1c.kmaster.store.v1.ChangeMineB\x1eړ\x19\x1a\b\x02\x12\x16publishing in the mineH\x00R\n" +
+	"changeMine\x12c\n" +
+	"\x0echange_pgp_key\x18G \x01(\v2\x1e.kmaster.store.v1.ChangePGPKeyB\x1bړ\x19\x17\b\x02\x12\x13importing a PGP keyH\x00R\fchangePgpKey\x12c\n" +
 	"\x0fchange_rotation\x182 \x01(\v2 .kmaster.store.v1.ChangeRotationB\x16ړ\x19\x12\b\x02\x12\x0erotating a keyH\x00R\x0echangeRotationB\b\n" +
 	"\x06change\"B\n" +
 	"\fRaiseVersion\x12\x18\n" +
@@ -3332,7 +3489,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06stages\x18\x04 \x03(\v2\x17.kmaster.store.v1.StageR\x06stages\"7\n" +
 	"\tSetGrains\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
-	"\x06grains\x18\x02 \x01(\fR\x06grains\"{\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\"P\n" +
+	"\n" +
+	"ChangeMine\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12.\n" +
+	"\x06change\x18\x02 \x01(\v2\x16.kmaster.v1.MineChangeR\x06change\"{\n" +
 	"\tSubmitJob\x12'\n" +
 	"\x03job\x18\x01 \x01(\v2\x15.kmaster.store.v1.JobR\x03job\x12\x14\n" +
 	"\x05nodes\x18\x02 \x03(\tR\x05nodes\x12/\n" +
@@ -3365,7 +3526,11 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x06sealed\x18\x03 \x01(\fR\x06sealed\x12<\n" +
 	"\acreated\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampB\x06ړ\x19\x02\b\x02R\acreated\x12<\n" +
-	"\tsymmetric\x18\v \x01(\bB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\tsymmetric\"\xdf\x01\n" +
+	"\tsymmetric\x18\v \x01(\bB\x1eړ\x19\x1a\b\x02\x12\x16a symmetric shared keyR\tsymmetric\"y\n" +
+	"\fChangePGPKey\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\tR\arequest\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\x12-\n" +
+	"\x03key\x18\x03 \x01(\v2\x1b.kmaster.store.v1.SealedKeyR\x03key\"\xdf\x01\n" +
 	"\x0eSecretKeyState\x12\x1a\n" +
 	"\brotation\x18\x01 \x01(\tR\brotation\x127\n" +
 	"\bprevious\x18\x02 \x01(\v2\x1b.kmaster.store.v1.SealedKeyR\bprevious\x12 \n" +
@@ -3384,7 +3549,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"\x05Token\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.kmaster.v1.TokenR\x05token\x12\x1f\n" +
 	"\vsecret_hash\x18\x02 \x01(\fR\n" +
-	"secretHash\"\xfb\t\n" +
+	"secretHash\"\xa9\n" +
+	"\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bkey_hash\x18\x02 \x01(\fR\akeyHash\x12\x19\n" +
@@ -3421,7 +3587,8 @@ const file_kmaster_store_v1_store_proto_rawDesc = "" +
 	"failedJobs\x12-\n" +
 	"\x0evouched_during\x18\x1d \x01(\tB\x06ړ\x19\x02\b\x02R\rvouchedDuring\x12)\n" +
 	"\fkeys_version\x18( \x01(\x04B\x06ړ\x19\x02\b\x02R\vkeysVersion\x12+\n" +
-	"\rca_generation\x182 \x01(\rB\x06ړ\x19\x02\b\x02R\fcaGeneration\"O\n" +
+	"\rca_generation\x182 \x01(\rB\x06ړ\x19\x02\b\x02R\fcaGeneration\x12,\n" +
+	"\x04mine\x18F \x01(\v2\x10.kmaster.v1.MineB\x06ړ\x19\x02\b\x02R\x04mine\"O\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x10\n" +
@@ -3538,7 +3705,7 @@ func file_kmaster_store_v1_store_proto_rawDescGZIP() []byte {
 }
 
 var file_kmaster_store_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_kmaster_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(AutomaticJob)(0),             // 0: kmaster.store.v1.AutomaticJob
 	(*Command)(nil),               // 1: kmaster.store.v1.Command
@@ -3547,188 +3714,197 @@ var file_kmaster_store_v1_store_proto_goTypes = []any{
 	(*HoldNames)(nil),             // 4: kmaster.store.v1.HoldNames
 	(*SubmitAutomaticJob)(nil),    // 5: kmaster.store.v1.SubmitAutomaticJob
 	(*SetGrains)(nil),             // 6: kmaster.store.v1.SetGrains
-	(*SubmitJob)(nil),             // 7: kmaster.store.v1.SubmitJob
-	(*StartTasks)(nil),            // 8: kmaster.store.v1.StartTasks
-	(*TaskRef)(nil),               // 9: kmaster.store.v1.TaskRef
-	(*EndTasks)(nil),              // 10: kmaster.store.v1.EndTasks
-	(*Authority)(nil),             // 11: kmaster.store.v1.Authority
-	(*SealedKey)(nil),             // 12: kmaster.store.v1.SealedKey
-	(*SecretKeyState)(nil),        // 13: kmaster.store.v1.SecretKeyState
-	(*ChangeSecretKey)(nil),       // 14: kmaster.store.v1.ChangeSecretKey
-	(*DropSecretKey)(nil),         // 15: kmaster.store.v1.DropSecretKey
-	(*Token)(nil),                 // 16: kmaster.store.v1.Token
-	(*Node)(nil),                  // 17: kmaster.store.v1.Node
-	(*Attempt)(nil),               // 18: kmaster.store.v1.Attempt
-	(*Removal)(nil),               // 19: kmaster.store.v1.Removal
-	(*Job)(nil),                   // 20: kmaster.store.v1.Job
-	(*StepRef)(nil),               // 21: kmaster.store.v1.StepRef
-	(*Task)(nil),                  // 22: kmaster.store.v1.Task
-	(*DetailRef)(nil),             // 23: kmaster.store.v1.DetailRef
-	(*Record)(nil),                // 24: kmaster.store.v1.Record
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*v1.CreateTokenRequest)(nil), // 26: kmaster.v1.CreateTokenRequest
-	(*v1.RevokeTokenRequest)(nil), // 27: kmaster.v1.RevokeTokenRequest
-	(*v1.SetNodeRequest)(nil),     // 28: kmaster.v1.SetNodeRequest
-	(*v1.RemoveNodeRequest)(nil),  // 29: kmaster.v1.RemoveNodeRequest
-	(*v1.Revision)(nil),           // 30: kmaster.v1.Revision
-	(*JoinMaster)(nil),            // 31: kmaster.store.v1.JoinMaster
-	(*ChangeMaster)(nil),          // 32: kmaster.store.v1.ChangeMaster
-	(*User)(nil),                  // 33: kmaster.store.v1.User
-	(*v1.SetUserRequest)(nil),     // 34: kmaster.v1.SetUserRequest
-	(*ExtendUser)(nil),            // 35: kmaster.store.v1.ExtendUser
-	(*RemoveUser)(nil),            // 36: kmaster.store.v1.RemoveUser
-	(*AuditEvent)(nil),            // 37: kmaster.store.v1.AuditEvent
-	(*Prune)(nil),                 // 38: kmaster.store.v1.Prune
-	(*CancelJob)(nil),             // 39: kmaster.store.v1.CancelJob
-	(*Restore)(nil),               // 40: kmaster.store.v1.Restore
-	(*v1.SteerJobRequest)(nil),    // 41: kmaster.v1.SteerJobRequest
-	(*TimeUp)(nil),                // 42: kmaster.store.v1.TimeUp
-	(*ChangeSealKey)(nil),         // 43: kmaster.store.v1.ChangeSealKey
-	(*AddEvents)(nil),             // 44: kmaster.store.v1.AddEvents
-	(*RebootTask)(nil),            // 45: kmaster.store.v1.RebootTask
-	(*SubmitWorkflow)(nil),        // 46: kmaster.store.v1.SubmitWorkflow
-	(*EndStep)(nil),               // 47: kmaster.store.v1.EndStep
-	(*WorkflowTimeUp)(nil),        // 48: kmaster.store.v1.WorkflowTimeUp
-	(*ChangeTrigger)(nil),         // 49: kmaster.store.v1.ChangeTrigger
-	(*ChangeAuthority)(nil),       // 50: kmaster.store.v1.ChangeAuthority
-	(*ConfirmAuthority)(nil),      // 51: kmaster.store.v1.ConfirmAuthority
-	(*RecordReissue)(nil),         // 52: kmaster.store.v1.RecordReissue
-	(*ChangeRotation)(nil),        // 53: kmaster.store.v1.ChangeRotation
-	(*Stage)(nil),                 // 54: kmaster.store.v1.Stage
-	(*NextAuthority)(nil),         // 55: kmaster.store.v1.NextAuthority
-	(v1.RotationPhase)(0),         // 56: kmaster.v1.RotationPhase
-	(*v1.Token)(nil),              // 57: kmaster.v1.Token
-	(*Desired)(nil),               // 58: kmaster.store.v1.Desired
-	(*v1.Upkeep)(nil),             // 59: kmaster.v1.Upkeep
-	(*Undoable)(nil),              // 60: kmaster.store.v1.Undoable
-	(*Hotfix)(nil),                // 61: kmaster.store.v1.Hotfix
-	(*FailedJob)(nil),             // 62: kmaster.store.v1.FailedJob
-	(*v1.JobSpec)(nil),            // 63: kmaster.v1.JobSpec
-	(*RolloutState)(nil),          // 64: kmaster.store.v1.RolloutState
-	(*Destination)(nil),           // 65: kmaster.store.v1.Destination
-	(*v1.StateCounts)(nil),        // 66: kmaster.v1.StateCounts
-	(UndoStep)(0),                 // 67: kmaster.store.v1.UndoStep
-	(*Reboot)(nil),                // 68: kmaster.store.v1.Reboot
-	(*Roster)(nil),                // 69: kmaster.store.v1.Roster
-	(*NodeSet)(nil),               // 70: kmaster.store.v1.NodeSet
-	(*AuditRecord)(nil),           // 71: kmaster.store.v1.AuditRecord
-	(*RevisionUse)(nil),           // 72: kmaster.store.v1.RevisionUse
-	(*PruneState)(nil),            // 73: kmaster.store.v1.PruneState
-	(*SealKeyState)(nil),          // 74: kmaster.store.v1.SealKeyState
-	(*WorkflowRecord)(nil),        // 75: kmaster.store.v1.WorkflowRecord
-	(*TriggerState)(nil),          // 76: kmaster.store.v1.TriggerState
-	(*EventLog)(nil),              // 77: kmaster.store.v1.EventLog
-	(*RemovedNode)(nil),           // 78: kmaster.store.v1.RemovedNode
-	(*RotationState)(nil),         // 79: kmaster.store.v1.RotationState
+	(*ChangeMine)(nil),            // 7: kmaster.store.v1.ChangeMine
+	(*SubmitJob)(nil),             // 8: kmaster.store.v1.SubmitJob
+	(*StartTasks)(nil),            // 9: kmaster.store.v1.StartTasks
+	(*TaskRef)(nil),               // 10: kmaster.store.v1.TaskRef
+	(*EndTasks)(nil),              // 11: kmaster.store.v1.EndTasks
+	(*Authority)(nil),             // 12: kmaster.store.v1.Authority
+	(*SealedKey)(nil),             // 13: kmaster.store.v1.SealedKey
+	(*ChangePGPKey)(nil),          // 14: kmaster.store.v1.ChangePGPKey
+	(*SecretKeyState)(nil),        // 15: kmaster.store.v1.SecretKeyState
+	(*ChangeSecretKey)(nil),       // 16: kmaster.store.v1.ChangeSecretKey
+	(*DropSecretKey)(nil),         // 17: kmaster.store.v1.DropSecretKey
+	(*Token)(nil),                 // 18: kmaster.store.v1.Token
+	(*Node)(nil),                  // 19: kmaster.store.v1.Node
+	(*Attempt)(nil),               // 20: kmaster.store.v1.Attempt
+	(*Removal)(nil),               // 21: kmaster.store.v1.Removal
+	(*Job)(nil),                   // 22: kmaster.store.v1.Job
+	(*StepRef)(nil),               // 23: kmaster.store.v1.StepRef
+	(*Task)(nil),                  // 24: kmaster.store.v1.Task
+	(*DetailRef)(nil),             // 25: kmaster.store.v1.DetailRef
+	(*Record)(nil),                // 26: kmaster.store.v1.Record
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*v1.CreateTokenRequest)(nil), // 28: kmaster.v1.CreateTokenRequest
+	(*v1.RevokeTokenRequest)(nil), // 29: kmaster.v1.RevokeTokenRequest
+	(*v1.SetNodeRequest)(nil),     // 30: kmaster.v1.SetNodeRequest
+	(*v1.RemoveNodeRequest)(nil),  // 31: kmaster.v1.RemoveNodeRequest
+	(*v1.Revision)(nil),           // 32: kmaster.v1.Revision
+	(*JoinMaster)(nil),            // 33: kmaster.store.v1.JoinMaster
+	(*ChangeMaster)(nil),          // 34: kmaster.store.v1.ChangeMaster
+	(*User)(nil),                  // 35: kmaster.store.v1.User
+	(*v1.SetUserRequest)(nil),     // 36: kmaster.v1.SetUserRequest
+	(*ExtendUser)(nil),            // 37: kmaster.store.v1.ExtendUser
+	(*RemoveUser)(nil),            // 38: kmaster.store.v1.RemoveUser
+	(*AuditEvent)(nil),            // 39: kmaster.store.v1.AuditEvent
+	(*Prune)(nil),                 // 40: kmaster.store.v1.Prune
+	(*CancelJob)(nil),             // 41: kmaster.store.v1.CancelJob
+	(*Restore)(nil),               // 42: kmaster.store.v1.Restore
+	(*v1.SteerJobRequest)(nil),    // 43: kmaster.v1.SteerJobRequest
+	(*TimeUp)(nil),                // 44: kmaster.store.v1.TimeUp
+	(*ChangeSealKey)(nil),         // 45: kmaster.store.v1.ChangeSealKey
+	(*AddEvents)(nil),             // 46: kmaster.store.v1.AddEvents
+	(*RebootTask)(nil),            // 47: kmaster.store.v1.RebootTask
+	(*SubmitWorkflow)(nil),        // 48: kmaster.store.v1.SubmitWorkflow
+	(*EndStep)(nil),               // 49: kmaster.store.v1.EndStep
+	(*WorkflowTimeUp)(nil),        // 50: kmaster.store.v1.WorkflowTimeUp
+	(*ChangeTrigger)(nil),         // 51: kmaster.store.v1.ChangeTrigger
+	(*ChangeAuthority)(nil),       // 52: kmaster.store.v1.ChangeAuthority
+	(*ConfirmAuthority)(nil),      // 53: kmaster.store.v1.ConfirmAuthority
+	(*RecordReissue)(nil),         // 54: kmaster.store.v1.RecordReissue
+	(*ChangeRotation)(nil),        // 55: kmaster.store.v1.ChangeRotation
+	(*Stage)(nil),                 // 56: kmaster.store.v1.Stage
+	(*v1.MineChange)(nil),         // 57: kmaster.v1.MineChange
+	(*NextAuthority)(nil),         // 58: kmaster.store.v1.NextAuthority
+	(v1.RotationPhase)(0),         // 59: kmaster.v1.RotationPhase
+	(*v1.Token)(nil),              // 60: kmaster.v1.Token
+	(*Desired)(nil),               // 61: kmaster.store.v1.Desired
+	(*v1.Upkeep)(nil),             // 62: kmaster.v1.Upkeep
+	(*Undoable)(nil),              // 63: kmaster.store.v1.Undoable
+	(*Hotfix)(nil),                // 64: kmaster.store.v1.Hotfix
+	(*FailedJob)(nil),             // 65: kmaster.store.v1.FailedJob
+	(*v1.Mine)(nil),               // 66: kmaster.v1.Mine
+	(*v1.JobSpec)(nil),            // 67: kmaster.v1.JobSpec
+	(*RolloutState)(nil),          // 68: kmaster.store.v1.RolloutState
+	(*Destination)(nil),           // 69: kmaster.store.v1.Destination
+	(*v1.StateCounts)(nil),        // 70: kmaster.v1.StateCounts
+	(UndoStep)(0),                 // 71: kmaster.store.v1.UndoStep
+	(*Reboot)(nil),                // 72: kmaster.store.v1.Reboot
+	(*Roster)(nil),                // 73: kmaster.store.v1.Roster
+	(*NodeSet)(nil),               // 74: kmaster.store.v1.NodeSet
+	(*AuditRecord)(nil),           // 75: kmaster.store.v1.AuditRecord
+	(*RevisionUse)(nil),           // 76: kmaster.store.v1.RevisionUse
+	(*PruneState)(nil),            // 77: kmaster.store.v1.PruneState
+	(*SealKeyState)(nil),          // 78: kmaster.store.v1.SealKeyState
+	(*WorkflowRecord)(nil),        // 79: kmaster.store.v1.WorkflowRecord
+	(*TriggerState)(nil),          // 80: kmaster.store.v1.TriggerState
+	(*EventLog)(nil),              // 81: kmaster.store.v1.EventLog
+	(*RemovedNode)(nil),           // 82: kmaster.store.v1.RemovedNode
+	(*RotationState)(nil),         // 83: kmaster.store.v1.RotationState
 }
 var file_kmaster_store_v1_store_proto_depIdxs = []int32{
-	25,  // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
-	11,  // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
-	26,  // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
-	27,  // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
+	27,  // 0: kmaster.store.v1.Command.time:type_name -> google.protobuf.Timestamp
+	12,  // 1: kmaster.store.v1.Command.set_authority:type_name -> kmaster.store.v1.Authority
+	28,  // 2: kmaster.store.v1.Command.create_token:type_name -> kmaster.v1.CreateTokenRequest
+	29,  // 3: kmaster.store.v1.Command.revoke_token:type_name -> kmaster.v1.RevokeTokenRequest
 	3,   // 4: kmaster.store.v1.Command.enrol:type_name -> kmaster.store.v1.Enrol
 	6,   // 5: kmaster.store.v1.Command.set_grains:type_name -> kmaster.store.v1.SetGrains
-	28,  // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
-	29,  // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
-	30,  // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
-	7,   // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
-	8,   // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
-	10,  // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
-	12,  // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
+	30,  // 6: kmaster.store.v1.Command.set_node:type_name -> kmaster.v1.SetNodeRequest
+	31,  // 7: kmaster.store.v1.Command.remove_node:type_name -> kmaster.v1.RemoveNodeRequest
+	32,  // 8: kmaster.store.v1.Command.create_revision:type_name -> kmaster.v1.Revision
+	8,   // 9: kmaster.store.v1.Command.submit_job:type_name -> kmaster.store.v1.SubmitJob
+	9,   // 10: kmaster.store.v1.Command.start_tasks:type_name -> kmaster.store.v1.StartTasks
+	11,  // 11: kmaster.store.v1.Command.end_tasks:type_name -> kmaster.store.v1.EndTasks
+	13,  // 12: kmaster.store.v1.Command.create_key:type_name -> kmaster.store.v1.SealedKey
 	4,   // 13: kmaster.store.v1.Command.hold_names:type_name -> kmaster.store.v1.HoldNames
 	5,   // 14: kmaster.store.v1.Command.submit_automatic_job:type_name -> kmaster.store.v1.SubmitAutomaticJob
-	31,  // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
-	32,  // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
-	33,  // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
-	34,  // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
-	35,  // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
-	36,  // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
-	37,  // 21: kmaster.store.v1.Command.audit_event:type_name -> kmaster.store.v1.AuditEvent
-	38,  // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
-	39,  // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
-	40,  // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
-	41,  // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
-	42,  // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
-	43,  // 27: kmaster.store.v1.Command.change_seal_key:type_name -> kmaster.store.v1.ChangeSealKey
-	14,  // 28: kmaster.store.v1.Command.change_secret_key:type_name -> kmaster.store.v1.ChangeSecretKey
+	33,  // 15: kmaster.store.v1.Command.join_master:type_name -> kmaster.store.v1.JoinMaster
+	34,  // 16: kmaster.store.v1.Command.change_master:type_name -> kmaster.store.v1.ChangeMaster
+	35,  // 17: kmaster.store.v1.Command.add_user:type_name -> kmaster.store.v1.User
+	36,  // 18: kmaster.store.v1.Command.set_user:type_name -> kmaster.v1.SetUserRequest
+	37,  // 19: kmaster.store.v1.Command.extend_user:type_name -> kmaster.store.v1.ExtendUser
+	38,  // 20: kmaster.store.v1.Command.remove_user:type_name -> kmaster.store.v1.RemoveUser
+	39,  // 21: kmaster.store.v1.Command.audit_event:type_name -> kmaster.store.v1.AuditEvent
+	40,  // 22: kmaster.store.v1.Command.prune:type_name -> kmaster.store.v1.Prune
+	41,  // 23: kmaster.store.v1.Command.cancel_job:type_name -> kmaster.store.v1.CancelJob
+	42,  // 24: kmaster.store.v1.Command.restore:type_name -> kmaster.store.v1.Restore
+	43,  // 25: kmaster.store.v1.Command.steer_job:type_name -> kmaster.v1.SteerJobRequest
+	44,  // 26: kmaster.store.v1.Command.time_up:type_name -> kmaster.store.v1.TimeUp
+	45,  // 27: kmaster.store.v1.Command.change_seal_key:type_name -> kmaster.store.v1.ChangeSealKey
+	16,  // 28: kmaster.store.v1.Command.change_secret_key:type_name -> kmaster.store.v1.ChangeSecretKey
 	2,   // 29: kmaster.store.v1.Command.raise_version:type_name -> kmaster.store.v1.RaiseVersion
-	44,  // 30: kmaster.store.v1.Command.add_events:type_name -> kmaster.store.v1.AddEvents
-	45,  // 31: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
-	46,  // 32: kmaster.store.v1.Command.submit_workflow:type_name -> kmaster.store.v1.SubmitWorkflow
-	47,  // 33: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
-	48,  // 34: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
-	49,  // 35: kmaster.store.v1.Command.change_trigger:type_name -> kmaster.store.v1.ChangeTrigger
-	50,  // 36: kmaster.store.v1.Command.change_authority:type_name -> kmaster.store.v1.ChangeAuthority
-	51,  // 37: kmaster.store.v1.Command.confirm_authority:type_name -> kmaster.store.v1.ConfirmAuthority
-	52,  // 38: kmaster.store.v1.Command.record_reissue:type_name -> kmaster.store.v1.RecordReissue
-	53,  // 39: kmaster.store.v1.Command.change_rotation:type_name -> kmaster.store.v1.ChangeRotation
-	0,   // 40: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	54,  // 41: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
-	20,  // 42: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
-	54,  // 43: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
-	9,   // 44: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
-	22,  // 45: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
-	55,  // 46: kmaster.store.v1.Authority.next:type_name -> kmaster.store.v1.NextAuthority
-	56,  // 47: kmaster.store.v1.Authority.phase:type_name -> kmaster.v1.RotationPhase
-	25,  // 48: kmaster.store.v1.SealedKey.created:type_name -> google.protobuf.Timestamp
-	12,  // 49: kmaster.store.v1.SecretKeyState.previous:type_name -> kmaster.store.v1.SealedKey
-	12,  // 50: kmaster.store.v1.ChangeSecretKey.add:type_name -> kmaster.store.v1.SealedKey
-	15,  // 51: kmaster.store.v1.ChangeSecretKey.drop:type_name -> kmaster.store.v1.DropSecretKey
-	57,  // 52: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
-	25,  // 53: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
-	58,  // 54: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
-	18,  // 55: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
-	59,  // 56: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
-	25,  // 57: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
-	58,  // 58: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
-	58,  // 59: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
-	60,  // 60: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
-	61,  // 61: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
-	62,  // 62: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
-	25,  // 63: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
-	63,  // 64: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
-	25,  // 65: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
-	25,  // 66: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
-	0,   // 67: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
-	64,  // 68: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
-	25,  // 69: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
-	25,  // 70: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
-	65,  // 71: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
-	21,  // 72: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
-	66,  // 73: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
-	23,  // 74: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
-	59,  // 75: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
-	25,  // 76: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
-	67,  // 77: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
-	58,  // 78: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
-	68,  // 79: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
-	11,  // 80: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
-	58,  // 81: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
-	16,  // 82: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
-	17,  // 83: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
-	19,  // 84: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
-	30,  // 85: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
-	20,  // 86: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
-	22,  // 87: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
-	12,  // 88: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
-	69,  // 89: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
-	33,  // 90: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
-	70,  // 91: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
-	71,  // 92: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
-	72,  // 93: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
-	73,  // 94: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
-	74,  // 95: kmaster.store.v1.Record.seal_key:type_name -> kmaster.store.v1.SealKeyState
-	13,  // 96: kmaster.store.v1.Record.secret_key:type_name -> kmaster.store.v1.SecretKeyState
-	75,  // 97: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
-	76,  // 98: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
-	77,  // 99: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
-	78,  // 100: kmaster.store.v1.Record.removed_node:type_name -> kmaster.store.v1.RemovedNode
-	79,  // 101: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
-	102, // [102:102] is the sub-list for method output_type
-	102, // [102:102] is the sub-list for method input_type
-	102, // [102:102] is the sub-list for extension type_name
-	102, // [102:102] is the sub-list for extension extendee
-	0,   // [0:102] is the sub-list for field type_name
+	46,  // 30: kmaster.store.v1.Command.add_events:type_name -> kmaster.store.v1.AddEvents
+	47,  // 31: kmaster.store.v1.Command.reboot_task:type_name -> kmaster.store.v1.RebootTask
+	48,  // 32: kmaster.store.v1.Command.submit_workflow:type_name -> kmaster.store.v1.SubmitWorkflow
+	49,  // 33: kmaster.store.v1.Command.end_step:type_name -> kmaster.store.v1.EndStep
+	50,  // 34: kmaster.store.v1.Command.workflow_time_up:type_name -> kmaster.store.v1.WorkflowTimeUp
+	51,  // 35: kmaster.store.v1.Command.change_trigger:type_name -> kmaster.store.v1.ChangeTrigger
+	52,  // 36: kmaster.store.v1.Command.change_authority:type_name -> kmaster.store.v1.ChangeAuthority
+	53,  // 37: kmaster.store.v1.Command.confirm_authority:type_name -> kmaster.store.v1.ConfirmAuthority
+	54,  // 38: kmaster.store.v1.Command.record_reissue:type_name -> kmaster.store.v1.RecordReissue
+	7,   // 39: kmaster.store.v1.Command.change_mine:type_name -> kmaster.store.v1.ChangeMine
+	14,  // 40: kmaster.store.v1.Command.change_pgp_key:type_name -> kmaster.store.v1.ChangePGPKey
+	55,  // 41: kmaster.store.v1.Command.change_rotation:type_name -> kmaster.store.v1.ChangeRotation
+	0,   // 42: kmaster.store.v1.SubmitAutomaticJob.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	56,  // 43: kmaster.store.v1.SubmitAutomaticJob.stages:type_name -> kmaster.store.v1.Stage
+	57,  // 44: kmaster.store.v1.ChangeMine.change:type_name -> kmaster.v1.MineChange
+	22,  // 45: kmaster.store.v1.SubmitJob.job:type_name -> kmaster.store.v1.Job
+	56,  // 46: kmaster.store.v1.SubmitJob.stages:type_name -> kmaster.store.v1.Stage
+	10,  // 47: kmaster.store.v1.StartTasks.tasks:type_name -> kmaster.store.v1.TaskRef
+	24,  // 48: kmaster.store.v1.EndTasks.tasks:type_name -> kmaster.store.v1.Task
+	58,  // 49: kmaster.store.v1.Authority.next:type_name -> kmaster.store.v1.NextAuthority
+	59,  // 50: kmaster.store.v1.Authority.phase:type_name -> kmaster.v1.RotationPhase
+	27,  // 51: kmaster.store.v1.SealedKey.created:type_name -> google.protobuf.Timestamp
+	13,  // 52: kmaster.store.v1.ChangePGPKey.key:type_name -> kmaster.store.v1.SealedKey
+	13,  // 53: kmaster.store.v1.SecretKeyState.previous:type_name -> kmaster.store.v1.SealedKey
+	13,  // 54: kmaster.store.v1.ChangeSecretKey.add:type_name -> kmaster.store.v1.SealedKey
+	17,  // 55: kmaster.store.v1.ChangeSecretKey.drop:type_name -> kmaster.store.v1.DropSecretKey
+	60,  // 56: kmaster.store.v1.Token.token:type_name -> kmaster.v1.Token
+	27,  // 57: kmaster.store.v1.Node.enrolled:type_name -> google.protobuf.Timestamp
+	61,  // 58: kmaster.store.v1.Node.desired:type_name -> kmaster.store.v1.Desired
+	20,  // 59: kmaster.store.v1.Node.last_apply:type_name -> kmaster.store.v1.Attempt
+	62,  // 60: kmaster.store.v1.Node.upkeep:type_name -> kmaster.v1.Upkeep
+	27,  // 61: kmaster.store.v1.Node.last_renewal:type_name -> google.protobuf.Timestamp
+	61,  // 62: kmaster.store.v1.Node.begun:type_name -> kmaster.store.v1.Desired
+	61,  // 63: kmaster.store.v1.Node.asked:type_name -> kmaster.store.v1.Desired
+	63,  // 64: kmaster.store.v1.Node.undoable:type_name -> kmaster.store.v1.Undoable
+	64,  // 65: kmaster.store.v1.Node.hotfixes:type_name -> kmaster.store.v1.Hotfix
+	65,  // 66: kmaster.store.v1.Node.failed_jobs:type_name -> kmaster.store.v1.FailedJob
+	66,  // 67: kmaster.store.v1.Node.mine:type_name -> kmaster.v1.Mine
+	27,  // 68: kmaster.store.v1.Removal.time:type_name -> google.protobuf.Timestamp
+	67,  // 69: kmaster.store.v1.Job.spec:type_name -> kmaster.v1.JobSpec
+	27,  // 70: kmaster.store.v1.Job.started:type_name -> google.protobuf.Timestamp
+	27,  // 71: kmaster.store.v1.Job.finished:type_name -> google.protobuf.Timestamp
+	0,   // 72: kmaster.store.v1.Job.automatic:type_name -> kmaster.store.v1.AutomaticJob
+	68,  // 73: kmaster.store.v1.Job.rollout_state:type_name -> kmaster.store.v1.RolloutState
+	27,  // 74: kmaster.store.v1.Job.paused:type_name -> google.protobuf.Timestamp
+	27,  // 75: kmaster.store.v1.Job.turn:type_name -> google.protobuf.Timestamp
+	69,  // 76: kmaster.store.v1.Job.destinations:type_name -> kmaster.store.v1.Destination
+	23,  // 77: kmaster.store.v1.Job.step:type_name -> kmaster.store.v1.StepRef
+	70,  // 78: kmaster.store.v1.Task.counts:type_name -> kmaster.v1.StateCounts
+	25,  // 79: kmaster.store.v1.Task.detail:type_name -> kmaster.store.v1.DetailRef
+	62,  // 80: kmaster.store.v1.Task.upkeep:type_name -> kmaster.v1.Upkeep
+	27,  // 81: kmaster.store.v1.Task.started:type_name -> google.protobuf.Timestamp
+	71,  // 82: kmaster.store.v1.Task.undo:type_name -> kmaster.store.v1.UndoStep
+	61,  // 83: kmaster.store.v1.Task.asked_before:type_name -> kmaster.store.v1.Desired
+	72,  // 84: kmaster.store.v1.Task.reboot:type_name -> kmaster.store.v1.Reboot
+	12,  // 85: kmaster.store.v1.Record.authority:type_name -> kmaster.store.v1.Authority
+	61,  // 86: kmaster.store.v1.Record.fleet_default:type_name -> kmaster.store.v1.Desired
+	18,  // 87: kmaster.store.v1.Record.token:type_name -> kmaster.store.v1.Token
+	19,  // 88: kmaster.store.v1.Record.node:type_name -> kmaster.store.v1.Node
+	21,  // 89: kmaster.store.v1.Record.removal:type_name -> kmaster.store.v1.Removal
+	32,  // 90: kmaster.store.v1.Record.revision:type_name -> kmaster.v1.Revision
+	22,  // 91: kmaster.store.v1.Record.job:type_name -> kmaster.store.v1.Job
+	24,  // 92: kmaster.store.v1.Record.task:type_name -> kmaster.store.v1.Task
+	13,  // 93: kmaster.store.v1.Record.key:type_name -> kmaster.store.v1.SealedKey
+	73,  // 94: kmaster.store.v1.Record.roster:type_name -> kmaster.store.v1.Roster
+	35,  // 95: kmaster.store.v1.Record.user:type_name -> kmaster.store.v1.User
+	74,  // 96: kmaster.store.v1.Record.node_set:type_name -> kmaster.store.v1.NodeSet
+	75,  // 97: kmaster.store.v1.Record.audit:type_name -> kmaster.store.v1.AuditRecord
+	76,  // 98: kmaster.store.v1.Record.revision_use:type_name -> kmaster.store.v1.RevisionUse
+	77,  // 99: kmaster.store.v1.Record.prune_state:type_name -> kmaster.store.v1.PruneState
+	78,  // 100: kmaster.store.v1.Record.seal_key:type_name -> kmaster.store.v1.SealKeyState
+	15,  // 101: kmaster.store.v1.Record.secret_key:type_name -> kmaster.store.v1.SecretKeyState
+	79,  // 102: kmaster.store.v1.Record.workflow:type_name -> kmaster.store.v1.WorkflowRecord
+	80,  // 103: kmaster.store.v1.Record.trigger:type_name -> kmaster.store.v1.TriggerState
+	81,  // 104: kmaster.store.v1.Record.events:type_name -> kmaster.store.v1.EventLog
+	82,  // 105: kmaster.store.v1.Record.removed_node:type_name -> kmaster.store.v1.RemovedNode
+	83,  // 106: kmaster.store.v1.Record.rotations:type_name -> kmaster.store.v1.RotationState
+	107, // [107:107] is the sub-list for method output_type
+	107, // [107:107] is the sub-list for method input_type
+	107, // [107:107] is the sub-list for extension type_name
+	107, // [107:107] is the sub-list for extension extendee
+	0,   // [0:107] is the sub-list for field type_name
 }
 
 func init() { file_kmaster_store_v1_store_proto_init() }
@@ -3788,14 +3964,16 @@ func file_kmaster_store_v1_store_proto_init() {
 		(*Command_ChangeAuthority)(nil),
 		(*Command_ConfirmAuthority)(nil),
 		(*Command_RecordReissue)(nil),
+		(*Command_ChangeMine)(nil),
+		(*Command_ChangePgpKey)(nil),
 		(*Command_ChangeRotation)(nil),
 	}
-	file_kmaster_store_v1_store_proto_msgTypes[13].OneofWrappers = []any{
+	file_kmaster_store_v1_store_proto_msgTypes[15].OneofWrappers = []any{
 		(*ChangeSecretKey_Add)(nil),
 		(*ChangeSecretKey_Reencrypted)(nil),
 		(*ChangeSecretKey_Drop)(nil),
 	}
-	file_kmaster_store_v1_store_proto_msgTypes[23].OneofWrappers = []any{
+	file_kmaster_store_v1_store_proto_msgTypes[25].OneofWrappers = []any{
 		(*Record_Version)(nil),
 		(*Record_Authority)(nil),
 		(*Record_FleetDefault)(nil),
@@ -3828,7 +4006,7 @@ func file_kmaster_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kmaster_store_v1_store_proto_rawDesc), len(file_kmaster_store_v1_store_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
