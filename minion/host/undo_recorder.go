@@ -32,7 +32,7 @@ type ActingState struct {
 // Inverse says how one setting of the running system was before an action.
 type Inverse struct {
 	Kind InverseKind `json:"kind"`
-	Name string      `json:"name,omitempty"` // a path under /proc/sys, or a unit
+	Name string      `json:"name,omitempty"` // a path under /proc/sys, a unit, or a table of the firewall
 	Was  string      `json:"was,omitempty"`
 	Job  string      `json:"job,omitempty"` // what the action asks of a unit
 }
@@ -46,6 +46,7 @@ const (
 	UnitActive      InverseKind = "active"
 	UnitAtBoot      InverseKind = "at-boot"
 	UnitsLoaded     InverseKind = "daemon-reload"
+	FirewallTable   InverseKind = "firewall" // Was is a netfilter.Change, as JSON
 )
 
 // Inverter finds an action's inverses, just before it runs.

@@ -41,12 +41,14 @@ func (u *undoer) revertSettings(ctx context.Context, settings []*setting) {
 		switch {
 		case s.Kind == host.KernelParameter:
 			u.resetParameter(s)
+		case s.Kind == host.FirewallTable:
+			u.revertFirewall(ctx, s)
 		case s.Kind == host.UnitActive && s.Was == systemd.WasOff && !u.Self.Is(s.Name):
 			u.onUnit(ctx, s, stop)
 		case s.Kind == host.UnitAtBoot && s.Was == systemd.WasOff:
 			u.onUnit(ctx, s, resetEnablement)
 		}
-		u.reloads = u.reloads || s.Kind != host.KernelParameter
+		u.reloads = u.reloads || s.Kind != host.KernelParameter && s.Kind != host.FirewallTable
 	}
 }
 
