@@ -39,7 +39,7 @@ func checkName(name string) error {
 }
 
 type describeFunc struct {
-	Name string `arg:"name,network_id"`
+	Name string `arg:"name"`
 	path string
 }
 
@@ -48,6 +48,14 @@ func (f *describeFunc) Read(ctx context.Context, env *hostfunc.Env) (value.Value
 		return nil, err
 	}
 	return getValue(ctx, env, strings.Replace(f.path, "NAME", f.Name, 1), nil)
+}
+
+type inspectNetworkFunc struct {
+	Network string `arg:"network_id,required"`
+}
+
+func (f *inspectNetworkFunc) Read(ctx context.Context, env *hostfunc.Env) (value.Value, error) {
+	return (&describeFunc{f.Network, "/networks/NAME"}).Read(ctx, env)
 }
 
 type named struct {

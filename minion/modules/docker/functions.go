@@ -10,7 +10,7 @@ func Functions() []funcs.Definition {
 		{Name: "docker.inspect_container", Summary: "Returns the daemon's description of a container, with its environment.",
 			New: funcs.Defaults(describeFunc{path: "/containers/NAME/json"}), Private: true},
 		{Name: "docker.inspect_image", Summary: "Returns the daemon's description of an image.", New: funcs.Defaults(describeFunc{path: "/images/NAME/json"}), Private: true},
-		{Name: "docker.inspect_network", Summary: "Returns the daemon's description of a network.", New: funcs.Defaults(describeFunc{path: "/networks/NAME"})},
+		{Name: "docker.inspect_network", Summary: "Returns the daemon's description of a network.", New: funcs.Defaults(inspectNetworkFunc{})},
 		{Name: "docker.exists", Summary: "Reports whether a container exists.", New: funcs.Defaults(existsFunc{}), FalseSucceeds: true},
 		{Name: "docker.state", Summary: "Returns running, paused or stopped.", New: funcs.Defaults(stateFunc{})},
 		{Name: "docker.pid", Summary: "Returns the ID of a container's first process.", New: funcs.Defaults(stateFunc{pid: true})},

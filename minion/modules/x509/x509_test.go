@@ -77,7 +77,7 @@ func TestACertificateIsReplacedOnlyForAReason(t *testing.T) {
 		if got := node.Apply().States[3].Comment; !strings.HasSuffix(got, want) {
 			t.Errorf("%s: got %q, want %q", arguments, got, want)
 		}
-		node.Apply("ok", "ok", "ok", "ok")
+		node.Apply("ok ca-key", "ok ca", "ok key", "ok web")
 	}
 }
 
@@ -104,7 +104,7 @@ func TestAnUndoBringsBackAKey(t *testing.T) {
 	first.Converges()
 	node := statetest.Undoable(t, "key: {x509.private_key_managed: [name: $DIR/web.key, algo: ec]}")
 	node.Seed(first.Files())
-	node.Apply("changed")
+	node.Apply("changed key")
 	statetest.Undo(t, node, report.NodeRolledBack)
 	text, err := os.ReadFile(node.Expand("$DIR/web.key"))
 	must.Succeed(t, err)
