@@ -152,10 +152,9 @@ too: {nftables.append: [family: inet, table: own, chain: out, proto: tcp, dport:
 		master.WriteFile(t, "/root/states/main.sls", "flush: {iptables.flush: [chain: INPUT]}\nrule: {iptables.append: [chain: INPUT, i: lo, jump: ACCEPT, save: True]}", 0o600)
 		master.Run(t, admin+`apply --states /root/states --yes`)
 		n.Run(t, fmt.Sprintf(others, 9))
-		master.Run(t, admin+`drift --refresh`)
-		n.Run(t, `iptables -F INPUT`)
-		if text, err := master.Try(admin + `drift --refresh`); err == nil || !strings.Contains(text, "rule") {
-			t.Errorf("got %v\n%s", err, text)
-		}
+		n.Run(t, `systemctl restart agent`) // which checks at its start
+		master.Await(t, admin+`drift --exit-code`)
+		n.Run(t, `iptables -F INPUT; systemctl restart agent`)
+		master.Await(t, `{ `+admin+`drift || true; } | grep iptables.append`)
 	})
 }
