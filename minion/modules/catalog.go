@@ -17,10 +17,12 @@ import (
 	"kmaster/minion/modules/cmd"
 	"kmaster/minion/modules/cron"
 	"kmaster/minion/modules/debconf"
+	"kmaster/minion/modules/docker"
 	"kmaster/minion/modules/environ"
 	"kmaster/minion/modules/etcd"
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
+	"kmaster/minion/modules/firewall"
 	"kmaster/minion/modules/gem"
 	"kmaster/minion/modules/git"
 	"kmaster/minion/modules/grains"
@@ -47,6 +49,7 @@ import (
 	"kmaster/minion/modules/system"
 	"kmaster/minion/modules/test"
 	"kmaster/minion/modules/timezone"
+	"kmaster/minion/modules/x509"
 	"kmaster/minion/state"
 )
 
@@ -65,11 +68,13 @@ func Catalog() state.Catalog {
 		cmd.Definitions(),
 		cron.Definitions(),
 		debconf.Definitions(),
+		docker.Definitions(),
 		environ.Definitions(),
 		etcd.Definitions(),
 		event.Definitions(),
 		file.Definitions(),
 		gem.Definitions(),
+		firewall.Definitions(),
 		git.Definitions(),
 		grains.Definitions(),
 		hosts.Definitions(),
@@ -95,6 +100,7 @@ func Catalog() state.Catalog {
 		system.Definitions(),
 		test.Definitions(),
 		timezone.Definitions(),
+		x509.Definitions(),
 	)
 	catalog := make(state.Catalog, len(definitions))
 	for i := range definitions {

@@ -14,9 +14,11 @@ import (
 	"kmaster/minion/modules/cp"
 	"kmaster/minion/modules/disk"
 	"kmaster/minion/modules/dns"
+	"kmaster/minion/modules/docker"
 	"kmaster/minion/modules/environ"
 	"kmaster/minion/modules/event"
 	"kmaster/minion/modules/file"
+	"kmaster/minion/modules/firewall"
 	"kmaster/minion/modules/gem"
 	"kmaster/minion/modules/git"
 	"kmaster/minion/modules/grains"
@@ -42,6 +44,7 @@ import (
 	"kmaster/minion/modules/system"
 	"kmaster/minion/modules/test"
 	"kmaster/minion/modules/timezone"
+	"kmaster/minion/modules/x509"
 )
 
 // Functions returns every execution function: the pure ones, and those of the modules below this package.
@@ -60,10 +63,12 @@ func hostFunctions() []funcs.Definition {
 		cp.Functions(),
 		disk.Functions(),
 		dns.Functions(),
+		docker.Functions(),
 		environ.Functions(),
 		event.Functions(),
 		file.Functions(),
 		gem.Functions(),
+		firewall.Functions(),
 		git.Functions(),
 		grains.Functions(),
 		hashutil.Functions(),
@@ -88,5 +93,6 @@ func hostFunctions() []funcs.Definition {
 		system.Functions(),
 		test.Functions(),
 		timezone.Functions(),
+		x509.Functions(),
 	)
 }
