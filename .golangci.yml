@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [browser, chaos, fulldisk, install, lab, salt, upgrade]
+  build-tags: [browser, chaos, fulldisk, install, lab, python, salt, upgrade]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, misspell, nilerr, revive, unconvert, unparam, usestdlibvars, wastedassign]

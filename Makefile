@@ -11,10 +11,12 @@ MAINTAINER ?= kmaster <kmaster@example.invalid>
 NFPM_VERSION := v2.48.0
 NFPM ?= bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 
+comma := ,
+
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC)),-race)
 
-.PHONY: build $(PROGRAMS) install dist test cover test-install test-upgrade test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha test-lab-lifecycle test-lab-modules test-salt bench bench-fleet lint generate check-proto freeze-proto
+.PHONY: build $(PROGRAMS) install dist test cover test-install test-upgrade test-python test-fulldisk demo test-browser test-chaos chaos test-lab test-lab-ha test-lab-lifecycle test-lab-modules test-salt bench bench-fleet lint generate check-proto freeze-proto
 
 build: $(PROGRAMS)
 
@@ -49,6 +51,11 @@ test-install:
 # Upgrades a running cluster from the last release, which it builds from the git history.
 test-upgrade:
 	go test -tags upgrade -count=1 -run Rolling ./test/upgrade
+
+# Runs trees that have their own Python. Needs python3, or TEST_PYTHON, without Salt. If TEST_SALT_PYTHON names an
+# interpreter that has Salt, Salt's modules are tried too.
+test-python:
+	go test -tags python$(if $(TEST_SALT_PYTHON),$(comma)salt) -count=1 ./minion/python/... ./test/python
 
 # Needs user namespaces, to mount small file systems of its own.
 test-fulldisk:
@@ -102,8 +109,9 @@ bench-fleet:
 
 # The linter's cache holds absolute paths, so one that checkouts share reports on another's files.
 lint:
-	go vet -tags browser,chaos,fulldisk,install,lab,salt,upgrade ./...
+	go vet -tags browser,chaos,fulldisk,install,lab,python,salt,upgrade ./...
 	GOLANGCI_LINT_CACHE='$(abspath bin/lint-cache)' golangci-lint run ./...
+	cd minion/python && ruff check --no-cache && ruff format --no-cache --check && mypy --cache-dir '$(abspath bin/mypy-cache)'
 
 generate:
 	cd proto && buf generate

@@ -30,6 +30,7 @@ type Daemon struct {
 	DataDir    string
 	Root       string // stage the node in this folder
 	GrainsFile string
+	Python     string // the interpreter of a tree's Python; "" runs none
 	Log        *slog.Logger
 	Idle       func()       // called when a job is done and no other waits; may be nil
 	Machine    boot.Machine // nil if jobs may not reboot it
@@ -158,7 +159,7 @@ func (d Daemon) newWorker(conn *wire.Conn) (*worker, error) {
 
 func (d Daemon) driftConfig(cache *blob.Store) drift.Config {
 	return drift.Config{
-		Mode: d.Drift, Interval: d.DriftInterval, DataDir: d.DataDir, Root: d.Root, Cache: cache, GrainsFile: d.GrainsFile,
+		Mode: d.Drift, Interval: d.DriftInterval, DataDir: d.DataDir, Root: d.Root, Cache: cache, GrainsFile: d.GrainsFile, Python: d.Python,
 		Log: d.Log, Self: d.ownUnit, Repaired: d.settleOwnUnit, Idle: d.Idle,
 	}
 }

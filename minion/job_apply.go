@@ -150,7 +150,7 @@ func (w *worker) prepareApply(ctx context.Context, master *masterClient, assignm
 	}.Assign(found.values)
 	job := converge.Job{
 		States: files, SLS: assignment.Sls, WholeTop: assignment.WholeTop, Grains: found.values, GrainsFile: w.GrainsFile, Pillar: pillar,
-		Root: w.Root, DataDir: w.DataDir, Self: w.ownUnit(), Timeout: assignment.StateTimeout.AsDuration(), Progress: w.queue.progress,
+		Python: w.Python, Root: w.Root, DataDir: w.DataDir, Self: w.ownUnit(), Timeout: assignment.StateTimeout.AsDuration(), Progress: w.queue.progress,
 		Origin: originOf(master.job, assignment), Prune: assignment.Prune, NeedsStates: assignment.NeedsStates, SavePlan: assignment.SavePlan,
 		Authority: &authority{master, pki.Entitlements{Entitlements: assignment.Entitlements}}, Events: master.events(), JobHasNodes: master.jobHasNodes,
 	}

@@ -105,7 +105,7 @@ func functionOf(asked *pb.Call) (*call.Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	function, err := call.New(asked.GetFunction(), args, keywords)
+	function, err := call.NewOrPython(asked.GetFunction(), args, keywords)
 	switch {
 	case err != nil:
 		return nil, err
@@ -124,6 +124,7 @@ func (d Daemon) jobWithoutTree(assignment *pb.CallAssignment, grains *value.Dict
 		ID: d.ID, Roles: inputs.GetRoles(), Provider: inputs.GetProvider(), Number: int(inputs.GetNumber()), Addresses: inputs.GetAddresses(),
 	}.Assign(grains)
 	job := converge.Job{Grains: grains, GrainsFile: d.GrainsFile, Root: d.Root, DataDir: d.DataDir, Timeout: assignment.Call.Timeout.AsDuration()}
+	job.Python = d.Python
 	if assignment.Call.DryRun {
 		job.Mode = engine.DryRun
 	}

@@ -70,6 +70,9 @@ func (s *single) ownPillar() *value.Dict { return s.Pillar }
 func (s *single) Validate() error {
 	catalog := modules.Catalog()
 	definition := catalog[s.Function]
+	if definition == nil && mayBePython(s.Function, slices.Collect(maps.Keys(catalog))) {
+		return nil
+	}
 	if definition == nil {
 		return diag.Errorf(diag.UnsupportedFunction, s.Function, "there is no state function %.80q%s", s.Function,
 			suggest.DidYouMean(s.Function, slices.Sorted(maps.Keys(catalog))))

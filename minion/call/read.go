@@ -9,6 +9,7 @@ import (
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/funcs"
+	"kmaster/internal/salt/python/pymodule"
 	"kmaster/internal/salt/render"
 	"kmaster/internal/salt/value"
 	"kmaster/minion/converge"
@@ -83,15 +84,21 @@ func (c *Call) evaluate(ctx context.Context, job converge.Job, machine *host.Hos
 		return own.describe(), nil
 	}
 	run := hostfunc.Run{States: job.States, Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), Mine: job.MineSource()}
-	if reader, ok := c.bound.(hostfunc.Reader); ok && c.Effect != funcs.Pure && !c.UsesTree() { // it can read no secret, and needs no renderer
+	isOverridden := pymodule.ReadFolder(job.States, pymodule.Functions).Has(c.Name)
+	if reader, ok := c.bound.(hostfunc.Reader); ok && c.Effect != funcs.Pure && !c.UsesTree() && !isOverridden { // it can read no secret, and needs no renderer
 		answer, err := reader.Read(ctx, &hostfunc.Env{Run: run, Host: machine, Memory: map[any]any{}})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 		return answer, nil
 	}
-	renderer := render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: hostfunc.NewNode(modules.Functions(), machine, run)}, job.Cache)
-	answer, err := renderer.Call(ctx, render.Call{Function: c.Name, Args: c.Args, Kwargs: c.withDefaults()})
+	renderer, session := job.NewRenderer(ctx, machine, hostfunc.NewNode(modules.Functions(), machine, run))
+	defer session.Close()
+	keywords := c.withDefaults()
+	if isOverridden {
+		keywords = c.Keywords
+	}
+	answer, err := renderer.Call(ctx, render.Call{Function: c.Name, Args: c.Args, Kwargs: keywords})
 	switch {
 	case renderer.SecretReads() == 0:
 		return answer, err

@@ -60,6 +60,7 @@ type Job struct {
 	Plan             *savedplan.Plan // refuse the job unless these are still its changes
 	WantDependencies bool            // the caller reads Outcome.Dependencies
 
+	Python     string            // the interpreter of the tree's Python; "" runs none
 	GrainsFile string            // overrides the grains that reload_grains collects; may be ""
 	Authority  state.Authority   // nil without a master
 	Events     state.EventSender // nil without a master
@@ -79,6 +80,7 @@ type Job struct {
 	Earlier report.Node // with Reboots.Resume: the report from before the reboot
 
 	catalog state.Catalog // the state functions of this run
+	custom  *customGrains // nil until they have been collected
 }
 
 // Outcome is all that leaves a run. Only its report has the secrets masked.

@@ -11,10 +11,6 @@ func (job Job) grainFiles() grains.Files {
 	return grains.Files{Overrides: job.GrainsFile, DataDir: job.DataDir, Root: job.Root}
 }
 
-func (job Job) loadGrains() (*value.Dict, error) {
-	return job.grainFiles().Load(value.Str(job.Grains.Get("id")))
-}
-
 func (job Job) baseGrains() (*value.Dict, error) {
 	return job.grainFiles().Base(value.Str(job.Grains.Get("id")))
 }

@@ -3,6 +3,7 @@ package converge
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"kmaster/internal/api/report"
 	"kmaster/internal/base/diag"
@@ -68,7 +69,8 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	job.Mine = job.watchedMine(func(answer value.Value) { renderer.Distrust(answer) })
 	functions := hostfunc.NewNode(calls, machine, hostfunc.Run{States: job.States, Grains: job.Grains, Pillar: job.Pillar, DataDir: store.Dir(job.DataDir), DryRun: dryRun, Mine: job.Mine})
 	recorder := &hostfunc.Recorder{Node: functions}
-	renderer = render.New(job.States, render.Node{Grains: job.Grains, Pillar: job.Pillar, Host: recorder}, job.Cache)
+	renderer, session := job.NewRenderer(ctx, machine, recorder)
+	defer session.Close()
 	recorder.Renderer = renderer
 	renderer.SetTest(dryRun)
 	if job.Root != "" {
@@ -81,6 +83,11 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	defer func() { err = errors.Join(err, endRecord()) }()
 	defer func() { outcome.Calls, outcome.Rendered = recorder.JSON(), renderer.RenderedSLS() }()
 
+	warnings, err := job.addCustomGrains(ctx, session)
+	defer func() { outcome.Warnings = slices.Concat(warnings, session.Warnings(), outcome.Warnings) }()
+	if err != nil {
+		return outcome, errors.Join(err, files.Close())
+	}
 	rendering := orphans.Rendering{Calls: recorder.JSON}
 	machine.RecordReads(&rendering.Reads)
 	chunks, err := job.compile(ctx, renderer)
@@ -94,6 +101,7 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	if err != nil {
 		return outcome, errors.Join(markPrivate(machine, err), files.Close())
 	}
+	job.catalog = session.Catalog(chunks)
 	fixes.Compiled(job.catalog, chunks)
 	if job.LaterGrains != nil {
 		carryOver(renderer.Node().Grains, job.Grains, job.LaterGrains)
@@ -104,10 +112,11 @@ func pass(ctx context.Context, job Job, fingerprinter *savedplan.Fingerprinter) 
 	tracker := &orphans.Tracker{Ledger: files.ledger, Host: machine, Renderer: renderer, Private: job.privateFolder(), DryRun: dryRun, WholeTop: job.WholeTop}
 	options := engine.Options{
 		Mode: job.Mode, Only: job.Only, Functions: job.catalog, Calls: calls, Host: machine, Renderer: renderer, Journal: files.Journal,
-		Authority: job.Authority, Events: job.Events, Self: job.Self, LoadGrains: job.loadGrains, DataDir: store.Dir(job.DataDir), WholeTop: job.WholeTop,
+		Authority: job.Authority, Events: job.Events, Self: job.Self, Python: session, DataDir: store.Dir(job.DataDir), WholeTop: job.WholeTop,
 		Timeout: job.Timeout, Undoable: job.Undoable, Progress: job.Progress, Reboots: job.Reboots, JobHasNodes: job.JobHasNodes,
 		Recorders: []engine.Recorder{fixes, tracker}, WantDependencies: tracker.Seek() || job.WantDependencies,
 	}
+	options.LoadGrains = func() (*value.Dict, error) { return job.reloadGrains(ctx, session) }
 	options.BaseGrains, options.Mine = job.baseGrains, job.Publisher()
 	if fixes.Outdated() { // the node has states that this run lacks
 		options.Hotfixes, options.WholeTop = fixes, false

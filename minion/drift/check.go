@@ -133,6 +133,6 @@ func (m *Monitor) jobOf(desired *pb.DesiredState, answers map[string]*pb.Value) 
 		LaterGrains: later, MineStore: m.MineStore,
 		States: files, SLS: desired.Sls, Grains: grains, Pillar: pillar, Root: m.Root, DataDir: m.DataDir, Self: m.Self(),
 		Timeout: time.Duration(desired.TimeoutNanoseconds), Mine: replay(answers), Authority: absentMaster{desired.Entitlements},
-		GrainsFile: m.GrainsFile, Events: m.Events,
+		GrainsFile: m.GrainsFile, Python: m.Python, Events: m.Events,
 	}, errors.Join(filesErr, pillarErr, grainsErr)
 }

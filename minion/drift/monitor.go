@@ -37,6 +37,7 @@ const (
 
 // Config is what a monitor works with.
 type Config struct {
+	Python     string // as in converge.Job
 	GrainsFile string // overrides the grains that reload_grains collects; may be ""
 
 	Mode     string        // off, report or repair; empty is off

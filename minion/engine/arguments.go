@@ -60,7 +60,12 @@ func (r *retry) UnmarshalValue(v value.Value) error {
 }
 
 func (r *run) newTask(chunk *sls.Chunk, grains *grainsView) *task {
-	t := &task{Instance: r.Functions.Instance(chunk), label: r.label(chunk), sensitive: chunk.Sensitive, grains: grains}
+	return r.taskOf(r.Functions.Instance(chunk), grains)
+}
+
+func (r *run) taskOf(instance state.Instance, grains *grainsView) *task {
+	chunk := instance.Chunk
+	t := &task{Instance: instance, label: r.label(chunk), sensitive: chunk.Sensitive, grains: grains}
 	r.warnings = append(r.warnings, chunk.Warnings...)
 	if t.Definition != nil {
 		t.findSlots()
@@ -68,7 +73,7 @@ func (r *run) newTask(chunk *sls.Chunk, grains *grainsView) *task {
 	if _, err := arguments.Decode(&t.options, t.withoutSlots()); err != nil && t.Definition != nil {
 		t.invalid = t.explain(err)
 	}
-	if t.Definition != nil {
+	if t.Definition != nil && !t.InPython {
 		r.judgeUnknown(t)
 	}
 	t.invalid = errors.Join(t.invalid, t.unusable)
@@ -152,7 +157,7 @@ func (r *run) unknownFunction(chunk *sls.Chunk) error {
 	slices.Sort(known)
 	var hint diag.Hint
 	if custom, err := r.Renderer.Files().File("_states/" + chunk.Module + ".py"); err == nil {
-		message += ": it is in " + custom.Origin + ", and Python modules cannot run"
+		message += ", and " + custom.Origin + " does not define it"
 	} else if chunk.Module == "salt" {
 		message += ": it is a step of a workflow, which a node cannot apply; run this file with `kmaster run " + chunk.SLS + "`"
 	} else if chunk.Module == "network" {

@@ -33,6 +33,7 @@ type Options struct {
 	Calls      funcs.Registry // describes the execution functions that guards and slots call through the Renderer
 	Host       *host.Host
 	Renderer   *render.Renderer
+	Python     Python                      // nil in a Preview
 	Journal    *journal.Journal            // nil only in a Preview
 	Authority  state.Authority             // nil without a master
 	Events     state.EventSender           // nil without a master

@@ -73,6 +73,9 @@ func (r *run) attempt(ctx context.Context, t *task, v verdict, lookahead bool) r
 	}
 	ctx, stop := r.clock.start(ctx, limit)
 	defer stop()
+	if r.Python != nil {
+		defer r.Python.EndState(r.Python.BeginState(ctx))
+	}
 
 	guards, err := r.checkGuards(ctx, t, v.omitted)
 	switch {
@@ -173,6 +176,7 @@ func (r *run) carryOutOne(ctx context.Context, t *task, makePlan planner, v verd
 		return failed(err), state.Plan{}
 	}
 	env := r.newEnv(t, v.omitted)
+	env.Nesting = r.nesting(t, env, v.omitted, lookahead)
 	r.Host.TakeOpened()
 	plan, abandoned, err := r.clock.plan(ctx, env, makePlan)
 	if abandoned {

@@ -19,7 +19,7 @@ const (
 	internalToSalt = "Salt sets it for its own use; remove it"
 	oneEnvironment = "base is the only environment; put the files in this tree, or add their folder with --states"
 	aboutTheJob    = "Salt only tells a function about its job with it."
-	noModules      = "There are no Python modules to load, and each state looks at the node afresh."
+	noModules      = "Each state looks at the node afresh, and a Python module that could not be loaded is tried again for each."
 )
 
 // refusedEverywhere has entries in the form of Definition.Unsupported, each with the way forward.
@@ -102,6 +102,9 @@ func listing(list []string, name string, v value.Value) (entry string, acceptabl
 // checkUndeclared judges an argument that the function has no field for. It reports whether the argument is accounted for.
 func (t *task) checkUndeclared(name string, v value.Value) (known bool, refusal error) {
 	definition := t.Definition
+	if t.InPython && (name == "runas" || slices.Contains(alsoVariables, name)) {
+		return true, nil
+	}
 	if entry, acceptable := listing(definition.Unsupported, name, v); entry != "" {
 		if !acceptable {
 			refusal = arguments.Unsupported(name, "Salt has this argument, but %s does not support it", definition.Name)

@@ -23,7 +23,7 @@ type Recorder interface {
 // record shows a plan to the recorders.
 func (r *run) record(t *task, draft *host.Draft, plan state.Plan, lookahead bool) {
 	r.backlog.proposed = draft
-	if len(r.Recorders) == 0 || lookahead {
+	if len(r.Recorders) == 0 || lookahead || t.nested { // the next run may not call it, which must not make orphans of its files
 		return
 	}
 	proposal := Proposal{Instance: &t.Instance, Position: len(r.finished), Plan: plan, Before: r.Host.View(), After: draft}

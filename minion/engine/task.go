@@ -33,6 +33,7 @@ type task struct {
 	listener   *task      // this state's reaction at the end of the run
 	listenerOf *task      // set on a listener
 
+	nested                 bool // Python runs it as a part of another
 	visiting, lookingAhead bool
 	lastLookahead          *lookaheadResult
 	sensitive              bool // compiling or planning it read a secret
@@ -149,7 +150,7 @@ func (t *task) report() report.State {
 		ID: chunk.ID, SLS: chunk.SLS, Function: chunk.FunctionName(), Name: t.shownName(chunk),
 		Status: t.result.status, Comment: t.result.comment, Changes: t.result.changes,
 		DurationMS: float64(t.result.duration.Microseconds()) / 1000, Started: t.result.started, Irreversible: t.irreversible,
-		PrivateChanges: t.result.privateChanges, PrivateComment: t.result.privateComment,
+		PrivateChanges: t.result.privateChanges, PrivateComment: t.result.privateComment, RanBy: t.RanBy,
 	}
 	if t.listenerOf != nil {
 		out.ID, out.Function = "listener_"+out.ID, chunk.Module+".mod_watch"

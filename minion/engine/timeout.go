@@ -22,9 +22,10 @@ func (e timedOutError) Error() string { return "timed out after " + time.Duratio
 // clock bounds the time of one state after another. They share a context until one of them runs out of time,
 // so that content which a state has planned can still be read after the state has finished.
 type clock struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	yield  func(*planning) bool
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	yield   func(*planning) bool
+	waiting bool // for a plan
 }
 
 func (c *clock) start(parent context.Context, limit time.Duration) (context.Context, func() bool) {
@@ -134,8 +135,14 @@ func (p *planning) abandon() bool {
 // plan makes a plan within the time of ctx, whether or not the function heeds that. Planning changes nothing, so one
 // that does not return can be left behind; env must then not be used again. A plan that comes too late is dropped.
 func (c *clock) plan(ctx context.Context, env *state.Env, makePlan planner) (_ state.Plan, abandoned bool, _ error) {
+	if c.waiting { // a state within that plan, which is left behind with it
+		plan, err := planSafely(ctx, env, makePlan)
+		return plan, false, err
+	}
 	p := &planning{ctx: ctx, env: env, makePlan: makePlan}
+	c.waiting = true
 	c.yield(p)
+	c.waiting = false
 	if p.abandoned {
 		return state.Plan{}, true, context.Cause(ctx)
 	}

@@ -28,6 +28,7 @@ type Apply struct {
 	Set        []string // overrides of the pillar, as a:b=value
 	Grains     *value.Dict
 	GrainsFile string
+	Python     string
 	DataDir    string
 	Root       string
 	Timeout    time.Duration
@@ -42,7 +43,7 @@ type Apply struct {
 // Run returns the node's report. Progress may be nil.
 func (a Apply) Run(ctx context.Context, progress func(done, total int, running string)) report.Node {
 	job := converge.Job{
-		States: a.Tree.States, SLS: a.SLS, WholeTop: len(a.SLS) == 0, Grains: a.Grains, GrainsFile: a.GrainsFile,
+		States: a.Tree.States, SLS: a.SLS, WholeTop: len(a.SLS) == 0, Grains: a.Grains, GrainsFile: a.GrainsFile, Python: a.Python,
 		Root: a.Root, DataDir: a.DataDir, Timeout: a.Timeout, Cache: render.NewCache(), Progress: progress,
 		Origin: hotfix.Origin{Local: true}, Prune: a.Prune, NeedsStates: !a.AllowNoStates,
 	}
@@ -83,6 +84,9 @@ func (a Apply) Run(ctx context.Context, progress func(done, total int, running s
 // assign gives a job its pillar and its SLS. It also returns a watch on the --set keys that the pillar lacked.
 func (a Apply) assign(ctx context.Context, job converge.Job) (_ converge.Job, _ *setkeys.Watch, err error) {
 	defer value.CatchLimit(&err) // a target may read an encrypted value
+	if job, err = job.WithCustomGrains(ctx); err != nil {
+		return job, nil, err
+	}
 	var newKeys []string
 	keys := pillar.Keys{Locked: true, BeforeSet: func(pillar *value.Dict, set []string) { newKeys = setkeys.New(pillar, set) }}
 	if job.Pillar, err = keys.Compile(ctx, a.Tree, job.Grains, a.Set, job.Cache); err != nil {

@@ -114,6 +114,8 @@ type Env struct {
 	// JobHasNodes reports whether all those nodes are in this job too, or fails with ErrNodesUnknown. It is nil without a master.
 	JobHasNodes func(ctx context.Context, ids []string) (bool, error)
 
+	*Nesting
+
 	reboot        *Reboot
 	renewal       time.Time
 	notes         []string

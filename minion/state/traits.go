@@ -28,6 +28,11 @@ type Traits struct {
 	// FormerValue is the key under which its changes have the value that it replaces, which may be an earlier secret.
 	FormerValue string
 
+	// InPython says that the function is Python, which judges its own arguments.
+	InPython bool
+	// RanBy is report.State.RanBy.
+	RanBy string
+
 	// FreshBytes says that what it writes is random, or made on the master by the first node that needs it.
 	// A saved plan is not bound to such content.
 	FreshBytes bool

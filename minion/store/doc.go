@@ -27,6 +27,7 @@
 //	├── undo*/JOB/             what an apply replaced: log, content, and the undo's progress
 //	├── overwritten*/JOB/      what an undo overwrote
 //	├── had-pillar*            empty: kminion apply has given the node a pillar
+//	├── custom-grains*.json    what the tree's _grains said in the last apply
 //	├── grains.yaml            the grains that states have written
 //	├── mine*                  what mine.send has published with no master
 //	├── plan.key               the key of saved plans' fingerprints

@@ -42,6 +42,7 @@ const (
 	UndoProgress
 	Overwritten
 	HadPillar
+	CustomGrains
 	Grains
 	Mine
 	PlanKey
@@ -99,6 +100,7 @@ var layout = [...]Spec{
 	UndoProgress:      {Name: "progress", Version: 1, Lock: RunLock, Purpose: "how far an undo has come", Parent: Undo, encoding: jsonEncoding{}},
 	Overwritten:       {Name: "overwritten", Lock: RunLock, Purpose: "copies of what an undo overwrote", Folder: true, PerRoot: true},
 	HadPillar:         {Name: "had-pillar", Purpose: "marks that kminion apply has given the node a pillar", PerRoot: true},
+	CustomGrains:      {Name: "custom-grains.json", Version: 1, Lock: RunLock, Purpose: "what the tree's _grains said in the last apply", PerRoot: true, encoding: jsonEncoding{}},
 	Grains:            {Name: "grains.yaml", Lock: RunLock, Purpose: "the grains that states have written"},
 	Mine:              {Name: "mine", Lock: RunLock, Purpose: "what mine.send has published with no master", PerRoot: true},
 	PlanKey:           {Name: "plan.key", Version: 1, Lock: RunLock, Purpose: "the key of fingerprints", encoding: textEncoding("kminion-plan-key %d ")},

@@ -49,7 +49,7 @@ func applyCommand() *cobra.Command {
 		case a.Timeout < 0:
 			return cli.Usagef("--timeout cannot be negative")
 		}
-		if a.Tree, err = tree.OpenToApply(); err != nil {
+		if a.Tree, err = tree.OpenTree(); err != nil {
 			return err
 		}
 		if a.Grains, err = node.loadGrains(a); err != nil {
@@ -71,6 +71,7 @@ func addRunFlags(cmd *cobra.Command, a *local.Apply, node *nodeFlags) {
 	flags := cmd.Flags()
 	flags.StringVar(&a.DataDir, "data-dir", string(store.DefaultDir), "`folder` for the run lock, owed restarts, downloads and backups")
 	addRootFlag(cmd, &a.Root)
+	addPythonFlag(cmd, &a.Python)
 	flags.StringVar(&node.id, "id", "", "the node's `name` (default: the host's full name)")
 	flags.StringSliceVar(&node.roles, "role", nil, "a `role` of the node (repeatable)")
 	flags.StringVar(&node.provider, "provider", "", "the node's `provider`")

@@ -35,9 +35,9 @@ The pillar and the files are those of the tree, if the working folder or a flag 
 	cli.CompleteFunction(cmd, call.Functions)
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
 		args, keywords := arguments.FromWords(words[1:])
-		function, err := call.New(words[0], args, keywords)
+		function, err := call.NewOrPython(words[0], args, keywords)
 		switch {
-		case err != nil:
+		case err != nil || cli.HasOtherCommand(words[0], call.Functions()):
 			return cli.ExplainCall(err, words, call.Functions())
 		case a.Timeout < 0:
 			return cli.Usagef("--timeout cannot be negative")

@@ -11,6 +11,7 @@ import (
 	"kmaster/internal/ui/cli"
 	"kmaster/minion"
 	"kmaster/minion/drift"
+	"kmaster/minion/python"
 	"kmaster/minion/store"
 	"kmaster/minion/system/boot"
 )
@@ -43,6 +44,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&daemon.DataDir, "data-dir", string(store.DefaultDir), "`folder` for the node's key, journal and cache")
 	addRootFlag(cmd, &daemon.Root)
 	flags.StringVar(&daemon.GrainsFile, "grains", "", "YAML or JSON `file` of extra grains, read again for each job")
+	addPythonFlag(cmd, &daemon.Python)
 	cli.AddChoice(flags, &daemon.Drift, "drift", "`mode` for when the node departs from its last successful apply", wire.DriftReport, wire.DriftRepair, wire.DriftOff)
 	flags.DurationVar(&daemon.DriftInterval, "drift-interval", drift.DefaultInterval, "time between full checks, which find the drift that causes no event")
 	flags.DurationVar(&daemon.MineInterval, "mine-interval", minion.DefaultMineInterval, "time between refreshes of what the node publishes in the mine")
@@ -52,4 +54,8 @@ func runCommand() *cobra.Command {
 func addRootFlag(cmd *cobra.Command, root *string) {
 	cmd.Flags().StringVar(root, "root", "", "stage the node in this `folder`, and run nothing")
 	cli.NeverEmpty(cmd, "root", "name a folder, or leave it out to change this machine itself")
+}
+
+func addPythonFlag(cmd *cobra.Command, interpreter *string) {
+	cmd.Flags().StringVar(interpreter, "python", python.DefaultInterpreter, "the `program` that runs a tree's own Python; if it has Salt, Salt's modules fill kminion's gaps")
 }

@@ -95,12 +95,19 @@ type State struct {
 
 	Started      time.Time `json:"-"`                      // zero if the state never ran
 	Irreversible bool      `json:"irreversible,omitempty"` // an undo cannot take its change back
+	RanBy        string    `json:"ran_by,omitempty"`       // ByTree or BySalt, if its function is not kmaster's own
 	Fingerprint  string    `json:"-"`                      // of its change, under a key of the node; only in a dry run for a plan
 
 	// These say which parts may hold private text; see Public. The name of an exec goes with its changes.
 	PrivateChanges bool `json:"-"`
 	PrivateComment bool `json:"-"`
 }
+
+// Whose Python a state's function is.
+const (
+	ByTree = "tree"
+	BySalt = "salt"
+)
 
 // Changing reports whether a state changes something, or may.
 func (s State) Changing() bool { return s.Status == Changed || s.Status == Unknown }

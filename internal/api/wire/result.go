@@ -78,7 +78,7 @@ func encodeState(state report.State) *pb.StateResult {
 	encoded := &pb.StateResult{
 		Id: Text(state.ID), Sls: Text(state.SLS), Function: Text(state.Function), Name: Text(state.Name),
 		Status: string(state.Status), Comment: Text(state.Comment), Microseconds: int64(math.Round(state.DurationMS * 1000)),
-		Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
+		Irreversible: state.Irreversible, Fingerprint: state.Fingerprint, RanBy: state.RanBy,
 		PrivateChanges: state.PrivateChanges, PrivateComment: state.PrivateComment,
 	}
 	if len(state.Changes) > 0 {
@@ -221,7 +221,7 @@ func decodeDetail(packed []byte, node *report.Node) error {
 		node.States = append(node.States, report.State{
 			ID: state.Id, SLS: state.Sls, Function: state.Function, Name: state.Name, Status: report.StateStatus(state.Status),
 			Comment: state.Comment, Changes: changes, DurationMS: float64(state.Microseconds) / 1000,
-			Started: clock.read(state), Irreversible: state.Irreversible, Fingerprint: state.Fingerprint,
+			Started: clock.read(state), Irreversible: state.Irreversible, Fingerprint: state.Fingerprint, RanBy: state.RanBy,
 			PrivateChanges: state.PrivateChanges, PrivateComment: state.PrivateComment,
 		})
 	}

@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"fmt"
 
 	"kmaster/internal/base/diag"
 	"kmaster/internal/base/suggest"
@@ -27,14 +26,23 @@ type Host interface {
 }
 
 // Call calls any function of the salt object, here or on the host.
-func (r *Renderer) Call(ctx context.Context, call Call) (result value.Value, err error) {
+func (r *Renderer) Call(ctx context.Context, call Call) (value.Value, error) {
+	return r.callFound(ctx, call, r.find)
+}
+
+// CallOwn is Call for kmaster's own function, even if the tree's Python overrides it.
+func (r *Renderer) CallOwn(ctx context.Context, call Call) (value.Value, error) {
+	return r.callFound(ctx, call, r.findOwn)
+}
+
+func (r *Renderer) callFound(ctx context.Context, call Call, find func(string) (*jinja.Func, error)) (result value.Value, err error) {
 	defer value.CatchLimit(&err)
-	f, err := r.find(call.Function)
+	f, err := find(call.Function)
 	if err != nil {
 		return nil, err
 	}
 	if f == nil {
-		return nil, r.unknownFunction(call.Function)
+		return nil, r.UnknownFunction(call.Function)
 	}
 	// Some functions change their arguments, which here belong to a compiled state.
 	args := value.DeepCopy(value.NewList(call.Args...)).(*value.List)
@@ -49,6 +57,18 @@ func (r *Renderer) Has(function string) (bool, error) {
 
 // find returns the function called name, or nil if there is none.
 func (r *Renderer) find(name string) (*jinja.Func, error) {
+	switch inPython, err := r.InPython(name); {
+	case err != nil:
+		return nil, err
+	case inPython:
+		return &jinja.Func{Name: name, Call: func(ctx context.Context, args jinja.Args) (value.Value, error) {
+			return r.callPython(ctx, name, args)
+		}}, nil
+	}
+	return r.findOwn(name)
+}
+
+func (r *Renderer) findOwn(name string) (*jinja.Func, error) {
 	if d := funcs.PureFunctions().Lookup(name); d != nil {
 		return &jinja.Func{Name: name, Cost: d.Cost, Call: func(ctx context.Context, args jinja.Args) (value.Value, error) {
 			return r.callPure(ctx, d, args)
@@ -105,17 +125,32 @@ func (r *Renderer) evaluate(ctx context.Context, f funcs.Evaluator) (value.Value
 }
 
 func (r *Renderer) callHost(ctx context.Context, name string, args jinja.Args) (value.Value, error) {
-	plain, err := jinja.Plain(value.NewList(value.NewList(args.Positional...), args.Keywords.Copy()))
+	call, err := plainCall(name, args)
 	if err != nil {
 		return nil, err
 	}
-	parts := plain.(*value.List).Items
-	return r.node.Host.Call(ctx, Call{name, parts[0].(*value.List).Items, parts[1].(*value.Dict)})
+	return r.node.Host.Call(ctx, call)
 }
 
-func (r *Renderer) unknownFunction(name string) error {
+// plainCall returns a call with a copy of the arguments, which must be data.
+func plainCall(name string, args jinja.Args) (Call, error) {
+	plain, err := jinja.Plain(value.NewList(value.NewList(args.Positional...), args.Keywords.Copy()))
+	if err != nil {
+		return Call{}, err
+	}
+	parts := plain.(*value.List).Items
+	return Call{name, parts[0].(*value.List).Items, parts[1].(*value.Dict)}, nil
+}
+
+// UnknownFunction returns the error for a function that the salt object lacks.
+func (r *Renderer) UnknownFunction(name string) error {
 	if _, err := r.find(name); isNotInstalled(err) {
 		return err
+	}
+	if r.node.Python != nil {
+		if why := r.node.Python.WhyMissing(name); why != "" {
+			return diag.Errorf(diag.UnsupportedFunction, name, "the function %s is not available: %s", name, why)
+		}
 	}
 	cause := "is not supported"
 	if r.node.Host == nil {
@@ -125,9 +160,6 @@ func (r *Renderer) unknownFunction(name string) error {
 }
 
 func (r *Renderer) withFunctionHint(err error, name string) error {
-	if custom, _ := r.files.Under("_modules"); len(custom) > 0 {
-		return fmt.Errorf("%w; the custom Python modules in _modules are not run", err)
-	}
 	class := diag.ClassOf(err)
 	return diag.Errorf(class.Kind, class.Subject, "%w%s", err, suggest.DidYouMean(name, funcs.PureFunctions().Names()))
 }

@@ -15,7 +15,7 @@ func (r *Renderer) explain(err error, readSecret, readStandIn bool) error {
 	problems := slices.Clone(diag.From(err))
 	for i, p := range problems {
 		if r.isAboutMissingFunction(p.Class) {
-			p = diag.At(p.Pos, "%w", r.unknownFunction(r.missing))
+			p = diag.At(p.Pos, "%w", r.UnknownFunction(r.missing))
 		}
 		if readSecret {
 			p = p.Masked(r.ScrubMessage)

@@ -17,7 +17,8 @@ import (
 // Node is what templates know of the node that they are rendered for.
 type Node struct {
 	Grains, Pillar *value.Dict
-	Host           Host // nil on the master, where asking about the host is an error
+	Host           Host   // nil on the master, where asking about the host is an error
+	Python         Python // nil on the master and in the offline commands
 	// Event, if set, joins the pillar with its texts escaped; see UnescapeValue.
 	Event *value.Dict
 }
@@ -70,7 +71,7 @@ func New(files tree.Files, node Node, cache *Cache) *Renderer {
 	}
 	meter := cache.Meter()
 	meter.Spend(meter.Measure(node.Pillar).Structure)
-	r.node = Node{Grains: own(node.Grains), Pillar: own(node.Pillar), Host: node.Host}
+	r.node = Node{Grains: own(node.Grains), Pillar: own(node.Pillar), Host: node.Host, Python: node.Python}
 	if meter != nil {
 		const maskedForms, formCost = 12, 64
 		for _, text := range value.SecretTexts(r.node.Pillar) {

@@ -67,7 +67,7 @@ func TestErrors(t *testing.T) {
 		treetest.WantError(t, err, want)
 	}
 	_, err := renderer(t, "-- _modules/consul.py --").Text(t.Context(), "t", "{{ salt['consul.members']() }}", nil)
-	treetest.WantError(t, err, "t:1: the function consul.members", "custom Python modules")
+	treetest.WantError(t, err, "t:1: the function consul.members", "is not supported")
 }
 
 func TestFileSeesACopyOfItsVariables(t *testing.T) {

@@ -73,14 +73,27 @@ func (r *Renderer) expand(ctx context.Context, file tree.File, text, pipeline st
 		source.format = "json"
 	case "yaml", "json":
 		source.format, useJinja = stages, false
+	case "py", "jinja|py":
+		if err := r.refusePython(file.Origin); err != nil {
+			return nil, err
+		}
+		source.format, useJinja = "py", stages != "py"
 	default:
 		return nil, diag.At(diag.Pos{File: file.Origin, Line: 1},
-			"the renderer %.60q is not supported; use jinja|yaml, yaml, jinja|json or json", stages).Of(diag.UnsupportedRenderer, stages)
+			"the renderer %.60q is not supported; use jinja|yaml, yaml, jinja|json, json or py", stages).Of(diag.UnsupportedRenderer, stages)
 	}
-	if !useJinja || !strings.Contains(text, "{{") && !strings.Contains(text, "{%") && !strings.Contains(text, "{#") {
-		return source, nil
+	var err error
+	if useJinja && (strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")) {
+		source, err = r.expandJinja(ctx, file, source, vars)
 	}
-	main, err := r.parse(file, text)
+	if err == nil && source.format == "py" {
+		return r.expandPython(ctx, source, vars)
+	}
+	return source, err
+}
+
+func (r *Renderer) expandJinja(ctx context.Context, file tree.File, source *Source, vars *value.Dict) (*Source, error) {
+	main, err := r.parse(file, source.Text)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/jinja"
 	"kmaster/internal/salt/tree"
+	"kmaster/internal/salt/value"
 )
 
 const lineCost = 16 // bytes in a SourceKey
@@ -24,7 +25,8 @@ type Source struct {
 	// GPG marks a pillar file that names that renderer, and so may hold PGP messages.
 	GPG bool
 
-	format string // yaml or json; empty for text
+	format string      // yaml, json or py; empty for text
+	data   value.Value // of py
 	cache  *Cache
 	lines  func() jinja.LineMap      // nil if Jinja did not run
 	near   func(offset int) diag.Pos // likewise

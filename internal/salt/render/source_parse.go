@@ -14,6 +14,9 @@ import (
 func (s *Source) Parse(opts codec.ParseOptions) (codec.YAMLNode, error) {
 	meter := s.Meter()
 	meter.At(diag.Pos{File: s.Origin})
+	if s.format == "py" {
+		return nodeOf(value.DeepCopy(s.data), opts.Ordered), nil
+	}
 	if s.format == "yaml" {
 		opts.Locate, opts.Place, opts.Sensitive = s.Pos, s.place, s.Sensitive
 		return s.cache.yaml(s.Origin, s.Text, opts)
@@ -58,6 +61,9 @@ func nodeOf(v value.Value, ordered bool) codec.YAMLNode {
 func (s *Source) value(ordered bool) (value.Value, error) {
 	if s.format == "" {
 		return s.Text, nil
+	}
+	if s.format == "py" {
+		return s.data, nil
 	}
 	node, err := s.Parse(codec.ParseOptions{Ordered: ordered})
 	if node.Value == nil {

@@ -33,6 +33,11 @@ func CompleteFunction(cmd *cobra.Command, registry func() funcs.Registry) {
 	}
 }
 
+// HasOtherCommand reports whether a function of Salt's is a command here, and so is not worth asking a node for.
+func HasOtherCommand(function string, functions funcs.Registry) bool {
+	return !functions.Has(function) && otherCommandFor(function) != ""
+}
+
 // ExplainCall makes a usage error of the refusal of a call, with the way forward if its words are a habit from Salt.
 func ExplainCall(err error, words []string, functions funcs.Registry) error {
 	switch {

@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"kmaster/internal/salt/tree"
@@ -37,23 +34,6 @@ func addTreeLocation(cmd *cobra.Command, chosen *tree.Options) {
 	flags.StringVar(&chosen.Dir, "tree", ".", "`folder` with top.sls.yaml, states/ and pillar/, or a Salt checkout")
 	flags.StringArrayVar(&chosen.States, "states", nil, "`folder` of state files, in place of the tree's (repeatable; the first match wins)")
 	flags.StringArrayVar(&chosen.Pillar, "pillar", nil, "`path` of a pillar folder (repeatable; the first match wins), or of one YAML or JSON file that is the whole pillar")
-}
-
-// OpenToApply is OpenTree for a command that changes nodes. It refuses custom grains: a template that asks for one
-// would take its default without a word.
-func (f *TreeFlags) OpenToApply() (*tree.Tree, error) {
-	opened, err := f.OpenTree()
-	if err != nil {
-		return nil, err
-	}
-	custom, err := opened.States.Under("_grains")
-	for _, file := range custom {
-		if strings.HasSuffix(file.Path, ".py") {
-			return nil, fmt.Errorf("%s: custom grains are not supported, as Python modules cannot run; "+
-				"give each node its values with kminion's --grains FILE, and remove this file", file.Origin)
-		}
-	}
-	return opened, err
 }
 
 // OpenTree opens the tree. It warns if --states has put the working folder's pillar or settings aside.

@@ -33,6 +33,7 @@ func describeNode(node report.Node, style textStyle) string {
 		}
 	}
 	t.lines(stateIndent, describeReturn(node))
+	t.lines(stateIndent, describeSaltStates(node.States))
 	for _, line := range describeOrphans(node.Orphans) {
 		fmt.Fprintf(t, "%s%s %s\n", stateIndent, t.Paint(console.Cyan, "orphan:"), line)
 	}
@@ -44,6 +45,20 @@ func describeNode(node report.Node, style textStyle) string {
 // States returns the text that a report shows for these states of a dry run.
 func States(states []report.State, paint console.Painter) string {
 	return describeNode(report.Node{States: states}, textStyle{Painter: paint, dryRun: true})
+}
+
+// describeSaltStates names the functions that Salt's own modules have run, even those that changed nothing.
+func describeSaltStates(states []report.State) string {
+	var functions []string
+	for _, state := range states {
+		if state.RanBy == report.BySalt && state.Status != report.Blocked && !slices.Contains(functions, state.Function) {
+			functions = append(functions, state.Function)
+		}
+	}
+	if functions == nil {
+		return ""
+	}
+	return "run by Salt's modules: " + strings.Join(functions, ", ")
 }
 
 // describeOrphans has a line for each orphan that stays. One that is pruned shows as a state.
@@ -101,6 +116,9 @@ func captionOf(state report.State) string {
 	}
 	if state.Status == report.Failed && state.SLS != "" {
 		what += " (in " + state.SLS + ")"
+	}
+	if state.RanBy == report.BySalt {
+		what += " [by Salt]"
 	}
 	if state.Irreversible {
 		what += " [no undo]"

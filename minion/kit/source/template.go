@@ -14,7 +14,7 @@ import (
 
 // Template is the arguments that turn a source into a template.
 type Template struct {
-	Engine   string      `arg:"template" doc:"jinja renders the source as a template."`
+	Engine   string      `arg:"template" doc:"jinja or py renders the source as a template."`
 	Defaults *value.Dict `arg:"defaults" doc:"Variables for the template."`
 	Context  *value.Dict `arg:"context" doc:"Variables for the template, which win over defaults."`
 	extra    *value.Dict
@@ -34,9 +34,10 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 	if !t.Enabled() {
 		return found, nil
 	}
-	if !strings.EqualFold(strings.TrimSpace(t.Engine), "jinja") {
+	engine := strings.ToLower(strings.TrimSpace(t.Engine))
+	if engine != "jinja" && engine != "py" {
 		return found, arguments.Invalid("template", "%w",
-			diag.Errorf(diag.UnsupportedRenderer, t.Engine, "the template engine %s is not supported; there is only jinja", t.Engine))
+			diag.Errorf(diag.UnsupportedRenderer, t.Engine, "the template engine %s is not supported; use jinja or py", t.Engine))
 	}
 	found, err := found.Fetched(env)
 	if err != nil {
@@ -58,14 +59,24 @@ func (t *Template) Render(ctx context.Context, env *state.Env, found Found, vars
 		all.Update(layer)
 	}
 	var text string
-	if found.file != nil {
+	if found.file != nil && engine == "jinja" {
 		text, err = env.Renderer.File(ctx, *found.file, all)
 	} else if text, err = found.Content.Read(); err == nil {
 		origin := found.URL
 		if strings.Contains(origin, "://") { // a path or a description would come back escaped
 			origin = WithoutCredentials(origin)
 		}
-		text, err = env.Renderer.Text(ctx, origin, text, all)
+		if found.file != nil {
+			origin = found.file.Origin
+		}
+		render := env.Renderer.Text
+		if engine == "py" {
+			render = env.Renderer.PythonTemplate
+			variables := t.Defaults.Copy()
+			variables.Update(t.Context)
+			all.Set("context", variables)
+		}
+		text, err = render(ctx, origin, text, all)
 	}
 	return Found{URL: found.URL, Mode: found.Mode, Unchecked: found.Unchecked, Content: host.Text(text)}, err
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"kmaster/internal/base/diag"
 	"kmaster/internal/salt/arguments"
 	"kmaster/internal/salt/funcs"
 	"kmaster/internal/salt/render"
@@ -56,6 +55,7 @@ type call struct {
 	key        string
 	definition *funcs.Definition
 	changer    hostfunc.Changer // nil unless the function changes the host
+	inPython   bool
 }
 
 // TakeExtra implements state.ExtraTaker.
@@ -65,7 +65,7 @@ func (r *run) TakeExtra(extra *value.Dict) bool {
 }
 
 // calls reads either of Salt's two styles.
-func (r *run) calls() ([]call, error) {
+func (r *run) calls(env *state.Env) ([]call, error) {
 	old := render.Call{Function: r.Name, Args: arguments.OneOrMany(r.Args), Kwargs: r.Kwargs.Copy()}
 	for name, v := range value.NewDict("name", r.MName, "names", r.MNames, "fun", r.MFun, "state", r.MState, "saltenv", r.MSaltEnv).All() {
 		if v != nil {
@@ -86,7 +86,7 @@ func (r *run) calls() ([]call, error) {
 		return nil, fmt.Errorf("the arguments of %s belong in a list below it; check the indentation", calls[0].Function)
 	}
 	for i := range calls {
-		if err := r.prepare(&calls[i]); err != nil {
+		if err := r.prepare(env, &calls[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -113,11 +113,20 @@ func functionIn(key string) string {
 }
 
 // prepare finds a call's function, and gives it what the state says for all of them.
-func (r *run) prepare(c *call) error {
+func (r *run) prepare(env *state.Env, c *call) (err error) {
+	if c.inPython, err = env.Renderer.InPython(c.Function); err != nil {
+		return err
+	}
 	c.definition = r.functions.Lookup(c.Function)
 	switch {
-	case c.definition == nil:
-		return diag.Errorf(diag.UnsupportedFunction, c.Function, "the function %s is not supported", c.Function)
+	case c.definition == nil || c.inPython:
+		if has, _ := env.Renderer.Has(c.Function); !has { // offline, it has what the tree's Python defines
+			return env.Renderer.UnknownFunction(c.Function)
+		}
+		if r.RunAs != "" && r.RunAs != "root" {
+			return arguments.Unsupported("runas", "%s cannot run as another user", c.Function)
+		}
+		c.definition = &funcs.Definition{Name: c.Function, Effect: funcs.RunsCommand}
 	case c.definition.Effect == funcs.RunsCommand:
 		shared := value.NewDict("timeout", 0) // the state's limit holds, and not the shorter one of templates
 		if r.RunAs != "" {
@@ -143,13 +152,14 @@ func (r *run) prepare(c *call) error {
 // RunsCommand implements state.CommandRunner: the state names a function whose answer is only for root.
 func (r *run) RunsCommand() bool {
 	return slices.ContainsFunc(append(r.extra.Keys(), r.Name), func(key value.Value) bool {
-		d := r.functions.Lookup(functionIn(value.Str(key)))
-		return d != nil && d.Private
+		name := functionIn(value.Str(key))
+		d := r.functions.Lookup(name)
+		return d == nil && strings.Contains(name, ".") || d != nil && d.Private // nothing tells what Python has read
 	})
 }
 
 func (r *run) Plan(ctx context.Context, env *state.Env) (state.Plan, error) {
-	calls, err := r.calls()
+	calls, err := r.calls(env)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -164,7 +174,7 @@ func (r *run) React(ctx context.Context, env *state.Env) (state.Plan, error) { r
 type wait struct{ run }
 
 func (w *wait) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
-	_, err := w.calls()
+	_, err := w.calls(env)
 	if err == nil && env.Host.Staged() {
 		err = host.ErrStaged
 	}

@@ -27,7 +27,7 @@ func (s *sequence) plan(ctx context.Context, env *state.Env) (state.Plan, error)
 	c := s.calls[0]
 	plan := state.Plan{Comment: "Call " + c.Function}
 	if c.changer == nil {
-		env.Host.Act(s.callAction(c, env.Renderer))
+		env.Host.Act(s.callAction(c, env))
 	} else {
 		own, err := c.changer.Plan(ctx, env)
 		if err != nil {
@@ -48,11 +48,11 @@ func (s *sequence) plan(ctx context.Context, env *state.Env) (state.Plan, error)
 }
 
 // callAction calls a function that proposes no steps, and reports what it returns.
-func (s *sequence) callAction(c call, renderer *render.Renderer) host.Action {
+func (s *sequence) callAction(c call, env *state.Env) host.Action {
 	action := host.Action{Run: func(ctx context.Context, _ *host.Live) (host.Outcome, error) {
-		answer, err := renderer.Call(ctx, c.Call)
+		answer, err := c.call(ctx, env)
 		if err != nil {
-			return host.Outcome{Unchanged: true}, err
+			return host.Outcome{Unchanged: !c.inPython}, err
 		}
 		return s.outcome(c, answer)
 	}}
@@ -60,6 +60,15 @@ func (s *sequence) callAction(c call, renderer *render.Renderer) host.Action {
 		action.UnknownEffects = host.CommandEffects
 	}
 	return action
+}
+
+func (c call) call(ctx context.Context, env *state.Env) (value.Value, error) {
+	if !c.inPython {
+		return env.Renderer.Call(ctx, c.Call)
+	}
+	// Python may change its arguments, which belong to the compiled state.
+	args := value.DeepCopy(value.NewList(c.Args...)).(*value.List)
+	return env.Python.CallFor(ctx, env, render.Call{Function: c.Function, Args: args.Items, Kwargs: value.DeepCopy(c.Kwargs).(*value.Dict)})
 }
 
 // resultAction follows the steps of a function that changes the host, and reports what that returns.

@@ -20,6 +20,8 @@ type Files struct {
 	Overrides string // the user's file; may be ""
 	DataDir   string
 	Root      string // the folder of a staged node
+	// Custom is what the tree's _grains say. If it is nil, those of the last apply stand in.
+	Custom *value.Dict
 }
 
 // WrittenPath returns the file of the grains that states have written, as the states see it. A staged node has it inside
@@ -43,7 +45,19 @@ func (f Files) Load(id string) (*value.Dict, error) {
 }
 
 // Base returns the grains that the node would have if no state had written any.
-func (f Files) Base(id string) (*value.Dict, error) { return Load(id, f.Overrides) }
+func (f Files) Base(id string) (*value.Dict, error) {
+	overrides, err := readOverrides(f.Overrides)
+	if err == nil && f.Custom == nil {
+		f.Custom, err = f.Kept()
+	}
+	if err != nil {
+		return nil, err
+	}
+	grains := Collect(id)
+	grains.Update(f.Custom)
+	grains.Update(overrides)
+	return grains, nil
+}
 
 // Written returns the grains that states have written.
 func (f Files) Written() (*value.Dict, error) {

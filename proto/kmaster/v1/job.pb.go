@@ -1342,8 +1342,10 @@ type StateResult struct {
 	// These parts may hold the text of a file that is not world-readable, or are an exec's.
 	PrivateChanges bool `protobuf:"varint,12,opt,name=private_changes,json=privateChanges,proto3" json:"private_changes,omitempty"`
 	PrivateComment bool `protobuf:"varint,13,opt,name=private_comment,json=privateComment,proto3" json:"private_comment,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// "tree" or "salt", if the function is that one's Python.
+	RanBy         string `protobuf:"bytes,14,opt,name=ran_by,json=ranBy,proto3" json:"ran_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StateResult) Reset() {
@@ -1465,6 +1467,13 @@ func (x *StateResult) GetPrivateComment() bool {
 		return x.PrivateComment
 	}
 	return false
+}
+
+func (x *StateResult) GetRanBy() string {
+	if x != nil {
+		return x.RanBy
+	}
+	return ""
 }
 
 // Progress is how far a node has come in a job.
@@ -1640,7 +1649,7 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12)\n" +
-	"\fprivate_from\x18\x04 \x01(\x05B\x06ړ\x19\x02\b\x02R\vprivateFrom\"\xc2\x03\n" +
+	"\fprivate_from\x18\x04 \x01(\x05B\x06ړ\x19\x02\b\x02R\vprivateFrom\"\xe1\x03\n" +
 	"\vStateResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03sls\x18\x02 \x01(\tR\x03sls\x12\x1a\n" +
@@ -1655,7 +1664,8 @@ const file_kmaster_v1_job_proto_rawDesc = "" +
 	" \x01(\bR\firreversible\x12 \n" +
 	"\vfingerprint\x18\v \x01(\tR\vfingerprint\x12/\n" +
 	"\x0fprivate_changes\x18\f \x01(\bB\x06ړ\x19\x02\b\x02R\x0eprivateChanges\x12/\n" +
-	"\x0fprivate_comment\x18\r \x01(\bB\x06ړ\x19\x02\b\x02R\x0eprivateCommentB\x15\n" +
+	"\x0fprivate_comment\x18\r \x01(\bB\x06ړ\x19\x02\b\x02R\x0eprivateComment\x12\x1d\n" +
+	"\x06ran_by\x18\x0e \x01(\tB\x06ړ\x19\x02\b\x02R\x05ranByB\x15\n" +
 	"\x13_start_microseconds\"N\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x05R\x04done\x12\x14\n" +

@@ -71,7 +71,7 @@ func newApply(cmd *cobra.Command) *apply {
 const dirtyCheckout = "the checkout is dirty: the tree has changes that are not committed"
 
 func (a *apply) openCheckout(ctx context.Context) (*tree.Tree, checkout, error) {
-	files, err := a.tree.OpenToApply()
+	files, err := a.tree.OpenTree()
 	if err != nil {
 		return nil, checkout{}, err
 	}

@@ -44,9 +44,9 @@ func callCommand() *cobra.Command {
 
 func readCall(spec *client.Spec, words []string) error {
 	args, keywords := arguments.FromWords(words[1:])
-	function, err := call.New(words[0], args, keywords)
+	function, err := call.NewOrPython(words[0], args, keywords)
 	switch {
-	case err != nil:
+	case err != nil || cli.HasOtherCommand(words[0], call.Functions()):
 		return cli.ExplainCall(err, words, call.Functions())
 	case spec.Target == "":
 		return cli.Usagef("--target is required; '*' means every node")

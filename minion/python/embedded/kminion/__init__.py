@@ -1,0 +1,1 @@
+"""The Python half of kminion's bridge. The Go half is the package above, which also describes the messages."""

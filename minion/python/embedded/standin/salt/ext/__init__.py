@@ -1,0 +1,1 @@
+"""Libraries that older releases of Salt carried."""
