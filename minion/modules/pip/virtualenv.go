@@ -21,7 +21,7 @@ import (
 
 type virtualEnv struct {
 	Name           string    `arg:"name" doc:"The environment's absolute path."`
-	Program        string    `arg:"venv_bin" doc:"The program that makes it, or venv for Python's own module; by default the pillar's venv_bin, or else virtualenv."`
+	Program        string    `arg:"venv_bin" doc:"The program that makes it, or venv for Python's own module; by default the pillar's venv_bin, or else virtualenv if that is installed."`
 	Python         string    `arg:"python" doc:"The interpreter of a new environment."`
 	SystemPackages *bool     `arg:"system_site_packages" doc:"Whether it also has the system's packages."`
 	Clear          bool      `arg:"clear" doc:"Make it anew on every run."`
@@ -29,7 +29,7 @@ type virtualEnv struct {
 	NeverDownload  bool      `arg:"never_download" doc:"For virtualenv, download neither of those."`
 	Prompt         string    `arg:"prompt" doc:"The shell's prompt in a new environment."`
 	Symlinks       bool      `arg:"symlinks" doc:"Link to the interpreter, rather than copy it."`
-	User           string    `arg:"user" doc:"The user who makes it, and runs pip."`
+	User           string    `arg:"user,runas" doc:"The user who makes it, and runs pip."`
 	Dir            string    `arg:"cwd" doc:"The folder that pip runs in; by default the environment."`
 	Packages       commaList `arg:"pip_pkgs" doc:"Packages to install in it."`
 	shared
@@ -165,7 +165,11 @@ func (v *virtualEnv) create(ctx context.Context, env *state.Env, folder string, 
 // maker returns the program that makes the environment. It clears no folder that is not one, since all in it would be lost.
 func (v *virtualEnv) maker(ctx context.Context, env *state.Env, exists bool) (tool.Program, error) {
 	inPillar, _ := value.AsString(env.Renderer.Node().Pillar.Get("venv_bin"))
-	program := cmp.Or(v.Program, inPillar, "virtualenv")
+	usual := "virtualenv"
+	if tool.Require(usual) != nil && len(v.SearchDirs) == 0 {
+		usual = "venv"
+	}
+	program := cmp.Or(v.Program, inPillar, usual)
 	args := commandLine{program}
 	switch isModule := strings.Contains(path.Base(program), "venv"); {
 	case isModule && len(v.SearchDirs) > 0:

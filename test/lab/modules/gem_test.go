@@ -20,7 +20,7 @@ func TestGem(t *testing.T) {
 	n := bootToolNode(t, "gem", "ruby")
 	n.Run(t, gemServer)
 	const versions = "ls /var/lib/gems/*/gems"
-	n.Converges(t, "https://rubygems.org: gem.sources_remove\nfile:///opt/gems/: gem.sources_add", "changed", "gem sources | grep ://", "file:///opt/gems/")
+	n.Converges(t, "file:///opt/gems/: gem.sources_add\nhttps://rubygems.org: gem.sources_remove", "changed", "gem sources | grep ://", "file:///opt/gems/")
 	n.Converges(t, "own: {gem.installed: [version: '~> 1.0']}", "changed", versions, "own-1.0")
 	n.gives(t, "gem.list_upgrades()", "{'own': '2.0'}")
 	n.Converges(t, "own: {gem.installed: [version: '>= 2, < 3']}", "changed", versions, "own-1.0 own-2.0")

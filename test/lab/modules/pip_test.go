@@ -37,7 +37,7 @@ func TestPip(t *testing.T) {
 	const (
 		listing     = `ls /home/app/v/lib/*/site-packages | sed -n '/^pip-/d; s/.dist-info//p'`
 		inIt        = ", bin_env: /home/app/v, user: app]}"
-		environment = "v: {virtualenv.managed: [name: /home/app/v, user: app, requirements: 'salt://r/all.txt']}"
+		environment = "v: {virtualenv.managed: [name: /home/app/v, user: app, runas: app, requirements: 'salt://r/all.txt']}"
 	)
 	n.WriteFile(t, "/root/states/r/all.txt", "app\n-r pins.txt\n", 0o600)
 	n.WriteFile(t, "/root/states/r/pins.txt", "lib-a==1.0\nnone; python_version < '3'\n", 0o600)
