@@ -1,12 +1,12 @@
-// Package apache has the states that enable Apache's modules, sites and configuration files in Debian's layout.
-// They make the same links and records as a2enmod and its kin, as file steps, which can be previewed and undone.
+// Package apache has the states that enable Apache's modules, sites and configuration files in Debian's layout, and those
+// for htpasswd files. The former make the same links and records as a2enmod and its kin, as file steps, which can be previewed and undone.
 package apache
 
 import (
 	"kmaster/minion/state"
 )
 
-// Definitions lists the apache_module, apache_site and apache_conf functions.
+// Definitions lists the apache_module, apache_site, apache_conf and webutil functions.
 func Definitions() (all []state.Definition) {
 	for _, k := range []kind{module, site, conf} {
 		// Other modules may have come to depend on a module, so its links stay when its state is gone.
@@ -19,5 +19,5 @@ func Definitions() (all []state.Definition) {
 			New: func() state.Function { return &disabled{kind: k} },
 		})
 	}
-	return all
+	return append(all, passwordDefinitions()...)
 }

@@ -21,6 +21,11 @@ security.conf: apache_conf.disabled`
 	n.Converges(t, sls, "changed", listing, want)
 	n.Converges(t, "default-ssl: apache_site.disabled", "changed", "ls /etc/apache2/sites-enabled", "")
 	n.gives(t, "apache.modules().shared.count('proxy_http_module')", "1")
+	for _, password := range []string{"s3cret one", "s3cret two"} {
+		n.Converges(t, "me: {webutil.user_exists: [htpasswd_file: /etc/users, options: B, update: True, password: "+password+"]}", "changed",
+			"htpasswd -vb /etc/users me '"+password+"' && echo right", "right")
+	}
+	n.Converges(t, "me: {webutil.user_absent: [htpasswd_file: /etc/users]}", "changed", "cat /etc/users", "")
 	n.Run(t, "a2dismod proxy_http")
 	n.Converges(t, "proxy_http: apache_module.enabled", "changed", "a2query -m proxy_http", "proxy_http (enabled by site administrator)")
 }
