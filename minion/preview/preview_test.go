@@ -46,7 +46,7 @@ func TestTheFaultsAreThoseThatAnyNodeWouldHave(t *testing.T) {
 		"cmd.script: [name: 'salt://gone', source: 'salt://text']":     nil,
 		"cmd.run: [name: 'salt://gone']":                               nil,
 		"cron.file: [name: 'salt://gone']":                             {"salt://gone is not in the tree"},
-		"file.shortcut: [name: /f,\n  source: 'salt://gone']":             {"is not supported", "salt://gone is not in the tree"},
+		"file.shortcut: [name: /f,\n  source: 'salt://gone']":          {"is not supported", "salt://gone is not in the tree"},
 	} {
 		faults := run(t, "s: {"+text+"}").States[0].Faults
 		if !slices.EqualFunc(faults, want, func(fault diag.Problem, part string) bool { return strings.Contains(fault.Message, part) }) {
