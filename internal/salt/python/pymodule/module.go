@@ -13,9 +13,8 @@ type Module struct {
 	// Open says that it may have further functions: it makes names as it runs, or its text could not be followed.
 	Open bool
 
-	Imports []Use // the dotted name of each module that it imports outside a try, by an absolute name
-	Calls   []Use // __salt__['module.function']
-	States  []Use // __states__['module.function']
+	Calls  []Use // __salt__['module.function']
+	States []Use // __states__['module.function']
 	// Words has every quoted text and every name in the file. The key of a grain that it sets is likely among them.
 	Words map[string]bool
 }
@@ -96,8 +95,6 @@ func (p *parser) read(s statement) {
 	first, scope, decorated := s.at(0), p.within("def", "class"), p.decorated
 	p.decorated = first.is("@")
 	switch {
-	case first.is("import") || first.is("from"):
-		p.readImport(s)
 	case first.is("def") && scope == nil:
 		p.readDef(s, decorated)
 	case first.isName() && s.at(1).is("=") && !s.at(2).is("=") && scope == nil:
@@ -185,35 +182,6 @@ func (p *parser) mayBeFunction(s statement) bool {
 	name, first := s.at(0).text, s.at(2)
 	isLogger := slices.ContainsFunc(s.tokens, func(t token) bool { return t.is("getLogger") })
 	return first.isName() && !slices.Contains([]string{"None", "True", "False"}, first.text) && name != strings.ToUpper(name) && !isLogger
-}
-
-func (p *parser) readImport(s statement) {
-	if p.within("try", "except") != nil {
-		return
-	}
-	var names []string
-	name, skip := "", false
-	for _, t := range append(slices.Clone(s.tokens[1:]), token{text: ","}) {
-		switch {
-		case t.is(",") || t.is("import") || t.is(";"):
-			names, name, skip = append(names, name), "", false
-		case t.is("as"):
-			skip = true
-		case !skip && (t.isName() || t.is(".")):
-			name += t.text
-		}
-		if t.is(";") {
-			break
-		}
-	}
-	if s.at(0).is("from") {
-		names = names[:1]
-	}
-	for _, name := range names {
-		if name != "" && name[0] != '.' {
-			p.Imports = append(p.Imports, Use{name, s.at(0).line})
-		}
-	}
 }
 
 func (p *parser) readUses(s statement) {

@@ -46,9 +46,9 @@ other = rest
 func TestParse(t *testing.T) {
 	for _, source := range []string{sample, strings.ReplaceAll(sample, "\n", "\r\n")} {
 		m := Parse("file", "", source)
-		got := fmt.Sprint(Folder{m}.FunctionNames(), m.Open, m.Imports, m.Calls, m.States, m.Functions["list"].Line, m.Functions["wrapped"].Signature)
+		got := fmt.Sprint(Folder{m}.FunctionNames(), m.Open, m.Calls, m.States, m.Functions["list"].Line, m.Functions["wrapped"].Signature)
 		want := "[node.fallback node.list node.other node.rest node.wrapped] false " +
-			"[{os 4} {yaml.loader 4} {salt.exceptions 5}] [{pillar.get 25}] [{file.managed 25}] 23 <nil>"
+			"[{pillar.get 25}] [{file.managed 25}] 23 <nil>"
 		if got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
