@@ -25,7 +25,7 @@ type workflowUser struct {
 }
 
 func (c *cluster) callersOf(master *server.Server) *mastertest.Master {
-	return &mastertest.Master{Server: master, T: c.t, Ctx: c.ctx}
+	return &mastertest.Master{Server: master, Authority: master.CAs().Issuer, T: c.t, Ctx: c.ctx}
 }
 
 func (c *cluster) workflowAdmin(master *server.Server) workflowUser {

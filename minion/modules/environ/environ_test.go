@@ -49,3 +49,10 @@ func TestSetenvRefuses(t *testing.T) {
 		statetest.New(t, "X: {environ.setenv: ["+arguments+"]}").Refuses(want)
 	}
 }
+
+func TestASecondApplyWithVariablesIsEmpty(t *testing.T) {
+	n := statetest.New(t, "SETENV_A: {environ.setenv: [value: one]}\n$DIR/t: {file.managed: [source: salt://t, template: jinja]}")
+	n.Put("t", "{{ salt['environ.get']('SETENV_A') }}")
+	n.Converges()
+	n.ExpectFiles(map[string]string{"t": "0644 one"})
+}
