@@ -13,6 +13,9 @@
 # A YAML or JSON file of extra grains, read again for each job.
 #grains: /etc/kminion/grains.yaml
 
+# The program that runs a tree's own Python. If it has Salt, Salt's modules fill kminion's gaps.
+#python: python3
+
 # The values below are the defaults.
 
 # The node's key, journal and cache. Never copy it into an image.

@@ -14,14 +14,6 @@ import (
 	"kmaster/test/must"
 )
 
-func TestCustomGrainsAreRefused(t *testing.T) {
-	c := harness.NewCluster(t)
-	c.States("a: test.nop\n")
-	c.Write("states/_grains/rack.py", "def rack(): return {'rack': 'r7'}\n")
-	c.Kmaster("apply").Expect(1, "_grains/rack.py", "--grains")
-	c.Run("kminion", "apply", "--root", "root", "--data-dir", "data").Expect(1, "_grains/rack.py", "--grains")
-}
-
 func TestADaemonRefusesGrainsThatTheMasterSets(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	for text, flag := range map[string]string{"roles: [web]": "--role", "cloud: aws": "--provider"} {
