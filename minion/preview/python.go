@@ -76,7 +76,7 @@ func withPythonStates(states tree.Files, chunks []*sls.Chunk) (state.Catalog, ma
 	all := maps.Clone(catalog())
 	for _, chunk := range chunks {
 		if name := chunk.FunctionName(); modules.Has(name) {
-			used[name], all[name] = true, &state.Definition{Name: name, New: func() state.Function { return &pythonState{} }}
+			used[name], all[name] = true, &state.Definition{Name: name, Traits: state.Traits{InPython: true}, New: func() state.Function { return &pythonState{} }}
 		}
 	}
 	return all, used
