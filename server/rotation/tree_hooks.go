@@ -3,7 +3,9 @@ package rotation
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -37,6 +39,23 @@ func (t *Tree) settings(ctx context.Context) (settings treeSettings, err error) 
 	}
 	settings.keys, err = t.Assigner.KeyRotation(settings.source.Revision)
 	return settings, err
+}
+
+// requireEntries refuses a key that nodes hold and of which key_rotation says nothing. Only the tree knows whether
+// the key has users that no state reaches, such as pods, and the drop would cut those off.
+func (s treeSettings) requireEntries(ids []string, holders map[string][]string) error {
+	var missing []string
+	for _, id := range ids {
+		if _, listed := s.keys[id]; !listed && len(holders[id]) > 0 {
+			missing = append(missing, id)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the applied top.sls.yaml has no entry under key_rotation for %s, so users of the old key that are not states, such as pods, would be cut off: "+
+		"add one that names the workflows for them, or `%s: {}` if there are none, and apply; the tree that `kmaster init` writes has those for Kubernetes",
+		strings.Join(missing, ", "), missing[0])
 }
 
 // hooks lists the workflows that follow a step, each once.

@@ -20,6 +20,11 @@ func (t *Tree) Preview(ctx context.Context, step Step) (effects []*pb.RotationEf
 		return nil, err
 	}
 	reach := t.reachOf(step)
+	if step.Rotation.Id == "" { // an open rotation must be able to end
+		if err := settings.requireEntries(step.Keys, reach.holders); err != nil {
+			return nil, err
+		}
+	}
 	for _, id := range step.Keys {
 		effects = append(effects, &pb.RotationEffect{Text: whatHappens(t.Store.TreeKey(id), step.Phase), Names: reach.holders[id]})
 	}

@@ -11,7 +11,7 @@ import (
 func TestKeysAreListedAndRotatedByWhoMay(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCluster(t)
-	c.Write("top.sls.yaml", "base: {'*': [site]}\ncertificates: {web: {ca: site, target: '*', common_name: web, usages: [server]}}")
+	c.Write("top.sls.yaml", "base: {'*': [site]}\ncertificates: {web: {ca: site, target: '*', common_name: web, usages: [server]}}\nkey_rotation: {site: {}}")
 	c.Write("states/site.sls", "ca: {pki.ca: [name: '"+c.Path("{{ grains.id }}.crt")+"', ca: site]}\nweb: {test.succeed_with_changes: [onchanges: [ca]]}")
 	c.Join("a")
 	offline := c.Join("b")

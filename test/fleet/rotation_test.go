@@ -191,7 +191,7 @@ func TestARotationNeverBreaksTrustAndDoesWhatItsPreviewSays(t *testing.T) {
 
 func TestARotationWaitsForAnOfflineNodeOrLeavesItToCatchUp(t *testing.T) {
 	t.Parallel()
-	r := newRotating(t, "")
+	r := newRotating(t, "key_rotation: {site: {}, db: {}}")
 	old := r.file("w/ca.crt")
 	r.nodes["w"].stop()
 	r.awaitRotationStatus(r.rotate(keysNamed("db")), client.RotationSucceeded) // w does not hold it
@@ -254,7 +254,7 @@ func TestARotationStopsAtAFailureAndResumesAfterARestart(t *testing.T) {
 
 func TestARotationOutlivesItsLeader(t *testing.T) {
 	t.Parallel()
-	r := newRotating(t, "")
+	r := newRotating(t, "key_rotation: {site: {}, db: {}}")
 	old, addresses := r.file("w/ca.crt"), r.grow()
 	for _, n := range r.nodes {
 		must.Eventually(t, "the node has heard of the new masters", func() bool { return strings.Contains(contents(n.DataDir+"/masters.json"), addresses[2]) })
@@ -268,12 +268,28 @@ func TestARotationOutlivesItsLeader(t *testing.T) {
 	r.replay()
 }
 
+func TestAKeyThatKeyRotationLacksIsRefused(t *testing.T) {
+	t.Parallel()
+	r := newRotating(t, "key_rotation: {db: {}}")
+	_, err := r.PreviewRotation(r.ctx, keysNamed("site", "db"))
+	must.FailWith(t, err, "no entry under key_rotation for ca/site, so")
+	_, err = r.RotateKeys(r.ctx, client.KeySelection{All: true}, "")
+	must.FailWith(t, err, "no entry under key_rotation for ca/site, shared/tokens, so")
+	if key := r.key("ca/site"); key.Version != 1 || key.Rotation != nil {
+		t.Fatalf("got %+v", key)
+	}
+
+	r.apply(rotated(r.dir, "key_rotation:\n  ca/site:\n")).want(t, statuses{"m1": "ok", "m2": "ok", "w": "ok"})
+	r.awaitRotationStatus(r.rotate(keysNamed("site")), client.RotationSucceeded)
+}
+
 func TestANameThatSeveralKeysHaveIsRefused(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.staged("a")
 	c.apply(files{
-		"top.sls.yaml": "base: {'*': [a]}\nshared_keys: {seal: {target: '*'}}\ncertificates: {a: {ca: seal, target: '*', common_name: a, usages: [client]}}",
+		"top.sls.yaml": "base: {'*': [a]}\nshared_keys: {seal: {target: '*'}}\ncertificates: {a: {ca: seal, target: '*', common_name: a, usages: [client]}}\n" +
+			"key_rotation: {shared/seal: {}}",
 		"states/a.sls": "/ca: {pki.ca: [ca: seal]}\n/key: {pki.shared_key: [key: seal]}",
 	}).want(t, statuses{"a": "changed"})
 	for name, want := range map[string]string{"seal": "write own/seal or ca/seal or shared/seal", "ca/sael": `did you mean "ca/seal"`} {
