@@ -28,7 +28,6 @@ class Run:
             "modules": {name: functools.partial(self._call_back, name) for name in hello["functions"]},
             "states": {name: functools.partial(self._run_state, name) for name in hello["states"]},
         }
-        self.own["modules"].setdefault("cp.cache_file", self._cache_file)
         self.variables: Dict[str, Any] = {
             "__salt__": self._functions("modules"),
             "__utils__": Functions(self._find_util, lambda: self.loaders["utils"].all()),
@@ -114,11 +113,3 @@ class Run:
 
     def _fetch(self, path: str) -> Any:
         return self._channel.ask("fetch", name=path)
-
-    def _cache_file(self, path: str, saltenv: Optional[str] = None) -> Any:
-        """Returns a copy of a file of the tree that lasts until the run ends, or False."""
-        if not path.startswith("salt://") or saltenv not in (None, "base"):
-            raise Refusal("cp.cache_file takes only a salt:// path of the base environment")
-        name = path[len("salt://") :].partition("?")[0]
-        copy = os.path.join(self._tree, name)
-        return self._fetch(name) and os.path.isfile(copy) and copy
