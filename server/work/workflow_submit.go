@@ -151,7 +151,7 @@ func (j *Jobs) checkStepRights(ctx context.Context, submit *storepb.SubmitWorkfl
 		}
 		_, err := j.draftStep(ctx, fsm.DueStep{Workflow: submit.Workflow, Position: i, Step: step.GetJob()})
 		if err != nil && !isNoNodes(err) {
-			return auth.Denied(fmt.Errorf("%s:%d: the step %s: %w", step.File, step.Line, step.Id, err))
+			return auth.Denied(fmt.Errorf("%s:%d: the step %s: %w", step.File, step.Line, step.Id, wire.Plain(err)))
 		}
 	}
 	return nil

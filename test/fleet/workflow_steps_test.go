@@ -255,7 +255,7 @@ func TestALimitedOperatorRunsAndSeesOnlyTheirOwnWorkflows(t *testing.T) {
 	must.FailWith(t, err, "the role operator")
 	c.run(client.Spec{Kind: client.Apply, Revision: revision, Wait: time.Minute})
 	_, err = lim.try(&pb.WorkflowSpec{Revision: revision, Sls: "wide"})
-	must.FailWith(t, err, "wide.sls:2: the step all: ")
+	must.FailWith(t, err, "wide.sls:2: the step all: lim is limited to")
 
 	own := lim.start(opsSpec(revision))
 	viewer.want(own, "succeeded mine=ok")
