@@ -51,9 +51,16 @@ func (c *cluster) converge(t *testing.T) {
 	const listFiles = `find /etc /usr /opt /var/lib/dpkg /var/lib/apt -printf '%p %T@\n' | sort | sha256sum`
 	before := c.masters[0].Run(t, listFiles)
 	preview := c.apply(t, "--dry-run")
-	for i, state := range preview.Nodes["cp1"].States {
-		if strings.HasPrefix(state.Function, "kubernetes.") && state.Status == report.Unknown { // there is no API server to ask yet
-			preview.Nodes["cp1"].States[i].Status = report.Changed
+	for _, node := range preview.Nodes {
+		for i, state := range node.States {
+			if !strings.HasPrefix(state.Function, "kubernetes.") || state.Status != report.Unknown {
+				continue
+			}
+			// There is no API server to ask yet. Its objects are all new, and no node is cordoned.
+			node.States[i].Status = report.Changed
+			if state.ID == "uncordon" {
+				node.States[i].Status = report.OK
+			}
 		}
 	}
 	if c.masters[0].Run(t, listFiles) != before {
