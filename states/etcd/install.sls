@@ -35,6 +35,7 @@ etcd-certificate-folder:
   file.directory:
     - name: /etc/etcd
     - mode: '0755'
+    - order: 1
 
 # etcd reads these for each connection, so a renewal needs no restart. They are its own, and /etc/kubernetes/pki is root's.
 etcd-certificate:
