@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -128,6 +129,11 @@ func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*obje
 		return nil, "", err
 	}
 	objects, err = parseManifest(source.WithoutCredentials(found.URL), text)
+	if env.Sensitive() || env.MadeFromSecret(found.Content) {
+		for _, o := range objects {
+			err = cmp.Or(err, o.markSecret())
+		}
+	}
 	if err != nil {
 		// Not wrapped, as its line is not one of the tree.
 		return nil, "", diag.Errorf(diag.ClassOf(err).Kind, "", "in the manifest, %v", err)

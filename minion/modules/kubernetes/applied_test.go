@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"kmaster/internal/salt/value"
 	"kmaster/test/statetest"
 )
 
@@ -98,6 +99,30 @@ func TestOnlyWhatDiffersIsWritten(t *testing.T) {
 	n.Apply("ok m")
 	if s.requests != 6 || s.writes != 4 {
 		t.Errorf("%d requests for no change, and %d writes in all", s.requests, s.writes)
+	}
+}
+
+func TestAnObjectThatHoldsASecretHasNoDiff(t *testing.T) {
+	const manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, mode: 0644, on: yes, size: 9007199254740993, url: 'db://%s'}"
+	n, s := setUp(t, fmt.Sprintf(manifest, "{{ pillar.password }}"))
+	n.Put("main.sls", "m:\n  kubernetes.applied: [{source: 'salt://m.yaml'}, {template: jinja}, {kubeconfig: $DIR/config}]")
+	n.Job.Pillar.Set("password", value.NewSecret("hunter2"))
+	n.Converges()
+	stored := string(s.objects["/api/v1/namespaces/ns/configmaps/c"])
+	for _, want := range []string{`"mode":420`, `"true":true`, `"size":9007199254740993`, "db://hunter2"} {
+		if !strings.Contains(stored, want) {
+			t.Errorf("%s is not in %s", want, stored)
+		}
+	}
+
+	n.Job.Pillar.Delete("password")
+	n.Put("m.yaml", fmt.Sprintf(manifest, "open"))
+	if shown := statetest.Describe(n.DryRun("changed m")) + statetest.Describe(n.Apply("changed m")); strings.Contains(shown, "hunter2") {
+		t.Errorf("the old secret is in\n%s", shown)
+	}
+	n.Put("m.yaml", fmt.Sprintf(manifest, "other"))
+	if shown := statetest.Describe(n.DryRun("changed m")); !strings.Contains(shown, "-url: db://open") {
+		t.Errorf("without the secret, there is no diff in\n%s", shown)
 	}
 }
 

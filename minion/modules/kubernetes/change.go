@@ -179,6 +179,8 @@ func (c *change) describe() (err error) {
 	switch {
 	case c.live == nil:
 		c.diff, err = describe(c.label(), c.isSecret(), nil, c.fields)
+	case holdsSecret(c.live):
+		c.diff = c.label() + ": hidden, since it holds a secret\n"
 	case c.wanted != nil:
 		c.diff, err = describe(c.label(), c.isSecret(), c.live, c.wanted)
 	default:
