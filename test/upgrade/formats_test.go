@@ -96,6 +96,10 @@ var minionFormats = []minionFormat{
 	{"journal", store.Journal, "minions/*", inJSON, appliesIn("minions/w1")},
 	{"ledger", store.Ledger, "minions/*", inJSON, appliesIn("minions/w1")},
 	{"DNS serials", store.DNSSerials, "local", inJSON, appliesIn("local")},
+	{"custom grains", store.CustomGrains, customGrainsDir, inJSON, func(s site, _ []byte) string {
+		_, err := s.grainFiles().Base("custom")
+		return fmt.Sprint(err)
+	}},
 	{"undo log", store.UndoLog, "minions/*", inJSON, discardsUndo},
 	{"undo progress", store.UndoProgress, "minions/*", inJSON, discardsUndo},
 	{"plan key", store.PlanKey, "minions/*", inLine, func(s site, _ []byte) string {

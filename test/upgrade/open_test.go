@@ -103,6 +103,9 @@ func openOffline(s site, _ notes) {
 	if s.Exists(rebootJournal) {
 		must.Equal(s.t, "the boot of the pending reboot", must.Get(journal.Read(s.Path(rebootJournal))).BootOf(rebootReactor), "first")
 	}
+	if s.Exists(customGrainsDir) {
+		must.Equal(s.t, "the custom grain", fmt.Sprint(must.Get(s.grainFiles().Kept()).Get("rack")), "r7")
+	}
 	s.Run("kminion", "apply", "zone", "--data-dir", "local").Expect(0)
 	s.expectFile("host/zone", "serial 4000000002\n")
 

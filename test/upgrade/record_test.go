@@ -11,7 +11,9 @@ import (
 
 	"filippo.io/age"
 
+	"kmaster/internal/salt/value"
 	"kmaster/minion/store/journal"
+	"kmaster/minion/system/grains"
 	"kmaster/test/harness"
 	"kmaster/test/must"
 )
@@ -97,6 +99,7 @@ func record(t *testing.T) fixture {
 	r.master = r.startMaster("master")
 	r.leaveUnfinished()
 	r.leaveRebootPending()
+	r.leaveCustomGrains()
 	data, err := json.MarshalIndent(r.notes, "", " ")
 	must.Succeed(t, err)
 	must.Succeed(t, os.WriteFile(r.Path(notesFile), data, 0o644))
@@ -157,10 +160,11 @@ func (r *recording) converge() {
 	r.Run("kminion", "apply", "zone", "--data-dir", "local", "--grains", "grains.json").Expect(0)
 }
 
-// The first release's fixture has neither of these.
+// The first release's fixture has none of these.
 const (
-	eventsFile    = "events.json"
-	rebootJournal = "minions/rebooting/journal"
+	eventsFile      = "events.json"
+	rebootJournal   = "minions/rebooting/journal"
+	customGrainsDir = "minions/custom"
 )
 
 var rebootReactor = journal.Reactor{Module: "system", ID: "reboot", Name: "reboot"}
@@ -172,6 +176,16 @@ func (r *recording) leaveRebootPending() {
 	log.AddPending(journal.PendingReaction{Reactor: rebootReactor, Cause: "kernel"})
 	log.NoteBoot(rebootReactor, "first")
 	must.Succeed(r.t, log.Close())
+}
+
+func (s site) grainFiles() grains.Files { return grains.Files{DataDir: s.Path(customGrainsDir)} }
+
+// leaveCustomGrains writes the record itself, since a tree's _grains need Python.
+func (r *recording) leaveCustomGrains() {
+	must.Succeed(r.t, os.Mkdir(r.Path(customGrainsDir), 0o700))
+	custom := value.NewDict()
+	custom.Set("rack", "r7")
+	must.Succeed(r.t, r.grainFiles().Keep(custom))
 }
 
 func (r *recording) keep(args ...string) {
