@@ -140,7 +140,7 @@ func (d Daemon) serve(ctx context.Context, credentials *identity) error {
 }
 
 func (d Daemon) newWorker(conn *wire.Conn) (*worker, error) {
-	w, dir := &worker{Daemon: d, conn: conn, api: pb.NewMinionServiceClient(conn), queue: newQueue()}, store.Dir(d.DataDir)
+	w, dir := &worker{Daemon: d, conn: conn, api: pb.NewMinionServiceClient(conn), mine: pb.NewMineServiceClient(conn), queue: newQueue()}, store.Dir(d.DataDir)
 	blobs, err := dir.MakeFolder(store.Blobs)
 	if err != nil {
 		return nil, err

@@ -44,6 +44,13 @@ func (m *refusingMaster) Report(_ context.Context, request *pb.ReportRequest, _ 
 	return &pb.ReportResponse{}, nil
 }
 
+// absentMine answers as a master of the first release does.
+type absentMine struct{ pb.MineServiceClient }
+
+func (absentMine) FetchMinePillar(context.Context, *pb.FetchMinePillarRequest, ...grpc.CallOption) (*pb.FetchMinePillarResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "x")
+}
+
 // after lets time pass, and returns how often a job's result was sent meanwhile.
 func (m *refusingMaster) after(pause time.Duration, job string) int {
 	time.Sleep(pause)
@@ -63,7 +70,7 @@ func TestOnlyAMastersCodeDropsAResult(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			dir, log := store.Dir(t.TempDir()), slog.New(slog.DiscardHandler)
 			master := &refusingMaster{job: refusedJob, refusal: status.Error(codes.FailedPrecondition, "x"), reports: map[string]int{}}
-			w := &worker{Daemon: Daemon{ID: "n", Root: t.TempDir(), Log: log}, api: master, queue: newQueue(), records: must.Get(jobs.Open(dir, log))}
+			w := &worker{Daemon: Daemon{ID: "n", Root: t.TempDir(), Log: log}, api: master, mine: absentMine{}, queue: newQueue(), records: must.Get(jobs.Open(dir, log))}
 			must.Succeed(t, w.records.Add(jobs.New(refusedJob)))
 			go w.run(t.Context())
 

@@ -132,7 +132,7 @@ func (d Daemon) mineInterval() time.Duration { return cmp.Or(d.MineInterval, Def
 func (w *worker) refreshMine(ctx context.Context) time.Duration {
 	asking, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	inputs, err := pb.NewMineServiceClient(w.conn).FetchMinePillar(asking, &pb.FetchMinePillarRequest{})
+	inputs, err := w.mine.FetchMinePillar(asking, &pb.FetchMinePillarRequest{})
 	switch {
 	case status.Code(err) == codes.Unimplemented:
 		return w.mineInterval()

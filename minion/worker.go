@@ -29,6 +29,7 @@ type worker struct {
 	Daemon
 	conn    *wire.Conn
 	api     pb.MinionServiceClient
+	mine    pb.MineServiceClient
 	queue   *queue
 	records *jobs.Store
 	cache   *blob.Store
