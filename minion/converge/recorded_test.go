@@ -97,8 +97,8 @@ func (p probe) node(t *testing.T) *statetest.Node {
 }
 
 func TestRequisitesAsSaltRunsThem(t *testing.T) {
-	// A boolean is not a command. Salt runs such a state; we fail it.
-	refused := []string{"onlyif_boolean", "unless_boolean"}
+	// Salt runs a state whatever its boolean guard says; we heed the guard.
+	heldBack := []string{"onlyif_boolean", "unless_boolean"}
 	ran := 0
 	for name, probe := range readProbes(t) {
 		var answers []struct {
@@ -126,8 +126,8 @@ func TestRequisitesAsSaltRunsThem(t *testing.T) {
 					continue
 				}
 				id := strings.ReplaceAll(strings.Split(answer.Key, "_|-")[1], "@D@", node.Dir)
-				runs := !slices.Contains(refused, id)
-				want = append(want, outcome(id, answer.Result && runs, answer.Changed && runs))
+				runs := !slices.Contains(heldBack, id)
+				want = append(want, outcome(id, answer.Result, answer.Changed && runs))
 			}
 			if !slices.Equal(got, want) {
 				t.Fatalf("got  %q\nwant %q\n%s", got, want, statetest.Describe(result))

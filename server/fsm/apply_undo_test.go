@@ -22,6 +22,8 @@ var keptByUndo = []protoreflect.Name{
 	"proven_addresses", "unvouched", "ca_generation",
 	// These record what has happened, undone or not.
 	"last_apply", "last_renewal", "extra_names", "vouched_during",
+	// The node publishes this apart from any apply, and replaces it at its next refresh.
+	"mine",
 	// Only a job that cannot be undone changes this, and no earlier job can be after that.
 	"keys_version",
 	// These have rules of their own: see restoreAsked and restoreNode.

@@ -190,8 +190,8 @@ func TestCalls(t *testing.T) {
 			t.Errorf("Has(%s) gave %v, %v", function, got, err)
 		}
 	}
-	_, err = calls.Has("postgres.version")
-	treetest.WantError(t, err, `{"fun": "postgres.version", "absent": true}`)
+	_, err = calls.Has("boto_ec2.get_id")
+	treetest.WantError(t, err, `{"fun": "boto_ec2.get_id", "absent": true}`)
 }
 
 func TestAWholeSetOfGrainsKeepsNothingOfDebian(t *testing.T) {
