@@ -59,7 +59,7 @@ func (p Publisher) Check(d mine.Definition) error {
 }
 
 // Refresh implements state.Mine. A function that fails keeps its last result, and does not hold the others back.
-func (p Publisher) Refresh(ctx context.Context, grains *value.Dict, clear bool) (bool, error) {
+func (p Publisher) Refresh(ctx context.Context, grains *value.Dict, clearFirst bool) (bool, error) {
 	if p.LatestPillar != nil {
 		var err error
 		if p.Pillar, err = p.LatestPillar(ctx); err != nil {
@@ -70,7 +70,7 @@ func (p Publisher) Refresh(ctx context.Context, grains *value.Dict, clear bool) 
 	if err != nil {
 		return false, err
 	}
-	change := &pb.MineChange{Refresh: true, Clear: clear, Prune: p.LatestPillar == nil}
+	change := &pb.MineChange{Refresh: true, Clear: clearFirst, Prune: p.LatestPillar == nil}
 	var failures []error
 	for _, d := range published.Definitions() {
 		if d.FromGrains() || mine.IsReserved(d.Name) {
@@ -91,8 +91,8 @@ func (p Publisher) Refresh(ctx context.Context, grains *value.Dict, clear bool) 
 }
 
 // Send implements state.Mine.
-func (p Publisher) Send(ctx context.Context, grains *value.Dict, definitions []mine.Definition, clear bool) (bool, error) {
-	change := &pb.MineChange{Clear: clear}
+func (p Publisher) Send(ctx context.Context, grains *value.Dict, definitions []mine.Definition, clearFirst bool) (bool, error) {
+	change := &pb.MineChange{Clear: clearFirst}
 	for _, d := range definitions {
 		entry, err := p.entry(ctx, grains, d)
 		if err != nil {

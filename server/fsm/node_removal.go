@@ -100,8 +100,8 @@ func (c *change) forgetNode(id string) {
 	c.woken, c.forgotten = append(c.woken, id), append(c.forgotten, node)
 	if c.version >= 2 {
 		kept := c.removedNodes[max(0, len(c.removedNodes)+1-maxRemovedNodes):]
-		c.removedNodes = append(kept[:len(kept):len(kept)],
-			&storepb.RemovedNode{Id: id, Enrolment: EnrolmentOf(node), Roles: node.Roles, Provider: node.Provider, Removed: c.now})
+		removed := &storepb.RemovedNode{Id: id, Enrolment: EnrolmentOf(node), Roles: node.Roles, Provider: node.Provider, Removed: c.now}
+		c.removedNodes = slices.Concat(kept, []*storepb.RemovedNode{removed})
 	}
 	c.followRemaining()
 }

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// SecretKeyID names the key for the pillar's secrets in a rotation, and SecretKeyName among the sealed keys.
-	SecretKeyID   = pki.OwnKind + "/secrets"
+	// SecretKeyID names the key for the pillar's secrets in a rotation.
+	SecretKeyID = pki.OwnKind + "/secrets"
+	// SecretKeyName names that key among the sealed keys.
 	SecretKeyName = "key of the pillar's secrets"
 	// ReencryptAction is what the audit log calls re-encrypting, which is open to operators.
 	ReencryptAction = "secret reencrypt"

@@ -25,53 +25,53 @@ func (s *State) Snapshot() Snapshot {
 	return s.snapshot()
 }
 
-func (s *data) snapshot() Snapshot {
+func (d *data) snapshot() Snapshot {
 	records := Snapshot{
-		{Item: &storepb.Record_Version{Version: s.version}},
-		{Item: &storepb.Record_LastSequence{LastSequence: s.lastSequence}},
-		{Item: &storepb.Record_FleetVersion{FleetVersion: s.fleetVersion}},
+		{Item: &storepb.Record_Version{Version: d.version}},
+		{Item: &storepb.Record_LastSequence{LastSequence: d.lastSequence}},
+		{Item: &storepb.Record_FleetVersion{FleetVersion: d.fleetVersion}},
 	}
 	add := func(record *storepb.Record) { records = append(records, record) }
-	if s.authority != nil {
-		add(&storepb.Record{Item: &storepb.Record_Authority{Authority: s.authority}})
+	if d.authority != nil {
+		add(&storepb.Record{Item: &storepb.Record_Authority{Authority: d.authority}})
 	}
-	if s.roster != nil {
-		add(&storepb.Record{Item: &storepb.Record_Roster{Roster: s.roster}})
+	if d.roster != nil {
+		add(&storepb.Record{Item: &storepb.Record_Roster{Roster: d.roster}})
 	}
-	if s.sealKey != nil {
-		add(&storepb.Record{Item: &storepb.Record_SealKey{SealKey: s.sealKey}})
+	if d.sealKey != nil {
+		add(&storepb.Record{Item: &storepb.Record_SealKey{SealKey: d.sealKey}})
 	}
-	if s.secretKey != nil {
-		add(&storepb.Record{Item: &storepb.Record_SecretKey{SecretKey: s.secretKey}})
+	if d.secretKey != nil {
+		add(&storepb.Record{Item: &storepb.Record_SecretKey{SecretKey: d.secretKey}})
 	}
-	if s.fleetDefault != nil {
-		add(&storepb.Record{Item: &storepb.Record_FleetDefault{FleetDefault: s.fleetDefault}})
+	if d.fleetDefault != nil {
+		add(&storepb.Record{Item: &storepb.Record_FleetDefault{FleetDefault: d.fleetDefault}})
 	}
-	for _, name := range sortedKeys(s.keys) {
-		add(&storepb.Record{Item: &storepb.Record_Key{Key: s.keys[name]}})
+	for _, name := range sortedKeys(d.keys) {
+		add(&storepb.Record{Item: &storepb.Record_Key{Key: d.keys[name]}})
 	}
-	for _, id := range sortedKeys(s.tokens) {
-		add(&storepb.Record{Item: &storepb.Record_Token{Token: s.tokens[id]}})
+	for _, id := range sortedKeys(d.tokens) {
+		add(&storepb.Record{Item: &storepb.Record_Token{Token: d.tokens[id]}})
 	}
-	for _, id := range sortedKeys(s.nodes) {
-		add(&storepb.Record{Item: &storepb.Record_Node{Node: s.nodes[id]}})
+	for _, id := range sortedKeys(d.nodes) {
+		add(&storepb.Record{Item: &storepb.Record_Node{Node: d.nodes[id]}})
 	}
-	for _, node := range s.removedNodes {
+	for _, node := range d.removedNodes {
 		add(&storepb.Record{Item: &storepb.Record_RemovedNode{RemovedNode: node}})
 	}
-	for _, id := range sortedKeys(s.handled) {
-		add(&storepb.Record{Item: &storepb.Record_Removal{Removal: s.handled[id]}})
+	for _, id := range sortedKeys(d.handled) {
+		add(&storepb.Record{Item: &storepb.Record_Removal{Removal: d.handled[id]}})
 	}
-	for _, id := range sortedKeys(s.revisions) {
-		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: s.revisions[id]}})
+	for _, id := range sortedKeys(d.revisions) {
+		add(&storepb.Record{Item: &storepb.Record_Revision{Revision: d.revisions[id]}})
 	}
-	records = append(records, s.pruneStateRecords()...)
-	s.saveAccess(add)
-	s.saveWorkflows(add)
-	s.triggers.save(add)
-	s.saveRotations(add)
-	s.events.save(add)
-	for _, j := range s.jobList {
+	records = append(records, d.pruneStateRecords()...)
+	d.saveAccess(add)
+	d.saveWorkflows(add)
+	d.triggers.save(add)
+	d.saveRotations(add)
+	d.events.save(add)
+	for _, j := range d.jobList {
 		add(&storepb.Record{Item: &storepb.Record_Job{Job: j.record}})
 		for _, node := range slices.Concat(j.ended, sortedKeys(j.open)) {
 			add(&storepb.Record{Item: &storepb.Record_Task{Task: j.tasks[node]}})

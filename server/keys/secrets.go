@@ -44,10 +44,6 @@ func Identities(state *fsm.State, seal *SealKey) (identities []*age.X25519Identi
 	return identities, nil
 }
 
-func (k Keyring) commit(name string, public []byte, private string) error {
-	return k.Store.Commit(&storepb.Command{Change: &storepb.Command_CreateKey{CreateKey: k.sealKey(name, public, private)}})
-}
-
 func (k Keyring) sealKey(name string, public []byte, private string) *storepb.SealedKey {
 	k.Log.Info("making a key", "name", name)
 	return &storepb.SealedKey{Name: name, Public: public, Sealed: k.Seal.Seal(name, []byte(private))}

@@ -69,7 +69,8 @@ func (kinds Kinds) Plan(ctx context.Context, selection *pb.KeySelection, latest 
 	}
 	rotation := &pb.Rotation{Steps: kinds.stepsFor(chosen), All: selection.All, TreeHasSecrets: selection.TreeHasSecrets, User: caller}
 	if fsm.OpenStep(latest) != nil {
-		if !(latest.All && rotation.All) && !slices.Equal(pki.RotatedKeys(latest), pki.RotatedKeys(rotation)) {
+		same := latest.All && rotation.All || slices.Equal(pki.RotatedKeys(latest), pki.RotatedKeys(rotation))
+		if !same {
 			return nil, fmt.Errorf("another rotation is still open, and must end first: `%s` follows or resumes it", pki.RotateCommand(latest))
 		}
 		rotation = proto.CloneOf(latest)

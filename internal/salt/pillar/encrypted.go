@@ -81,13 +81,14 @@ func (o *opener) open(v value.Value) value.Value {
 
 func (o *opener) openText(text string) value.Secret {
 	o.meter.Spend(len(text))
-	key, decrypt := strings.Join(o.path, ":"), o.Decrypt
-	if decrypt == nil {
-		decrypt = func(c secret.Ciphertext) (string, error) { return c.StandIn(), nil }
-	}
-	plain, fault := secret.Open(text, func(c secret.Ciphertext) (string, error) {
+	key := strings.Join(o.path, ":")
+	plain, fault := secret.Open(text, func(c secret.Ciphertext) (plain string, err error) {
 		o.meter.Check()
-		plain, err := decrypt(c)
+		if o.Decrypt == nil {
+			plain = c.StandIn()
+		} else {
+			plain, err = o.Decrypt(c)
+		}
 		o.meter.Spend(2 * len(plain)) // a PGP message may be compressed
 		return plain, err
 	})

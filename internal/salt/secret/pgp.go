@@ -13,8 +13,10 @@ import (
 // are stamped, followed and opened like any other.
 
 const (
-	// PGPBegin and PGPEnd enclose an armoured message.
-	PGPBegin, PGPEnd = "-----BEGIN PGP MESSAGE-----", "-----END PGP MESSAGE-----"
+	// PGPBegin starts an armoured message.
+	PGPBegin = "-----BEGIN PGP MESSAGE-----"
+	// PGPEnd ends an armoured message.
+	PGPEnd = "-----END PGP MESSAGE-----"
 	// MaxPGPSize bounds a PGP message, and the value in it.
 	MaxPGPSize = 1 << 20
 

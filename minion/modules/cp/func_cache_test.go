@@ -12,7 +12,7 @@ import (
 )
 
 func TestCaching(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "served") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }))
 	defer server.Close()
 	n := statetest.New(t, "")
 	n.Put("files/a", "one")

@@ -21,7 +21,7 @@ func propose(env *state.Env, comment string, harmless bool, change func(context.
 	return state.Plan{Comment: comment}
 }
 
-func proposeSend(env *state.Env, definitions []mine.Definition, clear bool) (state.Plan, error) {
+func proposeSend(env *state.Env, definitions []mine.Definition, clearFirst bool) (state.Plan, error) {
 	for _, d := range definitions {
 		given := value.NewList(d.Name, d.Allow.Target, value.NewList(d.Args.Positional...), d.Args.Keywords)
 		if env.Renderer.Discloses(given, env.Sensitive()) {
@@ -38,7 +38,7 @@ func proposeSend(env *state.Env, definitions []mine.Definition, clear bool) (sta
 		}
 	}
 	return propose(env, "Publish in the mine", false, func(ctx context.Context) (bool, error) {
-		return env.Mine.Send(ctx, env.Renderer.Node().Grains, definitions, clear)
+		return env.Mine.Send(ctx, env.Renderer.Node().Grains, definitions, clearFirst)
 	}), nil
 }
 

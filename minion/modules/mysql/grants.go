@@ -120,7 +120,8 @@ func (g *grant) change(env *state.Env, s *server, now *situation, on target, pri
 	for _, list := range [][]privilege{others, {grantOption}} {
 		if len(list) == 0 || !slices.Contains(privileges, list[0]) {
 			continue
-		} else if grants {
+		}
+		if grants {
 			statements = append(statements, "GRANT "+join(list)+" ON "+on.String()+" TO "+g.account().sql())
 		} else {
 			statements = append(statements, "REVOKE "+join(list)+" ON "+on.String()+" FROM "+g.account().sql())

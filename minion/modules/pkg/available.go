@@ -41,7 +41,7 @@ func (a *available) Plan(ctx context.Context, env *state.Env) (state.Plan, error
 			return state.Plan{}, fmt.Errorf("%s %s is installed, and is older than %s", w.name, have, a.Minimum)
 		}
 	}
-	if len(absent) > 0 && env.DryRun && slices.ContainsFunc(repositorySettings, env.Host.View.Pending) {
+	if len(absent) > 0 && env.DryRun && slices.ContainsFunc(repositorySettings, env.Host.Pending) {
 		return state.Plan{Unsure: "an earlier state would change the repositories"}, nil
 	}
 	if err := a.offered(ctx, p, absent, enough); err != nil {

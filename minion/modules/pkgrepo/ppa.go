@@ -161,12 +161,13 @@ func (m *managed) presentKey(view host.View, at string) string {
 func (a *absent) removeArchiveKeys(ctx context.Context, env *state.Env, ppa archive, left *sourceList, changes report.Changes) error {
 	key, err := env.Host.ReadFile(ppa.keyPath())
 	inUse := slices.ContainsFunc(left.find(func(e entry) bool { return e.option("signed-by") == ppa.keyPath() }), func(l *listed) bool { return !l.removed })
-	if err == nil && !inUse {
+	switch {
+	case err == nil && !inUse:
 		changes["key"] = ppa.keyPath()
 		err = env.Host.Propose(host.Remove{Path: ppa.keyPath()})
-	} else if host.IsMissing(err) && a.KeyIDFromPPA {
+	case host.IsMissing(err) && a.KeyIDFromPPA:
 		key, err = ppa.signingKey(ctx, env)
-	} else if host.IsMissing(err) {
+	case host.IsMissing(err):
 		return nil
 	}
 	if err != nil || !a.KeyIDFromPPA {

@@ -156,7 +156,9 @@ func (p *userPresent) setPermissions(ctx context.Context, env *state.Env, b brok
 		} else if err := b.requireVhost(ctx, wanted.Vhost); err != nil {
 			return err
 		}
-		granted, after[wanted.Vhost], changes["perms"] = append(others, wanted), wanted.describe(), oldAndNew(before, after)
+		granted = slices.Concat(others, []permission{wanted})
+		after[wanted.Vhost] = wanted.describe()
+		changes["perms"] = oldAndNew(before, after)
 		act(env, host.Facts{permissionsKey(p.Name): granted},
 			b.command("set_permissions", "--vhost", wanted.Vhost, "--", p.Name, wanted.Configure, wanted.Write, wanted.Read))
 	}

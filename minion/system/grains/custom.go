@@ -29,8 +29,8 @@ func (f Files) Kept() (*value.Dict, error) {
 		return nil, err
 	}
 	kept, err := record.Read()
-	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 || store.Damage(err) != nil { // the next apply writes it again
-		return nil, nil
+	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 || store.Damage(err) != nil {
+		return nil, nil //nolint:nilerr // the next apply writes the record again
 	}
 	if kept == nil {
 		return nil, err

@@ -97,8 +97,8 @@ func (o *operated) run(t *testing.T, steps ...step) bool {
 	return true
 }
 
-// follow runs the blocks under a heading, and returns what they printed.
-func (o *operated) follow(t *testing.T, heading string) string {
+// follow runs the blocks under a heading, which must print something.
+func (o *operated) follow(t *testing.T, heading string) {
 	t.Helper()
 	var printed strings.Builder
 	o.unread = slices.DeleteFunc(o.unread, func(block guide.Block) bool {
@@ -115,7 +115,6 @@ func (o *operated) follow(t *testing.T, heading string) string {
 	if printed.Len() == 0 {
 		t.Fatalf("nothing under %q printed anything", heading)
 	}
-	return printed.String()
 }
 
 func (o *operated) section(heading string) func(*testing.T) {

@@ -102,8 +102,10 @@ func readRows(above diag.Pos, text string, separator rune) (rows []row, _ error)
 		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
 			pos.Line = above.Line + fault.StartLine
 			return nil, diag.List{diag.At(pos, "%w", fault.Err)}
-		} else if err != nil {
+		} else if errors.Is(err, io.EOF) {
 			break
+		} else if err != nil {
+			return nil, err
 		}
 		for i := range cells {
 			cells[i] = strings.TrimSpace(cells[i])

@@ -1,8 +1,6 @@
 package jmespath
 
 import (
-	"strings"
-
 	"kmaster/internal/salt/budget"
 	"kmaster/internal/salt/jinja/internal/py"
 	"kmaster/internal/salt/value"
@@ -76,11 +74,13 @@ func compare(operator string, a, b py.Value) py.Value {
 	switch {
 	case operator == "==" || operator == "!=":
 		return (kind == typeOf(b) && value.Equal(a, b)) == (operator == "==")
-	case !strings.Contains("number string", kind) || !strings.Contains("number string", typeOf(b)):
+	case !ordered(kind) || !ordered(typeOf(b)):
 		return nil
 	}
 	return py.Compare(operator, a, b)
 }
+
+func ordered(kind string) bool { return kind == "number" || kind == "string" }
 
 // made counts a new value.
 func (e evaluator) made(v py.Value) py.Value {
