@@ -43,3 +43,9 @@ func TestBadArgumentsAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 		statetest.New(t, "x: {"+sls+"}").Refuses(want)
 	}
 }
+
+func TestOptionsThatLookLikeOtherArgumentsAreNoSlips(t *testing.T) {
+	for _, option := range []string{"match", "mark", "mask", "tname", "name_", "rsource"} {
+		statetest.New(t, "x: {iptables.append: ["+option+": a]}").Refuses("chain: this argument is required")
+	}
+}

@@ -34,6 +34,9 @@ type ruleState struct {
 	Mode     value.Value `arg:"mode" doc:"The option --mode of an iptables match."`
 	Timeout  value.Value `arg:"timeout" doc:"The option --timeout of an iptables target."`
 	// These would pass for slips in the names of other arguments.
+	Match      value.Value `arg:"match" doc:"The matches to load, such as state."`
+	Mark       value.Value `arg:"mark" doc:"The option --mark of an iptables match."`
+	TargetName value.Value `arg:"tname" doc:"The option --tname of an iptables target."`
 	ListName   value.Value `arg:"name_" doc:"The option --name of an iptables match."`
 	Mask       value.Value `arg:"mask" doc:"The option --mask of iptables."`
 	SaveSource value.Value `arg:"rsource" doc:"The option --rsource of the iptables match recent, which is its default."`
@@ -57,7 +60,9 @@ func (r *ruleState) Kind() state.Kind {
 
 func (r *ruleState) options() *value.Dict {
 	options := value.NewDict()
-	for key, v := range value.NewDict("source", r.Source, "target", r.Target, "mode", r.Mode, "timeout", r.Timeout, "name_", r.ListName, "mask", r.Mask).All() {
+	declared := value.NewDict("source", r.Source, "target", r.Target, "mode", r.Mode, "timeout", r.Timeout,
+		"match", r.Match, "mark", r.Mark, "tname", r.TargetName, "name_", r.ListName, "mask", r.Mask)
+	for key, v := range declared.All() {
 		if v != nil {
 			options.Set(key, v)
 		}
