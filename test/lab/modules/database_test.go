@@ -21,13 +21,16 @@ type databaseNode struct {
 	catalogue string // a script that prints all that the states can change
 }
 
+// noSettings is not empty, since kminion runs nothing on a node that has lost its whole pillar.
+const noSettings = "role: database"
+
 // bootDatabaseNode checks that states are unknown before a package is installed, and then installs it.
 func bootDatabaseNode(t *testing.T, name, pkg, state string) databaseNode {
 	l := lab.New(t)
 	n := databaseNode{Node: l.Boot(t, name)}
 	n.Install(t, l.Build(t, "kminion"))
 	n.Run(t, "apt-get -qq update; echo force-unsafe-io >/etc/dpkg/dpkg.cfg.d/lab")
-	n.pillar(t, "{}")
+	n.pillar(t, noSettings)
 	n.refuses(t, state, "installed")
 	n.write(t, "server: {pkg.installed: [name: "+pkg+"]}\n"+state)
 	n.run(t, "--dry-run", "changed unknown")

@@ -127,7 +127,7 @@ admin: {mysql_user.present: [password: 's3cret #1']}
 all: {mysql_grants.present: [grant: all privileges, database: '*.*', user: admin, grant_option: True]}
 by_file: {mysql_database.present: [connection_default_file: /root/admin.cnf]}`, "changed changed unknown")
 	n.pillar(t, "{mysql.host: 127.0.0.1, mysql.port: 3306, mysql.user: admin, mysql.pass: 's3cret #1'}")
-	defer n.pillar(t, "{}")
+	defer n.pillar(t, noSettings)
 	n.Converges(t, "by_file: mysql_database.absent", "changed")
 	n.Converges(t, "admin: {mysql_user.present: [password: s3cret2]}", "changed")
 }

@@ -70,7 +70,7 @@ once: {postgres_user.present: [default_password: s3cret]}`, "ok changed changed 
 	n.prints(t, `login old s3cret; login wide "$(printf 's3cret IX \047\134')"; login once mine`, "in out in")
 
 	n.pillar(t, "{postgres.host: 127.0.0.1, postgres.port: 5432, postgres.user: admin, postgres.pass: s3cret}")
-	defer n.pillar(t, "{}")
+	defer n.pillar(t, noSettings)
 	n.write(t, "hosted: {postgres_user.present: [password: s3cret, refresh_password: True]}")
 	n.run(t, "", "changed")
 	n.prints(t, "login hosted s3cret", "in")
