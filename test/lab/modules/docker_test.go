@@ -39,6 +39,7 @@ web:
 func TestDocker(t *testing.T) {
 	l := lab.New(t)
 	n := bootWatchedNode(t, l, "iptables docker.io docker-cli", `docker ps -a --format '{{.ID}} {{.Names}} {{.State}} {{.Networks}}'; docker images -q; docker network ls`)
+	n.Run(t, `systemctl start docker`)
 	const id, page = `docker inspect -f '{{.Id}}' web`, `curl -sS --retry 5 --retry-all-errors 127.0.0.1:8081`
 	n.Converges(t, webContainer, "changed changed changed")
 	n.prints(t, page+`; docker ps --format '{{.Networks}}'`, "www front")
