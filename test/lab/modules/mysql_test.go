@@ -64,7 +64,8 @@ columns: {mysql_grants.present: [grant: 'select (a, B), delete', database: my_sh
 pattern: {mysql_grants.present: [grant: ALL, database: '`+"`my\\_%%`"+`.*', escape: False, grant_option: True, BOB, ssl_option: [SSL: True, SUBJECT: /CN=o'b]]}`,
 		"BOB", "user: bob, host: '%'"), "changed")
 	shown(`GRANT ALL PRIVILEGES ON my\_%.* WITH GRANT OPTION GRANT SELECT (a, b), DELETE ON my_shop.t GRANT SELECT, UPDATE ON my_shop.* ` +
-		`GRANT USAGE ON *.* REQUIRE SUBJECT '/CN=o'b'`)
+		`GRANT USAGE ON *.* REQUIRE SUBJECT '/CN=o''b'`)
+	n.prints(t, `sql 'SELECT x509_subject FROM mysql.user WHERE User = "bob"'`, "/CN=o'b")
 	n.Converges(t, strings.ReplaceAll(`
 only: {mysql_grants.present: [grant: 'insert, select', database: my_shop.*, revoke_first: True, BOB, ssl_option: [SSL: True]]}
 columns: {mysql_grants.absent: [grant: 'select (a), update', database: my_shop.t, BOB]}
