@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"kmaster/minion/host"
@@ -90,7 +91,8 @@ func (t *Trial) Update(ctx context.Context, view host.View) error {
 // currentKey is the key of the memo of apt.current.
 type currentKey struct{}
 
-// current fetches only each repository's Release file, which changes whenever a list does.
+// current fetches only each repository's Release file, which changes whenever a list does. If a repository has none,
+// its list itself is compared.
 func (apt) current(ctx context.Context, view host.View) error {
 	verdict, _ := host.Cached(view, currentKey{}, func() (error, error) { return compareReleases(ctx, view), nil })
 	return verdict
@@ -102,20 +104,39 @@ func compareReleases(ctx context.Context, view host.View) error {
 		return err
 	}
 	defer t.Close()
-	t.settings = append(t.settings, "#clear Acquire::IndexTargets")
+	known, _ := view.ReadDir(aptLists) // without them, every Release file differs
+	bare := withoutRelease(known)
+	if len(bare) == 0 {
+		t.settings = append(t.settings, "#clear Acquire::IndexTargets")
+	} else if err := t.copyLists(view); err != nil {
+		return err
+	}
 	t.Set("Acquire::Retries", "0")
 	if err := t.Update(ctx, view); err != nil {
 		return err
 	}
-	releases, err := filepath.Glob(t.Path("lists/*Release"))
-	for _, name := range releases {
+	fetched, err := filepath.Glob(t.Path("lists/*"))
+	for _, name := range fetched {
+		if !strings.HasSuffix(name, "Release") && !slices.Contains(bare, filepath.Base(name)) {
+			continue
+		}
 		now, err := os.ReadFile(name)
 		if err != nil {
 			return err
 		}
-		if known, _ := view.ReadFile(path.Join(aptLists, filepath.Base(name))); known != string(now) {
+		if before, _ := view.ReadFile(path.Join(aptLists, filepath.Base(name))); before != string(now) {
 			return errors.New(staleLists)
 		}
 	}
 	return err
+}
+
+// withoutRelease picks, from the names in apt's folder of lists, the package lists that no Release file covers.
+func withoutRelease(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(list string) bool {
+		return !strings.Contains(list, "_Packages") || slices.ContainsFunc(names, func(other string) bool {
+			suite, isRelease := strings.CutSuffix(other, "Release")
+			return isRelease && strings.HasPrefix(list, strings.TrimSuffix(suite, "In"))
+		})
+	})
 }
