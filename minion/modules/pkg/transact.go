@@ -33,6 +33,9 @@ type (
 	dependencyKey string
 )
 
+// releasedKey is the key of the fact that a dry run has released a hold, which the package manager still heeds.
+type releasedKey struct{}
+
 func (t transaction) isEmpty() bool {
 	return !t.changesVersions() && len(t.hold)+len(t.unhold) == 0
 }
@@ -104,6 +107,9 @@ func (p *planner) propose(
 	action := host.Action{
 		Predict: func(facts host.Facts) {
 			facts.Assume(predictedKey(p.manager), predicted)
+			if slices.ContainsFunc(next.unhold, func(name string) bool { return !predicted.packages[name].held }) {
+				facts.Assume(releasedKey{}, true)
+			}
 			next.remember(facts, next.transaction, changes)
 		},
 		Run: func(ctx context.Context, live *host.Live) (host.Outcome, error) {

@@ -75,6 +75,9 @@ func (p *planner) planUpgrade(ctx context.Context, t transaction, r refreshing, 
 	} else if env.DryRun && env.Host.HasUnknownEffects(host.PackageContents) && len(next.versions) > 0 {
 		settled.Unsure = "earlier changes to packages may alter what an upgrade does"
 	}
+	if released, _ := host.Fact[bool](env.Host.View, releasedKey{}); released && env.DryRun && settled.Unsure == "" {
+		settled.Unsure = "an earlier state releases a package, which may then be upgraded"
+	}
 	if len(next.versions) == 0 && !next.blind && (!refresh || env.DryRun) {
 		return settled, nil
 	}
