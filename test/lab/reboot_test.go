@@ -37,7 +37,7 @@ type rebootFleet struct {
 
 func bootRebootFleet(t *testing.T) (f rebootFleet) {
 	l := lab.New(t)
-	f.subject = subject{l.Boot(t, "master")}
+	f.subject = subject{Node: l.Boot(t, "master")}
 	f.Install(t, l.Build(t, "kmaster"))
 	kminion := l.Build(t, "kminion")
 	token := f.sh(t, `unit kmaster 'ExecStart=kmaster serve --data-dir /var/lib/kmaster --listen `+f.Address+`:4515 --lost-after 3s'
@@ -46,7 +46,7 @@ func bootRebootFleet(t *testing.T) (f rebootFleet) {
 		`+asAdmin+`token create --uses 3`)
 	var ready sync.WaitGroup
 	for i, name := range []string{"n1", "n2", "n3"} {
-		n := subject{l.Boot(t, name)}
+		n := subject{Node: l.Boot(t, name)}
 		f.nodes[i] = n
 		ready.Go(func() {
 			n.Install(t, kminion)

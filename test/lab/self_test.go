@@ -34,7 +34,7 @@ type agent struct{ subject }
 
 func bootAgent(t *testing.T) agent {
 	l := lab.New(t)
-	a := agent{subject{l.Boot(t, "self")}}
+	a := agent{subject{Node: l.Boot(t, "self")}}
 	a.Install(t, l.Build(t, "kminion"))
 	a.Install(t, l.Build(t, "kmaster"))
 	a.sh(t, `unit kmaster 'ExecStart=kmaster serve --data-dir /var/lib/kmaster'

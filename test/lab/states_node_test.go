@@ -14,7 +14,10 @@ import (
 )
 
 // subject is a node with kminion, to which a test applies one SLS file at a time.
-type subject struct{ *lab.Node }
+type subject struct {
+	*lab.Node
+	warning string // in the one warning that a run must have; without it, there must be none
+}
 
 // helpers begins every script. unit NAME LINE... writes a service, without telling systemd.
 const helpers = `
@@ -29,7 +32,7 @@ const applyCommand = `kminion apply main --states /root/states -o json`
 
 func bootSubject(t *testing.T) subject {
 	l := lab.New(t)
-	s := subject{l.Boot(t, "states")}
+	s := subject{Node: l.Boot(t, "states")}
 	s.Install(t, l.Build(t, "kminion"))
 	s.Install(t, "testdata/publish.sh")
 	// The bus daemon is masked to show that root does not need it.
@@ -92,7 +95,11 @@ func (s subject) run(t *testing.T, flags, want string) outcome {
 		t.Fatalf("%v\n%v", err, failure)
 	}
 	result := job.Nodes[s.Name]
-	if got := result.statuses(); got != want || len(result.Warnings) > 0 || (failure != nil) != strings.Contains(want, "failed") {
+	warnsRightly := len(result.Warnings) == 0
+	if s.warning != "" {
+		warnsRightly = len(result.Warnings) == 1 && strings.Contains(fmt.Sprint(result.Warnings), s.warning)
+	}
+	if got := result.statuses(); got != want || !warnsRightly || (failure != nil) != strings.Contains(want, "failed") {
 		t.Fatalf("kminion apply %s: got %q, want %q (%v)\n%s", flags, got, want, failure != nil, result)
 	}
 	return result

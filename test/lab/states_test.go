@@ -18,6 +18,7 @@ type row struct {
 	sls   string
 	want  string // the statuses of the apply, in order; with a failure there is no second apply
 	says  string // in both reports
+	warns string // in the one warning that every run has
 
 	probe, prints string // a script, and its output with single spaces
 
@@ -50,6 +51,7 @@ func TestStates(t *testing.T) {
 }
 
 func (s subject) meets(t *testing.T, r row) {
+	s.warning = r.warns
 	s.sh(t, r.setup)
 	s.write(t, r.sls)
 	planned := s.dryRun(t, cmp.Or(r.planned, r.want))

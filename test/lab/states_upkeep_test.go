@@ -23,7 +23,7 @@ var upgradeRows = []row{
 			publish extra 1; publish one 2; publish two 2; publish kept 2; publish grows 2 'Depends: extra'; apt-get -qq update`,
 		sls:  "x: {pkg.uptodate: [pkgs: [one, kept, extra]]}",
 		want: "changed", says: "one:map[new:2 old:1]",
-		probe: `version one; version two; version extra`, prints: "ii 2ii 1un",
+		probe: `version one; version two; version extra`, prints: "ii 2ii 1none",
 	},
 	{
 		name: "uptodate keeps holds, and adds nothing",
@@ -43,6 +43,11 @@ var upgradeRows = []row{
 		probe: `version two`, prints: "ii 3",
 	},
 	{
+		name: "a released package is the only one to upgrade", setup: `apt-mark hold kept; publish kept 3; apt-get -qq update`,
+		sls:  "kept: pkg.unheld\nx: pkg.uptodate",
+		want: "changed changed", planned: "changed unknown", probe: `version kept`, prints: "ii 3",
+	},
+	{
 		name: "every hold is released", setup: `apt-mark hold one two`,
 		sls: "release all: {pkg.unheld: [all: true]}", want: "changed", probe: `apt-mark showhold`,
 	},
@@ -50,13 +55,14 @@ var upgradeRows = []row{
 		name:  "env reaches the package manager, and dnf's options are a warning",
 		setup: `publish told 1; apt-get -qq update; echo 'DPkg::Pre-Invoke {"echo $WORD >/run/word"};' >/etc/apt/apt.conf.d/word`,
 		sls:   "told: {pkg.installed: [env: [WORD: hello], force_yes: true, enablerepo: epel]}", want: "changed",
+		warns: "have no effect with apt",
 		probe: `cat /run/word; rm /etc/apt/apt.conf.d/word`, prints: "hello",
 	},
 	{
 		name:  "downloaded fetches a package and what it needs, and installs neither",
 		setup: `publish later-lib 1; publish later 2:1 'Depends: later-lib'; sed -i s/file:/copy:/ /etc/apt/sources.list.d/own.list; apt-get -qq update`,
 		sls:   "later: pkg.downloaded", want: "changed", says: "later:map[new:2:1 old:]",
-		probe: `ls /var/cache/apt/archives | grep -c later; version later`, prints: "2 un",
+		probe: `ls /var/cache/apt/archives | grep -c later; version later`, prints: "2 none",
 	},
 }
 
@@ -72,7 +78,8 @@ var dnfUpgradeRows = []row{
 			chmod +x /usr/local/bin/dnf
 			printf '[lab]\nname=Lab\nbaseurl=file:///opt/rpms\ngpgcheck=0\n' >/etc/yum.repos.d/lab.repo; dnf -q makecache`,
 		sls:  "All: {pkg.group_installed: [provider: dnf, skip: [skipped], include: [maybe]]}",
-		want: "changed", probe: `rpm -qa | sort`, prints: "maybe-1-1.noarch must-1-1.noarch usual-1-1.noarch",
+		want: "changed", warns: "no repository has these packages of the group: ghost",
+		probe: `rpm -qa | sort`, prints: "maybe-1-1.noarch must-1-1.noarch usual-1-1.noarch",
 	},
 	{
 		name: "an advisory upgrades only its own packages",

@@ -101,7 +101,7 @@ nftables: {service.running: [watch: [file: rules]]}
 
 func TestAFirewallRuleThatCutsANodeOffIsUndoneByThatNode(t *testing.T) {
 	l := lab.New(t)
-	master, node := agent{subject{l.Boot(t, "master")}}, subject{l.Boot(t, "n1")}
+	master, node := agent{subject{Node: l.Boot(t, "master")}}, subject{Node: l.Boot(t, "n1")}
 	master.Install(t, l.Build(t, "kmaster"))
 	node.Install(t, l.Build(t, "kminion"))
 	master.sh(t, `unit kmaster 'ExecStart=kmaster serve --data-dir /var/lib/kmaster --listen `+master.Address+`:4515'
