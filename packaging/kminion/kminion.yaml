@@ -13,9 +13,6 @@
 # A YAML or JSON file of extra grains, read again for each job.
 #grains: /etc/kminion/grains.yaml
 
-# The program that runs a tree's own Python. If it has Salt, Salt's modules fill kminion's gaps.
-#python: python3
-
 # The values below are the defaults.
 
 # The node's key, journal and cache. Never copy it into an image.
@@ -26,6 +23,12 @@
 
 # The time between full checks, which find the drift that causes no event.
 #drift-interval: 30m
+
+# The time between refreshes of what the node publishes in the mine.
+#mine-interval: 1h
+
+# The program that runs a tree's own Python. If it has Salt, Salt's modules fill kminion's gaps.
+#python: python3
 
 # debug, info, warn or error; text or json.
 #log-level: info
