@@ -45,6 +45,12 @@ func (d Dir) Lock(ctx context.Context, lock Entry) (io.Closer, error) {
 	return durable.Lock(ctx, d.Path(lock))
 }
 
+// LockFolder locks a folder outside the data folder, such as that of etcd's snapshots, which processes with different
+// data folders may share. Take no other lock while holding it.
+func LockFolder(ctx context.Context, folder string) (io.Closer, error) {
+	return durable.Lock(ctx, filepath.Join(folder, ".lock"))
+}
+
 // RootDir is a data folder as the runs under one --root use it.
 type RootDir struct {
 	Dir    Dir // absolute

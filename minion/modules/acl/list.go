@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	noID          = math.MaxUint32
-	formatVersion = 2
+	noID         = math.MaxUint32
+	kernelHeader = 2 // POSIX_ACL_XATTR_VERSION
 )
 
 // subject is whom an entry is about.
@@ -55,7 +55,7 @@ func (r rights) String() string {
 type list map[subject]rights
 
 func decode(data []byte) (list, error) {
-	if len(data)%8 != 4 || binary.LittleEndian.Uint32(data) != formatVersion {
+	if len(data)%8 != 4 || binary.LittleEndian.Uint32(data) != kernelHeader {
 		return nil, errors.New("its access control list is in an unknown format")
 	}
 	l := list{}
@@ -75,7 +75,7 @@ func (l list) subjects() []subject {
 }
 
 func (l list) encode() []byte {
-	data := binary.LittleEndian.AppendUint32(nil, formatVersion)
+	data := binary.LittleEndian.AppendUint32(nil, kernelHeader)
 	for _, s := range l.subjects() {
 		data = binary.LittleEndian.AppendUint16(data, uint16(s.tag))
 		data = binary.LittleEndian.AppendUint16(data, uint16(l[s]))

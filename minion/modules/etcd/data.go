@@ -16,20 +16,20 @@ const timeLayout = "20060102T150405Z"
 
 // dataFolders is the arguments that say where a member has its data.
 type dataFolders struct {
-	DataDir string `arg:"data_dir" doc:"etcd's data-dir."`
-	WALDir  string `arg:"wal_dir" doc:"etcd's wal-dir, if it has one."`
+	Dir    string `arg:"data_dir" doc:"etcd's data-dir."`
+	WALDir string `arg:"wal_dir" doc:"etcd's wal-dir, if it has one."`
 }
 
 func (d *dataFolders) checkFolders() (err error) {
-	if d.DataDir, err = files.Absolute("data_dir", d.DataDir); err == nil && d.WALDir != "" {
+	if d.Dir, err = files.Absolute("data_dir", d.Dir); err == nil && d.WALDir != "" {
 		d.WALDir, err = files.Absolute("wal_dir", d.WALDir)
 	}
 	return err
 }
 
-// folders returns those that hold the data, the one with the log first. DataDir itself may be a mount point.
+// folders returns those that hold the data, the one with the log first. Dir itself may be a mount point.
 func (d *dataFolders) folders() []string {
-	member := filepath.Join(d.DataDir, "member")
+	member := filepath.Join(d.Dir, "member")
 	if d.WALDir != "" {
 		return []string{d.WALDir, member}
 	}
@@ -40,7 +40,7 @@ func (d *dataFolders) folders() []string {
 func (d *dataFolders) hasData() (bool, error) {
 	log := d.WALDir
 	if log == "" {
-		log = filepath.Join(d.DataDir, "member", "wal")
+		log = filepath.Join(d.Dir, "member", "wal")
 	}
 	entries, err := os.ReadDir(log)
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".wal") }), unlessMissing(err)

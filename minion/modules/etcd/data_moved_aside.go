@@ -22,7 +22,7 @@ func (d *dataMovedAside) Plan(_ context.Context, env *state.Env) (state.Plan, er
 	}
 	folders, err := d.existing()
 	if err != nil || len(folders) == 0 {
-		return state.Plan{Comment: d.DataDir + " holds no data"}, err
+		return state.Plan{Comment: d.Dir + " holds no data"}, err
 	}
 	env.Host.Act(host.Action{Run: func(context.Context, *host.Live) (host.Outcome, error) {
 		moved, err := d.moveAside()

@@ -16,7 +16,7 @@ func Definitions() []state.Definition {
 		Endpoint: "https://127.0.0.1:2379",
 		CA:       "/etc/kubernetes/pki/etcd-ca.crt", Cert: "/etc/kubernetes/pki/etcd-client.crt", Key: "/etc/kubernetes/pki/etcd-client.key",
 	}
-	data := dataFolders{DataDir: "/var/lib/etcd/default"}
+	data := dataFolders{Dir: "/var/lib/etcd/default"}
 	own := ownMember{
 		cluster:     cluster{connection: client, Wait: 4 * time.Minute},
 		InitialFile: "/run/etcd-initial-cluster", ClusterIDFile: "/etc/kubernetes/etcd-cluster-id",

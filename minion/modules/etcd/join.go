@@ -69,7 +69,7 @@ func (j *join) look(ctx context.Context) (s situation, err error) {
 		return m.Name == j.Name || j.hasOwnURL(m) || j.knowsAllNodes && !j.isWanted(m)
 	})
 	if _, err := j.removalOrder(members, s.leaving, s.health); err != nil {
-		return s, fmt.Errorf("this node has no member's data in %s, and cannot join: %w", j.DataDir, err)
+		return s, fmt.Errorf("this node has no member's data in %s, and cannot join: %w", j.Dir, err)
 	}
 	down := filter(members, func(m etcdapi.Member) bool { return !m.IsLearner && !has(s.leaving, m.ID) && !isUp(m, s.health) })
 	if len(down) > 0 {

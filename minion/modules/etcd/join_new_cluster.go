@@ -33,7 +33,7 @@ func (j *join) mayStartCluster(answers map[string]answer) error {
 	}
 	if recorded != "" {
 		return notYet{limit: shortWait / 3, err: fmt.Errorf("this node was in an etcd cluster, but has no data in %s, and no member answers. "+
-			"Start one, or run `kmaster run kubernetes.restore`. To start an empty cluster, delete %s on each control-plane node", j.DataDir, j.ClusterIDFile)}
+			"Start one, or run `kmaster run kubernetes.restore`. To start an empty cluster, delete %s on each control-plane node", j.Dir, j.ClusterIDFile)}
 	}
 	for _, id := range j.ids() {
 		if err := answers[j.peers[id]].err; id != j.Name && err != nil && !errors.Is(err, syscall.ECONNREFUSED) {

@@ -73,7 +73,7 @@ func (r *restorePrepared) unpack(ctx context.Context, live *host.Live, size int6
 		}
 		defer os.RemoveAll(folder + unpacking)
 	}
-	if err := requireSpace(r.DataDir, size); err != nil {
+	if err := requireSpace(r.Dir, size); err != nil {
 		return err
 	}
 	status, err := checkDatabase(ctx, live, r.Name)
@@ -105,11 +105,11 @@ func (r *restorePrepared) unpack(ctx context.Context, live *host.Live, size int6
 	return nil
 }
 
-// handOver gives all that is in a folder to the owner of DataDir, and syncs it.
+// handOver gives all that is in a folder to the owner of Dir, and syncs it.
 func (r *restorePrepared) handOver(folder string) error {
 	var owner syscall.Stat_t
-	if err := syscall.Stat(r.DataDir, &owner); err != nil {
-		return fmt.Errorf("%s: %w", r.DataDir, err)
+	if err := syscall.Stat(r.Dir, &owner); err != nil {
+		return fmt.Errorf("%s: %w", r.Dir, err)
 	}
 	root, err := os.OpenRoot(folder) // that owner could put links here
 	if err != nil {

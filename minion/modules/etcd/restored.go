@@ -24,7 +24,7 @@ func (r *restored) Plan(_ context.Context, env *state.Env) (state.Plan, error) {
 		return state.Plan{}, host.ErrStaged
 	}
 	env.Host.Act(host.Action{Run: func(context.Context, *host.Live) (host.Outcome, error) { return outcomeOf(r.moveIn()) }})
-	return state.Plan{Comment: "Make the unpacked snapshot etcd's data", Changes: report.Changes{"restored": r.DataDir}}, nil
+	return state.Plan{Comment: "Make the unpacked snapshot etcd's data", Changes: report.Changes{"restored": r.Dir}}, nil
 }
 
 func (r *restored) moveIn() error {

@@ -18,6 +18,7 @@ import (
 	"kmaster/minion/host"
 	"kmaster/minion/kit/files"
 	"kmaster/minion/state"
+	"kmaster/minion/store"
 )
 
 type snapshot struct {
@@ -105,7 +106,7 @@ func (s *snapshot) take(ctx context.Context, env *state.Env, live *host.Live) (s
 	if err := errors.Join(durable.MkdirAll(filepath.Dir(s.Name), 0o755), durable.MkdirAll(s.Name, 0o700)); err != nil {
 		return "", err
 	}
-	lock, err := durable.Lock(ctx, filepath.Join(s.Name, ".lock"))
+	lock, err := store.LockFolder(ctx, s.Name)
 	if err != nil {
 		return "", err
 	}
