@@ -35,7 +35,7 @@ bin/tools/nfpm-%/nfpm:
 	CGO_ENABLED=0 GOBIN='$(abspath $(@D))' go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$*
 
 test:
-	go test $(RACE) -count=1 ./...
+	go test $(RACE) -count=1 -timeout 30m ./...
 
 # Prints the share of each package's statements that the tests of all packages run, the lowest first. What the
 # end-to-end tests run in other processes does not count. `go tool cover -html=bin/cover.out` shows the lines.

@@ -129,7 +129,7 @@ func (a *applied) manifest(ctx context.Context, env *state.Env) (objects []*obje
 		return nil, "", err
 	}
 	objects, err = parseManifest(source.WithoutCredentials(found.URL), text)
-	if env.Sensitive() || env.MadeFromSecret(found.Content) {
+	if env.MadeFromSecret(found.Content) {
 		for _, o := range objects {
 			err = cmp.Or(err, o.markSecret())
 		}
