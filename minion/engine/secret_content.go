@@ -75,7 +75,7 @@ func (r *run) mayBeSecret(v value.Value) bool {
 // is seen to hold one. The record also has the other files of an SLS file that read a secret.
 func (r *run) copiesPrivateSecret(t *task) bool {
 	return slices.ContainsFunc(t.LocalSources(), func(source string) bool {
-		if !r.isSecret(source) {
+		if !r.isSecret(source) || r.lostSecret(source) {
 			return false
 		}
 		info, err := r.Host.View().Stat(source)

@@ -91,8 +91,7 @@ func (r *run) forgetSecrets() {
 	}
 	for t, written := range r.secrets.wrote {
 		for _, name := range written {
-			if t.result != nil && t.result.status == report.Changed && t.WritesWhole() &&
-				!r.secrets.files[name] && !t.Merges() {
+			if r.leftNoSecret(t, name) {
 				r.Journal.ForgetSecret(name)
 			}
 		}
@@ -102,4 +101,20 @@ func (r *run) forgetSecrets() {
 			r.Journal.ForgetSecret(name)
 		}
 	}
+}
+
+// leftNoSecret reports whether a task has replaced all of a file that it wrote, with no secret.
+func (r *run) leftNoSecret(t *task, name string) bool {
+	return t.result != nil && t.result.status == report.Changed && t.WritesWhole() && !r.secrets.files[name] && !t.Merges()
+}
+
+// lostSecret reports whether this run has taken the secret out of a file, which the journal learns only at its end.
+func (r *run) lostSecret(name string) bool {
+	name = r.fileOf(name)
+	for t, written := range r.secrets.wrote {
+		if slices.Contains(written, name) && r.leftNoSecret(t, name) {
+			return true
+		}
+	}
+	return false
 }

@@ -40,6 +40,7 @@ kubelet-config:
     - name: /etc/kubernetes/kubelet.yaml
     - dataset: {{ config|json }}
     - mode: '0600'
+    - show_changes: true  # it is closed for the CIS benchmark, and has no credentials
     - require:
       - file: kubernetes-folders
 
