@@ -60,12 +60,8 @@ func (r *run) failureBefore(t *task) string {
 }
 
 func (r *run) hasOnFail(t *task) bool {
-	for _, other := range r.tasks {
-		for target := range slices.Concat(other.requisites[onFail], other.requisites[onFailAny], other.requisites[onFailAll]).all() {
-			if target == t {
-				return true
-			}
-		}
+	for range r.namedBy(t, onFail, onFailAny, onFailAll) {
+		return true
 	}
 	return false
 }

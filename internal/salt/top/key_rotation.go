@@ -76,15 +76,11 @@ func (rd *reader) keyID(entry codec.YAMLNode, ids []string) string {
 	return ""
 }
 
-func (rd *reader) hooks(section codec.YAMLNode) (names []Name) {
-	items := itemsOf(section)
-	if len(items) > maxHooks {
+func (rd *reader) hooks(section codec.YAMLNode) []Name {
+	if len(itemsOf(section)) > maxHooks {
 		rd.fail(section.Line, "a phase is past the limit of %d workflows", maxHooks)
 	}
-	for _, item := range items {
-		names = append(names, Name{rd.plain(item.Value, item.Line, "a workflow's name"), rd.source.Pos(item.Line)})
-	}
-	return names
+	return rd.slsNames(section, "a workflow's name")
 }
 
 // checkKeyRotation refuses a workflow that is missing, which would otherwise show only in mid-rotation.

@@ -111,13 +111,17 @@ func (rd *reader) sharedKeys(section codec.YAMLNode) map[string]SharedKey {
 	return keys
 }
 
-func (rd *reader) fleetChange(section codec.YAMLNode) (names []Name) {
-	items := itemsOf(section)
-	if len(items) > MaxFleetChange {
+func (rd *reader) fleetChange(section codec.YAMLNode) []Name {
+	if len(itemsOf(section)) > MaxFleetChange {
 		rd.fail(section.Line, "on_fleet_change is past the limit of %d names", MaxFleetChange)
 	}
-	for _, item := range items {
-		names = append(names, Name{rd.plain(item.Value, item.Line, "an SLS name"), rd.source.Pos(item.Line)})
+	return rd.slsNames(section, "an SLS name")
+}
+
+// slsNames reads one name or a list of them. An error calls each what.
+func (rd *reader) slsNames(section codec.YAMLNode, what string) (names []Name) {
+	for _, item := range itemsOf(section) {
+		names = append(names, Name{rd.plain(item.Value, item.Line, what), rd.source.Pos(item.Line)})
 	}
 	return names
 }
